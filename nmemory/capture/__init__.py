@@ -1,0 +1,1 @@
+"""The capture plane: tools that put facts in."""

@@ -1,0 +1,1 @@
+"""Moving records between stores and in from other formats."""

@@ -1,0 +1,1 @@
+"""The one way in: validate, mask, scan, index, journal."""

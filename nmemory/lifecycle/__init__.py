@@ -1,0 +1,1 @@
+"""The lifecycle plane: sessions, forgetting and upkeep."""

@@ -1,0 +1,1 @@
+"""All SQL, and the one place that opens a store file."""

@@ -1,0 +1,1 @@
+"""The structure plane: edges, aliases and vectors."""

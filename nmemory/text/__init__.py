@@ -1,0 +1,1 @@
+"""Words, secrets and taint. Pure functions of a string."""

@@ -1,0 +1,124 @@
+"""The one word splitter, behind the index, queries, explanations and similarity.
+
+A word is folded (NFKC, case, accents) and holds only letters, digits and `+#.`, so it can be
+quoted into an FTS5 query as it is. Changing what `index_words` returns changes the index:
+raise `store.schema.INDEX_VERSION` with it.
+"""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from itertools import chain, pairwise
+
+# Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
+_UNSPACED = (
+    "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3005\u3041-\u3096"
+    "\u30a1-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+)
+# Indic vowel signs belong to their word, though `\w` leaves them out.
+_INDIC = "\u0900-\u0963\u0966-\u0dff"
+# What stays on the end of an identifier: the dots of a version, or the sign of C++ and C#.
+_TAIL = r"(?a:(?:(?<=\d)\.\d+)++|(?<=[A-Za-z])\+\+(?![A-Za-z+])|(?<=\b[A-Za-z])#(?![\w#]))?"
+_ASCII_CHUNK = re.compile(r"\w+" + _TAIL, re.ASCII)
+_CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
+_VERSIONED = re.compile(r"(.*[^0-9.])([0-9]+(?:\.[0-9]+)+)")
+_PLAIN_LETTERS = str.maketrans("øłıđħ", "olidh")
+# FTS5 cuts longer tokens, and nobody searches for more of a blob than its start.
+_LONGEST_WORD = 128
+
+
+def fold(text: str) -> str:
+    """The text trimmed, with look-alike forms, letter case and accents levelled."""
+    return _lower(_unaccented(text)).strip()
+
+
+def index_words(text: str) -> list[str]:
+    """Every word a text can be found by, in order: an identifier whole, then its parts."""
+    return list(chain.from_iterable(map(_indexed, _chunks(text))))
+
+
+def query_words(text: str) -> list[str]:
+    """The distinct words that a capsule must all hold to match this text as a term."""
+    return list(dict.fromkeys(chain.from_iterable(map(_sought, _chunks(text)))))
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether the word is from a script written without spaces, and so a character pair."""
+    return not word.isascii() and _unspaced_run().match(word) is not None
+
+
+def _chunks(text: str) -> list[str]:
+    if text.isascii():
+        return _ASCII_CHUNK.findall(text)
+    return _unicode_chunk().findall(_unaccented(text))
+
+
+@lru_cache(maxsize=1 << 15)
+def _indexed(chunk: str) -> tuple[str, ...]:
+    if is_unspaced(chunk):
+        return (*chunk, *_pairs(chunk))
+    pieces = [piece for piece in chunk.split("_") if piece]
+    words = [_word("".join(pieces))] if len(pieces) > 1 else []
+    for piece in pieces:
+        words.append(_word(piece))
+        parts = _parts(piece)
+        if len(parts) > 1:
+            words += map(_word, parts)
+    return tuple(words)
+
+
+def _sought(chunk: str) -> list[str]:
+    if is_unspaced(chunk):
+        return _pairs(chunk) or [chunk]
+    return [_word(piece) for piece in chunk.split("_") if piece]
+
+
+def _parts(piece: str) -> list[str]:
+    """`parseConfig` as parse and Config; `python3.11` as python and 3.11."""
+    versioned = "." in piece and _VERSIONED.fullmatch(piece)
+    if versioned and versioned[1] not in ("v", "V"):
+        return [*_CAMEL_JOINT.split(versioned[1]), versioned[2]]
+    return [piece] if piece.islower() else _CAMEL_JOINT.split(piece)
+
+
+def _word(piece: str) -> str:
+    word = _lower(piece)[:_LONGEST_WORD]
+    # v1.2.3 and 1.2.3 name the same version.
+    if "." in word and word[0] == "v" and word[1].isdigit():
+        return word[1:]
+    return word
+
+
+def _pairs(run: str) -> list[str]:
+    return [first + second for first, second in pairwise(run)]
+
+
+def _lower(text: str) -> str:
+    return text.lower() if text.isascii() else text.casefold().translate(_PLAIN_LETTERS)
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    # NFKD would spell ™ as letters and glue them to the word before.
+    decomposed = unicodedata.normalize("NFKD", text.replace("™", " "))
+    return unicodedata.normalize("NFC", _accents().sub("", decomposed))
+
+
+# Patterns over Unicode ranges take milliseconds to compile, so ASCII text never asks for them.
+@cache
+def _accents() -> re.Pattern[str]:
+    """Accents, Hebrew and Arabic vowel points, and invisible joiners. Cyrillic й is a letter."""
+    return re.compile(
+        "(?!(?<=[иИ])\u0306)[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\u00ad\u200c\u200d\u2060]"
+    )
+
+
+@cache
+def _unspaced_run() -> re.Pattern[str]:
+    return re.compile(f"[{_UNSPACED}]+")
+
+
+@cache
+def _unicode_chunk() -> re.Pattern[str]:
+    return re.compile(f"[{_UNSPACED}]+|(?:[^\\W{_UNSPACED}]|[{_INDIC}])++{_TAIL}")

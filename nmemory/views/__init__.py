@@ -1,0 +1,1 @@
+"""The store as Markdown, Mermaid and HTML."""
