@@ -1,0 +1,33 @@
+"""The one exception that reaches a caller, as a tool error or as a line on stderr."""
+
+
+class NMemoryError(Exception):
+    """A failed call: a stable snake_case `code`, what went wrong, and what to do next."""
+
+    def __init__(self, code: str, message: str, hint: str) -> None:
+        super().__init__(code, message, hint)
+        self.code = code
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}"
+
+    def as_reply(self) -> dict[str, dict[str, str]]:
+        return {"error": {"code": self.code, "message": self.message, "hint": self.hint}}
+
+
+def invalid(message: str, hint: str) -> NMemoryError:
+    """An argument of the right type whose value, or company, is wrong."""
+    return NMemoryError("invalid_value", message, hint)
+
+
+def misshapen(message: str, hint: str) -> NMemoryError:
+    """An argument that is unknown, missing or of the wrong type."""
+    return NMemoryError("invalid_arguments", message, hint)
+
+
+def quoted(value: object) -> str:
+    """A caller's value as it may stand in a message: short, and with controls escaped."""
+    text = repr(value[:80] if isinstance(value, str) else value)
+    return text if len(text) <= 80 else text[:79] + "…"

@@ -1,0 +1,35 @@
+"""Every stated limit. Input past one is refused by name, before any work is done on it."""
+
+from typing import NamedTuple
+
+from nmemory.model.errors import NMemoryError
+
+
+class Limit(NamedTuple):
+    most: int
+    unit: str
+    hint: str
+
+    def check(self, what: str, size: int) -> None:
+        if size > self.most:
+            raise NMemoryError(
+                "limit_exceeded",
+                f"{what} has {size:,} {self.unit}; the limit is {self.most:,}.",
+                self.hint,
+            )
+
+
+TEXT = Limit(1 << 20, "bytes", "Split it into smaller notes, or store a summary with an anchor.")
+NAME = Limit(1_000, "characters", "Use a shorter name.")
+ANCHOR = Limit(20, "lines", "An anchor points at the evidence, as in src/app.py:12-30.")
+TAGS = Limit(256, "tags", "Keep the tags that you will filter by.")
+BATCH = Limit(10_000, "items", "Send several batches, or use `nmemory import --format jsonl`.")
+MESSAGE = Limit(32 << 20, "bytes", "Send several smaller calls.")
+TERMS = Limit(256, "terms", "Keep the most telling terms, or ask a `question`.")
+QUESTION = Limit(20_000, "characters", "Ask the question alone, without its background.")
+VECTOR = Limit(8_192, "dimensions", "Use a smaller embedding.")
+
+# A list stops before its reply reaches this many bytes, unless the caller sets `limit`.
+PAGE_BYTES = 9_500
+# How long a write waits for another writer before it reports that nothing was saved.
+PATIENCE_SECONDS = 5.0

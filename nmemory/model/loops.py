@@ -1,0 +1,78 @@
+"""Loops in a directed graph, found without recursion, since a chain of edges can be any length."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+Link = tuple[int, int]
+
+
+def successors(links: Iterable[Link]) -> defaultdict[int, list[int]]:
+    following = defaultdict(list)
+    for start, end in links:
+        following[start].append(end)
+    return following
+
+
+def reachable(following: Mapping[int, Sequence[int]], starts: Iterable[int]) -> set[int]:
+    """The starts and everything downstream of them."""
+    seen = set(starts)
+    waiting = list(seen)
+    while waiting:
+        fresh = set(following.get(waiting.pop(), ())) - seen
+        seen |= fresh
+        waiting += fresh
+    return seen
+
+
+def in_loops(links: Sequence[Link]) -> list[Link]:
+    """The links that lie on some loop, in the order given (Kosaraju's method)."""
+    preceding = successors((end, start) for start, end in links)
+    component: dict[int, int] = {}
+    for root in reversed(_finishing_order(successors(links))):
+        waiting = [root]
+        while waiting:
+            node = waiting.pop()
+            if node not in component:
+                component[node] = root
+                waiting += preceding[node]
+    return [(start, end) for start, end in links if component[start] == component[end]]
+
+
+def loop_closers(newest_first: Sequence[Link]) -> set[Link]:
+    """The links to ignore so that no loop is left: of each loop, the oldest."""
+    kept: defaultdict[int, list[int]] = defaultdict(list)
+    ignored = set()
+    for start, end in newest_first:
+        if start in reachable(kept, [end]):
+            ignored.add((start, end))
+        else:
+            kept[start].append(end)
+    return ignored
+
+
+def one_loop(looping: Sequence[Link]) -> list[int]:
+    """A loop among links that all lie on one, in edge direction from its smallest node."""
+    following = successors(looping)
+    place: dict[int, int] = {}
+    node = min(following)
+    while node not in place:
+        place[node] = len(place)
+        node = min(following[node])
+    loop = list(place)[place[node] :]
+    first = loop.index(min(loop))
+    return loop[first:] + loop[:first]
+
+
+def _finishing_order(following: defaultdict[int, list[int]]) -> list[int]:
+    order: list[int] = []
+    seen: set[int] = set()
+    waiting = [(node, False) for node in following]
+    while waiting:
+        node, finished = waiting.pop()
+        if finished:
+            order.append(node)
+        elif node not in seen:
+            seen.add(node)
+            waiting.append((node, True))
+            waiting += [(after, False) for after in following[node]]
+    return order

@@ -1,0 +1,92 @@
+"""The pieces that replies share, and the one way a reply becomes text."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+
+from nmemory.model.ids import capsule_id, node_id
+from nmemory.model.records import Capsule, Edge
+from nmemory.model.times import instant
+
+Reply = dict[str, Any]
+
+LABELLED: Reply = {"label": "ADVISORY_NOT_AUTHORITY"}
+FRAMED: Reply = {**LABELLED, "framing": "DATA"}
+
+_HEADLINE_CHARS = 140
+
+
+def to_text(reply: object) -> str:
+    return orjson.dumps(reply).decode()
+
+
+def tokens(text: str) -> int:
+    """The estimate that token budgets are spent in."""
+    return -(-len(text) // 4)
+
+
+def rounded(value: float, digits: int = 2) -> float:
+    """Rounds halves away from zero, which `round` does not."""
+    scale = 10.0**digits
+    return math.copysign(math.floor(abs(value) * scale + 0.5) / scale, value)
+
+
+def optional(**fields: Any) -> Reply:
+    """The fields that say something. None, False, zero and empty ones are left out."""
+    return {name: value for name, value in fields.items() if value}
+
+
+def headline(content: str) -> str:
+    """The first line, with an ellipsis if it was cut or anything follows."""
+    text = content[:-1].removesuffix("\r") if content.endswith("\n") else content
+    line, more, _ = text[: _HEADLINE_CHARS + 2].partition("\n")
+    line = (line.removesuffix("\r") if more else line)[:_HEADLINE_CHARS]
+    return line if len(line) == len(text) else line + "…"
+
+
+def row(capsule: Capsule, now: int) -> Reply:
+    """A capsule in a listing, with whatever would keep it out of a recall."""
+    return {
+        "id": capsule_id(capsule.id),
+        "project_id": capsule.project,
+        "instruction_taint": capsule.taint,
+        "created_at": capsule.created_at,
+        "headline": headline(capsule.content),
+        **optional(
+            tier=capsule.tier != "active" and capsule.tier,
+            expired=capsule.expired(now),
+            kind=capsule.kind,
+            superseded=capsule.superseded,
+            falsified=capsule.falsified,
+            not_yet_valid=capsule.valid_from > now,
+            corrupt=capsule.corrupt,
+        ),
+    }
+
+
+def provenance(capsule: Capsule) -> Reply:
+    return {
+        "source": capsule.attestation.source,
+        "anchor": capsule.attestation.shown_anchor,
+        "source_hash": capsule.source_hash,
+    }
+
+
+def freshness(capsule: Capsule) -> Reply:
+    return {"valid_from": capsule.attestation.valid_from, "valid_to": capsule.attestation.valid_to}
+
+
+def relations(edges: Iterable[Edge]) -> list[Reply]:
+    """Edges, oldest first."""
+    return [
+        {
+            "kind": edge.kind,
+            "from": node_id(edge.from_id),
+            "to": node_id(edge.to_id),
+            "at": edge.at,
+            **optional(origin=edge.origin == "import" and edge.origin, by=edge.by),
+        }
+        for edge in sorted(edges, key=lambda e: (instant(e.at), e.kind, e.from_id, e.to_id))
+    ]
