@@ -1,0 +1,80 @@
+"""Opens a SQLite connection with the settings that the promises rest on."""
+
+import os
+import sqlite3
+
+from nmemory.model.limits import PATIENCE_SECONDS
+
+_URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
+
+
+def connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
+    """A connection to a file that exists. It changes nothing in the file by itself."""
+    uri = f"file://{os.path.abspath(path).translate(_URI_ESCAPES)}"
+    try:
+        return _configured(f"{uri}?mode={'ro' if read_only else 'rw'}")
+    except sqlite3.OperationalError:
+        # Reading in WAL mode needs side files. Where none can be made, nobody is writing.
+        if os.path.exists(f"{path}-wal") or os.access(os.path.dirname(path) or ".", os.W_OK):
+            raise
+        return _configured(f"{uri}?mode=ro&immutable=1")
+
+
+def connect_in_memory() -> sqlite3.Connection:
+    return _configured("file::memory:")
+
+
+def attempt(connection: sqlite3.Connection, sql: str) -> bool:
+    """Runs a statement that needs a lock, without waiting. False if another process has it."""
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        connection.execute(sql)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
+    return True
+
+
+def checkpoint(connection: sqlite3.Connection) -> bool:
+    """Moves the WAL into the file and empties it. False if a reader stays in the way."""
+    connection.execute("PRAGMA busy_timeout = 250")
+    try:
+        return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
+
+
+def copy_to(connection: sqlite3.Connection, path: str) -> None:
+    """Writes a consistent copy to a new file that only its owner can read."""
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    target = sqlite3.connect(path)
+    try:
+        connection.backup(target)
+    finally:
+        target.close()
+
+
+def _configured(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        uri,
+        uri=True,
+        timeout=PATIENCE_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+        cached_statements=256,
+    )
+    try:
+        # Deleted text is overwritten, not merely unlinked.
+        connection.execute("PRAGMA secure_delete = ON")
+        # macOS reports a sync as done before the drive has the data, unless asked this way.
+        connection.execute("PRAGMA fullfsync = ON")
+        connection.execute("PRAGMA cache_size = -16000")
+        # A long import would otherwise leave a WAL of its own size behind.
+        connection.execute(f"PRAGMA journal_size_limit = {16 << 20}")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection

@@ -1,0 +1,65 @@
+"""Keeps derived tables in step with the canonical ones, and rebuilds them from those."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from nmemory.model.errors import NMemoryError
+from nmemory.store import capsules, edges, index, labels, meta, schema, state
+from nmemory.store.transaction import Transaction
+
+_CHUNK = 2_000
+
+
+def settle(tx: Transaction) -> None:
+    """Brings up to date what the writes so far have outdated. A commit always does this."""
+    index.save_counts(tx)
+    if tx.stale:
+        stale = sorted(tx.stale)
+        tx.stale.clear()
+        for start in range(0, len(stale), _CHUNK):
+            state.refresh(tx, stale[start : start + _CHUNK])
+    if tx.edge_count:
+        meta.add(tx, "edges", tx.edge_count)
+        tx.edge_count = 0
+    if tx.highest_stamp:
+        meta.put(tx, "stamp", tx.highest_stamp)
+
+
+@contextmanager
+def savepoint(tx: Transaction) -> Iterator[None]:
+    """One item of a batch: if it is refused, it alone is undone."""
+    settle(tx)
+    tx.run("SAVEPOINT item")
+    try:
+        yield
+    except NMemoryError:
+        tx.run("ROLLBACK TO item")
+        tx.run("RELEASE item")
+        tx.drop_notes()
+        raise
+    settle(tx)
+    tx.run("RELEASE item")
+
+
+def rebuild(tx: Transaction) -> None:
+    """Drops every derived table and fills it again from the canonical rows alone."""
+    tx.drop_notes()
+    for name in schema.DERIVED:
+        for statement in schema.statements(name):
+            _drop(tx, statement)
+            tx.run(statement)
+    edges.rebuild(tx)
+    labels.index_all_tags(tx)
+    for count, (number, content) in enumerate(capsules.contents(tx), 1):
+        index.add(tx, number, content)
+        tx.stale.add(number)
+        if count % _CHUNK == 0:
+            settle(tx)
+    settle(tx)
+    meta.put(tx, "index_version", schema.INDEX_VERSION)
+
+
+def _drop(tx: Transaction, statement: str) -> None:
+    """Drops whatever a CREATE statement would make."""
+    sort, name = statement[statement.index("CREATE ") :].replace("VIRTUAL ", "").split()[1:3]
+    tx.run(f"DROP {sort} IF EXISTS {name}")

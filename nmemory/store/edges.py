@@ -1,0 +1,113 @@
+"""Declared edges, and which of them lie on a loop."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from nmemory.model.loops import Link, in_loops, loop_closers
+from nmemory.model.records import Edge, EdgeKind
+from nmemory.store import meta
+from nmemory.store.transaction import Transaction
+
+_LOOPING_KINDS: tuple[EdgeKind, ...] = ("supersedes", "blocks")
+
+# Holds where `edges e` counts: it stands, and is not the ignored edge of a supersession loop.
+IN_FORCE = """e.active AND NOT EXISTS (SELECT 1 FROM loop_edges l
+    WHERE (l.kind, l.from_id, l.to_id) = (e.kind, e.from_id, e.to_id) AND l.ignored)"""
+
+
+def get(tx: Transaction, kind: EdgeKind, from_id: int, to_id: int) -> Edge | None:
+    """The edge, whether it stands or was retracted."""
+    row = tx.row(
+        "SELECT * FROM edges WHERE from_id = ? AND kind = ? AND to_id = ?", (from_id, kind, to_id)
+    )
+    return None if row is None else _edge(row)
+
+
+def touching(tx: Transaction, node: int) -> list[Edge]:
+    """The standing edges from and to a node."""
+    rows = tx.rows(
+        "SELECT * FROM edges WHERE from_id = :node AND active"
+        " UNION ALL SELECT * FROM edges WHERE to_id = :node AND active",
+        {"node": node},
+    )
+    return [_edge(row) for row in rows]
+
+
+def standing(tx: Transaction) -> Iterator[Edge]:
+    return map(_edge, tx.stream("SELECT * FROM edges WHERE active"))
+
+
+def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
+    """The nodes with an edge of this kind, in force, onto a capsule."""
+    sql = f"SELECT from_id FROM edges e WHERE to_id = ? AND kind = ? AND {IN_FORCE} ORDER BY 1"
+    return tx.column(sql, (to_id, kind))
+
+
+def count(tx: Transaction) -> int:
+    return meta.get(tx, "edges") or 0
+
+
+def put(tx: Transaction, edge: Edge) -> bool:
+    """Records or retracts an edge, unless the record that stands has a stamp at least as high."""
+    before = get(tx, edge.kind, edge.from_id, edge.to_id)
+    if before and before.stamp >= edge.stamp:
+        return False
+    tx.run("INSERT OR REPLACE INTO edges VALUES (?, ?, ?, ?, ?, ?, ?, ?)", edge)
+    tx.edge_count += edge.active - bool(before and before.active)
+    tx.stale.update(node for node in (edge.from_id, edge.to_id) if node > 0)
+    if edge.kind in _LOOPING_KINDS and _could_loop(tx, edge):
+        _mark_loops(tx, edge.kind, _downstream(tx, edge.kind, edge.to_id), edge)
+    return True
+
+
+def rebuild(tx: Transaction) -> None:
+    meta.put(tx, "edges", tx.value("SELECT count(*) FROM edges WHERE active"))
+    for kind in _LOOPING_KINDS:
+        sql = "SELECT from_id, to_id FROM edges WHERE kind = ? AND active ORDER BY stamp DESC"
+        _mark_loops(tx, kind, tx.rows(sql, (kind,)), None)
+
+
+def _could_loop(tx: Transaction, edge: Edge) -> bool:
+    """A loop through an edge needs a way into its start and a way on from its end."""
+    return bool(
+        tx.value(
+            """SELECT EXISTS (SELECT 1 FROM edges WHERE to_id = :start AND kind = :kind)
+            AND EXISTS (SELECT 1 FROM edges WHERE from_id = :end AND kind = :kind)""",
+            {"kind": edge.kind, "start": edge.from_id, "end": edge.to_id},
+        )
+    )
+
+
+def _downstream(tx: Transaction, kind: EdgeKind, node: int) -> list[Link]:
+    """The edges of a kind that can be reached from a node, newest first."""
+    return tx.rows(
+        """WITH RECURSIVE reached (id) AS (
+            SELECT :node UNION
+            SELECT to_id FROM reached JOIN edges ON from_id = id AND kind = :kind AND active
+        )
+        SELECT from_id, to_id FROM reached JOIN edges ON from_id = id AND kind = :kind AND active
+        ORDER BY stamp DESC""",
+        {"kind": kind, "node": node},
+    )
+
+
+def _mark_loops(tx: Transaction, kind: EdgeKind, links: list[Link], changed: Edge | None) -> None:
+    """Marks again the loops among links that include every loop the change can touch."""
+    looping = in_loops(links)
+    ignored = loop_closers(looping) if kind == "supersedes" else set()
+    wanted = {link: link in ignored for link in looping}
+    affected = {*links, (changed.from_id, changed.to_id)} if changed else set(links)
+    marked = tx.rows("SELECT from_id, to_id, ignored FROM loop_edges WHERE kind = ?", (kind,))
+    for start, end, was_ignored in marked:
+        if (start, end) in affected and wanted.get((start, end)) != was_ignored:
+            sql = "DELETE FROM loop_edges WHERE kind = ? AND from_id = ? AND to_id = ?"
+            tx.run(sql, (kind, start, end))
+            tx.stale.add(end)
+    for (start, end), is_ignored in wanted.items():
+        row = (kind, start, end, is_ignored)
+        if tx.run("INSERT OR IGNORE INTO loop_edges VALUES (?, ?, ?, ?)", row):
+            tx.stale.add(end)
+
+
+def _edge(row: Any) -> Edge:
+    return Edge(*row)._replace(active=bool(row[3]))

@@ -1,0 +1,102 @@
+"""The word index: FTS5 over each capsule's words, and how many capsules hold each word."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+
+from nmemory.store.transaction import IDS, Transaction, listed, text_hash
+from nmemory.text.stems import stem
+from nmemory.text.words import index_words
+
+# Bounds on the search for similar capsules, which keep its cost apart from the store's size.
+_PROBES = 6
+_HITS_PER_PROBE = 48
+
+
+def add(tx: Transaction, capsule: int, content: str) -> None:
+    words = index_words(content)
+    tx.run("INSERT INTO search (rowid, words) VALUES (?, ?)", (capsule, " ".join(words)))
+    tx.word_counts.update(set(words))
+
+
+def remove(tx: Transaction, capsule: int) -> None:
+    tx.word_counts.subtract(set(words_of(tx, [capsule]).get(capsule, ())))
+    tx.run("DELETE FROM search WHERE rowid = ?", (capsule,))
+
+
+def scrub(tx: Transaction) -> None:
+    """Merges the index into one segment, the only step that drops removed words from it."""
+    tx.run("INSERT INTO search (search) VALUES ('optimize')")
+
+
+def save_counts(tx: Transaction) -> None:
+    if not tx.word_counts:
+        return
+    changes = sorted((*_form(word), change) for word, change in tx.word_counts.items() if change)
+    tx.word_counts.clear()
+    tx.run_many(
+        "INSERT INTO forms VALUES (?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET capsules = capsules + excluded.capsules",
+        changes,
+    )
+    tx.run_many(
+        "DELETE FROM forms WHERE stem = ? AND ending = ? AND capsules <= 0",
+        [change[:2] for change in changes if change[2] < 0],
+    )
+
+
+def frequencies(tx: Transaction, words: Iterable[str]) -> dict[str, int]:
+    """How many live capsules hold each word, exactly as spelled. Absent words are left out."""
+    wanted = {_form(word): word for word in words}
+    rows = tx.rows(
+        f"SELECT stem, ending, capsules FROM forms WHERE stem IN {IDS}",
+        listed({hashed for hashed, _ in wanted}),
+    )
+    return {wanted[row[:2]]: row[2] for row in rows if row[:2] in wanted}
+
+
+def forms(tx: Transaction, word_stem: str) -> dict[str, int]:
+    """The indexed words with this stem, and how many live capsules hold each."""
+    rows = tx.rows("SELECT ending, capsules FROM forms WHERE stem = ?", (text_hash(word_stem),))
+    return {_spelled(word_stem, ending): count for ending, count in rows}
+
+
+def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
+    rows = tx.rows(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", listed(capsules))
+    return {capsule: words.split() for capsule, words in rows}
+
+
+def sharing_rare_words(tx: Transaction, counts: dict[str, int], most: int) -> list[int]:
+    """The capsules that hold most of the rarest of these words, given their `frequencies`."""
+    rarest = sorted(counts, key=lambda word: (counts[word], word))
+    hits: Counter[int] = Counter()
+    for place, word in enumerate(rarest[:_PROBES]):
+        # A common word alone would find only the newest capsules, so it takes the next along.
+        probe = [word] if counts[word] <= _HITS_PER_PROBE else rarest[place : place + 2]
+        hits.update(
+            tx.column(
+                "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?",
+                (all_of(probe), _HITS_PER_PROBE),
+            )
+        )
+    return sorted(hits, key=lambda capsule: (-hits[capsule], -capsule))[:most]
+
+
+def all_of(words: Iterable[str]) -> str:
+    """An FTS5 query for words from the splitter, which can hold no quotation mark."""
+    return " ".join(f'"{word}"' for word in words)
+
+
+@lru_cache(maxsize=1 << 15)
+def _form(word: str) -> tuple[int, str]:
+    """A word without its text: its stem's hash, then letters to drop from the stem and to add."""
+    word_stem = stem(word)
+    if word_stem == word:
+        return text_hash(word), ""
+    shared = len(os.path.commonprefix((word, word_stem)))  # noqa: RUF071
+    return text_hash(word_stem), "-" * (len(word_stem) - shared) + word[shared:]
+
+
+def _spelled(word_stem: str, ending: str) -> str:
+    return word_stem[: len(word_stem) - ending.count("-")] + ending.lstrip("-")

@@ -1,0 +1,57 @@
+"""The journal: a hash chain with a row for every write."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+
+import orjson
+
+from nmemory.store.transaction import Transaction
+
+
+def append(
+    tx: Transaction, at: str, actor: str, action: str, subject: str, digest: str | None = None
+) -> None:
+    seq, previous = tx.journal_head or head(tx)
+    fields = (seq + 1, at, actor, action, subject, digest)
+    tx.journal_head = seq + 1, _chained(previous, fields)
+    tx.run("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?)", (*fields, tx.journal_head[1]))
+
+
+def head(tx: Transaction) -> tuple[int, str]:
+    """The number and hash of the newest row, which commits to all before it."""
+    return tx.row("SELECT seq, hash FROM journal ORDER BY seq DESC LIMIT 1") or (0, "")
+
+
+def last_mutation(tx: Transaction, subject: str) -> dict[str, str] | None:
+    sql = "SELECT actor, at, action FROM journal WHERE subject = ? ORDER BY seq DESC LIMIT 1"
+    row = tx.row(sql, (subject,))
+    return None if row is None else dict(zip(("actor", "at", "event"), row, strict=True))
+
+
+def verify(tx: Transaction, after: int = 0) -> tuple[int, int | None]:
+    """Follows the chain past a row. Returns how many rows hold, and the first that does not."""
+    previous = tx.value("SELECT hash FROM journal WHERE seq = ?", (after,)) or ""
+    verified = 0
+    for row in tx.stream("SELECT * FROM journal WHERE seq > ? ORDER BY seq", (after,)):
+        if row[0] != after + verified + 1 or row[-1] != _chained(previous, row[:-1]):
+            return verified, row[0]
+        previous = row[-1]
+        verified += 1
+    return verified, None
+
+
+def out_of_band(tx: Transaction, after: int = 0) -> list[int]:
+    """The capsules past a number whose text, or whose forgetting, no journal row records."""
+    return tx.column(
+        """SELECT id FROM capsules c WHERE id > ? AND NOT EXISTS (
+            SELECT 1 FROM journal WHERE subject = 'cap-' || c.id AND iif(
+                typeof(c.content) = 'null',
+                action IN ('memory_forget', 'memory_merge'),
+                digest = c.source_hash))""",
+        (after,),
+    )
+
+
+def _chained(previous: str, fields: Iterable[object]) -> str:
+    # A damaged row may hold bytes; it must then fail the comparison, not raise.
+    return sha256(f"{previous}".encode() + orjson.dumps(fields, default=repr)).hexdigest()

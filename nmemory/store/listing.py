@@ -1,0 +1,64 @@
+"""Finds capsules by their state, without reading their text."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from nmemory.model.fences import Fence
+from nmemory.model.records import Capsule, Kind, Tier
+from nmemory.store import capsules, labels
+from nmemory.store.fences import inside
+from nmemory.store.transaction import Transaction
+
+_CHUNK = 32
+
+
+def newest_first(
+    tx: Transaction,
+    fence: Fence,
+    *,
+    now: int,
+    before: int | None = None,
+    kind: Kind | None = None,
+    tier: Tier | None = None,
+    expired: bool | None = None,
+    tags: Iterable[str] = (),
+) -> Iterator[int]:
+    where, params = inside(fence)
+    tests = [where, labels.having_tags(tags), "id < :before"]
+    if kind:
+        tests.append("+kind = :kind")
+    if tier:
+        tests.append("tier = :tier" if tier == "active" else "tier = :tier AND tier <> 'active'")
+    if expired is not None:
+        tests.append("ifnull(valid_to < :now, 0) = :expired")
+    params |= {"before": before or 1 << 62, "kind": kind, "tier": tier, "expired": expired}
+    # Through an index, a wide fence would have all its rows sorted to find the newest few.
+    scan = "NOT INDEXED" if (fence.prefix or fence.with_global) and _is_wide(tx, fence) else ""
+    sql = f"SELECT id FROM state s {scan} WHERE {' AND '.join(tests)} ORDER BY id DESC"
+    return (row[0] for row in tx.stream(sql, {**params, "now": now}))
+
+
+def loaded(tx: Transaction, numbers: Iterable[int]) -> Iterator[Capsule]:
+    """Reads capsules a few at a time, so that a caller who stops early pays only for those."""
+    remaining = iter(numbers)
+    while chunk := list(islice(remaining, _CHUNK)):
+        yield from capsules.load(tx, chunk)
+
+
+def tier_counts(tx: Transaction) -> dict[Tier, int]:
+    counted = dict(tx.rows("SELECT tier, sum(n) FROM counts GROUP BY tier"))
+    tiers: tuple[Tier, ...] = ("active", "archived", "quarantined")
+    return {tier: counted.get(tier, 0) for tier in tiers}
+
+
+def archivable_count(tx: Transaction, now: int) -> int:
+    return int(tx.value("SELECT count(*) FROM state WHERE archive_after <= ?", (now,)))
+
+
+def highest_number(tx: Transaction) -> int:
+    return tx.value("SELECT max(id) FROM capsules") or 0
+
+
+def _is_wide(tx: Transaction, fence: Fence) -> bool:
+    where, params = inside(fence)
+    return (tx.value(f"SELECT sum(n) FROM counts s WHERE {where}", params) or 0) > 500

@@ -1,0 +1,39 @@
+"""Single values about the store: its uid, its role, running totals, the highest stamp."""
+
+from typing import Any
+
+from nmemory.store.transaction import Transaction
+
+
+def get(tx: Transaction, name: str) -> Any:
+    return tx.value("SELECT value FROM meta WHERE name = ?", (name,))
+
+
+def put(tx: Transaction, name: str, value: str | int) -> None:
+    tx.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+
+
+def remove(tx: Transaction, name: str) -> None:
+    tx.run("DELETE FROM meta WHERE name = ?", (name,))
+
+
+def add(tx: Transaction, name: str, amount: int) -> None:
+    tx.run(
+        "INSERT INTO meta VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value",
+        (name, amount),
+    )
+
+
+def next_stamp(tx: Transaction, now: int, writer: str) -> str:
+    """A stamp later than any this store has seen, even if the clock is not. It sorts as text."""
+    tx.highest_stamp = max(now, _highest_stamp(tx) + 1)
+    return f"{tx.highest_stamp:017d}-{writer}"
+
+
+def saw_stamp(tx: Transaction, stamp: str) -> None:
+    """Notes a stamp from another store, so that later changes here come after it."""
+    tx.highest_stamp = max(_highest_stamp(tx), int(stamp.partition("-")[0]))
+
+
+def _highest_stamp(tx: Transaction) -> int:
+    return tx.highest_stamp or get(tx, "stamp") or 0

@@ -1,0 +1,63 @@
+"""The terms that recall could not answer, kept so that gaps and missing aliases show."""
+
+from collections.abc import Iterable
+
+from nmemory.store import meta
+from nmemory.store.transaction import IDS, Transaction, listed, text_hash
+from nmemory.text.stems import stem
+from nmemory.text.words import index_words
+
+_MOST_TERMS = 5_000
+_LONGEST_TERM = 200
+# Many words share each hash, so the table cannot tell which word was forgotten.
+_FORGOTTEN_BITS = 20
+
+
+def record(tx: Transaction, terms: Iterable[str], now: int) -> None:
+    """Counts a miss of each folded term, unless it is long or holds a forgotten word.
+
+    The caller leaves out secrets, which only show before a term is folded.
+    """
+    salt = meta.get(tx, "uid")
+    sql = f"SELECT 1 FROM forgotten_words WHERE hash IN {IDS}"
+    rows = [
+        (text_hash(term), term, now)
+        for term in dict.fromkeys(terms)
+        if len(term) <= _LONGEST_TERM and not tx.row(sql, listed(_blurred(salt, index_words(term))))
+    ]
+    tx.run_many(
+        """INSERT INTO misses VALUES (NULL, ?, ?, 1, ?)
+        ON CONFLICT DO UPDATE SET count = count + 1, last_at = excluded.last_at""",
+        rows,
+    )
+    meta.add(tx, "misses", len(rows))
+    if tx.value("SELECT count(*) FROM misses") > _MOST_TERMS:
+        rarest = "SELECT id FROM misses ORDER BY count, last_at LIMIT ?"
+        _remove(tx, tx.column(rarest, (_MOST_TERMS // 10,)))
+
+
+def count(tx: Transaction) -> int:
+    return meta.get(tx, "misses") or 0
+
+
+def frequent(tx: Transaction) -> list[tuple[str, int]]:
+    """Each missed term and its count, the most missed first."""
+    return tx.rows("SELECT term, count FROM misses ORDER BY count DESC, term")
+
+
+def forget(tx: Transaction, words: set[str], gone: set[str]) -> None:
+    """Drops the misses of a forgotten text's words, and bars those now `gone` from coming back."""
+    stems = set(map(stem, words))
+    logged = tx.rows("SELECT id, term FROM misses")
+    _remove(tx, [row for row, term in logged if stems.intersection(map(stem, index_words(term)))])
+    hashes = _blurred(meta.get(tx, "uid"), gone)
+    tx.run_many("INSERT OR IGNORE INTO forgotten_words VALUES (?)", zip(hashes))
+
+
+def _remove(tx: Transaction, rows: list[int]) -> None:
+    counts = tx.column(f"DELETE FROM misses WHERE id IN {IDS} RETURNING count", listed(rows))
+    meta.add(tx, "misses", -sum(counts))
+
+
+def _blurred(salt: str, words: Iterable[str]) -> set[int]:
+    return {text_hash(salt + stem(word)) % (1 << _FORGOTTEN_BITS) for word in words}

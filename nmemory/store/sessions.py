@@ -1,0 +1,46 @@
+"""Sessions, and the handoffs that they leave."""
+
+from nmemory.model.fences import Fence
+from nmemory.model.records import Capsule, Session
+from nmemory.store import capsules
+from nmemory.store.fences import eligible, inside, projects
+from nmemory.store.transaction import Transaction
+
+
+def get(tx: Transaction, number: int) -> Session | None:
+    row = tx.row("SELECT * FROM sessions WHERE id = ?", (number,))
+    return None if row is None else Session(*row[1:])
+
+
+def by_uid(tx: Transaction, uid: str) -> int | None:
+    return tx.value("SELECT id FROM sessions WHERE uid = ?", (uid,))  # type: ignore[no-any-return]
+
+
+def put(tx: Transaction, session: Session, number: int | None = None) -> int:
+    """Adds a session, or updates it if this record has the higher stamp. Returns its number."""
+    tx.run(
+        """INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (uid) DO UPDATE
+        SET finished_at = excluded.finished_at, summary = excluded.summary, stamp = excluded.stamp
+        WHERE excluded.stamp > stamp""",
+        (number, *session),
+    )
+    return by_uid(tx, session.uid) or 0
+
+
+def still_open(tx: Transaction, most: int) -> tuple[list[int], int]:
+    """The first `most` open sessions by start time, and how many there are in all."""
+    source = "FROM sessions WHERE finished_at IS NULL"
+    first = tx.column(f"SELECT id {source} ORDER BY julianday(started_at), id LIMIT ?", (most,))
+    return first, tx.value(f"SELECT count(*) {source}")
+
+
+def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int]]:
+    """Each project's latest eligible handoff and the instant it was left, newest first."""
+    where, params = inside(fence)
+    sql = f"""SELECT id, handoff FROM state s INDEXED BY state_handoffs
+        WHERE project = :name AND handoff IS NOT NULL AND {where} AND {eligible()}
+        ORDER BY handoff DESC, id DESC LIMIT 1"""
+    latest = (tx.row(sql, {**params, "name": name, "now": now}) for name in projects(tx, fence))
+    left = dict(filter(None, latest))
+    numbers = sorted(left, key=lambda number: (left[number], number), reverse=True)
+    return [(found, left[found.id]) for found in capsules.load(tx, numbers) if not found.corrupt]

@@ -1,0 +1,12 @@
+-- Derived: the word index. Rebuilt from capsules.content.
+
+-- The words come already split and folded, so the tokenizer has only to part them at spaces.
+CREATE VIRTUAL TABLE search USING fts5 (words, tokenize = "ascii tokenchars '+#.'");
+
+-- Every indexed word, as the hash of its stem and how it differs from that stem.
+CREATE TABLE forms (
+    stem INTEGER NOT NULL,
+    ending TEXT NOT NULL,
+    capsules INTEGER NOT NULL,
+    PRIMARY KEY (stem, ending)
+) WITHOUT ROWID;

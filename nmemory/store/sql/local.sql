@@ -1,0 +1,41 @@
+-- Canonical records that stay in this store.
+
+CREATE TABLE meta (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
+
+-- A hash chain over every write. It holds ids and hashes, never a caller's text.
+CREATE TABLE journal (
+    seq INTEGER PRIMARY KEY,
+    at TEXT NOT NULL,
+    actor TEXT NOT NULL,
+    action TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    digest TEXT,  -- the source_hash, on the row that brought a capsule's text in
+    hash TEXT NOT NULL
+);
+CREATE INDEX journal_by_subject ON journal (subject);
+
+CREATE TABLE usage (
+    capsule INTEGER PRIMARY KEY,
+    recalls INTEGER NOT NULL,
+    last_at INTEGER NOT NULL
+);
+CREATE INDEX usage_by_recalls ON usage (recalls DESC, last_at DESC, capsule);
+
+-- Terms that found nothing, one row for each.
+CREATE TABLE misses (
+    id INTEGER PRIMARY KEY,
+    term_hash INTEGER NOT NULL UNIQUE,
+    term TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    last_at INTEGER NOT NULL
+);
+
+-- Hashes of forgotten words, too short to tell which word: they keep those out of `misses`.
+CREATE TABLE forgotten_words (hash INTEGER PRIMARY KEY);
+
+CREATE TABLE vectors (
+    capsule INTEGER PRIMARY KEY,
+    model_tag TEXT NOT NULL,
+    at TEXT NOT NULL,
+    vector BLOB NOT NULL  -- little-endian float32
+);

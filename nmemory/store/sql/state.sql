@@ -1,0 +1,66 @@
+-- Derived: what follows from a capsule's attestations, labels and edges, and running counts.
+
+-- One narrow row for each live capsule. Nothing in it depends on the time of reading.
+CREATE TABLE state (
+    id INTEGER PRIMARY KEY,
+    project TEXT NOT NULL,
+    attestation INTEGER NOT NULL,  -- the one in force
+    tier TEXT NOT NULL,
+    kind TEXT,
+    scope TEXT,
+    barred TEXT,  -- quarantined, falsified, archived or superseded: the first that applies
+    superseded INTEGER NOT NULL,
+    falsified INTEGER NOT NULL,
+    valid_from INTEGER NOT NULL,
+    valid_to INTEGER,
+    timed INTEGER NOT NULL,  -- it has an end, or was captured before its start
+    weight REAL NOT NULL,  -- sorts as the decayed weight does, at any time
+    session INTEGER,
+    handoff INTEGER,  -- when it was last left as a handoff
+    archive_after INTEGER,  -- from when consolidation would archive it
+    work TEXT  -- its place in the dependency graph: see work.py
+);
+CREATE INDEX state_by_project ON state (project);
+CREATE INDEX state_by_kind ON state (kind, barred, weight, project) WHERE kind IS NOT NULL;
+CREATE INDEX state_by_session ON state (session) WHERE session IS NOT NULL;
+CREATE INDEX state_by_tier ON state (tier) WHERE tier <> 'active';
+CREATE INDEX state_by_work ON state (work) WHERE work IS NOT NULL;
+CREATE INDEX state_global ON state (scope) WHERE scope = 'global';
+CREATE INDEX state_timed ON state (kind) WHERE timed;
+CREATE INDEX state_handoffs ON state (project, handoff) WHERE handoff IS NOT NULL;
+CREATE INDEX state_archivable ON state (archive_after) WHERE archive_after IS NOT NULL;
+
+CREATE TABLE tagged (
+    tag INTEGER NOT NULL,  -- the hash of the folded tag
+    capsule INTEGER NOT NULL,
+    PRIMARY KEY (capsule, tag)
+) WITHOUT ROWID;
+CREATE INDEX tagged_by_tag ON tagged (tag);
+
+-- The active `blocks` and `supersedes` edges that lie on a loop of their kind.
+CREATE TABLE loop_edges (
+    kind TEXT NOT NULL,
+    from_id INTEGER NOT NULL,
+    to_id INTEGER NOT NULL,
+    ignored INTEGER NOT NULL,
+    PRIMARY KEY (kind, from_id, to_id)
+) WITHOUT ROWID;
+
+-- How many rows of `state` there are of each sort, so that no total needs a scan.
+-- `standing` is barred, timed or current; '' stands for NULL.
+CREATE TABLE counts (
+    project TEXT NOT NULL,
+    tier TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    standing TEXT NOT NULL,
+    work TEXT NOT NULL,
+    n INTEGER NOT NULL,
+    PRIMARY KEY (project, tier, kind, scope, standing, work)
+) WITHOUT ROWID;
+
+CREATE VIEW state_sorts AS
+SELECT id, project, tier, ifnull(kind, '') AS kind, ifnull(scope, '') AS scope,
+    iif(barred IS NOT NULL, 'barred', iif(timed, 'timed', 'current')) AS standing,
+    ifnull(work, '') AS work
+FROM state;

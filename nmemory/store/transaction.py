@@ -1,0 +1,73 @@
+"""One transaction: the only handle through which the other store modules reach SQLite."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import blake2b
+from typing import Any
+
+import orjson
+
+Params = Sequence[Any] | Mapping[str, Any]
+
+# `x IN {IDS}` takes any number of values as one parameter, made by `listed`.
+IDS = "(SELECT value FROM json_each(:ids))"
+
+
+def listed(values: Iterable[int | str]) -> dict[str, str]:
+    return {"ids": orjson.dumps(list(values)).decode()}
+
+
+def text_hash(text: str) -> int:
+    """Stands in for text in an index, which must hold nothing that could be forgotten."""
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+class Transaction:
+    """Runs statements, and notes what derived state the writes have left to bring up to date."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self.stale: set[int] = set()
+        self.word_counts: Counter[str] = Counter()
+        self.edge_count = 0
+        self.highest_stamp: int | None = None
+        self.journal_head: tuple[int, str] | None = None
+        # Texts that this transaction forgot, and which must then leave the bytes of the file.
+        self.forgotten: list[str] = []
+
+    def run(self, sql: str, params: Params = ()) -> int:
+        """Runs a write, and returns how many rows it changed."""
+        return self._connection.execute(sql, params).rowcount
+
+    def run_many(self, sql: str, rows: Iterable[Params]) -> None:
+        self._connection.executemany(sql, rows)
+
+    def insert(self, sql: str, params: Params) -> int:
+        """Runs an insert, and returns the new row's number."""
+        return self._connection.execute(sql, params).lastrowid or 0
+
+    def rows(self, sql: str, params: Params = ()) -> list[Any]:
+        return self._connection.execute(sql, params).fetchall()
+
+    def stream(self, sql: str, params: Params = ()) -> Iterator[Any]:
+        return self._connection.execute(sql, params)
+
+    def row(self, sql: str, params: Params = ()) -> Any:
+        """The first row, or None."""
+        return self._connection.execute(sql, params).fetchone()
+
+    def value(self, sql: str, params: Params = ()) -> Any:
+        """The first column of the first row, or None."""
+        row = self.row(sql, params)
+        return None if row is None else row[0]
+
+    def column(self, sql: str, params: Params = ()) -> list[Any]:
+        return [row[0] for row in self._connection.execute(sql, params)]
+
+    def drop_notes(self) -> None:
+        """After a rollback, what was noted about the undone writes no longer holds."""
+        self.stale.clear()
+        self.word_counts.clear()
+        self.edge_count = 0
+        self.journal_head = None

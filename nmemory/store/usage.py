@@ -1,0 +1,31 @@
+"""How often each capsule was recalled. It stays local, and is recorded only when that is free."""
+
+from collections.abc import Iterable
+
+from nmemory.model.fences import Fence
+from nmemory.store.fences import inside
+from nmemory.store.transaction import IDS, Transaction, listed
+
+
+def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
+    # Another process may have forgotten or barred a capsule since it was read.
+    tx.run(
+        f"""INSERT INTO usage SELECT id, 1, :now FROM state WHERE id IN {IDS} AND barred IS NULL
+        ON CONFLICT DO UPDATE SET recalls = recalls + 1, last_at = :now""",
+        {**listed(capsules), "now": now},
+    )
+
+
+def of(tx: Transaction, capsules: Iterable[int]) -> dict[int, tuple[int, int]]:
+    """The count and last instant of recall, for those that were ever recalled."""
+    rows = tx.rows(f"SELECT * FROM usage WHERE capsule IN {IDS}", listed(capsules))
+    return {capsule: (recalls, last_at) for capsule, recalls, last_at in rows}
+
+
+def most_recalled(tx: Transaction, fence: Fence, most: int) -> list[int]:
+    where, params = inside(fence)
+    return tx.column(
+        f"""SELECT capsule FROM usage CROSS JOIN state s ON s.id = capsule WHERE {where}
+        ORDER BY recalls DESC, last_at DESC, capsule LIMIT :most""",
+        {**params, "most": most},
+    )
