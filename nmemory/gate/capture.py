@@ -1,0 +1,205 @@
+"""Stores an admitted item: as a new capsule, or as a new attestation of a known one."""
+
+from typing import NamedTuple
+
+from nmemory.gate import anchors, references
+from nmemory.gate.items import Admitted
+from nmemory.gate.writer import Writer
+from nmemory.model.errors import NMemoryError, invalid
+from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
+from nmemory.model.records import Attestation, Frozen, Origin
+from nmemory.model.replies import Reply, optional
+from nmemory.model.times import instant
+from nmemory.store import capsules, labels, sessions
+
+
+class Captured(NamedTuple):
+    number: int
+    is_new: bool
+    # Known text gained an attestation.
+    attested: bool = False
+    superseded: int | None = None
+    # The kind that known text had before this capture changed it.
+    former_kind: str | None = None
+
+
+def capture(
+    writer: Writer,
+    admitted: Admitted,
+    origin: Origin = "direct",
+    *,
+    repeatable: bool = False,
+    created_at: str | None = None,
+) -> Captured:
+    """Every refusal comes before the first write, so a refused item leaves nothing to undo.
+
+    A `repeatable` capture, which any import is, writes nothing that the store has had before.
+    """
+    tx, item = writer.tx, admitted.item
+    replaced = None if item.supersedes is None else references.live_capsule(tx, item.supersedes)
+    session = references.open_session(tx, item.session_id, writer.context.session)
+    known = _known(writer, admitted)
+    attestation = _attestation(writer, admitted, origin)
+    repeatable = repeatable or origin == "import"
+    if known is None:
+        done = _insert(writer, admitted, attestation, session, created_at or writer.at)
+    else:
+        done = _repeat(writer, known, admitted, attestation, repeatable)
+    if replaced is None or replaced == done.number:
+        return done
+    writer.relate("supersedes", done.number, replaced, imported=origin == "import")
+    return done._replace(superseded=replaced)
+
+
+def outcome_row(admitted: Admitted, done: Captured, hints: Reply | None = None) -> Reply:
+    kinds = {"was": done.former_kind, "now": admitted.item.kind}
+    return {
+        "status": "captured" if done.is_new else "deduplicated",
+        "id": capsule_id(done.number),
+        "dedup_hint": None,
+        **(hints or {}),
+        **optional(
+            superseded=done.superseded and capsule_id(done.superseded),
+            taint_findings=admitted.findings,
+            reclassified=done.former_kind and kinds,
+            attested=done.attested,
+            masked=admitted.masked,
+        ),
+    }
+
+
+def rejected_row(error: NMemoryError, where: str = "") -> Reply:
+    placed = not where or error.message.startswith(where)
+    text = str(error) if placed else f"{where}: {error}"
+    return {"status": "rejected", "error": text, "code": error.code}
+
+
+def tally(rows: list[Reply]) -> Reply:
+    statuses = [row["status"] for row in rows]
+    return {
+        "outcomes": rows,
+        "captured": statuses.count("captured"),
+        "deduped": statuses.count("deduplicated"),
+        "rejected": statuses.count("rejected"),
+    }
+
+
+def _known(writer: Writer, admitted: Admitted) -> int | None:
+    tx, item = writer.tx, admitted.item
+    number = capsules.by_key(tx, admitted.key)
+    if number is None and admitted.content != item.content:
+        # A converted store may know the text as it was before masking.
+        number = capsules.by_key(tx, capsule_key(admitted.project, content_hash(item.content)))
+    if number is None:
+        return None
+    if capsules.tombstone(tx, number):
+        raise NMemoryError(
+            "tombstoned_capsule",
+            f"This text was forgotten as {capsule_id(number)}, and cannot come back.",
+            "If the fact is wanted again, put it in other words.",
+        )
+    if item.local_only and not capsules.is_local_only(tx, number):
+        raise NMemoryError(
+            "already_shared",
+            f"This text is already {capsule_id(number)}, which other stores may hold.",
+            "Forget it, sync, and capture it in other words with local_only.",
+        )
+    return number
+
+
+def _attestation(writer: Writer, admitted: Admitted, origin: Origin) -> Attestation:
+    head, colon, rest = admitted.anchor.partition(":")
+    cited = parse_id("sess", head)
+    if cited and not sessions.get(writer.tx, cited):
+        cited = None
+    return Attestation(
+        admitted.source,
+        colon + rest if cited else admitted.anchor,
+        cited,
+        None if cited else anchors.fingerprint(writer.context.anchor_root, admitted.anchor),
+        admitted.valid_from or writer.at,
+        admitted.valid_to,
+        origin,
+        writer.by,
+        writer.at,
+        stamp="",
+    )
+
+
+def _insert(
+    writer: Writer, admitted: Admitted, first: Attestation, session: int | None, created_at: str
+) -> Captured:
+    if _is_inverted(first):
+        raise invalid(
+            f"valid_to {first.valid_to} is before valid_from {first.valid_from}.",
+            "For a fact that has already ended, give valid_from too.",
+        )
+    item = admitted.item
+    imported = item.authority_class == "externally-imported"
+    frozen = Frozen(
+        admitted.key,
+        admitted.project,
+        admitted.source_hash,
+        item.confidence,
+        item.authority_class,
+        item.instruction_taint or imported or bool(admitted.findings),
+        created_at,
+        session,
+        item.local_only,
+        admitted.content,
+    )
+    number = capsules.insert(writer.tx, frozen)
+    capsules.attest(writer.tx, number, first._replace(stamp=writer.stamp()))
+    writer.journal(capsule_id(number), admitted.source_hash)
+    writer.label(number, admitted.labels)
+    return Captured(number, is_new=True)
+
+
+def _repeat(
+    writer: Writer, number: int, admitted: Admitted, offered: Attestation, repeatable: bool
+) -> Captured:
+    earlier = capsules.attestations(writer.tx, number)
+    attested = not _is_inverted(offered) and all(
+        _adds_to(old, offered, admitted, writer.now)
+        for old in (earlier if repeatable else earlier[:1])
+    )
+    if attested:
+        capsules.attest(writer.tx, number, offered._replace(stamp=writer.stamp()))
+    if attested or not repeatable:
+        writer.journal(capsule_id(number))
+    standing = {name: label.value for name, label in labels.of(writer.tx, number).items()}
+    changes = {
+        name: value
+        for name, value in admitted.labels.items()
+        if not (offered.origin == "import" and name in standing)
+        and not (repeatable and standing.get(name) == value)
+    }
+    writer.label(number, changes)
+    former = standing.get("kind")
+    return Captured(
+        number,
+        False,
+        attested,
+        former_kind=None if changes.get("kind") in (None, former) else former,
+    )
+
+
+def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -> bool:
+    """Whether a capture says anything that an earlier attestation does not."""
+    if admitted.valid_from is None:
+        starts_anew = instant(old.valid_from) > now
+    else:
+        starts_anew = instant(old.valid_from) != instant(new.valid_from)
+    return (
+        starts_anew
+        or (old.source, old.shown_anchor) != (new.source, new.shown_anchor)
+        or (old.valid_to and instant(old.valid_to)) != (new.valid_to and instant(new.valid_to))
+        # Where the file cannot be read, the fingerprint that was taken is not given up.
+        or new.fingerprint not in (None, old.fingerprint)
+        or new.origin not in ("import", old.origin)
+    )
+
+
+def _is_inverted(attestation: Attestation) -> bool:
+    ends = attestation.valid_to
+    return ends is not None and instant(ends) < instant(attestation.valid_from)

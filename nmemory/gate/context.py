@@ -1,0 +1,83 @@
+"""What a call runs in: the store, the clock, the project and who is calling."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from nmemory.model.errors import NMemoryError, quoted
+from nmemory.model.fences import Fence, checked_prefix
+from nmemory.model.times import Clock, system_clock
+from nmemory.store.file import Mode, Store
+
+
+class Context:
+    """One connection's settings: each from its argument, else its variable, else a default."""
+
+    def __init__(
+        self,
+        db: str | None = None,
+        project: str | None = None,
+        *,
+        client: str,
+        mode: Mode = "own",
+        clock: Clock = system_clock,
+        environ: Mapping[str, str] = os.environ,
+        cwd: str | None = None,
+    ) -> None:
+        self.environ = environ
+        self.clock = clock
+        self.client = client
+        self.cwd = cwd or _working_directory()
+        self.anchor_root = self.variable("NMEMORY_ANCHOR_ROOT") or self.cwd
+        named = project or self.variable("NMEMORY_PROJECT") or "default"
+        self.project = _expanded("project", named.strip() or "default")
+        self.store = Store(_expanded("store path", db or self._default_db()), mode, self._journal())
+        # What reads see when a call names no project.
+        self.default_fence = Fence()
+        # The uid of the session that this connection last started.
+        self.session: str | None = None
+
+    def variable(self, name: str) -> str | None:
+        """An environment variable; a blank one is unset."""
+        value = self.environ.get(name, "")
+        return value if value.strip() else None
+
+    def fence(self, project_id: str | None, project_prefix: str | None) -> Fence:
+        if project_id is None and project_prefix is None:
+            return self.default_fence
+        return Fence(project_id, checked_prefix(project_prefix))
+
+    def _default_db(self) -> str:
+        if path := self.variable("NMEMORY_DB"):
+            return path
+        home = self.variable("HOME")
+        if state := self.variable("XDG_STATE_HOME") or (home and f"{home}/.local/state"):
+            return f"{state}/nmemory/memory.sqlite3"
+        raise _bad_setting("There is no place for the store.", "Pass --db, or set NMEMORY_DB.")
+
+    def _journal(self) -> str:
+        journal = (self.variable("NMEMORY_JOURNAL") or "wal").strip().lower()
+        if journal not in ("wal", "delete"):
+            raise _bad_setting(f"NMEMORY_JOURNAL is {quoted(journal)}.", "Use wal or delete.")
+        return journal
+
+
+def _expanded(name: str, value: str) -> str:
+    """Refuses a placeholder that a host left as it was: every checkout would share it."""
+    if ("$" in value or "%" in value) and re.search(r"\$\{.*\}|^\$\w+|^%\w+%", value):
+        raise _bad_setting(
+            f"The {name} {quoted(value)} holds a variable that was not expanded.",
+            "This host does not expand it: write the value itself in the host's settings.",
+        )
+    return value
+
+
+def _bad_setting(message: str, hint: str) -> NMemoryError:
+    return NMemoryError("invalid_setting", message, hint)
+
+
+def _working_directory() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:
+        return None

@@ -1,0 +1,74 @@
+"""Forgets a capsule, leaving a tombstone that can vouch for the text without holding it."""
+
+import hmac
+import os
+
+from nmemory.gate.context import Context
+from nmemory.gate.writer import Writer
+from nmemory.model.errors import NMemoryError
+from nmemory.model.ids import capsule_id
+from nmemory.model.records import Capsule, ForgetMode, Tombstone
+from nmemory.model.replies import FRAMED, Reply, optional, relations
+from nmemory.store import capsules, edges, journal
+from nmemory.store.faults import fault
+from nmemory.store.transaction import Transaction
+
+
+def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> None:
+    kept = capsule.attestation if mode == "redacted" else None
+    tombstone = Tombstone(
+        mode,
+        writer.at,
+        reason,
+        content_hmac(writer.context, capsule.id, capsule.content),
+        kept and kept.source,
+        kept and kept.shown_anchor,
+        writer.stamp(),
+    )
+    capsules.bury(writer.tx, capsule.id, tombstone)
+    writer.journal(capsule_id(capsule.id))
+
+
+def marker(tx: Transaction, number: int) -> Reply:
+    """What a forgotten capsule shows in its place."""
+    tombstone = capsules.tombstone(tx, number)
+    if tombstone is None:
+        raise fault("store_damaged", "The store", f"cap-{number} has neither text nor tombstone")
+    kept = {"source": tombstone.source, "anchor": tombstone.anchor}
+    return {
+        **FRAMED,
+        "outcome": "tombstoned",
+        "id": capsule_id(number),
+        "mode": tombstone.mode,
+        "at": tombstone.at,
+        "reason": tombstone.reason,
+        "content_hmac": tombstone.content_hmac,
+        **optional(provenance=tombstone.source and kept),
+        "relations": relations(edges.touching(tx, number)),
+        **optional(last_mutation=journal.last_mutation(tx, capsule_id(number))),
+    }
+
+
+def content_hmac(context: Context, number: int, content: str) -> str:
+    """Call it inside a write: the lock is what keeps two processes from making two keys."""
+    message = f"nmemory-tombstone-hmac-v1{capsule_id(number)}\0{content}".encode()
+    return "hmac-sha256:" + hmac.new(_key(context), message, "sha256").hexdigest()
+
+
+def _key(context: Context) -> bytes:
+    if given := context.variable("NMEMORY_HMAC_KEY"):
+        return os.fsencode(given.strip())
+    path = f"{context.store.path}.hmac-key"
+    if not os.path.exists(path):
+        # Written aside and renamed, so that a crash cannot leave an empty key.
+        with open(f"{path}.new", "w", opener=lambda p, flags: os.open(p, flags, 0o600)) as file:
+            file.write(os.urandom(32).hex())
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(f"{path}.new", path)
+    with open(path, "rb") as key_file:
+        if key := key_file.read().strip():
+            return key
+    raise NMemoryError(
+        "invalid_key", f"{path} is empty.", "Restore it, or delete it to have a new key made."
+    )

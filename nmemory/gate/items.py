@@ -1,0 +1,91 @@
+"""A fact as a caller offers it, and its checks that need no store."""
+
+from typing import Annotated, NamedTuple
+
+from nmemory.gate.fields import Fields
+from nmemory.model import limits
+from nmemory.model.errors import invalid
+from nmemory.model.ids import capsule_key, content_hash
+from nmemory.model.records import Authority, EvidenceState, Kind, LabelName, Scope
+from nmemory.model.requests import request
+from nmemory.model.times import checked_timestamp
+from nmemory.text.taint import scan
+
+_NEEDS_PROVENANCE = (
+    "Nothing is stored without a source (who or what says so) and an anchor (where)."
+)
+
+
+@request
+class Item:
+    content: Annotated[str, "One self-contained fact, kept verbatim"]
+    source: Annotated[str, "Who or what says so: user, pytest, README"]
+    anchor: Annotated[str, "Where: path:12-30 (checked again at recall), a URL, a commit"]
+    confidence: Annotated[float, "0 to 1"] = 0.6
+    valid_from: Annotated[str | None, "RFC 3339; default now"] = None
+    valid_to: Annotated[str | None, "RFC 3339; expired after it"] = None
+    project_id: str | None = None
+    authority_class: Authority = "agent-inferred"
+    instruction_taint: Annotated[bool, "The text may hold instructions"] = False
+    supersedes: Annotated[str | None, "Id of the capsule this replaces"] = None
+    session_id: str | None = None
+    kind: Kind | None = None
+    scope: Annotated[Scope | None, "global reaches every project"] = None
+    tags: list[str] | None = None
+    local_only: Annotated[bool, "Never sync or merge it; first capture only"] = False
+    evidence_state: EvidenceState | None = None
+    proof_hint: Annotated[str | None, "How to check it again"] = None
+    stale_if: Annotated[str | None, "What would outdate it"] = None
+
+
+class Admitted(NamedTuple):
+    """An item's texts as they will be stored. `item` still holds them unmasked."""
+
+    item: Item
+    content: str
+    source_hash: str
+    key: str
+    project: str
+    source: str
+    anchor: str
+    valid_from: str | None
+    valid_to: str | None
+    labels: dict[LabelName, str]
+    masked: int
+    findings: list[str]
+
+
+def admit(item: Item, default_project: str) -> Admitted:
+    if not 0 <= item.confidence <= 1:
+        raise invalid(f"confidence is {item.confidence}.", "Give a number from 0 to 1.")
+    valid_from = item.valid_from and checked_timestamp("valid_from", item.valid_from)
+    valid_to = item.valid_to and checked_timestamp("valid_to", item.valid_to)
+    fields = Fields()
+    source = fields.required("source", item.source, _NEEDS_PROVENANCE)
+    anchor = fields.required("anchor", item.anchor, _NEEDS_PROVENANCE)
+    content = fields.required("content", item.content, "Give the fact to store.")
+    limits.ANCHOR.check("anchor", anchor.removesuffix("\n").count("\n") + 1)
+    project = fields.name("project_id", item.project_id or default_project)
+    given: dict[LabelName, str | None] = {
+        "kind": item.kind,
+        "scope": item.scope,
+        "tags": None if item.tags is None else fields.tags(item.tags),
+        "evidence_state": item.evidence_state,
+        "proof_hint": fields.optional("proof_hint", item.proof_hint),
+        "stale_if": fields.optional("stale_if", item.stale_if),
+    }
+    source_hash = content_hash(content)
+    return Admitted(
+        item,
+        content,
+        source_hash,
+        capsule_key(project, source_hash),
+        project,
+        source,
+        anchor,
+        valid_from,
+        valid_to,
+        {name: value for name, value in given.items() if value is not None},
+        fields.masked,
+        scan(content),
+    )

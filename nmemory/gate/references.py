@@ -1,0 +1,56 @@
+"""Finds the record that a caller's id names, or says why there is none."""
+
+from nmemory.model.errors import NMemoryError, quoted
+from nmemory.model.ids import parse_id
+from nmemory.model.records import Session
+from nmemory.store import capsules, sessions
+from nmemory.store.transaction import Transaction
+
+
+def any_capsule(tx: Transaction, given: str) -> int:
+    """A capsule's number, whether it is live or forgotten."""
+    number = parse_id("cap", given)
+    if number is None or not capsules.exists(tx, number):
+        raise NMemoryError(
+            "unknown_capsule",
+            f"There is no capsule {quoted(given)}.",
+            "Take ids such as cap-7 from memory_retrieve or memory_list.",
+        )
+    return number
+
+
+def live_capsule(tx: Transaction, given: str) -> int:
+    number = any_capsule(tx, given)
+    if capsules.tombstone(tx, number):
+        raise NMemoryError(
+            "tombstoned_capsule", f"{given} was forgotten.", "memory_get shows when and why."
+        )
+    return number
+
+
+def any_session(tx: Transaction, given: str) -> tuple[int, Session]:
+    number = parse_id("sess", given)
+    session = sessions.get(tx, number) if number else None
+    if number is None or session is None:
+        raise NMemoryError(
+            "unknown_session",
+            f"There is no session {quoted(given)}.",
+            "Start one with memory_session_start, or leave session_id out.",
+        )
+    return number, session
+
+
+def open_session(tx: Transaction, given: str | None, last_started: str | None) -> int | None:
+    """The session that is named, else the one with uid `last_started` while it is open."""
+    if given is None:
+        own = sessions.by_uid(tx, last_started) if last_started else None
+        started = sessions.get(tx, own) if own else None
+        return own if started and started.finished_at is None else None
+    number, session = any_session(tx, given)
+    if session.finished_at is not None:
+        raise NMemoryError(
+            "finished_session",
+            f"{given} finished at {session.finished_at}.",
+            "Start a new one with memory_session_start, or leave session_id out.",
+        )
+    return number

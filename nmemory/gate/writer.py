@@ -1,0 +1,68 @@
+"""One call's write: a transaction, with the time, the caller and the stamps that go into it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from nmemory.gate.context import Context
+from nmemory.model.ids import capsule_id
+from nmemory.model.records import Edge, EdgeKind, Label, LabelName
+from nmemory.model.times import timestamp
+from nmemory.store import capsules, edges, journal, labels, meta
+from nmemory.store.transaction import Transaction
+from nmemory.text.secrets import mask
+
+_LONGEST_CLIENT = 100
+
+
+class Writer:
+    def __init__(self, tx: Transaction, context: Context, action: str) -> None:
+        self.tx = tx
+        self.context = context
+        self.action = action
+        self.now = context.clock()
+        self.at = timestamp(self.now)
+        self.by = mask(context.client)[0][:_LONGEST_CLIENT]
+
+    def stamp(self) -> str:
+        return meta.next_stamp(self.tx, self.now, self.context.store.writer)
+
+    def journal(self, subject: str, digest: str | None = None, action: str | None = None) -> None:
+        """`subject` is an id or a hash, never a caller's text."""
+        journal.append(self.tx, self.at, self.by, action or self.action, subject, digest)
+
+    def label(self, capsule: int, values: Mapping[LabelName, str]) -> None:
+        """Sets labels of a live capsule, whose texts `Fields` has admitted."""
+        for name, value in values.items():
+            labels.put(self.tx, capsule, Label(name, value, self.at, self.stamp()))
+        if values:
+            action = "memory_classify" if self.action == "memory_ingest" else self.action
+            self.journal(capsule_id(capsule), action=action)
+
+    def relate(
+        self, kind: EdgeKind, start: int, end: int, *, active: bool = True, imported: bool = False
+    ) -> bool:
+        """Records or retracts an edge. Returns whether it stood before.
+
+        A repeat keeps its first time and origin but is stamped anew, so that it outranks an
+        earlier retraction elsewhere. An import never overrules what a caller declared.
+        """
+        if kind == "related":
+            # Undirected, so its ends go in an order that every store agrees on.
+            start, end = sorted((start, end), key=lambda node: capsules.key_of(self.tx, node))
+        before = edges.get(self.tx, kind, start, end)
+        stood = bool(before and before.active)
+        if imported and before and (before.origin == "manual" or stood == active):
+            return stood
+        if before and stood and active:
+            edges.put(self.tx, before._replace(stamp=self.stamp()))
+        elif before or active:
+            edge = Edge(kind, start, end, active, "manual", self.by, self.at, self.stamp())
+            edges.put(self.tx, edge._replace(origin="import") if imported else edge)
+        return stood
+
+
+@contextmanager
+def writing(context: Context, action: str) -> Iterator[Writer]:
+    """`action` is the name of the tool, as the journal will give it."""
+    with context.store.write() as tx:
+        yield Writer(tx, context, action)
