@@ -1,0 +1,136 @@
+"""Drives the real `nmemory` process: by the official MCP client, and as a command."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+from mcp_types import Implementation
+
+NMEMORY = str(Path(sys.executable).with_name("nmemory"))
+ERAS = ("auto", "legacy")
+
+
+def at_instant(seconds):
+    """The `nmemory` command with its clock stopped at this many seconds since 1970."""
+    stopped = f"import sys, time; time.time_ns = lambda: {seconds} * 10**9"
+    return [sys.executable, "-c", f"{stopped}; from nmemory.cli import main; sys.exit(main())"]
+
+
+class Caller:
+    """What tests say to a store, however `raw` gets it there. Tools go by their short names."""
+
+    def call(self, tool, /, **arguments):
+        reply, failed = self.raw(tool, arguments)
+        assert not failed, reply
+        return reply
+
+    def error(self, tool, /, **arguments):
+        """The `{code, message, hint}` of a call that must fail."""
+        reply, failed = self.raw(tool, arguments)
+        assert failed, reply
+        assert all(reply["error"][part] for part in ("code", "message", "hint"))
+        return reply["error"]
+
+    def offer(self, content, **more):
+        """Ingests one item, and returns its row."""
+        item = {"content": content, "source": "user", "anchor": "a conversation", **more}
+        return self.call("ingest", **item)["outcomes"][0]
+
+    def add(self, content, **more):
+        """Ingests one item that must be accepted, and returns its id."""
+        row = self.offer(content, **more)
+        assert row["status"] != "rejected", row
+        return row["id"]
+
+    def relate(self, start, kind, end, **more):
+        return self.call("relate", **{"from": start, "kind": kind, "to": end, **more})
+
+    def forget(self, capsule, mode="purged"):
+        return self.call("forget", id=capsule, mode=mode, reason="asked to")
+
+    def found(self, *terms, **more):
+        """The ids that a recall by terms returns."""
+        return [r["id"] for r in self.call("retrieve", terms=terms, **more).get("results", [])]
+
+
+class Sandbox:
+    """A scratch HOME, working directory and store."""
+
+    def __init__(self, root):
+        self.root = Path(root)
+        self.home, self.cwd = self.root / "home", self.root / "work"
+        self.db = self.root / "store" / "memory.sqlite3"
+        for folder in (self.home, self.cwd):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "NMEMORY_DB": str(self.db)}
+
+    def run(self, *args, status=0, env=None, input=b"", cwd=None, command=(NMEMORY,)):
+        """Runs the command, and checks its exit status unless that is None."""
+        done = subprocess.run(
+            [*command, *map(str, args)],
+            input=input.encode() if isinstance(input, str) else input,
+            env={**self.env, **(env or {})},
+            cwd=cwd or self.cwd,
+            capture_output=True,
+            timeout=120,
+        )
+        done.out, done.err = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.err, done.err
+        assert status in (None, done.returncode), (done.returncode, done.out, done.err)
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, **options).stdout)
+
+
+def store_bytes(db):
+    """Every byte of a store and the files beside it, read in another process to spare its locks."""
+    files = sorted(Path(db).parent.glob(f"{Path(db).name}*"))
+    return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
+
+
+class Server(Caller):
+    """A server process. `client` is the SDK's, and `wait` runs one of its coroutines."""
+
+    def __init__(self, sandbox, *args, era="auto", env=None, command=(NMEMORY,), name="tester"):
+        self.sandbox = sandbox
+        process = StdioServerParameters(
+            command=command[0],
+            args=[*command[1:], *map(str, args)],
+            env={**sandbox.env, **(env or {})},
+            cwd=sandbox.cwd,
+        )
+        client = Client(process, mode=era, client_info=Implementation(name=name, version="1"))
+        with ExitStack() as stack:
+            self.portal = stack.enter_context(start_blocking_portal())
+            self.client = stack.enter_context(self.portal.wrap_async_context_manager(client))
+            self.close = stack.pop_all().close
+
+    def wait(self, function, *args):
+        return self.portal.call(function, *args)
+
+    def result(self, tool, arguments):
+        return self.wait(self.client.call_tool, f"memory_{tool}", arguments)
+
+    def raw(self, tool, arguments):
+        result = self.result(tool, arguments)
+        (block,) = result.content
+        return json.loads(block.text), result.is_error
+
+    def start_afresh(self):
+        """Empties the sandbox. The server notices at its next call, and then opens a new store."""
+        for folder in (self.sandbox.db.parent, self.sandbox.home, self.sandbox.cwd):
+            for entry in list(folder.iterdir()):
+                shutil.rmtree(
+                    entry
+                ) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+        self.raw("list", {})
+        for rescued in self.sandbox.db.parent.glob("*.rescued-*"):
+            rescued.unlink()
+        assert self.call("list")["returned"] == 0

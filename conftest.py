@@ -1,0 +1,89 @@
+"""Fixtures for tests/ (in process) and conformance/ (through the real process)."""
+
+import json
+import re
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from conformance.harness import Sandbox, Server
+from tests.support import InProcess
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the slow sweeps")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+@pytest.fixture
+def memory(tmp_path):
+    """A real store file, called in process, with a clock that the test can set."""
+    caller = InProcess(tmp_path / "memory.sqlite3")
+    yield caller
+    caller.close()
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    return Sandbox(tmp_path)
+
+
+@pytest.fixture
+def launch(sandbox):
+    """Starts a server of the test's own in `sandbox`, which takes about a second."""
+    started = []
+
+    def start(*args, **options):
+        started.append(Server(sandbox, *args, **options))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.close()
+
+
+@pytest.fixture(scope="session")
+def running_servers(tmp_path_factory):
+    """One long-lived server for each protocol era, started when it is first asked for."""
+    started = {}
+
+    def afresh(era):
+        if era not in started:
+            started[era] = Server(Sandbox(tmp_path_factory.mktemp(era)), era=era)
+        started[era].start_afresh()
+        return started[era]
+
+    yield afresh
+    for running in started.values():
+        running.close()
+
+
+@pytest.fixture
+def server(running_servers, request):
+    """A server on an empty store, in `server.sandbox`. Parametrize it to choose the era."""
+    return running_servers(getattr(request, "param", "auto"))
+
+
+@pytest.fixture
+def wire(snapshot):
+    """Compares a reply with its snapshot, key order included, but for the times in it."""
+
+    def check(reply):
+        text = json.dumps(reply, indent=1, ensure_ascii=False)
+        text = re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z", "<time>", text)
+        assert re.sub(r"hmac-sha256:[0-9a-f]+", "<hmac>", text) == snapshot
+
+    return check

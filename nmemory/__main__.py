@@ -1,0 +1,5 @@
+import sys
+
+from nmemory.cli import main
+
+sys.exit(main())

@@ -1,0 +1,51 @@
+"""The `nmemory` command. Each verb is a module with `run(argv)`, imported only when it is used."""
+
+import os
+import sys
+from importlib import import_module
+
+from nmemory.model.errors import NMemoryError
+
+# A verb, its module and its line in --help.
+VERBS = {
+    "recall": ("recall", "ask a question, or search by exact terms"),
+    "remember": ("remember", "store a fact"),
+    "get": ("get", "show one capsule in full"),
+    "list": ("list_", "list capsules"),
+    "relate": ("relate", "declare or retract an edge"),
+    "forget": ("forget", "erase capsules for good"),
+    "bootstrap": ("bootstrap", "what an agent sees at the start of a session"),
+    "digest": ("digest", "the store at a glance"),
+    "project": ("project", "show or rebind this repository's project"),
+    "import": ("import_", "bring in notes, or another memory tool's data"),
+    "export": ("export", "write the store as Markdown, HTML or a dump"),
+    "merge": ("merge", "merge another store or a dump into this one"),
+    "sync": ("sync", "exchange with a mirror over SSH, or through a shared folder"),
+    "backup": ("backup", "write a consistent copy"),
+    "check": ("check", "audit the store for damage and gaps"),
+    "init": ("init", "register with the agent hosts on this machine"),
+    "hook": ("hook", "the command behind Claude Code's hooks"),
+    "doctor": ("doctor", "examine the installation"),
+    "call": ("call", "call any tool with JSON arguments"),
+    "demo": ("demo", "watch a real session on a throwaway store"),
+}
+
+
+def main() -> int:
+    argv = sys.argv[1:]
+    module, rest = (VERBS[argv[0]][0], argv[1:]) if argv and argv[0] in VERBS else ("serve", argv)
+    try:
+        status: int | None = import_module(f"nmemory.cli.{module}").run(rest)
+        sys.stdout.flush()
+    except NMemoryError as error:
+        from nmemory.cli.output import warn
+
+        warn(f"{error} [{error.code}]")
+        return 1
+    except BrokenPipeError:
+        # The reader has all it wanted, as with `| head`. Python must not flush to it again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status or 0

@@ -1,0 +1,47 @@
+"""`nmemory call`: any tool, with JSON in and its exact text out."""
+
+import os
+import sys
+
+import orjson
+
+from nmemory.cli.options import Parser, opened
+from nmemory.cli.output import emit
+from nmemory.model import limits
+from nmemory.model.errors import NMemoryError, misshapen
+from nmemory.tools import find
+
+_EXAMPLES = """
+nmemory call memory_get '{"id": "cap-7"}'
+nmemory call memory_ingest - < batch.json
+"""
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("call", "Call a tool and print its reply as an agent gets it.", _EXAMPLES)
+    parser.add_argument("tool", metavar="TOOL", help="as in memory_list")
+    parser.add_argument(
+        "json", metavar="JSON", nargs="?", default="{}", help="its arguments; - reads stdin"
+    )
+    parser.option("--project", "ID", "the project to write to (default: $NMEMORY_PROJECT)")
+    options = parser.parse_intermixed_args(argv)
+    try:
+        tool = find(options.tool)
+        request = tool.parse(_arguments(options.json))
+        with opened(options.db, options.project) as context:
+            emit(tool.run(context, request))
+    except NMemoryError as error:
+        emit(error.as_reply())
+        raise
+
+
+def _arguments(given: str) -> object:
+    data = sys.stdin.buffer.read(limits.MESSAGE.most + 1) if given == "-" else os.fsencode(given)
+    limits.MESSAGE.check("The JSON, as far as it was read,", len(data))
+    try:
+        return orjson.loads(data.decode("utf-8-sig"))
+    except ValueError as error:
+        raise misshapen(
+            f"The arguments are not valid JSON in UTF-8: {error}.",
+            """Quote them for the shell, as in '{"id": "cap-7"}'.""",
+        ) from None

@@ -1,0 +1,13 @@
+"""`nmemory digest`."""
+
+from nmemory.cli.options import Parser, opened
+from nmemory.cli.output import emit
+from nmemory.structure.digest import DigestRequest, digest
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("digest", "The store at a glance.", "nmemory digest --project-prefix acme")
+    parser.option("--project-prefix", "P", "only project P and those under P/")
+    options = parser.parse_args(argv)
+    with opened(options.db) as context:
+        emit(digest(context, DigestRequest(project_prefix=options.project_prefix)))

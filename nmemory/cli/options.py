@@ -1,0 +1,65 @@
+"""What the verbs share in reading their arguments and opening the store."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import NoReturn
+
+from nmemory.cli.output import warn
+from nmemory.gate.context import Context
+from nmemory.store.file import Mode
+
+# With a width given, argparse does not import shutil to measure the terminal.
+_FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=96)
+
+
+class Parser(argparse.ArgumentParser):
+    """Exits 1 on a mistake, like every other failure, and takes no flag by a prefix."""
+
+    def __init__(self, verb: str, description: str, examples: str = "", *, db: bool = True) -> None:
+        super().__init__(
+            prog=f"nmemory {verb}".strip(),
+            description=description,
+            epilog=examples and "examples:\n  " + examples.strip().replace("\n", "\n  "),
+            formatter_class=_FORMATTER,
+            allow_abbrev=False,
+        )
+        if db:
+            self.option("--db", "PATH", "the store (default: $NMEMORY_DB, else the user's own)")
+
+    def option(self, flag: str, value: str, purpose: str, *, required: bool = False) -> None:
+        self.add_argument(flag, type=filled, metavar=value, help=purpose, required=required)
+
+    def number(self, flag: str, purpose: str, default: int | None = None) -> None:
+        self.add_argument(flag, type=count, metavar="N", help=purpose, default=default)
+
+    def switch(self, flag: str, purpose: str) -> None:
+        self.add_argument(flag, action="store_true", help=purpose)
+
+    def error(self, message: str) -> NoReturn:
+        warn(message)
+        self.print_usage(sys.stderr)
+        sys.exit(1)
+
+
+def filled(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("cannot be empty")
+    return text
+
+
+def count(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"needs a whole number, 0 or more, not {text!r}")
+    return int(text) if len(text) < 19 else 1 << 62
+
+
+@contextmanager
+def opened(db: str | None, project: str | None = None, mode: Mode = "own") -> Iterator[Context]:
+    context = Context(db, project, client="nmemory-cli", mode=mode)
+    try:
+        yield context
+    finally:
+        context.store.close()

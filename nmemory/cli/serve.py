@@ -1,0 +1,56 @@
+"""`nmemory` with no verb: the MCP server."""
+
+import gc
+import os
+
+from nmemory import __version__
+from nmemory.cli import VERBS
+from nmemory.cli.options import Parser, opened
+from nmemory.cli.output import warn
+from nmemory.model.errors import NMemoryError, quoted
+from nmemory.tools import TOOLS
+
+_ABOUT = """\
+Memory for coding agents that never makes things up.
+With no verb, serves MCP on stdin and stdout. `nmemory VERB --help` explains a verb.
+
+verbs:
+"""
+_EXAMPLES = """
+nmemory init
+nmemory remember "Staging listens on port 8443"
+nmemory recall "which port does staging use"
+"""
+
+
+def run(argv: list[str]) -> None:
+    verbs = "".join(f"  {verb:<11}{purpose}\n" for verb, (_, purpose) in VERBS.items())
+    parser = Parser("", _ABOUT + verbs, _EXAMPLES)
+    parser.option("--project", "ID", "the project to write to (default: $NMEMORY_PROJECT)")
+    parser.add_argument(
+        "--tools", choices=("all", "core"), default="all", help="core offers the everyday seven"
+    )
+    parser.add_argument("-V", "--version", action="version", version=f"nmemory {__version__}")
+    if argv and not argv[0].startswith("-"):
+        parser.error(f"there is no verb {quoted(argv[0])}; the verbs are {', '.join(VERBS)}")
+    options = parser.parse_args(argv)
+    tools = {name: tool for name, tool in TOOLS.items() if tool.core or options.tools == "all"}
+    with opened(options.db, options.project) as context:
+        try:
+            with context.store.read():
+                pass
+        except NMemoryError as error:
+            # Another process may be converting or reindexing the store; calls can wait for it.
+            if error.code != "store_busy":
+                raise
+        warn(f"version {__version__}, store {context.store.path}, project {context.project}")
+        # The SDK crashes on telemetry settings that were meant for another program.
+        for name in [name for name in os.environ if name.startswith("OTEL_")]:
+            del os.environ[name]
+        # The SDK's import makes many objects and no garbage: collecting only slows start and exit.
+        gc.disable()
+        from nmemory.server.app import serve
+
+        gc.freeze()
+        gc.enable()
+        serve(context, tools)

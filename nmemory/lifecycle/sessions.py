@@ -1,0 +1,68 @@
+"""memory_session_start and memory_session_finish, the only maker of handoffs."""
+
+import os
+from typing import Annotated
+
+from nmemory.gate import references
+from nmemory.gate.capture import capture
+from nmemory.gate.context import Context
+from nmemory.gate.fields import Fields
+from nmemory.gate.items import Item, admit
+from nmemory.gate.writer import Writer, writing
+from nmemory.model.ids import capsule_id, session_id
+from nmemory.model.records import Session
+from nmemory.model.replies import Reply, optional
+from nmemory.model.requests import request
+from nmemory.store import sessions
+
+
+@request
+class StartRequest:
+    pass
+
+
+@request
+class FinishRequest:
+    session_id: Annotated[str | None, "Default: the one last started here, else a new one"] = None
+    summary: Annotated[str | None, "Not searchable"] = None
+    handoff: Annotated[str | None, "Goal, done, failed, next, refs"] = None
+
+
+def start(context: Context, request: StartRequest) -> Reply:
+    uid = os.urandom(16).hex()
+    with writing(context, "memory_session_start") as writer:
+        number = _open(writer, uid)
+    context.session = uid
+    return {"session_id": session_id(number), "started_at": writer.at}
+
+
+def finish(context: Context, request: FinishRequest) -> Reply:
+    fields = Fields()
+    summary = fields.optional("summary", request.summary)
+    with writing(context, "memory_session_finish") as writer:
+        found = references.open_session(writer.tx, request.session_id, context.session)
+        name = session_id(found or _open(writer, os.urandom(16).hex()))
+        handed_off: Reply = {}
+        if request.handoff is not None:
+            item = Item(content=request.handoff, source=writer.action, anchor=name, session_id=name)
+            admitted = admit(item, context.project)
+            done = capture(writer, admitted, "handoff")
+            fields.masked += admitted.masked
+            handed_off = optional(
+                handoff_capsule=capsule_id(done.number), handoff_deduped=not done.is_new
+            )
+        session = references.any_session(writer.tx, name)[1]
+        closed = session._replace(finished_at=writer.at, summary=summary, stamp=writer.stamp())
+        sessions.put(writer.tx, closed)
+        writer.journal(name)
+    return {
+        "session_id": name,
+        "finished_at": writer.at,
+        **optional(summary=summary, **handed_off, masked=fields.masked),
+    }
+
+
+def _open(writer: Writer, uid: str) -> int:
+    number = sessions.put(writer.tx, Session(uid, writer.at, None, None, writer.stamp()))
+    writer.journal(session_id(number), action="memory_session_start")
+    return number

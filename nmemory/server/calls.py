@@ -1,0 +1,83 @@
+"""Lists and runs tools over MCP."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import mcp_types as types
+from mcp import MCPError
+from mcp.server import ServerRequestContext
+
+from nmemory.gate.context import Context
+from nmemory.model.errors import NMemoryError, quoted
+from nmemory.model.limits import PATIENCE_SECONDS
+from nmemory.model.replies import Reply, to_text
+from nmemory.tools import Tool
+
+_LONGEST_PAUSE = 0.02
+
+
+class Calls:
+    """Calls run on the event loop, in the order they came: SQLite is quicker than a thread.
+
+    A write that finds the store locked waits here and not in SQLite, so reads can pass it.
+    """
+
+    def __init__(self, context: Context, tools: Mapping[str, Tool]) -> None:
+        self._context = context
+        self._tools = tools
+        self._writes = asyncio.Lock()
+        context.store.patience = 0
+
+    async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(map(_entry, self._tools.values())))
+
+    async def call_tool(
+        self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        tool = self._tools.get(params.name)
+        if tool is None:
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}.")
+        client = request.session.client_params
+        name = (client.client_info.name.strip() if client else "") or "mcp-caller"
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        try:
+            parsed = tool.parse(params.arguments or {})
+            if tool.effect == "reads":
+                reply = await self._run(tool, parsed, name, deadline)
+            else:
+                async with self._writes:
+                    reply = await self._run(tool, parsed, name, deadline)
+        except NMemoryError as error:
+            return types.CallToolResult(content=[_text(error.as_reply())], is_error=True)
+        return types.CallToolResult(
+            content=[_text(reply)], structured_content=reply if tool.view else None
+        )
+
+    async def _run(self, tool: Tool, parsed: object, client: str, deadline: float) -> Reply:
+        pause = 0.001
+        while True:
+            self._context.client = client
+            try:
+                return tool.run(self._context, parsed)
+            except NMemoryError as error:
+                if error.code != "store_busy" or time.monotonic() >= deadline:
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _entry(tool: Tool) -> types.Tool:
+    view = {"ui": {"resourceUri": tool.view, "visibility": ["model", "app"]}}
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.schema(),
+        annotations=types.ToolAnnotations.model_validate(tool.annotations()),
+        _meta=view if tool.view else None,
+    )
+
+
+def _text(reply: Reply) -> types.TextContent:
+    return types.TextContent(text=to_text(reply))

@@ -1,0 +1,153 @@
+"""The pipes under the SDK. They answer bad lines, cap a message, and lose no reply at the end.
+
+Left to itself the SDK ignores a line it cannot parse, turns invalid UTF-8 into U+FFFD, reads a
+line of any length, and drops the replies that are still due when its input closes.
+"""
+
+import asyncio
+import json
+import os
+import re
+import stat
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+import anyio
+import orjson
+from mcp_types import INVALID_REQUEST, PARSE_ERROR
+
+from nmemory.model import limits
+from nmemory.model.errors import NMemoryError
+
+_BLOCK = 1 << 18
+_ENDS = 200
+# Once input has ended, how long to wait for each reply that is still due.
+_LINGER_SECONDS = 30
+# Where clients put a request's id: first or last.
+_ID = rb'"id"\s*:\s*(\d{1,18}|"[\w-]*")'
+_VERSION = rb'(?:,?\s*"jsonrpc"\s*:\s*"2.0"\s*,?\s*)?'
+_OUTER_ID = rb"^\s*\{\s*" + _VERSION + _ID + b"|" + _ID + _VERSION + rb"\s*\}\s*$"
+
+
+class Pipes:
+    """The SDK's stdin, by `lines`, and its stdout."""
+
+    def __init__(self) -> None:
+        # Anything else that prints goes to stderr, where it cannot break the protocol.
+        self._output = os.dup(1)
+        os.dup2(2, 1)
+        os.set_blocking(self._output, os.isatty(self._output))
+        self._writing = asyncio.Lock()
+        self._due: Counter[int | str] = Counter()
+        self._answered = asyncio.Event()
+        self.abandoned = asyncio.Event()
+
+    async def lines(self) -> AsyncIterator[str]:
+        async for line, size in _read_lines():
+            if line.strip() and await self._admit(line, size):
+                yield line.decode()
+        with suppress(TimeoutError):
+            while self._due:
+                self._answered.clear()
+                await asyncio.wait_for(self._answered.wait(), _LINGER_SECONDS)
+
+    async def write(self, text: str) -> None:
+        data = text.encode()
+        await self._send(data)
+        message = orjson.loads(data)
+        if "method" not in message:
+            self._settle(message.get("id"))
+
+    async def flush(self) -> None:
+        """`write` holds nothing back."""
+
+    async def watch_reader(self) -> None:
+        """Notices a client that closes its end of our output while we have nothing to write."""
+        if stat.S_ISFIFO(os.fstat(self._output).st_mode):
+            await anyio.wait_readable(self._output)
+            self.abandoned.set()
+
+    async def _admit(self, line: bytes, size: int) -> bool:
+        """Whether the SDK should have this line. If not, the client is told why."""
+        try:
+            limits.MESSAGE.check("The message", size)
+            message = orjson.loads(line)
+        except NMemoryError as error:
+            found = re.search(_OUTER_ID, line)
+            request = orjson.loads(found[1] or found[2]) if found else None
+            return await self._refuse(request, INVALID_REQUEST, f"{error.code}: {error}")
+        except orjson.JSONDecodeError as error:
+            problem = f"Not valid JSON in UTF-8 ({error.msg}). Send one message a line."
+            return await self._refuse(_id_despite_faults(line), PARSE_ERROR, problem)
+        if not isinstance(message, dict) or not message.keys() & {"method", "result", "error"}:
+            problem = "Not a JSON-RPC request. Send one object with a method, not a batch."
+            return await self._refuse(_id_of(message), INVALID_REQUEST, problem)
+        if "method" in message and (request := _id_of(message)) is not None:
+            self._due[request] += 1
+        elif message.get("method") == "notifications/cancelled":
+            self._settle(_id_of(message.get("params"), "requestId"))
+        return True
+
+    async def _refuse(self, request: int | str | None, code: int, message: str) -> bool:
+        reply = {"jsonrpc": "2.0", "id": request, "error": {"code": code, "message": message}}
+        await self._send(json.dumps(reply).encode() + b"\n")
+        return False
+
+    async def _send(self, data: bytes) -> None:
+        rest = memoryview(data)
+        async with self._writing:
+            while rest:
+                try:
+                    rest = rest[os.write(self._output, rest) :]
+                except BlockingIOError:
+                    await anyio.wait_writable(self._output)
+                except OSError:
+                    self.abandoned.set()
+                    return
+
+    def _settle(self, request: int | str | None) -> None:
+        if request is not None and request in self._due:
+            self._due[request] -= 1
+            if not self._due[request]:
+                del self._due[request]
+            self._answered.set()
+
+
+async def _read_lines() -> AsyncIterator[tuple[bytes, int]]:
+    """Each line of stdin with its size. Of one past the limit, only the two ends are kept."""
+    line, size = bytearray(), 0
+    while block := await _read_block():
+        for place, piece in enumerate(block.split(b"\n")):
+            if place:
+                whole, line = bytes(line), bytearray()
+                yield whole, size
+                size = 0
+            line += piece
+            size += len(piece)
+            if size > limits.MESSAGE.most:
+                del line[_ENDS:-_ENDS]
+    yield bytes(line), size
+
+
+async def _read_block() -> bytes:
+    # A regular file cannot be waited on, and need not be.
+    with suppress(PermissionError):
+        await anyio.wait_readable(0)
+    try:
+        return os.read(0, _BLOCK)
+    except ConnectionError:
+        return b""
+
+
+def _id_of(message: object, field: str = "id") -> int | str | None:
+    found = message.get(field) if isinstance(message, dict) else None
+    return found if isinstance(found, int | str) and not isinstance(found, bool) else None
+
+
+def _id_despite_faults(line: bytes) -> int | str | None:
+    """The id of a request whose only faults are bad Unicode or NaN, so that its caller hears."""
+    try:
+        return _id_of(json.loads(line.decode(errors="replace")))
+    except (ValueError, RecursionError):
+        return None
