@@ -1,0 +1,139 @@
+"""memory_classify: suggests labels for a text, or saves a capsule's."""
+
+from typing import Annotated, Literal
+
+from nmemory.gate import references
+from nmemory.gate.context import Context
+from nmemory.gate.fields import Fields
+from nmemory.gate.writer import writing
+from nmemory.model import limits
+from nmemory.model.errors import NMemoryError, invalid, misshapen
+from nmemory.model.records import Authority, Capsule, EvidenceState, Kind, LabelName, Scope, Tier
+from nmemory.model.replies import LABELLED, Reply, optional
+from nmemory.model.requests import request
+from nmemory.store import capsules, labels
+from nmemory.text.cues import candidates
+from nmemory.text.secrets import mask
+from nmemory.text.taint import scan
+
+TextOrigin = Literal[
+    "extracted-candidate", "owner-stated", "tool-observation", "external-import", "session-note"
+]
+
+_BY_ORIGIN: dict[TextOrigin, tuple[Authority, Scope]] = {
+    "extracted-candidate": ("agent-inferred", "project"),
+    "owner-stated": ("user-stated", "project"),
+    "tool-observation": ("observed-fact", "project"),
+    "external-import": ("externally-imported", "global"),
+    "session-note": ("agent-inferred", "session"),
+}
+# A text with no cue is a document from this many characters on, white space aside.
+_DOCUMENT_SIZE = 400
+_NEED_A_CAPSULE = ("tier", "tags", "evidence_state", "proof_hint", "stale_if")
+
+
+@request
+class ClassifyRequest:
+    content: Annotated[str | None, "Not needed with capsule_id"] = None
+    origin: TextOrigin = "extracted-candidate"
+    kind: Annotated[Kind | None, "Default: guessed from content"] = None
+    scope: Scope | None = None
+    taint_hint: Annotated[bool, "The text may hold instructions"] = False
+    capsule_id: Annotated[str | None, "Save the labels on this capsule"] = None
+    id: Annotated[str | None, "Another name for capsule_id"] = None
+    tier: Annotated[Tier | None, "Only active capsules are recalled"] = None
+    tags: Annotated[list[str] | None, "Replaces all tags; [] clears them"] = None
+    evidence_state: EvidenceState | None = None
+    proof_hint: str | None = None
+    stale_if: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.capsule_id and self.id:
+            raise misshapen("capsule_id and id are one argument.", "Send capsule_id alone.")
+        limits.TEXT.check("content", len((self.content or "").encode()))
+        if self.capsule_id or self.id:
+            return
+        if self.content is None:
+            raise misshapen("Missing argument 'content'.", "Send content, or a capsule_id.")
+        for name in _NEED_A_CAPSULE:
+            if getattr(self, name) is not None:
+                raise invalid(f"{name} needs a capsule_id.", "Name the capsule to save it on.")
+
+
+def classify(context: Context, request: ClassifyRequest) -> Reply:
+    if target := request.capsule_id or request.id:
+        return _save(context, request, target)
+    content = request.content or ""
+    kind = request.kind or _guessed_kind(content)
+    if kind is None:
+        raise _no_kind()
+    scope = request.scope or _BY_ORIGIN[request.origin][1]
+    return {**LABELLED, "kind": kind, "scope": scope, **_trust(request, content)}
+
+
+def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
+    fields, content = Fields(), request.content
+    changes = _named_labels(request, fields)
+    trust = _trust(request, content) if content else None
+    guess = _guessed_kind(content) if content and not request.kind else None
+    with writing(context, "memory_classify") as writer:
+        (capsule,) = capsules.load(writer.tx, [references.live_capsule(writer.tx, target)])
+        if not (content or changes):
+            guess = capsule.kind or _guessed_kind(capsule.content)
+        if guess:
+            changes["kind"] = guess
+        if not changes:
+            raise _no_kind()
+        # A scope that was not named never replaces one, and never reaches other projects.
+        if "kind" in changes and capsule.scope is None and request.origin == "session-note":
+            changes.setdefault("scope", "session")
+        writer.label(capsule.id, changes)
+        saved = labels.of(writer.tx, capsule.id)
+    return {
+        **LABELLED,
+        "kind": changes.get("kind", capsule.kind),
+        "scope": changes.get("scope", capsule.scope or "project"),
+        **(trust or {"authority_class": capsule.authority, "instruction_taint": capsule.taint}),
+        "persisted": target,
+        **({"content_matches_capsule": _is_text_of(capsule, content)} if content else {}),
+        **({"tags": labels.tags(saved)} if "tags" in changes else {}),
+        **optional(tier=request.tier, masked=fields.masked),
+    }
+
+
+def _named_labels(request: ClassifyRequest, fields: Fields) -> dict[LabelName, str]:
+    given: dict[LabelName, str | None] = {
+        "kind": request.kind,
+        "scope": request.scope,
+        "tier": request.tier,
+        "tags": None if request.tags is None else fields.tags(request.tags),
+        "evidence_state": request.evidence_state,
+        "proof_hint": fields.optional("proof_hint", request.proof_hint),
+        "stale_if": fields.optional("stale_if", request.stale_if),
+    }
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _guessed_kind(content: str) -> str | None:
+    if first := next(candidates(content), None):
+        return first.kind
+    return "doc" if sum(map(len, content.split())) >= _DOCUMENT_SIZE else None
+
+
+def _trust(request: ClassifyRequest, content: str) -> Reply:
+    authority = _BY_ORIGIN[request.origin][0]
+    tainted = authority == "externally-imported" or request.taint_hint or bool(scan(content))
+    if tainted and authority == "observed-fact":
+        raise invalid(
+            "A text that may hold instructions cannot be an observed fact.",
+            "Give it the origin external-import.",
+        )
+    return {"authority_class": authority, "instruction_taint": tainted}
+
+
+def _is_text_of(capsule: Capsule, content: str) -> bool:
+    return capsule.content in (content, mask(content)[0])
+
+
+def _no_kind() -> NMemoryError:
+    return invalid("Nothing in the text shows its kind.", "Name one with kind.")

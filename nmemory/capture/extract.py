@@ -1,0 +1,39 @@
+"""memory_extract: proposes the statements of a text that look worth keeping."""
+
+from typing import Annotated, Any, Self
+
+from nmemory.gate.context import Context
+from nmemory.model import limits
+from nmemory.model.errors import misshapen
+from nmemory.model.replies import LABELLED, Reply
+from nmemory.model.requests import request
+from nmemory.text.cues import candidates
+
+
+@request
+class ExtractRequest:
+    content: Annotated[str | None, "Notes, a chat log or a document; English or Portuguese"] = None
+    text: Annotated[str | None, "Another name for content"] = None
+
+    def __post_init__(self) -> None:
+        if (self.content is None) == (self.text is None):
+            raise misshapen("Exactly one of content and text is needed.", "Send content alone.")
+        limits.TEXT.check("content", len(self.given.encode()))
+
+    @property
+    def given(self) -> str:
+        return self.content or self.text or ""
+
+    @classmethod
+    def parse(cls, arguments: dict[str, Any]) -> Self:
+        from nmemory.model.arguments import parse
+
+        # Elsewhere "" is an unset option. Here, alone, it is a text with nothing in it.
+        if arguments in ({"content": ""}, {"text": ""}):
+            return cls(content="")
+        return parse(cls, arguments)
+
+
+def extract(context: Context, request: ExtractRequest) -> Reply:
+    found = [candidate._asdict() for candidate in candidates(request.given)]
+    return {**LABELLED, "count": len(found), "candidates": found}
