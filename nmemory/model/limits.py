@@ -28,6 +28,9 @@ MESSAGE = Limit(32 << 20, "bytes", "Send several smaller calls.")
 TERMS = Limit(256, "terms", "Keep the most telling terms, or ask a `question`.")
 QUESTION = Limit(20_000, "characters", "Ask the question alone, without its background.")
 VECTOR = Limit(8_192, "dimensions", "Use a smaller embedding.")
+MARKDOWN = Limit(4 << 20, "bytes", "Split it into several files, and import their folder.")
+EXPORT = Limit(256 << 20, "bytes", "Turn it into ingest items, and import those as jsonl.")
+BLOCKS = Limit(10_000, "blocks", "Import it from the shell, with `nmemory import PATH`.")
 
 # A list stops before its reply reaches this many bytes, unless the caller sets `limit`.
 PAGE_BYTES = 9_500

@@ -39,3 +39,16 @@ CREATE TABLE vectors (
     at TEXT NOT NULL,
     vector BLOB NOT NULL  -- little-endian float32
 );
+
+-- What each imported file held when it was last read. Paths and names stand as hashes.
+CREATE TABLE imported (
+    origin INTEGER NOT NULL,
+    capsule INTEGER NOT NULL,
+    key INTEGER,
+    position INTEGER NOT NULL,
+    PRIMARY KEY (origin, capsule)
+) WITHOUT ROWID;
+CREATE INDEX imported_by_capsule ON imported (capsule);
+
+-- Capsules that left their file, and the stamp of the tier label if that archived them.
+CREATE TABLE retired_by_import (capsule INTEGER PRIMARY KEY, tier_stamp TEXT);

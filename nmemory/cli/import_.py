@@ -1,0 +1,108 @@
+"""`nmemory import`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from nmemory.cli.options import Parser, filled, opened
+from nmemory.cli.output import emit, inert, warn, write
+from nmemory.exchange.importers import formats
+from nmemory.exchange.importers.report import Report
+from nmemory.gate.context import Context
+from nmemory.model.replies import FRAMED
+from nmemory.store.file import Store
+
+_EXAMPLES = """
+nmemory import CLAUDE.md
+nmemory import ~/.claude/projects/-home-me-api/memory --dry-run
+nmemory import --format jsonl notes.jsonl
+"""
+_WORDING = {
+    "superseded": "older versions superseded",
+    "archived": "removed notes archived",
+    "restored": "notes restored",
+    "links": "links added",
+    "masked": "secrets masked",
+    "flagged": "notes that read like instructions",
+    "local_only": "notes kept local",
+}
+
+
+def run(argv: list[str]) -> int:
+    parser = Parser("import", "Bring in notes, or another memory tool's data.", _EXAMPLES)
+    parser.add_argument("path", metavar="PATH", type=filled, help="a file or folder; only read")
+    parser.add_argument(
+        "--format",
+        choices=formats.FORMATS,
+        metavar="F",
+        help=f"{', '.join(formats.FORMATS)} (default: detected)",
+    )
+    parser.option("--project", "ID", "the project of notes that name none")
+    parser.switch("--dry-run", "show what would happen, and store nothing")
+    parser.switch("--json", "print JSON on a terminal too")
+    options = parser.parse_args(argv)
+    path, report = Path(options.path), Report()
+    name = options.format or formats.detect(path)
+    with (
+        opened(options.db, options.project, "visit" if options.dry_run else "own") as context,
+        _on_a_copy(context) if options.dry_run else nullcontext(),
+        _progress(report),
+    ):
+        formats.load(context, path, name, report)
+    for line in report.warnings + report.errors:
+        warn(line)
+    if sys.stdout.isatty() and not options.json:
+        write("".join(f"{inert(line)}\n" for line in _summary(name, report, options.dry_run)))
+    elif options.dry_run:
+        rehearsal = {"dry_run": True, "preview": report.preview}
+        emit({**FRAMED, "format": name, **report.as_reply(), **rehearsal})
+    else:
+        emit({"format": name, **report.as_reply()})
+    return 1 if report.rejected else 0
+
+
+@contextmanager
+def _on_a_copy(context: Context) -> Iterator[None]:
+    """A dry run is the real import on a throwaway copy: it is exact, and makes no writer wait."""
+    real = context.store
+    with TemporaryDirectory(prefix="nmemory-") as folder:
+        context.store = Store(os.path.join(folder, "copy"))
+        try:
+            if os.path.exists(real.path):
+                real.copy_to(context.store.path)
+            yield
+        finally:
+            context.store.close()
+            context.store = real
+
+
+@contextmanager
+def _progress(report: Report) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Importing", total=1)
+        report.progress = lambda share: bar.update(task, completed=share)
+        yield
+
+
+def _summary(name: str, report: Report, dry_run: bool) -> Iterator[str]:
+    if dry_run:
+        yield from (f"+ {row['headline']}  ({row['anchor']})" for row in report.preview)
+        if unshown := report.captured - len(report.preview):
+            yield f"  and {unshown:,} more"
+    counts = f"{report.captured:,} new, {report.deduped:,} known, {report.rejected:,} rejected"
+    yield f"{'Would import' if dry_run else 'Imported'} {name}: {counts}."
+    for project, count in report.projects.most_common(10):
+        yield f"  into project {project}: {count:,}"
+    for what, count in sorted((+report.also).items()):
+        yield f"  {_WORDING.get(what, what)}: {count:,}"
+    for what, count in (+report.skipped).items():
+        yield f"  {what} left out: {count:,}"

@@ -1,0 +1,1 @@
+"""Readers for other programs' files, and the one way their notes enter a store."""

@@ -1,0 +1,63 @@
+"""Claude Code's memory folder: `MEMORY.md` is an index, and each other file is one memory."""
+
+import re
+from pathlib import Path
+from typing import cast
+
+from nmemory.exchange.importers import files, markdown
+from nmemory.exchange.importers.front_matter import FrontMatter
+from nmemory.exchange.importers.notes import Document, Link, Note, lines_place, tags_of, titled
+from nmemory.model import limits
+from nmemory.model.records import Kind
+from nmemory.text.cues import obvious_kind
+from nmemory.text.markdown_blocks import split_front_matter
+
+INDEX = "MEMORY.md"
+
+_MENTION = re.compile(r"\[\[([^\[\]|#\n]{1,200}+)|\]\((?:\./)?([^()/\n]{1,200}?)\.md[)#]")
+
+
+def read(path: Path) -> list[Document]:
+    paths = markdown.files_in(path) if path.is_dir() else [path]
+    # A memory is mentioned by its file's name or by the `name` in its front matter.
+    stems = {file.stem: file.stem for file in paths}
+    documents = markdown.read_each(paths, lambda file: _read_file(file, stems))
+    for document in documents:
+        if document.path.name == INDEX:
+            own = [note for note in document.notes if not _mentioned(note, stems)]
+            document.skipped["index entries"] = len(document.notes) - len(own)
+            document.notes = own
+        else:
+            document.links = [
+                Link("related", document.path.stem, stem)
+                for note in document.notes
+                for stem in _mentioned(note, stems)
+            ]
+    return documents
+
+
+def _read_file(path: Path, stems: dict[str, str]) -> Document:
+    if path.name == INDEX:
+        return markdown.read_file(path)
+    source, lines = split_front_matter(files.read_text(path, limits.MARKDOWN))
+    header, document = FrontMatter(source), Document(path)
+    stems.setdefault(header.text("name") or path.stem, path.stem)
+    body, sort = "\n".join(lines), header.text("type")
+    filled = [number for number, line in enumerate(lines, 1) if line.strip()] or [1, len(lines) - 1]
+    if content := titled(header.text("description", "name"), body):
+        note = Note(
+            content=content,
+            place=lines_place(filled[0], filled[-1]),
+            key=path.stem,
+            valid_from=files.date(header.date, "front matter", document),
+            kind="doc" if sort == "reference" else cast(Kind | None, obvious_kind(body)),
+            tags=tags_of(sort, *header.tags),
+            local_only=header.private,
+        )
+        document.notes.append(note)
+    return document
+
+
+def _mentioned(note: Note, stems: dict[str, str]) -> list[str]:
+    names = (wiki.strip() or file for wiki, file in _MENTION.findall(note.content))
+    return [stems[name] for name in names if name in stems]

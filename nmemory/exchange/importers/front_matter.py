@@ -1,0 +1,55 @@
+"""The YAML block at the top of a Markdown file: its date, tags and privacy label."""
+
+import re
+from typing import Any
+
+import yaml
+
+from nmemory.exchange.importers.notes import tags_of
+
+_SETTING = re.compile(r"^[ \t]*+([A-Za-z]++):[ \t]++(.+)", re.MULTILINE)
+# YAML is slow to parse, and a header longer than this is not a note's.
+_LONGEST_YAML = 16_384
+
+
+class FrontMatter:
+    def __init__(self, source: str) -> None:
+        fields = _fields(source)
+        if isinstance(nested := fields.get("metadata"), dict):
+            fields = nested | fields
+        self._fields = {name.lower(): value for name, value in fields.items()}
+
+    def text(self, *names: str) -> str | None:
+        """The first of these fields that holds text."""
+        values = (self._fields.get(name) for name in names)
+        return next((v.strip() for v in values if isinstance(v, str) and v.strip()), None)
+
+    @property
+    def date(self) -> str | None:
+        return self.text("modified", "updated", "date", "created")
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        listed = self._fields.get("tags")
+        if isinstance(listed, str):
+            listed = [tag.strip(" \"'") for tag in listed.strip("[]").split(",")]
+        if not isinstance(listed, list):
+            return ()
+        return tags_of(*(tag for tag in listed if isinstance(tag, str)))
+
+    @property
+    def private(self) -> bool:
+        flags = ((self.text(name) or "").lower() for name in ("private", "local_only"))
+        return any(flag in ("true", "yes", "on") for flag in flags)
+
+
+def _fields(source: str) -> dict[str, Any]:
+    try:
+        # This loader builds only text, lists and mappings.
+        parsed = yaml.load(source, yaml.BaseLoader) if len(source) <= _LONGEST_YAML else None
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
+        parsed = None
+    if isinstance(parsed, dict):
+        return parsed
+    # Agents write `description: a: b`, which is not YAML. A privacy label must survive that.
+    return {name: value.strip(" \t\"'") for name, value in _SETTING.findall(source)}

@@ -1,0 +1,54 @@
+"""The bulk path: one memory_ingest item a line, streamed and committed in batches."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from nmemory.exchange.importers import files
+from nmemory.exchange.importers.intake import ACTION
+from nmemory.exchange.importers.report import Report
+from nmemory.gate.capture import capture
+from nmemory.gate.context import Context
+from nmemory.gate.items import Admitted, Item, admit
+from nmemory.gate.writer import writing
+from nmemory.model.arguments import parse
+from nmemory.model.errors import NMemoryError
+
+# A batch bounds the memory, and how long another writer waits for the lock.
+BATCH_ITEMS = 5_000
+_BATCH_BYTES = 2 << 20
+
+
+def load(context: Context, path: Path, report: Report) -> None:
+    with files.reading(path):
+        size = path.stat().st_size
+    for batch, position in _batches(path, context.project, report):
+        with writing(context, ACTION) as writer:
+            for number, admitted in batch:
+                try:
+                    report.stored(admitted, capture(writer, admitted, repeatable=True))
+                except NMemoryError as error:
+                    report.refused(f"line {number}", error)
+        # A pipe has no size.
+        report.progress(position / size if size else 0)
+
+
+def _batches(
+    path: Path, project: str, report: Report
+) -> Iterator[tuple[list[tuple[int, Admitted]], int]]:
+    """Admitted items with their line numbers, and how many bytes have been read so far."""
+    batch: list[tuple[int, Admitted]] = []
+    position = start = 0
+    for number, value, size in files.json_lines(path):
+        position += size
+        if isinstance(value, ValueError):
+            report.problem(f"line {number}: {value}.")
+            continue
+        try:
+            batch.append((number, admit(parse(Item, value), project)))
+        except NMemoryError as error:
+            report.refused(f"line {number}", error)
+        if len(batch) >= BATCH_ITEMS or position - start >= _BATCH_BYTES:
+            yield batch, position
+            batch, start = [], position
+    if batch:
+        yield batch, position

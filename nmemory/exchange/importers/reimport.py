@@ -1,0 +1,107 @@
+"""Follows a file from one import to the next.
+
+An edited note supersedes its old version, a removed one is archived, and one that comes back
+is restored. Only what an import did is ever undone, and a direct capture is never retired.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nmemory.exchange.importers.pairing import Version, pair
+from nmemory.gate.writer import Writer
+from nmemory.model.ids import capsule_id
+from nmemory.store import capsules, edges, imports, labels
+
+
+class Reading(NamedTuple):
+    """A file as it is now. If it is not `whole`, some of its notes could not be taken in."""
+
+    origin: int
+    notes: list[Version]
+    whole: bool
+
+
+@dataclass
+class Changes:
+    # Each old capsule, and the one that replaced it.
+    superseded: dict[int, int] = field(default_factory=dict)
+    archived: list[int] = field(default_factory=list)
+    restored: list[int] = field(default_factory=list)
+
+
+def follow(writer: Writer, readings: Iterable[Reading]) -> Changes:
+    changes = Changes()
+    # Every file is recorded first, so that a note which moved between two is still held.
+    for reading, before in [(reading, _record(writer, reading)) for reading in readings]:
+        former = {note.capsule for note in before}
+        new = list(_outside(reading.notes, former))
+        changes.restored += [note.capsule for note in new if _restore(writer, note.capsule)]
+        gone = _gone(writer, reading, before)
+        successors = pair(gone, new) if gone else {}
+        for old in gone:
+            _retire(writer, old, successors.get(old.capsule), reading, changes)
+    return changes
+
+
+def _record(writer: Writer, reading: Reading) -> list[imports.Held]:
+    before = imports.held(writer.tx, reading.origin)
+    now = [imports.Held(note.capsule, note.key) for note in reading.notes]
+    if now != before:
+        imports.hold(writer.tx, reading.origin, now)
+    return before
+
+
+def _gone(writer: Writer, reading: Reading, before: list[imports.Held]) -> list[Version]:
+    """The notes that left the file and that nothing else vouches for."""
+    versions = (Version(note.capsule, "", note.key) for note in before)
+    left = {v.capsule: v for v in _outside(versions, {note.capsule for note in reading.notes})}
+    return [
+        left[capsule.id]._replace(content=capsule.content)
+        for capsule in capsules.load(writer.tx, left)
+        if capsule.attestation.origin == "import" and not imports.is_held(writer.tx, capsule.id)
+    ]
+
+
+def _outside(versions: Iterable[Version], unchanged: set[int]) -> Iterator[Version]:
+    """The versions that are not unchanged, each placed after the last one that is."""
+    after = 0
+    for version in versions:
+        if version.capsule in unchanged:
+            after = version.capsule
+        else:
+            yield version._replace(after=after)
+
+
+def _retire(
+    writer: Writer, version: Version, successor: int | None, reading: Reading, changes: Changes
+) -> None:
+    old = version.capsule
+    if successor:
+        writer.relate("supersedes", successor, old, imported=True)
+        writer.journal(capsule_id(successor))
+        imports.retire(writer.tx, old, None)
+        changes.superseded[old] = successor
+    elif not reading.whole:
+        # It may be the very note that could not be read: the next whole reading decides.
+        imports.keep(writer.tx, reading.origin, imports.Held(old, version.key))
+    elif (tier := labels.of(writer.tx, old).get("tier")) is None or tier.value == "active":
+        writer.label(old, {"tier": "archived"})
+        imports.retire(writer.tx, old, labels.of(writer.tx, old)["tier"].stamp)
+        changes.archived.append(old)
+
+
+def _restore(writer: Writer, capsule: int) -> bool:
+    retired = imports.unretire(writer.tx, capsule)
+    if retired is None:
+        return False
+    tier = labels.of(writer.tx, capsule).get("tier")
+    restored = tier is not None and tier.stamp == retired[0]
+    if restored:
+        writer.label(capsule, {"tier": "active"})
+    for edge in edges.touching(writer.tx, capsule):
+        if (edge.kind, edge.to_id, edge.origin) == ("supersedes", capsule, "import"):
+            writer.relate("supersedes", edge.from_id, capsule, active=False, imported=True)
+            writer.journal(capsule_id(edge.from_id))
+            restored = True
+    return restored

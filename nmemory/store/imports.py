@@ -1,0 +1,46 @@
+"""Which capsules each imported file held, so that importing it again can tell what changed."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from nmemory.store.transaction import Transaction
+
+
+class Held(NamedTuple):
+    capsule: int
+    # The hash of the note's name at its origin, if it has one.
+    key: int | None
+
+
+def held(tx: Transaction, origin: int) -> list[Held]:
+    """What the file held when it was last imported, in order."""
+    sql = "SELECT capsule, key FROM imported WHERE origin = ? ORDER BY position, capsule"
+    return [Held(*row) for row in tx.rows(sql, (origin,))]
+
+
+def hold(tx: Transaction, origin: int, notes: Iterable[Held]) -> None:
+    tx.run("DELETE FROM imported WHERE origin = ?", (origin,))
+    rows = ((origin, *note, position) for position, note in enumerate(notes))
+    tx.run_many("INSERT INTO imported VALUES (?, ?, ?, ?)", rows)
+
+
+def keep(tx: Transaction, origin: int, note: Held) -> None:
+    """Adds one note, whose place in the file is not known."""
+    tx.run("INSERT INTO imported VALUES (?, ?, ?, -1)", (origin, *note))
+
+
+def is_held(tx: Transaction, capsule: int) -> bool:
+    return tx.row("SELECT 1 FROM imported WHERE capsule = ?", (capsule,)) is not None
+
+
+def retire(tx: Transaction, capsule: int, tier_stamp: str | None) -> None:
+    """Notes that an import superseded a capsule, or archived it with this stamp."""
+    tx.run("INSERT OR REPLACE INTO retired_by_import VALUES (?, ?)", (capsule, tier_stamp))
+
+
+def unretire(tx: Transaction, capsule: int) -> tuple[str | None] | None:
+    """Drops that note and gives its stamp; None if no import here retired the capsule."""
+    row = tx.row("SELECT tier_stamp FROM retired_by_import WHERE capsule = ?", (capsule,))
+    if row:
+        tx.run("DELETE FROM retired_by_import WHERE capsule = ?", (capsule,))
+    return row  # type: ignore[no-any-return]
