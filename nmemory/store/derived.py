@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nmemory.model.errors import NMemoryError
-from nmemory.store import capsules, edges, index, labels, meta, schema, state
+from nmemory.store import capsules, edges, index, labels, meta, schema, state, turns
 from nmemory.store.transaction import Transaction
 
 _CHUNK = 2_000
@@ -50,6 +50,7 @@ def rebuild(tx: Transaction) -> None:
             tx.run(statement)
     edges.rebuild(tx)
     labels.index_all_tags(tx)
+    turns.index_all(tx)
     for count, (number, content) in enumerate(capsules.contents(tx), 1):
         index.add(tx, number, content)
         tx.stale.add(number)

@@ -12,7 +12,7 @@ import struct
 from collections.abc import Iterator
 from functools import cache
 
-from nmemory.store import index, meta, misses
+from nmemory.store import index, meta, misses, turns
 from nmemory.store.connection import checkpoint
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold, index_words
@@ -34,6 +34,8 @@ def begin(tx: Transaction) -> set[str]:
     gone = words - index.frequencies(tx, words).keys()
     misses.forget(tx, words, gone)
     index.scrub(tx)
+    if tx.forgot_turns:
+        turns.scrub(tx)
     meta.put(tx, "erasure", "pending")
     return {word for word in gone if len(word.encode()) >= _SHORTEST_TRACE}
 

@@ -14,7 +14,7 @@ RUST_SCHEMA = 11
 # Raised when the word splitter changes. A store indexed by another version is indexed again.
 INDEX_VERSION = 1
 
-CANONICAL = ("shared", "local")
+CANONICAL = ("shared", "turns", "local")
 DERIVED = ("index", "state")
 
 

@@ -35,6 +35,7 @@ class Transaction:
         self.journal_head: tuple[int, str] | None = None
         # Texts that this transaction forgot, and which must then leave the bytes of the file.
         self.forgotten: list[str] = []
+        self.forgot_turns = False
 
     def run(self, sql: str, params: Params = ()) -> int:
         """Runs a write, and returns how many rows it changed."""

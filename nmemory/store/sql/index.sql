@@ -10,3 +10,6 @@ CREATE TABLE forms (
     capsules INTEGER NOT NULL,
     PRIMARY KEY (stem, ending)
 ) WITHOUT ROWID;
+
+-- The words of turns, from turns.text. Kept apart, so that they do not skew the rank of capsules.
+CREATE VIRTUAL TABLE turn_search USING fts5 (words, tokenize = "ascii tokenchars '+#.'");

@@ -1,0 +1,95 @@
+"""memory_transcript: appends a session's turns verbatim, or reads a range of them back."""
+
+from typing import Annotated
+
+from nmemory.gate import references
+from nmemory.gate import turns as gate
+from nmemory.gate.citations import turn_row
+from nmemory.gate.context import Context
+from nmemory.gate.fields import Fields
+from nmemory.gate.writer import writing
+from nmemory.model import limits
+from nmemory.model.errors import NMemoryError, invalid
+from nmemory.model.ids import session_id
+from nmemory.model.pages import Cursor, page, position
+from nmemory.model.replies import FRAMED, Reply, optional
+from nmemory.model.requests import request
+from nmemory.model.turns import Span, turns_id
+from nmemory.store import sessions, turns
+from nmemory.store.transaction import Transaction
+
+
+@request
+class Said:
+    role: str
+    text: str
+
+
+@request
+class TranscriptRequest:
+    session_id: Annotated[str | None, "Default: the one last started here"] = None
+    turns: Annotated[list[Said] | None, "Leave out to read"] = None
+    from_: Annotated[int | None, "First turn to read, from 1"] = None
+    to: int | None = None
+    cursor: Cursor = None
+
+    def __post_init__(self) -> None:
+        if self.turns and (self.from_, self.to, self.cursor) != (None, None, None):
+            raise invalid("turns cannot go with from, to or cursor.", "Append, then read.")
+        if self.from_ == 0 or (self.to is not None and self.to < (self.from_ or 1)):
+            raise invalid("from and to name no turn.", "Turns count from 1, and from <= to.")
+
+
+def transcript(context: Context, request: TranscriptRequest) -> Reply:
+    if request.turns:
+        return _append(context, request.session_id, request.turns)
+    first = max(request.from_ or 1, (position(request.cursor) or 0) + 1)
+    with context.store.read() as tx:
+        session = _session(tx, request.session_id, context)
+        placed = turns.within(tx, Span(session, first, request.to))
+        rows, cursor = page((turn.number, turn_row(turn)) for turn in placed)
+        return {
+            **FRAMED,
+            "session_id": session_id(session),
+            "total": turns.count(tx, session),
+            "turns": rows,
+            **optional(next_cursor=cursor),
+        }
+
+
+def _append(context: Context, given: str | None, offered: list[Said]) -> Reply:
+    limits.BATCH.check("turns", len(offered))
+    fields = Fields()
+    spoken = [_admitted(fields, place, said) for place, said in enumerate(offered)]
+    with writing(context, "memory_transcript") as writer:
+        session = _session(writer.tx, given, context)
+        references.open_session(writer.tx, session_id(session), None)
+        added = gate.append(writer, session, spoken)
+        total = turns.count(writer.tx, session)
+    return {
+        "session_id": session_id(session),
+        "appended": added,
+        "anchor": turns_id(session, range(total - added + 1, total + 1)),
+        "total": total,
+        **optional(masked=fields.masked),
+    }
+
+
+def _admitted(fields: Fields, place: int, said: Said) -> gate.Spoken:
+    try:
+        return gate.admit(fields, said.role, said.text)
+    except NMemoryError as error:
+        message = f"turns[{place}]: {error.message} No turn was saved."
+        raise NMemoryError(error.code, message, error.hint) from None
+
+
+def _session(tx: Transaction, given: str | None, context: Context) -> int:
+    if given is not None:
+        return references.any_session(tx, given)[0]
+    if own := context.session and sessions.by_uid(tx, context.session):
+        return own
+    raise NMemoryError(
+        "unknown_session",
+        "No session was named, and this connection has started none.",
+        "Give session_id, or call memory_session_start first.",
+    )

@@ -1,0 +1,24 @@
+"""Shows turns, and finds again those that a capsule cites."""
+
+from nmemory.model.records import Attestation
+from nmemory.model.replies import Reply, optional
+from nmemory.model.turns import Placed, cited_uids
+from nmemory.store import turns
+from nmemory.store.transaction import Transaction
+from nmemory.text.taint import scan
+
+
+def cited(tx: Transaction, attestation: Attestation) -> list[Placed]:
+    """The turns that were cited at capture, as far as this store holds them."""
+    session, uids = attestation.anchor_session, cited_uids(attestation.fingerprint)
+    return list(turns.named(tx, session, uids)) if session and uids else []
+
+
+def turn_row(placed: Placed) -> Reply:
+    turn = placed.turn
+    shown = {"turn": placed.number, **optional(role=turn.role, text=turn.text), "at": turn.at}
+    return shown | optional(
+        forgotten=turn.forgotten_at and {"at": turn.forgotten_at, "reason": turn.reason},
+        instruction_taint=bool(turn.text and scan(turn.text)),
+        corrupt=placed.corrupt,
+    )

@@ -1,0 +1,100 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from conformance.harness import store_bytes
+from nmemory.gate import citations, turns
+from nmemory.gate.fields import Fields
+from nmemory.gate.writer import writing
+from nmemory.model.turns import turns_id
+from nmemory.store import capsules, sessions
+from nmemory.store.turns import everything
+from tests.support import InProcess
+
+
+def imported(memory, *texts):
+    """Each text is its own uid."""
+    spoken = [turns.admit(Fields(), "user", text, uid=text) for text in texts]
+    with writing(memory.context, "memory_import") as writer:
+        return turns.import_session(writer, "one talk", spoken)
+
+
+def held(memory):
+    with memory.store.read() as tx:
+        return [(sessions.get(tx, placed.session), placed.turn) for placed in everything(tx)]
+
+
+def send(source, target):
+    offered = held(source)
+    with writing(target.context, "memory_merge") as writer:
+        return sum(
+            turns.receive(writer, Fields(), sessions.put(writer.tx, session), turn)
+            for session, turn in offered
+        )
+
+
+def texts(memory):
+    return [turn.text for _, turn in held(memory)]
+
+
+@pytest.fixture
+def other(tmp_path):
+    caller = InProcess(tmp_path / "other.sqlite3")
+    yield caller
+    caller.close()
+
+
+def test_importing_again_adds_only_what_is_new_and_nothing_forgotten(memory):
+    assert imported(memory, "a", "b") == (1, 2)
+    memory.forget("sess-1:1")
+    assert imported(memory, "a", "b") == (1, 0)
+    assert imported(memory, "a", "b", "c") == (1, 1)
+    assert texts(memory) == [None, "b", "c"]
+
+
+def test_a_citation_keeps_its_turns_when_others_come_between(memory, other):
+    imported(memory, "first")
+    other.now += 10
+    imported(other, "between")
+    memory.now += 20
+    imported(memory, "second", "third")
+    memory.add("A fact", anchor="sess-1:1-3")
+    send(other, memory)
+    with memory.store.read() as tx:
+        cited = citations.cited(tx, capsules.get(tx, 1).attestation)
+    assert [placed.turn.text for placed in cited] == ["first", "second", "third"]
+    assert turns_id(1, [placed.number for placed in cited]) == "sess-1:1,3-4"
+
+
+def test_a_stub_that_arrives_erases_the_bytes(memory, other):
+    imported(memory, "the xylophonist resigned")
+    send(memory, other)
+    memory.forget("sess-1")
+    assert send(other, memory) == 0
+    assert send(memory, other) == 1
+    assert b"xylophon" not in store_bytes(other.db)
+
+
+STEPS = st.tuples(
+    st.integers(0, 2), st.sampled_from(["say", "purged", "redacted", "send"]), st.integers(0, 3)
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(STEPS, max_size=12))
+def test_stores_converge_on_one_transcript(tmp_path_factory, steps):
+    folder = tmp_path_factory.mktemp("turns")
+    stores = [InProcess(folder / f"{n}.sqlite3") for n in range(3)]
+    for who, step, n in steps:
+        if step == "say":
+            imported(stores[who], f"turn {n}")
+        elif step == "send":
+            send(stores[who], stores[n % 3])
+        elif n < len(held(stores[who])):
+            stores[who].forget(f"sess-1:{n + 1}", step)
+    for start, end in [(0, 1), (1, 2), (2, 0), (2, 1)]:
+        send(stores[start], stores[end])
+    ends = [[turn for _, turn in held(store)] for store in stores]
+    assert ends[0] == ends[1] == ends[2]
+    for store in stores:
+        store.close()
