@@ -1,0 +1,51 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from nmemory import Memory, NMemoryError
+
+SAID = {"source": "user", "anchor": "a talk"}
+
+
+@pytest.fixture
+def opened(tmp_path):
+    with Memory(tmp_path / "memory.sqlite3", project="acme") as memory:
+        yield memory
+
+
+def test_the_everyday_methods(opened):
+    old = opened.remember("Staging listens on port 8080", **SAID)
+    new = opened.remember("Staging listens on port 8443", tags=("ops",), confidence=1, **SAID)
+    opened.relate(new, "supersedes", old)
+    assert opened.get(old)["superseded"] is True
+    assert opened.get(new)["tags"] == ["ops"]
+    assert opened.forget(old, reason="wrong")["outcome"] == "tombstoned"
+    assert opened.call("list") == opened.call("memory_list", project_id="acme")
+
+
+def test_failures_raise_with_their_code(opened):
+    attempts = {
+        "invalid_value": lambda: opened.remember("A fact", source=" ", anchor="a talk"),
+        "unknown_capsule": lambda: opened.get("cap-9"),
+        "unknown_tool": lambda: opened.call("guess"),
+        "invalid_arguments": lambda: opened.call("list", limit=object()),
+    }
+    for code, attempt in attempts.items():
+        with pytest.raises(NMemoryError) as raised:
+            attempt()
+        assert raised.value.code == code
+
+
+def test_threads_share_one_memory(opened):
+    def store_and_read(n):
+        return opened.get(opened.remember(f"Fact {n}", **SAID))["capsule"]["content"]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(store_and_read, range(64))) == [f"Fact {n}" for n in range(64)]
+
+
+def test_importing_the_package_loads_nothing_else():
+    probe = "import sys; was = set(sys.modules); import nmemory; print(set(sys.modules) - was)"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "{'nmemory'}\n"
