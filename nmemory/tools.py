@@ -49,6 +49,7 @@ class Tool(NamedTuple):
         return kind.parse(arguments) if hasattr(kind, "parse") else parse(kind, arguments)
 
     def run(self, context: Context, request: object) -> Reply:
+        context.locate()
         reply: Reply = self._member(2)(context, request)
         return reply
 

@@ -23,7 +23,7 @@ def run(argv: list[str]) -> None:
     parser.add_argument(
         "json", metavar="JSON", nargs="?", default="{}", help="its arguments; - reads stdin"
     )
-    parser.option("--project", "ID", "the project to write to (default: $NMEMORY_PROJECT)")
+    parser.project("$NMEMORY_PROJECT")
     options = parser.parse_intermixed_args(argv)
     try:
         tool = find(options.tool)

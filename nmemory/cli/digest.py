@@ -1,13 +1,14 @@
 """`nmemory digest`."""
 
-from nmemory.cli.options import Parser, opened
+from nmemory.cli.options import Parser, inside
 from nmemory.cli.output import emit
 from nmemory.structure.digest import DigestRequest, digest
 
 
 def run(argv: list[str]) -> None:
     parser = Parser("digest", "The store at a glance.", "nmemory digest --project-prefix acme")
+    parser.project("all")
     parser.option("--project-prefix", "P", "only project P and those under P/")
     options = parser.parse_args(argv)
-    with opened(options.db) as context:
+    with inside(options.db, options.project, default=False) as context:
         emit(digest(context, DigestRequest(project_prefix=options.project_prefix)))

@@ -1,14 +1,16 @@
 """What the verbs share in reading their arguments and opening the store."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import NoReturn
 
 from nmemory.cli.output import warn
-from nmemory.gate.context import Context
+from nmemory.gate.context import AUTO, Context
+from nmemory.model.fences import Fence
 from nmemory.store.file import Mode
 
 # With a width given, argparse does not import shutil to measure the terminal.
@@ -38,6 +40,11 @@ class Parser(argparse.ArgumentParser):
     def switch(self, flag: str, purpose: str) -> None:
         self.add_argument(flag, action="store_true", help=purpose)
 
+    def project(self, default: str = "$NMEMORY_PROJECT, else auto") -> None:
+        self.option(
+            "--project", "ID", f"a project, or auto: this repository's (default: {default})"
+        )
+
     def error(self, message: str) -> NoReturn:
         warn(message)
         self.print_usage(sys.stderr)
@@ -59,7 +66,22 @@ def count(text: str) -> int:
 @contextmanager
 def opened(db: str | None, project: str | None = None, mode: Mode = "own") -> Iterator[Context]:
     context = Context(db, project, client="nmemory-cli", mode=mode)
-    try:
+    with closing(context.store):
+        context.locate()
         yield context
-    finally:
-        context.store.close()
+
+
+@contextmanager
+def inside(
+    db: str | None, project: str | None, mode: Mode = "own", *, default: bool = True
+) -> Iterator[Context]:
+    """Opens the store so that reads, like writes, keep to one project.
+
+    Without `project`, that is $NMEMORY_PROJECT or `auto`; or, unless `default`, every project.
+    """
+    if project is None and default:
+        project = os.environ.get("NMEMORY_PROJECT", "").strip() or AUTO
+    with opened(db, project, mode) as context:
+        if project and not context.is_auto:
+            context.default_fence = Fence(context.project)
+        yield context

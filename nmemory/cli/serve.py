@@ -2,11 +2,13 @@
 
 import gc
 import os
+from contextlib import closing
 
 from nmemory import __version__
 from nmemory.cli import VERBS
-from nmemory.cli.options import Parser, opened
+from nmemory.cli.options import Parser
 from nmemory.cli.output import warn
+from nmemory.gate.context import Context
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.tools import TOOLS
 
@@ -26,7 +28,7 @@ nmemory recall "which port does staging use"
 def run(argv: list[str]) -> None:
     verbs = "".join(f"  {verb:<11}{purpose}\n" for verb, (_, purpose) in VERBS.items())
     parser = Parser("", _ABOUT + verbs, _EXAMPLES)
-    parser.option("--project", "ID", "the project to write to (default: $NMEMORY_PROJECT)")
+    parser.project("$NMEMORY_PROJECT")
     parser.add_argument(
         "--tools", choices=("all", "core"), default="all", help="core offers the everyday seven"
     )
@@ -35,8 +37,13 @@ def run(argv: list[str]) -> None:
         parser.error(f"there is no verb {quoted(argv[0])}; the verbs are {', '.join(VERBS)}")
     options = parser.parse_args(argv)
     tools = {name: tool for name, tool in TOOLS.items() if tool.core or options.tools == "all"}
-    with opened(options.db, options.project) as context:
+    context = Context(options.db, options.project, client="nmemory-cli")
+    if context.is_auto:
+        # A host starts its servers in any folder. Claude Code says which one it works in.
+        context.cwd = context.variable("CLAUDE_PROJECT_DIR") or context.cwd
+    with closing(context.store):
         try:
+            context.locate()
             with context.store.read():
                 pass
         except NMemoryError as error:

@@ -4,10 +4,16 @@ import os
 import re
 from collections.abc import Mapping
 
+from nmemory.gate import checkouts
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.fences import Fence, checked_prefix
 from nmemory.model.times import Clock, system_clock
+from nmemory.store import clones
 from nmemory.store.file import Mode, Store
+from nmemory.store.transaction import Transaction
+
+# In place of a project's name: the project of the git repository around the working directory.
+AUTO = "auto"
 
 
 class Context:
@@ -30,12 +36,35 @@ class Context:
         self.cwd = cwd or _working_directory()
         self.anchor_root = self.variable("NMEMORY_ANCHOR_ROOT") or self.cwd
         named = project or self.variable("NMEMORY_PROJECT") or "default"
-        self.project = _expanded("project", named.strip() or "default")
+        self.project = checked_project(named)
+        self.is_auto = self.project == AUTO
+        self.checkout: checkouts.Checkout | None = None
         self.store = Store(_expanded("store path", db or self._default_db()), mode, self._journal())
         # What reads see when a call names no project.
         self.default_fence = Fence()
         # The uid of the session that this connection last started.
         self.session: str | None = None
+        if self.is_auto:
+            self._enter("default")
+
+    def locate(self) -> None:
+        """Under `auto`, looks the project up. It may have been rebound since the last call."""
+        if not (self.is_auto and self.cwd):
+            return
+        self.checkout = here = checkouts.find(self.cwd) or self.checkout
+        if here is None:
+            return
+        self.anchor_root = self.variable("NMEMORY_ANCHOR_ROOT") or here.root
+        with self.store.read() as tx:
+            self._enter(clones.project(tx, here.clone, here.remote) or here.name)
+            outdated = clones.has_other_remote(tx, here.clone, here.remote)
+        if outdated:
+            self.store.note(self.record_clone)
+
+    def record_clone(self, tx: Transaction) -> None:
+        """Part of every write, so that what it stores stays in reach when the remote changes."""
+        if self.checkout:
+            clones.record(tx, self.checkout.clone, self.checkout.remote, self.project)
 
     def variable(self, name: str) -> str | None:
         """An environment variable; a blank one is unset."""
@@ -46,6 +75,10 @@ class Context:
         if project_id is None and project_prefix is None:
             return self.default_fence
         return Fence(project_id, checked_prefix(project_prefix))
+
+    def _enter(self, project: str) -> None:
+        self.project = project
+        self.default_fence = Fence(project, with_global=True)
 
     def _default_db(self) -> str:
         if path := self.variable("NMEMORY_DB"):
@@ -60,6 +93,10 @@ class Context:
         if journal not in ("wal", "delete"):
             raise _bad_setting(f"NMEMORY_JOURNAL is {quoted(journal)}.", "Use wal or delete.")
         return journal
+
+
+def checked_project(name: str) -> str:
+    return _expanded("project", name.strip() or "default")
 
 
 def _expanded(name: str, value: str) -> str:

@@ -65,4 +65,5 @@ class Writer:
 def writing(context: Context, action: str) -> Iterator[Writer]:
     """`action` is the name of the tool, as the journal will give it."""
     with context.store.write() as tx:
+        context.record_clone(tx)
         yield Writer(tx, context, action)

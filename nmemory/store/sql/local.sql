@@ -14,6 +14,15 @@ CREATE TABLE journal (
 );
 CREATE INDEX journal_by_subject ON journal (subject);
 
+-- The project of each git clone that has written here. `clone` and `remote` are hashes,
+-- since a URL may hold a password.
+CREATE TABLE clones (
+    id INTEGER PRIMARY KEY,
+    clone TEXT NOT NULL UNIQUE,
+    remote TEXT,
+    project TEXT NOT NULL
+);
+
 CREATE TABLE usage (
     capsule INTEGER PRIMARY KEY,
     recalls INTEGER NOT NULL,

@@ -1,0 +1,98 @@
+"""`--project auto` and `nmemory project`, on repositories that git itself made."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from conformance.harness import store_bytes
+from conformance.repositories import git, repository
+
+
+def project(sandbox, folder, **options):
+    return sandbox.run("project", cwd=folder, **options).out.strip()
+
+
+def call(sandbox, folder, tool, **arguments):
+    command = ("call", f"memory_{tool}", json.dumps(arguments), "--project", "auto")
+    return sandbox.json(*command, cwd=folder)
+
+
+def store(sandbox, folder, content, **more):
+    item = {"content": content, "source": "user", "anchor": "a talk", **more}
+    return call(sandbox, folder, "ingest", **item)["outcomes"][0]["id"]
+
+
+def test_reads_keep_to_the_repository_and_what_is_global(sandbox):
+    one, two = repository(sandbox, "one/api"), repository(sandbox, "two/api")
+    store(sandbox, one, "One uses tabs")
+    store(sandbox, one, "Answer in English", scope="global")
+    store(sandbox, two, "Two uses spaces")
+    store(sandbox, sandbox.cwd, "Said outside any repository")
+
+    def seen(folder):
+        return [row["headline"] for row in call(sandbox, folder, "list")["entries"]]
+
+    assert seen(one) == ["One uses tabs", "Answer in English"]
+    assert seen(two) == ["Answer in English", "Two uses spaces"]
+    assert seen(sandbox.cwd) == ["Answer in English", "Said outside any repository"]
+    assert sandbox.json("digest", cwd=one)["total"] == 4
+    assert sandbox.json("digest", "--project", "auto", cwd=one)["total"] == 2
+    assert "No such project" in sandbox.json("digest", "--project", "apy")["warning"]
+
+
+def test_a_project_outlives_a_new_remote_and_a_move(sandbox):
+    first = repository(sandbox, "api")
+    store(sandbox, first, "A fact")
+    name, password = project(sandbox, first), "hunter" + "2-of-the-day"
+    git(first, "remote", "add", "origin", f"https://me:{password}@git.example/acme/api.git")
+    moved = first.rename(sandbox.root / "moved")
+    assert project(sandbox, moved) == name
+    assert project(sandbox, repository(sandbox, "again", "git@git.example:acme/api")) == name
+    assert password.encode() not in store_bytes(sandbox.db)
+
+
+def test_another_repository_in_the_same_folder_is_another_project(sandbox):
+    folder = repository(sandbox, "api", "git@git.example:acme/api")
+    store(sandbox, folder, "A fact")
+    shutil.rmtree(folder)
+    repository(sandbox, "api", "git@git.example:rival/api")
+    assert project(sandbox, folder) == "git.example/rival/api"
+
+
+def test_use_rebinds_every_clone_and_a_running_server(sandbox, launch):
+    one, two = (repository(sandbox, name, "git@git.example:acme/api") for name in "ab")
+    (two / "src").mkdir()
+    server = launch("--project", "auto", env={"CLAUDE_PROJECT_DIR": str(two / "src")})
+    server.add("Before")
+    done = sandbox.run("project", "use", "billing", cwd=one)
+    assert done.out == "billing\n"
+    assert "was git.example/acme/api, which keeps its 1 capsule" in done.err
+    server.add("After")
+    assert [row["project_id"] for row in server.call("list")["entries"]] == ["billing"]
+    assert sandbox.run("project", "use", "auto", cwd=two).out == "git.example/acme/api\n"
+
+
+def test_looking_creates_nothing_and_waits_for_no_lock(sandbox):
+    folder = repository(sandbox, "api")
+    name = project(sandbox, folder)
+    assert not sandbox.db.parent.exists()
+    store(sandbox, folder, "A fact")
+    git(folder, "remote", "add", "origin", "git@git.example:acme/api")
+    with closing(sqlite3.connect(sandbox.db, isolation_level=None)) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        assert project(sandbox, folder) == name
+
+
+def test_outside_a_repository_there_is_nothing_to_bind(sandbox):
+    assert project(sandbox, sandbox.cwd) == "default"
+    assert "no_repository" in sandbox.run("project", "use", "x", status=1).err
+    assert not sandbox.db.exists()
+
+
+@pytest.mark.parametrize("verb", [(), ("digest",), ("call", "memory_list")])
+def test_a_placeholder_that_the_host_left_is_refused(sandbox, verb):
+    done = sandbox.run(*verb, "--project", "${workspaceFolder}", status=1)
+    assert "was not expanded" in done.err

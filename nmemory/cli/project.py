@@ -1,0 +1,62 @@
+"""`nmemory project`: shows or rebinds the project of the repository around this folder."""
+
+from nmemory.cli.options import Parser, filled, inside, opened
+from nmemory.cli.output import inert, warn, write
+from nmemory.gate.context import AUTO, Context, checked_project
+from nmemory.gate.fields import Fields
+from nmemory.model.errors import NMemoryError
+from nmemory.model.fences import Fence
+from nmemory.store import clones, fences
+
+_ABOUT = """\
+Print the project that this folder writes to. `use NAME` binds this repository, its worktrees
+and the other clones of its remote to project NAME; `use auto` goes back to the derived name.
+Capsules stay in the project that they were stored in."""
+_EXAMPLES = """
+nmemory project
+nmemory project use acme/api
+"""
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("project", _ABOUT, _EXAMPLES)
+    parser.add_argument("use", nargs="?", choices=["use"], metavar="use", help="rebind")
+    parser.add_argument("name", nargs="?", type=filled, metavar="NAME", help="to this project")
+    options = parser.parse_intermixed_args(argv)
+    if options.use and not options.name:
+        parser.error("use needs a project's NAME")
+    if options.use:
+        with opened(options.db, AUTO, "visit") as context:
+            if context.checkout is None:
+                raise NMemoryError(
+                    "no_repository",
+                    "This folder is in no git repository, so there is nothing to bind.",
+                    "Run `git init` first, or name a project with --project or NMEMORY_PROJECT.",
+                )
+        _rebind(options.db, checked_project(options.name))
+    with inside(options.db, None, "visit") as context:
+        write(inert(context.project) + "\n")
+        warn(f"{_held(context, context.project)}; {_reason(context)}")
+
+
+def _rebind(db: str | None, given: str) -> None:
+    with opened(db, AUTO) as context:
+        here, former = context.checkout, context.project
+        assert here is not None
+        name = here.name if given == AUTO else Fields().name("The project", given)
+        with context.store.write() as tx:
+            clones.rebind(tx, here.clone, here.remote, name)
+        if former != name:
+            warn(f"was {former}, which keeps its {_held(context, former)}")
+
+
+def _held(context: Context, project: str) -> str:
+    with context.store.read() as tx:
+        held = sum(fences.projects(tx, Fence(project)).values())
+    return f"{held:,} capsule{'' if held == 1 else 's'}"
+
+
+def _reason(context: Context) -> str:
+    if not context.is_auto:
+        return "set by NMEMORY_PROJECT, whatever the repository"
+    return f"the repository at {context.checkout.root}" if context.checkout else "no repository"

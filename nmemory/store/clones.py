@@ -1,0 +1,34 @@
+"""Which git clone is which project."""
+
+from nmemory.store.transaction import Transaction
+
+
+def project(tx: Transaction, clone: str, remote: str | None) -> str | None:
+    """The clone's own project, or else that of the first known clone of its remote."""
+    found: str | None = tx.value(
+        """SELECT project FROM clones WHERE clone = :clone OR remote = :remote
+        ORDER BY clone <> :clone, id LIMIT 1""",
+        {"clone": clone, "remote": remote},
+    )
+    return found
+
+
+def has_other_remote(tx: Transaction, clone: str, remote: str | None) -> bool:
+    sql = "SELECT 1 FROM clones WHERE clone = ? AND remote IS NOT ?"
+    return tx.row(sql, (clone, remote)) is not None
+
+
+def record(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
+    """A known clone keeps its project, and only its remote is brought up to date."""
+    tx.run(
+        """INSERT INTO clones VALUES (NULL, ?, ?, ?)
+        ON CONFLICT (clone) DO UPDATE SET remote = excluded.remote
+        WHERE remote IS NOT excluded.remote""",
+        (clone, remote, name),
+    )
+
+
+def rebind(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
+    """Moves this clone and the others of its remote to a project."""
+    record(tx, clone, remote, name)
+    tx.run("UPDATE clones SET project = ? WHERE clone = ? OR remote = ?", (name, clone, remote))
