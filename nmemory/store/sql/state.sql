@@ -21,14 +21,23 @@ CREATE TABLE state (
     work TEXT  -- its place in the dependency graph: see work.py
 );
 CREATE INDEX state_by_project ON state (project);
-CREATE INDEX state_by_kind ON state (kind, barred, weight, project) WHERE kind IS NOT NULL;
+CREATE INDEX state_by_kind ON state (kind, barred, weight DESC) WHERE kind IS NOT NULL;
 CREATE INDEX state_by_session ON state (session) WHERE session IS NOT NULL;
 CREATE INDEX state_by_tier ON state (tier) WHERE tier <> 'active';
 CREATE INDEX state_by_work ON state (work) WHERE work IS NOT NULL;
 CREATE INDEX state_global ON state (scope) WHERE scope = 'global';
-CREATE INDEX state_timed ON state (kind) WHERE timed;
 CREATE INDEX state_handoffs ON state (project, handoff) WHERE handoff IS NOT NULL;
 CREATE INDEX state_archivable ON state (archive_after) WHERE archive_after IS NOT NULL;
+
+-- With these, briefing.py finds the first few of a project, or of global scope, without a sort.
+CREATE INDEX state_project_kinds ON state (project, kind, barred, weight DESC)
+    WHERE kind IS NOT NULL;
+CREATE INDEX state_global_kinds ON state (kind, barred, weight DESC) WHERE scope = 'global';
+CREATE INDEX state_project_work ON state (project, work) WHERE work IS NOT NULL;
+CREATE INDEX state_global_work ON state (work) WHERE scope = 'global';
+-- Rows that the clock decides, by their end, so that the expired ones need not be read.
+CREATE INDEX state_timed ON state (kind, ifnull(valid_to, 1 << 62)) WHERE timed;
+CREATE INDEX state_timed_work ON state (ifnull(valid_to, 1 << 62)) WHERE work = 'timed';
 
 CREATE TABLE tagged (
     tag INTEGER NOT NULL,  -- the hash of the folded tag
