@@ -145,23 +145,25 @@ class Store:
         return self.mode == "own" or found == "ours"
 
     def _set_up(self, connection: sqlite3.Connection) -> None:
-        from nmemory.store import derived
+        from nmemory.store import derived, erasure
 
-        with (
-            self._locked(connection, self.patience),
-            self._transaction(connection, self.patience) as tx,
-        ):
-            # Another process may have done the work while this one waited for the lock.
-            found = schema.identify(tx, self.path)
-            if found == "empty":
-                schema.create(tx)
-                os.chmod(self.path, 0o600)
-            elif found == "rust":
-                from nmemory.store import rust
+        with self._locked(connection, self.patience):
+            with self._transaction(connection, self.patience) as tx:
+                # Another process may have done the work while this one waited for the lock.
+                found = schema.identify(tx, self.path)
+                if found == "empty":
+                    schema.create(tx)
+                elif found == "rust":
+                    from nmemory.store import rust
 
-                rust.convert(tx, self.path, self.writer)
-            elif meta.get(tx, "index_version") != schema.INDEX_VERSION:
-                derived.rebuild(tx)
+                    rust.convert(tx, self.path)
+                elif meta.get(tx, "index_version") != schema.INDEX_VERSION:
+                    derived.rebuild(tx)
+            for name in (self.path, f"{self.path}-wal", f"{self.path}-shm"):
+                with suppress(FileNotFoundError, PermissionError):
+                    os.chmod(name, 0o600)
+            if found == "rust":
+                erasure.finish(connection, self.path, None)
 
     def _set_journal(self, connection: sqlite3.Connection) -> None:
         if connection.execute("PRAGMA journal_mode").fetchone()[0] == self.journal:

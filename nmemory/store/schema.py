@@ -11,6 +11,8 @@ from nmemory.store.transaction import Transaction
 APPLICATION_ID = int.from_bytes(b"nMEM")
 FORMAT = 1
 RUST_SCHEMA = 11
+# The Rust program shares our default path, and would "upgrade" a file whose version is below 11.
+USER_VERSION = 1000 + FORMAT
 # Raised when the word splitter changes. A store indexed by another version is indexed again.
 INDEX_VERSION = 1
 
@@ -22,12 +24,12 @@ def identify(tx: Transaction, path: str) -> str:
     """Whether the file is `ours`, `empty` or a `rust` store. Anything else is refused."""
     application = tx.value("PRAGMA application_id")
     version = tx.value("PRAGMA user_version")
-    if application == APPLICATION_ID and version == FORMAT:
+    if application == APPLICATION_ID and version == USER_VERSION:
         return "ours"
-    if application == APPLICATION_ID and version > FORMAT:
+    if application == APPLICATION_ID:
         raise NMemoryError(
             "newer_store",
-            f"{path} has format {version}, and this nMEMORY reads format {FORMAT}.",
+            f"{path} has user_version {version}; this nMEMORY reads {USER_VERSION}.",
             "Upgrade nMEMORY on this machine. The file was not changed.",
         )
     tables = set(tx.column("SELECT name FROM sqlite_master"))
@@ -56,7 +58,7 @@ def create(tx: Transaction) -> None:
     meta.put(tx, "uid", os.urandom(16).hex())
     meta.put(tx, "index_version", INDEX_VERSION)
     tx.run(f"PRAGMA application_id = {APPLICATION_ID}")
-    tx.run(f"PRAGMA user_version = {FORMAT}")
+    tx.run(f"PRAGMA user_version = {USER_VERSION}")
 
 
 def statements(name: str) -> Iterator[str]:

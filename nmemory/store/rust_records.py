@@ -1,0 +1,229 @@
+"""Copies each record of a Rust schema-11 store into an empty store, under the same id.
+
+Stamps and uids are made from the records themselves, so that two machines which convert the
+same history agree on them. Text is kept byte for byte; `check` reports any secret in it.
+"""
+
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+import orjson
+
+from nmemory.model.ids import Series, capsule_id, capsule_key, content_hash, parse_id
+from nmemory.model.records import (
+    EPISTEMICS,
+    Alias,
+    Attestation,
+    Edge,
+    Frozen,
+    Label,
+    LabelName,
+    Origin,
+    Session,
+    Tombstone,
+)
+from nmemory.model.times import instant
+from nmemory.store import aliases, capsules, edges, journal, labels, meta, sessions
+from nmemory.store.transaction import Transaction, text_hash
+from nmemory.text.secrets import mask
+from nmemory.text.words import fold
+
+_CLIENT = "rust-nmemory"
+_SERIES: tuple[Series, ...] = ("cap", "out", "pref", "sess")
+_LABEL_TABLES: dict[str, tuple[LabelName, ...]] = {
+    "classifications": ("kind", "scope"),
+    "tiers": ("tier",),
+    "epistemics": EPISTEMICS,
+}
+
+
+class RustRecords:
+    def __init__(self, old: Transaction, new: Transaction) -> None:
+        self._old = old
+        self._new = new
+
+    def copy(self) -> int | None:
+        """Returns the first row of the old audit chain that failed its hash, if one did."""
+        self._sessions()
+        self._capsules()
+        self._labels()
+        self._observations()
+        self._edges()
+        self._recall_aids()
+        return self._journal()
+
+    def _sessions(self) -> None:
+        sql = "SELECT session_id, started_at, finished_at, summary FROM sessions"
+        for name, started, finished, summary in self._old.stream(sql):
+            stamp = self._stamp(finished or started, summary)
+            session = Session(_uid(name, started), started, finished, summary, stamp)
+            sessions.put(self._new, session, _number("sess", name))
+
+    def _capsules(self) -> None:
+        imported = set(self._old.column("SELECT capsule_id FROM import_blocks"))
+        for row in self._old.stream(
+            """SELECT seq, id, canonical_json, created_at, c.source_hash, project_id,
+                authority_class, session_id, 'file:' || h.hash,
+                mode, t.at, reason, content_hmac, provenance_source, provenance_anchor
+            FROM capsules c LEFT JOIN anchor_hashes h ON h.capsule_id = id
+            LEFT JOIN tombstones t ON t.capsule_id = id ORDER BY seq"""
+        ):
+            number, name, text, created_at, source_hash, project, authority, session_name = row[:8]
+            # After a merge, a capsule may name a session that stayed in the other store.
+            session = parse_id("sess", session_name or "")
+            session = session if session and sessions.get(self._new, session) else None
+            key = capsule_key(project, source_hash)
+            stub = Frozen(
+                key, project, source_hash, 0.0, authority, False, created_at, session, False, None
+            )
+            if text is None or row[9]:
+                capsules.insert(self._new, stub, number)
+                marker = row[9:] if row[9] else ("purged", created_at, "unknown", None, None, None)
+                stamp = self._stamp(marker[1], *marker[:3])
+                capsules.bury(self._new, number, Tombstone._make((*marker, stamp)))
+            else:
+                origin: Origin = "import" if name in imported else "direct"
+                self._live(number, stub, orjson.loads(text), session_name, row[8], origin)
+
+    def _live(
+        self,
+        number: int,
+        stub: Frozen,
+        record: dict[str, Any],
+        session_name: str | None,
+        fingerprint: str | None,
+        origin: Origin,
+    ) -> None:
+        frozen = stub._replace(
+            confidence=record["confidence"],
+            taint=record["instruction_taint"],
+            content=record["content"],
+        )
+        capsules.insert(self._new, frozen, number)
+        source, anchor = record["provenance"]["source"], record["provenance"]["anchor"]
+        window = record["freshness"]["valid_from"], record["freshness"]["valid_to"]
+        # Any caller could give that source; a real handoff is also anchored to its own session.
+        is_handoff = source == "memory_session_finish" and anchor == session_name
+        cited = stub.session if is_handoff else None
+        attestation = Attestation(
+            source,
+            "" if cited else anchor,
+            cited,
+            fingerprint,
+            *window,
+            "handoff" if is_handoff else origin,
+            _CLIENT,
+            stub.created_at,
+            self._stamp(stub.created_at, source, anchor, *window),
+        )
+        capsules.attest(self._new, number, attestation)
+
+    def _labels(self) -> None:
+        for table, names in _LABEL_TABLES.items():
+            for number, at, *values in self._of_live(table, "t.at, " + ", ".join(names)):
+                for name, value in zip(names, values, strict=True):
+                    if value is not None:
+                        label = Label(name, value, at, self._stamp(at, value))
+                        labels.put(self._new, number, label)
+
+    def _observations(self) -> None:
+        sql = "SELECT seq, description, actor, evidence_ref, capsule_id, at FROM outcomes"
+        self._new.run_many(
+            "INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                (seq, _uid(seq, at, text), text, actor, ref, about and _number("cap", about), at)
+                for seq, text, actor, ref, about, at in self._old.stream(sql)
+            ),
+        )
+        sql = "SELECT seq, preferred_id, rejected_id, context, actor, at FROM preferences"
+        self._new.run_many(
+            "INSERT INTO preferences VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                (seq, _uid(seq, at, why), _number("cap", won), _number("cap", lost), why, actor, at)
+                for seq, won, lost, why, actor, at in self._old.stream(sql)
+            ),
+        )
+
+    def _edges(self) -> None:
+        sql = "SELECT kind, from_id, to_id, origin, at FROM relations"
+        for kind, start, end, origin, at in self._old.stream(sql):
+            first = parse_id("cap", start) or -_number("out", start)
+            last = _number("cap", end)
+            ends = [capsules.key_of(self._new, node) for node in (first, last) if node > 0]
+            stamp = self._stamp(at, kind, *ends)
+            edges.put(self._new, Edge(kind, first, last, True, origin, _CLIENT, at, stamp))
+
+    def _recall_aids(self) -> None:
+        for term, alias, at in self._old.stream("SELECT term, alias, at FROM synonyms"):
+            aliases.put(self._new, Alias(fold(term), fold(alias), True, at, self._stamp(at)))
+        used = self._of_live("usage", "recall_count, last_recalled_at")
+        self._new.run_many(
+            "INSERT INTO usage VALUES (?, ?, ?)", ((n, count, instant(at)) for n, count, at in used)
+        )
+        self._new.run_many(
+            "INSERT INTO vectors (capsule, model_tag, at, vector) VALUES (?, ?, ?, ?)",
+            self._of_live("embeddings", "model_tag, t.at, vector"),
+        )
+        sql = "SELECT term, count(*), max(at) FROM recall_misses GROUP BY term"
+        missed = [
+            (text_hash(term), term, count, instant(at))
+            for term, count, at in self._old.stream(sql)
+            if not mask(term)[1]
+        ]
+        self._new.run_many("INSERT INTO misses VALUES (NULL, ?, ?, ?, ?)", missed)
+        meta.put(self._new, "misses", sum(row[2] for row in missed))
+
+    def _journal(self) -> int | None:
+        """Chains the old audit rows anew, without their texts, and records what they left out."""
+        previous, broken = "", None
+        names = ("seq", "at", "actor", "action", "subject", "reason")
+        sql = f"SELECT {', '.join(names)}, chained_hash FROM audit_events ORDER BY seq"
+        for *fields, chained in self._old.stream(sql):
+            seq, at, actor, action, subject, _ = fields
+            row = orjson.dumps(dict(zip(names, fields, strict=True)))
+            if broken is None and sha256(previous.encode() + row).hexdigest() != chained:
+                broken = seq
+                journal.append(self._new, at, _CLIENT, "audit_chain_broken", f"audit-{seq}")
+            previous = chained
+            is_id = any(parse_id(series, subject) for series in _SERIES)
+            subject = subject if is_id else content_hash(subject)[:16]
+            journal.append(self._new, at, mask(actor)[0], action, subject, self._digest(subject))
+        # Its sync wrote no audit rows.
+        for number in journal.out_of_band(self._new):
+            at, digest = self._new.row(
+                "SELECT created_at, source_hash FROM capsules WHERE id = ?", (number,)
+            )
+            journal.append(self._new, at, _CLIENT, "memory_merge", capsule_id(number), digest)
+        return broken
+
+    def _digest(self, subject: str) -> str | None:
+        """The hash of a capsule's text, for the first journal row about it."""
+        number = parse_id("cap", subject)
+        if number is None or journal.last_mutation(self._new, subject):
+            return None
+        found = self._new.value("SELECT source_hash FROM capsules WHERE id = ?", (number,))
+        return found and str(found)
+
+    def _of_live(self, table: str, columns: str) -> Iterator[Any]:
+        """A per-capsule table by capsule number. Its rows about forgotten capsules are dropped."""
+        return self._old.stream(
+            f"""SELECT c.seq, {columns} FROM {table} t JOIN capsules c ON c.id = t.capsule_id
+            WHERE canonical_json IS NOT NULL AND c.id NOT IN (SELECT capsule_id FROM tombstones)"""
+        )
+
+    def _stamp(self, at: str, *record: object) -> str:
+        stamp = f"{max(0, instant(at)):017d}-{_uid(at, *record)[:12]}"
+        meta.saw_stamp(self._new, stamp)
+        return stamp
+
+
+def _uid(*record: object) -> str:
+    return sha256(orjson.dumps(record)).hexdigest()[:32]
+
+
+def _number(series: Series, name: str) -> int:
+    number = parse_id(series, name)
+    if number is None:
+        raise ValueError(f"{name[:40]} is not a {series} id")
+    return number
