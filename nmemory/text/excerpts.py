@@ -1,0 +1,43 @@
+"""Finds the passage of a text that holds the words that matched."""
+
+import re
+from collections.abc import Set
+
+from nmemory.text.words import fold, index_words
+
+_LONGEST = 280
+# A sentence or a line; or, of a longer one, as much as ends before a space.
+_PIECE = r"\S[^\n]{0,138}?(?:[.!?](?=\s)|[。！？]|(?=\r?\n)|\Z)|\S[^\n]{0,139}(?=\s)|\S{1,140}"
+# Passages are compared by the distinct words they hold, so later repeats rarely add anything.
+_MOST_PIECES = 2_000
+
+
+def excerpt(content: str, words: Set[str], shown: str) -> str | None:
+    """A verbatim passage with as many of the words as fit, if `shown` lacks some of them."""
+    lacking = words - set(index_words(shown))
+    if not lacking:
+        return None
+    pieces = _pieces_holding(content, words)
+    best, span = (0, 0), None
+    for first, (start, _, _) in enumerate(pieces):
+        held: set[str] = set()
+        for _, end, more in pieces[first : first + 8]:
+            if end - start > _LONGEST:
+                break
+            held |= more
+            worth = (len(held) + len(held & lacking), start - end)
+            if held & lacking and worth > best:
+                best, span = worth, (start, end)
+    return span and content[span[0] : span[1]].rstrip()
+
+
+def _pieces_holding(content: str, words: Set[str]) -> list[tuple[int, int, Set[str]]]:
+    pieces: list[tuple[int, int, Set[str]]] = []
+    for piece in re.finditer(_PIECE, content):
+        # Looking for a substring is far quicker than splitting, and rules out most pieces.
+        folded = fold(piece[0]).replace("_", "")
+        if any(word in folded for word in words) and (held := words & set(index_words(piece[0]))):
+            pieces.append((piece.start(), piece.end(), held))
+            if len(pieces) == _MOST_PIECES:
+                break
+    return pieces

@@ -1,0 +1,128 @@
+"""Takes a question, or a whole prompt, apart: the words of its subject, and what it really asks."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import pairwise
+
+from nmemory.text.english import FUNCTION_WORDS, commonness
+from nmemory.text.words import index_words, is_unspaced, query_words
+
+# Up to this many words of subject, a text is one question however it is punctuated.
+_SHORT = 8
+_QUESTION_WORDS = "what|which|where|when|who|whom|whose|why|how"
+_OPENERS = (
+    _QUESTION_WORDS
+    + "|(?:remind|tell) me|(?:do|does|did|can|could|should|is|are) (?:we|you|i|there)"
+)
+_LEAD_IN = r"(?:(?:and|but|so|also|anyway|btw|oh|ok|please),? ){0,3}"
+_BREAK = (
+    r"(?<=[.!?])\s|(?<=[。！？])|\n"
+    rf"|[,;:–—-] (?={_LEAD_IN}(?!which (?:is|was|means)\b)(?:{_OPENERS})\b)"
+)
+_POINTS_BACK = frozenset(("it", "its", "this", "that", "they", "them", "their", "those", "these"))
+
+# Chinese grammar and question words, longest first, then Japanese and Korean question words.
+_UNSPACED_GRAMMAR = (
+    "什么时候|什麼時候|为什么|為什麼|怎么样|是不是|有没有|告诉我|什么|什麼|怎么|怎麼|怎样|如何|请问|請問"
+    "|哪里|哪裡|哪儿|哪个|哪個|哪些|多少|多久|是否|我们|我們|你们|这个|那个|一下|可以|应该|需要|使用"
+    "|[的是吗嗎呢吧了在哪谁誰我你和与把被何]|무엇\\w*|어디\\w*|언제\\w*|어떻게|어떤"
+)
+_HIRAGANA = "[\u3041-\u3096]+"
+
+
+def subject_words(text: str) -> list[str]:
+    """The distinct words that say what a text is about. Unspaced script comes as in the index."""
+    if not text.isascii():
+        text = _without_unspaced_grammar(text)
+    # Capitals or backticks make a name of a function word: IT, `with`.
+    marked = re.findall(r"`\w+`" if text.isupper() else r"`\w+`|\b[A-Z]{2,3}\b", text)
+    names = set(query_words(" ".join(marked))) - {"ok", "or", "and", "not", "btw", "fyi"}
+    text = re.sub(r"(?<=\w)['’](?:d|m)\b|\b(?:e\.g|i\.e|won['’]t)\b", " ", text)
+    return [word for word in query_words(text) if word in names or word not in FUNCTION_WORDS]
+
+
+def identifier_parts(text: str) -> dict[str, list[str]]:
+    """The parts of each name written like `parseConfig`, by the whole."""
+    names = (index_words(name) for name in re.findall(r"\b[a-z]++[A-Z][A-Za-z]++", text))
+    return {whole: [p for p in parts if p not in FUNCTION_WORDS] for whole, *parts in names}
+
+
+def clauses(text: str) -> tuple[list[list[str]], bool]:
+    """The parts of a long text that a note could answer alone, and whether they are questions.
+
+    Where a text holds questions, the rest is background. Where it holds none, as in a task, each
+    sentence with a subject of its own is such a part.
+    """
+    if len(subject_words(text)) <= _SHORT:
+        return [], False
+    sentences = [each for each in re.split(_BREAK, text, flags=re.IGNORECASE) if each.strip()]
+    asked, told = [], []
+    before: list[str] = []
+    for sentence in sentences:
+        words = subject_words(sentence)
+        telling = sum(commonness(word) != "everyday" for word in words)
+        if _asks(sentence):
+            alone = telling > 1 or (telling and _opens_with(_QUESTION_WORDS + "|remind", sentence))
+            if not alone or (telling < 3 and _POINTS_BACK.intersection(query_words(sentence))):
+                words = list(dict.fromkeys(before + words))
+            asked.append(words)
+        elif telling > 1:
+            told.append(words)
+        before = words or before
+    asked = [words for words in asked if any(commonness(word) != "everyday" for word in words)]
+    return asked or told, bool(asked)
+
+
+def shares(words: Iterable[str], is_known: Callable[[str], bool]) -> dict[str, float]:
+    """How much of a word each of these is. Only pieces of unspaced script are less than one.
+
+    Such script comes as overlapping pairs, of which some straddle two words. Each character gives
+    its part to the pairs over it that the store knows, or to all if it knows none. A pair that is
+    given nothing is no word, and is left out.
+    """
+    listed = list(words)
+    result = {word: 0.0 if is_unspaced(word) else 1.0 for word in listed}
+    joined = {
+        (left, right)
+        for left, right in pairwise(listed)
+        if is_unspaced(left) and len(left) == len(right) == 2 and left[1] == right[0]
+    }
+    continuing = {right for _, right in joined}
+    following = dict(joined)
+    for word in filter(is_unspaced, listed):
+        over = [[word]] if len(word) == 2 and word not in continuing else []
+        over.append([word, following[word]] if word in following else [word])
+        for pairs in over:
+            takers = list(filter(is_known, pairs)) or pairs
+            for taker in takers:
+                result[taker] += _character_share(word[0]) / len(takers)
+    return {word: share for word, share in result.items() if share}
+
+
+def _character_share(character: str) -> float:
+    """Two Han or Hangul characters make a word; alphabets take about four."""
+    return 0.5 if character >= "\u3400" else 0.25
+
+
+def _asks(sentence: str) -> bool:
+    if sentence.rstrip().endswith(("?", "？")):
+        return True
+    return not sentence.rstrip().endswith((".", "!")) and _opens_with(_OPENERS, sentence)
+
+
+def _opens_with(openers: str, sentence: str) -> bool:
+    return re.match(rf"\W*{_LEAD_IN}(?:{openers})\b", sentence, re.IGNORECASE) is not None
+
+
+def _without_unspaced_grammar(text: str) -> str:
+    # Beside kanji or katakana, hiragana spells particles and endings.
+    bare = re.sub(_HIRAGANA, " ", text)
+    if bare != text:
+        return bare.replace("何", " ") if query_words(bare) else text
+    return _unspaced_grammar().sub(" ", text)
+
+
+@cache
+def _unspaced_grammar() -> re.Pattern[str]:
+    return re.compile(_UNSPACED_GRAMMAR)
