@@ -1,12 +1,28 @@
-"""Reads what an anchor cites, without ever leaving the anchor root."""
+"""Fingerprints what an anchor cites and checks it again, never leaving the anchor root."""
 
 import os
 import re
 import stat
 from hashlib import sha256
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Literal, NamedTuple
+from zlib import crc32
+
+from nmemory.gate.context import Context
+from nmemory.model.records import Capsule
 
 _LARGEST_FILE = 8 << 20
+# Lines that occur twice in their file are told apart by this many lines on each side.
+_SURROUNDINGS = 2
+# Of the places whose checksum fits, only this many, the nearest, are compared in full.
+_PLACES_TRIED = 64
+
+
+class Check(NamedTuple):
+    live: bool | Literal["unknown"] = "unknown"
+    drift: Literal["unchanged", "drifted", "unknown"] = "unknown"
+    # The anchor of the cited lines, if they have moved.
+    now: str | None = None
 
 
 class Citation(NamedTuple):
@@ -26,29 +42,128 @@ def citation(anchor: str) -> Citation | None:
 
 def read(root: str, path: str) -> bytes | None:
     """A regular file under the root, reached through no symbolic link."""
-    place = root
     try:
-        for part in path.split("/"):
-            place = os.path.join(place, part)
-            status = os.lstat(place)
-            if stat.S_ISLNK(status.st_mode):
-                return None
-        if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_FILE:
+        status = _status(root, path)
+        if not status or not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_FILE:
             return None
-        with open(place, "rb") as file:
+        with open(os.path.join(root, path), "rb") as file:
             return file.read(_LARGEST_FILE)
     except OSError:
         return None
 
 
 def fingerprint(root: str | None, anchor: str) -> str | None:
-    """`file:<sha256>` or `lines:<sha256>` of what the anchor cites, if it can be read here."""
+    """What the anchor cites, as hashes, if it can be read here.
+
+    That is `file:<sha256>`, or `lines:<count>:<checksum>:<sha256>:<surroundings>`. The checksum
+    finds the lines once they have moved; the last part is empty where they are unique.
+    """
     cited = citation(anchor)
     data = read(root, cited.path) if root and cited else None
     if cited is None or data is None:
         return None
     if cited.lines is None:
         return f"file:{sha256(data).hexdigest()}"
-    first, last = cited.lines
-    lines = data.splitlines()[first - 1 : last] if first else []
-    return "lines:" + sha256(b"\n".join(lines)).hexdigest() if lines else None
+    lines, start = _lines(data), cited.lines[0] - 1
+    passage = lines[start : cited.lines[1]] if start >= 0 else []
+    if not passage:
+        return None
+    whole, part = (b"\n".join([b"", *each, b""]) for each in (lines, passage))
+    repeats = whole.find(part, whole.find(part) + 1) >= 0
+    around = _surroundings(lines, start, len(passage)) if repeats else ""
+    return f"lines:{len(passage)}:{sum(map(crc32, passage))}:{_hash(passage)}:{around}"
+
+
+class Checkout:
+    """The files under the anchor root, as one call sees them."""
+
+    def __init__(self, context: Context) -> None:
+        self._root = context.anchor_root
+        self._project = context.project
+        self._last_read: tuple[str, bytes | None] | None = None
+
+    def check(self, capsule: Capsule) -> Check:
+        """Whether a capsule's source still says what it did. This checkout is one project's."""
+        attestation = capsule.attestation
+        cited = citation(attestation.anchor)
+        if not self._root or not cited or attestation.anchor_session:
+            return Check()
+        if f"{capsule.project}/".startswith(f"{self._project}/"):
+            return self._check(self._root, cited, attestation.fingerprint)
+        # With no project named, the checkout may be the capsule's own: a match shows that it is.
+        if self._project == "default" and attestation.fingerprint:
+            found = self._check(self._root, cited, attestation.fingerprint)
+            return found if found.drift == "unchanged" else Check()
+        return Check()
+
+    def _check(self, root: str, cited: Citation, taken: str | None) -> Check:
+        try:
+            exists = _status(root, cited.path) is not None
+        except OSError:
+            return Check()
+        if not exists:
+            # Without a line or a fingerprint, the anchor may be prose and no path at all.
+            return Check(live=False) if (cited.lines or taken) and os.path.isdir(root) else Check()
+        data = self._read(root, cited.path) if taken else None
+        if taken is None or data is None:
+            return Check(live=True)
+        if taken.startswith("file:"):
+            return Check(True, "unchanged" if taken[5:] == sha256(data).hexdigest() else "drifted")
+        parts = re.fullmatch(r"lines:([0-9]{1,9}):([0-9]{1,20}):(\w+):(\w*)", taken)
+        if not parts or not cited.lines:
+            return Check(live=True)
+        start, count = cited.lines[0] - 1, int(parts[1])
+        found = _locate(_lines(data), start, count, int(parts[2]), parts[3], parts[4])
+        if found is None:
+            return Check(True, "drifted")
+        span = f"{found + 1}-{found + count}" if count > 1 else f"{found + 1}"
+        return Check(True, "unchanged", f"{cited.path}:{span}" if found != start else None)
+
+    def _read(self, root: str, path: str) -> bytes | None:
+        if self._last_read is None or self._last_read[0] != path:
+            self._last_read = path, read(root, path)
+        return self._last_read[1]
+
+
+def _status(root: str, path: str) -> os.stat_result | None:
+    """None if the path is missing, or leads through a symbolic link."""
+    place, status = root, None
+    for part in path.split("/"):
+        place = os.path.join(place, part)
+        try:
+            status = os.lstat(place)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if stat.S_ISLNK(status.st_mode):
+            return None
+    return status
+
+
+def _locate(
+    lines: list[bytes], start: int, count: int, checksum: int, digest: str, around: str
+) -> int | None:
+    """Where the fingerprinted lines start now: where they did, or else as near as can be."""
+    if _hash(lines[start : start + count]) == digest:
+        return start
+    sums = [0, *accumulate(map(crc32, lines))]
+    places = [at for at in range(len(sums) - count) if sums[at + count] - sums[at] == checksum]
+    for at in sorted(places, key=lambda at: abs(at - start))[:_PLACES_TRIED]:
+        if _hash(lines[at : at + count]) == digest and around in (
+            "",
+            _surroundings(lines, at, count),
+        ):
+            return at
+    return None
+
+
+def _lines(data: bytes) -> list[bytes]:
+    """A byte order mark and the kind of line ending are no part of what a line says."""
+    return data.removeprefix(b"\xef\xbb\xbf").splitlines()
+
+
+def _surroundings(lines: list[bytes], start: int, count: int) -> str:
+    return _hash(lines[max(0, start - _SURROUNDINGS) : start + count + _SURROUNDINGS])[:16]
+
+
+def _hash(lines: list[bytes]) -> str:
+    return sha256(b"\n".join(lines)).hexdigest()
