@@ -36,6 +36,7 @@ class Store:
         self.erasure_pending = False
         self._connection: sqlite3.Connection | None = None
         self._inode: tuple[int, int] | None = None
+        self._kept: dict[type, object] = {}
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -44,7 +45,7 @@ class Store:
             connection = self._current()
             connection.execute("BEGIN")
             try:
-                yield Transaction(connection)
+                yield Transaction(connection, self._kept)
             finally:
                 connection.rollback()
 
@@ -93,6 +94,7 @@ class Store:
         if self._connection is not None:
             self._connection.close()
         self._connection = self._inode = None
+        self._kept.clear()
 
     def _current(self) -> sqlite3.Connection:
         if self._connection is not None:

@@ -26,8 +26,12 @@ def text_hash(text: str) -> int:
 class Transaction:
     """Runs statements, and notes what derived state the writes have left to bring up to date."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(
+        self, connection: sqlite3.Connection, kept: dict[type, object] | None = None
+    ) -> None:
         self._connection = connection
+        # What readers keep in memory from one transaction to the next, while the file is open.
+        self.kept = {} if kept is None else kept
         self.stale: set[int] = set()
         self.word_counts: Counter[str] = Counter()
         self.edge_count = 0

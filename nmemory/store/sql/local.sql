@@ -42,8 +42,10 @@ CREATE TABLE misses (
 -- Hashes of forgotten words, too short to tell which word: they keep those out of `misses`.
 CREATE TABLE forgotten_words (hash INTEGER PRIMARY KEY);
 
+-- A changed vector gets a new id, so a process that holds them in memory reads only the news.
 CREATE TABLE vectors (
-    capsule INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    capsule INTEGER NOT NULL UNIQUE,
     model_tag TEXT NOT NULL,
     at TEXT NOT NULL,
     vector BLOB NOT NULL  -- little-endian float32

@@ -1,0 +1,144 @@
+"""A question as this store can answer it: its words, their forms here, and what each weighs."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from nmemory.recall import periods, scoring
+from nmemory.recall.lanes import aliases_of
+from nmemory.recall.scoring import Reading, Scale, Weight
+from nmemory.store import index, search
+from nmemory.store.search import Words
+from nmemory.store.transaction import Transaction
+from nmemory.text import english, questions
+from nmemory.text.words import is_unspaced
+
+# Of a longer prompt, only this many words are kept: those of its questions, then the first.
+_MOST_WORDS = 200
+# The part of its weight in the ranking that a word keeps when it is only background.
+_BACKGROUND = 0.3
+# A date is one thing asked, in however many words.
+_DATE_WEIGHT = 2.0
+_SHORTEST_ABBREVIATION = 3
+
+
+class Word(NamedTuple):
+    text: str
+    # The indexed words that match it, and how many capsules hold each.
+    forms: dict[str, int]
+    aliases: list[Words]
+    weight: Weight
+
+
+class Asked:
+    def __init__(self, tx: Transaction, question: str, now: int) -> None:
+        forms_of = cache(partial(_forms, tx))
+        clauses, are_questions = questions.clauses(question)
+        focus = {word for clause in clauses for word in clause} if are_questions else set()
+        parts = {
+            whole: pieces
+            for whole, pieces in questions.identifier_parts(question).items()
+            if not forms_of(whole)
+        }
+        texts = _split(_first(questions.subject_words(question), focus), parts)
+        shares = questions.shares(texts, lambda text: bool(forms_of(text)))
+        # Forms of one word are one word, under the spelling that came first.
+        by_stem = {english.stems_of(text)[0]: text for text in reversed(shares)}
+        kept = [text for text in shares if by_stem[english.stems_of(text)[0]] == text]
+        self._places = {english.stems_of(text)[0]: place for place, text in enumerate(kept)}
+
+        self.time = periods.named_in(question, now)
+        self.date_words = self._mask(self.time.words) if self.time else 0
+        size = search.size(tx)
+        self.words: list[Word] = []
+        for place, text in enumerate(kept):
+            forms = forms_of(text)
+            support, rank = scoring.weight(english.commonness(text), sum(forms.values()), size)
+            share = shares[text]
+            if self.date_words >> place & 1:
+                share *= min(1.0, _DATE_WEIGHT / self.date_words.bit_count())
+            rank *= _BACKGROUND if focus and text not in focus else 1.0
+            weight = Weight(support * share, rank * share)
+            self.words.append(Word(text, dict(forms), aliases_of(tx, text), weight))
+        for first, second in pairwise(self.words):
+            if not is_unspaced(first.text):
+                _join(tx, first, second, forms_of(first.text + second.text))
+
+        masks = [self._mask(kept), *(self._mask(_split(clause, parts)) for clause in clauses)]
+        self.scale = Scale([word.weight for word in self.words], masks)
+        self._meanings = _meanings(tx, self.words)
+        self._stems = [
+            (1 << place, f" {stem}") for stem, place in self._places.items() if _is_long(stem)
+        ]
+
+    def read(self, words: Sequence[str]) -> Reading:
+        """Finds the question's words among those of a capsule."""
+        meanings = self._meanings
+        occurrences = []
+        exact = kin = 0
+        for place, word in [found for found in enumerate(words) if found[1] in meanings]:
+            forms, is_exact, akin = meanings[word]
+            occurrences += [(place, asked) for asked in forms]
+            exact |= is_exact
+            kin |= akin
+        # A word that begins with the one asked for: "environment" for "environ".
+        joined = " " + " ".join(words)
+        kin |= sum(bit for bit, start in self._stems if start in joined)
+        return Reading(len(words), occurrences, exact, kin)
+
+    def _mask(self, texts: Iterable[str]) -> int:
+        places = {self._places.get(english.stems_of(text)[0]) for text in texts}
+        return sum(1 << place for place in places if place is not None)
+
+
+def _first(words: list[str], focus: set[str]) -> list[str]:
+    kept = set(sorted(words, key=lambda word: word not in focus)[:_MOST_WORDS])
+    return [word for word in words if word in kept]
+
+
+def _split(words: Iterable[str], parts: dict[str, list[str]]) -> list[str]:
+    """An identifier that the store does not know whole is sought by its parts."""
+    return list(dict.fromkeys(part for word in words for part in parts.get(word) or [word]))
+
+
+def _forms(tx: Transaction, word: str) -> dict[str, int]:
+    found = {
+        form: holders
+        for stem in english.stems_of(word)
+        for form, holders in index.forms(tx, stem).items()
+    }
+    # "Used" must not be found in "us", nor "willing" in "will".
+    return {f: n for f, n in found.items() if f == word or f not in english.FUNCTION_WORDS}
+
+
+def _join(tx: Transaction, first: Word, second: Word, compound: dict[str, int]) -> None:
+    """Two words are both matched by their compound, and by an alias of the pair."""
+    aliases = aliases_of(tx, f"{first.text} {second.text}")
+    for word in (first, second):
+        word.forms.update(compound)
+        word.aliases.extend(aliases)
+
+
+def _meanings(tx: Transaction, words: Sequence[Word]) -> dict[str, tuple[list[int], int, int]]:
+    """For an indexed word: the asked words it is a form of, is exactly, and is akin to."""
+    meanings: dict[str, tuple[list[int], int, int]] = {}
+    for place, word in enumerate(words):
+        for form in word.forms:
+            forms, exact, kin = meanings.get(form, ([], 0, 0))
+            meanings[form] = ([*forms, place], exact | (form == word.text) << place, kin)
+        for relative in _relatives(tx, word.text):
+            forms, exact, kin = meanings.get(relative, ([], 0, 0))
+            meanings[relative] = (forms, exact, kin | 1 << place)
+    return meanings
+
+
+def _relatives(tx: Transaction, word: str) -> list[str]:
+    """A word's synonyms, and what it may be shortened to."""
+    synonyms = [form for stem in english.synonym_stems(word) for form in index.forms(tx, stem)]
+    ends = range(_SHORTEST_ABBREVIATION, len(word) - 2) if _is_long(word) else ()
+    return synonyms + [word[:end] for end in ends if word[:end] not in english.FUNCTION_WORDS]
+
+
+def _is_long(word: str) -> bool:
+    return len(word) > _SHORTEST_ABBREVIATION + 1 and word.isascii() and word.isalpha()

@@ -1,0 +1,90 @@
+"""What every way of finding capsules gives: the matches, their order, and why each matched."""
+
+from collections.abc import Iterable, Iterator, Set
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple, Protocol
+
+from nmemory.store import aliases, search
+from nmemory.store.search import Matches, View, Words
+from nmemory.store.transaction import Transaction
+from nmemory.text.words import fold, query_words
+
+WEAK = "weak_support"
+
+
+class Hit(NamedTuple):
+    """Why one capsule matched."""
+
+    matched_terms: list[str]
+    # The indexed words behind those terms.
+    words: Set[str] = frozenset()
+    missing_terms: tuple[str, ...] = ()
+    # Its score as a share of the first result's.
+    relevance: float | None = None
+    bm25: float | None = None
+    support: float | None = None
+    similarity: float | None = None
+    fusion_rank: int | None = None
+
+
+class Lane(Protocol):
+    matches: Matches
+
+    def order(self) -> Iterator[int]:
+        """The eligible capsules, best first. The work is done as they are asked for."""
+
+    def hit(self, number: int) -> Hit:
+        """Why a capsule matched, once `order` has given it."""
+
+    def unmatched(self, numbers: Set[int]) -> list[str]:
+        """The terms that none of these capsules matches."""
+
+    def closest(self) -> list[int]:
+        """The current capsules that came nearest to enough support, best first."""
+
+
+class Term:
+    """A caller's term, and the capsules that hold all its words or all those of an alias."""
+
+    def __init__(self, tx: Transaction, view: View, text: str) -> None:
+        self.text = text
+        own = query_words(text)
+        others = aliases_of(tx, text)
+        self.words = [*own, *(word for alias in others for word in alias)]
+        self.matches = search.matching(tx, view, [own])
+        self.direct = self.matches.eligible
+        if others:
+            self.matches = united([self.matches, search.matching(tx, view, others)])
+
+    def label(self, number: int) -> str | None:
+        if number in self.direct:
+            return self.text
+        return f"alias:{self.text}" if number in self.matches.eligible else None
+
+
+def aliases_of(tx: Transaction, term: str) -> list[Words]:
+    return [words for alias in aliases.of(tx, fold(term)) if (words := query_words(alias))]
+
+
+def united(parts: Iterable[Matches]) -> Matches:
+    whole = Matches(set(), {})
+    for part in parts:
+        whole.eligible.update(part.eligible)
+        whole.excluded.update(part.excluded)
+    return whole
+
+
+def touches(matches: Matches, numbers: Set[int]) -> bool:
+    return not (
+        matches.eligible.isdisjoint(numbers) and matches.excluded.keys().isdisjoint(numbers)
+    )
+
+
+def ties_settled(
+    tx: Transaction, scored: Iterable[tuple[int, float]]
+) -> Iterator[tuple[int, float]]:
+    """Capsules that come in order of score, with those of equal score in order of standing."""
+    for score, tied in groupby(scored, itemgetter(1)):
+        for number in search.by_standing(tx, [number for number, _ in tied]):
+            yield number, score

@@ -1,0 +1,72 @@
+"""The arguments of memory_retrieve, and the rules on their values."""
+
+from typing import Annotated
+
+from nmemory.model import limits
+from nmemory.model.errors import invalid, quoted
+from nmemory.model.fences import Fence
+from nmemory.model.records import Kind
+from nmemory.model.requests import ProjectId, ProjectPrefix, request
+from nmemory.recall.periods import bound
+from nmemory.recall.scoring import DEFAULT_MIN_SUPPORT
+from nmemory.store.search import View
+from nmemory.text.words import query_words
+
+
+@request
+class RetrieveRequest:
+    question: Annotated[str | None, "In plain language; no need to add synonyms"] = None
+    terms: Annotated[
+        list[str] | None,
+        "Exact words or phrases, any of which may match. Beside a question they only help rank",
+    ] = None
+    require: Annotated[list[str] | None, "Words that must all occur"] = None
+    project_id: ProjectId = None
+    project_prefix: ProjectPrefix = None
+    kind: Kind | None = None
+    tags: Annotated[list[str] | None, "Only capsules with all of these"] = None
+    since: Annotated[str | None, "Earliest valid_from: RFC 3339, 2026-03-01, 2026-03 or 7d"] = None
+    until: Annotated[str | None, "Latest valid_from, likewise"] = None
+    verified_only: Annotated[bool, "Only capsules whose cited lines are unchanged"] = False
+    min_support: Annotated[
+        float, "How much of the question a result must cover, 0 to 1; 0 turns this off"
+    ] = DEFAULT_MIN_SUPPORT
+    limit: int | None = None
+    token_budget: int = 1500
+    query_embedding: Annotated[list[float] | None, "Also search what memory_vector holds"] = None
+    vector_k: int = 10
+    min_similarity: Annotated[float, "The cosine that grounds a match by vector alone"] = 0.5
+
+    def __post_init__(self) -> None:
+        limits.QUESTION.check("question", len(self.question or ""))
+        for name, texts in (("terms", self.terms), ("require", self.require)):
+            limits.TERMS.check(name, len(texts or ()))
+            limits.QUESTION.check(name, sum(map(len, texts or ())))
+        limits.TAGS.check("tags", len(self.tags or ()))
+        if not self.searchable_question() and not self.searchable_terms():
+            raise invalid(
+                "There is nothing to search for.",
+                "Give a question, or terms, with at least one letter or digit.",
+            )
+        for word in self.require or ():
+            if word.strip() and not query_words(word):
+                raise invalid(
+                    f"require {quoted(word)} has no letter or digit.", "Only words can be required."
+                )
+        for name in ("min_support", "min_similarity"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise invalid(f"{name} is {getattr(self, name)}.", "Give a number from 0 to 1.")
+
+    def searchable_question(self) -> str | None:
+        return self.question if query_words(self.question or "") else None
+
+    def searchable_terms(self) -> list[str]:
+        return list(dict.fromkeys(term.strip() for term in self.terms or () if query_words(term)))
+
+    def view(self, fence: Fence, now: int) -> View:
+        since = bound("since", self.since, now).first if self.since else None
+        until = bound("until", self.until, now).last if self.until else None
+        if since is not None and until is not None and since > until:
+            raise invalid("since is later than until.", "Swap them, or leave one out.")
+        required = query_words(" ".join(self.require or ()))
+        return View(now, fence, required, since, until, self.kind, self.tags or ())

@@ -1,0 +1,204 @@
+"""How far one capsule answers a question: `support` decides whether, and `score` in what order.
+
+Both weigh each word of the question by how much it tells, from 0 to 1. Sets of those words are
+bit masks. The constants were fitted with benchmarks/recall.py; docs/recall.md explains them.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from nmemory.text.english import Commonness
+
+DEFAULT_MIN_SUPPORT = 0.5
+
+# Rarity is judged as if the store held this many more notes, since a few prove nothing.
+_IMAGINED_NOTES = 35
+_TO_SUPPORT: dict[Commonness, float] = {"everyday": 0.22, "familiar": 0.6, "rare": 1.0}
+_TO_RANK: dict[Commonness, float] = {"everyday": 0.7, "familiar": 1.0, "rare": 1.0}
+
+# Distances and lengths, in words.
+_OPENING = 16
+_CLOSE = 5
+_ADJACENT = 2
+_PASSAGE = 80
+_SHORT_NOTE = 30
+
+# The part of a word that is covered when the capsule does not hold it in its best passage.
+_ELSEWHERE = 0.5
+_BY_KIN = 0.5
+_BY_NEIGHBOUR = 0.5
+# What a covered word counts for as evidence: said once in passing, or close to another.
+_IN_PASSING = 0.65
+_TOGETHER = 0.6
+_LENGTH_DISCOUNT = 0.16
+# How much evidence a missing word cancels. It puts the default threshold at one half.
+_DOUBT = 3.4
+
+_K1 = 1.5
+_B = 0.75
+_RANK_EARLY = 1.0
+_RANK_EXACT = 0.15
+_RANK_PHRASE = 0.3
+_RANK_KIN = 0.7
+_RANK_LEAD = 0.4
+_RANK_SESSION = 0.3
+_RANK_BEFORE = (0.9, 0.6)
+_RANK_AFTER = (0.5, 0.3)
+_RANK_ECHO = 0.3
+_RANK_LENGTH = 0.1
+RANK_DATE = 1.6
+RANK_TERM = 0.5
+
+
+class Weight(NamedTuple):
+    support: float
+    rank: float
+
+
+class Reading(NamedTuple):
+    """Where a question's words stand in one capsule."""
+
+    length: int
+    # The place in the text and the place in the question of each occurrence, in text order.
+    occurrences: Sequence[tuple[int, int]]
+    # Those spelled just as they were asked; and those present only as a synonym or abbreviation.
+    exact: int
+    kin: int
+
+
+class Company(NamedTuple):
+    """The question's words in the capsules around one: the nearest first, then its session."""
+
+    before: Sequence[int] = ()
+    after: Sequence[int] = ()
+    session: int = 0
+
+
+def weight(commonness: Commonness, holders: int, size: int) -> Weight:
+    """A word that no capsule holds weighs as much as the rarest that one does."""
+    return Weight(
+        _TO_SUPPORT[commonness] * _rarity(holders, size + _IMAGINED_NOTES),
+        _TO_RANK[commonness] * _rarity(holders, size + 2),
+    )
+
+
+def bits(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
+
+
+class Scale:
+    """Judges capsules against one question. Covering any one of its `clauses` is enough."""
+
+    def __init__(self, weights: Sequence[Weight], clauses: Sequence[int]) -> None:
+        self._weights = weights
+        self._clauses = {mask: sum(weights[i].support for i in bits(mask)) for mask in clauses}
+
+    def rough_score(self, held: int) -> float:
+        return sum(self._weights[word].rank for word in bits(held))
+
+    def rough_support(self, held: int) -> float:
+        """The support of a short note with these words, before it is read."""
+        whole = dict.fromkeys(bits(held), 1.0)
+        return self._support(whole, whole)
+
+    def support(self, held: int, reading: Reading, company: Company) -> float:
+        """`held` has words that the reading lacks where an alias or a date stands for them."""
+        covered = dict.fromkeys(bits(reading.kin), _BY_KIN)
+        for neighbour in (*company.before, *company.after):
+            # Notes of one session are often unrelated: only one on the same subject lends words.
+            if neighbour & held:
+                covered.update(dict.fromkeys(bits(neighbour), _BY_NEIGHBOUR))
+        covered.update(dict.fromkeys(bits(held), 1.0))
+        evidence = dict(covered)
+        passage, together = self._best_passage(reading), _close(reading, _CLOSE)
+        discount = max(1.0, reading.length / _SHORT_NOTE) ** -_LENGTH_DISCOUNT
+        for word, places in _places(reading).items():
+            if not passage >> word & 1 and places[0] >= _OPENING:
+                covered[word] = _ELSEWHERE
+            stressed = places[0] < _OPENING or len(places) > 1
+            evidence[word] = covered[word] * (1.0 if stressed else _IN_PASSING)
+            evidence[word] += _TOGETHER * (together >> word & 1)
+        return self._support(covered, {word: part * discount for word, part in evidence.items()})
+
+    def score(self, held: int, reading: Reading, company: Company, usual_length: float) -> float:
+        """BM25, raised for words that come early or as a phrase, and for those said nearby."""
+        nearby: dict[int, float] = {}
+        lenders = zip(_RANK_BEFORE, company.before, strict=False)
+        for part, mask in sorted((*lenders, *zip(_RANK_AFTER, company.after, strict=False))):
+            nearby.update(dict.fromkeys(bits(mask), part))
+        parts = dict(nearby)
+        parts.update({word: max(_RANK_KIN, nearby.get(word, 0)) for word in bits(reading.kin)})
+        parts.update(dict.fromkeys(bits(held), 1.0))
+        length = reading.length / usual_length
+        phrase = _in_phrase(reading)
+        for word, places in _places(reading).items():
+            parts[word] = (
+                len(places) * (_K1 + 1) / (len(places) + _K1 * (1 - _B + _B * length))
+                + _RANK_EARLY / (1 + places[0] / (_OPENING / 2))
+                + _RANK_EXACT * (reading.exact >> word & 1)
+                + _RANK_PHRASE * (phrase >> word & 1)
+                + _RANK_ECHO * nearby.get(word, 0)
+            )
+        total = sum(self._weights[word].rank * part for word, part in parts.items())
+        total += _RANK_SESSION * self.rough_score(company.session | held)
+        # A note that opens with a word, as in "auth: ...", is about it, however common it is.
+        if reading.occurrences and reading.occurrences[0][0] == 0:
+            total += _RANK_LEAD
+        return total * float(min(length, 2.0) ** _RANK_LENGTH)
+
+    def _support(self, covered: Mapping[int, float], evidence: Mapping[int, float]) -> float:
+        best = 0.0
+        for clause, asked in self._clauses.items():
+            words = [(self._weights[i].support, i) for i in covered if clause >> i & 1]
+            found = sum(worth * evidence[word] for worth, word in words)
+            missing = asked - sum(worth * covered[word] for worth, word in words)
+            # Each further word that matches makes chance a poorer explanation of the others.
+            found *= 1 + found
+            if found:
+                best = max(best, found / (found + _DOUBT * max(0.0, missing)))
+        return round(best, 2)
+
+    def _best_passage(self, reading: Reading) -> int:
+        """The weightiest set of words that stand within one passage."""
+        sets = set()
+        latest: dict[int, int] = {}
+        if reading.length <= _PASSAGE:
+            return -1
+        for place, word in reading.occurrences:
+            latest[word] = place
+            sets.add(sum(1 << each for each, at in latest.items() if place - at < _PASSAGE))
+        return max(sorted(sets), key=self.rough_score, default=0)
+
+
+def _rarity(holders: int, size: int) -> float:
+    held = min(max(holders, 1), size)
+    return math.log(1 + (size - held + 0.5) / (held + 0.5)) / math.log(1 + (size - 0.5) / 1.5)
+
+
+def _places(reading: Reading) -> dict[int, list[int]]:
+    places: dict[int, list[int]] = {}
+    for place, word in reading.occurrences:
+        places.setdefault(word, []).append(place)
+    return places
+
+
+def _close(reading: Reading, distance: int) -> int:
+    mask = 0
+    for (place, word), (next_place, next_word) in pairwise(reading.occurrences):
+        if word != next_word and next_place - place <= distance:
+            mask |= 1 << word | 1 << next_word
+    return mask
+
+
+def _in_phrase(reading: Reading) -> int:
+    """The words that follow one another in the capsule as they do in the question."""
+    mask = 0
+    for (place, word), (next_place, next_word) in pairwise(reading.occurrences):
+        if next_word == word + 1 and next_place - place <= _ADJACENT:
+            mask |= 0b11 << word
+    return mask

@@ -1,0 +1,160 @@
+"""Finds capsules by their words. What is sought comes from the splitter, and is never syntax."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+
+from nmemory.model.fences import Fence
+from nmemory.model.records import Kind
+from nmemory.store import index, labels
+from nmemory.store.faults import fault
+from nmemory.store.fences import eligible, inside
+from nmemory.store.transaction import IDS, Transaction, listed
+
+# Words that must all occur; and several such sets, of which one must.
+Words = Sequence[str]
+Choices = Iterable[Words]
+
+_REASON = "ifnull(s.barred, iif(s.valid_to < :now, 'expired', 'not_yet_valid'))"
+_SORTED = f"""group_concat(s.id) FILTER (WHERE {eligible()}),
+    json_group_object(CAST(s.id AS TEXT), {_REASON}) FILTER (WHERE NOT {eligible()})"""
+_NEIGHBOURS = """(SELECT group_concat(id) FROM (SELECT n.id FROM state n
+    WHERE n.session = s.session AND n.id {} s.id ORDER BY n.id {} LIMIT 2))"""
+
+
+class View(NamedTuple):
+    """What one recall can see, and when it looks. Capsules outside it are not even counted."""
+
+    now: int
+    fence: Fence
+    required: Words = ()
+    since: int | None = None
+    until: int | None = None
+    kind: Kind | None = None
+    tags: Sequence[str] = ()
+
+
+class Matches(NamedTuple):
+    eligible: set[int]
+    # Why each of the others may not be offered.
+    excluded: dict[int, str]
+
+
+class Place(NamedTuple):
+    """Where a capsule stands in its session: the nearest capsules come first."""
+
+    session: int
+    before: list[int]
+    after: list[int]
+
+
+def matching(tx: Transaction, view: View, choices: Choices) -> Matches:
+    where, params = _seen(view)
+    query = _any_of(choices)
+    if view.required:
+        query = f"({query}) AND {index.all_of(view.required)}"
+    sql = f"""SELECT {_SORTED} FROM search CROSS JOIN state s ON s.id = search.rowid
+        WHERE search MATCH :query AND {where}"""
+    return _matches(tx.row(sql, {**params, "query": query}))
+
+
+def among(tx: Transaction, view: View, numbers: Iterable[int]) -> Matches:
+    """Those of these capsules that the view can see."""
+    where, params = _seen(view)
+    if view.required:
+        where += " AND s.id IN (SELECT rowid FROM search WHERE search MATCH :query)"
+    sql = f"""SELECT {_SORTED} FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
+        WHERE {where}"""
+    params |= {**listed(numbers), "query": index.all_of(view.required)}
+    return _matches(tx.row(sql, params))
+
+
+def by_bm25(
+    tx: Transaction, words: Iterable[str], numbers: Collection[int] | None
+) -> Iterator[tuple[int, float]]:
+    """These capsules, or all that hold any of the words, with their bm25. Lowest is best."""
+    # The plus keeps FTS5 from starting its search afresh for each number.
+    only = "" if numbers is None else f"AND +rowid IN {IDS}"
+    sql = f"SELECT rowid, bm25(search) FROM search WHERE search MATCH :query {only} ORDER BY 2"
+    return tx.stream(sql, {**listed(numbers or ()), "query": _any_of(zip(words))})
+
+
+def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
+    """Orders capsules that match equally well: by decayed weight, by age, then by use."""
+    if len(numbers) == 1:
+        return numbers
+    return tx.column(
+        """SELECT s.id FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
+        LEFT JOIN usage u ON u.capsule = s.id
+        ORDER BY s.weight DESC, s.valid_from DESC, u.last_at DESC, u.recalls DESC, s.id""",
+        listed(numbers),
+    )
+
+
+def places(tx: Transaction, numbers: Iterable[int]) -> dict[int, Place]:
+    """The place of each of these capsules that belongs to a session."""
+    sql = f"""SELECT s.id, s.session, {_NEIGHBOURS.format("<", "DESC")},
+        {_NEIGHBOURS.format(">", "")} FROM state s WHERE s.id IN {IDS} AND +s.session"""
+    return {
+        number: Place(session, sorted(_numbers(before), reverse=True), sorted(_numbers(after)))
+        for number, session, before, after in tx.rows(sql, listed(numbers))
+    }
+
+
+def sessions_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:
+    sql = """SELECT s.id, s.session FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
+        WHERE +s.session"""
+    return dict(tx.rows(sql, listed(numbers)))
+
+
+def starting_within(tx: Transaction, numbers: Iterable[int], first: int, last: int) -> list[Any]:
+    """The number and `valid_from` of those of these capsules that start between two instants."""
+    sql = """SELECT s.id, s.valid_from FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
+        WHERE s.valid_from BETWEEN :first AND :last"""
+    return tx.rows(sql, {**listed(numbers), "first": first, "last": last})
+
+
+def fingerprinted(tx: Transaction, numbers: Iterable[int]) -> list[int]:
+    """Those of these capsules whose source can be checked at all."""
+    sql = f"""SELECT s.id FROM state s JOIN attestations a ON a.id = s.attestation
+        WHERE s.id IN {IDS} AND (a.fingerprint IS NOT NULL OR a.anchor_session IS NOT NULL)"""
+    return tx.column(sql, listed(numbers))
+
+
+def size(tx: Transaction) -> int:
+    """How many live capsules there are, in any state and project."""
+    return tx.value("SELECT sum(n) FROM counts") or 0
+
+
+def confirm_absence(tx: Transaction, words: Iterable[str]) -> None:
+    """Before "nothing matches" is said: the index must hold the words that it has counted."""
+    for word in index.frequencies(tx, words):
+        if not tx.row("SELECT 1 FROM search WHERE search MATCH ?", (index.all_of([word]),)):
+            raise fault("store_damaged", "The store", "its word index has lost entries")
+
+
+def _seen(view: View) -> tuple[str, dict[str, Any]]:
+    where, params = inside(view.fence)
+    tests = [where, labels.having_tags(view.tags)]
+    if view.since is not None:
+        tests.append("s.valid_from >= :since")
+    if view.until is not None:
+        tests.append("s.valid_from <= :until")
+    if view.kind:
+        tests.append("s.kind = :kind")
+    params |= {"now": view.now, "since": view.since, "until": view.until, "kind": view.kind}
+    return " AND ".join(tests), params
+
+
+def _any_of(choices: Choices) -> str:
+    return " OR ".join(f"({index.all_of(words)})" for words in choices)
+
+
+def _matches(row: tuple[str | None, str]) -> Matches:
+    excluded = {int(number): reason for number, reason in orjson.loads(row[1]).items()}
+    return Matches(set(_numbers(row[0])), excluded)
+
+
+def _numbers(joined: str | None) -> list[int]:
+    return orjson.loads(f"[{joined}]") if joined else []

@@ -1,0 +1,59 @@
+"""Callers' embeddings, one for a capsule, all from one model. They stay in this store."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nmemory.store.transaction import IDS, Transaction, listed
+
+_FLOAT_BYTES = 4
+
+
+class Model(NamedTuple):
+    tag: str
+    dimension: int
+
+
+def model(tx: Transaction) -> Model | None:
+    row = tx.row("SELECT model_tag, length(vector) FROM vectors LIMIT 1")
+    return None if row is None else Model(row[0], row[1] // _FLOAT_BYTES)
+
+
+def put(tx: Transaction, capsule: int, model_tag: str, at: str, vector: bytes) -> bool:
+    """Sets a capsule's vector. Returns whether it had one."""
+    replaced = remove(tx, capsule)
+    tx.run(
+        "INSERT INTO vectors (capsule, model_tag, at, vector) VALUES (?, ?, ?, ?)",
+        (capsule, model_tag, at, vector),
+    )
+    return replaced
+
+
+def remove(tx: Transaction, capsule: int) -> bool:
+    return bool(tx.run("DELETE FROM vectors WHERE capsule = ?", (capsule,)))
+
+
+def count(tx: Transaction) -> int:
+    return int(tx.value("SELECT count(*) FROM vectors"))
+
+
+def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, Model]]:
+    sql = "SELECT capsule, model_tag, length(vector) FROM vectors WHERE capsule > ? ORDER BY 1"
+    return (
+        (row[0], Model(row[1], row[2] // _FLOAT_BYTES)) for row in tx.stream(sql, (after or 0,))
+    )
+
+
+def newest(tx: Transaction) -> int:
+    """The id of the last vector written. Ids only grow."""
+    return tx.value("SELECT max(id) FROM vectors") or 0
+
+
+def written_after(tx: Transaction, last: int, dimension: int) -> Iterator[tuple[int, bytes]]:
+    """The id and bytes of each later vector of this size."""
+    sql = "SELECT id, vector FROM vectors WHERE id > ? AND length(vector) = ? ORDER BY id"
+    return tx.stream(sql, (last, dimension * _FLOAT_BYTES))
+
+
+def owners(tx: Transaction, ids: list[int]) -> dict[int, int]:
+    """The capsule of each of these vectors that has not since been replaced or removed."""
+    return dict(tx.rows(f"SELECT id, capsule FROM vectors WHERE id IN {IDS}", listed(ids)))
