@@ -16,6 +16,25 @@ NMEMORY = str(Path(sys.executable).with_name("nmemory"))
 ERAS = ("auto", "legacy")
 
 
+def message(**fields):
+    return json.dumps({"jsonrpc": "2.0", **fields}).encode() + b"\n"
+
+
+def tool_call(request, tool, /, **arguments):
+    """A line for a server's stdin, where a test must do without the SDK. `OPENING` goes first."""
+    params = {"name": f"memory_{tool}", "arguments": arguments}
+    return message(id=request, method="tools/call", params=params)
+
+
+_HELLO = {
+    "protocolVersion": "2024-11-05",
+    "capabilities": {},
+    "clientInfo": {"name": "tester", "version": "1"},
+}
+OPENING = message(id=0, method="initialize", params=_HELLO)
+OPENING += message(method="notifications/initialized")
+
+
 def at_instant(seconds):
     """The `nmemory` command with its clock stopped at this many seconds since 1970."""
     stopped = f"import sys, time; time.time_ns = lambda: {seconds} * 10**9"
@@ -81,7 +100,7 @@ class Sandbox:
             timeout=120,
         )
         done.out, done.err = done.stdout.decode(), done.stderr.decode()
-        assert "Traceback" not in done.err, done.err
+        assert "Traceback" not in done.err and "internal_error" not in done.err, done.err
         assert status in (None, done.returncode), (done.returncode, done.out, done.err)
         return done
 

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
 
 from nmemory.gate.context import Context
-from nmemory.model.errors import NMemoryError, misshapen, quoted
+from nmemory.model.errors import NMemoryError, misshapen, quoted, unexpected
 from nmemory.model.replies import Reply
 
 # reads: changes no record (usage counts aside). repeatable: a second call adds nothing.
@@ -50,7 +50,12 @@ class Tool(NamedTuple):
 
     def run(self, context: Context, request: object) -> Reply:
         context.locate()
-        reply: Reply = self._member(2)(context, request)
+        try:
+            reply: Reply = self._member(2)(context, request)
+        except NMemoryError:
+            raise
+        except Exception as error:
+            raise unexpected(error) from error
         return reply
 
     def call(self, context: Context, arguments: object) -> Reply:

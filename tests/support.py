@@ -32,4 +32,6 @@ class InProcess(Caller):
         try:
             return json.loads(to_text(find(f"memory_{tool}").call(self.context, arguments))), False
         except NMemoryError as error:
+            if error.code == "internal_error":
+                raise
             return error.as_reply(), True

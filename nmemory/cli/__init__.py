@@ -4,7 +4,8 @@ import os
 import sys
 from importlib import import_module
 
-from nmemory.model.errors import NMemoryError
+from nmemory.cli.output import warn
+from nmemory.model.errors import NMemoryError, unexpected
 
 # A verb, its module and its line in --help.
 VERBS = {
@@ -37,15 +38,14 @@ def main() -> int:
     try:
         status: int | None = import_module(f"nmemory.cli.{module}").run(rest)
         sys.stdout.flush()
-    except NMemoryError as error:
-        from nmemory.cli.output import warn
-
-        warn(f"{error} [{error.code}]")
-        return 1
     except BrokenPipeError:
         # The reader has all it wanted, as with `| head`. Python must not flush to it again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        failure = error if isinstance(error, NMemoryError) else unexpected(error)
+        warn(f"{failure} [{failure.code}]")
+        return 1
     return status or 0

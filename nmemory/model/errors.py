@@ -27,6 +27,15 @@ def misshapen(message: str, hint: str) -> NMemoryError:
     return NMemoryError("invalid_arguments", message, hint)
 
 
+def unexpected(error: Exception) -> NMemoryError:
+    """A value that no write could have stored, or else a bug. Either way the call was undone."""
+    return NMemoryError(
+        "internal_error",
+        f"The call failed unexpectedly ({type(error).__name__}: {str(error)[:200]}).",
+        "Run `nmemory check`. If it finds no damage, this is a bug: please report it.",
+    )
+
+
 def quoted(value: object) -> str:
     """A caller's value as it may stand in a message: short, and with controls escaped."""
     text = repr(value[:80] if isinstance(value, str) else value)

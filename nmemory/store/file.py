@@ -195,8 +195,8 @@ class Store:
         # EXTRA also syncs the folder after a rollback journal is deleted; in WAL it is FULL.
         connection.execute(f"PRAGMA synchronous = {'EXTRA' if durable else 'NORMAL'}")
         deadline = time.monotonic() + patience
-        wait_for(lambda: attempt(connection, "BEGIN IMMEDIATE"), deadline, self.path)
         try:
+            wait_for(lambda: attempt(connection, "BEGIN IMMEDIATE"), deadline, self.path)
             yield Transaction(connection)
             connection.execute("COMMIT")
         finally:
