@@ -51,9 +51,7 @@ def run(argv: list[str]) -> None:
             if error.code != "store_busy":
                 raise
         warn(f"version {__version__}, store {context.store.path}, project {context.project}")
-        # The SDK crashes on telemetry settings that were meant for another program.
-        for name in [name for name in os.environ if name.startswith("OTEL_")]:
-            del os.environ[name]
+        drop_telemetry_settings()
         # The SDK's import makes many objects and no garbage: collecting only slows start and exit.
         gc.disable()
         from nmemory.server.app import serve
@@ -61,3 +59,9 @@ def run(argv: list[str]) -> None:
         gc.freeze()
         gc.enable()
         serve(context, tools)
+
+
+def drop_telemetry_settings() -> None:
+    """Call it before importing the SDK, which crashes on settings meant for another program."""
+    for name in [name for name in os.environ if name.startswith("OTEL_")]:
+        del os.environ[name]

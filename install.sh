@@ -1,0 +1,91 @@
+#!/bin/sh
+# Installs nMEMORY into an environment of its own, links the command, and runs the demo.
+#
+#   ./install.sh            from this checkout
+#   ./install.sh GIT_URL    from a repository; also as `... | sh -s -- GIT_URL`
+#
+# NMEMORY_BIN_DIR is where the link goes (default ~/.local/bin). Run it again to upgrade:
+# the installed version stays in place until the new one has passed its demo.
+set -eu
+
+fail() {
+    echo "install.sh: $*" >&2
+    exit 1
+}
+
+find_python() {
+    for python in python3 python3.14 python3.13 python3.12 python3.11; do
+        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            "$python" -c 'import sys; print(sys.executable)'
+            return
+        fi
+    done
+    fail "nMEMORY needs Python 3.11 or later on PATH. Install it, then run this again."
+}
+
+absolute() {
+    mkdir -p "$1" && (cd "$1" && pwd)
+}
+
+# Piped into sh, the script is read as it runs: nothing starts until all of it has arrived.
+main() {
+    case "${1:-}" in
+        -*) fail "usage: install.sh [git URL]" ;;
+        "") [ -f "$0" ] && [ -f "$(dirname "$0")/nmemory/tools.py" ] ||
+            fail "Run this from a checkout, or give it the repository's git URL." ;;
+        *) command -v git >/dev/null || fail "Installing from a URL needs git." ;;
+    esac
+    python=$(find_python)
+    bin=$(absolute "${NMEMORY_BIN_DIR:-$HOME/.local/bin}")
+    data=$(absolute "${XDG_DATA_HOME:-$HOME/.local/share}/nmemory")
+    # An environment cannot be moved, so each install gets a folder of its own.
+    target=$(mktemp -d "$data/env.XXXXXX")
+    trap 'rm -rf "$target"' EXIT
+    trap 'exit 1' INT TERM
+
+    source=$(cd "$(dirname "$0")" && pwd)
+    if [ -n "${1:-}" ]; then
+        source="$target/source"
+        git clone --quiet -- "${1#git+}" "$source" || fail "Could not clone $1."
+    fi
+
+    echo "Installing into $target"
+    if command -v uv >/dev/null; then
+        uv venv --quiet --allow-existing --python "$python" "$target"
+        (cd "$source" && uv pip install --quiet --compile-bytecode --reinstall-package nmemory \
+            --python "$target/bin/python" '.[encrypt]')
+    else
+        "$python" -m venv "$target" ||
+            fail "Python cannot make an environment. On Debian or Ubuntu, install python3-venv."
+        (cd "$source" && "$target/bin/python" -m pip install --quiet '.[encrypt]')
+    fi
+    rm -rf "$target/source"
+
+    echo
+    "$target/bin/nmemory" demo
+    previous=$(readlink "$bin/nmemory" || true)
+    if [ -e "$bin/nmemory" ] && [ ! -L "$bin/nmemory" ]; then
+        mv "$bin/nmemory" "$bin/nmemory.previous"
+        echo "The program that was at $bin/nmemory is now nmemory.previous."
+    fi
+    ln -sf "$target/bin/nmemory" "$bin/nmemory"
+    trap - EXIT
+    # The version just replaced stays, since running servers still load files from it.
+    for old in "$data"/env.*; do
+        if [ "$(cat "$old/linked-from" 2>/dev/null)" = "$bin" ]; then
+            [ "$old/bin/nmemory" = "$previous" ] || rm -rf "$old"
+        fi
+    done
+    echo "$bin" >"$target/linked-from"
+
+    command=$("$python" -c 'import shlex, sys; print(shlex.quote(sys.argv[1]))' "$bin/nmemory")
+    echo
+    echo "Installed $command. Register it with Claude Code:"
+    echo
+    echo "  claude mcp add --scope user nmemory -- $command --project auto"
+    echo
+    echo "Or register it with every host on this machine, hooks included: $command init"
+    case ":$PATH:" in *":$bin:"*) ;; *) echo "To run it as \`nmemory\`, add $bin to PATH." ;; esac
+}
+
+main "$@" </dev/null

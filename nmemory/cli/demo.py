@@ -1,0 +1,84 @@
+"""`nmemory demo`: the official MCP client talks to a real server on a throwaway store."""
+
+import asyncio
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from nmemory.cli.options import Parser
+from nmemory.cli.output import write
+from nmemory.cli.serve import drop_telemetry_settings
+from nmemory.model.errors import NMemoryError
+from nmemory.model.replies import Reply
+
+_CITED = "deploy.toml"
+_QUESTION = "which port does staging listen on"
+
+
+def run(argv: list[str]) -> None:
+    Parser("demo", "Watch a real MCP session. Your own store is not touched.", db=False).parse_args(
+        argv
+    )
+    drop_telemetry_settings()
+    with tempfile.TemporaryDirectory(prefix="nmemory-demo-") as folder:
+        outcomes = asyncio.run(_session(Path(folder)))
+    if outcomes != ["grounded", "grounded", "grounded", "missing_evidence", "abstain"]:
+        raise NMemoryError(
+            "demo_failed", f"The recalls gave {', '.join(outcomes)}.", "Run `nmemory doctor`."
+        )
+
+
+async def _session(folder: Path) -> list[str]:
+    from mcp import Client, StdioServerParameters
+    from mcp.client.stdio import stdio_client
+
+    command = ["-m", "nmemory", "--db", str(folder / "demo.sqlite3"), "--project", "demo"]
+    server = StdioServerParameters(command=sys.executable, args=command, cwd=folder)
+    outcomes = []
+
+    async def call(tool: str, **arguments: Any) -> Reply:
+        write(f"  > {tool} {orjson.dumps(arguments).decode()}\n")
+        result: Any = await client.call_tool(tool, arguments)
+        reply: Reply = orjson.loads(result.content[0].text)
+        return reply
+
+    async def capture(port: int, **more: str) -> str:
+        fact = {"content": f"Staging listens on port {port}", "source": "config"}
+        reply = await call("memory_ingest", **fact, anchor=f"{_CITED}:2", **more)
+        (row,) = reply["outcomes"]
+        write(f"  < {row['status']} as {row['id']}\n")
+        return str(row["id"])
+
+    async def ask(question: str) -> None:
+        reply = await call("memory_retrieve", question=question)
+        outcomes.append(reply["outcome"])
+        write(f"  < {reply['outcome']}: {_gist(reply)}\n")
+
+    with open(os.devnull, "w") as quiet:
+        async with Client(stdio_client(server, errlog=quiet)) as client:
+            (folder / _CITED).write_text("[staging]\nport = 8080\n")
+            write("A fact is stored with its source, and comes back as evidence.\n")
+            first = await capture(8080)
+            await ask(_QUESTION)
+            (folder / _CITED).write_text("[staging]\nport = 8443\n")
+            write(f"\nSomeone edits {_CITED}. Recall notices.\n")
+            await ask(_QUESTION)
+            write("\nThe agent corrects the fact.\n")
+            await capture(8443, supersedes=first)
+            await ask(_QUESTION)
+            write("\nA shared word is not an answer, and neither is nothing.\n")
+            await ask("which port does the mail relay use")
+            await ask("who owns billing")
+    return outcomes
+
+
+def _gist(reply: Reply) -> str:
+    if reply["outcome"] != "grounded":
+        return str(reply["reason"])
+    best = reply["results"][0]
+    anchor = best["provenance"]["anchor"]
+    return f'{best["id"]} "{best["headline"]}" from {anchor}, {best["anchor_drift"]}'
