@@ -24,6 +24,13 @@ def connect_in_memory() -> sqlite3.Connection:
     return _configured("file::memory:")
 
 
+def connect_to_scratch() -> sqlite3.Connection:
+    """A temporary database, from which text that is not UTF-8 comes back as bytes."""
+    connection = _configured("file:")
+    connection.text_factory = _text_or_bytes
+    return connection
+
+
 def attempt(connection: sqlite3.Connection, sql: str) -> bool:
     """Runs a statement that needs a lock, without waiting. False if another process has it."""
     connection.execute("PRAGMA busy_timeout = 0")
@@ -55,6 +62,13 @@ def copy_to(connection: sqlite3.Connection, path: str) -> None:
         connection.backup(target)
     finally:
         target.close()
+
+
+def _text_or_bytes(raw: bytes) -> str | bytes:
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw
 
 
 def _configured(uri: str) -> sqlite3.Connection:

@@ -8,6 +8,7 @@ from nmemory.store import capsules, edges, index, labels, meta, schema, state, t
 from nmemory.store.transaction import Transaction
 
 _CHUNK = 2_000
+_STAMPED = ("attestations", "labels", "edges", "tombstones", "aliases", "sessions", "turns")
 
 
 def settle(tx: Transaction) -> None:
@@ -57,7 +58,18 @@ def rebuild(tx: Transaction) -> None:
         if count % _CHUNK == 0:
             settle(tx)
     settle(tx)
+    meta.put(tx, "misses", tx.value("SELECT ifnull(sum(count), 0) FROM misses"))
+    _raise_stamp(tx)
     meta.put(tx, "index_version", schema.INDEX_VERSION)
+
+
+def _raise_stamp(tx: Transaction) -> None:
+    """No later change may be stamped below one that a record already has."""
+    stamps = [tx.value(f"SELECT max(stamp) FROM {table}") for table in _STAMPED]
+    stamps.append(tx.value("SELECT max(forgotten_stamp) FROM turns"))
+    noted = meta.get(tx, "stamp")
+    highest = int(max(filter(None, stamps), default="0").partition("-")[0])
+    meta.put(tx, "stamp", max(highest, noted if isinstance(noted, int) else 0))
 
 
 def _drop(tx: Transaction, statement: str) -> None:

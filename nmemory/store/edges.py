@@ -43,6 +43,10 @@ def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
     return tx.column(sql, (to_id, kind))
 
 
+def on_loops(tx: Transaction, kind: EdgeKind) -> list[int]:
+    return tx.column("SELECT DISTINCT from_id FROM loop_edges WHERE kind = ? ORDER BY 1", (kind,))
+
+
 def count(tx: Transaction) -> int:
     return meta.get(tx, "edges") or 0
 

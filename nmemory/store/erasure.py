@@ -28,6 +28,11 @@ def is_pending(tx: Transaction) -> bool:
     return meta.get(tx, "erasure") is not None
 
 
+def ask_for_rewrite(tx: Transaction) -> None:
+    """Has the next write end by rewriting the whole file, unless `finish` clears it first."""
+    meta.put(tx, "erasure", "pending")
+
+
 def begin(tx: Transaction) -> set[str]:
     """The part that commits with the forget. Returns the words that no live capsule holds."""
     words = {word for text in tx.forgotten for word in index_words(text)}
@@ -36,7 +41,7 @@ def begin(tx: Transaction) -> set[str]:
     index.scrub(tx)
     if tx.forgot_turns:
         turns.scrub(tx)
-    meta.put(tx, "erasure", "pending")
+    ask_for_rewrite(tx)
     return {word for word in gone if len(word.encode()) >= _SHORTEST_TRACE}
 
 

@@ -52,6 +52,14 @@ def fault(code: str, path: str, detail: object) -> NMemoryError:
     return NMemoryError(code, f"{path} {problem} ({detail}).", hint)
 
 
+def is_damage(error: Exception) -> bool:
+    """Whether a private copy raises this for its damage. A wild length shows as no memory."""
+    if isinstance(error, sqlite3.Error):
+        code = _BY_SQLITE_CODE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        return code not in ("disk_full", "store_unavailable")
+    return isinstance(error, ValueError | TypeError | OverflowError | MemoryError)
+
+
 @contextmanager
 def translated(path: str) -> Iterator[None]:
     try:

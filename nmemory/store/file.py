@@ -4,13 +4,20 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Literal
 
 from nmemory.model.errors import NMemoryError
 from nmemory.model.limits import PATIENCE_SECONDS
 from nmemory.store import meta, schema
-from nmemory.store.connection import attempt, checkpoint, connect, connect_in_memory, copy_to
+from nmemory.store.connection import (
+    attempt,
+    checkpoint,
+    connect,
+    connect_in_memory,
+    connect_to_scratch,
+    copy_to,
+)
 from nmemory.store.faults import translated
 from nmemory.store.lock import wait_for, write_lock
 from nmemory.store.transaction import Transaction
@@ -89,6 +96,16 @@ class Store:
             connection = self._current()
         with translated(path):
             copy_to(connection, path)
+
+    @contextmanager
+    def private_copy(self) -> Iterator[Transaction]:
+        """A copy to examine and alter at leisure, in a temporary file that has no name."""
+        with translated(self.path), closing(connect_to_scratch()) as scratch:
+            with self.read() as tx:
+                # With the view taken first, the copy has no lock left to wait for.
+                tx.value("PRAGMA schema_version")
+                self._current().backup(scratch)
+            yield Transaction(scratch)
 
     def close(self) -> None:
         if self._connection is not None:

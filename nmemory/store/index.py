@@ -83,6 +83,11 @@ def sharing_rare_words(tx: Transaction, counts: dict[str, int], most: int) -> li
     return sorted(hits, key=lambda capsule: (-hits[capsule], -capsule))[:most]
 
 
+def holds(tx: Transaction, words: list[str]) -> bool:
+    """Whether some live capsule has all these words."""
+    return bool(words and tx.row("SELECT 1 FROM search WHERE search MATCH ?", (all_of(words),)))
+
+
 def all_of(words: Iterable[str]) -> str:
     """An FTS5 query for words from the splitter, which can hold no quotation mark."""
     return " ".join(f'"{word}"' for word in words)

@@ -2,6 +2,7 @@
 
 from nmemory.model.fences import Fence
 from nmemory.model.records import Capsule, Session
+from nmemory.model.times import instant
 from nmemory.store import capsules
 from nmemory.store.fences import eligible, inside, projects
 from nmemory.store.transaction import Transaction
@@ -32,6 +33,12 @@ def still_open(tx: Transaction, most: int) -> tuple[list[int], int]:
     source = "FROM sessions WHERE finished_at IS NULL"
     first = tx.column(f"SELECT id {source} ORDER BY julianday(started_at), id LIMIT ?", (most,))
     return first, tx.value(f"SELECT count(*) {source}")
+
+
+def open_since(tx: Transaction, before: int) -> list[int]:
+    """The open sessions that started before an instant."""
+    rows = tx.rows("SELECT id, started_at FROM sessions WHERE finished_at IS NULL ORDER BY id")
+    return [number for number, started_at in rows if instant(started_at) < before]
 
 
 def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int]]:

@@ -1,0 +1,62 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from conformance.harness import at_instant
+
+
+def tamper(db, script):
+    with closing(sqlite3.connect(db)) as connection:
+        connection.executescript(script)
+
+
+def test_a_sound_store(server, wire):
+    assert server.call("check")["journal"] == {"rows": 0, "head": None}
+    server.add("Staging listens on port 8443", tags=["ops"])
+    reply = server.call("check")
+    assert json.loads(server.sandbox.run("check").out) == reply
+    wire({**reply, "journal": {**reply["journal"], "head": len(reply["journal"]["head"])}})
+
+
+def test_a_lost_index_entry_is_found_and_mended(server, wire):
+    server.add("Staging listens on port 8443")
+    server.add("Migrations use alembic")
+    tamper(server.sandbox.db, "DELETE FROM search WHERE rowid = 2")
+    wire(server.call("check")["damage"])
+    assert "--repair" in server.sandbox.run("check", status=1).err
+    assert server.sandbox.json("check", "--repair")["repaired"] == ["index"]
+    server.add("The running server writes to the new index")
+    assert server.call("check")["ok"]
+
+
+def test_a_cut_journal_shows_against_an_earlier_head(server):
+    server.add("Staging listens on port 8443")
+    earlier = server.call("check")["journal"]["head"]
+    server.call("session_start")
+    head = server.call("check", expect_head=earlier.upper())["journal"]["head"]
+    tamper(server.sandbox.db, "DELETE FROM journal WHERE seq = 2")
+    assert server.call("check", expect_head=earlier)["ok"]
+    reply = server.sandbox.json("check", "--repair", "--expect-head", head, status=1)
+    assert [found["code"] for found in reply["damage"]] == ["journal_head"]
+
+
+def test_gaps_do_not_fail_the_command(server, wire):
+    server.call("session_finish", handoff="Next: the flaky test")
+    server.call("session_start")
+    first, second = server.add("Use npm"), server.add("Use pnpm")
+    server.relate(first, "supersedes", second)
+    server.relate(second, "supersedes", first)
+    assert [gap["code"] for gap in server.call("check")["gaps"]] == ["supersession_loop"]
+    wire(server.sandbox.json("check", command=at_instant(4_000_000_000))["gaps"])
+
+
+@pytest.mark.parametrize("head", ["abc", "z" * 64])
+def test_a_malformed_head_is_refused(server, head):
+    assert server.error("check", expect_head=head)["code"] == "invalid_value"
+
+
+def test_a_missing_store_is_an_error_and_is_not_created(sandbox):
+    assert "no_store" in sandbox.run("check", "--repair", status=1).err
+    assert not sandbox.db.parent.exists()

@@ -1,0 +1,81 @@
+"""What a sound store may still get wrong or lack, for its owner to look into."""
+
+from collections.abc import Iterator
+
+from nmemory.gate.context import Context
+from nmemory.model.fences import EVERYTHING
+from nmemory.model.findings import Finding, among
+from nmemory.model.ids import capsule_id, session_id
+from nmemory.model.times import DAY
+from nmemory.model.turns import turns_id
+from nmemory.store import aliases, edges, erasure, index, misses, sessions, turns
+from nmemory.store.audit import records
+from nmemory.store.transaction import Transaction
+from nmemory.text.secrets import mask
+from nmemory.text.words import query_words
+
+_OPEN_FOR = DAY
+_STALE_AFTER = 14 * DAY
+_OFTEN = 3
+_LONGEST_TERM = 60
+
+
+def gaps(context: Context, tx: Transaction) -> list[Finding]:
+    now = context.clock()
+    handoffs = sessions.handoffs(tx, EVERYTHING, now)
+    found = [
+        *among(
+            map(capsule_id, edges.on_loops(tx, "supersedes")),
+            "supersession_loop",
+            "Capsules supersede each other in a loop, whose oldest edge is ignored.",
+            "Retract the edge that no longer holds, with memory_relate.",
+        ),
+        *among(
+            map(session_id, sessions.open_since(tx, now - _OPEN_FOR)),
+            "open_session",
+            "Sessions have been open for over a day.",
+            "Close each with memory_session_finish.",
+        ),
+        *among(
+            (capsule_id(capsule.id) for capsule, left in handoffs if left < now - _STALE_AFTER),
+            "stale_handoff",
+            "A project's latest handoff is over 14 days old.",
+            "Leave a new one with memory_session_finish, or archive it with memory_classify.",
+        ),
+        *among(
+            _holding_secrets(tx),
+            "secret",
+            "Text that was stored unmasked holds what looks like a secret.",
+            "Change the secret, forget these, and capture them again.",
+        ),
+        *among(
+            _still_missed(tx),
+            "frequent_miss",
+            f"These terms were sought {_OFTEN} times or more, and no capsule holds them.",
+            "Capture what is known about them, or teach a memory_alias.",
+        ),
+    ]
+    if erasure.is_pending(tx):
+        message = "Forgotten text may still be in the bytes of the file."
+        remedy = "Close other programs that read the store; the next write erases it."
+        found.append(Finding("erasure_pending", message, remedy))
+    return found
+
+
+def _holding_secrets(tx: Transaction) -> Iterator[str]:
+    last = None
+    for number, text in records.texts(tx):
+        if number != last and mask(text)[1]:
+            last = number
+            yield capsule_id(number)
+    for placed in turns.everything(tx):
+        if placed.turn.text and mask(placed.turn.text)[1]:
+            yield turns_id(placed.session, [placed.number])
+
+
+def _still_missed(tx: Transaction) -> Iterator[str]:
+    for term, count in misses.frequent(tx):
+        if count >= _OFTEN and not any(
+            index.holds(tx, query_words(sought)) for sought in (term, *aliases.of(tx, term))
+        ):
+            yield term[:_LONGEST_TERM]

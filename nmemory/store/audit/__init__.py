@@ -1,0 +1,1 @@
+"""Finds damage in a private copy of a store, and mends what is derived."""

@@ -1,0 +1,42 @@
+"""Examines a store from the bottom up: pages, schema, canonical records, then derived tables."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from nmemory.model.findings import REPAIR, RESTORE, Finding
+from nmemory.store.audit import layout, rebuilt, records
+from nmemory.store.faults import is_damage
+from nmemory.store.transaction import Transaction
+
+
+def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], bool]:
+    """The damage, and whether the copy has been left rebuilt and fit to be read."""
+    found = _caught(partial(layout.pages, copy))
+    torn = bool(found)
+    if torn and not _caught(partial(layout.canonical_pages, copy)):
+        found = [finding._replace(code="derived_pages", remedy=REPAIR) for finding in found]
+    found += _caught(partial(layout.objects, copy))
+    for step in (records.values, records.hashes, records.references):
+        found += _caught(partial(step, copy))
+    found += _caught(partial(records.chain, copy, expect_head))
+    # Nothing can be derived from rows that cannot be read, and a repair must not write there.
+    if any(finding.code in ("sqlite", "schema", "bad_record") for finding in found):
+        return [finding._replace(remedy=RESTORE) for finding in dict.fromkeys(found)], False
+    found += _caught(partial(rebuilt.differences, copy, torn=torn))
+    return found, all(finding.code != "sqlite" for finding in found)
+
+
+def unreadable(error: object) -> Finding:
+    return Finding("sqlite", f"The file cannot be read: {error}", RESTORE)
+
+
+def _caught(step: Callable[[], Iterator[Finding]]) -> list[Finding]:
+    """What a step finds, and as a finding whatever stopped it."""
+    found: list[Finding] = []
+    try:
+        found.extend(step())
+    except Exception as error:
+        if not is_damage(error):
+            raise
+        found.append(unreadable(error))
+    return found
