@@ -1,0 +1,119 @@
+"""memory_outcome and memory_preference: observations, which never change a recall themselves."""
+
+import os
+from typing import Annotated
+
+from nmemory.gate import references
+from nmemory.gate.context import Context
+from nmemory.gate.fields import Fields
+from nmemory.gate.writer import writing
+from nmemory.model.errors import invalid
+from nmemory.model.ids import capsule_id
+from nmemory.model.pages import Cursor, page, position
+from nmemory.model.replies import FRAMED, Reply, optional
+from nmemory.model.requests import request
+from nmemory.store import outcomes
+from nmemory.store.outcomes import Outcome, Preference
+
+_OUTCOMES = {
+    **FRAMED,
+    "advisory": "An outcome is a report, not proof. It affects recall only by a falsifies edge.",
+}
+_PREFERENCES = {**FRAMED, "advisory": "A preference is a report. It does not affect recall."}
+
+
+@request
+class OutcomeRequest:
+    description: str | None = None
+    actor: Annotated[str | None, "Who observed it"] = None
+    evidence_ref: Annotated[str | None, "A path, URL or run id"] = None
+    capsule_id: Annotated[str | None, "The capsule it bears on"] = None
+    cursor: Cursor = None
+
+
+@request
+class PreferenceRequest:
+    preferred_id: str | None = None
+    rejected_id: str | None = None
+    context: Annotated[str | None, "What the choice was for"] = None
+    actor: Annotated[str | None, "Who chose"] = None
+    cursor: Cursor = None
+
+
+def outcome(context: Context, request: OutcomeRequest) -> Reply:
+    given = _to_record(request, ("description", "actor"))
+    if not given:
+        with context.store.read() as tx:
+            found = outcomes.outcomes(tx, position(request.cursor))
+            entries, more = page((number, _outcome(number, entry)) for number, entry in found)
+            total = outcomes.count(tx, "outcomes")
+        return {**_OUTCOMES, "outcomes": entries, "total": total, **optional(next_cursor=more)}
+    fields = Fields()
+    description = fields.text("description", given["description"])
+    actor = fields.name("actor", given["actor"])
+    evidence = fields.optional("evidence_ref", request.evidence_ref)
+    with writing(context, "memory_outcome") as writer:
+        about = given.get("capsule_id")
+        capsule = references.any_capsule(writer.tx, about) if about else None
+        entry = Outcome(os.urandom(16).hex(), description, actor, evidence, capsule, writer.at)
+        recorded = _outcome(outcomes.add_outcome(writer.tx, entry), entry)
+        writer.journal(recorded["id"])
+    return {**_OUTCOMES, "recorded": recorded, **optional(masked=fields.masked)}
+
+
+def preference(context: Context, request: PreferenceRequest) -> Reply:
+    given = _to_record(request, ("preferred_id", "rejected_id", "context", "actor"))
+    if not given:
+        with context.store.read() as tx:
+            found = outcomes.preferences(tx, position(request.cursor))
+            entries, more = page((number, _preference(number, entry)) for number, entry in found)
+            listed = {"preferences": entries, "total": outcomes.count(tx, "preferences")}
+        return {**_PREFERENCES, **listed, **optional(next_cursor=more)}
+    if request.preferred_id == request.rejected_id:
+        raise invalid("preferred_id and rejected_id are the same.", "Name two different capsules.")
+    fields = Fields()
+    setting, actor = fields.text("context", given["context"]), fields.name("actor", given["actor"])
+    with writing(context, "memory_preference") as writer:
+        preferred = references.any_capsule(writer.tx, given["preferred_id"])
+        rejected = references.any_capsule(writer.tx, given["rejected_id"])
+        entry = Preference(os.urandom(16).hex(), preferred, rejected, setting, actor, writer.at)
+        recorded = _preference(outcomes.add_preference(writer.tx, entry), entry)
+        writer.journal(recorded["id"])
+    return {**_PREFERENCES, "recorded": recorded, **optional(masked=fields.masked)}
+
+
+def _to_record(request: object, required: tuple[str, ...]) -> dict[str, str]:
+    """The arguments that are not blank. With none, the call asks for the list."""
+    given = {name: value for name, value in vars(request).items() if value and value.strip()}
+    if given.pop("cursor", None) and given:
+        raise invalid("cursor is for listing.", "Send it alone, or leave it out to record.")
+    missing = [name for name in required if name not in given]
+    if given and missing:
+        raise invalid(
+            f"Missing or blank: {', '.join(missing)}.",
+            f"To record, give {', '.join(required)}. To list, give none.",
+        )
+    return given
+
+
+def _outcome(number: int, entry: Outcome) -> Reply:
+    return {
+        "id": f"out-{number}",
+        "description": entry.description,
+        "actor": entry.actor,
+        **optional(
+            evidence_ref=entry.evidence_ref, capsule_id=entry.capsule and capsule_id(entry.capsule)
+        ),
+        "at": entry.at,
+    }
+
+
+def _preference(number: int, entry: Preference) -> Reply:
+    return {
+        "id": f"pref-{number}",
+        "preferred_id": capsule_id(entry.preferred),
+        "rejected_id": capsule_id(entry.rejected),
+        "context": entry.context,
+        "actor": entry.actor,
+        "at": entry.at,
+    }
