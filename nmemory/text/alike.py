@@ -1,0 +1,100 @@
+"""Groups texts that say nearly the same, at a cost in proportion to their number.
+
+Two similar texts must share a word from the rarer half of each, so a text is compared only with
+earlier holders of its rarest words. Where too many hold them, as in templated notes, it meets only
+the latest few, and near copies are looked for by a second method.
+"""
+
+import math
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, combinations
+from typing import NamedTuple
+
+from nmemory.text.similarity import SIMILAR
+
+# How many words, holders of each, and candidates a text is given: a few, or among few texts
+# its share of a fixed effort.
+_LEAST_WIDTH = 8
+_EFFORT = 80_000
+
+
+class Group(NamedTuple):
+    members: list[int]
+    # That of its most similar pair.
+    score: float
+
+
+class Grouping:
+    """Connected groups of similar texts, each given as its number and its distinct words."""
+
+    def __init__(self, texts: Mapping[int, Sequence[str]]) -> None:
+        # Whether every pair that could be similar was compared.
+        self.exhaustive = True
+        self._sizes = {number: len(words) for number, words in texts.items()}
+        self._shared = _shared_words(texts)
+        self._parent: dict[int, int] = {}
+        self._best: dict[int, float] = {}
+        for number, others in self._holders(max(_LEAST_WIDTH, _EFFORT // max(1, len(texts)))):
+            self._compare(number, others)
+        if not self.exhaustive:
+            for number, other in self._near_copies():
+                self._compare(number, [other])
+
+    def groups(self) -> list[Group]:
+        members = defaultdict(list)
+        for number in sorted(self._best):
+            members[self._root(number)].append(number)
+        return [Group(group, max(map(self._best.__getitem__, group))) for group in members.values()]
+
+    def _holders(self, width: int) -> Iterator[tuple[int, list[int]]]:
+        """Each text, and the earlier ones that hold most of its rarest words."""
+        holders: dict[int, deque[int]] = defaultdict(lambda: deque(maxlen=width + 1))
+        for number, words in self._shared.items():
+            # A similar text holds at least half of this one's words, so one of these.
+            telling = max(0, len(words) + 1 - math.ceil(SIMILAR * self._sizes[number]))
+            lists = [holders[word] for word in words[: min(telling, width)]]
+            hits = Counter(chain.from_iterable(lists))
+            if telling > width or len(hits) > width:
+                self.exhaustive = False
+            yield number, sorted(hits, key=hits.__getitem__)[-width:]
+            for held in lists:
+                held.append(number)
+
+    def _near_copies(self) -> Iterator[tuple[int, int]]:
+        """Each text, and the last one before it that has the same words in two of four lots.
+
+        Changing one word for another touches two lots at most, and leaves the other two alike.
+        """
+        for lots in combinations(range(4), 2):
+            latest: dict[tuple[int, ...], int] = {}
+            for number, words in self._shared.items():
+                kept = tuple([word for word in words if word % 4 in lots])
+                if kept in latest:
+                    yield number, latest[kept]
+                latest[kept] = number
+
+    def _compare(self, number: int, others: list[int]) -> None:
+        words, size = set(self._shared[number]), self._sizes[number]
+        for other in others:
+            score = len(words.intersection(self._shared[other])) / max(size, self._sizes[other])
+            if score >= SIMILAR:
+                self._parent[self._root(number)] = self._root(other)
+                for end in (number, other):
+                    self._best[end] = max(self._best.get(end, 0), min(score, 0.99))
+
+    def _root(self, number: int) -> int:
+        parent = self._parent
+        while (above := parent.setdefault(number, number)) != number:
+            parent[number] = number = parent[above]
+        return number
+
+
+def _shared_words(texts: Mapping[int, Sequence[str]]) -> dict[int, tuple[int, ...]]:
+    """Of each text, the words that another holds too, as their ranks from the rarest up."""
+    counts = Counter(chain.from_iterable(texts.values()))
+    by_rarity = sorted((count, word) for word, count in counts.items() if count > 1)
+    rank = {word: place for place, (_, word) in enumerate(by_rarity, 1)}
+    return {
+        number: tuple(sorted(filter(None, map(rank.get, words)))) for number, words in texts.items()
+    }
