@@ -42,6 +42,23 @@ def test_every_record_arrives_under_its_own_id(rust, sandbox, launch, wire):
     assert server.forget("cap-6")["content_hmac"] == expected
 
 
+def test_a_file_imported_before_the_conversion_is_still_followed(rust, sandbox):
+    rust.close()
+    (sandbox.cwd / "CLAUDE.md").write_text("# Rules\nNever push to main or release.\n")
+    sandbox.run("call", "memory_import", '{"source": "project-claude-md"}')
+    assert sandbox.json("call", "memory_get", '{"id": "cap-7"}')["superseded"]
+
+
+def test_recall_uses_the_old_aliases_vectors_and_file_hashes(rust, sandbox):
+    rust.close()
+    (sandbox.cwd / "ports.txt").write_text("8443\n")
+    asked = '{"terms": ["preprod"], "query_embedding": [3, 4]}'
+    reply = sandbox.json("call", "memory_retrieve", asked, "--project", "acme/api")
+    (result,) = reply["results"]
+    assert (result["id"], reply["excluded"]) == ("cap-2", {"superseded": 1})
+    assert (result["vector_similarity"], result["anchor_drift"]) == (1, "unchanged")
+
+
 def test_the_backup_holds_what_was_only_in_the_wal(rust, sandbox, tmp_path):
     crashed = tmp_path / "crashed" / "old.db"
     crashed.parent.mkdir()

@@ -3,13 +3,21 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nmemory.store.transaction import Transaction
+from nmemory.store.transaction import Transaction, text_hash
 
 
 class Held(NamedTuple):
     capsule: int
     # The hash of the note's name at its origin, if it has one.
     key: int | None
+
+
+def origin_of(project: str, path: str, identity: str = "") -> int:
+    return text_hash(f"{project}\n{path}\n{identity}")
+
+
+def move(tx: Transaction, former: int, origin: int) -> None:
+    tx.run("UPDATE OR REPLACE imported SET origin = ? WHERE origin = ?", (origin, former))
 
 
 def held(tx: Transaction, origin: int) -> list[Held]:

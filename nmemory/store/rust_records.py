@@ -24,7 +24,7 @@ from nmemory.model.records import (
     Tombstone,
 )
 from nmemory.model.times import instant
-from nmemory.store import aliases, capsules, edges, journal, labels, meta, sessions
+from nmemory.store import aliases, capsules, edges, imports, journal, labels, meta, sessions
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.text.secrets import mask
 from nmemory.text.words import fold
@@ -48,6 +48,7 @@ class RustRecords:
         self._sessions()
         self._capsules()
         self._labels()
+        self._imports()
         self._observations()
         self._edges()
         self._recall_aids()
@@ -126,6 +127,18 @@ class RustRecords:
                     if value is not None:
                         label = Label(name, value, at, self._stamp(at, value))
                         labels.put(self._new, number, label)
+
+    def _imports(self) -> None:
+        files: dict[int, dict[int, imports.Held]] = {}
+        blocks = self._of_live("import_blocks", "project_id, source_key, ordinal")
+        for number, project, key, _ in sorted(blocks, key=lambda block: block[::-1]):
+            origin = imports.origin_of(project, key.partition("\n")[2])
+            files.setdefault(origin, {})[number] = imports.Held(number, None)
+        for origin, notes in files.items():
+            imports.hold(self._new, origin, notes.values())
+        sql = "SELECT DISTINCT to_id FROM relations WHERE kind = 'supersedes' AND origin = 'import'"
+        for name in self._old.column(sql):
+            imports.retire(self._new, _number("cap", name), None)
 
     def _observations(self) -> None:
         sql = "SELECT seq, description, actor, evidence_ref, capsule_id, at FROM outcomes"

@@ -14,7 +14,7 @@ from nmemory.gate.items import Admitted, Item, admit
 from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import capsule_id
-from nmemory.store import edges, labels
+from nmemory.store import edges, imports, labels
 from nmemory.store.transaction import text_hash
 
 ACTION = "memory_import"
@@ -63,7 +63,7 @@ class Intake:
     def finish(self, writer: Writer) -> reimport.Changes:
         self._link(writer)
         readings = (
-            _reading(document, entries, writer.context.project)
+            _reading(writer, document, entries)
             for document, entries in self._files
             # An emptied file is likelier an accident than the end of all that it said.
             if entries or document.skipped.total()
@@ -113,7 +113,7 @@ def _admit(entry: Entry, source: str, project: str, local_only: bool) -> None:
         entry.error = error
 
 
-def _reading(document: Document, entries: list[Entry], project: str) -> reimport.Reading:
+def _reading(writer: Writer, document: Document, entries: list[Entry]) -> reimport.Reading:
     versions: dict[int, Version] = {}
     for entry in entries:
         if entry.done and entry.admitted:
@@ -121,5 +121,10 @@ def _reading(document: Document, entries: list[Entry], project: str) -> reimport
             key = None if note.key is None else text_hash(note.key)
             versions.setdefault(number, Version(number, entry.admitted.content, key, note.context))
     refused = any(entry.error and entry.error.code != "tombstoned_capsule" for entry in entries)
-    origin = text_hash(f"{project}\n{shown_path(document.path, None)}\n{document.identity}")
+    project, root = writer.context.project, writer.context.anchor_root
+    origin = imports.origin_of(project, shown_path(document.path, None), document.identity)
+    # A store converted from Rust knows the file only by its path under the anchor root.
+    former = imports.origin_of(project, shown_path(document.path, root))
+    if former != origin:
+        imports.move(writer.tx, former, origin)
     return reimport.Reading(origin, list(versions.values()), not (refused or document.problems))
