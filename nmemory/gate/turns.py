@@ -40,10 +40,10 @@ def admit(
 
 def append(writer: Writer, session: int, spoken: Iterable[Spoken]) -> int:
     """Adds, in order, those that the session has never had. Returns how many."""
-    added = 0
+    added, project = 0, Fields().name("project_id", writer.context.project)
     for uid, role, text, at in spoken:
         if not turns.has(writer.tx, session, uid):
-            head = (uid, writer.stamp(), at or writer.at, writer.by)
+            head = (uid, writer.stamp(), at or writer.at, writer.by, project)
             turn = Turn(*head, None, None, None, content_hash(text), role, text)
             added += turns.put(writer.tx, session, turn)
     if added:
@@ -75,6 +75,7 @@ def receive(writer: Writer, fields: Fields, session: int, turn: Turn) -> bool:
         meta.saw_stamp(writer.tx, stamp)
     admitted = turn._replace(
         by=fields.text("by", turn.by),
+        project=fields.name("project_id", turn.project),
         reason=turn.reason and fields.text("reason", turn.reason),
         hash=text and content_hash(text),
         role=turn.role and fields.name("role", turn.role),

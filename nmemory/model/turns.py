@@ -17,6 +17,7 @@ class Turn(NamedTuple):
     stamp: str
     at: str
     by: str
+    project: str
     forgotten_at: str | None
     forgotten_stamp: str | None
     reason: str | None

@@ -61,7 +61,7 @@ def put(tx: Transaction, session: int, turn: Turn) -> bool:
     sql = f"SELECT id, {_COLUMNS} FROM turns WHERE session = ? AND uid = ?"
     row = tx.row(sql, (session, turn.uid))
     if row is None:
-        number = tx.insert(f"INSERT INTO turns VALUES (NULL{', ?' * 11})", (session, *turn))
+        number = tx.insert(f"INSERT INTO turns VALUES (NULL{', ?' * 12})", (session, *turn))
         _index(tx, number, turn.text)
         return True
     held = _placed(session, 0, row[1:]).turn
@@ -95,7 +95,9 @@ def _joined(held: Turn, offered: Turn) -> Turn:
         return first
     stub = max(held, offered, key=lambda turn: turn.forgotten_stamp or "")
     role = held.role and offered.role and first.role
-    return stub._replace(stamp=first.stamp, at=first.at, by=first.by, role=role)
+    return stub._replace(
+        stamp=first.stamp, at=first.at, by=first.by, project=first.project, role=role
+    )
 
 
 def _index(tx: Transaction, number: int, text: str | None) -> None:

@@ -18,6 +18,7 @@ CREATE TABLE turns (
     stamp TEXT NOT NULL,
     at TEXT NOT NULL,
     by TEXT NOT NULL,
+    project TEXT NOT NULL,  -- the one it was written in, which fences recall
     forgotten_at TEXT,
     forgotten_stamp TEXT,
     reason TEXT,
