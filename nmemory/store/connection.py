@@ -91,4 +91,8 @@ def _configured(uri: str) -> sqlite3.Connection:
     except sqlite3.Error:
         connection.close()
         raise
+    except UnicodeDecodeError as error:
+        # SQLite quoted a damaged schema in its message, which Python then could not decode.
+        connection.close()
+        raise sqlite3.DatabaseError("malformed database schema") from error
     return connection

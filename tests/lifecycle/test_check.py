@@ -162,6 +162,11 @@ def test_a_file_with_torn_records_is_not_written_to(db, check):
     assert db.read_bytes() == before
 
 
+def test_a_schema_that_is_no_longer_text_is_named(db, check):
+    db.write_bytes(db.read_bytes().replace(b"CREATE TABLE counts", b"CREATE TA\xc2LE counts"))
+    assert ("sqlite", None) in named(check("--repair")["damage"])
+
+
 @pytest.mark.parametrize("length", [50, 100, PAGE, 10 * PAGE + 7, -PAGE])
 def test_a_truncated_file_is_named(db, check, length):
     db.write_bytes(db.read_bytes()[:length])

@@ -19,15 +19,20 @@ def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], 
     for step in (records.values, records.hashes, records.references):
         found += _caught(partial(step, copy))
     found += _caught(partial(records.chain, copy, expect_head))
-    # Nothing can be derived from rows that cannot be read, and a repair must not write there.
-    if any(finding.code in ("sqlite", "schema", "bad_record") for finding in found):
+    if not _is_past_repair(found):
+        found += _caught(partial(rebuilt.differences, copy, torn=torn))
+    if _is_past_repair(found):
         return [finding._replace(remedy=RESTORE) for finding in dict.fromkeys(found)], False
-    found += _caught(partial(rebuilt.differences, copy, torn=torn))
-    return found, all(finding.code != "sqlite" for finding in found)
+    return found, True
 
 
 def unreadable(error: object) -> Finding:
     return Finding("sqlite", f"The file cannot be read: {error}", RESTORE)
+
+
+def _is_past_repair(found: list[Finding]) -> bool:
+    """Nothing can be derived from rows that cannot be read, and a repair must not write there."""
+    return any(finding.code in ("sqlite", "schema", "bad_record") for finding in found)
 
 
 def _caught(step: Callable[[], Iterator[Finding]]) -> list[Finding]:
