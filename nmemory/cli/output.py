@@ -1,8 +1,46 @@
 """Writes to stdout and stderr, in UTF-8 whatever the locale says."""
 
+import os
 import sys
+from importlib import import_module
 
 from nmemory.model.replies import to_text
+
+
+def for_a_person(as_json: bool) -> bool:
+    return not as_json and sys.stdout.isatty()
+
+
+def show(reply: object, view: str, as_json: bool) -> None:
+    """On a terminal, draws the reply with a module of `terminal/`. Elsewhere, emits it."""
+    if for_a_person(as_json):
+        import_module(f"nmemory.cli.terminal.{view}").draw(reply)
+    else:
+        emit(reply)
+
+
+def report(verdict: str, subject: str, detail: str, tone: str = "good") -> None:
+    """One line of a checklist. Its `tone` is good, warn or bad."""
+    if sys.stdout.isatty():
+        from nmemory.cli.terminal.screen import checklist_row
+
+        checklist_row(verdict, subject, detail, tone)
+    else:
+        write(f"{verdict:<11}{subject:<19}{inert(detail)}\n")
+
+
+def aside(text: str) -> None:
+    """Indented lines under a line of a checklist, never wrapped, so that they can be copied."""
+    write("".join(f"    {inert(line)}\n" for line in text.split("\n")))
+
+
+def homely(path: str | os.PathLike[str]) -> str:
+    home, text = os.environ.get("HOME", "").rstrip("/"), os.fspath(path)
+    return f"~{text[len(home) :]}" if home and text.startswith(f"{home}/") else text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def emit(reply: object) -> None:

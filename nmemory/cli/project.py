@@ -1,7 +1,7 @@
 """`nmemory project`: shows or rebinds the project of the repository around this folder."""
 
 from nmemory.cli.options import Parser, filled, inside, opened
-from nmemory.cli.output import inert, warn, write
+from nmemory.cli.output import counted, inert, warn, write
 from nmemory.gate.context import AUTO, Context, checked_project
 from nmemory.gate.fields import Fields
 from nmemory.model.errors import NMemoryError
@@ -27,7 +27,7 @@ def run(argv: list[str]) -> None:
         parser.error("use needs a project's NAME")
     if options.use:
         with opened(options.db, AUTO, "visit") as context:
-            if context.checkout is None:
+            if context.repository is None:
                 raise NMemoryError(
                     "no_repository",
                     "This folder is in no git repository, so there is nothing to bind.",
@@ -41,7 +41,7 @@ def run(argv: list[str]) -> None:
 
 def _rebind(db: str | None, given: str) -> None:
     with opened(db, AUTO) as context:
-        here, former = context.checkout, context.project
+        here, former = context.repository, context.project
         assert here is not None
         name = here.name if given == AUTO else Fields().name("The project", given)
         with context.store.write() as tx:
@@ -52,11 +52,10 @@ def _rebind(db: str | None, given: str) -> None:
 
 def _held(context: Context, project: str) -> str:
     with context.store.read() as tx:
-        held = sum(fences.projects(tx, Fence(project)).values())
-    return f"{held:,} capsule{'' if held == 1 else 's'}"
+        return counted(sum(fences.projects(tx, Fence(project)).values()), "capsule")
 
 
 def _reason(context: Context) -> str:
     if not context.is_auto:
         return "set by NMEMORY_PROJECT, whatever the repository"
-    return f"the repository at {context.checkout.root}" if context.checkout else "no repository"
+    return f"the repository at {context.repository.root}" if context.repository else "no repository"

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from nmemory.gate import checkouts
+from nmemory.gate import repositories
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.fences import Fence, checked_prefix
 from nmemory.model.times import Clock, system_clock
@@ -38,7 +38,7 @@ class Context:
         named = project or self.variable("NMEMORY_PROJECT") or "default"
         self.project = checked_project(named)
         self.is_auto = self.project == AUTO
-        self.checkout: checkouts.Checkout | None = None
+        self.repository: repositories.Repository | None = None
         self.store = Store(_expanded("store path", db or self._default_db()), mode, self._journal())
         # What reads see when a call names no project.
         self.default_fence = Fence()
@@ -51,7 +51,7 @@ class Context:
         """Under `auto`, looks the project up. It may have been rebound since the last call."""
         if not (self.is_auto and self.cwd):
             return
-        self.checkout = here = checkouts.find(self.cwd) or self.checkout
+        self.repository = here = repositories.find(self.cwd) or self.repository
         if here is None:
             return
         self.anchor_root = self.variable("NMEMORY_ANCHOR_ROOT") or here.root
@@ -63,8 +63,8 @@ class Context:
 
     def record_clone(self, tx: Transaction) -> None:
         """Part of every write, so that what it stores stays in reach when the remote changes."""
-        if self.checkout:
-            clones.record(tx, self.checkout.clone, self.checkout.remote, self.project)
+        if self.repository:
+            clones.record(tx, self.repository.clone, self.repository.remote, self.project)
 
     def variable(self, name: str) -> str | None:
         """An environment variable; a blank one is unset."""

@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 
-class Checkout(NamedTuple):
+class Repository(NamedTuple):
     # The top of the working tree.
     root: str
     # A hash that this clone and its worktrees share, and keep when they are moved.
@@ -17,7 +17,7 @@ class Checkout(NamedTuple):
     name: str
 
 
-def find(folder: str) -> Checkout | None:
+def find(folder: str) -> Repository | None:
     root = os.path.realpath(folder)
     while not (shared := _shared_folder(root)):
         if root == os.path.dirname(root):
@@ -25,7 +25,7 @@ def find(folder: str) -> Checkout | None:
         root = os.path.dirname(root)
     url = _remote_url(_text(f"{shared}/config"))
     name = _remote_name(url, os.path.dirname(shared)) if url else _local_name(shared)
-    return Checkout(root, _hash(_birth(shared)), _hash(name) if url else None, name)
+    return Repository(root, _hash(_birth(shared)), _hash(name) if url else None, name)
 
 
 def _shared_folder(root: str) -> str | None:

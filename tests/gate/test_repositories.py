@@ -3,8 +3,8 @@ import os
 import pytest
 
 from conformance.repositories import git, repository
-from nmemory.gate.checkouts import find
 from nmemory.gate.context import Context
+from nmemory.gate.repositories import find
 
 
 @pytest.mark.parametrize(

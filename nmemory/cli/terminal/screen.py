@@ -1,0 +1,124 @@
+"""The console, and the pieces that views are made of. Text gets to the screen only by `plain`."""
+
+import sys
+from collections.abc import Iterable
+from datetime import datetime
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+from rich.theme import Theme
+
+from nmemory.cli.output import inert
+from nmemory.model.replies import Reply
+
+_WIDEST = 110
+# The terminal's own eight colours, which its owner has made readable on its background.
+_THEME = {"id": "cyan", "kind": "magenta", "good": "green", "warn": "yellow", "bad": "red"}
+_STATES = {
+    "corrupt": "bad",
+    "falsified": "bad",
+    "superseded": "warn",
+    "expired": "warn",
+    "not_yet_valid": "warn",
+}
+
+
+def put(*parts: RenderableType) -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    console = Console(theme=Theme(_THEME), markup=False, emoji=False, highlight=False)
+    for part in parts:
+        console.print(part, width=min(console.width, _WIDEST))
+
+
+def plain(value: object, style: str = "") -> Text:
+    """One line, with its control characters spelled out and no markup read."""
+    return Text(inert(str(value)), style)
+
+
+def passage(text: str, style: str = "") -> Text:
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return Text("\n".join(inert(line.expandtabs(4)) for line in lines), style)
+
+
+def joined(parts: Iterable[Text | str | None], between: str = " · ") -> Text:
+    """The parts that say something. Bare strings are dimmed."""
+    texts = (plain(part, "dim") if isinstance(part, str) else part for part in parts if part)
+    return Text(between, "dim").join(texts) if between.strip() else Text(between).join(texts)
+
+
+def grid(*rows: Iterable[RenderableType], gap: int = 2) -> Table:
+    """Columns as wide as their content, but for the last, which wraps."""
+    table = Table.grid(padding=(0, gap, 0, 0), expand=True)
+    cells = [list(row) for row in rows]
+    for _ in cells[0][1:] if cells else ():
+        table.add_column(no_wrap=True)
+    table.add_column(overflow="fold", ratio=1)
+    for row in cells:
+        table.add_row(*row)
+    return table
+
+
+def facts(**named: RenderableType | None) -> Table:
+    """Labelled values, without the empty ones."""
+    return grid(
+        *(
+            (plain(name.replace("_", " "), "dim"), plain(it) if isinstance(it, str) else it)
+            for name, it in named.items()
+            if it
+        )
+    )
+
+
+def day(timestamp: str) -> str:
+    return timestamp[:10]
+
+
+def moment(timestamp: str) -> str:
+    """In local time, if the calendar reaches that far."""
+    try:
+        return datetime.fromisoformat(timestamp).astimezone().strftime("%Y-%m-%d %H:%M")
+    except (ValueError, OverflowError):
+        return timestamp
+
+
+def states(reply: Reply) -> list[Text]:
+    """Whatever keeps a capsule from being current."""
+    found = [plain(name.replace("_", " "), it) for name, it in _STATES.items() if reply.get(name)]
+    if reply.get("tier", "active") != "active":
+        found.append(plain(reply["tier"], "warn"))
+    return found
+
+
+def rows(entries: list[Reply], *, kinds: bool = True) -> Table:
+    """A listing. It names projects only if it has several."""
+    several = len({entry["project_id"] for entry in entries}) > 1
+
+    def cells(entry: Reply) -> tuple[Text, ...]:
+        state = states(entry)
+        notes = [
+            plain(entry["kind"].replace("_", " "), "kind") if kinds and "kind" in entry else None,
+            *state,
+            plain("tainted", "warn") if entry["instruction_taint"] else None,
+            f"recalled {entry['recall_count']:,}×" if "recall_count" in entry else None,
+            entry["project_id"] if several else None,
+        ]
+        text = joined([plain(entry["headline"], "dim" if state else ""), joined(notes)], "  ")
+        return plain(entry["id"], "id"), plain(day(moment(entry["created_at"])), "dim"), text
+
+    return grid(*map(cells, entries))
+
+
+def section(title: str, body: RenderableType, note: str = "") -> None:
+    put("", joined([plain(title, "bold"), note], "  "), body)
+
+
+def warning(reply: Reply) -> None:
+    if "warning" in reply:
+        put(plain(reply["warning"].replace("memory_digest", "`nmemory digest`"), "warn"))
+
+
+def checklist_row(verdict: str, subject: str, detail: str, tone: str) -> None:
+    put(
+        grid([plain(f"{verdict:<10}", tone), plain(f"{subject:<18}", "bold"), plain(detail)], gap=1)
+    )
