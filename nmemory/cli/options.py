@@ -63,6 +63,10 @@ def count(text: str) -> int:
     return int(text) if len(text) < 19 else 1 << 62
 
 
+def shell_project(given: str | None) -> str:
+    return given or os.environ.get("NMEMORY_PROJECT", "").strip() or AUTO
+
+
 @contextmanager
 def opened(db: str | None, project: str | None = None, mode: Mode = "own") -> Iterator[Context]:
     context = Context(db, project, client="nmemory-cli", mode=mode)
@@ -79,8 +83,7 @@ def inside(
 
     Without `project`, that is $NMEMORY_PROJECT or `auto`; or, unless `default`, every project.
     """
-    if project is None and default:
-        project = os.environ.get("NMEMORY_PROJECT", "").strip() or AUTO
+    project = shell_project(project) if default else project
     with opened(db, project, mode) as context:
         if project and not context.is_auto:
             context.default_fence = Fence(context.project)

@@ -23,6 +23,14 @@ CREATE TABLE clones (
     project TEXT NOT NULL
 );
 
+-- What the hook has shown in each of a host's sessions, which are known by a hash.
+CREATE TABLE shown (
+    host_session INTEGER NOT NULL,
+    capsule INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    PRIMARY KEY (host_session, capsule)
+) WITHOUT ROWID;
+
 CREATE TABLE usage (
     capsule INTEGER PRIMARY KEY,
     recalls INTEGER NOT NULL,

@@ -1,0 +1,101 @@
+"""`nmemory hook`: the host's event on stdin, context for the model on stdout.
+
+It always exits 0, and soon. The host waits for it at every prompt, and takes exit status 2 as an
+order to erase what the user typed.
+"""
+
+import _thread
+import os
+import sys
+import time
+from contextlib import closing, suppress
+from typing import Any
+
+import orjson
+
+from nmemory.cli.hosts import events
+from nmemory.cli.options import Parser, shell_project
+from nmemory.cli.output import warn, write
+from nmemory.gate.context import Context
+from nmemory.model import limits
+from nmemory.model.errors import NMemoryError, misshapen, unexpected
+from nmemory.model.fences import Fence
+
+_DEADLINE_SECONDS = 2.0
+_ABOUT = """\
+Read a Claude Code hook event from stdin, and print what memory has for it: the bootstrap pack
+on SessionStart, grounded capsules on UserPromptSubmit. `nmemory init` sets it up."""
+_EXAMPLES = """
+echo '{"hook_event_name": "SessionStart"}' | nmemory hook
+echo '{"hook_event_name": "UserPromptSubmit", "prompt": "staging port?"}' | nmemory hook
+"""
+_NEEDS_AN_EVENT = "The host sends one; `nmemory hook --help` shows how to try it by hand."
+
+
+def run(argv: list[str]) -> None:
+    # A thread, because a signal's handler would not run while SQLite waits or works.
+    _thread.start_new_thread(_give_up, ())
+    try:
+        _respond(argv)
+    except (SystemExit, KeyboardInterrupt):
+        pass
+    except Exception as error:
+        failure = error if isinstance(error, NMemoryError) else unexpected(error)
+        with suppress(Exception):
+            warn(f"{failure} [{failure.code}]")
+    # All is written and the store is closed. A closed pipe must not change the status now.
+    with suppress(Exception):
+        sys.stdout.flush()
+    os._exit(0)
+
+
+def _give_up() -> None:
+    time.sleep(_DEADLINE_SECONDS)
+    try:
+        os.write(2, b"nmemory: The hook gave up after %g seconds.\n" % _DEADLINE_SECONDS)
+    finally:
+        os._exit(0)
+
+
+def _respond(argv: list[str]) -> None:
+    parser = Parser("hook", _ABOUT, _EXAMPLES)
+    parser.project()
+    options = parser.parse_args(argv)
+    event = {name: value for name, value in _event().items() if isinstance(value, str)}
+    name, session = event.get("hook_event_name"), event.get("session_id", "")
+    if name not in ("SessionStart", "UserPromptSubmit"):
+        raise misshapen("This is no SessionStart or UserPromptSubmit event.", _NEEDS_AN_EVENT)
+    context = Context(
+        options.db,
+        shell_project(options.project),
+        client="nmemory-hook",
+        mode="visit",
+        cwd=event.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR"),
+    )
+    if not os.path.exists(context.store.path):
+        warn(f"There is no store at {context.store.path} yet.")
+        return
+    with closing(context.store):
+        context.locate()
+        context.default_fence = Fence(context.project, with_global=True)
+        # Only a resumed session still has what it was shown before it started.
+        anew = name == "SessionStart" and event.get("source") != "resume"
+        seen = set() if anew else events.seen_by(context, session)
+        if name == "SessionStart":
+            answer = events.at_start(context, seen)
+        else:
+            answer = events.at_prompt(context, event.get("prompt", ""), seen)
+        write(answer.text)
+        events.record(context, session, answer, anew=anew, recalled=name != "SessionStart")
+
+
+def _event() -> dict[str, Any]:
+    """Reads until the object is whole, since a host may leave the pipe open."""
+    data = bytearray()
+    while chunk := os.read(0, 1 << 20):
+        data += chunk
+        limits.MESSAGE.check("The event, as far as it was read,", len(data))
+        if chunk.rstrip().endswith(b"}"):
+            with suppress(orjson.JSONDecodeError):
+                return dict(orjson.loads(data.decode("utf-8-sig", "replace")))
+    raise misshapen("stdin does not hold a JSON object.", _NEEDS_AN_EVENT)

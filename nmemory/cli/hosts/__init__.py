@@ -1,0 +1,1 @@
+"""The programs that run agents, and the settings that make them start nMEMORY."""
