@@ -1,0 +1,205 @@
+"""`nmemory init` and `nmemory doctor`, under a scratch HOME."""
+
+import json
+import shlex
+import stat
+import tomllib
+
+import pytest
+
+from conformance.harness import NMEMORY, Server
+from conformance.repositories import repository
+
+ENTRY = {"command": NMEMORY, "args": ["--project", "auto"]}
+CURSOR = ".cursor/mcp.json"
+FILES = {
+    ".claude.json": "mcpServers",
+    ".config/Claude/claude_desktop_config.json": "mcpServers",
+    CURSOR: "mcpServers",
+    ".config/Code/User/mcp.json": "servers",
+    ".codex/config.toml": "mcp_servers",
+    ".gemini/settings.json": "mcpServers",
+    ".codeium/windsurf/mcp_config.json": "mcpServers",
+    ".cline/data/settings/cline_mcp_settings.json": "mcpServers",
+}
+
+
+@pytest.fixture(autouse=True)
+def usual_store(sandbox):
+    del sandbox.env["NMEMORY_DB"]
+
+
+def save(sandbox, name, content):
+    path = sandbox.home / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+    return path
+
+
+def load(sandbox, name):
+    text = (sandbox.home / name).read_text("utf-8-sig")
+    return tomllib.loads(text) if name.endswith(".toml") else json.loads(text)
+
+
+def files(sandbox):
+    return {path: path.read_bytes() for path in sandbox.home.rglob("*") if path.is_file()}
+
+
+def findings(sandbox, *args, **options):
+    found = sandbox.json("doctor", "--json", *args, **options)["findings"]
+    assert all(finding.get("remedy") for finding in found if finding["status"] != "ok")
+    return {(finding["subject"], finding["status"]): finding for finding in found}
+
+
+def test_every_host_is_found_registered_once_and_left_as_it_was(sandbox):
+    for name in (*FILES, ".claude/settings.json"):
+        (sandbox.home / name).parent.mkdir(parents=True, exist_ok=True)
+    assert sandbox.run("init", "--dry-run").out.count("would add") == 9
+    assert not files(sandbox)
+    assert "AGENTS.md" in sandbox.run("init").out
+    for name, table in FILES.items():
+        assert ENTRY.items() <= load(sandbox, name)[table]["nmemory"].items()
+    registered = files(sandbox)
+    assert sandbox.run("init").out.count("in place") == 9
+    assert {status for subject, status in findings(sandbox) if subject != "command"} == {"ok"}
+    assert files(sandbox) == registered
+    sandbox.run("init", "--undo")
+    assert not files(sandbox)
+
+
+def test_the_registered_commands_work_with_none_of_the_shells_variables(sandbox):
+    folder = repository(sandbox, "api")
+    sandbox.run("init", "--host", "claude-code", env={"NMEMORY_DB": "my store/m.sqlite3"})
+    entry = load(sandbox, ".claude.json")["mcpServers"]["nmemory"]
+    told = {"CLAUDE_PROJECT_DIR": str(folder)}
+    server = Server(sandbox, *entry["args"], command=[entry["command"]], env=told)
+    server.add("Never push on Fridays", kind="constraint")
+    server.close()
+    assert (sandbox.cwd / "my store/m.sqlite3").exists()
+    (group,) = load(sandbox, ".claude/settings.json")["hooks"]["SessionStart"]
+    event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(folder)})
+    done = sandbox.run(group["hooks"][0]["command"], command=("sh", "-c"), input=event)
+    assert "Never push on Fridays" in done.out
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b'\xef\xbb\xbf{\r\n\t"mcpServers": {},\r\n\t"name": "\xc5\x81"\r\n}\r\n',
+        b'{"url": "https://a/*b*/", "half": "\\ud83d", "big": 123456789012345678901, "x": [1.5,],}',
+        b'{"mcpServers": null}',
+        b" \n",
+        b"",
+    ],
+)
+def test_a_file_keeps_its_settings_and_form_and_undo_restores_its_bytes(sandbox, saved):
+    real = save(sandbox, "dotfiles/cursor.json", saved)
+    real.chmod(0o640)
+    link = sandbox.home / CURSOR
+    link.parent.mkdir()
+    link.symlink_to(real)
+    sandbox.run("init")
+    bare = saved.replace(b",]", b"]").replace(b",}", b"}").strip() or b"{}"
+    assert load(sandbox, CURSOR) == {**json.loads(bare), "mcpServers": {"nmemory": ENTRY}}
+    for mark in (b"\xef\xbb\xbf", b"\r\n\t", b"\xc5\x81"):
+        assert (mark in real.read_bytes()) == (mark in saved)
+    assert link.is_symlink() and stat.S_IMODE(real.stat().st_mode) == 0o640
+    assert link.with_name("mcp.json.nmemory-backup").read_bytes() == saved
+    sandbox.run("init", "--undo")
+    assert link.is_symlink() and real.read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    ("saved", "mode", "cause"),
+    [
+        (b'{\n  // mine\n  "a": 1\n}', 0o600, "comments"),
+        (b'{"a": 1, "a": 2}', 0o600, "twice"),
+        (b'{"a": 0.12345678901234567890123}', 0o600, "digits"),
+        (b'{\n"a": }', 0o600, "line 2"),
+        (b'{"mcpServers": []}', 0o600, "not a table"),
+        (b"[]", 0o600, "JSON object"),
+        ("{}".encode("utf-16"), 0o600, "UTF-8"),
+        (b"{}", 0o444, "read-only"),
+    ],
+)
+def test_a_file_that_cannot_be_edited_safely_gets_a_snippet(sandbox, saved, mode, cause):
+    save(sandbox, CURSOR, saved).chmod(mode)
+    save(sandbox, ".gemini/settings.json", {})
+    out = sandbox.run("init", status=1).out
+    assert cause in out
+    snippet, _ = json.JSONDecoder().raw_decode(out.partition("Add this:")[2].lstrip())
+    assert snippet == {"mcpServers": {"nmemory": ENTRY}}
+    assert list((sandbox.home / ".cursor").iterdir()) == [sandbox.home / CURSOR]
+    assert (sandbox.home / CURSOR).read_bytes() == saved
+    assert "nmemory" in load(sandbox, ".gemini/settings.json")["mcpServers"]
+
+
+def test_an_entry_pasted_among_comments_counts_as_registered(sandbox):
+    save(sandbox, CURSOR, b"// mine\n" + json.dumps({"mcpServers": {"nmemory": ENTRY}}).encode())
+    assert "in place" in sandbox.run("init").out
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b'# mine\r\nmodel = "o"  # why\r\n\r\n[mcp_servers.a]\r\ncommand = "a"\r\n[tui]\r\nx = 1',
+        b'mcp_servers = { a = { command = "a" } }  # why\n',
+        b'[mcp_servers.a]  # why\ncommand = "a"\n[tui]\nx = 1\n[mcp_servers.b]\ncommand = "b"\n',
+    ],
+)
+def test_toml_keeps_its_comments_and_its_meaning(sandbox, saved):
+    path = save(sandbox, ".codex/config.toml", saved)
+    expected = load(sandbox, ".codex/config.toml")
+    expected["mcp_servers"]["nmemory"] = ENTRY
+    sandbox.run("init")
+    assert load(sandbox, ".codex/config.toml") == expected
+    assert b"# why" in path.read_bytes()
+    sandbox.run("init", "--undo")
+    assert path.read_bytes() == saved
+
+
+def test_toml_whose_keys_would_change_tables_is_left_alone(sandbox):
+    saved = b'mcp_servers.a.command = "a"\nmodel = "o"\n'
+    path = save(sandbox, ".codex/config.toml", saved)
+    snippet = sandbox.run("init", status=1).out.partition("Add this:")[2].partition("\n\n")[0]
+    assert path.read_bytes() == saved
+    assert tomllib.loads(saved.decode() + snippet)["mcp_servers"]["nmemory"] == ENTRY
+
+
+def test_an_older_entry_keeps_its_choices_and_the_hooks_follow_them(sandbox):
+    older = {"command": "/gone/nmemory", "args": ["--project=acme"], "env": {"NMEMORY_DB": "/a b"}}
+    remote = {"mcpServers": {"nmemory": {"command": "ssh", "args": ["desk", "nmemory"]}}}
+    theirs = {"matcher": "startup", "hooks": [{"type": "command", "command": "echo 'hi"}]}
+    save(sandbox, ".claude.json", {"mcpServers": {"memory": older}})
+    save(sandbox, ".claude/settings.json", {"hooks": {"SessionStart": [theirs]}})
+    save(sandbox, CURSOR, remote)
+    assert "/gone/nmemory" in findings(sandbox, status=1)["claude-code", "problem"]["detail"]
+    sandbox.run("init")
+    assert load(sandbox, ".claude.json") == {"mcpServers": {"memory": older | {"command": NMEMORY}}}
+    assert load(sandbox, CURSOR) == remote
+    settings = load(sandbox, ".claude/settings.json")
+    kept, ours = settings["hooks"]["SessionStart"]
+    words = shlex.split(ours["hooks"][0]["command"])
+    assert (kept, words) == (theirs, [NMEMORY, "hook", "--db", "/a b", "--project", "acme"])
+    assert "it uses /a b" in findings(sandbox)["claude-code", "warning"]["detail"]
+    save(sandbox, ".claude/settings.json", settings | {"later": 1})
+    sandbox.run("init", "--undo", "--host", "claude-code")
+    left = load(sandbox, ".claude/settings.json")
+    assert left == {"hooks": {"SessionStart": [theirs]}, "later": 1}
+
+
+def test_with_no_host_it_prints_an_entry_and_writes_nothing(sandbox):
+    assert NMEMORY in sandbox.run("init").out
+    assert ("write test", "ok") in findings(sandbox)
+    assert not list(sandbox.home.iterdir())
+
+
+def test_the_doctor_names_what_is_wrong_with_a_store(sandbox):
+    db = sandbox.home / "Dropbox/memory.sqlite3"
+    sandbox.run("digest", "--db", db)
+    db.chmod(0o644)
+    found = findings(sandbox, "--db", db)
+    assert found["store", "warning"]["remedy"] == f"chmod 600 {db}"
+    assert "Dropbox" in found["folder", "warning"]["detail"]
+    db.write_bytes(b"not a database" * 100)
+    assert ("store", "problem") in findings(sandbox, "--db", db, status=1)
