@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from collections import Counter
 from hashlib import sha256
 from itertools import accumulate
 from typing import Literal, NamedTuple
@@ -52,26 +53,56 @@ def read(root: str, path: str) -> bytes | None:
         return None
 
 
-def fingerprint(root: str | None, anchor: str) -> str | None:
-    """What the anchor cites, as hashes, if it can be read here.
+class Fingerprints:
+    """Reads a file once for all the anchors of one write, of which an import has thousands."""
 
-    That is `file:<sha256>`, or `lines:<count>:<checksum>:<sha256>:<surroundings>`. The checksum
-    finds the lines once they have moved; the last part is empty where they are unique.
-    """
-    cited = citation(anchor)
-    data = read(root, cited.path) if root and cited else None
-    if cited is None or data is None:
-        return None
-    if cited.lines is None:
-        return f"file:{sha256(data).hexdigest()}"
-    lines, start = _lines(data), cited.lines[0] - 1
-    passage = lines[start : cited.lines[1]] if start >= 0 else []
-    if not passage:
-        return None
-    whole, part = (b"\n".join([b"", *each, b""]) for each in (lines, passage))
-    repeats = whole.find(part, whole.find(part) + 1) >= 0
-    around = _surroundings(lines, start, len(passage)) if repeats else ""
-    return f"lines:{len(passage)}:{sum(map(crc32, passage))}:{_hash(passage)}:{around}"
+    def __init__(self, root: str | None) -> None:
+        self._root = root
+        self._files: dict[str, _CitedFile | None] = {}
+        self._bytes_held = 0
+
+    def of(self, anchor: str) -> str | None:
+        """What the anchor cites, as hashes, if it can be read here.
+
+        That is `file:<sha256>`, or `lines:<count>:<checksum>:<sha256>:<surroundings>`. The
+        checksum finds the lines once they have moved; the last part is empty if they are unique.
+        """
+        cited = citation(anchor)
+        file = self._file(self._root, cited.path) if self._root and cited else None
+        if cited is None or file is None:
+            return None
+        if cited.lines is None:
+            return f"file:{file.digest}"
+        start = cited.lines[0] - 1
+        passage = file.lines[start : cited.lines[1]] if start >= 0 else []
+        if not passage:
+            return None
+        around = _surroundings(file.lines, start, len(passage)) if file.repeats(passage) else ""
+        return f"lines:{len(passage)}:{sum(map(crc32, passage))}:{_hash(passage)}:{around}"
+
+    def _file(self, root: str, path: str) -> "_CitedFile | None":
+        if path not in self._files:
+            if self._bytes_held > _LARGEST_FILE:
+                self._files, self._bytes_held = {}, 0
+            data = read(root, path)
+            self._bytes_held += len(data or b"")
+            self._files[path] = None if data is None else _CitedFile(data)
+        return self._files[path]
+
+
+class _CitedFile:
+    def __init__(self, data: bytes) -> None:
+        self.digest = sha256(data).hexdigest()
+        self.lines = _lines(data)
+        self._occurrences = Counter(self.lines)
+        self._whole = b"\n".join([b"", *self.lines, b""])
+
+    def repeats(self, passage: list[bytes]) -> bool:
+        # Most passages hold a line that is unique, and need no search.
+        if any(self._occurrences[line] == 1 for line in passage):
+            return False
+        part = b"\n".join([b"", *passage, b""])
+        return self._whole.find(part, self._whole.find(part) + 1) >= 0
 
 
 class Checkout:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nmemory.gate import anchors, references, turns
+from nmemory.gate import references, turns
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError, invalid
@@ -118,7 +118,7 @@ def _attestation(writer: Writer, admitted: Admitted, origin: Origin) -> Attestat
         cited,
         turns.fingerprint(writer.tx, admitted.anchor)
         if cited
-        else anchors.fingerprint(writer.context.anchor_root, admitted.anchor),
+        else writer.fingerprints.of(admitted.anchor),
         admitted.valid_from or writer.at,
         admitted.valid_to,
         origin,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from nmemory.gate.anchors import Fingerprints
 from nmemory.gate.context import Context
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Edge, EdgeKind, Label, LabelName
@@ -19,6 +20,7 @@ class Writer:
         self.tx = tx
         self.context = context
         self.action = action
+        self.fingerprints = Fingerprints(context.anchor_root)
         self.now = context.clock()
         self.at = timestamp(self.now)
         self.by = mask(context.client)[0][:_LONGEST_CLIENT]

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import orjson
+from pydantic import TypeAdapter
+
 from nmemory.exchange.importers import files
 from nmemory.exchange.importers.intake import ACTION
 from nmemory.exchange.importers.report import Report
@@ -16,6 +19,7 @@ from nmemory.model.errors import NMemoryError
 # A batch bounds the memory, and how long another writer waits for the lock.
 BATCH_ITEMS = 5_000
 _BATCH_BYTES = 2 << 20
+_ITEM = TypeAdapter(Item)
 
 
 def load(context: Context, path: Path, report: Report) -> None:
@@ -44,7 +48,7 @@ def _batches(
             report.problem(f"line {number}: {value}.")
             continue
         try:
-            batch.append((number, admit(parse(Item, value), project)))
+            batch.append((number, admit(_item(value), project)))
         except NMemoryError as error:
             report.refused(f"line {number}", error)
         if len(batch) >= BATCH_ITEMS or position - start >= _BATCH_BYTES:
@@ -52,3 +56,13 @@ def _batches(
             batch, start = [], position
     if batch:
         yield batch, position
+
+
+def _item(value: object) -> Item:
+    """What `parse` gives, without its conversions where the line needs none."""
+    if isinstance(value, dict) and "" not in value.values():
+        try:
+            return _ITEM.validate_json(orjson.dumps(value), strict=True)
+        except (ValueError, TypeError):
+            pass
+    return parse(Item, value)
