@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nmemory.cli.options import Parser, filled, opened
+from nmemory.cli.options import Parser, filled, inside
 from nmemory.cli.output import emit, inert, warn, write
 from nmemory.exchange.importers import formats
 from nmemory.exchange.importers.report import Report
@@ -40,14 +40,14 @@ def run(argv: list[str]) -> int:
         metavar="F",
         help=f"{', '.join(formats.FORMATS)} (default: detected)",
     )
-    parser.option("--project", "ID", "the project of notes that name none")
+    parser.project()
     parser.switch("--dry-run", "show what would happen, and store nothing")
     parser.switch("--json", "print JSON on a terminal too")
     options = parser.parse_args(argv)
     path, report = Path(options.path), Report()
     name = options.format or formats.detect(path)
     with (
-        opened(options.db, options.project, "visit" if options.dry_run else "own") as context,
+        inside(options.db, options.project, "visit" if options.dry_run else "own") as context,
         _on_a_copy(context) if options.dry_run else nullcontext(),
         _progress(report),
     ):
@@ -94,7 +94,7 @@ def _progress(report: Report) -> Iterator[None]:
 
 
 def _summary(name: str, report: Report, dry_run: bool) -> Iterator[str]:
-    if dry_run:
+    if dry_run and report.preview:
         yield from (f"+ {row['headline']}  ({row['anchor']})" for row in report.preview)
         if unshown := report.captured - len(report.preview):
             yield f"  and {unshown:,} more"
@@ -102,6 +102,8 @@ def _summary(name: str, report: Report, dry_run: bool) -> Iterator[str]:
     yield f"{'Would import' if dry_run else 'Imported'} {name}: {counts}."
     for project, count in report.projects.most_common(10):
         yield f"  into project {project}: {count:,}"
+    if report.sessions:
+        yield f"  as turns of {', '.join(report.sessions)}"
     for what, count in sorted((+report.also).items()):
         yield f"  {_WORDING.get(what, what)}: {count:,}"
     for what, count in (+report.skipped).items():

@@ -62,9 +62,7 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         }
     if request.dir is not None and not path.is_dir():
         raise invalid(f"dir {quoted(request.dir)} is not a folder.", "Name the notes' folder.")
-    documents = [
-        markdown.read_file(p) for p in (markdown.files_in(path) if request.dir else [path])
-    ]
+    documents = [markdown.read_file(p) for p in (files.files_in(path) if request.dir else [path])]
     limits.BLOCKS.check(str(path), sum(len(document.notes) for document in documents))
     intake = Intake(context, request.source, documents)
     with _writing(context, request.dry_run) as writer:

@@ -18,7 +18,7 @@ _MENTION = re.compile(r"\[\[([^\[\]|#\n]{1,200}+)|\]\((?:\./)?([^()/\n]{1,200}?)
 
 
 def read(path: Path) -> list[Document]:
-    paths = markdown.files_in(path) if path.is_dir() else [path]
+    paths = files.files_in(path) if path.is_dir() else [path]
     # A memory is mentioned by its file's name or by the `name` in its front matter.
     stems = {file.stem: file.stem for file in paths}
     documents = markdown.read_each(paths, lambda file: _read_file(file, stems))

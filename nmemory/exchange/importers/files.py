@@ -1,5 +1,6 @@
 """Text, JSON, records and dates out of users' files, with errors that name the place."""
 
+import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -41,9 +42,25 @@ def reading(path: Path) -> Iterator[None]:
         raise unreadable(path, problem, "Check the path and its permissions.") from error
 
 
+def files_in(folder: Path, suffixes: tuple[str, ...] = (".md",)) -> list[Path]:
+    """The regular files directly in a folder, by name. A link could lead anywhere."""
+    with reading(folder), os.scandir(folder) as entries:
+        return sorted(
+            folder / entry.name
+            for entry in entries
+            if entry.name.lower().endswith(suffixes)
+            # macOS leaves binary `._name.md` files on foreign disks.
+            and not entry.name.startswith("._")
+            and entry.is_file(follow_symlinks=False)
+        )
+
+
 def read_text(path: Path, limit: limits.Limit) -> str:
     with reading(path):
         limit.check(str(path), path.stat().st_size)
+        # Opening a named pipe would wait for ever.
+        if not path.is_file():
+            raise unreadable(path, "is not a regular file", "Name a file that holds the text.")
         text = path.read_text("utf-8-sig")
         if "\0" in text:
             raise UnicodeError

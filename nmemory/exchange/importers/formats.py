@@ -9,6 +9,7 @@ from typing import Any
 
 from nmemory.exchange.importers import (
     claude_memory,
+    claude_transcript,
     engram,
     files,
     jsonl,
@@ -33,7 +34,10 @@ _READERS: dict[str, Callable[[Path], list[Document]]] = {
     "neurodivergent-memory": neurodivergent.read,
     "memory-bridge": memory_bridge.read,
 }
-_STREAMS: dict[str, Callable[[Context, Path, Report], None]] = {"jsonl": jsonl.load}
+_STREAMS: dict[str, Callable[[Context, Path, Report], None]] = {
+    "claude-transcript": claude_transcript.load,
+    "jsonl": jsonl.load,
+}
 FORMATS = (*_READERS, *_STREAMS)
 
 _SQLITE_HEADER = b"SQLite format 3\0"
@@ -86,11 +90,7 @@ def load(context: Context, path: Path, name: str, report: Report) -> None:
 def _count(documents: list[Document], intake: Intake, report: Report) -> None:
     report.skipped["links to absent notes"] += intake.links_dangling
     for document in documents:
-        report.skipped.update(document.skipped)
-        for problem in document.problems:
-            report.problem(f"{document.path}: {problem}")
-        for warning in document.warnings:
-            report.warn(f"{document.path}: {warning}")
+        report.read(document)
     for entry in intake.entries:
         if entry.error:
             report.refused(entry.anchor, entry.error)
@@ -116,4 +116,6 @@ def _by_content(path: Path) -> str | None:
 def _by_keys(line: dict[str, Any]) -> str | None:
     if line.get("type") in ("entity", "relation"):
         return "server-memory"
+    if claude_transcript.is_line_of_one(line):
+        return "claude-transcript"
     return "jsonl" if "content" in line and ("source" in line or "anchor" in line) else None

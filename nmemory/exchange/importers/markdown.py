@@ -57,19 +57,6 @@ def read_each(paths: Iterable[Path], reader: Callable[[Path], Document]) -> list
     return documents
 
 
-def files_in(folder: Path, suffixes: tuple[str, ...] = (".md",)) -> list[Path]:
-    """The regular files directly in a folder, by name. A link could lead anywhere."""
-    with files.reading(folder), os.scandir(folder) as entries:
-        return sorted(
-            folder / entry.name
-            for entry in entries
-            if entry.name.lower().endswith(suffixes)
-            # macOS leaves binary `._name.md` files on foreign disks.
-            and not entry.name.startswith("._")
-            and entry.is_file(follow_symlinks=False)
-        )
-
-
 def _walk(root: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         with files.reading(Path(error.filename)):
@@ -77,4 +64,4 @@ def _walk(root: Path) -> Iterator[Path]:
 
     for folder, inner, _ in os.walk(root, onerror=refuse):
         inner[:] = sorted(name for name in inner if name[0] != "." and name not in _NOT_THE_USERS)
-        yield from files_in(Path(folder), SUFFIXES)
+        yield from files.files_in(Path(folder), SUFFIXES)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from nmemory.exchange.importers.notes import Document
 from nmemory.gate.capture import Captured
 from nmemory.gate.items import Admitted
 from nmemory.model.errors import NMemoryError
@@ -24,6 +25,7 @@ class Report:
     # Other counts, shown where they are not zero: superseded, masked, links and so on.
     also: Counter[str] = field(default_factory=Counter)
     projects: Counter[str] = field(default_factory=Counter)
+    sessions: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -53,9 +55,13 @@ class Report:
         if len(self.errors) < _MOST_SHOWN:
             self.errors.append(mask(message)[0])
 
-    def warn(self, message: str) -> None:
-        if len(self.warnings) < _MOST_SHOWN:
-            self.warnings.append(message)
+    def read(self, document: Document) -> None:
+        """Takes over what a reader noted about a file."""
+        self.skipped.update(document.skipped)
+        for problem in document.problems:
+            self.problem(f"{document.path}: {problem}")
+        for warning in document.warnings[: _MOST_SHOWN - len(self.warnings)]:
+            self.warnings.append(f"{document.path}: {warning}")
 
     def as_reply(self) -> Reply:
         return {
@@ -65,6 +71,7 @@ class Report:
             **optional(**dict(sorted(self.also.items()))),
             **optional(
                 projects=dict(self.projects),
+                sessions=self.sessions,
                 skipped=dict(+self.skipped),
                 errors=self.errors,
                 warnings=self.warnings,
