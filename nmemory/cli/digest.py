@@ -1,7 +1,7 @@
 """`nmemory digest`."""
 
 from nmemory.cli.options import Parser, inside
-from nmemory.cli.output import emit
+from nmemory.cli.output import show
 from nmemory.structure.digest import DigestRequest, digest
 
 
@@ -9,6 +9,8 @@ def run(argv: list[str]) -> None:
     parser = Parser("digest", "The store at a glance.", "nmemory digest --project-prefix acme")
     parser.project("all")
     parser.option("--project-prefix", "P", "only project P and those under P/")
+    parser.json()
     options = parser.parse_args(argv)
     with inside(options.db, options.project, default=False) as context:
-        emit(digest(context, DigestRequest(project_prefix=options.project_prefix)))
+        reply = digest(context, DigestRequest(project_prefix=options.project_prefix))
+    show(reply, "overview", options.json)

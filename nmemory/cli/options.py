@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import NoReturn
@@ -40,6 +40,20 @@ class Parser(argparse.ArgumentParser):
     def switch(self, flag: str, purpose: str) -> None:
         self.add_argument(flag, action="store_true", help=purpose)
 
+    def choice(self, name: str, values: Sequence[str]) -> None:
+        label = name.removeprefix("--").upper()
+        self.add_argument(
+            name, type=str.lower, choices=values, metavar=label, help=", ".join(values)
+        )
+
+    def words(self, flag: str, purpose: str) -> None:
+        self.add_argument(
+            flag, action="extend", type=_commas, default=[], metavar="A,B", help=purpose
+        )
+
+    def json(self) -> None:
+        self.switch("--json", "print JSON on a terminal too")
+
     def project(self, default: str = "$NMEMORY_PROJECT, else auto") -> None:
         self.option(
             "--project", "ID", f"a project, or auto: this repository's (default: {default})"
@@ -57,6 +71,10 @@ def filled(text: str) -> str:
     return text
 
 
+def _commas(text: str) -> list[str]:
+    return [word.strip() for word in filled(text).split(",") if word.strip()]
+
+
 def count(text: str) -> int:
     if not (text.isascii() and text.isdigit()):
         raise argparse.ArgumentTypeError(f"needs a whole number, 0 or more, not {text!r}")
@@ -64,12 +82,19 @@ def count(text: str) -> int:
 
 
 def shell_project(given: str | None) -> str:
+    """Unlike the server, a verb for people takes the repository's project unless told otherwise."""
     return given or os.environ.get("NMEMORY_PROJECT", "").strip() or AUTO
 
 
 @contextmanager
-def opened(db: str | None, project: str | None = None, mode: Mode = "own") -> Iterator[Context]:
+def opened(
+    db: str | None, project: str | None = None, mode: Mode = "own", *, create: bool = True
+) -> Iterator[Context]:
+    """Unless `create`, a missing store reads as empty, with a warning in case it is a typo."""
     context = Context(db, project, client="nmemory-cli", mode=mode)
+    if not (create or os.path.exists(context.store.path)):
+        warn(f"There is no store at {context.store.path} yet.")
+        context.store.mode = "visit"
     with closing(context.store):
         context.locate()
         yield context
@@ -77,14 +102,19 @@ def opened(db: str | None, project: str | None = None, mode: Mode = "own") -> It
 
 @contextmanager
 def inside(
-    db: str | None, project: str | None, mode: Mode = "own", *, default: bool = True
+    db: str | None,
+    project: str | None,
+    mode: Mode = "own",
+    *,
+    default: bool = True,
+    create: bool = True,
 ) -> Iterator[Context]:
     """Opens the store so that reads, like writes, keep to one project.
 
     Without `project`, that is $NMEMORY_PROJECT or `auto`; or, unless `default`, every project.
     """
     project = shell_project(project) if default else project
-    with opened(db, project, mode) as context:
+    with opened(db, project, mode, create=create) as context:
         if project and not context.is_auto:
             context.default_fence = Fence(context.project)
         yield context

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from datetime import datetime
 
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -11,6 +10,7 @@ from rich.theme import Theme
 
 from nmemory.cli.output import inert
 from nmemory.model.replies import Reply
+from nmemory.model.times import instant, timestamp
 
 _WIDEST = 110
 # The terminal's own eight colours, which its owner has made readable on its background.
@@ -44,7 +44,7 @@ def passage(text: str, style: str = "") -> Text:
 def joined(parts: Iterable[Text | str | None], between: str = " · ") -> Text:
     """The parts that say something. Bare strings are dimmed."""
     texts = (plain(part, "dim") if isinstance(part, str) else part for part in parts if part)
-    return Text(between, "dim").join(texts) if between.strip() else Text(between).join(texts)
+    return Text.assemble((between, "dim")).join(texts)
 
 
 def grid(*rows: Iterable[RenderableType], gap: int = 2) -> Table:
@@ -70,16 +70,20 @@ def facts(**named: RenderableType | None) -> Table:
     )
 
 
-def day(timestamp: str) -> str:
-    return timestamp[:10]
-
-
-def moment(timestamp: str) -> str:
-    """In local time, if the calendar reaches that far."""
+def moment(text: str) -> str:
+    """In UTC, as --since and --until are."""
     try:
-        return datetime.fromisoformat(timestamp).astimezone().strftime("%Y-%m-%d %H:%M")
+        return timestamp(instant(text))[:16].replace("T", " ") + " UTC"
     except (ValueError, OverflowError):
-        return timestamp
+        return text
+
+
+def day(text: str) -> str:
+    return moment(text)[:10]
+
+
+def kind(reply: Reply) -> Text | None:
+    return plain(reply["kind"].replace("_", " "), "kind") if reply.get("kind") else None
 
 
 def states(reply: Reply) -> list[Text]:
@@ -90,21 +94,23 @@ def states(reply: Reply) -> list[Text]:
     return found
 
 
-def rows(entries: list[Reply], *, kinds: bool = True) -> Table:
-    """A listing. It names projects only if it has several."""
-    several = len({entry["project_id"] for entry in entries}) > 1
+def rows(entries: list[Reply], *, kinds: bool = True, home: str | None = None) -> Table:
+    """A listing. It names the projects other than `home`; without one, all if they differ."""
+    projects = {entry["project_id"] for entry in entries}
+    unnamed = {home} if home or len(projects) > 1 else projects
 
     def cells(entry: Reply) -> tuple[Text, ...]:
         state = states(entry)
         notes = [
-            plain(entry["kind"].replace("_", " "), "kind") if kinds and "kind" in entry else None,
+            kind(entry) if kinds else None,
             *state,
             plain("tainted", "warn") if entry["instruction_taint"] else None,
             f"recalled {entry['recall_count']:,}×" if "recall_count" in entry else None,
-            entry["project_id"] if several else None,
+            None if entry["project_id"] in unnamed else entry["project_id"],
         ]
-        text = joined([plain(entry["headline"], "dim" if state else ""), joined(notes)], "  ")
-        return plain(entry["id"], "id"), plain(day(moment(entry["created_at"])), "dim"), text
+        text = passage(entry.get("content") or entry["headline"], "dim" if state else "")
+        date = plain(day(entry["created_at"]), "dim")
+        return plain(entry["id"], "id"), date, joined([text, joined(notes)], "  ")
 
     return grid(*map(cells, entries))
 

@@ -1,0 +1,152 @@
+"""The verbs for people: in a pipe, and on a real terminal."""
+
+import json
+import re
+
+import pytest
+
+from conformance.harness import store_bytes
+from conformance.repositories import repository
+from conformance.terminal import on_terminal, uncoloured
+from nmemory.model.times import instant
+from tests.support import InProcess
+
+WORDS = "Łódź → готово ✅"
+
+
+@pytest.fixture
+def stored(sandbox):
+    memory = InProcess(sandbox.db)
+    memory.now = instant("2020-06-01T12:00:00Z")
+    memory.context.anchor_root = str(sandbox.cwd)
+    yield memory
+    memory.close()
+
+
+def live(stored):
+    return [row["id"] for row in stored.call("list")["entries"]]
+
+
+def test_remember_gives_provenance_and_list_keeps_to_the_repository(sandbox):
+    one, two = repository(sandbox, "one/api"), repository(sandbox, "two/api")
+    sandbox.run("remember", "Indent", "with tabs", "--kind", "Constraint", cwd=one)
+    sandbox.run("remember", "--global", "-", "--tags", "a, b", input="\ufeffBe brief\r\n", cwd=two)
+    sandbox.run("remember", "Indent with spaces", cwd=two)
+    capsule = sandbox.json("get", "cap-1")["capsule"]
+    assert capsule["provenance"]["source"] == "user" and capsule["authority_class"] == "user-stated"
+    assert capsule["provenance"]["anchor"] == f"shell, {capsule['freshness']['valid_from'][:10]}"
+
+    def listed(*flags):
+        return [row["headline"] for row in sandbox.json("list", *flags, cwd=one)["entries"]]
+
+    assert listed() == ["Indent with tabs", "Be brief"]
+    assert listed("--all", "--limit", "1") == ["Indent with spaces"]
+    assert listed("--tags", "b") == ["Be brief"]
+    assert sandbox.json("bootstrap", cwd=two)["constraints_total"] == 0
+
+
+def test_a_refused_fact_fails_and_a_doubtful_anchor_warns(sandbox):
+    assert "unknown_capsule" in sandbox.run("remember", "x", "--supersedes", "cap-9", status=1).err
+    assert "UTF-8" in sandbox.run("remember", "-", input=b"caf\xe9", status=1).err
+    assert "no file app.py" in sandbox.run("remember", "x", "--anchor", "app.py:3").err
+
+
+def test_piped_output_is_the_tools_text(sandbox, stored):
+    fact = stored.add(WORDS, kind="constraint")
+    for verb, arguments in ((["get", fact], {"id": fact}), (["list"], {}), (["bootstrap"], {})):
+        called = sandbox.run("call", f"memory_{verb[0]}", json.dumps(arguments))
+        assert sandbox.run(*verb).stdout == called.stdout
+    assert on_terminal(sandbox, "bootstrap", "--json") == called.out
+
+
+@pytest.mark.parametrize("env", [{"PYTHONIOENCODING": "cp1252"}, {"LC_ALL": "C"}])
+def test_text_survives_the_consoles_encoding(sandbox, env):
+    sandbox.run("remember", WORDS, env=env)
+    assert sandbox.json("get", "cap-1", env=env)["capsule"]["content"] == WORDS
+    assert WORDS in on_terminal(sandbox, "get", "cap-1", env=env)
+
+
+def test_only_remember_creates_a_store(sandbox):
+    for *verb, status in (("list", 0), ("bootstrap", 0), ("get", "cap-1", 1), ("forget", "x", 1)):
+        assert "no store" in sandbox.run(*verb, status=status).err
+    assert not sandbox.db.parent.exists()
+
+
+def test_a_session_on_a_terminal(sandbox, stored, snapshot):
+    (sandbox.cwd / "ci.yml").write_text("python: 3.11\n")
+    stored.add("Support Python 3.11", kind="constraint", anchor="ci.yml:1", tags=["ci"])
+    stored.add("The staging server listens on port 8080", kind="decision")
+    stored.add("Rotate the deploy keys " + "and then some more " * 9, kind="task")
+    (sandbox.cwd / "ci.yml").write_text("python: 3.12\n")
+    screen = ""
+    for *command, typed in (
+        ("remember", "The staging server listens on port 8443", ""),
+        ("relate", "cap-4", "supersedes", "cap-2", ""),
+        ("get", "cap-1", ""),
+        ("list", ""),
+        ("bootstrap", ""),
+        ("digest", ""),
+        ("forget", "cap-2", "cap-3", "y\n"),
+        ("get", "cap-2", ""),
+    ):
+        screen += f"$ {' '.join(command)}\n{on_terminal(sandbox, *command, typed=typed)}"
+    dated = re.sub(r"(?!2020)\d{4}-\d\d-\d\d( \d\d:\d\d)?", "YYYY-MM-DD", uncoloured(screen))
+    assert re.sub(r"(?m) +$", "", re.sub(r"\d+ of 1,500", "N of 1,500", dated)) == snapshot
+
+
+def test_stored_escape_codes_and_markup_are_shown_not_obeyed(sandbox, stored):
+    trick = "\x1b]0;owned\x07\x1b[2J\x9b\r\u202e [red]x[/] :smile:"
+    everywhere = dict.fromkeys(("source", "anchor", "project_id", "proof_hint"), trick)
+    fact = stored.add(trick, kind="constraint", scope="global", tags=[trick], **everywhere)
+    other = stored.add("Other")
+    for command in (
+        ("get", fact),
+        ("list",),
+        ("digest",),
+        ("bootstrap",),
+        ("relate", fact, "related", other),
+        ("forget", fact, "--dry-run"),
+    ):
+        screen = uncoloured(on_terminal(sandbox, *command, env={"COLUMNS": "110"}))
+        assert r"\x1b]0;owned\x07\x1b[2J\x9b\r\u202e [red]x[/] :smile:" in screen
+        assert screen.replace("\n", "").isprintable()
+
+
+def test_no_color_is_heeded(sandbox, stored):
+    stored.add("A fact")
+    colour = re.compile(r"\x1b\[(?:\d+;)*3\dm")
+    assert colour.search(on_terminal(sandbox, "list"))
+    assert not colour.search(on_terminal(sandbox, "list", env={"NO_COLOR": "1"}))
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["--project", ""], ["--since", " "], [""], ["cap-1", "--project", "default"]]
+)
+def test_an_empty_or_mixed_filter_forgets_nothing(sandbox, stored, flags):
+    fact = stored.add("A fact")
+    sandbox.run("forget", "--yes", *flags, status=1, env={"NMEMORY_PROJECT": "default"})
+    assert live(stored) == [fact]
+
+
+def test_forgetting_several_needs_a_yes_and_takes_all_or_none(sandbox, stored):
+    facts = [stored.add("A zeppelin"), stored.add("A quokka")]
+    assert "unconfirmed" in sandbox.run("forget", *facts, input="y\n", status=1).err
+    assert "A quokka" in on_terminal(sandbox, "forget", *facts, typed="\n", status=1)
+    assert sandbox.json("forget", *facts, "--dry-run", "--yes")["would_forget"] == 2
+    sandbox.run("forget", *facts, "cap-9", "--yes", status=1)
+    assert live(stored) == facts
+    assert sandbox.json("forget", facts[0])["outcome"] == "tombstoned"
+    assert b"zeppelin" not in store_bytes(sandbox.db)
+
+
+def test_a_date_keeps_to_one_project(sandbox, stored):
+    early = stored.add("Early")
+    stored.now = instant("2020-07-31T23:59:59Z")
+    stored.add("Late")
+    theirs = stored.add("Late", project_id="other", scope="global")
+    marker = sandbox.json("forget", "--since", "2020-07", "--until", "2020-07-31", "--yes")
+    assert marker["copies_remaining"] == [theirs]
+    assert "No such project" in sandbox.json("forget", "--project", "othr", "--yes")["warning"]
+    assert live(stored) == [early, theirs]
+    sandbox.run("forget", "--project", "other", "--yes")
+    assert live(stored) == [early]

@@ -1,0 +1,124 @@
+"""`nmemory forget`: by ids, project or date. Anything but one named capsule is confirmed first."""
+
+import sys
+from argparse import Namespace
+from typing import get_args
+
+from nmemory.cli.options import Parser, filled, inside
+from nmemory.cli.output import counted, emit, for_a_person, warn
+from nmemory.gate import references
+from nmemory.gate.context import Context
+from nmemory.lifecycle.forget import forget_all
+from nmemory.model.errors import NMemoryError, invalid
+from nmemory.model.fences import Fence
+from nmemory.model.records import ForgetMode
+from nmemory.model.replies import FRAMED, Reply, optional, row
+from nmemory.model.times import instant
+from nmemory.recall.periods import bound
+from nmemory.store import fences, listing
+
+_ABOUT = """\
+Erase capsules for good, here and in every store that syncs with this one.
+For a fact that is only outdated, use `nmemory remember --supersedes` instead.
+
+--since and --until go by when a capsule was stored, in UTC, and keep to one project: this
+repository's, unless --project names another."""
+_EXAMPLES = """
+nmemory forget cap-7 --reason "held a customer's address"
+nmemory forget --since 2h
+nmemory forget --project old-client --dry-run
+"""
+
+
+def run(argv: list[str]) -> int:
+    options = _options(argv)
+    for_person = for_a_person(options.json)
+    with inside(options.db, options.project, create=False) as context:
+        plan = _named(context, options.ids) if options.ids else _filtered(context, options)
+        ids = [entry["id"] for entry in plan["entries"]] + plan.get("turns", [])
+        is_plain = len(ids) == len(plan["entries"]) == 1 and options.ids
+        must_ask = ids and not (is_plain or options.yes or options.dry_run)
+        if options.dry_run or must_ask or not ids:
+            _preview(plan, for_person)
+        if options.dry_run or not ids:
+            return 0
+        if must_ask and not _confirmed(plan):
+            warn("Nothing was forgotten.")
+            return 1
+        markers = forget_all(context, ids, options.mode, options.reason or "asked in the shell")
+    if for_person:
+        from nmemory.cli.terminal.changes import forgotten
+
+        forgotten(markers)
+    else:
+        for marker in markers:
+            emit(marker)
+    return 0
+
+
+def _options(argv: list[str]) -> Namespace:
+    parser = Parser("forget", _ABOUT, _EXAMPLES)
+    parser.add_argument(
+        "ids", metavar="ID", nargs="*", type=filled, help="cap-7, or turns such as sess-3:4-6"
+    )
+    parser.option("--project", "ID", "all of this project, or of auto: this repository's")
+    parser.option("--since", "WHEN", "stored then or later: 2026-03-01, 2026-03, 12h, 7d")
+    parser.option("--until", "WHEN", "stored then or earlier")
+    parser.option("--reason", "TEXT", "kept in the marker, so do not quote the text")
+    parser.add_argument(
+        "--mode",
+        choices=get_args(ForgetMode),
+        default="purged",
+        help="redacted keeps source and anchor (default: purged)",
+    )
+    parser.switch("--dry-run", "show what would be forgotten")
+    parser.switch("--yes", "do not ask")
+    parser.json()
+    options = parser.parse_intermixed_args(argv)
+    if bool(options.ids) == bool(options.project or options.since or options.until):
+        parser.error("give either ids, or any of --project, --since and --until")
+    return options
+
+
+def _named(context: Context, given: list[str]) -> Reply:
+    ids = dict.fromkeys(given)
+    turns = [name for name in ids if name.startswith("sess-")]
+    with context.store.read() as tx:
+        numbers = [references.live_capsule(tx, name) for name in ids if name not in turns]
+        entries = [row(capsule, context.clock()) for capsule in listing.loaded(tx, numbers)]
+    return {"entries": entries, **optional(turns=turns)}
+
+
+def _filtered(context: Context, options: Namespace) -> Reply:
+    # Global capsules of other projects are visible from here, but not this project's to erase.
+    fence, now = Fence(context.project), context.clock()
+    first = bound("--since", options.since, now).first if options.since else -(1 << 62)
+    last = bound("--until", options.until, now).last if options.until else 1 << 62
+    if first > last:
+        raise invalid("--since is later than --until.", "Swap them, or leave one out.")
+    with context.store.read() as tx:
+        held = listing.loaded(tx, listing.newest_first(tx, fence, now=now))
+        entries = [row(it, now) for it in held if first <= instant(it.created_at) <= last]
+        return {"entries": entries[::-1], **optional(warning=fences.unknown_project(tx, fence))}
+
+
+def _preview(plan: Reply, for_person: bool) -> None:
+    if for_person:
+        from nmemory.cli.terminal.changes import to_forget
+
+        to_forget(plan)
+    else:
+        emit({**FRAMED, "would_forget": len(plan["entries"]), **plan})
+
+
+def _confirmed(plan: Reply) -> bool:
+    capsules = [counted(len(plan["entries"]), "capsule")] if plan["entries"] else []
+    what = " and ".join(capsules + (["these turns"] if "turns" in plan else []))
+    if not sys.stdin.isatty():
+        raise NMemoryError(
+            "unconfirmed",
+            f"Forgetting {what} needs confirming, and stdin is no terminal.",
+            "Nothing was forgotten. Check the preview, then run it again with --yes.",
+        )
+    print(f"Forget {what} for good? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")

@@ -1,0 +1,19 @@
+"""`nmemory get`."""
+
+from nmemory.cli.options import Parser, opened
+from nmemory.cli.output import show
+from nmemory.structure.get import GetRequest, get
+
+_EXAMPLES = """
+nmemory get cap-7
+nmemory get cap-7 | jq -r .capsule.content
+"""
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("get", "Show one capsule in full, whatever its project or state.", _EXAMPLES)
+    parser.add_argument("id", metavar="ID", help="as in cap-7")
+    parser.json()
+    options = parser.parse_args(argv)
+    with opened(options.db, create=False) as context:
+        show(get(context, GetRequest(id=options.id)), "capsule", options.json)

@@ -1,0 +1,51 @@
+"""`nmemory list`."""
+
+from typing import get_args
+
+from nmemory.cli.options import Parser, inside
+from nmemory.cli.output import emit, for_a_person
+from nmemory.model.fences import EVERYTHING
+from nmemory.model.records import Kind, Tier
+from nmemory.structure.listing import ListRequest, list_capsules
+
+_ABOUT = "List the newest capsules of this repository's project, and the global ones."
+_EXAMPLES = """
+nmemory list --kind decision
+nmemory list --all --tags deploy --limit 20
+"""
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("list", _ABOUT, _EXAMPLES)
+    parser.project()
+    parser.option("--project-prefix", "P", "instead, project P and those under P/")
+    parser.switch("--all", "instead, every project")
+    parser.choice("--kind", get_args(Kind))
+    parser.choice("--tier", get_args(Tier))
+    parser.words("--tags", "only those with all of these")
+    parser.switch("--expired", "only those that have expired")
+    parser.number("--limit", "the newest N (default: a page)")
+    parser.option("--cursor", "C", "go on to older ones, from where a page ended")
+    parser.json()
+    options = parser.parse_args(argv)
+    if sum(map(bool, (options.project, options.project_prefix, options.all))) > 1:
+        parser.error("give only one of --project, --project-prefix and --all")
+    request = ListRequest(
+        project_prefix=options.project_prefix,
+        limit=options.limit,
+        kind=options.kind,
+        tier=options.tier,
+        expired=options.expired or None,
+        tags=options.tags,
+        cursor=options.cursor,
+    )
+    with inside(options.db, options.project, create=False) as context:
+        if options.all:
+            context.default_fence = EVERYTHING
+        reply = list_capsules(context, request)
+    if for_a_person(options.json):
+        from nmemory.cli.terminal.listing import draw
+
+        draw(reply, context.fence(None, options.project_prefix))
+    else:
+        emit(reply)

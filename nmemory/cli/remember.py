@@ -1,0 +1,76 @@
+"""`nmemory remember`."""
+
+import sys
+from typing import get_args
+
+from nmemory.capture.ingest import IngestRequest, ingest
+from nmemory.cli.options import Parser, inside
+from nmemory.cli.output import emit, for_a_person, warn
+from nmemory.gate import anchors
+from nmemory.gate.items import Item
+from nmemory.model import limits
+from nmemory.model.errors import invalid
+from nmemory.model.records import Kind
+from nmemory.model.times import timestamp
+
+_EXAMPLES = """
+nmemory remember "Staging listens on port 8443"
+nmemory remember --kind constraint --anchor pyproject.toml:9 "Support Python 3.11"
+nmemory remember --supersedes cap-1 "Staging listens on port 9443"
+git log -1 --format=%B | nmemory remember --source git --anchor "$(git rev-parse HEAD)" -
+"""
+
+
+def run(argv: list[str]) -> int:
+    parser = Parser("remember", "Store a fact in this repository's project.", _EXAMPLES)
+    parser.add_argument("text", metavar="TEXT", nargs="+", help="one fact; - reads stdin")
+    parser.option("--source", "WHO", "who or what says so (default: user)")
+    parser.option("--anchor", "WHERE", "path:12-30 from the repository's top, a URL, a commit")
+    parser.choice("--kind", get_args(Kind))
+    parser.words("--tags", "tags to filter by later")
+    parser.option("--supersedes", "ID", "the capsule that this replaces")
+    parser.add_argument(
+        "--global", dest="everywhere", action="store_true", help="for every project"
+    )
+    parser.switch("--local-only", "keep it out of sync, merge and dumps")
+    parser.project()
+    parser.json()
+    options = parser.parse_intermixed_args(argv)
+    content = _piped() if options.text == ["-"] else " ".join(options.text)
+    with inside(options.db, options.project) as context:
+        item = Item(
+            content=content,
+            source=options.source or "user",
+            anchor=options.anchor or f"shell, {timestamp(context.clock())[:10]}",
+            authority_class="user-stated" if options.source in (None, "user") else "agent-inferred",
+            kind=options.kind,
+            tags=options.tags or None,
+            supersedes=options.supersedes,
+            scope="global" if options.everywhere else None,
+            local_only=options.local_only,
+        )
+        reply = ingest(context, IngestRequest([item]))
+        (row,) = reply["outcomes"]
+        if not for_a_person(options.json):
+            emit(reply)
+        elif "id" in row:
+            from nmemory.cli.terminal.changes import remembered
+
+            remembered(context, row)
+    if "error" in row:
+        warn(f"{row['error']} [{row['code']}]")
+        return 1
+    cited, root = anchors.citation(item.anchor), context.anchor_root
+    if root and cited and cited.lines and anchors.read(root, cited.path) is None:
+        warn(f"There is no file {cited.path} under {root}, so recall cannot check the anchor.")
+    return 0
+
+
+def _piped() -> str:
+    data = sys.stdin.buffer.read(limits.MESSAGE.most)
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        limits.TEXT.check("stdin, as far as it was read,", len(data))
+        raise invalid(f"stdin is not UTF-8 text ({error}).", "Convert it with iconv.") from None
+    return text.rstrip("\r\n")
