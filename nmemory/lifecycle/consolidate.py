@@ -30,7 +30,6 @@ class ConsolidateRequest:
 
 
 def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
-    moves = _tier_moves(context, request.apply_tiers)
     with context.store.read() as tx:
         considered, vocabulary, by_taint = _read_words(tx)
         doubles = survey.doubles(tx)
@@ -40,6 +39,8 @@ def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
     # Where not all fit, the closest and then the smallest groups are the ones worth a look.
     groups.sort(key=lambda group: (-group.score, len(group.members), group.members[0]))
     proposals, proposed = _alias_proposals(missed, vocabulary)
+    # Last, so that nothing can fail once the moves are committed.
+    moves = _tier_moves(context, request.apply_tiers)
     plan = {
         "exact_dupes": [
             {"keep": capsule_id(first), "drop": capsule_id(repeat), "source_hash": source_hash}
