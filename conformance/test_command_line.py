@@ -1,0 +1,147 @@
+import json
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+
+from conformance.harness import OPENING, at_instant, tool_call
+from nmemory import __version__
+
+ITEM = {"content": "Łódź → готово ✅ on staging", "source": "user", "anchor": "a chat"}
+
+
+def ingest(sandbox, *flags, **options):
+    return sandbox.json("call", "memory_ingest", json.dumps(ITEM), *flags, **options)
+
+
+def test_version_and_help_go_to_stdout_and_make_no_store(sandbox):
+    assert sandbox.run("-V").out == f"nmemory {__version__}\n"
+    assert "recall" in sandbox.run("--help").out
+    assert "--project-prefix" in sandbox.run("digest", "-h").out
+    assert not sandbox.db.parent.exists()
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["recal"],
+        ["--db"],
+        ["digest", "--db="],
+        ["digest", "--proj", "x"],
+        ["recall"],
+        ["recall", "--terms", "a", "--limit", "-1"],
+        ["--db", "x", "digest"],
+    ],
+)
+def test_a_mistake_exits_1_with_usage(sandbox, args):
+    done = sandbox.run(*args, status=1)
+    assert done.out == "" and done.err.startswith("nmemory: ") and "usage:" in done.err
+
+
+@pytest.mark.parametrize("env", [{"LC_ALL": "C"}, {"PYTHONIOENCODING": "cp1252"}])
+def test_piped_output_is_the_text_of_the_tool(sandbox, env):
+    frozen = {"env": env, "command": at_instant(1_800_000_000)}
+    sandbox.run("call", "memory_ingest", json.dumps(ITEM, ensure_ascii=False), **frozen)
+    recall = sandbox.run("recall", "--terms", " ,łódź", "--terms=absent", **frozen).out
+    digest = sandbox.run("digest", **frozen).out
+    calls = tool_call(1, "digest") + tool_call(2, "retrieve", terms=["łódź", "absent"])
+    lines = sandbox.run(input=OPENING + calls, **frozen).stdout.splitlines()[1:]
+    texts = [json.loads(line)["result"]["content"][0]["text"] + "\n" for line in lines]
+    assert texts == [digest, recall]
+    assert ITEM["content"] in recall
+
+
+def test_a_failed_call_prints_the_tools_error_and_exits_1(sandbox):
+    for args, code in (
+        (["memory_get", '{"id": "cap-1"}'], "unknown_capsule"),
+        (["memory_get", "{id}"], "invalid_arguments"),
+        (["memory_get", "[]"], "invalid_arguments"),
+        (["memory_dance"], "unknown_tool"),
+    ):
+        assert sandbox.json("call", *args, status=1)["error"]["code"] == code
+
+
+def test_where_the_store_is(sandbox):
+    state = sandbox.root / "state"
+    odd = sandbox.cwd / "a dir?#%20" / "m.db"
+    for flags, env, path in (
+        ([], {"NMEMORY_DB": " "}, sandbox.home / ".local/state/nmemory/memory.sqlite3"),
+        ([], {"NMEMORY_DB": "", "XDG_STATE_HOME": str(state)}, state / "nmemory/memory.sqlite3"),
+        (["--db", "ignored", "--db=a dir?#%20/m.db"], {}, odd),
+    ):
+        sandbox.run("digest", *flags, env=env)
+        assert path.stat().st_mode & 0o777 == 0o600
+    nowhere = sandbox.run("digest", env={"NMEMORY_DB": "", "HOME": ""}, status=1)
+    assert "--db" in nowhere.err
+
+
+def test_recall_on_a_mistyped_path_warns_and_creates_nothing(sandbox):
+    done = sandbox.run("recall", "--terms", "staging")
+    assert json.loads(done.out)["outcome"] == "abstain"
+    assert str(sandbox.db) in done.err and not sandbox.db.parent.exists()
+
+
+def test_a_rollback_journal_on_request(sandbox):
+    ingest(sandbox)
+    env = {"NMEMORY_JOURNAL": "delete"}
+    forget = json.dumps({"id": "cap-1", "mode": "purged", "reason": "asked to"})
+    assert "erasure" not in sandbox.json("call", "memory_forget", forget, env=env)
+    with closing(sqlite3.connect(sandbox.db)) as db:
+        assert db.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+    assert b"staging" not in sandbox.db.read_bytes()
+    assert "invalid_setting" in sandbox.run("digest", env={"NMEMORY_JOURNAL": "off"}, status=1).err
+
+
+@pytest.mark.parametrize("verb", [[], ["digest"], ["recall", "--terms", "x"]])
+def test_a_file_that_is_not_ours_is_named_and_left_untouched(sandbox, verb):
+    ingest(sandbox)
+    files = {code: sandbox.cwd / code for code in ("newer_store", "foreign_store", "store_damaged")}
+    files["newer_store"].write_bytes(sandbox.db.read_bytes())
+    files["store_damaged"].write_bytes(sandbox.db.read_bytes()[:5000])
+    for code, sql in (
+        ("newer_store", "PRAGMA user_version = 1002"),
+        ("foreign_store", "CREATE TABLE t (x)"),
+    ):
+        with closing(sqlite3.connect(files[code])) as db:
+            db.execute(sql)
+    notes = sandbox.cwd / "notes.md"
+    notes.write_text("# Not a database\n")
+    for code, path in (*files.items(), ("foreign_store", notes)):
+        before = path.read_bytes()
+        assert f"[{code}]" in sandbox.run(*verb, "--db", path, status=1).err
+        assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["recall", "--terms", "staging"],
+        ["recall", "what is on staging"],
+        ["digest"],
+        ["bootstrap"],
+        ["hook"],
+    ],
+)
+def test_quick_verbs_load_nothing_heavy(sandbox, args):
+    ingest(sandbox)
+    prompt = {"hook_event_name": "UserPromptSubmit", "cwd": str(sandbox.cwd), "prompt": "staging"}
+    command = (sys.executable, "-X", "importtime", "-m", "nmemory")
+    done = sandbox.run(*args, command=command, input=json.dumps(prompt))
+    loaded = {line.split("|")[-1].strip().split(".")[0] for line in done.err.splitlines()}
+    assert "orjson" in loaded and done.out
+    assert not loaded & {
+        "mcp",
+        "mcp_types",
+        "pydantic",
+        "pydantic_core",
+        "numpy",
+        "rich",
+        "asyncio",
+    }
+
+
+def test_the_demo_leaves_the_users_store_alone(sandbox):
+    shown = sandbox.run("demo", env={"OTEL_PROPAGATORS": "b3"}).out
+    assert all(word in shown for word in ("grounded", "drifted", "missing_evidence", "abstain"))
+    assert not sandbox.db.parent.exists() and not list(sandbox.home.iterdir())
