@@ -1,6 +1,8 @@
 """Calls the tools in process, on a real file."""
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from conformance.harness import Caller
@@ -14,7 +16,9 @@ from nmemory.tools import find
 class InProcess(Caller):
     """The clock stands at `now`, in microseconds. The store's folder is the anchor root."""
 
-    def __init__(self, db, project=None, **environ):
+    def __init__(self, db, project=None, *, tolerant=False, **environ):
+        # Only a test that damages the file may meet `internal_error`; elsewhere it is a bug.
+        self.tolerant = tolerant
         self.db = Path(db)
         self.now = instant("2026-06-01T12:00:00Z")
         self.context = Context(
@@ -32,6 +36,19 @@ class InProcess(Caller):
         try:
             return json.loads(to_text(find(f"memory_{tool}").call(self.context, arguments))), False
         except NMemoryError as error:
-            if error.code == "internal_error":
+            if error.code == "internal_error" and not self.tolerant:
                 raise
             return error.as_reply(), True
+
+
+def notes(count, word, **more):
+    """Items for a batch, each with `word` in it, where `{n}` stands for its number from 0."""
+    texts = (f"Note {n} is about {word.format(n=n)} and the build" for n in range(count))
+    return [{"content": text, "source": "user", "anchor": "a chat", **more} for text in texts]
+
+
+def tables(db):
+    """Every row of a store, for comparing one moment with another."""
+    with closing(sqlite3.connect(db)) as connection:
+        names = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        return {n: connection.execute(f"SELECT * FROM {n}").fetchall() for (n,) in names.fetchall()}
