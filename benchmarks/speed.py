@@ -1,0 +1,266 @@
+"""Measures nMEMORY through its real process, beside baselines in the same run.
+
+    .venv/bin/python -m benchmarks.speed [--million] [--only PART ...]
+
+It needs Linux (for peak memory) and npm (for server-memory), and prints Markdown tables.
+"""
+
+import argparse
+import compileall
+import os
+import random
+import shutil
+import sqlite3
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+import nmemory
+from benchmarks import baselines, corpus
+from benchmarks.timing import NMEMORY, Server, Times, in_turn, peak_megabytes, run, watched
+from nmemory.store import vectors
+from nmemory.store.file import Store
+
+BASELINES = (sys.executable, "-m", "benchmarks.baselines")
+BARE_START = (sys.executable, "-c", "import sqlite3, orjson")
+DIMENSIONS = 384
+Row = tuple[str, ...]
+
+
+class Filled:
+    """A store of one size, with a server on it and a bare FTS5 index of the same text."""
+
+    def __init__(self, size: int, folder: Path, stack: ExitStack) -> None:
+        self.size, self.folder = size, folder
+        self.db, self.notes = folder / f"{size}.sqlite3", folder / f"{size}.jsonl"
+        with self.notes.open("wb") as out:
+            out.writelines(orjson.dumps(item) + b"\n" for item in corpus.items(size))
+        self.sample = [str(item["content"]) for item in islice(corpus.items(size), 5_000)]
+        with Server(self.command()) as server:
+            sessions = range(1, size // corpus.NOTES_PER_SESSION + 1)
+            for _ in sessions:
+                server.call("memory_session_start")
+            self.loaded = watched(self.command("import", "--format", "jsonl", self.notes))
+            for edge in corpus.edges(size):
+                server.call("memory_relate", **edge)
+            for number in sessions:
+                handoff = f"Handoff {number}: carry on" if number % 10 == 0 else None
+                server.call("memory_session_finish", session_id=f"sess-{number}", handoff=handoff)
+            assert server.call("memory_digest")["total"] >= size
+        self.bare_loaded = watched([*BASELINES, "load", self.notes, folder / f"{size}.bare"])
+        self.bare = baselines.BareIndex(folder / f"{size}.bare")
+        self.server = stack.enter_context(Server(self.command()))
+        self.call = self.server.call
+
+    def command(self, *args: object) -> list[object]:
+        return [NMEMORY, *args, "--db", self.db]
+
+    def row(self, job: str, ours: Times, base: Times, against: str, by: str = "p50") -> Row:
+        ratio = getattr(ours, by) / getattr(base, by)
+        shown = f"{ratio:.2f}x" if ratio > 0.1 else f"1/{1 / ratio:.0f}"
+        times = (f"{value * 1000:,.1f}" for value in (ours.p50, ours.p95, base.p50))
+        return (job, f"{self.size:,}", *times, against, shown + (" of means" * (by == "mean")))
+
+
+def bulk(stores: list[Filled]) -> Iterator[Row]:
+    for store in stores:
+        (ours, memory), (bare, _) = store.loaded, store.bare_loaded
+        yield store.row(f"bulk import ({memory:.0f} MB)", Times([ours]), Times([bare]), "FTS5 load")
+
+
+def recall(stores: list[Filled]) -> Iterator[Row]:
+    for store in stores:
+
+        def by_terms(words: list[str], store: Filled = store) -> None:
+            store.call("memory_retrieve", terms=words)
+
+        def by_question(words: list[str], store: Filled = store) -> None:
+            store.call(
+                "memory_retrieve", question="what do we know about {} {} and {}".format(*words)
+            )
+
+        every: list[Times] = [Times([]) for _ in range(5)]
+        for frequency in corpus.RANKS:
+            single = [[word] for word in corpus.terms(frequency, 60)]
+            ours, bare = in_turn([by_terms, store.bare.top_ten], single)
+            yield store.row(f"one {frequency} term", ours, bare, "FTS5 top 10")
+            topics = corpus.topics(frequency, 40, store.sample)
+            three = in_turn([by_terms, store.bare.top_ten, by_question], topics)
+            for total, part in zip(every, (ours, bare, *three), strict=True):
+                total.each.extend(part.each)
+        yield store.row("one term, all classes", every[0], every[1], "FTS5 top 10", "mean")
+        yield store.row("three terms, all classes", every[2], every[3], "FTS5 top 10", "mean")
+        yield store.row("the same as a question", every[4], every[2], "three terms", "mean")
+
+
+def everyday(stores: list[Filled]) -> Iterator[Row]:
+    chance = random.Random(5)
+    jobs: dict[str, Callable[[Filled], object]] = {
+        "ingest with hints": lambda store: store.call(
+            "memory_ingest", content=corpus.text(chance), source="agent", anchor="a chat"
+        ),
+        "digest": lambda store: store.call("memory_digest"),
+        "bootstrap": lambda store: store.call("memory_bootstrap"),
+        "bootstrap of a project": lambda store: store.call(
+            "memory_bootstrap", project_id="acme/api"
+        ),
+        "get": lambda store: store.call("memory_get", id=f"cap-{chance.randint(1, store.size)}"),
+        "list page": lambda store: store.call("memory_list"),
+        "list page of a prefix": lambda store: store.call("memory_list", project_prefix="acme"),
+    }
+    for name, job in jobs.items():
+        actions = [lambda _, store=store, job=job: job(store) for store in stores]
+        timed = in_turn(actions, range(150))
+        for store, ours in zip(stores[1:], timed[1:], strict=True):
+            yield store.row(name, ours, timed[0], f"itself at {stores[0].size:,}")
+
+
+def peer(stores: list[Filled]) -> Iterator[Row]:
+    folder, chance = stores[0].folder, random.Random(6)
+    run(["npm", "install", "--silent", "--prefix", folder, baselines.SERVER_MEMORY])
+    script = folder / "node_modules" / baselines.SERVER_MEMORY / "dist" / "index.js"
+    words = [word for frequency in corpus.RANKS for word in corpus.terms(frequency, 7)]
+    for store in (store for store in stores if store.size <= 100_000):
+        baselines.write_graph(store.notes, folder / "graph.jsonl")
+        with Server(["node", script], MEMORY_FILE_PATH=str(folder / "graph.jsonl")) as theirs:
+            searches = [
+                lambda word, store=store: store.call("memory_retrieve", terms=[word]),
+                lambda word, theirs=theirs: theirs.call("search_nodes", query=word),
+            ]
+            writes = [
+                lambda text, store=store: store.call(
+                    "memory_ingest", content=text, source="agent", anchor="a chat"
+                ),
+                lambda text, theirs=theirs: theirs.call(
+                    "create_entities", entities=[baselines.entity(text[:60], text)]
+                ),
+            ]
+            yield store.row("search", *in_turn(searches, words), "server-memory")
+            texts = [corpus.text(chance) for _ in range(15)]
+            yield store.row("single write", *in_turn(writes, texts), "server-memory")
+
+
+def commands(stores: list[Filled]) -> Iterator[Row]:
+    for store in stores[-2:]:
+        topics = corpus.topics("middling", 30, store.sample)
+
+        def hook(event: str, words: list[str], store: Filled = store) -> None:
+            sent = {"hook_event_name": event, "session_id": words[0] + words[1], "cwd": "/"}
+            sent["prompt"] = "what do we know about {} {} and {}".format(*words)
+            shown = run(store.command("hook", "--project", "acme/api"), orjson.dumps(sent))
+            assert shown or event != "SessionStart"
+
+        jobs: dict[str, Callable[[list[str]], Any]] = {
+            "recall --terms": lambda words, s=store: run(s.command("recall", "--terms", words[0])),
+            "recall QUESTION": lambda words, s=store: run(s.command("recall", " ".join(words))),
+            "digest": lambda _, s=store: run(s.command("digest")),
+            "hook, on a prompt": lambda words: hook("UserPromptSubmit", words),
+            "hook, on a start": lambda words: hook("SessionStart", words),
+        }
+        base, *timed = in_turn([lambda _: run(BARE_START), *jobs.values()], topics)
+        for name, ours in zip(jobs, timed, strict=True):
+            yield store.row(f"`nmemory {name}`", ours, base, "importing sqlite3, orjson")
+
+
+def start(stores: list[Filled]) -> Iterator[Row]:
+    ours, empty = Times([]), Times([])
+    for _ in range(11):
+        for times, command in ((ours, stores[-1].command()), (empty, [*BASELINES, "serve"])):
+            with Server(command) as server:
+                times.each.append(server.started)
+    memory = peak_megabytes(stores[-1].server.process.pid)
+    yield stores[-1].row(
+        f"server start ({memory:.0f} MB after the above)", ours, empty, "empty server"
+    )
+
+
+def upkeep(stores: list[Filled]) -> Iterator[Row]:
+    """Each in a server of its own, to show its peak memory."""
+    for tool in ("consolidate", "check", "export"):
+        before = None
+        for store in stores:
+            with Server(store.command()) as server:
+                job = lambda _, server=server, tool=tool: server.call(f"memory_{tool}")  # noqa: E731
+                (ours,) = in_turn([job], range(3 if store.size < 100_000 else 1))
+                memory = peak_megabytes(server.process.pid)
+            if before:
+                yield store.row(f"{tool} ({memory:.0f} MB)", ours, before, "a tenth the size")
+            before = ours
+
+
+def forget(stores: list[Filled]) -> Iterator[Row]:
+    for store in stores[-2:]:
+        numbers = iter(random.Random(7).sample(range(1, store.size), 600))
+
+        def one(_: int, store: Filled = store, numbers: Iterator[int] = numbers) -> None:
+            store.call("memory_forget", id=f"cap-{next(numbers)}", mode="purged", reason="timing")
+
+        def hundred(_: int, store: Filled = store, numbers: Iterator[int] = numbers) -> None:
+            ids = [f"cap-{number}" for number in islice(numbers, 100)]
+            run(store.command("forget", *ids, "--yes", "--reason", "timing"))
+
+        bare, single, many = in_turn([store.bare.optimize_without, one, hundred], range(1, 6))
+        yield store.row("forget one", single, bare, "FTS5 optimize")
+        yield store.row("`nmemory forget` of 100", many, bare, "FTS5 optimize")
+
+
+def vector(stores: list[Filled]) -> Iterator[Row]:
+    chance = np.random.default_rng(8)
+    for store in (store for store in stores[-2:] if store.size <= 100_000):
+        matrix = chance.standard_normal((store.size, DIMENSIONS), dtype=np.float32)
+        # Loading is not what is measured, and a durable call for each vector would take minutes.
+        with closing(Store(str(store.db))) as file, file.write() as tx:
+            for (number,) in tx.rows("SELECT id FROM state WHERE id <= ?", (store.size,)):
+                vectors.put(
+                    tx, number, "random", "2026-01-01T00:00:00Z", matrix[number - 1].tobytes()
+                )
+        queries = [
+            (row + chance.standard_normal(DIMENSIONS) / 2).astype("f4") for row in matrix[:40]
+        ]
+        with Server(store.command()) as server:
+            actions = [
+                lambda query, server=server: server.call(
+                    "memory_retrieve", terms=["absent"], query_embedding=query.tolist()
+                ),
+                lambda query, matrix=matrix: matrix @ query,
+            ]
+            # Not in turn: NumPy's threads spin after a product, and would slow the other process.
+            (ours,), (bare,) = (in_turn([action], queries) for action in actions)
+            memory = peak_megabytes(server.process.pid)
+        yield store.row(f"vector recall ({memory:.0f} MB)", ours, bare, "NumPy product")
+
+
+PARTS = (bulk, recall, everyday, peer, commands, start, upkeep, forget, vector)
+
+
+def main() -> None:
+    names = [part.__name__ for part in PARTS]
+    parser = argparse.ArgumentParser(description="Measure nMEMORY beside its baselines.")
+    parser.add_argument("--million", action="store_true", help="also 1,000,000 capsules")
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    options = parser.parse_args()
+    if "peer" in options.only and not shutil.which("npm"):
+        parser.error("the part `peer` needs npm; install it, or choose parts with --only")
+    compileall.compile_dir(Path(nmemory.__file__).parent, quiet=1)
+    python = sys.version.split()[0]
+    print(f"{os.cpu_count()} cores, Python {python}, SQLite {sqlite3.sqlite_version}\n")
+    print("| Job | Capsules | p50 ms | p95 ms | Baseline p50 ms | Baseline | Ratio |")
+    print("|---|--:|--:|--:|--:|---|--:|", flush=True)
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        os.environ.update(HOME=folder, XDG_STATE_HOME=folder, XDG_CACHE_HOME=folder)
+        sizes = [1_000, 10_000, 100_000] + [1_000_000] * options.million
+        stores = [Filled(size, Path(folder), stack) for size in sizes]
+        for part in PARTS:
+            for row in part(stores) if part.__name__ in options.only else ():
+                print("|", " | ".join(row), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
