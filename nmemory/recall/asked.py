@@ -41,14 +41,17 @@ class Asked:
             for whole, pieces in questions.identifier_parts(question).items()
             if not forms_of(whole)
         }
-        texts = _split(_first(questions.subject_words(question), focus), parts)
+        self.time = periods.named_in(question, now)
+        texts = _first(questions.subject_words(question), focus)
+        # Only as a month is "may" a word of the subject.
+        texts = _split([*texts, *{"may"}.intersection(self.time.words if self.time else ())], parts)
         shares = questions.shares(texts, lambda text: bool(forms_of(text)))
         # Forms of one word are one word, under the spelling that came first.
         by_stem = {english.stems_of(text)[0]: text for text in reversed(shares)}
         kept = [text for text in shares if by_stem[english.stems_of(text)[0]] == text]
         self._places = {english.stems_of(text)[0]: place for place, text in enumerate(kept)}
 
-        self.time = periods.named_in(question, now)
+        self._asks_when = question.lstrip().lower().startswith(("when ", "how long "))
         self.date_words = self._mask(self.time.words) if self.time else 0
         size = search.size(tx)
         self.words: list[Word] = []
@@ -72,20 +75,25 @@ class Asked:
             (1 << place, f" {stem}") for stem, place in self._places.items() if _is_long(stem)
         ]
 
-    def read(self, words: Sequence[str]) -> Reading:
-        """Finds the question's words among those of a capsule."""
+    def read(self, words: Sequence[str], asks: bool) -> Reading:
+        """Finds the question's words among those of a capsule, which `asks` if it ends in one."""
         meanings = self._meanings
-        occurrences = []
+        places: dict[int, list[int]] = {}
         exact = kin = 0
         for place, word in [found for found in enumerate(words) if found[1] in meanings]:
             forms, is_exact, akin = meanings[word]
-            occurrences += [(place, asked) for asked in forms]
+            for asked in forms:
+                places.setdefault(asked, []).append(place)
             exact |= is_exact
             kin |= akin
         # A word that begins with the one asked for: "environment" for "environ".
         joined = " " + " ".join(words)
         kin |= sum(bit for bit, start in self._stems if start in joined)
-        return Reading(len(words), occurrences, exact, kin)
+        answering = -1 if asks else self._asks_when and not periods.TIME_WORDS.isdisjoint(words)
+        return Reading(len(words), places, sum(1 << word for word in places), exact, kin, answering)
+
+    def other_than(self, mask: int) -> tuple[str, ...]:
+        return tuple(word.text for place, word in enumerate(self.words) if not mask >> place & 1)
 
     def _mask(self, texts: Iterable[str]) -> int:
         places = {self._places.get(english.stems_of(text)[0]) for text in texts}
@@ -134,8 +142,11 @@ def _meanings(tx: Transaction, words: Sequence[Word]) -> dict[str, tuple[list[in
 
 
 def _relatives(tx: Transaction, word: str) -> list[str]:
-    """A word's synonyms, and what it may be shortened to."""
-    synonyms = [form for stem in english.synonym_stems(word) for form in index.forms(tx, stem)]
+    """A word's synonyms, the verb behind "checker", and what the word may be shortened to."""
+    stems = english.synonym_stems(word)
+    if _is_long(word) and word.endswith(("er", "ers")):
+        stems += english.stems_of(word.removesuffix("s")[:-2] + "ing")
+    synonyms = [form for stem in stems for form in index.forms(tx, stem)]
     ends = range(_SHORTEST_ABBREVIATION, len(word) - 2) if _is_long(word) else ()
     return synonyms + [word[:end] for end in ends if word[:end] not in english.FUNCTION_WORDS]
 

@@ -15,13 +15,14 @@ DEFAULT_MIN_SUPPORT = 0.5
 
 # Rarity is judged as if the store held this many more notes, since a few prove nothing.
 _IMAGINED_NOTES = 35
-_TO_SUPPORT: dict[Commonness, float] = {"everyday": 0.22, "familiar": 0.6, "rare": 1.0}
+# Below 1, so that a word the store often uses still has to be there.
+_RARITY_POWER = 0.8
+_TO_SUPPORT: dict[Commonness, float] = {"everyday": 0.28, "familiar": 0.77, "rare": 1.0}
 _TO_RANK: dict[Commonness, float] = {"everyday": 0.7, "familiar": 1.0, "rare": 1.0}
 
 # Distances and lengths, in words.
 _OPENING = 16
 _CLOSE = 5
-_ADJACENT = 2
 _PASSAGE = 80
 _SHORT_NOTE = 30
 
@@ -31,23 +32,24 @@ _BY_KIN = 0.5
 _BY_NEIGHBOUR = 0.5
 # What a covered word counts for as evidence: said once in passing, or close to another.
 _IN_PASSING = 0.65
-_TOGETHER = 0.6
+_TOGETHER = 0.4
 _LENGTH_DISCOUNT = 0.16
 # How much evidence a missing word cancels. It puts the default threshold at one half.
-_DOUBT = 3.4
+_DOUBT = 2.7
 
-_K1 = 1.5
-_B = 0.75
-_RANK_EARLY = 1.0
+# BM25's two constants, then what a word adds to the score besides, as a part of its weight.
+_K1 = 2.0
+_B = 1.0
 _RANK_EXACT = 0.15
-_RANK_PHRASE = 0.3
-_RANK_KIN = 0.7
-_RANK_LEAD = 0.4
 _RANK_SESSION = 0.3
-_RANK_BEFORE = (0.9, 0.6)
+_RANK_BEFORE = (0.7, 0.6)
+_RANK_ASKED_BEFORE = (1.4, 0.6)
 _RANK_AFTER = (0.5, 0.3)
 _RANK_ECHO = 0.3
+# What the capsule as a whole gains.
 _RANK_LENGTH = 0.1
+_RANK_ANSWERING = 0.15
+_RANK_LEAD = 0.7
 RANK_DATE = 1.6
 RANK_TERM = 0.5
 
@@ -61,11 +63,14 @@ class Reading(NamedTuple):
     """Where a question's words stand in one capsule."""
 
     length: int
-    # The place in the text and the place in the question of each occurrence, in text order.
-    occurrences: Sequence[tuple[int, int]]
-    # Those spelled just as they were asked; and those present only as a synonym or abbreviation.
+    # For each word of the question that it has in some form, where in its text.
+    places: Mapping[int, Sequence[int]]
+    held: int
+    # The words spelled just as they were asked; and those it has a synonym or abbreviation of.
     exact: int
     kin: int
+    # 1 if it gives the time that was asked for, -1 if it only asks something itself, else 0.
+    answering: int
 
 
 class Company(NamedTuple):
@@ -74,12 +79,14 @@ class Company(NamedTuple):
     before: Sequence[int] = ()
     after: Sequence[int] = ()
     session: int = 0
+    # The capsule before it ends in a question.
+    is_reply: bool = False
 
 
 def weight(commonness: Commonness, holders: int, size: int) -> Weight:
     """A word that no capsule holds weighs as much as the rarest that one does."""
     return Weight(
-        _TO_SUPPORT[commonness] * _rarity(holders, size + _IMAGINED_NOTES),
+        _TO_SUPPORT[commonness] * _rarity(holders, size + _IMAGINED_NOTES) ** _RARITY_POWER,
         _TO_RANK[commonness] * _rarity(holders, size + 2),
     )
 
@@ -115,9 +122,9 @@ class Scale:
                 covered.update(dict.fromkeys(bits(neighbour), _BY_NEIGHBOUR))
         covered.update(dict.fromkeys(bits(held), 1.0))
         evidence = dict(covered)
-        passage, together = self._best_passage(reading), _close(reading, _CLOSE)
+        passage, together = self._best_passage(reading), _close_together(reading.places)
         discount = max(1.0, reading.length / _SHORT_NOTE) ** -_LENGTH_DISCOUNT
-        for word, places in _places(reading).items():
+        for word, places in reading.places.items():
             if not passage >> word & 1 and places[0] >= _OPENING:
                 covered[word] = _ELSEWHERE
             stressed = places[0] < _OPENING or len(places) > 1
@@ -126,29 +133,28 @@ class Scale:
         return self._support(covered, {word: part * discount for word, part in evidence.items()})
 
     def score(self, held: int, reading: Reading, company: Company, usual_length: float) -> float:
-        """BM25, raised for words that come early or as a phrase, and for those said nearby."""
+        """BM25, raised for words that come early, and for those said nearby."""
         nearby: dict[int, float] = {}
-        lenders = zip(_RANK_BEFORE, company.before, strict=False)
+        lenders = zip(
+            _RANK_ASKED_BEFORE if company.is_reply else _RANK_BEFORE, company.before, strict=False
+        )
         for part, mask in sorted((*lenders, *zip(_RANK_AFTER, company.after, strict=False))):
             nearby.update(dict.fromkeys(bits(mask), part))
-        parts = dict(nearby)
-        parts.update({word: max(_RANK_KIN, nearby.get(word, 0)) for word in bits(reading.kin)})
-        parts.update(dict.fromkeys(bits(held), 1.0))
+        parts = nearby | dict.fromkeys(bits(held | reading.kin), 1.0)
         length = reading.length / usual_length
-        phrase = _in_phrase(reading)
-        for word, places in _places(reading).items():
+        for word, places in reading.places.items():
             parts[word] = (
                 len(places) * (_K1 + 1) / (len(places) + _K1 * (1 - _B + _B * length))
-                + _RANK_EARLY / (1 + places[0] / (_OPENING / 2))
+                + 1 / (1 + places[0] / (_OPENING / 2))
                 + _RANK_EXACT * (reading.exact >> word & 1)
-                + _RANK_PHRASE * (phrase >> word & 1)
                 + _RANK_ECHO * nearby.get(word, 0)
             )
         total = sum(self._weights[word].rank * part for word, part in parts.items())
         total += _RANK_SESSION * self.rough_score(company.session | held)
         # A note that opens with a word, as in "auth: ...", is about it, however common it is.
-        if reading.occurrences and reading.occurrences[0][0] == 0:
+        if any(places[0] == 0 for places in reading.places.values()):
             total += _RANK_LEAD
+        total *= 1 + _RANK_ANSWERING * reading.answering
         return total * float(min(length, 2.0) ** _RANK_LENGTH)
 
     def _support(self, covered: Mapping[int, float], evidence: Mapping[int, float]) -> float:
@@ -165,14 +171,14 @@ class Scale:
 
     def _best_passage(self, reading: Reading) -> int:
         """The weightiest set of words that stand within one passage."""
+        if reading.length <= _PASSAGE or len(reading.places) < 2:
+            return reading.held
         sets = set()
         latest: dict[int, int] = {}
-        if reading.length <= _PASSAGE:
-            return -1
-        for place, word in reading.occurrences:
+        for place, word in _in_order(reading.places):
             latest[word] = place
             sets.add(sum(1 << each for each, at in latest.items() if place - at < _PASSAGE))
-        return max(sorted(sets), key=self.rough_score, default=0)
+        return max(sorted(sets), key=self.rough_score)
 
 
 def _rarity(holders: int, size: int) -> float:
@@ -180,25 +186,14 @@ def _rarity(holders: int, size: int) -> float:
     return math.log(1 + (size - held + 0.5) / (held + 0.5)) / math.log(1 + (size - 0.5) / 1.5)
 
 
-def _places(reading: Reading) -> dict[int, list[int]]:
-    places: dict[int, list[int]] = {}
-    for place, word in reading.occurrences:
-        places.setdefault(word, []).append(place)
-    return places
-
-
-def _close(reading: Reading, distance: int) -> int:
+def _close_together(places: Mapping[int, Sequence[int]]) -> int:
+    """The words that stand near another of the question's."""
     mask = 0
-    for (place, word), (next_place, next_word) in pairwise(reading.occurrences):
-        if word != next_word and next_place - place <= distance:
+    for (place, word), (next_place, next_word) in pairwise(_in_order(places)):
+        if word != next_word and next_place - place <= _CLOSE:
             mask |= 1 << word | 1 << next_word
     return mask
 
 
-def _in_phrase(reading: Reading) -> int:
-    """The words that follow one another in the capsule as they do in the question."""
-    mask = 0
-    for (place, word), (next_place, next_word) in pairwise(reading.occurrences):
-        if next_word == word + 1 and next_place - place <= _ADJACENT:
-            mask |= 0b11 << word
-    return mask
+def _in_order(places: Mapping[int, Sequence[int]]) -> list[tuple[int, int]]:
+    return sorted([(place, word) for word, each in places.items() for place in each])

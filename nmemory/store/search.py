@@ -1,6 +1,6 @@
 """Finds capsules by their words. What is sought comes from the splitter, and is never syntax."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -21,6 +21,7 @@ _SORTED = f"""group_concat(s.id) FILTER (WHERE {eligible()}),
     json_group_object(CAST(s.id AS TEXT), {_REASON}) FILTER (WHERE NOT {eligible()})"""
 _NEIGHBOURS = """(SELECT group_concat(id) FROM (SELECT n.id FROM state n
     WHERE n.session = s.session AND n.id {} s.id ORDER BY n.id {} LIMIT 2))"""
+_ASKING = f"SELECT id FROM capsules WHERE id IN {IDS} AND substr(content, -1) IN ('?', '？')"
 
 
 class View(NamedTuple):
@@ -47,6 +48,9 @@ class Place(NamedTuple):
     session: int
     before: list[int]
     after: list[int]
+    # It ends in a question; the capsule before it does.
+    asks: bool
+    is_reply: bool
 
 
 def matching(tx: Transaction, view: View, choices: Choices) -> Matches:
@@ -71,13 +75,13 @@ def among(tx: Transaction, view: View, numbers: Iterable[int]) -> Matches:
 
 
 def by_bm25(
-    tx: Transaction, words: Iterable[str], numbers: Collection[int] | None
+    tx: Transaction, words: Iterable[str], numbers: Iterable[int], most: int = -1
 ) -> Iterator[tuple[int, float]]:
-    """These capsules, or all that hold any of the words, with their bm25. Lowest is best."""
+    """These capsules with their bm25 for any of the words. The lowest, and best, comes first."""
     # The plus keeps FTS5 from starting its search afresh for each number.
-    only = "" if numbers is None else f"AND +rowid IN {IDS}"
-    sql = f"SELECT rowid, bm25(search) FROM search WHERE search MATCH :query {only} ORDER BY 2"
-    return tx.stream(sql, {**listed(numbers or ()), "query": _any_of(zip(words))})
+    sql = f"""SELECT rowid, bm25(search) FROM search WHERE search MATCH :query AND +rowid IN {IDS}
+        ORDER BY 2 LIMIT :most"""
+    return tx.stream(sql, {**listed(numbers), "query": _any_of(zip(words)), "most": most})
 
 
 def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
@@ -96,9 +100,15 @@ def places(tx: Transaction, numbers: Iterable[int]) -> dict[int, Place]:
     """The place of each of these capsules that belongs to a session."""
     sql = f"""SELECT s.id, s.session, {_NEIGHBOURS.format("<", "DESC")},
         {_NEIGHBOURS.format(">", "")} FROM state s WHERE s.id IN {IDS} AND +s.session"""
-    return {
-        number: Place(session, sorted(_numbers(before), reverse=True), sorted(_numbers(after)))
+    rows = [
+        (number, session, sorted(_numbers(before), reverse=True), sorted(_numbers(after)))
         for number, session, before, after in tx.rows(sql, listed(numbers))
+    ]
+    wanted = [each for number, _, before, _ in rows for each in (number, *before[:1])]
+    asking = set(tx.column(_ASKING, listed(wanted)))
+    return {
+        number: Place(session, before, after, number in asking, not asking.isdisjoint(before[:1]))
+        for number, session, before, after in rows
     }
 
 

@@ -5,18 +5,21 @@ about different things; notes that differ in two values are rows of a table.
 """
 
 import re
+from collections.abc import Sequence, Set
+from itertools import islice
 from typing import NamedTuple
 
 from nmemory.text.english import FUNCTION_WORDS, commonness, stems_of
 from nmemory.text.words import fold, is_unspaced, query_words
 
 # Longer texts make many claims, and one changed value says little about the whole.
-_LONGEST = 2_000
+LONGEST = 1_000
 
 _NEGATION = (
     r"\b(?:not|no|never|cannot|without|dont|doesnt)\b|\b\w+n['’]t\b"
     "|[不没未别勿]|禁止|ない|ません"
 )
+_NEGATING_CHARACTERS = "不没未别勿禁止ないません"
 _NUMBER = r"(?<![a-z0-9_])v?([0-9]+(?:[.,:/-][0-9]+)*)"
 # A number after one of these names a thing; it is not that thing's value.
 _NUMBERED = (
@@ -45,15 +48,31 @@ class Claim(NamedTuple):
     last: str | None
     negated: bool
 
-    def telling_words(self) -> list[str]:
-        """Words of which any conflicting note holds a form."""
-        words = [word for word in self.subject.values() if word != self.last]
-        return [word for word in words if commonness(word) != "everyday"] or words
+
+def telling_words(words: Sequence[str], most: int) -> list[str]:
+    """Some of a note's indexed words, of which any note in conflict with it holds a form."""
+    # The last word may be the value. Unspaced script goes by character, since a pair may
+    # straddle a negation.
+    plain = [
+        word
+        for word in dict.fromkeys(words[:-1] or words)
+        if word.isalpha()
+        and word not in FUNCTION_WORDS
+        and word not in _VALUE_WORDS
+        and not (is_unspaced(word) and (len(word) > 1 or word in _NEGATING_CHARACTERS))
+    ]
+    plain.sort(key=len, reverse=True)
+    return list(islice((w for w in plain if commonness(w) != "everyday"), most)) or plain[-1:]
+
+
+def could_conflict(one: Set[str], other: Set[str]) -> bool:
+    """A quick test on two notes' indexed words, which most pairs fail."""
+    return len(one ^ other) <= 6 + len(one & other)
 
 
 def claim(content: str) -> Claim | None:
     """What a note claims, or None if it is too long or too bare to conflict with another."""
-    if len(content) > _LONGEST:
+    if len(content) > LONGEST:
         return None
     text = re.sub(_NUMBERED, lambda named: re.sub(r"\W", "", f"n{named[0]}"), fold(content))
     text, negations = re.subn(_NEGATION, lambda no: " " * no[0].isascii(), text)

@@ -1,0 +1,134 @@
+"""The capsules that share a word with a question, judged by the index alone."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from nmemory.model.times import DAY
+from nmemory.recall.asked import Asked
+from nmemory.recall.lanes import Term, united
+from nmemory.recall.scoring import RANK_DATE, RANK_TERM, Company, bits
+from nmemory.store import search
+from nmemory.store.search import Matches, Place, View
+from nmemory.store.transaction import Transaction
+
+# How many capsules are weighed with their company, and how many of those are worth reading.
+_POOL = 400
+_SHORTLIST = 80
+# Past this many index entries, words too common to ground a capsule are not looked up.
+_ENTRIES = 20_000
+# What a rough score gains from bm25, from words next door, and from words in the same session.
+_BM25 = 0.5
+_NEXT_DOOR = 0.6
+_SAME_SESSION = 0.2
+# What is noted in the days after a date may still be about it.
+_HALF_AS_TIMELY = 5 * DAY
+_AFTERMATH = 21 * DAY
+
+
+class Candidates:
+    def __init__(
+        self, tx: Transaction, view: View, asked: Asked, terms: Sequence[Term], min_support: float
+    ) -> None:
+        self._tx = tx
+        self._asked = asked
+        by_word = self._look_up(view, min_support)
+        self.current, self.excluded = united([*by_word.values(), *(t.matches for t in terms)])
+        # The question's words that each capsule holds.
+        self.held = dict.fromkeys((*self.current, *self.excluded), 0)
+        for place, matches in by_word.items():
+            bit = 1 << place
+            for number in (*matches.eligible, *matches.excluded):
+                self.held[number] |= bit
+        # How near each is to the date that was asked about: 1 if it is of that date.
+        self.timely = self._timeliness()
+        self._weigh = cache(asked.scale.rough_score)
+        self.score = self._scores(terms)
+        self._sessions: dict[int, int] = {}
+        self.shortlist = self._most_promising(self._pool(terms))
+
+    def covered(self, number: int) -> int:
+        """The words that a capsule holds, and those of the date if it is of about that date."""
+        held = self.held[number]
+        return held | self._asked.date_words if held and self.timely.get(number, 0) >= 0.5 else held
+
+    def supported(self, min_support: float) -> set[int]:
+        """Those that hold enough of the question to be evidence, unless reading shows otherwise."""
+        support = cache(self._asked.scale.rough_support)
+        enough = {held for held in set(self.held.values()) if support(held) >= min_support}
+        strong = {number for number, held in self.held.items() if held in enough}
+        return strong.union(n for n in self.timely if support(self.covered(n)) >= min_support)
+
+    def company(self, place: Place | None) -> Company:
+        """Only a capsule that could itself be offered lends its words to another."""
+        if place is None:
+            return Company()
+        before, after = (
+            [self.held[number] if number in self.current else 0 for number in side]
+            for side in (place.before, place.after)
+        )
+        return Company(before, after, self._sessions.get(place.session, 0), place.is_reply)
+
+    def _look_up(self, view: View, min_support: float) -> dict[int, Matches]:
+        """The capsules that hold each word, by its place in the question."""
+        words, scale = self._asked.words, self._asked.scale
+        waiting = sum(1 << place for place, word in enumerate(words) if word.forms or word.aliases)
+        found: dict[int, Matches] = {}
+        entries = 0
+        for place in sorted(bits(waiting), key=lambda place: -words[place].weight.support):
+            word = words[place]
+            entries += sum(word.forms.values())
+            is_costly = entries > _ENTRIES and any(each.eligible for each in found.values())
+            if word.aliases or not is_costly or scale.rough_support(waiting) >= min_support:
+                found[place] = search.matching(self._tx, view, [*zip(word.forms), *word.aliases])
+                waiting ^= 1 << place
+        return found
+
+    def _timeliness(self) -> dict[int, float]:
+        periods = self._asked.time.periods if self._asked.time else []
+        if not periods:
+            return {}
+        timely = {}
+        span = periods[0].first, periods[-1].last + _AFTERMATH
+        for number, start in search.starting_within(self._tx, self.held, *span):
+            late = start - max(period.last for period in periods if period.first <= start)
+            if late < _AFTERMATH:
+                timely[number] = 0.5 ** (max(0, late) / _HALF_AS_TIMELY)
+        return timely
+
+    def _scores(self, terms: Sequence[Term]) -> dict[int, float]:
+        score = dict(zip(self.held, map(self._weigh, self.held.values()), strict=True))
+        for number, nearness in self.timely.items():
+            score[number] += RANK_DATE * nearness
+        for term in terms:
+            for number in term.matches.eligible:
+                score[number] += RANK_TERM
+        return score
+
+    def _pool(self, terms: Sequence[Term]) -> list[int]:
+        """The best by their words. bm25 adds length, repeats and the words not looked up."""
+        score = self.score
+        ranked = sorted(sorted(self.current, reverse=True), key=score.__getitem__, reverse=True)
+        if len(ranked) <= _SHORTLIST:
+            return ranked
+        floor = score[ranked[:_POOL][-1]]
+        pool = [number for number in ranked if score[number] >= floor]
+        words = [form for word in self._asked.words for form in word.forms]
+        words += [alias for word in self._asked.words for each in word.aliases for alias in each]
+        words += [word for term in terms for word in term.words]
+        bm25 = list(search.by_bm25(self._tx, words, pool, _POOL))
+        for number, value in bm25:
+            score[number] += _BM25 * value / bm25[0][1]
+        return sorted(pool, key=score.__getitem__, reverse=True)[:_POOL]
+
+    def _most_promising(self, pool: list[int]) -> list[int]:
+        held = self.held
+        sessions = search.sessions_of(self._tx, pool)
+        for number, session in sessions.items():
+            self._sessions[session] = self._sessions.get(session, 0) | held[number]
+        promise = {number: self.score[number] for number in pool}
+        for number, session in sessions.items():
+            # Adjacent numbers stand in for neighbours here; those that are read get the real ones.
+            around = held.get(number - 2, 0) | held.get(number - 1, 0) | held.get(number + 1, 0)
+            promise[number] += _NEXT_DOOR * self._weigh(around & ~held[number])
+            promise[number] += _SAME_SESSION * self._weigh(self._sessions[session])
+        return sorted(pool, key=promise.__getitem__, reverse=True)[:_SHORTLIST]
