@@ -117,4 +117,6 @@ def inside(
     with opened(db, project, mode, create=create) as context:
         if project and not context.is_auto:
             context.default_fence = Fence(context.project)
+        if not context.is_auto:
+            context.recognise()
         yield context

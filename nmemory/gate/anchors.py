@@ -111,6 +111,7 @@ class Checkout:
     def __init__(self, context: Context) -> None:
         self._root = context.anchor_root
         self._project = context.project
+        self._other_roots = context.other_roots
         self._last_read: tuple[str, bytes | None] | None = None
 
     def check(self, capsule: Capsule) -> Check:
@@ -119,6 +120,8 @@ class Checkout:
         cited = citation(attestation.anchor)
         if not self._root or not cited or attestation.anchor_session:
             return Check()
+        if root := self._other_roots.get(capsule.project):
+            return self._check(root, cited, attestation.fingerprint)
         if f"{capsule.project}/".startswith(f"{self._project}/"):
             return self._check(self._root, cited, attestation.fingerprint)
         # With no project named, the checkout may be the capsule's own: a match shows that it is.
@@ -151,8 +154,8 @@ class Checkout:
         return Check(True, "unchanged", f"{cited.path}:{span}" if found != start else None)
 
     def _read(self, root: str, path: str) -> bytes | None:
-        if self._last_read is None or self._last_read[0] != path:
-            self._last_read = path, read(root, path)
+        if self._last_read is None or self._last_read[0] != f"{root}/{path}":
+            self._last_read = f"{root}/{path}", read(root, path)
         return self._last_read[1]
 
 

@@ -35,6 +35,8 @@ class Context:
         self.client = client
         self.cwd = cwd or _working_directory()
         self.anchor_root = self.variable("NMEMORY_ANCHOR_ROOT") or self.cwd
+        # Anchor roots that hold for one project only, by its name.
+        self.other_roots: dict[str, str] = {}
         named = project or self.variable("NMEMORY_PROJECT") or "default"
         self.project = checked_project(named)
         self.is_auto = self.project == AUTO
@@ -52,14 +54,21 @@ class Context:
         if not (self.is_auto and self.cwd):
             return
         self.repository = here = repositories.find(self.cwd) or self.repository
+        self.anchor_root = self.variable("NMEMORY_ANCHOR_ROOT") or (here.root if here else self.cwd)
         if here is None:
             return
-        self.anchor_root = self.variable("NMEMORY_ANCHOR_ROOT") or here.root
         with self.store.read() as tx:
             self._enter(clones.project(tx, here.clone, here.remote) or here.name)
             outdated = clones.has_other_remote(tx, here.clone, here.remote)
         if outdated:
             self.store.note(self.record_clone)
+
+    def recognise(self) -> None:
+        """Without entering the project of the repository here, lets its anchors be checked."""
+        if here := repositories.find(self.cwd) if self.cwd else None:
+            with self.store.read() as tx:
+                project = clones.project(tx, here.clone, here.remote) or here.name
+            self.other_roots[project] = self.variable("NMEMORY_ANCHOR_ROOT") or here.root
 
     def record_clone(self, tx: Transaction) -> None:
         """Part of every write, so that what it stores stays in reach when the remote changes."""
