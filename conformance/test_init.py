@@ -134,6 +134,13 @@ def test_a_file_that_cannot_be_edited_safely_gets_a_snippet(sandbox, saved, mode
     assert "nmemory" in load(sandbox, ".gemini/settings.json")["mcpServers"]
 
 
+def test_a_snippet_keeps_what_the_entry_had(sandbox):
+    older = {"command": "nmemory", "args": ["--db", "/mine"]}
+    save(sandbox, CURSOR, {"mcpServers": {"nmemory": older}}).chmod(0o444)
+    out = sandbox.run("init", status=1).out
+    assert '"/mine"' in out and "nmemory project use default" in out
+
+
 def test_an_entry_pasted_among_comments_counts_as_registered(sandbox):
     save(sandbox, CURSOR, b"// mine\n" + json.dumps({"mcpServers": {"nmemory": ENTRY}}).encode())
     assert "in place" in sandbox.run("init").out

@@ -1,6 +1,8 @@
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -49,3 +51,9 @@ def test_threads_share_one_memory(opened):
 def test_importing_the_package_loads_nothing_else():
     probe = "import sys; was = set(sys.modules); import nmemory; print(set(sys.modules) - was)"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "{'nmemory'}\n"
+
+
+def test_the_example_in_the_manual_runs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs/python.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"(?s)```python\n(.*?)```", page)[1], {})

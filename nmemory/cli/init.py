@@ -93,6 +93,10 @@ def _register(host: Host, launch: Launch, dry_run: bool) -> list[bool]:
 
     def add_server(data: Table) -> None:
         nonlocal entry, had_project
+        if entry:
+            # For a snippet: it shows the entry with all that its owner had set.
+            data[host.table] = {"nmemory": entry}
+            return
         former = entries.server(host, data)
         had_project = former is None or bool(entries.setting(former, "--project"))
         entries.add_server(host, data, launch)

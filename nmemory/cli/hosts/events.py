@@ -76,7 +76,7 @@ def seen_by(context: Context, session: str) -> set[int]:
 
 
 def record(context: Context, session: str, answer: Answer, *, anew: bool, recalled: bool) -> None:
-    """Ids only, and only if the store is free: at worst, a capsule is shown twice."""
+    """Ids only, and only if no other process is writing: the host must not wait for this."""
     now = context.clock()
 
     def note(tx: Transaction) -> None:
