@@ -1,0 +1,80 @@
+"""Installs this tree as a newcomer would. It needs the package index, and most of a minute."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def shell(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def newcomer(tmp_path):
+    """The real environment, so that the package index is found, with a scratch place to install."""
+    return os.environ | {
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "XDG_DATA_HOME": str(tmp_path / "data"),
+        "NMEMORY_BIN_DIR": str(tmp_path / "my bin"),
+    }
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """The working tree, committed to a repository of its own."""
+    copy = tmp_path / "repository"
+    shutil.copytree(
+        ROOT / "nmemory", copy / "nmemory", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for name in ("pyproject.toml", "README.md", "install.sh", ".gitignore"):
+        shutil.copy(ROOT / name, copy)
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    for step in (("init", "-q"), ("add", "."), (*author, "commit", "-qm", "Copy the tree")):
+        shell("git", *step, cwd=copy)
+    return copy
+
+
+def test_piped_with_a_git_url(repository, newcomer, sandbox, tmp_path):
+    script = (repository / "install.sh").read_text()
+    shown = shell(
+        "sh", "-s", "--", repository.as_uri(), input=script, env=newcomer, cwd=sandbox.cwd
+    )
+    command = tmp_path / "my bin" / "nmemory"
+    assert "abstain" in shown and f"claude mcp add --scope user nmemory -- '{command}'" in shown
+    (package,) = tmp_path.glob("data/nmemory/env.*/lib/*/site-packages/nmemory")
+    assert list(package.glob("__pycache__/tools.*.pyc")) and (package / "py.typed").exists()
+    shutil.rmtree(repository)
+    sandbox.run("remember", "Staging listens on port 8443", command=[command])
+    assert "8443" in sandbox.run("export", "--format", "html", command=[command]).out
+
+
+@pytest.mark.long
+def test_upgrades_keep_one_earlier_version_and_a_failed_one_changes_nothing(
+    repository, newcomer, tmp_path
+):
+    command = tmp_path / "my bin" / "nmemory"
+    command.parent.mkdir()
+    command.write_text("the Rust program")
+    for _ in range(3):
+        shell(repository / "install.sh", env=newcomer)
+    assert command.with_name("nmemory.previous").read_text() == "the Rust program"
+    installed = command.resolve()
+    (repository / "nmemory" / "server" / "app.py").write_text("raise SystemExit(1)")
+    assert subprocess.run([repository / "install.sh"], env=newcomer, capture_output=True).returncode
+    assert command.resolve() == installed and len(list(tmp_path.glob("data/nmemory/env.*"))) == 2
+
+
+def test_piped_without_a_url_it_says_what_it_needs(newcomer, tmp_path):
+    script = (ROOT / "install.sh").read_text()
+    done = subprocess.run(
+        ["sh"], input=script, env=newcomer, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "git URL" in done.stderr
