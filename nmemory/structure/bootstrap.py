@@ -20,8 +20,8 @@ _SHOWN = 10
 _SPARE = 5
 # Terms are looked for in a kind's heaviest capsules, and in each term's newest matches. The
 # bounds keep the cost apart from the store's size.
-_HEAVIEST = 100
-_NEWEST_MATCHES = 300
+_HEAVIEST = 40
+_NEWEST_MATCHES = 250
 
 _KINDS: tuple[Kind, ...] = ("constraint", "decision", "failure_pattern")
 

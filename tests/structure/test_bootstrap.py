@@ -8,6 +8,8 @@ from nmemory.model.times import DAY, timestamp
 from nmemory.store import capsules, work
 
 PROJECTS = ("acme", "acme/api", "acme/web", "acme-old", "other")
+# Ranking by terms is exact while each matches no more than 250 capsules.
+COLOURS = ("red", "green", "red green", "", "", "", "", "")
 SECTIONS = {"constraints": "constraint", "decisions": "decision", "traps": "failure_pattern"}
 
 
@@ -18,7 +20,7 @@ def fill(memory, count):
         starts = memory.now + chance.randint(-200, 10) * DAY
         items.append(
             {
-                "content": f"note {number} {chance.choice(['red', 'green', 'red green', ''])}",
+                "content": f"note {number} {chance.choice(COLOURS)}",
                 "source": "user",
                 "anchor": "here",
                 "project_id": chance.choice(PROJECTS),
