@@ -94,3 +94,15 @@ def test_a_view_gets_the_reply_as_structured_content(stocked, tool, arguments):
 )
 def test_bad_arguments(server, tool, arguments, code):
     assert server.error(tool, **arguments)["code"] == code
+
+
+def test_the_verb_writes_the_tools_document(stocked):
+    for flags, fence in (
+        ((), {}),
+        (("--project", "default"), {"project_id": "default"}),
+        (("--project-prefix", "acme"), {"project_prefix": "acme"}),
+    ):
+        written = stocked.sandbox.run("export", "--no-stamp", *flags, env={"LC_ALL": "C"}).out
+        assert written == stocked.call("export", stamp=False, **fence)["markdown"]
+    assert "No such project" in stocked.sandbox.run("export", "--project", "acne").err
+    assert "markdown" in stocked.sandbox.run("export", "--format", "pdf", status=1).err

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, cast
 
 from mcp.server import Server
@@ -9,7 +10,9 @@ from mcp.server.stdio import stdio_server
 
 from nmemory import __version__
 from nmemory.gate.context import Context
+from nmemory.server import resources
 from nmemory.server.calls import Calls
+from nmemory.server.prompts import Prompts
 from nmemory.server.stdio import Pipes
 from nmemory.tools import Tool
 
@@ -38,14 +41,20 @@ def serve(context: Context, tools: Mapping[str, Tool]) -> None:
 
 
 def _server(context: Context, tools: Mapping[str, Tool]) -> Server[Any]:
-    calls = Calls(context, tools)
+    calls, prompts = Calls(context, tools), Prompts(tools)
     server = Server(
         "nmemory",
         version=__version__,
         instructions=INSTRUCTIONS,
         on_list_tools=calls.list_tools,
         on_call_tool=calls.call_tool,
+        on_list_resources=resources.list_resources,
+        on_list_resource_templates=resources.list_templates,
+        on_read_resource=partial(resources.read_resource, context),
+        on_list_prompts=prompts.list_prompts,
+        on_get_prompt=prompts.get_prompt,
     )
+    server.extensions.update(resources.EXTENSIONS)
     # The SDK's only middleware makes telemetry spans.
     server.middleware.clear()
     return server

@@ -1,0 +1,20 @@
+// A host for one MCP App, on the official bridge. test_apps.py bundles it and supplies `callTool`.
+
+import { AppBridge, PostMessageTransport } from "@modelcontextprotocol/ext-apps/app-bridge";
+
+window.host = async (html, theme, args, result) => {
+  const frame = document.body.appendChild(document.createElement("iframe"));
+  frame.sandbox = "allow-scripts";
+  frame.style = "display: block; width: 100%; border: 0";
+  document.body.style.margin = 0;
+  const about = { name: "test", version: "1" };
+  window.bridge = new AppBridge(null, about, { serverTools: {} }, { hostContext: { theme } });
+  bridge.oncalltool = (call) => callTool(call.name, call.arguments);
+  bridge.onsizechange = ({ height }) => (frame.height = height);
+  const initialized = new Promise((resolve) => (bridge.oninitialized = resolve));
+  await bridge.connect(new PostMessageTransport(frame.contentWindow, frame.contentWindow));
+  frame.srcdoc = html;
+  await initialized;
+  await bridge.sendToolInput({ arguments: args });
+  await bridge.sendToolResult(result);
+};
