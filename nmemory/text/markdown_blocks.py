@@ -13,7 +13,7 @@ from functools import cache
 from markdown_it import MarkdownIt
 
 _LINE_END = re.compile(r"\r\n?|\n")
-_BULLET = re.compile(r" {0,3}[-*+][ \t]{0,4}")
+_BULLET = re.compile(r" {0,3}[-*+][ \t\xa0]{0,4}")
 # Context is repeated in each item, so it is kept to the size of a heading.
 _LONGEST_CONTEXT = 200
 
@@ -153,8 +153,9 @@ class _Splitter:
 
 
 def _parts(lines: list[str]) -> Iterator[_Part]:
-    part = _Part("", 0, 0)
-    for token in _parser().parse("\n".join(lines)):
+    # Text pasted from a page has no-break spaces after its bullets and hashes.
+    source, part = "\n".join(lines).replace("\xa0", " "), _Part("", 0, 0)
+    for token in _parser().parse(source):
         if token.map is None or token.level > 1:
             continue
         start, end = token.map

@@ -53,6 +53,10 @@ def test_each_bullet_is_a_block_under_its_headings_and_lead_in():
     ]
 
 
+def test_no_break_spaces_do_not_hide_headings_and_bullets():
+    assert split("#\xa0Git\n-\xa0sign\n-\xa0rebase") == [(2, 2, "Git: sign"), (3, 3, "Git: rebase")]
+
+
 def test_numbered_steps_stay_together():
     assert split("1. build\n\n2. sign") == [(1, 3, "1. build\n\n2. sign")]
 

@@ -12,8 +12,6 @@ from nmemory.model.records import Kind
 from nmemory.text.cues import obvious_kind
 from nmemory.text.markdown_blocks import split_front_matter
 
-INDEX = "MEMORY.md"
-
 _MENTION = re.compile(r"\[\[([^\[\]|#\n]{1,200}+)|\]\((?:\./)?([^()/\n]{1,200}?)\.md[)#]")
 
 
@@ -23,7 +21,7 @@ def read(path: Path) -> list[Document]:
     stems = {file.stem: file.stem for file in paths}
     documents = markdown.read_each(paths, lambda file: _read_file(file, stems))
     for document in documents:
-        if document.path.name == INDEX:
+        if document.path.name == files.MEMORY_INDEX:
             own = [note for note in document.notes if not _mentioned(note, stems)]
             document.skipped["index entries"] = len(document.notes) - len(own)
             document.notes = own
@@ -37,7 +35,7 @@ def read(path: Path) -> list[Document]:
 
 
 def _read_file(path: Path, stems: dict[str, str]) -> Document:
-    if path.name == INDEX:
+    if path.name == files.MEMORY_INDEX:
         return markdown.read_file(path)
     source, lines = split_front_matter(files.read_text(path, limits.MARKDOWN))
     header, document = FrontMatter(source), Document(path)

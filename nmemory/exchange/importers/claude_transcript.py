@@ -44,10 +44,6 @@ class _Line(files.Record):
     timestamp: str = ""
 
 
-def is_line_of_one(line: dict[str, Any]) -> bool:
-    return "sessionId" in line or (line.get("type") in ("user", "assistant") and "message" in line)
-
-
 def load(context: Context, path: Path, report: Report) -> None:
     paths = files.files_in(path, (".jsonl",)) if path.is_dir() else [path]
     for done, file in enumerate(paths, 1):

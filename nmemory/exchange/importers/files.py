@@ -19,6 +19,9 @@ from nmemory.model.times import instant, timestamp
 T = TypeVar("T")
 
 BOM = b"\xef\xbb\xbf"
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
+# The file that marks a folder as Claude Code's memory.
+MEMORY_INDEX = "MEMORY.md"
 
 
 class Record:
@@ -62,8 +65,8 @@ def read_text(path: Path, limit: limits.Limit) -> str:
         if not path.is_file():
             raise unreadable(path, "is not a regular file", "Name a file that holds the text.")
         text = path.read_text("utf-8-sig")
-        if "\0" in text:
-            raise UnicodeError
+    if "\0" in text:
+        raise unreadable(path, "holds NUL bytes, so it is not UTF-8 text", "Save it as UTF-8.")
     return text
 
 

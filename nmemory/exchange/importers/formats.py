@@ -1,44 +1,32 @@
 """The formats of `nmemory import`: telling which one a path holds, and loading it."""
 
 import os
-from collections.abc import Callable
 from contextlib import closing
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from nmemory.exchange.importers import (
-    claude_memory,
-    claude_transcript,
-    engram,
-    files,
-    jsonl,
-    markdown,
-    memory_bridge,
-    neurodivergent,
-    server_memory,
-)
-from nmemory.exchange.importers.intake import ACTION, Intake
+from nmemory.exchange.importers import files
+from nmemory.exchange.importers.intake import ACTION, BATCH_ITEMS, Intake
 from nmemory.exchange.importers.notes import Document
 from nmemory.exchange.importers.report import Report
 from nmemory.gate.context import Context
 from nmemory.gate.writer import writing
 from nmemory.model.errors import NMemoryError
 
-# A format's name is also the source of the notes that are read from it.
-_READERS: dict[str, Callable[[Path], list[Document]]] = {
-    "markdown": markdown.read,
-    "claude-memory": claude_memory.read,
-    "server-memory": server_memory.read,
-    "engram": engram.read,
-    "neurodivergent-memory": neurodivergent.read,
-    "memory-bridge": memory_bridge.read,
+# Each format's module, imported when it is used. One with `read` makes documents, whose notes
+# take the format's name as their source; one with `load` writes for itself.
+FORMATS = {
+    "markdown": "markdown",
+    "claude-memory": "claude_memory",
+    "claude-transcript": "claude_transcript",
+    "server-memory": "server_memory",
+    "engram": "engram",
+    "neurodivergent-memory": "neurodivergent",
+    "memory-bridge": "memory_bridge",
+    "jsonl": "jsonl",
 }
-_STREAMS: dict[str, Callable[[Context, Path, Report], None]] = {
-    "claude-transcript": claude_transcript.load,
-    "jsonl": jsonl.load,
-}
-FORMATS = (*_READERS, *_STREAMS)
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 # A damaged first line must not hide what the rest of a file is.
@@ -49,33 +37,28 @@ def detect(path: Path) -> str:
     """Call it before opening the store: closing a live database's file drops its locks."""
     with files.reading(path):
         if path.is_dir():
-            return "claude-memory" if claude_memory.INDEX in os.listdir(path) else "markdown"
-        if path.suffix.lower() in markdown.SUFFIXES:
-            in_memory_folder = claude_memory.INDEX in os.listdir(path.parent)
-            return (
-                "claude-memory" if in_memory_folder and path.parent.name == "memory" else "markdown"
-            )
+            return "claude-memory" if _has_index(path) else "markdown"
         path.stat()
+        if path.suffix.lower() in files.MARKDOWN_SUFFIXES:
+            folder = path.absolute().parent
+            return "claude-memory" if folder.name == "memory" and _has_index(folder) else "markdown"
         # Looking into a pipe would use it up.
-        if path.is_file() and (name := _by_content(path)):
-            return name
-    raise NMemoryError(
-        "unknown_format",
-        f"The format of {path} is not clear from what it holds.",
-        f"Name it with --format: {', '.join(FORMATS)}.",
-    )
+        if not path.is_file():
+            raise _unknown(path, "is not a regular file")
+        return _by_content(path)
 
 
 def load(context: Context, path: Path, name: str, report: Report) -> None:
-    if name in _STREAMS:
-        _STREAMS[name](context, path, report)
+    module = import_module(f"{__package__}.{FORMATS[name]}")
+    if hasattr(module, "load"):
+        module.load(context, path, report)
         return
-    documents = _READERS[name](path)
+    documents = module.read(path)
     intake = Intake(context, name, documents)
-    for start in range(0, len(intake.entries), jsonl.BATCH_ITEMS):
+    for start in range(0, len(intake.entries), BATCH_ITEMS):
         with writing(context, ACTION) as writer:
-            intake.store(writer, intake.entries[start : start + jsonl.BATCH_ITEMS])
-        report.progress(min(1, (start + jsonl.BATCH_ITEMS) / len(intake.entries)))
+            intake.store(writer, intake.entries[start : start + BATCH_ITEMS])
+        report.progress(min(1, (start + BATCH_ITEMS) / len(intake.entries)))
     with writing(context, ACTION) as writer:
         changes = intake.finish(writer)
     report.also.update(
@@ -98,24 +81,38 @@ def _count(documents: list[Document], intake: Intake, report: Report) -> None:
             report.stored(entry.admitted, entry.done)
 
 
-def _by_content(path: Path) -> str | None:
+def _has_index(folder: Path) -> bool:
+    return files.MEMORY_INDEX in os.listdir(folder)
+
+
+def _by_content(path: Path) -> str:
     with path.open("rb") as file:
-        head = file.read(4096)
+        head = file.read(4096).removeprefix(files.BOM).lstrip()
     if head.startswith(_SQLITE_HEADER):
         return "memory-bridge"
     with closing(files.json_lines(path)) as lines:
         for _, value, _ in islice(lines, _LINES_LOOKED_AT):
-            if isinstance(value, dict) and (name := _by_keys(value)):
+            if isinstance(value, dict) and head[:1] != b"[" and (name := _by_keys(value)):
                 return name
+    if head[:1] == b"[":
+        hint = "If it lists ingest items, put one on each line, as `jq -c '.[]'` does."
+        raise NMemoryError("unknown_format", f"{path} starts like a JSON array.", hint)
     # Both are one JSON object, which is usually spread over many lines.
     if b'"nextMemoryId"' in head or b'"memories"' in head:
         return "neurodivergent-memory"
-    return "engram" if b'"exported_at"' in head or b'"observations"' in head else None
+    if b'"exported_at"' in head or b'"observations"' in head:
+        return "engram"
+    raise _unknown(path, "is in no format that could be recognised" if head else "is empty")
 
 
 def _by_keys(line: dict[str, Any]) -> str | None:
     if line.get("type") in ("entity", "relation"):
         return "server-memory"
-    if claude_transcript.is_line_of_one(line):
+    if "sessionId" in line or (line.get("type") in ("user", "assistant") and "message" in line):
         return "claude-transcript"
     return "jsonl" if "content" in line and ("source" in line or "anchor" in line) else None
+
+
+def _unknown(path: Path, problem: str) -> NMemoryError:
+    hint = f"Name its --format: {', '.join(FORMATS)}."
+    return NMemoryError("unknown_format", f"{path} {problem}.", hint)

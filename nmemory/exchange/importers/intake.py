@@ -18,6 +18,8 @@ from nmemory.store import edges, imports, labels
 from nmemory.store.transaction import text_hash
 
 ACTION = "memory_import"
+# A batch bounds the memory, and how long another writer waits for the lock.
+BATCH_ITEMS = 5_000
 
 
 @dataclass

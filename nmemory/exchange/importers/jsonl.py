@@ -7,7 +7,7 @@ import orjson
 from pydantic import TypeAdapter
 
 from nmemory.exchange.importers import files
-from nmemory.exchange.importers.intake import ACTION
+from nmemory.exchange.importers.intake import ACTION, BATCH_ITEMS
 from nmemory.exchange.importers.report import Report
 from nmemory.gate.capture import capture
 from nmemory.gate.context import Context
@@ -16,8 +16,6 @@ from nmemory.gate.writer import writing
 from nmemory.model.arguments import parse
 from nmemory.model.errors import NMemoryError
 
-# A batch bounds the memory, and how long another writer waits for the lock.
-BATCH_ITEMS = 5_000
 _BATCH_BYTES = 2 << 20
 _ITEM = TypeAdapter(Item)
 

@@ -14,7 +14,6 @@ from nmemory.model.records import Kind
 from nmemory.text.cues import obvious_kind
 from nmemory.text.markdown_blocks import blocks, split_front_matter
 
-SUFFIXES = (".md", ".markdown", ".mdc")
 _NOT_THE_USERS = ("node_modules", "site-packages")
 
 
@@ -64,4 +63,4 @@ def _walk(root: Path) -> Iterator[Path]:
 
     for folder, inner, _ in os.walk(root, onerror=refuse):
         inner[:] = sorted(name for name in inner if name[0] != "." and name not in _NOT_THE_USERS)
-        yield from files.files_in(Path(folder), SUFFIXES)
+        yield from files.files_in(Path(folder), files.MARKDOWN_SUFFIXES)
