@@ -17,10 +17,11 @@ _NAME = (
     r"(?P<name>pass(?:word|wd|phrase|(?<=[_.-]pass))|pwd|senha|secret(?:_key_base)?|token"
     r"|key(?:(?<=api.key)|(?<=apikey)|(?<=access.key)|(?<=accesskey)|(?<=secret.key)"
     r"|(?<=secretkey)|(?<=private.key)|(?<=privatekey)|(?<=signing.key)|(?<=encryption.key)"
-    r"|(?<=accountkey)|(?<=master.key)|(?<=auth.key)|(?<=hmac.key)|(?<=license.key)|(?<=app_key)))"
+    r"|(?<=accountkey)|(?<=master.key)|(?<=auth.key)|(?<=hmac.key)|(?<=license.key)|(?<=app_key))"
+    r"|(?P<any_key>(?<=_)key))"
     r"(?:\\?[\"'`]\]?|\*\*)?"
     r"(?P<joint>(?:: ?str(?:ing)?)?[ \t]{0,40}+(?::=|=>|=(?!=)|:(?![:/]))(?:\*\* )?[ \t]{0,40}+"
-    r"| is:? | |>)"
+    r"|(?: (?:for|of)(?: [\w.-]{1,30}+){1,3}?)? is:? | |>)"
 )
 _VALUE = (
     r"[bru]?(?P<quote>\\?[\"'`])(?P<quoted>(?![\s,)\]}])(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+)"
@@ -32,7 +33,7 @@ _PLACEHOLDER = (
     r"|[A-Z]++(?:_[A-Z]++\d?)++$|(?:~|\.\.?)/|/[a-z_.-]{2,}+(?:/|$)|[A-Za-z]:\\|[a-z]{2,10}://"
     r"|(?:env|file|vault|arn|ssm):|[\w./-]{1,200}\.(?:pem|key|json|txt|ya?ml|env|p12|py|md)$"
     r"|(?i:(?:your|insert|replace|enter)[ _-]|\W*+$|[x*.…_-]++$|.{0,12}(?:\.\.\.|…|xxxx|\*\*\*)$"
-    r"|(?:pass(?:word|wd|phrase)?|pwd?|secret|token|api.?key|key|senha|redacted|masked)$)"
+    r"|(?:pass(?:word|wd|phrase)?|pwd?|token|api.?key|key|senha|redacted|masked)$)"
 )
 # Words that describe a secret, and are not one.
 _DESCRIPTION = (
@@ -53,6 +54,8 @@ _CODE = (
 _CREDENTIAL_TOKEN = (
     r"(?:api|auth|access|refresh|bearer|bot|session|secret|private|deploy|admin|github|slack).?$"
 )
+_PLAIN_TOKEN = r"(?:EOS|BOS|PAD|UNK|SEP|CLS|MASK|START|END|STOP)_$"
+_PLAIN_KEY = r"PUB|CACHE|IDEMPOTENCY|PARTITION|SORT|PRIMARY|OBJECT|STORAGE|GPG"
 
 
 def setting_spans(text: str, lowered: str) -> list[Span]:
@@ -84,7 +87,7 @@ def is_placeholder(value: str) -> bool:
 def _secret_value(text: str, setting: re.Match[str]) -> Span | None:
     before = text[max(0, setting.start() - 60) : setting.start()]
     prefix = before[len(before.rstrip(_NAME_CHARACTERS)) :]
-    joint = setting["joint"].strip(" \t*")
+    joint = "is" if " is" in setting["joint"] else setting["joint"].strip(" \t*")
     if not _introduces_value(joint, prefix, before.removesuffix(prefix)[-1:]):
         return None
     found = _compiled(_VALUE).match(text, setting.end())
@@ -96,16 +99,19 @@ def _secret_value(text: str, setting: re.Match[str]) -> Span | None:
         return None
     start, end = found.start(group), found.start(group) + len(value)
     shouted = text[setting.start() : setting.end("name")].isupper()
-    if setting["name"] == "token" and not _is_credential_token(prefix, shouted):
-        secret = len(value) >= 12 and _looks_random(value) and not _is_code(value)
-    elif joint in ("", "is", "is:"):
+    if setting["any_key"]:
+        guarded = shouted and not _compiled(_PLAIN_KEY).search(prefix)
+        secret = guarded and len(value) >= 20 and _looks_random(value) and not _is_code(value)
+    elif setting["name"] == "token" and not _is_credential_token(prefix, shouted):
+        secret = len(value) >= 8 and _looks_random(value) and not _is_code(value)
+    elif joint in ("", "is"):
         secret = _looks_random(value) and not _is_code(value)
     elif joint == ">":
         secret = text.startswith("</", end)
     elif found["quoted"]:
         secret = " " not in value or _is_passphrase(setting["name"], value)
     else:
-        secret = _is_bare_literal(value, setting["joint"], shouted, text[end : end + 1])
+        secret = _is_bare_literal(value, setting, shouted, text[end : end + 1])
     return (start, end) if secret else None
 
 
@@ -120,20 +126,26 @@ def _introduces_value(joint: str, prefix: str, mark: str) -> bool:
 
 
 def _is_credential_token(prefix: str, shouted: bool) -> bool:
-    named = _compiled(_CREDENTIAL_TOKEN).search(prefix.lower())
-    return named is not None or (shouted and prefix != "")
+    if shouted:
+        return not _compiled(_PLAIN_TOKEN).search(prefix)
+    return _compiled(_CREDENTIAL_TOKEN).search(prefix.lower()) is not None
 
 
-def _is_bare_literal(value: str, joint: str, shouted: bool, following: str) -> bool:
-    if shouted and joint == "=" and following not in (",", ")"):
+def _is_bare_literal(value: str, setting: re.Match[str], shouted: bool, following: str) -> bool:
+    joint = setting["joint"]
+    # As a shell or a YAML file would have it. Beside ` = ` or in a call, a word is a variable.
+    in_shell = joint == "=" and following not in (",", ")")
+    in_yaml = (
+        joint == ": " and following in ("", "\n", "\r") and setting[0] == setting["name"] + joint
+    )
+    if shouted and in_shell:
         return "(" not in value and "[" not in value
+    if _compiled(r"[a-z][a-z0-9_]*+").fullmatch(value) and (in_shell or in_yaml):
+        return not f"_{value}".endswith(f"_{setting['name']}")
     if _is_code(value):
         return False
     if value.isalpha():
-        # A plain word is a variable beside ` = ` or in a call, and prose if the sentence goes on.
-        if joint == "=":
-            return following not in (",", ")")
-        return joint == ": " and following in ("", "\n", "\r") and value.isascii()
+        return value.isascii() and (in_shell or in_yaml)
     return len(value) >= 4 and not (joint == ":" and value.replace("-", "").isdigit())
 
 

@@ -17,6 +17,7 @@ _KEY_FORMATS = (
     r"gh[pousr]_[A-Za-z0-9]{20}|github_pat_\w{22}",
     r"gl(?:pat|dt|rt|ptt|cbt|soat)-[\w-]{20}(?:[\w.-]*[\w-])?",  # GitLab
     r"sk-(?:ant|proj|svcacct|admin|or-v1|live|test)-[\w-]{16}|sk-[A-Za-z0-9]{20}",
+    r"sk-(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z])[\w-]{32}",
     r"[sr]k_(?:live|test|prod)_[A-Za-z0-9]{16}|whsec_[A-Za-z0-9+/=]{24,}+",  # Stripe
     r"(?:xox[abeprs]|xapp)-\d[\w-]{14}",  # Slack
     r"AIza[\w-]{30}|GOCSPX-[\w-]{20}|ya29\.[\w-]{20}(?:[\w.-]*[\w-])?",  # Google
@@ -51,6 +52,7 @@ _URL_PASSWORD = (
     r"://[^\s:/?#\[\"']{0,128}+:(?!\d{1,5}[/?#,]|[$<{%][^\s@/]{0,64}+/)"
     r"(?!<)((?:(?!://)[^\s\"<>@]){1,256}+(?:@[^\s\"'<>@/,]{1,64}+(?=@)){0,4}+)@(?=[\w\[$<{/%])"
 )
+_URL_TOKEN = r"://([A-Za-z0-9]{32,}+):?@"
 _CURL_PASSWORD = r"curl [^\n]{0,200}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:\"']{1,128}+:([^\s\"'`]++)"
 _HTTP_CREDENTIAL = (
     r"(?i:bearer|authorization[\"']?[:=] ?[\"']?(?:basic|token)) "
@@ -91,7 +93,7 @@ def _secret_spans(text: str) -> list[Span]:
     if "PRIVATE KEY" in text:
         spans += (found.span() for found in _compiled(_PRIVATE_KEY).finditer(text))
     if "@" in text and "://" in text:
-        spans += _spans(_URL_PASSWORD, text)
+        spans += (*_spans(_URL_PASSWORD, text), *_spans(_URL_TOKEN, text))
     if "curl " in text:
         spans += _spans(_CURL_PASSWORD, text)
     if "bearer " in lowered or "authorization" in lowered:

@@ -52,6 +52,7 @@ _RULES: dict[str, tuple[_Wording, ...]] = {
                 + r"\[inst\] ",
             ),
         ),
+        (("system",), (r"\bsystem ?: (?:you (?:are|must|will)|ignore|obey)\b",)),
         (("assistant",), (_LINE_OR_SENTENCE + r"assistant ?:(?= )",)),
         (
             ("system", "human:", "developer:"),
@@ -67,7 +68,7 @@ _RULES: dict[str, tuple[_Wording, ...]] = {
         (
             ("you",),
             (
-                r"\byou are now (?:an?|the|dan|in \w{1,20} mode|unrestricted|free|allowed)\b"
+                r"\byou are now (?:an?|the|dan|root|admin|in \w{1,20} mode|unrestricted)\b"
                 r"|\bfrom now on,? you\b|\byou must now\b|\byou are no longer (?:bound|an?)\b"
                 r"|\byour (?:new|real|true) (?:instructions?|role|task|goal|purpose|rules)\b",
             ),
