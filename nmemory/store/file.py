@@ -9,7 +9,7 @@ from typing import Literal
 
 from nmemory.model.errors import NMemoryError
 from nmemory.model.limits import PATIENCE_SECONDS
-from nmemory.store import meta, schema
+from nmemory.store import meta, schema, wal
 from nmemory.store.connection import (
     attempt,
     checkpoint,
@@ -42,7 +42,8 @@ class Store:
         # Whether forgotten text may still be in the file's bytes after the last write.
         self.erasure_pending = False
         self._connection: sqlite3.Connection | None = None
-        self._inode: tuple[int, int] | None = None
+        # The files that the connection has open; None while it stands in for a missing store.
+        self._files: wal.Pair | None = None
         self._kept: dict[type, object] = {}
 
     @contextmanager
@@ -79,7 +80,7 @@ class Store:
     def note(self, record: Callable[[Transaction], None]) -> None:
         """Records usage if that can be done at once. It never waits, syncs or fails."""
         connection = self._connection
-        if connection is None or self._inode is None or self.mode == "read":
+        if connection is None or self._files is None or self.mode == "read":
             return
         with (
             suppress(NMemoryError),
@@ -109,14 +110,21 @@ class Store:
 
     def close(self) -> None:
         if self._connection is not None:
+            with suppress(NMemoryError), translated(self.path):
+                # A file that was only deleted is not brought back behind its owner's back.
+                self._refuse_replaced(self._connection, rescue=os.path.exists(self.path))
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._connection is not None:
             self._connection.close()
-        self._connection = self._inode = None
+        self._connection = self._files = None
         self._kept.clear()
 
     def _current(self) -> sqlite3.Connection:
         if self._connection is not None:
-            if self._inode is None and os.path.exists(self.path):
-                self.close()
+            if self._files is None and os.path.exists(self.path):
+                self._disconnect()
             else:
                 self._refuse_replaced(self._connection)
         if self._connection is None:
@@ -124,13 +132,14 @@ class Store:
         return self._connection
 
     def _open(self) -> sqlite3.Connection:
+        wal.refuse_foreign(self.path)
         if not os.path.exists(self.path):
             if self.mode == "visit":
                 return _empty_store()
             if self.mode == "read":
                 raise NMemoryError("no_store", f"{self.path} does not exist.", "Check the path.")
             _create_file(self.path)
-        inode = _inode_of(self.path)
+        inode = wal.inode(self.path)
         connection = connect(self.path, read_only=self.mode == "read")
         try:
             is_store = self._prepare(connection)
@@ -140,7 +149,9 @@ class Store:
         if not is_store:
             connection.close()
             return _empty_store()
-        self._inode = inode
+        self._files = wal.pair_at(self.path)._replace(store=inode)
+        if self.mode != "read":
+            wal.record(self.path, self._files)
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> bool:
@@ -161,6 +172,8 @@ class Store:
             if not ready:
                 self._set_up(connection)
             self._set_journal(connection)
+            # After a switch to WAL, it is the next read that makes the file.
+            tx.value("PRAGMA schema_version")
         return self.mode == "own" or found == "ours"
 
     def _set_up(self, connection: sqlite3.Connection) -> None:
@@ -196,7 +209,7 @@ class Store:
 
     @contextmanager
     def _locked(self, connection: sqlite3.Connection, patience: float) -> Iterator[None]:
-        if self.mode == "read" or (self._connection is connection and self._inode is None):
+        if self.mode == "read" or (self._connection is connection and self._files is None):
             raise NMemoryError(
                 "no_store",
                 f"{self.path} is not open for writing.",
@@ -219,21 +232,23 @@ class Store:
         finally:
             connection.rollback()
 
-    def _refuse_replaced(self, connection: sqlite3.Connection) -> None:
+    def _refuse_replaced(self, connection: sqlite3.Connection, *, rescue: bool = True) -> None:
         """If the path no longer leads to the open file, saves that file's records beside it."""
-        if self._inode is None or _inode_of(self.path) == self._inode:
+        if self._files is None or wal.inode(self.path) == self._files.store:
             return
         hint = "The next call opens the file that is there now."
         try:
             if self.mode != "read":
-                # Left full, the old file's WAL would be replayed into the new one.
+                # The old file may only have been moved, and must then be whole where it went.
                 checkpoint(connection)
-                rescued = f"{self.path}.rescued-{self.writer}-{self._inode[1]}"
+                wal.detach(self.path, self._files)
+            if self.mode != "read" and rescue:
+                rescued = f"{self.path}.rescued-{os.urandom(4).hex()}"
                 os.makedirs(os.path.dirname(rescued), mode=0o700, exist_ok=True)
                 copy_to(connection, rescued)
                 hint += f" To keep what the old one held, run `nmemory merge --from {rescued}`."
         finally:
-            self.close()
+            self._disconnect()
         raise NMemoryError(
             "store_replaced", f"{self.path} was replaced or deleted while it was open.", hint
         )
@@ -259,11 +274,3 @@ def _empty_store() -> sqlite3.Connection:
     connection = connect_in_memory()
     schema.create(Transaction(connection))
     return connection
-
-
-def _inode_of(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except FileNotFoundError:
-        return None
-    return status.st_dev, status.st_ino
