@@ -23,6 +23,7 @@ TEXT = Limit(1 << 20, "bytes", "Split it into smaller notes, or store a summary 
 NAME = Limit(1_000, "characters", "Use a shorter name.")
 ANCHOR = Limit(20, "lines", "An anchor points at the evidence, as in src/app.py:12-30.")
 CITED = Limit(1_000, "turns", "Cite the turns that say it, as in sess-3:4-6.")
+HOPS = Limit(20, "hops", "Traverse again from the furthest capsule reached.")
 TAGS = Limit(256, "tags", "Keep the tags that you will filter by.")
 BATCH = Limit(10_000, "items", "Send several batches, or use `nmemory import --format jsonl`.")
 MESSAGE = Limit(32 << 20, "bytes", "Send several smaller calls.")
