@@ -81,7 +81,7 @@ def _admitted(item: Item | NMemoryError, project: str) -> Admitted | NMemoryErro
 def _outcome(writer: Writer, item: Admitted | NMemoryError, where: str) -> Reply:
     if isinstance(item, NMemoryError):
         return rejected_row(item, where)
-    nearby = {} if capsules.by_key(writer.tx, item.key) else hints(writer.tx, item)
+    nearby = {} if capsules.by_key(writer.tx, item.key) else hints(writer, item)
     try:
         with derived.savepoint(writer.tx):
             return outcome_row(item, capture(writer, item), nearby)
