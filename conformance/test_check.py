@@ -1,5 +1,6 @@
 import json
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -60,3 +61,19 @@ def test_a_malformed_head_is_refused(server, head):
 def test_a_missing_store_is_an_error_and_is_not_created(sandbox):
     assert "no_store" in sandbox.run("check", "--repair", status=1).err
     assert not sandbox.db.parent.exists()
+
+
+def test_sources_that_changed_and_conflicts_are_gaps(server, wire):
+    for name in ("changed", "deleted", "moved"):
+        (server.sandbox.cwd / name).write_text("port = 8443\n")
+        server.add(f"See {name}", anchor=f"{name}:1")
+    (server.sandbox.cwd / "changed").write_text("port = 9443\n")
+    (server.sandbox.cwd / "deleted").unlink()
+    (server.sandbox.cwd / "moved").write_text("# ports\nport = 8443\n")
+    old, new = server.add("Job timeout is 30 s"), server.add("Job timeout is 90 s")
+    wire(server.call("check")["gaps"])
+    server.relate(new, "supersedes", old)
+    subprocess.run(["git", "init", "-q"], cwd=server.sandbox.cwd, check=True)
+    codes = [gap["code"] for gap in server.sandbox.json("check")["gaps"]]
+    assert codes == ["drifted_source", "missing_source"]
+    assert server.sandbox.json("check", "--project", "other")["gaps"] == []

@@ -83,3 +83,31 @@ def test_forgotten_turns_leave_the_file_and_keep_their_place(talk, wire):
 def test_a_wrong_range_forgets_nothing(talk, name):
     assert talk.error("forget", id=name, mode="purged", reason="x")["code"] == "unknown_turn"
     assert all("text" in turn for turn in talk.call("transcript")["turns"])
+
+
+def test_recall_searches_turns_only_when_asked_and_after_capsules(talk, wire):
+    talk.call("transcript", turns=said("We copied the invoices to the Zurich archive"))
+    question = "where did we copy the invoices"
+    assert talk.call("retrieve", question=question)["outcome"] == "abstain"
+    wire(talk.call("retrieve", question=question, include_transcripts=True))
+    wire(talk.call("retrieve", question="which port does the relay use", include_transcripts=True))
+    talk.add("Staging listens on 8443")
+    assert talk.found("8443", include_transcripts=True) == ["cap-1", "sess-1:2"]
+    talk.forget("sess-1:2")
+    assert talk.found("8443", include_transcripts=True) == ["cap-1"]
+
+
+@pytest.mark.parametrize(
+    ("narrowing", "expected"),
+    [
+        ({"since": "1d", "until": "2999-12", "require": ["use"]}, ["sess-1:2"]),
+        ({"project_id": "default", "limit": 1}, ["sess-1:2"]),
+        ({"project_id": "other"}, []),
+        ({"until": "2001-01"}, []),
+        ({"require": ["staging"]}, []),
+        ({"kind": "fact"}, []),
+        ({"verified_only": True}, []),
+    ],
+)
+def test_what_narrows_a_recall_narrows_its_turns(talk, narrowing, expected):
+    assert talk.found('"8443 ', include_transcripts=True, **narrowing) == expected

@@ -1,12 +1,16 @@
 """`nmemory check`."""
 
 import os
+from contextlib import closing, suppress
 
-from nmemory.cli.options import Parser, opened
+from nmemory.cli.options import Parser
 from nmemory.cli.output import emit, warn
+from nmemory.gate.context import AUTO, Context
 from nmemory.lifecycle.check import CheckRequest, check
 from nmemory.model.errors import NMemoryError
+from nmemory.model.fences import Fence
 from nmemory.model.findings import REPAIR
+from nmemory.store import fences
 from nmemory.store.audit.repair import repair
 
 _EXAMPLES = """
@@ -20,9 +24,11 @@ def run(argv: list[str]) -> int:
     parser = Parser("check", "Audit the store. Damage exits 1; gaps do not.", _EXAMPLES)
     parser.switch("--repair", "rebuild the index and other derived tables if they are damaged")
     parser.option("--expect-head", "H", "a journal head from an earlier check, to notice a cut")
+    parser.option("--project", "ID", "whose sources this folder holds (default: this repository's)")
     options = parser.parse_args(argv)
     request = CheckRequest(expect_head=options.expect_head and options.expect_head.strip())
-    with opened(options.db, mode="visit") as context:
+    context = _context(options.db, options.project)
+    with closing(context.store):
         if not os.path.exists(context.store.path):
             raise NMemoryError("no_store", f"{context.store.path} does not exist.", "Check --db.")
         reply = check(context, request)
@@ -35,3 +41,16 @@ def run(argv: list[str]) -> int:
     for found in reply["damage"]:
         warn(f"{found['message']} {found['remedy']} [{found['code']}]")
     return 0 if reply["ok"] else 1
+
+
+def _context(db: str | None, project: str | None) -> Context:
+    """Unless one is named, the project is this repository's if that has capsules, else default."""
+    named = project or os.environ.get("NMEMORY_PROJECT", "").strip()
+    context = Context(db, named or AUTO, client="nmemory-cli", mode="visit")
+    # A store too damaged to say is what the check is there to report.
+    with suppress(NMemoryError, ValueError):
+        context.locate()
+        with context.store.read() as tx:
+            if not named and not fences.projects(tx, Fence(prefix=context.project)):
+                context.project = "default"
+    return context

@@ -59,6 +59,10 @@ class Parser(argparse.ArgumentParser):
             "--project", "ID", f"a project, or auto: this repository's (default: {default})"
         )
 
+    def also(self) -> None:
+        purpose = "a further store to search, read-only; repeatable (default: $NMEMORY_ALSO)"
+        self.add_argument("--also", type=filled, action="append", metavar="PATH", help=purpose)
+
     def error(self, message: str) -> NoReturn:
         warn(message)
         self.print_usage(sys.stderr)

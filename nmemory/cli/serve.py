@@ -29,6 +29,7 @@ def run(argv: list[str]) -> None:
     verbs = "".join(f"  {verb:<11}{purpose}\n" for verb, (_, purpose) in VERBS.items())
     parser = Parser("", _ABOUT + verbs, _EXAMPLES)
     parser.project("$NMEMORY_PROJECT")
+    parser.also()
     parser.add_argument(
         "--tools", choices=("all", "core"), default="all", help="core offers the everyday seven"
     )
@@ -37,7 +38,7 @@ def run(argv: list[str]) -> None:
         parser.error(f"there is no verb {quoted(argv[0])}; the verbs are {', '.join(VERBS)}")
     options = parser.parse_args(argv)
     tools = {name: tool for name, tool in TOOLS.items() if tool.core or options.tools == "all"}
-    context = Context(options.db, options.project, client="nmemory-cli")
+    context = Context(options.db, options.project, client="nmemory-cli", also=options.also)
     if context.is_auto:
         # A host starts its servers in any folder. Claude Code says which one it works in.
         context.cwd = context.variable("CLAUDE_PROJECT_DIR") or context.cwd

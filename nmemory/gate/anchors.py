@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 from zlib import crc32
 
 from nmemory.gate.context import Context
-from nmemory.model.records import Capsule
+from nmemory.model.records import Attestation, Capsule
+from nmemory.store.transaction import Transaction
 
 _LARGEST_FILE = 8 << 20
 # Lines that occur twice in their file are told apart by this many lines on each side.
@@ -106,9 +107,10 @@ class _CitedFile:
 
 
 class Checkout:
-    """The files under the anchor root, as one call sees them."""
+    """The files under the anchor root, and the turns in `tx`, as one call sees them."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, tx: Transaction | None = None) -> None:
+        self._tx = tx
         self._root = context.anchor_root
         self._project = context.project
         self._other_roots = context.other_roots
@@ -117,6 +119,8 @@ class Checkout:
     def check(self, capsule: Capsule) -> Check:
         """Whether a capsule's source still says what it did. This checkout is one project's."""
         attestation = capsule.attestation
+        if self._tx and attestation.anchor_session and attestation.anchor:
+            return _check_turns(self._tx, attestation)
         cited = citation(attestation.anchor)
         if not self._root or not cited or attestation.anchor_session:
             return Check()
@@ -157,6 +161,20 @@ class Checkout:
         if self._last_read is None or self._last_read[0] != f"{root}/{path}":
             self._last_read = f"{root}/{path}", read(root, path)
         return self._last_read[1]
+
+
+def _check_turns(tx: Transaction, attestation: Attestation) -> Check:
+    """A turn never changes, but it can be forgotten, damaged, or left behind by a merge."""
+    from nmemory.gate import citations
+    from nmemory.model.turns import cited_uids
+
+    wanted, said = cited_uids(attestation.fingerprint), citations.cited(tx, attestation)
+    standing = sum(placed.turn.text is not None and not placed.corrupt for placed in said)
+    if not standing:
+        return Check(live=False) if said else Check()
+    if standing < len(wanted):
+        return Check(True, "drifted")
+    return Check(True, "unchanged", citations.anchor_now(attestation, said))
 
 
 def _status(root: str, path: str) -> os.stat_result | None:

@@ -2,7 +2,7 @@
 
 from nmemory.model.records import Attestation
 from nmemory.model.replies import Reply, optional
-from nmemory.model.turns import Placed, cited_uids
+from nmemory.model.turns import Placed, cited_uids, parse_span, turns_id
 from nmemory.store import turns
 from nmemory.store.transaction import Transaction
 from nmemory.text.taint import scan
@@ -12,6 +12,13 @@ def cited(tx: Transaction, attestation: Attestation) -> list[Placed]:
     """The turns that were cited at capture, as far as this store holds them."""
     session, uids = attestation.anchor_session, cited_uids(attestation.fingerprint)
     return list(turns.named(tx, session, uids)) if session and uids else []
+
+
+def anchor_now(attestation: Attestation, said: list[Placed]) -> str | None:
+    """The anchor of the cited turns, if a merge has numbered them anew."""
+    span, numbers = parse_span(attestation.shown_anchor), [placed.number for placed in said]
+    stands = span and (span.first, span.last) == (numbers[0], numbers[-1])
+    return None if stands else turns_id(said[0].session, numbers)
 
 
 def turn_row(placed: Placed) -> Reply:

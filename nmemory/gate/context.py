@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from nmemory.gate import repositories
 from nmemory.model.errors import NMemoryError, quoted
@@ -26,6 +26,7 @@ class Context:
         *,
         client: str,
         mode: Mode = "own",
+        also: Sequence[str] | None = None,
         clock: Clock = system_clock,
         environ: Mapping[str, str] = os.environ,
         cwd: str | None = None,
@@ -42,6 +43,8 @@ class Context:
         self.is_auto = self.project == AUTO
         self.repository: repositories.Repository | None = None
         self.store = Store(_expanded("store path", db or self._default_db()), mode, self._journal())
+        # The paths of further stores, which recall reads too.
+        self.also = self._further(also or (self.variable("NMEMORY_ALSO") or "").split(os.pathsep))
         # What reads see when a call names no project.
         self.default_fence = Fence()
         # The uid of the session that this connection last started.
@@ -88,6 +91,11 @@ class Context:
     def _enter(self, project: str) -> None:
         self.project = project
         self.default_fence = Fence(project, with_global=True)
+
+    def _further(self, given: Sequence[str]) -> list[str]:
+        named = (_expanded("store path", path) for path in given if path.strip())
+        paths = dict.fromkeys(os.path.realpath(os.path.expanduser(path)) for path in named)
+        return [path for path in paths if path != self.store.path]
 
     def _default_db(self) -> str:
         if path := self.variable("NMEMORY_DB"):

@@ -10,6 +10,12 @@ from nmemory.store.transaction import Transaction
 def any_capsule(tx: Transaction, given: str) -> int:
     """A capsule's number, whether it is live or forgotten."""
     number = parse_id("cap", given)
+    if given.startswith("@"):
+        raise NMemoryError(
+            "unknown_capsule",
+            f"{quoted(given)} belongs to another store, which is only read.",
+            "memory_get shows it. To overrule it here, capture the same text and supersede that.",
+        )
     if number is None or not capsules.exists(tx, number):
         raise NMemoryError(
             "unknown_capsule",

@@ -1,14 +1,26 @@
 """What a sound store may still get wrong or lack, for its owner to look into."""
 
+from array import array
 from collections.abc import Iterator
 
+from nmemory.gate.anchors import Checkout
 from nmemory.gate.context import Context
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.findings import Finding, among
 from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.times import DAY
 from nmemory.model.turns import turns_id
-from nmemory.store import aliases, edges, erasure, index, misses, sessions, turns
+from nmemory.store import (
+    aliases,
+    conflicts,
+    edges,
+    erasure,
+    index,
+    listing,
+    misses,
+    sessions,
+    turns,
+)
 from nmemory.store.audit import records
 from nmemory.store.transaction import Transaction
 from nmemory.text.secrets import mask
@@ -24,6 +36,7 @@ def gaps(context: Context, tx: Transaction) -> list[Finding]:
     now = context.clock()
     handoffs = sessions.handoffs(tx, EVERYTHING, now)
     found = [
+        *_of_current_capsules(context, tx, now),
         *among(
             map(capsule_id, edges.on_loops(tx, "supersedes")),
             "supersession_loop",
@@ -60,6 +73,32 @@ def gaps(context: Context, tx: Transaction) -> list[Finding]:
         remedy = "Close other programs that read the store; the next write erases it."
         found.append(Finding("erasure_pending", message, remedy))
     return found
+
+
+def _of_current_capsules(context: Context, tx: Transaction, now: int) -> Iterator[Finding]:
+    """What recall would say beside each, were it asked for them all."""
+    checkout = Checkout(context, tx)
+    # Numbers alone, packed: even a store full of gaps takes little memory.
+    drifted, missing, conflicting = array("q"), array("q"), array("q")
+    for capsule in listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now)):
+        if capsule.exclusion(now):
+            continue
+        source = checkout.check(capsule)
+        if source.live is False or source.drift == "drifted":
+            (drifted if source.live else missing).append(capsule.id)
+        if conflicts.of(tx, capsule, now):
+            conflicting.append(capsule.id)
+    renew = "Read the source; capture the fact again if it holds, or else supersede it."
+    yield from among(
+        map(capsule_id, drifted), "drifted_source", "What these cite has changed.", renew
+    )
+    yield from among(map(capsule_id, missing), "missing_source", "What these cite is gone.", renew)
+    yield from among(
+        map(capsule_id, conflicting),
+        "conflict",
+        "Current capsules say nearly the same with another value or a negation.",
+        "Find out which holds, and have it supersede the other with memory_relate.",
+    )
 
 
 def _holding_secrets(tx: Transaction) -> Iterator[str]:

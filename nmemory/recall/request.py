@@ -28,6 +28,7 @@ class RetrieveRequest:
     since: Annotated[str | None, "Earliest valid_from: RFC 3339, 2026-03-01, 2026-03 or 7d"] = None
     until: Annotated[str | None, "Latest valid_from, likewise"] = None
     verified_only: Annotated[bool, "Only capsules whose cited lines are unchanged"] = False
+    include_transcripts: Annotated[bool, "Also search the turns of sessions"] = False
     min_support: Annotated[
         float, "How much of the question a result must cover, 0 to 1; 0 turns this off"
     ] = DEFAULT_MIN_SUPPORT

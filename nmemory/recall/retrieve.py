@@ -1,16 +1,14 @@
 """memory_retrieve: evidence with its source, or a plain statement that there is none."""
 
-from collections.abc import Iterable
-
 from nmemory.gate.anchors import Checkout
 from nmemory.gate.context import Context
-from nmemory.model.ids import capsule_id, parse_id
-from nmemory.model.replies import Reply, optional, to_text, tokens
-from nmemory.recall.envelope import envelope
+from nmemory.model.ids import parse_id
+from nmemory.model.replies import Reply, optional
+from nmemory.recall.answer import Answer, answer_of
 from nmemory.recall.lanes import WEAK
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.search import Search
-from nmemory.store import fences, misses, usage
+from nmemory.store import misses, usage
 from nmemory.text.words import fold
 
 __all__ = ["RetrieveRequest", "look_up", "retrieve"]
@@ -26,59 +24,42 @@ def look_up(context: Context, request: RetrieveRequest) -> Reply:
     """A recall that leaves no trace: neither usage nor a miss is recorded."""
     now = context.clock()
     view = request.view(context.fence(request.project_id, request.project_prefix), now)
-    checkout = Checkout(context)
-    with context.store.read() as tx:
-        search = Search(tx, view, request, checkout)
-        envelopes = (envelope(tx, capsule, hit, checkout, now) for capsule, hit in search.results())
-        results = _within_budget(envelopes, request)
-        verdict = _grounded(search, results, request) if search.eligible else _ungrounded(search)
-        return {
-            **verdict,
-            "unmatched_terms": search.unmatched_terms(),
-            **optional(warning=fences.unknown_project(tx, view.fence)),
-        }
+    besides: Reply = {}
+    if context.also or request.include_transcripts:
+        from nmemory.recall.beyond import everywhere
+
+        answer, besides = everywhere(context, request, view)
+    else:
+        with context.store.read() as tx:
+            checkout = Checkout(context, tx)
+            answer = answer_of(Search(tx, view, request, checkout), checkout, request)
+    return {
+        **(_grounded(answer, request) if answer.matched else _ungrounded(answer)),
+        "unmatched_terms": answer.unmatched,
+        **optional(warning=answer.warning),
+        **besides,
+    }
 
 
-def _within_budget(envelopes: Iterable[Reply], request: RetrieveRequest) -> list[Reply]:
-    """The first is admitted whatever it costs, unless the budget is 0. It is always read."""
-    results: list[Reply] = []
-    spent = 0
-    for result in envelopes:
-        spent += tokens(to_text(result))
-        if 0 in (request.limit, request.token_budget) or (results and spent > request.token_budget):
-            break
-        results.append(result)
-        if len(results) == request.limit:
-            break
-    return results
-
-
-def _grounded(search: Search, results: list[Reply], request: RetrieveRequest) -> Reply:
-    trimmed = len(search.eligible) - len(results)
+def _grounded(answer: Answer, request: RetrieveRequest) -> Reply:
+    results = answer.results
+    trimmed = answer.matched - len(results)
     by_limit = trimmed if len(results) == request.limit else 0
     return {
         "outcome": "grounded",
         "results": results,
-        "matched": len(search.eligible),
+        "matched": answer.matched,
         "returned": len(results),
         "trimmed": trimmed,
         "trimmed_by_limit": by_limit,
         "trimmed_by_budget": trimmed - by_limit,
         "token_budget": request.token_budget,
-        **optional(excluded=search.exclusions()),
+        **optional(excluded=answer.excluded),
     }
 
 
-def _ungrounded(search: Search) -> Reply:
-    near_misses = [
-        {
-            "id": capsule_id(number),
-            "matched_terms": hit.matched_terms,
-            "missing_terms": list(hit.missing_terms),
-        }
-        for number, hit in search.near_misses()
-    ]
-    excluded = search.exclusions()
+def _ungrounded(answer: Answer) -> Reply:
+    excluded = answer.excluded
     if not excluded:
         return {
             "outcome": "abstain",
@@ -93,7 +74,7 @@ def _ungrounded(search: Search) -> Reply:
             if excluded.keys() == {WEAK}
             else "Stored notes match, but none may be offered as current evidence."
         ),
-        **optional(near_misses=near_misses),
+        **optional(near_misses=answer.near_misses),
     }
 
 

@@ -71,9 +71,12 @@ class Search:
         self.eligible.discard(number)
         self._excluded[number] = reason
 
+    def closest(self) -> list[int]:
+        return self._lane.closest()[:_AUDITED]
+
     def near_misses(self) -> list[tuple[int, Hit]]:
         """The current capsules that lacked only support, for a recall that found no evidence."""
-        closest = self._lane.closest()[:_AUDITED]
+        closest = self.closest()
         suspects = [*closest, *islice(self._excluded, _AUDITED)]
         for capsule in capsules.load(self.tx, suspects):
             if capsule.corrupt:
@@ -84,7 +87,7 @@ class Search:
     def exclusions(self) -> dict[str, int]:
         counts = Counter(self._excluded.values())
         named = filter(None, (parse_id("cap", term) for term in self._request.searchable_terms()))
-        counts["tombstoned"] = sum(bool(capsules.tombstone(self.tx, number)) for number in named)
+        counts["tombstoned"] += sum(bool(capsules.tombstone(self.tx, number)) for number in named)
         return {reason: counts[reason] for reason in REASONS if counts[reason]}
 
     def unmatched_terms(self) -> list[str]:

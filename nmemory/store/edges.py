@@ -43,6 +43,12 @@ def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
     return tx.column(sql, (to_id, kind))
 
 
+def targets(tx: Transaction, kind: EdgeKind, from_id: int) -> list[int]:
+    """The capsules onto which a node has an edge of this kind in force, the newest first."""
+    sql = f"SELECT to_id FROM edges e WHERE from_id = ? AND kind = ? AND {IN_FORCE} ORDER BY 1 DESC"
+    return tx.column(sql, (from_id, kind))
+
+
 def on_loops(tx: Transaction, kind: EdgeKind) -> list[int]:
     return tx.column("SELECT DISTINCT from_id FROM loop_edges WHERE kind = ? ORDER BY 1", (kind,))
 

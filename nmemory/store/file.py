@@ -46,6 +46,11 @@ class Store:
         self._files: wal.Pair | None = None
         self._kept: dict[type, object] = {}
 
+    @property
+    def is_on_disk(self) -> bool:
+        """Once opened: whether there is a store in the file, and not nothing yet."""
+        return self._inode is not None
+
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """One consistent view of the store. It does not wait for a writer."""

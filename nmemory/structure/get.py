@@ -1,16 +1,23 @@
 """memory_get: one capsule whole, in whatever state, or the marker that it left."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
-from nmemory.gate import references
+from nmemory.gate import other_stores, references
+from nmemory.gate.citations import anchor_now, cited, turn_row
 from nmemory.gate.context import Context
 from nmemory.gate.forgetting import marker
+from nmemory.model.errors import NMemoryError
+from nmemory.model.fences import EVERYTHING
 from nmemory.model.ids import capsule_id, session_id
+from nmemory.model.pages import page
 from nmemory.model.records import EPISTEMICS, Capsule, Label, LabelName
 from nmemory.model.replies import FRAMED, Reply, freshness, optional, provenance, relations
 from nmemory.model.requests import request
-from nmemory.store import capsules, edges, journal, labels
+from nmemory.model.turns import Placed, parse_span
+from nmemory.store import capsules, edges, journal, labels, turns
 from nmemory.store.transaction import Transaction
+from nmemory.structure.history import history
 from nmemory.text.taint import scan
 
 
@@ -20,10 +27,55 @@ class GetRequest:
 
 
 def get(context: Context, request: GetRequest) -> Reply:
+    now = context.clock()
+    if request.id.startswith("@"):
+        return _from_another_store(context, request.id, now)
     with context.store.read() as tx:
+        span = parse_span(request.id)
+        if span and span.last and span.last <= turns.count(tx, span.session):
+            said = _turns(turns.within(tx, span), span.last - span.first + 1)
+            return {**FRAMED, "id": request.id, **said}
         number = references.any_capsule(tx, request.id)
         capsule = capsules.get(tx, number)
-        return _whole(tx, capsule, context.clock()) if capsule else marker(tx, number)
+        if capsule is None:
+            return marker(tx, number)
+        return (
+            _whole(tx, capsule, now)
+            | _cited(tx, capsule)
+            | optional(history=history(tx, number, now))
+        )
+
+
+def _from_another_store(context: Context, given: str, now: int) -> Reply:
+    """With no history or turns: those could show text that this store has forgotten."""
+    path = other_stores.owner(context, given)
+    with other_stores.reading(path) as tx:
+        number = references.any_capsule(tx, given.partition("/")[2])
+        capsule = capsules.get(tx, number)
+        reply = _whole(tx, capsule, now) if capsule else marker(tx, number)
+    verdicts = other_stores.overruled(context, [capsule.key] if capsule else [], EVERYTHING)
+    for own, reason in verdicts.values():
+        if reason == "tombstoned":
+            raise NMemoryError(
+                "tombstoned_capsule",
+                f"This store forgot that text, as {capsule_id(own)}.",
+                "memory_get on that id shows when and why.",
+            )
+        reply["excluded_here"] = {"as": capsule_id(own), "reason": reason}
+    return {**other_stores.qualified(reply, path), "store": path}
+
+
+def _cited(tx: Transaction, capsule: Capsule) -> Reply:
+    said = cited(tx, capsule.attestation)
+    if not said:
+        return {}
+    return optional(anchor_now=anchor_now(capsule.attestation, said)) | _turns(said, len(said))
+
+
+def _turns(said: Iterable[Placed], count: int) -> Reply:
+    """As many as fit a page. memory_transcript has the rest."""
+    rows = page((placed.number, turn_row(placed)) for placed in said)[0]
+    return {"turns": rows, **optional(turns_left_out=count - len(rows))}
 
 
 def _whole(tx: Transaction, capsule: Capsule, now: int) -> Reply:

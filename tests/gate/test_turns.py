@@ -3,11 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conformance.harness import store_bytes
-from nmemory.gate import citations, turns
+from nmemory.gate import turns
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
-from nmemory.model.turns import turns_id
-from nmemory.store import capsules, sessions
+from nmemory.store import sessions
 from nmemory.store.turns import everything
 from tests.support import InProcess
 
@@ -60,10 +59,10 @@ def test_a_citation_keeps_its_turns_when_others_come_between(memory, other):
     imported(memory, "second", "third")
     memory.add("A fact", anchor="sess-1:1-3")
     send(other, memory)
-    with memory.store.read() as tx:
-        cited = citations.cited(tx, capsules.get(tx, 1).attestation)
-    assert [placed.turn.text for placed in cited] == ["first", "second", "third"]
-    assert turns_id(1, [placed.number for placed in cited]) == "sess-1:1,3-4"
+    reply = memory.call("get", id="cap-1")
+    assert [turn["text"] for turn in reply["turns"]] == ["first", "second", "third"]
+    (result,) = memory.call("retrieve", terms=["fact"], verified_only=True)["results"]
+    assert reply["anchor_now"] == result["anchor_now"] == "sess-1:1,3-4"
 
 
 def test_a_stub_that_arrives_erases_the_bytes(memory, other):
