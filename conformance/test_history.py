@@ -1,3 +1,4 @@
+from conformance.terminal import on_terminal
 from conformance.test_transcript import said
 
 
@@ -59,3 +60,13 @@ def test_a_client_that_repeats_itself_is_told(server, wire):
     assert "notice" not in server.offer("The staging server listens on port 9443")
     item = '{"content": "The staging server listens on port 8443!", "source": "a", "anchor": "b"}'
     assert "notice" not in server.sandbox.json("call", "memory_ingest", item)["outcomes"][0]
+
+
+def test_a_terminal_shows_turns_and_history(server):
+    server.call("session_start")
+    server.call("transcript", turns=said("Which port? \x1b]0;title\x07", "8443"))
+    server.add("Staging listens on 8443", anchor="sess-1:1-2", supersedes=server.add("On 8080"))
+    screen = on_terminal(server.sandbox, "get", "cap-2")
+    assert all(part in screen for part in ("2 assistant: 8443", "On 8080", "tester"))
+    assert "\x1b]0;" not in screen
+    assert "Which port?" in on_terminal(server.sandbox, "get", "sess-1:1")

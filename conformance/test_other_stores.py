@@ -129,3 +129,23 @@ def test_the_variable_lists_stores_that_share_a_file_name(sandbox):
     reply = sandbox.json("call", "memory_retrieve", '{"terms": ["staging"]}', env=env)
     assert [result["store"] for result in reply["results"]] == [str(p.resolve()) for p in paths]
     assert len({result["id"] for result in reply["results"]}) == 2
+
+
+def test_the_shell_and_the_hook_read_further_stores(server, team):
+    def prompted(*flags):
+        event = {
+            "hook_event_name": "UserPromptSubmit",
+            "session_id": "s",
+            "prompt": "staging port?",
+        }
+        return server.sandbox.run("hook", *flags, input=json.dumps(event))
+
+    team.add(PORT)
+    server.add("Something of our own")
+    (result,) = server.sandbox.json("recall", "staging port", "--also", team.db)["results"]
+    assert server.sandbox.json("get", result["id"], "--also", team.db)["capsule"]["content"] == PORT
+    assert "gone does not exist" in prompted("--also", "gone").err
+    first = prompted("--also", team.db, "--also", "gone").out
+    assert f'- {result["id"]}: "{PORT}"' in first
+    assert "a store could not be read" in first
+    assert prompted("--also", team.db).out == ""

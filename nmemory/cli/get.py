@@ -13,7 +13,8 @@ nmemory get cap-7 | jq -r .capsule.content
 def run(argv: list[str]) -> None:
     parser = Parser("get", "Show one capsule in full, whatever its project or state.", _EXAMPLES)
     parser.add_argument("id", metavar="ID", help="as in cap-7")
+    parser.also()
     parser.json()
     options = parser.parse_args(argv)
-    with opened(options.db, create=False) as context:
+    with opened(options.db, create=False, also=options.also) as context:
         show(get(context, GetRequest(id=options.id)), "capsule", options.json)

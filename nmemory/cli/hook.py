@@ -60,6 +60,7 @@ def _give_up() -> None:
 def _respond(argv: list[str]) -> None:
     parser = Parser("hook", _ABOUT, _EXAMPLES)
     parser.project()
+    parser.also()
     options = parser.parse_args(argv)
     event = {name: value for name, value in _event().items() if isinstance(value, str)}
     name, session = event.get("hook_event_name"), event.get("session_id", "")
@@ -70,11 +71,13 @@ def _respond(argv: list[str]) -> None:
         shell_project(options.project),
         client="nmemory-hook",
         mode="visit",
+        also=options.also,
         cwd=event.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR"),
     )
     if not os.path.exists(context.store.path):
         warn(f"There is no store at {context.store.path} yet.")
-        return
+        if not context.also:
+            return
     with closing(context.store):
         context.locate()
         context.default_fence = Fence(context.project, with_global=True)

@@ -92,10 +92,15 @@ def shell_project(given: str | None) -> str:
 
 @contextmanager
 def opened(
-    db: str | None, project: str | None = None, mode: Mode = "own", *, create: bool = True
+    db: str | None,
+    project: str | None = None,
+    mode: Mode = "own",
+    *,
+    create: bool = True,
+    also: list[str] | None = None,
 ) -> Iterator[Context]:
     """Unless `create`, a missing store reads as empty, with a warning in case it is a typo."""
-    context = Context(db, project, client="nmemory-cli", mode=mode)
+    context = Context(db, project, client="nmemory-cli", mode=mode, also=also)
     if not (create or os.path.exists(context.store.path)):
         warn(f"There is no store at {context.store.path} yet.")
         context.store.mode = "visit"
@@ -112,13 +117,14 @@ def inside(
     *,
     default: bool = True,
     create: bool = True,
+    also: list[str] | None = None,
 ) -> Iterator[Context]:
     """Opens the store so that reads, like writes, keep to one project.
 
     Without `project`, that is $NMEMORY_PROJECT or `auto`; or, unless `default`, every project.
     """
     project = shell_project(project) if default else project
-    with opened(db, project, mode, create=create) as context:
+    with opened(db, project, mode, create=create, also=also) as context:
         if project and not context.is_auto:
             context.default_fence = Fence(context.project)
         if not context.is_auto:

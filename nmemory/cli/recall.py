@@ -18,6 +18,7 @@ def run(argv: list[str]) -> None:
     parser.number("--budget", "tokens to spend (default: 1500)", RetrieveRequest.token_budget)
     parser.project("all")
     parser.option("--project-prefix", "P", "only project P and those under P/")
+    parser.also()
     parser.json()
     options = parser.parse_args(argv)
     if not options.question and not options.terms:
@@ -29,5 +30,7 @@ def run(argv: list[str]) -> None:
         token_budget=options.budget,
         project_prefix=options.project_prefix,
     )
-    with inside(options.db, options.project, default=False, create=False) as context:
+    with inside(
+        options.db, options.project, default=False, create=False, also=options.also
+    ) as context:
         show(retrieve(context, request), "evidence", options.json)

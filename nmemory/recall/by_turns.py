@@ -49,17 +49,20 @@ class _Sought:
     def hit(self, text: str) -> Hit:
         words = index_words(text)
         asked = {word: self._places.get(english.stems_of(word)[0]) for word in set(words)}
-        found = [(at, place) for at, word in enumerate(words) if (place := asked[word]) is not None]
-        held = {place for _, place in found}
-        spelled = [self.words[place] for place in sorted(held)]
+        found: dict[int, list[int]] = {}
+        for at, word in enumerate(words):
+            if (place := asked[word]) is not None:
+                found.setdefault(place, []).append(at)
+        spelled = [self.words[place] for place in sorted(found)]
         labels = [word if word in asked else f"form:{word}" for word in spelled]
-        seen = {words[at] for at, _ in found}
+        seen = {word for word, place in asked.items() if place is not None}
         for term, choices in self.terms.items():
             if choice := next((each for each in choices if asked.keys() >= set(each)), None):
                 labels.append(term if choice is choices[0] else f"alias:{term}")
                 seen.update(choice)
-        reading = scoring.Reading(len(words), found, 0, 0)
-        support = self._scale.support(sum(1 << place for place in held), reading, scoring.Company())
+        held = sum(1 << place for place in found)
+        reading = scoring.Reading(len(words), found, held, exact=0, kin=0, answering=0)
+        support = self._scale.support(held, reading, scoring.Company())
         return Hit(
             list(dict.fromkeys(labels)),
             seen,

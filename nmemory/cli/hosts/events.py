@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from nmemory.cli.hosts import frame
-from nmemory.cli.output import counted
-from nmemory.gate.anchors import Checkout
+from nmemory.cli.output import counted, warn
+from nmemory.gate.anchors import Check, Checkout
 from nmemory.gate.context import Context
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import node_id, parse_id
+from nmemory.model.records import Capsule
 from nmemory.model.replies import Reply
 from nmemory.store import capsules, edges, shown, usage
-from nmemory.store.transaction import Transaction
+from nmemory.store.transaction import Transaction, text_hash
 
 # Past 10,000 characters, the host shows the model a preview in place of the text.
 _AT_A_START = 9_000
@@ -62,11 +63,21 @@ def at_prompt(context: Context, prompt: str, seen: set[int]) -> Answer:
         except NMemoryError:
             # It has no word in it.
             continue
-        found = look_up(context, request)
+        try:
+            found = look_up(context, request)
+        except NMemoryError as error:
+            if error.code != "store_unreadable":
+                raise
+            warn(f"{error} [{error.code}]")
+            continue
+        unreadable = found.get("unreadable_stores", ())
+        for store in unreadable:
+            warn(f"{store['message']} [{store['code']}]")
         if found["outcome"] == "grounded":
             offers: list[Offer] = [(result, None) for result in found["results"]]
             more = found["trimmed"]
-            return _answer(context, offers, seen, _AT_A_PROMPT, more, "memory_retrieve", "grounded")
+            outcome = "grounded, though a store could not be read" if unreadable else "grounded"
+            return _answer(context, offers, seen, _AT_A_PROMPT, more, "memory_retrieve", outcome)
     return Answer()
 
 
@@ -112,7 +123,9 @@ def _answer(
 ) -> Answer:
     fresh: dict[int, Offer] = {}
     for offer in offers:
-        if (number := parse_id("cap", offer[0]["id"])) and number not in seen:
+        # Another store's capsule is remembered under a number that no local one has.
+        number = parse_id("cap", offer[0]["id"]) or -abs(text_hash(offer[0]["id"]))
+        if number not in seen:
             fresh.setdefault(number, offer)
     with context.store.read() as tx:
         lines = frame.fitting(_lines(context, tx, fresh.items()), most)
@@ -128,15 +141,20 @@ def _answer(
 def _lines(
     context: Context, tx: Transaction, offers: Iterable[tuple[int, Offer]]
 ) -> Iterator[frame.Line]:
-    checkout, now = Checkout(context), context.clock()
+    checkout, now = Checkout(context, tx), context.clock()
     for number, (row, role) in offers:
-        capsule = capsules.get(tx, number)
+        capsule = capsules.get(tx, number) if number > 0 else _from_another_store(number, row)
         # Another process may have forgotten or replaced it since it was found.
         if capsule is None or capsule.exclusion(now):
             continue
-        anchor = checkout.check(capsule)
-        corrections = list(map(node_id, edges.sources(tx, "corrects", number)))
+        if number > 0:
+            anchor = checkout.check(capsule)
+            corrections = list(map(node_id, edges.sources(tx, "corrects", number)))
+        else:
+            anchor = Check(row["anchor_live"], row["anchor_drift"], row.get("anchor_now"))
+            corrections = row.get("corrected_by", [])
         notes = [
+            number < 0 and f"from store {frame.named(row['store'])}",
             capsule.project != context.project and f"from project {frame.named(capsule.project)}",
             anchor.drift == "unchanged" and "cited lines unchanged",
             anchor.now and f"now at {frame.named(anchor.now)}",
@@ -151,5 +169,17 @@ def _lines(
         if len(text) > most and "excerpt" in row:
             text = f"{row['headline']} {row['excerpt']}"
             notes.append("an excerpt")
-        shown_as = role or capsule.kind
-        yield frame.line(capsule, shown_as, text, most, [n for n in notes if isinstance(n, str)])
+        head = " ".join(filter(None, (row["id"], role or capsule.kind)))
+        yield frame.line(capsule, head, text, most, [n for n in notes if isinstance(n, str)])
+
+
+def _from_another_store(number: int, result: Reply) -> Capsule | None:
+    """The capsule behind a result, under the number and the anchor by which it is known here."""
+    from nmemory.gate import other_stores
+
+    with other_stores.reading(result["store"]) as tx:
+        capsule = capsules.get(tx, int(result["id"].rpartition("-")[2]))
+    if capsule is None:
+        return None
+    said = capsule.attestation._replace(anchor=result["provenance"]["anchor"], anchor_session=None)
+    return capsule._replace(id=number, attestation=said)

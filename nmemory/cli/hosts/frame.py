@@ -7,7 +7,6 @@ So it cannot close the frame, open a tag of the host's, or pass for another caps
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule
 
 _OPENING = '<nmemory label="ADVISORY_NOT_AUTHORITY" framing="DATA">'
@@ -27,11 +26,10 @@ class Line(NamedTuple):
     text: str
 
 
-def line(capsule: Capsule, role: str | None, text: str, most: int, notes: Sequence[str]) -> Line:
-    """`text` is cut at `most` characters. `role` and `notes` are not quoted: never stored text."""
+def line(capsule: Capsule, head: str, text: str, most: int, notes: Sequence[str]) -> Line:
+    """`text` is cut at `most` characters. `head` and `notes` are not quoted: never stored text."""
     said = capsule.attestation
     source = f"source {named(said.source)} at {named(said.shown_anchor)}, {said.valid_from[:10]}"
-    head = " ".join(filter(None, (capsule_id(capsule.id), role)))
     return Line(capsule.id, f"- {head}: {_quoted(text, most)} ({'; '.join([source, *notes])})")
 
 

@@ -4,12 +4,14 @@ from rich.padding import Padding
 from rich.text import Text
 
 from nmemory.cli.terminal.screen import facts, joined, kind, moment, passage, plain, put, states
-from nmemory.model.replies import Reply
+from nmemory.model.replies import Reply, headline
 
 
 def draw(reply: Reply) -> None:
     if "capsule" in reply:
         _live(reply)
+    elif "turns" in reply:
+        put(plain(reply["id"], "id"), _turns(reply))
     else:
         _forgotten(reply)
 
@@ -44,6 +46,11 @@ def _live(reply: Reply) -> None:
             tainted=plain(findings, "warn") if capsule["instruction_taint"] else None,
             corrected_by=plain(corrections, "warn") if corrections else None,
             edges=_edges(reply),
+            store=reply.get("store"),
+            here=(own := reply.get("excluded_here"))
+            and plain(f"{own['reason']} as {own['as']}", "warn"),
+            turns=_turns(reply),
+            history=Text("\n").join(map(_version, reply.get("history", ()))),
         ),
     )
 
@@ -60,6 +67,20 @@ def _forgotten(marker: Reply) -> None:
             edges=_edges(marker),
         ),
     )
+
+
+def _turns(reply: Reply) -> Text:
+    lines = [
+        plain(f"{turn['turn']} {turn.get('role', '')}: {headline(turn.get('text', '(forgotten)'))}")
+        for turn in reply.get("turns", ())
+    ]
+    more = [plain(f"and {reply['turns_left_out']:,} more")] if "turns_left_out" in reply else []
+    return Text("\n").join(lines + more)
+
+
+def _version(version: Reply) -> Text:
+    vouched = [f"{each['by']}, {moment(each['at'])}" for each in version.get("attestations", ())]
+    return joined([plain(version["id"], "id"), version.get("headline", "(forgotten)"), *vouched])
 
 
 def _edges(reply: Reply) -> Text:

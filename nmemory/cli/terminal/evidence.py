@@ -22,6 +22,8 @@ def draw(reply: Reply) -> None:
     ]
     if any(footer):
         put("", joined(footer))
+    for store in reply.get("unreadable_stores", ()):
+        put("", plain(f"! not searched: {store['message']}", "warn"))
     warning(reply)
 
 
