@@ -82,10 +82,12 @@ def test_the_project_comes_from_the_events_folder(sandbox, stored):
     assert ids(prompt(sandbox, ASKED, cwd=str(one))) == [fact]
 
 
-def test_a_question_is_found_after_a_long_paste(sandbox, stored):
+def test_a_question_is_found_among_other_sentences_and_around_a_long_paste(sandbox, stored):
     fact = stored.add(PORT)
     paste = "".join(f'{{"line": {n}, "event": "worker{n} restarted"}}\n' for n in range(50_000))
-    assert ids(prompt(sandbox, paste + ASKED)) == [fact]
+    chatty = f"The nightly invoice export crashes in Kubernetes. {ASKED} Patch the Helm chart."
+    for session, text in enumerate((paste + ASKED, f"{ASKED}\r\n{paste}", chatty)):
+        assert ids(prompt(sandbox, text, str(session))) == [fact]
 
 
 def test_too_much_is_cut_and_counted(sandbox, stored):

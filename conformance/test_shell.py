@@ -45,6 +45,17 @@ def test_remember_gives_provenance_and_list_keeps_to_the_repository(sandbox):
     assert sandbox.json("bootstrap", cwd=two)["constraints_total"] == 0
 
 
+def test_recall_from_a_subfolder_sees_that_a_remembered_source_changed(sandbox):
+    folder = repository(sandbox, "api")
+    (folder / "src").mkdir()
+    (folder / "src/app.py").write_text("PORT = 8443\n")
+    sandbox.run("remember", "It listens on 8443", "--anchor", "src/app.py:1", cwd=folder / "src")
+    (folder / "src/app.py").write_text("PORT = 9443\n")
+    for flags in ([], ["--project", "auto"]):
+        found = sandbox.json("recall", "--terms", "8443", *flags, cwd=folder / "src")
+        assert found["results"][0]["anchor_drift"] == "drifted"
+
+
 def test_a_refused_fact_fails_and_a_doubtful_anchor_warns(sandbox):
     assert "unknown_capsule" in sandbox.run("remember", "x", "--supersedes", "cap-9", status=1).err
     assert "UTF-8" in sandbox.run("remember", "-", input=b"caf\xe9", status=1).err
@@ -82,6 +93,9 @@ def test_a_session_on_a_terminal(sandbox, stored, snapshot):
     for *command, typed in (
         ("remember", "The staging server listens on port 8443", ""),
         ("relate", "cap-4", "supersedes", "cap-2", ""),
+        ("recall", "--terms", "8443,8080,python,zeppelin", ""),
+        ("recall", "which port does the mail relay use", ""),
+        ("recall", "zeppelin", ""),
         ("get", "cap-1", ""),
         ("list", ""),
         ("bootstrap", ""),
@@ -103,6 +117,7 @@ def test_stored_escape_codes_and_markup_are_shown_not_obeyed(sandbox, stored):
         ("get", fact),
         ("list",),
         ("digest",),
+        ("recall", "--terms", "smile"),
         ("bootstrap",),
         ("relate", fact, "related", other),
         ("forget", fact, "--dry-run"),

@@ -36,7 +36,7 @@ def run(argv: list[str]) -> None:
     # A thread, because a signal's handler would not run while SQLite waits or works.
     _thread.start_new_thread(_give_up, ())
     try:
-        _respond(argv)
+        respond(argv)
     except (SystemExit, KeyboardInterrupt):
         pass
     except Exception as error:
@@ -57,7 +57,7 @@ def _give_up() -> None:
         os._exit(0)
 
 
-def _respond(argv: list[str]) -> None:
+def respond(argv: list[str]) -> None:
     parser = Parser("hook", _ABOUT, _EXAMPLES)
     parser.project()
     parser.also()

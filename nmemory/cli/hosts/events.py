@@ -1,5 +1,6 @@
 """What the hook says at the start of a session, and before a prompt."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -13,11 +14,13 @@ from nmemory.model.records import Capsule
 from nmemory.model.replies import Reply
 from nmemory.store import capsules, edges, shown, usage
 from nmemory.store.transaction import Transaction, text_hash
+from nmemory.text.words import query_words
 
 # Past 10,000 characters, the host shows the model a preview in place of the text.
 _AT_A_START = 9_000
 _AT_A_PROMPT = 4_000
-_LONGEST_PROMPT = 2_000
+_LONGEST_QUESTION = 400
+_BETWEEN_SENTENCES = r"\r?\n|(?<=[.?!]) |(?<=[。？！])(?=.)"
 _RESULTS = 5
 # The most characters of one capsule, by its role.
 _LONGEST = {"handoff": 2_000, "constraint": 800, None: 600}
@@ -103,13 +106,17 @@ def record(context: Context, session: str, answer: Answer, *, anew: bool, recall
 
 
 def _questions(prompt: str) -> list[str]:
-    """The prompt; then its first and last line, where a request stands around pasted text."""
-    half = _LONGEST_PROMPT // 2
+    """A short prompt whole; then its last question or sentence, and its first.
+
+    No capsule covers much of a long prompt, and the request tends to stand around what is pasted.
+    """
     prompt = prompt.strip()
-    first, last = prompt[:half].partition("\n")[0], prompt[-half:].rpartition("\n")[2]
-    whole = prompt if len(prompt) <= _LONGEST_PROMPT else f"{first}\n{last}"
-    # A line of a word or two, such as "Thanks", would match whatever holds that word.
-    return list(dict.fromkeys([whole, *(end for end in (last, first) if len(end.split()) > 3)]))
+    opening = re.split(_BETWEEN_SENTENCES, prompt[:_LONGEST_QUESTION])[0]
+    closing = re.split(_BETWEEN_SENTENCES, prompt[-_LONGEST_QUESTION:])
+    asked = [sentence for sentence in closing if sentence.endswith(("?", "？"))] or closing
+    # A sentence of a word or two, such as "Thanks", would match whatever holds that word.
+    ends = [end for end in (asked[-1], opening) if len(query_words(end)) > 2]
+    return list(dict.fromkeys([prompt, *ends] if len(prompt) <= _LONGEST_QUESTION else ends))
 
 
 def _answer(
