@@ -48,8 +48,16 @@ def _lines(result: Reply) -> list[RenderableType]:
         None if result["project_id"] == "default" else result["project_id"],
         f"support {result['support']:.2f}" if "support" in result else None,
     ]
-    excerpt = [passage(result["excerpt"], "italic")] if "excerpt" in result else []
-    return [plain(result["headline"], "bold"), *excerpt, joined(origin), *_checks(result)]
+    return [*_text(result), joined(origin), *_checks(result)]
+
+
+def _text(result: Reply) -> list[Text]:
+    """The headline, and the passage that matched without repeating it."""
+    title, excerpt = result["headline"], result.get("excerpt", "")
+    opening = title.removesuffix("…")
+    if excerpt.startswith(opening):
+        return [Text.assemble(plain(opening, "bold"), passage(excerpt.removeprefix(opening)))]
+    return [plain(title, "bold"), *([passage(excerpt)] if excerpt else [])]
 
 
 def _checks(result: Reply) -> list[Text]:
