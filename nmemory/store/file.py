@@ -49,7 +49,7 @@ class Store:
     @property
     def is_on_disk(self) -> bool:
         """Once opened: whether there is a store in the file, and not nothing yet."""
-        return self._inode is not None
+        return self._files is not None
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
