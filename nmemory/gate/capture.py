@@ -10,7 +10,7 @@ from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.model.records import Attestation, Frozen, Origin
 from nmemory.model.replies import Reply, optional
 from nmemory.model.times import instant
-from nmemory.store import capsules, labels, sessions
+from nmemory.store import capsules, edges, labels, sessions
 
 
 class Captured(NamedTuple):
@@ -36,18 +36,19 @@ def capture(
     A `repeatable` capture, which any import is, writes nothing that the store has had before.
     """
     tx, item = writer.tx, admitted.item
+    repeatable = repeatable or origin == "import"
     replaced = None if item.supersedes is None else references.live_capsule(tx, item.supersedes)
-    session = references.open_session(tx, item.session_id, writer.context.session)
+    session = _session(writer, admitted, repeatable)
     known = _known(writer, admitted)
     attestation = _attestation(writer, admitted, origin)
-    repeatable = repeatable or origin == "import"
     if known is None:
         done = _insert(writer, admitted, attestation, session, created_at or writer.at)
     else:
         done = _repeat(writer, known, admitted, attestation, repeatable)
     if replaced is None or replaced == done.number:
         return done
-    writer.relate("supersedes", done.number, replaced, imported=origin == "import")
+    if not (repeatable and edges.get(tx, "supersedes", done.number, replaced)):
+        writer.relate("supersedes", done.number, replaced, imported=origin == "import")
     return done._replace(superseded=replaced)
 
 
@@ -82,6 +83,16 @@ def tally(rows: list[Reply]) -> Reply:
         "deduped": statuses.count("deduplicated"),
         "rejected": statuses.count("rejected"),
     }
+
+
+def _session(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None:
+    try:
+        return references.open_session(writer.tx, admitted.item.session_id, writer.context.session)
+    except NMemoryError:
+        # When a load is run again, its sessions may have finished since.
+        if repeatable and capsules.by_key(writer.tx, admitted.key):
+            return None
+        raise
 
 
 def _known(writer: Writer, admitted: Admitted) -> int | None:

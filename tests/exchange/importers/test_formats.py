@@ -268,6 +268,16 @@ def test_jsonl_commits_as_it_goes_and_finishes_on_a_second_run(memory, tmp_path,
     assert report["skipped"] == {"forgotten texts": 1}
 
 
+def test_jsonl_run_again_undoes_no_retraction_and_needs_no_open_session(memory, tmp_path):
+    session = memory.call("session_start")["session_id"]
+    items = item("one", session_id=session), item("two", supersedes="cap-1")
+    load(memory, path := write_lines(tmp_path / "items.jsonl", *items))
+    memory.call("session_finish")
+    memory.relate("cap-2", "supersedes", "cap-1", retract=True)
+    assert load(memory, path) == {"captured": 0, "deduped": 2, "rejected": 0}
+    assert not stored(memory)["one"].superseded
+
+
 def test_an_overlong_line_is_passed_over(memory, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MESSAGE", limits.MESSAGE._replace(most=100))
     report = load(memory, write_lines(tmp_path / "a.jsonl", item("x" * 500), item("short")))
