@@ -41,14 +41,14 @@ def _candidates(
     # Places, names and words, each with the old notes that have it.
     having: dict[tuple[str, object], list[Version]] = defaultdict(list)
     words = {version.capsule: set(query_words(version.content)) for version in (*gone, *new)}
-    for old in gone:
-        for trait in _traits(old, words[old.capsule]):
+    for rank, old in enumerate(gone):
+        for trait in _traits(old, rank, words[old.capsule]):
             having[trait].append(old)
     arrivals = Counter(fresh.after for fresh in new)
-    for fresh in new:
+    for rank, fresh in enumerate(new):
         context = set(query_words(fresh.context))
         own = words[fresh.capsule] - context
-        near = (having.get(trait, ()) for trait in _traits(fresh, own))
+        near = (having.get(trait, ()) for trait in _traits(fresh, rank, own))
         for old in dict.fromkeys(o for olds in near if len(olds) <= _COMMON for o in olds):
             former = words[old.capsule] - context
             likeness = 2 * len(own & former) / (len(own) + len(former) or 1)
@@ -61,5 +61,6 @@ def _candidates(
                 yield named + likeness + in_place / 100, old.capsule, fresh.capsule
 
 
-def _traits(version: Version, words: set[str]) -> list[tuple[str, object]]:
-    return [("key", version.key), ("after", version.after), *(("word", w) for w in sorted(words))]
+def _traits(version: Version, rank: int, words: set[str]) -> list[tuple[str, object]]:
+    fixed = ("key", version.key), ("after", version.after), ("rank", rank)
+    return [*fixed, *(("word", word) for word in sorted(words))]

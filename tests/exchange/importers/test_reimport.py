@@ -40,6 +40,13 @@ def test_a_rewritten_bullet_is_known_by_its_place(save):
     assert save(UV, "Indent with tabs", LINT)["outcomes"][1]["superseded"] == "cap-2"
 
 
+def test_a_change_to_every_bullet_of_a_long_list_pairs_each_with_its_own(save):
+    rows = [f"row{n // 40} column{n % 40} of the grid" for n in range(1600)]
+    save(*rows)
+    outcomes = save(*(f"{row}, checked" for row in rows))["outcomes"]
+    assert [row.get("superseded") for row in outcomes] == [f"cap-{n + 1}" for n in range(1600)]
+
+
 def test_a_shared_heading_does_not_make_two_bullets_one(memory, save):
     head = "# Things to know about this repository\n"
     save("ruff", head=head)
