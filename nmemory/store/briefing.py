@@ -13,7 +13,6 @@ from nmemory.store import index, work
 from nmemory.store.fences import eligible, inside
 from nmemory.store.transaction import Transaction, listed
 
-_UNEXPIRED = "ifnull(valid_to, 1 << 62) >= :now"
 _CURRENT_OF_KIND = f"s.kind = :kind AND {eligible()}"
 
 
@@ -33,6 +32,7 @@ class Briefing:
     def __init__(self, tx: Transaction, fence: Fence, now: int, kinds: tuple[Kind, ...]) -> None:
         self._tx = tx
         self._fence = fence
+        self._now = now
         self._inside, params = inside(fence)
         self._params = {**params, "now": now}
         at_home = inside(fence._replace(with_global=False))[0]
@@ -51,7 +51,7 @@ class Briefing:
     def total(self, kind: Kind) -> int:
         timed = self._tx.value(
             f"""SELECT count(*) FROM state s INDEXED BY state_timed
-            WHERE timed AND {_UNEXPIRED} AND {_CURRENT_OF_KIND} AND {self._inside}""",
+            WHERE timed AND {work.UNEXPIRED} AND {_CURRENT_OF_KIND} AND {self._inside}""",
             {**self._params, "kind": kind},
         )
         return self._untimed[kind] + int(timed)
@@ -73,13 +73,9 @@ class Briefing:
 
     def ready(self, most: int) -> tuple[list[int], int]:
         """The oldest work that nothing blocks, and how much there is in all."""
-        timed = self._tx.column(
-            f"""SELECT id FROM state s INDEXED BY state_timed_work WHERE work = 'timed'
-            AND {_UNEXPIRED} AND {self._inside} AND {work.STATUS} = 'ready'""",
-            self._params,
-        )
+        clocked, count = work.by_the_clock(self._tx, self._fence, "ready", self._now, most)
         fixed = self._first(f"work = 'ready' AND {eligible()}", _OLDEST, most)
-        return sorted(fixed + timed)[:most], self._untimed["ready"] + len(timed)
+        return sorted(fixed + clocked)[:most], self._untimed["ready"] + count
 
     def handoffs(self) -> list[tuple[int, int]]:
         """Each project's latest eligible handoff and the instant it was left, newest first."""

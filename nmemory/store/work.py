@@ -2,8 +2,9 @@
 
 Its nodes are the tasks and the ends of `blocks` edges, unless superseded or forgotten. A node is
 done once an eligible capsule witnesses it, blocked while a blocker is not done, and otherwise
-ready; or held, if recall would exclude it. `state.work` stores that, or `timed` where the answer
-depends on the clock and is worked out at reading.
+ready; or held, if recall would exclude it. `state.work` stores that, unless the answer depends on
+the clock and is worked out at reading: `dated` is ready while its own validity lasts, and `timed`
+turns on a witness's.
 """
 
 from typing import Literal, NamedTuple
@@ -33,21 +34,26 @@ def _has_blocker(test: str) -> str:
         AND NOT b.superseded AND {test})"""
 
 
-def _status(witness_counts: str, is_offered: str) -> str:
+def _status(witness_counts: str, if_open: str) -> str:
     return f"""CASE WHEN {_witnessed("s", witness_counts)} THEN 'done'
         WHEN {_has_blocker("NOT " + _witnessed("b", witness_counts))} THEN 'blocked'
-        WHEN {is_offered} THEN 'ready' ELSE 'held' END"""
+        ELSE {if_open} END"""
 
 
 _IS_NODE = """NOT s.superseded AND (s.kind IS 'task'
     OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'blocks' AND active)
     OR EXISTS (SELECT 1 FROM edges WHERE to_id = s.id AND kind = 'blocks' AND active))"""
-_IS_TIMED = f"s.timed OR {_witnessed('s', 'w.timed')} OR {_has_blocker(_witnessed('b', 'w.timed'))}"
+_IS_TIMED = f"{_witnessed('s', 'w.timed')} OR {_has_blocker(_witnessed('b', 'w.timed'))}"
+_OPEN = "iif(s.barred IS NOT NULL, 'held', iif(s.timed, 'dated', 'ready'))"
+_OPEN_NOW = f"iif({eligible('s')}, 'ready', 'held')"
 
 # What `state.work` should hold for `state s`, and the status of that node at `:now`.
 STORED = f"""CASE WHEN NOT ({_IS_NODE}) THEN NULL WHEN {_IS_TIMED} THEN 'timed'
-    ELSE {_status("w.barred IS NULL", "s.barred IS NULL")} END"""
-STATUS = f"iif(s.work = 'timed', {_status(eligible('w'), eligible('s'))}, s.work)"
+    ELSE {_status("w.barred IS NULL", _OPEN)} END"""
+STATUS = f"""CASE s.work WHEN 'timed' THEN {_status(eligible("w"), _OPEN_NOW)}
+    WHEN 'dated' THEN {_OPEN_NOW} ELSE s.work END"""
+# Holds where a row has not expired, as the indexes of state.sql spell it.
+UNEXPIRED = "ifnull(valid_to, 1 << 62) >= :now"
 
 
 def dependents(tx: Transaction, numbers: list[int]) -> list[int]:
@@ -71,8 +77,32 @@ def nodes(
     select = f"SELECT id FROM state s INDEXED BY state_by_work WHERE {where} AND work ="
     total = tx.value(f"SELECT sum(n) FROM counts s WHERE {where} AND work = :status", params) or 0
     fixed = tx.column(f"{select} :status ORDER BY id LIMIT :most", params) if total else []
-    timed = tx.column(f"{select} 'timed' AND {STATUS} = :status", params)
-    return sorted(fixed + timed)[:most], total + len(timed)
+    clocked, count = by_the_clock(tx, fence, status, now, most)
+    return sorted(fixed + clocked)[:most], total + count
+
+
+def by_the_clock(
+    tx: Transaction, fence: Fence, status: Status, now: int, most: int
+) -> tuple[list[int], int]:
+    """As `nodes`, for those whose status is worked out at reading."""
+    where, params = inside(fence)
+    params |= {"status": status, "now": now}
+    found = tx.column(
+        f"""SELECT id FROM state s INDEXED BY state_timed_work
+        WHERE work = 'timed' AND {where} AND {STATUS} = :status""",
+        params,
+    )
+    if status == "ready":
+        found += tx.column(
+            f"""SELECT id FROM state s INDEXED BY state_dated_work
+            WHERE work = 'dated' AND {UNEXPIRED} AND valid_from <= :now AND {where}""",
+            params,
+        )
+    elif status == "held":
+        found += tx.column(
+            f"SELECT id FROM state s WHERE work = 'dated' AND NOT {eligible()} AND {where}", params
+        )
+    return sorted(found)[:most], len(found)
 
 
 def loop(tx: Transaction, fence: Fence, now: int) -> Loop | None:

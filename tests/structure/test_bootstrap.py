@@ -94,3 +94,19 @@ def test_a_handoff_is_as_old_as_the_last_time_it_was_left(memory):
     assert memory.call("bootstrap")["handoff"]["age_seconds"] == 3 * 86_400
     memory.call("session_finish", handoff="Carry on")
     assert memory.call("bootstrap")["handoff"]["age_seconds"] == 0
+
+
+def test_work_follows_the_clock_without_a_write(memory):
+    window = {
+        "valid_from": timestamp(memory.now + DAY),
+        "valid_to": timestamp(memory.now + 2 * DAY),
+    }
+    dated = memory.add("Only tomorrow", kind="task", **window)
+    first, second = memory.add("First", kind="task"), memory.add("Second", kind="task")
+    memory.relate(first, "blocks", second)
+    memory.relate(memory.add("Holds for a day", **window), "witnesses", first)
+    for ready in ([first], [dated, second], [dated, second], [first]):
+        reply = memory.call("bootstrap")
+        assert (reply["handles"], reply["ready"]["ready_total"]) == (ready, len(ready))
+        assert memory.call("digest")["dag"]["ready"] == ready
+        memory.now += DAY

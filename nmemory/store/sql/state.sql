@@ -35,9 +35,16 @@ CREATE INDEX state_project_kinds ON state (project, kind, barred, weight DESC)
 CREATE INDEX state_global_kinds ON state (kind, barred, weight DESC) WHERE scope = 'global';
 CREATE INDEX state_project_work ON state (project, work) WHERE work IS NOT NULL;
 CREATE INDEX state_global_work ON state (work) WHERE scope = 'global';
--- Rows that the clock decides, by their end, so that the expired ones need not be read.
-CREATE INDEX state_timed ON state (kind, ifnull(valid_to, 1 << 62)) WHERE timed;
-CREATE INDEX state_timed_work ON state (ifnull(valid_to, 1 << 62)) WHERE work = 'timed';
+-- Rows that the clock decides, by their end, so that the expired ones need not be read. They
+-- hold every column that is asked of them, since reading the table costs ten times as much.
+CREATE INDEX state_timed ON state
+    (kind, barred, ifnull(valid_to, 1 << 62), valid_to, valid_from, project, scope, timed)
+    WHERE timed;
+CREATE INDEX state_dated_work ON state
+    (work, ifnull(valid_to, 1 << 62), valid_to, valid_from, project, scope)
+    WHERE work = 'dated';
+CREATE INDEX state_timed_work ON state (work, barred, valid_to, valid_from, project, scope)
+    WHERE work = 'timed';
 
 CREATE TABLE tagged (
     tag INTEGER NOT NULL,  -- the hash of the folded tag
