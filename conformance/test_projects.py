@@ -1,6 +1,5 @@
 """`--project auto` and `nmemory project`, on repositories that git itself made."""
 
-import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -15,29 +14,24 @@ def project(sandbox, folder, **options):
     return sandbox.run("project", cwd=folder, **options).out.strip()
 
 
-def call(sandbox, folder, tool, **arguments):
-    command = ("call", f"memory_{tool}", json.dumps(arguments), "--project", "auto")
-    return sandbox.json(*command, cwd=folder)
-
-
-def store(sandbox, folder, content, **more):
-    item = {"content": content, "source": "user", "anchor": "a talk", **more}
-    return call(sandbox, folder, "ingest", **item)["outcomes"][0]["id"]
+def store(sandbox, folder, *words):
+    sandbox.run("remember", *words, cwd=folder)
 
 
 def test_reads_keep_to_the_repository_and_what_is_global(sandbox):
     one, two = repository(sandbox, "one/api"), repository(sandbox, "two/api")
     store(sandbox, one, "One uses tabs")
-    store(sandbox, one, "Answer in English", scope="global")
+    store(sandbox, one, "Answer in English", "--global")
     store(sandbox, two, "Two uses spaces")
     store(sandbox, sandbox.cwd, "Said outside any repository")
 
     def seen(folder):
-        return [row["headline"] for row in call(sandbox, folder, "list")["entries"]]
+        return [row["headline"] for row in sandbox.json("list", cwd=folder)["entries"]]
 
     assert seen(one) == ["One uses tabs", "Answer in English"]
     assert seen(two) == ["Answer in English", "Two uses spaces"]
     assert seen(sandbox.cwd) == ["Answer in English", "Said outside any repository"]
+    assert sandbox.json("call", "memory_list", "--project", "auto", cwd=one)["returned"] == 2
     assert sandbox.json("digest", cwd=one)["total"] == 4
     assert sandbox.json("digest", "--project", "auto", cwd=one)["total"] == 2
     assert "No such project" in sandbox.json("digest", "--project", "apy")["warning"]

@@ -19,7 +19,7 @@ from nmemory.text.words import query_words
 # Past 10,000 characters, the host shows the model a preview in place of the text.
 _AT_A_START = 9_000
 _AT_A_PROMPT = 4_000
-_LONGEST_QUESTION = 400
+_LONGEST_QUESTION = 240
 _BETWEEN_SENTENCES = r"\r?\n|(?<=[.?!]) |(?<=[。？！])(?=.)"
 _RESULTS = 5
 # The most characters of one capsule, by its role.
