@@ -195,6 +195,16 @@ def test_an_older_entry_keeps_its_choices_and_the_hooks_follow_them(sandbox):
     assert left == {"hooks": {"SessionStart": [theirs]}, "later": 1}
 
 
+def test_undo_loses_nothing_that_the_owner_wrote(sandbox):
+    own = {"mcpServers": {"nmemory": ENTRY | {"env": {"NMEMORY_HMAC_KEY": "mine"}}}}
+    wrapped = {"mcpServers": {"nmemory": {"command": "ssh", "args": ["desk", "nmemory"]}}}
+    save(sandbox, CURSOR, own)
+    save(sandbox, ".gemini/settings.json", wrapped)
+    sandbox.run("init", "--undo")
+    assert (load(sandbox, CURSOR), load(sandbox, f"{CURSOR}.nmemory-backup")) == ({}, own)
+    assert load(sandbox, ".gemini/settings.json") == wrapped
+
+
 def test_with_no_host_it_prints_an_entry_and_writes_nothing(sandbox):
     assert NMEMORY in sandbox.run("init").out
     assert ("write test", "ok") in findings(sandbox)

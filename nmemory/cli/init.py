@@ -134,20 +134,22 @@ def _add(subject: str, path: Path, edit: Edit, dry_run: bool) -> bool:
 
 
 def _unregister(host: Host, dry_run: bool) -> list[bool]:
-    done = [_remove(host.name, host.file, partial(entries.remove_server, host), dry_run)]
+    done = [_remove(host, host.name, host.file, partial(entries.remove_server, host), dry_run)]
     if host.hooks:
-        done.append(_remove(f"{host.name} hooks", host.hooks, entries.remove_hooks, dry_run))
+        done.append(_remove(host, f"{host.name} hooks", host.hooks, entries.remove_hooks, dry_run))
     return done
 
 
-def _remove(subject: str, path: Path, edit: Edit, dry_run: bool) -> bool:
+def _remove(host: Host, subject: str, path: Path, edit: Edit, dry_run: bool) -> bool:
     try:
         settings = Settings(path)
+        # A file that is deleted gets no backup, so one with its owner's choices is only emptied.
+        is_disposable = not entries.is_customised(host, settings.data)
         edit(settings.data)
         if settings.data == Settings(path).data:
-            report("not there", subject, homely(path))
+            report("not added", subject, homely(path))
             return True
-        _save(settings, settings.as_before(), dry_run)
+        _save(settings, settings.as_before(is_disposable), dry_run)
     except HandsOff as reason:
         report("by hand", subject, f"{homely(path)} was left alone: {reason}.", "warn")
         aside("Take nMEMORY's entry out of it yourself.")

@@ -63,9 +63,18 @@ def add_server(host: Host, data: Table, launch: Launch) -> None:
         _made(entry, "env", dict).setdefault("NMEMORY_JOURNAL", launch.journal)
 
 
+def is_customised(host: Host, data: Table) -> bool:
+    """Whether the server's entry holds anything that `add_server` could not make again."""
+    entry = server(host, data)
+    if entry is None:
+        return False
+    return bool(entry.keys() - {"type", "command", "args"}) or _words(entry) != ["--project", AUTO]
+
+
 def remove_server(host: Host, data: Table) -> None:
+    """An entry with a wrapper is not one that `add_server` made or changed, so it stays."""
     servers = _part(data, host.table, dict)
-    if name := _server_name(servers):
+    if (name := _server_name(servers)) and starts_directly(_part(servers, name, dict)):
         del servers[name]
         if not servers:
             del data[host.table]
@@ -99,7 +108,8 @@ def add_hooks(data: Table, command: str, entry: Table) -> None:
             words = [command, *former[1:]]
             for flag in ("--db", "--project"):
                 if value := setting(entry, flag):
-                    words = _with(words, flag, value)
+                    # The host expands ${NAME} in a server's entry, but not in a quoted word.
+                    words = _with(words, flag, os.path.expandvars(value))
             if words != former:
                 hook.pop("args", None)
                 hook["command"] = shlex.join(words)

@@ -69,11 +69,12 @@ class Settings:
         # Half of a surrogate pair goes back to being the JSON escape that it was.
         return mark + text.encode(errors="backslashreplace")
 
-    def as_before(self) -> bytes | None:
+    def as_before(self, is_disposable: bool) -> bytes | None:
         """After an undo: the backup, if it says the same; None if `init` made the file."""
         content = self.encoded()
         if not os.path.lexists(self.backup):
-            return content if content.strip(b"{}\r\n") or self.path.is_symlink() else None
+            is_empty = not content.strip(b"{}\r\n")
+            return None if is_empty and is_disposable and not self.path.is_symlink() else content
         with suppress(HandsOff):
             backup = Settings(self.backup)
             if self._is_toml:
