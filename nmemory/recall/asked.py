@@ -111,11 +111,7 @@ def _split(words: Iterable[str], parts: dict[str, list[str]]) -> list[str]:
 
 
 def _forms(tx: Transaction, word: str) -> dict[str, int]:
-    found = {
-        form: holders
-        for stem in english.stems_of(word)
-        for form, holders in index.forms(tx, stem).items()
-    }
+    found = index.forms(tx, english.stems_of(word))
     # "Used" must not be found in "us", nor "willing" in "will".
     return {f: n for f, n in found.items() if f == word or f not in english.FUNCTION_WORDS}
 
@@ -146,7 +142,7 @@ def _relatives(tx: Transaction, word: str) -> list[str]:
     stems = english.synonym_stems(word)
     if _is_long(word) and word.endswith(("er", "ers")):
         stems += english.stems_of(word.removesuffix("s")[:-2] + "ing")
-    synonyms = [form for stem in stems for form in index.forms(tx, stem)]
+    synonyms = list(index.forms(tx, stems))
     ends = range(_SHORTEST_ABBREVIATION, len(word) - 2) if _is_long(word) else ()
     return synonyms + [word[:end] for end in ends if word[:end] not in english.FUNCTION_WORDS]
 

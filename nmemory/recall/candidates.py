@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import islice
 
 from nmemory.model.times import DAY
 from nmemory.recall.asked import Asked
@@ -115,7 +116,7 @@ class Candidates:
         words = [form for word in self._asked.words for form in word.forms]
         words += [alias for word in self._asked.words for each in word.aliases for alias in each]
         words += [word for term in terms for word in term.words]
-        bm25 = list(search.by_bm25(self._tx, words, pool, _POOL))
+        bm25 = list(islice(search.by_bm25(self._tx, words, set(pool)), _POOL))
         for number, value in bm25:
             score[number] += _BM25 * value / bm25[0][1]
         return sorted(pool, key=score.__getitem__, reverse=True)[:_POOL]

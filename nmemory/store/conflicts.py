@@ -1,13 +1,16 @@
 """Finds the current capsules that contradict one, by way of its telling words."""
 
+from itertools import islice
+
 from nmemory.model.records import Capsule
-from nmemory.store import capsules, index
+from nmemory.store import capsules, index, listing
 from nmemory.store.fences import eligible
 from nmemory.store.transaction import Transaction
 from nmemory.text import claims
 from nmemory.text.english import stems_of
 
-_PROBED_WORDS = 5
+_WORDS_COUNTED = 6
+_UNLIKELY = 0.5
 _COMPARED = 16
 _REPORTED = 5
 
@@ -35,16 +38,29 @@ def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
 
 def _similar(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     words = index.words_of(tx, [capsule.id]).get(capsule.id, [])
-    families = []
-    for word in claims.telling_words(words, _PROBED_WORDS):
-        forms = {f: n for stem in stems_of(word) for f, n in index.forms(tx, stem).items()}
-        if sum(forms.values()) <= 1:
-            return []
-        families.append(f"({' OR '.join(index.all_of([form]) for form in forms)})")
-    if not families:
+    query = _probe(tx, words)
+    if not query:
         return []
     params = {"id": capsule.id, "project": capsule.project, "now": now}
-    params |= {"query": " AND ".join(families), "longest": 2 * len(" ".join(words)) + 20}
+    rows = tx.rows(_SHARING, params | {"query": query, "longest": 2 * len(" ".join(words)) + 20})
     own = set(words)
-    rows = tx.rows(_SHARING, params)
     return [number for number, theirs in rows if claims.could_conflict(own, set(theirs.split()))]
+
+
+def _probe(tx: Transaction, words: list[str]) -> str:
+    """An FTS5 query that any conflicting capsule matches; empty if there can be none."""
+    families = []
+    for word in islice(claims.telling_words(words), _WORDS_COUNTED):
+        forms = index.forms(tx, stems_of(word))
+        if (holders := sum(forms.values())) <= 1:
+            return ""
+        families.append((holders, " OR ".join(f'"{form}"' for form in forms)))
+    # Each word costs a seek, so they are added only until a match by chance is unlikely.
+    size = listing.highest_number(tx)
+    by_chance, needed = float(size), []
+    for holders, family in sorted(families):
+        needed.append(f"({family})")
+        by_chance *= holders / size
+        if by_chance < _UNLIKELY:
+            break
+    return " AND ".join(needed)

@@ -56,10 +56,14 @@ def frequencies(tx: Transaction, words: Iterable[str]) -> dict[str, int]:
     return {wanted[row[:2]]: row[2] for row in rows if row[:2] in wanted}
 
 
-def forms(tx: Transaction, word_stem: str) -> dict[str, int]:
-    """The indexed words with this stem, and how many live capsules hold each."""
-    rows = tx.rows("SELECT ending, capsules FROM forms WHERE stem = ?", (text_hash(word_stem),))
-    return {_spelled(word_stem, ending): count for ending, count in rows}
+def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
+    """The indexed words with these stems, and how many live capsules hold each."""
+    sql = "SELECT ending, capsules FROM forms WHERE stem = ?"
+    return {
+        _spelled(word_stem, ending): count
+        for word_stem in stems
+        for ending, count in tx.rows(sql, (text_hash(word_stem),))
+    }
 
 
 def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:

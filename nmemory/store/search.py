@@ -1,6 +1,6 @@
 """Finds capsules by their words. What is sought comes from the splitter, and is never syntax."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any, NamedTuple
 
 import orjson
@@ -74,14 +74,16 @@ def among(tx: Transaction, view: View, numbers: Iterable[int]) -> Matches:
     return _matches(tx.row(sql, params))
 
 
-def by_bm25(
-    tx: Transaction, words: Iterable[str], numbers: Iterable[int], most: int = -1
-) -> Iterator[tuple[int, float]]:
+def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[int, float]]:
     """These capsules with their bm25 for any of the words. The lowest, and best, comes first."""
-    # The plus keeps FTS5 from starting its search afresh for each number.
-    sql = f"""SELECT rowid, bm25(search) FROM search WHERE search MATCH :query AND +rowid IN {IDS}
-        ORDER BY 2 LIMIT :most"""
-    return tx.stream(sql, {**listed(numbers), "query": _any_of(zip(words)), "most": most})
+    params = {"query": _any_of(zip(words))}
+    only = ""
+    # Handing SQLite the numbers pays only if it spares scoring most of the matches.
+    if len(numbers) * 3 < sum(index.frequencies(tx, words).values()):
+        # The plus keeps FTS5 from starting its search afresh for each number.
+        only, params = f"AND +rowid IN {IDS}", params | listed(numbers)
+    sql = f"SELECT rowid, bm25(search) FROM search WHERE search MATCH :query {only} ORDER BY 2"
+    return (row for row in tx.stream(sql, params) if row[0] in numbers)
 
 
 def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:

@@ -5,8 +5,7 @@ about different things; notes that differ in two values are rows of a table.
 """
 
 import re
-from collections.abc import Sequence, Set
-from itertools import islice
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from nmemory.text.english import FUNCTION_WORDS, commonness, stems_of
@@ -49,20 +48,23 @@ class Claim(NamedTuple):
     negated: bool
 
 
-def telling_words(words: Sequence[str], most: int) -> list[str]:
-    """Some of a note's indexed words, of which any note in conflict with it holds a form."""
-    # The last word may be the value. Unspaced script goes by character, since a pair may
-    # straddle a negation.
-    plain = [
-        word
-        for word in dict.fromkeys(words[:-1] or words)
-        if word.isalpha()
-        and word not in FUNCTION_WORDS
-        and word not in _VALUE_WORDS
-        and not (is_unspaced(word) and (len(word) > 1 or word in _NEGATING_CHARACTERS))
-    ]
-    plain.sort(key=len, reverse=True)
-    return list(islice((w for w in plain if commonness(w) != "everyday"), most)) or plain[-1:]
+def telling_words(words: Sequence[str]) -> Iterator[str]:
+    """Indexed words of a note, longest first, of which any note in conflict with it has a form."""
+    # The last word may be the value.
+    longest_first = sorted(dict.fromkeys(words[:-1] or words), key=len, reverse=True)
+    spare, any_telling = None, False
+    for word in longest_first:
+        # Unspaced script goes by character, since a pair may straddle a negation.
+        is_pair = is_unspaced(word) and (len(word) > 1 or word in _NEGATING_CHARACTERS)
+        if is_pair or not word.isalpha() or word in FUNCTION_WORDS or word in _VALUE_WORDS:
+            continue
+        if commonness(word) == "everyday":
+            spare = spare or word
+        else:
+            any_telling = True
+            yield word
+    if spare and not any_telling:
+        yield spare
 
 
 def could_conflict(one: Set[str], other: Set[str]) -> bool:

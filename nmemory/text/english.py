@@ -139,8 +139,7 @@ _SYNONYMS = """
 
 
 def commonness(word: str) -> Commonness:
-    known = _commonness()
-    return next((known[each] for each in stems_of(word) if each in known), "rare")
+    return _commonness().get(stems_of(word)[0], "rare")
 
 
 def stems_of(word: str) -> tuple[str, ...]:
