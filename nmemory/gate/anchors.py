@@ -114,6 +114,7 @@ class Checkout:
         self._root = context.anchor_root
         self._project = context.project
         self._other_roots = context.other_roots
+        self._is_login_folder = _is_login_folder(context)
         self._last_read: tuple[str, bytes | None] | None = None
 
     def check(self, capsule: Capsule) -> Check:
@@ -126,10 +127,11 @@ class Checkout:
             return Check()
         if root := self._other_roots.get(capsule.project):
             return self._check(root, cited, attestation.fingerprint)
-        if f"{capsule.project}/".startswith(f"{self._project}/"):
+        is_own = f"{capsule.project}/".startswith(f"{self._project}/")
+        if is_own and not self._is_login_folder:
             return self._check(self._root, cited, attestation.fingerprint)
-        # With no project named, the checkout may be the capsule's own: a match shows that it is.
-        if self._project == "default" and attestation.fingerprint:
+        # Where it is not known to be the capsule's checkout, only a match shows anything.
+        if (is_own or self._project == "default") and attestation.fingerprint:
             found = self._check(self._root, cited, attestation.fingerprint)
             return found if found.drift == "unchanged" else Check()
         return Check()
@@ -140,8 +142,9 @@ class Checkout:
         except OSError:
             return Check()
         if not exists:
-            # Without a line or a fingerprint, the anchor may be prose and no path at all.
-            return Check(live=False) if (cited.lines or taken) and os.path.isdir(root) else Check()
+            # One that was never read may be prose, such as "standup at 10:30", and no path.
+            is_path = taken or (cited.lines and " " not in cited.path)
+            return Check(live=False) if is_path and os.path.isdir(root) else Check()
         data = self._read(root, cited.path) if taken else None
         if taken is None or data is None:
             return Check(live=True)
@@ -175,6 +178,13 @@ def _check_turns(tx: Transaction, attestation: Attestation) -> Check:
     if standing < len(wanted):
         return Check(True, "drifted")
     return Check(True, "unchanged", citations.anchor_now(attestation, said))
+
+
+def _is_login_folder(context: Context) -> bool:
+    """Whether the root is merely where SSH started the process, far from the caller's files."""
+    if not context.variable("SSH_CONNECTION") or context.variable("NMEMORY_ANCHOR_ROOT"):
+        return False
+    return not os.path.exists(f"{context.anchor_root}/.git")
 
 
 def _status(root: str, path: str) -> os.stat_result | None:

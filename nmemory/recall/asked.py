@@ -16,6 +16,7 @@ from nmemory.text.words import is_unspaced
 
 # Of a longer prompt, only this many words are kept: those of its questions, then the first.
 _MOST_WORDS = 200
+_MOST_CLAUSES = 24
 # The part of its weight in the ranking that a word keeps when it is only background.
 _BACKGROUND = 0.3
 # A date is one thing asked, in however many words.
@@ -68,7 +69,9 @@ class Asked:
             if not is_unspaced(first.text):
                 _join(tx, first, second, forms_of(first.text + second.text))
 
-        masks = [self._mask(kept), *(self._mask(_split(clause, parts)) for clause in clauses)]
+        # A clause that lost words to the limit would be too easy to cover.
+        whole = [words for clause in clauses if set(words := _split(clause, parts)) <= set(texts)]
+        masks = map(self._mask, (kept, *whole[:_MOST_CLAUSES]))
         self.scale = Scale([word.weight for word in self.words], masks)
         self._meanings = _meanings(tx, self.words)
         self._stems = [

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from nmemory.recall.asked import Asked
 from nmemory.recall.candidates import Candidates
 from nmemory.recall.lanes import WEAK, Hit, Term, ties_settled, touches
-from nmemory.recall.scoring import RANK_DATE, RANK_TERM, Reading, bits
+from nmemory.recall.scoring import RANK_DATE, RANK_SUPPORT, RANK_TERM, Reading, bits
 from nmemory.store import index, search
 from nmemory.store.search import Matches, View
 from nmemory.store.transaction import Transaction
@@ -98,6 +98,7 @@ class QuestionLane:
                 + RANK_TERM * sum(number in term.matches.eligible for term in self._terms)
             )
             support = scale.support(covered, reading, company)
+            score *= 1 + RANK_SUPPORT * support
             self._judged[number] = _Judged(support, score, covered, reading)
 
     def _label(self, number: int, place: int) -> str:

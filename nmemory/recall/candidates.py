@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from heapq import nlargest
 from itertools import islice
 
 from nmemory.model.times import DAY
@@ -15,8 +16,11 @@ from nmemory.store.transaction import Transaction
 # How many capsules are weighed with their company, and how many of those are worth reading.
 _POOL = 400
 _SHORTLIST = 80
-# Past this many index entries, words too common to ground a capsule are not looked up.
+_BM25_WORDS = 12
+# Words are looked up weightiest first. Past this many index entries, only the first few still
+# are, and only while they could ground a capsule. The others are seen when a capsule is read.
 _ENTRIES = 20_000
+_ALWAYS = 4
 # What a rough score gains from bm25, from words next door, and from words in the same session.
 _BM25 = 0.5
 _NEXT_DOOR = 0.6
@@ -79,7 +83,8 @@ class Candidates:
             word = words[place]
             entries += sum(word.forms.values())
             is_costly = entries > _ENTRIES and any(each.eligible for each in found.values())
-            if word.aliases or not is_costly or scale.rough_support(waiting) >= min_support:
+            is_needed = len(found) < _ALWAYS and scale.rough_support(waiting) >= min_support
+            if word.aliases or is_needed or not is_costly:
                 found[place] = search.matching(self._tx, view, [*zip(word.forms), *word.aliases])
                 waiting ^= 1 << place
         return found
@@ -113,10 +118,12 @@ class Candidates:
             return ranked
         floor = score[ranked[:_POOL][-1]]
         pool = [number for number in ranked if score[number] >= floor]
-        words = [form for word in self._asked.words for form in word.forms]
-        words += [alias for word in self._asked.words for each in word.aliases for alias in each]
+        weightiest = nlargest(
+            _BM25_WORDS, self._asked.words, lambda w: w.weight.rank * bool(w.forms)
+        )
+        words = [form for word in weightiest for form in word.forms]
         words += [word for term in terms for word in term.words]
-        bm25 = list(islice(search.by_bm25(self._tx, words, set(pool)), _POOL))
+        bm25 = list(islice(search.by_bm25(self._tx, words, set(pool)), _POOL)) if words else []
         for number, value in bm25:
             score[number] += _BM25 * value / bm25[0][1]
         return sorted(pool, key=score.__getitem__, reverse=True)[:_POOL]

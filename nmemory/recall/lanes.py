@@ -11,6 +11,7 @@ from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold, query_words
 
 WEAK = "weak_support"
+_OPERATORS = ("AND", "OR")
 
 
 class Hit(NamedTuple):
@@ -49,7 +50,7 @@ class Term:
 
     def __init__(self, tx: Transaction, view: View, text: str) -> None:
         self.text = text
-        own = query_words(text)
+        own = _words_of(text)
         others = aliases_of(tx, text)
         self.words = [*own, *(word for alias in others for word in alias)]
         self.matches = search.matching(tx, view, [own])
@@ -61,6 +62,13 @@ class Term:
         if number in self.direct:
             return self.text
         return f"alias:{self.text}" if number in self.matches.eligible else None
+
+
+def _words_of(term: str) -> list[str]:
+    """There is no query syntax, but an AND or OR left dangling on a term is no word of it."""
+    parts = term.split()
+    kept = parts[parts[0] in _OPERATORS : len(parts) - (parts[-1] in _OPERATORS)]
+    return query_words(" ".join(kept)) or query_words(term)
 
 
 def aliases_of(tx: Transaction, term: str) -> list[Words]:

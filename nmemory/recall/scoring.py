@@ -5,7 +5,8 @@ bit masks. The constants were fitted with benchmarks/recall.py; docs/recall.md e
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ _OPENING = 16
 _CLOSE = 5
 _PASSAGE = 80
 _SHORT_NOTE = 30
+# Added to every length, or a note of two words would beat any that says more.
+_PADDING = 6
 
 # The part of a word that is covered when the capsule does not hold it in its best passage.
 _ELSEWHERE = 0.5
@@ -51,6 +54,7 @@ _RANK_LENGTH = 0.1
 _RANK_ANSWERING = 0.15
 _RANK_LEAD = 0.7
 RANK_DATE = 1.6
+RANK_SUPPORT = 0.3
 RANK_TERM = 0.5
 
 
@@ -101,17 +105,18 @@ def bits(mask: int) -> Iterator[int]:
 class Scale:
     """Judges capsules against one question. Covering any one of its `clauses` is enough."""
 
-    def __init__(self, weights: Sequence[Weight], clauses: Sequence[int]) -> None:
+    def __init__(self, weights: Sequence[Weight], clauses: Iterable[int]) -> None:
         self._weights = weights
-        self._clauses = {mask: sum(weights[i].support for i in bits(mask)) for mask in clauses}
+        self._worth = cache(self._worth_of)
+        self._clauses = [(mask, self._worth(mask)) for mask in dict.fromkeys(clauses)]
 
     def rough_score(self, held: int) -> float:
         return sum(self._weights[word].rank for word in bits(held))
 
     def rough_support(self, held: int) -> float:
         """The support of a short note with these words, before it is read."""
-        whole = dict.fromkeys(bits(held), 1.0)
-        return self._support(whole, whole)
+        parts = ((self._worth(held & clause), asked) for clause, asked in self._clauses)
+        return max((_support(worth, asked - worth) for worth, asked in parts if worth), default=0.0)
 
     def support(self, held: int, reading: Reading, company: Company) -> float:
         """`held` has words that the reading lacks where an alias or a date stands for them."""
@@ -130,7 +135,13 @@ class Scale:
             stressed = places[0] < _OPENING or len(places) > 1
             evidence[word] = covered[word] * (1.0 if stressed else _IN_PASSING)
             evidence[word] += _TOGETHER * (together >> word & 1)
-        return self._support(covered, {word: part * discount for word, part in evidence.items()})
+        best = 0.0
+        for clause, asked in self._clauses:
+            words = [(self._weights[word].support, word) for word in covered if clause >> word & 1]
+            found = sum(worth * evidence[word] for worth, word in words) * discount
+            missing = asked - sum(worth * covered[word] for worth, word in words)
+            best = max(best, _support(found, missing))
+        return best
 
     def score(self, held: int, reading: Reading, company: Company, usual_length: float) -> float:
         """BM25, raised for words that come early, and for those said nearby."""
@@ -141,7 +152,7 @@ class Scale:
         for part, mask in sorted((*lenders, *zip(_RANK_AFTER, company.after, strict=False))):
             nearby.update(dict.fromkeys(bits(mask), part))
         parts = nearby | dict.fromkeys(bits(held | reading.kin), 1.0)
-        length = reading.length / usual_length
+        length = (reading.length + _PADDING) / (usual_length + _PADDING)
         for word, places in reading.places.items():
             parts[word] = (
                 len(places) * (_K1 + 1) / (len(places) + _K1 * (1 - _B + _B * length))
@@ -157,28 +168,36 @@ class Scale:
         total *= 1 + _RANK_ANSWERING * reading.answering
         return total * float(min(length, 2.0) ** _RANK_LENGTH)
 
-    def _support(self, covered: Mapping[int, float], evidence: Mapping[int, float]) -> float:
-        best = 0.0
-        for clause, asked in self._clauses.items():
-            words = [(self._weights[i].support, i) for i in covered if clause >> i & 1]
-            found = sum(worth * evidence[word] for worth, word in words)
-            missing = asked - sum(worth * covered[word] for worth, word in words)
-            # Each further word that matches makes chance a poorer explanation of the others.
-            found *= 1 + found
-            if found:
-                best = max(best, found / (found + _DOUBT * max(0.0, missing)))
-        return round(best, 2)
+    def _worth_of(self, mask: int) -> float:
+        return sum(self._weights[word].support for word in bits(mask))
 
     def _best_passage(self, reading: Reading) -> int:
         """The weightiest set of words that stand within one passage."""
         if reading.length <= _PASSAGE or len(reading.places) < 2:
             return reading.held
-        sets = set()
-        latest: dict[int, int] = {}
-        for place, word in _in_order(reading.places):
-            latest[word] = place
-            sets.add(sum(1 << each for each, at in latest.items() if place - at < _PASSAGE))
-        return max(sorted(sets), key=self.rough_score)
+        occurrences = _in_order(reading.places)
+        counts = dict.fromkeys(reading.places, 0)
+        first = within = best = 0
+        worth = best_worth = 0.0
+        for place, word in occurrences:
+            if not counts[word]:
+                within, worth = within | 1 << word, worth + self._weights[word].support
+            counts[word] += 1
+            while place - occurrences[first][0] >= _PASSAGE:
+                left = occurrences[first][1]
+                counts[left] -= 1
+                if not counts[left]:
+                    within, worth = within ^ 1 << left, worth - self._weights[left].support
+                first += 1
+            if worth > best_worth:
+                best, best_worth = within, worth
+        return best
+
+
+def _support(evidence: float, missing: float) -> float:
+    # Each further word that matches makes chance a poorer explanation of the others.
+    found = evidence * (1 + evidence)
+    return round(found / (found + _DOUBT * max(0.0, missing)), 2) if found else 0.0
 
 
 def _rarity(holders: int, size: int) -> float:

@@ -20,10 +20,10 @@ _NEGATION = (
 )
 _NEGATING_CHARACTERS = "不没未别勿禁止ないません"
 _NUMBER = r"(?<![a-z0-9_])v?([0-9]+(?:[.,:/-][0-9]+)*)"
-# A number after one of these names a thing; it is not that thing's value.
+# A number after one of these, or a date that opens a note, is a name and not a value.
 _NUMBERED = (
     r"(?:#|\b(?:bug|case|chapter|day|entry|fact|issue|item|line|note|number|part|phase|pr|row|rule"
-    r"|step|task|ticket)\W{1,2})[0-9]+"
+    r"|step|task|ticket)\W{1,2})[0-9]+|\A\W*[0-9]{4}-[0-9T:-]+"
 )
 _UNITS = """
     b byte bytes d day days gb gib h hour hours hr kb kib m mb mib millisecond milliseconds min mins
