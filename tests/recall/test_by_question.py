@@ -1,0 +1,194 @@
+"""Recall by question. The notes, the prompts and their labels were written by a model."""
+
+import tomllib
+from contextlib import closing
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+
+from tests.support import InProcess
+
+NOTES = tomllib.loads(Path(__file__).with_name("notes.toml").read_text("utf-8"))["notes"]
+ENGLISH = [note for note in NOTES if note["text"].isascii()]
+UNSPACED = [note for note in NOTES if not note["text"].isascii()]
+CHATTER = [
+    "Morning! I spent most of yesterday fighting my laptop, the fan sounds like a jet engine and "
+    "the coffee machine is broken again. Anyway, {}? No rush, I'm off to lunch with my sister.",
+    "ok so I was reading a long article on the train about sourdough, and my manager pinged me "
+    "about the quarterly planning deck which I still haven't started\n{}?\nthanks a lot",
+]
+
+
+def fill(memory, texts):
+    """All in one session, as an agent's notes about unrelated things are."""
+    memory.call("session_start")
+    items = [{"content": text, "source": "user", "anchor": "chat"} for text in texts]
+    return [row["id"] for row in memory.call("ingest", items=items)["outcomes"]]
+
+
+def ask(memory, question, **more):
+    return memory.call("retrieve", question=question, **more)
+
+
+def evidence(memory, question, **more):
+    return [result["id"] for result in ask(memory, question, **more).get("results", [])]
+
+
+def shares(folder, notes, size, prompt="{}"):
+    """The shares answered with the right note, and refused, in stores of this many notes."""
+    answered, refused = [], []
+    for start in range(0, len(notes), size):
+        some = notes[start : start + size]
+        with closing(InProcess(folder / f"{start}.sqlite3")) as memory:
+            for note, capsule in zip(some, fill(memory, [n["text"] for n in some]), strict=True):
+                answered += [capsule in evidence(memory, prompt.format(q)) for q in note["answers"]]
+                refused += [not evidence(memory, prompt.format(q)) for q in note["resembles"]]
+    return fmean(answered), fmean(refused)
+
+
+@pytest.mark.parametrize("size", [1, 5, 50])
+def test_small_stores_answer_and_refuse(tmp_path, size):
+    answered, refused = shares(tmp_path, ENGLISH, size)
+    assert answered >= 0.92
+    assert refused >= 0.9
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_chinese_and_japanese(tmp_path, size):
+    answered, refused = shares(tmp_path, UNSPACED, size)
+    assert answered >= 0.9
+    assert refused >= 0.9
+
+
+@pytest.mark.parametrize("prompt", CHATTER, ids=["punctuated", "run-on"])
+def test_one_real_question_in_a_chatty_prompt(tmp_path, prompt):
+    answered, refused = shares(tmp_path, ENGLISH, 50, prompt)
+    assert answered >= 0.85
+    assert refused >= 0.88
+
+
+def test_chatter_that_matches_a_note_does_not_answer_the_question(memory):
+    fill(memory, ["The coffee machine is broken"])
+    assert not evidence(memory, CHATTER[0].format("which port does the mail relay use"))
+
+
+def test_a_question_that_points_back_keeps_its_subject(memory):
+    (staging,) = fill(memory, ["Staging listens on port 8443"])
+    prompt = "Long morning, the train was late and the office is freezing. {} Which port is it on?"
+    assert not evidence(memory, prompt.format("I am setting up the mail relay."))
+    assert evidence(memory, prompt.format("I need staging.")) == [staging]
+
+
+def test_a_task_is_answered_by_a_note_on_one_of_its_sentences(memory):
+    webhooks, _ = fill(memory, ["Stripe webhook handlers must be idempotent", "Logs go to Loki"])
+    task = (
+        "Add a handler for the Stripe refund webhook. Keep the diff small, match the naming in the "
+        "neighbouring modules, and write a changelog entry before opening the pull request."
+    )
+    assert evidence(memory, task) == [webhooks]
+
+
+def test_the_frame_of_a_question_does_not_count_against_a_note(memory):
+    capsule = memory.add("Migrations use alembic")
+    assert evidence(memory, "remind me which tool we picked for migrations") == [capsule]
+
+
+@pytest.mark.parametrize("question", ["what is it?", "ok thanks", "can you do that again please"])
+def test_a_question_with_no_subject_abstains(memory, question):
+    memory.add("ok thanks, it is what it is, can you do that again please")
+    assert ask(memory, question)["outcome"] == "abstain"
+
+
+def test_an_unrelated_neighbour_lends_no_support(memory):
+    fill(memory, ["Job timeout is 90 s", "Redis is only a cache"])
+    reply = ask(memory, "what is the redis timeout")
+    assert (reply["outcome"], reply["excluded"]) == ("missing_evidence", {"weak_support": 2})
+
+
+def test_a_neighbour_lifts_a_capsule_that_itself_matches(memory):
+    elsewhere = memory.add("The fix was a longer retry")
+    _, beside, _ = fill(memory, ["Checkout keeps failing", "The fix was a longer wait", "Lunch"])
+    order = evidence(memory, "what was the fix for checkout", min_support=0)
+    assert len(order) == 3
+    assert order.index(beside) < order.index(elsewhere)
+
+
+def test_near_misses_name_current_capsules_and_hold_no_content(memory):
+    old = memory.add("The port was 25 on the old host")
+    memory.relate(memory.add("The old host is gone"), "supersedes", old)
+    fill(memory, [f"{name} has a port" for name in ("Staging", "Grafana", "Loki", "Vault")])
+    reply = ask(memory, "which port does the mail relay forward bounces through")
+    assert reply["excluded"] == {"weak_support": 5}
+    assert [miss["matched_terms"] for miss in reply["near_misses"]] == [["port"]] * 3
+    assert set(reply["near_misses"][0]) == {"id", "matched_terms", "missing_terms"}
+
+
+def test_a_superseded_answer_is_counted_as_such(memory):
+    memory.add("That changed", supersedes=memory.add("Staging listens on port 8443"))
+    assert ask(memory, "staging port")["excluded"] == {"superseded": 1}
+
+
+def test_the_gate_can_be_turned_off(memory):
+    memory.add("Staging listens on port 8443")
+    reply = ask(memory, "which port does the mail relay use", min_support=0)
+    assert 0 < reply["results"][0]["support"] < 0.5
+    assert reply["unmatched_terms"] == ["mail", "relay", "use"]
+
+
+@pytest.mark.parametrize(
+    ("content", "question", "matched"),
+    [
+        ("We chose tokens", "which token did we choose", ["form:token", "form:choose"]),
+        ("The websocket drops", "web socket drops", ["form:web", "form:socket", "drops"]),
+        ("We parse the config once", "parseConfig", ["parse", "config"]),
+        ("IT owns the laptops", "does IT own laptops", ["it", "laptops"]),
+        (
+            "haproxy drains slowly",
+            "load balancer drains",
+            ["alias:load", "alias:balancer", "drains"],
+        ),
+    ],
+)
+def test_matched_terms_say_how_each_word_matched(memory, content, question, matched):
+    memory.call("alias", term="load balancer", alias="haproxy")
+    memory.add(content)
+    assert ask(memory, question)["results"][0]["matched_terms"] == matched
+
+
+def test_terms_beside_a_question_add_candidates_and_rank_but_no_support(memory):
+    plain, lifted, stray = map(memory.add, ["Cache in memory", "Cache in redis", "redis again"])
+    assert evidence(memory, "where is the cache") == [plain, lifted]
+    assert evidence(memory, "where is the cache", terms=["redis"]) == [lifted, plain]
+    assert evidence(memory, "where is the cache", terms=["redis"], min_support=0)[-1] == stray
+
+
+@pytest.mark.parametrize("when", ["in March", "on 2026-03-10", "on March 10th, 2026", "on 10 Mar"])
+def test_a_date_in_the_question_is_matched_to_valid_from(memory, when):
+    march = memory.add("Outage caused by DNS", valid_from="2026-03-10T08:00:00Z")
+    memory.add("Outage caused by disks", valid_from="2026-05-20T08:00:00Z")
+    results = ask(memory, f"what caused the outage {when}?")["results"]
+    assert (results[0]["id"], results[0]["support"]) == (march, 1)
+    assert any(term.startswith("date:") for term in results[0]["matched_terms"])
+
+
+def test_words_scattered_through_a_long_text_are_not_an_answer(memory):
+    filler = " ".join(f"filler{n}" for n in range(400))
+    memory.add(f"{filler} mail {filler} relay {filler} port {filler}")
+    close = memory.add(f"{filler}. The mail relay has port 2525. {filler}")
+    (result,) = ask(memory, "mail relay port")["results"]
+    assert (result["id"], result["excerpt"]) == (close, "The mail relay has port 2525.")
+
+
+def test_every_supported_capsule_is_counted_and_can_be_returned(memory):
+    fill(memory, [f"redis shard s{n}" for n in range(150)] + ["shard map"])
+    reply = ask(memory, "redis shard", token_budget=10**6)
+    assert (reply["matched"], reply["excluded"]) == (150, {"weak_support": 1})
+    assert len({result["id"] for result in reply["results"]}) == 150
+
+
+def test_a_word_too_common_to_look_up_is_still_found_by_reading(memory, monkeypatch):
+    monkeypatch.setattr("nmemory.recall.candidates._ENTRIES", 5)
+    best, *_ = fill(memory, ["zebra service", "zebra", *(f"service s{n}" for n in range(30))])
+    first = ask(memory, "zebra service")["results"][0]
+    assert (first["id"], first["matched_terms"]) == (best, ["zebra", "service"])
