@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nmemory.recall import periods, scoring
 from nmemory.recall.lanes import aliases_of
-from nmemory.recall.scoring import Reading, Scale, Weight
+from nmemory.recall.scoring import Reading, Scale, Weight, bits
 from nmemory.store import index, search
 from nmemory.store.search import Words
 from nmemory.store.transaction import Transaction
@@ -73,6 +73,7 @@ class Asked:
         whole = [words for clause in clauses if set(words := _split(clause, parts)) <= set(texts)]
         masks = map(self._mask, (kept, *whole[:_MOST_CLAUSES]))
         self.scale = Scale([word.weight for word in self.words], masks)
+        self._focus = self._mask(_split(focus, parts) if focus else kept)
         self._meanings = _meanings(tx, self.words)
         self._stems = [
             (1 << place, f" {stem}") for stem, place in self._places.items() if _is_long(stem)
@@ -96,7 +97,8 @@ class Asked:
         return Reading(len(words), places, sum(1 << word for word in places), exact, kin, answering)
 
     def other_than(self, mask: int) -> tuple[str, ...]:
-        return tuple(word.text for place, word in enumerate(self.words) if not mask >> place & 1)
+        """The words that were asked about and are not in the mask. Background is left out."""
+        return tuple(self.words[place].text for place in bits(self._focus & ~mask))
 
     def _mask(self, texts: Iterable[str]) -> int:
         places = {self._places.get(english.stems_of(text)[0]) for text in texts}

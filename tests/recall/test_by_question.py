@@ -70,7 +70,9 @@ def test_one_real_question_in_a_chatty_prompt(tmp_path, prompt):
 
 def test_chatter_that_matches_a_note_does_not_answer_the_question(memory):
     fill(memory, ["The coffee machine is broken"])
-    assert not evidence(memory, CHATTER[0].format("which port does the mail relay use"))
+    reply = ask(memory, CHATTER[0].format("which port does the mail relay use"))
+    assert reply["outcome"] == "missing_evidence"
+    assert reply["unmatched_terms"] == ["port", "mail", "relay", "use"]
 
 
 def test_a_question_that_points_back_keeps_its_subject(memory):
