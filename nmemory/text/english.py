@@ -139,7 +139,12 @@ _SYNONYMS = """
 
 
 def commonness(word: str) -> Commonness:
-    return _commonness().get(stems_of(word)[0], "rare")
+    found = _commonness().get(stems_of(word)[0], "rare")
+    # "Manager" shares its stem with "manage", but names a thing.
+    is_noun = word.removesuffix("s").endswith(("er", "or", "ment", "tion"))
+    if found == "everyday" and is_noun and word.removesuffix("s") not in _EVERYDAY.split():
+        return "familiar"
+    return found
 
 
 def stems_of(word: str) -> tuple[str, ...]:
