@@ -24,9 +24,9 @@ _NAME = (
     r"|(?: (?:for|of)(?: [\w.-]{1,30}+){1,3}?)? is:? | |>)"
 )
 _VALUE = (
-    r"[bru]?(?P<quote>\\?[\"'`])(?P<quoted>(?![\s,)\]}])(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+)"
-    r"(?P=quote)(?!\w)"
-    r"|(?P<bare>(?:[^\s\"'`,;&<\\)]|&(?![\w.-]{1,40}=|[&\s])|\)(?=\w)){1,4096}+)"
+    r"[bru]?(?P<quote>\\?[\"'`])(?P<quoted>(?![\s,)\]}])(?:(?!(?P=quote))(?:\\.|[^\n]))++)"
+    r"(?P=quote)(?!\w|\[masked)"
+    r"|(?P<bare>(?:[^\s\"'`,;&<\\)]++|&(?![\w.-]{1,40}=|[&\s])|\)(?=\w))++)"
 )
 _PLACEHOLDER = (
     r"\$[{(]|\$(?:[A-Z_][A-Z0-9_]*+|[a-z_]++|\d|env:\w++)(?![\w$!@#])|[<{\[]|[%#][({]|\W?%s\W?$|%\w++%$"
@@ -56,6 +56,8 @@ _CREDENTIAL_TOKEN = (
 )
 _PLAIN_TOKEN = r"(?:EOS|BOS|PAD|UNK|SEP|CLS|MASK|START|END|STOP)_$"
 _PLAIN_KEY = r"PUB|CACHE|IDEMPOTENCY|PARTITION|SORT|PRIMARY|OBJECT|STORAGE|GPG"
+# A value that is no secret may hold another setting. Searching all of it would be quadratic.
+_SEARCHED_AGAIN = 100
 
 
 def setting_spans(text: str, lowered: str) -> list[Span]:
@@ -73,9 +75,12 @@ def setting_spans(text: str, lowered: str) -> list[Span]:
     position = 0
     while setting := _compiled(_NAME).search(lowered, position):
         position = setting.end()
-        if span := _secret_value(text, setting):
+        found = _compiled(_VALUE).match(text, position)
+        if found and (span := _secret_value(text, setting, found)):
             spans.append(span)
             position = span[1]
+        elif found and found["bare"]:
+            position = max(position, found.end() - _SEARCHED_AGAIN)
     return spans
 
 
@@ -84,14 +89,11 @@ def is_placeholder(value: str) -> bool:
     return MARKER[:-1] in value or _compiled(_PLACEHOLDER).match(value) is not None
 
 
-def _secret_value(text: str, setting: re.Match[str]) -> Span | None:
+def _secret_value(text: str, setting: re.Match[str], found: re.Match[str]) -> Span | None:
     before = text[max(0, setting.start() - 60) : setting.start()]
     prefix = before[len(before.rstrip(_NAME_CHARACTERS)) :]
     joint = "is" if " is" in setting["joint"] else setting["joint"].strip(" \t*")
     if not _introduces_value(joint, prefix, before.removesuffix(prefix)[-1:]):
-        return None
-    found = _compiled(_VALUE).match(text, setting.end())
-    if found is None:
         return None
     group = "quoted" if found["quoted"] else "bare"
     value = found["quoted"] or found["bare"].rstrip(".:]}")

@@ -63,13 +63,17 @@ _KEY_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-"
 _SHAPE = bytes(ord("k" if byte in _KEY_CHARACTERS else " ") for byte in range(256))
 _LONG_RUN = b"k" * 20
 _SHORTEST_SECRET = len("pwd=123")
+# Masking one secret can bring another to light. The bound keeps such a chain from being slow.
+_MOST_PASSES = 8
 
 
 def mask(text: str) -> tuple[str, int]:
     """The text with each secret replaced by `[masked]`, and how many there were."""
     count = 0
     # Looking again makes the result a fixed point, so a masked text keeps its hash in a merge.
-    while len(text) >= _SHORTEST_SECRET and (spans := sorted(_secret_spans(text))):
+    for _ in range(_MOST_PASSES if len(text) >= _SHORTEST_SECRET else 0):
+        if not (spans := sorted(_secret_spans(text))):
+            break
         kept: list[str] = []
         position = 0
         for start, end in spans:

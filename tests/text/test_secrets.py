@@ -110,6 +110,16 @@ def test_references_code_and_prose_pass_unchanged(text):
     assert mask(text) == (text, 0)
 
 
+def test_a_long_value_is_masked_to_its_end():
+    for frame in ("API_TOKEN={}", 'secret = "{}"'):
+        assert mask(frame.format(noise(300) * 30)) == (frame.format("[masked]"), 1)
+
+
+def test_a_chain_of_quotes_does_not_unravel_one_pass_at_a_time():
+    masked, count = mask('PWD="' * 50)
+    assert (count, mask(masked)) == (1, (masked, 0))
+
+
 def test_each_secret_counts_once():
     assert mask(f"{KEYS[0]} and {KEYS[1]}") == ("[masked] and [masked]", 2)
 
