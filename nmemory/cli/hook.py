@@ -5,6 +5,7 @@ order to erase what the user typed.
 """
 
 import _thread
+import gc
 import os
 import sys
 import time
@@ -35,6 +36,8 @@ _NEEDS_AN_EVENT = "The host sends one; `nmemory hook --help` shows how to try it
 def run(argv: list[str]) -> None:
     # A thread, because a signal's handler would not run while SQLite waits or works.
     _thread.start_new_thread(_give_up, ())
+    # The process is over before there is garbage worth looking for.
+    gc.disable()
     try:
         respond(argv)
     except (SystemExit, KeyboardInterrupt):

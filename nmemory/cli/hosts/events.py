@@ -106,17 +106,18 @@ def record(context: Context, session: str, answer: Answer, *, anew: bool, recall
 
 
 def _questions(prompt: str) -> list[str]:
-    """A short prompt whole; then its last question or sentence, and its first.
+    """The prompt's last question or sentence, then its first: there is time for two recalls.
 
     No capsule covers much of a long prompt, and the request tends to stand around what is pasted.
     """
     prompt = prompt.strip()
-    opening = re.split(_BETWEEN_SENTENCES, prompt[:_LONGEST_QUESTION])[0]
+    opening = re.split(_BETWEEN_SENTENCES, prompt[:_LONGEST_QUESTION])
     closing = re.split(_BETWEEN_SENTENCES, prompt[-_LONGEST_QUESTION:])
-    asked = [sentence for sentence in closing if sentence.endswith(("?", "？"))] or closing
     # A sentence of a word or two, such as "Thanks", would match whatever holds that word.
-    ends = [end for end in (asked[-1], opening) if len(query_words(end)) > 2]
-    return list(dict.fromkeys([prompt, *ends] if len(prompt) <= _LONGEST_QUESTION else ends))
+    last, first = ([it for it in end if len(query_words(it)) > 2] for end in (closing, opening))
+    asked = [it for it in closing if it.endswith(("?", "？")) and len(query_words(it)) > 1]
+    ends = list(dict.fromkeys((asked or last)[-1:] + first[:1]))
+    return ends or [prompt[:_LONGEST_QUESTION]]
 
 
 def _answer(
