@@ -12,7 +12,6 @@ from nmemory.model.times import DAY
 from nmemory.model.turns import turns_id
 from nmemory.store import (
     aliases,
-    conflicts,
     edges,
     erasure,
     index,
@@ -22,6 +21,7 @@ from nmemory.store import (
     turns,
 )
 from nmemory.store.audit import records
+from nmemory.store.audit.rivals import Rivals
 from nmemory.store.transaction import Transaction
 from nmemory.text.secrets import mask
 from nmemory.text.words import query_words
@@ -77,24 +77,23 @@ def gaps(context: Context, tx: Transaction) -> list[Finding]:
 
 def _of_current_capsules(context: Context, tx: Transaction, now: int) -> Iterator[Finding]:
     """What recall would say beside each, were it asked for them all."""
-    checkout = Checkout(context, tx)
+    checkout, rivals = Checkout(context, tx), Rivals(tx)
     # Numbers alone, packed: even a store full of gaps takes little memory.
-    drifted, missing, conflicting = array("q"), array("q"), array("q")
+    drifted, missing = array("q"), array("q")
     for capsule in listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now)):
         if capsule.exclusion(now):
             continue
         source = checkout.check(capsule)
         if source.live is False or source.drift == "drifted":
             (drifted if source.live else missing).append(capsule.id)
-        if conflicts.of(tx, capsule, now):
-            conflicting.append(capsule.id)
+        rivals.add(capsule)
     renew = "Read the source; capture the fact again if it holds, or else supersede it."
     yield from among(
         map(capsule_id, drifted), "drifted_source", "What these cite has changed.", renew
     )
     yield from among(map(capsule_id, missing), "missing_source", "What these cite is gone.", renew)
     yield from among(
-        map(capsule_id, conflicting),
+        map(capsule_id, rivals.conflicting()),
         "conflict",
         "Current capsules say nearly the same with another value or a negation.",
         "Find out which holds, and have it supersede the other with memory_relate.",

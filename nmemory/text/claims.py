@@ -94,6 +94,16 @@ def claim(content: str) -> Claim | None:
     return Claim(subject, tuple(values), last, negations % 2 == 1) if subject else None
 
 
+def topics(claimed: Claim) -> set[str]:
+    """Claims in conflict share one of these: the names in the subject, with or without its last."""
+    names = sorted(
+        (stem, word)
+        for stem, word in claimed.subject.items()
+        if commonness(word) != "everyday" and not is_unspaced(word)
+    )
+    return {" ".join(stem for stem, word in names if word != but) for but in (None, claimed.last)}
+
+
 def in_conflict(one: Claim, other: Claim) -> bool:
     differing = {**one.subject, **other.subject}
     for shared in one.subject.keys() & other.subject.keys():

@@ -212,3 +212,20 @@ def test_secrets_misses_and_a_pending_erasure_are_gaps(db, check):
     gaps = named(check()["gaps"])
     assert {("secret", "cap-8"), ("secret", "sess-1:1"), ("erasure_pending", None)} <= gaps
     assert {name for code, name in gaps if code == "frequent_miss"} == {"redis"}
+
+
+def test_it_finds_the_conflicts_that_recall_shows(memory):
+    pairs = [
+        ("Job timeout is 30 s", "The job timeout is 90 seconds"),
+        ("Deploys need a review", "Deploys do not need a review"),
+        ("The default branch is master", "The default branch is main"),
+        ("缓存保留7天", "缓存保留30天"),
+        ("Staging listens on port 8443", "Production listens on port 443"),
+    ]
+    ids = {memory.add(text) for pair in pairs for text in pair}
+    memory.add("Staging listens on port 9443", project_id="other")
+    terms = [text for pair in pairs for text in pair]
+    results = memory.call("retrieve", terms=terms, token_budget=10**6)["results"]
+    shown = {result["id"] for result in results if "conflicts_with" in result}
+    assert {name for _, name in named(memory.call("check")["gaps"])} == shown
+    assert shown == ids - {"cap-9", "cap-10"}
