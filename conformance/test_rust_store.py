@@ -112,3 +112,10 @@ def test_a_store_that_cannot_be_converted_is_left_as_it_was(rust, sandbox, damag
     before = sandbox.db.read_bytes()
     assert f"[{code}]" in sandbox.run("digest", status=1).err
     assert sandbox.db.read_bytes() == before
+
+
+def test_a_converted_store_passes_the_check(rust, sandbox):
+    rust.close()
+    assert "unconverted_store" in sandbox.run("check", status=1).err
+    sandbox.run("digest")
+    assert sandbox.json("check")["damage"] == []
