@@ -46,7 +46,7 @@ def index_all_tags(tx: Transaction) -> None:
 def _index_tags(tx: Transaction, capsule: int, value: str) -> None:
     tx.run("DELETE FROM tagged WHERE capsule = ?", (capsule,))
     rows = [(_hashed(tag), capsule) for tag in orjson.loads(value)]
-    tx.run_many("INSERT OR IGNORE INTO tagged VALUES (?, ?)", rows)
+    tx.run_many("INSERT OR IGNORE INTO tagged (tag, capsule) VALUES (?, ?)", rows)
 
 
 def _hashed(tag: str) -> int:

@@ -46,9 +46,10 @@ CREATE INDEX state_dated_work ON state
 CREATE INDEX state_timed_work ON state (work, barred, valid_to, valid_from, project, scope)
     WHERE work = 'timed';
 
+-- The columns stand in the key's order: otherwise SQLite 3.40's checks report NULLs in it.
 CREATE TABLE tagged (
-    tag INTEGER NOT NULL,  -- the hash of the folded tag
     capsule INTEGER NOT NULL,
+    tag INTEGER NOT NULL,  -- the hash of the folded tag
     PRIMARY KEY (capsule, tag)
 ) WITHOUT ROWID;
 CREATE INDEX tagged_by_tag ON tagged (tag);
