@@ -70,3 +70,15 @@ def cited_uids(fingerprint: str | None) -> list[str]:
     if fingerprint is None or not fingerprint.startswith(_FINGERPRINT):
         return []
     return fingerprint.removeprefix(_FINGERPRINT).split(",")
+
+
+def joined_turn(held: Turn, offered: Turn) -> Turn:
+    """The same whichever of the two came first."""
+    first = min(held, offered, key=lambda turn: turn.stamp)
+    if held.text is not None and offered.text is not None:
+        return first
+    stub = max(held, offered, key=lambda turn: turn.forgotten_stamp or "")
+    role = held.role and offered.role and first.role
+    return stub._replace(
+        stamp=first.stamp, at=first.at, by=first.by, project=first.project, role=role
+    )

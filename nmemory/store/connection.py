@@ -10,7 +10,7 @@ _URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
 def connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
     """A connection to a file that exists. It changes nothing in the file by itself."""
-    uri = f"file://{os.path.abspath(path).translate(_URI_ESCAPES)}"
+    uri = uri_of(path)
     try:
         return _configured(f"{uri}?mode={'ro' if read_only else 'rw'}")
     except sqlite3.OperationalError:
@@ -18,6 +18,10 @@ def connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
         if os.path.exists(f"{path}-wal") or os.access(os.path.dirname(path) or ".", os.W_OK):
             raise
         return _configured(f"{uri}?mode=ro&immutable=1")
+
+
+def uri_of(path: str) -> str:
+    return f"file://{os.path.abspath(path).translate(_URI_ESCAPES)}"
 
 
 def connect_in_memory() -> sqlite3.Connection:

@@ -25,7 +25,8 @@ from nmemory.store.transaction import Transaction
 # own: creates the file if it is missing, and converts or reindexes it if it needs that.
 # visit: for a quick look. A missing file reads as empty, and nothing slow is started.
 # read: another store, which must exist and is never written.
-Mode = Literal["own", "visit", "read"]
+# push: as own, but it may write to a mirror, and a file that it creates is one.
+Mode = Literal["own", "visit", "read", "push"]
 
 
 class Store:
@@ -71,7 +72,8 @@ class Store:
             connection = self._current()
             with self._locked(connection, self.patience):
                 with self._transaction(connection, self.patience) as tx:
-                    _refuse_mirror(tx, self.path)
+                    if self.mode != "push":
+                        _refuse_mirror(tx, self.path)
                     unfinished = erasure.is_pending(tx)
                     yield tx
                     derived.settle(tx)
@@ -167,6 +169,10 @@ class Store:
         ready = found == "ours" and meta.get(tx, "index_version") == schema.INDEX_VERSION
         is_mirror = found == "ours" and meta.get(tx, "role") == "mirror"
         connection.rollback()
+        if self.mode == "push":
+            if not ready:
+                self._set_up(connection)
+            return True
         if self.mode != "own" and found == "rust":
             raise NMemoryError(
                 "unconverted_store",
@@ -190,6 +196,8 @@ class Store:
                 found = schema.identify(tx, self.path)
                 if found == "empty":
                     schema.create(tx)
+                    if self.mode == "push":
+                        meta.put(tx, "role", "mirror")
                 elif found == "rust":
                     from nmemory.store import rust
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
 
-from nmemory.model.turns import Placed, Span, Turn
+from nmemory.model.turns import Placed, Span, Turn, joined_turn
 from nmemory.store.transaction import IDS, Transaction, listed
 from nmemory.text.words import index_words
 
@@ -65,7 +65,7 @@ def put(tx: Transaction, session: int, turn: Turn) -> bool:
         _index(tx, number, turn.text)
         return True
     held = _placed(session, 0, row[1:]).turn
-    joined = _joined(held, turn)
+    joined = joined_turn(held, turn)
     if joined == held:
         return False
     columns = ", ".join(f"{name} = ?" for name in Turn._fields)
@@ -86,18 +86,6 @@ def index_all(tx: Transaction) -> None:
 def scrub(tx: Transaction) -> None:
     """Merges the index into one segment, the only step that drops removed words from it."""
     tx.run("INSERT INTO turn_search (turn_search) VALUES ('optimize')")
-
-
-def _joined(held: Turn, offered: Turn) -> Turn:
-    """The same whichever of the two came first."""
-    first = min(held, offered, key=lambda turn: turn.stamp)
-    if held.text is not None and offered.text is not None:
-        return first
-    stub = max(held, offered, key=lambda turn: turn.forgotten_stamp or "")
-    role = held.role and offered.role and first.role
-    return stub._replace(
-        stamp=first.stamp, at=first.at, by=first.by, project=first.project, role=role
-    )
 
 
 def _index(tx: Transaction, number: int, text: str | None) -> None:
