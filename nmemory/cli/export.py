@@ -1,6 +1,8 @@
 """`nmemory export`."""
 
-from nmemory.cli.options import Parser, inside
+import sys
+
+from nmemory.cli.options import Parser, inside, opened
 from nmemory.cli.output import warn, write
 from nmemory.views.export import ExportRequest, export
 from nmemory.views.page import page
@@ -8,21 +10,37 @@ from nmemory.views.page import page
 _EXAMPLES = """
 nmemory export --no-stamp > memory.md
 nmemory export --format html --project-prefix acme > memory.html
+nmemory export --format dump > memory.jsonl
 """
 
 
 def run(argv: list[str]) -> None:
     parser = Parser("export", "Write the store to stdout.", _EXAMPLES)
     parser.add_argument(
-        "--format", choices=("markdown", "html"), default="markdown", help="default: markdown"
+        "--format",
+        choices=("markdown", "html", "dump"),
+        default="markdown",
+        help="default: markdown",
     )
     parser.project("every project")
     parser.option("--project-prefix", "P", "only project P and those under P/")
     parser.switch("--no-stamp", "leave out the time, so that the same store gives the same bytes")
     options = parser.parse_args(argv)
+    if options.format == "dump":
+        if options.project or options.project_prefix:
+            parser.error("a dump is of the whole store; choose a project with `merge --project`")
+        _dump(options.db)
+        return
     request = ExportRequest(stamp=not options.no_stamp, project_prefix=options.project_prefix)
     with inside(options.db, options.project, default=False) as context:
         reply = export(context, request)
     if "warning" in reply:
         warn(reply["warning"])
     write(page("document", reply) if options.format == "html" else reply["markdown"])
+
+
+def _dump(db: str | None) -> None:
+    from nmemory.exchange.dump import write_dump
+
+    with opened(db, create=False) as context:
+        write_dump(context, sys.stdout.buffer)

@@ -1,0 +1,59 @@
+"""`nmemory sync`. It reports on stderr, and leaves stdout empty."""
+
+from nmemory.cli.merge import counted, tidy_up_when_stopped, warn_of_skipped
+from nmemory.cli.options import Parser, opened
+from nmemory.cli.output import warn
+from nmemory.exchange import mirror
+from nmemory.exchange.folder import FolderSync, sync_folder
+from nmemory.exchange.plan import Tally
+from nmemory.model.times import timestamp
+
+_EXAMPLES = """
+nmemory sync --remote me@server:nmemory/mirror.sqlite3 --push
+nmemory sync --folder ~/Dropbox/nmemory
+"""
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("sync", "Exchange records with your other machines.", _EXAMPLES)
+    parser.option("--remote", "MIRROR", "merge from a mirror: [user@]host:path, or a path")
+    parser.switch("--push", "also merge this store into the mirror, creating it if need be")
+    parser.option("--folder", "DIR", "merge the snapshots in a shared folder, and write one")
+    options = parser.parse_args(argv)
+    if bool(options.remote) == bool(options.folder):
+        parser.error("give either --remote or --folder")
+    if options.push and options.folder:
+        parser.error("--push goes with --remote; --folder always writes this store's snapshot")
+    tidy_up_when_stopped()
+    with opened(options.db) as context:
+        if options.folder:
+            _report_folder(sync_folder(context, options.folder))
+        else:
+            _report_mirror(options.remote, mirror.sync(context, options.remote, push=options.push))
+
+
+def _report_mirror(name: str, synced: mirror.Synced) -> None:
+    line = f"{'synced with' if synced.pulled else 'created the mirror'} {name}: "
+    line += counted((synced.pulled or Tally()).counters())
+    warn(line + (f"; records_pushed={synced.pushed.changed}" if synced.pushed else ""))
+    for source, tally in ((name, synced.pulled), ("this store", synced.pushed)):
+        if tally:
+            _warn_of(source, tally)
+
+
+def _report_folder(done: FolderSync) -> None:
+    for name, written, result in done.others:
+        if isinstance(result, str):
+            warn(f"warning: skipped {name}, which the next sync tries again: {result}")
+        else:
+            when = timestamp(written - written % 1_000_000)
+            warn(f"merged {name}, written {when}: {counted(result.counters())}")
+            _warn_of(name, result)
+    alone = "" if done.others else "; no other store has a snapshot there"
+    warn(f"{done.own} {'is written' if done.wrote else 'was up to date'}{alone}")
+
+
+def _warn_of(source: str, tally: Tally) -> None:
+    warn_of_skipped(source, tally.first_skipped)
+    if tally.erasure_pending:
+        warn(f"A reader delays erasing what {source} forgot; the next write there finishes it.")

@@ -1,0 +1,27 @@
+"""A backup: the whole store, local records included, in one file that is itself a store."""
+
+import os
+
+from nmemory.exchange.files import replacing
+from nmemory.model.errors import NMemoryError
+from nmemory.store import other
+from nmemory.store.file import Store
+
+
+def back_up(store: Store, path: str) -> None:
+    with store.read():
+        if not store.is_on_disk:
+            raise NMemoryError("no_store", f"There is no store at {store.path}.", "Check --db.")
+    # SQLite would replay an old -wal or -journal into the new file.
+    for taken in (path, f"{path}-wal", f"{path}-journal"):
+        if os.path.lexists(taken):
+            raise NMemoryError(
+                "file_exists",
+                f"{taken} exists, and a backup replaces nothing.",
+                "Name a new file, or move that one away first.",
+            )
+    with replacing(path) as partial:
+        os.makedirs(os.path.dirname(partial), mode=0o700, exist_ok=True)
+        store.copy_to(partial)
+        other.stand_alone(partial)
+        other.verify(partial, store.path)

@@ -1,0 +1,135 @@
+"""Sync through a folder that something else carries. A store writes only its own snapshot."""
+
+import os
+from contextlib import ExitStack, suppress
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from nmemory.exchange import encryption, machine
+from nmemory.exchange.dump import dump_lines
+from nmemory.exchange.files import replacing
+from nmemory.exchange.merge import merge_source
+from nmemory.exchange.plan import Tally
+from nmemory.exchange.sources import from_dump, line_digest
+from nmemory.gate.context import Context
+from nmemory.model.errors import NMemoryError
+from nmemory.model.ids import content_hash
+from nmemory.store import meta
+from nmemory.store.faults import translated
+
+_MARK = ".nmemory"
+_PLAIN, _ENCRYPTED = ".jsonl", ".age"
+
+
+class Seen(NamedTuple):
+    name: str
+    # When its store last had something new to write, in microseconds.
+    written: int
+    # What came of it, or why it was skipped.
+    result: Tally | str
+
+
+class FolderSync(NamedTuple):
+    others: list[Seen]
+    own: str
+    wrote: bool
+
+
+def sync_folder(context: Context, given: str) -> FolderSync:
+    folder = Path(os.path.expanduser(given))
+    passphrase = context.variable(encryption.VARIABLE)
+    with translated(given):
+        folder.mkdir(mode=0o700, exist_ok=True)
+        found = sorted(filter(_is_snapshot, folder.iterdir()))
+    if not passphrase and any(path.suffix == _ENCRYPTED for path in found):
+        raise NMemoryError(
+            "wrong_passphrase",
+            f"The snapshots in {given} are encrypted, and {encryption.VARIABLE} is not set.",
+            "Nothing was changed. Set it as on the other machines.",
+        )
+    with ExitStack() as stack:
+        # All are opened before any is merged, so that a wrong passphrase changes nothing.
+        files = {path: _opened(path, passphrase, stack) for path in found}
+        suffix = f"-{_store_id(context)}{_MARK}"
+        own = folder / f"{machine.name()}{suffix}{_ENCRYPTED if passphrase else _PLAIN}"
+        known = set(map(line_digest, dump_lines(context)))
+        # Its own is merged too: the store may have been restored from an older backup.
+        seen = {path: _merged(context, path, file, known) for path, file in files.items()}
+        is_current = _is_current(context, files.get(own))
+    if not is_current:
+        _write(context, own, passphrase)
+    for path, result in list(seen.items()):
+        if path.stem.endswith(suffix):
+            # One under an earlier host name, or from before encryption, would keep forgotten text.
+            if path != own:
+                with translated(str(path)):
+                    path.unlink(missing_ok=True)
+            if isinstance(result.result, str) or not result.result.changed:
+                del seen[path]
+    for leftover in folder.glob(f".*{suffix}*.partial"):
+        with suppress(OSError):
+            leftover.unlink()
+    return FolderSync(list(seen.values()), own.name, not is_current)
+
+
+def _is_snapshot(path: Path) -> bool:
+    """A conflicted copy counts too, whatever its carrier has put into the name."""
+    is_named = _MARK in path.name and path.suffix in (_PLAIN, _ENCRYPTED)
+    return is_named and not path.name.startswith(".") and path.is_file()
+
+
+def _store_id(context: Context) -> str:
+    """A copy of a store has its uid, and so is told apart by where it lies."""
+    with context.store.read() as tx:
+        uid = meta.get(tx, "uid")
+    place = (uid, context.store.path, machine.lasting_id() or os.stat(context.store.path).st_ino)
+    return content_hash(ascii(place))[:12]
+
+
+def _opened(path: Path, passphrase: str | None, stack: ExitStack) -> BinaryIO | str:
+    """The snapshot as a dump, or why it cannot be had. Decrypted text never reaches the disk."""
+    try:
+        if not passphrase:
+            return stack.enter_context(path.open("rb"))
+        if path.suffix == _PLAIN:
+            return "it is not encrypted, so anyone with the folder could have written it"
+        return BytesIO(encryption.decrypt(path.read_bytes(), passphrase, path.name))
+    except OSError as error:
+        return f"it cannot be read ({error.strerror})"
+    except NMemoryError as error:
+        if error.code != "invalid_dump":
+            raise
+        return error.message
+
+
+def _merged(context: Context, path: Path, file: BinaryIO | str, known: set[bytes]) -> Seen:
+    written = 0
+    with suppress(OSError):
+        written = path.stat().st_mtime_ns // 1000
+    if isinstance(file, str):
+        return Seen(path.name, written, file)
+    try:
+        source = from_dump(file, path.name, context.store, known)
+        return Seen(path.name, written, merge_source(context, source))
+    except NMemoryError as error:
+        if error.code not in ("invalid_dump", "limit_exceeded"):
+            raise
+        return Seen(path.name, written, error.message)
+
+
+def _is_current(context: Context, own: BinaryIO | str | None) -> bool:
+    if own is None or isinstance(own, str):
+        return False
+    own.seek(0)
+    return all(own.read(len(line)) == line for line in dump_lines(context)) and not own.read(1)
+
+
+def _write(context: Context, path: Path, passphrase: str | None) -> None:
+    lines = dump_lines(context)
+    chunks = [encryption.encrypt(b"".join(lines), passphrase)] if passphrase else lines
+    with (
+        replacing(str(path)) as partial,
+        open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
+    ):
+        file.writelines(chunks)

@@ -1,0 +1,87 @@
+"""A partial merge: chosen capsules, the edges among them, and their projects' tombstones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import orjson
+
+from nmemory.exchange.sources import Offer, Source
+from nmemory.model.errors import invalid, quoted
+from nmemory.model.loops import reachable, successors
+from nmemory.model.shared import SharedCapsule, SharedEdge, SharedSession
+from nmemory.store import shared
+from nmemory.store.file import Store
+from nmemory.text.words import fold
+
+_OUTDATED = "a record outside the selection outdates it, and it would arrive as current"
+
+
+def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]) -> Source:
+    """`source` must offer all that it has: an edge may join capsules that are no news."""
+    wanted = {fold(tag.strip()) for tag in tags}
+    chosen: set[str] = set()
+    projects = {project}
+    cited: set[str | None] = set()
+    buried: dict[str, str] = {}
+    outdating: list[SharedEdge] = []
+    for _, record, _ in source.offers():
+        if isinstance(record, SharedCapsule) and project in (None, record.project):
+            if record.tombstone:
+                buried[record.key] = record.project
+            elif wanted <= _tags(record):
+                chosen.add(record.key)
+                projects.add(record.project)
+                cited.update(each.anchor_session for each in record.attestations)
+        elif isinstance(record, SharedEdge) and record.kind in ("supersedes", "falsifies"):
+            outdating += [record] if record.active else []
+    with ours.read() as tx:
+        # Forgetting takes a capsule's tags too, so one that came by its tag is known by its key.
+        carried = chosen | {
+            key
+            for key, home in buried.items()
+            if home in projects or shared.number_of(tx, ("capsule", key))
+        }
+    if not chosen and not buried:
+        asked = f"project {quoted(project)}" if project and not tags else "that selection"
+        raise invalid(f"The source has no shared capsule of {asked}.", "Check the spelling.")
+    outdated = _outdated(outdating, chosen, carried)
+    carried -= outdated
+
+    return Source(lambda: _offers(source, carried, outdated, cited), len(chosen))
+
+
+def _offers(
+    source: Source, carried: set[str], outdated: set[str], cited: set[str | None]
+) -> Iterator[Offer]:
+    for place, record, flaw in source.offers():
+        if isinstance(record, SharedSession) and record.uid in cited:
+            yield Offer(place, _bare(record), flaw)
+        elif isinstance(record, SharedCapsule) and record.key in outdated:
+            yield Offer(place, record, _OUTDATED)
+        elif isinstance(record, SharedCapsule) and record.key in carried:
+            yield Offer(place, replace(record, session=None), flaw)
+        elif isinstance(record, SharedEdge) and {record.start, record.end} <= carried:
+            yield Offer(place, record, flaw)
+
+
+def _outdated(edges: list[SharedEdge], chosen: set[str], carried: set[str]) -> set[str]:
+    """The chosen capsules that would lose what outdates them, directly or down a chain."""
+    keys = sorted(chosen)
+    numbers = {key: number for number, key in enumerate(keys)}
+    onto = [(edge.start, numbers[edge.end]) for edge in edges if edge.end in chosen]
+    following = successors((numbers[start], end) for start, end in onto if start in chosen)
+    return {keys[n] for n in reachable(following, (e for s, e in onto if s not in carried))}
+
+
+def _tags(capsule: SharedCapsule) -> set[str]:
+    try:
+        values = (label.value for label in capsule.labels if label.name == "tags")
+        return {fold(tag) for value in values for tag in orjson.loads(value)}
+    except (ValueError, TypeError, AttributeError):
+        return set()
+
+
+def _bare(session: SharedSession) -> SharedSession:
+    """Enough of a session for an anchor to name it. The whole record outranks this one."""
+    stamp = f"{0:017d}-{int(session.finished_at is not None)}"
+    return replace(session, summary=None, stamp=stamp)
