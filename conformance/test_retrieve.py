@@ -85,6 +85,19 @@ def test_a_broken_index_is_an_error_and_never_an_abstention(server, damage, ask)
     assert server.error("retrieve", **ask)["code"] == "store_damaged"
 
 
+def test_lost_word_counts_are_an_error_to_a_question(server):
+    server.add("We deploy with Argo")
+    with closing(sqlite3.connect(server.sandbox.db)) as other, other:
+        other.execute("DELETE FROM forms")
+    assert server.error("retrieve", question="What is Argo for?")["code"] == "store_damaged"
+
+
+def test_a_recall_that_stops_early_leaves_no_reader_in_the_way_of_a_forget(server):
+    capsules = [server.add("redis " + "x " * length) for length in range(6)]
+    assert server.found("redis", limit=1) == capsules[:1]
+    assert server.forget(capsules[0]).get("erasure") != "pending"
+
+
 def test_recall_answers_while_another_process_writes(server):
     capsule = server.add("We deploy with Argo")
     with closing(sqlite3.connect(server.sandbox.db, isolation_level=None)) as other:

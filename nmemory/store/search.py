@@ -16,6 +16,7 @@ from nmemory.store.transaction import IDS, Transaction, listed
 Words = Sequence[str]
 Choices = Iterable[Words]
 
+_WORDS_CONFIRMED = 32
 _REASON = "ifnull(s.barred, iif(s.valid_to < :now, 'expired', 'not_yet_valid'))"
 _SORTED = f"""group_concat(s.id) FILTER (WHERE {eligible()}),
     json_group_object(CAST(s.id AS TEXT), {_REASON}) FILTER (WHERE NOT {eligible()})"""
@@ -139,10 +140,12 @@ def size(tx: Transaction) -> int:
     return tx.value("SELECT sum(n) FROM counts") or 0
 
 
-def confirm_absence(tx: Transaction, words: Iterable[str]) -> None:
-    """Before "nothing matches" is said: the index must hold the words that it has counted."""
-    for word in index.frequencies(tx, words):
-        if not tx.row("SELECT 1 FROM search WHERE search MATCH ?", (index.all_of([word]),)):
+def confirm_absence(tx: Transaction, words: Words) -> None:
+    """Before "nothing matches" is said, the index and its word counts must agree."""
+    counted = index.frequencies(tx, words[:_WORDS_CONFIRMED])
+    for word in words[:_WORDS_CONFIRMED]:
+        indexed = tx.row("SELECT 1 FROM search WHERE search MATCH ?", (index.all_of([word]),))
+        if bool(indexed) != (word in counted):
             raise fault("store_damaged", "The store", "its word index has lost entries")
 
 
