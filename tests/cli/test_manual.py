@@ -1,0 +1,40 @@
+"""docs/commands.md names every verb, flag and variable, and none that does not exist."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from nmemory.cli import VERBS
+from nmemory.cli.options import Parser
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/commands.md").read_text()
+SECTIONS = dict(re.findall(r"(?ms)^## ([^\n]+)\n(.*?)(?=^## |\Z)", PAGE))
+MODULES = {"The server": "serve"} | {verb: module for verb, (module, _) in VERBS.items()}
+
+
+def flags(text):
+    return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text))
+
+
+@pytest.mark.parametrize("heading", MODULES)
+def test_a_verb_has_the_flags_that_its_section_names(heading, monkeypatch):
+    usages = []
+    monkeypatch.setattr(Parser, "print_help", lambda parser: usages.append(parser.format_usage()))
+    # The hook ends the process that it runs in, so only its reading of flags is called.
+    module = import_module(f"nmemory.cli.{MODULES[heading]}")
+    with pytest.raises(SystemExit):
+        (module.respond if heading == "hook" else module.run)(["--help"])
+    offered = flags(usages[0].replace("[-V]", "--version"))
+    named = flags(SECTIONS[heading])
+    assert named <= offered <= named | flags(SECTIONS["Common to the verbs"])
+
+
+def test_every_variable_is_listed():
+    source = "".join(path.read_text() for path in (ROOT / "nmemory").rglob("*.py"))
+    read, listed = (
+        set(re.findall(r"NMEMORY_[A-Z_]+", it)) for it in (source, SECTIONS["Variables"])
+    )
+    assert read == listed
