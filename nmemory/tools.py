@@ -4,7 +4,6 @@ A tool's module is imported when it is first used, so that a short command loads
 """
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
 
 from nmemory.gate.context import Context
@@ -237,7 +236,7 @@ _TABLE = (
     ),
 )
 
-TOOLS = {tool.name: tool for tool in _TABLE if find_spec(f"nmemory.{tool.code[0]}")}
+TOOLS = {tool.name: tool for tool in _TABLE}
 
 
 def find(name: str) -> Tool:
