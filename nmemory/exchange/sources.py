@@ -106,7 +106,7 @@ def _parsed(line: bytes, shown: str, number: int) -> Record:
 
 def _age(record: Record) -> str:
     if isinstance(record, SharedCapsule):
-        stamps = [each.stamp for each in record.attestations]
+        stamps = [each.stamp for each in (*record.attestations, record.tombstone) if each]
         return f"{record.created_at.removesuffix('Z')} {min(stamps, default='')}"
     if record.type == "session":
         return record.started_at.removesuffix("Z")

@@ -40,10 +40,7 @@ class Remote(NamedTuple):
 
     def run(self, steps: Sequence[Step]) -> list[list[str]]:
         """Runs the steps over one connection, and returns the lines that each printed."""
-        batch = "".join(
-            f"{'-' * step.optional}{step.verb} {' '.join(map(_escaped, step.paths))}\n"
-            for step in steps
-        )
+        batch = "".join(map(_command, steps))
         printed = self._child(["sftp", *_OPTIONS, "-b", "-", "--", self.host], batch)
         # sftp echoes each command after its prompt.
         return [part.splitlines()[1:] for part in f"\n{printed}".split("\nsftp> ")[1:]]
@@ -113,6 +110,8 @@ def timeout(context: Context) -> float:
     return int(given)
 
 
-def _escaped(path: str) -> str:
-    """As one word of an sftp command. Inside quotes, sftp takes wildcards literally."""
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", path) + '"'
+def _command(step: Step) -> str:
+    """Inside quotes sftp takes wildcards literally, but `ls` still expands braces."""
+    special = r'["\\{}]' if step.verb == "ls -ln" else r'["\\]'
+    words = ('"' + re.sub(special, r"\\\g<0>", path) + '"' for path in step.paths)
+    return f"{'-' * step.optional}{step.verb} {' '.join(words)}\n"

@@ -21,7 +21,8 @@ def put(tx: Transaction, session: Session, number: int | None = None) -> int:
     """Adds a session, or updates it if this record has the higher stamp. Returns its number."""
     tx.run(
         """INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (uid) DO UPDATE
-        SET finished_at = excluded.finished_at, summary = excluded.summary, stamp = excluded.stamp
+        SET started_at = excluded.started_at, finished_at = excluded.finished_at,
+            summary = excluded.summary, stamp = excluded.stamp
         WHERE excluded.stamp > stamp""",
         (number, *session),
     )

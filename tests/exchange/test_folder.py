@@ -1,0 +1,70 @@
+from contextlib import closing
+
+import pyrage
+import pytest
+
+from nmemory.exchange.folder import sync_folder
+from nmemory.model.errors import NMemoryError
+from tests.exchange.stores import dump_of, texts
+from tests.support import InProcess
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "shared folder"
+
+
+def sync(store, folder, passphrase=""):
+    store.context.environ["NMEMORY_SYNC_PASSPHRASE"] = passphrase
+    return sync_folder(store.context, str(folder))
+
+
+def files_of(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_copied_store_gets_a_snapshot_of_its_own(memory, folder, tmp_path):
+    memory.add("Before the copy")
+    memory.store.copy_to(str(tmp_path / "copy"))
+    with closing(InProcess(tmp_path / "copy")) as copy:
+        copy.add("In the copy")
+        theirs = sync(copy, folder).own
+    before = files_of(folder)
+    done = sync(memory, folder)
+    assert [(seen.name, seen.result.added, seen.result.collapsed) for seen in done.others] == [
+        (theirs, 1, 1)
+    ]
+    assert files_of(folder) == before | {done.own: dump_of(memory)}
+
+
+def test_a_half_arrived_snapshot_waits_for_the_next_sync(memory, other, folder):
+    other.add("Theirs")
+    path = folder / sync(other, folder).own
+    whole = path.read_bytes()
+    for part in (b"", whole[:100], whole[: whole.rindex(b"{")], whole[:60].ljust(999, b"\0")):
+        path.write_bytes(part)
+        (seen,) = sync(memory, folder).others
+        assert "line" in seen.result
+        assert (texts(memory), path.read_bytes()) == ([], part)
+    path.write_bytes(whole)
+    sync(memory, folder)
+    assert texts(memory) == ["Theirs"]
+
+
+def test_encrypted_snapshots(memory, other, folder):
+    other.add("The quillon note")
+    sync(other, folder)
+    path = folder / sync(other, folder, "sésame").own
+    before = files_of(folder)
+    assert list(before) == [path.name]
+    assert pyrage.passphrase.decrypt(path.read_bytes(), "sésame") == dump_of(other)
+    for wrong in ("", "sesame"):
+        with pytest.raises(NMemoryError, match="Nothing was changed"):
+            sync(memory, folder, wrong)
+        assert (files_of(folder), texts(memory)) == (before, [])
+    (folder / "cut.nmemory.age").write_bytes(before[path.name][:60])
+    (folder / "plain.nmemory.jsonl").write_bytes(dump_of(other))
+    results = {seen.name: seen.result for seen in sync(memory, folder, "sésame").others}
+    assert "cut short" in results["cut.nmemory.age"]
+    assert "not encrypted" in results["plain.nmemory.jsonl"]
+    assert texts(memory) == ["The quillon note"]
