@@ -10,7 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from nmemory.gate.context import Context
 from nmemory.model import limits
-from nmemory.model.errors import NMemoryError, quoted
+from nmemory.model.errors import NMemoryError
 from nmemory.model.shared import Record
 from nmemory.store import shared
 
@@ -84,8 +84,9 @@ def _check_first(line: bytes, shown: str, number: int) -> None:
     first = _json(line)
     if first == _FIRST:
         return
-    if isinstance(first, dict) and first.get("type") == _FIRST["type"]:
-        problem = f"the dump has format {quoted(first.get('format'))}, and this nMEMORY reads 1"
+    version = first.get("format") if isinstance(first, dict) else None
+    if isinstance(version, int) and version > 1 and b'"nmemory-dump"' in line:
+        problem = f"the dump has format {version}, and this nMEMORY reads 1"
         raise bad_line(shown, number, problem, "Upgrade nMEMORY on this machine.")
     if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise bad_line(shown, number, "the file is UTF-16", "Save it as UTF-8.")

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Annotated
 
 from nmemory.exchange import sources
-from nmemory.exchange.plan import Tally, plan
+from nmemory.exchange.plan import Tally, WouldRevive, plan
 from nmemory.exchange.selection import select
 from nmemory.gate import merging
 from nmemory.gate.context import Context
@@ -75,14 +75,23 @@ def merge_file(
 
 
 def merge_source(context: Context, source: sources.Source, *, dry_run: bool = False) -> Tally:
+    left_behind: set[str] = set()
+    while True:
+        try:
+            return _attempt(context, source, left_behind, dry_run)
+        except WouldRevive as found:
+            left_behind |= found.keys
+
+
+def _attempt(context: Context, source: sources.Source, left: set[str], dry_run: bool) -> Tally:
     tally = Tally(source.live_capsules, source.local_only)
     if dry_run:
         with context.store.read() as tx:
-            for _ in plan(source.offers(), partial(shared.held, tx), tally):
+            for _ in plan(source.offers(), partial(shared.held, tx), tally, left):
                 pass
         return tally
     with writing(context, "memory_merge") as writer:
-        for before, after in plan(source.offers(), partial(shared.held, writer.tx), tally):
+        for before, after in plan(source.offers(), partial(shared.held, writer.tx), tally, left):
             merging.apply(writer, before, after)
             if tally.changed % _SETTLE_EVERY == 0:
                 derived.settle(writer.tx)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from nmemory.exchange.outdating import REASON, outdates, revived
 from nmemory.exchange.sources import Offer
 from nmemory.gate.arrivals import admit
 from nmemory.gate.fields import Fields
@@ -11,6 +12,8 @@ from nmemory.model.errors import NMemoryError
 from nmemory.model.joins import joined
 from nmemory.model.replies import Reply, optional
 from nmemory.model.shared import Identity, Record, SharedCapsule, SharedEdge, identity, references
+
+Lookup = Callable[[Identity], Record | None]
 
 _MOST_SHOWN = 20
 
@@ -65,32 +68,56 @@ class Tally:
             self.forgotten += 1
 
 
+class WouldRevive(Exception):
+    """The plan must be dropped, and made again without these capsules."""
+
+    def __init__(self, keys: set[str]) -> None:
+        self.keys = keys
+
+
 def plan(
-    offers: Iterable[Offer], held: Callable[[Identity], Record | None], tally: Tally
+    offers: Iterable[Offer], held: Lookup, tally: Tally, left_behind: set[str]
 ) -> Iterator[tuple[Record | None, Record]]:
     """Yields each record as it is and as it will be. `held` looks one up in this store."""
     present: set[Identity] = set()
+    added: set[str] = set()
+    carried: list[SharedEdge] = []
+    lost: list[SharedEdge] = []
     for offer in offers:
-        if offer.flaw:
-            tally.skip(offer, offer.flaw)
-            continue
         fields = Fields()
-        try:
-            offered = admit(offer.record, fields)
-        except NMemoryError as error:
-            tally.skip(offer, error.message.removesuffix("."))
-            continue
-        if lost := [name for name in references(offered) if not (name in present or held(name))]:
-            tally.skip(offer, f"the {lost[0][0]} that it refers to is missing or was skipped")
+        offered = _admitted(offer, fields, lambda name: name in present or bool(held(name)))
+        if isinstance(offered, SharedCapsule) and offered.key in left_behind:
+            offered = REASON
+        if outdates(offer.record):
+            (lost if isinstance(offered, str) else carried).append(offer.record)
+        if isinstance(offered, str):
+            tally.skip(offer, offered)
             continue
         before = held(identity(offered))
         after = joined(before, offered)
         tally.count(before, offered, after)
         if offered.type in ("session", "capsule", "outcome"):
             present.add(identity(offered))
+        if before is None and isinstance(after, SharedCapsule) and _is_live(after):
+            added.add(after.key)
         if after != before:
             tally.masked += fields.masked
             yield before, after
+    if keys := revived(added, carried, lost):
+        raise WouldRevive(keys)
+
+
+def _admitted(offer: Offer, fields: Fields, exists: Callable[[Identity], bool]) -> Record | str:
+    """The record as it may be stored, or why it must be skipped."""
+    if offer.flaw:
+        return offer.flaw
+    try:
+        offered = admit(offer.record, fields)
+    except NMemoryError as error:
+        return error.message.removesuffix(".")
+    if missing := [name for name in references(offered) if not exists(name)]:
+        return f"the {missing[0][0]} that it refers to is missing or was skipped"
+    return offered
 
 
 def _is_live(record: Record | None) -> bool:

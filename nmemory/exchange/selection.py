@@ -5,15 +5,13 @@ from dataclasses import replace
 
 import orjson
 
+from nmemory.exchange.outdating import REASON, outdates, revived
 from nmemory.exchange.sources import Offer, Source
 from nmemory.model.errors import invalid, quoted
-from nmemory.model.loops import reachable, successors
 from nmemory.model.shared import SharedCapsule, SharedEdge, SharedSession
 from nmemory.store import shared
 from nmemory.store.file import Store
 from nmemory.text.words import fold
-
-_OUTDATED = "a record outside the selection outdates it, and it would arrive as current"
 
 
 def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]) -> Source:
@@ -32,8 +30,8 @@ def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]
                 chosen.add(record.key)
                 projects.add(record.project)
                 cited.update(each.anchor_session for each in record.attestations)
-        elif isinstance(record, SharedEdge) and record.kind in ("supersedes", "falsifies"):
-            outdating += [record] if record.active else []
+        elif outdates(record):
+            outdating.append(record)
     with ours.read() as tx:
         # Forgetting takes a capsule's tags too, so one that came by its tag is known by its key.
         carried = chosen | {
@@ -44,7 +42,7 @@ def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]
     if not chosen and not buried:
         asked = f"project {quoted(project)}" if project and not tags else "that selection"
         raise invalid(f"The source has no shared capsule of {asked}.", "Check the spelling.")
-    outdated = _outdated(outdating, chosen, carried)
+    outdated = revived(chosen, outdating, [e for e in outdating if e.start not in carried])
     carried -= outdated
 
     return Source(lambda: _offers(source, carried, outdated, cited), len(chosen))
@@ -57,20 +55,11 @@ def _offers(
         if isinstance(record, SharedSession) and record.uid in cited:
             yield Offer(place, _bare(record), flaw)
         elif isinstance(record, SharedCapsule) and record.key in outdated:
-            yield Offer(place, record, _OUTDATED)
+            yield Offer(place, record, REASON)
         elif isinstance(record, SharedCapsule) and record.key in carried:
             yield Offer(place, replace(record, session=None), flaw)
         elif isinstance(record, SharedEdge) and {record.start, record.end} <= carried:
             yield Offer(place, record, flaw)
-
-
-def _outdated(edges: list[SharedEdge], chosen: set[str], carried: set[str]) -> set[str]:
-    """The chosen capsules that would lose what outdates them, directly or down a chain."""
-    keys = sorted(chosen)
-    numbers = {key: number for number, key in enumerate(keys)}
-    onto = [(edge.start, numbers[edge.end]) for edge in edges if edge.end in chosen]
-    following = successors((numbers[start], end) for start, end in onto if start in chosen)
-    return {keys[n] for n in reachable(following, (e for s, e in onto if s not in carried))}
 
 
 def _tags(capsule: SharedCapsule) -> set[str]:

@@ -246,3 +246,15 @@ def test_a_local_push_converts_a_rust_store_and_keeps_its_records(memory, other)
     mirror.sync(memory.context, str(other.db), push=True)
     assert dump_of(memory) == dump_of(other)
     assert len(texts(other)) == 9
+
+
+def test_a_skipped_correction_does_not_revive_what_it_outdated(memory, other):
+    first = other.add("Version one")
+    other.add("Version three", supersedes=other.add("Version two", supersedes=first))
+    other.add("Unrelated")
+    tamper(other, "UPDATE capsules SET content = 'Edited' WHERE id = 3")
+    planned, reply = merge(memory, other, dry_run=True), merge(memory, other)
+    assert planned["skipped"] == reply["skipped"]
+    assert [row["record"] for row in reply["skipped"][:3]] == ["cap-1", "cap-2", "cap-3"]
+    assert (texts(memory), reply["capsules_added"]) == (["Unrelated"], 1)
+    assert memory.call("check")["damage"] == []

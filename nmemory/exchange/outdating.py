@@ -1,0 +1,25 @@
+"""No capsule may arrive as current because what outdates it was left behind."""
+
+from collections.abc import Iterable
+from typing import TypeGuard
+
+from nmemory.model.loops import reachable, successors
+from nmemory.model.shared import Record, SharedEdge
+
+REASON = "what supersedes or falsifies it is not carried, so it would arrive as current"
+
+
+def outdates(record: Record) -> TypeGuard[SharedEdge]:
+    kinds = ("supersedes", "falsifies")
+    return isinstance(record, SharedEdge) and record.active and record.kind in kinds
+
+
+def revived(arriving: set[str], carried: Iterable[SharedEdge], lost: list[SharedEdge]) -> set[str]:
+    """The ends of the lost edges; and, since those must stay behind, all that they outdate."""
+    if not lost:
+        return set()
+    keys = sorted(arriving)
+    numbers = {key: number for number, key in enumerate(keys)}
+    links = ((numbers[e.start], numbers[e.end]) for e in carried if {e.start, e.end} <= arriving)
+    starts = (numbers[edge.end] for edge in lost if edge.end in arriving)
+    return {keys[number] for number in reachable(successors(links), starts)}
