@@ -18,6 +18,8 @@ DEFAULT_MIN_SUPPORT = 0.5
 _IMAGINED_NOTES = 35
 # Below 1, so that a word the store often uses still has to be there.
 _RARITY_POWER = 0.8
+# A word in every note is what the store is about, and must outweigh a stray "use".
+_LEAST_RARITY = 0.2
 _TO_SUPPORT: dict[Commonness, float] = {"everyday": 0.28, "familiar": 0.77, "rare": 1.0}
 _TO_RANK: dict[Commonness, float] = {"everyday": 0.7, "familiar": 1.0, "rare": 1.0}
 
@@ -89,8 +91,9 @@ class Company(NamedTuple):
 
 def weight(commonness: Commonness, holders: int, size: int) -> Weight:
     """A word that no capsule holds weighs as much as the rarest that one does."""
+    rarity = _rarity(holders, size + _IMAGINED_NOTES) ** _RARITY_POWER
     return Weight(
-        _TO_SUPPORT[commonness] * _rarity(holders, size + _IMAGINED_NOTES) ** _RARITY_POWER,
+        _TO_SUPPORT[commonness] * max(_LEAST_RARITY, rarity),
         _TO_RANK[commonness] * _rarity(holders, size + 2),
     )
 

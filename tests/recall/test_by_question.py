@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pytest
 
-from tests.support import InProcess
+from tests.support import InProcess, notes
 
 NOTES = tomllib.loads(Path(__file__).with_name("notes.toml").read_text("utf-8"))["notes"]
 ENGLISH = [note for note in NOTES if note["text"].isascii()]
@@ -194,3 +194,10 @@ def test_a_word_too_common_to_look_up_is_still_found_by_reading(memory, monkeypa
     best, *_ = fill(memory, ["zebra service", "zebra", *(f"service s{n}" for n in range(30))])
     first = ask(memory, "zebra service")["results"][0]
     assert (first["id"], first["matched_terms"]) == (best, ["zebra", "service"])
+
+
+def test_words_that_every_note_holds_still_answer(memory):
+    memory.call("ingest", items=notes(300, "staging port {n}"))
+    assert memory.call("retrieve", question="which port does staging use?")["outcome"] == "grounded"
+    other = memory.call("retrieve", question="which port does the mail relay use?")
+    assert other["outcome"] == "missing_evidence"
