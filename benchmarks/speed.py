@@ -24,7 +24,16 @@ import orjson
 
 import nmemory
 from benchmarks import baselines, corpus
-from benchmarks.timing import NMEMORY, Server, Times, in_turn, peak_megabytes, run, watched
+from benchmarks.timing import (
+    NMEMORY,
+    Server,
+    Times,
+    in_turn,
+    peak_megabytes,
+    repeated,
+    run,
+    watched,
+)
 from nmemory.store import vectors
 from nmemory.store.file import Store
 
@@ -69,6 +78,10 @@ class Filled:
         return (job, f"{self.size:,}", *times, against, shown + (" of means" * (by == "mean")))
 
 
+def item(text: str) -> dict[str, str]:
+    return {"content": text, "source": "agent", "anchor": "a chat"}
+
+
 def bulk(stores: list[Filled]) -> Iterator[Row]:
     for store in stores:
         (ours, memory), (bare, _) = store.loaded, store.bare_loaded
@@ -103,9 +116,7 @@ def recall(stores: list[Filled]) -> Iterator[Row]:
 def everyday(stores: list[Filled]) -> Iterator[Row]:
     chance = random.Random(5)
     jobs: dict[str, Callable[[Filled], object]] = {
-        "ingest with hints": lambda store: store.call(
-            "memory_ingest", content=corpus.text(chance), source="agent", anchor="a chat"
-        ),
+        "ingest with hints": lambda store: store.call("memory_ingest", **item(corpus.text(chance))),
         "digest": lambda store: store.call("memory_digest"),
         "bootstrap": lambda store: store.call("memory_bootstrap"),
         "bootstrap of a project": lambda store: store.call(
@@ -128,23 +139,20 @@ def peer(stores: list[Filled]) -> Iterator[Row]:
     script = folder / "node_modules" / baselines.SERVER_MEMORY / "dist" / "index.js"
     words = [word for frequency in corpus.RANKS for word in corpus.terms(frequency, 7)]
     for store in (store for store in stores if store.size <= 100_000):
+        texts = [corpus.text(chance) for _ in range(21)]
+        # Not in turn: server-memory's rewriting of its file would slow our next sync to disk.
+        call = store.call
+        search = repeated(lambda word, call=call: call("memory_retrieve", terms=[word]), words)
+        write = repeated(lambda text, call=call: call("memory_ingest", **item(text)), texts)
         baselines.write_graph(store.notes, folder / "graph.jsonl")
         with Server(["node", script], MEMORY_FILE_PATH=str(folder / "graph.jsonl")) as theirs:
-            searches = [
-                lambda word, store=store: store.call("memory_retrieve", terms=[word]),
-                lambda word, theirs=theirs: theirs.call("search_nodes", query=word),
-            ]
-            writes = [
-                lambda text, store=store: store.call(
-                    "memory_ingest", content=text, source="agent", anchor="a chat"
-                ),
-                lambda text, theirs=theirs: theirs.call(
-                    "create_entities", entities=[baselines.entity(text[:60], text)]
-                ),
-            ]
-            yield store.row("search", *in_turn(searches, words), "server-memory")
-            texts = [corpus.text(chance) for _ in range(15)]
-            yield store.row("single write", *in_turn(writes, texts), "server-memory")
+            call = theirs.call
+            base = repeated(lambda word, call=call: call("search_nodes", query=word), words)
+            yield store.row("search", search, base, "server-memory")
+            entities = ([baselines.entity(text[:60], text)] for text in texts)
+            base = repeated(lambda new, call=call: call("create_entities", entities=new), entities)
+            yield store.row("single write", write, base, "server-memory")
+        (folder / "graph.jsonl").unlink()
 
 
 def commands(stores: list[Filled]) -> Iterator[Row]:
@@ -188,7 +196,7 @@ def upkeep(stores: list[Filled]) -> Iterator[Row]:
         for store in stores:
             with Server(store.command()) as server:
                 job = lambda _, server=server, tool=tool: server.call(f"memory_{tool}")  # noqa: E731
-                (ours,) = in_turn([job], range(3 if store.size < 100_000 else 1))
+                ours = repeated(job, range(3 if store.size < 100_000 else 1))
                 memory = peak_megabytes(server.process.pid)
             if before:
                 yield store.row(f"{tool} ({memory:.0f} MB)", ours, before, "a tenth the size")
@@ -232,7 +240,7 @@ def vector(stores: list[Filled]) -> Iterator[Row]:
                 lambda query, matrix=matrix: matrix @ query,
             ]
             # Not in turn: NumPy's threads spin after a product, and would slow the other process.
-            (ours,), (bare,) = (in_turn([action], queries) for action in actions)
+            ours, bare = (repeated(action, queries) for action in actions)
             memory = peak_megabytes(server.process.pid)
         yield store.row(f"vector recall ({memory:.0f} MB)", ours, bare, "NumPy product")
 
@@ -254,7 +262,6 @@ def main() -> None:
     print("| Job | Capsules | p50 ms | p95 ms | Baseline p50 ms | Baseline | Ratio |")
     print("|---|--:|--:|--:|--:|---|--:|", flush=True)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        os.environ.update(HOME=folder, XDG_STATE_HOME=folder, XDG_CACHE_HOME=folder)
         sizes = [1_000, 10_000, 100_000] + [1_000_000] * options.million
         stores = [Filled(size, Path(folder), stack) for size in sizes]
         for part in PARTS:

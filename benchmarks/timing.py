@@ -38,6 +38,10 @@ def seconds(action: Callable[..., object], *args: Any) -> float:
     return time.perf_counter() - began
 
 
+def repeated(action: Callable[[Any], object], inputs: Iterable[Any]) -> Times:
+    return Times([seconds(action, given) for given in inputs])
+
+
 def in_turn(actions: Sequence[Callable[[Any], object]], inputs: Iterable[Any]) -> list[Times]:
     """Gives each input to each action in turn, so that a busy moment slows them all alike."""
     rounds = [[seconds(action, given) for action in actions] for given in inputs]

@@ -1,8 +1,10 @@
 """The `nmemory` command. Each verb is a module with `run(argv)`, imported only when it is used."""
 
+import gc
 import os
 import sys
 from importlib import import_module
+from types import ModuleType
 
 from nmemory.cli.output import warn
 from nmemory.model.errors import NMemoryError, unexpected
@@ -32,11 +34,21 @@ VERBS = {
 }
 
 
+def load(module: str) -> ModuleType:
+    """An import makes many objects and no garbage: collecting would only slow start and exit."""
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main() -> int:
     argv = sys.argv[1:]
     module, rest = (VERBS[argv[0]][0], argv[1:]) if argv and argv[0] in VERBS else ("serve", argv)
     try:
-        status: int | None = import_module(f"nmemory.cli.{module}").run(rest)
+        status: int | None = load(f"nmemory.cli.{module}").run(rest)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has all it wanted, as with `| head`. Python must not flush to it again.

@@ -1,11 +1,10 @@
 """`nmemory` with no verb: the MCP server."""
 
-import gc
 import os
 from contextlib import closing
 
 from nmemory import __version__
-from nmemory.cli import VERBS
+from nmemory.cli import VERBS, load
 from nmemory.cli.options import Parser
 from nmemory.cli.output import warn
 from nmemory.gate.context import Context
@@ -53,13 +52,7 @@ def run(argv: list[str]) -> None:
                 raise
         warn(f"version {__version__}, store {context.store.path}, project {context.project}")
         drop_telemetry_settings()
-        # The SDK's import makes many objects and no garbage: collecting only slows start and exit.
-        gc.disable()
-        from nmemory.server.app import serve
-
-        gc.freeze()
-        gc.enable()
-        serve(context, tools)
+        load("nmemory.server.app").serve(context, tools)
 
 
 def drop_telemetry_settings() -> None:

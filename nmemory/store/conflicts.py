@@ -49,18 +49,21 @@ def _similar(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
 
 def _probe(tx: Transaction, words: list[str]) -> str:
     """An FTS5 query that any conflicting capsule matches; empty if there can be none."""
-    families = []
+    size = listing.highest_number(tx)
+    families: list[tuple[int, str]] = []
+    # Each word costs a look-up and a seek, so more are taken only while chance could match.
     for word in islice(claims.telling_words(words), _WORDS_COUNTED):
         forms = index.forms(tx, stems_of(word))
         if (holders := sum(forms.values())) <= 1:
             return ""
-        families.append((holders, " OR ".join(f'"{form}"' for form in forms)))
-    # Each word costs a seek, so they are added only until a match by chance is unlikely.
-    size = listing.highest_number(tx)
-    by_chance, needed = float(size), []
-    for holders, family in sorted(families):
-        needed.append(f"({family})")
-        by_chance *= holders / size
-        if by_chance < _UNLIKELY:
-            break
-    return " AND ".join(needed)
+        families = sorted([*families, (holders, " OR ".join(f'"{form}"' for form in forms))])
+        by_chance = float(size)
+        for count, (holders, _) in enumerate(families, 1):
+            by_chance *= holders / size
+            if by_chance < _UNLIKELY:
+                return _all(families[:count])
+    return _all(families)
+
+
+def _all(families: list[tuple[int, str]]) -> str:
+    return " AND ".join(f"({family})" for _, family in families)

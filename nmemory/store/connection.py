@@ -89,7 +89,7 @@ def _configured(uri: str) -> sqlite3.Connection:
         connection.execute("PRAGMA secure_delete = ON")
         # macOS reports a sync as done before the drive has the data, unless asked this way.
         connection.execute("PRAGMA fullfsync = ON")
-        connection.execute("PRAGMA cache_size = -16000")
+        connection.execute("PRAGMA cache_size = -24000")
         # A long import would otherwise leave a WAL of its own size behind.
         connection.execute(f"PRAGMA journal_size_limit = {16 << 20}")
     except sqlite3.Error:

@@ -14,7 +14,8 @@ _MOST_PIECES = 2_000
 
 def excerpt(content: str, words: Set[str], shown: str) -> str | None:
     """A verbatim passage with as many of the words as fit, if `shown` lacks some of them."""
-    lacking = words - set(index_words(shown))
+    # Without its ellipsis most headlines are ASCII, which needs no Unicode pattern compiled.
+    lacking = words - set(index_words(shown.removesuffix("…")))
     if not lacking:
         return None
     pieces = _pieces_holding(content, words)

@@ -15,6 +15,7 @@ from nmemory.gate.items import Admitted, Item, admit
 from nmemory.gate.writer import writing
 from nmemory.model.arguments import parse
 from nmemory.model.errors import NMemoryError
+from nmemory.store import index
 
 _BATCH_BYTES = 2 << 20
 _ITEM = TypeAdapter(Item)
@@ -23,15 +24,23 @@ _ITEM = TypeAdapter(Item)
 def load(context: Context, path: Path, report: Report) -> None:
     with files.reading(path):
         size = path.stat().st_size
+    added = held = 0
     for batch, position in _batches(path, context.project, report):
         with writing(context, ACTION) as writer:
             for number, admitted in batch:
                 try:
-                    report.stored(admitted, capture(writer, admitted, repeatable=True))
+                    done = capture(writer, admitted, repeatable=True)
                 except NMemoryError as error:
                     report.refused(f"line {number}", error)
+                else:
+                    report.stored(admitted, done)
+                    added, held = added + done.is_new, max(held, done.number)
         # A pipe has no size.
         report.progress(position / size if size else 0)
+    # A large load leaves the index in many segments, and every search would visit each.
+    if added > max(BATCH_ITEMS, held // 4):
+        with writing(context, ACTION) as writer:
+            index.scrub(writer.tx)
 
 
 def _batches(
