@@ -53,9 +53,10 @@ class Pipes:
                 await asyncio.wait_for(self._answered.wait(), _LINGER_SECONDS)
 
     async def write(self, text: str) -> None:
-        data = text.encode()
-        await self._send(data)
-        message = orjson.loads(data)
+        await self._send(text.encode())
+        # The SDK writes the id before the result, which can be too large to parse a second time.
+        result = text.find(',"result":')
+        message = orjson.loads(text[:result] + "}" if result > 0 else text)
         if "method" not in message:
             self._settle(message.get("id"))
 
