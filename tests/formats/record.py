@@ -1,0 +1,78 @@
+"""Writes the fixture of the present format: a store with every sort of record, and its replies.
+
+Run `python -m tests.formats.record` once, when a format is released. Never rewrite a fixture.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+from nmemory.exchange.dump import write_dump
+from nmemory.model.times import DAY
+from nmemory.store.schema import FORMAT
+from tests.support import InProcess
+
+HERE = Path(__file__).parent
+FILES = {"deploy.toml": "[staging]\nport = 8443\n", "CLAUDE.md": "- Never push to main\n"}
+READS = [
+    *(("get", {"id": f"cap-{number}"}) for number in range(1, 12)),
+    *((tool, {}) for tool in ("list", "digest", "bootstrap", "alias", "vector")),
+    *((tool, {}) for tool in ("outcome", "preference")),
+    ("transcript", {"session_id": "sess-1"}),
+    ("traverse", {"id": "cap-2"}),
+]
+
+
+def fill(memory):
+    memory.call("session_start")
+    turns = [("user", "Which port?"), ("assistant", "8443"), ("user", "Regrettable remark")]
+    memory.call("transcript", turns=[{"role": role, "text": text} for role, text in turns])
+    memory.add("Staging listens on port 8080", anchor="sess-1:1-2")
+    memory.now += DAY
+    new = {"kind": "decision", "tags": ["ops"], "scope": "global", "proof_hint": "curl it"}
+    memory.add("Staging listens on port 8443", supersedes="cap-1", **new)
+    memory.add("Staging listens on port 8443", source="config", anchor="deploy.toml:2")
+    memory.add("Łódź 缓存目录 parseConfig", project_id="acme/api", local_only=True)
+    memory.add("Write the importer", kind="task", valid_to="2030-01-01T02:00:00+02:00")
+    memory.add("Ship the importer", kind="task")
+    memory.add("The cache is safe to delete", kind="failure_pattern")
+    memory.add("An old plan")
+    memory.forget(memory.add("Purged text"))
+    memory.forget(memory.add("Redacted text"), "redacted")
+    memory.forget("sess-1:3")
+    memory.call("import", source="project-claude-md")
+    memory.call("classify", id="cap-7", tier="archived")
+    memory.call(
+        "outcome", description="Deleting it broke the build", actor="ci", capsule_id="cap-6"
+    )
+    memory.call("preference", preferred_id="cap-2", rejected_id="cap-1", context="x", actor="me")
+    memory.relate("out-1", "falsifies", "cap-6")
+    memory.relate("cap-4", "blocks", "cap-5")
+    memory.relate("cap-2", "related", "cap-4")
+    memory.relate("cap-5", "supersedes", "cap-2")
+    memory.relate("cap-5", "supersedes", "cap-2", retract=True)
+    memory.call("alias", term="preprod", alias="staging")
+    memory.call("vector", id="cap-2", embedding=[3, 4], model_tag="tiny")
+    memory.call("session_finish", summary="Went well", handoff="Next: ship it")
+    memory.call("session_start")
+    assert (memory.found("preprod"), memory.found("kafka")) == (["cap-2"], [])
+
+
+def main():
+    stem = HERE / f"format-{FORMAT}"
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in FILES.items():
+            Path(folder, name).write_text(text)
+        memory = InProcess(Path(folder, "memory.sqlite3"))
+        fill(memory)
+        replies = [[tool, given, memory.call(tool, **given)] for tool, given in READS]
+        with stem.with_suffix(".jsonl").open("xb") as out:
+            write_dump(memory.context, out)
+        memory.close()
+        stem.with_suffix(".sqlite3").write_bytes(memory.db.read_bytes())
+    lines = ",\n".join(json.dumps(reply, ensure_ascii=False) for reply in replies)
+    stem.with_suffix(".json").write_text(f'{{"now": {memory.now}, "replies": [\n{lines}\n]}}\n')
+
+
+if __name__ == "__main__":
+    main()

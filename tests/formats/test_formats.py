@@ -1,0 +1,54 @@
+"""A store or a dump of any released format opens whole."""
+
+import json
+import shutil
+
+import pytest
+
+from nmemory.store.schema import FORMAT
+from tests.formats.record import FILES, HERE
+
+every_format = pytest.mark.parametrize("number", range(1, FORMAT + 1))
+
+
+def as_far_as(reply, recorded):
+    """The reply without the fields that later releases have added."""
+    if isinstance(reply, dict) and isinstance(recorded, dict):
+        return {key: as_far_as(reply[key], recorded[key]) for key in recorded.keys() & reply.keys()}
+    if isinstance(reply, list) and isinstance(recorded, list) and len(reply) == len(recorded):
+        return list(map(as_far_as, reply, recorded))
+    return reply
+
+
+@pytest.fixture
+def recorded(memory, number):
+    for name, text in FILES.items():
+        memory.db.with_name(name).write_text(text)
+    record = json.loads((HERE / f"format-{number}.json").read_text())
+    memory.now = record["now"]
+    return record["replies"]
+
+
+@every_format
+def test_a_store_gives_the_replies_that_it_gave_then(memory, recorded, number):
+    shutil.copy(HERE / f"format-{number}.sqlite3", memory.db)
+    for tool, arguments, reply in recorded:
+        assert as_far_as(memory.call(tool, **arguments), reply) == reply
+    assert [memory.found(word) for word in ("lodz", "缓存", "config")] == [["cap-3"]] * 3
+    (result,) = memory.call("retrieve", terms=["preprod"], query_embedding=[3, 4])["results"]
+    assert (result["anchor_drift"], result["vector_similarity"]) == ("unchanged", 1)
+    assert memory.offer("Purged text")["code"] == "tombstoned_capsule"
+    assert memory.add("Written since") == "cap-12"
+    assert memory.call("check")["damage"] == []
+    assert (
+        memory.call("merge", **{"from": str(HERE / f"format-{number}.jsonl")})["records_changed"]
+        == 0
+    )
+
+
+@every_format
+def test_a_dump_fills_an_empty_store(memory, recorded, number):
+    merged = memory.call("merge", **{"from": str(HERE / f"format-{number}.jsonl")})
+    assert (merged["capsules_added"], merged["relations_added"]) == (8, 4)
+    excluded = memory.call("retrieve", terms=["staging", "cache", "plan"])["excluded"]
+    assert excluded == {"falsified": 1, "archived": 1, "superseded": 1}
