@@ -13,6 +13,15 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 ERRORS = (ROOT / "docs/errors.md").read_text()
 # What needs another host, a package index or many minutes has tests of its own.
 ELSEWHERE = re.compile(r"\w:~?[\w/]|\bssh\b|install\.sh|tests/run|benchmarks|^git |^cd ")
+# What the examples take for granted.
+FILES = {
+    "work/CLAUDE.md": "- Never push to main\n",
+    "work/notes.jsonl": '{"content": "Use uv", "source": "user", "anchor": "a chat"}\n',
+    "home/.claude/projects/-srv-api/memory/MEMORY.md": "- Tests need Redis\n",
+}
+SETUP = """nmemory remember "Deploys need two approvals" --project acme/api --tags lasting
+nmemory backup --to mine.sqlite3
+nmemory backup --to ~/team.sqlite3"""
 
 
 def commands(page):
@@ -24,13 +33,14 @@ def slug(heading):
     return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run_in_order(page, sandbox):
-    (sandbox.home / ".claude").mkdir()
-    (sandbox.cwd / "CLAUDE.md").write_text("- Never push to main\n")
+    for name, text in FILES.items():
+        path = sandbox.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
     env = {"PATH": f"{Path(sys.executable).parent}:{sandbox.env['PATH']}"}
-    script = "\n".join(['nmemory remember "Deploys need two approvals"', *commands(page)])
-    sandbox.run("-exc", script, command=["sh"], env=env)
+    sandbox.run("-exc", "\n".join([SETUP, *commands(page)]), command=["sh"], env=env)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -50,7 +60,7 @@ def test_the_readme_lists_every_page():
 
 def test_every_error_code_is_listed():
     source = "".join(path.read_text() for path in (ROOT / "nmemory").rglob("*.py"))
-    raised = set(re.findall(r'(?:NMemoryError|fault)\(\s*"(\w+)"', source))
+    raised = set(re.findall(r'\b(?:NMemoryError|fault)\(\s*"(\w+)"', source))
     assert len(raised) > 30 and {code for code in raised if f"`{code}`" not in ERRORS} == set()
 
 
