@@ -139,6 +139,7 @@ def test_a_transfer_killed_halfway_and_the_lock_that_it_leaves(machines, mirror,
     assert held_by(mirror) == [BOTH[0], "Gamma came later"]
 
 
+@pytest.mark.long
 def test_a_stalled_transfer_times_out_and_unlocks(machines, mirror):
     a = machines[0]
     a.before_upload("sleep 600")
@@ -169,7 +170,9 @@ def test_a_push_whose_lock_was_broken_publishes_nothing(machines, mirror, tmp_pa
     assert held_by(mirror) == BOTH
 
 
-@pytest.mark.parametrize("damage", ["cut", "zeroed", "text"])
+@pytest.mark.parametrize(
+    "damage", ["zeroed", *(pytest.param(way, marks=pytest.mark.long) for way in ("cut", "text"))]
+)
 def test_a_corrupt_mirror_changes_neither_side(machines, mirror, damage):
     a, b = machines
     a.sync(mirror, "--push")

@@ -45,11 +45,17 @@ class Exchange(RuleBasedStateMachine):
         number, content = found[place % len(found)]
         return f"cap-{number}", content.partition(" ")[0]
 
-    @initialize()
-    def begin(self):
+    @initialize(ways=st.permutations(["push", "folder"]))
+    def begin(self, ways):
+        self.ways = ways
         for who in range(3):
             for fact in FACTS[who : who + 3]:
                 self.capture(who, fact, "user", None, 0.6)
+        # Labels and edges that all three know, so that later changes are to known records.
+        self.relabel(0, 2, {"kind": "fact"})
+        self.relate(0, (2, 1), "supersedes")
+        for who in (1, 2):
+            self.merge(self.stores[who], self.stores[0].db)
 
     @rule(
         who=WHO,
@@ -171,6 +177,8 @@ class Exchange(RuleBasedStateMachine):
             self.merge(store, self.root / "dump.jsonl")
         else:
             self.merge(store, source.db)
+            (self.root / "dump.jsonl").write_bytes(dump_of(source))
+            assert store.call("merge", **{"from": "../dump.jsonl"})["records_changed"] == 0
 
     def merge(self, store, path):
         planned = store.call("merge", dry_run=True, **{"from": str(path)})
@@ -188,11 +196,12 @@ class Exchange(RuleBasedStateMachine):
             shutil.rmtree(self.root)
 
     def settle(self):
-        for way in ("push", "folder"):
+        for way in self.ways:
             for who in (0, 1, 2, 0, 1):
                 self.exchange(who, 1, way)
-        dumps = [dump_of(store) for store in self.stores]
-        assert dumps[0] == dumps[1] == dumps[2]
+            # Checked after each, or the second way would hide what the first had missed.
+            dumps = [dump_of(store) for store in self.stores]
+            assert dumps[0] == dumps[1] == dumps[2]
         verdicts = [self.verdicts(store) for store in self.stores]
         assert verdicts[0] == verdicts[1] == verdicts[2]
         assert verdicts[0].keys() - {"handoffzed"} == self.captured - self.forgotten

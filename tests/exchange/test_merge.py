@@ -258,3 +258,22 @@ def test_a_skipped_correction_does_not_revive_what_it_outdated(memory, other):
     assert [row["record"] for row in reply["skipped"][:3]] == ["cap-1", "cap-2", "cap-3"]
     assert (texts(memory), reply["capsules_added"]) == (["Unrelated"], 1)
     assert memory.call("check")["damage"] == []
+
+
+def test_each_change_to_a_known_record_travels_by_itself(memory, other):
+    with_every_record(other).call("session_start")
+    merge(memory, other)
+    changes = [
+        lambda: other.call("classify", capsule_id="cap-1", kind="decision"),
+        lambda: other.relate("cap-2", "supersedes", "cap-1", retract=True),
+        lambda: other.relate("out-1", "falsifies", "cap-3", retract=True),
+        lambda: other.call("alias", term="preprod", alias="staging", retract=True),
+        lambda: other.call("session_finish", summary="over"),
+        lambda: other.add("Staging listens on 8080", source="pytest"),
+        lambda: other.forget("sess-1:1", "redacted"),
+        lambda: other.forget("cap-1"),
+    ]
+    for change in changes:
+        change()
+        assert merge(memory, other)["records_changed"] == 1
+        assert dump_of(memory) == dump_of(other)
