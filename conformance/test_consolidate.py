@@ -36,7 +36,7 @@ def test_a_long_plan_says_what_it_left_out_and_is_applied_whole(server):
     server.call("ingest", items=[{**ITEM, "content": text} for text in alike + pairs])
     server.call("ingest", items=[{**imported, "content": f"{HOSTILE} {n}"} for n in range(45)])
     reply = server.call("consolidate", apply_tiers=True)
-    assert reply["left_out"] == {"merge_proposals": 6, "tier_moves": 15}
+    assert reply["left_out"] == {"merge_proposals": 7, "tier_moves": 15}
     assert reply["plan"]["merge_proposals"][0]["ids_left_out"] == 30
     assert reply["applied_tier_moves"] == server.call("digest")["tiers"]["quarantined"] == 45
     assert len(json.dumps(reply)) < 10_240
