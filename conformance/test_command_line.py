@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 import sys
 from contextlib import closing
@@ -80,6 +81,13 @@ def test_recall_on_a_mistyped_path_warns_and_creates_nothing(sandbox):
     done = sandbox.run("recall", "--terms", "staging")
     assert json.loads(done.out)["outcome"] == "abstain"
     assert str(sandbox.db) in done.err and not sandbox.db.parent.exists()
+
+
+def test_a_folder_or_a_pipe_is_no_store(sandbox):
+    os.mkfifo(sandbox.cwd / "pipe")
+    for path in (".", "pipe"):
+        assert "is not a file" in sandbox.run("digest", "--db", path, status=1).err
+        assert "is not a file" in sandbox.run("recall", "port", "--also", path, status=1).err
 
 
 def test_a_rollback_journal_on_request(sandbox):

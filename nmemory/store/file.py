@@ -146,6 +146,8 @@ class Store:
             if self.mode == "read":
                 raise NMemoryError("no_store", f"{self.path} does not exist.", "Check the path.")
             _create_file(self.path)
+        elif not os.path.isfile(self.path):
+            raise NMemoryError("no_store", f"{self.path} is not a file.", "Name the store's file.")
         inode = wal.inode(self.path)
         connection = connect(self.path, read_only=self.mode == "read")
         try:
