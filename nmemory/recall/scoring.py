@@ -40,7 +40,7 @@ _IN_PASSING = 0.65
 _TOGETHER = 0.4
 _LENGTH_DISCOUNT = 0.16
 # How much evidence a missing word cancels. It puts the default threshold at one half.
-_DOUBT = 2.76
+_DOUBT = 2.85
 
 # BM25's two constants, then what a word adds to the score besides, as a part of its weight.
 _K1 = 2.0
