@@ -101,7 +101,8 @@ _CUES = (
         "decision wording",
         _anywhere(
             r"(?<!not )(?<!n't )(?<!yet )(?<!be )(?<!nao )(?:decided|chose|opted (?:for|to)"
-            "|agreed (?:on|to|that)|settled on|went with|(?:we're|we are) going with"
+            "|agreed (?:on|to|that)|settled on|(?<!that )(?<!which )went with"
+            "|(?:we're|we are) going with"
             "|we (?:have )?(?:picked|chosen|adopted|switched|standardi[sz]ed)"
             "|(?:we will|we'll|let's) (?:use|go with)|the decision (?:is|was)"
             "|decidimos|decidiu|decidi|(?:foi|ficou) decidido|escolhemos|optamos|adotamos"

@@ -54,6 +54,7 @@ def test_a_cue_gives_its_kind(text, kind):
         "Is the port 8443?",
         "Why did we decide, or have we decided?",
         "We have not decided anything",
+        "A hash of each word that went with it",
         "Todo mundo gostou",
         "Never mind then",
         "TODO",
