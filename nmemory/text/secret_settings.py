@@ -58,6 +58,7 @@ _PLAIN_TOKEN = r"(?:EOS|BOS|PAD|UNK|SEP|CLS|MASK|START|END|STOP)_$"
 _PLAIN_KEY = r"PUB|CACHE|IDEMPOTENCY|PARTITION|SORT|PRIMARY|OBJECT|STORAGE|GPG"
 # A value that is no secret may hold another setting. Searching all of it would be quadratic.
 _SEARCHED_AGAIN = 100
+_LINE_ENDS = ("", "\n", "\r")
 
 
 def setting_spans(text: str, lowered: str) -> list[Span]:
@@ -111,9 +112,14 @@ def _secret_value(text: str, setting: re.Match[str], found: re.Match[str]) -> Sp
     elif joint == ">":
         secret = text.startswith("</", end)
     elif found["quoted"]:
-        secret = " " not in value or _is_passphrase(setting["name"], value)
+        in_shell = shouted and setting["joint"] == "="
+        secret = in_shell or " " not in value or _is_passphrase(setting["name"], value)
     else:
-        secret = _is_bare_literal(value, setting, shouted, text[end : end + 1])
+        following = text[end : end + 1]
+        is_whole_line = before.removesuffix(prefix)[-1:] in ("", "\n") and following in _LINE_ENDS
+        secret = _is_bare_literal(value, setting, shouted, following) or (
+            is_whole_line and _is_ini_password(setting, value)
+        )
     return (start, end) if secret else None
 
 
@@ -137,9 +143,7 @@ def _is_bare_literal(value: str, setting: re.Match[str], shouted: bool, followin
     joint = setting["joint"]
     # As a shell or a YAML file would have it. Beside ` = ` or in a call, a word is a variable.
     in_shell = joint == "=" and following not in (",", ")")
-    in_yaml = (
-        joint == ": " and following in ("", "\n", "\r") and setting[0] == setting["name"] + joint
-    )
+    in_yaml = joint == ": " and following in _LINE_ENDS and setting[0] == setting["name"] + joint
     if shouted and in_shell:
         return "(" not in value and "[" not in value
     if _compiled(r"[a-z][a-z0-9_]*+").fullmatch(value) and (in_shell or in_yaml):
@@ -149,6 +153,12 @@ def _is_bare_literal(value: str, setting: re.Match[str], shouted: bool, followin
     if value.isalpha():
         return value.isascii() and (in_shell or in_yaml)
     return len(value) >= 4 and not (joint == ":" and value.replace("-", "").isdigit())
+
+
+def _is_ini_password(setting: re.Match[str], value: str) -> bool:
+    """`password = swordfish`. In code, such a line is mostly indented."""
+    is_password = setting["name"].startswith(("pass", "pwd", "senha")) and setting["joint"] == " = "
+    return is_password and len(value) >= 6 and value.isalpha() and not _is_code(value)
 
 
 def _is_passphrase(name: str, value: str) -> bool:

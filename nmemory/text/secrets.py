@@ -54,6 +54,9 @@ _URL_PASSWORD = (
 )
 _URL_TOKEN = r"://([A-Za-z0-9]{32,}+):?@"
 _CURL_PASSWORD = r"curl [^\n]{0,200}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:\"']{1,128}+:([^\s\"'`]++)"
+_MYSQL_PASSWORD = (
+    r"\bmysql(?:dump|admin)? (?:[^\s|;&]{1,60}+ ){0,12}?-p(?!\d++:)[\"']?([^\s\"'`]{3,}+)"
+)
 _HTTP_CREDENTIAL = (
     r"(?i:bearer|authorization[\"']?[:=] ?[\"']?(?:basic|token)) "
     r"(?![a-z_/-]++(?![\w+~]))([\w+/~-]{12,}+(?:\.[\w+/~-]++)*+=*+)"
@@ -100,6 +103,8 @@ def _secret_spans(text: str) -> list[Span]:
         spans += (*_spans(_URL_PASSWORD, text), *_spans(_URL_TOKEN, text))
     if "curl " in text:
         spans += _spans(_CURL_PASSWORD, text)
+    if "mysql" in text:
+        spans += _spans(_MYSQL_PASSWORD, text)
     if "bearer " in lowered or "authorization" in lowered:
         spans += _spans(_HTTP_CREDENTIAL, text)
     return spans

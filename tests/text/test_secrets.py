@@ -53,6 +53,9 @@ SETTINGS = [
     ("Server=db;Pwd={};Port=1", "swordfish"),
     ("https://api.invalid/v1?token={}&page=2", noise(16)),
     ("//registry.invalid/:_authToken={}", noise(16)),
+    ("mysqldump -u root -p{} shop", "swordfish"),
+    ("[db]\nuser = app\ndb_password = {}\nport = 5432", "swordfish"),
+    ('export API_KEY="{}"', "abc def 123"),
     ("<password>{}</password>", "hunter2"),
     ("Authorization: Bearer {}", noise(24)),
     ("Authorization: Basic {}", noise(18) + "=="),
@@ -61,6 +64,8 @@ SETTINGS = [
     ("https://hooks.slack" + ".com/services/T01/B02/{}", noise(24)),
 ]
 HARMLESS = [
+    "def login(given):\n    password = entered\npassword = password\npassword = oldPassword",
+    'mysql -u root -p shop; mysql -p"$DB_PASSWORD"; docker run --name mysql -p3306:3306 mysql',
     "Fixed in 9f3c2ab7; see auth/token_store.py:41; the task-runner reads $API_KEY",
     "commit da39a3ee5e6b4b0d3255bfef95601890afd80709, run 123e4567-e89b-12d3-a456-426614174000",
     "API_KEY=$API_KEY PASSWORD=${DB_PASSWORD} TOKEN=$(cat token) SECRET=<secret>",
