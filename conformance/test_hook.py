@@ -90,6 +90,34 @@ def test_a_question_is_found_among_other_sentences_and_around_a_long_paste(sandb
         assert ids(prompt(sandbox, text, str(session))) == [fact]
 
 
+@pytest.mark.parametrize("around", [0, 1, 20])
+@pytest.mark.parametrize(
+    "asked",
+    [
+        ASKED,
+        "Remind me which port staging listens on.",
+        "Staging came up in the meeting. Which port does it use?",
+    ],
+)
+def test_a_question_is_found_in_the_middle_of_a_chat(sandbox, stored, asked, around):
+    fact = stored.add(PORT)
+    chat = "The coffee machine broke again this morning, so bear with me while I wake up. " * around
+    assert ids(
+        prompt(sandbox, f"Hello again, old friend. {chat}{asked} {chat}Then write a poem.")
+    ) == [fact]
+
+
+def test_every_question_of_a_prompt_is_answered(sandbox, stored):
+    facts = {stored.add(PORT), stored.add("The nightly backup runs at 03:00 UTC")}
+    text = "Which port does staging listen on? And when does the nightly backup run?"
+    assert set(ids(prompt(sandbox, text))) == facts
+
+
+def test_a_prompt_cut_inside_an_emoji_is_still_read(sandbox, stored):
+    fact = stored.add(PORT)
+    assert ids(prompt(sandbox, f"\ude42 {ASKED} 🙂 \ud83d")) == [fact]
+
+
 def test_too_much_is_cut_and_counted(sandbox, stored):
     said = {"source": "🙂" * 500, "anchor": "a talk", "kind": "constraint"}
     notes = [f"Staging port rule {n} " + "🙂" * 400 for n in range(300)] + [PORT + " and" * 12_500]

@@ -7,6 +7,7 @@ order to erase what the user typed.
 import _thread
 import gc
 import os
+import re
 import sys
 import time
 from contextlib import closing, suppress
@@ -23,6 +24,8 @@ from nmemory.model.errors import NMemoryError, misshapen, unexpected
 from nmemory.model.fences import Fence
 
 _DEADLINE_SECONDS = 2.0
+# Group 1 is what stays: an escaped backslash, or a whole surrogate pair.
+_HALF_A_PAIR = r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
 _ABOUT = """\
 Read a Claude Code hook event from stdin, and print what memory has for it: the bootstrap pack
 on SessionStart, grounded capsules on UserPromptSubmit. `nmemory init` sets it up."""
@@ -103,5 +106,13 @@ def _event() -> dict[str, Any]:
         limits.MESSAGE.check("The event, as far as it was read,", len(data))
         if chunk.rstrip().endswith(b"}"):
             with suppress(orjson.JSONDecodeError):
-                return dict(orjson.loads(data.decode("utf-8-sig", "replace")))
+                return dict(_parsed(data.decode("utf-8-sig", "replace")))
     raise misshapen("stdin does not hold a JSON object.", _NEEDS_AN_EVENT)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        # A host that cuts a prompt inside an emoji sends half of it, which is no valid JSON.
+        return orjson.loads(re.sub(_HALF_A_PAIR, lambda found: found[1] or "", text))

@@ -14,13 +14,17 @@ from nmemory.model.records import Capsule
 from nmemory.model.replies import Reply
 from nmemory.store import capsules, edges, shown, usage
 from nmemory.store.transaction import Transaction, text_hash
-from nmemory.text.words import query_words
 
 # Past 10,000 characters, the host shows the model a preview in place of the text.
 _AT_A_START = 9_000
 _AT_A_PROMPT = 4_000
-_LONGEST_QUESTION = 240
-_BETWEEN_SENTENCES = r"\r?\n|(?<=[.?!]) |(?<=[。？！])(?=.)"
+# A recall's cost grows with its words, so a longer prompt is cut down to this many characters.
+_LONGEST_QUESTION = 1_000
+_READ_AT_EACH_END = 10_000
+# A sentence or line with what ends it; one that runs on comes in pieces.
+_SENTENCE = r"(?s).{0,240}?(?:[.?!]\s|[。？！\n])|.{1,240}(?:\s|\Z)|.{1,240}"
+_OPENERS = ("what", "which", "where", "when ", "who ", "why ", "how ")
+_REQUESTS = ("remind me", "tell me")
 _RESULTS = 5
 # The most characters of one capsule, by its role.
 _LONGEST = {"handoff": 2_000, "constraint": 800, None: 600}
@@ -60,28 +64,27 @@ def at_start(context: Context, seen: set[int]) -> Answer:
 def at_prompt(context: Context, prompt: str, seen: set[int]) -> Answer:
     from nmemory.recall.retrieve import RetrieveRequest, look_up
 
-    for question in _questions(prompt):
-        try:
-            request = RetrieveRequest(question=question, limit=_RESULTS, token_budget=1 << 40)
-        except NMemoryError:
-            # It has no word in it.
-            continue
-        try:
-            found = look_up(context, request)
-        except NMemoryError as error:
-            if error.code != "store_unreadable":
-                raise
-            warn(f"{error} [{error.code}]")
-            continue
-        unreadable = found.get("unreadable_stores", ())
-        for store in unreadable:
-            warn(f"{store['message']} [{store['code']}]")
-        if found["outcome"] == "grounded":
-            offers: list[Offer] = [(result, None) for result in found["results"]]
-            more = found["trimmed"]
-            outcome = "grounded, though a store could not be read" if unreadable else "grounded"
-            return _answer(context, offers, seen, _AT_A_PROMPT, more, "memory_retrieve", outcome)
-    return Answer()
+    try:
+        request = RetrieveRequest(question=_question(prompt), limit=_RESULTS, token_budget=1 << 40)
+    except NMemoryError:
+        # It has no word in it.
+        return Answer()
+    try:
+        found = look_up(context, request)
+    except NMemoryError as error:
+        if error.code != "store_unreadable":
+            raise
+        warn(f"{error} [{error.code}]")
+        return Answer()
+    unreadable = found.get("unreadable_stores", ())
+    for store in unreadable:
+        warn(f"{store['message']} [{store['code']}]")
+    if found["outcome"] != "grounded":
+        return Answer()
+    offers: list[Offer] = [(result, None) for result in found["results"]]
+    more = found["trimmed"]
+    outcome = "grounded, though a store could not be read" if unreadable else "grounded"
+    return _answer(context, offers, seen, _AT_A_PROMPT, more, "memory_retrieve", outcome)
 
 
 def seen_by(context: Context, session: str) -> set[int]:
@@ -105,19 +108,34 @@ def record(context: Context, session: str, answer: Answer, *, anew: bool, recall
         context.store.note(note)
 
 
-def _questions(prompt: str) -> list[str]:
-    """The prompt's last question or sentence, then its first: there is time for two recalls.
+def _question(prompt: str) -> str:
+    """The prompt. Of a long one: what asks, what leads up to that, then the rest from both ends.
 
-    No capsule covers much of a long prompt, and the request tends to stand around what is pasted.
+    A request tends to stand around what is pasted.
     """
-    prompt = prompt.strip()
-    opening = re.split(_BETWEEN_SENTENCES, prompt[:_LONGEST_QUESTION])
-    closing = re.split(_BETWEEN_SENTENCES, prompt[-_LONGEST_QUESTION:])
-    # A sentence of a word or two, such as "Thanks", would match whatever holds that word.
-    last, first = ([it for it in end if len(query_words(it)) > 2] for end in (closing, opening))
-    asked = [it for it in closing if it.endswith(("?", "？")) and len(query_words(it)) > 1]
-    ends = list(dict.fromkeys((asked or last)[-1:] + first[:1]))
-    return ends or [prompt[:_LONGEST_QUESTION]]
+    if len(prompt) <= _LONGEST_QUESTION:
+        return prompt
+    if len(prompt) > 2 * _READ_AT_EACH_END:
+        prompt = f"{prompt[:_READ_AT_EACH_END]}\n{prompt[-_READ_AT_EACH_END:]}"
+    sentences: list[str] = re.findall(_SENTENCE, prompt)
+    inward = sorted(range(len(sentences)), key=lambda n: min(n, len(sentences) - 1 - n))
+    asking = [n for n in inward if _asks(sentences[n])]
+    kept, room = [], _LONGEST_QUESTION
+    for n in dict.fromkeys([*asking, *(n - 1 for n in asking if n), *inward]):
+        room -= len(sentences[n])
+        if room < 0:
+            break
+        kept.append(n)
+    return "".join(sentences[n] for n in sorted(kept))
+
+
+def _asks(sentence: str) -> bool:
+    text = sentence.strip().lower()
+    return (
+        text.endswith(("?", "？"))
+        or text.startswith(_OPENERS)
+        or any(words in text for words in _REQUESTS)
+    )
 
 
 def _answer(
