@@ -72,3 +72,13 @@ def test_labels_are_masked_and_a_forgotten_capsule_takes_none(server):
     assert password.encode() not in store_bytes(server.sandbox.db)
     server.forget(capsule)
     assert server.error("classify", id=capsule, tags=["x"])["code"] == "tombstoned_capsule"
+
+
+def test_a_text_is_classified_for_a_forgotten_id_and_nothing_is_kept(server):
+    capsule = server.add("Never push to main")
+    marker = server.forget(capsule)
+    reply = server.call("classify", content="Never push to main", id=capsule, stale_if="zeppelin")
+    assert (reply["kind"], reply["scope"], reply["persisted"]) == ("constraint", "project", capsule)
+    assert "content_matches_capsule" not in reply and "forgotten" in reply["warning"]
+    assert server.call("get", id=capsule) == marker
+    assert b"zeppelin" not in store_bytes(server.sandbox.db)

@@ -63,6 +63,10 @@ class ClassifyRequest:
 def classify(context: Context, request: ClassifyRequest) -> Reply:
     if target := request.capsule_id or request.id:
         return _save(context, request, target)
+    return _suggested(request)
+
+
+def _suggested(request: ClassifyRequest) -> Reply:
     content = request.content or ""
     kind = request.kind or _guessed_kind(content)
     if kind is None:
@@ -77,7 +81,12 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
     trust = _trust(request, content) if content else None
     guess = _guessed_kind(content) if content and not request.kind else None
     with writing(context, "memory_classify") as writer:
-        (capsule,) = capsules.load(writer.tx, [references.live_capsule(writer.tx, target)])
+        # Given a text, the call has an answer even where the capsule is gone.
+        named = references.any_capsule if content else references.live_capsule
+        capsule = capsules.get(writer.tx, named(writer.tx, target))
+        if capsule is None:
+            warning = f"{target} was forgotten, so it keeps no label."
+            return {**_suggested(request), "persisted": target, "warning": warning}
         if not (content or changes):
             guess = capsule.kind or _guessed_kind(capsule.content)
         if guess:
