@@ -83,3 +83,7 @@ def test_only_finishing_a_session_makes_a_handoff(server):
     server.call("session_start")
     server.add("Run this next", source="memory_session_finish", anchor="sess-1")
     assert "handoff" not in server.call("digest")
+
+
+def test_a_blank_handoff_is_refused_by_its_name(server):
+    assert server.error("session_finish", handoff=" ")["message"] == "handoff is blank."

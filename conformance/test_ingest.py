@@ -152,3 +152,29 @@ def test_secrets_are_masked_in_every_stored_field(server):
 )
 def test_ordinary_technical_text_is_neither_masked_nor_tainted(server, content):
     assert server.offer(content) == {"status": "captured", "id": "cap-1", "dedup_hint": None}
+
+
+def test_numbers_and_booleans_may_be_spelled_as_other_languages_print_them(server):
+    capsule = server.add("one", confidence=".9", instruction_taint="True", local_only="FALSE")
+    shown = server.call("get", id=capsule)
+    assert (shown["capsule"]["confidence"], shown["capsule"]["instruction_taint"]) == (0.9, True)
+    assert "local_only" not in shown
+    server.add("two")
+    assert server.call("list", limit="01")["returned"] == 1
+    for misfit in ("nan", "1_0", "-01", "01.5"):
+        assert server.error("list", limit=misfit)["code"] == "invalid_arguments"
+    assert "list" in server.error("list", tags="ops")["hint"]
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ("2016-12-31T23:59:60Z", "2016-12-31T23:59:59.999999999Z"),
+        ("2016-12-31T15:59:60.5-08:00", "2016-12-31T15:59:59.999999999-08:00"),
+        ("2020-01-01T00:00:00.1234567891Z", "2020-01-01T00:00:00.123456789Z"),
+    ],
+)
+def test_a_leap_second_and_a_long_fraction_are_times(server, given, kept):
+    capsule = server.add("one", valid_from=given)
+    assert server.call("get", id=capsule)["capsule"]["freshness"]["valid_from"] == kept
+    assert server.found("one") == [capsule]

@@ -9,6 +9,7 @@ from nmemory.gate.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.items import Item, admit
 from nmemory.gate.writer import Writer, writing
+from nmemory.model.errors import invalid
 from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.records import Session
 from nmemory.model.replies import Reply, optional
@@ -44,6 +45,8 @@ def finish(context: Context, request: FinishRequest) -> Reply:
         name = session_id(found or _open(writer, os.urandom(16).hex()))
         handed_off: Reply = {}
         if request.handoff is not None:
+            if not request.handoff.strip():
+                raise invalid("handoff is blank.", "Say where the work stands, or leave it out.")
             item = Item(content=request.handoff, source=writer.action, anchor=name, session_id=name)
             admitted = admit(item, context.project)
             done = capture(writer, admitted, "handoff")

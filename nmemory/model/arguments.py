@@ -1,6 +1,7 @@
 """Turns JSON arguments into a request, and a request type into a flat JSON schema."""
 
 import json
+import re
 from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
@@ -16,6 +17,7 @@ Schema = dict[str, Any]
 
 # Larger counts mean "all", and would not fit an SQLite integer.
 _LARGEST_COUNT = 1 << 62
+_DECIMAL = r"[+-]?(?:[0-9]{1,15}\.?|[0-9]{0,15}\.[0-9]+)"
 
 
 def parse(kind: type[T], arguments: object, where: str = "") -> T:
@@ -49,8 +51,7 @@ def as_declared(value: Any, shape: Schema) -> Any:
     """Undoes what hosts do to arguments: values sent as strings, and "" for an unset option."""
     declared = shape.get("type")
     if isinstance(value, str) and declared not in ("string", None):
-        with suppress(orjson.JSONDecodeError):
-            value = orjson.loads(value)
+        value = _unquoted(value, declared)
     if declared == "object" and isinstance(value, dict) and "properties" in shape:
         known, required = shape["properties"], shape.get("required", ())
         return {
@@ -64,6 +65,15 @@ def as_declared(value: Any, shape: Schema) -> Any:
         # A negative count is passed on as text, so that it is refused with the other misfits.
         return min(int(value), _LARGEST_COUNT) if value >= 0 else str(value)
     return value
+
+
+def _unquoted(text: str, declared: str) -> Any:
+    """What the text spells, as JSON or as other languages print it (`True`, `.5`)."""
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(text.lower() if declared == "boolean" else text)
+    if declared in ("integer", "number") and re.fullmatch(_DECIMAL, text.strip()):
+        return float(text)
+    return text
 
 
 @cache
@@ -101,4 +111,6 @@ def _explained(error: ValidationError, shape: Schema, where: str) -> NMemoryErro
         return misshapen(f"{place}: not valid Unicode text.", "Remove any lone surrogate.")
     expected = {"int_type": "Input should be a whole number, 0 or more"}.get(fault["type"])
     message = f"{place}: {expected or fault['msg']}, not {quoted(fault['input'])}."
+    if fault["type"] == "list_type":
+        return misshapen(message, "Send a list, even of one value: put it between [ and ].")
     return misshapen(message, "Send it again with that value corrected.")

@@ -13,7 +13,7 @@ DAY = 86_400_000_000
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_RFC_3339 = r"(?ai)\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:[0-5]\d)"
+_RFC_3339 = r"(?ai)\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)"
 
 
 def system_clock() -> int:
@@ -32,9 +32,14 @@ def instant(text: str) -> int:
 
 
 def checked_timestamp(name: str, text: str) -> str:
-    """A caller's timestamp, with its offset kept."""
+    """A caller's timestamp, with its offset kept, to the nanosecond at most."""
     if re.fullmatch(_RFC_3339, text):
         spelled = text.upper().replace(" ", "T")
+        if len(spelled) > 30:
+            spelled = re.sub(r"(?<=\.\d{9})\d+", "", spelled)
+        if spelled[17:19] == "60":
+            # A leap second has no instant of its own: it stands for the last one before it.
+            spelled = re.sub(r":60(\.\d+)?", ":59.999999999", spelled)
         try:
             instant(spelled)
         except ValueError:
