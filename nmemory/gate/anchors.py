@@ -18,6 +18,8 @@ _LARGEST_FILE = 8 << 20
 _SURROUNDINGS = 2
 # Of the places whose checksum fits, only this many, the nearest, are compared in full.
 _PLACES_TRIED = 64
+# A path has no space in it, or else ends in an extension.
+_FILE_NAME = r"[^ ]+|.+\.[A-Za-z]\w{0,15}"
 
 
 class Check(NamedTuple):
@@ -143,7 +145,7 @@ class Checkout:
             return Check()
         if not exists:
             # One that was never read may be prose, such as "standup at 10:30", and no path.
-            is_path = taken or (cited.lines and " " not in cited.path)
+            is_path = taken or (cited.lines and re.fullmatch(_FILE_NAME, cited.path))
             return Check(live=False) if is_path and os.path.isdir(root) else Check()
         data = self._read(root, cited.path) if taken else None
         if taken is None or data is None:

@@ -122,6 +122,7 @@ def test_cited_lines_are_followed(memory, tmp_path, anchor, later, expected):
         ("link.py:1", False),
         ("up/outside.py:1", False),
         ("missing.py:1", False),
+        ("my notes/missing file.md:1", False),
         ("said in standup", "unknown"),
         ("https://example.invalid/a:1", "unknown"),
         ("standup at 10:30", "unknown"),
