@@ -50,10 +50,19 @@ def test_a_capsule_reads_as_memory_get_gives_it(server):
 @pytest.mark.parametrize(
     "uri", ["memory://capsule/cap-9", "memory://capsule/", "ui://nmemory/common", "document"]
 )
-def test_an_unknown_resource_is_refused(server, uri):
+@pytest.mark.parametrize(
+    ("server", "code"), [("auto", -32602), ("legacy", -32002)], indirect=["server"]
+)
+def test_an_unknown_resource_is_refused_with_the_code_of_the_era(server, code, uri):
     with pytest.raises(MCPError) as refused:
         read(server, uri)
-    assert refused.value.code == -32602
+    assert refused.value.code == code
+
+
+def test_an_escaped_id_is_read(server):
+    server.call("session_start")
+    server.call("transcript", turns=[{"role": "user", "text": "Use uv"}])
+    assert json.loads(read(server, "memory://capsule/sess-1%3A1").text)["id"] == "sess-1:1"
 
 
 @both_eras

@@ -1,10 +1,12 @@
 """MCP resources: the two views, and any capsule by its id."""
 
 from typing import Any
+from urllib.parse import unquote
 
 import mcp_types as types
 from mcp import MCPError
 from mcp.server import ServerRequestContext
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from nmemory.gate.context import Context
 from nmemory.model.errors import NMemoryError, quoted
@@ -15,6 +17,9 @@ _APP = "text/html;profile=mcp-app"
 _VIEW = "ui://nmemory/"
 _CAPSULE = "memory://capsule/"
 _VIEWS = {"document": "Shows memory_export", "visual": "Draws memory_visual"}
+_ABSENT = ("unknown_capsule", "tombstoned_capsule")
+# The code for a missing resource in the protocol versions that open with a handshake.
+_EARLY_NOT_FOUND = -32002
 
 EXTENSIONS = {"io.modelcontextprotocol/ui": {"mimeTypes": [_APP]}}
 
@@ -43,25 +48,29 @@ async def list_templates(
 
 
 async def read_resource(
-    context: Context, _: ServerRequestContext[Any], params: types.ReadResourceRequestParams
+    context: Context, request: ServerRequestContext[Any], params: types.ReadResourceRequestParams
 ) -> types.ReadResourceResult:
     uri = params.uri
+    is_early = request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
+    missing = _EARLY_NOT_FOUND if is_early else types.INVALID_PARAMS
     if uri.startswith(_CAPSULE):
-        text, mime_type = _capsule(context, uri.removeprefix(_CAPSULE)), "application/json"
+        # Filling in the template escapes the marks of an id such as sess-3:4.
+        name = unquote(uri.removeprefix(_CAPSULE))
+        text, mime_type = _capsule(context, name, missing), "application/json"
     elif uri.startswith(_VIEW) and uri.removeprefix(_VIEW) in _VIEWS:
         from nmemory.views.page import page
 
         text, mime_type = page(uri.removeprefix(_VIEW)), _APP
     else:
-        raise MCPError(types.INVALID_PARAMS, f"There is no resource {quoted(uri)}.")
+        raise MCPError(missing, f"There is no resource {quoted(uri)}.")
     return types.ReadResourceResult(
         contents=[types.TextResourceContents(uri=uri, text=text, mime_type=mime_type)]
     )
 
 
-def _capsule(context: Context, name: str) -> str:
+def _capsule(context: Context, name: str, missing: int) -> str:
     try:
         return to_text(find("memory_get").call(context, {"id": name}))
     except NMemoryError as error:
-        code = types.INVALID_PARAMS if error.code == "unknown_capsule" else types.INTERNAL_ERROR
+        code = missing if error.code in _ABSENT else types.INTERNAL_ERROR
         raise MCPError(code, str(error), error.as_reply()["error"]) from None
