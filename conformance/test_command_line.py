@@ -53,6 +53,34 @@ def test_piped_output_is_the_text_of_the_tool(sandbox, env):
     assert ITEM["content"] in recall
 
 
+def test_text_and_paths_keep_their_accents_in_an_ascii_locale(sandbox):
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    (sandbox.cwd / "łódź.md").write_text("ready\n")
+    sandbox.run("remember", ITEM["content"], "--anchor", "łódź.md:1", env=env)
+    (found,) = sandbox.json("recall", "--terms", "готово", env=env)["results"]
+    assert (found["headline"], found["anchor_drift"]) == (ITEM["content"], "unchanged")
+
+
+def test_a_term_may_begin_with_a_dash(sandbox):
+    sandbox.run("remember", "Push with --force-with-lease")
+    assert sandbox.json("recall", "--terms", "--force-with-lease", "--limit", "1")["returned"] == 1
+    assert "expected one" in sandbox.run("recall", "--terms", "--limit=1", status=1).err
+
+
+def test_a_choice_may_be_in_any_case_and_a_late_verb_is_explained(sandbox):
+    ingest(sandbox)
+    assert sandbox.run("export", "--format", "HTML").out.startswith("<!doctype html>")
+    assert sandbox.json("forget", "cap-1", "--mode", "Redacted")["mode"] == "redacted"
+    assert "verb goes first" in sandbox.run("--db", "x", "digest", status=1).err
+
+
+def test_outside_a_repository_bootstrap_prints_what_the_tool_does(sandbox):
+    sandbox.run("remember", "Never push to main", "--kind", "constraint", "--project", "acme")
+    assert sandbox.run("bootstrap").out == sandbox.run("call", "memory_bootstrap").out
+    assert sandbox.json("bootstrap")["constraints_total"] == 1
+    assert sandbox.json("bootstrap", "--project", "auto")["constraints_total"] == 0
+
+
 def test_a_failed_call_prints_the_tools_error_and_exits_1(sandbox):
     for args, code in (
         (["memory_get", '{"id": "cap-1"}'], "unknown_capsule"),

@@ -2,6 +2,7 @@
 
 from nmemory.cli.options import Parser, inside
 from nmemory.cli.output import show
+from nmemory.model.fences import EVERYTHING
 from nmemory.structure.bootstrap import BootstrapRequest, bootstrap
 
 _EXAMPLES = """
@@ -17,11 +18,14 @@ def run(argv: list[str]) -> None:
     parser.words("--terms", "put what matches these first")
     parser.number("--budget", "tokens to spend (default: 1500)", BootstrapRequest.token_budget)
     parser.json()
-    options = parser.parse_args(argv)
+    options = parser.parse_args(parser.with_dashed_values(argv, "--terms"))
     request = BootstrapRequest(
         project_prefix=options.project_prefix,
         terms=options.terms,
         token_budget=options.budget,
     )
     with inside(options.db, options.project, create=False) as context:
+        if context.is_auto and not (options.project or context.repository):
+            # There is no project to infer, so it reads as a server that was given none.
+            context.default_fence = EVERYTHING
         show(bootstrap(context, request), "briefing", options.json)

@@ -18,6 +18,7 @@ def run(argv: list[str]) -> None:
     parser = Parser("export", "Write the store to stdout.", _EXAMPLES)
     parser.add_argument(
         "--format",
+        type=str.lower,
         choices=("markdown", "html", "dump"),
         default="markdown",
         help="default: markdown",

@@ -67,6 +67,7 @@ def _options(argv: list[str]) -> Namespace:
     parser.option("--reason", "TEXT", "kept in the marker, so do not quote the text")
     parser.add_argument(
         "--mode",
+        type=str.lower,
         choices=get_args(ForgetMode),
         default="purged",
         help="redacted keeps source and anchor (default: purged)",

@@ -36,6 +36,7 @@ def run(argv: list[str]) -> int:
     parser.add_argument("path", metavar="PATH", type=filled, help="a file or folder; only read")
     parser.add_argument(
         "--format",
+        type=str.lower,
         choices=formats.FORMATS,
         metavar="F",
         help=f"{', '.join(formats.FORMATS)} (default: detected)",

@@ -63,6 +63,17 @@ class Parser(argparse.ArgumentParser):
         purpose = "a further store to search, read-only; repeatable (default: $NMEMORY_ALSO)"
         self.add_argument("--also", type=filled, action="append", metavar="PATH", help=purpose)
 
+    def with_dashed_values(self, argv: list[str], flag: str) -> list[str]:
+        """Joins `flag` to a value such as --force, which argparse would take for another flag."""
+        joined: list[str] = []
+        for word in argv:
+            is_flag = word.partition("=")[0] in self._option_string_actions
+            if joined[-1:] == [flag] and not is_flag:
+                joined[-1] += f"={word}"
+            else:
+                joined.append(word)
+        return joined
+
     def error(self, message: str) -> NoReturn:
         warn(message)
         self.print_usage(sys.stderr)

@@ -20,7 +20,7 @@ def run(argv: list[str]) -> None:
     parser.option("--project-prefix", "P", "only project P and those under P/")
     parser.also()
     parser.json()
-    options = parser.parse_args(argv)
+    options = parser.parse_args(parser.with_dashed_values(argv, "--terms"))
     if not options.question and not options.terms:
         parser.error("give a question, or --terms")
     request = RetrieveRequest(

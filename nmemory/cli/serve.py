@@ -30,12 +30,19 @@ def run(argv: list[str]) -> None:
     parser.project("$NMEMORY_PROJECT")
     parser.also()
     parser.add_argument(
-        "--tools", choices=("all", "core"), default="all", help="core offers the everyday seven"
+        "--tools",
+        type=str.lower,
+        choices=("all", "core"),
+        default="all",
+        help="core offers the everyday seven",
     )
     parser.add_argument("-V", "--version", action="version", version=f"nmemory {__version__}")
     if argv and not argv[0].startswith("-"):
         parser.error(f"there is no verb {quoted(argv[0])}; the verbs are {', '.join(VERBS)}")
-    options = parser.parse_args(argv)
+    options, others = parser.parse_known_args(argv)
+    if others:
+        late = f"the verb goes first, as in `nmemory {others[0]} --db PATH`"
+        parser.error(late if others[0] in VERBS else f"unrecognized arguments: {' '.join(others)}")
     tools = {name: tool for name, tool in TOOLS.items() if tool.core or options.tools == "all"}
     context = Context(options.db, options.project, client="nmemory-cli", also=options.also)
     if context.is_auto:
