@@ -20,3 +20,16 @@ def test_no_copy_is_left_in_pages_that_sqlite_has_rearranged(memory):
     for place in chance.sample(range(80), 80):
         memory.forget(f"cap-{place + 1}")
         assert words[place].encode() not in store_bytes(memory.db), place
+
+
+def test_no_copy_is_left_of_a_text_whose_every_word_another_capsule_holds(memory):
+    chance = random.Random(2)
+    common = "alice bob carol owes hired fired the money left team was because salary review of is"
+    provenance = {"source": "user", "anchor": "chat"}
+    memory.add(f"{common} user chat", **provenance)
+    sizes = (chance.randrange(8, chance.choice([20, 60, 250])) for _ in range(250))
+    texts = [" ".join(chance.choices(common.split(), k=size)) for size in sizes]
+    memory.call("ingest", items=[{"content": text, **provenance} for text in texts])
+    for place in chance.sample(range(250), 250):
+        memory.forget(f"cap-{place + 2}")
+        assert texts[place].encode() not in store_bytes(memory.db), place
