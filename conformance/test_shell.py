@@ -131,7 +131,13 @@ def test_no_color_is_heeded(sandbox, stored):
     stored.add("A fact")
     colour = re.compile(r"\x1b\[(?:\d+;)*3\dm")
     assert colour.search(on_terminal(sandbox, "list"))
-    assert not colour.search(on_terminal(sandbox, "list", env={"NO_COLOR": "1"}))
+    assert "\x1b" not in on_terminal(sandbox, "list", env={"NO_COLOR": "1"})
+
+
+def test_json_on_a_terminal_holds_no_control_that_it_would_obey(sandbox, stored):
+    text = "Clear \x9b2J and \u202e reverse \x7f Łódź"
+    shown = on_terminal(sandbox, "get", stored.add(text), "--json")
+    assert shown.rstrip().isprintable() and json.loads(shown)["capsule"]["content"] == text
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,9 @@ from importlib import import_module
 
 from nmemory.model.replies import to_text
 
+# Controls beyond ASCII's, and the marks that reorder text.
+_OBEYED = (range(0x7F, 0xA0), range(0x2028, 0x202F), range(0x2066, 0x206A))
+
 
 def for_a_person(as_json: bool) -> bool:
     return not as_json and sys.stdout.isatty()
@@ -44,8 +47,12 @@ def counted(number: int, noun: str) -> str:
 
 
 def emit(reply: object) -> None:
-    """A tool's text, byte for byte, and a newline."""
-    write(to_text(reply) + "\n")
+    """A tool's text and a newline: in a pipe, byte for byte."""
+    text = to_text(reply)
+    if sys.stdout.isatty():
+        # JSON leaves these as they are, and a terminal would obey them.
+        text = text.translate({code: f"\\u{code:04x}" for codes in _OBEYED for code in codes})
+    write(text + "\n")
 
 
 def write(text: str) -> None:

@@ -1,5 +1,6 @@
 """The console, and the pieces that views are made of. Text gets to the screen only by `plain`."""
 
+import os
 import sys
 from collections.abc import Iterable
 
@@ -26,7 +27,14 @@ _STATES = {
 
 def put(*parts: RenderableType) -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    console = Console(theme=Theme(_THEME), markup=False, emoji=False, highlight=False)
+    console = Console(
+        # By itself, rich would still send bold and dim under NO_COLOR.
+        color_system=None if os.environ.get("NO_COLOR") else "auto",
+        theme=Theme(_THEME),
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
     for part in parts:
         console.print(part, width=min(console.width, _WIDEST))
 
