@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from conformance.harness import OPENING, at_instant, tool_call
+from conformance.harness import NMEMORY, OPENING, at_instant, tool_call
 from nmemory import __version__
 
 ITEM = {"content": "Łódź → готово ✅ on staging", "source": "user", "anchor": "a chat"}
@@ -79,6 +79,14 @@ def test_outside_a_repository_bootstrap_prints_what_the_tool_does(sandbox):
     assert sandbox.run("bootstrap").out == sandbox.run("call", "memory_bootstrap").out
     assert sandbox.json("bootstrap")["constraints_total"] == 1
     assert sandbox.json("bootstrap", "--project", "auto")["constraints_total"] == 0
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux's full device")
+@pytest.mark.parametrize("verb", ["digest", "export", "export --format dump"])
+def test_output_to_a_full_disk_is_a_named_failure(sandbox, verb):
+    ingest(sandbox)
+    done = sandbox.run("-c", f'"$0" {verb} > /dev/full', NMEMORY, command=("sh",), status=1)
+    assert done.err.endswith("[disk_full]\n")
 
 
 def test_a_failed_call_prints_the_tools_error_and_exits_1(sandbox):

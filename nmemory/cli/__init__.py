@@ -1,5 +1,6 @@
 """The `nmemory` command. Each verb is a module with `run(argv)`, imported only when it is used."""
 
+import errno
 import gc
 import os
 import sys
@@ -54,13 +55,23 @@ def main() -> int:
         status: int | None = load(f"nmemory.cli.{module}").run(rest)
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has all it wanted, as with `| head`. Python must not flush to it again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader has all it wanted, as with `| head`.
+        _drop_output()
         return 1
     except KeyboardInterrupt:
         return 130
     except Exception as error:
         failure = error if isinstance(error, NMemoryError) else unexpected(error)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            _drop_output()
+            failure = NMemoryError(
+                "disk_full", "The output is cut short: the disk is full.", "Free some space."
+            )
         warn(f"{failure} [{failure.code}]")
         return 1
     return status or 0
+
+
+def _drop_output() -> None:
+    """Or Python would try to flush it again as it exits, and fail with a status of its own."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
