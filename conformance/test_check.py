@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from conformance.harness import at_instant
+from conformance.terminal import on_terminal, uncoloured
 
 
 def tamper(db, script):
@@ -77,3 +78,16 @@ def test_sources_that_changed_and_conflicts_are_gaps(server, wire):
     codes = [gap["code"] for gap in server.sandbox.json("check")["gaps"]]
     assert codes == ["drifted_source", "missing_source"]
     assert server.sandbox.json("check", "--project", "other")["gaps"] == []
+
+
+def test_a_terminal_shows_the_findings_for_reading(server):
+    server.add("Job timeout is 30 s")
+    server.add("Job timeout is 90 s")
+    reply = server.call("check")
+    assert json.loads(on_terminal(server.sandbox, "check", "--json")) == reply
+    shown = uncoloured(on_terminal(server.sandbox, "check"))
+    assert shown.startswith("no damage") and "conflict" in shown and "cap-2 cap-1" in shown
+    assert reply["journal"]["head"] in shown
+    tamper(server.sandbox.db, "DELETE FROM search WHERE rowid = 2")
+    assert "--repair" in on_terminal(server.sandbox, "check", status=1)
+    assert "repaired  index" in uncoloured(on_terminal(server.sandbox, "check", "--repair"))

@@ -4,7 +4,7 @@ import os
 from contextlib import closing, suppress
 
 from nmemory.cli.options import Parser
-from nmemory.cli.output import emit, warn
+from nmemory.cli.output import for_a_person, show, warn
 from nmemory.gate.context import AUTO, Context
 from nmemory.lifecycle.check import CheckRequest, check
 from nmemory.model.errors import NMemoryError
@@ -25,6 +25,7 @@ def run(argv: list[str]) -> int:
     parser.switch("--repair", "rebuild the index and other derived tables if they are damaged")
     parser.option("--expect-head", "H", "a journal head from an earlier check, to notice a cut")
     parser.option("--project", "ID", "whose sources this folder holds (default: this repository's)")
+    parser.json()
     options = parser.parse_args(argv)
     request = CheckRequest(expect_head=options.expect_head and options.expect_head.strip())
     context = _context(options.db, options.project)
@@ -37,9 +38,10 @@ def run(argv: list[str]) -> int:
             repair(context.store, torn="derived_pages" in mendable)
             reply = check(context, request)
             reply["repaired"] = sorted(mendable - {found["code"] for found in reply["damage"]})
-    emit(reply)
-    for found in reply["damage"]:
-        warn(f"{found['message']} {found['remedy']} [{found['code']}]")
+    show(reply, "audit", options.json)
+    if not for_a_person(options.json):
+        for found in reply["damage"]:
+            warn(f"{found['message']} {found['remedy']} [{found['code']}]")
     return 0 if reply["ok"] else 1
 
 
