@@ -60,8 +60,9 @@ def sync_folder(context: Context, given: str) -> FolderSync:
     if not is_current:
         _write(context, own, passphrase)
     for path, result in list(seen.items()):
-        if path.stem.endswith(suffix):
-            # One under an earlier host name, or from before encryption, would keep forgotten text.
+        if suffix in path.name:
+            # Any other of its own would keep forgotten text: a conflicted copy, or one from an
+            # earlier host name or from before encryption.
             if path != own:
                 with translated(str(path)):
                     path.unlink(missing_ok=True)

@@ -68,3 +68,13 @@ def test_encrypted_snapshots(memory, other, folder):
     assert "cut short" in results["cut.nmemory.age"]
     assert "not encrypted" in results["plain.nmemory.jsonl"]
     assert texts(memory) == ["The quillon note"]
+
+
+@pytest.mark.parametrize("mark", [" (conflicted copy)", ".sync-conflict-20260601-AB", " 2"])
+def test_a_conflicted_copy_of_its_own_snapshot_keeps_no_forgotten_text(memory, folder, mark):
+    memory.add("The quillon note")
+    own = folder / sync(memory, folder).own
+    own.with_stem(own.stem + mark).write_bytes(own.read_bytes())
+    memory.forget("cap-1")
+    sync(memory, folder)
+    assert files_of(folder) == {own.name: dump_of(memory)}
