@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import orjson
 
-from nmemory.exchange.outdating import REASON, outdates, revived
+from nmemory.exchange.outdating import REASON, REASON_IF_HELD, in_force, outdates, revived
 from nmemory.exchange.sources import Offer, Source
 from nmemory.model.errors import invalid, quoted
 from nmemory.model.shared import SharedCapsule, SharedEdge, SharedSession
@@ -32,30 +32,34 @@ def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]
                 cited.update(each.anchor_session for each in record.attestations)
         elif outdates(record):
             outdating.append(record)
+    outdating = in_force(outdating)
     with ours.read() as tx:
+
+        def is_held(key: str) -> bool:
+            return bool(shared.number_of(tx, ("capsule", key)))
+
         # Forgetting takes a capsule's tags too, so one that came by its tag is known by its key.
-        carried = chosen | {
-            key
-            for key, home in buried.items()
-            if home in projects or shared.number_of(tx, ("capsule", key))
+        carried = chosen | {key for key, home in buried.items() if home in projects or is_held(key)}
+        lost = [edge for edge in outdating if edge.start not in carried]
+        outdated = {
+            key: REASON_IF_HELD if is_held(key) else REASON
+            for key in revived(chosen, outdating, lost)
         }
-    if not chosen and not buried:
+    if not carried:
         asked = f"project {quoted(project)}" if project and not tags else "that selection"
         raise invalid(f"The source has no shared capsule of {asked}.", "Check the spelling.")
-    outdated = revived(chosen, outdating, [e for e in outdating if e.start not in carried])
-    carried -= outdated
-
+    carried -= outdated.keys()
     return Source(lambda: _offers(source, carried, outdated, cited), len(chosen))
 
 
 def _offers(
-    source: Source, carried: set[str], outdated: set[str], cited: set[str | None]
+    source: Source, carried: set[str], outdated: dict[str, str], cited: set[str | None]
 ) -> Iterator[Offer]:
     for place, record, flaw in source.offers():
         if isinstance(record, SharedSession) and record.uid in cited:
             yield Offer(place, _bare(record), flaw)
         elif isinstance(record, SharedCapsule) and record.key in outdated:
-            yield Offer(place, record, REASON)
+            yield Offer(place, record, outdated[record.key])
         elif isinstance(record, SharedCapsule) and record.key in carried:
             yield Offer(place, replace(record, session=None), flaw)
         elif isinstance(record, SharedEdge) and {record.start, record.end} <= carried:

@@ -202,6 +202,26 @@ def test_a_selection_revives_nothing_and_carries_a_later_forget(memory, other):
     assert merge(memory, other, tags=["lasting"])["tombstones_applied"] == 1
 
 
+def test_a_selection_takes_what_was_asserted_last_in_a_loop(memory, other):
+    first = other.add("Use uv", tags=["lasting"])
+    other.relate(first, "supersedes", other.add("Use pip", supersedes=first))
+    assert "skipped" not in merge(memory, other, tags=["lasting"])
+    assert texts(memory) == ["Use uv"]
+
+
+def test_a_selection_names_a_copy_here_that_its_source_has_outdated(memory, other):
+    first = other.add("Use pip", tags=["lasting"])
+    merge(memory, other, tags=["lasting"])
+    other.add("Use uv", supersedes=first)
+    (row,) = merge(memory, other, tags=["lasting"])["skipped"]
+    assert (row["record"], "its copy here stays" in row["reason"]) == ("cap-1", True)
+
+
+def test_a_mistyped_tag_is_refused_even_if_the_source_has_tombstones(memory, other):
+    arguments = {"from": str(with_every_record(other).db), "tags": ["typo"]}
+    assert "no shared capsule" in memory.error("merge", **arguments)["message"]
+
+
 def test_what_is_no_source_is_refused_by_name(memory, tmp_path):
     memory.add("Mine")
     (tmp_path / "empty").touch()
