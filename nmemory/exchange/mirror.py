@@ -92,6 +92,9 @@ def _push_remote(context: Context, remote: Remote) -> Synced:
 
 def _push_local(context: Context, path: str, shown: str) -> Synced:
     refuse_own(context, path, shown)
+    if shown.endswith("/") or os.path.isdir(path):
+        hint = "Name the mirror's file, or use `nmemory sync --folder`."
+        raise NMemoryError("not_a_mirror", f"{shown} is a folder.", hint)
     with push_lock(run_here, path, shown, context.clock, ssh.timeout(context)):
         sort = other.sort_of(path, shown) if os.path.exists(path) else "empty"
         if sort == "text":
@@ -112,6 +115,7 @@ def _push(context: Context, mirror: Context) -> Tally:
 
 @contextmanager
 def _pushing_to(context: Context, path: str) -> Iterator[Context]:
+    # This store's settings, such as its journal mode and further stores, are not the mirror's.
     mirror = Context("mirror", "default", client=context.client, clock=context.clock, environ={})
     mirror.environ = context.environ
     mirror.store = Store(path, "push")

@@ -8,6 +8,7 @@ from nmemory.exchange import mirror
 from nmemory.gate import turns
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
+from nmemory.model.errors import NMemoryError
 from nmemory.model.times import DAY
 from tests.exchange.stores import dump_of, merge, texts, with_every_record
 from tests.rust_store import RustStore
@@ -247,6 +248,14 @@ def test_a_local_push_merges_into_a_live_store_and_a_mirror_takes_no_capture(mem
     mirror.sync(memory.context, str(path), push=True)
     with closing(InProcess(path)) as served:
         assert served.error("alias", term="a", alias="b")["code"] == "store_is_mirror"
+
+
+def test_a_local_push_to_a_folder_is_refused(memory, tmp_path):
+    (tmp_path / "there").mkdir()
+    for name in ("there", "absent/"):
+        with pytest.raises(NMemoryError, match="is a folder"):
+            mirror.sync(memory.context, f"{tmp_path}/{name}", push=True)
+    assert not (tmp_path / "absent").exists()
 
 
 def test_one_transcript_imported_on_two_machines_becomes_one_session(memory, other):
