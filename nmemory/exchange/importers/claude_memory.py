@@ -10,7 +10,6 @@ from nmemory.exchange.importers.notes import Document, Link, Note, lines_place, 
 from nmemory.model import limits
 from nmemory.model.records import Kind
 from nmemory.text.cues import obvious_kind
-from nmemory.text.markdown_blocks import split_front_matter
 
 _MENTION = re.compile(r"\[\[([^\[\]|#\n]{1,200}+)|\]\((?:\./)?([^()/\n]{1,200}?)\.md[)#]")
 
@@ -37,10 +36,10 @@ def read(path: Path) -> list[Document]:
 def _read_file(path: Path, stems: dict[str, str]) -> Document:
     if path.name == files.MEMORY_INDEX:
         return markdown.read_file(path)
-    source, lines = split_front_matter(files.read_text(path, limits.MARKDOWN))
-    header, document = FrontMatter(source), Document(path)
+    header, document = FrontMatter(files.read_text(path, limits.MARKDOWN)), Document(path)
+    lines = header.lines
     stems.setdefault(header.text("name") or path.stem, path.stem)
-    body, sort = "\n".join(lines), header.text("type")
+    body, sort = "\n".join(lines), (header.text("type") or "").lower()
     filled = [number for number, line in enumerate(lines, 1) if line.strip()] or [1, len(lines) - 1]
     if content := titled(header.text("description", "name"), body):
         note = Note(

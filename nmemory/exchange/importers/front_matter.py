@@ -6,14 +6,25 @@ from typing import Any
 import yaml
 
 from nmemory.exchange.importers.notes import tags_of
+from nmemory.text.markdown_blocks import split_front_matter
 
 _SETTING = re.compile(r"^[ \t]*+([A-Za-z]++):[ \t]++(.+)", re.MULTILINE)
+# Sharing cannot be undone, so the label is read from the text, whether or not that is good YAML.
+_LABEL = re.compile(r"(?im)(?:^|[{,])[^\w\n#{,]*+(?:private|local[_-]only)[\"' \t]*+[:=](.*)")
+_NO = re.compile(r"(?i)[^\w#]*+(?:(?:false|no|off|0)\b|#|$)")
+# Front matter that is not recognised as such: after a blank line, never closed, or in TOML.
+_ASTRAY = re.compile(r"\s*+(?:---|\+\+\+)\s*+((?:.++\n?)*+)")
 # YAML is slow to parse, and a header longer than this is not a note's.
 _LONGEST_YAML = 16_384
 
 
 class FrontMatter:
-    def __init__(self, source: str) -> None:
+    def __init__(self, text: str) -> None:
+        # The file's lines, with those of the front matter left blank.
+        source, self.lines = split_front_matter(text)
+        astray = _ASTRAY.match(text)
+        labels = _LABEL.findall(source or (astray[1] if astray else ""))
+        self.private = any(not _NO.match(value) for value in labels)
         fields = _fields(source)
         if isinstance(nested := fields.get("metadata"), dict):
             fields = nested | fields
@@ -37,11 +48,6 @@ class FrontMatter:
             return ()
         return tags_of(*(tag for tag in listed if isinstance(tag, str)))
 
-    @property
-    def private(self) -> bool:
-        flags = ((self.text(name) or "").lower() for name in ("private", "local_only"))
-        return any(flag in ("true", "yes", "on") for flag in flags)
-
 
 def _fields(source: str) -> dict[str, Any]:
     try:
@@ -51,5 +57,5 @@ def _fields(source: str) -> dict[str, Any]:
         parsed = None
     if isinstance(parsed, dict):
         return parsed
-    # Agents write `description: a: b`, which is not YAML. A privacy label must survive that.
+    # Agents write `description: a: b`, which is not YAML.
     return {name: value.strip(" \t\"'") for name, value in _SETTING.findall(source)}

@@ -12,7 +12,7 @@ from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
 from nmemory.model.records import Kind
 from nmemory.text.cues import obvious_kind
-from nmemory.text.markdown_blocks import blocks, split_front_matter
+from nmemory.text.markdown_blocks import blocks
 
 _NOT_THE_USERS = ("node_modules", "site-packages")
 
@@ -23,7 +23,7 @@ def read(path: Path) -> list[Document]:
 
 def read_file(path: Path) -> Document:
     text = files.read_text(path, limits.MARKDOWN)
-    header = FrontMatter(split_front_matter(text)[0])
+    header = FrontMatter(text)
     document = Document(path)
     valid_from = files.date(header.date, "front matter", document)
     tags, private = header.tags, header.private

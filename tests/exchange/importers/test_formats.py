@@ -167,6 +167,29 @@ def test_claude_codes_memory_folder(memory, tmp_path):
     assert links(memory) == {("related", 2, 3)}
 
 
+@pytest.mark.parametrize("name", ["markdown", "claude-memory"])
+@pytest.mark.parametrize(
+    ("head", "private"),
+    [
+        ("---\ntitle: a: b\nlocal_only: true\n---", True),
+        ("---\ntitle: a: b\nprivate: true  # payroll\n---", True),
+        ("---\nprivate:true\n---", True),
+        ("---\nPrivate: 1\n---", True),
+        ('---\nmetadata: {type: user, "private": yes}\n---', True),
+        ("\n---\nprivate: true\n---", True),
+        ("---\nprivate: true", True),
+        ("+++\nprivate = true\n+++", True),
+        ("---\nprivate: 'False' # for now\n---", False),
+        ("---\nprivate:\n# private: true\ntitle: Keys are private: yes\n---", False),
+        ("private: marks a member", False),
+    ],
+)
+def test_a_privacy_label_holds_however_it_is_typed(memory, tmp_path, name, head, private):
+    (tmp_path / "pay.md").write_text(f"{head}\n\nAnn earns 90,000\n")
+    load(memory, tmp_path / "pay.md", name)
+    assert {capsule.local_only for capsule in stored(memory).values()} == {private}
+
+
 def test_a_markdown_folder_is_walked_and_one_bad_file_stops_nothing(memory, tmp_path):
     for name, data in {
         "a.md": b"---\ntags: [ci, Ops]\ndate: 01/02/2026\n---\nFirst note",
