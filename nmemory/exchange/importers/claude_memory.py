@@ -12,6 +12,8 @@ from nmemory.model.records import Kind
 from nmemory.text.cues import obvious_kind
 
 _MENTION = re.compile(r"\[\[([^\[\]|#\n]{1,200}+)|\]\((?:\./)?([^()/\n]{1,200}?)\.md[)#]")
+# A line of the index opens with its link. One that only mentions a file says something itself.
+_POINTER = re.compile(r"[\s*_+-]*+(?:\[\[|\[[^\n]{0,200}?\]\((?:\./)?[^()/\n]{1,200}?\.md[)#])")
 
 
 def read(path: Path) -> list[Document]:
@@ -21,7 +23,7 @@ def read(path: Path) -> list[Document]:
     documents = markdown.read_each(paths, lambda file: _read_file(file, stems))
     for document in documents:
         if document.path.name == files.MEMORY_INDEX:
-            own = [note for note in document.notes if not _mentioned(note, stems)]
+            own = [note for note in document.notes if not _only_points(note)]
             document.skipped["index entries"] = len(document.notes) - len(own)
             document.notes = own
         else:
@@ -53,6 +55,12 @@ def _read_file(path: Path, stems: dict[str, str]) -> Document:
         )
         document.notes.append(note)
     return document
+
+
+def _only_points(note: Note) -> bool:
+    text = note.content.removeprefix(f"{note.context}:")
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    return bool(lines) and all(map(_POINTER.match, lines))
 
 
 def _mentioned(note: Note, stems: dict[str, str]) -> list[str]:

@@ -167,6 +167,19 @@ def test_claude_codes_memory_folder(memory, tmp_path):
     assert links(memory) == {("related", 2, 3)}
 
 
+@pytest.mark.parametrize("given", ["memory", "memory/MEMORY.md"])
+def test_the_index_loses_its_pointers_and_keeps_what_it_says_itself(memory, tmp_path, given):
+    build = "## Build\nRun make twice. Details are in [debug](debug.md)."
+    (tmp_path / "memory").mkdir()
+    (tmp_path / "memory/debug.md").write_text("")
+    (tmp_path / "memory/MEMORY.md").write_text(
+        f"{build}\n## Tools\n- Use gdb, see [[debug]]\n- **[Debug](debug.md)** - how\n"
+        "## People\n[Pay](deleted.md) - what Ann earns\n[[debug]]\n"
+    )
+    assert load(memory, tmp_path / given)["skipped"] == {"index entries": 2}
+    assert list(stored(memory)) == [build, "Tools: Use gdb, see [[debug]]"]
+
+
 @pytest.mark.parametrize("name", ["markdown", "claude-memory"])
 @pytest.mark.parametrize(
     ("head", "private"),
