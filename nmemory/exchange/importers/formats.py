@@ -90,6 +90,9 @@ def _by_content(path: Path) -> str:
         head = file.read(4096).removeprefix(files.BOM).lstrip()
     if head.startswith(_SQLITE_HEADER):
         return "memory-bridge"
+    if head.startswith(b'{"type":"nmemory-dump"'):
+        hint = "Take it in with `nmemory merge --from`."
+        raise NMemoryError("unknown_format", f"{path} is an nMEMORY dump.", hint)
     with closing(files.json_lines(path)) as lines:
         for _, value, _ in islice(lines, _LINES_LOOKED_AT):
             if isinstance(value, dict) and head[:1] != b"[" and (name := _by_keys(value)):

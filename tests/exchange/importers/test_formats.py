@@ -13,6 +13,7 @@ from nmemory.exchange.importers.report import Report
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
 from nmemory.store import capsules, edges, journal, labels
+from tests.exchange.stores import dump_of
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -143,7 +144,7 @@ def test_memory_bridge_keeps_local_notes_local_and_is_not_written(memory, tmp_pa
     assert (deploys.confidence, deploys.attestation.valid_from) == (0.9, "2026-01-01T00:00:00.5Z")
     assert tags(memory, deploys) == ["ops", "migration:cloud"]
     assert [capsule.local_only for capsule in (deploys, *private)] == [False, True, True]
-    assert path.read_bytes() == before
+    assert (path.read_bytes(), list(tmp_path.glob("bridge.db?*"))) == (before, [])
 
 
 def test_claude_codes_memory_folder(memory, tmp_path):
@@ -312,6 +313,15 @@ def test_jsonl_run_again_undoes_no_retraction_and_needs_no_open_session(memory, 
     memory.relate("cap-2", "supersedes", "cap-1", retract=True)
     assert load(memory, path) == {"captured": 0, "deduped": 2, "rejected": 0}
     assert not stored(memory)["one"].superseded
+
+
+def test_a_store_or_a_dump_is_sent_to_merge(memory, other, tmp_path):
+    other.add("Theirs")
+    other.close()
+    (tmp_path / "dump").write_bytes(dump_of(other))
+    for path in (other.db, tmp_path / "dump"):
+        with pytest.raises(NMemoryError, match="nmemory merge"):
+            load(memory, path)
 
 
 def test_an_overlong_line_is_passed_over(memory, tmp_path, monkeypatch):
