@@ -10,8 +10,10 @@ from nmemory.text.markdown_blocks import split_front_matter
 
 _SETTING = re.compile(r"^[ \t]*+([A-Za-z]++):[ \t]++(.+)", re.MULTILINE)
 # Sharing cannot be undone, so the label is read from the text, whether or not that is good YAML.
-_LABEL = re.compile(r"(?im)(?:^|[{,])[^\w\n#{,]*+(?:private|local[_-]only)[\"' \t]*+[:=](.*)")
-_NO = re.compile(r"(?i)[^\w#]*+(?:(?:false|no|off|0)\b|#|$)")
+_LABEL = re.compile(
+    r"(?im)(?:^|[{,])[^\w\n#{,]*+(?:private|local[_-]only)[\"' \t]*+[:=](?: *+\n )?([^,\n]*+)"
+)
+_NO = re.compile(r"(?i)[^\w#]*+(?:(?:false|no|off|0|null)\b|#|$)")
 # Front matter that is not recognised as such: after a blank line, never closed, or in TOML.
 _ASTRAY = re.compile(r"\s*+(?:---|\+\+\+)\s*+((?:.++\n?)*+)")
 # YAML is slow to parse, and a header longer than this is not a note's.

@@ -189,6 +189,8 @@ def test_the_index_loses_its_pointers_and_keeps_what_it_says_itself(memory, tmp_
         ("---\ntitle: a: b\nprivate: true  # payroll\n---", True),
         ("---\nprivate:true\n---", True),
         ("---\nPrivate: 1\n---", True),
+        ("---\nprivate:\n  true\n---", True),
+        ("---\n{private: false, local_only: true}\n---", True),
         ('---\nmetadata: {type: user, "private": yes}\n---', True),
         ("\n---\nprivate: true\n---", True),
         ("---\nprivate: true", True),
