@@ -115,7 +115,7 @@ def bury(tx: Transaction, number: int, marker: Tombstone) -> None:
     tx.forgotten += [raw.decode(errors="replace") for raw in texts]
     index.remove(tx, number)
     tx.run("UPDATE capsules SET content = NULL WHERE id = ?", (number,))
-    for table in ("attestations", "labels", "tagged", "usage", "vectors"):
+    for table in ("attestations", "labels", "tagged", "imported", "usage", "vectors"):
         tx.run(f"DELETE FROM {table} WHERE capsule = ?", (number,))
     tx.run("INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (number, *marker))
     tx.stale.add(number)

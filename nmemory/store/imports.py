@@ -10,6 +10,7 @@ class Held(NamedTuple):
     capsule: int
     # The hash of the note's name at its origin, if it has one.
     key: int | None
+    path: str | None = None
 
 
 def origin_of(project: str, path: str, identity: str = "") -> int:
@@ -22,23 +23,29 @@ def move(tx: Transaction, former: int, origin: int) -> None:
 
 def held(tx: Transaction, origin: int) -> list[Held]:
     """What the file held when it was last imported, in order."""
-    sql = "SELECT capsule, key FROM imported WHERE origin = ? ORDER BY position, capsule"
+    sql = "SELECT capsule, key, path FROM imported WHERE origin = ? ORDER BY position, capsule"
     return [Held(*row) for row in tx.rows(sql, (origin,))]
 
 
 def hold(tx: Transaction, origin: int, notes: Iterable[Held]) -> None:
     tx.run("DELETE FROM imported WHERE origin = ?", (origin,))
     rows = ((origin, *note, position) for position, note in enumerate(notes))
-    tx.run_many("INSERT INTO imported VALUES (?, ?, ?, ?)", rows)
+    tx.run_many("INSERT INTO imported VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def keep(tx: Transaction, origin: int, note: Held) -> None:
     """Adds one note, whose place in the file is not known."""
-    tx.run("INSERT INTO imported VALUES (?, ?, ?, -1)", (origin, *note))
+    tx.run("INSERT INTO imported VALUES (?, ?, ?, ?, -1)", (origin, *note))
 
 
-def is_held(tx: Transaction, capsule: int) -> bool:
-    return tx.row("SELECT 1 FROM imported WHERE capsule = ?", (capsule,)) is not None
+def holders(tx: Transaction, capsule: int) -> list[str | None]:
+    """The path of each file that held a capsule when it was last imported."""
+    return tx.column("SELECT path FROM imported WHERE capsule = ?", (capsule,))
+
+
+def release(tx: Transaction, capsule: int) -> None:
+    """No file holds it now, so one that turns up again with it brings it back."""
+    tx.run("DELETE FROM imported WHERE capsule = ?", (capsule,))
 
 
 def retire(tx: Transaction, capsule: int, tier_stamp: str | None) -> None:

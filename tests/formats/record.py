@@ -68,6 +68,9 @@ def main():
         replies = [[tool, given, memory.call(tool, **given)] for tool, given in READS]
         with stem.with_suffix(".jsonl").open("xb") as out:
             write_dump(memory.context, out)
+        with memory.store.write() as tx:
+            # The folder of this run means nothing where the fixture is opened.
+            tx.run("UPDATE imported SET path = NULL")
         memory.close()
         stem.with_suffix(".sqlite3").write_bytes(memory.db.read_bytes())
     lines = ",\n".join(json.dumps(reply, ensure_ascii=False) for reply in replies)

@@ -16,6 +16,7 @@ from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import capsule_id
 from nmemory.store import edges, imports, labels
 from nmemory.store.transaction import text_hash
+from nmemory.text.secrets import mask
 
 ACTION = "memory_import"
 # A batch bounds the memory, and how long another writer waits for the lock.
@@ -43,7 +44,7 @@ class Intake:
         private = {n.content for document in documents for n in document.notes if n.local_only}
         self._files: list[tuple[Document, list[Entry]]] = []
         for document in documents:
-            path = shown_path(document.path, context.anchor_root)
+            path = _shown_path(document.path, context.anchor_root)
             entries = [Entry(note, path + note.place) for note in document.notes]
             for entry in entries:
                 _admit(entry, source, context.project, entry.note.content in private)
@@ -86,7 +87,7 @@ class Intake:
                 self.links_added += 1
 
 
-def shown_path(path: Path, anchor_root: str | None) -> str:
+def _shown_path(path: Path, anchor_root: str | None) -> str:
     """Relative where the file is under the anchor root, so that recall can check it again."""
     real = Path(os.path.realpath(path))
     if anchor_root and real.is_relative_to(root := os.path.realpath(anchor_root)):
@@ -124,9 +125,13 @@ def _reading(writer: Writer, document: Document, entries: list[Entry]) -> reimpo
             versions.setdefault(number, Version(number, entry.admitted.content, key, note.context))
     refused = any(entry.error and entry.error.code != "tombstoned_capsule" for entry in entries)
     project, root = writer.context.project, writer.context.anchor_root
-    origin = imports.origin_of(project, shown_path(document.path, None), document.identity)
+    path = _shown_path(document.path, None)
+    origin = imports.origin_of(project, path, document.identity)
     # A store converted from Rust knows the file only by its path under the anchor root.
-    former = imports.origin_of(project, shown_path(document.path, root))
+    former = imports.origin_of(project, _shown_path(document.path, root))
     if former != origin:
         imports.move(writer.tx, former, origin)
-    return reimport.Reading(origin, list(versions.values()), not (refused or document.problems))
+    # A path is kept only if it leads to the file as it is spelled here, and holds no secret.
+    kept = path if os.path.exists(path) and not mask(path)[1] else None
+    whole = not (refused or document.problems)
+    return reimport.Reading(origin, kept, list(versions.values()), whole)

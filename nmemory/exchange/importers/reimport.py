@@ -4,6 +4,7 @@ An edited note supersedes its old version, a removed one is archived, and one th
 is restored. Only what an import did is ever undone, and a direct capture is never retired.
 """
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,6 +19,7 @@ class Reading(NamedTuple):
     """A file as it is now. If it is not `whole`, some of its notes could not be taken in."""
 
     origin: int
+    path: str | None
     notes: list[Version]
     whole: bool
 
@@ -46,7 +48,7 @@ def follow(writer: Writer, readings: Iterable[Reading]) -> Changes:
 
 def _record(writer: Writer, reading: Reading) -> list[imports.Held]:
     before = imports.held(writer.tx, reading.origin)
-    now = [imports.Held(note.capsule, note.key) for note in reading.notes]
+    now = [imports.Held(note.capsule, note.key, reading.path) for note in reading.notes]
     if now != before:
         imports.hold(writer.tx, reading.origin, now)
     return before
@@ -59,8 +61,13 @@ def _gone(writer: Writer, reading: Reading, before: list[imports.Held]) -> list[
     return [
         left[capsule.id]._replace(content=capsule.content)
         for capsule in capsules.load(writer.tx, left)
-        if capsule.attestation.origin == "import" and not imports.is_held(writer.tx, capsule.id)
+        if capsule.attestation.origin == "import" and not _is_held(writer, capsule.id)
     ]
+
+
+def _is_held(writer: Writer, capsule: int) -> bool:
+    """A file that was moved or deleted is never imported again, and so would hold it for good."""
+    return any(path is None or os.path.exists(path) for path in imports.holders(writer.tx, capsule))
 
 
 def _outside(versions: Iterable[Version], unchanged: set[int]) -> Iterator[Version]:
@@ -77,6 +84,7 @@ def _retire(
     writer: Writer, version: Version, successor: int | None, reading: Reading, changes: Changes
 ) -> None:
     old = version.capsule
+    imports.release(writer.tx, old)
     if successor:
         writer.relate("supersedes", successor, old, imported=True)
         writer.journal(capsule_id(successor))
@@ -84,7 +92,7 @@ def _retire(
         changes.superseded[old] = successor
     elif not reading.whole:
         # It may be the very note that could not be read: the next whole reading decides.
-        imports.keep(writer.tx, reading.origin, imports.Held(old, version.key))
+        imports.keep(writer.tx, reading.origin, imports.Held(old, version.key, reading.path))
     elif (tier := labels.of(writer.tx, old).get("tier")) is None or tier.value == "active":
         writer.label(old, {"tier": "archived"})
         imports.retire(writer.tx, old, labels.of(writer.tx, old)["tier"].stamp)

@@ -59,14 +59,15 @@ CREATE TABLE vectors (
     vector BLOB NOT NULL  -- little-endian float32
 );
 
--- What each imported file held when it was last read. Paths and names stand as hashes.
+-- What each imported file held when it was last read. `origin` and `key` are hashes.
 CREATE TABLE imported (
     origin INTEGER NOT NULL,
     capsule INTEGER NOT NULL,
     key INTEGER,
+    path TEXT,  -- where the file was, if that is known
     position INTEGER NOT NULL,
-    PRIMARY KEY (origin, capsule)
-) WITHOUT ROWID;
+    UNIQUE (origin, capsule)
+);
 CREATE INDEX imported_by_capsule ON imported (capsule);
 
 -- Capsules that left their file, and the stamp of the tier label if that archived them.

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from conformance.harness import store_bytes
 from nmemory.store import capsules
 
 UV, PORT, LINT = "Use uv for installs", "Staging listens on port 8443", "Lint before a commit"
@@ -64,6 +65,32 @@ def test_a_block_in_another_file_is_spared_until_it_leaves_both(memory, save):
     save(LINT, PORT, name="b.md")
     assert "archived" not in save(UV)
     assert save(LINT, name="b.md")["archived"] == ["cap-2"]
+
+
+def test_a_file_that_is_gone_spares_nothing_until_it_is_back(memory, save, tmp_path):
+    save(UV, PORT, LINT)
+    (tmp_path / "notes/a.md").unlink()
+    save(UV, PORT, LINT, name="renamed.md")
+    save(UV, NEW_PORT, name="renamed.md")
+    assert states(memory) == {UV: None, PORT: "superseded", LINT: "archived", NEW_PORT: None}
+    assert save(UV, PORT, LINT)["restored"] == ["cap-2", "cap-3"]
+
+
+def test_a_moved_checkout_still_replaces_its_rules(memory, tmp_path):
+    folder = tmp_path / "one"
+    folder.mkdir()
+    for name, text in (("one", PORT), ("two", PORT), ("two", NEW_PORT)):
+        folder = folder.rename(tmp_path / name)
+        (folder / "CLAUDE.md").write_text(text)
+        memory.context.anchor_root = str(folder)
+        memory.call("import", source="project-claude-md", base=name)
+    assert states(memory) == {PORT: "superseded", NEW_PORT: None}
+
+
+def test_a_file_name_is_forgotten_with_its_note(memory, save):
+    save(UV, name="quillon.md")
+    memory.forget("cap-1")
+    assert b"quillon" not in store_bytes(memory.db)
 
 
 def test_a_direct_capture_is_never_retired(memory, save):
