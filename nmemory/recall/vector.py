@@ -15,7 +15,7 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.pages import Cursor, page, position
 from nmemory.model.replies import LABELLED, Reply, optional
 from nmemory.model.requests import request
-from nmemory.store import vectors
+from nmemory.store import capsules, vectors
 
 
 @request
@@ -65,7 +65,12 @@ def _attach(context: Context, target: str, data: bytes, model_tag: str) -> Reply
     fields = Fields()
     model = vectors.Model(fields.name("model_tag", model_tag).strip(), len(data) // 4)
     with writing(context, "memory_vector") as writer:
-        number = references.live_capsule(writer.tx, target)
+        number = references.any_capsule(writer.tx, target)
+        if capsules.tombstone(writer.tx, number):
+            # An embedding is derived from the text, and must not outlive it.
+            warning = f"{target} was forgotten, so it keeps no vector."
+            unkept = {"recorded": False, "replaced": False, "warning": warning}
+            return {**LABELLED, **_row(number, model), **unkept}
         stored = vectors.model(writer.tx)
         if stored and stored != model:
             raise invalid(

@@ -80,8 +80,10 @@ def test_a_forgotten_capsule_is_not_found_by_its_vector(memory):
     assert nearest(memory, [1, 0]) == [capsule]
     memory.forget(capsule)
     assert nearest(memory, [1, 0]) == []
-    error = memory.error("vector", id=capsule, embedding=[1, 0], model_tag="small")
-    assert error["code"] == "tombstoned_capsule"
+    reply = memory.call("vector", id=capsule, embedding=[1, 0], model_tag="small")
+    assert not reply["recorded"]
+    assert "was forgotten" in reply["warning"]
+    assert memory.call("vector")["total"] == 0
 
 
 def test_another_model_is_taken_once_every_vector_is_retracted(memory):
