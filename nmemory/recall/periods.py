@@ -108,8 +108,8 @@ def _calendar(year: str | int, month: str | int, day: str | None = None) -> Peri
     """A day or a whole month, or None if the calendar has no such thing."""
     try:
         first = date(int(year), int(month), int(day or 1))
-        following = date(first.year + first.month // 12, first.month % 12 + 1, 1)
     except ValueError:
         return None
+    days = 31 if first.month == 12 else (date(first.year, first.month + 1, 1) - first).days
     start = (first - _EPOCH).days * DAY
-    return Period(start, start + (1 if day else (following - first).days) * DAY - 1)
+    return Period(start, start + (1 if day else days) * DAY - 1)
