@@ -11,15 +11,17 @@ from nmemory.text.words import index_words, is_unspaced, query_words
 # Up to this many words of subject, a text is one question however it is punctuated.
 _SHORT = 8
 _QUESTION_WORDS = "what|which|where|when|who|whom|whose|why|how"
-_OPENERS = (
-    _QUESTION_WORDS
-    + "|(?:remind|tell) me|(?:do|does|did|can|could|should|is|are) (?:we|you|i|there)"
-)
+_REQUESTS = "(?:remind|tell) me"
+_INVERSIONS = "(?:do|does|did|can|could|should|is|are) (?:we|you|i|there)"
+_OPENERS = f"{_QUESTION_WORDS}|{_REQUESTS}|{_INVERSIONS}"
 _LEAD_IN = r"(?:(?:and|but|so|also|anyway|btw|oh|ok|please),? ){0,3}"
 _BREAK = (
     r"(?<=[.!?])\s|(?<=[。！？])|\n"
     rf"|[,;:–—-] (?={_LEAD_IN}(?!which (?:is|was|means)\b)(?:{_OPENERS})\b)"
 )
+# A sentence or line with what ends it; one that runs on comes in pieces.
+_SENTENCE = r"(?s).{0,240}?(?:[.?!]\s|[。？！\n])|.{1,240}(?:\s|\Z)|.{1,240}"
+_READ_AT_EACH_END = 10_000
 _POINTS_BACK = frozenset(("it", "its", "this", "that", "they", "them", "their", "those", "these"))
 
 # Chinese grammar and question words, longest first, then Japanese and Korean question words.
@@ -74,6 +76,27 @@ def clauses(text: str) -> tuple[list[list[str]], bool]:
     return asked or told, bool(asked)
 
 
+def shortened(prompt: str, room: int) -> str:
+    """As much of a prompt as fits: what asks, what leads up to that, then the rest from both ends.
+
+    A request tends to stand around what is pasted.
+    """
+    if len(prompt) <= room:
+        return prompt
+    if len(prompt) > 2 * _READ_AT_EACH_END:
+        prompt = f"{prompt[:_READ_AT_EACH_END]}\n{prompt[-_READ_AT_EACH_END:]}"
+    sentences: list[str] = re.findall(_SENTENCE, prompt)
+    inward = sorted(range(len(sentences)), key=lambda n: min(n, len(sentences) - 1 - n))
+    asking = [n for n in inward if _asks(sentences[n])]
+    kept = []
+    for n in dict.fromkeys([*asking, *(n - 1 for n in asking if n), *inward]):
+        room -= len(sentences[n])
+        if room < 0:
+            break
+        kept.append(n)
+    return "".join(sentences[n] for n in sorted(kept))
+
+
 def shares(words: Iterable[str], is_known: Callable[[str], bool]) -> dict[str, float]:
     """How much of a word each of these is. Only pieces of unspaced script are less than one.
 
@@ -108,7 +131,8 @@ def _character_share(character: str) -> float:
 def _asks(sentence: str) -> bool:
     if sentence.rstrip().endswith(("?", "？")):
         return True
-    return not sentence.rstrip().endswith((".", "!")) and _opens_with(_OPENERS, sentence)
+    is_closed = sentence.rstrip().endswith((".", "!"))
+    return _opens_with(_REQUESTS if is_closed else _OPENERS, sentence)
 
 
 def _opens_with(openers: str, sentence: str) -> bool:

@@ -1,6 +1,5 @@
 """What the hook says at the start of a session, and before a prompt."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -20,11 +19,6 @@ _AT_A_START = 9_000
 _AT_A_PROMPT = 4_000
 # A recall's cost grows with its words, so a longer prompt is cut down to this many characters.
 _LONGEST_QUESTION = 1_000
-_READ_AT_EACH_END = 10_000
-# A sentence or line with what ends it; one that runs on comes in pieces.
-_SENTENCE = r"(?s).{0,240}?(?:[.?!]\s|[。？！\n])|.{1,240}(?:\s|\Z)|.{1,240}"
-_OPENERS = ("what", "which", "where", "when ", "who ", "why ", "how ")
-_REQUESTS = ("remind me", "tell me")
 _RESULTS = 5
 # The most characters of one capsule, by its role.
 _LONGEST = {"handoff": 2_000, "constraint": 800, None: 600}
@@ -63,9 +57,11 @@ def at_start(context: Context, seen: set[int]) -> Answer:
 
 def at_prompt(context: Context, prompt: str, seen: set[int]) -> Answer:
     from nmemory.recall.retrieve import RetrieveRequest, look_up
+    from nmemory.text.questions import shortened
 
+    question = shortened(prompt, _LONGEST_QUESTION)
     try:
-        request = RetrieveRequest(question=_question(prompt), limit=_RESULTS, token_budget=1 << 40)
+        request = RetrieveRequest(question=question, limit=_RESULTS, token_budget=1 << 40)
     except NMemoryError:
         # It has no word in it.
         return Answer()
@@ -106,36 +102,6 @@ def record(context: Context, session: str, answer: Answer, *, anew: bool, recall
 
     if answer.capsules or anew:
         context.store.note(note)
-
-
-def _question(prompt: str) -> str:
-    """The prompt. Of a long one: what asks, what leads up to that, then the rest from both ends.
-
-    A request tends to stand around what is pasted.
-    """
-    if len(prompt) <= _LONGEST_QUESTION:
-        return prompt
-    if len(prompt) > 2 * _READ_AT_EACH_END:
-        prompt = f"{prompt[:_READ_AT_EACH_END]}\n{prompt[-_READ_AT_EACH_END:]}"
-    sentences: list[str] = re.findall(_SENTENCE, prompt)
-    inward = sorted(range(len(sentences)), key=lambda n: min(n, len(sentences) - 1 - n))
-    asking = [n for n in inward if _asks(sentences[n])]
-    kept, room = [], _LONGEST_QUESTION
-    for n in dict.fromkeys([*asking, *(n - 1 for n in asking if n), *inward]):
-        room -= len(sentences[n])
-        if room < 0:
-            break
-        kept.append(n)
-    return "".join(sentences[n] for n in sorted(kept))
-
-
-def _asks(sentence: str) -> bool:
-    text = sentence.strip().lower()
-    return (
-        text.endswith(("?", "？"))
-        or text.startswith(_OPENERS)
-        or any(words in text for words in _REQUESTS)
-    )
 
 
 def _answer(
