@@ -49,6 +49,8 @@ def main() -> int:
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         # The C locale with UTF-8 mode off, where no argument or path can hold an accent.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    # At Python's default, collections take two fifths of a pass over a large store.
+    gc.set_threshold(50_000)
     argv = sys.argv[1:]
     module, rest = (VERBS[argv[0]][0], argv[1:]) if argv and argv[0] in VERBS else ("serve", argv)
     try:
