@@ -159,9 +159,12 @@ def commands(stores: list[Filled]) -> Iterator[Row]:
     for store in stores[-2:]:
         topics = corpus.topics("middling", 30, store.sample)
 
-        def hook(event: str, words: list[str], store: Filled = store) -> None:
-            sent = {"hook_event_name": event, "session_id": words[0] + words[1], "cwd": "/"}
-            sent["prompt"] = "what do we know about {} {} and {}".format(*words)
+        chatter = " ".join(store.sample[:5])
+
+        def hook(event: str, words: list[str], before: str = "", store: Filled = store) -> None:
+            session = f"{words[0]}-{words[1]}-{len(before)}"
+            sent = {"hook_event_name": event, "session_id": session, "cwd": "/"}
+            sent["prompt"] = before + " what do we know about {} {} and {}?".format(*words)
             shown = run(store.command("hook", "--project", "acme/api"), orjson.dumps(sent))
             assert shown or event != "SessionStart"
 
@@ -170,6 +173,9 @@ def commands(stores: list[Filled]) -> Iterator[Row]:
             "recall QUESTION": lambda words, s=store: run(s.command("recall", " ".join(words))),
             "digest": lambda _, s=store: run(s.command("digest")),
             "hook, on a prompt": lambda words: hook("UserPromptSubmit", words),
+            "hook, on a long prompt": lambda words, text=chatter: hook(
+                "UserPromptSubmit", words, text
+            ),
             "hook, on a start": lambda words: hook("SessionStart", words),
         }
         base, *timed = in_turn([lambda _: run(BARE_START), *jobs.values()], topics)
