@@ -2,7 +2,7 @@
 
 import os
 
-from nmemory.exchange.files import replacing
+from nmemory.exchange.replacing import replacing
 from nmemory.model.errors import NMemoryError
 from nmemory.store import other
 from nmemory.store.file import Store
@@ -21,7 +21,5 @@ def back_up(store: Store, path: str) -> None:
                 "Name a new file, or move that one away first.",
             )
     with replacing(path) as partial:
-        os.makedirs(os.path.dirname(partial), mode=0o700, exist_ok=True)
         store.copy_to(partial)
-        other.stand_alone(partial)
         other.verify(partial, store.path)

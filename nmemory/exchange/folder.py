@@ -8,9 +8,9 @@ from typing import BinaryIO, NamedTuple
 
 from nmemory.exchange import encryption, machine
 from nmemory.exchange.dump import dump_lines
-from nmemory.exchange.files import replacing
 from nmemory.exchange.merge import merge_source
 from nmemory.exchange.plan import Tally
+from nmemory.exchange.replacing import replacing
 from nmemory.exchange.sources import from_dump, line_digest
 from nmemory.gate.context import Context
 from nmemory.model.errors import NMemoryError

@@ -58,9 +58,9 @@ def opened(path: str, shown: str, ours: Store | None) -> Iterator[Source]:
 
         def offers() -> Iterator[Offer]:
             with translated(shown):
-                for sort in TYPES:
-                    for number, record in shared.numbered(tx, sort, news.get(sort)):
-                        yield _typed(_place(sort, number), record)
+                for name in TYPES:
+                    for number, record in shared.numbered(tx, name, news.get(name)):
+                        yield _typed(_place(name, number), record)
 
         yield Source(offers, *shared.capsule_counts(tx))
 
@@ -74,6 +74,7 @@ def from_dump(
         tx = stack.enter_context(ours.read()) if ours else None
         for number, offset, line in dump.record_lines(file, shown):
             if known and line_digest(line) in known:
+                # A known line is in our own spelling, where a capsule ends with its tombstone.
                 live += line.startswith(b'{"type":"capsule"') and line.endswith(b":null}")
                 continue
             record = _parsed(line, shown, number)

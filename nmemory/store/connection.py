@@ -58,12 +58,19 @@ def checkpoint(connection: sqlite3.Connection) -> bool:
         connection.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
 
 
-def copy_to(connection: sqlite3.Connection, path: str) -> None:
-    """Writes a consistent copy to a new file that only its owner can read."""
+def create_file(path: str) -> None:
+    """A new, empty file that only its owner can read, in a folder that is made if need be."""
+    os.makedirs(os.path.dirname(path) or ".", mode=0o700, exist_ok=True)
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+
+
+def copy_to(connection: sqlite3.Connection, path: str) -> None:
+    """A consistent copy in a new file. With no WAL, it stays one file wherever it is read."""
+    create_file(path)
     target = sqlite3.connect(path)
     try:
         connection.backup(target)
+        target.execute("PRAGMA journal_mode = DELETE")
     finally:
         target.close()
 

@@ -17,6 +17,7 @@ from nmemory.store.connection import (
     connect_in_memory,
     connect_to_scratch,
     copy_to,
+    create_file,
 )
 from nmemory.store.faults import translated
 from nmemory.store.lock import wait_for, write_lock
@@ -145,7 +146,9 @@ class Store:
                 return _empty_store()
             if self.mode == "read":
                 raise NMemoryError("no_store", f"{self.path} does not exist.", "Check the path.")
-            _create_file(self.path)
+            # Only a file that this call made is opened: closing another would drop SQLite's locks.
+            with suppress(FileExistsError):
+                create_file(self.path)
         elif not os.path.isfile(self.path):
             raise NMemoryError("no_store", f"{self.path} is not a file.", "Name the store's file.")
         inode = wal.inode(self.path)
@@ -259,9 +262,11 @@ class Store:
                 wal.detach(self.path, self._files)
             if self.mode != "read" and rescue:
                 rescued = f"{self.path}.rescued-{os.urandom(4).hex()}"
-                os.makedirs(os.path.dirname(rescued), mode=0o700, exist_ok=True)
                 copy_to(connection, rescued)
-                hint += f" To keep what the old one held, run `nmemory merge --from {rescued}`."
+                hint += (
+                    f" To keep what the old one held, run `nmemory merge --from {rescued}`."
+                    " Its local-only capsules stay in that file."
+                )
         finally:
             self._disconnect()
         raise NMemoryError(
@@ -276,13 +281,6 @@ def _refuse_mirror(tx: Transaction, path: str) -> None:
             f"{path} is a sync mirror, which the next push replaces.",
             "Keep your own store elsewhere, and fill it with `nmemory sync --remote`.",
         )
-
-
-def _create_file(path: str) -> None:
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    # Only a file that this call made is opened: closing any other would drop SQLite's locks.
-    with suppress(FileExistsError):
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
 
 
 def _empty_store() -> sqlite3.Connection:

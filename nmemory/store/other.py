@@ -66,9 +66,3 @@ def news(path: str, ours: str, shown: str) -> dict[str, list[int]]:
     with reading(path, shown) as tx:
         tx.run("ATTACH ? AS ours", (f"{uri_of(ours)}?mode=ro",))
         return dict(zip(TYPES, map(tx.column, schema.statements("news")), strict=True))
-
-
-def stand_alone(path: str) -> None:
-    """Takes a fresh copy out of WAL mode, so that it stays one file wherever it is read."""
-    with translated(path), closing(connect(path)) as connection:
-        connection.execute("PRAGMA journal_mode = DELETE")

@@ -6,8 +6,8 @@ import os
 from contextlib import closing, suppress
 from itertools import count
 
-from nmemory.store import derived, meta, schema
-from nmemory.store.connection import connect, copy_to
+from nmemory.store import derived, erasure, schema
+from nmemory.store.connection import connect, copy_to, create_file
 from nmemory.store.faults import fault, translated
 from nmemory.store.rust_records import RustRecords
 from nmemory.store.transaction import Transaction
@@ -24,14 +24,14 @@ def convert(tx: Transaction, path: str) -> None:
         tx.run('DROP TABLE IF EXISTS "{}"'.format(name.replace('"', '""')))
     _fill(tx, backup, path)
     # The old index may still spell words that were forgotten, and its pages are now free.
-    meta.put(tx, "erasure", "pending")
+    erasure.ask_for_rewrite(tx)
     _log.warning("nmemory: converting the Rust store %s; the original is kept as %s", path, backup)
 
 
 def converted_copy(path: str, destination: str) -> None:
     """Writes the converted store to a new file. The same records get the same stamps and uids."""
     with translated(destination):
-        os.close(os.open(destination, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+        create_file(destination)
         with closing(connect(destination)) as connection:
             connection.execute("BEGIN")
             _fill(Transaction(connection), path, path)
@@ -60,8 +60,6 @@ def _back_up(path: str) -> str:
             os.unlink(leftover)
     with closing(connect(path, read_only=True)) as connection:
         copy_to(connection, partial)
-    with closing(connect(partial)) as connection:
-        connection.execute("PRAGMA journal_mode = DELETE")
     names = (f"{path}.schema11{f'.{n}' if n > 1 else ''}.bak" for n in count(1))
     backup = next(n for n in names if not os.path.exists(n) or filecmp.cmp(n, partial, False))
     os.replace(partial, backup)

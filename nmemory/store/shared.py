@@ -1,4 +1,4 @@
-"""Reads records in the form in which they travel. Whatever is local-only is withheld here."""
+"""Records in the form in which they travel. Whatever is local-only is withheld here."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import cast
 
-from nmemory.exchange.importers import files, markdown
+from nmemory.exchange.importers import files, markdown, records
 from nmemory.exchange.importers.front_matter import FrontMatter
 from nmemory.exchange.importers.notes import Document, Link, Note, lines_place, tags_of, titled
 from nmemory.model import limits
@@ -48,7 +48,7 @@ def _read_file(path: Path, stems: dict[str, str]) -> Document:
             content=content,
             place=lines_place(filled[0], filled[-1]),
             key=path.stem,
-            valid_from=files.date(header.date, "front matter", document),
+            valid_from=records.date(header.date, "front matter", document),
             kind="doc" if sort == "reference" else cast(Kind | None, obvious_kind(body)),
             tags=tags_of(sort, *header.tags),
             local_only=header.private,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nmemory.exchange.importers import files
+from nmemory.exchange.importers import files, records
 from nmemory.exchange.importers.intake import ACTION
 from nmemory.exchange.importers.notes import Document
 from nmemory.exchange.importers.report import Report
@@ -24,7 +24,7 @@ _NOT_SPOKEN = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 
 
 @dataclass
-class _Message(files.Record):
+class _Message(records.Record):
     content: str | list[dict[str, Any]]
 
     @property
@@ -36,7 +36,7 @@ class _Message(files.Record):
 
 
 @dataclass
-class _Line(files.Record):
+class _Line(records.Record):
     type: str
     message: _Message
     uuid: str = ""
@@ -69,7 +69,7 @@ def _sessions(document: Document) -> dict[str, list[tuple[turns.Spoken, int]]]:
         if line is None:
             continue
         said = sessions.get(uid := f"claude-code:{line.sessionId or document.path.stem}", [])
-        at = files.date(line.timestamp, where, document)
+        at = records.date(line.timestamp, where, document)
         try:
             name = line.uuid or f"turn {len(said)}"
             turn = turns.admit(fields, line.type, line.message.text, uid=name, at=at)
@@ -86,7 +86,7 @@ def _spoken_line(value: object, where: str, document: Document) -> _Line | None:
     ):
         document.skipped["host and subagent lines"] += 1
         return None
-    line = files.record(_Line, value, where, document)
+    line = records.checked(_Line, value, where, document)
     if line and not line.message.text.strip():
         document.skipped["tool and thinking lines"] += 1
         return None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nmemory.exchange.importers import files
+from nmemory.exchange.importers import files, records
 from nmemory.exchange.importers.notes import Document, Note, tags_of, titled
 from nmemory.model.records import Kind
 
@@ -12,7 +12,7 @@ _KINDS: dict[str, Kind] = {"decision": "decision", "bugfix": "failure_pattern"}
 
 
 @dataclass
-class _Observation(files.Record):
+class _Observation(records.Record):
     id: str
     content: str = ""
     title: str = ""
@@ -25,7 +25,7 @@ class _Observation(files.Record):
 
 
 @dataclass
-class _Session(files.Record):
+class _Session(records.Record):
     id: str
     summary: str = ""
     project: str = ""
@@ -39,11 +39,11 @@ def read(path: Path) -> list[Document]:
         raise files.unreadable(path, "has no `observations`", "Write it with `engram export`.")
     created = []
     for where, value in _listed(export, "observations", document):
-        if observation := files.record(_Observation, value, where, document):
+        if observation := records.checked(_Observation, value, where, document):
             created.append(observation.created_at)
             _add_observation(document, observation, where)
     for where, value in _listed(export, "sessions", document):
-        session = files.record(_Session, value, where, document)
+        session = records.checked(_Session, value, where, document)
         if session and session.summary.strip():
             _add_summary(document, session, where)
     document.skipped["prompts"] = len(_listed(export, "prompts", document))
@@ -69,7 +69,7 @@ def _add_observation(document: Document, observation: _Observation, where: str) 
         content=titled(observation.title, observation.content),
         place=f"#observation-{observation.id}",
         key=observation.id,
-        valid_from=files.date(observation.created_at, where, document),
+        valid_from=records.date(observation.created_at, where, document),
         kind=_KINDS.get(observation.type.lower()),
         tags=tags_of(observation.type, observation.topic_key, "personal" if personal else None),
         project=observation.project.strip() or None,
@@ -83,7 +83,7 @@ def _add_summary(document: Document, session: _Session, where: str) -> None:
         content=session.summary.strip(),
         place=f"#session-{session.id}",
         key=f"session-{session.id}",
-        valid_from=files.date(session.ended_at or session.started_at, where, document),
+        valid_from=records.date(session.ended_at or session.started_at, where, document),
         tags=("session_summary",),
         project=session.project.strip() or None,
     )

@@ -1,33 +1,20 @@
-"""Text, JSON, records and dates out of users' files, with errors that name the place."""
+"""Text and JSON out of users' files, with errors that name the place."""
 
 import os
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
-from functools import cache
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import orjson
-from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from nmemory.exchange.importers.notes import Document
 from nmemory.model import limits
-from nmemory.model.errors import NMemoryError, quoted
-from nmemory.model.times import instant, timestamp
-
-T = TypeVar("T")
+from nmemory.model.errors import NMemoryError
 
 BOM = b"\xef\xbb\xbf"
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
 # The file that marks a folder as Claude Code's memory.
 MEMORY_INDEX = "MEMORY.md"
-
-
-class Record:
-    """The base of a dataclass that describes another program's record. Extra keys are fine."""
-
-    __pydantic_config__ = ConfigDict(coerce_numbers_to_str=True)
 
 
 def unreadable(path: Path, problem: str, hint: str) -> NMemoryError:
@@ -101,46 +88,8 @@ def json_lines(path: Path) -> Generator[tuple[int, Any, int], None, None]:
                 yield number, _parsed(line), size
 
 
-def record(kind: type[T], value: object, where: str, document: Document) -> T | None:
-    """The value as a record of this kind; or None, with the reason noted as a problem."""
-    if isinstance(value, ValueError):
-        document.problems.append(f"{where}: {value}.")
-        return None
-    if isinstance(value, dict):
-        value = {name: given for name, given in value.items() if given is not None}
-    try:
-        return cast(T, _adapter(cast(type, kind)).validate_python(value))
-    except ValidationError as error:
-        fault = error.errors(include_url=False)[0]
-        field = ".".join(map(str, fault["loc"]))
-        reason = f"{field}: {fault['msg']}" if field else "not an object"
-        document.problems.append(f"{where}: {reason}.")
-        return None
-
-
-def date(value: str | float | None, where: str, document: Document) -> str | None:
-    """ISO 8601 text or seconds since 1970 as a timestamp. Without an offset it is in UTC."""
-    if not value:
-        return None
-    with suppress(ValueError, OverflowError, OSError):
-        if isinstance(value, str):
-            moment = datetime.fromisoformat(value.strip().upper().removesuffix(" UTC"))
-        else:
-            moment = datetime.fromtimestamp(value, UTC)
-        return timestamp(instant(moment.replace(tzinfo=moment.tzinfo or UTC).isoformat()))
-    document.warnings.append(
-        f"{where}: the date {quoted(value)} is not like 2026-03-01, so today's stands in for it."
-    )
-    return None
-
-
 def _parsed(line: bytes) -> Any:
     try:
         return orjson.loads(line)
     except orjson.JSONDecodeError as error:
         return ValueError(f"not JSON in UTF-8 ({error.msg}, at column {error.colno})")
-
-
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import cast
 
-from nmemory.exchange.importers import files
+from nmemory.exchange.importers import files, records
 from nmemory.exchange.importers.front_matter import FrontMatter
 from nmemory.exchange.importers.notes import Document, Note, lines_place
 from nmemory.model import limits
@@ -25,7 +25,7 @@ def read_file(path: Path) -> Document:
     text = files.read_text(path, limits.MARKDOWN)
     header = FrontMatter(text)
     document = Document(path)
-    valid_from = files.date(header.date, "front matter", document)
+    valid_from = records.date(header.date, "front matter", document)
     tags, private = header.tags, header.private
     for block in blocks(text):
         kind = obvious_kind(block.body or block.text, block.heading or block.context)

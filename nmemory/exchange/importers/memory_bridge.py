@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Json
 
-from nmemory.exchange.importers import files
+from nmemory.exchange.importers import records
 from nmemory.exchange.importers.notes import Document, Note, tags_of
 from nmemory.model.records import Kind
 from nmemory.store import memory_bridge
@@ -16,7 +16,7 @@ _MAY_TRAVEL = ("edge", "cloud")
 
 
 @dataclass
-class _Node(files.Record):
+class _Node(records.Record):
     node_id: str
     content: str
     tags: Json[list[str] | None] = field(default_factory=list)
@@ -33,7 +33,7 @@ def read(path: Path) -> list[Document]:
     document.skipped["similarity edges"] = edges
     for row in rows:
         where = f"node {row['node_id']}"
-        if node := files.record(_Node, row | {"tags": row.get("tags") or None}, where, document):
+        if node := records.checked(_Node, row | {"tags": row.get("tags") or None}, where, document):
             document.notes.append(_note(node, where, document))
     return [document]
 
@@ -43,7 +43,7 @@ def _note(node: _Node, where: str, document: Document) -> Note:
         content=node.content,
         place=f"#{node.node_id}",
         key=node.node_id,
-        valid_from=files.date(node.created_at, where, document),
+        valid_from=records.date(node.created_at, where, document),
         kind=_KINDS.get(node.kind),
         tags=tags_of(
             *node.tags or (),

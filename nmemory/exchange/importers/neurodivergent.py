@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nmemory.exchange.importers import files
+from nmemory.exchange.importers import files, records
 from nmemory.exchange.importers.notes import Document, Link, Note, tags_of, titled
 
 _Memories = dict[str, Any]
 
 
 @dataclass
-class _Memory(files.Record):
+class _Memory(records.Record):
     content: str
     name: str = ""
     district: str = ""
@@ -25,7 +25,7 @@ class _Memory(files.Record):
 
 
 @dataclass
-class _Change(files.Record):
+class _Change(records.Record):
     op: str
     payload: dict[str, Any]
 
@@ -39,7 +39,7 @@ def read(path: Path) -> list[Document]:
     if log.is_file():
         _replay(log, memories, document)
     for key, value in memories.items():
-        if memory := files.record(_Memory, value, key, document):
+        if memory := records.checked(_Memory, value, key, document):
             _add_memory(document, key, memory)
     return [document]
 
@@ -47,7 +47,7 @@ def read(path: Path) -> list[Document]:
 def _replay(log: Path, memories: _Memories, document: Document) -> None:
     for number, value, _ in files.json_lines(log):
         where = f"{log.name} line {number}"
-        if change := files.record(_Change, value, where, document):
+        if change := records.checked(_Change, value, where, document):
             try:
                 _apply(change, memories, document)
             except (KeyError, TypeError, ValueError, AttributeError):
@@ -81,7 +81,7 @@ def _add_memory(document: Document, key: str, memory: _Memory) -> None:
         content=titled(memory.name, memory.content),
         place=f"#{key}",
         key=key,
-        valid_from=files.date(memory.created, key, document),
+        valid_from=records.date(memory.created, key, document),
         tags=tags_of(*memory.tags, memory.district and f"district:{memory.district}"),
         project=memory.project_id.strip() or None,
         evidence_state="unverified" if memory.epistemic_status == "draft" else None,

@@ -10,19 +10,19 @@ from typing import Annotated
 
 from pydantic import Field
 
-from nmemory.exchange.importers import files
+from nmemory.exchange.importers import files, records
 from nmemory.exchange.importers.notes import Document, Link, Note, tags_of
 
 
 @dataclass
-class _Entity(files.Record):
+class _Entity(records.Record):
     name: str
     sort: Annotated[str, Field(alias="entityType")] = ""
     observations: list[str] = field(default_factory=list)
 
 
 @dataclass
-class _Relation(files.Record):
+class _Relation(records.Record):
     start: Annotated[str, Field(alias="from")]
     end: Annotated[str, Field(alias="to")]
     sort: Annotated[str, Field(alias="relationType")]
@@ -33,9 +33,9 @@ def read(path: Path) -> list[Document]:
     for number, value, _ in files.json_lines(path):
         where = f"line {number}"
         if isinstance(value, dict) and value.get("type") == "relation":
-            if relation := files.record(_Relation, value, where, document):
+            if relation := records.checked(_Relation, value, where, document):
                 _add_relation(document, relation)
-        elif entity := files.record(_Entity, value, where, document):
+        elif entity := records.checked(_Entity, value, where, document):
             _add_entity(document, entity)
     return [document]
 
