@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise, zip_longest
 from typing import NamedTuple
 
 from nmemory.recall import periods, scoring
@@ -71,8 +71,9 @@ class Asked:
 
         # A clause that lost words to the limit would be too easy to cover.
         whole = [words for clause in clauses if set(words := _split(clause, parts)) <= set(texts)]
-        masks = map(self._mask, (kept, *whole[:_MOST_CLAUSES]))
-        self.scale = Scale([word.weight for word in self.words], masks)
+        everything = self._mask(kept)
+        self._clauses = list(map(self._mask, whole[:_MOST_CLAUSES])) or [everything]
+        self.scale = Scale([word.weight for word in self.words], [everything, *self._clauses])
         self._focus = self._mask(_split(focus, parts) if focus else kept)
         self._meanings = _meanings(tx, self.words)
         self._stems = [
@@ -95,6 +96,15 @@ class Asked:
         kin |= sum(bit for bit, start in self._stems if start in joined)
         answering = -1 if asks else self._asks_when and not periods.TIME_WORDS.isdisjoint(words)
         return Reading(len(words), places, sum(1 << word for word in places), exact, kin, answering)
+
+    def by_urgency(self) -> tuple[list[int], list[int]]:
+        """The places of the words to look up: each clause's weightiest in turn, and the rest."""
+        known = [place for place, word in enumerate(self.words) if word.forms or word.aliases]
+        known.sort(key=lambda place: -self.words[place].weight.support)
+        by_clause = ([place for place in known if mask >> place & 1] for mask in self._clauses)
+        turns = chain.from_iterable(zip_longest(*by_clause))
+        urgent = dict.fromkeys(place for place in turns if place is not None)
+        return list(urgent), [place for place in known if place not in urgent]
 
     def other_than(self, mask: int) -> tuple[str, ...]:
         """The words that were asked about and are not in the mask. Background is left out."""

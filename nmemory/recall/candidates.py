@@ -8,7 +8,7 @@ from itertools import islice
 from nmemory.model.times import DAY
 from nmemory.recall.asked import Asked
 from nmemory.recall.lanes import Term, united
-from nmemory.recall.scoring import RANK_DATE, RANK_TERM, Company, bits
+from nmemory.recall.scoring import RANK_DATE, RANK_TERM, Company
 from nmemory.store import search
 from nmemory.store.search import Matches, Place, View
 from nmemory.store.transaction import Transaction
@@ -19,7 +19,8 @@ _SHORTLIST = 80
 _BM25_WORDS = 12
 # Words are looked up weightiest first. Past this many index entries, only the first few still
 # are, and only while they could ground a capsule. The others are seen when a capsule is read.
-_ENTRIES = 20_000
+_ENTRIES = 10_000
+_BACKGROUND_ENTRIES = 3_000
 _ALWAYS = 4
 # What a rough score gains from bm25, from words next door, and from words in the same session.
 _BM25 = 0.5
@@ -76,17 +77,20 @@ class Candidates:
     def _look_up(self, view: View, min_support: float) -> dict[int, Matches]:
         """The capsules that hold each word, by its place in the question."""
         words, scale = self._asked.words, self._asked.scale
-        waiting = sum(1 << place for place, word in enumerate(words) if word.forms or word.aliases)
+        urgent, background = self._asked.by_urgency()
+        budgets = dict.fromkeys(urgent, _ENTRIES) | dict.fromkeys(background, _BACKGROUND_ENTRIES)
+        waiting = sum(1 << place for place in budgets)
         found: dict[int, Matches] = {}
         entries = 0
-        for place in sorted(bits(waiting), key=lambda place: -words[place].weight.support):
+        for place, budget in budgets.items():
             word = words[place]
-            entries += sum(word.forms.values())
-            is_costly = entries > _ENTRIES and any(each.eligible for each in found.values())
+            size = sum(word.forms.values())
+            is_costly = entries + size > budget and any(each.eligible for each in found.values())
             is_needed = len(found) < _ALWAYS and scale.rough_support(waiting) >= min_support
             if word.aliases or is_needed or not is_costly:
                 found[place] = search.matching(self._tx, view, [*zip(word.forms), *word.aliases])
                 waiting ^= 1 << place
+                entries += size
         return found
 
     def _timeliness(self) -> dict[int, float]:

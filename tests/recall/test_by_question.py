@@ -196,6 +196,15 @@ def test_a_word_too_common_to_look_up_is_still_found_by_reading(memory, monkeypa
     assert (first["id"], first["matched_terms"]) == (best, ["zebra", "service"])
 
 
+@pytest.mark.parametrize("asked", ["Which port does staging use?", "Change the staging port."])
+def test_rarer_words_elsewhere_in_a_prompt_do_not_crowd_out_its_subject(memory, monkeypatch, asked):
+    monkeypatch.setattr("nmemory.recall.candidates._ENTRIES", 12)
+    rare = [f"topic{letter}" for letter in "abcdefghijklmnopqrst"]
+    others = [f"{word} s{n}" for word in ("staging", "port") for n in range(3)]
+    best, *_ = fill(memory, ["Staging listens on port 8443", *others, *rare])
+    assert evidence(memory, f"I read about {' '.join(rare)}. {asked}")[:1] == [best]
+
+
 def test_words_that_every_note_holds_still_answer(memory):
     memory.call("ingest", items=notes(300, "staging port {n}"))
     assert memory.call("retrieve", question="which port does staging use?")["outcome"] == "grounded"
