@@ -2,17 +2,20 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Annotated, BinaryIO
 
 import orjson
 from pydantic import Field, TypeAdapter, ValidationError
 
+from nmemory.gate.arrivals import admit
 from nmemory.gate.context import Context
+from nmemory.gate.fields import Fields
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
-from nmemory.model.shared import Record
-from nmemory.store import shared
+from nmemory.model.shared import Record, SharedCapsule
+from nmemory.store import rust_records, shared
 
 # Neither holds a count or a time, which would make every two git branches conflict.
 _FIRST = {"type": "nmemory-dump", "format": 1}
@@ -29,7 +32,7 @@ def write_dump(context: Context, out: BinaryIO) -> None:
 def dump_lines(context: Context) -> Iterator[bytes]:
     with context.store.read() as tx:
         yield spelled(_FIRST)
-        yield from map(spelled, shared.everything(tx))
+        yield from (spelled(_masked(record)) for record in shared.everything(tx))
         yield spelled(_LAST)
 
 
@@ -78,6 +81,22 @@ def trimmed(raw: bytes) -> bytes:
 
 def bad_line(shown: str, number: int, problem: str, hint: str = _AGAIN) -> NMemoryError:
     return NMemoryError("invalid_dump", f"{shown}, line {number}: {problem}.", hint)
+
+
+def _masked(record: Record) -> Record:
+    """Conversion from Rust keeps secrets, which must not reach a repository or a synced folder."""
+    if isinstance(record, SharedCapsule) and not record.tombstone:
+        may_be_converted = any(each.by == rust_records.CLIENT for each in record.attestations)
+    else:
+        # Rust had no turns, and an edge holds no text. The others do not say where they began.
+        may_be_converted = record.type not in ("turn", "edge")
+    if may_be_converted:
+        fields = Fields()
+        # One that is refused is written as it is, for its reader to skip and name.
+        with suppress(NMemoryError, ValueError):
+            admitted = admit(parsed(spelled(record)), fields)
+            return admitted if fields.masked else record
+    return record
 
 
 def _check_first(line: bytes, shown: str, number: int) -> None:

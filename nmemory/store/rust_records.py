@@ -29,7 +29,7 @@ from nmemory.store.transaction import Transaction, text_hash
 from nmemory.text.secrets import mask
 from nmemory.text.words import fold
 
-_CLIENT = "rust-nmemory"
+CLIENT = "rust-nmemory"
 _SERIES: tuple[Series, ...] = ("cap", "out", "pref", "sess")
 _LABEL_TABLES: dict[str, tuple[LabelName, ...]] = {
     "classifications": ("kind", "scope"),
@@ -114,7 +114,7 @@ class RustRecords:
             fingerprint,
             *window,
             "handoff" if is_handoff else origin,
-            _CLIENT,
+            CLIENT,
             stub.created_at,
             self._stamp(stub.created_at, source, anchor, *window),
         )
@@ -165,7 +165,7 @@ class RustRecords:
             last = _number("cap", end)
             ends = [capsules.key_of(self._new, node) for node in (first, last) if node > 0]
             stamp = self._stamp(at, kind, *ends)
-            edges.put(self._new, Edge(kind, first, last, True, origin, _CLIENT, at, stamp))
+            edges.put(self._new, Edge(kind, first, last, True, origin, CLIENT, at, stamp))
 
     def _recall_aids(self) -> None:
         for term, alias, at in self._old.stream("SELECT term, alias, at FROM synonyms"):
@@ -197,7 +197,7 @@ class RustRecords:
             row = orjson.dumps(dict(zip(names, fields, strict=True)))
             if broken is None and sha256(previous.encode() + row).hexdigest() != chained:
                 broken = seq
-                journal.append(self._new, at, _CLIENT, "audit_chain_broken", f"audit-{seq}")
+                journal.append(self._new, at, CLIENT, "audit_chain_broken", f"audit-{seq}")
             previous = chained
             is_id = any(parse_id(series, subject) for series in _SERIES)
             subject = subject if is_id else content_hash(subject)[:16]
@@ -207,7 +207,7 @@ class RustRecords:
             at, digest = self._new.row(
                 "SELECT created_at, source_hash FROM capsules WHERE id = ?", (number,)
             )
-            journal.append(self._new, at, _CLIENT, "memory_merge", capsule_id(number), digest)
+            journal.append(self._new, at, CLIENT, "memory_merge", capsule_id(number), digest)
         return broken
 
     def _digest(self, subject: str) -> str | None:

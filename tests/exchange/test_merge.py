@@ -11,7 +11,7 @@ from nmemory.gate.writer import writing
 from nmemory.model.errors import NMemoryError
 from nmemory.model.times import DAY
 from tests.exchange.stores import dump_of, merge, texts, with_every_record
-from tests.rust_store import RustStore
+from tests.rust_store import AT, RustStore
 from tests.support import InProcess
 
 PASSWORD = "made-up" + "-pw"
@@ -116,6 +116,20 @@ def test_a_secret_is_masked_once_and_the_capsule_keeps_its_identity(memory, othe
     with closing(InProcess(old.path)) as converted:
         assert merge(converted, memory)["records_changed"] == 0
         assert merge(converted, other)["tombstones_applied"] == 1
+
+
+def test_the_dump_of_a_converted_store_holds_no_secret(memory, other, tmp_path):
+    url = f"postgres://app:{PASSWORD}@db.invalid/x"
+    old = RustStore(other.db)
+    old.add(f"Connect to {url}", source=url)
+    old.put("sessions", "sess-1", AT, AT, url)
+    old.put("outcomes", 1, "out-1", url, "ci", None, None, AT)
+    old.close()
+    (tmp_path / "dump").write_bytes(dumped := dump_of(other))
+    assert (PASSWORD.encode() in dumped, dumped.count(b"db.invalid")) == (False, 4)
+    assert merge(memory, tmp_path / "dump")["capsules_added"] == 1
+    assert dump_of(memory) == dumped
+    assert merge(other, tmp_path / "dump")["records_changed"] == 0
 
 
 def test_incoming_text_is_scanned(memory, other):
