@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import orjson
 
@@ -49,7 +50,8 @@ def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]
         asked = f"project {quoted(project)}" if project and not tags else "that selection"
         raise invalid(f"The source has no shared capsule of {asked}.", "Check the spelling.")
     carried -= outdated.keys()
-    return Source(lambda: _offers(source, carried, outdated, cited), len(chosen))
+    offers = partial(_offers, source, carried, outdated, cited)
+    return Source(offers, len(chosen), repeated=source.repeated)
 
 
 def _offers(

@@ -1,6 +1,7 @@
 """What a merge reads from: a store, a Rust store or a dump, each as a stream of records."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager
 from hashlib import blake2b
@@ -10,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 from nmemory.exchange import dump
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import node_id
-from nmemory.model.shared import TYPES, Record, SharedCapsule, identity
+from nmemory.model.shared import TYPES, Identity, Record, SharedCapsule, identity
 from nmemory.store import other, rust, shared
 from nmemory.store.faults import translated
 from nmemory.store.file import Store
@@ -29,6 +30,8 @@ class Source(NamedTuple):
     offers: Callable[[], Iterator[Offer]]
     live_capsules: int
     local_only: int = 0
+    # Records that are offered more than once, as after git has joined two dumps.
+    repeated: Container[Identity] = ()
 
 
 @contextmanager
@@ -70,6 +73,7 @@ def from_dump(
 ) -> Source:
     """Checks the whole file first. `known` has the `line_digest` of lines that are no news."""
     waiting, live = [], 0
+    times: Counter[Identity] = Counter()
     with ExitStack() as stack:
         tx = stack.enter_context(ours.read()) if ours else None
         for number, offset, line in dump.record_lines(file, shown):
@@ -81,6 +85,7 @@ def from_dump(
             live += isinstance(record, SharedCapsule) and record.tombstone is None
             if tx is None or shared.held(tx, identity(record)) != record:
                 waiting.append((TYPES.index(record.type), _age(record), number, offset))
+                times[identity(record)] += 1
     # A dump is in the order of keys; ids are given out in the order of capture.
     waiting.sort()
 
@@ -91,7 +96,7 @@ def from_dump(
                 line = dump.trimmed(file.readline())
             yield Offer(f"line {number}", _parsed(line, shown, number))
 
-    return Source(offers, live)
+    return Source(offers, live, repeated={name for name, count in times.items() if count > 1})
 
 
 def line_digest(line: bytes) -> bytes:

@@ -58,6 +58,20 @@ def test_a_dry_run_changes_nothing(memory, other):
     assert texts(memory) == ["The zanzibar host is retired"]
 
 
+@pytest.mark.parametrize("part", [{}, {"project_id": "default"}])
+def test_a_dry_run_counts_as_the_merge_does_when_records_repeat(memory, other, tmp_path, part):
+    doomed, kept = other.add("The quillon note"), other.add("Use uv")
+    earlier = dump_of(other).splitlines(keepends=True)
+    other.forget(doomed)
+    other.call("classify", id=kept, kind="fact")
+    path = tmp_path / "union"
+    path.write_bytes(b"".join(earlier[:-1] + dump_of(other).splitlines(keepends=True)[1:]))
+    planned, merged = merge(memory, path, dry_run=True, **part), merge(memory, path, **part)
+    assert planned == merged | {"outcome": "planned", "dry_run": True}
+    assert dump_of(memory) == dump_of(other)
+    assert b"quillon" not in store_bytes(memory.db)
+
+
 @pytest.mark.parametrize("sort", ["ours", "rust"])
 def test_the_source_and_its_folder_stay_as_they_were(memory, other, sort):
     if sort == "rust":
