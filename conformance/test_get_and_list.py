@@ -46,6 +46,8 @@ def test_a_mistyped_project_is_named(server):
     server.add("a", project_id="acme")
     assert "No such project" in server.call("list", project_id="acne")["warning"]
     assert "No such project" in server.call("digest", project_prefix="acne")["warning"]
+    both = server.call("list", project_id="acme", project_prefix="other")
+    assert "exists under 'other': 'acme'" in both["warning"]
     assert "warning" not in server.call("list", project_id="acme", kind="task")
 
 

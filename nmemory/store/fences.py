@@ -42,4 +42,5 @@ def unknown_project(tx: Transaction, fence: Fence) -> str | None:
     where, params = inside(fence)
     if tx.row(f"SELECT 1 FROM counts s WHERE {where} LIMIT 1", params):
         return None
-    return f"No such project exists: {name[:80]!r}. memory_digest lists the projects."
+    under = f" under {fence.prefix[:80]!r}" if fence.project and fence.prefix else ""
+    return f"No such project exists{under}: {name[:80]!r}. memory_digest lists the projects."
