@@ -9,6 +9,7 @@ from nmemory.model.shared import (
     SharedCapsule,
     SharedOutcome,
     SharedPreference,
+    SharedSession,
     SharedTurn,
 )
 from nmemory.model.times import instant
@@ -25,6 +26,9 @@ def joined(held: Any, offered: Record) -> Record:
             return _capsule(held, offered)
         case SharedTurn():
             return SharedTurn(offered.session, *joined_turn(held.turn, offered.turn))
+        case SharedSession() if (held.summary is None) != (offered.summary is None):
+            # Two machines can each finish one session. Saying nothing does not erase a summary.
+            return offered if held.summary is None else kept
         case SharedOutcome() | SharedPreference():
             return kept
     return offered if offered.stamp > held.stamp else kept

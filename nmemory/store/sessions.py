@@ -18,12 +18,12 @@ def by_uid(tx: Transaction, uid: str) -> int | None:
 
 
 def put(tx: Transaction, session: Session, number: int | None = None) -> int:
-    """Adds a session, or updates it if this record has the higher stamp. Returns its number."""
+    """Adds or updates a session, and returns its number. A summary wins, then the higher stamp."""
     tx.run(
         """INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (uid) DO UPDATE
         SET started_at = excluded.started_at, finished_at = excluded.finished_at,
             summary = excluded.summary, stamp = excluded.stamp
-        WHERE excluded.stamp > stamp""",
+        WHERE (excluded.summary NOTNULL, excluded.stamp) > (summary NOTNULL, stamp)""",
         (number, *session),
     )
     return by_uid(tx, session.uid) or 0

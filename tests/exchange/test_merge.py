@@ -317,6 +317,18 @@ def test_a_skipped_correction_does_not_revive_what_it_outdated(memory, other):
     assert memory.call("check")["damage"] == []
 
 
+def test_finishing_a_session_twice_keeps_the_only_summary(memory, other):
+    memory.call("session_start")
+    merge(other, memory)
+    memory.call("session_finish", summary="Moved the queue")
+    other.now = memory.now + DAY
+    other.call("session_finish", session_id="sess-1")
+    assert merge(memory, other)["records_changed"] == 0
+    assert merge(other, memory)["records_changed"] == 1
+    assert dump_of(memory) == dump_of(other)
+    assert "Moved the queue" in str(dump_of(other))
+
+
 def test_each_change_to_a_known_record_travels_by_itself(memory, other):
     with_every_record(other).call("session_start")
     merge(memory, other)

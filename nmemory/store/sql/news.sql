@@ -3,7 +3,7 @@
 
 -- session
 SELECT t.id FROM main.sessions t LEFT JOIN ours.sessions o USING (uid)
-WHERE o.id IS NULL OR t.stamp > o.stamp;
+WHERE o.id IS NULL OR (t.summary NOTNULL, t.stamp) > (o.summary NOTNULL, o.stamp);
 
 -- turn
 SELECT t.id FROM main.turns t JOIN main.sessions ts ON ts.id = t.session
