@@ -48,7 +48,7 @@ class QuestionLane:
         self._read = {n: self._judged[n].score for n in found.shortlist if n in strong}
 
     def order(self) -> Iterator[int]:
-        yield from self._best_first(self._read)
+        yield from self._best_first(self._still_eligible())
         unread = self.matches.eligible.difference(self._read)
         yield from self._best_first({number: self._found.score[number] for number in unread})
 
@@ -59,7 +59,7 @@ class QuestionLane:
         terms = [(label, term) for term in self._terms if (label := term.label(number))]
         labels = [self._label(number, place) for place in bits(judged.covered)]
         sought = {form for place in bits(judged.covered) for form in words[place].forms}
-        best = max(self._read.values(), default=0.0)
+        best = max(self._still_eligible().values(), default=0.0)
         return Hit(
             list(dict.fromkeys(labels + [label for label, _ in terms])),
             sought.union(*(term.words for _, term in terms)),
@@ -109,6 +109,10 @@ class QuestionLane:
         if reading.held >> place & 1:
             return f"form:{word}"
         return f"alias:{word}" if self._found.held[number] >> place & 1 else f"date:{word}"
+
+    def _still_eligible(self) -> dict[int, float]:
+        """The scores of the shortlisted capsules that nothing has excluded since."""
+        return {n: score for n, score in self._read.items() if n in self.matches.eligible}
 
     def _best_first(self, scores: dict[int, float]) -> Iterator[int]:
         ranked = sorted(scores.items(), key=lambda pair: -pair[1])

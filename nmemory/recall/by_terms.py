@@ -22,14 +22,15 @@ class TermsLane:
     def order(self) -> Iterator[int]:
         for tier in self._tiers():
             for number, bm25 in ties_settled(self._tx, search.by_bm25(self._tx, self._words, tier)):
-                self._bm25[number] = bm25
-                yield number
+                if number in self.matches.eligible:
+                    self._bm25[number] = bm25
+                    yield number
 
     def hit(self, number: int) -> Hit:
         labelled = [(label, term) for term in self._terms if (label := term.label(number))]
         words = {word for _, term in labelled for word in term.words}
         bm25 = self._bm25[number]
-        first = next(iter(self._bm25.values()))
+        first = next((own for n, own in self._bm25.items() if n in self.matches.eligible), bm25)
         relevance = min(1.0, bm25 / first) if first else 1.0
         return Hit([label for label, _ in labelled], words, relevance=relevance, bm25=bm25)
 

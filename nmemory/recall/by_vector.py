@@ -1,9 +1,9 @@
 """Recall by `query_embedding`, fused by rank with recall by words."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 
 from nmemory.model.errors import invalid
-from nmemory.recall.lanes import Hit, Lane
+from nmemory.recall.lanes import UNVERIFIED, Hit, Lane
 from nmemory.recall.matrix import matrix_of
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.vector import packed
@@ -14,6 +14,9 @@ from nmemory.store.transaction import Transaction
 # The usual constant of reciprocal rank fusion: it keeps a first place from outweighing the rest.
 _DAMPING = 60
 
+# Gives those of some capsules that `verified_only` rules out.
+Unverified = Callable[[Set[int]], Set[int]]
+
 
 class FusedLane:
     """The `vector_k` nearest eligible capsules join those that matched by words.
@@ -21,13 +24,20 @@ class FusedLane:
     Any cosine above 0 raises a match by words; only `min_similarity` makes a match by itself.
     """
 
-    def __init__(self, tx: Transaction, view: View, request: RetrieveRequest, words: Lane) -> None:
+    def __init__(
+        self,
+        tx: Transaction,
+        view: View,
+        request: RetrieveRequest,
+        words: Lane,
+        unverified: Unverified | None,
+    ) -> None:
         self._words = words
         self._by_words = frozenset(words.matches.eligible)
         self.matches = Matches(set(self._by_words), dict(words.matches.excluded))
         self._cosines: dict[int, float] = {}
         passed_over = 0
-        for number, cosine, reason in _nearest(tx, view, request):
+        for number, cosine, reason in _nearest(tx, view, request, unverified):
             is_similar = cosine >= request.min_similarity
             if len(self._cosines) + passed_over == request.vector_k:
                 break
@@ -67,7 +77,7 @@ class FusedLane:
 
 
 def _nearest(
-    tx: Transaction, view: View, request: RetrieveRequest
+    tx: Transaction, view: View, request: RetrieveRequest, unverified: Unverified | None
 ) -> Iterator[tuple[int, float, str | None]]:
     """Each capsule in view, nearest first, with its cosine and why it is excluded, if it is."""
     embedding = request.query_embedding or []
@@ -83,6 +93,9 @@ def _nearest(
         )
     for batch in matrix_of(tx, model.dimension).nearest(tx, query):
         eligible, excluded = search.among(tx, view, [number for number, _ in batch])
+        if unverified:
+            similar = {number for number, cosine in batch if cosine >= request.min_similarity}
+            excluded.update(dict.fromkeys(unverified(similar & eligible), UNVERIFIED))
         for number, cosine in batch:
             if number in eligible or number in excluded:
                 yield number, cosine, excluded.get(number)

@@ -11,6 +11,7 @@ from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold, query_words
 
 WEAK = "weak_support"
+UNVERIFIED = "unverified_source"
 _OPERATORS = ("AND", "OR")
 
 
@@ -30,6 +31,7 @@ class Hit(NamedTuple):
 
 
 class Lane(Protocol):
+    # A capsule that is taken out of `eligible` has no rank, and is no other's reference.
     matches: Matches
 
     def order(self) -> Iterator[int]:

@@ -1,14 +1,15 @@
 """One recall in one store: what matches, what is excluded and why, and the rest in order."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from functools import partial
 from itertools import islice
 
 from nmemory.gate.anchors import Checkout
 from nmemory.model.ids import parse_id
 from nmemory.model.records import Capsule
 from nmemory.recall.by_terms import TermsLane
-from nmemory.recall.lanes import WEAK, Hit, Lane
+from nmemory.recall.lanes import UNVERIFIED, WEAK, Hit, Lane
 from nmemory.recall.request import RetrieveRequest
 from nmemory.store import capsules, listing, search
 from nmemory.store.search import View
@@ -25,7 +26,7 @@ REASONS = (
     "superseded",
     "expired",
     "not_yet_valid",
-    "unverified_source",
+    UNVERIFIED,
     "tombstoned",
 )
 _NEAR_MISSES = 3
@@ -43,13 +44,11 @@ class Search:
         self.tx = tx
         self.view = view
         self._request = request
-        self._lane = _lane(tx, view, request)
+        self._lane = _lane(tx, view, request, checkout)
         self.eligible, self._excluded = self._lane.matches
         if not self.eligible and not self._excluded:
             asked = " ".join([request.question or "", *request.searchable_terms()])
             search.confirm_absence(tx, query_words(asked))
-        if request.verified_only:
-            self._keep_verified(checkout)
 
     def results(self) -> Iterator[tuple[Capsule, Hit]]:
         """The evidence, best first, each capsule checked against its hash."""
@@ -99,14 +98,8 @@ class Search:
         is_short = hit.support is not None and hit.support < self._request.min_support
         return is_short and not is_similar
 
-    def _keep_verified(self, checkout: Checkout) -> None:
-        checkable = listing.loaded(self.tx, search.fingerprinted(self.tx, self.eligible))
-        verified = {each.id for each in checkable if checkout.check(each).drift == "unchanged"}
-        for number in self.eligible - verified:
-            self.exclude(number, "unverified_source")
 
-
-def _lane(tx: Transaction, view: View, request: RetrieveRequest) -> Lane:
+def _lane(tx: Transaction, view: View, request: RetrieveRequest, checkout: Checkout) -> Lane:
     """Each lane is imported when it is used: a short command pays for every module it loads."""
     lane: Lane
     if question := request.searchable_question():
@@ -115,8 +108,18 @@ def _lane(tx: Transaction, view: View, request: RetrieveRequest) -> Lane:
         lane = QuestionLane(tx, view, question, request.searchable_terms(), request.min_support)
     else:
         lane = TermsLane(tx, view, request.searchable_terms())
+    unverified = partial(_unverified, tx, checkout) if request.verified_only else None
+    if unverified:
+        for number in unverified(lane.matches.eligible):
+            lane.matches.eligible.remove(number)
+            lane.matches.excluded[number] = UNVERIFIED
     if request.query_embedding is not None:
         from nmemory.recall.by_vector import FusedLane
 
-        lane = FusedLane(tx, view, request, lane)
+        lane = FusedLane(tx, view, request, lane, unverified)
     return lane
+
+
+def _unverified(tx: Transaction, checkout: Checkout, numbers: Set[int]) -> Set[int]:
+    checkable = listing.loaded(tx, search.fingerprinted(tx, numbers))
+    return numbers - {each.id for each in checkable if checkout.check(each).drift == "unchanged"}

@@ -117,3 +117,24 @@ def test_a_useless_embedding_is_refused(memory, embedding):
 def test_arguments_that_do_not_go_together(memory, arguments):
     stored(memory, "note", [1, 0])
     assert memory.error("vector", **arguments)["code"] == "invalid_value"
+
+
+def test_unverified_capsules_take_no_place_among_the_nearest(memory, tmp_path):
+    (tmp_path / "a.py").write_text("one\n")
+    stored(memory, "hearsay", [1, 0])
+    cited = stored(memory, "cited", [1, 0.5], anchor="a.py:1")
+    reply = memory.call(
+        "retrieve", terms=["absent"], query_embedding=[1, 0], vector_k=1, verified_only=True
+    )
+    assert [result["id"] for result in reply["results"]] == [cited]
+    assert reply["excluded"] == {"unverified_source": 1}
+
+
+@pytest.mark.parametrize("asked", [{"terms": ["redis"]}, {"question": "redis"}])
+@pytest.mark.parametrize("vector", [None, [1, 0]])
+def test_relevance_is_measured_against_evidence_only(memory, tmp_path, asked, vector):
+    (tmp_path / "a.py").write_text("one\n")
+    stored(memory, "redis redis", [1, 0])
+    cited = memory.add("The cache that the workers share is redis", anchor="a.py:1")
+    reply = memory.call("retrieve", **asked, query_embedding=vector, verified_only=True)
+    assert [(result["id"], result["relevance"]) for result in reply["results"]] == [(cited, 1.0)]
