@@ -1,6 +1,7 @@
 """Finds the passage of a text that holds the words that matched."""
 
 import re
+from collections import Counter
 from collections.abc import Set
 
 from nmemory.text.words import fold, index_words
@@ -8,8 +9,8 @@ from nmemory.text.words import fold, index_words
 _LONGEST = 280
 # A sentence or a line; or, of a longer one, as much as ends before a space.
 _PIECE = r"\S[^\n]{0,138}?(?:[.!?](?=\s)|[。！？]|(?=\r?\n)|\Z)|\S[^\n]{0,139}(?=\s)|\S{1,140}"
-# Passages are compared by the distinct words they hold, so later repeats rarely add anything.
-_MOST_PIECES = 2_000
+# Passages are compared by the distinct words they hold, so a word is sought only this often.
+_MOST_REPEATS = 1_000
 
 
 def excerpt(content: str, words: Set[str], shown: str) -> str | None:
@@ -34,11 +35,15 @@ def excerpt(content: str, words: Set[str], shown: str) -> str | None:
 
 def _pieces_holding(content: str, words: Set[str]) -> list[tuple[int, int, Set[str]]]:
     pieces: list[tuple[int, int, Set[str]]] = []
+    repeats: Counter[str] = Counter()
+    sought = set(words)
     for piece in re.finditer(_PIECE, content):
         # Looking for a substring is far quicker than splitting, and rules out most pieces.
         folded = fold(piece[0]).replace("_", "")
-        if any(word in folded for word in words) and (held := words & set(index_words(piece[0]))):
+        if any(word in folded for word in sought) and (held := words & set(index_words(piece[0]))):
             pieces.append((piece.start(), piece.end(), held))
-            if len(pieces) == _MOST_PIECES:
+            repeats.update(held)
+            sought -= {word for word in held if repeats[word] >= _MOST_REPEATS}
+            if not sought:
                 break
     return pieces

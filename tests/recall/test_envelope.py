@@ -88,6 +88,13 @@ def test_an_excerpt_of_one_endless_line_is_short_and_verbatim(memory, filler):
         assert "zebracrossing" in excerpt and excerpt in content and len(excerpt) <= 280
 
 
+def test_a_word_on_every_line_does_not_hide_the_passage_with_the_rare_one(memory):
+    steps = "".join(f"step {n}: compile ok\n" for n in range(3_000))
+    capsule = memory.add(f"Build log\n{steps}compile failed in libzebra\n")
+    excerpt = results(memory, "compile", "libzebra")[capsule]["excerpt"]
+    assert excerpt == "compile failed in libzebra"
+
+
 def anchor_of(memory, capsule):
     result = results(memory, "note")[capsule]
     return result["anchor_live"], result["anchor_drift"], result.get("anchor_now")
