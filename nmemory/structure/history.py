@@ -12,19 +12,22 @@ from nmemory.store.transaction import Transaction
 
 def history(tx: Transaction, number: int, now: int) -> list[Reply]:
     """Oldest first. Empty for one version attested once, which the capsule itself shows."""
-    earlier = _reached(number, partial(edges.targets, tx, "supersedes"))
-    later = _reached(number, partial(edges.sources, tx, "supersedes"))
-    versions = [_version(tx, each, now) for each in dict.fromkeys([*reversed(earlier), *later])]
+    earlier = _farthest_first(number, partial(edges.targets, tx, "supersedes"))
+    later = _farthest_first(number, partial(edges.sources, tx, "supersedes"))
+    versions = [_version(tx, each, now) for each in dict.fromkeys([*earlier, *reversed(later)])]
     return versions if versions[1:] or versions[0]["attestations"][1:] else []
 
 
-def _reached(start: int, step: Callable[[int], list[int]]) -> list[int]:
-    """The start and all that steps lead to, nearest first."""
-    order, seen = [start], {start}
-    for number in order:
-        fresh = [other for other in step(number) if other not in seen]
-        seen.update(fresh)
-        order += fresh
+def _farthest_first(start: int, step: Callable[[int], list[int]]) -> list[int]:
+    """The start and all that steps lead to, each after everything that it leads to itself."""
+    order, seen, path = [], {start}, [(start, step(start))]
+    while path:
+        waiting = path[-1][1]
+        if not waiting:
+            order.append(path.pop()[0])
+        elif (other := waiting.pop()) not in seen:
+            seen.add(other)
+            path.append((other, step(other)))
     return order
 
 
