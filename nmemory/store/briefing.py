@@ -11,7 +11,7 @@ from nmemory.model.fences import EVERYTHING, Fence
 from nmemory.model.records import Kind
 from nmemory.store import index, work
 from nmemory.store.fences import eligible, inside
-from nmemory.store.transaction import Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, listed
 
 _CURRENT_OF_KIND = f"s.kind = :kind AND {eligible()}"
 
@@ -33,6 +33,7 @@ class Briefing:
         self._tx = tx
         self._fence = fence
         self._now = now
+        self._kinds = kinds
         self._inside, params = inside(fence)
         self._params = {**params, "now": now}
         at_home = inside(fence._replace(with_global=False))[0]
@@ -60,15 +61,12 @@ class Briefing:
         """Capsules of a kind by decayed weight, then oldest first."""
         return self._first(_CURRENT_OF_KIND, _HEAVIEST, most, kind=kind)
 
-    def holding(self, words: Iterable[str], newest: int) -> list[tuple[float, int, Kind]]:
-        """Of the newest with all these words, the eligible: negated weight, number and kind."""
+    def holding(self, words: Iterable[str]) -> list[tuple[float, int, Kind]]:
+        """The capsules of the kinds that have all these words: negated weight, number and kind."""
         return self._tx.rows(
-            f"""SELECT -weight, id, kind FROM (
-                SELECT rowid AS hit FROM search WHERE search MATCH :words
-                ORDER BY rowid DESC LIMIT :newest
-            ) CROSS JOIN state s ON id = hit
-            WHERE kind IS NOT NULL AND {eligible()} AND {self._inside}""",
-            {**self._params, "words": index.all_of(words), "newest": newest},
+            f"""SELECT -weight, id, kind FROM search CROSS JOIN state s ON id = search.rowid
+            WHERE search MATCH :words AND kind IN {IDS} AND {eligible()} AND {self._inside}""",
+            {**self._params, **listed(self._kinds), "words": index.all_of(words)},
         )
 
     def ready(self, most: int) -> tuple[list[int], int]:

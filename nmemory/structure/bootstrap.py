@@ -1,5 +1,6 @@
 """memory_bootstrap: what an agent needs at the start of a session, and only what is current."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import islice, takewhile
 from typing import Annotated, NamedTuple
@@ -10,7 +11,7 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Kind
 from nmemory.model.replies import FRAMED, Reply, optional, row, to_text, tokens
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
-from nmemory.store import capsules, fences, index, work
+from nmemory.store import capsules, fences, work
 from nmemory.store.briefing import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
@@ -18,10 +19,6 @@ from nmemory.text.words import query_words
 _SHOWN = 10
 # Candidates beyond those shown, in case some fail their hash.
 _SPARE = 5
-# Terms are looked for in a kind's heaviest capsules, and in each term's newest matches. The
-# bounds keep the cost apart from the store's size.
-_HEAVIEST = 40
-_NEWEST_MATCHES = 250
 
 _KINDS: tuple[Kind, ...] = ("constraint", "decision", "failure_pattern")
 
@@ -133,28 +130,17 @@ def bootstrap(context: Context, request: BootstrapRequest) -> Reply:
 def _by_kind(tx: Transaction, briefing: Briefing, terms: Iterable[str]) -> list[Section]:
     """Each kind's capsules: those that match the most terms first, then the heaviest."""
     sought = [words for words in dict.fromkeys(map(frozenset, map(query_words, terms))) if words]
-    matches = [hit for words in sought for hit in briefing.holding(words, _NEWEST_MATCHES)]
+    matches = Counter(hit for words in sought for hit in briefing.holding(words))
+    ranked = sorted(matches, key=lambda hit: (-matches[hit], hit))
     sections = []
     for kind in _KINDS:
-        is_capped = kind != "constraint"
-        pool = _HEAVIEST if sought else _SHOWN + _SPARE
-        numbers = briefing.heaviest(kind, pool if is_capped else None)
-        total = briefing.total(kind) if is_capped and len(numbers) == pool else len(numbers)
-        if sought:
-            lighter = [number for _, number, found in sorted(matches) if found == kind]
-            numbers = _most_matching(tx, list(dict.fromkeys(numbers + lighter)), sought)
-        sections.append(_section(tx, numbers, total, _SHOWN if is_capped else total))
+        pool = None if kind == "constraint" else _SHOWN + _SPARE
+        heaviest = briefing.heaviest(kind, pool)
+        total = briefing.total(kind) if len(heaviest) == pool else len(heaviest)
+        matching = [number for _, number, found in ranked if found == kind]
+        numbers = dict.fromkeys(matching + heaviest)
+        sections.append(_section(tx, numbers, total, _SHOWN if pool else total))
     return sections
-
-
-def _most_matching(tx: Transaction, numbers: list[int], terms: list[frozenset[str]]) -> list[int]:
-    held = index.words_of(tx, numbers)
-
-    def unmatched(number: int) -> int:
-        words = set(held.get(number, ()))
-        return sum(not term <= words for term in terms)
-
-    return sorted(numbers, key=unmatched)
 
 
 def _section(tx: Transaction, numbers: Iterable[int], total: int, most: int) -> Section:

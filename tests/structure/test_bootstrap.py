@@ -6,9 +6,9 @@ from nmemory.gate.writer import writing
 from nmemory.model.fences import Fence
 from nmemory.model.times import DAY, timestamp
 from nmemory.store import capsules, work
+from tests.support import notes
 
 PROJECTS = ("acme", "acme/api", "acme/web", "acme-old", "other")
-# Ranking by terms is exact while each matches no more than 250 capsules.
 COLOURS = ("red", "green", "red green", "", "", "", "", "")
 SECTIONS = {"constraints": "constraint", "decisions": "decision", "traps": "failure_pattern"}
 
@@ -85,6 +85,7 @@ def test_a_term_finds_an_old_decision_under_hundreds_of_newer_ones(memory):
     memory.now += DAY
     item = {"source": "user", "anchor": "here", "kind": "decision"}
     memory.call("ingest", items=[{**item, "content": f"Choice {n}"} for n in range(400)])
+    memory.call("ingest", items=notes(300, "alembic"))
     assert memory.call("bootstrap", terms=["alembic"])["decisions"][0]["id"] == old
 
 
