@@ -74,10 +74,15 @@ def _remote_name(url: str, top: str) -> str:
     if scheme == "file" or not (has_scheme or ":" in url.partition("/")[0]):
         return _local_name(os.path.realpath(os.path.join(top, rest or url)))
     # A password may hold any character, so all that comes before the last @ goes.
-    address = (rest or url).rpartition("@")[2].partition("?")[0]
+    address = (rest or url).rpartition("@")[2].partition("?")[0].lower()
     host, _, path = address.partition("/" if has_scheme else ":")
-    path = path.strip("/").removesuffix(".git")
-    return _plain(f"{host.partition(':')[0]}/{path}".lower())
+    host, path = host.partition(":")[0], path.strip("/").removesuffix(".git")
+    # Forges serve the same repository under these names too, mostly for SSH on port 443.
+    if host.startswith(("www.", "ssh.", "altssh.")) and host.count(".") > 1:
+        host = host.partition(".")[2]
+    if host == "dev.azure.com":
+        path = path.removeprefix("v3/").replace("/_git/", "/")
+    return _plain(f"{host}/{path}")
 
 
 def _local_name(path: str) -> str:

@@ -17,10 +17,21 @@ from nmemory.gate.repositories import find
         "ssh://git@git.example:2222/acme/api.git",
         "git@git.example:acme/api.git",
         "git.example:/acme/api",
+        "ssh://git@ssh.git.example:443/acme/api.git",
+        "ssh://git@altssh.git.example:443/acme/api.git",
+        "https://www.git.example/acme/api.GIT",
     ],
 )
 def test_every_spelling_of_a_remote_gives_one_name(sandbox, url):
     assert find(str(repository(sandbox, "x", url))).name == "git.example/acme/api"
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["git@ssh.dev.azure.com:v3/acme/shop/api", "https://acme@dev.azure.com/acme/shop/_git/api"],
+)
+def test_azure_gives_one_name_though_its_two_paths_differ(sandbox, url):
+    assert find(str(repository(sandbox, "x", url))).name == "dev.azure.com/acme/shop/api"
 
 
 def test_origin_wins_in_a_config_as_an_editor_saves_it(sandbox):
