@@ -142,6 +142,11 @@ def test_a_tangled_graph_has_no_node_on_another_and_says_what_it_left_out(server
         assert abs(a["x"] - b["x"]) >= a["width"] or abs(a["y"] - b["y"]) >= a["height"]
 
 
+def test_a_graph_without_edges_counts_only_its_nodes(server, hosted):
+    server.call("ingest", items=[{**ITEM, "content": f"Note {n}"} for n in range(201)])
+    expect(hosted("visual", view="tiers").locator("#status")).to_contain_text("200 nodes are drawn")
+
+
 def test_a_view_follows_the_hosts_theme_and_shows_an_error(hosted, page):
     view = hosted("visual", "dark", view="dag", project_prefix="acme")
     expect(view.locator("#status")).to_contain_text("takes no project_prefix")

@@ -119,7 +119,7 @@ function draw() {
   main.replaceChildren(nodes.length
     ? drawing(nodes, edges, matching)
     : element("p", { className: "empty" }, graph.nodes.length ? "No match" : "Nothing to show"));
-  const drawn = `${counted(nodes.length, "node")} and ${counted(edges.length, "edge")}`;
+  const drawn = counted(nodes.length, "node") + (edges.length ? ` and ${counted(edges.length, "edge")}` : "");
   say(graph.warning ?? [
     (search.value.trim() ? `${matching.size} of ` : "") + counted(graph.nodes.length, "node"),
     graph.edges.length && counted(graph.edges.length, "edge"),
