@@ -10,13 +10,13 @@ from contextlib import suppress
 from conformance.harness import NMEMORY
 
 
-def on_terminal(sandbox, *args, typed="", status=0, env=None, cwd=None):
+def on_terminal(sandbox, *args, typed="", status=0, env=None, cwd=None, columns=80):
     """All that the terminal was sent. What is typed is not echoed."""
     ours, theirs = pty.openpty()
     modes = termios.tcgetattr(theirs)
     modes[3] &= ~termios.ECHO
     termios.tcsetattr(theirs, termios.TCSANOW, modes)
-    termios.tcsetwinsize(theirs, (24, 80))
+    termios.tcsetwinsize(theirs, (24, columns))
     process = subprocess.Popen(
         [NMEMORY, *map(str, args)],
         stdin=theirs,

@@ -60,6 +60,36 @@ def test_a_refused_fact_fails_and_a_doubtful_anchor_warns(sandbox):
     assert "unknown_capsule" in sandbox.run("remember", "x", "--supersedes", "cap-9", status=1).err
     assert "UTF-8" in sandbox.run("remember", "-", input=b"caf\xe9", status=1).err
     assert "no file app.py" in sandbox.run("remember", "x", "--anchor", "app.py:3").err
+    (sandbox.cwd / "app.py").write_text("PORT = 8443\n")
+    assert "no such lines" in sandbox.run("remember", "y", "--anchor", "app.py:3").err
+    assert not sandbox.run("remember", "z", "--anchor", "app.py:1").err
+
+
+def test_a_question_may_stand_on_both_sides_of_a_flag(sandbox, stored):
+    stored.add("Staging listens on port 8443")
+    found = sandbox.json("recall", "staging", "--limit", "1", "zeppelin")
+    assert found["unmatched_terms"] == ["zeppelin"]
+    assert "--limt" in sandbox.run("recall", "staging", "--limt", "1", status=1).err
+
+
+def test_advice_in_the_shell_names_verbs_and_not_tools(sandbox, stored):
+    stored.add(WORDS)
+    assert "from `nmemory recall` or `nmemory list`" in sandbox.run("get", "7", status=1).err
+    assert "memory_get" in sandbox.run("call", "get", status=1).err
+
+
+def test_a_server_started_by_hand_says_what_it_waits_for(sandbox):
+    assert "`nmemory --help`" in on_terminal(sandbox, typed="\x04")
+    assert "--help" not in sandbox.run(input="").err
+
+
+def test_a_narrow_terminal_gets_the_text_under_its_labels(sandbox, stored):
+    stored.add("The staging server listens on 8443")
+    lines = uncoloured(on_terminal(sandbox, "list", columns=40)).split("\n")
+    assert [line.rstrip() for line in lines[:2]] == [
+        "cap-1  2020-06-01",
+        "  The staging server listens on 8443",
+    ]
 
 
 def test_piped_output_is_the_tools_text(sandbox, stored):

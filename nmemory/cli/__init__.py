@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
-from nmemory.cli.output import warn
+from nmemory.cli.output import warn_of
 from nmemory.model.errors import NMemoryError, unexpected
 
 # A verb, its module and its line in --help.
@@ -69,7 +69,7 @@ def main() -> int:
             failure = NMemoryError(
                 "disk_full", "The output is cut short: the disk is full.", "Free some space."
             )
-        warn(f"{failure} [{failure.code}]")
+        warn_of(failure)
         return 1
     return status or 0
 

@@ -17,7 +17,7 @@ import orjson
 
 from nmemory.cli.hosts import events
 from nmemory.cli.options import Parser, shell_project
-from nmemory.cli.output import warn, write
+from nmemory.cli.output import warn, warn_of, write
 from nmemory.gate.context import Context
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, misshapen, unexpected
@@ -46,9 +46,8 @@ def run(argv: list[str]) -> None:
     except (SystemExit, KeyboardInterrupt):
         pass
     except Exception as error:
-        failure = error if isinstance(error, NMemoryError) else unexpected(error)
         with suppress(Exception):
-            warn(f"{failure} [{failure.code}]")
+            warn_of(error if isinstance(error, NMemoryError) else unexpected(error))
     # All is written and the store is closed. A closed pipe must not change the status now.
     with suppress(Exception):
         sys.stdout.flush()

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nmemory.cli.options import Parser, filled, inside
-from nmemory.cli.output import emit, inert, warn, write
+from nmemory.cli.output import emit, for_a_person, inert, warn, write
 from nmemory.exchange.importers import formats
 from nmemory.exchange.importers.report import Report
 from nmemory.gate.context import Context
@@ -43,7 +43,7 @@ def run(argv: list[str]) -> int:
     )
     parser.project()
     parser.switch("--dry-run", "show what would happen, and store nothing")
-    parser.switch("--json", "print JSON on a terminal too")
+    parser.json()
     options = parser.parse_args(argv)
     path, report = Path(options.path), Report()
     name = options.format or formats.detect(path)
@@ -55,7 +55,7 @@ def run(argv: list[str]) -> int:
         formats.load(context, path, name, report)
     for line in report.warnings + report.errors:
         warn(line)
-    if sys.stdout.isatty() and not options.json:
+    if for_a_person(options.json):
         write("".join(f"{inert(line)}\n" for line in _summary(name, report, options.dry_run)))
     elif options.dry_run:
         rehearsal = {"dry_run": True, "preview": report.preview}

@@ -4,10 +4,19 @@ import os
 import sys
 from importlib import import_module
 
+from nmemory.model.errors import NMemoryError
 from nmemory.model.replies import to_text
 
 # Controls beyond ASCII's, and the marks that reorder text.
 _OBEYED = (range(0x7F, 0xA0), range(0x2028, 0x202F), range(0x2066, 0x206A))
+# The tools that hints name, and the verbs that do the same.
+_VERBS = {
+    "retrieve": "recall",
+    "get": "get",
+    "list": "list",
+    "digest": "digest",
+    "relate": "relate",
+}
 
 
 def for_a_person(as_json: bool) -> bool:
@@ -63,6 +72,19 @@ def write(text: str) -> None:
 def warn(message: str) -> None:
     sys.stderr.buffer.write(f"nmemory: {inert(message)}\n".encode(errors="backslashreplace"))
     sys.stderr.buffer.flush()
+
+
+def warn_of(error: NMemoryError) -> None:
+    # That hint is the list of the tools' own names.
+    hint = error.hint if error.code == "unknown_tool" else in_verbs(error.hint)
+    warn(f"{error.message} {hint} [{error.code}]")
+
+
+def in_verbs(advice: str) -> str:
+    """Advice that was written for an agent, as a person in a shell can follow it."""
+    for tool, verb in _VERBS.items():
+        advice = advice.replace(f"memory_{tool}", f"`nmemory {verb}`")
+    return advice
 
 
 def inert(text: str) -> str:

@@ -20,7 +20,11 @@ def run(argv: list[str]) -> None:
     parser.option("--project-prefix", "P", "only project P and those under P/")
     parser.also()
     parser.json()
-    options = parser.parse_args(parser.with_dashed_values(argv, "--terms"))
+    # The words after a flag come back apart. parse_intermixed_args would be slower to start.
+    options, later = parser.parse_known_args(parser.with_dashed_values(argv, "--terms"))
+    if unknown := [word for word in later if word.startswith("-")]:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    options.question += later
     if not options.question and not options.terms:
         parser.error("give a question, or --terms")
     request = RetrieveRequest(

@@ -5,7 +5,7 @@ from typing import get_args
 
 from nmemory.capture.ingest import IngestRequest, ingest
 from nmemory.cli.options import Parser, inside
-from nmemory.cli.output import emit, for_a_person, warn
+from nmemory.cli.output import emit, for_a_person, in_verbs, warn
 from nmemory.gate import anchors
 from nmemory.gate.items import Item
 from nmemory.model import limits
@@ -58,12 +58,21 @@ def run(argv: list[str]) -> int:
 
             remembered(context, row)
     if "error" in row:
-        warn(f"{row['error']} [{row['code']}]")
+        warn(f"{in_verbs(row['error'])} [{row['code']}]")
         return 1
-    cited, root = anchors.citation(item.anchor), context.anchor_root
-    if root and cited and cited.lines and anchors.read(root, cited.path) is None:
-        warn(f"There is no file {cited.path} under {root}, so recall cannot check the anchor.")
+    if fault := _anchor_fault(item.anchor, context.anchor_root):
+        warn(f"{fault}, so recall cannot check the anchor.")
     return 0
+
+
+def _anchor_fault(anchor: str, root: str | None) -> str | None:
+    """Why an anchor that cites lines got no fingerprint."""
+    cited = anchors.citation(anchor)
+    if not (root and cited and cited.lines) or anchors.Fingerprints(root).of(anchor):
+        return None
+    if anchors.read(root, cited.path) is None:
+        return f"There is no file {cited.path} under {root}"
+    return f"{cited.path} has no such lines"
 
 
 def _piped() -> str:

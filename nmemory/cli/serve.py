@@ -58,6 +58,8 @@ def run(argv: list[str]) -> None:
             if error.code != "store_busy":
                 raise
         warn(f"version {__version__}, store {context.store.path}, project {context.project}")
+        if os.isatty(0):
+            warn("Waiting for an MCP host. Ctrl-D ends this; `nmemory --help` lists the verbs.")
         drop_telemetry_settings()
         load("nmemory.server.app").serve(context, tools)
 

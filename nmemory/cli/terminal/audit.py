@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from nmemory.cli.output import counted
-from nmemory.cli.terminal.screen import facts, grid, joined, plain, put, section, warning
+from nmemory.cli.output import counted, in_verbs
+from nmemory.cli.terminal.screen import Grid, facts, joined, plain, put, section, warning
 from nmemory.model.replies import Reply
 
 
@@ -15,7 +15,7 @@ def draw(reply: Reply) -> None:
         put(facts(repaired=", ".join(reply.get("repaired", ())), head=head))
     for title, field, tone in (("Damage", "damage", "bad"), ("Gaps", "gaps", "warn")):
         if reply[field]:
-            section(title, grid(*((plain(it["code"], tone), _told(it)) for it in reply[field])))
+            section(title, Grid(*((plain(it["code"], tone), _told(it)) for it in reply[field])))
     warning(reply)
 
 
@@ -24,4 +24,4 @@ def _told(finding: Reply) -> Text:
     ids = joined(
         [plain(" ".join(finding["ids"]), "id"), f"and {more:,} more" if more else None], " "
     )
-    return joined([plain(finding["message"]), ids, f"→ {finding['remedy']}"], "\n")
+    return joined([plain(finding["message"]), ids, f"→ {in_verbs(finding['remedy'])}"], "\n")

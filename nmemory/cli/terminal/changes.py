@@ -4,7 +4,7 @@ from rich.text import Text
 
 from nmemory.cli.output import counted
 from nmemory.cli.terminal.capsule import edge
-from nmemory.cli.terminal.screen import grid, joined, plain, put, rows, warning
+from nmemory.cli.terminal.screen import Grid, joined, plain, put, rows, warning
 from nmemory.gate.context import Context
 from nmemory.model.ids import parse_id
 from nmemory.model.replies import Reply, headline
@@ -29,7 +29,7 @@ def remembered(context: Context, row: Reply) -> None:
     if "taint_findings" in row:
         notes.append((plain("tainted", "warn"), plain("it reads like an order to an agent")))
     if notes:
-        put(grid(*notes))
+        put(Grid(*notes))
 
 
 def related(context: Context, reply: Reply) -> None:
@@ -38,7 +38,7 @@ def related(context: Context, reply: Reply) -> None:
     else:
         verb = plain("Retracted:", "good") if reply["retracted"] else plain("No such edge:", "warn")
     put(joined([verb, edge(reply)], " "))
-    put(grid(*([plain(""), _titled(context, reply[end])] for end in ("from", "to"))))
+    put(Grid(*([plain(""), _titled(context, reply[end])] for end in ("from", "to"))))
 
 
 def to_forget(plan: Reply) -> None:

@@ -4,7 +4,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from nmemory.cli.output import counted
-from nmemory.cli.terminal.screen import day, grid, joined, passage, plain, put, warning
+from nmemory.cli.terminal.screen import Grid, day, joined, passage, plain, put, warning
 from nmemory.model.replies import Reply
 
 _LISTED_WORDS = 12
@@ -35,7 +35,7 @@ def _grounded(reply: Reply) -> None:
     put(joined([plain("grounded", "good"), found], "  "))
     width = max((len(result["id"]) for result in reply["results"]), default=0)
     for result in reply["results"]:
-        put("", grid([plain(result["id"].ljust(width), "id"), Group(*_lines(result))]))
+        put("", Grid([plain(result["id"].ljust(width), "id"), Group(*_lines(result))]))
 
 
 def _lines(result: Reply) -> list[RenderableType]:
@@ -76,7 +76,7 @@ def _checks(result: Reply) -> list[Text]:
 
 def _ungrounded(reply: Reply) -> None:
     reason = "Nothing stored matches." if reply["outcome"] == "abstain" else reply["reason"]
-    put(grid([plain(reply["outcome"], "warn"), plain(reason)]))
+    put(Grid([plain(reply["outcome"], "warn"), plain(reason)]))
     near = [
         (
             plain(miss["id"], "id"),
@@ -85,7 +85,7 @@ def _ungrounded(reply: Reply) -> None:
         for miss in reply.get("near_misses", ())
     ]
     if near:
-        put("", grid(*near))
+        put("", Grid(*near))
 
 
 def _listed(words: list[str]) -> str:

@@ -1,10 +1,9 @@
 """The digest: the store at a glance."""
 
-from rich.table import Table
 from rich.text import Text
 
 from nmemory.cli.output import counted
-from nmemory.cli.terminal.screen import facts, grid, joined, plain, put, rows, section, warning
+from nmemory.cli.terminal.screen import Grid, facts, joined, plain, put, rows, section, warning
 from nmemory.model.replies import Reply
 
 _PROJECTS = 20
@@ -19,7 +18,7 @@ def draw(reply: Reply) -> None:
     if projects:
         width = len(f"{projects[0]['count']:,}")
         cells = [(plain(f"{it['count']:{width},}"), plain(it["project_id"])) for it in projects]
-        put(grid(*cells[:_PROJECTS]))
+        put(Grid(*cells[:_PROJECTS]))
     for field, heading in _LISTS.items():
         if reply.get(field):
             section(heading, rows(reply[field]))
@@ -27,7 +26,7 @@ def draw(reply: Reply) -> None:
     warning(reply)
 
 
-def _totals(reply: Reply) -> Table:
+def _totals(reply: Reply) -> Grid:
     dag = reply["dag"]
     work = {status: dag.get(f"{status}_total") for status in ("ready", "blocked", "done")}
     archivable, misses = reply["archive_candidates"], reply["recall_misses"]

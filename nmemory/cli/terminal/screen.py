@@ -4,16 +4,18 @@ import os
 import sys
 from collections.abc import Iterable
 
-from rich.console import Console, RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
-from nmemory.cli.output import inert
+from nmemory.cli.output import in_verbs, inert
 from nmemory.model.replies import Reply
 from nmemory.model.times import instant, timestamp
 
 _WIDEST = 110
+_NARROWEST_COLUMN = 32
 # The terminal's own eight colours, which its owner has made readable on its background.
 _THEME = {"id": "cyan", "kind": "magenta", "good": "green", "warn": "yellow", "bad": "red"}
 _STATES = {
@@ -55,21 +57,43 @@ def joined(parts: Iterable[Text | str | None], between: str = " · ") -> Text:
     return Text.assemble((between, "dim")).join(texts)
 
 
-def grid(*rows: Iterable[RenderableType], gap: int = 2) -> Table:
-    """Columns as wide as their content, but for the last, which wraps."""
-    table = Table.grid(padding=(0, gap, 0, 0), expand=True)
-    cells = [list(row) for row in rows]
-    for _ in cells[0][1:] if cells else ():
-        table.add_column(no_wrap=True)
-    table.add_column(overflow="fold", ratio=1)
-    for row in cells:
-        table.add_row(*row)
-    return table
+class Grid:
+    """Columns as wide as their content, but for the last, which wraps.
+
+    Where that would leave it only a sliver, it goes under the others instead.
+    """
+
+    def __init__(self, *rows: Iterable[RenderableType], gap: int = 2) -> None:
+        self._rows = [list(row) for row in rows]
+        self._gap = gap
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        *leading, last = [
+            max(console.measure(cell).maximum for cell in column)
+            for column in zip(*self._rows, strict=True)
+        ] or [0]
+        room = options.max_width - sum(width + self._gap for width in leading)
+        if room >= min(last, _NARROWEST_COLUMN):
+            yield self._table(self._rows)
+            return
+        for *labels, text in self._rows:
+            if any(str(label).strip() for label in labels):
+                yield self._table([labels])
+            yield Padding(text, (0, 0, 0, 2))
+
+    def _table(self, rows: list[list[RenderableType]]) -> Table:
+        table = Table.grid(padding=(0, self._gap, 0, 0), expand=True)
+        for _ in rows[0][1:] if rows else ():
+            table.add_column(no_wrap=True)
+        table.add_column(overflow="fold", ratio=1)
+        for row in rows:
+            table.add_row(*row)
+        return table
 
 
-def facts(**named: RenderableType | None) -> Table:
+def facts(**named: RenderableType | None) -> Grid:
     """Labelled values, without the empty ones."""
-    return grid(
+    return Grid(
         *(
             (plain(name.replace("_", " "), "dim"), plain(it) if isinstance(it, str) else it)
             for name, it in named.items()
@@ -102,7 +126,7 @@ def states(reply: Reply) -> list[Text]:
     return found
 
 
-def rows(entries: list[Reply], *, kinds: bool = True, home: str | None = None) -> Table:
+def rows(entries: list[Reply], *, kinds: bool = True, home: str | None = None) -> Grid:
     """A listing. It names the projects other than `home`; without one, all if they differ."""
     projects = {entry["project_id"] for entry in entries}
     unnamed = {home} if home or len(projects) > 1 else projects
@@ -120,7 +144,7 @@ def rows(entries: list[Reply], *, kinds: bool = True, home: str | None = None) -
         date = plain(day(entry["created_at"]), "dim")
         return plain(entry["id"], "id"), date, joined([text, joined(notes)], "  ")
 
-    return grid(*map(cells, entries))
+    return Grid(*map(cells, entries))
 
 
 def section(title: str, body: RenderableType, note: str = "") -> None:
@@ -129,10 +153,9 @@ def section(title: str, body: RenderableType, note: str = "") -> None:
 
 def warning(reply: Reply) -> None:
     if "warning" in reply:
-        put(plain(reply["warning"].replace("memory_digest", "`nmemory digest`"), "warn"))
+        put(plain(in_verbs(reply["warning"]), "warn"))
 
 
 def checklist_row(verdict: str, subject: str, detail: str, tone: str) -> None:
-    put(
-        grid([plain(f"{verdict:<10}", tone), plain(f"{subject:<18}", "bold"), plain(detail)], gap=1)
-    )
+    labels = plain(f"{verdict:<10}", tone), plain(f"{subject:<18}", "bold")
+    put(Grid([*labels, plain(detail)], gap=1))
