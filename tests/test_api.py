@@ -57,3 +57,21 @@ def test_the_example_in_the_manual_runs(tmp_path, monkeypatch):
     page = (Path(__file__).parents[1] / "docs/python.md").read_text()
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"(?s)```python\n(.*?)```", page)[1], {})
+
+
+@pytest.mark.parametrize(
+    ("tool", "argument", "most"),
+    [
+        ("retrieve", "terms", "256"),
+        ("retrieve", "query_embedding", "8,192"),
+        ("list", "tags", "256"),
+        ("ingest", "items", "10,000"),
+        ("transcript", "turns", "10,000"),
+    ],
+)
+def test_a_list_far_past_its_limit_is_refused_before_its_members_are_read(
+    opened, tool, argument, most
+):
+    with pytest.raises(NMemoryError, match=f"has 50,000 .* the limit is {most}") as caught:
+        opened.call(tool, **{argument: [object()] * 50_000})
+    assert caught.value.code == "limit_exceeded"

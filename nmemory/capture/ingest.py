@@ -8,7 +8,6 @@ from nmemory.gate.capture import capture, outcome_row, rejected_row, tally
 from nmemory.gate.context import Context
 from nmemory.gate.items import Admitted, Item, admit
 from nmemory.gate.writer import Writer, writing
-from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, misshapen
 from nmemory.model.replies import Reply
 from nmemory.store import capsules, derived
@@ -44,13 +43,12 @@ class IngestRequest(NamedTuple):
         given = others.pop("items", None)
         if given in (None, ""):
             return cls([parse(Item, others)])
-        batch = as_declared(given, {"type": "array", "items": {}})
+        batch = as_declared(given, {"type": "array", "items": {}}, "The batch")
         if not isinstance(batch, list) or any(value not in (None, "") for value in others.values()):
             raise misshapen(
                 "items must be a list, and the only argument.",
                 "Send one item's arguments, or items alone with each item's arguments inside.",
             )
-        limits.BATCH.check("The batch", len(batch))
         items: list[Item | NMemoryError] = []
         for place, raw in enumerate(batch):
             try:

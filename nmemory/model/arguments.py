@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
+from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, misshapen, quoted
 from nmemory.model.requests import wire_name
 
@@ -18,6 +19,14 @@ Schema = dict[str, Any]
 # Larger counts mean "all", and would not fit an SQLite integer.
 _LARGEST_COUNT = 1 << 62
 _DECIMAL = r"[+-]?(?:[0-9]{1,15}\.?|[0-9]{0,15}\.[0-9]+)"
+# The lists whose limit is below a batch's.
+_LISTS = {
+    "terms": limits.TERMS,
+    "require": limits.TERMS,
+    "tags": limits.TAGS,
+    "embedding": limits.VECTOR,
+    "query_embedding": limits.VECTOR,
+}
 
 
 def parse(kind: type[T], arguments: object, where: str = "") -> T:
@@ -47,7 +56,7 @@ def schema(kind: type) -> Schema:
     return flat
 
 
-def as_declared(value: Any, shape: Schema) -> Any:
+def as_declared(value: Any, shape: Schema, argument: str = "") -> Any:
     """Undoes what hosts do to arguments: values sent as strings, and "" for an unset option."""
     declared = shape.get("type")
     if isinstance(value, str) and declared not in ("string", None):
@@ -55,11 +64,14 @@ def as_declared(value: Any, shape: Schema) -> Any:
     if declared == "object" and isinstance(value, dict) and "properties" in shape:
         known, required = shape["properties"], shape.get("required", ())
         return {
-            name: as_declared(given, known.get(name, {}))
+            name: as_declared(given, known.get(name, {}), name)
             for name, given in value.items()
             if name not in known or name in required or given not in (None, "")
         }
     if declared == "array" and isinstance(value, list | tuple):
+        # No list may be longer than a batch, and converting millions of members takes seconds.
+        if len(value) > limits.BATCH.most:
+            _LISTS.get(argument, limits.BATCH).check(argument, len(value))
         return [as_declared(item, shape["items"]) for item in value]
     if declared == "integer" and type(value) in (int, float) and value % 1 == 0:
         # A negative count is passed on as text, so that it is refused with the other misfits.
