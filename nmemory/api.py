@@ -24,7 +24,7 @@ class Memory:
     def __init__(
         self, db: str | os.PathLike[str] | None = None, *, project: str | None = None
     ) -> None:
-        path = None if db is None else os.fspath(db)
+        path = None if db is None else os.path.expanduser(db)
         self._context = Context(path, project, client="nmemory-python")
         self._turn = threading.Lock()
 
@@ -42,7 +42,7 @@ class Memory:
     def call(self, tool: str, /, **arguments: Any) -> Reply:
         """Any tool, with or without its `memory_` prefix. Write `from_` for `from`."""
         found = TOOLS.get(f"memory_{tool}") or find(tool)
-        request = found.parse({name.removesuffix("_"): v for name, v in arguments.items()})
+        request = found.parse({name.removesuffix("_"): _plain(v) for name, v in arguments.items()})
         with self._turn:
             reply: Reply = orjson.loads(to_text(found.run(self._context, request)))
         return reply
@@ -88,3 +88,8 @@ class Memory:
     def forget(self, id: str, *, reason: str, mode: ForgetMode = "purged") -> Reply:
         """Erases a capsule's text for good, and returns its marker."""
         return self.call("forget", id=id, mode=mode, reason=reason)
+
+
+def _plain(value: Any) -> Any:
+    """Embedding libraries return arrays, which JSON does not know."""
+    return value.tolist() if hasattr(value, "tolist") else value

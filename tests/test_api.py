@@ -4,6 +4,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from nmemory import Memory, NMemoryError
@@ -75,3 +76,17 @@ def test_a_list_far_past_its_limit_is_refused_before_its_members_are_read(
     with pytest.raises(NMemoryError, match=f"has 50,000 .* the limit is {most}") as caught:
         opened.call(tool, **{argument: [object()] * 50_000})
     assert caught.value.code == "limit_exceeded"
+
+
+def test_an_embedding_may_be_an_array(opened):
+    fact, embedding = opened.remember("Staging is up", **SAID), np.ones(3, dtype=np.float32)
+    assert opened.call("vector", id=fact, embedding=embedding, model_tag="m")["dimension"] == 3
+    assert opened.recall(terms=["zeppelin"], query_embedding=embedding)["results"][0]["id"] == fact
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    with Memory("~/memory.sqlite3") as memory:
+        memory.remember("Staging is up", **SAID)
+    assert (tmp_path / "home/memory.sqlite3").exists()
