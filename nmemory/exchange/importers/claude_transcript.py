@@ -21,6 +21,8 @@ from nmemory.model.ids import session_id
 
 # Lines that have a speaker's role, but that the host or a subagent wrote.
 _NOT_SPOKEN = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+# What a command or a background task printed comes in the user's role, with no such mark.
+_PRINTED = ("<local-command-std", "<bash-std", "<task-notification>")
 
 
 @dataclass
@@ -87,7 +89,7 @@ def _spoken_line(value: object, where: str, document: Document) -> _Line | None:
         document.skipped["host and subagent lines"] += 1
         return None
     line = records.checked(_Line, value, where, document)
-    if line and not line.message.text.strip():
+    if line and (not line.message.text.strip() or line.message.text.startswith(_PRINTED)):
         document.skipped["tool and thinking lines"] += 1
         return None
     return line

@@ -28,6 +28,7 @@ FORMATS = {
     "jsonl": "jsonl",
 }
 
+_RULE_FILES = (".cursorrules", ".windsurfrules", ".clinerules")
 _SQLITE_HEADER = b"SQLite format 3\0"
 # A damaged first line must not hide what the rest of a file is.
 _LINES_LOOKED_AT = 20
@@ -39,6 +40,8 @@ def detect(path: Path) -> str:
         if path.is_dir():
             return "claude-memory" if _has_index(path) else "markdown"
         path.stat()
+        if path.name in _RULE_FILES:
+            return "markdown"
         if path.suffix.lower() in files.MARKDOWN_SUFFIXES:
             folder = path.absolute().parent
             return "claude-memory" if folder.name == "memory" and _has_index(folder) else "markdown"
@@ -52,8 +55,14 @@ def load(context: Context, path: Path, name: str, report: Report) -> None:
     module = import_module(f"{__package__}.{FORMATS[name]}")
     if hasattr(module, "load"):
         module.load(context, path, report)
-        return
-    documents = module.read(path)
+    else:
+        _take_in(context, name, module.read(path), report)
+    if not (report.captured or report.deduped or report.rejected or report.skipped.total()):
+        passed_over = " Hidden folders and symbolic links are not read." if path.is_dir() else ""
+        report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")
+
+
+def _take_in(context: Context, name: str, documents: list[Document], report: Report) -> None:
     intake = Intake(context, name, documents)
     for start in range(0, len(intake.entries), BATCH_ITEMS):
         with writing(context, ACTION) as writer:

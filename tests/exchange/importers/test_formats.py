@@ -232,6 +232,7 @@ def test_a_transcript_becomes_turns_and_only_its_new_ones_are_added(memory, tmp_
     lines = [
         {"type": "summary", "summary": "Ports"},
         line("user", "Caveat from the host", uuid="a", isMeta=True),
+        line("user", "<local-command-stdout>Set model</local-command-stdout>", uuid="g"),
         line("user", "Which port?", uuid="b"),
         line("assistant", [{"type": "tool_use", "name": "Bash", "input": {}}], uuid="c"),
         line("user", [{"type": "tool_result", "content": "8443"}], uuid="d"),
@@ -361,3 +362,16 @@ def test_no_file_makes_a_reader_crash(memory, tmp_path, data):
         with suppress(NMemoryError):
             report = load(memory, path, name)
             assert len(report.get("errors", [])) == min(report["rejected"], 50)
+
+
+def test_a_hosts_rule_file_is_markdown(memory, tmp_path):
+    (tmp_path / ".cursorrules").write_text("- Use uv\n- Never push to main\n")
+    assert load(memory, tmp_path / ".cursorrules")["captured"] == 2
+
+
+def test_a_path_that_gives_nothing_says_so(memory, tmp_path):
+    rules = tmp_path / "repository/.cursor"
+    rules.mkdir(parents=True)
+    (rules / "python.mdc").write_text("Use uv.\n")
+    assert "Hidden folders" in load(memory, rules.parent)["warnings"][0]
+    assert ["warnings" in load(memory, rules) for _ in range(2)] == [False, False]
