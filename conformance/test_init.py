@@ -181,7 +181,8 @@ def test_an_older_entry_keeps_its_choices_and_the_hooks_follow_them(sandbox):
     save(sandbox, ".claude/settings.json", {"hooks": {"SessionStart": [theirs]}})
     save(sandbox, CURSOR, remote)
     assert "/gone/nmemory" in findings(sandbox, status=1)["claude-code", "problem"]["detail"]
-    sandbox.run("init")
+    verdicts = [line.split()[0] for line in sandbox.run("init").out.split("\n")[:2]]
+    assert verdicts == ["edited", "added"]
     assert load(sandbox, ".claude.json") == {"mcpServers": {"memory": older | {"command": NMEMORY}}}
     assert load(sandbox, CURSOR) == remote
     settings = load(sandbox, ".claude/settings.json")
@@ -193,6 +194,15 @@ def test_an_older_entry_keeps_its_choices_and_the_hooks_follow_them(sandbox):
     sandbox.run("init", "--undo", "--host", "claude-code")
     left = load(sandbox, ".claude/settings.json")
     assert left == {"hooks": {"SessionStart": [theirs]}, "later": 1}
+
+
+def test_the_doctor_names_a_folder_that_still_starts_another_program(sandbox):
+    older = {"mcpServers": {"nmemory": {"command": "/old/nmemory"}}}
+    folders = {"/srv/api": older, "/srv/web": {"mcpServers": {"nmemory": ENTRY}}, "/srv/ui": {}}
+    save(sandbox, ".claude.json", {"projects": folders})
+    sandbox.run("init")
+    detail = findings(sandbox)["claude-code", "warning"]["detail"]
+    assert detail == "/srv/api has an entry of its own, which starts /old/nmemory"
 
 
 def test_undo_loses_nothing_that_the_owner_wrote(sandbox):

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from nmemory import Memory, __version__
 from nmemory.cli.hosts import entries, known, places
 from nmemory.cli.hosts.known import Host
-from nmemory.cli.hosts.settings import HandsOff, Settings
+from nmemory.cli.hosts.settings import HandsOff, Settings, Table
 from nmemory.cli.options import Parser, inside
 from nmemory.cli.output import counted, emit, homely, report
 from nmemory.gate.context import Context
@@ -154,7 +154,9 @@ def _hosts(path: str) -> Iterator[Finding]:
         yield Finding("warning", "hosts", "no known host is installed", remedy)
     for host in installed:
         try:
-            yield _server(host, path)
+            data = Settings(host.file).data
+            yield _server(host, data, path)
+            yield from _overrides(host, data)
             if host.hooks:
                 yield _hooks(host, Settings(host.hooks))
         except HandsOff as reason:
@@ -162,8 +164,8 @@ def _hosts(path: str) -> Iterator[Finding]:
             yield Finding("problem", host.name, f"a settings file is unusable: {reason}", remedy)
 
 
-def _server(host: Host, path: str) -> Finding:
-    entry, init = entries.server(host, Settings(host.file).data), _init(host)
+def _server(host: Host, data: Table, path: str) -> Finding:
+    entry, init = entries.server(host, data), _init(host)
     if entry is None:
         return Finding("warning", host.name, f"not registered in {homely(host.file)}", init)
     if not shutil.which(command := str(entry.get("command"))):
@@ -178,6 +180,16 @@ def _server(host: Host, path: str) -> Finding:
                 return Finding("warning", host.name, f"it uses {homely(theirs)}", remedy)
         return Finding("ok", host.name, f"registered, project {project or 'default'}")
     return Finding("ok", host.name, f"registered, through {command}")
+
+
+def _overrides(host: Host, data: Table) -> Iterator[Finding]:
+    """An older installation lives on in such an entry, which `init` does not touch."""
+    usual = entries.server(host, data)
+    for folder, entry in entries.folder_servers(host, data).items():
+        if usual and (command := entry.get("command")) != usual.get("command"):
+            detail = f"{homely(folder)} has an entry of its own, which starts {command}"
+            remedy = "Unless you meant that, take it out there with `claude mcp remove`."
+            yield Finding("warning", host.name, detail, remedy)
 
 
 def _hooks(host: Host, settings: Settings) -> Finding:

@@ -102,7 +102,7 @@ def _register(host: Host, launch: Launch, dry_run: bool) -> list[bool]:
         entries.add_server(host, data, launch)
         entry = entries.server(host, data) or {}
 
-    done = [_add(host.name, host.file, add_server, dry_run)]
+    done = [_add(host.name, host.file, add_server, partial(entries.server, host), dry_run)]
     if not entries.starts_directly(entry):
         aside("Its entry starts nMEMORY through another program, so it was left as it is.")
         return done
@@ -113,13 +113,16 @@ def _register(host: Host, launch: Launch, dry_run: bool) -> list[bool]:
         )
     if host.hooks:
         add_hooks = partial(entries.add_hooks, command=launch.command, entry=entry)
-        done.append(_add(f"{host.name} hooks", host.hooks, add_hooks, dry_run))
+        done.append(_add(f"{host.name} hooks", host.hooks, add_hooks, entries.has_hooks, dry_run))
     return done
 
 
-def _add(subject: str, path: Path, edit: Edit, dry_run: bool) -> bool:
+def _add(
+    subject: str, path: Path, edit: Edit, find: Callable[[Table], object], dry_run: bool
+) -> bool:
     try:
         settings = Settings(path)
+        would, did = ("would edit", "edited") if find(settings.data) else ("would add", "added")
         edit(settings.data)
         if settings.data == Settings(path).data:
             report("in place", subject, homely(path))
@@ -129,7 +132,7 @@ def _add(subject: str, path: Path, edit: Edit, dry_run: bool) -> bool:
         report("by hand", subject, f"{homely(path)} was left alone: {reason}. Add this:", "warn")
         aside(_snippet(path, edit))
         return False
-    report("would add" if dry_run else "added", subject, homely(path))
+    report(would if dry_run else did, subject, homely(path))
     return True
 
 

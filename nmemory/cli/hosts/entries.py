@@ -31,6 +31,13 @@ def server(host: Host, data: Table) -> Table | None:
     return _part(servers, name, dict) if name else None
 
 
+def folder_servers(host: Host, data: Table) -> dict[str, Table]:
+    """Claude Code's entries for single folders. In its folder, one wins over the user's."""
+    folders = _part(data, "projects", dict) if host.name == "claude-code" else {}
+    found = {folder: server(host, it) for folder, it in folders.items() if isinstance(it, dict)}
+    return {folder: entry for folder, entry in found.items() if entry}
+
+
 def starts_directly(entry: Table) -> bool:
     """False where a wrapper such as ssh starts it: then the arguments are the wrapper's."""
     return os.path.basename(str(entry.get("command"))) == "nmemory"
@@ -83,6 +90,10 @@ def remove_server(host: Host, data: Table) -> None:
 def hooks(data: Table, event: str) -> list[Table]:
     groups = _part(_part(data, "hooks", dict), event, list)
     return [hook for group in groups for hook in _hooks_in(group) if hook_words(hook)]
+
+
+def has_hooks(data: Table) -> bool:
+    return any(hooks(data, event) for event in EVENTS)
 
 
 def hook_words(hook: Any) -> list[str] | None:
