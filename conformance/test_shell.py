@@ -2,10 +2,11 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
-from conformance.harness import store_bytes
+from conformance.harness import NMEMORY, store_bytes
 from conformance.repositories import repository
 from conformance.terminal import on_terminal, uncoloured
 from nmemory.model.times import instant
@@ -81,6 +82,13 @@ def test_advice_in_the_shell_names_verbs_and_not_tools(sandbox, stored):
 def test_a_server_started_by_hand_says_what_it_waits_for(sandbox):
     assert "`nmemory --help`" in on_terminal(sandbox, typed="\x04")
     assert "--help" not in sandbox.run(input="").err
+
+
+@pytest.mark.parametrize("closing", ["<&-", ">&-", "2>&-"])
+def test_a_closed_stream_is_an_empty_one(sandbox, stored, closing):
+    command = ["sh", "-c", f'"$0" remember Staging is up --anchor app.py:1 {closing}', NMEMORY]
+    done = subprocess.run(command, env=sandbox.env, cwd=sandbox.cwd, capture_output=True)
+    assert (done.returncode, live(stored)) == (0, ["cap-1"])
 
 
 def test_a_narrow_terminal_gets_the_text_under_its_labels(sandbox, stored):

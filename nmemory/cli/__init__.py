@@ -49,6 +49,7 @@ def main() -> int:
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         # The C locale with UTF-8 mode off, where no argument or path can hold an accent.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    _open_closed_streams()
     # At Python's default, collections take two fifths of a pass over a large store.
     gc.set_threshold(50_000)
     argv = sys.argv[1:]
@@ -72,6 +73,14 @@ def main() -> int:
         warn_of(failure)
         return 1
     return status or 0
+
+
+def _open_closed_streams() -> None:
+    """Python has None for a stream that it was started without, as by `2>&-`."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            # Each takes the lowest free descriptor, which is its own.
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
 
 
 def _drop_output() -> None:

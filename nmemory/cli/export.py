@@ -3,7 +3,7 @@
 import sys
 
 from nmemory.cli.options import Parser, inside, opened
-from nmemory.cli.output import warn, write
+from nmemory.cli.output import in_verbs, warn, write
 from nmemory.views.export import ExportRequest, export
 from nmemory.views.page import page
 
@@ -36,7 +36,7 @@ def run(argv: list[str]) -> None:
     with inside(options.db, options.project, default=False) as context:
         reply = export(context, request)
     if "warning" in reply:
-        warn(reply["warning"])
+        warn(in_verbs(reply["warning"]))
     write(page("document", reply) if options.format == "html" else reply["markdown"])
 
 
