@@ -55,10 +55,11 @@ class QuestionLane:
     def hit(self, number: int) -> Hit:
         if number not in self._judged:
             self._judge([number])
-        judged, words = self._judged[number], self._asked.words
+        judged = self._judged[number]
         terms = [(label, term) for term in self._terms if (label := term.label(number))]
-        labels = [self._label(number, place) for place in bits(judged.covered)]
-        sought = {form for place in bits(judged.covered) for form in words[place].forms}
+        held = self._found.held[number]
+        labels = [self._asked.label(place, judged.reading, held) for place in bits(judged.covered)]
+        sought = self._asked.spellings(judged.covered)
         best = max(self._still_eligible().values(), default=0.0)
         return Hit(
             list(dict.fromkeys(labels + [label for label, _ in terms])),
@@ -100,15 +101,6 @@ class QuestionLane:
             support = scale.support(covered, reading, company)
             score *= 1 + RANK_SUPPORT * support
             self._judged[number] = _Judged(support, score, covered, reading)
-
-    def _label(self, number: int, place: int) -> str:
-        """A word of the question, marked if the capsule has it in any way but as it was asked."""
-        word, reading = self._asked.words[place].text, self._judged[number].reading
-        if reading.exact >> place & 1:
-            return word
-        if reading.held >> place & 1:
-            return f"form:{word}"
-        return f"alias:{word}" if self._found.held[number] >> place & 1 else f"date:{word}"
 
     def _still_eligible(self) -> dict[int, float]:
         """The scores of the shortlisted capsules that nothing has excluded since."""

@@ -5,7 +5,6 @@ from functools import cache
 from heapq import nlargest
 from itertools import islice
 
-from nmemory.model.times import DAY
 from nmemory.recall.asked import Asked
 from nmemory.recall.lanes import Term, united
 from nmemory.recall.scoring import RANK_DATE, RANK_TERM, Company
@@ -26,9 +25,6 @@ _ALWAYS = 4
 _BM25 = 0.5
 _NEXT_DOOR = 0.6
 _SAME_SESSION = 0.2
-# What is noted in the days after a date may still be about it.
-_HALF_AS_TIMELY = 5 * DAY
-_AFTERMATH = 21 * DAY
 
 
 class Candidates:
@@ -53,9 +49,7 @@ class Candidates:
         self.shortlist = self._most_promising(self._pool(terms))
 
     def covered(self, number: int) -> int:
-        """The words that a capsule holds, and those of the date if it is of about that date."""
-        held = self.held[number]
-        return held | self._asked.date_words if held and self.timely.get(number, 0) >= 0.5 else held
+        return self._asked.covered(self.held[number], self.timely.get(number, 0))
 
     def supported(self, min_support: float) -> set[int]:
         """Those that hold enough of the question to be evidence, unless reading shows otherwise."""
@@ -88,22 +82,17 @@ class Candidates:
             is_costly = entries + size > budget and any(each.eligible for each in found.values())
             is_needed = len(found) < _ALWAYS and scale.rough_support(waiting) >= min_support
             if word.aliases or is_needed or not is_costly:
-                found[place] = search.matching(self._tx, view, [*zip(word.forms), *word.aliases])
+                found[place] = search.matching(self._tx, view, word.choices())
                 waiting ^= 1 << place
                 entries += size
         return found
 
     def _timeliness(self) -> dict[int, float]:
-        periods = self._asked.time.periods if self._asked.time else []
-        if not periods:
+        time = self._asked.time
+        if not time or not time.periods:
             return {}
-        timely = {}
-        span = periods[0].first, periods[-1].last + _AFTERMATH
-        for number, start in search.starting_within(self._tx, self.held, *span):
-            late = start - max(period.last for period in periods if period.first <= start)
-            if late < _AFTERMATH:
-                timely[number] = 0.5 ** (max(0, late) / _HALF_AS_TIMELY)
-        return timely
+        starts = search.starting_within(self._tx, self.held, *time.reach())
+        return {number: nearness for number, start in starts if (nearness := time.nearness(start))}
 
     def _scores(self, terms: Sequence[Term]) -> dict[int, float]:
         score = dict(zip(self.held, map(self._weigh, self.held.values()), strict=True))

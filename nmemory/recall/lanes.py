@@ -52,8 +52,7 @@ class Term:
 
     def __init__(self, tx: Transaction, view: View, text: str) -> None:
         self.text = text
-        own = _words_of(text)
-        others = aliases_of(tx, text)
+        own, *others = choices_of(tx, text)
         self.words = [*own, *(word for alias in others for word in alias)]
         self.matches = search.matching(tx, view, [own])
         self.direct = self.matches.eligible
@@ -66,15 +65,16 @@ class Term:
         return f"alias:{self.text}" if number in self.matches.eligible else None
 
 
+def choices_of(tx: Transaction, term: str) -> list[Words]:
+    """A term's own words, then those of each of its aliases."""
+    return [_words_of(term), *filter(None, map(query_words, aliases.of(tx, fold(term))))]
+
+
 def _words_of(term: str) -> list[str]:
     """There is no query syntax, but an AND or OR left dangling on a term is no word of it."""
     parts = term.split()
     kept = parts[parts[0] in _OPERATORS : len(parts) - (parts[-1] in _OPERATORS)]
     return query_words(" ".join(kept)) or query_words(term)
-
-
-def aliases_of(tx: Transaction, term: str) -> list[Words]:
-    return [words for alias in aliases.of(tx, fold(term)) if (words := query_words(alias))]
 
 
 def united(parts: Iterable[Matches]) -> Matches:

@@ -37,6 +37,9 @@ _CALENDAR = r"([0-9]{4})-([0-9]{2})(?:-([0-9]{2}))?"
 _DAY = r"([0-9]{1,2})(?:st|nd|rd|th)?"
 # A question without a year is taken to mean any of this many, up to the present.
 _YEARS_BACK = 10
+# What is noted in the days after a date may still be about it.
+_HALF_AS_TIMELY = 5 * DAY
+_AFTERMATH = 21 * DAY
 
 
 class Period(NamedTuple):
@@ -49,6 +52,16 @@ class Period(NamedTuple):
 class NamedTime(NamedTuple):
     words: list[str]
     periods: list[Period]
+
+    def reach(self) -> Period:
+        """Nothing outside it is near."""
+        return Period(self.periods[0].first, self.periods[-1].last + _AFTERMATH)
+
+    def nearness(self, moment: int) -> float:
+        """1 within a period, less in the days after one, and otherwise 0."""
+        begun = (moment - period.last for period in self.periods if period.first <= moment)
+        late = max(0, min(begun, default=_AFTERMATH))
+        return 0.5 ** (late / _HALF_AS_TIMELY) if late < _AFTERMATH else 0.0
 
 
 def bound(name: str, text: str, now: int) -> Period:

@@ -17,6 +17,14 @@ def of(tx: Transaction, term: str) -> list[str]:
     return tx.column("SELECT alias FROM aliases WHERE term = ? AND active ORDER BY alias", (term,))
 
 
+def within(tx: Transaction, text: str) -> list[tuple[str, str]]:
+    """Each term that occurs in a folded text, with an alias. Hyphens and underscores are spaces."""
+    spaced = "replace(replace({}, '-', ' '), '_', ' ')".format
+    sql = f"""SELECT term, alias FROM aliases
+        WHERE active AND instr({spaced("?")}, {spaced("term")}) ORDER BY term, alias"""
+    return tx.rows(sql, (text,))
+
+
 def put(tx: Transaction, alias: Alias) -> bool:
     """Records or retracts an alias, unless the record that stands has a stamp at least as high."""
     return bool(

@@ -97,6 +97,10 @@ def all_of(words: Iterable[str]) -> str:
     return " ".join(f'"{word}"' for word in words)
 
 
+def any_of(choices: Iterable[Iterable[str]]) -> str:
+    return " OR ".join(f"({all_of(words)})" for words in choices)
+
+
 @lru_cache(maxsize=1 << 15)
 def _form(word: str) -> tuple[int, str]:
     """A word without its text: its stem's hash, then letters to drop from the stem and to add."""

@@ -56,7 +56,7 @@ class Place(NamedTuple):
 
 def matching(tx: Transaction, view: View, choices: Choices) -> Matches:
     where, params = _seen(view)
-    query = _any_of(choices)
+    query = index.any_of(choices)
     if view.required:
         query = f"({query}) AND {index.all_of(view.required)}"
     sql = f"""SELECT {_SORTED} FROM search CROSS JOIN state s ON s.id = search.rowid
@@ -77,7 +77,7 @@ def among(tx: Transaction, view: View, numbers: Iterable[int]) -> Matches:
 
 def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[int, float]]:
     """These capsules with their bm25 for any of the words. The lowest, and best, comes first."""
-    params = {"query": _any_of(zip(words))}
+    params = {"query": index.any_of(zip(words))}
     only = ""
     # Handing SQLite the numbers pays only if it spares scoring most of the matches.
     if len(numbers) * 3 < sum(index.frequencies(tx, words).values()):
@@ -160,10 +160,6 @@ def _seen(view: View) -> tuple[str, dict[str, Any]]:
         tests.append("s.kind = :kind")
     params |= {"now": view.now, "since": view.since, "until": view.until, "kind": view.kind}
     return " AND ".join(tests), params
-
-
-def _any_of(choices: Choices) -> str:
-    return " OR ".join(f"({index.all_of(words)})" for words in choices)
 
 
 def _matches(row: tuple[str | None, str]) -> Matches:

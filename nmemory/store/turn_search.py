@@ -8,28 +8,32 @@ from nmemory.store import index, turns
 from nmemory.store.fences import inside
 from nmemory.store.search import Choices, View
 from nmemory.store.transaction import Transaction
+from nmemory.text.stems import stem
 
 # The end of the year 9998. No time that SQLite can compare lies much later.
 _LAST_INSTANT = 253_370_764_799_000_000
-
-
-def query(choices: Choices, beginnings: Iterable[str] = ()) -> str:
-    """Matches all the words of any one choice, or any word with one of these beginnings."""
-    whole = [f"({index.all_of(words)})" for words in choices]
-    return " OR ".join(whole + [f'"{beginning}"*' for beginning in beginnings])
 
 
 def size(tx: Transaction) -> int:
     return tx.value("SELECT max(id) FROM turns") or 0
 
 
-def holders(tx: Transaction, sought: str) -> int:
-    return int(tx.value("SELECT count(*) FROM turn_search WHERE turn_search MATCH ?", (sought,)))
+def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
+    """The indexed words with these stems, and how many turns hold each."""
+    tx.run("CREATE VIRTUAL TABLE IF NOT EXISTS temp.spoken USING fts5vocab(main, turn_search, row)")
+    sql = "SELECT term, doc FROM spoken WHERE term BETWEEN ? AND ?"
+    return {
+        word: holders
+        for wanted in stems
+        for word, holders in tx.rows(sql, _span(wanted))
+        if stem(word) == wanted
+    }
 
 
-def best(tx: Transaction, view: View, sought: str, most: int) -> list[tuple[int, str]]:
+def best(tx: Transaction, view: View, choices: Choices, most: int) -> list[tuple[int, str]]:
     """The session and uid of the turns inside the view that match best by bm25."""
     where, params = inside(view.fence._replace(with_global=False))
+    sought = index.any_of(choices)
     if view.required:
         sought = f"({sought}) AND {index.all_of(view.required)}"
     for name, test, bound in (("since", ">=", view.since), ("until", "<=", view.until)):
@@ -52,3 +56,12 @@ def load(tx: Transaction, names: list[tuple[int, str]]) -> list[Placed]:
         for placed in turns.named(tx, session, [uid for each, uid in names if each == session])
     }
     return [found[name] for name in names]
+
+
+def _span(word_stem: str) -> tuple[str, str]:
+    """The first and last in the index of the words that may have a stem."""
+    if len(word_stem) < 2 or not word_stem.isalpha():
+        return word_stem, word_stem
+    # Its last letter may not be the word's: "copi" is of "copy", and "hope" of "hoping".
+    start = word_stem[:-1] if len(word_stem) > 2 and word_stem[-1] in "eil" else word_stem
+    return start, start + "{"

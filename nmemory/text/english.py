@@ -60,12 +60,11 @@ _EVERYDAY = """
     month morning move multiple name near need new next nice normal number obtain offer old open
     opinion option order part participate past people perform person pick piece place plan point
     prefer present pretty previous problem process proper provide purpose pursue put question quick
-    reach react reaction read ready real reason recall receive recent recommend regard relate
-    remember require result right rule run say see seem select set settle share short show side
-    similar simple single situation small solution solve sort special specific spend start state
-    stay step stop subject suggest support take talk term think time today together tool topic try
-    turn two type understand use useful usual various view visit wait week whole wish work world
-    wrong year
+    reach reaction read ready real reason recall receive recent recommend regard relate remember
+    require result right rule run say see seem select set settle share short show side similar
+    simple single situation small solution solve sort special specific spend start state stay step
+    stop subject suggest support take talk term think time today together tool topic try turn two
+    type understand use useful usual various view visit wait week whole wish work world wrong year
 """
 # Any of these may be the subject, but a rarer word beside it more likely is.
 _FAMILIAR = """
@@ -93,10 +92,10 @@ _FAMILIAR = """
     permanent personal phone photo picture play player popular position positive post potential
     power practice prepare press prevent price primary prior private procedure produce product
     professional program progress project promise protect prove public pull push quality raise range
-    rate realize record red reduce refer reflect regular relationship release relevant remain remove
-    repeat replace report represent request research resource respect respond response rest return
-    review rid rise risk road role room round safe save school screen search second section send
-    sense separate series serious serve service shape sign significant site six size skill slow
+    rate react realize record red reduce refer reflect regular relationship release relevant remain
+    remove repeat replace report represent request research resource respect respond response rest
+    return review rid rise risk road role room round safe save school screen search second section
+    send sense separate series serious serve service shape sign significant site six size skill slow
     social software son soon sound source space speak stand standard status story strange strategy
     street strong structure struggle student study style success suitable summer surprise switch
     system table task teach team technique technology test text third three throw tip top total

@@ -24,11 +24,15 @@ _SENTENCE = r"(?s).{0,240}?(?:[.?!]\s|[。？！\n])|.{1,240}(?:\s|\Z)|.{1,240}"
 _READ_AT_EACH_END = 10_000
 _POINTS_BACK = frozenset(("it", "its", "this", "that", "they", "them", "their", "those", "these"))
 
-# Chinese grammar and question words, longest first, then Japanese and Korean question words.
+# Chinese grammar and question words, longest first; then Korean question words, the endings of a
+# question, and particles. A particle is also a common last syllable, so two must come before it.
 _UNSPACED_GRAMMAR = (
     "什么时候|什麼時候|为什么|為什麼|怎么样|是不是|有没有|告诉我|什么|什麼|怎么|怎麼|怎样|如何|请问|請問"
     "|哪里|哪裡|哪儿|哪个|哪個|哪些|多少|多久|是否|我们|我們|你们|这个|那个|一下|可以|应该|需要|使用"
     "|[的是吗嗎呢吧了在哪谁誰我你和与把被何]|무엇\\w*|어디\\w*|언제\\w*|어떻게|어떤"
+    "|\\b(?:뭐\\w*|무슨|누[구가]\\w*|얼마\\w*|어느|왜|몇)\\b"
+    "|(?:[하되있]?나요|[인한]가요|[할될]?까요|[합입됩습]니까|이?[에예]요)\\b"
+    "|(?<=[가-힣]{2})(?:에서는?|으로|에는|[은는이가을를의에로도])\\b"
 )
 _HIRAGANA = "[\u3041-\u3096]+"
 
@@ -44,10 +48,18 @@ def subject_words(text: str) -> list[str]:
     return [word for word in query_words(text) if word in names or word not in FUNCTION_WORDS]
 
 
-def identifier_parts(text: str) -> dict[str, list[str]]:
-    """The parts of each name written like `parseConfig`, by the whole."""
-    names = (index_words(name) for name in re.findall(r"\b[a-z]++[A-Z][A-Za-z]++", text))
-    return {whole: [p for p in parts if p not in FUNCTION_WORDS] for whole, *parts in names}
+def identifier_parts(text: str, is_known: Callable[[str], bool]) -> dict[str, list[str]]:
+    """The parts of each unknown name written like `parseConfig`, by the whole.
+
+    A name like `GitLab` may be a brand, and is taken apart only if every part is known.
+    """
+    found = {}
+    for name in re.findall(r"\b[A-Z]?[a-z]++[A-Z][A-Za-z]++", text):
+        whole, *parts = index_words(name)
+        parts = [part for part in parts if part not in FUNCTION_WORDS]
+        if not is_known(whole) and (name[0].islower() or all(map(is_known, parts))):
+            found[whole] = parts
+    return found
 
 
 def clauses(text: str) -> tuple[list[list[str]], bool]:

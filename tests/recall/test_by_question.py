@@ -210,3 +210,87 @@ def test_words_that_every_note_holds_still_answer(memory):
     assert memory.call("retrieve", question="which port does staging use?")["outcome"] == "grounded"
     other = memory.call("retrieve", question="which port does the mail relay use?")
     assert other["outcome"] == "missing_evidence"
+
+
+@pytest.mark.parametrize(
+    ("term", "question", "labels"),
+    [
+        ("ci/cd", "what does ci/cd ship?", ["alias:ci", "alias:cd", "form:ship"]),
+        ("build-bot", "what is the build bot?", ["alias:build", "alias:bot"]),
+        ("ci_runner", "what is ci_runner?", ["alias:ci", "alias:runner"]),
+        ("ci job runner", "ci job runner", ["alias:ci", "alias:job", "alias:runner"]),
+        ("pipeline", "where are the pipelines?", ["alias:pipelines"]),
+        ("流水线", "流水线是什么", ["alias:流水", "alias:水线"]),
+        ("ci", "what is circleci?", None),
+    ],
+)
+def test_an_alias_holds_in_a_question_however_its_term_is_written(memory, term, question, labels):
+    memory.add("Jenkins ships every tag")
+    memory.call("alias", term=term, alias="jenkins")
+    found = [result["matched_terms"] for result in ask(memory, question).get("results", [])]
+    assert found == ([labels] if labels else [])
+
+
+def test_the_excerpt_shows_what_an_alias_matched(memory):
+    memory.add("Tooling\nJenkins ships every tag.")
+    memory.call("alias", term="ci", alias="jenkins")
+    assert ask(memory, "what is our ci?")["results"][0]["excerpt"] == "Jenkins ships every tag."
+
+
+@pytest.mark.parametrize(
+    ("note", "question", "is_answered"),
+    [
+        ("loadUserProfile is slow", "what about UserProfile?", True),
+        ("We use git", "what about GitLab?", False),
+        ("Node.js 20 is required", "which node version", True),
+        ("Upgraded react to v19.0.1", "which version of react do we use?", True),
+        ("Redis listens on 6379", "which redis version", False),
+        ("The redis timeout is 1.5 s", "which redis version", False),
+        ("Python 3.12 is required", "which ruby version", False),
+        ("캐시 디렉터리는 매일 밤 비워집니다", "캐시는 언제 비워지나요?", True),
+        ("배포 경로는 /srv/app 입니다", "배포의 경로가 뭐예요?", True),
+        ("스테이징 서버는 8443 포트를 사용합니다", "메일 서버의 비밀번호는 무엇인가요?", False),
+    ],
+)
+def test_names_versions_and_korean_grammar(memory, note, question, is_answered):
+    capsule = memory.add(note)
+    assert evidence(memory, question) == [capsule] * is_answered
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"question": "db port"},
+        {"question": "where do parseConfig errors go"},
+        {"question": "web socket gateway"},
+        {"question": "who was hoping to copy the indices"},
+        {"question": "postgres zebras or a zebra"},
+        {"question": CHATTER[0].format("which port is postgres on")},
+        {"question": "缓存目录什么时候清空"},
+        {"question": "what did we say about the gateway today"},
+        {"question": "what is it"},
+        {"terms": ["postgres OR", "db", "absent"]},
+    ],
+)
+def test_turns_are_judged_as_capsules_are(memory, tmp_path, asked):
+    texts = [
+        "Postgres runs on port 5433",
+        "parse config errors are logged to stderr",
+        "The websocket gateway drops idle clients",
+        "Ana hoped for copies of the index",
+        "缓存目录每晚清空",
+    ]
+
+    def verdict(store):
+        store.call("alias", term="db", alias="postgres")
+        reply = store.call("retrieve", **asked, include_transcripts=True)
+        shown = ("headline", "matched_terms", "support")
+        found = [[result.get(name) for name in shown] for result in reply.get("results", [])]
+        return reply["outcome"], found, reply["unmatched_terms"]
+
+    for text in texts:
+        memory.add(text)
+    with closing(InProcess(tmp_path / "spoken.db")) as spoken:
+        spoken.call("session_start")
+        spoken.call("transcript", turns=[{"role": "user", "text": text} for text in texts])
+        assert verdict(spoken) == verdict(memory)
