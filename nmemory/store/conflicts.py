@@ -1,5 +1,6 @@
 """Finds the current capsules that contradict one, by way of its telling words."""
 
+from collections.abc import Iterable
 from itertools import islice
 
 from nmemory.model.records import Capsule
@@ -38,7 +39,7 @@ def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
 
 def _similar(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     words = index.words_of(tx, [capsule.id]).get(capsule.id, [])
-    query = _probe(tx, words)
+    query = _probe(tx, claims.telling_words(capsule.content, words))
     if not query:
         return []
     params = {"id": capsule.id, "project": capsule.project, "now": now}
@@ -47,12 +48,12 @@ def _similar(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     return [number for number, theirs in rows if claims.could_conflict(own, set(theirs.split()))]
 
 
-def _probe(tx: Transaction, words: list[str]) -> str:
+def _probe(tx: Transaction, telling: Iterable[str]) -> str:
     """An FTS5 query that any conflicting capsule matches; empty if there can be none."""
     size = listing.highest_number(tx)
     families: list[tuple[int, str]] = []
     # Each word costs a look-up and a seek, so more are taken only while chance could match.
-    for word in islice(claims.telling_words(words), _WORDS_COUNTED):
+    for word in islice(telling, _WORDS_COUNTED):
         forms = index.forms(tx, stems_of(word))
         if (holders := sum(forms.values())) <= 1:
             return ""

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from nmemory.text.english import FUNCTION_WORDS, commonness, stems_of
-from nmemory.text.words import fold, is_unspaced, query_words
+from nmemory.text.words import fold, index_words, is_unspaced, query_words
 
 # Longer texts make many claims, and one changed value says little about the whole.
 LONGEST = 1_000
@@ -20,43 +20,51 @@ _NEGATION = (
 )
 _NEGATING_CHARACTERS = "不没未别勿禁止ないません"
 _NUMBER = r"(?<![a-z0-9_])v?([0-9]+(?:[.,:/-][0-9]+)*)"
-# A number after one of these, or a date that opens a note, is a name and not a value.
+# A number after one of these, a line of a file, or what a note opens with, is a name and no value.
 _NUMBERED = (
     r"(?:#|\b(?:bug|case|chapter|day|entry|fact|issue|item|line|note|number|part|phase|pr|row|rule"
-    r"|step|task|ticket)\W{1,2})[0-9]+|\A\W*[0-9]{4}-[0-9T:-]+"
+    r"|step|task|ticket)\W{1,2})[0-9]+|\.(?:[ch]|cpp|cs|go|java|[jt]sx?|md|py|r[bs]):[0-9]+"
+    r"|\A\W*(?:[0-9]{4}-[0-9T:-]+|(?:adr|error|http|migration|rfc|shard|sprint|worker)[ -][0-9]+)"
 )
+# A note that opens with one of these tells what happened, and another such does not contradict it.
+_EVENTS = "added closed deleted fixed merged released removed resolved reverted reviewed shipped"
 _UNITS = """
     b byte bytes d day days gb gib h hour hours hr kb kib m mb mib millisecond milliseconds min mins
     minute minutes month months ms percent s sec second seconds secs tb week weeks year years
 """
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _NAMED_VALUES = """
     true false enabled disabled allowed forbidden required optional hourly daily nightly weekly
     monthly monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays
-    thursdays fridays saturdays sundays two three four five six seven eight nine ten
+    thursdays fridays saturdays sundays
 """
-_VALUE_WORDS = frozenset(f"{_UNITS}{_NAMED_VALUES}".split())
-# What ends "the default branch is main" or "migrations use alembic" is a value too.
-_LAST_WORD = r"(?:\b(is|are|uses?|to|in|on|with)\s|[:=])\s*[`'\"]?([^\W\d][\w+#./-]*?)[`'\".!\s]*\Z"
+_VALUE_WORDS = frozenset((*_UNITS.split(), *_NAMED_VALUES.split(), *_COUNTS))
+_PREPOSITIONS = ("as", "by", "for", "in", "on", "to", "with")
+# What holds in one of these may well hold in another.
+_SETTINGS = "ci dev development linux macos prod production staging windows"
 
 
 class Claim(NamedTuple):
     # The words of the subject, by their stems.
     subject: dict[str, str]
     values: tuple[str, ...]
-    # What the note ends in, where that may be a value in words.
-    last: str | None
     negated: bool
+    # The stems of a value that is given in words, and what is claimed without it.
+    named: tuple[str, ...] = ()
+    frame: "Claim | None" = None
 
 
-def telling_words(words: Sequence[str]) -> Iterator[str]:
-    """Indexed words of a note, longest first, of which any note in conflict with it has a form."""
-    # The last word may be the value.
-    longest_first = sorted(dict.fromkeys(words[:-1] or words), key=len, reverse=True)
+def telling_words(content: str, words: Sequence[str]) -> Iterator[str]:
+    """Those of a note's indexed words, longest first, of which any note in conflict has a form."""
+    value = index_words(_named_value(content)[0])
+    longest_first = sorted(dict.fromkeys(words), key=len, reverse=True)
     spare, any_telling = None, False
     for word in longest_first:
         # Unspaced script goes by character, since a pair may straddle a negation.
         is_pair = is_unspaced(word) and (len(word) > 1 or word in _NEGATING_CHARACTERS)
-        if is_pair or not word.isalpha() or word in FUNCTION_WORDS or word in _VALUE_WORDS:
+        is_value = word in value or word in _VALUE_WORDS
+        if is_pair or is_value or not word.isalpha() or word in FUNCTION_WORDS:
             continue
         if commonness(word) == "everyday":
             spare = spare or word
@@ -74,48 +82,96 @@ def could_conflict(one: Set[str], other: Set[str]) -> bool:
 
 def claim(content: str) -> Claim | None:
     """What a note claims, or None if it is too long or too bare to conflict with another."""
-    if len(content) > LONGEST:
-        return None
-    text = re.sub(_NUMBERED, lambda named: re.sub(r"\W", "", f"n{named[0]}"), fold(content))
+    whole = _parsed(content) if len(content) <= LONGEST else None
+    value, rest = _named_value(content) if whole else ("", "")
+    if not whole or not value:
+        return whole
+    named = tuple(stems_of(word)[0] for word in query_words(value))
+    return whole._replace(named=named, frame=_parsed(rest))
+
+
+def topics(claimed: Claim) -> set[str]:
+    """Claims in conflict share one of these: the names in the subject, with or without a value."""
+    return {
+        " ".join(
+            stem
+            for stem, word in sorted(each.subject.items())
+            if commonness(word) != "everyday" and not is_unspaced(word)
+        )
+        for each in (claimed, claimed.frame or claimed)
+    }
+
+
+def in_conflict(one: Claim, other: Claim) -> bool:
+    if one.frame and other.frame and one.named != other.named:
+        frames = [(each.subject.keys(), set(each.values)) for each in (one.frame, other.frame)]
+        if frames[0] == frames[1]:
+            return not one.negated and not other.negated
+    differing = {**one.subject, **other.subject}
+    for shared in one.subject.keys() & other.subject.keys():
+        del differing[shared]
+    if not _only_wording(differing, min(len(one.subject), len(other.subject))):
+        return False
+    if one.negated != other.negated:
+        return set(one.values) == set(other.values)
+    return not one.negated and _one_value_differs(one.values, other.values)
+
+
+def _parsed(content: str) -> Claim | None:
+    # The A of "service A" is no article, nor is its B a unit.
+    text = fold(re.sub(r"(?<=[a-z] )[A-HJ-Z](?= )", r"name\g<0>", content))
+    text = re.sub(_NUMBERED, lambda named: " n" + re.sub(r"\W", "", named[0]), text)
     text, negations = re.subn(_NEGATION, lambda no: " " * no[0].isascii(), text)
-    values = re.findall(_NUMBER, text)
+    values = [re.sub(r",(?=[0-9]{3}\b)", "", number) for number in re.findall(_NUMBER, text)]
     words = query_words(re.sub(_NUMBER, " ", text))
-    values += [word for word in words if word in _VALUE_WORDS]
-    values += re.findall(r"\b(on|off)\W*\Z", text[-20:])
+    values += [str(_COUNTS.index(w) + 2) if w in _COUNTS else w for w in words if w in _VALUE_WORDS]
+    values += re.findall(r"\b(on|off)(?=\W*\Z| (?:by|for|in)\b)", text)
     subject = {
         stems_of(word)[0]: word
         for word in words
         if word not in FUNCTION_WORDS and word not in _VALUE_WORDS
     }
-    ending = re.search(_LAST_WORD, text[-80:])
-    last = ending[2] if ending and ending[2] in subject.values() and len(subject) > 2 else None
-    if last and ending and ending[1] and len(subject) == 3 and commonness(last) != "rare":
-        last = last if ending[1] in ("is", "are") else None
-    return Claim(subject, tuple(values), last, negations % 2 == 1) if subject else None
+    if words and words[0] in _EVENTS.split():
+        subject, values = subject | {value: value for value in values}, []
+    return Claim(subject, tuple(values), negations % 2 == 1) if subject else None
 
 
-def topics(claimed: Claim) -> set[str]:
-    """Claims in conflict share one of these: the names in the subject, with or without its last."""
-    names = sorted(
-        (stem, word)
-        for stem, word in claimed.subject.items()
-        if commonness(word) != "everyday" and not is_unspaced(word)
-    )
-    return {" ".join(stem for stem, word in names if word != but) for but in (None, claimed.last)}
+def _named_value(content: str) -> tuple[str, str]:
+    """The value that a note gives in words, as in "the region is us-east-1", and the rest of it.
+
+    Every recall comes here, so it compiles no pattern.
+    """
+    tokens = content.replace("=", " = ").replace(": ", " : ").split()
+    bare = [token.strip("`'\"()").rstrip("`'\").,;!") for token in tokens]
+    words = [each.lower() for each in bare]
+    if not words or words[0] in _EVENTS.split():
+        return "", content
+    size = sum(word not in FUNCTION_WORDS and word not in ("=", ":") for word in words)
+    for at, word in enumerate(words[1:], 1):
+        is_word = word.lstrip("./~@")[:1].isalpha() and not any(map(is_unspaced, word))
+        if not is_word or word in FUNCTION_WORDS or word in _VALUE_WORDS:
+            continue
+        link, ends = words[at - 1], at == len(words) - 1 or tokens[at].endswith((".", ";"))
+        stands_alone = ends or words[at + 1] in _PREPOSITIONS
+        is_rare = commonness(word) == "rare"
+        if link in ("is", "are", ":", "="):
+            # In "tests are slow in CI", a plain word only describes.
+            is_value = ends or (stands_alone and not (bare[at].islower() and word.isalpha()))
+        elif link in ("use", "uses"):
+            is_value = stands_alone and (is_rare or size > 3)
+        else:
+            is_value = ends and (is_rare or size > 3) and _leads_to_a_value(words[:at], word)
+        # "Redis is fast" and "Redis is cheap" have too little in common.
+        if is_value and size > (1 if link == "=" else 2):
+            return bare[at], " ".join(tokens[:at] + tokens[at + 1 :])
+    return "", content
 
 
-def in_conflict(one: Claim, other: Claim) -> bool:
-    differing = {**one.subject, **other.subject}
-    for shared in one.subject.keys() & other.subject.keys():
-        del differing[shared]
-    same_values = set(one.values) == set(other.values)
-    if one.last and other.last and set(differing.values()) == {one.last, other.last}:
-        return same_values and not one.negated and not other.negated
-    if not _only_wording(differing, min(len(one.subject), len(other.subject))):
-        return False
-    if one.negated != other.negated:
-        return same_values
-    return not one.negated and _one_value_differs(one.values, other.values)
+def _leads_to_a_value(before: list[str], last: str) -> bool:
+    """It does in "the logs go to /var/log", but not in "the timeout is 30 s in staging"."""
+    has_one = any(word[:1].isdigit() or word in _VALUE_WORDS for word in before)
+    is_one_of_many = last in _SETTINGS.split() or "depends" in before or "depend" in before
+    return before[-1] in ("in", "on", "to", "with") and not has_one and not is_one_of_many
 
 
 def _only_wording(differing: dict[str, str], size: int) -> bool:
@@ -125,13 +181,23 @@ def _only_wording(differing: dict[str, str], size: int) -> bool:
 
 
 def _one_value_differs(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Units are compared only where the numbers agree, since `s` and `seconds` are the same."""
+    """A missing unit is no other unit, and 60 s is the same as 1 minute."""
     units = _UNITS.split()
     mine, theirs = ([value for value in each if value not in units] for each in (one, other))
+    spelled = [{_unit(value) for value in each if value in units} for each in (one, other)]
     if mine == theirs:
-        spelled = [{_unit(value) for value in each if value in units} for each in (one, other)]
         return bool(mine) and all(spelled) and spelled[0] != spelled[1]
-    return len(mine) == len(theirs) and sum(a != b for a, b in zip(mine, theirs, strict=True)) == 1
+    if len(mine) != len(theirs):
+        return False
+    pairs = [pair for pair in zip(mine, theirs, strict=True) if pair[0] != pair[1]]
+    return len(pairs) == 1 and len(set(map(_duration, pairs[0], spelled))) == 2
+
+
+def _duration(value: str, units: set[str]) -> str | float:
+    """The value in seconds, if it is a length of time."""
+    if len(units) == 1 and units <= _SECONDS.keys() and value.replace(".", "", 1).isdigit():
+        return round(float(value) * _SECONDS[min(units)], 6)
+    return value
 
 
 def _unit(word: str) -> str:

@@ -14,7 +14,9 @@ def results(memory, *terms, **more):
 def conflicts(memory, first, second):
     ids = [memory.add(first), memory.add(second)]
     found = results(memory, first, second)
-    return [found[capsule].get("conflicts_with") for capsule in ids]
+    rivals = [found[capsule].get("conflicts_with") for capsule in ids]
+    assert [gap["code"] for gap in memory.call("check")["gaps"]] == ["conflict"] * any(rivals)
+    return rivals
 
 
 @pytest.mark.parametrize(
@@ -31,6 +33,18 @@ def conflicts(memory, first, second):
         ("The default branch is main", "The default branch is master"),
         ("Migrations use alembic", "Migrations use flyway"),
         ("Deploys happen on Tuesday", "Deploys happen on Thursday"),
+        ("Deploy region is us-east-1", "Deploy region is eu-west-1"),
+        ("Use npm for frontend packages", "Use pnpm for frontend packages"),
+        ("The config file lives in /etc/config/app.yaml", "The config file lives in /opt/app.yaml"),
+        ("Log level is DEBUG in staging", "Log level is INFO in staging"),
+        ("The checkout flag is on in production", "The checkout flag is off in production"),
+        ("HOST=alpha.internal", "HOST=beta.internal"),
+        (
+            "Base image is `alpine`.\nSee the Dockerfile.",
+            "Base image is `debian`.\nSee the Dockerfile.",
+        ),
+        ("Cache TTL is 5 minutes", "Cache TTL is 1 hour"),
+        ("Worker 1 has port 81", "Worker 1 has port 82"),
         ("任务超时是30秒", "任务超时是90秒"),
         ("生产环境允许调试", "生产环境不允许调试"),
     ],
@@ -51,11 +65,31 @@ def test_another_value_or_a_negation_is_a_conflict(memory, first, second):
         ("Redis is fast", "Redis is cheap"),
         ("Do not commit to main", "Never commit to main"),
         ("2026-03-01: rotated the staging keys", "2026-04-01: rotated the staging keys"),
+        ("Error 429 means back off", "Error 503 means back off"),
+        ("The flaky test is at test_auth.py:41", "The flaky test is at test_auth.py:88"),
+        ("Released v1.2.3", "Released v1.2.4"),
+        ("Fixed a memory leak in parser", "Fixed a memory leak in scheduler"),
+        ("Job timeout is 60 s", "Job timeout is 1 minute"),
+        ("Upload limit is 1,000 files", "Upload limit is 1000 files"),
+        ("Retry count is three", "Retry count is 3"),
+        ("Service A timeout is 30 s", "Service B timeout is 90 s"),
+        ("Job timeout is 30 s in staging", "Job timeout is 30 s in production"),
+        ("Browser tests are slow in CI", "Browser tests are flaky in CI"),
+        ("The service depends on redis", "The service depends on postgres"),
+        ("Never use npm for installs", "Use pnpm for installs"),
         ("前端端口是3000", "后端端口是8000"),
+        ("deploy notes: 先备份数据库", "deploy notes: 日志保存在磁盘"),
     ],
 )
 def test_another_subject_or_wording_is_none(memory, first, second):
     assert conflicts(memory, first, second) == [None, None]
+
+
+def test_a_short_rule_finds_its_negation_under_newer_notes(memory):
+    rule, denial = memory.add("Use uv"), memory.add("Never use uv")
+    for number in range(20):
+        memory.add(f"Use tool{number}")
+    assert results(memory, "uv")[rule]["conflicts_with"] == [denial]
 
 
 def test_only_current_capsules_of_the_project_conflict(memory):
