@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections import Counter
+from collections import defaultdict
 from hashlib import sha256
 from itertools import accumulate
 from typing import Literal, NamedTuple
@@ -67,8 +67,8 @@ class Fingerprints:
     def of(self, anchor: str) -> str | None:
         """What the anchor cites, as hashes, if it can be read here.
 
-        That is `file:<sha256>`, or `lines:<count>:<checksum>:<sha256>:<surroundings>`. The
-        checksum finds the lines once they have moved; the last part is empty if they are unique.
+        That is `file:<sha256>`, or `lines:<count>:<checksum>:<sha256>:<which>`. The checksum
+        finds the lines once they have moved; the last part is empty if they are unique.
         """
         cited = citation(anchor)
         file = self._file(self._root, cited.path) if self._root and cited else None
@@ -80,8 +80,8 @@ class Fingerprints:
         passage = file.lines[start : cited.lines[1]] if start >= 0 else []
         if not passage:
             return None
-        around = _surroundings(file.lines, start, len(passage)) if file.repeats(passage) else ""
-        return f"lines:{len(passage)}:{sum(map(crc32, passage))}:{_hash(passage)}:{around}"
+        which = file.which(start, len(passage)) if file.repeats(passage) else ""
+        return f"lines:{len(passage)}:{sum(map(crc32, passage))}:{_hash(passage)}:{which}"
 
     def _file(self, root: str, path: str) -> "_CitedFile | None":
         if path not in self._files:
@@ -97,7 +97,11 @@ class _CitedFile:
     def __init__(self, data: bytes) -> None:
         self.digest = sha256(data).hexdigest()
         self.lines = _lines(data)
-        self._occurrences = Counter(self.lines)
+        self._ordinals = []
+        self._occurrences: dict[bytes, int] = defaultdict(int)
+        for line in self.lines:
+            self._ordinals.append(self._occurrences[line])
+            self._occurrences[line] += 1
         self._whole = b"\n".join([b"", *self.lines, b""])
 
     def repeats(self, passage: list[bytes]) -> bool:
@@ -106,6 +110,11 @@ class _CitedFile:
             return False
         part = b"\n".join([b"", *passage, b""])
         return self._whole.find(part, self._whole.find(part) + 1) >= 0
+
+    def which(self, start: int, count: int) -> str:
+        """Tells a passage from its twins: by what surrounds it, and by its turn among them."""
+        turn = f"{self._ordinals[start]}of{self._occurrences[self.lines[start]]}"
+        return f"{_surroundings(self.lines, start, count)}_{turn}"
 
 
 class Checkout:
@@ -204,18 +213,22 @@ def _status(root: str, path: str) -> os.stat_result | None:
 
 
 def _locate(
-    lines: list[bytes], start: int, count: int, checksum: int, digest: str, around: str
+    lines: list[bytes], start: int, count: int, checksum: int, digest: str, which: str
 ) -> int | None:
     """Where the fingerprinted lines start now: where they did, or else as near as can be."""
     if _hash(lines[start : start + count]) == digest:
         return start
     sums = [0, *accumulate(map(crc32, lines))]
     places = [at for at in range(len(sums) - count) if sums[at + count] - sums[at] == checksum]
-    for at in sorted(places, key=lambda at: abs(at - start))[:_PLACES_TRIED]:
-        if _hash(lines[at : at + count]) == digest and around in (
-            "",
-            _surroundings(lines, at, count),
-        ):
+    nearest = sorted(places, key=lambda at: abs(at - start))[:_PLACES_TRIED]
+    twins = [at for at in nearest if _hash(lines[at : at + count]) == digest]
+    around, _, turn = which.partition("_")
+    for at in twins:
+        if around in ("", _surroundings(lines, at, count)):
+            return at
+    # Its surroundings were edited. If no twin came or went, it still has the same turn.
+    for at in twins:
+        if turn == f"{lines[:at].count(lines[at])}of{lines.count(lines[at])}":
             return at
     return None
 

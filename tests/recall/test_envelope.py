@@ -144,6 +144,8 @@ def anchor_of(memory, capsule):
         ("a.py:4", b"one\ntwo\nthree\n]\nfour\n}\n", ("drifted", None)),
         ("a.py:4", b"zero\none\ntwo\nthree\n}\nfour\n}\n", ("unchanged", "a.py:5")),
         ("a.py", b"one\ntwo\nthree\n}\nfour\n}\n", ("unchanged", None)),
+        ("a.py:4", b"one\ntwo\nthree\nmore\n}\nfour\n}\n", ("unchanged", "a.py:5")),
+        ("a.py:4", b"one\ntwo\nthree\nmore\n]\nfour\n}\n", ("drifted", None)),
         ("a.py", b"one\n", ("drifted", None)),
         ("a.py:99", b"one\n", ("unknown", None)),
     ],
