@@ -247,12 +247,14 @@ def test_the_excerpt_shows_what_an_alias_matched(memory):
         ("Redis listens on 6379", "which redis version", False),
         ("The redis timeout is 1.5 s", "which redis version", False),
         ("Python 3.12 is required", "which ruby version", False),
+        ("发布前必须先运行集成测试", "发布之前要做什么", True),
+        ("发布前必须先运行集成测试", "回滚之前要做什么", False),
         ("캐시 디렉터리는 매일 밤 비워집니다", "캐시는 언제 비워지나요?", True),
         ("배포 경로는 /srv/app 입니다", "배포의 경로가 뭐예요?", True),
         ("스테이징 서버는 8443 포트를 사용합니다", "메일 서버의 비밀번호는 무엇인가요?", False),
     ],
 )
-def test_names_versions_and_korean_grammar(memory, note, question, is_answered):
+def test_names_versions_and_unspaced_grammar(memory, note, question, is_answered):
     capsule = memory.add(note)
     assert evidence(memory, question) == [capsule] * is_answered
 
