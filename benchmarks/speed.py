@@ -185,7 +185,7 @@ def commands(stores: list[Filled]) -> Iterator[Row]:
 
 def start(stores: list[Filled]) -> Iterator[Row]:
     ours, empty = Times([]), Times([])
-    for _ in range(11):
+    for _ in range(21):
         for times, command in ((ours, stores[-1].command()), (empty, [*BASELINES, "serve"])):
             with Server(command) as server:
                 times.each.append(server.started)
@@ -202,7 +202,7 @@ def upkeep(stores: list[Filled]) -> Iterator[Row]:
         for store in stores:
             with Server(store.command()) as server:
                 job = lambda _, server=server, tool=tool: server.call(f"memory_{tool}")  # noqa: E731
-                ours = repeated(job, range(3 if store.size < 100_000 else 1))
+                ours = repeated(job, range(3 if store.size <= 100_000 else 1))
                 memory = peak_megabytes(server.process.pid)
             if before:
                 yield store.row(f"{tool} ({memory:.0f} MB)", ours, before, "a tenth the size")
