@@ -31,6 +31,7 @@ TERMS = Limit(256, "terms", "Keep the most telling terms, or ask a `question`.")
 QUESTION = Limit(20_000, "characters", "Ask the question alone, without its background.")
 VECTOR = Limit(8_192, "dimensions", "Use a smaller embedding.")
 MARKDOWN = Limit(4 << 20, "bytes", "Split it into several files, and import their folder.")
+MARKDOWN_LINES = Limit(100_000, "lines", MARKDOWN.hint)
 EXPORT = Limit(256 << 20, "bytes", "Turn it into ingest items, and import those as jsonl.")
 BLOCKS = Limit(10_000, "blocks", "Import it from the shell, with `nmemory import PATH`.")
 

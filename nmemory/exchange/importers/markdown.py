@@ -15,6 +15,8 @@ from nmemory.text.cues import obvious_kind
 from nmemory.text.markdown_blocks import blocks
 
 _NOT_THE_USERS = ("node_modules", "site-packages")
+# "Don't link twice" in such a file tells of a change, and is no rule.
+_CHANGELOGS = ("changelog", "changes.", "history.", "news.", "release-notes", "release_notes")
 
 
 def read(path: Path) -> list[Document]:
@@ -23,12 +25,16 @@ def read(path: Path) -> list[Document]:
 
 def read_file(path: Path) -> Document:
     text = files.read_text(path, limits.MARKDOWN)
+    # The parser's memory grows with the lines, however short they are.
+    limits.MARKDOWN_LINES.check(str(path), text.count("\n"))
+    is_changelog = path.name.lower().startswith(_CHANGELOGS)
     header = FrontMatter(text)
     document = Document(path)
     valid_from = records.date(header.date, "front matter", document)
     tags, private = header.tags, header.private
     for block in blocks(text):
-        kind = obvious_kind(block.body or block.text, block.heading or block.context)
+        statement, heading = block.body or block.text, block.heading or block.context
+        kind = None if is_changelog else obvious_kind(statement, heading)
         document.notes.append(
             Note(
                 content=block.content,
