@@ -171,10 +171,12 @@ def _insert(
 def _repeat(
     writer: Writer, number: int, admitted: Admitted, offered: Attestation, repeatable: bool
 ) -> Captured:
-    earlier = capsules.attestations(writer.tx, number)
+    if repeatable:
+        earlier = capsules.attested_alike(writer.tx, number, offered, admitted.valid_from)
+    else:
+        earlier = capsules.attestations(writer.tx, number, most=1)
     attested = not _is_inverted(offered) and all(
-        _adds_to(old, offered, admitted, writer.now)
-        for old in (earlier if repeatable else earlier[:1])
+        _adds_to(old, offered, admitted, writer.now) for old in earlier
     )
     if attested:
         capsules.attest(writer.tx, number, offered._replace(stamp=writer.stamp()))

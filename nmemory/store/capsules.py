@@ -88,11 +88,23 @@ def attest(tx: Transaction, number: int, attestation: Attestation) -> None:
     tx.stale.add(number)
 
 
-def attestations(tx: Transaction, number: int) -> list[Attestation]:
-    """Every attestation of a capsule, the one in force first."""
+def attestations(tx: Transaction, number: int, most: int = -1) -> list[Attestation]:
+    """A capsule's attestations, the one in force first. By default, all of them."""
     sql = f"""SELECT {ATTESTATION_COLUMNS} FROM attestations a
-        WHERE capsule = ? ORDER BY {IN_FORCE_FIRST}"""
-    return [Attestation(*row) for row in tx.rows(sql, (number,))]
+        WHERE capsule = ? ORDER BY {IN_FORCE_FIRST} LIMIT ?"""
+    return [Attestation(*row) for row in tx.rows(sql, (number, most))]
+
+
+def attested_alike(
+    tx: Transaction, number: int, like: Attestation, valid_from: str | None
+) -> list[Attestation]:
+    """Those with the same source, anchor and end, and with this start if one is given."""
+    sql = f"""SELECT {ATTESTATION_COLUMNS} FROM attestations a
+        WHERE capsule = ? AND anchor = ? AND source = ? AND valid_to IS ?"""
+    values = [number, like.anchor, like.source, like.valid_to]
+    if valid_from:
+        sql, values = sql + " AND valid_from = ?", [*values, valid_from]
+    return [Attestation(*row) for row in tx.rows(sql, values)]
 
 
 def tombstone(tx: Transaction, number: int) -> Tombstone | None:

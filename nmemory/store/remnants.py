@@ -9,6 +9,7 @@ from nmemory.store.transaction import Transaction
 
 # Large tables of numbers and hashes, which are not worth searching.
 _WITHOUT_TEXT = {"state", "forms", "edges", "journal", "tagged", "usage", "vectors"}
+_INDEXES_WITH_TEXT = {"attestations_by_capsule"}
 _INTERIOR_PAGES = (0x02, 0x05)
 
 
@@ -17,8 +18,12 @@ def read(tx: Transaction, path: str) -> str:
     status = os.stat(path)
     handle = _handle(path, status.st_dev, status.st_ino)
     size = tx.value("PRAGMA page_size")
-    tables = tx.rows("SELECT name, rootpage FROM sqlite_master WHERE type = 'table' AND rootpage")
-    roots = [root for name, root in tables if name not in _WITHOUT_TEXT]
+    trees = tx.rows("SELECT type, name, rootpage FROM sqlite_master WHERE rootpage")
+    roots = [
+        root
+        for sort, name, root in trees
+        if (name in _INDEXES_WITH_TEXT if sort == "index" else name not in _WITHOUT_TEXT)
+    ]
     return b" ".join(_gaps(handle, size, roots)).decode(errors="ignore")
 
 

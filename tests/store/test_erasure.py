@@ -33,3 +33,13 @@ def test_no_copy_is_left_of_a_text_whose_every_word_another_capsule_holds(memory
     for place in chance.sample(range(250), 250):
         memory.forget(f"cap-{place + 2}")
         assert texts[place].encode() not in store_bytes(memory.db), place
+
+
+def test_no_copy_of_an_anchor_is_left_in_the_index_of_attestations(memory):
+    chance = random.Random(0)
+    words = [f"word{n}secret" for n in range(80)]
+    for place in [*range(80), *chance.choices(range(80), k=300)]:
+        memory.add(f"Note {place}", anchor=f"{words[place]} " * chance.randrange(1, 30))
+    for place in chance.sample(range(80), 80):
+        memory.forget(f"cap-{place + 1}")
+        assert words[place].encode() not in store_bytes(memory.db), place

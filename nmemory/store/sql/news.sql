@@ -17,8 +17,8 @@ WHERE (t.content, t.confidence, t.authority, t.taint, t.created_at)
     IS NOT (o.content, o.confidence, o.authority, o.taint, o.created_at)
 OR (SELECT uid FROM main.sessions WHERE id = t.session)
     IS NOT (SELECT uid FROM ours.sessions WHERE id = o.session)
-OR EXISTS (SELECT 1 FROM main.attestations a WHERE a.capsule = t.id AND NOT EXISTS (
-    SELECT 1 FROM ours.attestations b WHERE b.capsule = o.id AND b.stamp = a.stamp))
+OR EXISTS (SELECT stamp FROM main.attestations WHERE capsule = t.id
+    EXCEPT SELECT stamp FROM ours.attestations WHERE capsule = o.id)
 OR EXISTS (SELECT 1 FROM main.labels a WHERE a.capsule = t.id AND NOT EXISTS (
     SELECT 1 FROM ours.labels b WHERE b.capsule = o.id AND b.name = a.name AND b.stamp >= a.stamp))
 OR (SELECT mode || stamp FROM main.tombstones WHERE capsule = t.id)

@@ -33,7 +33,9 @@ CREATE TABLE attestations (
     at TEXT NOT NULL,
     stamp TEXT NOT NULL
 );
-CREATE INDEX attestations_by_capsule ON attestations (capsule);
+-- A load may repeat one text on every line, and must find at once whether a line is known.
+CREATE INDEX attestations_by_capsule
+    ON attestations (capsule, anchor, source, valid_to, valid_from);
 
 -- In labels, edges, aliases and sessions, the highest stamp wins.
 CREATE TABLE labels (

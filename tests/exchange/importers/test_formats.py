@@ -14,6 +14,7 @@ from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
 from nmemory.store import capsules, edges, journal, labels
 from tests.exchange.stores import dump_of
+from tests.support import InProcess
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -306,6 +307,22 @@ def test_jsonl_commits_as_it_goes_and_finishes_on_a_second_run(memory, tmp_path,
     report = load(memory, path)
     assert (report["captured"], report["deduped"], report["rejected"]) == (3, 1, 0)
     assert report["skipped"] == {"forgotten texts": 1}
+
+
+@pytest.mark.parametrize("field", ["anchor", "source", "valid_from", "valid_to"])
+def test_the_work_for_one_text_on_every_line_grows_with_the_lines(tmp_path, field):
+    def steps(count):
+        times = (f"2030-01-01T00:00:00.{n:04}Z" for n in range(count))
+        path = write_lines(tmp_path / "log.jsonl", *(item("Fine") | {field: at} for at in times))
+        memory, taken = InProcess(tmp_path / f"{count}.sqlite3"), []
+        memory.add("The store is open")
+        memory.store._connection.set_progress_handler(lambda: taken.append(1), 100)
+        assert [load(memory, path)["deduped"] for _ in range(2)] == [count - 1, count]
+        assert len(memory.call("get", id="cap-2")["history"][0]["attestations"]) == count
+        memory.close()
+        return len(taken)
+
+    assert steps(400) < 5 * steps(100)
 
 
 def test_jsonl_run_again_undoes_no_retraction_and_needs_no_open_session(memory, tmp_path):
