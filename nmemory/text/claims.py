@@ -41,6 +41,8 @@ _NAMED_VALUES = """
 """
 _VALUE_WORDS = frozenset((*_UNITS.split(), *_NAMED_VALUES.split(), *_COUNTS))
 _PREPOSITIONS = ("as", "by", "for", "in", "on", "to", "with")
+# A value that is given in words follows one of these.
+_LINKS = frozenset(("is", "are", ":", "=", "use", "uses", "in", "on", "to", "with"))
 # What holds in one of these may well hold in another.
 _SETTINGS = "ci dev development linux macos prod production staging windows"
 
@@ -147,7 +149,8 @@ def _named_value(content: str) -> tuple[str, str]:
     if not words or words[0] in _EVENTS.split():
         return "", content
     size = sum(word not in FUNCTION_WORDS and word not in ("=", ":") for word in words)
-    for at, word in enumerate(words[1:], 1):
+    for at in (at for at, link in enumerate(words[:-1], 1) if link in _LINKS):
+        word = words[at]
         is_word = word.lstrip("./~@")[:1].isalpha() and not any(map(is_unspaced, word))
         if not is_word or word in FUNCTION_WORDS or word in _VALUE_WORDS:
             continue
@@ -171,7 +174,7 @@ def _leads_to_a_value(before: list[str], last: str) -> bool:
     """It does in "the logs go to /var/log", but not in "the timeout is 30 s in staging"."""
     has_one = any(word[:1].isdigit() or word in _VALUE_WORDS for word in before)
     is_one_of_many = last in _SETTINGS.split() or "depends" in before or "depend" in before
-    return before[-1] in ("in", "on", "to", "with") and not has_one and not is_one_of_many
+    return not has_one and not is_one_of_many
 
 
 def _only_wording(differing: dict[str, str], size: int) -> bool:
