@@ -155,8 +155,9 @@ def _hosts(path: str) -> Iterator[Finding]:
     for host in installed:
         try:
             data = Settings(host.file).data
-            yield _server(host, data, path)
-            yield from _overrides(host, data)
+            entry = entries.server(host, data)
+            yield _server(host, entry, path)
+            yield from _overrides(host, data, entry)
             if host.hooks:
                 yield _hooks(host, Settings(host.hooks))
         except HandsOff as reason:
@@ -164,8 +165,8 @@ def _hosts(path: str) -> Iterator[Finding]:
             yield Finding("problem", host.name, f"a settings file is unusable: {reason}", remedy)
 
 
-def _server(host: Host, data: Table, path: str) -> Finding:
-    entry, init = entries.server(host, data), _init(host)
+def _server(host: Host, entry: Table | None, path: str) -> Finding:
+    init = _init(host)
     if entry is None:
         return Finding("warning", host.name, f"not registered in {homely(host.file)}", init)
     if not shutil.which(command := str(entry.get("command"))):
@@ -182,9 +183,8 @@ def _server(host: Host, data: Table, path: str) -> Finding:
     return Finding("ok", host.name, f"registered, through {command}")
 
 
-def _overrides(host: Host, data: Table) -> Iterator[Finding]:
+def _overrides(host: Host, data: Table, usual: Table | None) -> Iterator[Finding]:
     """An older installation lives on in such an entry, which `init` does not touch."""
-    usual = entries.server(host, data)
     for folder, entry in entries.folder_servers(host, data).items():
         if usual and (command := entry.get("command")) != usual.get("command"):
             detail = f"{homely(folder)} has an entry of its own, which starts {command}"

@@ -4,7 +4,7 @@ import signal
 import sys
 
 from nmemory.cli.options import Parser, filled, opened
-from nmemory.cli.output import emit, inert, warn, write
+from nmemory.cli.output import emit, for_a_person, inert, warn, write
 from nmemory.exchange import mirror, ssh
 from nmemory.exchange.merge import MergeRequest, merge, merge_copy
 from nmemory.model.replies import Reply
@@ -38,7 +38,7 @@ def run(argv: list[str]) -> None:
         else:
             reply = merge(context, request)
     warn_of_skipped(options.source, reply.get("skipped", []))
-    if sys.stdout.isatty() and not options.json:
+    if for_a_person(options.json):
         write(inert(f"{reply['outcome']} from {options.source}: {counted(reply)}") + "\n")
     else:
         emit(reply)

@@ -36,6 +36,11 @@ class View(NamedTuple):
     kind: Kind | None = None
     tags: Sequence[str] = ()
 
+    def query(self, choices: Choices) -> str:
+        """An FTS5 query for any one of the choices, with all the required words."""
+        sought = index.any_of(choices)
+        return f"({sought}) AND {index.all_of(self.required)}" if self.required else sought
+
 
 class Matches(NamedTuple):
     eligible: set[int]
@@ -56,12 +61,9 @@ class Place(NamedTuple):
 
 def matching(tx: Transaction, view: View, choices: Choices) -> Matches:
     where, params = _seen(view)
-    query = index.any_of(choices)
-    if view.required:
-        query = f"({query}) AND {index.all_of(view.required)}"
     sql = f"""SELECT {_SORTED} FROM search CROSS JOIN state s ON s.id = search.rowid
         WHERE search MATCH :query AND {where}"""
-    return _matches(tx.row(sql, {**params, "query": query}))
+    return _matches(tx.row(sql, {**params, "query": view.query(choices)}))
 
 
 def among(tx: Transaction, view: View, numbers: Iterable[int]) -> Matches:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from nmemory.model.times import timestamp
 from nmemory.model.turns import Placed
-from nmemory.store import index, turns
+from nmemory.store import turns
 from nmemory.store.fences import inside
 from nmemory.store.search import Choices, View
 from nmemory.store.transaction import Transaction
@@ -33,9 +33,6 @@ def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
 def best(tx: Transaction, view: View, choices: Choices, most: int) -> list[tuple[int, str]]:
     """The session and uid of the turns inside the view that match best by bm25."""
     where, params = inside(view.fence._replace(with_global=False))
-    sought = index.any_of(choices)
-    if view.required:
-        sought = f"({sought}) AND {index.all_of(view.required)}"
     for name, test, bound in (("since", ">=", view.since), ("until", "<=", view.until)):
         if bound is not None:
             where += f" AND julianday(s.at) {test} julianday(:{name})"
@@ -44,7 +41,7 @@ def best(tx: Transaction, view: View, choices: Choices, most: int) -> list[tuple
         f"""SELECT s.session, s.uid FROM turn_search CROSS JOIN turns s ON s.id = turn_search.rowid
         WHERE turn_search MATCH :sought AND s.forgotten_at IS NULL AND {where}
         ORDER BY bm25(turn_search), s.id DESC LIMIT :most""",
-        {**params, "sought": sought, "most": most},
+        {**params, "sought": view.query(choices), "most": most},
     )
 
 

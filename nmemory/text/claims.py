@@ -27,7 +27,8 @@ _NUMBERED = (
     r"|\A\W*(?:[0-9]{4}-[0-9T:-]+|(?:adr|error|http|migration|rfc|shard|sprint|worker)[ -][0-9]+)"
 )
 # A note that opens with one of these tells what happened, and another such does not contradict it.
-_EVENTS = "added closed deleted fixed merged released removed resolved reverted reviewed shipped"
+_HAPPENED = "added closed deleted fixed merged released removed resolved reverted reviewed shipped"
+_EVENTS = frozenset(_HAPPENED.split())
 _UNITS = """
     b byte bytes d day days gb gib h hour hours hr kb kib m mb mib millisecond milliseconds min mins
     minute minutes month months ms percent s sec second seconds secs tb week weeks year years
@@ -44,7 +45,9 @@ _PREPOSITIONS = ("as", "by", "for", "in", "on", "to", "with")
 # A value that is given in words follows one of these.
 _LINKS = frozenset(("is", "are", ":", "=", "use", "uses", "in", "on", "to", "with"))
 # What holds in one of these may well hold in another.
-_SETTINGS = "ci dev development linux macos prod production staging windows"
+_SETTINGS = frozenset(
+    ("ci", "dev", "development", "linux", "macos", "prod", "production", "staging", "windows")
+)
 
 
 class Claim(NamedTuple):
@@ -85,8 +88,10 @@ def could_conflict(one: Set[str], other: Set[str]) -> bool:
 def claim(content: str) -> Claim | None:
     """What a note claims, or None if it is too long or too bare to conflict with another."""
     whole = _parsed(content) if len(content) <= LONGEST else None
-    value, rest = _named_value(content) if whole else ("", "")
-    if not whole or not value:
+    if whole is None:
+        return None
+    value, rest = _named_value(content)
+    if not value:
         return whole
     named = tuple(stems_of(word)[0] for word in query_words(value))
     return whole._replace(named=named, frame=_parsed(rest))
@@ -133,7 +138,7 @@ def _parsed(content: str) -> Claim | None:
         for word in words
         if word not in FUNCTION_WORDS and word not in _VALUE_WORDS
     }
-    if words and words[0] in _EVENTS.split():
+    if words and words[0] in _EVENTS:
         subject, values = subject | {value: value for value in values}, []
     return Claim(subject, tuple(values), negations % 2 == 1) if subject else None
 
@@ -146,7 +151,7 @@ def _named_value(content: str) -> tuple[str, str]:
     tokens = content.replace("=", " = ").replace(": ", " : ").split()
     bare = [token.strip("`'\"()").rstrip("`'\").,;!") for token in tokens]
     words = [each.lower() for each in bare]
-    if not words or words[0] in _EVENTS.split():
+    if not words or words[0] in _EVENTS:
         return "", content
     size = sum(word not in FUNCTION_WORDS and word not in ("=", ":") for word in words)
     for at in (at for at, link in enumerate(words[:-1], 1) if link in _LINKS):
@@ -173,7 +178,7 @@ def _named_value(content: str) -> tuple[str, str]:
 def _leads_to_a_value(before: list[str], last: str) -> bool:
     """It does in "the logs go to /var/log", but not in "the timeout is 30 s in staging"."""
     has_one = any(word[:1].isdigit() or word in _VALUE_WORDS for word in before)
-    is_one_of_many = last in _SETTINGS.split() or "depends" in before or "depend" in before
+    is_one_of_many = last in _SETTINGS or "depends" in before or "depend" in before
     return not has_one and not is_one_of_many
 
 

@@ -37,7 +37,8 @@ CREATE TABLE attestations (
 CREATE INDEX attestations_by_capsule
     ON attestations (capsule, anchor, source, valid_to, valid_from);
 
--- In labels, edges, aliases and sessions, the highest stamp wins.
+-- In labels, edges, aliases and sessions, the highest stamp wins; but a session with a summary
+-- wins over one without.
 CREATE TABLE labels (
     capsule INTEGER NOT NULL,
     name TEXT NOT NULL,
