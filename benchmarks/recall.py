@@ -18,8 +18,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from nmemory.gate.context import Context
-from nmemory.recall.scoring import DEFAULT_MIN_SUPPORT
+from nmemory.context import Context
+from nmemory.recall.question.scoring import DEFAULT_MIN_SUPPORT
 from nmemory.text.english import FUNCTION_WORDS
 from nmemory.tools import find
 

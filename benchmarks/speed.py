@@ -35,7 +35,7 @@ from benchmarks.timing import (
     watched,
 )
 from nmemory.store import vectors
-from nmemory.store.file import Store
+from nmemory.store.store import Store
 
 BASELINES = (sys.executable, "-m", "benchmarks.baselines")
 BARE_START = (sys.executable, "-c", "import sqlite3, orjson")

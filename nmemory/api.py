@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import orjson
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.errors import NMemoryError
 from nmemory.model.records import EdgeKind, ForgetMode, Kind
 from nmemory.model.replies import Reply, to_text

@@ -6,7 +6,7 @@ A tool's module is imported when it is first used, so that a short command loads
 from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.errors import NMemoryError, misshapen, quoted, unexpected
 from nmemory.model.replies import Reply
 
@@ -86,28 +86,28 @@ _TABLE = (
     ),
     Tool(
         "memory_get",
-        ("structure.get", "GetRequest", "get"),
+        ("browse.get", "GetRequest", "get"),
         "reads",
         "One capsule in full, whatever its state: text, provenance, edges and history.",
         core=True,
     ),
     Tool(
         "memory_list",
-        ("structure.listing", "ListRequest", "list_capsules"),
+        ("browse.listing", "ListRequest", "list_capsules"),
         "reads",
         "List headlines, each with its state. A page holds the newest, oldest first; "
         "next_cursor leads to older ones.",
     ),
     Tool(
         "memory_digest",
-        ("structure.digest", "DigestRequest", "digest"),
+        ("browse.digest", "DigestRequest", "digest"),
         "reads",
         "The store at a glance: projects, handoffs, newest and most recalled capsules, open "
         "sessions, ready and blocked work, journal health.",
     ),
     Tool(
         "memory_bootstrap",
-        ("structure.bootstrap", "BootstrapRequest", "bootstrap"),
+        ("browse.bootstrap", "BootstrapRequest", "bootstrap"),
         "reads",
         "Call first in a session. Gives the current constraints, one next action, the latest "
         "handoff, decisions and known traps.",
@@ -115,7 +115,7 @@ _TABLE = (
     ),
     Tool(
         "memory_import",
-        ("exchange.import_tool", "ImportRequest", "import_files"),
+        ("importers.tool", "ImportRequest", "import_files"),
         "repeatable",
         "Import CLAUDE.md, AGENTS.md or a folder of Markdown notes, marked as imported. On a "
         "re-import, edited blocks supersede and removed ones are archived. Files are only read.",
@@ -135,7 +135,7 @@ _TABLE = (
     ),
     Tool(
         "memory_relate",
-        ("structure.relate", "RelateRequest", "relate"),
+        ("capture.relate", "RelateRequest", "relate"),
         "repeatable",
         "Declare that `from` <kind> `to`. supersedes and falsifies take `to` out of recall; "
         "corrects leaves it in, with a pointer; blocks orders work; witnesses marks `to` done.",
@@ -164,13 +164,13 @@ _TABLE = (
     ),
     Tool(
         "memory_alias",
-        ("structure.alias", "AliasRequest", "alias"),
+        ("capture.alias", "AliasRequest", "alias"),
         "repeatable",
         "Make recall of a term also search an alias, one way. With no arguments, list aliases.",
     ),
     Tool(
         "memory_vector",
-        ("recall.vector", "VectorRequest", "vector"),
+        ("capture.vector", "VectorRequest", "vector"),
         "repeatable",
         "Attach your own embedding to a capsule, for query_embedding. With no arguments, list.",
     ),
@@ -224,7 +224,7 @@ _TABLE = (
     ),
     Tool(
         "memory_traverse",
-        ("structure.traverse", "TraverseRequest", "traverse"),
+        ("browse.traverse", "TraverseRequest", "traverse"),
         "reads",
         "Follow edges from a capsule. Each row has its path and state.",
     ),

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from conformance.harness import Caller
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.errors import NMemoryError
 from nmemory.model.replies import to_text
 from nmemory.model.times import instant

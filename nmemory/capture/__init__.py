@@ -1,1 +1,1 @@
-"""The capture plane: tools that put facts in."""
+"""Tools that put facts in, and that label, link and embed them."""

@@ -2,8 +2,7 @@
 
 from typing import Annotated, Literal
 
-from nmemory.gate import references
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.model import limits
@@ -11,7 +10,7 @@ from nmemory.model.errors import NMemoryError, invalid, misshapen
 from nmemory.model.records import Authority, Capsule, EvidenceState, Kind, LabelName, Scope, Tier
 from nmemory.model.replies import LABELLED, Reply, optional
 from nmemory.model.requests import request
-from nmemory.store import capsules, labels
+from nmemory.store import capsules, labels, references
 from nmemory.text.cues import candidates
 from nmemory.text.secrets import mask
 from nmemory.text.taint import scan

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model import limits
 from nmemory.model.errors import misshapen
 from nmemory.model.replies import LABELLED, Reply

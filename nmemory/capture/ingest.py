@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from nmemory.capture.hints import hints
+from nmemory.context import Context
 from nmemory.gate.capture import capture, outcome_row, rejected_row, tally
-from nmemory.gate.context import Context
 from nmemory.gate.items import Admitted, Item, admit
 from nmemory.gate.writer import Writer, writing
 from nmemory.model.errors import NMemoryError, misshapen

@@ -2,10 +2,8 @@
 
 from typing import Annotated
 
-from nmemory.gate import references
+from nmemory.context import Context
 from nmemory.gate import turns as gate
-from nmemory.gate.citations import turn_row
-from nmemory.gate.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.model import limits
@@ -15,8 +13,9 @@ from nmemory.model.pages import Cursor, page, position
 from nmemory.model.replies import FRAMED, Reply, optional
 from nmemory.model.requests import request
 from nmemory.model.turns import Span, turns_id
-from nmemory.store import sessions, turns
+from nmemory.store import references, sessions, turns
 from nmemory.store.transaction import Transaction
+from nmemory.workspace.cited_turns import turn_row
 
 
 @request

@@ -1,9 +1,9 @@
 """`nmemory bootstrap`."""
 
+from nmemory.browse.bootstrap import BootstrapRequest, bootstrap
 from nmemory.cli.options import Parser, inside
 from nmemory.cli.output import show
 from nmemory.model.fences import EVERYTHING
-from nmemory.structure.bootstrap import BootstrapRequest, bootstrap
 
 _EXAMPLES = """
 nmemory bootstrap
@@ -28,4 +28,4 @@ def run(argv: list[str]) -> None:
         if context.is_auto and not (options.project or context.repository):
             # There is no project to infer, so it reads as a server that was given none.
             context.default_fence = EVERYTHING
-        show(bootstrap(context, request), "briefing", options.json)
+        show(bootstrap(context, request), "bootstrap", options.json)

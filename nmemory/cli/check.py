@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 from nmemory.cli.options import Parser
 from nmemory.cli.output import for_a_person, show, warn
-from nmemory.gate.context import AUTO, Context
+from nmemory.context import AUTO, Context
 from nmemory.lifecycle.check import CheckRequest, check
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import Fence
@@ -38,7 +38,7 @@ def run(argv: list[str]) -> int:
             repair(context.store, torn="derived_pages" in mendable)
             reply = check(context, request)
             reply["repaired"] = sorted(mendable - {found["code"] for found in reply["damage"]})
-    show(reply, "audit", options.json)
+    show(reply, "check", options.json)
     if not for_a_person(options.json):
         for found in reply["damage"]:
             warn(f"{found['message']} {found['remedy']} [{found['code']}]")

@@ -1,8 +1,8 @@
 """`nmemory digest`."""
 
+from nmemory.browse.digest import DigestRequest, digest
 from nmemory.cli.options import Parser, inside
 from nmemory.cli.output import show
-from nmemory.structure.digest import DigestRequest, digest
 
 
 def run(argv: list[str]) -> None:
@@ -13,4 +13,4 @@ def run(argv: list[str]) -> None:
     options = parser.parse_args(argv)
     with inside(options.db, options.project, default=False) as context:
         reply = digest(context, DigestRequest(project_prefix=options.project_prefix))
-    show(reply, "overview", options.json)
+    show(reply, "digest", options.json)

@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from nmemory import Memory, __version__
-from nmemory.cli.hosts import entries, known, places
-from nmemory.cli.hosts.known import Host
-from nmemory.cli.hosts.settings import HandsOff, Settings, Table
+from nmemory.cli import filesystems
 from nmemory.cli.options import Parser, inside
-from nmemory.cli.output import counted, emit, homely, report
-from nmemory.gate.context import Context
+from nmemory.cli.output import counted, emit, report, tilde_path
+from nmemory.context import Context
+from nmemory.hosts import entries, known
+from nmemory.hosts.known import Host
+from nmemory.hosts.settings import CannotEdit, Settings, Table
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.replies import optional
@@ -27,7 +28,7 @@ It changes nothing. To audit what the store holds, use `nmemory check`."""
 _TONES = {"ok": "good", "warning": "warn", "problem": "bad"}
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     status: Literal["ok", "warning", "problem"]
     subject: str
     detail: str
@@ -40,7 +41,7 @@ def run(argv: list[str]) -> int:
     options = parser.parse_args(argv)
     context = Context(options.db, client="nmemory-cli", mode="visit")
     path = context.store.path
-    checks: dict[str, Callable[[], Iterator[Finding]]] = {
+    checks: dict[str, Callable[[], Iterator[Diagnosis]]] = {
         "command": _command,
         "sqlite": _sqlite,
         "write test": _write_and_read_back,
@@ -59,37 +60,37 @@ def run(argv: list[str]) -> int:
     return int(any(finding.status == "problem" for finding in findings))
 
 
-def _tried(subject: str, check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+def _tried(subject: str, check: Callable[[], Iterator[Diagnosis]]) -> Iterator[Diagnosis]:
     try:
         yield from check()
     except NMemoryError as error:
-        yield Finding("problem", subject, error.message, error.hint)
+        yield Diagnosis("problem", subject, error.message, error.hint)
     except OSError as error:
-        yield Finding("problem", subject, str(error), "Check that path and its permissions.")
+        yield Diagnosis("problem", subject, str(error), "Check that path and its permissions.")
 
 
-def _command() -> Iterator[Finding]:
+def _command() -> Iterator[Diagnosis]:
     about = f"nmemory {__version__}, Python {platform.python_version()}"
     if found := shutil.which("nmemory"):
-        yield Finding("ok", "command", f"{about}; PATH leads to {homely(found)}")
+        yield Diagnosis("ok", "command", f"{about}; PATH leads to {tilde_path(found)}")
     else:
         remedy = "Add its folder to PATH. Hosts do not need that: they get its full path."
-        yield Finding("warning", "command", f"{about}; not on PATH", remedy)
+        yield Diagnosis("warning", "command", f"{about}; not on PATH", remedy)
 
 
-def _sqlite() -> Iterator[Finding]:
+def _sqlite() -> Iterator[Diagnosis]:
     if engine.is_too_old():
         remedy = "Install nMEMORY with a Python that has SQLite 3.35 or later."
-        yield Finding("problem", "sqlite", f"{engine.VERSION} is too old", remedy)
+        yield Diagnosis("problem", "sqlite", f"{engine.VERSION} is too old", remedy)
     elif engine.has_checkpoint_race():
         detail = f"{engine.VERSION} has a rare checkpoint race, which nMEMORY's own lock avoids"
         remedy = "Write to the store with no other program. SQLite 3.51.3 and 3.53 have the fix."
-        yield Finding("ok", "sqlite", detail, remedy)
+        yield Diagnosis("ok", "sqlite", detail, remedy)
     else:
-        yield Finding("ok", "sqlite", engine.VERSION)
+        yield Diagnosis("ok", "sqlite", engine.VERSION)
 
 
-def _write_and_read_back() -> Iterator[Finding]:
+def _write_and_read_back() -> Iterator[Diagnosis]:
     text = "The doctor called on Łódź ✅"
     with tempfile.TemporaryDirectory() as scratch:
         memory = Memory(f"{scratch}/memory.sqlite3", project="doctor")
@@ -98,15 +99,15 @@ def _write_and_read_back() -> Iterator[Finding]:
         with memory:
             found = memory.recall(terms=["doctor"]).get("results", [])
     if [(result["id"], result["headline"]) for result in found] == [(stored, text)]:
-        yield Finding("ok", "write test", "stored a fact in a scratch store, and recalled it")
+        yield Diagnosis("ok", "write test", "stored a fact in a scratch store, and recalled it")
     else:
         detail = "a fact stored in a scratch store did not come back"
-        yield Finding("problem", "write test", detail, "Reinstall nMEMORY.")
+        yield Diagnosis("problem", "write test", detail, "Reinstall nMEMORY.")
 
 
-def _store(path: str) -> Iterator[Finding]:
+def _store(path: str) -> Iterator[Diagnosis]:
     if not os.path.exists(path):
-        yield Finding("ok", "store", f"{homely(path)} will be made by the first write")
+        yield Diagnosis("ok", "store", f"{tilde_path(path)} will be made by the first write")
         return
     status = os.stat(path)
     mode = stat.S_IMODE(status.st_mode)
@@ -114,44 +115,44 @@ def _store(path: str) -> Iterator[Finding]:
         projects = fences.projects(tx, EVERYTHING)
     held = f"{counted(sum(projects.values()), 'capsule')} in {counted(len(projects), 'project')}"
     size = f"{status.st_size / 1e6:,.1f} MB"
-    yield Finding("ok", "store", f"{homely(path)}: {held}, {size}, mode {mode:04o}")
+    yield Diagnosis("ok", "store", f"{tilde_path(path)}: {held}, {size}, mode {mode:04o}")
     here = counted(projects.get(context.project, 0), "capsule")
-    yield Finding("ok", "project", f"this folder writes to {context.project}, which has {here}")
+    yield Diagnosis("ok", "project", f"this folder writes to {context.project}, which has {here}")
     chmod = f"chmod 600 {shlex.quote(path)}"
     if mode & 0o077:
-        yield Finding("warning", "store", "other users have access to the file", chmod)
+        yield Diagnosis("warning", "store", "other users have access to the file", chmod)
     if not os.access(path, os.W_OK):
-        yield Finding("problem", "store", "the file cannot be written", chmod)
+        yield Diagnosis("problem", "store", "the file cannot be written", chmod)
 
 
-def _folder(path: str, journal: str) -> Iterator[Finding]:
+def _folder(path: str, journal: str) -> Iterator[Diagnosis]:
     folder = os.path.dirname(path)
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
-    mounts = places.mounts()
-    network = mounts and places.network_file_system(path, mounts)
+    mounts = filesystems.mounts()
+    network = mounts and filesystems.network_file_system(path, mounts)
     move = "Keep the store on a local disk (NMEMORY_DB), and share it with `nmemory sync`."
     if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
         remedy = "Give this user write access to it, or set NMEMORY_DB."
-        yield Finding("problem", "folder", f"no file can be made in {homely(folder)}", remedy)
-    elif service := places.syncing_service(path):
+        yield Diagnosis("problem", "folder", f"no file can be made in {tilde_path(folder)}", remedy)
+    elif service := filesystems.syncing_service(path):
         detail = f"{service} copies files while they change, which can corrupt a store"
-        yield Finding("warning", "folder", detail, move)
+        yield Diagnosis("warning", "folder", detail, move)
     elif network and journal == "wal":
         detail = f"it is on a network file system ({network}), where WAL mode is not safe"
         remedy = f"Set NMEMORY_JOURNAL=delete and run `nmemory init` again. Or: {move}"
-        yield Finding("warning", "folder", detail, remedy)
+        yield Diagnosis("warning", "folder", detail, remedy)
     else:
         free = f"{shutil.disk_usage(folder).free / 1e9:,.1f} GB free"
         kind = f"on {network}" if network else "local" if mounts else "on an unknown file system"
-        yield Finding("ok", "folder", f"writable, {kind}, {free}")
+        yield Diagnosis("ok", "folder", f"writable, {kind}, {free}")
 
 
-def _hosts(path: str) -> Iterator[Finding]:
+def _hosts(path: str) -> Iterator[Diagnosis]:
     installed = known.chosen([])
     if not installed:
         remedy = "`nmemory init` prints an entry for any MCP host."
-        yield Finding("warning", "hosts", "no known host is installed", remedy)
+        yield Diagnosis("warning", "hosts", "no known host is installed", remedy)
     for host in installed:
         try:
             data = Settings(host.file).data
@@ -160,17 +161,17 @@ def _hosts(path: str) -> Iterator[Finding]:
             yield from _overrides(host, data, entry)
             if host.hooks:
                 yield _hooks(host, Settings(host.hooks))
-        except HandsOff as reason:
+        except CannotEdit as reason:
             remedy = f"`nmemory init --host {host.name} --dry-run` names the file to repair."
-            yield Finding("problem", host.name, f"a settings file is unusable: {reason}", remedy)
+            yield Diagnosis("problem", host.name, f"a settings file is unusable: {reason}", remedy)
 
 
-def _server(host: Host, entry: Table | None, path: str) -> Finding:
+def _server(host: Host, entry: Table | None, path: str) -> Diagnosis:
     init = _init(host)
     if entry is None:
-        return Finding("warning", host.name, f"not registered in {homely(host.file)}", init)
+        return Diagnosis("warning", host.name, f"not registered in {tilde_path(host.file)}", init)
     if not shutil.which(command := str(entry.get("command"))):
-        return Finding("problem", host.name, f"it starts {command}, which is not there", init)
+        return Diagnosis("problem", host.name, f"it starts {command}, which is not there", init)
     if entries.starts_directly(entry):
         environ = {"HOME": os.environ["HOME"]}
         db, project = entries.setting(entry, "--db"), entries.setting(entry, "--project")
@@ -178,29 +179,29 @@ def _server(host: Host, entry: Table | None, path: str) -> Finding:
             theirs = Context(db, client="nmemory-cli", environ=environ).store.path
             if theirs != path:
                 remedy = f"To share this shell's store: {init} --db {shlex.quote(path)}"
-                return Finding("warning", host.name, f"it uses {homely(theirs)}", remedy)
-        return Finding("ok", host.name, f"registered, project {project or 'default'}")
-    return Finding("ok", host.name, f"registered, through {command}")
+                return Diagnosis("warning", host.name, f"it uses {tilde_path(theirs)}", remedy)
+        return Diagnosis("ok", host.name, f"registered, project {project or 'default'}")
+    return Diagnosis("ok", host.name, f"registered, through {command}")
 
 
-def _overrides(host: Host, data: Table, usual: Table | None) -> Iterator[Finding]:
+def _overrides(host: Host, data: Table, usual: Table | None) -> Iterator[Diagnosis]:
     """An older installation lives on in such an entry, which `init` does not touch."""
     for folder, entry in entries.folder_servers(host, data).items():
         if usual and (command := entry.get("command")) != usual.get("command"):
-            detail = f"{homely(folder)} has an entry of its own, which starts {command}"
+            detail = f"{tilde_path(folder)} has an entry of its own, which starts {command}"
             remedy = "Unless you meant that, take it out there with `claude mcp remove`."
-            yield Finding("warning", host.name, detail, remedy)
+            yield Diagnosis("warning", host.name, detail, remedy)
 
 
-def _hooks(host: Host, settings: Settings) -> Finding:
+def _hooks(host: Host, settings: Settings) -> Diagnosis:
     subject = f"{host.name} hooks"
     for event in entries.EVENTS:
         commands = [entries.hook_words(hook) or [] for hook in entries.hooks(settings.data, event)]
         if not commands:
-            return Finding("warning", subject, f"there is no {event} hook", _init(host))
+            return Diagnosis("warning", subject, f"there is no {event} hook", _init(host))
         if not shutil.which(command := commands[0][0]):
-            return Finding("problem", subject, f"{command} is not there", _init(host))
-    return Finding("ok", subject, " and ".join(entries.EVENTS))
+            return Diagnosis("problem", subject, f"{command} is not there", _init(host))
+    return Diagnosis("ok", subject, " and ".join(entries.EVENTS))
 
 
 def _init(host: Host) -> str:

@@ -6,8 +6,7 @@ from typing import get_args
 
 from nmemory.cli.options import Parser, filled, inside
 from nmemory.cli.output import counted, emit, for_a_person, warn
-from nmemory.gate import references
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.lifecycle.forget import forget_all
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.fences import Fence
@@ -15,7 +14,7 @@ from nmemory.model.records import ForgetMode
 from nmemory.model.replies import FRAMED, Reply, optional, row
 from nmemory.model.times import instant
 from nmemory.recall.periods import bound
-from nmemory.store import fences, listing
+from nmemory.store import fences, listing, references
 
 _ABOUT = """\
 Erase capsules for good, here and in every store that syncs with this one.

@@ -1,8 +1,8 @@
 """`nmemory get`."""
 
+from nmemory.browse.get import GetRequest, get
 from nmemory.cli.options import Parser, opened
 from nmemory.cli.output import show
-from nmemory.structure.get import GetRequest, get
 
 _EXAMPLES = """
 nmemory get cap-7
@@ -17,4 +17,4 @@ def run(argv: list[str]) -> None:
     parser.json()
     options = parser.parse_args(argv)
     with opened(options.db, create=False, also=options.also) as context:
-        show(get(context, GetRequest(id=options.id)), "capsule", options.json)
+        show(get(context, GetRequest(id=options.id)), "get", options.json)

@@ -15,10 +15,10 @@ from typing import Any
 
 import orjson
 
-from nmemory.cli.hosts import events
 from nmemory.cli.options import Parser, shell_project
 from nmemory.cli.output import warn, warn_of, write
-from nmemory.gate.context import Context
+from nmemory.context import Context
+from nmemory.hosts import events
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, misshapen, unexpected
 from nmemory.model.fences import Fence

@@ -8,12 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nmemory.cli.options import Parser, filled, inside
-from nmemory.cli.output import emit, for_a_person, inert, warn, write
-from nmemory.exchange.importers import formats
-from nmemory.exchange.importers.report import Report
-from nmemory.gate.context import Context
+from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
+from nmemory.context import Context
+from nmemory.importers import formats
+from nmemory.importers.report import Report
 from nmemory.model.replies import FRAMED
-from nmemory.store.file import Store
+from nmemory.store.store import Store
 
 _EXAMPLES = """
 nmemory import CLAUDE.md
@@ -56,7 +56,11 @@ def run(argv: list[str]) -> int:
     for line in report.warnings + report.errors:
         warn(line)
     if for_a_person(options.json):
-        write("".join(f"{inert(line)}\n" for line in _summary(name, report, options.dry_run)))
+        write(
+            "".join(
+                f"{escape_controls(line)}\n" for line in _summary(name, report, options.dry_run)
+            )
+        )
     elif options.dry_run:
         rehearsal = {"dry_run": True, "preview": report.preview}
         emit({**FRAMED, "format": name, **report.as_reply(), **rehearsal})

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from nmemory.cli.hosts import entries, known
-from nmemory.cli.hosts.entries import Launch
-from nmemory.cli.hosts.known import Host
-from nmemory.cli.hosts.settings import HandsOff, Settings, Table, snippet
 from nmemory.cli.options import Parser
-from nmemory.cli.output import aside, homely, report, write
-from nmemory.gate.context import Context
+from nmemory.cli.output import aside, report, tilde_path, write
+from nmemory.context import Context
+from nmemory.hosts import entries, known
+from nmemory.hosts.entries import Launch
+from nmemory.hosts.known import Host
+from nmemory.hosts.settings import CannotEdit, Settings, Table, snippet
 from nmemory.model.errors import NMemoryError
 
 Edit = Callable[[Table], None]
@@ -125,14 +125,16 @@ def _add(
         would, did = ("would edit", "edited") if find(settings.data) else ("would add", "added")
         edit(settings.data)
         if settings.data == Settings(path).data:
-            report("in place", subject, homely(path))
+            report("in place", subject, tilde_path(path))
             return True
         _save(settings, settings.encoded(), dry_run)
-    except HandsOff as reason:
-        report("by hand", subject, f"{homely(path)} was left alone: {reason}. Add this:", "warn")
+    except CannotEdit as reason:
+        report(
+            "by hand", subject, f"{tilde_path(path)} was left alone: {reason}. Add this:", "warn"
+        )
         aside(_snippet(path, edit))
         return False
-    report(would if dry_run else did, subject, homely(path))
+    report(would if dry_run else did, subject, tilde_path(path))
     return True
 
 
@@ -150,14 +152,14 @@ def _remove(host: Host, subject: str, path: Path, edit: Edit, dry_run: bool) -> 
         is_disposable = not entries.is_customised(host, settings.data)
         edit(settings.data)
         if settings.data == Settings(path).data:
-            report("not added", subject, homely(path))
+            report("not added", subject, tilde_path(path))
             return True
         _save(settings, settings.as_before(is_disposable), dry_run)
-    except HandsOff as reason:
-        report("by hand", subject, f"{homely(path)} was left alone: {reason}.", "warn")
+    except CannotEdit as reason:
+        report("by hand", subject, f"{tilde_path(path)} was left alone: {reason}.", "warn")
         aside("Take nMEMORY's entry out of it yourself.")
         return False
-    report("would drop" if dry_run else "dropped", subject, homely(path))
+    report("would drop" if dry_run else "dropped", subject, tilde_path(path))
     return True
 
 

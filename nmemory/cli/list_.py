@@ -2,11 +2,11 @@
 
 from typing import get_args
 
+from nmemory.browse.listing import ListRequest, list_capsules
 from nmemory.cli.options import Parser, inside
 from nmemory.cli.output import emit, for_a_person
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.records import Kind, Tier
-from nmemory.structure.listing import ListRequest, list_capsules
 
 _ABOUT = "List the newest capsules of this repository's project, and the global ones."
 _EXAMPLES = """

@@ -4,7 +4,7 @@ import signal
 import sys
 
 from nmemory.cli.options import Parser, filled, opened
-from nmemory.cli.output import emit, for_a_person, inert, warn, write
+from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
 from nmemory.exchange import mirror, ssh
 from nmemory.exchange.merge import MergeRequest, merge, merge_copy
 from nmemory.model.replies import Reply
@@ -39,12 +39,15 @@ def run(argv: list[str]) -> None:
             reply = merge(context, request)
     warn_of_skipped(options.source, reply.get("skipped", []))
     if for_a_person(options.json):
-        write(inert(f"{reply['outcome']} from {options.source}: {counted(reply)}") + "\n")
+        write(
+            escape_controls(f"{reply['outcome']} from {options.source}: {counters_line(reply)}")
+            + "\n"
+        )
     else:
         emit(reply)
 
 
-def counted(reply: Reply) -> str:
+def counters_line(reply: Reply) -> str:
     return " ".join(f"{name}={value}" for name, value in reply.items() if type(value) is int)
 
 

@@ -9,9 +9,9 @@ from functools import partial
 from typing import NoReturn
 
 from nmemory.cli.output import warn
-from nmemory.gate.context import AUTO, Context
+from nmemory.context import AUTO, Context
 from nmemory.model.fences import Fence
-from nmemory.store.file import Mode
+from nmemory.store.store import Mode
 
 # With a width given, argparse does not import shutil to measure the terminal.
 _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=96)

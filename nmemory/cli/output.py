@@ -38,15 +38,15 @@ def report(verdict: str, subject: str, detail: str, tone: str = "good") -> None:
 
         checklist_row(verdict, subject, detail, tone)
     else:
-        write(f"{verdict:<11}{subject:<19}{inert(detail)}\n")
+        write(f"{verdict:<11}{subject:<19}{escape_controls(detail)}\n")
 
 
 def aside(text: str) -> None:
     """Indented lines under a line of a checklist, never wrapped, so that they can be copied."""
-    write("".join(f"    {inert(line)}\n" for line in text.split("\n")))
+    write("".join(f"    {escape_controls(line)}\n" for line in text.split("\n")))
 
 
-def homely(path: str | os.PathLike[str]) -> str:
+def tilde_path(path: str | os.PathLike[str]) -> str:
     home, text = os.environ.get("HOME", "").rstrip("/"), os.fspath(path)
     return f"~{text[len(home) :]}" if home and text.startswith(f"{home}/") else text
 
@@ -70,7 +70,9 @@ def write(text: str) -> None:
 
 
 def warn(message: str) -> None:
-    sys.stderr.buffer.write(f"nmemory: {inert(message)}\n".encode(errors="backslashreplace"))
+    sys.stderr.buffer.write(
+        f"nmemory: {escape_controls(message)}\n".encode(errors="backslashreplace")
+    )
     sys.stderr.buffer.flush()
 
 
@@ -87,7 +89,7 @@ def in_verbs(advice: str) -> str:
     return advice
 
 
-def inert(text: str) -> str:
+def escape_controls(text: str) -> str:
     """One line that a terminal can only show: control characters are spelled out."""
     if text.isprintable():
         return text

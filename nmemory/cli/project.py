@@ -1,8 +1,8 @@
 """`nmemory project`: shows or rebinds the project of the repository around this folder."""
 
 from nmemory.cli.options import Parser, filled, inside, opened
-from nmemory.cli.output import counted, inert, warn, write
-from nmemory.gate.context import AUTO, Context, checked_project
+from nmemory.cli.output import counted, escape_controls, warn, write
+from nmemory.context import AUTO, Context, checked_project
 from nmemory.gate.fields import Fields
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import Fence
@@ -35,7 +35,7 @@ def run(argv: list[str]) -> None:
                 )
         _rebind(options.db, checked_project(options.name))
     with inside(options.db, None, "visit") as context:
-        write(inert(context.project) + "\n")
+        write(escape_controls(context.project) + "\n")
         warn(f"{_held(context, context.project)}; {_reason(context)}")
 
 

@@ -37,4 +37,4 @@ def run(argv: list[str]) -> None:
     with inside(
         options.db, options.project, default=False, create=False, also=options.also
     ) as context:
-        show(retrieve(context, request), "evidence", options.json)
+        show(retrieve(context, request), "recall", options.json)

@@ -2,10 +2,10 @@
 
 from typing import get_args
 
+from nmemory.capture.relate import RelateRequest, relate
 from nmemory.cli.options import Parser, opened
 from nmemory.cli.output import emit, for_a_person
 from nmemory.model.records import EdgeKind
-from nmemory.structure.relate import RelateRequest, relate
 
 _ABOUT = """\
 Declare an edge, which reads as a sentence: FROM KIND TO.

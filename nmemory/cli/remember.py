@@ -6,12 +6,12 @@ from typing import get_args
 from nmemory.capture.ingest import IngestRequest, ingest
 from nmemory.cli.options import Parser, inside
 from nmemory.cli.output import emit, for_a_person, in_verbs, warn
-from nmemory.gate import anchors
 from nmemory.gate.items import Item
 from nmemory.model import limits
 from nmemory.model.errors import invalid
 from nmemory.model.records import Kind
 from nmemory.model.times import timestamp
+from nmemory.workspace import anchors
 
 _EXAMPLES = """
 nmemory remember "Staging listens on port 8443"

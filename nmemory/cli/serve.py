@@ -7,7 +7,7 @@ from nmemory import __version__
 from nmemory.cli import VERBS, load
 from nmemory.cli.options import Parser
 from nmemory.cli.output import warn
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.tools import TOOLS
 

@@ -1,6 +1,6 @@
 """`nmemory sync`. It reports on stderr, and leaves stdout empty."""
 
-from nmemory.cli.merge import counted, tidy_up_when_stopped, warn_of_skipped
+from nmemory.cli.merge import counters_line, tidy_up_when_stopped, warn_of_skipped
 from nmemory.cli.options import Parser, opened
 from nmemory.cli.output import warn
 from nmemory.exchange import mirror
@@ -34,7 +34,7 @@ def run(argv: list[str]) -> None:
 
 def _report_mirror(name: str, synced: mirror.Synced) -> None:
     line = f"{'synced with' if synced.pulled else 'created the mirror'} {name}: "
-    line += counted((synced.pulled or Tally()).counters())
+    line += counters_line((synced.pulled or Tally()).counters())
     warn(line + (f"; records_pushed={synced.pushed.changed}" if synced.pushed else ""))
     for source, tally in ((name, synced.pulled), ("this store", synced.pushed)):
         if tally:
@@ -47,7 +47,7 @@ def _report_folder(done: FolderSync) -> None:
             warn(f"warning: skipped {name}, which the next sync tries again: {result}")
         else:
             when = timestamp(written - written % 1_000_000)
-            warn(f"merged {name}, written {when}: {counted(result.counters())}")
+            warn(f"merged {name}, written {when}: {counters_line(result.counters())}")
             _warn_of(name, result)
     alone = "" if done.others else "; no other store has a snapshot there"
     warn(f"{done.own} {'is written' if done.wrote else 'was up to date'}{alone}")

@@ -1,1 +1,1 @@
-"""Moving records between stores and in from other formats."""
+"""Moves records between stores: merge, sync, dumps and backups."""

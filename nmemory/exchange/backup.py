@@ -4,8 +4,8 @@ import os
 
 from nmemory.exchange.replacing import replacing
 from nmemory.model.errors import NMemoryError
-from nmemory.store import other
-from nmemory.store.file import Store
+from nmemory.store import merge_source
+from nmemory.store.store import Store
 
 
 def back_up(store: Store, path: str) -> None:
@@ -22,4 +22,4 @@ def back_up(store: Store, path: str) -> None:
             )
     with replacing(path) as partial:
         store.copy_to(partial)
-        other.verify(partial, store.path)
+        merge_source.verify(partial, store.path)

@@ -9,13 +9,13 @@ from typing import Annotated, BinaryIO
 import orjson
 from pydantic import Field, TypeAdapter, ValidationError
 
-from nmemory.gate.arrivals import admit
-from nmemory.gate.context import Context
+from nmemory.context import Context
+from nmemory.exchange.validate import admit
 from nmemory.gate.fields import Fields
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
 from nmemory.model.shared import Record, SharedCapsule
-from nmemory.store import rust_records, shared
+from nmemory.store import rust_records, sync_records
 
 # Neither holds a count or a time, which would make every two git branches conflict.
 _FIRST = {"type": "nmemory-dump", "format": 1}
@@ -32,7 +32,7 @@ def write_dump(context: Context, out: BinaryIO) -> None:
 def dump_lines(context: Context) -> Iterator[bytes]:
     with context.store.read() as tx:
         yield spelled(_FIRST)
-        yield from (spelled(_masked(record)) for record in shared.everything(tx))
+        yield from (spelled(_masked(record)) for record in sync_records.everything(tx))
         yield spelled(_LAST)
 
 

@@ -6,17 +6,17 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from nmemory.context import Context
 from nmemory.exchange import encryption, machine
 from nmemory.exchange.dump import dump_lines
 from nmemory.exchange.merge import merge_source
 from nmemory.exchange.plan import Tally
 from nmemory.exchange.replacing import replacing
 from nmemory.exchange.sources import from_dump, line_digest
-from nmemory.gate.context import Context
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import content_hash
 from nmemory.store import meta
-from nmemory.store.faults import translated
+from nmemory.store.errors import translated
 
 _MARK = ".nmemory"
 _PLAIN, _ENCRYPTED = ".jsonl", ".age"

@@ -6,15 +6,15 @@ from contextlib import closing, contextmanager
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from nmemory.context import Context
 from nmemory.exchange import ssh
 from nmemory.exchange.merge import merge_file, refuse_own
 from nmemory.exchange.plan import Tally
 from nmemory.exchange.push_lock import push_lock, run_here
 from nmemory.exchange.ssh import Remote, Step
-from nmemory.gate.context import Context
 from nmemory.model.errors import NMemoryError
-from nmemory.store import other
-from nmemory.store.file import Store
+from nmemory.store import merge_source
+from nmemory.store.store import Store
 
 
 class Synced(NamedTuple):
@@ -96,7 +96,7 @@ def _push_local(context: Context, path: str, shown: str) -> Synced:
         hint = "Name the mirror's file, or use `nmemory sync --folder`."
         raise NMemoryError("not_a_mirror", f"{shown} is a folder.", hint)
     with push_lock(run_here, path, shown, context.clock, ssh.timeout(context)):
-        sort = other.sort_of(path, shown) if os.path.exists(path) else "empty"
+        sort = merge_source.sort_of(path, shown) if os.path.exists(path) else "empty"
         if sort == "text":
             message = f"{shown} is not a mirror or a store."
             raise NMemoryError("not_a_mirror", message, "Nothing was changed. Push to a new path.")
@@ -123,11 +123,11 @@ def _pushing_to(context: Context, path: str) -> Iterator[Context]:
         yield mirror
 
 
-def _sort_of_whole(copy: str, shown: str) -> other.Sort:
+def _sort_of_whole(copy: str, shown: str) -> merge_source.Sort:
     try:
-        sort = other.sort_of(copy, shown)
+        sort = merge_source.sort_of(copy, shown)
         if sort not in ("empty", "text"):
-            other.verify(copy, shown)
+            merge_source.verify(copy, shown)
     except NMemoryError as error:
         if error.code != "store_damaged":
             raise

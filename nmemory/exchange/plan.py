@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from nmemory.exchange.outdating import REASON, outdates, revived
+from nmemory.exchange.revival_guard import REASON, outdates, revived
 from nmemory.exchange.sources import Offer
-from nmemory.gate.arrivals import admit
+from nmemory.exchange.validate import admit
 from nmemory.gate.fields import Fields
 from nmemory.model.errors import NMemoryError
-from nmemory.model.joins import joined
+from nmemory.model.merge_rules import joined
 from nmemory.model.replies import Reply, optional
 from nmemory.model.shared import Identity, Record, SharedCapsule, SharedEdge, identity, references
 

@@ -16,7 +16,7 @@ from nmemory.exchange import machine
 from nmemory.exchange.ssh import Step
 from nmemory.model.errors import NMemoryError
 from nmemory.model.times import Clock
-from nmemory.store.faults import translated
+from nmemory.store.errors import translated
 
 Runner = Callable[[Sequence[Step]], list[list[str]]]
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from nmemory.store.faults import translated
+from nmemory.store.errors import translated
 
 
 @contextmanager

@@ -6,12 +6,12 @@ from functools import partial
 
 import orjson
 
-from nmemory.exchange.outdating import REASON, REASON_IF_HELD, in_force, outdates, revived
+from nmemory.exchange.revival_guard import REASON, REASON_IF_HELD, in_force, outdates, revived
 from nmemory.exchange.sources import Offer, Source
 from nmemory.model.errors import invalid, quoted
 from nmemory.model.shared import SharedCapsule, SharedEdge, SharedSession
-from nmemory.store import shared
-from nmemory.store.file import Store
+from nmemory.store import sync_records
+from nmemory.store.store import Store
 from nmemory.text.words import fold
 
 
@@ -21,12 +21,12 @@ def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]
     chosen: set[str] = set()
     projects = {project}
     cited: set[str | None] = set()
-    buried: dict[str, str] = {}
+    forgotten: dict[str, str] = {}
     outdating: list[SharedEdge] = []
     for _, record, _ in source.offers():
         if isinstance(record, SharedCapsule) and project in (None, record.project):
             if record.tombstone:
-                buried[record.key] = record.project
+                forgotten[record.key] = record.project
             elif wanted <= _tags(record):
                 chosen.add(record.key)
                 projects.add(record.project)
@@ -37,10 +37,12 @@ def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]
     with ours.read() as tx:
 
         def is_held(key: str) -> bool:
-            return bool(shared.number_of(tx, ("capsule", key)))
+            return bool(sync_records.number_of(tx, ("capsule", key)))
 
         # Forgetting takes a capsule's tags too, so one that came by its tag is known by its key.
-        carried = chosen | {key for key, home in buried.items() if home in projects or is_held(key)}
+        carried = chosen | {
+            key for key, home in forgotten.items() if home in projects or is_held(key)
+        }
         lost = [edge for edge in outdating if edge.start not in carried]
         outdated = {
             key: REASON_IF_HELD if is_held(key) else REASON

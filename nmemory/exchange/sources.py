@@ -12,9 +12,10 @@ from nmemory.exchange import dump
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import node_id
 from nmemory.model.shared import TYPES, Identity, Record, SharedCapsule, identity
-from nmemory.store import other, rust, shared
-from nmemory.store.faults import translated
-from nmemory.store.file import Store
+from nmemory.store import merge_source, sync_records
+from nmemory.store.errors import translated
+from nmemory.store.migrations import rust11
+from nmemory.store.store import Store
 
 
 class Offer(NamedTuple):
@@ -40,7 +41,7 @@ def opened(path: str, shown: str, ours: Store | None) -> Iterator[Source]:
     if not os.path.isfile(path):
         problem = "is not a file" if os.path.exists(path) else "does not exist"
         raise NMemoryError("no_store", f"{shown} {problem}.", "Name a store or a dump.")
-    sort = other.sort_of(path, shown)
+    sort = merge_source.sort_of(path, shown)
     with ExitStack() as stack:
         if sort == "empty":
             raise NMemoryError("no_store", f"{shown} is empty.", "Name a store or a dump.")
@@ -52,20 +53,20 @@ def opened(path: str, shown: str, ours: Store | None) -> Iterator[Source]:
         if sort == "rust":
             copy = os.path.join(stack.enter_context(TemporaryDirectory(prefix="nmemory-")), "copy")
             # While this view is open, the side files are its own, and go when it ends.
-            with other.reading(path, shown):
-                rust.converted_copy(path, copy)
+            with merge_source.reading(path, shown):
+                rust11.converted_copy(path, copy)
             path = copy
         # The view is older than the sifting, so whatever a record refers to is in it.
-        tx = stack.enter_context(other.reading(path, shown))
-        news = other.news(path, ours.path, shown) if ours and _is_on_disk(ours) else {}
+        tx = stack.enter_context(merge_source.reading(path, shown))
+        news = merge_source.news(path, ours.path, shown) if ours and _is_on_disk(ours) else {}
 
         def offers() -> Iterator[Offer]:
             with translated(shown):
                 for name in TYPES:
-                    for number, record in shared.numbered(tx, name, news.get(name)):
+                    for number, record in sync_records.numbered(tx, name, news.get(name)):
                         yield _typed(_place(name, number), record)
 
-        yield Source(offers, *shared.capsule_counts(tx))
+        yield Source(offers, *sync_records.capsule_counts(tx))
 
 
 def from_dump(
@@ -83,7 +84,7 @@ def from_dump(
                 continue
             record = _parsed(line, shown, number)
             live += isinstance(record, SharedCapsule) and record.tombstone is None
-            if tx is None or shared.held(tx, identity(record)) != record:
+            if tx is None or sync_records.held(tx, identity(record)) != record:
                 waiting.append((TYPES.index(record.type), _age(record), number, offset))
                 times[identity(record)] += 1
     # A dump is in the order of keys; ids are given out in the order of capture.

@@ -9,7 +9,7 @@ from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import Literal, NamedTuple
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.errors import NMemoryError, invalid, quoted
 
 _TIMEOUT_SECONDS = 600

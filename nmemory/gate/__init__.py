@@ -1,1 +1,1 @@
-"""The one way in: validate, mask, scan, index, journal."""
+"""Every write goes through here: validate, mask, scan, stamp, journal."""

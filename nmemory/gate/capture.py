@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nmemory.gate import references, turns
+from nmemory.gate import turns
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError, invalid
@@ -10,7 +10,7 @@ from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.model.records import Attestation, Frozen, Origin
 from nmemory.model.replies import Reply, optional
 from nmemory.model.times import instant
-from nmemory.store import capsules, edges, labels, sessions
+from nmemory.store import capsules, edges, labels, references, sessions
 
 
 class Captured(NamedTuple):

@@ -3,14 +3,14 @@
 import hmac
 import os
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, ForgetMode, Tombstone
 from nmemory.model.replies import FRAMED, Reply, optional, relations
 from nmemory.store import capsules, edges, journal
-from nmemory.store.faults import fault
+from nmemory.store.errors import fault
 from nmemory.store.transaction import Transaction
 
 
@@ -25,7 +25,7 @@ def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> N
         kept and kept.shown_anchor,
         writer.stamp(),
     )
-    capsules.bury(writer.tx, capsule.id, tombstone)
+    capsules.forget(writer.tx, capsule.id, tombstone)
     writer.journal(capsule_id(capsule.id))
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from nmemory.gate.anchors import Fingerprints
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Edge, EdgeKind, Label, LabelName
 from nmemory.model.times import timestamp
 from nmemory.store import capsules, edges, journal, labels, meta
 from nmemory.store.transaction import Transaction
 from nmemory.text.secrets import mask
+from nmemory.workspace.anchors import Fingerprints
 
 _LONGEST_CLIENT = 100
 

@@ -1,1 +1,1 @@
-"""The lifecycle plane: sessions, forgetting and upkeep."""
+"""Tools for sessions, forgetting and upkeep."""

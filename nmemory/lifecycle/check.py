@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.lifecycle.gaps import gaps
 from nmemory.model.errors import NMemoryError, invalid, quoted
 from nmemory.model.findings import Finding

@@ -4,15 +4,15 @@ import sys
 from collections import defaultdict
 from typing import Annotated
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.gate.writer import writing
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Tier
 from nmemory.model.replies import FRAMED, Reply, optional, rounded
 from nmemory.model.requests import request
-from nmemory.store import aliases, misses, state, survey
+from nmemory.store import aliases, full_scans, misses, state
 from nmemory.store.transaction import Transaction
-from nmemory.text.alike import Group, Grouping
+from nmemory.text.near_duplicates import Group, Grouping
 from nmemory.text.similarity import is_comparable
 
 # With these, a reply stays near 10 KB on any store.
@@ -32,7 +32,7 @@ class ConsolidateRequest:
 def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
     with context.store.read() as tx:
         considered, vocabulary, by_taint = _read_words(tx)
-        doubles = survey.doubles(tx)
+        doubles = full_scans.doubles(tx)
         missed = [miss for miss in misses.frequent(tx) if not aliases.of(tx, miss[0])]
     groupings = [Grouping(texts) for texts in by_taint]
     groups = [group for grouping in groupings for group in grouping.groups()]
@@ -71,7 +71,7 @@ def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
 def _tier_moves(context: Context, apply: bool) -> list[Move]:
     # Text never changes, so it is scanned before the lock is taken.
     with context.store.read() as tx:
-        hostile = [n for n in survey.tainted_imports(tx) if state.is_hostile_import(tx, n)]
+        hostile = [n for n in full_scans.tainted_imports(tx) if state.is_hostile_import(tx, n)]
         if not apply:
             return _due(tx, hostile, context.clock())
     with writing(context, "memory_consolidate") as writer:
@@ -85,9 +85,9 @@ def _due(tx: Transaction, hostile: list[int], now: int) -> list[Move]:
     moves: list[Move] = [
         (number, "quarantined", "imported text that reads as instructions")
         for number in hostile
-        if survey.tier(tx, number) not in (None, "quarantined")
+        if full_scans.tier(tx, number) not in (None, "quarantined")
     ]
-    for number, expired in survey.archivable(tx, now):
+    for number, expired in full_scans.archivable(tx, now):
         why = "expired" if expired else "never recalled in over 180 days"
         moves.append((number, "archived", f"superseded, and {why}"))
     return sorted(moves)
@@ -98,7 +98,7 @@ def _read_words(tx: Transaction) -> tuple[int, set[str], list[dict[int, tuple[st
     considered = 0
     vocabulary: set[str] = set()
     by_taint: list[dict[int, tuple[str, ...]]] = [{}, {}]
-    for number, indexed, taint, in_use in survey.words(tx):
+    for number, indexed, taint, in_use in full_scans.words(tx):
         considered += 1
         words = set(map(sys.intern, indexed.split()))
         vocabulary |= words

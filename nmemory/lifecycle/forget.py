@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from nmemory.gate import forgetting, references
-from nmemory.gate.context import Context
+from nmemory.context import Context
+from nmemory.gate import forgetting
 from nmemory.gate.fields import Fields
 from nmemory.gate.turns import forget as forget_turn
 from nmemory.gate.writer import Writer, writing
@@ -14,7 +14,7 @@ from nmemory.model.records import ForgetMode
 from nmemory.model.replies import FRAMED, Reply, optional
 from nmemory.model.requests import request
 from nmemory.model.turns import cited_uids, parse_span
-from nmemory.store import capsules, listing, turns
+from nmemory.store import capsules, listing, references, turns
 
 
 @request

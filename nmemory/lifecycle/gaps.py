@@ -3,28 +3,19 @@
 from array import array
 from collections.abc import Iterator
 
-from nmemory.gate.anchors import Checkout
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.fences import EVERYTHING
-from nmemory.model.findings import Finding, among
+from nmemory.model.findings import Finding, finding_for
 from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.times import DAY
 from nmemory.model.turns import turns_id
-from nmemory.store import (
-    aliases,
-    edges,
-    erasure,
-    index,
-    listing,
-    misses,
-    sessions,
-    turns,
-)
+from nmemory.store import aliases, edges, erasure, index, listing, misses, sessions, turns
 from nmemory.store.audit import records
-from nmemory.store.audit.rivals import Rivals
+from nmemory.store.audit.conflicts import ConflictFinder
 from nmemory.store.transaction import Transaction
 from nmemory.text.secrets import mask
 from nmemory.text.words import query_words
+from nmemory.workspace.anchors import Checkout
 
 _OPEN_FOR = DAY
 _STALE_AFTER = 14 * DAY
@@ -37,31 +28,31 @@ def gaps(context: Context, tx: Transaction) -> list[Finding]:
     handoffs = sessions.handoffs(tx, EVERYTHING, now)
     found = [
         *_of_current_capsules(context, tx, now),
-        *among(
+        *finding_for(
             map(capsule_id, edges.on_loops(tx, "supersedes")),
             "supersession_loop",
             "Capsules supersede each other in a loop, whose oldest edge is ignored.",
             "Retract the edge that no longer holds, with memory_relate.",
         ),
-        *among(
+        *finding_for(
             map(session_id, sessions.open_since(tx, now - _OPEN_FOR)),
             "open_session",
             "Sessions have been open for over a day.",
             "Close each with memory_session_finish.",
         ),
-        *among(
+        *finding_for(
             (capsule_id(capsule.id) for capsule, left in handoffs if left < now - _STALE_AFTER),
             "stale_handoff",
             "A project's latest handoff is over 14 days old.",
             "Leave a new one with memory_session_finish, or archive it with memory_classify.",
         ),
-        *among(
+        *finding_for(
             _holding_secrets(tx),
             "secret",
             "Text that was stored unmasked holds what looks like a secret.",
             "Change the secret, forget these, and capture them again.",
         ),
-        *among(
+        *finding_for(
             _still_missed(tx),
             "frequent_miss",
             f"These terms were sought {_OFTEN} times or more, and no capsule holds them.",
@@ -77,7 +68,7 @@ def gaps(context: Context, tx: Transaction) -> list[Finding]:
 
 def _of_current_capsules(context: Context, tx: Transaction, now: int) -> Iterator[Finding]:
     """What recall would say beside each, were it asked for them all."""
-    checkout, rivals = Checkout(context, tx), Rivals(tx)
+    checkout, conflicts = Checkout(context, tx), ConflictFinder(tx)
     # Numbers alone, packed: even a store full of gaps takes little memory.
     drifted, missing = array("q"), array("q")
     for capsule in listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now)):
@@ -86,14 +77,16 @@ def _of_current_capsules(context: Context, tx: Transaction, now: int) -> Iterato
         source = checkout.check(capsule)
         if source.live is False or source.drift == "drifted":
             (drifted if source.live else missing).append(capsule.id)
-        rivals.add(capsule)
+        conflicts.add(capsule)
     renew = "Read the source; capture the fact again if it holds, or else supersede it."
-    yield from among(
+    yield from finding_for(
         map(capsule_id, drifted), "drifted_source", "What these cite has changed.", renew
     )
-    yield from among(map(capsule_id, missing), "missing_source", "What these cite is gone.", renew)
-    yield from among(
-        map(capsule_id, rivals.conflicting()),
+    yield from finding_for(
+        map(capsule_id, missing), "missing_source", "What these cite is gone.", renew
+    )
+    yield from finding_for(
+        map(capsule_id, conflicts.conflicting()),
         "conflict",
         "Current capsules say nearly the same with another value or a negation.",
         "Find out which holds, and have it supersede the other with memory_relate.",

@@ -3,8 +3,7 @@
 import os
 from typing import Annotated
 
-from nmemory.gate import references
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.model.errors import invalid
@@ -12,7 +11,7 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.pages import Cursor, page, position
 from nmemory.model.replies import FRAMED, Reply, optional
 from nmemory.model.requests import request
-from nmemory.store import outcomes
+from nmemory.store import outcomes, references
 from nmemory.store.outcomes import Outcome, Preference
 
 _OUTCOMES = {

@@ -3,9 +3,8 @@
 import os
 from typing import Annotated
 
-from nmemory.gate import references
+from nmemory.context import Context
 from nmemory.gate.capture import capture
-from nmemory.gate.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.items import Item, admit
 from nmemory.gate.writer import Writer, writing
@@ -14,7 +13,7 @@ from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.records import Session
 from nmemory.model.replies import Reply, optional
 from nmemory.model.requests import request
-from nmemory.store import sessions
+from nmemory.store import references, sessions
 
 
 @request

@@ -31,7 +31,7 @@ class Finding(NamedTuple):
         }
 
 
-def among(ids: Iterable[str], code: str, message: str, remedy: str) -> Iterator[Finding]:
+def finding_for(ids: Iterable[str], code: str, message: str, remedy: str) -> Iterator[Finding]:
     """One finding for all these records, if there are any. Only the first few are held."""
     remaining = iter(ids)
     if first := tuple(islice(remaining, _MOST_IDS)):

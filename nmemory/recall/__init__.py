@@ -1,1 +1,1 @@
-"""The recall plane: tools that bring evidence back, or say that there is none."""
+"""Brings evidence back, or says that there is none."""

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nmemory.gate.anchors import Checkout
 from nmemory.model.ids import capsule_id
 from nmemory.model.replies import Reply, to_text, tokens
 from nmemory.recall.envelope import envelope
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.search import Search
 from nmemory.store import fences
+from nmemory.workspace.anchors import Checkout
 
 
 class Answer(NamedTuple):
@@ -23,8 +23,8 @@ class Answer(NamedTuple):
 
 
 def answer_of(search: Search, checkout: Checkout, request: RetrieveRequest) -> Answer:
-    tx, view = search.tx, search.view
-    envelopes = (envelope(tx, *found, checkout, view.now) for found in search.results())
+    tx, within = search.tx, search.within
+    envelopes = (envelope(tx, *found, checkout, within.now) for found in search.results())
     results = within_budget(envelopes, request)
     near_misses = [
         {
@@ -40,7 +40,7 @@ def answer_of(search: Search, checkout: Checkout, request: RetrieveRequest) -> A
         search.exclusions(),
         near_misses,
         search.unmatched_terms(),
-        fences.unknown_project(tx, view.fence),
+        fences.unknown_project(tx, within.fence),
     )
 
 

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence, Set
 
 from nmemory.recall.lanes import Hit, Term, ties_settled, touches, united
 from nmemory.store import search
-from nmemory.store.search import View
+from nmemory.store.search import Filter
 from nmemory.store.transaction import Transaction
 
 
 class TermsLane:
     """Ranks by how many terms a capsule matches, then by bm25, then by its standing."""
 
-    def __init__(self, tx: Transaction, view: View, terms: Sequence[str]) -> None:
+    def __init__(self, tx: Transaction, within: Filter, terms: Sequence[str]) -> None:
         self._tx = tx
-        self._terms = [Term(tx, view, text) for text in terms]
+        self._terms = [Term(tx, within, text) for text in terms]
         self._words = list(dict.fromkeys(word for term in self._terms for word in term.words))
         self._bm25: dict[int, float] = {}
         self.matches = united(term.matches for term in self._terms)

@@ -10,12 +10,12 @@ from nmemory.model.replies import FRAMED, Reply, headline, optional
 from nmemory.model.times import instant
 from nmemory.model.turns import Placed, Turn, turns_id
 from nmemory.recall.answer import Answer, within_budget
-from nmemory.recall.asked import Asked, Vocabulary
 from nmemory.recall.lanes import WEAK, Hit, choices_of
+from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
+from nmemory.recall.question.scoring import Neighbours, bits
 from nmemory.recall.request import RetrieveRequest
-from nmemory.recall.scoring import Company, bits
 from nmemory.store import turn_search
-from nmemory.store.search import Choices, View, Words
+from nmemory.store.search import Choices, Filter, Words
 from nmemory.store.transaction import Transaction
 from nmemory.text.excerpts import excerpt
 from nmemory.text.taint import scan
@@ -31,7 +31,7 @@ class _Sought:
     def __init__(self, tx: Transaction, request: RetrieveRequest, now: int) -> None:
         self._question = request.searchable_question()
         known = Vocabulary(partial(turn_search.forms, tx), turn_search.size(tx))
-        self._asked = asked = Asked(tx, self._question or "", now, known)
+        self._asked = asked = ParsedQuestion(tx, self._question or "", now, known)
         self._terms = {term: choices_of(tx, term) for term in request.searchable_terms()}
         self.wanted = list(dict.fromkeys((*asked.other_than(0), *self._terms)))
         urgent, background = asked.by_urgency()
@@ -40,26 +40,26 @@ class _Sought:
 
     def hit(self, turn: Turn) -> Hit:
         asked, words = self._asked, index_words(turn.text or "")
-        reading, present = asked.read(words, asks=False), set(words)
-        held = reading.held
+        positions, present = asked.read(words, asks=False), set(words)
+        held = positions.held
         for place, word in enumerate(asked.words):
             held |= bool(_first_held(word.aliases, present)) << place
         covered = asked.covered(held, asked.time.nearness(instant(turn.at)) if asked.time else 0)
-        labels = [asked.label(place, reading, held) for place in bits(covered)]
+        labels = [asked.label(place, positions, held) for place in bits(covered)]
         seen = asked.spellings(covered)
         for term, choices in self._terms.items():
             if choice := _first_held(choices, present):
                 labels.append(term if choice is choices[0] else f"alias:{term}")
                 seen.update(choice)
-        support = asked.scale.support(covered, reading, Company()) if self._question else None
+        support = asked.scorer.support(covered, positions, Neighbours()) if self._question else None
         return Hit(list(dict.fromkeys(labels)), seen, asked.other_than(covered), support=support)
 
 
-def among_turns(tx: Transaction, view: View, request: RetrieveRequest) -> Answer:
-    sought = _Sought(tx, request, view.now)
+def among_turns(tx: Transaction, within: Filter, request: RetrieveRequest) -> Answer:
+    sought = _Sought(tx, request, within.now)
     # A turn has no kind or tag, and cites nothing that could be verified.
-    can_match = sought.choices and not (view.kind or view.tags or request.verified_only)
-    names = turn_search.best(tx, view, sought.choices, _READ) if can_match else []
+    can_match = sought.choices and not (within.kind or within.tags or request.verified_only)
+    names = turn_search.best(tx, within, sought.choices, _READ) if can_match else []
     read = [(placed, sought.hit(placed.turn)) for placed in turn_search.load(tx, names)]
     read.sort(key=lambda pair: (-(pair[1].support or 0), -len(pair[1].matched_terms)))
     matches = [(placed, hit, _exclusion(placed, hit, request)) for placed, hit in read]

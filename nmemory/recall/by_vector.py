@@ -6,9 +6,8 @@ from nmemory.model.errors import invalid
 from nmemory.recall.lanes import UNVERIFIED, Hit, Lane
 from nmemory.recall.matrix import matrix_of
 from nmemory.recall.request import RetrieveRequest
-from nmemory.recall.vector import packed
 from nmemory.store import search, vectors
-from nmemory.store.search import Matches, View
+from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction
 
 # The usual constant of reciprocal rank fusion: it keeps a first place from outweighing the rest.
@@ -27,7 +26,7 @@ class FusedLane:
     def __init__(
         self,
         tx: Transaction,
-        view: View,
+        within: Filter,
         request: RetrieveRequest,
         words: Lane,
         unverified: Unverified | None,
@@ -37,7 +36,7 @@ class FusedLane:
         self.matches = Matches(set(self._by_words), dict(words.matches.excluded))
         self._cosines: dict[int, float] = {}
         passed_over = 0
-        for number, cosine, reason in _nearest(tx, view, request, unverified):
+        for number, cosine, reason in _nearest(tx, within, request, unverified):
             is_similar = cosine >= request.min_similarity
             if len(self._cosines) + passed_over == request.vector_k:
                 break
@@ -77,11 +76,11 @@ class FusedLane:
 
 
 def _nearest(
-    tx: Transaction, view: View, request: RetrieveRequest, unverified: Unverified | None
+    tx: Transaction, within: Filter, request: RetrieveRequest, unverified: Unverified | None
 ) -> Iterator[tuple[int, float, str | None]]:
     """Each capsule in view, nearest first, with its cosine and why it is excluded, if it is."""
     embedding = request.query_embedding or []
-    query = packed("query_embedding", embedding)
+    query = vectors.packed("query_embedding", embedding)
     model = vectors.model(tx)
     if model is None:
         return
@@ -92,7 +91,7 @@ def _nearest(
             "Embed the query with the model that memory_vector lists.",
         )
     for batch in matrix_of(tx, model.dimension).nearest(tx, query):
-        eligible, excluded = search.among(tx, view, [number for number, _ in batch])
+        eligible, excluded = search.among(tx, within, [number for number, _ in batch])
         if unverified:
             similar = {number for number, cosine in batch if cosine >= request.min_similarity}
             excluded.update(dict.fromkeys(unverified(similar & eligible), UNVERIFIED))

@@ -1,6 +1,5 @@
 """A result as a caller sees it: labelled as data, with its source and why it matched."""
 
-from nmemory.gate.anchors import Checkout
 from nmemory.model.ids import capsule_id, node_id
 from nmemory.model.records import EPISTEMICS, Capsule
 from nmemory.model.replies import FRAMED, Reply, freshness, headline, optional, provenance, rounded
@@ -8,6 +7,7 @@ from nmemory.recall.lanes import Hit
 from nmemory.store import conflicts, edges, labels
 from nmemory.store.transaction import Transaction
 from nmemory.text.excerpts import excerpt
+from nmemory.workspace.anchors import Checkout
 
 
 def envelope(tx: Transaction, capsule: Capsule, hit: Hit, checkout: Checkout, now: int) -> Reply:

@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple, Protocol
 
 from nmemory.store import aliases, search
-from nmemory.store.search import Matches, View, Words
+from nmemory.store.search import Filter, Matches, Words
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold, query_words
 
@@ -50,14 +50,14 @@ class Lane(Protocol):
 class Term:
     """A caller's term, and the capsules that hold all its words or all those of an alias."""
 
-    def __init__(self, tx: Transaction, view: View, text: str) -> None:
+    def __init__(self, tx: Transaction, within: Filter, text: str) -> None:
         self.text = text
         own, *others = choices_of(tx, text)
         self.words = [*own, *(word for alias in others for word in alias)]
-        self.matches = search.matching(tx, view, [own])
+        self.matches = search.matching(tx, within, [own])
         self.direct = self.matches.eligible
         if others:
-            self.matches = united([self.matches, search.matching(tx, view, others)])
+            self.matches = united([self.matches, search.matching(tx, within, others)])
 
     def label(self, number: int) -> str | None:
         if number in self.direct:

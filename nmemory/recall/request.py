@@ -8,8 +8,8 @@ from nmemory.model.fences import Fence
 from nmemory.model.records import Kind
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
 from nmemory.recall.periods import bound
-from nmemory.recall.scoring import DEFAULT_MIN_SUPPORT
-from nmemory.store.search import View
+from nmemory.recall.question.scoring import DEFAULT_MIN_SUPPORT
+from nmemory.store.search import Filter
 from nmemory.text.words import query_words
 
 
@@ -64,10 +64,10 @@ class RetrieveRequest:
     def searchable_terms(self) -> list[str]:
         return list(dict.fromkeys(term.strip() for term in self.terms or () if query_words(term)))
 
-    def view(self, fence: Fence, now: int) -> View:
+    def within(self, fence: Fence, now: int) -> Filter:
         since = bound("since", self.since, now).first if self.since else None
         until = bound("until", self.until, now).last if self.until else None
         if since is not None and until is not None and since > until:
             raise invalid("since is later than until.", "Swap them, or leave one out.")
         required = query_words(" ".join(self.require or ()))
-        return View(now, fence, required, since, until, self.kind, self.tags or ())
+        return Filter(now, fence, required, since, until, self.kind, self.tags or ())

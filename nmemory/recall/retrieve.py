@@ -1,7 +1,6 @@
 """memory_retrieve: evidence with its source, or a plain statement that there is none."""
 
-from nmemory.gate.anchors import Checkout
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.ids import parse_id
 from nmemory.model.replies import Reply, optional
 from nmemory.recall.answer import Answer, answer_of
@@ -10,6 +9,7 @@ from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.search import Search
 from nmemory.store import misses, usage
 from nmemory.text.words import fold
+from nmemory.workspace.anchors import Checkout
 
 __all__ = ["RetrieveRequest", "look_up", "retrieve"]
 
@@ -23,16 +23,16 @@ def retrieve(context: Context, request: RetrieveRequest) -> Reply:
 def look_up(context: Context, request: RetrieveRequest) -> Reply:
     """A recall that leaves no trace: neither usage nor a miss is recorded."""
     now = context.clock()
-    view = request.view(context.fence(request.project_id, request.project_prefix), now)
+    within = request.within(context.fence(request.project_id, request.project_prefix), now)
     besides: Reply = {}
     if context.also or request.include_transcripts:
-        from nmemory.recall.beyond import everywhere
+        from nmemory.recall.multi_source import everywhere
 
-        answer, besides = everywhere(context, request, view)
+        answer, besides = everywhere(context, request, within)
     else:
         with context.store.read() as tx:
             checkout = Checkout(context, tx)
-            answer = answer_of(Search(tx, view, request, checkout), checkout, request)
+            answer = answer_of(Search(tx, within, request, checkout), checkout, request)
     return {
         **(_grounded(answer, request) if answer.matched else _ungrounded(answer)),
         "unmatched_terms": answer.unmatched,

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Set
 from functools import partial
 from itertools import islice
 
-from nmemory.gate.anchors import Checkout
 from nmemory.model.ids import parse_id
 from nmemory.model.records import Capsule
 from nmemory.recall.by_terms import TermsLane
 from nmemory.recall.lanes import UNVERIFIED, WEAK, Hit, Lane
 from nmemory.recall.request import RetrieveRequest
 from nmemory.store import capsules, listing, search
-from nmemory.store.search import View
+from nmemory.store.search import Filter
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
+from nmemory.workspace.anchors import Checkout
 
 # A match counts once, under the first of these that applies.
 REASONS = (
@@ -39,12 +39,12 @@ class Search:
     are final only once `results` has been taken as far as it will be."""
 
     def __init__(
-        self, tx: Transaction, view: View, request: RetrieveRequest, checkout: Checkout
+        self, tx: Transaction, within: Filter, request: RetrieveRequest, checkout: Checkout
     ) -> None:
         self.tx = tx
-        self.view = view
+        self.within = within
         self._request = request
-        self._lane = _lane(tx, view, request, checkout)
+        self._lane = _lane(tx, within, request, checkout)
         self.eligible, self._excluded = self._lane.matches
         if not self.eligible and not self._excluded:
             asked = " ".join([request.question or "", *request.searchable_terms()])
@@ -99,15 +99,15 @@ class Search:
         return is_short and not is_similar
 
 
-def _lane(tx: Transaction, view: View, request: RetrieveRequest, checkout: Checkout) -> Lane:
+def _lane(tx: Transaction, within: Filter, request: RetrieveRequest, checkout: Checkout) -> Lane:
     """Each lane is imported when it is used: a short command pays for every module it loads."""
     lane: Lane
     if question := request.searchable_question():
-        from nmemory.recall.by_question import QuestionLane
+        from nmemory.recall.question.lane import QuestionLane
 
-        lane = QuestionLane(tx, view, question, request.searchable_terms(), request.min_support)
+        lane = QuestionLane(tx, within, question, request.searchable_terms(), request.min_support)
     else:
-        lane = TermsLane(tx, view, request.searchable_terms())
+        lane = TermsLane(tx, within, request.searchable_terms())
     unverified = partial(_unverified, tx, checkout) if request.verified_only else None
     if unverified:
         for number in unverified(lane.matches.eligible):
@@ -116,7 +116,7 @@ def _lane(tx: Transaction, view: View, request: RetrieveRequest, checkout: Check
     if request.query_embedding is not None:
         from nmemory.recall.by_vector import FusedLane
 
-        lane = FusedLane(tx, view, request, lane, unverified)
+        lane = FusedLane(tx, within, request, lane, unverified)
     return lane
 
 

@@ -9,7 +9,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from nmemory import __version__
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.server import resources
 from nmemory.server.calls import Calls
 from nmemory.server.prompts import Prompts

@@ -9,7 +9,7 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import ServerRequestContext
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.limits import PATIENCE_SECONDS
 from nmemory.model.replies import Reply, to_text

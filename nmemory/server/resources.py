@@ -8,7 +8,7 @@ from mcp import MCPError
 from mcp.server import ServerRequestContext
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.replies import to_text
 from nmemory.tools import find

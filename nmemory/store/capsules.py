@@ -7,7 +7,7 @@ from typing import Any
 from nmemory.model.ids import KEY_PREFIX
 from nmemory.model.records import Attestation, Capsule, Frozen, Tombstone
 from nmemory.store import index
-from nmemory.store.faults import fault
+from nmemory.store.errors import fault
 from nmemory.store.transaction import IDS, Transaction, listed
 
 ATTESTATION_COLUMNS = ", ".join(f"a.{name}" for name in Attestation._fields)
@@ -112,7 +112,7 @@ def tombstone(tx: Transaction, number: int) -> Tombstone | None:
     return None if row is None else Tombstone(*row[1:])
 
 
-def bury(tx: Transaction, number: int, marker: Tombstone) -> None:
+def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
     """Removes all that a capsule said and leaves the marker. The commit erases the bytes."""
     texts = tx.column(
         """SELECT CAST(text AS BLOB) FROM (

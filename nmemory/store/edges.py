@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from nmemory.model.loops import Link, in_loops, loop_closers
+from nmemory.model.cycles import Link, in_loops, loop_closers
 from nmemory.model.records import Edge, EdgeKind
 from nmemory.store import meta
 from nmemory.store.transaction import Transaction

@@ -9,7 +9,7 @@ those gaps are searched. Only if they hold a trace of the text is the whole file
 import sqlite3
 from collections.abc import Iterator
 
-from nmemory.store import index, meta, misses, remnants, turns
+from nmemory.store import index, meta, misses, page_gaps, turns
 from nmemory.store.connection import checkpoint
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold, index_words
@@ -69,5 +69,5 @@ def _passages(text: str) -> Iterator[str]:
 
 
 def _lingers(tx: Transaction, path: str, traces: set[str]) -> bool:
-    stale = fold(remnants.read(tx, path))
+    stale = fold(page_gaps.read(tx, path))
     return any(trace in stale for trace in traces)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from nmemory.store.faults import fault
+from nmemory.store.errors import fault
 
 
 def wait_for(attempt: Callable[[], bool], deadline: float, path: str) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from nmemory.model.errors import NMemoryError
-from nmemory.store import other
+from nmemory.store import merge_source
 
 _WANTED = ("node_id", "content", "tags", "scene", "migration", "confidence", "created_at", "kind")
 
@@ -11,7 +11,7 @@ _WANTED = ("node_id", "content", "tags", "scene", "migration", "confidence", "cr
 def read(path: str) -> tuple[list[dict[str, Any]], int]:
     """Its nodes, oldest first, with the columns that its version has; and how many edges."""
     try:
-        with other.reading(path, path) as tx:
+        with merge_source.reading(path, path) as tx:
             present = tx.column("SELECT name FROM pragma_table_info('nodes')")
             names = [name for name in _WANTED if name in present or name in _WANTED[:2]]
             rows = tx.stream(f"SELECT {', '.join(names)} FROM nodes ORDER BY rowid")

@@ -82,7 +82,7 @@ class RustRecords:
                 capsules.insert(self._new, stub, number)
                 marker = row[9:] if row[9] else ("purged", created_at, "unknown", None, None, None)
                 stamp = self._stamp(marker[1], *marker[:3])
-                capsules.bury(self._new, number, Tombstone._make((*marker, stamp)))
+                capsules.forget(self._new, number, Tombstone._make((*marker, stamp)))
             else:
                 origin: Origin = "import" if name in imported else "direct"
                 self._live(number, stub, orjson.loads(text), session_name, row[8], origin)

@@ -8,7 +8,7 @@ import orjson
 from nmemory.model.fences import Fence
 from nmemory.model.records import Kind
 from nmemory.store import index, labels
-from nmemory.store.faults import fault
+from nmemory.store.errors import fault
 from nmemory.store.fences import eligible, inside
 from nmemory.store.transaction import IDS, Transaction, listed
 
@@ -25,7 +25,7 @@ _NEIGHBOURS = """(SELECT group_concat(id) FROM (SELECT n.id FROM state n
 _ASKING = f"SELECT id FROM capsules WHERE id IN {IDS} AND substr(content, -1) IN ('?', '？')"
 
 
-class View(NamedTuple):
+class Filter(NamedTuple):
     """What one recall can see, and when it looks. Capsules outside it are not even counted."""
 
     now: int
@@ -48,7 +48,7 @@ class Matches(NamedTuple):
     excluded: dict[int, str]
 
 
-class Place(NamedTuple):
+class SessionPosition(NamedTuple):
     """Where a capsule stands in its session: the nearest capsules come first."""
 
     session: int
@@ -59,21 +59,21 @@ class Place(NamedTuple):
     is_reply: bool
 
 
-def matching(tx: Transaction, view: View, choices: Choices) -> Matches:
-    where, params = _seen(view)
+def matching(tx: Transaction, within: Filter, choices: Choices) -> Matches:
+    where, params = _seen(within)
     sql = f"""SELECT {_SORTED} FROM search CROSS JOIN state s ON s.id = search.rowid
         WHERE search MATCH :query AND {where}"""
-    return _matches(tx.row(sql, {**params, "query": view.query(choices)}))
+    return _matches(tx.row(sql, {**params, "query": within.query(choices)}))
 
 
-def among(tx: Transaction, view: View, numbers: Iterable[int]) -> Matches:
+def among(tx: Transaction, within: Filter, numbers: Iterable[int]) -> Matches:
     """Those of these capsules that the view can see."""
-    where, params = _seen(view)
-    if view.required:
+    where, params = _seen(within)
+    if within.required:
         where += " AND s.id IN (SELECT rowid FROM search WHERE search MATCH :query)"
     sql = f"""SELECT {_SORTED} FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         WHERE {where}"""
-    params |= {**listed(numbers), "query": index.all_of(view.required)}
+    params |= {**listed(numbers), "query": index.all_of(within.required)}
     return _matches(tx.row(sql, params))
 
 
@@ -101,7 +101,7 @@ def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
     )
 
 
-def places(tx: Transaction, numbers: Iterable[int]) -> dict[int, Place]:
+def places(tx: Transaction, numbers: Iterable[int]) -> dict[int, SessionPosition]:
     """The place of each of these capsules that belongs to a session."""
     sql = f"""SELECT s.id, s.session, {_NEIGHBOURS.format("<", "DESC")},
         {_NEIGHBOURS.format(">", "")} FROM state s WHERE s.id IN {IDS} AND +s.session"""
@@ -112,7 +112,9 @@ def places(tx: Transaction, numbers: Iterable[int]) -> dict[int, Place]:
     wanted = [each for number, _, before, _ in rows for each in (number, *before[:1])]
     asking = set(tx.column(_ASKING, listed(wanted)))
     return {
-        number: Place(session, before, after, number in asking, not asking.isdisjoint(before[:1]))
+        number: SessionPosition(
+            session, before, after, number in asking, not asking.isdisjoint(before[:1])
+        )
         for number, session, before, after in rows
     }
 
@@ -151,16 +153,16 @@ def confirm_absence(tx: Transaction, words: Words) -> None:
             raise fault("store_damaged", "The store", "its word index has lost entries")
 
 
-def _seen(view: View) -> tuple[str, dict[str, Any]]:
-    where, params = inside(view.fence)
-    tests = [where, labels.having_tags(view.tags)]
-    if view.since is not None:
+def _seen(within: Filter) -> tuple[str, dict[str, Any]]:
+    where, params = inside(within.fence)
+    tests = [where, labels.having_tags(within.tags)]
+    if within.since is not None:
         tests.append("s.valid_from >= :since")
-    if view.until is not None:
+    if within.until is not None:
         tests.append("s.valid_from <= :until")
-    if view.kind:
+    if within.kind:
         tests.append("s.kind = :kind")
-    params |= {"now": view.now, "since": view.since, "until": view.until, "kind": view.kind}
+    params |= {"now": within.now, "since": within.since, "until": within.until, "kind": within.kind}
     return " AND ".join(tests), params
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from nmemory.model.records import HALF_LIFE
 from nmemory.model.times import DAY, instant
-from nmemory.store import work
+from nmemory.store import task_graph
 from nmemory.store.capsules import IN_FORCE_FIRST
 from nmemory.store.edges import IN_FORCE
 from nmemory.store.transaction import IDS, Transaction, listed
@@ -36,11 +36,11 @@ _SORTS = f"""SELECT project, tier, kind, scope, standing, work, count(*) FROM st
 def refresh(tx: Transaction, numbers: list[int]) -> None:
     """Derives these capsules again, and the work status of those that depend on them."""
     changed = listed(numbers)
-    affected = listed({*numbers, *work.dependents(tx, numbers)})
+    affected = listed({*numbers, *task_graph.dependents(tx, numbers)})
     before = _sorts(tx, affected)
     tx.run(f"DELETE FROM state WHERE id IN {IDS}", changed)
     tx.run_many(f"INSERT INTO state VALUES ({'?, ' * 16}NULL)", derive(tx, numbers))
-    work.refresh(tx, affected)
+    task_graph.refresh(tx, affected)
     after = _sorts(tx, affected)
     after.subtract(before)
     changes: list[Any] = [(*sort, change) for sort, change in after.items() if change]

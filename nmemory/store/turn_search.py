@@ -6,7 +6,7 @@ from nmemory.model.times import timestamp
 from nmemory.model.turns import Placed
 from nmemory.store import turns
 from nmemory.store.fences import inside
-from nmemory.store.search import Choices, View
+from nmemory.store.search import Choices, Filter
 from nmemory.store.transaction import Transaction
 from nmemory.text.stems import stem
 
@@ -30,10 +30,10 @@ def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
     }
 
 
-def best(tx: Transaction, view: View, choices: Choices, most: int) -> list[tuple[int, str]]:
+def best(tx: Transaction, within: Filter, choices: Choices, most: int) -> list[tuple[int, str]]:
     """The session and uid of the turns inside the view that match best by bm25."""
-    where, params = inside(view.fence._replace(with_global=False))
-    for name, test, bound in (("since", ">=", view.since), ("until", "<=", view.until)):
+    where, params = inside(within.fence._replace(with_global=False))
+    for name, test, bound in (("since", ">=", within.since), ("until", "<=", within.until)):
         if bound is not None:
             where += f" AND julianday(s.at) {test} julianday(:{name})"
             params[name] = timestamp(min(max(bound, 0), _LAST_INSTANT))
@@ -41,7 +41,7 @@ def best(tx: Transaction, view: View, choices: Choices, most: int) -> list[tuple
         f"""SELECT s.session, s.uid FROM turn_search CROSS JOIN turns s ON s.id = turn_search.rowid
         WHERE turn_search MATCH :sought AND s.forgotten_at IS NULL AND {where}
         ORDER BY bm25(turn_search), s.id DESC LIMIT :most""",
-        {**params, "sought": view.query(choices), "most": most},
+        {**params, "sought": within.query(choices), "most": most},
     )
 
 

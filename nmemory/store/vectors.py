@@ -1,8 +1,12 @@
 """Callers' embeddings, one for a capsule, all from one model. They stay in this store."""
 
-from collections.abc import Iterator
+import math
+import struct
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from nmemory.model import limits
+from nmemory.model.errors import invalid
 from nmemory.store.transaction import IDS, Transaction, listed
 
 _FLOAT_BYTES = 4
@@ -11,6 +15,22 @@ _FLOAT_BYTES = 4
 class Model(NamedTuple):
     tag: str
     dimension: int
+
+
+def packed(name: str, embedding: Sequence[float]) -> bytes:
+    """An embedding as little-endian float32, if it still has a direction at that precision."""
+    limits.VECTOR.check(name, len(embedding))
+    layout = f"<{len(embedding)}f"
+    try:
+        data = struct.pack(layout, *embedding)
+    except OverflowError:
+        data = b""
+    if not data or not 0 < math.hypot(*struct.unpack(layout, data)) < math.inf:
+        raise invalid(
+            f"{name} is empty, all zero, or too large for float32.",
+            "Send the numbers as the model gave them.",
+        )
+    return data
 
 
 def model(tx: Transaction) -> Model | None:

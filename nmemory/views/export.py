@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import Annotated, get_args
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.fences import Fence
 from nmemory.model.ids import capsule_id, node_id
 from nmemory.model.records import Capsule, Edge, EdgeKind, Kind, Tombstone
 from nmemory.model.replies import FRAMED, Reply, headline, optional, rounded
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
 from nmemory.model.times import timestamp
-from nmemory.store import edges, fences, listing, survey
+from nmemory.store import edges, fences, full_scans, listing
 from nmemory.store.transaction import Transaction
 from nmemory.views.escapes import markdown
 
@@ -48,16 +48,16 @@ def export(context: Context, request: ExportRequest) -> Reply:
 
 def _survey(tx: Transaction, fence: Fence, now: int) -> tuple[dict[str, int], list[str]]:
     """The counters, and the headings and lists that they count."""
-    live, buried = survey.live(tx, fence), survey.tombstones(tx, fence)
+    live, forgotten = full_scans.live(tx, fence), full_scans.tombstones(tx, fence)
     projects: dict[str, dict[Kind | None, list[str]]] = defaultdict(lambda: defaultdict(list))
-    retired = {number: _tombstone(number, marker) for number, marker in buried.items()}
+    retired = {number: _tombstone(number, marker) for number, marker in forgotten.items()}
     for capsule in listing.loaded(tx, live):
         if capsule.superseded:
             successors = edges.sources(tx, "supersedes", capsule.id)
             retired[capsule.id] = _superseded(capsule, successors, now)
         else:
             projects[capsule.project][capsule.kind].append(_entry(capsule, now))
-    shown = {*live, *buried}
+    shown = {*live, *forgotten}
     links = [edge for edge in edges.standing(tx) if edge.from_id in shown or edge.to_id in shown]
 
     blocks = []
@@ -75,8 +75,8 @@ def _survey(tx: Transaction, fence: Fence, now: int) -> tuple[dict[str, int], li
     return {
         "capsules": len(shown),
         "live": len(shown) - len(retired),
-        "superseded": len(retired) - len(buried),
-        "tombstoned": len(buried),
+        "superseded": len(retired) - len(forgotten),
+        "tombstoned": len(forgotten),
         "relations": len(links),
         "projects": len(projects),
     }, blocks

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import Annotated, Literal, get_args
 
-from nmemory.gate.context import Context
+from nmemory.context import Context
 from nmemory.model.errors import invalid
 from nmemory.model.fences import Fence
 from nmemory.model.ids import capsule_id, node_id
 from nmemory.model.records import Capsule, Edge, Tier
 from nmemory.model.replies import FRAMED, Reply, headline, optional
 from nmemory.model.requests import request
-from nmemory.store import edges, fences, listing, survey, work
+from nmemory.store import edges, fences, full_scans, listing, task_graph
 from nmemory.store.transaction import Transaction
 from nmemory.views.escapes import mermaid
 from nmemory.views.export import edge_order
@@ -58,14 +58,14 @@ def visual(context: Context, request: VisualRequest) -> Reply:
 
 
 def _dag(tx: Transaction, fence: Fence, now: int) -> Drawing:
-    classes: dict[int, str] = dict(survey.statuses(tx, fence, now))
+    classes: dict[int, str] = dict(full_scans.statuses(tx, fence, now))
     links = sorted(
         (edge.from_id, edge.to_id)
         for edge in edges.standing(tx)
         if edge.kind == "blocks" and edge.from_id in classes and edge.to_id in classes
     )
     counters, banner = {"nodes": len(classes), "edges": len(links)}, []
-    if loop := work.loop(tx, fence, now):
+    if loop := task_graph.loop(tx, fence, now):
         classes |= {number: "cycle" for number in loop.nodes if number in classes}
         counters |= {"cycle": len(loop.nodes), "entangled": loop.entangled}
         advice = f"A loop holds up {loop.entangled} capsules. Retract one of its edges."
@@ -79,13 +79,13 @@ def _dag(tx: Transaction, fence: Fence, now: int) -> Drawing:
 
 
 def _relations(tx: Transaction, fence: Fence, now: int) -> Drawing:
-    live, buried = set(survey.live(tx, fence)), survey.tombstones(tx, fence)
-    inside = {*live, *buried}
+    live, forgotten = set(full_scans.live(tx, fence)), full_scans.tombstones(tx, fence)
+    inside = {*live, *forgotten}
     links = [edge for edge in edges.standing(tx) if edge.from_id in inside or edge.to_id in inside]
     ends = {end for edge in links for end in (edge.from_id, edge.to_id)}
     # An outcome, or a capsule beyond the fence, shows only its id.
     nodes = {end: f'{_name(end)}["{node_id(end)}"]' for end in ends}
-    held = ends & buried.keys()
+    held = ends & forgotten.keys()
     nodes |= {end: f'{_name(end)}["{node_id(end)} (forgotten)"]' for end in held}
     for capsule in listing.loaded(tx, sorted(ends & live)):
         nodes[capsule.id] = _node(capsule, now)
@@ -103,7 +103,7 @@ def _relations(tx: Transaction, fence: Fence, now: int) -> Drawing:
 
 def _tiers(tx: Transaction, fence: Fence, now: int) -> Drawing:
     tiers: dict[str, list[str]] = {tier: [] for tier in get_args(Tier)}
-    for capsule in listing.loaded(tx, survey.live(tx, fence)):
+    for capsule in listing.loaded(tx, full_scans.live(tx, fence)):
         tiers[capsule.tier].append(f"  {_node(capsule, now)}")
     statements = []
     for tier, nodes in tiers.items():

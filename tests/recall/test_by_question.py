@@ -190,7 +190,7 @@ def test_every_supported_capsule_is_counted_and_can_be_returned(memory):
 
 
 def test_a_word_too_common_to_look_up_is_still_found_by_reading(memory, monkeypatch):
-    monkeypatch.setattr("nmemory.recall.candidates._ENTRIES", 5)
+    monkeypatch.setattr("nmemory.recall.question.candidates._ENTRIES", 5)
     best, *_ = fill(memory, ["zebra service", "zebra", *(f"service s{n}" for n in range(30))])
     first = ask(memory, "zebra service")["results"][0]
     assert (first["id"], first["matched_terms"]) == (best, ["zebra", "service"])
@@ -198,7 +198,7 @@ def test_a_word_too_common_to_look_up_is_still_found_by_reading(memory, monkeypa
 
 @pytest.mark.parametrize("asked", ["Which port does staging use?", "Change the staging port."])
 def test_rarer_words_elsewhere_in_a_prompt_do_not_crowd_out_its_subject(memory, monkeypatch, asked):
-    monkeypatch.setattr("nmemory.recall.candidates._ENTRIES", 12)
+    monkeypatch.setattr("nmemory.recall.question.candidates._ENTRIES", 12)
     rare = [f"topic{letter}" for letter in "abcdefghijklmnopqrst"]
     others = [f"{word} s{n}" for word in ("staging", "port") for n in range(3)]
     best, *_ = fill(memory, ["Staging listens on port 8443", *others, *rare])

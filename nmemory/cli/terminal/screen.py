@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
-from nmemory.cli.output import in_verbs, inert
+from nmemory.cli.output import escape_controls, in_verbs
 from nmemory.model.replies import Reply
 from nmemory.model.times import instant, timestamp
 
@@ -43,12 +43,12 @@ def put(*parts: RenderableType) -> None:
 
 def plain(value: object, style: str = "") -> Text:
     """One line, with its control characters spelled out and no markup read."""
-    return Text(inert(str(value)), style)
+    return Text(escape_controls(str(value)), style)
 
 
 def passage(text: str, style: str = "") -> Text:
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
-    return Text("\n".join(inert(line.expandtabs(4)) for line in lines), style)
+    return Text("\n".join(escape_controls(line.expandtabs(4)) for line in lines), style)
 
 
 def joined(parts: Iterable[Text | str | None], between: str = " · ") -> Text:

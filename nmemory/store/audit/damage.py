@@ -5,7 +5,7 @@ from functools import partial
 
 from nmemory.model.findings import REPAIR, RESTORE, Finding
 from nmemory.store.audit import layout, rebuilt, records
-from nmemory.store.faults import is_damage
+from nmemory.store.errors import is_damage
 from nmemory.store.transaction import Transaction
 
 

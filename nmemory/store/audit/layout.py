@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import cache
 from typing import NamedTuple
 
-from nmemory.model.findings import REPAIR, RESTORE, Finding, among
+from nmemory.model.findings import REPAIR, RESTORE, Finding, finding_for
 from nmemory.store import schema
 from nmemory.store.connection import connect_in_memory
 from nmemory.store.transaction import Transaction
@@ -62,8 +62,8 @@ def canonical_pages(tx: Transaction) -> Iterator[Finding]:
 
 def objects(tx: Transaction) -> Iterator[Finding]:
     message = "Tables or indexes are missing or altered."
-    yield from among(_altered(tx, schema.CANONICAL), "schema", message, RESTORE)
-    yield from among(_altered(tx, schema.DERIVED), "derived_schema", message, REPAIR)
+    yield from finding_for(_altered(tx, schema.CANONICAL), "schema", message, RESTORE)
+    yield from finding_for(_altered(tx, schema.DERIVED), "derived_schema", message, REPAIR)
 
 
 def _altered(tx: Transaction, files: tuple[str, ...]) -> Iterator[str]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from nmemory.model.findings import REPAIR, Finding, among
+from nmemory.model.findings import REPAIR, Finding, finding_for
 from nmemory.model.ids import capsule_id
 from nmemory.store import derived, schema
 from nmemory.store.audit import layout, repair
-from nmemory.store.faults import is_damage
+from nmemory.store.errors import is_damage
 from nmemory.store.transaction import Transaction
 
 # The column that names a capsule, in the tables that have one.
@@ -35,7 +35,7 @@ def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
     for name in kept:
         yield from _compared(copy, name)
     wrong = sorted({str(name) for name, _ in totals ^ set(copy.rows(_TOTALS))})
-    yield from among(wrong, "totals", "Running totals differ from the records.", REPAIR)
+    yield from finding_for(wrong, "totals", "Running totals differ from the records.", REPAIR)
 
 
 def _tables() -> list[str]:
@@ -59,7 +59,7 @@ def _compared(copy: Transaction, table: str) -> Iterator[Finding]:
         return  # Its columns were altered, which the check of the schema reports.
     if table in _CAPSULE:
         rows = copy.stream(f"SELECT DISTINCT {_CAPSULE[table]} FROM {differing} ORDER BY 1")
-        yield from among((capsule_id(row[0]) for row in rows), code, message, REPAIR)
+        yield from finding_for((capsule_id(row[0]) for row in rows), code, message, REPAIR)
     elif copy.row(f"SELECT 1 FROM {differing}"):
         yield Finding(code, message, REPAIR)
 

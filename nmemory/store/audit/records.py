@@ -8,7 +8,7 @@ from typing import Any, get_args
 import orjson
 
 from nmemory.model import records
-from nmemory.model.findings import RESTORE, Finding, among
+from nmemory.model.findings import RESTORE, Finding, finding_for
 from nmemory.model.ids import KEY_PREFIX, capsule_id, capsule_key
 from nmemory.model.times import instant
 from nmemory.model.turns import turns_id
@@ -53,13 +53,13 @@ _REFERENCES = (
 
 def values(tx: Transaction) -> Iterator[Finding]:
     message = "Values are of the wrong type or form, in these columns."
-    yield from among(_malformed(tx), "bad_record", message, RESTORE)
+    yield from finding_for(_malformed(tx), "bad_record", message, RESTORE)
 
 
 def hashes(tx: Transaction) -> Iterator[Finding]:
     message = "Text or its project no longer matches its hash."
     remedy = "Restore a backup, or forget these. Recall leaves out text that fails its hash."
-    yield from among(_mismatched(tx), "content_hash", message, remedy)
+    yield from finding_for(_mismatched(tx), "content_hash", message, remedy)
 
 
 def references(tx: Transaction) -> Iterator[Finding]:
@@ -77,7 +77,7 @@ def references(tx: Transaction) -> Iterator[Finding]:
         "SELECT 'turns' FROM turns GROUP BY NULL HAVING count(*) <> max(id)",
     ]
     ids = (str(row[0]) for row in tx.stream(" UNION ".join(lost)))
-    yield from among(ids, "missing_record", "Records that once existed are gone.", RESTORE)
+    yield from finding_for(ids, "missing_record", "Records that once existed are gone.", RESTORE)
     incomplete = tx.stream(
         """SELECT id FROM capsules c WHERE iif(typeof(content) = 'null',
             id NOT IN (SELECT capsule FROM tombstones),
@@ -85,7 +85,9 @@ def references(tx: Transaction) -> Iterator[Finding]:
                 OR NOT EXISTS (SELECT 1 FROM attestations WHERE capsule = c.id))"""
     )
     message = "A capsule has neither text with an attestation, nor a tombstone in their place."
-    yield from among((capsule_id(row[0]) for row in incomplete), "incomplete", message, RESTORE)
+    yield from finding_for(
+        (capsule_id(row[0]) for row in incomplete), "incomplete", message, RESTORE
+    )
 
 
 def chain(tx: Transaction, expect_head: str | None) -> Iterator[Finding]:
@@ -96,7 +98,9 @@ def chain(tx: Transaction, expect_head: str | None) -> Iterator[Finding]:
         message = "The expected head is not in the journal: it was cut, or this is another store."
         yield Finding("journal_head", message, "Restore a backup that has that head.")
     message = "The journal does not record this text, or its forgetting."
-    yield from among(map(capsule_id, journal.out_of_band(tx)), "out_of_band", message, RESTORE)
+    yield from finding_for(
+        map(capsule_id, journal.out_of_band(tx)), "out_of_band", message, RESTORE
+    )
 
 
 def texts(tx: Transaction) -> Iterator[tuple[int, str]]:

@@ -2,7 +2,7 @@
 
 from nmemory.store import derived, erasure, meta, schema
 from nmemory.store.audit import layout
-from nmemory.store.file import Store
+from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction, listed
 
 

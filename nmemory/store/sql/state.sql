@@ -18,7 +18,7 @@ CREATE TABLE state (
     session INTEGER,
     handoff INTEGER,  -- when it was last left as a handoff
     archive_after INTEGER,  -- from when consolidation would archive it
-    work TEXT  -- its place in the dependency graph: see work.py
+    work TEXT  -- its place in the dependency graph: see task_graph.py
 );
 CREATE INDEX state_by_project ON state (project);
 CREATE INDEX state_by_kind ON state (kind, barred, weight DESC) WHERE kind IS NOT NULL;
@@ -29,7 +29,7 @@ CREATE INDEX state_global ON state (scope) WHERE scope = 'global';
 CREATE INDEX state_handoffs ON state (project, handoff) WHERE handoff IS NOT NULL;
 CREATE INDEX state_archivable ON state (archive_after) WHERE archive_after IS NOT NULL;
 
--- With these, briefing.py finds the first few of a project, or of global scope, without a sort.
+-- With these, bootstrap.py finds the first few of a project, or of global scope, without a sort.
 CREATE INDEX state_project_kinds ON state (project, kind, barred, weight DESC)
     WHERE kind IS NOT NULL;
 CREATE INDEX state_global_kinds ON state (kind, barred, weight DESC) WHERE scope = 'global';

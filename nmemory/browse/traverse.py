@@ -1,0 +1,94 @@
+"""memory_traverse: what a capsule is linked to, nearest first, and what it might be linked to."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated, Literal
+
+from nmemory.context import Context
+from nmemory.model import limits
+from nmemory.model.ids import node_id
+from nmemory.model.pages import Cursor, page, position
+from nmemory.model.records import Edge, EdgeKind
+from nmemory.model.replies import FRAMED, Reply, optional, rounded, row
+from nmemory.model.requests import request
+from nmemory.store import capsules, edges, references
+from nmemory.store.similar import similar
+from nmemory.store.transaction import Transaction
+from nmemory.text.words import index_words
+
+_MOST_SUGGESTIONS = 5
+# Lower than for a duplicate: a suggestion need only be on the same subject.
+_LEAST_SIMILARITY = 0.3
+
+Path = tuple[Edge, ...]
+
+
+@request
+class TraverseRequest:
+    id: str
+    hops: int = 2
+    kinds: Annotated[list[EdgeKind] | None, "Default: all"] = None
+    direction: Literal["out", "in", "both"] = "both"
+    suggest: Annotated[bool, "Add similar capsules that are not linked"] = False
+    cursor: Cursor = None
+
+    def __post_init__(self) -> None:
+        limits.HOPS.check("hops", self.hops)
+
+
+def traverse(context: Context, request: TraverseRequest) -> Reply:
+    now, done = context.clock(), position(request.cursor) or 0
+    with context.store.read() as tx:
+        start = references.any_capsule(tx, request.id)
+        reached = islice(enumerate(_walk(tx, start, request), 1), done, None)
+        rows, cursor = page((place, _row(tx, *found, now)) for place, found in reached)
+        reply = {**FRAMED, "id": request.id, "reached": rows, **optional(next_cursor=cursor)}
+        if request.suggest and not done:
+            reply["suggestions"] = list(islice(_unlinked(tx, start, now), _MOST_SUGGESTIONS))
+        return reply
+
+
+def _walk(tx: Transaction, start: int, request: TraverseRequest) -> Iterator[tuple[int, Path]]:
+    """Each node once, by a shortest path. It goes no further than it is asked to."""
+    seen = {start}
+    waiting: deque[tuple[int, Path]] = deque([(start, ())] if request.hops else [])
+    while waiting:
+        node, path = waiting.popleft()
+        for other, edge in sorted(_steps(tx, node, request)):
+            if other not in seen:
+                seen.add(other)
+                yield other, (*path, edge)
+                if len(path) + 1 < request.hops:
+                    waiting.append((other, (*path, edge)))
+
+
+def _steps(tx: Transaction, node: int, request: TraverseRequest) -> Iterator[tuple[int, Edge]]:
+    for edge in edges.touching(tx, node):
+        other, way = (edge.to_id, "out") if edge.from_id == node else (edge.from_id, "in")
+        is_open = request.direction in (way, "both") or edge.kind == "related"
+        if is_open and (not request.kinds or edge.kind in request.kinds):
+            yield other, edge
+
+
+def _row(tx: Transaction, node: int, path: Path, now: int) -> Reply:
+    capsule = capsules.get(tx, node)
+    if capsule:
+        shown = {**row(capsule, now), "state": capsule.exclusion(now) or "current"}
+    else:
+        shown = {"id": node_id(node), "state": "tombstoned" if node > 0 else "outcome"}
+    steps = [f"{node_id(edge.from_id)} {edge.kind} {node_id(edge.to_id)}" for edge in path]
+    return {**shown, "hops": len(path), "path": steps}
+
+
+def _unlinked(tx: Transaction, start: int, now: int) -> Iterator[Reply]:
+    """Current capsules of the same project, or global ones, that no edge joins to the start."""
+    capsule = capsules.get(tx, start)
+    if capsule is None:
+        return
+    linked = {start, *(end for e in edges.touching(tx, start) for end in (e.from_id, e.to_id))}
+    scores = dict(similar(tx, set(index_words(capsule.content)), _LEAST_SIMILARITY))
+    for other in capsules.load(tx, (number for number in scores if number not in linked)):
+        is_near = other.project == capsule.project or other.scope == "global"
+        if is_near and not other.exclusion(now):
+            yield {**row(other, now), "suggestion": True, "score": rounded(scores[other.id])}

@@ -1,0 +1,62 @@
+"""memory_alias: teaches recall another word for a term, takes one back, or lists them."""
+
+from typing import Annotated
+
+from nmemory.context import Context
+from nmemory.gate.fields import Fields
+from nmemory.gate.writer import writing
+from nmemory.model.errors import invalid
+from nmemory.model.ids import content_hash
+from nmemory.model.pages import Cursor, page, position
+from nmemory.model.records import Alias
+from nmemory.model.replies import LABELLED, Reply, optional
+from nmemory.model.requests import request
+from nmemory.store import aliases
+from nmemory.text.words import fold
+
+
+@request
+class AliasRequest:
+    term: Annotated[str | None, "What is asked for"] = None
+    alias: Annotated[str | None, "What to search as well"] = None
+    retract: bool = False
+    cursor: Cursor = None
+
+
+def alias(context: Context, request: AliasRequest) -> Reply:
+    if request.term is None and request.alias is None and not request.retract:
+        return _listing(context, request.cursor)
+    if request.term is None or request.alias is None:
+        raise invalid("term and alias go together.", "Give both, or neither to list the aliases.")
+    fields = Fields()
+    term, other = fold(fields.name("term", request.term)), fold(fields.name("alias", request.alias))
+    if not term or not other or term == other:
+        raise invalid(
+            "term and alias are empty or the same, once case and accents are set aside.",
+            "Recall already ignores case and accents; give a different word.",
+        )
+    with writing(context, "memory_alias") as writer:
+        before = aliases.get(writer.tx, term, other)
+        stood, active = bool(before and before.active), not request.retract
+        if before or active:
+            at = before.at if before and stood == active else writer.at
+            aliases.put(writer.tx, Alias(term, other, active, at, writer.stamp()))
+        if stood != active:
+            writer.journal(f"alias-{content_hash(term)[:16]}")
+        return {
+            **LABELLED,
+            "recorded": active,
+            "already_recorded" if active else "retracted": stood,
+            "aliases_for_term": aliases.of(writer.tx, term),
+            **optional(masked=fields.masked),
+        }
+
+
+def _listing(context: Context, cursor: str | None) -> Reply:
+    with context.store.read() as tx:
+        entries, next_cursor = page(
+            (number, {"term": entry.term, "alias": entry.alias, "at": entry.at})
+            for number, entry in aliases.listing(tx, position(cursor))
+        )
+        total = aliases.count(tx)
+    return {**LABELLED, "aliases": entries, "total": total, **optional(next_cursor=next_cursor)}

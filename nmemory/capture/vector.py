@@ -1,0 +1,86 @@
+"""memory_vector: attaches a caller's embedding to a capsule, takes one off, or lists them."""
+
+from typing import Annotated
+
+from nmemory.context import Context
+from nmemory.gate.fields import Fields
+from nmemory.gate.writer import writing
+from nmemory.model.errors import invalid, quoted
+from nmemory.model.ids import capsule_id
+from nmemory.model.pages import Cursor, page, position
+from nmemory.model.replies import LABELLED, Reply, optional
+from nmemory.model.requests import request
+from nmemory.store import capsules, references, vectors
+
+
+@request
+class VectorRequest:
+    capsule_id: str | None = None
+    id: Annotated[str | None, "Same as capsule_id"] = None
+    embedding: list[float] | None = None
+    model_tag: Annotated[str | None, "A store holds vectors of one model"] = None
+    retract: bool = False
+    cursor: Cursor = None
+
+
+def vector(context: Context, request: VectorRequest) -> Reply:
+    target = request.capsule_id or request.id
+    if request.id not in (None, target):
+        raise invalid("id and capsule_id name different capsules.", "Give only one of them.")
+    parts = (target, request.embedding, request.model_tag)
+    if parts == (None, None, None) and not request.retract:
+        return _listing(context, request.cursor)
+    if target and request.retract:
+        return _retract(context, target)
+    if target is None or request.embedding is None or request.model_tag is None:
+        raise invalid(
+            "capsule_id, embedding and model_tag go together.",
+            "Give all three; or capsule_id and retract; or nothing, to list the vectors.",
+        )
+    return _attach(
+        context, target, vectors.packed("embedding", request.embedding), request.model_tag
+    )
+
+
+def _attach(context: Context, target: str, data: bytes, model_tag: str) -> Reply:
+    fields = Fields()
+    model = vectors.Model(fields.name("model_tag", model_tag).strip(), len(data) // 4)
+    with writing(context, "memory_vector") as writer:
+        number = references.any_capsule(writer.tx, target)
+        if capsules.tombstone(writer.tx, number):
+            # An embedding is derived from the text, and must not outlive it.
+            warning = f"{target} was forgotten, so it keeps no vector."
+            unkept = {"recorded": False, "replaced": False, "warning": warning}
+            return {**LABELLED, **_row(number, model), **unkept}
+        stored = vectors.model(writer.tx)
+        if stored and stored != model:
+            raise invalid(
+                f"This store holds {stored.dimension}-dimension vectors of {quoted(stored.tag)}, "
+                f"not {model.dimension}-dimension ones of {quoted(model.tag)}.",
+                "Embed with the same model, or retract every stored vector first.",
+            )
+        replaced = vectors.put(writer.tx, number, model.tag, writer.at, data)
+        writer.journal(target)
+    return {**LABELLED, **_row(number, model), "recorded": True, "replaced": replaced} | optional(
+        masked=fields.masked
+    )
+
+
+def _retract(context: Context, target: str) -> Reply:
+    with writing(context, "memory_vector") as writer:
+        removed = vectors.remove(writer.tx, references.any_capsule(writer.tx, target))
+        if removed:
+            writer.journal(target)
+    return {**LABELLED, "capsule_id": target, "recorded": False, "retracted": removed}
+
+
+def _listing(context: Context, cursor: str | None) -> Reply:
+    with context.store.read() as tx:
+        stored = vectors.listing(tx, position(cursor))
+        entries, next_cursor = page((number, _row(number, model)) for number, model in stored)
+        total = vectors.count(tx)
+    return {**LABELLED, "vectors": entries, "total": total, **optional(next_cursor=next_cursor)}
+
+
+def _row(number: int, model: vectors.Model) -> Reply:
+    return {"capsule_id": capsule_id(number), "dimension": model.dimension, "model_tag": model.tag}

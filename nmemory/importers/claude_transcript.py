@@ -1,0 +1,95 @@
+"""Claude Code's transcripts: what the user and the assistant said, as a finished session's turns.
+
+Tool calls, their results and the model's thinking are left out. The format is not a stable one,
+so a line of an unknown type is counted and passed over.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nmemory.context import Context
+from nmemory.gate import turns
+from nmemory.gate.fields import Fields
+from nmemory.gate.writer import writing
+from nmemory.importers import files, records
+from nmemory.importers.intake import ACTION
+from nmemory.importers.notes import Document
+from nmemory.importers.report import Report
+from nmemory.model.errors import NMemoryError
+from nmemory.model.ids import session_id
+
+# Lines that have a speaker's role, but that the host or a subagent wrote.
+_NOT_SPOKEN = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+# What a command or a background task printed comes in the user's role, with no such mark.
+_PRINTED = ("<local-command-std", "<bash-std", "<task-notification>")
+
+
+@dataclass
+class _Message(records.Record):
+    content: str | list[dict[str, Any]]
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        texts = (block.get("text") for block in self.content if block.get("type") == "text")
+        return "\n\n".join(text for text in texts if isinstance(text, str))
+
+
+@dataclass
+class _Line(records.Record):
+    type: str
+    message: _Message
+    uuid: str = ""
+    sessionId: str = ""
+    timestamp: str = ""
+
+
+def load(context: Context, path: Path, report: Report) -> None:
+    paths = files.files_in(path, (".jsonl",)) if path.is_dir() else [path]
+    for done, file in enumerate(paths, 1):
+        document = Document(file)
+        for uid, said in _sessions(document).items():
+            with writing(context, ACTION) as writer:
+                number, added = turns.import_session(writer, uid, [turn for turn, _ in said])
+            report.sessions.append(session_id(number))
+            report.captured += added
+            report.deduped += len(said) - added
+            # A transcript only grows, so the new turns are its last.
+            report.also["masked"] += sum(masked for _, masked in said[len(said) - added :])
+        report.read(document)
+        report.progress(done / len(paths))
+
+
+def _sessions(document: Document) -> dict[str, list[tuple[turns.Spoken, int]]]:
+    """Each session's turns, with how many secrets were masked in each."""
+    sessions: dict[str, list[tuple[turns.Spoken, int]]] = {}
+    for number, value, _ in files.json_lines(document.path):
+        where, fields = f"line {number}", Fields()
+        line = _spoken_line(value, where, document)
+        if line is None:
+            continue
+        said = sessions.get(uid := f"claude-code:{line.sessionId or document.path.stem}", [])
+        at = records.date(line.timestamp, where, document)
+        try:
+            name = line.uuid or f"turn {len(said)}"
+            turn = turns.admit(fields, line.type, line.message.text, uid=name, at=at)
+        except NMemoryError as error:
+            document.problems.append(f"{where}: {error}")
+        else:
+            sessions.setdefault(uid, said).append((turn, fields.masked))
+    return sessions
+
+
+def _spoken_line(value: object, where: str, document: Document) -> _Line | None:
+    if isinstance(value, dict) and (
+        value.get("type") not in ("user", "assistant") or any(map(value.get, _NOT_SPOKEN))
+    ):
+        document.skipped["host and subagent lines"] += 1
+        return None
+    line = records.checked(_Line, value, where, document)
+    if line and (not line.message.text.strip() or line.message.text.startswith(_PRINTED)):
+        document.skipped["tool and thinking lines"] += 1
+        return None
+    return line

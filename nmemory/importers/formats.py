@@ -1,0 +1,130 @@
+"""The formats of `nmemory import`: telling which one a path holds, and loading it."""
+
+import os
+from contextlib import closing
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from nmemory.context import Context
+from nmemory.gate.writer import writing
+from nmemory.importers import files
+from nmemory.importers.intake import ACTION, BATCH_ITEMS, Intake
+from nmemory.importers.notes import Document
+from nmemory.importers.report import Report
+from nmemory.model.errors import NMemoryError
+
+# Each format's module, imported when it is used. One with `read` makes documents, whose notes
+# take the format's name as their source; one with `load` writes for itself.
+FORMATS = {
+    "markdown": "markdown",
+    "claude-memory": "claude_memory",
+    "claude-transcript": "claude_transcript",
+    "server-memory": "server_memory",
+    "engram": "engram",
+    "neurodivergent-memory": "neurodivergent",
+    "memory-bridge": "memory_bridge",
+    "jsonl": "jsonl",
+}
+
+_RULE_FILES = (".cursorrules", ".windsurfrules", ".clinerules")
+_SQLITE_HEADER = b"SQLite format 3\0"
+# A damaged first line must not hide what the rest of a file is.
+_LINES_LOOKED_AT = 20
+
+
+def detect(path: Path) -> str:
+    """Call it before opening the store: closing a live database's file drops its locks."""
+    with files.reading(path):
+        if path.is_dir():
+            return "claude-memory" if _has_index(path) else "markdown"
+        path.stat()
+        if path.name in _RULE_FILES:
+            return "markdown"
+        if path.suffix.lower() in files.MARKDOWN_SUFFIXES:
+            folder = path.absolute().parent
+            return "claude-memory" if folder.name == "memory" and _has_index(folder) else "markdown"
+        # Looking into a pipe would use it up.
+        if not path.is_file():
+            raise _unknown(path, "is not a regular file")
+        return _by_content(path)
+
+
+def load(context: Context, path: Path, name: str, report: Report) -> None:
+    module = import_module(f"{__package__}.{FORMATS[name]}")
+    if hasattr(module, "load"):
+        module.load(context, path, report)
+    else:
+        _take_in(context, name, module.read(path), report)
+    if not (report.captured or report.deduped or report.rejected or report.skipped.total()):
+        passed_over = " Hidden folders and symbolic links are not read." if path.is_dir() else ""
+        report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")
+
+
+def _take_in(context: Context, name: str, documents: list[Document], report: Report) -> None:
+    intake = Intake(context, name, documents)
+    for start in range(0, len(intake.entries), BATCH_ITEMS):
+        with writing(context, ACTION) as writer:
+            intake.store(writer, intake.entries[start : start + BATCH_ITEMS])
+        report.progress(min(1, (start + BATCH_ITEMS) / len(intake.entries)))
+    with writing(context, ACTION) as writer:
+        changes = intake.finish(writer)
+    report.also.update(
+        superseded=len(changes.superseded),
+        archived=len(changes.archived),
+        restored=len(changes.restored),
+        links=intake.links_added,
+    )
+    _count(documents, intake, report)
+
+
+def _count(documents: list[Document], intake: Intake, report: Report) -> None:
+    report.skipped["links to absent notes"] += intake.links_dangling
+    for document in documents:
+        report.read(document)
+    for entry in intake.entries:
+        if entry.error:
+            report.refused(entry.anchor, entry.error)
+        elif entry.admitted and entry.done:
+            report.stored(entry.admitted, entry.done)
+
+
+def _has_index(folder: Path) -> bool:
+    return files.MEMORY_INDEX in os.listdir(folder)
+
+
+def _by_content(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(4096).removeprefix(files.BOM).lstrip()
+    if head.startswith(_SQLITE_HEADER):
+        return "memory-bridge"
+    if head.startswith(b'{"type":"nmemory-dump"'):
+        hint = "Take it in with `nmemory merge --from`."
+        raise NMemoryError("unknown_format", f"{path} is an nMEMORY dump.", hint)
+    with closing(files.json_lines(path)) as lines:
+        for _, value, _ in islice(lines, _LINES_LOOKED_AT):
+            if isinstance(value, dict) and head[:1] != b"[" and (name := _by_keys(value)):
+                return name
+    if head[:1] == b"[":
+        hint = "If it lists ingest items, put one on each line, as `jq -c '.[]'` does."
+        raise NMemoryError("unknown_format", f"{path} starts like a JSON array.", hint)
+    # Both are one JSON object, which is usually spread over many lines.
+    if b'"nextMemoryId"' in head or b'"memories"' in head:
+        return "neurodivergent-memory"
+    if b'"exported_at"' in head or b'"observations"' in head:
+        return "engram"
+    raise _unknown(path, "is in no format that could be recognised" if head else "is empty")
+
+
+def _by_keys(line: dict[str, Any]) -> str | None:
+    if line.get("type") in ("entity", "relation"):
+        return "server-memory"
+    if "sessionId" in line or (line.get("type") in ("user", "assistant") and "message" in line):
+        return "claude-transcript"
+    return "jsonl" if "content" in line and ("source" in line or "anchor" in line) else None
+
+
+def _unknown(path: Path, problem: str) -> NMemoryError:
+    hint = f"Name its --format: {', '.join(FORMATS)}."
+    return NMemoryError("unknown_format", f"{path} {problem}.", hint)

@@ -1,0 +1,137 @@
+"""Takes documents' notes through the gate, then their links, then what changed since last time."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmemory.context import Context
+from nmemory.gate.capture import Captured, capture
+from nmemory.gate.items import Admitted, Item, admit
+from nmemory.gate.writer import Writer
+from nmemory.importers import reimport
+from nmemory.importers.notes import Document, Note
+from nmemory.importers.pairing import Version
+from nmemory.model.errors import NMemoryError
+from nmemory.model.ids import capsule_id
+from nmemory.store import edges, imports, labels
+from nmemory.store.transaction import text_hash
+from nmemory.text.secrets import mask
+
+ACTION = "memory_import"
+# A batch bounds the memory, and how long another writer waits for the lock.
+BATCH_ITEMS = 5_000
+
+
+@dataclass
+class Entry:
+    """A note on its way in. It ends with `done` or with `error`."""
+
+    note: Note
+    anchor: str
+    admitted: Admitted | None = None
+    done: Captured | None = None
+    error: NMemoryError | None = None
+
+
+class Intake:
+    """Masks and scans when it is made, which needs no lock. Then call `store` and `finish`."""
+
+    def __init__(self, context: Context, source: str, documents: list[Document]) -> None:
+        self.links_added = 0
+        self.links_dangling = 0
+        # A text that is private anywhere in the import must not first come in as a shared one.
+        private = {n.content for document in documents for n in document.notes if n.local_only}
+        self._files: list[tuple[Document, list[Entry]]] = []
+        for document in documents:
+            path = _shown_path(document.path, context.anchor_root)
+            entries = [Entry(note, path + note.place) for note in document.notes]
+            for entry in entries:
+                _admit(entry, source, context.project, entry.note.content in private)
+            self._files.append((document, entries))
+        self.entries = [entry for _, entries in self._files for entry in entries]
+
+    def store(self, writer: Writer, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if entry.admitted is None:
+                continue
+            try:
+                entry.done = capture(writer, entry.admitted, "import")
+            except NMemoryError as error:
+                entry.error = error
+                continue
+            if entry.note.outdated and "tier" not in labels.of(writer.tx, entry.done.number):
+                writer.label(entry.done.number, {"tier": "archived"})
+
+    def finish(self, writer: Writer) -> reimport.Changes:
+        self._link(writer)
+        files = (
+            _file_state(writer, document, entries)
+            for document, entries in self._files
+            # An emptied file is likelier an accident than the end of all that it said.
+            if entries or document.skipped.total()
+        )
+        return reimport.follow(writer, files)
+
+    def _link(self, writer: Writer) -> None:
+        numbers = {entry.note.key: entry.done.number for entry in self.entries if entry.done}
+        for link in (link for document, _ in self._files for link in document.links):
+            start, end = numbers.get(link.from_key), numbers.get(link.to_key)
+            if start is None or end is None:
+                self.links_dangling += 1
+            elif start != end and not any(
+                edges.get(writer.tx, link.kind, *ends) for ends in ((start, end), (end, start))
+            ):
+                writer.relate(link.kind, start, end, imported=True)
+                writer.journal(capsule_id(start))
+                self.links_added += 1
+
+
+def _shown_path(path: Path, anchor_root: str | None) -> str:
+    """Relative where the file is under the anchor root, so that recall can check it again."""
+    real = Path(os.path.realpath(path))
+    if anchor_root and real.is_relative_to(root := os.path.realpath(anchor_root)):
+        real = real.relative_to(root)
+    return os.fsencode(real).decode(errors="backslashreplace")
+
+
+def _admit(entry: Entry, source: str, project: str, local_only: bool) -> None:
+    note = entry.note
+    item = Item(
+        content=note.content,
+        source=source,
+        anchor=entry.anchor,
+        confidence=Item.confidence if note.confidence is None else note.confidence,
+        valid_from=note.valid_from,
+        project_id=note.project,
+        authority_class="externally-imported",
+        kind=note.kind,
+        tags=list(note.tags) or None,
+        local_only=local_only,
+        evidence_state=note.evidence_state,
+    )
+    try:
+        entry.admitted = admit(item, project)
+    except NMemoryError as error:
+        entry.error = error
+
+
+def _file_state(writer: Writer, document: Document, entries: list[Entry]) -> reimport.FileState:
+    versions: dict[int, Version] = {}
+    for entry in entries:
+        if entry.done and entry.admitted:
+            number, note = entry.done.number, entry.note
+            key = None if note.key is None else text_hash(note.key)
+            versions.setdefault(number, Version(number, entry.admitted.content, key, note.context))
+    refused = any(entry.error and entry.error.code != "tombstoned_capsule" for entry in entries)
+    project, root = writer.context.project, writer.context.anchor_root
+    path = _shown_path(document.path, None)
+    origin = imports.origin_of(project, path, document.identity)
+    # A store converted from Rust knows the file only by its path under the anchor root.
+    former = imports.origin_of(project, _shown_path(document.path, root))
+    if former != origin:
+        imports.move(writer.tx, former, origin)
+    # A path is kept only if it leads to the file as it is spelled here, and holds no secret.
+    kept = path if os.path.exists(path) and not mask(path)[1] else None
+    whole = not (refused or document.problems)
+    return reimport.FileState(origin, kept, list(versions.values()), whole)

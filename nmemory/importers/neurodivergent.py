@@ -1,0 +1,94 @@
+"""A neurodivergent-memory snapshot, brought up to date from the write-ahead log beside it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from nmemory.importers import files, records
+from nmemory.importers.notes import Document, Link, Note, tags_of, titled
+
+_Memories = dict[str, Any]
+
+
+@dataclass
+class _Memory(records.Record):
+    content: str
+    name: str = ""
+    district: str = ""
+    tags: list[str] = field(default_factory=list)
+    connections: list[str] = field(default_factory=list)
+    abstracted_from: str = ""
+    created: str = ""
+    project_id: str = ""
+    epistemic_status: str = ""
+    visibility: str = ""
+
+
+@dataclass
+class _Change(records.Record):
+    op: str
+    payload: dict[str, Any]
+
+
+def read(path: Path) -> list[Document]:
+    memories, document = files.read_object(path).get("memories"), Document(path)
+    if not isinstance(memories, dict):
+        hint = "Name the `memories.json` that neurodivergent-memory keeps."
+        raise files.unreadable(path, "has no `memories` object", hint)
+    log = path.with_name(f"{path.name}.wal.jsonl")
+    if log.is_file():
+        _replay(log, memories, document)
+    for key, value in memories.items():
+        if memory := records.checked(_Memory, value, key, document):
+            _add_memory(document, key, memory)
+    return [document]
+
+
+def _replay(log: Path, memories: _Memories, document: Document) -> None:
+    for number, value, _ in files.json_lines(log):
+        where = f"{log.name} line {number}"
+        if change := records.checked(_Change, value, where, document):
+            try:
+                _apply(change, memories, document)
+            except (KeyError, TypeError, ValueError, AttributeError):
+                document.problems.append(f"{where}: this change is not understood.")
+
+
+def _apply(change: _Change, memories: _Memories, document: Document) -> None:
+    payload = change.payload
+    target = payload.get("memory_id") or payload.get("id")
+    if change.op == "store":
+        memory = payload.get("memory", payload)
+        memories[str(memory["id"])] = memory
+    elif change.op == "import":
+        added = payload["memories"]
+        for memory in added.values() if isinstance(added, dict) else added:
+            memories[str(memory["id"])] = memory
+    elif change.op == "update" and target:
+        memories.get(target, {}).update(payload.get("updates") or payload.get("memory") or payload)
+    elif change.op == "delete" and target:
+        memories.pop(target, None)
+    elif change.op == "connect":
+        # The two ends are the payload's only texts.
+        start, end, *_ = (value for value in payload.values() if isinstance(value, str))
+        document.links.append(Link("related", start, end))
+    elif change.op != "register_district":
+        raise ValueError(change.op)
+
+
+def _add_memory(document: Document, key: str, memory: _Memory) -> None:
+    note = Note(
+        content=titled(memory.name, memory.content),
+        place=f"#{key}",
+        key=key,
+        valid_from=records.date(memory.created, key, document),
+        tags=tags_of(*memory.tags, memory.district and f"district:{memory.district}"),
+        project=memory.project_id.strip() or None,
+        evidence_state="unverified" if memory.epistemic_status == "draft" else None,
+        outdated=memory.epistemic_status == "outdated",
+        local_only=memory.visibility == "private",
+    )
+    document.notes.append(note)
+    document.links += (Link("related", key, other) for other in memory.connections)
+    if memory.abstracted_from:
+        document.links.append(Link("derived_from", key, memory.abstracted_from))

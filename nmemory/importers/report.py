@@ -1,0 +1,79 @@
+"""What `nmemory import` did, in counts that stay small however long the file is."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from nmemory.gate.capture import Captured
+from nmemory.gate.items import Admitted
+from nmemory.importers.notes import Document
+from nmemory.model.errors import NMemoryError
+from nmemory.model.replies import Reply, headline, optional
+from nmemory.text.secrets import mask
+
+# How many lines each list keeps. The counts go on.
+_MOST_SHOWN = 50
+
+
+@dataclass
+class Report:
+    # Told the share of the work that is done, from 0 to 1, after each commit.
+    progress: Callable[[float], None] = lambda share: None
+    captured: int = 0
+    deduped: int = 0
+    rejected: int = 0
+    # Other counts, shown where they are not zero: superseded, masked, links and so on.
+    also: Counter[str] = field(default_factory=Counter)
+    projects: Counter[str] = field(default_factory=Counter)
+    sessions: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    preview: list[Reply] = field(default_factory=list)
+
+    def stored(self, admitted: Admitted, done: Captured) -> None:
+        if not done.is_new:
+            self.deduped += 1
+            return
+        self.captured += 1
+        self.projects[admitted.project] += 1
+        if admitted.masked or admitted.findings or admitted.item.local_only:
+            flagged, private = int(bool(admitted.findings)), int(admitted.item.local_only)
+            self.also.update(masked=admitted.masked, flagged=flagged, local_only=private)
+        if len(self.preview) < _MOST_SHOWN:
+            self.preview.append({"anchor": admitted.anchor, "headline": headline(admitted.content)})
+
+    def refused(self, where: str, error: NMemoryError) -> None:
+        if error.code == "tombstoned_capsule" and error.message.startswith("This text"):
+            # The owner forgot it on purpose, so leaving it out is no failure.
+            self.skipped["forgotten texts"] += 1
+        else:
+            self.problem(str(error) if error.message.startswith(where) else f"{where}: {error}")
+
+    def problem(self, message: str) -> None:
+        self.rejected += 1
+        if len(self.errors) < _MOST_SHOWN:
+            self.errors.append(mask(message)[0])
+
+    def read(self, document: Document) -> None:
+        """Takes over what a reader noted about a file."""
+        self.skipped.update(document.skipped)
+        for problem in document.problems:
+            self.problem(f"{document.path}: {problem}")
+        for warning in document.warnings[: _MOST_SHOWN - len(self.warnings)]:
+            self.warnings.append(f"{document.path}: {warning}")
+
+    def as_reply(self) -> Reply:
+        return {
+            "captured": self.captured,
+            "deduped": self.deduped,
+            "rejected": self.rejected,
+            **optional(**dict(sorted(self.also.items()))),
+            **optional(
+                projects=dict(self.projects),
+                sessions=self.sessions,
+                skipped=dict(+self.skipped),
+                errors=self.errors,
+                warnings=self.warnings,
+            ),
+        }

@@ -1,0 +1,117 @@
+"""memory_import: the Markdown files in which people already keep instructions for agents."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+from nmemory.context import Context
+from nmemory.gate.capture import outcome_row, rejected_row, tally
+from nmemory.gate.writer import Writer, writing
+from nmemory.importers import files, markdown
+from nmemory.importers.intake import ACTION, Entry, Intake
+from nmemory.model import limits
+from nmemory.model.errors import invalid, quoted
+from nmemory.model.ids import capsule_id
+from nmemory.model.replies import FRAMED, Reply, headline, optional
+from nmemory.model.requests import request
+
+Source = Literal["user-claude-md", "project-claude-md", "project-agents-md", "memory-dir"]
+
+# Where each source is looked for under the base; the first that exists is read.
+_PLACES: dict[Source, tuple[str, ...]] = {
+    "user-claude-md": (".claude3/CLAUDE.md", ".claude2/CLAUDE.md", ".claude/CLAUDE.md"),
+    "project-claude-md": ("CLAUDE.md",),
+    "project-agents-md": ("AGENTS.md",),
+}
+
+
+@request
+class ImportRequest:
+    source: Source
+    dir: Annotated[str | None, "For memory-dir: the folder whose *.md files are read"] = None
+    base: Annotated[str | None, "Default: HOME for the user's file, else the start folder"] = None
+    dry_run: Annotated[bool, "Show what would happen; store nothing"] = False
+
+    def __post_init__(self) -> None:
+        if self.source == "memory-dir" and not (self.dir or "").strip():
+            raise invalid("memory-dir needs dir.", "Name the folder that holds the notes.")
+        if self.source != "memory-dir" and self.dir is not None:
+            raise invalid(f"{self.source} takes no dir.", "Use base to say where the file is.")
+        if "\0" in f"{self.dir}{self.base}":
+            raise invalid("A path cannot hold a NUL character.", "Check dir and base.")
+
+
+class _Rehearsed(Exception):
+    """Undoes the transaction of a dry run."""
+
+
+def import_files(context: Context, request: ImportRequest) -> Reply:
+    places = _places(context, request)
+    with files.reading(places[0]):
+        path = next((place for place in places if place.is_symlink() or place.exists()), None)
+    if path is None:
+        return {"outcome": "absent", "source": request.source, "tried": list(map(str, places))}
+    if path.is_symlink() and request.dir is None:
+        reason = "It is a symbolic link, which could lead anywhere. Import the file it points to."
+        return {
+            "outcome": "rejected",
+            "source": request.source,
+            "reason": reason,
+            "path": str(path),
+        }
+    if request.dir is not None and not path.is_dir():
+        raise invalid(f"dir {quoted(request.dir)} is not a folder.", "Name the notes' folder.")
+    documents = [markdown.read_file(p) for p in (files.files_in(path) if request.dir else [path])]
+    limits.BLOCKS.check(str(path), sum(len(document.notes) for document in documents))
+    intake = Intake(context, request.source, documents)
+    with _writing(context, request.dry_run) as writer:
+        intake.store(writer, intake.entries)
+        changes = intake.finish(writer)
+    replaced = {new: old for old, new in changes.superseded.items()}
+    return {
+        **(FRAMED if request.dry_run else {}),
+        "outcome": "imported",
+        "source": request.source,
+        **tally([_row(entry, replaced, request.dry_run) for entry in intake.entries]),
+        **optional(
+            archived=list(map(capsule_id, changes.archived)),
+            restored=list(map(capsule_id, changes.restored)),
+            warnings=[f"{d.path.name}: {warning}" for d in documents for warning in d.warnings],
+            dry_run=request.dry_run,
+        ),
+    }
+
+
+def _places(context: Context, request: ImportRequest) -> list[Path]:
+    if request.dir is not None and Path(request.dir).is_absolute():
+        return [Path(request.dir)]
+    base = request.base or (
+        context.variable("HOME") if request.source == "user-claude-md" else context.cwd
+    )
+    if base is None:
+        raise invalid("There is no folder to look in.", "Name one with base.")
+    names = _PLACES.get(request.source) or (request.dir or "",)
+    return [Path(context.cwd or "", base, name) for name in names]
+
+
+@contextmanager
+def _writing(context: Context, dry_run: bool) -> Iterator[Writer]:
+    with suppress(_Rehearsed), writing(context, ACTION) as writer:
+        yield writer
+        if dry_run:
+            raise _Rehearsed
+
+
+def _row(entry: Entry, replaced: dict[int, int], dry_run: bool) -> Reply:
+    admitted, done = entry.admitted, entry.done
+    if admitted is None or done is None:
+        assert entry.error
+        return rejected_row(entry.error, entry.anchor)
+    row = outcome_row(admitted, done._replace(superseded=replaced.pop(done.number, None)))
+    if not dry_run:
+        return row
+    if done.is_new:
+        del row["id"]
+    shown = {"anchor": admitted.anchor, "headline": headline(admitted.content)}
+    return row | shown | optional(kind=entry.note.kind)

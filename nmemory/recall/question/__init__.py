@@ -1,0 +1,1 @@
+"""Recall by `question`: parse it, gather candidates, and score them."""

@@ -1,0 +1,66 @@
+"""Reads of everything inside a fence, for export, diagrams and upkeep alone."""
+
+from collections.abc import Iterator
+
+from nmemory.model.fences import Fence
+from nmemory.model.records import Tier, Tombstone
+from nmemory.store import task_graph
+from nmemory.store.fences import inside
+from nmemory.store.transaction import Transaction
+
+
+def live(tx: Transaction, fence: Fence) -> list[int]:
+    where, params = inside(fence)
+    return tx.column(f"SELECT id FROM state s WHERE {where} ORDER BY id", params)
+
+
+def tombstones(tx: Transaction, fence: Fence) -> dict[int, Tombstone]:
+    # Forgetting removes a capsule's scope, so only its project can place it.
+    where, params = inside(fence._replace(with_global=False))
+    sql = f"SELECT t.* FROM tombstones t JOIN capsules s ON s.id = t.capsule WHERE {where}"
+    return {row[0]: Tombstone(*row[1:]) for row in tx.stream(sql, params)}
+
+
+def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.Status]:
+    """Every node of the dependency graph, oldest first."""
+    where, params = inside(fence)
+    sql = f"SELECT id, {task_graph.STATUS} FROM state s WHERE work NOTNULL AND {where} ORDER BY id"
+    return dict(tx.rows(sql, {**params, "now": now}))
+
+
+def words(tx: Transaction) -> Iterator[tuple[int, str, bool, bool]]:
+    """Of each live capsule: its number, indexed words, taint, and whether it is in active use."""
+    return tx.stream(
+        """SELECT s.id, c0, taint, tier = 'active' AND NOT superseded
+        FROM state s JOIN search_content USING (id) JOIN capsules USING (id) ORDER BY s.id"""
+    )
+
+
+def doubles(tx: Transaction) -> list[tuple[int, int, str]]:
+    """Where a live capsule repeats another's project and hash: the first, the repeat, the hash."""
+    return tx.rows(
+        """SELECT * FROM (
+            SELECT min(id) OVER (PARTITION BY source_hash, project) AS first, id, source_hash
+            FROM capsules WHERE typeof(content) <> 'null'
+        ) WHERE id > first ORDER BY id"""
+    )
+
+
+def tainted_imports(tx: Transaction) -> list[int]:
+    """Those that are not in quarantine."""
+    return tx.column(
+        """SELECT id FROM state JOIN capsules USING (id)
+        WHERE authority = 'externally-imported' AND taint AND tier <> 'quarantined'"""
+    )
+
+
+def archivable(tx: Transaction, now: int) -> list[tuple[int, bool]]:
+    """The capsules that are due for the archive, and whether each has expired."""
+    return tx.rows(
+        "SELECT id, ifnull(valid_to < :now, 0) FROM state WHERE archive_after <= :now", {"now": now}
+    )
+
+
+def tier(tx: Transaction, number: int) -> Tier | None:
+    found: Tier | None = tx.value("SELECT tier FROM state WHERE id = ?", (number,))
+    return found

@@ -1,0 +1,289 @@
+"""A store file: opening it, and running reads and writes on it as whole transactions."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Literal
+
+from nmemory.model.errors import NMemoryError
+from nmemory.model.limits import PATIENCE_SECONDS
+from nmemory.store import meta, schema, wal_guard
+from nmemory.store.connection import (
+    attempt,
+    checkpoint,
+    connect,
+    connect_in_memory,
+    connect_to_scratch,
+    copy_to,
+    create_file,
+)
+from nmemory.store.errors import translated
+from nmemory.store.lock import wait_for, write_lock
+from nmemory.store.transaction import Transaction
+
+# own: creates the file if it is missing, and converts or reindexes it if it needs that.
+# visit: for a quick look. A missing file reads as empty, and nothing slow is started.
+# read: another store, which must exist and is never written.
+# push: as own, but it may write to a mirror, and a file that it creates is one.
+Mode = Literal["own", "visit", "read", "push"]
+
+
+class Store:
+    """One SQLite file, opened at first use. It serves one thread at a time."""
+
+    def __init__(self, path: str, mode: Mode = "own", journal: str = "wal") -> None:
+        # Through a link, the lock and the key must still be those beside the real file.
+        self.path = os.path.realpath(path)
+        self.mode = mode
+        self.journal = journal
+        self.patience = PATIENCE_SECONDS
+        # Breaks ties between stamps. A copied file must not inherit it, so it is never stored.
+        self.writer = os.urandom(6).hex()
+        # Whether forgotten text may still be in the file's bytes after the last write.
+        self.erasure_pending = False
+        self._connection: sqlite3.Connection | None = None
+        # The files that the connection has open; None while it stands in for a missing store.
+        self._files: wal_guard.Pair | None = None
+        self._kept: dict[type, object] = {}
+
+    @property
+    def is_on_disk(self) -> bool:
+        """Once opened: whether there is a store in the file, and not nothing yet."""
+        return self._files is not None
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """One consistent view of the store. It does not wait for a writer."""
+        with translated(self.path):
+            connection = self._current()
+            connection.execute("BEGIN")
+            try:
+                yield Transaction(connection, self._kept)
+            finally:
+                connection.rollback()
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """All or nothing, with derived state in step, and on disk when the block ends."""
+        from nmemory.store import derived, erasure
+
+        with translated(self.path):
+            connection = self._current()
+            with self._locked(connection, self.patience):
+                with self._transaction(connection, self.patience) as tx:
+                    if self.mode != "push":
+                        _refuse_mirror(tx, self.path)
+                    unfinished = erasure.is_pending(tx)
+                    yield tx
+                    derived.settle(tx)
+                    traces = erasure.begin(tx) if tx.forgotten else set()
+                # A file swapped in mid-write does not hold this commit: never acknowledge it.
+                self._refuse_replaced(connection)
+                self.erasure_pending = bool(unfinished or tx.forgotten) and not erasure.finish(
+                    connection, self.path, None if unfinished else traces
+                )
+
+    def note(self, record: Callable[[Transaction], None]) -> None:
+        """Records usage if that can be done at once. It never waits, syncs or fails."""
+        connection = self._connection
+        if connection is None or self._files is None or self.mode == "read":
+            return
+        with (
+            suppress(NMemoryError),
+            translated(self.path),
+            self._locked(connection, 0),
+            self._transaction(connection, 0, durable=False) as tx,
+        ):
+            _refuse_mirror(tx, self.path)
+            record(tx)
+
+    def copy_to(self, path: str) -> None:
+        """A consistent copy in a new file, even while others write."""
+        with translated(self.path):
+            connection = self._current()
+        with translated(path):
+            copy_to(connection, path)
+
+    @contextmanager
+    def private_copy(self) -> Iterator[Transaction]:
+        """A copy to examine and alter at leisure, in a temporary file that has no name."""
+        with translated(self.path), closing(connect_to_scratch()) as scratch:
+            with self.read() as tx:
+                # With the view taken first, the copy has no lock left to wait for.
+                tx.value("PRAGMA schema_version")
+                self._current().backup(scratch)
+            yield Transaction(scratch)
+
+    def close(self) -> None:
+        if self._connection is not None:
+            with suppress(NMemoryError), translated(self.path):
+                # A file that was only deleted is not brought back behind its owner's back.
+                self._refuse_replaced(self._connection, rescue=os.path.exists(self.path))
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+        self._connection = self._files = None
+        self._kept.clear()
+
+    def _current(self) -> sqlite3.Connection:
+        if self._connection is not None:
+            if self._files is None and os.path.exists(self.path):
+                self._disconnect()
+            else:
+                self._refuse_replaced(self._connection)
+        if self._connection is None:
+            self._connection = self._open()
+        return self._connection
+
+    def _open(self) -> sqlite3.Connection:
+        wal_guard.refuse_foreign(self.path)
+        if not os.path.exists(self.path):
+            if self.mode == "visit":
+                return _empty_store()
+            if self.mode == "read":
+                raise NMemoryError("no_store", f"{self.path} does not exist.", "Check the path.")
+            # Only a file that this call made is opened: closing another would drop SQLite's locks.
+            with suppress(FileExistsError):
+                create_file(self.path)
+        elif not os.path.isfile(self.path):
+            raise NMemoryError("no_store", f"{self.path} is not a file.", "Name the store's file.")
+        inode = wal_guard.inode(self.path)
+        connection = connect(self.path, read_only=self.mode == "read")
+        try:
+            is_store = self._prepare(connection)
+        except BaseException:
+            connection.close()
+            raise
+        if not is_store:
+            connection.close()
+            return _empty_store()
+        self._files = wal_guard.pair_at(self.path)._replace(store=inode)
+        if self.mode != "read":
+            wal_guard.record(self.path, self._files)
+        return connection
+
+    def _prepare(self, connection: sqlite3.Connection) -> bool:
+        """Makes the file ready for use. False if it is empty and not ours to set up."""
+        connection.execute("BEGIN")
+        tx = Transaction(connection)
+        found = schema.identify(tx, self.path)
+        ready = found == "ours" and meta.get(tx, "index_version") == schema.INDEX_VERSION
+        is_mirror = found == "ours" and meta.get(tx, "role") == "mirror"
+        connection.rollback()
+        if self.mode == "push":
+            if not ready:
+                self._set_up(connection)
+            return True
+        if self.mode != "own" and found == "rust":
+            raise NMemoryError(
+                "unconverted_store",
+                f"{self.path} is a Rust nMEMORY store that has not been converted yet.",
+                "Run `nmemory digest --db` on it once: that backs it up and converts it.",
+            )
+        if self.mode == "own" and not is_mirror:
+            if not ready:
+                self._set_up(connection)
+            self._set_journal(connection)
+            # After a switch to WAL, it is the next read that makes the file.
+            tx.value("PRAGMA schema_version")
+        return self.mode == "own" or found == "ours"
+
+    def _set_up(self, connection: sqlite3.Connection) -> None:
+        from nmemory.store import derived, erasure
+
+        with self._locked(connection, self.patience):
+            with self._transaction(connection, self.patience) as tx:
+                # Another process may have done the work while this one waited for the lock.
+                found = schema.identify(tx, self.path)
+                if found == "empty":
+                    schema.create(tx)
+                    if self.mode == "push":
+                        meta.put(tx, "role", "mirror")
+                elif found == "rust":
+                    from nmemory.store.migrations import rust11
+
+                    rust11.convert(tx, self.path)
+                elif meta.get(tx, "index_version") != schema.INDEX_VERSION:
+                    derived.rebuild(tx)
+            for name in (self.path, f"{self.path}-wal", f"{self.path}-shm"):
+                with suppress(FileNotFoundError, PermissionError):
+                    os.chmod(name, 0o600)
+            if found == "rust":
+                erasure.finish(connection, self.path, None)
+
+    def _set_journal(self, connection: sqlite3.Connection) -> None:
+        if connection.execute("PRAGMA journal_mode").fetchone()[0] == self.journal:
+            return
+        # A file that cannot be written can still be read, in whichever mode it has.
+        if os.access(self.path, os.W_OK) and os.access(os.path.dirname(self.path), os.W_OK):
+            # The switch ignores the busy timeout, so it is tried until it goes through.
+            switch = f"PRAGMA journal_mode = {self.journal}"
+            deadline = time.monotonic() + self.patience
+            wait_for(lambda: attempt(connection, switch), deadline, self.path)
+
+    @contextmanager
+    def _locked(self, connection: sqlite3.Connection, patience: float) -> Iterator[None]:
+        if self.mode == "read" or (self._connection is connection and self._files is None):
+            raise NMemoryError(
+                "no_store",
+                f"{self.path} is not open for writing.",
+                "Check the path. `nmemory remember` or the server creates a new store.",
+            )
+        with write_lock(self.path, time.monotonic() + patience):
+            yield
+
+    @contextmanager
+    def _transaction(
+        self, connection: sqlite3.Connection, patience: float, *, durable: bool = True
+    ) -> Iterator[Transaction]:
+        # EXTRA also syncs the folder after a rollback journal is deleted; in WAL it is FULL.
+        connection.execute(f"PRAGMA synchronous = {'EXTRA' if durable else 'NORMAL'}")
+        deadline = time.monotonic() + patience
+        try:
+            wait_for(lambda: attempt(connection, "BEGIN IMMEDIATE"), deadline, self.path)
+            yield Transaction(connection)
+            connection.execute("COMMIT")
+        finally:
+            connection.rollback()
+
+    def _refuse_replaced(self, connection: sqlite3.Connection, *, rescue: bool = True) -> None:
+        """If the path no longer leads to the open file, saves that file's records beside it."""
+        if self._files is None or wal_guard.inode(self.path) == self._files.store:
+            return
+        hint = "The next call opens the file that is there now."
+        try:
+            if self.mode != "read":
+                # The old file may only have been moved, and must then be whole where it went.
+                checkpoint(connection)
+                wal_guard.detach(self.path, self._files)
+            if self.mode != "read" and rescue:
+                rescued = f"{self.path}.rescued-{os.urandom(4).hex()}"
+                copy_to(connection, rescued)
+                hint += (
+                    f" To keep what the old one held, run `nmemory merge --from {rescued}`."
+                    " Its local-only capsules stay in that file."
+                )
+        finally:
+            self._disconnect()
+        raise NMemoryError(
+            "store_replaced", f"{self.path} was replaced or deleted while it was open.", hint
+        )
+
+
+def _refuse_mirror(tx: Transaction, path: str) -> None:
+    if meta.get(tx, "role") == "mirror":
+        raise NMemoryError(
+            "store_is_mirror",
+            f"{path} is a sync mirror, which the next push replaces.",
+            "Keep your own store elsewhere, and fill it with `nmemory sync --remote`.",
+        )
+
+
+def _empty_store() -> sqlite3.Connection:
+    connection = connect_in_memory()
+    schema.create(Transaction(connection))
+    return connection

@@ -1,0 +1,125 @@
+"""The dependency graph: which work is ready, blocked or done.
+
+Its nodes are the tasks and the ends of `blocks` edges, unless superseded or forgotten. A node is
+done once an eligible capsule witnesses it, blocked while a blocker is not done, and otherwise
+ready; or held, if recall would exclude it. `state.work` stores that, unless the answer depends on
+the clock and is worked out at reading: `dated` is ready while its own validity lasts, and `timed`
+turns on a witness's.
+"""
+
+from typing import Literal, NamedTuple
+
+from nmemory.model.cycles import in_loops, one_loop
+from nmemory.model.fences import Fence
+from nmemory.store.fences import eligible, inside
+from nmemory.store.transaction import IDS, Transaction, listed
+
+Status = Literal["ready", "blocked", "done", "held"]
+
+
+class Loop(NamedTuple):
+    nodes: list[int]
+    # How many open nodes are on any loop or wait behind one.
+    entangled: int
+
+
+def _witnessed(node: str, test: str) -> str:
+    return f"""EXISTS (SELECT 1 FROM edges we JOIN state w ON w.id = we.from_id
+        WHERE we.to_id = {node}.id AND we.kind = 'witnesses' AND we.active AND {test})"""
+
+
+def _has_blocker(test: str) -> str:
+    return f"""EXISTS (SELECT 1 FROM edges be JOIN state b ON b.id = be.from_id
+        WHERE be.to_id = s.id AND be.kind = 'blocks' AND be.active
+        AND NOT b.superseded AND {test})"""
+
+
+def _status(witness_counts: str, if_open: str) -> str:
+    return f"""CASE WHEN {_witnessed("s", witness_counts)} THEN 'done'
+        WHEN {_has_blocker("NOT " + _witnessed("b", witness_counts))} THEN 'blocked'
+        ELSE {if_open} END"""
+
+
+_IS_NODE = """NOT s.superseded AND (s.kind IS 'task'
+    OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'blocks' AND active)
+    OR EXISTS (SELECT 1 FROM edges WHERE to_id = s.id AND kind = 'blocks' AND active))"""
+_IS_TIMED = f"{_witnessed('s', 'w.timed')} OR {_has_blocker(_witnessed('b', 'w.timed'))}"
+_OPEN = "iif(s.barred IS NOT NULL, 'held', iif(s.timed, 'dated', 'ready'))"
+_OPEN_NOW = f"iif({eligible('s')}, 'ready', 'held')"
+
+# What `state.work` should hold for `state s`, and the status of that node at `:now`.
+STORED = f"""CASE WHEN NOT ({_IS_NODE}) THEN NULL WHEN {_IS_TIMED} THEN 'timed'
+    ELSE {_status("w.barred IS NULL", _OPEN)} END"""
+STATUS = f"""CASE s.work WHEN 'timed' THEN {_status(eligible("w"), _OPEN_NOW)}
+    WHEN 'dated' THEN {_OPEN_NOW} ELSE s.work END"""
+# Holds where a row has not expired, as the indexes of state.sql spell it.
+UNEXPIRED = "ifnull(valid_to, 1 << 62) >= :now"
+
+
+def dependents(tx: Transaction, numbers: list[int]) -> list[int]:
+    """The nodes whose status can follow from these: those witnessed, and those blocked."""
+    sql = f"SELECT to_id FROM edges WHERE from_id IN {IDS} AND kind = :kind AND active"
+    witnessed = tx.column(sql, {**listed(numbers), "kind": "witnesses"})
+    return witnessed + tx.column(sql, {**listed(numbers + witnessed), "kind": "blocks"})
+
+
+def refresh(tx: Transaction, numbers: dict[str, str]) -> None:
+    sql = f"UPDATE state AS s SET work = {STORED} WHERE id IN {IDS} AND work IS NOT {STORED}"
+    tx.run(sql, numbers)
+
+
+def nodes(
+    tx: Transaction, fence: Fence, status: Status, now: int, most: int
+) -> tuple[list[int], int]:
+    """The first `most` nodes with this status, oldest first, and how many there are in all."""
+    where, params = inside(fence)
+    params |= {"status": status, "now": now, "most": most}
+    select = f"SELECT id FROM state s INDEXED BY state_by_work WHERE {where} AND work ="
+    total = tx.value(f"SELECT sum(n) FROM counts s WHERE {where} AND work = :status", params) or 0
+    fixed = tx.column(f"{select} :status ORDER BY id LIMIT :most", params) if total else []
+    clocked, count = by_the_clock(tx, fence, status, now, most)
+    return sorted(fixed + clocked)[:most], total + count
+
+
+def by_the_clock(
+    tx: Transaction, fence: Fence, status: Status, now: int, most: int
+) -> tuple[list[int], int]:
+    """As `nodes`, for those whose status is worked out at reading."""
+    where, params = inside(fence)
+    params |= {"status": status, "now": now}
+    found = tx.column(
+        f"""SELECT id FROM state s INDEXED BY state_timed_work
+        WHERE work = 'timed' AND {where} AND {STATUS} = :status""",
+        params,
+    )
+    if status == "ready":
+        found += tx.column(
+            f"""SELECT id FROM state s INDEXED BY state_dated_work
+            WHERE work = 'dated' AND {UNEXPIRED} AND valid_from <= :now AND {where}""",
+            params,
+        )
+    elif status == "held":
+        found += tx.column(
+            f"SELECT id FROM state s WHERE work = 'dated' AND NOT {eligible()} AND {where}", params
+        )
+    return sorted(found)[:most], len(found)
+
+
+def loop(tx: Transaction, fence: Fence, now: int) -> Loop | None:
+    """One loop among open nodes that holds up work inside the fence, if there is any."""
+    links = tx.rows("SELECT from_id, to_id FROM loop_edges WHERE kind = 'blocks'")
+    if not links:
+        return None
+    blocked = f"SELECT id FROM state s WHERE id IN {IDS} AND {STATUS} = 'blocked'"
+    stuck = set(tx.column(blocked, {**listed(start for start, _ in links), "now": now}))
+    looping = in_loops([link for link in links if stuck.issuperset(link)])
+    where, params = inside(fence)
+    entangled = tx.value(
+        f"""WITH RECURSIVE behind (id) AS (
+            SELECT value FROM json_each(:ids) UNION
+            SELECT s.id FROM behind JOIN edges e ON from_id = behind.id AND e.kind = 'blocks'
+            JOIN state s ON s.id = to_id WHERE e.active AND {STATUS} = 'blocked'
+        ) SELECT count(*) FROM behind JOIN state s USING (id) WHERE {where}""",
+        {**params, **listed(start for start, _ in looping), "now": now},
+    )
+    return Loop(one_loop(looping), entangled) if entangled else None

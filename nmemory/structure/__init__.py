@@ -1,1 +1,0 @@
-"""The structure plane: edges, aliases and vectors."""

@@ -1,0 +1,1 @@
+"""The checkout that a call runs in: its repository, and the files that anchors cite."""

@@ -1,0 +1,246 @@
+"""Fingerprints what an anchor cites and checks it again, never leaving the anchor root."""
+
+import os
+import re
+import stat
+from collections import defaultdict
+from hashlib import sha256
+from itertools import accumulate
+from typing import Literal, NamedTuple
+from zlib import crc32
+
+from nmemory.context import Context
+from nmemory.model.records import Attestation, Capsule
+from nmemory.store.transaction import Transaction
+
+_LARGEST_FILE = 8 << 20
+# Lines that occur twice in their file are told apart by this many lines on each side.
+_SURROUNDINGS = 2
+# Of the places whose checksum fits, only this many, the nearest, are compared in full.
+_PLACES_TRIED = 64
+# A path has no space in it, or else ends in an extension.
+_FILE_NAME = r"[^ ]+|.+\.[A-Za-z]\w{0,15}"
+
+
+class Check(NamedTuple):
+    live: bool | Literal["unknown"] = "unknown"
+    drift: Literal["unchanged", "drifted", "unknown"] = "unknown"
+    # The anchor of the cited lines, if they have moved.
+    now: str | None = None
+
+
+class Citation(NamedTuple):
+    path: str
+    # The first and last line, from 1; None cites the whole file.
+    lines: tuple[int, int] | None
+
+
+def citation(anchor: str) -> Citation | None:
+    """What an anchor cites, if it has the form `path`, `path:12` or `path:12-30`."""
+    ranged = re.fullmatch(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?", anchor) if ":" in anchor else None
+    path = ranged[1] if ranged else anchor
+    if path.startswith("/") or ".." in path.split("/") or "://" in path or not path.isprintable():
+        return None
+    return Citation(path, ranged and (int(ranged[2]), int(ranged[3] or ranged[2])))
+
+
+def read(root: str, path: str) -> bytes | None:
+    """A regular file under the root, reached through no symbolic link."""
+    try:
+        status = _status(root, path)
+        if not status or not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_FILE:
+            return None
+        with open(os.path.join(root, path), "rb") as file:
+            return file.read(_LARGEST_FILE)
+    except OSError:
+        return None
+
+
+class Fingerprints:
+    """Reads a file once for all the anchors of one write, of which an import has thousands."""
+
+    def __init__(self, root: str | None) -> None:
+        self._root = root
+        self._files: dict[str, _CitedFile | None] = {}
+        self._bytes_held = 0
+
+    def of(self, anchor: str) -> str | None:
+        """What the anchor cites, as hashes, if it can be read here.
+
+        That is `file:<sha256>`, or `lines:<count>:<checksum>:<sha256>:<which>`. The checksum
+        finds the lines once they have moved; the last part is empty if they are unique.
+        """
+        cited = citation(anchor)
+        file = self._file(self._root, cited.path) if self._root and cited else None
+        if cited is None or file is None:
+            return None
+        if cited.lines is None:
+            return f"file:{file.digest}"
+        start = cited.lines[0] - 1
+        passage = file.lines[start : cited.lines[1]] if start >= 0 else []
+        if not passage:
+            return None
+        which = file.which(start, len(passage)) if file.repeats(passage) else ""
+        return f"lines:{len(passage)}:{sum(map(crc32, passage))}:{_hash(passage)}:{which}"
+
+    def _file(self, root: str, path: str) -> "_CitedFile | None":
+        if path not in self._files:
+            if self._bytes_held > _LARGEST_FILE:
+                self._files, self._bytes_held = {}, 0
+            data = read(root, path)
+            self._bytes_held += len(data or b"")
+            self._files[path] = None if data is None else _CitedFile(data)
+        return self._files[path]
+
+
+class _CitedFile:
+    def __init__(self, data: bytes) -> None:
+        self.digest = sha256(data).hexdigest()
+        self.lines = _lines(data)
+        self._ordinals = []
+        self._occurrences: dict[bytes, int] = defaultdict(int)
+        for line in self.lines:
+            self._ordinals.append(self._occurrences[line])
+            self._occurrences[line] += 1
+        self._whole = b"\n".join([b"", *self.lines, b""])
+
+    def repeats(self, passage: list[bytes]) -> bool:
+        # Most passages hold a line that is unique, and need no search.
+        if any(self._occurrences[line] == 1 for line in passage):
+            return False
+        part = b"\n".join([b"", *passage, b""])
+        return self._whole.find(part, self._whole.find(part) + 1) >= 0
+
+    def which(self, start: int, count: int) -> str:
+        """Tells a passage from its twins: by what surrounds it, and by its turn among them."""
+        turn = f"{self._ordinals[start]}of{self._occurrences[self.lines[start]]}"
+        return f"{_surroundings(self.lines, start, count)}_{turn}"
+
+
+class Checkout:
+    """The files under the anchor root, and the turns in `tx`, as one call sees them."""
+
+    def __init__(self, context: Context, tx: Transaction | None = None) -> None:
+        self._tx = tx
+        self._root = context.anchor_root
+        self._project = context.project
+        self._other_roots = context.other_roots
+        self._is_login_folder = _is_login_folder(context)
+        self._last_read: tuple[str, bytes | None] | None = None
+
+    def check(self, capsule: Capsule) -> Check:
+        """Whether a capsule's source still says what it did. This checkout is one project's."""
+        attestation = capsule.attestation
+        if self._tx and attestation.anchor_session and attestation.anchor:
+            return _check_turns(self._tx, attestation)
+        cited = citation(attestation.anchor)
+        if not self._root or not cited or attestation.anchor_session:
+            return Check()
+        if root := self._other_roots.get(capsule.project):
+            return self._check(root, cited, attestation.fingerprint)
+        is_own = f"{capsule.project}/".startswith(f"{self._project}/")
+        if is_own and not self._is_login_folder:
+            return self._check(self._root, cited, attestation.fingerprint)
+        # Where it is not known to be the capsule's checkout, only a match shows anything.
+        if (is_own or self._project == "default") and attestation.fingerprint:
+            found = self._check(self._root, cited, attestation.fingerprint)
+            return found if found.drift == "unchanged" else Check()
+        return Check()
+
+    def _check(self, root: str, cited: Citation, taken: str | None) -> Check:
+        try:
+            exists = _status(root, cited.path) is not None
+        except OSError:
+            return Check()
+        if not exists:
+            # One that was never read may be prose, such as "standup at 10:30", and no path.
+            is_path = taken or (cited.lines and re.fullmatch(_FILE_NAME, cited.path))
+            return Check(live=False) if is_path and os.path.isdir(root) else Check()
+        data = self._read(root, cited.path) if taken else None
+        if taken is None or data is None:
+            return Check(live=True)
+        if taken.startswith("file:"):
+            return Check(True, "unchanged" if taken[5:] == sha256(data).hexdigest() else "drifted")
+        parts = re.fullmatch(r"lines:([0-9]{1,9}):([0-9]{1,20}):(\w+):(\w*)", taken)
+        if not parts or not cited.lines:
+            return Check(live=True)
+        start, count = cited.lines[0] - 1, int(parts[1])
+        found = _locate(_lines(data), start, count, int(parts[2]), parts[3], parts[4])
+        if found is None:
+            return Check(True, "drifted")
+        span = f"{found + 1}-{found + count}" if count > 1 else f"{found + 1}"
+        return Check(True, "unchanged", f"{cited.path}:{span}" if found != start else None)
+
+    def _read(self, root: str, path: str) -> bytes | None:
+        if self._last_read is None or self._last_read[0] != f"{root}/{path}":
+            self._last_read = f"{root}/{path}", read(root, path)
+        return self._last_read[1]
+
+
+def _check_turns(tx: Transaction, attestation: Attestation) -> Check:
+    """A turn never changes, but it can be forgotten, damaged, or left behind by a merge."""
+    from nmemory.model.turns import cited_uids
+    from nmemory.workspace import cited_turns
+
+    wanted, said = cited_uids(attestation.fingerprint), cited_turns.cited(tx, attestation)
+    standing = sum(placed.turn.text is not None and not placed.corrupt for placed in said)
+    if not standing:
+        return Check(live=False) if said else Check()
+    if standing < len(wanted):
+        return Check(True, "drifted")
+    return Check(True, "unchanged", cited_turns.anchor_now(attestation, said))
+
+
+def _is_login_folder(context: Context) -> bool:
+    """Whether the root is merely where SSH started the process, far from the caller's files."""
+    if not context.variable("SSH_CONNECTION") or context.variable("NMEMORY_ANCHOR_ROOT"):
+        return False
+    return not os.path.exists(f"{context.anchor_root}/.git")
+
+
+def _status(root: str, path: str) -> os.stat_result | None:
+    """None if the path is missing, or leads through a symbolic link."""
+    place, status = root, None
+    for part in path.split("/"):
+        place = os.path.join(place, part)
+        try:
+            status = os.lstat(place)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if stat.S_ISLNK(status.st_mode):
+            return None
+    return status
+
+
+def _locate(
+    lines: list[bytes], start: int, count: int, checksum: int, digest: str, which: str
+) -> int | None:
+    """Where the fingerprinted lines start now: where they did, or else as near as can be."""
+    if _hash(lines[start : start + count]) == digest:
+        return start
+    sums = [0, *accumulate(map(crc32, lines))]
+    places = [at for at in range(len(sums) - count) if sums[at + count] - sums[at] == checksum]
+    nearest = sorted(places, key=lambda at: abs(at - start))[:_PLACES_TRIED]
+    twins = [at for at in nearest if _hash(lines[at : at + count]) == digest]
+    around, _, turn = which.partition("_")
+    for at in twins:
+        if around in ("", _surroundings(lines, at, count)):
+            return at
+    # Its surroundings were edited. If no twin came or went, it still has the same turn.
+    for at in twins:
+        if turn == f"{lines[:at].count(lines[at])}of{lines.count(lines[at])}":
+            return at
+    return None
+
+
+def _lines(data: bytes) -> list[bytes]:
+    """A byte order mark and the kind of line ending are no part of what a line says."""
+    return data.removeprefix(b"\xef\xbb\xbf").splitlines()
+
+
+def _surroundings(lines: list[bytes], start: int, count: int) -> str:
+    return _hash(lines[max(0, start - _SURROUNDINGS) : start + count + _SURROUNDINGS])[:16]
+
+
+def _hash(lines: list[bytes]) -> str:
+    return sha256(b"\n".join(lines)).hexdigest()
