@@ -1,4 +1,7 @@
-"""The pieces that replies share, and the one way a reply becomes text."""
+"""The pieces that replies share, and the one way a reply becomes text.
+
+A `prefix` goes before each id from another store: see `store.other_stores.prefix`.
+"""
 
 import math
 from collections.abc import Iterable
@@ -6,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from nmemory.model.ids import capsule_id, node_id
+from nmemory.model.ids import capsule_id, node_id, parse_id
 from nmemory.model.records import Capsule, Edge
 from nmemory.model.times import instant
 
@@ -66,10 +69,16 @@ def row(capsule: Capsule, now: int) -> Reply:
     }
 
 
-def provenance(capsule: Capsule) -> Reply:
+def prefixed_anchor(anchor: str, prefix: str) -> str:
+    """An anchor takes its store's prefix only if it is the id of a capsule or of turns."""
+    is_id = parse_id("sess", anchor.partition(":")[0]) or parse_id("cap", anchor)
+    return prefix + anchor if is_id else anchor
+
+
+def provenance(capsule: Capsule, prefix: str = "") -> Reply:
     return {
         "source": capsule.attestation.source,
-        "anchor": capsule.attestation.shown_anchor,
+        "anchor": prefixed_anchor(capsule.attestation.shown_anchor, prefix),
         "source_hash": capsule.source_hash,
     }
 
@@ -78,13 +87,13 @@ def freshness(capsule: Capsule) -> Reply:
     return {"valid_from": capsule.attestation.valid_from, "valid_to": capsule.attestation.valid_to}
 
 
-def relations(edges: Iterable[Edge]) -> list[Reply]:
+def relations(edges: Iterable[Edge], prefix: str = "") -> list[Reply]:
     """Edges, oldest first."""
     return [
         {
             "kind": edge.kind,
-            "from": node_id(edge.from_id),
-            "to": node_id(edge.to_id),
+            "from": prefix + node_id(edge.from_id),
+            "to": prefix + node_id(edge.to_id),
             "at": edge.at,
             **optional(origin=edge.origin == "import" and edge.origin, by=edge.by),
         }
