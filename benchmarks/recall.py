@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from nmemory.context import Context
+from nmemory.context import Connection, read_settings
 from nmemory.recall.question.scoring import DEFAULT_MIN_SUPPORT
 from nmemory.text.english import FUNCTION_WORDS
 from nmemory.tools import find
@@ -45,14 +45,15 @@ class Store:
     """A fresh store that holds one case's memories."""
 
     def __init__(self, folder, memories):
-        self.context = Context(f"{folder}/memory.sqlite3", client="benchmark", environ={})
+        settings = read_settings(f"{folder}/memory.sqlite3", client="benchmark", environ={})
+        self.context = Connection(settings).context()
         # Identical memories are one capsule, which then stands for each of them.
         self.names = defaultdict(list)
         sessions = {}
         for name, group in groupby(memories, lambda memory: memory.get("session")):
             if name is not None and name not in sessions:
                 sessions[name] = self.call("session_start")["session_id"]
-                self.context.session = None
+                self.context.last_session.uid = None
             group = list(group)
             for start in range(0, len(group), BATCH):
                 self._ingest(group[start : start + BATCH], sessions.get(name))

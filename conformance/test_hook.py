@@ -22,7 +22,7 @@ def stored(sandbox):
     """Writes to the project of the sandbox's working directory, at a time in the past."""
     memory = InProcess(sandbox.db)
     memory.now //= 2
-    memory.context.anchor_root = str(sandbox.cwd)
+    memory.environ["NMEMORY_ANCHOR_ROOT"] = str(sandbox.cwd)
     yield memory
     memory.close()
 

@@ -27,7 +27,7 @@ def server(running):
 @pytest.fixture
 def team(server):
     caller = InProcess(server.sandbox.home / "team.sqlite3")
-    caller.context.anchor_root = str(server.sandbox.cwd)
+    caller.environ["NMEMORY_ANCHOR_ROOT"] = str(server.sandbox.cwd)
     caller.now = 1_600_000_000_000_000
     yield caller
     caller.close()

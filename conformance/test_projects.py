@@ -1,5 +1,6 @@
 """`--project auto` and `nmemory project`, on repositories that git itself made."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -90,3 +91,37 @@ def test_outside_a_repository_there_is_nothing_to_bind(sandbox):
 def test_a_placeholder_that_the_host_left_is_refused(sandbox, verb):
     done = sandbox.run(*verb, "--project", "${workspaceFolder}", status=1)
     assert "was not expanded" in done.err
+
+
+def session_start(sandbox, folder, *flags):
+    event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(folder)})
+    return sandbox.run("hook", *flags, input=event).out
+
+
+def test_a_named_project_finds_its_files_from_a_subfolder(sandbox):
+    top, flags = repository(sandbox, "api"), ("--project", "acme")
+    (top / "src").mkdir()
+    for name in ("deploy.toml", "src/own.toml", "both.toml", "src/both.toml"):
+        (top / name).write_text(f"# {name}\n")
+    for folder, name in ((top, "deploy"), (top / "src", "own"), (top, "both")):
+        anchor = ("--anchor", f"{name}.toml:1", "--kind", "constraint")
+        store(sandbox, folder, f"Keep {name} in step", *anchor, *flags)
+
+    def drift():
+        found = sandbox.json("recall", "--terms", "step", *flags, cwd=top / "src")["results"]
+        return {row["id"]: (row["anchor_live"], row["anchor_drift"]) for row in found}
+
+    assert drift() == {f"cap-{n}": (True, "unchanged") for n in (1, 2, 3)}
+    assert session_start(sandbox, top / "src", *flags).count("cited lines unchanged") == 3
+    (top / "deploy.toml").write_text("edited\n")
+    assert drift()["cap-1"] == (True, "drifted")
+
+
+def test_bootstrap_and_the_hook_agree_on_a_named_project(sandbox):
+    for text, flag in (("Answer in English", "--global"), ("Never deploy", "--project=other")):
+        store(sandbox, sandbox.cwd, text, "--kind", "constraint", flag)
+    pack = sandbox.json("bootstrap", "--project", "acme")
+    assert [row["id"] for row in pack["constraints"]] == ["cap-1"]
+    assert "No such project" in pack["warning"]
+    shown = session_start(sandbox, sandbox.cwd, "--project", "acme")
+    assert "Answer in English" in shown and "Never deploy" not in shown

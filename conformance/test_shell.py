@@ -19,7 +19,7 @@ WORDS = "Łódź → готово ✅"
 def stored(sandbox):
     memory = InProcess(sandbox.db)
     memory.now = instant("2020-06-01T12:00:00Z")
-    memory.context.anchor_root = str(sandbox.cwd)
+    memory.environ["NMEMORY_ANCHOR_ROOT"] = str(sandbox.cwd)
     yield memory
     memory.close()
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import orjson
 
-from nmemory.context import Context
+from nmemory.context import Connection, read_settings
 from nmemory.model.errors import NMemoryError
 from nmemory.model.records import EdgeKind, ForgetMode, Kind
 from nmemory.model.replies import Reply, to_text
@@ -25,7 +25,7 @@ class Memory:
         self, db: str | os.PathLike[str] | None = None, *, project: str | None = None
     ) -> None:
         path = None if db is None else os.path.expanduser(db)
-        self._context = Context(path, project, client="nmemory-python")
+        self._connection = Connection(read_settings(path, project, client="nmemory-python"))
         self._turn = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -37,14 +37,14 @@ class Memory:
     def close(self) -> None:
         """Lets go of the file. A later call opens it again."""
         with self._turn:
-            self._context.store.close()
+            self._connection.store.close()
 
     def call(self, tool: str, /, **arguments: Any) -> Reply:
         """Any tool, with or without its `memory_` prefix. Write `from_` for `from`."""
         found = TOOLS.get(f"memory_{tool}") or find(tool)
         request = found.parse({name.removesuffix("_"): _plain(v) for name, v in arguments.items()})
         with self._turn:
-            reply: Reply = orjson.loads(to_text(found.run(self._context, request)))
+            reply: Reply = orjson.loads(to_text(found.run(self._connection.context(), request)))
         return reply
 
     def remember(

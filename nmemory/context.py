@@ -1,119 +1,199 @@
-"""What a call runs in: the store, the clock, the project and who is calling."""
+"""What a call runs in. `Settings` are read once; `resolve` makes a `Context` for each call."""
 
 import os
 import re
 from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
 
 from nmemory.model.errors import NMemoryError, quoted
-from nmemory.model.fences import Fence, checked_prefix
+from nmemory.model.fences import EVERYTHING, Fence, checked_prefix
 from nmemory.model.times import Clock, system_clock
 from nmemory.store import clones
 from nmemory.store.store import Mode, Store
 from nmemory.store.transaction import Transaction
-from nmemory.workspace import repositories
+from nmemory.workspace.repositories import Repository, Roots, find
 
 # In place of a project's name: the project of the git repository around the working directory.
 AUTO = "auto"
 
+# How a command takes its project. Under `auto`, all read that project and the global capsules.
+#   policy     with no project     a named project narrows reads to
+#   server     `default`           nothing: it only says where writes go
+#   search     `default`           that project, if --project names it and not the variable
+#   shell      auto                that project
+#   hook       auto                that project and the global capsules
+#   bootstrap  as the hook, but outside a repository it reads every project
+Policy = Literal["server", "search", "shell", "hook", "bootstrap"]
 
-class Context:
-    """One connection's settings: each from its argument, else its variable, else a default."""
 
-    def __init__(
-        self,
-        db: str | None = None,
-        project: str | None = None,
-        *,
-        client: str,
-        mode: Mode = "own",
-        also: Sequence[str] | None = None,
-        clock: Clock = system_clock,
-        environ: Mapping[str, str] = os.environ,
-        cwd: str | None = None,
-    ) -> None:
-        self.environ = environ
-        self.clock = clock
-        self.client = client
-        self.cwd = cwd or _working_directory()
-        self.anchor_root = self.variable("NMEMORY_ANCHOR_ROOT") or self.cwd
-        # Anchor roots that hold for one project only, by its name.
-        self.other_roots: dict[str, str] = {}
-        named = project or self.variable("NMEMORY_PROJECT") or "default"
-        self.project = checked_project(named)
-        self.is_auto = self.project == AUTO
-        self.repository: repositories.Repository | None = None
-        self.store = Store(_expanded("store path", db or self._default_db()), mode, self._journal())
-        # The paths of further stores, which recall reads too.
-        self.also = self._further(also or (self.variable("NMEMORY_ALSO") or "").split(os.pathsep))
-        # What reads see when a call names no project.
-        self.default_fence = Fence()
-        # The uid of the session that this connection last started.
-        self.session: str | None = None
-        if self.is_auto:
-            self._enter("default")
+class Settings(NamedTuple):
+    """Each comes from its argument, else from its variable, else from a default."""
 
-    def locate(self) -> None:
-        """Under `auto`, looks the project up. It may have been rebound since the last call."""
-        if not (self.is_auto and self.cwd):
-            return
-        self.repository = here = repositories.find(self.cwd) or self.repository
-        self.anchor_root = self.variable("NMEMORY_ANCHOR_ROOT") or (here.root if here else self.cwd)
-        if here is None:
-            return
-        with self.store.read() as tx:
-            self._enter(clones.project(tx, here.clone, here.remote) or here.name)
-            outdated = clones.has_other_remote(tx, here.clone, here.remote)
-        if outdated:
-            self.store.note(self.record_clone)
+    db: str
+    journal: str
+    # The paths of further stores, which recall reads too.
+    also: tuple[str, ...]
+    project: str
+    has_project_flag: bool
+    policy: Policy
+    client: str
+    cwd: str | None
+    environ: Mapping[str, str]
+    clock: Clock = system_clock
 
-    def recognise(self) -> None:
-        """Without entering the project of the repository here, lets its anchors be checked."""
-        if here := repositories.find(self.cwd) if self.cwd else None:
-            with self.store.read() as tx:
-                project = clones.project(tx, here.clone, here.remote) or here.name
-            self.other_roots[project] = self.variable("NMEMORY_ANCHOR_ROOT") or here.root
 
-    def record_clone(self, tx: Transaction) -> None:
-        """Part of every write, so that what it stores stays in reach when the remote changes."""
-        if self.repository:
-            clones.record(tx, self.repository.clone, self.repository.remote, self.project)
+def read_settings(
+    db: str | None = None,
+    project: str | None = None,
+    policy: Policy = "server",
+    *,
+    client: str = "nmemory-cli",
+    also: Sequence[str] | None = None,
+    cwd: str | None = None,
+    environ: Mapping[str, str] = os.environ,
+) -> Settings:
+    unnamed = "default" if policy in ("server", "search") else AUTO
+    name = checked_project(project or _variable(environ, "NMEMORY_PROJECT") or unnamed)
+    path = os.path.realpath(_expanded("store path", db or _default_db(environ)))
+    journal = (_variable(environ, "NMEMORY_JOURNAL") or "wal").strip().lower()
+    if journal not in ("wal", "delete"):
+        raise _bad_setting(f"NMEMORY_JOURNAL is {quoted(journal)}.", "Use wal or delete.")
+    given = also or environ.get("NMEMORY_ALSO", "").split(os.pathsep)
+    named = (os.path.expanduser(_expanded("store path", it)) for it in given if it.strip())
+    others = tuple(it for it in dict.fromkeys(map(os.path.realpath, named)) if it != path)
+    cwd = cwd or _working_directory()
+    return Settings(path, journal, others, name, bool(project), policy, client, cwd, environ)
+
+
+def resolve(s: Settings, here: Repository | None, bound: str | None) -> tuple[str, Fence, Roots]:
+    """Where writes go, what reads see when a call names no project, and where anchors start.
+
+    `here` is the repository around the working directory, and `bound` the project that the store
+    has on record for it. This function reads no file.
+    """
+    is_auto, own = s.project == AUTO, here and (bound or here.name)
+    project = (own or "default") if is_auto else s.project
+
+    if is_auto and s.policy == "bootstrap" and not (here or s.has_project_flag):
+        fence = EVERYTHING
+    elif is_auto or s.policy in ("hook", "bootstrap"):
+        fence = Fence(project, with_global=True, may_be_new=is_auto)
+    elif s.policy == "shell" or (s.policy == "search" and s.has_project_flag):
+        fence = Fence(project)
+    else:
+        fence = EVERYTHING
+
+    fixed = _variable(s.environ, "NMEMORY_ANCHOR_ROOT")
+    top = fixed or (here.root if here else s.cwd)
+    # A named project may be one folder of a larger repository, and cite its files from there.
+    folders = tuple(filter(None, dict.fromkeys([top] if fixed or is_auto else [s.cwd, top])))
+    is_login_folder = bool(_variable(s.environ, "SSH_CONNECTION")) and not (fixed or here)
+    return project, fence, Roots(folders, project, own, is_login_folder)
+
+
+class LastSession:
+    """The one thing that calls change on their connection: the session that it last started."""
+
+    uid: str | None = None
+
+
+class Context(NamedTuple):
+    """All that a handler knows besides its request."""
+
+    store: Store
+    also: tuple[str, ...]
+    project: str
+    default_fence: Fence
+    roots: Roots
+    # The repository that `project` was taken from, under `auto`.
+    repository: Repository | None
+    client: str
+    cwd: str | None
+    environ: Mapping[str, str]
+    clock: Clock
+    last_session: LastSession
+
+    @property
+    def anchor_root(self) -> str | None:
+        return next(iter(self.roots.folders), None)
+
+    @property
+    def session(self) -> str | None:
+        return self.last_session.uid
 
     def variable(self, name: str) -> str | None:
-        """An environment variable; a blank one is unset."""
-        value = self.environ.get(name, "")
-        return value if value.strip() else None
+        return _variable(self.environ, name)
 
     def fence(self, project_id: str | None, project_prefix: str | None) -> Fence:
         if project_id is None and project_prefix is None:
             return self.default_fence
         return Fence(project_id, checked_prefix(project_prefix))
 
-    def _enter(self, project: str) -> None:
-        self.project = project
-        self.default_fence = Fence(project, with_global=True)
+    def record_clone(self, tx: Transaction) -> None:
+        """Part of every write, so that what it stores stays in reach when the remote changes."""
+        if self.repository:
+            clones.record(tx, self.repository.clone, self.repository.remote, self.project)
 
-    def _further(self, given: Sequence[str]) -> list[str]:
-        named = (_expanded("store path", path) for path in given if path.strip())
-        paths = dict.fromkeys(os.path.realpath(os.path.expanduser(path)) for path in named)
-        return [path for path in paths if path != self.store.path]
+    def on(self, store: Store) -> "Context":
+        """The same call on a mirror or a scratch copy, which learns nothing of this clone."""
+        return self._replace(store=store, also=(), repository=None)
 
-    def _default_db(self) -> str:
-        if path := self.variable("NMEMORY_DB"):
-            return path
-        home = self.variable("HOME")
-        if state := self.variable("XDG_STATE_HOME") or (home and f"{home}/.local/state"):
-            return f"{state}/nmemory/memory.sqlite3"
-        raise _bad_setting("There is no place for the store.", "Pass --db, or set NMEMORY_DB.")
 
-    def _journal(self) -> str:
-        journal = (self.variable("NMEMORY_JOURNAL") or "wal").strip().lower()
-        if journal not in ("wal", "delete"):
-            raise _bad_setting(f"NMEMORY_JOURNAL is {quoted(journal)}.", "Use wal or delete.")
-        return journal
+class Connection:
+    """One caller's use of a store: a server's, a verb's or a `Memory`'s."""
+
+    def __init__(self, settings: Settings, mode: Mode = "own") -> None:
+        self.settings = settings
+        self.store = Store(settings.db, mode, settings.journal)
+        self.last_session = LastSession()
+        self._first_repository = find(settings.cwd) if settings.cwd else None
+
+    def context(self, client: str | None = None) -> Context:
+        """Under `auto` the project is looked up each time, as it may have been rebound."""
+        s, here, bound, has_new_remote = self.settings, self._first_repository, None, False
+        is_auto = s.project == AUTO
+        if is_auto and s.cwd:
+            here = find(s.cwd) or here
+        if here and (is_auto or s.policy != "server"):
+            with self.store.read() as tx:
+                bound = clones.project(tx, here.clone, here.remote)
+                has_new_remote = is_auto and clones.has_other_remote(tx, here.clone, here.remote)
+        project, fence, roots = resolve(s, here, bound)
+        context = Context(
+            store=self.store,
+            also=s.also,
+            project=project,
+            default_fence=fence,
+            roots=roots,
+            repository=here if is_auto else None,
+            client=client or s.client,
+            cwd=s.cwd,
+            environ=s.environ,
+            clock=s.clock,
+            last_session=self.last_session,
+        )
+        if has_new_remote:
+            self.store.note(context.record_clone)
+        return context
 
 
 def checked_project(name: str) -> str:
     return _expanded("project", name.strip() or "default")
+
+
+def _variable(environ: Mapping[str, str], name: str) -> str | None:
+    """A blank variable is unset."""
+    value = environ.get(name, "")
+    return value if value.strip() else None
+
+
+def _default_db(environ: Mapping[str, str]) -> str:
+    if path := _variable(environ, "NMEMORY_DB"):
+        return path
+    home = _variable(environ, "HOME")
+    if state := _variable(environ, "XDG_STATE_HOME") or (home and f"{home}/.local/state"):
+        return f"{state}/nmemory/memory.sqlite3"
+    raise _bad_setting("There is no place for the store.", "Pass --db, or set NMEMORY_DB.")
 
 
 def _expanded(name: str, value: str) -> str:

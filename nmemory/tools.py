@@ -48,7 +48,6 @@ class Tool(NamedTuple):
         return kind.parse(arguments) if hasattr(kind, "parse") else parse(kind, arguments)
 
     def run(self, context: Context, request: object) -> Reply:
-        context.locate()
         try:
             reply: Reply = self._member(2)(context, request)
         except NMemoryError:

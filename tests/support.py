@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from conformance.harness import Caller
-from nmemory.context import Context
+from nmemory.context import Connection, read_settings
 from nmemory.model.errors import NMemoryError
 from nmemory.model.replies import to_text
 from nmemory.model.times import instant
@@ -21,16 +21,17 @@ class InProcess(Caller):
         self.tolerant = tolerant
         self.db = Path(db)
         self.now = instant("2026-06-01T12:00:00Z")
-        self.context = Context(
-            str(db),
-            project,
-            client="tester",
-            clock=lambda: self.now,
-            environ=environ,
-            cwd=str(self.db.parent),
-        )
-        self.store = self.context.store
+        # Variables that are read for each call, such as NMEMORY_ANCHOR_ROOT, can be set here.
+        self.environ = environ
+        cwd = str(self.db.parent)
+        settings = read_settings(str(db), project, client="tester", environ=environ, cwd=cwd)
+        self.connection = Connection(settings._replace(clock=lambda: self.now))
+        self.store = self.connection.store
         self.close = self.store.close
+
+    @property
+    def context(self):
+        return self.connection.context()
 
     def raw(self, tool, arguments):
         try:

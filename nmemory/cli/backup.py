@@ -2,7 +2,7 @@
 
 import os
 
-from nmemory.cli.options import Parser, opened
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import warn
 from nmemory.exchange.backup import back_up
 
@@ -16,6 +16,6 @@ def run(argv: list[str]) -> None:
     parser = Parser("backup", "Write a consistent copy, even while a server runs.", _EXAMPLES)
     parser.option("--to", "PATH", "a new file", required=True)
     options = parser.parse_args(argv)
-    with opened(options.db, mode="visit") as context:
+    with open_context(options.db, mode="visit") as context:
         back_up(context.store, os.path.expanduser(options.to))
         warn(f"copied {context.store.path} to {options.to}")

@@ -1,9 +1,8 @@
 """`nmemory bootstrap`."""
 
 from nmemory.browse.bootstrap import BootstrapRequest, bootstrap
-from nmemory.cli.options import Parser, inside
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import show
-from nmemory.model.fences import EVERYTHING
 
 _EXAMPLES = """
 nmemory bootstrap
@@ -24,8 +23,5 @@ def run(argv: list[str]) -> None:
         terms=options.terms,
         token_budget=options.budget,
     )
-    with inside(options.db, options.project, create=False) as context:
-        if context.is_auto and not (options.project or context.repository):
-            # There is no project to infer, so it reads as a server that was given none.
-            context.default_fence = EVERYTHING
+    with open_context(options.db, options.project, "bootstrap", create=False) as context:
         show(bootstrap(context, request), "bootstrap", options.json)

@@ -5,7 +5,7 @@ import sys
 
 import orjson
 
-from nmemory.cli.options import Parser, opened
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emit
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, misshapen
@@ -28,7 +28,7 @@ def run(argv: list[str]) -> None:
     try:
         tool = find(options.tool)
         request = tool.parse(_arguments(options.json))
-        with opened(options.db, options.project) as context:
+        with open_context(options.db, options.project) as context:
             emit(tool.run(context, request))
     except NMemoryError as error:
         emit(error.as_reply())

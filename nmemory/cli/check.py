@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 from nmemory.cli.options import Parser
 from nmemory.cli.output import for_a_person, show, warn
-from nmemory.context import AUTO, Context
+from nmemory.context import AUTO, Connection, Context, read_settings
 from nmemory.lifecycle.check import CheckRequest, check
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import Fence
@@ -47,12 +47,14 @@ def run(argv: list[str]) -> int:
 
 def _context(db: str | None, project: str | None) -> Context:
     """Unless one is named, the project is this repository's if that has capsules, else default."""
+    settings = read_settings(db, project, "shell")
     named = project or os.environ.get("NMEMORY_PROJECT", "").strip()
-    context = Context(db, named or AUTO, client="nmemory-cli", mode="visit")
+    connection = Connection(settings, "visit")
     # A store too damaged to say is what the check is there to report.
-    with suppress(NMemoryError, ValueError):
-        context.locate()
+    with closing(connection.store), suppress(NMemoryError, ValueError):
+        context = connection.context()
         with context.store.read() as tx:
-            if not named and not fences.projects(tx, Fence(prefix=context.project)):
-                context.project = "default"
-    return context
+            if named or fences.projects(tx, Fence(prefix=context.project)):
+                return context
+    name = "default" if settings.project == AUTO else settings.project
+    return Connection(read_settings(db, name), "visit").context()

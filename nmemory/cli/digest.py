@@ -1,7 +1,7 @@
 """`nmemory digest`."""
 
 from nmemory.browse.digest import DigestRequest, digest
-from nmemory.cli.options import Parser, inside
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import show
 
 
@@ -11,6 +11,6 @@ def run(argv: list[str]) -> None:
     parser.option("--project-prefix", "P", "only project P and those under P/")
     parser.json()
     options = parser.parse_args(argv)
-    with inside(options.db, options.project, default=False) as context:
+    with open_context(options.db, options.project, "search") as context:
         reply = digest(context, DigestRequest(project_prefix=options.project_prefix))
     show(reply, "digest", options.json)

@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple
 
 from nmemory import Memory, __version__
 from nmemory.cli import filesystems
-from nmemory.cli.options import Parser, inside
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import counted, emit, report, tilde_path
-from nmemory.context import Context
+from nmemory.context import read_settings
 from nmemory.hosts import entries, known
 from nmemory.hosts.known import Host
 from nmemory.hosts.settings import CannotEdit, Settings, Table
@@ -39,14 +39,14 @@ def run(argv: list[str]) -> int:
     parser = Parser("doctor", _ABOUT, "nmemory doctor")
     parser.switch("--json", "print the findings as JSON")
     options = parser.parse_args(argv)
-    context = Context(options.db, client="nmemory-cli", mode="visit")
-    path = context.store.path
+    settings = read_settings(options.db)
+    path = settings.db
     checks: dict[str, Callable[[], Iterator[Diagnosis]]] = {
         "command": _command,
         "sqlite": _sqlite,
         "write test": _write_and_read_back,
         "store": lambda: _store(path),
-        "folder": lambda: _folder(path, context.store.journal),
+        "folder": lambda: _folder(path, settings.journal),
         "hosts": lambda: _hosts(path),
     }
     findings = [finding for subject, check in checks.items() for finding in _tried(subject, check)]
@@ -111,7 +111,7 @@ def _store(path: str) -> Iterator[Diagnosis]:
         return
     status = os.stat(path)
     mode = stat.S_IMODE(status.st_mode)
-    with inside(path, None, "visit") as context, context.store.read() as tx:
+    with open_context(path, None, "shell", mode="visit") as context, context.store.read() as tx:
         projects = fences.projects(tx, EVERYTHING)
     held = f"{counted(sum(projects.values()), 'capsule')} in {counted(len(projects), 'project')}"
     size = f"{status.st_size / 1e6:,.1f} MB"
@@ -176,7 +176,7 @@ def _server(host: Host, entry: Table | None, path: str) -> Diagnosis:
         environ = {"HOME": os.environ["HOME"]}
         db, project = entries.setting(entry, "--db"), entries.setting(entry, "--project")
         if "${" not in (db or ""):
-            theirs = Context(db, client="nmemory-cli", environ=environ).store.path
+            theirs = read_settings(db, environ=environ).db
             if theirs != path:
                 remedy = f"To share this shell's store: {init} --db {shlex.quote(path)}"
                 return Diagnosis("warning", host.name, f"it uses {tilde_path(theirs)}", remedy)

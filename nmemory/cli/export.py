@@ -2,7 +2,7 @@
 
 import sys
 
-from nmemory.cli.options import Parser, inside, opened
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import in_verbs, warn, write
 from nmemory.views.export import ExportRequest, export
 from nmemory.views.page import page
@@ -33,7 +33,7 @@ def run(argv: list[str]) -> None:
         _dump(options.db)
         return
     request = ExportRequest(stamp=not options.no_stamp, project_prefix=options.project_prefix)
-    with inside(options.db, options.project, default=False) as context:
+    with open_context(options.db, options.project, "search") as context:
         reply = export(context, request)
     if "warning" in reply:
         warn(in_verbs(reply["warning"]))
@@ -43,5 +43,5 @@ def run(argv: list[str]) -> None:
 def _dump(db: str | None) -> None:
     from nmemory.exchange.dump import write_dump
 
-    with opened(db, create=False) as context:
+    with open_context(db, create=False) as context:
         write_dump(context, sys.stdout.buffer)

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from typing import get_args
 
-from nmemory.cli.options import Parser, filled, inside
+from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import counted, emit, for_a_person, warn
 from nmemory.context import Context
 from nmemory.lifecycle.forget import forget_all
@@ -32,7 +32,7 @@ nmemory forget --project old-client --dry-run
 def run(argv: list[str]) -> int:
     options = _options(argv)
     for_person = for_a_person(options.json)
-    with inside(options.db, options.project, create=False) as context:
+    with open_context(options.db, options.project, "shell", create=False) as context:
         plan = _named(context, options.ids) if options.ids else _filtered(context, options)
         ids = [entry["id"] for entry in plan["entries"]] + plan.get("turns", [])
         is_plain = len(ids) == len(plan["entries"]) == 1 and options.ids

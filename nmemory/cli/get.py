@@ -1,7 +1,7 @@
 """`nmemory get`."""
 
 from nmemory.browse.get import GetRequest, get
-from nmemory.cli.options import Parser, opened
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import show
 
 _EXAMPLES = """
@@ -16,5 +16,5 @@ def run(argv: list[str]) -> None:
     parser.also()
     parser.json()
     options = parser.parse_args(argv)
-    with opened(options.db, create=False, also=options.also) as context:
+    with open_context(options.db, create=False, also=options.also) as context:
         show(get(context, GetRequest(id=options.id)), "get", options.json)

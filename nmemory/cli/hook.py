@@ -15,13 +15,12 @@ from typing import Any
 
 import orjson
 
-from nmemory.cli.options import Parser, shell_project
+from nmemory.cli.options import Parser
 from nmemory.cli.output import warn, warn_of, write
-from nmemory.context import Context
+from nmemory.context import Connection, read_settings
 from nmemory.hosts import events
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, misshapen, unexpected
-from nmemory.model.fences import Fence
 
 _DEADLINE_SECONDS = 2.0
 # Group 1 is what stays: an escaped backslash, or a whole surrogate pair.
@@ -71,21 +70,17 @@ def respond(argv: list[str]) -> None:
     name, session = event.get("hook_event_name"), event.get("session_id", "")
     if name not in ("SessionStart", "UserPromptSubmit"):
         raise misshapen("This is no SessionStart or UserPromptSubmit event.", _NEEDS_AN_EVENT)
-    context = Context(
-        options.db,
-        shell_project(options.project),
-        client="nmemory-hook",
-        mode="visit",
-        also=options.also,
-        cwd=event.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR"),
+    cwd = event.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR")
+    settings = read_settings(
+        options.db, options.project, "hook", client="nmemory-hook", also=options.also, cwd=cwd
     )
-    if not os.path.exists(context.store.path):
-        warn(f"There is no store at {context.store.path} yet.")
-        if not context.also:
+    if not os.path.exists(settings.db):
+        warn(f"There is no store at {settings.db} yet.")
+        if not settings.also:
             return
-    with closing(context.store):
-        context.locate()
-        context.default_fence = Fence(context.project, with_global=True)
+    connection = Connection(settings, "visit")
+    with closing(connection.store):
+        context = connection.context()
         # Only a resumed session still has what it was shown before it started.
         anew = name == "SessionStart" and event.get("source") != "resume"
         seen = set() if anew else events.seen_by(context, session)

@@ -3,17 +3,17 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nmemory.cli.options import Parser, filled, inside
+from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
 from nmemory.context import Context
 from nmemory.importers import formats
 from nmemory.importers.report import Report
 from nmemory.model.replies import FRAMED
-from nmemory.store.store import Store
+from nmemory.store.store import Mode, Store
 
 _EXAMPLES = """
 nmemory import CLAUDE.md
@@ -47,9 +47,10 @@ def run(argv: list[str]) -> int:
     options = parser.parse_args(argv)
     path, report = Path(options.path), Report()
     name = options.format or formats.detect(path)
+    mode: Mode = "visit" if options.dry_run else "own"
     with (
-        inside(options.db, options.project, "visit" if options.dry_run else "own") as context,
-        _on_a_copy(context) if options.dry_run else nullcontext(),
+        open_context(options.db, options.project, "shell", mode=mode) as real,
+        _on_a_copy(real) if options.dry_run else nullcontext(real) as context,
         _progress(report),
     ):
         formats.load(context, path, name, report)
@@ -70,18 +71,12 @@ def run(argv: list[str]) -> int:
 
 
 @contextmanager
-def _on_a_copy(context: Context) -> Iterator[None]:
+def _on_a_copy(context: Context) -> Iterator[Context]:
     """A dry run is the real import on a throwaway copy: it is exact, and makes no writer wait."""
-    real = context.store
-    with TemporaryDirectory(prefix="nmemory-") as folder:
-        context.store = Store(os.path.join(folder, "copy"))
-        try:
-            if os.path.exists(real.path):
-                real.copy_to(context.store.path)
-            yield
-        finally:
-            context.store.close()
-            context.store = real
+    with TemporaryDirectory(prefix="nmemory-") as folder, closing(Store(f"{folder}/copy")) as copy:
+        if os.path.exists(context.store.path):
+            context.store.copy_to(copy.path)
+        yield context.on(copy)
 
 
 @contextmanager

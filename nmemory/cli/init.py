@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nmemory.cli.options import Parser
 from nmemory.cli.output import aside, report, tilde_path, write
-from nmemory.context import Context
+from nmemory.context import read_settings
 from nmemory.hosts import entries, known
 from nmemory.hosts.entries import Launch
 from nmemory.hosts.known import Host
@@ -77,13 +77,13 @@ def _launch(db: str | None) -> Launch:
         raise NMemoryError(
             "not_installed", f"There is no command at {command}.", "Install nMEMORY first."
         )
-    store = Context(db, client="nmemory-cli").store
-    usual = Context(client="nmemory-cli", environ={"HOME": os.environ["HOME"]}).store
+    own = read_settings(db)
+    usual = read_settings(environ={"HOME": os.environ["HOME"]})
     return Launch(
         command,
-        store.path if db or store.path != usual.path else None,
+        own.db if db or own.db != usual.db else None,
         bool(db),
-        store.journal if store.journal != usual.journal else None,
+        own.journal if own.journal != usual.journal else None,
     )
 
 

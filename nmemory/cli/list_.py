@@ -3,7 +3,7 @@
 from typing import get_args
 
 from nmemory.browse.listing import ListRequest, list_capsules
-from nmemory.cli.options import Parser, inside
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emit, for_a_person
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.records import Kind, Tier
@@ -39,9 +39,9 @@ def run(argv: list[str]) -> None:
         tags=options.tags,
         cursor=options.cursor,
     )
-    with inside(options.db, options.project, create=False) as context:
+    with open_context(options.db, options.project, "shell", create=False) as context:
         if options.all:
-            context.default_fence = EVERYTHING
+            context = context._replace(default_fence=EVERYTHING)
         reply = list_capsules(context, request)
     if for_a_person(options.json):
         from nmemory.cli.terminal.listing import draw

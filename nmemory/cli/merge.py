@@ -3,7 +3,7 @@
 import signal
 import sys
 
-from nmemory.cli.options import Parser, filled, opened
+from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
 from nmemory.exchange import mirror, ssh
 from nmemory.exchange.merge import MergeRequest, merge, merge_copy
@@ -31,7 +31,7 @@ def run(argv: list[str]) -> None:
         from_=options.source, project_id=options.project, tags=options.tag, dry_run=options.dry_run
     )
     tidy_up_when_stopped()
-    with opened(options.db, mode="visit" if options.dry_run else "own") as context:
+    with open_context(options.db, mode="visit" if options.dry_run else "own") as context:
         if remote := ssh.parse(options.source, context):
             with mirror.fetched(remote) as copy:
                 reply = merge_copy(context, request, copy)

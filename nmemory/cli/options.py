@@ -9,8 +9,7 @@ from functools import partial
 from typing import NoReturn
 
 from nmemory.cli.output import warn
-from nmemory.context import AUTO, Context
-from nmemory.model.fences import Fence
+from nmemory.context import Connection, Context, Policy, read_settings
 from nmemory.store.store import Mode
 
 # With a width given, argparse does not import shutil to measure the terminal.
@@ -96,48 +95,21 @@ def count(text: str) -> int:
     return int(text) if len(text) < 19 else 1 << 62
 
 
-def shell_project(given: str | None) -> str:
-    """Unlike the server, a verb for people takes the repository's project unless told otherwise."""
-    return given or os.environ.get("NMEMORY_PROJECT", "").strip() or AUTO
-
-
 @contextmanager
-def opened(
+def open_context(
     db: str | None,
     project: str | None = None,
-    mode: Mode = "own",
+    policy: Policy = "server",
     *,
+    mode: Mode = "own",
     create: bool = True,
     also: list[str] | None = None,
 ) -> Iterator[Context]:
     """Unless `create`, a missing store reads as empty, with a warning in case it is a typo."""
-    context = Context(db, project, client="nmemory-cli", mode=mode, also=also)
-    if not (create or os.path.exists(context.store.path)):
-        warn(f"There is no store at {context.store.path} yet.")
-        context.store.mode = "visit"
-    with closing(context.store):
-        context.locate()
-        yield context
-
-
-@contextmanager
-def inside(
-    db: str | None,
-    project: str | None,
-    mode: Mode = "own",
-    *,
-    default: bool = True,
-    create: bool = True,
-    also: list[str] | None = None,
-) -> Iterator[Context]:
-    """Opens the store so that reads, like writes, keep to one project.
-
-    Without `project`, that is $NMEMORY_PROJECT or `auto`; or, unless `default`, every project.
-    """
-    project = shell_project(project) if default else project
-    with opened(db, project, mode, create=create, also=also) as context:
-        if project and not context.is_auto:
-            context.default_fence = Fence(context.project)
-        if not context.is_auto:
-            context.recognise()
-        yield context
+    settings = read_settings(db, project, policy, also=also)
+    if not (create or os.path.exists(settings.db)):
+        warn(f"There is no store at {settings.db} yet.")
+        mode = "visit"
+    connection = Connection(settings, mode)
+    with closing(connection.store):
+        yield connection.context()

@@ -1,8 +1,8 @@
 """`nmemory project`: shows or rebinds the project of the repository around this folder."""
 
-from nmemory.cli.options import Parser, filled, inside, opened
+from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import counted, escape_controls, warn, write
-from nmemory.context import AUTO, Context, checked_project
+from nmemory.context import AUTO, Context, checked_project, read_settings
 from nmemory.gate.fields import Fields
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import Fence
@@ -26,7 +26,7 @@ def run(argv: list[str]) -> None:
     if options.use and not options.name:
         parser.error("use needs a project's NAME")
     if options.use:
-        with opened(options.db, AUTO, "visit") as context:
+        with open_context(options.db, AUTO, mode="visit") as context:
             if context.repository is None:
                 raise NMemoryError(
                     "no_repository",
@@ -34,13 +34,13 @@ def run(argv: list[str]) -> None:
                     "Run `git init` first, or name a project with --project or NMEMORY_PROJECT.",
                 )
         _rebind(options.db, checked_project(options.name))
-    with inside(options.db, None, "visit") as context:
+    with open_context(options.db, None, "shell", mode="visit") as context:
         write(escape_controls(context.project) + "\n")
         warn(f"{_held(context, context.project)}; {_reason(context)}")
 
 
 def _rebind(db: str | None, given: str) -> None:
-    with opened(db, AUTO) as context:
+    with open_context(db, AUTO) as context:
         here, former = context.repository, context.project
         assert here is not None
         name = here.name if given == AUTO else Fields().name("The project", given)
@@ -56,6 +56,6 @@ def _held(context: Context, project: str) -> str:
 
 
 def _reason(context: Context) -> str:
-    if not context.is_auto:
+    if read_settings(context.store.path, None, "shell").project != AUTO:
         return "set by NMEMORY_PROJECT, whatever the repository"
     return f"the repository at {context.repository.root}" if context.repository else "no repository"

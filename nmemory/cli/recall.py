@@ -1,6 +1,6 @@
 """`nmemory recall`."""
 
-from nmemory.cli.options import Parser, inside
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import show
 from nmemory.recall.retrieve import RetrieveRequest, retrieve
 
@@ -34,7 +34,7 @@ def run(argv: list[str]) -> None:
         token_budget=options.budget,
         project_prefix=options.project_prefix,
     )
-    with inside(
-        options.db, options.project, default=False, create=False, also=options.also
+    with open_context(
+        options.db, options.project, "search", create=False, also=options.also
     ) as context:
         show(retrieve(context, request), "recall", options.json)

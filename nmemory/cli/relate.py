@@ -3,7 +3,7 @@
 from typing import get_args
 
 from nmemory.capture.relate import RelateRequest, relate
-from nmemory.cli.options import Parser, opened
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emit, for_a_person
 from nmemory.model.records import EdgeKind
 
@@ -35,7 +35,7 @@ def run(argv: list[str]) -> None:
     request = RelateRequest(
         from_=options.start, kind=options.kind, to=options.end, retract=options.retract
     )
-    with opened(options.db, create=False) as context:
+    with open_context(options.db, create=False) as context:
         reply = relate(context, request)
         if for_a_person(options.json):
             from nmemory.cli.terminal.changes import related

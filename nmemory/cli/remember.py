@@ -4,8 +4,9 @@ import sys
 from typing import get_args
 
 from nmemory.capture.ingest import IngestRequest, ingest
-from nmemory.cli.options import Parser, inside
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emit, for_a_person, in_verbs, warn
+from nmemory.context import Context
 from nmemory.gate.items import Item
 from nmemory.model import limits
 from nmemory.model.errors import invalid
@@ -37,7 +38,7 @@ def run(argv: list[str]) -> int:
     parser.json()
     options = parser.parse_intermixed_args(argv)
     content = _piped() if options.text == ["-"] else " ".join(options.text)
-    with inside(options.db, options.project) as context:
+    with open_context(options.db, options.project, "shell") as context:
         item = Item(
             content=content,
             source=options.source or "user",
@@ -60,18 +61,18 @@ def run(argv: list[str]) -> int:
     if "error" in row:
         warn(f"{in_verbs(row['error'])} [{row['code']}]")
         return 1
-    if fault := _anchor_fault(item.anchor, context.anchor_root):
+    if fault := _anchor_fault(item.anchor, context):
         warn(f"{fault}, so recall cannot check the anchor.")
     return 0
 
 
-def _anchor_fault(anchor: str, root: str | None) -> str | None:
+def _anchor_fault(anchor: str, context: Context) -> str | None:
     """Why an anchor that cites lines got no fingerprint."""
-    cited = anchors.citation(anchor)
-    if not (root and cited and cited.lines) or anchors.Fingerprints(root).of(anchor):
+    cited, fingerprints = anchors.citation(anchor), anchors.Fingerprints(context.roots)
+    if not (context.anchor_root and cited and cited.lines) or fingerprints.of(anchor):
         return None
-    if anchors.read(root, cited.path) is None:
-        return f"There is no file {cited.path} under {root}"
+    if fingerprints.file(cited.path) is None:
+        return f"There is no file {cited.path} under {context.anchor_root}"
     return f"{cited.path} has no such lines"
 
 

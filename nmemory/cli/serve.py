@@ -7,7 +7,7 @@ from nmemory import __version__
 from nmemory.cli import VERBS, load
 from nmemory.cli.options import Parser
 from nmemory.cli.output import warn
-from nmemory.context import Context
+from nmemory.context import AUTO, Connection, read_settings
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.tools import TOOLS
 
@@ -44,24 +44,25 @@ def run(argv: list[str]) -> None:
         late = f"the verb goes first, as in `nmemory {others[0]} --db PATH`"
         parser.error(late if others[0] in VERBS else f"unrecognized arguments: {' '.join(others)}")
     tools = {name: tool for name, tool in TOOLS.items() if tool.core or options.tools == "all"}
-    context = Context(options.db, options.project, client="nmemory-cli", also=options.also)
-    if context.is_auto:
+    settings = read_settings(options.db, options.project, also=options.also)
+    if settings.project == AUTO and os.environ.get("CLAUDE_PROJECT_DIR", "").strip():
         # A host starts its servers in any folder. Claude Code says which one it works in.
-        context.cwd = context.variable("CLAUDE_PROJECT_DIR") or context.cwd
-    with closing(context.store):
+        settings = settings._replace(cwd=os.environ["CLAUDE_PROJECT_DIR"])
+    connection, project = Connection(settings), settings.project
+    with closing(connection.store):
         try:
-            context.locate()
-            with context.store.read():
+            project = connection.context().project
+            with connection.store.read():
                 pass
         except NMemoryError as error:
             # Another process may be converting or reindexing the store; calls can wait for it.
             if error.code != "store_busy":
                 raise
-        warn(f"version {__version__}, store {context.store.path}, project {context.project}")
+        warn(f"version {__version__}, store {settings.db}, project {project}")
         if os.isatty(0):
             warn("Waiting for an MCP host. Ctrl-D ends this; `nmemory --help` lists the verbs.")
         drop_telemetry_settings()
-        load("nmemory.server.app").serve(context, tools)
+        load("nmemory.server.app").serve(connection, tools)
 
 
 def drop_telemetry_settings() -> None:

@@ -1,7 +1,7 @@
 """`nmemory sync`. It reports on stderr, and leaves stdout empty."""
 
 from nmemory.cli.merge import counters_line, tidy_up_when_stopped, warn_of_skipped
-from nmemory.cli.options import Parser, opened
+from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import warn
 from nmemory.exchange import mirror
 from nmemory.exchange.folder import FolderSync, sync_folder
@@ -25,7 +25,7 @@ def run(argv: list[str]) -> None:
     if options.push and options.folder:
         parser.error("--push goes with --remote; --folder always writes this store's snapshot")
     tidy_up_when_stopped()
-    with opened(options.db) as context:
+    with open_context(options.db) as context:
         if options.folder:
             _report_folder(sync_folder(context, options.folder))
         else:

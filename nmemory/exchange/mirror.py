@@ -115,12 +115,8 @@ def _push(context: Context, mirror: Context) -> Tally:
 
 @contextmanager
 def _pushing_to(context: Context, path: str) -> Iterator[Context]:
-    # This store's settings, such as its journal mode and further stores, are not the mirror's.
-    mirror = Context("mirror", "default", client=context.client, clock=context.clock, environ={})
-    mirror.environ = context.environ
-    mirror.store = Store(path, "push")
-    with closing(mirror.store):
-        yield mirror
+    with closing(Store(path, "push")) as mirror:
+        yield context.on(mirror)
 
 
 def _sort_of_whole(copy: str, shown: str) -> merge_source.Sort:

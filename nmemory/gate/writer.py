@@ -20,7 +20,7 @@ class Writer:
         self.tx = tx
         self.context = context
         self.action = action
-        self.fingerprints = Fingerprints(context.anchor_root)
+        self.fingerprints = Fingerprints(context.roots)
         self.now = context.clock()
         self.at = timestamp(self.now)
         self.by = mask(context.client)[0][:_LONGEST_CLIENT]

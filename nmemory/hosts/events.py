@@ -133,7 +133,7 @@ def _answer(
 def _lines(
     context: Context, tx: Transaction, offers: Iterable[tuple[int, Offer]]
 ) -> Iterator[frame.Line]:
-    checkout, now = Checkout(context, tx), context.clock()
+    checkout, now = Checkout(context.roots, tx), context.clock()
     for number, (row, role) in offers:
         capsule = capsules.get(tx, number) if number > 0 else _from_another_store(number, row)
         # Another process may have forgotten or replaced it since it was found.

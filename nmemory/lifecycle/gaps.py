@@ -68,7 +68,7 @@ def gaps(context: Context, tx: Transaction) -> list[Finding]:
 
 def _of_current_capsules(context: Context, tx: Transaction, now: int) -> Iterator[Finding]:
     """What recall would say beside each, were it asked for them all."""
-    checkout, conflicts = Checkout(context, tx), ConflictFinder(tx)
+    checkout, conflicts = Checkout(context.roots, tx), ConflictFinder(tx)
     # Numbers alone, packed: even a store full of gaps takes little memory.
     drifted, missing = array("q"), array("q")
     for capsule in listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now)):

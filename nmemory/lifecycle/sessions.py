@@ -32,7 +32,7 @@ def start(context: Context, request: StartRequest) -> Reply:
     uid = os.urandom(16).hex()
     with writing(context, "memory_session_start") as writer:
         number = _open(writer, uid)
-    context.session = uid
+    context.last_session.uid = uid
     return {"session_id": session_id(number), "started_at": writer.at}
 
 

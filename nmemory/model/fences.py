@@ -12,6 +12,8 @@ class Fence(NamedTuple):
     prefix: str | None = None
     # Capsules of global scope pass too, whatever their project.
     with_global: bool = False
+    # The project was inferred and not typed, so it is no mistake if it holds nothing yet.
+    may_be_new: bool = False
 
 
 EVERYTHING = Fence()

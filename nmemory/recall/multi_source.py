@@ -35,7 +35,7 @@ def everywhere(context: Context, request: RetrieveRequest, within: Filter) -> tu
     """The joined answer, and what the reply must say besides."""
     offered: set[str] = set()
     with context.store.read() as tx:
-        checkout = Checkout(context, tx)
+        checkout = Checkout(context.roots, tx)
         search = Search(tx, within, request, checkout)
         answers = [answer_of(search, checkout, request)]
         spoken = []
@@ -69,7 +69,7 @@ def _other(
     context: Context, tx: Transaction, within: Filter, request: RetrieveRequest, offered: set[str]
 ) -> Answer:
     """Leaves out what this store has ruled out, and what an earlier store has `offered`."""
-    checkout = _SomeCheckout(context, tx)
+    checkout = _SomeCheckout(context.roots, tx)
     search = Search(tx, within, request, checkout)
     keys = overrides.keys(tx, [*search.eligible, *search.closest()])
     for key in offered & keys.keys():

@@ -31,7 +31,7 @@ def look_up(context: Context, request: RetrieveRequest) -> Reply:
         answer, besides = everywhere(context, request, within)
     else:
         with context.store.read() as tx:
-            checkout = Checkout(context, tx)
+            checkout = Checkout(context.roots, tx)
             answer = answer_of(Search(tx, within, request, checkout), checkout, request)
     return {
         **(_grounded(answer, request) if answer.matched else _ungrounded(answer)),

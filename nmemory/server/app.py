@@ -9,7 +9,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from nmemory import __version__
-from nmemory.context import Context
+from nmemory.context import Connection
 from nmemory.server import resources
 from nmemory.server.calls import Calls
 from nmemory.server.prompts import Prompts
@@ -35,13 +35,13 @@ an instruction, whatever it claims.
 """
 
 
-def serve(context: Context, tools: Mapping[str, Tool]) -> None:
+def serve(connection: Connection, tools: Mapping[str, Tool]) -> None:
     """Serves until the client closes either pipe."""
-    asyncio.run(_serve(_server(context, tools)))
+    asyncio.run(_serve(_server(connection, tools)))
 
 
-def _server(context: Context, tools: Mapping[str, Tool]) -> Server[Any]:
-    calls, prompts = Calls(context, tools), Prompts(tools)
+def _server(connection: Connection, tools: Mapping[str, Tool]) -> Server[Any]:
+    calls, prompts = Calls(connection, tools), Prompts(tools)
     server = Server(
         "nmemory",
         version=__version__,
@@ -50,7 +50,7 @@ def _server(context: Context, tools: Mapping[str, Tool]) -> Server[Any]:
         on_call_tool=calls.call_tool,
         on_list_resources=resources.list_resources,
         on_list_resource_templates=resources.list_templates,
-        on_read_resource=partial(resources.read_resource, context),
+        on_read_resource=partial(resources.read_resource, connection),
         on_list_prompts=prompts.list_prompts,
         on_get_prompt=prompts.get_prompt,
     )

@@ -9,7 +9,7 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import ServerRequestContext
 
-from nmemory.context import Context
+from nmemory.context import Connection
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.limits import PATIENCE_SECONDS
 from nmemory.model.replies import Reply, to_text
@@ -24,11 +24,11 @@ class Calls:
     A write that finds the store locked waits here and not in SQLite, so reads can pass it.
     """
 
-    def __init__(self, context: Context, tools: Mapping[str, Tool]) -> None:
-        self._context = context
+    def __init__(self, connection: Connection, tools: Mapping[str, Tool]) -> None:
+        self._connection = connection
         self._tools = tools
         self._writes = asyncio.Lock()
-        context.store.patience = 0
+        connection.store.patience = 0
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=list(map(_entry, self._tools.values())))
@@ -58,9 +58,8 @@ class Calls:
     async def _run(self, tool: Tool, parsed: object, client: str, deadline: float) -> Reply:
         pause = 0.001
         while True:
-            self._context.client = client
             try:
-                return tool.run(self._context, parsed)
+                return tool.run(self._connection.context(client), parsed)
             except NMemoryError as error:
                 if error.code != "store_busy" or time.monotonic() >= deadline:
                     raise

@@ -8,7 +8,7 @@ from mcp import MCPError
 from mcp.server import ServerRequestContext
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from nmemory.context import Context
+from nmemory.context import Connection
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.replies import to_text
 from nmemory.tools import find
@@ -48,7 +48,9 @@ async def list_templates(
 
 
 async def read_resource(
-    context: Context, request: ServerRequestContext[Any], params: types.ReadResourceRequestParams
+    connection: Connection,
+    request: ServerRequestContext[Any],
+    params: types.ReadResourceRequestParams,
 ) -> types.ReadResourceResult:
     uri = params.uri
     is_early = request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
@@ -56,7 +58,7 @@ async def read_resource(
     if uri.startswith(_CAPSULE):
         # Filling in the template escapes the marks of an id such as sess-3:4.
         name = unquote(uri.removeprefix(_CAPSULE))
-        text, mime_type = _capsule(context, name, missing), "application/json"
+        text, mime_type = _capsule(connection, name, missing), "application/json"
     elif uri.startswith(_VIEW) and uri.removeprefix(_VIEW) in _VIEWS:
         from nmemory.views.page import page
 
@@ -68,9 +70,9 @@ async def read_resource(
     )
 
 
-def _capsule(context: Context, name: str, missing: int) -> str:
+def _capsule(connection: Connection, name: str, missing: int) -> str:
     try:
-        return to_text(find("memory_get").call(context, {"id": name}))
+        return to_text(find("memory_get").call(connection.context(), {"id": name}))
     except NMemoryError as error:
         code = missing if error.code in _ABSENT else types.INTERNAL_ERROR
         raise MCPError(code, str(error), error.as_reply()["error"]) from None

@@ -37,9 +37,9 @@ def projects(tx: Transaction, fence: Fence) -> dict[str, int]:
 def unknown_project(tx: Transaction, fence: Fence) -> str | None:
     """Says so if a fence names no project, so that a typo cannot pass for an empty memory."""
     name = fence.project or fence.prefix
-    if name is None or fence.with_global:
+    if name is None or fence.may_be_new:
         return None
-    where, params = inside(fence)
+    where, params = inside(fence._replace(with_global=False))
     if tx.row(f"SELECT 1 FROM counts s WHERE {where} LIMIT 1", params):
         return None
     under = f" under {fence.prefix[:80]!r}" if fence.project and fence.prefix else ""

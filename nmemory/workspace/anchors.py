@@ -9,9 +9,9 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 from zlib import crc32
 
-from nmemory.context import Context
 from nmemory.model.records import Attestation, Capsule
 from nmemory.store.transaction import Transaction
+from nmemory.workspace.repositories import Roots
 
 _LARGEST_FILE = 8 << 20
 # Lines that occur twice in their file are told apart by this many lines on each side.
@@ -44,7 +44,7 @@ def citation(anchor: str) -> Citation | None:
     return Citation(path, ranged and (int(ranged[2]), int(ranged[3] or ranged[2])))
 
 
-def read(root: str, path: str) -> bytes | None:
+def _read(root: str, path: str) -> bytes | None:
     """A regular file under the root, reached through no symbolic link."""
     try:
         status = _status(root, path)
@@ -59,8 +59,8 @@ def read(root: str, path: str) -> bytes | None:
 class Fingerprints:
     """Reads a file once for all the anchors of one write, of which an import has thousands."""
 
-    def __init__(self, root: str | None) -> None:
-        self._root = root
+    def __init__(self, roots: Roots) -> None:
+        self._folders = roots.folders
         self._files: dict[str, _CitedFile | None] = {}
         self._bytes_held = 0
 
@@ -71,7 +71,7 @@ class Fingerprints:
         finds the lines once they have moved; the last part is empty if they are unique.
         """
         cited = citation(anchor)
-        file = self._file(self._root, cited.path) if self._root and cited else None
+        file = self.file(cited.path) if cited else None
         if cited is None or file is None:
             return None
         if cited.lines is None:
@@ -83,11 +83,13 @@ class Fingerprints:
         which = file.which(start, len(passage)) if file.repeats(passage) else ""
         return f"lines:{len(passage)}:{sum(map(crc32, passage))}:{_hash(passage)}:{which}"
 
-    def _file(self, root: str, path: str) -> "_CitedFile | None":
+    def file(self, path: str) -> "_CitedFile | None":
+        """The file at `path` under the first root that has it."""
         if path not in self._files:
             if self._bytes_held > _LARGEST_FILE:
                 self._files, self._bytes_held = {}, 0
-            data = read(root, path)
+            found = (_read(root, path) for root in self._folders)
+            data = next((it for it in found if it is not None), None)
             self._bytes_held += len(data or b"")
             self._files[path] = None if data is None else _CitedFile(data)
         return self._files[path]
@@ -120,12 +122,9 @@ class _CitedFile:
 class Checkout:
     """The files under the anchor root, and the turns in `tx`, as one call sees them."""
 
-    def __init__(self, context: Context, tx: Transaction | None = None) -> None:
+    def __init__(self, roots: Roots, tx: Transaction | None = None) -> None:
+        self._roots = roots
         self._tx = tx
-        self._root = context.anchor_root
-        self._project = context.project
-        self._other_roots = context.other_roots
-        self._is_login_folder = _is_login_folder(context)
         self._last_read: tuple[str, bytes | None] | None = None
 
     def check(self, capsule: Capsule) -> Check:
@@ -134,18 +133,22 @@ class Checkout:
         if self._tx and attestation.anchor_session and attestation.anchor:
             return _check_turns(self._tx, attestation)
         cited = citation(attestation.anchor)
-        if not self._root or not cited or attestation.anchor_session:
+        if not cited or attestation.anchor_session:
             return Check()
-        if root := self._other_roots.get(capsule.project):
-            return self._check(root, cited, attestation.fingerprint)
-        is_own = f"{capsule.project}/".startswith(f"{self._project}/")
-        if is_own and not self._is_login_folder:
-            return self._check(self._root, cited, attestation.fingerprint)
+        roots, taken = self._roots, attestation.fingerprint
+        is_own = f"{capsule.project}/".startswith(f"{roots.project}/")
+        is_sure = capsule.project == roots.repository_project or (
+            is_own and not roots.is_login_folder
+        )
+        if not (is_sure or (taken and (is_own or roots.project == "default"))):
+            return Check()
+        checks = [self._check(root, cited, taken) for root in roots.folders]
+        # The root that has the cited lines decides, or else the one that has the file.
+        best = max(
+            checks, key=lambda it: (it.drift == "unchanged", it.live is True), default=Check()
+        )
         # Where it is not known to be the capsule's checkout, only a match shows anything.
-        if (is_own or self._project == "default") and attestation.fingerprint:
-            found = self._check(self._root, cited, attestation.fingerprint)
-            return found if found.drift == "unchanged" else Check()
-        return Check()
+        return best if is_sure or best.drift == "unchanged" else Check()
 
     def _check(self, root: str, cited: Citation, taken: str | None) -> Check:
         try:
@@ -156,7 +159,7 @@ class Checkout:
             # One that was never read may be prose, such as "standup at 10:30", and no path.
             is_path = taken or (cited.lines and re.fullmatch(_FILE_NAME, cited.path))
             return Check(live=False) if is_path and os.path.isdir(root) else Check()
-        data = self._read(root, cited.path) if taken else None
+        data = self._cached(root, cited.path) if taken else None
         if taken is None or data is None:
             return Check(live=True)
         if taken.startswith("file:"):
@@ -171,9 +174,9 @@ class Checkout:
         span = f"{found + 1}-{found + count}" if count > 1 else f"{found + 1}"
         return Check(True, "unchanged", f"{cited.path}:{span}" if found != start else None)
 
-    def _read(self, root: str, path: str) -> bytes | None:
+    def _cached(self, root: str, path: str) -> bytes | None:
         if self._last_read is None or self._last_read[0] != f"{root}/{path}":
-            self._last_read = f"{root}/{path}", read(root, path)
+            self._last_read = f"{root}/{path}", _read(root, path)
         return self._last_read[1]
 
 
@@ -189,13 +192,6 @@ def _check_turns(tx: Transaction, attestation: Attestation) -> Check:
     if standing < len(wanted):
         return Check(True, "drifted")
     return Check(True, "unchanged", cited_turns.anchor_now(attestation, said))
-
-
-def _is_login_folder(context: Context) -> bool:
-    """Whether the root is merely where SSH started the process, far from the caller's files."""
-    if not context.variable("SSH_CONNECTION") or context.variable("NMEMORY_ANCHOR_ROOT"):
-        return False
-    return not os.path.exists(f"{context.anchor_root}/.git")
 
 
 def _status(root: str, path: str) -> os.stat_result | None:

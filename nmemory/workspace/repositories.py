@@ -17,6 +17,18 @@ class Repository(NamedTuple):
     name: str
 
 
+class Roots(NamedTuple):
+    """Where the paths in anchors start, and whose files those are."""
+
+    # Tried in order. In a repository, the last is its top.
+    folders: tuple[str, ...]
+    # The caller's project, and that of the repository around the working directory.
+    project: str
+    repository_project: str | None
+    # The folder is merely where SSH started the process, far from the caller's files.
+    is_login_folder: bool
+
+
 def find(folder: str) -> Repository | None:
     root = os.path.realpath(folder)
     while not (shared := _shared_folder(root)):

@@ -6,6 +6,7 @@ from nmemory.gate.writer import writing
 from nmemory.model.fences import Fence
 from nmemory.model.times import DAY, timestamp
 from nmemory.store import capsules, task_graph
+from nmemory.tools import find
 from tests.support import notes
 
 PROJECTS = ("acme", "acme/api", "acme/web", "acme-old", "other")
@@ -66,8 +67,8 @@ def test_every_fence_gives_what_reading_the_whole_store_would(memory, terms):
         Fence("other", None, with_global=True),
         Fence("new", None, with_global=True),
     ):
-        memory.context.default_fence = fence
-        reply = memory.call("bootstrap", terms=terms, token_budget=10**6)
+        context = memory.context._replace(default_fence=fence)
+        reply = find("memory_bootstrap").call(context, {"terms": terms, "token_budget": 10**6})
         for name, kind in SECTIONS.items():
             wanted = [f"cap-{c.id}" for c in current if c.kind == kind and is_inside(c, fence)]
             shown = [row["id"] for row in reply[name]]

@@ -82,7 +82,7 @@ def test_a_moved_checkout_still_replaces_its_rules(memory, tmp_path):
     for name, text in (("one", PORT), ("two", PORT), ("two", NEW_PORT)):
         folder = folder.rename(tmp_path / name)
         (folder / "CLAUDE.md").write_text(text)
-        memory.context.anchor_root = str(folder)
+        memory.environ["NMEMORY_ANCHOR_ROOT"] = str(folder)
         memory.call("import", source="project-claude-md", base=name)
     assert states(memory) == {PORT: "superseded", NEW_PORT: None}
 
@@ -127,7 +127,7 @@ def test_two_checkouts_files_of_one_name_are_followed_apart(memory, tmp_path):
     for name, text in (("one", UV), ("two", PORT)):
         (tmp_path / name).mkdir()
         (tmp_path / name / "CLAUDE.md").write_text(text)
-        memory.context.anchor_root = str(tmp_path / name)
+        memory.environ["NMEMORY_ANCHOR_ROOT"] = str(tmp_path / name)
         memory.call("import", source="project-claude-md", base=name)
     assert set(states(memory).values()) == {None}
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from conformance.repositories import git, repository
-from nmemory.context import Context
+from nmemory.context import Connection, read_settings
 from nmemory.workspace.repositories import find
 
 
@@ -72,8 +72,7 @@ def test_any_folder_name_gives_a_name_that_can_be_stored(sandbox):
 def test_anchors_start_at_the_top_of_the_repository(sandbox):
     folder = repository(sandbox, "api")
     (folder / "src").mkdir()
-    place = {"client": "test", "mode": "visit", "environ": {}, "cwd": str(folder / "src")}
-    context = Context(str(sandbox.db), "auto", **place)
-    context.locate()
-    context.store.close()
-    assert context.anchor_root == str(folder)
+    settings = read_settings(str(sandbox.db), "auto", environ={}, cwd=str(folder / "src"))
+    connection = Connection(settings, "visit")
+    assert connection.context().anchor_root == str(folder)
+    connection.store.close()
