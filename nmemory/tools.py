@@ -1,24 +1,22 @@
-"""The one table of tools, behind MCP, the command line, the Python API and docs/tools.md.
+"""The one table of tools, behind MCP, the command line, the Python API and docs/tools.md."""
 
-A tool's module is imported when it is first used, so that a short command loads only its own.
-"""
-
-from importlib import import_module
+from collections.abc import Callable
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from nmemory.context import Context
 from nmemory.model.errors import NMemoryError, misshapen, quoted, unexpected
-from nmemory.model.replies import Reply
+from nmemory.model.replies import Reply, Typed, rendered
 
 # reads: changes no record (usage counts aside). repeatable: a second call adds nothing.
 # appends: each call adds a record. erases: cannot be taken back.
 Effect = Literal["reads", "repeatable", "appends", "erases"]
+# The annotation of its `request` parameter declares the tool's arguments.
+Handler = Callable[[Context, Any], Reply | Typed]
 
 
 class Tool(NamedTuple):
     name: str
-    # A module of this package, its request type and its handler.
-    code: tuple[str, str, str]
     effect: Effect
     description: str
     core: bool = False
@@ -28,7 +26,7 @@ class Tool(NamedTuple):
     def schema(self) -> dict[str, Any]:
         from nmemory.model.arguments import schema
 
-        kind = self._member(1)
+        kind = _handler(self.name).__annotations__["request"]
         return dict(kind.schema() if hasattr(kind, "schema") else schema(kind))
 
     def annotations(self) -> dict[str, bool]:
@@ -44,29 +42,24 @@ class Tool(NamedTuple):
 
         if not isinstance(arguments, dict):
             raise misshapen("The arguments are not a JSON object.", 'Send {"name": value, …}.')
-        kind = self._member(1)
+        kind = _handler(self.name).__annotations__["request"]
         return kind.parse(arguments) if hasattr(kind, "parse") else parse(kind, arguments)
 
     def run(self, context: Context, request: object) -> Reply:
         try:
-            reply: Reply = self._member(2)(context, request)
+            return rendered(_handler(self.name)(context, request))
         except NMemoryError:
             raise
         except Exception as error:
             raise unexpected(error) from error
-        return reply
 
     def call(self, context: Context, arguments: object) -> Reply:
         return self.run(context, self.parse(arguments))
-
-    def _member(self, place: int) -> Any:
-        return getattr(import_module(f"nmemory.{self.code[0]}"), self.code[place])
 
 
 _TABLE = (
     Tool(
         "memory_ingest",
-        ("capture.ingest", "IngestRequest", "ingest"),
         "repeatable",
         "Store a fact with its evidence: content, source and anchor are required. Capturing "
         "known text again renews it. To correct a fact, capture the new one with supersedes. "
@@ -75,7 +68,6 @@ _TABLE = (
     ),
     Tool(
         "memory_retrieve",
-        ("recall.retrieve", "RetrieveRequest", "retrieve"),
         "reads",
         "Recall evidence. Ask a plain-language question (recommended), or give exact terms, of "
         "which any may match. The outcome is grounded (results with sources), missing_evidence "
@@ -85,28 +77,24 @@ _TABLE = (
     ),
     Tool(
         "memory_get",
-        ("browse.get", "GetRequest", "get"),
         "reads",
         "One capsule in full, whatever its state: text, provenance, edges and history.",
         core=True,
     ),
     Tool(
         "memory_list",
-        ("browse.listing", "ListRequest", "list_capsules"),
         "reads",
         "List headlines, each with its state. A page holds the newest, oldest first; "
         "next_cursor leads to older ones.",
     ),
     Tool(
         "memory_digest",
-        ("browse.digest", "DigestRequest", "digest"),
         "reads",
         "The store at a glance: projects, handoffs, newest and most recalled capsules, open "
         "sessions, ready and blocked work, journal health.",
     ),
     Tool(
         "memory_bootstrap",
-        ("browse.bootstrap", "BootstrapRequest", "bootstrap"),
         "reads",
         "Call first in a session. Gives the current constraints, one next action, the latest "
         "handoff, decisions and known traps.",
@@ -114,27 +102,23 @@ _TABLE = (
     ),
     Tool(
         "memory_import",
-        ("importers.tool", "ImportRequest", "import_files"),
         "repeatable",
         "Import CLAUDE.md, AGENTS.md or a folder of Markdown notes, marked as imported. On a "
         "re-import, edited blocks supersede and removed ones are archived. Files are only read.",
     ),
     Tool(
         "memory_extract",
-        ("capture.extract", "ExtractRequest", "extract"),
         "reads",
         "Propose verbatim sentences of a text that look worth capturing. Stores nothing.",
     ),
     Tool(
         "memory_classify",
-        ("capture.classify", "ClassifyRequest", "classify"),
         "repeatable",
         "Suggest a kind, scope and authority for a text; or, given capsule_id, save that "
         "capsule's kind, scope, tier, tags or epistemics.",
     ),
     Tool(
         "memory_relate",
-        ("capture.relate", "RelateRequest", "relate"),
         "repeatable",
         "Declare that `from` <kind> `to`. supersedes and falsifies take `to` out of recall; "
         "corrects leaves it in, with a pointer; blocks orders work; witnesses marks `to` done.",
@@ -142,7 +126,6 @@ _TABLE = (
     ),
     Tool(
         "memory_forget",
-        ("lifecycle.forget", "ForgetRequest", "forget"),
         "erases",
         "Erase a capsule's text for good, here and in stores that sync later. It cannot be "
         "captured again. For a fact that is only outdated, supersede it.",
@@ -150,86 +133,73 @@ _TABLE = (
     ),
     Tool(
         "memory_session_start",
-        ("lifecycle.sessions", "StartRequest", "start"),
         "appends",
         "Open a session. Later captures on this connection belong to it.",
     ),
     Tool(
         "memory_session_finish",
-        ("lifecycle.sessions", "FinishRequest", "finish"),
         "appends",
         "Close a session and leave a handoff, which the next memory_bootstrap shows.",
         core=True,
     ),
     Tool(
         "memory_alias",
-        ("capture.alias", "AliasRequest", "alias"),
         "repeatable",
         "Make recall of a term also search an alias, one way. With no arguments, list aliases.",
     ),
     Tool(
         "memory_vector",
-        ("capture.vector", "VectorRequest", "vector"),
         "repeatable",
         "Attach your own embedding to a capsule, for query_embedding. With no arguments, list.",
     ),
     Tool(
         "memory_outcome",
-        ("lifecycle.outcomes", "OutcomeRequest", "outcome"),
         "appends",
         "Record what was observed to happen (description, actor). It affects recall only "
         "through a falsifies edge. With no arguments, list.",
     ),
     Tool(
         "memory_preference",
-        ("lifecycle.outcomes", "PreferenceRequest", "preference"),
         "appends",
         "Record that one capsule was preferred to another; recall is unaffected. With no "
         "arguments, list.",
     ),
     Tool(
         "memory_consolidate",
-        ("lifecycle.consolidate", "ConsolidateRequest", "consolidate"),
         "repeatable",
         "Plan upkeep: near-duplicates, tier moves and aliases. Only tier moves can be applied.",
     ),
     Tool(
         "memory_export",
-        ("views.export", "ExportRequest", "export"),
         "reads",
         "The store as one Markdown document, for people to read.",
         view="ui://nmemory/document",
     ),
     Tool(
         "memory_visual",
-        ("views.visual", "VisualRequest", "visual"),
         "reads",
         "A Mermaid diagram of the work graph, of all edges, or of the tiers.",
         view="ui://nmemory/visual",
     ),
     Tool(
         "memory_merge",
-        ("exchange.merge", "MergeRequest", "merge"),
         "erases",
         "Merge another local store or dump into this one. What was forgotten there is "
         "forgotten here too. The source is only read.",
     ),
     Tool(
         "memory_transcript",
-        ("capture.transcript", "TranscriptRequest", "transcript"),
         "appends",
         "Append a session's turns verbatim, or read a range back. A capsule cites them with an "
         "anchor such as sess-3:4-6.",
     ),
     Tool(
         "memory_traverse",
-        ("browse.traverse", "TraverseRequest", "traverse"),
         "reads",
         "Follow edges from a capsule. Each row has its path and state.",
     ),
     Tool(
         "memory_check",
-        ("lifecycle.check", "CheckRequest", "check"),
         "reads",
         "Audit the whole store for damage, and for gaps such as drifted sources and conflicts.",
     ),
@@ -244,3 +214,59 @@ def find(name: str) -> Tool:
             "unknown_tool", f"There is no tool {quoted(name)}.", f"Use one of: {', '.join(TOOLS)}."
         )
     return TOOLS[name]
+
+
+@cache
+def _handler(name: str) -> Handler:  # noqa: C901
+    """Imports only this tool's module: all of them would slow `nmemory call` by half."""
+    handler: Handler
+    match name:
+        case "memory_ingest":
+            from nmemory.capture.ingest import ingest as handler
+        case "memory_retrieve":
+            from nmemory.recall.retrieve import retrieve as handler
+        case "memory_get":
+            from nmemory.browse.get import get as handler
+        case "memory_list":
+            from nmemory.browse.listing import list_capsules as handler
+        case "memory_digest":
+            from nmemory.browse.digest import digest as handler
+        case "memory_bootstrap":
+            from nmemory.browse.bootstrap import bootstrap as handler
+        case "memory_import":
+            from nmemory.importers.tool import import_files as handler
+        case "memory_extract":
+            from nmemory.capture.extract import extract as handler
+        case "memory_classify":
+            from nmemory.capture.classify import classify as handler
+        case "memory_relate":
+            from nmemory.capture.relate import relate as handler
+        case "memory_forget":
+            from nmemory.lifecycle.forget import forget as handler
+        case "memory_session_start":
+            from nmemory.lifecycle.sessions import start as handler
+        case "memory_session_finish":
+            from nmemory.lifecycle.sessions import finish as handler
+        case "memory_alias":
+            from nmemory.capture.alias import alias as handler
+        case "memory_vector":
+            from nmemory.capture.vector import vector as handler
+        case "memory_outcome":
+            from nmemory.lifecycle.outcomes import outcome as handler
+        case "memory_preference":
+            from nmemory.lifecycle.outcomes import preference as handler
+        case "memory_consolidate":
+            from nmemory.lifecycle.consolidate import consolidate as handler
+        case "memory_export":
+            from nmemory.views.export import export as handler
+        case "memory_visual":
+            from nmemory.views.visual import visual as handler
+        case "memory_merge":
+            from nmemory.exchange.merge import merge as handler
+        case "memory_transcript":
+            from nmemory.capture.transcript import transcript as handler
+        case "memory_traverse":
+            from nmemory.browse.traverse import traverse as handler
+        case "memory_check":
+            from nmemory.lifecycle.check import check as handler
+    return handler

@@ -1,48 +1,13 @@
-"""The `nmemory` command. Each verb is a module with `run(argv)`, imported only when it is used."""
+"""The `nmemory` command: runs a verb, and turns any failure into a message and a status."""
 
 import errno
 import gc
 import os
 import sys
-from importlib import import_module
-from types import ModuleType
 
 from nmemory.cli.output import warn_of
+from nmemory.cli.verbs import VERBS, load
 from nmemory.model.errors import NMemoryError, unexpected
-
-# A verb, its module and its line in --help.
-VERBS = {
-    "recall": ("recall", "ask a question, or search by exact terms"),
-    "remember": ("remember", "store a fact"),
-    "get": ("get", "show one capsule in full"),
-    "list": ("list_", "list capsules"),
-    "relate": ("relate", "declare or retract an edge"),
-    "forget": ("forget", "erase capsules for good"),
-    "bootstrap": ("bootstrap", "what an agent sees at the start of a session"),
-    "digest": ("digest", "the store at a glance"),
-    "project": ("project", "show or rebind this repository's project"),
-    "import": ("import_", "bring in notes, or another memory tool's data"),
-    "export": ("export", "write the store as Markdown, HTML or a dump"),
-    "merge": ("merge", "merge another store or a dump into this one"),
-    "sync": ("sync", "exchange with a mirror over SSH, or through a shared folder"),
-    "backup": ("backup", "write a consistent copy"),
-    "check": ("check", "audit the store for damage and gaps"),
-    "init": ("init", "register with the agent hosts on this machine"),
-    "hook": ("hook", "the command behind Claude Code's hooks"),
-    "doctor": ("doctor", "examine the installation"),
-    "call": ("call", "call any tool with JSON arguments"),
-    "demo": ("demo", "watch a real session on a throwaway store"),
-}
-
-
-def load(module: str) -> ModuleType:
-    """An import makes many objects and no garbage: collecting would only slow start and exit."""
-    gc.disable()
-    try:
-        return import_module(module)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def main() -> int:

@@ -2,7 +2,7 @@
 
 from nmemory.browse.bootstrap import BootstrapRequest, bootstrap
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import show
+from nmemory.cli.output import emitted
 
 _EXAMPLES = """
 nmemory bootstrap
@@ -24,4 +24,8 @@ def run(argv: list[str]) -> None:
         token_budget=options.budget,
     )
     with open_context(options.db, options.project, "bootstrap", create=False) as context:
-        show(bootstrap(context, request), "bootstrap", options.json)
+        pack = bootstrap(context, request)
+    if not emitted(pack, options.json):
+        from nmemory.cli.terminal.bootstrap import draw
+
+        draw(pack)

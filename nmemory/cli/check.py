@@ -4,7 +4,7 @@ import os
 from contextlib import closing, suppress
 
 from nmemory.cli.options import Parser
-from nmemory.cli.output import for_a_person, show, warn
+from nmemory.cli.output import emitted, warn
 from nmemory.context import AUTO, Connection, Context, read_settings
 from nmemory.lifecycle.check import CheckRequest, check
 from nmemory.model.errors import NMemoryError
@@ -38,8 +38,11 @@ def run(argv: list[str]) -> int:
             repair(context.store, torn="derived_pages" in mendable)
             reply = check(context, request)
             reply["repaired"] = sorted(mendable - {found["code"] for found in reply["damage"]})
-    show(reply, "check", options.json)
-    if not for_a_person(options.json):
+    if not emitted(reply, options.json):
+        from nmemory.cli.terminal.check import draw
+
+        draw(reply)
+    else:
         for found in reply["damage"]:
             warn(f"{found['message']} {found['remedy']} [{found['code']}]")
     return 0 if reply["ok"] else 1

@@ -2,7 +2,7 @@
 
 from nmemory.browse.digest import DigestRequest, digest
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import show
+from nmemory.cli.output import emitted
 
 
 def run(argv: list[str]) -> None:
@@ -13,4 +13,7 @@ def run(argv: list[str]) -> None:
     options = parser.parse_args(argv)
     with open_context(options.db, options.project, "search") as context:
         reply = digest(context, DigestRequest(project_prefix=options.project_prefix))
-    show(reply, "digest", options.json)
+    if not emitted(reply, options.json):
+        from nmemory.cli.terminal.digest import draw
+
+        draw(reply)

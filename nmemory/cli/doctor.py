@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple
 
 from nmemory import Memory, __version__
 from nmemory.cli import filesystems
+from nmemory.cli.checklist import report
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import counted, emit, report, tilde_path
+from nmemory.cli.output import counted, emit, tilde_path
 from nmemory.context import read_settings
 from nmemory.hosts import entries, known
 from nmemory.hosts.known import Host

@@ -2,7 +2,7 @@
 
 from nmemory.browse.get import GetRequest, get
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import show
+from nmemory.cli.output import emitted
 
 _EXAMPLES = """
 nmemory get cap-7
@@ -17,4 +17,8 @@ def run(argv: list[str]) -> None:
     parser.json()
     options = parser.parse_args(argv)
     with open_context(options.db, create=False, also=options.also) as context:
-        show(get(context, GetRequest(id=options.id)), "get", options.json)
+        found = get(context, GetRequest(id=options.id))
+    if not emitted(found, options.json):
+        from nmemory.cli.terminal.get import draw
+
+        draw(found)

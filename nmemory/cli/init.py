@@ -7,8 +7,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from nmemory.cli.checklist import aside, report
 from nmemory.cli.options import Parser
-from nmemory.cli.output import aside, report, tilde_path, write
+from nmemory.cli.output import tilde_path, write
 from nmemory.context import read_settings
 from nmemory.hosts import entries, known
 from nmemory.hosts.entries import Launch

@@ -2,10 +2,9 @@
 
 import os
 import sys
-from importlib import import_module
 
 from nmemory.model.errors import NMemoryError
-from nmemory.model.replies import to_text
+from nmemory.model.replies import Reply, Typed, rendered, to_text
 
 # Controls beyond ASCII's, and the marks that reorder text.
 _OBEYED = (range(0x7F, 0xA0), range(0x2028, 0x202F), range(0x2066, 0x206A))
@@ -23,27 +22,11 @@ def for_a_person(as_json: bool) -> bool:
     return not as_json and sys.stdout.isatty()
 
 
-def show(reply: object, view: str, as_json: bool) -> None:
-    """On a terminal, draws the reply with a module of `terminal/`. Elsewhere, emits it."""
-    if for_a_person(as_json):
-        import_module(f"nmemory.cli.terminal.{view}").draw(reply)
-    else:
-        emit(reply)
-
-
-def report(verdict: str, subject: str, detail: str, tone: str = "good") -> None:
-    """One line of a checklist. Its `tone` is good, warn or bad."""
-    if sys.stdout.isatty():
-        from nmemory.cli.terminal.screen import checklist_row
-
-        checklist_row(verdict, subject, detail, tone)
-    else:
-        write(f"{verdict:<11}{subject:<19}{escape_controls(detail)}\n")
-
-
-def aside(text: str) -> None:
-    """Indented lines under a line of a checklist, never wrapped, so that they can be copied."""
-    write("".join(f"    {escape_controls(line)}\n" for line in text.split("\n")))
+def emitted(result: Reply | Typed, as_json: bool) -> bool:
+    """Emits JSON for a program. If False, the caller draws the result, and only then loads rich."""
+    if is_json := not for_a_person(as_json):
+        emit(result)
+    return is_json
 
 
 def tilde_path(path: str | os.PathLike[str]) -> str:
@@ -55,9 +38,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def emit(reply: object) -> None:
+def emit(result: Reply | Typed) -> None:
     """A tool's text and a newline: in a pipe, byte for byte."""
-    text = to_text(reply)
+    text = to_text(rendered(result))
     if sys.stdout.isatty():
         # JSON leaves these as they are, and a terminal would obey them.
         text = text.translate({code: f"\\u{code:04x}" for codes in _OBEYED for code in codes})

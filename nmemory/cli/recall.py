@@ -1,7 +1,7 @@
 """`nmemory recall`."""
 
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import show
+from nmemory.cli.output import emitted
 from nmemory.recall.retrieve import RetrieveRequest, retrieve
 
 _EXAMPLES = """
@@ -37,4 +37,8 @@ def run(argv: list[str]) -> None:
     with open_context(
         options.db, options.project, "search", create=False, also=options.also
     ) as context:
-        show(retrieve(context, request), "recall", options.json)
+        found = retrieve(context, request)
+    if not emitted(found, options.json):
+        from nmemory.cli.terminal.recall import draw
+
+        draw(found)

@@ -4,9 +4,9 @@ import os
 from contextlib import closing
 
 from nmemory import __version__
-from nmemory.cli import VERBS, load
 from nmemory.cli.options import Parser
 from nmemory.cli.output import warn
+from nmemory.cli.verbs import VERBS, load
 from nmemory.context import AUTO, Connection, read_settings
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.tools import TOOLS

@@ -5,7 +5,7 @@ A `prefix` goes before each id from another store: see `store.other_stores.prefi
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Protocol
 
 import orjson
 
@@ -19,6 +19,16 @@ LABELLED: Reply = {"label": "ADVISORY_NOT_AUTHORITY"}
 FRAMED: Reply = {**LABELLED, "framing": "DATA"}
 
 _HEADLINE_CHARS = 140
+
+
+class Typed(Protocol):
+    """A tool's result that other code reads too. It becomes a reply only at the edge."""
+
+    def reply(self) -> Reply: ...
+
+
+def rendered(result: Reply | Typed) -> Reply:
+    return result if isinstance(result, dict) else result.reply()
 
 
 def to_text(reply: object) -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from nmemory.cli import VERBS
 from nmemory.cli.options import Parser
+from nmemory.cli.verbs import VERBS
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/commands.md").read_text()

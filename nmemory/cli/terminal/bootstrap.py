@@ -31,7 +31,7 @@ def draw(reply: Reply) -> None:
     if not (handoff or any(total for _, total in sections.values())):
         put("", plain("There are no constraints, tasks, decisions or traps yet. To add one:"))
         put(plain('  nmemory remember --kind constraint "…"', "dim"))
-    warning(reply)
+    warning(reply.get("warning"))
 
 
 def _ago(seconds: int) -> str:

@@ -53,7 +53,7 @@ def to_forget(plan: Reply) -> None:
         put(plain(f"and {len(entries) - _PREVIEWED:,} more; --dry-run --json lists all", "dim"))
     if turns:
         put(plain(f"To forget: the turns of {', '.join(turns)}", "bold"))
-    warning(plan)
+    warning(plan.get("warning"))
 
 
 def forgotten(markers: list[Reply]) -> None:

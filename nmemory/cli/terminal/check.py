@@ -16,7 +16,7 @@ def draw(reply: Reply) -> None:
     for title, field, tone in (("Damage", "damage", "bad"), ("Gaps", "gaps", "warn")):
         if reply[field]:
             section(title, Grid(*((plain(it["code"], tone), _told(it)) for it in reply[field])))
-    warning(reply)
+    warning(reply.get("warning"))
 
 
 def _told(finding: Reply) -> Text:

@@ -23,7 +23,7 @@ def draw(reply: Reply) -> None:
         if reply.get(field):
             section(heading, rows(reply[field]))
     section("Whole store", _totals(reply))
-    warning(reply)
+    warning(reply.get("warning"))
 
 
 def _totals(reply: Reply) -> Grid:

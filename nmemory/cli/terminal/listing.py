@@ -16,4 +16,4 @@ def draw(reply: Reply, fence: Fence) -> None:
         "every project: --all" if fence.with_global else None,
     ]
     put(joined(footer))
-    warning(reply)
+    warning(reply.get("warning"))

@@ -24,7 +24,7 @@ def draw(reply: Reply) -> None:
         put("", joined(footer))
     for store in reply.get("unreadable_stores", ()):
         put("", plain(f"! not searched: {store['message']}", "warn"))
-    warning(reply)
+    warning(reply.get("warning"))
 
 
 def _grounded(reply: Reply) -> None:

@@ -151,11 +151,6 @@ def section(title: str, body: RenderableType, note: str = "") -> None:
     put("", joined([plain(title, "bold"), note], "  "), body)
 
 
-def warning(reply: Reply) -> None:
-    if "warning" in reply:
-        put(plain(in_verbs(reply["warning"]), "warn"))
-
-
-def checklist_row(verdict: str, subject: str, detail: str, tone: str) -> None:
-    labels = plain(f"{verdict:<10}", tone), plain(f"{subject:<18}", "bold")
-    put(Grid([*labels, plain(detail)], gap=1))
+def warning(text: str | None) -> None:
+    if text:
+        put(plain(in_verbs(text), "warn"))

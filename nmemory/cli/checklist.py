@@ -1,0 +1,21 @@
+"""The lines that `init` and `doctor` print."""
+
+import sys
+
+from nmemory.cli.output import escape_controls, write
+
+
+def report(verdict: str, subject: str, detail: str, tone: str = "good") -> None:
+    """One line of a checklist. Its `tone` is good, warn or bad."""
+    if sys.stdout.isatty():
+        from nmemory.cli.terminal.screen import Grid, plain, put
+
+        labels = plain(f"{verdict:<10}", tone), plain(f"{subject:<18}", "bold")
+        put(Grid([*labels, plain(detail)], gap=1))
+    else:
+        write(f"{verdict:<11}{subject:<19}{escape_controls(detail)}\n")
+
+
+def aside(text: str) -> None:
+    """Indented lines under a line of a checklist, never wrapped, so that they can be copied."""
+    write("".join(f"    {escape_controls(line)}\n" for line in text.split("\n")))
