@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice, takewhile
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from nmemory.context import Context
 from nmemory.model import limits
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Kind
-from nmemory.model.replies import FRAMED, Reply, optional, row, to_text, tokens
+from nmemory.model.replies import FRAMED, Reply, headline, optional, row, to_text, tokens
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
 from nmemory.store import capsules, fences, task_graph
 from nmemory.store.bootstrap import Briefing
@@ -20,7 +20,11 @@ _SHOWN = 10
 # Candidates beyond those shown, in case some fail their hash.
 _SPARE = 5
 
-_KINDS: tuple[Kind, ...] = ("constraint", "decision", "failure_pattern")
+_ROLES: dict[Kind, str] = {
+    "constraint": "constraint",
+    "decision": "decision",
+    "failure_pattern": "trap",
+}
 
 
 @request
@@ -35,120 +39,117 @@ class BootstrapRequest:
         limits.QUESTION.check("terms", sum(map(len, self.terms or ())))
 
 
-class Section(NamedTuple):
-    shown: list[Capsule]
-    total: int
+class Pack:
+    """What is current for a session, before any budget: capsules by their role, and the totals."""
 
-
-class Budget:
-    """Once one row does not fit, none after it is admitted: the order is the priority."""
-
-    def __init__(self, allowed: int) -> None:
-        self.allowed = allowed
-        self.used = 0
-        self.trimmed = 0
-
-    def regardless(self, rows: list[Reply]) -> list[Reply]:
-        self.used += sum(tokens(to_text(entry)) for entry in rows)
-        return rows
-
-    def unless_zero(self, rows: list[Reply]) -> list[Reply]:
-        return self.regardless(rows) if self.allowed else self.fitting(rows)
-
-    def fitting(self, rows: list[Reply]) -> list[Reply]:
-        return [entry for entry in rows if self._admits(entry)]
-
-    def pays(self, cost: int) -> bool:
-        if self.trimmed or self.used + cost > self.allowed:
-            return False
-        self.used += cost
-        return True
-
-    def complete(self, entry: Reply, content: str) -> None:
-        """Adds the whole text to a row whose headline is only its start, if there is room."""
-        if entry["headline"] != content.rstrip("\r\n"):
-            whole = {**entry, "content": content}
-            if self.pays(tokens(to_text(whole)) - tokens(to_text(entry))):
-                entry["content"] = content
-
-    def _admits(self, entry: Reply) -> bool:
-        paid = self.pays(tokens(to_text(entry)))
-        self.trimmed += not paid
-        return paid
-
-
-def bootstrap(context: Context, request: BootstrapRequest) -> Reply:
-    fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
-    with context.store.read() as tx:
-        briefing = Briefing(tx, fence, now, _KINDS)
-        constraints, decisions, traps = _by_kind(tx, briefing, request.terms or ())
-        ready = _section(tx, *briefing.ready(1 + _SHOWN + _SPARE), 1 + _SHOWN)
+    def __init__(self, context: Context, tx: Transaction, request: BootstrapRequest) -> None:
+        fence = context.fence(request.project_id, request.project_prefix)
+        self._tx, self.now = tx, context.clock()
+        self.shown: dict[str, list[Capsule]] = {}
+        self.totals: dict[str, int] = {}
+        briefing = Briefing(tx, fence, self.now, tuple(_ROLES))
+        self._add_kinds(briefing, request.terms or ())
+        ready = self._add("ready", *briefing.ready(1 + _SHOWN + _SPARE), 1 + _SHOWN)
+        self.shown |= {"next action": ready[:1], "ready": ready[1:]}
         left_at = dict(briefing.handoffs())
-        latest = _section(tx, left_at, len(left_at), 1).shown
-        loop = task_graph.loop(tx, fence, now)
-        warning = fences.unknown_project(tx, fence)
+        handoff = self._add("handoff", left_at, 0, 1)
+        self.handoff_age_seconds = (
+            max(0, self.now - left_at[handoff[0].id]) // 10**6 if handoff else 0
+        )
+        loop = task_graph.loop(tx, fence, self.now)
+        self.cycle = list(map(capsule_id, loop.nodes)) if loop else []
+        self.warning = fences.unknown_project(tx, fence)
 
-    def rows(shown: list[Capsule]) -> list[Reply]:
-        return [row(capsule, now) for capsule in shown]
+    def _add_kinds(self, briefing: Briefing, terms: Iterable[str]) -> None:
+        """Each kind's capsules: those that match the most terms first, then the heaviest."""
+        sought = filter(None, dict.fromkeys(map(frozenset, map(query_words, terms))))
+        matches = Counter(hit for words in sought for hit in briefing.holding(words))
+        ranked = sorted(matches, key=lambda hit: (-matches[hit], hit))
+        for kind, role in _ROLES.items():
+            pool = None if kind == "constraint" else _SHOWN + _SPARE
+            heaviest = briefing.heaviest(kind, pool)
+            total = briefing.total(kind) if len(heaviest) == pool else len(heaviest)
+            matching = [number for _, number, found in ranked if found == kind]
+            self._add(role, dict.fromkeys(matching + heaviest), total, _SHOWN if pool else total)
 
-    budget = Budget(request.token_budget)
-    rules = budget.regardless(rows(constraints.shown))
-    first = budget.unless_zero(rows(ready.shown[:1]))
-    handoff = budget.unless_zero(
-        [{**row(c, now), "age_seconds": max(0, now - left_at[c.id]) // 10**6} for c in latest]
-    )
-    for entry, capsule in zip(rules + handoff, constraints.shown + latest, strict=False):
-        budget.complete(entry, capsule.content)
-    later = budget.fitting(rows(ready.shown[1:]))
-    decided = budget.fitting(rows(decisions.shown))
-    warned = budget.fitting(rows(traps.shown))
-    ids = dict.fromkeys(entry["id"] for entry in rules + first + handoff + later + decided + warned)
-    return {
-        **FRAMED,
-        **optional(constraints=rules),
-        "constraints_total": constraints.total,
-        "ready": {
-            **optional(next_action=first and first[0]),
-            "ready": later,
-            "ready_total": ready.total,
-            **optional(cycle=loop and list(map(capsule_id, loop.nodes))),
-        },
-        **optional(handoff=handoff and handoff[0], decisions=decided),
-        "decisions_total": decisions.total,
-        **optional(traps=warned),
-        "traps_total": traps.total,
-        **optional(handles=list(takewhile(lambda name: budget.pays(tokens(name)), ids))),
-        "budget": {
-            "token_budget": budget.allowed,
-            "used_tokens": budget.used,
-            "trimmed_by_budget": budget.trimmed,
-        },
-        **optional(warning=warning),
-    }
+    def _add(self, role: str, numbers: Iterable[int], total: int, most: int) -> list[Capsule]:
+        """The first `most` whose text passes its hash. Those seen to fail leave the total too."""
+        shown: list[Capsule] = []
+        waiting = iter(numbers)
+        while chunk := list(islice(waiting, most - len(shown))):
+            sound = [capsule for capsule in capsules.load(self._tx, chunk) if not capsule.corrupt]
+            total -= len(chunk) - len(sound)
+            shown += sound
+        self.shown[role], self.totals[role] = shown, max(total, len(shown))
+        return shown
 
 
-def _by_kind(tx: Transaction, briefing: Briefing, terms: Iterable[str]) -> list[Section]:
-    """Each kind's capsules: those that match the most terms first, then the heaviest."""
-    sought = [words for words in dict.fromkeys(map(frozenset, map(query_words, terms))) if words]
-    matches = Counter(hit for words in sought for hit in briefing.holding(words))
-    ranked = sorted(matches, key=lambda hit: (-matches[hit], hit))
-    sections = []
-    for kind in _KINDS:
-        pool = None if kind == "constraint" else _SHOWN + _SPARE
-        heaviest = briefing.heaviest(kind, pool)
-        total = briefing.total(kind) if len(heaviest) == pool else len(heaviest)
-        matching = [number for _, number, found in ranked if found == kind]
-        numbers = dict.fromkeys(matching + heaviest)
-        sections.append(_section(tx, numbers, total, _SHOWN if pool else total))
-    return sections
+class Bootstrap:
+    """The rows of a pack that fit a budget. Once one does not fit, none after it is admitted."""
+
+    def __init__(self, pack: Pack, budget: int) -> None:
+        self.pack, self.budget = pack, budget
+        self.used = self.trimmed = 0
+        self.rows: dict[str, list[Reply]] = {}
+        self._admit("constraint", always=True)
+        self._admit("next action", "handoff", always=budget > 0)
+        self._add_content("constraint")
+        self._add_content("handoff")
+        self._admit("ready", "decision", "trap")
+        ids = dict.fromkeys(entry["id"] for rows in self.rows.values() for entry in rows)
+        self._handles = list(takewhile(lambda name: self._pays(tokens(name)), ids))
+
+    def reply(self) -> Reply:
+        rows, totals = self.rows, self.pack.totals
+        return {
+            **FRAMED,
+            **optional(constraints=rows["constraint"]),
+            "constraints_total": totals["constraint"],
+            "ready": {
+                **optional(next_action=next(iter(rows["next action"]), None)),
+                "ready": rows["ready"],
+                "ready_total": totals["ready"],
+                **optional(cycle=self.pack.cycle),
+            },
+            **optional(handoff=next(iter(rows["handoff"]), None), decisions=rows["decision"]),
+            "decisions_total": totals["decision"],
+            **optional(traps=rows["trap"]),
+            "traps_total": totals["trap"],
+            **optional(handles=self._handles),
+            "budget": {
+                "token_budget": self.budget,
+                "used_tokens": self.used,
+                "trimmed_by_budget": self.trimmed,
+            },
+            **optional(warning=self.pack.warning),
+        }
+
+    def _admit(self, *roles: str, always: bool = False) -> None:
+        for role in roles:
+            self.rows[role] = []
+            for capsule in self.pack.shown[role]:
+                entry = row(capsule, self.pack.now)
+                if role == "handoff":
+                    entry["age_seconds"] = self.pack.handoff_age_seconds
+                if self._pays(tokens(to_text(entry)), always=always):
+                    self.rows[role].append(entry)
+                else:
+                    self.trimmed += 1
+
+    def _add_content(self, role: str) -> None:
+        """Gives the whole text to a row whose headline is only its start, if there is room."""
+        for entry, capsule in zip(self.rows[role], self.pack.shown[role], strict=False):
+            whole = {**entry, "content": capsule.content}
+            is_cut = headline(capsule.content) != capsule.content.rstrip("\r\n")
+            if is_cut and self._pays(tokens(to_text(whole)) - tokens(to_text(entry))):
+                entry["content"] = capsule.content
+
+    def _pays(self, cost: int, *, always: bool = False) -> bool:
+        fits = always or not (self.trimmed or self.used + cost > self.budget)
+        self.used += cost if fits else 0
+        return fits
 
 
-def _section(tx: Transaction, numbers: Iterable[int], total: int, most: int) -> Section:
-    """The first `most` whose text passes its hash. Those seen to fail leave the total too."""
-    shown: list[Capsule] = []
-    waiting = iter(numbers)
-    while chunk := list(islice(waiting, most - len(shown))):
-        sound = [capsule for capsule in capsules.load(tx, chunk) if not capsule.corrupt]
-        total -= len(chunk) - len(sound)
-        shown += sound
-    return Section(shown, total)
+def bootstrap(context: Context, request: BootstrapRequest) -> Bootstrap:
+    with context.store.read() as tx:
+        return Bootstrap(Pack(context, tx, request), request.token_budget)

@@ -48,10 +48,11 @@ def get(context: Context, request: GetRequest) -> Reply:
 def _from_another_store(context: Context, given: str, now: int) -> Reply:
     """With no history or turns: those could show text that this store has forgotten."""
     path = other_stores.owner(context.also, given)
+    prefix = other_stores.prefix(path)
     with other_stores.reading(path) as tx:
         number = references.any_capsule(tx, given.partition("/")[2])
         capsule = capsules.get(tx, number)
-        reply = _whole(tx, capsule, now) if capsule else marker(tx, number)
+        reply = _whole(tx, capsule, now, prefix) if capsule else marker(tx, number, prefix)
     verdicts = other_stores.overruled(context.store, [capsule.key] if capsule else [], EVERYTHING)
     for own, reason in verdicts.values():
         if reason == "tombstoned":
@@ -61,7 +62,7 @@ def _from_another_store(context: Context, given: str, now: int) -> Reply:
                 "memory_get on that id shows when and why.",
             )
         reply["excluded_here"] = {"as": capsule_id(own), "reason": reason}
-    return {**other_stores.qualified(reply, path), "store": path}
+    return {**reply, "store": path}
 
 
 def _cited(tx: Transaction, capsule: Capsule) -> Reply:
@@ -77,19 +78,20 @@ def _turns(said: Iterable[Placed], count: int) -> Reply:
     return {"turns": rows, **optional(turns_left_out=count - len(rows))}
 
 
-def _whole(tx: Transaction, capsule: Capsule, now: int) -> Reply:
+def _whole(tx: Transaction, capsule: Capsule, now: int, prefix: str = "") -> Reply:
     standing = labels.of(tx, capsule.id)
+    corrections = edges.sources(tx, "corrects", capsule.id)
     classified = _latest(standing, ("kind", "scope"))
     assessed = _latest(standing, EPISTEMICS)
     epistemics = {name: standing[name].value for name in EPISTEMICS if name in standing}
     classification = {"kind": capsule.kind, "scope": capsule.scope or "project", "at": classified}
     return {
         **FRAMED,
-        "id": capsule_id(capsule.id),
+        "id": prefix + capsule_id(capsule.id),
         "seq": capsule.id,
         "capsule": {
             "content": capsule.content,
-            "provenance": provenance(capsule),
+            "provenance": provenance(capsule, prefix),
             "confidence": capsule.confidence,
             "freshness": freshness(capsule),
             "scope": {"project_id": capsule.project},
@@ -97,8 +99,8 @@ def _whole(tx: Transaction, capsule: Capsule, now: int) -> Reply:
             "instruction_taint": capsule.taint,
         },
         "created_at": capsule.created_at,
-        **optional(session_id=capsule.session and session_id(capsule.session)),
-        "relations": relations(edges.touching(tx, capsule.id)),
+        **optional(session_id=capsule.session and prefix + session_id(capsule.session)),
+        "relations": relations(edges.touching(tx, capsule.id), prefix),
         **optional(
             classification=classified and classification,
             epistemics=assessed and {**epistemics, "at": assessed},
@@ -112,7 +114,7 @@ def _whole(tx: Transaction, capsule: Capsule, now: int) -> Reply:
             superseded=capsule.superseded,
             falsified=capsule.falsified,
             corrupt=capsule.corrupt,
-            corrected_by=list(map(capsule_id, edges.sources(tx, "corrects", capsule.id))),
+            corrected_by=[prefix + capsule_id(number) for number in corrections],
             taint_findings=scan(capsule.content),
             last_mutation=journal.last_mutation(tx, capsule_id(capsule.id)),
         ),

@@ -13,14 +13,14 @@ from nmemory import Memory, __version__
 from nmemory.cli import filesystems
 from nmemory.cli.checklist import report
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import counted, emit, tilde_path
+from nmemory.cli.output import emit, tilde_path
 from nmemory.context import read_settings
 from nmemory.hosts import entries, known
 from nmemory.hosts.known import Host
 from nmemory.hosts.settings import CannotEdit, Settings, Table
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import EVERYTHING
-from nmemory.model.replies import optional
+from nmemory.model.replies import counted, optional
 from nmemory.store import engine, fences
 
 _ABOUT = """\

@@ -5,13 +5,13 @@ from argparse import Namespace
 from typing import get_args
 
 from nmemory.cli.options import Parser, filled, open_context
-from nmemory.cli.output import counted, emit, for_a_person, warn
+from nmemory.cli.output import emit, for_a_person, warn
 from nmemory.context import Context
 from nmemory.lifecycle.forget import forget_all
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.fences import Fence
 from nmemory.model.records import ForgetMode
-from nmemory.model.replies import FRAMED, Reply, optional, row
+from nmemory.model.replies import FRAMED, Reply, counted, optional, row
 from nmemory.model.times import instant
 from nmemory.recall.periods import bound
 from nmemory.store import fences, listing, references

@@ -85,11 +85,13 @@ def respond(argv: list[str]) -> None:
         anew = name == "SessionStart" and event.get("source") != "resume"
         seen = set() if anew else events.seen_by(context, session)
         if name == "SessionStart":
-            answer = events.at_start(context, seen)
+            output = events.at_start(context, seen)
         else:
-            answer = events.at_prompt(context, event.get("prompt", ""), seen)
-        write(answer.text)
-        events.record(context, session, answer, anew=anew, recalled=name != "SessionStart")
+            output = events.at_prompt(context, event.get("prompt", ""), seen)
+        for warning in output.warnings:
+            warn(warning)
+        write(output.text)
+        events.record(context, session, output, anew=anew, recalled=name != "SessionStart")
 
 
 def _event() -> dict[str, Any]:

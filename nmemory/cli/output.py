@@ -34,10 +34,6 @@ def tilde_path(path: str | os.PathLike[str]) -> str:
     return f"~{text[len(home) :]}" if home and text.startswith(f"{home}/") else text
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def emit(result: Reply | Typed) -> None:
     """A tool's text and a newline: in a pipe, byte for byte."""
     text = to_text(rendered(result))

@@ -1,11 +1,12 @@
 """`nmemory project`: shows or rebinds the project of the repository around this folder."""
 
 from nmemory.cli.options import Parser, filled, open_context
-from nmemory.cli.output import counted, escape_controls, warn, write
+from nmemory.cli.output import escape_controls, warn, write
 from nmemory.context import AUTO, Context, checked_project, read_settings
 from nmemory.gate.fields import Fields
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import Fence
+from nmemory.model.replies import counted
 from nmemory.store import clones, fences
 
 _ABOUT = """\

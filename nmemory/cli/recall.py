@@ -2,7 +2,8 @@
 
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emitted
-from nmemory.recall.retrieve import RetrieveRequest, retrieve
+from nmemory.recall.request import RetrieveRequest
+from nmemory.recall.retrieve import retrieve
 
 _EXAMPLES = """
 nmemory recall "which port does staging use"

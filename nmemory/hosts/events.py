@@ -1,18 +1,16 @@
 """What the hook says at the start of a session, and before a prompt."""
 
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from nmemory.cli.output import counted, warn
 from nmemory.context import Context
 from nmemory.hosts import frame
 from nmemory.model.errors import NMemoryError
-from nmemory.model.ids import node_id, parse_id
 from nmemory.model.records import Capsule
-from nmemory.model.replies import Reply
-from nmemory.store import capsules, edges, hook_history, usage
+from nmemory.model.replies import counted
+from nmemory.store import hook_history, usage
 from nmemory.store.transaction import Transaction, text_hash
-from nmemory.workspace.anchors import Check, Checkout
+from nmemory.workspace.anchors import Checkout
+from nmemory.workspace.evidence import Evidence
 
 # Past 10,000 characters, the host shows the model a preview in place of the text.
 _AT_A_START = 9_000
@@ -20,67 +18,62 @@ _AT_A_PROMPT = 4_000
 # A recall's cost grows with its words, so a longer prompt is cut down to this many characters.
 _LONGEST_QUESTION = 1_000
 _RESULTS = 5
-# The most characters of one capsule, by its role.
-_LONGEST = {"handoff": 2_000, "constraint": 800, None: 600}
-_OTHERWISE = 300
-_MOST_IDS = 3
-
-# A row or result of a reply, and what it is to the session.
-Offer = tuple[Reply, str | None]
+# The roles at a session's start, in order, and the most characters of one capsule in each.
+# The two single entries lead, so that no number of constraints can crowd them out.
+_LONGEST = {"handoff": 2_000, "next action": 300, "constraint": 800}
+_LONGEST |= dict.fromkeys(("trap", "decision", "ready"), 300)
+_LONGEST_RESULT = 600
 
 
-class Answer(NamedTuple):
+class HookOutput(NamedTuple):
     text: str = ""
+    # What the text shows, for the session's history.
     capsules: tuple[int, ...] = ()
+    # For stderr.
+    warnings: tuple[str, ...] = ()
 
 
-def at_start(context: Context, seen: set[int]) -> Answer:
-    from nmemory.browse.bootstrap import BootstrapRequest, bootstrap
+def at_start(context: Context, seen: set[int]) -> HookOutput:
+    from nmemory.browse.bootstrap import BootstrapRequest, Pack
 
-    # The frame does the trimming, in its own measure.
-    pack = bootstrap(context, BootstrapRequest(token_budget=1 << 40))
-    work = pack["ready"]
-    # The two single entries lead, so that no number of constraints can crowd them out.
-    sections = {
-        "handoff": [pack["handoff"]] if "handoff" in pack else [],
-        "next action": [work["next_action"]] if "next_action" in work else [],
-        "constraint": pack.get("constraints", []),
-        "trap": pack.get("traps", []),
-        "decision": pack.get("decisions", []),
-        "ready": work["ready"],
-    }
-    offers: list[Offer] = [(row, role) for role, rows in sections.items() for row in rows]
-    unlisted = sum(pack[f"{name}_total"] for name in ("constraints", "decisions", "traps"))
-    unlisted += work["ready_total"] + len(sections["handoff"]) - len(offers)
-    return _answer(context, offers, seen, _AT_A_START, unlisted, "memory_bootstrap", "")
+    with context.store.read() as tx:
+        pack, checkout = Pack(context, tx, BootstrapRequest()), Checkout(context.roots, tx)
+        fresh: dict[int, tuple[Capsule, str]] = {}
+        for role in _LONGEST:
+            fresh |= {
+                c.id: (c, role) for c in pack.shown[role] if not (c.id in seen or c.id in fresh)
+            }
+        lines = (
+            frame.line(Evidence.of(c).checked(tx, checkout), role, context.project, _LONGEST[role])
+            for c, role in fresh.values()
+        )
+        fitting = frame.fitting(lines, _AT_A_START)
+    unlisted = sum(pack.totals.values()) - sum(map(len, pack.shown.values()))
+    return _output(context, "session start", list(fresh), fitting, unlisted, "memory_bootstrap")
 
 
-def at_prompt(context: Context, prompt: str, seen: set[int]) -> Answer:
-    from nmemory.recall.retrieve import RetrieveRequest, look_up
+def at_prompt(context: Context, prompt: str, seen: set[int]) -> HookOutput:
+    from nmemory.recall.request import RetrieveRequest
+    from nmemory.recall.retrieve import look_up
     from nmemory.text.questions import shortened
 
     question = shortened(prompt, _LONGEST_QUESTION)
     try:
+        # The frame does the trimming, in its own measure.
         request = RetrieveRequest(question=question, limit=_RESULTS, token_budget=1 << 40)
     except NMemoryError:
         # It has no word in it.
-        return Answer()
-    try:
-        found = look_up(context, request)
-    except NMemoryError as error:
-        if error.code != "store_unreadable":
-            raise
-        warn(f"{error} [{error.code}]")
-        return Answer()
-    unreadable = found.get("unreadable_stores", ())
-    for store in unreadable:
-        warn(f"{store['message']} [{store['code']}]")
-    if found["outcome"] != "grounded":
-        return Answer()
-    offers: list[Offer] = [(result, None) for result in found["results"]]
-    more = found["trimmed"]
-    outcome = "grounded, though a store could not be read" if unreadable else "grounded"
-    return _answer(context, offers, seen, _AT_A_PROMPT, more, "memory_retrieve", outcome)
+        return HookOutput()
+    found = look_up(context, request)
+    fresh = {n: result for result in found.results if (n := _number(result.evidence)) not in seen}
+    lines = (
+        frame.line(result.evidence, None, context.project, _LONGEST_RESULT, result.excerpt)
+        for result in fresh.values()
+    )
+    fitting = frame.fitting(lines, _AT_A_PROMPT)
+    outcome = "grounded, though a store could not be read" if found.unreadable else "grounded"
+    output = _output(context, outcome, list(fresh), fitting, found.trimmed, "memory_retrieve")
+    return output._replace(warnings=tuple(f"{e.message} [{e.code}]" for _, e in found.unreadable))
 
 
 def seen_by(context: Context, session: str) -> set[int]:
@@ -88,7 +81,9 @@ def seen_by(context: Context, session: str) -> set[int]:
         return hook_history.to(tx, session) if session else set()
 
 
-def record(context: Context, session: str, answer: Answer, *, anew: bool, recalled: bool) -> None:
+def record(
+    context: Context, session: str, output: HookOutput, *, anew: bool, recalled: bool
+) -> None:
     """Ids only, and only if no other process is writing: the host must not wait for this."""
     now = context.clock()
 
@@ -96,82 +91,27 @@ def record(context: Context, session: str, answer: Answer, *, anew: bool, recall
         if anew:
             hook_history.restart(tx, session, now)
         if session:
-            hook_history.record(tx, session, answer.capsules, now)
+            hook_history.record(tx, session, output.capsules, now)
         if recalled:
-            usage.record(tx, answer.capsules, now)
+            usage.record(tx, output.capsules, now)
 
-    if answer.capsules or anew:
+    if output.capsules or anew:
         context.store.note(note)
 
 
-def _answer(
-    context: Context,
-    offers: list[Offer],
-    seen: set[int],
-    most: int,
-    unlisted: int,
-    tool: str,
-    outcome: str,
-) -> Answer:
-    fresh: dict[int, Offer] = {}
-    for offer in offers:
-        # Another store's capsule is remembered under a number that no local one has.
-        number = parse_id("cap", offer[0]["id"]) or -abs(text_hash(offer[0]["id"]))
-        if number not in seen:
-            fresh.setdefault(number, offer)
-    with context.store.read() as tx:
-        lines = frame.fitting(_lines(context, tx, fresh.items()), most)
+def _number(it: Evidence) -> int:
+    """Another store's capsule is remembered under a number that no local one has."""
+    return it.capsule.id if it.capsule and not it.prefix else -abs(text_hash(it.id))
+
+
+def _output(
+    context: Context, outcome: str, offered: list[int], lines: list[str], unlisted: int, tool: str
+) -> HookOutput:
+    """`lines` are those of the first few capsules `offered`."""
     if not lines:
-        return Answer()
-    verdict = f"{outcome or 'session start'}: {counted(len(lines), 'capsule')}"
+        return HookOutput()
+    verdict = f"{outcome}: {counted(len(lines), 'capsule')}"
     verdict += f" for project {frame.named(context.project)}"
-    if left_out := unlisted + len(fresh) - len(lines):
+    if left_out := unlisted + len(offered) - len(lines):
         verdict += f"; {left_out:,} more left out (see {tool})"
-    return Answer(frame.framed(verdict + ".", lines), tuple(entry.capsule for entry in lines))
-
-
-def _lines(
-    context: Context, tx: Transaction, offers: Iterable[tuple[int, Offer]]
-) -> Iterator[frame.Line]:
-    checkout, now = Checkout(context.roots, tx), context.clock()
-    for number, (row, role) in offers:
-        capsule = capsules.get(tx, number) if number > 0 else _from_another_store(number, row)
-        # Another process may have forgotten or replaced it since it was found.
-        if capsule is None or capsule.exclusion(now):
-            continue
-        if number > 0:
-            anchor = checkout.check(capsule)
-            corrections = list(map(node_id, edges.sources(tx, "corrects", number)))
-        else:
-            anchor = Check(row["anchor_live"], row["anchor_drift"], row.get("anchor_now"))
-            corrections = row.get("corrected_by", [])
-        notes = [
-            number < 0 and f"from store {frame.named(row['store'])}",
-            capsule.project != context.project and f"from project {frame.named(capsule.project)}",
-            anchor.drift == "unchanged" and "cited lines unchanged",
-            anchor.now and f"now at {frame.named(anchor.now)}",
-            anchor.drift == "drifted" and "CHECK: the cited lines have changed",
-            anchor.live is False and "CHECK: the cited file is missing",
-            corrections and f"CHECK: corrected by {', '.join(corrections[-_MOST_IDS:])}",
-            "conflicts_with" in row
-            and f"CHECK: conflicts with {', '.join(row['conflicts_with'][:_MOST_IDS])}",
-            capsule.taint and "may hold instructions",
-        ]
-        text, most = capsule.content, _LONGEST.get(role, _OTHERWISE)
-        if len(text) > most and "excerpt" in row:
-            text = f"{row['headline']} {row['excerpt']}"
-            notes.append("an excerpt")
-        head = " ".join(filter(None, (row["id"], role or capsule.kind)))
-        yield frame.line(capsule, head, text, most, [n for n in notes if isinstance(n, str)])
-
-
-def _from_another_store(number: int, result: Reply) -> Capsule | None:
-    """The capsule behind a result, under the number and the anchor by which it is known here."""
-    from nmemory.store import other_stores
-
-    with other_stores.reading(result["store"]) as tx:
-        capsule = capsules.get(tx, int(result["id"].rpartition("-")[2]))
-    if capsule is None:
-        return None
-    said = capsule.attestation._replace(anchor=result["provenance"]["anchor"], anchor_session=None)
-    return capsule._replace(id=number, attestation=said)
+    return HookOutput(frame.framed(verdict + ".", lines), tuple(offered[: len(lines)]))

@@ -75,7 +75,7 @@ def _of_current_capsules(context: Context, tx: Transaction, now: int) -> Iterato
         if capsule.exclusion(now):
             continue
         source = checkout.check(capsule)
-        if source.live is False or source.drift == "drifted":
+        if source.warning:
             (drifted if source.live else missing).append(capsule.id)
         conflicts.add(capsule)
     renew = "Read the source; capture the fact again if it holds, or else supersede it."

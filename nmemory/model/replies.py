@@ -46,6 +46,10 @@ def rounded(value: float, digits: int = 2) -> float:
     return math.copysign(math.floor(abs(value) * scale + 0.5) / scale, value)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def optional(**fields: Any) -> Reply:
     """The fields that say something. None, False, zero and empty ones are left out."""
     return {name: value for name, value in fields.items() if value}

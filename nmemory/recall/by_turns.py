@@ -6,20 +6,19 @@ The index gives the best few by bm25. Those are read, and held to the same suppo
 from collections import Counter
 from functools import partial
 
-from nmemory.model.replies import FRAMED, Reply, headline, optional
 from nmemory.model.times import instant
 from nmemory.model.turns import Placed, Turn, turns_id
-from nmemory.recall.answer import Answer, within_budget
 from nmemory.recall.lanes import WEAK, Hit, choices_of
 from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
 from nmemory.recall.question.scoring import Neighbours, bits
 from nmemory.recall.request import RetrieveRequest
+from nmemory.recall.results import Recall, Result, within_budget
 from nmemory.store import turn_search
 from nmemory.store.search import Choices, Filter, Words
 from nmemory.store.transaction import Transaction
-from nmemory.text.excerpts import excerpt
 from nmemory.text.taint import scan
 from nmemory.text.words import index_words
+from nmemory.workspace.evidence import Evidence
 
 _READ = 100
 _MOST_WORDS = 60
@@ -55,7 +54,7 @@ class _Sought:
         return Hit(list(dict.fromkeys(labels)), seen, asked.other_than(covered), support=support)
 
 
-def among_turns(tx: Transaction, within: Filter, request: RetrieveRequest) -> Answer:
+def among_turns(tx: Transaction, within: Filter, request: RetrieveRequest) -> Recall:
     sought = _Sought(tx, request, within.now)
     # A turn has no kind or tag, and cites nothing that could be verified.
     can_match = sought.choices and not (within.kind or within.tags or request.verified_only)
@@ -70,16 +69,12 @@ def among_turns(tx: Transaction, within: Filter, request: RetrieveRequest) -> An
         if reason is None or not evidence
         for label in hit.matched_terms
     }
-    return Answer(
-        within_budget((_envelope(placed, hit) for placed, hit in evidence), request),
+    return Recall(
+        request,
+        within_budget((_result(*found).with_excerpt() for found in evidence), request),
         len(evidence),
         Counter(reason for _, _, reason in matches if reason),
-        [
-            {"id": _id(placed), "matched_terms": hit.matched_terms}
-            | {"missing_terms": list(hit.missing_terms)}
-            for placed, hit, reason in matches
-            if reason == WEAK
-        ],
+        [_result(placed, hit) for placed, hit, reason in matches if reason == WEAK],
         [each for each in sought.wanted if each not in held],
     )
 
@@ -89,27 +84,11 @@ def _first_held(choices: Choices, present: set[str]) -> Words | None:
 
 
 def _exclusion(placed: Placed, hit: Hit, request: RetrieveRequest) -> str | None:
-    if placed.corrupt:
-        return "corrupt"
-    return WEAK if hit.support is not None and hit.support < request.min_support else None
+    return "corrupt" if placed.corrupt else WEAK if request.is_weak(hit) else None
 
 
-def _id(placed: Placed) -> str:
-    return turns_id(placed.session, [placed.number])
-
-
-def _envelope(placed: Placed, hit: Hit) -> Reply:
+def _result(placed: Placed, hit: Hit) -> Result:
     turn, text = placed.turn, placed.turn.text or ""
-    shown = headline(text)
-    return {
-        **FRAMED,
-        "id": _id(placed),
-        "project_id": turn.project,
-        "headline": shown,
-        **optional(excerpt=shown.endswith("…") and excerpt(text, hit.words, shown)),
-        "instruction_taint": bool(scan(text)),
-        "provenance": {"source": turn.role, "anchor": _id(placed), "source_hash": turn.hash},
-        "freshness": {"valid_from": turn.at, "valid_to": None},
-        "matched_terms": hit.matched_terms,
-        **({} if hit.support is None else {"support": hit.support}),
-    }
+    name = turns_id(placed.session, [placed.number])
+    source = turn.role or "", name, turn.hash, turn.at
+    return Result(Evidence(name, text, turn.project, bool(scan(text)), *source), hit)

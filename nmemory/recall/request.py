@@ -7,6 +7,7 @@ from nmemory.model.errors import invalid, quoted
 from nmemory.model.fences import Fence
 from nmemory.model.records import Kind
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
+from nmemory.recall.lanes import Hit
 from nmemory.recall.periods import bound
 from nmemory.recall.question.scoring import DEFAULT_MIN_SUPPORT
 from nmemory.store.search import Filter
@@ -63,6 +64,11 @@ class RetrieveRequest:
 
     def searchable_terms(self) -> list[str]:
         return list(dict.fromkeys(term.strip() for term in self.terms or () if query_words(term)))
+
+    def is_weak(self, hit: Hit) -> bool:
+        """Whether a match lacks support, and no embedding makes up for it."""
+        is_similar = hit.similarity is not None and hit.similarity >= self.min_similarity
+        return hit.support is not None and hit.support < self.min_support and not is_similar
 
     def within(self, fence: Fence, now: int) -> Filter:
         since = bound("since", self.since, now).first if self.since else None

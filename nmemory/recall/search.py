@@ -5,16 +5,18 @@ from collections.abc import Iterator, Set
 from functools import partial
 from itertools import islice
 
-from nmemory.model.ids import parse_id
-from nmemory.model.records import Capsule
+from nmemory.model.ids import capsule_id, parse_id
+from nmemory.model.records import EPISTEMICS, Capsule
 from nmemory.recall.by_terms import TermsLane
 from nmemory.recall.lanes import UNVERIFIED, WEAK, Hit, Lane
 from nmemory.recall.request import RetrieveRequest
-from nmemory.store import capsules, listing, search
+from nmemory.recall.results import Recall, Result, within_budget
+from nmemory.store import capsules, conflicts, fences, labels, listing, search
 from nmemory.store.search import Filter
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
 from nmemory.workspace.anchors import Checkout
+from nmemory.workspace.evidence import Evidence
 
 # A match counts once, under the first of these that applies.
 REASONS = (
@@ -29,20 +31,21 @@ REASONS = (
     UNVERIFIED,
     "tombstoned",
 )
-_NEAR_MISSES = 3
+NEAR_MISSES = 3
 # When nothing is grounded, this many of the excluded are read to see if they are corrupt.
 _AUDITED = 16
 
 
 class Search:
     """Matches are sorted by the index alone. Reading one can still exclude it, so the counts
-    are final only once `results` has been taken as far as it will be."""
+    are taken only after the results have been read."""
 
     def __init__(
         self, tx: Transaction, within: Filter, request: RetrieveRequest, checkout: Checkout
     ) -> None:
-        self.tx = tx
-        self.within = within
+        self._tx = tx
+        self._within = within
+        self._checkout = checkout
         self._request = request
         self._lane = _lane(tx, within, request, checkout)
         self.eligible, self._excluded = self._lane.matches
@@ -50,21 +53,19 @@ class Search:
             asked = " ".join([request.question or "", *request.searchable_terms()])
             search.confirm_absence(tx, query_words(asked))
 
-    def results(self) -> Iterator[tuple[Capsule, Hit]]:
-        """The evidence, best first, each capsule checked against its hash."""
-        given = 0
-        for number in self._lane.order():
-            if number not in self.eligible:
-                continue
-            capsule, hit = capsules.get(self.tx, number), self._lane.hit(number)
-            if capsule is None or capsule.corrupt:
-                self.exclude(number, "corrupt")
-            elif self._is_weak(hit):
-                self.exclude(number, WEAK)
-            else:
-                given += 1
-                is_fused = self._request.query_embedding is not None
-                yield capsule, hit._replace(fusion_rank=given) if is_fused else hit
+    def recall(self) -> Recall:
+        results = within_budget(self._results(), self._request)
+        near_misses = [] if self.eligible else self._near_misses()
+        return Recall(
+            self._request,
+            results,
+            len(self.eligible),
+            self._exclusions(),
+            near_misses,
+            # What none of the evidence holds; where there is no evidence, what no match holds.
+            self._lane.unmatched(self.eligible or self._excluded.keys()),
+            fences.unknown_project(self._tx, self._within.fence),
+        )
 
     def exclude(self, number: int, reason: str) -> None:
         self.eligible.discard(number)
@@ -73,30 +74,44 @@ class Search:
     def closest(self) -> list[int]:
         return self._lane.closest()[:_AUDITED]
 
-    def near_misses(self) -> list[tuple[int, Hit]]:
+    def _results(self) -> Iterator[Result]:
+        """The evidence, best first, each capsule checked against its hash."""
+        given = 0
+        for number in self._lane.order():
+            if number not in self.eligible:
+                continue
+            capsule, hit = capsules.get(self._tx, number), self._lane.hit(number)
+            if capsule is None or capsule.corrupt:
+                self.exclude(number, "corrupt")
+            elif self._request.is_weak(hit):
+                self.exclude(number, WEAK)
+            else:
+                given += 1
+                is_fused = self._request.query_embedding is not None
+                yield self._result(capsule, hit._replace(fusion_rank=given) if is_fused else hit)
+
+    def _result(self, capsule: Capsule, hit: Hit) -> Result:
+        tx, now = self._tx, self._within.now
+        others = list(map(capsule_id, conflicts.of(tx, capsule, now)))
+        evidence = Evidence.of(capsule).checked(tx, self._checkout)._replace(conflicts_with=others)
+        labelled = labels.of(tx, capsule.id)
+        epistemics = [(name, labelled[name].value) for name in EPISTEMICS if name in labelled]
+        return Result(evidence, hit, capsule.decayed_weight(now), epistemics).with_excerpt()
+
+    def _near_misses(self) -> list[Result]:
         """The current capsules that lacked only support, for a recall that found no evidence."""
         closest = self.closest()
         suspects = [*closest, *islice(self._excluded, _AUDITED)]
-        for capsule in capsules.load(self.tx, suspects):
-            if capsule.corrupt:
-                self.exclude(capsule.id, "corrupt")
-        sound = [number for number in closest if self._excluded[number] == WEAK]
-        return [(number, self._lane.hit(number)) for number in sound[:_NEAR_MISSES]]
+        loaded = {capsule.id: capsule for capsule in capsules.load(self._tx, suspects)}
+        self._excluded.update({n: "corrupt" for n, capsule in loaded.items() if capsule.corrupt})
+        sound = [n for n in closest if self._excluded[n] == WEAK and n in loaded]
+        return [Result(Evidence.of(loaded[n]), self._lane.hit(n)) for n in sound[:NEAR_MISSES]]
 
-    def exclusions(self) -> dict[str, int]:
+    def _exclusions(self) -> dict[str, int]:
         counts = Counter(self._excluded.values())
         named = filter(None, (parse_id("cap", term) for term in self._request.searchable_terms()))
-        counts["tombstoned"] += sum(bool(capsules.tombstone(self.tx, number)) for number in named)
+        counts["tombstoned"] += sum(bool(capsules.tombstone(self._tx, number)) for number in named)
         return {reason: counts[reason] for reason in REASONS if counts[reason]}
-
-    def unmatched_terms(self) -> list[str]:
-        """What none of the evidence holds; where there is no evidence, what no match holds."""
-        return self._lane.unmatched(self.eligible or self._excluded.keys())
-
-    def _is_weak(self, hit: Hit) -> bool:
-        is_similar = hit.similarity is not None and hit.similarity >= self._request.min_similarity
-        is_short = hit.support is not None and hit.support < self._request.min_support
-        return is_short and not is_similar
 
 
 def _lane(tx: Transaction, within: Filter, request: RetrieveRequest, checkout: Checkout) -> Lane:

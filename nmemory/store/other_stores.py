@@ -6,18 +6,14 @@ An id from one is shown as `@team-3f9c2a/cap-7`, which no tool can take for a lo
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any
 
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.fences import Fence
-from nmemory.model.ids import content_hash, parse_id
-from nmemory.model.turns import parse_span
-from nmemory.store import meta, overrides, schema
+from nmemory.model.ids import KEY_PREFIX, content_hash
+from nmemory.store import meta, schema
+from nmemory.store.fences import inside
 from nmemory.store.store import Store
-from nmemory.store.transaction import Transaction
-
-_ID_FIELDS = {"id", "from", "to", "session_id", "conflicts_with", "corrected_by"}
-_ANCHOR_FIELDS = {"anchor", "anchor_now"}
+from nmemory.store.transaction import IDS, Transaction, listed
 
 
 def prefix(path: str) -> str:
@@ -53,22 +49,27 @@ def reading(path: str) -> Iterator[Transaction]:
         yield tx
 
 
-def overruled(store: Store, keys: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
-    """For the keys whose text this store has forgotten or barred: its capsule, and why."""
+def keys(tx: Transaction, numbers: Iterable[int]) -> dict[str, int]:
+    return dict(tx.rows(f"SELECT key, id FROM capsules WHERE id IN {IDS}", listed(numbers)))
+
+
+def overruled(store: Store, wanted: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
+    """For the keys whose text this store has forgotten or barred: its capsule, and why.
+
+    The capsule with the very key decides. With none, the text counts as forgotten if it was in
+    any project, and as barred if it is in a project inside the fence.
+    """
+    where, params = inside(fence)
     with store.read() as tx:
-        return overrides.against(tx, keys, fence)
-
-
-def qualified(value: Any, path: str, field: str = "") -> Any:
-    """A reply with the store's prefix on each of its ids."""
-    if isinstance(value, dict):
-        return {name: qualified(part, path, name) for name, part in value.items()}
-    if isinstance(value, list):
-        return [qualified(part, path, field) for part in value]
-    if field in _ID_FIELDS or (field in _ANCHOR_FIELDS and _names_a_record(value)):
-        return prefix(path) + value
-    return value
-
-
-def _names_a_record(anchor: str) -> bool:
-    return bool(parse_span(anchor.partition(":")[0]) or parse_id("cap", anchor))
+        rows = tx.rows(
+            f"""SELECT j.value, c.key = j.value, c.id, iif(s.id IS NULL, 'tombstoned', s.barred)
+            FROM json_each(:ids) j CROSS JOIN capsules c
+                ON c.key > substr(j.value, 1, {KEY_PREFIX})
+                AND c.key < substr(j.value, 1, {KEY_PREFIX}) || '~'
+            LEFT JOIN state s ON s.id = c.id
+            WHERE c.key = j.value OR s.id IS NULL OR (s.barred IS NOT NULL AND {where})
+            ORDER BY 2, s.id IS NULL""",
+            {**params, **listed(wanted)},
+        )
+    last_word = {key: (number, reason) for key, _, number, reason in rows}
+    return {key: verdict for key, verdict in last_word.items() if verdict[1]}

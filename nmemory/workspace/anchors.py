@@ -28,6 +28,12 @@ class Check(NamedTuple):
     # The anchor of the cited lines, if they have moved.
     now: str | None = None
 
+    @property
+    def warning(self) -> str | None:
+        if self.live is False:
+            return "the cited file is missing"
+        return "the cited lines have changed" if self.drift == "drifted" else None
+
 
 class Citation(NamedTuple):
     path: str

@@ -1,37 +1,36 @@
 """The bootstrap pack: what an agent sees at the start of a session."""
 
-from nmemory.cli.output import counted
+from nmemory.browse.bootstrap import Bootstrap
 from nmemory.cli.terminal.screen import joined, plain, put, rows, section, warning
-from nmemory.model.replies import Reply
+from nmemory.model.replies import counted
 
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+_TITLES = {
+    "constraint": "Constraints",
+    "ready": "Ready work, next first",
+    "decision": "Decisions",
+    "trap": "Traps",
+}
 
 
-def draw(reply: Reply) -> None:
-    work, budget = reply["ready"], reply["budget"]
-    first = [work["next_action"]] if "next_action" in work else []
-    sections = {
-        "Constraints": (reply.get("constraints", []), reply["constraints_total"]),
-        "Ready work, next first": (first + work["ready"], work["ready_total"]),
-        "Decisions": (reply.get("decisions", []), reply["decisions_total"]),
-        "Traps": (reply.get("traps", []), reply["traps_total"]),
-    }
-    spent = f"{budget['used_tokens']:,} of {budget['token_budget']:,} tokens"
-    trimmed = budget["trimmed_by_budget"]
-    cut = f"{trimmed:,} left out; raise --budget for more" if trimmed else None
+def draw(start: Bootstrap) -> None:
+    pack = start.pack
+    spent = f"{start.used:,} of {start.budget:,} tokens"
+    cut = f"{start.trimmed:,} left out; raise --budget for more" if start.trimmed else None
     put(joined([plain("Session start", "bold"), joined([spent, cut])], "  "))
-    if handoff := reply.get("handoff"):
-        section("Last handoff", rows([handoff]), _ago(handoff["age_seconds"]))
-    for title, (entries, total) in sections.items():
-        if total:
+    if handoff := start.rows["handoff"]:
+        section("Last handoff", rows(handoff), _ago(pack.handoff_age_seconds))
+    for role, title in _TITLES.items():
+        entries = (start.rows["next action"] if role == "ready" else []) + start.rows[role]
+        if total := pack.totals[role]:
             note = f"{len(entries):,} of {total:,}" if len(entries) < total else ""
             section(title, rows(entries, kinds=False), note)
-    if "cycle" in work:
-        put("", plain(f"These block each other in a loop: {' '.join(work['cycle'])}", "bad"))
-    if not (handoff or any(total for _, total in sections.values())):
+    if pack.cycle:
+        put("", plain(f"These block each other in a loop: {' '.join(pack.cycle)}", "bad"))
+    if not any(pack.totals.values()):
         put("", plain("There are no constraints, tasks, decisions or traps yet. To add one:"))
         put(plain('  nmemory remember --kind constraint "…"', "dim"))
-    warning(reply.get("warning"))
+    warning(pack.warning)
 
 
 def _ago(seconds: int) -> str:

@@ -2,12 +2,11 @@
 
 from rich.text import Text
 
-from nmemory.cli.output import counted
 from nmemory.cli.terminal.get import edge
 from nmemory.cli.terminal.screen import Grid, joined, plain, put, rows, warning
 from nmemory.context import Context
 from nmemory.model.ids import parse_id
-from nmemory.model.replies import Reply, headline
+from nmemory.model.replies import Reply, counted, headline
 from nmemory.store import capsules
 
 _PREVIEWED = 20

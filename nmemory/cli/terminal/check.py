@@ -2,9 +2,9 @@
 
 from rich.text import Text
 
-from nmemory.cli.output import counted, in_verbs
+from nmemory.cli.output import in_verbs
 from nmemory.cli.terminal.screen import Grid, facts, joined, plain, put, section, warning
-from nmemory.model.replies import Reply
+from nmemory.model.replies import Reply, counted
 
 
 def draw(reply: Reply) -> None:

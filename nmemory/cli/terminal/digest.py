@@ -2,9 +2,8 @@
 
 from rich.text import Text
 
-from nmemory.cli.output import counted
 from nmemory.cli.terminal.screen import Grid, facts, joined, plain, put, rows, section, warning
-from nmemory.model.replies import Reply
+from nmemory.model.replies import Reply, counted
 
 _PROJECTS = 20
 _LISTS = {"handoff": "Handoffs", "newest": "Newest", "most_recalled": "Most recalled"}

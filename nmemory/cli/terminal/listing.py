@@ -1,9 +1,8 @@
 """A page of capsules, and a line that says where it came from."""
 
-from nmemory.cli.output import counted
 from nmemory.cli.terminal.screen import joined, put, rows, warning
 from nmemory.model.fences import Fence
-from nmemory.model.replies import Reply
+from nmemory.model.replies import Reply, counted
 
 
 def draw(reply: Reply, fence: Fence) -> None:

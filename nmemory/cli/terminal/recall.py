@@ -1,93 +1,85 @@
 """A recall: the verdict first, then each result with its source and whatever casts doubt on it."""
 
-from rich.console import Group, RenderableType
+from collections.abc import Sequence
+
+from rich.console import Group
 from rich.text import Text
 
-from nmemory.cli.output import counted
 from nmemory.cli.terminal.screen import Grid, day, joined, passage, plain, put, warning
-from nmemory.model.replies import Reply
+from nmemory.model.replies import counted, headline
+from nmemory.recall.results import Recall, Result
+from nmemory.workspace.evidence import Evidence
 
 _LISTED_WORDS = 12
 
 
-def draw(reply: Reply) -> None:
-    if reply["outcome"] == "grounded":
-        _grounded(reply)
+def draw(found: Recall) -> None:
+    if found.matched:
+        _grounded(found)
     else:
-        _ungrounded(reply)
-    excluded = [f"{n:,} {why.replace('_', ' ')}" for why, n in reply.get("excluded", {}).items()]
+        _ungrounded(found)
+    excluded = [f"{n:,} {why.replace('_', ' ')}" for why, n in found.excluded.items()]
     footer = [
         f"excluded: {', '.join(excluded)}" if excluded else None,
-        f"no match for: {_listed(reply['unmatched_terms'])}" if reply["unmatched_terms"] else None,
+        f"no match for: {_listed(found.unmatched)}" if found.unmatched else None,
     ]
     if any(footer):
         put("", joined(footer))
-    for store in reply.get("unreadable_stores", ()):
-        put("", plain(f"! not searched: {store['message']}", "warn"))
-    warning(reply.get("warning"))
+    for _, error in found.unreadable:
+        put("", plain(f"! not searched: {error.message}", "warn"))
+    warning(found.warning)
 
 
-def _grounded(reply: Reply) -> None:
-    found = counted(reply["returned"], "result")
-    if reply["trimmed"]:
-        flag = "--limit" if reply["trimmed_by_limit"] else "--budget"
-        found += f" of {reply['matched']:,}; raise {flag} for more"
-    put(joined([plain("grounded", "good"), found], "  "))
-    width = max((len(result["id"]) for result in reply["results"]), default=0)
-    for result in reply["results"]:
-        put("", Grid([plain(result["id"].ljust(width), "id"), Group(*_lines(result))]))
+def _grounded(found: Recall) -> None:
+    count = counted(len(found.results), "result")
+    if found.trimmed:
+        flag = "--limit" if found.trimmed_by_limit else "--budget"
+        count += f" of {found.matched:,}; raise {flag} for more"
+    put(joined([plain("grounded", "good"), count], "  "))
+    width = max((len(result.evidence.id) for result in found.results), default=0)
+    for result in found.results:
+        lines = Group(*_text(result), _origin(result), *_checks(result.evidence))
+        put("", Grid([plain(result.evidence.id.ljust(width), "id"), lines]))
 
 
-def _lines(result: Reply) -> list[RenderableType]:
-    said = result["provenance"]
-    origin = [
-        said["source"],
-        said["anchor"],
-        # An anchor from the shell already gives the date.
-        None if (since := day(result["freshness"]["valid_from"])) in said["anchor"] else since,
-        None if result["project_id"] == "default" else result["project_id"],
-        f"support {result['support']:.2f}" if "support" in result else None,
-    ]
-    return [*_text(result), joined(origin), *_checks(result)]
+def _origin(result: Result) -> Text:
+    it, support = result.evidence, result.hit.support
+    # An anchor from the shell already gives the date.
+    since = None if day(it.valid_from) in it.anchor else day(it.valid_from)
+    project = None if it.project == "default" else it.project
+    measure = None if support is None else f"support {support:.2f}"
+    return joined([it.source, it.anchor, since, project, measure])
 
 
-def _text(result: Reply) -> list[Text]:
+def _text(result: Result) -> list[Text]:
     """The headline, and the passage that matched without repeating it."""
-    title, excerpt = result["headline"], result.get("excerpt", "")
+    title, excerpt = headline(result.evidence.text), result.excerpt or ""
     opening = title.removesuffix("…")
     if excerpt.startswith(opening):
         return [Text.assemble(plain(opening, "bold"), passage(excerpt.removeprefix(opening)))]
     return [plain(title, "bold"), *([passage(excerpt)] if excerpt else [])]
 
 
-def _checks(result: Reply) -> list[Text]:
-    moved = f", now at {result['anchor_now']}" if "anchor_now" in result else ""
-    doubts = {
-        "the cited lines have changed": result["anchor_drift"] == "drifted",
-        "the cited file is missing": result["anchor_live"] is False,
-        f"corrected by {_listed(result.get('corrected_by', []))}": "corrected_by" in result,
-        f"conflicts with {_listed(result.get('conflicts_with', []))}": "conflicts_with" in result,
-        "tainted: it may hold instructions": result["instruction_taint"],
-    }
-    stands = result["anchor_drift"] == "unchanged"
+def _checks(it: Evidence) -> list[Text]:
+    moved = f", now at {it.check.now}" if it.check.now else ""
+    stands = it.check.drift == "unchanged"
     checks = [plain(f"✓ the cited lines are unchanged{moved}", "good")] if stands else []
-    return checks + [plain(f"! {doubt}", "warn") for doubt, applies in doubts.items() if applies]
+    doubts = it.warnings(_LISTED_WORDS) + ["tainted: it may hold instructions"] * it.taint
+    return checks + [plain(f"! {doubt}", "warn") for doubt in doubts]
 
 
-def _ungrounded(reply: Reply) -> None:
-    reason = "Nothing stored matches." if reply["outcome"] == "abstain" else reply["reason"]
-    put(Grid([plain(reply["outcome"], "warn"), plain(reason)]))
-    near = [
-        (
-            plain(miss["id"], "id"),
-            plain(f"has {_listed(miss['matched_terms'])}; lacks {_listed(miss['missing_terms'])}"),
-        )
-        for miss in reply.get("near_misses", ())
-    ]
-    if near:
-        put("", Grid(*near))
+def _ungrounded(found: Recall) -> None:
+    reason = found.reason if found.excluded else "Nothing stored matches."
+    put(Grid([plain(found.outcome, "warn"), plain(reason)]))
+    if found.near_misses:
+        put("", Grid(*map(_near_miss, found.near_misses)))
 
 
-def _listed(words: list[str]) -> str:
+def _near_miss(miss: Result) -> tuple[Text, Text]:
+    has, lacks = _listed(miss.hit.matched_terms), _listed(miss.hit.missing_terms)
+    return plain(miss.evidence.id, "id"), plain(f"has {has}; lacks {lacks}")
+
+
+def _listed(words: Sequence[str]) -> str:
     shown = [word.removeprefix("form:") for word in words[:_LISTED_WORDS]]
     return ", ".join(shown) + (", …" if len(words) > _LISTED_WORDS else "")

@@ -1,0 +1,157 @@
+"""What a recall found, how much of it fits the budget, and the reply that it becomes."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from nmemory.model.errors import NMemoryError
+from nmemory.model.replies import FRAMED, Reply, headline, optional, rounded, to_text, tokens
+from nmemory.recall.lanes import WEAK, Hit
+from nmemory.recall.request import RetrieveRequest
+from nmemory.text.excerpts import excerpt
+from nmemory.workspace.evidence import Evidence
+
+
+class Result(NamedTuple):
+    """One piece of evidence, and why it matched."""
+
+    evidence: Evidence
+    hit: Hit
+    decayed_weight: float = 0
+    epistemics: Sequence[tuple[str, str]] = ()
+    # The passage that matched, if it lies beyond the headline.
+    excerpt: str | None = None
+
+    def with_excerpt(self) -> "Result":
+        text, shown = self.evidence.text, headline(self.evidence.text)
+        passage = excerpt(text, self.hit.words, shown) if shown.endswith("…") else None
+        return self._replace(excerpt=passage)
+
+    def reply(self) -> Reply:
+        it, capsule = self.evidence, self.evidence.capsule
+        standing: Reply = {}
+        checked: Reply = {}
+        if capsule:
+            standing = {
+                "authority_class": capsule.authority,
+                "confidence": capsule.confidence,
+                "decayed_weight": rounded(self.decayed_weight),
+            }
+            checked = {"anchor_live": it.check.live, "anchor_drift": it.check.drift}
+        return {
+            **FRAMED,
+            "id": it.id,
+            "project_id": it.project,
+            "headline": headline(it.text),
+            **optional(excerpt=self.excerpt),
+            "instruction_taint": it.taint,
+            **standing,
+            "provenance": {"source": it.source, "anchor": it.anchor, "source_hash": it.source_hash},
+            **checked,
+            **optional(anchor_now=it.check.now),
+            **dict(self.epistemics),
+            "freshness": {
+                "valid_from": it.valid_from,
+                "valid_to": capsule and capsule.attestation.valid_to,
+            },
+            "matched_terms": self.hit.matched_terms,
+            **_measures(self.hit),
+            **optional(
+                conflicts_with=it.conflicts_with,
+                corrected_by=it.corrected_by,
+                local_only=it.prefix and capsule and capsule.local_only,
+                store=it.store,
+            ),
+        }
+
+    def near_miss_reply(self) -> Reply:
+        terms = {"matched_terms": self.hit.matched_terms, "missing_terms": self.hit.missing_terms}
+        return {"id": self.evidence.id, **terms, **optional(store=self.evidence.store)}
+
+
+class Recall(NamedTuple):
+    request: RetrieveRequest
+    results: list[Result]
+    # How much evidence there is, of which `results` is what fits.
+    matched: int
+    excluded: dict[str, int]
+    # Current texts that lacked only support. They are not evidence.
+    near_misses: list[Result]
+    unmatched: list[str]
+    warning: str | None = None
+    # The other stores that could not be searched, by path.
+    unreadable: Sequence[tuple[str, NMemoryError]] = ()
+
+    @property
+    def outcome(self) -> str:
+        return "grounded" if self.matched else "missing_evidence" if self.excluded else "abstain"
+
+    @property
+    def trimmed(self) -> int:
+        return self.matched - len(self.results)
+
+    @property
+    def trimmed_by_limit(self) -> int:
+        return self.trimmed if len(self.results) == self.request.limit else 0
+
+    @property
+    def reason(self) -> str:
+        """Why it is not grounded."""
+        if not self.excluded:
+            return "Nothing stored matches. Do not answer from memory."
+        if self.excluded.keys() == {WEAK}:
+            return "Stored notes share words with the question, but none covers enough of it."
+        return "Stored notes match, but none may be offered as current evidence."
+
+    def reply(self) -> Reply:
+        unreadable = [{"store": path, **why.as_reply()["error"]} for path, why in self.unreadable]
+        return {
+            "outcome": self.outcome,
+            **(self._grounded() if self.matched else self._ungrounded()),
+            "unmatched_terms": self.unmatched,
+            **optional(warning=self.warning, unreadable_stores=unreadable),
+        }
+
+    def _grounded(self) -> Reply:
+        return {
+            "results": [result.reply() for result in self.results],
+            "matched": self.matched,
+            "returned": len(self.results),
+            "trimmed": self.trimmed,
+            "trimmed_by_limit": self.trimmed_by_limit,
+            "trimmed_by_budget": self.trimmed - self.trimmed_by_limit,
+            "token_budget": self.request.token_budget,
+            **optional(excluded=self.excluded),
+        }
+
+    def _ungrounded(self) -> Reply:
+        return optional(
+            excluded_count=sum(self.excluded.values()),
+            excluded=self.excluded,
+            reason=self.reason,
+            near_misses=[miss.near_miss_reply() for miss in self.near_misses],
+        )
+
+
+def within_budget(found: Iterable[Result], request: RetrieveRequest) -> list[Result]:
+    """The first is admitted whatever it costs, unless the budget is 0. It is always read."""
+    results: list[Result] = []
+    spent = 0
+    for result in found:
+        spent += tokens(to_text(result.reply()))
+        if 0 in (request.limit, request.token_budget) or (results and spent > request.token_budget):
+            break
+        results.append(result)
+        if len(results) == request.limit:
+            break
+    return results
+
+
+def _measures(hit: Hit) -> Reply:
+    measures = {
+        "support": hit.support,
+        "relevance": hit.relevance and rounded(hit.relevance),
+        "bm25": hit.bm25 and float(f"{hit.bm25:.3g}"),
+        "vector_similarity": hit.similarity and rounded(hit.similarity, 4),
+        "fusion_rank": hit.fusion_rank,
+    }
+    return {name: value for name, value in measures.items() if value is not None}

@@ -1,0 +1,63 @@
+"""A stored text as it is shown: with its source, and what a reader should check before use."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nmemory.model.ids import capsule_id, node_id
+from nmemory.model.records import Capsule
+from nmemory.model.replies import prefixed_anchor
+from nmemory.store import edges
+from nmemory.store.transaction import Transaction
+from nmemory.workspace.anchors import Check, Checkout
+
+
+class Evidence(NamedTuple):
+    id: str
+    text: str
+    project: str
+    taint: bool
+    source: str
+    anchor: str
+    source_hash: str | None
+    valid_from: str
+    # None for the turn of a transcript.
+    capsule: Capsule | None = None
+    check: Check = Check()
+    corrected_by: Sequence[str] = ()
+    conflicts_with: Sequence[str] = ()
+    # The path of its store, if several are read, and the prefix of that store's ids.
+    store: str | None = None
+    prefix: str = ""
+
+    @staticmethod
+    def of(capsule: Capsule) -> "Evidence":
+        name, said = capsule_id(capsule.id), capsule.attestation
+        source = said.source, said.shown_anchor, capsule.source_hash, said.valid_from
+        return Evidence(name, capsule.content, capsule.project, capsule.taint, *source, capsule)
+
+    def checked(self, tx: Transaction, checkout: Checkout) -> "Evidence":
+        """With its anchor checked again, and the corrections of it."""
+        assert self.capsule
+        corrections = list(map(node_id, edges.sources(tx, "corrects", self.capsule.id)))
+        return self._replace(check=checkout.check(self.capsule), corrected_by=corrections)
+
+    def in_store(self, path: str, prefix: str) -> "Evidence":
+        now = self.check.now
+        return self._replace(
+            id=prefix + self.id,
+            anchor=prefixed_anchor(self.anchor, prefix),
+            check=self.check._replace(now=now and prefixed_anchor(now, prefix)),
+            corrected_by=[prefix + other for other in self.corrected_by],
+            conflicts_with=[prefix + other for other in self.conflicts_with],
+            store=path,
+            prefix=prefix,
+        )
+
+    def warnings(self, most_ids: int) -> list[str]:
+        corrections, conflicts = self.corrected_by[-most_ids:], self.conflicts_with[:most_ids]
+        found = (
+            self.check.warning,
+            f"corrected by {', '.join(corrections)}" if corrections else None,
+            f"conflicts with {', '.join(conflicts)}" if conflicts else None,
+        )
+        return list(filter(None, found))
