@@ -13,7 +13,7 @@ from nmemory.model.records import Edge, EdgeKind
 from nmemory.model.replies import FRAMED, Reply, optional, rounded, row
 from nmemory.model.requests import request
 from nmemory.store import capsules, edges, references
-from nmemory.store.similar import similar
+from nmemory.store.index import similar
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import index_words
 
@@ -55,7 +55,9 @@ def _walk(tx: Transaction, start: int, request: TraverseRequest) -> Iterator[tup
     waiting: deque[tuple[int, Path]] = deque([(start, ())] if request.hops else [])
     while waiting:
         node, path = waiting.popleft()
-        for other, edge in sorted(_steps(tx, node, request)):
+        for other, edge in sorted(
+            _steps(tx, node, request), key=lambda to: (to[0], to[1].kind, to)
+        ):
             if other not in seen:
                 seen.add(other)
                 yield other, (*path, edge)

@@ -6,12 +6,12 @@ from nmemory.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.model.errors import invalid
-from nmemory.model.ids import content_hash
+from nmemory.model.ids import alias_id
 from nmemory.model.pages import Cursor, page, position
 from nmemory.model.records import Alias
 from nmemory.model.replies import LABELLED, Reply, optional
 from nmemory.model.requests import request
-from nmemory.store import aliases
+from nmemory.store import aliases, rows
 from nmemory.text.words import fold
 
 
@@ -40,9 +40,9 @@ def alias(context: Context, request: AliasRequest) -> Reply:
         stood, active = bool(before and before.active), not request.retract
         if before or active:
             at = before.at if before and stood == active else writer.at
-            aliases.put(writer.tx, Alias(term, other, active, at, writer.stamp()))
+            rows.put(writer.tx, Alias(term, other, active, at, writer.stamp()))
         if stood != active:
-            writer.journal(f"alias-{content_hash(term)[:16]}")
+            writer.journal(alias_id(term))
         return {
             **LABELLED,
             "recorded": active,

@@ -7,7 +7,7 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, invalid, misshapen
-from nmemory.model.records import Authority, Capsule, EvidenceState, Kind, LabelName, Scope, Tier
+from nmemory.model.records import Authority, Capsule, EvidenceState, Kind, Scope, Tier
 from nmemory.model.replies import LABELLED, Reply, optional
 from nmemory.model.requests import request
 from nmemory.store import capsules, labels, references
@@ -76,7 +76,7 @@ def _suggested(request: ClassifyRequest) -> Reply:
 
 def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
     fields, content = Fields(), request.content
-    changes = _named_labels(request, fields)
+    changes = fields.labels(request)
     trust = _trust(request, content) if content else None
     guess = _guessed_kind(content) if content and not request.kind else None
     with writing(context, "memory_classify") as writer:
@@ -107,19 +107,6 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         **({"tags": labels.tags(saved)} if "tags" in changes else {}),
         **optional(tier=request.tier, masked=fields.masked),
     }
-
-
-def _named_labels(request: ClassifyRequest, fields: Fields) -> dict[LabelName, str]:
-    given: dict[LabelName, str | None] = {
-        "kind": request.kind,
-        "scope": request.scope,
-        "tier": request.tier,
-        "tags": None if request.tags is None else fields.tags(request.tags),
-        "evidence_state": request.evidence_state,
-        "proof_hint": fields.optional("proof_hint", request.proof_hint),
-        "stale_if": fields.optional("stale_if", request.stale_if),
-    }
-    return {name: value for name, value in given.items() if value is not None}
 
 
 def _guessed_kind(content: str) -> str | None:

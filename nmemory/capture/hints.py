@@ -6,7 +6,7 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule
 from nmemory.model.replies import Reply, optional, rounded
 from nmemory.store import capsules
-from nmemory.store.similar import similar
+from nmemory.store.index import similar
 from nmemory.text.repeats import only_repeats
 from nmemory.text.words import index_words
 

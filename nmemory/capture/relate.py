@@ -6,10 +6,10 @@ from nmemory.context import Context
 from nmemory.gate.writer import writing
 from nmemory.model.errors import invalid
 from nmemory.model.ids import parse_id
-from nmemory.model.records import EdgeKind
+from nmemory.model.records import EdgeKind, Outcome
 from nmemory.model.replies import Reply
 from nmemory.model.requests import request
-from nmemory.store import outcomes, references
+from nmemory.store import references, rows
 from nmemory.store.transaction import Transaction
 
 
@@ -38,6 +38,6 @@ def relate(context: Context, request: RelateRequest) -> Reply:
 
 def _start(tx: Transaction, request: RelateRequest) -> int:
     outcome = parse_id("out", request.from_) if request.kind == "falsifies" else None
-    if outcome and outcomes.exists(tx, outcome):
+    if outcome and rows.exists(tx, Outcome, outcome):
         return -outcome
     return references.any_capsule(tx, request.from_)

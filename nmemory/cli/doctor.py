@@ -21,7 +21,7 @@ from nmemory.hosts.settings import CannotEdit, Settings, Table
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.replies import counted, optional
-from nmemory.store import engine, fences
+from nmemory.store import connection, fences
 
 _ABOUT = """\
 Examine the store's file, SQLite and the hosts' settings, and try a write on a scratch store.
@@ -80,15 +80,15 @@ def _command() -> Iterator[Diagnosis]:
 
 
 def _sqlite() -> Iterator[Diagnosis]:
-    if engine.is_too_old():
+    if connection.is_too_old():
         remedy = "Install nMEMORY with a Python that has SQLite 3.35 or later."
-        yield Diagnosis("problem", "sqlite", f"{engine.VERSION} is too old", remedy)
-    elif engine.has_checkpoint_race():
-        detail = f"{engine.VERSION} has a rare checkpoint race, which nMEMORY's own lock avoids"
+        yield Diagnosis("problem", "sqlite", f"{connection.VERSION} is too old", remedy)
+    elif connection.has_checkpoint_race():
+        detail = f"{connection.VERSION} has a rare checkpoint race, which nMEMORY's own lock avoids"
         remedy = "Write to the store with no other program. SQLite 3.51.3 and 3.53 have the fix."
         yield Diagnosis("ok", "sqlite", detail, remedy)
     else:
-        yield Diagnosis("ok", "sqlite", engine.VERSION)
+        yield Diagnosis("ok", "sqlite", connection.VERSION)
 
 
 def _write_and_read_back() -> Iterator[Diagnosis]:

@@ -1,19 +1,17 @@
 """`nmemory import`."""
 
-import os
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
-from nmemory.context import Context
+from nmemory.gate.writer import dry_run_if
 from nmemory.importers import formats
 from nmemory.importers.report import Report
 from nmemory.model.replies import FRAMED
-from nmemory.store.store import Mode, Store
+from nmemory.store.store import Mode
 
 _EXAMPLES = """
 nmemory import CLAUDE.md
@@ -50,7 +48,7 @@ def run(argv: list[str]) -> int:
     mode: Mode = "visit" if options.dry_run else "own"
     with (
         open_context(options.db, options.project, "shell", mode=mode) as real,
-        _on_a_copy(real) if options.dry_run else nullcontext(real) as context,
+        dry_run_if(options.dry_run, real) as context,
         _progress(report),
     ):
         formats.load(context, path, name, report)
@@ -68,15 +66,6 @@ def run(argv: list[str]) -> int:
     else:
         emit({"format": name, **report.as_reply()})
     return 1 if report.rejected else 0
-
-
-@contextmanager
-def _on_a_copy(context: Context) -> Iterator[Context]:
-    """A dry run is the real import on a throwaway copy: it is exact, and makes no writer wait."""
-    with TemporaryDirectory(prefix="nmemory-") as folder, closing(Store(f"{folder}/copy")) as copy:
-        if os.path.exists(context.store.path):
-            context.store.copy_to(copy.path)
-        yield context.on(copy)
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """`nmemory merge`."""
 
-import signal
-import sys
+from contextlib import nullcontext
 
+from nmemory import posix
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
 from nmemory.exchange import mirror, ssh
-from nmemory.exchange.merge import MergeRequest, merge, merge_copy
-from nmemory.model.replies import Reply
+from nmemory.exchange.merge import MergeRequest, merge
+from nmemory.exchange.plan import Tally
+from nmemory.store.schema import FORMAT
 
 _EXAMPLES = """
 nmemory merge --from laptop:backups/memory.sqlite3 --dry-run
@@ -30,34 +31,27 @@ def run(argv: list[str]) -> None:
     request = MergeRequest(
         from_=options.source, project_id=options.project, tags=options.tag, dry_run=options.dry_run
     )
-    tidy_up_when_stopped()
+    posix.exit_cleanly_when_stopped()
     with open_context(options.db, mode="visit" if options.dry_run else "own") as context:
-        if remote := ssh.parse(options.source, context):
-            with mirror.fetched(remote) as copy:
-                reply = merge_copy(context, request, copy)
-        else:
-            reply = merge(context, request)
-    warn_of_skipped(options.source, reply.get("skipped", []))
+        remote = ssh.parse(options.source, context)
+        with mirror.fetched(remote) if remote else nullcontext() as copy:
+            merged = merge(context, request, copy)
+    warn_of_leftovers(options.source, merged.tally)
     if for_a_person(options.json):
-        write(
-            escape_controls(f"{reply['outcome']} from {options.source}: {counters_line(reply)}")
-            + "\n"
-        )
+        line = f"{merged.outcome} from {options.source}: {counters_line(merged.tally)}"
+        write(escape_controls(line) + "\n")
     else:
-        emit(reply)
+        emit(merged.reply())
 
 
-def counters_line(reply: Reply) -> str:
-    return " ".join(f"{name}={value}" for name, value in reply.items() if type(value) is int)
+def counters_line(tally: Tally) -> str:
+    return " ".join(f"{name}={value}" for name, value in tally.counters().items())
 
 
-def warn_of_skipped(source: str, skipped: list[Reply]) -> None:
-    for row in skipped:
-        warn(f"{source}: skipped {row['record']}: {row['reason']}.")
-
-
-def tidy_up_when_stopped() -> None:
-    """A plain kill then still removes the fetched copy and the lock."""
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) == signal.SIG_DFL:
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+def warn_of_leftovers(source: str, tally: Tally) -> None:
+    for place, reason in tally.first_skipped:
+        warn(f"{source}: skipped {place}: {reason}.")
+    if tally.source_format > FORMAT:
+        warn(f"{source} has format {tally.source_format}: upgrade nMEMORY on this machine.")
+    if tally.erasure_pending:
+        warn(f"A reader delays erasing what {source} forgot; the next write there finishes it.")

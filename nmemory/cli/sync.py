@@ -1,12 +1,14 @@
 """`nmemory sync`. It reports on stderr, and leaves stdout empty."""
 
-from nmemory.cli.merge import counters_line, tidy_up_when_stopped, warn_of_skipped
+from nmemory import posix
+from nmemory.cli.merge import counters_line, warn_of_leftovers
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import warn
 from nmemory.exchange import mirror
 from nmemory.exchange.folder import FolderSync, sync_folder
 from nmemory.exchange.plan import Tally
 from nmemory.model.times import timestamp
+from nmemory.store.schema import FORMAT
 
 _EXAMPLES = """
 nmemory sync --remote me@server:nmemory/mirror.sqlite3 --push
@@ -24,7 +26,7 @@ def run(argv: list[str]) -> None:
         parser.error("give either --remote or --folder")
     if options.push and options.folder:
         parser.error("--push goes with --remote; --folder always writes this store's snapshot")
-    tidy_up_when_stopped()
+    posix.exit_cleanly_when_stopped()
     with open_context(options.db) as context:
         if options.folder:
             _report_folder(sync_folder(context, options.folder))
@@ -34,11 +36,13 @@ def run(argv: list[str]) -> None:
 
 def _report_mirror(name: str, synced: mirror.Synced) -> None:
     line = f"{'synced with' if synced.pulled else 'created the mirror'} {name}: "
-    line += counters_line((synced.pulled or Tally()).counters())
+    line += counters_line(synced.pulled or Tally())
     warn(line + (f"; records_pushed={synced.pushed.changed}" if synced.pushed else ""))
     for source, tally in ((name, synced.pulled), ("this store", synced.pushed)):
         if tally:
-            _warn_of(source, tally)
+            warn_of_leftovers(source, tally)
+    if synced.pulled and synced.pushed and synced.pulled.source_format < FORMAT:
+        warn(f"A push gives {name} format {FORMAT}: upgrade nMEMORY on each machine that uses it.")
 
 
 def _report_folder(done: FolderSync) -> None:
@@ -47,13 +51,14 @@ def _report_folder(done: FolderSync) -> None:
             warn(f"warning: skipped {name}, which the next sync tries again: {result}")
         else:
             when = timestamp(written - written % 1_000_000)
-            warn(f"merged {name}, written {when}: {counters_line(result.counters())}")
-            _warn_of(name, result)
+            warn(f"merged {name}, written {when}: {counters_line(result)}")
+            warn_of_leftovers(name, result)
+    behind = [
+        seen.machine
+        for seen in done.others
+        if isinstance(seen.result, Tally) and seen.result.source_format < FORMAT
+    ]
+    for machine in dict.fromkeys(behind):
+        warn(f"Upgrade nMEMORY on {machine}: it cannot read this snapshot, nor what it forgets.")
     alone = "" if done.others else "; no other store has a snapshot there"
     warn(f"{done.own} {'is written' if done.wrote else 'was up to date'}{alone}")
-
-
-def _warn_of(source: str, tally: Tally) -> None:
-    warn_of_skipped(source, tally.first_skipped)
-    if tally.erasure_pending:
-        warn(f"A reader delays erasing what {source} forgot; the next write there finishes it.")

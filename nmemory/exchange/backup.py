@@ -2,9 +2,10 @@
 
 import os
 
-from nmemory.exchange.replacing import replacing
+from nmemory import atomic_file
 from nmemory.model.errors import NMemoryError
 from nmemory.store import merge_source
+from nmemory.store.errors import translated
 from nmemory.store.store import Store
 
 
@@ -20,6 +21,7 @@ def back_up(store: Store, path: str) -> None:
                 f"{taken} exists, and a backup replaces nothing.",
                 "Name a new file, or move that one away first.",
             )
-    with replacing(path) as partial:
+    with translated(path), atomic_file.partial_file(path) as partial:
         store.copy_to(partial)
         merge_source.verify(partial, store.path)
+        atomic_file.publish(partial, path)

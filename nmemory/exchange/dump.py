@@ -3,22 +3,22 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
-from typing import Annotated, BinaryIO
+from typing import BinaryIO
 
 import orjson
-from pydantic import Field, TypeAdapter, ValidationError
 
 from nmemory.context import Context
-from nmemory.exchange.validate import admit
+from nmemory.exchange.validate import admit, understood
 from nmemory.gate.fields import Fields
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
-from nmemory.model.shared import Record, SharedCapsule
-from nmemory.store import rust_records, sync_records
+from nmemory.model.merge_rules import Record
+from nmemory.model.tables import is_live_capsule
+from nmemory.store import schema, sync_records
+from nmemory.store.migrations import rust11
 
 # Neither holds a count or a time, which would make every two git branches conflict.
-_FIRST = {"type": "nmemory-dump", "format": 1}
+_FIRST = {"type": "nmemory-dump", "format": schema.FORMAT}
 _LAST = {"type": "end"}
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 _AGAIN = "Nothing was merged. Write the dump again with `nmemory export --format dump`."
@@ -31,24 +31,26 @@ def write_dump(context: Context, out: BinaryIO) -> None:
 
 def dump_lines(context: Context) -> Iterator[bytes]:
     with context.store.read() as tx:
-        yield spelled(_FIRST)
-        yield from (spelled(_masked(record)) for record in sync_records.everything(tx))
-        yield spelled(_LAST)
+        yield _json_line(_FIRST)
+        yield from (_json_line(_masked(record)) for record in sync_records.everything(tx))
+        yield _json_line(_LAST)
 
 
-def spelled(record: object) -> bytes:
+def _json_line(record: object) -> bytes:
     # Damage can leave bytes in any column. They become a value that no reader accepts.
     return orjson.dumps(record, default=lambda _: {}, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def parsed(line: bytes) -> Record:
-    """Raises ValueError, saying what is wrong."""
-    try:
-        return _adapter().validate_json(line, strict=True)
-    except ValidationError as error:
-        fault = error.errors(include_url=False)[0]
-        place = ".".join(map(str, fault["loc"]))
-        raise ValueError(f"{place}: {fault['msg']}" if place else fault["msg"][:200]) from None
+def parse(line: bytes, shown: str, number: int) -> Record:
+    if isinstance(record := _json(line), dict):
+        return record
+    raise _bad_line(shown, number, "Invalid JSON, or no JSON object")
+
+
+def format_of(file: BinaryIO) -> int:
+    """The format of a dump that `record_lines` has accepted."""
+    file.seek(0)
+    return _format(next(filter(None, map(trimmed, file)))) or 0
 
 
 def record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]:
@@ -62,54 +64,55 @@ def record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]
         line = trimmed(raw)
         if line.startswith(_CONFLICT_MARKERS):
             hint = "Nothing was merged. Delete the marker lines and keep the lines of both sides."
-            raise bad_line(shown, number, "a git conflict marker", hint)
-        if line and not inside:
-            _check_first(line, shown, number)
+            raise _bad_line(shown, number, "a git conflict marker", hint)
+        if _format(line):
             inside = begun = True
+        elif line and not inside:
+            raise _no_dump(line, shown, number)
         elif len(line) < 40 and _json(line) == _LAST:
             inside = False
         elif line:
             yield number, offset, line
         offset += len(raw)
     if inside or not begun:
-        raise bad_line(shown, max(number, 1), "the file ends here, so it was cut short")
+        raise _bad_line(shown, max(number, 1), "the file ends here, so it was cut short")
 
 
 def trimmed(raw: bytes) -> bytes:
     return raw.removeprefix(codecs.BOM_UTF8).strip()
 
 
-def bad_line(shown: str, number: int, problem: str, hint: str = _AGAIN) -> NMemoryError:
+def _bad_line(shown: str, number: int, problem: str, hint: str = _AGAIN) -> NMemoryError:
     return NMemoryError("invalid_dump", f"{shown}, line {number}: {problem}.", hint)
 
 
 def _masked(record: Record) -> Record:
     """Conversion from Rust keeps secrets, which must not reach a repository or a synced folder."""
-    if isinstance(record, SharedCapsule) and not record.tombstone:
-        may_be_converted = any(each.by == rust_records.CLIENT for each in record.attestations)
+    if is_live_capsule(record):
+        may_be_converted = any(each["by"] == rust11.CLIENT for each in record["attestations"])
     else:
         # Rust had no turns, and an edge holds no text. The others do not say where they began.
-        may_be_converted = record.type not in ("turn", "edge")
-    if may_be_converted:
-        fields = Fields()
-        # One that is refused is written as it is, for its reader to skip and name.
-        with suppress(NMemoryError, ValueError):
-            admitted = admit(parsed(spelled(record)), fields)
+        may_be_converted = record["type"] not in ("turn", "edge")
+    # One that is refused is written as it is, for its reader to skip and name.
+    if may_be_converted and not (offer := understood("", record)).flaw:
+        with suppress(NMemoryError):
+            admitted = admit(offer.record, fields := Fields())
             return admitted if fields.masked else record
     return record
 
 
-def _check_first(line: bytes, shown: str, number: int) -> None:
-    first = _json(line)
-    if first == _FIRST:
-        return
-    version = first.get("format") if isinstance(first, dict) else None
-    if isinstance(version, int) and version > 1 and b'"nmemory-dump"' in line:
-        problem = f"the dump has format {version}, and this nMEMORY reads 1"
-        raise bad_line(shown, number, problem, "Upgrade nMEMORY on this machine.")
+def _format(line: bytes) -> int | None:
+    """The format that a first line gives. A later one is read as far as it is understood."""
+    first = _json(line) if b'"nmemory-dump"' in line[:200] else None
+    if isinstance(first, dict) and first.get("type") == _FIRST["type"]:
+        return number if isinstance(number := first.get("format"), int) else None
+    return None
+
+
+def _no_dump(line: bytes, shown: str, number: int) -> NMemoryError:
     if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise bad_line(shown, number, "the file is UTF-16", "Save it as UTF-8.")
-    raise bad_line(
+        return _bad_line(shown, number, "the file is UTF-16", "Save it as UTF-8.")
+    return _bad_line(
         shown,
         number,
         f"this is no nMEMORY store, and a dump begins with {orjson.dumps(_FIRST).decode()}",
@@ -122,8 +125,3 @@ def _json(line: bytes) -> object:
         return orjson.loads(line)
     except orjson.JSONDecodeError:
         return None
-
-
-@cache
-def _adapter() -> TypeAdapter[Record]:
-    return TypeAdapter(Annotated[Record, Field(discriminator="type")])

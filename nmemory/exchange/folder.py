@@ -1,17 +1,18 @@
 """Sync through a folder that something else carries. A store writes only its own snapshot."""
 
 import os
+import re
 from contextlib import ExitStack, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from nmemory import atomic_file, posix
 from nmemory.context import Context
-from nmemory.exchange import encryption, machine
+from nmemory.exchange import encryption
 from nmemory.exchange.dump import dump_lines
 from nmemory.exchange.merge import merge_source
 from nmemory.exchange.plan import Tally
-from nmemory.exchange.replacing import replacing
 from nmemory.exchange.sources import from_dump, line_digest
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import content_hash
@@ -28,6 +29,10 @@ class Seen(NamedTuple):
     written: int
     # What came of it, or why it was skipped.
     result: Tally | str
+
+    @property
+    def machine(self) -> str:
+        return self.name.partition(_MARK)[0].rpartition("-")[0] or self.name
 
 
 class FolderSync(NamedTuple):
@@ -52,7 +57,8 @@ def sync_folder(context: Context, given: str) -> FolderSync:
         # All are opened before any is merged, so that a wrong passphrase changes nothing.
         files = {path: _opened(path, passphrase, stack) for path in found}
         suffix = f"-{_store_id(context)}{_MARK}"
-        own = folder / f"{machine.name()}{suffix}{_ENCRYPTED if passphrase else _PLAIN}"
+        machine = re.sub(r"[^a-z0-9]+", "-", posix.host_name())[:40] or "host"
+        own = folder / f"{machine}{suffix}{_ENCRYPTED if passphrase else _PLAIN}"
         known = set(map(line_digest, dump_lines(context)))
         # Its own is merged too: the store may have been restored from an older backup.
         seen = {path: _merged(context, path, file, known) for path, file in files.items()}
@@ -68,9 +74,7 @@ def sync_folder(context: Context, given: str) -> FolderSync:
                     path.unlink(missing_ok=True)
             if isinstance(result.result, str) or not result.result.changed:
                 del seen[path]
-    for leftover in folder.glob(f".*{suffix}*.partial"):
-        with suppress(OSError):
-            leftover.unlink()
+    atomic_file.remove_leftovers(str(folder), suffix)
     return FolderSync(list(seen.values()), own.name, not is_current)
 
 
@@ -84,7 +88,7 @@ def _store_id(context: Context) -> str:
     """A copy of a store has its uid, and so is told apart by where it lies."""
     with context.store.read() as tx:
         uid = meta.get(tx, "uid")
-    place = (uid, context.store.path, machine.lasting_id() or os.stat(context.store.path).st_ino)
+    place = (uid, context.store.path, posix.machine_id() or os.stat(context.store.path).st_ino)
     return content_hash(ascii(place))[:12]
 
 
@@ -129,8 +133,5 @@ def _is_current(context: Context, own: BinaryIO | str | None) -> bool:
 def _write(context: Context, path: Path, passphrase: str | None) -> None:
     lines = dump_lines(context)
     chunks = [encryption.encrypt(b"".join(lines), passphrase)] if passphrase else lines
-    with (
-        replacing(str(path)) as partial,
-        open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
-    ):
-        file.writelines(chunks)
+    with translated(str(path)):
+        atomic_file.write(str(path), chunks)

@@ -1,19 +1,17 @@
-"""The merge plan: which records would change, and to what. Making it writes nothing."""
+"""The merge plan: which records must change, and to what."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from nmemory.exchange.revival_guard import REASON, outdates, revived
-from nmemory.exchange.sources import Offer
-from nmemory.exchange.validate import admit
+from nmemory.exchange.validate import Offer, admit
 from nmemory.gate.fields import Fields
 from nmemory.model.errors import NMemoryError
-from nmemory.model.merge_rules import joined
+from nmemory.model.merge_rules import Record
 from nmemory.model.replies import Reply, optional
-from nmemory.model.shared import Identity, Record, SharedCapsule, SharedEdge, identity, references
-
-Lookup = Callable[[Identity], Record | None]
+from nmemory.model.tables import identity, is_forgotten, is_live_capsule, merged, target, with_parts
+from nmemory.store import sync_records
+from nmemory.store.transaction import Transaction
 
 _MOST_SHOWN = 20
 
@@ -30,8 +28,10 @@ class Tally:
     already_forgotten: int = 0
     masked: int = 0
     skipped: int = 0
-    first_skipped: list[Reply] = field(default_factory=list)
+    # Where the source has each, and why it was left out.
+    first_skipped: list[tuple[str, str]] = field(default_factory=list)
     erasure_pending: bool = False
+    source_format: int = 0
 
     def counters(self) -> Reply:
         return {
@@ -48,23 +48,22 @@ class Tally:
             skipped_count=self.skipped,
         )
 
-    def skip(self, offer: Offer, reason: str) -> None:
+    def skip(self, place: str, reason: str) -> None:
         self.skipped += 1
-        self.collapsed -= _is_live(offer.record)
         if len(self.first_skipped) < _MOST_SHOWN:
-            self.first_skipped.append({"record": offer.place, "reason": reason})
+            self.first_skipped.append((place, reason))
 
-    def count(self, before: Any, offered: Record, after: Record) -> None:
+    def count(self, before: Record | None, offered: Record, after: Record) -> None:
         self.changed += after != before
-        if isinstance(after, SharedEdge):
-            self.relations += after.active and not (before and before.active)
-        elif _is_live(offered) and not _is_live(after):
+        if after["type"] == "edge":
+            self.relations += after["active"] and not (before and before["active"])
+        elif is_live_capsule(offered) and not is_live_capsule(after):
             self.already_forgotten += 1
             self.collapsed -= 1
-        elif _is_live(offered) and before is None:
+        elif is_live_capsule(offered) and before is None:
             self.added += 1
             self.collapsed -= 1
-        elif _is_live(before) and not _is_live(after):
+        elif is_live_capsule(before) and not is_live_capsule(after):
             self.forgotten += 1
 
 
@@ -76,30 +75,28 @@ class WouldRevive(Exception):
 
 
 def plan(
-    offers: Iterable[Offer], held: Lookup, tally: Tally, left_behind: set[str]
+    tx: Transaction, offers: Iterable[Offer], tally: Tally, left_behind: set[str]
 ) -> Iterator[tuple[Record | None, Record]]:
-    """Yields each record as it is and as it will be. `held` looks one up in this store."""
-    present: set[Identity] = set()
+    """Yields each record as it is and as it must become. Apply each before taking the next."""
     added: set[str] = set()
-    carried: list[SharedEdge] = []
-    lost: list[SharedEdge] = []
+    carried: list[Record] = []
+    lost: list[Record] = []
     for offer in offers:
         fields = Fields()
-        offered = _admitted(offer, fields, lambda name: name in present or bool(held(name)))
-        if isinstance(offered, SharedCapsule) and offered.key in left_behind:
-            offered = REASON
+        offered = REASON if offer.record.get("key") in left_behind else _admitted(tx, offer, fields)
         if outdates(offer.record):
             (lost if isinstance(offered, str) else carried).append(offer.record)
         if isinstance(offered, str):
-            tally.skip(offer, offered)
+            tally.skip(offer.place, offered)
+            tally.collapsed -= is_live_capsule(offer.record)
             continue
-        before = held(identity(offered))
-        after = joined(before, offered)
+        if offer.unknown:
+            tally.skip(offer.place, offer.unknown)
+        before = sync_records.held(tx, identity(offered))
+        after = merged(before, offered)
         tally.count(before, offered, after)
-        if offered.type in ("session", "capsule", "outcome"):
-            present.add(identity(offered))
-        if before is None and isinstance(after, SharedCapsule) and _is_live(after):
-            added.add(after.key)
+        if before is None and is_live_capsule(after):
+            added.add(after["key"])
         if after != before:
             tally.masked += fields.masked
             yield before, after
@@ -107,7 +104,7 @@ def plan(
         raise WouldRevive(keys)
 
 
-def _admitted(offer: Offer, fields: Fields, exists: Callable[[Identity], bool]) -> Record | str:
+def _admitted(tx: Transaction, offer: Offer, fields: Fields) -> Record | str:
     """The record as it may be stored, or why it must be skipped."""
     if offer.flaw:
         return offer.flaw
@@ -115,10 +112,13 @@ def _admitted(offer: Offer, fields: Fields, exists: Callable[[Identity], bool]) 
         offered = admit(offer.record, fields)
     except NMemoryError as error:
         return error.message.removesuffix(".")
-    if missing := [name for name in references(offered) if not exists(name)]:
-        return f"the {missing[0][0]} that it refers to is missing or was skipped"
+    for table, record in with_parts(offered):
+        for reference in table.with_role("reference"):
+            sort, key = target(reference, record)
+            if key is None or sync_records.number_of(tx, (sort, key)):
+                continue
+            # A forget must arrive even if the session that it names did not.
+            if not (is_forgotten(offered) and reference.nullable):
+                return f"the {sort} that it refers to is missing or was skipped"
+            record[reference.name] = None
     return offered
-
-
-def _is_live(record: Record | None) -> bool:
-    return isinstance(record, SharedCapsule) and record.tombstone is None

@@ -12,9 +12,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from nmemory.exchange import machine
+from nmemory import posix
 from nmemory.exchange.ssh import Step
 from nmemory.model.errors import NMemoryError
+from nmemory.model.ids import content_hash
 from nmemory.model.times import Clock
 from nmemory.store.errors import translated
 
@@ -34,7 +35,7 @@ def push_lock(run: Runner, path: str, shown: str, clock: Clock, timeout: float) 
     broken: set[str] = set()
     while True:
         now = clock() // 1_000_000
-        name = f"{now}-{machine.identity()[:8]}-{os.getpid()}-{os.urandom(4).hex()}"
+        name = f"{now}-{_this_machine()}-{os.getpid()}-{os.urandom(4).hex()}"
         listed = (_HOLDER.search(line) for line in run(_attempt(lock, name))[-1])
         holder = next(filter(None, listed), None)
         if holder and holder[0] == name:
@@ -98,11 +99,10 @@ def _release(lock: str, name: str) -> list[Step]:
 
 
 def _is_stale(holder: re.Match[str], now: int) -> bool:
-    if holder[2] == machine.identity()[:8]:
-        try:
-            os.kill(int(holder[3]), 0)
-        except ProcessLookupError:
-            return True
-        except PermissionError:
-            pass
+    if holder[2] == _this_machine() and not posix.is_running(int(holder[3])):
+        return True
     return abs(now - int(holder[1])) > _STALE_SECONDS
+
+
+def _this_machine() -> str:
+    return content_hash(f"nmemory {posix.machine_id()} {posix.host_name()}")[:8]

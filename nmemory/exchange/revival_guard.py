@@ -1,38 +1,33 @@
 """No capsule may arrive as current because what outdates it was left behind."""
 
 from collections.abc import Iterable
-from typing import TypeGuard
 
 from nmemory.model.cycles import in_loops, loop_closers, reachable, successors
-from nmemory.model.shared import Record, SharedEdge, identity
+from nmemory.model.merge_rules import Record
 
 REASON = "what supersedes or falsifies it is not carried, so it would arrive as current"
 REASON_IF_HELD = "what supersedes or falsifies it is not carried, so its copy here stays as it was"
 
 
-def outdates(record: Record) -> TypeGuard[SharedEdge]:
-    kinds = ("supersedes", "falsifies")
-    return isinstance(record, SharedEdge) and record.active and record.kind in kinds
+def outdates(record: Record) -> bool:
+    return bool(record.get("active")) and record.get("kind") in ("supersedes", "falsifies")
 
 
-def in_force(edges: list[SharedEdge]) -> list[SharedEdge]:
+def in_force(edges: list[Record]) -> list[Record]:
     """Without the oldest edge of each supersession loop, which outdates nothing."""
-    numbers: dict[str, int] = {}
-    links = {
-        (numbers.setdefault(e.start, len(numbers)), numbers.setdefault(e.end, len(numbers))): e
-        for e in sorted(edges, key=lambda edge: edge.stamp, reverse=True)
-        if e.kind == "supersedes"
-    }
-    ignored = {identity(links[link]) for link in loop_closers(in_loops(list(links)))}
-    return [edge for edge in edges if identity(edge) not in ignored]
+    newest_first = sorted(edges, key=lambda edge: edge["stamp"], reverse=True)
+    links = [_link(edge) for edge in newest_first if edge["kind"] == "supersedes"]
+    ignored = loop_closers(in_loops(list(dict.fromkeys(links))))
+    return [edge for edge in edges if edge["kind"] != "supersedes" or _link(edge) not in ignored]
 
 
-def revived(arriving: set[str], carried: Iterable[SharedEdge], lost: list[SharedEdge]) -> set[str]:
+def revived(arriving: set[str], carried: Iterable[Record], lost: list[Record]) -> set[str]:
     """The ends of the lost edges; and, since those must stay behind, all that they outdate."""
-    if not lost:
-        return set()
-    keys = sorted(arriving)
-    numbers = {key: number for number, key in enumerate(keys)}
-    links = ((numbers[e.start], numbers[e.end]) for e in carried if {e.start, e.end} <= arriving)
-    starts = (numbers[edge.end] for edge in lost if edge.end in arriving)
-    return {keys[number] for number in reachable(successors(links), starts)}
+    links = (link for link in map(_link, carried) if arriving.issuperset(link))
+    return (
+        reachable(successors(links), arriving & {edge["end"] for edge in lost}) if lost else set()
+    )
+
+
+def _link(edge: Record) -> tuple[str, str]:
+    return edge["start"], edge["end"]

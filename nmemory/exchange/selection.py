@@ -1,15 +1,16 @@
 """A partial merge: chosen capsules, the edges among them, and their projects' tombstones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import orjson
 
 from nmemory.exchange.revival_guard import REASON, REASON_IF_HELD, in_force, outdates, revived
-from nmemory.exchange.sources import Offer, Source
+from nmemory.exchange.sources import Source
+from nmemory.exchange.validate import Offer
 from nmemory.model.errors import invalid, quoted
-from nmemory.model.shared import SharedCapsule, SharedEdge, SharedSession
+from nmemory.model.merge_rules import Record
+from nmemory.model.tables import SYNCED, is_forgotten
 from nmemory.store import sync_records
 from nmemory.store.store import Store
 from nmemory.text.words import fold
@@ -22,15 +23,15 @@ def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]
     projects = {project}
     cited: set[str | None] = set()
     forgotten: dict[str, str] = {}
-    outdating: list[SharedEdge] = []
-    for _, record, _ in source.offers():
-        if isinstance(record, SharedCapsule) and project in (None, record.project):
-            if record.tombstone:
-                forgotten[record.key] = record.project
+    outdating: list[Record] = []
+    for record in (offer.record for offer in source.offers()):
+        if record["type"] == "capsule" and project in (None, record["project"]):
+            if record["tombstone"]:
+                forgotten[record["key"]] = record["project"]
             elif wanted <= _tags(record):
-                chosen.add(record.key)
-                projects.add(record.project)
-                cited.update(each.anchor_session for each in record.attestations)
+                chosen.add(record["key"])
+                projects.add(record["project"])
+                cited.update(each["anchor_session"] for each in record["attestations"])
         elif outdates(record):
             outdating.append(record)
     outdating = in_force(outdating)
@@ -43,7 +44,7 @@ def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]
         carried = chosen | {
             key for key, home in forgotten.items() if home in projects or is_held(key)
         }
-        lost = [edge for edge in outdating if edge.start not in carried]
+        lost = [edge for edge in outdating if edge["start"] not in carried]
         outdated = {
             key: REASON_IF_HELD if is_held(key) else REASON
             for key in revived(chosen, outdating, lost)
@@ -53,32 +54,34 @@ def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]
         raise invalid(f"The source has no shared capsule of {asked}.", "Check the spelling.")
     carried -= outdated.keys()
     offers = partial(_offers, source, carried, outdated, cited)
-    return Source(offers, len(chosen), repeated=source.repeated)
+    return Source(offers, len(chosen))
 
 
 def _offers(
     source: Source, carried: set[str], outdated: dict[str, str], cited: set[str | None]
 ) -> Iterator[Offer]:
-    for place, record, flaw in source.offers():
-        if isinstance(record, SharedSession) and record.uid in cited:
-            yield Offer(place, _bare(record), flaw)
-        elif isinstance(record, SharedCapsule) and record.key in outdated:
-            yield Offer(place, record, outdated[record.key])
-        elif isinstance(record, SharedCapsule) and record.key in carried:
-            yield Offer(place, replace(record, session=None), flaw)
-        elif isinstance(record, SharedEdge) and {record.start, record.end} <= carried:
-            yield Offer(place, record, flaw)
+    for offer in source.offers():
+        record, sort = offer.record, offer.record["type"]
+        if sort == "session" and record["uid"] in cited:
+            yield offer._replace(record=_bare(record))
+        elif sort == "capsule" and record["key"] in outdated:
+            yield offer._replace(flaw=outdated[record["key"]])
+        elif sort == "capsule" and record["key"] in carried:
+            yield offer._replace(record=record | {"session": None})
+        elif sort == "edge" and {record["start"], record["end"]} <= carried:
+            yield offer
 
 
-def _tags(capsule: SharedCapsule) -> set[str]:
+def _tags(capsule: Record) -> set[str]:
     try:
-        values = (label.value for label in capsule.labels if label.name == "tags")
+        values = (label["value"] for label in capsule["labels"] if label["name"] == "tags")
         return {fold(tag) for value in values for tag in orjson.loads(value)}
     except (ValueError, TypeError, AttributeError):
         return set()
 
 
-def _bare(session: SharedSession) -> SharedSession:
+def _bare(session: Record) -> Record:
     """Enough of a session for an anchor to name it. The whole record outranks this one."""
-    stamp = f"{0:017d}-{int(session.finished_at is not None)}"
-    return replace(session, summary=None, stamp=stamp)
+    stamp = f"{0:017d}-{int(session['finished_at'] is not None)}"
+    bare = SYNCED["session"].without_text(session) | {"stamp": stamp}
+    return session if is_forgotten(session) else bare

@@ -1,7 +1,6 @@
 """What a merge reads from: a store, a Rust store or a dump, each as a stream of records."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager
 from hashlib import blake2b
@@ -9,21 +8,15 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
 from nmemory.exchange import dump
+from nmemory.exchange.validate import Offer, understood
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import node_id
-from nmemory.model.shared import TYPES, Identity, Record, SharedCapsule, identity
-from nmemory.store import merge_source, sync_records
+from nmemory.model.merge_rules import Record
+from nmemory.model.tables import SYNCED, identity, is_live_capsule, members
+from nmemory.store import merge_source, schema, sync_records
 from nmemory.store.errors import translated
 from nmemory.store.migrations import rust11
 from nmemory.store.store import Store
-
-
-class Offer(NamedTuple):
-    # Where the source has it, for a report: `cap-7`, `line 12`.
-    place: str
-    record: Record
-    # Why it must be left out, if that is known already.
-    flaw: str | None = None
 
 
 class Source(NamedTuple):
@@ -31,8 +24,7 @@ class Source(NamedTuple):
     offers: Callable[[], Iterator[Offer]]
     live_capsules: int
     local_only: int = 0
-    # Records that are offered more than once, as after git has joined two dumps.
-    repeated: Container[Identity] = ()
+    format: int = schema.FORMAT
 
 
 @contextmanager
@@ -58,15 +50,15 @@ def opened(path: str, shown: str, ours: Store | None) -> Iterator[Source]:
             path = copy
         # The view is older than the sifting, so whatever a record refers to is in it.
         tx = stack.enter_context(merge_source.reading(path, shown))
-        news = merge_source.news(path, ours.path, shown) if ours and _is_on_disk(ours) else {}
+        news = merge_source.news(path, ours.path, shown) if ours and _can_compare(ours) else {}
 
         def offers() -> Iterator[Offer]:
             with translated(shown):
-                for name in TYPES:
+                for name in SYNCED:
                     for number, record in sync_records.numbered(tx, name, news.get(name)):
-                        yield _typed(_place(name, number), record)
+                        yield understood(_place(name, number), record)
 
-        yield Source(offers, *sync_records.capsule_counts(tx))
+        yield Source(offers, *sync_records.capsule_counts(tx), schema.format_of(tx, shown) or 0)
 
 
 def from_dump(
@@ -74,7 +66,6 @@ def from_dump(
 ) -> Source:
     """Checks the whole file first. `known` has the `line_digest` of lines that are no news."""
     waiting, live = [], 0
-    times: Counter[Identity] = Counter()
     with ExitStack() as stack:
         tx = stack.enter_context(ours.read()) if ours else None
         for number, offset, line in dump.record_lines(file, shown):
@@ -82,59 +73,43 @@ def from_dump(
                 # A known line is in our own spelling, where a capsule ends with its tombstone.
                 live += line.startswith(b'{"type":"capsule"') and line.endswith(b":null}")
                 continue
-            record = _parsed(line, shown, number)
-            live += isinstance(record, SharedCapsule) and record.tombstone is None
-            if tx is None or sync_records.held(tx, identity(record)) != record:
-                waiting.append((TYPES.index(record.type), _age(record), number, offset))
-                times[identity(record)] += 1
+            _, record, *problems = understood("", dump.parse(line, shown, number))
+            live += is_live_capsule(record)
+            if any(problems) or tx is None or sync_records.held(tx, identity(record)) != record:
+                waiting.append((_order(record), number, offset))
     # A dump is in the order of keys; ids are given out in the order of capture.
     waiting.sort()
 
     def offers() -> Iterator[Offer]:
-        for *_, number, offset in waiting:
+        for _, number, offset in waiting:
             with translated(shown):
                 file.seek(offset)
                 line = dump.trimmed(file.readline())
-            yield Offer(f"line {number}", _parsed(line, shown, number))
+            yield understood(f"line {number}", dump.parse(line, shown, number))
 
-    return Source(offers, live, repeated={name for name, count in times.items() if count > 1})
+    return Source(offers, live, format=dump.format_of(file))
 
 
 def line_digest(line: bytes) -> bytes:
     return blake2b(line.strip(), digest_size=16).digest()
 
 
-def _parsed(line: bytes, shown: str, number: int) -> Record:
-    try:
-        return dump.parsed(line)
-    except ValueError as error:
-        raise dump.bad_line(shown, number, str(error)) from None
-
-
-def _age(record: Record) -> str:
-    if isinstance(record, SharedCapsule):
-        stamps = [each.stamp for each in (*record.attestations, record.tombstone) if each]
-        return f"{record.created_at.removesuffix('Z')} {min(stamps, default='')}"
-    if record.type == "session":
-        return record.started_at.removesuffix("Z")
-    return getattr(record, "stamp", None) or record.at.removesuffix("Z")
-
-
-def _typed(place: str, record: Record) -> Offer:
-    """SQLite lets any column hold anything, so a row passes the same check as a dump's line."""
-    try:
-        return Offer(place, dump.parsed(dump.spelled(record)))
-    except ValueError as error:
-        return Offer(place, record, str(error))
+def _order(record: Record) -> tuple[int, str, str]:
+    """By type, so that a record follows those that it refers to; then by age."""
+    if record["type"] not in SYNCED:
+        return len(SYNCED), "", ""
+    parts = [record, *record.get("attestations", ()), *members(record.get("tombstone"))]
+    stamp = min((each["stamp"] for each in parts if "stamp" in each), default="")
+    began = record.get("created_at") or record.get("started_at") or stamp or record.get("at", "")
+    return list(SYNCED).index(record["type"]), began.removesuffix("Z"), stamp
 
 
 def _place(sort: str, number: int) -> str:
     if sort == "edge":
         return f"an edge from {node_id(number)}"
-    series = {"capsule": "cap", "session": "sess", "outcome": "out", "preference": "pref"}
-    return f"{series[sort]}-{number}" if sort in series else f"{sort} {number}"
+    return f"{series}-{number}" if (series := SYNCED[sort].series) else f"{sort} {number}"
 
 
-def _is_on_disk(store: Store) -> bool:
-    with store.read():
-        return store.is_on_disk
+def _can_compare(store: Store) -> bool:
+    with store.read() as tx:
+        return store.is_on_disk and schema.format_of(tx, store.path) == schema.FORMAT

@@ -2,13 +2,12 @@
 
 import os
 import re
-import signal
 import subprocess
 from collections.abc import Sequence
-from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import Literal, NamedTuple
 
+from nmemory import posix
 from nmemory.context import Context
 from nmemory.model.errors import NMemoryError, invalid, quoted
 
@@ -70,8 +69,7 @@ class Remote(NamedTuple):
                 ) from None
             finally:
                 if child.poll() is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(child.pid, signal.SIGKILL)
+                    posix.kill_group(child.pid)
                     child.wait()
             out.seek(0)
             err.seek(0)

@@ -1,143 +1,150 @@
 """Checks and masks a record from another store, which is trusted no more than a caller is."""
 
-import re
-from dataclasses import replace
-from typing import Any, TypeVar, get_args
-
-import orjson
+from typing import Any, NamedTuple
 
 from nmemory.gate.fields import Fields
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.ids import capsule_key, content_hash
-from nmemory.model.records import EvidenceState, Kind, Scope, Tier
-from nmemory.model.shared import (
-    Record,
-    SharedAlias,
-    SharedCapsule,
-    SharedEdge,
-    SharedLabel,
-    SharedTurn,
-)
-from nmemory.model.times import checked_timestamp
+from nmemory.model.merge_rules import Record
+from nmemory.model.records import LABELS, label_problem
+from nmemory.model.tables import SYNCED, TOMBSTONES, Table, held_as, is_forgotten, members
 from nmemory.text.secret_settings import MARKER
 from nmemory.text.taint import scan
 from nmemory.text.words import fold
 
-T = TypeVar("T")
 
-# A stamp near the top of its range would leave no room for a later one.
-_STAMP = re.compile(r"[0-8][0-9]{16}-[0-9a-z]{1,32}")
-_HEX = re.compile(r"[0-9a-f]{1,64}")
-_HEXES = {"key", "uid", "source_hash"}
-_TIMES = {"at", "created_at", "started_at", "finished_at", "forgotten_at", "valid_from", "valid_to"}
-_TEXTS = {
-    *("content", "project", "source", "anchor", "fingerprint", "by", "reason", "summary"),
-    *("role", "text", "description", "actor", "evidence_ref", "context", "term", "alias"),
-}
-_CHOICES = {"kind": Kind, "scope": Scope, "tier": Tier, "evidence_state": EvidenceState}
+class Offer(NamedTuple):
+    # Where the source has it, for a report: `cap-7`, `line 12`.
+    place: str
+    # It has every field of its type, even if it is flawed.
+    record: Record
+    # Why it must be left out.
+    flaw: str | None = None
+    # What was left out of it, if the rest can be taken.
+    unknown: str | None = None
 
 
-def admit(record: Record, fields: Fields) -> Record:
+def understood(place: str, given: Record) -> Offer:
+    """Holds what a source gave against the declaration of its type.
+
+    A record with a field or value that this version does not know is left out, since taking the
+    rest would lose that for good. A label is a record of its own. A forget is always taken.
+    """
+    table = SYNCED.get(given["type"]) if isinstance(given.get("type"), str) else None
+    if table is None:
+        return Offer(place, {"type": None}, f"its type {quoted(given.get('type'))} is not known")
+    forgets, unknown = is_forgotten(given), None
+    if forgets:
+        given = table.without_text(given)
+    elif "labels" in table.parts and (
+        strange := list(filter(_is_new_label, _parts(given, "labels")))
+    ):
+        unknown = f"its label {quoted(strange[0]['name'])} is not known; the rest was taken"
+        given = given | {"labels": [label for label in given["labels"] if label not in strange]}
+    flaws: list[str] = []
+    record = {"type": given["type"], **_conformed(table, given, flaws, forgets)}
+    return Offer(place, record, next(iter(flaws), None), unknown)
+
+
+def admit(offered: Record, fields: Fields) -> Record:
     """The record as it may be stored. It keeps its key and stamps, so it is known next time."""
-    match record:
-        case SharedCapsule():
-            return _capsule(record, fields)
-        case SharedTurn():
-            return _turn(record, fields)
-        case SharedEdge():
-            return _edge(_checked(record, fields))
-        case SharedAlias():
-            alias = _checked(record, fields)
-            return replace(alias, term=fold(alias.term), alias=fold(alias.alias))
-    return _checked(record, fields)
+    record = _masked(SYNCED[offered["type"]], offered, fields)
+    match record["type"]:
+        case "capsule":
+            return _capsule(offered, record)
+        case "turn" | "session" if record.get("forgotten_stamp"):
+            is_whole = record.get("forgotten_at") and record.get("reason")
+            _need(is_whole, "it is forgotten with no time or reason")
+        case "turn":
+            _need_hash(offered["text"], offered["hash"])
+            _need(
+                record["role"] and not record["forgotten_at"], "it is neither whole nor forgotten"
+            )
+            record["hash"] = content_hash(record["text"])
+        case "alias":
+            record |= {"term": fold(record["term"]), "alias": fold(record["alias"])}
+        case "edge":
+            _need(record["start"] != record["end"], "it joins a record to itself")
+            from_capsule = record["start_type"] == "capsule"
+            _need(from_capsule or record["kind"] == "falsifies", "an outcome can only falsify")
+            if record["kind"] == "related":
+                record["start"], record["end"] = sorted((record["start"], record["end"]))
+    return record
 
 
-def _checked(part: T, fields: Fields) -> T:
-    """Each field's name says what it holds, in every type of record."""
-    untyped: Any = part
-    masked = {}
-    for name in untyped.__slots__:
-        value = getattr(part, name)
-        if value is None:
-            continue
-        if name in _TEXTS and (text := fields.text(name, value)) != value:
-            masked[name] = text
-        elif name in _TIMES:
-            _need(checked_timestamp(name, value) == value, f"{name} is not in the usual form")
-        elif name in _HEXES:
-            _need(_HEX.fullmatch(value), f"{name} is not hexadecimal")
-        elif name.endswith("stamp"):
-            _need(_STAMP.fullmatch(value), f"{name} is not a stamp")
-    return replace(untyped, **masked) if masked else part
+def _parts(given: Record, name: str) -> list[Any]:
+    return members(given.get(name))
 
 
-def _capsule(offered: SharedCapsule, fields: Fields) -> SharedCapsule:
-    _need(0 <= offered.confidence <= 1, "its confidence is not from 0 to 1")
-    if offered.tombstone:
-        tombstone = _checked(offered.tombstone, fields)
-        if tombstone.mode == "purged":
-            tombstone = replace(tombstone, source=None, anchor=None)
-        stub = replace(offered, content=None, attestations=[], labels=[], tombstone=tombstone)
-        return _checked(stub, fields)
-    text = offered.content or ""
-    _need(text and content_hash(text) == offered.source_hash, "its text fails its hash")
+def _is_new_label(label: object) -> bool:
+    name = label.get("name") if isinstance(label, dict) else None
+    return isinstance(name, str) and name not in LABELS
+
+
+def _conformed(table: Table, given: Any, flaws: list[str], forgets: bool) -> Record:
+    """The declared fields, with an empty value in place of each that is noted in `flaws`."""
+    if not isinstance(given, dict):
+        flaws.append(f"one of its {table.name} is no JSON object")
+        given = {}
+    record = {}
+    for field in table.shared:
+        value = given.get(field.name)
+        if field.type is float and type(value) is int and value in (0, 1):
+            value = float(value)
+        if field.accepts(value):
+            pass
+        elif forgets and field.choices:
+            # Of the ways to forget, the first is the most thorough.
+            value = field.choices[0]
+        else:
+            shown = f" {quoted(value)}" if field.choices else ""
+            flaws.append(f"its {field.name}{shown} is not {field.role.expected}")
+            value = field.type()
+        if value is not None or not field.optional:
+            record[field.name] = value
+    for name, part in table.parts.items():
+        found = [_conformed(part, each, flaws, forgets) for each in _parts(given, name)]
+        record[name] = held_as(part, part.distinct(found))
+    for name in () if forgets else sorted(given.keys() - record.keys() - {"type"}):
+        if given[name] is not None:
+            flaws.append(f"its field {quoted(name)} is not known")
+    return record
+
+
+def _masked(table: Table, offered: Record, fields: Fields) -> Record:
+    record = dict(offered)
+    for field in table.shared:
+        value: Any = record.get(field.name)
+        if value and field.role.name == "text":
+            record[field.name] = fields.text(field.name, value)
+        elif field.role.name == "label":
+            _need(not (problem := label_problem(record["name"], value)), problem)
+            record[field.name] = fields.stored_label(record["name"], value)
+    for name, part in table.parts.items():
+        record[name] = held_as(part, [_masked(part, it, fields) for it in members(record[name])])
+    return record
+
+
+def _capsule(offered: Record, masked: Record) -> Record:
+    if tombstone := masked["tombstone"]:
+        is_purged = tombstone["mode"] == "purged"
+        return masked | {"tombstone": TOMBSTONES.without_text(tombstone)} if is_purged else masked
+    _need_hash(offered["content"], offered["source_hash"])
     # Only masking parts a key from the text that it was made of.
-    was_masked = MARKER in text or MARKER in offered.project
+    was_masked = MARKER in offered["content"] or MARKER in offered["project"]
     _need(
-        was_masked or offered.key == capsule_key(offered.project, offered.source_hash),
+        was_masked or offered["key"] == capsule_key(offered["project"], offered["source_hash"]),
         "its key is not that of its project and text",
     )
-    vouched = {each.stamp: _checked(each, fields) for each in offered.attestations}
-    _need(
-        vouched and all(a.source and (a.anchor or a.anchor_session) for a in vouched.values()),
-        "it lacks a source or an anchor",
-    )
-    by_stamp = sorted(offered.labels, key=lambda label: label.stamp)
-    labels = {label.name: _label(label, fields) for label in by_stamp}
-    capsule = _checked(offered, fields)
-    text = capsule.content or ""
-    return replace(
-        capsule,
-        source_hash=content_hash(text),
-        taint=capsule.taint or capsule.authority == "externally-imported" or bool(scan(text)),
-        attestations=[vouched[stamp] for stamp in sorted(vouched)],
-        labels=[labels[name] for name in sorted(labels)],
-    )
+    vouched = [a["source"] and (a["anchor"] or a["anchor_session"]) for a in masked["attestations"]]
+    _need(vouched and all(vouched), "it lacks a source or an anchor")
+    text = masked["content"]
+    taint = masked["taint"] or masked["authority"] == "externally-imported" or bool(scan(text))
+    return masked | {"source_hash": content_hash(text), "taint": taint}
 
 
-def _label(label: SharedLabel, fields: Fields) -> SharedLabel:
-    _checked(label, fields)
-    if label.name in _CHOICES:
-        known = label.value in get_args(_CHOICES[label.name])
-        _need(known, f"{quoted(label.value)} is not a known {label.name}")
-        return label
-    if label.name != "tags":
-        return replace(label, value=fields.text(label.name, label.value))
-    try:
-        tags = orjson.loads(label.value)
-    except orjson.JSONDecodeError:
-        tags = None
-    are_texts = isinstance(tags, list) and all(isinstance(tag, str) for tag in tags)
-    _need(are_texts, "its tags are not a list of texts")
-    return replace(label, value=fields.tags(tags))
-
-
-def _turn(offered: SharedTurn, fields: Fields) -> SharedTurn:
-    if offered.forgotten_stamp:
-        _need(offered.forgotten_at and offered.reason, "it is forgotten with no time or reason")
-        return _checked(replace(offered, text=None, hash=None), fields)
-    _need(offered.text and content_hash(offered.text) == offered.hash, "its text fails its hash")
-    _need(offered.role and not offered.forgotten_at, "it is neither whole nor forgotten")
-    turn = _checked(offered, fields)
-    return replace(turn, hash=content_hash(turn.text or ""))
-
-
-def _edge(edge: SharedEdge) -> SharedEdge:
-    _need(edge.start != edge.end, "it joins a record to itself")
-    _need(edge.start_type == "capsule" or edge.kind == "falsifies", "an outcome can only falsify")
-    if edge.kind == "related" and edge.start > edge.end:
-        return replace(edge, start=edge.end, end=edge.start)
-    return edge
+def _need_hash(text: str | None, digest: str | None) -> None:
+    _need(text and content_hash(text) == digest, "its text fails its hash")
 
 
 def _need(condition: object, otherwise: str) -> None:

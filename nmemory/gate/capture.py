@@ -7,7 +7,7 @@ from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
-from nmemory.model.records import Attestation, Frozen, Origin
+from nmemory.model.records import Attestation, CapsuleRecord, Origin
 from nmemory.model.replies import Reply, optional
 from nmemory.model.times import instant
 from nmemory.store import capsules, edges, labels, references, sessions
@@ -29,7 +29,6 @@ def capture(
     origin: Origin = "direct",
     *,
     repeatable: bool = False,
-    created_at: str | None = None,
 ) -> Captured:
     """Every refusal comes before the first write, so a refused item leaves nothing to undo.
 
@@ -42,7 +41,7 @@ def capture(
     known = _known(writer, admitted)
     attestation = _attestation(writer, admitted, origin)
     if known is None:
-        done = _insert(writer, admitted, attestation, session, created_at or writer.at)
+        done = _insert(writer, admitted, attestation, session)
     else:
         done = _repeat(writer, known, admitted, attestation, repeatable)
     if replaced is None or replaced == done.number:
@@ -124,23 +123,23 @@ def _attestation(writer: Writer, admitted: Admitted, origin: Origin) -> Attestat
     if cited and not sessions.get(writer.tx, cited):
         cited = None
     return Attestation(
-        admitted.source,
-        colon + rest if cited else admitted.anchor,
-        cited,
-        turns.fingerprint(writer.tx, admitted.anchor)
+        source=admitted.source,
+        anchor=colon + rest if cited else admitted.anchor,
+        anchor_session=cited,
+        fingerprint=turns.fingerprint(writer.tx, admitted.anchor)
         if cited
         else writer.fingerprints.of(admitted.anchor),
-        admitted.valid_from or writer.at,
-        admitted.valid_to,
-        origin,
-        writer.by,
-        writer.at,
+        valid_from=admitted.valid_from or writer.at,
+        valid_to=admitted.valid_to,
+        origin=origin,
+        by=writer.by,
+        at=writer.at,
         stamp="",
     )
 
 
 def _insert(
-    writer: Writer, admitted: Admitted, first: Attestation, session: int | None, created_at: str
+    writer: Writer, admitted: Admitted, first: Attestation, session: int | None
 ) -> Captured:
     if _is_inverted(first):
         raise invalid(
@@ -149,19 +148,19 @@ def _insert(
         )
     item = admitted.item
     imported = item.authority_class == "externally-imported"
-    frozen = Frozen(
-        admitted.key,
-        admitted.project,
-        admitted.source_hash,
-        item.confidence,
-        item.authority_class,
-        item.instruction_taint or imported or bool(admitted.findings),
-        created_at,
-        session,
-        item.local_only,
-        admitted.content,
+    record = CapsuleRecord(
+        key=admitted.key,
+        project=admitted.project,
+        source_hash=admitted.source_hash,
+        confidence=item.confidence,
+        authority=item.authority_class,
+        taint=item.instruction_taint or imported or bool(admitted.findings),
+        created_at=writer.at,
+        session=session,
+        content=admitted.content,
+        local_only=item.local_only,
     )
-    number = capsules.insert(writer.tx, frozen)
+    number = capsules.insert(writer.tx, record)
     capsules.attest(writer.tx, number, first._replace(stamp=writer.stamp()))
     writer.journal(capsule_id(number), admitted.source_hash)
     writer.label(number, admitted.labels)

@@ -1,11 +1,13 @@
 """What every text goes through before it is stored: a size check, and the masking of secrets."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import orjson
 
 from nmemory.model import limits
 from nmemory.model.errors import invalid
+from nmemory.model.limits import Limit
+from nmemory.model.records import LABELS, LabelName
 from nmemory.text.secrets import mask
 from nmemory.text.words import fold
 
@@ -31,19 +33,36 @@ class Fields:
             raise invalid(f"{name} is blank.", hint)
         return self.text(name, value)
 
-    def optional(self, name: str, value: str | None) -> str | None:
+    def optional(self, name: str, value: str | None, limit: Limit | None = None) -> str | None:
         """A blank text counts as absent."""
+        if limit and value:
+            limit.check(name, len(value))
         return self.text(name, value) if value and not value.isspace() else None
 
     def name(self, name: str, value: str) -> str:
         limits.NAME.check(name, len(value))
         return self.required(name, value)
 
-    def tags(self, given: Sequence[str]) -> str:
-        """The value of a `tags` label: trimmed, with blanks and repeats in any case dropped."""
-        limits.TAGS.check("tags", len(given))
+    def labels(self, request: object) -> dict[LabelName, str]:
+        """The stored value of each label that a request has an argument for, and gives."""
+        given = ((name, getattr(request, name, None)) for name in LABELS)
+        stored = ((name, self._label(name, value)) for name, value in given if value is not None)
+        return {name: value for name, value in stored if value is not None}
+
+    def stored_label(self, name: LabelName, value: str) -> str:
+        """A label as another store has it, admitted again."""
+        return self._label(name, orjson.loads(value) if LABELS[name].items else value) or value
+
+    def _label(self, name: LabelName, value: Any) -> str | None:
+        """A list is trimmed, and loses its blanks and its repeats in any letter case."""
+        rule = LABELS[name]
+        if rule.choices:
+            return str(value).lower()
+        if not rule.items:
+            return self.optional(name, value, rule.length)
+        rule.items.check(name, len(value))
         distinct: dict[str, str] = {}
-        for tag in filter(None, map(str.strip, given)):
-            admitted = self.name("A tag", tag)
-            distinct.setdefault(fold(admitted), admitted)
+        for item in map(str.strip, value):
+            if admitted := self.optional(f"One of {name}", item, rule.length):
+                distinct.setdefault(fold(admitted), admitted)
         return orjson.dumps(list(distinct.values())).decode()

@@ -3,6 +3,7 @@
 import hmac
 import os
 
+from nmemory import atomic_file
 from nmemory.context import Context
 from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError
@@ -17,13 +18,13 @@ from nmemory.store.transaction import Transaction
 def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> None:
     kept = capsule.attestation if mode == "redacted" else None
     tombstone = Tombstone(
-        mode,
-        writer.at,
-        reason,
-        content_hmac(writer.context, capsule.id, capsule.content),
-        kept and kept.source,
-        kept and kept.shown_anchor,
-        writer.stamp(),
+        mode=mode,
+        at=writer.at,
+        reason=reason,
+        source=kept and kept.source,
+        anchor=kept and kept.shown_anchor,
+        stamp=writer.stamp(),
+        content_hmac=content_hmac(writer.context, capsule.id, capsule.content),
     )
     capsules.forget(writer.tx, capsule.id, tombstone)
     writer.journal(capsule_id(capsule.id))
@@ -60,12 +61,7 @@ def _key(context: Context) -> bytes:
         return os.fsencode(given.strip())
     path = f"{context.store.path}.hmac-key"
     if not os.path.exists(path):
-        # Written aside and renamed, so that a crash cannot leave an empty key.
-        with open(f"{path}.new", "w", opener=lambda p, flags: os.open(p, flags, 0o600)) as file:
-            file.write(os.urandom(32).hex())
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(f"{path}.new", path)
+        atomic_file.write(path, [os.urandom(32).hex().encode()])
     with open(path, "rb") as key_file:
         if key := key_file.read().strip():
             return key

@@ -66,14 +66,7 @@ def admit(item: Item, default_project: str) -> Admitted:
     content = fields.required("content", item.content, "Give the fact to store.")
     limits.ANCHOR.check("anchor", anchor.removesuffix("\n").count("\n") + 1)
     project = fields.name("project_id", item.project_id or default_project)
-    given: dict[LabelName, str | None] = {
-        "kind": item.kind,
-        "scope": item.scope,
-        "tags": None if item.tags is None else fields.tags(item.tags),
-        "evidence_state": item.evidence_state,
-        "proof_hint": fields.optional("proof_hint", item.proof_hint),
-        "stale_if": fields.optional("stale_if", item.stale_if),
-    }
+    labels = fields.labels(item)
     source_hash = content_hash(content)
     return Admitted(
         item,
@@ -85,7 +78,7 @@ def admit(item: Item, default_project: str) -> Admitted:
         anchor,
         valid_from,
         valid_to,
-        {name: value for name, value in given.items() if value is not None},
+        labels,
         fields.masked,
         scan(content),
     )

@@ -1,4 +1,4 @@
-"""The way in for turns: from a caller, from an imported transcript, or from another store."""
+"""The way in for turns: from a caller, or from an imported transcript."""
 
 import os
 from collections.abc import Iterable
@@ -8,10 +8,10 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
 from nmemory.model import limits
 from nmemory.model.ids import content_hash, session_id
-from nmemory.model.records import ForgetMode, Session
+from nmemory.model.records import ForgetMode, Session, Turn
 from nmemory.model.times import checked_timestamp
-from nmemory.model.turns import Turn, fingerprint_of, parse_span
-from nmemory.store import meta, sessions, turns
+from nmemory.model.turns import fingerprint_of, parse_span
+from nmemory.store import rows, sessions, turns
 from nmemory.store.transaction import Transaction
 
 _UID_DIGITS = 16
@@ -43,9 +43,22 @@ def append(writer: Writer, session: int, spoken: Iterable[Spoken]) -> int:
     added, project = 0, Fields().name("project_id", writer.context.project)
     for uid, role, text, at in spoken:
         if not turns.has(writer.tx, session, uid):
-            head = (uid, writer.stamp(), at or writer.at, writer.by, project)
-            turn = Turn(*head, None, None, None, content_hash(text), role, text)
-            added += turns.put(writer.tx, session, turn)
+            turn = Turn(
+                session=session,
+                uid=uid,
+                stamp=writer.stamp(),
+                at=at or writer.at,
+                by=writer.by,
+                project=project,
+                forgotten_at=None,
+                forgotten_stamp=None,
+                reason=None,
+                hash=content_hash(text),
+                role=role,
+                text=text,
+            )
+            turns.put(writer.tx, turn)
+            added += 1
     if added:
         writer.journal(session_id(session))
     return added
@@ -65,35 +78,14 @@ def import_session(writer: Writer, uid: str, spoken: list[Spoken]) -> tuple[int,
     return number, append(writer, number, spoken)
 
 
-def receive(writer: Writer, fields: Fields, session: int, turn: Turn) -> bool:
-    """Takes another store's turn or stub into a local session. False if it changed nothing.
-
-    The caller leaves out a turn that fails its hash, and journals the session.
-    """
-    text = turn.text and fields.text("text", turn.text)
-    for stamp in filter(None, (turn.stamp, turn.forgotten_stamp)):
-        meta.saw_stamp(writer.tx, stamp)
-    admitted = turn._replace(
-        by=fields.text("by", turn.by),
-        project=fields.name("project_id", turn.project),
-        reason=turn.reason and fields.text("reason", turn.reason),
-        hash=text and content_hash(text),
-        role=turn.role and fields.name("role", turn.role),
-        text=text,
-    )
-    return turns.put(writer.tx, session, admitted)
-
-
-def forget(writer: Writer, session: int, turn: Turn, mode: ForgetMode, reason: str) -> None:
-    stub = turn._replace(
+def forget(writer: Writer, turn: Turn, mode: ForgetMode, reason: str) -> None:
+    stub = rows.without_text(turn)._replace(
         forgotten_at=writer.at,
         forgotten_stamp=writer.stamp(),
         reason=reason,
-        hash=None,
         role=turn.role if mode == "redacted" else None,
-        text=None,
     )
-    turns.put(writer.tx, session, stub)
+    turns.put(writer.tx, stub)
 
 
 def fingerprint(tx: Transaction, anchor: str) -> str | None:

@@ -1,13 +1,14 @@
 """One call's write: a transaction, with the time, the caller and the stamps that go into it."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from nmemory.context import Context
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Edge, EdgeKind, Label, LabelName
 from nmemory.model.times import timestamp
 from nmemory.store import capsules, edges, journal, labels, meta
+from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
 from nmemory.text.secrets import mask
 from nmemory.workspace.anchors import Fingerprints
@@ -58,7 +59,7 @@ class Writer:
         if before and stood and active:
             edges.put(self.tx, before._replace(stamp=self.stamp()))
         elif before or active:
-            edge = Edge(kind, start, end, active, "manual", self.by, self.at, self.stamp())
+            edge = Edge(start, kind, end, active, "manual", self.by, self.at, self.stamp())
             edges.put(self.tx, edge._replace(origin="import") if imported else edge)
         return stood
 
@@ -69,3 +70,19 @@ def writing(context: Context, action: str) -> Iterator[Writer]:
     with context.store.write() as tx:
         context.record_clone(tx)
         yield Writer(tx, context, action)
+
+
+@contextmanager
+def dry_run_if(wanted: bool, context: Context) -> Iterator[Context]:
+    """A dry run is the real work on a throwaway copy: it is exact, and makes no writer wait."""
+    if not wanted:
+        yield context
+        return
+    from tempfile import TemporaryDirectory
+
+    with (
+        TemporaryDirectory(prefix="nmemory-") as folder,
+        closing(Store(f"{folder}/copy", "scratch")) as copy,
+    ):
+        context.store.copy_to(copy.path)
+        yield context.on(copy)

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import stat
-import tempfile
 import tomllib
 from contextlib import suppress
 from decimal import Decimal
@@ -14,6 +13,8 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+
+from nmemory import atomic_file
 
 Table = dict[str, Any]
 
@@ -154,17 +155,4 @@ def _without(pattern: str, text: str) -> str:
 def _write(path: Path, content: bytes, like: os.stat_result | None) -> None:
     """A new file is its owner's alone, since settings come to hold keys."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    handle, aside = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with open(handle, "wb") as file:
-            if like:
-                with suppress(PermissionError):
-                    os.fchown(handle, like.st_uid, like.st_gid)
-                os.fchmod(handle, stat.S_IMODE(like.st_mode))
-            file.write(content)
-            file.flush()
-            os.fsync(handle)
-        os.replace(aside, path)
-    except BaseException:
-        os.unlink(aside)
-        raise
+    atomic_file.write(str(path), [content], like)

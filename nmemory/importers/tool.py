@@ -1,13 +1,11 @@
 """memory_import: the Markdown files in which people already keep instructions for agents."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
 from nmemory.context import Context
 from nmemory.gate.capture import outcome_row, rejected_row, tally
-from nmemory.gate.writer import Writer, writing
+from nmemory.gate.writer import dry_run_if, writing
 from nmemory.importers import files, markdown
 from nmemory.importers.intake import ACTION, Entry, Intake
 from nmemory.model import limits
@@ -42,10 +40,6 @@ class ImportRequest:
             raise invalid("A path cannot hold a NUL character.", "Check dir and base.")
 
 
-class _Rehearsed(Exception):
-    """Undoes the transaction of a dry run."""
-
-
 def import_files(context: Context, request: ImportRequest) -> Reply:
     places = _places(context, request)
     with files.reading(places[0]):
@@ -65,7 +59,7 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
     documents = [markdown.read_file(p) for p in (files.files_in(path) if request.dir else [path])]
     limits.BLOCKS.check(str(path), sum(len(document.notes) for document in documents))
     intake = Intake(context, request.source, documents)
-    with _writing(context, request.dry_run) as writer:
+    with dry_run_if(request.dry_run, context) as target, writing(target, ACTION) as writer:
         intake.store(writer, intake.entries)
         changes = intake.finish(writer)
     replaced = {new: old for old, new in changes.superseded.items()}
@@ -93,14 +87,6 @@ def _places(context: Context, request: ImportRequest) -> list[Path]:
         raise invalid("There is no folder to look in.", "Name one with base.")
     names = _PLACES.get(request.source) or (request.dir or "",)
     return [Path(context.cwd or "", base, name) for name in names]
-
-
-@contextmanager
-def _writing(context: Context, dry_run: bool) -> Iterator[Writer]:
-    with suppress(_Rehearsed), writing(context, ACTION) as writer:
-        yield writer
-        if dry_run:
-            raise _Rehearsed
 
 
 def _row(entry: Entry, replaced: dict[int, int], dry_run: bool) -> Reply:

@@ -64,7 +64,7 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
     uids, forgotten = turns.uids(tx, span), 0
     for turn in [placed.turn for placed in turns.within(tx, span)]:
         if turn.text is not None or turn.forgotten_at is None or (turn.role and mode == "purged"):
-            forget_turn(writer, session, turn, mode, reason)
+            forget_turn(writer, turn, mode, reason)
             forgotten += 1
     writer.journal(name)
     gone = set(uids)

@@ -1,6 +1,7 @@
 """memory_outcome and memory_preference: observations, which never change a recall themselves."""
 
 import os
+from collections.abc import Callable
 from typing import Annotated
 
 from nmemory.context import Context
@@ -9,10 +10,11 @@ from nmemory.gate.writer import writing
 from nmemory.model.errors import invalid
 from nmemory.model.ids import capsule_id
 from nmemory.model.pages import Cursor, page, position
+from nmemory.model.records import Outcome, Preference
 from nmemory.model.replies import FRAMED, Reply, optional
 from nmemory.model.requests import request
-from nmemory.store import outcomes, references
-from nmemory.store.outcomes import Outcome, Preference
+from nmemory.store import references, rows
+from nmemory.store.rows import Row
 
 _OUTCOMES = {
     **FRAMED,
@@ -42,11 +44,7 @@ class PreferenceRequest:
 def outcome(context: Context, request: OutcomeRequest) -> Reply:
     given = _to_record(request, ("description", "actor"))
     if not given:
-        with context.store.read() as tx:
-            found = outcomes.outcomes(tx, position(request.cursor))
-            entries, more = page((number, _outcome(number, entry)) for number, entry in found)
-            total = outcomes.count(tx, "outcomes")
-        return {**_OUTCOMES, "outcomes": entries, "total": total, **optional(next_cursor=more)}
+        return _OUTCOMES | _listing(context, "outcomes", Outcome, _outcome, request.cursor)
     fields = Fields()
     description = fields.text("description", given["description"])
     actor = fields.name("actor", given["actor"])
@@ -55,7 +53,7 @@ def outcome(context: Context, request: OutcomeRequest) -> Reply:
         about = given.get("capsule_id")
         capsule = references.any_capsule(writer.tx, about) if about else None
         entry = Outcome(os.urandom(16).hex(), description, actor, evidence, capsule, writer.at)
-        recorded = _outcome(outcomes.add_outcome(writer.tx, entry), entry)
+        recorded = _outcome(rows.insert(writer.tx, entry), entry)
         writer.journal(recorded["id"])
     return {**_OUTCOMES, "recorded": recorded, **optional(masked=fields.masked)}
 
@@ -63,11 +61,8 @@ def outcome(context: Context, request: OutcomeRequest) -> Reply:
 def preference(context: Context, request: PreferenceRequest) -> Reply:
     given = _to_record(request, ("preferred_id", "rejected_id", "context", "actor"))
     if not given:
-        with context.store.read() as tx:
-            found = outcomes.preferences(tx, position(request.cursor))
-            entries, more = page((number, _preference(number, entry)) for number, entry in found)
-            listed = {"preferences": entries, "total": outcomes.count(tx, "preferences")}
-        return {**_PREFERENCES, **listed, **optional(next_cursor=more)}
+        listed = _listing(context, "preferences", Preference, _preference, request.cursor)
+        return _PREFERENCES | listed
     if request.preferred_id == request.rejected_id:
         raise invalid("preferred_id and rejected_id are the same.", "Name two different capsules.")
     fields = Fields()
@@ -76,9 +71,22 @@ def preference(context: Context, request: PreferenceRequest) -> Reply:
         preferred = references.any_capsule(writer.tx, given["preferred_id"])
         rejected = references.any_capsule(writer.tx, given["rejected_id"])
         entry = Preference(os.urandom(16).hex(), preferred, rejected, setting, actor, writer.at)
-        recorded = _preference(outcomes.add_preference(writer.tx, entry), entry)
+        recorded = _preference(rows.insert(writer.tx, entry), entry)
         writer.journal(recorded["id"])
     return {**_PREFERENCES, "recorded": recorded, **optional(masked=fields.masked)}
+
+
+def _listing(
+    context: Context,
+    name: str,
+    kind: type[Row],
+    show: Callable[[int, Row], Reply],
+    cursor: str | None,
+) -> Reply:
+    with context.store.read() as tx:
+        found = rows.after(tx, kind, position(cursor))
+        entries, more = page((number, show(number, entry)) for number, entry in found)
+        return {name: entries, "total": rows.count(tx, kind), **optional(next_cursor=more)}
 
 
 def _to_record(request: object, required: tuple[str, ...]) -> dict[str, str]:

@@ -2,18 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
-Link = tuple[int, int]
+# A capsule's number, or between stores its key.
+Node = TypeVar("Node", int, str)
+Link = tuple[Node, Node]
 
 
-def successors(links: Iterable[Link]) -> defaultdict[int, list[int]]:
+def successors(links: Iterable[Link[Node]]) -> defaultdict[Node, list[Node]]:
     following = defaultdict(list)
     for start, end in links:
         following[start].append(end)
     return following
 
 
-def reachable(following: Mapping[int, Sequence[int]], starts: Iterable[int]) -> set[int]:
+def reachable(following: Mapping[Node, Sequence[Node]], starts: Iterable[Node]) -> set[Node]:
     """The starts and everything downstream of them."""
     seen = set(starts)
     waiting = list(seen)
@@ -24,10 +27,10 @@ def reachable(following: Mapping[int, Sequence[int]], starts: Iterable[int]) -> 
     return seen
 
 
-def in_loops(links: Sequence[Link]) -> list[Link]:
+def in_loops(links: Sequence[Link[Node]]) -> list[Link[Node]]:
     """The links that lie on some loop, in the order given (Kosaraju's method)."""
     preceding = successors((end, start) for start, end in links)
-    component: dict[int, int] = {}
+    component: dict[Node, Node] = {}
     for root in reversed(_finishing_order(successors(links))):
         waiting = [root]
         while waiting:
@@ -38,9 +41,9 @@ def in_loops(links: Sequence[Link]) -> list[Link]:
     return [(start, end) for start, end in links if component[start] == component[end]]
 
 
-def loop_closers(newest_first: Sequence[Link]) -> set[Link]:
+def loop_closers(newest_first: Sequence[Link[Node]]) -> set[Link[Node]]:
     """The links to ignore so that no loop is left: of each loop, the oldest."""
-    kept: defaultdict[int, list[int]] = defaultdict(list)
+    kept: defaultdict[Node, list[Node]] = defaultdict(list)
     ignored = set()
     for start, end in newest_first:
         if start in reachable(kept, [end]):
@@ -50,10 +53,10 @@ def loop_closers(newest_first: Sequence[Link]) -> set[Link]:
     return ignored
 
 
-def one_loop(looping: Sequence[Link]) -> list[int]:
+def one_loop(looping: Sequence[Link[Node]]) -> list[Node]:
     """A loop among links that all lie on one, in edge direction from its smallest node."""
     following = successors(looping)
-    place: dict[int, int] = {}
+    place: dict[Node, int] = {}
     node = min(following)
     while node not in place:
         place[node] = len(place)
@@ -63,9 +66,9 @@ def one_loop(looping: Sequence[Link]) -> list[int]:
     return loop[first:] + loop[:first]
 
 
-def _finishing_order(following: defaultdict[int, list[int]]) -> list[int]:
-    order: list[int] = []
-    seen: set[int] = set()
+def _finishing_order(following: defaultdict[Node, list[Node]]) -> list[Node]:
+    order: list[Node] = []
+    seen: set[Node] = set()
     waiting = [(node, False) for node in following]
     while waiting:
         node, finished = waiting.pop()

@@ -25,6 +25,11 @@ def session_id(number: int) -> str:
     return f"sess-{number}"
 
 
+def alias_id(term: str) -> str:
+    """How the journal, which holds no text, names an alias."""
+    return f"alias-{content_hash(term)[:16]}"
+
+
 def node_id(node: int) -> str:
     """The id at one end of an edge. An outcome stands there as its number negated."""
     return capsule_id(node) if node > 0 else f"out-{-node}"

@@ -1,7 +1,31 @@
-"""The records of a store, and the closed sets of values that they use."""
+"""The records of a store: each one's fields with their roles, and the values that they use.
 
-from typing import Literal, NamedTuple
+A field has the name of its column in store/sql/. `tables.py` gives each record's identity and
+merge rule, and ARCHITECTURE.md shows how to add a field.
+"""
 
+from typing import Annotated, Literal, NamedTuple, get_args
+
+import orjson
+
+from nmemory.model import limits
+from nmemory.model.eligibility import EXPIRED, STATES, State
+from nmemory.model.errors import quoted
+from nmemory.model.roles import (
+    CapsuleRef,
+    ErasedHex,
+    Flag,
+    Fraction,
+    HashedText,
+    Hex,
+    KeptText,
+    Local,
+    Role,
+    SessionRef,
+    Stamp,
+    Text,
+    Time,
+)
 from nmemory.model.times import DAY
 
 Authority = Literal["observed-fact", "user-stated", "agent-inferred", "externally-imported"]
@@ -24,50 +48,196 @@ EdgeKind = Literal[
     "supersedes", "derived_from", "witnesses", "blocks", "falsifies", "related", "corrects"
 ]
 ForgetMode = Literal["purged", "redacted"]
-LabelName = Literal["kind", "scope", "tags", "tier", "evidence_state", "proof_hint", "stale_if"]
 Origin = Literal["direct", "import", "handoff"]
+LabelName = Literal[
+    "kind",
+    "scope",
+    "tier",
+    "tags",
+    "evidence_state",
+    "proof_hint",
+    "stale_if",
+    "asked_as",
+    "applies_to",
+    "topic",
+    "pinned",
+    "staged",
+]
 
+
+class LabelRule(NamedTuple):
+    """A label holds one of its `choices`; or else text, which is masked and erased."""
+
+    choices: tuple[str, ...] = ()
+    # If set, the label is a JSON list of this many texts at most.
+    items: limits.Limit | None = None
+    length: limits.Limit | None = None
+
+
+_YES_OR_NO = LabelRule(("true", "false"))
+LABELS: dict[LabelName, LabelRule] = {
+    "kind": LabelRule(get_args(Kind)),
+    "scope": LabelRule(get_args(Scope)),
+    "tier": LabelRule(get_args(Tier)),
+    "tags": LabelRule(items=limits.TAGS, length=limits.NAME),
+    "evidence_state": LabelRule(get_args(EvidenceState)),
+    "proof_hint": LabelRule(),
+    "stale_if": LabelRule(),
+    "asked_as": LabelRule(items=limits.WORDINGS, length=limits.WORDING),
+    "applies_to": LabelRule(items=limits.GLOBS, length=limits.NAME),
+    "topic": LabelRule(length=limits.NAME),
+    "pinned": _YES_OR_NO,
+    "staged": _YES_OR_NO,
+}
 EPISTEMICS: tuple[LabelName, ...] = ("evidence_state", "proof_hint", "stale_if")
 HALF_LIFE = 90 * DAY
 
 
-class Frozen(NamedTuple):
+def label_problem(name: LabelName, value: str) -> str:
+    """Why this cannot be the stored value of a label; empty if it can."""
+    rule = LABELS[name]
+    if rule.choices and value not in rule.choices:
+        return f"{quoted(value)} is not a known {name}"
+    try:
+        items = orjson.loads(value) if rule.items else []
+    except orjson.JSONDecodeError:
+        items = None
+    is_list = isinstance(items, list) and all(isinstance(item, str) for item in items)
+    return "" if is_list else f"its label {name} is not a list of texts"
+
+
+class CapsuleRecord(NamedTuple):
     """What is fixed about a capsule when it is first stored. A forgotten one has no content."""
 
-    key: str
-    project: str
-    source_hash: str
-    confidence: float
+    key: Hex
+    project: KeptText
+    source_hash: Hex
+    confidence: Fraction
     authority: Authority
-    taint: bool
-    created_at: str
-    session: int | None
-    local_only: bool
-    content: str | None
+    taint: Flag
+    created_at: Time
+    session: SessionRef | None
+    content: HashedText | None
+    local_only: Local[bool] = False
 
 
 class Attestation(NamedTuple):
-    """One occasion on which a capsule's text was vouched for."""
+    """One occasion on which someone vouched for a capsule's text."""
 
-    source: str
+    source: Text
     # With `anchor_session`, only what follows the session's id, since that differs by store.
-    anchor: str
-    anchor_session: int | None
-    fingerprint: str | None
-    valid_from: str
-    valid_to: str | None
+    anchor: Text
+    anchor_session: SessionRef | None
+    fingerprint: KeptText | None
+    valid_from: Time
+    valid_to: Time | None
     origin: Origin
-    by: str
-    at: str
-    stamp: str
+    by: KeptText
+    at: Time
+    stamp: Stamp
+    # The state of the checkout at that time.
+    branch: Text | None = None
+    commit: Hex | None = None
 
     @property
     def shown_anchor(self) -> str:
         return f"sess-{self.anchor_session}{self.anchor}" if self.anchor_session else self.anchor
 
 
+class Label(NamedTuple):
+    """A fact about one capsule that can change."""
+
+    name: LabelName
+    value: Annotated[str, Role("label")]
+    at: Time
+    stamp: Stamp
+
+
+class Tombstone(NamedTuple):
+    """What a forgotten capsule leaves. Only a redacted one keeps its source and anchor."""
+
+    mode: ForgetMode
+    at: Time
+    reason: KeptText
+    source: Text | None
+    anchor: Text | None
+    stamp: Stamp
+    # Made with this store's key; None if this store never held the text.
+    content_hmac: Local[str] | None = None
+
+
+class Edge(NamedTuple):
+    """A retracted edge stays, inactive, so that the retraction reaches other stores."""
+
+    # A capsule's number, or an outcome's number negated.
+    from_id: Annotated[int, Role("reference", "a key", target="node", sent_as="start")]
+    kind: EdgeKind
+    to_id: Annotated[int, Role("reference", "a key", target="capsule", sent_as="end")]
+    active: Flag
+    origin: Literal["manual", "import"]
+    by: KeptText
+    at: Time
+    stamp: Stamp
+
+
+class Alias(NamedTuple):
+    term: KeptText
+    alias: KeptText
+    active: Flag
+    at: Time
+    stamp: Stamp
+
+
+class Session(NamedTuple):
+    uid: Hex
+    started_at: Time
+    finished_at: Time | None
+    summary: Text | None
+    stamp: Stamp
+    # Set once its summary is forgotten.
+    forgotten_at: Time | None = None
+    forgotten_stamp: Stamp | None = None
+    reason: KeptText | None = None
+
+
+class Turn(NamedTuple):
+    """What was said once in a session. A forgotten one stays as a stub, with no text or hash."""
+
+    session: SessionRef
+    uid: Hex
+    stamp: Stamp
+    at: Time
+    by: KeptText
+    project: KeptText
+    forgotten_at: Time | None
+    forgotten_stamp: Stamp | None
+    reason: KeptText | None
+    hash: ErasedHex | None
+    # A purge takes this too.
+    role: KeptText | None
+    text: HashedText | None
+
+
+class Outcome(NamedTuple):
+    uid: Hex
+    description: KeptText
+    actor: KeptText
+    evidence_ref: KeptText | None
+    capsule: CapsuleRef | None
+    at: Time
+
+
+class Preference(NamedTuple):
+    uid: Hex
+    preferred: CapsuleRef
+    rejected: CapsuleRef
+    context: KeptText
+    actor: KeptText
+    at: Time
+
+
 class Capsule(NamedTuple):
-    """A live capsule as readers see it: its text, the attestation in force, and its state."""
+    """A live capsule as readers see it: its text, its state, and the attestation in force."""
 
     id: int
     key: str
@@ -80,8 +250,6 @@ class Capsule(NamedTuple):
     session: int | None
     local_only: bool
     content: str
-    corrupt: bool
-    attestation: Attestation
     tier: Tier
     kind: Kind | None
     scope: Scope | None
@@ -90,68 +258,25 @@ class Capsule(NamedTuple):
     falsified: bool
     valid_from: int
     valid_to: int | None
+    # Its caller put its start in the future.
+    scheduled: bool
+    corrupt: bool
+    attestation: Attestation
 
-    def expired(self, now: int) -> bool:
-        return self.valid_to is not None and now > self.valid_to
+    @property
+    def proposed(self) -> bool:
+        return self.barred == "proposed"
+
+    def states(self, now: int) -> list[State]:
+        """Everything that keeps it from being offered as current."""
+        return [state for state in STATES if state.holds(self, now)]
 
     def exclusion(self, now: int) -> str | None:
-        """Why this may not be offered as current, if so. In SQL: `store.fences.eligible`."""
-        if self.corrupt:
-            return "corrupt"
-        if self.barred:
-            return self.barred
-        if self.expired(now):
-            return "expired"
-        return "not_yet_valid" if self.valid_from > now else None
+        """The reason that recall gives for leaving it out, if it does."""
+        return next((state.reason for state in STATES if state.holds(self, now)), None)
+
+    def expired(self, now: int) -> bool:
+        return EXPIRED.holds(self, now)
 
     def decayed_weight(self, now: int) -> float:
         return self.confidence * float(2 ** (-max(0, now - self.valid_from) / HALF_LIFE))
-
-
-class Label(NamedTuple):
-    """A changing fact about one capsule. The value of `tags` is a JSON array."""
-
-    name: LabelName
-    value: str
-    at: str
-    stamp: str
-
-
-class Edge(NamedTuple):
-    """A retracted edge stays, inactive, so that the retraction can travel."""
-
-    kind: EdgeKind
-    from_id: int
-    to_id: int
-    active: bool
-    origin: Literal["manual", "import"]
-    by: str
-    at: str
-    stamp: str
-
-
-class Tombstone(NamedTuple):
-    mode: ForgetMode
-    at: str
-    reason: str
-    # Made with this store's key, so it never travels; None where the text was never held.
-    content_hmac: str | None
-    source: str | None
-    anchor: str | None
-    stamp: str
-
-
-class Alias(NamedTuple):
-    term: str
-    alias: str
-    active: bool
-    at: str
-    stamp: str
-
-
-class Session(NamedTuple):
-    uid: str
-    started_at: str
-    finished_at: str | None
-    summary: str | None
-    stamp: str

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from nmemory.model.errors import invalid, quoted
+from nmemory.model.errors import NMemoryError, invalid, quoted
 
 Clock = Callable[[], int]
 
@@ -29,6 +29,14 @@ def timestamp(instant: int) -> str:
 def instant(text: str) -> int:
     """The instant of a timestamp that was checked when it was stored."""
     return (datetime.fromisoformat(text) - _EPOCH) // _MICROSECOND
+
+
+def is_timestamp(text: str) -> bool:
+    """Whether a text is in the form in which times are stored."""
+    try:
+        return checked_timestamp("time", text) == text
+    except NMemoryError:
+        return False
 
 
 def checked_timestamp(name: str, text: str) -> str:

@@ -1,4 +1,4 @@
-"""A turn of a session's transcript, and the ways in which turns are named."""
+"""How the turns of a session are numbered, named and cited."""
 
 import re
 from collections.abc import Iterable
@@ -6,33 +6,21 @@ from itertools import groupby
 from typing import NamedTuple
 
 from nmemory.model.ids import parse_id, session_id
+from nmemory.model.records import Turn
 
 _FINGERPRINT = "turns:"
-
-
-class Turn(NamedTuple):
-    """Its rules are in store/sql/turns.sql. A forgotten one has no text and no hash."""
-
-    uid: str
-    stamp: str
-    at: str
-    by: str
-    project: str
-    forgotten_at: str | None
-    forgotten_stamp: str | None
-    reason: str | None
-    hash: str | None
-    role: str | None
-    text: str | None
 
 
 class Placed(NamedTuple):
     """A turn as readers see it: with its number in the session, and checked against its hash."""
 
-    session: int
     number: int
     turn: Turn
     corrupt: bool
+
+    @property
+    def session(self) -> int:
+        return self.turn.session
 
 
 class Span(NamedTuple):
@@ -70,15 +58,3 @@ def cited_uids(fingerprint: str | None) -> list[str]:
     if fingerprint is None or not fingerprint.startswith(_FINGERPRINT):
         return []
     return fingerprint.removeprefix(_FINGERPRINT).split(",")
-
-
-def joined_turn(held: Turn, offered: Turn) -> Turn:
-    """The same whichever of the two came first."""
-    first = min(held, offered, key=lambda turn: turn.stamp)
-    if held.text is not None and offered.text is not None:
-        return first
-    stub = max(held, offered, key=lambda turn: turn.forgotten_stamp or "")
-    role = held.role and offered.role and first.role
-    return stub._replace(
-        stamp=first.stamp, at=first.at, by=first.by, project=first.project, role=role
-    )

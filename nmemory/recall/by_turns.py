@@ -6,8 +6,9 @@ The index gives the best few by bm25. Those are read, and held to the same suppo
 from collections import Counter
 from functools import partial
 
+from nmemory.model.records import Turn
 from nmemory.model.times import instant
-from nmemory.model.turns import Placed, Turn, turns_id
+from nmemory.model.turns import Placed, turns_id
 from nmemory.recall.lanes import WEAK, Hit, choices_of
 from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
 from nmemory.recall.question.scoring import Neighbours, bits

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 
 from nmemory.model.records import Alias
+from nmemory.store import rows
 from nmemory.store.transaction import Transaction
-
-_COLUMNS = ", ".join(Alias._fields)
 
 
 def get(tx: Transaction, term: str, alias: str) -> Alias | None:
-    row = tx.row(f"SELECT {_COLUMNS} FROM aliases WHERE term = ? AND alias = ?", (term, alias))
-    return None if row is None else Alias(*row)
+    return rows.one(tx, Alias, "term = ? AND alias = ?", (term, alias))
 
 
 def of(tx: Transaction, term: str) -> list[str]:
@@ -25,25 +23,11 @@ def within(tx: Transaction, text: str) -> list[tuple[str, str]]:
     return tx.rows(sql, (text,))
 
 
-def put(tx: Transaction, alias: Alias) -> bool:
-    """Records or retracts an alias, unless the record that stands has a stamp at least as high."""
-    return bool(
-        tx.run(
-            """INSERT INTO aliases VALUES (NULL, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-            SET active = excluded.active, at = excluded.at, stamp = excluded.stamp
-            WHERE excluded.stamp > stamp""",
-            alias,
-        )
-    )
-
-
 def count(tx: Transaction) -> int:
-    return int(tx.value("SELECT count(*) FROM aliases WHERE active"))
+    return rows.count(tx, Alias, "active")
 
 
 def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, Alias]]:
     """The standing aliases in alphabetical order, past the one with this number."""
     start = tx.row("SELECT term, alias FROM aliases WHERE id = ?", (after,)) or ("", "")
-    sql = f"""SELECT id, {_COLUMNS} FROM aliases
-        WHERE active AND (term, alias) > (?, ?) ORDER BY term, alias"""
-    return ((row[0], Alias(*row[1:])) for row in tx.stream(sql, start))
+    return rows.numbered(tx, Alias, "active AND (term, alias) > (?, ?) ORDER BY term, alias", start)

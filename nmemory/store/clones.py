@@ -21,7 +21,7 @@ def has_other_remote(tx: Transaction, clone: str, remote: str | None) -> bool:
 def record(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
     """A known clone keeps its project, and only its remote is brought up to date."""
     tx.run(
-        """INSERT INTO clones VALUES (NULL, ?, ?, ?)
+        """INSERT INTO clones (clone, remote, project) VALUES (?, ?, ?)
         ON CONFLICT (clone) DO UPDATE SET remote = excluded.remote
         WHERE remote IS NOT excluded.remote""",
         (clone, remote, name),

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from nmemory.model.eligibility import ELIGIBLE
 from nmemory.model.records import Capsule
 from nmemory.store import capsules, index, listing
-from nmemory.store.fences import eligible
 from nmemory.store.transaction import Transaction
 from nmemory.text import claims
 from nmemory.text.english import stems_of
@@ -16,7 +16,7 @@ _COMPARED = 16
 _REPORTED = 5
 
 _SHARING = f"""SELECT s.id, search.words FROM search CROSS JOIN state s ON s.id = search.rowid
-    WHERE search MATCH :query AND s.id <> :id AND s.project = :project AND {eligible()}
+    WHERE search MATCH :query AND s.id <> :id AND s.project = :project AND {ELIGIBLE}
         AND length(search.words) <= :longest
     ORDER BY search.rowid DESC LIMIT {_COMPARED}"""
 

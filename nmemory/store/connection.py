@@ -5,7 +5,18 @@ import sqlite3
 
 from nmemory.model.limits import PATIENCE_SECONDS
 
+VERSION = sqlite3.sqlite_version
 _URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
+
+
+def is_too_old() -> bool:
+    return sqlite3.sqlite_version_info < (3, 35)
+
+
+def has_checkpoint_race(version: tuple[int, int, int] = sqlite3.sqlite_version_info) -> bool:
+    """Whether a checkpoint beside another connection's commit can corrupt a file in WAL mode."""
+    backports = {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7), (3, 51): (3, 51, 3)}
+    return version < backports.get(version[:2], (3, 53, 0))
 
 
 def connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
@@ -91,6 +102,8 @@ def _configured(uri: str) -> sqlite3.Connection:
         check_same_thread=False,
         cached_statements=256,
     )
+    # See the triggers in sql/local.sql.
+    connection.create_function("no damage: nMEMORY was upgraded, so restart this server", 0, int)
     try:
         # Deleted text is overwritten, not merely unlinked.
         connection.execute("PRAGMA secure_delete = ON")

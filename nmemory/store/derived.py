@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nmemory.model.errors import NMemoryError
+from nmemory.model.tables import TABLES
 from nmemory.store import capsules, edges, index, labels, meta, schema, state, turns
 from nmemory.store.transaction import Transaction
 
 _CHUNK = 2_000
-_STAMPED = ("attestations", "labels", "edges", "tombstones", "aliases", "sessions", "turns")
 
 
 def settle(tx: Transaction) -> None:
@@ -45,10 +45,9 @@ def savepoint(tx: Transaction) -> Iterator[None]:
 def rebuild(tx: Transaction) -> None:
     """Drops every derived table and fills it again from the canonical rows alone."""
     tx.drop_notes()
-    for name in schema.DERIVED:
-        for statement in schema.statements(name):
-            _drop(tx, statement)
-            tx.run(statement)
+    for made in schema.objects(*schema.DERIVED):
+        tx.run(f"DROP {made.sort} IF EXISTS {made.name}")
+        tx.run(made.sql)
     edges.rebuild(tx)
     labels.index_all_tags(tx)
     turns.index_all(tx)
@@ -60,19 +59,16 @@ def rebuild(tx: Transaction) -> None:
     settle(tx)
     meta.put(tx, "misses", tx.value("SELECT ifnull(sum(count), 0) FROM misses"))
     _raise_stamp(tx)
-    meta.put(tx, "index_version", schema.INDEX_VERSION)
+    schema.mark_indexed(tx)
 
 
 def _raise_stamp(tx: Transaction) -> None:
     """No later change may be stamped below one that a record already has."""
-    stamps = [tx.value(f"SELECT max(stamp) FROM {table}") for table in _STAMPED]
-    stamps.append(tx.value("SELECT max(forgotten_stamp) FROM turns"))
+    stamps = [
+        tx.value(f"SELECT max({field.column}) FROM {table.name}")
+        for table in TABLES.values()
+        for field in table.with_role("stamp")
+    ]
     noted = meta.get(tx, "stamp")
     highest = int(max(filter(None, stamps), default="0").partition("-")[0])
     meta.put(tx, "stamp", max(highest, noted if isinstance(noted, int) else 0))
-
-
-def _drop(tx: Transaction, statement: str) -> None:
-    """Drops whatever a CREATE statement would make."""
-    sort, name = statement[statement.index("CREATE ") :].replace("VIRTUAL ", "").split()[1:3]
-    tx.run(f"DROP {sort} IF EXISTS {name}")

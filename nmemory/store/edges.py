@@ -1,11 +1,10 @@
 """Declared edges, and which of them lie on a loop."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from nmemory.model.cycles import Link, in_loops, loop_closers
 from nmemory.model.records import Edge, EdgeKind
-from nmemory.store import meta
+from nmemory.store import meta, rows
 from nmemory.store.transaction import Transaction
 
 _LOOPING_KINDS: tuple[EdgeKind, ...] = ("supersedes", "blocks")
@@ -17,24 +16,17 @@ IN_FORCE = """e.active AND NOT EXISTS (SELECT 1 FROM loop_edges l
 
 def get(tx: Transaction, kind: EdgeKind, from_id: int, to_id: int) -> Edge | None:
     """The edge, whether it stands or was retracted."""
-    row = tx.row(
-        "SELECT * FROM edges WHERE from_id = ? AND kind = ? AND to_id = ?", (from_id, kind, to_id)
-    )
-    return None if row is None else _edge(row)
+    return rows.one(tx, Edge, "from_id = ? AND kind = ? AND to_id = ?", (from_id, kind, to_id))
 
 
 def touching(tx: Transaction, node: int) -> list[Edge]:
     """The standing edges from and to a node."""
-    rows = tx.rows(
-        "SELECT * FROM edges WHERE from_id = :node AND active"
-        " UNION ALL SELECT * FROM edges WHERE to_id = :node AND active",
-        {"node": node},
-    )
-    return [_edge(row) for row in rows]
+    ends = ("from_id = ? AND active", "to_id = ? AND active")
+    return [edge for where in ends for edge in rows.select(tx, Edge, where, (node,))]
 
 
 def standing(tx: Transaction) -> Iterator[Edge]:
-    return map(_edge, tx.stream("SELECT * FROM edges WHERE active"))
+    return rows.select(tx, Edge, "active")
 
 
 def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
@@ -57,17 +49,14 @@ def count(tx: Transaction) -> int:
     return meta.get(tx, "edges") or 0
 
 
-def put(tx: Transaction, edge: Edge) -> bool:
-    """Records or retracts an edge, unless the record that stands has a stamp at least as high."""
+def put(tx: Transaction, edge: Edge) -> None:
+    """Records or retracts an edge."""
     before = get(tx, edge.kind, edge.from_id, edge.to_id)
-    if before and before.stamp >= edge.stamp:
-        return False
-    tx.run("INSERT OR REPLACE INTO edges VALUES (?, ?, ?, ?, ?, ?, ?, ?)", edge)
+    rows.put(tx, edge)
     tx.edge_count += edge.active - bool(before and before.active)
     tx.stale.update(node for node in (edge.from_id, edge.to_id) if node > 0)
     if edge.kind in _LOOPING_KINDS and _could_loop(tx, edge):
         _mark_loops(tx, edge.kind, _downstream(tx, edge.kind, edge.to_id), edge)
-    return True
 
 
 def rebuild(tx: Transaction) -> None:
@@ -88,7 +77,7 @@ def _could_loop(tx: Transaction, edge: Edge) -> bool:
     )
 
 
-def _downstream(tx: Transaction, kind: EdgeKind, node: int) -> list[Link]:
+def _downstream(tx: Transaction, kind: EdgeKind, node: int) -> list[Link[int]]:
     """The edges of a kind that can be reached from a node, newest first."""
     return tx.rows(
         """WITH RECURSIVE reached (id) AS (
@@ -101,7 +90,9 @@ def _downstream(tx: Transaction, kind: EdgeKind, node: int) -> list[Link]:
     )
 
 
-def _mark_loops(tx: Transaction, kind: EdgeKind, links: list[Link], changed: Edge | None) -> None:
+def _mark_loops(
+    tx: Transaction, kind: EdgeKind, links: list[Link[int]], changed: Edge | None
+) -> None:
     """Marks again the loops among links that include every loop the change can touch."""
     looping = in_loops(links)
     ignored = loop_closers(looping) if kind == "supersedes" else set()
@@ -114,10 +105,6 @@ def _mark_loops(tx: Transaction, kind: EdgeKind, links: list[Link], changed: Edg
             tx.run(sql, (kind, start, end))
             tx.stale.add(end)
     for (start, end), is_ignored in wanted.items():
-        row = (kind, start, end, is_ignored)
-        if tx.run("INSERT OR IGNORE INTO loop_edges VALUES (?, ?, ?, ?)", row):
+        sql = "INSERT OR IGNORE INTO loop_edges (kind, from_id, to_id, ignored) VALUES (?, ?, ?, ?)"
+        if tx.run(sql, (kind, start, end, is_ignored)):
             tx.stale.add(end)
-
-
-def _edge(row: Any) -> Edge:
-    return Edge(*row)._replace(active=bool(row[3]))

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from nmemory.model.eligibility import EXPIRED
 from nmemory.model.fences import Fence
 from nmemory.model.records import Tier, Tombstone
-from nmemory.store import task_graph
+from nmemory.store import rows, task_graph
 from nmemory.store.fences import inside
 from nmemory.store.transaction import Transaction
 
@@ -17,8 +18,8 @@ def live(tx: Transaction, fence: Fence) -> list[int]:
 def tombstones(tx: Transaction, fence: Fence) -> dict[int, Tombstone]:
     # Forgetting removes a capsule's scope, so only its project can place it.
     where, params = inside(fence._replace(with_global=False))
-    sql = f"SELECT t.* FROM tombstones t JOIN capsules s ON s.id = t.capsule WHERE {where}"
-    return {row[0]: Tombstone(*row[1:]) for row in tx.stream(sql, params)}
+    where = f"capsule IN (SELECT id FROM capsules s WHERE id = r.capsule AND {where})"
+    return dict(rows.numbered(tx, Tombstone, where, params))
 
 
 def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.Status]:
@@ -57,7 +58,7 @@ def tainted_imports(tx: Transaction) -> list[int]:
 def archivable(tx: Transaction, now: int) -> list[tuple[int, bool]]:
     """The capsules that are due for the archive, and whether each has expired."""
     return tx.rows(
-        "SELECT id, ifnull(valid_to < :now, 0) FROM state WHERE archive_after <= :now", {"now": now}
+        f"SELECT id, {EXPIRED.sql} FROM state s WHERE archive_after <= :now", {"now": now}
     )
 
 

@@ -13,8 +13,8 @@ def to(tx: Transaction, session: str) -> set[int]:
 
 
 def record(tx: Transaction, session: str, capsules: Iterable[int], now: int) -> None:
-    key = text_hash(session)
-    tx.run_many("INSERT OR IGNORE INTO shown VALUES (?, ?, ?)", ((key, n, now) for n in capsules))
+    sql = "INSERT OR IGNORE INTO shown (host_session, capsule, at) VALUES (?, ?, ?)"
+    tx.run_many(sql, ((text_hash(session), capsule, now) for capsule in capsules))
 
 
 def restart(tx: Transaction, session: str, now: int) -> None:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from nmemory.store.transaction import Transaction, text_hash
 
+_COLUMNS = "(origin, capsule, key, path, position)"
+
 
 class Held(NamedTuple):
     capsule: int
@@ -30,12 +32,12 @@ def held(tx: Transaction, origin: int) -> list[Held]:
 def hold(tx: Transaction, origin: int, notes: Iterable[Held]) -> None:
     tx.run("DELETE FROM imported WHERE origin = ?", (origin,))
     rows = ((origin, *note, position) for position, note in enumerate(notes))
-    tx.run_many("INSERT INTO imported VALUES (?, ?, ?, ?, ?)", rows)
+    tx.run_many(f"INSERT INTO imported {_COLUMNS} VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def keep(tx: Transaction, origin: int, note: Held) -> None:
     """Adds one note, whose place in the file is not known."""
-    tx.run("INSERT INTO imported VALUES (?, ?, ?, ?, -1)", (origin, *note))
+    tx.run(f"INSERT INTO imported {_COLUMNS} VALUES (?, ?, ?, ?, -1)", (origin, *note))
 
 
 def holders(tx: Transaction, capsule: int) -> list[str | None]:
@@ -50,7 +52,8 @@ def release(tx: Transaction, capsule: int) -> None:
 
 def retire(tx: Transaction, capsule: int, tier_stamp: str | None) -> None:
     """Notes that an import superseded a capsule, or archived it with this stamp."""
-    tx.run("INSERT OR REPLACE INTO retired_by_import VALUES (?, ?)", (capsule, tier_stamp))
+    sql = "INSERT OR REPLACE INTO retired_by_import (capsule, tier_stamp) VALUES (?, ?)"
+    tx.run(sql, (capsule, tier_stamp))
 
 
 def unretire(tx: Transaction, capsule: int) -> tuple[str | None] | None:

@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
+from nmemory.text.similarity import SIMILAR, is_comparable, similarity
 from nmemory.text.stems import stem
 from nmemory.text.words import index_words
 
 # Bounds on the search for similar capsules, which keep its cost apart from the store's size.
 _PROBES = 6
+_CANDIDATES = 24
 _HITS_PER_PROBE = 48
 
 
@@ -36,7 +38,7 @@ def save_counts(tx: Transaction) -> None:
     changes = sorted((*_form(word), change) for word, change in tx.word_counts.items() if change)
     tx.word_counts.clear()
     tx.run_many(
-        "INSERT INTO forms VALUES (?, ?, ?)"
+        "INSERT INTO forms (stem, ending, capsules) VALUES (?, ?, ?)"
         " ON CONFLICT DO UPDATE SET capsules = capsules + excluded.capsules",
         changes,
     )
@@ -71,7 +73,19 @@ def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
     return {capsule: words.split() for capsule, words in rows}
 
 
-def sharing_rare_words(tx: Transaction, counts: dict[str, int], most: int) -> list[int]:
+def similar(tx: Transaction, words: set[str], least: float = SIMILAR) -> list[tuple[int, float]]:
+    """The live capsules that say nearly the same, and their scores, the most alike first."""
+    if not is_comparable(words):
+        return []
+    counts = frequencies(tx, words)
+    if len(counts) < least * len(words):
+        return []
+    candidates = words_of(tx, _sharing_rare_words(tx, counts))
+    scores = ((number, similarity(words, set(other))) for number, other in candidates.items())
+    return sorted((hit for hit in scores if hit[1] >= least), key=lambda hit: (-hit[1], hit[0]))
+
+
+def _sharing_rare_words(tx: Transaction, counts: dict[str, int]) -> list[int]:
     """The capsules that hold most of the rarest of these words, given their `frequencies`."""
     rarest = sorted(counts, key=lambda word: (counts[word], word))
     hits: Counter[int] = Counter()
@@ -84,7 +98,7 @@ def sharing_rare_words(tx: Transaction, counts: dict[str, int], most: int) -> li
                 (all_of(probe), _HITS_PER_PROBE),
             )
         )
-    return sorted(hits, key=lambda capsule: (-hits[capsule], -capsule))[:most]
+    return sorted(hits, key=lambda capsule: (-hits[capsule], -capsule))[:_CANDIDATES]
 
 
 def holds(tx: Transaction, words: list[str]) -> bool:

@@ -7,6 +7,8 @@ import orjson
 
 from nmemory.store.transaction import Transaction
 
+_CHAINED = "seq, at, actor, action, subject, digest"
+
 
 def append(
     tx: Transaction, at: str, actor: str, action: str, subject: str, digest: str | None = None
@@ -14,7 +16,8 @@ def append(
     seq, previous = tx.journal_head or head(tx)
     fields = (seq + 1, at, actor, action, subject, digest)
     tx.journal_head = seq + 1, _chained(previous, fields)
-    tx.run("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?)", (*fields, tx.journal_head[1]))
+    sql = f"INSERT INTO journal ({_CHAINED}, hash) VALUES (?, ?, ?, ?, ?, ?, ?)"
+    tx.run(sql, (*fields, tx.journal_head[1]))
 
 
 def head(tx: Transaction) -> tuple[int, str]:
@@ -32,10 +35,11 @@ def verify(tx: Transaction, after: int = 0) -> tuple[int, int | None]:
     """Follows the chain past a row. Returns how many rows hold, and the first that does not."""
     previous = tx.value("SELECT hash FROM journal WHERE seq = ?", (after,)) or ""
     verified = 0
-    for row in tx.stream("SELECT * FROM journal WHERE seq > ? ORDER BY seq", (after,)):
-        if row[0] != after + verified + 1 or row[-1] != _chained(previous, row[:-1]):
-            return verified, row[0]
-        previous = row[-1]
+    sql = f"SELECT hash, {_CHAINED} FROM journal WHERE seq > ? ORDER BY seq"
+    for recorded, seq, *fields in tx.stream(sql, (after,)):
+        if seq != after + verified + 1 or recorded != _chained(previous, (seq, *fields)):
+            return verified, seq
+        previous = recorded
         verified += 1
     return verified, None
 

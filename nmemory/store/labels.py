@@ -1,35 +1,35 @@
-"""The changing facts about one capsule: kind, scope, tags, tier and epistemics."""
+"""The changing facts about one capsule: its kind, tags, tier and the like."""
 
 from collections.abc import Iterable
 
 import orjson
 
-from nmemory.model.records import Label, LabelName
-from nmemory.store.transaction import Transaction, text_hash
+from nmemory.model.records import LABELS, Label, LabelName
+from nmemory.store import rows
+from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 from nmemory.text.words import fold
 
 
 def of(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
-    rows = tx.rows("SELECT name, value, at, stamp FROM labels WHERE capsule = ?", (capsule,))
-    return {row[0]: Label(*row) for row in rows}
+    return {label.name: label for label in rows.select(tx, Label, "capsule = ?", (capsule,))}
+
+
+def texts(tx: Transaction, capsule: int) -> list[str]:
+    """What the labels say that hold a caller's own text, even if that is damaged."""
+    sql = f"SELECT CAST(value AS BLOB) FROM labels WHERE capsule = :capsule AND name IN {IDS}"
+    names = listed(name for name, rule in LABELS.items() if not rule.choices)
+    return [raw.decode(errors="replace") for raw in tx.column(sql, {**names, "capsule": capsule})]
 
 
 def tags(labels: dict[LabelName, Label]) -> list[str]:
     return orjson.loads(labels["tags"].value) if "tags" in labels else []
 
 
-def put(tx: Transaction, capsule: int, label: Label) -> bool:
-    """Sets a label, unless the one that stands has a stamp at least as high."""
-    changed = tx.run(
-        """INSERT INTO labels VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-        SET value = excluded.value, at = excluded.at, stamp = excluded.stamp
-        WHERE excluded.stamp > stamp""",
-        (capsule, *label),
-    )
-    if changed and label.name == "tags":
+def put(tx: Transaction, capsule: int, label: Label) -> None:
+    rows.put(tx, label, capsule=capsule)
+    if label.name == "tags":
         _index_tags(tx, capsule, label.value)
     tx.stale.add(capsule)
-    return bool(changed)
 
 
 def having_tags(wanted: Iterable[str]) -> str:
@@ -45,8 +45,8 @@ def index_all_tags(tx: Transaction) -> None:
 
 def _index_tags(tx: Transaction, capsule: int, value: str) -> None:
     tx.run("DELETE FROM tagged WHERE capsule = ?", (capsule,))
-    rows = [(_hashed(tag), capsule) for tag in orjson.loads(value)]
-    tx.run_many("INSERT OR IGNORE INTO tagged (tag, capsule) VALUES (?, ?)", rows)
+    hashes = [(_hashed(tag), capsule) for tag in orjson.loads(value)]
+    tx.run_many("INSERT OR IGNORE INTO tagged (tag, capsule) VALUES (?, ?)", hashes)
 
 
 def _hashed(tag: str) -> int:

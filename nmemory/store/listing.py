@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from nmemory.model.eligibility import EXPIRED
 from nmemory.model.fences import Fence
 from nmemory.model.records import Capsule, Kind, Tier
 from nmemory.store import capsules, labels
-from nmemory.store.fences import inside
+from nmemory.store.fences import inside, total
 from nmemory.store.transaction import Transaction
 
 _CHUNK = 32
@@ -30,10 +31,11 @@ def newest_first(
     if tier:
         tests.append("tier = :tier" if tier == "active" else "tier = :tier AND tier <> 'active'")
     if expired is not None:
-        tests.append("ifnull(valid_to < :now, 0) = :expired")
+        tests.append(f"({EXPIRED.sql}) = :expired")
     params |= {"before": before or 1 << 62, "kind": kind, "tier": tier, "expired": expired}
     # Through an index, a wide fence would have all its rows sorted to find the newest few.
-    scan = "NOT INDEXED" if (fence.prefix or fence.with_global) and _is_wide(tx, fence) else ""
+    is_wide = (fence.prefix or fence.with_global) and total(tx, fence) > 500
+    scan = "NOT INDEXED" if is_wide else ""
     sql = f"SELECT id FROM state s {scan} WHERE {' AND '.join(tests)} ORDER BY id DESC"
     return (row[0] for row in tx.stream(sql, {**params, "now": now}))
 
@@ -57,8 +59,3 @@ def archivable_count(tx: Transaction, now: int) -> int:
 
 def highest_number(tx: Transaction) -> int:
     return tx.value("SELECT max(id) FROM capsules") or 0
-
-
-def _is_wide(tx: Transaction, fence: Fence) -> bool:
-    where, params = inside(fence)
-    return (tx.value(f"SELECT sum(n) FROM counts s WHERE {where}", params) or 0) > 500

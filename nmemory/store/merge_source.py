@@ -7,10 +7,11 @@ from contextlib import closing, contextmanager
 from typing import Literal
 
 from nmemory.model.errors import NMemoryError
-from nmemory.model.shared import TYPES
-from nmemory.store import meta, schema, wal_guard
+from nmemory.model.tables import SYNCED
+from nmemory.store import meta, schema, sync_records, wal_guard
 from nmemory.store.connection import connect, uri_of
 from nmemory.store.errors import fault, translated
+from nmemory.store.migrations import format2
 from nmemory.store.transaction import Transaction
 
 Sort = Literal["store", "mirror", "rust", "empty", "text"]
@@ -26,10 +27,12 @@ def reading(path: str, shown: str) -> Iterator[Transaction]:
         # A read-only connection leaves the side files that it makes; a writable one removes
         # them, but would also fold in any that were there before.
         with closing(connect(path, read_only=has_side_files)) as connection:
-            connection.execute("PRAGMA query_only = ON")
-            connection.execute("BEGIN")
-            connection.execute("PRAGMA schema_version")
-            yield Transaction(connection)
+            tx = Transaction(connection)
+            tx.run("BEGIN")
+            if tx.value("PRAGMA application_id") == schema.APPLICATION_ID:
+                format2.add_stand_ins(tx, shown)
+            tx.run("PRAGMA query_only = ON")
+            yield tx
 
 
 def sort_of(path: str, shown: str) -> Sort:
@@ -40,10 +43,9 @@ def sort_of(path: str, shown: str) -> Sort:
         return "text" if size else "empty"
     try:
         with reading(path, shown) as tx:
-            found = schema.identify(tx, shown)
-            if found == "ours":
-                return "mirror" if meta.get(tx, "role") == "mirror" else "store"
-            return "rust" if found == "rust" else "empty"
+            if found := schema.format_of(tx, shown):
+                return "mirror" if meta.is_mirror(tx) else "store"
+            return "empty" if found is None else "rust"
     except NMemoryError as error:
         if getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
             return "text"
@@ -65,4 +67,4 @@ def news(path: str, ours: str, shown: str) -> dict[str, list[int]]:
     """
     with reading(path, shown) as tx:
         tx.run("ATTACH ? AS ours", (f"{uri_of(ours)}?mode=ro",))
-        return dict(zip(TYPES, map(tx.column, schema.statements("news")), strict=True))
+        return {sort: sync_records.differing(tx, sort) for sort in SYNCED}

@@ -10,7 +10,7 @@ def get(tx: Transaction, name: str) -> Any:
 
 
 def put(tx: Transaction, name: str, value: str | int) -> None:
-    tx.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+    tx.run("INSERT OR REPLACE INTO meta (name, value) VALUES (?, ?)", (name, value))
 
 
 def remove(tx: Transaction, name: str) -> None:
@@ -19,9 +19,14 @@ def remove(tx: Transaction, name: str) -> None:
 
 def add(tx: Transaction, name: str, amount: int) -> None:
     tx.run(
-        "INSERT INTO meta VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value",
+        "INSERT INTO meta (name, value) VALUES (?, ?)"
+        " ON CONFLICT DO UPDATE SET value = value + excluded.value",
         (name, amount),
     )
+
+
+def is_mirror(tx: Transaction) -> bool:
+    return bool(get(tx, "role") == "mirror")
 
 
 def next_stamp(tx: Transaction, now: int, writer: str) -> str:

@@ -26,7 +26,7 @@ def record(tx: Transaction, terms: Iterable[str], now: int) -> None:
         if len(term) <= _LONGEST_TERM and not tx.row(sql, listed(_blurred(salt, index_words(term))))
     ]
     tx.run_many(
-        """INSERT INTO misses VALUES (NULL, ?, ?, 1, ?)
+        """INSERT INTO misses (term_hash, term, count, last_at) VALUES (?, ?, 1, ?)
         ON CONFLICT DO UPDATE SET count = count + 1, last_at = excluded.last_at""",
         rows,
     )
@@ -51,7 +51,7 @@ def forget(tx: Transaction, words: set[str], gone: set[str]) -> None:
     logged = tx.rows("SELECT id, term FROM misses")
     _remove(tx, [row for row, term in logged if stems.intersection(map(stem, index_words(term)))])
     hashes = _blurred(meta.get(tx, "uid"), gone)
-    tx.run_many("INSERT OR IGNORE INTO forgotten_words VALUES (?)", zip(hashes))
+    tx.run_many("INSERT OR IGNORE INTO forgotten_words (hash) VALUES (?)", zip(hashes))
 
 
 def _remove(tx: Transaction, rows: list[int]) -> None:

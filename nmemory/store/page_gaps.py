@@ -5,11 +5,12 @@ import struct
 from collections.abc import Iterator
 from functools import cache
 
-from nmemory.store.transaction import Transaction
+from nmemory import posix
+from nmemory.model.tables import TABLES
+from nmemory.store.transaction import IDS, Transaction, listed
 
 # Large tables of numbers and hashes, which are not worth searching.
 _WITHOUT_TEXT = {"state", "forms", "edges", "journal", "tagged", "usage", "vectors"}
-_INDEXES_WITH_TEXT = {"attestations_by_capsule"}
 _INTERIOR_PAGES = (0x02, 0x05)
 
 
@@ -18,12 +19,15 @@ def read(tx: Transaction, path: str) -> str:
     status = os.stat(path)
     handle = _handle(path, status.st_dev, status.st_ino)
     size = tx.value("PRAGMA page_size")
-    trees = tx.rows("SELECT type, name, rootpage FROM sqlite_master WHERE rootpage")
-    roots = [
-        root
-        for sort, name, root in trees
-        if (name in _INDEXES_WITH_TEXT if sort == "index" else name not in _WITHOUT_TEXT)
-    ]
+    erased = (f"{table.name}.{field.column}" for table in TABLES.values() for field in table.erased)
+    holds_text = f"""SELECT 1 FROM pragma_index_info(m.name) i
+        WHERE m.tbl_name || '.' || i.name IN {IDS}"""
+    trees = tx.rows(
+        f"""SELECT name, rootpage FROM sqlite_master m
+        WHERE rootpage AND (type = 'table' OR EXISTS ({holds_text}))""",
+        listed(erased),
+    )
+    roots = [root for name, root in trees if name not in _WITHOUT_TEXT]
     return b" ".join(_gaps(handle, size, roots)).decode(errors="ignore")
 
 
@@ -33,7 +37,7 @@ def _gaps(handle: int, size: int, roots: list[int]) -> Iterator[bytes]:
     waiting, seen = roots, set()
     while waiting:
         number = waiting.pop()
-        page = os.pread(handle, size, (number - 1) * size) if number else b""
+        page = posix.read_at(handle, size, (number - 1) * size) if number else b""
         if number in seen or len(page) < size:
             continue
         seen.add(number)

@@ -2,8 +2,8 @@
 
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.ids import parse_id
-from nmemory.model.records import Session
-from nmemory.store import capsules, sessions
+from nmemory.model.records import CapsuleRecord, Session
+from nmemory.store import capsules, rows, sessions
 from nmemory.store.transaction import Transaction
 
 
@@ -16,7 +16,7 @@ def any_capsule(tx: Transaction, given: str) -> int:
             f"{quoted(given)} belongs to another store, which is only read.",
             "memory_get shows it. To overrule it here, capture the same text and supersede that.",
         )
-    if number is None or not capsules.exists(tx, number):
+    if number is None or not rows.exists(tx, CapsuleRecord, number):
         raise NMemoryError(
             "unknown_capsule",
             f"There is no capsule {quoted(given)}.",

@@ -1,43 +1,59 @@
 """The file format: what marks a file as a store, and the tables that a new one gets."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from nmemory.model.errors import NMemoryError
 from nmemory.store import meta
 from nmemory.store.transaction import Transaction
+from nmemory.text import stems
 
 APPLICATION_ID = int.from_bytes(b"nMEM")
-FORMAT = 1
-RUST_SCHEMA = 11
+FORMAT = 2
+# A store of the Rust nMEMORY, of this schema, counts as format 0.
+RUST, RUST_SCHEMA = 0, 11
 # The Rust program shares our default path, and would "upgrade" a file whose version is below 11.
-USER_VERSION = 1000 + FORMAT
-# Raised when the word splitter changes. A store indexed by another version is indexed again.
-INDEX_VERSION = 1
+_VERSION_OFFSET = 1000
+# Raise it when the word splitter or a derived table changes: every store is then indexed again.
+INDEX_VERSION = 2
+INDEXED_BY: dict[str, str | int] = {"index_version": INDEX_VERSION, "stemmer": stems.VERSION}
 
 CANONICAL = ("shared", "turns", "local")
 DERIVED = ("index", "state")
 
+_CREATE = r"(?m)^CREATE (?:VIRTUAL )?(\w+) (\w+)(?:\s[\w\s]*?\bON (\w+))?"
 
-def identify(tx: Transaction, path: str) -> str:
-    """Whether the file is `ours`, `empty` or a `rust` store. Anything else is refused."""
+
+class Object(NamedTuple):
+    """What one statement in sql/ makes: a TABLE or VIEW, or an INDEX or TRIGGER on a table."""
+
+    sort: str
+    name: str
+    table: str
+    sql: str
+
+
+def format_of(tx: Transaction, path: str) -> int | None:
+    """None for an empty file. One that this version cannot read is refused."""
     application = tx.value("PRAGMA application_id")
-    version = tx.value("PRAGMA user_version")
-    if application == APPLICATION_ID and version == USER_VERSION:
-        return "ours"
+    version: int = tx.value("PRAGMA user_version")
+    if application == APPLICATION_ID and 1 <= version - _VERSION_OFFSET <= FORMAT:
+        return version - _VERSION_OFFSET
     if application == APPLICATION_ID:
         raise NMemoryError(
             "newer_store",
-            f"{path} has user_version {version}; this nMEMORY reads {USER_VERSION}.",
+            f"{path} has format {version - _VERSION_OFFSET}; this nMEMORY reads up to {FORMAT}.",
             "Upgrade nMEMORY on this machine. The file was not changed.",
         )
     tables = set(tx.column("SELECT name FROM sqlite_master"))
     if not (application or version or tables):
-        return "empty"
+        return None
     if not application and {"capsules", "audit_events"} <= tables:
         if version == RUST_SCHEMA:
-            return "rust"
+            return RUST
         raise NMemoryError(
             "unsupported_store",
             f"{path} is a Rust nMEMORY store of schema {version}; only {RUST_SCHEMA} converts.",
@@ -52,21 +68,37 @@ def identify(tx: Transaction, path: str) -> str:
 
 
 def create(tx: Transaction) -> None:
-    for name in CANONICAL + DERIVED:
-        for statement in statements(name):
-            tx.run(statement)
+    for made in objects(*CANONICAL, *DERIVED):
+        tx.run(made.sql)
     meta.put(tx, "uid", os.urandom(16).hex())
-    meta.put(tx, "index_version", INDEX_VERSION)
     tx.run(f"PRAGMA application_id = {APPLICATION_ID}")
-    tx.run(f"PRAGMA user_version = {USER_VERSION}")
+    mark_format(tx, FORMAT)
+    mark_indexed(tx)
 
 
-def statements(name: str) -> Iterator[str]:
-    """The statements of one file in sql/. `executescript` would commit the transaction."""
-    statement = ""
-    with open(f"{os.path.dirname(__file__)}/sql/{name}.sql", encoding="utf-8") as script:
-        for line in script:
-            statement += line
-            if sqlite3.complete_statement(statement):
-                yield statement
-                statement = ""
+def mark_format(tx: Transaction, number: int) -> None:
+    tx.run(f"PRAGMA user_version = {_VERSION_OFFSET + number}")
+
+
+def mark_indexed(tx: Transaction) -> None:
+    for name, value in INDEXED_BY.items():
+        meta.put(tx, name, value)
+
+
+def is_indexed(tx: Transaction) -> bool:
+    """Whether the derived tables were built by this version, with this stemmer."""
+    return all(meta.get(tx, name) == value for name, value in INDEXED_BY.items())
+
+
+def objects(*files: str) -> Iterator[Object]:
+    """The statements of files in sql/, one by one: `executescript` would commit."""
+    for name in files:
+        statement = ""
+        with open(f"{os.path.dirname(__file__)}/sql/{name}.sql", encoding="utf-8") as script:
+            for line in script:
+                statement += line
+                if sqlite3.complete_statement(statement) and (
+                    made := re.search(_CREATE, statement)
+                ):
+                    yield Object(made[1], made[2], made[3] or made[2], statement[made.start() :])
+                    statement = ""

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from nmemory.model.eligibility import ELIGIBLE, REASON
 from nmemory.model.fences import Fence
 from nmemory.model.records import Kind
-from nmemory.store import index, labels
+from nmemory.store import index, labels, schema
 from nmemory.store.errors import fault
-from nmemory.store.fences import eligible, inside
+from nmemory.store.fences import inside
 from nmemory.store.transaction import IDS, Transaction, listed
 
 # Words that must all occur; and several such sets, of which one must.
@@ -17,9 +18,8 @@ Words = Sequence[str]
 Choices = Iterable[Words]
 
 _WORDS_CONFIRMED = 32
-_REASON = "ifnull(s.barred, iif(s.valid_to < :now, 'expired', 'not_yet_valid'))"
-_SORTED = f"""group_concat(s.id) FILTER (WHERE {eligible()}),
-    json_group_object(CAST(s.id AS TEXT), {_REASON}) FILTER (WHERE NOT {eligible()})"""
+_SORTED = f"""group_concat(s.id) FILTER (WHERE {ELIGIBLE}),
+    json_group_object(CAST(s.id AS TEXT), {REASON}) FILTER (WHERE NOT {ELIGIBLE})"""
 _NEIGHBOURS = """(SELECT group_concat(id) FROM (SELECT n.id FROM state n
     WHERE n.session = s.session AND n.id {} s.id ORDER BY n.id {} LIMIT 2))"""
 _ASKING = f"SELECT id FROM capsules WHERE id IN {IDS} AND substr(content, -1) IN ('?', '？')"
@@ -150,7 +150,8 @@ def confirm_absence(tx: Transaction, words: Words) -> None:
     for word in words[:_WORDS_CONFIRMED]:
         indexed = tx.row("SELECT 1 FROM search WHERE search MATCH ?", (index.all_of([word]),))
         if bool(indexed) != (word in counted):
-            raise fault("store_damaged", "The store", "its word index has lost entries")
+            code = "store_damaged" if schema.is_indexed(tx) else "outdated_index"
+            raise fault(code, "The store", "its word index lacks entries")
 
 
 def _seen(within: Filter) -> tuple[str, dict[str, Any]]:

@@ -1,16 +1,16 @@
 """Sessions, and the handoffs that they leave."""
 
+from nmemory.model.eligibility import ELIGIBLE
 from nmemory.model.fences import Fence
 from nmemory.model.records import Capsule, Session
 from nmemory.model.times import instant
-from nmemory.store import capsules
-from nmemory.store.fences import eligible, inside, projects
+from nmemory.store import capsules, rows
+from nmemory.store.fences import own_projects
 from nmemory.store.transaction import Transaction
 
 
 def get(tx: Transaction, number: int) -> Session | None:
-    row = tx.row("SELECT * FROM sessions WHERE id = ?", (number,))
-    return None if row is None else Session(*row[1:])
+    return rows.one(tx, Session, "id = ?", (number,))
 
 
 def by_uid(tx: Transaction, uid: str) -> int | None:
@@ -18,14 +18,10 @@ def by_uid(tx: Transaction, uid: str) -> int | None:
 
 
 def put(tx: Transaction, session: Session, number: int | None = None) -> int:
-    """Adds or updates a session, and returns its number. A summary wins, then the higher stamp."""
-    tx.run(
-        """INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (uid) DO UPDATE
-        SET started_at = excluded.started_at, finished_at = excluded.finished_at,
-            summary = excluded.summary, stamp = excluded.stamp
-        WHERE (excluded.summary NOTNULL, excluded.stamp) > (summary NOTNULL, stamp)""",
-        (number, *session),
-    )
+    """Adds or updates a session, and returns its number."""
+    if session.forgotten_stamp:
+        rows.note_forgotten(tx, Session, "uid = ?", (session.uid,))
+    rows.put(tx, session, id=number)
     return by_uid(tx, session.uid) or 0
 
 
@@ -38,17 +34,17 @@ def still_open(tx: Transaction, most: int) -> tuple[list[int], int]:
 
 def open_since(tx: Transaction, before: int) -> list[int]:
     """The open sessions that started before an instant."""
-    rows = tx.rows("SELECT id, started_at FROM sessions WHERE finished_at IS NULL ORDER BY id")
-    return [number for number, started_at in rows if instant(started_at) < before]
+    found = tx.rows("SELECT id, started_at FROM sessions WHERE finished_at IS NULL ORDER BY id")
+    return [number for number, started_at in found if instant(started_at) < before]
 
 
 def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int]]:
     """Each project's latest eligible handoff and the instant it was left, newest first."""
-    where, params = inside(fence)
-    sql = f"""SELECT id, handoff FROM state s INDEXED BY state_handoffs
-        WHERE project = :name AND handoff IS NOT NULL AND {where} AND {eligible()}
-        ORDER BY handoff DESC, id DESC LIMIT 1"""
-    latest = (tx.row(sql, {**params, "name": name, "now": now}) for name in projects(tx, fence))
-    left = dict(filter(None, latest))
-    numbers = sorted(left, key=lambda number: (left[number], number), reverse=True)
-    return [(found, left[found.id]) for found in capsules.load(tx, numbers) if not found.corrupt]
+    names, params = own_projects(fence)
+    sql = f"""SELECT latest.id, handoff FROM ({names}) own CROSS JOIN state latest ON latest.id = (
+            SELECT id FROM state s INDEXED BY state_handoffs
+            WHERE project = own.project AND handoff IS NOT NULL AND {ELIGIBLE}
+            ORDER BY handoff DESC, id DESC LIMIT 1
+        ) ORDER BY handoff DESC, latest.id DESC"""
+    left = dict(tx.rows(sql, {**params, "now": now}))
+    return [(found, left[found.id]) for found in capsules.load(tx, left) if not found.corrupt]

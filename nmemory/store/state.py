@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
+from nmemory.model.eligibility import BARRED
 from nmemory.model.records import HALF_LIFE
 from nmemory.model.times import DAY, instant
 from nmemory.store import task_graph
@@ -15,18 +16,40 @@ from nmemory.text import taint
 # A superseded capsule that nobody ever recalled is due for the archive after 180 whole days.
 _UNUSED_FOR = 181 * DAY
 
+
+class _Facts(NamedTuple):
+    """What the canonical tables say of one capsule. `_FACTS` selects them in this order."""
+
+    id: int
+    project: str
+    confidence: float
+    session: int | None
+    created_at: str
+    attestation: int
+    valid_from: str
+    valid_to: str | None
+    attested_at: str
+    tier: str
+    kind: str | None
+    scope: str | None
+    proposed: bool
+    superseded: bool
+    falsified: bool
+    handed_off_at: str | None
+
+
+_LABEL = "(SELECT value FROM labels WHERE capsule = c.id AND name = '{}')".format
 _FACTS = f"""
-    SELECT c.id, c.project, a.id, c.confidence, c.session, c.created_at,
-        a.valid_from, a.valid_to, a.at,
-        ifnull((SELECT value FROM labels WHERE capsule = c.id AND name = 'tier'), 'active'),
-        (SELECT value FROM labels WHERE capsule = c.id AND name = 'kind'),
-        (SELECT value FROM labels WHERE capsule = c.id AND name = 'scope'),
+    SELECT c.id, c.project, c.confidence, c.session, c.created_at,
+        a.id, a.valid_from, a.valid_to, a.at,
+        ifnull({_LABEL("tier")}, 'active'), {_LABEL("kind")}, {_LABEL("scope")},
+        {_LABEL("staged")} IS 'true',
         EXISTS (SELECT 1 FROM edges e WHERE to_id = c.id AND kind = 'supersedes' AND {IN_FORCE}),
         EXISTS (SELECT 1 FROM edges WHERE to_id = c.id AND kind = 'falsifies' AND active),
         (SELECT at FROM attestations WHERE capsule = c.id AND origin = 'handoff'
             ORDER BY stamp DESC LIMIT 1)
     FROM capsules c JOIN attestations a ON a.id = (
-        SELECT id FROM attestations a WHERE capsule = c.id ORDER BY {IN_FORCE_FIRST} LIMIT 1)
+        SELECT id FROM attestations r WHERE capsule = c.id ORDER BY {IN_FORCE_FIRST} LIMIT 1)
     WHERE c.id IN {IDS} AND typeof(c.content) <> 'null'
 """
 _SORTS = f"""SELECT project, tier, kind, scope, standing, work, count(*) FROM state_sorts
@@ -39,14 +62,14 @@ def refresh(tx: Transaction, numbers: list[int]) -> None:
     affected = listed({*numbers, *task_graph.dependents(tx, numbers)})
     before = _sorts(tx, affected)
     tx.run(f"DELETE FROM state WHERE id IN {IDS}", changed)
-    tx.run_many(f"INSERT INTO state VALUES ({'?, ' * 16}NULL)", derive(tx, numbers))
+    tx.insert_many("state", [_row(tx, _Facts._make(row)) for row in tx.rows(_FACTS, changed)])
     task_graph.refresh(tx, affected)
     after = _sorts(tx, affected)
     after.subtract(before)
     changes: list[Any] = [(*sort, change) for sort, change in after.items() if change]
     tx.run_many(
-        "INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET n = n + excluded.n",
+        "INSERT INTO counts (project, tier, kind, scope, standing, work, n)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n",
         changes,
     )
     tx.run_many(
@@ -54,11 +77,6 @@ def refresh(tx: Transaction, numbers: list[int]) -> None:
         " = (?, ?, ?, ?, ?, ?) AND n <= 0",
         [change[:-1] for change in changes if change[-1] < 0],
     )
-
-
-def derive(tx: Transaction, numbers: list[int]) -> list[tuple[Any, ...]]:
-    """The rows of `state`, all but `work`, as they follow from the canonical tables."""
-    return [_derived(tx, facts) for facts in tx.rows(_FACTS, listed(numbers))]
 
 
 def is_hostile_import(tx: Transaction, number: int) -> bool:
@@ -71,45 +89,36 @@ def is_hostile_import(tx: Transaction, number: int) -> bool:
     return bool(raw and taint.scan(raw.decode(errors="replace")))
 
 
-def _derived(tx: Transaction, facts: Any) -> tuple[Any, ...]:
-    number, project, attestation, confidence, session, created_at, starts, ends, at = facts[:9]
-    tier, kind, scope, superseded, falsified, handed_off = facts[9:]
-    valid_from, valid_to = instant(starts), instant(ends) if ends else None
-    due = superseded and tier == "active" and not is_hostile_import(tx, number)
-    return (
-        number,
-        project,
-        attestation,
-        tier,
-        kind,
-        scope,
-        _barred(tier, falsified, superseded),
-        superseded,
-        falsified,
-        valid_from,
-        valid_to,
-        int(valid_to is not None or (starts != at and valid_from > instant(at))),
-        math.log2(confidence or math.ulp(0)) + valid_from / HALF_LIFE,
-        session,
-        instant(handed_off) if handed_off else None,
-        _archive_after(tx, number, created_at, valid_to) if due else None,
-    )
+def _row(tx: Transaction, facts: _Facts) -> dict[str, Any]:
+    """A row of `state`, but for `work`."""
+    starts, ends = instant(facts.valid_from), instant(facts.valid_to) if facts.valid_to else None
+    is_scheduled = facts.valid_from != facts.attested_at and starts > instant(facts.attested_at)
+    return {
+        "id": facts.id,
+        "project": facts.project,
+        "attestation": facts.attestation,
+        "tier": facts.tier,
+        "kind": facts.kind,
+        "scope": facts.scope,
+        "barred": next((state.reason for state in BARRED if state.holds(facts, 0)), None),
+        "superseded": facts.superseded,
+        "falsified": facts.falsified,
+        "valid_from": starts,
+        "valid_to": ends,
+        "timed": 1 if is_scheduled else 0 if ends is None else 2,
+        "weight": math.log2(facts.confidence or math.ulp(0)) + starts / HALF_LIFE,
+        "session": facts.session,
+        "handoff": facts.handed_off_at and instant(facts.handed_off_at),
+        "archive_after": _archive_after(tx, facts, ends),
+    }
 
 
-def _barred(tier: str, falsified: bool, superseded: bool) -> str | None:
-    if falsified and tier != "quarantined":
-        return "falsified"
-    if tier != "active":
-        return tier
-    return "superseded" if superseded else None
-
-
-def _archive_after(
-    tx: Transaction, number: int, created_at: str, valid_to: int | None
-) -> int | None:
-    moments = [] if valid_to is None else [valid_to + 1]
-    if not tx.row("SELECT 1 FROM usage WHERE capsule = ?", (number,)):
-        moments.append(instant(created_at) + _UNUSED_FOR)
+def _archive_after(tx: Transaction, facts: _Facts, ends: int | None) -> int | None:
+    if not facts.superseded or facts.tier != "active" or is_hostile_import(tx, facts.id):
+        return None
+    moments = [] if ends is None else [ends + 1]
+    if not tx.row("SELECT 1 FROM usage WHERE capsule = ?", (facts.id,)):
+        moments.append(instant(facts.created_at) + _UNUSED_FOR)
     return min(moments, default=None)
 
 

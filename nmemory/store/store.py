@@ -20,14 +20,16 @@ from nmemory.store.connection import (
     create_file,
 )
 from nmemory.store.errors import translated
-from nmemory.store.lock import wait_for, write_lock
+from nmemory.store.migrations import format2
 from nmemory.store.transaction import Transaction
+from nmemory.store.wal_guard import wait_for, write_lock
 
-# own: creates the file if it is missing, and converts or reindexes it if it needs that.
-# visit: for a quick look. A missing file reads as empty, and nothing slow is started.
+# own: creates the file if it is missing, and migrates or reindexes it if it needs that.
+# visit: for a quick look. A missing file reads as empty, and an old one is read as it is.
 # read: another store, which must exist and is never written.
 # push: as own, but it may write to a mirror, and a file that it creates is one.
-Mode = Literal["own", "visit", "read", "push"]
+# scratch: as own, for a throwaway copy that needs no backup.
+Mode = Literal["own", "visit", "read", "push", "scratch"]
 
 
 class Store:
@@ -46,6 +48,8 @@ class Store:
         self._connection: sqlite3.Connection | None = None
         # The files that the connection has open; None while it stands in for a missing store.
         self._files: wal_guard.Pair | None = None
+        # Whether the file had an earlier format or another version's index, when last seen.
+        self._is_outdated = False
         self._kept: dict[type, object] = {}
 
     @property
@@ -60,7 +64,10 @@ class Store:
             connection = self._current()
             connection.execute("BEGIN")
             try:
-                yield Transaction(connection, self._kept)
+                tx = Transaction(connection, self._kept)
+                if self._is_outdated:
+                    self._is_outdated = format2.add_stand_ins(tx, self.path)
+                yield tx
             finally:
                 connection.rollback()
 
@@ -72,9 +79,13 @@ class Store:
         with translated(self.path):
             connection = self._current()
             with self._locked(connection, self.patience):
+                if self._is_outdated:
+                    self._migrate(connection)
                 with self._transaction(connection, self.patience) as tx:
-                    if self.mode != "push":
-                        _refuse_mirror(tx, self.path)
+                    self._refuse_unwritable(tx)
+                    # A repair comes as a visit, and rebuilds with care what may be torn.
+                    if self.mode != "visit" and not schema.is_indexed(tx):
+                        derived.rebuild(tx)
                     unfinished = erasure.is_pending(tx)
                     yield tx
                     derived.settle(tx)
@@ -96,8 +107,9 @@ class Store:
             self._locked(connection, 0),
             self._transaction(connection, 0, durable=False) as tx,
         ):
-            _refuse_mirror(tx, self.path)
-            record(tx)
+            self._refuse_unwritable(tx)
+            if schema.format_of(tx, self.path) == schema.FORMAT:
+                record(tx)
 
     def copy_to(self, path: str) -> None:
         """A consistent copy in a new file, even while others write."""
@@ -136,7 +148,12 @@ class Store:
             else:
                 self._refuse_replaced(self._connection)
         if self._connection is None:
-            self._connection = self._open()
+            connection = self._connection = self._open()
+            if self._is_outdated and self.mode not in ("visit", "read"):
+                # Where it cannot be written, it is read as it is, and a write says why.
+                with suppress(NMemoryError), self.write():
+                    pass
+            return connection
         return self._connection
 
     def _open(self) -> sqlite3.Connection:
@@ -170,50 +187,65 @@ class Store:
         """Makes the file ready for use. False if it is empty and not ours to set up."""
         connection.execute("BEGIN")
         tx = Transaction(connection)
-        found = schema.identify(tx, self.path)
-        ready = found == "ours" and meta.get(tx, "index_version") == schema.INDEX_VERSION
-        is_mirror = found == "ours" and meta.get(tx, "role") == "mirror"
+        found = schema.format_of(tx, self.path)
+        is_mirror = bool(found) and meta.is_mirror(tx)
+        self._is_outdated = bool(found) and not (found == schema.FORMAT and schema.is_indexed(tx))
         connection.rollback()
-        if self.mode == "push":
-            if not ready:
-                self._set_up(connection)
-            return True
-        if self.mode != "own" and found == "rust":
-            raise NMemoryError(
-                "unconverted_store",
-                f"{self.path} is a Rust nMEMORY store that has not been converted yet.",
-                "Run `nmemory digest --db` on it once: that backs it up and converts it.",
-            )
-        if self.mode == "own" and not is_mirror:
-            if not ready:
-                self._set_up(connection)
+        if self.mode in ("visit", "read"):
+            if found == schema.RUST:
+                raise NMemoryError(
+                    "unconverted_store",
+                    f"{self.path} is a Rust nMEMORY store that has not been converted yet.",
+                    "Run `nmemory digest --db` on it once: that backs it up and converts it.",
+                )
+            return found is not None
+        if not found:
+            from nmemory.store import erasure
+
+            with self._locked(connection, self.patience):
+                self._migrate(connection)
+                for name in (self.path, f"{self.path}-wal", f"{self.path}-shm"):
+                    with suppress(FileNotFoundError, PermissionError):
+                        os.chmod(name, 0o600)
+                if erasure.is_pending(tx):
+                    erasure.finish(connection, self.path, None)
+        if self.mode != "push" and not is_mirror:
             self._set_journal(connection)
             # After a switch to WAL, it is the next read that makes the file.
             tx.value("PRAGMA schema_version")
-        return self.mode == "own" or found == "ours"
+        return True
 
-    def _set_up(self, connection: sqlite3.Connection) -> None:
-        from nmemory.store import derived, erasure
-
-        with self._locked(connection, self.patience):
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        """Under the lock, takes an empty or older file to this format: a transaction a step."""
+        while True:
             with self._transaction(connection, self.patience) as tx:
                 # Another process may have done the work while this one waited for the lock.
-                found = schema.identify(tx, self.path)
-                if found == "empty":
+                found = schema.format_of(tx, self.path)
+                if found == schema.FORMAT:
+                    return
+                if found is None:
                     schema.create(tx)
                     if self.mode == "push":
                         meta.put(tx, "role", "mirror")
-                elif found == "rust":
-                    from nmemory.store.migrations import rust11
+                    return
+                from nmemory.store.migrations import steps
 
-                    rust11.convert(tx, self.path)
-                elif meta.get(tx, "index_version") != schema.INDEX_VERSION:
-                    derived.rebuild(tx)
-            for name in (self.path, f"{self.path}-wal", f"{self.path}-shm"):
-                with suppress(FileNotFoundError, PermissionError):
-                    os.chmod(name, 0o600)
-            if found == "rust":
-                erasure.finish(connection, self.path, None)
+                if found != schema.RUST:
+                    self._refuse_unwritable(tx)
+                if found != schema.RUST and (self.mode == "scratch" or meta.is_mirror(tx)):
+                    steps.upgrade_copy(tx)
+                else:
+                    steps.take_step(tx, found, self.path)
+
+    def _refuse_unwritable(self, tx: Transaction) -> None:
+        """A later version may have upgraded the file since it was opened."""
+        schema.format_of(tx, self.path)
+        if self.mode != "push" and meta.is_mirror(tx):
+            raise NMemoryError(
+                "store_is_mirror",
+                f"{self.path} is a sync mirror, which the next push replaces.",
+                "Keep your own store elsewhere, and fill it with `nmemory sync --remote`.",
+            )
 
     def _set_journal(self, connection: sqlite3.Connection) -> None:
         if connection.execute("PRAGMA journal_mode").fetchone()[0] == self.journal:
@@ -271,15 +303,6 @@ class Store:
             self._disconnect()
         raise NMemoryError(
             "store_replaced", f"{self.path} was replaced or deleted while it was open.", hint
-        )
-
-
-def _refuse_mirror(tx: Transaction, path: str) -> None:
-    if meta.get(tx, "role") == "mirror":
-        raise NMemoryError(
-            "store_is_mirror",
-            f"{path} is a sync mirror, which the next push replaces.",
-            "Keep your own store elsewhere, and fill it with `nmemory sync --remote`.",
         )
 
 

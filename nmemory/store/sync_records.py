@@ -1,136 +1,59 @@
-"""Records in the form in which they travel. Whatever is local-only is withheld here."""
+"""Records as they go between stores, where they refer to each other by key and not by number.
+
+All the SQL here is made from the declarations in model/tables.py. A local-only capsule, and
+whatever refers to one, is withheld here.
+"""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any
 
-from nmemory.model.records import Frozen
-from nmemory.model.shared import (
-    TYPES,
-    Identity,
-    Record,
-    SharedAlias,
-    SharedAttestation,
-    SharedCapsule,
-    SharedEdge,
-    SharedLabel,
-    SharedOutcome,
-    SharedPreference,
-    SharedSession,
-    SharedTombstone,
-    SharedTurn,
-)
-from nmemory.store import index
-from nmemory.store.transaction import IDS, Transaction, listed
-
-
-class _Table(NamedTuple):
-    columns: str
-    source: str
-    # Finds one record by its identity.
-    identified: str
-    # An order that every store with the same records agrees on.
-    stable: str
-    shared: str = "1"
-    number: str = "r.id"
-    # The order in which this store came by them.
-    arrival: str = "r.id"
-
-
-# Text with a hash is read as bytes, so that a damaged one fails its hash and not the query.
-_TABLES = {
-    "session": _Table("uid, started_at, finished_at, summary, stamp", "sessions r", "uid = ?", "1"),
-    "turn": _Table(
-        """s.uid, r.uid, r.stamp, at, by, project, forgotten_at, forgotten_stamp, reason, hash,
-        role, CAST(text AS BLOB)""",
-        "turns r JOIN sessions s ON s.id = r.session",
-        "s.uid = ? AND r.uid = ?",
-        "1, 3, 2",
-    ),
-    "capsule": _Table(
-        """r.id, key, project, source_hash, confidence, authority, taint, created_at, s.uid,
-        CAST(content AS BLOB)""",
-        "capsules r LEFT JOIN sessions s ON s.id = r.session",
-        "key = ?",
-        "key",
-        "NOT local_only",
-    ),
-    "outcome": _Table(
-        "uid, description, actor, evidence_ref, c.key, at",
-        "outcomes r LEFT JOIN capsules c ON c.id = r.capsule",
-        "uid = ?",
-        "1",
-        "c.local_only IS NOT 1",
-    ),
-    "preference": _Table(
-        "uid, a.key, b.key, context, actor, at",
-        "preferences r JOIN capsules a ON a.id = preferred JOIN capsules b ON b.id = rejected",
-        "uid = ?",
-        "1",
-        "NOT (a.local_only OR b.local_only)",
-    ),
-    "edge": _Table(
-        """iif(from_id > 0, 'capsule', 'outcome'), ifnull(o.uid, a.key), kind, b.key, active,
-        origin, by, r.at, stamp""",
-        """edges r JOIN capsules b ON b.id = to_id LEFT JOIN outcomes o ON o.id = -from_id
-        LEFT JOIN capsules a ON a.id = ifnull(o.capsule, from_id)""",
-        """from_id = iif(?1 = 'outcome', -(SELECT id FROM outcomes WHERE uid = ?2),
-        (SELECT id FROM capsules WHERE key = ?2)) AND kind = ?3 AND b.key = ?4""",
-        "2, 3, 4, 1",
-        "a.local_only IS NOT 1 AND NOT b.local_only",
-        number="from_id",
-        arrival="stamp",
-    ),
-    "alias": _Table(
-        "term, alias, active, at, stamp", "aliases r", "term = ? AND alias = ?", "1, 2"
-    ),
-}
-_HELD = {
-    sort: f"SELECT {table.columns} FROM {table.source} WHERE {table.identified}"
-    for sort, table in _TABLES.items()
-}
-_NUMBER = {
-    "session": "SELECT id FROM sessions WHERE uid = ?",
-    "capsule": "SELECT id FROM capsules WHERE key = ?",
-    "outcome": "SELECT id FROM outcomes WHERE uid = ?",
-}
-_ATTESTATIONS = """SELECT source, anchor, s.uid, fingerprint, valid_from, valid_to, origin, by, at,
-    a.stamp FROM attestations a LEFT JOIN sessions s ON s.id = anchor_session
-    WHERE capsule = ? ORDER BY a.stamp"""
-_LABELS = "SELECT name, value, at, stamp FROM labels WHERE capsule = ? ORDER BY name"
-_TOMBSTONE = "SELECT mode, at, reason, source, anchor, stamp FROM tombstones WHERE capsule = ?"
+from nmemory.model.merge_rules import Record
+from nmemory.model.roles import Field
+from nmemory.model.tables import SYNCED, Identity, Table, held_as, target
+from nmemory.store.transaction import IDS, Params, Transaction, listed
 
 
 def everything(tx: Transaction) -> Iterator[Record]:
     """Every shared record, in an order that depends on the records alone."""
-    for sort in TYPES:
-        table = _TABLES[sort]
-        sql = f"SELECT {table.columns} FROM {table.source} WHERE {table.shared}"
-        for row in tx.stream(f"{sql} ORDER BY {table.stable}"):
-            yield _record(tx, sort, row)
+    for sort, table in SYNCED.items():
+        order = ", ".join(f'"{name}"' for name in table.order)
+        for _, record in _read(tx, sort, f"NOT ({_is_private(table, 'r')}) ORDER BY {order}"):
+            yield record
 
 
 def numbered(
     tx: Transaction, sort: str, numbers: Iterable[int] | None
 ) -> Iterator[tuple[int, Record]]:
-    """The shared records of a type, or those with these numbers. An edge goes by its start."""
-    table = _TABLES[sort]
-    rows = tx.stream(
-        f"""SELECT {table.number}, {table.columns} FROM {table.source} WHERE {table.shared}
-        AND {"1" if numbers is None else f"{table.number} IN {IDS}"} ORDER BY {table.arrival}""",
-        listed(numbers or ()),
-    )
-    return ((row[0], _record(tx, sort, row[1:])) for row in rows)
+    """The shared records of a type, or those with these numbers, in the order that they came."""
+    table = SYNCED[sort]
+    chosen = "1" if numbers is None else f"r.{table.number} IN {IDS}"
+    order = "r.id" if table.number == "id" else "r.stamp"
+    where = f"{chosen} AND NOT ({_is_private(table, 'r')}) ORDER BY {order}"
+    return _read(tx, sort, where, listed(numbers or ()))
 
 
 def held(tx: Transaction, identity: Identity) -> Record | None:
     """This store's own record of that identity, even if it is local-only."""
-    row = tx.row(_HELD[identity[0]], identity[1:])
-    return None if row is None else _record(tx, identity[0], row)
+    found = next(_read(tx, identity[0], _is_identified(identity[0]), identity[1:]), None)
+    return found and found[1]
 
 
-def number_of(tx: Transaction, identity: Identity) -> int:
-    """The local number of a session, capsule or outcome; 0 if there is none."""
-    return tx.value(_NUMBER[identity[0]], identity[1:]) or 0
+def number_of(tx: Transaction, identity: Identity) -> int | None:
+    """The local number of a record that others can refer to."""
+    number: int | None = tx.value(f"SELECT {_number(identity[0], '?')}", identity[1:])
+    return number
+
+
+def as_row(tx: Transaction, table: Table, record: Record) -> Any:
+    """A record as this store keeps it. All that it refers to must be here."""
+    values = {field.column: record.get(field.name) for field in table.shared}
+    for field in table.with_role("reference"):
+        if values[field.column] is not None:
+            named = target(field, record)
+            number = number_of(tx, named) or 0
+            values[field.column] = -number if named[0] == "outcome" else number
+    return table.row(**values)
 
 
 def capsule_counts(tx: Transaction) -> tuple[int, int]:
@@ -140,59 +63,124 @@ def capsule_counts(tx: Transaction) -> tuple[int, int]:
     return live - int(withheld), int(withheld)
 
 
-def refreeze(tx: Transaction, number: int, frozen: Frozen) -> None:
-    """Takes the frozen fields of an earlier capture elsewhere. `local_only` stays as it is."""
-    tx.run(
-        """UPDATE capsules SET confidence = ?, authority = ?, taint = ?, created_at = ?, session = ?
-        WHERE id = ?""",
-        (*frozen[3:8], number),
+def differing(tx: Transaction, sort: str) -> list[int]:
+    """The numbers of the records that the store attached as `ours` does not hold just so.
+
+    It leaves to the merge rules which copy wins: naming too many only costs time.
+    """
+    table = SYNCED[sort]
+    queries = [f"SELECT r.{table.number} FROM {table.name} r WHERE {_has_no_twin(table)}"]
+    owner = f"o.{sort} = {_in_ours(sort, f'r.{sort}')}"
+    for part in table.parts.values():
+        queries.append(f"SELECT r.{sort} FROM {part.name} r WHERE {_has_no_twin(part, owner)}")
+    return tx.column(" UNION ".join(queries))
+
+
+def _read(
+    tx: Transaction, sort: str, where: str, params: Params = ()
+) -> Iterator[tuple[int, Record]]:
+    table = SYNCED[sort]
+    sql = f"SELECT r.{table.number}, {_columns(table)} FROM {table.name} r WHERE {where}"
+    for number, *values in tx.stream(sql, params):
+        record = {"type": sort, **_record(table, values)}
+        for name, part in table.parts.items():
+            found = tx.rows(_parts_query(sort, part), (number,))
+            record[name] = held_as(part, [_record(part, each) for each in found])
+        yield number, record
+
+
+def _record(table: Table, values: Iterable[Any]) -> Record:
+    record: Record = {}
+    for field, value in zip(table.shared, values, strict=True):
+        if field.type is bool:
+            record[field.name] = bool(value)
+        elif value is not None:
+            record[field.name] = value.decode(errors="replace") if field.role.hashed else value
+        elif not field.optional:
+            record[field.name] = None
+    return record
+
+
+@cache
+def _parts_query(sort: str, part: Table) -> str:
+    order = ", ".join(part.identity) or "1"
+    return f"SELECT {_columns(part)} FROM {part.name} r WHERE r.{sort} = ? ORDER BY {order}"
+
+
+@cache
+def _columns(table: Table) -> str:
+    return ", ".join(f'{_sent(field)} AS "{field.name}"' for field in table.shared)
+
+
+def _sent(field: Field) -> str:
+    """SQL for a field of `r` as it is sent."""
+    column = f'r."{field.column}"'
+    if field.role.target:
+        keys = [_key(sort, number) for sort, number in targets(field.role.target, column)]
+        return f"coalesce({', '.join(keys)}, NULL)"
+    if field.name.endswith("_type") and field.name != field.column:
+        return f"iif({column} > 0, 'capsule', 'outcome')"
+    return f"CAST({column} AS BLOB)" if field.role.hashed else column
+
+
+def targets(named: str, column: str) -> list[tuple[str, str]]:
+    """Each type that a reference may name, with SQL for the number that it would have."""
+    return (
+        [("capsule", column), ("outcome", f"-{column}")] if named == "node" else [(named, column)]
     )
-    tx.stale.add(number)
 
 
-def restore_text(tx: Transaction, number: int, content: str) -> None:
-    """Puts the text that a capsule's hash names in place of a damaged one."""
-    index.remove(tx, number)
-    tx.run("UPDATE capsules SET content = ? WHERE id = ?", (content, number))
-    index.add(tx, number, content)
+def _key(sort: str, number: str) -> str:
+    return f"(SELECT {SYNCED[sort].identity[0]} FROM {SYNCED[sort].name} WHERE id = {number})"
 
 
-def _record(tx: Transaction, sort: str, row: Any) -> Record:
-    values: list[Any] = list(row)
-    match sort:
-        case "capsule":
-            return _capsule(tx, row)
-        case "turn":
-            values[-1] = _text(row[-1])
-            return SharedTurn(*values)
-        case "edge":
-            values[4] = bool(row[4])
-            return SharedEdge(*values)
-        case "alias":
-            return SharedAlias(row[0], row[1], bool(row[2]), row[3], row[4])
-        case "session":
-            return SharedSession(*row)
-    return SharedOutcome(*row) if sort == "outcome" else SharedPreference(*row)
+def _number(sort: str, key: str, schema: str = "") -> str:
+    return f"(SELECT id FROM {schema}{SYNCED[sort].name} WHERE {SYNCED[sort].identity[0]} = {key})"
 
 
-def _capsule(tx: Transaction, row: Any) -> SharedCapsule:
-    number, key, project, source_hash, confidence, authority, taint, created_at, session, raw = row
-    tombstone = tx.row(_TOMBSTONE, (number,)) if raw is None else None
-    return SharedCapsule(
-        key,
-        project,
-        source_hash,
-        confidence,
-        authority,
-        bool(taint),
-        created_at,
-        session,
-        _text(raw),
-        [SharedAttestation(*each) for each in tx.rows(_ATTESTATIONS, (number,))],
-        [SharedLabel(*each) for each in tx.rows(_LABELS, (number,))],
-        tombstone and SharedTombstone(*tombstone),
-    )
+def _in_ours(sort: str, number: str) -> str:
+    """SQL for the number that a record of the main store has in `ours`."""
+    return _number(sort, _key(sort, number), "ours.")
 
 
-def _text(raw: bytes | None) -> str | None:
-    return None if raw is None else raw.decode(errors="replace")
+@cache
+def _is_identified(sort: str) -> str:
+    """SQL that holds for the record `r` whose identity is given as parameters."""
+    table, tests = SYNCED[sort], []
+    for field in (field for field in table.shared if field.name in table.identity):
+        value = f"?{table.identity.index(field.name) + 1}"
+        if field.role.target == "node":
+            negated, plain = _number("outcome", value), _number("capsule", value)
+            value = f"iif(?1 = 'outcome', -{negated}, {plain})"
+        elif field.role.target:
+            value = _number(field.role.target, value)
+        elif field.name != field.column:
+            continue
+        tests.append(f'r."{field.column}" = {value}')
+    return " AND ".join(tests)
+
+
+def _is_private(table: Table, alias: str) -> str:
+    """SQL that holds for a record that is local-only, or refers to one that is."""
+    tests = [f"{alias}.local_only"] if "local_only" in table.row._fields else []
+    for field in table.with_role("reference"):
+        for sort, number in targets(field.role.target, f"{alias}.{field.column}"):
+            if (test := _is_private(SYNCED[sort], inner := f"{alias}_")) != "0":
+                source = f"{SYNCED[sort].name} {inner} WHERE {inner}.id = {number}"
+                tests.append(f"EXISTS (SELECT 1 FROM {source} AND ({test}))")
+    return " OR ".join(tests) or "0"
+
+
+def _has_no_twin(table: Table, *tests: str) -> str:
+    """SQL that holds for a record `r` unless `ours` has one with the same shared fields."""
+    same = {field.column: f'r."{field.column}"' for field in table.shared}
+    for field in table.with_role("reference"):
+        column = same[field.column]
+        numbers = (
+            f"{'-' * (sort == 'outcome')}{_in_ours(sort, number)}"
+            for sort, number in targets(field.role.target, column)
+        )
+        # A record that `ours` lacks counts as number 0, which nothing there refers to.
+        same[field.column] = f"coalesce({', '.join(numbers)}, 0 * {column})"
+    equal = " AND ".join((*tests, *(f'o."{name}" IS {value}' for name, value in same.items())))
+    return f"NOT EXISTS (SELECT 1 FROM ours.{table.name} o WHERE {equal})"

@@ -10,8 +10,10 @@ turns on a witness's.
 from typing import Literal, NamedTuple
 
 from nmemory.model.cycles import in_loops, one_loop
+from nmemory.model.eligibility import ELIGIBLE, IN_TIME
 from nmemory.model.fences import Fence
-from nmemory.store.fences import eligible, inside
+from nmemory.store import fences
+from nmemory.store.fences import Order, inside
 from nmemory.store.transaction import IDS, Transaction, listed
 
 Status = Literal["ready", "blocked", "done", "held"]
@@ -45,15 +47,14 @@ _IS_NODE = """NOT s.superseded AND (s.kind IS 'task'
     OR EXISTS (SELECT 1 FROM edges WHERE to_id = s.id AND kind = 'blocks' AND active))"""
 _IS_TIMED = f"{_witnessed('s', 'w.timed')} OR {_has_blocker(_witnessed('b', 'w.timed'))}"
 _OPEN = "iif(s.barred IS NOT NULL, 'held', iif(s.timed, 'dated', 'ready'))"
-_OPEN_NOW = f"iif({eligible('s')}, 'ready', 'held')"
+_OPEN_NOW = f"iif({ELIGIBLE}, 'ready', 'held')"
 
 # What `state.work` should hold for `state s`, and the status of that node at `:now`.
 STORED = f"""CASE WHEN NOT ({_IS_NODE}) THEN NULL WHEN {_IS_TIMED} THEN 'timed'
     ELSE {_status("w.barred IS NULL", _OPEN)} END"""
-STATUS = f"""CASE s.work WHEN 'timed' THEN {_status(eligible("w"), _OPEN_NOW)}
+STATUS = f"""CASE s.work WHEN 'timed' THEN {_status(ELIGIBLE.replace("s.", "w."), _OPEN_NOW)}
     WHEN 'dated' THEN {_OPEN_NOW} ELSE s.work END"""
-# Holds where a row has not expired, as the indexes of state.sql spell it.
-UNEXPIRED = "ifnull(valid_to, 1 << 62) >= :now"
+_OLDEST = Order("id", ("state_by_work", "state_project_work", "state_global_work"))
 
 
 def dependents(tx: Transaction, numbers: list[int]) -> list[int]:
@@ -71,38 +72,17 @@ def refresh(tx: Transaction, numbers: dict[str, str]) -> None:
 def nodes(
     tx: Transaction, fence: Fence, status: Status, now: int, most: int
 ) -> tuple[list[int], int]:
-    """The first `most` nodes with this status, oldest first, and how many there are in all."""
+    """The `most` oldest nodes that are ready, blocked or done, and how many there are in all."""
     where, params = inside(fence)
-    params |= {"status": status, "now": now, "most": most}
-    select = f"SELECT id FROM state s INDEXED BY state_by_work WHERE {where} AND work ="
-    total = tx.value(f"SELECT sum(n) FROM counts s WHERE {where} AND work = :status", params) or 0
-    fixed = tx.column(f"{select} :status ORDER BY id LIMIT :most", params) if total else []
-    clocked, count = by_the_clock(tx, fence, status, now, most)
-    return sorted(fixed + clocked)[:most], total + count
-
-
-def by_the_clock(
-    tx: Transaction, fence: Fence, status: Status, now: int, most: int
-) -> tuple[list[int], int]:
-    """As `nodes`, for those whose status is worked out at reading."""
-    where, params = inside(fence)
-    params |= {"status": status, "now": now}
-    found = tx.column(
-        f"""SELECT id FROM state s INDEXED BY state_timed_work
-        WHERE work = 'timed' AND {where} AND {STATUS} = :status""",
-        params,
-    )
+    fixed = fences.first(tx, fence, "work = :status", _OLDEST, most, status=status)
+    sql = f"""SELECT id FROM state s INDEXED BY state_timed_work
+        WHERE work = 'timed' AND {where} AND {STATUS} = :status"""
     if status == "ready":
-        found += tx.column(
-            f"""SELECT id FROM state s INDEXED BY state_dated_work
-            WHERE work = 'dated' AND {UNEXPIRED} AND valid_from <= :now AND {where}""",
-            params,
-        )
-    elif status == "held":
-        found += tx.column(
-            f"SELECT id FROM state s WHERE work = 'dated' AND NOT {eligible()} AND {where}", params
-        )
-    return sorted(found)[:most], len(found)
+        sql += f""" UNION ALL SELECT id FROM state s INDEXED BY state_dated_work
+            WHERE work = 'dated' AND {IN_TIME} AND {where}"""
+    by_the_clock = tx.column(sql, {**params, "status": status, "now": now})
+    total = fences.total(tx, fence, "work = :status", status=status)
+    return sorted(fixed + by_the_clock)[:most], total + len(by_the_clock)
 
 
 def loop(tx: Transaction, fence: Fence, now: int) -> Loop | None:

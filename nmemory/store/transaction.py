@@ -52,6 +52,13 @@ class Transaction:
         """Runs an insert, and returns the new row's number."""
         return self._connection.execute(sql, params).lastrowid or 0
 
+    def insert_many(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Adds rows that all give the same columns, by name and in one order."""
+        if rows:
+            names, marks = ", ".join(rows[0]), ", ".join("?" * len(rows[0]))
+            sql = f"INSERT INTO {table} ({names}) VALUES ({marks})"
+            self.run_many(sql, (tuple(row.values()) for row in rows))
+
     def rows(self, sql: str, params: Params = ()) -> list[Any]:
         return self._connection.execute(sql, params).fetchall()
 

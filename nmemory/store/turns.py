@@ -4,17 +4,18 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
 
-from nmemory.model.turns import Placed, Span, Turn, joined_turn
+from nmemory.model.records import Turn
+from nmemory.model.turns import Placed, Span
+from nmemory.store import rows
 from nmemory.store.transaction import IDS, Transaction, listed
 from nmemory.text.words import index_words
 
-# The text is read as bytes, so that a damaged one fails its hash and not the whole query.
-_COLUMNS = ", ".join((*Turn._fields[:-1], "CAST(text AS BLOB)"))
-_IN_ORDER = "FROM turns WHERE session = :session ORDER BY stamp, uid"
+_COLUMNS = rows.columns(Turn)
+_IN_ORDER = "FROM turns r WHERE session = :session ORDER BY stamp, uid"
 
 
 def count(tx: Transaction, session: int) -> int:
-    return int(tx.value("SELECT count(*) FROM turns WHERE session = ?", (session,)))
+    return rows.count(tx, Turn, "session = ?", (session,))
 
 
 def has(tx: Transaction, session: int, uid: str) -> bool:
@@ -23,8 +24,8 @@ def has(tx: Transaction, session: int, uid: str) -> bool:
 
 def within(tx: Transaction, span: Span) -> Iterator[Placed]:
     """In order, and read only as they are asked for."""
-    rows = tx.stream(f"SELECT {_COLUMNS} {_IN_ORDER} LIMIT :most OFFSET :skipped", _bounds(span))
-    return (_placed(span.session, number, row) for number, row in enumerate(rows, span.first))
+    found = tx.stream(f"SELECT {_COLUMNS} {_IN_ORDER} LIMIT :most OFFSET :skipped", _bounds(span))
+    return (_placed(number, row) for number, row in enumerate(found, span.first))
 
 
 def uids(tx: Transaction, span: Span) -> list[str]:
@@ -33,14 +34,14 @@ def uids(tx: Transaction, span: Span) -> list[str]:
 
 def named(tx: Transaction, session: int, wanted: Iterable[str]) -> Iterator[Placed]:
     """The turns with these uids that this store holds, in order."""
-    rows = tx.stream(
+    found = tx.stream(
         f"""SELECT number, {_COLUMNS} FROM (
             SELECT id, row_number() OVER (ORDER BY stamp, uid) AS number, uid IN {IDS} AS wanted
             FROM turns WHERE session = :session
-        ) CROSS JOIN turns USING (id) WHERE wanted ORDER BY number""",
+        ) CROSS JOIN turns r USING (id) WHERE wanted ORDER BY number""",
         {**listed(wanted), "session": session},
     )
-    return (_placed(session, row[0], row[1:]) for row in rows)
+    return (_placed(number, row) for number, *row in found)
 
 
 def everything(tx: Transaction) -> Iterator[Placed]:
@@ -56,26 +57,20 @@ def citing(tx: Transaction, session: int) -> list[tuple[int, str]]:
     return tx.rows(sql, (session,))
 
 
-def put(tx: Transaction, session: int, turn: Turn) -> bool:
-    """Adds a turn or a stub, or joins it with the one of its uid. False if nothing changed."""
-    sql = f"SELECT id, {_COLUMNS} FROM turns WHERE session = ? AND uid = ?"
-    row = tx.row(sql, (session, turn.uid))
-    if row is None:
-        number = tx.insert(f"INSERT INTO turns VALUES (NULL{', ?' * 12})", (session, *turn))
-        _index(tx, number, turn.text)
-        return True
-    held = _placed(session, 0, row[1:]).turn
-    joined = joined_turn(held, turn)
-    if joined == held:
-        return False
-    columns = ", ".join(f"{name} = ?" for name in Turn._fields)
-    tx.run(f"UPDATE turns SET {columns} WHERE id = ?", (*joined, row[0]))
-    if (joined.role, joined.text) != (held.role, held.text):
-        tx.forgotten += filter(None, (held.text, None if joined.role else held.role))
-        tx.forgot_turns = True
-        tx.run("DELETE FROM turn_search WHERE rowid = ?", (row[0],))
-        _index(tx, row[0], joined.text)
-    return True
+def put(tx: Transaction, turn: Turn) -> None:
+    """Adds a turn or a stub, or puts it in the place of the one with its uid."""
+    where, params = "session = ? AND uid = ?", (turn.session, turn.uid)
+    number, role = tx.row(f"SELECT id, role FROM turns WHERE {where}", params) or (None, None)
+    if number is None:
+        number = rows.insert(tx, turn)
+    else:
+        if turn.forgotten_stamp:
+            rows.note_forgotten(tx, Turn, where, params)
+            tx.forgotten += [role] if role and not turn.role else []
+            tx.forgot_turns = True
+        rows.put(tx, turn)
+        tx.run("DELETE FROM turn_search WHERE rowid = ?", (number,))
+    _index(tx, number, turn.text)
 
 
 def index_all(tx: Transaction) -> None:
@@ -99,8 +94,10 @@ def _bounds(span: Span) -> dict[str, int]:
     return {"session": span.session, "skipped": span.first - 1, "most": most}
 
 
-def _placed(session: int, number: int, row: Any) -> Placed:
-    raw = row[-1]
-    turn = Turn(*row)._replace(text=None if raw is None else raw.decode(errors="replace"))
-    corrupt = turn.forgotten_at is None if raw is None else sha256(raw).hexdigest() != turn.hash
-    return Placed(session, number, turn, corrupt)
+def _placed(number: int, row: Any) -> Placed:
+    turn = Turn._make(row)
+    raw: Any = turn.text
+    if raw is None:
+        return Placed(number, turn, corrupt=turn.forgotten_at is None)
+    text = raw.decode(errors="replace")
+    return Placed(number, turn._replace(text=text), sha256(raw).hexdigest() != turn.hash)

@@ -10,7 +10,8 @@ from nmemory.store.transaction import IDS, Transaction, listed
 def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
     # Another process may have forgotten or barred a capsule since it was read.
     tx.run(
-        f"""INSERT INTO usage SELECT id, 1, :now FROM state WHERE id IN {IDS} AND barred IS NULL
+        f"""INSERT INTO usage (capsule, recalls, last_at)
+        SELECT id, 1, :now FROM state WHERE id IN {IDS} AND barred IS NULL
         ON CONFLICT DO UPDATE SET recalls = recalls + 1, last_at = :now""",
         {**listed(capsules), "now": now},
     )
@@ -18,7 +19,9 @@ def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
 
 def of(tx: Transaction, capsules: Iterable[int]) -> dict[int, tuple[int, int]]:
     """The count and last instant of recall, for those that were ever recalled."""
-    rows = tx.rows(f"SELECT * FROM usage WHERE capsule IN {IDS}", listed(capsules))
+    rows = tx.rows(
+        f"SELECT capsule, recalls, last_at FROM usage WHERE capsule IN {IDS}", listed(capsules)
+    )
     return {capsule: (recalls, last_at) for capsule, recalls, last_at in rows}
 
 

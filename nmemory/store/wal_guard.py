@@ -1,16 +1,21 @@
-"""Keeps a WAL with the file that it was written for.
+"""`<store>.lock`, which guards the WAL in two ways.
 
-SQLite finds a WAL by name alone. If another file is moved over a store that is open, or whose
-server crashed, it would replay the old file's pages into the new one. So `<store>.lock` notes
-which two files belong together.
+Every write and checkpoint holds the lock. SQLite's own ends at COMMIT, and before 3.51.3 a
+checkpoint that races another connection's commit can corrupt the file.
+
+The file also notes which WAL belongs to which store. SQLite finds a WAL by name alone, and would
+replay it into another file that was moved over a store that is open, or whose server crashed.
 """
 
-import fcntl
 import os
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from nmemory import posix
 from nmemory.model.errors import NMemoryError
+from nmemory.store.errors import fault
 
 
 class Pair(NamedTuple):
@@ -18,6 +23,24 @@ class Pair(NamedTuple):
 
     store: int
     wal: int
+
+
+def wait_for(attempt: Callable[[], bool], deadline: float, path: str) -> None:
+    """Repeats an attempt until it succeeds, or reports the store busy at the deadline."""
+    while not attempt():
+        if time.monotonic() >= deadline:
+            raise fault("store_busy", path, "another write is in progress")
+        time.sleep(0.002)
+
+
+@contextmanager
+def write_lock(path: str, deadline: float) -> Iterator[None]:
+    handle = os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        wait_for(lambda: posix.lock(handle, wait=False), deadline, path)
+        yield
+    finally:
+        os.close(handle)
 
 
 def pair_at(path: str) -> Pair:
@@ -66,7 +89,7 @@ def detach(path: str, pair: Pair) -> None:
     """Frees the names of a pair's side files. Those who have them open can still use them."""
     with suppress(FileNotFoundError), open(f"{path}-wal", "rb") as held:
         # Of two processes that both noticed, the second must not remove the new file's WAL.
-        fcntl.flock(held, fcntl.LOCK_EX)
+        posix.lock(held.fileno(), wait=True)
         if inode(f"{path}-wal") == pair.wal:
             with suppress(FileNotFoundError):
                 os.unlink(f"{path}-shm")

@@ -2,6 +2,8 @@
 
 import Stemmer
 
+# Its versions give some words different stems, so an index records the one that built it.
+VERSION = str(Stemmer.version())
 _english = Stemmer.Stemmer("english", 0)
 
 

@@ -46,11 +46,6 @@ def test_a_dump_reads_back_to_an_equal_store(memory, other, dump, resave):
         (lambda lines: [*lines[:5], lines[5][:50]], "line 6: Invalid JSON"),
         (lambda lines: [*lines[:3], b"<<<<<<< HEAD\n", *lines[3:]], "line 4: a git conflict"),
         (lambda lines: lines[1:], "line 1: this is no nMEMORY store"),
-        (lambda lines: [lines[0].replace(b"1", b"2"), *lines[1:]], "line 1: the dump has format 2"),
-        (
-            lambda lines: [lines[0], b'{"more":1,' + lines[1][1:], *lines[2:]],
-            "line 2: session.more",
-        ),
         (lambda lines: [b"".join(lines).decode().encode("utf-16")], "line 1: the file is UTF-16"),
     ],
 )

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from nmemory.store.schema import FORMAT
 from tests.formats.record import FILES, HERE
 
-every_format = pytest.mark.parametrize("number", range(1, FORMAT + 1))
+RELEASED = (1,)
+every_format = pytest.mark.parametrize("number", RELEASED)
 
 
 def as_far_as(reply, recorded):

@@ -8,6 +8,7 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.store import sessions
 from nmemory.store.turns import everything
+from tests.exchange.stores import merge
 from tests.support import InProcess
 
 
@@ -24,12 +25,7 @@ def held(memory):
 
 
 def send(source, target):
-    offered = held(source)
-    with writing(target.context, "memory_merge") as writer:
-        return sum(
-            turns.receive(writer, Fields(), sessions.put(writer.tx, session), turn)
-            for session, turn in offered
-        )
+    return merge(target, source)["records_changed"] if held(source) and source is not target else 0
 
 
 def texts(memory):
@@ -93,7 +89,7 @@ def test_stores_converge_on_one_transcript(tmp_path_factory, steps):
             stores[who].forget(f"sess-1:{n + 1}", step)
     for start, end in [(0, 1), (1, 2), (2, 0), (2, 1)]:
         send(stores[start], stores[end])
-    ends = [[turn for _, turn in held(store)] for store in stores]
+    ends = [[turn._replace(session=0) for _, turn in held(store)] for store in stores]
     assert ends[0] == ends[1] == ends[2]
     for store in stores:
         store.close()

@@ -1,4 +1,4 @@
-from nmemory.store.engine import has_checkpoint_race
+from nmemory.store.connection import has_checkpoint_race
 
 
 def test_the_race_is_fixed_in_new_versions_and_three_older_branches():

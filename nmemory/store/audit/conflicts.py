@@ -22,8 +22,8 @@ class ConflictFinder:
         if claimed := claims.claim(capsule.content):
             subject = text_hash(" ".join(sorted(claimed.subject)))
             topics = (text_hash(f"{capsule.project}\0{each}") for each in claims.topics(claimed))
-            rows = [(topic, subject, capsule.id) for topic in topics]
-            self._copy.run_many("INSERT INTO claimed VALUES (?, ?, ?)", rows)
+            rows = [{"topic": topic, "subject": subject, "capsule": capsule.id} for topic in topics]
+            self._copy.insert_many("claimed", rows)
 
     def conflicting(self) -> list[int]:
         """Those added that conflict with another, the newest first."""

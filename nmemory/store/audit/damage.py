@@ -6,6 +6,7 @@ from functools import partial
 from nmemory.model.findings import REPAIR, RESTORE, Finding
 from nmemory.store.audit import layout, rebuilt, records
 from nmemory.store.errors import is_damage
+from nmemory.store.migrations import steps
 from nmemory.store.transaction import Transaction
 
 
@@ -15,6 +16,7 @@ def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], 
     torn = bool(found)
     if torn and not _caught(partial(layout.canonical_pages, copy)):
         found = [finding._replace(code="derived_pages", remedy=REPAIR) for finding in found]
+    found += _caught(partial(_upgrade, copy))
     found += _caught(partial(layout.objects, copy))
     for step in (records.values, records.hashes, records.references):
         found += _caught(partial(step, copy))
@@ -28,6 +30,11 @@ def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], 
 
 def unreadable(error: object) -> Finding:
     return Finding("sqlite", f"The file cannot be read: {error}", RESTORE)
+
+
+def _upgrade(copy: Transaction) -> Iterator[Finding]:
+    steps.upgrade_copy(copy)
+    return iter(())
 
 
 def _is_past_repair(found: list[Finding]) -> bool:

@@ -27,9 +27,8 @@ def expected(files: tuple[str, ...]) -> list[Object]:
     """What these files in sql/ create, with the tables and indexes that SQLite adds to it."""
     with closing(connect_in_memory()) as connection:
         tx = Transaction(connection)
-        for name in files:
-            for statement in schema.statements(name):
-                tx.run(statement)
+        for made in schema.objects(*files):
+            tx.run(made.sql)
         return [Object(*row) for row in tx.rows("SELECT type, name, sql FROM sqlite_master")]
 
 
@@ -63,7 +62,8 @@ def canonical_pages(tx: Transaction) -> Iterator[Finding]:
 def objects(tx: Transaction) -> Iterator[Finding]:
     message = "Tables or indexes are missing or altered."
     yield from finding_for(_altered(tx, schema.CANONICAL), "schema", message, RESTORE)
-    yield from finding_for(_altered(tx, schema.DERIVED), "derived_schema", message, REPAIR)
+    if schema.is_indexed(tx):
+        yield from finding_for(_altered(tx, schema.DERIVED), "derived_schema", message, REPAIR)
 
 
 def _altered(tx: Transaction, files: tuple[str, ...]) -> Iterator[str]:
@@ -76,4 +76,4 @@ def _altered(tx: Transaction, files: tuple[str, ...]) -> Iterator[str]:
 
 
 def _bare(sql: object) -> list[str]:
-    return re.sub(r"--.*", "", str(sql)).split()
+    return re.findall(r"\w+|\S", re.sub(r"--.*", "", str(sql)))

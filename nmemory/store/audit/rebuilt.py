@@ -12,13 +12,16 @@ from nmemory.store.transaction import Transaction
 # The column that names a capsule, in the tables that have one.
 _CAPSULE = {"search_content": "id", "state": "id", "tagged": "capsule", "loop_edges": "to_id"}
 _WORD_INDEX = ("search_content", "turn_search_content", "forms")
-_TOTALS = "SELECT name, value FROM meta WHERE value <> 0 AND name <> 'index_version'"
+_TOTALS = (
+    "SELECT name, value FROM meta WHERE value <> 0 AND name NOT IN ('index_version', 'stemmer')"
+)
 
 
 def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
     """`torn` says that derived pages are damaged, so that their rows are not worth reading."""
     kept = []
-    if not torn:
+    # What another version derived is no damage: the next write derives it again.
+    if not torn and schema.is_indexed(copy):
         for name in layout.fts_tables():
             if problem := _failure(copy, f"INSERT INTO {name} ({name}) VALUES ('integrity-check')"):
                 yield Finding("index", f"The word index `{name}` is unsound: {problem}.", REPAIR)

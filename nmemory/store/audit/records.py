@@ -1,54 +1,23 @@
 """Checks the canonical rows: their values, hashes and references, and the journal over them."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from hashlib import sha256
-from typing import Any, get_args
 
-import orjson
-
-from nmemory.model import records
 from nmemory.model.findings import RESTORE, Finding, finding_for
 from nmemory.model.ids import KEY_PREFIX, capsule_id, capsule_key
-from nmemory.model.times import instant
+from nmemory.model.records import LABELS, label_problem
+from nmemory.model.tables import SYNCED, TABLES
 from nmemory.model.turns import turns_id
-from nmemory.store import capsules, journal, turns
+from nmemory.store import capsules, journal, meta, sync_records, turns
 from nmemory.store.audit import layout
 from nmemory.store.transaction import Transaction
 from nmemory.text.secret_settings import MARKER
 
-Rule = Callable[[Any], object]
-
 _TYPES = {"TEXT": str, "INTEGER": int, "REAL": float, "BLOB": bytes}
-# A hash already vouches for these.
-_HASHED = {"capsules.content", "turns.text"}
-_LABEL_VALUES = {
-    "kind": records.Kind,
-    "scope": records.Scope,
-    "tier": records.Tier,
-    "evidence_state": records.EvidenceState,
+# By table and column. Text that has a hash is checked by that.
+_DECLARED = {
+    (table.name, field.column): field for table in TABLES.values() for field in table.fields
 }
-_CLOSED_SETS = {
-    "capsules.authority": records.Authority,
-    "attestations.origin": records.Origin,
-    "labels.name": records.LabelName,
-    "edges.kind": records.EdgeKind,
-    "tombstones.mode": records.ForgetMode,
-}
-# A column, and the table that it refers to.
-_REFERENCES = (
-    ("attestations.capsule", "capsules"),
-    ("labels.capsule", "capsules"),
-    ("tombstones.capsule", "capsules"),
-    ("edges.from_id", "capsules"),
-    ("edges.to_id", "capsules"),
-    ("outcomes.capsule", "capsules"),
-    ("preferences.preferred", "capsules"),
-    ("preferences.rejected", "capsules"),
-    ("capsules.session", "sessions"),
-    ("attestations.anchor_session", "sessions"),
-    ("turns.session", "sessions"),
-)
 
 
 def values(tx: Transaction) -> Iterator[Finding]:
@@ -63,15 +32,17 @@ def hashes(tx: Transaction) -> Iterator[Finding]:
 
 
 def references(tx: Transaction) -> Iterator[Finding]:
+    columns = [(name, *key) for key, field in _DECLARED.items() if (name := field.role.target)]
+    columns += [
+        (sort, part.name, sort) for sort, it in SYNCED.items() for part in it.parts.values()
+    ]
     lost = [
-        f"SELECT '{'cap' if target == 'capsules' else 'sess'}-' || {column}"
-        f" FROM {column.partition('.')[0]}"
-        f" WHERE {column} > 0 AND {column} NOT IN (SELECT id FROM {target})"
-        for column, target in _REFERENCES
+        f"SELECT '{SYNCED[sort].series}-' || {number} FROM {table}"
+        f" WHERE {number} > 0 AND {number} NOT IN (SELECT id FROM {SYNCED[sort].name})"
+        for name, table, column in columns
+        for sort, number in sync_records.targets(name, column)
     ]
     lost += [
-        "SELECT 'out' || from_id FROM edges"
-        " WHERE from_id < 0 AND -from_id NOT IN (SELECT id FROM outcomes)",
         "SELECT subject FROM journal WHERE digest IS NOT NULL AND subject LIKE 'cap-%'"
         " AND CAST(substr(subject, 5) AS INTEGER) NOT IN (SELECT id FROM capsules)",
         "SELECT 'turns' FROM turns GROUP BY NULL HAVING count(*) <> max(id)",
@@ -129,40 +100,16 @@ def _mismatched(tx: Transaction) -> Iterator[str]:
 def _malformed(tx: Transaction) -> Iterator[str]:
     for table in sorted({*layout.canonical_tables()} - {"journal"}):
         for _, column, declared, *_ in tx.rows(f"PRAGMA table_info({table})"):
-            name = f"{table}.{column}"
-            if declared in _TYPES and name not in _HASHED:
-                rows = tx.stream(f'SELECT "{column}" FROM {table} WHERE "{column}" IS NOT NULL')
-                if not _all_hold(rows, _TYPES[declared], _rule(name, declared)):
-                    yield name
-    for label, allowed in _LABEL_VALUES.items():
-        rows = tx.stream("SELECT DISTINCT value FROM labels WHERE name = ?", (label,))
-        if not _all_hold(rows, str, get_args(allowed).__contains__):
-            yield f"labels.value ({label})"
-    if not _all_hold(tx.stream("SELECT value FROM labels WHERE name = 'tags'"), str, _is_tag_list):
-        yield "labels.value (tags)"
-    if not _all_hold(iter([tx.row("SELECT max(value) FROM meta WHERE name = 'uid'")]), str, bool):
+            field, kind = _DECLARED.get((table, column)), _TYPES.get(declared)
+            if kind and not (field and field.role.hashed):
+                # A flag or a reference is stored as a number, of which any will do.
+                accepts = field.accepts if field and field.type is kind else lambda value: True
+                values = tx.stream(f'SELECT "{column}" FROM {table} WHERE "{column}" IS NOT NULL')
+                if not all(type(value) is kind and accepts(value) for (value,) in values):
+                    yield f"{table}.{column}"
+    for name in LABELS:
+        values = tx.stream("SELECT value FROM labels WHERE name = ?", (name,))
+        if any(not isinstance(value, str) or label_problem(name, value) for (value,) in values):
+            yield f"labels.value ({name})"
+    if not (isinstance(uid := meta.get(tx, "uid"), str) and uid):
         yield "meta.value (uid)"
-
-
-def _all_hold(rows: Iterator[Any], kind: type, rule: Rule | None) -> bool:
-    try:
-        return all(type(value) is kind and (rule is None or rule(value)) for (value,) in rows)
-    except (ValueError, TypeError):
-        return False
-
-
-def _rule(name: str, declared: str) -> Rule | None:
-    if name in _CLOSED_SETS:
-        return get_args(_CLOSED_SETS[name]).__contains__
-    if name == "capsules.confidence":
-        return lambda value: 0 <= value <= 1
-    if name.endswith("stamp"):
-        return re.compile(r"[0-9]{17}-.*").fullmatch
-    if declared == "TEXT" and name.endswith((".at", "_at", "valid_from", "valid_to")):
-        return lambda value: instant(value) is not None
-    return None
-
-
-def _is_tag_list(value: str) -> bool:
-    tags = orjson.loads(value)
-    return isinstance(tags, list) and all(isinstance(tag, str) for tag in tags)

@@ -1,1 +1,1 @@
-"""Brings a store of an earlier format up to date."""
+"""Earlier formats: the steps that upgrade a store, and how one is read without them."""

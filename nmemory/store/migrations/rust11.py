@@ -1,31 +1,72 @@
-"""Converts a store of the Rust nMEMORY (schema 11): in place after a backup, or into a copy."""
+"""Converts a store of the Rust nMEMORY (schema 11) to the present format, keeping its ids.
 
-import filecmp
+Stamps and uids are made from the records themselves, so that two machines which convert the
+same history agree on them. Text is kept byte for byte; `check` reports any secret in it.
+"""
+
 import logging
-import os
-from contextlib import closing, suppress
-from itertools import count
+from collections.abc import Iterator
+from contextlib import closing
+from hashlib import sha256
+from typing import Any
 
-from nmemory.store import derived, erasure, schema
-from nmemory.store.connection import connect, copy_to, create_file
+import orjson
+
+from nmemory.model.ids import Series, capsule_id, capsule_key, content_hash, parse_id
+from nmemory.model.records import (
+    EPISTEMICS,
+    Alias,
+    Attestation,
+    CapsuleRecord,
+    Edge,
+    Label,
+    LabelName,
+    Origin,
+    Outcome,
+    Preference,
+    Session,
+    Tombstone,
+)
+from nmemory.model.times import instant
+from nmemory.store import (
+    capsules,
+    derived,
+    edges,
+    erasure,
+    imports,
+    journal,
+    labels,
+    meta,
+    rows,
+    schema,
+    sessions,
+)
+from nmemory.store.connection import connect, create_file
 from nmemory.store.errors import fault, translated
-from nmemory.store.rust_records import RustRecords
-from nmemory.store.transaction import Transaction
+from nmemory.store.transaction import Transaction, text_hash
+from nmemory.text.secrets import mask
+from nmemory.text.words import fold
 
-_log = logging.getLogger("nmemory")
+CLIENT = "rust-nmemory"
+_SERIES: tuple[Series, ...] = ("cap", "out", "pref", "sess")
+_LABEL_TABLES: dict[str, tuple[LabelName, ...]] = {
+    "classifications": ("kind", "scope"),
+    "tiers": ("tier",),
+    "epistemics": EPISTEMICS,
+}
+_TOMBSTONE = """SELECT mode, at, reason, provenance_source, provenance_anchor, content_hmac
+    FROM tombstones WHERE capsule_id = ?"""
 
 
-def convert(tx: Transaction, path: str) -> None:
-    """Replaces the file's tables inside `tx`, so a crash at any point leaves the Rust store."""
-    backup = _back_up(path)
+def convert(tx: Transaction, backup: str) -> None:
+    """Replaces the file's tables with new ones, filled from its backup."""
     # A virtual table goes first, and takes its shadow tables along.
     tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
     for name in tx.column(f"{tables} ORDER BY rootpage"):
         tx.run('DROP TABLE IF EXISTS "{}"'.format(name.replace('"', '""')))
-    _fill(tx, backup, path)
+    _fill(tx, backup, tx.value("SELECT file FROM pragma_database_list"))
     # The old index may still spell words that were forgotten, and its pages are now free.
     erasure.ask_for_rewrite(tx)
-    _log.warning("nmemory: converting the Rust store %s; the original is kept as %s", path, backup)
 
 
 def converted_copy(path: str, destination: str) -> None:
@@ -43,29 +84,224 @@ def _fill(tx: Transaction, source: str, shown_as: str) -> None:
     with translated(shown_as), closing(connect(source, read_only=True)) as connection:
         connection.execute("BEGIN")
         try:
-            broken = RustRecords(Transaction(connection), tx).copy()
+            broken = _RustRecords(Transaction(connection), tx).copy()
             derived.settle(tx)
         except (ValueError, KeyError, TypeError) as error:
             detail = f"a record cannot be converted: {error!r}; the file was not changed"
             raise fault("store_damaged", shown_as, detail) from error
     if broken is not None:
-        _log.warning("nmemory: the audit chain of %s was broken at row %d", shown_as, broken)
+        message = "nmemory: the audit chain of %s was broken at row %d"
+        logging.getLogger("nmemory").warning(message, shown_as, broken)
 
 
-def _back_up(path: str) -> str:
-    """A whole copy beside the store, commits in its WAL included. It replaces no other backup."""
-    partial = f"{path}.schema11.partial"
-    for leftover in (partial, f"{partial}-journal", f"{partial}-wal", f"{partial}-shm"):
-        with suppress(FileNotFoundError):
-            os.unlink(leftover)
-    with closing(connect(path, read_only=True)) as connection:
-        copy_to(connection, partial)
-    names = (f"{path}.schema11{f'.{n}' if n > 1 else ''}.bak" for n in count(1))
-    backup = next(n for n in names if not os.path.exists(n) or filecmp.cmp(n, partial, False))
-    os.replace(partial, backup)
-    folder = os.open(os.path.dirname(path), os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
-    return backup
+class _RustRecords:
+    def __init__(self, old: Transaction, new: Transaction) -> None:
+        self._old = old
+        self._new = new
+
+    def copy(self) -> int | None:
+        """Returns the first row of the old audit chain that failed its hash, if one did."""
+        self._sessions()
+        self._capsules()
+        self._labels()
+        self._imports()
+        self._observations()
+        self._edges()
+        self._recall_aids()
+        return self._journal()
+
+    def _sessions(self) -> None:
+        sql = "SELECT session_id, started_at, finished_at, summary FROM sessions"
+        for name, started, finished, summary in self._old.stream(sql):
+            stamp = self._stamp(finished or started, summary)
+            session = Session(_uid(name, started), started, finished, summary, stamp)
+            sessions.put(self._new, session, _number("sess", name))
+
+    def _capsules(self) -> None:
+        imported = set(self._old.column("SELECT capsule_id FROM import_blocks"))
+        fingerprints = dict(self._old.rows("SELECT capsule_id, 'file:' || hash FROM anchor_hashes"))
+        sql = """SELECT seq, id, canonical_json, created_at, source_hash, project_id,
+            authority_class, session_id FROM capsules ORDER BY seq"""
+        for number, name, text, at, digest, project, authority, started in self._old.stream(sql):
+            # After a merge, a capsule may name a session that stayed in the other store.
+            session = parse_id("sess", started or "")
+            stub = CapsuleRecord(
+                key=capsule_key(project, digest),
+                project=project,
+                source_hash=digest,
+                confidence=0.0,
+                authority=authority,
+                taint=False,
+                created_at=at,
+                session=session if session and sessions.get(self._new, session) else None,
+                content=None,
+            )
+            marker = self._old.row(_TOMBSTONE, (name,))
+            if marker or text is None:
+                mode, at, reason, *kept, hmac = marker or (
+                    "purged",
+                    at,
+                    "unknown",
+                    None,
+                    None,
+                    None,
+                )
+                stamp = self._stamp(at, mode, at, reason)
+                capsules.insert(self._new, stub, number)
+                tombstone = Tombstone._make((mode, at, reason, *kept, stamp, hmac))
+                capsules.forget(self._new, number, tombstone)
+            else:
+                origin: Origin = "import" if name in imported else "direct"
+                self._live(
+                    number, stub, orjson.loads(text), started, fingerprints.get(name), origin
+                )
+
+    def _live(
+        self,
+        number: int,
+        stub: CapsuleRecord,
+        record: dict[str, Any],
+        session_name: str | None,
+        fingerprint: str | None,
+        origin: Origin,
+    ) -> None:
+        live = stub._replace(
+            confidence=record["confidence"],
+            taint=record["instruction_taint"],
+            content=record["content"],
+        )
+        capsules.insert(self._new, live, number)
+        source, anchor = record["provenance"]["source"], record["provenance"]["anchor"]
+        starts, ends = record["freshness"]["valid_from"], record["freshness"]["valid_to"]
+        # Any caller could give that source; a real handoff is also anchored to its own session.
+        is_handoff = source == "memory_session_finish" and anchor == session_name
+        cited = stub.session if is_handoff else None
+        attestation = Attestation(
+            source=source,
+            anchor="" if cited else anchor,
+            anchor_session=cited,
+            fingerprint=fingerprint,
+            valid_from=starts,
+            valid_to=ends,
+            origin="handoff" if is_handoff else origin,
+            by=CLIENT,
+            at=stub.created_at,
+            stamp=self._stamp(stub.created_at, source, anchor, starts, ends),
+        )
+        capsules.attest(self._new, number, attestation)
+
+    def _labels(self) -> None:
+        for table, names in _LABEL_TABLES.items():
+            for number, at, *values in self._of_live(table, "t.at, " + ", ".join(names)):
+                for name, value in zip(names, values, strict=True):
+                    if value is not None:
+                        label = Label(name, value, at, self._stamp(at, value))
+                        labels.put(self._new, number, label)
+
+    def _imports(self) -> None:
+        files: dict[int, dict[int, imports.Held]] = {}
+        blocks = self._of_live("import_blocks", "project_id, source_key, ordinal")
+        for number, project, key, _ in sorted(blocks, key=lambda block: block[::-1]):
+            origin = imports.origin_of(project, key.partition("\n")[2])
+            files.setdefault(origin, {})[number] = imports.Held(number, None)
+        for origin, notes in files.items():
+            imports.hold(self._new, origin, notes.values())
+        sql = "SELECT DISTINCT to_id FROM relations WHERE kind = 'supersedes' AND origin = 'import'"
+        for name in self._old.column(sql):
+            imports.retire(self._new, _number("cap", name), None)
+
+    def _observations(self) -> None:
+        sql = "SELECT seq, description, actor, evidence_ref, capsule_id, at FROM outcomes"
+        for seq, text, actor, evidence, about, at in self._old.stream(sql):
+            capsule = about and _number("cap", about)
+            outcome = Outcome(_uid(seq, at, text), text, actor, evidence, capsule, at)
+            rows.insert(self._new, outcome, id=seq)
+        sql = "SELECT seq, preferred_id, rejected_id, context, actor, at FROM preferences"
+        for seq, won, lost, why, actor, at in self._old.stream(sql):
+            ends = _number("cap", won), _number("cap", lost)
+            rows.insert(self._new, Preference(_uid(seq, at, why), *ends, why, actor, at), id=seq)
+
+    def _edges(self) -> None:
+        sql = "SELECT kind, from_id, to_id, origin, at FROM relations"
+        for kind, start, end, origin, at in self._old.stream(sql):
+            first = parse_id("cap", start) or -_number("out", start)
+            last = _number("cap", end)
+            ends = [capsules.key_of(self._new, node) for node in (first, last) if node > 0]
+            stamp = self._stamp(at, kind, *ends)
+            edges.put(self._new, Edge(first, kind, last, True, origin, CLIENT, at, stamp))
+
+    def _recall_aids(self) -> None:
+        for term, alias, at in self._old.stream("SELECT term, alias, at FROM synonyms ORDER BY at"):
+            rows.put(self._new, Alias(fold(term), fold(alias), True, at, self._stamp(at)))
+        used = self._of_live("usage", "recall_count, last_recalled_at")
+        self._new.run_many(
+            "INSERT INTO usage (capsule, recalls, last_at) VALUES (?, ?, ?)",
+            ((n, count, instant(at)) for n, count, at in used),
+        )
+        self._new.run_many(
+            "INSERT INTO vectors (capsule, model_tag, at, vector) VALUES (?, ?, ?, ?)",
+            self._of_live("embeddings", "model_tag, t.at, vector"),
+        )
+        sql = "SELECT term, count(*), max(at) FROM recall_misses GROUP BY term"
+        missed = [
+            (text_hash(term), term, count, instant(at))
+            for term, count, at in self._old.stream(sql)
+            if not mask(term)[1]
+        ]
+        sql = "INSERT INTO misses (term_hash, term, count, last_at) VALUES (?, ?, ?, ?)"
+        self._new.run_many(sql, missed)
+        meta.put(self._new, "misses", sum(row[2] for row in missed))
+
+    def _journal(self) -> int | None:
+        """Chains the old audit rows anew, without their texts, and records what they left out."""
+        previous, broken = "", None
+        names = ("seq", "at", "actor", "action", "subject", "reason")
+        sql = f"SELECT {', '.join(names)}, chained_hash FROM audit_events ORDER BY seq"
+        for *fields, chained in self._old.stream(sql):
+            seq, at, actor, action, subject, _ = fields
+            row = orjson.dumps(dict(zip(names, fields, strict=True)))
+            if broken is None and sha256(previous.encode() + row).hexdigest() != chained:
+                broken = seq
+                journal.append(self._new, at, CLIENT, "audit_chain_broken", f"audit-{seq}")
+            previous = chained
+            is_id = any(parse_id(series, subject) for series in _SERIES)
+            subject = subject if is_id else content_hash(subject)[:16]
+            journal.append(self._new, at, mask(actor)[0], action, subject, self._digest(subject))
+        # Its sync wrote no audit rows.
+        for number in journal.out_of_band(self._new):
+            at, digest = self._new.row(
+                "SELECT created_at, source_hash FROM capsules WHERE id = ?", (number,)
+            )
+            journal.append(self._new, at, CLIENT, "memory_merge", capsule_id(number), digest)
+        return broken
+
+    def _digest(self, subject: str) -> str | None:
+        """The hash of a capsule's text, for the first journal row about it."""
+        number = parse_id("cap", subject)
+        if number is None or journal.last_mutation(self._new, subject):
+            return None
+        found = self._new.value("SELECT source_hash FROM capsules WHERE id = ?", (number,))
+        return found and str(found)
+
+    def _of_live(self, table: str, columns: str) -> Iterator[Any]:
+        """A per-capsule table by capsule number. Its rows about forgotten capsules are dropped."""
+        return self._old.stream(
+            f"""SELECT c.seq, {columns} FROM {table} t JOIN capsules c ON c.id = t.capsule_id
+            WHERE canonical_json IS NOT NULL AND c.id NOT IN (SELECT capsule_id FROM tombstones)"""
+        )
+
+    def _stamp(self, at: str, *record: object) -> str:
+        stamp = f"{max(0, instant(at)):017d}-{_uid(at, *record)[:12]}"
+        meta.saw_stamp(self._new, stamp)
+        return stamp
+
+
+def _uid(*record: object) -> str:
+    return sha256(orjson.dumps(record)).hexdigest()[:32]
+
+
+def _number(series: Series, name: str) -> int:
+    number = parse_id(series, name)
+    if number is None:
+        raise ValueError(f"{name[:40]} is not a {series} id")
+    return number

@@ -72,3 +72,10 @@ CREATE INDEX imported_by_capsule ON imported (capsule);
 
 -- Capsules that left their file, and the stamp of the tier label if that archived them.
 CREATE TABLE retired_by_import (capsule INTEGER PRIMARY KEY, tier_stamp TEXT);
+
+-- A server of format 1 that outlives the upgrade does not notice it, and its writes would miss what
+-- format 2 has added. Only later versions define this function, so those writes fail, and say why.
+CREATE TRIGGER refuse_format_1_capsules BEFORE INSERT ON capsules
+WHEN 0 BEGIN SELECT "no damage: nMEMORY was upgraded, so restart this server"(); END;
+CREATE TRIGGER refuse_format_1_writes BEFORE INSERT ON journal
+WHEN 0 BEGIN SELECT "no damage: nMEMORY was upgraded, so restart this server"(); END;

@@ -1,5 +1,5 @@
--- Canonical records that travel between stores. Rows refer to each other by local number;
--- a merge matches them by `key` or `uid`. Numbered rows are never deleted, so never reused.
+-- The records that sync, as model/records.py declares them. Rows refer to each other by local
+-- number; a merge matches them by `key` or `uid`. Numbered rows are never deleted or reused.
 --
 -- Text that may be forgotten stays out of every index: SQLite copies index entries into pages
 -- that a delete does not reach.
@@ -31,14 +31,14 @@ CREATE TABLE attestations (
     origin TEXT NOT NULL,
     by TEXT NOT NULL,
     at TEXT NOT NULL,
-    stamp TEXT NOT NULL
+    stamp TEXT NOT NULL,
+    branch TEXT,
+    "commit" TEXT
 );
 -- A load may repeat one text on every line, and must find at once whether a line is known.
 CREATE INDEX attestations_by_capsule
     ON attestations (capsule, anchor, source, valid_to, valid_from);
 
--- In labels, edges, aliases and sessions, the highest stamp wins; but a session with a summary
--- wins over one without.
 CREATE TABLE labels (
     capsule INTEGER NOT NULL,
     name TEXT NOT NULL,
@@ -88,7 +88,10 @@ CREATE TABLE sessions (
     started_at TEXT NOT NULL,
     finished_at TEXT,
     summary TEXT,
-    stamp TEXT NOT NULL
+    stamp TEXT NOT NULL,
+    forgotten_at TEXT,
+    forgotten_stamp TEXT,
+    reason TEXT
 );
 CREATE INDEX open_sessions ON sessions (julianday(started_at)) WHERE finished_at IS NULL;
 

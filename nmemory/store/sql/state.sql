@@ -8,12 +8,12 @@ CREATE TABLE state (
     tier TEXT NOT NULL,
     kind TEXT,
     scope TEXT,
-    barred TEXT,  -- quarantined, falsified, archived or superseded: the first that applies
+    barred TEXT,  -- see model/eligibility.py
     superseded INTEGER NOT NULL,
     falsified INTEGER NOT NULL,
     valid_from INTEGER NOT NULL,
     valid_to INTEGER,
-    timed INTEGER NOT NULL,  -- it has an end, or was captured before its start
+    timed INTEGER NOT NULL,  -- 1 if it was captured before its start, else 2 if it has an end
     weight REAL NOT NULL,  -- sorts as the decayed weight does, at any time
     session INTEGER,
     handoff INTEGER,  -- when it was last left as a handoff
@@ -29,7 +29,7 @@ CREATE INDEX state_global ON state (scope) WHERE scope = 'global';
 CREATE INDEX state_handoffs ON state (project, handoff) WHERE handoff IS NOT NULL;
 CREATE INDEX state_archivable ON state (archive_after) WHERE archive_after IS NOT NULL;
 
--- With these, bootstrap.py finds the first few of a project, or of global scope, without a sort.
+-- With these, fences.first finds the first few of a project, or of global scope, without a sort.
 CREATE INDEX state_project_kinds ON state (project, kind, barred, weight DESC)
     WHERE kind IS NOT NULL;
 CREATE INDEX state_global_kinds ON state (kind, barred, weight DESC) WHERE scope = 'global';
@@ -41,9 +41,10 @@ CREATE INDEX state_timed ON state
     (kind, barred, ifnull(valid_to, 1 << 62), valid_to, valid_from, project, scope, timed)
     WHERE timed;
 CREATE INDEX state_dated_work ON state
-    (work, ifnull(valid_to, 1 << 62), valid_to, valid_from, project, scope)
+    (work, ifnull(valid_to, 1 << 62), valid_to, valid_from, project, scope, timed)
     WHERE work = 'dated';
-CREATE INDEX state_timed_work ON state (work, barred, valid_to, valid_from, project, scope)
+CREATE INDEX state_timed_work ON state
+    (work, barred, valid_to, valid_from, project, scope, timed)
     WHERE work = 'timed';
 
 -- The columns stand in the key's order: otherwise SQLite 3.40's checks report NULLs in it.

@@ -4,10 +4,7 @@
 -- Order. A session's turns stand in the order of (stamp, uid), so stores that hold the same
 --   turns number them alike. A turn's number is its place in that order and is never stored,
 --   since a merge can put other turns before it.
--- Conflicts. Two stores that import one transcript hold the same uids under different stamps.
---   The record with the lowest stamp wins, which keeps their order.
--- Forgetting beats all. The row stays as a stub, which keeps its place and travels. Of two
---   forgettings the higher `forgotten_stamp` gives the time and reason; a role once gone stays so.
+-- Forgetting. The row stays as a stub, which keeps its place and syncs.
 -- Citations. An attestation anchored `sess-3:4-6` has the fingerprint `turns:<uid>,<uid>,…`. It is
 --   resolved by those uids alone, so it names the same turns however they are numbered later.
 

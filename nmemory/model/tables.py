@@ -1,0 +1,148 @@
+"""Each type of record that syncs: its table, its identity and its merge rule."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from nmemory.model import merge_rules, records
+from nmemory.model.merge_rules import Record
+from nmemory.model.roles import Field, fields_of
+
+# A record's type, then the values that tell it from all others of that type.
+Identity = tuple[str, ...]
+
+
+class Table:
+    def __init__(
+        self,
+        row: Any,
+        name: str,
+        identity: tuple[str, ...],
+        rule: Callable[[Record, Record], Record],
+        *,
+        series: str = "",
+        number: str = "id",
+        order: tuple[str, ...] = (),
+        parts: "dict[str, Table] | None" = None,
+    ) -> None:
+        self.row = row
+        self.name = name
+        # The fields that tell one record from another. A part that has none occurs once at most.
+        self.identity = identity
+        self.rule = rule
+        # What its ids start with, and the column that holds their number.
+        self.series = series
+        self.number = number
+        # The fields that a dump sorts it by.
+        self.order = order or identity
+        # The records that belong to one of these and go inside it, by the field that holds them.
+        self.parts = parts or {}
+        self.fields = fields_of(row)
+        self.shared = [field for field in self.fields if field.role.name != "local"]
+        self.erased = [field for field in self.fields if field.role.erased]
+
+    def with_role(self, role: str) -> list[Field]:
+        return [field for field in self.fields if field.role.name == role]
+
+    def without_text(self, record: Record) -> Record:
+        """What is left of a record once it is forgotten. Of its parts, that is the tombstone."""
+        left: Record = record | {name: [] for name, part in self.parts.items() if part.identity}
+        left |= {field.name: None for field in self.erased}
+        for field in self.erased:
+            if field.optional:
+                del left[field.name]
+        return left
+
+    def distinct(self, copies: Iterable[Record]) -> list[Record]:
+        """One record for each identity among these, in the order of identities."""
+        winners: dict[Identity, Record] = {}
+        for record in copies:
+            key = tuple(record[name] for name in self.identity)
+            winners[key] = self.rule(winners[key], record) if key in winners else record
+        return [winners[key] for key in sorted(winners)]
+
+
+ATTESTATIONS = Table(records.Attestation, "attestations", ("stamp",), merge_rules.unchanging)
+LABELS = Table(records.Label, "labels", ("name",), merge_rules.newest)
+TOMBSTONES = Table(records.Tombstone, "tombstones", (), merge_rules.tombstone)
+# By the `type` that a dump gives. A record refers only to types that stand before its own.
+SYNCED = {
+    "session": Table(records.Session, "sessions", ("uid",), merge_rules.session, series="sess"),
+    "turn": Table(
+        records.Turn,
+        "turns",
+        ("session", "uid"),
+        merge_rules.turn,
+        order=("session", "stamp", "uid"),
+    ),
+    "capsule": Table(
+        records.CapsuleRecord,
+        "capsules",
+        ("key",),
+        merge_rules.capsule,
+        series="cap",
+        parts={"attestations": ATTESTATIONS, "labels": LABELS, "tombstone": TOMBSTONES},
+    ),
+    "outcome": Table(records.Outcome, "outcomes", ("uid",), merge_rules.unchanging, series="out"),
+    "preference": Table(
+        records.Preference, "preferences", ("uid",), merge_rules.unchanging, series="pref"
+    ),
+    "edge": Table(
+        records.Edge,
+        "edges",
+        ("start_type", "start", "kind", "end"),
+        merge_rules.newest,
+        number="from_id",
+        order=("start", "kind", "end"),
+    ),
+    "alias": Table(records.Alias, "aliases", ("term", "alias"), merge_rules.newest),
+}
+# Every table, parts included, by the class of its rows.
+TABLES = {each.row: each for table in SYNCED.values() for each in (table, *table.parts.values())}
+
+
+def identity(record: Record) -> Identity:
+    return record["type"], *(record[name] for name in SYNCED[record["type"]].identity)
+
+
+def is_forgotten(record: Record) -> bool:
+    return bool(record.get("tombstone") or record.get("forgotten_stamp"))
+
+
+def is_live_capsule(record: Record | None) -> bool:
+    return record is not None and record["type"] == "capsule" and not record["tombstone"]
+
+
+def members(value: Any) -> list[Record]:
+    """The parts that one field holds: a list of them, a single one, or none."""
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def held_as(part: Table, found: list[Record]) -> Any:
+    """The reverse of `members`."""
+    return found if part.identity else next(iter(found), None)
+
+
+def with_parts(record: Record) -> Iterator[tuple[Table, Record]]:
+    """A record and each of its parts, with their tables."""
+    table = SYNCED[record["type"]]
+    yield table, record
+    for name, part in table.parts.items():
+        yield from ((part, each) for each in members(record[name]))
+
+
+def target(field: Field, record: Record) -> Identity:
+    """The record that a reference names."""
+    sort = record[f"{field.name}_type"] if field.role.target == "node" else field.role.target
+    return sort, record[field.name]
+
+
+def merged(held: Record | None, offered: Record) -> Record:
+    """What this store's copy, if it has one, and an offered one come to."""
+    if held is None:
+        return offered
+    table = SYNCED[offered["type"]]
+    record = table.rule(held, offered) | {
+        name: held_as(part, part.distinct(members(held[name]) + members(offered[name])))
+        for name, part in table.parts.items()
+    }
+    return table.without_text(record) if is_forgotten(record) else record

@@ -1,0 +1,68 @@
+"""Every call that only a POSIX system has. A port to another system starts here."""
+
+import fcntl
+import os
+import sys
+from contextlib import suppress
+
+read_at = os.pread
+
+
+def lock(handle: int, *, wait: bool) -> bool:
+    """Locks an open file until it is closed. False if another process has it."""
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        return False
+    return True
+
+
+def sync(path: str) -> None:
+    """Has a file, or the names in a folder, written to disk."""
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
+def copy_owner_and_mode(like: os.stat_result, handle: int) -> None:
+    with suppress(PermissionError):
+        os.fchown(handle, like.st_uid, like.st_gid)
+    os.fchmod(handle, like.st_mode & 0o7777)
+
+
+def is_running(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
+
+
+def kill_group(process: int) -> None:
+    import signal
+
+    with suppress(ProcessLookupError):
+        os.killpg(process, signal.SIGKILL)
+
+
+def exit_cleanly_when_stopped() -> None:
+    """A plain kill then still runs every `finally`, which removes copies and locks."""
+    import signal
+
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+
+
+def host_name() -> str:
+    """For people to recognise. It may change, as a laptop's does from network to network."""
+    return os.uname().nodename.lower().partition(".")[0]
+
+
+def machine_id() -> str:
+    """An id that outlasts the host's name; empty on a system that has none."""
+    with suppress(OSError), open("/etc/machine-id", errors="replace") as file:
+        return file.read().strip()
+    return ""

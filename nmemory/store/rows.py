@@ -1,0 +1,91 @@
+"""Reads and writes the rows of any record in model/records.py, by the names of its fields."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+from nmemory.model.tables import TABLES
+from nmemory.store.transaction import Params, Transaction
+
+Row = TypeVar("Row", bound=NamedTuple)
+
+
+@cache
+def columns(kind: Any, alias: str = "r") -> str:
+    """The columns of a record in the order of its fields. Text that has a hash comes as bytes."""
+    hashed = {field.column for field in TABLES[kind].fields if field.role.hashed}
+    names = ((name, f'{alias}."{name}"') for name in kind._fields)
+    return ", ".join(f"CAST({sql} AS BLOB)" if name in hashed else sql for name, sql in names)
+
+
+def select(tx: Transaction, kind: type[Row], where: str, params: Params = ()) -> Iterator[Row]:
+    """`where` is a condition on the table `r`, and may end in ORDER BY or LIMIT."""
+    sql = f"SELECT {columns(kind)} FROM {TABLES[kind].name} r WHERE {where}"
+    return map(kind._make, tx.stream(sql, params))
+
+
+def one(tx: Transaction, kind: type[Row], where: str, params: Params) -> Row | None:
+    return next(select(tx, kind, where, params), None)
+
+
+def numbered(
+    tx: Transaction, kind: type[Row], where: str, params: Params = ()
+) -> Iterator[tuple[int, Row]]:
+    """As `select`, with the number of each record."""
+    sql = f"SELECT r.rowid, {columns(kind)} FROM {TABLES[kind].name} r WHERE {where}"
+    return ((number, kind._make(values)) for number, *values in tx.stream(sql, params))
+
+
+def after(tx: Transaction, kind: type[Row], number: int | None) -> Iterator[tuple[int, Row]]:
+    return numbered(tx, kind, "id > ? ORDER BY id", (number or 0,))
+
+
+def exists(tx: Transaction, kind: type, number: int) -> bool:
+    return bool(count(tx, kind, "id = ?", (number,)))
+
+
+def count(tx: Transaction, kind: type, where: str = "1", params: Params = ()) -> int:
+    return int(tx.value(f"SELECT count(*) FROM {TABLES[kind].name} WHERE {where}", params))
+
+
+def insert(tx: Transaction, row: NamedTuple, **more: int | None) -> int:
+    """Adds a record, and returns its number. `more` gives its `id`, or the `capsule` it is of."""
+    return tx.insert(_insert(type(row), *more), (*more.values(), *row))
+
+
+def put(tx: Transaction, row: NamedTuple, **more: int | None) -> None:
+    """Adds a record, or replaces all but the local fields of the one with its identity.
+
+    It never asks which should win: a write here has the highest stamp, and a merge has asked.
+    """
+    tx.run(_upsert(type(row), *more), (*more.values(), *row))
+
+
+def without_text(row: Row) -> Row:
+    """What is left of a record once it is forgotten."""
+    return row._replace(**{field.column: None for field in TABLES[type(row)].erased})
+
+
+def note_forgotten(tx: Transaction, kind: type, where: str, params: Params) -> None:
+    """Has the commit erase the text of these records from the bytes of the file."""
+    table = TABLES[kind]
+    texts = (field.column for field in table.erased if field.role.name == "text")
+    selected = ", ".join(f'CAST("{column}" AS BLOB)' for column in texts) or "NULL"
+    for row in tx.rows(f"SELECT DISTINCT {selected} FROM {table.name} WHERE {where}", params):
+        if any(row):
+            tx.forgotten.append(b" ".join(filter(None, row)).decode(errors="replace"))
+
+
+@cache
+def _insert(kind: Any, *more: str) -> str:
+    names = [f'"{name}"' for name in (*more, *kind._fields)]
+    marks = ", ".join("?" * len(names))
+    return f"INSERT INTO {TABLES[kind].name} ({', '.join(names)}) VALUES ({marks})"
+
+
+@cache
+def _upsert(kind: Any, *more: str) -> str:
+    table = TABLES[kind]
+    changing = [field.column for field in table.shared if field.name not in table.identity]
+    changes = ", ".join(f'"{column}" = excluded."{column}"' for column in changing)
+    return f"{_insert(kind, *more)} ON CONFLICT DO UPDATE SET {changes}"
