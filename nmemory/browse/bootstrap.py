@@ -91,6 +91,8 @@ class Bootstrap:
         self.pack, self.budget = pack, budget
         self.used = self.trimmed = 0
         self.rows: dict[str, list[Reply]] = {}
+        # The capsules whose rows have their whole text.
+        self.in_full: set[int] = set()
         self._admit("constraint", always=True)
         self._admit("next action", "handoff", always=budget > 0)
         self._add_content("constraint")
@@ -143,6 +145,7 @@ class Bootstrap:
             is_cut = headline(capsule.content) != capsule.content.rstrip("\r\n")
             if is_cut and self._pays(tokens(to_text(whole)) - tokens(to_text(entry))):
                 entry["content"] = capsule.content
+                self.in_full.add(capsule.id)
 
     def _pays(self, cost: int, *, always: bool = False) -> bool:
         fits = always or not (self.trimmed or self.used + cost > self.budget)

@@ -6,6 +6,7 @@ from typing import Annotated
 from nmemory.context import Context
 from nmemory.model.fences import EVERYTHING, Fence
 from nmemory.model.ids import capsule_id, session_id
+from nmemory.model.records import Capsule
 from nmemory.model.replies import FRAMED, Reply, optional, row
 from nmemory.model.requests import ProjectPrefix, request
 from nmemory.model.times import timestamp
@@ -24,6 +25,7 @@ from nmemory.store.transaction import Transaction
 
 # How many of the newest journal rows, and of the newest capsules, are verified.
 _VERIFIED = 100
+_STATUSES: tuple[task_graph.Status, ...] = ("ready", "blocked", "done")
 
 
 @request
@@ -32,62 +34,66 @@ class DigestRequest:
     project_prefix: ProjectPrefix = None
 
 
-def digest(context: Context, request: DigestRequest) -> Reply:
-    fence, now = context.fence(None, request.project_prefix), context.clock()
-    most = request.headlines
-    with context.store.read() as tx:
-        projects = fences.projects(tx, fence)
-        handoffs = sessions.handoffs(tx, fence, now)[:most]
-        newest = capsules.load(tx, islice(listing.newest_first(tx, fence, now=now), most))
-        open_ids, open_count = sessions.still_open(tx, most)
+class Digest:
+    """The lists keep to the fence. The totals, the work and the journal are the whole store's."""
+
+    def __init__(self, tx: Transaction, fence: Fence, now: int, most: int) -> None:
+        self.now = now
+        self.projects = fences.projects(tx, fence)
+        self.handoffs = [capsule for capsule, _ in sessions.handoffs(tx, fence, now)[:most]]
+        self.newest = capsules.load(tx, islice(listing.newest_first(tx, fence, now=now), most))
+        self.most_recalled = capsules.load(tx, usage.most_recalled(tx, fence, most))
+        # By capsule: how often it was recalled, and when last.
+        self.usage = usage.of(tx, [capsule.id for capsule in self.most_recalled])
+        self.edges, self.misses = edges.count(tx), misses.count(tx)
+        open_numbers, self.open_sessions = sessions.still_open(tx, most)
+        self.open_session_ids = list(map(session_id, open_numbers))
+        self.loop = task_graph.loop(tx, EVERYTHING, now)
+        self.work = {it: task_graph.nodes(tx, EVERYTHING, it, now, most) for it in _STATUSES}
+        self.tiers, self.archivable = listing.tier_counts(tx), listing.archivable_count(tx, now)
+        self.journal_rows = journal.head(tx)[0]
+        self.verified, self.broken = journal.verify(tx, max(0, self.journal_rows - _VERIFIED))
+        self.unrecorded = len(journal.out_of_band(tx, listing.highest_number(tx) - _VERIFIED))
+        self.warning = fences.unknown_project(tx, fence)
+
+    def reply(self) -> Reply:
+        chain: Reply = {"chain": "ok", "verified": self.verified}
+        if self.broken is not None:
+            chain = {"chain": "broken", "broken_seq": self.broken}
         return {
             **FRAMED,
-            "total": sum(projects.values()),
-            "by_project": [{"project_id": name, "count": n} for name, n in projects.items()],
-            **optional(handoff=[row(capsule, now) for capsule, _ in handoffs]),
-            "newest": [row(capsule, now) for capsule in newest],
-            "most_recalled": _most_recalled(tx, fence, now, most),
-            "relations": edges.count(tx),
-            "open_sessions": open_count,
-            "open_session_ids": list(map(session_id, open_ids)),
-            "audit_events": journal.head(tx)[0],
-            "recall_misses": misses.count(tx),
-            "dag": _dag(tx, now, most),
-            "tiers": listing.tier_counts(tx),
-            "journal": _journal(tx),
-            "archive_candidates": listing.archivable_count(tx, now),
-            **optional(warning=fences.unknown_project(tx, fence)),
+            "total": sum(self.projects.values()),
+            "by_project": [{"project_id": name, "count": n} for name, n in self.projects.items()],
+            **optional(handoff=[row(capsule, self.now) for capsule in self.handoffs]),
+            "newest": [row(capsule, self.now) for capsule in self.newest],
+            "most_recalled": list(map(self._recalled, self.most_recalled)),
+            "relations": self.edges,
+            "open_sessions": self.open_sessions,
+            "open_session_ids": self.open_session_ids,
+            "audit_events": self.journal_rows,
+            "recall_misses": self.misses,
+            "dag": self._dag(),
+            "tiers": self.tiers,
+            "journal": {**chain, "out_of_band": self.unrecorded},
+            "archive_candidates": self.archivable,
+            **optional(warning=self.warning),
         }
 
+    def _recalled(self, capsule: Capsule) -> Reply:
+        count, at = self.usage[capsule.id]
+        return {**row(capsule, self.now), "recall_count": count, "last_recalled_at": timestamp(at)}
 
-def _most_recalled(tx: Transaction, fence: Fence, now: int, most: int) -> list[Reply]:
-    numbers = usage.most_recalled(tx, fence, most)
-    used = usage.of(tx, numbers)
-    return [
-        {
-            **row(capsule, now),
-            "recall_count": used[capsule.id][0],
-            "last_recalled_at": timestamp(used[capsule.id][1]),
-        }
-        for capsule in capsules.load(tx, numbers)
-    ]
-
-
-def _dag(tx: Transaction, now: int, most: int) -> Reply:
-    dag: Reply = {"status": "ok"}
-    if loop := task_graph.loop(tx, EVERYTHING, now):
-        cycle = list(map(capsule_id, loop.nodes))
-        dag = {"status": "cycle", "cycle": cycle, "entangled_total": loop.entangled}
-    statuses: tuple[task_graph.Status, ...] = ("ready", "blocked", "done")
-    for status in statuses:
-        numbers, total = task_graph.nodes(tx, EVERYTHING, status, now, most)
-        dag |= {status: list(map(capsule_id, numbers)), f"{status}_total": total}
-    return dag
+    def _dag(self) -> Reply:
+        dag: Reply = {"status": "ok"}
+        if self.loop:
+            cycle = list(map(capsule_id, self.loop.nodes))
+            dag = {"status": "cycle", "cycle": cycle, "entangled_total": self.loop.entangled}
+        for status, (numbers, total) in self.work.items():
+            dag |= {status: list(map(capsule_id, numbers)), f"{status}_total": total}
+        return dag
 
 
-def _journal(tx: Transaction) -> Reply:
-    verified, broken = journal.verify(tx, after=max(0, journal.head(tx)[0] - _VERIFIED))
-    unrecorded = len(journal.out_of_band(tx, after=listing.highest_number(tx) - _VERIFIED))
-    if broken is None:
-        return {"chain": "ok", "verified": verified, "out_of_band": unrecorded}
-    return {"chain": "broken", "broken_seq": broken, "out_of_band": unrecorded}
+def digest(context: Context, request: DigestRequest) -> Digest:
+    fence = context.fence(None, request.project_prefix)
+    with context.store.read() as tx:
+        return Digest(tx, fence, context.clock(), request.headlines)

@@ -1,17 +1,25 @@
 """memory_get: one capsule whole, in whatever state, or the marker that it left."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from nmemory.browse.history import history
 from nmemory.context import Context
-from nmemory.gate.forgetting import marker
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.ids import capsule_id, session_id
-from nmemory.model.pages import page
-from nmemory.model.records import EPISTEMICS, Capsule, Label, LabelName
-from nmemory.model.replies import FRAMED, Reply, freshness, optional, provenance, relations
+from nmemory.model.markers import Marker
+from nmemory.model.pages import fitting
+from nmemory.model.records import EPISTEMICS, Capsule, LabelName
+from nmemory.model.replies import (
+    FRAMED,
+    Reply,
+    freshness,
+    optional,
+    provenance,
+    relations,
+    state_flags,
+)
 from nmemory.model.requests import request
 from nmemory.model.turns import Placed, parse_span
 from nmemory.store import capsules, edges, journal, labels, other_stores, references, turns
@@ -25,103 +33,129 @@ class GetRequest:
     id: Annotated[str, "As in cap-7"]
 
 
-def get(context: Context, request: GetRequest) -> Reply:
-    now = context.clock()
+class Turns(NamedTuple):
+    """As many as fit a page. memory_transcript has the rest."""
+
+    id: str
+    said: list[Placed]
+    left_out: int
+
+    def fields(self) -> Reply:
+        return optional(turns=list(map(turn_row, self.said)), turns_left_out=self.left_out)
+
+    def reply(self, prefix: str) -> Reply:
+        return {**FRAMED, "id": prefix + self.id, **self.fields()}
+
+
+class Details:
+    """A live capsule, and all that the store has about it.
+
+    Another store's comes with no history or turns: those could show text that this store forgot.
+    """
+
+    def __init__(self, tx: Transaction, capsule: Capsule, now: int, *, is_local: bool) -> None:
+        self.capsule, self.now, self.id = capsule, now, capsule_id(capsule.id)
+        self.labels = labels.of(tx, capsule.id)
+        self.epistemics = {it: self.labels[it].value for it in EPISTEMICS if it in self.labels}
+        self.tags = labels.tags(self.labels)
+        self.edges = edges.touching(tx, capsule.id)
+        self.corrected_by = list(map(capsule_id, edges.sources(tx, "corrects", capsule.id)))
+        self.taint_findings = scan(capsule.content)
+        self.last_mutation = journal.last_mutation(tx, self.id)
+        self.history = history(tx, capsule.id) if is_local else []
+        said = cited(tx, capsule.attestation) if is_local else []
+        self.anchor_now = anchor_now(capsule.attestation, said) if said else None
+        self.turns = _turns(self.id, said, len(said))
+
+    def reply(self, prefix: str) -> Reply:
+        capsule, now = self.capsule, self.now
+        classified, assessed = self._last_set("kind", "scope"), self._last_set(*EPISTEMICS)
+        kind = {"kind": capsule.kind, "scope": capsule.scope or "project", "at": classified}
+        return {
+            **FRAMED,
+            "id": prefix + self.id,
+            "seq": capsule.id,
+            "capsule": {
+                "content": capsule.content,
+                "provenance": provenance(capsule, prefix),
+                "confidence": capsule.confidence,
+                "freshness": freshness(capsule),
+                "scope": {"project_id": capsule.project},
+                "authority_class": capsule.authority,
+                "instruction_taint": capsule.taint,
+            },
+            "created_at": capsule.created_at,
+            **optional(session_id=capsule.session and prefix + session_id(capsule.session)),
+            "relations": relations(self.edges, prefix),
+            **optional(
+                classification=classified and kind,
+                epistemics=assessed and {**self.epistemics, "at": assessed},
+                tags=self.tags,
+                local_only=capsule.local_only,
+            ),
+            "tier": capsule.tier,
+            **state_flags(capsule, now, "expired", "not_yet_valid", "superseded", "falsified"),
+            **optional(
+                corrected_by=[prefix + other for other in self.corrected_by],
+                taint_findings=self.taint_findings,
+                last_mutation=self.last_mutation,
+                anchor_now=self.anchor_now,
+                **self.turns.fields(),
+                history=[version.reply(now) for version in self.history],
+            ),
+        }
+
+    def _last_set(self, *names: LabelName) -> str | None:
+        present = [self.labels[name] for name in names if name in self.labels]
+        return max(present, key=lambda label: label.stamp).at if present else None
+
+
+class Found(NamedTuple):
+    record: Details | Marker | Turns
+    # For another store's record: its path, the prefix of its ids, and if this store overrules
+    # the text, by which capsule and why.
+    store: str | None = None
+    prefix: str = ""
+    overruled: tuple[str, str] | None = None
+
+    def reply(self) -> Reply:
+        here = self.overruled and {"as": self.overruled[0], "reason": self.overruled[1]}
+        return self.record.reply(self.prefix) | optional(excluded_here=here, store=self.store)
+
+
+def get(context: Context, request: GetRequest) -> Found:
     if request.id.startswith("@"):
-        return _from_another_store(context, request.id, now)
+        return _from_another_store(context, request.id)
     with context.store.read() as tx:
         span = parse_span(request.id)
         if span and span.last and span.last <= turns.count(tx, span.session):
-            said = _turns(turns.within(tx, span), span.last - span.first + 1)
-            return {**FRAMED, "id": request.id, **said}
-        number = references.any_capsule(tx, request.id)
-        capsule = capsules.get(tx, number)
-        if capsule is None:
-            return marker(tx, number)
-        return (
-            _whole(tx, capsule, now)
-            | _cited(tx, capsule)
-            | optional(history=history(tx, number, now))
-        )
+            return Found(_turns(request.id, turns.within(tx, span), span.last - span.first + 1))
+        return Found(_capsule(tx, request.id, context.clock(), is_local=True))
 
 
-def _from_another_store(context: Context, given: str, now: int) -> Reply:
-    """With no history or turns: those could show text that this store has forgotten."""
+def _from_another_store(context: Context, given: str) -> Found:
     path = other_stores.owner(context.also, given)
-    prefix = other_stores.prefix(path)
     with other_stores.reading(path) as tx:
-        number = references.any_capsule(tx, given.partition("/")[2])
-        capsule = capsules.get(tx, number)
-        reply = _whole(tx, capsule, now, prefix) if capsule else marker(tx, number, prefix)
-    verdicts = other_stores.overruled(context.store, [capsule.key] if capsule else [], EVERYTHING)
-    for own, reason in verdicts.values():
+        record = _capsule(tx, given.partition("/")[2], context.clock(), is_local=False)
+    found = Found(record, path, other_stores.prefix(path))
+    keys = [record.capsule.key] if isinstance(record, Details) else []
+    for own, reason in other_stores.overruled(context.store, keys, EVERYTHING).values():
         if reason == "tombstoned":
             raise NMemoryError(
                 "tombstoned_capsule",
                 f"This store forgot that text, as {capsule_id(own)}.",
                 "memory_get on that id shows when and why.",
             )
-        reply["excluded_here"] = {"as": capsule_id(own), "reason": reason}
-    return {**reply, "store": path}
+        found = found._replace(overruled=(capsule_id(own), reason))
+    return found
 
 
-def _cited(tx: Transaction, capsule: Capsule) -> Reply:
-    said = cited(tx, capsule.attestation)
-    if not said:
-        return {}
-    return optional(anchor_now=anchor_now(capsule.attestation, said)) | _turns(said, len(said))
+def _capsule(tx: Transaction, given: str, now: int, *, is_local: bool) -> Details | Marker:
+    number = references.any_capsule(tx, given)
+    live = capsules.get(tx, number)
+    return Details(tx, live, now, is_local=is_local) if live else references.marker(tx, number)
 
 
-def _turns(said: Iterable[Placed], count: int) -> Reply:
-    """As many as fit a page. memory_transcript has the rest."""
-    rows = page((placed.number, turn_row(placed)) for placed in said)[0]
-    return {"turns": rows, **optional(turns_left_out=count - len(rows))}
-
-
-def _whole(tx: Transaction, capsule: Capsule, now: int, prefix: str = "") -> Reply:
-    standing = labels.of(tx, capsule.id)
-    corrections = edges.sources(tx, "corrects", capsule.id)
-    classified = _latest(standing, ("kind", "scope"))
-    assessed = _latest(standing, EPISTEMICS)
-    epistemics = {name: standing[name].value for name in EPISTEMICS if name in standing}
-    classification = {"kind": capsule.kind, "scope": capsule.scope or "project", "at": classified}
-    return {
-        **FRAMED,
-        "id": prefix + capsule_id(capsule.id),
-        "seq": capsule.id,
-        "capsule": {
-            "content": capsule.content,
-            "provenance": provenance(capsule, prefix),
-            "confidence": capsule.confidence,
-            "freshness": freshness(capsule),
-            "scope": {"project_id": capsule.project},
-            "authority_class": capsule.authority,
-            "instruction_taint": capsule.taint,
-        },
-        "created_at": capsule.created_at,
-        **optional(session_id=capsule.session and prefix + session_id(capsule.session)),
-        "relations": relations(edges.touching(tx, capsule.id), prefix),
-        **optional(
-            classification=classified and classification,
-            epistemics=assessed and {**epistemics, "at": assessed},
-            tags=labels.tags(standing),
-            local_only=capsule.local_only,
-        ),
-        "tier": capsule.tier,
-        **optional(
-            expired=capsule.expired(now),
-            not_yet_valid=capsule.valid_from > now,
-            superseded=capsule.superseded,
-            falsified=capsule.falsified,
-            corrupt=capsule.corrupt,
-            corrected_by=[prefix + capsule_id(number) for number in corrections],
-            taint_findings=scan(capsule.content),
-            last_mutation=journal.last_mutation(tx, capsule_id(capsule.id)),
-        ),
-    }
-
-
-def _latest(standing: dict[LabelName, Label], names: tuple[LabelName, ...]) -> str | None:
-    """When any of these labels was last set."""
-    present = [standing[name] for name in names if name in standing]
-    return max(present, key=lambda label: label.stamp).at if present else None
+def _turns(name: str, said: Iterable[Placed], count: int) -> Turns:
+    shown = fitting(said, turn_row)[0]
+    return Turns(name, shown, count - len(shown))

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-from nmemory.capture.hints import hints
+from nmemory.capture.results import Hints, Ingested, Rejected, Stored
 from nmemory.context import Context
-from nmemory.gate.capture import capture, outcome_row, rejected_row, tally
+from nmemory.gate.capture import capture
 from nmemory.gate.items import Admitted, Item, admit
 from nmemory.gate.writer import Writer, writing
 from nmemory.model.errors import NMemoryError, misshapen
-from nmemory.model.replies import Reply
+from nmemory.model.ids import capsule_id
+from nmemory.model.records import Capsule
+from nmemory.model.replies import rounded
 from nmemory.store import capsules, derived
+from nmemory.store.index import similar
+from nmemory.text.repeats import only_repeats
+from nmemory.text.words import index_words
 
 
 class IngestRequest(NamedTuple):
@@ -58,15 +63,15 @@ class IngestRequest(NamedTuple):
         return cls(items, is_batch=True)
 
 
-def ingest(context: Context, request: IngestRequest) -> Reply:
+def ingest(context: Context, request: IngestRequest) -> Ingested:
     # Masking and scanning happen before the lock is taken, so that other writers do not wait.
     offered = [_admitted(item, context.project) for item in request.items]
     with writing(context, "memory_ingest") as writer:
-        rows = [
+        outcomes = [
             _outcome(writer, item, f"items[{place}]" if request.is_batch else "")
             for place, item in enumerate(offered)
         ]
-    return tally(rows)
+    return Ingested(outcomes)
 
 
 def _admitted(item: Item | NMemoryError, project: str) -> Admitted | NMemoryError:
@@ -76,12 +81,37 @@ def _admitted(item: Item | NMemoryError, project: str) -> Admitted | NMemoryErro
         return error
 
 
-def _outcome(writer: Writer, item: Admitted | NMemoryError, where: str) -> Reply:
+def _outcome(writer: Writer, item: Admitted | NMemoryError, where: str) -> Stored | Rejected:
     if isinstance(item, NMemoryError):
-        return rejected_row(item, where)
-    nearby = {} if capsules.by_key(writer.tx, item.key) else hints(writer, item)
+        return Rejected(item, where)
+    hints = None if capsules.by_key(writer.tx, item.key) else _hints(writer, item)
     try:
         with derived.savepoint(writer.tx):
-            return outcome_row(item, capture(writer, item), nearby)
+            return Stored(item, capture(writer, item), hints)
     except NMemoryError as error:
-        return rejected_row(error, where)
+        return Rejected(error, where)
+
+
+def _hints(writer: Writer, admitted: Admitted) -> Hints | None:
+    """For text that is not in the index yet."""
+    scores = dict(similar(writer.tx, set(index_words(admitted.content))))
+    alike = {
+        (capsule_id(capsule.id), rounded(scores[capsule.id])): capsule
+        for capsule in (capsules.load(writer.tx, scores) if scores else ())
+        if not capsule.superseded and capsule_id(capsule.id) != admitted.item.supersedes
+    }
+    if not alike:
+        return None
+    own = {scored: it for scored, it in alike.items() if it.project == admitted.project}
+    repeated = next((name for (name, _), it in own.items() if _repeats(writer, admitted, it)), None)
+    return Hints(next(iter(alike)), [scored for scored in own if not own[scored].barred], repeated)
+
+
+def _repeats(writer: Writer, admitted: Admitted, capsule: Capsule) -> bool:
+    return (
+        not capsule.exclusion(writer.now)
+        and not (admitted.valid_from or admitted.valid_to or capsule.valid_to)
+        and not admitted.item.supersedes
+        and only_repeats(admitted.content, capsule.content)
+        and any(each.by == writer.by for each in capsules.attestations(writer.tx, capsule.id))
+    )

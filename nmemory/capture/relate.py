@@ -1,6 +1,6 @@
 """memory_relate: declares an edge, or takes one back."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
 from nmemory.gate.writer import writing
@@ -25,15 +25,23 @@ class RelateRequest:
             raise invalid("from and to are the same.", "An edge joins two different records.")
 
 
-def relate(context: Context, request: RelateRequest) -> Reply:
+class Related(NamedTuple):
+    request: RelateRequest
+    # Whether the edge stood before the call.
+    stood: bool
+
+    def reply(self) -> Reply:
+        it = self.request
+        edge = {"kind": it.kind, "from": it.from_, "to": it.to, "recorded": not it.retract}
+        return {**edge, "retracted" if it.retract else "already_recorded": self.stood}
+
+
+def relate(context: Context, request: RelateRequest) -> Related:
     with writing(context, "memory_relate") as writer:
         start, end = _start(writer.tx, request), references.any_capsule(writer.tx, request.to)
         stood = writer.relate(request.kind, start, end, active=not request.retract)
         writer.journal(request.from_)
-    edge = {"kind": request.kind, "from": request.from_, "to": request.to}
-    if request.retract:
-        return {**edge, "recorded": False, "retracted": stood}
-    return {**edge, "recorded": True, "already_recorded": stood}
+    return Related(request, stood)
 
 
 def _start(tx: Transaction, request: RelateRequest) -> int:

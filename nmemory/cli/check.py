@@ -32,20 +32,20 @@ def run(argv: list[str]) -> int:
     with closing(context.store):
         if not os.path.exists(context.store.path):
             raise NMemoryError("no_store", f"{context.store.path} does not exist.", "Check --db.")
-        reply = check(context, request)
-        mendable = {found["code"] for found in reply["damage"] if found["remedy"] == REPAIR}
+        audit = check(context, request)
+        mendable = {found.code for found in audit.damage if found.remedy == REPAIR}
         if options.repair and mendable:
             repair(context.store, torn="derived_pages" in mendable)
-            reply = check(context, request)
-            reply["repaired"] = sorted(mendable - {found["code"] for found in reply["damage"]})
-    if not emitted(reply, options.json):
+            audit = check(context, request)
+            audit = audit._replace(repaired=sorted(mendable - {it.code for it in audit.damage}))
+    if emitted(audit, options.json):
+        for found in audit.damage:
+            warn(f"{found.summary} {found.remedy} [{found.code}]")
+    else:
         from nmemory.cli.terminal.check import draw
 
-        draw(reply)
-    else:
-        for found in reply["damage"]:
-            warn(f"{found['message']} {found['remedy']} [{found['code']}]")
-    return 0 if reply["ok"] else 1
+        draw(audit)
+    return 1 if audit.damage else 0
 
 
 def _context(db: str | None, project: str | None) -> Context:

@@ -12,8 +12,8 @@ def run(argv: list[str]) -> None:
     parser.json()
     options = parser.parse_args(argv)
     with open_context(options.db, options.project, "search") as context:
-        reply = digest(context, DigestRequest(project_prefix=options.project_prefix))
-    if not emitted(reply, options.json):
+        found = digest(context, DigestRequest(project_prefix=options.project_prefix))
+    if not emitted(found, options.json):
         from nmemory.cli.terminal.digest import draw
 
-        draw(reply)
+        draw(found)

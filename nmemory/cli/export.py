@@ -16,13 +16,7 @@ nmemory export --format dump > memory.jsonl
 
 def run(argv: list[str]) -> None:
     parser = Parser("export", "Write the store to stdout.", _EXAMPLES)
-    parser.add_argument(
-        "--format",
-        type=str.lower,
-        choices=("markdown", "html", "dump"),
-        default="markdown",
-        help="default: markdown",
-    )
+    parser.choice("--format", ("markdown", "html", "dump"), "markdown")
     parser.project("every project")
     parser.option("--project-prefix", "P", "only project P and those under P/")
     parser.switch("--no-stamp", "leave out the time, so that the same store gives the same bytes")
@@ -34,10 +28,10 @@ def run(argv: list[str]) -> None:
         return
     request = ExportRequest(stamp=not options.no_stamp, project_prefix=options.project_prefix)
     with open_context(options.db, options.project, "search") as context:
-        reply = export(context, request)
-    if "warning" in reply:
-        warn(in_verbs(reply["warning"]))
-    write(page("document", reply) if options.format == "html" else reply["markdown"])
+        document = export(context, request)
+    if document.warning:
+        warn(in_verbs(document.warning))
+    write(page("document", document.reply()) if options.format == "html" else document.markdown)
 
 
 def _dump(db: str | None) -> None:

@@ -7,14 +7,16 @@ from typing import get_args
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, for_a_person, warn
 from nmemory.context import Context
-from nmemory.lifecycle.forget import forget_all
+from nmemory.lifecycle.forget import forget_all, named
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.fences import Fence
-from nmemory.model.records import ForgetMode
-from nmemory.model.replies import FRAMED, Reply, counted, optional, row
+from nmemory.model.ids import capsule_id
+from nmemory.model.records import Capsule, ForgetMode
+from nmemory.model.replies import FRAMED, counted, optional, row
 from nmemory.model.times import instant
 from nmemory.recall.periods import bound
-from nmemory.store import fences, listing, references
+from nmemory.store import fences, listing
+from nmemory.store.transaction import Transaction
 
 _ABOUT = """\
 Erase capsules for good, here and in every store that syncs with this one.
@@ -31,27 +33,31 @@ nmemory forget --project old-client --dry-run
 
 def run(argv: list[str]) -> int:
     options = _options(argv)
-    for_person = for_a_person(options.json)
     with open_context(options.db, options.project, "shell", create=False) as context:
-        plan = _named(context, options.ids) if options.ids else _filtered(context, options)
-        ids = [entry["id"] for entry in plan["entries"]] + plan.get("turns", [])
-        is_plain = len(ids) == len(plan["entries"]) == 1 and options.ids
+        with context.store.read() as tx:
+            held, turns = named(tx, options.ids)
+            unknown = None
+            if not options.ids:
+                held = _held(context, tx, options)
+                unknown = fences.unknown_project(tx, Fence(context.project))
+        ids = [capsule_id(capsule.id) for capsule in held] + turns
+        is_plain = len(ids) == len(held) == 1 and options.ids
         must_ask = ids and not (is_plain or options.yes or options.dry_run)
         if options.dry_run or must_ask or not ids:
-            _preview(plan, for_person)
+            _preview(held, turns, unknown, context.clock(), options.json)
         if options.dry_run or not ids:
             return 0
-        if must_ask and not _confirmed(plan):
+        if must_ask and not _confirmed(held, turns):
             warn("Nothing was forgotten.")
             return 1
-        markers = forget_all(context, ids, options.mode, options.reason or "asked in the shell")
-    if for_person:
+        results = forget_all(context, ids, options.mode, options.reason or "asked in the shell")
+    if for_a_person(options.json):
         from nmemory.cli.terminal.changes import forgotten
 
-        forgotten(markers)
+        forgotten(results)
     else:
-        for marker in markers:
-            emit(marker)
+        for result in results:
+            emit(result)
     return 0
 
 
@@ -64,13 +70,7 @@ def _options(argv: list[str]) -> Namespace:
     parser.option("--since", "WHEN", "stored then or later: 2026-03-01, 2026-03, 12h, 7d")
     parser.option("--until", "WHEN", "stored then or earlier")
     parser.option("--reason", "TEXT", "kept in the marker, so do not quote the text")
-    parser.add_argument(
-        "--mode",
-        type=str.lower,
-        choices=get_args(ForgetMode),
-        default="purged",
-        help="redacted keeps source and anchor (default: purged)",
-    )
+    parser.choice("--mode", get_args(ForgetMode), "purged", "redacted keeps source and anchor")
     parser.switch("--dry-run", "show what would be forgotten")
     parser.switch("--yes", "do not ask")
     parser.json()
@@ -80,40 +80,32 @@ def _options(argv: list[str]) -> Namespace:
     return options
 
 
-def _named(context: Context, given: list[str]) -> Reply:
-    ids = dict.fromkeys(given)
-    turns = [name for name in ids if name.startswith("sess-")]
-    with context.store.read() as tx:
-        numbers = [references.live_capsule(tx, name) for name in ids if name not in turns]
-        entries = [row(capsule, context.clock()) for capsule in listing.loaded(tx, numbers)]
-    return {"entries": entries, **optional(turns=turns)}
-
-
-def _filtered(context: Context, options: Namespace) -> Reply:
+def _held(context: Context, tx: Transaction, options: Namespace) -> list[Capsule]:
     # Global capsules of other projects are visible from here, but not this project's to erase.
     fence, now = Fence(context.project), context.clock()
     first = bound("--since", options.since, now).first if options.since else -(1 << 62)
     last = bound("--until", options.until, now).last if options.until else 1 << 62
     if first > last:
         raise invalid("--since is later than --until.", "Swap them, or leave one out.")
-    with context.store.read() as tx:
-        held = listing.loaded(tx, listing.newest_first(tx, fence, now=now))
-        entries = [row(it, now) for it in held if first <= instant(it.created_at) <= last]
-        return {"entries": entries[::-1], **optional(warning=fences.unknown_project(tx, fence))}
+    stored = listing.loaded(tx, listing.newest_first(tx, fence, now=now))
+    return [it for it in stored if first <= instant(it.created_at) <= last][::-1]
 
 
-def _preview(plan: Reply, for_person: bool) -> None:
-    if for_person:
+def _preview(
+    held: list[Capsule], turns: list[str], warning: str | None, now: int, as_json: bool
+) -> None:
+    if for_a_person(as_json):
         from nmemory.cli.terminal.changes import to_forget
 
-        to_forget(plan)
+        to_forget(held, turns, warning, now)
     else:
-        emit({**FRAMED, "would_forget": len(plan["entries"]), **plan})
+        plan = {"would_forget": len(held), "entries": [row(capsule, now) for capsule in held]}
+        emit(FRAMED | plan | optional(turns=turns, warning=warning))
 
 
-def _confirmed(plan: Reply) -> bool:
-    capsules = [counted(len(plan["entries"]), "capsule")] if plan["entries"] else []
-    what = " and ".join(capsules + (["these turns"] if "turns" in plan else []))
+def _confirmed(held: list[Capsule], turns: list[str]) -> bool:
+    capsules = [counted(len(held), "capsule")] if held else []
+    what = " and ".join(capsules + (["these turns"] if turns else []))
     if not sys.stdin.isatty():
         raise NMemoryError(
             "unconfirmed",

@@ -4,7 +4,7 @@ from typing import get_args
 
 from nmemory.browse.listing import ListRequest, list_capsules
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import emit, for_a_person
+from nmemory.cli.output import emitted
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.records import Kind, Tier
 
@@ -42,10 +42,8 @@ def run(argv: list[str]) -> None:
     with open_context(options.db, options.project, "shell", create=False) as context:
         if options.all:
             context = context._replace(default_fence=EVERYTHING)
-        reply = list_capsules(context, request)
-    if for_a_person(options.json):
+        found = list_capsules(context, request)
+    if not emitted(found, options.json):
         from nmemory.cli.terminal.listing import draw
 
-        draw(reply, context.fence(None, options.project_prefix))
-    else:
-        emit(reply)
+        draw(found, context.fence(None, options.project_prefix))

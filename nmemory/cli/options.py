@@ -39,10 +39,14 @@ class Parser(argparse.ArgumentParser):
     def switch(self, flag: str, purpose: str) -> None:
         self.add_argument(flag, action="store_true", help=purpose)
 
-    def choice(self, name: str, values: Sequence[str]) -> None:
+    def choice(
+        self, name: str, values: Sequence[str], default: str | None = None, note: str = ""
+    ) -> None:
         label = name.removeprefix("--").upper()
+        listed = ", ".join(f"{it} (the default)" if it == default else it for it in values)
+        told = f"{listed}; {note}" if note else listed
         self.add_argument(
-            name, type=str.lower, choices=values, metavar=label, help=", ".join(values)
+            name, type=str.lower, choices=values, default=default, metavar=label, help=told
         )
 
     def words(self, flag: str, purpose: str) -> None:

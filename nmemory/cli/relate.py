@@ -4,7 +4,7 @@ from typing import get_args
 
 from nmemory.capture.relate import RelateRequest, relate
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import emit, for_a_person
+from nmemory.cli.output import emitted
 from nmemory.model.records import EdgeKind
 
 _ABOUT = """\
@@ -36,10 +36,8 @@ def run(argv: list[str]) -> None:
         from_=options.start, kind=options.kind, to=options.end, retract=options.retract
     )
     with open_context(options.db, create=False) as context:
-        reply = relate(context, request)
-        if for_a_person(options.json):
+        result = relate(context, request)
+        if not emitted(result, options.json):
             from nmemory.cli.terminal.changes import related
 
-            related(context, reply)
-        else:
-            emit(reply)
+            related(context, result)

@@ -4,8 +4,9 @@ import sys
 from typing import get_args
 
 from nmemory.capture.ingest import IngestRequest, ingest
+from nmemory.capture.results import Rejected, Stored
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import emit, for_a_person, in_verbs, warn
+from nmemory.cli.output import emitted, warn
 from nmemory.context import Context
 from nmemory.gate.items import Item
 from nmemory.model import limits
@@ -22,7 +23,7 @@ git log -1 --format=%B | nmemory remember --source git --anchor "$(git rev-parse
 """
 
 
-def run(argv: list[str]) -> int:
+def run(argv: list[str]) -> None:
     parser = Parser("remember", "Store a fact in this repository's project.", _EXAMPLES)
     parser.add_argument("text", metavar="TEXT", nargs="+", help="one fact; - reads stdin")
     parser.option("--source", "WHO", "who or what says so (default: user)")
@@ -50,20 +51,16 @@ def run(argv: list[str]) -> int:
             scope="global" if options.everywhere else None,
             local_only=options.local_only,
         )
-        reply = ingest(context, IngestRequest([item]))
-        (row,) = reply["outcomes"]
-        if not for_a_person(options.json):
-            emit(reply)
-        elif "id" in row:
+        result = ingest(context, IngestRequest([item]))
+        (outcome,) = result.outcomes
+        if not emitted(result, options.json) and isinstance(outcome, Stored):
             from nmemory.cli.terminal.changes import remembered
 
-            remembered(context, row)
-    if "error" in row:
-        warn(f"{in_verbs(row['error'])} [{row['code']}]")
-        return 1
+            remembered(context, outcome)
+    if isinstance(outcome, Rejected):
+        raise outcome.error
     if fault := _anchor_fault(item.anchor, context):
         warn(f"{fault}, so recall cannot check the anchor.")
-    return 0
 
 
 def _anchor_fault(anchor: str, context: Context) -> str | None:

@@ -29,13 +29,7 @@ def run(argv: list[str]) -> None:
     parser = Parser("", _ABOUT + verbs, _EXAMPLES)
     parser.project("$NMEMORY_PROJECT")
     parser.also()
-    parser.add_argument(
-        "--tools",
-        type=str.lower,
-        choices=("all", "core"),
-        default="all",
-        help="core offers the everyday seven",
-    )
+    parser.choice("--tools", ("all", "core"), "all", "core offers the everyday seven")
     parser.add_argument("-V", "--version", action="version", version=f"nmemory {__version__}")
     if argv and not argv[0].startswith("-"):
         parser.error(f"there is no verb {quoted(argv[0])}; the verbs are {', '.join(VERBS)}")

@@ -8,7 +8,6 @@ from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.model.records import Attestation, CapsuleRecord, Origin
-from nmemory.model.replies import Reply, optional
 from nmemory.model.times import instant
 from nmemory.store import capsules, edges, labels, references, sessions
 
@@ -49,39 +48,6 @@ def capture(
     if not (repeatable and edges.get(tx, "supersedes", done.number, replaced)):
         writer.relate("supersedes", done.number, replaced, imported=origin == "import")
     return done._replace(superseded=replaced)
-
-
-def outcome_row(admitted: Admitted, done: Captured, hints: Reply | None = None) -> Reply:
-    kinds = {"was": done.former_kind, "now": admitted.item.kind}
-    return {
-        "status": "captured" if done.is_new else "deduplicated",
-        "id": capsule_id(done.number),
-        "dedup_hint": None,
-        **(hints or {}),
-        **optional(
-            superseded=done.superseded and capsule_id(done.superseded),
-            taint_findings=admitted.findings,
-            reclassified=done.former_kind and kinds,
-            attested=done.attested,
-            masked=admitted.masked,
-        ),
-    }
-
-
-def rejected_row(error: NMemoryError, where: str = "") -> Reply:
-    placed = not where or error.message.startswith(where)
-    text = str(error) if placed else f"{where}: {error}"
-    return {"status": "rejected", "error": text, "code": error.code}
-
-
-def tally(rows: list[Reply]) -> Reply:
-    statuses = [row["status"] for row in rows]
-    return {
-        "outcomes": rows,
-        "captured": statuses.count("captured"),
-        "deduped": statuses.count("deduplicated"),
-        "rejected": statuses.count("rejected"),
-    }
 
 
 def _session(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None:

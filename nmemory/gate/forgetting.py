@@ -9,10 +9,7 @@ from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, ForgetMode, Tombstone
-from nmemory.model.replies import FRAMED, Reply, optional, prefixed_anchor, relations
-from nmemory.store import capsules, edges, journal
-from nmemory.store.errors import fault
-from nmemory.store.transaction import Transaction
+from nmemory.store import capsules
 
 
 def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> None:
@@ -28,26 +25,6 @@ def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> N
     )
     capsules.forget(writer.tx, capsule.id, tombstone)
     writer.journal(capsule_id(capsule.id))
-
-
-def marker(tx: Transaction, number: int, prefix: str = "") -> Reply:
-    """What a forgotten capsule shows in its place."""
-    tombstone = capsules.tombstone(tx, number)
-    if tombstone is None:
-        raise fault("store_damaged", "The store", f"cap-{number} has neither text nor tombstone")
-    kept = {"source": tombstone.source, "anchor": prefixed_anchor(tombstone.anchor or "", prefix)}
-    return {
-        **FRAMED,
-        "outcome": "tombstoned",
-        "id": prefix + capsule_id(number),
-        "mode": tombstone.mode,
-        "at": tombstone.at,
-        "reason": tombstone.reason,
-        "content_hmac": tombstone.content_hmac,
-        **optional(provenance=tombstone.source and kept),
-        "relations": relations(edges.touching(tx, number), prefix),
-        **optional(last_mutation=journal.last_mutation(tx, capsule_id(number))),
-    }
 
 
 def content_hmac(context: Context, number: int, content: str) -> str:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+from nmemory.capture.results import Ingested, Rejected, Stored
 from nmemory.context import Context
-from nmemory.gate.capture import outcome_row, rejected_row, tally
 from nmemory.gate.writer import dry_run_if, writing
 from nmemory.importers import files, markdown
 from nmemory.importers.intake import ACTION, Entry, Intake
@@ -63,11 +63,13 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         intake.store(writer, intake.entries)
         changes = intake.finish(writer)
     replaced = {new: old for old, new in changes.superseded.items()}
+    outcomes = [_outcome(entry, replaced) for entry in intake.entries]
     return {
         **(FRAMED if request.dry_run else {}),
         "outcome": "imported",
         "source": request.source,
-        **tally([_row(entry, replaced, request.dry_run) for entry in intake.entries]),
+        "outcomes": [_preview(it) if request.dry_run else it.reply() for it in outcomes],
+        **Ingested(outcomes).counts(),
         **optional(
             archived=list(map(capsule_id, changes.archived)),
             restored=list(map(capsule_id, changes.restored)),
@@ -89,15 +91,17 @@ def _places(context: Context, request: ImportRequest) -> list[Path]:
     return [Path(context.cwd or "", base, name) for name in names]
 
 
-def _row(entry: Entry, replaced: dict[int, int], dry_run: bool) -> Reply:
+def _outcome(entry: Entry, replaced: dict[int, int]) -> Stored | Rejected:
     admitted, done = entry.admitted, entry.done
     if admitted is None or done is None:
         assert entry.error
-        return rejected_row(entry.error, entry.anchor)
-    row = outcome_row(admitted, done._replace(superseded=replaced.pop(done.number, None)))
-    if not dry_run:
-        return row
-    if done.is_new:
-        del row["id"]
-    shown = {"anchor": admitted.anchor, "headline": headline(admitted.content)}
-    return row | shown | optional(kind=entry.note.kind)
+        return Rejected(entry.error, entry.anchor)
+    return Stored(admitted, done._replace(superseded=replaced.pop(done.number, None)))
+
+
+def _preview(it: Stored | Rejected) -> Reply:
+    """The row of a dry run, in which a new capsule has no id yet."""
+    if isinstance(it, Rejected):
+        return it.reply()
+    shown = {"anchor": it.admitted.anchor, "headline": headline(it.admitted.content)}
+    return it.reply(with_id=not it.done.is_new) | shown | optional(kind=it.admitted.item.kind)

@@ -1,7 +1,7 @@
 """memory_check: audits a private copy of the whole store, so that no writer has to wait."""
 
 import re
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
 from nmemory.lifecycle.gaps import gaps
@@ -25,32 +25,47 @@ class CheckRequest:
             )
 
 
-def check(context: Context, request: CheckRequest) -> Reply:
-    found: list[Finding] = []
+class Audit(NamedTuple):
+    damage: list[Finding]
+    # None where the damage kept them from being looked for, or counted.
+    gaps: list[Finding] | None = None
+    capsules: int | None = None
+    journal_rows: int = 0
+    journal_head: str | None = None
+    # The codes of the damage that `nmemory check --repair` mended, if it tried.
+    repaired: list[str] | None = None
+
+    @property
+    def warning(self) -> str | None:
+        return "The damage kept the gaps from being looked for." if self.gaps is None else None
+
+    def reply(self) -> Reply:
+        chain = {"rows": self.journal_rows, "head": self.journal_head}
+        return {
+            **FRAMED,
+            "ok": not self.damage,
+            "damage": [finding.as_reply() for finding in self.damage],
+            "gaps": [finding.as_reply() for finding in self.gaps or ()],
+            **optional(warning=self.warning),
+            **({} if self.capsules is None else {"capsules": self.capsules, "journal": chain}),
+            **({} if self.repaired is None else {"repaired": self.repaired}),
+        }
+
+
+def check(context: Context, request: CheckRequest) -> Audit:
+    damage: list[Finding] = []
     try:
         with context.store.private_copy() as copy:
-            found, readable = examine(copy, request.expect_head and request.expect_head.lower())
+            damage, readable = examine(copy, request.expect_head and request.expect_head.lower())
             if readable:
                 rows, head = journal.head(copy)
                 # A capsule with no attestation cannot be loaded.
-                whole = all(finding.code != "incomplete" for finding in found)
-                return _reply(found, gaps(context, copy) if whole else None) | {
-                    "capsules": sum(listing.tier_counts(copy).values()),
-                    "journal": {"rows": rows, "head": str(head) if head else None},
-                }
+                whole = all(finding.code != "incomplete" for finding in damage)
+                found = gaps(context, copy) if whole else None
+                count = sum(listing.tier_counts(copy).values())
+                return Audit(damage, found, count, rows, str(head) if head else None)
     except NMemoryError as error:
         if error.code not in ("store_damaged", "foreign_store"):
             raise
-        found.append(unreadable(error.message))
-    return _reply(found, None)
-
-
-def _reply(damage: list[Finding], found_gaps: list[Finding] | None) -> Reply:
-    skipped = "The damage kept the gaps from being looked for."
-    return {
-        **FRAMED,
-        "ok": not damage,
-        "damage": [finding.as_reply() for finding in damage],
-        "gaps": [finding.as_reply() for finding in found_gaps or ()],
-        **optional(warning=found_gaps is None and skipped),
-    }
+        damage.append(unreadable(error.message))
+    return Audit(damage)

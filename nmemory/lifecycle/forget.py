@@ -1,7 +1,7 @@
 """memory_forget: removes the text of a capsule, or of turns, for good."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
 from nmemory.gate import forgetting
@@ -10,11 +10,13 @@ from nmemory.gate.turns import forget as forget_turn
 from nmemory.gate.writer import Writer, writing
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.ids import capsule_id
-from nmemory.model.records import ForgetMode
-from nmemory.model.replies import FRAMED, Reply, optional
+from nmemory.model.markers import tombstoned
+from nmemory.model.records import Capsule, ForgetMode
+from nmemory.model.replies import Reply, optional
 from nmemory.model.requests import request
 from nmemory.model.turns import cited_uids, parse_span
-from nmemory.store import capsules, listing, references, turns
+from nmemory.store import capsules, references, turns
+from nmemory.store.transaction import Transaction
 
 
 @request
@@ -24,34 +26,54 @@ class ForgetRequest:
     reason: Annotated[str, "Kept, so do not quote the text"]
 
 
-def forget(context: Context, request: ForgetRequest) -> Reply:
+class Forgotten(NamedTuple):
+    id: str
+    marker: Reply
+    # What remains: the same text in other projects, and capsules that cite forgotten turns.
+    copies: Sequence[str] = ()
+    cited_by: Sequence[str] = ()
+    masked: int = 0
+    erasure_pending: bool = False
+
+    def reply(self) -> Reply:
+        remaining = optional(copies_remaining=self.copies, cited_by=self.cited_by)
+        erasure = self.erasure_pending and "pending"
+        return self.marker | remaining | optional(masked=self.masked, erasure=erasure)
+
+
+def forget(context: Context, request: ForgetRequest) -> Forgotten:
     return forget_all(context, [request.id], request.mode, request.reason)[0]
 
 
-def forget_all(context: Context, ids: Sequence[str], mode: ForgetMode, reason: str) -> list[Reply]:
+def forget_all(
+    context: Context, ids: Sequence[str], mode: ForgetMode, reason: str
+) -> list[Forgotten]:
     """Forgets all of these or none, in one transaction and with one scrub of the index."""
     fields = Fields()
     reason = fields.required("reason", reason, "Say why; the marker will show it.")
     with writing(context, "memory_forget") as writer:
-        tx = writer.tx
-        spans = [given for given in dict.fromkeys(ids) if given.startswith("sess-")]
-        others = [given for given in dict.fromkeys(ids) if not given.startswith("sess-")]
-        numbers = [references.live_capsule(tx, given) for given in others]
-        keys = {}
-        for capsule in listing.loaded(tx, numbers):
+        held, spans = named(writer.tx, ids)
+        for capsule in held:
             forgetting.forget(writer, capsule, mode, reason)
-            keys[capsule.id] = capsule.key
-        markers = [
-            forgetting.marker(tx, number)
-            | optional(copies_remaining=list(map(capsule_id, capsules.copies(tx, key))))
-            for number, key in keys.items()
-        ]
-        markers += [_forget_turns(writer, given, mode, reason) for given in spans]
-    after = optional(masked=fields.masked, erasure=context.store.erasure_pending and "pending")
-    return [marker | after for marker in markers]
+        results = [_forgotten(writer.tx, capsule) for capsule in held]
+        results += [_forget_turns(writer, given, mode, reason) for given in spans]
+    pending = context.store.erasure_pending
+    return [it._replace(masked=fields.masked, erasure_pending=pending) for it in results]
 
 
-def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Reply:
+def named(tx: Transaction, ids: Sequence[str]) -> tuple[list[Capsule], list[str]]:
+    """The live capsules among these ids, and the ids of turns."""
+    spans = [given for given in dict.fromkeys(ids) if given.startswith("sess-")]
+    others = [given for given in dict.fromkeys(ids) if not given.startswith("sess-")]
+    return capsules.load(tx, [references.live_capsule(tx, given) for given in others]), spans
+
+
+def _forgotten(tx: Transaction, capsule: Capsule) -> Forgotten:
+    marker, copies = references.marker(tx, capsule.id), capsules.copies(tx, capsule.key)
+    return Forgotten(marker.id, marker.reply(), list(map(capsule_id, copies)))
+
+
+def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgotten:
     tx, name = writer.tx, given.partition(":")[0]
     session = references.any_session(tx, name)[0]
     span, total = parse_span(given), turns.count(tx, session)
@@ -69,13 +91,5 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
     writer.journal(name)
     gone = set(uids)
     citing = [number for number, cites in turns.citing(tx, session) if gone & {*cited_uids(cites)}]
-    return {
-        **FRAMED,
-        "outcome": "tombstoned",
-        "id": given,
-        "mode": mode,
-        "at": writer.at,
-        "reason": reason,
-        "turns": forgotten,
-        **optional(cited_by=list(map(capsule_id, dict.fromkeys(citing)))),
-    }
+    marker = tombstoned(given, mode, writer.at, reason) | {"turns": forgotten}
+    return Forgotten(given, marker, cited_by=list(map(capsule_id, dict.fromkeys(citing))))

@@ -21,10 +21,14 @@ class Finding(NamedTuple):
     ids: tuple[str, ...] = ()
     total: int = 0
 
+    @property
+    def summary(self) -> str:
+        return self.message[:_LONGEST_MESSAGE]
+
     def as_reply(self) -> Reply:
         return {
             "code": self.code,
-            "message": self.message[:_LONGEST_MESSAGE],
+            "message": self.summary,
             "ids": list(self.ids),
             "total": self.total,
             "remedy": self.remedy,

@@ -1,7 +1,7 @@
 """Paging: a list stops at a size, and `next_cursor` names the record that it stopped at."""
 
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Callable, Iterable
+from typing import Annotated, TypeVar
 
 import orjson
 
@@ -9,6 +9,7 @@ from nmemory.model.errors import invalid, quoted
 from nmemory.model.limits import PAGE_BYTES
 from nmemory.model.replies import Reply
 
+T = TypeVar("T")
 Cursor = Annotated[str | None, "next_cursor of the page before"]
 
 
@@ -24,16 +25,24 @@ def position(cursor: str | None) -> int | None:
     )
 
 
-def page(
-    numbered: Iterable[tuple[int, Reply]], limit: int | None = None
-) -> tuple[list[Reply], str | None]:
-    """The first `limit` entries, or else as many as fit a page, and the cursor to the rest."""
-    entries: list[Reply] = []
-    size = last = 0
-    for number, entry in numbered:
-        size += len(orjson.dumps(entry)) + 1
-        if len(entries) == limit or (limit is None and entries and size > PAGE_BYTES):
-            return entries, str(last) if entries else None
-        entries.append(entry)
-        last = number
-    return entries, None
+def fitting(
+    items: Iterable[T], render: Callable[[T], Reply], limit: int | None = None
+) -> tuple[list[T], list[Reply], bool]:
+    """The first `limit` items, or else as many as fit a page; their rows; whether more follow."""
+    taken: list[T] = []
+    rows: list[Reply] = []
+    size = 0
+    for item in items:
+        row = render(item)
+        size += len(orjson.dumps(row)) + 1
+        if len(rows) == limit or (limit is None and rows and size > PAGE_BYTES):
+            return taken, rows, bool(rows)
+        taken.append(item)
+        rows.append(row)
+    return taken, rows, False
+
+
+def page(numbered: Iterable[tuple[int, Reply]]) -> tuple[list[Reply], str | None]:
+    """As many rows as fit a page, and the cursor to the rest."""
+    taken, rows, more = fitting(numbered, lambda pair: pair[1])
+    return rows, str(taken[-1][0]) if more else None

@@ -75,12 +75,15 @@ def row(capsule: Capsule, now: int) -> Reply:
             tier=capsule.tier != "active" and capsule.tier,
             expired=capsule.expired(now),
             kind=capsule.kind,
-            superseded=capsule.superseded,
-            falsified=capsule.falsified,
-            not_yet_valid=capsule.valid_from > now,
-            corrupt=capsule.corrupt,
         ),
+        **state_flags(capsule, now, "superseded", "falsified", "not_yet_valid"),
     }
+
+
+def state_flags(capsule: Capsule, now: int, *first: str) -> dict[str, bool]:
+    """Each state that holds, but for the tier. `first` is the order that a reply has them in."""
+    held = [state.reason for state in capsule.states(now) if state.reason != capsule.tier]
+    return dict.fromkeys([*(name for name in first if name in held), *held], True)
 
 
 def prefixed_anchor(anchor: str, prefix: str) -> str:
@@ -101,8 +104,11 @@ def freshness(capsule: Capsule) -> Reply:
     return {"valid_from": capsule.attestation.valid_from, "valid_to": capsule.attestation.valid_to}
 
 
+def oldest_first(edges: Iterable[Edge]) -> list[Edge]:
+    return sorted(edges, key=lambda e: (instant(e.at), e.kind, e.from_id, e.to_id))
+
+
 def relations(edges: Iterable[Edge], prefix: str = "") -> list[Reply]:
-    """Edges, oldest first."""
     return [
         {
             "kind": edge.kind,
@@ -111,5 +117,5 @@ def relations(edges: Iterable[Edge], prefix: str = "") -> list[Reply]:
             "at": edge.at,
             **optional(origin=edge.origin == "import" and edge.origin, by=edge.by),
         }
-        for edge in sorted(edges, key=lambda e: (instant(e.at), e.kind, e.from_id, e.to_id))
+        for edge in oldest_first(edges)
     ]

@@ -1,9 +1,11 @@
 """Finds the record that a caller's id names, or says why there is none."""
 
 from nmemory.model.errors import NMemoryError, quoted
-from nmemory.model.ids import parse_id
+from nmemory.model.ids import capsule_id, parse_id
+from nmemory.model.markers import Marker
 from nmemory.model.records import CapsuleRecord, Session
-from nmemory.store import capsules, rows, sessions
+from nmemory.store import capsules, edges, journal, rows, sessions
+from nmemory.store.errors import fault
 from nmemory.store.transaction import Transaction
 
 
@@ -32,6 +34,14 @@ def live_capsule(tx: Transaction, given: str) -> int:
             "tombstoned_capsule", f"{given} was forgotten.", "memory_get shows when and why."
         )
     return number
+
+
+def marker(tx: Transaction, number: int) -> Marker:
+    """For a capsule that has no text."""
+    name, tombstone = capsule_id(number), capsules.tombstone(tx, number)
+    if tombstone is None:
+        raise fault("store_damaged", "The store", f"{name} has neither text nor tombstone")
+    return Marker(name, tombstone, edges.touching(tx, number), journal.last_mutation(tx, name))
 
 
 def any_session(tx: Transaction, given: str) -> tuple[int, Session]:

@@ -1,15 +1,14 @@
 """memory_export: every capsule and its state, as one Markdown document."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from hashlib import sha256
-from typing import Annotated, get_args
+from typing import Annotated, NamedTuple, get_args
 
 from nmemory.context import Context
 from nmemory.model.fences import Fence
 from nmemory.model.ids import capsule_id, node_id
 from nmemory.model.records import Capsule, Edge, EdgeKind, Kind, Tombstone
-from nmemory.model.replies import FRAMED, Reply, headline, optional, rounded
+from nmemory.model.replies import FRAMED, Reply, headline, optional, rounded, state_flags
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
 from nmemory.model.times import timestamp
 from nmemory.store import edges, fences, full_scans, listing
@@ -28,22 +27,29 @@ class ExportRequest:
     project_prefix: ProjectPrefix = None
 
 
-def export(context: Context, request: ExportRequest) -> Reply:
+class Export(NamedTuple):
+    markdown: str
+    warning: str | None
+
+    def reply(self) -> Reply:
+        return {**FRAMED, "markdown": self.markdown, **optional(warning=self.warning)}
+
+
+def export(context: Context, request: ExportRequest) -> Export:
     fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
     with context.store.read() as tx:
         counters, blocks = _survey(tx, fence, now)
         warning = fences.unknown_project(tx, fence)
     body = "".join(f"\n{block}\n" for block in blocks)
-    counted = " ".join(f"{name}={number}" for name, number in counters.items())
     lines = [
         "# nMEMORY export",
         "",
         f"> {_NOTICE}",
         *([f"> generated_at: {timestamp(now)}"] if request.stamp else []),
-        f"> {counted} sha256:{sha256(body.encode()).hexdigest()}",
+        f"> {summary_line(counters, body)}",
         body,
     ]
-    return {**FRAMED, "markdown": "\n".join(lines), **optional(warning=warning)}
+    return Export("\n".join(lines), warning)
 
 
 def _survey(tx: Transaction, fence: Fence, now: int) -> tuple[dict[str, int], list[str]]:
@@ -58,7 +64,7 @@ def _survey(tx: Transaction, fence: Fence, now: int) -> tuple[dict[str, int], li
         else:
             projects[capsule.project][capsule.kind].append(_entry(capsule, now))
     shown = {*live, *forgotten}
-    links = [edge for edge in edges.standing(tx) if edge.from_id in shown or edge.to_id in shown]
+    links = edges_of(tx, shown)
 
     blocks = []
     for project, kinds in sorted(projects.items()):
@@ -66,12 +72,9 @@ def _survey(tx: Transaction, fence: Fence, now: int) -> tuple[dict[str, int], li
         for kind in sorted(kinds, key=_KINDS.index):
             blocks += [f"### {kind or 'unclassified'}", "\n".join(kinds[kind])]
     if links:
-        blocks += ["## relations", "\n".join(map(_relation, sorted(links, key=edge_order)))]
+        blocks += ["## relations", "\n".join(map(_relation, links))]
     if retired:
-        blocks += [
-            "## superseded + tombstoned",
-            "\n".join(map(retired.__getitem__, sorted(retired))),
-        ]
+        blocks += ["## superseded + tombstoned", "\n".join(retired[n] for n in sorted(retired))]
     return {
         "capsules": len(shown),
         "live": len(shown) - len(retired),
@@ -82,9 +85,17 @@ def _survey(tx: Transaction, fence: Fence, now: int) -> tuple[dict[str, int], li
     }, blocks
 
 
-def edge_order(edge: Edge) -> tuple[int, bool, int, int]:
-    """By kind, then by number, with outcomes after capsules."""
-    return _EDGE_KINDS.index(edge.kind), edge.from_id < 0, abs(edge.from_id), edge.to_id
+def summary_line(counters: dict[str, int], body: str) -> str:
+    counted = " ".join(f"{name}={number}" for name, number in counters.items())
+    return f"{counted} sha256:{sha256(body.encode()).hexdigest()}"
+
+
+def edges_of(tx: Transaction, shown: set[int]) -> list[Edge]:
+    """Those that touch these capsules: by kind, then by number, with outcomes after capsules."""
+    return sorted(
+        (edge for edge in edges.standing(tx) if edge.from_id in shown or edge.to_id in shown),
+        key=lambda it: (_EDGE_KINDS.index(it.kind), it.from_id < 0, abs(it.from_id), it.to_id),
+    )
 
 
 def _entry(capsule: Capsule, now: int) -> str:
@@ -128,15 +139,12 @@ def _title(capsule: Capsule) -> str:
     return f'**{capsule_id(capsule.id)}** "{markdown(headline(capsule.content))}"'
 
 
-def _states(capsule: Capsule, now: int) -> Iterable[str]:
-    return optional(
-        **{f"tier {capsule.tier}": capsule.tier != "active"},
-        falsified=capsule.falsified,
-        expired=capsule.expired(now),
-        not_yet_valid=capsule.valid_from > now,
-        corrupt=capsule.corrupt,
-        local_only=capsule.local_only,
-    )
+def _states(capsule: Capsule, now: int) -> list[str]:
+    """A superseded capsule has a section of its own, which says so."""
+    flags = state_flags(capsule, now, "falsified", "expired", "not_yet_valid")
+    tier = [] if capsule.tier == "active" else [f"tier {capsule.tier}"]
+    flags.pop("superseded", None)
+    return [*tier, *flags, *optional(local_only=capsule.local_only)]
 
 
 def _bullet(*fields: str | None) -> str:

@@ -1,7 +1,6 @@
 """memory_visual: the work graph, every edge, or the tiers, as a Mermaid diagram."""
 
 from collections.abc import Iterable
-from hashlib import sha256
 from typing import Annotated, Literal, get_args
 
 from nmemory.context import Context
@@ -14,7 +13,7 @@ from nmemory.model.requests import request
 from nmemory.store import edges, fences, full_scans, listing, task_graph
 from nmemory.store.transaction import Transaction
 from nmemory.views.escapes import mermaid
-from nmemory.views.export import edge_order
+from nmemory.views.export import edges_of, summary_line
 
 # The counters of a diagram, and its statements.
 Drawing = tuple[dict[str, int], list[str]]
@@ -52,8 +51,7 @@ def visual(context: Context, request: VisualRequest) -> Reply:
         counters, statements = draw(tx, fence, context.clock())
         warning = fences.unknown_project(tx, fence)
     body = "\n".join(f"  {line}" for line in statements or ['empty["Nothing to show"]'])
-    counted = " ".join(f"{name}={number}" for name, number in counters.items())
-    comment = f"%% view={request.view} {counted} sha256:{sha256(body.encode()).hexdigest()}"
+    comment = f"%% view={request.view} {summary_line(counters, body)}"
     return {**FRAMED, "mermaid": f"{diagram}\n{comment}\n{body}\n", **optional(warning=warning)}
 
 
@@ -80,8 +78,7 @@ def _dag(tx: Transaction, fence: Fence, now: int) -> Drawing:
 
 def _relations(tx: Transaction, fence: Fence, now: int) -> Drawing:
     live, forgotten = set(full_scans.live(tx, fence)), full_scans.tombstones(tx, fence)
-    inside = {*live, *forgotten}
-    links = [edge for edge in edges.standing(tx) if edge.from_id in inside or edge.to_id in inside]
+    links = edges_of(tx, {*live, *forgotten})
     ends = {end for edge in links for end in (edge.from_id, edge.to_id)}
     # An outcome, or a capsule beyond the fence, shows only its id.
     nodes = {end: f'{_name(end)}["{node_id(end)}"]' for end in ends}
@@ -96,7 +93,7 @@ def _relations(tx: Transaction, fence: Fence, now: int) -> Drawing:
             nodes[end] + (":::held" if end in held else "")
             for end in sorted(ends, key=lambda end: (end < 0, abs(end)))
         ),
-        *map(_edge, sorted(links, key=edge_order)),
+        *map(_edge, links),
         *_styles(["held"] if held else []),
     ]
 

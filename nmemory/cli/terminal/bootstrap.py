@@ -1,5 +1,7 @@
 """The bootstrap pack: what an agent sees at the start of a session."""
 
+from functools import partial
+
 from nmemory.browse.bootstrap import Bootstrap
 from nmemory.cli.terminal.screen import joined, plain, put, rows, section, warning
 from nmemory.model.replies import counted
@@ -18,13 +20,15 @@ def draw(start: Bootstrap) -> None:
     spent = f"{start.used:,} of {start.budget:,} tokens"
     cut = f"{start.trimmed:,} left out; raise --budget for more" if start.trimmed else None
     put(joined([plain("Session start", "bold"), joined([spent, cut])], "  "))
-    if handoff := start.rows["handoff"]:
-        section("Last handoff", rows(handoff), _ago(pack.handoff_age_seconds))
+    shown = {role: pack.shown[role][: len(admitted)] for role, admitted in start.rows.items()}
+    listed = partial(rows, now=pack.now, in_full=start.in_full)
+    if shown["handoff"]:
+        section("Last handoff", listed(shown["handoff"]), _ago(pack.handoff_age_seconds))
     for role, title in _TITLES.items():
-        entries = (start.rows["next action"] if role == "ready" else []) + start.rows[role]
+        entries = (shown["next action"] if role == "ready" else []) + shown[role]
         if total := pack.totals[role]:
             note = f"{len(entries):,} of {total:,}" if len(entries) < total else ""
-            section(title, rows(entries, kinds=False), note)
+            section(title, listed(entries, kinds=False), note)
     if pack.cycle:
         put("", plain(f"These block each other in a loop: {' '.join(pack.cycle)}", "bad"))
     if not any(pack.totals.values()):

@@ -2,71 +2,74 @@
 
 from rich.text import Text
 
-from nmemory.cli.terminal.get import edge
-from nmemory.cli.terminal.screen import Grid, joined, plain, put, rows, warning
+from nmemory.capture.relate import Related
+from nmemory.capture.results import Stored
+from nmemory.cli.terminal.screen import Grid, and_more, edge, joined, plain, put, rows, warning
 from nmemory.context import Context
-from nmemory.model.ids import parse_id
-from nmemory.model.replies import Reply, counted, headline
+from nmemory.lifecycle.forget import Forgotten
+from nmemory.model.ids import capsule_id, parse_id
+from nmemory.model.records import Capsule
+from nmemory.model.replies import counted, headline
 from nmemory.store import capsules
 
 _PREVIEWED = 20
 
 
-def remembered(context: Context, row: Reply) -> None:
-    verb = "Stored" if row["status"] == "captured" else "Already known as"
-    verb = "Renewed" if row.get("attested") else verb
-    put(joined([plain(verb, "good"), plain(row["id"], "id"), f"in {context.project}"], " "))
+def remembered(context: Context, stored: Stored) -> None:
+    done, name = stored.done, capsule_id(stored.done.number)
+    verb = "Stored" if done.is_new else "Renewed" if done.attested else "Already known as"
+    put(joined([plain(verb, "good"), plain(name, "id"), f"in {context.project}"], " "))
     notes = []
-    if replaced := row.get("superseded"):
-        notes.append((plain("replaces", "dim"), _titled(context, replaced)))
-    if hint := row["dedup_hint"]:
-        notes.append((plain("similar to", "warn"), _titled(context, hint["similar_id"])))
-        command = f"nmemory relate {row['id']} supersedes {hint['similar_id']}"
+    if done.superseded:
+        notes.append((plain("replaces", "dim"), _titled(context, capsule_id(done.superseded))))
+    if stored.hints:
+        similar = stored.hints.nearest[0]
+        notes.append((plain("similar to", "warn"), _titled(context, similar)))
+        command = f"nmemory relate {name} supersedes {similar}"
         notes.append((plain(""), plain(f"to replace that: {command}", "dim")))
-    if masked := row.get("masked"):
+    if masked := stored.admitted.masked:
         notes.append((plain("masked", "warn"), plain(counted(masked, "secret"))))
-    if "taint_findings" in row:
+    if stored.admitted.findings:
         notes.append((plain("tainted", "warn"), plain("it reads like an order to an agent")))
     if notes:
         put(Grid(*notes))
 
 
-def related(context: Context, reply: Reply) -> None:
-    if reply["recorded"]:
-        verb = plain("Already recorded:" if reply["already_recorded"] else "Recorded:", "good")
+def related(context: Context, result: Related) -> None:
+    it = result.request
+    if it.retract:
+        verb = plain("Retracted:", "good") if result.stood else plain("No such edge:", "warn")
     else:
-        verb = plain("Retracted:", "good") if reply["retracted"] else plain("No such edge:", "warn")
-    put(joined([verb, edge(reply)], " "))
-    put(Grid(*([plain(""), _titled(context, reply[end])] for end in ("from", "to"))))
+        verb = plain("Already recorded:" if result.stood else "Recorded:", "good")
+    put(joined([verb, edge(it.from_, it.kind, it.to)], " "))
+    put(Grid(*([plain(""), _titled(context, end)] for end in (it.from_, it.to))))
 
 
-def to_forget(plan: Reply) -> None:
-    entries, turns = plan["entries"], plan.get("turns", [])
-    if not (entries or turns):
+def to_forget(held: list[Capsule], turns: list[str], caution: str | None, now: int) -> None:
+    if not (held or turns):
         put(plain("No capsule matches, so there is nothing to forget."))
-    if entries:
-        projects = ", ".join(dict.fromkeys(entry["project_id"] for entry in entries))
-        title = plain(f"To forget: {counted(len(entries), 'capsule')}", "bold")
-        put(joined([title, f"in {projects}"], " "), rows(entries[:_PREVIEWED]))
-    if len(entries) > _PREVIEWED:
-        put(plain(f"and {len(entries) - _PREVIEWED:,} more; --dry-run --json lists all", "dim"))
+    if held:
+        projects = ", ".join(dict.fromkeys(capsule.project for capsule in held))
+        title = plain(f"To forget: {counted(len(held), 'capsule')}", "bold")
+        put(joined([title, f"in {projects}"], " "), rows(held[:_PREVIEWED], now))
+    if rest := and_more(len(held) - _PREVIEWED):
+        put(plain(f"{rest}; --dry-run --json lists all", "dim"))
     if turns:
         put(plain(f"To forget: the turns of {', '.join(turns)}", "bold"))
-    warning(plan.get("warning"))
+    warning(caution)
 
 
-def forgotten(markers: list[Reply]) -> None:
-    ids = [marker["id"] for marker in markers]
-    rest = f"and {len(ids) - _PREVIEWED:,} more" if len(ids) > _PREVIEWED else None
-    put(joined([plain("Forgot", "good"), plain(" ".join(ids[:_PREVIEWED]), "id"), rest], " "))
-    for field, meaning in (
-        ("copies_remaining", "The same text remains in other projects"),
-        ("cited_by", "These capsules cite the turns, and remain"),
+def forgotten(results: list[Forgotten]) -> None:
+    ids = [result.id for result in results]
+    shown, rest = plain(" ".join(ids[:_PREVIEWED]), "id"), and_more(len(ids) - _PREVIEWED)
+    put(joined([plain("Forgot", "good"), shown, rest], " "))
+    for meaning, lists in (
+        ("The same text remains in other projects", [it.copies for it in results]),
+        ("These capsules cite the turns, and remain", [it.cited_by for it in results]),
     ):
-        left = {other: None for marker in markers for other in marker.get(field, ())}
-        if others := [other for other in left if other not in ids]:
+        if others := {other: None for each in lists for other in each if other not in ids}:
             put(plain(f"{meaning}: {' '.join(others)}", "warn"))
-    if "erasure" in markers[0]:
+    if results[0].erasure_pending:
         put(plain("A reader holds the file, so the next write finishes erasing its bytes.", "warn"))
 
 

@@ -3,25 +3,24 @@
 from rich.text import Text
 
 from nmemory.cli.output import in_verbs
-from nmemory.cli.terminal.screen import Grid, facts, joined, plain, put, section, warning
-from nmemory.model.replies import Reply, counted
+from nmemory.cli.terminal.screen import Grid, and_more, facts, joined, plain, put, section, warning
+from nmemory.lifecycle.check import Audit
+from nmemory.model.findings import Finding
+from nmemory.model.replies import counted
 
 
-def draw(reply: Reply) -> None:
-    verdict = plain("no damage", "good") if reply["ok"] else plain("damaged", "bad")
-    put(joined([verdict, counted(reply["capsules"], "capsule") if "capsules" in reply else None]))
-    head = reply.get("journal", {}).get("head")
-    if head or reply.get("repaired"):
-        put(facts(repaired=", ".join(reply.get("repaired", ())), head=head))
-    for title, field, tone in (("Damage", "damage", "bad"), ("Gaps", "gaps", "warn")):
-        if reply[field]:
-            section(title, Grid(*((plain(it["code"], tone), _told(it)) for it in reply[field])))
-    warning(reply.get("warning"))
+def draw(audit: Audit) -> None:
+    verdict = plain("damaged", "bad") if audit.damage else plain("no damage", "good")
+    put(joined([verdict, None if audit.capsules is None else counted(audit.capsules, "capsule")]))
+    if audit.journal_head or audit.repaired:
+        put(facts(repaired=", ".join(audit.repaired or ()), head=audit.journal_head))
+    for title, findings, tone in (("Damage", audit.damage, "bad"), ("Gaps", audit.gaps, "warn")):
+        if findings:
+            section(title, Grid(*((plain(it.code, tone), _described(it)) for it in findings)))
+    warning(audit.warning)
 
 
-def _told(finding: Reply) -> Text:
-    more = finding["total"] - len(finding["ids"])
-    ids = joined(
-        [plain(" ".join(finding["ids"]), "id"), f"and {more:,} more" if more else None], " "
-    )
-    return joined([plain(finding["message"]), ids, f"→ {in_verbs(finding['remedy'])}"], "\n")
+def _described(finding: Finding) -> Text:
+    more = and_more(finding.total - len(finding.ids))
+    ids = joined([plain(" ".join(finding.ids), "id"), more], " ")
+    return joined([plain(finding.summary), ids, f"→ {in_verbs(finding.remedy)}"], "\n")

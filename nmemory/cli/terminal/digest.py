@@ -1,55 +1,51 @@
 """The digest: the store at a glance."""
 
+from collections.abc import Iterable
+
 from rich.text import Text
 
+from nmemory.browse.digest import Digest
 from nmemory.cli.terminal.screen import Grid, facts, joined, plain, put, rows, section, warning
-from nmemory.model.replies import Reply, counted
+from nmemory.model.ids import capsule_id
+from nmemory.model.replies import counted
 
 _PROJECTS = 20
-_LISTS = {"handoff": "Handoffs", "newest": "Newest", "most_recalled": "Most recalled"}
 
 
-def draw(reply: Reply) -> None:
-    projects = sorted(reply["by_project"], key=lambda project: -project["count"])
-    title = f"{counted(reply['total'], 'capsule')} in {counted(len(projects), 'project')}"
+def draw(it: Digest) -> None:
+    projects = sorted(it.projects.items(), key=lambda project: -project[1])
+    total = counted(sum(it.projects.values()), "capsule")
     largest = f"the largest {_PROJECTS}" if len(projects) > _PROJECTS else None
-    put(joined([plain(title, "bold"), largest], "  "))
+    put(joined([plain(f"{total} in {counted(len(projects), 'project')}", "bold"), largest], "  "))
     if projects:
-        width = len(f"{projects[0]['count']:,}")
-        cells = [(plain(f"{it['count']:{width},}"), plain(it["project_id"])) for it in projects]
-        put(Grid(*cells[:_PROJECTS]))
-    for field, heading in _LISTS.items():
-        if reply.get(field):
-            section(heading, rows(reply[field]))
-    section("Whole store", _totals(reply))
-    warning(reply.get("warning"))
-
-
-def _totals(reply: Reply) -> Grid:
-    dag = reply["dag"]
-    work = {status: dag.get(f"{status}_total") for status in ("ready", "blocked", "done")}
-    archivable, misses = reply["archive_candidates"], reply["recall_misses"]
-    return facts(
-        tiers=_tally(reply["tiers"]),
-        work=_tally(work),
-        loop=plain(" ".join(dag["cycle"]), "bad") if "cycle" in dag else None,
-        edges=f"{reply['relations']:,}" if reply["relations"] else None,
-        open_sessions=" ".join(reply["open_session_ids"]),
-        missed_words=f"{misses:,}" if misses else None,
-        to_archive=f"{archivable:,}" if archivable else None,
-        journal=_journal(reply["journal"]),
+        width = len(f"{projects[0][1]:,}")
+        put(Grid(*((plain(f"{n:{width},}"), plain(name)) for name, n in projects[:_PROJECTS])))
+    for heading, capsules in (("Handoffs", it.handoffs), ("Newest", it.newest)):
+        if capsules:
+            section(heading, rows(capsules, it.now))
+    if recalls := {number: count for number, (count, _) in it.usage.items()}:
+        section("Most recalled", rows(it.most_recalled, it.now, recalls=recalls))
+    totals = facts(
+        tiers=_tally(it.tiers.items()),
+        work=_tally((status, count) for status, (_, count) in it.work.items()),
+        loop=plain(" ".join(map(capsule_id, it.loop.nodes)), "bad") if it.loop else None,
+        edges=f"{it.edges:,}" if it.edges else None,
+        open_sessions=" ".join(it.open_session_ids),
+        missed_words=f"{it.misses:,}" if it.misses else None,
+        to_archive=f"{it.archivable:,}" if it.archivable else None,
+        journal=_journal(it),
     )
+    section("Whole store", totals)
+    warning(it.warning)
 
 
-def _tally(counts: dict[str, int | None]) -> str:
-    return ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
+def _tally(counts: Iterable[tuple[str, int]]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts if number)
 
 
-def _journal(journal: Reply) -> Text:
-    if journal["chain"] != "ok":
-        return plain(f"broken at row {journal['broken_seq']:,}; run `nmemory check`", "bad")
-    if unrecorded := journal["out_of_band"]:
-        return plain(f"{counted(unrecorded, 'change')} not recorded; run `nmemory check`", "bad")
-    return joined(
-        [plain("ok", "good"), f"the newest {counted(journal['verified'], 'row')} verified"]
-    )
+def _journal(it: Digest) -> Text:
+    if it.broken is not None:
+        return plain(f"broken at row {it.broken:,}; run `nmemory check`", "bad")
+    if it.unrecorded:
+        return plain(f"{counted(it.unrecorded, 'change')} not recorded; run `nmemory check`", "bad")
+    return joined([plain("ok", "good"), f"the newest {counted(it.verified, 'row')} verified"])

@@ -3,89 +3,92 @@
 from rich.padding import Padding
 from rich.text import Text
 
-from nmemory.cli.terminal.screen import facts, joined, kind, moment, passage, plain, put, states
-from nmemory.model.replies import Reply, headline
+from nmemory.browse.get import Details, Found, Turns
+from nmemory.browse.history import Version
+from nmemory.cli.terminal import screen
+from nmemory.cli.terminal.screen import and_more, facts, joined, moment, passage, plain, put
+from nmemory.model.ids import node_id, session_id
+from nmemory.model.markers import Marker
+from nmemory.model.records import Edge
+from nmemory.model.replies import headline, oldest_first, prefixed_anchor
 
 
-def draw(reply: Reply) -> None:
-    if "capsule" in reply:
-        _live(reply)
-    elif "turns" in reply:
-        put(plain(reply["id"], "id"), _turns(reply))
+def draw(found: Found) -> None:
+    if isinstance(found.record, Details):
+        _live(found.record, found)
+    elif isinstance(found.record, Marker):
+        _forgotten(found.record, found.prefix)
     else:
-        _forgotten(reply)
+        put(plain(found.record.id, "id"), _turns(found.record))
 
 
-def _live(reply: Reply) -> None:
-    capsule, assessed = reply["capsule"], reply.get("epistemics", {})
-    classified, valid = reply.get("classification", {}), capsule["freshness"]
+def _live(it: Details, found: Found) -> None:
+    capsule, said, prefix = it.capsule, it.capsule.attestation, found.prefix
     heading = [
-        kind(classified),
-        capsule["scope"]["project_id"],
-        plain("global", "kind") if classified.get("scope") == "global" else None,
-        plain("local only", "kind") if reply.get("local_only") else None,
-        *states(reply),
+        screen.kind(capsule),
+        capsule.project,
+        plain("global", "kind") if capsule.scope == "global" else None,
+        plain("local only", "kind") if capsule.local_only else None,
+        *screen.states(capsule, it.now),
     ]
-    window = f"from {moment(valid['valid_from'])}"
-    window += f" to {moment(valid['valid_to'])}" if valid["valid_to"] else ""
-    findings = ", ".join(reply.get("taint_findings", ())) or "marked so when it was stored"
-    corrections = ", ".join(reply.get("corrected_by", ()))
+    window = f"from {moment(said.valid_from)}"
+    window += f" to {moment(said.valid_to)}" if said.valid_to else ""
+    findings = ", ".join(it.taint_findings) or "marked so when it was stored"
+    session = prefix + session_id(capsule.session) if capsule.session else None
     put(
-        joined([plain(reply["id"], "id"), joined(heading)], "  "),
-        Padding(passage(capsule["content"], "bold"), (1, 0, 1, 2), expand=False),
+        joined([plain(prefix + it.id, "id"), joined(heading)], "  "),
+        Padding(passage(capsule.content, "bold"), (1, 0, 1, 2), expand=False),
         facts(
-            source=capsule["provenance"]["source"],
-            anchor=capsule["provenance"]["anchor"],
-            authority=f"{capsule['authority_class']}, confidence {capsule['confidence']:g}",
-            stored=joined([plain(moment(reply["created_at"])), reply.get("session_id")]),
-            valid=window if valid["valid_to"] or valid["valid_from"] != reply["created_at"] else "",
-            tags=", ".join(reply.get("tags", ())),
-            evidence=assessed.get("evidence_state"),
-            check_by=assessed.get("proof_hint"),
-            stale_if=assessed.get("stale_if"),
-            tainted=plain(findings, "warn") if capsule["instruction_taint"] else None,
-            corrected_by=plain(corrections, "warn") if corrections else None,
-            edges=_edges(reply),
-            store=reply.get("store"),
-            here=(own := reply.get("excluded_here"))
-            and plain(f"{own['reason']} as {own['as']}", "warn"),
-            turns=_turns(reply),
-            history=Text("\n").join(map(_version, reply.get("history", ()))),
+            source=said.source,
+            anchor=prefixed_anchor(said.shown_anchor, prefix),
+            authority=f"{capsule.authority}, confidence {capsule.confidence:g}",
+            stored=joined([plain(moment(capsule.created_at)), session]),
+            valid=window if said.valid_to or said.valid_from != capsule.created_at else "",
+            tags=", ".join(it.tags),
+            evidence=it.epistemics.get("evidence_state"),
+            check_by=it.epistemics.get("proof_hint"),
+            stale_if=it.epistemics.get("stale_if"),
+            tainted=plain(findings, "warn") if capsule.taint else None,
+            corrected_by=plain(", ".join(prefix + other for other in it.corrected_by), "warn"),
+            edges=_edges(it.edges, prefix),
+            store=found.store,
+            here=plain("{1} as {0}".format(*found.overruled), "warn") if found.overruled else None,
+            turns=_turns(it.turns),
+            history=Text("\n").join(map(_version, it.history)),
         ),
     )
 
 
-def _forgotten(marker: Reply) -> None:
-    kept = marker.get("provenance", {})
+def _forgotten(marker: Marker, prefix: str) -> None:
+    it = marker.tombstone
     put(
-        joined([plain(marker["id"], "id"), plain("forgotten", "bad"), marker["mode"]], "  "),
+        joined([plain(prefix + marker.id, "id"), plain("forgotten", "bad"), it.mode], "  "),
         facts(
-            when=moment(marker["at"]),
-            reason=marker["reason"],
-            source=kept.get("source"),
-            anchor=kept.get("anchor"),
-            edges=_edges(marker),
+            when=moment(it.at),
+            reason=it.reason,
+            source=it.source,
+            anchor=it.anchor and prefixed_anchor(it.anchor, prefix),
+            edges=_edges(marker.edges, prefix),
         ),
     )
 
 
-def _turns(reply: Reply) -> Text:
+def _turns(turns: Turns) -> Text:
     lines = [
-        plain(f"{turn['turn']} {turn.get('role', '')}: {headline(turn.get('text', '(forgotten)'))}")
-        for turn in reply.get("turns", ())
+        plain(f"{it.number} {it.turn.role or ''}: {headline(it.turn.text or '(forgotten)')}")
+        for it in turns.said
     ]
-    more = [plain(f"and {reply['turns_left_out']:,} more")] if "turns_left_out" in reply else []
-    return Text("\n").join(lines + more)
+    return joined([*lines, and_more(turns.left_out)], "\n")
 
 
-def _version(version: Reply) -> Text:
-    vouched = [f"{each['by']}, {moment(each['at'])}" for each in version.get("attestations", ())]
-    return joined([plain(version["id"], "id"), version.get("headline", "(forgotten)"), *vouched])
+def _version(it: Version) -> Text:
+    title = headline(it.capsule.content) if it.capsule else "(forgotten)"
+    vouched = [f"{each.by}, {moment(each.at)}" for each in it.attestations]
+    return joined([plain(it.id, "id"), title, *vouched])
 
 
-def _edges(reply: Reply) -> Text:
-    return Text("\n").join(map(edge, reply["relations"]))
-
-
-def edge(it: Reply) -> Text:
-    return joined([plain(it["from"], "id"), plain(it["kind"]), plain(it["to"], "id")], " ")
+def _edges(edges: list[Edge], prefix: str) -> Text:
+    return Text("\n").join(
+        screen.edge(prefix + node_id(it.from_id), it.kind, prefix + node_id(it.to_id))
+        for it in oldest_first(edges)
+    )

@@ -1,18 +1,19 @@
 """A page of capsules, and a line that says where it came from."""
 
+from nmemory.browse.listing import Listing
 from nmemory.cli.terminal.screen import joined, put, rows, warning
 from nmemory.model.fences import Fence
-from nmemory.model.replies import Reply, counted
+from nmemory.model.replies import counted
 
 
-def draw(reply: Reply, fence: Fence) -> None:
-    if reply["entries"]:
-        put(rows(reply["entries"], home=fence.project), "")
+def draw(found: Listing, fence: Fence) -> None:
+    if found.capsules:
+        put(rows(found.capsules[::-1], found.now, home=fence.project), "")
     where = fence.project or (f"{fence.prefix} and below" if fence.prefix else "all projects")
     footer = [
-        f"{counted(reply['returned'], 'capsule')} in {where}",
-        f"older: --cursor {reply['next_cursor']}" if "next_cursor" in reply else None,
+        f"{counted(len(found.capsules), 'capsule')} in {where}",
+        found.next_cursor and f"older: --cursor {found.next_cursor}",
         "every project: --all" if fence.with_global else None,
     ]
     put(joined(footer))
-    warning(reply.get("warning"))
+    warning(found.warning)

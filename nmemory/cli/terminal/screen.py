@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.padding import Padding
@@ -11,20 +11,16 @@ from rich.text import Text
 from rich.theme import Theme
 
 from nmemory.cli.output import escape_controls, in_verbs
-from nmemory.model.replies import Reply
+from nmemory.model.ids import capsule_id
+from nmemory.model.records import Capsule
+from nmemory.model.replies import headline
 from nmemory.model.times import instant, timestamp
 
 _WIDEST = 110
 _NARROWEST_COLUMN = 32
 # The terminal's own eight colours, which its owner has made readable on its background.
 _THEME = {"id": "cyan", "kind": "magenta", "good": "green", "warn": "yellow", "bad": "red"}
-_STATES = {
-    "corrupt": "bad",
-    "falsified": "bad",
-    "superseded": "warn",
-    "expired": "warn",
-    "not_yet_valid": "warn",
-}
+_ALARMING = ("corrupt", "falsified")
 
 
 def put(*parts: RenderableType) -> None:
@@ -86,8 +82,8 @@ class Grid:
         for _ in rows[0][1:] if rows else ():
             table.add_column(no_wrap=True)
         table.add_column(overflow="fold", ratio=1)
-        for row in rows:
-            table.add_row(*row)
+        for cells in rows:
+            table.add_row(*cells)
         return table
 
 
@@ -114,37 +110,51 @@ def day(text: str) -> str:
     return moment(text)[:10]
 
 
-def kind(reply: Reply) -> Text | None:
-    return plain(reply["kind"].replace("_", " "), "kind") if reply.get("kind") else None
+def and_more(count: int) -> str | None:
+    return f"and {count:,} more" if count > 0 else None
 
 
-def states(reply: Reply) -> list[Text]:
+def kind(capsule: Capsule) -> Text | None:
+    return plain(capsule.kind.replace("_", " "), "kind") if capsule.kind else None
+
+
+def states(capsule: Capsule, now: int) -> list[Text]:
     """Whatever keeps a capsule from being current."""
-    found = [plain(name.replace("_", " "), it) for name, it in _STATES.items() if reply.get(name)]
-    if reply.get("tier", "active") != "active":
-        found.append(plain(reply["tier"], "warn"))
-    return found
+    held = capsule.states(now)
+    return [plain(it.label, "bad" if it.reason in _ALARMING else "warn") for it in held]
 
 
-def rows(entries: list[Reply], *, kinds: bool = True, home: str | None = None) -> Grid:
+def rows(
+    capsules: Sequence[Capsule],
+    now: int,
+    *,
+    kinds: bool = True,
+    home: str | None = None,
+    recalls: Mapping[int, int] = {},
+    in_full: Container[int] = (),
+) -> Grid:
     """A listing. It names the projects other than `home`; without one, all if they differ."""
-    projects = {entry["project_id"] for entry in entries}
+    projects = {capsule.project for capsule in capsules}
     unnamed = {home} if home or len(projects) > 1 else projects
 
-    def cells(entry: Reply) -> tuple[Text, ...]:
-        state = states(entry)
+    def cells(it: Capsule) -> tuple[Text, ...]:
+        state = states(it, now)
         notes = [
-            kind(entry) if kinds else None,
+            kind(it) if kinds else None,
             *state,
-            plain("tainted", "warn") if entry["instruction_taint"] else None,
-            f"recalled {entry['recall_count']:,}×" if "recall_count" in entry else None,
-            None if entry["project_id"] in unnamed else entry["project_id"],
+            plain("tainted", "warn") if it.taint else None,
+            f"recalled {recalls[it.id]:,}×" if it.id in recalls else None,
+            None if it.project in unnamed else it.project,
         ]
-        text = passage(entry.get("content") or entry["headline"], "dim" if state else "")
-        date = plain(day(entry["created_at"]), "dim")
-        return plain(entry["id"], "id"), date, joined([text, joined(notes)], "  ")
+        shown = it.content if it.id in in_full else headline(it.content)
+        text = joined([passage(shown, "dim" if state else ""), joined(notes)], "  ")
+        return plain(capsule_id(it.id), "id"), plain(day(it.created_at), "dim"), text
 
-    return Grid(*map(cells, entries))
+    return Grid(*map(cells, capsules))
+
+
+def edge(start: str, kind: str, end: str) -> Text:
+    return joined([plain(start, "id"), plain(kind), plain(end, "id")], " ")
 
 
 def section(title: str, body: RenderableType, note: str = "") -> None:

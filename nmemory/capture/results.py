@@ -1,0 +1,76 @@
+"""What became of each item of a memory_ingest or a memory_import."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nmemory.gate.capture import Captured
+from nmemory.gate.items import Admitted
+from nmemory.model.errors import NMemoryError
+from nmemory.model.ids import capsule_id
+from nmemory.model.replies import Reply, optional
+
+_MOST_SIBLINGS = 3
+
+
+class Hints(NamedTuple):
+    """Capsules that already say nearly the same, as (id, score), closest first."""
+
+    nearest: tuple[str, float]
+    # Those of the same project that are in use.
+    siblings: list[tuple[str, float]]
+    # One that the same caller stored, and that the new text adds nothing to.
+    repeated: str | None
+
+    def reply(self) -> Reply:
+        siblings = [{"id": name, "score": score} for name, score in self.siblings[:_MOST_SIBLINGS]]
+        notice = self.repeated and (
+            f"This adds nothing new to {self.repeated}, which you captured before. "
+            "It was stored; there is no need to capture it again."
+        )
+        nearest = {"similar_id": self.nearest[0], "score": self.nearest[1]}
+        return {"dedup_hint": nearest, **optional(siblings=siblings, notice=notice)}
+
+
+class Stored(NamedTuple):
+    admitted: Admitted
+    done: Captured
+    hints: Hints | None = None
+
+    def reply(self, *, with_id: bool = True) -> Reply:
+        admitted, done = self.admitted, self.done
+        kinds = {"was": done.former_kind, "now": admitted.item.kind}
+        return {
+            "status": "captured" if done.is_new else "deduplicated",
+            **optional(id=with_id and capsule_id(done.number)),
+            **(self.hints.reply() if self.hints else {"dedup_hint": None}),
+            **optional(
+                superseded=done.superseded and capsule_id(done.superseded),
+                taint_findings=admitted.findings,
+                reclassified=done.former_kind and kinds,
+                attested=done.attested,
+                masked=admitted.masked,
+            ),
+        }
+
+
+class Rejected(NamedTuple):
+    error: NMemoryError
+    # The item's place in a batch or a file.
+    where: str = ""
+
+    def reply(self) -> Reply:
+        is_placed = self.error.message.startswith(self.where)
+        text = str(self.error) if is_placed else f"{self.where}: {self.error}"
+        return {"status": "rejected", "error": text, "code": self.error.code}
+
+
+class Ingested(NamedTuple):
+    outcomes: Sequence[Stored | Rejected]
+
+    def counts(self) -> dict[str, int]:
+        is_new = [it.done.is_new for it in self.outcomes if isinstance(it, Stored)]
+        rejected = len(self.outcomes) - len(is_new)
+        return {"captured": sum(is_new), "deduped": is_new.count(False), "rejected": rejected}
+
+    def reply(self) -> Reply:
+        return {"outcomes": [outcome.reply() for outcome in self.outcomes], **self.counts()}
