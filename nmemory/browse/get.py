@@ -1,4 +1,4 @@
-"""memory_get: one capsule whole, in whatever state, or the marker that it left."""
+"""memory_get: one capsule in full, a range of turns, or the marker of a forgotten capsule."""
 
 from collections.abc import Iterable
 from typing import Annotated, NamedTuple

@@ -1,4 +1,4 @@
-"""A capsule's history: the versions before and after it, and who vouched for each, and when."""
+"""A capsule's history: the versions before and after it, each with its attestations."""
 
 from collections.abc import Callable
 from functools import partial

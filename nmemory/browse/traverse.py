@@ -10,7 +10,7 @@ from nmemory.model import limits
 from nmemory.model.ids import node_id
 from nmemory.model.pages import Cursor, page, position
 from nmemory.model.records import Edge, EdgeKind
-from nmemory.model.replies import FRAMED, Reply, optional, rounded, row
+from nmemory.model.replies import FRAMED, Reply, rounded, row
 from nmemory.model.requests import request
 from nmemory.store import capsules, edges, references
 from nmemory.store.index import similar
@@ -42,8 +42,8 @@ def traverse(context: Context, request: TraverseRequest) -> Reply:
     with context.store.read() as tx:
         start = references.any_capsule(tx, request.id)
         reached = islice(enumerate(_walk(tx, start, request), 1), done, None)
-        rows, cursor = page((place, _row(tx, *found, now)) for place, found in reached)
-        reply = {**FRAMED, "id": request.id, "reached": rows, **optional(next_cursor=cursor)}
+        rows = ((place, _row(tx, *found, now)) for place, found in reached)
+        reply = {**FRAMED, "id": request.id, **page("reached", rows)}
         if request.suggest and not done:
             reply["suggestions"] = list(islice(_unlinked(tx, start, now), _MOST_SUGGESTIONS))
         return reply

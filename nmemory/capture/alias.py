@@ -25,7 +25,10 @@ class AliasRequest:
 
 def alias(context: Context, request: AliasRequest) -> Reply:
     if request.term is None and request.alias is None and not request.retract:
-        return _listing(context, request.cursor)
+        with context.store.read() as tx:
+            found = aliases.listing(tx, position(request.cursor))
+            listed = ((n, {"term": it.term, "alias": it.alias, "at": it.at}) for n, it in found)
+            return LABELLED | page("aliases", listed, aliases.count(tx))
     if request.term is None or request.alias is None:
         raise invalid("term and alias go together.", "Give both, or neither to list the aliases.")
     fields = Fields()
@@ -50,13 +53,3 @@ def alias(context: Context, request: AliasRequest) -> Reply:
             "aliases_for_term": aliases.of(writer.tx, term),
             **optional(masked=fields.masked),
         }
-
-
-def _listing(context: Context, cursor: str | None) -> Reply:
-    with context.store.read() as tx:
-        entries, next_cursor = page(
-            (number, {"term": entry.term, "alias": entry.alias, "at": entry.at})
-            for number, entry in aliases.listing(tx, position(cursor))
-        )
-        total = aliases.count(tx)
-    return {**LABELLED, "aliases": entries, "total": total, **optional(next_cursor=next_cursor)}

@@ -1,4 +1,4 @@
-"""memory_ingest: one item, or a batch in which each stands or falls alone."""
+"""memory_ingest: one item, or a batch in which each is stored or rejected by itself."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self

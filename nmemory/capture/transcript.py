@@ -46,14 +46,8 @@ def transcript(context: Context, request: TranscriptRequest) -> Reply:
     with context.store.read() as tx:
         session = _session(tx, request.session_id, context)
         placed = turns.within(tx, Span(session, first, request.to))
-        rows, cursor = page((turn.number, turn_row(turn)) for turn in placed)
-        return {
-            **FRAMED,
-            "session_id": session_id(session),
-            "total": turns.count(tx, session),
-            "turns": rows,
-            **optional(next_cursor=cursor),
-        }
+        head = {**FRAMED, "session_id": session_id(session), "total": turns.count(tx, session)}
+        return head | page("turns", ((turn.number, turn_row(turn)) for turn in placed))
 
 
 def _append(context: Context, given: str | None, offered: list[Said]) -> Reply:

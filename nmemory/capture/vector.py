@@ -29,7 +29,9 @@ def vector(context: Context, request: VectorRequest) -> Reply:
         raise invalid("id and capsule_id name different capsules.", "Give only one of them.")
     parts = (target, request.embedding, request.model_tag)
     if parts == (None, None, None) and not request.retract:
-        return _listing(context, request.cursor)
+        with context.store.read() as tx:
+            listed = ((n, _row(n, it)) for n, it in vectors.listing(tx, position(request.cursor)))
+            return LABELLED | page("vectors", listed, vectors.count(tx))
     if target and request.retract:
         return _retract(context, target)
     if target is None or request.embedding is None or request.model_tag is None:
@@ -72,14 +74,6 @@ def _retract(context: Context, target: str) -> Reply:
         if removed:
             writer.journal(target)
     return {**LABELLED, "capsule_id": target, "recorded": False, "retracted": removed}
-
-
-def _listing(context: Context, cursor: str | None) -> Reply:
-    with context.store.read() as tx:
-        stored = vectors.listing(tx, position(cursor))
-        entries, next_cursor = page((number, _row(number, model)) for number, model in stored)
-        total = vectors.count(tx)
-    return {**LABELLED, "vectors": entries, "total": total, **optional(next_cursor=next_cursor)}
 
 
 def _row(number: int, model: vectors.Model) -> Reply:

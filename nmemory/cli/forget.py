@@ -38,7 +38,7 @@ def run(argv: list[str]) -> int:
             held, turns = named(tx, options.ids)
             unknown = None
             if not options.ids:
-                held = _held(context, tx, options)
+                held = _stored_between(context, tx, options)
                 unknown = fences.unknown_project(tx, Fence(context.project))
         ids = [capsule_id(capsule.id) for capsule in held] + turns
         is_plain = len(ids) == len(held) == 1 and options.ids
@@ -80,7 +80,7 @@ def _options(argv: list[str]) -> Namespace:
     return options
 
 
-def _held(context: Context, tx: Transaction, options: Namespace) -> list[Capsule]:
+def _stored_between(context: Context, tx: Transaction, options: Namespace) -> list[Capsule]:
     # Global capsules of other projects are visible from here, but not this project's to erase.
     fence, now = Fence(context.project), context.clock()
     first = bound("--since", options.since, now).first if options.since else -(1 << 62)

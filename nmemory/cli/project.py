@@ -27,13 +27,6 @@ def run(argv: list[str]) -> None:
     if options.use and not options.name:
         parser.error("use needs a project's NAME")
     if options.use:
-        with open_context(options.db, AUTO, mode="visit") as context:
-            if context.repository is None:
-                raise NMemoryError(
-                    "no_repository",
-                    "This folder is in no git repository, so there is nothing to bind.",
-                    "Run `git init` first, or name a project with --project or NMEMORY_PROJECT.",
-                )
         _rebind(options.db, checked_project(options.name))
     with open_context(options.db, None, "shell", mode="visit") as context:
         write(escape_controls(context.project) + "\n")
@@ -41,9 +34,15 @@ def run(argv: list[str]) -> None:
 
 
 def _rebind(db: str | None, given: str) -> None:
+    # Outside a repository nothing reads the store, so none is created.
     with open_context(db, AUTO) as context:
         here, former = context.repository, context.project
-        assert here is not None
+        if here is None:
+            raise NMemoryError(
+                "no_repository",
+                "This folder is in no git repository, so there is nothing to bind.",
+                "Run `git init` first, or name a project with --project or NMEMORY_PROJECT.",
+            )
         name = here.name if given == AUTO else Fields().name("The project", given)
         with context.store.write() as tx:
             clones.rebind(tx, here.clone, here.remote, name)

@@ -1,4 +1,4 @@
-"""What a sound store may still get wrong or lack, for its owner to look into."""
+"""The gaps that memory_check reports: what an undamaged store may still get wrong or lack."""
 
 from array import array
 from collections.abc import Iterator
@@ -21,44 +21,50 @@ _OPEN_FOR = DAY
 _STALE_AFTER = 14 * DAY
 _OFTEN = 3
 _LONGEST_TERM = 60
+_RENEW = "Read the source; capture the fact again if it holds, or else supersede it."
+# Each gap, with its message and its remedy.
+_GAPS = {
+    "drifted_source": ("What these cite has changed.", _RENEW),
+    "missing_source": ("What these cite is gone.", _RENEW),
+    "conflict": (
+        "Current capsules say nearly the same with another value or a negation.",
+        "Find out which holds, and have it supersede the other with memory_relate.",
+    ),
+    "supersession_loop": (
+        "Capsules supersede each other in a loop, whose oldest edge is ignored.",
+        "Retract the edge that no longer holds, with memory_relate.",
+    ),
+    "open_session": (
+        "Sessions have been open for over a day.",
+        "Close each with memory_session_finish.",
+    ),
+    "stale_handoff": (
+        "A project's latest handoff is over 14 days old.",
+        "Leave a new one with memory_session_finish, or archive it with memory_classify.",
+    ),
+    "secret": (
+        "Text that was stored unmasked holds what looks like a secret.",
+        "Change the secret, forget these, and capture them again.",
+    ),
+    "frequent_miss": (
+        f"These terms were sought {_OFTEN} times or more, and no capsule holds them.",
+        "Capture what is known about them, or teach a memory_alias.",
+    ),
+}
 
 
 def gaps(context: Context, tx: Transaction) -> list[Finding]:
     now = context.clock()
     handoffs = sessions.handoffs(tx, EVERYTHING, now)
-    found = [
-        *_of_current_capsules(context, tx, now),
-        *finding_for(
-            map(capsule_id, edges.on_loops(tx, "supersedes")),
-            "supersession_loop",
-            "Capsules supersede each other in a loop, whose oldest edge is ignored.",
-            "Retract the edge that no longer holds, with memory_relate.",
-        ),
-        *finding_for(
-            map(session_id, sessions.open_since(tx, now - _OPEN_FOR)),
-            "open_session",
-            "Sessions have been open for over a day.",
-            "Close each with memory_session_finish.",
-        ),
-        *finding_for(
-            (capsule_id(capsule.id) for capsule, left in handoffs if left < now - _STALE_AFTER),
-            "stale_handoff",
-            "A project's latest handoff is over 14 days old.",
-            "Leave a new one with memory_session_finish, or archive it with memory_classify.",
-        ),
-        *finding_for(
-            _holding_secrets(tx),
-            "secret",
-            "Text that was stored unmasked holds what looks like a secret.",
-            "Change the secret, forget these, and capture them again.",
-        ),
-        *finding_for(
-            _still_missed(tx),
-            "frequent_miss",
-            f"These terms were sought {_OFTEN} times or more, and no capsule holds them.",
-            "Capture what is known about them, or teach a memory_alias.",
-        ),
-    ]
+    ids = {
+        **_of_current_capsules(context, tx, now),
+        "supersession_loop": map(capsule_id, edges.on_loops(tx, "supersedes")),
+        "open_session": map(session_id, sessions.open_since(tx, now - _OPEN_FOR)),
+        "stale_handoff": (capsule_id(it.id) for it, left in handoffs if left < now - _STALE_AFTER),
+        "secret": _holding_secrets(tx),
+        "frequent_miss": _still_missed(tx),
+    }
+    found = [gap for code in _GAPS for gap in finding_for(ids[code], code, *_GAPS[code])]
     if erasure.is_pending(tx):
         message = "Forgotten text may still be in the bytes of the file."
         remedy = "Close other programs that read the store; the next write erases it."
@@ -66,8 +72,8 @@ def gaps(context: Context, tx: Transaction) -> list[Finding]:
     return found
 
 
-def _of_current_capsules(context: Context, tx: Transaction, now: int) -> Iterator[Finding]:
-    """What recall would say beside each, were it asked for them all."""
+def _of_current_capsules(context: Context, tx: Transaction, now: int) -> dict[str, Iterator[str]]:
+    """The warnings that recall would give, for every capsule that it could offer."""
     checkout, conflicts = Checkout(context.roots, tx), ConflictFinder(tx)
     # Numbers alone, packed: even a store full of gaps takes little memory.
     drifted, missing = array("q"), array("q")
@@ -78,19 +84,9 @@ def _of_current_capsules(context: Context, tx: Transaction, now: int) -> Iterato
         if source.warning:
             (drifted if source.live else missing).append(capsule.id)
         conflicts.add(capsule)
-    renew = "Read the source; capture the fact again if it holds, or else supersede it."
-    yield from finding_for(
-        map(capsule_id, drifted), "drifted_source", "What these cite has changed.", renew
-    )
-    yield from finding_for(
-        map(capsule_id, missing), "missing_source", "What these cite is gone.", renew
-    )
-    yield from finding_for(
-        map(capsule_id, conflicts.conflicting()),
-        "conflict",
-        "Current capsules say nearly the same with another value or a negation.",
-        "Find out which holds, and have it supersede the other with memory_relate.",
-    )
+    conflicting = conflicts.conflicting()
+    found = {"drifted_source": drifted, "missing_source": missing, "conflict": conflicting}
+    return {code: map(capsule_id, numbers) for code, numbers in found.items()}
 
 
 def _holding_secrets(tx: Transaction) -> Iterator[str]:

@@ -85,8 +85,7 @@ def _listing(
 ) -> Reply:
     with context.store.read() as tx:
         found = rows.after(tx, kind, position(cursor))
-        entries, more = page((number, show(number, entry)) for number, entry in found)
-        return {name: entries, "total": rows.count(tx, kind), **optional(next_cursor=more)}
+        return page(name, ((n, show(n, entry)) for n, entry in found), rows.count(tx, kind))
 
 
 def _to_record(request: object, required: tuple[str, ...]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""memory_session_start and memory_session_finish, the only maker of handoffs."""
+"""memory_session_start and memory_session_finish, which also stores the handoff."""
 
 import os
 from typing import Annotated

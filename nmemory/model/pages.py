@@ -7,7 +7,7 @@ import orjson
 
 from nmemory.model.errors import invalid, quoted
 from nmemory.model.limits import PAGE_BYTES
-from nmemory.model.replies import Reply
+from nmemory.model.replies import Reply, optional
 
 T = TypeVar("T")
 Cursor = Annotated[str | None, "next_cursor of the page before"]
@@ -42,7 +42,8 @@ def fitting(
     return taken, rows, False
 
 
-def page(numbered: Iterable[tuple[int, Reply]]) -> tuple[list[Reply], str | None]:
-    """As many rows as fit a page, and the cursor to the rest."""
+def page(name: str, numbered: Iterable[tuple[int, Reply]], total: int | None = None) -> Reply:
+    """As many rows as fit a page, under `name`, and the cursor to the rest."""
     taken, rows, more = fitting(numbered, lambda pair: pair[1])
-    return rows, str(taken[-1][0]) if more else None
+    counted = {} if total is None else {"total": total}
+    return {name: rows, **counted, **optional(next_cursor=more and str(taken[-1][0]))}

@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections import defaultdict
+from functools import lru_cache
 from hashlib import sha256
 from itertools import accumulate
 from typing import Literal, NamedTuple
@@ -120,7 +121,7 @@ class _CitedFile:
         return self._whole.find(part, self._whole.find(part) + 1) >= 0
 
     def which(self, start: int, count: int) -> str:
-        """Tells a passage from its twins: by what surrounds it, and by its turn among them."""
+        """Tells a passage from its copies: by what surrounds it, and by its position among them."""
         turn = f"{self._ordinals[start]}of{self._occurrences[self.lines[start]]}"
         return f"{_surroundings(self.lines, start, count)}_{turn}"
 
@@ -131,7 +132,8 @@ class Checkout:
     def __init__(self, roots: Roots, tx: Transaction | None = None) -> None:
         self._roots = roots
         self._tx = tx
-        self._last_read: tuple[str, bytes | None] | None = None
+        # Results often cite one file in a row, and it is looked for under up to two roots.
+        self._read = lru_cache(maxsize=2)(_read)
 
     def check(self, capsule: Capsule) -> Check:
         """Whether a capsule's source still says what it did. This checkout is one project's."""
@@ -165,7 +167,7 @@ class Checkout:
             # One that was never read may be prose, such as "standup at 10:30", and no path.
             is_path = taken or (cited.lines and re.fullmatch(_FILE_NAME, cited.path))
             return Check(live=False) if is_path and os.path.isdir(root) else Check()
-        data = self._cached(root, cited.path) if taken else None
+        data = self._read(root, cited.path) if taken else None
         if taken is None or data is None:
             return Check(live=True)
         if taken.startswith("file:"):
@@ -179,11 +181,6 @@ class Checkout:
             return Check(True, "drifted")
         span = f"{found + 1}-{found + count}" if count > 1 else f"{found + 1}"
         return Check(True, "unchanged", f"{cited.path}:{span}" if found != start else None)
-
-    def _cached(self, root: str, path: str) -> bytes | None:
-        if self._last_read is None or self._last_read[0] != f"{root}/{path}":
-            self._last_read = f"{root}/{path}", _read(root, path)
-        return self._last_read[1]
 
 
 def _check_turns(tx: Transaction, attestation: Attestation) -> Check:
@@ -223,13 +220,13 @@ def _locate(
     sums = [0, *accumulate(map(crc32, lines))]
     places = [at for at in range(len(sums) - count) if sums[at + count] - sums[at] == checksum]
     nearest = sorted(places, key=lambda at: abs(at - start))[:_PLACES_TRIED]
-    twins = [at for at in nearest if _hash(lines[at : at + count]) == digest]
+    copies = [at for at in nearest if _hash(lines[at : at + count]) == digest]
     around, _, turn = which.partition("_")
-    for at in twins:
+    for at in copies:
         if around in ("", _surroundings(lines, at, count)):
             return at
-    # Its surroundings were edited. If no twin came or went, it still has the same turn.
-    for at in twins:
+    # The lines around it changed. If no copy came or went, its position among them is the same.
+    for at in copies:
         if turn == f"{lines[:at].count(lines[at])}of{lines.count(lines[at])}":
             return at
     return None

@@ -1,4 +1,4 @@
-"""One capsule in full, or the marker that it left."""
+"""One capsule in full, a range of turns, or the marker of a forgotten capsule."""
 
 from rich.padding import Padding
 from rich.text import Text
