@@ -14,7 +14,13 @@ from tests.support import InProcess, notes
 
 processes = multiprocessing.get_context("forkserver")
 # Loaded before the fork, so that a victim dies in its work and not in its imports.
-USED = ("capture.ingest", "exchange.merge", "lifecycle.forget", "model.arguments", "store.rust")
+USED = (
+    "capture.ingest",
+    "exchange.merge",
+    "lifecycle.forget",
+    "model.arguments",
+    "store.migrations.steps",
+)
 processes.set_forkserver_preload(["tests.crashing", *(f"nmemory.{name}" for name in USED)])
 
 in_both_tiers = pytest.mark.parametrize("kills", [10, pytest.param(100, marks=pytest.mark.long)])

@@ -1,0 +1,203 @@
+"""The program that released format 1, installed from git history, beside this one."""
+
+import json
+import multiprocessing
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+from contextlib import closing
+from functools import partial
+from itertools import count
+
+import pytest
+
+from conformance.harness import Sandbox, Server, store_bytes
+from tests.exchange.stores import dump_of, merge, texts
+from tests.formats.record import FILES, HERE, READS, fill
+from tests.formats.test_formats import as_far_as
+from tests.support import InProcess, notes
+
+pytestmark = pytest.mark.long
+
+FORMAT_1 = "0f64436"
+WORDS = ["staging", "preprod", "cache", "plan", "importer", "main", "ship", "purged", "kafka"]
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """Its command. It shares this environment's libraries."""
+    root = tmp_path_factory.mktemp("released")
+    subprocess.run(["git", "clone", "-q", HERE.parents[1], root / "source"], check=True)
+    subprocess.run(["git", "-C", root / "source", "checkout", "-q", FORMAT_1], check=True)
+    install = ["-m", "pip", "install", "-q", "--no-deps", "--target", root / "installed"]
+    subprocess.run([sys.executable, *install, root / "source"], check=True)
+    return "env", f"PYTHONPATH={root / 'installed'}", sys.executable, "-m", "nmemory"
+
+
+@pytest.fixture(scope="module")
+def written(released, tmp_path_factory):
+    """A sandbox with its store, mirror, folder and dump; and what it said of them."""
+    sandbox = Sandbox(tmp_path_factory.mktemp("written"))
+    for name, text in FILES.items():
+        (sandbox.cwd / name).write_text(text)
+    with closing(Server(sandbox, command=released)) as server:
+        server.now = 0
+        fill(server)
+        said = {"verdicts": verdicts(server)}
+        said["reads"] = [server.call(tool, **given) for tool, given in READS]
+    run = partial(sandbox.run, command=released)
+    run("sync", "--remote", sandbox.root / "mirror", "--push")
+    run("sync", "--folder", sandbox.root / "folder")
+    (sandbox.root / "dump").write_bytes(run("export", "--format", "dump").stdout)
+    assert version_of(sandbox.db) == version_of(sandbox.root / "mirror") == 1001
+    return sandbox, said
+
+
+@pytest.fixture
+def old(written, sandbox):
+    """`sandbox`, with a copy of that store."""
+    shutil.copytree(written[0].db.parent, sandbox.db.parent)
+    shutil.copytree(written[0].cwd, sandbox.cwd, dirs_exist_ok=True)
+    return sandbox
+
+
+def version_of(db):
+    with closing(sqlite3.connect(db)) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def verdicts(caller):
+    replies = (caller.call("retrieve", terms=[word]) for word in WORDS)
+    return [
+        (it["outcome"], it.get("excluded"), sorted(r["headline"] for r in it.get("results", ())))
+        for it in replies
+    ]
+
+
+def test_its_store_gives_the_same_replies(written, old, launch):
+    server, said = launch(), written[1]
+    for (tool, given), reply in zip(READS, said["reads"], strict=True):
+        # Bootstrap gives the handoff's age.
+        if tool != "bootstrap":
+            assert as_far_as(server.call(tool, **given), reply) == reply
+    assert verdicts(server) == said["verdicts"]
+    assert (server.call("check")["damage"], version_of(old.db)) == ([], 1002)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("merge", "--from", "store/memory.sqlite3"),
+        ("merge", "--from", "dump"),
+        ("sync", "--remote", "mirror"),
+        ("sync", "--folder", "folder"),
+    ],
+)
+def test_what_it_wrote_fills_a_new_store(written, sandbox, launch, command):
+    theirs, said = written
+    source = theirs.root / command[-1]
+    if source.is_dir():
+        source = shutil.copytree(source, sandbox.root / "folder")
+    files = list(source.iterdir()) if source.is_dir() else [source]
+    before = [path.read_bytes() for path in files]
+    done = sandbox.run(*command[:-1], source)
+    assert ("Upgrade nMEMORY on" in done.err) == source.is_dir()
+    assert [path.read_bytes() for path in files] == before
+    assert verdicts(launch()) == said["verdicts"]
+    dumped = sandbox.run("export", "--format", "dump").stdout
+    assert dumped.splitlines()[1:] == (theirs.root / "dump").read_bytes().splitlines()[1:]
+
+
+def test_the_hook_answers_before_the_upgrade(old, released):
+    before = old.db.read_bytes()
+    event = {"hook_event_name": "SessionStart"}
+    assert "Next: ship it" in old.run("hook", input=json.dumps(event)).out
+    event = {"hook_event_name": "UserPromptSubmit", "prompt": "which port does staging use?"}
+    assert "port 8443" in old.run("hook", input=json.dumps(event)).out
+    assert old.db.read_bytes() == before
+
+
+def die_at_statement(db, step):
+    left = count(step, -1)
+    connect = sqlite3.connect
+
+    def trace(sql):
+        # Statements that FTS5 runs inside another are traced as comments.
+        if not sql.startswith("--") and next(left) == 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def traced(*args, **options):
+        connection = connect(*args, **options)
+        connection.set_trace_callback(trace)
+        return connection
+
+    sqlite3.connect = traced
+    InProcess(db).call("list")
+
+
+def test_a_kill_at_each_statement_of_the_upgrade_loses_nothing(written, tmp_path):
+    expected = (written[0].root / "dump").read_bytes().splitlines()[1:]
+    processes, versions = multiprocessing.get_context("forkserver"), set()
+    processes.set_forkserver_preload([__name__, "nmemory.store.migrations.steps"])
+    for step in count():
+        db = shutil.copytree(written[0].db.parent, tmp_path / "try") / "memory.sqlite3"
+        victim = processes.Process(target=die_at_statement, args=(db, step))
+        victim.start()
+        victim.join()
+        assert victim.exitcode in (0, -signal.SIGKILL)
+        versions.add(version_of(db))
+        with closing(InProcess(db)) as memory:
+            assert dump_of(memory).splitlines()[1:] == expected, step
+            assert memory.call("check")["damage"] == [], step
+            assert "Łódź 缓存目录 parseConfig" in texts(memory)
+        (backup,) = db.parent.glob("*.bak")
+        assert version_of(backup) == 1001 and not list(db.parent.glob(".*"))
+        shutil.rmtree(db.parent)
+        if victim.exitcode == 0:
+            break
+    assert step > 100 and versions == {1001, 1002}
+
+
+def test_its_server_outlives_the_upgrade_and_does_no_harm(old, launch, released, memory):
+    server, acknowledged, refused = launch(command=released), [], []
+    server.call("ingest", items=notes(2_000, "bulk{n}"))
+
+    def keep_writing():
+        for n in range(100_000):
+            item = {"content": f"Written {n}", "source": "user", "anchor": "a chat"}
+            reply, failed = server.raw("ingest", item)
+            (refused if failed else acknowledged).append(reply if failed else item["content"])
+            if len(refused) == 3:
+                return
+
+    writer = threading.Thread(target=keep_writing)
+    writer.start()
+    old.run("digest")
+    writer.join()
+    assert acknowledged and "restart this server" in refused[-1]["error"]["message"]
+    for tool, arguments in (
+        ("forget", {"id": "cap-2", "mode": "purged", "reason": "x"}),
+        ("relate", {"from": "cap-4", "kind": "supersedes", "to": "cap-5"}),
+        ("classify", {"id": "cap-2", "tier": "archived"}),
+    ):
+        assert "restart this server" in server.error(tool, **arguments)["message"]
+    assert server.found("preprod") == ["cap-2"]
+    merge(memory, old.db)
+    held = memory.call("list", limit=100_000)["entries"]
+    assert [it["headline"] for it in held if it["headline"].startswith("Written")] == acknowledged
+    assert old.json("check")["damage"] == [] and b"Purged text" not in store_bytes(old.db)
+
+
+def test_a_store_indexed_under_pystemmer_3_0(sandbox):
+    target = sandbox.root / "stemmer"
+    install = [sys.executable, "-m", "pip", "install", "-q", "--target", target, "PyStemmer==3.0.0"]
+    subprocess.run(install, check=True)
+    earlier = {"PYTHONPATH": str(target)}
+    sandbox.run("remember", "The retry interval is 30 seconds", env=earlier)
+    for env in ({}, earlier):
+        assert sandbox.json("recall", "what is the interval", env=env)["outcome"] == "grounded"
+        assert sandbox.json("check", env=env)["ok"]

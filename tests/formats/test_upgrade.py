@@ -1,0 +1,86 @@
+"""A store of format 1 is upgraded by its owner, and read as it is by everyone else."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from nmemory.exchange import mirror
+from nmemory.store import schema
+from nmemory.text import stems
+from tests.exchange.stores import dump_of, merge
+from tests.formats.record import HERE
+from tests.support import InProcess, tables
+
+
+@pytest.fixture
+def old(tmp_path):
+    (tmp_path / "old").mkdir()
+    return shutil.copy(HERE / "format-1.sqlite3", tmp_path / "old" / "memory.sqlite3")
+
+
+def run(db, script):
+    with closing(sqlite3.connect(db)) as connection:
+        connection.executescript(script)
+
+
+def test_the_upgrade_keeps_a_backup_and_every_record(old):
+    before = tables(old)
+    with closing(InProcess(old)) as memory:
+        dump = (HERE / "format-1.jsonl").read_bytes()
+        assert dump_of(memory) == dump.replace(b'"format":1', b'"format":2')
+    assert tables(old.with_name("memory.sqlite3.format1.bak")) == before
+
+
+def test_it_is_read_unchanged(old, sandbox, memory):
+    before = old.read_bytes()
+    for event in ({"hook_event_name": "SessionStart"}, {"hook_event_name": "UserPromptSubmit"}):
+        given = json.dumps(event | {"prompt": "which port does staging use?", "session_id": "s"})
+        assert "port 8443" in sandbox.run("hook", "--db", old, input=given).out
+    assert sandbox.json("check", "--db", old)["ok"]
+    with closing(InProcess(memory.db, NMEMORY_ALSO=str(old))) as reader:
+        (result,) = reader.call("retrieve", question="which port does staging use")["results"]
+        assert reader.call("get", id=result["id"])["tags"] == ["ops"]
+    assert merge(memory, old)["capsules_added"] == 8
+    assert merge(memory, old)["records_changed"] == 0
+    assert old.read_bytes() == before and not list(old.parent.glob("*.bak"))
+
+
+def test_a_mirror_is_upgraded_by_a_push_alone_and_gets_no_backup(old, memory):
+    run(old, "INSERT INTO meta VALUES ('role', 'mirror')")
+    before = old.read_bytes()
+    assert mirror.sync(memory.context, str(old), push=False).pulled.added == 8
+    assert old.read_bytes() == before
+    memory.add("New here")
+    assert mirror.sync(memory.context, str(old), push=True).pushed.added == 1
+    assert not list(old.parent.glob("*.bak"))
+
+
+def test_a_store_that_cannot_be_upgraded_is_still_read_and_can_be_repaired(old, sandbox):
+    run(old, "DROP TABLE turn_search_config")
+    with closing(InProcess(old)) as memory:
+        assert memory.found("preprod") == ["cap-2"]
+        assert memory.error("alias", term="a", alias="b")["code"] == "store_damaged"
+        assert sandbox.json("check", "--repair", "--db", old)["ok"]
+        assert memory.add("Written since")
+
+
+def test_another_stemmer_has_the_index_built_again(memory, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setitem(schema.INDEXED_BY, "stemmer", "2.0.1")
+        earlier.setattr("nmemory.store.index.stem", lambda word: word[:6])
+        earlier.setattr("nmemory.store.index._form", lambda word: (len(word), word[6:]))
+        memory.add("The retry interval is 30 seconds")
+        memory.close()
+    with closing(InProcess(memory.db.with_name("own"), NMEMORY_ALSO=str(memory.db))) as reader:
+        assert "indexed by another" in reader.error("retrieve", question="interval")["message"]
+    assert memory.call("retrieve", question="what is the interval")["outcome"] == "grounded"
+    assert ("stemmer", stems.VERSION) in tables(memory.db)["meta"]
+
+
+def test_a_server_writes_no_more_once_a_later_version_has_upgraded_its_store(memory):
+    memory.add("Before")
+    run(memory.db, "PRAGMA user_version = 1003")
+    assert memory.error("alias", term="a", alias="b")["code"] == "newer_store"

@@ -1,0 +1,38 @@
+"""Rules about the source that no linter knows."""
+
+import re
+from pathlib import Path
+
+import nmemory
+from nmemory.model.records import LABELS, LabelName
+from nmemory.model.tables import TABLES
+
+SOURCE = {path: path.read_text() for path in Path(nmemory.__file__).parent.rglob("*.py")}
+
+
+def files_with(pattern):
+    return {path.name for path, text in SOURCE.items() if re.search(pattern, text)}
+
+
+def test_every_insert_names_its_columns():
+    assert files_with(r"INSERT (OR \w+ )?INTO \S+ (VALUES|SELECT)") == set()
+
+
+def test_posix_calls_are_in_one_module():
+    calls = r"\bfcntl\b|\bos\.(pread|fchown|fchmod|kill|killpg|uname|fork)\b|SIGHUP|SIGKILL"
+    assert files_with(calls) == {"posix.py"}
+
+
+def test_files_are_put_in_place_by_one_module():
+    assert files_with(r"\bos\.replace\(") == {"atomic_file.py"}
+
+
+def test_every_label_has_a_rule():
+    assert set(LABELS) == set(LabelName.__args__)
+
+
+def test_every_column_that_syncs_is_declared(memory):
+    with memory.store.read() as tx:
+        for row, table in TABLES.items():
+            columns = set(tx.column("SELECT name FROM pragma_table_info(?)", (table.name,)))
+            assert columns - {"id", "capsule"} == set(row._fields) - {"capsule"}
