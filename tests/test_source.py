@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import nmemory
-from nmemory.model.records import LABELS, LabelName
 from nmemory.model.tables import TABLES
 
 SOURCE = {path: path.read_text() for path in Path(nmemory.__file__).parent.rglob("*.py")}
@@ -25,10 +24,6 @@ def test_posix_calls_are_in_one_module():
 
 def test_files_are_put_in_place_by_one_module():
     assert files_with(r"\bos\.replace\(") == {"atomic_file.py"}
-
-
-def test_every_label_has_a_rule():
-    assert set(LABELS) == set(LabelName.__args__)
 
 
 def test_every_column_that_syncs_is_declared(memory):

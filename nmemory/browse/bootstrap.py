@@ -11,7 +11,7 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Kind
 from nmemory.model.replies import FRAMED, Reply, headline, optional, row, to_text, tokens
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
-from nmemory.store import capsules, fences, task_graph
+from nmemory.store import capsules, fences, sessions, task_graph
 from nmemory.store.bootstrap import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
@@ -49,13 +49,12 @@ class Pack:
         self.totals: dict[str, int] = {}
         briefing = Briefing(tx, fence, self.now, tuple(_ROLES))
         self._add_kinds(briefing, request.terms or ())
-        ready = self._add("ready", *briefing.ready(1 + _SHOWN + _SPARE), 1 + _SHOWN)
+        oldest = task_graph.nodes(tx, fence, "ready", self.now, 1 + _SHOWN + _SPARE)
+        ready = self._add("ready", *oldest, 1 + _SHOWN)
         self.shown |= {"next action": ready[:1], "ready": ready[1:]}
-        left_at = dict(briefing.handoffs())
-        handoff = self._add("handoff", left_at, 0, 1)
-        self.handoff_age_seconds = (
-            max(0, self.now - left_at[handoff[0].id]) // 10**6 if handoff else 0
-        )
+        latest = sessions.handoffs(tx, fence, self.now)[:1]
+        self.shown["handoff"], self.totals["handoff"] = [it for it, _ in latest], len(latest)
+        self.handoff_age_seconds = max(0, self.now - latest[0][1]) // 10**6 if latest else 0
         loop = task_graph.loop(tx, fence, self.now)
         self.cycle = list(map(capsule_id, loop.nodes)) if loop else []
         self.warning = fences.unknown_project(tx, fence)

@@ -14,7 +14,7 @@ from nmemory.model.records import Capsule
 from nmemory.model.replies import rounded
 from nmemory.store import capsules, derived
 from nmemory.store.index import similar
-from nmemory.text.repeats import only_repeats
+from nmemory.text.similarity import only_repeats
 from nmemory.text.words import index_words
 
 

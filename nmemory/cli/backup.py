@@ -1,10 +1,14 @@
-"""`nmemory backup`."""
+"""`nmemory backup`: the whole store, local records included, in one file that is itself a store."""
 
 import os
 
+from nmemory import atomic_file
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import warn
-from nmemory.exchange.backup import back_up
+from nmemory.model.errors import NMemoryError
+from nmemory.store import merge_source
+from nmemory.store.errors import translated
+from nmemory.store.store import Store
 
 _EXAMPLES = """
 nmemory backup --to ~/backups/memory-$(date +%F).sqlite3
@@ -17,5 +21,23 @@ def run(argv: list[str]) -> None:
     parser.option("--to", "PATH", "a new file", required=True)
     options = parser.parse_args(argv)
     with open_context(options.db, mode="visit") as context:
-        back_up(context.store, os.path.expanduser(options.to))
+        _back_up(context.store, os.path.expanduser(options.to))
         warn(f"copied {context.store.path} to {options.to}")
+
+
+def _back_up(store: Store, path: str) -> None:
+    with store.read():
+        if not store.is_on_disk:
+            raise NMemoryError("no_store", f"There is no store at {store.path}.", "Check --db.")
+    # SQLite would replay an old -wal or -journal into the new file.
+    for taken in (path, f"{path}-wal", f"{path}-journal"):
+        if os.path.lexists(taken):
+            raise NMemoryError(
+                "file_exists",
+                f"{taken} exists, and a backup replaces nothing.",
+                "Name a new file, or move that one away first.",
+            )
+    with translated(path), atomic_file.partial_file(path) as partial:
+        store.copy_to(partial)
+        merge_source.verify(partial, store.path)
+        atomic_file.publish(partial, path)

@@ -3,9 +3,16 @@
 from nmemory.gate.forgetting import content_hmac
 from nmemory.gate.writer import Writer
 from nmemory.model.ids import alias_id, capsule_id, node_id, session_id
-from nmemory.model.merge_rules import Record
 from nmemory.model.records import Alias, CapsuleRecord, Edge, Session, Turn
-from nmemory.model.tables import ATTESTATIONS, LABELS, SYNCED, TOMBSTONES, identity, with_parts
+from nmemory.model.tables import (
+    ATTESTATIONS,
+    LABELS,
+    SYNCED,
+    TOMBSTONES,
+    Record,
+    identity,
+    with_parts,
+)
 from nmemory.store import capsules, edges, labels, meta, rows, sessions, turns
 from nmemory.store.sync_records import as_row, number_of
 

@@ -12,8 +12,7 @@ from nmemory.exchange.validate import admit, understood
 from nmemory.gate.fields import Fields
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
-from nmemory.model.merge_rules import Record
-from nmemory.model.tables import is_live_capsule
+from nmemory.model.tables import Record, is_live_capsule
 from nmemory.store import schema, sync_records
 from nmemory.store.migrations import rust11
 

@@ -5,11 +5,10 @@ import re
 from contextlib import ExitStack, suppress
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from nmemory import atomic_file, posix
 from nmemory.context import Context
-from nmemory.exchange import encryption
 from nmemory.exchange.dump import dump_lines
 from nmemory.exchange.merge import merge_source
 from nmemory.exchange.plan import Tally
@@ -21,6 +20,7 @@ from nmemory.store.errors import translated
 
 _MARK = ".nmemory"
 _PLAIN, _ENCRYPTED = ".jsonl", ".age"
+_PASSPHRASE = "NMEMORY_SYNC_PASSPHRASE"
 
 
 class Seen(NamedTuple):
@@ -43,14 +43,14 @@ class FolderSync(NamedTuple):
 
 def sync_folder(context: Context, given: str) -> FolderSync:
     folder = Path(os.path.expanduser(given))
-    passphrase = context.variable(encryption.VARIABLE)
+    passphrase = context.variable(_PASSPHRASE)
     with translated(given):
         folder.mkdir(mode=0o700, exist_ok=True)
         found = sorted(filter(_is_snapshot, folder.iterdir()))
     if not passphrase and any(path.suffix == _ENCRYPTED for path in found):
         raise NMemoryError(
             "wrong_passphrase",
-            f"The snapshots in {given} are encrypted, and {encryption.VARIABLE} is not set.",
+            f"The snapshots in {given} are encrypted, and {_PASSPHRASE} is not set.",
             "Nothing was changed. Set it as on the other machines.",
         )
     with ExitStack() as stack:
@@ -99,7 +99,7 @@ def _opened(path: Path, passphrase: str | None, stack: ExitStack) -> BinaryIO | 
             return stack.enter_context(path.open("rb"))
         if path.suffix == _PLAIN:
             return "it is not encrypted, so anyone with the folder could have written it"
-        return BytesIO(encryption.decrypt(path.read_bytes(), passphrase, path.name))
+        return BytesIO(_decrypt(path.read_bytes(), passphrase, path.name))
     except OSError as error:
         return f"it cannot be read ({error.strerror})"
     except NMemoryError as error:
@@ -132,6 +132,41 @@ def _is_current(context: Context, own: BinaryIO | str | None) -> bool:
 
 def _write(context: Context, path: Path, passphrase: str | None) -> None:
     lines = dump_lines(context)
-    chunks = [encryption.encrypt(b"".join(lines), passphrase)] if passphrase else lines
+    chunks = [_encrypt(b"".join(lines), passphrase)] if passphrase else lines
     with translated(str(path)):
         atomic_file.write(str(path), chunks)
+
+
+def _encrypt(data: bytes, passphrase: str) -> bytes:
+    return bytes(_library(passphrase).passphrase.encrypt(data, passphrase))
+
+
+def _decrypt(data: bytes, passphrase: str, shown: str) -> bytes:
+    pyrage = _library(passphrase)
+    try:
+        return bytes(pyrage.passphrase.decrypt(data, passphrase))
+    except pyrage.DecryptError as error:
+        # The library has one exception. This wording means a whole header that did not unlock.
+        if str(error) == "Decryption failed":
+            raise NMemoryError(
+                "wrong_passphrase",
+                f"{_PASSPHRASE} does not open {shown}.",
+                "Nothing was changed. Use the same passphrase on every machine; to change it, "
+                "delete the snapshots and sync each machine again.",
+            ) from None
+        message = f"{shown} is cut short or damaged ({error})."
+        raise NMemoryError("invalid_dump", message, "Wait for it to arrive whole.") from None
+
+
+def _library(passphrase: str) -> Any:
+    if any("\ud800" <= char <= "\udfff" for char in passphrase):
+        raise NMemoryError("invalid_setting", f"{_PASSPHRASE} is not UTF-8.", "Set it again.")
+    try:
+        import pyrage
+    except ImportError:
+        raise NMemoryError(
+            "missing_extra",
+            f"{_PASSPHRASE} is set, but encryption is not installed.",
+            "Nothing was written. Install nMEMORY with the extra: nmemory[encrypt].",
+        ) from None
+    return pyrage

@@ -7,9 +7,16 @@ from nmemory.exchange.revival_guard import REASON, outdates, revived
 from nmemory.exchange.validate import Offer, admit
 from nmemory.gate.fields import Fields
 from nmemory.model.errors import NMemoryError
-from nmemory.model.merge_rules import Record
 from nmemory.model.replies import Reply, optional
-from nmemory.model.tables import identity, is_forgotten, is_live_capsule, merged, target, with_parts
+from nmemory.model.tables import (
+    Record,
+    identity,
+    is_forgotten,
+    is_live_capsule,
+    merged,
+    target,
+    with_parts,
+)
 from nmemory.store import sync_records
 from nmemory.store.transaction import Transaction
 

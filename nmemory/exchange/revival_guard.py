@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from nmemory.model.cycles import in_loops, loop_closers, reachable, successors
-from nmemory.model.merge_rules import Record
+from nmemory.model.tables import Record
 
 REASON = "what supersedes or falsifies it is not carried, so it would arrive as current"
 REASON_IF_HELD = "what supersedes or falsifies it is not carried, so its copy here stays as it was"

@@ -9,8 +9,7 @@ from nmemory.exchange.revival_guard import REASON, REASON_IF_HELD, in_force, out
 from nmemory.exchange.sources import Source
 from nmemory.exchange.validate import Offer
 from nmemory.model.errors import invalid, quoted
-from nmemory.model.merge_rules import Record
-from nmemory.model.tables import SYNCED, is_forgotten
+from nmemory.model.tables import SYNCED, Record, is_forgotten
 from nmemory.store import sync_records
 from nmemory.store.store import Store
 from nmemory.text.words import fold

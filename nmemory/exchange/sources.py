@@ -11,8 +11,7 @@ from nmemory.exchange import dump
 from nmemory.exchange.validate import Offer, understood
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import node_id
-from nmemory.model.merge_rules import Record
-from nmemory.model.tables import SYNCED, identity, is_live_capsule, members
+from nmemory.model.tables import SYNCED, Record, identity, is_live_capsule, members
 from nmemory.store import merge_source, schema, sync_records
 from nmemory.store.errors import translated
 from nmemory.store.migrations import rust11

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 from nmemory.gate.fields import Fields
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.ids import capsule_key, content_hash
-from nmemory.model.merge_rules import Record
 from nmemory.model.records import LABELS, label_problem
-from nmemory.model.tables import SYNCED, TOMBSTONES, Table, held_as, is_forgotten, members
+from nmemory.model.tables import SYNCED, TOMBSTONES, Record, Table, held_as, is_forgotten, members
 from nmemory.text.secret_settings import MARKER
 from nmemory.text.taint import scan
 from nmemory.text.words import fold

@@ -11,7 +11,7 @@ from nmemory.gate.items import Admitted, Item, admit
 from nmemory.gate.writer import Writer
 from nmemory.importers import reimport
 from nmemory.importers.notes import Document, Note
-from nmemory.importers.pairing import Version
+from nmemory.importers.reimport import Version
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import capsule_id
 from nmemory.store import edges, imports, labels

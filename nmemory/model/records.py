@@ -49,20 +49,8 @@ EdgeKind = Literal[
 ]
 ForgetMode = Literal["purged", "redacted"]
 Origin = Literal["direct", "import", "handoff"]
-LabelName = Literal[
-    "kind",
-    "scope",
-    "tier",
-    "tags",
-    "evidence_state",
-    "proof_hint",
-    "stale_if",
-    "asked_as",
-    "applies_to",
-    "topic",
-    "pinned",
-    "staged",
-]
+# A key of `LABELS`.
+LabelName = str
 
 
 class LabelRule(NamedTuple):
@@ -147,7 +135,7 @@ class Attestation(NamedTuple):
 class Label(NamedTuple):
     """A fact about one capsule that can change."""
 
-    name: LabelName
+    name: Annotated[LabelName, Role("value", "a known label", LABELS.__contains__)]
     value: Annotated[str, Role("label")]
     at: Time
     stamp: Stamp

@@ -1,14 +1,71 @@
-"""Each type of record that syncs: its table, its identity and its merge rule."""
+"""Each type of record that syncs: its table, its identity, and which copy wins a merge.
+
+A merge rule takes this store's copy and the offered one. None depends on the order or the number
+of merges, which is why stores end up alike. Nothing else decides between two copies.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from nmemory.model import merge_rules, records
-from nmemory.model.merge_rules import Record
+from nmemory.model import records
+from nmemory.model.ids import content_hash
 from nmemory.model.roles import Field, fields_of
+from nmemory.model.times import instant
 
+# A record as it goes between stores, and as a dump spells it: references are keys and uids.
+Record = dict[str, Any]
 # A record's type, then the values that tell it from all others of that type.
 Identity = tuple[str, ...]
+
+
+def _held(held: Record, offered: Record) -> Record:
+    return held
+
+
+def _newest(held: Record, offered: Record) -> Record:
+    return max(held, offered, key=lambda record: record["stamp"])
+
+
+def _session(held: Record, offered: Record) -> Record:
+    """Forgetting beats all. Two machines can each finish a session, and a summary beats none."""
+
+    def rank(record: Record) -> tuple[str, bool, str]:
+        return record.get("forgotten_stamp", ""), record["summary"] is not None, record["stamp"]
+
+    return max(held, offered, key=rank)
+
+
+def _turn(held: Record, offered: Record) -> Record:
+    """The first import fixes its place. Forgetting beats all, and a role once purged stays so."""
+    first = min(held, offered, key=lambda record: record["stamp"])
+    stub = max(held, offered, key=lambda record: record["forgotten_stamp"] or "")
+    if not stub["forgotten_stamp"]:
+        return first
+    place = {name: first[name] for name in ("stamp", "at", "by", "project")}
+    return stub | place | {"role": held["role"] and offered["role"] and first["role"]}
+
+
+def _tombstone(held: Record, offered: Record) -> Record:
+    """A purge beats a redaction; otherwise the first forget stands."""
+    return min(held, offered, key=lambda record: (record["mode"] != "purged", record["stamp"]))
+
+
+def _capsule(held: Record, offered: Record) -> Record:
+    """The first capture fixes a capsule, as it does within one store. Taint is never lost."""
+    # Texts under one key differ only by masking or by damage, and only damage is made good.
+    restores = content_hash(offered["content"] or "") == held["source_hash"]
+    return min(held, offered, key=_capture_order) | {
+        "project": held["project"],
+        "source_hash": held["source_hash"],
+        "taint": held["taint"] or offered["taint"],
+        "content": (offered if restores else held)["content"],
+    }
+
+
+def _capture_order(capsule: Record) -> tuple[object, ...]:
+    created = (instant(capsule["created_at"]), capsule["created_at"])
+    in_session = (capsule["session"] is None, capsule["session"])
+    return *created, *in_session, capsule["authority"], capsule["confidence"]
 
 
 class Table:
@@ -61,40 +118,38 @@ class Table:
         return [winners[key] for key in sorted(winners)]
 
 
-ATTESTATIONS = Table(records.Attestation, "attestations", ("stamp",), merge_rules.unchanging)
-LABELS = Table(records.Label, "labels", ("name",), merge_rules.newest)
-TOMBSTONES = Table(records.Tombstone, "tombstones", (), merge_rules.tombstone)
+ATTESTATIONS = Table(records.Attestation, "attestations", ("stamp",), _held)
+LABELS = Table(records.Label, "labels", ("name",), _newest)
+TOMBSTONES = Table(records.Tombstone, "tombstones", (), _tombstone)
 # By the `type` that a dump gives. A record refers only to types that stand before its own.
 SYNCED = {
-    "session": Table(records.Session, "sessions", ("uid",), merge_rules.session, series="sess"),
+    "session": Table(records.Session, "sessions", ("uid",), _session, series="sess"),
     "turn": Table(
         records.Turn,
         "turns",
         ("session", "uid"),
-        merge_rules.turn,
+        _turn,
         order=("session", "stamp", "uid"),
     ),
     "capsule": Table(
         records.CapsuleRecord,
         "capsules",
         ("key",),
-        merge_rules.capsule,
+        _capsule,
         series="cap",
         parts={"attestations": ATTESTATIONS, "labels": LABELS, "tombstone": TOMBSTONES},
     ),
-    "outcome": Table(records.Outcome, "outcomes", ("uid",), merge_rules.unchanging, series="out"),
-    "preference": Table(
-        records.Preference, "preferences", ("uid",), merge_rules.unchanging, series="pref"
-    ),
+    "outcome": Table(records.Outcome, "outcomes", ("uid",), _held, series="out"),
+    "preference": Table(records.Preference, "preferences", ("uid",), _held, series="pref"),
     "edge": Table(
         records.Edge,
         "edges",
         ("start_type", "start", "kind", "end"),
-        merge_rules.newest,
+        _newest,
         number="from_id",
         order=("start", "kind", "end"),
     ),
-    "alias": Table(records.Alias, "aliases", ("term", "alias"), merge_rules.newest),
+    "alias": Table(records.Alias, "aliases", ("term", "alias"), _newest),
 }
 # Every table, parts included, by the class of its rows.
 TABLES = {each.row: each for table in SYNCED.values() for each in (table, *table.parts.values())}

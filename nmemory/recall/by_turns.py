@@ -14,7 +14,7 @@ from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
 from nmemory.recall.question.scoring import Neighbours, bits
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.results import Recall, Result, within_budget
-from nmemory.store import turn_search
+from nmemory.store import turns
 from nmemory.store.search import Choices, Filter, Words
 from nmemory.store.transaction import Transaction
 from nmemory.text.taint import scan
@@ -30,7 +30,7 @@ class _Sought:
 
     def __init__(self, tx: Transaction, request: RetrieveRequest, now: int) -> None:
         self._question = request.searchable_question()
-        known = Vocabulary(partial(turn_search.forms, tx), turn_search.size(tx))
+        known = Vocabulary(partial(turns.forms, tx), turns.size(tx))
         self._asked = asked = ParsedQuestion(tx, self._question or "", now, known)
         self._terms = {term: choices_of(tx, term) for term in request.searchable_terms()}
         self.wanted = list(dict.fromkeys((*asked.other_than(0), *self._terms)))
@@ -59,8 +59,8 @@ def among_turns(tx: Transaction, within: Filter, request: RetrieveRequest) -> Re
     sought = _Sought(tx, request, within.now)
     # A turn has no kind or tag, and cites nothing that could be verified.
     can_match = sought.choices and not (within.kind or within.tags or request.verified_only)
-    names = turn_search.best(tx, within, sought.choices, _READ) if can_match else []
-    read = [(placed, sought.hit(placed.turn)) for placed in turn_search.load(tx, names)]
+    names = turns.best(tx, within, sought.choices, _READ) if can_match else []
+    read = [(placed, sought.hit(placed.turn)) for placed in turns.load(tx, names)]
     read.sort(key=lambda pair: (-(pair[1].support or 0), -len(pair[1].matched_terms)))
     matches = [(placed, hit, _exclusion(placed, hit, request)) for placed, hit in read]
     evidence = [(placed, hit) for placed, hit, reason in matches if reason is None]

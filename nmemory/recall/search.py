@@ -5,6 +5,7 @@ from collections.abc import Iterator, Set
 from functools import partial
 from itertools import islice
 
+from nmemory.model.eligibility import STATES
 from nmemory.model.ids import capsule_id, parse_id
 from nmemory.model.records import EPISTEMICS, Capsule
 from nmemory.recall.by_terms import TermsLane
@@ -19,18 +20,7 @@ from nmemory.workspace.anchors import Checkout
 from nmemory.workspace.evidence import Evidence
 
 # A match counts once, under the first of these that applies.
-REASONS = (
-    "corrupt",
-    WEAK,
-    "quarantined",
-    "falsified",
-    "archived",
-    "superseded",
-    "expired",
-    "not_yet_valid",
-    UNVERIFIED,
-    "tombstoned",
-)
+REASONS = ("corrupt", WEAK, *(state.reason for state in STATES[1:]), UNVERIFIED, "tombstoned")
 NEAR_MISSES = 3
 # When nothing is grounded, this many of the excluded are read to see if they are corrupt.
 _AUDITED = 16

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from nmemory.model.eligibility import ELIGIBLE
 from nmemory.model.fences import Fence
 from nmemory.model.records import Kind
-from nmemory.store import fences, index, sessions, task_graph
+from nmemory.store import fences, index
 from nmemory.store.fences import Order, inside
 from nmemory.store.transaction import IDS, Transaction, listed
 
@@ -39,9 +39,3 @@ class Briefing:
             WHERE search MATCH :words AND kind IN {IDS} AND {ELIGIBLE} AND {self._inside}""",
             {**self._params, "words": index.all_of(words)},
         )
-
-    def ready(self, most: int) -> tuple[list[int], int]:
-        return task_graph.nodes(self._tx, self._fence, "ready", self._now, most)
-
-    def handoffs(self) -> list[tuple[int, int]]:
-        return [(it.id, at) for it, at in sessions.handoffs(self._tx, self._fence, self._now)]

@@ -11,6 +11,7 @@ from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.fences import Fence
 from nmemory.model.ids import KEY_PREFIX, content_hash
 from nmemory.store import meta, schema
+from nmemory.store.errors import fault
 from nmemory.store.fences import inside
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction, listed
@@ -40,12 +41,9 @@ def reading(path: str) -> Iterator[Transaction]:
     with closing(Store(path, "read")) as store, store.read() as tx:
         if not store.is_on_disk:
             raise NMemoryError("no_store", f"{path} is empty.", "Check the path.")
-        if meta.get(tx, "index_version") != schema.INDEX_VERSION:
-            raise NMemoryError(
-                "outdated_index",
-                f"{path} was indexed by another version.",
-                "Run `nmemory digest --db` on it once.",
-            )
+        # An older index only lacks tables, for which empty ones stand in.
+        if meta.get(tx, "index_version") not in range(1, schema.INDEX_VERSION + 1):
+            raise fault("outdated_index", path, "a later one")
         yield tx
 
 

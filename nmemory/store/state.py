@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
 from nmemory.model.eligibility import BARRED
 from nmemory.model.records import HALF_LIFE
@@ -16,38 +16,26 @@ from nmemory.text import taint
 # A superseded capsule that nobody ever recalled is due for the archive after 180 whole days.
 _UNUSED_FOR = 181 * DAY
 
-
-class _Facts(NamedTuple):
-    """What the canonical tables say of one capsule. `_FACTS` selects them in this order."""
-
-    id: int
-    project: str
-    confidence: float
-    session: int | None
-    created_at: str
-    attestation: int
-    valid_from: str
-    valid_to: str | None
-    attested_at: str
-    tier: str
-    kind: str | None
-    scope: str | None
-    proposed: bool
-    superseded: bool
-    falsified: bool
-    handed_off_at: str | None
-
-
 _LABEL = "(SELECT value FROM labels WHERE capsule = c.id AND name = '{}')".format
+_HAS_EDGE = "EXISTS (SELECT 1 FROM edges e WHERE to_id = c.id AND kind = '{}' AND {})".format
+# The columns of `state` that the records give as they are, and the SQL for each.
+_COPIED = {
+    "id": "c.id",
+    "project": "c.project",
+    "session": "c.session",
+    "attestation": "a.id",
+    "tier": f"ifnull({_LABEL('tier')}, 'active')",
+    "kind": _LABEL("kind"),
+    "scope": _LABEL("scope"),
+    "superseded": _HAS_EDGE("supersedes", IN_FORCE),
+    "falsified": _HAS_EDGE("falsifies", "active"),
+}
 _FACTS = f"""
-    SELECT c.id, c.project, c.confidence, c.session, c.created_at,
-        a.id, a.valid_from, a.valid_to, a.at,
-        ifnull({_LABEL("tier")}, 'active'), {_LABEL("kind")}, {_LABEL("scope")},
-        {_LABEL("staged")} IS 'true',
-        EXISTS (SELECT 1 FROM edges e WHERE to_id = c.id AND kind = 'supersedes' AND {IN_FORCE}),
-        EXISTS (SELECT 1 FROM edges WHERE to_id = c.id AND kind = 'falsifies' AND active),
+    SELECT {", ".join(f"{sql} AS {name}" for name, sql in _COPIED.items())},
+        c.confidence, c.created_at, a.valid_from, a.valid_to, a.at AS attested_at,
+        {_LABEL("staged")} IS 'true' AS proposed,
         (SELECT at FROM attestations WHERE capsule = c.id AND origin = 'handoff'
-            ORDER BY stamp DESC LIMIT 1)
+            ORDER BY stamp DESC LIMIT 1) AS handed_off_at
     FROM capsules c JOIN attestations a ON a.id = (
         SELECT id FROM attestations r WHERE capsule = c.id ORDER BY {IN_FORCE_FIRST} LIMIT 1)
     WHERE c.id IN {IDS} AND typeof(c.content) <> 'null'
@@ -62,7 +50,7 @@ def refresh(tx: Transaction, numbers: list[int]) -> None:
     affected = listed({*numbers, *task_graph.dependents(tx, numbers)})
     before = _sorts(tx, affected)
     tx.run(f"DELETE FROM state WHERE id IN {IDS}", changed)
-    tx.insert_many("state", [_row(tx, _Facts._make(row)) for row in tx.rows(_FACTS, changed)])
+    tx.insert_many("state", [_row(tx, facts) for facts in tx.named_rows(_FACTS, changed)])
     task_graph.refresh(tx, affected)
     after = _sorts(tx, affected)
     after.subtract(before)
@@ -89,31 +77,22 @@ def is_hostile_import(tx: Transaction, number: int) -> bool:
     return bool(raw and taint.scan(raw.decode(errors="replace")))
 
 
-def _row(tx: Transaction, facts: _Facts) -> dict[str, Any]:
+def _row(tx: Transaction, facts: Any) -> dict[str, Any]:
     """A row of `state`, but for `work`."""
     starts, ends = instant(facts.valid_from), instant(facts.valid_to) if facts.valid_to else None
     is_scheduled = facts.valid_from != facts.attested_at and starts > instant(facts.attested_at)
-    return {
-        "id": facts.id,
-        "project": facts.project,
-        "attestation": facts.attestation,
-        "tier": facts.tier,
-        "kind": facts.kind,
-        "scope": facts.scope,
+    return {name: getattr(facts, name) for name in _COPIED} | {
         "barred": next((state.reason for state in BARRED if state.holds(facts, 0)), None),
-        "superseded": facts.superseded,
-        "falsified": facts.falsified,
         "valid_from": starts,
         "valid_to": ends,
         "timed": 1 if is_scheduled else 0 if ends is None else 2,
         "weight": math.log2(facts.confidence or math.ulp(0)) + starts / HALF_LIFE,
-        "session": facts.session,
         "handoff": facts.handed_off_at and instant(facts.handed_off_at),
         "archive_after": _archive_after(tx, facts, ends),
     }
 
 
-def _archive_after(tx: Transaction, facts: _Facts, ends: int | None) -> int | None:
+def _archive_after(tx: Transaction, facts: Any, ends: int | None) -> int | None:
     if not facts.superseded or facts.tier != "active" or is_hostile_import(tx, facts.id):
         return None
     moments = [] if ends is None else [ends + 1]

@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from nmemory.model.merge_rules import Record
 from nmemory.model.roles import Field
-from nmemory.model.tables import SYNCED, Identity, Table, held_as, target
+from nmemory.model.tables import SYNCED, Identity, Record, Table, held_as, target
 from nmemory.store.transaction import IDS, Params, Transaction, listed
 
 

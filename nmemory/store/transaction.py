@@ -4,6 +4,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
+from types import SimpleNamespace
 from typing import Any
 
 import orjson
@@ -61,6 +62,11 @@ class Transaction:
 
     def rows(self, sql: str, params: Params = ()) -> list[Any]:
         return self._connection.execute(sql, params).fetchall()
+
+    def named_rows(self, sql: str, params: Params) -> list[SimpleNamespace]:
+        cursor = self._connection.execute(sql, params)
+        names = [column[0] for column in cursor.description]
+        return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in cursor]
 
     def stream(self, sql: str, params: Params = ()) -> Iterator[Any]:
         return self._connection.execute(sql, params)

@@ -1,10 +1,14 @@
-"""How alike two texts are: the share of the larger one's distinct words that both hold."""
+"""How alike two texts are, and whether one only repeats the other."""
 
 from collections.abc import Set
 
 SIMILAR = 0.5
 
 _FEWEST_WORDS = 4
+_FILLER = frozenset({"a", "an", "the", "is", "are", "also", "again", "still", "please"})
+# Quotes and sentence punctuation, at the ends of a word. Signs such as - < and % say something.
+_OPENERS = "\"'`“‘("
+_CLOSERS = "\"'`”’).,;:!。"
 
 
 def is_comparable(words: Set[str]) -> bool:
@@ -13,7 +17,22 @@ def is_comparable(words: Set[str]) -> bool:
 
 
 def similarity(first: Set[str], second: Set[str]) -> float:
-    """From 0 to 0.99: only identical text, which is one capsule, would be 1."""
+    """The share of the larger text's words that both hold. Only identical text would be 1."""
     if not (is_comparable(first) and is_comparable(second)):
         return 0.0
     return min(0.99, len(first & second) / max(len(first), len(second)))
+
+
+def only_repeats(new: str, old: str) -> bool:
+    """The same words in the same order, but for filler, spacing, punctuation and capitals.
+
+    The rule is narrow, since a wrong yes hides a correction.
+    """
+    return _telling(new) == _telling(old)
+
+
+def _telling(text: str) -> list[str]:
+    words = (word.lstrip(_OPENERS).rstrip(_CLOSERS) or word for word in text.split())
+    # In a path or an identifier, letter case is part of the value.
+    levelled = (word.lower() if word.isalpha() and word.istitle() else word for word in words)
+    return [word for word in levelled if word not in _FILLER]

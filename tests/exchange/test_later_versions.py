@@ -1,12 +1,14 @@
 """A dump from a later version gives all that is understood of it, and its forgets above all."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 from conformance.harness import store_bytes
 from nmemory.exchange.folder import sync_folder
 from tests.exchange.stores import dump_of, merge, texts, with_every_record
+from tests.support import InProcess
 
 LABEL = {"name": "hue", "value": "red", "at": "2026-06-01T12:00:00Z", "stamp": f"{1:017d}-a"}
 
@@ -94,8 +96,9 @@ def test_the_facts_of_format_2_are_masked_merged_and_erased(memory, other):
         record["attestations"][0] |= {"branch": "quillon", "commit": "ab12"}
 
     assert merge(memory, saved(memory, rewritten(dump_of(other), change)))["masked"] == 1
-    merge(other, memory)
-    assert dump_of(other) == dump_of(memory) and dump_of(other).count(b"quillon") == 4
+    with closing(InProcess(memory.db.with_name("third"))) as third:
+        merge(third, memory)
+        assert dump_of(third) == dump_of(memory) and dump_of(third).count(b"quillon") == 4
     assert memory.call("retrieve", terms=["uv"])["excluded"] == {"proposed": 1}
     assert memory.call("check")["damage"] == []
     memory.forget("cap-1")

@@ -16,7 +16,7 @@ def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], 
     torn = bool(found)
     if torn and not _caught(partial(layout.canonical_pages, copy)):
         found = [finding._replace(code="derived_pages", remedy=REPAIR) for finding in found]
-    found += _caught(partial(_upgrade, copy))
+    found += _caught(partial(steps.upgrade_copy, copy))
     found += _caught(partial(layout.objects, copy))
     for step in (records.values, records.hashes, records.references):
         found += _caught(partial(step, copy))
@@ -32,21 +32,16 @@ def unreadable(error: object) -> Finding:
     return Finding("sqlite", f"The file cannot be read: {error}", RESTORE)
 
 
-def _upgrade(copy: Transaction) -> Iterator[Finding]:
-    steps.upgrade_copy(copy)
-    return iter(())
-
-
 def _is_past_repair(found: list[Finding]) -> bool:
     """Nothing can be derived from rows that cannot be read, and a repair must not write there."""
     return any(finding.code in ("sqlite", "schema", "bad_record") for finding in found)
 
 
-def _caught(step: Callable[[], Iterator[Finding]]) -> list[Finding]:
+def _caught(step: Callable[[], Iterator[Finding] | None]) -> list[Finding]:
     """What a step finds, and as a finding whatever stopped it."""
     found: list[Finding] = []
     try:
-        found.extend(step())
+        found.extend(step() or ())
     except Exception as error:
         if not is_damage(error):
             raise

@@ -2,48 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
-from functools import cache
-from typing import NamedTuple
 
 from nmemory.model.findings import REPAIR, RESTORE, Finding, finding_for
 from nmemory.store import schema
-from nmemory.store.connection import connect_in_memory
 from nmemory.store.transaction import Transaction
 
 
-class Object(NamedTuple):
-    sort: str
-    name: str
-    sql: str | None
-
-    @property
-    def is_fts(self) -> bool:
-        return (self.sql or "").startswith("CREATE VIRTUAL")
-
-
-@cache
-def expected(files: tuple[str, ...]) -> list[Object]:
-    """What these files in sql/ create, with the tables and indexes that SQLite adds to it."""
-    with closing(connect_in_memory()) as connection:
-        tx = Transaction(connection)
-        for made in schema.objects(*files):
-            tx.run(made.sql)
-        return [Object(*row) for row in tx.rows("SELECT type, name, sql FROM sqlite_master")]
-
-
 def canonical_tables() -> list[str]:
-    return [made.name for made in expected(schema.CANONICAL) if made.sort == "table"]
+    return [made.name for made in schema.objects(*schema.CANONICAL) if made.sort == "TABLE"]
+
+
+def derived_names() -> list[str]:
+    return [made.name for made in schema.objects(*schema.DERIVED)] + shadow_tables()
 
 
 def fts_tables() -> list[str]:
-    return [made.name for made in expected(schema.DERIVED) if made.is_fts]
+    return [made.name for made in schema.objects(*schema.DERIVED) if "VIRTUAL" in made.sql]
 
 
 def shadow_tables() -> list[str]:
     """The plain tables in which FTS5 keeps its indexes."""
-    prefixes = tuple(f"{name}_" for name in fts_tables())
-    return [made.name for made in expected(schema.DERIVED) if made.name.startswith(prefixes)]
+    parts = ("data", "idx", "content", "docsize", "config")
+    return [f"{name}_{part}" for name in fts_tables() for part in parts]
 
 
 def pages(tx: Transaction, only: str = "3") -> Iterator[Finding]:
@@ -68,12 +48,12 @@ def objects(tx: Transaction) -> Iterator[Finding]:
 
 def _altered(tx: Transaction, files: tuple[str, ...]) -> Iterator[str]:
     actual = dict(tx.rows("SELECT name, sql FROM sqlite_master"))
+    yield from (
+        it.name for it in schema.objects(*files) if _bare(actual.get(it.name)) != _bare(it.sql)
+    )
     # How FTS5 spells its own tables is up to the SQLite that made them.
-    any_spelling = shadow_tables()
-    for _, name, sql in expected(files):
-        if name not in actual or (name not in any_spelling and _bare(actual[name]) != _bare(sql)):
-            yield name
+    yield from (name for name in shadow_tables() if files == schema.DERIVED and name not in actual)
 
 
 def _bare(sql: object) -> list[str]:
-    return re.findall(r"\w+|\S", re.sub(r"--.*", "", str(sql)))
+    return re.findall(r"\w+|[^\s;]", re.sub(r"--.*", "", str(sql)))

@@ -20,16 +20,17 @@ _TOTALS = (
 def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
     """`torn` says that derived pages are damaged, so that their rows are not worth reading."""
     kept = []
-    # What another version derived is no damage: the next write derives it again.
-    if not torn and schema.is_indexed(copy):
-        for name in layout.fts_tables():
+    if not torn:
+        present = copy.column("SELECT name FROM sqlite_master")
+        for name in filter(present.__contains__, layout.fts_tables()):
             if problem := _failure(copy, f"INSERT INTO {name} ({name}) VALUES ('integrity-check')"):
                 yield Finding("index", f"The word index `{name}` is unsound: {problem}.", REPAIR)
-        for name in _tables():
+        # What another version derived is no damage: the next write derives it again.
+        for name in _tables() if schema.is_indexed(copy) else ():
             if not _failure(copy, f"CREATE TEMP TABLE old_{name} AS SELECT * FROM main.{name}"):
                 kept.append(name)
     totals = set(copy.rows(_TOTALS))
-    repair.abandon(copy, [made.name for made in layout.expected(schema.DERIVED)])
+    repair.abandon(copy, layout.derived_names())
     if torn:
         copy.run("VACUUM")
     copy.run("BEGIN")
@@ -43,9 +44,8 @@ def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
 
 def _tables() -> list[str]:
     """The derived tables whose rows follow from the records alone, whatever their history."""
-    internal = [name for name in layout.shadow_tables() if not name.endswith("_content")]
-    made = layout.expected(schema.DERIVED)
-    return [t.name for t in made if t.sort == "table" and not t.is_fts and t.name not in internal]
+    tables = [made.name for made in schema.objects(*schema.DERIVED) if made.sort == "TABLE"]
+    return [f"{name}_content" if name in layout.fts_tables() else name for name in tables]
 
 
 def _compared(copy: Transaction, table: str) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """Builds the derived tables again, even where they are too damaged for SQLite to drop."""
 
-from nmemory.store import derived, erasure, meta, schema
+from nmemory.store import derived, erasure, meta
 from nmemory.store.audit import layout
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction, listed
@@ -12,7 +12,7 @@ def repair(store: Store, *, torn: bool) -> None:
         # Dropping a torn table could free pages of a sound one. So the derived tables are only
         # let go of, and the file is rewritten without them before anything is added to it.
         with store.write() as tx:
-            abandon(tx, [made.name for made in layout.expected(schema.DERIVED)])
+            abandon(tx, layout.derived_names())
             # If this process dies here, the next one to open the store builds them.
             meta.put(tx, "index_version", 0)
             erasure.ask_for_rewrite(tx)

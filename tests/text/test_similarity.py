@@ -1,6 +1,6 @@
 import pytest
 
-from nmemory.text.repeats import only_repeats
+from nmemory.text.similarity import only_repeats
 
 
 @pytest.mark.parametrize(
