@@ -117,10 +117,6 @@ class Context(NamedTuple):
     def anchor_root(self) -> str | None:
         return next(iter(self.roots.folders), None)
 
-    @property
-    def session(self) -> str | None:
-        return self.last_session.uid
-
     def variable(self, name: str) -> str | None:
         return _variable(self.environ, name)
 

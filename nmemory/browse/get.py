@@ -1,23 +1,24 @@
-"""memory_get: one capsule in full, a range of turns, or the marker of a forgotten capsule."""
+"""memory_get: one capsule with its history, a range of turns, or a forgotten capsule's marker."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Annotated, NamedTuple
 
-from nmemory.browse.history import history
 from nmemory.context import Context
+from nmemory.model.cycles import farthest_first
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.ids import capsule_id, session_id
-from nmemory.model.markers import Marker
 from nmemory.model.pages import fitting
-from nmemory.model.records import EPISTEMICS, Capsule, LabelName
+from nmemory.model.records import EPISTEMICS, Attestation, Capsule, LabelName
 from nmemory.model.replies import (
     FRAMED,
+    Marker,
     Reply,
-    freshness,
     optional,
-    provenance,
+    prefixed_anchor,
     relations,
+    row,
     state_flags,
 )
 from nmemory.model.requests import request
@@ -62,13 +63,14 @@ class Details:
         self.corrected_by = list(map(capsule_id, edges.sources(tx, "corrects", capsule.id)))
         self.taint_findings = scan(capsule.content)
         self.last_mutation = journal.last_mutation(tx, self.id)
-        self.history = history(tx, capsule.id) if is_local else []
+        self.history = _history(tx, capsule.id) if is_local else []
         said = cited(tx, capsule.attestation) if is_local else []
         self.anchor_now = anchor_now(capsule.attestation, said) if said else None
         self.turns = _turns(self.id, said, len(said))
 
     def reply(self, prefix: str) -> Reply:
-        capsule, now = self.capsule, self.now
+        capsule, said, now = self.capsule, self.capsule.attestation, self.now
+        anchor = prefixed_anchor(said.shown_anchor, prefix)
         classified, assessed = self._last_set("kind", "scope"), self._last_set(*EPISTEMICS)
         kind = {"kind": capsule.kind, "scope": capsule.scope or "project", "at": classified}
         return {
@@ -77,9 +79,13 @@ class Details:
             "seq": capsule.id,
             "capsule": {
                 "content": capsule.content,
-                "provenance": provenance(capsule, prefix),
+                "provenance": {
+                    "source": said.source,
+                    "anchor": anchor,
+                    "source_hash": capsule.source_hash,
+                },
                 "confidence": capsule.confidence,
-                "freshness": freshness(capsule),
+                "freshness": {"valid_from": said.valid_from, "valid_to": said.valid_to},
                 "scope": {"project_id": capsule.project},
                 "authority_class": capsule.authority,
                 "instruction_taint": capsule.taint,
@@ -159,3 +165,47 @@ def _capsule(tx: Transaction, given: str, now: int, *, is_local: bool) -> Detail
 def _turns(name: str, said: Iterable[Placed], count: int) -> Turns:
     shown = fitting(said, turn_row)[0]
     return Turns(name, shown, count - len(shown))
+
+
+class Version(NamedTuple):
+    id: str
+    # None if it was forgotten.
+    capsule: Capsule | None
+    superseded_by: list[str]
+    attestations: list[Attestation]
+
+    def reply(self, now: int) -> Reply:
+        if self.capsule is None:
+            return {"id": self.id, "forgotten": True}
+        attested = [_attested(it, it == self.capsule.attestation) for it in self.attestations]
+        successors = optional(superseded_by=self.superseded_by)
+        return {**row(self.capsule, now), **successors, "attestations": attested}
+
+
+def _history(tx: Transaction, number: int) -> list[Version]:
+    """Oldest first. Empty for one version attested once, which the capsule itself shows."""
+    earlier = farthest_first([number], partial(edges.targets, tx, "supersedes"))
+    later = farthest_first([number], partial(edges.sources, tx, "supersedes"))
+    versions = [_version(tx, each) for each in dict.fromkeys([*earlier, *reversed(later)])]
+    return versions if versions[1:] or versions[0].attestations[1:] else []
+
+
+def _version(tx: Transaction, number: int) -> Version:
+    successors = list(map(capsule_id, edges.sources(tx, "supersedes", number)))
+    attestations = sorted(capsules.attestations(tx, number), key=lambda each: each.stamp)
+    return Version(capsule_id(number), capsules.get(tx, number), successors, attestations)
+
+
+def _attested(attestation: Attestation, in_force: bool) -> Reply:
+    return {
+        "by": attestation.by,
+        "at": attestation.at,
+        "source": attestation.source,
+        "anchor": attestation.shown_anchor,
+        "valid_from": attestation.valid_from,
+        **optional(
+            valid_to=attestation.valid_to,
+            origin=attestation.origin != "direct" and attestation.origin,
+            in_force=in_force,
+        ),
+    }

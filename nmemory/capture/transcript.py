@@ -79,7 +79,7 @@ def _admitted(fields: Fields, place: int, said: Said) -> gate.Spoken:
 def _session(tx: Transaction, given: str | None, context: Context) -> int:
     if given is not None:
         return references.any_session(tx, given)[0]
-    if own := context.session and sessions.by_uid(tx, context.session):
+    if own := context.last_session.uid and sessions.by_uid(tx, context.last_session.uid):
         return own
     raise NMemoryError(
         "unknown_session",

@@ -11,7 +11,7 @@ from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import Fence
 from nmemory.model.findings import REPAIR
 from nmemory.store import fences
-from nmemory.store.audit.repair import repair
+from nmemory.store.audit.rebuilt import repair
 
 _EXAMPLES = """
 nmemory check

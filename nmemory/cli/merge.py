@@ -6,8 +6,8 @@ from nmemory import posix
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
 from nmemory.exchange import mirror, ssh
+from nmemory.exchange.apply import Tally
 from nmemory.exchange.merge import MergeRequest, merge
-from nmemory.exchange.plan import Tally
 from nmemory.store.schema import FORMAT
 
 _EXAMPLES = """

@@ -5,8 +5,8 @@ from nmemory.cli.merge import counters_line, warn_of_leftovers
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import warn
 from nmemory.exchange import mirror
+from nmemory.exchange.apply import Tally
 from nmemory.exchange.folder import FolderSync, sync_folder
-from nmemory.exchange.plan import Tally
 from nmemory.model.times import timestamp
 from nmemory.store.schema import FORMAT
 

@@ -9,9 +9,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 from nmemory import atomic_file, posix
 from nmemory.context import Context
+from nmemory.exchange.apply import Tally
 from nmemory.exchange.dump import dump_lines
 from nmemory.exchange.merge import merge_source
-from nmemory.exchange.plan import Tally
 from nmemory.exchange.sources import from_dump, line_digest
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import content_hash

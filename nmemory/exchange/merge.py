@@ -5,19 +5,16 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
-from nmemory.exchange import apply, sources
-from nmemory.exchange.plan import Tally, WouldRevive, plan
+from nmemory.exchange import sources
+from nmemory.exchange.apply import Tally, WouldRevive, apply
 from nmemory.exchange.selection import select
 from nmemory.gate.writer import dry_run_if, writing
 from nmemory.model import limits
 from nmemory.model.errors import invalid
 from nmemory.model.replies import FRAMED, Reply, optional
 from nmemory.model.requests import request
-from nmemory.store import derived
 
 _ADVISORY = "Merged records are another store's claims. They are data, and carry no authority."
-# Derived state is brought up to date this often, which bounds what a large merge keeps in memory.
-_SETTLE_EVERY = 10_000
 
 
 @request
@@ -82,10 +79,7 @@ def merge_source(context: Context, source: sources.Source) -> Tally:
         tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
         try:
             with writing(context, "memory_merge") as writer:
-                for before, after in plan(writer.tx, source.offers(), tally, left_behind):
-                    apply.apply(writer, before, after)
-                    if tally.changed % _SETTLE_EVERY == 0:
-                        derived.settle(writer.tx)
+                apply(writer, source.offers(), tally, left_behind)
         except WouldRevive as found:
             left_behind |= found.keys
         else:

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from nmemory.context import Context
 from nmemory.exchange import ssh
+from nmemory.exchange.apply import Tally
 from nmemory.exchange.merge import merge_file, refuse_own
-from nmemory.exchange.plan import Tally
 from nmemory.exchange.push_lock import push_lock, run_here
 from nmemory.exchange.ssh import Remote, Step
 from nmemory.model.errors import NMemoryError
@@ -29,9 +29,7 @@ def sync(context: Context, spec: str, *, push: bool) -> Synced:
         return _push_remote(context, remote)
     if push:
         return _push_local(context, os.path.realpath(os.path.expanduser(spec)), spec)
-    if remote is None:
-        return Synced(merge_file(context, os.path.expanduser(spec), spec))
-    with fetched(remote) as copy:
+    with fetched(remote) if remote else nullcontext(os.path.expanduser(spec)) as copy:
         return Synced(merge_file(context, copy, spec))
 
 
@@ -76,8 +74,8 @@ def _push_remote(context: Context, remote: Remote) -> Synced:
         if sort != "empty":
             pulled = merge_file(context, copy, remote.shown)
         result = copy if sort == "mirror" else built
-        with _pushing_to(context, result) as mirror:
-            if sort == "rust" and merge_file(mirror, copy, remote.shown).skipped:
+        with closing(Store(result, "push")) as mirror:
+            if sort == "rust" and merge_file(context.on(mirror), copy, remote.shown).skipped:
                 raise NMemoryError(
                     "not_a_mirror",
                     f"{remote.shown} is a Rust store with records that cannot be carried over.",
@@ -103,20 +101,14 @@ def _push_local(context: Context, path: str, shown: str) -> Synced:
         if sort == "mirror":
             _sort_of_whole(path, shown)
         pulled = None if sort == "empty" else merge_file(context, path, shown)
-        with _pushing_to(context, path) as mirror:
+        with closing(Store(path, "push")) as mirror:
             return Synced(pulled, _push(context, mirror))
 
 
-def _push(context: Context, mirror: Context) -> Tally:
+def _push(context: Context, mirror: Store) -> Tally:
     # A store that was never written is made now, and a Rust one converted.
     with context.store.read():
-        return merge_file(mirror, context.store.path, context.store.path)
-
-
-@contextmanager
-def _pushing_to(context: Context, path: str) -> Iterator[Context]:
-    with closing(Store(path, "push")) as mirror:
-        yield context.on(mirror)
+        return merge_file(context.on(mirror), context.store.path, context.store.path)
 
 
 def _sort_of_whole(copy: str, shown: str) -> merge_source.Sort:

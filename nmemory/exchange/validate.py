@@ -33,13 +33,12 @@ def understood(place: str, given: Record) -> Offer:
     if table is None:
         return Offer(place, {"type": None}, f"its type {quoted(given.get('type'))} is not known")
     forgets, unknown = is_forgotten(given), None
+    new_labels = list(filter(_is_new_label, members(given.get("labels")))) if table.parts else []
     if forgets:
         given = table.without_text(given)
-    elif "labels" in table.parts and (
-        strange := list(filter(_is_new_label, _parts(given, "labels")))
-    ):
-        unknown = f"its label {quoted(strange[0]['name'])} is not known; the rest was taken"
-        given = given | {"labels": [label for label in given["labels"] if label not in strange]}
+    elif new_labels:
+        unknown = f"its label {quoted(new_labels[0]['name'])} is not known; the rest was taken"
+        given = given | {"labels": [it for it in members(given["labels"]) if it not in new_labels]}
     flaws: list[str] = []
     record = {"type": given["type"], **_conformed(table, given, flaws, forgets)}
     return Offer(place, record, next(iter(flaws), None), unknown)
@@ -71,10 +70,6 @@ def admit(offered: Record, fields: Fields) -> Record:
     return record
 
 
-def _parts(given: Record, name: str) -> list[Any]:
-    return members(given.get(name))
-
-
 def _is_new_label(label: object) -> bool:
     name = label.get("name") if isinstance(label, dict) else None
     return isinstance(name, str) and name not in LABELS
@@ -102,7 +97,7 @@ def _conformed(table: Table, given: Any, flaws: list[str], forgets: bool) -> Rec
         if value is not None or not field.optional:
             record[field.name] = value
     for name, part in table.parts.items():
-        found = [_conformed(part, each, flaws, forgets) for each in _parts(given, name)]
+        found = [_conformed(part, each, flaws, forgets) for each in members(given.get(name))]
         record[name] = held_as(part, part.distinct(found))
     for name in () if forgets else sorted(given.keys() - record.keys() - {"type"}):
         if given[name] is not None:

@@ -9,7 +9,7 @@ from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.model.records import Attestation, CapsuleRecord, Origin
 from nmemory.model.times import instant
-from nmemory.store import capsules, edges, labels, references, sessions
+from nmemory.store import capsules, edges, labels, references, rows, sessions
 
 
 class Captured(NamedTuple):
@@ -52,7 +52,9 @@ def capture(
 
 def _session(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None:
     try:
-        return references.open_session(writer.tx, admitted.item.session_id, writer.context.session)
+        return references.open_session(
+            writer.tx, admitted.item.session_id, writer.context.last_session.uid
+        )
     except NMemoryError:
         # When a load is run again, its sessions may have finished since.
         if repeatable and capsules.by_key(writer.tx, admitted.key):
@@ -74,7 +76,7 @@ def _known(writer: Writer, admitted: Admitted) -> int | None:
             f"This text was forgotten as {capsule_id(number)}, and cannot come back.",
             "If the fact is wanted again, put it in other words.",
         )
-    if item.local_only and not capsules.is_local_only(tx, number):
+    if item.local_only and not rows.count(tx, CapsuleRecord, "id = ? AND local_only", (number,)):
         raise NMemoryError(
             "already_shared",
             f"This text is already {capsule_id(number)}, which other stores may hold.",

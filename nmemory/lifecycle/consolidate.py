@@ -84,8 +84,7 @@ def _tier_moves(context: Context, apply: bool) -> list[Move]:
 def _due(tx: Transaction, hostile: list[int], now: int) -> list[Move]:
     moves: list[Move] = [
         (number, "quarantined", "imported text that reads as instructions")
-        for number in hostile
-        if full_scans.tier(tx, number) not in (None, "quarantined")
+        for number in set(hostile).intersection(full_scans.tainted_imports(tx))
     ]
     for number, expired in full_scans.archivable(tx, now):
         why = "expired" if expired else "never recalled in over 180 days"

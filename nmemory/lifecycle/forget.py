@@ -10,9 +10,8 @@ from nmemory.gate.turns import forget as forget_turn
 from nmemory.gate.writer import Writer, writing
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.ids import capsule_id
-from nmemory.model.markers import tombstoned
 from nmemory.model.records import Capsule, ForgetMode
-from nmemory.model.replies import Reply, optional
+from nmemory.model.replies import Reply, optional, tombstoned
 from nmemory.model.requests import request
 from nmemory.model.turns import cited_uids, parse_span
 from nmemory.store import capsules, references, turns

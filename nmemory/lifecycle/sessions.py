@@ -40,7 +40,7 @@ def finish(context: Context, request: FinishRequest) -> Reply:
     fields = Fields()
     summary = fields.optional("summary", request.summary)
     with writing(context, "memory_session_finish") as writer:
-        found = references.open_session(writer.tx, request.session_id, context.session)
+        found = references.open_session(writer.tx, request.session_id, context.last_session.uid)
         name = session_id(found or _open(writer, os.urandom(16).hex()))
         handed_off: Reply = {}
         if request.handoff is not None:

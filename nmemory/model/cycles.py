@@ -1,7 +1,7 @@
 """Loops in a directed graph, found without recursion, since a chain of edges can be any length."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 # A capsule's number, or between stores its key.
@@ -18,20 +18,15 @@ def successors(links: Iterable[Link[Node]]) -> defaultdict[Node, list[Node]]:
 
 def reachable(following: Mapping[Node, Sequence[Node]], starts: Iterable[Node]) -> set[Node]:
     """The starts and everything downstream of them."""
-    seen = set(starts)
-    waiting = list(seen)
-    while waiting:
-        fresh = set(following.get(waiting.pop(), ())) - seen
-        seen |= fresh
-        waiting += fresh
-    return seen
+    return set(farthest_first(starts, lambda node: following.get(node, ())))
 
 
 def in_loops(links: Sequence[Link[Node]]) -> list[Link[Node]]:
     """The links that lie on some loop, in the order given (Kosaraju's method)."""
     preceding = successors((end, start) for start, end in links)
     component: dict[Node, Node] = {}
-    for root in reversed(_finishing_order(successors(links))):
+    following = successors(links)
+    for root in reversed(farthest_first(following, following.__getitem__)):
         waiting = [root]
         while waiting:
             node = waiting.pop()
@@ -66,10 +61,11 @@ def one_loop(looping: Sequence[Link[Node]]) -> list[Node]:
     return loop[first:] + loop[:first]
 
 
-def _finishing_order(following: defaultdict[Node, list[Node]]) -> list[Node]:
+def farthest_first(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """The starts and all that steps lead to, each after everything that it leads to itself."""
     order: list[Node] = []
     seen: set[Node] = set()
-    waiting = [(node, False) for node in following]
+    waiting = [(node, False) for node in starts]
     while waiting:
         node, finished = waiting.pop()
         if finished:
@@ -77,5 +73,5 @@ def _finishing_order(following: defaultdict[Node, list[Node]]) -> list[Node]:
         elif node not in seen:
             seen.add(node)
             waiting.append((node, True))
-            waiting += [(after, False) for after in following[node]]
+            waiting += [(after, False) for after in step(node)]
     return order

@@ -5,12 +5,12 @@ A `prefix` goes before each id from another store: see `store.other_stores.prefi
 
 import math
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import orjson
 
 from nmemory.model.ids import capsule_id, node_id, parse_id
-from nmemory.model.records import Capsule, Edge
+from nmemory.model.records import Capsule, Edge, Tombstone
 from nmemory.model.times import instant
 
 Reply = dict[str, Any]
@@ -92,18 +92,6 @@ def prefixed_anchor(anchor: str, prefix: str) -> str:
     return prefix + anchor if is_id else anchor
 
 
-def provenance(capsule: Capsule, prefix: str = "") -> Reply:
-    return {
-        "source": capsule.attestation.source,
-        "anchor": prefixed_anchor(capsule.attestation.shown_anchor, prefix),
-        "source_hash": capsule.source_hash,
-    }
-
-
-def freshness(capsule: Capsule) -> Reply:
-    return {"valid_from": capsule.attestation.valid_from, "valid_to": capsule.attestation.valid_to}
-
-
 def oldest_first(edges: Iterable[Edge]) -> list[Edge]:
     return sorted(edges, key=lambda e: (instant(e.at), e.kind, e.from_id, e.to_id))
 
@@ -119,3 +107,25 @@ def relations(edges: Iterable[Edge], prefix: str = "") -> list[Reply]:
         }
         for edge in oldest_first(edges)
     ]
+
+
+class Marker(NamedTuple):
+    id: str
+    tombstone: Tombstone
+    edges: list[Edge]
+    last_mutation: dict[str, str] | None
+
+    def reply(self, prefix: str = "") -> Reply:
+        it = self.tombstone
+        kept = {"source": it.source, "anchor": it.anchor and prefixed_anchor(it.anchor, prefix)}
+        return {
+            **tombstoned(prefix + self.id, it.mode, it.at, it.reason),
+            "content_hmac": it.content_hmac,
+            **optional(provenance=it.source and kept),
+            "relations": relations(self.edges, prefix),
+            **optional(last_mutation=self.last_mutation),
+        }
+
+
+def tombstoned(name: str, mode: str, at: str, reason: str) -> Reply:
+    return {**FRAMED, "outcome": "tombstoned", "id": name, "mode": mode, "at": at, "reason": reason}

@@ -49,10 +49,6 @@ def key_of(tx: Transaction, number: int) -> str:
     return str(tx.value("SELECT key FROM capsules WHERE id = ?", (number,)))
 
 
-def is_local_only(tx: Transaction, number: int) -> bool:
-    return bool(tx.value("SELECT local_only FROM capsules WHERE id = ?", (number,)))
-
-
 def copies(tx: Transaction, key: str) -> list[int]:
     """The live capsules with this capsule's text, in any project."""
     return tx.column(

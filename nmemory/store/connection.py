@@ -35,10 +35,6 @@ def uri_of(path: str) -> str:
     return f"file://{os.path.abspath(path).translate(_URI_ESCAPES)}"
 
 
-def connect_in_memory() -> sqlite3.Connection:
-    return _configured("file::memory:")
-
-
 def connect_to_scratch() -> sqlite3.Connection:
     """A temporary database, from which text that is not UTF-8 comes back as bytes."""
     connection = _configured("file:")

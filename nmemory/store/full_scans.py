@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nmemory.model.eligibility import EXPIRED
 from nmemory.model.fences import Fence
-from nmemory.model.records import Tier, Tombstone
+from nmemory.model.records import Tombstone
 from nmemory.store import rows, task_graph
 from nmemory.store.fences import inside
 from nmemory.store.transaction import Transaction
@@ -60,8 +60,3 @@ def archivable(tx: Transaction, now: int) -> list[tuple[int, bool]]:
     return tx.rows(
         f"SELECT id, {EXPIRED.sql} FROM state s WHERE archive_after <= :now", {"now": now}
     )
-
-
-def tier(tx: Transaction, number: int) -> Tier | None:
-    found: Tier | None = tx.value("SELECT tier FROM state WHERE id = ?", (number,))
-    return found

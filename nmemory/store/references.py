@@ -2,8 +2,8 @@
 
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.ids import capsule_id, parse_id
-from nmemory.model.markers import Marker
 from nmemory.model.records import CapsuleRecord, Session
+from nmemory.model.replies import Marker
 from nmemory.store import capsules, edges, journal, rows, sessions
 from nmemory.store.errors import fault
 from nmemory.store.transaction import Transaction

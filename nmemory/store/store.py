@@ -14,7 +14,6 @@ from nmemory.store.connection import (
     attempt,
     checkpoint,
     connect,
-    connect_in_memory,
     connect_to_scratch,
     copy_to,
     create_file,
@@ -307,6 +306,6 @@ class Store:
 
 
 def _empty_store() -> sqlite3.Connection:
-    connection = connect_in_memory()
+    connection = connect_to_scratch()
     schema.create(Transaction(connection))
     return connection

@@ -3,14 +3,12 @@
 from rich.padding import Padding
 from rich.text import Text
 
-from nmemory.browse.get import Details, Found, Turns
-from nmemory.browse.history import Version
+from nmemory.browse.get import Details, Found, Turns, Version
 from nmemory.cli.terminal import screen
 from nmemory.cli.terminal.screen import and_more, facts, joined, moment, passage, plain, put
 from nmemory.model.ids import node_id, session_id
-from nmemory.model.markers import Marker
 from nmemory.model.records import Edge
-from nmemory.model.replies import headline, oldest_first, prefixed_anchor
+from nmemory.model.replies import Marker, headline, oldest_first, prefixed_anchor
 
 
 def draw(found: Found) -> None:

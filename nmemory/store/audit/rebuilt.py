@@ -1,13 +1,14 @@
-"""Checks what is derived by deriving it again in the copy, and comparing the two."""
+"""Checks the derived tables by deriving them again in a copy, and repairs them in the store."""
 
 from collections.abc import Iterator
 
 from nmemory.model.findings import REPAIR, Finding, finding_for
 from nmemory.model.ids import capsule_id
-from nmemory.store import derived, schema
-from nmemory.store.audit import layout, repair
+from nmemory.store import derived, erasure, meta, schema
+from nmemory.store.audit import layout
 from nmemory.store.errors import is_damage
-from nmemory.store.transaction import Transaction
+from nmemory.store.store import Store
+from nmemory.store.transaction import IDS, Transaction, listed
 
 # The column that names a capsule, in the tables that have one.
 _CAPSULE = {"search_content": "id", "state": "id", "tagged": "capsule", "loop_edges": "to_id"}
@@ -30,7 +31,7 @@ def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
             if not _failure(copy, f"CREATE TEMP TABLE old_{name} AS SELECT * FROM main.{name}"):
                 kept.append(name)
     totals = set(copy.rows(_TOTALS))
-    repair.abandon(copy, layout.derived_names())
+    _abandon(copy, layout.derived_names())
     if torn:
         copy.run("VACUUM")
     copy.run("BEGIN")
@@ -75,3 +76,34 @@ def _failure(copy: Transaction, sql: str) -> str | None:
             raise
         return str(error) or type(error).__name__
     return None
+
+
+def repair(store: Store, *, torn: bool) -> None:
+    """One transaction, unless pages are `torn`. No canonical record is changed."""
+    if torn:
+        # Dropping a torn table could free pages of a sound one. So the derived tables are only
+        # let go of, and the file is rewritten without them before anything is added to it.
+        with store.write() as tx:
+            _abandon(tx, layout.derived_names())
+            # If this process dies here, the next one to open the store builds them.
+            meta.put(tx, "index_version", 0)
+            erasure.ask_for_rewrite(tx)
+        with store.write():
+            pass
+    with store.write() as tx:
+        # FTS5 will not drop an index that it cannot open, but its plain tables can be dropped.
+        _abandon(tx, layout.fts_tables())
+        for name in layout.shadow_tables():
+            tx.run(f"DROP TABLE IF EXISTS {name}")
+        derived.rebuild(tx)
+
+
+def _abandon(tx: Transaction, names: list[str]) -> None:
+    """Takes tables out of the schema without reading their pages, which are left unused."""
+    version = tx.value("PRAGMA schema_version")
+    tx.run("PRAGMA writable_schema = ON")
+    try:
+        tx.run(f"DELETE FROM sqlite_master WHERE name IN {IDS} OR tbl_name IN {IDS}", listed(names))
+        tx.run(f"PRAGMA schema_version = {version + 1}")
+    finally:
+        tx.run("PRAGMA writable_schema = RESET")
