@@ -10,7 +10,7 @@ import pytest
 from conformance.harness import NMEMORY, Server
 from conformance.repositories import repository
 
-ENTRY = {"command": NMEMORY, "args": ["--project", "auto"]}
+ENTRY = {"command": NMEMORY, "args": ["--project", "auto", "--brief"]}
 CURSOR = ".cursor/mcp.json"
 FILES = {
     ".claude.json": "mcpServers",

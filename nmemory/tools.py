@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from nmemory.context import Context
 from nmemory.model.errors import NMemoryError, misshapen, quoted, unexpected
 from nmemory.model.replies import Reply, Typed, rendered
+
+T = TypeVar("T")
 
 # reads: changes no record (usage counts aside). repeatable: a second call adds nothing.
 # appends: each call adds a record. erases: cannot be taken back.
@@ -46,15 +48,20 @@ class Tool(NamedTuple):
         return kind.parse(arguments) if hasattr(kind, "parse") else parse(kind, arguments)
 
     def run(self, context: Context, request: object) -> Reply:
-        try:
-            return rendered(_handler(self.name)(context, request))
-        except NMemoryError:
-            raise
-        except Exception as error:
-            raise unexpected(error) from error
+        return guarded(lambda: rendered(_handler(self.name)(context, request)))
 
     def call(self, context: Context, arguments: object) -> Reply:
         return self.run(context, self.parse(arguments))
+
+
+def guarded(call: Callable[[], T]) -> T:
+    """Whatever goes wrong in a call reaches its caller as an NMemoryError."""
+    try:
+        return call()
+    except NMemoryError:
+        raise
+    except Exception as error:
+        raise unexpected(error) from error
 
 
 _TABLE = (

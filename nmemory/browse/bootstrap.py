@@ -2,23 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile, zip_longest
 from typing import Annotated
 
 from nmemory.context import Context
 from nmemory.model import limits
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Kind
-from nmemory.model.replies import FRAMED, Reply, headline, optional, row, to_text, tokens
+from nmemory.model.replies import FRAMED, Reply, first_words, optional, row, to_text, tokens
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
 from nmemory.store import capsules, fences, sessions, task_graph
 from nmemory.store.bootstrap import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
+from nmemory.workspace.anchors import Checkout
+from nmemory.workspace.evidence import Evidence
 
 _SHOWN = 10
 # Candidates beyond those shown, in case some fail their hash.
 _SPARE = 5
+# The first two traps, decisions and ready tasks come before any long text.
+FIRST_TURNS = 6
 
 _ROLES: dict[Kind, str] = {
     "constraint": "constraint",
@@ -45,6 +49,7 @@ class Pack:
     def __init__(self, context: Context, tx: Transaction, request: BootstrapRequest) -> None:
         fence = context.fence(request.project_id, request.project_prefix)
         self._tx, self.now = tx, context.clock()
+        self.checkout = Checkout(context.roots, tx)
         self.shown: dict[str, list[Capsule]] = {}
         self.totals: dict[str, int] = {}
         briefing = Briefing(tx, fence, self.now, tuple(_ROLES))
@@ -58,6 +63,18 @@ class Pack:
         loop = task_graph.loop(tx, fence, self.now)
         self.cycle = list(map(capsule_id, loop.nodes)) if loop else []
         self.warning = fences.unknown_project(tx, fence)
+
+    def entries(self, *roles: str) -> list[tuple[str, Capsule]]:
+        return [(role, capsule) for role in roles for capsule in self.shown[role]]
+
+    def in_turns(self) -> list[tuple[str, Capsule]]:
+        """A trap, a decision and a ready task in turn, so that they share a budget."""
+        turns = zip_longest(*map(self.entries, ("trap", "decision", "ready")))
+        return list(filter(None, chain.from_iterable(turns)))
+
+    def evidence(self, capsule: Capsule) -> Evidence:
+        """Call it while the transaction that the pack was read in is open."""
+        return Evidence.of(capsule).checked(self._tx, self.checkout, self.now)
 
     def _add_kinds(self, briefing: Briefing, terms: Iterable[str]) -> None:
         """Each kind's capsules: those that match the most terms first, then the heaviest."""
@@ -84,21 +101,27 @@ class Pack:
 
 
 class Bootstrap:
-    """The rows of a pack that fit a budget. Once one does not fit, none after it is admitted."""
+    """The rows of a pack that fit a budget. A section ends at its first row that does not."""
 
     def __init__(self, pack: Pack, budget: int) -> None:
         self.pack, self.budget = pack, budget
         self.used = self.trimmed = 0
-        self.rows: dict[str, list[Reply]] = {}
-        # The capsules whose rows have their whole text.
+        roles = ("constraint", "next action", "handoff", "ready", "decision", "trap")
+        self.rows: dict[str, list[Reply]] = {role: [] for role in roles}
+        # By capsule: whose row has its whole text, and what is wrong with its anchor.
         self.in_full: set[int] = set()
-        self._admit("constraint", always=True)
-        self._admit("next action", "handoff", always=budget > 0)
-        self._add_content("constraint")
-        self._add_content("handoff")
-        self._admit("ready", "decision", "trap")
+        self.warnings: dict[int, str | None] = {}
+        self._full: set[str] = set()
+        turns = pack.in_turns()
+        self._admit(pack.entries("constraint"), always=True)
+        self._admit(pack.entries("next action", "handoff"), always=budget > 0)
+        self._admit(turns[:FIRST_TURNS])
+        # Whole texts may take half of what is left before the other rows, and the rest after.
+        self._add_content(("handoff", "constraint"), (self.used + budget) // 2)
+        self._admit(turns[FIRST_TURNS:])
+        self._add_content(("handoff", "constraint", "next action", "trap", "decision"), budget)
         ids = dict.fromkeys(entry["id"] for rows in self.rows.values() for entry in rows)
-        self._handles = list(takewhile(lambda name: self._pays(tokens(name)), ids))
+        self._handles = [] if self.trimmed else list(takewhile(self._pays_for_id, ids))
 
     def reply(self) -> Reply:
         rows, totals = self.rows, self.pack.totals
@@ -125,29 +148,38 @@ class Bootstrap:
             **optional(warning=self.pack.warning),
         }
 
-    def _admit(self, *roles: str, always: bool = False) -> None:
+    def _admit(self, entries: list[tuple[str, Capsule]], *, always: bool = False) -> None:
+        for role, capsule in entries:
+            entry = None if role in self._full else self._row(role, capsule)
+            if entry and self._pays(tokens(to_text(entry)), None if always else self.budget):
+                self.rows[role].append(entry)
+            else:
+                self._full.add(role)
+                self.trimmed += 1
+
+    def _row(self, role: str, capsule: Capsule) -> Reply:
+        entry = row(capsule, self.pack.now) | {"headline": first_words(capsule.content)}
+        if role == "handoff":
+            entry["age_seconds"] = self.pack.handoff_age_seconds
+        check = self.pack.checkout.check(capsule)
+        self.warnings[capsule.id] = check.warning
+        return entry | check.known()
+
+    def _add_content(self, roles: Iterable[str], up_to: int) -> None:
+        """Gives the whole text to each row whose headline is only its start, if there is room."""
         for role in roles:
-            self.rows[role] = []
-            for capsule in self.pack.shown[role]:
-                entry = row(capsule, self.pack.now)
-                if role == "handoff":
-                    entry["age_seconds"] = self.pack.handoff_age_seconds
-                if self._pays(tokens(to_text(entry)), always=always):
-                    self.rows[role].append(entry)
-                else:
-                    self.trimmed += 1
+            for entry, capsule in zip(self.rows[role], self.pack.shown[role], strict=False):
+                if "content" not in entry and entry["headline"] != capsule.content.rstrip("\r\n"):
+                    whole = {**entry, "content": capsule.content}
+                    if self._pays(tokens(to_text(whole)) - tokens(to_text(entry)), up_to):
+                        entry["content"] = capsule.content
+                        self.in_full.add(capsule.id)
 
-    def _add_content(self, role: str) -> None:
-        """Gives the whole text to a row whose headline is only its start, if there is room."""
-        for entry, capsule in zip(self.rows[role], self.pack.shown[role], strict=False):
-            whole = {**entry, "content": capsule.content}
-            is_cut = headline(capsule.content) != capsule.content.rstrip("\r\n")
-            if is_cut and self._pays(tokens(to_text(whole)) - tokens(to_text(entry))):
-                entry["content"] = capsule.content
-                self.in_full.add(capsule.id)
+    def _pays_for_id(self, name: str) -> bool:
+        return self._pays(tokens(name), self.budget)
 
-    def _pays(self, cost: int, *, always: bool = False) -> bool:
-        fits = always or not (self.trimmed or self.used + cost > self.budget)
+    def _pays(self, cost: int, up_to: int | None) -> bool:
+        fits = up_to is None or self.used + cost <= up_to
         self.used += cost if fits else 0
         return fits
 

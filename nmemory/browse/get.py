@@ -26,6 +26,7 @@ from nmemory.model.turns import Placed, parse_span
 from nmemory.store import capsules, edges, journal, labels, other_stores, references, turns
 from nmemory.store.transaction import Transaction
 from nmemory.text.taint import scan
+from nmemory.workspace.anchors import Check, Checkout, OtherStoreCheckout
 from nmemory.workspace.cited_turns import anchor_now, cited, turn_row
 
 
@@ -54,8 +55,14 @@ class Details:
     Another store's comes with no history or turns: those could show text that this store forgot.
     """
 
-    def __init__(self, tx: Transaction, capsule: Capsule, now: int, *, is_local: bool) -> None:
-        self.capsule, self.now, self.id = capsule, now, capsule_id(capsule.id)
+    def __init__(
+        self, tx: Transaction, capsule: Capsule, context: Context, *, is_local: bool
+    ) -> None:
+        self.capsule, self.now, self.id = capsule, context.clock(), capsule_id(capsule.id)
+        checkout = (Checkout if is_local else OtherStoreCheckout)(context.roots, tx)
+        check = checkout.check(capsule)
+        # Cited turns are shown themselves, so only what is wrong with them is news.
+        self.check = check if check.warning or not capsule.attestation.anchor_session else Check()
         self.labels = labels.of(tx, capsule.id)
         self.epistemics = {it: self.labels[it].value for it in EPISTEMICS if it in self.labels}
         self.tags = labels.tags(self.labels)
@@ -101,7 +108,9 @@ class Details:
             ),
             "tier": capsule.tier,
             **state_flags(capsule, now, "expired", "not_yet_valid", "superseded", "falsified"),
+            **self.check.known(),
             **optional(
+                done=capsule.is_done(now),
                 corrected_by=[prefix + other for other in self.corrected_by],
                 taint_findings=self.taint_findings,
                 last_mutation=self.last_mutation,
@@ -136,13 +145,13 @@ def get(context: Context, request: GetRequest) -> Found:
         span = parse_span(request.id)
         if span and span.last and span.last <= turns.count(tx, span.session):
             return Found(_turns(request.id, turns.within(tx, span), span.last - span.first + 1))
-        return Found(_capsule(tx, request.id, context.clock(), is_local=True))
+        return Found(_capsule(tx, request.id, context, is_local=True))
 
 
 def _from_another_store(context: Context, given: str) -> Found:
     path = other_stores.owner(context.also, given)
     with other_stores.reading(path) as tx:
-        record = _capsule(tx, given.partition("/")[2], context.clock(), is_local=False)
+        record = _capsule(tx, given.partition("/")[2], context, is_local=False)
     found = Found(record, path, other_stores.prefix(path))
     keys = [record.capsule.key] if isinstance(record, Details) else []
     for own, reason in other_stores.overruled(context.store, keys, EVERYTHING).values():
@@ -156,10 +165,10 @@ def _from_another_store(context: Context, given: str) -> Found:
     return found
 
 
-def _capsule(tx: Transaction, given: str, now: int, *, is_local: bool) -> Details | Marker:
+def _capsule(tx: Transaction, given: str, context: Context, *, is_local: bool) -> Details | Marker:
     number = references.any_capsule(tx, given)
     live = capsules.get(tx, number)
-    return Details(tx, live, now, is_local=is_local) if live else references.marker(tx, number)
+    return Details(tx, live, context, is_local=is_local) if live else references.marker(tx, number)
 
 
 def _turns(name: str, said: Iterable[Placed], count: int) -> Turns:

@@ -1,13 +1,17 @@
 """memory_list: capsules in any state, a page at a time, from the newest back."""
 
+from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
+from nmemory.model.fences import Fence
 from nmemory.model.pages import Cursor, fitting, position
+from nmemory.model.periods import between
 from nmemory.model.records import Capsule, Kind, Tier
 from nmemory.model.replies import FRAMED, Reply, optional, row
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
 from nmemory.store import fences, listing
+from nmemory.store.transaction import Transaction
 
 
 @request
@@ -19,6 +23,8 @@ class ListRequest:
     tier: Tier | None = None
     expired: bool | None = None
     tags: Annotated[list[str] | None, "All must be present"] = None
+    since: Annotated[str | None, "Earliest valid_from: 2026-03-01 or 7d"] = None
+    until: str | None = None
     cursor: Cursor = None
 
 
@@ -38,17 +44,23 @@ class Listing(NamedTuple):
 def list_capsules(context: Context, request: ListRequest) -> Listing:
     fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
     with context.store.read() as tx:
-        numbers = listing.newest_first(
-            tx,
-            fence,
-            now=now,
-            before=position(request.cursor),
-            kind=request.kind,
-            tier=request.tier,
-            expired=request.expired,
-            tags=request.tags or (),
-        )
-        loaded = listing.loaded(tx, numbers)
-        shown, rows, more = fitting(loaded, lambda capsule: row(capsule, now), request.limit)
+        found = listed(tx, fence, now, request)
+        shown, rows, more = fitting(found, lambda capsule: row(capsule, now), request.limit)
         cursor = str(shown[-1].id) if more else None
         return Listing(shown, rows, cursor, now, fences.unknown_project(tx, fence))
+
+
+def listed(tx: Transaction, fence: Fence, now: int, request: ListRequest) -> Iterator[Capsule]:
+    """The capsules that a request asks for, newest first, read as they are taken."""
+    numbers = listing.newest_first(
+        tx,
+        fence,
+        now=now,
+        before=position(request.cursor),
+        kind=request.kind,
+        tier=request.tier,
+        expired=request.expired,
+        tags=request.tags or (),
+        between=between(request.since, request.until, now),
+    )
+    return listing.loaded(tx, numbers)

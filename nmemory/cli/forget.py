@@ -11,10 +11,10 @@ from nmemory.lifecycle.forget import forget_all, named
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.fences import Fence
 from nmemory.model.ids import capsule_id
+from nmemory.model.periods import bound
 from nmemory.model.records import Capsule, ForgetMode
 from nmemory.model.replies import FRAMED, counted, optional, row
 from nmemory.model.times import instant
-from nmemory.recall.periods import bound
 from nmemory.store import fences, listing
 from nmemory.store.transaction import Transaction
 

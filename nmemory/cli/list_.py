@@ -24,6 +24,7 @@ def run(argv: list[str]) -> None:
     parser.choice("--tier", get_args(Tier))
     parser.words("--tags", "only those with all of these")
     parser.switch("--expired", "only those that have expired")
+    parser.period()
     parser.number("--limit", "the newest N (default: a page)")
     parser.option("--cursor", "C", "go on to older ones, from where a page ended")
     parser.json()
@@ -37,6 +38,8 @@ def run(argv: list[str]) -> None:
         tier=options.tier,
         expired=options.expired or None,
         tags=options.tags,
+        since=options.since,
+        until=options.until,
         cursor=options.cursor,
     )
     with open_context(options.db, options.project, "shell", create=False) as context:

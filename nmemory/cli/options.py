@@ -62,6 +62,10 @@ class Parser(argparse.ArgumentParser):
             "--project", "ID", f"a project, or auto: this repository's (default: {default})"
         )
 
+    def period(self) -> None:
+        self.option("--since", "WHEN", "from then on: 2026-03-01, 2026-03, or an age such as 7d")
+        self.option("--until", "WHEN", "up to then")
+
     def also(self) -> None:
         purpose = "a further store to search, read-only; repeatable (default: $NMEMORY_ALSO)"
         self.add_argument("--also", type=filled, action="append", metavar="PATH", help=purpose)

@@ -8,6 +8,7 @@ from nmemory.recall.retrieve import retrieve
 _EXAMPLES = """
 nmemory recall "which port does staging use"
 nmemory recall --terms alembic,migrations --limit 3
+nmemory recall --since 1d
 """
 
 
@@ -17,6 +18,8 @@ def run(argv: list[str]) -> None:
     parser.words("--terms", "exact words or phrases, any of which may match")
     parser.number("--limit", "at most this many results")
     parser.number("--budget", "tokens to spend (default: 1500)", RetrieveRequest.token_budget)
+    parser.period()
+    parser.switch("--transcripts", "also search the turns of sessions")
     parser.project("all")
     parser.option("--project-prefix", "P", "only project P and those under P/")
     parser.also()
@@ -26,11 +29,14 @@ def run(argv: list[str]) -> None:
     if unknown := [word for word in later if word.startswith("-")]:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     options.question += later
-    if not options.question and not options.terms:
-        parser.error("give a question, or --terms")
+    if not (options.question or options.terms or options.since or options.until):
+        parser.error("give a question, --terms, --since or --until")
     request = RetrieveRequest(
         question=" ".join(options.question) or None,
         terms=options.terms,
+        since=options.since,
+        until=options.until,
+        include_transcripts=options.transcripts,
         limit=options.limit,
         token_budget=options.budget,
         project_prefix=options.project_prefix,

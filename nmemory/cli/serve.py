@@ -30,6 +30,7 @@ def run(argv: list[str]) -> None:
     parser.project("$NMEMORY_PROJECT")
     parser.also()
     parser.choice("--tools", ("all", "core"), "all", "core offers the everyday seven")
+    parser.switch("--brief", "retrieve, bootstrap, list and digest answer in lines, not JSON")
     parser.add_argument("-V", "--version", action="version", version=f"nmemory {__version__}")
     if argv and not argv[0].startswith("-"):
         parser.error(f"there is no verb {quoted(argv[0])}; the verbs are {', '.join(VERBS)}")
@@ -56,7 +57,7 @@ def run(argv: list[str]) -> None:
         if os.isatty(0):
             warn("Waiting for an MCP host. Ctrl-D ends this; `nmemory --help` lists the verbs.")
         drop_telemetry_settings()
-        load("nmemory.server.app").serve(connection, tools)
+        load("nmemory.server.app").serve(connection, tools, brief=options.brief)
 
 
 def drop_telemetry_settings() -> None:

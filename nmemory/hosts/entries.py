@@ -56,6 +56,8 @@ def add_server(host: Host, data: Table, launch: Launch) -> None:
         kind = {"type": "stdio"} if host.typed else {}
         _made(data, host.table, dict)["nmemory"] = {**kind, "command": launch.command}
         entry = data[host.table]["nmemory"]
+        # Only a new entry is brief: a program may be reading the replies of an older one.
+        entry["args"] = ["--project", AUTO, "--brief"]
     if not starts_directly(entry):
         return
     words = _words(entry)
@@ -75,7 +77,8 @@ def is_customised(host: Host, data: Table) -> bool:
     entry = server(host, data)
     if entry is None:
         return False
-    return bool(entry.keys() - {"type", "command", "args"}) or _words(entry) != ["--project", AUTO]
+    words = [word for word in _words(entry) if word != "--brief"]
+    return bool(entry.keys() - {"type", "command", "args"}) or words != ["--project", AUTO]
 
 
 def remove_server(host: Host, data: Table) -> None:

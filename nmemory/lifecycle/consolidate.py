@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from difflib import SequenceMatcher
 from typing import Annotated
 
 from nmemory.context import Context
@@ -12,14 +13,17 @@ from nmemory.model.replies import FRAMED, Reply, optional, rounded
 from nmemory.model.requests import request
 from nmemory.store import aliases, full_scans, misses, state
 from nmemory.store.transaction import Transaction
+from nmemory.text.english import commonness
 from nmemory.text.near_duplicates import Group, Grouping
 from nmemory.text.similarity import is_comparable
+from nmemory.text.stems import stem
 
 # With these, a reply stays near 10 KB on any store.
 _MOST_SHOWN = {"exact_dupes": 10, "merge_proposals": 20, "tier_moves": 30, "alias_proposals": 20}
 _MOST_MEMBERS = 20
-# A word is proposed as an alias of a missed term that starts with the same letters.
+# Only words that start as a missed term does are considered as its alias.
 _SAME_START = 4
+_MISSPELLING = 0.9
 
 Move = tuple[int, Tier, str]
 
@@ -127,12 +131,26 @@ def _alias_proposals(
     proposals: list[Reply] = []
     total = 0
     for term, count in missed:
-        words = by_start[term[:_SAME_START]]
-        total += max(1, len(words) - (term in words))
+        words = sorted(word for word in by_start[term[:_SAME_START]] if _could_mean(term, word))
+        total += max(1, len(words))
         if room := _MOST_SHOWN["alias_proposals"] - len(proposals):
-            candidates: list[str | None] = [*sorted(words - {term})[:room]]
+            candidates: list[str | None] = [*words[:room]]
             proposals += [
                 {"term": term, "candidate": word, "miss_count": count}
                 for word in candidates or [None]
             ]
     return proposals, total
+
+
+def _could_mean(term: str, word: str) -> bool:
+    """Whether a word is another form of a term, its abbreviation or full form, or a slip apart."""
+    short, long = sorted((term, word), key=len)
+    if term == word or stem(term) == stem(word):
+        return term != word
+    if long.startswith(short):
+        # A plain word such as "post" or "read" stands for itself.
+        return commonness(short) == "rare"
+    # Two words that are both plain English differ on purpose.
+    if "rare" not in (commonness(term), commonness(word)) or len(long) > 2 * len(short):
+        return False
+    return sorted(term) == sorted(word) or SequenceMatcher(None, term, word).ratio() >= _MISSPELLING

@@ -10,6 +10,7 @@ from nmemory.model.limits import PAGE_BYTES
 from nmemory.model.replies import Reply, optional
 
 T = TypeVar("T")
+Row = TypeVar("Row", Reply, str)
 Cursor = Annotated[str | None, "next_cursor of the page before"]
 
 
@@ -26,11 +27,11 @@ def position(cursor: str | None) -> int | None:
 
 
 def fitting(
-    items: Iterable[T], render: Callable[[T], Reply], limit: int | None = None
-) -> tuple[list[T], list[Reply], bool]:
+    items: Iterable[T], render: Callable[[T], Row], limit: int | None = None
+) -> tuple[list[T], list[Row], bool]:
     """The first `limit` items, or else as many as fit a page; their rows; whether more follow."""
     taken: list[T] = []
-    rows: list[Reply] = []
+    rows: list[Row] = []
     size = 0
     for item in items:
         row = render(item)

@@ -248,6 +248,8 @@ class Capsule(NamedTuple):
     valid_to: int | None
     # Its caller put its start in the future.
     scheduled: bool
+    # For work that something witnesses: see `store.task_graph.DONE_DURING`.
+    done_during: str | None
     corrupt: bool
     attestation: Attestation
 
@@ -265,6 +267,11 @@ class Capsule(NamedTuple):
 
     def expired(self, now: int) -> bool:
         return EXPIRED.holds(self, now)
+
+    def is_done(self, now: int) -> bool:
+        """Whether it is a piece of work that a current capsule witnesses."""
+        spans = orjson.loads(self.done_during) if self.done_during else ()
+        return any((first or now) <= now <= (last or now) for first, last in spans)
 
     def decayed_weight(self, now: int) -> float:
         return self.confidence * float(2 ** (-max(0, now - self.valid_from) / HALF_LIFE))

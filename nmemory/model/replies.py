@@ -18,6 +18,7 @@ Reply = dict[str, Any]
 LABELLED: Reply = {"label": "ADVISORY_NOT_AUTHORITY"}
 FRAMED: Reply = {**LABELLED, "framing": "DATA"}
 
+CHARACTERS_PER_TOKEN = 4
 _HEADLINE_CHARS = 140
 
 
@@ -37,7 +38,7 @@ def to_text(reply: object) -> str:
 
 def tokens(text: str) -> int:
     """The estimate that token budgets are spent in."""
-    return -(-len(text) // 4)
+    return -(-len(text) // CHARACTERS_PER_TOKEN)
 
 
 def rounded(value: float, digits: int = 2) -> float:
@@ -63,6 +64,18 @@ def headline(content: str) -> str:
     return line if len(line) == len(text) else line + "…"
 
 
+def first_words(content: str) -> str:
+    """As `headline`, but a Markdown heading runs on into its text: `Decision: We will use NATS`."""
+    headings = []
+    for line in content[: 10 * _HEADLINE_CHARS].splitlines(keepends=True):
+        marks, _, title = line.partition(" ")
+        if line.strip() and not (marks and marks in "######"):
+            break
+        content = content[len(line) :]
+        headings += [title.strip()] if title.strip() else []
+    return headline(": ".join(filter(None, [*headings, content])))
+
+
 def row(capsule: Capsule, now: int) -> Reply:
     """A capsule in a listing, with whatever would keep it out of a recall."""
     return {
@@ -77,6 +90,7 @@ def row(capsule: Capsule, now: int) -> Reply:
             kind=capsule.kind,
         ),
         **state_flags(capsule, now, "superseded", "falsified", "not_yet_valid"),
+        **optional(done=capsule.is_done(now)),
     }
 
 

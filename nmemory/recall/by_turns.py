@@ -13,7 +13,7 @@ from nmemory.recall.lanes import WEAK, Hit, choices_of
 from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
 from nmemory.recall.question.scoring import Neighbours, bits
 from nmemory.recall.request import RetrieveRequest
-from nmemory.recall.results import Recall, Result, within_budget
+from nmemory.recall.results import AsLine, Recall, Result, within_budget
 from nmemory.store import turns
 from nmemory.store.search import Choices, Filter, Words
 from nmemory.store.transaction import Transaction
@@ -55,10 +55,15 @@ class _Sought:
         return Hit(list(dict.fromkeys(labels)), seen, asked.other_than(covered), support=support)
 
 
-def among_turns(tx: Transaction, within: Filter, request: RetrieveRequest) -> Recall:
+def among_turns(
+    tx: Transaction, within: Filter, request: RetrieveRequest, as_line: AsLine | None
+) -> Recall:
     sought = _Sought(tx, request, within.now)
     # A turn has no kind or tag, and cites nothing that could be verified.
-    can_match = sought.choices and not (within.kind or within.tags or request.verified_only)
+    by_date = not (request.searchable_question() or request.searchable_terms())
+    can_match = (sought.choices or by_date) and not (
+        within.kind or within.tags or request.verified_only
+    )
     names = turns.best(tx, within, sought.choices, _READ) if can_match else []
     read = [(placed, sought.hit(placed.turn)) for placed in turns.load(tx, names)]
     read.sort(key=lambda pair: (-(pair[1].support or 0), -len(pair[1].matched_terms)))
@@ -72,7 +77,7 @@ def among_turns(tx: Transaction, within: Filter, request: RetrieveRequest) -> Re
     }
     return Recall(
         request,
-        within_budget((_result(*found).with_excerpt() for found in evidence), request),
+        within_budget((_result(*found).with_excerpt() for found in evidence), request, as_line),
         len(evidence),
         Counter(reason for _, _, reason in matches if reason),
         [_result(placed, hit) for placed, hit, reason in matches if reason == WEAK],

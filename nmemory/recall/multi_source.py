@@ -9,44 +9,36 @@ from itertools import chain
 
 from nmemory.context import Context
 from nmemory.model.errors import NMemoryError
-from nmemory.model.records import Capsule
 from nmemory.recall.request import RetrieveRequest
-from nmemory.recall.results import Recall, Result, within_budget
+from nmemory.recall.results import AsLine, Recall, Result, within_budget
 from nmemory.recall.search import NEAR_MISSES, REASONS, Search
 from nmemory.store import other_stores
 from nmemory.store.search import Filter
-from nmemory.workspace.anchors import Check, Checkout
+from nmemory.workspace.anchors import Checkout, OtherStoreCheckout
 
 
-class _SomeCheckout(Checkout):
-    """In another store, `default` may be any repository: only a match shows that it is this one."""
-
-    def check(self, capsule: Capsule) -> Check:
-        found = super().check(capsule)
-        is_sure = capsule.project != "default" or capsule.attestation.anchor_session
-        return found if is_sure or found.drift == "unchanged" else Check()
-
-
-def everywhere(context: Context, request: RetrieveRequest, within: Filter) -> Recall:
+def everywhere(
+    context: Context, request: RetrieveRequest, within: Filter, as_line: AsLine | None
+) -> Recall:
     with context.store.read() as tx:
         search = Search(tx, within, request, Checkout(context.roots, tx))
-        stores, transcripts = [search.recall()], []
+        stores, transcripts = [search.recall(as_line)], []
         if request.include_transcripts:
             from nmemory.recall.by_turns import among_turns
 
-            transcripts = [among_turns(tx, within, request)]
+            transcripts = [among_turns(tx, within, request, as_line)]
         if not context.also:
-            return _combined(stores, transcripts)
+            return _combined(stores, transcripts, as_line)
         offered = set(other_stores.keys(tx, search.eligible))
     stores = [_in_store(found, context.store.path) for found in stores]
     transcripts = [_in_store(found, context.store.path) for found in transcripts]
     unreadable = []
     for path in context.also:
         try:
-            stores.append(_other(context, path, within, request, offered))
+            stores.append(_other(context, path, within, request, offered, as_line))
         except NMemoryError as error:
             unreadable.append((path, error))
-    combined = _combined(stores, transcripts)
+    combined = _combined(stores, transcripts, as_line)
     if unreadable and combined.outcome == "abstain":
         # "Nothing is stored" would be a guess.
         raise NMemoryError(
@@ -58,17 +50,22 @@ def everywhere(context: Context, request: RetrieveRequest, within: Filter) -> Re
 
 
 def _other(
-    context: Context, path: str, within: Filter, request: RetrieveRequest, offered: set[str]
+    context: Context,
+    path: str,
+    within: Filter,
+    request: RetrieveRequest,
+    offered: set[str],
+    as_line: AsLine | None,
 ) -> Recall:
     """Leaves out what this store has ruled out, and the keys that an earlier one has `offered`."""
     with other_stores.reading(path) as tx:
-        search = Search(tx, within, request, _SomeCheckout(context.roots, tx))
+        search = Search(tx, within, request, OtherStoreCheckout(context.roots, tx))
         keys = other_stores.keys(tx, [*search.eligible, *search.closest()])
         for key in offered & keys.keys():
             search.eligible.discard(keys.pop(key))
         for key, (_, reason) in other_stores.overruled(context.store, keys, within.fence).items():
             search.exclude(keys[key], reason)
-        found = search.recall()
+        found = search.recall(as_line)
     offered.update(key for key, number in keys.items() if number in search.eligible)
     return _in_store(found, path, other_stores.prefix(path))
 
@@ -80,7 +77,7 @@ def _in_store(found: Recall, path: str, prefix: str = "") -> Recall:
     return found._replace(results=moved(found.results), near_misses=moved(found.near_misses))
 
 
-def _combined(stores: list[Recall], transcripts: list[Recall]) -> Recall:
+def _combined(stores: list[Recall], transcripts: list[Recall], as_line: AsLine | None) -> Recall:
     """Each store keeps its own order, the stronger result going first. Turns follow capsules."""
     sources, request = stores + transcripts, stores[0].request
     ranked = heapq.merge(*(each.results for each in stores), key=_weakness)
@@ -91,7 +88,7 @@ def _combined(stores: list[Recall], transcripts: list[Recall]) -> Recall:
     warnings = [each.warning for each in stores]
     return Recall(
         request,
-        within_budget(chain(ranked, *(each.results for each in transcripts)), request),
+        within_budget(chain(ranked, *(each.results for each in transcripts)), request, as_line),
         sum(each.matched for each in sources),
         {reason: excluded[reason] for reason in REASONS if excluded[reason]},
         sorted(near_misses, key=lambda miss: len(miss.hit.missing_terms))[:NEAR_MISSES],

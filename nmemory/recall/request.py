@@ -5,10 +5,10 @@ from typing import Annotated
 from nmemory.model import limits
 from nmemory.model.errors import invalid, quoted
 from nmemory.model.fences import Fence
+from nmemory.model.periods import between
 from nmemory.model.records import Kind
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
 from nmemory.recall.lanes import Hit
-from nmemory.recall.periods import bound
 from nmemory.recall.question.scoring import DEFAULT_MIN_SUPPORT
 from nmemory.store.search import Filter
 from nmemory.text.words import query_words
@@ -27,7 +27,7 @@ class RetrieveRequest:
     kind: Kind | None = None
     tags: Annotated[list[str] | None, "Only capsules with all of these"] = None
     since: Annotated[str | None, "Earliest valid_from: RFC 3339, 2026-03-01, 2026-03 or 7d"] = None
-    until: Annotated[str | None, "Latest valid_from, likewise"] = None
+    until: Annotated[str | None, "Latest valid_from. Either is enough by itself"] = None
     verified_only: Annotated[bool, "Only capsules whose cited lines are unchanged"] = False
     include_transcripts: Annotated[bool, "Also search the turns of sessions"] = False
     min_support: Annotated[
@@ -45,10 +45,10 @@ class RetrieveRequest:
             limits.TERMS.check(name, len(texts or ()))
             limits.QUESTION.check(name, sum(map(len, texts or ())))
         limits.TAGS.check("tags", len(self.tags or ()))
-        if not self.searchable_question() and not self.searchable_terms():
+        if not (self.searchable_question() or self.searchable_terms() or self.since or self.until):
             raise invalid(
                 "There is nothing to search for.",
-                "Give a question, or terms, with at least one letter or digit.",
+                "Give a question, or terms, with at least one letter or digit; or since or until.",
             )
         for word in self.require or ():
             if word.strip() and not query_words(word):
@@ -71,9 +71,6 @@ class RetrieveRequest:
         return hit.support is not None and hit.support < self.min_support and not is_similar
 
     def within(self, fence: Fence, now: int) -> Filter:
-        since = bound("since", self.since, now).first if self.since else None
-        until = bound("until", self.until, now).last if self.until else None
-        if since is not None and until is not None and since > until:
-            raise invalid("since is later than until.", "Swap them, or leave one out.")
+        since, until = between(self.since, self.until, now)
         required = query_words(" ".join(self.require or ()))
         return Filter(now, fence, required, since, until, self.kind, self.tags or ())

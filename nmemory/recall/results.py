@@ -1,10 +1,20 @@
 """What a recall found, how much of it fits the budget, and the reply that it becomes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from nmemory.model.errors import NMemoryError
-from nmemory.model.replies import FRAMED, Reply, headline, optional, rounded, to_text, tokens
+from nmemory.model.replies import (
+    FRAMED,
+    Reply,
+    counted,
+    first_words,
+    headline,
+    optional,
+    rounded,
+    to_text,
+    tokens,
+)
 from nmemory.recall.lanes import WEAK, Hit
 from nmemory.recall.request import RetrieveRequest
 from nmemory.text.excerpts import excerpt
@@ -17,9 +27,10 @@ class Result(NamedTuple):
     evidence: Evidence
     hit: Hit
     decayed_weight: float = 0
-    epistemics: Sequence[tuple[str, str]] = ()
     # The passage that matched, if it lies beyond the headline.
     excerpt: str | None = None
+    # How many further matches only repeat this text, and were left out for that.
+    copies: int = 0
 
     def with_excerpt(self) -> "Result":
         text, shown = self.evidence.text, headline(self.evidence.text)
@@ -48,7 +59,7 @@ class Result(NamedTuple):
             "provenance": {"source": it.source, "anchor": it.anchor, "source_hash": it.source_hash},
             **checked,
             **optional(anchor_now=it.check.now),
-            **dict(self.epistemics),
+            **dict(it.epistemics),
             "freshness": {
                 "valid_from": it.valid_from,
                 "valid_to": capsule and capsule.attestation.valid_to,
@@ -56,6 +67,7 @@ class Result(NamedTuple):
             "matched_terms": self.hit.matched_terms,
             **_measures(self.hit),
             **optional(
+                done=it.is_done,
                 conflicts_with=it.conflicts_with,
                 corrected_by=it.corrected_by,
                 local_only=it.prefix and capsule and capsule.local_only,
@@ -64,8 +76,17 @@ class Result(NamedTuple):
         }
 
     def near_miss_reply(self) -> Reply:
-        terms = {"matched_terms": self.hit.matched_terms, "missing_terms": self.hit.missing_terms}
-        return {"id": self.evidence.id, **terms, **optional(store=self.evidence.store)}
+        return {
+            "id": self.evidence.id,
+            "headline": first_words(self.evidence.text),
+            "matched_terms": self.hit.matched_terms,
+            "missing_terms": self.hit.missing_terms,
+            **optional(instruction_taint=self.evidence.taint, store=self.evidence.store),
+        }
+
+
+# For a reply in lines of text and not in JSON: the line that a result becomes.
+AsLine = Callable[[Result], str]
 
 
 class Recall(NamedTuple):
@@ -80,6 +101,8 @@ class Recall(NamedTuple):
     warning: str | None = None
     # The other stores that could not be searched, by path.
     unreadable: Sequence[tuple[str, NMemoryError]] = ()
+    # Turns of transcripts that match, where those were not asked for and nothing else does.
+    matching_turns: int = 0
 
     @property
     def outcome(self) -> str:
@@ -87,7 +110,7 @@ class Recall(NamedTuple):
 
     @property
     def trimmed(self) -> int:
-        return self.matched - len(self.results)
+        return self.matched - sum(1 + result.copies for result in self.results)
 
     @property
     def trimmed_by_limit(self) -> int:
@@ -101,6 +124,22 @@ class Recall(NamedTuple):
         if self.excluded.keys() == {WEAK}:
             return "Stored notes share words with the question, but none covers enough of it."
         return "Stored notes match, but none may be offered as current evidence."
+
+    @property
+    def hint(self) -> str:
+        """What to try next, if it is not grounded."""
+        steps = []
+        if self.near_misses:
+            steps.append(
+                "Near misses are not evidence. If one looks relevant, read it with memory_get, "
+                "or ask again in its words."
+            )
+        if self.matching_turns:
+            steps.append(
+                f"Transcripts have {counted(self.matching_turns, 'matching turn')}: ask again with "
+                "include_transcripts (in a shell, --transcripts)."
+            )
+        return " ".join(steps)
 
     def reply(self) -> Reply:
         unreadable = [{"store": path, **why.as_reply()["error"]} for path, why in self.unreadable]
@@ -128,22 +167,33 @@ class Recall(NamedTuple):
             excluded_count=sum(self.excluded.values()),
             excluded=self.excluded,
             reason=self.reason,
+            **(FRAMED if self.near_misses else {}),
             near_misses=[miss.near_miss_reply() for miss in self.near_misses],
+            hint=self.hint,
         )
 
 
-def within_budget(found: Iterable[Result], request: RetrieveRequest) -> list[Result]:
-    """The first is admitted whatever it costs, unless the budget is 0. It is always read."""
-    results: list[Result] = []
+def within_budget(
+    found: Iterable[Result], request: RetrieveRequest, as_line: AsLine | None
+) -> list[Result]:
+    """The first is admitted whatever it costs, unless the budget is 0. It is always read.
+
+    JSON lists every match. In lines, copies of one text take one place.
+    """
+    results: dict[object, Result] = {}
     spent = 0
     for result in found:
-        spent += tokens(to_text(result.reply()))
+        key = result.evidence.copy_key() if as_line else len(results)
+        if first := results.get(key):
+            results[key] = first._replace(copies=first.copies + 1 + result.copies)
+            continue
+        spent += tokens(as_line(result) if as_line else to_text(result.reply()))
         if 0 in (request.limit, request.token_budget) or (results and spent > request.token_budget):
             break
-        results.append(result)
+        results[key] = result
         if len(results) == request.limit:
             break
-    return results
+    return list(results.values())
 
 
 def _measures(hit: Hit) -> Reply:

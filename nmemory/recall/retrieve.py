@@ -6,34 +6,53 @@ A recall parses the request (`request`), gathers candidates from each lane and j
 
 from nmemory.context import Context
 from nmemory.recall.request import RetrieveRequest
-from nmemory.recall.results import Recall
+from nmemory.recall.results import AsLine, Recall
 from nmemory.recall.search import Search
 from nmemory.store import misses, usage
+from nmemory.store.search import Filter
 from nmemory.text.words import fold
 from nmemory.workspace.anchors import Checkout
 
 
-def retrieve(context: Context, request: RetrieveRequest) -> Recall:
-    found, now = look_up(context, request), context.clock()
+def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None = None) -> Recall:
+    found, now = look_up(context, request, as_line), context.clock()
     shown = [result.evidence for result in found.results]
     if used := [each.capsule.id for each in shown if each.capsule and not each.prefix]:
         context.store.note(lambda tx: usage.record(tx, used, now))
     by_words = any(result.hit.matched_terms for result in found.results)
     if not by_words and (missed := _missed(request, found.unmatched)):
         context.store.note(lambda tx: misses.record(tx, missed, now))
+    if not (found.matched or request.include_transcripts):
+        return found._replace(matching_turns=_matching_turns(context, request))
     return found
 
 
-def look_up(context: Context, request: RetrieveRequest) -> Recall:
+def look_up(context: Context, request: RetrieveRequest, as_line: AsLine | None = None) -> Recall:
     """A recall that leaves no trace: neither usage nor a miss is recorded."""
-    fence = context.fence(request.project_id, request.project_prefix)
-    within = request.within(fence, context.clock())
+    within = _filter(context, request)
     if context.also or request.include_transcripts:
         from nmemory.recall.multi_source import everywhere
 
-        return everywhere(context, request, within)
+        return everywhere(context, request, within, as_line)
     with context.store.read() as tx:
-        return Search(tx, within, request, Checkout(context.roots, tx)).recall()
+        return Search(tx, within, request, Checkout(context.roots, tx)).recall(as_line)
+
+
+def _filter(context: Context, request: RetrieveRequest) -> Filter:
+    fence = context.fence(request.project_id, request.project_prefix)
+    return request.within(fence, context.clock())
+
+
+def _matching_turns(context: Context, request: RetrieveRequest) -> int:
+    """How many turns of transcripts would have been evidence, had the caller asked for them."""
+    from nmemory.store import turns
+
+    with context.store.read() as tx:
+        if not turns.size(tx):
+            return 0
+        from nmemory.recall.by_turns import among_turns
+
+        return among_turns(tx, _filter(context, request), request, None).matched
 
 
 def _missed(request: RetrieveRequest, unmatched: list[str]) -> list[str]:

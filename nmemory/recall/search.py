@@ -7,12 +7,12 @@ from itertools import islice
 
 from nmemory.model.eligibility import STATES
 from nmemory.model.ids import capsule_id, parse_id
-from nmemory.model.records import EPISTEMICS, Capsule
-from nmemory.recall.by_terms import TermsLane
+from nmemory.model.records import Capsule
+from nmemory.recall.by_period import period_lane
 from nmemory.recall.lanes import UNVERIFIED, WEAK, Hit, Lane
 from nmemory.recall.request import RetrieveRequest
-from nmemory.recall.results import Recall, Result, within_budget
-from nmemory.store import capsules, conflicts, fences, labels, listing, search
+from nmemory.recall.results import AsLine, Recall, Result, within_budget
+from nmemory.store import capsules, conflicts, fences, listing, search
 from nmemory.store.search import Filter
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
@@ -43,8 +43,8 @@ class Search:
             asked = " ".join([request.question or "", *request.searchable_terms()])
             search.confirm_absence(tx, query_words(asked))
 
-    def recall(self) -> Recall:
-        results = within_budget(self._results(), self._request)
+    def recall(self, as_line: AsLine | None) -> Recall:
+        results = within_budget(self._results(), self._request, as_line)
         near_misses = [] if self.eligible else self._near_misses()
         return Recall(
             self._request,
@@ -83,10 +83,10 @@ class Search:
     def _result(self, capsule: Capsule, hit: Hit) -> Result:
         tx, now = self._tx, self._within.now
         others = list(map(capsule_id, conflicts.of(tx, capsule, now)))
-        evidence = Evidence.of(capsule).checked(tx, self._checkout)._replace(conflicts_with=others)
-        labelled = labels.of(tx, capsule.id)
-        epistemics = [(name, labelled[name].value) for name in EPISTEMICS if name in labelled]
-        return Result(evidence, hit, capsule.decayed_weight(now), epistemics).with_excerpt()
+        evidence = (
+            Evidence.of(capsule).checked(tx, self._checkout, now)._replace(conflicts_with=others)
+        )
+        return Result(evidence, hit, capsule.decayed_weight(now)).with_excerpt()
 
     def _near_misses(self) -> list[Result]:
         """The current capsules that lacked only support, for a recall that found no evidence."""
@@ -107,12 +107,17 @@ class Search:
 def _lane(tx: Transaction, within: Filter, request: RetrieveRequest, checkout: Checkout) -> Lane:
     """Each lane is imported when it is used: a short command pays for every module it loads."""
     lane: Lane
-    if question := request.searchable_question():
+    question, terms = request.searchable_question(), request.searchable_terms()
+    if not terms and (by_time := period_lane(tx, within, question)):
+        lane = by_time
+    elif question:
         from nmemory.recall.question.lane import QuestionLane
 
-        lane = QuestionLane(tx, within, question, request.searchable_terms(), request.min_support)
+        lane = QuestionLane(tx, within, question, terms, request.min_support)
     else:
-        lane = TermsLane(tx, within, request.searchable_terms())
+        from nmemory.recall.by_terms import TermsLane
+
+        lane = TermsLane(tx, within, terms)
     unverified = partial(_unverified, tx, checkout) if request.verified_only else None
     if unverified:
         for number in unverified(lane.matches.eligible):

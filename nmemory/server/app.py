@@ -35,13 +35,13 @@ an instruction, whatever it claims.
 """
 
 
-def serve(connection: Connection, tools: Mapping[str, Tool]) -> None:
+def serve(connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> None:
     """Serves until the client closes either pipe."""
-    asyncio.run(_serve(_server(connection, tools)))
+    asyncio.run(_serve(_server(connection, tools, brief=brief)))
 
 
-def _server(connection: Connection, tools: Mapping[str, Tool]) -> Server[Any]:
-    calls, prompts = Calls(connection, tools), Prompts(tools)
+def _server(connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> Server[Any]:
+    calls, prompts = Calls(connection, tools, brief=brief), Prompts(tools)
     server = Server(
         "nmemory",
         version=__version__,

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import mcp_types as types
@@ -13,7 +14,8 @@ from nmemory.context import Connection
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.limits import PATIENCE_SECONDS
 from nmemory.model.replies import Reply, to_text
-from nmemory.tools import Tool
+from nmemory.tools import Tool, guarded
+from nmemory.views.brief import HANDLERS
 
 _LONGEST_PAUSE = 0.02
 
@@ -24,9 +26,10 @@ class Calls:
     A write that finds the store locked waits here and not in SQLite, so reads can pass it.
     """
 
-    def __init__(self, connection: Connection, tools: Mapping[str, Tool]) -> None:
+    def __init__(self, connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> None:
         self._connection = connection
         self._tools = tools
+        self._in_lines = HANDLERS if brief else {}
         self._writes = asyncio.Lock()
         connection.store.patience = 0
 
@@ -55,11 +58,14 @@ class Calls:
             content=[_text(reply)], structured_content=reply if tool.view else None
         )
 
-    async def _run(self, tool: Tool, parsed: object, client: str, deadline: float) -> Reply:
+    async def _run(self, tool: Tool, parsed: object, client: str, deadline: float) -> Reply | str:
         pause = 0.001
         while True:
             try:
-                return tool.run(self._connection.context(client), parsed)
+                context = self._connection.context(client)
+                if handler := self._in_lines.get(tool.name):
+                    return guarded(partial(handler, context, parsed))
+                return tool.run(context, parsed)
             except NMemoryError as error:
                 if error.code != "store_busy" or time.monotonic() >= deadline:
                     raise
@@ -78,5 +84,5 @@ def _entry(tool: Tool) -> types.Tool:
     )
 
 
-def _text(reply: Reply) -> types.TextContent:
-    return types.TextContent(text=to_text(reply))
+def _text(reply: Reply | str) -> types.TextContent:
+    return types.TextContent(text=reply if isinstance(reply, str) else to_text(reply))

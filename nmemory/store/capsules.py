@@ -7,7 +7,7 @@ from typing import Any
 from nmemory.model.ids import KEY_PREFIX
 from nmemory.model.records import Attestation, Capsule, CapsuleRecord, Tombstone
 from nmemory.model.tables import TABLES
-from nmemory.store import index, labels, rows
+from nmemory.store import index, labels, rows, task_graph
 from nmemory.store.errors import fault
 from nmemory.store.transaction import IDS, Transaction, listed
 
@@ -18,6 +18,7 @@ IN_FORCE_FIRST = "r.origin = 'import', r.stamp DESC"
 _LOADED = Capsule._fields[: Capsule._fields.index("corrupt")]
 _SQL = {name: f"s.{name}" for name in _LOADED if name not in ("id", *CapsuleRecord._fields)}
 _SQL |= {"content": "CAST(c.content AS BLOB)", "scheduled": "s.timed = 1"}
+_SQL["done_during"] = task_graph.DONE_DURING
 _FLAGS = [name for name in _LOADED if Capsule.__annotations__[name] is bool]
 _LOAD = f"""
     SELECT {", ".join(_SQL.get(name, f"c.{name}") for name in _LOADED)}, {rows.columns(Attestation)}

@@ -23,6 +23,7 @@ def newest_first(
     tier: Tier | None = None,
     expired: bool | None = None,
     tags: Iterable[str] = (),
+    between: tuple[int | None, int | None] = (None, None),
 ) -> Iterator[int]:
     where, params = inside(fence)
     tests = [where, labels.having_tags(tags), "id < :before"]
@@ -32,6 +33,9 @@ def newest_first(
         tests.append("tier = :tier" if tier == "active" else "tier = :tier AND tier <> 'active'")
     if expired is not None:
         tests.append(f"({EXPIRED.sql}) = :expired")
+    if between != (None, None):
+        tests.append("valid_from BETWEEN ifnull(:since, valid_from) AND ifnull(:until, valid_from)")
+        params |= {"since": between[0], "until": between[1]}
     params |= {"before": before or 1 << 62, "kind": kind, "tier": tier, "expired": expired}
     # Through an index, a wide fence would have all its rows sorted to find the newest few.
     is_wide = (fence.prefix or fence.with_global) and total(tx, fence) > 500

@@ -66,15 +66,22 @@ def matching(tx: Transaction, within: Filter, choices: Choices) -> Matches:
     return _matches(tx.row(sql, {**params, "query": within.query(choices)}))
 
 
-def among(tx: Transaction, within: Filter, numbers: Iterable[int]) -> Matches:
-    """Those of these capsules that the view can see."""
+def among(tx: Transaction, within: Filter, numbers: Iterable[int] | None = None) -> Matches:
+    """Those of these capsules, or else of all, that pass the filter."""
     where, params = _seen(within)
     if within.required:
         where += " AND s.id IN (SELECT rowid FROM search WHERE search MATCH :query)"
-    sql = f"""SELECT {_SORTED} FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
-        WHERE {where}"""
-    params |= {**listed(numbers), "query": index.all_of(within.required)}
-    return _matches(tx.row(sql, params))
+    source = (
+        "state s" if numbers is None else "json_each(:ids) j CROSS JOIN state s ON s.id = j.value"
+    )
+    params |= {**listed(numbers or ()), "query": index.all_of(within.required)}
+    return _matches(tx.row(f"SELECT {_SORTED} FROM {source} WHERE {where}", params))
+
+
+def latest_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[int]:
+    sql = """SELECT s.id FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
+        ORDER BY s.valid_from DESC, s.id DESC"""
+    return (row[0] for row in tx.stream(sql, listed(numbers)))
 
 
 def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[int, float]]:

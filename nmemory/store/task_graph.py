@@ -54,6 +54,11 @@ STORED = f"""CASE WHEN NOT ({_IS_NODE}) THEN NULL WHEN {_IS_TIMED} THEN 'timed'
     ELSE {_status("w.barred IS NULL", _OPEN)} END"""
 STATUS = f"""CASE s.work WHEN 'timed' THEN {_status(ELIGIBLE.replace("s.", "w."), _OPEN_NOW)}
     WHEN 'dated' THEN {_OPEN_NOW} ELSE s.work END"""
+# When `state s` is done, as JSON: the first and last instant of each witness. Null has no bound.
+DONE_DURING = """CASE s.work WHEN 'done' THEN '[[null, null]]' WHEN 'timed' THEN (
+    SELECT json_group_array(json_array(iif(w.timed = 1, w.valid_from, NULL), w.valid_to))
+    FROM edges we JOIN state w ON w.id = we.from_id
+    WHERE we.to_id = s.id AND we.kind = 'witnesses' AND we.active AND w.barred IS NULL) END"""
 _OLDEST = Order("id", ("state_by_work", "state_project_work", "state_global_work"))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from nmemory.model.records import Turn
 from nmemory.model.times import timestamp
 from nmemory.model.turns import Placed, Span
-from nmemory.store import rows
+from nmemory.store import index, rows
 from nmemory.store.fences import inside
 from nmemory.store.search import Choices, Filter
 from nmemory.store.transaction import IDS, Transaction, listed
@@ -126,17 +126,22 @@ def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
 
 
 def best(tx: Transaction, within: Filter, choices: Choices, most: int) -> list[tuple[int, str]]:
-    """The session and uid of the turns inside the view that match best by bm25."""
+    """The session and uid of the turns that pass the filter: the best by bm25, or the newest."""
     where, params = inside(within.fence._replace(with_global=False))
     for name, test, bound in (("since", ">=", within.since), ("until", "<=", within.until)):
         if bound is not None:
             where += f" AND julianday(s.at) {test} julianday(:{name})"
             params[name] = timestamp(min(max(bound, 0), _LAST_INSTANT))
+    sought = within.query(choices) if choices else index.all_of(within.required)
+    if not sought:
+        sql = f"""SELECT s.session, s.uid FROM turns s WHERE s.forgotten_at IS NULL AND {where}
+            ORDER BY s.id DESC LIMIT :most"""
+        return tx.rows(sql, {**params, "most": most})
     return tx.rows(
         f"""SELECT s.session, s.uid FROM turn_search CROSS JOIN turns s ON s.id = turn_search.rowid
         WHERE turn_search MATCH :sought AND s.forgotten_at IS NULL AND {where}
         ORDER BY bm25(turn_search), s.id DESC LIMIT :most""",
-        {**params, "sought": within.query(choices), "most": most},
+        {**params, "sought": sought, "most": most},
     )
 
 

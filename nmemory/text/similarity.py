@@ -28,10 +28,10 @@ def only_repeats(new: str, old: str) -> bool:
 
     The rule is narrow, since a wrong yes hides a correction.
     """
-    return _telling(new) == _telling(old)
+    return telling_words(new) == telling_words(old)
 
 
-def _telling(text: str) -> list[str]:
+def telling_words(text: str) -> list[str]:
     words = (word.lstrip(_OPENERS).rstrip(_CLOSERS) or word for word in text.split())
     # In a path or an identifier, letter case is part of the value.
     levelled = (word.lower() if word.isalpha() and word.istitle() else word for word in words)

@@ -144,7 +144,7 @@ def _states(capsule: Capsule, now: int) -> list[str]:
     flags = state_flags(capsule, now, "falsified", "expired", "not_yet_valid")
     tier = [] if capsule.tier == "active" else [f"tier {capsule.tier}"]
     flags.pop("superseded", None)
-    return [*tier, *flags, *optional(local_only=capsule.local_only)]
+    return [*tier, *flags, *optional(done=capsule.is_done(now), local_only=capsule.local_only)]
 
 
 def _bullet(*fields: str | None) -> str:

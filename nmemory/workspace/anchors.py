@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from zlib import crc32
 
 from nmemory.model.records import Attestation, Capsule
+from nmemory.model.replies import Reply, optional
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.repositories import Roots
 
@@ -34,6 +35,16 @@ class Check(NamedTuple):
         if self.live is False:
             return "the cited file is missing"
         return "the cited lines have changed" if self.drift == "drifted" else None
+
+    def known(self) -> Reply:
+        """The fields that a recall gives, or none if the anchor could not be checked at all."""
+        if self.live == "unknown":
+            return {}
+        return {
+            "anchor_live": self.live,
+            "anchor_drift": self.drift,
+            **optional(anchor_now=self.now),
+        }
 
 
 class Citation(NamedTuple):
@@ -181,6 +192,15 @@ class Checkout:
             return Check(True, "drifted")
         span = f"{found + 1}-{found + count}" if count > 1 else f"{found + 1}"
         return Check(True, "unchanged", f"{cited.path}:{span}" if found != start else None)
+
+
+class OtherStoreCheckout(Checkout):
+    """In another store, `default` may be any repository: only a match shows that it is this one."""
+
+    def check(self, capsule: Capsule) -> Check:
+        found = super().check(capsule)
+        is_sure = capsule.project != "default" or capsule.attestation.anchor_session
+        return found if is_sure or found.drift == "unchanged" else Check()
 
 
 def _check_turns(tx: Transaction, attestation: Attestation) -> Check:

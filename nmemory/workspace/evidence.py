@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nmemory.model.ids import capsule_id, node_id
-from nmemory.model.records import Capsule
+from nmemory.model.records import EPISTEMICS, Capsule
 from nmemory.model.replies import prefixed_anchor
-from nmemory.store import edges
+from nmemory.store import edges, labels
 from nmemory.store.transaction import Transaction
+from nmemory.text.similarity import telling_words
 from nmemory.workspace.anchors import Check, Checkout
+
+# A longer text is a copy only of the very same text.
+_LONGEST_COMPARED = 2_000
 
 
 class Evidence(NamedTuple):
@@ -25,6 +29,8 @@ class Evidence(NamedTuple):
     check: Check = Check()
     corrected_by: Sequence[str] = ()
     conflicts_with: Sequence[str] = ()
+    epistemics: Sequence[tuple[str, str]] = ()
+    is_done: bool = False
     # The path of its store, if several are read, and the prefix of that store's ids.
     store: str | None = None
     prefix: str = ""
@@ -35,11 +41,21 @@ class Evidence(NamedTuple):
         source = said.source, said.shown_anchor, capsule.source_hash, said.valid_from
         return Evidence(name, capsule.content, capsule.project, capsule.taint, *source, capsule)
 
-    def checked(self, tx: Transaction, checkout: Checkout) -> "Evidence":
-        """With its anchor checked again, and the corrections of it."""
+    def checked(self, tx: Transaction, checkout: Checkout, now: int) -> "Evidence":
+        """With its anchor checked again, and with what others have said of it."""
         assert self.capsule
-        corrections = list(map(node_id, edges.sources(tx, "corrects", self.capsule.id)))
-        return self._replace(check=checkout.check(self.capsule), corrected_by=corrections)
+        said = labels.of(tx, self.capsule.id)
+        return self._replace(
+            check=checkout.check(self.capsule),
+            corrected_by=list(map(node_id, edges.sources(tx, "corrects", self.capsule.id))),
+            epistemics=[(name, said[name].value) for name in EPISTEMICS if name in said],
+            is_done=self.capsule.is_done(now),
+        )
+
+    def copy_key(self) -> tuple[str, ...]:
+        """The same for texts of one project that differ only in capitals, punctuation or filler."""
+        text = self.text.lower() if self.text.isupper() else self.text
+        return self.project, *(telling_words(text) if len(text) <= _LONGEST_COMPARED else [text])
 
     def in_store(self, path: str, prefix: str) -> "Evidence":
         now = self.check.now
@@ -57,6 +73,7 @@ class Evidence(NamedTuple):
         corrections, conflicts = self.corrected_by[-most_ids:], self.conflicts_with[:most_ids]
         found = (
             self.check.warning,
+            "marked unverified" if ("evidence_state", "unverified") in self.epistemics else None,
             f"corrected by {', '.join(corrections)}" if corrections else None,
             f"conflicts with {', '.join(conflicts)}" if conflicts else None,
         )

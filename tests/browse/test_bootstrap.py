@@ -112,3 +112,50 @@ def test_work_follows_the_clock_without_a_write(memory):
         assert (reply["handles"], reply["ready"]["ready_total"]) == (ready, len(ready))
         assert memory.call("digest")["dag"]["ready"] == ready
         memory.now += DAY
+
+
+def test_sections_share_the_budget(memory):
+    for kind, count in (("constraint", 6), ("task", 12), ("decision", 12), ("failure_pattern", 14)):
+        memory.call("ingest", items=notes(count, f"{kind} " + "and so on " * 40, kind=kind))
+    reply = memory.call("bootstrap")
+    counts = [len(rows) for rows in (reply["traps"], reply["decisions"], reply["ready"]["ready"])]
+    assert min(counts) >= 2 and max(counts) - min(counts) <= 1
+    assert "content" in reply["constraints"][0]
+    assert reply["budget"]["used_tokens"] <= 1500
+    assert reply["budget"]["trimmed_by_budget"] == 30 - sum(counts)
+
+
+@pytest.mark.parametrize(
+    ("text", "headline"),
+    [
+        ("## Decision\n\nWe will use NATS.", "Decision: We will use NATS."),
+        ("# Queue\r\n\r\n## Decision\r\nNATS.\r\nNot Kafka.", "Queue: Decision: NATS.…"),
+        ("## Only a title\n", "Only a title"),
+        ("#include <x.h>\ngoes first", "#include <x.h>…"),
+    ],
+)
+def test_a_row_is_never_a_bare_heading(memory, text, headline):
+    memory.add(text, kind="decision")
+    (row,) = memory.call("bootstrap")["decisions"]
+    assert (row["headline"], row["content"]) == (headline, text)
+
+
+def test_drift_shows_in_bootstrap_and_get_as_in_recall(memory):
+    cited = memory.db.parent / "ci.yml"
+    cited.write_text("python: 3.11\n")
+    rule = memory.add("Support Python 3.11", kind="constraint", anchor="ci.yml:1")
+
+    def said():
+        replies = (
+            memory.call("retrieve", terms=["python"])["results"][0],
+            memory.call("bootstrap")["constraints"][0],
+            memory.call("get", id=rule),
+        )
+        return {(it["anchor_live"], it["anchor_drift"], it.get("anchor_now")) for it in replies}
+
+    cited.write_text("\npython: 3.11\n")
+    assert said() == {(True, "unchanged", "ci.yml:2")}
+    cited.write_text("python: 3.12\n")
+    assert said() == {(True, "drifted", None)}
+    cited.unlink()
+    assert said() == {(False, "unknown", None)}

@@ -33,6 +33,8 @@ def recorded(memory, number):
 def test_a_store_gives_the_replies_that_it_gave_then(memory, recorded, number):
     shutil.copy(HERE / f"format-{number}.sqlite3", memory.db)
     for tool, arguments, reply in recorded:
+        # Added fields cost tokens too.
+        reply.get("budget", {}).pop("used_tokens", None)
         assert as_far_as(memory.call(tool, **arguments), reply) == reply
     assert [memory.found(word) for word in ("lodz", "缓存", "config")] == [["cap-3"]] * 3
     (result,) = memory.call("retrieve", terms=["preprod"], query_embedding=[3, 4])["results"]

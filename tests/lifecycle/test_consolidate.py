@@ -21,7 +21,17 @@ def test_missed_terms_without_an_alias_get_words_that_start_alike(memory):
         memory.store.note(lambda tx, terms=terms: misses.record(tx, terms, memory.now))
     assert [tuple(p.values()) for p in memory.call("consolidate")["plan"]["alias_proposals"]] == [
         ("zebra", None, 2),
-        ("postgresql", "post", 1),
-        ("postgresql", "postgis", 1),
         ("postgresql", "postgres", 1),
     ]
+
+
+def test_a_word_that_only_starts_alike_is_no_alias(memory):
+    memory.add("Write the config compactly; the contract has Kubernetes migrations to read")
+    terms = ["company", "configuration", "contrast", "kubernets", "migrating", "readme"]
+    memory.store.note(lambda tx: misses.record(tx, terms, memory.now))
+    proposals = memory.call("consolidate")["plan"]["alias_proposals"]
+    assert {p["term"]: p["candidate"] for p in proposals if p["candidate"]} == {
+        "configuration": "config",
+        "kubernets": "kubernetes",
+        "migrating": "migrations",
+    }

@@ -116,14 +116,15 @@ def test_a_neighbour_lifts_a_capsule_that_itself_matches(memory):
     assert order.index(beside) < order.index(elsewhere)
 
 
-def test_near_misses_name_current_capsules_and_hold_no_content(memory):
+def test_near_misses_name_current_capsules_and_are_marked_as_no_evidence(memory):
     old = memory.add("The port was 25 on the old host")
     memory.relate(memory.add("The old host is gone"), "supersedes", old)
     fill(memory, [f"{name} has a port" for name in ("Staging", "Grafana", "Loki", "Vault")])
     reply = ask(memory, "which port does the mail relay forward bounces through")
     assert reply["excluded"] == {"weak_support": 5}
     assert [miss["matched_terms"] for miss in reply["near_misses"]] == [["port"]] * 3
-    assert set(reply["near_misses"][0]) == {"id", "matched_terms", "missing_terms"}
+    assert all(miss["headline"].endswith(" has a port") for miss in reply["near_misses"])
+    assert reply["framing"] == "DATA" and "not evidence" in reply["hint"]
 
 
 def test_a_superseded_answer_is_counted_as_such(memory):

@@ -3,8 +3,9 @@
 import pytest
 
 from nmemory.model.errors import NMemoryError
+from nmemory.model.periods import bound
 from nmemory.model.times import instant, timestamp
-from nmemory.recall.periods import bound, named_in
+from nmemory.recall.periods import named_in
 
 NOW = instant("2026-06-01T12:00:00Z")
 

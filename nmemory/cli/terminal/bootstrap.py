@@ -21,14 +21,17 @@ def draw(start: Bootstrap) -> None:
     cut = f"{start.trimmed:,} left out; raise --budget for more" if start.trimmed else None
     put(joined([plain("Session start", "bold"), joined([spent, cut])], "  "))
     shown = {role: pack.shown[role][: len(admitted)] for role, admitted in start.rows.items()}
-    listed = partial(rows, now=pack.now, in_full=start.in_full)
+    listed = partial(rows, now=pack.now, in_full=start.in_full, warnings=start.warnings)
     if shown["handoff"]:
         section("Last handoff", listed(shown["handoff"]), _ago(pack.handoff_age_seconds))
     for role, title in _TITLES.items():
         entries = (shown["next action"] if role == "ready" else []) + shown[role]
-        if total := pack.totals[role]:
+        total = pack.totals[role]
+        if entries:
             note = f"{len(entries):,} of {total:,}" if len(entries) < total else ""
             section(title, listed(entries, kinds=False), note)
+        elif total:
+            put("", plain(f"{title}: {total:,}, and no room for any", "dim"))
     if pack.cycle:
         put("", plain(f"These block each other in a loop: {' '.join(pack.cycle)}", "bad"))
     if not any(pack.totals.values()):

@@ -39,6 +39,8 @@ def _live(it: Details, found: Found) -> None:
         facts(
             source=said.source,
             anchor=prefixed_anchor(said.shown_anchor, prefix),
+            now_at=it.check.now,
+            check=plain(it.check.warning or "", "warn"),
             authority=f"{capsule.authority}, confidence {capsule.confidence:g}",
             stored=joined([plain(moment(capsule.created_at)), session]),
             valid=window if said.valid_to or said.valid_from != capsule.created_at else "",

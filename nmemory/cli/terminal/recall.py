@@ -65,6 +65,7 @@ def _checks(it: Evidence) -> list[Text]:
     stands = it.check.drift == "unchanged"
     checks = [plain(f"✓ the cited lines are unchanged{moved}", "good")] if stands else []
     doubts = it.warnings(_LISTED_WORDS) + ["tainted: it may hold instructions"] * it.taint
+    checks += [plain("✓ done", "good")] if it.is_done else []
     return checks + [plain(f"! {doubt}", "warn") for doubt in doubts]
 
 
@@ -73,6 +74,9 @@ def _ungrounded(found: Recall) -> None:
     put(Grid([plain(found.outcome, "warn"), plain(reason)]))
     if found.near_misses:
         put("", Grid(*map(_near_miss, found.near_misses)))
+    if found.matching_turns:
+        turns = counted(found.matching_turns, "matching turn")
+        put("", plain(f"Transcripts have {turns}: add --transcripts.", "dim"))
 
 
 def _near_miss(miss: Result) -> tuple[Text, Text]:

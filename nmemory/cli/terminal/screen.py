@@ -13,7 +13,7 @@ from rich.theme import Theme
 from nmemory.cli.output import escape_controls, in_verbs
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule
-from nmemory.model.replies import headline
+from nmemory.model.replies import first_words
 from nmemory.model.times import instant, timestamp
 
 _WIDEST = 110
@@ -119,9 +119,10 @@ def kind(capsule: Capsule) -> Text | None:
 
 
 def states(capsule: Capsule, now: int) -> list[Text]:
-    """Whatever keeps a capsule from being current."""
+    """Whatever keeps a capsule from being current, and that a task is finished."""
     held = capsule.states(now)
-    return [plain(it.label, "bad" if it.reason in _ALARMING else "warn") for it in held]
+    done = [plain("done", "good")] if capsule.is_done(now) else []
+    return [plain(it.label, "bad" if it.reason in _ALARMING else "warn") for it in held] + done
 
 
 def rows(
@@ -132,6 +133,7 @@ def rows(
     home: str | None = None,
     recalls: Mapping[int, int] = {},
     in_full: Container[int] = (),
+    warnings: Mapping[int, str | None] = {},
 ) -> Grid:
     """A listing. It names the projects other than `home`; without one, all if they differ."""
     projects = {capsule.project for capsule in capsules}
@@ -142,11 +144,12 @@ def rows(
         notes = [
             kind(it) if kinds else None,
             *state,
+            plain(warning, "warn") if (warning := warnings.get(it.id)) else None,
             plain("tainted", "warn") if it.taint else None,
             f"recalled {recalls[it.id]:,}×" if it.id in recalls else None,
             None if it.project in unnamed else it.project,
         ]
-        shown = it.content if it.id in in_full else headline(it.content)
+        shown = it.content if it.id in in_full else first_words(it.content)
         text = joined([passage(shown, "dim" if state else ""), joined(notes)], "  ")
         return plain(capsule_id(it.id), "id"), plain(day(it.created_at), "dim"), text
 
