@@ -1,184 +1,171 @@
-"""Finds the literal values of secret-named settings: `DB_PASSWORD=...`, `"api_key": "..."`.
+"""Finds the value that is assigned to a secret's name: `DB_PASSWORD=...`, `"api_key": "..."`.
 
-The name says that a secret may follow; the work is telling a literal from what else stands
-there in code and prose: a variable, a type, a path, a placeholder or the rest of a sentence.
+A generated value is a secret after any such name. After a strong name any literal is, and the
+work is telling it from what else stands there: a variable, a type or the rest of a sentence.
 """
 
-import re
-from functools import cache
+from collections.abc import Iterator
 
-MARKER = "[masked]"
-Span = tuple[int, int]
+from nmemory.text.patterns import Span, compiled
+from nmemory.text.randomness import is_compound_name
+from nmemory.text.secret_names import Name, Strength
+from nmemory.text.secret_nearby import nearby_values
+from nmemory.text.secret_values import (
+    MARKER,
+    is_chosen_password,
+    is_code,
+    is_generated,
+    is_more_than_id,
+    is_placeholder,
+)
+from nmemory.text.value_bounds import Value, read_value
 
-_NAME_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
+__all__ = ["MARKER", "setting_spans"]
 
-# A name counts by its ending, so `password_file` and `max_tokens` name no secret.
-_NAME = (
-    r"(?P<name>pass(?:word|wd|phrase|(?<=[_.-]pass))|pwd|senha|secret(?:_key_base)?|token"
-    r"|key(?:(?<=api.key)|(?<=apikey)|(?<=access.key)|(?<=accesskey)|(?<=secret.key)"
-    r"|(?<=secretkey)|(?<=private.key)|(?<=privatekey)|(?<=signing.key)|(?<=encryption.key)"
-    r"|(?<=accountkey)|(?<=master.key)|(?<=auth.key)|(?<=hmac.key)|(?<=license.key)|(?<=app_key))"
-    r"|(?P<any_key>(?<=_)key))"
-    r"(?:\\?[\"'`]\]?|\*\*)?"
-    r"(?P<joint>(?:: ?str(?:ing)?)?[ \t]{0,40}+(?::=|=>|=(?!=)|:(?![:/]))(?:\*\* )?[ \t]{0,40}+"
-    r"|(?: (?:for|of)(?: [\w.-]{1,30}+){1,3}?)? is:? | |>)"
-)
-_VALUE = (
-    r"[bru]?(?P<quote>\\?[\"'`])(?P<quoted>(?![\s,)\]}])(?:(?!(?P=quote))(?:\\.|[^\n]))++)"
-    r"(?P=quote)(?!\w|\[masked)"
-    r"|(?P<bare>(?:[^\s\"'`,;&<\\)]++|&(?![\w.-]{1,40}=|[&\s])|\)(?=\w))++)"
-)
-_PLACEHOLDER = (
-    r"\$[{(]|\$(?:[A-Z_][A-Z0-9_]*+|[a-z_]++|\d|env:\w++)(?![\w$!@#])|[<{\[]|[%#][({]|\W?%s\W?$|%\w++%$"
-    r"|[A-Z]++(?:_[A-Z]++\d?)++$|(?:~|\.\.?)/|/[a-z_.-]{2,}+(?:/|$)|[A-Za-z]:\\|[a-z]{2,10}://"
-    r"|(?:env|file|vault|arn|ssm):|[\w./-]{1,200}\.(?:pem|key|json|txt|ya?ml|env|p12|py|md)$"
-    r"|(?i:(?:your|insert|replace|enter)[ _-]|\W*+$|[x*.…_-]++$|.{0,12}(?:\.\.\.|…|xxxx|\*\*\*)$"
-    r"|(?:pass(?:word|wd|phrase)?|pwd?|token|api.?key|key|senha|redacted|masked)$)"
-)
-# Words that describe a secret, and are not one.
-_DESCRIPTION = (
-    r"(?i:none|null|nil|true|false|yes|no|on|off|undefined|empty|unset|required|optional|hidden"
-    r"|str|string\??|text|bytes|int|bool|boolean|any|object|secretstr|read|write|inherit|unknown"
-    r"|default|missing|invalid|expired|rotated|revoked|changed|unchanged|hashed|encrypted|tbd|todo"
-    r"|n/a|bearer|basic|bcrypt|(?:base|sha|md|utf|aes|argon|pbkdf|oauth|[rhe]s|ed|rsa|u?int|x)"
-    r"-?\d++(?:id|url)?(?:-[a-z]++)?|\d++-?(?:bytes?|bits?|chars?|characters?|digits?)"
-    r"|[a-z]++-(?:[a-z]++ed|only|specific|side|time|use))"
-)
-_CODE = (
-    r"\(|[*&@:!_-]*+(?:[A-Za-z][\w.:]*+(?:[(\[]|->|\?\.)"  # a call or a subscript
-    r"|[A-Za-z_]++\d?(?:\.[A-Za-z_]\w*+)++!?$"  # an attribute
-    r"|[A-Za-z]++\d?(?:_++[A-Za-z]*+\d?)++$"  # a snake_case name
-    r"|[\w.]{0,60}?(?:Password|Token|Secret|Key|pass|token|secret|key)[A-Za-z]*+\d?$)"
-)
-# `token` alone is also a lexer's, a pager's and a language model's word.
-_CREDENTIAL_TOKEN = (
-    r"(?:api|auth|access|refresh|bearer|bot|session|secret|private|deploy|admin|github|slack).?$"
-)
-_PLAIN_TOKEN = r"(?:EOS|BOS|PAD|UNK|SEP|CLS|MASK|START|END|STOP)_$"
-_PLAIN_KEY = r"PUB|CACHE|IDEMPOTENCY|PARTITION|SORT|PRIMARY|OBJECT|STORAGE|GPG"
-# A value that is no secret may hold another setting. Searching all of it would be quadratic.
-_SEARCHED_AGAIN = 100
-_LINE_ENDS = ("", "\n", "\r")
+# The joint is what joins a name to its value, with the spaces around it.
+_ASSIGNMENT = r"""
+    (?: \\?["'`]\]? | \*\* | \[\d*+\] )?        # the end of a quoted, bold or indexed name
+    (?: :\ ?&?[sS]tr(?:ing)? | \ string )?      # a type
+    (?P<joint> [ \t]{0,40}+ (?:
+        (?: :?:= | => ) (?=[\s"']) | \?=        # else the sign may start the secret: `KEY=>x1`
+      | = (?!=+[\s"']) | : (?![:/]\w)           # not a comparison, `a::b` or a URL
+      | >                                       # the end of an XML tag
+    ) (?:\*\*\ )? [ \t]{0,40}+ )
+"""
+# Where only a space parts a name from its value, what stands before the name shows the syntax.
+_BEFORE_SPACED_NAME = r"""
+    (?: \b(?:ENV|ARG|setenv|setx)               # a Dockerfile or a shell
+      | \blogin\ \S++                           # .netrc
+      | (?i:\b(?:with|login|encrypted))         # SQL
+    ) \s++ $
+"""
+_IDENTIFIED_BY = r"(?i: \ (?:with\ \w++\ )? by\ ++ )"
 
 
-def setting_spans(text: str, lowered: str) -> list[Span]:
-    """Where the secret values are. `lowered` is the text in lower case, offset for offset."""
-    if not (
-        "key" in lowered
-        or "pass" in lowered
-        or "token" in lowered
-        or "secret" in lowered
-        or "pwd" in lowered
-        or "senha" in lowered
+def setting_spans(text: str, lowered: str, names: list[Name]) -> Iterator[Span]:
+    """The secret that each name has, assigned to it or else near it."""
+    masked_to = 0
+    for name in names:
+        if name.end < masked_to:
+            continue
+        if assigned := _assigned(text, name):
+            values = [assigned]
+        else:
+            # Outside SQL's `IDENTIFIED BY`, this word is an ordinary one.
+            values = [] if name.word == "identified" else nearby_values(text, lowered, name)
+        for value in values:
+            span = value.span(text)
+            masked_to = max(masked_to, span[1])
+            yield span
+
+
+def _assigned(text: str, name: Name) -> Value | None:
+    before = text[max(0, name.start - 80) : name.start]
+    joint, start = _joint(text, name, before)
+    value = read_value(text, start) if joint else None
+    if value is None or len(value.text) < 3 or is_placeholder(value.text):
+        return None
+    if is_generated(value.text):
+        return value if is_more_than_id(value.text, name) else None
+    if name.strength < Strength.SECRET:
+        # `pass` is a password if it is quoted, assigned as in a shell, or comes after a user.
+        is_login = value.quoted or joint == "=" or "user" in before.lower()
+        is_password = name.word.startswith(("pass", "pw")) and (is_login or name.word != "pass")
+        return value if is_password and is_chosen_password(value.text) else None
+    return value if _is_literal(text, name, joint, value) else None
+
+
+def _joint(text: str, name: Name, before: str) -> tuple[str, int]:
+    """What assigns a value to the name, if anything does, and where that value starts."""
+    if found := compiled(_ASSIGNMENT).match(text, name.end):
+        joint = found["joint"]
+        if joint.strip() == ">":
+            return joint if before.endswith("<") else "", found.end()
+        if joint == " =" and is_generated(text[found.end() : found.end() + 16]):
+            # With a space on one side only, the sign may be the secret's first character.
+            return " ", found.end() - 1
+        # `${TOKEN:-x}`, a path with a line number and an ARN assign nothing.
+        is_path = before.endswith("/") and text[name.start] != "_"
+        assigns = joint.strip() != ":" or not (is_path or before.endswith((":", "${", "$")))
+        return joint if assigns else "", found.end()
+    gap = _IDENTIFIED_BY if name.word == "identified" else r"[ \t]++"
+    if (found := compiled(gap).match(text, name.end)) and (
+        text[name.start] == "-"
+        or name.word == "identified"
+        or compiled(_BEFORE_SPACED_NAME).search(before)
     ):
-        return []
-    spans: list[Span] = []
-    position = 0
-    while setting := _compiled(_NAME).search(lowered, position):
-        position = setting.end()
-        found = _compiled(_VALUE).match(text, position)
-        if found and (span := _secret_value(text, setting, found)):
-            spans.append(span)
-            position = span[1]
-        elif found and found["bare"]:
-            position = max(position, found.end() - _SEARCHED_AGAIN)
-    return spans
+        return " ", found.end()
+    return "", name.end
 
 
-def is_placeholder(value: str) -> bool:
-    """Whether a value only points to a secret or stands in for one."""
-    return MARKER[:-1] in value or _compiled(_PLACEHOLDER).match(value) is not None
-
-
-def _secret_value(text: str, setting: re.Match[str], found: re.Match[str]) -> Span | None:
-    before = text[max(0, setting.start() - 60) : setting.start()]
-    prefix = before[len(before.rstrip(_NAME_CHARACTERS)) :]
-    joint = "is" if " is" in setting["joint"] else setting["joint"].strip(" \t*")
-    if not _introduces_value(joint, prefix, before.removesuffix(prefix)[-1:]):
-        return None
-    group = "quoted" if found["quoted"] else "bare"
-    value = found["quoted"] or found["bare"].rstrip(".:]}")
-    if len(value) < 3 or is_placeholder(value) or _compiled(_DESCRIPTION).fullmatch(value):
-        return None
-    start, end = found.start(group), found.start(group) + len(value)
-    shouted = text[setting.start() : setting.end("name")].isupper()
-    if setting["any_key"]:
-        guarded = shouted and not _compiled(_PLAIN_KEY).search(prefix)
-        secret = guarded and len(value) >= 20 and _looks_random(value) and not _is_code(value)
-    elif setting["name"] == "token" and not _is_credential_token(prefix, shouted):
-        secret = len(value) >= 8 and _looks_random(value) and not _is_code(value)
-    elif joint in ("", "is"):
-        secret = _looks_random(value) and not _is_code(value)
-    elif joint == ">":
-        secret = text.startswith("</", end)
-    elif found["quoted"]:
-        in_shell = shouted and setting["joint"] == "="
-        secret = in_shell or " " not in value or _is_passphrase(setting["name"], value)
-    else:
-        following = text[end : end + 1]
-        is_whole_line = before.removesuffix(prefix)[-1:] in ("", "\n") and following in _LINE_ENDS
-        secret = _is_bare_literal(value, setting, shouted, following) or (
-            is_whole_line and _is_ini_password(setting, value)
-        )
-    return (start, end) if secret else None
-
-
-def _introduces_value(joint: str, prefix: str, mark: str) -> bool:
-    """`mark` is the character before the name, and `prefix` the name without its ending."""
-    if joint == "":
-        return prefix.startswith("--")
-    if joint == ">":
-        return mark == "<"
-    # `${TOKEN:-x}`, a path with a line number, an ARN and `:param token:` assign nothing.
-    return joint != ":" or mark not in ("/", ":", "{", "$") or (mark == "/" and prefix[:1] == "_")
-
-
-def _is_credential_token(prefix: str, shouted: bool) -> bool:
-    if shouted:
-        return not _compiled(_PLAIN_TOKEN).search(prefix)
-    return _compiled(_CREDENTIAL_TOKEN).search(prefix.lower()) is not None
-
-
-def _is_bare_literal(value: str, setting: re.Match[str], shouted: bool, following: str) -> bool:
-    joint = setting["joint"]
-    # As a shell or a YAML file would have it. Beside ` = ` or in a call, a word is a variable.
-    in_shell = joint == "=" and following not in (",", ")")
-    in_yaml = joint == ": " and following in _LINE_ENDS and setting[0] == setting["name"] + joint
-    if shouted and in_shell:
-        return "(" not in value and "[" not in value
-    if _compiled(r"[a-z][a-z0-9_]*+").fullmatch(value) and (in_shell or in_yaml):
-        return not f"_{value}".endswith(f"_{setting['name']}")
-    if _is_code(value):
+def _is_literal(text: str, name: Name, joint: str, value: Value) -> bool:
+    """Whether a value that does not look random is still the secret itself."""
+    written = text[name.start : name.end]
+    if name.word == "secret" and _names_a_resource(written, value.text):
         return False
-    if value.isalpha():
-        return value.isascii() and (in_shell or in_yaml)
-    return len(value) >= 4 and not (joint == ":" and value.replace("-", "").isdigit())
+    is_amount = name.word == "token" and compiled(r"[\d._,]{1,11}").fullmatch(value.text)
+    if is_amount or _repeats_name(written, value.text):
+        return False
+    if name.word == "identified":
+        return value.quoted and text[name.start : name.end + 3].isupper()
+    if joint == " ":
+        in_sql = value.quoted and written == "PASSWORD"
+        return in_sql or is_chosen_password(value.text)
+    if joint == ">":
+        return text.startswith("</", value.end)
+    if value.quoted:
+        in_shell = written.isupper() and joint == "="
+        return in_shell or " " not in value.text or _is_passphrase(name, value.text)
+    return _is_bare_literal(text, name, joint, value)
 
 
-def _is_ini_password(setting: re.Match[str], value: str) -> bool:
-    """`password = swordfish`. In code, such a line is mostly indented."""
-    is_password = setting["name"].startswith(("pass", "pwd", "senha")) and setting["joint"] == " = "
-    return is_password and len(value) >= 6 and value.isalpha() and not _is_code(value)
+def _names_a_resource(name: str, value: str) -> bool:
+    """In Kubernetes and Compose, `secret: tls-2026` names a secret that is kept elsewhere."""
+    is_credential = name.isupper() or compiled(r"(?i:client|jwt|app|api|session)").search(name)
+    return not is_credential and "-" in value and value.islower() and is_compound_name(value)
 
 
-def _is_passphrase(name: str, value: str) -> bool:
+def _repeats_name(name: str, value: str) -> bool:
+    """As a constant does: `EXPIRED_TOKEN = "expired_token"`."""
+    name, value = (each.lower().replace("-", "_") for each in (name, value))
+    return name == value or ("_" in value and name.endswith(value))
+
+
+def _is_passphrase(name: Name, words: str) -> bool:
     """Whether quoted words are a passphrase, and not a label or a message about one."""
-    return name.startswith(("pass", "senha")) and "pass" not in value.lower() and value[-1] != " "
+    is_label = name.word[:4] in words.lower() or words.endswith((" ", ".", ":"))
+    return name.strength == Strength.PASSWORD and not is_label
 
 
-def _looks_random(value: str) -> bool:
-    return (
-        len(value) >= 6
-        and " " not in value
-        and any(map(str.isdigit, value))
-        and any(map(str.isalpha, value))
-    )
+def _is_bare_literal(text: str, name: Name, joint: str, value: Value) -> bool:
+    """In a shell or YAML file a bare word is a literal. In code, it is a variable."""
+    word, written = value.text, text[name.start : name.end]
+    following = text[value.end : value.end + 1]
+    ends_line = following in ("", "\n", "\r")
+    in_shell = joint == "=" and following not in (",", ")")
+    in_yaml = joint == ": " and ends_line and text.startswith(joint, name.end)
+    if in_yaml and word.isalpha() and not _is_setting_name(text, name):
+        return False
+    if word[0] in "=>":  # `token==other`, `token=>token.id`
+        return False
+    if written.isupper() and in_shell:
+        return not compiled(r"[\w.]*+[(\[]").match(word)
+    if compiled(r"[a-z][a-z0-9_]*+").fullmatch(word) and (in_shell or in_yaml):
+        return not f"_{word}".endswith(f"_{name.word}")
+    if is_code(word):
+        return False
+    if word.isalpha():
+        # `password = swordfish` is an INI file's line. In code, such a line is mostly indented.
+        is_whole_line = ends_line and text[name.start - 1 : name.start] in ("", "\n")
+        in_ini = joint == " = " and is_whole_line and name.strength == Strength.PASSWORD
+        return word.isascii() and (in_shell or in_yaml or (in_ini and len(word) >= 6))
+    return len(word) >= 4 and not (joint == ":" and word.replace("-", "").isdigit())
 
 
-def _is_code(value: str) -> bool:
-    return _compiled(_CODE).match(value) is not None
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.ASCII)
+def _is_setting_name(text: str, name: Name) -> bool:
+    """Unlike the labels in "The secret: patience" and "Passwort: erforderlich"."""
+    is_compound = name.end - name.start > len(name.word)
+    if is_compound or name.word in ("password", "passwd", "passphrase", "senha"):
+        return True
+    before = text[max(0, name.start - 40) : name.start].rpartition("\n")[2]
+    return name.word in ("secret", "token", "pwd") and not before.strip(" \t-")

@@ -1,121 +1,138 @@
-"""Finds secrets in text and replaces each with a marker.
+"""Replaces each secret in a text with a marker, and drops its `<private>` blocks.
 
-Every stored field passes through here, so ordinary text is let go after a few substring tests
-and a pattern is compiled only once some text needs it. Quantifiers are possessive or bounded,
-which keeps the time linear in the text.
+Every stored field passes through here, so each finder runs only if a quick test says that it
+could find something. All of them read a bounded stretch from each place, or read the text once,
+which keeps the time linear.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache
+from itertools import accumulate
 
-from nmemory.text.secret_settings import MARKER, Span, is_placeholder, setting_spans
+from nmemory.text import secret_keys, secret_names, secret_places
+from nmemory.text.patterns import Span, compiled
+from nmemory.text.private_blocks import private_spans, without
+from nmemory.text.randomness import may_hold_random
+from nmemory.text.secret_settings import setting_spans
+from nmemory.text.secret_values import MARKER
 
-# Formats that their issuers made recognisable. Each holds a run of 20 key characters or more.
-_KEY_FORMATS = (
-    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])",  # AWS
-    r"gh[pousr]_[A-Za-z0-9]{20}|github_pat_\w{22}",
-    r"gl(?:pat|dt|rt|ptt|cbt|soat)-[\w-]{20}(?:[\w.-]*[\w-])?",  # GitLab
-    r"sk-(?:ant|proj|svcacct|admin|or-v1|live|test)-[\w-]{16}|sk-[A-Za-z0-9]{20}",
-    r"sk-(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z])[\w-]{32}",
-    r"[sr]k_(?:live|test|prod)_[A-Za-z0-9]{16}|whsec_[A-Za-z0-9+/=]{24,}+",  # Stripe
-    r"(?:xox[abeprs]|xapp)-\d[\w-]{14}",  # Slack
-    r"AIza[\w-]{30}|GOCSPX-[\w-]{20}|ya29\.[\w-]{20}(?:[\w.-]*[\w-])?",  # Google
-    r"npm_[A-Za-z0-9]{30}|pypi-Ag[\w-]{40}|rubygems_[0-9a-f]{40}|dckr_pat_[\w-]{20}",
-    r"hf_[A-Za-z0-9]{30}|gsk_[A-Za-z0-9]{40}|r8_[A-Za-z0-9]{35}|(?:xai|pplx)-[A-Za-z0-9]{40}",
-    r"SG\.[\w-]{20,24}\.[\w-]{39}",  # SendGrid
-    r"do[opr]_v1_[0-9a-f]{60}|shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}|dapi[0-9a-f]{32}",
-    r"hv[sb]\.[\w-]{24}|lin_api_[A-Za-z0-9]{32}|ntn_[A-Za-z0-9]{40}|tskey-[a-z]{3,8}-[\w-]{20}",
-    r"sbp_[0-9a-f]{40}|sb_secret_[\w-]{20}|glsa_\w{32}|ATATT3[\w=-]{40,}+",
-    r"AGE-SECRET-KEY-1[A-Z0-9]{50}",
-    r"\d{8,10}:AA[\w-]{33}",  # Telegram
-    r"eyJ[\w-]{8,2000}+\.[\w-]*+(?:\.[\w-]++){1,3}",  # JWT and JWE
+# For `bytes.translate`, which finds a long word much faster than a pattern does.
+_KEY_SHAPE = bytes(
+    ord("k" if bytes([byte]).isalnum() or byte in b"_-" else "." if byte > 32 else " ")
+    for byte in range(256)
 )
-# A key starts a word, or follows an escape as in a JSON string or a URL.
-_KEY_START = r"(?:(?<![A-Za-z0-9-])|(?<=[^\w-]-)|(?<=^-)|(?<=\\[nrt])|(?<=%[23][0-9A-F]))"
-_KEY = rf"{_KEY_START}((?:{'|'.join(_KEY_FORMATS)})[\w-]*+)"
-_WEBHOOK = (
-    r"(?:hooks\.slack\.com/services/\w++/\w++|discord(?:app)?\.com/api/webhooks/\d++)"
-    r"/([\w-]{20,}+)"
-)
-# What stands between the lines of a key pasted into JSON, source code, a comment or a quote.
-_KEY_GAP = r"(?:[\s\"'+,>#]|\\[nr])*+"
-_PRIVATE_KEY = (
-    r"(-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    rf"(?:{_KEY_GAP}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}}+){{0,4}}+"
-    rf"(?={_KEY_GAP}[A-Za-z0-9+/]{{8}})"
-    rf"(?:(?:{_KEY_GAP}(?:[A-Za-z0-9/=.…]|\\/)++)++{_KEY_GAP}-----END [A-Z0-9 ]{{1,40}}-----"
-    rf"|(?:{_KEY_GAP}[A-Za-z0-9+/=]{{16,}}+)++))"
-)
-# The password runs to the last `@`. Digits and a slash after the colon are a port and a path.
-_URL_PASSWORD = (
-    r"://[^\s:/?#\[\"']{0,128}+:(?!\d{1,5}[/?#,]|[$<{%][^\s@/]{0,64}+/)"
-    r"(?!<)((?:(?!://)[^\s\"<>@]){1,256}+(?:@[^\s\"'<>@/,]{1,64}+(?=@)){0,4}+)@(?=[\w\[$<{/%])"
-)
-_URL_TOKEN = r"://([A-Za-z0-9]{32,}+):?@"
-_CURL_PASSWORD = r"curl [^\n]{0,200}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:\"']{1,128}+:([^\s\"'`]++)"
-_MYSQL_PASSWORD = (
-    r"\bmysql(?:dump|admin)? (?:[^\s|;&]{1,60}+ ){0,12}?-p(?!\d++:)[\"']?([^\s\"'`]{3,}+)"
-)
-_HTTP_CREDENTIAL = (
-    r"(?i:bearer|authorization[\"']?[:=] ?[\"']?(?:basic|token)) "
-    r"(?![a-z_/-]++(?![\w+~]))([\w+/~-]{12,}+(?:\.[\w+/~-]++)*+=*+)"
-)
-
-_KEY_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-"
-_SHAPE = bytes(ord("k" if byte in _KEY_CHARACTERS else " ") for byte in range(256))
-_LONG_RUN = b"k" * 20
-_SHORTEST_SECRET = len("pwd=123")
+_KEY_RUN = b"k" * secret_keys.SHORTEST_RUN
+# Typographic and full-width punctuation means what its ASCII form does.
+# `İ` is the one letter that grows in lower case.
+_PLAIN = dict(zip("：＝“”„«»「」‘’\u00a0\u3000İ", ':="""""""\'\'  I', strict=True))
+_FANCY_PUNCTUATION = f"[{''.join(_PLAIN)}]"
+# A terminal's colour code, as the byte itself or as source code and JSON spell it.
+_COLOUR_CODE = r"(?: \x1b | \\(?:e|033|x1[bB]|u001[bB]) ) \[ [0-9;]{0,40}+ [mK]"
+# Each starts with one plain character, since `re` skips to those quickly.
+_OPTION = re.compile(r"-(?<=\s-)\S")
+_SQL_STRING = re.compile(r"'(?<=[A-Z] ')")
+# Not the colon of a time, of a line number, or of a sentence that goes on.
+_COLON = re.compile(r":(?<!\d:)(?!\d| [A-Za-z']++[,.]? \w)")
+_SHORTEST_SECRET = len("密码:123")
 # Masking one secret can bring another to light. The bound keeps such a chain from being slow.
 _MOST_PASSES = 8
 
 
-def mask(text: str) -> tuple[str, int]:
-    """The text with each secret replaced by `[masked]`, and how many there were."""
+def mask(text: str, *, mark_private: bool = False) -> tuple[str, int]:
+    """The text without its secrets and private blocks, and how many there were.
+
+    A secret becomes `[masked]`. So does a private block with `mark_private`.
+    """
     count = 0
     # Looking again makes the result a fixed point, so a masked text keeps its hash in a merge.
     for _ in range(_MOST_PASSES if len(text) >= _SHORTEST_SECRET else 0):
-        if not (spans := sorted(_secret_spans(text))):
+        if "<" in text and (blocks := private_spans(text)):
+            text, found = _without_private(text, blocks, mark_private), len(blocks)
+        elif spans := _spans_despite_colours(text) if "[" in text else _secret_spans(text):
+            text, found = _replaced(text, spans)
+        else:
             break
-        kept: list[str] = []
-        position = 0
-        for start, end in spans:
-            if start >= position:
-                kept.append(text[position:start])
-            position = max(position, end)
-        count += len(kept)
-        text = MARKER.join([*kept, text[position:]])
+        count += found
     return text, count
 
 
+def _without_private(text: str, blocks: list[Span], marked: bool) -> str:
+    # The two sides of a block must not join into a tag: `<pri<private>…</private>vate>`.
+    if marked or private_spans(joined := without(text, blocks)):
+        return _replaced(text, blocks)[0]
+    return joined
+
+
+def _replaced(text: str, spans: list[Span]) -> tuple[str, int]:
+    kept: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= position:
+            kept.append(text[position:start])
+        position = max(position, end)
+    return MARKER.join([*kept, text[position:]]), len(kept)
+
+
+def _spans_despite_colours(text: str) -> list[Span]:
+    """Searches the text as a terminal shows it, and gives the spans in the text as it is."""
+    if "\x1b" not in text and "\\" not in text:
+        return _secret_spans(text)
+    codes = [found.span() for found in compiled(_COLOUR_CODE).finditer(text)]
+    removed = [0, *accumulate(end - start for start, end in codes)]
+    places = [start - before for (start, _), before in zip(codes, removed, strict=False)]
+    return [
+        (start + removed[bisect_right(places, start)], end + removed[bisect_right(places, end - 1)])
+        for start, end in _secret_spans(compiled(_COLOUR_CODE).sub("", text))
+    ]
+
+
 def _secret_spans(text: str) -> list[Span]:
-    # One byte a character, so that offsets in this copy are offsets in the text.
-    lowered_bytes = text.encode("ascii", "replace").lower()
-    lowered = lowered_bytes.decode()
-    spans = setting_spans(text, lowered)
-    if lowered_bytes.translate(_SHAPE).find(_LONG_RUN) >= 0 or "eyJ" in text:
-        spans += _spans(_KEY, text)
-        if "hooks" in text:
-            spans += _spans(_WEBHOOK, text)
-    if "PRIVATE KEY" in text:
-        spans += (found.span() for found in _compiled(_PRIVATE_KEY).finditer(text))
+    # Each copy has one character or byte for each character, so that all share their offsets.
+    if not text.isascii():
+        text = compiled(_FANCY_PUNCTUATION).sub(lambda found: _PLAIN[found[0]], text)
+    spans: list[Span] = []
+    if (shape := text.encode("ascii", "replace").translate(_KEY_SHAPE)).find(_KEY_RUN) >= 0:
+        for start, end in _long_words(shape):
+            spans += secret_keys.key_spans(text, start, end)
     if "@" in text and "://" in text:
-        spans += (*_spans(_URL_PASSWORD, text), *_spans(_URL_TOKEN, text))
-    if "curl " in text:
-        spans += _spans(_CURL_PASSWORD, text)
-    if "mysql" in text:
-        spans += _spans(_MYSQL_PASSWORD, text)
-    if "bearer " in lowered or "authorization" in lowered:
-        spans += _spans(_HTTP_CREDENTIAL, text)
+        spans += secret_places.url_spans(text)
+    if "-" in text and "PRIVATE KEY" in text:
+        spans += secret_keys.private_key_spans(text)
+    has_option = "-" in text and _OPTION.search(text)
+    if has_option:
+        spans += secret_places.command_spans(text)
+    if may_hold_random(text) or "Bearer " in text:
+        lowered = text.lower()
+        spans += secret_places.unnamed_spans(text)
+        spans += secret_places.header_spans(text, lowered)
+        spans += _named_spans(text, lowered, only_assigned=False)
+    elif has_option or _may_assign(text):
+        spans += _named_spans(text, text.lower(), only_assigned=True)
     return spans
 
 
-def _spans(pattern: str, text: str) -> Iterator[Span]:
-    for found in _compiled(pattern).finditer(text):
-        if pattern is _KEY or not is_placeholder(found[1]):
-            yield found.span(1)
+def _may_assign(text: str) -> bool:
+    """Where nothing looks random, a secret needs some syntax before it."""
+    return bool(
+        "=" in text
+        or (":" in text and _COLON.search(text))
+        or ("'" in text and _SQL_STRING.search(text))
+        or ("<" in text and "</" in text)
+    )
 
 
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.ASCII)
+def _named_spans(text: str, lowered: str, only_assigned: bool) -> list[Span]:
+    names = secret_names.names(text, lowered, only_assigned)
+    if not names:
+        return []
+    return [*setting_spans(text, lowered, names), *secret_places.column_spans(text, names)]
+
+
+def _long_words(shape: bytes) -> Iterator[Span]:
+    """The words, from space to space, that are long enough to hold a key."""
+    end = 0
+    while (run := shape.find(_KEY_RUN, end)) >= 0:
+        start, end = shape.rfind(b" ", 0, run) + 1, shape.find(b" ", run)
+        end = len(shape) if end < 0 else end
+        yield start, end

@@ -1,0 +1,73 @@
+"""Drops what a writer has put between `<private>` and `</private>`."""
+
+from nmemory.text.patterns import Span, compiled
+
+# `<private key>` is a placeholder and no tag, so an attribute needs its `=`.
+_TAG = r"(?i: < (?P<closing>/)? private (?:\s{1,20}+[\w-]{1,40}+=[^<>\n]{0,200}+)? \s{0,20}+ > )"
+# Markdown's inline code. A backtick inside a word, or with a space inside it, is a stray one.
+_INLINE_CODE = (
+    r"(?<![\w`]) (?P<ticks>`{1,2}+) (?P<code>[^\s`][^`\n]{0,200}+) (?<!\s) (?P=ticks) (?![\w`])"
+)
+
+
+def private_spans(text: str) -> list[Span]:
+    """The outermost blocks, with their tags. One that is never closed runs to the end."""
+    if "<private" not in text.lower():
+        return []
+    mentions = _mentions(text)
+    spans: list[Span] = []
+    depth = start = 0
+    for tag in compiled(_TAG).finditer(text):
+        if tag.start() in mentions or (depth == 0 and _is_type_argument(text, tag.span())):
+            continue
+        if not tag["closing"]:
+            start = start if depth else tag.start()
+            depth += 1
+        elif depth:
+            depth -= 1
+            if depth == 0:
+                spans.append((start, tag.end()))
+    return [*spans, (start, len(text))] if depth else spans
+
+
+def without(text: str, spans: list[Span]) -> str:
+    """The text without these blocks, or the doubled spaces that they would leave."""
+    kept: list[str] = []
+    position = 0
+    for start, end in [*spans, (len(text), len(text))]:
+        piece = text[position:start]
+        if kept and kept[-1].endswith((" ", "\n")):
+            piece = piece.removeprefix(kept[-1][-1])
+        kept += [piece] if piece else []
+        position = end
+    return "".join(kept).strip()
+
+
+def blank_private(text: str) -> tuple[str, int]:
+    """The same for a file: the line breaks stay, so that each line keeps its number."""
+    spans = private_spans(text)
+    kept: list[str] = []
+    position = 0
+    for start, end in spans:
+        kept += text[position:start], "\n" * text.count("\n", start, end)
+        position = end
+    return "".join([*kept, text[position:]]), len(spans)
+
+
+def _mentions(text: str) -> set[int]:
+    """Where the tags are that inline code only shows. A block inside longer code is meant."""
+    places: set[int] = set()
+    for code in compiled(_INLINE_CODE).finditer(text):
+        tags = list(compiled(_TAG).finditer(text, *code.span("code")))
+        if len(tags) == 1 or (tags and (tags[0].start(), tags[-1].end()) == code.span("code")):
+            places.update(tag.start() for tag in tags)
+    return places
+
+
+def _is_type_argument(text: str, span: Span) -> bool:
+    """As in Rust's `PKey<Private>`, where no closing tag follows."""
+    start, end = span
+    if text[start:end] != "<Private>" or not text[start - 1 : start].isalnum():
+        return False
+    following = compiled(_TAG).search(text, end)
+    return not (following and following["closing"])

@@ -1,0 +1,194 @@
+"""Finds the words that announce a secret, in prose or inside a name such as `dbPassword`."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from nmemory.text.patterns import compiled
+
+
+class Strength(IntEnum):
+    """How surely a name announces a secret. The weaker, the more random its value must look."""
+
+    HINT = 1  # `key` and `login`, which mostly mean something else
+    TOKEN = 2  # also a lexer's, a pager's and a language model's word
+    SECRET = 3
+    PASSWORD = 4  # chosen by people, so it may look like any word
+
+
+class Name(NamedTuple):
+    # Of the whole identifier.
+    start: int
+    end: int
+    # The word in it that announces a secret.
+    word: str
+    strength: Strength
+
+
+def _words(strength: Strength, words: str) -> dict[str, Strength]:
+    return dict.fromkeys(words.split(), strength)
+
+
+# The common words. They count anywhere in an identifier, as in `PGPASSWORD` and `authtoken`.
+_STEMS = ("pass", "secret", "token", "key", "pw", "auth", "senha")
+_FROM_STEM = r"""
+    pass(?:word(?:et)?|wort|wd|phrase|code|ord(?:et)?|e\b)? | secret(?:_key_base|[oae])? | token
+  | key | pwd? | auth(?:orization|enticate)? | senha
+"""
+# The rarer ones, which count as words of their own. In other languages a word may go on, since
+# it is inflected or compounded there. Accents may be left out, so both spellings are listed.
+_RARE = {
+    **_words(Strength.PASSWORD, "psk identified securestring mdp clave sandi"),
+    **_words(Strength.TOKEN, "credential cred totp sessionid sessid jeton geheimnis"),
+    **_words(Strength.HINT, "login salt pepper hmac jwt cipher sig session sid pat chave"),
+}
+_FOREIGN = _words(
+    Strength.PASSWORD,
+    "kennwort wachtwoord contrasen parol haslo heslo jelszo salasan losenord adgangskode kodeord"
+    " sifre lozink geslo",
+)
+_NOT_ASCII = {
+    **_words(Strength.PASSWORD, "contraseñ hasł jelsz lösenord şifre slaptažod khẩu парол лозинк"),
+    **_words(Strength.PASSWORD, "κωδικ סיסמ مرور السر رمز گذرواژه पासवर्ड পাসওয়ার্ড รหัสผ่าน"),
+    **_words(Strength.PASSWORD, "密码 密碼 口令 パスワード 暗証番号 비밀번호 비번 패스워드 암호"),
+    **_words(Strength.TOKEN, "токен секрет 密钥 秘钥 密鑰 金鑰 令牌 凭证 凭据"),
+    **_words(Strength.TOKEN, "トークン シークレット キー 토큰 시크릿 키"),
+    **_words(Strength.HINT, "schlüssel clé ключ nyckel مفتاح מפתח"),
+}
+# The rest of an inflected word. Chinese and Japanese go straight on to the next one.
+_INFLECTION = r"[a-zà-ž\u0370-\u06ff]{0,8}+"
+
+# What comes before `key` or `token` when it is a credential.
+_CREDENTIAL_KEY = r"""
+    (?:api|access|secret|priv(?:ate)?|signing|encryption|account|master|auth|hmac|licen[sc]e|app_)
+    [\ _.-]? $
+"""
+_CREDENTIAL_TOKEN = r"""
+    (?:api|auth|access|refresh|bearer|bot|session|secret|private|deploy|admin|github|slack) [_.-]?$
+"""
+# What `pass` and `pw` are written together with. `bypass` and `compass` are other words.
+_BEFORE_PASS = r"""
+    (?: [_.] | (?<![a-z]) (?:db|store|key|require|ssh|root|admin|user|smtp|mail|bind|pg|my) ) $
+"""
+# What makes a key, token or secret a public thing, or the name of one that is kept elsewhere.
+_HARMLESS_BEFORE = r"""
+    (?<![a-z]) (?: pub(?:lic|lishable)? | cache | idempotency | partition | sort | primary | foreign
+    | object | storage | gpg | host | site | routing | issue | project | row | parameter | existing
+    | tls | (?:image_?)?pull | max | min | num | (?:next_?)?page | continuation
+    | [eb]os | pad | unk | sep | cls | mask | start | end | stop ) [\ _.-]? $
+"""
+# What makes a name one of something about a secret: `password_file`, `secretName`, `key_id`.
+_HARMLESS_AFTER = r"""
+    (?: file(?:name)? | path | dir | name | ref | id | ur[il] | endpoint | arn | type | len(?:gth)?
+    | size | count | limit | ttl | hash | sha\d*+ | digest | fingerprint | version | field | label
+    | header | prefix | pattern | regexp? | chars | alphabet | format | algorithm | policy | env
+    | var | user(?:name)? | error | stdin ) s? $
+"""
+_ASSIGNED = r"""[\w.-]{1,80}+ (?:\ string)? [\ \t\\*\[\]?]{0,40}+ [:=>"'`]"""
+_IDENTIFIER = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
+_LONGEST_AFFIX = 60
+
+
+def names(text: str, lowered: str, only_assigned: bool) -> list[Name]:
+    """In order. `lowered` is `text` in lower case, offset for offset.
+
+    `only_assigned` saves time where nothing looks random: it leaves out the names that cannot
+    matter there, which are the rare ones and those that no assignment or string follows.
+    """
+    found: list[Name | None] = []
+    for stem in _STEMS:
+        if stem in lowered:
+            for start in _places(lowered, stem):
+                if not only_assigned or compiled(_ASSIGNED).match(lowered, start):
+                    found.append(_around_stem(text, lowered, start))
+    if not only_assigned or "BY '" in text:
+        found += _rare_names(text, lowered)
+        found += _foreign_names(lowered, _FOREIGN)
+    if not text.isascii():
+        found += _foreign_names(lowered, _NOT_ASCII)
+    return sorted(filter(None, found)) if found else []
+
+
+def _places(text: str, word: str) -> Iterator[int]:
+    place = text.find(word)
+    while place >= 0:
+        yield place
+        place = text.find(word, place + len(word))
+
+
+def _rare_names(text: str, lowered: str) -> Iterator[Name | None]:
+    for word in [word for word in _RARE if word in lowered]:
+        for start in _places(lowered, word):
+            end = start + len(word) + lowered.startswith("s", start + len(word))
+            if (len(word) > 5 or _is_word_edge(text, start)) and _is_word_edge(text, end):
+                yield _name(lowered, start, end, _RARE[word])
+
+
+def _foreign_names(lowered: str, words: dict[str, Strength]) -> Iterator[Name]:
+    for word in [word for word in words if word in lowered]:
+        for start in _places(lowered, word):
+            if inflection := compiled(_INFLECTION).match(lowered, start + len(word)):
+                yield Name(start, inflection.end(), word, words[word])
+
+
+def _around_stem(text: str, lowered: str, start: int) -> Name | None:
+    found = compiled(_FROM_STEM).match(lowered, start)
+    assert found
+    word, end = found[0], found.end()
+    is_plural = lowered.startswith("s", end) and _is_word_edge(text, end + 1)
+    if not (is_plural or _is_word_edge(text, end)):
+        return None
+    before = lowered[max(0, start - 20) : start]
+    strength = _strength(word, before, text[start:end].isupper(), _is_word_edge(text, start))
+    if strength is None:
+        return None
+    if is_plural:
+        return _name(lowered, start, end + 1, min(strength, Strength.TOKEN))
+    return _name(lowered, start, end, strength)
+
+
+def _strength(word: str, before: str, in_capitals: bool, starts_word: bool) -> Strength | None:
+    if word == "key":
+        if compiled(_CREDENTIAL_KEY).search(before):
+            return Strength.TOKEN if before.endswith(" ") else Strength.SECRET
+        return Strength.HINT if starts_word or before.endswith("app") else None
+    if word == "token":
+        is_credential = in_capitals or compiled(_CREDENTIAL_TOKEN).search(before)
+        return Strength.SECRET if is_credential else Strength.TOKEN
+    if word.startswith("auth"):
+        return Strength.HINT if word == "auth" else Strength.TOKEN
+    if word in ("pass", "pw"):
+        if compiled(_BEFORE_PASS).search(before):
+            return Strength.PASSWORD
+        return Strength.TOKEN if starts_word else None
+    return Strength.SECRET if word.startswith("secret") else Strength.PASSWORD
+
+
+def _is_word_edge(text: str, place: int) -> bool:
+    """Whether one word ends at this place and another may start, also in camelCase."""
+    left, right = text[place - 1 : place], text[place : place + 1]
+    if not (left.isalpha() and right.isalpha() and (left + right).isascii()):
+        return True
+    return right.isupper() and (left.islower() or text[place + 1 : place + 2].islower())
+
+
+def _name(lowered: str, start: int, end: int, strength: Strength) -> Name | None:
+    """The whole identifier around a word, unless its other words make it harmless."""
+    word, before = lowered[start:end], lowered[max(0, start - _LONGEST_AFFIX) : start]
+    if strength < Strength.PASSWORD and compiled(_HARMLESS_BEFORE).search(before[-20:]):
+        return None
+    following = compiled(r"((?:[_.-]{0,2}+[a-z0-9]++){0,5}+) (?:\ ([a-z]++))?")
+    found = following.match(lowered, end, end + _LONGEST_AFFIX)
+    assert found
+    suffix, next_word = found.groups("")
+    if word + suffix == "session_id":
+        strength = Strength.TOKEN
+    elif compiled(_HARMLESS_AFTER).search(suffix):
+        return None
+    elif suffix:
+        # `API_KEY_PROD` holds a key, but `password_reset` may hold anything.
+        strength = min(strength, Strength.TOKEN)
+    elif compiled(_HARMLESS_AFTER).match(next_word):
+        strength = Strength.HINT
+    prefix = len(before) - len(before.rstrip(_IDENTIFIER))
+    return Name(start - prefix, end + len(suffix), word, strength)
