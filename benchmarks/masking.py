@@ -1,4 +1,4 @@
-"""Measures masking and the taint scan: secrets caught, ordinary text changed, and time.
+"""Measures masking and the taint scan: secrets caught, and ordinary text changed.
 
 python -m benchmarks.masking [--each 100] [--show] [FOLDER...]
 
@@ -92,8 +92,8 @@ def main() -> None:
     parser.add_argument("--each", type=int, default=100, help="secrets of each kind in a setting")
     parser.add_argument("--show", action="store_true", help="print what was missed or changed")
     args = parser.parse_args()
-    measure_secrets("Tuned", secret_settings.TUNED, args.each, args.show)
-    measure_secrets("Held out", secret_settings.HELD_OUT, args.each, args.show)
+    measure_secrets("Earlier", secret_settings.EARLIER, args.each, args.show)
+    measure_secrets("Newest", secret_settings.NEWEST, args.each, args.show)
     for folder in args.folders:
         for held_out in (False, True):
             measure_packages(folder, held_out, args.show)

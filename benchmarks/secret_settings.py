@@ -36,8 +36,8 @@ def secrets(kinds: dict, setting: str, each: int) -> list[tuple[str, str]]:
     return [(kind, draw(random)) for kind, draw in kinds.items() for _ in range(each)]
 
 
-# The rules were tuned on these.
-TUNED = [
+# Each setting has the kinds of secret that its syntax allows.
+EARLIER = [
     # Shell and env files
     (ANY, "SECRET_KEY=§"),
     (ANY, "DB_HOST=db\nDB_PASSWORD=§\nDB_PORT=5432"),
@@ -296,8 +296,9 @@ TUNED = [
     (ANY, "服务器密碼為 §"),
     (ANY, "관리자 비밀번호는 § 입니다"),
 ]
-# These were written after the tuning, and no rule has been changed for them.
-HELD_OUT = [
+# The batch that was written last. A new batch, run before any rule is changed for it, shows how
+# the rules do on settings that they have not seen.
+NEWEST = [
     (ANY, "export RESTIC_PASSWORD='§'; restic snapshots"),
     (ANY, "env MYSQL_PWD=§ mysqldump shop > shop.sql"),
     (ANY, 'local api_secret="§"'),

@@ -40,7 +40,9 @@ _FROM_STEM = r"""
 _RARE = {
     **_words(Strength.PASSWORD, "psk identified securestring mdp clave sandi"),
     **_words(Strength.TOKEN, "credential cred totp sessionid sessid jeton geheimnis"),
-    **_words(Strength.HINT, "login salt pepper hmac jwt cipher sig session sid pat chave"),
+    **_words(Strength.HINT, "login salt pepper hmac jwt cipher encrypt decrypt chave"),
+    **_words(Strength.HINT, "sig session sid pat"),
+    **dict.fromkeys(("log in", "logged in", "sign in", "signed in"), Strength.HINT),
 }
 _FOREIGN = _words(
     Strength.PASSWORD,

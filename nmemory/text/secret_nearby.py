@@ -37,7 +37,7 @@ _LEAD = r"""
         \\?["'] | [A-Za-z_-]{0,30}[a-z]{3} (?:=(?!=)|:) ["']            # ("  and  type="
       | (?:value|default|user|name|id) [=:]
       | (?P<label> [a-z_.-]{4,60}+ | [A-Z_]{4,60}+ ) = (?=\S{2})        # any other setting
-      | </?[a-z]++> | <!\[CDATA | \*\*(?=[^\s*]++\*\*)                  # markup
+      | </?[a-z]++> | \*\*(?=[^\s*]++\*\*)                  # markup
     )
 """
 # A word that names the next value as something else than a secret.

@@ -43,7 +43,7 @@ _OTHER_ARGUMENTS = r"""
 """
 # In any program these options may take a password, but also much else. Git's `-p` takes a commit.
 _PASSWORD_OPTION = r"(?<!\ log)(?<!show)(?<!diff)(?<!-file) \ -[pPw]\ ?"
-_RARER_OPTION = r"""\ -[akN]\ | \ -[au]\ ["']?[\w.@-]{1,64}+:"""
+_RARER_OPTION = r"""\ -[auU]\ ["']?[a-z][a-z0-9_.@-]{1,64}+[:,%] | \ -[akN]\ """
 _PIPED = r"""
     (?:echo|printf)\ (?:-n\ )?
     (?= [^\n]{1,300}? \| [^\n|]{0,100}? (?:passwd|sudo\ -S|login|secret) )  # what reads a password

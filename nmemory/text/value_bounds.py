@@ -18,8 +18,8 @@ _QUOTED = r"""
 """
 # Chinese and Japanese put no space after a value.
 _BARE = r"[^\s\u2e80-\uffff]++"
-# Code that only leads up to a string: `decode("` and `{"`.
-_BEFORE_STRING = r"""(?:\[\])? [\w.$-]*+ [(\[{]++ \\?["']"""
+# Code that only leads up to a string: `decode("`, `{"` and XML's `<![CDATA[`.
+_BEFORE_STRING = r"""(?:\[\])? [\w.:$-]*+ [(\[{]++ \\?["'] | <!\[CDATA"""
 # What follows a value without a space, in a query, a connection string or markup.
 _NEXT_SETTING = r"[&;,] (?:amp;)? (?P<name>[A-Za-z][\w.-]{0,40}+) (?:\ [A-Za-z]{2,20}+){0,2} ="
 _CLOSING_TAG = r"</[\w:.-]++> | <br | \]\]>"

@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import secret_settings
+from benchmarks.masking import is_masked_whole
 from nmemory.text.secrets import mask
 
 
@@ -26,6 +30,8 @@ KEYS = [
     "npm" + "_" + noise(36),
     "hf" + "_" + noise(34),
     "SG." + noise(22) + "." + noise(43),
+    "pul-" + "0f3a9c71" * 5,
+    "dp.pt" + "." + noise(43),
     "eyJ" + noise(17) + ".eyJ" + noise(30) + "." + noise(43),
 ]
 SETTINGS = [
@@ -60,6 +66,25 @@ SETTINGS = [
     ("Authorization: Bearer {}", noise(24)),
     ("Authorization: Basic {}", noise(18) + "=="),
     ("curl -s -u admin:{} https://api.invalid", "swordfish"),
+    ("DB_PASSWORD={}", "ab(" + noise(12)),
+    ("DB_PASSWORD={}", "abc;" + noise(12)),
+    ('DB_PASSWORD="{}"', "{" + noise(12)),
+    ("SECRET_KEY = '{}'", ")0ruve-%a-jv@h_&" + noise(12)),
+    ("postgres://app:{}@db/x", "123#" + noise(12)),
+    ("postgres://app:{}@db/x?owner=me@corp.invalid", "swordfish"),
+    ('["A_PASSWORD={}", "B=1"]', "swordfish"),
+    ('"A_PASSWORD={}\\nB=1"', "swordfish"),
+    ("CREATE USER app WITH PASSWORD '{}';", "swordfish"),
+    ("ALTER USER app IDENTIFIED BY '{}';", "swordfish"),
+    ("define('DB_PASSWORD', '{}');", "hunter2"),
+    ("ENV DB_PASSWORD {}", "hunter2"),
+    ("machine h login me password {}", "hunter2"),
+    ("Authorization: Bearer {}", "made-up-token-1"),
+    ("\x1b[1mtoken\x1b[0m: \x1b[32m{}\x1b[0m", noise(16)),
+    ("| user | password | note |\n|-|-|-|\n| a | - | b |\n| bob | {} | x |", "hunter2"),
+    ("测试库密码：{}，请勿外传", noise(10)),
+    ("пароль: {}", noise(10)),
+    ("password：{}", noise(10)),
     ("İİ senha: {}", "girassol9"),
     ("https://hooks.slack" + ".com/services/T01/B02/{}", noise(24)),
 ]
@@ -115,6 +140,35 @@ def test_references_code_and_prose_pass_unchanged(text):
     assert mask(text) == (text, 0)
 
 
+def test_what_only_looks_like_a_secret_passes_unchanged():
+    lines = Path(__file__).with_name("not_secrets.txt").read_text("utf-8").splitlines()
+    assert len(lines) > 100
+    assert [mask(line)[0] for line in lines if mask(line)[1]] == []
+
+
+def test_random_secrets_are_masked_whole_in_every_setting():
+    shares = {}
+    for kinds, setting in secret_settings.EARLIER + secret_settings.NEWEST:
+        secrets = secret_settings.secrets(kinds, setting, each=1)
+        shares[setting] = sum(is_masked_whole(setting, it)[0] for _, it in secrets) / len(secrets)
+    assert [setting for setting, share in shares.items() if share < 0.7] == []
+    assert sum(shares.values()) / len(shares) >= 0.99
+
+
+@pytest.mark.parametrize("key", KEYS[:3])
+def test_a_key_is_masked_between_colour_codes(key):
+    coloured = f"\x1b[1m{key[:4]}\x1b[0m{key[4:]}\x1b[K"
+    assert mask(coloured) == ("\x1b[1m[masked]\x1b[K", 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["DB_PASSWORD=[masked];rest", "existingSecret: [masked]", "token is [masked] 4xq7Zk2Xw9"],
+)
+def test_what_was_masked_before_is_left_alone(text):
+    assert mask(text) == (text, 0)
+
+
 def test_a_long_value_is_masked_to_its_end():
     for frame in ("API_TOKEN={}", 'secret = "{}"'):
         assert mask(frame.format(noise(300) * 30)) == (frame.format("[masked]"), 1)
@@ -130,6 +184,7 @@ def test_each_secret_counts_once():
 
 
 PIECES = [*KEYS[:3], *"=:\"' \n@/\\[]-", "password", "TOKEN", "://", "x1y2z3", "[masked]", "\ud800"]
+PIECES += [noise(12), " is the ", "<private>", "</private>", "`", "\x1b[1m", "密码", "|", ","]
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
