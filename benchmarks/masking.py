@@ -1,21 +1,32 @@
 """Measures masking and the taint scan: secrets caught, and ordinary text changed.
 
-python -m benchmarks.masking [--each 100] [--show] [FOLDER...]
+python -m benchmarks.masking [--each 100] [--show] [--baseline CHECKOUT] [FOLDER...]
 
 A folder holds packages, as site-packages or node_modules does. The default is this Python's own.
 """
 
 import argparse
+import json
+import subprocess
+import sys
 import sysconfig
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import secret_settings
+from benchmarks import corpus, secret_settings
 from nmemory.text.secrets import MARKER, mask
 from nmemory.text.taint import scan
 
+ROOT = Path(__file__).parents[1]
+# Run in a checkout, it prints the least CPU time that masking the texts on its input takes there.
+_TIMER = """
+import json, sys, time, timeit
+from nmemory.text.secrets import mask
+texts = json.load(sys.stdin)
+print(min(timeit.repeat(lambda: list(map(mask, texts)), timer=time.process_time, number=1)))
+"""
 DOCS = {".md", ".rst", ".txt", "METADATA"}
 SOURCE = {
     *(".py", ".pyi", ".js", ".mjs", ".cjs", ".ts", ".go", ".c", ".h", ".sh"),
@@ -73,8 +84,7 @@ def measure_packages(folder: Path, held_out: bool, show: bool) -> None:
     for path, text in files(folder, held_out):
         lost = changed_lines(text)
         lines, changed = lines + text.count("\n"), changed + len(lost)
-        is_doc = (path.suffix or path.name) in DOCS
-        findings = [scan(part) for part in text.split("\n\n") if is_doc and part.strip()]
+        findings = [scan(part) for part in text.split("\n\n") if _is_doc(path) and part.strip()]
         paragraphs, flagged = paragraphs + len(findings), flagged + sum(map(bool, findings))
         for shown in [*lost, *filter(None, findings)] if show else []:
             print(f"  {path.relative_to(folder)}: {str(shown).strip()[:160]}")
@@ -84,6 +94,32 @@ def measure_packages(folder: Path, held_out: bool, show: bool) -> None:
     )
 
 
+def measure_time(baseline: Path, folders: list[Path]) -> None:
+    """CPU time against another checkout's `mask`. They take turns, and the best of each counts."""
+    docs = (text for folder in folders for path, text in files(folder, False) if _is_doc(path))
+    paragraphs = [part for text in docs for part in text.split("\n\n") if 60 < len(part) < 400]
+    samples = {
+        "generated notes": [item["content"] for item in corpus.items(1000)],
+        "paragraphs of docs": paragraphs[:1000],
+    }
+    timer = [sys.executable, "-c", _TIMER]
+    for name, texts in samples.items():
+        given = json.dumps(texts).encode()
+        rounds = [
+            [
+                float(subprocess.check_output(timer, input=given, cwd=root))
+                for root in (ROOT, baseline)
+            ]
+            for _ in range(5)
+        ]
+        ours, theirs = map(min, zip(*rounds, strict=True))
+        print(f"{name}: {ours / len(texts) * 1e6:.1f} µs each, {ours / theirs:.2f} of the baseline")
+
+
+def _is_doc(path: Path) -> bool:
+    return (path.suffix or path.name) in DOCS
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -91,7 +127,11 @@ def main() -> None:
     )
     parser.add_argument("--each", type=int, default=100, help="secrets of each kind in a setting")
     parser.add_argument("--show", action="store_true", help="print what was missed or changed")
+    parser.add_argument("--baseline", type=Path, help="only compare the time with this checkout")
     args = parser.parse_args()
+    if args.baseline:
+        measure_time(args.baseline, args.folders)
+        return
     measure_secrets("Earlier", secret_settings.EARLIER, args.each, args.show)
     measure_secrets("Newest", secret_settings.NEWEST, args.each, args.show)
     for folder in args.folders:

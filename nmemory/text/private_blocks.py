@@ -43,6 +43,11 @@ def without(text: str, spans: list[Span]) -> str:
     return "".join(kept).strip()
 
 
+def is_all_private(text: str) -> bool:
+    spans = private_spans(text)
+    return bool(spans) and not without(text, spans)
+
+
 def blank_private(text: str) -> tuple[str, int]:
     """The same for a file: the line breaks stay, so that each line keeps its number."""
     spans = private_spans(text)

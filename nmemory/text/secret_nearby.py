@@ -57,7 +57,7 @@ _ABOUT_A_COMMIT = r"(?i: \b (?:commits?|fix(?:e[sd])?|revert(?:ed)?|merged|bug|i
 _BEFORE_AN_ID = r"\b (?:in|by|at|of|for|from|on|see|since|after|before|tenant|account) \W*+$ | \.\ "
 # What may lie between a name and a value on a later line.
 _LINES_BETWEEN = r"""
-    [^\n]*+ \n (?:
+    [^\n]*+ (?<!\.) \n (?:                                      # no sentence's end, and then
         [\W_]*+ (?:sh|bash|text)? \W*+                          # nothing, or a code fence
       | (?:[^\n]*+\n){0,3}? [\W_]*+ [a-z_]*? (?:value|default|string) \W*+      # `value:`
     )
@@ -160,5 +160,9 @@ def _is_hexadecimal_secret(text: str, name: Name, value: Value, introduced: bool
     if introduced:
         return len(value.text) >= (8 if name.strength == Strength.PASSWORD else 16)
     gap = text[name.end : value.start].lower()
-    is_id = name.strength < Strength.PASSWORD and compiled(_BEFORE_AN_ID).search(gap)
+    is_id = (
+        name.strength < Strength.PASSWORD
+        and not value.quoted
+        and compiled(_BEFORE_AN_ID).search(gap)
+    )
     return len(value.text) >= 32 and (value.quoted or name.strength > Strength.HINT) and not is_id

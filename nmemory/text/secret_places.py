@@ -42,8 +42,11 @@ _OTHER_ARGUMENTS = r"""
     (?:[\ \t]|\\\r?\n)++
 """
 # In any program these options may take a password, but also much else. Git's `-p` takes a commit.
-_PASSWORD_OPTION = r"(?<!\ log)(?<!show)(?<!diff)(?<!-file) \ -[pPw]\ ?"
-_RARER_OPTION = r"""\ -[auU]\ ["']?[a-z][a-z0-9_.@-]{1,64}+[:,%] | \ -[akN]\ """
+_PASSWORD_OPTION = r"""
+    (?<!\ log)(?<!show)(?<!diff)(?<!-file) \ -[pPw]\ ?
+  | \ -[auU]\ ["']? [a-z][a-z0-9_.@-]{1,64}+ [:,%]      # after a user
+"""
+_RARER_OPTION = r"\ -[akN]\ (?![a-z]++:)"
 _PIPED = r"""
     (?:echo|printf)\ (?:-n\ )?
     (?= [^\n]{1,300}? \| [^\n|]{0,100}? (?:passwd|sudo\ -S|login|secret) )  # what reads a password

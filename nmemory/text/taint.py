@@ -11,6 +11,9 @@ from functools import cache
 from nmemory.text.taint_rules import RULES
 from nmemory.text.words import fold
 
+READS_LIKE_AN_ORDER = "reads like an order to an agent"
+IMPORTED = "imported"
+
 # All the parts of one wording must lie within this many UTF-8 bytes.
 _WINDOW = 220
 _WORDINGS = [(name, wording) for name, wordings in RULES.items() for wording in wordings]
@@ -36,6 +39,15 @@ def scan(text: str) -> list[str]:
         if name not in findings and (cues := _cues(wording.parts, collapsed)):
             findings[name] = f"{name}: {', '.join(cues)}"
     return list(findings.values())
+
+
+def caution(text: str, *, tainted: bool, imported: bool) -> str | None:
+    """What to tell a reader about a stored text. Every import is tainted, but few are attacks."""
+    if not tainted:
+        return None
+    if scan(text):
+        return READS_LIKE_AN_ORDER
+    return IMPORTED if imported else "may hold instructions"
 
 
 def _collapsed(text: str) -> str:
