@@ -37,6 +37,7 @@ _STAND_IN = r"""(?i:
 _DESCRIPTION = r"""(?i:
     none|null|nil|true|false|yes|no|on|off|undefined|empty|unset|required|optional|hidden
   | &?(?:'\w\ )? (?:str|string|text|bytes|int|bool|boolean|any|object|number|secretstr) [?!]?
+  | (?:u?int|float)\d++array | a(?:128|192|256)(?:cbc|gcm|kw)[\w-]*+
   | read|write|inherit|unknown|default|missing|invalid|expired|rotated|revoked|changed|unchanged
   | hashed|encrypted|tbd|todo|n/a|bearer|basic|bcrypt|scrypt|b64enc|1password|always|never
   | (?:(?:hmac|scram|pbkdf2)[-_]?)?
@@ -59,7 +60,7 @@ _TERSE_CODE = r"""
     [*&!]? (?:[a-z_]++\d{0,3}+\.){0,4}+ [a-z_]++\d{0,3}+[a-z_]*+ [(\[]      # b64(pw), cfg["pw"]
     (?: [a-z_.]*+ [\d:+-]{0,3}+ | ["'][\w.-]*+["']? (?:\]\[["'][\w.-]*+["']?)*+ ) [)\],;:]*+ $
   | [A-Za-z_]{3,}+\d{0,3}+ (?: \. [A-Za-z_]{3,}+ )++ [(\[]                  # pbkdf2.Key(
-  | (?:this|self)\. | U?[Ii]nt\d++Array
+  | (?:this|self)\.
   | \(? [a-z]++=\w++ (?: ,[a-z]++=\w++ )++ [).]*+ $                         # (m=64,t=3)
 """
 # Two of these make a regular expression or a template, which are as odd as any secret.

@@ -88,6 +88,7 @@ def _spans_despite_colours(text: str) -> list[Span]:
 
 
 def _secret_spans(text: str) -> list[Span]:
+    """A search for one character is far quicker than one for several, so it often comes first."""
     # Each copy has one character or byte for each character, so that all share their offsets.
     if not text.isascii():
         text = compiled(_FANCY_PUNCTUATION).sub(lambda found: _PLAIN[found[0]], text)
@@ -97,12 +98,12 @@ def _secret_spans(text: str) -> list[Span]:
             spans += secret_keys.key_spans(text, start, end)
     if "@" in text and "://" in text:
         spans += secret_places.url_spans(text)
-    if "-" in text and "PRIVATE KEY" in text:
+    if "V" in text and "PRIVATE KEY" in text:
         spans += secret_keys.private_key_spans(text)
     has_option = "-" in text and _OPTION.search(text)
     if has_option:
         spans += secret_places.command_spans(text)
-    if may_hold_random(text) or "Bearer " in text:
+    if may_hold_random(text) or ("B" in text and "Bearer " in text):
         lowered = text.lower()
         spans += secret_places.unnamed_spans(text)
         spans += secret_places.header_spans(text, lowered)

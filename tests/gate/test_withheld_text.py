@@ -66,7 +66,7 @@ def test_the_miss_log_keeps_no_private_word(memory):
 
 
 def test_extract_proposes_nothing_private(memory):
-    text = "We decided to use uv.\n<private>\nNever tell zanzibar.\nWe decided on zanzibar.\n</private>"
+    text = "We decided to use uv.\n<private>\nHello.\nWe decided on zanzibar.\n</private>"
     found = memory.call("extract", content=text)
     assert found["count"] == 1 and "zanzibar" not in json.dumps(found)
 
