@@ -8,6 +8,7 @@ from nmemory.model.errors import misshapen
 from nmemory.model.replies import LABELLED, Reply
 from nmemory.model.requests import request
 from nmemory.text.cues import candidates
+from nmemory.text.private_blocks import blank_private
 
 
 @request
@@ -35,5 +36,7 @@ class ExtractRequest:
 
 
 def extract(context: Context, request: ExtractRequest) -> Reply:
-    found = [candidate._asdict() for candidate in candidates(request.given)]
+    # Cut out of its tags, a private statement would be stored like any other.
+    public, _ = blank_private(request.given)
+    found = [candidate._asdict() for candidate in candidates(public)]
     return {**LABELLED, "count": len(found), "candidates": found}

@@ -36,6 +36,20 @@ class Stored(NamedTuple):
     done: Captured
     hints: Hints | None = None
 
+    @property
+    def warning(self) -> str | None:
+        """Why a text that the caller may take for new, or for a correction, is a duplicate."""
+        if self.done.is_new:
+            return None
+        item, name = self.admitted.item, capsule_id(self.done.number)
+        kept = f", and {name} was not superseded" if item.supersedes == name else ""
+        if self.admitted.content != item.content:
+            return (
+                f"Once masked, this text is the same as {name}, so no new text was stored{kept}. "
+                "To record a change, describe it outside the secret or private part."
+            )
+        return f"This text is the same as {name}{kept}." if kept else None
+
     def reply(self, *, with_id: bool = True) -> Reply:
         admitted, done = self.admitted, self.done
         kinds = {"was": done.former_kind, "now": admitted.item.kind}
@@ -49,6 +63,7 @@ class Stored(NamedTuple):
                 reclassified=done.former_kind and kinds,
                 attested=done.attested,
                 masked=admitted.masked,
+                warning=self.warning,
             ),
         }
 

@@ -2,11 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from nmemory.gate.fields import Fields
+from nmemory.gate.fields import Fields, all_private
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.ids import capsule_key, content_hash
 from nmemory.model.records import LABELS, label_problem
 from nmemory.model.tables import SYNCED, TOMBSTONES, Record, Table, held_as, is_forgotten, members
+from nmemory.text.private_blocks import is_all_private
 from nmemory.text.secret_settings import MARKER
 from nmemory.text.taint import scan
 from nmemory.text.words import fold
@@ -110,7 +111,7 @@ def _masked(table: Table, offered: Record, fields: Fields) -> Record:
     for field in table.shared:
         value: Any = record.get(field.name)
         if value and field.role.name == "text":
-            record[field.name] = fields.text(field.name, value)
+            record[field.name] = fields.text(field.name, value, merged=True)
         elif field.role.name == "label":
             _need(not (problem := label_problem(record["name"], value)), problem)
             record[field.name] = fields.stored_label(record["name"], value)
@@ -124,6 +125,8 @@ def _capsule(offered: Record, masked: Record) -> Record:
         is_purged = tombstone["mode"] == "purged"
         return masked | {"tombstone": TOMBSTONES.without_text(tombstone)} if is_purged else masked
     _need_hash(offered["content"], offered["source_hash"])
+    if is_all_private(offered["content"]):
+        raise all_private("its text")
     # Only masking parts a key from the text that it was made of.
     was_masked = MARKER in offered["content"] or MARKER in offered["project"]
     _need(

@@ -1,30 +1,41 @@
-"""What every text goes through before it is stored: a size check, and the masking of secrets."""
+"""What every text goes through before it is stored: a size check, and masking."""
 
 from typing import Any
 
 import orjson
 
 from nmemory.model import limits
-from nmemory.model.errors import invalid
+from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.limits import Limit
 from nmemory.model.records import LABELS, LabelName
+from nmemory.text.private_blocks import is_all_private
 from nmemory.text.secrets import mask
 from nmemory.text.words import fold
 
 
+def all_private(name: str) -> NMemoryError:
+    return invalid(
+        f"{name} holds nothing but <private> text, which is never stored.",
+        "Leave it out, or put the tags around only the private part.",
+    )
+
+
 class Fields:
-    """Admits the texts of one record, and counts the secrets that it masked in them."""
+    """Admits the texts of one record, and counts the secrets and private blocks in them."""
 
     def __init__(self) -> None:
         self.masked = 0
 
-    def text(self, name: str, value: str) -> str:
+    def text(self, name: str, value: str, *, merged: bool = False) -> str:
+        """In a `merged` text a private block leaves a marker, so that the record keeps its key."""
         try:
             size = len(value) if value.isascii() else len(value.encode())
         except UnicodeEncodeError:
             raise invalid(f"{name} is not valid Unicode text.", "Send it as UTF-8.") from None
         limits.TEXT.check(name, size)
-        value, found = mask(value)
+        value, found = mask(value, mark_private=merged)
+        if found and not value:
+            raise all_private(name)
         self.masked += found
         return value
 
@@ -51,10 +62,13 @@ class Fields:
 
     def stored_label(self, name: LabelName, value: str) -> str:
         """A label as another store has it, admitted again."""
-        return self._label(name, orjson.loads(value) if LABELS[name].items else value) or value
+        if LABELS[name].items:
+            return self._label(name, orjson.loads(value)) or value
+        value = self.text(name, value, merged=True)
+        return self._label(name, value) or value
 
     def _label(self, name: LabelName, value: Any) -> str | None:
-        """A list is trimmed, and loses its blanks and its repeats in any letter case."""
+        """A list is trimmed, and loses what is blank, private, or a repeat in any letter case."""
         rule = LABELS[name]
         if rule.choices:
             return str(value).lower()
@@ -63,6 +77,8 @@ class Fields:
         rule.items.check(name, len(value))
         distinct: dict[str, str] = {}
         for item in map(str.strip, value):
-            if admitted := self.optional(f"One of {name}", item, rule.length):
+            if is_all_private(item):
+                self.masked += 1
+            elif admitted := self.optional(f"One of {name}", item, rule.length):
                 distinct.setdefault(fold(admitted), admitted)
         return orjson.dumps(list(distinct.values())).decode()

@@ -7,7 +7,6 @@ from typing import cast
 from nmemory.importers import files, markdown, records
 from nmemory.importers.front_matter import FrontMatter
 from nmemory.importers.notes import Document, Link, Note, lines_place, tags_of, titled
-from nmemory.model import limits
 from nmemory.model.records import Kind
 from nmemory.text.cues import obvious_kind
 
@@ -38,7 +37,8 @@ def read(path: Path) -> list[Document]:
 def _read_file(path: Path, stems: dict[str, str]) -> Document:
     if path.name == files.MEMORY_INDEX:
         return markdown.read_file(path)
-    header, document = FrontMatter(files.read_text(path, limits.MARKDOWN)), Document(path)
+    document = Document(path)
+    header = FrontMatter(markdown.public_text(document))
     lines = header.lines
     stems.setdefault(header.text("name") or path.stem, path.stem)
     body, sort = "\n".join(lines), (header.text("type") or "").lower()

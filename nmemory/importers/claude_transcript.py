@@ -18,6 +18,7 @@ from nmemory.importers.notes import Document
 from nmemory.importers.report import Report
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import session_id
+from nmemory.text.private_blocks import is_all_private
 
 # Lines that have a speaker's role, but that the host or a subagent wrote.
 _NOT_SPOKEN = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
@@ -91,5 +92,8 @@ def _spoken_line(value: object, where: str, document: Document) -> _Line | None:
     line = records.checked(_Line, value, where, document)
     if line and (not line.message.text.strip() or line.message.text.startswith(_PRINTED)):
         document.skipped["tool and thinking lines"] += 1
+        return None
+    if line and is_all_private(line.message.text):
+        document.skipped["private turns"] += 1
         return None
     return line

@@ -13,6 +13,7 @@ from nmemory.model.errors import NMemoryError
 from nmemory.model.records import Kind
 from nmemory.text.cues import obvious_kind
 from nmemory.text.markdown_blocks import blocks
+from nmemory.text.private_blocks import blank_private
 
 _NOT_THE_USERS = ("node_modules", "site-packages")
 # "Don't link twice" in such a file tells of a change, and is no rule.
@@ -24,12 +25,12 @@ def read(path: Path) -> list[Document]:
 
 
 def read_file(path: Path) -> Document:
-    text = files.read_text(path, limits.MARKDOWN)
+    document = Document(path)
+    text = public_text(document)
     # The parser's memory grows with the lines, however short they are.
     limits.MARKDOWN_LINES.check(str(path), text.count("\n"))
     is_changelog = path.name.lower().startswith(_CHANGELOGS)
     header = FrontMatter(text)
-    document = Document(path)
     valid_from = records.date(header.date, "front matter", document)
     tags, private = header.tags, header.private
     for block in blocks(text):
@@ -48,6 +49,13 @@ def read_file(path: Path) -> Document:
             )
         )
     return document
+
+
+def public_text(document: Document) -> str:
+    """The file without its private blocks. They go first, since one may span several notes."""
+    text, dropped = blank_private(files.read_text(document.path, limits.MARKDOWN))
+    document.skipped["private blocks"] += dropped
+    return text
 
 
 def read_each(paths: Iterable[Path], reader: Callable[[Path], Document]) -> list[Document]:

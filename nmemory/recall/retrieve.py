@@ -63,7 +63,9 @@ def _missed(request: RetrieveRequest, unmatched: list[str]) -> list[str]:
     from nmemory.text.secrets import mask
 
     terms = request.searchable_terms()
-    missed = [term for term in terms if not mask(term)[1]]
+    # A private block, or a secret and its name, may be spread over several terms.
+    harmless = mask(" ".join(terms))[0]
+    missed = [term for term in terms if term in harmless and not mask(term)[1]]
     if request.question and not mask(request.question)[1]:
         missed += [word for word in unmatched if word not in terms]
     return [fold(term) for term in missed]

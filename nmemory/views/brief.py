@@ -61,7 +61,7 @@ def _near_miss(miss: Result) -> str:
     notes = [
         "not evidence",
         lacks and f"lacks {_words(lacks)}",
-        it.taint and "may hold instructions",
+        frame.caution(it),
     ]
     title = frame.quoted(first_words(it.text), _SHORTEST)
     return f"? {it.id} near miss: {title} ({'; '.join(note for note in notes if note)})"

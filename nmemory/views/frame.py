@@ -7,6 +7,7 @@ So it cannot close the frame, open a tag of the host's, or pass for another caps
 from collections.abc import Iterable
 
 from nmemory.model.replies import headline
+from nmemory.text import taint
 from nmemory.workspace.evidence import Evidence
 
 _OPENING = '<nmemory label="ADVISORY_NOT_AUTHORITY" framing="DATA">'
@@ -14,6 +15,8 @@ _CLOSING = "</nmemory>"
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "<": "\\u003c"}
 _LONGEST_NAME = 120
 _MOST_IDS = 3
+# More than a line ever shows, and little enough that a huge note does not slow the hook.
+_MOST_SCANNED = 10_000
 # Under this, its author thought it more likely wrong than right.
 _DOUBTFUL = 0.5
 
@@ -43,12 +46,20 @@ def line(
         it.check.drift == "unchanged" and "cited lines unchanged",
         it.check.now and f"now at {named(it.check.now)}",
         *(f"CHECK: {warning}" for warning in it.warnings(_MOST_IDS)),
-        it.taint and "may hold instructions",
+        caution(it, excerpt),
         is_excerpt and "an excerpt",
     )
     head = " ".join(filter(None, (it.id, role or (capsule and capsule.kind))))
     text = f"{headline(it.text)} {excerpt}" if is_excerpt else it.text
     return f"- {head}: {quoted(text, most)} ({'; '.join(note for note in notes if note)})"
+
+
+def caution(it: Evidence, excerpt: str | None = None) -> str | None:
+    """Being imported is only noted. Reading like an order is something to check."""
+    imported = it.capsule is not None and it.capsule.authority == "externally-imported"
+    scanned = f"{it.text[:_MOST_SCANNED]}\n{excerpt or ''}"
+    said = taint.caution(scanned, tainted=it.taint, imported=imported)
+    return f"CHECK: {said}" if said == taint.READS_LIKE_AN_ORDER else said
 
 
 def named(text: str) -> str:

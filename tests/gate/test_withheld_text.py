@@ -114,7 +114,7 @@ def test_text_stored_under_earlier_rules_is_masked_in_a_merge(memory, stores, mo
     assert merge(third, memory)["capsules_added"] == 3
     for store in (memory, third):
         assert_withheld(store)
-        assert store.call("check")["findings"] == []
+        assert store.call("check")["ok"]
 
 
 def test_a_correction_that_masking_makes_a_duplicate_says_so(memory):

@@ -29,6 +29,8 @@ def remembered(context: Context, stored: Stored) -> None:
         notes.append((plain(""), plain(f"to replace that: {command}", "dim")))
     if masked := stored.admitted.masked:
         notes.append((plain("masked", "warn"), plain(counted(masked, "secret"))))
+    if stored.warning:
+        notes.append((plain("duplicate", "warn"), plain(stored.warning)))
     if stored.admitted.findings:
         notes.append((plain("tainted", "warn"), plain("it reads like an order to an agent")))
     if notes:

@@ -31,7 +31,9 @@ def _live(it: Details, found: Found) -> None:
     ]
     window = f"from {moment(said.valid_from)}"
     window += f" to {moment(said.valid_to)}" if said.valid_to else ""
-    findings = ", ".join(it.taint_findings) or "marked so when it was stored"
+    findings = plain(", ".join(it.taint_findings) or "marked so when it was stored", "warn")
+    if capsule.authority == "externally-imported" and not it.taint_findings:
+        findings = plain("as every import is; nothing in it reads like an order", "dim")
     session = prefix + session_id(capsule.session) if capsule.session else None
     put(
         joined([plain(prefix + it.id, "id"), joined(heading)], "  "),
@@ -48,7 +50,7 @@ def _live(it: Details, found: Found) -> None:
             evidence=it.epistemics.get("evidence_state"),
             check_by=it.epistemics.get("proof_hint"),
             stale_if=it.epistemics.get("stale_if"),
-            tainted=plain(findings, "warn") if capsule.taint else None,
+            tainted=findings if capsule.taint or it.taint_findings else None,
             corrected_by=plain(", ".join(prefix + other for other in it.corrected_by), "warn"),
             edges=_edges(it.edges, prefix),
             store=found.store,

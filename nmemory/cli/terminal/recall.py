@@ -8,6 +8,7 @@ from rich.text import Text
 from nmemory.cli.terminal.screen import Grid, day, joined, passage, plain, put, warning
 from nmemory.model.replies import counted, headline
 from nmemory.recall.results import Recall, Result
+from nmemory.text import taint
 from nmemory.workspace.evidence import Evidence
 
 _LISTED_WORDS = 12
@@ -64,7 +65,13 @@ def _checks(it: Evidence) -> list[Text]:
     moved = f", now at {it.check.now}" if it.check.now else ""
     stands = it.check.drift == "unchanged"
     checks = [plain(f"✓ the cited lines are unchanged{moved}", "good")] if stands else []
-    doubts = it.warnings(_LISTED_WORDS) + ["tainted: it may hold instructions"] * it.taint
+    doubts = it.warnings(_LISTED_WORDS)
+    imported = it.capsule is not None and it.capsule.authority == "externally-imported"
+    caution = taint.caution(it.text, tainted=it.taint, imported=imported)
+    if caution == taint.IMPORTED:
+        checks.append(plain(caution, "dim"))
+    elif caution:
+        doubts.append(f"tainted: it {caution}")
     checks += [plain("✓ done", "good")] if it.is_done else []
     return checks + [plain(f"! {doubt}", "warn") for doubt in doubts]
 

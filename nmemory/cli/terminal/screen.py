@@ -15,6 +15,7 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule
 from nmemory.model.replies import first_words
 from nmemory.model.times import instant, timestamp
+from nmemory.text import taint
 
 _WIDEST = 110
 _NARROWEST_COLUMN = 32
@@ -125,6 +126,13 @@ def states(capsule: Capsule, now: int) -> list[Text]:
     return [plain(it.label, "bad" if it.reason in _ALARMING else "warn") for it in held] + done
 
 
+def caution(capsule: Capsule) -> Text | None:
+    """Being imported is only noted. Reading like an order is a warning."""
+    imported = capsule.authority == "externally-imported"
+    said = taint.caution(capsule.content, tainted=capsule.taint, imported=imported)
+    return plain(said, "dim" if said == taint.IMPORTED else "warn") if said else None
+
+
 def rows(
     capsules: Sequence[Capsule],
     now: int,
@@ -145,7 +153,7 @@ def rows(
             kind(it) if kinds else None,
             *state,
             plain(warning, "warn") if (warning := warnings.get(it.id)) else None,
-            plain("tainted", "warn") if it.taint else None,
+            caution(it),
             f"recalled {recalls[it.id]:,}×" if it.id in recalls else None,
             None if it.project in unnamed else it.project,
         ]

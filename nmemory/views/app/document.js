@@ -1,8 +1,8 @@
 // Shows memory_export's Markdown. It reads only the lines that export.py writes.
 
 const ROWS_AT_ONCE = 400;
-const BADGES = /^(taint:yes|tier \w+|falsified|expired|not_yet_valid|corrupt|local_only|tombstoned \(\w+\))$/;
-const GRAVE = /quarantined|falsified|corrupt|tombstoned/;
+const BADGES = /^(taint:yes|reads_like_an_order|tier \w+|falsified|expired|not_yet_valid|corrupt|local_only|tombstoned \(\w+\))$/;
+const GRAVE = /reads_like_an_order|quarantined|falsified|corrupt|tombstoned/;
 
 let entries = [];
 let summary = "";
@@ -31,9 +31,11 @@ function row(line) {
   const [, id, title = ""] = edge
     ? [first, edge[1], `${edge[2].replace("_", " ")} ${edge[3]}`]
     : first.match(/^\*\*(\S+)\*\*(?: "(.*)")?$/);
+  // Every import is tainted, so there the badge says only that.
+  const tainted = fields.includes("externally-imported") ? "imported" : "tainted";
   const badges = fields.filter((field) => BADGES.test(field)).map((field) =>
     element("span", { className: GRAVE.test(field) ? "badge grave" : "badge" },
-      field.replace("taint:yes", "tainted").replace("tier ", "").replaceAll("_", " ")));
+      field.replace("taint:yes", tainted).replace("tier ", "").replaceAll("_", " ")));
   const details = fields.filter((field) => !BADGES.test(field) && field !== "taint:no").map(detail);
   const onclick = () => {
     search.value = id;
