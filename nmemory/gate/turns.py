@@ -7,10 +7,11 @@ from typing import NamedTuple
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
 from nmemory.model import limits
+from nmemory.model.fingerprints import of_turns
 from nmemory.model.ids import content_hash, session_id
 from nmemory.model.records import ForgetMode, Session, Turn
 from nmemory.model.times import checked_timestamp
-from nmemory.model.turns import fingerprint_of, parse_span
+from nmemory.model.turns import parse_span
 from nmemory.store import rows, sessions, turns
 from nmemory.store.transaction import Transaction
 
@@ -94,4 +95,4 @@ def fingerprint(tx: Transaction, anchor: str) -> str | None:
     if span is None or span.last is None or span.last > turns.count(tx, span.session):
         return None
     limits.CITED.check("anchor", span.last - span.first + 1)
-    return fingerprint_of(turns.uids(tx, span))
+    return of_turns(turns.uids(tx, span))

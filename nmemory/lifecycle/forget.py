@@ -9,11 +9,12 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.turns import forget as forget_turn
 from nmemory.gate.writer import Writer, writing
 from nmemory.model.errors import NMemoryError, quoted
+from nmemory.model.fingerprints import cited_uids
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, ForgetMode
 from nmemory.model.replies import Reply, optional, tombstoned
 from nmemory.model.requests import request
-from nmemory.model.turns import cited_uids, parse_span
+from nmemory.model.turns import parse_span
 from nmemory.store import capsules, references, turns
 from nmemory.store.transaction import Transaction
 

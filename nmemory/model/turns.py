@@ -8,8 +8,6 @@ from typing import NamedTuple
 from nmemory.model.ids import parse_id, session_id
 from nmemory.model.records import Turn
 
-_FINGERPRINT = "turns:"
-
 
 class Placed(NamedTuple):
     """A turn as readers see it: with its number in the session, and checked against its hash."""
@@ -48,13 +46,3 @@ def turns_id(session: int, numbers: Iterable[int]) -> str:
     spans = ([number for _, number in run] for _, run in runs)
     spelled = (f"{span[0]}-{span[-1]}" if span[1:] else f"{span[0]}" for span in spans)
     return f"{session_id(session)}:{','.join(spelled)}"
-
-
-def fingerprint_of(uids: Iterable[str]) -> str:
-    return _FINGERPRINT + ",".join(uids)
-
-
-def cited_uids(fingerprint: str | None) -> list[str]:
-    if fingerprint is None or not fingerprint.startswith(_FINGERPRINT):
-        return []
-    return fingerprint.removeprefix(_FINGERPRINT).split(",")

@@ -205,7 +205,7 @@ class OtherStoreCheckout(Checkout):
 
 def _check_turns(tx: Transaction, attestation: Attestation) -> Check:
     """A turn never changes, but it can be forgotten, damaged, or left behind by a merge."""
-    from nmemory.model.turns import cited_uids
+    from nmemory.model.fingerprints import cited_uids
     from nmemory.workspace import cited_turns
 
     wanted, said = cited_uids(attestation.fingerprint), cited_turns.cited(tx, attestation)

@@ -1,8 +1,9 @@
 """Shows turns, and finds again those that a capsule cites."""
 
+from nmemory.model.fingerprints import cited_uids
 from nmemory.model.records import Attestation
 from nmemory.model.replies import Reply, optional
-from nmemory.model.turns import Placed, cited_uids, parse_span, turns_id
+from nmemory.model.turns import Placed, parse_span, turns_id
 from nmemory.store import turns
 from nmemory.store.transaction import Transaction
 from nmemory.text.taint import scan

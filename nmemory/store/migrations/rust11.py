@@ -12,6 +12,7 @@ from typing import Any
 
 import orjson
 
+from nmemory.model.fingerprints import WholeFile
 from nmemory.model.ids import Series, capsule_id, capsule_key, content_hash, parse_id
 from nmemory.model.records import (
     EPISTEMICS,
@@ -119,7 +120,8 @@ class _RustRecords:
 
     def _capsules(self) -> None:
         imported = set(self._old.column("SELECT capsule_id FROM import_blocks"))
-        fingerprints = dict(self._old.rows("SELECT capsule_id, 'file:' || hash FROM anchor_hashes"))
+        hashes = self._old.rows("SELECT capsule_id, hash FROM anchor_hashes")
+        fingerprints = {name: str(WholeFile(digest)) for name, digest in hashes}
         sql = """SELECT seq, id, canonical_json, created_at, source_hash, project_id,
             authority_class, session_id FROM capsules ORDER BY seq"""
         for number, name, text, at, digest, project, authority, started in self._old.stream(sql):
