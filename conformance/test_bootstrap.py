@@ -115,5 +115,5 @@ def test_the_verb_prints_the_tools_reply_and_loads_nothing_heavy(server):
     assert json.loads(done.out) == server.call("bootstrap", **asked)
     assert ids(json.loads(done.out)["decisions"]) == ["cap-1", "cap-2"]
     loaded = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
-    assert "orjson" in loaded
+    assert "sqlite3" in loaded
     assert not loaded & {"pydantic", "mcp", "numpy", "rich"}

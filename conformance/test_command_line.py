@@ -173,7 +173,7 @@ def test_quick_verbs_load_nothing_heavy(sandbox, args):
     command = (sys.executable, "-X", "importtime", "-m", "nmemory")
     done = sandbox.run(*args, command=command, input=json.dumps(prompt))
     loaded = {line.split("|")[-1].strip().split(".")[0] for line in done.err.splitlines()}
-    assert "orjson" in loaded and done.out
+    assert "sqlite3" in loaded and done.out
     assert not loaded & {
         "mcp",
         "mcp_types",

@@ -22,3 +22,10 @@ def test_a_tool_loads_no_other():
     loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
     assert "nmemory.browse.listing" in loaded
     assert not {"nmemory.browse.get", "nmemory.recall", "nmemory.exchange"} & set(loaded)
+
+
+def test_the_hook_and_the_reading_verbs_load_no_slow_library():
+    modules = "cli.hook cli.recall cli.digest cli.bootstrap recall.question.lane".split()  # noqa: SIM905
+    probe = f"import sys, nmemory.{', nmemory.'.join(modules)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
+    assert not {"orjson", "dataclasses", "inspect", "tempfile", "subprocess"} & set(loaded)

@@ -37,6 +37,8 @@ def main() -> int:
             )
         warn_of(failure)
         return 1
+    # Spares Python its search for garbage among all that was loaded, just before it exits.
+    gc.freeze()
     return status or 0
 
 

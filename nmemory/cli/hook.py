@@ -6,14 +6,13 @@ order to erase what the user typed.
 
 import _thread
 import gc
+import json
 import os
 import re
 import sys
 import time
 from contextlib import closing, suppress
 from typing import Any
-
-import orjson
 
 from nmemory.cli.options import Parser
 from nmemory.cli.output import warn, warn_of, write
@@ -101,14 +100,13 @@ def _event() -> dict[str, Any]:
         data += chunk
         limits.MESSAGE.check("The event, as far as it was read,", len(data))
         if chunk.rstrip().endswith(b"}"):
-            with suppress(orjson.JSONDecodeError):
+            with suppress(json.JSONDecodeError):
                 return dict(_parsed(data.decode("utf-8-sig", "replace")))
     raise misshapen("stdin does not hold a JSON object.", _NEEDS_AN_EVENT)
 
 
 def _parsed(text: str) -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        # A host that cuts a prompt inside an emoji sends half of it, which is no valid JSON.
-        return orjson.loads(re.sub(_HALF_A_PAIR, lambda found: found[1] or "", text))
+    if "\\ud" in text.lower():
+        # A host that cuts a prompt inside an emoji sends half of it, which is no valid text.
+        text = re.sub(_HALF_A_PAIR, lambda found: found[1] or "", text)
+    return json.loads(text)

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Annotated, TypeVar
 
-import orjson
-
 from nmemory.model.errors import invalid, quoted
 from nmemory.model.limits import PAGE_BYTES
-from nmemory.model.replies import Reply, optional
+from nmemory.model.replies import Reply, optional, to_text
 
 T = TypeVar("T")
 Row = TypeVar("Row", Reply, str)
@@ -35,7 +33,7 @@ def fitting(
     size = 0
     for item in items:
         row = render(item)
-        size += len(orjson.dumps(row)) + 1
+        size += len(to_text(row).encode()) + 1
         if len(rows) == limit or (limit is None and rows and size > PAGE_BYTES):
             return taken, rows, bool(rows)
         taken.append(item)

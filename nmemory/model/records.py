@@ -4,9 +4,8 @@ A field has the name of its column in store/sql/. `tables.py` gives each record'
 merge rule, and ARCHITECTURE.md shows how to add a field.
 """
 
+import json
 from typing import Annotated, Literal, NamedTuple, get_args
-
-import orjson
 
 from nmemory.model import limits
 from nmemory.model.eligibility import EXPIRED, STATES, State
@@ -83,6 +82,9 @@ HALF_LIFE = 90 * DAY
 
 def label_problem(name: LabelName, value: str) -> str:
     """Why this cannot be the stored value of a label; empty if it can."""
+    # Unlike `json`, it refuses a lone surrogate, which could not be stored.
+    import orjson
+
     rule = LABELS[name]
     if rule.choices and value not in rule.choices:
         return f"{quoted(value)} is not a known {name}"
@@ -270,7 +272,7 @@ class Capsule(NamedTuple):
 
     def is_done(self, now: int) -> bool:
         """Whether it is a piece of work that a current capsule witnesses."""
-        spans = orjson.loads(self.done_during) if self.done_during else ()
+        spans = json.loads(self.done_during) if self.done_during else ()
         return any((first or now) <= now <= (last or now) for first, last in spans)
 
     def decayed_weight(self, now: int) -> float:

@@ -3,11 +3,10 @@
 A `prefix` goes before each id from another store: see `store.other_stores.prefix`.
 """
 
+import json
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol
-
-import orjson
 
 from nmemory.model.ids import capsule_id, node_id, parse_id
 from nmemory.model.records import Capsule, Edge, Tombstone
@@ -20,6 +19,8 @@ FRAMED: Reply = {**LABELLED, "framing": "DATA"}
 
 CHARACTERS_PER_TOKEN = 4
 _HEADLINE_CHARS = 140
+# Not orjson: loading it would add a quarter to the running time of the hook and of a recall.
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
 
 class Typed(Protocol):
@@ -33,7 +34,7 @@ def rendered(result: Reply | Typed) -> Reply:
 
 
 def to_text(reply: object) -> str:
-    return orjson.dumps(reply).decode()
+    return _ENCODER.encode(reply)
 
 
 def tokens(text: str) -> int:

@@ -1,13 +1,14 @@
 """The journal: a hash chain with a row for every write."""
 
+import json
 from collections.abc import Iterable
 from hashlib import sha256
-
-import orjson
 
 from nmemory.store.transaction import Transaction
 
 _CHAINED = "seq, at, actor, action, subject, digest"
+# A damaged row may hold bytes; it must then fail the comparison, not raise.
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=repr)
 
 
 def append(
@@ -57,5 +58,4 @@ def out_of_band(tx: Transaction, after: int = 0) -> list[int]:
 
 
 def _chained(previous: str, fields: Iterable[object]) -> str:
-    # A damaged row may hold bytes; it must then fail the comparison, not raise.
-    return sha256(f"{previous}".encode() + orjson.dumps(fields, default=repr)).hexdigest()
+    return sha256(f"{previous}{_ENCODER.encode(fields)}".encode()).hexdigest()

@@ -1,8 +1,7 @@
 """The changing facts about one capsule: its kind, tags, tier and the like."""
 
+import json
 from collections.abc import Iterable
-
-import orjson
 
 from nmemory.model.records import LABELS, Label, LabelName
 from nmemory.store import rows
@@ -22,7 +21,7 @@ def texts(tx: Transaction, capsule: int) -> list[str]:
 
 
 def tags(labels: dict[LabelName, Label]) -> list[str]:
-    return orjson.loads(labels["tags"].value) if "tags" in labels else []
+    return json.loads(labels["tags"].value) if "tags" in labels else []
 
 
 def put(tx: Transaction, capsule: int, label: Label) -> None:
@@ -45,7 +44,7 @@ def index_all_tags(tx: Transaction) -> None:
 
 def _index_tags(tx: Transaction, capsule: int, value: str) -> None:
     tx.run("DELETE FROM tagged WHERE capsule = ?", (capsule,))
-    hashes = [(_hashed(tag), capsule) for tag in orjson.loads(value)]
+    hashes = [(_hashed(tag), capsule) for tag in json.loads(value)]
     tx.run_many("INSERT OR IGNORE INTO tagged (tag, capsule) VALUES (?, ?)", hashes)
 
 

@@ -1,9 +1,8 @@
 """Finds capsules by their words. What is sought comes from the splitter, and is never syntax."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any, NamedTuple
-
-import orjson
 
 from nmemory.model.eligibility import ELIGIBLE, REASON
 from nmemory.model.fences import Fence
@@ -175,9 +174,9 @@ def _seen(within: Filter) -> tuple[str, dict[str, Any]]:
 
 
 def _matches(row: tuple[str | None, str]) -> Matches:
-    excluded = {int(number): reason for number, reason in orjson.loads(row[1]).items()}
+    excluded = {int(number): reason for number, reason in json.loads(row[1]).items()}
     return Matches(set(_numbers(row[0])), excluded)
 
 
 def _numbers(joined: str | None) -> list[int]:
-    return orjson.loads(f"[{joined}]") if joined else []
+    return json.loads(f"[{joined}]") if joined else []

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from types import SimpleNamespace
 from typing import Any
 
-import orjson
+from nmemory.model.replies import to_text
 
 Params = Sequence[Any] | Mapping[str, Any]
 
@@ -16,7 +16,7 @@ IDS = "(SELECT value FROM json_each(:ids))"
 
 
 def listed(values: Iterable[int | str]) -> dict[str, str]:
-    return {"ids": orjson.dumps(list(values)).decode()}
+    return {"ids": to_text(list(values))}
 
 
 def text_hash(text: str) -> int:
