@@ -5,11 +5,11 @@ from typing import Annotated, NamedTuple
 from nmemory.context import Context
 from nmemory.gate.writer import writing
 from nmemory.model.errors import invalid
-from nmemory.model.ids import parse_id
+from nmemory.model.ids import capsule_id, parse_id
 from nmemory.model.records import EdgeKind, Outcome
-from nmemory.model.replies import Reply
+from nmemory.model.replies import Reply, optional
 from nmemory.model.requests import request
-from nmemory.store import references, rows
+from nmemory.store import capsules, references, rows
 from nmemory.store.transaction import Transaction
 
 
@@ -29,11 +29,13 @@ class Related(NamedTuple):
     request: RelateRequest
     # Whether the edge stood before the call.
     stood: bool
+    warning: str | None = None
 
     def reply(self) -> Reply:
         it = self.request
         edge = {"kind": it.kind, "from": it.from_, "to": it.to, "recorded": not it.retract}
-        return {**edge, "retracted" if it.retract else "already_recorded": self.stood}
+        edge["retracted" if it.retract else "already_recorded"] = self.stood
+        return edge | optional(warning=self.warning)
 
 
 def relate(context: Context, request: RelateRequest) -> Related:
@@ -41,7 +43,19 @@ def relate(context: Context, request: RelateRequest) -> Related:
         start, end = _start(writer.tx, request), references.any_capsule(writer.tx, request.to)
         stood = writer.relate(request.kind, start, end, active=not request.retract)
         writer.journal(request.from_)
-    return Related(request, stood)
+        replaces = request.kind == "supersedes" and not request.retract
+        return Related(request, stood, _lost_kind(writer.tx, start, end) if replaces else None)
+
+
+def _lost_kind(tx: Transaction, new: int, old: int) -> str | None:
+    """An edge alone passes nothing on, so a rule could drop out of sight unnoticed."""
+    successor, former = capsules.get(tx, new), capsules.get(tx, old)
+    if not (successor and former and former.kind) or successor.kind:
+        return None
+    return (
+        f"{capsule_id(old)} was of kind {former.kind}, and {capsule_id(new)} has none. "
+        f"To pass that on, capture its text again with supersedes: {capsule_id(old)}."
+    )
 
 
 def _start(tx: Transaction, request: RelateRequest) -> int:

@@ -49,7 +49,7 @@ def run(argv: list[str]) -> None:
             tags=options.tags or None,
             supersedes=options.supersedes,
             scope="global" if options.everywhere else None,
-            local_only=options.local_only,
+            local_only=options.local_only or None,
         )
         result = ingest(context, IngestRequest([item]))
         (outcome,) = result.outcomes

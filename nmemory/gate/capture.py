@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from nmemory.gate import turns
+from nmemory.gate import corrections, turns
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.model.records import Attestation, CapsuleRecord, Origin
 from nmemory.model.times import instant
-from nmemory.store import capsules, edges, labels, references, rows, sessions
+from nmemory.store import capsules, edges, labels, references, sessions
 
 
 class Captured(NamedTuple):
@@ -20,6 +20,8 @@ class Captured(NamedTuple):
     superseded: int | None = None
     # The kind that known text had before this capture changed it.
     former_kind: str | None = None
+    # Why known text still stays out of recall, and how to bring it back.
+    hidden: str | None = None
 
 
 def capture(
@@ -40,14 +42,17 @@ def capture(
     known = _known(writer, admitted)
     attestation = _attestation(writer, admitted, origin)
     if known is None:
-        done = _insert(writer, admitted, attestation, session)
+        done = _insert(writer, admitted, attestation, session, replaced)
     else:
         done = _repeat(writer, known, admitted, attestation, repeatable)
-    if replaced is None or replaced == done.number:
+    if replaced is not None and replaced != done.number:
+        done = done._replace(superseded=replaced)
+        if not (repeatable and edges.get(tx, "supersedes", done.number, replaced)):
+            corrections.restore(writer, done.number, replaced)
+            corrections.supersede(writer, done.number, replaced, imported=origin == "import")
+    if known is None or repeatable:
         return done
-    if not (repeatable and edges.get(tx, "supersedes", done.number, replaced)):
-        writer.relate("supersedes", done.number, replaced, imported=origin == "import")
-    return done._replace(superseded=replaced)
+    return done._replace(hidden=corrections.why_hidden(writer, known))
 
 
 def _session(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None:
@@ -76,7 +81,7 @@ def _known(writer: Writer, admitted: Admitted) -> int | None:
             f"This text was forgotten as {capsule_id(number)}, and cannot come back.",
             "If the fact is wanted again, put it in other words.",
         )
-    if item.local_only and not rows.count(tx, CapsuleRecord, "id = ? AND local_only", (number,)):
+    if item.local_only and not corrections.is_local_only(tx, number):
         raise NMemoryError(
             "already_shared",
             f"This text is already {capsule_id(number)}, which other stores may hold.",
@@ -107,7 +112,11 @@ def _attestation(writer: Writer, admitted: Admitted, origin: Origin) -> Attestat
 
 
 def _insert(
-    writer: Writer, admitted: Admitted, first: Attestation, session: int | None
+    writer: Writer,
+    admitted: Admitted,
+    first: Attestation,
+    session: int | None,
+    replaced: int | None,
 ) -> Captured:
     if _is_inverted(first):
         raise invalid(
@@ -116,6 +125,9 @@ def _insert(
         )
     item = admitted.item
     imported = item.authority_class == "externally-imported"
+    local_only = item.local_only
+    if local_only is None:
+        local_only = replaced is not None and corrections.is_local_only(writer.tx, replaced)
     record = CapsuleRecord(
         key=admitted.key,
         project=admitted.project,
@@ -126,7 +138,7 @@ def _insert(
         created_at=writer.at,
         session=session,
         content=admitted.content,
-        local_only=item.local_only,
+        local_only=local_only,
     )
     number = capsules.insert(writer.tx, record)
     capsules.attest(writer.tx, number, first._replace(stamp=writer.stamp()))

@@ -32,7 +32,7 @@ class Item:
     kind: Kind | None = None
     scope: Annotated[Scope | None, "global reaches every project"] = None
     tags: list[str] | None = None
-    local_only: Annotated[bool, "Never sync or merge it; first capture only"] = False
+    local_only: Annotated[bool | None, "Never sync or merge it; first capture only"] = None
     evidence_state: EvidenceState | None = None
     proof_hint: Annotated[str | None, "How to check it again"] = None
     stale_if: Annotated[str | None, "What would outdate it"] = None

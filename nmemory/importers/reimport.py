@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from nmemory.gate import corrections
 from nmemory.gate.writer import Writer
 from nmemory.model.ids import capsule_id
 from nmemory.store import capsules, edges, imports, labels
@@ -146,7 +147,7 @@ def _retire(
     old = version.capsule
     imports.release(writer.tx, old)
     if successor:
-        writer.relate("supersedes", successor, old, imported=True)
+        corrections.supersede(writer, successor, old, imported=True)
         writer.journal(capsule_id(successor))
         imports.retire(writer.tx, old, None)
         changes.superseded[old] = successor

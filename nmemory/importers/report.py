@@ -38,7 +38,7 @@ class Report:
         self.captured += 1
         self.projects[admitted.project] += 1
         if admitted.masked or admitted.findings or admitted.item.local_only:
-            flagged, private = int(bool(admitted.findings)), int(admitted.item.local_only)
+            flagged, private = int(bool(admitted.findings)), int(bool(admitted.item.local_only))
             self.also.update(masked=admitted.masked, flagged=flagged, local_only=private)
         if len(self.preview) < _MOST_SHOWN:
             self.preview.append({"anchor": admitted.anchor, "headline": headline(admitted.content)})

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from nmemory.capture.relate import Related
 from nmemory.capture.results import Stored
+from nmemory.cli.output import in_verbs
 from nmemory.cli.terminal.screen import Grid, and_more, edge, joined, plain, put, rows, warning
 from nmemory.context import Context
 from nmemory.lifecycle.forget import Forgotten
@@ -30,7 +31,7 @@ def remembered(context: Context, stored: Stored) -> None:
     if masked := stored.admitted.masked:
         notes.append((plain("masked", "warn"), plain(counted(masked, "secret"))))
     if stored.warning:
-        notes.append((plain("duplicate", "warn"), plain(stored.warning)))
+        notes.append((plain("note", "warn"), plain(in_verbs(stored.warning))))
     if stored.admitted.findings:
         notes.append((plain("tainted", "warn"), plain("it reads like an order to an agent")))
     if notes:
@@ -45,6 +46,7 @@ def related(context: Context, result: Related) -> None:
         verb = plain("Already recorded:" if result.stood else "Recorded:", "good")
     put(joined([verb, edge(it.from_, it.kind, it.to)], " "))
     put(Grid(*([plain(""), _titled(context, end)] for end in (it.from_, it.to))))
+    warning(result.warning)
 
 
 def to_forget(held: list[Capsule], turns: list[str], caution: str | None, now: int) -> None:

@@ -1,0 +1,86 @@
+"""What follows when a capture supersedes a capsule: a correction keeps what it corrects."""
+
+from nmemory.gate.writer import Writer
+from nmemory.model.cycles import farthest_first
+from nmemory.model.ids import capsule_id, node_id
+from nmemory.model.records import LABELS, CapsuleRecord, LabelName
+from nmemory.store import capsules, derived, edges, labels, rows
+from nmemory.store.transaction import Transaction
+
+_INHERITED: tuple[LabelName, ...] = ("kind", "scope", "tags", "applies_to", "topic", "pinned")
+# An imported note has these from its file, which may have dropped them on purpose.
+_FROM_THE_FILE = ("kind", "tags", "applies_to")
+
+
+def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> None:
+    """The new capsule takes each label of the old one that it lacks, and its place among tasks."""
+    tx = writer.tx
+    writer.relate("supersedes", new, old, imported=imported)
+    former, own = labels.of(tx, old), labels.of(tx, new)
+    # Text on a local-only capsule must not leave this store on a shared one.
+    would_leak = is_local_only(tx, old) and not is_local_only(tx, new)
+    inherited = {
+        name: former[name].value
+        for name in _INHERITED
+        if name in former and name not in own
+        if not (imported and name in _FROM_THE_FILE) and (LABELS[name].choices or not would_leak)
+    }
+    writer.label(new, inherited)
+    kind = own["kind"].value if "kind" in own else inherited.get("kind")
+    # A task that gives way to another kind, such as a decision, is over.
+    if kind == "task" or "kind" not in former or former["kind"].value != "task":
+        _take_place_in_graph(writer, new, old)
+
+
+def restore(writer: Writer, returning: int, replaced: int) -> None:
+    """Text that comes back in place of a later version is current again, and closes no loop."""
+    tx = writer.tx
+    if successors := edges.sources(tx, "supersedes", returning):
+        versions = farthest_first([replaced], lambda node: edges.targets(tx, "supersedes", node))
+        for successor in sorted(set(successors).intersection(versions)):
+            writer.relate("supersedes", successor, returning, active=False)
+            writer.journal(capsule_id(successor))
+
+
+def why_hidden(writer: Writer, number: int) -> str | None:
+    """For text that was captured again: what keeps it out of recall, and how to undo that."""
+    tx, name = writer.tx, capsule_id(number)
+    derived.settle(tx)
+    capsule = capsules.get(tx, number)
+    match reason := capsule and capsule.exclusion(writer.now):
+        case "superseded":
+            later = farthest_first([number], lambda node: edges.sources(tx, "supersedes", node))
+            latest = capsule_id(later[0])
+            return (
+                f"{name} is superseded by {latest}, so recall leaves it out. "
+                f"If it holds again, capture it with supersedes: {latest}."
+            )
+        case "falsified":
+            by = ", ".join(map(node_id, edges.sources(tx, "falsifies", number)[:3]))
+            return (
+                f"{name} is falsified by {by}, so recall leaves it out. "
+                "If it holds after all, retract that edge with memory_relate."
+            )
+        case "archived" | "quarantined":
+            return (
+                f"{name} is {reason}, so recall leaves it out. "
+                "To bring it back, give it the tier active with memory_classify."
+            )
+    return None
+
+
+def is_local_only(tx: Transaction, number: int) -> bool:
+    return bool(rows.count(tx, CapsuleRecord, "id = ? AND local_only", (number,)))
+
+
+def _take_place_in_graph(writer: Writer, new: int, old: int) -> None:
+    """It blocks and waits as the old one did, and is done if that was.
+
+    It does not witness what the old one witnessed: the correction may say that the work failed.
+    """
+    for edge in edges.touching(writer.tx, old):
+        if edge.kind == "blocks" or (edge.kind == "witnesses" and edge.to_id == old):
+            start, end = (new if node == old else node for node in (edge.from_id, edge.to_id))
+            if start != end and not edges.get(writer.tx, edge.kind, start, end):
+                writer.relate(edge.kind, start, end, imported=edge.origin == "import")
+                writer.journal(capsule_id(start))
