@@ -8,13 +8,17 @@ from typing import Literal, NamedTuple
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.fences import EVERYTHING, Fence, checked_prefix
 from nmemory.model.times import Clock, system_clock
-from nmemory.store import clones
+from nmemory.store import clones, fences
 from nmemory.store.store import Mode, Store
 from nmemory.store.transaction import Transaction
-from nmemory.workspace.repositories import Repository, Roots, find
+from nmemory.workspace.repositories import Repository, Roots, find, folder_hash, on_record
 
 # In place of a project's name: the project of the git repository around the working directory.
 AUTO = "auto"
+_WENT_TO_DEFAULT = (
+    "Stored in project 'default', since the working directory is in no git repository. "
+    "A session in a repository will not see it: write from there, or name that project."
+)
 
 # How a command takes its project. Under `auto`, all read that project and the global capsules.
 #   policy     with no project     a named project narrows reads to
@@ -112,6 +116,8 @@ class Context(NamedTuple):
     environ: Mapping[str, str]
     clock: Clock
     last_session: LastSession
+    # Under `auto`, the working directory if it is in no repository. Writes then go to `default`.
+    outside_folder: str | None = None
 
     @property
     def anchor_root(self) -> str | None:
@@ -129,10 +135,31 @@ class Context(NamedTuple):
         """Part of every write, so that what it stores stays in reach when the remote changes."""
         if self.repository:
             clones.record(tx, self.repository.clone, self.repository.remote, self.project)
+        elif self.outside_folder:
+            clones.record(tx, folder_hash(self.outside_folder), None, self.project)
+
+    @property
+    def write_warning(self) -> str | None:
+        """For the reply to a write that named no project."""
+        return _WENT_TO_DEFAULT if self.outside_folder else None
+
+    def read_warning(self, tx: Transaction, fence: Fence) -> str | None:
+        """Why a read may find less than its caller expects: a typo, or a related project."""
+        return self.related_notice(tx) if fence.may_be_new else fences.unknown_project(tx, fence)
+
+    def related_notice(self, tx: Transaction, *, sure: bool = False) -> str | None:
+        """If `auto` gave an empty project while a related one has capsules, how to join them."""
+        is_auto = self.repository or self.outside_folder
+        if not (is_auto and self.cwd) or fences.total(tx, Fence(self.project)):
+            return None
+        from nmemory.workspace.related_projects import around, notice
+
+        related = around(tx, self.cwd, self.repository, self.environ, sure=sure)
+        return notice(self.project, related, bool(self.repository)) if related else None
 
     def on(self, store: Store) -> "Context":
         """The same call on a mirror or a scratch copy, which learns nothing of this clone."""
-        return self._replace(store=store, also=(), repository=None)
+        return self._replace(store=store, also=(), repository=None, outside_folder=None)
 
 
 class Connection:
@@ -142,17 +169,17 @@ class Connection:
         self.settings = settings
         self.store = Store(settings.db, mode, settings.journal)
         self.last_session = LastSession()
-        self._first_repository = find(settings.cwd) if settings.cwd else None
+        self._first_repository = find(settings.cwd, settings.environ) if settings.cwd else None
 
     def context(self, client: str | None = None) -> Context:
         """Under `auto` the project is looked up each time, as it may have been rebound."""
         s, here, bound, has_new_remote = self.settings, self._first_repository, None, False
         is_auto = s.project == AUTO
         if is_auto and s.cwd:
-            here = find(s.cwd) or here
+            here = find(s.cwd, s.environ) or here
         if here and (is_auto or s.policy != "server"):
             with self.store.read() as tx:
-                bound = clones.project(tx, here.clone, here.remote)
+                here, bound = on_record(tx, here)
                 has_new_remote = is_auto and clones.has_other_remote(tx, here.clone, here.remote)
         project, fence, roots = resolve(s, here, bound)
         context = Context(
@@ -167,6 +194,7 @@ class Connection:
             environ=s.environ,
             clock=s.clock,
             last_session=self.last_session,
+            outside_folder=s.cwd if is_auto and not here else None,
         )
         if has_new_remote:
             self.store.note(context.record_clone)

@@ -16,14 +16,14 @@ from nmemory.tools import find
 class InProcess(Caller):
     """The clock stands at `now`, in microseconds. The store's folder is the anchor root."""
 
-    def __init__(self, db, project=None, *, tolerant=False, **environ):
+    def __init__(self, db, project=None, *, tolerant=False, cwd=None, **environ):
         # Only a test that damages the file may meet `internal_error`; elsewhere it is a bug.
         self.tolerant = tolerant
         self.db = Path(db)
         self.now = instant("2026-06-01T12:00:00Z")
         # Variables that are read for each call, such as NMEMORY_ANCHOR_ROOT, can be set here.
         self.environ = environ
-        cwd = str(self.db.parent)
+        cwd = str(cwd or self.db.parent)
         settings = read_settings(str(db), project, client="tester", environ=environ, cwd=cwd)
         self.connection = Connection(settings._replace(clock=lambda: self.now))
         self.store = self.connection.store

@@ -11,7 +11,7 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Kind
 from nmemory.model.replies import FRAMED, Reply, first_words, optional, row, to_text, tokens
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
-from nmemory.store import capsules, fences, sessions, task_graph
+from nmemory.store import capsules, sessions, task_graph
 from nmemory.store.bootstrap import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
@@ -62,7 +62,7 @@ class Pack:
         self.handoff_age_seconds = max(0, self.now - latest[0][1]) // 10**6 if latest else 0
         loop = task_graph.loop(tx, fence, self.now)
         self.cycle = list(map(capsule_id, loop.nodes)) if loop else []
-        self.warning = fences.unknown_project(tx, fence)
+        self.warning = context.read_warning(tx, fence)
 
     def entries(self, *roles: str) -> list[tuple[str, Capsule]]:
         return [(role, capsule) for role in roles for capsule in self.shown[role]]

@@ -10,7 +10,7 @@ from nmemory.model.periods import between
 from nmemory.model.records import Capsule, Kind, Tier
 from nmemory.model.replies import FRAMED, Reply, optional, row
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
-from nmemory.store import fences, listing
+from nmemory.store import listing
 from nmemory.store.transaction import Transaction
 
 
@@ -47,7 +47,7 @@ def list_capsules(context: Context, request: ListRequest) -> Listing:
         found = listed(tx, fence, now, request)
         shown, rows, more = fitting(found, lambda capsule: row(capsule, now), request.limit)
         cursor = str(shown[-1].id) if more else None
-        return Listing(shown, rows, cursor, now, fences.unknown_project(tx, fence))
+        return Listing(shown, rows, cursor, now, context.read_warning(tx, fence))
 
 
 def listed(tx: Transaction, fence: Fence, now: int, request: ListRequest) -> Iterator[Capsule]:

@@ -71,7 +71,9 @@ def ingest(context: Context, request: IngestRequest) -> Ingested:
             _outcome(writer, item, f"items[{place}]" if request.is_batch else "")
             for place, item in enumerate(offered)
         ]
-    return Ingested(outcomes)
+    items = [it.admitted.item for it in outcomes if isinstance(it, Stored)]
+    is_unplaced = any(not it.project_id and it.scope != "global" for it in items)
+    return Ingested(outcomes, context.write_warning if is_unplaced else None)
 
 
 def _admitted(item: Item | NMemoryError, project: str) -> Admitted | NMemoryError:

@@ -81,6 +81,7 @@ class Rejected(NamedTuple):
 
 class Ingested(NamedTuple):
     outcomes: Sequence[Stored | Rejected]
+    warning: str | None = None
 
     def counts(self) -> dict[str, int]:
         is_new = [it.done.is_new for it in self.outcomes if isinstance(it, Stored)]
@@ -88,4 +89,5 @@ class Ingested(NamedTuple):
         return {"captured": sum(is_new), "deduped": is_new.count(False), "rejected": rejected}
 
     def reply(self) -> Reply:
-        return {"outcomes": [outcome.reply() for outcome in self.outcomes], **self.counts()}
+        rows = [outcome.reply() for outcome in self.outcomes]
+        return {"outcomes": rows, **self.counts(), **optional(warning=self.warning)}

@@ -8,6 +8,7 @@ from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import Fence
 from nmemory.model.replies import counted
 from nmemory.store import clones, fences
+from nmemory.workspace.related_projects import around
 
 _ABOUT = """\
 Print the project that this folder writes to. `use NAME` binds this repository, its worktrees
@@ -31,6 +32,18 @@ def run(argv: list[str]) -> None:
     with open_context(options.db, None, "shell", mode="visit") as context:
         write(escape_controls(context.project) + "\n")
         warn(f"{_held(context, context.project)}; {_reason(context)}")
+        if not options.use:
+            _name_related(context)
+
+
+def _name_related(context: Context) -> None:
+    with context.store.read() as tx:
+        if notice := context.related_notice(tx):
+            warn(notice)
+        elif context.repository and context.cwd:
+            for it in around(tx, context.cwd, context.repository, context.environ, sure=True):
+                if it.project != context.project:
+                    warn(f"kept apart: {it}")
 
 
 def _rebind(db: str | None, given: str) -> None:

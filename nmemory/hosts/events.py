@@ -45,8 +45,11 @@ def at_start(context: Context, seen: set[int]) -> HookOutput:
 
     with context.store.read() as tx:
         pack = Pack(context, tx, BootstrapRequest())
-        lines = lines_of(pack, context.project, _AT_A_START - _RESERVED, _LONGEST, seen=seen)
-    return _output(context, "session start", *lines, "memory_bootstrap")
+        notice = pack.warning and context.related_notice(tx, sure=True)
+        notice = f"Warning: {frame.quoted(notice, _LONGEST_RESULT)}" if notice else ""
+        room = _AT_A_START - _RESERVED - frame.length(notice)
+        lines = lines_of(pack, context.project, room, _LONGEST, seen=seen)
+    return _output(context, "session start", *lines, "memory_bootstrap", notice)
 
 
 def at_prompt(context: Context, prompt: str, seen: set[int]) -> HookOutput:
@@ -107,12 +110,18 @@ def _number(it: Evidence) -> int:
 
 
 def _output(
-    context: Context, outcome: str, lines: dict[int, str], left_out: int, tool: str
+    context: Context,
+    outcome: str,
+    lines: dict[int, str],
+    left_out: int,
+    tool: str,
+    notice: str = "",
 ) -> HookOutput:
-    if not lines:
+    if not (lines or notice):
         return HookOutput()
     verdict = f"{outcome}: {counted(len(lines), 'capsule')}"
     verdict += f" for project {frame.named(context.project)}"
     if left_out:
         verdict += f"; {left_out:,} more left out (see {tool})"
-    return HookOutput(frame.framed([f"{verdict}.", _CAUTION, *lines.values()]), tuple(lines))
+    said = [f"{verdict}.", _CAUTION, *lines.values(), notice]
+    return HookOutput(frame.framed(filter(None, said)), tuple(lines))

@@ -74,6 +74,7 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
             archived=list(map(capsule_id, changes.archived)),
             restored=list(map(capsule_id, changes.restored)),
             warnings=[f"{d.path.name}: {warning}" for d in documents for warning in d.warnings],
+            warning=any(isinstance(it, Stored) for it in outcomes) and target.write_warning,
             dry_run=request.dry_run,
         ),
     }

@@ -51,7 +51,9 @@ def finish(context: Context, request: FinishRequest) -> Reply:
             done = capture(writer, admitted, "handoff")
             fields.masked += admitted.masked
             handed_off = optional(
-                handoff_capsule=capsule_id(done.number), handoff_deduped=not done.is_new
+                handoff_capsule=capsule_id(done.number),
+                handoff_deduped=not done.is_new,
+                warning=context.write_warning,
             )
         session = references.any_session(writer.tx, name)[1]
         closed = session._replace(finished_at=writer.at, summary=summary, stamp=writer.stamp())

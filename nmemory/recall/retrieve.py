@@ -22,6 +22,9 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
     by_words = any(result.hit.matched_terms for result in found.results)
     if not by_words and (missed := _missed(request, found.unmatched)):
         context.store.note(lambda tx: misses.record(tx, missed, now))
+    if not found.matched and _filter(context, request).fence.may_be_new:
+        with context.store.read() as tx:
+            found = found._replace(warning=context.related_notice(tx))
     if not (found.matched or request.include_transcripts):
         return found._replace(matching_turns=_matching_turns(context, request))
     return found

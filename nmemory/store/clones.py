@@ -1,4 +1,4 @@
-"""Which git clone is which project."""
+"""Which git clone is which project. A folder outside any repository counts as one of `default`."""
 
 from nmemory.store.transaction import Transaction
 
@@ -11,6 +11,23 @@ def project(tx: Transaction, clone: str, remote: str | None) -> str | None:
         {"clone": clone, "remote": remote},
     )
     return found
+
+
+def projects(tx: Transaction) -> list[str]:
+    """The projects of this machine's clones, the latest to be recorded first."""
+    return tx.column("SELECT project FROM clones GROUP BY project ORDER BY max(id) DESC")
+
+
+def is_recorded(tx: Transaction, clone: str, remote: str | None) -> bool:
+    sql = "SELECT 1 FROM clones WHERE clone = ? AND remote IS ?"
+    return tx.row(sql, (clone, remote)) is not None
+
+
+def is_in_use(tx: Transaction, remote: str | None, name: str) -> bool:
+    """Whether a clone of this remote is on record, or the project has capsules."""
+    sql = """SELECT 1 FROM clones WHERE remote = :remote
+        UNION ALL SELECT 1 FROM counts WHERE project = :name LIMIT 1"""
+    return tx.row(sql, {"remote": remote, "name": name}) is not None
 
 
 def has_other_remote(tx: Transaction, clone: str, remote: str | None) -> bool:

@@ -14,7 +14,6 @@ from nmemory.model.replies import CHARACTERS_PER_TOKEN, counted, first_words
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.results import Recall, Result
 from nmemory.recall.retrieve import retrieve
-from nmemory.store import fences
 from nmemory.store.transaction import Transaction
 from nmemory.text.english import commonness
 from nmemory.views import frame
@@ -96,7 +95,7 @@ def _list(context: Context, request: ListRequest) -> str:
         shown, lines, more = fitting(
             listed(tx, fence, context.clock(), request), as_line, request.limit
         )
-        warning = fences.unknown_project(tx, fence)
+        warning = context.read_warning(tx, fence)
     older = f'; for older ones, give cursor "{shown[-1].id}"' if more else ""
     return _framed([f"list: {counted(len(lines), 'capsule')}{older}.", *lines[::-1]], warning)
 

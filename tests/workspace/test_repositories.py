@@ -4,6 +4,7 @@ import pytest
 
 from conformance.repositories import git, repository
 from nmemory.context import Connection, read_settings
+from nmemory.workspace.project_names import of_url
 from nmemory.workspace.repositories import find
 
 
@@ -20,6 +21,11 @@ from nmemory.workspace.repositories import find
         "ssh://git@ssh.git.example:443/acme/api.git",
         "ssh://git@altssh.git.example:443/acme/api.git",
         "https://www.git.example/acme/api.GIT",
+        "https://me:12/w@git.example/acme/api",
+        "https://me:pa/ss@git.example/acme/api",
+        "me:pass@git.example:acme/api",
+        "https://me@git.example/scm/ACME/api.git",
+        "https://git.example/bitbucket/scm/acme/api.git",
     ],
 )
 def test_every_spelling_of_a_remote_gives_one_name(sandbox, url):
@@ -28,10 +34,32 @@ def test_every_spelling_of_a_remote_gives_one_name(sandbox, url):
 
 @pytest.mark.parametrize(
     "url",
-    ["git@ssh.dev.azure.com:v3/acme/shop/api", "https://acme@dev.azure.com/acme/shop/_git/api"],
+    [
+        "git@ssh.dev.azure.com:v3/acme/shop/api",
+        "https://acme@dev.azure.com/acme/shop/_git/api",
+        "https://acme.visualstudio.com/DefaultCollection/shop/_git/api",
+        "acme@vs-ssh.visualstudio.com:v3/acme/shop/api",
+        "ssh://acme@vs-ssh.visualstudio.com:22/shop/_ssh/api",
+    ],
 )
 def test_azure_gives_one_name_though_its_two_paths_differ(sandbox, url):
     assert find(str(repository(sandbox, "x", url))).name == "dev.azure.com/acme/shop/api"
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("https://one.example/@acme/api", "one.example/-acme/api"),
+        ("https://me:pass@two.example:8443/jo@corp.example/api", "two.example/jo-corp.example/api"),
+        ("http://localhost:3000/@a.b/api", "localhost/-a.b/api"),
+        ("git@one.example:team/@acme/api", "one.example/team/-acme/api"),
+        ("https://gitlab.example/scm/tools/api", "gitlab.example/scm/tools/api"),
+        ("https://git.example/pub/scm/tools/api", "git.example/pub/scm/tools/api"),
+        ("https://dev.azure.com/acme/_git/api", "dev.azure.com/acme/api/api"),
+    ],
+)
+def test_no_part_of_a_path_is_taken_for_something_else(url, name):
+    assert of_url(url, "/") == name
 
 
 def test_origin_wins_in_a_config_as_an_editor_saves_it(sandbox):

@@ -1,0 +1,106 @@
+"""A project's name from a remote's URL or a folder's path: one name for every spelling."""
+
+import os
+import re
+from hashlib import sha256
+
+from nmemory.workspace.git_config import Remote
+
+# Where Bitbucket Server is usually mounted. Over HTTPS it puts these before `project/repository`.
+_BITBUCKET_ROOTS = ("scm", "bitbucket/scm", "stash/scm", "git/scm")
+_AZURE_SSH = "vs-ssh.visualstudio.com"
+_AZURE_FILLERS = ("defaultcollection", "_git", "_ssh", "_optimized", "_full")
+
+
+def of_remote(remote: Remote, top: str) -> str:
+    """A rewrite to an SSH alias or a local mirror means nothing on another machine, so then the
+    URL counts as it was written."""
+    is_private = _has_domain(remote.written) and not _has_domain(remote.url)
+    return of_url(remote.written if is_private else remote.url, top)
+
+
+def of_url(url: str, top: str) -> str:
+    """`host/owner/repository`, without the scheme, user, password, port or query."""
+    if (path := local_path(url)) is not None:
+        return of_folder(os.path.realpath(os.path.join(top, path)))
+    return plain("/".join(_forge_spelling(url.lower())))
+
+
+def of_folder(path: str) -> str:
+    """The folder's name, and enough of a hash of its path to tell it from a namesake."""
+    top = path.removesuffix("/.git")
+    return f"{plain(os.path.basename(top).removesuffix('.git'))}-{hashed(top)[:6]}"
+
+
+def local_path(url: str) -> str | None:
+    """The path that a URL names, if it is on this machine."""
+    scheme, has_scheme, rest = url.partition("://")
+    is_local = scheme == "file" or not (has_scheme or ":" in url.partition("/")[0])
+    return (rest or url) if is_local else None
+
+
+def main_host(host: str) -> str:
+    """Forges serve the same repository under these names too, mostly for SSH on port 443."""
+    is_other = host.startswith(("www.", "ssh.", "altssh.")) and host.count(".") > 1
+    return host.partition(".")[2] if is_other else host
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[^\w./~-]+", "-", name).strip("/-")[:200] or "repository"
+
+
+def hashed(text: str) -> str:
+    return sha256(os.fsencode(text)).hexdigest()[:32]
+
+
+def _has_domain(url: str) -> bool:
+    return local_path(url) is None and "." in _host_and_path(url)[0]
+
+
+def _host_and_path(url: str) -> tuple[str, str]:
+    _, has_scheme, rest = url.partition("://")
+    address, separator = (rest, "/") if has_scheme else (url, ":")
+    if _has_unescaped_password(address, separator):
+        address = address.rpartition("@")[2]
+    authority, _, path = address.partition(separator)
+    host = authority.rpartition("@")[2].partition(":")[0]
+    return main_host(host), path.partition("?")[0].strip("/").removesuffix(".git")
+
+
+def _has_unescaped_password(address: str, separator: str) -> bool:
+    """An `@` after the host is part of the path, unless the "host" is the start of a password.
+
+    Git cannot use a URL whose password holds a `/`, but no part of it may reach a project's name.
+    """
+    authority, _, path = address.partition(separator)
+    host, _, port = authority.rpartition("@")[2].partition(":")
+    before, has_at, after = path.rpartition("@")
+    if separator == ":":
+        return bool(has_at) and ":" in after
+    if not has_at or ":" not in authority:
+        return False
+    if port and not port.isdecimal():
+        return True
+    is_host_next = "/" in after and "." in after.partition("/")[0]
+    return is_host_next and "." not in host and not f"/{before}".endswith("/")
+
+
+def _forge_spelling(url: str) -> tuple[str, str]:
+    """Azure DevOps and Bitbucket Server give a repository different paths over HTTPS and SSH."""
+    host, path = _host_and_path(url)
+    names = path.split("/")
+    if host == "dev.azure.com" or host.endswith(".visualstudio.com"):
+        if names[0] == "v3":
+            names = names[1:]
+        elif host != "dev.azure.com":
+            # The older URLs have the organisation in the host, or over SSH as the user.
+            owner = url.rpartition("://")[2].partition("@")[0] if host == _AZURE_SSH else host
+            names.insert(0, owner.partition(".")[0].partition(":")[0])
+        names = [it for it in names if it not in _AZURE_FILLERS]
+        # A repository that is named after its project may be given without it.
+        names += names[-1:] * (len(names) == 2)
+        return "dev.azure.com", "/".join(names).replace(" ", "%20")
+    is_bitbucket = "/".join(names[:-2]) in _BITBUCKET_ROOTS and "gitlab" not in host
+    if is_bitbucket and url.startswith("http"):
+        return host, "/".join(names[-2:])
+    return host, path
