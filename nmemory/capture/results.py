@@ -38,6 +38,9 @@ class Stored(NamedTuple):
 
     @property
     def warning(self) -> str | None:
+        return " ".join(filter(None, (self._why_duplicate(), self.done.hidden))) or None
+
+    def _why_duplicate(self) -> str | None:
         """Why a text that the caller may take for new, or for a correction, is a duplicate."""
         if self.done.is_new:
             return None
