@@ -68,7 +68,8 @@ _TABLE = (
     Tool(
         "memory_ingest",
         "repeatable",
-        "Store a fact with its evidence: content, source and anchor are required. Capturing "
+        "Store a fact with its evidence: content, source and anchor are required. Give "
+        "asked_as too, or only its own words will find it. Capturing "
         "known text again renews it. To correct a fact, capture the new one with supersedes. "
         "Secrets are masked. Check each row: captured, deduplicated or rejected.",
         core=True,
@@ -122,7 +123,7 @@ _TABLE = (
         "memory_classify",
         "repeatable",
         "Suggest a kind, scope and authority for a text; or, given capsule_id, save that "
-        "capsule's kind, scope, tier, tags or epistemics.",
+        "capsule's kind, scope, tier, tags, asked_as or epistemics.",
     ),
     Tool(
         "memory_relate",

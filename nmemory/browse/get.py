@@ -66,6 +66,7 @@ class Details:
         self.labels = labels.of(tx, capsule.id)
         self.epistemics = {it: self.labels[it].value for it in EPISTEMICS if it in self.labels}
         self.tags = labels.tags(self.labels)
+        self.asked_as = labels.items(self.labels, "asked_as")
         self.edges = edges.touching(tx, capsule.id)
         self.corrected_by = list(map(capsule_id, edges.sources(tx, "corrects", capsule.id)))
         self.taint_findings = scan(capsule.content)
@@ -104,6 +105,7 @@ class Details:
                 classification=classified and kind,
                 epistemics=assessed and {**self.epistemics, "at": assessed},
                 tags=self.tags,
+                asked_as=self.asked_as,
                 local_only=capsule.local_only,
             ),
             "tier": capsule.tier,

@@ -1,7 +1,7 @@
 """memory_list: capsules in any state, a page at a time, from the newest back."""
 
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from nmemory.context import Context
 from nmemory.model.fences import Fence
@@ -26,6 +26,7 @@ class ListRequest:
     since: Annotated[str | None, "Earliest valid_from: 2026-03-01 or 7d"] = None
     until: str | None = None
     cursor: Cursor = None
+    without: Annotated[Literal["asked_as"] | None, "Only those that lack it"] = None
 
 
 class Listing(NamedTuple):
@@ -62,5 +63,6 @@ def listed(tx: Transaction, fence: Fence, now: int, request: ListRequest) -> Ite
         expired=request.expired,
         tags=request.tags or (),
         between=between(request.since, request.until, now),
+        without_wordings=request.without == "asked_as",
     )
     return listing.loaded(tx, numbers)

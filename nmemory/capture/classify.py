@@ -7,7 +7,7 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, invalid, misshapen
-from nmemory.model.records import Authority, Capsule, EvidenceState, Kind, Scope, Tier
+from nmemory.model.records import LABELS, Authority, Capsule, EvidenceState, Kind, Scope, Tier
 from nmemory.model.replies import LABELLED, Reply, optional
 from nmemory.model.requests import request
 from nmemory.store import capsules, labels, references
@@ -28,7 +28,7 @@ _BY_ORIGIN: dict[TextOrigin, tuple[Authority, Scope]] = {
 }
 # A text with no cue is a document from this many characters on, white space aside.
 _DOCUMENT_SIZE = 400
-_NEED_A_CAPSULE = ("tier", "tags", "evidence_state", "proof_hint", "stale_if")
+_NEED_A_CAPSULE = ("tier", "tags", "asked_as", "evidence_state", "proof_hint", "stale_if")
 
 
 @request
@@ -45,6 +45,7 @@ class ClassifyRequest:
     evidence_state: EvidenceState | None = None
     proof_hint: str | None = None
     stale_if: str | None = None
+    asked_as: Annotated[list[str] | None, "As in memory_ingest; replaces all"] = None
 
     def __post_init__(self) -> None:
         if self.capsule_id and self.id:
@@ -104,7 +105,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         **(trust or {"authority_class": capsule.authority, "instruction_taint": capsule.taint}),
         "persisted": target,
         **({"content_matches_capsule": _is_text_of(capsule, content)} if content else {}),
-        **({"tags": labels.tags(saved)} if "tags" in changes else {}),
+        **{name: labels.items(saved, name) for name in changes if LABELS[name].items},
         **optional(tier=request.tier, masked=fields.masked),
     }
 

@@ -14,6 +14,11 @@ from nmemory.text.taint import scan
 _NEEDS_PROVENANCE = (
     "Nothing is stored without a source (who or what says so) and an anchor (where)."
 )
+_ASKED_AS = (
+    "2 to 4 short questions or tasks, in other words than the note's, for which someone would "
+    "need this note later. Use the everyday words of a person who has not read it: the symptom, "
+    "the purpose, the general term."
+)
 
 
 @request
@@ -36,6 +41,7 @@ class Item:
     evidence_state: EvidenceState | None = None
     proof_hint: Annotated[str | None, "How to check it again"] = None
     stale_if: Annotated[str | None, "What would outdate it"] = None
+    asked_as: Annotated[list[str] | None, _ASKED_AS] = None
 
 
 class Admitted(NamedTuple):

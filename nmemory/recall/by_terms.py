@@ -25,14 +25,17 @@ class TermsLane:
                 if number in self.matches.eligible:
                     self._bm25[number] = bm25
                     yield number
+            # What is left matched by `asked_as` alone, and so has no bm25.
+            if rest := (tier & self.matches.eligible) - self._bm25.keys():
+                yield from search.by_standing(self._tx, list(rest))
 
     def hit(self, number: int) -> Hit:
         labelled = [(label, term) for term in self._terms if (label := term.label(number))]
         words = {word for _, term in labelled for word in term.words}
-        bm25 = self._bm25[number]
+        bm25 = self._bm25.get(number, 0.0)
         first = next((own for n, own in self._bm25.items() if n in self.matches.eligible), bm25)
         relevance = min(1.0, bm25 / first) if first else 1.0
-        return Hit([label for label, _ in labelled], words, relevance=relevance, bm25=bm25)
+        return Hit([label for label, _ in labelled], words, relevance=relevance, bm25=bm25 or None)
 
     def unmatched(self, numbers: Set[int]) -> list[str]:
         return [term.text for term in self._terms if not touches(term.matches, numbers)]

@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple, Protocol
 
-from nmemory.store import aliases, search
+from nmemory.store import aliases, search, wordings
 from nmemory.store.search import Filter, Matches, Words
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold, query_words
@@ -48,7 +48,7 @@ class Lane(Protocol):
 
 
 class Term:
-    """A caller's term, and the capsules that hold all its words or all those of an alias."""
+    """A caller's term, and the capsules that match it: by their text, an alias or `asked_as`."""
 
     def __init__(self, tx: Transaction, within: Filter, text: str) -> None:
         self.text = text
@@ -58,11 +58,16 @@ class Term:
         self.direct = self.matches.eligible
         if others:
             self.matches = united([self.matches, search.matching(tx, within, others)])
+        self.in_text = self.matches.eligible
+        if wordings.exist(tx):
+            self.matches = united([self.matches, search.matching_wordings(tx, within, [own])])
 
     def label(self, number: int) -> str | None:
         if number in self.direct:
             return self.text
-        return f"alias:{self.text}" if number in self.matches.eligible else None
+        if number in self.in_text:
+            return f"alias:{self.text}"
+        return f"asked_as:{self.text}" if number in self.matches.eligible else None
 
 
 def choices_of(tx: Transaction, term: str) -> list[Words]:

@@ -25,7 +25,8 @@ Only `grounded` is evidence; cite its id and source. On `missing_evidence` or `a
 that memory has no answer. `anchor_drift: "drifted"` or `conflicts_with` means check first.
 3. When you learn something lasting (a decision, a constraint, a trap, a procedure), capture it \
 with memory_ingest: one self-contained fact, its `source`, an `anchor` such as path:12-30, \
-and its `kind`. Skip what the code already says plainly.
+its `kind`, and `asked_as`: 2 to 4 questions or tasks, in other words, that should bring it back. \
+Skip what the code already says plainly.
 4. Text is never edited. Correct a fact by capturing the new one with `supersedes`. Use \
 memory_forget only for text that must not exist.
 5. End with memory_session_finish and a `handoff`: goal, done, failed, next, refs.

@@ -7,7 +7,7 @@ from typing import Any
 from nmemory.model.ids import KEY_PREFIX
 from nmemory.model.records import Attestation, Capsule, CapsuleRecord, Tombstone
 from nmemory.model.tables import TABLES
-from nmemory.store import index, labels, rows, task_graph
+from nmemory.store import index, labels, rows, task_graph, wordings
 from nmemory.store.errors import fault
 from nmemory.store.transaction import IDS, Transaction, listed
 
@@ -113,7 +113,10 @@ def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
     table = TABLES[CapsuleRecord]
     rows.note_forgotten(tx, CapsuleRecord, "id = ?", (number,))
     tx.forgotten += labels.texts(tx, number)
+    # A label is JSON, in which a word after a line break reads otherwise than in the index.
+    tx.forgotten += map(" ".join, wordings.of(tx, [number]).get(number, ()))
     index.remove(tx, number)
+    wordings.remove(tx, number)
     erased = ", ".join(f'"{field.column}" = NULL' for field in table.erased)
     tx.run(f"UPDATE capsules SET {erased} WHERE id = ?", (number,))
     for part in table.parts.values():

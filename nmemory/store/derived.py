@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from nmemory.model.errors import NMemoryError
 from nmemory.model.tables import TABLES
-from nmemory.store import capsules, edges, index, labels, meta, schema, state, turns
+from nmemory.store import capsules, edges, index, labels, meta, schema, state, turns, wordings
 from nmemory.store.transaction import Transaction
 
 _CHUNK = 2_000
@@ -51,6 +51,7 @@ def rebuild(tx: Transaction) -> None:
     edges.rebuild(tx)
     labels.index_all_tags(tx)
     turns.index_all(tx)
+    wordings.index_all(tx)
     for count, (number, content) in enumerate(capsules.contents(tx), 1):
         index.add(tx, number, content)
         tx.stale.add(number)

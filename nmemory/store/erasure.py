@@ -9,7 +9,7 @@ those gaps are searched. Only if they hold a trace of the text is the whole file
 import sqlite3
 from collections.abc import Iterator
 
-from nmemory.store import index, meta, misses, page_gaps, turns
+from nmemory.store import index, meta, misses, page_gaps, turns, wordings
 from nmemory.store.connection import checkpoint
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold, index_words
@@ -35,6 +35,7 @@ def begin(tx: Transaction) -> set[str]:
     gone = words - index.frequencies(tx, words).keys()
     misses.forget(tx, words, gone)
     index.scrub(tx)
+    wordings.scrub(tx)
     if tx.forgot_turns:
         turns.scrub(tx)
     ask_for_rewrite(tx)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
@@ -33,17 +33,20 @@ def scrub(tx: Transaction) -> None:
 
 
 def save_counts(tx: Transaction) -> None:
-    if not tx.word_counts:
-        return
-    changes = sorted((*_form(word), change) for word, change in tx.word_counts.items() if change)
-    tx.word_counts.clear()
+    if tx.word_counts:
+        change_counts(tx, tx.word_counts, "forms")
+        tx.word_counts.clear()
+
+
+def change_counts(tx: Transaction, by_word: Mapping[str, int], table: str) -> None:
+    changes = sorted((*_form(word), change) for word, change in by_word.items() if change)
     tx.run_many(
-        "INSERT INTO forms (stem, ending, capsules) VALUES (?, ?, ?)"
+        f"INSERT INTO {table} (stem, ending, capsules) VALUES (?, ?, ?)"
         " ON CONFLICT DO UPDATE SET capsules = capsules + excluded.capsules",
         changes,
     )
     tx.run_many(
-        "DELETE FROM forms WHERE stem = ? AND ending = ? AND capsules <= 0",
+        f"DELETE FROM {table} WHERE stem = ? AND ending = ? AND capsules <= 0",
         [change[:2] for change in changes if change[2] < 0],
     )
 
@@ -58,9 +61,9 @@ def frequencies(tx: Transaction, words: Iterable[str]) -> dict[str, int]:
     return {wanted[row[:2]]: row[2] for row in rows if row[:2] in wanted}
 
 
-def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
+def forms(tx: Transaction, stems: Iterable[str], table: str = "forms") -> dict[str, int]:
     """The indexed words with these stems, and how many live capsules hold each."""
-    sql = "SELECT ending, capsules FROM forms WHERE stem = ?"
+    sql = f"SELECT ending, capsules FROM {table} WHERE stem = ?"
     return {
         _spelled(word_stem, ending): count
         for word_stem in stems

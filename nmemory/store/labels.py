@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from nmemory.model.records import LABELS, Label, LabelName
-from nmemory.store import rows
+from nmemory.store import rows, wordings
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 from nmemory.text.words import fold
 
@@ -20,14 +20,21 @@ def texts(tx: Transaction, capsule: int) -> list[str]:
     return [raw.decode(errors="replace") for raw in tx.column(sql, {**names, "capsule": capsule})]
 
 
+def items(labels: dict[LabelName, Label], name: LabelName) -> list[str]:
+    """The texts of a label that is a list."""
+    return json.loads(labels[name].value) if name in labels else []
+
+
 def tags(labels: dict[LabelName, Label]) -> list[str]:
-    return json.loads(labels["tags"].value) if "tags" in labels else []
+    return items(labels, "tags")
 
 
 def put(tx: Transaction, capsule: int, label: Label) -> None:
     rows.put(tx, label, capsule=capsule)
     if label.name == "tags":
         _index_tags(tx, capsule, label.value)
+    if label.name == "asked_as":
+        wordings.put(tx, capsule, label.value)
     tx.stale.add(capsule)
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from nmemory.model.eligibility import EXPIRED
 from nmemory.model.fences import Fence
 from nmemory.model.records import Capsule, Kind, Tier
-from nmemory.store import capsules, labels
+from nmemory.store import capsules, labels, wordings
 from nmemory.store.fences import inside, total
 from nmemory.store.transaction import Transaction
 
@@ -24,9 +24,12 @@ def newest_first(
     expired: bool | None = None,
     tags: Iterable[str] = (),
     between: tuple[int | None, int | None] = (None, None),
+    without_wordings: bool = False,
 ) -> Iterator[int]:
     where, params = inside(fence)
     tests = [where, labels.having_tags(tags), "id < :before"]
+    if without_wordings:
+        tests.append(wordings.NONE_GIVEN)
     if kind:
         tests.append("+kind = :kind")
     if tier:

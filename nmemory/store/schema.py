@@ -18,11 +18,12 @@ RUST, RUST_SCHEMA = 0, 11
 # The Rust program shares our default path, and would "upgrade" a file whose version is below 11.
 _VERSION_OFFSET = 1000
 # Raise it when the word splitter or a derived table changes: every store is then indexed again.
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 INDEXED_BY: dict[str, str | int] = {"index_version": INDEX_VERSION, "stemmer": stems.VERSION}
 
 CANONICAL = ("shared", "turns", "local")
-DERIVED = ("index", "state")
+# A plain table must be made last: after a view, SQLite 3.40's integrity check misses lost pages.
+DERIVED = ("state", "index")
 
 _CREATE = r"(?m)^CREATE (?:VIRTUAL )?(\w+) (\w+)(?:\s[\w\s]*?\bON (\w+))?"
 

@@ -65,15 +65,21 @@ def matching(tx: Transaction, within: Filter, choices: Choices) -> Matches:
     return _matches(tx.row(sql, {**params, "query": within.query(choices)}))
 
 
+def matching_wordings(tx: Transaction, within: Filter, choices: Choices) -> Matches:
+    """The capsules whose `asked_as` matches. Required words must still be in their own text."""
+    where, params = _seen_with_required(within)
+    sql = f"""SELECT {_SORTED} FROM wording_search CROSS JOIN state s ON s.id = wording_search.rowid
+        WHERE wording_search MATCH :query AND {where}"""
+    return _matches(tx.row(sql, {**params, "query": index.any_of(choices)}))
+
+
 def among(tx: Transaction, within: Filter, numbers: Iterable[int] | None = None) -> Matches:
     """Those of these capsules, or else of all, that pass the filter."""
-    where, params = _seen(within)
-    if within.required:
-        where += " AND s.id IN (SELECT rowid FROM search WHERE search MATCH :query)"
+    where, params = _seen_with_required(within)
     source = (
         "state s" if numbers is None else "json_each(:ids) j CROSS JOIN state s ON s.id = j.value"
     )
-    params |= {**listed(numbers or ()), "query": index.all_of(within.required)}
+    params |= listed(numbers or ())
     return _matches(tx.row(f"SELECT {_SORTED} FROM {source} WHERE {where}", params))
 
 
@@ -171,6 +177,14 @@ def _seen(within: Filter) -> tuple[str, dict[str, Any]]:
         tests.append("s.kind = :kind")
     params |= {"now": within.now, "since": within.since, "until": within.until, "kind": within.kind}
     return " AND ".join(tests), params
+
+
+def _seen_with_required(within: Filter) -> tuple[str, dict[str, Any]]:
+    """For a query that does not itself search the capsules' words."""
+    where, params = _seen(within)
+    if within.required:
+        where += " AND s.id IN (SELECT rowid FROM search WHERE search MATCH :required)"
+    return where, params | {"required": index.all_of(within.required)}
 
 
 def _matches(row: tuple[str | None, str]) -> Matches:

@@ -11,8 +11,20 @@ from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction, listed
 
 # The column that names a capsule, in the tables that have one.
-_CAPSULE = {"search_content": "id", "state": "id", "tagged": "capsule", "loop_edges": "to_id"}
-_WORD_INDEX = ("search_content", "turn_search_content", "forms")
+_CAPSULE = {
+    "search_content": "id",
+    "wording_search_content": "id",
+    "state": "id",
+    "tagged": "capsule",
+    "loop_edges": "to_id",
+}
+_WORD_INDEX = (
+    "search_content",
+    "turn_search_content",
+    "forms",
+    "wording_search_content",
+    "wording_forms",
+)
 _TOTALS = (
     "SELECT name, value FROM meta WHERE value <> 0 AND name NOT IN ('index_version', 'stemmer')"
 )

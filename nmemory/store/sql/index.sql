@@ -13,3 +13,13 @@ CREATE TABLE forms (
 
 -- The words of turns, from turns.text. Kept apart, so that they do not skew the rank of capsules.
 CREATE VIRTUAL TABLE turn_search USING fts5 (words, tokenize = "ascii tokenchars '+#.'");
+
+-- As `search` and `forms`, for the wordings in the label `asked_as`.
+CREATE VIRTUAL TABLE wording_search USING fts5 (words, tokenize = "ascii tokenchars '+#.'");
+
+CREATE TABLE wording_forms (
+    stem INTEGER NOT NULL,
+    ending TEXT NOT NULL,
+    capsules INTEGER NOT NULL,
+    PRIMARY KEY (stem, ending)
+) WITHOUT ROWID;

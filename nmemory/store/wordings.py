@@ -1,0 +1,63 @@
+"""The index of wordings: the questions and tasks that a capsule is `asked_as`.
+
+It has tables of its own, so that a wording never counts as something that the capsule says.
+"""
+
+import json
+from collections.abc import Iterable
+
+from nmemory.store import index
+from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.text.words import index_words
+
+# Stands between two wordings. The tokenizer passes over it.
+_SEPARATOR = " | "
+# SQL that holds where `state s` has no wording.
+NONE_GIVEN = """NOT EXISTS (SELECT 1 FROM labels
+    WHERE capsule = s.id AND name = 'asked_as' AND value <> '[]')"""
+
+
+def put(tx: Transaction, capsule: int, label: str) -> None:
+    """Indexes the value of a capsule's `asked_as` label, in place of the one before."""
+    remove(tx, capsule)
+    wordings = [words for text in json.loads(label) if (words := index_words(text))]
+    if wordings:
+        joined = _SEPARATOR.join(map(" ".join, wordings))
+        tx.run("INSERT INTO wording_search (rowid, words) VALUES (?, ?)", (capsule, joined))
+        _count(tx, wordings, 1)
+
+
+def remove(tx: Transaction, capsule: int) -> None:
+    if wordings := of(tx, [capsule]).get(capsule):
+        tx.run("DELETE FROM wording_search WHERE rowid = ?", (capsule,))
+        _count(tx, wordings, -1)
+
+
+def index_all(tx: Transaction) -> None:
+    for capsule, label in tx.stream("SELECT capsule, value FROM labels WHERE name = 'asked_as'"):
+        put(tx, capsule, label)
+
+
+def scrub(tx: Transaction) -> None:
+    """Merges the index into one segment, the only step that drops removed words from it."""
+    tx.run("INSERT INTO wording_search (wording_search) VALUES ('optimize')")
+
+
+def exist(tx: Transaction) -> bool:
+    return tx.row("SELECT 1 FROM wording_forms LIMIT 1") is not None
+
+
+def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
+    """The words of wordings that have these stems, and how many capsules are asked by each."""
+    return index.forms(tx, stems, "wording_forms")
+
+
+def of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
+    """The words of each wording, for those of these capsules that have any."""
+    rows = tx.rows(f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}", listed(capsules))
+    return {capsule: [each.split() for each in text.split(_SEPARATOR)] for capsule, text in rows}
+
+
+def _count(tx: Transaction, wordings: list[list[str]], change: int) -> None:
+    changes = {word: change for words in wordings for word in words}
+    index.change_counts(tx, changes, "wording_forms")
