@@ -21,6 +21,18 @@ _BREAK = (
 )
 # A sentence or line with what ends it; one that runs on comes in pieces.
 _SENTENCE = r"(?s).{0,240}?(?:[.?!]\s|[。？！\n])|.{1,240}(?:\s|\Z)|.{1,240}"
+# Every note is about this project: "which database does the app use" asks only for a database.
+_PROJECT = "(?:app|application|project|repo|repository|codebase)"
+_THIS_PROJECT = (
+    rf" (?:do|does|is|are) (?:we|(?:the|this|our) {_PROJECT}) us(?:e|ing)\b"
+    rf"| (?:in|for) (?:this|our) {_PROJECT}\b"
+)
+_ASKING = _QUESTION_WORDS.split("|")
+# After "can you", these still ask for an answer.
+_ANSWERING = frozenset((*_ASKING, "tell", "remind", "explain", "recall", "remember", "say"))
+# Spelled like names from code, but found in any project.
+_WELL_KNOWN = """github gitlab javascript typescript youtube linkedin wordpress powershell iphone
+    changelog typeerror valueerror keyerror attributeerror assertionerror runtimeerror"""
 _READ_AT_EACH_END = 10_000
 _POINTS_BACK = frozenset(("it", "its", "this", "that", "they", "them", "their", "those", "these"))
 
@@ -46,6 +58,8 @@ def subject_words(text: str) -> list[str]:
     marked = re.findall(r"`\w+`" if text.isupper() else r"`\w+`|\b[A-Z]{2,3}\b", text)
     names = set(query_words(" ".join(marked))) - {"ok", "or", "and", "not", "btw", "fyi"}
     text = re.sub(r"(?<=\w)['’](?:d|m)\b|\b(?:e\.g|i\.e|won['’]t)\b", " ", text)
+    if any(hint in text for hint in (" use", " using", " this ", " our ")):
+        text = re.sub(_THIS_PROJECT, " ", text)
     return [word for word in query_words(text) if word in names or word not in FUNCTION_WORDS]
 
 
@@ -63,6 +77,18 @@ def identifier_parts(text: str, is_known: Callable[[str], bool]) -> dict[str, li
     return found
 
 
+def code_names(text: str) -> list[str]:
+    """Names such as `PoolTimeout`, `max_retries` and `TS2345`, each whole, as the index has it."""
+    chunks = (chunk.strip("_") for chunk in re.findall(r"\w+", text) if chunk.isascii())
+    names = (index_words(chunk)[0] for chunk in chunks if _is_code_name(chunk))
+    return [name for name in dict.fromkeys(names) if name not in _WELL_KNOWN.split()]
+
+
+def sentences(text: str) -> list[str]:
+    """A question that follows a comma is a sentence of its own."""
+    return [each for each in re.split(_BREAK, text, flags=re.IGNORECASE) if each.strip()]
+
+
 def clauses(text: str) -> tuple[list[list[str]], bool]:
     """The parts of a long text that a note could answer alone, and whether they are questions.
 
@@ -71,13 +97,12 @@ def clauses(text: str) -> tuple[list[list[str]], bool]:
     """
     if len(subject_words(text)) <= _SHORT:
         return [], False
-    sentences = [each for each in re.split(_BREAK, text, flags=re.IGNORECASE) if each.strip()]
     asked, told = [], []
     before: list[str] = []
-    for sentence in sentences:
+    for sentence in sentences(text):
         words = subject_words(sentence)
         telling = sum(commonness(word) != "everyday" for word in words)
-        if _asks(sentence):
+        if asks(sentence):
             alone = telling > 1 or (telling and _opens_with(_QUESTION_WORDS + "|remind", sentence))
             if not alone or (telling < 3 and _POINTS_BACK.intersection(query_words(sentence))):
                 words = list(dict.fromkeys(before + words))
@@ -98,16 +123,16 @@ def shortened(prompt: str, room: int) -> str:
         return prompt
     if len(prompt) > 2 * _READ_AT_EACH_END:
         prompt = f"{prompt[:_READ_AT_EACH_END]}\n{prompt[-_READ_AT_EACH_END:]}"
-    sentences: list[str] = re.findall(_SENTENCE, prompt)
-    inward = sorted(range(len(sentences)), key=lambda n: min(n, len(sentences) - 1 - n))
-    asking = [n for n in inward if _asks(sentences[n])]
+    pieces: list[str] = re.findall(_SENTENCE, prompt)
+    inward = sorted(range(len(pieces)), key=lambda n: min(n, len(pieces) - 1 - n))
+    asking = [n for n in inward if asks(pieces[n])]
     kept = []
     for n in dict.fromkeys([*asking, *(n - 1 for n in asking if n), *inward]):
-        room -= len(sentences[n])
+        room -= len(pieces[n])
         if room < 0:
             break
         kept.append(n)
-    return "".join(sentences[n] for n in sorted(kept))
+    return "".join(pieces[n] for n in sorted(kept))
 
 
 def shares(words: Iterable[str], is_known: Callable[[str], bool]) -> dict[str, float]:
@@ -141,11 +166,27 @@ def _character_share(character: str) -> float:
     return 0.5 if character >= "\u3400" else 0.25
 
 
-def _asks(sentence: str) -> bool:
+def _is_code_name(chunk: str) -> bool:
+    if "_" in chunk:
+        return True
+    if chunk.isupper():
+        is_code = chunk[0].isalpha() and chunk[-3:].isdigit()
+        return is_code or (len(chunk) > 7 and commonness(chunk.lower()) == "rare")
+    return any(a.islower() and b.isupper() for a, b in pairwise(chunk)) and not chunk[-2:].isupper()
+
+
+def asks(sentence: str) -> bool:
+    """Whether it wants an answer. "Can you add a test?" wants work."""
+    words = sentence.lower().split(maxsplit=4)[:4] or [""]
+    for at, (modal, you) in enumerate(pairwise(words)):
+        if you == "you" and modal in ("can", "could", "would", "will") and words[0] not in _ASKING:
+            return not _ANSWERING.isdisjoint(sentence.lower().split()[at + 2 : at + 5])
     if sentence.rstrip().endswith(("?", "？")):
         return True
-    is_closed = sentence.rstrip().endswith((".", "!"))
-    return _opens_with(_REQUESTS if is_closed else _OPENERS, sentence)
+    if sentence.rstrip().endswith((".", "!")):
+        # "When it fails, retry." is no question, but "How do I retry." is one.
+        return _opens_with(_REQUESTS, sentence) or words[0] in ("how", "why", "is", "can")
+    return _opens_with(_OPENERS, sentence)
 
 
 def _opens_with(openers: str, sentence: str) -> bool:

@@ -26,6 +26,9 @@ _BM25 = 0.5
 _NEXT_DOOR = 0.6
 _SAME_SESSION = 0.2
 
+# The capsules that match each word of a question, by the word's place in it.
+ByPlace = dict[int, Matches]
+
 
 class Candidates:
     def __init__(
@@ -38,14 +41,13 @@ class Candidates:
     ) -> None:
         self._tx = tx
         self._asked = asked
-        by_word = self._look_up(within, min_support)
-        self.current, self.excluded = united([*by_word.values(), *(t.matches for t in terms)])
-        # The question's words that each capsule holds.
-        self.held = dict.fromkeys((*self.current, *self.excluded), 0)
-        for place, matches in by_word.items():
-            bit = 1 << place
-            for number in (*matches.eligible, *matches.excluded):
-                self.held[number] |= bit
+        in_text, in_wordings = self._look_up(within, min_support)
+        self.current, self.excluded = united(
+            [*in_text.values(), *in_wordings.values(), *(term.matches for term in terms)]
+        )
+        # The question's words that each capsule holds: in its text; and there or in `asked_as`.
+        self.held = _with_words(dict.fromkeys((*self.current, *self.excluded), 0), in_text)
+        self.matched = _with_words(dict(self.held), in_wordings) if in_wordings else self.held
         # How near each is to the date that was asked about: 1 if it is of that date.
         self.timely = self._timeliness()
         self._weigh = cache(asked.scorer.rough_score)
@@ -59,8 +61,8 @@ class Candidates:
     def supported(self, min_support: float) -> set[int]:
         """Those that hold enough of the question to be evidence, unless reading shows otherwise."""
         support = cache(self._asked.scorer.rough_support)
-        enough = {held for held in set(self.held.values()) if support(held) >= min_support}
-        strong = {number for number, held in self.held.items() if held in enough}
+        enough = {held for held in set(self.matched.values()) if support(held) >= min_support}
+        strong = {number for number, held in self.matched.items() if held in enough}
         return strong.union(n for n in self.timely if support(self.covered(n)) >= min_support)
 
     def neighbours(self, place: SessionPosition | None) -> Neighbours:
@@ -73,24 +75,31 @@ class Candidates:
         )
         return Neighbours(before, after, self._sessions.get(place.session, 0), place.is_reply)
 
-    def _look_up(self, within: Filter, min_support: float) -> dict[int, Matches]:
-        """The capsules that hold each word, by its place in the question."""
+    def _look_up(self, within: Filter, min_support: float) -> tuple[ByPlace, ByPlace]:
+        """The capsules that hold each word in their text, and those that hold it in `asked_as`."""
         words, scorer = self._asked.words, self._asked.scorer
         urgent, background = self._asked.by_urgency()
         budgets = dict.fromkeys(urgent, _ENTRIES) | dict.fromkeys(background, _BACKGROUND_ENTRIES)
         waiting = sum(1 << place for place in budgets)
-        found: dict[int, Matches] = {}
+        found: ByPlace = {}
+        reworded: ByPlace = {}
         entries = 0
         for place, budget in budgets.items():
             word = words[place]
-            size = sum(word.forms.values())
-            is_costly = entries + size > budget and any(each.eligible for each in found.values())
+            size = sum(word.forms.values()) + sum(word.wording_forms.values())
+            is_costly = entries + size > budget and any(
+                each.eligible for each in (*found.values(), *reworded.values())
+            )
             is_needed = len(found) < _ALWAYS and scorer.rough_support(waiting) >= min_support
             if word.aliases or is_needed or not is_costly:
-                found[place] = search.matching(self._tx, within, word.choices())
+                found[place] = Matches(set(), {})
+                if choices := word.choices():
+                    found[place] = search.matching(self._tx, within, choices)
+                if forms := word.wording_forms:
+                    reworded[place] = search.matching_wordings(self._tx, within, zip(forms))
                 waiting ^= 1 << place
                 entries += size
-        return found
+        return found, reworded
 
     def _timeliness(self) -> dict[int, float]:
         time = self._asked.time
@@ -100,7 +109,7 @@ class Candidates:
         return {number: nearness for number, start in starts if (nearness := time.nearness(start))}
 
     def _scores(self, terms: Sequence[Term]) -> dict[int, float]:
-        score = dict(zip(self.held, map(self._weigh, self.held.values()), strict=True))
+        score = dict(zip(self.held, map(self._weigh, self.matched.values()), strict=True))
         for number, nearness in self.timely.items():
             score[number] += RANK_DATE * nearness
         for term in terms:
@@ -138,3 +147,11 @@ class Candidates:
             promise[number] += _NEXT_DOOR * self._weigh(around & ~held[number])
             promise[number] += _SAME_SESSION * self._weigh(self._sessions[session])
         return sorted(pool, key=promise.__getitem__, reverse=True)[:_SHORTLIST]
+
+
+def _with_words(masks: dict[int, int], by_place: ByPlace) -> dict[int, int]:
+    for place, matches in by_place.items():
+        bit = 1 << place
+        for number in (*matches.eligible, *matches.excluded):
+            masks[number] |= bit
+    return masks

@@ -6,25 +6,19 @@ judged in full, and any other is read before it is returned.
 
 from collections.abc import Iterator, Sequence, Set
 from heapq import nlargest
-from typing import NamedTuple
 
 from nmemory.recall.lanes import WEAK, Hit, Term, ties_settled, touches
+from nmemory.recall.question import judge
 from nmemory.recall.question.candidates import Candidates
+from nmemory.recall.question.judge import Reading
 from nmemory.recall.question.parse import ParsedQuestion
-from nmemory.recall.question.scoring import RANK_DATE, RANK_SUPPORT, RANK_TERM, TermPositions, bits
-from nmemory.store import index, search
-from nmemory.store.search import Filter, Matches
+from nmemory.recall.question.scoring import RANK_CODE_NAME, RANK_DATE, RANK_TERM, bits
+from nmemory.store import index, search, wordings
+from nmemory.store.search import Filter, Matches, SessionPosition
 from nmemory.store.transaction import Transaction
 
 # So that what would have been evidence is counted under its own reason, and not as weak.
 _EXCLUDED_READ = 12
-
-
-class _Judged(NamedTuple):
-    support: float
-    score: float
-    covered: int
-    positions: TermPositions
 
 
 class QuestionLane:
@@ -38,82 +32,120 @@ class QuestionLane:
     ) -> None:
         self._tx = tx
         self._asked = ParsedQuestion(tx, question, within.now)
+        self.prompt = judge.Prompt(
+            self._asked.intent, len(self._asked.words), self._asked.store_size
+        )
         self._terms = [Term(tx, within, text) for text in terms]
         self._found = found = Candidates(tx, within, self._asked, self._terms, min_support)
-        self._judged: dict[int, _Judged] = {}
+        self.readings: dict[int, Reading] = {}
+        self._support: dict[int, float] = {}
+        # That of the best current capsule.
+        self.best_score = 0.0
         self._usual_length = 0.0
         barred = nlargest(_EXCLUDED_READ, found.excluded, found.score.__getitem__)
         self._judge([*found.shortlist, *barred])
 
-        strong = found.supported(min_support).difference(self._judged)
-        strong.update(n for n, judged in self._judged.items() if judged.support >= min_support)
+        strong = found.supported(min_support).difference(self.readings)
+        strong.update(n for n, support in self._support.items() if support >= min_support)
         excluded = dict.fromkeys(found.held.keys() - strong, WEAK)
         excluded.update({number: found.excluded[number] for number in strong - found.current})
         self.matches = Matches(strong & found.current, excluded)
-        self._read = {n: self._judged[n].score for n in found.shortlist if n in strong}
+        self._scores = {n: self.readings[n].score for n in found.shortlist if n in strong}
 
     def order(self) -> Iterator[int]:
         yield from self._best_first(self._still_eligible())
-        unread = self.matches.eligible.difference(self._read)
+        unread = self.matches.eligible.difference(self._scores)
         yield from self._best_first({number: self._found.score[number] for number in unread})
 
     def hit(self, number: int) -> Hit:
-        if number not in self._judged:
+        if number not in self.readings:
             self._judge([number])
-        judged = self._judged[number]
+        reading = self.readings[number]
         terms = [(label, term) for term in self._terms if (label := term.label(number))]
         held = self._found.held[number]
         labels = [
-            self._asked.label(place, judged.positions, held) for place in bits(judged.covered)
+            self._asked.label(place, reading.positions, held, reading.reworded)
+            for place in bits(reading.covered)
         ]
-        sought = self._asked.spellings(judged.covered)
+        sought = self._asked.spellings(reading.covered)
         best = max(self._still_eligible().values(), default=0.0)
         return Hit(
             list(dict.fromkeys(labels + [label for label, _ in terms])),
             sought.union(*(term.words for _, term in terms)),
-            self._asked.other_than(judged.covered),
-            relevance=min(1.0, judged.score / best) if best else 1.0,
-            support=judged.support,
+            self._asked.other_than(reading.covered),
+            relevance=min(1.0, reading.score / best) if best else 1.0,
+            support=self._support[number],
         )
 
     def unmatched(self, numbers: Set[int]) -> list[str]:
         covered = 0
-        for number in self._judged.keys() & numbers:
-            covered |= self._judged[number].covered
-        for held in set(map(self._found.held.get, numbers)):
+        for number in self.readings.keys() & numbers:
+            covered |= self.readings[number].covered
+        for held in set(map(self._found.matched.get, numbers)):
             covered |= held or 0
         terms = [term.text for term in self._terms if not touches(term.matches, numbers)]
         return list(dict.fromkeys([*self._asked.other_than(covered), *terms]))
 
     def closest(self) -> list[int]:
         weak = [n for n in self._found.shortlist if self.matches.excluded.get(n) == WEAK]
-        return sorted(weak, key=lambda number: self._judged[number][:2], reverse=True)
+        return sorted(weak, key=lambda n: (self._support[n], self.readings[n].score), reverse=True)
 
     def _judge(self, numbers: list[int]) -> None:
-        found, scorer = self._found, self._asked.scorer
         texts = index.words_of(self._tx, numbers)
         places = search.places(self._tx, numbers)
+        asked_as = wordings.of(self._tx, numbers) if self._asked.has_wordings else {}
         if not self._usual_length:
             self._usual_length = max(1.0, sum(map(len, texts.values())) / max(1, len(texts)))
-        for number in numbers:
-            place = places.get(number)
-            positions = self._asked.read(texts.get(number, []), bool(place and place.asks))
-            neighbours = found.neighbours(place)
-            covered = positions.held | found.covered(number)
-            score = (
-                scorer.score(
-                    positions.held | found.held[number], positions, neighbours, self._usual_length
-                )
-                + RANK_DATE * found.timely.get(number, 0)
-                + RANK_TERM * sum(number in term.matches.eligible for term in self._terms)
-            )
-            support = scorer.support(covered, positions, neighbours)
-            score *= 1 + RANK_SUPPORT * support
-            self._judged[number] = _Judged(support, score, covered, positions)
+        for n in numbers:
+            self.readings[n] = self._read(n, texts.get(n, []), asked_as.get(n, []), places.get(n))
+        if not self.best_score:
+            current = (self.readings[n].score for n in numbers if n in self._found.current)
+            self.best_score = max(current, default=0.0)
+        for n in numbers:
+            self._support[n] = judge.support(self.prompt, self.readings[n], self.best_score)
+
+    def _read(
+        self,
+        number: int,
+        words: list[str],
+        asked_as: list[list[str]],
+        place: SessionPosition | None,
+    ) -> Reading:
+        found, asked, scorer = self._found, self._asked, self._asked.scorer
+        positions = asked.read(words, bool(place and place.asks))
+        neighbours = found.neighbours(place)
+        reworded, closest = 0, 0.0
+        for held, share in map(asked.read_wording, asked_as):
+            reworded |= held
+            closest = max(closest, share * scorer.worth(held))
+        code_name = asked.code_name_in(words)
+        held = positions.held | found.held[number] | reworded
+        score = (
+            scorer.score(held, positions, neighbours, self._usual_length)
+            + scorer.wording_score(reworded)
+            + RANK_CODE_NAME * code_name
+            + RANK_DATE * found.timely.get(number, 0)
+            + RANK_TERM * sum(number in term.matches.eligible for term in self._terms)
+        )
+        covered = positions.held | found.covered(number)
+        own = both = scorer.coverage(covered, positions, neighbours)
+        if reworded & ~covered:
+            both = scorer.coverage(covered | reworded, positions, neighbours)
+        return Reading(
+            positions=positions,
+            covered=covered | reworded,
+            reworded=reworded,
+            own_coverage=own,
+            coverage=both,
+            closest_wording=closest if asked_as else None,
+            code_name=code_name,
+            has_other_number=asked.is_about_another(words),
+            score=score,
+        )
 
     def _still_eligible(self) -> dict[int, float]:
         """The scores of the shortlisted capsules that nothing has excluded since."""
-        return {n: score for n, score in self._read.items() if n in self.matches.eligible}
+        return {n: score for n, score in self._scores.items() if n in self.matches.eligible}
 
     def _best_first(self, scores: dict[int, float]) -> Iterator[int]:
         ranked = sorted(scores.items(), key=lambda pair: -pair[1])

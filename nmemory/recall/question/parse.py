@@ -8,10 +8,11 @@ from typing import NamedTuple
 from nmemory.recall import periods
 from nmemory.recall.question import scoring
 from nmemory.recall.question.scoring import Scorer, TermPositions, Weight, bits
-from nmemory.store import aliases, index, search
+from nmemory.store import aliases, index, search, wordings
 from nmemory.store.search import Words
 from nmemory.store.transaction import Transaction
 from nmemory.text import english, questions
+from nmemory.text.intents import Intent, intent_of
 from nmemory.text.words import fold, is_unspaced, query_words
 
 # Of a longer prompt, only this many words are kept: those of its questions, then the first.
@@ -25,21 +26,34 @@ _SHORTEST_ABBREVIATION = 3
 # What may stand between a name and its version: "react to 19.0", "Node.js 20".
 _BEFORE_A_VERSION = frozenset(("at", "from", "is", "js", "pinned", "to"))
 
+# Gives the indexed words with some stems, and how many texts hold each.
+Forms = Callable[[Iterable[str]], dict[str, int]]
+
 
 class Vocabulary(NamedTuple):
     """The words of the texts that a question is put to."""
 
-    # The indexed words with some stems, and how many texts hold each.
-    forms: Callable[[Iterable[str]], dict[str, int]]
+    forms: Forms
     texts: int
+    # The words of their `asked_as`, if any text has that.
+    wording_forms: Forms | None = None
+
+    @classmethod
+    def of_capsules(cls, tx: Transaction) -> "Vocabulary":
+        in_wordings = partial(wordings.forms, tx) if wordings.exist(tx) else None
+        return cls(partial(index.forms, tx), search.size(tx), in_wordings)
 
 
 class Word(NamedTuple):
     text: str
     # The indexed words that match it, and how many capsules hold each.
     forms: dict[str, int]
+    wording_forms: dict[str, int]
     aliases: list[Words]
     weight: Weight
+
+    def is_known(self) -> bool:
+        return bool(self.forms or self.wording_forms or self.aliases)
 
     def choices(self) -> list[Words]:
         """A text has the word if it has all of any one of these."""
@@ -51,16 +65,24 @@ class ParsedQuestion:
         self, tx: Transaction, question: str, now: int, known: Vocabulary | None = None
     ) -> None:
         """It is put to the capsules, unless the words of other texts are given as `known`."""
-        known = known or Vocabulary(partial(index.forms, tx), search.size(tx))
-        forms_of = cache(partial(_forms, known))
+        known = known or Vocabulary.of_capsules(tx)
+        forms_of = cache(partial(_forms, known.forms))
+        wording_forms_of = cache(partial(_forms, known.wording_forms))
+
+        def is_known(text: str) -> bool:
+            return bool(forms_of(text) or wording_forms_of(text))
+
+        self.intent = intent_of(question)
+        self.store_size = known.texts
+        self.has_wordings = known.wording_forms is not None
         clauses, are_questions = questions.clauses(question)
         focus = {word for clause in clauses for word in clause} if are_questions else set()
-        parts = questions.identifier_parts(question, lambda text: bool(forms_of(text)))
+        parts = questions.identifier_parts(question, is_known)
         self.time = periods.named_in(question, now)
         texts = _first(questions.subject_words(question), focus)
         # Only as a month is "may" a word of the subject.
         texts = _split([*texts, *{"may"}.intersection(self.time.words if self.time else ())], parts)
-        shares = questions.shares(texts, lambda text: bool(forms_of(text)))
+        shares = questions.shares(texts, is_known)
         # Forms of one word are one word, under the spelling that came first.
         by_stem = {english.stems_of(text)[0]: text for text in reversed(shares)}
         kept = [text for text in shares if by_stem[english.stems_of(text)[0]] == text]
@@ -70,21 +92,20 @@ class ParsedQuestion:
         self._date_words = self._mask(self.time.words) if self.time else 0
         self.words: list[Word] = []
         for place, text in enumerate(kept):
-            forms = forms_of(text)
-            support, rank = scoring.weight(
-                english.commonness(text), sum(forms.values()), known.texts
-            )
+            forms, wording_forms = forms_of(text), wording_forms_of(text)
+            holders = sum(forms.values()) + sum(wording_forms.values())
+            support, rank = scoring.weight(english.commonness(text), holders, known.texts)
             share = shares[text]
             if self._date_words >> place & 1:
                 share *= min(1.0, _DATE_WEIGHT / self._date_words.bit_count())
             rank *= _BACKGROUND if focus and text not in focus else 1.0
             weight = Weight(support * share, rank * share)
-            self.words.append(Word(text, dict(forms), [], weight))
+            self.words.append(Word(text, dict(forms), dict(wording_forms), [], weight))
         for first, second in pairwise(self.words):
             if not is_unspaced(first.text):
-                compound = forms_of(first.text + second.text)
-                first.forms.update(compound)
-                second.forms.update(compound)
+                for word in (first, second):
+                    word.forms.update(forms_of(first.text + second.text))
+                    word.wording_forms.update(wording_forms_of(first.text + second.text))
         self._add_aliases(tx, question, texts)
 
         # A clause that lost words to the limit would be too easy to cover.
@@ -94,6 +115,12 @@ class ParsedQuestion:
         self.scorer = Scorer([word.weight for word in self.words], [everything, *self._clauses])
         self._focus = self._mask(_split(focus, parts) if focus else kept)
         self._meanings = _meanings(known, self.words)
+        self._code_names = {
+            name: scoring.weight("rare", count, known.texts).support
+            for name in questions.code_names(question)[:_MOST_WORDS]
+            if (count := forms_of(name).get(name))
+        }
+        self.is_about_another = _number_check(question, self.intent, texts)
         self._version = self._mask(["version"])
         self._stems = [
             (1 << place, f" {stem}") for stem, place in self._places.items() if _is_long(stem)
@@ -122,9 +149,21 @@ class ParsedQuestion:
             len(words), places, sum(1 << word for word in places), exact, synonyms, answering
         )
 
+    def read_wording(self, words: Sequence[str]) -> tuple[int, float]:
+        """The question's words in one wording of a capsule, and what share of it they are."""
+        subject = {word for word in words if word not in english.FUNCTION_WORDS}
+        shared = self._meanings.keys() & words
+        held = sum({1 << place for word in shared for place in self._meanings[word][0]})
+        return held, min(1.0, held.bit_count() / max(1, len(subject)))
+
+    def code_name_in(self, words: Sequence[str]) -> float:
+        """The weight of the rarest name from code that a capsule shares with the question."""
+        names = self._code_names
+        return max(map(names.__getitem__, names.keys() & words), default=0.0) if names else 0.0
+
     def by_urgency(self) -> tuple[list[int], list[int]]:
         """The places of the words to look up: each clause's weightiest in turn, and the rest."""
-        known = [place for place, word in enumerate(self.words) if word.forms or word.aliases]
+        known = [place for place, word in enumerate(self.words) if word.is_known()]
         known.sort(key=lambda place: -self.words[place].weight.support)
         by_clause = ([place for place in known if mask >> place & 1] for mask in self._clauses)
         turns = chain.from_iterable(zip_longest(*by_clause))
@@ -135,14 +174,16 @@ class ParsedQuestion:
         """The words that a text holds, and those of the date if it is of about that date."""
         return held | self._date_words if held and nearness >= 0.5 else held
 
-    def label(self, place: int, positions: TermPositions, held: int) -> str:
+    def label(self, place: int, positions: TermPositions, held: int, reworded: int = 0) -> str:
         """A word of the question, marked if the text has it in any way but as it was asked."""
         word = self.words[place].text
         if positions.exact >> place & 1:
             return word
         if positions.held >> place & 1:
             return f"form:{word}"
-        return f"alias:{word}" if held >> place & 1 else f"date:{word}"
+        if held >> place & 1:
+            return f"alias:{word}"
+        return f"asked_as:{word}" if reworded >> place & 1 else f"date:{word}"
 
     def spellings(self, mask: int) -> set[str]:
         """The indexed words that stand for these of the question's."""
@@ -172,6 +213,19 @@ class ParsedQuestion:
         return sum(1 << place for place in places if place is not None)
 
 
+def _number_check(
+    question: str, intent: Intent, texts: list[str]
+) -> Callable[[Sequence[str]], bool]:
+    """A test of whether a capsule's words are about another ticket or version than was asked."""
+    if intent in ("fact", "question") and any(text[0].isdigit() for text in texts):
+        from nmemory.text import numbered
+
+        is_open = intent == "fact" or question.lstrip().lower().startswith("why")
+        if asked := numbered.named_in(question, with_versions=is_open):
+            return partial(numbered.is_about_another, asked)
+    return lambda _: False
+
+
 def _first(words: list[str], focus: set[str]) -> list[str]:
     kept = set(sorted(words, key=lambda word: word not in focus)[:_MOST_WORDS])
     return [word for word in words if word in kept]
@@ -182,8 +236,8 @@ def _split(words: Iterable[str], parts: dict[str, list[str]]) -> list[str]:
     return list(dict.fromkeys(part for word in words for part in parts.get(word) or [word]))
 
 
-def _forms(known: Vocabulary, word: str) -> dict[str, int]:
-    found = known.forms(english.stems_of(word))
+def _forms(look_up: Forms | None, word: str) -> dict[str, int]:
+    found = look_up(english.stems_of(word)) if look_up else {}
     # "Used" must not be found in "us", nor "willing" in "will".
     return {f: n for f, n in found.items() if f == word or f not in english.FUNCTION_WORDS}
 
@@ -198,7 +252,7 @@ def _meanings(known: Vocabulary, words: Sequence[Word]) -> dict[str, tuple[list[
     """For an indexed word: the asked words it is a form of, is exactly, and is akin to."""
     meanings: dict[str, tuple[list[int], int, int]] = {}
     for place, word in enumerate(words):
-        for form in word.forms:
+        for form in word.forms | word.wording_forms:
             forms, exact, synonyms = meanings.get(form, ([], 0, 0))
             meanings[form] = ([*forms, place], exact | (form == word.text) << place, synonyms)
         for relative in _relatives(known, word.text):

@@ -1,7 +1,7 @@
-"""How far one capsule answers a question: `support` decides whether, and `score` in what order.
+"""Measures one capsule against a question: its `coverage` for the judge, its `score` for the order.
 
 Both weigh each word of the question by how much it tells, from 0 to 1. Sets of those words are
-bit masks. The constants were fitted with benchmarks/recall.py; docs/recall.md explains them.
+bit masks. The constants were tuned with benchmarks/recall.py; docs/recall.md explains them.
 """
 
 import math
@@ -41,22 +41,21 @@ _TOGETHER = 0.4
 _LENGTH_DISCOUNT = 0.16
 # How much evidence a missing word cancels. It puts the default threshold at one half.
 _MISSING_PENALTY = 2.85
+_MOST_LOG_ODDS = 5.0
 
-# BM25's two constants, then what a word adds to the score besides, as a part of its weight.
+# BM25's constant, then what a word adds to the score besides, as a part of its weight.
 _K1 = 2.0
-_B = 1.0
-_RANK_EXACT = 0.15
+_RANK_WORDING = 1.2
 _RANK_SESSION = 0.3
 _RANK_BEFORE = (0.7, 0.6)
 _RANK_ASKED_BEFORE = (1.4, 0.6)
 _RANK_AFTER = (0.5, 0.3)
-_RANK_ECHO = 0.3
 # What the capsule as a whole gains.
 _RANK_LENGTH = 0.1
 _RANK_ANSWERING = 0.15
 _RANK_LEAD = 0.7
 RANK_DATE = 1.6
-RANK_SUPPORT = 0.3
+RANK_CODE_NAME = 1.0
 RANK_TERM = 0.5
 
 
@@ -77,6 +76,23 @@ class TermPositions(NamedTuple):
     synonyms: int
     # 1 if it gives the time that was asked for, -1 if it only asks something itself, else 0.
     answering: int
+
+
+class Coverage(NamedTuple):
+    """The weight of a question's words that speaks for a capsule, and the weight that it lacks."""
+
+    evidence: float
+    missing: float
+
+    def support(self) -> float:
+        # Each further word that matches makes chance a poorer explanation of the others.
+        found = self.evidence * (1 + self.evidence)
+        return found / (found + _MISSING_PENALTY * max(0.0, self.missing)) if found else 0.0
+
+    def log_odds(self) -> float:
+        least = 1 / (1 + math.exp(_MOST_LOG_ODDS))
+        support = min(max(self.support(), least), 1 - least)
+        return math.log(support / (1 - support))
 
 
 class Neighbours(NamedTuple):
@@ -110,19 +126,23 @@ class Scorer:
 
     def __init__(self, weights: Sequence[Weight], clauses: Iterable[int]) -> None:
         self._weights = weights
-        self._worth = cache(self._worth_of)
-        self._clauses = [(mask, self._worth(mask)) for mask in dict.fromkeys(clauses)]
+        self.worth = cache(self._worth_of)
+        self._clauses = [(mask, self.worth(mask)) for mask in dict.fromkeys(clauses)]
 
     def rough_score(self, held: int) -> float:
         return sum(self._weights[word].rank for word in bits(held))
 
     def rough_support(self, held: int) -> float:
         """The support of a short note with these words, before it is read."""
-        parts = ((self._worth(held & clause), asked) for clause, asked in self._clauses)
-        return max((_support(worth, asked - worth) for worth, asked in parts if worth), default=0.0)
+        parts = ((self.worth(held & clause), asked) for clause, asked in self._clauses)
+        return round(max(Coverage(worth, asked - worth).support() for worth, asked in parts), 2)
 
     def support(self, held: int, positions: TermPositions, neighbours: Neighbours) -> float:
-        """`held` has words that the reading lacks where an alias or a date stands for them."""
+        """By coverage alone, for a text that the judge does not see."""
+        return round(self.coverage(held, positions, neighbours).support(), 2)
+
+    def coverage(self, held: int, positions: TermPositions, neighbours: Neighbours) -> Coverage:
+        """That of the clause best covered. `held` has words for which an alias or a date stands."""
         covered = dict.fromkeys(bits(positions.synonyms), _BY_SYNONYM)
         for neighbour in (*neighbours.before, *neighbours.after):
             # Notes of one session are often unrelated: only one on the same subject lends words.
@@ -138,13 +158,17 @@ class Scorer:
             stressed = places[0] < _OPENING or len(places) > 1
             evidence[word] = covered[word] * (1.0 if stressed else _IN_PASSING)
             evidence[word] += _TOGETHER * (together >> word & 1)
-        best = 0.0
+        by_clause = []
         for clause, asked in self._clauses:
             words = [(self._weights[word].support, word) for word in covered if clause >> word & 1]
             found = sum(worth * evidence[word] for worth, word in words) * discount
             missing = asked - sum(worth * covered[word] for worth, word in words)
-            best = max(best, _support(found, missing))
-        return best
+            by_clause.append(Coverage(found, missing))
+        return max(by_clause, key=Coverage.support)
+
+    def wording_score(self, reworded: int) -> float:
+        """What the words in a capsule's `asked_as` add to its `score`."""
+        return _RANK_WORDING * self.rough_score(reworded)
 
     def score(
         self, held: int, positions: TermPositions, neighbours: Neighbours, usual_length: float
@@ -161,12 +185,8 @@ class Scorer:
         parts = nearby | dict.fromkeys(bits(held | positions.synonyms), 1.0)
         length = (positions.length + _PADDING) / (usual_length + _PADDING)
         for word, places in positions.places.items():
-            parts[word] = (
-                len(places) * (_K1 + 1) / (len(places) + _K1 * (1 - _B + _B * length))
-                + 1 / (1 + places[0] / (_OPENING / 2))
-                + _RANK_EXACT * (positions.exact >> word & 1)
-                + _RANK_ECHO * nearby.get(word, 0)
-            )
+            bm25 = len(places) * (_K1 + 1) / (len(places) + _K1 * length)
+            parts[word] = bm25 + 1 / (1 + places[0] / (_OPENING / 2))
         total = sum(self._weights[word].rank * part for word, part in parts.items())
         total += _RANK_SESSION * self.rough_score(neighbours.session | held)
         # A note that opens with a word, as in "auth: ...", is about it, however common it is.
@@ -199,12 +219,6 @@ class Scorer:
             if worth > best_worth:
                 best, best_worth = within, worth
         return best
-
-
-def _support(evidence: float, missing: float) -> float:
-    # Each further word that matches makes chance a poorer explanation of the others.
-    found = evidence * (1 + evidence)
-    return round(found / (found + _MISSING_PENALTY * max(0.0, missing)), 2) if found else 0.0
 
 
 def _rarity(holders: int, size: int) -> float:

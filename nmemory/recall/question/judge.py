@@ -1,0 +1,132 @@
+"""The judge: decides how far one capsule is evidence for a question, as `support` from 0 to 1.
+
+It is a logistic model. A plain question put to a note without `asked_as` is judged by word
+coverage alone. A task is judged by what it shares with a note and not by what the note lacks,
+since most of its words are about the work in hand.
+
+benchmarks/fit_judge.py fits the weights, and shows what each is worth.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from nmemory.recall.question.scoring import Coverage, TermPositions
+from nmemory.text.intents import Intent
+
+Features = dict[str, float]
+
+# Each set of weights, by what recall has to go on.
+WEIGHTS: dict[str, Features] = {
+    "words": {
+        # The log odds of word coverage. For a task it earns nothing, and is left out.
+        "coverage": 1.0,
+        "code_name": 4.14,
+        # An order or a report of trouble.
+        "task": -4.98,
+        "task_evidence": 3.98,
+        "task_score": 1.36,
+        "task_length": -1.72,
+        "task_store_size": -0.59,
+        # A note with `asked_as` has many more words to match by chance, and so must match better.
+        "wordings": -4.59,
+        "wordings_for_a_fact": -1.44,
+        "wordings_closest": 2.66,
+        "wordings_score": 1.31,
+        "wordings_relevance": 2.23,
+    },
+}
+
+# Past this many words, or this many notes, a task shares more with some note by chance. The fit
+# saw no store of over 400 notes, so the allowance for size stops growing at 1,000.
+_SHORT_TASK = 12
+_SMALL_STORE = 50
+_MOST_TIMES = 20
+# The most support for "go on", or of a note on another ticket or version than the one asked about.
+_DOUBTFUL = 0.25
+# A note whose own text gives this much support keeps it, so that `asked_as` seldom hides a note.
+# A question for one fact needs more: it often names a known thing and asks what no note gives.
+_KEPT: dict[Intent, float] = {
+    "question": 0.5,
+    "statement": 0.5,
+    "fact": 0.7,
+    "order": 0.75,
+    "trouble": 0.75,
+}
+
+
+class Prompt(NamedTuple):
+    """What the judge knows of a question before any capsule is read."""
+
+    intent: Intent
+    # How many words of subject it has, and how many capsules the store has.
+    words: int
+    store_size: int
+
+
+class Reading(NamedTuple):
+    """What reading one capsule showed. Sets of the question's words are bit masks."""
+
+    positions: TermPositions
+    # The words that it matches in any way, and those that are in its `asked_as`.
+    covered: int
+    reworded: int
+    # By its text alone, and with its `asked_as`.
+    own_coverage: Coverage
+    coverage: Coverage
+    # The weight that its closest wording shares with the question. None if it has no wording.
+    closest_wording: float | None
+    # The weight of a name from code that it shares with the question, such as `PoolTimeout`.
+    code_name: float
+    has_other_number: bool
+    score: float
+
+
+def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
+    """`best_score` is that of the first match in the order. A feature left out is zero."""
+    found = {"code_name": reading.code_name} if prompt.intent != "fact" else {}
+    if prompt.intent in ("order", "trouble"):
+        found |= {
+            "task": 1.0,
+            "task_evidence": math.log1p(reading.coverage.evidence),
+            "task_score": math.log1p(reading.score),
+            "task_length": math.log(max(1.0, prompt.words / _SHORT_TASK)),
+            "task_store_size": math.log(
+                min(max(1.0, prompt.store_size / _SMALL_STORE), _MOST_TIMES)
+            ),
+        }
+    else:
+        found["coverage"] = reading.coverage.log_odds()
+    if reading.closest_wording is not None:
+        found |= {
+            "wordings": 1.0,
+            "wordings_for_a_fact": float(prompt.intent == "fact"),
+            "wordings_closest": reading.closest_wording,
+            "wordings_score": math.log1p(reading.score),
+            "wordings_relevance": min(1.0, reading.score / best_score) if best_score else 1.0,
+        }
+    return found
+
+
+def support(
+    prompt: Prompt,
+    reading: Reading,
+    best_score: float,
+    weights: Mapping[str, float] = WEIGHTS["words"],
+) -> float:
+    value = fixed_support(prompt, reading)
+    if value is None:
+        found = features(prompt, reading, best_score)
+        log_odds = sum(weights.get(name, 0.0) * each for name, each in found.items())
+        value = 1 / (1 + math.exp(-log_odds))
+    return round(value, 2)
+
+
+def fixed_support(prompt: Prompt, reading: Reading) -> float | None:
+    """The support in the cases that a rule settles, so that no weight bears on them."""
+    own = reading.own_coverage.support()
+    if prompt.intent == "steering" or reading.has_other_number:
+        return min(own, _DOUBTFUL)
+    if own >= _KEPT[prompt.intent] or not reading.coverage.evidence:
+        return own
+    return None
