@@ -8,6 +8,12 @@ from nmemory.store import capsules, rows
 from nmemory.store.fences import own_projects
 from nmemory.store.transaction import Transaction
 
+# A session has no project of its own, but its turns have, and the capsules made in it or citing it.
+_PROJECTS = """SELECT session, project FROM capsules WHERE session IS NOT NULL
+    UNION SELECT session, project FROM turns
+    UNION SELECT anchor_session, project FROM attestations a JOIN capsules c ON c.id = a.capsule
+        WHERE anchor_session IS NOT NULL"""
+
 
 def get(tx: Transaction, number: int) -> Session | None:
     return rows.one(tx, Session, "id = ?", (number,))
@@ -38,13 +44,26 @@ def open_since(tx: Transaction, before: int) -> list[int]:
     return [number for number, started_at in found if instant(started_at) < before]
 
 
+def of_project(tx: Transaction, project: str) -> list[tuple[int, Session]]:
+    """The sessions whose capsules and turns are all of this project, and that have some."""
+    alone = f"""id IN (SELECT session FROM ({_PROJECTS}) GROUP BY session
+        HAVING min(project) = :project AND max(project) = :project) ORDER BY id"""
+    return list(rows.numbered(tx, Session, alone, {"project": project}))
+
+
 def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int]]:
-    """Each project's latest eligible handoff and the instant it was left, newest first."""
+    """Each project's latest eligible handoff and the instant it was left, newest first.
+
+    The stamp says which is the latest: a machine's clock may be wrong.
+    """
     names, params = own_projects(fence)
-    sql = f"""SELECT latest.id, handoff FROM ({names}) own CROSS JOIN state latest ON latest.id = (
+    sql = f"""SELECT latest.id, (
+            SELECT at FROM attestations WHERE capsule = latest.id AND origin = 'handoff'
+            ORDER BY stamp DESC LIMIT 1
+        ) FROM ({names}) own CROSS JOIN state latest ON latest.id = (
             SELECT id FROM state s INDEXED BY state_handoffs
             WHERE project = own.project AND handoff IS NOT NULL AND {ELIGIBLE}
             ORDER BY handoff DESC, id DESC LIMIT 1
         ) ORDER BY handoff DESC, latest.id DESC"""
     left = dict(tx.rows(sql, {**params, "now": now}))
-    return [(found, left[found.id]) for found in capsules.load(tx, left) if not found.corrupt]
+    return [(it, instant(left[it.id])) for it in capsules.load(tx, left) if not it.corrupt]

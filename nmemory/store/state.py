@@ -29,13 +29,12 @@ _COPIED = {
     "scope": _LABEL("scope"),
     "superseded": _HAS_EDGE("supersedes", IN_FORCE),
     "falsified": _HAS_EDGE("falsifies", "active"),
+    "handoff": "(SELECT max(stamp) FROM attestations WHERE capsule = c.id AND origin = 'handoff')",
 }
 _FACTS = f"""
     SELECT {", ".join(f"{sql} AS {name}" for name, sql in _COPIED.items())},
         c.confidence, c.created_at, a.valid_from, a.valid_to, a.at AS attested_at,
-        {_LABEL("staged")} IS 'true' AS proposed,
-        (SELECT at FROM attestations WHERE capsule = c.id AND origin = 'handoff'
-            ORDER BY stamp DESC LIMIT 1) AS handed_off_at
+        {_LABEL("staged")} IS 'true' AS proposed
     FROM capsules c JOIN attestations a ON a.id = (
         SELECT id FROM attestations r WHERE capsule = c.id ORDER BY {IN_FORCE_FIRST} LIMIT 1)
     WHERE c.id IN {IDS} AND typeof(c.content) <> 'null'
@@ -87,7 +86,6 @@ def _row(tx: Transaction, facts: Any) -> dict[str, Any]:
         "valid_to": ends,
         "timed": 1 if is_scheduled else 0 if ends is None else 2,
         "weight": math.log2(facts.confidence or math.ulp(0)) + starts / HALF_LIFE,
-        "handoff": facts.handed_off_at and instant(facts.handed_off_at),
         "archive_after": _archive_after(tx, facts, ends),
     }
 

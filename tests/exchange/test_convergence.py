@@ -7,7 +7,12 @@ from pathlib import Path
 import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    rule,
+    run_state_machine_as_test,
+)
 
 from conformance.harness import store_bytes
 from nmemory.exchange import mirror
@@ -45,9 +50,11 @@ class Exchange(RuleBasedStateMachine):
         number, content = found[place % len(found)]
         return f"cap-{number}", content.partition(" ")[0]
 
-    @initialize(ways=st.permutations(["push", "folder"]))
-    def begin(self, ways):
+    @initialize(ways=st.permutations(["push", "folder"]), skews=st.permutations([0, -30, -400]))
+    def begin(self, ways, skews):
         self.ways = ways
+        for store, days in zip(self.stores, skews, strict=True):
+            store.now += days * DAY
         for who in range(3):
             for fact in FACTS[who : who + 3]:
                 self.capture(who, fact, "user", None, 0.6)
@@ -159,11 +166,23 @@ class Exchange(RuleBasedStateMachine):
 
     @rule(who=WHO)
     def hand_off(self, who):
-        self.stores[who].raw("session_finish", {"handoff": "handoffzed next", "summary": f"{who}"})
+        store, word = self.stores[who], f"handoff{len(self.captured)}zed"
+        left = store.call("session_finish", handoff=f"{word} next", summary=f"{who}")
+        self.captured.add(word)
+        # It is the latest, however far ahead the clock of an earlier one was.
+        latest = store.call("bootstrap")["handoff"]
+        assert (latest["id"], latest["age_seconds"]) == (left["handoff_capsule"], 0)
+
+    @rule(who=WHO)
+    def constrain(self, who):
+        word = f"rule{len(self.captured)}zed"
+        self.stores[who].add(f"{word} holds", kind="constraint")
+        self.captured.add(word)
 
     @rule(who=WHO, days=st.integers(-400, 400))
     def skew_clock(self, who, days):
         self.stores[who].now += days * DAY
+        self.assert_constraints_are_offered(self.stores[who])
 
     @rule(who=WHO, step=st.integers(1, 2), way=st.sampled_from(["store", "dump", "push", "folder"]))
     def exchange(self, who, step, way):
@@ -179,6 +198,7 @@ class Exchange(RuleBasedStateMachine):
             self.merge(store, source.db)
             (self.root / "dump.jsonl").write_bytes(dump_of(source))
             assert store.call("merge", **{"from": "../dump.jsonl"})["records_changed"] == 0
+        self.assert_constraints_are_offered(store)
 
     def merge(self, store, path):
         planned = store.call("merge", dry_run=True, **{"from": str(path)})
@@ -204,7 +224,9 @@ class Exchange(RuleBasedStateMachine):
             assert dumps[0] == dumps[1] == dumps[2]
         verdicts = [self.verdicts(store) for store in self.stores]
         assert verdicts[0] == verdicts[1] == verdicts[2]
-        assert verdicts[0].keys() - {"handoffzed"} == self.captured - self.forgotten
+        assert verdicts[0].keys() == self.captured - self.forgotten
+        handoffs = [store.call("bootstrap").get("handoff", {}) for store in self.stores]
+        assert len({handoff.get("headline") for handoff in handoffs}) == 1
         for who, store in enumerate(self.stores):
             assert store.call("check")["damage"] == []
             self.assert_clean(store_bytes(store.db), who)
@@ -227,6 +249,12 @@ class Exchange(RuleBasedStateMachine):
             word: (c.exclusion(store.now), c.kind, store.call("retrieve", terms=[word])["outcome"])
             for word, c in zip(words, live, strict=True)
         }
+
+    def assert_constraints_are_offered(self, store):
+        """None has a start or an end of its own, so no machine's clock may hide one."""
+        unbarred = rows(store, "SELECT id FROM state WHERE kind = 'constraint' AND barred IS NULL")
+        offered = store.call("bootstrap").get("constraints", [])
+        assert {row["id"] for row in offered} == {f"cap-{n}" for (n,) in unbarred}
 
     def assert_clean(self, data, who):
         barred = self.forgotten | {word for word, home in self.private.items() if home != who}

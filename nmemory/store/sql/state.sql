@@ -16,7 +16,7 @@ CREATE TABLE state (
     timed INTEGER NOT NULL,  -- 1 if it was captured before its start, else 2 if it has an end
     weight REAL NOT NULL,  -- sorts as the decayed weight does, at any time
     session INTEGER,
-    handoff INTEGER,  -- when it was last left as a handoff
+    handoff TEXT,  -- the stamp with which it was last left as a handoff
     archive_after INTEGER,  -- from when consolidation would archive it
     work TEXT  -- its place in the dependency graph: see task_graph.py
 );
