@@ -4,13 +4,18 @@ import sys
 
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import in_verbs, warn, write
+from nmemory.context import Context
+from nmemory.model.replies import counted
+from nmemory.store import sync_records
+from nmemory.store.transaction import Transaction
 from nmemory.views.export import ExportRequest, export
 from nmemory.views.page import page
+from nmemory.workspace import repositories
 
 _EXAMPLES = """
 nmemory export --no-stamp > memory.md
 nmemory export --format html --project-prefix acme > memory.html
-nmemory export --format dump > memory.jsonl
+nmemory export --format dump --project auto > memory.jsonl
 """
 
 
@@ -22,9 +27,10 @@ def run(argv: list[str]) -> None:
     parser.switch("--no-stamp", "leave out the time, so that the same store gives the same bytes")
     options = parser.parse_args(argv)
     if options.format == "dump":
-        if options.project or options.project_prefix:
-            parser.error("a dump is of the whole store; choose a project with `merge --project`")
-        _dump(options.db)
+        if options.project_prefix:
+            parser.error("a dump is of the whole store, or of one --project")
+        with open_context(options.db, options.project, "search", create=False) as context:
+            _dump(context, context.project if options.project else None)
         return
     request = ExportRequest(stamp=not options.no_stamp, project_prefix=options.project_prefix)
     with open_context(options.db, options.project, "search") as context:
@@ -34,8 +40,33 @@ def run(argv: list[str]) -> None:
     write(page("document", document.reply()) if options.format == "html" else document.markdown)
 
 
-def _dump(db: str | None) -> None:
-    from nmemory.exchange.dump import write_dump
+def _dump(context: Context, project: str | None) -> None:
+    from nmemory.exchange.dump import lines_of
+    from nmemory.exchange.project_dump import ProjectChoice
 
-    with open_context(db, create=False) as context:
-        write_dump(context, sys.stdout.buffer)
+    with context.store.read() as tx:
+        records = sync_records.everything(tx)
+        if project is None:
+            _warn_of_other_projects(context, tx)
+        else:
+            choice = ProjectChoice(tx, project)
+            records = filter(None, map(choice.carried, records))
+            if choice.left_out:
+                warn(
+                    f"warning: left out {counted(choice.left_out, 'capsule')} that something "
+                    "outside the project supersedes or falsifies. A store that has one from an "
+                    "earlier dump still takes it for current."
+                )
+        if sys.stdout.isatty():
+            for line in lines_of(records):
+                write(line.decode())
+        else:
+            sys.stdout.buffer.writelines(lines_of(records))
+
+
+def _warn_of_other_projects(context: Context, tx: Transaction) -> None:
+    if context.cwd and repositories.find(context.cwd) and (n := sync_records.project_count(tx)) > 1:
+        warn(
+            f"warning: this dump holds the notes of {n} projects. To commit only this "
+            "repository's, add --project auto."
+        )

@@ -1,13 +1,14 @@
 """Writes to stdout and stderr, in UTF-8 whatever the locale says."""
 
 import os
+import re
 import sys
 
 from nmemory.model.errors import NMemoryError
 from nmemory.model.replies import Reply, Typed, rendered, to_text
 
-# Controls beyond ASCII's, and the marks that reorder text.
-_OBEYED = (range(0x7F, 0xA0), range(0x2028, 0x202F), range(0x2066, 0x206A))
+# What a terminal obeys: controls but for tab and newline, and the marks that reorder text.
+_OBEYED = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
 # The tools that hints name, and the verbs that do the same.
 _VERBS = {
     "retrieve": "recall",
@@ -36,14 +37,13 @@ def tilde_path(path: str | os.PathLike[str]) -> str:
 
 def emit(result: Reply | Typed) -> None:
     """A tool's text and a newline: in a pipe, byte for byte."""
-    text = to_text(rendered(result))
-    if sys.stdout.isatty():
-        # JSON leaves these as they are, and a terminal would obey them.
-        text = text.translate({code: f"\\u{code:04x}" for codes in _OBEYED for code in codes})
-    write(text + "\n")
+    write(to_text(rendered(result)) + "\n")
 
 
 def write(text: str) -> None:
+    """On a terminal, controls are spelled out as JSON spells them, so JSON keeps its meaning."""
+    if sys.stdout.isatty():
+        text = re.sub(_OBEYED, lambda found: f"\\u{ord(found[0]):04x}", text)
     sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.buffer.flush()
 

@@ -1,7 +1,7 @@
 """The dump: every shared record as a line of JSON, between a first and a last line."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -23,16 +23,16 @@ _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 _AGAIN = "Nothing was merged. Write the dump again with `nmemory export --format dump`."
 
 
-def write_dump(context: Context, out: BinaryIO) -> None:
+def dump_lines(context: Context) -> Generator[bytes, None, None]:
     """Stores with the same shared records write the same bytes."""
-    out.writelines(dump_lines(context))
-
-
-def dump_lines(context: Context) -> Iterator[bytes]:
     with context.store.read() as tx:
-        yield _json_line(_FIRST)
-        yield from (_json_line(_masked(record)) for record in sync_records.everything(tx))
-        yield _json_line(_LAST)
+        yield from lines_of(sync_records.everything(tx))
+
+
+def lines_of(records: Iterable[Record]) -> Iterator[bytes]:
+    yield _json_line(_FIRST)
+    yield from (_json_line(_masked(record)) for record in records)
+    yield _json_line(_LAST)
 
 
 def _json_line(record: object) -> bytes:

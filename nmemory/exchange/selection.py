@@ -62,7 +62,7 @@ def _offers(
     for offer in source.offers():
         record, sort = offer.record, offer.record["type"]
         if sort == "session" and record["uid"] in cited:
-            yield offer._replace(record=_bare(record))
+            yield offer._replace(record=record if is_forgotten(record) else bare_session(record))
         elif sort == "capsule" and record["key"] in outdated:
             yield offer._replace(flaw=outdated[record["key"]])
         elif sort == "capsule" and record["key"] in carried:
@@ -79,8 +79,7 @@ def _tags(capsule: Record) -> set[str]:
         return set()
 
 
-def _bare(session: Record) -> Record:
+def bare_session(session: Record) -> Record:
     """Enough of a session for an anchor to name it. The whole record outranks this one."""
     stamp = f"{0:017d}-{int(session['finished_at'] is not None)}"
-    bare = SYNCED["session"].without_text(session) | {"stamp": stamp}
-    return session if is_forgotten(session) else bare
+    return SYNCED["session"].without_text(session) | {"stamp": stamp}

@@ -62,6 +62,12 @@ def capsule_counts(tx: Transaction) -> tuple[int, int]:
     return live - int(withheld), int(withheld)
 
 
+def project_count(tx: Transaction) -> int:
+    """How many projects have a shared capsule, live or forgotten, or a turn."""
+    names = "SELECT project FROM capsules WHERE NOT local_only UNION SELECT project FROM turns"
+    return int(tx.value(f"SELECT count(*) FROM ({names})"))
+
+
 def differing(tx: Transaction, sort: str) -> list[int]:
     """The numbers of the records that the store attached as `ours` does not hold just so.
 

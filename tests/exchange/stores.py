@@ -1,14 +1,10 @@
 """What the tests of merge and sync share."""
 
-import io
-
-from nmemory.exchange.dump import write_dump
+from nmemory.exchange.dump import dump_lines
 
 
 def dump_of(store):
-    out = io.BytesIO()
-    write_dump(store.context, out)
-    return out.getvalue()
+    return b"".join(dump_lines(store.context))
 
 
 def merge(store, source, **more):

@@ -7,7 +7,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from nmemory.exchange.dump import write_dump
+from nmemory.exchange.dump import dump_lines
 from nmemory.model.times import DAY
 from nmemory.store.schema import FORMAT
 from tests.support import InProcess
@@ -67,7 +67,7 @@ def main():
         fill(memory)
         replies = [[tool, given, memory.call(tool, **given)] for tool, given in READS]
         with stem.with_suffix(".jsonl").open("xb") as out:
-            write_dump(memory.context, out)
+            out.writelines(dump_lines(memory.context))
         with memory.store.write() as tx:
             # The folder of this run means nothing where the fixture is opened.
             tx.run("UPDATE imported SET path = NULL")
