@@ -1,16 +1,18 @@
 """Puts a file in place whole, or not at all."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from glob import escape, glob
 
-from nmemory import posix
+from nmemory import posix, scratch
 
 
-def write(path: str, chunks: Iterable[bytes], like: os.stat_result | None = None) -> None:
+def write(
+    path: str, chunks: Iterable[bytes], like: os.stat_result | None = None, store: str | None = None
+) -> None:
     """The file gets the owner and mode of `like`, or else is its owner's alone."""
-    with partial_file(path) as partial:
+    with partial_file(path, store) as partial:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             if like:
                 posix.copy_owner_and_mode(like, file.fileno())
@@ -18,16 +20,13 @@ def write(path: str, chunks: Iterable[bytes], like: os.stat_result | None = None
         publish(partial, path)
 
 
-@contextmanager
-def partial_file(path: str) -> Iterator[str]:
-    """A free name beside `path`. Whatever is written there and not published is removed."""
+def partial_file(path: str, store: str | None) -> AbstractContextManager[str]:
+    """A free name beside `path`. Whatever is written there and not published is removed.
+
+    If it will hold the text of a `store`, that store's next use removes it even after a kill.
+    """
     folder, name = os.path.split(os.path.abspath(path))
-    partial = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.partial")
-    try:
-        yield partial
-    finally:
-        with suppress(OSError):
-            os.unlink(partial)
+    return scratch.free_path(os.path.join(folder, f".{name}."), ".partial", store=store)
 
 
 def publish(partial: str, path: str) -> None:

@@ -32,6 +32,15 @@ def copy_owner_and_mode(like: os.stat_result, handle: int) -> None:
     os.fchmod(handle, like.st_mode & 0o7777)
 
 
+def is_own(handle: int) -> bool:
+    return os.fstat(handle).st_uid == os.geteuid()
+
+
+def free_bytes(path: str) -> int:
+    status = os.statvfs(path)
+    return status.f_bavail * status.f_frsize
+
+
 def is_running(process: int) -> bool:
     try:
         os.kill(process, 0)
@@ -48,12 +57,17 @@ def kill_group(process: int) -> None:
 
 
 def exit_cleanly_when_stopped() -> None:
-    """A plain kill then still runs every `finally`, which removes copies and locks."""
+    """SIGTERM and SIGHUP then raise SystemExit, so that every `finally` removes its files."""
     import signal
 
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) == signal.SIG_DFL:
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    def stop(number: int, _: object) -> None:
+        # A second signal, as when a terminal closes, must not cut the cleaning up short.
+        if not isinstance(sys.exception(), SystemExit):
+            sys.exit(128 + number)
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, stop)
 
 
 def host_name() -> str:

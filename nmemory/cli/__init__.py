@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 
+from nmemory import posix
 from nmemory.cli.output import warn_of
 from nmemory.cli.verbs import VERBS, load
 from nmemory.model.errors import NMemoryError, unexpected
@@ -19,6 +20,9 @@ def main() -> int:
     gc.set_threshold(50_000)
     argv = sys.argv[1:]
     module, rest = (VERBS[argv[0]][0], argv[1:]) if argv and argv[0] in VERBS else ("serve", argv)
+    # The hook makes no temporary file, and must neither exit with an error nor load `signal`.
+    if module != "hook":
+        posix.exit_cleanly_when_stopped()
     try:
         status: int | None = load(f"nmemory.cli.{module}").run(rest)
         sys.stdout.flush()

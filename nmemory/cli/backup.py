@@ -7,6 +7,7 @@ from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import warn
 from nmemory.model.errors import NMemoryError
 from nmemory.store import merge_source
+from nmemory.store.connection import copy_file
 from nmemory.store.errors import translated
 from nmemory.store.store import Store
 
@@ -26,9 +27,11 @@ def run(argv: list[str]) -> None:
 
 
 def _back_up(store: Store, path: str) -> None:
-    with store.read():
-        if not store.is_on_disk:
-            raise NMemoryError("no_store", f"There is no store at {store.path}.", "Check --db.")
+    is_rust = os.path.isfile(store.path) and merge_source.sort_of(store.path, store.path) == "rust"
+    if not is_rust:
+        with store.read():
+            if not store.is_on_disk:
+                raise NMemoryError("no_store", f"There is no store at {store.path}.", "Check --db.")
     # SQLite would replay an old -wal or -journal into the new file.
     for taken in (path, f"{path}-wal", f"{path}-journal"):
         if os.path.lexists(taken):
@@ -37,7 +40,10 @@ def _back_up(store: Store, path: str) -> None:
                 f"{taken} exists, and a backup replaces nothing.",
                 "Name a new file, or move that one away first.",
             )
-    with translated(path), atomic_file.partial_file(path) as partial:
-        store.copy_to(partial)
+    with translated(path), atomic_file.partial_file(path, store.path) as partial:
+        if is_rust:
+            copy_file(store.path, partial)
+        else:
+            store.copy_to(partial)
         merge_source.verify(partial, store.path)
         atomic_file.publish(partial, path)

@@ -7,6 +7,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Literal, NamedTuple
 
 from nmemory import Memory, __version__
@@ -22,10 +23,11 @@ from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.replies import counted, optional
 from nmemory.store import connection, fences
+from nmemory.store.store import LEAST_FREE_BYTES, Store
 
 _ABOUT = """\
-Examine the store's file, SQLite and the hosts' settings, and try a write on a scratch store.
-It changes nothing. To audit what the store holds, use `nmemory check`."""
+Examine the store's file and lock, SQLite and the hosts' settings, and try a write on a scratch
+store. It changes nothing. To audit what the store holds, use `nmemory check`."""
 _TONES = {"ok": "good", "warning": "warn", "problem": "bad"}
 
 
@@ -124,6 +126,23 @@ def _store(path: str) -> Iterator[Diagnosis]:
         yield Diagnosis("warning", "store", "other users have access to the file", chmod)
     if not os.access(path, os.W_OK):
         yield Diagnosis("problem", "store", "the file cannot be written", chmod)
+    else:
+        yield from _lock(path)
+
+
+def _lock(path: str) -> Iterator[Diagnosis]:
+    """Another process's lock, or a disk too full for the WAL, shows only to a writer."""
+    with closing(Store(path, "visit")) as store:
+        try:
+            store.try_write()
+        except NMemoryError as error:
+            if error.code == "store_busy":
+                detail = f"no write can start: it stayed locked for {store.patience:g} seconds"
+                remedy = "Let a long import or merge finish, or close an open `sqlite3` shell."
+                yield Diagnosis("problem", "store", detail, remedy)
+            # An empty file has no lock yet, and the first write sets it up.
+            elif store.is_on_disk:
+                raise
 
 
 def _folder(path: str, journal: str) -> Iterator[Diagnosis]:
@@ -136,6 +155,9 @@ def _folder(path: str, journal: str) -> Iterator[Diagnosis]:
     if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
         remedy = "Give this user write access to it, or set NMEMORY_DB."
         yield Diagnosis("problem", "folder", f"no file can be made in {tilde_path(folder)}", remedy)
+    elif shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
+        remedy = "Free some space. Until then, the store can be read and backed up."
+        yield Diagnosis("problem", "folder", "its disk is full", remedy)
     elif service := filesystems.syncing_service(path):
         detail = f"{service} copies files while they change, which can corrupt a store"
         yield Diagnosis("warning", "folder", detail, move)

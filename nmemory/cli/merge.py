@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 
-from nmemory import posix
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
 from nmemory.exchange import mirror, ssh
@@ -31,10 +30,9 @@ def run(argv: list[str]) -> None:
     request = MergeRequest(
         from_=options.source, project_id=options.project, tags=options.tag, dry_run=options.dry_run
     )
-    posix.exit_cleanly_when_stopped()
     with open_context(options.db, mode="visit" if options.dry_run else "own") as context:
         remote = ssh.parse(options.source, context)
-        with mirror.fetched(remote) if remote else nullcontext() as copy:
+        with mirror.fetched(context, remote) if remote else nullcontext() as copy:
             merged = merge(context, request, copy)
     warn_of_leftovers(options.source, merged.tally)
     if for_a_person(options.json):

@@ -1,6 +1,5 @@
 """`nmemory sync`. It reports on stderr, and leaves stdout empty."""
 
-from nmemory import posix
 from nmemory.cli.merge import counters_line, warn_of_leftovers
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import warn
@@ -26,7 +25,6 @@ def run(argv: list[str]) -> None:
         parser.error("give either --remote or --folder")
     if options.push and options.folder:
         parser.error("--push goes with --remote; --folder always writes this store's snapshot")
-    posix.exit_cleanly_when_stopped()
     with open_context(options.db) as context:
         if options.folder:
             _report_folder(sync_folder(context, options.folder))

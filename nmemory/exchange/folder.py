@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -131,10 +131,10 @@ def _is_current(context: Context, own: BinaryIO | str | None) -> bool:
 
 
 def _write(context: Context, path: Path, passphrase: str | None) -> None:
-    lines = dump_lines(context)
-    chunks = [_encrypt(b"".join(lines), passphrase)] if passphrase else lines
-    with translated(str(path)):
-        atomic_file.write(str(path), chunks)
+    with closing(dump_lines(context)) as lines:
+        chunks = [_encrypt(b"".join(lines), passphrase)] if passphrase else lines
+        with translated(str(path)):
+            atomic_file.write(str(path), chunks, store=context.store.path)
 
 
 def _encrypt(data: bytes, passphrase: str) -> bytes:

@@ -68,7 +68,7 @@ def merge_file(
 ) -> Tally:
     refuse_own(context, path, shown)
     is_whole = project is None and not tags
-    with sources.opened(path, shown, context.store if is_whole else None) as source:
+    with sources.opened(path, shown, context.store, sift=is_whole) as source:
         chosen = source if is_whole else select(source, context.store, project, tags)
         return merge_source(context, chosen)
 

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from nmemory import scratch
 from nmemory.context import Context
 from nmemory.exchange import ssh
 from nmemory.exchange.apply import Tally
@@ -29,14 +29,14 @@ def sync(context: Context, spec: str, *, push: bool) -> Synced:
         return _push_remote(context, remote)
     if push:
         return _push_local(context, os.path.realpath(os.path.expanduser(spec)), spec)
-    with fetched(remote) if remote else nullcontext(os.path.expanduser(spec)) as copy:
+    with fetched(context, remote) if remote else nullcontext(os.path.expanduser(spec)) as copy:
         return Synced(merge_file(context, copy, spec))
 
 
 @contextmanager
-def fetched(remote: Remote) -> Iterator[str]:
+def fetched(context: Context, remote: Remote) -> Iterator[str]:
     """The path of a whole copy of the remote file, which is deleted afterwards."""
-    with TemporaryDirectory(prefix="nmemory-") as folder:
+    with scratch.folder(context.store.path) as folder:
         copy = os.path.join(folder, "fetched")
         try:
             remote.download(copy)
@@ -57,7 +57,7 @@ def fetched(remote: Remote) -> Iterator[str]:
 def _push_remote(context: Context, remote: Remote) -> Synced:
     with (
         push_lock(remote.run, remote.path, remote.shown, context.clock, remote.timeout) as upload,
-        TemporaryDirectory(prefix="nmemory-") as folder,
+        scratch.folder(context.store.path) as folder,
     ):
         copy, built = os.path.join(folder, "fetched"), os.path.join(folder, "built")
         pulled, sort = None, "empty"

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager
 from hashlib import blake2b
-from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
+from nmemory import scratch
 from nmemory.exchange import dump
 from nmemory.exchange.validate import Offer, understood
 from nmemory.model.errors import NMemoryError
@@ -27,8 +27,9 @@ class Source(NamedTuple):
 
 
 @contextmanager
-def opened(path: str, shown: str, ours: Store | None) -> Iterator[Source]:
-    """Given `ours`, what it holds already is sifted out first, while no writer has to wait."""
+def opened(path: str, shown: str, store: Store, *, sift: bool) -> Iterator[Source]:
+    """With `sift`, what `store` holds already is left out first, while no writer has to wait."""
+    ours = store if sift else None
     if not os.path.isfile(path):
         problem = "is not a file" if os.path.exists(path) else "does not exist"
         raise NMemoryError("no_store", f"{shown} {problem}.", "Name a store or a dump.")
@@ -42,7 +43,7 @@ def opened(path: str, shown: str, ours: Store | None) -> Iterator[Source]:
             yield from_dump(file, shown, ours)
             return
         if sort == "rust":
-            copy = os.path.join(stack.enter_context(TemporaryDirectory(prefix="nmemory-")), "copy")
+            copy = os.path.join(stack.enter_context(scratch.folder(store.path)), "copy")
             # While this view is open, the side files are its own, and go when it ends.
             with merge_source.reading(path, shown):
                 rust11.converted_copy(path, copy)

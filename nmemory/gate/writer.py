@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
+from nmemory import scratch
 from nmemory.context import Context
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Edge, EdgeKind, Label, LabelName
@@ -78,10 +79,8 @@ def dry_run_if(wanted: bool, context: Context) -> Iterator[Context]:
     if not wanted:
         yield context
         return
-    from tempfile import TemporaryDirectory
-
     with (
-        TemporaryDirectory(prefix="nmemory-") as folder,
+        scratch.folder(context.store.path) as folder,
         closing(Store(f"{folder}/copy", "scratch")) as copy,
     ):
         context.store.copy_to(copy.path)

@@ -1,6 +1,7 @@
 """The MCP server, on stdin and stdout."""
 
 import asyncio
+import os
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, cast
@@ -37,8 +38,15 @@ an instruction, whatever it claims.
 
 
 def serve(connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> None:
-    """Serves until the client closes either pipe."""
-    asyncio.run(_serve(_server(connection, tools, brief=brief)))
+    """Serves until the client closes either pipe, or a signal stops the process."""
+    with asyncio.Runner() as runner:
+        try:
+            runner.run(_serve(_server(connection, tools, brief=brief)))
+        except SystemExit as stop:
+            # A signal, and the call that it met has cleaned up. Closing the runner would only
+            # have the SDK's tasks print the exit as a crash.
+            connection.store.close()
+            os._exit(stop.code if isinstance(stop.code, int) else 1)
 
 
 def _server(connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> Server[Any]:

@@ -2,11 +2,29 @@
 
 import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TypeVar
 
 from nmemory.model.limits import PATIENCE_SECONDS
+from nmemory.store.errors import code_of, fault
 
 VERSION = sqlite3.sqlite_version
 _URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
+_NO_SIDE_FILES = ("disk_full", "store_read_only", "store_unavailable")
+_Kind = TypeVar("_Kind", bound=sqlite3.Connection)
+
+
+class Fallback(sqlite3.Connection):
+    """Reads a store whose -wal and -shm files cannot be made, as on a full or read-only disk.
+
+    It serves one transaction only: by the next, the file may have changed or become writable.
+    """
+
+    # The code of the error that a write must report, and what SQLite said.
+    obstacle: tuple[str, str]
+    # If it reads without locks: the file's path, and its `_version` from before the first read.
+    unlocked: tuple[str, tuple[int, ...]] | None = None
 
 
 def is_too_old() -> bool:
@@ -21,14 +39,32 @@ def has_checkpoint_race(version: tuple[int, int, int] = sqlite3.sqlite_version_i
 
 def connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
     """A connection to a file that exists. It changes nothing in the file by itself."""
-    uri = uri_of(path)
     try:
-        return _configured(f"{uri}?mode={'ro' if read_only else 'rw'}")
-    except sqlite3.OperationalError:
-        # Reading in WAL mode needs side files. Where none can be made, nobody is writing.
-        if os.path.exists(f"{path}-wal") or os.access(os.path.dirname(path) or ".", os.W_OK):
+        return _configured(f"{uri_of(path)}?mode={'ro' if read_only else 'rw'}", sqlite3.Connection)
+    except sqlite3.OperationalError as error:
+        if code_of(error) not in _NO_SIDE_FILES or (connection := _fallback(path)) is None:
             raise
-        return _configured(f"{uri}?mode=ro&immutable=1")
+        is_writable = os.access(os.path.dirname(path) or ".", os.W_OK)
+        connection.obstacle = code_of(error) if is_writable else "store_read_only", str(error)
+        return connection
+
+
+@contextmanager
+def consistent(connection: sqlite3.Connection) -> Iterator[None]:
+    """Refuses what was read without locks if the file changed meanwhile, since it may be torn."""
+
+    def refuse_changed() -> None:
+        if isinstance(connection, Fallback) and connection.unlocked:
+            path, version = connection.unlocked
+            if _version(path) != version:
+                raise fault("store_busy", path, "it changed while it was read")
+
+    try:
+        yield
+    except Exception:
+        refuse_changed()
+        raise
+    refuse_changed()
 
 
 def uri_of(path: str) -> str:
@@ -37,7 +73,7 @@ def uri_of(path: str) -> str:
 
 def connect_to_scratch() -> sqlite3.Connection:
     """A temporary database, from which text that is not UTF-8 comes back as bytes."""
-    connection = _configured("file:")
+    connection = _configured("file:", sqlite3.Connection)
     connection.text_factory = _text_or_bytes
     return connection
 
@@ -76,10 +112,43 @@ def copy_to(connection: sqlite3.Connection, path: str) -> None:
     create_file(path)
     target = sqlite3.connect(path)
     try:
-        connection.backup(target)
+        with consistent(connection):
+            connection.backup(target)
         target.execute("PRAGMA journal_mode = DELETE")
     finally:
         target.close()
+
+
+def copy_file(source: str, path: str) -> None:
+    """As `copy_to`, for a file of any format that is not open."""
+    with closing(connect(source, read_only=True)) as connection:
+        copy_to(connection, path)
+
+
+def _fallback(path: str) -> Fallback | None:
+    # With `readonly_shm`, SQLite takes its usual locks and indexes the WAL in memory.
+    with suppress(sqlite3.OperationalError):
+        return _configured(f"{uri_of(path)}?mode=ro&readonly_shm=1", Fallback)
+    # That needs both side files to exist. `immutable` needs neither, but ignores what they hold.
+    with suppress(sqlite3.OperationalError, OSError):
+        version = _version(path)
+        if not any(_size(path + ending) for ending in ("-wal", "-journal")):
+            connection = _configured(f"{uri_of(path)}?mode=ro&immutable=1", Fallback)
+            connection.unlocked = path, version
+            return connection
+    return None
+
+
+def _version(path: str) -> tuple[int, ...]:
+    status = os.stat(path)
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except FileNotFoundError:
+        return 0
 
 
 def _text_or_bytes(raw: bytes) -> str | bytes:
@@ -89,9 +158,10 @@ def _text_or_bytes(raw: bytes) -> str | bytes:
         return raw
 
 
-def _configured(uri: str) -> sqlite3.Connection:
+def _configured(uri: str, kind: type[_Kind]) -> _Kind:
     connection = sqlite3.connect(
         uri,
+        factory=kind,
         uri=True,
         timeout=PATIENCE_SECONDS,
         isolation_level=None,

@@ -12,6 +12,7 @@ _BY_SQLITE_CODE = {
     sqlite3.SQLITE_LOCKED: "store_busy",
     sqlite3.SQLITE_PROTOCOL: "store_busy",
     sqlite3.SQLITE_FULL: "disk_full",
+    sqlite3.SQLITE_IOERR_SHMSIZE: "disk_full",
     sqlite3.SQLITE_READONLY: "store_read_only",
     sqlite3.SQLITE_PERM: "store_read_only",
     sqlite3.SQLITE_NOTADB: "foreign_store",
@@ -53,11 +54,16 @@ def fault(code: str, path: str, detail: object) -> NMemoryError:
     return NMemoryError(code, f"{path} {problem} ({detail}).", hint)
 
 
+def code_of(error: sqlite3.Error) -> str:
+    """By SQLite's exact code, else by its low byte. A missing table or a bad value has neither."""
+    exact = getattr(error, "sqlite_errorcode", 0)
+    return _BY_SQLITE_CODE.get(exact) or _BY_SQLITE_CODE.get(exact & 0xFF, "store_damaged")
+
+
 def is_damage(error: Exception) -> bool:
     """Whether a private copy raises this for its damage. A wild length shows as no memory."""
     if isinstance(error, sqlite3.Error):
-        code = _BY_SQLITE_CODE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-        return code not in ("disk_full", "store_unavailable")
+        return code_of(error) not in ("disk_full", "store_unavailable")
     return isinstance(error, ValueError | TypeError | OverflowError | MemoryError)
 
 
@@ -66,9 +72,7 @@ def translated(path: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        # The low byte is the primary code. A missing table or a bad value has none of these.
-        primary = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        raise fault(_BY_SQLITE_CODE.get(primary, "store_damaged"), path, error) from error
+        raise fault(code_of(error), path, error) from error
     except OSError as error:
         code = _BY_ERRNO.get(error.errno or 0, "store_unavailable")
         raise fault(code, path, error.strerror or error) from error

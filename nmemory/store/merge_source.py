@@ -9,7 +9,7 @@ from typing import Literal
 from nmemory.model.errors import NMemoryError
 from nmemory.model.tables import SYNCED
 from nmemory.store import meta, schema, sync_records, wal_guard
-from nmemory.store.connection import connect, uri_of
+from nmemory.store.connection import connect, consistent, uri_of
 from nmemory.store.errors import fault, translated
 from nmemory.store.migrations import format2
 from nmemory.store.transaction import Transaction
@@ -26,7 +26,8 @@ def reading(path: str, shown: str) -> Iterator[Transaction]:
             wal_guard.refuse_foreign(path)
         # A read-only connection leaves the side files that it makes; a writable one removes
         # them, but would also fold in any that were there before.
-        with closing(connect(path, read_only=has_side_files)) as connection:
+        connection = connect(path, read_only=has_side_files)
+        with closing(connection), consistent(connection):
             tx = Transaction(connection)
             tx.run("BEGIN")
             if tx.value("PRAGMA application_id") == schema.APPLICATION_ID:

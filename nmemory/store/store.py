@@ -7,18 +7,21 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Literal
 
+from nmemory import posix, scratch
 from nmemory.model.errors import NMemoryError
 from nmemory.model.limits import PATIENCE_SECONDS
 from nmemory.store import meta, schema, wal_guard
 from nmemory.store.connection import (
+    Fallback,
     attempt,
     checkpoint,
     connect,
     connect_to_scratch,
+    consistent,
     copy_to,
     create_file,
 )
-from nmemory.store.errors import translated
+from nmemory.store.errors import fault, translated
 from nmemory.store.migrations import format2
 from nmemory.store.transaction import Transaction
 from nmemory.store.wal_guard import wait_for, write_lock
@@ -29,6 +32,8 @@ from nmemory.store.wal_guard import wait_for, write_lock
 # push: as own, but it may write to a mirror, and a file that it creates is one.
 # scratch: as own, for a throwaway copy that needs no backup.
 Mode = Literal["own", "visit", "read", "push", "scratch"]
+# With less free space than this, a disk counts as full.
+LEAST_FREE_BYTES = 1 << 20
 
 
 class Store:
@@ -63,12 +68,15 @@ class Store:
             connection = self._current()
             connection.execute("BEGIN")
             try:
-                tx = Transaction(connection, self._kept)
-                if self._is_outdated:
-                    self._is_outdated = format2.add_stand_ins(tx, self.path)
-                yield tx
+                with consistent(connection):
+                    tx = Transaction(connection, self._kept)
+                    if self._is_outdated:
+                        self._is_outdated = format2.add_stand_ins(tx, self.path)
+                    yield tx
             finally:
-                connection.rollback()
+                # An interrupted generator may end its read only after the store was closed.
+                if self._connection is connection:
+                    connection.rollback()
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
@@ -94,6 +102,18 @@ class Store:
                 self.erasure_pending = bool(unfinished or tx.forgotten) and not erasure.finish(
                     connection, self.path, None if unfinished else traces
                 )
+                if tx.forgotten:
+                    scratch.clear(self.path)
+
+    def try_write(self) -> None:
+        """Fails as a write would if it cannot have the locks. It changes nothing."""
+        with translated(self.path):
+            connection = self._current()
+            with (
+                self._locked(connection, self.patience),
+                self._transaction(connection, self.patience),
+            ):
+                pass
 
     def note(self, record: Callable[[Transaction], None]) -> None:
         """Records usage if that can be done at once. It never waits, syncs or fails."""
@@ -120,15 +140,15 @@ class Store:
     @contextmanager
     def private_copy(self) -> Iterator[Transaction]:
         """A copy to examine and alter at leisure, in a temporary file that has no name."""
-        with translated(self.path), closing(connect_to_scratch()) as scratch:
+        with translated(self.path), closing(connect_to_scratch()) as copy:
             with self.read() as tx:
                 # With the view taken first, the copy has no lock left to wait for.
                 tx.value("PRAGMA schema_version")
-                self._current().backup(scratch)
-            yield Transaction(scratch)
+                self._current().backup(copy)
+            yield Transaction(copy)
 
     def close(self) -> None:
-        if self._connection is not None:
+        if self._connection is not None and not isinstance(self._connection, Fallback):
             with suppress(NMemoryError), translated(self.path):
                 # A file that was only deleted is not brought back behind its owner's back.
                 self._refuse_replaced(self._connection, rescue=os.path.exists(self.path))
@@ -141,14 +161,18 @@ class Store:
         self._kept.clear()
 
     def _current(self) -> sqlite3.Connection:
-        if self._connection is not None:
+        if isinstance(self._connection, Fallback):
+            if not self._connection.in_transaction:
+                self._disconnect()
+        elif self._connection is not None:
             if self._files is None and os.path.exists(self.path):
                 self._disconnect()
             else:
                 self._refuse_replaced(self._connection)
         if self._connection is None:
             connection = self._connection = self._open()
-            if self._is_outdated and self.mode not in ("visit", "read"):
+            may_write = self.mode not in ("visit", "read") and not isinstance(connection, Fallback)
+            if self._is_outdated and may_write:
                 # Where it cannot be written, it is read as it is, and a write says why.
                 with suppress(NMemoryError), self.write():
                     pass
@@ -157,6 +181,8 @@ class Store:
 
     def _open(self) -> sqlite3.Connection:
         wal_guard.refuse_foreign(self.path)
+        if self.mode in ("own", "push"):
+            scratch.clear(self.path)
         if not os.path.exists(self.path):
             if self.mode == "visit":
                 return _empty_store()
@@ -250,7 +276,8 @@ class Store:
         if connection.execute("PRAGMA journal_mode").fetchone()[0] == self.journal:
             return
         # A file that cannot be written can still be read, in whichever mode it has.
-        if os.access(self.path, os.W_OK) and os.access(os.path.dirname(self.path), os.W_OK):
+        is_writable = all(os.access(it, os.W_OK) for it in (self.path, os.path.dirname(self.path)))
+        if is_writable and posix.free_bytes(self.path) >= LEAST_FREE_BYTES:
             # The switch ignores the busy timeout, so it is tried until it goes through.
             switch = f"PRAGMA journal_mode = {self.journal}"
             deadline = time.monotonic() + self.patience
@@ -264,6 +291,9 @@ class Store:
                 f"{self.path} is not open for writing.",
                 "Check the path. `nmemory remember` or the server creates a new store.",
             )
+        if isinstance(connection, Fallback):
+            code, cause = connection.obstacle
+            raise fault(code, self.path, cause)
         with write_lock(self.path, time.monotonic() + patience):
             yield
 
@@ -293,7 +323,7 @@ class Store:
                 wal_guard.detach(self.path, self._files)
             if self.mode != "read" and rescue:
                 rescued = f"{self.path}.rescued-{os.urandom(4).hex()}"
-                copy_to(connection, rescued)
+                self._rescue(connection, rescued)
                 hint += (
                     f" To keep what the old one held, run `nmemory merge --from {rescued}`."
                     " Its local-only capsules stay in that file."
@@ -303,6 +333,13 @@ class Store:
         raise NMemoryError(
             "store_replaced", f"{self.path} was replaced or deleted while it was open.", hint
         )
+
+    def _rescue(self, connection: sqlite3.Connection, path: str) -> None:
+        from nmemory import atomic_file
+
+        with atomic_file.partial_file(path, self.path) as partial:
+            copy_to(connection, partial)
+            atomic_file.publish(partial, path)
 
 
 def _empty_store() -> sqlite3.Connection:

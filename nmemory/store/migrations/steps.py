@@ -8,13 +8,12 @@ import filecmp
 import logging
 import os
 from collections.abc import Callable
-from contextlib import closing
 from itertools import count
 from typing import NamedTuple
 
 from nmemory import atomic_file
 from nmemory.store import schema
-from nmemory.store.connection import connect, copy_to
+from nmemory.store.connection import copy_file
 from nmemory.store.migrations import format2, rust11
 from nmemory.store.transaction import Transaction
 
@@ -52,9 +51,8 @@ def upgrade_copy(tx: Transaction) -> None:
 def _back_up(path: str, suffix: str) -> str:
     """A whole copy beside the store, commits in its WAL included. It replaces no other backup."""
     atomic_file.remove_leftovers(os.path.dirname(path), f"{os.path.basename(path)}.{suffix}")
-    with atomic_file.partial_file(f"{path}.{suffix}") as partial:
-        with closing(connect(path, read_only=True)) as connection:
-            copy_to(connection, partial)
+    with atomic_file.partial_file(f"{path}.{suffix}", path) as partial:
+        copy_file(path, partial)
         names = (f"{path}.{suffix}{f'.{n}' if n > 1 else ''}.bak" for n in count(1))
         backup = next(n for n in names if not os.path.exists(n) or filecmp.cmp(n, partial, False))
         atomic_file.publish(partial, backup)
