@@ -76,7 +76,7 @@ _BEFORE_PASS = r"""
 _HARMLESS_BEFORE = r"""
     (?<![a-z]) (?: pub(?:lic|lishable)? | cache | idempotency | partition | sort | primary | foreign
     | object | storage | gpg | host | site | routing | issue | project | row | parameter | existing
-    | tls | (?:image_?)?pull | max | min | num | (?:next_?)?page | continuation
+    | tls | kms | (?:image_?)?pull | max | min | num | (?:next_?)?page | continuation
     | [eb]os | pad | unk | sep | cls | mask | start | end | stop ) [\ _.-]? $
 """
 # What makes a name one of something about a secret: `password_file`, `secretName`, `key_id`.
@@ -84,7 +84,7 @@ _HARMLESS_AFTER = r"""
     (?: file(?:name)? | path | dir | name | ref | id | ur[il] | endpoint | arn | type | len(?:gth)?
     | size | count | limit | ttl | hash | sha\d*+ | digest | fingerprint | version | field | label
     | header | prefix | pattern | regexp? | chars | alphabet | format | algorithm | policy | env
-    | var | user(?:name)? | error | stdin ) s? $
+    | var | user(?:name)? | error | stdin | \.(?:py|[jt]sx?|rs|go|rb|java|md|ya?ml|json) ) s? $
 """
 _ASSIGNED = r"""[\w.-]{1,80}+ (?:\ string)? [\ \t\\*\[\]?]{0,40}+ [:=>"'`]"""
 _IDENTIFIER = "abcdefghijklmnopqrstuvwxyz0123456789_.-"

@@ -20,6 +20,7 @@ from nmemory.text.secret_values import (
 )
 from nmemory.text.value_bounds import Value, read_value
 
+_COMMIT_DIGITS = 40
 _NEAR_CHARACTERS = 120
 _NEAR_WORDS = {Strength.HINT: 4, Strength.TOKEN: 8, Strength.SECRET: 10, Strength.PASSWORD: 10}
 
@@ -44,7 +45,8 @@ _LEAD = r"""
 _OTHER_LABEL = r"""
     (?: \b (?: id|uid|uuid|kid|user|username|commit|sha\d*+|hash|digest|checksum|integrity|version
     | host|file|request|trace|job|run|build|pod|branch|bucket|fingerprint|nonce|etag|class|function
-    | method|public\ key|ssh-rsa|ssh-ed25519 ) | [_-]id | clientid ) [\W_]*+ $
+    | method|tenant|(?:public|kms)\ key|ssh-rsa|ssh-ed25519 ) | [_-]id | clientid )
+    [\W_]*+ $
 """
 # How the words between a name and a value end, if they introduce it.
 _INTRODUCTION = r"""
@@ -54,7 +56,7 @@ _INTRODUCTION = r"""
 """
 # Hexadecimal digits are a commit in "fixed the token bug: ...", and an id in "the token for ...".
 _ABOUT_A_COMMIT = r"(?i: \b (?:commits?|fix(?:e[sd])?|revert(?:ed)?|merged|bug|introduced) \b )"
-_BEFORE_AN_ID = r"\b (?:in|by|at|of|for|from|on|see|since|after|before|tenant|account) \W*+$ | \.\ "
+_BEFORE_AN_ID = r"\b (?:in|by|at|of|for|from|on|see|since|after|before|account) \W*+$ | \.\ "
 # What may lie between a name and a value on a later line.
 _LINES_BETWEEN = r"""
     [^\n]*+ (?<!\.) \n (?:                                      # no sentence's end, and then
@@ -159,10 +161,11 @@ def _is_hexadecimal_secret(text: str, name: Name, value: Value, introduced: bool
         return False
     if introduced:
         return len(value.text) >= (8 if name.strength == Strength.PASSWORD else 16)
-    gap = text[name.end : value.start].lower()
-    is_id = (
-        name.strength < Strength.PASSWORD
-        and not value.quoted
-        and compiled(_BEFORE_AN_ID).search(gap)
-    )
-    return len(value.text) >= 32 and (value.quoted or name.strength > Strength.HINT) and not is_id
+    if value.quoted:
+        return len(value.text) >= 32
+    words = text[name.end : value.start].lower().split()
+    if name.strength == Strength.PASSWORD and len(words) == 1 and words != ["in"]:
+        # Most likely another language's "is".
+        return len(value.text) >= 32
+    is_id = len(value.text) == _COMMIT_DIGITS or compiled(_BEFORE_AN_ID).search(" ".join(words))
+    return len(value.text) >= 32 and name.strength > Strength.HINT and not is_id

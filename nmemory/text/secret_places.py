@@ -43,7 +43,7 @@ _OTHER_ARGUMENTS = r"""
 """
 # In any program these options may take a password, but also much else. Git's `-p` takes a commit.
 _PASSWORD_OPTION = r"""
-    (?<!\ log)(?<!show)(?<!diff)(?<!-file) \ -[pPw]\ ?
+    (?<!\ log)(?<!show)(?<!diff)(?<!-file)(?<!grep)(?<!logs) \ -[pPw]\ ?
   | \ -[auU]\ ["']? [a-z][a-z0-9_.@-]{1,64}+ [:,%]      # after a user
 """
 _RARER_OPTION = r"\ -[akN]\ (?![a-z]++:)"

@@ -26,6 +26,7 @@ _LOCATION = r"""
   | [a-z]{3,}+ / [a-z0-9_.-]{2,}+ / [\w./-]*+ $
   | [\w./-]{1,200} \. (?:pem|key|pub|crt|p12|jks|json|txt|csv|ya?ml|toml|env|py|[jt]s|md)
     (?::[\d-]++)? $                                                         # a file, or its lines
+  | (?:[a-z0-9-]++\.)++ (?:com|org|net|io|dev|cloud|internal) $             # a host
   | [\w.+-]++ @ [a-z-]++ (?:\.[a-z]{2,}+)++ $                               # an e-mail address
 """
 # Stands in for a secret in an example.
@@ -42,9 +43,10 @@ _DESCRIPTION = r"""(?i:
   | hashed|encrypted|tbd|todo|n/a|bearer|basic|bcrypt|scrypt|b64enc|1password|always|never
   | (?:(?:hmac|scram|pbkdf2)[-_]?)?
     (?: base|sha|md|utf|aes|argon|pbkdf|pkcs\#?|oauth|[rhep]s|ed|rsa|secp|chacha|u?int|x|v|erc )
-    -? \d[\d.]*+ (?:id|url|[kr]1|k|gcm|cbc)? (?:-[a-z]++\d*+)*+
+    -? \d[\d.]*+ (?:id|url|[kr]1|k|gcm|cbc|'?e?d)? (?:-[a-z]++\d*+)*+
   | \d++\+?-? (?:bytes?|bits?|chars?|characters?|digits?|days?|hours?|[smhd])
   | [a-z]++ - (?:[a-z]+ed|only|specific|side|time|use)
+  | ghsa (?:-\w{4}){3}                                                    # an advisory
   | \d{4}-\d\d-\d\d [\dT:.Z+-]*+                                           # a date
 )"""
 _CODE = r"""

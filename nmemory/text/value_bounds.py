@@ -18,6 +18,7 @@ _QUOTED = r"""
 """
 # Chinese and Japanese put no space after a value.
 _BARE = r"[^\s\u2e80-\uffff]++"
+_HASH_IN_BRACKETS = r"[(\[] ([0-9a-f-]{7,}+) [)\]] [.,;:]?"
 # Code that only leads up to a string: `decode("`, `{"` and XML's `<![CDATA[`.
 _BEFORE_STRING = r"""(?:\[\])? [\w.:$-]*+ [(\[{]++ \\?["'] | <!\[CDATA"""
 # What follows a value without a space, in a query, a connection string or markup.
@@ -54,6 +55,8 @@ def read_value(text: str, start: int) -> Value | None:
         return None
     if bare[0][0] in "\"'`" and _is_open(bare[0][0], line) and not looks_random(bare[0]):
         return None
+    if wrapped := compiled(_HASH_IN_BRACKETS).fullmatch(bare[0]):
+        return Value(wrapped[1], start + 1, False)
     opening = len(bare[0]) - len(bare[0].lstrip("\"'`"))
     word = bare[0][opening:]
     word = word[: _cut(text, start + opening, word, line)]
