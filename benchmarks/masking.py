@@ -98,7 +98,9 @@ def measure_time(baseline: Path, folders: list[Path]) -> None:
     """CPU time against another checkout's `mask`. They take turns, and the best of each counts."""
     docs = (text for folder in folders for path, text in files(folder, False) if _is_doc(path))
     paragraphs = [part for text in docs for part in text.split("\n\n") if 60 < len(part) < 400]
+    projects = json.loads((ROOT / "benchmarks/notes.json").read_text("utf-8"))
     samples = {
+        "coding notes": [note["content"] for it in projects for note in it["memories"]],
         "generated notes": [item["content"] for item in corpus.items(1000)],
         "paragraphs of docs": paragraphs[:1000],
     }
