@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from nmemory import scratch
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.fences import EVERYTHING, Fence, checked_prefix
 from nmemory.model.times import Clock, system_clock
@@ -15,6 +16,8 @@ from nmemory.workspace.repositories import Repository, Roots, find, folder_hash,
 
 # In place of a project's name: the project of the git repository around the working directory.
 AUTO = "auto"
+# In place of a store's path, as in SQLite: an empty store that ends with the process.
+THROWAWAY = ":memory:"
 _WENT_TO_DEFAULT = (
     "Stored in project 'default', since the working directory is in no git repository. "
     "A session in a repository will not see it: write from there, or name that project."
@@ -58,7 +61,9 @@ def read_settings(
 ) -> Settings:
     unnamed = "default" if policy in ("server", "search") else AUTO
     name = checked_project(project or _variable(environ, "NMEMORY_PROJECT") or unnamed)
-    path = os.path.realpath(_expanded("store path", db or _default_db(environ)))
+    path = _expanded("store path", db or _default_db(environ))
+    # The first release took that name for a file's, and such a store must still open.
+    path = path if path == THROWAWAY and not os.path.exists(path) else os.path.realpath(path)
     journal = (_variable(environ, "NMEMORY_JOURNAL") or "wal").strip().lower()
     if journal not in ("wal", "delete"):
         raise _bad_setting(f"NMEMORY_JOURNAL is {quoted(journal)}.", "Use wal or delete.")
@@ -167,7 +172,8 @@ class Connection:
 
     def __init__(self, settings: Settings, mode: Mode = "own") -> None:
         self.settings = settings
-        self.store = Store(settings.db, mode, settings.journal)
+        path = f"{scratch.until_exit()}/memory" if settings.db == THROWAWAY else settings.db
+        self.store = Store(path, mode, settings.journal)
         self.last_session = LastSession()
         self._first_repository = find(settings.cwd, settings.environ) if settings.cwd else None
 

@@ -44,6 +44,16 @@ def folder(store: str) -> Iterator[str]:
         yield path
 
 
+def until_exit() -> str:
+    """The path of a temporary folder that is not made yet, and goes when the process ends."""
+    import atexit
+    from tempfile import gettempdir
+
+    path = f"{gettempdir()}/nmemory-{os.urandom(8).hex()}"
+    atexit.register(_remove, path)
+    return path
+
+
 def clear(store: str) -> None:
     """Removes what killed processes left of this store. What is in use stays."""
     parent, name = os.path.split(store)

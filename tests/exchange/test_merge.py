@@ -223,7 +223,7 @@ def test_a_project_comes_with_its_edges_and_tombstones_alone(memory, other):
 def test_a_selection_revives_nothing_and_carries_a_later_forget(memory, other):
     first = other.add("Version one", tags=["Lasting"])
     second = other.add("Version two", tags=["lasting"], supersedes=first)
-    other.add("Version three", supersedes=second)
+    other.add("Version three", supersedes=second, tags=["new"])
     kept = other.add("Use uv", tags=["lasting"], project_id="tools")
     assert merge(memory, other, tags=["lasting"])["skipped_count"] == 2
     assert texts(memory) == ["Use uv"]
@@ -233,7 +233,7 @@ def test_a_selection_revives_nothing_and_carries_a_later_forget(memory, other):
 
 def test_a_selection_takes_what_was_asserted_last_in_a_loop(memory, other):
     first = other.add("Use uv", tags=["lasting"])
-    other.relate(first, "supersedes", other.add("Use pip", supersedes=first))
+    other.relate(first, "supersedes", other.add("Use pip", supersedes=first, tags=["new"]))
     assert "skipped" not in merge(memory, other, tags=["lasting"])
     assert texts(memory) == ["Use uv"]
 
@@ -241,7 +241,7 @@ def test_a_selection_takes_what_was_asserted_last_in_a_loop(memory, other):
 def test_a_selection_names_a_copy_here_that_its_source_has_outdated(memory, other):
     first = other.add("Use pip", tags=["lasting"])
     merge(memory, other, tags=["lasting"])
-    other.add("Use uv", supersedes=first)
+    other.add("Use uv", supersedes=first, tags=["new"])
     (row,) = merge(memory, other, tags=["lasting"])["skipped"]
     assert (row["record"], "its copy here stays" in row["reason"]) == ("cap-1", True)
 
