@@ -55,6 +55,7 @@ class Store:
         # Whether the file had an earlier format or another version's index, when last seen.
         self._is_outdated = False
         self._kept: dict[type, object] = {}
+        self._new_texts = 0
 
     @property
     def is_on_disk(self) -> bool:
@@ -99,6 +100,7 @@ class Store:
                     traces = erasure.begin(tx) if tx.forgotten else set()
                 # A file swapped in mid-write does not hold this commit: never acknowledge it.
                 self._refuse_replaced(connection)
+                self._new_texts += tx.new_texts
                 self.erasure_pending = bool(unfinished or tx.forgotten) and not erasure.finish(
                     connection, self.path, None if unfinished else traces
                 )
@@ -115,20 +117,31 @@ class Store:
             ):
                 pass
 
-    def note(self, record: Callable[[Transaction], None]) -> None:
-        """Records usage if that can be done at once. It never waits, syncs or fails."""
+    def take_new_texts(self) -> int:
+        """How many capsules were added or reworded since this was last asked."""
+        taken, self._new_texts = self._new_texts, 0
+        return taken
+
+    def note(self, record: Callable[[Transaction], None]) -> bool:
+        """Records what may be lost, such as usage, if that can be done at once.
+
+        It never waits, syncs or fails. Returns whether the record was made.
+        """
         connection = self._connection
         if connection is None or self._files is None or self.mode == "read":
-            return
-        with (
-            suppress(NMemoryError),
-            translated(self.path),
-            self._locked(connection, 0),
-            self._transaction(connection, 0, durable=False) as tx,
-        ):
-            self._refuse_unwritable(tx)
-            if schema.format_of(tx, self.path) == schema.FORMAT:
-                record(tx)
+            return False
+        try:
+            with (
+                translated(self.path),
+                self._locked(connection, 0),
+                self._transaction(connection, 0, durable=False) as tx,
+            ):
+                self._refuse_unwritable(tx)
+                if is_current := schema.format_of(tx, self.path) == schema.FORMAT:
+                    record(tx)
+        except NMemoryError:
+            return False
+        return is_current
 
     def copy_to(self, path: str) -> None:
         """A consistent copy in a new file, even while others write."""

@@ -41,6 +41,9 @@ class Transaction:
         # Texts that this transaction forgot, and which must then leave the bytes of the file.
         self.forgotten: list[str] = []
         self.forgot_turns = False
+        self.forgotten_vectors: list[bytes] = []
+        # How many capsules it added or reworded, which a model has yet to encode.
+        self.new_texts = 0
 
     def run(self, sql: str, params: Params = ()) -> int:
         """Runs a write, and returns how many rows it changed."""
