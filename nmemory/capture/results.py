@@ -38,7 +38,8 @@ class Stored(NamedTuple):
 
     @property
     def warning(self) -> str | None:
-        return " ".join(filter(None, (self._why_duplicate(), self.done.hidden))) or None
+        said = self._why_duplicate(), self.done.hidden, self.done.anchor_warning
+        return " ".join(filter(None, said)) or None
 
     def _why_duplicate(self) -> str | None:
         """Why a text that the caller may take for new, or for a correction, is a duplicate."""

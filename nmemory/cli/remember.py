@@ -6,14 +6,12 @@ from typing import get_args
 from nmemory.capture.ingest import IngestRequest, ingest
 from nmemory.capture.results import Rejected, Stored
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import emitted, warn
-from nmemory.context import Context
+from nmemory.cli.output import emitted, for_a_person, warn
 from nmemory.gate.items import Item
 from nmemory.model import limits
 from nmemory.model.errors import invalid
 from nmemory.model.records import Kind
 from nmemory.model.times import timestamp
-from nmemory.workspace import anchors
 
 _EXAMPLES = """
 nmemory remember "Staging listens on port 8443"
@@ -59,18 +57,8 @@ def run(argv: list[str]) -> None:
             remembered(context, outcome)
     if isinstance(outcome, Rejected):
         raise outcome.error
-    if fault := _anchor_fault(item.anchor, context):
-        warn(f"{fault}, so recall cannot check the anchor.")
-
-
-def _anchor_fault(anchor: str, context: Context) -> str | None:
-    """Why an anchor that cites lines got no fingerprint."""
-    cited, fingerprints = anchors.citation(anchor), anchors.Fingerprints(context.roots)
-    if not (context.anchor_root and cited and cited.lines) or fingerprints.of(anchor):
-        return None
-    if fingerprints.file(cited.path) is None:
-        return f"There is no file {cited.path} under {context.anchor_root}"
-    return f"{cited.path} has no such lines"
+    if outcome.done.anchor_warning and not for_a_person(options.json):
+        warn(outcome.done.anchor_warning)
 
 
 def _piped() -> str:

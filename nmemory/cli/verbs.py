@@ -21,6 +21,7 @@ VERBS = {
     "sync": ("sync", "exchange with a mirror over SSH, or through a shared folder"),
     "backup": ("backup", "write a consistent copy"),
     "check": ("check", "audit the store for damage and gaps"),
+    "git-scan": ("git_scan", "follow cited lines through renames, and show what changed them"),
     "init": ("init", "register with the agent hosts on this machine"),
     "hook": ("hook", "the command behind Claude Code's hooks"),
     "doctor": ("doctor", "examine the installation"),

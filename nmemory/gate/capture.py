@@ -5,11 +5,14 @@ from typing import NamedTuple
 from nmemory.gate import corrections, turns
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
+from nmemory.model import fingerprints
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.model.records import Attestation, CapsuleRecord, Origin
 from nmemory.model.times import instant
 from nmemory.store import capsules, edges, labels, references, sessions
+from nmemory.text.secrets import mask
+from nmemory.workspace.anchors import is_checkout_of
 
 
 class Captured(NamedTuple):
@@ -22,6 +25,8 @@ class Captured(NamedTuple):
     former_kind: str | None = None
     # Why known text still stays out of recall, and how to bring it back.
     hidden: str | None = None
+    # Why an anchor that looks like a file cannot be checked as it was written.
+    anchor_warning: str | None = None
 
 
 def capture(
@@ -40,11 +45,12 @@ def capture(
     replaced = None if item.supersedes is None else references.live_capsule(tx, item.supersedes)
     session = _session(writer, admitted, repeatable)
     known = _known(writer, admitted)
-    attestation = _attestation(writer, admitted, origin)
+    attestation, anchor_warning = _attestation(writer, admitted, origin)
     if known is None:
         done = _insert(writer, admitted, attestation, session, replaced)
     else:
         done = _repeat(writer, known, admitted, attestation, repeatable)
+    done = done._replace(anchor_warning=anchor_warning)
     if replaced is not None and replaced != done.number:
         done = done._replace(superseded=replaced)
         if not (repeatable and edges.get(tx, "supersedes", done.number, replaced)):
@@ -90,18 +96,15 @@ def _known(writer: Writer, admitted: Admitted) -> int | None:
     return number
 
 
-def _attestation(writer: Writer, admitted: Admitted, origin: Origin) -> Attestation:
-    head, colon, rest = admitted.anchor.partition(":")
-    cited = parse_id("sess", head)
-    if cited and not sessions.get(writer.tx, cited):
-        cited = None
-    return Attestation(
+def _attestation(
+    writer: Writer, admitted: Admitted, origin: Origin
+) -> tuple[Attestation, str | None]:
+    """The attestation, and any warning about its anchor."""
+    said = Attestation(
         source=admitted.source,
-        anchor=colon + rest if cited else admitted.anchor,
-        anchor_session=cited,
-        fingerprint=turns.fingerprint(writer.tx, admitted.anchor)
-        if cited
-        else writer.fingerprints.of(admitted.anchor),
+        anchor=admitted.anchor,
+        anchor_session=None,
+        fingerprint=None,
         valid_from=admitted.valid_from or writer.at,
         valid_to=admitted.valid_to,
         origin=origin,
@@ -109,6 +112,20 @@ def _attestation(writer: Writer, admitted: Admitted, origin: Origin) -> Attestat
         at=writer.at,
         stamp="",
     )
+    is_here = is_checkout_of(writer.context.roots, admitted.project)
+    if is_here:
+        branch, commit = writer.cited_files.head
+        said = said._replace(branch=branch and mask(branch)[0], commit=commit)
+    head, colon, rest = admitted.anchor.partition(":")
+    session = parse_id("sess", head)
+    if session and sessions.get(writer.tx, session):
+        of_turns = turns.fingerprint(writer.tx, admitted.anchor)
+        said = said._replace(anchor=colon + rest, anchor_session=session, fingerprint=of_turns)
+        return said, None
+    explain = is_here and origin == "direct"
+    taken, warning = writer.cited_files.cite(admitted.anchor, explain=explain)
+    stored = taken._replace(path=mask(taken.path)[0]).stored()
+    return said._replace(fingerprint=stored), warning
 
 
 def _insert(
@@ -189,9 +206,14 @@ def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -
         or (old.source, old.shown_anchor) != (new.source, new.shown_anchor)
         or (old.valid_to and instant(old.valid_to)) != (new.valid_to and instant(new.valid_to))
         # Where the file cannot be read, the fingerprint that was taken is not given up.
-        or new.fingerprint not in (None, old.fingerprint)
+        or (new.fingerprint != old.fingerprint and _was_read(new))
         or new.origin not in ("import", old.origin)
     )
+
+
+def _was_read(attestation: Attestation) -> bool:
+    stored = attestation.fingerprint
+    return bool(fingerprints.parse(stored).hashes or fingerprints.cited_uids(stored))
 
 
 def _is_inverted(attestation: Attestation) -> bool:

@@ -12,7 +12,7 @@ from nmemory.store import capsules, edges, journal, labels, meta
 from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
 from nmemory.text.secrets import mask
-from nmemory.workspace.anchors import Fingerprints
+from nmemory.workspace.citing import CitedFiles
 
 _LONGEST_CLIENT = 100
 
@@ -22,7 +22,7 @@ class Writer:
         self.tx = tx
         self.context = context
         self.action = action
-        self.fingerprints = Fingerprints(context.roots)
+        self.cited_files = CitedFiles(context.roots)
         self.now = context.clock()
         self.at = timestamp(self.now)
         self.by = mask(context.client)[0][:_LONGEST_CLIENT]

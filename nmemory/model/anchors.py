@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from nmemory.model import fingerprints
-from nmemory.model.fingerprints import Fingerprint
+from nmemory.model.fingerprints import Fingerprint, Passage
 
 # Longer than any path, and short enough that no pattern here is slow.
 _LONGEST = 2_000
@@ -93,11 +93,12 @@ def plain_citation(anchor: str) -> Citation:
     return Citation(_normal(ranged[1]), _lines(ranged[2], ranged[3]))
 
 
-def spelled(path: str, line: int, length: int) -> str:
-    """The plain anchor of `length` lines from `line`, or of the whole file if that is 0."""
-    if not line:
+def spelled(taken: Fingerprint, path: str, line: int) -> str:
+    """The plain anchor of what was fingerprinted, now that it starts at this line of this file."""
+    if not isinstance(taken.hashes, Passage):
         return path
-    return f"{path}:{line}-{line + length - 1}" if length > 1 else f"{path}:{line}"
+    last = line + taken.hashes.length - 1
+    return f"{path}:{line}-{last}" if last > line else f"{path}:{line}"
 
 
 def is_inside(path: str) -> bool:

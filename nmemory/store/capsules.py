@@ -7,7 +7,7 @@ from typing import Any
 from nmemory.model.ids import KEY_PREFIX
 from nmemory.model.records import Attestation, Capsule, CapsuleRecord, Tombstone
 from nmemory.model.tables import TABLES
-from nmemory.store import index, labels, rows, task_graph, wordings
+from nmemory.store import index, labels, moved_anchors, rows, task_graph, wordings
 from nmemory.store.errors import fault
 from nmemory.store.transaction import IDS, Transaction, listed
 
@@ -28,7 +28,7 @@ _LOAD = f"""
     WHERE c.id IN {IDS} AND c.content IS NOT NULL
 """
 # What else this store keeps about a capsule, and must drop when that is forgotten.
-_LOCAL_TABLES = ("tagged", "imported", "usage", "vectors")
+_LOCAL_TABLES = ("tagged", "imported", "usage", "vectors", "moved_anchors")
 
 
 def load(tx: Transaction, numbers: Iterable[int]) -> list[Capsule]:
@@ -112,7 +112,7 @@ def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
     """Removes all that a capsule said and leaves the marker. The commit erases the bytes."""
     table = TABLES[CapsuleRecord]
     rows.note_forgotten(tx, CapsuleRecord, "id = ?", (number,))
-    tx.forgotten += labels.texts(tx, number)
+    tx.forgotten += labels.texts(tx, number) + moved_anchors.paths(tx, number)
     # A label is JSON, in which a word after a line break reads otherwise than in the index.
     tx.forgotten += map(" ".join, wordings.of(tx, [number]).get(number, ()))
     index.remove(tx, number)

@@ -147,7 +147,7 @@ def anchor_of(memory, capsule):
         ("a.py:4", b"one\ntwo\nthree\nmore\n}\nfour\n}\n", ("unchanged", "a.py:5")),
         ("a.py:4", b"one\ntwo\nthree\nmore\n]\nfour\n}\n", ("drifted", None)),
         ("a.py", b"one\n", ("drifted", None)),
-        ("a.py:99", b"one\n", ("unknown", None)),
+        ("a.py:99", b"one\n", ("drifted", None)),
     ],
 )
 def test_cited_lines_are_followed(memory, tmp_path, anchor, later, expected):

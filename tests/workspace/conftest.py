@@ -3,6 +3,8 @@ import subprocess
 
 import pytest
 
+from tests.support import InProcess
+
 
 class Repo:
     """A real git repository that reads none of this machine's settings."""
@@ -33,3 +35,11 @@ def repo(tmp_path):
     (made.top / ".git/info").mkdir(exist_ok=True)
     (made.top / ".git/info/exclude").write_text("memory.sqlite3*\n")
     return made
+
+
+@pytest.fixture
+def agent(repo):
+    """A store in the repository, called with that repository's project."""
+    caller = InProcess(repo.top / "memory.sqlite3", "auto", PATH=os.environ["PATH"])
+    yield caller
+    caller.close()

@@ -73,6 +73,14 @@ CREATE INDEX imported_by_capsule ON imported (capsule);
 -- Capsules that left their file, and the stamp of the tier label if that archived them.
 CREATE TABLE retired_by_import (capsule INTEGER PRIMARY KEY, tier_stamp TEXT);
 
+-- Where `nmemory git-scan` last found what a capsule's attestation, known by its stamp, cites.
+CREATE TABLE moved_anchors (
+    capsule INTEGER PRIMARY KEY,
+    stamp TEXT NOT NULL,
+    path TEXT NOT NULL,
+    line INTEGER NOT NULL  -- from 1; 0 for a whole file
+);
+
 -- A server of format 1 that outlives the upgrade does not notice it, and its writes would miss what
 -- format 2 has added. Only later versions define this function, so those writes fail, and say why.
 CREATE TRIGGER refuse_format_1_capsules BEFORE INSERT ON capsules

@@ -1,0 +1,205 @@
+"""`nmemory git-scan`: asks git what became of the sources that are not where notes cite them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+from nmemory.context import Context
+from nmemory.model import anchors
+from nmemory.model.errors import NMemoryError
+from nmemory.model.fences import EVERYTHING
+from nmemory.model.fingerprints import Fingerprint, Passage
+from nmemory.model.ids import capsule_id
+from nmemory.model.records import Attestation, Capsule
+from nmemory.model.replies import FRAMED, Reply, counted, headline, optional
+from nmemory.model.times import instant, timestamp
+from nmemory.store import listing, moved_anchors
+from nmemory.store.moved_anchors import Move
+from nmemory.text.secrets import mask
+from nmemory.workspace.anchors import Checkout, is_checkout_of
+from nmemory.workspace.diffs import hunk
+from nmemory.workspace.git import MOST_COMMITS, Commit, Git
+from nmemory.workspace.history import Edit, History, Trace
+from nmemory.workspace.repositories import find
+
+State = Literal["moved", "drifted", "missing"]
+_SECOND = 1_000_000
+
+
+class Note(NamedTuple):
+    """As much of a capsule as a scan needs."""
+
+    number: int
+    headline: str
+    project: str
+    attestation: Attestation
+    taken: Fingerprint
+
+    @staticmethod
+    def of(capsule: Capsule) -> "Note | None":
+        """None unless the capsule cites a file that could be read at capture."""
+        said = capsule.attestation
+        if not said.fingerprint or said.anchor_session:
+            return None
+        taken = anchors.place(said.anchor, said.fingerprint)
+        note = Note(capsule.id, headline(capsule.content), capsule.project, said, taken)
+        return note if taken.hashes and taken.path else None
+
+
+class Found(NamedTuple):
+    note: Note
+    state: State
+    # Set if the lines, or the file that had them, are now elsewhere.
+    move: Move | None = None
+    changed_by: Commit | None = None
+    diff: tuple[str, ...] = ()
+
+    @property
+    def anchor_now(self) -> str | None:
+        if self.move and self.state == "moved":
+            return anchors.spelled(self.note.taken, self.move.path, self.move.line)
+        return self.move.path if self.move else None
+
+    def reply(self) -> Reply:
+        commit, named = self.changed_by, None
+        if commit and commit.id:
+            at = timestamp(commit.time * _SECOND)
+            named = {"id": commit.id, "at": at, "subject": mask(commit.subject)[0]}
+        return {
+            "id": capsule_id(self.note.number),
+            "headline": self.note.headline,
+            "anchor": self.note.attestation.anchor,
+            **optional(
+                anchor_now=self.anchor_now,
+                commit=named,
+                uncommitted=bool(commit and not commit.id),
+                diff="\n".join(self.diff) or None,
+            ),
+        }
+
+
+class Scan(NamedTuple):
+    # Newest first.
+    found: list[Found]
+    # What kept git from explaining some of them.
+    warnings: list[str]
+    # How many notes recall could already find the source of.
+    unchanged: int = 0
+
+    def having(self, state: State) -> list[Found]:
+        return [each for each in self.found if each.state == state]
+
+    def reply(self) -> Reply:
+        states: tuple[State, ...] = ("moved", "drifted", "missing")
+        return {
+            **FRAMED,
+            "checked": self.unchanged + len(self.found),
+            "unchanged": self.unchanged,
+            **{state: [each.reply() for each in self.having(state)] for state in states},
+            **optional(warnings=self.warnings),
+        }
+
+
+def git_scan(context: Context, most_diffs: int) -> Scan:
+    """Git is asked between two transactions, so that no writer waits for it."""
+    now, unchanged, lost = context.clock(), 0, []
+    with context.store.read() as tx:
+        checkout = Checkout(context.roots, tx)
+        everything = listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now))
+        for note in _by_file(Note.of(it) for it in everything if not it.exclusion(now)):
+            is_own = is_checkout_of(context.roots, note.project)
+            if not (is_own or note.project == "default" or note.attestation.commit):
+                continue
+            if checkout.check_file(note.number, note.attestation, note.taken).drift != "unchanged":
+                lost.append(note)
+            elif is_own or note.project == "default":
+                unchanged += 1
+    scan = explain(context, lost, most_diffs)
+    if moves := [each.move for each in scan.found if each.move]:
+        with context.store.write() as tx:
+            moved_anchors.put(tx, moves)
+    return scan._replace(unchanged=unchanged)
+
+
+def explain(context: Context, lost: Iterable[Note | None], most_diffs: int = 0) -> Scan:
+    """What became of these notes' sources, with the change itself for the newest few.
+
+    It writes nothing.
+    """
+    top = context.roots.folders[-1] if context.roots.folders else None
+    if not (top and find(top)):
+        raise NMemoryError(
+            "no_repository",
+            f"{top or 'This folder'} is in no git repository, so there is no history to follow.",
+            "Run this in the checkout whose files the notes cite.",
+        )
+    with closing(Git(top, context.environ)) as git:
+        is_shallow, notes = git.is_shallow(), _by_file(lost)
+        if not notes:
+            return Scan([], [])
+        history = History(git)
+        traced = sorted(_traces(context, history, notes), key=lambda pair: -pair[0].number)
+        found = []
+        for note, trace in traced:
+            found.append(_found(history, note, trace))
+            if trace.edit and most_diffs > 0:
+                found[-1] = found[-1]._replace(diff=_diff(history, note, trace.edit))
+                most_diffs -= 1
+    unexplained = [note for note, trace in traced if not trace.is_explained]
+    return Scan(found, list(_warnings(history, unexplained, is_shallow)))
+
+
+def _by_file(notes: Iterable[Note | None]) -> list[Note]:
+    """In this order each file is read once."""
+    return sorted(filter(None, notes), key=lambda note: note.taken.path)
+
+
+def _traces(context: Context, history: History, notes: list[Note]) -> Iterator[tuple[Note, Trace]]:
+    """`default` may hold any repository's notes: only their lines show that they are this one's."""
+    folders = context.roots.folders
+    subfolder = os.path.relpath(folders[0], folders[-1])
+    for note in notes:
+        said, taken = note.attestation, note.taken
+        is_own = is_checkout_of(context.roots, note.project) or history.has_commit(said.commit)
+        if not (is_own or note.project == "default"):
+            continue
+        if history.has_path(below := f"{subfolder}/{taken.path}"):
+            taken = taken._replace(path=below)
+        trace = history.trace(taken, said.commit, instant(said.at) // _SECOND)
+        if is_own or trace.is_explained:
+            yield note, trace
+
+
+def _found(history: History, note: Note, trace: Trace) -> Found:
+    line = trace.start + 1 if note.taken.line else 0
+    move = Move(note.number, note.attestation.stamp, trace.path, line)
+    if trace.stands:
+        return Found(note, "moved", move)
+    commit = trace.edit.commit if trace.edit else None
+    if not history.exists(trace.path):
+        return Found(note, "missing", None, commit)
+    return Found(note, "drifted", move if trace.path != note.taken.path else None, commit)
+
+
+def _diff(history: History, note: Note, edit: Edit) -> tuple[str, ...]:
+    old, new, hashes = *map(history.text, edit.change), note.taken.hashes
+    cited = range(edit.start, edit.start + hashes.length) if isinstance(hashes, Passage) else None
+    return tuple(hunk(old.lines if old else [], new.lines if new else [], cited))
+
+
+def _warnings(history: History, unexplained: list[Note], is_shallow: bool) -> Iterator[str]:
+    commits = [note.attestation.commit for note in unexplained]
+    elsewhere = sum(not history.has_commit(commit) for commit in commits if commit)
+    lost = f"The lines of {counted(len(unexplained), 'note')} could not be followed"
+    if unexplained and is_shallow:
+        yield f"{lost}: this clone is shallow. Run `git fetch --unshallow`, and scan again."
+    elif unexplained and len(history.commits) > MOST_COMMITS:
+        yield f"{lost} in the last {MOST_COMMITS:,} commits, which is as far as a scan reads."
+    elif elsewhere:
+        yield (
+            f"{counted(elsewhere, 'note')} came from a commit that is not in this branch's "
+            "history: it was rewritten, or is on another branch. Their lines were not found here."
+        )
+    elif unexplained:
+        yield f"{lost}: no commit of this branch holds them."

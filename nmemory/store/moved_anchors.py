@@ -1,0 +1,35 @@
+"""Where `nmemory git-scan` last found what a capsule cites. Recall checks it there again."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from nmemory.store.transaction import Transaction
+
+
+class Move(NamedTuple):
+    capsule: int
+    # Of the attestation that was followed. A later attestation makes the row void.
+    stamp: str
+    path: str
+    # From 1; 0 for a whole file.
+    line: int
+
+
+def get(tx: Transaction, capsule: int, stamp: str) -> Move | None:
+    sql = "SELECT capsule, stamp, path, line FROM moved_anchors WHERE capsule = ? AND stamp = ?"
+    row = tx.row(sql, (capsule, stamp))
+    return Move._make(row) if row else None
+
+
+def put(tx: Transaction, moves: Iterable[Move]) -> None:
+    """Leaves out a capsule that was forgotten while git was being asked."""
+    tx.run_many(
+        """INSERT OR REPLACE INTO moved_anchors (capsule, stamp, path, line)
+        SELECT id, :stamp, :path, :line FROM capsules
+        WHERE id = :capsule AND content IS NOT NULL""",
+        (move._asdict() for move in moves),
+    )
+
+
+def paths(tx: Transaction, capsule: int) -> list[str]:
+    return tx.column("SELECT path FROM moved_anchors WHERE capsule = ?", (capsule,))

@@ -1,0 +1,201 @@
+"""At capture: finds what an anchor cites and fingerprints it, or says why that cannot be done."""
+
+import os
+import re
+import stat
+from functools import cached_property
+from typing import NamedTuple
+
+from nmemory.model.anchors import Citation, citation, has_extension, is_inside, plain_citation
+from nmemory.model.errors import quoted
+from nmemory.model.fingerprints import Fingerprint
+from nmemory.workspace import files
+from nmemory.workspace.file_names import FileNames
+from nmemory.workspace.head import Head, read_head
+from nmemory.workspace.passages import Text
+from nmemory.workspace.repositories import Repository, Roots, find
+
+_UNCHECKED = "so recall cannot check the anchor."
+# With no folder before it, `example.com` is a host and `Node.js` a product.
+_NO_FILE = (
+    r"[\w.@-]+\.(?:com|org|net|io|dev|ai|app|co|edu|gov|internal|local)(?:/.*)?|[A-Z][a-z]+\.js"
+)
+
+
+class Cited(NamedTuple):
+    fingerprint: Fingerprint = Fingerprint()
+    warning: str | None = None
+
+
+class _File(NamedTuple):
+    root: str
+    path: str
+
+
+class CitedFiles:
+    """Reads a file once for all the anchors of one write, of which an import has thousands."""
+
+    def __init__(self, roots: Roots) -> None:
+        self._folders = roots.folders
+        self._texts: dict[_File, Text | None] = {}
+        self._bytes_held = 0
+
+    @cached_property
+    def head(self) -> Head:
+        return read_head(self._repository.root) if self._repository else Head()
+
+    def cite(self, anchor: str, *, explain: bool) -> Cited:
+        """Unless `explain`, there is no warning, and no search for what a missing file meant."""
+        found = self._cite(anchor, explain)
+        return found if explain else Cited(found.fingerprint)
+
+    def _cite(self, anchor: str, explain: bool) -> Cited:
+        cited = citation(anchor)
+        if not cited or not self._folders:
+            return Cited()
+        literal = plain_citation(anchor)
+        if literal != cited and literal.is_relative and self._existing(self._files(literal)):
+            # A file's name may itself look like one of the other forms.
+            cited = literal
+        candidates = self._files(cited)
+        if not candidates:
+            is_file = cited.looks_like_file and not cited.repository
+            outside = f"{cited.path} is outside {self._folders[-1]}, {_UNCHECKED}"
+            return Cited(warning=outside if is_file else None)
+        file = self._existing(candidates)
+        if file:
+            found = self._read(file, cited)
+        else:
+            found = Cited(warning=self._missing(candidates[0], cited) if explain else None)
+        root, path = file or candidates[0]
+        from_top = os.path.relpath(os.path.join(root, path), self._folders[-1])
+        if not is_inside(from_top) or (cited.is_relative and (cited == literal or not file)):
+            return found._replace(fingerprint=Fingerprint(found.fingerprint.hashes))
+        return found._replace(fingerprint=found.fingerprint._replace(path=from_top))
+
+    def _files(self, cited: Citation) -> list[_File]:
+        """The files of this checkout that a citation may mean, the likeliest first."""
+        if cited.is_relative:
+            return [_File(root, cited.path) for root in self._folders]
+        top = self._folders[-1]
+        if not cited.repository:
+            paths = [os.path.join(self._folders[0], os.path.expanduser(cited.path))]
+        elif self._repository and cited.repository in _names_of(self._repository):
+            # The branch's name, which comes first, may hold slashes.
+            parts = cited.path.split("/")
+            paths = [os.path.join(self._repository.root, *parts[n:]) for n in range(1, len(parts))]
+        else:
+            return []
+        inside = filter(None, (_under(top, path) for path in paths if path.isprintable()))
+        return [_File(top, path) for path in inside]
+
+    def _existing(self, candidates: list[_File]) -> _File | None:
+        readable = (file for file in candidates if self._text(file))
+        return next(readable, None) or next(filter(_mode, candidates), None)
+
+    def _read(self, file: _File, cited: Citation) -> Cited:
+        text, name = self._text(file), file.path
+        is_whole = not (cited.lines or cited.symbol or cited.quote)
+        if text is None:
+            if is_whole and stat.S_ISDIR(_mode(file)):
+                return Cited()
+            return Cited(warning=f"{name} is no readable file of 8 MiB or less, {_UNCHECKED}")
+        if is_whole:
+            return Cited(Fingerprint(text.whole))
+        span = _span(text, cited)
+        if span and 0 <= span[0] < min(span[1], len(text.lines)):
+            taken = Fingerprint(text.passage(*span), line=span[0] + 1)
+            return Cited(taken, self._other_commit(cited))
+        if cited.lines:
+            problem = f"{name} has no such lines (it has {len(text.lines)})"
+            return Cited(Fingerprint(text.whole), f"{problem}, so recall checks the whole file.")
+        if cited.symbol:
+            return Cited(warning=f"{name} does not define {cited.symbol}, {_UNCHECKED}")
+        return Cited(warning=f"{name} has no line with {quoted(cited.quote or '')}, {_UNCHECKED}")
+
+    def _other_commit(self, cited: Citation) -> str | None:
+        named = cited.path.partition("/")[0] if cited.repository else ""
+        if not re.fullmatch("[0-9a-f]{7,64}", named) or (self.head.commit or "").startswith(named):
+            return None
+        return (
+            f"The URL names commit {named[:7]}, which is not checked out. "
+            "Recall checks the lines that have those numbers here."
+        )
+
+    def _missing(self, file: _File, cited: Citation) -> str | None:
+        """None for what may as well be prose, a host or a name in code."""
+        root, path = file
+        folder, _, name = path.rpartition("/")
+        in_known_folder = folder and " " not in name and _mode(_File(root, path.partition("/")[0]))
+        is_named_so = has_extension(path) or (folder and cited.lines) or path.endswith("file")
+        is_file = cited.looks_like_file and is_named_so and not re.fullmatch(_NO_FILE, path)
+        if not (is_file or in_known_folder):
+            return None
+        if os.path.exists(os.path.join(root, path)):
+            return f"{path} is reached through a symbolic link, {_UNCHECKED}"
+        likely = self._names.likely(path)
+        if not (likely or in_known_folder):
+            is_bare = cited == Citation(name)
+            if " " in path or (is_bare and not self._names.has_extension_of(name)):
+                return None
+        hint = f" Did you mean {likely}?" if likely else ""
+        return f"There is no file {path} under {root}, {_UNCHECKED}{hint}"
+
+    def _text(self, file: _File) -> Text | None:
+        if file not in self._texts:
+            if self._bytes_held > files.LARGEST_FILE:
+                self._texts, self._bytes_held = {}, 0
+            data = files.read(*file)
+            self._bytes_held += len(data or b"")
+            self._texts[file] = None if data is None else Text(data)
+        return self._texts[file]
+
+    @cached_property
+    def _repository(self) -> Repository | None:
+        return find(self._folders[-1]) if self._folders else None
+
+    @cached_property
+    def _names(self) -> FileNames:
+        return FileNames(self._folders[-1])
+
+
+def _names_of(repository: Repository) -> list[str]:
+    """A fork's files are also cited by the URLs of its other remotes."""
+    return [repository.name, *(name for _, name in repository.other_remotes)]
+
+
+def _mode(file: _File) -> int:
+    """0 if there is no such file."""
+    try:
+        found = files.status(*file)
+    except OSError:
+        return 0
+    return found.st_mode if found else 0
+
+
+def _under(top: str, path: str) -> str | None:
+    """An absolute path from `top`. Symbolic links may lead to `top`, but are not followed in it."""
+    parts = os.path.normpath(path).split("/")
+    real_top = os.path.realpath(top)
+    for depth in range(1, min(len(parts), 64)):
+        if os.path.realpath("/".join(parts[:depth]) or "/") == real_top:
+            return "/".join(parts[depth:])
+    return None
+
+
+def _span(text: Text, cited: Citation) -> tuple[int, int] | None:
+    """The cited lines, counted from 0 as for a slice."""
+    if cited.lines:
+        return cited.lines[0] - 1, cited.lines[1]
+    lines = [line.decode(errors="replace") for line in text.lines]
+    if cited.symbol:
+        from nmemory.workspace.symbols import definition
+
+        return definition(lines, cited.symbol)
+    wanted = " ".join((cited.quote or "").split())
+    holding = [
+        (line, at) for at, it in enumerate(lines) if wanted in (line := " ".join(it.split()))
+    ]
+    # A line that says just this is preferred to one that says more.
+    best = min(((line != wanted, at) for line, at in holding), default=None)
+    return (best[1], best[1] + 1) if best and wanted else None

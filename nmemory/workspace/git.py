@@ -1,0 +1,158 @@
+"""Asks git, as a child process, for the history of a checkout. Recall and the hook never do.
+
+Every argument is a constant of this file, and objects are asked for on stdin by the ids that git
+gave, so no stored text reaches git.
+"""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from nmemory.model.errors import NMemoryError
+from nmemory.workspace import files
+
+MOST_COMMITS = 20_000
+_MOST_UNTRACKED = 2_000
+# In place of a blob's id: the file as it is in the working tree.
+WORKING = "working"
+
+_CHANGES = ("--raw", "-z", "-M", "-l10000", "--no-abbrev", "--relative", "--no-color")
+_LOG = (
+    *("-c", "log.showRoot=true", "log", "--topo-order", f"--max-count={MOST_COMMITS}"),
+    *("--diff-merges=first-parent", "--no-show-signature", "--encoding=UTF-8"),
+    *("--format=%H %ct %s", *_CHANGES, "HEAD", "--"),
+)
+# Git sets these for its hooks, and they would lead to another repository or index.
+_UNSET = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+# A partial clone must not fetch what it lacks, and a scan must not lock the index.
+_SET = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+class Version(NamedTuple):
+    path: str
+    blob: str
+
+
+class Change(NamedTuple):
+    """What became of one file. `old` is None if it was added, and `new` if it was deleted."""
+
+    old: Version | None
+    new: Version | None
+
+
+class Commit(NamedTuple):
+    # None for the changes that are not committed yet.
+    id: str | None
+    # In seconds.
+    time: int
+    subject: str
+    changes: list[Change]
+
+
+class Git:
+    """Paths start at `folder`, and nothing outside it is seen."""
+
+    def __init__(self, folder: str, environ: Mapping[str, str]) -> None:
+        self._folder = folder
+        self._environ = {name: it for name, it in environ.items() if name not in _UNSET} | _SET
+        self._objects: subprocess.Popen[bytes] | None = None
+
+    def is_shallow(self) -> bool:
+        return self._run("rev-parse", "--is-shallow-repository").strip() == "true"
+
+    def history(self) -> list[Commit]:
+        """Oldest first, then what is not committed. A merge follows the commits that it brought."""
+        commits, pending = [], []
+        if self._run("rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--"):
+            commits = _commits(self._run(*_LOG))[::-1]
+            fields = iter(self._run("diff", *_CHANGES, "HEAD", "--").split("\0"))
+            changes = [_change(field, fields) for field in fields if field]
+            pending = [Change(old, new and new._replace(blob=WORKING)) for old, new in changes]
+        untracked = self._run("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+        pending += (Change(None, Version(path, WORKING)) for path in untracked[:_MOST_UNTRACKED])
+        return [*commits, Commit(None, 1 << 62, "", pending)]
+
+    def read(self, version: Version) -> bytes | None:
+        """None for what is no regular file, or is too large to be cited."""
+        if version.blob == WORKING:
+            return files.read(self._folder, version.path)
+        if not version.blob:
+            return None
+        self._objects = process = self._objects or self._start("cat-file", "--batch")
+        assert process.stdin and process.stdout
+        with suppress(BrokenPipeError):
+            os.write(process.stdin.fileno(), f"{version.blob}\n".encode())
+        header = process.stdout.readline().split()
+        if len(header) != 3:
+            raise _failed("cat-file", f"the object {version.blob} is missing")
+        size = int(header[2])
+        data = process.stdout.read(size) if size <= files.LARGEST_FILE else None
+        unread = size + 1 - len(data or b"")
+        while unread and (part := process.stdout.read(min(unread, 1 << 20))):
+            unread -= len(part)
+        return data
+
+    def close(self) -> None:
+        if self._objects:
+            self._objects.communicate()
+
+    def _run(self, *arguments: str) -> str:
+        process = self._start(*arguments, errors=subprocess.PIPE)
+        output, errors = process.communicate()
+        if process.returncode:
+            said = errors.decode(errors="replace").strip().splitlines()
+            cause = next((line for line in said if line.startswith("fatal:")), " ".join(said))
+            raise _failed(next(it for it in arguments if it[0] != "-" and "=" not in it), cause)
+        return os.fsdecode(output)
+
+    def _start(self, *arguments: str, errors: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+        try:
+            return subprocess.Popen(
+                ["git", *arguments],
+                cwd=self._folder,
+                env=self._environ,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+            )
+        except OSError as error:
+            raise NMemoryError(
+                "no_git",
+                f"git could not be started ({error.strerror}).",
+                "Install git, or put it on PATH. Recall works without it, but follows no renames.",
+            ) from None
+
+
+def _failed(command: str, cause: str) -> NMemoryError:
+    return NMemoryError(
+        "git_failed",
+        f"`git {command}` failed ({cause[:300]}).",
+        "This needs git 2.31 or later, and a clone that holds the files of past commits, "
+        "as one made with --filter does not.",
+    )
+
+
+def _commits(log: str) -> list[Commit]:
+    commits: list[Commit] = []
+    fields = iter(log.split("\0"))
+    for field in fields:
+        if field.startswith((":", "\n:")):
+            commits[-1].changes.append(_change(field, fields))
+        elif field.strip():
+            name, time, subject = field.lstrip("\n").split(" ", 2)
+            subject = subject.encode(errors="replace").decode()
+            commits.append(Commit(name, int(time or 0), subject, []))
+    return commits
+
+
+def _change(header: str, fields: Iterator[str]) -> Change:
+    """Reads one entry of git's raw diff, whose one or two paths are the next fields."""
+    old_mode, new_mode, old_blob, new_blob, status = header.lstrip("\n:").split()
+    old_path = next(fields)
+    new_path = next(fields) if status[0] in "RC" else old_path
+    # Other modes are those of symbolic links and submodules.
+    old = Version(old_path, old_blob if old_mode.startswith("100") else "")
+    new = Version(new_path, new_blob if new_mode.startswith("100") else "")
+    return Change(None if status[0] in "AC" else old, None if status == "D" else new)

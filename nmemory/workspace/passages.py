@@ -1,0 +1,136 @@
+"""Hashes some lines of a file, and finds them again by those hashes alone."""
+
+from collections import Counter
+from functools import cached_property
+from hashlib import sha256
+from itertools import accumulate
+from operator import sub
+from zlib import crc32
+
+from nmemory.model.fingerprints import Passage, WholeFile
+
+# Lines that occur twice in their file are told apart by this many lines on each side.
+_SURROUNDINGS = 2
+# Of the places whose checksum fits, only this many, the nearest, are compared in full.
+_PLACES_TRIED = 64
+# A large file is first searched this many lines to each side of where a passage was.
+_NEARBY = 2_000
+_BLOCK = 1 << 14
+
+
+class Text:
+    """One version of a file. Positions count lines from 0.
+
+    A byte order mark and the kind of line ending are no part of what a line says.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+
+    @cached_property
+    def whole(self) -> WholeFile:
+        return WholeFile(sha256(self.data).hexdigest())
+
+    @cached_property
+    def lines(self) -> list[bytes]:
+        return self.data.removeprefix(b"\xef\xbb\xbf").splitlines()
+
+    def passage(self, start: int, end: int) -> Passage:
+        lines = self.lines[start:end]
+        found = Passage(len(lines), sum(map(crc32, lines)), _hash(lines))
+        if not self._repeats(lines):
+            return found
+        surroundings = self.surroundings(start, len(lines))
+        return found._replace(surroundings=surroundings, ordinal=self._ordinal(start))
+
+    def locate(self, passage: Passage, start: int) -> int | None:
+        """Where the passage starts now: where it did, or else as near as can be."""
+        if self._holds(passage, start):
+            return start
+        copies = self.copies(passage, start)
+        if (found := self._among(copies, passage)) is not None:
+            return found
+        # The lines around it changed. If no copy came or went, its place among them is the same.
+        return next((at for at in copies if passage.ordinal == self._ordinal(at)), None)
+
+    def locate_nearby(self, passage: Passage, start: int) -> int | None:
+        """As `locate`, but near `start` alone, and without splitting the whole file into lines."""
+        skipped = offset = 0
+        while offset < len(self.data):
+            passed = skipped + self.data.count(b"\n", offset, offset + _BLOCK)
+            if passed >= start - _NEARBY:
+                break
+            skipped, offset = passed, offset + _BLOCK
+        # A carriage return by itself ends a line too, and was not counted.
+        if self.data.find(b"\r", 0, offset) >= 0 and (
+            self.data.count(b"\r", 0, offset) != self.data.count(b"\r\n", 0, offset + 1)
+        ):
+            return None
+        end, wanted = offset, start - skipped + passage.length + _NEARBY
+        while wanted > 0 and end < len(self.data):
+            wanted, end = wanted - self.data.count(b"\n", end, end + _BLOCK), end + _BLOCK
+        end = self.data.find(b"\n", end) + 1 or len(self.data)
+        part = Text(self.data[self.data.rfind(b"\n", 0, offset) + 1 : end])
+        if part._holds(passage, start - skipped):
+            return start
+        found = part._among(part.copies(passage, start - skipped), passage)
+        return None if found is None else skipped + found
+
+    def copies(self, passage: Passage, near: int = 0) -> list[int]:
+        """Where lines equal to the passage start, nearest first."""
+        sums, places = self._sums, list[int]()
+        checksums = list(map(sub, sums[passage.length :], sums))
+        for _ in range(checksums.count(passage.checksum)):
+            places.append(checksums.index(passage.checksum, places[-1] + 1 if places else 0))
+        nearest = sorted(places, key=lambda at: abs(at - near))[:_PLACES_TRIED]
+        return [at for at in nearest if self._holds(passage, at)]
+
+    def surroundings(self, start: int, length: int) -> str:
+        around = self.lines[max(0, start - _SURROUNDINGS) : start + length + _SURROUNDINGS]
+        return _hash(around)[:16]
+
+    def _holds(self, passage: Passage, start: int) -> bool:
+        lines = self.lines[start : start + passage.length]
+        return len(lines) == passage.length and _hash(lines) == passage.digest
+
+    def _among(self, copies: list[int], passage: Passage) -> int | None:
+        for at in copies:
+            if passage.surroundings in ("", self.surroundings(at, passage.length)):
+                return at
+        return None
+
+    def _repeats(self, lines: list[bytes]) -> bool:
+        # Most passages hold a line that is unique, and need no search.
+        if any(self._occurrences[line] == 1 for line in lines):
+            return False
+        part = b"\n".join([b"", *lines, b""])
+        return self._joined.find(part, self._joined.find(part) + 1) >= 0
+
+    def _ordinal(self, start: int) -> str:
+        return f"{self._earlier[start]}of{self._occurrences[self.lines[start]]}"
+
+    @cached_property
+    def _sums(self) -> list[int]:
+        return [0, *accumulate(map(crc32, self.lines))]
+
+    @cached_property
+    def _joined(self) -> bytes:
+        return b"\n".join([b"", *self.lines, b""])
+
+    @cached_property
+    def _occurrences(self) -> Counter[bytes]:
+        return Counter(self.lines)
+
+    @cached_property
+    def _earlier(self) -> list[int]:
+        """For each line, how many equal ones come before it."""
+        seen: dict[bytes, int] = {}
+        counts = []
+        for line in self.lines:
+            seen[line] = count = seen.get(line, -1) + 1
+            counts.append(count)
+        return counts
+
+
+def _hash(lines: list[bytes]) -> str:
+    return sha256(b"\n".join(lines)).hexdigest()
