@@ -11,12 +11,13 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Kind
 from nmemory.model.replies import FRAMED, Reply, first_words, optional, row, to_text, tokens
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
-from nmemory.store import capsules, sessions, task_graph
+from nmemory.store import capsules, paths, sessions, task_graph
 from nmemory.store.bootstrap import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
 from nmemory.workspace.anchors import Checkout
 from nmemory.workspace.evidence import Evidence
+from nmemory.workspace.repositories import Roots
 
 _SHOWN = 10
 # Candidates beyond those shown, in case some fail their hash.
@@ -54,6 +55,11 @@ class Pack:
         self.totals: dict[str, int] = {}
         briefing = Briefing(tx, fence, self.now, tuple(_ROLES))
         self._add_kinds(briefing, request.terms or ())
+        self.applies_to = paths.applies_to(
+            tx, (it.id for some in self.shown.values() for it in some)
+        )
+        if any(it.id in self.applies_to for it in self.shown["constraint"]):
+            self._keep_constraints_in_reach(context.roots)
         oldest = task_graph.nodes(tx, fence, "ready", self.now, 1 + _SHOWN + _SPARE)
         ready = self._add("ready", *oldest, 1 + _SHOWN)
         self.shown |= {"next action": ready[:1], "ready": ready[1:]}
@@ -87,6 +93,24 @@ class Pack:
             total = briefing.total(kind) if len(heaviest) == pool else len(heaviest)
             matching = [number for _, number, found in ranked if found == kind]
             self._add(role, dict.fromkeys(matching + heaviest), total, _SHOWN if pool else total)
+
+    def _keep_constraints_in_reach(self, roots: Roots) -> None:
+        """A constraint for another part of the repository comes with its files instead.
+
+        Those for only some of the working folder come last, and only a few of them.
+        """
+        from nmemory.text.scopes import Scope
+        from nmemory.workspace.paths import working_folder
+
+        folder, whole, partly = working_folder(roots), [], []
+        for capsule in self.shown["constraint"]:
+            globs = self.applies_to.get(capsule.id)
+            if not globs or (scope := Scope(globs)).covers(folder):
+                whole.append(capsule)
+            elif scope.reaches_into(folder):
+                partly.append(capsule)
+        self.shown["constraint"] = whole + partly[:_SHOWN]
+        self.totals["constraint"] = len(whole) + len(partly)
 
     def _add(self, role: str, numbers: Iterable[int], total: int, most: int) -> list[Capsule]:
         """The first `most` whose text passes its hash. Those seen to fail leave the total too."""
@@ -163,7 +187,7 @@ class Bootstrap:
             entry["age_seconds"] = self.pack.handoff_age_seconds
         check = self.pack.checkout.check(capsule)
         self.warnings[capsule.id] = check.warning
-        return entry | check.known()
+        return entry | optional(applies_to=self.pack.applies_to.get(capsule.id)) | check.known()
 
     def _add_content(self, roles: Iterable[str], up_to: int) -> None:
         """Gives the whole text to each row whose headline is only its start, if there is room."""

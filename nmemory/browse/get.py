@@ -67,6 +67,7 @@ class Details:
         self.epistemics = {it: self.labels[it].value for it in EPISTEMICS if it in self.labels}
         self.tags = labels.tags(self.labels)
         self.asked_as = labels.items(self.labels, "asked_as")
+        self.applies_to = labels.items(self.labels, "applies_to")
         self.edges = edges.touching(tx, capsule.id)
         self.corrected_by = list(map(capsule_id, edges.sources(tx, "corrects", capsule.id)))
         self.taint_findings = scan(capsule.content)
@@ -106,6 +107,7 @@ class Details:
                 epistemics=assessed and {**self.epistemics, "at": assessed},
                 tags=self.tags,
                 asked_as=self.asked_as,
+                applies_to=self.applies_to,
                 local_only=capsule.local_only,
             ),
             "tier": capsule.tier,

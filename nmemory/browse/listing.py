@@ -25,6 +25,7 @@ class ListRequest:
     tags: Annotated[list[str] | None, "All must be present"] = None
     since: Annotated[str | None, "Earliest valid_from: 2026-03-01 or 7d"] = None
     until: str | None = None
+    path: Annotated[str | None, "Only those on this file or folder"] = None
     cursor: Cursor = None
     without: Annotated[Literal["asked_as"] | None, "Only those that lack it"] = None
 
@@ -45,14 +46,21 @@ class Listing(NamedTuple):
 def list_capsules(context: Context, request: ListRequest) -> Listing:
     fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
     with context.store.read() as tx:
-        found = listed(tx, fence, now, request)
+        found = listed(context, tx, fence, request)
         shown, rows, more = fitting(found, lambda capsule: row(capsule, now), request.limit)
         cursor = str(shown[-1].id) if more else None
         return Listing(shown, rows, cursor, now, context.read_warning(tx, fence))
 
 
-def listed(tx: Transaction, fence: Fence, now: int, request: ListRequest) -> Iterator[Capsule]:
+def listed(
+    context: Context, tx: Transaction, fence: Fence, request: ListRequest
+) -> Iterator[Capsule]:
     """The capsules that a request asks for, newest first, read as they are taken."""
+    now, on_path = context.clock(), None
+    if path := (request.path or "").strip():
+        from nmemory.workspace.paths import notes_on
+
+        on_path = notes_on(tx, fence, context.roots, path)
     numbers = listing.newest_first(
         tx,
         fence,
@@ -64,5 +72,6 @@ def listed(tx: Transaction, fence: Fence, now: int, request: ListRequest) -> Ite
         tags=request.tags or (),
         between=between(request.since, request.until, now),
         without_wordings=request.without == "asked_as",
+        only=on_path,
     )
     return listing.loaded(tx, numbers)

@@ -7,7 +7,16 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, invalid, misshapen
-from nmemory.model.records import LABELS, Authority, Capsule, EvidenceState, Kind, Scope, Tier
+from nmemory.model.records import (
+    EPISTEMICS,
+    LABELS,
+    Authority,
+    Capsule,
+    EvidenceState,
+    Kind,
+    Scope,
+    Tier,
+)
 from nmemory.model.replies import LABELLED, Reply, optional
 from nmemory.model.requests import request
 from nmemory.store import capsules, labels, references
@@ -28,7 +37,7 @@ _BY_ORIGIN: dict[TextOrigin, tuple[Authority, Scope]] = {
 }
 # A text with no cue is a document from this many characters on, white space aside.
 _DOCUMENT_SIZE = 400
-_NEED_A_CAPSULE = ("tier", "tags", "asked_as", "evidence_state", "proof_hint", "stale_if")
+_NEED_A_CAPSULE = ("tier", "tags", "asked_as", "applies_to", *EPISTEMICS)
 
 
 @request
@@ -46,6 +55,7 @@ class ClassifyRequest:
     proof_hint: str | None = None
     stale_if: str | None = None
     asked_as: Annotated[list[str] | None, "As in memory_ingest; replaces all"] = None
+    applies_to: Annotated[list[str] | None, "Likewise"] = None
 
     def __post_init__(self) -> None:
         if self.capsule_id and self.id:
@@ -77,7 +87,7 @@ def _suggested(request: ClassifyRequest) -> Reply:
 
 def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
     fields, content = Fields(), request.content
-    changes = fields.labels(request)
+    changes = fields.labels(request, context.roots.top)
     trust = _trust(request, content) if content else None
     guess = _guessed_kind(content) if content and not request.kind else None
     with writing(context, "memory_classify") as writer:

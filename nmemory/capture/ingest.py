@@ -65,7 +65,7 @@ class IngestRequest(NamedTuple):
 
 def ingest(context: Context, request: IngestRequest) -> Ingested:
     # Masking and scanning happen before the lock is taken, so that other writers do not wait.
-    offered = [_admitted(item, context.project) for item in request.items]
+    offered = [_admitted(item, context) for item in request.items]
     with writing(context, "memory_ingest") as writer:
         outcomes = [
             _outcome(writer, item, f"items[{place}]" if request.is_batch else "")
@@ -76,9 +76,9 @@ def ingest(context: Context, request: IngestRequest) -> Ingested:
     return Ingested(outcomes, context.write_warning if is_unplaced else None)
 
 
-def _admitted(item: Item | NMemoryError, project: str) -> Admitted | NMemoryError:
+def _admitted(item: Item | NMemoryError, context: Context) -> Admitted | NMemoryError:
     try:
-        return admit(item, project) if isinstance(item, Item) else item
+        return admit(item, context.project, context.roots.top) if isinstance(item, Item) else item
     except NMemoryError as error:
         return error
 

@@ -24,6 +24,7 @@ def run(argv: list[str]) -> None:
     parser.choice("--tier", get_args(Tier))
     parser.words("--tags", "only those with all of these")
     parser.switch("--expired", "only those that have expired")
+    parser.option("--path", "PATH", "only those on this file, or under this folder")
     parser.period()
     parser.number("--limit", "the newest N (default: a page)")
     parser.option("--cursor", "C", "go on to older ones, from where a page ended")
@@ -38,6 +39,7 @@ def run(argv: list[str]) -> None:
         tier=options.tier,
         expired=options.expired or None,
         tags=options.tags,
+        path=options.path,
         since=options.since,
         until=options.until,
         cursor=options.cursor,

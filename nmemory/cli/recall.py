@@ -8,6 +8,7 @@ from nmemory.recall.retrieve import retrieve
 _EXAMPLES = """
 nmemory recall "which port does staging use"
 nmemory recall --terms alembic,migrations --limit 3
+nmemory recall --path src/client.py
 nmemory recall --since 1d
 """
 
@@ -16,6 +17,7 @@ def run(argv: list[str]) -> None:
     parser = Parser("recall", "Find evidence, or hear that there is none.", _EXAMPLES)
     parser.add_argument("question", metavar="QUESTION", nargs="*", help="in plain language")
     parser.words("--terms", "exact words or phrases, any of which may match")
+    parser.option("--path", "PATH", "the notes on this file, or under this folder")
     parser.number("--limit", "at most this many results")
     parser.number("--budget", "tokens to spend (default: 1500)", RetrieveRequest.token_budget)
     parser.period()
@@ -29,11 +31,12 @@ def run(argv: list[str]) -> None:
     if unknown := [word for word in later if word.startswith("-")]:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     options.question += later
-    if not (options.question or options.terms or options.since or options.until):
-        parser.error("give a question, --terms, --since or --until")
+    if not (options.question or options.terms or options.path or options.since or options.until):
+        parser.error("give a question, --terms, --path, --since or --until")
     request = RetrieveRequest(
         question=" ".join(options.question) or None,
         terms=options.terms,
+        path=options.path,
         since=options.since,
         until=options.until,
         include_transcripts=options.transcripts,

@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 
 from nmemory.model import limits
-from nmemory.model.errors import NMemoryError, invalid
+from nmemory.model.errors import NMemoryError, invalid, quoted
 from nmemory.model.limits import Limit
 from nmemory.model.records import LABELS, LabelName
 from nmemory.text.private_blocks import is_all_private
@@ -54,10 +54,17 @@ class Fields:
         limits.NAME.check(name, len(value))
         return self.required(name, value)
 
-    def labels(self, request: object) -> dict[LabelName, str]:
-        """The stored value of each label that a request has an argument for, and gives."""
-        given = ((name, getattr(request, name, None)) for name in LABELS)
-        stored = ((name, self._label(name, value)) for name, value in given if value is not None)
+    def labels(self, request: object, top: str | None = None) -> dict[LabelName, str]:
+        """The stored value of each label that a request has an argument for, and gives.
+
+        `top` is the repository's, which a glob in `applies_to` may start with.
+        """
+        given = {
+            name: value for name in LABELS if (value := getattr(request, name, None)) is not None
+        }
+        if "applies_to" in given:
+            given["applies_to"] = [_from_top(glob.strip(), top) for glob in given["applies_to"]]
+        stored = ((name, self._label(name, value)) for name, value in given.items())
         return {name: value for name, value in stored if value is not None}
 
     def stored_label(self, name: LabelName, value: str) -> str:
@@ -82,3 +89,15 @@ class Fields:
             elif admitted := self.optional(f"One of {name}", item, rule.length):
                 distinct.setdefault(fold(admitted), admitted)
         return orjson.dumps(list(distinct.values())).decode()
+
+
+def _from_top(glob: str, top: str | None) -> str:
+    sign, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    if top and f"{path}/".startswith(f"{top}/"):
+        path = path.removeprefix(top) or "/"
+    if ".." in path.split("/") or path.startswith("~/") or not glob.isprintable() or glob == "!":
+        raise invalid(
+            f"applies_to {quoted(glob)} can match no file of the repository.",
+            "Give each glob by itself and from the repository's top, as in src/api/**.",
+        )
+    return sign + path

@@ -42,6 +42,7 @@ class Item:
     proof_hint: Annotated[str | None, "How to check it again"] = None
     stale_if: Annotated[str | None, "What would outdate it"] = None
     asked_as: Annotated[list[str] | None, _ASKED_AS] = None
+    applies_to: Annotated[list[str] | None, "Files it governs, as in .gitignore: api/**"] = None
 
 
 class Admitted(NamedTuple):
@@ -61,7 +62,7 @@ class Admitted(NamedTuple):
     findings: list[str]
 
 
-def admit(item: Item, default_project: str) -> Admitted:
+def admit(item: Item, default_project: str, top: str | None = None) -> Admitted:
     if not 0 <= item.confidence <= 1:
         raise invalid(f"confidence is {item.confidence}.", "Give a number from 0 to 1.")
     valid_from = item.valid_from and checked_timestamp("valid_from", item.valid_from)
@@ -72,7 +73,7 @@ def admit(item: Item, default_project: str) -> Admitted:
     content = fields.required("content", item.content, "Give the fact to store.")
     limits.ANCHOR.check("anchor", anchor.removesuffix("\n").count("\n") + 1)
     project = fields.name("project_id", item.project_id or default_project)
-    labels = fields.labels(item)
+    labels = fields.labels(item, top)
     source_hash = content_hash(content)
     return Admitted(
         item,

@@ -59,10 +59,10 @@ def among_turns(
     tx: Transaction, within: Filter, request: RetrieveRequest, as_line: AsLine | None
 ) -> Recall:
     sought = _Sought(tx, request, within.now)
-    # A turn has no kind or tag, and cites nothing that could be verified.
+    # A turn has no kind or tag, and cites no file.
     by_date = not (request.searchable_question() or request.searchable_terms())
     can_match = (sought.choices or by_date) and not (
-        within.kind or within.tags or request.verified_only
+        within.kind or within.tags or request.searchable_path() or request.verified_only
     )
     names = turns.best(tx, within, sought.choices, _READ) if can_match else []
     read = [(placed, sought.hit(placed.turn)) for placed in turns.load(tx, names)]

@@ -21,6 +21,9 @@ class RetrieveRequest:
         list[str] | None,
         "Exact words or phrases, any of which may match. Beside a question they only help rank",
     ] = None
+    path: Annotated[
+        str | None, "A file or folder: its notes, traps first. Enough by itself; narrows a question"
+    ] = None
     require: Annotated[list[str] | None, "Words that must all occur"] = None
     project_id: ProjectId = None
     project_prefix: ProjectPrefix = None
@@ -45,10 +48,12 @@ class RetrieveRequest:
             limits.TERMS.check(name, len(texts or ()))
             limits.QUESTION.check(name, sum(map(len, texts or ())))
         limits.TAGS.check("tags", len(self.tags or ()))
-        if not (self.searchable_question() or self.searchable_terms() or self.since or self.until):
+        has_words = self.searchable_question() or self.searchable_terms()
+        if not (has_words or self.searchable_path() or self.since or self.until):
             raise invalid(
                 "There is nothing to search for.",
-                "Give a question, or terms, with at least one letter or digit; or since or until.",
+                "Give a question, or terms, with at least one letter or digit; "
+                "or a path, since or until.",
             )
         for word in self.require or ():
             if word.strip() and not query_words(word):
@@ -64,6 +69,9 @@ class RetrieveRequest:
 
     def searchable_terms(self) -> list[str]:
         return list(dict.fromkeys(term.strip() for term in self.terms or () if query_words(term)))
+
+    def searchable_path(self) -> str:
+        return (self.path or "").strip()
 
     def is_weak(self, hit: Hit) -> bool:
         """Whether a match lacks support, and no embedding makes up for it."""

@@ -5,7 +5,18 @@ from contextlib import contextmanager
 
 from nmemory.model.errors import NMemoryError
 from nmemory.model.tables import TABLES
-from nmemory.store import capsules, edges, index, labels, meta, schema, state, turns, wordings
+from nmemory.store import (
+    capsules,
+    edges,
+    index,
+    labels,
+    meta,
+    paths,
+    schema,
+    state,
+    turns,
+    wordings,
+)
 from nmemory.store.transaction import Transaction
 
 _CHUNK = 2_000
@@ -19,6 +30,7 @@ def settle(tx: Transaction) -> None:
         tx.stale.clear()
         for start in range(0, len(stale), _CHUNK):
             state.refresh(tx, stale[start : start + _CHUNK])
+            paths.refresh(tx, stale[start : start + _CHUNK])
     if tx.edge_count:
         meta.add(tx, "edges", tx.edge_count)
         tx.edge_count = 0

@@ -8,7 +8,7 @@ from nmemory.model.fences import Fence
 from nmemory.model.records import Capsule, Kind, Tier
 from nmemory.store import capsules, labels, wordings
 from nmemory.store.fences import inside, total
-from nmemory.store.transaction import Transaction
+from nmemory.store.transaction import IDS, Transaction, listed
 
 _CHUNK = 32
 
@@ -25,11 +25,15 @@ def newest_first(
     tags: Iterable[str] = (),
     between: tuple[int | None, int | None] = (None, None),
     without_wordings: bool = False,
+    only: Iterable[int] | None = None,
 ) -> Iterator[int]:
     where, params = inside(fence)
     tests = [where, labels.having_tags(tags), "id < :before"]
     if without_wordings:
         tests.append(wordings.NONE_GIVEN)
+    if only is not None:
+        tests.append(f"id IN {IDS}")
+        params |= listed(only)
     if kind:
         tests.append("+kind = :kind")
     if tier:
@@ -42,7 +46,7 @@ def newest_first(
     params |= {"before": before or 1 << 62, "kind": kind, "tier": tier, "expired": expired}
     # Through an index, a wide fence would have all its rows sorted to find the newest few.
     is_wide = (fence.prefix or fence.with_global) and total(tx, fence) > 500
-    scan = "NOT INDEXED" if is_wide else ""
+    scan = "NOT INDEXED" if is_wide or only is not None else ""
     sql = f"SELECT id FROM state s {scan} WHERE {' AND '.join(tests)} ORDER BY id DESC"
     return (row[0] for row in tx.stream(sql, {**params, "now": now}))
 

@@ -34,6 +34,8 @@ class Filter(NamedTuple):
     until: int | None = None
     kind: Kind | None = None
     tags: Sequence[str] = ()
+    # If set, no capsule but these: those on the `path` that was asked for.
+    only: Set[int] | None = None
 
     def query(self, choices: Choices) -> str:
         """An FTS5 query for any one of the choices, with all the required words."""
@@ -175,6 +177,9 @@ def _seen(within: Filter) -> tuple[str, dict[str, Any]]:
         tests.append("s.valid_from <= :until")
     if within.kind:
         tests.append("s.kind = :kind")
+    if within.only is not None:
+        tests.append("+s.id IN (SELECT value FROM json_each(:only))")
+        params["only"] = listed(within.only)["ids"]
     params |= {"now": within.now, "since": within.since, "until": within.until, "kind": within.kind}
     return " AND ".join(tests), params
 

@@ -92,9 +92,7 @@ def _list(context: Context, request: ListRequest) -> str:
     fence = context.fence(request.project_id, request.project_prefix)
     with context.store.read() as tx:
         as_line = _line_maker(context, tx)
-        shown, lines, more = fitting(
-            listed(tx, fence, context.clock(), request), as_line, request.limit
-        )
+        shown, lines, more = fitting(listed(context, tx, fence, request), as_line, request.limit)
         warning = context.read_warning(tx, fence)
     older = f'; for older ones, give cursor "{shown[-1].id}"' if more else ""
     return _framed([f"list: {counted(len(lines), 'capsule')}{older}.", *lines[::-1]], warning)

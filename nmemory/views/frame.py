@@ -39,6 +39,7 @@ def line(
         f"source {named(it.source)} at {named(it.anchor)}, {it.valid_from[:10]}",
         it.prefix and f"from store {named(it.store or '')}",
         it.project != project and f"from project {named(it.project)}",
+        bool(it.applies_to) and f"applies to {named(', '.join(it.applies_to))}",
         it.is_done and "done",
         *remarks,
         ("evidence_state", "inferred") in it.epistemics and "inferred",

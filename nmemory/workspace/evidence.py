@@ -31,6 +31,7 @@ class Evidence(NamedTuple):
     conflicts_with: Sequence[str] = ()
     epistemics: Sequence[tuple[str, str]] = ()
     is_done: bool = False
+    applies_to: Sequence[str] = ()
     # The path of its store, if several are read, and the prefix of that store's ids.
     store: str | None = None
     prefix: str = ""
@@ -50,12 +51,14 @@ class Evidence(NamedTuple):
             corrected_by=list(map(node_id, edges.sources(tx, "corrects", self.capsule.id))),
             epistemics=[(name, said[name].value) for name in EPISTEMICS if name in said],
             is_done=self.capsule.is_done(now),
+            applies_to=labels.items(said, "applies_to"),
         )
 
     def copy_key(self) -> tuple[str, ...]:
-        """The same for texts of one project that differ only in capitals, punctuation or filler."""
+        """The same for texts of one project and scope that differ only in case or filler."""
         text = self.text.lower() if self.text.isupper() else self.text
-        return self.project, *(telling_words(text) if len(text) <= _LONGEST_COMPARED else [text])
+        words = telling_words(text) if len(text) <= _LONGEST_COMPARED else [text]
+        return self.project, "\n".join(self.applies_to), *words
 
     def in_store(self, path: str, prefix: str) -> "Evidence":
         now = self.check.now

@@ -36,6 +36,11 @@ class Roots(NamedTuple):
     repository_project: str | None
     # The folder is merely where SSH started the process, far from the caller's files.
     is_login_folder: bool
+    cwd: str | None = None
+
+    @property
+    def top(self) -> str | None:
+        return self.folders[-1] if self.folders else None
 
 
 def find(folder: str, environ: Mapping[str, str] = os.environ) -> Repository | None:

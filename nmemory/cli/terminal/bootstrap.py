@@ -21,7 +21,13 @@ def draw(start: Bootstrap) -> None:
     cut = f"{start.trimmed:,} left out; raise --budget for more" if start.trimmed else None
     put(joined([plain("Session start", "bold"), joined([spent, cut])], "  "))
     shown = {role: pack.shown[role][: len(admitted)] for role, admitted in start.rows.items()}
-    listed = partial(rows, now=pack.now, in_full=start.in_full, warnings=start.warnings)
+    listed = partial(
+        rows,
+        now=pack.now,
+        in_full=start.in_full,
+        warnings=start.warnings,
+        applies_to=pack.applies_to,
+    )
     if shown["handoff"]:
         section("Last handoff", listed(shown["handoff"]), _ago(pack.handoff_age_seconds))
     for role, title in _TITLES.items():

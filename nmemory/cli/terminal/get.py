@@ -47,6 +47,7 @@ def _live(it: Details, found: Found) -> None:
             stored=joined([plain(moment(capsule.created_at)), session]),
             valid=window if said.valid_to or said.valid_from != capsule.created_at else "",
             tags=", ".join(it.tags),
+            applies_to=", ".join(it.applies_to),
             asked_as=Text("\n").join(map(plain, it.asked_as)),
             evidence=it.epistemics.get("evidence_state"),
             check_by=it.epistemics.get("proof_hint"),

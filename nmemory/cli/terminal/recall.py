@@ -49,7 +49,8 @@ def _origin(result: Result) -> Text:
     since = None if day(it.valid_from) in it.anchor else day(it.valid_from)
     project = None if it.project == "default" else it.project
     measure = None if support is None else f"support {support:.2f}"
-    return joined([it.source, it.anchor, since, project, measure])
+    scope = f"applies to {', '.join(it.applies_to)}" if it.applies_to else None
+    return joined([it.source, it.anchor, since, project, scope, measure])
 
 
 def _text(result: Result) -> list[Text]:

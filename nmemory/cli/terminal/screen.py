@@ -142,6 +142,7 @@ def rows(
     recalls: Mapping[int, int] = {},
     in_full: Container[int] = (),
     warnings: Mapping[int, str | None] = {},
+    applies_to: Mapping[int, Sequence[str]] = {},
 ) -> Grid:
     """A listing. It names the projects other than `home`; without one, all if they differ."""
     projects = {capsule.project for capsule in capsules}
@@ -154,6 +155,7 @@ def rows(
             *state,
             plain(warning, "warn") if (warning := warnings.get(it.id)) else None,
             caution(it),
+            f"applies to {', '.join(applies_to[it.id])}" if it.id in applies_to else None,
             f"recalled {recalls[it.id]:,}×" if it.id in recalls else None,
             None if it.project in unnamed else it.project,
         ]

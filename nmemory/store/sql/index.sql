@@ -23,3 +23,11 @@ CREATE TABLE wording_forms (
     capsules INTEGER NOT NULL,
     PRIMARY KEY (stem, ending)
 ) WITHOUT ROWID;
+
+-- The files that each capsule cites or applies to: see paths.py.
+CREATE TABLE paths (
+    capsule INTEGER NOT NULL,
+    key INTEGER NOT NULL,  -- a hash
+    PRIMARY KEY (capsule, key)
+) WITHOUT ROWID;
+CREATE INDEX paths_by_key ON paths (key);

@@ -1,0 +1,63 @@
+"""Finds what may be paths in a question or a prompt: file names, folders and stack frames."""
+
+import re
+
+_MOST = 24
+_LONGEST = 1_000
+_READ_AT_EACH_END = 20_000
+# Brackets belong to a path only around a folder's whole name, as in `app/(shop)/[id]/page.tsx`.
+_PATH = r"(?:[\w.@+~$/\\-]|(?<=/)[(\[][\w.\[\]-]++\)?(?=[/.])|(?<=/)\[[\w.-]++\])++(\(\))?"
+_QUOTED_WITH_SPACES = r"[\"'`]((?:[A-Z]:)?[\w./\\~-]++(?: [\w./\\~-]++){1,4}+)[\"'`]"
+# A bundler's or a local server's URL names a file of the checkout. Any other does not.
+_LOCAL_URL = r"\b(?:(?:file|webpack[\w-]*+)://|https?://(?:localhost|127\.0\.0\.1)(?::\d+)?)"
+_PRODUCTS = "node next nuxt vue react express nest three d3 chart ember angular backbone moment"
+
+
+def mentions(text: str) -> list[str]:
+    """With `/` between names. Of very many, those nearest to either end of the text are kept."""
+    if len(text) > 2 * _READ_AT_EACH_END:
+        text = f"{text[:_READ_AT_EACH_END]}\n{text[-_READ_AT_EACH_END:]}"
+    # Most prompts are turned away before a pattern is compiled.
+    if not any(map(_may_hold_path, text.split())):
+        return []
+    if "://" in text:
+        text = re.sub(r"://\S*", " ", re.sub(_LOCAL_URL, " ", text))
+    quoted = re.findall(_QUOTED_WITH_SPACES, text) if any(it in text for it in "\"'`") else []
+    found = [it for it in quoted if "/" in it or is_file_name(it)]
+    # Chinese and Japanese put no space around a path.
+    for flags in (re.NOFLAG,) if text.isascii() else (re.NOFLAG, re.ASCII):
+        found += [it[0] for it in re.finditer(_PATH, text, flags) if not it[1]]
+    paths = list(filter(_is_path, dict.fromkeys(map(_trimmed, found))))
+    if len(paths) > _MOST:
+        paths = [it for it in paths if not is_in_library(it)]
+    return paths if len(paths) <= _MOST else paths[: _MOST // 2] + paths[-_MOST // 2 :]
+
+
+def is_file_name(path: str) -> bool:
+    """It has an extension, or is a name like `.env` or `Makefile`."""
+    name = path.rpartition("/")[2]
+    _, has_dot, extension = name.rpartition(".")
+    return extension[:1].isalpha() if has_dot else name[:1].isupper() and name[2:].endswith("file")
+
+
+def is_in_library(path: str) -> bool:
+    folders = ("site-packages", "dist-packages", "node_modules", ".cargo", ".rustup", "gems")
+    marks = (*(f"/{it}/" for it in folders), "/lib/python", "/pkg/mod/", "/usr/lib/", "/local/go/")
+    return any(mark in f"/{path}" for mark in marks)
+
+
+def _may_hold_path(word: str) -> bool:
+    return "/" in word or "." in word.rstrip(".!?,)\"'") or "file" in word[1:]
+
+
+def _trimmed(path: str) -> str:
+    """Less a full stop, and the `@` with which hosts attach a file."""
+    return path.removeprefix("@").rstrip(".").replace("\\", "/")
+
+
+def _is_path(path: str) -> bool:
+    if len(path) > _LONGEST or not path.strip("./~"):
+        return False
+    stem, _, extension = path.lower().rpartition(".")
+    is_product = extension == "js" and stem in _PRODUCTS.split()
+    return "/" in path or (is_file_name(path) and not is_product)
