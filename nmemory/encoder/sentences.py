@@ -43,7 +43,7 @@ class Encoder:
             return _unit([self._pooled(it) for batch in batches for it in self._bert.states(batch)])
 
     def is_multilingual(self) -> bool:
-        """Nine in ten pieces of an English vocabulary are ASCII, and about half of others."""
+        """An English vocabulary is nine tenths ASCII, and a multilingual one a third."""
         with self._faults_explained():
             return self._tokens.ascii_share() < 0.8
 

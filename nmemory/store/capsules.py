@@ -7,7 +7,7 @@ from typing import Any
 from nmemory.model.ids import KEY_PREFIX
 from nmemory.model.records import Attestation, Capsule, CapsuleRecord, Tombstone
 from nmemory.model.tables import TABLES
-from nmemory.store import index, labels, moved_anchors, rows, task_graph, wordings
+from nmemory.store import index, labels, model_vectors, moved_anchors, rows, task_graph, wordings
 from nmemory.store.errors import fault
 from nmemory.store.transaction import IDS, Transaction, listed
 
@@ -28,7 +28,7 @@ _LOAD = f"""
     WHERE c.id IN {IDS} AND c.content IS NOT NULL
 """
 # What else this store keeps about a capsule, and must drop when that is forgotten.
-_LOCAL_TABLES = ("tagged", "imported", "usage", "vectors", "moved_anchors")
+_LOCAL_TABLES = ("tagged", "imported", "usage", "vectors", "model_vectors", "moved_anchors")
 
 
 def load(tx: Transaction, numbers: Iterable[int]) -> list[Capsule]:
@@ -70,6 +70,7 @@ def insert(tx: Transaction, record: CapsuleRecord, number: int | None = None) ->
     number = rows.insert(tx, record, id=number)
     if record.content is not None:
         index.add(tx, number, record.content)
+        tx.new_texts += 1
     return number
 
 
@@ -80,6 +81,7 @@ def update(tx: Transaction, number: int, record: CapsuleRecord, *, reindex: bool
     if reindex and record.content:
         index.remove(tx, number)
         index.add(tx, number, record.content)
+        model_vectors.outdate(tx, number)
 
 
 def attest(tx: Transaction, number: int, attestation: Attestation) -> None:
@@ -113,6 +115,7 @@ def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
     table = TABLES[CapsuleRecord]
     rows.note_forgotten(tx, CapsuleRecord, "id = ?", (number,))
     tx.forgotten += labels.texts(tx, number) + moved_anchors.paths(tx, number)
+    tx.forgotten_vectors += model_vectors.of(tx, number)
     # A label is JSON, in which a word after a line break reads otherwise than in the index.
     tx.forgotten += map(" ".join, wordings.of(tx, [number]).get(number, ()))
     index.remove(tx, number)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from nmemory.model.records import LABELS, Label, LabelName
-from nmemory.store import rows, wordings
+from nmemory.store import model_vectors, rows, wordings
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 from nmemory.text.words import fold
 
@@ -34,6 +34,7 @@ def put(tx: Transaction, capsule: int, label: Label) -> None:
     if label.name == "tags":
         _index_tags(tx, capsule, label.value)
     if label.name == "asked_as":
+        model_vectors.outdate(tx, capsule)
         wordings.put(tx, capsule, label.value)
     tx.stale.add(capsule)
 

@@ -59,6 +59,18 @@ CREATE TABLE vectors (
     vector BLOB NOT NULL  -- little-endian float32
 );
 
+-- Each local model that has made vectors, by its fingerprint, with the scale of its cosines.
+CREATE TABLE models (model INTEGER PRIMARY KEY, unrelated REAL NOT NULL, related REAL NOT NULL);
+
+-- Made from a capsule's text and its `asked_as`. As in `vectors`, a changed row gets a new id.
+CREATE TABLE model_vectors (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    capsule INTEGER NOT NULL,
+    model INTEGER NOT NULL,
+    vectors BLOB NOT NULL,  -- one for each of those texts: see encoder/packing.py
+    UNIQUE (capsule, model)
+);
+
 -- What each imported file held when it was last read. `origin` and `key` are hashes.
 CREATE TABLE imported (
     origin INTEGER NOT NULL,

@@ -1,0 +1,93 @@
+"""The vectors that a local model made of capsules. They stay in this store, and can be made again.
+
+A model is known by its fingerprint, so one model's vectors are never compared with another's.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from nmemory.store import meta
+from nmemory.store.transaction import IDS, Transaction, listed
+
+_FOLDER = "model_folder"
+# Its id, its capsule, and the vectors.
+Row = tuple[int, int, bytes]
+
+
+def folder(tx: Transaction) -> str | None:
+    """The folder that `nmemory model use` chose for this store."""
+    chosen = meta.get(tx, _FOLDER)
+    return chosen if isinstance(chosen, str) else None
+
+
+def choose(tx: Transaction, path: str, model: int) -> None:
+    """Keeps the vectors that this model has made already, and no others."""
+    meta.put(tx, _FOLDER, path)
+    tx.run("DELETE FROM model_vectors WHERE model <> ?", (model,))
+    tx.run("DELETE FROM models WHERE model <> ?", (model,))
+
+
+def choose_none(tx: Transaction) -> None:
+    meta.remove(tx, _FOLDER)
+    tx.run("DELETE FROM model_vectors")
+    tx.run("DELETE FROM models")
+
+
+def scale(tx: Transaction, model: int) -> tuple[float, float] | None:
+    """The model's usual cosines between unrelated texts, and between related ones."""
+    row = tx.row("SELECT unrelated, related FROM models WHERE model = ?", (model,))
+    return None if row is None else (row[0], row[1])
+
+
+def put_scale(tx: Transaction, model: int, scale: tuple[float, float]) -> None:
+    sql = "INSERT OR IGNORE INTO models (model, unrelated, related) VALUES (?, ?, ?)"
+    tx.run(sql, (model, *scale))
+
+
+def count(tx: Transaction, model: int) -> int:
+    return int(tx.value("SELECT count(*) FROM model_vectors WHERE model = ?", (model,)))
+
+
+def lacking(tx: Transaction, model: int, most: int) -> list[int]:
+    """Live capsules that have no vector from this model, newest first."""
+    return tx.column(
+        """SELECT s.id FROM state s WHERE NOT EXISTS (
+            SELECT 1 FROM model_vectors v WHERE v.capsule = s.id AND v.model = :model)
+        ORDER BY s.id DESC LIMIT :most""",
+        {"model": model, "most": most},
+    )
+
+
+def texts(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
+    """What is encoded of each live capsule among these: its text, then its `asked_as`."""
+    sql = f"""SELECT c.id, CAST(c.content AS BLOB), l.value FROM capsules c
+        LEFT JOIN labels l ON l.capsule = c.id AND l.name = 'asked_as'
+        WHERE c.id IN {IDS} AND c.content IS NOT NULL"""
+    return {
+        number: [content.decode(errors="replace"), *json.loads(wordings or "[]")]
+        for number, content, wordings in tx.rows(sql, listed(numbers))
+    }
+
+
+def put(tx: Transaction, model: int, capsule: int, vectors: bytes) -> None:
+    sql = "INSERT OR IGNORE INTO model_vectors (capsule, model, vectors) VALUES (?, ?, ?)"
+    tx.run(sql, (capsule, model, vectors))
+
+
+def of(tx: Transaction, capsule: int) -> list[bytes]:
+    """A capsule's vectors, from every model."""
+    sql = "SELECT CAST(vectors AS BLOB) FROM model_vectors WHERE capsule = ?"
+    return tx.column(sql, (capsule,))
+
+
+def outdate(tx: Transaction, capsule: int) -> None:
+    """For a capsule whose texts have changed. It is encoded again after the commit."""
+    tx.run("DELETE FROM model_vectors WHERE capsule = ?", (capsule,))
+    tx.new_texts += 1
+
+
+def written_after(tx: Transaction, model: int, last: int) -> Iterator[Row]:
+    """The rows after the one with this id. Ids only grow."""
+    sql = """SELECT id, capsule, CAST(vectors AS BLOB) FROM model_vectors
+        WHERE id > ? AND model = ? ORDER BY id"""
+    return tx.stream(sql, (last, model))
