@@ -89,7 +89,9 @@ def _outcome(writer: Writer, item: Admitted | NMemoryError, where: str) -> Store
     hints = None if capsules.by_key(writer.tx, item.key) else _hints(writer, item)
     try:
         with derived.savepoint(writer.tx):
-            return Stored(item, capture(writer, item), hints)
+            done = capture(writer, item)
+            # A converted store knows a text with a secret under the key that it had unmasked.
+            return Stored(item, done, hints if done.is_new else None)
     except NMemoryError as error:
         return Rejected(error, where)
 

@@ -55,11 +55,16 @@ def format_of(tx: Transaction, path: str) -> int | None:
     if not application and {"capsules", "audit_events"} <= tables:
         if version == RUST_SCHEMA:
             return RUST
+        hint = "Open it once with Rust nMEMORY 0.1.2, which upgrades it."
+        if version > RUST_SCHEMA:
+            hint = (
+                "It is from a later Rust version than 0.1.2. "
+                "Keep that program for this file, and give this one another --db."
+            )
         raise NMemoryError(
             "unsupported_store",
             f"{path} is a Rust nMEMORY store of schema {version}; only {RUST_SCHEMA} converts.",
-            "Open an older store once with Rust nMEMORY 0.1.2, which upgrades it. "
-            "The file was not changed.",
+            f"{hint} The file was not changed.",
         )
     raise NMemoryError(
         "foreign_store",
