@@ -1,6 +1,6 @@
 """Takes a source's records into this store one by one, and counts what came of each."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from nmemory.exchange.revival_guard import REASON, outdates, revived
@@ -92,8 +92,16 @@ class WouldRevive(Exception):
         self.keys = keys
 
 
-def apply(writer: Writer, offers: Iterable[Offer], tally: Tally, left_behind: set[str]) -> None:
+def apply(
+    writer: Writer,
+    offers: Iterable[Offer],
+    tally: Tally,
+    left_behind: set[str],
+    number_for: Callable[[Transaction, Record], int | None] = lambda tx, record: None,
+) -> None:
+    """`number_for` may choose the id of a new record, which otherwise gets the next."""
     tx = writer.tx
+    changed_edges: list[Edge] = []
     added: set[str] = set()
     carried: list[Record] = []
     lost: list[Record] = []
@@ -115,11 +123,14 @@ def apply(writer: Writer, offers: Iterable[Offer], tally: Tally, left_behind: se
             added.add(after["key"])
         if after != before:
             tally.masked += fields.masked
-            _write(writer, before, after)
+            row = _write(writer, before, after, None if before else number_for(tx, after))
+            if isinstance(row, Edge):
+                changed_edges.append(row)
             if tally.changed % _SETTLE_EVERY == 0:
                 derived.settle(tx)
     if keys := revived(added, carried, lost):
         raise WouldRevive(keys)
+    edges.mark_loops(tx, changed_edges)
 
 
 def _admitted(tx: Transaction, offer: Offer, fields: Fields) -> Record | str:
@@ -142,33 +153,38 @@ def _admitted(tx: Transaction, offer: Offer, fields: Fields) -> Record | str:
     return offered
 
 
-def _write(writer: Writer, before: Record | None, after: Record) -> None:
-    """`before` is the record as this store has it, or None; `after` is what it must become."""
+def _write(writer: Writer, before: Record | None, after: Record, number: int | None) -> object:
+    """Turns `before`, this store's record or None, into `after`. Returns the row that it wrote."""
     tx, table = writer.tx, SYNCED[after["type"]]
     for part, record in with_parts(after):
         for stamp in part.with_role("stamp"):
             meta.saw_stamp(tx, record.get(stamp.name) or "0")
     match row := as_row(tx, table, after):
         case CapsuleRecord():
-            _capsule(writer, row, before or {}, after)
+            _capsule(writer, row, before or {}, after, number)
         case Session():
             writer.journal(session_id(sessions.put(tx, row)))
         case Turn():
             turns.put(tx, row)
             writer.journal(session_id(row.session))
         case Edge():
-            edges.put(tx, row)
+            edges.put_unmarked(tx, row)
             writer.journal(node_id(row.from_id))
         case Alias():
             rows.put(tx, row)
             writer.journal(alias_id(row.term))
         case _:
-            writer.journal(f"{table.series}-{rows.insert(tx, row)}")
+            writer.journal(f"{table.series}-{rows.insert(tx, row, id=number)}")
+    return row
 
 
-def _capsule(writer: Writer, row: CapsuleRecord, before: Record, after: Record) -> None:
+def _capsule(
+    writer: Writer, row: CapsuleRecord, before: Record, after: Record, new_number: int | None
+) -> None:
     tx, held_text = writer.tx, before.get("content")
-    number = (number_of(tx, identity(after)) or 0) if before else capsules.insert(tx, row)
+    number = (
+        (number_of(tx, identity(after)) or 0) if before else capsules.insert(tx, row, new_number)
+    )
     brings_text = row.content not in (None, held_text)
     if after["tombstone"] not in (None, before.get("tombstone")):
         tombstone = as_row(tx, TOMBSTONES, after["tombstone"])

@@ -11,8 +11,8 @@ from nmemory import atomic_file, posix
 from nmemory.context import Context
 from nmemory.exchange.apply import Tally
 from nmemory.exchange.dump import dump_lines
-from nmemory.exchange.merge import merge_source
 from nmemory.exchange.sources import from_dump, line_digest
+from nmemory.exchange.steps import merge_in_steps
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import content_hash
 from nmemory.store import meta
@@ -116,7 +116,7 @@ def _merged(context: Context, path: Path, file: BinaryIO | str, known: set[bytes
         return Seen(path.name, written, file)
     try:
         source = from_dump(file, path.name, context.store, known)
-        return Seen(path.name, written, merge_source(context, source))
+        return Seen(path.name, written, merge_in_steps(context, source))
     except NMemoryError as error:
         if error.code not in ("invalid_dump", "limit_exceeded"):
             raise

@@ -8,6 +8,7 @@ from nmemory.context import Context
 from nmemory.exchange import sources
 from nmemory.exchange.apply import Tally, WouldRevive, apply
 from nmemory.exchange.selection import select
+from nmemory.exchange.steps import merge_in_steps
 from nmemory.gate.writer import dry_run_if, writing
 from nmemory.model import limits
 from nmemory.model.errors import invalid
@@ -54,26 +55,41 @@ class Merged(NamedTuple):
         }
 
 
-def merge(context: Context, request: MergeRequest, copy: str | None = None) -> Merged:
-    """`copy` is the path of a fetched copy of what the request names."""
+def merge(
+    context: Context, request: MergeRequest, copy: str | None = None, *, in_steps: bool = False
+) -> Merged:
+    """`copy` is the path of a fetched copy of what the request names. The shell asks for steps."""
     path = copy or os.path.join(context.cwd or "", os.path.expanduser(request.from_))
     refuse_own(context, path, request.from_)
     with dry_run_if(request.dry_run, context) as target:
-        tally = merge_file(target, path, request.from_, request.project_id, request.tags or ())
+        tally = merge_file(
+            target,
+            path,
+            request.from_,
+            request.project_id,
+            request.tags or (),
+            in_steps=in_steps and not request.dry_run,
+        )
     return Merged(request, tally)
 
 
 def merge_file(
-    context: Context, path: str, shown: str, project: str | None = None, tags: Sequence[str] = ()
+    context: Context,
+    path: str,
+    shown: str,
+    project: str | None = None,
+    tags: Sequence[str] = (),
+    *,
+    in_steps: bool = True,
 ) -> Tally:
     refuse_own(context, path, shown)
     is_whole = project is None and not tags
     with sources.opened(path, shown, context.store, sift=is_whole) as source:
         chosen = source if is_whole else select(source, context.store, project, tags)
-        return merge_source(context, chosen)
+        return merge_in_steps(context, chosen) if in_steps else _merge_at_once(context, chosen)
 
 
-def merge_source(context: Context, source: sources.Source) -> Tally:
+def _merge_at_once(context: Context, source: sources.Source) -> Tally:
     left_behind: set[str] = set()
     while True:
         tally = Tally(source.live_capsules, source.local_only, source_format=source.format)

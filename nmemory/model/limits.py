@@ -42,3 +42,7 @@ BLOCKS = Limit(10_000, "blocks", "Import it from the shell, with `nmemory import
 PAGE_BYTES = 9_500
 # How long a write waits for another writer before it reports that nothing was saved.
 PATIENCE_SECONDS = 5.0
+# A shell verb's long write commits after working this long; the commit can take as long again.
+STEP_SECONDS = 0.5
+# It then leaves the lock free for this long: more than a waiting writer sleeps between two tries.
+PAUSE_SECONDS = 0.05

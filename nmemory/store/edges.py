@@ -1,11 +1,11 @@
 """Declared edges, and which of them lie on a loop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from nmemory.model.cycles import Link, in_loops, loop_closers
 from nmemory.model.records import Edge, EdgeKind
 from nmemory.store import meta, rows
-from nmemory.store.transaction import Transaction
+from nmemory.store.transaction import Transaction, listed
 
 _LOOPING_KINDS: tuple[EdgeKind, ...] = ("supersedes", "blocks")
 
@@ -51,19 +51,33 @@ def count(tx: Transaction) -> int:
 
 def put(tx: Transaction, edge: Edge) -> None:
     """Records or retracts an edge."""
+    put_unmarked(tx, edge)
+    mark_loops(tx, [edge])
+
+
+def put_unmarked(tx: Transaction, edge: Edge) -> None:
+    """For one of many edges. `mark_loops` must follow, which walks the graph once for them all."""
     before = get(tx, edge.kind, edge.from_id, edge.to_id)
     rows.put(tx, edge)
     tx.edge_count += edge.active - bool(before and before.active)
     tx.stale.update(node for node in (edge.from_id, edge.to_id) if node > 0)
-    if edge.kind in _LOOPING_KINDS and _could_loop(tx, edge):
-        _mark_loops(tx, edge.kind, _downstream(tx, edge.kind, edge.to_id), edge)
+
+
+def mark_loops(tx: Transaction, changed: Sequence[Edge]) -> None:
+    """Brings `loop_edges` up to date after these edges were recorded or retracted."""
+    for kind in _LOOPING_KINDS:
+        links = [
+            (it.from_id, it.to_id) for it in changed if it.kind == kind and _could_loop(tx, it)
+        ]
+        if links:
+            _mark_among(tx, kind, _downstream(tx, kind, {end for _, end in links}), links)
 
 
 def rebuild(tx: Transaction) -> None:
     meta.put(tx, "edges", tx.value("SELECT count(*) FROM edges WHERE active"))
     for kind in _LOOPING_KINDS:
         sql = "SELECT from_id, to_id FROM edges WHERE kind = ? AND active ORDER BY stamp DESC"
-        _mark_loops(tx, kind, tx.rows(sql, (kind,)), None)
+        _mark_among(tx, kind, tx.rows(sql, (kind,)), [])
 
 
 def _could_loop(tx: Transaction, edge: Edge) -> bool:
@@ -77,27 +91,27 @@ def _could_loop(tx: Transaction, edge: Edge) -> bool:
     )
 
 
-def _downstream(tx: Transaction, kind: EdgeKind, node: int) -> list[Link[int]]:
-    """The edges of a kind that can be reached from a node, newest first."""
+def _downstream(tx: Transaction, kind: EdgeKind, nodes: set[int]) -> list[Link[int]]:
+    """The edges of a kind that can be reached from these nodes, newest first."""
     return tx.rows(
         """WITH RECURSIVE reached (id) AS (
-            SELECT :node UNION
+            SELECT value FROM json_each(:ids) UNION
             SELECT to_id FROM reached JOIN edges ON from_id = id AND kind = :kind AND active
         )
         SELECT from_id, to_id FROM reached JOIN edges ON from_id = id AND kind = :kind AND active
         ORDER BY stamp DESC""",
-        {"kind": kind, "node": node},
+        {"kind": kind, **listed(nodes)},
     )
 
 
-def _mark_loops(
-    tx: Transaction, kind: EdgeKind, links: list[Link[int]], changed: Edge | None
+def _mark_among(
+    tx: Transaction, kind: EdgeKind, links: list[Link[int]], changed: list[Link[int]]
 ) -> None:
     """Marks again the loops among links that include every loop the change can touch."""
     looping = in_loops(links)
     ignored = loop_closers(looping) if kind == "supersedes" else set()
     wanted = {link: link in ignored for link in looping}
-    affected = {*links, (changed.from_id, changed.to_id)} if changed else set(links)
+    affected = {*links, *changed}
     marked = tx.rows("SELECT from_id, to_id, ignored FROM loop_edges WHERE kind = ?", (kind,))
     for start, end, was_ignored in marked:
         if (start, end) in affected and wanted.get((start, end)) != was_ignored:

@@ -6,6 +6,7 @@ their old bytes in the unused middle of a page. So the index is merged, the WAL 
 those gaps are searched. Only if they hold a trace of the text is the whole file rewritten.
 """
 
+import os
 import sqlite3
 from collections.abc import Iterator
 
@@ -18,6 +19,8 @@ from nmemory.text.words import fold, index_words
 _SHORTEST_TRACE = 4
 # In characters. Any remnant twice as long holds a whole passage.
 _PASSAGE = 16
+# Rewriting a byte of the file takes about as long as searching this many.
+_SEARCHES_PER_REWRITE = 20
 
 
 def is_pending(tx: Transaction) -> bool:
@@ -71,4 +74,7 @@ def _passages(text: str) -> Iterator[str]:
 
 def _lingers(tx: Transaction, path: str, traces: set[str]) -> bool:
     stale = fold(page_gaps.read(tx, path))
+    # After a bulk forget, a rewrite is quicker than a search for each trace.
+    if len(traces) * len(stale) > _SEARCHES_PER_REWRITE * os.path.getsize(path):
+        return True
     return any(trace in stale for trace in traces)

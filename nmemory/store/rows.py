@@ -44,6 +44,10 @@ def exists(tx: Transaction, kind: type, number: int) -> bool:
     return bool(count(tx, kind, "id = ?", (number,)))
 
 
+def highest_number(tx: Transaction, kind: type) -> int:
+    return tx.value(f"SELECT max(id) FROM {TABLES[kind].name}") or 0
+
+
 def count(tx: Transaction, kind: type, where: str = "1", params: Params = ()) -> int:
     return int(tx.value(f"SELECT count(*) FROM {TABLES[kind].name} WHERE {where}", params))
 

@@ -1,0 +1,123 @@
+"""Splits a merge into batches, so that the store is true after any of them.
+
+What this store must forget comes first. A capsule arrives together with every edge that decides
+its state, so it is never current or ready only because such an edge has not come yet. That can
+bring a capsule in before older ones, so ids are set aside in the order of the source.
+"""
+
+import pickle
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from nmemory.exchange.validate import Offer
+from nmemory.model.cycles import farthest_first
+from nmemory.model.tables import SYNCED, Identity, Record, identity, is_forgotten
+from nmemory.store import rows, sync_records
+from nmemory.store.transaction import Transaction
+
+_BATCH_BYTES = 100_000
+# The kinds of edge that change what a reader is told of the capsule at their end.
+_DECIDING = ("supersedes", "falsifies", "corrects", "witnesses", "blocks")
+# The records that such an edge can join.
+_NODES = ("capsule", "outcome")
+
+
+class Batches:
+    """The offers wait in `spool`, a file with no name. Each is known by its place in the source."""
+
+    def __init__(self, offers: Iterable[Offer], spool: IO[bytes], ours: Transaction) -> None:
+        self._spool = spool
+        self._offsets = array("q", [0])
+        # A node is known by the place of the first offer that names it.
+        self._nodes: dict[Identity, int] = {}
+        # By that place: the other offers that go with the node, and the nodes that it waits for.
+        self._companions: defaultdict[int, list[int]] = defaultdict(list)
+        self._needs: defaultdict[int, list[Identity]] = defaultdict(list)
+        # The nodes that this store lacks, each with its rank among those of its type.
+        self._ranks: dict[str, dict[str, int]] = {sort: {} for sort in _NODES}
+        self._first_numbers: dict[str, int] = {}
+        groups: list[list[int]] = [[] for _ in range(5)]
+        for place, offer in enumerate(offers):
+            self._offsets.append(self._offsets[-1] + spool.write(pickle.dumps(offer)))
+            if self._leads(place, offer.record):
+                groups[self._urgency(offer.record, ours)].append(place)
+        sessions, forgets, turns, handoffs, rest = groups
+        # Once the highest of the ids that are set aside is in use, no other writer gets a lower.
+        last = [self._nodes[sort, key] for sort in _NODES for key in list(self._ranks[sort])[-1:]]
+        self._batches = list(
+            self._cut([*sessions, *forgets, *turns, *last, *handoffs[::-1], *rest])
+        )
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def offers(self, batch: int) -> Iterator[Offer]:
+        """In the order of the source, where a record follows those that it refers to."""
+        for place in sorted(self._batches[batch]):
+            self._spool.seek(self._offsets[place])
+            yield pickle.load(self._spool)
+
+    def number_for(self, tx: Transaction, record: Record) -> int | None:
+        """The id that was set aside for a new record, unless another writer has taken it."""
+        sort = record["type"]
+        rank = self._ranks[sort].get(identity(record)[1]) if sort in _NODES else None
+        if rank is None or len(self) == 1:
+            return None
+        if sort not in self._first_numbers:
+            self._first_numbers[sort] = rows.highest_number(tx, SYNCED[sort].row) + 1
+        number = self._first_numbers[sort] + rank
+        return None if rows.exists(tx, SYNCED[sort].row, number) else number
+
+    def _leads(self, place: int, record: Record) -> bool:
+        """Notes what an offer depends on. False if it goes with an earlier one."""
+        if record["type"] in _NODES:
+            node = identity(record)
+            needs = [("capsule", record["capsule"])] if record.get("capsule") else []
+        elif record["type"] == "edge" and record["kind"] in _DECIDING:
+            node, needs = ("capsule", record["end"]), [(record["start_type"], record["start"])]
+        else:
+            return True
+        leader = self._nodes.setdefault(node, place)
+        if needs:
+            self._needs[leader] += needs
+        if leader != place:
+            self._companions[leader].append(place)
+        return leader == place
+
+    def _urgency(self, record: Record, ours: Transaction) -> int:
+        """Sessions, forgets, turns, handoffs, then the rest. It also ranks the new nodes."""
+        sort = record["type"]
+        if sort == "session":
+            return 0
+        if sort in _NODES or is_forgotten(record):
+            if sync_records.held(ours, identity(record)) is None:
+                if sort in _NODES:
+                    self._ranks[sort][identity(record)[1]] = len(self._ranks[sort])
+            elif is_forgotten(record):
+                return 1
+        if sort == "turn":
+            return 2
+        # The newest comes first, since an older one would pass for the latest until then.
+        return 3 if any(it["origin"] == "handoff" for it in record.get("attestations", ())) else 4
+
+    def _cut(self, wanted: list[int]) -> Iterator[list[int]]:
+        """A batch ends only where nothing in it waits for anything later, as on a loop."""
+        order = farthest_first(reversed(wanted), self._awaited)
+        positions = {place: position for position, place in enumerate(order)}
+        batch: list[int] = []
+        size = reach = 0
+        for position, leader in enumerate(order):
+            for place in (leader, *self._companions.get(leader, ())):
+                batch.append(place)
+                size += self._offsets[place + 1] - self._offsets[place]
+            reach = max([reach, *(positions[other] for other in self._awaited(leader))])
+            if size >= _BATCH_BYTES and reach <= position:
+                yield batch
+                batch, size = [], 0
+        if batch or not order:
+            yield batch
+
+    def _awaited(self, leader: int) -> list[int]:
+        return [self._nodes[node] for node in self._needs.get(leader, ()) if node in self._nodes]
