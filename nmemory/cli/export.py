@@ -8,8 +8,8 @@ from nmemory.context import Context
 from nmemory.model.replies import counted
 from nmemory.store import sync_records
 from nmemory.store.transaction import Transaction
-from nmemory.views.export import ExportRequest, export
-from nmemory.views.page import page
+from nmemory.views.export import Export, ExportRequest, exported
+from nmemory.views.page import document_page
 from nmemory.workspace import repositories
 
 _EXAMPLES = """
@@ -33,11 +33,16 @@ def run(argv: list[str]) -> None:
             _dump(context, context.project if options.project else None)
         return
     request = ExportRequest(stamp=not options.no_stamp, project_prefix=options.project_prefix)
-    with open_context(options.db, options.project, "search") as context:
-        document = export(context, request)
-    if document.warning:
-        warn(in_verbs(document.warning))
-    write(page("document", document.reply()) if options.format == "html" else document.markdown)
+    with (
+        open_context(options.db, options.project, "search") as context,
+        exported(context, request) as (pieces, warning),
+    ):
+        if warning:
+            warn(in_verbs(warning))
+        if options.format == "html":
+            pieces = document_page(Export("", warning).reply(), pieces)
+        for piece in pieces:
+            write(piece)
 
 
 def _dump(context: Context, project: str | None) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nmemory.model.eligibility import EXPIRED
 from nmemory.model.fences import Fence
-from nmemory.model.records import Tombstone
+from nmemory.model.records import Kind, Tombstone
 from nmemory.store import rows, task_graph
 from nmemory.store.fences import inside
 from nmemory.store.transaction import Transaction
@@ -13,6 +13,13 @@ from nmemory.store.transaction import Transaction
 def live(tx: Transaction, fence: Fence) -> list[int]:
     where, params = inside(fence)
     return tx.column(f"SELECT id FROM state s WHERE {where} ORDER BY id", params)
+
+
+def placed(tx: Transaction, fence: Fence) -> Iterator[tuple[int, str, Kind | None, bool]]:
+    """Of each live capsule, oldest first: its number, project, kind, and if it is superseded."""
+    where, params = inside(fence)
+    sql = f"SELECT id, project, kind, superseded FROM state s WHERE {where} ORDER BY id"
+    return tx.stream(sql, params)
 
 
 def tombstones(tx: Transaction, fence: Fence) -> dict[int, Tombstone]:

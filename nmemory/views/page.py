@@ -1,5 +1,6 @@
 """Assembles a view from the files in app/ into one page that asks for nothing else."""
 
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from string import Template
 
@@ -19,6 +20,14 @@ def page(view: str, reply: Reply | None = None) -> str:
         script=_read("common.js", *_SCRIPTS[view]),
         reply=script_json(reply),
     )
+
+
+def document_page(reply: Reply, markdown: Iterable[str]) -> Iterator[str]:
+    """The page of an export, in pieces. `reply` has an empty `markdown`, which these fill."""
+    before, _, after = page("document", reply).partition('"markdown":""')
+    yield before + '"markdown":"'
+    yield from (script_json(piece)[1:-1] for piece in markdown)
+    yield '"' + after
 
 
 def _read(*names: str) -> str:
