@@ -5,7 +5,9 @@ It audits a private copy of the whole store, so that no writer has to wait.
 
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
@@ -17,9 +19,19 @@ from nmemory.model.replies import FRAMED, Reply, optional
 from nmemory.model.requests import request
 from nmemory.model.times import DAY
 from nmemory.model.turns import turns_id
-from nmemory.store import aliases, edges, erasure, index, journal, listing, misses, sessions, turns
+from nmemory.store import (
+    aliases,
+    conflicts,
+    edges,
+    erasure,
+    index,
+    journal,
+    listing,
+    misses,
+    sessions,
+    turns,
+)
 from nmemory.store.audit import records
-from nmemory.store.audit.conflicts import ConflictFinder
 from nmemory.store.audit.damage import examine, unreadable
 from nmemory.store.transaction import Transaction
 from nmemory.text.secrets import mask
@@ -102,22 +114,42 @@ class Audit(NamedTuple):
 
 
 def check(context: Context, request: CheckRequest) -> Audit:
-    damage: list[Finding] = []
+    return begin(context, request)()
+
+
+def begin(context: Context, request: CheckRequest) -> Callable[[], Audit]:
+    """Copies the store. The function that it returns audits the copy, and may run in any thread."""
+    copying = ExitStack()
     try:
-        with context.store.private_copy() as copy:
-            damage, readable = examine(copy, request.expect_head and request.expect_head.lower())
-            if readable:
-                rows, head = journal.head(copy)
-                # A capsule with no attestation cannot be loaded.
-                whole = all(finding.code != "incomplete" for finding in damage)
-                found = _gaps(context, copy) if whole else None
-                count = sum(listing.tier_counts(copy).values())
-                return Audit(damage, found, count, rows, str(head) if head else None)
+        copy = copying.enter_context(context.store.private_copy())
     except NMemoryError as error:
-        if error.code not in ("store_damaged", "foreign_store"):
-            raise
-        damage.append(unreadable(error.message))
-    return Audit(damage)
+        return partial(Audit, [_as_damage(error)])
+
+    def finish() -> Audit:
+        damage: list[Finding] = []
+        try:
+            with copying:
+                expected = request.expect_head and request.expect_head.lower()
+                damage, readable = examine(copy, expected)
+                if readable:
+                    rows, head = journal.head(copy)
+                    # A capsule with no attestation cannot be loaded.
+                    whole = all(finding.code != "incomplete" for finding in damage)
+                    found = _gaps(context, copy) if whole else None
+                    count = sum(listing.tier_counts(copy).values())
+                    return Audit(damage, found, count, rows, str(head) if head else None)
+        except NMemoryError as error:
+            damage.append(_as_damage(error))
+        return Audit(damage)
+
+    return finish
+
+
+def _as_damage(error: NMemoryError) -> Finding:
+    """Any other error is raised again."""
+    if error.code not in ("store_damaged", "foreign_store"):
+        raise error
+    return unreadable(error.message)
 
 
 def _gaps(context: Context, tx: Transaction) -> list[Finding]:
@@ -141,7 +173,7 @@ def _gaps(context: Context, tx: Transaction) -> list[Finding]:
 
 def _of_current_capsules(context: Context, tx: Transaction, now: int) -> dict[str, Iterator[str]]:
     """The warnings that recall would give, for every capsule that it could offer."""
-    checkout, conflicts = Checkout(context.roots, tx), ConflictFinder(tx)
+    checkout = Checkout(context.roots, tx)
     # Numbers alone, packed: even a store full of gaps takes little memory.
     drifted, missing = array("q"), array("q")
     for capsule in listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now)):
@@ -150,8 +182,7 @@ def _of_current_capsules(context: Context, tx: Transaction, now: int) -> dict[st
         source = checkout.check(capsule)
         if source.warning:
             (drifted if source.live else missing).append(capsule.id)
-        conflicts.add(capsule)
-    conflicting = conflicts.conflicting()
+    conflicting = conflicts.everywhere(tx, now)
     found = {"drifted_source": drifted, "missing_source": missing, "conflict": conflicting}
     return {code: map(capsule_id, numbers) for code, numbers in found.items()}
 

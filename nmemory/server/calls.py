@@ -2,8 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from functools import partial
+from threading import Thread
 from typing import Any
 
 import mcp_types as types
@@ -24,6 +26,7 @@ class Calls:
     """Calls run on the event loop, in the order they came: SQLite is quicker than a thread.
 
     A write that finds the store locked waits here and not in SQLite, so reads can pass it.
+    A check audits its copy of the store in a thread, so any call can pass that.
     """
 
     def __init__(self, connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> None:
@@ -31,6 +34,7 @@ class Calls:
         self._tools = tools
         self._in_lines = HANDLERS if brief else {}
         self._writes = asyncio.Lock()
+        self._checks = asyncio.Lock()
         connection.store.patience = 0
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
@@ -47,7 +51,10 @@ class Calls:
         deadline = time.monotonic() + PATIENCE_SECONDS
         try:
             parsed = tool.parse(params.arguments or {})
-            if tool.effect == "reads":
+            if tool.name == "memory_check":
+                async with self._checks:
+                    reply: Reply | str = await self._check(parsed, name)
+            elif tool.effect == "reads":
                 reply = await self._run(tool, parsed, name, deadline)
             else:
                 async with self._writes:
@@ -71,6 +78,27 @@ class Calls:
                     raise
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
+
+    async def _check(self, parsed: Any, client: str) -> Reply:
+        from nmemory.lifecycle.check import begin
+
+        finish = guarded(lambda: begin(self._connection.context(client), parsed))
+        return await _in_thread(partial(guarded, lambda: finish().reply()))
+
+
+async def _in_thread(work: Callable[[], Reply]) -> Reply:
+    """As `asyncio.to_thread`, but a server that is told to stop does not wait for the work."""
+    result: Future[Reply] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except NMemoryError as error:
+            result.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(result)
 
 
 def _entry(tool: Tool) -> types.Tool:

@@ -1,70 +1,90 @@
-"""Finds the current capsules that contradict one, by way of its telling words."""
+"""Finds current capsules of one project that say nearly the same with another value or a negation.
 
-from collections.abc import Iterable
-from itertools import islice
+Only capsules with the same names in `subjects` can conflict. Where there are many, each is compared
+with its nearest by wording, so the cost of a recall does not grow with the store.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
 from nmemory.model.eligibility import ELIGIBLE
 from nmemory.model.records import Capsule
-from nmemory.store import capsules, index, listing
+from nmemory.store import capsules, index
 from nmemory.store.transaction import Transaction
-from nmemory.text import claims
-from nmemory.text.english import stems_of
 
-_WORDS_COUNTED = 6
-_UNLIKELY = 0.5
-_COMPARED = 16
+if TYPE_CHECKING:
+    from nmemory.text.claims import Claim
+
+# On each side.
+_NEIGHBOURS = 8
 _REPORTED = 5
 
-_SHARING = f"""SELECT s.id, search.words FROM search CROSS JOIN state s ON s.id = search.rowid
-    WHERE search MATCH :query AND s.id <> :id AND s.project = :project AND {ELIGIBLE}
-        AND length(search.words) <= :longest
-    ORDER BY search.rowid DESC LIMIT {_COMPARED}"""
+_SHARED = """SELECT names, wording FROM subjects own WHERE capsule = :id
+    AND EXISTS (SELECT 1 FROM subjects WHERE names = own.names AND capsule <> :id)"""
+_NEAREST = f"""SELECT capsule FROM subjects CROSS JOIN state s ON s.id = capsule
+    WHERE names = :names AND (wording, capsule) {{0}} (:wording, :id)
+        AND s.project = :project AND {ELIGIBLE}
+    ORDER BY wording {{1}}, capsule {{1}} LIMIT {_NEIGHBOURS}"""
+_ALL_SHARED = f"""SELECT names, s.project, capsule
+    FROM subjects CROSS JOIN state s ON s.id = capsule
+    WHERE names IN (SELECT names FROM subjects GROUP BY names HAVING count(*) > 1) AND {ELIGIBLE}
+    ORDER BY names, s.project, wording, capsule"""
 
 
 def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
-    """Those of the same project that say nearly the same with another value or a negation."""
-    similar = _similar(tx, capsule, now) if len(capsule.content) <= claims.LONGEST else []
-    claimed = claims.claim(capsule.content) if similar else None
-    if claimed is None:
-        return []
-    conflicting = [
-        other.id
-        for other in capsules.load(tx, similar)
-        if not other.corrupt
-        and (theirs := claims.claim(other.content))
-        and claims.in_conflict(claimed, theirs)
-    ]
-    return sorted(conflicting[:_REPORTED])
-
-
-def _similar(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
-    words = index.words_of(tx, [capsule.id]).get(capsule.id, [])
-    query = _probe(tx, claims.telling_words(capsule.content, words))
-    if not query:
-        return []
+    """The newest few that conflict with this one, in the order of their ids."""
     params = {"id": capsule.id, "project": capsule.project, "now": now}
-    rows = tx.rows(_SHARING, params | {"query": query, "longest": 2 * len(" ".join(words)) + 20})
-    own = set(words)
-    return [number for number, theirs in rows if claims.could_conflict(own, set(theirs.split()))]
+    nearest = {
+        other
+        for names, wording in tx.rows(_SHARED, params)
+        for sql in (_NEAREST.format("<", "DESC"), _NEAREST.format(">", "ASC"))
+        for other in tx.column(sql, params | {"names": names, "wording": wording})
+    }
+    if not nearest:
+        return []
+    own = _Note(tx, capsule.id)
+    return [other for other in sorted(nearest) if own.conflicts_with(_Note(tx, other))][-_REPORTED:]
 
 
-def _probe(tx: Transaction, telling: Iterable[str]) -> str:
-    """An FTS5 query that any conflicting capsule matches; empty if there can be none."""
-    size = listing.highest_number(tx)
-    families: list[tuple[int, str]] = []
-    # Each word costs a look-up and a seek, so more are taken only while chance could match.
-    for word in islice(telling, _WORDS_COUNTED):
-        forms = index.forms(tx, stems_of(word))
-        if (holders := sum(forms.values())) <= 1:
-            return ""
-        families = sorted([*families, (holders, " OR ".join(f'"{form}"' for form in forms))])
-        by_chance = float(size)
-        for count, (holders, _) in enumerate(families, 1):
-            by_chance *= holders / size
-            if by_chance < _UNLIKELY:
-                return _all(families[:count])
-    return _all(families)
+def everywhere(tx: Transaction, now: int) -> list[int]:
+    """Each current capsule for which `of` would find any, the newest first."""
+    found: set[int] = set()
+    for _, group in groupby(tx.stream(_ALL_SHARED, {"now": now}), itemgetter(0, 1)):
+        found.update(_among(_Note(tx, number) for *_, number in group))
+    return sorted(found, reverse=True)
 
 
-def _all(families: list[tuple[int, str]]) -> str:
-    return " AND ".join(f"({family})" for _, family in families)
+def _among(notes: Iterator["_Note"]) -> Iterator[int]:
+    before: deque[_Note] = deque(maxlen=_NEIGHBOURS)
+    for note in notes:
+        for other in before:
+            if note.conflicts_with(other):
+                yield from (note.number, other.number)
+        before.append(note)
+
+
+class _Note:
+    """A capsule to compare, read only as far as need be. Most recalls never load `claims`."""
+
+    def __init__(self, tx: Transaction, number: int) -> None:
+        self._tx = tx
+        self.number = number
+        self._words = set(index.words_of(tx, [number]).get(number, ()))
+
+    def conflicts_with(self, other: "_Note") -> bool:
+        from nmemory.text import claims
+
+        if not claims.could_conflict(self._words, other._words):
+            return False
+        return bool(self._claim and other._claim and claims.in_conflict(self._claim, other._claim))
+
+    @cached_property
+    def _claim(self) -> "Claim | None":
+        from nmemory.text import claims
+
+        capsule = capsules.get(self._tx, self.number)
+        return claims.claim(capsule.content) if capsule and not capsule.corrupt else None

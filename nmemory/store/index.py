@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from nmemory.store import subjects
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 from nmemory.text.similarity import SIMILAR, is_comparable, similarity
 from nmemory.text.stems import stem
@@ -20,11 +21,13 @@ def add(tx: Transaction, capsule: int, content: str) -> None:
     words = index_words(content)
     tx.run("INSERT INTO search (rowid, words) VALUES (?, ?)", (capsule, " ".join(words)))
     tx.word_counts.update(set(words))
+    subjects.add(tx, capsule, content, words)
 
 
 def remove(tx: Transaction, capsule: int) -> None:
     tx.word_counts.subtract(set(words_of(tx, [capsule]).get(capsule, ())))
     tx.run("DELETE FROM search WHERE rowid = ?", (capsule,))
+    subjects.remove(tx, capsule)
 
 
 def scrub(tx: Transaction) -> None:

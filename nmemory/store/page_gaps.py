@@ -10,7 +10,7 @@ from nmemory.model.tables import TABLES
 from nmemory.store.transaction import IDS, Transaction, listed
 
 # Large tables of numbers and hashes, which are not worth searching.
-_WITHOUT_TEXT = {"state", "forms", "edges", "journal", "tagged", "usage", "vectors"}
+_WITHOUT_TEXT = {"state", "subjects", "forms", "edges", "journal", "tagged", "usage", "vectors"}
 _INTERIOR_PAGES = (0x02, 0x05)
 
 

@@ -5,7 +5,8 @@ about different things; notes that differ in two values are rows of a table.
 """
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
+from functools import lru_cache
 from typing import NamedTuple
 
 from nmemory.text.english import FUNCTION_WORDS, commonness, stems_of
@@ -60,24 +61,25 @@ class Claim(NamedTuple):
     frame: "Claim | None" = None
 
 
-def telling_words(content: str, words: Sequence[str]) -> Iterator[str]:
-    """Those of a note's indexed words, longest first, of which any note in conflict has a form."""
-    value = index_words(_named_value(content)[0])
-    longest_first = sorted(dict.fromkeys(words), key=len, reverse=True)
-    spare, any_telling = None, False
-    for word in longest_first:
-        # Unspaced script goes by character, since a pair may straddle a negation.
-        is_pair = is_unspaced(word) and (len(word) > 1 or word in _NEGATING_CHARACTERS)
-        is_value = word in value or word in _VALUE_WORDS
-        if is_pair or is_value or not word.isalpha() or word in FUNCTION_WORDS:
-            continue
-        if commonness(word) == "everyday":
-            spare = spare or word
-        else:
-            any_telling = True
-            yield word
-    if spare and not any_telling:
-        yield spare
+class Subject(NamedTuple):
+    """What a note is about, by the stems of its words."""
+
+    # Notes in conflict have the same names. Their everyday words may differ a little.
+    names: frozenset[str]
+    wording: frozenset[str]
+
+
+def subjects(content: str, words: Sequence[str]) -> list[Subject]:
+    """A note's subject, and also without any value given in words. `words` are its indexed ones.
+
+    Two notes in conflict have the same names in one of these. It runs at every write, so it is far
+    cheaper than `claim`. It shapes the index: a change must raise `store.schema.INDEX_VERSION`.
+    """
+    if len(content) > LONGEST:
+        return []
+    value, rest = _named_value(content)
+    found = [_subject(content, words), *([_subject(rest, index_words(rest))] if value else [])]
+    return [each for each in found if each.names or each.wording]
 
 
 def could_conflict(one: Set[str], other: Set[str]) -> bool:
@@ -97,18 +99,6 @@ def claim(content: str) -> Claim | None:
     return whole._replace(named=named, frame=_parsed(rest))
 
 
-def topics(claimed: Claim) -> set[str]:
-    """Claims in conflict share one of these: the names in the subject, with or without a value."""
-    return {
-        " ".join(
-            stem
-            for stem, word in sorted(each.subject.items())
-            if commonness(word) != "everyday" and not is_unspaced(word)
-        )
-        for each in (claimed, claimed.frame or claimed)
-    }
-
-
 def in_conflict(one: Claim, other: Claim) -> bool:
     if one.frame and other.frame and one.named != other.named:
         frames = [(each.subject.keys(), set(each.values)) for each in (one.frame, other.frame)]
@@ -122,6 +112,29 @@ def in_conflict(one: Claim, other: Claim) -> bool:
     if one.negated != other.negated:
         return set(one.values) == set(other.values)
     return not one.negated and _one_value_differs(one.values, other.values)
+
+
+def _subject(text: str, words: Sequence[str]) -> Subject:
+    if "n't" in text or "n’t" in text:
+        words = index_words(re.sub(_NEGATION, " ", text))
+    stems = set(map(_name_or_wording, words))
+    names = {name for name, _ in stems if name}
+    if not "".join(words).isalpha():
+        names.update(re.sub(r"\W", "", each) for each in re.findall(_NUMBERED, fold(text)))
+    return Subject(frozenset(names), frozenset(word for _, word in stems if word))
+
+
+@lru_cache(maxsize=1 << 16)
+def _name_or_wording(word: str) -> tuple[str, str]:
+    """The word's stem, first if it is a name and second if it is everyday. A value is neither."""
+    if is_unspaced(word):
+        # It goes by character, since a pair may straddle a negation.
+        return "", word if len(word) == 1 and word not in _NEGATING_CHARACTERS else ""
+    is_number = not word.isalnum() or word.removeprefix("v")[:1].isdigit()
+    if is_number or word in FUNCTION_WORDS or word in _VALUE_WORDS:
+        return "", ""
+    stem = stems_of(word)[0]
+    return ("", stem) if commonness(word) == "everyday" else (stem, "")
 
 
 def _parsed(content: str) -> Claim | None:
@@ -146,27 +159,29 @@ def _parsed(content: str) -> Claim | None:
 def _named_value(content: str) -> tuple[str, str]:
     """The value that a note gives in words, as in "the region is us-east-1", and the rest of it.
 
-    Every recall comes here, so it compiles no pattern.
+    Every write comes here, so it compiles no pattern.
     """
     tokens = content.replace("=", " = ").replace(": ", " : ").split()
     bare = [token.strip("`'\"()").rstrip("`'\").,;!") for token in tokens]
     words = [each.lower() for each in bare]
     if not words or words[0] in _EVENTS:
         return "", content
-    size = sum(word not in FUNCTION_WORDS and word not in ("=", ":") for word in words)
-    for at in (at for at, link in enumerate(words[:-1], 1) if link in _LINKS):
+    for at in [at for at, link in enumerate(words[:-1], 1) if link in _LINKS]:
         word = words[at]
         is_word = word.lstrip("./~@")[:1].isalpha() and not any(map(is_unspaced, word))
         if not is_word or word in FUNCTION_WORDS or word in _VALUE_WORDS:
             continue
         link, ends = words[at - 1], at == len(words) - 1 or tokens[at].endswith((".", ";"))
         stands_alone = ends or words[at + 1] in _PREPOSITIONS
+        if not stands_alone:
+            continue
+        size = sum(each not in FUNCTION_WORDS and each not in ("=", ":") for each in words)
         is_rare = commonness(word) == "rare"
         if link in ("is", "are", ":", "="):
             # In "tests are slow in CI", a plain word only describes.
-            is_value = ends or (stands_alone and not (bare[at].islower() and word.isalpha()))
+            is_value = ends or not (bare[at].islower() and word.isalpha())
         elif link in ("use", "uses"):
-            is_value = stands_alone and (is_rare or size > 3)
+            is_value = is_rare or size > 3
         else:
             is_value = ends and (is_rare or size > 3) and _leads_to_a_value(words[:at], word)
         # "Redis is fast" and "Redis is cheap" have too little in common.

@@ -1,7 +1,8 @@
 """What is known of words before any note is read: which carry a subject, and which are akin.
 
 A store of five notes cannot tell "use" from "alembic" by counting, so these lists do. Words are
-folded, as `words` gives them. Nothing here shapes the index.
+folded, as `words` gives them. They decide which notes are compared for conflicts, so a change
+to the function, everyday or irregular words must raise `store.schema.INDEX_VERSION`.
 """
 
 from functools import cache

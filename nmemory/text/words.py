@@ -53,7 +53,7 @@ def _chunks(text: str) -> list[str]:
     return _unicode_chunk().findall(_unaccented(text))
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 16)
 def _indexed(chunk: str) -> tuple[str, ...]:
     if is_unspaced(chunk):
         return (*chunk, *_pairs(chunk))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from hashlib import sha256
+from itertools import islice
+from types import NoneType
 
 from nmemory.model.findings import RESTORE, Finding, finding_for
 from nmemory.model.ids import KEY_PREFIX, capsule_id, capsule_key
@@ -13,6 +15,7 @@ from nmemory.store.audit import layout
 from nmemory.store.transaction import Transaction
 from nmemory.text.secret_settings import MARKER
 
+_CHUNK = 200
 _TYPES = {"TEXT": str, "INTEGER": int, "REAL": float, "BLOB": bytes}
 # By table and column. Text that has a hash is checked by that.
 _DECLARED = {
@@ -99,17 +102,28 @@ def _mismatched(tx: Transaction) -> Iterator[str]:
 
 def _malformed(tx: Transaction) -> Iterator[str]:
     for table in sorted({*layout.canonical_tables()} - {"journal"}):
-        for _, column, declared, *_ in tx.rows(f"PRAGMA table_info({table})"):
-            field, kind = _DECLARED.get((table, column)), _TYPES.get(declared)
-            if kind and not (field and field.role.hashed):
-                # A flag or a reference is stored as a number, of which any will do.
-                accepts = field.accepts if field and field.type is kind else lambda value: True
-                values = tx.stream(f'SELECT "{column}" FROM {table} WHERE "{column}" IS NOT NULL')
-                if not all(type(value) is kind and accepts(value) for (value,) in values):
-                    yield f"{table}.{column}"
+        yield from (f"{table}.{column}" for column in _malformed_columns(tx, table))
     for name in LABELS:
         values = tx.stream("SELECT value FROM labels WHERE name = ?", (name,))
         if any(not isinstance(value, str) or label_problem(name, value) for (value,) in values):
             yield f"labels.value ({name})"
     if not (isinstance(uid := meta.get(tx, "uid"), str) and uid):
         yield "meta.value (uid)"
+
+
+def _malformed_columns(tx: Transaction, table: str) -> list[str]:
+    columns = []
+    for _, column, declared, *_ in tx.rows(f"PRAGMA table_info({table})"):
+        field, kind = _DECLARED.get((table, column)), _TYPES.get(declared)
+        if kind and not (field and field.role.hashed):
+            # A flag or a reference is stored as a number, of which any will do.
+            has_form = field and field.type is kind and (field.choices or field.role.is_valid)
+            columns.append((column, kind, field.accepts if field and has_form else None))
+    selected = ", ".join(f'"{column}"' for column, *_ in columns) or "NULL"
+    rows, wrong = tx.stream(f"SELECT {selected} FROM {table}"), set()
+    while chunk := list(islice(rows, _CHUNK)):
+        for (column, kind, accepts), values in zip(columns, zip(*chunk, strict=True), strict=False):
+            is_typed = set(map(type, values)) <= {kind, NoneType}
+            if not is_typed or (accepts and not all(map(accepts, set(values) - {None}))):
+                wrong.add(column)
+    return [column for column, *_ in columns if column in wrong]

@@ -55,6 +55,15 @@ CREATE TABLE tagged (
 ) WITHOUT ROWID;
 CREATE INDEX tagged_by_tag ON tagged (tag);
 
+-- What each short capsule is about, as hashes. Only those with the same names can conflict.
+CREATE TABLE subjects (
+    capsule INTEGER NOT NULL,
+    names INTEGER NOT NULL,
+    wording INTEGER NOT NULL,  -- sorts like wordings together
+    PRIMARY KEY (capsule, names)
+) WITHOUT ROWID;
+CREATE INDEX subjects_by_names ON subjects (names, wording);
+
 -- The active `blocks` and `supersedes` edges that lie on a loop of their kind.
 CREATE TABLE loop_edges (
     kind TEXT NOT NULL,
