@@ -42,6 +42,20 @@ def sandbox(tmp_path):
 
 
 @pytest.fixture
+def inside(sandbox):
+    """Starts a caller in process, in a folder and under `auto`. All use the sandbox's store."""
+    callers = []
+
+    def start(folder, project="auto"):
+        callers.append(InProcess(sandbox.db, project, cwd=folder, HOME=str(sandbox.home)))
+        return callers[-1]
+
+    yield start
+    for caller in callers:
+        caller.close()
+
+
+@pytest.fixture
 def launch(sandbox):
     """Starts a server of the test's own in `sandbox`, which takes about a second."""
     started = []

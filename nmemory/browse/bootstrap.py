@@ -11,11 +11,13 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Kind
 from nmemory.model.replies import FRAMED, Reply, first_words, optional, row, to_text, tokens
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
-from nmemory.store import capsules, paths, sessions, task_graph
+from nmemory.model.times import instant
+from nmemory.store import capsules, paths, task_graph
 from nmemory.store.bootstrap import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
 from nmemory.workspace.anchors import Checkout
+from nmemory.workspace.branches import own_handoff
 from nmemory.workspace.evidence import Evidence
 from nmemory.workspace.repositories import Roots
 
@@ -63,9 +65,11 @@ class Pack:
         oldest = task_graph.nodes(tx, fence, "ready", self.now, 1 + _SHOWN + _SPARE)
         ready = self._add("ready", *oldest, 1 + _SHOWN)
         self.shown |= {"next action": ready[:1], "ready": ready[1:]}
-        latest = sessions.handoffs(tx, fence, self.now)[:1]
-        self.shown["handoff"], self.totals["handoff"] = [it for it, _ in latest], len(latest)
-        self.handoff_age_seconds = max(0, self.now - latest[0][1]) // 10**6 if latest else 0
+        handoff, left = own_handoff(tx, self.checkout, fence, self.now) or (None, None)
+        self.shown["handoff"] = [handoff] if handoff else []
+        self.totals["handoff"] = len(self.shown["handoff"])
+        self.handoff_age_seconds = max(0, self.now - instant(left.at)) // 10**6 if left else 0
+        self.handoff_branch = left.branch if left else None
         loop = task_graph.loop(tx, fence, self.now)
         self.cycle = list(map(capsule_id, loop.nodes)) if loop else []
         self.warning = context.read_warning(tx, fence)
@@ -80,7 +84,10 @@ class Pack:
 
     def evidence(self, capsule: Capsule) -> Evidence:
         """Call it while the transaction that the pack was read in is open."""
-        return Evidence.of(capsule).checked(self._tx, self.checkout, self.now)
+        found = Evidence.of(capsule).checked(self._tx, self.checkout, self.now)
+        # One text may have been left as the handoff of several branches.
+        is_handoff = capsule in self.shown["handoff"]
+        return found.on_branch(self.handoff_branch, self.checkout) if is_handoff else found
 
     def _add_kinds(self, briefing: Briefing, terms: Iterable[str]) -> None:
         """Each kind's capsules: those that match the most terms first, then the heaviest."""
@@ -187,6 +194,8 @@ class Bootstrap:
             entry["age_seconds"] = self.pack.handoff_age_seconds
         check = self.pack.checkout.check(capsule)
         self.warnings[capsule.id] = check.warning
+        if role == "handoff" or check.warning:
+            entry |= self.pack.evidence(capsule).branch_fields()
         return entry | optional(applies_to=self.pack.applies_to.get(capsule.id)) | check.known()
 
     def _add_content(self, roles: Iterable[str], up_to: int) -> None:

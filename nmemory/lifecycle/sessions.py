@@ -13,7 +13,8 @@ from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.records import Session
 from nmemory.model.replies import Reply, optional
 from nmemory.model.requests import request
-from nmemory.store import references, sessions
+from nmemory.store import handoffs, references, sessions
+from nmemory.workspace.repositories import linked_worktree
 
 
 @request
@@ -49,6 +50,8 @@ def finish(context: Context, request: FinishRequest) -> Reply:
             item = Item(content=request.handoff, source=writer.action, anchor=name, session_id=name)
             admitted = admit(item, context.project)
             done = capture(writer, admitted, "handoff")
+            if worktree := linked_worktree(context.roots):
+                handoffs.record(writer.tx, worktree, done.number)
             fields.masked += admitted.masked
             handed_off = optional(
                 handoff_capsule=capsule_id(done.number),

@@ -18,6 +18,7 @@ from nmemory.store.transaction import Transaction
 from nmemory.text.english import stems_of
 from nmemory.text.questions import subject_words
 from nmemory.text.words import query_words
+from nmemory.workspace.anchors import Checkout
 
 _LONGEST_QUESTION = 160
 _RECENTLY = 7 * DAY
@@ -64,18 +65,21 @@ class PeriodLane:
         return []
 
 
-def period_lane(tx: Transaction, within: Filter, question: str | None) -> PeriodLane | None:
+def period_lane(
+    tx: Transaction, within: Filter, question: str | None, checkout: Checkout
+) -> PeriodLane | None:
     """None if the question is better answered by its words."""
     if question is None:
         return PeriodLane(tx, search.among(tx, within), Hit([]))
     if len(question) > _LONGEST_QUESTION:
         return None
     words = query_words(question)
-    return _last_handoff(tx, within, question, words) or _recap(tx, within, question, words)
+    handoff = _last_handoff(tx, within, question, words, checkout)
+    return handoff or _recap(tx, within, question, words)
 
 
 def _last_handoff(
-    tx: Transaction, within: Filter, question: str, words: list[str]
+    tx: Transaction, within: Filter, question: str, words: list[str], checkout: Checkout
 ) -> PeriodLane | None:
     """Any further subject, as in "where did we leave off on the importer", must be in it."""
     # Most prompts are turned away before the pattern is compiled.
@@ -84,8 +88,11 @@ def _last_handoff(
     if not re.search(_LEAVING_OFF, " ".join(re.findall(r"\w+", question.lower()))):
         return None
     from nmemory.store import sessions
+    from nmemory.workspace.branches import own_handoff
 
     left = [capsule.id for capsule, _ in sessions.handoffs(tx, within.fence, within.now)]
+    if own := own_handoff(tx, checkout, within.fence, within.now):
+        left[0] = own[0].id
     found = search.among(tx, within, left).eligible
     subject = _other_words(question, _RESUMING)
     for word in subject:

@@ -21,7 +21,7 @@ def everywhere(
     context: Context, request: RetrieveRequest, within: Filter, as_line: AsLine | None
 ) -> Recall:
     with context.store.read() as tx:
-        search = Search(tx, within, request, context.roots, Checkout(context.roots, tx))
+        search = Search(tx, within, request, Checkout(context.roots, tx))
         stores, transcripts = [search.recall(as_line)], []
         if request.include_transcripts:
             from nmemory.recall.by_turns import among_turns
@@ -59,7 +59,7 @@ def _other(
 ) -> Recall:
     """Leaves out what this store has ruled out, and the keys that an earlier one has `offered`."""
     with other_stores.reading(path) as tx:
-        search = Search(tx, within, request, context.roots, OtherStoreCheckout(context.roots, tx))
+        search = Search(tx, within, request, OtherStoreCheckout(context.roots, tx))
         keys = other_stores.keys(tx, [*search.eligible, *search.closest()])
         for key in offered & keys.keys():
             search.eligible.discard(keys.pop(key))

@@ -58,7 +58,8 @@ class Result(NamedTuple):
             **standing,
             "provenance": {"source": it.source, "anchor": it.anchor, "source_hash": it.source_hash},
             **checked,
-            **optional(anchor_now=it.check.now),
+            **optional(anchor_now=it.check.now, applies_to=it.applies_to),
+            **it.branch_fields(),
             **dict(it.epistemics),
             "freshness": {
                 "valid_from": it.valid_from,

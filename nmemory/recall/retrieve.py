@@ -38,9 +38,7 @@ def look_up(context: Context, request: RetrieveRequest, as_line: AsLine | None =
 
         return everywhere(context, request, within, as_line)
     with context.store.read() as tx:
-        return Search(tx, within, request, context.roots, Checkout(context.roots, tx)).recall(
-            as_line
-        )
+        return Search(tx, within, request, Checkout(context.roots, tx)).recall(as_line)
 
 
 def _filter(context: Context, request: RetrieveRequest) -> Filter:

@@ -19,7 +19,6 @@ from nmemory.text.path_mentions import mentions
 from nmemory.text.words import query_words
 from nmemory.workspace.anchors import Checkout
 from nmemory.workspace.evidence import Evidence
-from nmemory.workspace.repositories import Roots
 
 # A match counts once, under the first of these that applies.
 REASONS = ("corrupt", WEAK, *(state.reason for state in STATES[1:]), UNVERIFIED, "tombstoned")
@@ -33,18 +32,13 @@ class Search:
     are taken only after the results have been read."""
 
     def __init__(
-        self,
-        tx: Transaction,
-        within: Filter,
-        request: RetrieveRequest,
-        roots: Roots,
-        checkout: Checkout,
+        self, tx: Transaction, within: Filter, request: RetrieveRequest, checkout: Checkout
     ) -> None:
         self._tx = tx
         self._within = within
         self._checkout = checkout
         self._request = request
-        self._lane = _lane(tx, within, request, roots, checkout)
+        self._lane = _lane(tx, within, request, checkout)
         self.eligible, self._excluded = self._lane.matches
         if not self.eligible and not self._excluded:
             asked = " ".join([request.question or "", *request.searchable_terms()])
@@ -111,21 +105,19 @@ class Search:
         return {reason: counts[reason] for reason in REASONS if counts[reason]}
 
 
-def _lane(
-    tx: Transaction, within: Filter, request: RetrieveRequest, roots: Roots, checkout: Checkout
-) -> Lane:
+def _lane(tx: Transaction, within: Filter, request: RetrieveRequest, checkout: Checkout) -> Lane:
     """Each lane is imported when it is used: a short command pays for every module it loads."""
     lane: Lane
     question, terms = request.searchable_question(), request.searchable_terms()
     if path := request.searchable_path():
         from nmemory.workspace.paths import notes_on
 
-        within = within._replace(only=notes_on(tx, within.fence, roots, path))
+        within = within._replace(only=notes_on(tx, within.fence, checkout.roots, path))
     if path and not (question or terms):
         from nmemory.recall.by_path import PathLane
 
         lane = PathLane(tx, within, path)
-    elif not terms and (by_time := period_lane(tx, within, question)):
+    elif not terms and (by_time := period_lane(tx, within, question, checkout)):
         lane = by_time
     elif question:
         from nmemory.recall.question.lane import QuestionLane
@@ -139,7 +131,7 @@ def _lane(
     if named := mentions(text := question or "\n".join(terms)):
         from nmemory.recall.by_path import with_mentions
 
-        lane = with_mentions(tx, within, roots, lane, text, named, request.min_support)
+        lane = with_mentions(tx, within, checkout.roots, lane, text, named, request.min_support)
     unverified = partial(_unverified, tx, checkout) if request.verified_only else None
     if unverified:
         for number in unverified(lane.matches.eligible):

@@ -28,7 +28,15 @@ _LOAD = f"""
     WHERE c.id IN {IDS} AND c.content IS NOT NULL
 """
 # What else this store keeps about a capsule, and must drop when that is forgotten.
-_LOCAL_TABLES = ("tagged", "imported", "usage", "vectors", "model_vectors", "moved_anchors")
+_LOCAL_TABLES = (
+    "tagged",
+    "imported",
+    "usage",
+    "vectors",
+    "model_vectors",
+    "moved_anchors",
+    "worktree_handoffs",
+)
 
 
 def load(tx: Transaction, numbers: Iterable[int]) -> list[Capsule]:

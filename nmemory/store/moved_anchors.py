@@ -1,6 +1,6 @@
 """Where `nmemory git-scan` last found what a capsule cites. Recall checks it there again."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nmemory.store.transaction import Transaction
@@ -21,7 +21,7 @@ def get(tx: Transaction, capsule: int, stamp: str) -> Move | None:
     return Move._make(row) if row else None
 
 
-def put(tx: Transaction, moves: Iterable[Move]) -> None:
+def put(tx: Transaction, moves: Sequence[Move]) -> None:
     """Leaves out a capsule that was forgotten while git was being asked."""
     tx.run_many(
         """INSERT OR REPLACE INTO moved_anchors (capsule, stamp, path, line)
@@ -29,6 +29,8 @@ def put(tx: Transaction, moves: Iterable[Move]) -> None:
         WHERE id = :capsule AND content IS NOT NULL""",
         (move._asdict() for move in moves),
     )
+    # The index by file follows.
+    tx.stale.update(move.capsule for move in moves)
 
 
 def paths(tx: Transaction, capsule: int) -> list[str]:

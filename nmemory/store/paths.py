@@ -2,7 +2,7 @@
 
 A row of `paths` holds the hash of one of these keys:
 
-    at src/api/app.py     it cites this file or folder
+    at src/api/app.py     it cites this file or folder, or `git-scan` followed its lines there
     under src/api         it cites, or applies to, something in this folder
     named app.py          it cites, or applies to, a file of this name
     glob src/api          it has a glob that starts with these names, or else one that
@@ -33,6 +33,7 @@ _ANCHORS = f"""SELECT a.capsule, a.anchor, a.fingerprint FROM json_each(:ids) j
     CROSS JOIN attestations a ON a.id IN (
         SELECT id FROM attestations WHERE capsule = j.value AND anchor_session IS NULL
         ORDER BY stamp DESC LIMIT {_ATTESTATIONS})"""
+_MOVED = f"SELECT capsule, path FROM moved_anchors WHERE capsule IN {IDS}"
 
 
 def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
@@ -125,6 +126,7 @@ def _having(tx: Transaction, fenced: tuple[str, dict[str, object]], keys: list[s
 def _cited(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, str]]:
     from nmemory.model.anchors import citation, cited_path
 
+    yield from tx.rows(_MOVED, listed(numbers))
     for number, anchor, fingerprint in tx.rows(_ANCHORS, listed(numbers)):
         if path := cited_path(anchor, fingerprint):
             yield number, path

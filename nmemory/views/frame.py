@@ -40,6 +40,7 @@ def line(
         it.prefix and f"from store {named(it.store or '')}",
         it.project != project and f"from project {named(it.project)}",
         bool(it.applies_to) and f"applies to {named(', '.join(it.applies_to))}",
+        it.branch and f"on {'another' if it.is_other_branch else 'the'} branch {named(it.branch)}",
         it.is_done and "done",
         *remarks,
         ("evidence_state", "inferred") in it.epistemics and "inferred",

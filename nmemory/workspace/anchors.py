@@ -1,7 +1,7 @@
 """At recall: checks whether what an anchor cited still stands in this checkout."""
 
 import os
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from nmemory.model import anchors, fingerprints
@@ -12,7 +12,7 @@ from nmemory.store import moved_anchors
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import files
 from nmemory.workspace.passages import Text
-from nmemory.workspace.repositories import Roots
+from nmemory.workspace.repositories import Roots, top_of
 
 # A file of more bytes is first searched near the cited lines.
 _LARGE_FILE = 1 << 17
@@ -51,14 +51,22 @@ class Checkout:
     """The files under the anchor root, and the turns in `tx`, as one call sees them."""
 
     def __init__(self, roots: Roots, tx: Transaction | None = None) -> None:
-        self._roots = roots
+        self.roots = roots
         self._tx = tx
         # Results often cite one file in a row, and it is looked for under up to two roots.
         self._text = lru_cache(maxsize=2)(_text)
 
+    @cached_property
+    def branch(self) -> str | None:
+        """None outside a repository, or if HEAD is detached."""
+        from nmemory.workspace.head import read_head
+
+        top = self.roots.top and top_of(self.roots.top)
+        return read_head(top).branch if top else None
+
     def check(self, capsule: Capsule) -> Check:
         """Whether a capsule's source still says what it did. This checkout is one project's."""
-        said, roots = capsule.attestation, self._roots
+        said, roots = capsule.attestation, self.roots
         if said.anchor_session:
             return _check_turns(self._tx, said) if self._tx and said.anchor else Check()
         taken = anchors.place(said.anchor, said.fingerprint)
@@ -74,7 +82,7 @@ class Checkout:
 
     def check_file(self, capsule: int, said: Attestation, taken: Fingerprint) -> Check:
         """Looks where the anchor says, and then where `nmemory git-scan` last found the lines."""
-        folders = self._roots.folders
+        folders = self.roots.folders
         # The root that has the cited lines decides, or else the one that has the file.
         found = max((self._check(root, taken) for root in folders), key=_strength, default=Check())
         if found.drift == "unchanged" or not (self._tx and taken.hashes and folders):

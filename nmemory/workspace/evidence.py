@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nmemory.model.ids import capsule_id, node_id
 from nmemory.model.records import EPISTEMICS, Capsule
-from nmemory.model.replies import prefixed_anchor
+from nmemory.model.replies import Reply, optional, prefixed_anchor
 from nmemory.store import edges, labels
 from nmemory.store.transaction import Transaction
 from nmemory.text.similarity import telling_words
@@ -32,6 +32,11 @@ class Evidence(NamedTuple):
     epistemics: Sequence[tuple[str, str]] = ()
     is_done: bool = False
     applies_to: Sequence[str] = ()
+    # The branch that it was written on, where that matters, and whether another is checked out.
+    branch: str | None = None
+    is_other_branch: bool = False
+    # One that it superseded on another branch, and whose cited lines this checkout still has.
+    predecessor: str | None = None
     # The path of its store, if several are read, and the prefix of that store's ids.
     store: str | None = None
     prefix: str = ""
@@ -46,12 +51,35 @@ class Evidence(NamedTuple):
         """With its anchor checked again, and with what others have said of it."""
         assert self.capsule
         said = labels.of(tx, self.capsule.id)
-        return self._replace(
+        found = self._replace(
             check=checkout.check(self.capsule),
             corrected_by=list(map(node_id, edges.sources(tx, "corrects", self.capsule.id))),
             epistemics=[(name, said[name].value) for name in EPISTEMICS if name in said],
             is_done=self.capsule.is_done(now),
             applies_to=labels.items(said, "applies_to"),
+        )
+        branch = self.capsule.attestation.branch
+        if self.capsule.attestation.origin == "handoff":
+            return found.on_branch(branch, checkout)
+        if not (branch and found.check.warning):
+            return found
+        from nmemory.workspace.branches import standing_predecessor
+
+        if not (former := standing_predecessor(tx, checkout, self.capsule, now)):
+            return found
+        return found._replace(
+            branch=branch, is_other_branch=True, predecessor=capsule_id(former.id)
+        )
+
+    def on_branch(self, branch: str | None, checkout: Checkout) -> "Evidence":
+        is_other = bool(branch) and checkout.branch not in (None, branch)
+        return self._replace(branch=branch, is_other_branch=is_other)
+
+    def branch_fields(self) -> Reply:
+        return optional(
+            branch=self.branch,
+            other_branch=self.is_other_branch,
+            predecessor_stands=self.predecessor,
         )
 
     def copy_key(self) -> tuple[str, ...]:
@@ -68,6 +96,7 @@ class Evidence(NamedTuple):
             check=self.check._replace(now=now and prefixed_anchor(now, prefix)),
             corrected_by=[prefix + other for other in self.corrected_by],
             conflicts_with=[prefix + other for other in self.conflicts_with],
+            predecessor=self.predecessor and prefix + self.predecessor,
             store=path,
             prefix=prefix,
         )
@@ -76,6 +105,8 @@ class Evidence(NamedTuple):
         corrections, conflicts = self.corrected_by[-most_ids:], self.conflicts_with[:most_ids]
         found = (
             self.check.warning,
+            self.predecessor
+            and f"this checkout still has the lines of {self.predecessor}, which it superseded",
             "marked unverified" if ("evidence_state", "unverified") in self.epistemics else None,
             f"corrected by {', '.join(corrections)}" if corrections else None,
             f"conflicts with {', '.join(conflicts)}" if conflicts else None,

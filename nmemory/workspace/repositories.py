@@ -44,13 +44,10 @@ class Roots(NamedTuple):
 
 
 def find(folder: str, environ: Mapping[str, str] = os.environ) -> Repository | None:
-    root = os.path.realpath(folder)
-    while not (own := git_folder(root)):
-        if root == os.path.dirname(root):
-            return None
-        root = os.path.dirname(root)
+    if not (root := top_of(folder)) or not (own := git_folder(root)):
+        return None
     shared = os.path.realpath(os.path.join(own, text_of(f"{own}/commondir").strip()))
-    clone = hashed(_clone_identity(shared))
+    clone = hashed(_identity(f"{shared}/description") or shared)
     names = {
         name: project_names.of_remote(remote, os.path.dirname(shared))
         for name, remote in remotes(own, shared, environ).items()
@@ -72,6 +69,16 @@ def on_record(tx: Transaction, here: Repository) -> tuple[Repository, str | None
     return here, clones.project(tx, here.clone, here.remote)
 
 
+def top_of(folder: str) -> str | None:
+    """The top of the working tree around a folder."""
+    root = os.path.realpath(folder)
+    while not git_folder(root):
+        if root == os.path.dirname(root):
+            return None
+        root = os.path.dirname(root)
+    return root
+
+
 def git_folder(root: str) -> str | None:
     """The folder that holds HEAD, if `root` is the top of a working tree."""
     own = os.path.join(root, ".git")
@@ -80,15 +87,22 @@ def git_folder(root: str) -> str | None:
     return own if os.path.lexists(f"{own}/HEAD") else None
 
 
+def linked_worktree(roots: Roots) -> str | None:
+    """A hash of the worktree that a call runs in, if `git worktree add` made it."""
+    top = roots.top and top_of(roots.top)
+    identity = top and _identity(f"{git_folder(top)}/commondir")
+    return hashed(identity) if identity else None
+
+
 def folder_hash(folder: str) -> str:
     """Stands in for a clone's hash where a write is made outside any repository."""
     return hashed(f"folder {os.path.realpath(folder)}")
 
 
-def _clone_identity(shared: str) -> str:
-    """Git writes `description` once. Unlike a path, it tells a moved clone from a new one."""
+def _identity(path: str) -> str | None:
+    """Of a file that git writes once. Unlike a path, it tells a moved clone from a new one."""
     try:
-        status = os.stat(f"{shared}/description")
+        status = os.stat(path)
     except OSError:
-        return shared
+        return None
     return f"{status.st_ino} {status.st_mtime_ns}"

@@ -22,21 +22,8 @@ def top(sandbox):
 
 
 @pytest.fixture
-def start(sandbox, top):
-    callers = []
-
-    def caller(folder=top, project="auto", **environ):
-        callers.append(InProcess(sandbox.db, project, cwd=folder, **environ))
-        return callers[-1]
-
-    yield caller
-    for each in callers:
-        each.close()
-
-
-@pytest.fixture
-def shop(start):
-    shop = start()
+def shop(inside, top):
+    shop = inside(top)
     shop.add(LAZY, anchor="src/client.py:2", kind="failure_pattern")
     shop.now += 10**12
     shop.add("Requests time out after 30 seconds", anchor="./src/client.py#L1")
@@ -77,15 +64,15 @@ def test_a_path_narrows_words_and_lists(shop):
     assert shop.call("list", path="docs")["returned"] == 0
 
 
-def test_a_path_may_start_at_the_working_folder_or_lie_in_another_worktree(shop, start, top):
-    below = start(top / "src")
+def test_a_path_may_start_at_the_working_folder_or_lie_in_another_worktree(shop, inside, top):
+    below = inside(top / "src")
     assert found(below, path="client.py") == found(below, path="src/client.py") == [1, 2]
     assert found(below, path=".") == [1, 3, 2] and found(below, path="../web/app.ts") == [5]
     git(top, "add", "-A")
     git(top, "commit", "-m", "first")
     git(top, "worktree", "add", ".trees/fix")
     assert found(shop, path=f"{top}/.trees/fix/src/client.py") == [1, 2]
-    assert found(start(top.parent, None), path=f"{top}/src/client.py") == [1, 2]
+    assert found(inside(top.parent, None), path=f"{top}/src/client.py") == [1, 2]
 
 
 def test_a_prompt_that_names_a_file_brings_its_notes(shop, top):
@@ -177,13 +164,13 @@ def test_a_store_with_an_older_index_is_searched_as_it_is(shop, top, sandbox):
             assert new.call("retrieve", **asked)["matched"] == count
 
 
-def test_a_scoped_constraint_starts_only_the_sessions_that_can_meet_it(shop, start, top):
+def test_a_scoped_constraint_starts_only_the_sessions_that_can_meet_it(shop, inside, top):
     for folder, shown in ((top, 1), (top / "web", 1), (top / "src", 0)):
-        pack = start(folder).call("bootstrap")
+        pack = inside(folder).call("bootstrap")
         assert pack["constraints_total"] == shown
         assert [it["applies_to"] for it in pack.get("constraints", [])] == [["web/**/*.ts"]] * shown
         assert (
-            at_start(start(folder).context, set()).text.count('applies to "web/**/*.ts"') == shown
+            at_start(inside(folder).context, set()).text.count('applies to "web/**/*.ts"') == shown
         )
 
 

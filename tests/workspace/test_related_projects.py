@@ -11,20 +11,6 @@ from tests.support import InProcess
 UPSTREAM = "git.example/acme/api"
 
 
-@pytest.fixture
-def inside(sandbox):
-    """A caller under `auto` in a folder. All of them share one store."""
-    callers = []
-
-    def start(folder):
-        callers.append(InProcess(sandbox.db, "auto", cwd=folder, HOME=str(sandbox.home)))
-        return callers[-1]
-
-    yield start
-    for caller in callers:
-        caller.close()
-
-
 def start_of(caller):
     return at_start(caller.context, set()).text
 

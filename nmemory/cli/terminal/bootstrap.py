@@ -29,7 +29,8 @@ def draw(start: Bootstrap) -> None:
         applies_to=pack.applies_to,
     )
     if shown["handoff"]:
-        section("Last handoff", listed(shown["handoff"]), _ago(pack.handoff_age_seconds))
+        branch = f", on branch {pack.handoff_branch}" if pack.handoff_branch else ""
+        section("Last handoff", listed(shown["handoff"]), _ago(pack.handoff_age_seconds) + branch)
     for role, title in _TITLES.items():
         entries = (shown["next action"] if role == "ready" else []) + shown[role]
         total = pack.totals[role]

@@ -50,7 +50,9 @@ def _origin(result: Result) -> Text:
     project = None if it.project == "default" else it.project
     measure = None if support is None else f"support {support:.2f}"
     scope = f"applies to {', '.join(it.applies_to)}" if it.applies_to else None
-    return joined([it.source, it.anchor, since, project, scope, measure])
+    return joined(
+        [it.source, it.anchor, since, project, scope, it.branch and f"branch {it.branch}", measure]
+    )
 
 
 def _text(result: Result) -> list[Text]:

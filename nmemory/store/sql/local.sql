@@ -93,6 +93,9 @@ CREATE TABLE moved_anchors (
     line INTEGER NOT NULL  -- from 1; 0 for a whole file
 );
 
+-- The handoff that was last left in each linked git worktree, which is known by a hash.
+CREATE TABLE worktree_handoffs (worktree TEXT NOT NULL UNIQUE, capsule INTEGER NOT NULL);
+
 -- A server of format 1 that outlives the upgrade does not notice it, and its writes would miss what
 -- format 2 has added. Only later versions define this function, so those writes fail, and say why.
 CREATE TRIGGER refuse_format_1_capsules BEFORE INSERT ON capsules
