@@ -1,8 +1,9 @@
-"""Writes docs/tools.md from the table of tools: `python -m tests.tool_reference`."""
+"""Writes docs/tools.md and nmemory/server/schemas.json: `python -m tests.tool_reference`."""
 
 import json
 from pathlib import Path
 
+from nmemory.server.opening import SCHEMAS
 from nmemory.tools import TOOLS
 
 PAGE = Path(__file__).parents[1] / "docs" / "tools.md"
@@ -33,6 +34,11 @@ def reference():
     for name, tool in TOOLS.items():
         lines += ["", f"## {name}", "", escaped(tool.description), "", *arguments(tool.schema())]
     return "\n".join(lines) + "\n"
+
+
+def schemas():
+    every = {name: tool.schema() for name, tool in TOOLS.items()}
+    return json.dumps(every, indent=1, ensure_ascii=False) + "\n"
 
 
 def arguments(schema):
@@ -67,3 +73,4 @@ def row(*cells):
 
 if __name__ == "__main__":
     PAGE.write_text(reference(), encoding="utf-8")
+    Path(SCHEMAS).write_text(schemas(), encoding="utf-8")

@@ -57,7 +57,9 @@ def run(argv: list[str]) -> None:
         if os.isatty(0):
             warn("Waiting for an MCP host. Ctrl-D ends this; `nmemory --help` lists the verbs.")
         drop_telemetry_settings()
-        load("nmemory.server.app").serve(connection, tools, brief=options.brief)
+        opening = load("nmemory.server.opening").Opening(tools)
+        app = load("nmemory.server.app")
+        app.serve(connection, tools, opening.hand_over(), brief=options.brief)
 
 
 def drop_telemetry_settings() -> None:

@@ -1,13 +1,8 @@
 """MCP prompts. They hold no stored text: a prompt speaks as the user, and memory is only data."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import mcp_types as types
-from mcp import MCPError
-from mcp.server import ServerRequestContext
-
-from nmemory.model.errors import quoted
 from nmemory.tools import Tool
 
 
@@ -65,25 +60,5 @@ the note itself answers.""",
 }
 
 
-class Prompts:
-    def __init__(self, tools: Mapping[str, Tool]) -> None:
-        self._offered = {name: p for name, p in _PROMPTS.items() if p.needs in tools}
-
-    async def list_prompts(
-        self, _: ServerRequestContext[Any], __: object
-    ) -> types.ListPromptsResult:
-        return types.ListPromptsResult(
-            prompts=[
-                types.Prompt(name=name, description=prompt.description)
-                for name, prompt in self._offered.items()
-            ]
-        )
-
-    async def get_prompt(
-        self, _: ServerRequestContext[Any], params: types.GetPromptRequestParams
-    ) -> types.GetPromptResult:
-        prompt = self._offered.get(params.name)
-        if prompt is None:
-            raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quoted(params.name)}.")
-        message = types.PromptMessage(role="user", content=types.TextContent(text=prompt.text))
-        return types.GetPromptResult(description=prompt.description, messages=[message])
+def offered(tools: Mapping[str, Tool]) -> dict[str, Prompt]:
+    return {name: prompt for name, prompt in _PROMPTS.items() if prompt.needs in tools}

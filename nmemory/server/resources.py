@@ -1,4 +1,4 @@
-"""MCP resources: the two views, and any capsule by its id."""
+"""Reads MCP resources: the two views, and any capsule by its id."""
 
 from typing import Any
 from urllib.parse import unquote
@@ -11,40 +11,12 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from nmemory.context import Connection
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.replies import to_text
+from nmemory.server.catalog import APP_TYPE, CAPSULE_URI, VIEW_URI, VIEWS
 from nmemory.tools import find
 
-_APP = "text/html;profile=mcp-app"
-_VIEW = "ui://nmemory/"
-_CAPSULE = "memory://capsule/"
-_VIEWS = {"document": "Shows memory_export", "visual": "Draws memory_visual"}
 _ABSENT = ("unknown_capsule", "tombstoned_capsule")
 # The code for a missing resource in the protocol versions that open with a handshake.
 _EARLY_NOT_FOUND = -32002
-
-EXTENSIONS = {"io.modelcontextprotocol/ui": {"mimeTypes": [_APP]}}
-
-
-async def list_resources(_: ServerRequestContext[Any], __: object) -> types.ListResourcesResult:
-    return types.ListResourcesResult(
-        resources=[
-            types.Resource(
-                uri=_VIEW + view, name=f"nmemory_{view}", description=purpose, mime_type=_APP
-            )
-            for view, purpose in _VIEWS.items()
-        ]
-    )
-
-
-async def list_templates(
-    _: ServerRequestContext[Any], __: object
-) -> types.ListResourceTemplatesResult:
-    capsule = types.ResourceTemplate(
-        uri_template=_CAPSULE + "{id}",
-        name="capsule",
-        description="One capsule in full, as memory_get gives it. An id is as in cap-7.",
-        mime_type="application/json",
-    )
-    return types.ListResourceTemplatesResult(resource_templates=[capsule])
 
 
 async def read_resource(
@@ -55,14 +27,14 @@ async def read_resource(
     uri = params.uri
     is_early = request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
     missing = _EARLY_NOT_FOUND if is_early else types.INVALID_PARAMS
-    if uri.startswith(_CAPSULE):
+    if uri.startswith(CAPSULE_URI):
         # Filling in the template escapes the marks of an id such as sess-3:4.
-        name = unquote(uri.removeprefix(_CAPSULE))
+        name = unquote(uri.removeprefix(CAPSULE_URI))
         text, mime_type = _capsule(connection, name, missing), "application/json"
-    elif uri.startswith(_VIEW) and uri.removeprefix(_VIEW) in _VIEWS:
+    elif uri.startswith(VIEW_URI) and uri.removeprefix(VIEW_URI) in VIEWS:
         from nmemory.views.page import page
 
-        text, mime_type = page(uri.removeprefix(_VIEW)), _APP
+        text, mime_type = page(uri.removeprefix(VIEW_URI)), APP_TYPE
     else:
         raise MCPError(missing, f"There is no resource {quoted(uri)}.")
     return types.ReadResourceResult(

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import stat
+import sys
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -19,6 +20,7 @@ from mcp_types import INVALID_REQUEST, PARSE_ERROR
 
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
+from nmemory.server.opening import REPLAYED, Handover
 
 _BLOCK = 1 << 18
 _ENDS = 200
@@ -33,10 +35,8 @@ _OUTER_ID = rb"^\s*\{\s*" + _VERSION + _ID + b"|" + _ID + _VERSION + rb"\s*\}\s*
 class Pipes:
     """The SDK's stdin, by `lines`, and its stdout."""
 
-    def __init__(self) -> None:
-        # Anything else that prints goes to stderr, where it cannot break the protocol.
-        self._output = os.dup(1)
-        os.dup2(2, 1)
+    def __init__(self, start: Handover) -> None:
+        self._output, self._received = start
         os.set_blocking(self._output, os.isatty(self._output))
         self._writing = asyncio.Lock()
         self._due: Counter[int | str] = Counter()
@@ -44,7 +44,7 @@ class Pipes:
         self.abandoned = asyncio.Event()
 
     async def lines(self) -> AsyncIterator[str]:
-        async for line, size in _read_lines():
+        async for line, size in _read_lines(self._received):
             if line.strip() and await self._admit(line, size):
                 yield line.decode()
         with suppress(TimeoutError):
@@ -53,10 +53,13 @@ class Pipes:
                 await asyncio.wait_for(self._answered.wait(), _LINGER_SECONDS)
 
     async def write(self, text: str) -> None:
-        await self._send(text.encode())
         # The SDK writes the id before the result, which can be too large to parse a second time.
         result = text.find(',"result":')
         message = orjson.loads(text[:result] + "}" if result > 0 else text)
+        if message.get("id") != REPLAYED:
+            await self._send(text.encode())
+        elif "error" in message:
+            print(f"nmemory: the first request was invalid: {text}", end="", file=sys.stderr)
         if "method" not in message:
             self._settle(message.get("id"))
 
@@ -115,10 +118,11 @@ class Pipes:
             self._answered.set()
 
 
-async def _read_lines() -> AsyncIterator[tuple[bytes, int]]:
+async def _read_lines(received: bytes) -> AsyncIterator[tuple[bytes, int]]:
     """Each line of stdin with its size. Of one past the limit, only the two ends are kept."""
     line, size = bytearray(), 0
-    while block := await _read_block():
+    while block := received or await _read_block():
+        received = b""
         for place, piece in enumerate(block.split(b"\n")):
             if place:
                 whole, line = bytes(line), bytearray()
