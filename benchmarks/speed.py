@@ -32,6 +32,7 @@ from benchmarks.timing import (
     peak_megabytes,
     repeated,
     run,
+    seconds,
     watched,
 )
 from nmemory.store import vectors
@@ -184,15 +185,20 @@ def commands(stores: list[Filled]) -> Iterator[Row]:
 
 
 def start(stores: list[Filled]) -> Iterator[Row]:
-    ours, empty = Times([]), Times([])
+    store = stores[-1]
+    first, listed, ready, empty, bare = (Times([]) for _ in range(5))
     for _ in range(21):
-        for times, command in ((ours, stores[-1].command()), (empty, [*BASELINES, "serve"])):
-            with Server(command) as server:
-                times.each.append(server.started)
-    memory = peak_megabytes(stores[-1].server.process.pid)
-    yield stores[-1].row(
-        f"server start ({memory:.0f} MB after the above)", ours, empty, "empty server"
-    )
+        with Server(store.command()) as server:
+            first.each.append(server.started)
+            listed.each.append(first.each[-1] + seconds(server.ask, "tools/list"))
+            ready.each.append(listed.each[-1] + seconds(server.ask, "ping"))
+        with Server([*BASELINES, "serve"]) as server:
+            empty.each.append(server.started)
+        bare.each.append(seconds(run, BARE_START))
+    memory = peak_megabytes(store.server.process.pid)
+    yield store.row("server start to first reply", first, bare, "importing sqlite3, orjson")
+    yield store.row("server start to `tools/list`", listed, bare, "importing sqlite3, orjson")
+    yield store.row(f"server ready ({memory:.0f} MB after the above)", ready, empty, "empty server")
 
 
 def upkeep(stores: list[Filled]) -> Iterator[Row]:

@@ -86,7 +86,7 @@ class Server:
             env=os.environ | env,
         )
         client = {"name": "benchmark", "version": "1"}
-        self._ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+        self.ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
         self.started = time.perf_counter() - began
         self._send({"method": "notifications/initialized"})
 
@@ -97,12 +97,12 @@ class Server:
         self.process.communicate()
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
-        result = self._ask("tools/call", name=tool, arguments=arguments)
+        result = self.ask("tools/call", name=tool, arguments=arguments)
         if result.get("isError"):
             raise RuntimeError(f"{tool} failed: {result}")
         return orjson.loads(result["content"][0]["text"])
 
-    def _ask(self, method: str, **params: Any) -> Any:
+    def ask(self, method: str, **params: Any) -> Any:
         self._send({"id": 1, "method": method, "params": params})
         return orjson.loads(self.process.stdout.readline())["result"]
 

@@ -37,9 +37,6 @@ class Calls:
         self._checks = asyncio.Lock()
         connection.store.patience = 0
 
-    async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(map(_entry, self._tools.values())))
-
     async def call_tool(
         self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
@@ -99,17 +96,6 @@ async def _in_thread(work: Callable[[], Reply]) -> Reply:
 
     Thread(target=run, daemon=True).start()
     return await asyncio.wrap_future(result)
-
-
-def _entry(tool: Tool) -> types.Tool:
-    view = {"ui": {"resourceUri": tool.view, "visibility": ["model", "app"]}}
-    return types.Tool(
-        name=tool.name,
-        description=tool.description,
-        input_schema=tool.schema(),
-        annotations=types.ToolAnnotations.model_validate(tool.annotations()),
-        _meta=view if tool.view else None,
-    )
 
 
 def _text(reply: Reply | str) -> types.TextContent:
