@@ -22,7 +22,7 @@ from nmemory.hosts.settings import CannotEdit, Settings, Table
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.replies import counted, optional
-from nmemory.store import connection, fences
+from nmemory.store import connection, fences, old_copies
 from nmemory.store.store import LEAST_FREE_BYTES, Store
 
 _ABOUT = """\
@@ -121,6 +121,9 @@ def _store(path: str) -> Iterator[Diagnosis]:
     yield Diagnosis("ok", "store", f"{tilde_path(path)}: {held}, {size}, mode {mode:04o}")
     here = counted(projects.get(context.project, 0), "capsule")
     yield Diagnosis("ok", "project", f"this folder writes to {context.project}, which has {here}")
+    for copy in old_copies.beside(path):
+        detail = f"{tilde_path(copy)} is out of reach of any forget"
+        yield Diagnosis("ok", "old copy", detail, "Delete it once you no longer need it.")
     chmod = f"chmod 600 {shlex.quote(path)}"
     if mode & 0o077:
         yield Diagnosis("warning", "store", "other users have access to the file", chmod)
@@ -146,7 +149,7 @@ def _lock(path: str) -> Iterator[Diagnosis]:
 
 
 def _folder(path: str, journal: str) -> Iterator[Diagnosis]:
-    folder = os.path.dirname(path)
+    folder = os.path.dirname(os.path.abspath(path))
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
     mounts = filesystems.mounts()

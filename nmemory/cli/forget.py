@@ -7,15 +7,15 @@ from typing import get_args
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, for_a_person, warn
 from nmemory.context import Context
-from nmemory.lifecycle.forget import forget_all, named
+from nmemory.lifecycle.forget import Plan, forget_all, named
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.fences import Fence
-from nmemory.model.ids import capsule_id
+from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.periods import bound
 from nmemory.model.records import Capsule, ForgetMode
 from nmemory.model.replies import FRAMED, counted, optional, row
 from nmemory.model.times import instant
-from nmemory.store import fences, listing
+from nmemory.store import fences, listing, sessions
 from nmemory.store.transaction import Transaction
 
 _ABOUT = """\
@@ -23,34 +23,36 @@ Erase capsules for good, here and in every store that syncs with this one.
 For a fact that is only outdated, use `nmemory remember --supersedes` instead.
 
 --since and --until go by when a capsule was stored, in UTC, and keep to one project: this
-repository's, unless --project names another."""
+repository's, unless --project names another. --project alone also erases the summaries of the
+sessions that belong to that project and no other."""
 _EXAMPLES = """
 nmemory forget cap-7 --reason "held a customer's address"
 nmemory forget --since 2h
 nmemory forget --project old-client --dry-run
 """
+_MOST_NAMED = 20
 
 
 def run(argv: list[str]) -> int:
     options = _options(argv)
     with open_context(options.db, options.project, "shell", create=False) as context:
         with context.store.read() as tx:
-            held, turns = named(tx, options.ids)
-            unknown = None
-            if not options.ids:
-                held = _stored_between(context, tx, options)
-                unknown = fences.unknown_project(tx, Fence(context.project))
-        ids = [capsule_id(capsule.id) for capsule in held] + turns
-        is_plain = len(ids) == len(held) == 1 and options.ids
-        must_ask = ids and not (is_plain or options.yes or options.dry_run)
-        if options.dry_run or must_ask or not ids:
-            _preview(held, turns, unknown, context.clock(), options.json)
-        if options.dry_run or not ids:
+            plan = named(tx, options.ids) if options.ids else _filtered(context, tx, options)
+        ids = [capsule_id(capsule.id) for capsule in plan.capsules] + plan.turns
+        is_empty = not (ids or plan.summaries)
+        is_plain = len(ids) == len(plan.capsules) == 1 and options.ids
+        must_ask = not (is_empty or is_plain or options.yes or options.dry_run)
+        if options.dry_run or must_ask or is_empty:
+            _preview(plan, context.clock(), options.json)
+        elif plan.warning:
+            warn(plan.warning)
+        if options.dry_run or is_empty:
             return 0
-        if must_ask and not _confirmed(held, turns):
+        if must_ask and not _confirmed(plan):
             warn("Nothing was forgotten.")
             return 1
-        results = forget_all(context, ids, options.mode, options.reason or "asked in the shell")
+        reason = options.reason or "asked in the shell"
+        results = forget_all(context, ids, options.mode, reason, plan.summaries)
     if for_a_person(options.json):
         from nmemory.cli.terminal.changes import forgotten
 
@@ -64,7 +66,11 @@ def run(argv: list[str]) -> int:
 def _options(argv: list[str]) -> Namespace:
     parser = Parser("forget", _ABOUT, _EXAMPLES)
     parser.add_argument(
-        "ids", metavar="ID", nargs="*", type=filled, help="cap-7, or turns such as sess-3:4-6"
+        "ids",
+        metavar="ID",
+        nargs="*",
+        type=filled,
+        help="cap-7, turns such as sess-3:4-6, or sess-3",
     )
     parser.option("--project", "ID", "all of this project, or of auto: this repository's")
     parser.option("--since", "WHEN", "stored then or later: 2026-03-01, 2026-03, 12h, 7d")
@@ -80,6 +86,20 @@ def _options(argv: list[str]) -> Namespace:
     return options
 
 
+def _filtered(context: Context, tx: Transaction, options: Namespace) -> Plan:
+    held = _stored_between(context, tx, options)
+    own, remaining = [], []
+    if not (options.since or options.until):
+        own = [n for n, it in sessions.of_project(tx, context.project) if it.summary is not None]
+        remaining = list(map(session_id, sessions.with_text_of(tx, context.project)))
+    warning = None if own else fences.unknown_project(tx, Fence(context.project))
+    if remaining:
+        names = " ".join(remaining[:_MOST_NAMED]) + " and more" * (len(remaining) > _MOST_NAMED)
+        kept = f"Turns, or a summary that may be of another project, stay in {names}."
+        warning = " ".join(filter(None, (warning, kept, "Forget a session by its id.")))
+    return Plan(held, [], list(map(session_id, own)), warning)
+
+
 def _stored_between(context: Context, tx: Transaction, options: Namespace) -> list[Capsule]:
     # Global capsules of other projects are visible from here, but not this project's to erase.
     fence, now = Fence(context.project), context.clock()
@@ -91,21 +111,24 @@ def _stored_between(context: Context, tx: Transaction, options: Namespace) -> li
     return [it for it in stored if first <= instant(it.created_at) <= last][::-1]
 
 
-def _preview(
-    held: list[Capsule], turns: list[str], warning: str | None, now: int, as_json: bool
-) -> None:
+def _preview(plan: Plan, now: int, as_json: bool) -> None:
     if for_a_person(as_json):
         from nmemory.cli.terminal.changes import to_forget
 
-        to_forget(held, turns, warning, now)
+        to_forget(plan, now)
     else:
-        plan = {"would_forget": len(held), "entries": [row(capsule, now) for capsule in held]}
-        emit(FRAMED | plan | optional(turns=turns, warning=warning))
+        entries = [row(capsule, now) for capsule in plan.capsules]
+        more = optional(turns=plan.turns, summaries=plan.summaries, warning=plan.warning)
+        emit(FRAMED | {"would_forget": len(entries), "entries": entries} | more)
 
 
-def _confirmed(held: list[Capsule], turns: list[str]) -> bool:
-    capsules = [counted(len(held), "capsule")] if held else []
-    what = " and ".join(capsules + (["these turns"] if turns else []))
+def _confirmed(plan: Plan) -> bool:
+    parts = {
+        counted(len(plan.capsules), "capsule"): plan.capsules,
+        "these turns": plan.turns,
+        f"the summary of {counted(len(plan.summaries), 'session')}": plan.summaries,
+    }
+    what = " and ".join(part for part, chosen in parts.items() if chosen)
     if not sys.stdin.isatty():
         raise NMemoryError(
             "unconfirmed",

@@ -1,4 +1,7 @@
-"""Forgets a capsule, leaving a tombstone that can vouch for the text without holding it."""
+"""Forgets a capsule or a session's summary.
+
+A capsule leaves a tombstone, which can vouch for the text without holding it.
+"""
 
 import hmac
 import os
@@ -9,7 +12,7 @@ from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, ForgetMode, Tombstone
-from nmemory.store import capsules
+from nmemory.store import capsules, rows, sessions
 
 
 def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> None:
@@ -25,6 +28,19 @@ def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> N
     )
     capsules.forget(writer.tx, capsule.id, tombstone)
     writer.journal(capsule_id(capsule.id))
+
+
+def forget_summary(writer: Writer, number: int, reason: str) -> bool:
+    """Returns whether there was one. An open session has none yet, and may still get one."""
+    session = sessions.get(writer.tx, number)
+    if session is None or session.finished_at is None or session.forgotten_stamp:
+        return False
+    # Marked even with no summary here: another machine may have finished it with one.
+    stub = rows.without_text(session)._replace(
+        forgotten_at=writer.at, forgotten_stamp=writer.stamp(), reason=reason
+    )
+    sessions.put(writer.tx, stub)
+    return session.summary is not None
 
 
 def content_hmac(context: Context, number: int, content: str) -> str:

@@ -1,6 +1,6 @@
-"""memory_forget: removes the text of a capsule, or of turns, for good."""
+"""memory_forget: removes the text of a capsule, of turns or of a session, for good."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
@@ -16,7 +16,7 @@ from nmemory.model.records import Capsule, ForgetMode
 from nmemory.model.replies import Reply, optional, tombstoned
 from nmemory.model.requests import request
 from nmemory.model.turns import Span, parse_span
-from nmemory.store import capsules, references, turns
+from nmemory.store import capsules, old_copies, references, turns
 from nmemory.store.transaction import Transaction
 
 _WHY = "Say why; the marker will show it."
@@ -29,19 +29,41 @@ class ForgetRequest:
     reason: Annotated[str, "Kept, so do not quote the text"]
 
 
+class Plan(NamedTuple):
+    """What the shell is about to forget."""
+
+    capsules: list[Capsule]
+    # The ids of turns or of whole sessions, and of sessions that lose only their summary.
+    turns: list[str]
+    summaries: Sequence[str] = ()
+    warning: str | None = None
+
+
 class Forgotten(NamedTuple):
     id: str
     marker: Reply
     # What remains: the same text in other projects, and capsules that cite forgotten turns.
     copies: Sequence[str] = ()
     cited_by: Sequence[str] = ()
+    # The files beside the store that may still hold the text.
+    old_copies: Sequence[str] = ()
     masked: int = 0
     erasure_pending: bool = False
 
     def reply(self) -> Reply:
         remaining = optional(copies_remaining=self.copies, cited_by=self.cited_by)
         erasure = self.erasure_pending and "pending"
-        return self.marker | remaining | optional(masked=self.masked, erasure=erasure)
+        notes = optional(
+            masked=self.masked, erasure=erasure, warning=copies_warning(self.old_copies)
+        )
+        return self.marker | remaining | notes
+
+
+def copies_warning(paths: Iterable[str]) -> str | None:
+    named = " and ".join(dict.fromkeys(paths))
+    return (
+        f"The text may remain in {named}, which no forget reaches: delete that." if named else None
+    )
 
 
 def forget(context: Context, request: ForgetRequest) -> Forgotten:
@@ -49,11 +71,15 @@ def forget(context: Context, request: ForgetRequest) -> Forgotten:
     reason = fields.required("reason", request.reason, _WHY)
     with writing(context, "memory_forget") as writer:
         result = _forget(writer, request.id, request.mode, reason)
-    return result._replace(masked=fields.masked, erasure_pending=context.store.erasure_pending)
+    return _completed(context, [result], fields)[0]
 
 
 def forget_all(
-    context: Context, ids: Sequence[str], mode: ForgetMode, reason: str
+    context: Context,
+    ids: Sequence[str],
+    mode: ForgetMode,
+    reason: str,
+    summaries: Sequence[str] = (),
 ) -> list[Forgotten]:
     """For the shell: in steps, each erased in full. One unknown id stops it before the first."""
     fields = Fields()
@@ -63,35 +89,44 @@ def forget_all(
     with context.store.read() as tx:
         for given in wanted:
             (_span if _names_turns(given) else references.live_capsule)(tx, given)
+    tasks = [(_forget, it) for it in wanted] + [(_forget_summary, it) for it in summaries]
     results: list[Forgotten] = []
 
     def forget_one(writer: Writer, place: int) -> None:
+        forget_it, given = tasks[place]
         try:
-            results.append(_forget(writer, wanted[place], mode, reason))
+            results.append(forget_it(writer, given, mode, reason))
         except NMemoryError as error:
             # Another writer may have forgotten it between two steps.
             if error.code != "tombstoned_capsule":
                 raise
 
-    left = range(len(wanted))
+    left = range(len(tasks))
     while left:
         left = write_step(context, "memory_forget", forget_one, left)
-    gone, pending = set(wanted), context.store.erasure_pending
+    return _completed(context, results, fields)
+
+
+def _completed(context: Context, results: list[Forgotten], fields: Fields) -> list[Forgotten]:
+    """Adds what is known only after the last commit."""
+    gone = {it.id for it in results}
+    holders = old_copies.holding(context.store, gone)
     return [
         it._replace(
             copies=[other for other in it.copies if other not in gone],
+            old_copies=holders[it.id],
             masked=fields.masked,
-            erasure_pending=pending,
+            erasure_pending=context.store.erasure_pending,
         )
         for it in results
     ]
 
 
-def named(tx: Transaction, ids: Sequence[str]) -> tuple[list[Capsule], list[str]]:
+def named(tx: Transaction, ids: Sequence[str]) -> Plan:
     """The live capsules among these ids, and the ids of turns."""
     spans = [given for given in dict.fromkeys(ids) if _names_turns(given)]
     others = [given for given in dict.fromkeys(ids) if not _names_turns(given)]
-    return capsules.load(tx, [references.live_capsule(tx, given) for given in others]), spans
+    return Plan(capsules.load(tx, [references.live_capsule(tx, given) for given in others]), spans)
 
 
 def _names_turns(given: str) -> bool:
@@ -110,9 +145,11 @@ def _forget(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgot
 
 def _span(tx: Transaction, given: str) -> Span:
     name = given.partition(":")[0]
-    session = references.any_session(tx, name)[0]
-    span, total = parse_span(given), turns.count(tx, session)
-    if span is None or (span.last or 1) > total:
+    number, session = references.any_session(tx, name)
+    span, total = parse_span(given), turns.count(tx, number)
+    # A whole session needs no turns, if it has or had a summary.
+    least = 0 if session.summary is not None or session.forgotten_at else 1
+    if span is None or (span.last or least) > total:
         raise NMemoryError(
             "unknown_turn",
             f"There are no turns {quoted(given)}: {name} has {total}.",
@@ -134,4 +171,12 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
         number for number, cites in turns.citing(tx, span.session) if gone & {*cited_uids(cites)}
     ]
     marker = tombstoned(given, mode, writer.at, reason) | {"turns": forgotten}
+    if span.last is None and forgetting.forget_summary(writer, span.session, reason):
+        marker["summary"] = "forgotten"
     return Forgotten(given, marker, cited_by=list(map(capsule_id, dict.fromkeys(citing))))
+
+
+def _forget_summary(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgotten:
+    forgetting.forget_summary(writer, references.any_session(writer.tx, given)[0], reason)
+    writer.journal(given)
+    return Forgotten(given, tombstoned(given, mode, writer.at, reason) | {"summary": "forgotten"})

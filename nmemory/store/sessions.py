@@ -51,6 +51,19 @@ def of_project(tx: Transaction, project: str) -> list[tuple[int, Session]]:
     return list(rows.numbered(tx, Session, alone, {"project": project}))
 
 
+def with_text_of(tx: Transaction, project: str) -> list[int]:
+    """The sessions with turns of this project, or with a summary that is or may be partly of it."""
+    return tx.column(
+        f"""WITH served AS ({_PROJECTS})
+        SELECT session FROM turns WHERE project = :project AND typeof(text) <> 'null'
+        UNION SELECT id FROM sessions WHERE summary IS NOT NULL AND id NOT IN (
+            SELECT session FROM served GROUP BY session
+            HAVING count(*) = 1 OR NOT max(project = :project)
+        ) ORDER BY 1""",
+        {"project": project},
+    )
+
+
 def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int]]:
     """Each project's latest eligible handoff and the instant it was left, newest first.
 

@@ -7,9 +7,8 @@ from nmemory.capture.results import Stored
 from nmemory.cli.output import in_verbs
 from nmemory.cli.terminal.screen import Grid, and_more, edge, joined, plain, put, rows, warning
 from nmemory.context import Context
-from nmemory.lifecycle.forget import Forgotten
+from nmemory.lifecycle.forget import Forgotten, Plan, copies_warning
 from nmemory.model.ids import capsule_id, parse_id
-from nmemory.model.records import Capsule
 from nmemory.model.replies import counted, headline
 from nmemory.store import capsules
 
@@ -49,8 +48,9 @@ def related(context: Context, result: Related) -> None:
     warning(result.warning)
 
 
-def to_forget(held: list[Capsule], turns: list[str], caution: str | None, now: int) -> None:
-    if not (held or turns):
+def to_forget(plan: Plan, now: int) -> None:
+    held, turns, summaries, caution = plan
+    if not (held or turns or summaries):
         put(plain("No capsule matches, so there is nothing to forget."))
     if held:
         projects = ", ".join(dict.fromkeys(capsule.project for capsule in held))
@@ -60,6 +60,9 @@ def to_forget(held: list[Capsule], turns: list[str], caution: str | None, now: i
         put(plain(f"{rest}; --dry-run --json lists all", "dim"))
     if turns:
         put(plain(f"To forget: the turns of {', '.join(turns)}", "bold"))
+    summaries = [*summaries, *(name for name in turns if ":" not in name)]
+    if summaries:
+        put(plain(f"To forget: the summary of {', '.join(summaries)}", "bold"))
     warning(caution)
 
 
@@ -73,6 +76,7 @@ def forgotten(results: list[Forgotten]) -> None:
     ):
         if others := {other: None for each in lists for other in each if other not in ids}:
             put(plain(f"{meaning}: {' '.join(others)}", "warn"))
+    warning(copies_warning([path for it in results for path in it.old_copies]))
     if results[0].erasure_pending:
         put(plain("A reader holds the file, so the next write finishes erasing its bytes.", "warn"))
 
