@@ -6,6 +6,7 @@ from typing import Annotated
 from nmemory.context import Context
 from nmemory.model.fences import EVERYTHING, Fence
 from nmemory.model.ids import capsule_id, session_id
+from nmemory.model.limits import LISTED
 from nmemory.model.records import Capsule
 from nmemory.model.replies import FRAMED, Reply, optional, row
 from nmemory.model.requests import ProjectPrefix, request
@@ -40,6 +41,9 @@ class Digest:
     def __init__(self, tx: Transaction, fence: Fence, now: int, most: int) -> None:
         self.now = now
         self.projects = fences.projects(tx, fence)
+        # Of very many, the largest, still by name.
+        largest = sorted(self.projects, key=lambda name: -self.projects[name])[: max(most, LISTED)]
+        self.listed_projects = {name: self.projects[name] for name in sorted(largest)}
         self.handoffs = [capsule for capsule, _ in sessions.handoffs(tx, fence, now)[:most]]
         self.newest = capsules.load(tx, islice(listing.newest_first(tx, fence, now=now), most))
         self.most_recalled = capsules.load(tx, usage.most_recalled(tx, fence, most))
@@ -63,7 +67,10 @@ class Digest:
         return {
             **FRAMED,
             "total": sum(self.projects.values()),
-            "by_project": [{"project_id": name, "count": n} for name, n in self.projects.items()],
+            "by_project": [
+                {"project_id": name, "count": n} for name, n in self.listed_projects.items()
+            ],
+            **optional(by_project_left_out=len(self.projects) - len(self.listed_projects)),
             **optional(handoff=[row(capsule, self.now) for capsule in self.handoffs]),
             "newest": [row(capsule, self.now) for capsule in self.newest],
             "most_recalled": list(map(self._recalled, self.most_recalled)),

@@ -1,24 +1,22 @@
 """memory_get: one capsule with its history, a range of turns, or a forgotten capsule's marker."""
 
 from collections.abc import Iterable
-from functools import partial
 from typing import Annotated, NamedTuple
 
+from nmemory.browse.history import History, history
 from nmemory.context import Context
-from nmemory.model.cycles import farthest_first
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.pages import fitting
-from nmemory.model.records import EPISTEMICS, Attestation, Capsule, LabelName
+from nmemory.model.records import EPISTEMICS, Capsule, LabelName
 from nmemory.model.replies import (
     FRAMED,
     Marker,
     Reply,
     optional,
     prefixed_anchor,
-    relations,
-    row,
+    relation_fields,
     state_flags,
 )
 from nmemory.model.requests import request
@@ -33,6 +31,7 @@ from nmemory.workspace.cited_turns import anchor_now, cited, turn_row
 @request
 class GetRequest:
     id: Annotated[str, "As in cap-7"]
+    cursor: Annotated[str | None, "next_cursor, for earlier history"] = None
 
 
 class Turns(NamedTuple):
@@ -56,7 +55,13 @@ class Details:
     """
 
     def __init__(
-        self, tx: Transaction, capsule: Capsule, context: Context, *, is_local: bool
+        self,
+        tx: Transaction,
+        capsule: Capsule,
+        context: Context,
+        cursor: str | None,
+        *,
+        is_local: bool,
     ) -> None:
         self.capsule, self.now, self.id = capsule, context.clock(), capsule_id(capsule.id)
         checkout = (Checkout if is_local else OtherStoreCheckout)(context.roots, tx)
@@ -72,7 +77,7 @@ class Details:
         self.corrected_by = list(map(capsule_id, edges.sources(tx, "corrects", capsule.id)))
         self.taint_findings = scan(capsule.content)
         self.last_mutation = journal.last_mutation(tx, self.id)
-        self.history = _history(tx, capsule.id) if is_local else []
+        self.history = history(tx, capsule.id, cursor, self.now) if is_local else History()
         said = cited(tx, capsule.attestation) if is_local else []
         self.anchor_now = anchor_now(capsule.attestation, said) if said else None
         self.turns = _turns(self.id, said, len(said))
@@ -101,7 +106,7 @@ class Details:
             },
             "created_at": capsule.created_at,
             **optional(session_id=capsule.session and prefix + session_id(capsule.session)),
-            "relations": relations(self.edges, prefix),
+            **relation_fields(self.edges, prefix),
             **optional(
                 classification=classified and kind,
                 epistemics=assessed and {**self.epistemics, "at": assessed},
@@ -120,7 +125,7 @@ class Details:
                 last_mutation=self.last_mutation,
                 anchor_now=self.anchor_now,
                 **self.turns.fields(),
-                history=[version.reply(now) for version in self.history],
+                **self.history.fields(now),
             ),
         }
 
@@ -149,13 +154,13 @@ def get(context: Context, request: GetRequest) -> Found:
         span = parse_span(request.id)
         if span and span.last and span.last <= turns.count(tx, span.session):
             return Found(_turns(request.id, turns.within(tx, span), span.last - span.first + 1))
-        return Found(_capsule(tx, request.id, context, is_local=True))
+        return Found(_capsule(tx, request.id, context, request.cursor, is_local=True))
 
 
 def _from_another_store(context: Context, given: str) -> Found:
     path = other_stores.owner(context.also, given)
     with other_stores.reading(path) as tx:
-        record = _capsule(tx, given.partition("/")[2], context, is_local=False)
+        record = _capsule(tx, given.partition("/")[2], context, None, is_local=False)
     found = Found(record, path, other_stores.prefix(path))
     keys = [record.capsule.key] if isinstance(record, Details) else []
     for own, reason in other_stores.overruled(context.store, keys, EVERYTHING).values():
@@ -169,56 +174,16 @@ def _from_another_store(context: Context, given: str) -> Found:
     return found
 
 
-def _capsule(tx: Transaction, given: str, context: Context, *, is_local: bool) -> Details | Marker:
+def _capsule(
+    tx: Transaction, given: str, context: Context, cursor: str | None, *, is_local: bool
+) -> Details | Marker:
     number = references.any_capsule(tx, given)
     live = capsules.get(tx, number)
-    return Details(tx, live, context, is_local=is_local) if live else references.marker(tx, number)
+    if live is None:
+        return references.marker(tx, number)
+    return Details(tx, live, context, cursor, is_local=is_local)
 
 
 def _turns(name: str, said: Iterable[Placed], count: int) -> Turns:
     shown = fitting(said, turn_row)[0]
     return Turns(name, shown, count - len(shown))
-
-
-class Version(NamedTuple):
-    id: str
-    # None if it was forgotten.
-    capsule: Capsule | None
-    superseded_by: list[str]
-    attestations: list[Attestation]
-
-    def reply(self, now: int) -> Reply:
-        if self.capsule is None:
-            return {"id": self.id, "forgotten": True}
-        attested = [_attested(it, it == self.capsule.attestation) for it in self.attestations]
-        successors = optional(superseded_by=self.superseded_by)
-        return {**row(self.capsule, now), **successors, "attestations": attested}
-
-
-def _history(tx: Transaction, number: int) -> list[Version]:
-    """Oldest first. Empty for one version attested once, which the capsule itself shows."""
-    earlier = farthest_first([number], partial(edges.targets, tx, "supersedes"))
-    later = farthest_first([number], partial(edges.sources, tx, "supersedes"))
-    versions = [_version(tx, each) for each in dict.fromkeys([*earlier, *reversed(later)])]
-    return versions if versions[1:] or versions[0].attestations[1:] else []
-
-
-def _version(tx: Transaction, number: int) -> Version:
-    successors = list(map(capsule_id, edges.sources(tx, "supersedes", number)))
-    attestations = sorted(capsules.attestations(tx, number), key=lambda each: each.stamp)
-    return Version(capsule_id(number), capsules.get(tx, number), successors, attestations)
-
-
-def _attested(attestation: Attestation, in_force: bool) -> Reply:
-    return {
-        "by": attestation.by,
-        "at": attestation.at,
-        "source": attestation.source,
-        "anchor": attestation.shown_anchor,
-        "valid_from": attestation.valid_from,
-        **optional(
-            valid_to=attestation.valid_to,
-            origin=attestation.origin != "direct" and attestation.origin,
-            in_force=in_force,
-        ),
-    }

@@ -40,6 +40,10 @@ BLOCKS = Limit(10_000, "blocks", "Import it from the shell, with `nmemory import
 
 # A list stops before its reply reaches this many bytes, unless the caller sets `limit`.
 PAGE_BYTES = 9_500
+# The same for a capsule's history, which is mostly wanted whole.
+HISTORY_BYTES = 25_000
+# A list inside a reply, such as a capsule's edges, stops at this many and says how many are left.
+LISTED = 100
 # How long a write waits for another writer before it reports that nothing was saved.
 PATIENCE_SECONDS = 5.0
 # A shell verb's long write commits after working this long; the commit can take as long again.

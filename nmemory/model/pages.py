@@ -25,16 +25,16 @@ def position(cursor: str | None) -> int | None:
 
 
 def fitting(
-    items: Iterable[T], render: Callable[[T], Row], limit: int | None = None
+    items: Iterable[T], render: Callable[[T], Row], limit: int | None = None, size: int = PAGE_BYTES
 ) -> tuple[list[T], list[Row], bool]:
-    """The first `limit` items, or else as many as fit a page; their rows; whether more follow."""
+    """The first `limit` items, or else as many as fit `size`; their rows; whether more follow."""
     taken: list[T] = []
     rows: list[Row] = []
-    size = 0
+    used = 0
     for item in items:
         row = render(item)
-        size += len(to_text(row).encode()) + 1
-        if len(rows) == limit or (limit is None and rows and size > PAGE_BYTES):
+        used += len(to_text(row).encode()) + 1
+        if len(rows) == limit or (limit is None and rows and used > size):
             return taken, rows, bool(rows)
         taken.append(item)
         rows.append(row)

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol
 
 from nmemory.model.ids import capsule_id, node_id, parse_id
+from nmemory.model.limits import LISTED
 from nmemory.model.records import Capsule, Edge, Tombstone
 from nmemory.model.times import instant
 
@@ -124,6 +125,18 @@ def relations(edges: Iterable[Edge], prefix: str = "") -> list[Reply]:
     ]
 
 
+def listed_edges(edges: Iterable[Edge]) -> list[Edge]:
+    """Of very many, the newest; but any that can change a capsule's state before the others."""
+    ranked = sorted(oldest_first(edges), key=lambda it: it.kind not in ("related", "derived_from"))
+    return oldest_first(ranked[-LISTED:])
+
+
+def relation_fields(edges: list[Edge], prefix: str) -> Reply:
+    """A capsule's own edges. memory_traverse has those that are left out."""
+    shown = relations(listed_edges(edges), prefix)
+    return {"relations": shown, **optional(relations_left_out=len(edges) - len(shown))}
+
+
 class Marker(NamedTuple):
     id: str
     tombstone: Tombstone
@@ -137,7 +150,7 @@ class Marker(NamedTuple):
             **tombstoned(prefix + self.id, it.mode, it.at, it.reason),
             "content_hmac": it.content_hmac,
             **optional(provenance=it.source and kept),
-            "relations": relations(self.edges, prefix),
+            **relation_fields(self.edges, prefix),
             **optional(last_mutation=self.last_mutation),
         }
 

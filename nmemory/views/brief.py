@@ -108,7 +108,9 @@ def _digest(context: Context, request: DigestRequest) -> str:
         lines = {capsule.id: as_line(capsule, "handoff") for capsule in it.handoffs}
         for capsule in (*it.newest, *it.most_recalled):
             lines[capsule.id] = lines.get(capsule.id) or as_line(capsule)
-    projects = ", ".join(f"{frame.named(name)} {n:,}" for name, n in it.projects.items())
+    projects = ", ".join(f"{frame.named(name)} {n:,}" for name, n in it.listed_projects.items())
+    if left_out := len(it.projects) - len(it.listed_projects):
+        projects += f", and {left_out:,} more"
     recalled = (f"{capsule_id(c.id)} ({it.usage[c.id][0]:,})" for c in it.most_recalled)
     facts = {
         "Projects": projects,

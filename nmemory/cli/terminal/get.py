@@ -3,12 +3,13 @@
 from rich.padding import Padding
 from rich.text import Text
 
-from nmemory.browse.get import Details, Found, Turns, Version
+from nmemory.browse.get import Details, Found, Turns
+from nmemory.browse.history import History, Version
 from nmemory.cli.terminal import screen
 from nmemory.cli.terminal.screen import and_more, facts, joined, moment, passage, plain, put
 from nmemory.model.ids import node_id, session_id
 from nmemory.model.records import Edge
-from nmemory.model.replies import Marker, headline, oldest_first, prefixed_anchor
+from nmemory.model.replies import Marker, headline, listed_edges, prefixed_anchor
 
 
 def draw(found: Found) -> None:
@@ -58,7 +59,7 @@ def _live(it: Details, found: Found) -> None:
             store=found.store,
             here=plain("{1} as {0}".format(*found.overruled), "warn") if found.overruled else None,
             turns=_turns(it.turns),
-            history=Text("\n").join(map(_version, it.history)),
+            history=_history(it.history),
         ),
     )
 
@@ -85,14 +86,20 @@ def _turns(turns: Turns) -> Text:
     return joined([*lines, and_more(turns.left_out)], "\n")
 
 
+def _history(it: History) -> Text:
+    earlier = f"{it.earlier:,} earlier: add --cursor {it.cursor}" if it.earlier else None
+    return joined([earlier, *map(_version, it.versions)], "\n")
+
+
 def _version(it: Version) -> Text:
     title = headline(it.capsule.content) if it.capsule else "(forgotten)"
     vouched = [f"{each.by}, {moment(each.at)}" for each in it.attestations]
-    return joined([plain(it.id, "id"), title, *vouched])
+    return joined([plain(it.id, "id"), title, *vouched, and_more(it.attestations_left_out)])
 
 
 def _edges(edges: list[Edge], prefix: str) -> Text:
-    return Text("\n").join(
+    lines = [
         screen.edge(prefix + node_id(it.from_id), it.kind, prefix + node_id(it.to_id))
-        for it in oldest_first(edges)
-    )
+        for it in listed_edges(edges)
+    ]
+    return joined([*lines, and_more(len(edges) - len(lines))], "\n")
