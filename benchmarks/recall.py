@@ -1,6 +1,7 @@
 """Measures how much evidence recall finds, and how truly it abstains, beside two baselines.
 
-    python benchmarks/recall.py FOLDER [--curve assets/abstention.svg]
+    python benchmarks/recall.py                      the coding notes of notes.json
+    python benchmarks/recall.py FOLDER [--curve SVG] the public sets
 
 docs/recall.md describes the folder's format and the measures. Every memory and question goes
 through the table of tools as JSON arguments, on a real store file.
@@ -10,88 +11,60 @@ import argparse
 import json
 import re
 import sqlite3
-import tempfile
 from collections import defaultdict
 from contextlib import closing
-from itertools import groupby
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from nmemory.context import Connection, read_settings
+from stores import arrangements, filled
+
 from nmemory.recall.question.scoring import DEFAULT_MIN_SUPPORT
 from nmemory.text.english import FUNCTION_WORDS
-from nmemory.tools import find
 
 OURS, PLAIN, ANY_TERM = "nMEMORY question", "plain FTS5 bm25", "any-term grounding"
 TOP = 10
-BATCH = 1_000
+# A note is delivered if it is among this many results, at the default.
+FIRST = 3
 
 
 class Answer(NamedTuple):
     found: list[str]
-    grounded: bool
+    # The first results at the default; none if the question is refused.
+    given: list[str]
     # The highest support among what was found, where a system has such a thing.
     support: float = 0.0
 
 
 class Trial(NamedTuple):
     kind: str
+    style: str | None
     recall: float
+    delivered: bool
     answer: Answer
 
 
-class Store:
-    """A fresh store that holds one case's memories."""
+def ask(store, question):
+    everything = retrieved(store, question=question, min_support=0, limit=TOP)
+    given = retrieved(store, question=question, limit=FIRST)
+    support = max((result["support"] for result in everything), default=0.0)
+    return Answer(named(store, everything), named(store, given), support)
 
-    def __init__(self, folder, memories):
-        settings = read_settings(f"{folder}/memory.sqlite3", client="benchmark", environ={})
-        self.context = Connection(settings).context()
-        # Identical memories are one capsule, which then stands for each of them.
-        self.names = defaultdict(list)
-        sessions = {}
-        for name, group in groupby(memories, lambda memory: memory.get("session")):
-            if name is not None and name not in sessions:
-                sessions[name] = self.call("session_start")["session_id"]
-                self.context.last_session.uid = None
-            group = list(group)
-            for start in range(0, len(group), BATCH):
-                self._ingest(group[start : start + BATCH], sessions.get(name))
 
-    def call(self, tool, **arguments):
-        return find(f"memory_{tool}").call(self.context, arguments)
+def ask_any_term(store, question):
+    """The question's words as `terms`, but for function words: one match grounds it."""
+    terms = [word for word in words(question) if word not in FUNCTION_WORDS]
+    results = retrieved(store, terms=terms, limit=TOP) if terms else []
+    return Answer(named(store, results), named(store, results[:FIRST]))
 
-    def ask(self, question):
-        everything = self._retrieve(question=question, min_support=0)
-        gated = self.call("retrieve", question=question, limit=1)
-        support = max((result["support"] for result in everything), default=0.0)
-        return Answer(self._named(everything), gated["outcome"] == "grounded", support)
 
-    def any_term(self, question):
-        """The question's words as `terms`, but for function words: one match grounds it."""
-        terms = [word for word in words(question) if word not in FUNCTION_WORDS]
-        results = self._retrieve(terms=terms) if terms else []
-        return Answer(self._named(results), bool(results))
+def retrieved(store, **query):
+    return store.call("retrieve", token_budget=10**6, **query).get("results", [])
 
-    def _retrieve(self, **query):
-        return self.call("retrieve", limit=TOP, token_budget=10**6, **query).get("results", [])
 
-    def _named(self, results):
-        return [name for result in results for name in self.names[result["id"]]]
-
-    def _ingest(self, memories, session):
-        items = [
-            {
-                "content": memory["content"],
-                "source": "benchmark",
-                "anchor": memory["id"],
-                "valid_from": memory.get("at"),
-                "session_id": session,
-            }
-            for memory in memories
-        ]
-        for memory, row in zip(memories, self.call("ingest", items=items)["outcomes"], strict=True):
-            self.names[row["id"]].append(memory["id"])
+def named(store, results):
+    return [name for result in results for name in store.names[result["id"]]]
 
 
 class PlainIndex:
@@ -106,31 +79,36 @@ class PlainIndex:
         query = " OR ".join(f'"{word}"' for word in words(question)) or '""'
         sql = f"SELECT id FROM notes WHERE notes MATCH ? ORDER BY rank LIMIT {TOP}"
         found = [name for (name,) in self.connection.execute(sql, (query,))]
-        return Answer(found, bool(found))
+        return Answer(found, found[:FIRST])
 
 
 def words(text):
     return list(dict.fromkeys(re.findall(r"[^\W_]+", text.lower())))
 
 
-def run(cases):
+def run(cases, systems=(OURS, PLAIN, ANY_TERM)):
     """Each system's trials over all the cases of one set."""
     trials = defaultdict(list)
     for case in cases:
-        with tempfile.TemporaryDirectory() as folder:
-            store, plain = Store(folder, case["memories"]), PlainIndex(case["memories"])
-            systems = {OURS: store.ask, PLAIN: plain.ask, ANY_TERM: store.any_term}
-            with closing(store.context.store), closing(plain.connection):
-                for system, ask in systems.items():
-                    trials[system] += [trial(ask, asked) for asked in case["questions"]]
+        plain = PlainIndex(case["memories"])
+        with filled(case["memories"]) as store, closing(plain.connection):
+            askers = {
+                OURS: partial(ask, store),
+                PLAIN: plain.ask,
+                ANY_TERM: partial(ask_any_term, store),
+            }
+            for system in systems:
+                trials[system] += [trial(askers[system], asked) for asked in case["questions"]]
     return trials
 
 
-def trial(ask, asked):
-    answer = ask(asked["question"])
+def trial(asker, asked):
+    answer = asker(asked["question"])
     evidence = set(asked.get("evidence", ()))
     recall = len(evidence.intersection(answer.found)) / len(evidence) if evidence else 0.0
-    return Trial(asked["kind"], recall, answer)
+    return Trial(
+        asked["kind"], asked.get("style"), recall, not evidence.isdisjoint(answer.given), answer
+    )
 
 
 def mean(trials, kind, measure):
@@ -141,9 +119,10 @@ def mean(trials, kind, measure):
 def figures(trials):
     return (
         mean(trials, "answerable", lambda each: each.recall),
-        mean(trials, "answerable", lambda each: each.answer.grounded),
-        mean(trials, "never_stored", lambda each: not each.answer.grounded),
-        mean(trials, "false_premise", lambda each: not each.answer.grounded),
+        mean(trials, "answerable", lambda each: bool(each.answer.given)),
+        mean(trials, "never_stored", lambda each: not each.answer.given),
+        mean(trials, "false_premise", lambda each: not each.answer.given),
+        mean(trials, "answerable", lambda each: each.delivered),
     )
 
 
@@ -161,8 +140,9 @@ def print_table(results):
 
     print(
         "| set | system | recall@10 | answered | never stored, refused | false premise, refused |"
+        " delivered |"
     )
-    print("|---|---|---|---|---|---|")
+    print("|---" * 7 + "|")
     for name, by_system in results.items():
         for system, trials in by_system.items():
             print_row(name, system, figures(trials))
@@ -170,7 +150,21 @@ def print_table(results):
         for system in (OURS, PLAIN, ANY_TERM):
             rows = [figures(by_system[system]) for by_system in both.values()]
             means = [fmean(row[column] for row in rows) for column in (1, 2)]
-            print_row(f"mean of {' and '.join(both)}", system, [None, *means, None])
+            print_row(f"mean of {' and '.join(both)}", system, [None, *means, None, None])
+
+
+def print_coding_notes():
+    """Delivered and refused, and then the one or the other for each style of prompt."""
+    styles = ("direct", "paraphrase", "task", "near", "far", "chatter")
+    print("| notes.json | delivered | refused |", " | ".join(styles), "|\n" + "|---" * 9 + "|")
+    for name, cases in arrangements().items():
+        right = defaultdict(list)
+        for each in run(cases, [OURS])[OURS]:
+            is_right = each.delivered if each.kind == "answerable" else not each.answer.given
+            right[each.kind].append(is_right)
+            right[each.style].append(is_right)
+        cells = (f"{fmean(right[group]):.3f}" for group in ("answerable", "never_stored", *styles))
+        print("|", " | ".join([name, *cells]), "|", flush=True)
 
 
 def curve(trials):
@@ -209,10 +203,10 @@ def drawn(results):
             f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
         )
         for system, fill in ((OURS, colour), (ANY_TERM, "none")):
-            _, answered, refused, _ = figures(by_system[system])
+            _, answered, refused, *_ = figures(by_system[system])
             x, y = at(refused, answered)
             parts.append(f'<circle cx="{x}" cy="{y}" r="5" fill="{fill}" stroke="{colour}"/>')
-        _, answered, refused, _ = figures(by_system[OURS])
+        _, answered, refused, *_ = figures(by_system[OURS])
         label = f"{re.sub(r'[<&]', '', name)}: answers {answered:.0%}, refuses {refused:.0%}"
         parts.append(text(80, 285 - 20 * place, label, f'fill="{colour}" font-weight="600"'))
     parts += [
@@ -231,9 +225,14 @@ def drawn(results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("folder", type=Path, help="holds one .json file for each set")
+    parser.add_argument("folder", type=Path, nargs="?", help="holds one .json file for each set")
     parser.add_argument("--curve", type=Path, metavar="SVG", help="draw the curve to this file")
     options = parser.parse_args()
+    if options.folder is None:
+        if options.curve:
+            parser.error("--curve needs a folder")
+        print_coding_notes()
+        return
     files = sorted(options.folder.glob("*.json"))
     if not files:
         parser.error(f"{options.folder} holds no .json file")

@@ -26,8 +26,8 @@ def test_it_reports_each_system_and_draws_the_curve(tmp_path):
     command = [sys.executable, script, tmp_path, "--curve", tmp_path / "curve.svg"]
     table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert table.splitlines()[2:] == [
-        "| tiny | nMEMORY question | 1.000 | 1.000 | 1.000 |  |",
-        "| tiny | plain FTS5 bm25 | 0.500 | 0.500 | 0.000 |  |",
-        "| tiny | any-term grounding | 0.500 | 0.500 | 0.000 |  |",
+        "| tiny | nMEMORY question | 1.000 | 1.000 | 1.000 |  | 1.000 |",
+        "| tiny | plain FTS5 bm25 | 0.500 | 0.500 | 0.000 |  | 0.500 |",
+        "| tiny | any-term grounding | 0.500 | 0.500 | 0.000 |  | 0.500 |",
     ]
     assert len(ElementTree.parse(tmp_path / "curve.svg").findall("{*}polyline")) == 1
