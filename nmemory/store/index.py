@@ -74,6 +74,15 @@ def forms(tx: Transaction, stems: Iterable[str], table: str = "forms") -> dict[s
     }
 
 
+def starting_with(tx: Transaction, start: str, table: str = "search") -> dict[str, int]:
+    """The indexed words that start so, and how many live capsules hold each."""
+    tx.run(
+        f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}_words USING fts5vocab(main, {table}, row)"
+    )
+    sql = f"SELECT term, doc FROM {table}_words WHERE term BETWEEN ? AND ?"
+    return dict(tx.rows(sql, (start, start + "\U0010ffff")))
+
+
 def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
     rows = tx.rows(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", listed(capsules))
     return {capsule: words.split() for capsule, words in rows}

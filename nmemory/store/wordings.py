@@ -52,6 +52,10 @@ def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
     return index.forms(tx, stems, "wording_forms")
 
 
+def starting_with(tx: Transaction, start: str) -> dict[str, int]:
+    return index.starting_with(tx, start, "wording_search")
+
+
 def of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
     """The words of each wording, for those of these capsules that have any."""
     rows = tx.rows(f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}", listed(capsules))

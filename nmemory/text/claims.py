@@ -49,6 +49,14 @@ _LINKS = frozenset(("is", "are", ":", "=", "use", "uses", "in", "on", "to", "wit
 _SETTINGS = frozenset(
     ("ci", "dev", "development", "linux", "macos", "prod", "production", "staging", "windows")
 )
+_PREFERRING = ("prefer", "prefers", "likes", "wants")
+# Between commas, choices that rule each other out. A slash joins two words for one choice.
+_ALTERNATIVES = """
+    dark light, tabs spaces, single double, absolute relative, formal informal/casual,
+    short/brief/concise/terse long/detailed/verbose/thorough, small large/big, static dynamic,
+    sync/synchronous async/asynchronous, uppercase lowercase, implicit explicit, metric imperial,
+    rebase/rebasing merge/merging, british american, vim/neovim emacs, npm pnpm yarn, bash zsh fish
+"""
 
 
 class Claim(NamedTuple):
@@ -59,6 +67,23 @@ class Claim(NamedTuple):
     # The stems of a value that is given in words, and what is claimed without it.
     named: tuple[str, ...] = ()
     frame: "Claim | None" = None
+    # For a preference, the stems of the only values that it rules out.
+    rivals: frozenset[str] | None = None
+
+
+class _Preference(NamedTuple):
+    value: str
+    # The note without the value, and without what it is preferred over.
+    rest: str
+    over: list[str]
+
+    def rivals(self) -> frozenset[str]:
+        rivals = list(self.over)
+        for group in _ALTERNATIVES.split(","):
+            sides = [side.split("/") for side in group.split()]
+            if any(self.value in side for side in sides):
+                rivals += [word for side in sides if self.value not in side for word in side]
+        return frozenset(stems_of(word)[0] for word in rivals)
 
 
 class Subject(NamedTuple):
@@ -77,7 +102,7 @@ def subjects(content: str, words: Sequence[str]) -> list[Subject]:
     """
     if len(content) > LONGEST:
         return []
-    value, rest = _named_value(content)
+    value, rest = (_preference(content) or _named_value(content))[:2]
     found = [_subject(content, words), *([_subject(rest, index_words(rest))] if value else [])]
     return [each for each in found if each.names or each.wording]
 
@@ -92,17 +117,20 @@ def claim(content: str) -> Claim | None:
     whole = _parsed(content) if len(content) <= LONGEST else None
     if whole is None:
         return None
-    value, rest = _named_value(content)
+    preferred = _preference(content)
+    value, rest = preferred[:2] if preferred else _named_value(content)
     if not value:
         return whole
     named = tuple(stems_of(word)[0] for word in query_words(value))
-    return whole._replace(named=named, frame=_parsed(rest))
+    return whole._replace(
+        named=named, frame=_parsed(rest), rivals=preferred.rivals() if preferred else None
+    )
 
 
 def in_conflict(one: Claim, other: Claim) -> bool:
     if one.frame and other.frame and one.named != other.named:
         frames = [(each.subject.keys(), set(each.values)) for each in (one.frame, other.frame)]
-        if frames[0] == frames[1]:
+        if frames[0] == frames[1] and (_rules_out(one, other) or _rules_out(other, one)):
             return not one.negated and not other.negated
     differing = {**one.subject, **other.subject}
     for shared in one.subject.keys() & other.subject.keys():
@@ -135,6 +163,26 @@ def _name_or_wording(word: str) -> tuple[str, str]:
         return "", ""
     stem = stems_of(word)[0]
     return ("", stem) if commonness(word) == "everyday" else (stem, "")
+
+
+def _rules_out(one: Claim, other: Claim) -> bool:
+    return one.rivals is None or not one.rivals.isdisjoint(other.named)
+
+
+def _preference(content: str) -> _Preference | None:
+    """What a note prefers, as in "prefers dark themes" or "prefers uv over pip"."""
+    if not any(verb in content.lower() for verb in _PREFERRING):
+        return None
+    tokens = content.split()
+    words = [token.strip("`'\"().,;!").lower() for token in tokens]
+    at = next((at for at, word in enumerate(words[:-1], 1) if word in _PREFERRING), None)
+    if at is None or not words[at].isalpha() or words[at] in FUNCTION_WORDS:
+        return None
+    over = (
+        query_words(words[at + 2]) if words[at + 1 : at + 2] == ["over"] and words[at + 2 :] else []
+    )
+    rest = tokens[:at] + tokens[at + (3 if over else 1) :]
+    return _Preference(words[at], " ".join(rest), over)
 
 
 def _parsed(content: str) -> Claim | None:

@@ -8,6 +8,7 @@ to the function, everyday or irregular words must raise `store.schema.INDEX_VERS
 from functools import cache
 from typing import Literal
 
+from nmemory.text import languages
 from nmemory.text.stems import stem
 
 Commonness = Literal["everyday", "familiar", "rare"]
@@ -37,14 +38,7 @@ _MANNERS = """
     simply sorry stuff suppose supposed sure tell thank thanks thing things told um wanna want
     wanted wants way ways well wonder wondered wondering yeah yes
 """
-# French, German, Portuguese and Spanish grammar that is neither English nor a term of computing.
-_OTHER_GRAMMAR = """
-    aber avec bei como cual cuales cuando da dans das de der donde ein eine el en est esta estao foi
-    fur gibt hay ist la las le les los nicht nos nossa nosso nous nuestro onde para por porque
-    pourquoi quais qual quand quando que quel quelle quem qui quien sao sind sont um uma una und une
-    unser von wann warum welche welchen welcher wer wie wir wird wo zu
-"""
-FUNCTION_WORDS = frozenset(f"{_GRAMMAR}{_MANNERS}{_OTHER_GRAMMAR}".split())
+FUNCTION_WORDS = frozenset(f"{_GRAMMAR}{_MANNERS}{languages.GRAMMAR}".split())
 
 # A question and its answer swap these freely for one another.
 _EVERYDAY = """

@@ -29,10 +29,13 @@ _VERBS = """
 # Before one of these, any bare word that opens a sentence is a verb: "mirror the bucket".
 _OBJECTS = frozenset(("the", "a", "an", "it", "them", "all", "every", "this", "these", "our", "me"))
 _TROUBLE = """
-    broke broken cannot cant crash crashed crashes crashing dies doesnt empty error errors fail
-    failed failing fails flaky hangs isnt keep keeps missing never no none not nothing slow stale
-    still stuck wont wrong
+    broke broken crash crashed crashes crashing dies empty error errors fail failed failing fails
+    flaky hangs keep keeps missing never none nothing slow stale still stuck wrong
 """
+_DENIALS = ("cannot", "cant", "doesnt", "isnt", "wont")
+_BEFORE_NOT = ("is", "are", "was", "were", "do", "does", "did", "will")
+# "I can't find the setting" asks where it is.
+_SEEKING = ("find", "seem", "know", "remember", "recall", "figure")
 # With these, a few plain words point at the conversation: "do the next one", "still broken".
 _POINTING = frozenset(
     ("it", "that", "this", "one", "again", "still", "please", "ok", "yes", "thanks")
@@ -50,8 +53,7 @@ def intent_of(prompt: str) -> Intent:
         return "steering"
     if any(map(_orders, told)):
         return "order"
-    trouble = set(_TROUBLE.split())
-    return "trouble" if any(w in trouble or w.endswith("n't") for w in words) else "statement"
+    return "trouble" if _reports_trouble(words) else "statement"
 
 
 def _clauses(sentence: str) -> list[list[str]]:
@@ -80,6 +82,17 @@ def _orders(words: list[str]) -> bool:
         return True
     is_inflected = first.endswith(("ing", "ed", "s")) and not first.endswith("ss")
     return second in _OBJECTS and first.isalpha() and not (is_inflected or first in FUNCTION_WORDS)
+
+
+def _reports_trouble(words: list[str]) -> bool:
+    denials = (
+        after
+        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False)
+        if word.endswith("n't") or word in _DENIALS or (word == "not" and before in _BEFORE_NOT)
+    )
+    return any(after not in _SEEKING for after in denials) or not set(_TROUBLE.split()).isdisjoint(
+        words
+    )
 
 
 def _is_plain(prompt: str) -> bool:

@@ -23,6 +23,10 @@ _ASCII_CHUNK = re.compile(r"\w+" + _TAIL, re.ASCII)
 _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _VERSIONED = re.compile(r"(.*[^0-9.])([0-9]+(?:\.[0-9]+)+)")
 _PLAIN_LETTERS = str.maketrans("øłıđħ", "olidh")
+# Arabic is often typed without the hamza, and may be stretched with a tatweel.
+_WITHOUT_HAMZA = str.maketrans(
+    "\u0622\u0623\u0625\u0671\u0624\u0626", "\u0627" * 4 + "\u0648\u064a", "\u0640"
+)
 # FTS5 cuts longer tokens, and nobody searches for more of a blob than its start.
 _LONGEST_WORD = 128
 
@@ -83,6 +87,8 @@ def _parts(piece: str) -> list[str]:
 
 def _word(piece: str) -> str:
     word = _lower(piece)[:_LONGEST_WORD]
+    if not word.isascii():
+        word = word.translate(_WITHOUT_HAMZA) or word
     # v1.2.3 and 1.2.3 name the same version.
     if "." in word and word[0] == "v" and word[1].isdigit():
         return word[1:]

@@ -25,6 +25,7 @@ WORDINGS = ["When do vendors get their money?", "Why was a shop not paid this we
         ("ok, now mirror the bucket to Frankfurt", "order"),
         ("When it fails, add a retry.", "order"),
         ("The importer isn’t picking up new rows", "trouble"),
+        ("I can't find the export setting", "statement"),
         ("do the next one", "steering"),
         ("still broken", "steering"),
         ("staging port", "statement"),

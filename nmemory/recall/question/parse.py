@@ -11,8 +11,9 @@ from nmemory.recall.question.scoring import Scorer, TermPositions, Weight, bits
 from nmemory.store import aliases, index, search, wordings
 from nmemory.store.search import Words
 from nmemory.store.transaction import Transaction
-from nmemory.text import english, questions
+from nmemory.text import english, languages, questions
 from nmemory.text.intents import Intent, intent_of
+from nmemory.text.languages import StartingWith
 from nmemory.text.words import fold, is_unspaced, query_words
 
 # Of a longer prompt, only this many words are kept: those of its questions, then the first.
@@ -23,6 +24,8 @@ _BACKGROUND = 0.3
 # A date is one thing asked, in however many words.
 _DATE_WEIGHT = 2.0
 _SHORTEST_ABBREVIATION = 3
+# In another language, words whose stems share this many first letters are taken to be akin.
+_ROOT = 5
 # What may stand between a name and its version: "react to 19.0", "Node.js 20".
 _BEFORE_A_VERSION = frozenset(("at", "from", "is", "js", "pinned", "to"))
 
@@ -37,11 +40,23 @@ class Vocabulary(NamedTuple):
     texts: int
     # The words of their `asked_as`, if any text has that.
     wording_forms: Forms | None = None
+    # For word forms in other languages: in the texts, and in their `asked_as`.
+    starting_with: StartingWith | None = None
+    wordings_starting_with: StartingWith | None = None
 
     @classmethod
     def of_capsules(cls, tx: Transaction) -> "Vocabulary":
-        in_wordings = partial(wordings.forms, tx) if wordings.exist(tx) else None
-        return cls(partial(index.forms, tx), search.size(tx), in_wordings)
+        known = cls(
+            partial(index.forms, tx),
+            search.size(tx),
+            starting_with=partial(index.starting_with, tx),
+        )
+        if not wordings.exist(tx):
+            return known
+        return known._replace(
+            wording_forms=partial(wordings.forms, tx),
+            wordings_starting_with=partial(wordings.starting_with, tx),
+        )
 
 
 class Word(NamedTuple):
@@ -66,8 +81,13 @@ class ParsedQuestion:
     ) -> None:
         """It is put to the capsules, unless the words of other texts are given as `known`."""
         known = known or Vocabulary.of_capsules(tx)
-        forms_of = cache(partial(_forms, known.forms))
-        wording_forms_of = cache(partial(_forms, known.wording_forms))
+        latin = languages.in_latin_script(
+            query_words(question), english.FUNCTION_WORDS.__contains__
+        )
+        forms_of = cache(partial(_forms, known.forms, known.starting_with, latin))
+        wording_forms_of = cache(
+            partial(_forms, known.wording_forms, known.wordings_starting_with, latin)
+        )
 
         def is_known(text: str) -> bool:
             return bool(forms_of(text) or wording_forms_of(text))
@@ -125,6 +145,11 @@ class ParsedQuestion:
         self._stems = [
             (1 << place, f" {stem}") for stem, place in self._places.items() if _is_long(stem)
         ]
+        self._stems += [
+            (1 << place, f" {root[:_ROOT]}")
+            for place, text in enumerate(kept)
+            if len(root := languages.stem(text, latin) or "") >= _ROOT
+        ]
 
     def read(self, words: Sequence[str], asks: bool) -> TermPositions:
         """Finds the question's words among those of a capsule, which `asks` if it ends in one."""
@@ -139,7 +164,7 @@ class ParsedQuestion:
             synonyms |= related
         # A word that begins with the one asked for: "environment" for "environ".
         joined = " " + " ".join(words)
-        synonyms |= sum(bit for bit, start in self._stems if start in joined)
+        synonyms |= sum({bit for bit, start in self._stems if start in joined})
         if self._version and any(
             _is_versioned(words, at) for each in places.values() for at in each
         ):
@@ -236,8 +261,12 @@ def _split(words: Iterable[str], parts: dict[str, list[str]]) -> list[str]:
     return list(dict.fromkeys(part for word in words for part in parts.get(word) or [word]))
 
 
-def _forms(look_up: Forms | None, word: str) -> dict[str, int]:
-    found = look_up(english.stems_of(word)) if look_up else {}
+def _forms(
+    by_stem: Forms | None, starting_with: StartingWith | None, latin: str | None, word: str
+) -> dict[str, int]:
+    found = by_stem(english.stems_of(word)) if by_stem else {}
+    if starting_with:
+        found |= languages.forms(word, latin, starting_with)
     # "Used" must not be found in "us", nor "willing" in "will".
     return {f: n for f, n in found.items() if f == word or f not in english.FUNCTION_WORDS}
 
