@@ -3,22 +3,24 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from nmemory.text.english import FUNCTION_WORDS, commonness
 from nmemory.text.words import index_words, is_unspaced, query_words
 
 # Up to this many words of subject, a text is one question however it is punctuated.
 _SHORT = 8
-_QUESTION_WORDS = "what|which|where|when|who|whom|whose|why|how"
-_REQUESTS = "(?:remind|tell) me"
-_INVERSIONS = "(?:do|does|did|can|could|should|is|are) (?:we|you|i|there)"
-_OPENERS = f"{_QUESTION_WORDS}|{_REQUESTS}|{_INVERSIONS}"
-_LEAD_IN = r"(?:(?:and|but|so|also|anyway|btw|oh|ok|please),? ){0,3}"
-_BREAK = (
-    r"(?<=[.!?])\s|(?<=[。！？])|\n"
-    rf"|[,;:–—-] (?={_LEAD_IN}(?!which (?:is|was|means)\b)(?:{_OPENERS})\b)"
-)
+_QUESTION_WORDS = ("what", "which", "where", "when", "who", "whom", "whose", "why", "how")
+_REQUESTS = ("remind me", "tell me")
+_INVERSIONS = [
+    f"{verb} {subject}"
+    for verb in ("do", "does", "did", "can", "could", "should", "is", "are")
+    for subject in ("we", "you", "i", "there")
+]
+_OPENERS = (*_QUESTION_WORDS, *_REQUESTS, *_INVERSIONS)
+_LEAD_INS = ("and", "but", "so", "also", "anyway", "btw", "oh", "ok", "please")
+# After a comma, these go on with the sentence.
+_RELATIVES = ("which is", "which was", "which means")
 # A sentence or line with what ends it; one that runs on comes in pieces.
 _SENTENCE = r"(?s).{0,240}?(?:[.?!]\s|[。？！\n])|.{1,240}(?:\s|\Z)|.{1,240}"
 # Every note is about this project: "which database does the app use" asks only for a database.
@@ -27,12 +29,13 @@ _THIS_PROJECT = (
     rf" (?:do|does|is|are) (?:we|(?:the|this|our) {_PROJECT}) us(?:e|ing)\b"
     rf"| (?:in|for) (?:this|our) {_PROJECT}\b"
 )
-_ASKING = _QUESTION_WORDS.split("|")
 # After "can you", these still ask for an answer.
-_ANSWERING = frozenset((*_ASKING, "tell", "remind", "explain", "recall", "remember", "say"))
+_ANSWERING = frozenset((*_QUESTION_WORDS, "tell", "remind", "explain", "recall", "remember", "say"))
 # Spelled like names from code, but found in any project.
 _WELL_KNOWN = """github gitlab javascript typescript youtube linkedin wordpress powershell iphone
     changelog typeerror valueerror keyerror attributeerror assertionerror runtimeerror"""
+# In characters: enough for any lead-in and opener.
+_OPENING = 60
 _READ_AT_EACH_END = 10_000
 _POINTS_BACK = frozenset(("it", "its", "this", "that", "they", "them", "their", "those", "these"))
 
@@ -57,8 +60,9 @@ def subject_words(text: str) -> list[str]:
     # Capitals or backticks make a name of a function word: IT, `with`.
     marked = re.findall(r"`\w+`" if text.isupper() else r"`\w+`|\b[A-Z]{2,3}\b", text)
     names = set(query_words(" ".join(marked))) - {"ok", "or", "and", "not", "btw", "fyi"}
-    text = re.sub(r"(?<=\w)['’](?:d|m)\b|\b(?:e\.g|i\.e|won['’]t)\b", " ", text)
-    if any(hint in text for hint in (" use", " using", " this ", " our ")):
+    if any(hint in text for hint in ("'", "’", "e.g", "i.e")):
+        text = re.sub(r"(?<=\w)['’](?:d|m)\b|\b(?:e\.g|i\.e|won['’]t)\b", " ", text)
+    if any(hint in text for hint in ("we us", " app", " project", " repo", " codebase")):
         text = re.sub(_THIS_PROJECT, " ", text)
     return [word for word in query_words(text) if word in names or word not in FUNCTION_WORDS]
 
@@ -68,7 +72,9 @@ def identifier_parts(text: str, is_known: Callable[[str], bool]) -> dict[str, li
 
     A name like `GitLab` may be a brand, and is taken apart only if every part is known.
     """
-    found = {}
+    found: dict[str, list[str]] = {}
+    if not _has_hump(text):
+        return found
     for name in re.findall(r"\b[A-Z]?[a-z]++[A-Z][A-Za-z]++", text):
         whole, *parts = index_words(name)
         parts = [part for part in parts if part not in FUNCTION_WORDS]
@@ -86,7 +92,18 @@ def code_names(text: str) -> list[str]:
 
 def sentences(text: str) -> list[str]:
     """A question that follows a comma is a sentence of its own."""
-    return [each for each in re.split(_BREAK, text, flags=re.IGNORECASE) if each.strip()]
+    for end in (". ", "! ", "? ", "。", "！", "？"):
+        text = text.replace(end, end.strip() + "\n")
+    found = []
+    for line in text.splitlines():
+        start = 0
+        for comma in re.finditer("[,;:-] ", line.replace("–", "-").replace("—", "-")):
+            rest = line[comma.end() : comma.end() + _OPENING]
+            if _opens_with(_OPENERS, rest) and not _opens_with(_RELATIVES, rest):
+                found.append(line[start : comma.start()])
+                start = comma.end()
+        found.append(line[start:])
+    return [each for each in found if each.strip()]
 
 
 def clauses(text: str) -> tuple[list[list[str]], bool]:
@@ -103,7 +120,7 @@ def clauses(text: str) -> tuple[list[list[str]], bool]:
         words = subject_words(sentence)
         telling = sum(commonness(word) != "everyday" for word in words)
         if asks(sentence):
-            alone = telling > 1 or (telling and _opens_with(_QUESTION_WORDS + "|remind", sentence))
+            alone = telling > 1 or (telling and _opens_with((*_QUESTION_WORDS, "remind"), sentence))
             if not alone or (telling < 3 and _POINTS_BACK.intersection(query_words(sentence))):
                 words = list(dict.fromkeys(before + words))
             asked.append(words)
@@ -172,14 +189,22 @@ def _is_code_name(chunk: str) -> bool:
     if chunk.isupper():
         is_code = chunk[0].isalpha() and chunk[-3:].isdigit()
         return is_code or (len(chunk) > 7 and commonness(chunk.lower()) == "rare")
-    return any(a.islower() and b.isupper() for a, b in pairwise(chunk)) and not chunk[-2:].isupper()
+    return _has_hump(chunk) and not chunk[-2:].isupper()
+
+
+def _has_hump(text: str) -> bool:
+    return any(first.islower() and second.isupper() for first, second in pairwise(text))
 
 
 def asks(sentence: str) -> bool:
     """Whether it wants an answer. "Can you add a test?" wants work."""
     words = sentence.lower().split(maxsplit=4)[:4] or [""]
     for at, (modal, you) in enumerate(pairwise(words)):
-        if you == "you" and modal in ("can", "could", "would", "will") and words[0] not in _ASKING:
+        if (
+            you == "you"
+            and modal in ("can", "could", "would", "will")
+            and words[0] not in _QUESTION_WORDS
+        ):
             return not _ANSWERING.isdisjoint(sentence.lower().split()[at + 2 : at + 5])
     if sentence.rstrip().endswith(("?", "？")):
         return True
@@ -189,8 +214,13 @@ def asks(sentence: str) -> bool:
     return _opens_with(_OPENERS, sentence)
 
 
-def _opens_with(openers: str, sentence: str) -> bool:
-    return re.match(rf"\W*{_LEAD_IN}(?:{openers})\b", sentence, re.IGNORECASE) is not None
+def _opens_with(openers: Iterable[str], sentence: str) -> bool:
+    """Every prompt comes here, so it compiles no pattern."""
+    opening = "".join(
+        c if c.isalnum() else " " for c in sentence.lstrip()[:_OPENING].lower()
+    ).split()
+    text = " ".join(dropwhile(_LEAD_INS.__contains__, opening)) + " "
+    return text.startswith(tuple(f"{opener} " for opener in openers))
 
 
 def _without_unspaced_grammar(text: str) -> str:
