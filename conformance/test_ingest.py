@@ -151,7 +151,8 @@ def test_secrets_are_masked_in_every_stored_field(server):
     ],
 )
 def test_ordinary_technical_text_is_neither_masked_nor_tainted(server, content):
-    assert server.offer(content) == {"status": "captured", "id": "cap-1", "dedup_hint": None}
+    row = server.offer(content, asked_as=["Where is it?"])
+    assert row == {"status": "captured", "id": "cap-1", "dedup_hint": None}
 
 
 def test_numbers_and_booleans_may_be_spelled_as_other_languages_print_them(server):

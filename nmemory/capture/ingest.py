@@ -90,10 +90,12 @@ def _outcome(writer: Writer, item: Admitted | NMemoryError, where: str) -> Store
     try:
         with derived.savepoint(writer.tx):
             done = capture(writer, item)
-            # A converted store knows a text with a secret under the key that it had unmasked.
-            return Stored(item, done, hints if done.is_new else None)
     except NMemoryError as error:
         return Rejected(error, where)
+    # A converted store knows a text with a secret under the key that it had unmasked.
+    if not done.is_new:
+        return Stored(item, done)
+    return Stored(item, done, hints, lacks_wordings=not item.item.asked_as)
 
 
 def _hints(writer: Writer, admitted: Admitted) -> Hints | None:

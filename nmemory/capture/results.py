@@ -10,6 +10,7 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.replies import Reply, optional
 
 _MOST_SIBLINGS = 3
+_NO_WORDINGS = "Without asked_as, only its own words will find it."
 
 
 class Hints(NamedTuple):
@@ -35,6 +36,8 @@ class Stored(NamedTuple):
     admitted: Admitted
     done: Captured
     hints: Hints | None = None
+    # It is new, and its caller could have given `asked_as` but did not.
+    lacks_wordings: bool = False
 
     @property
     def warning(self) -> str | None:
@@ -68,6 +71,7 @@ class Stored(NamedTuple):
                 attested=done.attested,
                 masked=admitted.masked,
                 warning=self.warning,
+                hint=self.lacks_wordings and _NO_WORDINGS,
             ),
         }
 

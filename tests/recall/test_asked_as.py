@@ -55,8 +55,8 @@ def test_wordings_are_shown_by_get_and_replaced_on_each_write(memory):
 
 
 def test_notes_that_lack_wordings_are_told_so_and_listed(memory):
-    memory.add(NOTE, asked_as=WORDINGS)
-    memory.add("Logs go to Loki")
+    assert "hint" not in memory.offer(NOTE, asked_as=WORDINGS)
+    assert "asked_as" in memory.offer("Logs go to Loki")["hint"]
     assert lacking(memory) == ["cap-2"]
     memory.call("classify", capsule_id="cap-1", asked_as=[])
     memory.call("classify", capsule_id="cap-2", asked_as=["Where can I read the output?"])
