@@ -6,6 +6,7 @@ Each source is searched alone, under the whole budget, and the findings are then
 import heapq
 from collections import Counter
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from nmemory.context import Context
 from nmemory.model.errors import NMemoryError
@@ -16,12 +17,19 @@ from nmemory.store import other_stores
 from nmemory.store.search import Filter
 from nmemory.workspace.anchors import Checkout, OtherStoreCheckout
 
+if TYPE_CHECKING:
+    from nmemory.recall.by_meaning import EncodedQuestion
+
 
 def everywhere(
-    context: Context, request: RetrieveRequest, within: Filter, as_line: AsLine | None
+    context: Context,
+    request: RetrieveRequest,
+    within: Filter,
+    encoded: "EncodedQuestion | None",
+    as_line: AsLine | None,
 ) -> Recall:
     with context.store.read() as tx:
-        search = Search(tx, within, request, Checkout(context.roots, tx))
+        search = Search(tx, within, request, Checkout(context.roots, tx), encoded)
         stores, transcripts = [search.recall(as_line)], []
         if request.include_transcripts:
             from nmemory.recall.by_turns import among_turns
@@ -35,7 +43,7 @@ def everywhere(
     unreadable = []
     for path in context.also:
         try:
-            stores.append(_other(context, path, within, request, offered, as_line))
+            stores.append(_other(context, path, within, request, encoded, offered, as_line))
         except NMemoryError as error:
             unreadable.append((path, error))
     combined = _combined(stores, transcripts, as_line)
@@ -54,12 +62,13 @@ def _other(
     path: str,
     within: Filter,
     request: RetrieveRequest,
+    encoded: "EncodedQuestion | None",
     offered: set[str],
     as_line: AsLine | None,
 ) -> Recall:
     """Leaves out what this store has ruled out, and the keys that an earlier one has `offered`."""
     with other_stores.reading(path) as tx:
-        search = Search(tx, within, request, OtherStoreCheckout(context.roots, tx))
+        search = Search(tx, within, request, OtherStoreCheckout(context.roots, tx), encoded)
         keys = other_stores.keys(tx, [*search.eligible, *search.closest()])
         for key in offered & keys.keys():
             search.eligible.discard(keys.pop(key))

@@ -104,6 +104,8 @@ class Recall(NamedTuple):
     unreadable: Sequence[tuple[str, NMemoryError]] = ()
     # Turns of transcripts that match, where those were not asked for and nothing else does.
     matching_turns: int = 0
+    # Why the model that is chosen could not be used.
+    model_fault: str | None = None
 
     @property
     def outcome(self) -> str:
@@ -123,6 +125,8 @@ class Recall(NamedTuple):
         if not self.excluded:
             return "Nothing stored matches. Do not answer from memory."
         if self.excluded.keys() == {WEAK}:
+            if any("meaning" in miss.hit.matched_terms for miss in self.near_misses):
+                return "Stored notes resemble the question, but none closely enough."
             return "Stored notes share words with the question, but none covers enough of it."
         return "Stored notes match, but none may be offered as current evidence."
 

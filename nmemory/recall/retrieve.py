@@ -36,9 +36,9 @@ def look_up(context: Context, request: RetrieveRequest, as_line: AsLine | None =
     if context.also or request.include_transcripts:
         from nmemory.recall.multi_source import everywhere
 
-        return everywhere(context, request, within, as_line)
+        return everywhere(context, request, within, None, as_line)
     with context.store.read() as tx:
-        return Search(tx, within, request, Checkout(context.roots, tx)).recall(as_line)
+        return Search(tx, within, request, Checkout(context.roots, tx), None).recall(as_line)
 
 
 def _filter(context: Context, request: RetrieveRequest) -> Filter:

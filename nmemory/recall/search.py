@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Set
 from functools import partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from nmemory.model.eligibility import STATES
 from nmemory.model.ids import capsule_id, parse_id
@@ -20,6 +21,9 @@ from nmemory.text.words import query_words
 from nmemory.workspace.anchors import Checkout
 from nmemory.workspace.evidence import Evidence
 
+if TYPE_CHECKING:
+    from nmemory.recall.by_meaning import EncodedQuestion
+
 # A match counts once, under the first of these that applies.
 REASONS = ("corrupt", WEAK, *(state.reason for state in STATES[1:]), UNVERIFIED, "tombstoned")
 NEAR_MISSES = 3
@@ -32,13 +36,18 @@ class Search:
     are taken only after the results have been read."""
 
     def __init__(
-        self, tx: Transaction, within: Filter, request: RetrieveRequest, checkout: Checkout
+        self,
+        tx: Transaction,
+        within: Filter,
+        request: RetrieveRequest,
+        checkout: Checkout,
+        encoded: "EncodedQuestion | None",
     ) -> None:
         self._tx = tx
         self._within = within
         self._checkout = checkout
         self._request = request
-        self._lane = _lane(tx, within, request, checkout)
+        self._lane = _lane(tx, within, request, checkout, encoded)
         self.eligible, self._excluded = self._lane.matches
         if not self.eligible and not self._excluded:
             asked = " ".join([request.question or "", *request.searchable_terms()])
@@ -105,7 +114,13 @@ class Search:
         return {reason: counts[reason] for reason in REASONS if counts[reason]}
 
 
-def _lane(tx: Transaction, within: Filter, request: RetrieveRequest, checkout: Checkout) -> Lane:
+def _lane(
+    tx: Transaction,
+    within: Filter,
+    request: RetrieveRequest,
+    checkout: Checkout,
+    encoded: "EncodedQuestion | None",
+) -> Lane:
     """Each lane is imported when it is used: a short command pays for every module it loads."""
     lane: Lane
     question, terms = request.searchable_question(), request.searchable_terms()
@@ -122,7 +137,8 @@ def _lane(tx: Transaction, within: Filter, request: RetrieveRequest, checkout: C
     elif question:
         from nmemory.recall.question.lane import QuestionLane
 
-        lane = QuestionLane(tx, within, question, terms, request.min_support)
+        meaning = encoded.put_to(tx, within) if encoded else None
+        lane = QuestionLane(tx, within, question, terms, request.min_support, meaning)
     else:
         from nmemory.recall.by_terms import TermsLane
 

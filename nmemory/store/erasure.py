@@ -42,7 +42,8 @@ def begin(tx: Transaction) -> set[str]:
     if tx.forgot_turns:
         turns.scrub(tx)
     ask_for_rewrite(tx)
-    traces = gone.union(*(_passages(fold(text)) for text in tx.forgotten))
+    texts = [*tx.forgotten, *map(page_gaps.as_text, tx.forgotten_vectors)]
+    traces = gone.union(*(_passages(fold(text)) for text in texts))
     return {trace for trace in traces if len(trace.encode()) >= _SHORTEST_TRACE}
 
 

@@ -28,7 +28,12 @@ def read(tx: Transaction, path: str) -> str:
         listed(erased),
     )
     roots = [root for name, root in trees if name not in _WITHOUT_TEXT]
-    return b" ".join(_gaps(handle, size, roots)).decode(errors="ignore")
+    return as_text(b" ".join(_gaps(handle, size, roots)))
+
+
+def as_text(data: bytes) -> str:
+    """How these bytes would read if they were left in a gap."""
+    return data.replace(b"\0", b"").decode(errors="ignore")
 
 
 def _gaps(handle: int, size: int, roots: list[int]) -> Iterator[bytes]:

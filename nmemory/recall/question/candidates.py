@@ -38,12 +38,14 @@ class Candidates:
         asked: ParsedQuestion,
         terms: Sequence[Term],
         min_support: float,
+        by_meaning: Matches | None = None,
     ) -> None:
         self._tx = tx
         self._asked = asked
         in_text, in_wordings = self._look_up(within, min_support)
+        near = by_meaning or Matches(set(), {})
         self.current, self.excluded = united(
-            [*in_text.values(), *in_wordings.values(), *(term.matches for term in terms)]
+            [*in_text.values(), *in_wordings.values(), *(term.matches for term in terms), near]
         )
         # The question's words that each capsule holds: in its text; and there or in `asked_as`.
         self.held = _with_words(dict.fromkeys((*self.current, *self.excluded), 0), in_text)
@@ -54,6 +56,7 @@ class Candidates:
         self.score = self._scores(terms)
         self._sessions: dict[int, int] = {}
         self.shortlist = self._most_promising(self._pool(terms))
+        self.shortlist += sorted(near.eligible.difference(self.shortlist))
 
     def covered(self, number: int) -> int:
         return self._asked.covered(self.held[number], self.timely.get(number, 0))

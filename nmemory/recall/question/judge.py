@@ -8,7 +8,6 @@ benchmarks/fit_judge.py fits the weights, and shows what each is worth.
 """
 
 import math
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from nmemory.recall.question.scoring import Coverage, TermPositions
@@ -34,6 +33,19 @@ WEIGHTS: dict[str, Features] = {
         "wordings_closest": 2.66,
         "wordings_score": 1.31,
         "wordings_relevance": 2.23,
+    },
+    # With a local model, for a capsule that has its vector. benchmarks/fit_model.py fits these.
+    "model": {
+        "start": -4.1,
+        "closeness": 2.8,
+        "lead": 2.0,
+        "relevance": 0.3,
+        "code_name": 3.5,
+        "fact_coverage": 0.4,
+        "task": 0.4,
+        "task_evidence": 2.2,
+        "wordings_closest": 3.6,
+        "store_size": -0.2,
     },
 }
 
@@ -64,6 +76,16 @@ class Prompt(NamedTuple):
     store_size: int
 
 
+class Nearness(NamedTuple):
+    """How near a capsule is to the question in meaning, on the scale of recall/by_meaning.py."""
+
+    closeness: float
+    # How much closer it is than any other, or 0.
+    lead: float
+    # Whether it is close enough to match without a word in common.
+    is_match: bool
+
+
 class Reading(NamedTuple):
     """What reading one capsule showed. Sets of the question's words are bit masks."""
 
@@ -80,10 +102,14 @@ class Reading(NamedTuple):
     code_name: float
     has_other_number: bool
     score: float
+    # None without a model, and for a capsule that has no vector yet.
+    nearness: Nearness | None = None
 
 
 def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
     """`best_score` is that of the first match in the order. A feature left out is zero."""
+    if reading.nearness:
+        return _features_with_a_model(prompt, reading, reading.nearness, best_score)
     found = {"code_name": reading.code_name} if prompt.intent != "fact" else {}
     if prompt.intent in ("order", "trouble"):
         found |= {
@@ -108,15 +134,29 @@ def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
     return found
 
 
-def support(
-    prompt: Prompt,
-    reading: Reading,
-    best_score: float,
-    weights: Mapping[str, float] = WEIGHTS["words"],
-) -> float:
+def _features_with_a_model(
+    prompt: Prompt, reading: Reading, nearness: Nearness, best_score: float
+) -> Features:
+    is_fact, is_task = prompt.intent == "fact", prompt.intent in ("order", "trouble")
+    return {
+        "start": 1.0,
+        "closeness": nearness.closeness,
+        "lead": nearness.lead,
+        "relevance": min(1.0, reading.score / best_score) if best_score else 0.0,
+        "code_name": (not is_fact) * reading.code_name,
+        "fact_coverage": is_fact * reading.coverage.log_odds(),
+        "task": float(is_task),
+        "task_evidence": is_task * math.log1p(reading.coverage.evidence),
+        "wordings_closest": reading.closest_wording or 0.0,
+        "store_size": math.log(min(max(1.0, prompt.store_size / _SMALL_STORE), _MOST_TIMES)),
+    }
+
+
+def support(prompt: Prompt, reading: Reading, best_score: float) -> float:
     value = fixed_support(prompt, reading)
     if value is None:
         found = features(prompt, reading, best_score)
+        weights = WEIGHTS["model" if reading.nearness else "words"]
         log_odds = sum(weights.get(name, 0.0) * each for name, each in found.items())
         value = 1 / (1 + math.exp(-log_odds))
     return round(value, 2)
@@ -127,6 +167,6 @@ def fixed_support(prompt: Prompt, reading: Reading) -> float | None:
     own = reading.own_coverage.support()
     if prompt.intent == "steering" or reading.has_other_number:
         return min(own, _DOUBTFUL)
-    if own >= _KEPT[prompt.intent] or not reading.coverage.evidence:
+    if own >= _KEPT[prompt.intent] or not (reading.coverage.evidence or reading.nearness):
         return own
     return None

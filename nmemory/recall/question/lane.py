@@ -6,6 +6,8 @@ judged in full, and any other is read before it is returned.
 
 from collections.abc import Iterator, Sequence, Set
 from heapq import nlargest
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from nmemory.recall.lanes import WEAK, Hit, Term, ties_settled, touches
 from nmemory.recall.question import judge
@@ -16,6 +18,9 @@ from nmemory.recall.question.scoring import RANK_CODE_NAME, RANK_DATE, RANK_TERM
 from nmemory.store import index, search, wordings
 from nmemory.store.search import Filter, Matches, SessionPosition
 from nmemory.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from nmemory.recall.by_meaning import Meaning
 
 # So that what would have been evidence is counted under its own reason, and not as weak.
 _EXCLUDED_READ = 12
@@ -29,28 +34,32 @@ class QuestionLane:
         question: str,
         terms: Sequence[str],
         min_support: float,
+        meaning: "Meaning | None" = None,
     ) -> None:
         self._tx = tx
+        self._meaning = meaning
         self._asked = ParsedQuestion(tx, question, within.now)
         self.prompt = judge.Prompt(
             self._asked.intent, len(self._asked.words), self._asked.store_size
         )
         self._terms = [Term(tx, within, text) for text in terms]
-        self._found = found = Candidates(tx, within, self._asked, self._terms, min_support)
+        near = meaning.matches if meaning else Matches(set(), {})
+        self._found = found = Candidates(tx, within, self._asked, self._terms, min_support, near)
         self.readings: dict[int, Reading] = {}
         self._support: dict[int, float] = {}
         # That of the best current capsule.
         self.best_score = 0.0
         self._usual_length = 0.0
         barred = nlargest(_EXCLUDED_READ, found.excluded, found.score.__getitem__)
-        self._judge([*found.shortlist, *barred])
+        barred += islice(near.excluded, _EXCLUDED_READ)
+        self._judge([*found.shortlist, *dict.fromkeys(barred)])
 
         strong = found.supported(min_support).difference(self.readings)
         strong.update(n for n, support in self._support.items() if support >= min_support)
         excluded = dict.fromkeys(found.held.keys() - strong, WEAK)
         excluded.update({number: found.excluded[number] for number in strong - found.current})
         self.matches = Matches(strong & found.current, excluded)
-        self._scores = {n: self.readings[n].score for n in found.shortlist if n in strong}
+        self._scores = {n: self._rank(n) for n in found.shortlist if n in strong}
 
     def order(self) -> Iterator[int]:
         yield from self._best_first(self._still_eligible())
@@ -67,13 +76,15 @@ class QuestionLane:
             self._asked.label(place, reading.positions, held, reading.reworded)
             for place in bits(reading.covered)
         ]
+        if reading.nearness and reading.nearness.is_match:
+            labels.append("meaning")
         sought = self._asked.spellings(reading.covered)
         best = max(self._still_eligible().values(), default=0.0)
         return Hit(
             list(dict.fromkeys(labels + [label for label, _ in terms])),
             sought.union(*(term.words for _, term in terms)),
             self._asked.other_than(reading.covered),
-            relevance=min(1.0, reading.score / best) if best else 1.0,
+            relevance=min(1.0, self._rank(number) / best) if best else 1.0,
             support=self._support[number],
         )
 
@@ -88,7 +99,13 @@ class QuestionLane:
 
     def closest(self) -> list[int]:
         weak = [n for n in self._found.shortlist if self.matches.excluded.get(n) == WEAK]
-        return sorted(weak, key=lambda n: (self._support[n], self.readings[n].score), reverse=True)
+        return sorted(weak, key=lambda n: (self._support[n], self._rank(n)), reverse=True)
+
+    def _rank(self, number: int) -> float:
+        reading = self.readings[number]
+        if self._meaning is None:
+            return reading.score
+        return self._meaning.rank(reading.score, self._support[number], reading.nearness)
 
     def _judge(self, numbers: list[int]) -> None:
         texts = index.words_of(self._tx, numbers)
@@ -98,6 +115,9 @@ class QuestionLane:
             self._usual_length = max(1.0, sum(map(len, texts.values())) / max(1, len(texts)))
         for n in numbers:
             self.readings[n] = self._read(n, texts.get(n, []), asked_as.get(n, []), places.get(n))
+        if self._meaning:
+            for n, nearness in self._meaning.nearness(numbers).items():
+                self.readings[n] = self.readings[n]._replace(nearness=nearness)
         if not self.best_score:
             current = (self.readings[n].score for n in numbers if n in self._found.current)
             self.best_score = max(current, default=0.0)
