@@ -97,7 +97,7 @@ def resolve(s: Settings, here: Repository | None, bound: str | None) -> tuple[st
     # A named project may be one folder of a larger repository, and cite its files from there.
     folders = tuple(filter(None, dict.fromkeys([top] if fixed or is_auto else [s.cwd, top])))
     is_login_folder = bool(_variable(s.environ, "SSH_CONNECTION")) and not (fixed or here)
-    return project, fence, Roots(folders, project, own, is_login_folder, s.cwd)
+    return project, fence, Roots(folders, project, own, is_login_folder, s.cwd, s.policy == "hook")
 
 
 class LastSession:

@@ -5,12 +5,14 @@ It audits a private copy of the whole store, so that no writer has to wait.
 
 import re
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain, filterfalse
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
+from nmemory.lifecycle import git_scan
 from nmemory.model.errors import NMemoryError, invalid, quoted
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.findings import Finding, finding_for
@@ -45,6 +47,10 @@ _LONGEST_TERM = 60
 _RENEW = "Read the source; capture the fact again if it holds, or else supersede it."
 # Each gap, with its message and its remedy.
 _GAPS = {
+    "moved_source": (
+        "What these cite was renamed, or moved to another file.",
+        "Run `nmemory git-scan`, and recall will find it there.",
+    ),
     "drifted_source": ("What these cite has changed.", _RENEW),
     "missing_source": ("What these cite is gone.", _RENEW),
     "conflict": (
@@ -182,9 +188,24 @@ def _of_current_capsules(context: Context, tx: Transaction, now: int) -> dict[st
         source = checkout.check(capsule)
         if source.warning:
             (drifted if source.live else missing).append(capsule.id)
-    conflicting = conflicts.everywhere(tx, now)
-    found = {"drifted_source": drifted, "missing_source": missing, "conflict": conflicting}
+    moved = _moved(context, tx, chain(drifted, missing))
+    found: dict[str, Iterable[int]] = {
+        "moved_source": sorted(moved, reverse=True),
+        "drifted_source": filterfalse(moved.__contains__, drifted),
+        "missing_source": filterfalse(moved.__contains__, missing),
+        "conflict": conflicts.everywhere(tx, now),
+    }
     return {code: map(capsule_id, numbers) for code, numbers in found.items()}
+
+
+def _moved(context: Context, tx: Transaction, lost: Iterable[int]) -> set[int]:
+    """Those whose lines git finds elsewhere. Where git cannot be asked, there are none."""
+    notes = list(filter(None, map(git_scan.Note.of, listing.loaded(tx, lost))))
+    try:
+        found = git_scan.explain(context, notes).having("moved") if notes else []
+    except NMemoryError:
+        return set()
+    return {each.note.number for each in found}
 
 
 def _holding_secrets(tx: Transaction) -> Iterator[str]:

@@ -15,7 +15,9 @@ from nmemory.workspace.passages import Text
 from nmemory.workspace.repositories import Roots, top_of
 
 # A file of more bytes is first searched near the cited lines.
-_LARGE_FILE = 1 << 17
+_LARGE_FILE = 1 << 18
+# Results often cite one file in a row. It is looked for under two roots, and where it moved to.
+_FILES_HELD = 3
 
 
 class Check(NamedTuple):
@@ -23,11 +25,15 @@ class Check(NamedTuple):
     drift: Literal["unchanged", "drifted", "unknown"] = "unknown"
     # The anchor of the cited lines, if they have moved.
     now: str | None = None
+    # They are not near where they were, and there was no time to search the rest of the file.
+    is_out_of_place: bool = False
 
     @property
     def warning(self) -> str | None:
         if self.live is False:
             return "the cited file is missing"
+        if self.is_out_of_place:
+            return "the cited lines have changed or moved"
         return "the cited lines have changed" if self.drift == "drifted" else None
 
     def known(self) -> Reply:
@@ -53,8 +59,8 @@ class Checkout:
     def __init__(self, roots: Roots, tx: Transaction | None = None) -> None:
         self.roots = roots
         self._tx = tx
-        # Results often cite one file in a row, and it is looked for under up to two roots.
-        self._text = lru_cache(maxsize=2)(_text)
+        self._status = lru_cache(maxsize=_FILES_HELD)(files.status)
+        self._text = lru_cache(maxsize=_FILES_HELD)(_text)
 
     @cached_property
     def branch(self) -> str | None:
@@ -97,7 +103,7 @@ class Checkout:
 
     def _check(self, root: str, taken: Fingerprint) -> Check:
         try:
-            exists = files.status(root, taken.path) is not None
+            exists = self._status(root, taken.path) is not None
         except OSError:
             return Check()
         if not exists:
@@ -113,7 +119,10 @@ class Checkout:
 
     def _find(self, text: Text, passage: Passage, taken: Fingerprint) -> Check:
         start = taken.line - 1
-        found = text.locate_nearby(passage, start) if len(text.data) > _LARGE_FILE else None
+        is_large = len(text.data) > _LARGE_FILE
+        found = text.locate_nearby(passage, start) if is_large else None
+        if found is None and is_large and self.roots.is_hurried:
+            return Check(True, is_out_of_place=True)
         if found is None:
             found = text.locate(passage, start)
         if found is None:

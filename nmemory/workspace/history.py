@@ -5,21 +5,25 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from nmemory.model.anchors import is_inside
 from nmemory.model.fingerprints import Fingerprint, Passage, WholeFile
 from nmemory.workspace.git import WORKING, Change, Commit, Git, Version
-from nmemory.workspace.passages import Text
+from nmemory.workspace.passages import Text, needle_of
 
 Hashes = WholeFile | Passage
 
 # With fewer letters and digits than this, lines such as `return None` leave one file and enter
 # another by chance. `git blame -M` draws the line at the same place.
 _DISTINCTIVE = 20
-_BYTES_HELD = 12 << 20
+_BYTES_HELD = 32 << 20
+# In a commit with more changes than this, moved lines are looked up in an index.
+_FEW_CHANGES = 8
 # Lines that git never saw under the cited name are looked for in this many new files.
 _MOST_NEW_FILES = 200
+_POSITION = itemgetter(0)
 
 
 class Edit(NamedTuple):
@@ -58,6 +62,8 @@ class History:
                     self._changes[path].append((at, change))
         self._texts: dict[Version, Text | None] = {}
         self._bytes_held = 0
+        # The text of the passage that is being followed, once a version has shown it.
+        self._needle: bytes | None = None
         self._gains = lru_cache(maxsize=None)(self._lines_gained)
         self._first_after = lru_cache(maxsize=1024)(self._position_after)
 
@@ -70,6 +76,7 @@ class History:
     def trace(self, taken: Fingerprint, commit: str | None, time: int) -> Trace:
         """`commit` and `time`, in seconds, are those of the capture."""
         assert taken.hashes
+        self._needle = None
         cited = best = Trace(taken.path, max(0, taken.line - 1))
         known = self._positions.get(commit or "")
         since = self._first_after(time) if known is None else known + 1
@@ -124,7 +131,7 @@ class History:
         while step := self._next_change(path, position):
             at, change = step
             position = at + 1
-            if change.new and is_inside(change.new.path):
+            if change.new and change.new.path != path and is_inside(change.new.path):
                 path = change.new.path
             if (after := self._find(hashes, change.new, start)) is not None:
                 # A branch that still had the lines has not brought them back.
@@ -141,7 +148,7 @@ class History:
 
     def _next_change(self, path: str, position: int) -> tuple[int, Change] | None:
         changes = self._changes.get(path, [])
-        index = bisect_left(changes, position, key=lambda entry: entry[0])
+        index = bisect_left(changes, position, key=_POSITION)
         return changes[index] if index < len(changes) else None
 
     def _find(self, hashes: Hashes, version: Version | None, near: int) -> int | None:
@@ -149,7 +156,13 @@ class History:
             return None
         if isinstance(hashes, WholeFile):
             return 0 if text.whole == hashes else None
-        return text.locate(hashes, near)
+        if self._needle:
+            starts = text.starts_of(self._needle)
+            if not starts or (len(starts) == 1 and not hashes.surroundings):
+                return next(iter(starts), None)
+        if (found := text.locate(hashes, near)) is not None:
+            self._needle = needle_of(_cited_lines(text, hashes, found))
+        return found
 
     def _moved(self, hashes: Hashes, position: int, source: Change, start: int) -> Trace | None:
         """The file that gained these lines in the commit in which `source` lost them.
@@ -158,26 +171,27 @@ class History:
         """
         old = self.text(source.old)
         assert old
-        is_whole = isinstance(hashes, WholeFile)
-        lines = _cited_lines(old, hashes, start)
-        if not lines or len(self.commits[position].changes) == 1:
+        lines, changes = _cited_lines(old, hashes, start), self.commits[position].changes
+        if not lines:
             return None
-        passage = old.passage(start, start + len(lines))
-        around = old.surroundings(start, len(lines))
-        arrivals = []
-        for change in self._gains(position).get(hash(max(lines, key=len)), ()):
-            new, former = self.text(change.new), self.text(change.old)
-            assert new and change.new
-            if change is source or (is_whole and new.whole != hashes):
+        if len(changes) > _FEW_CHANGES:
+            changes = self._gains(position).get(hash(max(lines, key=len)), [])
+        needle, arrivals = needle_of(lines), []
+        for change in changes:
+            if change is source or not (change.new and (new := self.text(change.new))):
                 continue
-            copies = new.copies(passage, start)
-            if len(copies) > len(former.copies(passage) if former else ()):
+            copies = new.starts_of(needle)
+            if not copies or (isinstance(hashes, WholeFile) and new.whole != hashes):
+                continue
+            former = self.text(change.old)
+            had = former.starts_of(needle) if former else []
+            if len(copies) > len(had) and is_inside(change.new.path):
                 for at in copies:
-                    if new.surroundings(at, len(lines)) == around:
+                    if new.surroundings(at, len(lines)) == old.surroundings(start, len(lines)):
                         return Trace(change.new.path, at)
                     arrivals.append(Trace(change.new.path, at))
         # Without the lines around it, only a passage that had no copy can be recognised.
-        if not arrivals or passage.surroundings:
+        if not arrivals or len(old.starts_of(needle)) > 1:
             return None
         is_only_one = len(arrivals) == 1 and _weight(lines) >= _DISTINCTIVE // 2
         return arrivals[0] if is_only_one or _weight(lines) >= _DISTINCTIVE else None
@@ -186,9 +200,7 @@ class History:
         """The changes of a commit, by the hash of each line that they made more frequent."""
         gains = defaultdict(list)
         for change in self.commits[position].changes:
-            if not (change.new and is_inside(change.new.path)):
-                continue
-            if change.old and change.old.blob == change.new.blob:
+            if not change.new or (change.old and change.old.blob == change.new.blob):
                 continue
             new, old = self.text(change.new), self.text(change.old)
             had = Counter(old.lines if old else ())

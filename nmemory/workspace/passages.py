@@ -16,6 +16,7 @@ _PLACES_TRIED = 64
 # A large file is first searched this many lines to each side of where a passage was.
 _NEARBY = 2_000
 _BLOCK = 1 << 14
+_BOM = b"\xef\xbb\xbf"
 
 
 class Text:
@@ -33,7 +34,7 @@ class Text:
 
     @cached_property
     def lines(self) -> list[bytes]:
-        return self.data.removeprefix(b"\xef\xbb\xbf").splitlines()
+        return self.data.removeprefix(_BOM).splitlines()
 
     def passage(self, start: int, end: int) -> Passage:
         lines = self.lines[start:end]
@@ -47,7 +48,7 @@ class Text:
         """Where the passage starts now: where it did, or else as near as can be."""
         if self._holds(passage, start):
             return start
-        copies = self.copies(passage, start)
+        copies = self._copies(passage, start)
         if (found := self._among(copies, passage)) is not None:
             return found
         # The lines around it changed. If no copy came or went, its place among them is the same.
@@ -73,17 +74,28 @@ class Text:
         part = Text(self.data[self.data.rfind(b"\n", 0, offset) + 1 : end])
         if part._holds(passage, start - skipped):
             return start
-        found = part._among(part.copies(passage, start - skipped), passage)
+        found = part._among(part._copies(passage, start - skipped), passage)
         return None if found is None else skipped + found
 
-    def copies(self, passage: Passage, near: int = 0) -> list[int]:
+    def _copies(self, passage: Passage, near: int) -> list[int]:
         """Where lines equal to the passage start, nearest first."""
         sums, places = self._sums, list[int]()
         checksums = list(map(sub, sums[passage.length :], sums))
         for _ in range(checksums.count(passage.checksum)):
             places.append(checksums.index(passage.checksum, places[-1] + 1 if places else 0))
-        nearest = sorted(places, key=lambda at: abs(at - near))[:_PLACES_TRIED]
-        return [at for at in nearest if self._holds(passage, at)]
+        if len(places) > 1:
+            places.sort(key=lambda at: abs(at - near))
+        return [at for at in places[:_PLACES_TRIED] if self._holds(passage, at)]
+
+    def starts_of(self, needle: bytes) -> list[int]:
+        """Where lines whose text is known start, for up to 64 copies. Far faster than by hashes."""
+        starts: list[int] = []
+        offset = line = 0
+        while len(starts) < _PLACES_TRIED and (found := self._joined.find(needle, offset)) >= 0:
+            line += self._joined.count(b"\n", offset, found)
+            starts.append(line)
+            offset, line = found + 1, line + 1
+        return starts
 
     def surroundings(self, start: int, length: int) -> str:
         around = self.lines[max(0, start - _SURROUNDINGS) : start + length + _SURROUNDINGS]
@@ -103,7 +115,7 @@ class Text:
         # Most passages hold a line that is unique, and need no search.
         if any(self._occurrences[line] == 1 for line in lines):
             return False
-        part = b"\n".join([b"", *lines, b""])
+        part = needle_of(lines)
         return self._joined.find(part, self._joined.find(part) + 1) >= 0
 
     def _ordinal(self, start: int) -> str:
@@ -115,7 +127,9 @@ class Text:
 
     @cached_property
     def _joined(self) -> bytes:
-        return b"\n".join([b"", *self.lines, b""])
+        if b"\r" in self.data or self.data.startswith(_BOM) or not self.data.endswith(b"\n"):
+            return needle_of(self.lines)
+        return b"\n" + self.data
 
     @cached_property
     def _occurrences(self) -> Counter[bytes]:
@@ -130,6 +144,11 @@ class Text:
             seen[line] = count = seen.get(line, -1) + 1
             counts.append(count)
         return counts
+
+
+def needle_of(lines: list[bytes]) -> bytes:
+    """What `Text.starts_of` searches for. The newlines around it make it match whole lines."""
+    return b"\n".join([b"", *lines, b""])
 
 
 def _hash(lines: list[bytes]) -> str:

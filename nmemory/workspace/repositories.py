@@ -37,6 +37,8 @@ class Roots(NamedTuple):
     # The folder is merely where SSH started the process, far from the caller's files.
     is_login_folder: bool
     cwd: str | None = None
+    # A prompt waits for the hook, so it does not search the whole of a large file.
+    is_hurried: bool = False
 
     @property
     def top(self) -> str | None:

@@ -8,6 +8,7 @@ import pytest
 from nmemory.model.anchors import cited_path
 from nmemory.store import capsules
 from nmemory.text.secrets import mask
+from nmemory.workspace.anchors import Checkout
 from nmemory.workspace.passages import Text
 from nmemory.workspace.symbols import definition
 from tests.support import InProcess
@@ -166,3 +167,16 @@ def test_the_search_near_the_cited_lines_agrees_with_the_whole_search(ending):
             assert near in (None, start + shift)
             found += near is not None
     assert found >= 18 or ending == b"\r"
+
+
+def test_the_hook_searches_a_large_file_only_near_the_cited_lines(agent, repo):
+    rows = [f"{n},abcdef\n" for n in range(40_000)]
+    repo.write("rows.csv", "".join(rows))
+    stored(agent, "rows.csv:30000-30002")
+    hurried = agent.context.roots._replace(is_hurried=True)
+    for added, now in ((1, "rows.csv:30001-30003"), (9_000, None)):
+        repo.write("rows.csv", "".join(["new\n"] * added + rows))
+        with agent.store.read() as tx:
+            check = Checkout(hurried, tx).check(capsules.get(tx, 1))
+        assert (check.now, check.warning is None) == (now, now is not None)
+    assert checked(agent) == (True, "unchanged", "rows.csv:39000-39002")

@@ -42,14 +42,14 @@ def test_renames_are_followed_whether_committed_staged_or_neither(agent, repo, n
     repo.commit()
     repo.git("mv", "--", "a.py", "--output=b c.py")
     assert checked(agent, note) == (False, "unknown", None)
+    assert gaps(agent) == {"moved_source": [whole, note]}
     before = tables(agent.db)
     assert [row["anchor_now"] for row in scan(agent)["moved"]] == [
         "--output=b c.py",
         "--output=b c.py:11-12",
     ]
-    assert [name for name, rows in tables(agent.db).items() if rows != before[name]] == [
-        "moved_anchors"
-    ]
+    written = {name for name, rows in tables(agent.db).items() if rows != before[name]}
+    assert written == {"moved_anchors", "paths"}
     assert (scan(agent)["unchanged"], gaps(agent)) == (2, {})
     (repo.top / "--output=b c.py").rename(repo.top / "é.py")
     scan(agent)
