@@ -21,7 +21,12 @@ FILES = {
     ".gemini/settings.json": "mcpServers",
     ".codeium/windsurf/mcp_config.json": "mcpServers",
     ".cline/data/settings/cline_mcp_settings.json": "mcpServers",
+    ".copilot/mcp-config.json": "mcpServers",
+    ".config/zed/settings.json": "context_servers",
+    ".kiro/settings/mcp.json": "mcpServers",
+    ".config/amp/settings.json": "amp.mcpServers",
 }
+WITH_HOOKS = 6
 
 
 @pytest.fixture(autouse=True)
@@ -54,13 +59,13 @@ def findings(sandbox, *args, **options):
 def test_every_host_is_found_registered_once_and_left_as_it_was(sandbox):
     for name in (*FILES, ".claude/settings.json"):
         (sandbox.home / name).parent.mkdir(parents=True, exist_ok=True)
-    assert sandbox.run("init", "--dry-run").out.count("would add") == 9
+    assert sandbox.run("init", "--dry-run").out.count("would add") == len(FILES) + WITH_HOOKS
     assert not files(sandbox)
     assert "AGENTS.md" in sandbox.run("init").out
     for name, table in FILES.items():
         assert ENTRY.items() <= load(sandbox, name)[table]["nmemory"].items()
     registered = files(sandbox)
-    assert sandbox.run("init").out.count("in place") == 9
+    assert sandbox.run("init").out.count("in place") == len(FILES) + WITH_HOOKS
     assert {status for subject, status in findings(sandbox) if subject != "command"} == {"ok"}
     assert files(sandbox) == registered
     sandbox.run("init", "--undo")
@@ -112,7 +117,6 @@ def test_a_file_keeps_its_settings_and_form_and_undo_restores_its_bytes(sandbox,
 @pytest.mark.parametrize(
     ("saved", "mode", "cause"),
     [
-        (b'{\n  // mine\n  "a": 1\n}', 0o600, "comments"),
         (b'{"a": 1, "a": 2}', 0o600, "twice"),
         (b'{"a": 0.12345678901234567890123}', 0o600, "digits"),
         (b'{\n"a": }', 0o600, "line 2"),
@@ -129,7 +133,7 @@ def test_a_file_that_cannot_be_edited_safely_gets_a_snippet(sandbox, saved, mode
     assert cause in out
     snippet, _ = json.JSONDecoder().raw_decode(out.partition("Add this:")[2].lstrip())
     assert snippet == {"mcpServers": {"nmemory": ENTRY}}
-    assert list((sandbox.home / ".cursor").iterdir()) == [sandbox.home / CURSOR]
+    assert list((sandbox.home / ".cursor").glob("*mcp.json*")) == [sandbox.home / CURSOR]
     assert (sandbox.home / CURSOR).read_bytes() == saved
     assert "nmemory" in load(sandbox, ".gemini/settings.json")["mcpServers"]
 
@@ -188,12 +192,14 @@ def test_an_older_entry_keeps_its_choices_and_the_hooks_follow_them(sandbox):
     settings = load(sandbox, ".claude/settings.json")
     kept, ours = settings["hooks"]["SessionStart"]
     words = shlex.split(ours["hooks"][0]["command"])
-    assert (kept, words) == (theirs, [NMEMORY, "hook", "--db", "/a b", "--project", "acme"])
+    assert words[-2:] == ["--host", "claude-code"]
+    assert (kept, words[:-2]) == (theirs, [NMEMORY, "hook", "--db", "/a b", "--project", "acme"])
     assert "it uses /a b" in findings(sandbox)["claude-code", "warning"]["detail"]
     save(sandbox, ".claude/settings.json", settings | {"later": 1})
     sandbox.run("init", "--undo", "--host", "claude-code")
     left = load(sandbox, ".claude/settings.json")
     assert left == {"hooks": {"SessionStart": [theirs]}, "later": 1}
+    assert load(sandbox, ".claude.json") == {"mcpServers": {"memory": older}}
 
 
 def test_the_doctor_names_a_folder_that_still_starts_another_program(sandbox):

@@ -8,17 +8,14 @@ import stat
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Literal, NamedTuple
 
 from nmemory import Memory, __version__
 from nmemory.cli import filesystems
 from nmemory.cli.checklist import report
+from nmemory.cli.doctor_hosts import Diagnosis, hosts
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emit, tilde_path
 from nmemory.context import read_settings
-from nmemory.hosts import entries, known
-from nmemory.hosts.known import Host
-from nmemory.hosts.settings import CannotEdit, Settings, Table
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.replies import counted, optional
@@ -29,13 +26,6 @@ _ABOUT = """\
 Examine the store's file and lock, SQLite and the hosts' settings, and try a write on a scratch
 store. It changes nothing. To audit what the store holds, use `nmemory check`."""
 _TONES = {"ok": "good", "warning": "warn", "problem": "bad"}
-
-
-class Diagnosis(NamedTuple):
-    status: Literal["ok", "warning", "problem"]
-    subject: str
-    detail: str
-    remedy: str = ""
 
 
 def run(argv: list[str]) -> int:
@@ -50,7 +40,7 @@ def run(argv: list[str]) -> int:
         "write test": _write_and_read_back,
         "store": lambda: _store(path),
         "folder": lambda: _folder(path, settings.journal),
-        "hosts": lambda: _hosts(path),
+        "hosts": lambda: hosts(path),
     }
     findings = [finding for subject, check in checks.items() for finding in _tried(subject, check)]
     if options.json:
@@ -172,63 +162,3 @@ def _folder(path: str, journal: str) -> Iterator[Diagnosis]:
         free = f"{shutil.disk_usage(folder).free / 1e9:,.1f} GB free"
         kind = f"on {network}" if network else "local" if mounts else "on an unknown file system"
         yield Diagnosis("ok", "folder", f"writable, {kind}, {free}")
-
-
-def _hosts(path: str) -> Iterator[Diagnosis]:
-    installed = known.chosen([])
-    if not installed:
-        remedy = "`nmemory init` prints an entry for any MCP host."
-        yield Diagnosis("warning", "hosts", "no known host is installed", remedy)
-    for host in installed:
-        try:
-            data = Settings(host.file).data
-            entry = entries.server(host, data)
-            yield _server(host, entry, path)
-            yield from _overrides(host, data, entry)
-            if host.hooks:
-                yield _hooks(host, Settings(host.hooks))
-        except CannotEdit as reason:
-            remedy = f"`nmemory init --host {host.name} --dry-run` names the file to repair."
-            yield Diagnosis("problem", host.name, f"a settings file is unusable: {reason}", remedy)
-
-
-def _server(host: Host, entry: Table | None, path: str) -> Diagnosis:
-    init = _init(host)
-    if entry is None:
-        return Diagnosis("warning", host.name, f"not registered in {tilde_path(host.file)}", init)
-    if not shutil.which(command := str(entry.get("command"))):
-        return Diagnosis("problem", host.name, f"it starts {command}, which is not there", init)
-    if entries.starts_directly(entry):
-        environ = {"HOME": os.environ["HOME"]}
-        db, project = entries.setting(entry, "--db"), entries.setting(entry, "--project")
-        if "${" not in (db or ""):
-            theirs = read_settings(db, environ=environ).db
-            if theirs != path:
-                remedy = f"To share this shell's store: {init} --db {shlex.quote(path)}"
-                return Diagnosis("warning", host.name, f"it uses {tilde_path(theirs)}", remedy)
-        return Diagnosis("ok", host.name, f"registered, project {project or 'default'}")
-    return Diagnosis("ok", host.name, f"registered, through {command}")
-
-
-def _overrides(host: Host, data: Table, usual: Table | None) -> Iterator[Diagnosis]:
-    """An older installation lives on in such an entry, which `init` does not touch."""
-    for folder, entry in entries.folder_servers(host, data).items():
-        if usual and (command := entry.get("command")) != usual.get("command"):
-            detail = f"{tilde_path(folder)} has an entry of its own, which starts {command}"
-            remedy = "Unless you meant that, take it out there with `claude mcp remove`."
-            yield Diagnosis("warning", host.name, detail, remedy)
-
-
-def _hooks(host: Host, settings: Settings) -> Diagnosis:
-    subject = f"{host.name} hooks"
-    for event in entries.EVENTS:
-        commands = [entries.hook_words(hook) or [] for hook in entries.hooks(settings.data, event)]
-        if not commands:
-            return Diagnosis("warning", subject, f"there is no {event} hook", _init(host))
-        if not shutil.which(command := commands[0][0]):
-            return Diagnosis("problem", subject, f"{command} is not there", _init(host))
-    return Diagnosis("ok", subject, " and ".join(entries.EVENTS))
-
-
-def _init(host: Host) -> str:
-    return f"nmemory init --host {host.name}"

@@ -17,7 +17,7 @@ from typing import Any
 from nmemory.cli.options import Parser
 from nmemory.cli.output import warn, warn_of, write
 from nmemory.context import Connection, read_settings
-from nmemory.hosts import events
+from nmemory.hosts import adapters, hook
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, misshapen, unexpected
 
@@ -25,8 +25,9 @@ _DEADLINE_SECONDS = 2.0
 # Group 1 is what stays: an escaped backslash, or a whole surrogate pair.
 _HALF_A_PAIR = r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
 _ABOUT = """\
-Read a Claude Code hook event from stdin, and print what memory has for it: the bootstrap pack
-on SessionStart, grounded capsules on UserPromptSubmit. `nmemory init` sets it up."""
+Read a host's hook event from stdin, and print what memory has for it: the briefing at a start,
+grounded capsules at a prompt, a file's notes after a read or an edit. Without --host, it answers
+only Claude Code's SessionStart and UserPromptSubmit. `nmemory init` sets it up."""
 _EXAMPLES = """
 echo '{"hook_event_name": "SessionStart"}' | nmemory hook
 echo '{"hook_event_name": "UserPromptSubmit", "prompt": "staging port?"}' | nmemory hook
@@ -64,12 +65,22 @@ def respond(argv: list[str]) -> None:
     parser = Parser("hook", _ABOUT, _EXAMPLES)
     parser.project()
     parser.also()
+    parser.choice("--host", adapters.NAMES, note="the host that runs it")
     options = parser.parse_args(argv)
-    event = {name: value for name, value in _event().items() if isinstance(value, str)}
-    name, session = event.get("hook_event_name"), event.get("session_id", "")
-    if name not in ("SessionStart", "UserPromptSubmit"):
+    sent, host = _event(), None
+    adapter = adapters.named(options.host or "claude-code")
+    if options.host:
+        if (host := hook.sender(adapter, sent, os.environ)) is None:
+            return
+        adapter = host
+    event = adapter.event(sent)
+    if not host and not (event and event.kind in ("start", "prompt")):
         raise misshapen("This is no SessionStart or UserPromptSubmit event.", _NEEDS_AN_EVENT)
-    cwd = event.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR")
+    if event is None and adapter.name == options.host:
+        raise misshapen(f"This is none of {', '.join(adapter.events)}.", _NEEDS_AN_EVENT)
+    if event is None or event.kind == "stop" or (event.kind == "tool" and not event.files):
+        return
+    cwd = event.cwd or os.environ.get("CLAUDE_PROJECT_DIR")
     settings = read_settings(
         options.db, options.project, "hook", client="nmemory-hook", also=options.also, cwd=cwd
     )
@@ -80,17 +91,11 @@ def respond(argv: list[str]) -> None:
     connection = Connection(settings, "visit")
     with closing(connection.store):
         context = connection.context()
-        # Only a resumed session still has what it was shown before it started.
-        anew = name == "SessionStart" and event.get("source") != "resume"
-        seen = set() if anew else events.seen_by(context, session)
-        if name == "SessionStart":
-            output = events.at_start(context, seen)
-        else:
-            output = events.at_prompt(context, event.get("prompt", ""), seen)
+        output = hook.answer(context, event, host)
         for warning in output.warnings:
             warn(warning)
-        write(output.text)
-        events.record(context, session, output, anew=anew, recalled=name != "SessionStart")
+        write(output.text and adapter.reply(event, output.text))
+        hook.record(context, event, host, output)
 
 
 def _event() -> dict[str, Any]:

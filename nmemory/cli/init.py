@@ -1,26 +1,39 @@
-"""`nmemory init`: registers the server, and Claude Code's hooks, with the hosts of this user."""
+"""`nmemory init`: registers the server and the hooks with the hosts of this user."""
 
 import os
 import sys
 import sysconfig
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from nmemory.cli.checklist import aside, report
 from nmemory.cli.options import Parser
 from nmemory.cli.output import tilde_path, write
 from nmemory.context import read_settings
-from nmemory.hosts import entries, known
+from nmemory.hosts import entries, hook_entries, known
 from nmemory.hosts.entries import Launch
+from nmemory.hosts.former_entries import FormerEntries
 from nmemory.hosts.known import Host
-from nmemory.hosts.settings import CannotEdit, Settings, Table, snippet
+from nmemory.hosts.places import Place
+from nmemory.hosts.settings import CannotEdit, Settings, Table, plain, snippet
 from nmemory.model.errors import NMemoryError
 
-Edit = Callable[[Table], None]
+
+class Edit(NamedTuple):
+    """A change to one of a host's files."""
+
+    subject: str
+    path: Path
+    # Finds nMEMORY's entries in the file's data, and changes them.
+    find: Callable[[Table], object]
+    apply: Callable[[Table], object]
+
 
 _ABOUT = """\
-Register nMEMORY with each agent host that is installed, and add Claude Code's hooks.
+Register nMEMORY with each agent host that is installed, and add its hooks.
 Every other setting is kept, and a changed file is first copied to FILE.nmemory-backup."""
 _EXAMPLES = """
 nmemory init --dry-run
@@ -31,7 +44,8 @@ _NEXT = """
 Restart the hosts that are running. Agents use memory best when AGENTS.md or CLAUDE.md says:
 
   ## Memory
-  - Begin a session with memory_bootstrap; end it with memory_session_finish and a handoff.
+  - Begin with memory_bootstrap, unless a hook has briefed you.
+  - End with memory_session_finish and a handoff.
   - Before you guess or ask again, call memory_retrieve. Only `grounded` is evidence.
   - Store lasting decisions, constraints and traps with memory_ingest, each with its source.
 """
@@ -50,7 +64,7 @@ def run(argv: list[str]) -> int:
         help=f"only this host, installed or not: {', '.join(names)}",
     )
     parser.switch("--dry-run", "say what would change, and change nothing")
-    parser.switch("--undo", "take the entries out again; the store stays")
+    parser.switch("--undo", "put back what was there before; the store stays")
     options = parser.parse_args(argv)
     hosts = known.chosen(options.host)
     if options.undo:
@@ -62,11 +76,23 @@ def run(argv: list[str]) -> int:
         report("none", "hosts", f"looked for {', '.join(names)}", "warn")
     if not (hosts or options.undo):
         aside("Name one with --host, or give any other MCP host this entry:")
-        elsewhere = Host("", Path("mcp.json"))
-        aside(_snippet(elsewhere.file, partial(entries.add_server, elsewhere, launch=launch)))
+        elsewhere = Place(Path("mcp.json"))
+        entry = entries.add_server(elsewhere, {}, launch)
+        aside(snippet(elsewhere.file, {elsewhere.table: {"nmemory": entry.table}}))
     if hosts and not (options.undo or options.dry_run):
+        _say_what_to_allow(hosts)
         write(_NEXT)
     return 0 if all(done) else 1
+
+
+def _say_what_to_allow(hosts: list[Host]) -> None:
+    if asking := [host.adapter for host in hosts if host.adapter and host.adapter.to_allow]:
+        write("\ninit grants no permission. These are left for you:\n")
+    for adapter in asking:
+        first, *more = adapter.to_allow.split("\n")
+        report("to allow", adapter.name, first, "warn")
+        for line in more:
+            report("", "", line)
 
 
 def _launch(db: str | None) -> Launch:
@@ -89,88 +115,141 @@ def _launch(db: str | None) -> Launch:
 
 
 def _register(host: Host, launch: Launch, dry_run: bool) -> list[bool]:
-    entry: Table = {}
-    had_project = True
-
-    def add_server(data: Table) -> None:
-        nonlocal entry, had_project
-        if entry:
-            # For a snippet: it shows the entry with all that its owner had set.
-            data[host.table] = {"nmemory": entry}
-            return
-        former = entries.server(host, data)
-        had_project = former is None or bool(entries.setting(former, "--project"))
-        entries.add_server(host, data, launch)
-        entry = entries.server(host, data) or {}
-
-    done = [_add(host.name, host.file, add_server, partial(entries.server, host), dry_run)]
-    if not entries.starts_directly(entry):
+    place, adapter = host.place, host.adapter
+    former = _entries_of(host)
+    before = entries.Entry(place, former["server"]) if "server" in former else None
+    # The entry as it will be. A snippet shows it too, with all that its owner had set.
+    planned = {place.table: {"nmemory": plain(before.table)}} if before else {}
+    try:
+        entry = entries.add_server(place, planned, launch)
+    except CannotEdit:
+        before, planned = None, {}
+        entry = entries.add_server(place, planned, launch)
+    add_server = partial(entries.add_server, place, launch=launch)
+    edits = [Edit(host.name, place.file, partial(entries.server, place), add_server)]
+    snippets = [planned]
+    if adapter and place.hooks and entry.starts_directly:
+        find = partial(hook_entries.registered, adapter)
+        add_hooks = partial(hook_entries.add_hooks, adapter, server=entry)
+        edits.append(Edit(f"{host.name} hooks", place.hooks, find, add_hooks))
+        snippets.append({})
+        add_hooks(snippets[-1])
+    done = _add(edits, snippets, dry_run)
+    if any(done) and not dry_run:
+        is_owners = before and (before.is_customised or before.command != launch.command)
+        FormerEntries().keep(place, former if is_owners else {})
+    if not entry.starts_directly:
         aside("Its entry starts nMEMORY through another program, so it was left as it is.")
-        return done
-    if not had_project:
+    elif before and not before.setting("--project"):
         aside(
             "Each repository now gets its own project. What this host stored so far is in\n"
             "`default`: to go on with that in a repository, run `nmemory project use default`."
         )
-    if host.hooks:
-        add_hooks = partial(entries.add_hooks, command=launch.command, entry=entry)
-        done.append(_add(f"{host.name} hooks", host.hooks, add_hooks, entries.has_hooks, dry_run))
     return done
 
 
-def _add(
-    subject: str, path: Path, edit: Edit, find: Callable[[Table], object], dry_run: bool
-) -> bool:
-    try:
-        settings = Settings(path)
-        would, did = ("would edit", "edited") if find(settings.data) else ("would add", "added")
-        edit(settings.data)
-        if settings.data == Settings(path).data:
-            report("in place", subject, tilde_path(path))
-            return True
-        _save(settings, settings.encoded(), dry_run)
-    except CannotEdit as reason:
-        report(
-            "by hand", subject, f"{tilde_path(path)} was left alone: {reason}. Add this:", "warn"
-        )
-        aside(_snippet(path, edit))
-        return False
-    report(would if dry_run else did, subject, tilde_path(path))
-    return True
+def _entries_of(host: Host) -> Table:
+    """Its `server` and its `hooks`, as far as it has them and its files can be read."""
+    found: Table = {}
+    with suppress(CannotEdit):
+        if entry := entries.server(host.place, plain(Settings(host.place.file).data)):
+            found["server"] = entry.table
+        if host.adapter and host.place.hooks:
+            found["hooks"] = hook_entries.registered(host.adapter, Settings(host.place.hooks).data)
+    return found
+
+
+def _add(edits: list[Edit], snippets: list[Table], dry_run: bool) -> list[bool]:
+    def added(had_entries: bool) -> str:
+        would, did = ("would edit", "edited") if had_entries else ("would add", "added")
+        return would if dry_run else did
+
+    done = []
+    for edit, shown, outcome in zip(
+        edits, snippets, _made(edits, Settings.encoded, dry_run), strict=True
+    ):
+        where = tilde_path(edit.path)
+        if outcome.refusal:
+            detail = f"{where} was left alone: {outcome.refusal}. Add this:"
+            report("by hand", edit.subject, detail, "warn")
+            aside(snippet(edit.path, shown))
+            write("\n")
+        else:
+            report(
+                added(outcome.had_entries) if outcome.is_changed else "in place",
+                edit.subject,
+                where,
+            )
+        done.append(not outcome.refusal)
+    return done
 
 
 def _unregister(host: Host, dry_run: bool) -> list[bool]:
-    done = [_remove(host, host.name, host.file, partial(entries.remove_server, host), dry_run)]
-    if host.hooks:
-        done.append(_remove(host, f"{host.name} hooks", host.hooks, entries.remove_hooks, dry_run))
+    place, adapter, record = host.place, host.adapter, FormerEntries()
+    former, now = record.of(place), _entries_of(host)
+    remove_server = partial(entries.remove_server, place, former=former.get("server"))
+    edits = [Edit(host.name, place.file, partial(entries.server, place), remove_server)]
+    if adapter and place.hooks:
+        find = partial(hook_entries.registered, adapter)
+        remove_hooks = partial(hook_entries.remove_hooks, adapter, former=former.get("hooks", {}))
+        edits.append(Edit(f"{host.name} hooks", place.hooks, find, remove_hooks))
+
+    def as_before(settings: Settings) -> bytes | None:
+        # A file that is deleted gets no backup, so one with its owner's choices is only emptied.
+        has_entry = settings.path == place.file and "server" in now
+        return settings.as_before(
+            not (has_entry and entries.Entry(place, now["server"]).is_customised)
+        )
+
+    outcomes = _made(edits, as_before, dry_run)
+    for edit, key, outcome in zip(edits, ("server", "hooks"), outcomes, strict=False):
+        where = tilde_path(edit.path)
+        if outcome.refusal:
+            report("by hand", edit.subject, f"{where} was left alone: {outcome.refusal}.", "warn")
+            aside("Take nMEMORY's entry out of it yourself.")
+        elif former.get(key) and outcome.had_entries:
+            detail = f"{where} has its entry from before init; another --undo takes that out"
+            report("would keep" if dry_run else "restored", edit.subject, detail)
+        elif outcome.is_changed:
+            report("would drop" if dry_run else "dropped", edit.subject, where)
+        else:
+            report("not added", edit.subject, where)
+    done = [not outcome.refusal for outcome in outcomes]
+    if all(done) and not dry_run:
+        record.drop(place)
     return done
 
 
-def _remove(host: Host, subject: str, path: Path, edit: Edit, dry_run: bool) -> bool:
-    try:
-        settings = Settings(path)
-        # A file that is deleted gets no backup, so one with its owner's choices is only emptied.
-        is_disposable = not entries.is_customised(host, settings.data)
-        edit(settings.data)
-        if settings.data == Settings(path).data:
-            report("not added", subject, tilde_path(path))
-            return True
-        _save(settings, settings.as_before(is_disposable), dry_run)
-    except CannotEdit as reason:
-        report("by hand", subject, f"{tilde_path(path)} was left alone: {reason}.", "warn")
-        aside("Take nMEMORY's entry out of it yourself.")
-        return False
-    report("would drop" if dry_run else "dropped", subject, tilde_path(path))
-    return True
+class Outcome(NamedTuple):
+    had_entries: bool = False
+    is_changed: bool = False
+    # Why the file was left alone.
+    refusal: str = ""
 
 
-def _save(settings: Settings, content: bytes | None, dry_run: bool) -> None:
-    settings.check_writable()
-    if not dry_run:
-        settings.replace(content)
+def _made(
+    edits: list[Edit], content: Callable[[Settings], bytes | None], dry_run: bool
+) -> list[Outcome]:
+    """Saves a file once, even if it holds both the server and the hooks: it has one backup."""
+    outcomes: list[Outcome] = []
+    for path in dict.fromkeys(edit.path for edit in edits):
+        own = [edit for edit in edits if edit.path == path]
+        try:
+            settings = Settings(path)
+            made = [_applied(edit, settings) for edit in own]
+            if settings.is_changed:
+                new = content(settings)
+                settings.check_writable()
+                if not dry_run:
+                    settings.replace(new)
+            outcomes += made
+        except CannotEdit as reason:
+            outcomes += [Outcome(refusal=str(reason))] * len(own)
+    return outcomes
 
 
-def _snippet(path: Path, edit: Edit) -> str:
-    data: Table = {}
-    edit(data)
-    return snippet(path, data)
+def _applied(edit: Edit, settings: Settings) -> Outcome:
+    before = edit.find(plain(settings.data))
+    edit.apply(settings.data)
+    is_same = before == edit.find(plain(settings.data))
+    return Outcome(bool(before), not is_same or (edit.path.suffix == ".js" and settings.is_changed))

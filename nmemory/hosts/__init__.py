@@ -1,1 +1,1 @@
-"""The programs that run agents, and the settings that make them start nMEMORY."""
+"""The programs that run agents: the settings that make them start nMEMORY, and their hooks."""

@@ -1,59 +1,67 @@
-"""Where each host keeps its user's settings."""
+"""Every host that `init` can register with, and which of them are installed."""
 
 import os
-import sys
-from pathlib import Path
 from typing import NamedTuple
 
-from nmemory.model.errors import NMemoryError
+from nmemory.hosts import adapters
+from nmemory.hosts.adapters.base import Adapter
+from nmemory.hosts.places import Folders, Place
 
 
 class Host(NamedTuple):
     name: str
-    file: Path
-    # The table that lists MCP servers.
-    table: str = "mcpServers"
-    # Whether an entry says `"type": "stdio"`.
-    typed: bool = False
-    # The file that holds its hooks.
-    hooks: Path | None = None
+    place: Place
+    # None for a host that gets no hooks.
+    adapter: Adapter | None = None
 
-    def is_installed(self) -> bool:
-        return os.path.exists(self.file) or os.path.isdir((self.hooks or self.file).parent)
+    def is_installed(self, folders: Folders) -> bool:
+        file, hooks = self.place.file, self.place.hooks
+        # HOME exists for everyone.
+        folder = hooks.parent if hooks and file.parent == folders.home else file.parent
+        if os.path.exists(file) or not os.path.isdir(folder):
+            return os.path.exists(file)
+        # VS Code's hooks lie in Copilot CLI's folder.
+        return self.name != "copilot" or os.listdir(folder) != ["hooks"]
 
 
 def hosts() -> list[Host]:
     """A host that has several editions has a row for each, the usual one first."""
-    home = _folder("HOME")
-    if home is None:
-        raise NMemoryError("invalid_setting", "HOME is not set.", "Set it to your home folder.")
-    config = _folder("XDG_CONFIG_HOME") or home / ".config"
-    apps = home / "Library/Application Support" if sys.platform == "darwin" else config
-    claude = _folder("CLAUDE_CONFIG_DIR")
+    folders = Folders()
+    with_hooks = [
+        Host(it.name, it.place(folders), it) for it in map(adapters.named, adapters.NAMES)
+    ]
+    return with_hooks + _without_hooks(folders)
+
+
+def _without_hooks(folders: Folders) -> list[Host]:
+    home, config, apps, variable = folders.home, folders.config, folders.apps, folders.variable
     cline = "settings/cline_mcp_settings.json"
+    goose_root = variable("GOOSE_PATH_ROOT")
+    goose = Place(
+        (goose_root / "config" if goose_root else config / "goose") / "config.yaml",
+        table="extensions",
+        fixed={"name": "nmemory", "type": "stdio", "enabled": True},
+        command_key="cmd",
+        variables_key="envs",
+    )
+    amp = variable("AMP_SETTINGS_FILE") or config / "amp/settings.json"
     return [
-        Host(
-            "claude-code",
-            (claude or home) / ".claude.json",
-            typed=True,
-            hooks=(claude or home / ".claude") / "settings.json",
-        ),
-        Host("claude-desktop", apps / "Claude/claude_desktop_config.json"),
-        Host("cursor", home / ".cursor/mcp.json"),
-        Host("vscode", apps / "Code/User/mcp.json", "servers", typed=True),
-        Host("codex", (_folder("CODEX_HOME") or home / ".codex") / "config.toml", "mcp_servers"),
-        Host("gemini", home / ".gemini/settings.json"),
-        Host("windsurf", home / ".codeium/windsurf/mcp_config.json"),
-        Host("windsurf", config / "devin/mcp_config.json"),
-        Host("cline", home / ".cline/data" / cline),
-        Host("cline", apps / "Code/User/globalStorage/saoudrizwan.claude-dev" / cline),
+        Host("claude-desktop", Place(apps / "Claude/claude_desktop_config.json")),
+        Host("windsurf", Place(home / ".codeium/windsurf/mcp_config.json")),
+        Host("windsurf", Place(config / "devin/mcp_config.json")),
+        Host("cline", Place((variable("CLINE_DATA_DIR") or home / ".cline/data") / cline)),
+        Host("cline", Place(apps / "Code/User/globalStorage/saoudrizwan.claude-dev" / cline)),
+        Host("zed", Place(config / "zed/settings.json", table="context_servers")),
+        Host("goose", goose),
+        Host("kiro", Place((variable("KIRO_HOME") or home / ".kiro") / "settings/mcp.json")),
+        Host("amp", Place(amp, table="amp.mcpServers")),
     ]
 
 
 def chosen(names: list[str]) -> list[Host]:
     """The hosts that are installed; or those named, installed or not."""
-    known = hosts()
-    found = [host for host in known if host.is_installed()]
+    known, folders = hosts(), Folders()
+    found = [host for host in known if host.is_installed(folders)]
     if not names:
         return found
     return [
@@ -61,8 +69,3 @@ def chosen(names: list[str]) -> list[Host]:
         for name in dict.fromkeys(names)
         for host in [h for h in found if h.name == name] or [h for h in known if h.name == name][:1]
     ]
-
-
-def _folder(variable: str) -> Path | None:
-    value = os.environ.get(variable, "")
-    return Path(value).absolute() if value.strip() else None

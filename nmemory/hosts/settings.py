@@ -1,31 +1,20 @@
-"""A host's settings file, in JSON or TOML: read as it was saved, and written back the same way."""
+"""A host's settings file: read as it was saved, and written back the same way."""
 
 import codecs
-import json
 import os
 import re
 import stat
-import tomllib
 from contextlib import suppress
-from decimal import Decimal
+from copy import deepcopy
 from pathlib import Path
-from typing import Any
-
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
+from typing import TypeVar
 
 from nmemory import atomic_file
+from nmemory.hosts import languages
+from nmemory.hosts.languages import CannotEdit as CannotEdit
+from nmemory.hosts.languages import Table as Table
 
-Table = dict[str, Any]
-
-# Each matches a string first, to pass over what only looks like a comment or a comma inside it.
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
-_COMMENT = _STRING + r"|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
-_TRAILING_COMMA = _STRING + r"|,(?=\s*+[]}])"
-
-
-class CannotEdit(Exception):
-    """Why a file has to be left to its owner."""
+T = TypeVar("T")
 
 
 class Settings:
@@ -34,37 +23,31 @@ class Settings:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.backup = path.with_name(f"{path.name}.nmemory-backup")
-        self._is_toml = ".toml" in path.suffixes
-        # What writing the file back would lose.
-        self._loss: str | None = None
+        language = languages.of(path)
         try:
             self.saved = path.read_bytes() if os.path.lexists(path) else None
-            self._text = (self.saved or b"").decode("utf-8-sig")
-            self.data: Table = tomlkit.parse(self._text) if self._is_toml else self._json()
+            self._source = language((self.saved or b"").decode("utf-8-sig"))
+            self.data: Table = self._source.read()
         except OSError as error:
             raise CannotEdit(f"it cannot be read ({error.strerror})") from None
         except UnicodeDecodeError:
             raise CannotEdit("it is not UTF-8 text") from None
-        except (ValueError, ArithmeticError, TOMLKitError, RecursionError) as error:
-            language = "TOML" if self._is_toml else "JSON"
-            raise CannotEdit(f"it is not valid {language} ({error})") from None
+        except languages.INVALID as error:
+            raise CannotEdit(f"it is not valid {language.name} ({error})") from None
         if not isinstance(self.data, dict):
-            raise CannotEdit("it does not hold a JSON object")
+            raise CannotEdit(f"it does not hold a {language.name} object")
+
+    @property
+    def is_changed(self) -> bool:
+        if isinstance(self._source, languages.Plugin) and self.data:
+            # Its code may be an earlier version's.
+            return self.encoded() != self.saved
+        return bool(plain(self.data) != plain(self._source.read()))
 
     def encoded(self) -> bytes:
-        """`data`, with the indentation, line ends and byte-order mark that the file had."""
-        if self._loss:
-            raise CannotEdit(f"writing it back would lose {self._loss}")
-        if self._is_toml:
-            text = tomlkit.dumps(self.data)
-            # Among dotted keys, tomlkit can open a table above keys that do not belong in it.
-            if not _says(text, self.data):
-                raise CannotEdit("an edit would change the meaning of its other keys")
-        else:
-            indented = re.search(r'(?m)^([ \t]++)"', self._text)
-            text = json.dumps(self.data, indent=indented[1] if indented else 2, ensure_ascii=False)
-            text += "" if self._text.endswith("}") else "\n"
-        if self._text.count("\r\n") == self._text.count("\n") > 0:
+        """`data`, with the comments, indentation, line ends and byte-order mark of the file."""
+        text, before = self._source.written(self.data), self._source.text
+        if before.count("\r\n") == before.count("\n") > 0:
             text = re.sub(r"\r?\n", "\r\n", text)
         mark = codecs.BOM_UTF8 if (self.saved or b"").startswith(codecs.BOM_UTF8) else b""
         # Half of a surrogate pair goes back to being the JSON escape that it was.
@@ -73,16 +56,15 @@ class Settings:
     def as_before(self, is_disposable: bool) -> bytes | None:
         """After an undo: the backup, if it says the same; None if `init` made the file."""
         content = self.encoded()
-        if not os.path.lexists(self.backup):
-            is_empty = not content.strip(b"{}\r\n")
+        has_backup = os.path.lexists(self.backup)
+        if not has_backup or isinstance(self._source, languages.Plugin):
+            is_empty = not (_filled(self.data) or self._source.comments())
             return None if is_empty and is_disposable and not self.path.is_symlink() else content
         with suppress(CannotEdit):
             backup = Settings(self.backup)
-            if self._is_toml:
-                same = (backup.saved or b"").split() == content.split()
-            else:
-                same = _filled(backup.data) == _filled(self.data)
-            return backup.saved if same else content
+            has_same_comments = backup._source.comments() == self._source.comments()
+            if has_same_comments and _filled(backup.data) == _filled(self.data):
+                return backup.saved
         return content
 
     def check_writable(self) -> None:
@@ -109,47 +91,39 @@ class Settings:
         except OSError as error:
             raise CannotEdit(f"it cannot be written ({error.strerror})") from None
 
-    def _json(self) -> Any:
-        bare = _without(_COMMENT, self._text)
-        if bare != self._text:
-            self._loss = "its comments"
-        bare = _without(_TRAILING_COMMA, bare)
-        if not bare.strip():
-            return {}
-        return json.loads(bare, object_pairs_hook=self._table, parse_float=self._number)
-
-    def _table(self, pairs: list[tuple[str, Any]]) -> Table:
-        if len(table := dict(pairs)) < len(pairs):
-            self._loss = "a key that it has twice"
-        return table
-
-    def _number(self, text: str) -> float:
-        if len(text) > 30 or Decimal(text) != Decimal(repr(float(text))):
-            self._loss = f"digits of the number {text[:30]}"
-        return float(text)
-
 
 def snippet(path: Path, data: Table) -> str:
     """Settings in the language of this file, for its owner to paste."""
-    if path.suffix == ".toml":
-        return tomlkit.dumps(data).strip()
-    return json.dumps(data, indent=2, ensure_ascii=False)
+    return languages.of(path)("").written(data).strip()
 
 
-def _says(toml: str, data: Table) -> bool:
-    try:
-        return data == tomllib.loads(toml)
-    except tomllib.TOMLDecodeError:
-        return False
+def plain(value: T) -> T:
+    """A copy in Python's own types. Those of tomlkit also hold layout, and compare unreliably."""
+    return value.unwrap() if hasattr(value, "unwrap") else deepcopy(value)
+
+
+def part(table: Table, key: str, kind: type[T]) -> T:
+    """What is under a key; an empty one, which is not added, if there is nothing."""
+    value = table.get(key)
+    if value is None:
+        return kind()
+    if not isinstance(value, kind):
+        raise CannotEdit(
+            f"its {key!r} is not {'a list' if kind is list else 'a table of settings'}"
+        )
+    return value
+
+
+def made(table: Table, key: str, kind: type[T]) -> T:
+    """What is under a key, which is added if there is nothing."""
+    if table.get(key) is None:
+        table[key] = kind()
+    return part(table, key, kind)
 
 
 def _filled(data: Table) -> Table:
-    return {key: value for key, value in data.items() if value not in ({}, None)}
-
-
-def _without(pattern: str, text: str) -> str:
-    """Blanks what matches, so that the line and column of an error stay true."""
-    return re.sub(pattern, lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+    """Without what sets nothing: an empty table, or the version of a file of hooks."""
+    return {key: it for key, it in plain(data).items() if it not in ({}, None) and key != "version"}
 
 
 def _write(path: Path, content: bytes, like: os.stat_result | None) -> None:
