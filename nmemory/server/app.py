@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar, cast
 
+import anyio
 import mcp_types as types
 from mcp import MCPError
 from mcp.server import Server
@@ -80,8 +81,13 @@ async def _serve(server: Server[Any], start: Handover) -> None:
     pipes = Pipes(start)
 
     async def run() -> None:
-        async with stdio_server(cast(Any, pipes.lines()), cast(Any, pipes)) as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
+        try:
+            async with stdio_server(cast(Any, pipes.lines()), cast(Any, pipes)) as streams:
+                await server.run(*streams, server.create_initialization_options())
+        except* anyio.BrokenResourceError:
+            # Cancelled while it had a line in hand, the SDK finds its own stream closed.
+            if not pipes.abandoned.is_set():
+                raise
 
     async with asyncio.TaskGroup() as group:
         ends = [group.create_task(run()), group.create_task(pipes.abandoned.wait())]
