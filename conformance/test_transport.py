@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from mcp import MCPError
 
-from conformance.harness import ERAS, NMEMORY, OPENING, tool_call
+from conformance.harness import ERAS, NMEMORY, OPENING, message, tool_call
 
 ITEM = {"content": "Łódź → готово ✅", "source": "user", "anchor": "a chat"}
 
@@ -66,6 +66,42 @@ def test_a_bad_line_gets_an_error_and_stores_nothing(sandbox):
     errors = [(reply["id"], reply["error"]["code"]) for reply in answers if "error" in reply]
     assert errors == [(request, code) for _, request, code in lines]
     assert json.loads(answers[-1]["result"]["content"][0]["text"])["total"] == 0
+
+
+def test_an_error_for_no_request_has_no_id_where_the_protocol_forbids_null(sandbox):
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    feed = message(id=0, method="server/discover", params={"_meta": meta})
+    feed += b"not json\n[]\n" + message(id=1.5, method="ping") + message(id=None, method="ping")
+    errors = replies(sandbox.run(input=feed))[1:]
+    assert [set(reply) for reply in errors] == [{"jsonrpc", "error"}] * 4
+
+
+def test_version_2025_03_26_takes_batches(sandbox):
+    def batch(*members):
+        return b"[" + b",".join(member.rstrip() for member in members) + b"]\n"
+
+    def ids(reply):
+        return {(it["id"], it.get("error", {}).get("code")) for it in reply}
+
+    notice = message(method="notifications/roots/list_changed")
+    cancel = message(method="notifications/cancelled", params={"requestId": 7})
+    feed = OPENING.replace(b"2024-11-05", b"2025-03-26") + batch(notice) + batch() + batch(b"1")
+    feed += batch(tool_call(1, "ingest", **ITEM), notice, tool_call(2, "get", id="cap-1"))
+    feed += batch(message(id=3, method="dance"), message(id=4, method=4), OPENING.splitlines()[0])
+    feed += tool_call(5, "digest") + batch(message(id=6, method="ping"), cancel)
+    answers = replies(sandbox.run(input=feed))
+    assert [it["id"] for it in answers if isinstance(it, dict)] == [0, None, 5]
+    arrays = sorted((it for it in answers if isinstance(it, list)), key=lambda it: str(it[0]["id"]))
+    assert list(map(ids, arrays)) == [
+        {(1, None), (2, None)},
+        {(3, -32601), (4, -32600), (0, -32600)},
+        {(6, None)},
+        {(None, -32600)},
+    ]
+    assert ITEM["content"] in arrays[0][1]["result"]["content"][0]["text"]
 
 
 def test_input_may_be_a_file(sandbox, tmp_path):

@@ -49,6 +49,17 @@ def is_running(process: int) -> bool:
     return True
 
 
+def starter() -> int:
+    """The id of the process that started this one, passing over a shell that stands between."""
+    parent = os.getppid()
+    # Only Linux tells. On macOS, `sh -c` gives its place to a simple command anyway.
+    with suppress(OSError), open(f"/proc/{parent}/stat", "rb") as file:
+        name, _, rest = file.read().partition(b"(")[2].rpartition(b")")
+        if name in (b"sh", b"dash", b"bash", b"zsh"):
+            return int(rest.split()[1])
+    return parent
+
+
 def kill_group(process: int) -> None:
     import signal
 

@@ -10,6 +10,7 @@ from nmemory.cli.verbs import VERBS, load
 from nmemory.context import AUTO, Connection, read_settings
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.tools import TOOLS
+from nmemory.workspace import agent_folder
 
 _ABOUT = """\
 Memory for coding agents that never makes things up.
@@ -40,9 +41,8 @@ def run(argv: list[str]) -> None:
         parser.error(late if others[0] in VERBS else f"unrecognized arguments: {' '.join(others)}")
     tools = {name: tool for name, tool in TOOLS.items() if tool.core or options.tools == "all"}
     settings = read_settings(options.db, options.project, also=options.also)
-    if settings.project == AUTO and os.environ.get("CLAUDE_PROJECT_DIR", "").strip():
-        # A host starts its servers in any folder. Claude Code says which one it works in.
-        settings = settings._replace(cwd=os.environ["CLAUDE_PROJECT_DIR"])
+    if settings.project == AUTO:
+        settings = settings._replace(cwd=agent_folder.at_start(settings.cwd, os.environ))
     connection, project = Connection(settings), settings.project
     with closing(connection.store):
         try:
@@ -57,9 +57,10 @@ def run(argv: list[str]) -> None:
         if os.isatty(0):
             warn("Waiting for an MCP host. Ctrl-D ends this; `nmemory --help` lists the verbs.")
         drop_telemetry_settings()
-        opening = load("nmemory.server.opening").Opening(tools)
-        app = load("nmemory.server.app")
-        app.serve(connection, tools, opening.hand_over(), brief=options.brief)
+        with closing(agent_folder.Listener(settings.db, os.environ)) as hook:
+            opening = load("nmemory.server.opening").Opening(tools)
+            app = load("nmemory.server.app")
+            app.serve(connection, tools, opening.hand_over(), hook, brief=options.brief)
 
 
 def drop_telemetry_settings() -> None:

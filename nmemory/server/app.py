@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import anyio
 import mcp_types as types
 from mcp import MCPError
-from mcp.server import Server
+from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from nmemory import __version__
@@ -17,35 +17,56 @@ from nmemory.context import Connection
 from nmemory.model.errors import quoted
 from nmemory.server import catalog, prompts
 from nmemory.server.calls import Calls
+from nmemory.server.folder import Folder
 from nmemory.server.opening import Handover
 from nmemory.server.resources import read_resource
 from nmemory.server.stdio import Pipes
 from nmemory.tools import Tool
+from nmemory.workspace.agent_folder import Listener
 
 R = TypeVar("R", bound=types.Result)
 
 
 def serve(
-    connection: Connection, tools: Mapping[str, Tool], start: Handover, *, brief: bool
+    connection: Connection,
+    tools: Mapping[str, Tool],
+    start: Handover,
+    hook: Listener,
+    *,
+    brief: bool,
 ) -> None:
     """Serves until the client closes either pipe, or a signal stops the process."""
     with asyncio.Runner() as runner:
         try:
-            runner.run(_serve(_server(connection, tools, brief=brief), start))
+            server = _server(connection, tools, Folder(connection, hook), brief=brief)
+            runner.run(_serve(server, start))
         except SystemExit as stop:
             # A signal, and the call that it met has cleaned up. Closing the runner would only
             # have the SDK's tasks print the exit as a crash.
             connection.store.close()
+            hook.close()
             os._exit(stop.code if isinstance(stop.code, int) else 1)
 
 
-def _server(connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> Server[Any]:
+def _server(
+    connection: Connection, tools: Mapping[str, Tool], folder: Folder, *, brief: bool
+) -> Server[Any]:
+    calls = Calls(connection, tools, brief=brief)
+
+    async def call_tool(
+        request: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        if question := folder.question(request, params):
+            return question
+        await folder.update(request)
+        return await calls.call_tool(request, params)
+
     server = Server(
         catalog.NAME,
         version=__version__,
         instructions=catalog.INSTRUCTIONS,
         on_list_tools=_listing(types.ListToolsResult, partial(catalog.tools, tools)),
-        on_call_tool=Calls(connection, tools, brief=brief).call_tool,
+        on_call_tool=call_tool,
         on_list_resources=_listing(types.ListResourcesResult, catalog.resources),
         on_list_resource_templates=_listing(
             types.ListResourceTemplatesResult, catalog.resource_templates
@@ -53,6 +74,9 @@ def _server(connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -
         on_read_resource=partial(read_resource, connection),
         on_list_prompts=_listing(types.ListPromptsResult, partial(catalog.prompts, tools)),
         on_get_prompt=partial(_get_prompt, tools),
+    )
+    server.add_notification_handler(
+        "notifications/roots/list_changed", types.NotificationParams, folder.roots_changed
     )
     server.extensions.update(catalog.EXTENSIONS)
     # The SDK's only middleware makes telemetry spans.
@@ -83,7 +107,8 @@ async def _serve(server: Server[Any], start: Handover) -> None:
     async def run() -> None:
         try:
             async with stdio_server(cast(Any, pipes.lines()), cast(Any, pipes)) as streams:
-                await server.run(*streams, server.create_initialization_options())
+                reading, writing = streams
+                await server.run(reading, writing, server.create_initialization_options())
         except* anyio.BrokenResourceError:
             # Cancelled while it had a line in hand, the SDK finds its own stream closed.
             if not pipes.abandoned.is_set():

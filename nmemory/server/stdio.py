@@ -13,14 +13,17 @@ import sys
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from typing import Any
 
 import anyio
 import orjson
-from mcp_types import INVALID_REQUEST, PARSE_ERROR
+from mcp_types import INVALID_REQUEST, PARSE_ERROR, jsonrpc_message_adapter
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
 
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
-from nmemory.server.opening import REPLAYED, Handover
+from nmemory.server import batches
+from nmemory.server.opening import META_PREFIX, REPLAYED, STATELESS_VERSION, Handover
 
 _BLOCK = 1 << 18
 _ENDS = 200
@@ -31,6 +34,9 @@ _ID = rb'"id"\s*:\s*(\d{1,18}|"[\w-]*")'
 _VERSION = rb'(?:,?\s*"jsonrpc"\s*:\s*"2.0"\s*,?\s*)?'
 _OUTER_ID = rb"^\s*\{\s*" + _VERSION + _ID + b"|" + _ID + _VERSION + rb"\s*\}\s*$"
 
+# From this version on, an error that belongs to no request has no id. Before, its id is null.
+_NO_NULL_ID = "2025-11-25"
+
 
 class Pipes:
     """The SDK's stdin, by `lines`, and its stdout."""
@@ -40,13 +46,16 @@ class Pipes:
         os.set_blocking(self._output, os.isatty(self._output))
         self._writing = asyncio.Lock()
         self._due: Counter[int | str] = Counter()
+        self._batches = batches.Batches()
+        # The protocol version, once the client has opened with one.
+        self._version = ""
         self._answered = asyncio.Event()
         self.abandoned = asyncio.Event()
 
     async def lines(self) -> AsyncIterator[str]:
         async for line, size in _read_lines(self._received):
-            if line.strip() and await self._admit(line, size):
-                yield line.decode()
+            for message in await self._admit(line, size) if line.strip() else ():
+                yield message.decode()
         with suppress(TimeoutError):
             while self._due:
                 self._answered.clear()
@@ -56,12 +65,15 @@ class Pipes:
         # The SDK writes the id before the result, which can be too large to parse a second time.
         result = text.find(',"result":')
         message = orjson.loads(text[:result] + "}" if result > 0 else text)
-        if message.get("id") != REPLAYED:
+        request = message.get("id")
+        if "method" in message:
             await self._send(text.encode())
-        elif "error" in message:
-            print(f"nmemory: the first request was invalid: {text}", end="", file=sys.stderr)
-        if "method" not in message:
-            self._settle(message.get("id"))
+        elif request is None:
+            await self._send(self._error(None, **message["error"]))
+        else:
+            if request == REPLAYED and "error" in message:
+                print(f"nmemory: the first request was invalid: {text}", end="", file=sys.stderr)
+            await self._settle(request, b"" if request == REPLAYED else text.encode())
 
     async def flush(self) -> None:
         """`write` holds nothing back."""
@@ -72,11 +84,13 @@ class Pipes:
             await anyio.wait_readable(self._output)
             self.abandoned.set()
 
-    async def _admit(self, line: bytes, size: int) -> bool:
-        """Whether the SDK should have this line. If not, the client is told why."""
+    async def _admit(self, line: bytes, size: int) -> list[bytes]:
+        """The messages in this line that the SDK should have. The client is told of the others."""
         try:
             limits.MESSAGE.check("The message", size)
             message = orjson.loads(line)
+            if isinstance(message, list) and message and self._version == batches.VERSION:
+                return await self._admit_batch(message)
         except NMemoryError as error:
             found = re.search(_OUTER_ID, line)
             request = orjson.loads(found[1] or found[2]) if found else None
@@ -84,19 +98,42 @@ class Pipes:
         except orjson.JSONDecodeError as error:
             problem = f"Not valid JSON in UTF-8 ({error.msg}). Send one message a line."
             return await self._refuse(_id_despite_faults(line), PARSE_ERROR, problem)
-        if not isinstance(message, dict) or not message.keys() & {"method", "result", "error"}:
+        if not _is_message(message):
             problem = "Not a JSON-RPC request. Send one object with a method, not a batch."
             return await self._refuse(_id_of(message), INVALID_REQUEST, problem)
+        await self._expect_reply(message)
+        return [line]
+
+    async def _admit_batch(self, members: list[Any]) -> list[bytes]:
+        limits.BATCH.check("The batch", len(members))
+        admitted, refusals = [], []
+        for member in members:
+            if line := _line_of(member):
+                admitted.append((member, line))
+            else:
+                problem = "Not a JSON-RPC request that a batch may hold."
+                refusals.append(self._error(_id_of(member), INVALID_REQUEST, problem))
+        requests = (it["id"] for it, _ in admitted if "method" in it and "id" in it)
+        await self._send(self._batches.open(requests, refusals))
+        for member, _ in admitted:
+            await self._expect_reply(member)
+        return [line for _, line in admitted]
+
+    async def _expect_reply(self, message: dict[str, Any]) -> None:
         if "method" in message and (request := _id_of(message)) is not None:
             self._due[request] += 1
+            self._version = self._version or _version_opened_by(message)
         elif message.get("method") == "notifications/cancelled":
-            self._settle(_id_of(message.get("params"), "requestId"))
-        return True
+            await self._settle(_id_of(message.get("params"), "requestId"), b"")
 
-    async def _refuse(self, request: int | str | None, code: int, message: str) -> bool:
-        reply = {"jsonrpc": "2.0", "id": request, "error": {"code": code, "message": message}}
-        await self._send(json.dumps(reply).encode() + b"\n")
-        return False
+    async def _refuse(self, request: int | str | None, code: int, message: str) -> list[bytes]:
+        await self._send(self._error(request, code, message))
+        return []
+
+    def _error(self, request: int | str | None, code: int, message: str, **more: object) -> bytes:
+        id_ = {} if request is None and self._version >= _NO_NULL_ID else {"id": request}
+        reply = {"jsonrpc": "2.0", **id_, "error": {"code": code, "message": message, **more}}
+        return json.dumps(reply).encode() + b"\n"
 
     async def _send(self, data: bytes) -> None:
         rest = memoryview(data)
@@ -110,7 +147,8 @@ class Pipes:
                     self.abandoned.set()
                     return
 
-    def _settle(self, request: int | str | None) -> None:
+    async def _settle(self, request: int | str | None, reply: bytes) -> None:
+        await self._send(self._batches.settle(request, reply))
         if request is not None and request in self._due:
             self._due[request] -= 1
             if not self._due[request]:
@@ -143,6 +181,33 @@ async def _read_block() -> bytes:
         return os.read(0, _BLOCK)
     except ConnectionError:
         return b""
+
+
+def _is_message(value: object) -> bool:
+    return isinstance(value, dict) and bool(value.keys() & {"method", "result", "error"})
+
+
+def _line_of(member: Any) -> bytes | None:
+    """A batch's member as a message of its own. None if no reply with its id could be expected."""
+    if not _is_message(member) or member.get("method") == "initialize":
+        return None
+    if "id" in member and _id_of(member) is None:
+        return None
+    try:
+        line = orjson.dumps(member)
+        jsonrpc_message_adapter.validate_json(line, by_name=False)
+    except (TypeError, ValueError):
+        return None
+    return line
+
+
+def _version_opened_by(request: dict[str, Any]) -> str:
+    match request:
+        case {"method": "initialize", "params": {"protocolVersion": str(asked)}}:
+            return asked if asked in HANDSHAKE_PROTOCOL_VERSIONS else LATEST_HANDSHAKE_VERSION
+        case {"params": {"_meta": dict(meta)}} if META_PREFIX + "protocolVersion" in meta:
+            return STATELESS_VERSION
+    return ""
 
 
 def _id_of(message: object, field: str = "id") -> int | str | None:

@@ -1,0 +1,64 @@
+"""How a server that was started elsewhere finds the folder that the agent works in."""
+
+import asyncio
+import json
+
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp_types import ListRootsResult, Root
+
+from conformance.harness import ERAS, NMEMORY, OPENING, tool_call
+from conformance.repositories import repository
+from nmemory.workspace.agent_folder import at_start, chosen
+
+ITEM = {"source": "user", "anchor": "a chat"}
+
+
+@pytest.mark.filterwarnings("ignore:The roots capability is deprecated")
+@pytest.mark.parametrize("era", ERAS)
+def test_a_server_started_in_home_takes_the_project_from_the_roots(sandbox, era):
+    api = repository(sandbox, "the api é", "git@git.example:acme/api")
+    web = repository(sandbox, "web", "git@git.example:acme/web")
+    folders, asked = [sandbox.root / "missing", sandbox.cwd, api], []
+
+    async def roots(_):
+        asked.append(True)
+        return ListRootsResult(roots=[Root(uri=folder.as_uri()) for folder in folders])
+
+    async def session():
+        process = StdioServerParameters(
+            command=NMEMORY, args=["--project", "auto"], env=sandbox.env, cwd=sandbox.home
+        )
+        async with Client(process, mode=era, list_roots_callback=roots) as client:
+            for content in ("First", "Second"):
+                await client.call_tool("memory_ingest", {"content": content, **ITEM})
+            assert len(asked) == 1
+            if era == "legacy":
+                folders[:] = [web]
+                await client.send_roots_list_changed()
+                await client.call_tool("memory_ingest", {"content": "Third", **ITEM})
+
+    asyncio.run(session())
+    rows = sandbox.json("call", "memory_list", "{}")["entries"]
+    later = ["git.example/acme/web"] * (era == "legacy")
+    assert [row["project_id"] for row in rows] == ["git.example/acme/api"] * 2 + later
+
+
+@pytest.mark.long
+def test_a_host_that_never_gives_its_roots_is_still_answered(sandbox):
+    opening = OPENING.replace(b'"capabilities": {}', b'"capabilities": {"roots": {}}')
+    done = sandbox.run("--project", "auto", input=opening + tool_call(7, "digest"))
+    assert json.loads(done.stdout.splitlines()[-1])["id"] == 7
+
+
+def test_which_folder_of_a_workspace_is_chosen(sandbox):
+    one, two = (str(repository(sandbox, name)) for name in ("one", "t,wo"))
+    plain, home = str(sandbox.cwd), str(sandbox.home)
+    assert chosen([plain, one, two], home) == one
+    assert chosen([one, two], two) == two
+    assert chosen([str(sandbox.root)], two) == two
+    assert chosen([plain], home) == plain
+    assert chosen(["/on/another/machine", "relative", "/nul\0"], home) == home
+    assert at_start(home, {"WORKSPACE_FOLDER_PATHS": f"{plain},{one}"}) == one
+    assert at_start(home, {"WORKSPACE_FOLDER_PATHS": two}) == two
+    assert at_start(home, {"WORKSPACE_FOLDER_PATHS": "", "CLAUDE_PROJECT_DIR": " "}) == home

@@ -1,0 +1,94 @@
+"""Under `--project auto`, keeps the server in the folder that the agent works in.
+
+A host may start its servers anywhere, often in HOME. In rising order of authority, the folder is
+the working directory, what the host's variables say, its MCP roots, and what its hook last saw.
+"""
+
+import asyncio
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote
+
+import mcp_types as types
+from mcp import MCPError
+from mcp.server import ServerRequestContext
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from pydantic import ValidationError
+
+from nmemory.context import AUTO, Connection
+from nmemory.workspace.agent_folder import Listener, chosen
+from nmemory.workspace.repositories import top_of
+
+_PATIENCE_SECONDS = 2.0
+_ROOTS = "roots"
+
+
+class Folder:
+    def __init__(self, connection: Connection, hook: Listener) -> None:
+        self._connection, self._hook = connection, hook
+        self._at_start = self._without_hook = connection.settings.cwd
+        self._has_asked = False
+        # Calls that come while the host is being asked wait here, and keep their order.
+        self._asking = asyncio.Lock()
+
+    async def roots_changed(self, *_: object) -> None:
+        self._has_asked = False
+
+    async def update(self, request: ServerRequestContext[Any]) -> None:
+        """Call it before each use of the connection."""
+        settings = self._connection.settings
+        if settings.project != AUTO:
+            return
+        async with self._asking:
+            has_handshake = request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
+            if has_handshake and _has_roots(request) and not self._has_asked:
+                self._has_asked = True
+                with suppress(MCPError, ValidationError):
+                    ask = request.session.send_request
+                    self._use(
+                        await ask(
+                            types.ListRootsRequest(), types.ListRootsResult, _PATIENCE_SECONDS
+                        )
+                    )
+        seen = self._hook.folder()
+        cwd = seen if seen and os.path.isdir(seen) else self._without_hook
+        self._connection.settings = settings._replace(cwd=cwd)
+
+    def question(
+        self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.InputRequiredResult | None:
+        """Without a handshake, roots come with a second try of the call, which this asks for.
+
+        That costs a round trip, so it is only done once, and only by a server in no project.
+        """
+        if self._has_asked or request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
+            return None
+        if params.input_responses is not None or params.request_state is not None:
+            self._has_asked = True
+            answer = (params.input_responses or {}).get(_ROOTS)
+            if isinstance(answer, types.ListRootsResult):
+                self._use(answer)
+            return None
+        settings = self._connection.settings
+        top = settings.cwd and top_of(settings.cwd)
+        is_lost = not top or top == os.path.realpath(settings.environ.get("HOME", "/"))
+        if settings.project == AUTO and is_lost and _has_roots(request):
+            return types.InputRequiredResult(
+                input_requests={_ROOTS: types.ListRootsRequest()}, request_state=_ROOTS
+            )
+        return None
+
+    def _use(self, answer: types.ListRootsResult) -> None:
+        self._without_hook = chosen(_paths(answer.roots), self._at_start)
+
+
+def _has_roots(request: ServerRequestContext[Any]) -> bool:
+    capabilities = request.session.client_capabilities
+    return bool(capabilities and capabilities.roots is not None)
+
+
+def _paths(roots: Iterable[types.Root]) -> list[str]:
+    local = (root.uri for root in roots if root.uri.host in (None, "", "localhost"))
+    return [unquote(uri.path or "", errors="surrogateescape") for uri in local]

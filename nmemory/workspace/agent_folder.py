@@ -1,0 +1,94 @@
+"""Which folder the agent works in, so that the server and the hook agree on the project.
+
+Claude Code tells a server only the folder that it was launched in, and a hook the folder after any
+`cd` or move to a worktree. So the server keeps a small file beside the store, named after the
+host's process, and the hooks of that same process write the folder into it.
+"""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+from nmemory import posix
+from nmemory.workspace.project_names import hashed
+from nmemory.workspace.repositories import top_of
+
+LAUNCH_VARIABLE = "CLAUDE_PROJECT_DIR"
+_MARKER = ".folder-"
+# Room for the longest path. It is padded to this size, so that one write replaces it whole.
+_SIZE = 4096
+
+
+def at_start(cwd: str | None, environ: Mapping[str, str]) -> str | None:
+    """A server's folder by the variables of Claude Code or Cursor, else its working directory."""
+    if launch := environ.get(LAUNCH_VARIABLE, "").strip():
+        return launch
+    named = environ.get("WORKSPACE_FOLDER_PATHS", "")
+    # Cursor joins folders with commas, which a folder's name may hold too.
+    return chosen([named] if os.path.isdir(named) else named.split(","), cwd)
+
+
+def chosen(folders: list[str], cwd: str | None) -> str | None:
+    """Of a workspace's folders, the one around `cwd`, else the first in a repository.
+
+    Folders that this machine lacks, as when the server runs over SSH, do not count.
+    """
+    found = [os.path.realpath(it) for it in folders if os.path.isabs(it) and os.path.isdir(it)]
+    real = os.path.realpath(cwd) if cwd else None
+    if real and top_of(real) and any(os.path.commonpath([real, it]) == it for it in found):
+        return cwd
+    return next(filter(top_of, found), found[0] if found else cwd)
+
+
+def of_event(cwd: str, environ: Mapping[str, str]) -> str:
+    """The folder that decides a hook's project. A `cd` out of every repository changes nothing."""
+    launch = environ.get(LAUNCH_VARIABLE, "").strip()
+    return launch if launch and not (cwd and top_of(cwd)) else cwd
+
+
+def announce(store: str, folder: str, environ: Mapping[str, str]) -> None:
+    """Does nothing unless a server of the same host is listening."""
+    if path := _path(store, environ):
+        with suppress(OSError), open(path, "r+b", buffering=0) as file:
+            file.write(os.fsencode(folder).ljust(_SIZE, b"\0"))
+
+
+class Listener:
+    """The server's end. It keeps its file locked, so an unlocked one is left from a crash."""
+
+    def __init__(self, store: str, environ: Mapping[str, str]) -> None:
+        self._path, self._handle = _path(store, environ), None
+        if self._path:
+            with suppress(OSError):
+                _remove_unlocked(store)
+                self._handle = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+                if not posix.lock(self._handle, wait=False):
+                    # The host runs two servers on this store, and the file is the other's.
+                    self._path = None
+
+    def folder(self) -> str | None:
+        if self._handle is None:
+            return None
+        return os.fsdecode(posix.read_at(self._handle, _SIZE, 0).rstrip(b"\0")) or None
+
+    def close(self) -> None:
+        if self._path and self._handle is not None:
+            with suppress(OSError):
+                os.unlink(self._path)
+
+
+def _path(store: str, environ: Mapping[str, str]) -> str | None:
+    launch = environ.get(LAUNCH_VARIABLE, "").strip()
+    if not (launch and os.path.isabs(store)):
+        return None
+    # Containers that share a store may have the same process ids, but not the same host name.
+    return store + _MARKER + hashed(f"{posix.host_name()} {posix.starter()} {launch}")[:16]
+
+
+def _remove_unlocked(store: str) -> None:
+    parent, name = os.path.split(store)
+    for entry in os.listdir(parent):
+        if entry.startswith(name + _MARKER):
+            with suppress(OSError), open(f"{parent}/{entry}", "rb") as file:
+                if posix.lock(file.fileno(), wait=False):
+                    os.unlink(file.name)
