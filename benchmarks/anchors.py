@@ -11,6 +11,7 @@ import random
 import resource
 import statistics
 from collections import Counter
+from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from typing import NamedTuple
 
 import orjson
 
-from benchmarks.timing import NMEMORY, in_turn, run
+from benchmarks.timing import NMEMORY, run
 from nmemory import Memory
 
 _LONGEST_SPAN = 12
@@ -39,6 +40,13 @@ class Span(NamedTuple):
 
 def git(*arguments: str, given: bytes = b"") -> str:
     return run(["git", "-c", "core.quotePath=false", *arguments], given).decode(errors="replace")
+
+
+def cpu_seconds(action: Callable[..., object], *arguments: object) -> float:
+    """Of the processes that the action starts."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    action(*arguments)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def text_files() -> list[str]:
@@ -176,9 +184,11 @@ def scan(options: argparse.Namespace) -> None:
         command = [NMEMORY, "git-scan", "--db", f"../{round_}.sqlite3", "--project", "auto"]
         replies.append(orjson.loads(run(command)))
 
-    ours, log = in_turn([scan_once, lambda _: git("log", "--name-status", "-M")], range(3))
+    git_log = "log", "--name-status", "-M"
+    rounds = [(cpu_seconds(scan_once, it), cpu_seconds(git, *git_log)) for it in range(3)]
+    ours, log = map(statistics.median, zip(*rounds, strict=True))
     print({state: len(replies[0][state]) for state in ("moved", "drifted", "missing")})
-    print(f"git-scan {ours.p50:.2f} s; git log {log.p50:.2f} s; target {5 * log.p50 + 2:.2f} s")
+    print(f"CPU seconds: git-scan {ours:.2f}, git log {log:.2f}, target {5 * log + 2:.2f}")
 
 
 def hook(_: argparse.Namespace) -> None:
@@ -193,10 +203,8 @@ def hook(_: argparse.Namespace) -> None:
     }
     asked = b'{"hook_event_name": "UserPromptSubmit", "prompt": "fixture country rows"}'
 
-    def cpu_seconds(db: str) -> float:
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    def prompt(db: str) -> None:
         assert run([NMEMORY, "hook", "--db", db, "--project", "p"], asked).count(b"Fixture") == 5
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
     for number, (label, (anchor, later)) in enumerate(cases.items()):
         with Memory(f"{number}.sqlite3", project="p") as memory:
@@ -205,7 +213,8 @@ def hook(_: argparse.Namespace) -> None:
                 Path(f"{name}.csv").write_text("".join(rows))
                 remember(f"Fixture {name} holds country rows.", anchor=anchor.format(name))
                 Path(f"{name}.csv").write_text("".join(later))
-        ratios = [cpu_seconds(f"{number}.sqlite3") / cpu_seconds("0.sqlite3") for _ in range(5)]
+        dbs = f"{number}.sqlite3", "0.sqlite3"
+        ratios = [cpu_seconds(prompt, dbs[0]) / cpu_seconds(prompt, dbs[1]) for _ in range(5)]
         print(f"{label}: {statistics.median(ratios):.1f}x")
 
 

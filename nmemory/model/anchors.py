@@ -75,7 +75,7 @@ def place(anchor: str, fingerprint: str | None) -> Fingerprint:
     cited = plain_citation(anchor) if taken.hashes else citation(anchor)
     if not (cited and cited.is_relative):
         return Fingerprint()
-    return taken._replace(path=cited.path, line=cited.lines[0] if cited.lines else 0)
+    return Fingerprint(taken.hashes, cited.path, cited.lines[0] if cited.lines else 0)
 
 
 def cited_path(anchor: str, fingerprint: str | None) -> str | None:
@@ -87,10 +87,11 @@ def cited_path(anchor: str, fingerprint: str | None) -> str | None:
 
 def plain_citation(anchor: str) -> Citation:
     """The anchor read as `path`, `path:12` or `path:12-30`, which a fingerprint need not repeat."""
-    ranged = re.fullmatch(rf"(.+):{_NUMBER}(?:-{_NUMBER})?", anchor) if ":" in anchor else None
-    if not ranged:
-        return Citation(_normal(anchor))
-    return Citation(_normal(ranged[1]), _lines(ranged[2], ranged[3]))
+    path, _, numbers = anchor.rpartition(":")
+    first, dash, last = numbers.partition("-")
+    if path and _is_number(first) and (not dash or _is_number(last)):
+        return Citation(_normal(path), _lines(first, last))
+    return Citation(_normal(anchor))
 
 
 def spelled(taken: Fingerprint, path: str, line: int) -> str:
@@ -110,7 +111,8 @@ def has_extension(path: str) -> bool:
 
 
 def _file(text: str) -> Citation | None:
-    if any(map(str.isdigit, text)):
+    # Most prose is let go before any pattern is compiled, which the hook would have to wait for.
+    if any(sign in text for sign in (":", "L", "line")) and any(map(str.isdigit, text)):
         for pattern in _WITH_LINES:
             found = re.fullmatch(pattern, text)
             # In `a.py:3: x = y[1:2]` the first pattern would take the line's text for a path.
@@ -139,7 +141,13 @@ def _lines(first: str, last: str | None) -> tuple[int, int]:
     return int(first), int(last or first)
 
 
+def _is_number(text: str) -> bool:
+    return text.isdigit() and text.isascii() and len(text) <= 9
+
+
 def _normal(path: str) -> str:
+    if "./" not in path and "//" not in path and not path.endswith(("/", ".")):
+        return path
     parts = "/".join(part for part in path.split("/") if part not in ("", "."))
     return f"/{parts}" if path.startswith("/") else parts
 

@@ -149,7 +149,7 @@ def _is_file(said: Attestation) -> bool:
     if said.fingerprint:
         return True
     cited = anchors.citation(said.anchor)
-    return bool(cited and cited.looks_like_file and (cited.lines or cited.symbol or cited.quote))
+    return bool(cited and cited.looks_like_file and cited.lines)
 
 
 def _text(root: str, path: str) -> Text | None:

@@ -10,12 +10,14 @@ from nmemory.model.anchors import Citation, citation, has_extension, is_inside, 
 from nmemory.model.errors import quoted
 from nmemory.model.fingerprints import Fingerprint
 from nmemory.workspace import files
-from nmemory.workspace.file_names import FileNames
+from nmemory.workspace.file_names import is_extension_in_use, likely_file
 from nmemory.workspace.head import Head, read_head
 from nmemory.workspace.passages import Text
 from nmemory.workspace.repositories import Repository, Roots, find
 
 _UNCHECKED = "so recall cannot check the anchor."
+# One write looks for the likely file of this many missing ones.
+_MOST_SEARCHES = 20
 # With no folder before it, `example.com` is a host and `Node.js` a product.
 _NO_FILE = (
     r"[\w.@-]+\.(?:com|org|net|io|dev|ai|app|co|edu|gov|internal|local)(?:/.*)?|[A-Z][a-z]+\.js"
@@ -39,6 +41,7 @@ class CitedFiles:
         self._folders = roots.folders
         self._texts: dict[_File, Text | None] = {}
         self._bytes_held = 0
+        self._searches = 0
 
     @cached_property
     def head(self) -> Head:
@@ -133,10 +136,12 @@ class CitedFiles:
             return None
         if os.path.exists(os.path.join(root, path)):
             return f"{path} is reached through a symbolic link, {_UNCHECKED}"
-        likely = self._names.likely(path)
+        self._searches += 1
+        top = self._folders[-1]
+        likely = likely_file(top, path) if self._searches <= _MOST_SEARCHES else None
         if not (likely or in_known_folder):
-            is_bare = cited == Citation(name)
-            if " " in path or (is_bare and not self._names.has_extension_of(name)):
+            is_bare = not (folder or cited.lines)
+            if " " in path or (is_bare and not is_extension_in_use(top, name)):
                 return None
         hint = f" Did you mean {likely}?" if likely else ""
         return f"There is no file {path} under {root}, {_UNCHECKED}{hint}"
@@ -153,10 +158,6 @@ class CitedFiles:
     @cached_property
     def _repository(self) -> Repository | None:
         return find(self._folders[-1]) if self._folders else None
-
-    @cached_property
-    def _names(self) -> FileNames:
-        return FileNames(self._folders[-1])
 
 
 def _names_of(repository: Repository) -> list[str]:

@@ -119,7 +119,12 @@ def test_prose_and_other_places_get_no_warning(agent):
             "example.org/a/b.html",
             "shell, 2026-06-01",
         ),
-        *("os.path.join", "user.message", "https://forge.example/other/repo/blob/main/src/a.py#L1"),
+        *(
+            "os.path.join",
+            "user.message",
+            "app.main:create_app",
+            "https://forge.example/other/repo/blob/main/src/a.py#L1",
+        ),
     ):
         assert "warning" not in stored(agent, anchor), anchor
     assert "warning" not in stored(agent, "theirs/a.py:3", project_id="another")
