@@ -3,10 +3,13 @@
 #
 #   ./install.sh            from this checkout
 #   ./install.sh GIT_URL    from a repository; also as `... | sh -s -- GIT_URL`
+#   ./install.sh --model    either of those, with a local model (90 MB, from Hugging Face)
 #
 # NMEMORY_BIN_DIR is where the link goes (default ~/.local/bin). Run it again to upgrade:
 # the installed version stays in place until the new one has passed its demo.
 set -eu
+
+MODEL=sentence-transformers/all-MiniLM-L6-v2
 
 fail() {
     echo "install.sh: $*" >&2
@@ -27,10 +30,31 @@ absolute() {
     mkdir -p "$1" && (cd "$1" && pwd)
 }
 
+# Only the files that nMEMORY reads. Those that are there already are not fetched again.
+fetch_model() {
+    HF_HUB_DISABLE_TELEMETRY=1 "$target/bin/python" -c '
+import sys
+from huggingface_hub import snapshot_download
+files = ["config.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json"]
+files += ["tokenizer.json", "model.safetensors"]
+try:
+    snapshot_download(sys.argv[1], local_dir=sys.argv[2], allow_patterns=files)
+except Exception as error:
+    sys.exit(f"install.sh: {error}")
+' "$MODEL" "$model" || fail "Could not fetch $MODEL. Try again, or install without --model."
+}
+
 # Piped into sh, the script is read as it runs: nothing starts until all of it has arrived.
 main() {
-    case "${1:-}" in
-        -*) fail "usage: install.sh [git URL]" ;;
+    url='' with_model=''
+    for argument in "$@"; do
+        case "$argument" in
+            --model) with_model=yes ;;
+            -*) fail "usage: install.sh [--model] [git URL]" ;;
+            *) url=${url:-$argument} ;;
+        esac
+    done
+    case "$url" in
         "") [ -f "$0" ] && [ -f "$(dirname "$0")/nmemory/tools.py" ] ||
             fail "Run this from a checkout, or give it the repository's git URL." ;;
         *) command -v git >/dev/null || fail "Installing from a URL needs git." ;;
@@ -38,28 +62,33 @@ main() {
     python=$(find_python)
     bin=$(absolute "${NMEMORY_BIN_DIR:-$HOME/.local/bin}")
     data=$(absolute "${XDG_DATA_HOME:-$HOME/.local/share}/nmemory")
+    model="$data/models/${MODEL#*/}"
+    extras=encrypt
+    # An upgrade must not take away what a store's model needs.
+    if [ -n "$with_model" ] || [ -d "$model" ]; then extras=encrypt,model; fi
     # An environment cannot be moved, so each install gets a folder of its own.
     target=$(mktemp -d "$data/env.XXXXXX")
     trap 'rm -rf "$target"' EXIT
     trap 'exit 1' INT TERM
 
     source=$(cd "$(dirname "$0")" && pwd)
-    if [ -n "${1:-}" ]; then
+    if [ -n "$url" ]; then
         source="$target/source"
-        git clone --quiet -- "${1#git+}" "$source" || fail "Could not clone $1."
+        git clone --quiet -- "${url#git+}" "$source" || fail "Could not clone $url."
     fi
 
     echo "Installing into $target"
     if command -v uv >/dev/null; then
         uv venv --quiet --allow-existing --python "$python" "$target"
         (cd "$source" && uv pip install --quiet --compile-bytecode --reinstall-package nmemory \
-            --python "$target/bin/python" '.[encrypt]')
+            --python "$target/bin/python" ".[$extras]")
     else
         "$python" -m venv "$target" ||
             fail "Python cannot make an environment. On Debian or Ubuntu, install python3-venv."
-        (cd "$source" && "$target/bin/python" -m pip install --quiet '.[encrypt]')
+        (cd "$source" && "$target/bin/python" -m pip install --quiet ".[$extras]")
     fi
     rm -rf "$target/source"
+    [ -z "$with_model" ] || fetch_model
 
     echo
     "$target/bin/nmemory" demo
@@ -86,6 +115,11 @@ main() {
     echo
     echo "Or register it with every host on this machine, hooks included: $command init"
     case ":$PATH:" in *":$bin:"*) ;; *) echo "To run it as \`nmemory\`, add $bin to PATH." ;; esac
+    if [ -n "$with_model" ]; then
+        echo
+        echo "Indexing your store with the model. If you interrupt this, run: $command model index"
+        "$bin/nmemory" model use "$model"
+    fi
 }
 
 main "$@" </dev/null

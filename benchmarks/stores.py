@@ -1,6 +1,7 @@
 """Stores filled from a set of recall data, and the arrangements in which notes.json is tried."""
 
 import json
+import os
 import random
 import tempfile
 from collections import defaultdict
@@ -16,10 +17,11 @@ SMALL = 5
 
 
 class Store:
-    """A fresh store that holds one case's memories."""
+    """A fresh store that holds one case's memories, with the model in NMEMORY_MODEL, if any."""
 
     def __init__(self, folder, memories):
-        settings = read_settings(f"{folder}/memory.sqlite3", client="benchmark", environ={})
+        environ = {"NMEMORY_MODEL": os.environ.get("NMEMORY_MODEL", "")}
+        settings = read_settings(f"{folder}/memory.sqlite3", client="benchmark", environ=environ)
         self.context = Connection(settings).context()
         # Identical memories are one capsule, which then stands for each of them.
         self.names = defaultdict(list)

@@ -24,6 +24,7 @@ def newcomer(tmp_path):
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "XDG_DATA_HOME": str(tmp_path / "data"),
         "NMEMORY_BIN_DIR": str(tmp_path / "my bin"),
+        "NMEMORY_DB": str(tmp_path / "store" / "memory.sqlite3"),
     }
 
 
@@ -78,3 +79,13 @@ def test_piped_without_a_url_it_says_what_it_needs(newcomer, tmp_path):
         ["sh"], input=script, env=newcomer, cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 1 and "git URL" in done.stderr
+
+
+@pytest.mark.long
+def test_with_the_model_which_an_upgrade_keeps(repository, newcomer, sandbox, tmp_path):
+    command = [tmp_path / "my bin" / "nmemory"]
+    sandbox.run("remember", "Uploads to the photo bucket fail above 25 MB")
+    assert "1 of 1 capsules" in shell(repository / "install.sh", "--model", env=newcomer)
+    shell(repository / "install.sh", env=newcomer)
+    found = sandbox.json("recall", "sending large pictures gives an error", command=command)
+    assert found["results"][0]["matched_terms"] == ["meaning"]

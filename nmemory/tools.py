@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from nmemory.context import Context
+from nmemory.gate import embedding
 from nmemory.model.errors import NMemoryError, misshapen, quoted, unexpected
 from nmemory.model.replies import Reply, Typed, rendered
 
@@ -48,7 +49,9 @@ class Tool(NamedTuple):
         return kind.parse(arguments) if hasattr(kind, "parse") else parse(kind, arguments)
 
     def run(self, context: Context, request: object) -> Reply:
-        return guarded(lambda: rendered(_handler(self.name)(context, request)))
+        reply = guarded(lambda: rendered(_handler(self.name)(context, request)))
+        embedding.after_a_write(context)
+        return reply
 
     def call(self, context: Context, arguments: object) -> Reply:
         return self.run(context, self.parse(arguments))

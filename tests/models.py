@@ -39,7 +39,8 @@ def tiny_model(folder, seed=0, shared=0.0):
     """
     chance = np.random.default_rng(seed)
     meanings = _meanings(seed)
-    words = np.array(list(meanings.values())) + shared * chance.standard_normal(_WIDTH)
+    words = np.array(list(meanings.values()))
+    words[3:] += shared * chance.standard_normal(_WIDTH)
     tensors = {
         "embeddings.word_embeddings.weight": words,
         "embeddings.position_embeddings.weight": chance.normal(0, 1e-4, (_POSITIONS, _WIDTH)),

@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from nmemory import Memory, __version__
-from nmemory.cli import filesystems
+from nmemory.cli import filesystems, model
 from nmemory.cli.checklist import report
 from nmemory.cli.doctor_hosts import Diagnosis, hosts
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emit, tilde_path
 from nmemory.context import read_settings
+from nmemory.gate import embedding
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.replies import counted, optional
@@ -39,6 +40,7 @@ def run(argv: list[str]) -> int:
         "sqlite": _sqlite,
         "write test": _write_and_read_back,
         "store": lambda: _store(path),
+        "model": lambda: _model(path),
         "folder": lambda: _folder(path, settings.journal),
         "hosts": lambda: hosts(path),
     }
@@ -121,6 +123,14 @@ def _store(path: str) -> Iterator[Diagnosis]:
         yield Diagnosis("problem", "store", "the file cannot be written", chmod)
     else:
         yield from _lock(path)
+
+
+def _model(path: str) -> Iterator[Diagnosis]:
+    if os.path.exists(path):
+        with open_context(path, mode="visit") as context:
+            if encoder := embedding.encoder_for(context):
+                encoder.encode(["The doctor called."])
+                yield Diagnosis("ok", "model", model.status(context))
 
 
 def _lock(path: str) -> Iterator[Diagnosis]:

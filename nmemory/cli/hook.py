@@ -40,6 +40,8 @@ def run(argv: list[str]) -> None:
     _thread.start_new_thread(_give_up, ())
     # The process is over before there is garbage worth looking for.
     gc.disable()
+    # For one prompt, a model's threads only wait for each other, the longer on a busy machine.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         respond(argv)
     except (SystemExit, KeyboardInterrupt):

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from nmemory.cli.output import warn
 from nmemory.context import Connection, Context, Policy, read_settings
+from nmemory.gate import embedding
 from nmemory.store.store import Mode
 
 # With a width given, argparse does not import shutil to measure the terminal.
@@ -120,4 +121,9 @@ def open_context(
         mode = "visit"
     connection = Connection(settings, mode)
     with closing(connection.store):
-        yield connection.context()
+        context = connection.context()
+        yield context
+        if (new := connection.store.take_new_texts()) and embedding.chosen_folder(context):
+            from nmemory.cli.indexing import index_new
+
+            index_new(context, new)

@@ -15,6 +15,7 @@ VERBS = {
     "bootstrap": ("bootstrap", "what an agent sees at the start of a session"),
     "digest": ("digest", "the store at a glance"),
     "project": ("project", "show or rebind this repository's project"),
+    "model": ("model", "show, choose or turn off the local model"),
     "import": ("import_", "bring in notes, or another memory tool's data"),
     "export": ("export", "write the store as Markdown, HTML or a dump"),
     "merge": ("merge", "merge another store or a dump into this one"),

@@ -103,8 +103,9 @@ def at_prompt(context: Context, prompt: str, seen: set[int]) -> HookOutput:
     lines = _fitting({n: as_line(it) for n, it in fresh.items()}, _IN_A_SESSION - _RESERVED)
     left_out = found.trimmed + len(fresh) - len(lines)
     outcome = "grounded, though a store could not be read" if found.unreadable else "grounded"
+    faults = [f"{error.message} [{error.code}]" for _, error in found.unreadable]
     return _output(context, outcome, lines, left_out, "memory_retrieve")._replace(
-        warnings=tuple(f"{e.message} [{e.code}]" for _, e in found.unreadable),
+        warnings=tuple(filter(None, [*faults, found.model_fault])),
         marks=_drift_marks(fresh[n].evidence for n in lines),
     )
 

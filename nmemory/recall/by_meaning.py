@@ -17,7 +17,10 @@ from nmemory.recall.question.judge import Nearness
 from nmemory.store import model_vectors, search
 from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction
+from nmemory.text import languages
+from nmemory.text.english import FUNCTION_WORDS
 from nmemory.text.questions import shortened
+from nmemory.text.words import query_words
 
 # Of a longer prompt, the model reads what asks and what is around it. More would blur its vector.
 _LONGEST = 400
@@ -113,6 +116,8 @@ class Meaning:
 
 
 def is_foreign(text: str) -> bool:
-    """Whether a text is plainly not English."""
+    """Whether a text is plainly not English, by its letters or its grammar words."""
     letters = [char for char in text if char.isalpha()]
-    return 3 * sum(not letter.isascii() for letter in letters) > len(letters)
+    if 3 * sum(not letter.isascii() for letter in letters) > len(letters):
+        return True
+    return bool(languages.in_latin_script(query_words(text), FUNCTION_WORDS.__contains__))

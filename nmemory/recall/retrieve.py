@@ -4,7 +4,12 @@ A recall parses the request (`request`), gathers candidates from each lane and j
 (`search`), then fits the evidence into the budget and renders it (`results`).
 """
 
+from typing import TYPE_CHECKING
+
 from nmemory.context import Context
+from nmemory.gate import embedding
+from nmemory.model.errors import NMemoryError
+from nmemory.model.replies import counted
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.results import AsLine, Recall
 from nmemory.recall.search import Search
@@ -13,8 +18,12 @@ from nmemory.store.search import Filter
 from nmemory.text.words import fold
 from nmemory.workspace.anchors import Checkout
 
+if TYPE_CHECKING:
+    from nmemory.recall.by_meaning import EncodedQuestion
+
 
 def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None = None) -> Recall:
+    unindexed = embedding.before_a_recall(context) if request.question else 0
     found, now = look_up(context, request, as_line), context.clock()
     shown = [result.evidence for result in found.results]
     if used := [each.capsule.id for each in shown if each.capsule and not each.prefix]:
@@ -25,6 +34,8 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
     if not found.matched and _filter(context, request).fence.may_be_new:
         with context.store.read() as tx:
             found = found._replace(warning=context.related_notice(tx))
+    warnings = (found.warning, found.model_fault, _still_unindexed(unindexed))
+    found = found._replace(warning=" ".join(filter(None, warnings)) or None)
     if not (found.matched or request.include_transcripts):
         return found._replace(matching_turns=_matching_turns(context, request))
     return found
@@ -33,12 +44,34 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
 def look_up(context: Context, request: RetrieveRequest, as_line: AsLine | None = None) -> Recall:
     """A recall that leaves no trace: neither usage nor a miss is recorded."""
     within = _filter(context, request)
+    encoded, fault = _encoded(context, request)
     if context.also or request.include_transcripts:
         from nmemory.recall.multi_source import everywhere
 
-        return everywhere(context, request, within, None, as_line)
+        return everywhere(context, request, within, encoded, as_line)._replace(model_fault=fault)
     with context.store.read() as tx:
-        return Search(tx, within, request, Checkout(context.roots, tx), None).recall(as_line)
+        search = Search(tx, within, request, Checkout(context.roots, tx), encoded)
+        return search.recall(as_line)._replace(model_fault=fault)
+
+
+def _encoded(
+    context: Context, request: RetrieveRequest
+) -> "tuple[EncodedQuestion | None, str | None]":
+    """The question's vector, if a model is in use; or else why that model gave none."""
+    question = request.searchable_question()
+    if not (question and (folder := embedding.chosen_folder(context))):
+        return None, None
+    from nmemory.recall.by_meaning import EncodedQuestion
+
+    try:
+        return EncodedQuestion.of(embedding.load(folder), question), None
+    except NMemoryError as error:
+        return None, f"Recall went by words alone. {error}"
+
+
+def _still_unindexed(count: int) -> str:
+    advice = "can be found only by words until `nmemory model index` has run."
+    return f"{counted(count, 'capsule')} {advice}" if count else ""
 
 
 def _filter(context: Context, request: RetrieveRequest) -> Filter:

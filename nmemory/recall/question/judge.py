@@ -36,16 +36,22 @@ WEIGHTS: dict[str, Features] = {
     },
     # With a local model, for a capsule that has its vector. benchmarks/fit_model.py fits these.
     "model": {
-        "start": -4.1,
-        "closeness": 2.8,
-        "lead": 2.0,
-        "relevance": 0.3,
-        "code_name": 3.5,
-        "fact_coverage": 0.4,
-        "task": 0.4,
-        "task_evidence": 2.2,
-        "wordings_closest": 3.6,
-        "store_size": -0.2,
+        "start": -5.9,
+        "closeness": 3.1,
+        "lead": 1.7,
+        # A note with no word of the question has no relevance by words, and is not held to that.
+        "relevance": 2.1,
+        "no_shared_word": 2.8,
+        "code_name": 3.7,
+        "wordings_closest": 3.4,
+        # Asked for one fact, a note is judged by the words that it lacks more than by those it has.
+        "fact": 2.8,
+        "fact_coverage": 0.9,
+        "fact_evidence": -3.2,
+        "task": 0.3,
+        "task_evidence": 2.4,
+        "length": -0.6,
+        "store_size": -0.3,
     },
 }
 
@@ -65,6 +71,8 @@ _KEPT: dict[Intent, float] = {
     "order": 0.75,
     "trouble": 0.75,
 }
+# A model can tell the right words on the wrong subject, so it is overruled less readily.
+_KEPT_WITH_A_MODEL = 0.8
 
 
 class Prompt(NamedTuple):
@@ -116,10 +124,8 @@ def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
             "task": 1.0,
             "task_evidence": math.log1p(reading.coverage.evidence),
             "task_score": math.log1p(reading.score),
-            "task_length": math.log(max(1.0, prompt.words / _SHORT_TASK)),
-            "task_store_size": math.log(
-                min(max(1.0, prompt.store_size / _SMALL_STORE), _MOST_TIMES)
-            ),
+            "task_length": _length(prompt),
+            "task_store_size": _store_size(prompt),
         }
     else:
         found["coverage"] = reading.coverage.log_odds()
@@ -138,18 +144,31 @@ def _features_with_a_model(
     prompt: Prompt, reading: Reading, nearness: Nearness, best_score: float
 ) -> Features:
     is_fact, is_task = prompt.intent == "fact", prompt.intent in ("order", "trouble")
+    evidence = math.log1p(reading.coverage.evidence)
     return {
         "start": 1.0,
         "closeness": nearness.closeness,
         "lead": nearness.lead,
         "relevance": min(1.0, reading.score / best_score) if best_score else 0.0,
+        "no_shared_word": float(not evidence),
         "code_name": (not is_fact) * reading.code_name,
-        "fact_coverage": is_fact * reading.coverage.log_odds(),
-        "task": float(is_task),
-        "task_evidence": is_task * math.log1p(reading.coverage.evidence),
         "wordings_closest": reading.closest_wording or 0.0,
-        "store_size": math.log(min(max(1.0, prompt.store_size / _SMALL_STORE), _MOST_TIMES)),
+        "fact": float(is_fact),
+        "fact_coverage": is_fact * reading.coverage.log_odds(),
+        "fact_evidence": is_fact * evidence,
+        "task": float(is_task),
+        "task_evidence": is_task * evidence,
+        "length": _length(prompt),
+        "store_size": _store_size(prompt),
     }
+
+
+def _length(prompt: Prompt) -> float:
+    return math.log(max(1.0, prompt.words / _SHORT_TASK))
+
+
+def _store_size(prompt: Prompt) -> float:
+    return math.log(min(max(1.0, prompt.store_size / _SMALL_STORE), _MOST_TIMES))
 
 
 def support(prompt: Prompt, reading: Reading, best_score: float) -> float:
@@ -167,6 +186,8 @@ def fixed_support(prompt: Prompt, reading: Reading) -> float | None:
     own = reading.own_coverage.support()
     if prompt.intent == "steering" or reading.has_other_number:
         return min(own, _DOUBTFUL)
-    if own >= _KEPT[prompt.intent] or not (reading.coverage.evidence or reading.nearness):
+    if reading.nearness:
+        return own if own >= _KEPT_WITH_A_MODEL else None
+    if own >= _KEPT[prompt.intent] or not reading.coverage.evidence:
         return own
     return None

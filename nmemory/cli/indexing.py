@@ -1,0 +1,52 @@
+"""Gives capsules their vectors from a shell, with progress."""
+
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from nmemory.cli.output import warn, warn_of
+from nmemory.context import Context
+from nmemory.gate import embedding
+from nmemory.model.errors import NMemoryError
+
+if TYPE_CHECKING:
+    from nmemory.encoder.sentences import Encoder
+
+# Between two reports of progress: on a terminal, and in a log.
+_SECONDS = {True: 0.5, False: 10.0}
+
+
+def index_new(context: Context, most: int) -> None:
+    """After a verb's writes, which stand even if this fails."""
+    try:
+        if encoder := embedding.encoder_for(context):
+            index(context, encoder, most)
+    except NMemoryError as error:
+        warn("What is new has no vector yet, and is found by its words.")
+        warn_of(error)
+
+
+def index(context: Context, encoder: "Encoder", most: int = sys.maxsize) -> None:
+    """Reports on stderr, once it has taken long enough for someone to wonder."""
+    with context.store.read() as tx:
+        total = min(most, embedding.waiting(tx, encoder))
+    is_terminal, done = sys.stderr.isatty(), 0
+    began = reported = time.monotonic()
+    try:
+        for size in embedding.encode_waiting(context, encoder, total):
+            done, now = done + size, time.monotonic()
+            if done < total and now - reported >= _SECONDS[is_terminal]:
+                minutes, seconds = divmod(round((now - began) * (total - done) / max(1, done)), 60)
+                line = f"nmemory: indexed {done:,} of {total:,}; {minutes}:{seconds:02} to go"
+                _report(f"\r{line}\x1b[K" if is_terminal else f"{line}\n")
+                reported = now
+    except KeyboardInterrupt:
+        _report("\n" * is_terminal)
+        warn(f"Stopped at {done:,} of {total:,}. `nmemory model index` carries on from there.")
+        raise
+    if is_terminal and reported != began:
+        _report("\r\x1b[K")
+
+
+def _report(text: str) -> None:
+    print(text, end="", file=sys.stderr, flush=True)

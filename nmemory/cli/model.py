@@ -1,0 +1,75 @@
+"""`nmemory model`: shows, chooses or turns off the model with which recall goes by meaning."""
+
+import os
+from typing import TYPE_CHECKING
+
+from nmemory.cli.indexing import index
+from nmemory.cli.options import Parser, filled, open_context
+from nmemory.cli.output import escape_controls, tilde_path, write
+from nmemory.context import Context
+from nmemory.gate import embedding
+from nmemory.model.errors import invalid
+from nmemory.store import model_vectors, search
+
+if TYPE_CHECKING:
+    from nmemory.encoder.sentences import Encoder
+
+_ABOUT = """\
+Show the local model with which recall also goes by meaning. `use DIR` chooses the
+sentence-transformers model in DIR for this store, and gives every capsule a vector. `index` carries
+that on after an interruption. `off` goes back to words alone, and deletes the model's vectors.
+NMEMORY_MODEL names a folder for one process, whatever the store has chosen. Nothing is downloaded:
+`./install.sh --model` does that."""
+_EXAMPLES = """
+nmemory model
+nmemory model use ~/.local/share/nmemory/models/all-MiniLM-L6-v2
+nmemory model off
+"""
+_NONE = "No model is in use, so recall goes by words alone."
+_HOW = "Run `./install.sh --model`, or `nmemory model use DIR`."
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("model", _ABOUT, _EXAMPLES)
+    parser.add_argument("action", nargs="?", choices=["use", "index", "off"], help="what to do")
+    parser.add_argument("folder", nargs="?", type=filled, metavar="DIR", help="for use")
+    options = parser.parse_intermixed_args(argv)
+    if (options.action == "use") != bool(options.folder):
+        parser.error("use takes a model's DIR, and nothing else does")
+    encoder = _tried(options.folder) if options.folder else None
+    with open_context(options.db, create=bool(encoder)) as context:
+        if encoder:
+            with context.store.write() as tx:
+                model_vectors.choose(tx, encoder.folder, encoder.fingerprint)
+            index(context, encoder)
+        elif options.action == "index":
+            if not (encoder := embedding.encoder_for(context)):
+                raise invalid(_NONE, _HOW)
+            index(context, encoder)
+        elif options.action == "off" and os.path.exists(context.store.path):
+            with context.store.write() as tx:
+                model_vectors.choose_none(tx)
+        write(escape_controls(status(context)) + "\n")
+
+
+def status(context: Context) -> str:
+    encoder = embedding.encoder_for(context)
+    if encoder is None:
+        return f"{_NONE} {_HOW}"
+    with context.store.read() as tx:
+        total, waiting = search.size(tx), embedding.waiting(tx, encoder)
+    line = tilde_path(encoder.folder)
+    if context.variable(embedding.VARIABLE):
+        line += f" (set by {embedding.VARIABLE})"
+    line += f": {total - waiting:,} of {total:,} capsules have a vector."
+    return line + (" `nmemory model index` does the rest." if waiting else "")
+
+
+def _tried(given: str) -> "Encoder":
+    """A model is chosen only once it has worked."""
+    folder = os.path.abspath(os.path.expanduser(given))
+    if any("\ud800" <= char <= "\udfff" for char in folder):
+        raise invalid("The folder's path is not UTF-8.", "Rename it, or link to it.")
+    encoder = embedding.load(folder)
+    encoder.encode(["A first text."])
+    return encoder
