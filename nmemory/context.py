@@ -103,7 +103,10 @@ def resolve(s: Settings, here: Repository | None, bound: str | None) -> tuple[st
 class LastSession:
     """The one thing that calls change on their connection: the session that it last started."""
 
-    uid: str | None = None
+    def __init__(self) -> None:
+        self.uid: str | None = None
+        # When the work in hand began: as the connection opened, or as it last closed a session.
+        self.since = system_clock()
 
 
 class Context(NamedTuple):

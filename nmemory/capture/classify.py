@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from nmemory.capture import work_limit
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
@@ -108,6 +109,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
             changes.setdefault("scope", "session")
         writer.label(capsule.id, changes)
         saved = labels.of(writer.tx, capsule.id)
+    too_many = request.tags and work_limit.warning(context, capsule.id)
     return {
         **LABELLED,
         "kind": changes.get("kind", capsule.kind),
@@ -116,7 +118,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         "persisted": target,
         **({"content_matches_capsule": _is_text_of(capsule, content)} if content else {}),
         **{name: labels.items(saved, name) for name in changes if LABELS[name].items},
-        **optional(tier=request.tier, masked=fields.masked),
+        **optional(tier=request.tier, masked=fields.masked, warning=too_many),
     }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+from nmemory.capture import work_limit
 from nmemory.capture.results import Hints, Ingested, Rejected, Stored
 from nmemory.context import Context
 from nmemory.gate.capture import capture
@@ -71,6 +72,9 @@ def ingest(context: Context, request: IngestRequest) -> Ingested:
             _outcome(writer, item, f"items[{place}]" if request.is_batch else "")
             for place, item in enumerate(offered)
         ]
+    for place, it in enumerate(outcomes):
+        if isinstance(it, Stored) and it.admitted.item.tags:
+            outcomes[place] = it._replace(too_many=work_limit.warning(context, it.done.number))
     items = [it.admitted.item for it in outcomes if isinstance(it, Stored)]
     is_unplaced = any(not it.project_id and it.scope != "global" for it in items)
     return Ingested(outcomes, context.write_warning if is_unplaced else None)

@@ -38,10 +38,12 @@ class Stored(NamedTuple):
     hints: Hints | None = None
     # It is new, and its caller could have given `asked_as` but did not.
     lacks_wordings: bool = False
+    # That it is one task too many in progress.
+    too_many: str | None = None
 
     @property
     def warning(self) -> str | None:
-        said = self._why_duplicate(), self.done.hidden, self.done.anchor_warning
+        said = self._why_duplicate(), self.done.hidden, self.done.anchor_warning, self.too_many
         return " ".join(filter(None, said)) or None
 
     def _why_duplicate(self) -> str | None:

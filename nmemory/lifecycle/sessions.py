@@ -1,6 +1,7 @@
 """memory_session_start and memory_session_finish, which also stores the handoff."""
 
 import os
+from contextlib import suppress
 from typing import Annotated
 
 from nmemory.context import Context
@@ -8,11 +9,13 @@ from nmemory.gate.capture import capture
 from nmemory.gate.fields import Fields
 from nmemory.gate.items import Item, admit
 from nmemory.gate.writer import Writer, writing
-from nmemory.model.errors import invalid
+from nmemory.lifecycle import loose_ends
+from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.records import Session
 from nmemory.model.replies import Reply, optional
 from nmemory.model.requests import request
+from nmemory.model.times import instant
 from nmemory.store import handoffs, references, sessions
 from nmemory.workspace.repositories import linked_worktree
 
@@ -56,16 +59,24 @@ def finish(context: Context, request: FinishRequest) -> Reply:
             handed_off = optional(
                 handoff_capsule=capsule_id(done.number),
                 handoff_deduped=not done.is_new,
+                handoff_lacks=loose_ends.missing_parts(admitted.content),
                 warning=context.write_warning,
             )
         session = references.any_session(writer.tx, name)[1]
         closed = session._replace(finished_at=writer.at, summary=summary, stamp=writer.stamp())
         sessions.put(writer.tx, closed)
         writer.journal(name)
+    since = instant(session.started_at) if found else context.last_session.since
+    context.last_session.since = writer.now
+    left: Reply = {}
+    # The session is closed, and its caller must hear so whatever becomes of this.
+    with suppress(NMemoryError), context.store.read() as tx:
+        left = loose_ends.left(context, tx, found, since)
     return {
         "session_id": name,
         "finished_at": writer.at,
         **optional(summary=summary, **handed_off, masked=fields.masked),
+        **left,
     }
 
 
