@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Iterator, Set
 
 from nmemory.text.words import fold, index_words
 
@@ -11,6 +11,8 @@ _LONGEST = 280
 _PIECE = r"\S[^\n]{0,138}?(?:[.!?](?=\s)|[。！？]|(?=\r?\n)|\Z)|\S[^\n]{0,139}(?=\s)|\S{1,140}"
 # Passages are compared by the distinct words they hold, so a word is sought only this often.
 _MOST_REPEATS = 1_000
+# A long text is sifted in parts of one to two times this many characters.
+_BLOCK = 1_000
 
 
 def excerpt(content: str, words: Set[str], shown: str) -> str | None:
@@ -37,13 +39,31 @@ def _pieces_holding(content: str, words: Set[str]) -> list[tuple[int, int, Set[s
     pieces: list[tuple[int, int, Set[str]]] = []
     repeats: Counter[str] = Counter()
     sought = set(words)
-    for piece in re.finditer(_PIECE, content):
-        # Looking for a substring is far quicker than splitting, and rules out most pieces.
-        folded = fold(piece[0]).replace("_", "")
-        if any(word in folded for word in sought) and (held := words & set(index_words(piece[0]))):
-            pieces.append((piece.start(), piece.end(), held))
-            repeats.update(held)
-            sought -= {word for word in held if repeats[word] >= _MOST_REPEATS}
-            if not sought:
-                break
+    for start, block in _blocks(content):
+        for piece in re.finditer(_PIECE, block) if _may_hold(block, sought) else ():
+            if _may_hold(piece[0], sought) and (held := words & set(index_words(piece[0]))):
+                pieces.append((start + piece.start(), start + piece.end(), held))
+                repeats.update(held)
+                sought -= {word for word in held if repeats[word] >= _MOST_REPEATS}
+        if not sought:
+            break
     return pieces
+
+
+def _may_hold(text: str, words: Set[str]) -> bool:
+    """Looking for a substring is far quicker than splitting, and rules out most of a text."""
+    return any(map(fold(text).replace("_", "").__contains__, words))
+
+
+def _blocks(content: str) -> Iterator[tuple[int, str]]:
+    """The text in parts, each with its offset. A part ends with a line or a sentence if it can."""
+    start = 0
+    while start < len(content):
+        end = start + 2 * _BLOCK
+        if end < len(content):
+            cuts = (
+                content.rfind(mark, start + _BLOCK, end) + 1 for mark in ("\n", ". ", "。", " ")
+            )
+            end = next(filter(None, cuts), end)
+        yield start, content[start:end]
+        start = end
