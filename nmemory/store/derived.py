@@ -20,17 +20,14 @@ from nmemory.store import (
 from nmemory.store.transaction import Transaction
 
 _CHUNK = 2_000
+# A rebuild saves word counts seldom, since each save writes most of the common words again.
+_MOST_UNSAVED_WORDS = 200_000
 
 
 def settle(tx: Transaction) -> None:
     """Brings up to date what the writes so far have outdated. A commit always does this."""
     index.save_counts(tx)
-    if tx.stale:
-        stale = sorted(tx.stale)
-        tx.stale.clear()
-        for start in range(0, len(stale), _CHUNK):
-            state.refresh(tx, stale[start : start + _CHUNK])
-            paths.refresh(tx, stale[start : start + _CHUNK])
+    _refresh_stale(tx)
     if tx.edge_count:
         meta.add(tx, "edges", tx.edge_count)
         tx.edge_count = 0
@@ -68,11 +65,21 @@ def rebuild(tx: Transaction) -> None:
         index.add(tx, number, content)
         tx.stale.add(number)
         if count % _CHUNK == 0:
-            settle(tx)
+            _refresh_stale(tx)
+        if len(tx.word_counts) > _MOST_UNSAVED_WORDS:
+            index.save_counts(tx)
     settle(tx)
     meta.put(tx, "misses", tx.value("SELECT ifnull(sum(count), 0) FROM misses"))
     _raise_stamp(tx)
     schema.mark_indexed(tx)
+
+
+def _refresh_stale(tx: Transaction) -> None:
+    stale = sorted(tx.stale)
+    tx.stale.clear()
+    for start in range(0, len(stale), _CHUNK):
+        state.refresh(tx, stale[start : start + _CHUNK])
+        paths.refresh(tx, stale[start : start + _CHUNK])
 
 
 def _raise_stamp(tx: Transaction) -> None:

@@ -75,8 +75,10 @@ class Checkout:
         said, roots = capsule.attestation, self.roots
         if said.anchor_session:
             return _check_turns(self._tx, said) if self._tx and said.anchor else Check()
-        taken = anchors.place(said.anchor, said.fingerprint)
         is_sure = is_checkout_of(roots, capsule.project)
+        if not (is_sure or said.fingerprint):
+            return Check()
+        taken = anchors.place(said.anchor, said.fingerprint)
         may_be = roots.project == "default" or f"{capsule.project}/".startswith(f"{roots.project}/")
         if not taken.path or not (is_sure or (taken.hashes and may_be)):
             return Check()

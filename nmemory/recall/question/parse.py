@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
-from itertools import chain, pairwise, zip_longest
+from itertools import chain, compress, pairwise, zip_longest
 from typing import NamedTuple
 
 from nmemory.recall import periods
@@ -156,8 +156,8 @@ class ParsedQuestion:
         meanings = self._meanings
         places: dict[int, list[int]] = {}
         exact = synonyms = 0
-        for place, word in [found for found in enumerate(words) if found[1] in meanings]:
-            forms, is_exact, related = meanings[word]
+        for place in compress(range(len(words)), map(meanings.__contains__, words)):
+            forms, is_exact, related = meanings[words[place]]
             for asked in forms:
                 places.setdefault(asked, []).append(place)
             exact |= is_exact
