@@ -1,6 +1,6 @@
 """Measures nMEMORY through its real process, beside baselines in the same run.
 
-    .venv/bin/python -m benchmarks.speed [--million] [--only PART ...]
+    .venv/bin/python -m benchmarks.speed [--only PART ...] [--sizes N ...] [--release COMMAND]
 
 It needs Linux (for peak memory) and npm (for server-memory), and prints Markdown tables.
 """
@@ -15,9 +15,9 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import orjson
@@ -29,12 +29,14 @@ from benchmarks.timing import (
     Server,
     Times,
     in_turn,
+    longest_hold,
     peak_megabytes,
     repeated,
     run,
     seconds,
     watched,
 )
+from nmemory.model.limits import PATIENCE_SECONDS
 from nmemory.store import vectors
 from nmemory.store.store import Store
 
@@ -47,8 +49,8 @@ Row = tuple[str, ...]
 class Filled:
     """A store of one size, with a server on it and a bare FTS5 index of the same text."""
 
-    def __init__(self, size: int, folder: Path, stack: ExitStack) -> None:
-        self.size, self.folder = size, folder
+    def __init__(self, size: int, folder: Path, stack: ExitStack, program: str = NMEMORY) -> None:
+        self.size, self.folder, self.program = size, folder, program
         self.db, self.notes = folder / f"{size}.sqlite3", folder / f"{size}.jsonl"
         with self.notes.open("wb") as out:
             out.writelines(orjson.dumps(item) + b"\n" for item in corpus.items(size))
@@ -70,13 +72,17 @@ class Filled:
         self.call = self.server.call
 
     def command(self, *args: object) -> list[object]:
-        return [NMEMORY, *args, "--db", self.db]
+        return [self.program, *args, "--db", self.db]
 
     def row(self, job: str, ours: Times, base: Times, against: str, by: str = "p50") -> Row:
-        ratio = getattr(ours, by) / getattr(base, by)
-        shown = f"{ratio:.2f}x" if ratio > 0.1 else f"1/{1 / ratio:.0f}"
-        times = (f"{value * 1000:,.1f}" for value in (ours.p50, ours.p95, base.p50))
-        return (job, f"{self.size:,}", *times, against, shown + (" of means" * (by == "mean")))
+        return row(job, self.size, ours, base, against, by)
+
+
+def row(job: str, size: int, ours: Times, base: Times, against: str, by: str = "p50") -> Row:
+    ratio = getattr(ours, by) / getattr(base, by)
+    shown = f"{ratio:.2f}x" if ratio > 0.1 else f"1/{1 / ratio:.0f}"
+    times = (f"{value * 1000:,.1f}" for value in (ours.p50, ours.p95, base.p50))
+    return (job, f"{size:,}", *times, against, shown + (" of means" * (by == "mean")))
 
 
 def item(text: str) -> dict[str, str]:
@@ -112,6 +118,21 @@ def recall(stores: list[Filled]) -> Iterator[Row]:
         yield store.row("one term, all classes", every[0], every[1], "FTS5 top 10", "mean")
         yield store.row("three terms, all classes", every[2], every[3], "FTS5 top 10", "mean")
         yield store.row("the same as a question", every[4], every[2], "three terms", "mean")
+
+
+def results(stores: list[Filled]) -> Iterator[Row]:
+    """What a recall pays for its results, against fetching one capsule."""
+    words = corpus.terms("middling", 200)
+    for store in stores:
+
+        def ten(place: int, store: Filled = store) -> None:
+            store.call("memory_retrieve", terms=[words[place]], limit=10, token_budget=10_000)
+
+        def get(place: int, store: Filled = store) -> None:
+            store.call("memory_get", id=f"cap-{1 + place * 37 % store.size}")
+
+        ours, base = in_turn([ten, get], range(len(words)))
+        yield store.row("recall of up to ten results", ours, base, "memory_get")
 
 
 def everyday(stores: list[Filled]) -> Iterator[Row]:
@@ -156,29 +177,30 @@ def peer(stores: list[Filled]) -> Iterator[Row]:
         (folder / "graph.jsonl").unlink()
 
 
+def verbs(store: Filled) -> dict[str, Callable[[list[str]], object]]:
+    """Whole processes, each given some words."""
+    chatter = " ".join(store.sample[:5])
+
+    def hook(event: str, before: str, words: list[str]) -> None:
+        session = f"{'-'.join(words)}-{len(before)}"
+        sent = {"hook_event_name": event, "session_id": session, "cwd": "/"}
+        sent["prompt"] = before + " what do we know about {} {} and {}?".format(*words)
+        shown = run(store.command("hook", "--project", "acme/api"), orjson.dumps(sent))
+        assert shown or event != "SessionStart"
+
+    return {
+        "recall --terms": lambda words: run(store.command("recall", "--terms", words[0])),
+        "recall QUESTION": lambda words: run(store.command("recall", " ".join(words[:3]))),
+        "digest": lambda _: run(store.command("digest")),
+        "hook, on a prompt": partial(hook, "UserPromptSubmit", ""),
+        "hook, on a long prompt": partial(hook, "UserPromptSubmit", chatter),
+        "hook, on a start": partial(hook, "SessionStart", ""),
+    }
+
+
 def commands(stores: list[Filled]) -> Iterator[Row]:
     for store in stores[-2:]:
-        topics = corpus.topics("middling", 30, store.sample)
-
-        chatter = " ".join(store.sample[:5])
-
-        def hook(event: str, words: list[str], before: str = "", store: Filled = store) -> None:
-            session = f"{words[0]}-{words[1]}-{len(before)}"
-            sent = {"hook_event_name": event, "session_id": session, "cwd": "/"}
-            sent["prompt"] = before + " what do we know about {} {} and {}?".format(*words)
-            shown = run(store.command("hook", "--project", "acme/api"), orjson.dumps(sent))
-            assert shown or event != "SessionStart"
-
-        jobs: dict[str, Callable[[list[str]], Any]] = {
-            "recall --terms": lambda words, s=store: run(s.command("recall", "--terms", words[0])),
-            "recall QUESTION": lambda words, s=store: run(s.command("recall", " ".join(words))),
-            "digest": lambda _, s=store: run(s.command("digest")),
-            "hook, on a prompt": lambda words: hook("UserPromptSubmit", words),
-            "hook, on a long prompt": lambda words, text=chatter: hook(
-                "UserPromptSubmit", words, text
-            ),
-            "hook, on a start": lambda words: hook("SessionStart", words),
-        }
+        jobs, topics = verbs(store), corpus.topics("middling", 30, store.sample)
         base, *timed = in_turn([lambda _: run(BARE_START), *jobs.values()], topics)
         for name, ours in zip(jobs, timed, strict=True):
             yield store.row(f"`nmemory {name}`", ours, base, "importing sqlite3, orjson")
@@ -208,11 +230,85 @@ def upkeep(stores: list[Filled]) -> Iterator[Row]:
         for store in stores:
             with Server(store.command()) as server:
                 job = lambda _, server=server, tool=tool: server.call(f"memory_{tool}")  # noqa: E731
-                ours = repeated(job, range(3 if store.size <= 100_000 else 1))
+                ours = repeated(job, range(3 if store.size < 100_000 else 1))
                 memory = peak_megabytes(server.process.pid)
             if before:
                 yield store.row(f"{tool} ({memory:.0f} MB)", ours, before, "a tenth the size")
             before = ours
+
+
+def export(stores: list[Filled]) -> Iterator[Row]:
+    store = stores[-1]
+    for form in ("markdown", "html"):
+        took, memory = watched(store.command("export", "--format", form))
+        figures = (f"{store.size:,}", f"{took * 1000:,.1f}", "", "")
+        yield f"`nmemory export` as {form}", *figures, "peak memory", f"{memory:.0f} MB"
+
+
+def release(stores: list[Filled], program: str) -> Iterator[Row]:
+    """Against another version of nMEMORY, which fills a store of its own with the same notes."""
+    store = stores[-1]
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        theirs = Filled(store.size, Path(folder), stack, program)
+        topics = corpus.topics("middling", 15, store.sample)
+        for (name, job), other in zip(verbs(store).items(), verbs(theirs).values(), strict=True):
+            ours, base = in_turn([job, other], [[*words, "release"] for words in topics])
+            yield store.row(f"`nmemory {name}`", ours, base, "the release")
+        ours, base = (Times([seconds(run, each.command("check"))]) for each in (store, theirs))
+        yield store.row("`nmemory check`", ours, base, "the release")
+        ours, base = (Times([each.loaded[0]]) for each in (store, theirs))
+        yield store.row("bulk import", ours, base, "the release")
+
+
+def during_check(stores: list[Filled]) -> Iterator[Row]:
+    store = stores[-1]
+    with Server(store.command()) as server:
+        get = partial(server.call, "memory_get", id="cap-1")
+        idle = repeated(lambda _: get(), range(50))
+        busy = server.meanwhile("memory_check", get)
+    name = f"get during a check (the slowest {max(busy.each):.2f} s)"
+    yield store.row(name, busy, idle, "itself when idle")
+
+
+def locks(stores: list[Filled]) -> Iterator[Row]:
+    """Fills an empty store by a merge, and forgets a fifth of it."""
+    store = stores[-1]
+    with tempfile.TemporaryDirectory() as folder:
+        db = Path(folder, "new.sqlite3")
+        jobs = {
+            "a first merge": ("merge", "--from", store.db),
+            "a forget of a project": ("forget", "--project", corpus.PROJECTS[0], "--yes"),
+        }
+        for name, args in jobs.items():
+            held, took = longest_hold([NMEMORY, *args, "--db", db], db)
+            job, limit = f"longest lock in {name} ({took:.1f} s in all)", Times([PATIENCE_SECONDS])
+            yield store.row(job, Times([held]), limit, "the busy timeout")
+
+
+def large(_: list[Filled]) -> Iterator[Row]:
+    """The hook, when each of the five notes that it shows is huge, or cites a huge changed file."""
+    chance = random.Random(9)
+    event = {"hook_event_name": "UserPromptSubmit", "prompt": "fixture country rows"}
+    names = ("1 MiB notes", "1 MiB notes that match at their end", "8 MB cited files")
+    with tempfile.TemporaryDirectory() as folder:
+        places = [("--db", Path(folder, f"{n}.sqlite3"), "--project", "p") for n in range(4)]
+        for number in range(5):
+            note = f"Fixture {number} holds country rows."
+            filler = "\n".join(corpus.text(chance) for _ in range(8_000))[:1_040_000]
+            cited = Path(folder, f"{number}.csv")
+            cited.write_text(rows := "".join(f"{n},{number},abcdef\n" for n in range(480_000)))
+            texts = (note, f"{note}\n{filler}", f"{filler}\n{note}", note)
+            anchors = ("a chat", "a chat", "a chat", f"{cited.name}:1000-1002")
+            for place, text, anchor in zip(places, texts, anchors, strict=True):
+                run([NMEMORY, "remember", *place, "--anchor", anchor, "-"], text.encode(), folder)
+            cited.write_text(f"header\n{rows}")
+
+        def hook(place: tuple[object, ...], _: int) -> None:
+            assert b"cap-" in run([NMEMORY, "hook", *place], orjson.dumps(event), folder)
+
+        plain, *others = in_turn([partial(hook, place) for place in places], range(9))
+    for name, ours in zip(names, others, strict=True):
+        yield row(f"`nmemory hook`, with {name}", 5, ours, plain, "a plain one")
 
 
 def forget(stores: list[Filled]) -> Iterator[Row]:
@@ -257,15 +353,26 @@ def vector(stores: list[Filled]) -> Iterator[Row]:
         yield store.row(f"vector recall ({memory:.0f} MB)", ours, bare, "NumPy product")
 
 
-PARTS = (bulk, recall, everyday, peer, commands, start, upkeep, forget, vector)
+# In the order in which they run: the last two change the stores.
+PARTS = (
+    *(bulk, recall, results, everyday, peer, commands, large, start, release),
+    *(upkeep, during_check, export, locks, forget, vector),
+)
 
 
 def main() -> None:
     names = [part.__name__ for part in PARTS]
     parser = argparse.ArgumentParser(description="Measure nMEMORY beside its baselines.")
-    parser.add_argument("--million", action="store_true", help="also 1,000,000 capsules")
     parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 10_000, 100_000])
+    parser.add_argument("--million", action="store_true", help="also 1,000,000 capsules")
+    parser.add_argument("--release", metavar="COMMAND", help="another nmemory to compare with")
     options = parser.parse_args()
+    if min(options.sizes) < 1_000:
+        parser.error("the smallest size is 1000")
+    if not options.release and "release" in options.only:
+        print("The part `release` is left out: it needs --release.", file=sys.stderr)
+        options.only = [name for name in options.only if name != "release"]
     if "peer" in options.only and not shutil.which("npm"):
         parser.error("the part `peer` needs npm; install it, or choose parts with --only")
     compileall.compile_dir(Path(nmemory.__file__).parent, quiet=1)
@@ -274,11 +381,11 @@ def main() -> None:
     print("| Job | Capsules | p50 ms | p95 ms | Baseline p50 ms | Baseline | Ratio |")
     print("|---|--:|--:|--:|--:|---|--:|", flush=True)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        sizes = [1_000, 10_000, 100_000] + [1_000_000] * options.million
+        sizes = sorted({*options.sizes, *[1_000_000] * options.million})
         stores = [Filled(size, Path(folder), stack) for size in sizes]
-        for part in PARTS:
-            for row in part(stores) if part.__name__ in options.only else ():
-                print("|", " | ".join(row), "|", flush=True)
+        for part in (part for part in PARTS if part.__name__ in options.only):
+            for line in release(stores, options.release) if part is release else part(stores):
+                print("|", " | ".join(line), "|", flush=True)
 
 
 if __name__ == "__main__":

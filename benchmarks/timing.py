@@ -1,11 +1,13 @@
 """Times commands, and MCP servers over bare pipes, so that no client's cost is counted."""
 
+import fcntl
 import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -54,9 +56,9 @@ def peak_megabytes(pid: int) -> float:
     return sum(int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM"))
 
 
-def run(command: Sequence[object], given: bytes = b"") -> bytes:
+def run(command: Sequence[object], given: bytes = b"", cwd: str | None = None) -> bytes:
     return subprocess.run(
-        list(map(str, command)), input=given, stdout=subprocess.PIPE, check=True
+        list(map(str, command)), input=given, stdout=subprocess.PIPE, check=True, cwd=cwd
     ).stdout
 
 
@@ -71,6 +73,26 @@ def watched(command: Sequence[object]) -> tuple[float, float]:
     if process.returncode:
         raise RuntimeError(f"{command} exited with {process.returncode}")
     return time.perf_counter() - began, peak
+
+
+def longest_hold(command: Sequence[object], db: Path) -> tuple[float, float]:
+    """The longest time for which a command kept the store's write lock, and its whole time."""
+    began = free = time.perf_counter()
+    longest = 0.0
+    with (
+        open(f"{db}.lock", "ab") as lock,
+        subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process,
+    ):
+        while process.poll() is None:
+            longest = max(longest, time.perf_counter() - free)
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(lock, fcntl.LOCK_UN)
+                free = time.perf_counter()
+            time.sleep(0.005)
+    if process.returncode:
+        raise RuntimeError(f"{command} exited with {process.returncode}")
+    return longest, time.perf_counter() - began
 
 
 class Server:
@@ -102,9 +124,22 @@ class Server:
             raise RuntimeError(f"{tool} failed: {result}")
         return orjson.loads(result["content"][0]["text"])
 
+    def meanwhile(self, tool: str, action: Callable[[], object]) -> Times:
+        """Calls a slow tool, and times other calls, ten a second, until it has answered."""
+        self._is_waiting = True
+        self._send({"id": 2, "method": "tools/call", "params": {"name": tool, "arguments": {}}})
+        times = Times([])
+        while self._is_waiting:
+            times.each.append(seconds(action))
+            time.sleep(0.1)
+        return times
+
     def ask(self, method: str, **params: Any) -> Any:
         self._send({"id": 1, "method": method, "params": params})
-        return orjson.loads(self.process.stdout.readline())["result"]
+        while (reply := orjson.loads(self.process.stdout.readline()))["id"] != 1:
+            assert not reply["result"].get("isError"), reply
+            self._is_waiting = False
+        return reply["result"]
 
     def _send(self, message: dict[str, Any]) -> None:
         self.process.stdin.write(orjson.dumps({"jsonrpc": "2.0", **message}) + b"\n")
