@@ -7,12 +7,17 @@ from collections.abc import Iterator, Set
 from nmemory.text.words import fold, index_words
 
 _LONGEST = 280
-# A sentence or a line; or, of a longer one, as much as ends before a space.
-_PIECE = r"\S[^\n]{0,138}?(?:[.!?](?=\s)|[。！？]|(?=\r?\n)|\Z)|\S[^\n]{0,139}(?=\s)|\S{1,140}"
+# A sentence or a line; or, of a longer one, as much as ends before a space or between words.
+_PIECE = (
+    r"\S[^\n]{0,138}?(?:[.!?](?=\s)|[。！？]|(?=\r?\n)|\Z)|\S[^\n]{0,139}(?=\s)"
+    r"|\S{1,140}(?<![A-Za-z0-9])|\S{1,140}"
+)
 # Passages are compared by the distinct words they hold, so a word is sought only this often.
 _MOST_REPEATS = 1_000
 # A long text is sifted in parts of one to two times this many characters.
 _BLOCK = 1_000
+# Where a part may end, the best place first: after a line, a sentence, a space, or any word.
+_CUTS = (r"(?s).*\n", r".*(?:[.!?] |。)", r".*\s", r".*[^A-Za-z0-9]")
 
 
 def excerpt(content: str, words: Set[str], shown: str) -> str | None:
@@ -56,14 +61,12 @@ def _may_hold(text: str, words: Set[str]) -> bool:
 
 
 def _blocks(content: str) -> Iterator[tuple[int, str]]:
-    """The text in parts, each with its offset. A part ends with a line or a sentence if it can."""
+    """The text in parts, each with its offset."""
     start = 0
     while start < len(content):
         end = start + 2 * _BLOCK
         if end < len(content):
-            cuts = (
-                content.rfind(mark, start + _BLOCK, end) + 1 for mark in ("\n", ". ", "。", " ")
-            )
-            end = next(filter(None, cuts), end)
+            cuts = (re.compile(cut).match(content, start + _BLOCK, end) for cut in _CUTS)
+            end = next((cut.end() for cut in cuts if cut), end)
         yield start, content[start:end]
         start = end
