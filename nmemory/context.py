@@ -184,7 +184,8 @@ class Connection:
         """Under `auto` the project is looked up each time, as it may have been rebound."""
         s, here, bound, has_new_remote = self.settings, self._first_repository, None, False
         is_auto = s.project == AUTO
-        if is_auto and s.cwd:
+        # Only a server lives long enough for its repository to change.
+        if is_auto and s.cwd and s.policy == "server":
             here = find(s.cwd, s.environ) or here
         if here and (is_auto or s.policy != "server"):
             with self.store.read() as tx:

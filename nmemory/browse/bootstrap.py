@@ -16,7 +16,7 @@ from nmemory.store import capsules, paths, task_graph
 from nmemory.store.bootstrap import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
-from nmemory.workspace.anchors import Checkout
+from nmemory.workspace.anchors import Checkout, is_checkout_of
 from nmemory.workspace.branches import own_handoff
 from nmemory.workspace.evidence import Evidence
 from nmemory.workspace.repositories import Roots
@@ -109,9 +109,11 @@ class Pack:
         from nmemory.text.scopes import Scope
         from nmemory.workspace.paths import working_folder
 
-        folder, whole, partly = working_folder(roots), [], []
+        cwd, whole, partly = working_folder(roots), [], []
         for capsule in self.shown["constraint"]:
             globs = self.applies_to.get(capsule.id)
+            is_here = capsule.scope == "global" or is_checkout_of(roots, capsule.project)
+            folder = cwd if is_here else ""
             if not globs or (scope := Scope(globs)).covers(folder):
                 whole.append(capsule)
             elif scope.reaches_into(folder):

@@ -85,13 +85,16 @@ def at_subagent(context: Context, limit: int) -> HookOutput:
 def at_prompt(context: Context, prompt: str, seen: set[int]) -> HookOutput:
     from nmemory.recall.request import RetrieveRequest
     from nmemory.recall.retrieve import look_up
+    from nmemory.text.path_mentions import lost_in
     from nmemory.text.prompts import request_in
     from nmemory.text.questions import shortened
 
     def as_line(result: "Result") -> str:
         return frame.line(result.evidence, None, context.project, _LONGEST_RESULT, result.excerpt)
 
-    question = shortened(request_in(prompt), _LONGEST_QUESTION)
+    asked = request_in(prompt)
+    question = shortened(asked, _LONGEST_QUESTION)
+    question = "\n".join([question, *lost_in(question, asked)])
     try:
         # The trimming is done below, in characters.
         request = RetrieveRequest(question=question, limit=_RESULTS, token_budget=1 << 40)

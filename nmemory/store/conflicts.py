@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from nmemory.model.eligibility import ELIGIBLE
 from nmemory.model.records import Capsule
-from nmemory.store import capsules, index
+from nmemory.store import capsules, index, paths
 from nmemory.store.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -80,7 +80,9 @@ class _Note:
 
         if not claims.could_conflict(self._words, other._words):
             return False
-        return bool(self._claim and other._claim and claims.in_conflict(self._claim, other._claim))
+        if not (self._claim and other._claim and claims.in_conflict(self._claim, other._claim)):
+            return False
+        return not paths.are_disjoint(self._tx, self.number, other.number)
 
     @cached_property
     def _claim(self) -> "Claim | None":

@@ -13,8 +13,8 @@ A `glob` row only makes a candidate, whose globs are then read and matched.
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from nmemory.model.fences import Fence
@@ -38,16 +38,14 @@ _MOVED = f"SELECT capsule, path FROM moved_anchors WHERE capsule IN {IDS}"
 
 def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
     """Indexes these capsules again. A forgotten one has no anchor or label, and so gets no row."""
-    keys: dict[int, set[str]] = defaultdict(set)
-    for number, path in _cited(tx, numbers):
-        keys[number].update([f"at {path}", _named(path), *_under(path)])
+    # A load cites the same few files again and again.
+    hashed = cache(lambda path: [*map(text_hash, (f"at {path}", _named(path), *_under(path)))])
+    rows = [(number, key) for number, path in _cited(tx, numbers) for key in hashed(path)]
     for number, glob in _globs(tx, numbers):
         prefix = "/".join(glob.prefix)
-        keys[number].update([_glob_key(glob), *_under(prefix)])
-        if glob.prefix == glob.parts:
-            keys[number].add(_named(prefix))
+        keys = [_glob_key(glob), *_under(prefix), *[_named(prefix)] * (glob.prefix == glob.parts)]
+        rows += [(number, text_hash(key)) for key in keys]
     tx.run(f"DELETE FROM paths WHERE capsule IN {IDS}", listed(numbers))
-    rows = [(number, text_hash(key)) for number, own in keys.items() for key in own]
     tx.run_many("INSERT OR IGNORE INTO paths (capsule, key) VALUES (?, ?)", rows)
 
 
@@ -97,6 +95,16 @@ def named(tx: Transaction, fence: Fence, name: str) -> set[str]:
     return {path for path in found if _named(path) == _named(name)}
 
 
+def are_disjoint(tx: Transaction, one: int, other: int) -> bool:
+    """Whether both capsules have an `applies_to`, and no file can be in both."""
+    globs = applies_to(tx, (one, other))
+    if len(globs) < 2:
+        return False
+    from nmemory.text.scopes import Scope
+
+    return Scope(globs[one]).is_disjoint(Scope(globs[other]))
+
+
 def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
     """The globs of those of these capsules that have any."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'applies_to'"
@@ -120,7 +128,9 @@ def _own(fence: Fence) -> tuple[str, dict[str, object]]:
 def _having(tx: Transaction, fenced: tuple[str, dict[str, object]], keys: list[str]) -> list[int]:
     sql = f"""SELECT p.capsule FROM json_each(:ids) j CROSS JOIN paths p ON p.key = j.value
         CROSS JOIN state s ON s.id = p.capsule WHERE {fenced[0]}"""
-    return list(dict.fromkeys(tx.column(sql, fenced[1] | listed(map(text_hash, keys)))))
+    # A folder's name may not be valid Unicode. No anchor has such a path.
+    hashes = listed(text_hash(key) for key in keys if key.isprintable())
+    return list(dict.fromkeys(tx.column(sql, fenced[1] | hashes)))
 
 
 def _cited(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, str]]:

@@ -3,13 +3,14 @@
 import re
 
 _MOST = 24
+_MOST_RESTORED = 8
 _LONGEST = 1_000
 _READ_AT_EACH_END = 20_000
 # Brackets belong to a path only around a folder's whole name, as in `app/(shop)/[id]/page.tsx`.
 _PATH = r"(?:[\w.@+~$/\\-]|(?<=/)[(\[][\w.\[\]-]++\)?(?=[/.])|(?<=/)\[[\w.-]++\])++(\(\))?"
 _QUOTED_WITH_SPACES = r"[\"'`]((?:[A-Z]:)?[\w./\\~-]++(?: [\w./\\~-]++){1,4}+)[\"'`]"
 # A bundler's or a local server's URL names a file of the checkout. Any other does not.
-_LOCAL_URL = r"\b(?:(?:file|webpack[\w-]*+)://|https?://(?:localhost|127\.0\.0\.1)(?::\d+)?)"
+_LOCAL_URL = r"\b(?:(?:file|webpack(?:-internal)?)://|https?://(?:localhost|127\.0\.0\.1)(?::\d+)?)"
 _PRODUCTS = "node next nuxt vue react express nest three d3 chart ember angular backbone moment"
 
 
@@ -31,6 +32,14 @@ def mentions(text: str) -> list[str]:
     if len(paths) > _MOST:
         paths = [it for it in paths if not is_in_library(it)]
     return paths if len(paths) <= _MOST else paths[: _MOST // 2] + paths[-_MOST // 2 :]
+
+
+def lost_in(shortened: str, whole: str) -> list[str]:
+    """The project's own files that a text names and its shortened form does not, such as those
+    in the middle of a stack trace."""
+    found = mentions(whole) if len(shortened) < len(whole) else []
+    own = (it for it in found if "/" in it and is_file_name(it) and not is_in_library(it))
+    return [it for it in own if it not in shortened][-_MOST_RESTORED:]
 
 
 def is_file_name(path: str) -> bool:

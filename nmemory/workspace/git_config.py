@@ -19,17 +19,14 @@ class Setting(NamedTuple):
     value: str
 
 
-class Remote(NamedTuple):
-    written: str
-    # After `url.<base>.insteadOf`.
-    url: str
+def remotes(git_folder: str, shared: str, environ: Mapping[str, str]) -> dict[str, tuple[str, str]]:
+    """Each remote's URL as it is written, and after `url.<base>.insteadOf`.
 
-
-def remotes(git_folder: str, shared: str, environ: Mapping[str, str]) -> dict[str, Remote]:
-    """By name, in order. `shared` differs from `git_folder` only in a linked worktree."""
+    `shared` differs from `git_folder` only in a linked worktree.
+    """
     found = _Reader(git_folder, environ).all_settings(shared)
     rewrites = [it for it in found if (it.section, it.key) == ("url", "insteadof")]
-    return {name: Remote(url, _rewritten(url, rewrites)) for name, url in _urls(found)}
+    return {name: (url, _rewritten(url, rewrites)) for name, url in _urls(found)}
 
 
 def settings(text: str) -> Iterator[Setting]:
@@ -94,7 +91,10 @@ class _Reader:
         self._files_read += 1
         if depth > _DEEPEST_INCLUDE or (depth and self._files_read > _MOST_FILES):
             return
-        for it in settings(text_of(path)):
+        text = text_of(path)
+        # Most of a user's files say nothing about remotes.
+        is_relevant = any(word in text.lower() for word in ("url", "include", "worktreeconfig"))
+        for it in settings(text) if is_relevant else ():
             if it.key == "path" and self._is_included(it, path):
                 other = os.path.join(os.path.dirname(path), self._expanded(it.value))
                 yield from self._file(other, depth + 1)

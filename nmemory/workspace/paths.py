@@ -44,6 +44,9 @@ def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int
         # An anchor may be passed on as it is, with its lines.
         text = cited.path if (cited := citation(text)) and not cited.repository else text
     place = _placed(roots, text)
+    # As in .gitignore, `/src` may mean the one at the top.
+    if place.path is None and not os.path.lexists(text) and os.path.lexists(f"{roots.top}/.{text}"):
+        place = _placed(roots, text.lstrip("/"))
     paths.fill_stand_in(tx, [os.path.basename(text.rstrip("./")) if place.path else ""])
     places = [place, *(_meant(tx, fence, roots, text, place) if text.startswith("/") else ())]
     return {n for it in places for n in _notes(tx, fence, roots, it, text, None)}

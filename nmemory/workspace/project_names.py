@@ -4,19 +4,17 @@ import os
 import re
 from hashlib import sha256
 
-from nmemory.workspace.git_config import Remote
-
 # Where Bitbucket Server is usually mounted. Over HTTPS it puts these before `project/repository`.
 _BITBUCKET_ROOTS = ("scm", "bitbucket/scm", "stash/scm", "git/scm")
 _AZURE_SSH = "vs-ssh.visualstudio.com"
 _AZURE_FILLERS = ("defaultcollection", "_git", "_ssh", "_optimized", "_full")
 
 
-def of_remote(remote: Remote, top: str) -> str:
+def of_remote(written: str, rewritten: str, top: str) -> str:
     """A rewrite to an SSH alias or a local mirror means nothing on another machine, so then the
     URL counts as it was written."""
-    is_private = _has_domain(remote.written) and not _has_domain(remote.url)
-    return of_url(remote.written if is_private else remote.url, top)
+    is_private = written != rewritten and _has_domain(written) and not _has_domain(rewritten)
+    return of_url(written if is_private else rewritten, top)
 
 
 def of_url(url: str, top: str) -> str:
@@ -46,7 +44,10 @@ def main_host(host: str) -> str:
 
 
 def plain(name: str) -> str:
-    return re.sub(r"[^\w./~-]+", "-", name).strip("/-")[:200] or "repository"
+    # Most names need no change, and compiling a pattern would slow every start.
+    if not all(char.isalnum() or char in "_./~-" for char in name):
+        name = re.sub(r"[^\w./~-]+", "-", name)
+    return name.strip("/-")[:200] or "repository"
 
 
 def hashed(text: str) -> str:

@@ -51,8 +51,8 @@ def find(folder: str, environ: Mapping[str, str] = os.environ) -> Repository | N
     shared = os.path.realpath(os.path.join(own, text_of(f"{own}/commondir").strip()))
     clone = hashed(_identity(f"{shared}/description") or shared)
     names = {
-        name: project_names.of_remote(remote, os.path.dirname(shared))
-        for name, remote in remotes(own, shared, environ).items()
+        name: project_names.of_remote(*urls, os.path.dirname(shared))
+        for name, urls in remotes(own, shared, environ).items()
     }
     if not names:
         return Repository(root, clone, None, project_names.of_folder(shared), shared)

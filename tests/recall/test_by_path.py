@@ -1,5 +1,6 @@
 """Recall by file: by `path`, and by the paths in a question or a prompt."""
 
+import os
 import sqlite3
 from contextlib import closing
 
@@ -43,6 +44,7 @@ def test_a_path_finds_the_notes_on_a_file_or_folder_with_warnings_first(shop, to
     for path in (*spellings, f"{top}/src/client.py", f"{sandbox.root}/link/src/client.py"):
         assert found(shop, path=path) == [1, 2], path
     assert found(shop, path="src") == found(shop, path=f"{top}/src/") == [1, 3, 2]
+    assert found(shop, path="/src") == [1, 3, 2]
     assert found(shop, path="web/new/page.ts") == found(shop, path="web") == [5]
     assert found(shop, path=".") == found(shop, path=str(top)) == [5, 1, 4, 3, 2]
     first = shop.call("retrieve", path="src/client.py")["results"][0]
@@ -51,6 +53,12 @@ def test_a_path_finds_the_notes_on_a_file_or_folder_with_warnings_first(shop, to
         reply = shop.call("retrieve", path=path)
         assert (reply["outcome"], reply["unmatched_terms"]) == ("abstain", [path])
     assert shop.error("retrieve", path="a\0b")["code"] == shop.error("retrieve", path=" ")["code"]
+
+
+def test_a_checkout_may_have_any_name(inside, sandbox):
+    caller = inside(repository(sandbox, os.fsdecode(b"caf\xe9")))
+    caller.add("It is generated", anchor="a.py:1")
+    assert found(caller, path="a.py") == found(caller, question="edit a.py") == [1]
 
 
 def test_a_path_narrows_words_and_lists(shop):
@@ -82,6 +90,7 @@ def test_a_prompt_that_names_a_file_brings_its_notes(shop, top):
         f"why does {top}/src/client.py:2 look odd?",
         'It crashed:\n  File "/srv/app/src/client.py", line 2, in get\nValueError',
         "--- a/src/client.py",
+        "fix this\n" + "It went wrong.\n" * 99 + "at src/client.py:2\n" + "No idea.\n" * 99,
     ):
         said = at_prompt(shop.context, prompt, set())
         assert said.capsules == (1, 2) and LAZY in said.text, prompt
@@ -181,3 +190,13 @@ def test_many_scoped_constraints_do_not_crowd_the_top_of_a_monorepo(shop):
     pack = shop.call("bootstrap")
     assert (len(pack["constraints"]), pack["constraints_total"]) == (11, 16)
     assert pack["constraints"][0]["id"] == everywhere
+
+
+def test_notes_with_disjoint_scopes_do_not_conflict(memory):
+    memory.add("The request timeout is 30 seconds", applies_to=["api/"])
+    other = memory.add("The request timeout is 60 seconds")
+    for scope, count in ((["web/"], 0), (["*.py"], 2), ([], 2)):
+        memory.call("classify", id=other, applies_to=scope)
+        results = memory.call("retrieve", terms=["timeout"])["results"]
+        assert sum("conflicts_with" in it for it in results) == count
+        assert (other in str(memory.call("check"))) == bool(count)

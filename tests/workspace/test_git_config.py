@@ -65,7 +65,7 @@ def both_readings(home, **environ):
     environ |= {"HOME": str(home), "PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
     command, folder = ["git", "ls-remote", "--get-url", "origin"], f"{home}/code/api/.git"
     by_git = subprocess.check_output(command, cwd=home / "code/api", env=environ, text=True)
-    return {by_git.strip(), remotes(folder, folder, environ)["origin"].url}
+    return {by_git.strip(), remotes(folder, folder, environ)["origin"][1]}
 
 
 @pytest.mark.parametrize(("files", "url"), CASES)
