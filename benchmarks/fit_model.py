@@ -28,14 +28,14 @@ PUBLIC = ("stackfaq", "locomo")
 # What a missed note costs, and a note given where none answers. They set where the judge stands
 # between delivering and refusing, and were chosen with the held-out figures in view.
 COSTS = {
-    "words alone": (3.0, 0.35),
-    "with asked_as": (3.0, 0.35),
-    "stackfaq": (0.15, 2.0),
-    "locomo": (0.4, 0.04),
+    "words alone": (3.4, 0.35),
+    "with asked_as": (4.0, 0.35),
+    "stackfaq": (0.15, 2.2),
+    "locomo": (0.5, 0.06),
 }
-OTHER_COSTS = (0.2, 0.2)
-# A wrong note beside the right one.
-BESIDE = 0.1
+OTHER_COSTS = (0.2, 0.3)
+# A wrong note beside the right one, as a part of what missing that costs.
+BESIDE = 0.01
 BY_STYLE = {"direct": 2, "chatter": 1.5}
 
 
@@ -70,7 +70,7 @@ def read(store, encoder, arrangement, question):
         matches = [
             Match(lane.readings[n], store.names[capsule_id(n)][0] in question["evidence"])
             for n in islice(lane.order(), MATCHES)
-            if lane.readings[n].nearness
+            if lane.readings[n].closeness is not None
         ]
     project, style = question["project"], question["style"]
     return Asked(arrangement, project, style, lane.prompt, lane.best_score, matches)
@@ -84,7 +84,7 @@ class ModelTable(Table):
             missed, wrong = COSTS.get(asked.arrangement, OTHER_COSTS)
             if self.answerable[row]:
                 # Many turns of a conversation answer a question without being labelled.
-                wrong = 0 if asked.arrangement == "locomo" else BESIDE * missed / 3
+                wrong = 0 if asked.arrangement == "locomo" else BESIDE * missed
             self.cost[row] = np.where(self.is_evidence[row], missed, wrong)
             self.cost[row] *= BY_STYLE.get(asked.style, 1)
 

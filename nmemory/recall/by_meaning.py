@@ -13,7 +13,6 @@ import numpy as np
 from nmemory.encoder.sentences import Encoder
 from nmemory.encoder.weights import Floats
 from nmemory.recall.model_matrix import matrix_of
-from nmemory.recall.question.judge import Nearness
 from nmemory.store import model_vectors, search
 from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction
@@ -27,8 +26,6 @@ _LONGEST = 400
 # So many of the nearest current capsules are read and judged, if they are close enough to match.
 _NEAREST = 20
 _MATCH = 0.6
-# A small store has few rivals for a capsule to lead. It must lead what chance would give.
-_LEAST_RIVAL = 0.8
 # What a point of the score by words is worth in closeness. Where the ten nearest capsules are all
 # close, as in a long conversation, meaning tells them apart less well, and words count for more.
 _WORDS_WORTH = 0.1
@@ -68,38 +65,30 @@ class Meaning:
         unrelated, related = scale
         self._closeness = (cosines - unrelated) / (related - unrelated)
         self.matches = Matches(set(), {})
-        self._nearest: dict[int, float] = {}
+        nearest = []
         for number, closeness, reason in self._in_view(tx, within):
             if reason:
                 self.matches.excluded[number] = reason
             else:
                 self.matches.eligible.add(number)
-                self._nearest[number] = closeness
-            if len(self._nearest) == _NEAREST:
+                nearest.append(closeness)
+            if len(nearest) == _NEAREST:
                 break
-        crowd = sum(list(self._nearest.values())[1 : _CROWD + 1]) / _CROWD
+        crowd = sum(nearest[1 : _CROWD + 1]) / _CROWD
         self._words_worth = _WORDS_WORTH + _WORDS_WORTH_IN_A_CROWD * crowd
 
-    def nearness(self, numbers: Iterable[int]) -> dict[int, Nearness]:
+    def closeness(self, numbers: Iterable[int]) -> Iterator[tuple[int, float]]:
         """For each of these capsules that has a vector."""
         places = np.isin(self._numbers, list(numbers))
-        pairs = zip(self._numbers[places].tolist(), self._closeness[places].tolist(), strict=True)
-        return {
-            number: Nearness(
-                closeness, max(0.0, closeness - self._rival(number)), closeness >= _MATCH
-            )
-            for number, closeness in pairs
-        }
+        return zip(self._numbers[places].tolist(), self._closeness[places].tolist(), strict=True)
 
-    def rank(self, score: float, support: float, nearness: Nearness | None) -> float:
+    def labels(self, closeness: float | None) -> list[str]:
+        """What a capsule this close has in `matched_terms` for it."""
+        return ["meaning"] if closeness is not None and closeness >= _MATCH else []
+
+    def rank(self, score: float, support: float, closeness: float | None) -> float:
         """A capsule that has no vector yet is taken to be as close as its words suggest."""
-        closeness = nearness.closeness if nearness else 2 * support
-        return max(0.0, closeness) + self._words_worth * score
-
-    def _rival(self, number: int) -> float:
-        """The closeness of the nearest other current capsule."""
-        others = (closeness for other, closeness in self._nearest.items() if other != number)
-        return max(_LEAST_RIVAL, next(others, 0.0))
+        return max(0.0, 2 * support if closeness is None else closeness) + self._words_worth * score
 
     def _in_view(self, tx: Transaction, within: Filter) -> Iterator[tuple[int, float, str | None]]:
         """The capsules that match, nearest first, each with why it is excluded, if it is."""

@@ -36,22 +36,20 @@ WEIGHTS: dict[str, Features] = {
     },
     # With a local model, for a capsule that has its vector. benchmarks/fit_model.py fits these.
     "model": {
-        "start": -5.9,
-        "closeness": 3.1,
-        "lead": 1.7,
+        "start": -6.05,
+        "closeness": 3.67,
         # A note with no word of the question has no relevance by words, and is not held to that.
-        "relevance": 2.1,
-        "no_shared_word": 2.8,
-        "code_name": 3.7,
-        "wordings_closest": 3.4,
+        "relevance": 1.92,
+        "no_shared_word": 2.63,
+        "code_name": 3.37,
+        "wordings_closest": 2.99,
         # Asked for one fact, a note is judged by the words that it lacks more than by those it has.
-        "fact": 2.8,
-        "fact_coverage": 0.9,
-        "fact_evidence": -3.2,
-        "task": 0.3,
-        "task_evidence": 2.4,
-        "length": -0.6,
-        "store_size": -0.3,
+        "fact": 2.24,
+        "fact_coverage": 0.85,
+        "fact_evidence": -2.61,
+        "task_evidence": 2.89,
+        "length": -0.66,
+        "store_size": -0.47,
     },
 }
 
@@ -84,16 +82,6 @@ class Prompt(NamedTuple):
     store_size: int
 
 
-class Nearness(NamedTuple):
-    """How near a capsule is to the question in meaning, on the scale of recall/by_meaning.py."""
-
-    closeness: float
-    # How much closer it is than any other, or 0.
-    lead: float
-    # Whether it is close enough to match without a word in common.
-    is_match: bool
-
-
 class Reading(NamedTuple):
     """What reading one capsule showed. Sets of the question's words are bit masks."""
 
@@ -110,14 +98,14 @@ class Reading(NamedTuple):
     code_name: float
     has_other_number: bool
     score: float
-    # None without a model, and for a capsule that has no vector yet.
-    nearness: Nearness | None = None
+    # In meaning, on the scale of recall/by_meaning.py. None for a capsule that has no vector.
+    closeness: float | None = None
 
 
 def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
     """`best_score` is that of the first match in the order. A feature left out is zero."""
-    if reading.nearness:
-        return _features_with_a_model(prompt, reading, reading.nearness, best_score)
+    if reading.closeness is not None:
+        return _features_with_a_model(prompt, reading, reading.closeness, best_score)
     found = {"code_name": reading.code_name} if prompt.intent != "fact" else {}
     if prompt.intent in ("order", "trouble"):
         found |= {
@@ -141,14 +129,13 @@ def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
 
 
 def _features_with_a_model(
-    prompt: Prompt, reading: Reading, nearness: Nearness, best_score: float
+    prompt: Prompt, reading: Reading, closeness: float, best_score: float
 ) -> Features:
     is_fact, is_task = prompt.intent == "fact", prompt.intent in ("order", "trouble")
     evidence = math.log1p(reading.coverage.evidence)
     return {
         "start": 1.0,
-        "closeness": nearness.closeness,
-        "lead": nearness.lead,
+        "closeness": closeness,
         "relevance": min(1.0, reading.score / best_score) if best_score else 0.0,
         "no_shared_word": float(not evidence),
         "code_name": (not is_fact) * reading.code_name,
@@ -156,7 +143,6 @@ def _features_with_a_model(
         "fact": float(is_fact),
         "fact_coverage": is_fact * reading.coverage.log_odds(),
         "fact_evidence": is_fact * evidence,
-        "task": float(is_task),
         "task_evidence": is_task * evidence,
         "length": _length(prompt),
         "store_size": _store_size(prompt),
@@ -175,7 +161,7 @@ def support(prompt: Prompt, reading: Reading, best_score: float) -> float:
     value = fixed_support(prompt, reading)
     if value is None:
         found = features(prompt, reading, best_score)
-        weights = WEIGHTS["model" if reading.nearness else "words"]
+        weights = WEIGHTS["words" if reading.closeness is None else "model"]
         log_odds = sum(weights.get(name, 0.0) * each for name, each in found.items())
         value = 1 / (1 + math.exp(-log_odds))
     return round(value, 2)
@@ -186,7 +172,7 @@ def fixed_support(prompt: Prompt, reading: Reading) -> float | None:
     own = reading.own_coverage.support()
     if prompt.intent == "steering" or reading.has_other_number:
         return min(own, _DOUBTFUL)
-    if reading.nearness:
+    if reading.closeness is not None:
         return own if own >= _KEPT_WITH_A_MODEL else None
     if own >= _KEPT[prompt.intent] or not reading.coverage.evidence:
         return own

@@ -76,8 +76,8 @@ class QuestionLane:
             self._asked.label(place, reading.positions, held, reading.reworded)
             for place in bits(reading.covered)
         ]
-        if reading.nearness and reading.nearness.is_match:
-            labels.append("meaning")
+        if self._meaning:
+            labels += self._meaning.labels(reading.closeness)
         sought = self._asked.spellings(reading.covered)
         best = max(self._still_eligible().values(), default=0.0)
         return Hit(
@@ -105,7 +105,7 @@ class QuestionLane:
         reading = self.readings[number]
         if self._meaning is None:
             return reading.score
-        return self._meaning.rank(reading.score, self._support[number], reading.nearness)
+        return self._meaning.rank(reading.score, self._support[number], reading.closeness)
 
     def _judge(self, numbers: list[int]) -> None:
         texts = index.words_of(self._tx, numbers)
@@ -116,8 +116,8 @@ class QuestionLane:
         for n in numbers:
             self.readings[n] = self._read(n, texts.get(n, []), asked_as.get(n, []), places.get(n))
         if self._meaning:
-            for n, nearness in self._meaning.nearness(numbers).items():
-                self.readings[n] = self.readings[n]._replace(nearness=nearness)
+            for n, closeness in self._meaning.closeness(numbers):
+                self.readings[n] = self.readings[n]._replace(closeness=closeness)
         if not self.best_score:
             current = (self.readings[n].score for n in numbers if n in self._found.current)
             self.best_score = max(current, default=0.0)
