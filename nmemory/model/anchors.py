@@ -1,6 +1,7 @@
 """Reads an anchor as the file, and the part of it, that it cites. Nothing here opens a file."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from nmemory.model import fingerprints
@@ -54,7 +55,13 @@ class Citation(NamedTuple):
 def citation(anchor: str) -> Citation | None:
     """What an anchor would cite, if such a file exists. Prose is read as a file's name too."""
     text = anchor.strip()
-    if len(text) > _LONGEST or not text.replace("\t", " ").isprintable():
+    return _citation(text) if len(text) <= _LONGEST else None
+
+
+# A write reads each anchor for its fingerprint, and twice more for the index of paths.
+@lru_cache(maxsize=1 << 12)
+def _citation(text: str) -> Citation | None:
+    if not text.replace("\t", " ").isprintable():
         return None
     if text.startswith("`") and text.endswith("`") and text.count("`") == 2:
         text = text[1:-1]

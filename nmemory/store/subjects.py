@@ -21,7 +21,7 @@ def remove(tx: Transaction, capsule: int) -> None:
     tx.run("DELETE FROM subjects WHERE capsule = ?", (capsule,))
 
 
-def _sort_key(words: frozenset[str]) -> int:
+def _sort_key(words: set[str]) -> int:
     """The four lowest of the words' short hashes. Sets that are much alike sort close together."""
     lowest = sorted(crc32(word.encode()) & 0x7FFF for word in words)[:4]
     return sum(each << 15 * (3 - place) for place, each in enumerate(lowest))

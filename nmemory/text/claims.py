@@ -7,6 +7,7 @@ about different things; notes that differ in two values are rows of a table.
 import re
 from collections.abc import Sequence, Set
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from nmemory.text.english import FUNCTION_WORDS, commonness, stems_of
@@ -90,8 +91,8 @@ class Subject(NamedTuple):
     """What a note is about, by the stems of its words."""
 
     # Notes in conflict have the same names. Their everyday words may differ a little.
-    names: frozenset[str]
-    wording: frozenset[str]
+    names: set[str]
+    wording: set[str]
 
 
 def subjects(content: str, words: Sequence[str]) -> list[Subject]:
@@ -145,11 +146,11 @@ def in_conflict(one: Claim, other: Claim) -> bool:
 def _subject(text: str, words: Sequence[str]) -> Subject:
     if "n't" in text or "n’t" in text:
         words = index_words(re.sub(_NEGATION, " ", text))
-    stems = set(map(_name_or_wording, words))
-    names = {name for name, _ in stems if name}
+    sorted_out = list(map(_name_or_wording, words))
+    names, wording = (set(map(itemgetter(side), sorted_out)) - {""} for side in (0, 1))
     if not "".join(words).isalpha():
         names.update(re.sub(r"\W", "", each) for each in re.findall(_NUMBERED, fold(text)))
-    return Subject(frozenset(names), frozenset(word for _, word in stems if word))
+    return Subject(names, wording)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from nmemory.model.anchors import Citation, citation, has_extension, is_inside, plain_citation
@@ -42,6 +42,7 @@ class CitedFiles:
         self._texts: dict[_File, Text | None] = {}
         self._bytes_held = 0
         self._searches = 0
+        self._mode = lru_cache(maxsize=1 << 12)(_mode)
 
     @cached_property
     def head(self) -> Head:
@@ -70,11 +71,11 @@ class CitedFiles:
             found = self._read(file, cited)
         else:
             found = Cited(warning=self._missing(candidates[0], cited) if explain else None)
-        root, path = file or candidates[0]
-        from_top = os.path.relpath(os.path.join(root, path), self._folders[-1])
-        if not is_inside(from_top) or (cited.is_relative and (cited == literal or not file)):
-            return found._replace(fingerprint=Fingerprint(found.fingerprint.hashes))
-        return found._replace(fingerprint=found.fingerprint._replace(path=from_top))
+        if not (cited.is_relative and (cited == literal or not file)):
+            from_top = os.path.relpath(os.path.join(*(file or candidates[0])), self._folders[-1])
+            if is_inside(from_top):
+                return found._replace(fingerprint=found.fingerprint._replace(path=from_top))
+        return Cited(Fingerprint(found.fingerprint.hashes), found.warning)
 
     def _files(self, cited: Citation) -> list[_File]:
         """The files of this checkout that a citation may mean, the likeliest first."""
@@ -94,7 +95,7 @@ class CitedFiles:
 
     def _existing(self, candidates: list[_File]) -> _File | None:
         readable = (file for file in candidates if self._text(file))
-        return next(readable, None) or next(filter(_mode, candidates), None)
+        return next(readable, None) or next(filter(self._mode, candidates), None)
 
     def _read(self, file: _File, cited: Citation) -> Cited:
         text, name = self._text(file), file.path

@@ -74,6 +74,10 @@ def _compared(copy: Transaction, table: str) -> Iterator[Finding]:
     message = f"`{table}` differs from the records that it is derived from."
     if _failure(copy, f"{old} LIMIT 0"):
         return  # Its columns were altered, which the check of the schema reports.
+    # The new rows are distinct, so if the old are as many and include them, they are the same.
+    sizes = {copy.value(f"SELECT count(*) FROM ({each})") for each in (old, new)}
+    if len(sizes) == 1 and not copy.row(f"{new} EXCEPT {old}"):
+        return
     if table in _CAPSULE:
         rows = copy.stream(f"SELECT DISTINCT {_CAPSULE[table]} FROM {differing} ORDER BY 1")
         yield from finding_for((capsule_id(row[0]) for row in rows), code, message, REPAIR)
