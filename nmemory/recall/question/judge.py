@@ -61,14 +61,10 @@ _MOST_TIMES = 20
 # The most support for "go on", or of a note on another ticket or version than the one asked about.
 _DOUBTFUL = 0.25
 # A note whose own text gives this much support keeps it, so that `asked_as` seldom hides a note.
-# A question for one fact needs more: it often names a known thing and asks what no note gives.
-_KEPT: dict[Intent, float] = {
-    "question": 0.5,
-    "statement": 0.5,
-    "fact": 0.7,
-    "order": 0.75,
-    "trouble": 0.75,
-}
+# A question for one fact needs more, since it often names a known thing and asks what no note
+# gives. So does a task of as few words as "fix the failing test".
+_KEPT, _KEPT_FOR_A_FACT, _KEPT_FOR_A_SHORT_TASK = 0.5, 0.7, 0.75
+_FEW_WORDS = 3
 # A model can tell the right words on the wrong subject, so it is overruled less readily.
 _KEPT_WITH_A_MODEL = 0.8
 
@@ -174,6 +170,12 @@ def fixed_support(prompt: Prompt, reading: Reading) -> float | None:
         return min(own, _DOUBTFUL)
     if reading.closeness is not None:
         return own if own >= _KEPT_WITH_A_MODEL else None
-    if own >= _KEPT[prompt.intent] or not reading.coverage.evidence:
+    if own >= _kept(prompt) or not reading.coverage.evidence:
         return own
     return None
+
+
+def _kept(prompt: Prompt) -> float:
+    if prompt.intent in ("order", "trouble") and prompt.words <= _FEW_WORDS:
+        return _KEPT_FOR_A_SHORT_TASK
+    return _KEPT_FOR_A_FACT if prompt.intent == "fact" else _KEPT
