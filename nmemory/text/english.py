@@ -99,6 +99,13 @@ _FAMILIAR = """
     woman word worry worth write yesterday young
 """
 
+# Any task in any repository may have these, so in a task they say little about which note it needs.
+_ROUTINE = """
+    branch bug class code comment diff duplicate error file fix folder function helper import line
+    list loop message module pass pull push refactor remove rename replace request return script
+    string test today unit unused update user value variable write
+"""
+
 # Forms of one word that no stemmer joins, a group between commas.
 _IRREGULAR = """
     become became, begin began begun, break broke broken, bring brought, build built, buy bought,
@@ -141,6 +148,10 @@ def commonness(word: str) -> Commonness:
     return found
 
 
+def commonness_in_a_task(word: str) -> Commonness:
+    return "everyday" if stems_of(word)[0] in _routine() else commonness(word)
+
+
 def stems_of(word: str) -> tuple[str, ...]:
     """The stems that a word's forms have: one, or several if it is irregular."""
     own = stem(word)
@@ -157,6 +168,11 @@ def _commonness() -> dict[str, Commonness]:
     known: dict[str, Commonness] = dict.fromkeys(map(stem, _FAMILIAR.split()), "familiar")
     known.update(dict.fromkeys(map(stem, _EVERYDAY.split()), "everyday"))
     return known
+
+
+@cache
+def _routine() -> frozenset[str]:
+    return frozenset(map(stem, _ROUTINE.split()))
 
 
 @cache

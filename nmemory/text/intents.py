@@ -7,6 +7,7 @@ from nmemory.text.questions import asks, sentences, subject_words
 
 # A "fact" asks for one value, as in "which port"; a "question" asks anything else.
 Intent = Literal["fact", "question", "order", "trouble", "steering", "statement"]
+TASKS: tuple[Intent, ...] = ("order", "trouble")
 
 _ASKING_A_FACT = ("what", "which", "where", "when", "who", "whose")
 _AFTER_HOW = ("many", "much", "long", "often", "old", "big", "large")

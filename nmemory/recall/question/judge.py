@@ -20,19 +20,19 @@ WEIGHTS: dict[str, Features] = {
     "words": {
         # The log odds of word coverage. For a task it earns nothing, and is left out.
         "coverage": 1.0,
-        "code_name": 4.14,
+        "code_name": 4.3,
         # An order or a report of trouble.
-        "task": -4.98,
-        "task_evidence": 3.98,
-        "task_score": 1.36,
-        "task_length": -1.72,
-        "task_store_size": -0.59,
+        "task": -4.76,
+        "task_evidence": 3.95,
+        "task_score": 1.45,
+        "task_length": -1.76,
+        "task_store_size": -0.65,
         # A note with `asked_as` has many more words to match by chance, and so must match better.
-        "wordings": -4.59,
-        "wordings_for_a_fact": -1.44,
-        "wordings_closest": 2.66,
-        "wordings_score": 1.31,
-        "wordings_relevance": 2.23,
+        "wordings": -4.55,
+        "wordings_for_a_fact": -1.54,
+        "wordings_closest": 2.98,
+        "wordings_score": 1.35,
+        "wordings_relevance": 2.13,
     },
     # With a local model, for a capsule that has its vector. benchmarks/fit_model.py fits these.
     "model": {

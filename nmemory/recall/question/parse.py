@@ -12,7 +12,7 @@ from nmemory.store import aliases, index, search, wordings
 from nmemory.store.search import Words
 from nmemory.store.transaction import Transaction
 from nmemory.text import english, languages, questions
-from nmemory.text.intents import Intent, intent_of
+from nmemory.text.intents import TASKS, Intent, intent_of
 from nmemory.text.languages import StartingWith
 from nmemory.text.words import fold, is_unspaced, query_words
 
@@ -110,11 +110,12 @@ class ParsedQuestion:
 
         self._asks_when = question.lstrip().lower().startswith(("when ", "how long "))
         self._date_words = self._mask(self.time.words) if self.time else 0
+        commonness = english.commonness_in_a_task if self.intent in TASKS else english.commonness
         self.words: list[Word] = []
         for place, text in enumerate(kept):
             forms, wording_forms = forms_of(text), wording_forms_of(text)
             holders = sum(forms.values()) + sum(wording_forms.values())
-            support, rank = scoring.weight(english.commonness(text), holders, known.texts)
+            support, rank = scoring.weight(commonness(text), holders, known.texts)
             share = shares[text]
             if self._date_words >> place & 1:
                 share *= min(1.0, _DATE_WEIGHT / self._date_words.bit_count())
