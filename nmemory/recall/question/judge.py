@@ -11,7 +11,7 @@ import math
 from typing import NamedTuple
 
 from nmemory.recall.question.scoring import Coverage, TermPositions
-from nmemory.text.intents import Intent
+from nmemory.text.intents import TASKS, Intent
 
 Features = dict[str, float]
 
@@ -103,7 +103,7 @@ def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
     if reading.closeness is not None:
         return _features_with_a_model(prompt, reading, reading.closeness, best_score)
     found = {"code_name": reading.code_name} if prompt.intent != "fact" else {}
-    if prompt.intent in ("order", "trouble"):
+    if prompt.intent in TASKS:
         found |= {
             "task": 1.0,
             "task_evidence": math.log1p(reading.coverage.evidence),
@@ -127,7 +127,7 @@ def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
 def _features_with_a_model(
     prompt: Prompt, reading: Reading, closeness: float, best_score: float
 ) -> Features:
-    is_fact, is_task = prompt.intent == "fact", prompt.intent in ("order", "trouble")
+    is_fact, is_task = prompt.intent == "fact", prompt.intent in TASKS
     evidence = math.log1p(reading.coverage.evidence)
     return {
         "start": 1.0,
@@ -176,6 +176,6 @@ def fixed_support(prompt: Prompt, reading: Reading) -> float | None:
 
 
 def _kept(prompt: Prompt) -> float:
-    if prompt.intent in ("order", "trouble") and prompt.words <= _FEW_WORDS:
+    if prompt.intent in TASKS and prompt.words <= _FEW_WORDS:
         return _KEPT_FOR_A_SHORT_TASK
     return _KEPT_FOR_A_FACT if prompt.intent == "fact" else _KEPT
