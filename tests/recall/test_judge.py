@@ -116,7 +116,10 @@ def test_the_project_itself_is_no_subject(memory, question):
 
 
 def test_routine_words_of_programming_do_not_call_up_a_note(memory):
-    fill(memory, ["Unit tests for billing code need a running Redis", "Logs go to Loki"])
+    fill(
+        memory,
+        ["Billing needs a running Redis for any test that touches its code", "Logs go to Loki"],
+    )
     assert not evidence(memory, "write unit tests for the code you just wrote, and keep them short")
     assert evidence(memory, "write unit tests for the billing code, and keep them short") == [
         "cap-1"

@@ -93,7 +93,9 @@ class Reading(NamedTuple):
     # The weight of a name from code that it shares with the question, such as `PoolTimeout`.
     code_name: float
     has_other_number: bool
+    # Its score in the order, and that without what its session lends.
     score: float
+    own_score: float
     # In meaning, on the scale of recall/by_meaning.py. None for a capsule that has no vector.
     closeness: float | None = None
 
@@ -107,7 +109,7 @@ def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
         found |= {
             "task": 1.0,
             "task_evidence": math.log1p(reading.coverage.evidence),
-            "task_score": math.log1p(reading.score),
+            "task_score": math.log1p(reading.own_score),
             "task_length": _length(prompt),
             "task_store_size": _store_size(prompt),
         }
@@ -118,7 +120,7 @@ def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
             "wordings": 1.0,
             "wordings_for_a_fact": float(prompt.intent == "fact"),
             "wordings_closest": reading.closest_wording,
-            "wordings_score": math.log1p(reading.score),
+            "wordings_score": math.log1p(reading.own_score),
             "wordings_relevance": min(1.0, reading.score / best_score) if best_score else 1.0,
         }
     return found

@@ -14,10 +14,11 @@ from nmemory.recall.question import judge
 from nmemory.recall.question.candidates import Candidates
 from nmemory.recall.question.judge import Reading
 from nmemory.recall.question.parse import ParsedQuestion
-from nmemory.recall.question.scoring import RANK_CODE_NAME, RANK_DATE, RANK_TERM, bits
+from nmemory.recall.question.scoring import RANK_CODE_NAME, RANK_DATE, RANK_TERM, Neighbours, bits
 from nmemory.store import index, search, wordings
 from nmemory.store.search import Filter, Matches, SessionPosition
 from nmemory.store.transaction import Transaction
+from nmemory.text.intents import TASKS
 
 if TYPE_CHECKING:
     from nmemory.recall.by_meaning import Meaning
@@ -140,8 +141,11 @@ class QuestionLane:
             closest = max(closest, share * scorer.worth(held))
         code_name = asked.code_name_in(words)
         held = positions.held | found.held[number] | reworded
+        by_words = alone = scorer.score(held, positions, neighbours, self._usual_length)
+        if place and (asked_as or asked.intent in TASKS):
+            alone = scorer.score(held, positions, Neighbours(), self._usual_length)
         score = (
-            scorer.score(held, positions, neighbours, self._usual_length)
+            by_words
             + scorer.wording_score(reworded)
             + RANK_CODE_NAME * code_name
             + RANK_DATE * found.timely.get(number, 0)
@@ -161,6 +165,7 @@ class QuestionLane:
             code_name=code_name,
             has_other_number=asked.is_about_another(words),
             score=score,
+            own_score=score - by_words + alone,
         )
 
     def _still_eligible(self) -> dict[int, float]:
