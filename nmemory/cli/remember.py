@@ -16,7 +16,6 @@ from nmemory.model.times import timestamp
 _EXAMPLES = """
 nmemory remember "Staging listens on port 8443"
 nmemory remember --kind constraint --anchor pyproject.toml:9 "Support Python 3.11"
-nmemory remember "Payouts run on Tuesdays" --asked-as "When do sellers get their money?"
 nmemory remember --supersedes cap-1 "Staging listens on port 9443"
 git log -1 --format=%B | nmemory remember --source git --anchor "$(git rev-parse HEAD)" -
 """
@@ -29,12 +28,6 @@ def run(argv: list[str]) -> None:
     parser.option("--anchor", "WHERE", "path:12-30 from the repository's top, a URL, a commit")
     parser.choice("--kind", get_args(Kind))
     parser.words("--tags", "tags to filter by later")
-    parser.add_argument(
-        "--asked-as",
-        action="append",
-        metavar="TEXT",
-        help="a question or task, in other words, that should find it; repeat for more",
-    )
     parser.option("--supersedes", "ID", "the capsule that this replaces")
     parser.add_argument(
         "--global", dest="everywhere", action="store_true", help="for every project"
@@ -52,7 +45,6 @@ def run(argv: list[str]) -> None:
             authority_class="user-stated" if options.source in (None, "user") else "agent-inferred",
             kind=options.kind,
             tags=options.tags or None,
-            asked_as=options.asked_as,
             supersedes=options.supersedes,
             scope="global" if options.everywhere else None,
             local_only=options.local_only or None,
