@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from conformance.harness import NMEMORY, Server
+from conformance.harness import NMEMORY, Server, at_instant
 from conformance.repositories import repository
 
 ENTRY = {"command": NMEMORY, "args": ["--project", "auto", "--brief"]}
@@ -236,3 +236,67 @@ def test_the_doctor_names_what_is_wrong_with_a_store(sandbox):
     assert "Dropbox" in found["folder", "warning"]["detail"]
     db.write_bytes(b"not a database" * 100)
     assert ("store", "problem") in findings(sandbox, "--db", db, status=1)
+
+
+def test_comments_stay_through_init_and_undo(sandbox):
+    saved = {
+        ".config/zed/settings.json": b'// Zed\r\n{\r\n  "theme": "One", // dark\r\n}\r\n',
+        ".gemini/settings.json": b'{"hooks": {/* none */}}',
+        ".config/opencode/opencode.jsonc": b"// Nothing yet\n",
+        ".config/goose/config.yaml": b"# Goose\nextensions:\n  a:\n    enabled: true  # on\n",
+    }
+    paths = {save(sandbox, name, content): content for name, content in saved.items()}
+    assert sandbox.run("init").out.count("\nadded ") == 5
+    for path, comment in zip(
+        paths, (b"// dark\r\n", b"/* none */", b"// Nothing", b"# on"), strict=True
+    ):
+        assert comment in path.read_bytes() and NMEMORY.encode() in path.read_bytes()
+    assert sandbox.run("init").out.count("in place") == 6
+    sandbox.run("init", "--undo")
+    assert {
+        it: content for it, content in files(sandbox).items() if "backup" not in it.name
+    } == paths
+
+
+def test_each_hosts_variable_moves_its_files_and_nothing_is_granted(sandbox):
+    moved = {
+        "codex": "CODEX_HOME",
+        "gemini": "GEMINI_CLI_HOME",
+        "copilot": "COPILOT_HOME",
+        "opencode": "OPENCODE_CONFIG_DIR",
+        "cline": "CLINE_DATA_DIR",
+        "zed": "XDG_CONFIG_HOME",
+        "goose": "GOOSE_PATH_ROOT",
+        "kiro": "KIRO_HOME",
+        "amp": "AMP_SETTINGS_FILE",
+    }
+    env = {variable: str(sandbox.cwd / name) for name, variable in moved.items()}
+    out = sandbox.run("init", *(f"--host={name}" for name in moved), env=env).out
+    assert {it.name for it in sandbox.cwd.iterdir()} == set(moved)
+    assert [it.name for it in sandbox.home.iterdir()] == [".local"]
+    written = "".join(it.read_text() for it in sandbox.cwd.rglob("*") if it.is_file())
+    assert "/hooks in Codex" in out and "trust" not in written and "allow" not in written
+
+
+def test_undo_restores_the_entry_and_hook_from_before_the_first_init(sandbox):
+    older = {"mcpServers": {"nmemory": {"command": "/old/nmemory", "args": []}}}
+    hooks = {"SessionStart": [{"hooks": [{"command": "/old/nmemory hook --also /team"}]}]}
+    save(sandbox, ".claude.json", older)
+    save(sandbox, ".claude/settings.json", {"hooks": hooks})
+    sandbox.run("init")
+    sandbox.run("init", "--db", "/other")
+    assert json.dumps(load(sandbox, ".claude/settings.json")).count("--also /team") == 4
+    assert sandbox.run("init", "--undo").out.count("restored") == 2
+    assert load(sandbox, ".claude.json") == older
+    assert load(sandbox, ".claude/settings.json") == {"hooks": hooks}
+
+
+def test_the_doctor_says_when_a_hosts_hook_last_ran(sandbox):
+    sandbox.run("init", "--host", "gemini", "--host", "codex")
+    sandbox.run("remember", "Never push on Fridays", "--kind", "constraint")
+    event = json.dumps({"hook_event_name": "SessionStart"})
+    reply = sandbox.json("hook", "--host", "gemini", input=event, command=at_instant(2 * 10**9))
+    assert "Never push on Fridays" in reply["hookSpecificOutput"]["additionalContext"]
+    found = findings(sandbox)
+    assert found["gemini hooks", "ok"]["detail"] == "last ran 2033-05-18 03:33 UTC"
+    assert "no run" in found["codex hooks", "ok"]["detail"]

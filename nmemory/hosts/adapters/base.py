@@ -28,6 +28,8 @@ class Event(NamedTuple):
     is_edit: bool = False
     # The file where the host keeps what was said, if it names one.
     transcript: str = ""
+    # The session that a fork was made from, if that is known.
+    parent: str = ""
 
 
 class Adapter:

@@ -1,8 +1,10 @@
 """Claude Code, whose hook protocol the other hosts took as their model."""
 
+import os
+import time
 from typing import TYPE_CHECKING, ClassVar
 
-from nmemory.hosts.adapters.base import Adapter, Event
+from nmemory.hosts.adapters.base import Adapter, Event, Table
 
 if TYPE_CHECKING:
     from nmemory.hosts.places import Folders, Place
@@ -33,8 +35,32 @@ class ClaudeCode(Adapter):
             hooks=(moved or folders.home / ".claude") / "settings.json",
         )
 
+    def event(self, sent: Table) -> Event | None:
+        event, idle = super().event(sent), sent.get("seconds_since_last_response")
+        if event and event.source == "fork" and isinstance(idle, int | float):
+            return event._replace(parent=_parent(event, idle))
+        return event
+
     def reply(self, event: Event, context: str) -> str:
         return context if event.kind in ("start", "prompt") else super().reply(event, context)
+
+
+def _parent(fork: Event, idle_seconds: float) -> str:
+    """No event names a fork's parent. But its transcript was written at or after its last reply.
+
+    So if only one transcript in the folder is that recent, it is the parent's.
+    """
+    since = time.time() - idle_seconds - 2
+    try:
+        with os.scandir(os.path.dirname(fork.transcript)) as files:
+            transcripts = [it for it in files if it.name.endswith(".jsonl")]
+        recent = {
+            it.name.removesuffix(".jsonl") for it in transcripts if it.stat().st_mtime >= since
+        }
+    except OSError:
+        return ""
+    recent.discard(fork.session)
+    return recent.pop() if len(recent) == 1 else ""
 
 
 ADAPTER = ClaudeCode()

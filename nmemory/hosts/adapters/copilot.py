@@ -50,6 +50,11 @@ class Copilot(Adapter):
         return "timestamp" in sent and "COPILOT_CLI" in environ
 
     def event(self, sent: Table) -> Event | None:
+        if name := text(sent, "hook_event_name"):
+            # To the hooks of VS Code it sends the usual fields, and Claude Code's names of tools.
+            tool = {"Read": "view", "Edit": "edit", "Write": "create"}.get(text(sent, "tool_name"))
+            own = {"hook_event_name": name[0].lower() + name[1:], "tool_name": tool}
+            return super().event(sent | own)
         name = next((name for field, name in _EVENT_WITH.items() if field in sent), "")
         arguments = sent.get("toolArgs")
         if isinstance(arguments, str):
@@ -63,10 +68,9 @@ class Copilot(Adapter):
             "tool_name": sent.get("toolName"),
             "tool_input": arguments,
             "transcript_path": sent.get("transcriptPath"),
-            # A new session's first prompt comes before its start, and stays in its context.
-            "source": "resume" if text(sent, "source") == "new" else sent.get("source"),
         }
-        return super().event(sent | usual)
+        # A subagent's prompt is not the user's, and begins with the constraints that we gave it.
+        return super().event(sent | usual | ({"prompt": ""} if "parentAgentId" in sent else {}))
 
     def reply(self, event: Event, context: str) -> str:
         return as_json({"additionalContext": context})
