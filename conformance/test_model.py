@@ -91,7 +91,7 @@ def test_no_network_socket_with_a_model(sandbox, stored, tiny):
     ("name", "asked"),
     [
         (models.ENGLISH, "point the smoke tests at the staging server"),
-        (models.MULTILINGUAL, "Auf welchem Anschluss lauscht Staging?"),
+        (models.MULTILINGUAL, "Auf welchem Port hört Staging?"),
     ],
 )
 def test_no_network_socket_with_a_real_model(sandbox, stored, name, asked):
