@@ -1,7 +1,7 @@
 """A merge from the shell: batch by batch, in short transactions, so that others can write too."""
 
 from copy import deepcopy
-from tempfile import TemporaryFile
+from tempfile import SpooledTemporaryFile
 
 from nmemory.context import Context
 from nmemory.exchange.apply import Tally, WouldRevive, apply
@@ -10,6 +10,8 @@ from nmemory.exchange.sources import Source
 from nmemory.gate.steps import write_step
 from nmemory.gate.writer import Writer
 from nmemory.store.errors import translated
+
+_IN_MEMORY_BYTES = 16 << 20
 
 
 def merge_in_steps(context: Context, source: Source) -> Tally:
@@ -20,7 +22,7 @@ def merge_in_steps(context: Context, source: Source) -> Tally:
     def take(writer: Writer, batch: int) -> None:
         apply(writer, batches.offers(batch), tally, left_behind, batches.number_for)
 
-    with translated("The temporary folder"), TemporaryFile() as spool:
+    with translated("The temporary folder"), SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
         with context.store.read() as tx:
             batches = Batches(source.offers(), spool, tx)
         left = range(len(batches))

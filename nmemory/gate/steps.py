@@ -14,11 +14,13 @@ def write_step(
     """Writes parts in one transaction until its time is up. Returns those that are left."""
     left = parts
     with writing(context, action) as writer:
-        deadline = time.monotonic() + limits.STEP_SECONDS
+        began = time.monotonic()
         for part in parts:
             write(writer, part)
             left = left[1:]
-            if time.monotonic() >= deadline:
+            # A step that forgets must leave time for the erasure, which may rewrite the file.
+            share = 0.5 if writer.tx.forgotten else 1
+            if time.monotonic() - began >= share * limits.STEP_SECONDS:
                 break
     if left:
         time.sleep(limits.PAUSE_SECONDS)
