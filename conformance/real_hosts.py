@@ -142,6 +142,11 @@ class Codex(Host):
         command = f"apply_patch <<'END'\n*** Begin Patch\n{patch}\n*** End Patch\nEND"
         return ["exec_command", {"cmd": command}]
 
+    def delegate(self):
+        # The two run side by side, so whichever asks first must leave the other time to ask.
+        wait = ["exec_command", {"cmd": "sleep 5", "yield_time_ms": 9_000}]
+        return [["multi_agent_v1.spawn_agent", {"message": _TASK["prompt"]}], wait, wait]
+
 
 class Gemini(Host):
     name, prefix = "gemini", "mcp_nmemory_"

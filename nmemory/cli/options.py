@@ -10,7 +10,6 @@ from typing import NoReturn
 
 from nmemory.cli.output import warn
 from nmemory.context import Connection, Context, Policy, read_settings
-from nmemory.gate import embedding
 from nmemory.store.store import Mode
 
 # With a width given, argparse does not import shutil to measure the terminal.
@@ -123,7 +122,15 @@ def open_context(
     with closing(connection.store):
         context = connection.context()
         yield context
-        if (new := connection.store.take_new_texts()) and embedding.chosen_folder(context):
-            from nmemory.cli.indexing import index_new
+        if new := connection.store.take_new_texts():
+            _give_vectors(context, new)
 
-            index_new(context, new)
+
+def _give_vectors(context: Context, new: int) -> None:
+    """The imports are here so that the hook, and verbs that only read, start without them."""
+    from nmemory.gate import embedding
+
+    if embedding.chosen_folder(context):
+        from nmemory.cli.indexing import index_new
+
+        index_new(context, new)

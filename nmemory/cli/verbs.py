@@ -24,7 +24,7 @@ VERBS = {
     "check": ("check", "audit the store for damage and gaps"),
     "git-scan": ("git_scan", "follow cited lines through renames, and show what changed them"),
     "init": ("init", "register with the agent hosts on this machine"),
-    "hook": ("hook", "the command behind Claude Code's hooks"),
+    "hook": ("hook", "the command behind the hosts' hooks"),
     "doctor": ("doctor", "examine the installation"),
     "call": ("call", "call any tool with JSON arguments"),
     "demo": ("demo", "watch a real session on a throwaway store"),
