@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters
 from mcp_types import ListRootsResult, Root
 
 from conformance.harness import ERAS, NMEMORY, OPENING, tool_call
-from conformance.repositories import repository
+from conformance.repositories import git, repository
 from nmemory.workspace.agent_folder import at_start, chosen
 
 ITEM = {"source": "user", "anchor": "a chat"}
@@ -49,6 +49,32 @@ def test_a_host_that_never_gives_its_roots_is_still_answered(sandbox):
     opening = OPENING.replace(b'"capabilities": {}', b'"capabilities": {"roots": {}}')
     done = sandbox.run("--project", "auto", input=opening + tool_call(7, "digest"))
     assert json.loads(done.stdout.splitlines()[-1])["id"] == 7
+
+
+def test_the_server_follows_its_own_hosts_hook_after_cd_and_into_a_worktree(sandbox, launch):
+    api, web = (repository(sandbox, it, f"git@git.example:acme/{it}") for it in ("api", "web"))
+    git(api, "commit", "--allow-empty", "-m", "First")
+    git(api, "worktree", "add", "../feature")
+    (sandbox.root / "feature/new.py").write_text("LIMIT = 3\n")
+    told = {"CLAUDE_PROJECT_DIR": str(api)}
+    server = launch("--project", "auto", env=told)
+
+    def project_after(folder, command=(NMEMORY,), **more):
+        sent = {"hook_event_name": "UserPromptSubmit", "cwd": str(folder), "prompt": "Go", **more}
+        sandbox.run("hook", env=told, input=json.dumps(sent), command=command)
+        server.add(f"Written after {folder.name} {more}")
+        return server.call("list")["entries"][-1]["project_id"].removeprefix("git.example/acme/")
+
+    assert project_after(web, ("sh", "-c", f'{NMEMORY} "$0"; true')) == "web"
+    assert project_after(sandbox.home) == "api"
+    assert project_after(web, agent_id="helper") == "api"
+    # This hook's host is another process, launched in the same folder.
+    assert project_after(web, ("timeout", "60", NMEMORY), session_id="other") == "api"
+    assert project_after(sandbox.root / "feature") == "api"
+    server.add("The limit is three", anchor="new.py:1")
+    assert server.call("retrieve", terms=["limit"])["results"][0]["anchor_drift"] == "unchanged"
+    server.close()
+    assert not list(sandbox.db.parent.glob("*.folder-*"))
 
 
 def test_which_folder_of_a_workspace_is_chosen(sandbox):

@@ -16,10 +16,12 @@ from typing import Any
 
 from nmemory.cli.options import Parser
 from nmemory.cli.output import warn, warn_of, write
-from nmemory.context import Connection, read_settings
+from nmemory.context import Connection, Context, read_settings
 from nmemory.hosts import adapters, hook
+from nmemory.hosts.adapters.base import Adapter, Event, text
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, misshapen, unexpected
+from nmemory.workspace import agent_folder
 
 _DEADLINE_SECONDS = 2.0
 # Group 1 is what stays: an escaped backslash, or a whole surrogate pair.
@@ -68,6 +70,7 @@ def respond(argv: list[str]) -> None:
     parser.project()
     parser.also()
     parser.choice("--host", adapters.NAMES, note="the host that runs it")
+    parser.switch("--capture", "with --host: store the turns, and ask once for a missing handoff")
     options = parser.parse_args(argv)
     sent, host = _event(), None
     adapter = adapters.named(options.host or "claude-code")
@@ -80,12 +83,19 @@ def respond(argv: list[str]) -> None:
         raise misshapen("This is no SessionStart or UserPromptSubmit event.", _NEEDS_AN_EVENT)
     if event is None and adapter.name == options.host:
         raise misshapen(f"This is none of {', '.join(adapter.events)}.", _NEEDS_AN_EVENT)
-    if event is None or event.kind == "stop" or (event.kind == "tool" and not event.files):
+    if event is None or (event.kind == "tool" and not event.files):
         return
-    cwd = event.cwd or os.environ.get("CLAUDE_PROJECT_DIR")
+    subagent = text(sent, "agent_id")
+    captures = options.capture and host and event.session and _can_capture(host)
+    if event.kind == "stop" and not captures:
+        return
+    cwd = agent_folder.of_event(event.cwd, os.environ)
     settings = read_settings(
         options.db, options.project, "hook", client="nmemory-hook", also=options.also, cwd=cwd
     )
+    # A subagent may have a worktree of its own, and the server is not its alone.
+    if not subagent:
+        agent_folder.announce(settings.db, cwd, os.environ)
     if not os.path.exists(settings.db):
         warn(f"There is no store at {settings.db} yet.")
         if not settings.also:
@@ -93,11 +103,45 @@ def respond(argv: list[str]) -> None:
     connection = Connection(settings, "visit")
     with closing(connection.store):
         context = connection.context()
-        output = hook.answer(context, event, host)
-        for warning in output.warnings:
-            warn(warning)
-        write(output.text and adapter.reply(event, output.text))
-        hook.record(context, event, host, output)
+        if host and captures:
+            _answer_and_capture(context, event, host, subagent)
+        else:
+            _answer(context, event, adapter, host)
+
+
+def _can_capture(host: Adapter) -> bool:
+    from nmemory.importers.transcript_lines import READERS
+
+    return host.name in READERS
+
+
+def _answer(
+    context: Context, event: Event, adapter: Adapter, host: Adapter | None, more: str = ""
+) -> None:
+    output = hook.answer(context, event, host)
+    for warning in output.warnings:
+        warn(warning)
+    write((output.text or more) and adapter.reply(event, output.text + more))
+    hook.record(context, event, host, output)
+
+
+def _answer_and_capture(context: Context, event: Event, host: Adapter, subagent: str) -> None:
+    from copy import copy
+
+    from nmemory.hosts import capture
+
+    if event.kind == "stop":
+        write("" if subagent else capture.at_stop(context, host.name, event))
+        return
+    if event.is_edit:
+        # A subagent's edits are its session's, but its transcript is not.
+        own = event._replace(session=event.session.removesuffix(subagent), transcript="")
+        capture.after_edit(context, host.name, own if subagent else event)
+    more = capture.at_start(context, host.name, event) if event.kind == "start" else ""
+    # The briefing makes room for it.
+    host = copy(host)
+    host.limit -= len(more.encode("utf-16-le")) // 2
+    _answer(context, event, host, host, more)
 
 
 def _event() -> dict[str, Any]:

@@ -19,6 +19,7 @@ from nmemory.hosts.former_entries import FormerEntries
 from nmemory.hosts.known import Host
 from nmemory.hosts.places import Place
 from nmemory.hosts.settings import CannotEdit, Settings, Table, plain, snippet
+from nmemory.importers.transcript_lines import READERS
 from nmemory.model.errors import NMemoryError
 
 
@@ -63,6 +64,7 @@ def run(argv: list[str]) -> int:
         metavar="NAME",
         help=f"only this host, installed or not: {', '.join(names)}",
     )
+    parser.switch("--capture", "also store what is said in each session, on this machine only")
     parser.switch("--dry-run", "say what would change, and change nothing")
     parser.switch("--undo", "put back what was there before; the store stays")
     options = parser.parse_args(argv)
@@ -71,7 +73,8 @@ def run(argv: list[str]) -> int:
         done = [step for host in hosts for step in _unregister(host, options.dry_run)]
     else:
         launch = _launch(options.db)
-        done = [step for host in hosts for step in _register(host, launch, options.dry_run)]
+        steps = (_register(host, launch, options.dry_run, options.capture) for host in hosts)
+        done = [step for each in steps for step in each]
     if not hosts:
         report("none", "hosts", f"looked for {', '.join(names)}", "warn")
     if not (hosts or options.undo):
@@ -114,7 +117,7 @@ def _launch(db: str | None) -> Launch:
     )
 
 
-def _register(host: Host, launch: Launch, dry_run: bool) -> list[bool]:
+def _register(host: Host, launch: Launch, dry_run: bool, capture: bool) -> list[bool]:
     place, adapter = host.place, host.adapter
     former = _entries_of(host)
     before = entries.Entry(place, former["server"]) if "server" in former else None
@@ -130,7 +133,7 @@ def _register(host: Host, launch: Launch, dry_run: bool) -> list[bool]:
     snippets = [planned]
     if adapter and place.hooks and entry.starts_directly:
         find = partial(hook_entries.registered, adapter)
-        add_hooks = partial(hook_entries.add_hooks, adapter, server=entry)
+        add_hooks = partial(hook_entries.add_hooks, adapter, server=entry, capture=capture)
         edits.append(Edit(f"{host.name} hooks", place.hooks, find, add_hooks))
         snippets.append({})
         add_hooks(snippets[-1])
@@ -138,6 +141,8 @@ def _register(host: Host, launch: Launch, dry_run: bool) -> list[bool]:
     if any(done) and not dry_run:
         is_owners = before and (before.is_customised or before.command != launch.command)
         FormerEntries().keep(place, former if is_owners else {})
+    if capture and host.name not in READERS:
+        aside(f"Its sessions are not captured: --capture reads only {', '.join(READERS)}.")
     if not entry.starts_directly:
         aside("Its entry starts nMEMORY through another program, so it was left as it is.")
     elif before and not before.setting("--project"):

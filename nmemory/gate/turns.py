@@ -39,7 +39,9 @@ def admit(
     )
 
 
-def append(writer: Writer, session: int, spoken: Iterable[Spoken]) -> int:
+def append(
+    writer: Writer, session: int, spoken: Iterable[Spoken], *, local_only: bool = False
+) -> int:
     """Adds, in order, those that the session has never had. Returns how many."""
     added, project = 0, Fields().name("project_id", writer.context.project)
     for uid, role, text, at in spoken:
@@ -57,6 +59,7 @@ def append(writer: Writer, session: int, spoken: Iterable[Spoken]) -> int:
                 hash=content_hash(text),
                 role=role,
                 text=text,
+                local_only=local_only,
             )
             turns.put(writer.tx, turn)
             added += 1
@@ -65,7 +68,9 @@ def append(writer: Writer, session: int, spoken: Iterable[Spoken]) -> int:
     return added
 
 
-def import_session(writer: Writer, uid: str, spoken: list[Spoken]) -> tuple[int, int]:
+def import_session(
+    writer: Writer, uid: str, spoken: list[Spoken], *, local_only: bool = False
+) -> tuple[int, int]:
     """Appends to the finished session that `uid` names in every store, making it if need be.
 
     Returns its number and how many turns were new: none, for the same turns a second time.
@@ -76,7 +81,7 @@ def import_session(writer: Writer, uid: str, spoken: list[Spoken]) -> tuple[int,
         times = [turn.at for turn in spoken if turn.at] or [writer.at]
         number = sessions.put(writer.tx, Session(uid, times[0], times[-1], None, writer.stamp()))
         writer.journal(session_id(number))
-    return number, append(writer, number, spoken)
+    return number, append(writer, number, spoken, local_only=local_only)
 
 
 def forget(writer: Writer, turn: Turn, mode: ForgetMode, reason: str) -> None:

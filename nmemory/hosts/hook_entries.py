@@ -11,11 +11,12 @@ from nmemory.hosts.adapters.base import Adapter
 from nmemory.hosts.command_lines import with_flag
 from nmemory.hosts.entries import Entry
 from nmemory.hosts.settings import Table, made, part
+from nmemory.importers.transcript_lines import READERS
 
 
-def wanted(adapter: Adapter) -> list[str]:
-    """The events that `init` registers. The hook has nothing to say at a stop."""
-    return [name for name, kind in adapter.events.items() if kind != "stop"]
+def wanted(adapter: Adapter, capture: bool = False) -> list[str]:
+    """The events that `init` registers. Only under --capture has the hook work to do at a stop."""
+    return [name for name, kind in adapter.events.items() if capture or kind != "stop"]
 
 
 def handlers(data: Table, event: str) -> list[Table]:
@@ -41,14 +42,15 @@ def words_of(handler: Any) -> list[str] | None:
     return words if words[1:2] == ["hook"] and os.path.basename(words[0]) == "nmemory" else None
 
 
-def add_hooks(adapter: Adapter, data: Table, server: Entry) -> None:
+def add_hooks(adapter: Adapter, data: Table, server: Entry, capture: bool = False) -> None:
     """The hooks read the store and the project that the server's entry writes to."""
     if server.place.hooks_version:
         data.setdefault("version", server.place.hooks_version)
     # A new hook starts from one that is there, and so gets the flags that its owner added.
     found = (words_of(it[0]) or [] for it in registered(adapter, data).values())
     usual = shlex.join(next(found, ["nmemory", "hook"]))
-    for event in wanted(adapter):
+    capture = adapter.name in READERS and (capture or "--capture" in shlex.split(usual))
+    for event in wanted(adapter, capture):
         if not handlers(data, event):
             new = adapter.hook_entry(adapter.events[event], usual)
             made(made(data, "hooks", dict), event, list).append(new)
@@ -60,6 +62,8 @@ def add_hooks(adapter: Adapter, data: Table, server: Entry) -> None:
                     # The host expands ${NAME} in a server's entry, but not in a quoted word.
                     words = with_flag(words, flag, os.path.expandvars(value))
             words = with_flag(words, "--host", adapter.name)
+            if capture and "--capture" not in words:
+                words = [*words, "--capture"]
             if words != former:
                 handler.pop("args", None)
                 handler[_command_key(handler)] = shlex.join(words)

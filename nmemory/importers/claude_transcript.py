@@ -16,14 +16,10 @@ from nmemory.importers import files, records
 from nmemory.importers.intake import ACTION
 from nmemory.importers.notes import Document
 from nmemory.importers.report import Report
+from nmemory.importers.transcript_lines import CLAUDE_NOT_SPOKEN, CLAUDE_PRINTED, text_of
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import session_id
 from nmemory.text.private_blocks import is_all_private
-
-# Lines that have a speaker's role, but that the host or a subagent wrote.
-_NOT_SPOKEN = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
-# What a command or a background task printed comes in the user's role, with no such mark.
-_PRINTED = ("<local-command-std", "<bash-std", "<task-notification>")
 
 
 @dataclass
@@ -32,10 +28,7 @@ class _Message(records.Record):
 
     @property
     def text(self) -> str:
-        if isinstance(self.content, str):
-            return self.content
-        texts = (block.get("text") for block in self.content if block.get("type") == "text")
-        return "\n\n".join(text for text in texts if isinstance(text, str))
+        return text_of(self.content)
 
 
 @dataclass
@@ -85,12 +78,12 @@ def _sessions(document: Document) -> dict[str, list[tuple[turns.Spoken, int]]]:
 
 def _spoken_line(value: object, where: str, document: Document) -> _Line | None:
     if isinstance(value, dict) and (
-        value.get("type") not in ("user", "assistant") or any(map(value.get, _NOT_SPOKEN))
+        value.get("type") not in ("user", "assistant") or any(map(value.get, CLAUDE_NOT_SPOKEN))
     ):
         document.skipped["host and subagent lines"] += 1
         return None
     line = records.checked(_Line, value, where, document)
-    if line and (not line.message.text.strip() or line.message.text.startswith(_PRINTED)):
+    if line and (not line.message.text.strip() or line.message.text.startswith(CLAUDE_PRINTED)):
         document.skipped["tool and thinking lines"] += 1
         return None
     if line and is_all_private(line.message.text):

@@ -206,6 +206,7 @@ class Turn(NamedTuple):
     # A purge takes this too.
     role: KeptText | None
     text: HashedText | None
+    local_only: Local[bool] = False
 
 
 class Outcome(NamedTuple):

@@ -94,7 +94,11 @@ def _exclusion(placed: Placed, hit: Hit, request: RetrieveRequest) -> str | None
 
 
 def _result(placed: Placed, hit: Hit) -> Result:
+    return Result(as_evidence(placed), hit)
+
+
+def as_evidence(placed: Placed) -> Evidence:
     turn, text = placed.turn, placed.turn.text or ""
     name = turns_id(placed.session, [placed.number])
     source = turn.role or "", name, turn.hash, turn.at
-    return Result(Evidence(name, text, turn.project, bool(scan(text)), *source), hit)
+    return Evidence(name, text, turn.project, bool(scan(text)), *source)

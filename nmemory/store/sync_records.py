@@ -1,7 +1,7 @@
 """Records as they go between stores, where they refer to each other by key and not by number.
 
-All the SQL here is made from the declarations in model/tables.py. A local-only capsule, and
-whatever refers to one, is withheld here.
+All the SQL here is made from the declarations in model/tables.py. A local-only capsule or turn,
+and whatever refers to one, is withheld here.
 """
 
 from collections.abc import Iterable, Iterator
@@ -63,8 +63,9 @@ def capsule_counts(tx: Transaction) -> tuple[int, int]:
 
 
 def project_count(tx: Transaction) -> int:
-    """How many projects have a shared capsule, live or forgotten, or a turn."""
-    names = "SELECT project FROM capsules WHERE NOT local_only UNION SELECT project FROM turns"
+    """How many projects have a shared capsule, live or forgotten, or a shared turn."""
+    names = """SELECT project FROM capsules WHERE NOT local_only
+        UNION SELECT project FROM turns WHERE NOT local_only"""
     return int(tx.value(f"SELECT count(*) FROM ({names})"))
 
 

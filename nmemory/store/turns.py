@@ -28,6 +28,11 @@ def has(tx: Transaction, session: int, uid: str) -> bool:
     return bool(tx.row("SELECT 1 FROM turns WHERE session = ? AND uid = ?", (session, uid)))
 
 
+def known(tx: Transaction, wanted: Iterable[str]) -> set[str]:
+    """Those of these uids that any session has."""
+    return set(tx.column(f"SELECT uid FROM turns WHERE uid IN {IDS}", listed(wanted)))
+
+
 def within(tx: Transaction, span: Span) -> Iterator[Placed]:
     """In order, and read only as they are asked for."""
     found = tx.stream(f"SELECT {_COLUMNS} {_IN_ORDER} LIMIT :most OFFSET :skipped", _bounds(span))

@@ -19,6 +19,7 @@ def upgrade(tx: Transaction, backup: str) -> None:
     for table, columns in _NEW_COLUMNS.items():
         for column in columns:
             tx.run(f"ALTER TABLE {table} ADD COLUMN {column} TEXT")
+    tx.run("ALTER TABLE turns ADD COLUMN local_only INTEGER NOT NULL DEFAULT 0")
     for made in schema.objects(*schema.CANONICAL):
         if made.sort == "TRIGGER" or made.table not in _FORMAT_1_TABLES:
             tx.run(made.sql)
@@ -28,8 +29,8 @@ def upgrade(tx: Transaction, backup: str) -> None:
 def add_stand_ins(tx: Transaction, path: str) -> bool:
     """Lets the queries of format 2 read a file that has not been upgraded or indexed again.
 
-    The new columns are NULL and the new tables empty. They are temporary, so the file stays as it
-    is, and they go when the transaction is rolled back. Returns whether the file needs them.
+    The new columns are NULL or 0, and the new tables empty. They are temporary, so the file stays
+    as it is, and they go when the transaction is rolled back. Returns whether the file needs them.
     """
     is_format_1 = schema.format_of(tx, path) == 1
     if not is_format_1 and schema.is_indexed(tx):
@@ -38,6 +39,7 @@ def add_stand_ins(tx: Transaction, path: str) -> bool:
         for table, columns in _NEW_COLUMNS.items():
             nulls = ", ".join(f"NULL AS {column}" for column in columns)
             tx.run(f"CREATE TEMP VIEW {table} AS SELECT *, {nulls} FROM main.{table}")
+        tx.run("CREATE TEMP VIEW turns AS SELECT *, 0 AS local_only FROM main.turns")
     present = _FORMAT_1_TABLES.union(tx.column("SELECT name FROM main.sqlite_master"))
     for made in schema.objects(*schema.CANONICAL, *schema.DERIVED):
         if made.table not in present:

@@ -31,6 +31,21 @@ CREATE TABLE shown (
     PRIMARY KEY (host_session, capsule)
 ) WITHOUT ROWID;
 
+-- Under `hook --capture`, each of a host's recent sessions: see followed.py.
+CREATE TABLE followed (
+    id INTEGER PRIMARY KEY,
+    project TEXT NOT NULL,
+    host TEXT NOT NULL,
+    name TEXT NOT NULL,
+    transcript TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    session INTEGER,
+    edited_at INTEGER,
+    asked_at INTEGER,
+    at INTEGER NOT NULL,
+    UNIQUE (host, name)
+);
+
 CREATE TABLE usage (
     capsule INTEGER PRIMARY KEY,
     recalls INTEGER NOT NULL,

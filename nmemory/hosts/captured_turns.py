@@ -1,0 +1,89 @@
+"""Stores what is new in a followed session's transcript: masked, local-only, and once."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+from nmemory.context import Context
+from nmemory.gate import turns as gate
+from nmemory.gate.fields import Fields
+from nmemory.gate.writer import Writer
+from nmemory.importers.transcript_lines import READERS, Said
+from nmemory.model import limits
+from nmemory.model.errors import NMemoryError
+from nmemory.store import followed, turns
+from nmemory.store.followed import Followed
+from nmemory.store.transaction import Transaction
+from nmemory.text.private_blocks import is_all_private
+
+# Starts what the hook says as a user, which is no turn.
+OWN_MESSAGE = "nMEMORY asks for a handoff:"
+# A longer turn is left out, since masking and indexing it would outlast the hook's two seconds.
+_LONGEST_TURN = 100_000
+
+
+def store_new(context: Context, it: Followed, seconds: float) -> None:
+    """Reads for about this long. What is left, or cannot be written at once, waits its turn."""
+    if not os.path.isfile(it.transcript):
+        return
+    deadline, spoken = time.monotonic() + seconds, {}
+    with open(it.transcript, "rb") as file:
+        # A transcript that has shrunk was written anew.
+        position = it.position if it.position <= os.fstat(file.fileno()).st_size else 0
+        for line, end in _whole_lines(file, position):
+            if (said := _said(it.host, line)) and (turn := _admitted(it, said, end)):
+                # Gemini CLI repeats a message as it grows.
+                spoken[turn.uid] = turn
+            position = end
+            if time.monotonic() > deadline:
+                break
+
+    def note(tx: Transaction) -> None:
+        now = (followed.get(tx, it.host, it.name) or it)._replace(position=position)
+        # A forked session begins with a copy of its parent's turns.
+        known = turns.known(tx, spoken) if spoken else ()
+        if new := [turn for uid, turn in spoken.items() if uid not in known]:
+            context.record_clone(tx)
+            writer = Writer(tx, context._replace(client=it.host), "memory_transcript")
+            session, _ = gate.import_session(writer, f"{it.host}:{it.name}", new, local_only=True)
+            now = now._replace(session=session)
+        followed.put(tx, now)
+
+    if position != it.position:
+        context.store.note(note)
+
+
+def _whole_lines(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int]]:
+    """Each with where it ends. The last may still be being written, and a huge one comes empty."""
+    file.seek(start)
+    is_whole = True
+    while piece := file.readline(limits.MESSAGE.most):
+        if piece.endswith(b"\n"):
+            yield piece if is_whole else b"", file.tell()
+        is_whole = piece.endswith(b"\n")
+
+
+def _said(host: str, line: bytes) -> Said | None:
+    try:
+        value = json.loads(line.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
+    return READERS[host](value) if isinstance(value, dict) else None
+
+
+def _admitted(it: Followed, said: Said, end: int) -> gate.Spoken | None:
+    is_own = said.role == "user" and OWN_MESSAGE in said.text[:200]
+    if is_own or len(said.text) > _LONGEST_TURN or is_all_private(said.text):
+        return None
+    # Half a surrogate pair is no valid text.
+    text = said.text.encode(errors="replace").decode()
+    # Claude Code's ids are UUIDs, which `nmemory import` goes by too. Others may only count up.
+    name = said.id if it.host == "claude-code" else said.id and f"{said.id} {said.at}"
+    name = ascii(name or f"{it.name} {end}")[1:-1]
+    for at in (said.at or None, None):
+        with suppress(NMemoryError):
+            return gate.admit(Fields(), said.role, text, uid=name, at=at)
+    return None

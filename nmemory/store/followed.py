@@ -1,0 +1,52 @@
+"""The hosts' sessions whose transcripts the hook follows, under `--capture`."""
+
+from typing import NamedTuple
+
+from nmemory.model.times import DAY
+from nmemory.store.transaction import Transaction
+
+# Hosts keep a transcript about this long.
+_KEPT = 30 * DAY
+
+
+class Followed(NamedTuple):
+    project: str
+    host: str
+    # The host's id for the session.
+    name: str
+    # When the hook last heard of it.
+    at: int
+    # The path of its transcript, and how many bytes of that have been read.
+    transcript: str = ""
+    position: int = 0
+    # The session here that holds its turns.
+    session: int | None = None
+    # When the agent last changed a file, and when it was asked for a handoff.
+    edited_at: int | None = None
+    asked_at: int | None = None
+
+
+_COLUMNS = ", ".join(Followed._fields)
+
+
+def get(tx: Transaction, host: str, name: str) -> Followed | None:
+    row = tx.row(f"SELECT {_COLUMNS} FROM followed WHERE host = ? AND name = ?", (host, name))
+    return Followed._make(row) if row else None
+
+
+def put(tx: Transaction, it: Followed) -> None:
+    tx.run("DELETE FROM followed WHERE at < ?", (it.at - _KEPT,))
+    places = ", ".join("?" * len(it))
+    tx.run(f"INSERT OR REPLACE INTO followed ({_COLUMNS}) VALUES ({places})", tuple(it))
+
+
+def latest(tx: Transaction, project: str, most: int) -> list[Followed]:
+    sql = f"SELECT {_COLUMNS} FROM followed WHERE project = ? ORDER BY at DESC LIMIT ?"
+    return list(map(Followed._make, tx.rows(sql, (project, most))))
+
+
+def last_to_edit(tx: Transaction, project: str) -> Followed | None:
+    sql = f"""SELECT {_COLUMNS} FROM followed WHERE project = ? AND edited_at IS NOT NULL
+        ORDER BY edited_at DESC LIMIT 1"""
+    row = tx.row(sql, (project,))
+    return Followed._make(row) if row else None
