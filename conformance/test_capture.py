@@ -2,13 +2,16 @@
 
 import json
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
 
+from conformance import real_hosts
 from conformance.harness import store_bytes
 from conformance.repositories import repository
 from nmemory import Memory
+from nmemory.importers.transcript_lines import READERS
 
 SECRET = "postgres://app:hunter2hunter2@db.example/app"
 
@@ -128,4 +131,26 @@ def test_init_adds_the_stop_hook_only_when_told_and_keeps_it(sandbox):
     assert "Stop" not in plain and not any(plain.values())
     assert hooks("--capture") == hooks() == dict.fromkeys([*plain, "Stop"], True)
     sandbox.run("init", "--undo")
-    assert not (sandbox.home / ".claude/settings.json").exists()
+    assert "nmemory" not in (sandbox.home / ".claude/settings.json").read_text()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "kind", [it for it in real_hosts.HOSTS if it.name in READERS], ids=lambda it: it.name
+)
+def test_in_a_real_host_whose_model_leaves_no_handoff(sandbox, kind):
+    if subprocess.run([*real_hosts.ISOLATED, "true"], capture_output=True).returncode:
+        pytest.skip("a real host runs only in a network namespace, and none can be made here")
+    sandbox.cwd = repository(sandbox, "api")
+    file = sandbox.cwd / "retry.py"
+    file.write_text("LIMIT = 3\n")
+    host = kind(real_hosts.installed(), sandbox.home, sandbox.cwd)
+    host.set_up()
+    sandbox.run("init", "--capture", f"--host={host.name}")
+    sandbox.run("remember", "Never deploy on a Friday", "--kind", "constraint")
+    asked = "Raise the retry limit to five"
+    requests = host.run(asked, [host.read(file), host.edit(file, "LIMIT = 3", "LIMIT = 5")])
+    assert [it.count("asks for a handoff") for it in requests] == [0, 0, 0, 1]
+    (first,) = host.run("Where were we?", [])
+    assert "last request" in first and "last answer" in first and first.count(asked) == 1
+    assert texts(sandbox)[:4] == [asked, "Done.", "Done.", "Where were we?"]
