@@ -28,6 +28,9 @@ def run(argv: list[str]) -> None:
     parser.option("--anchor", "WHERE", "path:12-30 from the repository's top, a URL, a commit")
     parser.choice("--kind", get_args(Kind))
     parser.words("--tags", "tags to filter by later")
+    parser.add_argument(
+        "--applies-to", action="append", metavar="GLOB", help="files it governs, as in .gitignore"
+    )
     parser.option("--supersedes", "ID", "the capsule that this replaces")
     parser.add_argument(
         "--global", dest="everywhere", action="store_true", help="for every project"
@@ -45,6 +48,7 @@ def run(argv: list[str]) -> None:
             authority_class="user-stated" if options.source in (None, "user") else "agent-inferred",
             kind=options.kind,
             tags=options.tags or None,
+            applies_to=options.applies_to,
             supersedes=options.supersedes,
             scope="global" if options.everywhere else None,
             local_only=options.local_only or None,
