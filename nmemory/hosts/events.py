@@ -33,6 +33,8 @@ _CORRECT = (
 # A recall's cost grows with its words, so a longer prompt is cut down to this many characters.
 _LONGEST_QUESTION = 1_000
 _RESULTS = 5
+# Of the hook's two seconds. On a busy machine, an answer by words is better than none.
+_MODEL_SECONDS = 1.3
 # The most characters of one capsule, by its role at a session's start.
 _LONGEST = {"handoff": 2_000, "next action": 300, "constraint": 800}
 _LONGEST |= dict.fromkeys(("trap", "decision", "ready"), 300)
@@ -101,7 +103,7 @@ def at_prompt(context: Context, prompt: str, seen: set[int]) -> HookOutput:
     except NMemoryError:
         # It has no word in it.
         return HookOutput()
-    found = look_up(context, request, as_line)
+    found = look_up(context, request, as_line, _MODEL_SECONDS)
     fresh = {n: result for result in found.results if (n := _number(result.evidence)) not in seen}
     lines = _fitting({n: as_line(it) for n, it in fresh.items()}, _IN_A_SESSION - _RESERVED)
     left_out = found.trimmed + len(fresh) - len(lines)

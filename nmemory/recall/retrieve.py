@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from nmemory.context import Context
 from nmemory.gate import embedding
-from nmemory.model.errors import NMemoryError
 from nmemory.model.replies import counted
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.results import AsLine, Recall
@@ -41,10 +40,18 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
     return found
 
 
-def look_up(context: Context, request: RetrieveRequest, as_line: AsLine | None = None) -> Recall:
-    """A recall that leaves no trace: neither usage nor a miss is recorded."""
+def look_up(
+    context: Context,
+    request: RetrieveRequest,
+    as_line: AsLine | None = None,
+    patience: float | None = None,
+) -> Recall:
+    """A recall that leaves no trace: neither usage nor a miss is recorded.
+
+    It goes by words alone if a model takes more than `patience` seconds over the question.
+    """
     within = _filter(context, request)
-    encoded, fault = _encoded(context, request)
+    encoded, fault = _encoded(context, request, patience)
     if context.also or request.include_transcripts:
         from nmemory.recall.multi_source import everywhere
 
@@ -55,18 +62,32 @@ def look_up(context: Context, request: RetrieveRequest, as_line: AsLine | None =
 
 
 def _encoded(
-    context: Context, request: RetrieveRequest
+    context: Context, request: RetrieveRequest, patience: float | None
 ) -> "tuple[EncodedQuestion | None, str | None]":
     """The question's vector, if a model is in use; or else why that model gave none."""
     question = request.searchable_question()
     if not (question and (folder := embedding.chosen_folder(context))):
         return None, None
-    from nmemory.recall.by_meaning import EncodedQuestion
+    from threading import Thread
 
-    try:
-        return EncodedQuestion.of(embedding.load(folder), question), None
-    except NMemoryError as error:
-        return None, f"Recall went by words alone. {error}"
+    outcome: list[EncodedQuestion | Exception | None] = []
+
+    def encode() -> None:
+        try:
+            from nmemory.recall.by_meaning import EncodedQuestion
+
+            outcome.append(EncodedQuestion.of(embedding.load(folder), question))
+        except Exception as error:
+            outcome.append(error)
+
+    # In a thread, so that a caller who cannot wait can leave it behind.
+    thread = Thread(target=encode, daemon=True)
+    thread.start()
+    thread.join(patience)
+    result = outcome[0] if outcome else TimeoutError("The model was not ready in time.")
+    if isinstance(result, Exception):
+        return None, f"Recall went by words alone. {result}"
+    return result, None
 
 
 def _still_unindexed(count: int) -> str:

@@ -2,12 +2,16 @@
 
 import sqlite3
 import sys
+import threading
 from contextlib import closing
 
 import pytest
 
+from nmemory.encoder.sentences import Encoder
 from nmemory.gate import embedding
 from nmemory.recall.by_meaning import is_foreign
+from nmemory.recall.request import RetrieveRequest
+from nmemory.recall.retrieve import look_up
 from tests import models
 from tests.models import tiny_model
 from tests.support import InProcess, notes
@@ -127,6 +131,16 @@ def test_a_broken_model_gives_words_alone_and_a_warning(
     for question in ("staging port?", IN_OTHER_WORDS):
         reply = ask(memory, question)
         assert "words alone" in reply.pop("warning") and reply == ask(plain, question)
+
+
+def test_a_caller_that_cannot_wait_for_the_model_gets_words_alone(memory, monkeypatch):
+    memory.add(PORT)
+    ready = threading.Event()
+    monkeypatch.setattr(Encoder, "encode", lambda self, texts: [ready.wait()])
+    recall = look_up(memory.context, RetrieveRequest(question="staging port?"), patience=0.01)
+    ready.set()
+    assert recall.results[0].hit.matched_terms == ["staging", "port"]
+    assert "not ready in time" in recall.model_fault
 
 
 @pytest.mark.parametrize("damage", ["x'00'", "''", "7", "x'" + "7f" * 68 + "'"])
