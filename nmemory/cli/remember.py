@@ -16,6 +16,7 @@ from nmemory.model.times import timestamp
 _EXAMPLES = """
 nmemory remember "Staging listens on port 8443"
 nmemory remember --kind constraint --anchor pyproject.toml:9 "Support Python 3.11"
+nmemory remember "Payouts run on Tuesdays" --asked-as "When do sellers get their money?"
 nmemory remember --supersedes cap-1 "Staging listens on port 9443"
 git log -1 --format=%B | nmemory remember --source git --anchor "$(git rev-parse HEAD)" -
 """
@@ -30,6 +31,12 @@ def run(argv: list[str]) -> None:
     parser.words("--tags", "tags to filter by later")
     parser.add_argument(
         "--applies-to", action="append", metavar="GLOB", help="files it governs, as in .gitignore"
+    )
+    parser.add_argument(
+        "--asked-as",
+        action="append",
+        metavar="TEXT",
+        help="a question or task, in other words, that should find it; repeat for more",
     )
     parser.option("--supersedes", "ID", "the capsule that this replaces")
     parser.add_argument(
@@ -49,6 +56,7 @@ def run(argv: list[str]) -> None:
             kind=options.kind,
             tags=options.tags or None,
             applies_to=options.applies_to,
+            asked_as=options.asked_as,
             supersedes=options.supersedes,
             scope="global" if options.everywhere else None,
             local_only=options.local_only or None,

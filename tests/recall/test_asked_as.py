@@ -91,3 +91,8 @@ def test_check_finds_and_rebuilds_a_lost_wording(memory, tmp_path, damage):
     assert [each["code"] for each in memory.call("check")["damage"]] == ["index"]
     assert check.run(["--db", str(tmp_path / "memory.sqlite3"), "--repair"]) == 0
     assert memory.found("vendors") == [capsule]
+
+
+def test_remember_takes_wordings(sandbox):
+    sandbox.run("remember", NOTE, "--asked-as", WORDINGS[0], "--asked-as", "Dues, and when")
+    assert sandbox.json("get", "cap-1")["asked_as"] == [WORDINGS[0], "Dues, and when"]

@@ -70,7 +70,7 @@ def test_a_wording_finds_its_note_and_is_not_shown(memory):
     assert not evidence(memory, "which vendor supplies the office chairs?")
 
 
-@pytest.mark.parametrize("size", [1, 5])
+@pytest.mark.parametrize("size", [pytest.param(1, marks=pytest.mark.long), 5])
 def test_wordings_that_do_not_help_cost_few_questions_in_a_note_s_own_words(tmp_path, size):
     answered = []
     for start in range(0, len(ENGLISH), size):
