@@ -30,9 +30,9 @@ def sender(named: Adapter, sent: Table, environ: Mapping[str, str]) -> Adapter |
 def answer(context: Context, event: Event, host: Adapter | None) -> HookOutput:
     """`host` is None for a bare `nmemory hook`."""
     seen: set[int] = set()
-    if event.session and event.kind != "subagent" and not _is_anew(event):
+    if session := event.parent or ("" if _is_anew(event) else event.session):
         with context.store.read() as tx:
-            seen = hook_history.to(tx, event.session)
+            seen = hook_history.to(tx, session)
     if event.kind == "tool":
         from nmemory.hosts.file_events import after_tool
 
@@ -44,8 +44,11 @@ def answer(context: Context, event: Event, host: Adapter | None) -> HookOutput:
     if event.kind == "subagent":
         return events.at_subagent(context, host.limit if host else Adapter.limit)
     output = events.at_start(context, seen, host)
-    # A fork has its parent's context under a new id, and so has had all this.
-    return output._replace(text="") if event.source == "fork" else output
+    if event.source != "fork":
+        return output
+    # A fork has its parent's context under a new id. Even an unknown parent was briefed.
+    text = output.text if event.parent else ""
+    return output._replace(text=text, marks=(*output.marks, *seen))
 
 
 def record(context: Context, event: Event, host: Adapter | None, output: HookOutput) -> None:

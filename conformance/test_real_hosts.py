@@ -1,0 +1,92 @@
+"""After `nmemory init`, what five real agent hosts send to a model. The model is a mock."""
+
+import json
+import subprocess
+
+import pytest
+
+from conformance import real_hosts
+from conformance.harness import Sandbox
+from conformance.repositories import repository
+
+pytestmark = pytest.mark.long
+
+RULE = "Never deploy on a Friday"
+PORT = "Staging listens on port 8443"
+ON_FILE = "The retry limit is three since the gateway bans a fourth"
+ASKED = "Which port does staging listen on?"
+BIRDS = dict(zip(real_hosts.HOSTS, ("heron", "plover", "osprey", "dunlin", "curlew"), strict=True))
+
+
+def fact_of(host):
+    return f"The {BIRDS[host]} service keeps its logs for nine days"
+
+
+class Machine:
+    """A HOME where `init` has run, and a repository with three notes."""
+
+    def __init__(self, root, commands, kinds):
+        self.sandbox = sandbox = Sandbox(root)
+        del sandbox.env["NMEMORY_DB"]
+        sandbox.cwd = repository(sandbox, "api")
+        self.file = sandbox.cwd / "retry.py"
+        self.hosts = {kind: kind(commands, sandbox.home, sandbox.cwd) for kind in kinds}
+        for host in self.hosts.values():
+            host.set_up()
+        # Copilot CLI runs VS Code's hooks too, and must not get each text twice.
+        names = [*(kind.name for kind in kinds), "vscode"]
+        sandbox.run("init", *(f"--host={name}" for name in names))
+        self.restore_file()
+        sandbox.run("remember", RULE, "--kind", "constraint")
+        sandbox.run("remember", PORT)
+        sandbox.run("remember", ON_FILE, "--anchor", "retry.py:1")
+
+    def restore_file(self):
+        self.file.write_text("LIMIT = 3\n")
+
+
+@pytest.fixture(scope="module")
+def commands():
+    if subprocess.run([*real_hosts.ISOLATED, "true"], capture_output=True).returncode:
+        pytest.skip("a real host runs only in a network namespace, and none can be made here")
+    return real_hosts.installed()
+
+
+def check_session(machine, host, sought):
+    """It reads a file twice, edits it, stores a fact, and recalls one that it was not shown."""
+    machine.restore_file()
+    script = [
+        host.read(machine.file),
+        host.read(machine.file),
+        host.edit(machine.file, "LIMIT = 3", "LIMIT = 5"),
+        host.ours("ingest", content=fact_of(type(host)), source="user", anchor="a conversation"),
+        host.ours("retrieve", terms=[sought.split()[1]]),
+        *host.delegate(),
+    ]
+    first, read, reread, edited, stored, recalled, *later = host.run(ASKED, script)
+    assert "memory_retrieve" in json.dumps(json.loads(first)["tools"]), host.name
+    assert [first.count(note) for note in (RULE, PORT, ON_FILE)] == [1, 1, 0], host.name
+    assert read.count(ON_FILE) == reread.count(ON_FILE) == 1, host.name
+    assert [it.count("cap-3 changed") for it in (reread, edited)] == [0, 1], host.name
+    assert [it.count(sought) for it in (stored, recalled)] == [0, 1], host.name
+    if host.delegate():
+        subagents = [it for it in later if "constraints: 1 capsule" in it]
+        assert {(it.count(RULE), it.count(PORT)) for it in subagents} == {(1, 0)}, host.name
+
+
+def test_every_host_gets_its_notes_and_those_that_another_stored(commands, tmp_path):
+    machine = Machine(tmp_path, commands, real_hosts.HOSTS)
+    sought = "The gull service has no logs"
+    machine.sandbox.run("remember", sought)
+    for kind, host in machine.hosts.items():
+        check_session(machine, host, sought)
+        sought = fact_of(kind)
+    findings = machine.sandbox.json("doctor", "--json")["findings"]
+    ran = {it["subject"] for it in findings if it["detail"].startswith("last ran")}
+    assert ran == {f"{kind.name} hooks" for kind in real_hosts.HOSTS}
+
+    # Back in the first host, a fork of its session is told the news, and nothing twice.
+    (forked,) = machine.hosts[real_hosts.ClaudeCode].run(ASKED, [], "--continue", "--fork-session")
+    assert "others added 4 capsules" in forked
+    news = map(fact_of, real_hosts.HOSTS[1:])
+    assert {forked.count(note) for note in (RULE, PORT, *news)} == {1}
