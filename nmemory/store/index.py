@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from nmemory.store import subjects
@@ -15,6 +15,13 @@ from nmemory.text.words import index_words
 _PROBES = 6
 _CANDIDATES = 24
 _HITS_PER_PROBE = 48
+# A text of more characters is read only around this many occurrences of each word that is sought.
+_HUGE = 100_000
+_OCCURRENCES = 30
+# In characters on each side: two words that are far apart must not seem to share a passage.
+_AROUND = 600
+# To search for more words than this takes longer than to split the whole text.
+_MOST_SOUGHT = 32
 
 
 def add(tx: Transaction, capsule: int, content: str) -> None:
@@ -86,6 +93,38 @@ def starting_with(tx: Transaction, start: str, table: str = "search") -> dict[st
 def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
     rows = tx.rows(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", listed(capsules))
     return {capsule: words.split() for capsule, words in rows}
+
+
+def words_near(
+    tx: Transaction, capsules: Iterable[int], sought: Collection[str]
+) -> dict[int, tuple[list[str], int]]:
+    """Each capsule's words, and how many it has. Of a huge one, only those near a sought word."""
+    rows = tx.stream(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", listed(capsules))
+    found = {}
+    for capsule, text in rows:
+        if len(text) > _HUGE and len(sought) <= _MOST_SOUGHT:
+            found[capsule] = _passages(f" {text} ", sought), text.count(" ") + 1
+        else:
+            found[capsule] = (words := text.split()), len(words)
+    return found
+
+
+def _passages(spaced: str, sought: Iterable[str]) -> list[str]:
+    """The words of a text's opening, and those around the first occurrences of each word."""
+    places = [0]
+    for word in sought:
+        at = -1
+        for _ in range(_OCCURRENCES):
+            if (at := spaced.find(f" {word} ", at + 1)) < 0:
+                break
+            places.append(at)
+    words: list[str] = []
+    end = 0
+    for at in sorted(places):
+        start = max(end, spaced.rfind(" ", 0, max(0, at - _AROUND)))
+        end = spaced.rfind(" ", 0, at + _AROUND)
+        words += spaced[start:end].split()
+    return words
 
 
 def similar(tx: Transaction, words: set[str], least: float = SIMILAR) -> list[tuple[int, float]]:

@@ -109,13 +109,17 @@ class QuestionLane:
         return self._meaning.rank(reading.score, self._support[number], reading.closeness)
 
     def _judge(self, numbers: list[int]) -> None:
-        texts = index.words_of(self._tx, numbers)
+        texts = index.words_near(self._tx, numbers, self._asked.sought)
         places = search.places(self._tx, numbers)
         asked_as = wordings.of(self._tx, numbers) if self._asked.has_wordings else {}
         if not self._usual_length:
-            self._usual_length = max(1.0, sum(map(len, texts.values())) / max(1, len(texts)))
+            self._usual_length = max(
+                1.0, sum(size for _, size in texts.values()) / max(1, len(texts))
+            )
         for n in numbers:
-            self.readings[n] = self._read(n, texts.get(n, []), asked_as.get(n, []), places.get(n))
+            self.readings[n] = self._read(
+                n, *texts.get(n, ([], 0)), asked_as.get(n, []), places.get(n)
+            )
         if self._meaning:
             for n, closeness in self._meaning.closeness(numbers):
                 self.readings[n] = self.readings[n]._replace(closeness=closeness)
@@ -129,11 +133,14 @@ class QuestionLane:
         self,
         number: int,
         words: list[str],
+        length: int,
         asked_as: list[list[str]],
         place: SessionPosition | None,
     ) -> Reading:
         found, asked, scorer = self._found, self._asked, self._asked.scorer
         positions = asked.read(words, bool(place and place.asks))
+        if length > len(words):
+            positions = positions._replace(length=length)
         neighbours = found.neighbours(place)
         reworded, closest = 0, 0.0
         for held, share in map(asked.read_wording, asked_as):

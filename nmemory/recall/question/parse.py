@@ -1,6 +1,6 @@
 """A question as this store can answer it: its words, their forms here, and what each weighs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, partial
 from itertools import chain, compress, pairwise, zip_longest
 from typing import NamedTuple
@@ -151,6 +151,11 @@ class ParsedQuestion:
             for place, text in enumerate(kept)
             if len(root := languages.stem(text, latin) or "") >= _ROOT
         ]
+
+    @property
+    def sought(self) -> Collection[str]:
+        """Every indexed word that `read` looks for."""
+        return self._meanings
 
     def read(self, words: Sequence[str], asks: bool) -> TermPositions:
         """Finds the question's words among those of a capsule, which `asks` if it ends in one."""
