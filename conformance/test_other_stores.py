@@ -1,6 +1,7 @@
 import json
 import os
 import re
+from contextlib import closing
 
 import pytest
 
@@ -80,6 +81,19 @@ def test_what_this_store_superseded_or_forgot_stays_excluded(server, team, proje
     assert server.call("retrieve", terms=["8443"])["excluded"] == {"tombstoned": 1}
     assert "near_misses" not in server.call("retrieve", question="which port has the mail relay")
     assert server.error("get", id=theirs)["code"] == "tombstoned_capsule"
+
+
+def test_no_near_miss_shows_what_this_store_forgot_however_many_there_are(memory, tmp_path):
+    texts = [f"Service {n} listens on port {8000 + n}" for n in range(20)]
+    with closing(InProcess(tmp_path / "team.sqlite3")) as team:
+        for text in texts:
+            team.add(text)
+    question = "which port has the mail relay"
+    with closing(InProcess(memory.db, NMEMORY_ALSO=str(team.db))) as reader:
+        assert reader.call("retrieve", question=question)["near_misses"]
+        for text in texts:
+            reader.forget(reader.add(text))
+        assert "near_misses" not in reader.call("retrieve", question=question)
 
 
 def test_a_capsule_that_both_hold_comes_once(server, team):

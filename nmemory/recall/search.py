@@ -72,7 +72,8 @@ class Search:
         self._excluded[number] = reason
 
     def closest(self) -> list[int]:
-        return self._lane.closest()[:_AUDITED]
+        """Every capsule that could become a near miss: as some are excluded, others move up."""
+        return self._lane.closest()
 
     def _results(self) -> Iterator[Result]:
         """The evidence, best first, each capsule checked against its hash."""
@@ -100,7 +101,7 @@ class Search:
 
     def _near_misses(self) -> list[Result]:
         """The current capsules that lacked only support, for a recall that found no evidence."""
-        closest = self.closest()
+        closest = self.closest()[:_AUDITED]
         suspects = [*closest, *islice(self._excluded, _AUDITED)]
         loaded = {capsule.id: capsule for capsule in capsules.load(self._tx, suspects)}
         self._excluded.update({n: "corrupt" for n, capsule in loaded.items() if capsule.corrupt})
