@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # On each side.
 _NEIGHBOURS = 8
 _REPORTED = 5
+_RARE_WORDS = 3
 
 _SHARED = """SELECT names, wording FROM subjects own WHERE capsule = :id
     AND EXISTS (SELECT 1 FROM subjects WHERE names = own.names AND capsule <> :id)"""
@@ -29,6 +30,9 @@ _NEAREST = f"""SELECT capsule FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names = :names AND (wording, capsule) {{0}} (:wording, :id)
         AND s.project = :project AND {ELIGIBLE}
     ORDER BY wording {{1}}, capsule {{1}} LIMIT {_NEIGHBOURS}"""
+_HOLDING = f"""SELECT s.id FROM search CROSS JOIN state s ON s.id = search.rowid
+    WHERE search MATCH :query AND s.id <> :id AND s.project = :project AND {ELIGIBLE}
+    ORDER BY search.rowid DESC LIMIT {_NEIGHBOURS}"""
 _ALL_SHARED = f"""SELECT names, s.project, capsule
     FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names IN (SELECT names FROM subjects GROUP BY names HAVING count(*) > 1) AND {ELIGIBLE}
@@ -44,6 +48,8 @@ def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
         for sql in (_NEAREST.format("<", "DESC"), _NEAREST.format(">", "ASC"))
         for other in tx.column(sql, params | {"names": names, "wording": wording})
     }
+    if tx.row("SELECT 1 FROM sqlite_temp_master WHERE name = 'subjects'"):
+        nearest = _sharing_rare_words(tx, capsule.id, params)
     if not nearest:
         return []
     own = _Note(tx, capsule.id)
@@ -56,6 +62,17 @@ def everywhere(tx: Transaction, now: int) -> list[int]:
     for _, group in groupby(tx.stream(_ALL_SHARED, {"now": now}), itemgetter(0, 1)):
         found.update(_among(_Note(tx, number) for *_, number in group))
     return sorted(found, reverse=True)
+
+
+def _sharing_rare_words(tx: Transaction, number: int, params: dict[str, object]) -> set[int]:
+    """For a store that is read with an older index, where an empty `subjects` stands in."""
+    counts = index.frequencies(tx, index.words_of(tx, [number]).get(number, ()))
+    shared = sorted((count, word) for word, count in counts.items() if count > 1)
+    return {
+        other
+        for _, word in shared[:_RARE_WORDS]
+        for other in tx.column(_HOLDING, params | {"query": index.all_of([word])})
+    }
 
 
 def _among(notes: Iterator["_Note"]) -> Iterator[int]:

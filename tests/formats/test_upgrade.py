@@ -48,6 +48,17 @@ def test_it_is_read_unchanged(old, sandbox, memory):
     assert old.read_bytes() == before and not list(old.parent.glob("*.bak"))
 
 
+def test_a_store_with_an_earlier_index_still_shows_its_conflicts(memory):
+    first, second = (memory.add(f"Staging listens on port {port}") for port in (8443, 9443))
+    memory.add("Staging listens on port 7443", project_id="another")
+    memory.add("It has moved", supersedes=memory.add("Staging listens on port 6443"))
+    memory.close()
+    run(memory.db, "DROP TABLE subjects; UPDATE meta SET value = 1 WHERE name = 'index_version'")
+    with closing(InProcess(memory.db.with_name("own"), NMEMORY_ALSO=str(memory.db))) as reader:
+        (result,) = reader.call("retrieve", terms=["8443"])["results"]
+    assert result["conflicts_with"] == [result["id"].replace(first, second)]
+
+
 def test_a_mirror_is_upgraded_by_a_push_alone_and_gets_no_backup(old, memory):
     run(old, "INSERT INTO meta VALUES ('role', 'mirror')")
     before = old.read_bytes()
