@@ -7,6 +7,7 @@ from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
 from nmemory.exchange import mirror, ssh
 from nmemory.exchange.apply import Tally
 from nmemory.exchange.merge import MergeRequest, merge
+from nmemory.store import old_copies
 from nmemory.store.schema import FORMAT
 
 _EXAMPLES = """
@@ -53,3 +54,5 @@ def warn_of_leftovers(source: str, tally: Tally) -> None:
         warn(f"{source} has format {tally.source_format}: upgrade nMEMORY on this machine.")
     if tally.erasure_pending:
         warn(f"A reader delays erasing what {source} forgot; the next write there finishes it.")
+    if remains := old_copies.warning(tally.old_copies):
+        warn(f"A forget came from {source}. {remains}")

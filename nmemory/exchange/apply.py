@@ -25,7 +25,8 @@ from nmemory.model.tables import (
     target,
     with_parts,
 )
-from nmemory.store import capsules, derived, edges, labels, meta, rows, sessions, turns
+from nmemory.store import capsules, derived, edges, labels, meta, old_copies, rows, sessions, turns
+from nmemory.store.store import Store
 from nmemory.store.sync_records import as_row, held, number_of
 from nmemory.store.transaction import Transaction
 
@@ -48,7 +49,11 @@ class Tally:
     skipped: int = 0
     # Where the source has each, and why it was left out.
     first_skipped: list[tuple[str, str]] = field(default_factory=list)
+    # Whether any forget arrived: of a capsule, a turn or a summary.
+    erased: bool = False
     erasure_pending: bool = False
+    # The files beside the store that may still hold what was erased.
+    old_copies: list[str] = field(default_factory=list)
     source_format: int = 0
 
     def counters(self) -> Reply:
@@ -66,6 +71,11 @@ class Tally:
             skipped_count=self.skipped,
         )
 
+    def finish(self, store: Store) -> None:
+        """Adds what is known only after the last commit."""
+        self.erasure_pending = store.erasure_pending
+        self.old_copies = old_copies.beside(store.path) if self.erased else []
+
     def skip(self, place: str, reason: str) -> None:
         self.skipped += 1
         if len(self.first_skipped) < _MOST_SHOWN:
@@ -73,6 +83,7 @@ class Tally:
 
     def count(self, before: Record | None, offered: Record, after: Record) -> None:
         self.changed += after != before
+        self.erased |= before is not None and not is_forgotten(before) and is_forgotten(after)
         if after["type"] == "edge":
             self.relations += after["active"] and not (before and before["active"])
         elif is_live_capsule(offered) and not is_live_capsule(after):

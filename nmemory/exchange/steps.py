@@ -33,5 +33,5 @@ def merge_in_steps(context: Context, source: Source) -> Tally:
             except WouldRevive as found:
                 left_behind |= found.keys
                 tally = before
-    tally.erasure_pending = context.store.erasure_pending
+    tally.finish(context.store)
     return tally

@@ -1,6 +1,6 @@
 """memory_forget: removes the text of a capsule, of turns or of a session, for good."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
@@ -54,16 +54,9 @@ class Forgotten(NamedTuple):
         remaining = optional(copies_remaining=self.copies, cited_by=self.cited_by)
         erasure = self.erasure_pending and "pending"
         notes = optional(
-            masked=self.masked, erasure=erasure, warning=copies_warning(self.old_copies)
+            masked=self.masked, erasure=erasure, warning=old_copies.warning(self.old_copies)
         )
         return self.marker | remaining | notes
-
-
-def copies_warning(paths: Iterable[str]) -> str | None:
-    named = " and ".join(dict.fromkeys(paths))
-    return (
-        f"The text may remain in {named}, which no forget reaches: delete that." if named else None
-    )
 
 
 def forget(context: Context, request: ForgetRequest) -> Forgotten:

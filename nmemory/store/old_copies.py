@@ -25,6 +25,13 @@ def beside(store: str) -> list[str]:
     return []
 
 
+def warning(paths: Iterable[str]) -> str | None:
+    named = " and ".join(dict.fromkeys(paths))
+    if not named:
+        return None
+    return f"The text may remain in {named}, which no forget reaches: delete that."
+
+
 def holding(store: Store, ids: Iterable[str]) -> dict[str, list[str]]:
     """For each id of a capsule, a session or its turns, the copies that may hold its text."""
     paths = beside(store.path)

@@ -34,6 +34,18 @@ def test_the_upgrade_keeps_a_backup_and_every_record(old):
     assert tables(old.with_name("memory.sqlite3.format1.bak")) == before
 
 
+def test_a_merge_that_brings_a_forget_names_the_backup(old, memory, sandbox):
+    merge(memory, old)
+    port, other = memory.found("8443")[0], memory.add("Only just written")
+    with closing(InProcess(old)) as upgraded:
+        assert "warning" not in merge(upgraded, memory)
+        memory.forget(port)
+        assert "memory.sqlite3.format1.bak" in merge(upgraded, memory)["warning"]
+        assert "warning" not in merge(upgraded, memory)
+    memory.forget(other)
+    assert "format1.bak" in sandbox.run("merge", "--db", old, "--from", memory.db).err
+
+
 def test_it_is_read_unchanged(old, sandbox, memory):
     before = old.read_bytes()
     for event in ({"hook_event_name": "SessionStart"}, {"hook_event_name": "UserPromptSubmit"}):

@@ -7,10 +7,10 @@ from nmemory.capture.results import Stored
 from nmemory.cli.output import in_verbs
 from nmemory.cli.terminal.screen import Grid, and_more, edge, joined, plain, put, rows, warning
 from nmemory.context import Context
-from nmemory.lifecycle.forget import Forgotten, Plan, copies_warning
+from nmemory.lifecycle.forget import Forgotten, Plan
 from nmemory.model.ids import capsule_id, parse_id
 from nmemory.model.replies import counted, headline
-from nmemory.store import capsules
+from nmemory.store import capsules, old_copies
 
 _PREVIEWED = 20
 
@@ -76,7 +76,7 @@ def forgotten(results: list[Forgotten]) -> None:
     ):
         if others := {other: None for each in lists for other in each if other not in ids}:
             put(plain(f"{meaning}: {' '.join(others)}", "warn"))
-    warning(copies_warning([path for it in results for path in it.old_copies]))
+    warning(old_copies.warning([path for it in results for path in it.old_copies]))
     if results[0].erasure_pending:
         put(plain("A reader holds the file, so the next write finishes erasing its bytes.", "warn"))
 
