@@ -18,11 +18,8 @@ from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction
 from nmemory.text import languages
 from nmemory.text.english import FUNCTION_WORDS
-from nmemory.text.questions import shortened
 from nmemory.text.words import query_words
 
-# Of a longer prompt, the model reads what asks and what is around it. More would blur its vector.
-_LONGEST = 400
 # So many of the nearest current capsules are read and judged, if they are close enough to match.
 _NEAREST = 20
 _MATCH = 0.6
@@ -43,10 +40,9 @@ class EncodedQuestion(NamedTuple):
     @classmethod
     def of(cls, encoder: Encoder, question: str) -> "EncodedQuestion | None":
         """None in a language that the model does not know: there, all texts seem alike to it."""
-        text = shortened(question, _LONGEST) or question[:_LONGEST]
-        if is_foreign(text) and not encoder.is_multilingual():
+        if is_foreign(question) and not encoder.is_multilingual():
             return None
-        return cls(encoder.fingerprint, encoder.encode([text])[0])
+        return cls(encoder.fingerprint, encoder.encode([question])[0])
 
     def put_to(self, tx: Transaction, within: Filter) -> "Meaning | None":
         """None if the model has made no vector for this store."""

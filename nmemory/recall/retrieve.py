@@ -66,7 +66,9 @@ def _encoded(
 ) -> "tuple[EncodedQuestion | None, str | None]":
     """The question's vector, if a model is in use; or else why that model gave none."""
     question = request.searchable_question()
-    if not (question and (folder := embedding.chosen_folder(context))):
+    if not question or len(question) > embedding.LONGEST_QUESTION:
+        return None, None
+    if not (folder := embedding.chosen_folder(context)):
         return None, None
     from threading import Thread
 

@@ -65,6 +65,13 @@ def test_a_note_is_found_by_the_meaning_of_its_wordings(memory):
     assert found(memory, "the teapot sings") == ["cap-1"]
 
 
+def test_a_long_prompt_goes_by_words_alone(memory, plain):
+    memory.add(PORT)
+    prompt = "The kettle whistles. " * 20 + "Which port does staging use?"
+    assert found(memory, prompt) == ["cap-1"] and ask(memory, prompt) == ask(plain, prompt)
+    assert found(memory, "preproduction socket " * 20) == []
+
+
 def test_several_notes_that_all_answer_are_all_given(memory):
     ids = [memory.add(f"{PORT} in {region}") for region in ("Oslo", "Lima", "Pune", "Kobe")]
     assert sorted(found(memory)) == ids
