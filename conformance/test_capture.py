@@ -150,7 +150,7 @@ def test_in_a_real_host_whose_model_leaves_no_handoff(sandbox, kind):
     sandbox.run("remember", "Never deploy on a Friday", "--kind", "constraint")
     asked = "Raise the retry limit to five"
     requests = host.run(asked, [host.read(file), host.edit(file, "LIMIT = 3", "LIMIT = 5")])
-    assert [it.count("asks for a handoff") for it in requests] == [0, 0, 0, 1]
+    assert ["asks for a handoff" in it for it in requests] == [False, False, False, True]
     (first,) = host.run("Where were we?", [])
     assert "last request" in first and "last answer" in first and first.count(asked) == 1
     assert texts(sandbox)[:4] == [asked, "Done.", "Done.", "Where were we?"]
