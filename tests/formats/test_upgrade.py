@@ -8,7 +8,9 @@ from contextlib import closing
 import pytest
 
 from nmemory.exchange import mirror
-from nmemory.store import schema
+from nmemory.model.records import Session
+from nmemory.store import rows, schema
+from nmemory.store.store import Store
 from nmemory.text import stems
 from tests.exchange.stores import dump_of, merge
 from tests.formats.record import HERE
@@ -58,6 +60,11 @@ def test_it_is_read_unchanged(old, sandbox, memory):
     assert merge(memory, old)["capsules_added"] == 8
     assert merge(memory, old)["records_changed"] == 0
     assert old.read_bytes() == before and not list(old.parent.glob("*.bak"))
+
+
+def test_sessions_have_their_numbers_where_it_cannot_be_upgraded(old):
+    with closing(Store(str(old), "read")) as store, store.read() as tx:
+        assert [number for number, _ in rows.numbered(tx, Session, "id = 1")] == [1]
 
 
 def test_a_store_with_an_earlier_index_still_shows_its_conflicts(memory):
