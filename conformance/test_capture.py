@@ -154,3 +154,12 @@ def test_in_a_real_host_whose_model_leaves_no_handoff(sandbox, kind):
     (first,) = host.run("Where were we?", [])
     assert "last request" in first and "last answer" in first and first.count(asked) == 1
     assert texts(sandbox)[:4] == [asked, "Done.", "Done.", "Where were we?"]
+
+
+def test_a_pasted_log_is_left_out_and_does_not_hold_up_later_turns(sandbox, store):
+    line = "INFO auth request_id=9f3c1a7e5b2d48c6a0e1 key=cache:7be41c09 token refreshed\n"
+    session = Session(sandbox, "one")
+    session.say("user", line * 1_200)
+    session.say("assistant", "The token is refreshed too often")
+    assert session.hook("Stop") == ""
+    assert texts(sandbox) == ["The token is refreshed too often"]

@@ -22,7 +22,8 @@ from nmemory.text.private_blocks import is_all_private
 # Starts what the hook says as a user, which is no turn.
 OWN_MESSAGE = "nMEMORY asks for a handoff:"
 # A longer turn is left out, since masking and indexing it would outlast the hook's two seconds.
-_LONGEST_TURN = 100_000
+# The hook would then give up on the same line every time. A log full of ids is the slowest to mask.
+_LONGEST_TURN = 25_000
 
 
 def store_new(context: Context, it: Followed, seconds: float) -> None:
