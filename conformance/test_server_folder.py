@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import subprocess
 
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp_types import ListRootsResult, Root
 
+from conformance import real_hosts
 from conformance.harness import ERAS, NMEMORY, OPENING, tool_call
 from conformance.repositories import git, repository
 from nmemory.workspace.agent_folder import at_start, chosen
@@ -75,6 +77,21 @@ def test_the_server_follows_its_own_hosts_hook_after_cd_and_into_a_worktree(sand
     assert server.call("retrieve", terms=["limit"])["results"][0]["anchor_drift"] == "unchanged"
     server.close()
     assert not list(sandbox.db.parent.glob("*.folder-*"))
+
+
+@pytest.mark.long
+def test_the_real_claude_code_writes_to_the_repository_that_it_moved_to(sandbox):
+    if subprocess.run([*real_hosts.ISOLATED, "true"], capture_output=True).returncode:
+        pytest.skip("a real host runs only in a network namespace, and none can be made here")
+    outer = repository(sandbox, "api", "git@git.example:acme/api")
+    inner = repository(sandbox, "api/web", "git@git.example:acme/web")
+    (inner / "app.py").write_text("LIMIT = 3\n")
+    host = real_hosts.ClaudeCode(real_hosts.installed(), sandbox.home, outer)
+    sandbox.run("init", "--host=claude-code")
+    before, after = (host.ours("ingest", content=it, **ITEM) for it in ("Before", "After"))
+    host.run("Go", [before, ["Bash", {"command": "cd web"}], host.read(inner / "app.py"), after])
+    rows = sandbox.json("call", "memory_list", "{}")["entries"]
+    assert [row["project_id"] for row in rows] == ["git.example/acme/api", "git.example/acme/web"]
 
 
 def test_which_folder_of_a_workspace_is_chosen(sandbox):
