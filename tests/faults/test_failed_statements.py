@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-from functools import partial
 from itertools import count
 
 import pytest
@@ -70,7 +69,8 @@ def test_a_write_fails_at_every_statement(memory, tmp_path, monkeypatch, tool):
     seed = shutil.copy(memory.db, tmp_path / "seed.db")
     before = tables(seed)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Failing))
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: connect(*a, **k | {"factory": Failing}))
 
     journals = set()
     for step in count():
