@@ -20,7 +20,7 @@ from nmemory.text.secrets import mask
 
 ACTION = "memory_import"
 # A batch bounds the memory, and how long another writer waits for the lock.
-BATCH_ITEMS = 5_000
+BATCH_ITEMS = 2_500
 
 
 @dataclass

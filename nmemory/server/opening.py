@@ -60,6 +60,9 @@ class Opening:
 
     def _read(self) -> None:
         os.set_blocking(self._output, True)
+        # A terminal says only once that its input has ended, so that is left to the SDK's side.
+        if os.isatty(0):
+            return
         # The SDK's side meets a broken pipe again, and deals with it.
         with suppress(OSError):
             while len(self._kept) + len(self._unread) < _MOST_BYTES:

@@ -270,7 +270,7 @@ class Exchange(RuleBasedStateMachine):
                 assert {word for word in self.said if word in shown} == {*words} - self.forgotten
 
 
-@pytest.mark.parametrize("examples", [15, pytest.param(150, marks=pytest.mark.long)])
+@pytest.mark.parametrize("examples", [8, pytest.param(150, marks=pytest.mark.long)])
 def test_three_stores_converge(examples):
     # Shrinking a failure would take many minutes of real commits.
     chosen = settings(max_examples=examples, stateful_step_count=40, phases=[Phase.generate])

@@ -1,4 +1,3 @@
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -32,13 +31,6 @@ def texts(memory):
     return [turn.text for _, turn in held(memory)]
 
 
-@pytest.fixture
-def other(tmp_path):
-    caller = InProcess(tmp_path / "other.sqlite3")
-    yield caller
-    caller.close()
-
-
 def test_importing_again_adds_only_what_is_new_and_nothing_forgotten(memory):
     assert imported(memory, "a", "b") == (1, 2)
     memory.forget("sess-1:1")
@@ -66,7 +58,8 @@ def test_a_stub_that_arrives_erases_the_bytes(memory, other):
     send(memory, other)
     memory.forget("sess-1")
     assert send(other, memory) == 0
-    assert send(memory, other) == 1
+    # The turn's stub, and its session's forgotten summary.
+    assert send(memory, other) == 2
     assert b"xylophon" not in store_bytes(other.db)
 
 

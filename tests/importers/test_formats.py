@@ -318,7 +318,8 @@ def test_the_work_for_one_text_on_every_line_grows_with_the_lines(tmp_path, fiel
         memory.add("The store is open")
         memory.store._connection.set_progress_handler(lambda: taken.append(1), 100)
         assert [load(memory, path)["deduped"] for _ in range(2)] == [count - 1, count]
-        assert len(memory.call("get", id="cap-2")["history"][0]["attestations"]) == count
+        (version,) = memory.call("get", id="cap-2")["history"]
+        assert len(version["attestations"]) + version.get("attestations_left_out", 0) == count
         memory.close()
         return len(taken)
 
