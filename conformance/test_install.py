@@ -43,6 +43,7 @@ def repository(tmp_path):
     return copy
 
 
+@pytest.mark.long
 def test_piped_with_a_git_url(repository, newcomer, sandbox, tmp_path):
     script = (repository / "install.sh").read_text()
     shown = shell(
