@@ -29,7 +29,7 @@ def with_a_mood(source, declared, column):
     shutil.copytree(Path(nmemory.__file__).parent, source / "nmemory")
     records = source / "nmemory/model/records.py"
     text = records.read_text()
-    records.write_text(text.replace(declared, f"{declared}    mood: Text | None = None\n"))
+    records.write_text(text.replace(declared, f"{declared}    mood: Text | None = None\n", 1))
     for sql in (source / "nmemory/store/sql").iterdir():
         sql.write_text(sql.read_text().replace(column, f"    mood TEXT,\n{column}"))
     return {"command": (sys.executable, "-m", "nmemory"), "cwd": source}
