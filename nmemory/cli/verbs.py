@@ -20,6 +20,7 @@ VERBS = {
     "export": ("export", "write the store as Markdown, HTML or a dump"),
     "merge": ("merge", "merge another store or a dump into this one"),
     "sync": ("sync", "exchange with a mirror over SSH, or through a shared folder"),
+    "share": ("share", "share notes with your team, as files in the repository"),
     "backup": ("backup", "write a consistent copy"),
     "check": ("check", "audit the store for damage and gaps"),
     "git-scan": ("git_scan", "follow cited lines through renames, and show what changed them"),

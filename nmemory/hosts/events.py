@@ -8,8 +8,10 @@ from nmemory.hosts.adapters.base import Adapter
 from nmemory.hosts.output import HookOutput, drift_mark, mark
 from nmemory.model.errors import NMemoryError
 from nmemory.model.replies import counted
+from nmemory.model.shared_notes import is_shared
 from nmemory.store import capsules, hook_history
 from nmemory.store.transaction import Transaction
+from nmemory.team.notes import SharedNotes
 from nmemory.views import frame
 from nmemory.workspace.anchors import Checkout
 from nmemory.workspace.evidence import Evidence
@@ -29,6 +31,10 @@ _NO_BOOTSTRAP = "This is the session's bootstrap, so there is no need to call me
 _CORRECT = (
     "The lines that a `changed` capsule cites are no longer what they were. If it is now wrong, "
     "correct it by memory_ingest with `supersedes`; if it holds, ingest its text again."
+)
+_MEND = (
+    "The lines that a `changed` shared note cites are no longer what they were. If it is now "
+    "wrong, edit its file; once it is true, run `nmemory share --renew` on that file."
 )
 # A recall's cost grows with its words, so a longer prompt is cut down to this many characters.
 _LONGEST_QUESTION = 1_000
@@ -110,21 +116,29 @@ def at_prompt(context: Context, prompt: str, seen: set[int]) -> HookOutput:
     outcome = "grounded, though a store could not be read" if found.unreadable else "grounded"
     faults = [f"{error.message} [{error.code}]" for _, error in found.unreadable]
     return _output(context, outcome, lines, left_out, "memory_retrieve")._replace(
-        warnings=tuple(filter(None, [*faults, found.model_fault])),
+        warnings=tuple(filter(None, [*faults, found.model_fault, found.team_notice])),
         marks=_drift_marks(fresh[n].evidence for n in lines),
     )
 
 
 def on_files(
-    context: Context, tx: Transaction, changed: list[int], others: list[int]
+    context: Context,
+    tx: Transaction,
+    shared: SharedNotes | None,
+    changed: list[int],
+    others: list[int],
 ) -> HookOutput:
     """Notes on files that were just read or edited. `changed` cite lines that the edit changed."""
-    found = _evidence(context, tx, [*changed, *others][:_RESULTS])
+    numbers = [*changed, *others][:_RESULTS]
+    found = _evidence(context, tx, numbers)
+    if shared:
+        found |= _evidence(context._replace(roots=shared.roots), shared.tx, numbers)
+        found = {n: shared.compared(found[n], tx, context.clock()) for n in numbers if n in found}
     lines = {
         n: frame.line(it, "changed" if n in changed else None, context.project, _LONGEST_RESULT)
         for n, it in found.items()
     }
-    advice = _CORRECT if changed else ""
+    advice = " ".join(dict.fromkeys(_MEND if is_shared(n) else _CORRECT for n in changed))
     lines = _fitting(lines, _IN_A_SESSION - _RESERVED - len(advice))
     left_out = len(changed) + len(others) - len(lines)
     output = _output(context, "on this file", lines, left_out, "memory_retrieve, by path", [advice])

@@ -9,6 +9,7 @@ from nmemory.hosts.adapters.base import Event
 from nmemory.hosts.output import HookOutput, drift_mark, mark
 from nmemory.store import paths
 from nmemory.store.transaction import Transaction
+from nmemory.team import notes
 from nmemory.workspace.paths import notes_on
 
 if TYPE_CHECKING:
@@ -25,30 +26,46 @@ def after_tool(context: Context, event: Event, seen: set[int]) -> HookOutput:
     usable = (it for it in named if it.isprintable() and (event.is_edit or os.path.isfile(it)))
     files = list(islice(dict.fromkeys(usable), _MOST_FILES))
     new_files = [it for it in files if mark(it) not in seen]
-    with context.store.read() as tx:
-        notes = {
-            file: notes_on(tx, context.default_fence, context.roots, file)
-            for file in (files if event.is_edit else new_files)
-        }
-        unseen = {number for file in new_files for number in notes[file]} - seen
-        wanted = set().union(*notes.values()) if event.is_edit else unseen
-        current = _current(context, tx, wanted) if wanted else []
-        changed = _changed(context, tx, current, files, seen) if event.is_edit and current else []
-        others = [number for number in current if number in unseen and number not in changed]
+    if not (files if event.is_edit else new_files):
+        return HookOutput()
+    with notes.reading(context, context.default_fence) as team, context.store.read() as tx:
+        edited = files if event.is_edit else []
+        changed, others = _due(context, tx, new_files, edited, seen)
+        if shared := team.notes:
+            theirs = _due(context._replace(roots=shared.roots), shared.tx, new_files, edited, seen)
+            changed, others = changed + theirs[0], others | theirs[1]
         if not (changed or others):
             return HookOutput()
         from nmemory.hosts import events
 
-        output = events.on_files(context, tx, changed, others)
-    return output._replace(marks=(*output.marks, *map(mark, new_files)))
+        warnings_first = sorted(others, key=lambda number: not others[number])
+        output = events.on_files(context, tx, team.notes, changed, warnings_first)
+    # A file that may still get shared notes, once they are read, stays new.
+    done = () if team.is_behind else map(mark, new_files)
+    return output._replace(marks=(*output.marks, *done))
 
 
-def _current(context: Context, tx: Transaction, numbers: set[int]) -> list[int]:
-    """Those that recall would offer, traps and constraints first."""
+def _due(
+    context: Context, tx: Transaction, new_files: list[str], edited: list[str], seen: set[int]
+) -> tuple[list[int], dict[int, bool]]:
+    """Of one store: the notes whose lines an edit changed, and the others that are yet unseen."""
+    on_file = {
+        file: notes_on(tx, context.default_fence, context.roots, file)
+        for file in edited or new_files
+    }
+    unseen = {number for file in new_files for number in on_file[file]} - seen
+    wanted = set().union(*on_file.values()) if edited else unseen
+    current = _current(context, tx, wanted) if wanted else {}
+    changed = _changed(context, tx, list(current), edited, seen) if edited and current else []
+    return changed, {n: it for n, it in current.items() if n in unseen and n not in changed}
+
+
+def _current(context: Context, tx: Transaction, numbers: set[int]) -> dict[int, bool]:
+    """Those that recall would offer, each with whether it is a trap or a constraint. Those lead."""
     from nmemory.store import search
 
     found = search.among(tx, search.Filter(context.clock(), context.default_fence), numbers)
-    return [number for number, _ in paths.warnings_first(tx, found.eligible)]
+    return dict(paths.warnings_first(tx, found.eligible))
 
 
 def _changed(

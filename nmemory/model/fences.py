@@ -15,6 +15,11 @@ class Fence(NamedTuple):
     # The project was inferred and not typed, so it is no mistake if it holds nothing yet.
     may_be_new: bool = False
 
+    def admits(self, project: str) -> bool:
+        """Whether a project's capsules are inside, global scope aside."""
+        is_under = self.prefix is None or f"{project}/".startswith(f"{self.prefix}/")
+        return is_under and self.project in (None, project)
+
 
 EVERYTHING = Fence()
 

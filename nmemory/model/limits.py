@@ -36,6 +36,8 @@ VECTOR = Limit(8_192, "dimensions", "Use a smaller embedding.")
 MARKDOWN = Limit(4 << 20, "bytes", "Split it into several files, and import their folder.")
 MARKDOWN_LINES = Limit(100_000, "lines", MARKDOWN.hint)
 EXPORT = Limit(256 << 20, "bytes", "Turn it into ingest items, and import those as jsonl.")
+SHARED_FILE = Limit(16_384, "bytes", "Shorten it, or split it into several notes.")
+SHARED_FILES = Limit(2_000, "notes", "Delete those that no longer matter.")
 BLOCKS = Limit(10_000, "blocks", "Import it from the shell, with `nmemory import PATH`.")
 
 # A list stops before its reply reaches this many bytes, unless the caller sets `limit`.

@@ -28,6 +28,8 @@ class Hit(NamedTuple):
     support: float | None = None
     similarity: float | None = None
     fusion_rank: int | None = None
+    # By the words of a question. It can be compared only among stores that are judged together.
+    score: float | None = None
 
 
 class Lane(Protocol):

@@ -1,10 +1,12 @@
-"""A recall that goes beyond this store's capsules: to other stores, and to transcripts.
+"""A recall that goes beyond this store's capsules: to shared notes, other stores and transcripts.
 
 Each source is searched alone, under the whole budget, and the findings are then combined.
 """
 
 import heapq
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -15,6 +17,8 @@ from nmemory.recall.results import AsLine, Recall, Result, within_budget
 from nmemory.recall.search import NEAR_MISSES, REASONS, Search
 from nmemory.store import other_stores
 from nmemory.store.search import Filter
+from nmemory.store.transaction import Transaction
+from nmemory.team.notes import SharedNotes
 from nmemory.workspace.anchors import Checkout, OtherStoreCheckout
 
 if TYPE_CHECKING:
@@ -27,10 +31,20 @@ def everywhere(
     within: Filter,
     encoded: "EncodedQuestion | None",
     as_line: AsLine | None,
+    shared: SharedNotes | None,
 ) -> Recall:
     with context.store.read() as tx:
-        search = Search(tx, within, request, Checkout(context.roots, tx), encoded)
-        stores, transcripts = [search.recall(as_line)], []
+        checkout = Checkout(context.roots, tx)
+        if shared:
+            search, theirs = _both(tx, shared, within, request, checkout, encoded)
+            found = [each.recall(as_line) for each in (search, theirs)]
+            found = [_compared(each, shared, tx, within.now) for each in found]
+            both = _combined(found, [], as_line, partial(_place, by_score=not encoded))
+            stores = [both if encoded else _with_joint_relevance(both)]
+        else:
+            search = Search(tx, within, request, checkout, encoded)
+            stores = [search.recall(as_line)]
+        transcripts = []
         if request.include_transcripts:
             from nmemory.recall.by_turns import among_turns
 
@@ -38,8 +52,10 @@ def everywhere(
         if not context.also:
             return _combined(stores, transcripts, as_line)
         offered = set(other_stores.keys(tx, search.eligible))
-    stores = [_in_store(found, context.store.path) for found in stores]
-    transcripts = [_in_store(found, context.store.path) for found in transcripts]
+        if shared:
+            offered.update(other_stores.keys(shared.tx, theirs.eligible))
+    stores = [_in_store(each, context.store.path) for each in stores]
+    transcripts = [_in_store(each, context.store.path) for each in transcripts]
     unreadable = []
     for path in context.also:
         try:
@@ -55,6 +71,59 @@ def everywhere(
             "Mend that store, or take it out of --also and NMEMORY_ALSO.",
         )
     return combined._replace(unreadable=unreadable)
+
+
+def _both(
+    tx: Transaction,
+    shared: SharedNotes,
+    within: Filter,
+    request: RetrieveRequest,
+    checkout: Checkout,
+    encoded: "EncodedQuestion | None",
+) -> tuple[Search, Search]:
+    """The search of the user's capsules and that of the shared notes, judged together."""
+    joint = None
+    if request.searchable_question():
+        from nmemory.recall.question.lane import JointQuestion
+
+        joint = JointQuestion(tx, shared.tx)
+    own = Search(tx, within, request, checkout, encoded, joint)
+    own_best = joint and joint.best_score
+    theirs = Search(shared.tx, within, request, Checkout(shared.roots), None, joint)
+    if joint and own.eligible and joint.best_score != own_best:
+        # Beside a better match, some of the user's may no longer have enough support.
+        own = Search(tx, within, request, checkout, encoded, joint)
+    return own, theirs
+
+
+def _compared(found: Recall, shared: SharedNotes, tx: Transaction, now: int) -> Recall:
+    results = [it._replace(evidence=shared.compared(it.evidence, tx, now)) for it in found.results]
+    return found._replace(results=results)
+
+
+def _with_joint_relevance(found: Recall) -> Recall:
+    """Each search gave a score as a share of its own best."""
+    best = max((it.hit.score or 0 for it in found.results if it.hit.relevance), default=0)
+
+    def scaled(it: Result) -> Result:
+        if not (it.hit.relevance and it.hit.score):
+            return it
+        return it._replace(hit=it.hit._replace(relevance=it.hit.score / best))
+
+    return found._replace(results=list(map(scaled, found.results)))
+
+
+def _place(result: Result, *, by_score: bool) -> tuple[float, ...]:
+    """Between an own capsule and a shared note, as the lanes order them: by file, match and age.
+
+    Shared notes have no vectors, so where a model has ranked the others, support decides.
+    """
+    hit, capsule = result.hit, result.evidence.capsule
+    assert capsule
+    is_on_file = any(term.startswith("path:") for term in hit.matched_terms)
+    is_warning = is_on_file and capsule.kind in ("failure_pattern", "constraint")
+    strength = (hit.score if by_score else hit.support) or 0
+    return -is_on_file, -is_warning, -strength, -len(hit.matched_terms), -capsule.valid_from
 
 
 def _other(
@@ -86,10 +155,15 @@ def _in_store(found: Recall, path: str, prefix: str = "") -> Recall:
     return found._replace(results=moved(found.results), near_misses=moved(found.near_misses))
 
 
-def _combined(stores: list[Recall], transcripts: list[Recall], as_line: AsLine | None) -> Recall:
+def _combined(
+    stores: list[Recall],
+    transcripts: list[Recall],
+    as_line: AsLine | None,
+    order: Callable[[Result], tuple[float, ...]] | None = None,
+) -> Recall:
     """Each store keeps its own order, the stronger result going first. Turns follow capsules."""
     sources, request = stores + transcripts, stores[0].request
-    ranked = heapq.merge(*(each.results for each in stores), key=_weakness)
+    ranked = heapq.merge(*(each.results for each in stores), key=order or _weakness)
     excluded = sum((Counter(each.excluded) for each in sources), Counter())
     near_misses = [miss for each in sources for miss in each.near_misses]
     # Where there is evidence, only evidence can vouch for a term.

@@ -59,6 +59,7 @@ class Result(NamedTuple):
             "provenance": {"source": it.source, "anchor": it.anchor, "source_hash": it.source_hash},
             **checked,
             **optional(anchor_now=it.check.now, applies_to=it.applies_to),
+            **optional(shared_by=it.shared_by, shared_in=it.shared_in),
             **it.branch_fields(),
             **dict(it.epistemics),
             "freshness": {
@@ -106,6 +107,8 @@ class Recall(NamedTuple):
     matching_turns: int = 0
     # Why the model that is chosen could not be used.
     model_fault: str | None = None
+    # Which of the repository's shared notes are not served, and why.
+    team_notice: str | None = None
 
     @property
     def outcome(self) -> str:

@@ -14,6 +14,7 @@ from nmemory.recall.results import AsLine, Recall
 from nmemory.recall.search import Search
 from nmemory.store import misses, usage
 from nmemory.store.search import Filter
+from nmemory.team import notes
 from nmemory.text.words import fold
 from nmemory.workspace.anchors import Checkout
 
@@ -33,7 +34,7 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
     if not found.matched and _filter(context, request).fence.may_be_new:
         with context.store.read() as tx:
             found = found._replace(warning=context.related_notice(tx))
-    warnings = (found.warning, found.model_fault, _still_unindexed(unindexed))
+    warnings = (found.warning, found.team_notice, found.model_fault, _still_unindexed(unindexed))
     found = found._replace(warning=" ".join(filter(None, warnings)) or None)
     if not (found.matched or request.include_transcripts):
         return found._replace(matching_turns=_matching_turns(context, request))
@@ -52,13 +53,16 @@ def look_up(
     """
     within = _filter(context, request)
     encoded, fault = _encoded(context, request, patience)
-    if context.also or request.include_transcripts:
-        from nmemory.recall.multi_source import everywhere
+    with notes.reading(context, within.fence) as team:
+        if team.notes or context.also or request.include_transcripts:
+            from nmemory.recall.multi_source import everywhere
 
-        return everywhere(context, request, within, encoded, as_line)._replace(model_fault=fault)
-    with context.store.read() as tx:
-        search = Search(tx, within, request, Checkout(context.roots, tx), encoded)
-        return search.recall(as_line)._replace(model_fault=fault)
+            found = everywhere(context, request, within, encoded, as_line, team.notes)
+        else:
+            with context.store.read() as tx:
+                search = Search(tx, within, request, Checkout(context.roots, tx), encoded)
+                found = search.recall(as_line)
+    return found._replace(model_fault=fault, team_notice=team.notice)
 
 
 def _encoded(

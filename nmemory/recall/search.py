@@ -23,6 +23,7 @@ from nmemory.workspace.evidence import Evidence
 
 if TYPE_CHECKING:
     from nmemory.recall.by_meaning import EncodedQuestion
+    from nmemory.recall.question.lane import JointQuestion
 
 # A match counts once, under the first of these that applies.
 REASONS = ("corrupt", WEAK, *(state.reason for state in STATES[1:]), UNVERIFIED, "tombstoned")
@@ -42,12 +43,13 @@ class Search:
         request: RetrieveRequest,
         checkout: Checkout,
         encoded: "EncodedQuestion | None",
+        joint: "JointQuestion | None" = None,
     ) -> None:
         self._tx = tx
         self._within = within
         self._checkout = checkout
         self._request = request
-        self._lane = _lane(tx, within, request, checkout, encoded)
+        self._lane = _lane(tx, within, request, checkout, encoded, joint)
         self.eligible, self._excluded = self._lane.matches
         if not self.eligible and not self._excluded:
             asked = " ".join([request.question or "", *request.searchable_terms()])
@@ -121,6 +123,7 @@ def _lane(
     request: RetrieveRequest,
     checkout: Checkout,
     encoded: "EncodedQuestion | None",
+    joint: "JointQuestion | None",
 ) -> Lane:
     """Each lane is imported when it is used: a short command pays for every module it loads."""
     lane: Lane
@@ -139,7 +142,7 @@ def _lane(
         from nmemory.recall.question.lane import QuestionLane
 
         meaning = encoded.put_to(tx, within) if encoded else None
-        lane = QuestionLane(tx, within, question, terms, request.min_support, meaning)
+        lane = QuestionLane(tx, within, question, terms, request.min_support, meaning, joint)
     else:
         from nmemory.recall.by_terms import TermsLane
 

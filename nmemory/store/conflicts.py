@@ -42,12 +42,7 @@ _ALL_SHARED = f"""SELECT names, s.project, capsule
 def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     """The newest few that conflict with this one, in the order of their ids."""
     params = {"id": capsule.id, "project": capsule.project, "now": now}
-    nearest = {
-        other
-        for names, wording in tx.rows(_SHARED, params)
-        for sql in (_NEAREST.format("<", "DESC"), _NEAREST.format(">", "ASC"))
-        for other in tx.column(sql, params | {"names": names, "wording": wording})
-    }
+    nearest = _nearest(tx, tx.rows(_SHARED, params), params)
     if tx.row("SELECT 1 FROM sqlite_temp_master WHERE name = 'subjects'"):
         nearest = _sharing_rare_words(tx, capsule.id, params)
     if not nearest:
@@ -56,12 +51,33 @@ def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     return [other for other in sorted(nearest) if own.conflicts_with(_Note(tx, other))][-_REPORTED:]
 
 
+def across(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> list[int]:
+    """As `of`, among the capsules that another store has in the same project."""
+    params = {"id": capsule.id, "project": capsule.project, "now": now}
+    subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = :id", params)
+    if not (nearest := _nearest(other, subjects, params)):
+        return []
+    own = _Note(tx, capsule.id)
+    return [n for n in sorted(nearest) if own.conflicts_with(_Note(other, n))][-_REPORTED:]
+
+
 def everywhere(tx: Transaction, now: int) -> list[int]:
     """Each current capsule for which `of` would find any, the newest first."""
     found: set[int] = set()
     for _, group in groupby(tx.stream(_ALL_SHARED, {"now": now}), itemgetter(0, 1)):
         found.update(_among(_Note(tx, number) for *_, number in group))
     return sorted(found, reverse=True)
+
+
+def _nearest(
+    tx: Transaction, subjects: list[tuple[int, int]], params: dict[str, object]
+) -> set[int]:
+    return {
+        other
+        for names, wording in subjects
+        for sql in (_NEAREST.format("<", "DESC"), _NEAREST.format(">", "ASC"))
+        for other in tx.column(sql, params | {"names": names, "wording": wording})
+    }
 
 
 def _sharing_rare_words(tx: Transaction, number: int, params: dict[str, object]) -> set[int]:
@@ -99,7 +115,15 @@ class _Note:
             return False
         if not (self._claim and other._claim and claims.in_conflict(self._claim, other._claim)):
             return False
-        return not paths.are_disjoint(self._tx, self.number, other.number)
+        ours, theirs = self._globs(), other._globs()
+        if not (ours and theirs):
+            return True
+        from nmemory.text.scopes import Scope
+
+        return not Scope(ours).is_disjoint(Scope(theirs))
+
+    def _globs(self) -> list[str] | None:
+        return paths.applies_to(self._tx, [self.number]).get(self.number)
 
     @cached_property
     def _claim(self) -> "Claim | None":

@@ -78,6 +78,15 @@ def connect_to_scratch() -> sqlite3.Connection:
     return connection
 
 
+def connect_in_memory() -> sqlite3.Connection:
+    return _configured("file::memory:", sqlite3.Connection)
+
+
+def connect_immutable(path: str) -> sqlite3.Connection:
+    """Reads a file that is only ever replaced whole, and so needs no lock."""
+    return _configured(f"{uri_of(path)}?mode=ro&immutable=1", sqlite3.Connection)
+
+
 def attempt(connection: sqlite3.Connection, sql: str) -> bool:
     """Runs a statement that needs a lock, without waiting. False if another process has it."""
     connection.execute("PRAGMA busy_timeout = 0")

@@ -82,7 +82,7 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """All or nothing, with derived state in step, and on disk when the block ends."""
-        from nmemory.store import derived, erasure
+        from nmemory.store import derived, erasure, team_index
 
         with translated(self.path):
             connection = self._current()
@@ -101,6 +101,8 @@ class Store:
                 # A file swapped in mid-write does not hold this commit: never acknowledge it.
                 self._refuse_replaced(connection)
                 self._new_texts += tx.new_texts
+                if unfinished or tx.forgot_capsules:
+                    team_index.delete_all(self.path)
                 self.erasure_pending = bool(unfinished or tx.forgotten) and not erasure.finish(
                     connection, self.path, None if unfinished else traces
                 )

@@ -41,6 +41,8 @@ class Transaction:
         # Texts that this transaction forgot, and which must then leave the bytes of the file.
         self.forgotten: list[str] = []
         self.forgot_turns = False
+        # True even if this store never had the text, as when a merge brings only the tombstone.
+        self.forgot_capsules = False
         self.forgotten_vectors: list[bytes] = []
         # How many capsules it added or reworded, which a model has yet to encode.
         self.new_texts = 0

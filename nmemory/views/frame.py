@@ -37,6 +37,7 @@ def line(
     capsule = it.capsule
     notes = (
         f"source {named(it.source)} at {named(it.anchor)}, {it.valid_from[:10]}",
+        it.shared_in and _shared(it.shared_by, it.shared_in),
         it.prefix and f"from store {named(it.store or '')}",
         it.project != project and f"from project {named(it.project)}",
         bool(it.applies_to) and f"applies to {named(', '.join(it.applies_to))}",
@@ -56,11 +57,17 @@ def line(
     return f"- {head}: {quoted(text, most)} ({'; '.join(note for note in notes if note)})"
 
 
+def _shared(author: str | None, file: str) -> str:
+    return f"shared {f'by {named(author)} ' if author else ''}in {named(file)}"
+
+
 def caution(it: Evidence, excerpt: str | None = None) -> str | None:
     """Being imported is only noted. Reading like an order is something to check."""
     imported = it.capsule is not None and it.capsule.authority == "externally-imported"
     scanned = f"{it.text[:_MOST_SCANNED]}\n{excerpt or ''}"
     said = taint.caution(scanned, tainted=it.taint, imported=imported)
+    if it.shared_in and said == taint.IMPORTED:
+        return None
     return f"CHECK: {said}" if said == taint.READS_LIKE_AN_ORDER else said
 
 

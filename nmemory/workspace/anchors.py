@@ -88,6 +88,12 @@ class Checkout:
         # Where it is not known to be the capsule's checkout, only a match shows anything.
         return found if is_sure or found.drift == "unchanged" else Check()
 
+    def check_own_file(self, said: Attestation) -> Check:
+        """For an anchor that is known to be of this checkout, and that no store holds."""
+        taken = anchors.place(said.anchor, said.fingerprint)
+        found = self.check_file(0, said, taken) if taken.path else Check()
+        return Check() if found.live is False and not _is_file(said) else found
+
     def check_file(self, capsule: int, said: Attestation, taken: Fingerprint) -> Check:
         """Looks where the anchor says, and then where `nmemory git-scan` last found the lines."""
         folders = self.roots.folders

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nmemory.model.ids import capsule_id, node_id
-from nmemory.model.records import EPISTEMICS, Capsule
+from nmemory.model.records import EPISTEMICS, Capsule, Label, LabelName
 from nmemory.model.replies import Reply, optional, prefixed_anchor
+from nmemory.model.shared_notes import SHARED_BY, SHARED_IN
 from nmemory.store import edges, labels
 from nmemory.store.transaction import Transaction
 from nmemory.text.similarity import telling_words
@@ -13,6 +14,11 @@ from nmemory.workspace.anchors import Check, Checkout
 
 # A longer text is a copy only of the very same text.
 _LONGEST_COMPARED = 2_000
+
+
+def shared_fields(said: dict[LabelName, Label]) -> Reply:
+    """From a capsule's labels: who shared it and in which file, if it is a team's note."""
+    return optional(**{name: said[name].value for name in (SHARED_BY, SHARED_IN) if name in said})
 
 
 class Evidence(NamedTuple):
@@ -40,6 +46,9 @@ class Evidence(NamedTuple):
     # The path of its store, if several are read, and the prefix of that store's ids.
     store: str | None = None
     prefix: str = ""
+    # For a note that the team shares: the author that its file names, if any, and that file.
+    shared_by: str | None = None
+    shared_in: str | None = None
 
     @staticmethod
     def of(capsule: Capsule) -> "Evidence":
@@ -57,6 +66,7 @@ class Evidence(NamedTuple):
             epistemics=[(name, said[name].value) for name in EPISTEMICS if name in said],
             is_done=self.capsule.is_done(now),
             applies_to=labels.items(said, "applies_to"),
+            **shared_fields(said),
         )
         branch = self.capsule.attestation.branch
         if self.capsule.attestation.origin == "handoff":

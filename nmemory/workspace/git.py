@@ -62,6 +62,12 @@ class Git:
     def is_shallow(self) -> bool:
         return self._run("rev-parse", "--is-shallow-repository").strip() == "true"
 
+    def user_name(self) -> str:
+        """The name that commits here get. Empty if none is set, or if git cannot be run."""
+        with suppress(NMemoryError):
+            return self._run("config", "user.name").strip().encode(errors="replace").decode()
+        return ""
+
     def history(self) -> list[Commit]:
         """Oldest first, then what is not committed. A merge follows the commits that it brought."""
         commits, pending = [], []

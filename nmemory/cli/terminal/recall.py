@@ -50,9 +50,8 @@ def _origin(result: Result) -> Text:
     project = None if it.project == "default" else it.project
     measure = None if support is None else f"support {support:.2f}"
     scope = f"applies to {', '.join(it.applies_to)}" if it.applies_to else None
-    return joined(
-        [it.source, it.anchor, since, project, scope, it.branch and f"branch {it.branch}", measure]
-    )
+    branch = it.branch and f"branch {it.branch}"
+    return joined([it.source, it.anchor, since, project, scope, branch, measure])
 
 
 def _text(result: Result) -> list[Text]:
@@ -71,9 +70,12 @@ def _checks(it: Evidence) -> list[Text]:
     doubts = it.warnings(_LISTED_WORDS)
     imported = it.capsule is not None and it.capsule.authority == "externally-imported"
     caution = taint.caution(it.text, tainted=it.taint, imported=imported)
-    if caution == taint.IMPORTED:
+    if it.shared_in:
+        author = f"by {it.shared_by} " if it.shared_by else ""
+        checks.append(plain(f"shared {author}in {it.shared_in}", "dim"))
+    elif caution == taint.IMPORTED:
         checks.append(plain(caution, "dim"))
-    elif caution:
+    if caution and caution != taint.IMPORTED:
         doubts.append(f"tainted: it {caution}")
     checks += [plain("✓ done", "good")] if it.is_done else []
     return checks + [plain(f"! {doubt}", "warn") for doubt in doubts]

@@ -13,7 +13,7 @@ from nmemory.recall.lanes import WEAK, Hit, Term, ties_settled, touches
 from nmemory.recall.question import judge
 from nmemory.recall.question.candidates import Candidates
 from nmemory.recall.question.judge import Reading
-from nmemory.recall.question.parse import ParsedQuestion
+from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
 from nmemory.recall.question.scoring import RANK_CODE_NAME, RANK_DATE, RANK_TERM, Neighbours, bits
 from nmemory.store import index, search, wordings
 from nmemory.store.search import Filter, Matches, SessionPosition
@@ -27,6 +27,24 @@ if TYPE_CHECKING:
 _EXCLUDED_READ = 12
 
 
+class JointQuestion:
+    """One question put to two stores, whose capsules are judged as if they were in one.
+
+    A word weighs the same in both, and each match is held against the best one so far.
+    """
+
+    def __init__(self, own: Transaction, other: Transaction) -> None:
+        self._own, self._other = own, other
+        self._asked: ParsedQuestion | None = None
+        self.best_score = 0.0
+
+    def parsed(self, question: str, now: int) -> ParsedQuestion:
+        if self._asked is None:
+            known = Vocabulary.of_capsules(self._own).joined(Vocabulary.of_capsules(self._other))
+            self._asked = ParsedQuestion(self._own, question, now, known)
+        return self._asked
+
+
 class QuestionLane:
     def __init__(
         self,
@@ -36,10 +54,13 @@ class QuestionLane:
         terms: Sequence[str],
         min_support: float,
         meaning: "Meaning | None" = None,
+        joint: JointQuestion | None = None,
     ) -> None:
         self._tx = tx
         self._meaning = meaning
-        self._asked = ParsedQuestion(tx, question, within.now)
+        self._joint = joint
+        now = within.now
+        self._asked = joint.parsed(question, now) if joint else ParsedQuestion(tx, question, now)
         self.prompt = judge.Prompt(
             self._asked.intent, len(self._asked.words), self._asked.store_size
         )
@@ -87,6 +108,7 @@ class QuestionLane:
             self._asked.other_than(reading.covered),
             relevance=min(1.0, self._rank(number) / best) if best else 1.0,
             support=self._support[number],
+            score=reading.score,
         )
 
     def unmatched(self, numbers: Set[int]) -> list[str]:
@@ -126,6 +148,8 @@ class QuestionLane:
         if not self.best_score:
             current = (self.readings[n].score for n in numbers if n in self._found.current)
             self.best_score = max(current, default=0.0)
+            if joint := self._joint:
+                self.best_score = joint.best_score = max(self.best_score, joint.best_score)
         for n in numbers:
             self._support[n] = judge.support(self.prompt, self.readings[n], self.best_score)
 

@@ -1,9 +1,10 @@
 """A question as this store can answer it: its words, their forms here, and what each weighs."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache, partial
 from itertools import chain, compress, pairwise, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nmemory.recall import periods
 from nmemory.recall.question import scoring
@@ -57,6 +58,25 @@ class Vocabulary(NamedTuple):
             wording_forms=partial(wordings.forms, tx),
             wordings_starting_with=partial(wordings.starting_with, tx),
         )
+
+    def joined(self, other: "Vocabulary") -> "Vocabulary":
+        """As if the texts of both were in one store."""
+        return Vocabulary(
+            _summed(self.forms, other.forms) or self.forms,
+            self.texts + other.texts,
+            _summed(self.wording_forms, other.wording_forms),
+            _summed(self.starting_with, other.starting_with),
+            _summed(self.wordings_starting_with, other.wordings_starting_with),
+        )
+
+
+def _summed(
+    one: Callable[[Any], Mapping[str, int]] | None, other: Callable[[Any], Mapping[str, int]] | None
+) -> Callable[[Any], dict[str, int]] | None:
+    counters = list(filter(None, (one, other)))
+    if not counters:
+        return None
+    return lambda sought: dict(sum((Counter(count(sought)) for count in counters), Counter()))
 
 
 class Word(NamedTuple):

@@ -1,0 +1,128 @@
+"""`nmemory share`: notes as files of the repository, for a team to review and pull."""
+
+import os
+from argparse import Namespace
+
+from nmemory.cli.options import Parser, filled, open_context
+from nmemory.cli.output import escape_controls, warn, write
+from nmemory.context import Context
+from nmemory.model.errors import NMemoryError, invalid
+from nmemory.model.replies import counted
+from nmemory.team import checking, folder, notes, sharing, trust
+from nmemory.workspace.repositories import top_of
+
+_ABOUT = """\
+Write capsules as Markdown files in .nmemory/, to be committed and reviewed like code. In a
+checkout that is trusted, recall and the hooks serve whatever notes that folder holds."""
+_EXAMPLES = """
+nmemory share cap-7 cap-9
+nmemory share --trust
+nmemory share --check
+nmemory share --renew .nmemory/retries-back-off-3f9c2a61d0b47e55.md
+"""
+_HOW_TO_MEND = (
+    "If such a note is now wrong, edit or delete its file. Once it is true and its anchor names "
+    "the right lines, run `nmemory share --renew FILE`."
+)
+_STATUS = {
+    "written": "written to",
+    "updated": "updated in",
+    "unchanged": "is already in",
+    "edited": "has been edited since, and is left as it is, in",
+}
+
+
+def run(argv: list[str]) -> int:
+    options = _options(argv)
+    if options.check or options.renew:
+        # What CI unpacks may be no repository.
+        top = top_of(os.getcwd()) or os.getcwd()
+        return _check(top) if options.check else _renew(top, options.renew)
+    with open_context(options.db, options.project, "shell", create=options.trust) as context:
+        if options.ids:
+            _share(context, options.ids)
+        elif options.trust:
+            _trust(context)
+        else:
+            if os.path.exists(context.store.path):
+                trust.set_trust(context, is_trusted=False)
+            _say("The shared notes of this checkout are no longer read.")
+    return 0
+
+
+def _options(argv: list[str]) -> Namespace:
+    parser = Parser("share", _ABOUT, _EXAMPLES)
+    parser.add_argument("ids", metavar="ID", nargs="*", type=filled, help="as in cap-7")
+    parser.switch("--trust", "serve this checkout's shared notes, now and after every pull")
+    parser.switch("--untrust", "stop serving them")
+    parser.switch("--check", "exit 1 if a note's cited lines have changed, or a file is bad")
+    parser.add_argument(
+        "--renew", metavar="FILE", nargs="+", type=filled, help="accept the cited lines as they are"
+    )
+    parser.project()
+    options = parser.parse_intermixed_args(argv)
+    acts = (options.ids, options.trust, options.untrust, options.check, options.renew)
+    if sum(map(bool, acts)) != 1:
+        parser.error("give either ids, or one of --trust, --untrust, --check and --renew")
+    return options
+
+
+def _share(context: Context, ids: list[str]) -> None:
+    results = sharing.share(context, ids)
+    for it in results:
+        _say(f"{it.id} {_STATUS[it.status]} {it.path}")
+        for path in it.removed:
+            _say(f"deleted {path}, which {it.id} supersedes")
+        if it.warning:
+            warn(f"{it.id}: {it.warning}, so `nmemory share --check` will fail. {_HOW_TO_MEND}")
+    if any(it.removed or it.status in ("written", "updated") for it in results):
+        warn(f"Commit {folder.FOLDER}/. To read it, each checkout needs `nmemory share --trust`.")
+
+
+def _trust(context: Context) -> None:
+    trust.set_trust(context, is_trusted=True)
+    top = trust.repository(context).root
+    # This makes the index, so that the first hook need not.
+    with notes.reading(context, context.default_fence) as team:
+        count = counted(len(folder.listing(top).files), "shared note")
+        _say(f"Trusted for project {context.project}: {count} in {top}/{folder.FOLDER}")
+        if team.notice:
+            warn(team.notice)
+
+
+def _check(top: str) -> int:
+    report = checking.check_all(top)
+    for path, problem in report.skipped.items():
+        _say(f"{path}: {problem}")
+    for it in report.notes:
+        if it.check.warning:
+            _say(f"{it.path}: {it.check.warning} ({it.anchor})")
+        elif it.is_unchecked:
+            _say(f"{it.path}: has no fingerprint to check; `nmemory share --renew` adds one")
+    outdated = sum(bool(it.check.warning) for it in report.notes)
+    unchanged = sum(it.check.drift == "unchanged" for it in report.notes)
+    _say(
+        f"{counted(len(report.notes), 'shared note')}: {unchanged:,} with cited lines unchanged, "
+        f"{outdated:,} changed or missing; {counted(len(report.skipped), 'bad file')}."
+    )
+    if outdated:
+        _say(_HOW_TO_MEND)
+    return int(bool(outdated or report.skipped))
+
+
+def _renew(top: str, given: list[str]) -> int:
+    known, failed = folder.listing(top).files, False
+    for path in given:
+        name = os.path.basename(path)
+        try:
+            if name not in known:
+                raise invalid("It is no shared note.", f"Name a file in {folder.FOLDER}/.")
+            _say(f"{folder.path_of(name)} now cites {checking.renew(top, name)} as it is")
+        except (NMemoryError, OSError) as error:
+            warn(f"{path} was not renewed. {error}")
+            failed = True
+    return int(failed)
+
+
+def _say(line: str) -> None:
+    write(escape_controls(line) + "\n")

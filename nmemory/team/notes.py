@@ -1,0 +1,138 @@
+"""Serves the shared notes that a trusted checkout holds now.
+
+Every hook comes through here. While the folder is unchanged, that costs a `stat` for each file.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from nmemory.context import AUTO, Context
+from nmemory.model.errors import NMemoryError, quoted
+from nmemory.model.fences import Fence
+from nmemory.model.ids import capsule_id
+from nmemory.model.replies import counted
+from nmemory.model.shared_notes import is_shared
+from nmemory.store.transaction import Transaction
+from nmemory.team import folder
+from nmemory.workspace.project_names import hashed
+from nmemory.workspace.repositories import (
+    Repository,
+    Roots,
+    find,
+    linked_worktree,
+    on_record,
+    top_of,
+)
+
+if TYPE_CHECKING:
+    from nmemory.workspace.evidence import Evidence
+
+_MOST_NAMED = 3
+
+
+class SharedNotes(NamedTuple):
+    """An index to be read like a store. No own capsule has the number of a note in it."""
+
+    tx: Transaction
+    # Anchors start at the top, and the notes belong to `roots.project`.
+    roots: Roots
+    # From each note that was edited in its file to the user's original, and back.
+    edits: dict[int, int]
+
+    def compared(self, it: "Evidence", own: Transaction, now: int) -> "Evidence":
+        """Evidence from either side, with the notes on the other that it conflicts with."""
+        from nmemory.store import conflicts
+
+        if not it.capsule:
+            return it
+        home, other = (self.tx, own) if is_shared(it.capsule.id) else (own, self.tx)
+        found = {self.edits.get(it.capsule.id), *conflicts.across(home, it.capsule, other, now)}
+        ids = map(capsule_id, sorted(filter(None, found)))
+        return it._replace(conflicts_with=[*it.conflicts_with, *ids])
+
+
+class Team(NamedTuple):
+    # None if there is none to serve.
+    notes: SharedNotes | None = None
+    # What is not served, and why.
+    notice: str | None = None
+    # There was no time to read all the files.
+    is_behind: bool = False
+
+
+def checkout_key(here: Repository) -> str:
+    """Tells a working tree from every other, and from a later one at the same path."""
+    worktree = linked_worktree(Roots((here.root,), "", None, False))
+    return hashed(f"{here.root} {here.clone} {worktree}")
+
+
+def top_here(context: Context) -> str | None:
+    if context.repository:
+        return context.repository.root
+    return top_of(context.roots.top) if context.roots.top else None
+
+
+@contextmanager
+def reading(context: Context, fence: Fence) -> Iterator[Team]:
+    """Enter it before a transaction on the user's store: it runs some of its own."""
+    top = top_here(context)
+    here = context.repository or find(top, context.environ) if top and folder.exists(top) else None
+    if here is None:
+        yield Team()
+        return
+    from nmemory.store import team_checkouts
+
+    key, listing = checkout_key(here), folder.listing(here.root)
+    with context.store.read() as tx:
+        project = team_checkouts.trusted_for(tx, key)
+        if project == AUTO:
+            project = context.project if context.repository else _project_of(tx, here)
+    if project is None or not fence.admits(project):
+        is_here = project is None and (fence == context.default_fence or fence.admits(here.name))
+        is_here |= fence == context.default_fence and fence.with_global
+        yield Team(notice=_not_read(len(listing.files), project) if is_here else None)
+        return
+    from nmemory.store.errors import translated
+    from nmemory.store.team_index import TeamIndex
+    from nmemory.team.following import follow
+
+    with closing(TeamIndex(context.store.path, key, project)) as index:
+        try:
+            with translated(f"The index of {folder.FOLDER}"):
+                state = follow(context, index, here.root, listing, project)
+                roots = context.roots._replace(
+                    folders=(here.root,), project=project, repository_project=project
+                )
+                notes = SharedNotes(index.tx, roots, state.edits) if state.served else None
+                notice = _left_out(listing.skipped | state.problems, state.waiting)
+                yield Team(notes, notice, bool(state.waiting))
+        except NMemoryError as error:
+            # If it was the index that failed, the next call makes a new one.
+            if error.code == "store_damaged":
+                index.delete()
+            raise
+
+
+def _project_of(tx: Transaction, here: Repository) -> str:
+    here, bound = on_record(tx, here)
+    return bound or here.name
+
+
+def _not_read(count: int, trusted_for: str | None) -> str | None:
+    """Not even a file's name is given: it is somebody else's text."""
+    if not count:
+        return None
+    said = f"This repository has {counted(count, 'shared note')} in {folder.FOLDER}/"
+    if trusted_for:
+        return f"{said}, trusted only for project {quoted(trusted_for)}."
+    return f"{said}, not read until the user runs `nmemory share --trust` here."
+
+
+def _left_out(skipped: dict[str, str], waiting: int) -> str | None:
+    said = [f"Skipped {quoted(path)}: {why}" for path, why in list(skipped.items())[:_MOST_NAMED]]
+    if len(skipped) > _MOST_NAMED:
+        said.append(f"`nmemory share --check` names {len(skipped) - _MOST_NAMED:,} more.")
+    if waiting:
+        said.insert(0, f"{counted(waiting, 'shared note')} will be read at the next call.")
+    return " ".join(said) or None

@@ -1,0 +1,30 @@
+"""Whether a checkout's shared notes are read. Only the shell sets it, and only the store has it."""
+
+from nmemory.context import AUTO, Context
+from nmemory.model.errors import NMemoryError
+from nmemory.store import team_checkouts, team_index
+from nmemory.team.notes import checkout_key, top_here
+from nmemory.workspace.repositories import Repository, find
+
+
+def repository(context: Context) -> Repository:
+    top = top_here(context)
+    if here := context.repository or (find(top, context.environ) if top else None):
+        return here
+    raise NMemoryError(
+        "no_repository",
+        "This folder is in no git repository, and notes are shared through one.",
+        "Run this inside the repository.",
+    )
+
+
+def set_trust(context: Context, *, is_trusted: bool) -> None:
+    here = repository(context)
+    # Under `auto` the notes go with the repository when that is bound to another project.
+    project = AUTO if context.repository else context.project
+    with context.store.write() as tx:
+        context.record_clone(tx)
+        team_checkouts.set_trust(tx, checkout_key(here), project if is_trusted else None)
+        team_checkouts.record(tx, here.root)
+    # This also clears away those of checkouts that are gone.
+    team_index.delete_all(context.store.path)
