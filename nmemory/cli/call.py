@@ -28,7 +28,7 @@ def run(argv: list[str]) -> None:
     try:
         tool = find(options.tool)
         request = tool.parse(_arguments(options.json))
-        with open_context(options.db, options.project) as context:
+        with open_context(options.db, options.project, create=tool.effect != "reads") as context:
             emit(tool.run(context, request))
     except NMemoryError as error:
         emit(error.as_reply())

@@ -1,13 +1,15 @@
 """`nmemory export`."""
 
 import sys
+from functools import partial
 
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import in_verbs, warn, write
 from nmemory.context import Context
 from nmemory.model.replies import counted
-from nmemory.store import sync_records
+from nmemory.store import listing, sync_records
 from nmemory.store.transaction import Transaction
+from nmemory.views import subject
 from nmemory.views.export import Export, ExportRequest, exported
 from nmemory.views.page import document_page
 from nmemory.workspace import repositories
@@ -15,6 +17,7 @@ from nmemory.workspace import repositories
 _EXAMPLES = """
 nmemory export --no-stamp > memory.md
 nmemory export --format html --project-prefix acme > memory.html
+nmemory export --tags deploy > deploy.md
 nmemory export --format dump --project auto > memory.jsonl
 """
 
@@ -24,25 +27,37 @@ def run(argv: list[str]) -> None:
     parser.choice("--format", ("markdown", "html", "dump"), "markdown")
     parser.project("every project")
     parser.option("--project-prefix", "P", "only project P and those under P/")
+    parser.words("--tags", "a page on one subject: the notes with all of these, in whole")
     parser.switch("--no-stamp", "leave out the time, so that the same store gives the same bytes")
     options = parser.parse_args(argv)
-    if options.format == "dump":
-        if options.project_prefix:
-            parser.error("a dump is of the whole store, or of one --project")
-        with open_context(options.db, options.project, "search", create=False) as context:
-            _dump(context, context.project if options.project else None)
-        return
+    if options.format == "dump" and (options.project_prefix or options.tags):
+        parser.error("a dump is of the whole store, or of one --project")
     request = ExportRequest(stamp=not options.no_stamp, project_prefix=options.project_prefix)
-    with (
-        open_context(options.db, options.project, "search") as context,
-        exported(context, request) as (pieces, warning),
-    ):
-        if warning:
+    with open_context(options.db, options.project, "search", create=False) as context:
+        if options.format == "dump":
+            _dump(context, context.project if options.project else None)
+        else:
+            _document(context, request, options.format, options.tags)
+
+
+def _document(context: Context, request: ExportRequest, form: str, tags: list[str]) -> None:
+    survey = partial(subject.survey, tags) if tags else None
+    with exported(context, request, survey) as (pieces, warning):
+        if warning := warning or _unknown_tags(context, request, tags):
             warn(in_verbs(warning))
-        if options.format == "html":
+        if form == "html":
             pieces = document_page(Export("", warning).reply(), pieces)
         for piece in pieces:
             write(piece)
+
+
+def _unknown_tags(context: Context, request: ExportRequest, tags: list[str]) -> str | None:
+    """Says so if no note has the tags, so that a typo cannot pass for an empty subject."""
+    fence = context.fence(None, request.project_prefix)
+    with context.store.read() as tx:
+        if not tags or any(listing.newest_first(tx, fence, now=context.clock(), tags=tags)):
+            return None
+    return f"No note has all of these tags: {', '.join(tags)}."
 
 
 def _dump(context: Context, project: str | None) -> None:

@@ -20,6 +20,9 @@ from nmemory.tools import Tool, guarded
 from nmemory.views.brief import HANDLERS
 
 _LONGEST_PAUSE = 0.02
+# The argument with which a tool's view asks for whole notes. No schema lists it: the model is not
+# meant to call it, and a host keeps the result of a view's own call from the model.
+_FOR_VIEW = "for_view"
 
 
 class Calls:
@@ -46,8 +49,11 @@ class Calls:
         client = request.session.client_params
         name = (client.client_info.name.strip() if client else "") or "mcp-caller"
         deadline = time.monotonic() + PATIENCE_SECONDS
+        arguments = params.arguments or {}
         try:
-            parsed = tool.parse(params.arguments or {})
+            if tool.view and _FOR_VIEW in arguments:
+                return self._notes(arguments[_FOR_VIEW], name)
+            parsed = tool.parse(arguments)
             if tool.name == "memory_check":
                 async with self._checks:
                     reply: Reply | str = await self._check(parsed, name)
@@ -75,6 +81,14 @@ class Calls:
                     raise
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _notes(self, arguments: object, client: str) -> types.CallToolResult:
+        from nmemory.model.arguments import parse
+        from nmemory.views.notes import NotesRequest, notes_for_view
+
+        request = parse(NotesRequest, arguments, _FOR_VIEW)
+        reply = guarded(lambda: notes_for_view(self._connection.context(client), request))
+        return types.CallToolResult(content=[_text("For the view.")], structured_content=reply)
 
     async def _check(self, parsed: Any, client: str) -> Reply:
         from nmemory.lifecycle.check import begin

@@ -22,6 +22,19 @@ def markdown(text: str) -> str:
     return _MARKDOWN.sub(_markdown_escape, text)
 
 
+def visible(text: str) -> str:
+    """The text with its lines and tabs, and with what could hide or reorder it spelled out."""
+    if text.isprintable():
+        return text
+    return re.sub(rf"(?![\n\t]){_UNSEEN}", _spelled, text.replace("\r\n", "\n"))
+
+
+def code_block(text: str) -> list[str]:
+    """The lines of a Markdown block whose fence is longer than any in the text."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return [f"{fence}text", *visible(text).split("\n"), fence]
+
+
 def mermaid(text: str) -> str:
     """What can stand between the quotes of a label."""
     return _MERMAID.sub(lambda found: f"#{ord(found[0])};", re.sub(_UNSEEN, _spelled, text))

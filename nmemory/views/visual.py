@@ -5,12 +5,13 @@ from typing import Annotated, Literal, get_args
 
 from nmemory.context import Context
 from nmemory.model.errors import invalid
-from nmemory.model.fences import Fence
+from nmemory.model.fences import EVERYTHING, Fence
 from nmemory.model.ids import capsule_id, node_id
 from nmemory.model.records import Capsule, Edge, Tier
 from nmemory.model.replies import FRAMED, Reply, headline, optional
 from nmemory.model.requests import request
 from nmemory.store import edges, fences, full_scans, listing, task_graph
+from nmemory.store.task_graph import Status
 from nmemory.store.transaction import Transaction
 from nmemory.views.escapes import mermaid
 from nmemory.views.export import edges_of, summary_line
@@ -56,7 +57,9 @@ def visual(context: Context, request: VisualRequest) -> Reply:
 
 
 def _dag(tx: Transaction, fence: Fence, now: int) -> Drawing:
-    classes: dict[int, str] = dict(full_scans.statuses(tx, fence, now))
+    inside = full_scans.statuses(tx, fence, now)
+    outside = _blockers_outside(tx, inside, now) if fence != EVERYTHING else {}
+    classes: dict[int, str] = dict(sorted((inside | outside).items()))
     links = sorted(
         (edge.from_id, edge.to_id)
         for edge in edges.standing(tx)
@@ -69,11 +72,27 @@ def _dag(tx: Transaction, fence: Fence, now: int) -> Drawing:
         advice = f"A loop holds up {loop.entangled} capsules. Retract one of its edges."
         banner = [f'cycle_banner["{advice}"]:::cycle']
     return counters, [
-        *(f"{_node(c, now)}:::{classes[c.id]}" for c in listing.loaded(tx, classes)),
+        *(
+            f"{_node(it, now, with_project=it.id in outside)}:::{classes[it.id]}"
+            for it in listing.loaded(tx, classes)
+        ),
         *banner,
         *(f"{_name(start)} --> {_name(end)}" for start, end in links),
         *_styles(classes.values()),
     ]
+
+
+def _blockers_outside(tx: Transaction, inside: dict[int, Status], now: int) -> dict[int, Status]:
+    """The work in other projects that blocks this work, and whatever holds that up in turn."""
+    everywhere = full_scans.statuses(tx, EVERYTHING, now)
+    found: dict[int, Status] = {}
+    waiting = [number for number, status in inside.items() if status != "done"]
+    while waiting:
+        for blocker in edges.sources(tx, "blocks", waiting.pop()):
+            if blocker in everywhere and blocker not in inside and blocker not in found:
+                found[blocker] = everywhere[blocker]
+                waiting += [blocker] if found[blocker] == "blocked" else []
+    return found
 
 
 def _relations(tx: Transaction, fence: Fence, now: int) -> Drawing:
@@ -110,11 +129,13 @@ def _tiers(tx: Transaction, fence: Fence, now: int) -> Drawing:
     return {"capsules": sum(counters.values()), **counters}, statements
 
 
-def _node(capsule: Capsule, now: int) -> str:
+def _node(capsule: Capsule, now: int, *, with_project: bool = False) -> str:
     """The label ends with the reason, if recall would exclude the capsule."""
     excluded = capsule.exclusion(now)
     text = headline(capsule.content) + (f" ({excluded})" if excluded else "")
-    return f'{_name(capsule.id)}["{capsule_id(capsule.id)}: {mermaid(text)}"]'
+    # A colon in the name of a project is escaped, so the first one still ends the id.
+    place = f" in {mermaid(capsule.project).replace(': ', '#58; ')}" if with_project else ""
+    return f'{_name(capsule.id)}["{capsule_id(capsule.id)}{place}: {mermaid(text)}"]'
 
 
 def _edge(edge: Edge) -> str:
