@@ -12,7 +12,7 @@ from nmemory.model.records import Capsule, Kind
 from nmemory.model.replies import FRAMED, Reply, first_words, optional, row, to_text, tokens
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
 from nmemory.model.times import instant
-from nmemory.store import capsules, paths, task_graph
+from nmemory.store import capsules, paths, proposals, task_graph
 from nmemory.store.bootstrap import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
@@ -72,6 +72,7 @@ class Pack:
         self.handoff_branch = left.branch if left else None
         loop = task_graph.loop(tx, fence, self.now)
         self.cycle = list(map(capsule_id, loop.nodes)) if loop else []
+        self.proposals = proposals.count(tx, fence)
         self.warning = context.read_warning(tx, fence)
 
     def entries(self, *roles: str) -> list[tuple[str, Capsule]]:
@@ -90,7 +91,7 @@ class Pack:
         return found.on_branch(self.handoff_branch, self.checkout) if is_handoff else found
 
     def _add_kinds(self, briefing: Briefing, terms: Iterable[str]) -> None:
-        """Each kind's capsules: those that match the most terms first, then the heaviest."""
+        """Each kind's capsules: the pinned, those that match the most terms, then the heaviest."""
         sought = filter(None, dict.fromkeys(map(frozenset, map(query_words, terms))))
         matches = Counter(hit for words in sought for hit in briefing.holding(words))
         ranked = sorted(matches, key=lambda hit: (-matches[hit], hit))
@@ -99,7 +100,11 @@ class Pack:
             heaviest = briefing.heaviest(kind, pool)
             total = briefing.total(kind) if len(heaviest) == pool else len(heaviest)
             matching = [number for _, number, found in ranked if found == kind]
-            self._add(role, dict.fromkeys(matching + heaviest), total, _SHOWN if pool else total)
+            numbers = list(dict.fromkeys(matching + heaviest))
+            if matching:
+                pinned = briefing.pinned(kind)
+                numbers.sort(key=lambda number: number not in pinned)
+            self._add(role, numbers, total, _SHOWN if pool else total)
 
     def _keep_constraints_in_reach(self, roots: Roots) -> None:
         """A constraint for another part of the repository comes with its files instead.
@@ -118,7 +123,7 @@ class Pack:
                 whole.append(capsule)
             elif scope.reaches_into(folder):
                 partly.append(capsule)
-        self.shown["constraint"] = whole + partly[:_SHOWN]
+        self.shown["constraint"] = sorted(whole + partly[:_SHOWN], key=lambda it: not it.pinned)
         self.totals["constraint"] = len(whole) + len(partly)
 
     def _add(self, role: str, numbers: Iterable[int], total: int, most: int) -> list[Capsule]:
@@ -172,7 +177,7 @@ class Bootstrap:
             "decisions_total": totals["decision"],
             **optional(traps=rows["trap"]),
             "traps_total": totals["trap"],
-            **optional(handles=self._handles),
+            **optional(proposals_waiting=self.pack.proposals, handles=self._handles),
             "budget": {
                 "token_budget": self.budget,
                 "used_tokens": self.used,

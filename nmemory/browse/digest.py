@@ -18,6 +18,7 @@ from nmemory.store import (
     journal,
     listing,
     misses,
+    proposals,
     sessions,
     task_graph,
     usage,
@@ -58,6 +59,7 @@ class Digest:
         self.journal_rows = journal.head(tx)[0]
         self.verified, self.broken = journal.verify(tx, max(0, self.journal_rows - _VERIFIED))
         self.unrecorded = len(journal.out_of_band(tx, listing.highest_number(tx) - _VERIFIED))
+        self.proposals = proposals.count(tx, fence)
         self.warning = fences.unknown_project(tx, fence)
 
     def reply(self) -> Reply:
@@ -83,7 +85,7 @@ class Digest:
             "tiers": self.tiers,
             "journal": {**chain, "out_of_band": self.unrecorded},
             "archive_candidates": self.archivable,
-            **optional(warning=self.warning),
+            **optional(proposals_waiting=self.proposals, warning=self.warning),
         }
 
     def _recalled(self, capsule: Capsule) -> Reply:

@@ -5,8 +5,9 @@ from typing import Annotated, NamedTuple
 
 from nmemory.browse.history import History, history
 from nmemory.context import Context
-from nmemory.model.errors import NMemoryError
-from nmemory.model.fences import EVERYTHING
+from nmemory.model import limits
+from nmemory.model.errors import NMemoryError, misshapen, quoted
+from nmemory.model.fences import EVERYTHING, Fence
 from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.pages import fitting
 from nmemory.model.records import EPISTEMICS, Capsule, LabelName
@@ -21,17 +22,29 @@ from nmemory.model.replies import (
 )
 from nmemory.model.requests import request
 from nmemory.model.turns import Placed, parse_span
-from nmemory.store import capsules, edges, journal, labels, other_stores, references, turns
+from nmemory.store import capsules, edges, journal, labels, other_stores, references, topics, turns
+from nmemory.store.proposals import waiting_edges
 from nmemory.store.transaction import Transaction
+from nmemory.text.secrets import mask
 from nmemory.text.taint import scan
 from nmemory.workspace.anchors import Check, Checkout, OtherStoreCheckout
 from nmemory.workspace.cited_turns import anchor_now, cited, turn_row
 
+_MOST_PROJECTS = 10
+
 
 @request
 class GetRequest:
-    id: Annotated[str, "As in cap-7"]
+    id: Annotated[str | None, "As in cap-7"] = None
     cursor: Annotated[str | None, "next_cursor, for earlier history"] = None
+    topic: Annotated[str | None, "In place of id: its current version"] = None
+
+    def __post_init__(self) -> None:
+        if self.id is None and self.topic is None:
+            raise misshapen("Missing argument 'id'.", "Send an id such as cap-7, or a topic.")
+        if self.id and self.topic:
+            raise misshapen("id and topic each name a capsule.", "Send only one of them.")
+        limits.NAME.check("topic", len(self.topic or ""))
 
 
 class Turns(NamedTuple):
@@ -73,6 +86,8 @@ class Details:
         self.tags = labels.tags(self.labels)
         self.asked_as = labels.items(self.labels, "asked_as")
         self.applies_to = labels.items(self.labels, "applies_to")
+        self.topic = self.labels["topic"].value if "topic" in self.labels else None
+        self.waiting_edges = waiting_edges(tx, capsule.id)
         self.edges = edges.touching(tx, capsule.id)
         self.corrected_by = list(map(capsule_id, edges.sources(tx, "corrects", capsule.id)))
         self.taint_findings = scan(capsule.content)
@@ -113,6 +128,10 @@ class Details:
                 tags=self.tags,
                 asked_as=self.asked_as,
                 applies_to=self.applies_to,
+                topic=self.topic,
+                pinned=capsule.pinned,
+                confirmed=capsule.confirmed,
+                once_approved=relation_fields(self.waiting_edges, prefix)["relations"],
                 local_only=capsule.local_only,
             ),
             "tier": capsule.tier,
@@ -148,13 +167,32 @@ class Found(NamedTuple):
 
 
 def get(context: Context, request: GetRequest) -> Found:
-    if request.id.startswith("@"):
-        return _from_another_store(context, request.id)
+    given = request.id or ""
+    if given.startswith("@"):
+        return _from_another_store(context, given)
     with context.store.read() as tx:
-        span = parse_span(request.id)
+        if request.topic:
+            given = capsule_id(_latest_version(context, tx, request.topic))
+        span = parse_span(given)
         if span and span.last and span.last <= turns.count(tx, span.session):
-            return Found(_turns(request.id, turns.within(tx, span), span.last - span.first + 1))
-        return Found(_capsule(tx, request.id, context, request.cursor, is_local=True))
+            return Found(_turns(given, turns.within(tx, span), span.last - span.first + 1))
+        return Found(_capsule(tx, given, context, request.cursor, is_local=True))
+
+
+def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
+    """This project's, or else that of the one other project in sight that has the topic."""
+    name = mask(topic)[0]
+    found = topics.latest(tx, Fence(context.project), name)
+    found = found or topics.latest(tx, context.default_fence, name)
+    if len(found) == 1:
+        return next(iter(found.values()))
+    message = f"Project {quoted(context.project)} has no topic {quoted(name)}."
+    elsewhere = list((found or topics.latest(tx, EVERYTHING, name)).items())[:_MOST_PROJECTS]
+    named = ", ".join(f"{capsule_id(number)} in {quoted(home)}" for home, number in elsewhere)
+    hint = f"Ask by id for another project's: {named}."
+    raise NMemoryError(
+        "unknown_capsule", message, hint if named else "Look for its words with memory_retrieve."
+    )
 
 
 def _from_another_store(context: Context, given: str) -> Found:

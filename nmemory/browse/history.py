@@ -10,7 +10,7 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.pages import fitting, position
 from nmemory.model.records import Attestation, Capsule
 from nmemory.model.replies import Reply, optional, row
-from nmemory.store import capsules, edges, rows
+from nmemory.store import capsules, edges, rows, topics
 from nmemory.store.transaction import Transaction
 
 
@@ -51,7 +51,9 @@ def history(tx: Transaction, number: int, cursor: str | None, now: int) -> Histo
 
     It is empty for one version attested once, which the capsule itself shows.
     """
-    earlier = farthest_first([number], partial(edges.targets, tx, "supersedes"))
+    # After a merge, no edge need join the versions of a topic.
+    versions = topics.versions(tx, number) or [number]
+    earlier = farthest_first(versions, partial(edges.targets, tx, "supersedes"))
     later = farthest_first([number], partial(edges.sources, tx, "supersedes"))
     numbers = list(dict.fromkeys([*earlier, *reversed(later)]))
     if (last_shown := position(cursor)) is not None:
@@ -71,7 +73,7 @@ def history(tx: Transaction, number: int, cursor: str | None, now: int) -> Histo
 
 def _version(tx: Transaction, number: int) -> Version:
     """Of many attestations, it has the one in force and the newest."""
-    successors = list(map(capsule_id, edges.sources(tx, "supersedes", number)))
+    successors = list(map(capsule_id, topics.successors(tx, number)))
     shown = sorted(capsules.attestations(tx, number, limits.LISTED), key=lambda each: each.stamp)
     left_out = rows.count(tx, Attestation, "capsule = ?", (number,)) - len(shown)
     return Version(capsule_id(number), capsules.get(tx, number), successors, shown, left_out)

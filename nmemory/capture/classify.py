@@ -38,7 +38,7 @@ _BY_ORIGIN: dict[TextOrigin, tuple[Authority, Scope]] = {
 }
 # A text with no cue is a document from this many characters on, white space aside.
 _DOCUMENT_SIZE = 400
-_NEED_A_CAPSULE = ("tier", "tags", "asked_as", "applies_to", *EPISTEMICS)
+_NEED_A_CAPSULE = ("tier", "tags", "asked_as", "applies_to", "pinned", *EPISTEMICS)
 
 
 @request
@@ -57,6 +57,7 @@ class ClassifyRequest:
     stale_if: str | None = None
     asked_as: Annotated[list[str] | None, "As in memory_ingest; replaces all"] = None
     applies_to: Annotated[list[str] | None, "Likewise"] = None
+    pinned: Annotated[bool | None, "First in its section; never decays"] = None
 
     def __post_init__(self) -> None:
         if self.capsule_id and self.id:
@@ -118,6 +119,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         "persisted": target,
         **({"content_matches_capsule": _is_text_of(capsule, content)} if content else {}),
         **{name: labels.items(saved, name) for name in changes if LABELS[name].items},
+        **({} if request.pinned is None else {"pinned": request.pinned}),
         **optional(tier=request.tier, masked=fields.masked, warning=too_many),
     }
 

@@ -7,6 +7,7 @@ from nmemory.capture import work_limit
 from nmemory.capture.results import Hints, Ingested, Rejected, Stored
 from nmemory.context import Context
 from nmemory.gate.capture import capture
+from nmemory.gate.corrections import current_version
 from nmemory.gate.items import Admitted, Item, admit
 from nmemory.gate.writer import Writer, writing
 from nmemory.model.errors import NMemoryError, misshapen
@@ -105,10 +106,12 @@ def _outcome(writer: Writer, item: Admitted | NMemoryError, where: str) -> Store
 def _hints(writer: Writer, admitted: Admitted) -> Hints | None:
     """For text that is not in the index yet."""
     scores = dict(similar(writer.tx, set(index_words(admitted.content))))
+    replaced = current_version(writer, admitted.project, admitted.labels.get("topic"))
     alike = {
         (capsule_id(capsule.id), rounded(scores[capsule.id])): capsule
         for capsule in (capsules.load(writer.tx, scores) if scores else ())
-        if not capsule.superseded and capsule_id(capsule.id) != admitted.item.supersedes
+        if not (capsule.superseded or capsule.id == replaced)
+        if capsule_id(capsule.id) != admitted.item.supersedes
     }
     if not alike:
         return None
@@ -121,7 +124,7 @@ def _repeats(writer: Writer, admitted: Admitted, capsule: Capsule) -> bool:
     return (
         not capsule.exclusion(writer.now)
         and not (admitted.valid_from or admitted.valid_to or capsule.valid_to)
-        and not admitted.item.supersedes
+        and not (admitted.item.supersedes or admitted.item.topic)
         and only_repeats(admitted.content, capsule.content)
         and any(each.by == writer.by for each in capsules.attestations(writer.tx, capsule.id))
     )

@@ -3,13 +3,14 @@
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
+from nmemory.gate.corrections import awaits_approval
 from nmemory.gate.writer import writing
 from nmemory.model.errors import invalid
 from nmemory.model.ids import capsule_id, parse_id
-from nmemory.model.records import EdgeKind, Outcome
+from nmemory.model.records import DECIDING, EdgeKind, Outcome
 from nmemory.model.replies import Reply, optional
 from nmemory.model.requests import request
-from nmemory.store import capsules, references, rows
+from nmemory.store import capsules, proposals, references, rows
 from nmemory.store.transaction import Transaction
 
 
@@ -43,6 +44,8 @@ def relate(context: Context, request: RelateRequest) -> Related:
         start, end = _start(writer.tx, request), references.any_capsule(writer.tx, request.to)
         stood = writer.relate(request.kind, start, end, active=not request.retract)
         writer.journal(request.from_)
+        if request.kind in DECIDING and not request.retract and proposals.waits(writer.tx, start):
+            return Related(request, stood, awaits_approval(start))
         replaces = request.kind == "supersedes" and not request.retract
         return Related(request, stood, _lost_kind(writer.tx, start, end) if replaces else None)
 

@@ -67,6 +67,7 @@ class Stored(NamedTuple):
             **optional(id=with_id and capsule_id(done.number)),
             **(self.hints.reply() if self.hints else {"dedup_hint": None}),
             **optional(
+                proposed=done.proposed,
                 superseded=done.superseded and capsule_id(done.superseded),
                 taint_findings=admitted.findings,
                 reclassified=done.former_kind and kinds,

@@ -18,6 +18,7 @@ nmemory remember "Staging listens on port 8443"
 nmemory remember --kind constraint --anchor pyproject.toml:9 "Support Python 3.11"
 nmemory remember "Payouts run on Tuesdays" --asked-as "When do sellers get their money?"
 nmemory remember --supersedes cap-1 "Staging listens on port 9443"
+nmemory remember --topic release-steps - < RELEASING.md
 git log -1 --format=%B | nmemory remember --source git --anchor "$(git rev-parse HEAD)" -
 """
 
@@ -39,6 +40,7 @@ def run(argv: list[str]) -> None:
         help="a question or task, in other words, that should find it; repeat for more",
     )
     parser.option("--supersedes", "ID", "the capsule that this replaces")
+    parser.option("--topic", "NAME", "a stable name; this replaces the last text stored under it")
     parser.add_argument(
         "--global", dest="everywhere", action="store_true", help="for every project"
     )
@@ -58,6 +60,7 @@ def run(argv: list[str]) -> None:
             applies_to=options.applies_to,
             asked_as=options.asked_as,
             supersedes=options.supersedes,
+            topic=options.topic,
             scope="global" if options.everywhere else None,
             local_only=options.local_only or None,
         )

@@ -10,7 +10,7 @@ from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.model.records import Attestation, CapsuleRecord, Origin
 from nmemory.model.times import instant
-from nmemory.store import capsules, edges, labels, references, sessions
+from nmemory.store import capsules, edges, labels, proposals, references, sessions
 from nmemory.text.secrets import mask
 from nmemory.workspace.anchors import is_checkout_of
 
@@ -23,10 +23,12 @@ class Captured(NamedTuple):
     superseded: int | None = None
     # The kind that known text had before this capture changed it.
     former_kind: str | None = None
-    # Why known text still stays out of recall, and how to bring it back.
+    # Why it stays out of recall, and how to change that; or why nothing was proposed.
     hidden: str | None = None
     # Why an anchor that looks like a file cannot be checked as it was written.
     anchor_warning: str | None = None
+    # It waits for approval.
+    proposed: bool = False
 
 
 def capture(
@@ -45,20 +47,33 @@ def capture(
     replaced = None if item.supersedes is None else references.live_capsule(tx, item.supersedes)
     session = _session(writer, admitted, repeatable)
     known = _known(writer, admitted)
+    waits = item.staged if known is None else proposals.waits(tx, known)
+    if known and item.staged and not waits:
+        # Any new label or validity would change the note before it was approved.
+        said = f"This text is already {capsule_id(known)}, so nothing was proposed or changed."
+        return Captured(known, is_new=False, hidden=said)
+    topic = admitted.labels.get("topic")
+    last_version = corrections.current_version(writer, admitted.project, topic)
+    origin = "proposal" if item.staged else origin
     attestation, anchor_warning = _attestation(writer, admitted, origin)
     if known is None:
-        done = _insert(writer, admitted, attestation, session, replaced)
+        done = _insert(writer, admitted, attestation, session, replaced or last_version)
     else:
         done = _repeat(writer, known, admitted, attestation, repeatable)
-    done = done._replace(anchor_warning=anchor_warning)
+    done = done._replace(anchor_warning=anchor_warning, proposed=waits)
+    is_news = done.is_new or done.attested or not repeatable
     if replaced is not None and replaced != done.number:
-        done = done._replace(superseded=replaced)
+        done = done._replace(superseded=None if waits else replaced)
         if not (repeatable and edges.get(tx, "supersedes", done.number, replaced)):
             corrections.restore(writer, done.number, replaced)
             corrections.supersede(writer, done.number, replaced, imported=origin == "import")
-    if known is None or repeatable:
+    # A correction may have inherited its topic.
+    if is_news and (topic or done.superseded):
+        former = corrections.lead_topic(writer, done.number, admitted.project)
+        done = done._replace(superseded=done.superseded or next(iter(former), None))
+    if repeatable or not (known or waits):
         return done
-    return done._replace(hidden=corrections.why_hidden(writer, known))
+    return done._replace(hidden=corrections.why_hidden(writer, done.number))
 
 
 def _session(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None:
@@ -122,7 +137,7 @@ def _attestation(
         of_turns = turns.fingerprint(writer.tx, admitted.anchor)
         said = said._replace(anchor=colon + rest, anchor_session=session, fingerprint=of_turns)
         return said, None
-    explain = is_here and origin == "direct"
+    explain = is_here and origin in ("direct", "proposal")
     taken, warning = writer.cited_files.cite(admitted.anchor, explain=explain)
     stored = taken._replace(path=mask(taken.path)[0]).stored()
     return said._replace(fingerprint=stored), warning
@@ -183,7 +198,8 @@ def _repeat(
         name: value
         for name, value in admitted.labels.items()
         if not (offered.origin == "import" and name in standing)
-        and not (repeatable and standing.get(name) == value)
+        # A text that a load gives again, from a new place, returns to the head of its topic.
+        and not (repeatable and standing.get(name) == value and not (attested and name == "topic"))
     }
     writer.label(number, changes)
     former = standing.get("kind")

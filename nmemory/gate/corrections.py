@@ -4,7 +4,7 @@ from nmemory.gate.writer import Writer
 from nmemory.model.cycles import farthest_first
 from nmemory.model.ids import capsule_id, node_id
 from nmemory.model.records import LABELS, CapsuleRecord, LabelName
-from nmemory.store import capsules, derived, edges, labels, rows
+from nmemory.store import capsules, derived, edges, labels, proposals, rows, topics
 from nmemory.store.transaction import Transaction
 
 _INHERITED: tuple[LabelName, ...] = ("kind", "scope", "tags", "applies_to", "topic", "pinned")
@@ -16,6 +16,9 @@ def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> 
     """The new capsule takes each label of the old one that it lacks, and its place among tasks."""
     tx = writer.tx
     writer.relate("supersedes", new, old, imported=imported)
+    if proposals.waits(tx, new):
+        # So does the edge, and the approval calls this again.
+        return
     former, own = labels.of(tx, old), labels.of(tx, new)
     # Text on a local-only capsule must not leave this store on a shared one.
     would_leak = is_local_only(tx, old) and not is_local_only(tx, new)
@@ -30,12 +33,48 @@ def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> 
     # A task that gives way to another kind, such as a decision, is over.
     if kind == "task" or "kind" not in former or former["kind"].value != "task":
         _take_place_in_graph(writer, new, old)
+        if "marked_done" in former and "marked_done" not in own:
+            writer.label(new, {"marked_done": former["marked_done"].value})
+
+
+def current_version(writer: Writer, project: str, topic: str | None) -> int | None:
+    """The capsule that one stored under this topic would supersede."""
+    if topic is None:
+        return None
+    derived.settle(writer.tx)
+    return next(iter(topics.standing(writer.tx, project, topic)), None)
+
+
+def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
+    """Makes a capsule the current version of its topic, if it has one. Returns those it replaced.
+
+    This is also the way back to an earlier text, which time may have moved to the archive.
+    """
+    tx = writer.tx
+    own = labels.of(tx, number)
+    if "topic" not in own or proposals.waits(tx, number):
+        return []
+    derived.settle(tx)
+    replaced = [it for it in topics.standing(tx, project, own["topic"].value) if it != number]
+    for edge in edges.touching(tx, number):
+        if (edge.kind, edge.to_id) == ("supersedes", number):
+            writer.relate("supersedes", edge.from_id, number, active=False)
+            writer.journal(capsule_id(edge.from_id))
+    for old in replaced:
+        supersede(writer, number, old)
+    if replaced:
+        # Stamped after its edges, so that the highest stamp is never a superseded version's.
+        writer.label(number, {"topic": own["topic"].value})
+        if "tier" in own and own["tier"].value == "archived":
+            writer.label(number, {"tier": "active"})
+    return replaced
 
 
 def restore(writer: Writer, returning: int, replaced: int) -> None:
     """Text that comes back in place of a later version is current again, and closes no loop."""
     tx = writer.tx
-    if successors := edges.sources(tx, "supersedes", returning):
+    successors = edges.sources(tx, "supersedes", returning)
+    if successors and not proposals.waits(tx, returning):
         versions = farthest_first([replaced], lambda node: edges.targets(tx, "supersedes", node))
         for successor in sorted(set(successors).intersection(versions)):
             writer.relate("supersedes", successor, returning, active=False)
@@ -45,11 +84,13 @@ def restore(writer: Writer, returning: int, replaced: int) -> None:
 def why_hidden(writer: Writer, number: int) -> str | None:
     """For text that was captured again: what keeps it out of recall, and how to undo that."""
     tx, name = writer.tx, capsule_id(number)
+    if proposals.waits(tx, number):
+        return awaits_approval(number)
     derived.settle(tx)
     capsule = capsules.get(tx, number)
     match reason := capsule and capsule.exclusion(writer.now):
         case "superseded":
-            later = farthest_first([number], lambda node: edges.sources(tx, "supersedes", node))
+            later = farthest_first([number], lambda node: topics.successors(tx, node))
             latest = capsule_id(later[0])
             return (
                 f"{name} is superseded by {latest}, so recall leaves it out. "
@@ -67,6 +108,14 @@ def why_hidden(writer: Writer, number: int) -> str | None:
                 "To bring it back, give it the tier active with memory_classify."
             )
     return None
+
+
+def awaits_approval(number: int) -> str:
+    name = capsule_id(number)
+    return (
+        f"{name} is a proposal. Recall leaves it out, and it changes no other capsule, "
+        f"until the owner approves it with `nmemory confirm {name}`."
+    )
 
 
 def is_local_only(tx: Transaction, number: int) -> bool:

@@ -43,6 +43,8 @@ class Item:
     stale_if: Annotated[str | None, "What would outdate it"] = None
     asked_as: Annotated[list[str] | None, _ASKED_AS] = None
     applies_to: Annotated[list[str] | None, "Files it governs, as in .gitignore: api/**"] = None
+    topic: Annotated[str | None, "A stable name: replaces the last capsule stored under it"] = None
+    staged: Annotated[bool, "Only propose it, for the owner to approve"] = False
 
 
 class Admitted(NamedTuple):
@@ -74,6 +76,8 @@ def admit(item: Item, default_project: str, top: str | None = None) -> Admitted:
     limits.ANCHOR.check("anchor", anchor.removesuffix("\n").count("\n") + 1)
     project = fields.name("project_id", item.project_id or default_project)
     labels = fields.labels(item, top)
+    if not item.staged:
+        del labels["staged"]
     source_hash = content_hash(content)
     return Admitted(
         item,

@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 from nmemory import scratch
 from nmemory.context import Context
 from nmemory.model.ids import capsule_id
-from nmemory.model.records import Edge, EdgeKind, Label, LabelName
+from nmemory.model.records import DECIDING, Edge, EdgeKind, EdgeOrigin, Label, LabelName
 from nmemory.model.times import timestamp
-from nmemory.store import capsules, edges, journal, labels, meta
+from nmemory.store import capsules, edges, journal, labels, meta, proposals
 from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
 from nmemory.text.secrets import mask
@@ -49,6 +49,7 @@ class Writer:
 
         A repeat keeps its first time and origin but is stamped anew, so that it outranks an
         earlier retraction elsewhere. An import never overrules what a caller declared.
+        An edge by which a proposal would change another capsule is kept inactive until approval.
         """
         if kind == "related":
             # Undirected, so its ends go in an order that every store agrees on.
@@ -57,12 +58,20 @@ class Writer:
         stood = bool(before and before.active)
         if imported and before and (before.origin == "manual" or stood == active):
             return stood
-        if before and stood and active:
+        if active and kind in DECIDING and proposals.waits(self.tx, start):
+            if not (before and before.origin == "proposal"):
+                self.put_edge(kind, start, end, False, "proposal")
+        elif before and stood and active:
             edges.put(self.tx, before._replace(stamp=self.stamp()))
         elif before or active:
-            edge = Edge(start, kind, end, active, "manual", self.by, self.at, self.stamp())
-            edges.put(self.tx, edge._replace(origin="import") if imported else edge)
+            self.put_edge(kind, start, end, active, "import" if imported else "manual")
         return stood
+
+    def put_edge(
+        self, kind: EdgeKind, start: int, end: int, active: bool, origin: EdgeOrigin
+    ) -> None:
+        """Writes an edge just as it is given, without the rules of `relate`."""
+        edges.put(self.tx, Edge(start, kind, end, active, origin, self.by, self.at, self.stamp()))
 
 
 @contextmanager

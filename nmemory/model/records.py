@@ -46,8 +46,12 @@ Tier = Literal["active", "archived", "quarantined"]
 EdgeKind = Literal[
     "supersedes", "derived_from", "witnesses", "blocks", "falsifies", "related", "corrects"
 ]
+# The kinds of edge that change what a reader is told of the capsule at their end.
+DECIDING: tuple[EdgeKind, ...] = ("supersedes", "falsifies", "corrects", "witnesses", "blocks")
+# `proposal`: inactive until its start is approved. `review`: the owner says that both ends hold.
+EdgeOrigin = Literal["manual", "import", "proposal", "review"]
 ForgetMode = Literal["purged", "redacted"]
-Origin = Literal["direct", "import", "handoff"]
+Origin = Literal["direct", "import", "handoff", "proposal"]
 # A key of `LABELS`.
 LabelName = str
 
@@ -75,9 +79,17 @@ LABELS: dict[LabelName, LabelRule] = {
     "topic": LabelRule(length=limits.NAME),
     "pinned": _YES_OR_NO,
     "staged": _YES_OR_NO,
+    # The owner's, from the shell. No tool may have an argument with one of these names.
+    "approved": _YES_OR_NO,
+    "confirmed": _YES_OR_NO,
+    "marked_done": _YES_OR_NO,
+    # The `evidence_state` that a confirmation replaced, in case that is undone.
+    "former_evidence": LabelRule(get_args(EvidenceState)),
 }
 EPISTEMICS: tuple[LabelName, ...] = ("evidence_state", "proof_hint", "stale_if")
 HALF_LIFE = 90 * DAY
+# In `state`, a pinned capsule weighs more than this, and no other does.
+PINNED_WEIGHT = 1_000_000
 
 
 def label_problem(name: LabelName, value: str) -> str:
@@ -164,7 +176,7 @@ class Edge(NamedTuple):
     kind: EdgeKind
     to_id: Annotated[int, Role("reference", "a key", target="capsule", sent_as="end")]
     active: Flag
-    origin: Literal["manual", "import"]
+    origin: EdgeOrigin
     by: KeptText
     at: Time
     stamp: Stamp
@@ -253,6 +265,9 @@ class Capsule(NamedTuple):
     scheduled: bool
     # For work that something witnesses: see `store.task_graph.DONE_DURING`.
     done_during: str | None
+    pinned: bool
+    # The owner has vouched for it.
+    confirmed: bool
     corrupt: bool
     attestation: Attestation
 
@@ -277,4 +292,5 @@ class Capsule(NamedTuple):
         return any((first or now) <= now <= (last or now) for first, last in spans)
 
     def decayed_weight(self, now: int) -> float:
-        return self.confidence * float(2 ** (-max(0, now - self.valid_from) / HALF_LIFE))
+        age = 0 if self.pinned else max(0, now - self.valid_from)
+        return self.confidence * float(2 ** (-age / HALF_LIFE))

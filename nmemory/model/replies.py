@@ -53,6 +53,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def awaiting(proposals: int) -> str | None:
+    """For the start of a session. It gives no text or id, since a proposal is not yet a note."""
+    said = f"Awaiting the owner's approval, in `nmemory review`: {counted(proposals, 'proposal')}."
+    return said if proposals else None
+
+
 def optional(**fields: Any) -> Reply:
     """The fields that say something. None, False, zero and empty ones are left out."""
     return {name: value for name, value in fields.items() if value}
@@ -92,7 +98,7 @@ def row(capsule: Capsule, now: int) -> Reply:
             kind=capsule.kind,
         ),
         **state_flags(capsule, now, "superseded", "falsified", "not_yet_valid"),
-        **optional(done=capsule.is_done(now)),
+        **optional(done=capsule.is_done(now), pinned=capsule.pinned),
     }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from nmemory.model.eligibility import ELIGIBLE
 from nmemory.model.fences import Fence
-from nmemory.model.records import Kind
+from nmemory.model.records import PINNED_WEIGHT, Kind
 from nmemory.store import fences, index
 from nmemory.store.fences import Order, inside
 from nmemory.store.transaction import IDS, Transaction, listed
@@ -27,10 +27,14 @@ class Briefing:
         return timed + fences.total(self._tx, self._fence, untimed, kind=kind)
 
     def heaviest(self, kind: Kind, most: int | None) -> list[int]:
-        """By decayed weight, then oldest first."""
+        """The pinned, then by decayed weight, then oldest first."""
         return fences.first(
             self._tx, self._fence, _CURRENT_OF_KIND, _HEAVIEST, most, kind=kind, now=self._now
         )
+
+    def pinned(self, kind: Kind) -> set[int]:
+        sql = f"SELECT id FROM state WHERE kind = ? AND barred IS NULL AND weight > {PINNED_WEIGHT}"
+        return set(self._tx.column(sql, (kind,)))
 
     def holding(self, words: Iterable[str]) -> list[tuple[float, int, Kind]]:
         """Those that have all these words, each as its negated weight, its number and its kind."""

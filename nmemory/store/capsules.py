@@ -19,6 +19,7 @@ _LOADED = Capsule._fields[: Capsule._fields.index("corrupt")]
 _SQL = {name: f"s.{name}" for name in _LOADED if name not in ("id", *CapsuleRecord._fields)}
 _SQL |= {"content": "CAST(c.content AS BLOB)", "scheduled": "s.timed = 1"}
 _SQL["done_during"] = task_graph.DONE_DURING
+_SQL |= {name: labels.is_set(name, "c.id") for name in ("pinned", "confirmed")}
 _FLAGS = [name for name in _LOADED if Capsule.__annotations__[name] is bool]
 _LOAD = f"""
     SELECT {", ".join(_SQL.get(name, f"c.{name}") for name in _LOADED)}, {rows.columns(Attestation)}

@@ -9,9 +9,12 @@ from nmemory.store.transaction import Transaction, listed
 
 _LOOPING_KINDS: tuple[EdgeKind, ...] = ("supersedes", "blocks")
 
-# Holds where `edges e` counts: it stands, and is not the ignored edge of a supersession loop.
+# Holds where `edges e` counts: it stands, it is not the ignored edge of a supersession loop, and
+# what it supersedes has not been stored under a topic since, which made that current again.
 IN_FORCE = """e.active AND NOT EXISTS (SELECT 1 FROM loop_edges l
-    WHERE (l.kind, l.from_id, l.to_id) = (e.kind, e.from_id, e.to_id) AND l.ignored)"""
+    WHERE (l.kind, l.from_id, l.to_id) = (e.kind, e.from_id, e.to_id) AND l.ignored)
+    AND NOT (e.kind = 'supersedes' AND EXISTS (SELECT 1 FROM labels t
+        WHERE t.capsule = e.to_id AND t.name = 'topic' AND t.stamp > e.stamp))"""
 
 
 def get(tx: Transaction, kind: EdgeKind, from_id: int, to_id: int) -> Edge | None:

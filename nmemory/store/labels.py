@@ -9,6 +9,12 @@ from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 from nmemory.text.words import fold
 
 
+def is_set(name: LabelName, capsule: str) -> str:
+    """SQL that holds where a label is `true`. `capsule` is the SQL for its capsule's number."""
+    return f"""EXISTS (SELECT 1 FROM labels
+        WHERE capsule = {capsule} AND name = '{name}' AND value = 'true')"""
+
+
 def of(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
     return {label.name: label for label in rows.select(tx, Label, "capsule = ?", (capsule,))}
 

@@ -5,9 +5,9 @@ from collections import Counter
 from typing import Any
 
 from nmemory.model.eligibility import BARRED
-from nmemory.model.records import HALF_LIFE
+from nmemory.model.records import HALF_LIFE, PINNED_WEIGHT
 from nmemory.model.times import DAY, instant
-from nmemory.store import task_graph
+from nmemory.store import proposals, task_graph, topics
 from nmemory.store.capsules import IN_FORCE_FIRST
 from nmemory.store.edges import IN_FORCE
 from nmemory.store.transaction import IDS, Transaction, listed
@@ -34,9 +34,11 @@ _COPIED = {
 _FACTS = f"""
     SELECT {", ".join(f"{sql} AS {name}" for name, sql in _COPIED.items())},
         c.confidence, c.created_at, a.valid_from, a.valid_to, a.at AS attested_at,
-        {_LABEL("staged")} IS 'true' AS proposed
+        {proposals.WAITS} AS proposed, {_LABEL("pinned")} IS 'true' AS pinned,
+        CAST(topic.value AS BLOB) AS topic, topic.stamp AS topic_stamp
     FROM capsules c JOIN attestations a ON a.id = (
         SELECT id FROM attestations r WHERE capsule = c.id ORDER BY {IN_FORCE_FIRST} LIMIT 1)
+    LEFT JOIN labels topic ON topic.capsule = c.id AND topic.name = 'topic'
     WHERE c.id IN {IDS} AND typeof(c.content) <> 'null'
 """
 _SORTS = f"""SELECT project, tier, kind, scope, standing, work, count(*) FROM state_sorts
@@ -44,12 +46,20 @@ _SORTS = f"""SELECT project, tier, kind, scope, standing, work, count(*) FROM st
 
 
 def refresh(tx: Transaction, numbers: list[int]) -> None:
-    """Derives these capsules again, and the work status of those that depend on them."""
+    """Derives again these capsules, the other versions of their topics, and the work status of
+    those that depend on them."""
+    facts = tx.named_rows(_FACTS, listed(numbers))
+    is_current = topics.refresh(tx, numbers, _topics(facts))
+    if rivals := sorted(is_current.keys() - set(numbers)):
+        facts += tx.named_rows(_FACTS, listed(rivals))
+        numbers = numbers + rivals
+    for each in facts:
+        each.superseded |= not is_current.get(each.id, True)
     changed = listed(numbers)
     affected = listed({*numbers, *task_graph.dependents(tx, numbers)})
     before = _sorts(tx, affected)
     tx.run(f"DELETE FROM state WHERE id IN {IDS}", changed)
-    tx.insert_many("state", [_row(tx, facts) for facts in tx.named_rows(_FACTS, changed)])
+    tx.insert_many("state", [_row(tx, each) for each in facts])
     task_graph.refresh(tx, affected)
     after = _sorts(tx, affected)
     after.subtract(before)
@@ -76,22 +86,33 @@ def is_hostile_import(tx: Transaction, number: int) -> bool:
     return bool(raw and taint.scan(raw.decode(errors="replace")))
 
 
+def _topics(facts: list[Any]) -> list[tuple[int, str, str, str, bool]]:
+    return [
+        (it.id, it.topic.decode(errors="replace"), it.project, it.topic_stamp, not it.superseded)
+        for it in facts
+        if it.topic and not it.proposed
+    ]
+
+
 def _row(tx: Transaction, facts: Any) -> dict[str, Any]:
     """A row of `state`, but for `work`."""
     starts, ends = instant(facts.valid_from), instant(facts.valid_to) if facts.valid_to else None
     is_scheduled = facts.valid_from != facts.attested_at and starts > instant(facts.attested_at)
+    recency = 2 * PINNED_WEIGHT if facts.pinned else starts / HALF_LIFE
     return {name: getattr(facts, name) for name in _COPIED} | {
         "barred": next((state.reason for state in BARRED if state.holds(facts, 0)), None),
         "valid_from": starts,
         "valid_to": ends,
         "timed": 1 if is_scheduled else 0 if ends is None else 2,
-        "weight": math.log2(facts.confidence or math.ulp(0)) + starts / HALF_LIFE,
+        "weight": math.log2(facts.confidence or math.ulp(0)) + recency,
         "archive_after": _archive_after(tx, facts, ends),
     }
 
 
 def _archive_after(tx: Transaction, facts: Any, ends: int | None) -> int | None:
-    if not facts.superseded or facts.tier != "active" or is_hostile_import(tx, facts.id):
+    if not facts.superseded or facts.pinned or facts.tier != "active":
+        return None
+    if is_hostile_import(tx, facts.id):
         return None
     moments = [] if ends is None else [ends + 1]
     if not tx.row("SELECT 1 FROM usage WHERE capsule = ?", (facts.id,)):

@@ -1,10 +1,10 @@
 """The dependency graph: which work is ready, blocked or done.
 
 Its nodes are the tasks and the ends of `blocks` edges, unless superseded or forgotten. A node is
-done once an eligible capsule witnesses it, blocked while a blocker is not done, and otherwise
-ready; or held, if recall would exclude it. `state.work` stores that, unless the answer depends on
-the clock and is worked out at reading: `dated` is ready while its own validity lasts, and `timed`
-turns on a witness's.
+done once an eligible capsule witnesses it or the owner marks it so, blocked while a blocker is not
+done, and otherwise ready; or held, if recall would exclude it. `state.work` stores that, unless
+the answer depends on the clock and is worked out at reading: `dated` is ready while its own
+validity lasts, and `timed` turns on a witness's.
 """
 
 from typing import Literal, NamedTuple
@@ -12,7 +12,8 @@ from typing import Literal, NamedTuple
 from nmemory.model.cycles import in_loops, one_loop
 from nmemory.model.eligibility import ELIGIBLE, IN_TIME
 from nmemory.model.fences import Fence
-from nmemory.store import fences
+from nmemory.model.records import PINNED_WEIGHT
+from nmemory.store import fences, labels
 from nmemory.store.fences import Order, inside
 from nmemory.store.transaction import IDS, Transaction, listed
 
@@ -30,6 +31,10 @@ def _witnessed(node: str, test: str) -> str:
         WHERE we.to_id = {node}.id AND we.kind = 'witnesses' AND we.active AND {test})"""
 
 
+def _is_done(node: str, witness_counts: str) -> str:
+    return f"({_witnessed(node, witness_counts)} OR {labels.is_set('marked_done', f'{node}.id')})"
+
+
 def _has_blocker(test: str) -> str:
     return f"""EXISTS (SELECT 1 FROM edges be JOIN state b ON b.id = be.from_id
         WHERE be.to_id = s.id AND be.kind = 'blocks' AND be.active
@@ -37,8 +42,8 @@ def _has_blocker(test: str) -> str:
 
 
 def _status(witness_counts: str, if_open: str) -> str:
-    return f"""CASE WHEN {_witnessed("s", witness_counts)} THEN 'done'
-        WHEN {_has_blocker("NOT " + _witnessed("b", witness_counts))} THEN 'blocked'
+    return f"""CASE WHEN {_is_done("s", witness_counts)} THEN 'done'
+        WHEN {_has_blocker("NOT " + _is_done("b", witness_counts))} THEN 'blocked'
         ELSE {if_open} END"""
 
 
@@ -50,7 +55,8 @@ _OPEN = "iif(s.barred IS NOT NULL, 'held', iif(s.timed, 'dated', 'ready'))"
 _OPEN_NOW = f"iif({ELIGIBLE}, 'ready', 'held')"
 
 # What `state.work` should hold for `state s`, and the status of that node at `:now`.
-STORED = f"""CASE WHEN NOT ({_IS_NODE}) THEN NULL WHEN {_IS_TIMED} THEN 'timed'
+STORED = f"""CASE WHEN NOT ({_IS_NODE}) THEN NULL
+    WHEN {labels.is_set("marked_done", "s.id")} THEN 'done' WHEN {_IS_TIMED} THEN 'timed'
     ELSE {_status("w.barred IS NULL", _OPEN)} END"""
 STATUS = f"""CASE s.work WHEN 'timed' THEN {_status(ELIGIBLE.replace("s.", "w."), _OPEN_NOW)}
     WHEN 'dated' THEN {_OPEN_NOW} ELSE s.work END"""
@@ -77,7 +83,7 @@ def refresh(tx: Transaction, numbers: dict[str, str]) -> None:
 def nodes(
     tx: Transaction, fence: Fence, status: Status, now: int, most: int
 ) -> tuple[list[int], int]:
-    """The `most` oldest nodes that are ready, blocked or done, and how many there are in all."""
+    """The first `most` that are ready, blocked or done, pinned then oldest, and their total."""
     where, params = inside(fence)
     fixed = fences.first(tx, fence, "work = :status", _OLDEST, most, status=status)
     sql = f"""SELECT id FROM state s INDEXED BY state_timed_work
@@ -87,7 +93,12 @@ def nodes(
             WHERE work = 'dated' AND {IN_TIME} AND {where}"""
     by_the_clock = tx.column(sql, {**params, "status": status, "now": now})
     total = fences.total(tx, fence, "work = :status", status=status)
-    return sorted(fixed + by_the_clock)[:most], total + len(by_the_clock)
+    sql = f"""SELECT id FROM state s WHERE id IN (SELECT id FROM state
+            WHERE work IN (:status, 'timed', 'dated') AND weight > {PINNED_WEIGHT})
+        AND {where} AND {STATUS} = :status ORDER BY id"""
+    pinned = tx.column(sql, {**params, "status": status, "now": now})
+    first = dict.fromkeys(pinned + sorted(fixed + by_the_clock))
+    return list(first)[:most], total + len(by_the_clock)
 
 
 def loop(tx: Transaction, fence: Fence, now: int) -> Loop | None:

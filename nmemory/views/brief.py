@@ -10,7 +10,7 @@ from nmemory.context import Context
 from nmemory.model.ids import capsule_id
 from nmemory.model.pages import fitting
 from nmemory.model.records import Capsule
-from nmemory.model.replies import CHARACTERS_PER_TOKEN, counted, first_words
+from nmemory.model.replies import CHARACTERS_PER_TOKEN, awaiting, counted, first_words
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.results import Recall, Result
 from nmemory.recall.retrieve import retrieve
@@ -85,7 +85,7 @@ def _bootstrap(context: Context, request: BootstrapRequest) -> str:
         totals = ", ".join(f"{role} {n:,}" for role, n in pack.totals.items() if n)
         verdict += f"; {left_out:,} more left out (see memory_retrieve). In all: {totals}"
     loop = f"These block each other in a loop: {' '.join(pack.cycle)}." if pack.cycle else None
-    return _framed([f"{verdict}.", *shown.values(), loop], pack.warning)
+    return _framed([f"{verdict}.", *shown.values(), loop, awaiting(pack.proposals)], pack.warning)
 
 
 def _list(context: Context, request: ListRequest) -> str:
@@ -122,6 +122,7 @@ def _digest(context: Context, request: DigestRequest) -> str:
         "Work in a loop": it.loop and " ".join(map(capsule_id, it.loop.nodes)),
         "Open sessions": _some(it.open_session_ids, it.open_sessions),
         "Tiers": ", ".join(f"{tier} {n:,}" for tier, n in it.tiers.items() if n),
+        "Proposals awaiting approval": it.proposals,
         "Ready to archive": it.archivable,
         "Journal": "ok" if it.broken is None else f"BROKEN at row {it.broken}",
         "Capsules that the journal lacks": it.unrecorded,

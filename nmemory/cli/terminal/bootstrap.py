@@ -4,7 +4,7 @@ from functools import partial
 
 from nmemory.browse.bootstrap import Bootstrap
 from nmemory.cli.terminal.screen import joined, plain, put, rows, section, warning
-from nmemory.model.replies import counted
+from nmemory.model.replies import awaiting, counted
 
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 _TITLES = {
@@ -44,6 +44,7 @@ def draw(start: Bootstrap) -> None:
     if not any(pack.totals.values()):
         put("", plain("There are no constraints, tasks, decisions or traps yet. To add one:"))
         put(plain('  nmemory remember --kind constraint "…"', "dim"))
+    warning(awaiting(pack.proposals))
     warning(pack.warning)
 
 

@@ -7,7 +7,7 @@ from rich.text import Text
 from nmemory.browse.digest import Digest
 from nmemory.cli.terminal.screen import Grid, facts, joined, plain, put, rows, section, warning
 from nmemory.model.ids import capsule_id
-from nmemory.model.replies import counted
+from nmemory.model.replies import awaiting, counted
 
 _PROJECTS = 20
 
@@ -36,6 +36,7 @@ def draw(it: Digest) -> None:
         journal=_journal(it),
     )
     section("Whole store", totals)
+    warning(awaiting(it.proposals))
     warning(it.warning)
 
 

@@ -28,6 +28,8 @@ def _live(it: Details, found: Found) -> None:
         capsule.project,
         plain("global", "kind") if capsule.scope == "global" else None,
         plain("local only", "kind") if capsule.local_only else None,
+        plain("pinned", "kind") if capsule.pinned else None,
+        plain("confirmed", "good") if capsule.confirmed else None,
         *screen.states(capsule, it.now),
     ]
     window = f"from {moment(said.valid_from)}"
@@ -47,6 +49,7 @@ def _live(it: Details, found: Found) -> None:
             authority=f"{capsule.authority}, confidence {capsule.confidence:g}",
             stored=joined([plain(moment(capsule.created_at)), session]),
             valid=window if said.valid_to or said.valid_from != capsule.created_at else "",
+            topic=it.topic,
             tags=", ".join(it.tags),
             applies_to=", ".join(it.applies_to),
             asked_as=Text("\n").join(map(plain, it.asked_as)),
@@ -56,6 +59,7 @@ def _live(it: Details, found: Found) -> None:
             tainted=findings if capsule.taint or it.taint_findings else None,
             corrected_by=plain(", ".join(prefix + other for other in it.corrected_by), "warn"),
             edges=_edges(it.edges, prefix),
+            once_approved=_edges(it.waiting_edges, prefix),
             store=found.store,
             here=plain("{1} as {0}".format(*found.overruled), "warn") if found.overruled else None,
             turns=_turns(it.turns),

@@ -16,6 +16,7 @@ _CAPSULE = {
     "wording_search_content": "id",
     "state": "id",
     "tagged": "capsule",
+    "topics": "capsule",
     "paths": "capsule",
     "loop_edges": "to_id",
 }

@@ -14,7 +14,7 @@ CREATE TABLE state (
     valid_from INTEGER NOT NULL,
     valid_to INTEGER,
     timed INTEGER NOT NULL,  -- 1 if it was captured before its start, else 2 if it has an end
-    weight REAL NOT NULL,  -- sorts as the decayed weight does, at any time
+    weight REAL NOT NULL,  -- sorts as the decayed weight does, at any time; pinned ones above all
     session INTEGER,
     handoff TEXT,  -- the stamp with which it was last left as a handoff
     archive_after INTEGER,  -- from when consolidation would archive it
@@ -27,6 +27,7 @@ CREATE INDEX state_by_tier ON state (tier) WHERE tier <> 'active';
 CREATE INDEX state_by_work ON state (work) WHERE work IS NOT NULL;
 CREATE INDEX state_global ON state (scope) WHERE scope = 'global';
 CREATE INDEX state_handoffs ON state (project, handoff) WHERE handoff IS NOT NULL;
+CREATE INDEX state_pinned ON state (work) WHERE weight > 1000000;  -- PINNED_WEIGHT
 CREATE INDEX state_archivable ON state (archive_after) WHERE archive_after IS NOT NULL;
 
 -- With these, fences.first finds the first few of a project, or of global scope, without a sort.
@@ -55,6 +56,16 @@ CREATE TABLE tagged (
 ) WITHOUT ROWID;
 CREATE INDEX tagged_by_tag ON tagged (tag);
 
+-- Each capsule that has a topic, unless it waits for approval: see topics.py.
+CREATE TABLE topics (
+    capsule INTEGER PRIMARY KEY,
+    topic INTEGER NOT NULL,  -- the hash of the folded name
+    project TEXT NOT NULL,
+    stamp TEXT NOT NULL,  -- of its `topic` label
+    standing INTEGER NOT NULL  -- no edge supersedes it
+);
+CREATE INDEX topics_by_name ON topics (topic, project, standing, stamp);
+
 -- What each short capsule is about, as hashes. Only those with the same names can conflict.
 CREATE TABLE subjects (
     capsule INTEGER NOT NULL,
@@ -74,7 +85,7 @@ CREATE TABLE loop_edges (
 ) WITHOUT ROWID;
 
 -- How many rows of `state` there are of each sort, so that no total needs a scan.
--- `standing` is barred, timed or current; '' stands for NULL.
+-- `standing` is proposed, barred, timed or current; '' stands for NULL.
 CREATE TABLE counts (
     project TEXT NOT NULL,
     tier TEXT NOT NULL,
@@ -88,6 +99,7 @@ CREATE TABLE counts (
 
 CREATE VIEW state_sorts AS
 SELECT id, project, tier, ifnull(kind, '') AS kind, ifnull(scope, '') AS scope,
-    iif(barred IS NOT NULL, 'barred', iif(timed, 'timed', 'current')) AS standing,
+    CASE WHEN barred = 'proposed' THEN barred WHEN barred IS NOT NULL THEN 'barred'
+        WHEN timed THEN 'timed' ELSE 'current' END AS standing,
     ifnull(work, '') AS work
 FROM state;

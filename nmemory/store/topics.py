@@ -1,0 +1,74 @@
+"""The versions of each topic, and which of them is current.
+
+Storing under a topic records `supersedes` edges, so usually one version is left standing. A merge
+can leave several. The one whose `topic` label has the highest stamp is then current, and the
+others count as superseded. That follows from the records alone, so all stores agree on it.
+"""
+
+from collections.abc import Iterable
+
+from nmemory.model.fences import Fence
+from nmemory.store import edges
+from nmemory.store.fences import inside
+from nmemory.store.transaction import IDS, Transaction, listed, text_hash
+from nmemory.text.words import fold
+
+# Joins `own`, a row of `topics`, to each `other` of the same topic and project.
+_SAME_TOPIC = "topics own JOIN topics other USING (topic, project)"
+_NEWEST_FIRST = "ORDER BY other.standing DESC, other.stamp DESC, other.capsule"
+_STANDING = f"""SELECT capsule FROM topics other
+    WHERE topic = ? AND project = ? AND standing = 1 {_NEWEST_FIRST}"""
+
+
+def standing(tx: Transaction, project: str, name: str) -> list[int]:
+    """The versions that no edge supersedes, the current one first."""
+    return tx.column(_STANDING, (_hashed(name), project))
+
+
+def latest(tx: Transaction, fence: Fence, name: str) -> dict[str, int]:
+    """By project: its current version of a topic, or else its last, if that is inside the fence."""
+    where, params = inside(fence)
+    sql = f"""SELECT s.project, s.id
+        FROM (SELECT DISTINCT topic, project FROM topics WHERE topic = :topic) own
+        CROSS JOIN state s ON s.id = (SELECT capsule FROM topics other
+            WHERE (topic, project) = (own.topic, own.project) {_NEWEST_FIRST} LIMIT 1)
+        WHERE {where}"""
+    return dict(tx.rows(sql, {**params, "topic": _hashed(name)}))
+
+
+def versions(tx: Transaction, number: int) -> list[int]:
+    """Every version of this capsule's topic, the current one first. Empty if it has no topic."""
+    sql = f"SELECT other.capsule FROM {_SAME_TOPIC} WHERE own.capsule = ? {_NEWEST_FIRST}"
+    return tx.column(sql, (number,))
+
+
+def successors(tx: Transaction, number: int) -> list[int]:
+    """What supersedes a capsule: by an edge, or else as the current version of its topic."""
+    sql = f"""SELECT other.capsule FROM {_SAME_TOPIC}
+        WHERE own.capsule = ? AND other.standing = 1 AND other.stamp > own.stamp
+        {_NEWEST_FIRST} LIMIT 1"""
+    return edges.sources(tx, "supersedes", number) or tx.column(sql, (number,))
+
+
+def refresh(
+    tx: Transaction, numbers: list[int], held: Iterable[tuple[int, str, str, str, bool]]
+) -> dict[int, bool]:
+    """Replaces these capsules' rows. `held` gives each one's number, topic, project, stamp, and
+    whether it stands. Returns the standing versions of each topic touched, and if each is current.
+    """
+    changed = listed(numbers)
+    touched = set(tx.rows(f"SELECT topic, project FROM topics WHERE capsule IN {IDS}", changed))
+    if touched:
+        tx.run(f"DELETE FROM topics WHERE capsule IN {IDS}", changed)
+    rows = [(number, _hashed(name), *rest) for number, name, *rest in held]
+    sql = "INSERT INTO topics (capsule, topic, project, stamp, standing) VALUES (?, ?, ?, ?, ?)"
+    tx.run_many(sql, rows)
+    return {
+        number: place == 0
+        for group in touched.union(row[1:3] for row in rows)
+        for place, number in enumerate(tx.column(_STANDING, group))
+    }
+
+
+def _hashed(name: str) -> int:
+    return text_hash(" ".join(fold(name).split()))
