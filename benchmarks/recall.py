@@ -1,10 +1,17 @@
 """Measures how much evidence recall finds, and how truly it abstains, beside two baselines.
 
     python benchmarks/recall.py                      the coding notes of notes.json
-    python benchmarks/recall.py FOLDER [--curve SVG] the public sets
+    python benchmarks/recall.py FOLDER [--curve SVG] the public sets, and assets/abstention.svg
 
-docs/recall.md describes the folder's format and the measures. Every memory and question goes
-through the table of tools as JSON arguments, on a real store file.
+docs/recall.md describes the measures. Every memory and question goes through the table of tools
+as JSON arguments, on a real store file.
+
+FOLDER has a `.json` file for each set: a list of cases, each of which fills one fresh store.
+
+    [{"memories": [{"id": "m1", "content": "…", "session": "optional", "at": "optional RFC 3339"}],
+      "questions": [{"question": "…", "kind": "answerable", "evidence": ["m1"]}]}]
+
+The other kinds are `never_stored` and `false_premise`.
 """
 
 import argparse

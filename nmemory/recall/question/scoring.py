@@ -1,7 +1,7 @@
 """Measures one capsule against a question: its `coverage` for the judge, its `score` for the order.
 
 Both weigh each word of the question by how much it tells, from 0 to 1. Sets of those words are
-bit masks. The constants were tuned with benchmarks/recall.py; docs/recall.md explains them.
+bit masks. The constants were tuned with benchmarks/recall.py.
 """
 
 import math
