@@ -30,7 +30,10 @@ def values(tx: Transaction) -> Iterator[Finding]:
 
 def hashes(tx: Transaction) -> Iterator[Finding]:
     message = "Text or its project no longer matches its hash."
-    remedy = "Restore a backup, or forget these. Recall leaves out text that fails its hash."
+    remedy = (
+        "Merging a backup mends a capsule's text. Otherwise restore one, or forget these."
+        " Recall leaves out text that fails its hash."
+    )
     yield from finding_for(_mismatched(tx), "content_hash", message, remedy)
 
 
