@@ -1,6 +1,7 @@
 """Writes docs/tools.md and nmemory/server/schemas.json: `python -m tests.tool_reference`."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 from nmemory.server.opening import SCHEMAS
@@ -14,26 +15,37 @@ OPENING = """\
 <!-- Generated from nmemory/tools.py by `python -m tests.tool_reference`. -->
 
 Each tool is offered over MCP, by `nmemory call TOOL JSON` and by `Memory.call`, with the
-descriptions below. `--tools core` offers only the core ones. An integer is never negative. A failed
-call gives `{"error": {"code", "message", "hint"}}`.
+descriptions below. `--tools core` offers only those in bold. An integer is never negative.
 
-| Tool | Effect | Core |
-|---|---|---|"""
+| Effect | Tools |
+|---|---|"""
 EFFECTS = {
-    "reads": "reads",
-    "repeatable": "writes; safe to repeat",
-    "appends": "adds a record each time",
-    "erases": "can erase for good",
+    "reads": "Reads",
+    "repeatable": "Writes; safe to repeat",
+    "appends": "Adds a record each time",
+    "erases": "Can erase for good",
 }
+# An argument that is just the same in this many tools is described once.
+COMMON_FROM = 3
 
 
 def reference():
-    lines = [OPENING]
+    rows = {name: argument_rows(tool.schema()) for name, tool in TOOLS.items()}
+    uses = Counter(line for each in rows.values() for line in each.values())
+    common = [line for line, count in uses.items() if count >= COMMON_FROM]
+    parts = ["\n".join([OPENING, *map(effect_row, EFFECTS)]), "## Common arguments", table(common)]
     for name, tool in TOOLS.items():
-        lines.append(row(f"[`{name}`](#{name})", EFFECTS[tool.effect], "yes" if tool.core else ""))
-    for name, tool in TOOLS.items():
-        lines += ["", f"## {name}", "", escaped(tool.description), "", *arguments(tool.schema())]
-    return "\n".join(lines) + "\n"
+        parts += [f"## {name}", escaped(tool.description), *arguments(rows[name], common)]
+    return "\n\n".join(parts) + "\n"
+
+
+def effect_row(effect):
+    links = [
+        f"**[`{name}`](#{name})**" if tool.core else f"[`{name}`](#{name})"
+        for name, tool in TOOLS.items()
+        if tool.effect == effect
+    ]
+    return row(EFFECTS[effect], ", ".join(links))
 
 
 def schemas():
@@ -41,16 +53,29 @@ def schemas():
     return json.dumps(every, indent=1, ensure_ascii=False) + "\n"
 
 
-def arguments(schema):
-    if not schema["properties"]:
-        return ["No arguments."]
-    lines = ["| Argument | Type | Default | Meaning |", "|---|---|---|---|"]
+def arguments(rows, common):
+    if not rows:
+        yield "No arguments."
+    if own := [line for line in rows.values() if line not in common]:
+        yield table(own)
+    if names := [f"`{name}`" for name, line in rows.items() if line in common]:
+        yield f"It also takes {', '.join(names)} ([see above](#common-arguments))."
+
+
+def argument_rows(schema):
+    rows = {}
     for name, shape in schema["properties"].items():
-        default = f"`{json.dumps(shape['default'])}`" if "default" in shape else ""
+        form = kind(shape)
         if name in schema.get("required", ()):
-            default = "required"
-        lines.append(row(f"`{name}`", kind(shape), default, escaped(shape.get("description", ""))))
-    return lines
+            form += "; required"
+        elif "default" in shape:
+            form += f"; default `{json.dumps(shape['default'])}`"
+        rows[name] = row(f"`{name}`", form, escaped(shape.get("description", "")))
+    return rows
+
+
+def table(rows):
+    return "\n".join(["| Argument | Type | Meaning |", "|---|---|---|", *rows])
 
 
 def kind(shape):
