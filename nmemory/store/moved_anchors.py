@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nmemory.store.paths import refresh as index_by_file
 from nmemory.store.transaction import Transaction
 
 
@@ -29,8 +30,7 @@ def put(tx: Transaction, moves: Sequence[Move]) -> None:
         WHERE id = :capsule AND content IS NOT NULL""",
         (move._asdict() for move in moves),
     )
-    # The index by file follows.
-    tx.stale.update(move.capsule for move in moves)
+    index_by_file(tx, [move.capsule for move in moves])
 
 
 def paths(tx: Transaction, capsule: int) -> list[str]:

@@ -128,17 +128,24 @@ class History:
 
     def _follow(self, hashes: Hashes, cited: Trace, position: int) -> Trace:
         path, start, edit = cited.path, cited.start, None
+        # The version that was searched last, if it lacked the lines.
+        lacking: Version | None = None
         while step := self._next_change(path, position):
             at, change = step
             position = at + 1
+            if not (self._needle or lacking) and isinstance(hashes, Passage):
+                # They are likely to be in place before the change, where one hash shows their text.
+                self._find(hashes, change.old, start)
             if change.new and change.new.path != path and is_inside(change.new.path):
                 path = change.new.path
             if (after := self._find(hashes, change.new, start)) is not None:
                 # A branch that still had the lines has not brought them back.
                 if edit and self._find(hashes, change.old, start) is None:
                     edit = None
-                start = after
-            elif (before := self._find(hashes, change.old, start)) is not None:
+                start, lacking = after, None
+                continue
+            had_none, lacking = change.old == lacking, change.new
+            if not had_none and (before := self._find(hashes, change.old, start)) is not None:
                 if moved := self._moved(hashes, at, change, before):
                     path, start, edit = moved.path, moved.start, None
                 else:
