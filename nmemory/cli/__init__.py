@@ -20,11 +20,13 @@ def main() -> int:
     gc.set_threshold(50_000)
     argv = sys.argv[1:]
     module, rest = (VERBS[argv[0]][0], argv[1:]) if argv and argv[0] in VERBS else ("serve", argv)
-    # The hook makes no temporary file, and must neither exit with an error nor load `signal`.
-    if module != "hook":
-        posix.exit_cleanly_when_stopped()
     try:
-        status: int | None = load(f"nmemory.cli.{module}").run(rest)
+        verb = load(f"nmemory.cli.{module}")
+        # Only now, as orjson crashes if an exception interrupts its import. The hook makes no
+        # temporary file, and must neither exit with an error nor load `signal`.
+        if module != "hook":
+            posix.exit_cleanly_when_stopped()
+        status: int | None = verb.run(rest)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has all it wanted, as with `| head`.
