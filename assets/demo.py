@@ -4,6 +4,7 @@
 """
 
 import io
+import json
 import os
 import pty
 import subprocess
@@ -16,13 +17,18 @@ from rich.console import CONSOLE_SVG_FORMAT, Console
 from rich.text import Text
 
 COLUMNS = 92
+PROMPT = "make pay.py more robust"
 SESSION = [
-    'nmemory remember "Staging listens on port 8080" --source config --anchor deploy.toml:2',
-    'nmemory recall "staging port?"',
-    "sed -i s/8080/8443/ deploy.toml",
-    'nmemory recall "staging port?"',
+    'nmemory remember "Never retry a charge: it bills twice" --anchor pay.py:2',
+    f'nmemory hook < prompt.json  # your agent runs this when you type "{PROMPT}"',
+    "sed -i s/retries=0/retries=3/ pay.py",
+    'nmemory recall "can I retry a charge?"',
     'nmemory recall "which port is the mail relay on?"',
 ]
+FILES = {
+    "pay.py": "def charge(card, cents):\n    return gateway.post(card, cents, retries=0)\n",
+    "prompt.json": json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": PROMPT}),
+}
 
 
 def on_a_terminal(command: str, home: str) -> str:
@@ -43,7 +49,8 @@ def on_a_terminal(command: str, home: str) -> str:
 def main() -> None:
     console = Console(record=True, width=COLUMNS, file=io.StringIO())
     with tempfile.TemporaryDirectory() as home:
-        Path(home, "deploy.toml").write_text("[staging]\nport = 8080\n")
+        for name, text in FILES.items():
+            Path(home, name).write_text(text)
         for place, command in enumerate(SESSION):
             console.print(Text.assemble("\n" * bool(place), ("$ ", "dim"), (command, "bold")))
             if shown := on_a_terminal(command, home).strip("\n"):

@@ -59,6 +59,16 @@ def test_piped_with_a_git_url(repository, newcomer, sandbox, tmp_path):
 
 
 @pytest.mark.long
+def test_a_wheel_runs_the_demo_away_from_the_source(repository, sandbox, tmp_path):
+    shell(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, repository)
+    shutil.rmtree(repository)
+    shell(sys.executable, "-m", "venv", tmp_path / "env")
+    shell(tmp_path / "env/bin/pip", "install", "-q", *tmp_path.glob("*.whl"))
+    shown = sandbox.run("demo", command=[tmp_path / "env/bin/nmemory"]).out
+    assert all(outcome in shown for outcome in ("grounded", "missing_evidence", "abstain"))
+
+
+@pytest.mark.long
 def test_upgrades_keep_one_earlier_version_and_a_failed_one_changes_nothing(
     repository, newcomer, tmp_path
 ):
