@@ -1,7 +1,8 @@
 """memory_bootstrap: what an agent needs at the start of a session, and only what is current."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice, takewhile, zip_longest
 from typing import Annotated
 
@@ -11,12 +12,15 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Kind
 from nmemory.model.replies import FRAMED, Reply, first_words, optional, row, to_text, tokens
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
+from nmemory.model.shared_notes import is_shared
 from nmemory.model.times import instant
-from nmemory.store import capsules, paths, proposals, task_graph
+from nmemory.store import paths, proposals, task_graph
 from nmemory.store.bootstrap import Briefing
 from nmemory.store.transaction import Transaction
+from nmemory.team import notes
+from nmemory.team.notes import Team
 from nmemory.text.words import query_words
-from nmemory.workspace.anchors import Checkout, is_checkout_of
+from nmemory.workspace.anchors import Check, Checkout, is_checkout_of
 from nmemory.workspace.branches import own_handoff
 from nmemory.workspace.evidence import Evidence
 from nmemory.workspace.repositories import Roots
@@ -24,6 +28,8 @@ from nmemory.workspace.repositories import Roots
 _SHOWN = 10
 # Candidates beyond those shown, in case some fail their hash.
 _SPARE = 5
+# Constraints come even past the budget, so files must not be able to bring any number of them.
+_SHARED_CONSTRAINTS = 40
 # The first two traps, decisions and ready tasks come before any long text.
 FIRST_TURNS = 6
 
@@ -49,19 +55,24 @@ class BootstrapRequest:
 class Pack:
     """What is current for a session, before any budget: capsules by their role, and the totals."""
 
-    def __init__(self, context: Context, tx: Transaction, request: BootstrapRequest) -> None:
+    def __init__(
+        self, context: Context, tx: Transaction, team: Team, request: BootstrapRequest
+    ) -> None:
         fence = context.fence(request.project_id, request.project_prefix)
-        self._tx, self.now = tx, context.clock()
+        self.tx, self._shared, self.now = tx, team.notes, context.clock()
         self.checkout = Checkout(context.roots, tx)
         self.shown: dict[str, list[Capsule]] = {}
         self.totals: dict[str, int] = {}
-        briefing = Briefing(tx, fence, self.now, tuple(_ROLES))
-        self._add_kinds(briefing, request.terms or ())
-        self.applies_to = paths.applies_to(
-            tx, (it.id for some in self.shown.values() for it in some)
-        )
+        sources = [tx, team.notes.tx] if team.notes else [tx]
+        briefings = [Briefing(it, fence, self.now, tuple(_ROLES)) for it in sources]
+        self._add_kinds(briefings, request.terms or ())
+        numbers = [it.id for some in self.shown.values() for it in some]
+        self.applies_to = dict(chain(*(paths.applies_to(it, numbers).items() for it in sources)))
         if any(it.id in self.applies_to for it in self.shown["constraint"]):
             self._keep_constraints_in_reach(context.roots)
+        own = [it for it in self.shown["constraint"] if not is_shared(it.id)]
+        shared = [it for it in self.shown["constraint"] if is_shared(it.id)]
+        self.shown["constraint"] = own + shared[:_SHARED_CONSTRAINTS]
         oldest = task_graph.nodes(tx, fence, "ready", self.now, 1 + _SHOWN + _SPARE)
         ready = self._add("ready", *oldest, 1 + _SHOWN)
         self.shown |= {"next action": ready[:1], "ready": ready[1:]}
@@ -73,7 +84,10 @@ class Pack:
         loop = task_graph.loop(tx, fence, self.now)
         self.cycle = list(map(capsule_id, loop.nodes)) if loop else []
         self.proposals = proposals.count(tx, fence)
-        self.warning = context.read_warning(tx, fence)
+        # A project that has only shared notes is no typo.
+        self.project_warning = None if team.notes else context.read_warning(tx, fence)
+        self.team_notice = team.notice
+        self.warning = " ".join(filter(None, (self.project_warning, team.notice))) or None
 
     def entries(self, *roles: str) -> list[tuple[str, Capsule]]:
         return [(role, capsule) for role in roles for capsule in self.shown[role]]
@@ -83,26 +97,34 @@ class Pack:
         turns = zip_longest(*map(self.entries, ("trap", "decision", "ready")))
         return list(filter(None, chain.from_iterable(turns)))
 
+    def check(self, capsule: Capsule) -> Check:
+        shared = self._shared if is_shared(capsule.id) else None
+        return (shared.checkout if shared else self.checkout).check(capsule)
+
     def evidence(self, capsule: Capsule) -> Evidence:
-        """Call it while the transaction that the pack was read in is open."""
-        found = Evidence.of(capsule).checked(self._tx, self.checkout, self.now)
+        """Call it while the pack is open."""
+        found = notes.evidence(capsule, self.tx, self.checkout, self._shared, self.now)
         # One text may have been left as the handoff of several branches.
         is_handoff = capsule in self.shown["handoff"]
         return found.on_branch(self.handoff_branch, self.checkout) if is_handoff else found
 
-    def _add_kinds(self, briefing: Briefing, terms: Iterable[str]) -> None:
-        """Each kind's capsules: the pinned, those that match the most terms, then the heaviest."""
-        sought = filter(None, dict.fromkeys(map(frozenset, map(query_words, terms))))
-        matches = Counter(hit for words in sought for hit in briefing.holding(words))
+    def _add_kinds(self, briefings: list[Briefing], terms: Iterable[str]) -> None:
+        """Each kind's capsules: the pinned, those that match the most terms, then the heaviest.
+
+        The user's own and the shared ones take turns, so that neither crowds the other out.
+        """
+        sought = list(filter(None, dict.fromkeys(map(frozenset, map(query_words, terms)))))
+        matches = Counter(hit for it in briefings for words in sought for hit in it.holding(words))
         ranked = sorted(matches, key=lambda hit: (-matches[hit], hit))
         for kind, role in _ROLES.items():
             pool = None if kind == "constraint" else _SHOWN + _SPARE
-            heaviest = briefing.heaviest(kind, pool)
-            total = briefing.total(kind) if len(heaviest) == pool else len(heaviest)
+            heaviest = {it: it.heaviest(kind, pool) for it in briefings}
+            total = sum(it.total(kind) if len(n) == pool else len(n) for it, n in heaviest.items())
             matching = [number for _, number, found in ranked if found == kind]
-            numbers = list(dict.fromkeys(matching + heaviest))
-            if matching:
-                pinned = briefing.pinned(kind)
+            in_turns = filter(None, chain.from_iterable(zip_longest(*heaviest.values())))
+            numbers = list(dict.fromkeys([*matching, *in_turns]))
+            if matching or self._shared:
+                pinned = briefings[0].pinned(kind)
                 numbers.sort(key=lambda number: number not in pinned)
             self._add(role, numbers, total, _SHOWN if pool else total)
 
@@ -131,7 +153,7 @@ class Pack:
         shown: list[Capsule] = []
         waiting = iter(numbers)
         while chunk := list(islice(waiting, most - len(shown))):
-            sound = [capsule for capsule in capsules.load(self._tx, chunk) if not capsule.corrupt]
+            sound = [it for it in notes.load(self.tx, self._shared, chunk) if not it.corrupt]
             total -= len(chunk) - len(sound)
             shown += sound
         self.shown[role], self.totals[role] = shown, max(total, len(shown))
@@ -199,10 +221,13 @@ class Bootstrap:
         entry = row(capsule, self.pack.now) | {"headline": first_words(capsule.content)}
         if role == "handoff":
             entry["age_seconds"] = self.pack.handoff_age_seconds
-        check = self.pack.checkout.check(capsule)
+        check = self.pack.check(capsule)
         self.warnings[capsule.id] = check.warning
         if role == "handoff" or check.warning:
             entry |= self.pack.evidence(capsule).branch_fields()
+        if is_shared(capsule.id):
+            shared = self.pack.evidence(capsule)
+            entry |= shared.shared_fields() | optional(conflicts_with=shared.conflicts_with)
         return entry | optional(applies_to=self.pack.applies_to.get(capsule.id)) | check.known()
 
     def _add_content(self, roles: Iterable[str], up_to: int) -> None:
@@ -224,6 +249,13 @@ class Bootstrap:
         return fits
 
 
+@contextmanager
+def open_pack(context: Context, request: BootstrapRequest) -> Iterator[Pack]:
+    fence = context.fence(request.project_id, request.project_prefix)
+    with notes.reading(context, fence) as team, context.store.read() as tx:
+        yield Pack(context, tx, team, request)
+
+
 def bootstrap(context: Context, request: BootstrapRequest) -> Bootstrap:
-    with context.store.read() as tx:
-        return Bootstrap(Pack(context, tx, request), request.token_budget)
+    with open_pack(context, request) as pack:
+        return Bootstrap(pack, request.token_budget)

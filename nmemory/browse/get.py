@@ -21,14 +21,17 @@ from nmemory.model.replies import (
     state_flags,
 )
 from nmemory.model.requests import request
+from nmemory.model.shared_notes import shared_number
 from nmemory.model.turns import Placed, parse_span
 from nmemory.store import capsules, edges, journal, labels, other_stores, references, topics, turns
 from nmemory.store.proposals import waiting_edges
 from nmemory.store.transaction import Transaction
+from nmemory.team import by_id, notes
 from nmemory.text.secrets import mask
 from nmemory.text.taint import scan
 from nmemory.workspace.anchors import Check, Checkout, OtherStoreCheckout
 from nmemory.workspace.cited_turns import anchor_now, cited, turn_row
+from nmemory.workspace.evidence import shared_labels
 
 _MOST_PROJECTS = 10
 
@@ -83,6 +86,7 @@ class Details:
         self.check = check if check.warning or not capsule.attestation.anchor_session else Check()
         self.labels = labels.of(tx, capsule.id)
         self.epistemics = {it: self.labels[it].value for it in EPISTEMICS if it in self.labels}
+        self.shared = shared_labels(self.labels)
         self.tags = labels.tags(self.labels)
         self.asked_as = labels.items(self.labels, "asked_as")
         self.applies_to = labels.items(self.labels, "applies_to")
@@ -121,6 +125,7 @@ class Details:
             },
             "created_at": capsule.created_at,
             **optional(session_id=capsule.session and prefix + session_id(capsule.session)),
+            **self.shared,
             **relation_fields(self.edges, prefix),
             **optional(
                 classification=classified and kind,
@@ -170,6 +175,8 @@ def get(context: Context, request: GetRequest) -> Found:
     given = request.id or ""
     if given.startswith("@"):
         return _from_another_store(context, given)
+    if number := shared_number(given):
+        return _shared_note(context, number)
     with context.store.read() as tx:
         if request.topic:
             given = capsule_id(_latest_version(context, tx, request.topic))
@@ -193,6 +200,16 @@ def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
     raise NMemoryError(
         "unknown_capsule", message, hint if named else "Look for its words with memory_retrieve."
     )
+
+
+def _shared_note(context: Context, number: int) -> Found:
+    with notes.reading(context, EVERYTHING) as team:
+        if (shared := team.notes) and (live := capsules.get(shared.tx, number)):
+            in_checkout = context._replace(roots=shared.roots)
+            return Found(Details(shared.tx, live, in_checkout, None, is_local=True))
+    with context.store.read() as tx:
+        own = capsule_id(by_id.own_copy(tx, number, context.project))
+        return Found(_capsule(tx, own, context, None, is_local=True))
 
 
 def _from_another_store(context: Context, given: str) -> Found:

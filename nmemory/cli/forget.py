@@ -36,8 +36,11 @@ _MOST_NAMED = 20
 def run(argv: list[str]) -> int:
     options = _options(argv)
     with open_context(options.db, options.project, "shell", create=False) as context:
-        with context.store.read() as tx:
-            plan = named(tx, options.ids) if options.ids else _filtered(context, tx, options)
+        if options.ids:
+            plan = named(context, options.ids)
+        else:
+            with context.store.read() as tx:
+                plan = _filtered(context, tx, options)
         ids = [capsule_id(capsule.id) for capsule in plan.capsules] + plan.turns
         is_empty = not (ids or plan.summaries)
         is_plain = len(ids) == len(plan.capsules) == 1 and options.ids

@@ -98,7 +98,8 @@ def respond(argv: list[str]) -> None:
         agent_folder.announce(settings.db, cwd, os.environ)
     if not os.path.exists(settings.db):
         warn(f"There is no store at {settings.db} yet.")
-        if not settings.also:
+        # A start can still tell of notes that the team shares.
+        if not (settings.also or event.kind == "start"):
             return
     connection = Connection(settings, "visit")
     with closing(connection.store):

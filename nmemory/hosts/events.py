@@ -9,8 +9,9 @@ from nmemory.hosts.output import HookOutput, drift_mark, mark
 from nmemory.model.errors import NMemoryError
 from nmemory.model.replies import counted
 from nmemory.model.shared_notes import is_shared
-from nmemory.store import capsules, hook_history
+from nmemory.store import hook_history
 from nmemory.store.transaction import Transaction
+from nmemory.team import notes
 from nmemory.team.notes import SharedNotes
 from nmemory.views import frame
 from nmemory.workspace.anchors import Checkout
@@ -53,13 +54,13 @@ _MOST_NEWS = 100
 
 def at_start(context: Context, seen: set[int], host: Adapter | None = None) -> HookOutput:
     """With a `host`, also what others have added since its last start in this project."""
-    from nmemory.browse.bootstrap import BootstrapRequest, Pack
+    from nmemory.browse.bootstrap import BootstrapRequest, open_pack
     from nmemory.views.session_start import lines_of
 
-    with context.store.read() as tx:
-        pack = Pack(context, tx, BootstrapRequest())
-        notice = pack.warning and context.related_notice(tx, sure=True)
-        notice = f"Warning: {frame.quoted(notice, _LONGEST_RESULT)}" if notice else ""
+    with open_pack(context, BootstrapRequest()) as pack:
+        tx = pack.tx
+        warnings = pack.project_warning and context.related_notice(tx, sure=True), pack.team_notice
+        notice = "\n".join(f"Warning: {frame.quoted(it, _LONGEST_RESULT)}" for it in warnings if it)
         added = _added_by_others(context, tx, host) if host else {}
         advice = _NO_BOOTSTRAP if host else ""
         room = (host or Adapter).limit - _RESERVED - frame.length(notice + advice)
@@ -67,7 +68,7 @@ def at_start(context: Context, seen: set[int], host: Adapter | None = None) -> H
         lines, left_out = lines_of(pack, context.project, room, _LONGEST, seen=seen)
         # A change that is told here is not told again after an edit.
         shown = [it for role in pack.shown.values() for it in role if host and it.id in lines]
-        marks = tuple(drift_mark(it) for it in shown if pack.checkout.check(it).warning)
+        marks = tuple(drift_mark(it) for it in shown if pack.check(it).warning)
         news = _news_lines(context, tx, {n: by for n, by in added.items() if n not in lines}, seen)
         newest = hook_history.newest(tx) if host else None
     before = [advice, _news_summary(added)]
@@ -79,11 +80,10 @@ def at_start(context: Context, seen: set[int], host: Adapter | None = None) -> H
 
 def at_subagent(context: Context, limit: int) -> HookOutput:
     """Only the constraints: the task, and what bears on it, come from the agent that starts it."""
-    from nmemory.browse.bootstrap import BootstrapRequest, Pack
+    from nmemory.browse.bootstrap import BootstrapRequest, open_pack
     from nmemory.views.session_start import lines_of
 
-    with context.store.read() as tx:
-        pack = Pack(context, tx, BootstrapRequest())
+    with open_pack(context, BootstrapRequest()) as pack:
         pack.shown = {role: it if role == "constraint" else [] for role, it in pack.shown.items()}
         pack.totals = {"constraint": pack.totals["constraint"]}
         lines = lines_of(pack, context.project, limit - _RESERVED, _LONGEST)
@@ -129,11 +129,7 @@ def on_files(
     others: list[int],
 ) -> HookOutput:
     """Notes on files that were just read or edited. `changed` cite lines that the edit changed."""
-    numbers = [*changed, *others][:_RESULTS]
-    found = _evidence(context, tx, numbers)
-    if shared:
-        found |= _evidence(context._replace(roots=shared.roots), shared.tx, numbers)
-        found = {n: shared.compared(found[n], tx, context.clock()) for n in numbers if n in found}
+    found = _evidence(context, tx, [*changed, *others][:_RESULTS], shared)
     lines = {
         n: frame.line(it, "changed" if n in changed else None, context.project, _LONGEST_RESULT)
         for n, it in found.items()
@@ -177,10 +173,12 @@ def _author(client: str | None) -> str:
     return "another machine or store" if client is None else frame.quoted(client, 40)
 
 
-def _evidence(context: Context, tx: Transaction, numbers: list[int]) -> dict[int, Evidence]:
+def _evidence(
+    context: Context, tx: Transaction, numbers: list[int], shared: SharedNotes | None = None
+) -> dict[int, Evidence]:
     checkout, now = Checkout(context.roots, tx), context.clock()
-    sound = (it for it in capsules.load(tx, numbers) if not it.corrupt)
-    return {it.id: Evidence.of(it).checked(tx, checkout, now) for it in sound}
+    sound = (it for it in notes.load(tx, shared, numbers) if not it.corrupt)
+    return {it.id: notes.evidence(it, tx, checkout, shared, now) for it in sound}
 
 
 def _drift_marks(shown: Iterable[Evidence]) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """memory_forget: removes the text of a capsule, of turns or of a session, for good."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
@@ -12,12 +13,14 @@ from nmemory.gate.writer import Writer, writing
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.fingerprints import cited_uids
 from nmemory.model.ids import capsule_id, session_id
-from nmemory.model.records import Capsule, ForgetMode
+from nmemory.model.records import Capsule, CapsuleRecord, ForgetMode
 from nmemory.model.replies import Reply, optional, tombstoned
 from nmemory.model.requests import request
+from nmemory.model.shared_notes import digests
 from nmemory.model.turns import Span, parse_span
 from nmemory.store import capsules, old_copies, references, turns
 from nmemory.store.transaction import Transaction
+from nmemory.team import by_id, holders
 
 _WHY = "Say why; the marker will show it."
 
@@ -49,21 +52,31 @@ class Forgotten(NamedTuple):
     old_copies: Sequence[str] = ()
     masked: int = 0
     erasure_pending: bool = False
+    # How a shared file would know the text, and the files that do hold it.
+    digests: Collection[str] = ()
+    shared_in: Sequence[str] = ()
 
     def reply(self) -> Reply:
         remaining = optional(copies_remaining=self.copies, cited_by=self.cited_by)
         erasure = self.erasure_pending and "pending"
-        notes = optional(
-            masked=self.masked, erasure=erasure, warning=old_copies.warning(self.old_copies)
-        )
-        return self.marker | remaining | notes
+        notes = optional(masked=self.masked, erasure=erasure, shared_in=self.shared_in)
+        return self.marker | remaining | notes | optional(warning=left_in_files([self]))
+
+
+def left_in_files(results: Sequence[Forgotten]) -> str | None:
+    warnings = (
+        holders.warning([path for it in results for path in it.shared_in]),
+        old_copies.warning(path for it in results for path in it.old_copies),
+    )
+    return " ".join(filter(None, warnings)) or None
 
 
 def forget(context: Context, request: ForgetRequest) -> Forgotten:
     fields = Fields()
     reason = fields.required("reason", request.reason, _WHY)
+    shared = by_id.served(context, [request.id])
     with writing(context, "memory_forget") as writer:
-        result = _forget(writer, request.id, request.mode, reason)
+        result = _forget(shared, writer, request.id, request.mode, reason)
     return _completed(context, [result], fields)[0]
 
 
@@ -79,10 +92,12 @@ def forget_all(
     reason = fields.required("reason", reason, _WHY)
     # Turns come last, so that what still cites them is known.
     wanted = sorted(dict.fromkeys(ids), key=_names_turns)
+    shared = by_id.served(context, wanted)
     with context.store.read() as tx:
-        for given in wanted:
+        for given in (it for it in wanted if it not in shared):
             (_span if _names_turns(given) else references.live_capsule)(tx, given)
-    tasks = [(_forget, it) for it in wanted] + [(_forget_summary, it) for it in summaries]
+    tasks = [(partial(_forget, shared), it) for it in wanted]
+    tasks += [(partial(_forget_summary), it) for it in summaries]
     results: list[Forgotten] = []
 
     def forget_one(writer: Writer, place: int) -> None:
@@ -103,11 +118,13 @@ def forget_all(
 def _completed(context: Context, results: list[Forgotten], fields: Fields) -> list[Forgotten]:
     """Adds what is known only after the last commit."""
     gone = {it.id for it in results}
-    holders = old_copies.holding(context.store, gone)
+    backups = old_copies.holding(context.store, gone)
+    files = holders.of_forgotten(context, {text for it in results for text in it.digests})
     return [
         it._replace(
             copies=[other for other in it.copies if other not in gone],
-            old_copies=holders[it.id],
+            old_copies=backups[it.id],
+            shared_in=sorted({path for text in it.digests for path in files.get(text, ())}),
             masked=fields.masked,
             erasure_pending=context.store.erasure_pending,
         )
@@ -115,25 +132,42 @@ def _completed(context: Context, results: list[Forgotten], fields: Fields) -> li
     ]
 
 
-def named(tx: Transaction, ids: Sequence[str]) -> Plan:
+def named(context: Context, ids: Sequence[str]) -> Plan:
     """The live capsules among these ids, and the ids of turns."""
     spans = [given for given in dict.fromkeys(ids) if _names_turns(given)]
     others = [given for given in dict.fromkeys(ids) if not _names_turns(given)]
-    return Plan(capsules.load(tx, [references.live_capsule(tx, given) for given in others]), spans)
+    shared = by_id.served(context, others)
+    with context.store.read() as tx:
+        own = [references.live_capsule(tx, given) for given in others if given not in shared]
+        return Plan([*capsules.load(tx, own), *shared.values()], spans)
 
 
 def _names_turns(given: str) -> bool:
     return given.startswith("sess-")
 
 
-def _forget(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgotten:
+def _forget(
+    shared: Mapping[str, Capsule], writer: Writer, given: str, mode: ForgetMode, reason: str
+) -> Forgotten:
     if _names_turns(given):
         return _forget_turns(writer, given, mode, reason)
     tx = writer.tx
-    (capsule,) = capsules.load(tx, [references.live_capsule(tx, given)])
+    if note := shared.get(given):
+        # Not even its source may enter this store, from where it would travel.
+        capsule, mode = _stand_in(tx, note), "purged"
+    else:
+        (capsule,) = capsules.load(tx, [references.live_capsule(tx, given)])
     forgetting.forget(writer, capsule, mode, reason)
     marker, copies = references.marker(tx, capsule.id), capsules.copies(tx, capsule.key)
-    return Forgotten(marker.id, marker.reply(), list(map(capsule_id, copies)))
+    reply, texts = marker._replace(id=given).reply(), digests(capsule.content)
+    return Forgotten(given, reply, list(map(capsule_id, copies)), digests=texts)
+
+
+def _stand_in(tx: Transaction, note: Capsule) -> Capsule:
+    """A teammate's note gets a row with no text, whose tombstone keeps it from being served."""
+    record = CapsuleRecord._make(getattr(note, name) for name in CapsuleRecord._fields)
+    number = capsules.by_key(tx, note.key) or capsules.insert(tx, record._replace(content=None))
+    return note._replace(id=number)
 
 
 def _span(tx: Transaction, given: str) -> Span:

@@ -89,7 +89,7 @@ def _both(
         joint = JointQuestion(tx, shared.tx)
     own = Search(tx, within, request, checkout, encoded, joint)
     own_best = joint and joint.best_score
-    theirs = Search(shared.tx, within, request, Checkout(shared.roots), None, joint)
+    theirs = Search(shared.tx, within, request, shared.checkout, None, joint)
     if joint and own.eligible and joint.best_score != own_best:
         # Beside a better match, some of the user's may no longer have enough support.
         own = Search(tx, within, request, checkout, encoded, joint)

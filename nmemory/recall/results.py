@@ -59,7 +59,7 @@ class Result(NamedTuple):
             "provenance": {"source": it.source, "anchor": it.anchor, "source_hash": it.source_hash},
             **checked,
             **optional(anchor_now=it.check.now, applies_to=it.applies_to),
-            **optional(shared_by=it.shared_by, shared_in=it.shared_in),
+            **it.shared_fields(),
             **it.branch_fields(),
             **dict(it.epistemics),
             "freshness": {

@@ -2,7 +2,7 @@
 
 from nmemory.model.ids import content_hash
 from nmemory.model.records import CapsuleRecord, Label
-from nmemory.model.shared_notes import FIRST_SHARED, SHARED_BY, SHARED_IN
+from nmemory.model.shared_notes import SHARED_BY, SHARED_IN, number_for
 from nmemory.store import capsules, labels, rows
 from nmemory.store.transaction import Transaction
 from nmemory.team import folder
@@ -11,9 +11,8 @@ from nmemory.text.secrets import mask
 
 
 def add(tx: Transaction, note: Note, name: str) -> int:
-    """Its number comes from its text: an id stays good, and never leads to another note."""
     admitted, said = note
-    number = FIRST_SHARED + int(admitted.source_hash, 16) % (9 * FIRST_SHARED)
+    number = number_for(admitted.source_hash)
     while rows.exists(tx, CapsuleRecord, number):
         number += 1
     record = CapsuleRecord(

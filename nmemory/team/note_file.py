@@ -53,7 +53,7 @@ def read(top: str, name: str) -> str:
     if data is None:
         raise invalid("It cannot be read.", "Check its permissions.")
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:

@@ -11,6 +11,7 @@ from nmemory.context import AUTO, Context
 from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.fences import Fence
 from nmemory.model.ids import capsule_id
+from nmemory.model.records import Capsule
 from nmemory.model.replies import counted
 from nmemory.model.shared_notes import is_shared
 from nmemory.store.transaction import Transaction
@@ -20,12 +21,12 @@ from nmemory.workspace.repositories import (
     Repository,
     Roots,
     find,
-    linked_worktree,
     on_record,
     top_of,
 )
 
 if TYPE_CHECKING:
+    from nmemory.workspace.anchors import Checkout
     from nmemory.workspace.evidence import Evidence
 
 _MOST_NAMED = 3
@@ -39,6 +40,12 @@ class SharedNotes(NamedTuple):
     roots: Roots
     # From each note that was edited in its file to the user's original, and back.
     edits: dict[int, int]
+
+    @property
+    def checkout(self) -> "Checkout":
+        from nmemory.workspace.anchors import Checkout
+
+        return Checkout(self.roots)
 
     def compared(self, it: "Evidence", own: Transaction, now: int) -> "Evidence":
         """Evidence from either side, with the notes on the other that it conflicts with."""
@@ -61,10 +68,25 @@ class Team(NamedTuple):
     is_behind: bool = False
 
 
-def checkout_key(here: Repository) -> str:
-    """Tells a working tree from every other, and from a later one at the same path."""
-    worktree = linked_worktree(Roots((here.root,), "", None, False))
-    return hashed(f"{here.root} {here.clone} {worktree}")
+def load(own: Transaction, shared: SharedNotes | None, numbers: list[int]) -> list[Capsule]:
+    """As `capsules.load`, from both sides."""
+    from nmemory.store import capsules
+
+    sides = (own, shared.tx) if shared else (own,)
+    found = {it.id: it for tx in sides for it in capsules.load(tx, numbers)}
+    return [found[number] for number in numbers if number in found]
+
+
+def evidence(
+    capsule: Capsule, own: Transaction, checkout: "Checkout", shared: SharedNotes | None, now: int
+) -> "Evidence":
+    """For a capsule of either side. An edited note and its original each point to the other."""
+    from nmemory.workspace.evidence import Evidence
+
+    side = (shared.tx, shared.checkout) if shared and is_shared(capsule.id) else (own, checkout)
+    found = Evidence.of(capsule).checked(*side, now)
+    other = shared.edits.get(capsule.id) if shared else None
+    return found._replace(conflicts_with=[capsule_id(other)]) if other else found
 
 
 def top_here(context: Context) -> str | None:
@@ -83,9 +105,9 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
         return
     from nmemory.store import team_checkouts
 
-    key, listing = checkout_key(here), folder.listing(here.root)
+    listing = folder.listing(here.root)
     with context.store.read() as tx:
-        project = team_checkouts.trusted_for(tx, key)
+        project = team_checkouts.trusted_for(tx, here.clone)
         if project == AUTO:
             project = context.project if context.repository else _project_of(tx, here)
     if project is None or not fence.admits(project):
@@ -97,7 +119,7 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
     from nmemory.store.team_index import TeamIndex
     from nmemory.team.following import follow
 
-    with closing(TeamIndex(context.store.path, key, project)) as index:
+    with closing(TeamIndex(context.store.path, hashed(here.root), project)) as index:
         try:
             with translated(f"The index of {folder.FOLDER}"):
                 state = follow(context, index, here.root, listing, project)

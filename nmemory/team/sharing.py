@@ -13,7 +13,7 @@ from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.fingerprints import Fingerprint
 from nmemory.model.ids import capsule_id, content_hash, parse_id
 from nmemory.model.records import EPISTEMICS, Capsule
-from nmemory.model.shared_notes import DIGEST, digest, file_text
+from nmemory.model.shared_notes import DIGEST, digest, digests, file_text
 from nmemory.model.times import instant, timestamp
 from nmemory.store import capsules, edges, labels, references, team_checkouts
 from nmemory.store.transaction import Transaction
@@ -51,7 +51,7 @@ class _Draft(NamedTuple):
 
     @property
     def digests(self) -> set[str]:
-        return {digest(self.capsule.content), digest(file_text(self.capsule.content))}
+        return digests(self.capsule.content)
 
 
 def share(context: Context, ids: Sequence[str]) -> list[Shared]:

@@ -3,7 +3,7 @@
 from nmemory.context import AUTO, Context
 from nmemory.model.errors import NMemoryError
 from nmemory.store import team_checkouts, team_index
-from nmemory.team.notes import checkout_key, top_here
+from nmemory.team.notes import top_here
 from nmemory.workspace.repositories import Repository, find
 
 
@@ -24,7 +24,7 @@ def set_trust(context: Context, *, is_trusted: bool) -> None:
     project = AUTO if context.repository else context.project
     with context.store.write() as tx:
         context.record_clone(tx)
-        team_checkouts.set_trust(tx, checkout_key(here), project if is_trusted else None)
+        team_checkouts.set_trust(tx, here.clone, project if is_trusted else None)
         team_checkouts.record(tx, here.root)
     # This also clears away those of checkouts that are gone.
     team_index.delete_all(context.store.path)

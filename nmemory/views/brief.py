@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from nmemory.browse.bootstrap import BootstrapRequest, Pack
+from nmemory.browse.bootstrap import BootstrapRequest, open_pack
 from nmemory.browse.digest import Digest, DigestRequest
 from nmemory.browse.listing import ListRequest, listed
 from nmemory.context import Context
@@ -77,8 +77,7 @@ def _remarks(found: Recall) -> Iterable[str]:
 def _bootstrap(context: Context, request: BootstrapRequest) -> str:
     always = ("constraint", "handoff", "next action") if request.token_budget else ("constraint",)
     room, longest = request.token_budget * CHARACTERS_PER_TOKEN, dict.fromkeys(ROLES, _LONGEST)
-    with context.store.read() as tx:
-        pack = Pack(context, tx, request)
+    with open_pack(context, request) as pack:
         shown, left_out = lines_of(pack, context.project, room, longest, always=always)
     verdict = f"session start: {counted(len(shown), 'capsule')}"
     if left_out:

@@ -16,7 +16,7 @@ from nmemory.workspace.anchors import Check, Checkout
 _LONGEST_COMPARED = 2_000
 
 
-def shared_fields(said: dict[LabelName, Label]) -> Reply:
+def shared_labels(said: dict[LabelName, Label]) -> Reply:
     """From a capsule's labels: who shared it and in which file, if it is a team's note."""
     return optional(**{name: said[name].value for name in (SHARED_BY, SHARED_IN) if name in said})
 
@@ -66,7 +66,7 @@ class Evidence(NamedTuple):
             epistemics=[(name, said[name].value) for name in EPISTEMICS if name in said],
             is_done=self.capsule.is_done(now),
             applies_to=labels.items(said, "applies_to"),
-            **shared_fields(said),
+            **shared_labels(said),
         )
         branch = self.capsule.attestation.branch
         if self.capsule.attestation.origin == "handoff":
@@ -91,6 +91,9 @@ class Evidence(NamedTuple):
             other_branch=self.is_other_branch,
             predecessor_stands=self.predecessor,
         )
+
+    def shared_fields(self) -> Reply:
+        return optional(shared_by=self.shared_by, shared_in=self.shared_in)
 
     def copy_key(self) -> tuple[str, ...]:
         """The same for texts of one project and scope that differ only in case or filler."""

@@ -7,10 +7,10 @@ from nmemory.capture.results import Stored
 from nmemory.cli.output import in_verbs
 from nmemory.cli.terminal.screen import Grid, and_more, edge, joined, plain, put, rows, warning
 from nmemory.context import Context
-from nmemory.lifecycle.forget import Forgotten, Plan
+from nmemory.lifecycle.forget import Forgotten, Plan, left_in_files
 from nmemory.model.ids import capsule_id, parse_id
 from nmemory.model.replies import counted, headline
-from nmemory.store import capsules, old_copies
+from nmemory.store import capsules
 
 _PREVIEWED = 20
 
@@ -76,7 +76,7 @@ def forgotten(results: list[Forgotten]) -> None:
     ):
         if others := {other: None for each in lists for other in each if other not in ids}:
             put(plain(f"{meaning}: {' '.join(others)}", "warn"))
-    warning(old_copies.warning([path for it in results for path in it.old_copies]))
+    warning(left_in_files(results))
     if results[0].erasure_pending:
         put(plain("A reader holds the file, so the next write finishes erasing its bytes.", "warn"))
 

@@ -44,6 +44,7 @@ def _live(it: Details, found: Found) -> None:
         facts(
             source=said.source,
             anchor=prefixed_anchor(said.shown_anchor, prefix),
+            **it.shared,
             now_at=it.check.now,
             check=plain(it.check.warning or "", "warn"),
             authority=f"{capsule.authority}, confidence {capsule.confidence:g}",

@@ -14,6 +14,7 @@ from nmemory.cli.output import escape_controls, in_verbs
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule
 from nmemory.model.replies import first_words
+from nmemory.model.shared_notes import is_shared
 from nmemory.model.times import instant, timestamp
 from nmemory.text import taint
 
@@ -130,6 +131,8 @@ def caution(capsule: Capsule) -> Text | None:
     """Being imported is only noted. Reading like an order is a warning."""
     imported = capsule.authority == "externally-imported"
     said = taint.caution(capsule.content, tainted=capsule.taint, imported=imported)
+    if said == taint.IMPORTED and is_shared(capsule.id):
+        return plain("shared", "dim")
     return plain(said, "dim" if said == taint.IMPORTED else "warn") if said else None
 
 

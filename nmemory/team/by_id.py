@@ -1,0 +1,39 @@
+"""Finds what the id of a shared note stands for, for the calls that take one."""
+
+from collections.abc import Iterable
+
+from nmemory.context import Context
+from nmemory.model.errors import NMemoryError
+from nmemory.model.fences import EVERYTHING
+from nmemory.model.ids import capsule_id
+from nmemory.model.records import Capsule
+from nmemory.model.shared_notes import shared_number, start_of_hash
+from nmemory.store import capsules, team_checkouts
+from nmemory.store.transaction import Transaction
+from nmemory.team import notes
+
+
+def served(context: Context, ids: Iterable[str]) -> dict[str, Capsule]:
+    """The notes for those of these ids that are shared ones. Call it outside a transaction."""
+    if not (numbers := list(filter(None, map(shared_number, ids)))):
+        return {}
+    with notes.reading(context, EVERYTHING) as team:
+        found = capsules.load(team.notes.tx, numbers) if team.notes else []
+    for number in set(numbers).difference(it.id for it in found):
+        raise _not_served(number)
+    return {capsule_id(it.id): it for it in found}
+
+
+def own_copy(tx: Transaction, number: int, project: str) -> int:
+    """For a note that is not served: the user's capsule, live or forgotten, with its text."""
+    for copy in team_checkouts.own_copies(tx, [start_of_hash(number)], project).values():
+        return copy.number
+    raise _not_served(number)
+
+
+def _not_served(number: int) -> NMemoryError:
+    return NMemoryError(
+        "unknown_capsule",
+        f"This checkout serves no shared note {capsule_id(number)}.",
+        "It may have been edited, deleted or forgotten, or be on another branch. Recall it again.",
+    )

@@ -1,0 +1,117 @@
+"""Writing notes as files, checking them, and forgetting what a file holds."""
+
+import pytest
+
+from conformance.harness import store_bytes
+from nmemory.model.errors import NMemoryError
+from nmemory.team import checking, sharing
+
+RETRIES = "Webhooks are retried three times"
+
+
+def share(caller, *ids):
+    return sharing.share(caller.context, ids)
+
+
+def warnings(top):
+    return [it.check.warning for it in checking.check_all(str(top)).notes]
+
+
+def test_a_file_reads_well_and_has_nothing_of_this_machine(me, top):
+    more = {"kind": "decision", "asked_as": ["Do we resend events?"], "applies_to": ["*.py"]}
+    own = me.add(RETRIES, source=f"{top}/app.py", anchor=f"{top}/app.py:3-4", **more)
+    (done,) = share(me, own)
+    *lines, fingerprint, rule, _, text = (top / done.path).read_text().splitlines()
+    assert lines == [
+        *("---", "kind: decision", "author: Author", "date: 2026-06-01", "source: app.py"),
+        *("anchor: app.py:3-4", "applies_to:", "- '*.py'", "asked_as:", "- Do we resend events?"),
+    ]
+    assert fingerprint.startswith("fingerprint: ") and (rule, text) == ("---", RETRIES)
+    assert done.path.startswith(".nmemory/webhooks-are-retried-three-times-")
+    assert share(me, own)[0].status == "unchanged"
+
+
+@pytest.mark.parametrize(
+    ("more", "why"),
+    [
+        ({"scope": "global"}, "global"),
+        ({"local_only": True}, "local-only"),
+        ({"staged": True}, "awaiting approval"),
+        ({"project_id": "other"}, "belongs to project other"),
+        ({"valid_from": "2020-01-01T00:00:00Z", "valid_to": "2021-01-01T00:00:00Z"}, "expired"),
+        ({"tags": [f"{n}-{'tag' * 300}" for n in range(20)]}, "16,384"),
+    ],
+)
+def test_one_note_that_may_not_be_shared_stops_all(me, top, more, why):
+    with pytest.raises(NMemoryError, match=why):
+        share(me, me.add("Money is kept in cents"), me.add(RETRIES, **more))
+    assert not (top / ".nmemory").exists()
+
+
+def test_a_handoff_is_never_shared(me):
+    session = me.call("session_start")["session_id"]
+    me.call("session_finish", session_id=session, handoff="Next, fix the webhooks")
+    with pytest.raises(NMemoryError, match="handoff"):
+        share(me, me.call("bootstrap")["handoff"]["id"])
+
+
+@pytest.mark.parametrize(
+    "text", [RETRIES, f" {RETRIES}\r\nin a row\r\n", f"---\na: b\n---\n{RETRIES}"]
+)
+def test_the_author_gets_the_note_once(me, text):
+    own = me.add(text, kind="constraint")
+    share(me, own)
+    assert me.found("webhooks") == [own] and me.call("bootstrap")["constraints_total"] == 1
+
+
+def test_an_edit_by_a_teammate_stands_beside_the_authors_note(me, top):
+    own = me.add(RETRIES)
+    path = top / share(me, own)[0].path
+    path.write_text(path.read_text().replace(RETRIES, "Failed webhooks go to a queue"))
+    found = {it["id"]: it for it in me.call("retrieve", terms=["webhooks"])["results"]}
+    assert found.pop(own)["conflicts_with"] == list(found)
+    assert share(me, own)[0].status == "edited" and "queue" in path.read_text()
+
+
+def test_a_new_version_takes_the_place_of_the_old_file(me, top):
+    old = me.add(RETRIES)
+    first = share(me, old)[0].path
+    new = me.add("Webhooks are retried five times", supersedes=old)
+    assert me.found("webhooks") == [new]
+    assert share(me, new)[0].removed == [first] and not (top / first).exists()
+
+
+def test_the_check_follows_moved_lines_and_stops_at_changed_ones(me, top):
+    path = top / share(me, me.add(RETRIES, anchor="app.py:3"))[0].path
+    app = top / "app.py"
+    app.write_bytes(b"# A new first line\r\n" + app.read_bytes().replace(b"\n", b"\r\n"))
+    assert warnings(top) == [None]
+    assert checking.renew(str(top), path.name) == "app.py:4"
+    app.write_text(app.read_text().replace("RETRIES = 3", "RETRIES = 5"))
+    assert warnings(top) == ["the cited lines have changed"]
+    checking.renew(str(top), path.name)
+    assert warnings(top) == [None]
+    app.unlink()
+    assert warnings(top) == ["the cited file is missing"]
+
+
+def test_a_forget_names_the_file_which_no_longer_brings_the_text_back(me, top, sandbox):
+    own = me.add("The zanzibar webhooks are retried")
+    path = top / share(me, own)[0].path
+    path.write_text(path.read_text() + "Twice.\n")
+    assert len(me.found("zanzibar")) == 2
+    reply = me.forget(own)
+    assert reply["shared_in"] == [str(path)] and str(path) in reply["warning"]
+    assert b"zanzibar" not in store_bytes(sandbox.db)
+    assert "results" not in me.call("retrieve", terms=["webhooks"])
+    assert b"zanzibar" not in store_bytes(sandbox.db)
+
+
+def test_a_teammates_note_can_be_forgotten_here(me, put, sandbox):
+    path = put("note", "The zanzibar password=hunter2hunter2 is old", source="zanzibar wiki")
+    (name,) = me.found("zanzibar")
+    reply = me.forget(name, "redacted")
+    assert (reply["id"], reply["shared_in"]) == (name, [str(path)])
+    assert b"zanzibar" not in store_bytes(sandbox.db)
+    assert me.found("old") == [] and me.call("get", id=name)["outcome"] == "tombstoned"
+    assert me.call("check")["ok"]
