@@ -1,4 +1,4 @@
-// A host for one MCP App, on the official bridge. test_apps.py bundles it and supplies `callTool`.
+// A host for one MCP App, on the official bridge. browser.py bundles it, and may supply `callTool`.
 
 import { AppBridge, PostMessageTransport } from "@modelcontextprotocol/ext-apps/app-bridge";
 
@@ -8,7 +8,8 @@ window.host = async (html, theme, args, result) => {
   frame.style = "display: block; width: 100%; border: 0";
   document.body.style.margin = 0;
   const about = { name: "test", version: "1" };
-  window.bridge = new AppBridge(null, about, { serverTools: {} }, { hostContext: { theme } });
+  const offers = window.callTool ? { serverTools: {} } : {};
+  window.bridge = new AppBridge(null, about, offers, { hostContext: { theme } });
   bridge.oncalltool = (call) => callTool(call.name, call.arguments);
   bridge.onsizechange = ({ height }) => (frame.height = height);
   const initialized = new Promise((resolve) => (bridge.oninitialized = resolve));

@@ -1,16 +1,20 @@
 """The views in Chromium: through the official MCP Apps bridge, as a file, and in Mermaid."""
 
-import os
 import random
-import shutil
-import subprocess
+from functools import partial
 from itertools import combinations
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-PACKAGES = Path(__file__).parents[1] / "tests" / "node_modules"
+from conformance.browser import PACKAGES, chromium, show_in_host
+from nmemory.model.times import DAY
+from nmemory.views.export import ExportRequest
+from nmemory.views.page import exported_page
+from tests.support import notes
+
+PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
+LONG = "It is safe to rerun the job with the force flag, " * 4 + "\n\texcept during quarter close."
 ITEM = {"source": "user", "anchor": "a conversation"}
 MARKUP = [
     '</script><img src=x onerror="document.title=1"><!--',
@@ -22,16 +26,8 @@ MARKUP = [
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        chromium = shutil.which("chromium")
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture(scope="module")
-def host_script():
-    bundle = [PACKAGES / ".bin" / "esbuild", "--bundle", Path(__file__).with_name("app_host.js")]
-    env = {**os.environ, "NODE_PATH": str(PACKAGES)}
-    return subprocess.run(bundle, env=env, capture_output=True, check=True, text=True).stdout
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture
@@ -48,22 +44,30 @@ def page(browser):
 
 
 @pytest.fixture
-def hosted(server, page, host_script):
-    """Calls a tool and shows the result in its view, as a host would."""
+def hosted(server, page):
+    return partial(show_in_host, page, server)
 
-    def result(tool, arguments):
-        called = server.result(tool.removeprefix("memory_"), arguments)
-        return called.model_dump(mode="json", by_alias=True, exclude_none=True)
 
-    def show(tool, theme="light", **arguments):
-        uri = f"ui://nmemory/{'document' if tool == 'export' else tool}"
-        html = server.wait(server.client.read_resource, uri).contents[0].text
-        page.expose_function("callTool", result)
-        page.add_script_tag(content=host_script)
-        page.evaluate("given => host(...given)", [html, theme, arguments, result(tool, arguments)])
-        return page.frame_locator("iframe")
+@pytest.fixture
+def export(memory, page, tmp_path):
+    """Writes the page of `memory` to a file, and unless told otherwise, opens it."""
 
-    return show
+    def write(*tags, opens=True):
+        file = tmp_path / "memory.html"
+        with exported_page(memory.context, ExportRequest(), tags) as (pieces, _):
+            file.write_text("".join(pieces))
+        if opens:
+            page.goto(file.as_uri())
+
+    return write
+
+
+def ids(view):
+    return view.locator(".note > header > .id")
+
+
+def top(locator):
+    return round(locator.bounding_box()["y"])
 
 
 def add_markup(server):
@@ -77,36 +81,184 @@ def unspaced(texts):
 
 
 def check_document(view):
-    expect(view.locator("li > div > bdi")).to_contain_text(MARKUP)
-    expect(view.locator("h2").first).to_have_text(f"project {MARKUP[0]}")
-    expect(view.locator(".details").nth(1)).to_contain_text(f"{MARKUP[1]} @ {MARKUP[1]}")
-    expect(view.locator("main :is(img, a, b, code, script)")).to_have_count(0)
-    view.get_by_label("Search").fill("łódź EVIL")
-    expect(view.locator("li > .id")).to_have_text(["cap-3"])
-    view.locator("li > .id").click()
-    expect(view.locator("li > .id")).to_have_text(["cap-3", "cap-1", "cap-2", "cap-3"])
+    expect(view.locator(".text")).to_have_text(MARKUP[::-1])
+    expect(view.locator("#cap-2 .origin")).to_contain_text(MARKUP[0])
+    expect(view.locator("#cap-2 .origin")).to_contain_text(f"{MARKUP[1]} @ {MARKUP[1]}")
+    expect(view.locator("main :is(img, b, code, script, a:not([href^='#']))")).to_have_count(0)
+    view.get_by_label("Search").fill("ŁODZ EVIL")
+    expect(ids(view)).to_have_text(["cap-3"])
+    view.get_by_role("link", name="blocks cap-4").click()
+    expect(view.locator(".opened .text")).to_have_text(MARKUP[3])
+    view.get_by_role("link", name="Back").click()
+    expect(view.get_by_role("link", name="blocks cap-4")).to_be_focused()
+    expect(view.get_by_label("Search")).to_have_value("ŁODZ EVIL")
 
 
-def test_the_document_shows_markup_as_text_and_can_be_searched(server, hosted):
+@pytest.mark.parametrize("calls_tools", [True, False])
+def test_the_document_shows_markup_as_text_and_can_be_searched(server, hosted, calls_tools):
     add_markup(server)
-    check_document(hosted("export"))
+    check_document(view := hosted("export", calls_tools=calls_tools))
+    assert ("Only first lines" in view.locator("#status").inner_text()) != calls_tools
 
 
-def test_the_exported_file_is_the_same_document(server, page, tmp_path):
-    add_markup(server)
-    file = tmp_path / "memory.html"
-    file.write_bytes(server.sandbox.run("export", "--format", "html").stdout)
-    page.goto(file.as_uri())
+def test_the_exported_file_is_the_same_document(memory, page, export):
+    add_markup(memory)
+    export()
     check_document(page)
 
 
-def test_the_document_shows_each_state(server, hosted):
-    newer = server.add("Newer", supersedes=server.add("Older"), instruction_taint=True)
+def test_a_view_gets_the_whole_texts_that_the_model_does_not(server, hosted):
+    server.relate(server.add(LONG, project_id="acme"), "related", server.add("Elsewhere"))
+    assert "quarter" not in server.result("export", {}).model_dump_json()
+    view = hosted("export", project_id="acme")
+    expect(view.locator(".text")).to_have_text([LONG])
+    view.get_by_role("link", name="related to cap-2").click()
+    expect(view.locator(".opened .text")).to_have_text("Elsewhere")
+
+
+def test_without_tools_a_view_still_shows_each_state(server, hosted):
+    newer = server.add("Newer", supersedes=server.add("Older"))
     server.relate(newer, "falsifies", server.add("Wrong"))
+    server.add("Perhaps", staged=True)
     server.forget(server.add("Gone"))
-    view = hosted("export")
-    expect(view.locator(".badge")).to_have_text(["tainted", "falsified", "tombstoned (purged)"])
-    expect(view.locator("li", has_text="Older")).to_contain_text("superseded by cap-2")
+    view = hosted("export", calls_tools=False)
+    badges = view.locator("header > .badge")
+    expect(badges).to_have_text(["proposed", "falsified", "forgotten", "superseded"])
+    expect(view.locator("#cap-1")).to_contain_text("superseded by cap-2 Newer")
+
+
+def test_badges_views_filters_and_the_words_that_are_searched(memory, page, export):
+    cited = memory.db.with_name("app.py")
+    cited.write_text("PORT = 8443\n")
+    memory.add(LONG, anchor="app.py:1", tags=["Jobs"], scope="global", asked_as=["retry payroll"])
+    memory.add("Tokens expire after 15 minutes")
+    memory.add("Tokens expire after 30 minutes")
+    memory.now += 8 * DAY
+    task = memory.add("Ship it", kind="task", project_id="web")
+    memory.relate(proof := memory.add("It shipped", kind="failure_pattern"), "witnesses", task)
+    memory.relate(memory.add("Only to Europe, as jobs go"), "corrects", proof)
+    memory.add("Ship it twice", staged=True, supersedes=proof)
+    cited.write_text("PORT = 9000\n")
+    export()
+    badges = ["proposed", "corrected", "done", "conflicting", "conflicting", "drifted"]
+    expect(page.locator("header > .badge")).to_have_text(badges)
+    assert page.locator("#cap-1 .text").inner_text() == LONG
+    expect(page.locator("#cap-5")).to_contain_text("corrected by cap-6 Only to Europe")
+    expect(page.locator("#cap-7")).to_contain_text("once approved, supersedes cap-5 It shipped")
+
+    def shows(*numbers):
+        expect(ids(page)).to_have_text([f"cap-{number}" for number in numbers])
+
+    for name, wanted in (
+        ("Needs attention 4", (7, 3, 2, 1)),
+        ("This week 4", (7, 6, 5, 4)),
+        ("web 1", (4,)),
+    ):
+        page.get_by_role("link", name=name).click()
+        shows(*wanted)
+        expect(page.locator("[aria-current]:focus")).to_have_count(1)
+    page.get_by_role("link", name="web ×").click()
+    page.get_by_role("link", name="Newest").click()
+    for typed, wanted in (
+        ("quarter close", (1,)),
+        ("jobs", (6, 1)),
+        ("#jobs global scope drifted", (1,)),
+        ("failure pattern", (5,)),
+        ("corrected by", (5,)),
+        ("cap-2", (2, 3)),
+        ("failure_pattern", ()),
+        ("payroll", (1,)),
+    ):
+        page.get_by_label("Search").fill(typed)
+        shows(*wanted)
+    # What a note was found by is shown and marked, though a list leaves such details out.
+    marked = "[...CSS.highlights.get('found')].map(it => [it.startContainer.data, it.startOffset])"
+    assert page.evaluate(marked) == [["retry payroll", 6]]
+
+
+def test_a_note_has_its_history_and_a_subject_only_its_notes(memory, page, export):
+    for day in ("Monday", "Tuesday", "Friday", "Sunday"):
+        memory.add(f"Deploys go out on {day}", topic="deploys", tags=["deploy"])
+    memory.relate("cap-2", "related", memory.add("Zelda's number"))
+    export("deploy")
+    expect(page.locator("#status")).to_have_text("4 notes tagged deploy")
+    assert "Zelda" not in page.content()
+    ids(page).get_by_text("cap-2").click()
+    shown = page.locator("#notes :is(h2, .note > header > .id)")
+    history = ["cap-2", "Later versions", "cap-4", "cap-3", "Earlier versions", "cap-1"]
+    expect(shown).to_have_text(history)
+    page.get_by_role("link", name="related to cap-5").first.click()
+    expect(page.locator(".empty")).to_have_text("cap-5 is not in this export")
+
+
+@pytest.mark.parametrize(("size", "theme"), [(PHONE, "dark"), (DESKTOP, "light")])
+def test_the_reader_keeps_their_place(memory, page, export, size, theme):
+    wide = "x" * 200
+    memory.call("ingest", items=notes(70, "item{n}" + wide, project_id=wide, tags=[wide[:60]]))
+    page.set_viewport_size(size)
+    page.emulate_media(color_scheme=theme)
+    export()
+    background = {"dark": "rgb(21, 23, 28)", "light": "rgb(255, 255, 255)"}[theme]
+    expect(page.locator("body")).to_have_css("background-color", background)
+    assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
+
+    page.locator("#more").focus()
+    before = top(page.locator("#cap-21"))
+    page.keyboard.press("Enter")
+    expect(page.locator("#cap-20")).to_be_focused()
+    assert top(page.locator("#cap-21")) == before
+    expect(page.get_by_label("Search")).to_be_in_viewport(ratio=1)
+
+    link = ids(page).get_by_text("cap-9", exact=True)
+    link.focus()
+    before = top(link)
+    page.keyboard.press("Enter")
+    expect(page.locator(".opened")).to_be_in_viewport()
+    # The note that a new export adds on top moves nothing either.
+    memory.add("One more")
+    export(opens=False)
+    for step in (page.go_back, page.reload):
+        step()
+        expect(link).to_be_focused()
+        assert abs(top(link) - before) <= 1
+    page.keyboard.type("/item12x")
+    expect(ids(page)).to_have_text(["cap-13"])
+    page.reload()
+    expect(page.get_by_label("Search")).to_be_focused()
+    expect(ids(page)).to_have_text(["cap-13"])
+    page.go_back()
+    expect(ids(page)).to_have_count(71)
+    assert abs(top(link) - before) <= 1
+
+
+def test_open_work_comes_first_and_a_node_opens(server, hosted, page):
+    server.call("ingest", items=notes(201, "item{n}", kind="task"))
+    proof, task = server.add("All of it shipped"), server.add(LONG, kind="task")
+    for number in range(1, 202):
+        server.relate(proof, "witnesses", f"cap-{number}")
+    server.relate("cap-201", "blocks", task)
+    page.set_viewport_size(PHONE)
+    view = hosted("visual", view="dag")
+    expect(view.locator(".heading")).to_have_text(["open", "finished"])
+    expect(view.locator(".node small")).to_have_text(["after cap-201", f"before {task}"])
+    first = view.locator(".node").first
+    for opens in (first.click, partial(page.keyboard.press, "Enter")):
+        opens()
+        expect(view.locator("dialog .text")).to_have_text(LONG)
+        view.get_by_role("link", name="blocked by cap-201 done").click()
+        expect(view.locator("dialog .links")).to_contain_text("All of it shipped")
+        page.keyboard.press("Escape")
+        expect(first).to_be_focused()
+
+
+def test_a_blocker_in_another_project_is_drawn(launch, page):
+    server = launch("--project", "auto")
+    blocker = server.add("Open the port: 443", kind="task", project_id="infra: eu")
+    server.relate(blocker, "blocks", server.add("Ship", kind="task"))
+    view = show_in_host(page, server, "visual", view="dag")
+    expect(view.locator(".node p")).to_have_text(["Open the port: 443", "Ship"])
+    expect(view.locator(".node small")).to_have_text(["in infra: eu"])
+    expect(view.locator(".edge")).to_have_count(1)
 
 
 def test_the_graph_is_drawn_searched_and_switched(server, hosted):

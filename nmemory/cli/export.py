@@ -10,8 +10,8 @@ from nmemory.model.replies import counted
 from nmemory.store import listing, sync_records
 from nmemory.store.transaction import Transaction
 from nmemory.views import subject
-from nmemory.views.export import Export, ExportRequest, exported
-from nmemory.views.page import document_page
+from nmemory.views.export import ExportRequest, exported
+from nmemory.views.page import exported_page
 from nmemory.workspace import repositories
 
 _EXAMPLES = """
@@ -41,12 +41,13 @@ def run(argv: list[str]) -> None:
 
 
 def _document(context: Context, request: ExportRequest, form: str, tags: list[str]) -> None:
-    survey = partial(subject.survey, tags) if tags else None
-    with exported(context, request, survey) as (pieces, warning):
+    if form == "html":
+        document = exported_page(context, request, tags)
+    else:
+        document = exported(context, request, partial(subject.survey, tags) if tags else None)
+    with document as (pieces, warning):
         if warning := warning or _unknown_tags(context, request, tags):
             warn(in_verbs(warning))
-        if form == "html":
-            pieces = document_page(Export("", warning).reply(), pieces)
         for piece in pieces:
             write(piece)
 

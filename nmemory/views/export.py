@@ -14,7 +14,7 @@ from nmemory.model.records import Capsule, Edge, EdgeKind, Kind, Tombstone
 from nmemory.model.replies import FRAMED, Reply, headline, optional, rounded, state_flags
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
 from nmemory.model.times import timestamp
-from nmemory.store import capsules, edges, fences, full_scans, listing
+from nmemory.store import capsules, edges, fences, full_scans, listing, topics
 from nmemory.store.transaction import Transaction
 from nmemory.text.taint import scan
 from nmemory.views.escapes import markdown
@@ -100,7 +100,7 @@ def _survey(context: Context, tx: Transaction, fence: Fence) -> Survey:
             if number in forgotten:
                 yield _tombstone(number, forgotten[number])
             elif capsule := capsules.get(tx, number):
-                yield _superseded(capsule, edges.sources(tx, "supersedes", number), now)
+                yield _superseded(capsule, topics.successors(tx, number), now)
 
     counters = {
         "capsules": len(shown),

@@ -9,13 +9,25 @@ from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
 from nmemory.model.fences import Fence
-from nmemory.model.ids import capsule_id, node_id
+from nmemory.model.ids import capsule_id, node_id, parse_id
 from nmemory.model.limits import LISTED
 from nmemory.model.pages import Cursor, fitting, position
 from nmemory.model.records import EPISTEMICS, Capsule, CapsuleRecord, Edge, Outcome, Tombstone
 from nmemory.model.replies import FRAMED, Reply, oldest_first, optional
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
-from nmemory.store import capsules, conflicts, edges, full_scans, labels, listing, references, rows
+from nmemory.model.times import timestamp
+from nmemory.store import (
+    capsules,
+    conflicts,
+    edges,
+    full_scans,
+    labels,
+    listing,
+    proposals,
+    references,
+    rows,
+    topics,
+)
 from nmemory.store.transaction import Transaction
 from nmemory.text.taint import scan
 from nmemory.views.escapes import visible
@@ -71,6 +83,11 @@ class NoteReader:
         )
 
     def by_id(self, name: str) -> Reply:
+        if (place := parse_id("out", name)) and (outcome := self._outcome(place)):
+            said, links = outcome.description, self._links(-place, [], with_outcomes=False)
+            return _shown(
+                id=name, text=said, at=outcome.at, kind="outcome", by=outcome.actor, links=links
+            )
         number = references.any_capsule(self._tx, name)
         if capsule := capsules.get(self._tx, number):
             return self.live(capsule)
@@ -82,7 +99,16 @@ class NoteReader:
         is_in_use = capsule.exclusion(self._now) in (None, "proposed")
         check = self._checkout.check(capsule) if is_in_use else Check()
         rivals = conflicts.of(self._tx, capsule, self._now) if is_in_use else []
-        links = self._links(capsule.id, rivals, with_outcomes=True)
+        implied = [Link(_CONFLICT, capsule_id(other)) for other in rivals]
+        if capsule.superseded and "topic" in labelled:
+            later = topics.successors(self._tx, capsule.id)
+            implied += [Link("superseded by", capsule_id(other)) for other in later]
+        links = self._links(capsule.id, implied, with_outcomes=True)
+        if capsule.proposed:
+            waiting = proposals.waiting_edges(self._tx, capsule.id)
+            links += [
+                Link(f"once approved, {_LABELS[it.kind][0]}", node_id(it.to_id)) for it in waiting
+            ]
         flags = optional(
             reads_like_an_order=capsule.taint and scan(capsule.content),
             drifted=check.warning and check.live,
@@ -90,7 +116,8 @@ class NoteReader:
             conflicting=rivals,
             corrected=any(link.label == "corrected by" for link in links),
             done=capsule.is_done(self._now),
-            pinned="pinned" in labelled and labelled["pinned"].value == "true",
+            pinned=capsule.pinned,
+            confirmed=capsule.confirmed,
             handoff=said.origin == "handoff",
             local_only=capsule.local_only,
         )
@@ -139,19 +166,23 @@ class NoteReader:
             links=self._links(number, [], with_outcomes=False),
         )
 
-    def _links(self, number: int, rivals: list[int], *, with_outcomes: bool) -> list[Link]:
-        links = [Link(_CONFLICT, capsule_id(other)) for other in rivals]
+    def _links(self, number: int, implied: list[Link], *, with_outcomes: bool) -> list[Link]:
+        """Those of its edges, and the `implied` ones, for which no edge need exist."""
+        links = list(implied)
         for edge in oldest_first(edges.touching(self._tx, number)):
             is_end = edge.to_id == number
             other = edge.from_id if is_end else edge.to_id
             is_outcome = with_outcomes and other < 0
-            outcome = rows.one(self._tx, Outcome, "id = ?", (-other,)) if is_outcome else None
+            outcome = self._outcome(-other) if is_outcome else None
             label = self._labels(edge)[is_end]
             links.append(Link(label, node_id(other), outcome.description if outcome else None))
         return sorted(dict.fromkeys(links), key=lambda link: _ORDER.index(link.label))
 
+    def _outcome(self, number: int) -> Outcome | None:
+        return rows.one(self._tx, Outcome, "id = ?", (number,))
+
     def _labels(self, edge: Edge) -> tuple[str, str]:
-        """A `supersedes` edge has no effect if it closes a loop, or comes from a proposal."""
+        """A `supersedes` edge has no effect if it closes a loop, or its end is current again."""
         kind = edge.kind
         if kind == "supersedes" and edge.from_id not in edges.sources(self._tx, kind, edge.to_id):
             return _NOT_IN_FORCE
@@ -188,4 +219,5 @@ def notes_for_view(context: Context, request: NotesRequest) -> Reply:
             return {**FRAMED, "notes": [note, *fitting(others, dict, size=_PAGE_BYTES)[1]]}
         found = reader.newest_first(fence, before=position(request.cursor))
         taken, notes, more = fitting(found, lambda pair: pair[1], size=_PAGE_BYTES)
-    return {**FRAMED, "notes": notes, **optional(next_cursor=more and str(taken[-1][0]))}
+    rest = optional(next_cursor=more and str(taken[-1][0]))
+    return {**FRAMED, "generated_at": timestamp(context.clock()), "notes": notes, **rest}

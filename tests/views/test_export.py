@@ -5,16 +5,17 @@ import pytest
 from nmemory.cli import call, digest
 from nmemory.cli import export as command
 from nmemory.views import spool
-from nmemory.views.page import page
 from tests.exchange.stores import with_every_record
 
 
 def test_the_pieces_make_up_the_document(memory, monkeypatch, capsys):
     with_every_record(memory).add('Say "</script>" to Łódź')
     whole = memory.call("export", stamp=False)
+    command.run(["--db", str(memory.db), "--no-stamp", "--format", "html"])
+    page = capsys.readouterr().out
     monkeypatch.setattr(spool, "_IN_MEMORY_BYTES", 100)
     monkeypatch.setattr(spool, "_PIECE_BYTES", 10)
-    for form, expected in (("markdown", whole["markdown"]), ("html", page("document", whole))):
+    for form, expected in (("markdown", whole["markdown"]), ("html", page)):
         command.run(["--db", str(memory.db), "--no-stamp", "--format", form])
         assert capsys.readouterr().out == expected
 

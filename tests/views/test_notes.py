@@ -2,8 +2,6 @@
 
 import pytest
 
-from nmemory.model.records import Label
-from nmemory.store import labels
 from nmemory.views import notes
 from nmemory.views.notes import NotesRequest, notes_for_view
 
@@ -55,12 +53,9 @@ def test_each_state_and_link(memory, read):
 
 
 def test_labels(memory, read):
-    memory.add("Use uv", tags=["tools"], scope="global", applies_to=["*.toml"], asked_as=["pip?"])
-    with memory.store.write() as tx:
-        said = labels.of(tx, 1)["tags"]
-        for name, value in (("topic", "packaging"), ("pinned", "true"), ("staged", "true")):
-            labels.put(tx, 1, Label(name, value, said.at, said.stamp))
     wanted = {"tags": ["tools"], "scope": "global", "applies_to": ["*.toml"], "asked_as": ["pip?"]}
+    memory.add("Use uv", topic="packaging", staged=True, **wanted)
+    memory.call("classify", capsule_id="cap-1", pinned=True)
     wanted |= {"topic": "packaging", "flags": ["pinned"], "excluded": ["proposed"]}
     assert wanted.items() <= read()["cap-1"].items()
 
@@ -92,3 +87,11 @@ def test_pages_give_each_note_once(memory, monkeypatch):
         reply = notes_for_view(memory.context, NotesRequest(cursor=reply["next_cursor"]))
         seen.append([note["id"] for note in reply["notes"]])
     assert seen == [[name] for name in reversed(names)]
+
+
+def test_an_outcome_opens_like_a_note(memory, read):
+    memory.call("outcome", description="Two builds differed", actor="ci")
+    memory.relate("out-1", "falsifies", memory.add("Builds are repeatable"))
+    found = read(id="out-1")
+    assert [it["text"] for it in found.values()] == ["Two builds differed", "Builds are repeatable"]
+    assert found["cap-1"]["links"] == [["falsified by", "out-1", "Two builds differed"]]

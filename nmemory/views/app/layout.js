@@ -1,6 +1,6 @@
 // Places a directed graph in layers, so that edges run one way and go around the nodes.
 
-const NODE = { width: 196, height: 70 };
+const NODE = { width: 196, height: 84 };
 const GAP = 18;
 // The room that an edge takes where it passes through a layer.
 const LANE = 8;

@@ -6,7 +6,10 @@ const MARGIN = 20;
 // A wide drawing shrinks to fit, down to this scale, and then scrolls.
 const LEAST_SCALE = 0.7;
 const VIEWS = { dag: "Work", relations: "Relations", tiers: "Tiers" };
+// Where there is not room for all the work, it is drawn in this order.
+const URGENCY = ["cycle", "ready", "blocked", "held", "done"];
 
+const dialog = document.body.appendChild(element("dialog", { ariaLabel: "Note" }));
 let graph;
 
 function shape(tag, attributes, ...children) {
@@ -18,6 +21,8 @@ function shape(tag, attributes, ...children) {
 
 function read(mermaid) {
   const [type, comment, ...statements] = mermaid.split("\n").map((line) => line.trim());
+  const [, view] = comment.match(/view=(\w+)/);
+  const plain = (escaped) => escaped.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(code));
   const nodes = new Map();
   const edges = [];
   let group = "", banner, found;
@@ -26,17 +31,29 @@ function read(mermaid) {
       group = found[1];
     } else if ((found = line.match(/^cycle_banner\["(.*)"\]/))) {
       banner = found[1];
-    } else if ((found = line.match(/^(\w+)\["(\w+-\d+):? ?(.*)"\](?::::(\w+))?$/))) {
-      const [, name, id, escaped, state = ""] = found;
-      const label = escaped.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(code));
-      nodes.set(name, { id, label, state, group, text: fold(`${id} ${label} ${state} ${group}`) });
+    } else if ((found = line.match(/^(\w+)\["(\w+-\d+)(?: in (.*?):(?= )|:)? ?(.*)"\](?::::(\w+))?$/))) {
+      const [, name, id, project = "", label, state = ""] = found;
+      if (view === "dag") group = state === "done" ? "finished" : "open";
+      const aside = project ? [`in ${plain(project)}`] : [];
+      nodes.set(name, { id, label: plain(label), state, group, aside });
     } else if ((found = line.match(/^(\w+) --([->])(?:\|(\w+)\|)? (\w+)$/))) {
       const [, from, head, kind = "", to] = found;
       edges.push({ from: nodes.get(from), to: nodes.get(to), kind, directed: head === ">" });
     }
   }
-  const { view } = counters(comment);
-  return { view, sideways: type.endsWith("LR"), nodes: [...nodes.values()], edges, banner };
+  // Open and finished work are drawn apart, so an edge between them is put into words.
+  for (const { from, to } of edges.filter(({ from, to }) => from.group !== to.group)) {
+    from.aside.push(`before ${to.id}`);
+    to.aside.push(`after ${from.id}`);
+  }
+  const all = [...nodes.values()];
+  for (const it of all) it.text = fold([it.id, it.label, it.state, it.group, ...it.aside].join("\n"));
+  if (view === "dag") {
+    // Of finished work, the latest is of most interest.
+    all.sort((a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state) ||
+      (a.state === "done" ? b.id.slice(4) - a.id.slice(4) : 0));
+  }
+  return { view, sideways: type.endsWith("LR"), nodes: all, edges, banner };
 }
 
 /** What to draw: the matches, each with its neighbours, as far as there is room. */
@@ -46,20 +63,49 @@ function chosen(matching) {
     around.get(from)?.push(to);
     around.get(to)?.push(from);
   }
-  const wanted = [...new Set([...around.values()].flat())];
+  // Finished work never takes the room of open work, even as a neighbour.
+  const wanted = [...new Set([...around.values()].flat())]
+    .sort((a, b) => (a.state === "done") - (b.state === "done"));
   const nodes = new Set(wanted.slice(0, MOST_NODES));
-  const edges = graph.edges.filter(({ from, to }) => nodes.has(from) && nodes.has(to));
+  const edges = graph.edges.filter(({ from, to }) => nodes.has(from) && nodes.has(to) && from.group === to.group);
   const isCut = wanted.length > MOST_NODES || edges.length > MOST_EDGES;
-  return { nodes: [...nodes], edges: edges.slice(0, MOST_EDGES), isCut };
+  return { nodes: graph.nodes.filter((node) => nodes.has(node)), edges: edges.slice(0, MOST_EDGES), isCut };
+}
+
+/** Shows the whole note over the graph. Closing it gives the focus back to its node. */
+async function openNote(id) {
+  const known = graph.nodes.find((node) => node.id === id);
+  let notes = [{ id, text: known?.label ?? "" }], failure;
+  try {
+    ({ notes } = await host.call("memory_visual", { for_view: { id } }));
+  } catch (error) {
+    failure = `Only the first line is shown. ${error.message}`;
+  }
+  const link = ({ note }, { className = "" }, ...children) => {
+    if (!note || note === id) return element("span", { className }, children);
+    const onclick = (event) => {
+      event.preventDefault();
+      openNote(note);
+    };
+    return element("a", { href: `#${note}`, className, onclick }, children);
+  };
+  const find = (wanted) => notes.find((note) => note.id === wanted);
+  const close = element("button", { onclick: () => dialog.close() }, "Close");
+  const shown = card(notes[0], { link, find }, { whole: true });
+  fill(dialog, element("div", {}, shown, element("footer", {}, element("span", {}, failure), close)));
+  if (!dialog.open) dialog.showModal();
+  shown.focus();
 }
 
 function drawNode(node, [x, y], isMatch) {
   const className = `node ${node.state} ${isMatch ? "" : "neighbour"}`;
-  const badge = node.state ? [element("span", { className: "badge" }, node.state)] : [];
   return shape("foreignObject", { x: x - NODE.width / 2, y: y - NODE.height / 2, ...NODE },
-    element("div", { className, title: node.label },
-      element("header", {}, element("span", { className: "id" }, node.id), ...badge),
-      element("p", { dir: "auto" }, node.label)));
+    element("button", { className, title: node.label, onclick: () => openNote(node.id) },
+      element("header", {},
+        element("span", { className: "id" }, node.id),
+        node.state && element("span", { className: "badge" }, node.state)),
+      element("p", { dir: "auto" }, node.label),
+      node.aside.length && element("small", {}, node.aside.join(", "))));
 }
 
 function drawEdge(edge, points, sideways) {
@@ -74,7 +120,7 @@ function drawEdge(edge, points, sideways) {
   const head = edge.directed ? "url(#arrow)" : "none";
   return shape("g", { class: "edge" },
     shape("path", { d: `M${points[0]} ${curves.join(" ")}`, "marker-end": head }),
-    shape("text", { x: (x1 + x2) / 2, y: (y1 + y2) / 2 + (sideways ? -6 : 2) }, edge.kind.replace("_", " ")));
+    shape("text", { x: (x1 + x2) / 2, y: (y1 + y2) / 2 + (sideways ? -6 : 2) }, spaced(edge.kind)));
 }
 
 /** The layout in the diagram's own direction, unless that is too wide and the other narrower. */
@@ -96,11 +142,13 @@ function drawing(nodes, edges, matching) {
       height += 24;
     }
     const members = nodes.filter((node) => node.group === group);
-    const { parts, size, sideways } = fitted(members, edges, room);
+    const { parts, size, sideways } = fitted(members, edges.filter((edge) => edge.from.group === group), room);
     for (const { corner, centres, paths } of parts) {
       svg.append(shape("g", { transform: `translate(${MARGIN + corner[0]} ${height + corner[1]})` },
         ...paths.map(([edge, points]) => drawEdge(edge, points, sideways)),
-        ...centres.map(([node, centre]) => drawNode(node, centre, matching.has(node)))));
+        // The keyboard goes through the nodes as the eye does.
+        ...centres.toSorted(([, a], [, b]) => (sideways && a[0] - b[0]) || a[1] - b[1] || a[0] - b[0])
+          .map(([node, centre]) => drawNode(node, centre, matching.has(node)))));
     }
     width = Math.max(width, size[0] + 2 * MARGIN);
     height += size[1] + MARGIN;
@@ -113,19 +161,21 @@ function drawing(nodes, edges, matching) {
 
 function draw() {
   if (!graph) return;
-  const matches = matcher();
-  const matching = new Set(graph.nodes.filter((node) => matches(node.text)));
+  const words = patterns(search.value);
+  const matching = new Set(graph.nodes.filter((node) => holdsAll(node.text, words)));
   const { nodes, edges, isCut } = chosen(matching);
   main.replaceChildren(nodes.length
     ? drawing(nodes, edges, matching)
     : element("p", { className: "empty" }, graph.nodes.length ? "No match" : "Nothing to show"));
+  mark(main, words);
   const drawn = counted(nodes.length, "node") + (edges.length ? ` and ${counted(edges.length, "edge")}` : "");
-  say(graph.warning ?? [
-    (search.value.trim() ? `${matching.size} of ` : "") + counted(graph.nodes.length, "node"),
+  say(
+    (words.length ? `${matching.size} of ` : "") + counted(graph.nodes.length, "node"),
     graph.edges.length && counted(graph.edges.length, "edge"),
     isCut && `Only ${drawn} are drawn: search to see others.`,
     graph.banner,
-  ].filter(Boolean).join(" · "));
+    graph.warning,
+  );
 }
 
 search.oninput = draw;
@@ -136,13 +186,19 @@ addEventListener("resize", () => {
   drawnWidth = innerWidth;
 });
 
-start(({ mermaid, warning }, host) => {
+dialog.onclick = ({ target }) => target === dialog && dialog.close();
+
+function show({ mermaid, warning }) {
   graph = { ...read(mermaid), warning };
-  const views = Object.entries(VIEWS).filter(([view]) => host.callsTools || view === graph.view);
-  document.querySelector("nav").replaceChildren(...views.map(([view, name]) =>
+  const hadFocus = views.contains(document.activeElement);
+  const offered = Object.entries(VIEWS).filter(([view]) => host.callsTools || view === graph.view);
+  fill(views, offered.map(([view, name]) =>
     element("button", {
-      ariaPressed: String(view === graph.view),
-      onclick: () => view === graph.view || host.call("memory_visual", { view }),
+      ariaCurrent: view === graph.view ? "true" : null,
+      onclick: () => view === graph.view || host.call("memory_visual", { view }).then(show).catch(complain),
     }, name)));
+  if (hadFocus) views.querySelector("[aria-current]").focus();
   draw();
-});
+}
+
+host.connect(show).catch(complain);

@@ -1,0 +1,41 @@
+"""Chromium, and a host for MCP Apps that runs in it on the official bridge."""
+
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+PACKAGES = Path(__file__).parents[1] / "tests" / "node_modules"
+
+
+@contextmanager
+def chromium(*flags):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+@cache
+def _host_script():
+    bundle = [PACKAGES / ".bin" / "esbuild", "--bundle", Path(__file__).with_name("app_host.js")]
+    env = {**os.environ, "NODE_PATH": str(PACKAGES)}
+    return subprocess.run(bundle, env=env, capture_output=True, check=True, text=True).stdout
+
+
+def show_in_host(page, server, tool, theme="light", calls_tools=True, **arguments):
+    """Calls a tool and shows the result in its view, as a host would. Gives the view's frame."""
+
+    def result(name, given):
+        called = server.result(name.removeprefix("memory_"), given)
+        return called.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+    uri = f"ui://nmemory/{'document' if tool == 'export' else tool}"
+    html = server.wait(server.client.read_resource, uri).contents[0].text
+    if calls_tools:
+        page.expose_function("callTool", result)
+    page.add_script_tag(content=_host_script())
+    page.evaluate("given => host(...given)", [html, theme, arguments, result(tool, arguments)])
+    return page.frame_locator("iframe")
