@@ -1,8 +1,11 @@
 """Fills a throwaway store, and photographs its exported page and its work graph in Chromium.
 
 .venv/bin/python -m assets.views
+
+It needs pngquant, which makes the pictures a third of their size.
 """
 
+import subprocess
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -67,7 +70,7 @@ def fill(sandbox):
 
 def main():
     here = Path(__file__).parent
-    with tempfile.TemporaryDirectory() as folder, chromium("--disable-lcd-text") as browser:
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         fill(sandbox := Sandbox(folder))
         file = Path(folder, "memory.html")
         file.write_bytes(sandbox.run("export", "--format", "html").stdout)
@@ -80,6 +83,7 @@ def main():
             view = show_in_host(page, server, "visual", "dark", view="dag")
             view.locator(".node").first.wait_for()
             page.locator("iframe").screenshot(path=here / "view-graph.png")
+    subprocess.run(["pngquant", "-f", "--ext=.png", "--nofs", *here.glob("view-*.png")], check=True)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ PACKAGES = Path(__file__).parents[1] / "tests" / "node_modules"
 
 
 @contextmanager
-def chromium(*flags):
+def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @cache

@@ -27,9 +27,9 @@ async def read_resource(
     uri = params.uri
     is_early = request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
     missing = _EARLY_NOT_FOUND if is_early else types.INVALID_PARAMS
-    if uri.startswith(CAPSULE_URI):
-        # Filling in the template escapes the marks of an id such as sess-3:4.
-        name = unquote(uri.removeprefix(CAPSULE_URI))
+    # Filling in the template escapes the marks of an id such as sess-3:4.
+    name = unquote(uri.removeprefix(CAPSULE_URI))
+    if uri.startswith(CAPSULE_URI) and name.strip():
         text, mime_type = _capsule(connection, name, missing), "application/json"
     elif uri.startswith(VIEW_URI) and uri.removeprefix(VIEW_URI) in VIEWS:
         from nmemory.views.page import page
