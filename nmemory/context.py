@@ -126,6 +126,8 @@ class Context(NamedTuple):
     last_session: LastSession
     # Under `auto`, the working directory if it is in no repository. Writes then go to `default`.
     outside_folder: str | None = None
+    # Set while the writes are part of one import, which can be taken back as a whole.
+    import_id: str | None = None
 
     @property
     def anchor_root(self) -> str | None:
@@ -164,6 +166,9 @@ class Context(NamedTuple):
 
         related = around(tx, self.cwd, self.repository, self.environ, sure=sure)
         return notice(self.project, related, bool(self.repository)) if related else None
+
+    def as_import(self) -> "Context":
+        return self if self.import_id else self._replace(import_id=os.urandom(6).hex())
 
     def on(self, store: Store) -> "Context":
         """The same call on a mirror or a scratch copy, which learns nothing of this clone."""

@@ -1,7 +1,8 @@
 """`nmemory import`."""
 
 import sys
-from collections.abc import Iterator
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,13 +11,15 @@ from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
 from nmemory.gate.writer import dry_run_if
 from nmemory.importers import formats
 from nmemory.importers.report import Report
-from nmemory.model.replies import FRAMED
+from nmemory.importers.undo import Undone, undo
+from nmemory.model.replies import FRAMED, optional
 from nmemory.store.store import Mode
 
 _EXAMPLES = """
 nmemory import CLAUDE.md
 nmemory import ~/.claude/projects/-home-me-api/memory --dry-run
 nmemory import --format jsonl notes.jsonl
+nmemory import --undo
 """
 _WORDING = {
     "superseded": "older versions superseded",
@@ -30,8 +33,15 @@ _WORDING = {
 
 
 def run(argv: list[str]) -> int:
+    options = _options(argv)
+    return _undo(options) if options.undo else _import_path(options)
+
+
+def _options(argv: list[str]) -> Namespace:
     parser = Parser("import", "Bring in notes, or another memory tool's data.", _EXAMPLES)
-    parser.add_argument("path", metavar="PATH", type=filled, help="a file or folder; only read")
+    parser.add_argument(
+        "path", metavar="PATH", nargs="?", type=filled, help="a file or folder; only read"
+    )
     parser.add_argument(
         "--format",
         type=str.lower,
@@ -41,8 +51,31 @@ def run(argv: list[str]) -> int:
     )
     parser.project()
     parser.switch("--dry-run", "show what would happen, and store nothing")
+    parser.switch("--undo", "take the last import back")
     parser.json()
     options = parser.parse_args(argv)
+    if options.undo and (options.path or options.format or options.project):
+        parser.error("--undo takes back the last import, so it takes no PATH, format or project")
+    if not (options.undo or options.path):
+        parser.error("give a PATH")
+    return options
+
+
+def _undo(options: Namespace) -> int:
+    mode: Mode = "visit" if options.dry_run else "own"
+    with (
+        open_context(options.db, None, "shell", mode=mode, create=False) as real,
+        dry_run_if(options.dry_run, real) as context,
+    ):
+        done = undo(context)
+    if for_a_person(options.json):
+        _write_lines(_undo_summary(done, options.dry_run))
+    else:
+        emit(done.reply() | optional(dry_run=options.dry_run))
+    return 0
+
+
+def _import_path(options: Namespace) -> int:
     path, report = Path(options.path), Report()
     name = options.format or formats.detect(path)
     mode: Mode = "visit" if options.dry_run else "own"
@@ -51,15 +84,11 @@ def run(argv: list[str]) -> int:
         dry_run_if(options.dry_run, real) as context,
         _progress(report),
     ):
-        formats.load(context, path, name, report)
+        formats.load(context.as_import(), path, name, report)
     for line in report.warnings + report.errors:
         warn(line)
     if for_a_person(options.json):
-        write(
-            "".join(
-                f"{escape_controls(line)}\n" for line in _summary(name, report, options.dry_run)
-            )
-        )
+        _write_lines(_summary(name, report, options.dry_run))
     elif options.dry_run:
         rehearsal = {"dry_run": True, "preview": report.preview}
         emit({**FRAMED, "format": name, **report.as_reply(), **rehearsal})
@@ -80,6 +109,23 @@ def _progress(report: Report) -> Iterator[None]:
         task = bar.add_task("Importing", total=1)
         report.progress = lambda share: bar.update(task, completed=share)
         yield
+
+
+def _write_lines(lines: Iterable[str]) -> None:
+    write("".join(f"{escape_controls(line)}\n" for line in lines))
+
+
+def _undo_summary(done: Undone, dry_run: bool) -> Iterator[str]:
+    when = f"{done.run.at[:10]} {done.run.at[11:16]} UTC"
+    verb = "Would take" if dry_run else "Took"
+    yield f"{verb} back the import of {when}, in project {done.run.project}."
+    yield f"  notes removed: {done.removed:,}"
+    if done.restored:
+        yield f"  older notes put back as they were: {len(done.restored):,}"
+    if done.turns_removed:
+        yield f"  turns removed: {done.turns_removed:,}"
+    for name, text, why in done.kept:
+        yield f"  kept {name}, as {why}: {text}"
 
 
 def _summary(name: str, report: Report, dry_run: bool) -> Iterator[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from nmemory.exchange.revival_guard import REASON, outdates, revived
 from nmemory.exchange.validate import Offer, admit
+from nmemory.gate.corrections import is_local_only
 from nmemory.gate.fields import Fields
 from nmemory.gate.forgetting import content_hmac
 from nmemory.gate.writer import Writer
@@ -23,9 +24,21 @@ from nmemory.model.tables import (
     is_live_capsule,
     merged,
     target,
+    undone_imports,
     with_parts,
 )
-from nmemory.store import capsules, derived, edges, labels, meta, old_copies, rows, sessions, turns
+from nmemory.store import (
+    capsules,
+    derived,
+    edges,
+    labels,
+    last_import,
+    meta,
+    old_copies,
+    rows,
+    sessions,
+    turns,
+)
 from nmemory.store.store import Store
 from nmemory.store.sync_records import as_row, held, number_of
 from nmemory.store.transaction import Transaction
@@ -89,7 +102,7 @@ class Tally:
         elif is_live_capsule(offered) and not is_live_capsule(after):
             self.already_forgotten += 1
             self.collapsed -= 1
-        elif is_live_capsule(offered) and before is None:
+        elif is_live_capsule(offered) and not is_live_capsule(before):
             self.added += 1
             self.collapsed -= 1
         elif is_live_capsule(before) and not is_live_capsule(after):
@@ -128,6 +141,8 @@ def apply(
         if offer.unknown:
             tally.skip(offer.place, offer.unknown)
         before = held(tx, identity(offered))
+        if before and undone_imports(offered):
+            before = _kept_if_used(writer, before, offered)
         after = merged(before, offered)
         tally.count(before, offered, after)
         if before is None and is_live_capsule(after):
@@ -164,6 +179,22 @@ def _admitted(tx: Transaction, offer: Offer, fields: Fields) -> Record | str:
     return offered
 
 
+def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
+    """An import that was taken back elsewhere does not take a capsule that is built on here.
+
+    Edges and outcomes are records of their own, which the rule for capsules cannot see. So the
+    capsule's tier is stamped anew, and with that it outlasts the undo in every store.
+    """
+    if not is_live_capsule(ours) or is_live_capsule(merged(ours, undone)):
+        return ours
+    number, imports = number_of(writer.tx, identity(ours)) or 0, undone_imports(undone)
+    if all(by in imports for *_, by in last_import.uses(writer.tx, [number])):
+        return ours
+    tier = labels.of(writer.tx, number).get("tier")
+    writer.label(number, {"tier": tier.value if tier else "active"})
+    return held(writer.tx, identity(ours)) or ours
+
+
 def _write(writer: Writer, before: Record | None, after: Record, number: int | None) -> object:
     """Turns `before`, this store's record or None, into `after`. Returns the row that it wrote."""
     tx, table = writer.tx, SYNCED[after["type"]]
@@ -193,6 +224,10 @@ def _capsule(
     writer: Writer, row: CapsuleRecord, before: Record, after: Record, new_number: int | None
 ) -> None:
     tx, held_text = writer.tx, before.get("content")
+    if undone_imports(before) and is_live_capsule(after):
+        new_number, before = number_of(tx, identity(after)) or 0, {}
+        row = row._replace(local_only=is_local_only(tx, new_number))
+        capsules.clear_undone(tx, new_number)
     number = (
         (number_of(tx, identity(after)) or 0) if before else capsules.insert(tx, row, new_number)
     )

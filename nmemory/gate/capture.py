@@ -10,7 +10,7 @@ from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.model.records import Attestation, CapsuleRecord, Origin
 from nmemory.model.times import instant
-from nmemory.store import capsules, edges, labels, proposals, references, sessions
+from nmemory.store import capsules, imports, labels, proposals, references, sessions
 from nmemory.text.secrets import mask
 from nmemory.workspace.anchors import is_checkout_of
 
@@ -46,7 +46,7 @@ def capture(
     repeatable = repeatable or origin == "import"
     replaced = None if item.supersedes is None else references.live_capsule(tx, item.supersedes)
     session = _session(writer, admitted, repeatable)
-    known = _known(writer, admitted)
+    known, undone = _known(writer, admitted)
     waits = item.staged if known is None else proposals.waits(tx, known)
     if known and item.staged and not waits:
         # Any new label or validity would change the note before it was approved.
@@ -57,14 +57,14 @@ def capture(
     origin = "proposal" if item.staged else origin
     attestation, anchor_warning = _attestation(writer, admitted, origin)
     if known is None:
-        done = _insert(writer, admitted, attestation, session, replaced or last_version)
+        done = _insert(writer, admitted, attestation, session, replaced or last_version, undone)
     else:
         done = _repeat(writer, known, admitted, attestation, repeatable)
     done = done._replace(anchor_warning=anchor_warning, proposed=waits)
     is_news = done.is_new or done.attested or not repeatable
     if replaced is not None and replaced != done.number:
         done = done._replace(superseded=None if waits else replaced)
-        if not (repeatable and edges.get(tx, "supersedes", done.number, replaced)):
+        if not (repeatable and imports.is_decided(tx, "supersedes", done.number, replaced)):
             corrections.restore(writer, done.number, replaced)
             corrections.supersede(writer, done.number, replaced, imported=origin == "import")
     # A correction may have inherited its topic.
@@ -88,15 +88,18 @@ def _session(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None
         raise
 
 
-def _known(writer: Writer, admitted: Admitted) -> int | None:
+def _known(writer: Writer, admitted: Admitted) -> tuple[int | None, int | None]:
+    """The number of the capsule with this text, or else the one that an undone import gave it."""
     tx, item = writer.tx, admitted.item
     number = capsules.by_key(tx, admitted.key)
     if number is None and admitted.content != item.content:
         # A converted store may know the text as it was before masking.
         number = capsules.by_key(tx, capsule_key(admitted.project, content_hash(item.content)))
     if number is None:
-        return None
-    if capsules.tombstone(tx, number):
+        return None, None
+    if tombstone := capsules.tombstone(tx, number):
+        if tombstone.undone:
+            return None, number
         raise NMemoryError(
             "tombstoned_capsule",
             f"This text was forgotten as {capsule_id(number)}, and cannot come back.",
@@ -108,7 +111,7 @@ def _known(writer: Writer, admitted: Admitted) -> int | None:
             f"This text is already {capsule_id(number)}, which other stores may hold.",
             "Forget it, sync, and capture it in other words with local_only.",
         )
-    return number
+    return number, None
 
 
 def _attestation(
@@ -149,6 +152,7 @@ def _insert(
     first: Attestation,
     session: int | None,
     replaced: int | None,
+    undone: int | None,
 ) -> Captured:
     if _is_inverted(first):
         raise invalid(
@@ -172,7 +176,9 @@ def _insert(
         content=admitted.content,
         local_only=local_only,
     )
-    number = capsules.insert(writer.tx, record)
+    if undone:
+        capsules.clear_undone(writer.tx, undone)
+    number = capsules.insert(writer.tx, record, undone)
     capsules.attest(writer.tx, number, first._replace(stamp=writer.stamp()))
     writer.journal(capsule_id(number), admitted.source_hash)
     writer.label(number, admitted.labels)

@@ -4,7 +4,7 @@ from nmemory.gate.writer import Writer
 from nmemory.model.cycles import farthest_first
 from nmemory.model.ids import capsule_id, node_id
 from nmemory.model.records import LABELS, CapsuleRecord, LabelName
-from nmemory.store import capsules, derived, edges, labels, proposals, rows, topics
+from nmemory.store import capsules, derived, edges, imports, labels, proposals, rows, topics
 from nmemory.store.transaction import Transaction
 
 _INHERITED: tuple[LabelName, ...] = ("kind", "scope", "tags", "applies_to", "topic", "pinned")
@@ -130,6 +130,6 @@ def _take_place_in_graph(writer: Writer, new: int, old: int) -> None:
     for edge in edges.touching(writer.tx, old):
         if edge.kind == "blocks" or (edge.kind == "witnesses" and edge.to_id == old):
             start, end = (new if node == old else node for node in (edge.from_id, edge.to_id))
-            if start != end and not edges.get(writer.tx, edge.kind, start, end):
+            if start != end and not imports.is_decided(writer.tx, edge.kind, start, end):
                 writer.relate(edge.kind, start, end, imported=edge.origin == "import")
                 writer.journal(capsule_id(start))

@@ -7,7 +7,7 @@ import orjson
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError, invalid, quoted
 from nmemory.model.limits import Limit
-from nmemory.model.records import LABELS, LabelName
+from nmemory.model.records import LABELS, NO_LABEL, LabelName
 from nmemory.text.private_blocks import is_all_private
 from nmemory.text.secrets import mask
 from nmemory.text.words import fold
@@ -69,6 +69,8 @@ class Fields:
 
     def stored_label(self, name: LabelName, value: str) -> str:
         """A label as another store has it, admitted again."""
+        if value == NO_LABEL:
+            return value
         if LABELS[name].items:
             return self._label(name, orjson.loads(value)) or value
         value = self.text(name, value, merged=True)

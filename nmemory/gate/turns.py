@@ -45,6 +45,9 @@ def append(
     """Adds, in order, those that the session has never had. Returns how many."""
     added, project = 0, Fields().name("project_id", writer.context.project)
     for uid, role, text, at in spoken:
+        # A stub wins every merge, so a turn whose import was undone returns under another uid.
+        while turns.is_undone(writer.tx, session, uid):
+            uid = content_hash(uid)[:_UID_DIGITS]
         if not turns.has(writer.tx, session, uid):
             turn = Turn(
                 session=session,
@@ -76,7 +79,9 @@ def import_session(
     Returns its number and how many turns were new: none, for the same turns a second time.
     """
     uid = content_hash(uid)[:32]
-    number = sessions.by_uid(writer.tx, uid)
+    # In place of a session that holds only the stubs of an undone import, a new one is begun.
+    while (number := sessions.by_uid(writer.tx, uid)) and turns.are_all_undone(writer.tx, number):
+        uid = content_hash(uid)[:32]
     if number is None:
         times = [turn.at for turn in spoken if turn.at] or [writer.at]
         number = sessions.put(writer.tx, Session(uid, times[0], times[-1], None, writer.stamp()))

@@ -8,7 +8,7 @@ from nmemory.context import Context
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import DECIDING, Edge, EdgeKind, EdgeOrigin, Label, LabelName
 from nmemory.model.times import timestamp
-from nmemory.store import capsules, edges, journal, labels, meta, proposals
+from nmemory.store import capsules, edges, journal, labels, last_import, meta, proposals
 from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
 from nmemory.text.secrets import mask
@@ -28,7 +28,8 @@ class Writer:
         self.by = mask(context.client)[0][:_LONGEST_CLIENT]
 
     def stamp(self) -> str:
-        return meta.next_stamp(self.tx, self.now, self.context.store.writer)
+        writer = self.context.import_id or self.context.store.writer
+        return meta.next_stamp(self.tx, self.now, writer)
 
     def journal(self, subject: str, digest: str | None = None, action: str | None = None) -> None:
         """`subject` is an id or a hash, never a caller's text."""
@@ -79,7 +80,12 @@ def writing(context: Context, action: str) -> Iterator[Writer]:
     """`action` is the name of the tool, as the journal will give it."""
     with context.store.write() as tx:
         context.record_clone(tx)
-        yield Writer(tx, context, action)
+        writer = Writer(tx, context, action)
+        if context.import_id is None:
+            yield writer
+            return
+        with last_import.recording(tx, context.import_id, writer.at, mask(context.project)[0]):
+            yield writer
 
 
 @contextmanager

@@ -58,6 +58,7 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         raise invalid(f"dir {quoted(request.dir)} is not a folder.", "Name the notes' folder.")
     documents = [markdown.read_file(p) for p in (files.files_in(path) if request.dir else [path])]
     limits.BLOCKS.check(str(path), sum(len(document.notes) for document in documents))
+    context = context.as_import()
     intake = Intake(context, request.source, documents)
     with dry_run_if(request.dry_run, context) as target, writing(target, ACTION) as writer:
         intake.store(writer, intake.entries)

@@ -35,6 +35,11 @@ def node_id(node: int) -> str:
     return capsule_id(node) if node > 0 else f"out-{-node}"
 
 
+def writer_of(stamp: str) -> str:
+    """The id of the process, or of the import, that made a change."""
+    return stamp.partition("-")[2]
+
+
 def content_hash(content: str) -> str:
     return sha256(content.encode()).hexdigest()
 

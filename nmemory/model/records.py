@@ -17,6 +17,7 @@ from nmemory.model.roles import (
     Fraction,
     HashedText,
     Hex,
+    ImportIds,
     KeptText,
     Local,
     Role,
@@ -90,6 +91,10 @@ EPISTEMICS: tuple[LabelName, ...] = ("evidence_state", "proof_hint", "stale_if")
 HALF_LIFE = 90 * DAY
 # In `state`, a pinned capsule weighs more than this, and no other does.
 PINNED_WEIGHT = 1_000_000
+# The value of a label that was removed. The row stays, so that the removal reaches other stores.
+NO_LABEL = ""
+# The reason in the tombstone of a capsule, or the stub of a turn, that `import --undo` removed.
+IMPORT_UNDONE = "its import was taken back"
 
 
 def label_problem(name: LabelName, value: str) -> str:
@@ -98,6 +103,8 @@ def label_problem(name: LabelName, value: str) -> str:
     import orjson
 
     rule = LABELS[name]
+    if value == NO_LABEL:
+        return ""
     if rule.choices and value not in rule.choices:
         return f"{quoted(value)} is not a known {name}"
     try:
@@ -166,6 +173,9 @@ class Tombstone(NamedTuple):
     stamp: Stamp
     # Made with this store's key; None if this store never held the text.
     content_hmac: Local[str] | None = None
+    # If it was not forgotten, but imports of it were taken back: their ids, parted by spaces.
+    # Such a tombstone gives way to any other capture of the text.
+    undone: ImportIds | None = None
 
 
 class Edge(NamedTuple):

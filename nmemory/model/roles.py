@@ -47,6 +47,7 @@ Flag = Annotated[bool, Role("value", "true or false")]
 Fraction = Annotated[float, Role("value", "from 0 to 1", lambda value: 0 <= value <= 1)]
 # A stamp near the top of its range would leave no room for a later one.
 Stamp = Annotated[str, Role("stamp", "a stamp", _matches("[0-8][0-9]{16}-[0-9a-z]{1,32}"))]
+ImportIds = Annotated[str, Role("value", "ids of imports", _matches("[0-9a-z][0-9a-z ]*"))]
 CapsuleRef = Annotated[int, Role("reference", "a key", target="capsule")]
 SessionRef = Annotated[int, Role("reference", "a uid", target="session")]
 Local = Annotated[T, Role("local")]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from nmemory.model import records
-from nmemory.model.ids import content_hash
+from nmemory.model.ids import content_hash, writer_of
 from nmemory.model.roles import Field, fields_of
 from nmemory.model.times import instant
 
@@ -38,16 +38,25 @@ def _session(held: Record, offered: Record) -> Record:
 def _turn(held: Record, offered: Record) -> Record:
     """The first import fixes its place. Forgetting beats all, and a role once purged stays so."""
     first = min(held, offered, key=lambda record: record["stamp"])
-    stub = max(held, offered, key=lambda record: record["forgotten_stamp"] or "")
+    stub = max(held, offered, key=_forgetting_order)
     if not stub["forgotten_stamp"]:
         return first
     place = {name: first[name] for name in ("stamp", "at", "by", "project")}
     return stub | place | {"role": held["role"] and offered["role"] and first["role"]}
 
 
+def _forgetting_order(turn: Record) -> tuple[bool, str]:
+    is_for_good = turn["reason"] not in (None, records.IMPORT_UNDONE)
+    return is_for_good, turn["forgotten_stamp"] or ""
+
+
 def _tombstone(held: Record, offered: Record) -> Record:
-    """A purge beats a redaction; otherwise the first forget stands."""
-    return min(held, offered, key=lambda record: (record["mode"] != "purged", record["stamp"]))
+    """A forget beats an undone import, and a purge a redaction; otherwise the first stands."""
+    first = min(held, offered, key=lambda it: ("undone" in it, it["mode"] != "purged", it["stamp"]))
+    if "undone" not in first:
+        return first
+    imports = {*held["undone"].split(), *offered["undone"].split()}
+    return first | {"undone": " ".join(sorted(imports))}
 
 
 def _capsule(held: Record, offered: Record) -> Record:
@@ -120,7 +129,7 @@ class Table:
 
 ATTESTATIONS = Table(records.Attestation, "attestations", ("stamp",), _held)
 LABELS = Table(records.Label, "labels", ("name",), _newest)
-TOMBSTONES = Table(records.Tombstone, "tombstones", (), _tombstone)
+TOMBSTONES = Table(records.Tombstone, "tombstones", (), _tombstone, number="capsule")
 # By the `type` that a dump gives. A record refers only to types that stand before its own.
 SYNCED = {
     "session": Table(records.Session, "sessions", ("uid",), _session, series="sess"),
@@ -167,6 +176,19 @@ def is_live_capsule(record: Record | None) -> bool:
     return record is not None and record["type"] == "capsule" and not record["tombstone"]
 
 
+def undone_imports(record: Record) -> list[str]:
+    """The ids of the imports that were taken back, if that is why a capsule is gone."""
+    return str((record.get("tombstone") or {}).get("undone", "")).split()
+
+
+def _outlasts_undo(capsule: Record, other: Record) -> bool:
+    """Whether the other copy went with imports that are not all that this one has."""
+    if not ((imports := undone_imports(other)) and is_live_capsule(capsule)):
+        return False
+    parts = (*capsule["attestations"], *capsule["labels"])
+    return any(writer_of(part["stamp"]) not in imports for part in parts)
+
+
 def members(value: Any) -> list[Record]:
     """The parts that one field holds: a list of them, a single one, or none."""
     return value if isinstance(value, list) else [value] if value else []
@@ -193,8 +215,10 @@ def target(field: Field, record: Record) -> Identity:
 
 def merged(held: Record | None, offered: Record) -> Record:
     """What this store's copy, if it has one, and an offered one come to."""
-    if held is None:
+    if held is None or _outlasts_undo(offered, held):
         return offered
+    if _outlasts_undo(held, offered):
+        return held
     table = SYNCED[offered["type"]]
     record = table.rule(held, offered) | {
         name: held_as(part, part.distinct(members(held[name]) + members(offered[name])))

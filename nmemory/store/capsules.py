@@ -7,7 +7,16 @@ from typing import Any
 from nmemory.model.ids import KEY_PREFIX
 from nmemory.model.records import Attestation, Capsule, CapsuleRecord, Tombstone
 from nmemory.model.tables import TABLES
-from nmemory.store import index, labels, model_vectors, moved_anchors, rows, task_graph, wordings
+from nmemory.store import (
+    index,
+    labels,
+    last_import,
+    model_vectors,
+    moved_anchors,
+    rows,
+    task_graph,
+    wordings,
+)
 from nmemory.store.errors import fault
 from nmemory.store.transaction import IDS, Transaction, listed
 
@@ -32,6 +41,8 @@ _LOAD = f"""
 _LOCAL_TABLES = (
     "tagged",
     "imported",
+    "retired_by_import",
+    "before_import",
     "usage",
     "vectors",
     "model_vectors",
@@ -93,6 +104,12 @@ def update(tx: Transaction, number: int, record: CapsuleRecord, *, reindex: bool
         model_vectors.outdate(tx, number)
 
 
+def clear_undone(tx: Transaction, number: int) -> None:
+    """Removes the stub that an undone import left. `insert` must follow, with the same number."""
+    tx.run("DELETE FROM tombstones WHERE capsule = ?", (number,))
+    tx.run("DELETE FROM capsules WHERE id = ?", (number,))
+
+
 def attest(tx: Transaction, number: int, attestation: Attestation) -> None:
     rows.insert(tx, attestation, capsule=number)
     tx.stale.add(number)
@@ -124,6 +141,7 @@ def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
     table = TABLES[CapsuleRecord]
     rows.note_forgotten(tx, CapsuleRecord, "id = ?", (number,))
     tx.forgotten += labels.texts(tx, number) + moved_anchors.paths(tx, number)
+    tx.forgotten += last_import.saved_texts(tx, number)
     tx.forgotten_vectors += model_vectors.of(tx, number)
     # A label is JSON, in which a word after a line break reads otherwise than in the index.
     tx.forgotten += map(" ".join, wordings.of(tx, [number]).get(number, ()))

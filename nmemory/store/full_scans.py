@@ -26,7 +26,8 @@ def tombstones(tx: Transaction, fence: Fence) -> dict[int, Tombstone]:
     # Forgetting removes a capsule's scope, so only its project can place it.
     where, params = inside(fence._replace(with_global=False))
     where = f"capsule IN (SELECT id FROM capsules s WHERE id = r.capsule AND {where})"
-    return dict(rows.numbered(tx, Tombstone, where, params))
+    # What an undone import added was never meant to be there, so no view shows it.
+    return dict(rows.numbered(tx, Tombstone, f"undone IS NULL AND {where}", params))
 
 
 def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.Status]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from nmemory.model.records import EdgeKind
+from nmemory.store import edges
 from nmemory.store.transaction import Transaction, text_hash
 
 _COLUMNS = "(origin, capsule, key, path, position)"
@@ -48,6 +50,12 @@ def holders(tx: Transaction, capsule: int) -> list[str | None]:
 def release(tx: Transaction, capsule: int) -> None:
     """No file holds it now, so one that turns up again with it brings it back."""
     tx.run("DELETE FROM imported WHERE capsule = ?", (capsule,))
+
+
+def is_decided(tx: Transaction, kind: EdgeKind, from_id: int, to_id: int) -> bool:
+    """Whether an edge stands, or a caller retracted it. Otherwise an import may add it."""
+    edge = edges.get(tx, kind, from_id, to_id)
+    return edge is not None and (bool(edge.active) or edge.origin == "manual")
 
 
 def retire(tx: Transaction, capsule: int, tier_stamp: str | None) -> None:

@@ -51,7 +51,7 @@ def out_of_band(tx: Transaction, after: int = 0) -> list[int]:
         """SELECT id FROM capsules c WHERE id > ? AND NOT EXISTS (
             SELECT 1 FROM journal WHERE subject = 'cap-' || c.id AND iif(
                 typeof(c.content) = 'null',
-                action IN ('memory_forget', 'memory_merge'),
+                action IN ('memory_forget', 'memory_merge', 'import_undo'),
                 digest = c.source_hash))""",
         (after,),
     )

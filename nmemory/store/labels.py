@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from nmemory.model.records import LABELS, Label, LabelName
+from nmemory.model.records import LABELS, NO_LABEL, Label, LabelName
 from nmemory.store import model_vectors, rows, wordings
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 from nmemory.text.words import fold
@@ -16,6 +16,10 @@ def is_set(name: LabelName, capsule: str) -> str:
 
 
 def of(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
+    return {name: it for name, it in with_removed(tx, capsule).items() if it.value != NO_LABEL}
+
+
+def with_removed(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
     return {label.name: label for label in rows.select(tx, Label, "capsule = ?", (capsule,))}
 
 
@@ -58,7 +62,7 @@ def index_all_tags(tx: Transaction) -> None:
 
 def _index_tags(tx: Transaction, capsule: int, value: str) -> None:
     tx.run("DELETE FROM tagged WHERE capsule = ?", (capsule,))
-    hashes = [(_hashed(tag), capsule) for tag in json.loads(value)]
+    hashes = [(_hashed(tag), capsule) for tag in json.loads(value or "[]")]
     tx.run_many("INSERT OR IGNORE INTO tagged (tag, capsule) VALUES (?, ?)", hashes)
 
 

@@ -108,7 +108,7 @@ def are_disjoint(tx: Transaction, one: int, other: int) -> bool:
 def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
     """The globs of those of these capsules that have any."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'applies_to'"
-    found = ((number, json.loads(value)) for number, value in tx.rows(sql, listed(numbers)))
+    found = ((number, json.loads(it or "[]")) for number, it in tx.rows(sql, listed(numbers)))
     return {number: globs for number, globs in found if globs}
 
 

@@ -29,9 +29,10 @@ def any_capsule(tx: Transaction, given: str) -> int:
 
 def live_capsule(tx: Transaction, given: str) -> int:
     number = any_capsule(tx, given)
-    if capsules.tombstone(tx, number):
+    if tombstone := capsules.tombstone(tx, number):
+        fate = "went when its import was taken back" if tombstone.undone else "was forgotten"
         raise NMemoryError(
-            "tombstoned_capsule", f"{given} was forgotten.", "memory_get shows when and why."
+            "tombstoned_capsule", f"{given} {fate}.", "memory_get shows when and why."
         )
     return number
 

@@ -32,9 +32,8 @@ def numbered(
     tx: Transaction, kind: type[Row], where: str, params: Params = ()
 ) -> Iterator[tuple[int, Row]]:
     """As `select`, with the number of each record."""
-    # In a file of format 1 a view stands in for `sessions`, and a view has no rowid.
-    key = "id" if TABLES[kind].series else "rowid"
-    sql = f"SELECT r.{key}, {columns(kind)} FROM {TABLES[kind].name} r WHERE {where}"
+    table = TABLES[kind]
+    sql = f"SELECT r.{table.number}, {columns(kind)} FROM {table.name} r WHERE {where}"
     return ((number, kind._make(values)) for number, *values in tx.stream(sql, params))
 
 

@@ -16,7 +16,7 @@ from nmemory.text import taint
 # A superseded capsule that nobody ever recalled is due for the archive after 180 whole days.
 _UNUSED_FOR = 181 * DAY
 
-_LABEL = "(SELECT value FROM labels WHERE capsule = c.id AND name = '{}')".format
+_LABEL = "(SELECT nullif(value, '') FROM labels WHERE capsule = c.id AND name = '{}')".format
 _HAS_EDGE = "EXISTS (SELECT 1 FROM edges e WHERE to_id = c.id AND kind = '{}' AND {})".format
 # The columns of `state` that the records give as they are, and the SQL for each.
 _COPIED = {

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
 
-from nmemory.model.records import Turn
+from nmemory.model.records import IMPORT_UNDONE, Turn
 from nmemory.model.times import timestamp
 from nmemory.model.turns import Placed, Span
 from nmemory.store import index, rows
@@ -28,9 +28,21 @@ def has(tx: Transaction, session: int, uid: str) -> bool:
     return bool(tx.row("SELECT 1 FROM turns WHERE session = ? AND uid = ?", (session, uid)))
 
 
+def is_undone(tx: Transaction, session: int, uid: str) -> bool:
+    """Whether the turn is the stub that an undone import left."""
+    sql = "SELECT 1 FROM turns WHERE session = ? AND uid = ? AND reason = ?"
+    return bool(tx.row(sql, (session, uid, IMPORT_UNDONE)))
+
+
+def are_all_undone(tx: Transaction, session: int) -> bool:
+    sql = "SELECT 1 FROM turns WHERE session = ? AND reason IS NOT ?"
+    return not tx.row(sql, (session, IMPORT_UNDONE)) and bool(count(tx, session))
+
+
 def known(tx: Transaction, wanted: Iterable[str]) -> set[str]:
     """Those of these uids that any session has."""
-    return set(tx.column(f"SELECT uid FROM turns WHERE uid IN {IDS}", listed(wanted)))
+    sql = f"SELECT uid FROM turns WHERE uid IN {IDS} AND reason IS NOT :undone"
+    return set(tx.column(sql, {**listed(wanted), "undone": IMPORT_UNDONE}))
 
 
 def within(tx: Transaction, span: Span) -> Iterator[Placed]:

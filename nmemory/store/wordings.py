@@ -14,13 +14,13 @@ from nmemory.text.words import index_words
 _SEPARATOR = " | "
 # SQL that holds where `state s` has no wording.
 NONE_GIVEN = """NOT EXISTS (SELECT 1 FROM labels
-    WHERE capsule = s.id AND name = 'asked_as' AND value <> '[]')"""
+    WHERE capsule = s.id AND name = 'asked_as' AND value NOT IN ('[]', ''))"""
 
 
 def put(tx: Transaction, capsule: int, label: str) -> None:
     """Indexes the value of a capsule's `asked_as` label, in place of the one before."""
     remove(tx, capsule)
-    wordings = [words for text in json.loads(label) if (words := index_words(text))]
+    wordings = [words for text in json.loads(label or "[]") if (words := index_words(text))]
     if wordings:
         joined = _SEPARATOR.join(map(" ".join, wordings))
         tx.run("INSERT INTO wording_search (rowid, words) VALUES (?, ?)", (capsule, joined))

@@ -6,6 +6,7 @@ from nmemory.store.transaction import Transaction
 _NEW_COLUMNS = {
     "attestations": ("branch", '"commit"'),
     "sessions": ("forgotten_at", "forgotten_stamp", "reason"),
+    "tombstones": ("undone",),
 }
 # Whatever else the files in sql/ make is new in format 2.
 _FORMAT_1_TABLES = frozenset(

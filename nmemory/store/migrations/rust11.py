@@ -150,7 +150,7 @@ class _RustRecords:
                 )
                 stamp = self._stamp(at, mode, at, reason)
                 capsules.insert(self._new, stub, number)
-                tombstone = Tombstone._make((mode, at, reason, *kept, stamp, hmac))
+                tombstone = Tombstone._make((mode, at, reason, *kept, stamp, hmac, None))
                 capsules.forget(self._new, number, tombstone)
             else:
                 origin: Origin = "import" if name in imported else "direct"

@@ -100,6 +100,22 @@ CREATE INDEX imported_by_capsule ON imported (capsule);
 -- Capsules that left their file, and the stamp of the tier label if that archived them.
 CREATE TABLE retired_by_import (capsule INTEGER PRIMARY KEY, tier_stamp TEXT);
 
+-- Each import that changed a record, and what the last one overwrote: see last_import.py.
+CREATE TABLE import_runs (
+    id INTEGER PRIMARY KEY,
+    uid TEXT NOT NULL UNIQUE,
+    at TEXT NOT NULL,
+    project TEXT NOT NULL,
+    undone INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE before_import (
+    capsule INTEGER NOT NULL,
+    run TEXT NOT NULL,
+    rows TEXT NOT NULL,  -- JSON
+    UNIQUE (capsule, run)
+);
+
 -- Where `nmemory git-scan` last found what a capsule's attestation, known by its stamp, cites.
 CREATE TABLE moved_anchors (
     capsule INTEGER PRIMARY KEY,

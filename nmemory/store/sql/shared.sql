@@ -18,7 +18,7 @@ CREATE TABLE capsules (
     content TEXT  -- NULL once forgotten
 );
 
--- Only ever appended to. In any store, an attestation is known by its capsule and stamp.
+-- Never changed. In any store, an attestation is known by its capsule and stamp.
 CREATE TABLE attestations (
     id INTEGER PRIMARY KEY,
     capsule INTEGER NOT NULL,
@@ -69,7 +69,8 @@ CREATE TABLE tombstones (
     content_hmac TEXT,
     source TEXT,
     anchor TEXT,
-    stamp TEXT NOT NULL
+    stamp TEXT NOT NULL,
+    undone TEXT
 );
 
 CREATE TABLE aliases (

@@ -1,0 +1,191 @@
+"""`nmemory import --undo`: takes the last import back.
+
+A capsule that it added is erased. Unlike a forget's, the tombstone names the import, and gives way
+to any other capture of the text, here or in another store. What it changed in older capsules is
+put back by new changes, which reach other stores as any do.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from nmemory.context import Context
+from nmemory.gate import turns as turn_gate
+from nmemory.gate.steps import write_step
+from nmemory.gate.writer import Writer
+from nmemory.model.cycles import farthest_first
+from nmemory.model.errors import NMemoryError
+from nmemory.model.fingerprints import cited_uids
+from nmemory.model.ids import capsule_id, session_id, writer_of
+from nmemory.model.records import IMPORT_UNDONE, NO_LABEL, Edge, Tombstone
+from nmemory.model.replies import FRAMED, Reply, headline, optional
+from nmemory.store import capsules, edges, labels, last_import, turns
+from nmemory.store.transaction import Transaction
+
+_ACTION = "import_undo"
+_CHUNK = 100
+_WHY_KEPT = {
+    "captured": "it was also captured otherwise",
+    "labelled": "it has been labelled since",
+    "linked": "it has been linked since",
+    "judged": "an outcome or a preference names it",
+}
+
+
+@dataclass
+class Undone:
+    run: last_import.Run
+    removed: int = 0
+    # Older capsules that are as they were again.
+    restored: set[int] = field(default_factory=set)
+    turns_removed: int = 0
+    # What stays: an id, its headline, and why.
+    kept: list[tuple[str, str, str]] = field(default_factory=list)
+    erasure_pending: bool = False
+
+    def reply(self) -> Reply:
+        kept = [dict(zip(("id", "headline", "reason"), it, strict=True)) for it in self.kept]
+        return {
+            **FRAMED,
+            "outcome": "undone",
+            "imported_at": self.run.at,
+            "project": self.run.project,
+            "removed": self.removed,
+            "restored": len(self.restored),
+            **optional(
+                turns_removed=self.turns_removed,
+                kept=kept,
+                erasure=self.erasure_pending and "pending",
+            ),
+        }
+
+
+def undo(context: Context) -> Undone:
+    """It commits in steps. After an interruption, it goes on where it was."""
+    with context.store.read() as tx:
+        run = _last_run(tx)
+        added, older = last_import.touched(tx, run.uid)
+        sessions = last_import.sessions_with_turns(tx, run.uid)
+        work = _Undoing(run)
+        work.keep_used(tx, added)
+    parts: list[Callable[[Writer], None]] = [
+        *(partial(work.remove, added[n : n + _CHUNK]) for n in range(0, len(added), _CHUNK)),
+        *(partial(work.restore, number) for number in older),
+        *(partial(work.remove_turns, session) for session in sessions),
+        work.finish,
+    ]
+    left = range(len(parts))
+    while left:
+        left = write_step(context, _ACTION, lambda writer, place: parts[place](writer), left)
+    work.done.erasure_pending = context.store.erasure_pending
+    return work.done
+
+
+def _last_run(tx: Transaction) -> last_import.Run:
+    run = last_import.get(tx)
+    if run and not run.undone:
+        return run
+    raise NMemoryError(
+        "nothing_to_undo",
+        "The last import has been taken back already." if run else "No import is on record.",
+        "Only the last one can be undone. Erase older notes with `nmemory forget`.",
+    )
+
+
+class _Undoing:
+    def __init__(self, run: last_import.Run) -> None:
+        self.done = Undone(run)
+        self._uid = run.uid
+        # The added capsules that stay, and why.
+        self._kept: dict[int, str] = {}
+
+    def keep_used(self, tx: Transaction, added: Sequence[int]) -> None:
+        """Keeps those that anyone else has written about, and what the import put over them."""
+        used: dict[int, str] = {}
+        for number, sort, writer in last_import.uses(tx, added):
+            if writer != self._uid and writer not in self._undone_before(tx, number):
+                used.setdefault(number, _WHY_KEPT[sort])
+        self._kept |= used
+        later = farthest_first(used, lambda number: edges.sources(tx, "supersedes", number))
+        for number in set(later).intersection(added):
+            self._kept.setdefault(number, "it supersedes a capsule that is kept")
+
+    def remove(self, added: Sequence[int], writer: Writer) -> None:
+        tx = writer.tx
+        # Another writer may have used one since the last step.
+        self.keep_used(tx, added)
+        for number in added:
+            if number in self._kept or capsules.tombstone(tx, number):
+                continue
+            for edge in edges.touching(tx, number):
+                self._put_edge(writer, edge._replace(active=False, origin="import"))
+                if edge.kind == "supersedes" and edge.from_id == number:
+                    self.done.restored.add(edge.to_id)
+            imports = " ".join(sorted({self._uid, *self._undone_before(tx, number)}))
+            marker = Tombstone("purged", writer.at, IMPORT_UNDONE, None, None, writer.stamp())
+            capsules.forget(tx, number, marker._replace(undone=imports))
+            writer.journal(capsule_id(number))
+            self.done.removed += 1
+
+    def restore(self, number: int, writer: Writer) -> None:
+        """Puts back what still stands as the import left it. Any later change stays."""
+        tx = writer.tx
+        if capsules.tombstone(tx, number):
+            return
+        if last_import.drop_attestations(tx, self._uid, number):
+            writer.journal(capsule_id(number))
+        former = last_import.before(tx, self._uid, number)
+        if former is None:
+            return
+        values = {
+            name: former.labels[name].value if name in former.labels else NO_LABEL
+            for name, label in labels.with_removed(tx, number).items()
+            if writer_of(label.stamp) == self._uid
+        }
+        writer.label(number, values)
+        if values:
+            self.done.restored.add(number)
+        former_edges = {(edge.kind, edge.to_id): edge for edge in former.edges}
+        for edge in last_import.edges_from(tx, self._uid, number):
+            if edge.to_id not in self._kept:
+                retracted = edge._replace(active=False, origin="import")
+                self._put_edge(writer, former_edges.get((edge.kind, edge.to_id), retracted))
+                self.done.restored.add(edge.to_id)
+        # While its later version is kept, the next import must know that it gave way to that.
+        if self._kept.keys().isdisjoint(edges.sources(tx, "supersedes", number)):
+            last_import.restore_files(tx, number, former)
+
+    def remove_turns(self, session: int, writer: Writer) -> None:
+        citing: defaultdict[str, set[int]] = defaultdict(set)
+        for number, fingerprint in turns.citing(writer.tx, session):
+            for uid in cited_uids(fingerprint):
+                citing[uid].add(number)
+        citers: set[int] = set()
+        for turn in last_import.turns_in(writer.tx, self._uid, session):
+            citers |= citing[turn.uid]
+            if not citing[turn.uid]:
+                turn_gate.forget(writer, turn, "purged", IMPORT_UNDONE)
+                self.done.turns_removed += 1
+        writer.journal(session_id(session))
+        if citers:
+            why = f"they are cited by {', '.join(map(capsule_id, sorted(citers)))}"
+            self.done.kept.append((session_id(session), "some of its turns", why))
+
+    def finish(self, writer: Writer) -> None:
+        last_import.mark_undone(writer.tx, self._uid)
+        self.done.restored = {n for n in self.done.restored if not capsules.tombstone(writer.tx, n)}
+        self.done.kept[:0] = [
+            (capsule_id(it.id), headline(it.content), self._kept[it.id])
+            for it in capsules.load(writer.tx, sorted(self._kept))
+        ]
+
+    def _undone_before(self, tx: Transaction, number: int) -> list[str]:
+        """Earlier imports of the capsule that were taken back. A merge may bring their records."""
+        former = last_import.before(tx, self._uid, number)
+        return former.undone if former else []
+
+    @staticmethod
+    def _put_edge(writer: Writer, edge: Edge) -> None:
+        edges.put(writer.tx, edge._replace(stamp=writer.stamp()))
+        writer.journal(capsule_id(edge.from_id))

@@ -1,0 +1,191 @@
+"""What the last import changed, so that it can be taken back.
+
+Each import has an id, which stands in its stamps in place of the writer's. So the records
+themselves show what it wrote, in every store that they reach. What it overwrote is saved here.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, NamedTuple
+
+from nmemory.model.records import Edge, Label, Turn
+from nmemory.store import rows
+from nmemory.store.transaction import IDS, Transaction, listed
+
+# The tables whose rows an import may replace. The first column of each names the capsule.
+_SAVED = {
+    "labels": ("capsule", *Label._fields),
+    "edges": Edge._fields,
+    "tombstones": ("capsule", "undone"),
+    "imported": ("capsule", "origin", "key", "path", "position"),
+    "retired_by_import": ("capsule", "tier_stamp"),
+}
+_EVENTS = {"INSERT": "NEW", "UPDATE": "OLD", "DELETE": "OLD"}
+_WRITER = "substr(stamp, 19)"
+# SQL for the writer of a capsule's first attestation, which is who added the capsule.
+_ADDED_BY = f"""(SELECT {_WRITER} FROM attestations
+    WHERE id = (SELECT min(id) FROM attestations WHERE capsule = {{}}))""".format
+
+
+class Run(NamedTuple):
+    uid: str
+    at: str
+    project: str
+    undone: bool
+
+
+class Before(NamedTuple):
+    """A capsule before the import first touched it."""
+
+    labels: dict[str, Label]
+    edges: list[Edge]
+    # The ids of earlier imports that had added it, and were taken back.
+    undone: list[str]
+    # Its rows of each table in `_SAVED`.
+    rows: dict[str, list[list[Any]]]
+
+
+@contextmanager
+def recording(tx: Transaction, uid: str, at: str, project: str) -> Iterator[None]:
+    """Saves what the block overwrites. Triggers do that, so no write can be missed.
+
+    An import that changes no record does not take the place of the one before it.
+    """
+    triggers = _triggers(uid)
+    for name, sql in triggers.items():
+        tx.run(f"CREATE TEMP TRIGGER {name} {sql}")
+    yield
+    # After an error, the rollback drops them.
+    for name in triggers:
+        tx.run(f"DROP TRIGGER {name}")
+    if tx.row("SELECT 1 FROM import_runs WHERE uid = ?", (uid,)):
+        return
+    if tx.highest_stamp is None:
+        tx.run("DELETE FROM before_import WHERE run = ?", (uid,))
+        return
+    tx.run("INSERT INTO import_runs (uid, at, project) VALUES (?, ?, ?)", (uid, at, project))
+    tx.run("DELETE FROM before_import WHERE run <> ?", (uid,))
+
+
+def get(tx: Transaction) -> Run | None:
+    row = tx.row("SELECT uid, at, project, undone FROM import_runs ORDER BY id DESC LIMIT 1")
+    return Run._make(row) if row else None
+
+
+def mark_undone(tx: Transaction, uid: str) -> None:
+    tx.run("UPDATE import_runs SET undone = 1 WHERE uid = ?", (uid,))
+    tx.run("DELETE FROM before_import WHERE run = ?", (uid,))
+
+
+def touched(tx: Transaction, uid: str) -> tuple[list[int], list[int]]:
+    """The live capsules that it added, and those that were there before it."""
+    found = tx.rows(
+        f"""SELECT t.capsule, {_ADDED_BY("t.capsule")} = :uid FROM (
+            SELECT capsule FROM attestations WHERE {_WRITER} = :uid
+            UNION SELECT capsule FROM before_import WHERE run = :uid
+        ) t JOIN state s ON s.id = t.capsule ORDER BY 1""",
+        {"uid": uid},
+    )
+    return [n for n, added in found if added], [n for n, added in found if not added]
+
+
+def edges_from(tx: Transaction, uid: str, capsule: int) -> list[Edge]:
+    """The edges from a capsule that it added or retracted."""
+    return list(rows.select(tx, Edge, f"from_id = ? AND {_WRITER} = ?", (capsule, uid)))
+
+
+def sessions_with_turns(tx: Transaction, uid: str) -> list[int]:
+    sql = f"SELECT DISTINCT session FROM turns WHERE {_WRITER} = ? AND forgotten_at IS NULL"
+    return sorted(tx.column(sql, (uid,)))
+
+
+def turns_in(tx: Transaction, uid: str, session: int) -> list[Turn]:
+    where = f"session = ? AND {_WRITER} = ? AND forgotten_at IS NULL"
+    return list(rows.select(tx, Turn, where, (session, uid)))
+
+
+def before(tx: Transaction, uid: str, capsule: int) -> Before | None:
+    sql = "SELECT rows FROM before_import WHERE capsule = ? AND run = ?"
+    if not (text := tx.value(sql, (capsule, uid))):
+        return None
+    saved = json.loads(text)
+    return Before(
+        {row[1]: Label._make(row[1:]) for row in saved["labels"]},
+        list(map(Edge._make, saved["edges"])),
+        [each for _, undone in saved["tombstones"] for each in (undone or "").split()],
+        saved,
+    )
+
+
+def saved_texts(tx: Transaction, capsule: int) -> list[str]:
+    """For a forget, which must erase former labels and paths too."""
+    sql = "SELECT CAST(rows AS BLOB) FROM before_import WHERE capsule = ?"
+    return [raw.decode(errors="replace") for raw in tx.column(sql, (capsule,))]
+
+
+def uses(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str]]:
+    """Each capsule, a sort of record that it has or that names it, and that record's writer."""
+    return tx.rows(
+        f"""SELECT capsule, 'captured', {_WRITER} FROM attestations WHERE capsule IN {IDS}
+        UNION SELECT capsule, 'labelled', {_WRITER} FROM labels WHERE capsule IN {IDS}
+        UNION SELECT from_id, 'linked', {_WRITER} FROM edges WHERE from_id IN {IDS} AND active
+        UNION SELECT to_id, 'linked', {_WRITER} FROM edges WHERE to_id IN {IDS} AND active
+        UNION SELECT capsule, 'judged', '' FROM outcomes WHERE capsule IN {IDS}
+        UNION SELECT preferred, 'judged', '' FROM preferences WHERE preferred IN {IDS}
+        UNION SELECT rejected, 'judged', '' FROM preferences WHERE rejected IN {IDS}""",
+        listed(numbers),
+    )
+
+
+def drop_attestations(tx: Transaction, uid: str, capsule: int) -> bool:
+    """Of a capsule that has others. Returns whether there were any.
+
+    A merge may bring them back, which does no harm: the file did say so.
+    """
+    tx.stale.add(capsule)
+    sql = f"DELETE FROM attestations WHERE capsule = ? AND {_WRITER} = ?"
+    return bool(tx.run(sql, (capsule, uid)))
+
+
+def restore_files(tx: Transaction, capsule: int, former: Before) -> None:
+    """Puts back which files held the capsule, and whether an import had retired it."""
+    for table in ("imported", "retired_by_import"):
+        tx.run(f"DELETE FROM {table} WHERE capsule = ?", (capsule,))
+        named = [dict(zip(_SAVED[table], row, strict=True)) for row in former.rows[table]]
+        tx.insert_many(table, named)
+    if tier := former.labels.get("tier"):
+        # The tier may just have been put back too, with a new stamp.
+        tx.run(
+            """UPDATE retired_by_import SET tier_stamp = (
+                SELECT stamp FROM labels WHERE capsule = ?1 AND name = 'tier' AND value = ?2)
+            WHERE capsule = ?1 AND tier_stamp = ?3""",
+            (capsule, tier.value, tier.stamp),
+        )
+
+
+@cache
+def _triggers(uid: str) -> dict[str, str]:
+    """A trigger takes no parameters, so the id is written into it."""
+    assert uid.isalnum()
+    triggers = {}
+    for table, columns in _SAVED.items():
+        for event, row in _EVENTS.items():
+            capsule = f"{row}.{columns[0]}"
+            triggers[f"save_{table}_{event}"] = f"""BEFORE {event} ON main.{table}
+                WHEN {_ADDED_BY(capsule)} IS NOT '{uid}' AND NOT EXISTS (
+                    SELECT 1 FROM before_import WHERE capsule = {capsule} AND run = '{uid}')
+                BEGIN INSERT INTO before_import (capsule, run, rows)
+                    VALUES ({capsule}, '{uid}', {_as_json(capsule)});
+                END"""
+    return triggers
+
+
+def _as_json(capsule: str) -> str:
+    lists = (
+        f"""'{table}', json((SELECT json_group_array(json_array({", ".join(columns)}))
+            FROM {table} WHERE {columns[0]} = {capsule}))"""
+        for table, columns in _SAVED.items()
+    )
+    return f"json_object({', '.join(lists)})"
