@@ -9,7 +9,7 @@ from typing import Any
 
 from nmemory.context import Context
 from nmemory.gate.writer import writing
-from nmemory.importers import files
+from nmemory.importers import deleted, files
 from nmemory.importers.intake import ACTION, BATCH_ITEMS, Intake
 from nmemory.importers.notes import Document
 from nmemory.importers.report import Report
@@ -56,8 +56,8 @@ def load(context: Context, path: Path, name: str, report: Report) -> None:
     if hasattr(module, "load"):
         module.load(context, path, report)
     else:
-        _take_in(context, name, module.read(path), report)
-    if not (report.captured or report.deduped or report.rejected or report.skipped.total()):
+        _take_in(context, name, module.read(path) + deleted.documents(context, path), report)
+    if report.is_empty:
         passed_over = " Hidden folders and symbolic links are not read." if path.is_dir() else ""
         report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")
 

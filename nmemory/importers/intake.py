@@ -68,8 +68,8 @@ class Intake:
         files = (
             _file_state(writer, document, entries)
             for document, entries in self._files
-            # An emptied file is likelier an accident than the end of all that it said.
-            if entries or document.skipped.total()
+            # A file that could not be read at all is taken to hold what it held.
+            if entries or not document.problems
         )
         return reimport.follow(writer, files)
 

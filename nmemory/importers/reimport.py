@@ -127,7 +127,7 @@ def _gone(writer: Writer, file: FileState, before: list[imports.Held]) -> list[V
 
 
 def _is_held(writer: Writer, capsule: int) -> bool:
-    """A file that was moved or deleted is never imported again, and so would hold it for good."""
+    """A file that was moved or deleted may never be looked for again, and so hold it for good."""
     return any(path is None or os.path.exists(path) for path in imports.holders(writer.tx, capsule))
 
 

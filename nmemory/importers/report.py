@@ -31,6 +31,11 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     preview: list[Reply] = field(default_factory=list)
 
+    @property
+    def is_empty(self) -> bool:
+        counts = self.captured, self.deduped, self.rejected, self.skipped.total(), self.also.total()
+        return not any(counts)
+
     def stored(self, admitted: Admitted, done: Captured) -> None:
         if not done.is_new:
             self.deduped += 1

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from nmemory.capture.results import Ingested, Rejected, Stored
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if, writing
-from nmemory.importers import files, markdown
+from nmemory.importers import deleted, files, markdown
 from nmemory.importers.intake import ACTION, Entry, Intake
 from nmemory.model import limits
 from nmemory.model.errors import invalid, quoted
@@ -58,6 +58,7 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         raise invalid(f"dir {quoted(request.dir)} is not a folder.", "Name the notes' folder.")
     documents = [markdown.read_file(p) for p in (files.files_in(path) if request.dir else [path])]
     limits.BLOCKS.check(str(path), sum(len(document.notes) for document in documents))
+    documents += deleted.documents(context, path)
     context = context.as_import()
     intake = Intake(context, request.source, documents)
     with dry_run_if(request.dry_run, context) as target, writing(target, ACTION) as writer:

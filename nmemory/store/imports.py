@@ -1,5 +1,6 @@
 """Which capsules each imported file held, so that importing it again can tell what changed."""
 
+import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -45,6 +46,13 @@ def keep(tx: Transaction, origin: int, note: Held) -> None:
 def holders(tx: Transaction, capsule: int) -> list[str | None]:
     """The path of each file that held a capsule when it was last imported."""
     return tx.column("SELECT path FROM imported WHERE capsule = ?", (capsule,))
+
+
+def paths_under(tx: Transaction, project: str, folder: str) -> list[str]:
+    """The files at any depth in a folder that held a capsule when this project last read them."""
+    sql = "SELECT DISTINCT path, origin FROM imported WHERE instr(path, ?) = 1 ORDER BY path"
+    prefix = os.fsencode(os.path.join(folder, "")).decode(errors="replace")
+    return [path for path, origin in tx.rows(sql, (prefix,)) if origin == origin_of(project, path)]
 
 
 def release(tx: Transaction, capsule: int) -> None:

@@ -121,6 +121,19 @@ def test_the_hook_answers_before_the_upgrade(old, released):
     assert old.db.read_bytes() == before
 
 
+def test_a_memory_that_it_imported_is_withdrawn_with_its_file(sandbox, released):
+    (folder := sandbox.cwd / "memory").mkdir()
+    for name in ("MEMORY", "kept", "deleted", "emptied"):
+        (folder / f"{name}.md").write_text(f"This memory is {name}")
+    sandbox.run("import", folder, command=released)
+    (folder / "deleted.md").unlink()
+    (folder / "emptied.md").write_text("")
+    assert sandbox.json("import", folder)["archived"] == 2
+    (folder / "deleted.md").write_text("This memory is deleted")
+    reply = sandbox.json("import", folder)
+    assert (reply["captured"], reply["restored"]) == (0, 1)
+
+
 def die_at_statement(db, step):
     left = count(step, -1)
     connect = sqlite3.connect

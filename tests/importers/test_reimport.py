@@ -110,10 +110,16 @@ def test_what_a_caller_did_is_never_undone(memory, save):
     assert (states(memory)[UV], states(memory)[PORT]) == ("quarantined", "superseded")
 
 
-def test_an_emptied_file_changes_nothing(memory, save):
+def test_an_emptied_file_is_withdrawn_until_it_is_filled_again(memory, save):
     save(UV)
-    save()
-    assert states(memory) == {UV: None}
+    assert save()["archived"] == ["cap-1"]
+    assert save(UV)["restored"] == ["cap-1"] and states(memory) == {UV: None}
+
+
+def test_an_agents_import_withdraws_a_deleted_file(save, tmp_path):
+    save(UV)
+    (tmp_path / "notes/a.md").unlink()
+    assert save(LINT, name="b.md")["archived"] == ["cap-1"]
 
 
 def test_a_forgotten_block_stays_forgotten_and_holds_up_nothing(memory, save):
