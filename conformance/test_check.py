@@ -86,7 +86,7 @@ def test_a_terminal_shows_the_findings_for_reading(server):
     reply = server.call("check")
     assert json.loads(on_terminal(server.sandbox, "check", "--json")) == reply
     shown = uncoloured(on_terminal(server.sandbox, "check"))
-    assert shown.startswith("no damage") and "conflict" in shown and "cap-2 cap-1" in shown
+    assert shown.startswith("no damage") and "conflict" in shown and "cap-2  " in shown
     assert reply["journal"]["head"] in shown
     tamper(server.sandbox.db, "DELETE FROM search WHERE rowid = 2")
     assert "--repair" in on_terminal(server.sandbox, "check", status=1)

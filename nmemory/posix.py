@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 
 read_at = os.pread
+_MARK_PASTES, _PLAIN_PASTES = b"\x1b[?2004h", b"\x1b[?2004l"
 
 
 def lock(handle: int, *, wait: bool) -> bool:
@@ -79,6 +80,32 @@ def exit_cleanly_when_stopped() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, stop)
+
+
+def read_key(terminal: int) -> str | None:
+    """One key, without Enter or echo; None at the end of input. Ctrl-C still interrupts.
+
+    An arrow key and pasted text open with Escape. They give "", so none is taken for its letters.
+    """
+    import select
+    import termios
+    import tty
+
+    before = termios.tcgetattr(terminal)
+    try:
+        tty.setcbreak(terminal, termios.TCSANOW)
+        os.write(sys.stdout.fileno(), _MARK_PASTES)
+        key = os.read(terminal, 1)
+        if key == b"\x1b":
+            while select.select([terminal], [], [], 0.05)[0] and os.read(terminal, 1 << 12):
+                pass
+            return ""
+        return None if key in (b"", b"\x04") else key.decode(errors="ignore")
+    finally:
+        # The terminal may be gone.
+        with suppress(OSError, termios.error):
+            termios.tcsetattr(terminal, termios.TCSANOW, before)
+            os.write(sys.stdout.fileno(), _PLAIN_PASTES)
 
 
 def host_name() -> str:

@@ -7,11 +7,10 @@ from nmemory.capture.ingest import IngestRequest, ingest
 from nmemory.capture.results import Rejected, Stored
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emitted, for_a_person, warn
-from nmemory.gate.items import Item
+from nmemory.gate.items import Item, shell_anchor
 from nmemory.model import limits
 from nmemory.model.errors import invalid
 from nmemory.model.records import Kind
-from nmemory.model.times import timestamp
 
 _EXAMPLES = """
 nmemory remember "Staging listens on port 8443"
@@ -53,7 +52,7 @@ def run(argv: list[str]) -> None:
         item = Item(
             content=content,
             source=options.source or "user",
-            anchor=options.anchor or f"shell, {timestamp(context.clock())[:10]}",
+            anchor=options.anchor or shell_anchor(context.clock()),
             authority_class="user-stated" if options.source in (None, "user") else "agent-inferred",
             kind=options.kind,
             tags=options.tags or None,

@@ -8,7 +8,7 @@ from nmemory.model.errors import invalid
 from nmemory.model.ids import capsule_key, content_hash
 from nmemory.model.records import Authority, EvidenceState, Kind, LabelName, Scope
 from nmemory.model.requests import request
-from nmemory.model.times import checked_timestamp
+from nmemory.model.times import checked_timestamp, timestamp
 from nmemory.text.taint import scan
 
 _NEEDS_PROVENANCE = (
@@ -71,9 +71,8 @@ def admit(item: Item, default_project: str, top: str | None = None) -> Admitted:
     valid_to = item.valid_to and checked_timestamp("valid_to", item.valid_to)
     fields = Fields()
     source = fields.required("source", item.source, _NEEDS_PROVENANCE)
-    anchor = fields.required("anchor", item.anchor, _NEEDS_PROVENANCE)
+    anchor = admit_anchor(item.anchor, fields)
     content = fields.required("content", item.content, "Give the fact to store.")
-    limits.ANCHOR.check("anchor", anchor.removesuffix("\n").count("\n") + 1)
     project = fields.name("project_id", item.project_id or default_project)
     labels = fields.labels(item, top)
     if not item.staged:
@@ -93,3 +92,14 @@ def admit(item: Item, default_project: str, top: str | None = None) -> Admitted:
         fields.masked,
         scan(content),
     )
+
+
+def admit_anchor(anchor: str, fields: Fields) -> str:
+    anchor = fields.required("anchor", anchor, _NEEDS_PROVENANCE)
+    limits.ANCHOR.check("anchor", anchor.removesuffix("\n").count("\n") + 1)
+    return anchor
+
+
+def shell_anchor(now: int) -> str:
+    """For what rests on the word of the person in the shell."""
+    return f"shell, {timestamp(now)[:10]}"

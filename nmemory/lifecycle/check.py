@@ -5,19 +5,19 @@ It audits a private copy of the whole store, so that no writer has to wait.
 
 import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, filterfalse
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
-from nmemory.lifecycle import git_scan
+from nmemory.lifecycle.renewals import ask_git
 from nmemory.model.errors import NMemoryError, invalid, quoted
 from nmemory.model.fences import EVERYTHING
 from nmemory.model.findings import Finding, finding_for
-from nmemory.model.ids import capsule_id, session_id
-from nmemory.model.replies import FRAMED, Reply, optional
+from nmemory.model.ids import capsule_id, parse_id, session_id
+from nmemory.model.replies import FRAMED, Reply, first_words, optional
 from nmemory.model.requests import request
 from nmemory.model.times import DAY
 from nmemory.model.turns import turns_id
@@ -101,6 +101,12 @@ class Audit(NamedTuple):
     journal_head: str | None = None
     # The codes of the damage that `nmemory check --repair` mended, if it tried.
     repaired: list[str] | None = None
+    # Of the capsules that the gaps name, by id.
+    headlines: Mapping[str, str] = {}
+
+    def headlines_of(self, gap: Finding) -> dict[str, str]:
+        named = () if gap.code == "frequent_miss" else gap.ids
+        return {name: self.headlines[name] for name in named if name in self.headlines}
 
     @property
     def warning(self) -> str | None:
@@ -112,7 +118,9 @@ class Audit(NamedTuple):
             **FRAMED,
             "ok": not self.damage,
             "damage": [finding.as_reply() for finding in self.damage],
-            "gaps": [finding.as_reply() for finding in self.gaps or ()],
+            "gaps": [
+                it.as_reply() | optional(headlines=self.headlines_of(it)) for it in self.gaps or ()
+            ],
             **optional(warning=self.warning),
             **({} if self.capsules is None else {"capsules": self.capsules, "journal": chain}),
             **({} if self.repaired is None else {"repaired": self.repaired}),
@@ -143,7 +151,8 @@ def begin(context: Context, request: CheckRequest) -> Callable[[], Audit]:
                     whole = all(finding.code != "incomplete" for finding in damage)
                     found = _gaps(context, copy) if whole else None
                     count = sum(listing.tier_counts(copy).values())
-                    return Audit(damage, found, count, rows, str(head) if head else None)
+                    audit = Audit(damage, found, count, rows, str(head) if head else None)
+                    return audit._replace(headlines=_headlines(copy, found or []))
         except NMemoryError as error:
             damage.append(_as_damage(error))
         return Audit(damage)
@@ -177,6 +186,13 @@ def _gaps(context: Context, tx: Transaction) -> list[Finding]:
     return found
 
 
+def _headlines(tx: Transaction, gaps: list[Finding]) -> dict[str, str]:
+    """Masked, since one gap is a secret that was stored as it was."""
+    numbers = filter(None, {parse_id("cap", name) for gap in gaps for name in gap.ids})
+    named = (it for it in listing.loaded(tx, numbers) if not it.corrupt)
+    return {capsule_id(it.id): first_words(mask(it.content)[0]) for it in named}
+
+
 def _of_current_capsules(context: Context, tx: Transaction, now: int) -> dict[str, Iterator[str]]:
     """The warnings that recall would give, for every capsule that it could offer."""
     checkout = Checkout(context.roots, tx)
@@ -188,7 +204,8 @@ def _of_current_capsules(context: Context, tx: Transaction, now: int) -> dict[st
         source = checkout.check(capsule)
         if source.warning:
             (drifted if source.live else missing).append(capsule.id)
-    moved = _moved(context, tx, chain(drifted, missing))
+    explained = ask_git(context, listing.loaded(tx, chain(drifted, missing)), most_diffs=0)
+    moved = {number for number, it in explained.items() if it.state == "moved"}
     found: dict[str, Iterable[int]] = {
         "moved_source": sorted(moved, reverse=True),
         "drifted_source": filterfalse(moved.__contains__, drifted),
@@ -196,16 +213,6 @@ def _of_current_capsules(context: Context, tx: Transaction, now: int) -> dict[st
         "conflict": conflicts.everywhere(tx, now),
     }
     return {code: map(capsule_id, numbers) for code, numbers in found.items()}
-
-
-def _moved(context: Context, tx: Transaction, lost: Iterable[int]) -> set[int]:
-    """Those whose lines git finds elsewhere. Where git cannot be asked, there are none."""
-    notes = list(filter(None, map(git_scan.Note.of, listing.loaded(tx, lost))))
-    try:
-        found = git_scan.explain(context, notes).having("moved") if notes else []
-    except NMemoryError:
-        return set()
-    return {each.note.number for each in found}
 
 
 def _holding_secrets(tx: Transaction) -> Iterator[str]:

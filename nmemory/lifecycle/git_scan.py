@@ -18,8 +18,8 @@ from nmemory.store import listing, moved_anchors
 from nmemory.store.moved_anchors import Move
 from nmemory.text.secrets import mask
 from nmemory.workspace.anchors import Checkout, is_checkout_of
-from nmemory.workspace.diffs import hunk
-from nmemory.workspace.git import MOST_COMMITS, Commit, Git
+from nmemory.workspace.diffs import hunk, in_place_of
+from nmemory.workspace.git import MOST_COMMITS, WORKING, Commit, Git, Version
 from nmemory.workspace.history import Edit, History, Trace
 from nmemory.workspace.repositories import find
 
@@ -54,6 +54,8 @@ class Found(NamedTuple):
     move: Move | None = None
     changed_by: Commit | None = None
     diff: tuple[str, ...] = ()
+    # Beside a diff: the lines that stand in place of the cited ones, from 0. Empty if none do.
+    lines_now: range | None = None
 
     @property
     def anchor_now(self) -> str | None:
@@ -61,21 +63,21 @@ class Found(NamedTuple):
             return anchors.spelled(self.note.taken, self.move.path, self.move.line)
         return self.move.path if self.move else None
 
-    def reply(self) -> Reply:
+    def change(self) -> Reply:
         commit, named = self.changed_by, None
         if commit and commit.id:
             at = timestamp(commit.time * _SECOND)
             named = {"id": commit.id, "at": at, "subject": mask(commit.subject)[0]}
+        is_uncommitted = bool(commit and not commit.id)
+        return optional(commit=named, uncommitted=is_uncommitted, diff="\n".join(self.diff))
+
+    def reply(self) -> Reply:
         return {
             "id": capsule_id(self.note.number),
             "headline": self.note.headline,
             "anchor": self.note.attestation.anchor,
-            **optional(
-                anchor_now=self.anchor_now,
-                commit=named,
-                uncommitted=bool(commit and not commit.id),
-                diff="\n".join(self.diff) or None,
-            ),
+            **optional(anchor_now=self.anchor_now),
+            **self.change(),
         }
 
 
@@ -144,7 +146,7 @@ def explain(context: Context, lost: Iterable[Note | None], most_diffs: int = 0) 
         for note, trace in traced:
             found.append(_found(history, note, trace))
             if trace.edit and most_diffs > 0:
-                found[-1] = found[-1]._replace(diff=_diff(history, note, trace.edit))
+                found[-1] = _with_change(history, found[-1], trace.edit, trace.path)
                 most_diffs -= 1
     unexplained = [note for note, trace in traced if not trace.is_explained]
     return Scan(found, list(_warnings(history, unexplained, is_shallow)))
@@ -182,10 +184,15 @@ def _found(history: History, note: Note, trace: Trace) -> Found:
     return Found(note, "drifted", move if trace.path != note.taken.path else None, commit)
 
 
-def _diff(history: History, note: Note, edit: Edit) -> tuple[str, ...]:
-    old, new, hashes = *map(history.text, edit.change), note.taken.hashes
+def _with_change(history: History, found: Found, edit: Edit, path: str) -> Found:
+    old, new, now = (
+        text.lines if (text := history.text(version)) else []
+        for version in (*edit.change, Version(path, WORKING))
+    )
+    hashes = found.note.taken.hashes
     cited = range(edit.start, edit.start + hashes.length) if isinstance(hashes, Passage) else None
-    return tuple(hunk(old.lines if old else [], new.lines if new else [], cited))
+    lines_now = in_place_of(old, now, cited) if cited else None
+    return found._replace(diff=tuple(hunk(old, new, cited)), lines_now=lines_now)
 
 
 def _warnings(history: History, unexplained: list[Note], is_shallow: bool) -> Iterator[str]:

@@ -105,8 +105,12 @@ def spelled(taken: Fingerprint, path: str, line: int) -> str:
     """The plain anchor of what was fingerprinted, now that it starts at this line of this file."""
     if not isinstance(taken.hashes, Passage):
         return path
-    last = line + taken.hashes.length - 1
-    return f"{path}:{line}-{last}" if last > line else f"{path}:{line}"
+    return of_lines(path, range(line - 1, line - 1 + taken.hashes.length))
+
+
+def of_lines(path: str, lines: range) -> str:
+    """The plain anchor of some lines, which count from 0."""
+    return f"{path}:{lines.start + 1}-{lines.stop}" if len(lines) > 1 else f"{path}:{lines.stop}"
 
 
 def is_inside(path: str) -> bool:

@@ -12,8 +12,10 @@ from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from nmemory.model.eligibility import ELIGIBLE
+from nmemory.model.fences import EVERYTHING, Fence
 from nmemory.model.records import Capsule
-from nmemory.store import capsules, index, paths
+from nmemory.store import capsules, index, paths, review
+from nmemory.store.fences import inside
 from nmemory.store.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -36,11 +38,16 @@ _HOLDING = f"""SELECT s.id FROM search CROSS JOIN state s ON s.id = search.rowid
 _ALL_SHARED = f"""SELECT names, s.project, capsule
     FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names IN (SELECT names FROM subjects GROUP BY names HAVING count(*) > 1) AND {ELIGIBLE}
+        AND {{}}
     ORDER BY names, s.project, wording, capsule"""
 
 
 def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     """The newest few that conflict with this one, in the order of their ids."""
+    return every_one_of(tx, capsule, now)[-_REPORTED:]
+
+
+def every_one_of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     params = {"id": capsule.id, "project": capsule.project, "now": now}
     nearest = _nearest(tx, tx.rows(_SHARED, params), params)
     if tx.row("SELECT 1 FROM sqlite_temp_master WHERE name = 'subjects'"):
@@ -48,7 +55,7 @@ def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     if not nearest:
         return []
     own = _Note(tx, capsule.id)
-    return [other for other in sorted(nearest) if own.conflicts_with(_Note(tx, other))][-_REPORTED:]
+    return [other for other in sorted(nearest) if own.conflicts_with(_Note(tx, other))]
 
 
 def across(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> list[int]:
@@ -63,10 +70,14 @@ def across(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> l
 
 def everywhere(tx: Transaction, now: int) -> list[int]:
     """Each current capsule for which `of` would find any, the newest first."""
-    found: set[int] = set()
-    for _, group in groupby(tx.stream(_ALL_SHARED, {"now": now}), itemgetter(0, 1)):
-        found.update(_among(_Note(tx, number) for *_, number in group))
-    return sorted(found, reverse=True)
+    return sorted({number for pair in pairs(tx, EVERYTHING, now) for number in pair}, reverse=True)
+
+
+def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
+    where, params = inside(fence)
+    found = tx.stream(_ALL_SHARED.format(where), {**params, "now": now})
+    for _, group in groupby(found, itemgetter(0, 1)):
+        yield from _among(_Note(tx, number) for *_, number in group)
 
 
 def _nearest(
@@ -91,12 +102,12 @@ def _sharing_rare_words(tx: Transaction, number: int, params: dict[str, object])
     }
 
 
-def _among(notes: Iterator["_Note"]) -> Iterator[int]:
+def _among(notes: Iterator["_Note"]) -> Iterator[tuple[int, int]]:
     before: deque[_Note] = deque(maxlen=_NEIGHBOURS)
     for note in notes:
         for other in before:
             if note.conflicts_with(other):
-                yield from (note.number, other.number)
+                yield note.number, other.number
         before.append(note)
 
 
@@ -114,6 +125,8 @@ class _Note:
         if not claims.could_conflict(self._words, other._words):
             return False
         if not (self._claim and other._claim and claims.in_conflict(self._claim, other._claim)):
+            return False
+        if self._tx is other._tx and review.both_hold(self._tx, self.number, other.number):
             return False
         ours, theirs = self._globs(), other._globs()
         if not (ours and theirs):

@@ -21,6 +21,13 @@ def count(tx: Transaction, fence: Fence) -> int:
     return fences.total(tx, fence, "standing = 'proposed'")
 
 
+def inside_of(tx: Transaction, fence: Fence) -> list[int]:
+    """The oldest first, since a later one may be a later version."""
+    where, params = fences.inside(fence)
+    sql = f"SELECT id FROM state s WHERE barred = 'proposed' AND {where} ORDER BY id"
+    return tx.column(sql, params)
+
+
 def waiting_edges(tx: Transaction, number: int) -> list[Edge]:
     """The edges from a proposal that its approval will record."""
     return list(rows.select(tx, Edge, "from_id = ? AND origin = 'proposal'", (number,)))

@@ -68,6 +68,10 @@ DONE_DURING = """CASE s.work WHEN 'done' THEN '[[null, null]]' WHEN 'timed' THEN
 _OLDEST = Order("id", ("state_by_work", "state_project_work", "state_global_work"))
 
 
+def is_node(tx: Transaction, number: int) -> bool:
+    return bool(tx.value("SELECT work FROM state WHERE id = ?", (number,)))
+
+
 def dependents(tx: Transaction, numbers: list[int]) -> list[int]:
     """The nodes whose status can follow from these: those witnessed, and those blocked."""
     sql = f"SELECT to_id FROM edges WHERE from_id IN {IDS} AND kind = :kind AND active"

@@ -13,8 +13,7 @@ _MOST_COMPARED = 4_000
 
 def hunk(old: list[bytes], new: list[bytes], cited: range | None) -> list[str]:
     """Lines marked ` `, `-` or `+`. `cited` counts lines of `old` from 0; None is all of them."""
-    differing = (at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now)
-    same = next(differing, min(len(old), len(new)))
+    same = _same_start(old, new)
     first = max(0, same - _CONTEXT, cited.start - _MOST_COMPARED // 2 if cited else 0)
     if cited:
         first = min(first, max(0, cited.start - _CONTEXT))
@@ -28,8 +27,36 @@ def hunk(old: list[bytes], new: list[bytes], cited: range | None) -> list[str]:
         elif near or low <= start < high:
             shown += (b"-" + line for line in near)
             shown += (b"+" + line for line in new[new_start:new_end])
+    return excerpt(shown)
+
+
+def in_place_of(old: list[bytes], new: list[bytes], cited: range) -> range | None:
+    """The lines of `new` that some lines of `old` became. None if too much changed to compare."""
+    head = min(_same_start(old, new), cited.start)
+    tail = min(_same_start(old[::-1], new[head:][::-1]), len(old) - cited.stop)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if max(len(old), len(new)) > _MOST_COMPARED:
+        return None
+    became: list[int] = []
+    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        kept = range(max(start, cited.start - head), min(end, cited.stop - head))
+        if end - start == new_end - new_start:
+            became += (at - start + new_start for at in kept)
+        elif kept:
+            became += range(new_start, new_end)
+    written = [head + at for at in became if new[at].strip()]
+    return range(written[0], written[-1] + 1) if written else range(0)
+
+
+def excerpt(shown: list[bytes]) -> list[str]:
+    """Source lines as they may be shown: masked, and cut to a screenful."""
     # Masked as a whole, since a private key has many lines.
-    text = "\n".join(f"{it[:1].decode()}{it[1:].decode(errors='replace')}" for it in shown)
+    text = b"\n".join(shown).decode(errors="replace")
     lines = mask(text)[0].split("\n") if shown else []
     more = [f"… {len(lines) - _MOST_LINES} more lines"] * (len(lines) > _MOST_LINES)
     return [line[:_LONGEST_LINE] for line in lines[:_MOST_LINES]] + more
+
+
+def _same_start(old: list[bytes], new: list[bytes]) -> int:
+    differing = (at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now)
+    return next(differing, min(len(old), len(new)))

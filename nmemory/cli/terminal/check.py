@@ -14,13 +14,22 @@ def draw(audit: Audit) -> None:
     put(joined([verdict, None if audit.capsules is None else counted(audit.capsules, "capsule")]))
     if audit.journal_head or audit.repaired:
         put(facts(repaired=", ".join(audit.repaired or ()), head=audit.journal_head))
-    for title, findings, tone in (("Damage", audit.damage, "bad"), ("Gaps", audit.gaps, "warn")):
-        if findings:
-            section(title, Grid(*((plain(it.code, tone), _described(it)) for it in findings)))
+    if audit.damage:
+        section(
+            "Damage", Grid(*((plain(it.code, "bad"), _described(it, {})) for it in audit.damage))
+        )
+    if gaps := audit.gaps:
+        rows = ((plain(it.code, "warn"), _described(it, audit.headlines_of(it))) for it in gaps)
+        section("Gaps", Grid(*rows))
+        if any(it.code.endswith(("_source", "conflict")) for it in gaps):
+            put(
+                "", plain("`nmemory review` shows each change and conflict, and settles it.", "dim")
+            )
     warning(audit.warning)
 
 
-def _described(finding: Finding) -> Text:
-    more = and_more(finding.total - len(finding.ids))
-    ids = joined([plain(" ".join(finding.ids), "id"), more], " ")
-    return joined([plain(finding.summary), ids, f"→ {in_verbs(finding.remedy)}"], "\n")
+def _described(finding: Finding, headlines: dict[str, str]) -> Text:
+    texts = (joined([plain(name, "id"), plain(it)], "  ") for name, it in headlines.items())
+    bare = plain(" ".join(name for name in finding.ids if name not in headlines), "id")
+    rest = joined([bare, and_more(finding.total - len(finding.ids))], " ")
+    return joined([plain(finding.summary), *texts, rest, f"→ {in_verbs(finding.remedy)}"], "\n")

@@ -27,7 +27,11 @@ def _note(found: Found, style: str) -> Iterator[Text]:
     row = found.reply()
     yield joined([plain(row["id"], "id"), plain(found.state, style), plain(row["headline"])], "  ")
     yield plain("  " + " → ".join(filter(None, [row["anchor"], found.anchor_now])), "dim")
-    if commit := row.get("commit"):
+    yield from change_lines(found)
+
+
+def change_lines(found: Found) -> Iterator[Text]:
+    if commit := found.change().get("commit"):
         yield plain(f"  changed by {commit['id'][:10]} on {commit['at'][:10]}: {commit['subject']}")
     elif found.changed_by:
         yield plain("  changed in the working tree, not committed")

@@ -1,0 +1,117 @@
+"""`nmemory review` with a person at the keys. No transaction is open while it waits for them."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable
+
+from nmemory import posix
+from nmemory.cli.editor import edited
+from nmemory.cli.output import warn_of
+from nmemory.cli.terminal import changes, marks
+from nmemory.cli.terminal import review as screen
+from nmemory.context import Context
+from nmemory.lifecycle import review_acts
+from nmemory.lifecycle.forget import forget_all
+from nmemory.lifecycle.marks import Marks
+from nmemory.lifecycle.review import Item, Queue
+from nmemory.model.errors import NMemoryError
+from nmemory.model.ids import capsule_id
+
+# Each key that only writes, with what is then said to have been done.
+_ACTS: dict[str, tuple[str, Callable[[Context, Item], Marks]]] = {
+    "c": ("confirmed", review_acts.confirm),
+    "k": ("confirmed", review_acts.keep_only),
+    "a": ("archived", review_acts.archive),
+}
+
+
+def go_through(queue: Queue) -> None:
+    tally: Counter[str] = Counter()
+    try:
+        for item in queue:
+            if (outcome := _Turn(queue, item).take()) is None:
+                break
+            tally[outcome] += 1
+        else:
+            screen.finished(bool(tally))
+    except KeyboardInterrupt:
+        screen.summary(tally, None)
+        raise
+    screen.summary(tally, queue.warning())
+
+
+class _Turn:
+    """One item's time on the screen, until it is settled or skipped."""
+
+    def __init__(self, queue: Queue, item: Item) -> None:
+        self._queue, self._context, self._first = queue, queue.context, item
+        # By capsule, an edit that could not be stored. The editor opens with it again.
+        self._drafts: dict[int, str] = {}
+
+    def take(self) -> str | None:
+        """What was done, or None to quit."""
+        first, outcome = self._first.capsule.id, "skipped"
+        item: Item | None = self._first
+        while item:
+            number = item.capsule.id
+            screen.show(item._replace(place=self._first.place), self._context.clock())
+            key = _key(screen.keys(item))
+            if key in ("q", "s"):
+                return None if key == "q" else outcome
+            if key == "o":
+                item = self._queue.item(item.rivals[0][1].capsule.id, beside=number)
+            elif done := self._act(key, item):
+                if number == first:
+                    return done
+                # That settled the other note. The first may still have a reason of its own.
+                outcome, item = done, None
+            else:
+                item = self._queue.item(number, beside=None if number == first else first)
+            item = item or self._queue.item(first)
+        for draft in self._drafts.values():
+            screen.not_stored(draft)
+        return outcome
+
+    def _act(self, key: str, item: Item) -> str | None:
+        """None if nothing was done."""
+        try:
+            if key == "e":
+                return self._correct(item)
+            if key == "f":
+                return self._forget(item)
+            outcome, act = _ACTS[key]
+            marks.draw(act(self._context, item))
+        except NMemoryError as error:
+            warn_of(error)
+            return None
+        return outcome
+
+    def _correct(self, item: Item) -> str | None:
+        number, content = item.capsule.id, item.capsule.content
+        text = edited(self._context, self._drafts.get(number, content), capsule_id(number))
+        if text is None or text.splitlines() == content.rstrip().splitlines():
+            screen.unchanged("The text is the same or empty, or the editor failed.")
+            return None
+        self._drafts[number] = text
+        marks.draw(review_acts.correct(self._context, item, text))
+        del self._drafts[number]
+        return "corrected"
+
+    def _forget(self, item: Item) -> str | None:
+        name = capsule_id(item.capsule.id)
+        screen.ask_to_forget(name)
+        if posix.read_key(sys.stdin.fileno()) != "y":
+            screen.unchanged("It stays.")
+            return None
+        changes.forgotten(forget_all(self._context, [name], "purged", "rejected in review"))
+        return "forgotten"
+
+
+def _key(lines: list[dict[str, str]]) -> str:
+    """Waits for one of these keys. The end of input is `q`."""
+    screen.offer(lines)
+    offered = {key for line in lines for key in line}
+    while (key := posix.read_key(sys.stdin.fileno())) not in offered:
+        if key is None:
+            return "q"
+    return key

@@ -1,0 +1,166 @@
+"""An item of the review queue, and the keys that it offers."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from nmemory.cli.terminal import screen
+from nmemory.cli.terminal.git_scan import change_lines
+from nmemory.cli.terminal.marks import source_lines
+from nmemory.cli.terminal.screen import facts, joined, moment, passage, plain, put, warning
+from nmemory.lifecycle.renewals import Renewal
+from nmemory.lifecycle.review import Item, Listed, Note, Reason
+from nmemory.model.ids import capsule_id
+from nmemory.store import labels
+
+_REASONS: dict[Reason, str] = {
+    "proposal": "proposed",
+    "drifted": "its source has changed",
+    "missing": "its source is gone",
+    "moved": "its source has moved",
+    "conflict": "in conflict",
+    "duplicate": "a near-duplicate",
+    "guess": "a guess",
+    "order": "reads like an order",
+    "new": "stored by an agent this week",
+}
+_RELATIONS = {
+    "conflict": "conflicts with",
+    "duplicate": "nearly repeats",
+    "supersedes": "would supersede",
+    "falsifies": "would falsify",
+    "corrects": "would correct",
+    "witnesses": "would finish",
+    "blocks": "would block",
+}
+# A screen with fewer columns has one note under the other.
+_SIDE_BY_SIDE = 72
+
+
+def show(item: Item, now: int) -> None:
+    reasons = ", ".join(_REASONS[it] for it in item.reasons).capitalize()
+    others = [
+        _panel(note, now, _RELATIONS[relation]) for relation, note in (*item.effects, *item.rivals)
+    ]
+    heading = joined([plain(reasons, "bold"), "{} {:,} of {:,}".format(*item.place)], "  ")
+    put("", heading, _Beside(_panel(item.note, now), others))
+    if item.renewal and item.renewal.state in item.reasons:
+        put(*_change(item.renewal))
+
+
+def listed(queue: Listed) -> None:
+    for item in queue.items:
+        show(item, queue.now)
+    if queue.has_more:
+        put("", plain("There are more; raise --limit.", "dim"))
+    if queue.items:
+        put("", plain("Keys need a terminal as stdin. `nmemory confirm ID` does not.", "dim"))
+    elif not queue.has_more:
+        finished(False)
+    warning(queue.warning)
+
+
+def keys(item: Item) -> list[dict[str, str]]:
+    """Line by line, each key that the item takes and what it does."""
+    name, renewal = capsule_id(item.capsule.id), item.renewal
+    confirm = "approve" if item.capsule.proposed else "confirm"
+    if renewal and not renewal.anchor:
+        confirm += " on your word"
+    others = {"a": "archive", "f": "forget", "s": "skip", "q": "quit"}
+    if not item.rivals:
+        return [{"c": confirm, "e": "edit", **others}]
+    both = "both" if len(item.rivals) == 1 else "all"
+    of_the_pair = {"c": f"{confirm}: {both} hold", "k": f"keep only {name}"}
+    if not item.capsule.proposed:
+        of_the_pair["o"] = "turn to the other"
+    return [of_the_pair, {"e": f"edit {name}", **others}]
+
+
+def offer(lines: list[dict[str, str]]) -> None:
+    for line in lines:
+        put(joined(joined([plain(key, "id"), plain(it)], " ") for key, it in line.items()))
+
+
+def ask_to_forget(name: str) -> None:
+    put(plain(f"Forget {name} for good, here and wherever this store syncs? [y/N]", "bad"))
+
+
+def unchanged(why: str) -> None:
+    put(plain(f"{why} Nothing was changed.", "warn"))
+
+
+def not_stored(text: str) -> None:
+    put(plain("The note is no longer in the queue, and your text was not stored:", "warn"))
+    put(passage(text))
+
+
+def finished(had_any: bool) -> None:
+    put(Text("\nThat is all." if had_any else "Nothing needs review.", "good"))
+
+
+def summary(tally: Counter[str], caution: str | None) -> None:
+    if tally:
+        put(joined(plain(f"{number:,} {outcome}") for outcome, number in tally.items()))
+    warning(caution)
+
+
+class _Beside:
+    def __init__(self, subject: RenderableType, others: list[Panel]) -> None:
+        self._subject, self._others = subject, others
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if not self._others or options.max_width < _SIDE_BY_SIDE:
+            yield from (self._subject, *self._others)
+            return
+        table = Table.grid(expand=True, padding=(0, 1))
+        for _ in range(2):
+            table.add_column(ratio=1, overflow="fold")
+        table.add_row(self._subject, Group(*self._others))
+        yield table
+
+
+def _panel(note: Note, now: int, relation: str | None = None) -> Panel:
+    """The whole text, inside a frame that no line of it can pass for."""
+    it, said = note.capsule, note.capsule.attestation
+    marks = [
+        screen.kind(it),
+        it.project,
+        plain("global", "kind") if it.scope == "global" else None,
+        plain("local only", "kind") if it.local_only else None,
+        plain("pinned", "kind") if it.pinned else None,
+        *screen.states(it, now),
+    ]
+    details = facts(
+        about=joined(marks),
+        source=joined([plain(said.source), plain(said.shown_anchor)]),
+        stored=f"{screen.day(it.created_at)} by {said.by}",
+        trust=joined(
+            [f"{it.authority} {it.confidence:g}", plain(note.label("evidence_state") or "", "warn")]
+        ),
+        valid=said.valid_to and f"to {moment(said.valid_to)}",
+        topic=note.label("topic"),
+        tags=", ".join(labels.tags(note.labels)),
+        applies_to=", ".join(labels.items(note.labels, "applies_to")),
+        asked_as=Text("\n").join(map(plain, labels.items(note.labels, "asked_as"))),
+        check_by=note.label("proof_hint"),
+        stale_if=note.label("stale_if"),
+        orders=plain(", ".join(note.findings), "warn"),
+    )
+    title = joined([relation and plain(relation), plain(capsule_id(it.id), "id")], " ")
+    body = Group(passage(it.content, "" if relation else "bold"), "", details)
+    return Panel(body, title=title, title_align="left", border_style="dim" if relation else "")
+
+
+def _change(renewal: Renewal) -> Iterator[RenderableType]:
+    if renewal.found:
+        yield from change_lines(renewal.found)
+    if not renewal.anchor:
+        yield plain("  Nothing is left to cite.", "warn")
+        return
+    doubt = "git could not follow the lines, so these have the same numbers"
+    cites = joined([plain(renewal.anchor), plain(doubt, "warn") if renewal.is_by_number else None])
+    yield facts(would_cite=joined([cites, source_lines(renewal.lines)], "\n"))

@@ -1,0 +1,95 @@
+"""`confirm` has a note cite its lines where they are now, as git shows it."""
+
+import pytest
+
+from nmemory.lifecycle import marks
+from nmemory.lifecycle.git_scan import git_scan
+from nmemory.model.errors import NMemoryError
+from nmemory.workspace.diffs import in_place_of
+from tests.lifecycle.test_marks import mark
+
+CODE = "import os\n\ndef retry_limit():\n    return settings.retries or 3\n\nOTHER = 1\n"
+ABOVE = "import re\nimport sys\n"
+
+
+def source(agent, name):
+    reply = agent.call("get", id=name)
+    return reply["capsule"]["provenance"]["anchor"], reply["anchor_drift"]
+
+
+@pytest.fixture
+def note(repo, agent):
+    def make(anchor="a.py:3-4", **more):
+        repo.write("a.py", CODE)
+        repo.commit()
+        return agent.add("Retries have a limit", anchor=anchor, **more)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("anchor", "path", "text", "renewed"),
+    [
+        ("a.py:3-4", "a.py", ABOVE + CODE, "a.py:5-6"),
+        ("a.py:3-4", "a.py", ABOVE + CODE.replace("3", "5"), "a.py:5-6"),
+        ("a.py:3-4", "a.py", CODE.replace("():\n", "():\n    load()\n"), "a.py:3-5"),
+        ("a.py:3-4", "lib/b.py", ABOVE + CODE, "lib/b.py:5-6"),
+        ("a.py:3-4", "lib/b.py", CODE.replace("3", "5"), "lib/b.py:3-4"),
+        ("a.py:retry_limit", "b.py", CODE, "b.py:retry_limit"),
+        ("a.py:retry_limit", "a.py", CODE.replace("retry_limit", "most"), "a.py:3-4"),
+        ("a.py", "a.py", ABOVE + CODE, "a.py"),
+    ],
+)
+def test_it_follows_the_lines(repo, agent, note, anchor, path, text, renewed):
+    name = note(anchor)
+    (repo.top / "a.py").unlink()
+    repo.write(path, text)
+    repo.commit()
+    before = source(agent, name)
+    entry = mark(agent, marks.confirm, name)
+    assert source(agent, name) == (renewed, "unchanged") and "warning" not in entry
+    mark(agent, marks.unconfirm, name)
+    assert source(agent, name) == before
+
+
+def test_it_takes_the_move_that_a_scan_recorded(repo, agent, note):
+    name = note()
+    repo.git("mv", "a.py", "b.py")
+    git_scan(agent.context, 0)
+    assert mark(agent, marks.confirm, name)["anchor"] == "b.py:3-4"
+    assert agent.call("check")["gaps"] == []
+
+
+def test_lines_that_are_gone_need_an_anchor(repo, agent, note):
+    name = note()
+    repo.write("a.py", "import os\n\n\nOTHER = 1\n")
+    with pytest.raises(NMemoryError, match="is gone"):
+        mark(agent, marks.confirm, name)
+    mark(agent, marks.confirm, name, anchor="a.py:4")
+    assert source(agent, name) == ("a.py:4", "unchanged")
+
+
+def test_approving_does_not_hide_a_change(repo, agent, note):
+    name = note(staged=True)
+    repo.write("a.py", CODE.replace("3", "5"))
+    assert "has changed" in mark(agent, marks.confirm, name)["warning"]
+    assert source(agent, name)[1] == "drifted"
+    mark(agent, marks.confirm, name)
+    mark(agent, marks.unconfirm, name)
+    assert agent.found("retries") == [name] and source(agent, name)[1] == "drifted"
+
+
+def test_another_projects_note_is_not_renewed_from_these_files(repo, agent, note):
+    name = note(project_id="elsewhere")
+    repo.write("a.py", CODE.replace("3", "5"))
+    entry = mark(agent, marks.confirm, name)
+    assert entry["changes"] == ["confirmed"] and "'elsewhere'" in entry["warning"]
+
+
+@pytest.mark.parametrize(
+    ("new", "became"),
+    [("abXde", (1, 3)), ("aXYZde", (1, 4)), ("XYabcde", (3, 5)), ("acde", (1, 2)), ("ade", (0, 0))],
+)
+def test_what_stands_in_place_of_lines(new, became):
+    old, new = ([letter.encode() for letter in text] for text in ("abcde", new))
+    assert in_place_of(old, new, range(1, 3)) == range(*became)
