@@ -34,7 +34,8 @@ def after_edit(context: Context, host: str, event: Event) -> None:
 
 def at_stop(context: Context, host: str, event: Event) -> str:
     """What the hook prints: if one is due, a request for a handoff. The agent then goes on."""
-    from nmemory.hosts.captured_turns import OWN_MESSAGE, store_new
+    from nmemory.hosts.captured_turns import store_new
+    from nmemory.importers.transcript_lines import OWN_MESSAGE
 
     it = _update(context, host, event)
     if it is None:

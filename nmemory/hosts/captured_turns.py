@@ -1,9 +1,8 @@
 """Stores what is new in a followed session's transcript: masked, local-only, and once."""
 
-import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -11,7 +10,7 @@ from nmemory.context import Context
 from nmemory.gate import turns as gate
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
-from nmemory.importers.transcript_lines import READERS, Said
+from nmemory.importers.transcript_lines import READERS, Asked, Said, loads
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
 from nmemory.store import followed, turns
@@ -19,8 +18,6 @@ from nmemory.store.followed import Followed
 from nmemory.store.transaction import Transaction
 from nmemory.text.private_blocks import is_all_private
 
-# Starts what the hook says as a user, which is no turn.
-OWN_MESSAGE = "nMEMORY asks for a handoff:"
 # A longer turn is left out, since masking and indexing it would outlast the hook's two seconds.
 # The hook would then give up on the same line every time. A log full of ids is the slowest to mask.
 _LONGEST_TURN = 25_000
@@ -31,13 +28,15 @@ def store_new(context: Context, it: Followed, seconds: float) -> None:
     if not os.path.isfile(it.transcript):
         return
     deadline, spoken = time.monotonic() + seconds, {}
+    asked: Asked = {}
     with open(it.transcript, "rb") as file:
         # A transcript that has shrunk was written anew.
         position = it.position if it.position <= os.fstat(file.fileno()).st_size else 0
         for line, end in _whole_lines(file, position):
-            if (said := _said(it.host, line)) and (turn := _admitted(it, said, end)):
-                # Gemini CLI repeats a message as it grows.
-                spoken[turn.uid] = turn
+            for said in _said(it.host, line, asked):
+                if turn := _admitted(it, said, end):
+                    # Gemini CLI repeats a message as it grows.
+                    spoken[turn.uid] = turn
             position = end
             if time.monotonic() > deadline:
                 break
@@ -67,24 +66,19 @@ def _whole_lines(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int]]:
         is_whole = piece.endswith(b"\n")
 
 
-def _said(host: str, line: bytes) -> Said | None:
+def _said(host: str, line: bytes, asked: Asked) -> Iterable[Said]:
     try:
-        value = json.loads(line.decode("utf-8-sig", "replace"))
+        value = loads(line)
     except (ValueError, RecursionError):
-        return None
-    return READERS[host](value) if isinstance(value, dict) else None
+        return ()
+    return READERS[host](value, asked) if isinstance(value, dict) else ()
 
 
 def _admitted(it: Followed, said: Said, end: int) -> gate.Spoken | None:
-    is_own = said.role == "user" and OWN_MESSAGE in said.text[:200]
-    if is_own or len(said.text) > _LONGEST_TURN or is_all_private(said.text):
+    if len(said.text) > _LONGEST_TURN or is_all_private(said.text):
         return None
-    # Half a surrogate pair is no valid text.
-    text = said.text.encode(errors="replace").decode()
-    # Claude Code's ids are UUIDs, which `nmemory import` goes by too. Others may only count up.
-    name = said.id if it.host == "claude-code" else said.id and f"{said.id} {said.at}"
-    name = ascii(name or f"{it.name} {end}")[1:-1]
+    name = said.name or ascii(f"{it.name} {end}")
     for at in (said.at or None, None):
         with suppress(NMemoryError):
-            return gate.admit(Fields(), said.role, text, uid=name, at=at)
+            return gate.admit(Fields(), said.role, said.text, uid=name, at=at)
     return None

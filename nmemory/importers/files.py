@@ -1,7 +1,8 @@
 """Text and JSON out of users' files, with errors that name the place."""
 
+import json
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,9 @@ def read_object(path: Path) -> dict[str, Any]:
     return value
 
 
-def json_lines(path: Path) -> Generator[tuple[int, Any, int], None, None]:
+def json_lines(
+    path: Path, loads: Callable[[bytes], Any] = orjson.loads
+) -> Generator[tuple[int, Any, int], None, None]:
     """Each line that is not blank: its number, its value or what is wrong with it, and its size.
 
     Only one line is held at a time, and never more of it than a message may have.
@@ -85,11 +88,13 @@ def json_lines(path: Path) -> Generator[tuple[int, Any, int], None, None]:
             if size > most:
                 yield number, ValueError(f"longer than {most:,} bytes"), size
             elif line := line.removeprefix(BOM).strip():
-                yield number, _parsed(line), size
+                yield number, _parsed(line, loads), size
 
 
-def _parsed(line: bytes) -> Any:
+def _parsed(line: bytes, loads: Callable[[bytes], Any]) -> Any:
     try:
-        return orjson.loads(line)
-    except orjson.JSONDecodeError as error:
+        return loads(line)
+    except RecursionError:
+        return ValueError("nested too deeply")
+    except json.JSONDecodeError as error:
         return ValueError(f"not JSON in UTF-8 ({error.msg}, at column {error.colno})")

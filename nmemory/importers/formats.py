@@ -1,7 +1,7 @@
 """The formats of `nmemory import`: telling which one a path holds, and loading it."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -9,36 +9,42 @@ from typing import Any
 
 from nmemory.context import Context
 from nmemory.gate.writer import writing
-from nmemory.importers import deleted, files
+from nmemory.importers import deleted, files, peers, records
 from nmemory.importers.intake import ACTION, BATCH_ITEMS, Intake
 from nmemory.importers.notes import Document
 from nmemory.importers.report import Report
+from nmemory.importers.transcript_files import HOSTS, format_of, found_in
+from nmemory.importers.transcript_lines import loads
 from nmemory.model.errors import NMemoryError
+from nmemory.store import engram
 
 # Each format's module, imported when it is used. One with `read` makes documents, whose notes
 # take the format's name as their source; one with `load` writes for itself.
 FORMATS = {
     "markdown": "markdown",
     "claude-memory": "claude_memory",
-    "claude-transcript": "claude_transcript",
+    **dict.fromkeys(sorted(HOSTS), "transcripts"),
     "server-memory": "server_memory",
     "engram": "engram",
     "neurodivergent-memory": "neurodivergent",
     "memory-bridge": "memory_bridge",
+    "beads": "beads",
     "jsonl": "jsonl",
 }
 
 _RULE_FILES = (".cursorrules", ".windsurfrules", ".clinerules")
-_SQLITE_HEADER = b"SQLite format 3\0"
+# What marks a folder as another program's.
+_FOLDER_NAMES = {".engram": "engram", ".beads": "beads", ".aim": "server-memory"}
 # A damaged first line must not hide what the rest of a file is.
 _LINES_LOOKED_AT = 20
+_FILES_LOOKED_AT = 20
 
 
 def detect(path: Path) -> str:
     """Call it before opening the store: closing a live database's file drops its locks."""
     with files.reading(path):
         if path.is_dir():
-            return "claude-memory" if _has_index(path) else "markdown"
+            return _of_folder(path)
         path.stat()
         if path.name in _RULE_FILES:
             return "markdown"
@@ -54,7 +60,7 @@ def detect(path: Path) -> str:
 def load(context: Context, path: Path, name: str, report: Report) -> None:
     module = import_module(f"{__package__}.{FORMATS[name]}")
     if hasattr(module, "load"):
-        module.load(context, path, report)
+        module.load(context, path, name, report)
     else:
         _take_in(context, name, module.read(path) + deleted.documents(context, path), report)
     if report.is_empty:
@@ -63,6 +69,9 @@ def load(context: Context, path: Path, name: str, report: Report) -> None:
 
 
 def _take_in(context: Context, name: str, documents: list[Document], report: Report) -> None:
+    exports = [it for it in documents if isinstance(it, peers.Export)]
+    for export in exports:
+        peers.prepare(context, export)
     intake = Intake(context, name, documents)
     for start in range(0, len(intake.entries), BATCH_ITEMS):
         with writing(context, ACTION) as writer:
@@ -70,6 +79,8 @@ def _take_in(context: Context, name: str, documents: list[Document], report: Rep
         report.progress(min(1, (start + BATCH_ITEMS) / len(intake.entries)))
     with writing(context, ACTION) as writer:
         changes = intake.finish(writer)
+        for export in exports:
+            peers.finish(writer, export, intake.entries, changes)
     report.also.update(
         superseded=len(changes.superseded),
         archived=len(changes.archived),
@@ -94,22 +105,51 @@ def _has_index(folder: Path) -> bool:
     return files.MEMORY_INDEX in os.listdir(folder)
 
 
+def _of_folder(folder: Path) -> str:
+    if _has_index(folder):
+        return "claude-memory"
+    if name := _FOLDER_NAMES.get(folder.resolve().name):
+        return name
+    if any(any(folder.glob(it)) for it in ("chunks/*.jsonl.gz", "engram.db")):
+        return "engram"
+    if folder.name == "chunks" and any(folder.glob("*.jsonl.gz")):
+        return "engram"
+    # A folder of notes, or a repository, stays one even if a transcript lies somewhere in it.
+    if not ((folder / ".git").exists() or files.files_in(folder, files.MARKDOWN_SUFFIXES)):
+        for name, host in HOSTS.items():
+            with suppress(NMemoryError):
+                if name in map(_by_any_content, islice(found_in(folder, host), _FILES_LOOKED_AT)):
+                    return name
+    return "markdown"
+
+
+def _by_any_content(path: Path) -> str | None:
+    with suppress(NMemoryError, OSError):
+        return _by_content(path)
+    return None
+
+
 def _by_content(path: Path) -> str:
-    with path.open("rb") as file:
-        head = file.read(4096).removeprefix(files.BOM).lstrip()
-    if head.startswith(_SQLITE_HEADER):
-        return "memory-bridge"
+    head = records.first_bytes(path).removeprefix(files.BOM).lstrip()
+    if head.startswith(records.SQLITE_HEADER):
+        return "engram" if engram.is_one(str(path)) else "memory-bridge"
+    if head.startswith(records.GZIP_HEADER):
+        if path.name.endswith(".jsonl.gz"):
+            return "engram"
+        raise NMemoryError("unknown_format", f"{path} is compressed.", "Unpack it with gunzip.")
     if head.startswith(b'{"type":"nmemory-dump"'):
         hint = "Take it in with `nmemory merge --from`."
         raise NMemoryError("unknown_format", f"{path} is an nMEMORY dump.", hint)
-    with closing(files.json_lines(path)) as lines:
+    with closing(files.json_lines(path, loads)) as lines:
         for _, value, _ in islice(lines, _LINES_LOOKED_AT):
             if isinstance(value, dict) and head[:1] != b"[" and (name := _by_keys(value)):
                 return name
     if head[:1] == b"[":
         hint = "If it lists ingest items, put one on each line, as `jq -c '.[]'` does."
         raise NMemoryError("unknown_format", f"{path} starts like a JSON array.", hint)
-    # Both are one JSON object, which is usually spread over many lines.
+    # These are one JSON object, which is usually spread over many lines.
+    if b'"projectHash"' in head:
+        return "gemini-transcript"
     if b'"nextMemoryId"' in head or b'"memories"' in head:
         return "neurodivergent-memory"
     if b'"exported_at"' in head or b'"observations"' in head:
@@ -118,10 +158,16 @@ def _by_content(path: Path) -> str:
 
 
 def _by_keys(line: dict[str, Any]) -> str | None:
-    if line.get("type") in ("entity", "relation"):
+    if line.get("type") in ("entity", "relation", "_aim"):
         return "server-memory"
-    if "sessionId" in line or (line.get("type") in ("user", "assistant") and "message" in line):
-        return "claude-transcript"
+    if line.keys() >= {"observations", "sessions"}:
+        return "engram"
+    if line.get("_type") in ("issue", "memory") or (
+        line.keys() >= {"id", "title"} and ("issue_type" in line or "priority" in line)
+    ):
+        return "beads"
+    if name := format_of(line):
+        return name
     return "jsonl" if "content" in line and ("source" in line or "anchor" in line) else None
 
 

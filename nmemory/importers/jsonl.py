@@ -21,7 +21,7 @@ _BATCH_BYTES = 2 << 20
 _ITEM = TypeAdapter(Item)
 
 
-def load(context: Context, path: Path, report: Report) -> None:
+def load(context: Context, path: Path, name: str, report: Report) -> None:
     with files.reading(path):
         size = path.stat().st_size
     added = held = 0

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from nmemory.importers import files, records
-from nmemory.importers.notes import Document, Link, Note, tags_of, titled
+from nmemory.importers.notes import Document, Link, tags_of, titled
+from nmemory.importers.peers import Export, PeerNote
 
 _Memories = dict[str, Any]
+_MAY_TRAVEL = ("shared", "global")
 
 
 @dataclass
@@ -22,6 +24,8 @@ class _Memory(records.Record):
     project_id: str = ""
     epistemic_status: str = ""
     visibility: str = ""
+    status: str = ""
+    agent_id: str = ""
 
 
 @dataclass
@@ -31,16 +35,19 @@ class _Change(records.Record):
 
 
 def read(path: Path) -> list[Document]:
-    memories, document = files.read_object(path).get("memories"), Document(path)
+    memories, document = files.read_object(path).get("memories"), Export(path)
     if not isinstance(memories, dict):
         hint = "Name the `memories.json` that neurodivergent-memory keeps."
         raise files.unreadable(path, "has no `memories` object", hint)
     log = path.with_name(f"{path.name}.wal.jsonl")
     if log.is_file():
         _replay(log, memories, document)
-    for key, value in memories.items():
-        if memory := records.checked(_Memory, value, key, document):
-            _add_memory(document, key, memory)
+    read = {key: records.checked(_Memory, it, key, document) for key, it in memories.items()}
+    # The versions that have `visibility` take a memory without one for private.
+    has_visibility = any(memory and memory.visibility for memory in read.values())
+    for key, memory in read.items():
+        if memory:
+            _add_memory(document, key, memory, has_visibility)
     return [document]
 
 
@@ -76,17 +83,23 @@ def _apply(change: _Change, memories: _Memories, document: Document) -> None:
         raise ValueError(change.op)
 
 
-def _add_memory(document: Document, key: str, memory: _Memory) -> None:
-    note = Note(
-        content=titled(memory.name, memory.content),
+def _add_memory(document: Document, key: str, memory: _Memory, has_visibility: bool) -> None:
+    agent = "" if memory.agent_id == "unassigned" else memory.agent_id
+    named = {"district": memory.district, "status": memory.status, "agent": agent}
+    visibility = memory.visibility.strip().lower()
+    note = PeerNote(
+        # The program makes up a `name` from a random word and the text's first two.
+        content=memory.content.strip(),
+        former_content=titled(memory.name, memory.content),
         place=f"#{key}",
         key=key,
         valid_from=records.date(memory.created, key, document),
-        tags=tags_of(*memory.tags, memory.district and f"district:{memory.district}"),
+        tags=tags_of(*memory.tags, *(f"{name}:{it}" for name, it in named.items() if it)),
         project=memory.project_id.strip() or None,
         evidence_state="unverified" if memory.epistemic_status == "draft" else None,
         outdated=memory.epistemic_status == "outdated",
-        local_only=memory.visibility == "private",
+        local_only=has_visibility and visibility not in _MAY_TRAVEL,
+        private_by_default=not visibility,
     )
     document.notes.append(note)
     document.links += (Link("related", key, other) for other in memory.connections)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -12,6 +13,9 @@ from nmemory.model.errors import quoted
 from nmemory.model.times import instant, timestamp
 
 T = TypeVar("T")
+
+SQLITE_HEADER = b"SQLite format 3\0"
+GZIP_HEADER = b"\x1f\x8b"
 
 
 class Record:
@@ -51,6 +55,14 @@ def date(value: str | float | None, where: str, document: Document) -> str | Non
         f"{where}: the date {quoted(value)} is not like 2026-03-01, so today's stands in for it."
     )
     return None
+
+
+def first_bytes(path: Path) -> bytes:
+    """Enough to tell what a file is. Of a pipe nothing, since looking would use it up."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(4096)
 
 
 @cache

@@ -1,5 +1,7 @@
 """The knowledge graph of @modelcontextprotocol/server-memory, one entity or relation a line.
 
+mcp-knowledge-graph writes the same lines, after one that marks the file as its own.
+
 Each observation is a note of its own, so that it can be corrected or forgotten alone. A
 relation is both an edge and a sentence, since an edge cannot hold a type such as `works_at`.
 """
@@ -29,12 +31,20 @@ class _Relation(records.Record):
 
 
 def read(path: Path) -> list[Document]:
-    document = Document(path)
-    for number, value, _ in files.json_lines(path):
+    document = Document(path / "memory.jsonl" if path.is_dir() else path)
+    if path.is_dir():
+        others = (it for it in files.files_in(path, (".jsonl",)) if it != document.path)
+        document.warnings += (f"{it.name} is another graph: import it by name." for it in others)
+    for number, value, _ in files.json_lines(document.path):
         where = f"line {number}"
-        if isinstance(value, dict) and value.get("type") == "relation":
+        sort = value.get("type") if isinstance(value, dict) else None
+        if sort == "_aim":
+            continue
+        if sort == "relation":
             if relation := records.checked(_Relation, value, where, document):
                 _add_relation(document, relation)
+        elif sort != "entity" and isinstance(value, dict) and "entityType" not in value:
+            document.problems.append(f"{where}: neither an entity nor a relation.")
         elif entity := records.checked(_Entity, value, where, document):
             _add_entity(document, entity)
     return [document]

@@ -128,7 +128,7 @@ def test_the_log_beside_a_snapshot_is_replayed(memory, tmp_path):
     write_lines(log, *({"op": op, "payload": payload} for op, payload in changes))
     (error,) = load(memory, sample("memories.json", tmp_path))["errors"]
     assert "wal.jsonl line 6" in error
-    assert list(stored(memory))[1:] == ["Cache size\nIt may reach 9 GB", "CI runs on Actions"]
+    assert list(stored(memory))[1:] == ["It may reach 9 GB", "CI runs on Actions"]
     assert ("related", 1, 3) in links(memory)
 
 
