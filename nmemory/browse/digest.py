@@ -4,7 +4,7 @@ from itertools import islice
 from typing import Annotated
 
 from nmemory.context import Context
-from nmemory.model.fences import EVERYTHING, Fence
+from nmemory.model.fences import EVERYTHING
 from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.limits import LISTED
 from nmemory.model.records import Capsule
@@ -39,8 +39,9 @@ class DigestRequest:
 class Digest:
     """The lists keep to the fence. The totals, the work and the journal are the whole store's."""
 
-    def __init__(self, tx: Transaction, fence: Fence, now: int, most: int) -> None:
-        self.now = now
+    def __init__(self, context: Context, tx: Transaction, request: DigestRequest) -> None:
+        fence, most = context.fence(None, request.project_prefix), request.headlines
+        self.now = now = context.clock()
         self.projects = fences.projects(tx, fence)
         # Of very many, the largest, still by name.
         largest = sorted(self.projects, key=lambda name: -self.projects[name])[: max(most, LISTED)]
@@ -60,7 +61,7 @@ class Digest:
         self.verified, self.broken = journal.verify(tx, max(0, self.journal_rows - _VERIFIED))
         self.unrecorded = len(journal.out_of_band(tx, listing.highest_number(tx) - _VERIFIED))
         self.proposals = proposals.count(tx, fence)
-        self.warning = fences.unknown_project(tx, fence)
+        self.warning = context.read_warning(tx, fence)
 
     def reply(self) -> Reply:
         chain: Reply = {"chain": "ok", "verified": self.verified}
@@ -103,6 +104,5 @@ class Digest:
 
 
 def digest(context: Context, request: DigestRequest) -> Digest:
-    fence = context.fence(None, request.project_prefix)
     with context.store.read() as tx:
-        return Digest(tx, fence, context.clock(), request.headlines)
+        return Digest(context, tx, request)

@@ -98,12 +98,8 @@ def _list(context: Context, request: ListRequest) -> str:
 
 
 def _digest(context: Context, request: DigestRequest) -> str:
-    fence = context.fence(None, request.project_prefix)
     with context.store.read() as tx:
-        it, as_line = (
-            Digest(tx, fence, context.clock(), request.headlines),
-            _line_maker(context, tx),
-        )
+        it, as_line = Digest(context, tx, request), _line_maker(context, tx)
         lines = {capsule.id: as_line(capsule, "handoff") for capsule in it.handoffs}
         for capsule in (*it.newest, *it.most_recalled):
             lines[capsule.id] = lines.get(capsule.id) or as_line(capsule)

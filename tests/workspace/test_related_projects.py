@@ -41,7 +41,8 @@ def test_a_fork_is_told_of_its_upstream_until_it_has_capsules(sandbox, inside):
     fork = inside(folder)
     assert "warning" not in fork.call("list") and not start_of(fork)
     git(folder, "remote", "add", "upstream", "git@git.example:acme/api.git")
-    replies = [fork.call("list"), fork.call("bootstrap"), fork.call("retrieve", terms=["tabs"])]
+    replies = list(map(fork.call, ("list", "bootstrap", "digest")))
+    replies.append(fork.call("retrieve", terms=["tabs"]))
     for said in (start_of(fork), *(reply["warning"] for reply in replies)):
         assert f"'{UPSTREAM}' (the upstream remote) has 1 capsule" in said
         assert f"`nmemory project use {UPSTREAM}`" in said
