@@ -16,6 +16,13 @@ PORT = "Staging listens on port 8443"
 ON_FILE = "The retry limit is three since the gateway bans a fourth"
 ASKED = "Which port does staging listen on?"
 BIRDS = dict(zip(real_hosts.HOSTS, ("heron", "plover", "osprey", "dunlin", "curlew"), strict=True))
+# Where hosts keep their transcripts, and how many prompts the test gives each.
+TRANSCRIPTS = {
+    ".claude/projects": 2,
+    ".codex/sessions": 1,
+    ".gemini/tmp": 1,
+    ".copilot/session-state": 1,
+}
 
 
 def fact_of(host):
@@ -74,6 +81,20 @@ def check_session(machine, host, sought):
         assert {(it.count(RULE), it.count(PORT)) for it in subagents} == {(1, 0)}, host.name
 
 
+def check_transcripts(machine):
+    """An import gives what was said, and nothing of hooks, subagents or the fork's copies."""
+    sandbox = machine.sandbox
+    for folder, prompts in TRANSCRIPTS.items():
+        reply = sandbox.json("import", sandbox.home / folder)
+        read = (
+            sandbox.json("call", "memory_transcript", json.dumps({"session_id": it}))
+            for it in reply["sessions"]
+        )
+        said = [(turn["role"], turn["text"]) for it in read for turn in it["turns"]]
+        assert said == [("user", ASKED), ("assistant", "Done.")] * prompts, folder
+        assert sandbox.json("import", sandbox.home / folder)["captured"] == 0, folder
+
+
 def test_every_host_gets_its_notes_and_those_that_another_stored(commands, tmp_path):
     machine = Machine(tmp_path, commands, real_hosts.HOSTS)
     sought = "The gull service has no logs"
@@ -90,3 +111,5 @@ def test_every_host_gets_its_notes_and_those_that_another_stored(commands, tmp_p
     assert "others added 4 capsules" in forked
     news = map(fact_of, real_hosts.HOSTS[1:])
     assert {forked.count(note) for note in (RULE, PORT, *news)} == {1}
+
+    check_transcripts(machine)

@@ -10,12 +10,10 @@ from pathlib import Path
 from nmemory.importers import files, records
 from nmemory.importers.notes import Document, Link, Note, tags_of
 from nmemory.importers.peers import Export
-from nmemory.model.records import EdgeKind, Kind
+from nmemory.model.records import EdgeKind
 
 _UNDER_WAY = ("in_progress", "hooked")
 _BLOCKING = ("blocks", "conditional-blocks", "waits-for")
-_EDGES: dict[str, EdgeKind] = {"discovered-from": "derived_from"}
-_KINDS: dict[str, Kind] = {"epic": "epic", "decision": "decision"}
 # The program's own bookkeeping.
 _NO_ISSUES = ("event", "message", "agent", "role", "rig")
 
@@ -72,11 +70,7 @@ def read(path: Path) -> list[Document]:
     for issue in sorted(found.values(), key=lambda it: (it.status not in _UNDER_WAY, it.priority)):
         export.notes.append(_note(issue, issue.id in waiting, issue.id in blocking, export))
         export.links += (Link("blocks", it, issue.id) for it in waiting.get(issue.id, ()))
-        export.links += (
-            Link(_EDGES.get(it.type, "related"), issue.id, it.depends_on_id)
-            for it in issue.dependencies
-            if it.type not in _BLOCKING
-        )
+        export.links += (_link(issue, it) for it in issue.dependencies if it.type not in _BLOCKING)
         export.skipped["comments"] += len(issue.comments)
     return [export]
 
@@ -117,6 +111,14 @@ def _blockers(issues: dict[str, _Issue]) -> dict[str, list[str]]:
     return blockers
 
 
+def _link(issue: _Issue, dependency: _Dependency) -> Link:
+    if dependency.type == "supersedes" and issue.status == "closed":
+        # The older issue depends on the one that replaced it.
+        return Link("supersedes", dependency.depends_on_id, issue.id)
+    kind: EdgeKind = "derived_from" if dependency.type == "discovered-from" else "related"
+    return Link(kind, issue.id, dependency.depends_on_id)
+
+
 def _is_work(issue: _Issue, is_blocked: bool) -> bool:
     """One that is marked as blocked by nothing in the file would pass for ready."""
     return issue.status in ("open", *_UNDER_WAY) or (issue.status == "blocked" and is_blocked)
@@ -142,7 +144,7 @@ def _note(issue: _Issue, is_blocked: bool, blocks: bool, export: Export) -> Note
         place=f"#{issue.id}",
         key=issue.id,
         valid_from=records.date(since or issue.created_at, issue.id, export),
-        kind=_KINDS.get(issue.issue_type, "task") if is_work else None,
+        kind=("epic" if issue.issue_type == "epic" else "task") if is_work else None,
         tags=tags_of(
             issue.issue_type, *issue.labels, f"status:{status}", f"priority:{issue.priority}"
         ),

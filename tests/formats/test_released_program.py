@@ -16,9 +16,11 @@ from itertools import count
 import pytest
 
 from conformance.harness import Sandbox, Server, store_bytes
+from conformance.repositories import repository
 from tests.exchange.stores import dump_of, merge, texts
 from tests.formats.record import FILES, HERE, READS, fill
 from tests.formats.test_formats import as_far_as
+from tests.importers.test_formats import SAMPLES
 from tests.support import InProcess, notes
 
 pytestmark = pytest.mark.long
@@ -132,6 +134,42 @@ def test_a_memory_that_it_imported_is_withdrawn_with_its_file(sandbox, released)
     (folder / "deleted.md").write_text("This memory is deleted")
     reply = sandbox.json("import", folder)
     assert (reply["captured"], reply["restored"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "reworded"),
+    [
+        ("engram/export-1.json", 0),
+        ("neurodivergent/0.3.9/memories.json", 8),
+        ("neurodivergent/development/memories.json", 9),
+        ("server-memory.jsonl", 0),
+    ],
+)
+def test_another_programs_file_that_it_imported_is_not_doubled(sandbox, released, name, reworded):
+    def current():
+        with closing(sqlite3.connect(sandbox.db)) as db:
+            return db.execute("SELECT count(*) FROM state WHERE barred IS NULL").fetchone()[0]
+
+    sandbox.cwd = repository(sandbox, "orchard")
+    sandbox.run("import", SAMPLES / name, command=released)
+    sandbox.run("forget", "cap-2", "--yes", command=released)
+    before = current()
+    reply = sandbox.json("import", SAMPLES / name)
+    assert (reply["captured"], reply.get("superseded", 0), current()) == (
+        reworded,
+        reworded,
+        before,
+    )
+    assert reply["skipped"]["forgotten texts"] == 1
+    assert sandbox.json("import", SAMPLES / name)["captured"] == 0
+    sandbox.run("check")
+
+
+def test_a_transcript_that_it_imported_gains_only_the_users_answer(sandbox, released):
+    (path,) = SAMPLES.glob("transcripts/claude/*/46a094c2*.jsonl")
+    sandbox.run("import", path, command=released)
+    reply = sandbox.json("import", path)
+    assert (reply["captured"], reply["deduped"], reply["sessions"]) == (1, 2, ["sess-1"])
 
 
 def die_at_statement(db, step):

@@ -252,6 +252,7 @@ def test_beads_issues_are_ready_when_beads_has_them_so(memory, tmp_path):
         issue("waits", "free"),
         issue("child", "waits parent-child"),
         issue("done", status="closed", close_reason="Fixed in the scanner"),
+        issue("first", "free supersedes", status="closed"),
         issue("iced", status="deferred"),
         issue("behind", "iced"),
         issue("later", defer_until="2027-01-01T00:00:00Z"),
@@ -265,6 +266,7 @@ def test_beads_issues_are_ready_when_beads_has_them_so(memory, tmp_path):
     assert {"done (closed): Work\nClosed: Fixed in the scanner", "Release from main only"} < {
         *notes
     }
+    assert notes["first (closed): Work"].superseded
     assert ("derived_from", notes["urgent: Work"].id, notes["free: Work"].id) in links(memory)
     assert changes_nothing(memory, tmp_path / ".beads")
 
