@@ -85,7 +85,8 @@ def note_forgotten(tx: Transaction, kind: type, where: str, params: Params) -> N
 def _insert(kind: Any, *more: str) -> str:
     names = [f'"{name}"' for name in (*more, *kind._fields)]
     marks = ", ".join("?" * len(names))
-    return f"INSERT INTO {TABLES[kind].name} ({', '.join(names)}) VALUES ({marks})"
+    # For one row OR FAIL changes nothing but the cost: see the triggers in sql/local.sql.
+    return f"INSERT OR FAIL INTO {TABLES[kind].name} ({', '.join(names)}) VALUES ({marks})"
 
 
 @cache

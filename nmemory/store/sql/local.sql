@@ -129,7 +129,9 @@ CREATE TABLE worktree_handoffs (worktree TEXT NOT NULL UNIQUE, capsule INTEGER N
 
 -- A server of format 1 that outlives the upgrade does not notice it, and its writes would miss what
 -- format 2 has added. Only later versions define this function, so those writes fail, and say why.
+-- EXISTS names the function but never calls it. An insert that could stop halfway, in a function or
+-- on a constraint without OR FAIL, opens a savepoint, at which FTS5 writes out a new segment.
 CREATE TRIGGER refuse_format_1_capsules BEFORE INSERT ON capsules
-WHEN 0 BEGIN SELECT "no damage: nMEMORY was upgraded, so restart this server"(); END;
+WHEN 0 BEGIN SELECT EXISTS (SELECT "no damage: nMEMORY was upgraded, so restart this server"()); END;
 CREATE TRIGGER refuse_format_1_writes BEFORE INSERT ON journal
-WHEN 0 BEGIN SELECT "no damage: nMEMORY was upgraded, so restart this server"(); END;
+WHEN 0 BEGIN SELECT EXISTS (SELECT "no damage: nMEMORY was upgraded, so restart this server"()); END;
