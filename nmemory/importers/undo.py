@@ -13,14 +13,14 @@ from functools import partial
 from nmemory.context import Context
 from nmemory.gate import turns as turn_gate
 from nmemory.gate.steps import write_step
-from nmemory.gate.writer import Writer
+from nmemory.gate.writer import Writer, writing
 from nmemory.model.cycles import farthest_first
 from nmemory.model.errors import NMemoryError
 from nmemory.model.fingerprints import cited_uids
 from nmemory.model.ids import capsule_id, session_id, writer_of
 from nmemory.model.records import IMPORT_UNDONE, NO_LABEL, Edge, Tombstone
 from nmemory.model.replies import FRAMED, Reply, headline, optional
-from nmemory.store import capsules, edges, labels, last_import, turns
+from nmemory.store import capsules, edges, erasure, labels, last_import, turns
 from nmemory.store.transaction import Transaction
 
 _ACTION = "import_undo"
@@ -75,9 +75,18 @@ def undo(context: Context) -> Undone:
         *(partial(work.remove_turns, session) for session in sessions),
         work.finish,
     ]
+
+    def write(writer: Writer, place: int) -> None:
+        parts[place](writer)
+        # An erasure costs as much as the store is large, so there is only one.
+        erasure.put_off(writer.tx)
+
     left = range(len(parts))
     while left:
-        left = write_step(context, _ACTION, lambda writer, place: parts[place](writer), left)
+        left = write_step(context, _ACTION, write, left)
+    with writing(context, _ACTION):
+        # This write finishes the erasure.
+        pass
     work.done.erasure_pending = context.store.erasure_pending
     return work.done
 
@@ -174,6 +183,7 @@ class _Undoing:
 
     def finish(self, writer: Writer) -> None:
         last_import.mark_undone(writer.tx, self._uid)
+        erasure.sweep(writer.tx)
         self.done.restored = {n for n in self.done.restored if not capsules.tombstone(writer.tx, n)}
         self.done.kept[:0] = [
             (capsule_id(it.id), headline(it.content), self._kept[it.id])

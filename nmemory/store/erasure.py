@@ -32,6 +32,20 @@ def ask_for_rewrite(tx: Transaction) -> None:
     meta.put(tx, "erasure", "pending")
 
 
+def put_off(tx: Transaction) -> None:
+    """For a step of a long removal. Its last step must call `sweep`."""
+    tx.forgotten.clear()
+    tx.forgotten_vectors.clear()
+
+
+def sweep(tx: Transaction) -> None:
+    """Begins to erase whatever has been removed, without its text. The next write finishes that."""
+    index.scrub(tx)
+    wordings.scrub(tx)
+    turns.scrub(tx)
+    ask_for_rewrite(tx)
+
+
 def begin(tx: Transaction) -> set[str]:
     """The part that commits with the forget. Returns the traces to search for afterwards."""
     words = {word for text in tx.forgotten for word in index_words(text)}

@@ -38,7 +38,7 @@ _FACTS = f"""
         CAST(topic.value AS BLOB) AS topic, topic.stamp AS topic_stamp
     FROM capsules c JOIN attestations a ON a.id = (
         SELECT id FROM attestations r WHERE capsule = c.id ORDER BY {IN_FORCE_FIRST} LIMIT 1)
-    LEFT JOIN labels topic ON topic.capsule = c.id AND topic.name = 'topic'
+    LEFT JOIN labels topic ON topic.capsule = c.id AND topic.name = 'topic' AND topic.value <> ''
     WHERE c.id IN {IDS} AND typeof(c.content) <> 'null'
 """
 _SORTS = f"""SELECT project, tier, kind, scope, standing, work, count(*) FROM state_sorts

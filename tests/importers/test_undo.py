@@ -88,8 +88,8 @@ def test_what_it_added_goes_and_what_it_retired_comes_back(memory):
     assert (reply["removed"], reply["restored"]) == (2, 2)
     assert states(memory) == {UV: None, PORT: None, LINT: None}
     assert memory.call("get", id="cap-1")["capsule"]["provenance"]["anchor"] == "notes.md:1"
-    assert memory.call("retrieve", terms=["zanzibar"])["outcome"] == "abstain"
     assert b"zanzibar" not in store_bytes(memory.db)
+    assert memory.call("retrieve", terms=["zanzibar"])["outcome"] == "abstain"
 
 
 def test_the_same_import_can_be_made_again(memory):
@@ -154,6 +154,33 @@ def test_labels_are_put_back_everywhere_unless_they_have_changed_since(memory, o
             "stale_if": "poetry wins",
         }
         assert store.call("list", tags=["tools"])["returned"] == 0
+
+
+def test_topics_and_proposals_are_as_before(memory):
+    memory.add(PORT, topic="port")
+    memory.add(UV)
+    memory.add(LINT)
+    items(
+        memory,
+        {"content": NEW_PORT, "topic": "port"},
+        {"content": UV, "topic": "installer"},
+        {"content": LINT, "topic": "checks"},
+        {"content": "Use pip for installs", "staged": True, "supersedes": "cap-2"},
+    )
+    take_back(memory)
+    assert states(memory) == {PORT: None, UV: None, LINT: None}
+    assert memory.call("get", topic="port")["capsule"]["content"] == PORT
+
+
+def test_an_interrupted_undo_goes_on_and_still_erases(memory, monkeypatch):
+    bullets(memory, "Deploy from zanzibar")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("nmemory.model.limits.STEP_SECONDS", 0)
+        patch.setattr("nmemory.store.last_import.mark_undone", lambda *_: 1 / 0)
+        undo(memory.context)
+    assert states(memory) == {}
+    take_back(memory)
+    assert b"zanzibar" not in store_bytes(memory.db)
 
 
 def test_a_forget_erases_the_labels_that_were_saved_for_an_undo(memory):
