@@ -1,4 +1,4 @@
-"""The YAML block at the top of a Markdown file: its date, tags and privacy label."""
+"""The YAML block at the top of a Markdown file: its date, tags, globs and privacy label."""
 
 import re
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from nmemory.importers.notes import tags_of
-from nmemory.text.markdown_blocks import split_front_matter
+from nmemory.text.markdown_parts import split_front_matter
 
 _SETTING = re.compile(r"^[ \t]*+([A-Za-z]++):[ \t]++(.+)", re.MULTILINE)
 # Sharing cannot be undone, so the label is read from the text, whether or not that is good YAML.
@@ -16,6 +16,9 @@ _LABEL = re.compile(
 _NO = re.compile(r"(?i)[^\w#]*+(?:(?:false|no|off|0|null)\b|#|$)")
 # Front matter that is not recognised as such: after a blank line, never closed, or in TOML.
 _ASTRAY = re.compile(r"\s*+(?:---|\+\+\+)\s*+((?:.++\n?)*+)")
+# `globs: *.ts` is not YAML, so globs are read from the text too.
+_GLOBS = re.compile(r"(?im)^[ \t]*+(?:globs?|applyTo|paths):(.*+(?:\n(?![ \t]*+\w++:).*+)*+)")
+_GLOB = re.compile(r"(?:\{[^{}]*+\}|\[[^\[\]\s,\"'*]++\]|[^\s,\"'\[\]])++")
 # YAML is slow to parse, and a header longer than this is not a note's.
 _LONGEST_YAML = 16_384
 
@@ -23,11 +26,12 @@ _LONGEST_YAML = 16_384
 class FrontMatter:
     def __init__(self, text: str) -> None:
         # The file's lines, with those of the front matter left blank.
-        source, self.lines = split_front_matter(text)
-        astray = _ASTRAY.match(text)
-        labels = _LABEL.findall(source or (astray[1] if astray else ""))
+        sources, self.lines = split_front_matter(text)
+        self.source = "\n".join(sources)
+        astray = _ASTRAY.match("\n".join(self.lines))
+        labels = _LABEL.findall(f"{self.source}\n{astray[1] if astray else ''}")
         self.private = any(not _NO.match(value) for value in labels)
-        fields = _fields(source)
+        fields = _fields(self.source)
         if isinstance(nested := fields.get("metadata"), dict):
             fields = nested | fields
         self._fields = {name.lower(): value for name, value in fields.items()}
@@ -36,6 +40,16 @@ class FrontMatter:
         """The first of these fields that holds text."""
         values = (self._fields.get(name) for name in names)
         return next((v.strip() for v in values if isinstance(v, str) and v.strip()), None)
+
+    def is_set(self, name: str) -> bool:
+        return not _NO.match(self.text(name) or "")
+
+    @property
+    def globs(self) -> list[str]:
+        """Cursor's `globs`, Copilot's `applyTo` or Claude Code's `paths`, however listed."""
+        written = " ".join(_GLOBS.findall(self.source[:_LONGEST_YAML]))
+        globs = _GLOB.findall(re.sub(r"\s#.*", "", written))
+        return [it.removeprefix("./") for it in globs if it not in ("-", "|", ">", "null", "~")]
 
     @property
     def date(self) -> str | None:

@@ -1,23 +1,28 @@
-"""Markdown files and folders: one note for each section, paragraph or bullet."""
+"""Markdown files and folders: one note for each section, paragraph, bullet or decision record."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
-from nmemory.importers import files, records
+from nmemory.importers import files, genres, kinds, records
+from nmemory.importers.decision_records import records_in
 from nmemory.importers.front_matter import FrontMatter
+from nmemory.importers.genres import Genre
 from nmemory.importers.notes import Document, Note, lines_place
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
-from nmemory.model.records import Kind
-from nmemory.text.cues import obvious_kind
-from nmemory.text.markdown_blocks import blocks
+from nmemory.text.markdown_blocks import Block, blocks
 from nmemory.text.private_blocks import blank_private
+from nmemory.text.standing import is_over, standings, status_in
+from nmemory.text.topics import topic_of
 
 _NOT_THE_USERS = ("node_modules", "site-packages")
-# "Don't link twice" in such a file tells of a change, and is no rule.
-_CHANGELOGS = ("changelog", "changes.", "history.", "news.", "release-notes", "release_notes")
+_OWN_EXPORT = re.compile(r"(?m)^# nMEMORY export\s+> ADVISORY_NOT_AUTHORITY")
+# A file's own status stands near its top.
+_HEAD_LINES = 12
+_LONGEST_TITLE = 120
 
 
 def read(path: Path) -> list[Document]:
@@ -29,31 +34,79 @@ def read_file(path: Path) -> Document:
     text = public_text(document)
     # The parser's memory grows with the lines, however short they are.
     limits.MARKDOWN_LINES.check(str(path), text.count("\n"))
-    is_changelog = path.name.lower().startswith(_CHANGELOGS)
-    header = FrontMatter(text)
+    header, genre = FrontMatter(text), genres.genre_of(path)
+    lines, notes = list(header.lines), []
+    if genre in ("record", "notes"):
+        for record in records_in(path, header, is_filed_as_one=genre == "record"):
+            notes += record.notes
+            document.links += record.links
+            lines[record.start : record.end] = [""] * (record.end - record.start)
+    notes += _notes(path, header, genre, lines)
     valid_from = records.date(header.date, "front matter", document)
-    tags, private = header.tags, header.private
-    for block in blocks(text):
-        statement, heading = block.body or block.text, block.heading or block.context
-        kind = None if is_changelog else obvious_kind(statement, heading)
-        document.notes.append(
-            Note(
-                content=block.content,
-                place=lines_place(block.first_line, block.last_line),
-                key=block.heading or None,
-                context=block.context,
-                valid_from=valid_from,
-                kind=cast(Kind | None, kind),
-                tags=tags,
-                local_only=private,
-            )
-        )
+    tags, globs = header.tags, genres.applies_to(path, header)
+    document.notes = [
+        replace(it, valid_from=valid_from, tags=tags, local_only=header.private, applies_to=globs)
+        for it in notes
+    ]
     return document
+
+
+def _notes(path: Path, header: FrontMatter, genre: Genre, lines: list[str]) -> Iterator[Note]:
+    found = blocks(lines, kinds.is_rule if genre in ("rules", "guide") else None)
+    found_kinds = kinds.kinds_of(found, genre, is_shelved=_is_shelved(path, header))
+    is_projects_own = genres.is_for_whole_folder(path)
+    stated = _stated_title(header, genre)
+    for block, kind in zip(found, found_kinds, strict=True):
+        title = block.title or ("" if stated in block.names else stated)
+        # The title of a CLAUDE.md names the project or the agent, which every session knows.
+        if is_projects_own and topic_of(title) != "ban":
+            title = ""
+        titled = replace(block, title=title)
+        yield Note(
+            content=titled.content,
+            place=lines_place(block.first_line, block.last_line),
+            key=block.heading or None,
+            context=titled.context,
+            kind=kind,
+            formerly=_untitled(block),
+        )
+
+
+def _stated_title(header: FrontMatter, genre: Genre) -> str:
+    """A rule's description says when it applies."""
+    title = header.text("title", "description") if genre == "rules" else header.text("title")
+    return " ".join(title.split()).rstrip(".") if title and len(title) <= _LONGEST_TITLE else ""
+
+
+def _untitled(block: Block) -> tuple[str, ...]:
+    """The text under fewer of its headings, as an import of format 1 has it."""
+    contexts = (block.above[-2:], block.above[-1:], block.above[-3:-1], (block.title,))
+    texts = (f"{' > '.join(it)}:{joint}{block.text}" for it in contexts for joint in " \n")
+    return tuple(dict.fromkeys((block.text, *texts)))
+
+
+def _is_shelved(path: Path, header: FrontMatter) -> bool:
+    """Whether the file is a plan that is finished or put off, by its status or where it lies."""
+    head = [line for line in header.lines if line.strip()][:_HEAD_LINES]
+    sections = [at for at, line in enumerate(head) if line.startswith("##")]
+    stated = [header.text("status"), *map(status_in, head[: sections[0]] if sections else head)]
+    if sections and status_in(f"{head[sections[0]]}:") == "":
+        stated += head[sections[0] + 1 : sections[0] + 2]
+    standing = next((it for status in stated for it in standings(status or "")), None)
+    places = (*path.absolute().parts[-3:-1], path.stem)
+    return standing in ("finished", "deferred", "withdrawn") or any(map(is_over, places))
 
 
 def public_text(document: Document) -> str:
     """The file without its private blocks. They go first, since one may span several notes."""
-    text, dropped = blank_private(files.read_text(document.path, limits.MARKDOWN))
+    whole = files.read_text(document.path, limits.MARKDOWN)
+    if _OWN_EXPORT.search(whole, 0, 1_000):
+        raise NMemoryError(
+            "unknown_format",
+            f"{document.path} is an nMEMORY export, which lists outdated notes too.",
+            "To copy a store, use `nmemory export --format dump` and `nmemory merge --from`.",
+        )
+    text, dropped = blank_private(whole)
     document.skipped["private blocks"] += dropped
     return text
 
@@ -65,8 +118,12 @@ def read_each(paths: Iterable[Path], reader: Callable[[Path], Document]) -> list
         try:
             documents.append(reader(path))
         except NMemoryError as error:
-            problem = str(error).removeprefix(f"{path} ")
-            documents.append(Document(path, problems=[problem]))
+            document = Document(path)
+            if error.code == "unknown_format":
+                document.skipped["nMEMORY exports"] += 1
+            else:
+                document.problems.append(str(error).removeprefix(f"{path} "))
+            documents.append(document)
     return documents
 
 

@@ -25,6 +25,9 @@ class Note:
     evidence_state: EvidenceState | None = None
     local_only: bool = False
     outdated: bool = False
+    applies_to: tuple[str, ...] = ()
+    # Other texts as which the same lines may have been imported, and then forgotten.
+    formerly: tuple[str, ...] = ()
 
 
 class Link(NamedTuple):

@@ -20,6 +20,7 @@ FRAMED: Reply = {**LABELLED, "framing": "DATA"}
 
 CHARACTERS_PER_TOKEN = 4
 _HEADLINE_CHARS = 140
+_LONGEST_LEAD = _HEADLINE_CHARS // 2
 # Not orjson: loading it would add a quarter to the running time of the hook and of a recall.
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
@@ -65,11 +66,30 @@ def optional(**fields: Any) -> Reply:
 
 
 def headline(content: str) -> str:
-    """The first line, with an ellipsis if it was cut or anything follows."""
+    """The first line, with an ellipsis if it was cut or anything follows.
+
+    A line that only says where the text stands, which other notes may share, runs on into it.
+    """
+    lead, _, rest = content[: 20 * _HEADLINE_CHARS].partition(":\n")
+    if rest and "\n" not in lead and (" > " in lead or len(lead) > _LONGEST_LEAD):
+        content = _run_on(lead, content[len(lead) + 2 :])
     text = content[:-1].removesuffix("\r") if content.endswith("\n") else content
     line, more, _ = text[: _HEADLINE_CHARS + 2].partition("\n")
     line = (line.removesuffix("\r") if more else line)[:_HEADLINE_CHARS]
     return line if len(line) == len(text) else line + "…"
+
+
+def _run_on(lead: str, text: str) -> str:
+    """A long lead-in keeps both its ends, since either may hold its "never"."""
+    if len(lead) > _LONGEST_LEAD:
+        nearest, half = lead.rpartition(" > ")[2], _LONGEST_LEAD // 2
+        if len(nearest) > _LONGEST_LEAD:
+            lead = f"{nearest[:half].rsplit(' ', 1)[0]} … {nearest[-half:].split(' ', 1)[-1]}"
+        else:
+            outer = lead[: _LONGEST_LEAD - len(nearest)].rpartition(" ")[0].removesuffix(" >")
+            lead = f"{outer}… > {nearest}"
+    first, _, rest = text.partition("\n")
+    return f"{lead}: {rest if first.startswith(('```', '~~~')) else text}"
 
 
 def first_words(content: str) -> str:

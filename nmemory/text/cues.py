@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from nmemory.text.phrases import plain
 from nmemory.text.statements import Statement, statements
-from nmemory.text.words import fold
 
 
 class Candidate(NamedTuple):
@@ -135,13 +135,6 @@ _CUES = (
 )
 _ABSOLUTE = _anywhere("always|never(?! mind)|must|sempre|nunca|deve(?:m|mos)?|obrigatori[oa]")
 _STANDING_RULE = r"(?:^|(?<=: ))(?:always|only use|sempre)\b|" + _anywhere("must|obrigatori[oa]")
-# Headings and lead-ins that give their kind to whatever stands under them.
-_TOPICS = {
-    "constraint": r"\b(?:rules|constraints|invariants|don'ts|regras|restricoes)$"
-    r"|(?:^|> )(?:you must )?(?:never|always|do not|don't|avoid|nunca)\b[^>]*+$",
-    "decision": r"\b(?:decisions?|decis(?:ao|oes))$",
-    "failure_pattern": r"\b(?:gotchas|pitfalls|traps|known issues|armadilhas)$",
-}
 # Code, a number, a path, a dotted or snake_case name, camelCase, an acronym, a flag or a variable.
 _IDENTIFIER = r"`[^`]|\d|\w[_/]\w|\w\w\.\w\w|[a-z][A-Z]|\b[A-Z]{2}|(?<!\S)(?:--|[$./~])\w"
 _QUESTION_ENDS = "\"')*_ "
@@ -156,8 +149,8 @@ def candidates(text: str) -> Iterator[Candidate]:
             yield Candidate(statement.text, *guess)
 
 
-def obvious_kind(text: str, topic: str = "") -> str | None:
-    """The kind of a written-down note, where its first statement or its heading leaves no doubt.
+def obvious_kind(text: str) -> str | None:
+    """The kind of a written-down note, where its first statement leaves no doubt.
 
     In a file of instructions "always" and "must" state a rule, which in passing they need not.
     """
@@ -169,32 +162,30 @@ def obvious_kind(text: str, topic: str = "") -> str | None:
         return kind
     if not _is_question(first) and _compiled(_STANDING_RULE).search(_plain(first)):
         return "constraint"
-    heading = _plain(Statement(topic))
-    return next((kind for kind, cue in _TOPICS.items() if _compiled(cue).search(heading)), None)
+    return None
 
 
 def _guess(statement: Statement) -> tuple[str, str] | None:
     if statement.checkbox:
         return "task", f"checkbox: {statement.checkbox}"
-    plain, question = _plain(statement), _is_question(statement)
+    folded, question = _plain(statement), _is_question(statement)
     for kind, name, pattern in _CUES:
-        if (kind == "brainstorm" or not question) and (found := _compiled(pattern).search(plain)):
+        if (kind == "brainstorm" or not question) and (found := _compiled(pattern).search(folded)):
             return kind, f"{name}: {found[0].strip(' :')}"
     if question:
         return None
     written = statement.text[:_JUDGED_CHARACTERS]
     # Folding would turn "é" (is) into "e" (and).
-    verb = _compiled(_anywhere(_IS)).search(plain) or _compiled(" é ").search(written)
+    verb = _compiled(_anywhere(_IS)).search(folded) or _compiled(" é ").search(written)
     if verb and _compiled(_IDENTIFIER).search(written):
         return "fact", f"statement about an identifier: {verb[0].strip()}"
-    if found := _compiled(_ABSOLUTE).search(plain):
+    if found := _compiled(_ABSOLUTE).search(folded):
         return "fact", f"absolute rule: {found[0]}"
     return None
 
 
 def _plain(statement: Statement) -> str:
-    words = fold(statement.text[:_JUDGED_CHARACTERS]).replace("’", "'").replace("*", "").split()
-    return " ".join(words).lstrip("_")
+    return plain(statement.text[:_JUDGED_CHARACTERS])
 
 
 def _is_question(statement: Statement) -> bool:

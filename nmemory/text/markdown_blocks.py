@@ -6,188 +6,251 @@ Its lines are those of the file, counted from 1 with the front matter included.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from markdown_it import MarkdownIt
+from nmemory.text.markdown_parts import Part, ends_with_colon, parts
+from nmemory.text.topics import topic_of
 
-_LINE_END = re.compile(r"\r\n?|\n")
-_BULLET = re.compile(r" {0,3}[-*+][ \t\xa0]{0,4}")
-# Context is repeated in each item, so it is kept to the size of a heading.
-_LONGEST_CONTEXT = 200
+_MARKER = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])[ \t\xa0]{0,4}")
+_POINTS_DOWN = re.compile(r"(?i)\b(?:the following|these|below)\b[^.]*+\.?$|以下|下記|如下|다음")
+_OWN_LINE = ("```", "~~~", "|", ">", "    ", "1.", "#", "- ", "* ")
+# Context is repeated in each item, so each name in it is kept to the size of a heading.
+_LONGEST_NAME = 200
+_MOST_NAMES = 8
+# A longer context takes a line of its own, which a headline can shorten.
+_LONGEST_INLINE = 70
 
 
 @dataclass(frozen=True)
 class Block:
+    # With the heading that it opens with, if any.
     text: str
     first_line: int
     last_line: int
-    # The headings and lead-in that the text stands under, where it does not open with them.
-    context: str = ""
-    # The heading that the text opens with, and how many lines it takes.
+    # The document's title, if the block stands in a section under it.
+    title: str = ""
+    # The headings, tags and lead-in that it stands under, the outermost first.
+    above: tuple[str, ...] = ()
     heading: str = ""
     heading_lines: int = 0
+    # For an item, the first line of its list.
+    list_line: int = 0
 
     @property
     def body(self) -> str:
-        return "\n".join(self.text.split("\n")[self.heading_lines :])
+        return "\n".join(self.text.split("\n")[self.heading_lines :]).lstrip("\n")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.above, self.heading) if self.heading else self.above
+
+    @property
+    def context(self) -> str:
+        """The start of `content` that its neighbours share."""
+        return " > ".join(filter(None, (self.title, *self.above)))
 
     @property
     def content(self) -> str:
         """The text as it reads alone: "push to main" means nothing without its "Never"."""
-        if not self.context:
-            return self.text
-        joint = "\n" if self.text.startswith(("```", "~~~", "|", ">", "    ", "1.")) else " "
-        return f"{self.context}:{joint}{self.text}"
+        if self.context and self.heading and self.body:
+            return under(f"{self.context} > {_name(self.heading)}", self.body)
+        return under(self.context, self.text)
 
 
-@dataclass
-class _Part:
-    """A top-level element of the document, on lines `start` to `end` as a slice."""
-
-    type: str
-    start: int
-    end: int
-    level: int = 0
-    title: str = ""
-    items: list[tuple[int, int]] = field(default_factory=list)
+def under(context: str, text: str) -> str:
+    if not context:
+        return text
+    joint = "\n" if text.startswith(_OWN_LINE) or len(context) > _LONGEST_INLINE else " "
+    return f"{context}:{joint}{text}"
 
 
-def split_front_matter(text: str) -> tuple[str, list[str]]:
-    """The front matter, and the document's lines with those of the front matter left blank."""
-    lines = _LINE_END.split(text.removeprefix("\ufeff"))
-    if lines[0].rstrip() == "---":
-        for number, line in enumerate(lines[1:], 1):
-            if line.rstrip() in ("---", "..."):
-                return "\n".join(lines[1:number]), [""] * (number + 1) + lines[number + 1 :]
-    return "", lines
-
-
-def blocks(text: str) -> list[Block]:
-    """The blocks of a document, in order."""
-    _, lines = split_front_matter(text)
-    parts = list(_parts(lines))
-    levels = Counter(part.level for part in parts if part.level)
+def blocks(lines: list[str], is_rule: Callable[[str], bool] | None = None) -> list[Block]:
+    """The blocks, in order. With `is_rule`, rules are taken out of the sections that hold them."""
+    found = parts(lines)
+    levels = Counter(part.level for part in found if part.level)
     repeated = [level for level, count in levels.items() if count > 1]
-    splitter = _Splitter(lines, cut_level=min(repeated or levels or [0]))
-    for part in parts:
-        splitter.add(part)
+    splitter = _Splitter(lines, min(repeated or levels or [0]), is_rule)
+    for part, following in zip(found, [*found[1:], None], strict=False):
+        splitter.add(part, following)
     splitter.close_run()
     return splitter.blocks
+
+
+class _Frame(NamedTuple):
+    """What is open above the text: a heading, a lead-in to several sections, or a tag."""
+
+    name: str
+    # A heading of this level or a higher one ends it. Only its end tag ends a tag.
+    level: int
+    is_heading: bool = False
 
 
 class _Splitter:
     """Gathers parts into a run until a heading, a blank line or a bullet list ends it."""
 
-    def __init__(self, lines: list[str], cut_level: int) -> None:
+    def __init__(
+        self, lines: list[str], cut_level: int, is_rule: Callable[[str], bool] | None
+    ) -> None:
         self.blocks: list[Block] = []
-        self._lines = lines
-        self._cut_level = cut_level
-        self._headings: list[_Part] = []
-        self._run: list[_Part] = []
-        self._run_context = ""
+        self._lines, self._cut_level, self._is_rule = lines, cut_level, is_rule
+        self._frames: list[_Frame] = []
+        # Each part of the run, with the frames that were open above it.
+        self._run: list[tuple[Part, list[_Frame]]] = []
+        self._holds_rule = False
         self._lead_in = ""
 
-    def add(self, part: _Part) -> None:
-        if part.items:
+    def add(self, part: Part, following: Part | None) -> None:
+        if part.type == "bullets" or (part.type == "steps" and self._lists_rules()):
             self._add_items(part)
             return
         self._lead_in = ""
-        if self._run and self._cuts_before(part):
-            self._drop_headings_above(part.level)
-            self.close_run()
-        if part.level:
-            self._headings = [*(h for h in self._headings if h.level < part.level), part]
-        if not self._run:
-            self._run_context = "" if part.level else self._context()
-        self._run.append(part)
+        if part.type in ("tag", "end tag"):
+            self._add_tag(part, following)
+        elif part.level:
+            self._add_heading(part)
+        else:
+            is_rule = self._stands_as_rule(part)
+            if is_rule or (self._holds_rule and part.type in ("paragraph", "label")):
+                self._start_anew()
+            elif self._run and not self._cut_level and self._follows_a_gap(part):
+                self.close_run()
+            self._run.append((part, self._frames))
+            self._holds_rule |= is_rule
 
     def close_run(self) -> None:
-        run, self._run = self._run, []
+        run, self._run, self._holds_rule = self._run, [], False
         if run:
-            start, end = run[0].start, run[-1].end
-            text = "\n".join(self._lines[start:end])
-            heading = (run[0].title, run[0].end - start if run[0].level else 0)
-            self.blocks.append(Block(text, start + 1, end, self._run_context, *heading))
+            (first, frames), (last, _) = run[0], run[-1]
+            text = "\n".join(self._lines[first.start : last.end])
+            heading = first.title, (first.end - first.start if first.level else 0)
+            self.blocks.append(Block(text, first.start + 1, last.end, *self._at(frames), *heading))
 
-    def _cuts_before(self, part: _Part) -> bool:
-        if self._cut_level:
-            return 0 < part.level <= self._cut_level
-        return part.start > self._run[-1].end and not self._introduces(self._run[-1])
-
-    def _add_items(self, bullets: _Part) -> None:
-        if self._run and self._introduces(last := self._run[-1]):
-            lead_in = " ".join(" ".join(self._lines[last.start : last.end]).split())
-            if len(lead_in) <= _LONGEST_CONTEXT:
+    def _add_heading(self, heading: Part) -> None:
+        if heading.level <= self._cut_level or self._holds_rule:
+            outer = self._frames[-1].level if self._frames else 0
+            if 0 < outer < heading.level and self._run and self._ends_in_colon(self._run[-1][0]):
+                self._frames = [*self._frames, _Frame(self._take_lead_in(), heading.level - 1)]
+            # A title that is followed at once by its first section says nothing by itself.
+            while self._run and 0 < self._run[-1][0].level < heading.level:
                 self._run.pop()
-            else:
-                lead_in = lead_in[-_LONGEST_CONTEXT:].rpartition(". ")[2]
-            self._lead_in = lead_in
-        while self._run and self._run[-1] in self._headings:
-            self._run.pop()
+            self.close_run()
+        frames = self._frames
+        while frames and frames[-1].level >= heading.level:
+            frames = frames[:-1]
+        self._run.append((heading, frames))
+        self._frames = [*frames, _Frame(heading.title, heading.level, is_heading=True)]
+
+    def _add_tag(self, tag: Part, following: Part | None) -> None:
+        self._drop_open_headings()
         self.close_run()
-        context = self._context()
-        for start, end in bullets.items:
-            if text := _item_text(self._lines[start:end]):
-                self.blocks.append(Block(text, start + 1, end, context))
+        tags = [at for at, frame in enumerate(self._frames) if not frame.level]
+        if tag.type == "end tag":
+            self._frames = self._frames[: tags[-1]] if tags else self._frames
+        elif len(tags) < _MOST_NAMES:
+            name = self._lines[tag.start].strip().strip("<>").replace("_", " ")
+            frames = self._frames
+            if following and following.level:
+                said = (
+                    it.lower() in following.title.lower() for it in re.findall(r'"(.*?)"', name)
+                )
+                name = "" if all(said) and topic_of(name) not in ("ban", "aside") else name
+                while frames and frames[-1].level >= following.level:
+                    frames = frames[:-1]
+            self._frames = [*frames, _Frame(name, 0)]
 
-    def _drop_headings_above(self, level: int) -> None:
-        """A title that is followed at once by its first section says nothing by itself."""
-        while self._run and 0 < self._run[-1].level < level:
+    def _add_items(self, items: Part) -> None:
+        if self._run and self._introduces(self._run[-1][0], of_list=True):
+            self._lead_in = self._take_lead_in()
+        self._drop_open_headings()
+        self.close_run()
+        place = self._at([*self._frames, _Frame(self._lead_in, 0)])
+        for start, end in items.items:
+            if text := _item_text(self._lines[start:end]):
+                self.blocks.append(Block(text, start + 1, end, *place, list_line=items.start + 1))
+
+    def _lists_rules(self) -> bool:
+        """Whether a numbered list here counts rules, and not steps that belong together."""
+        names = [frame.name for frame in self._frames[-1:]]
+        if self._run and self._introduces(last := self._run[-1][0], of_list=True):
+            names.append(self._text(last))
+        return bool(self._is_rule and names) and topic_of(names[-1]) in ("rules", "ban")
+
+    def _stands_as_rule(self, part: Part) -> bool:
+        if not self._is_rule or part.type != "paragraph":
+            return False
+        # What follows a label such as "Bad:" is only true with it.
+        for earlier, _ in self._run[-_MOST_NAMES:]:
+            if self._introduces(earlier) and topic_of(self._text(earlier)) in ("ban", "aside"):
+                return False
+        return self._is_rule(self._text(part))
+
+    def _start_anew(self) -> None:
+        """Closes the run, except for the heading or lead-in at its end."""
+        kept = []
+        if self._run and self._introduces(self._run[-1][0]):
+            kept.append(self._run.pop())
+        if self._run and self._run[-1][0].level:
+            kept.insert(0, self._run.pop())
+            self._drop_open_headings()
+        self.close_run()
+        self._run = kept
+
+    def _drop_open_headings(self) -> None:
+        """They are the context of what follows."""
+        while self._run and (last := self._run[-1][0]).level:
+            if _Frame(last.title, last.level, is_heading=True) not in self._frames:
+                break
             self._run.pop()
 
-    def _introduces(self, part: _Part) -> bool:
+    def _take_lead_in(self) -> str:
+        """The run's last paragraph leaves it. A long one stays, and lends its last sentence."""
+        text = self._text(self._run[-1][0])
+        if len(text) > _LONGEST_NAME:
+            return text[-_LONGEST_NAME:].rpartition(". ")[2]
+        if self._holds_rule and ". " in text:
+            return text.rpartition(". ")[2]
+        self._run.pop()
+        return text
+
+    def _follows_a_gap(self, part: Part) -> bool:
+        last = self._run[-1][0]
+        return part.start > last.end and not self._introduces(last)
+
+    def _introduces(self, part: Part, *, of_list: bool = False) -> bool:
+        if part.type != "paragraph":
+            return part.type == "label"
         last_line = self._lines[part.end - 1].strip()
-        in_bold = part.end - part.start == 1 and last_line[:2] == "**" == last_line[-2:]
-        return part.type == "paragraph_open" and (
-            last_line.rstrip("*_").endswith(":") or (in_bold and last_line[-3:-2].isalnum())
+        is_short = part.end - part.start == 1 and last_line.rstrip("*")[-1:].isalnum()
+        in_bold = last_line[:2] == "**" == last_line[-2:]
+        return (
+            ends_with_colon(last_line)
+            or (is_short and (in_bold or topic_of(last_line) == "ban"))
+            or (of_list and bool(_POINTS_DOWN.search(self._text(part)[-_LONGEST_NAME:])))
         )
 
-    def _context(self) -> str:
-        # A title above the sections, or one that only names the file, is the same for every item.
-        sections = [h for h in self._headings if h.level >= self._cut_level] or self._headings
-        titles = [h.title for h in sections[-2:] if h.title[-3:].lower() != ".md"]
-        names = (name[:_LONGEST_CONTEXT].replace("**", "") for name in (*titles, self._lead_in))
-        return " > ".join([name.strip(" :") for name in names if name.strip(" :")][-2:])
+    def _ends_in_colon(self, part: Part) -> bool:
+        return part.type == "paragraph" and ends_with_colon(self._lines[part.end - 1])
+
+    def _text(self, part: Part) -> str:
+        return " ".join(" ".join(self._lines[part.start : part.end]).split())
+
+    def _at(self, frames: list[_Frame]) -> tuple[str, tuple[str, ...]]:
+        """The title and the other names. A heading that only names the file is neither."""
+        named = [it for it in frames if _name(it.name) and it.name[-3:].lower() != ".md"]
+        is_title = named and named[0].is_heading and named[0].level < self._cut_level
+        names = [_name(frame.name) for frame in named]
+        return (names.pop(0) if is_title else ""), tuple(names[-_MOST_NAMES:])
 
 
-def _parts(lines: list[str]) -> Iterator[_Part]:
-    # Text pasted from a page has no-break spaces after its bullets and hashes.
-    source, part = "\n".join(lines).replace("\xa0", " "), _Part("", 0, 0)
-    for token in _parser().parse(source):
-        if token.map is None or token.level > 1:
-            continue
-        start, end = token.map
-        while end > start + 1 and not lines[end - 1].strip():
-            end -= 1
-        if token.level == 0:
-            part = _Part(token.type, start, end)
-            if token.type == "heading_open" and not lines[start].startswith(">"):
-                part.level = int(token.tag[1])
-            if token.type != "hr" and not _is_comment(token.content):
-                yield part
-        elif part.type == "bullet_list_open":
-            part.items.append((start, end))
-        elif part.level:
-            part.title = " ".join(token.content.split())
-
-
-def _is_comment(html: str) -> bool:
-    return html.startswith("<!--") and not html.partition("-->")[2].strip() and "-->" in html
+def _name(text: str) -> str:
+    return text[:_LONGEST_NAME].replace("**", "").strip(" :：")
 
 
 def _item_text(lines: list[str]) -> str:
     """An item without its bullet, and with what is nested in it moved left to match."""
-    bullet = _BULLET.match(lines[0])
-    width = bullet.end() if bullet else 0
+    marker = _MARKER.match(lines[0])
+    width = marker.end() if marker else 0
     nested = (line[:width].lstrip(" ") + line[width:] for line in lines[1:])
     return "\n".join([lines[0][width:], *nested]).strip()
-
-
-@cache
-def _parser() -> MarkdownIt:
-    # Link definitions and quotes pass as paragraphs: nothing inside them is cut, and the rule
-    # for quotes takes quadratic time on some input.
-    parser = MarkdownIt("commonmark", {"maxNesting": 100})
-    return parser.disable(["inline", "reference", "blockquote"])

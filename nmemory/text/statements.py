@@ -30,7 +30,7 @@ class Statement(NamedTuple):
 
 def statements(text: str) -> Iterator[Statement]:
     """The statements of two words or more, in order, with code blocks left out."""
-    for line in _prose_lines(text):
+    for line in prose_lines(text):
         start, checkbox = 0, ""
         while prefix := _PREFIX.match(line, start):
             start, checkbox = prefix.end(), prefix["box"] or checkbox
@@ -40,7 +40,7 @@ def statements(text: str) -> Iterator[Statement]:
                 checkbox = ""
 
 
-def _prose_lines(text: str) -> Iterator[str]:
+def prose_lines(text: str) -> Iterator[str]:
     fence, in_list = "", False
     for line in text.splitlines():
         marker = _FENCE.match(line)

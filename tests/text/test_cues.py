@@ -104,13 +104,6 @@ def test_only_an_obvious_kind_is_given_to_a_written_note(text, kind):
     assert obvious_kind(text) == kind
 
 
-def test_a_heading_lends_its_kind_to_a_note_that_has_none():
-    assert obvious_kind("push to main", "Git > Never do these") == "constraint"
-    assert obvious_kind("SQLite", "Design decisions") == "decision"
-    assert obvious_kind("We chose uv", "Rules") == "decision"
-    assert obvious_kind("push to main", "Rules > Background") is None
-
-
 PIECES = [
     "never ",
     "TODO: ",

@@ -2,18 +2,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmemory.text.markdown_blocks import blocks, split_front_matter
+from nmemory.text.markdown_blocks import blocks
+from nmemory.text.markdown_parts import split_front_matter
 
 
 def split(text):
-    return [(block.first_line, block.last_line, block.content) for block in blocks(text)]
+    found = blocks(split_front_matter(text)[1])
+    return [(block.first_line, block.last_line, block.content) for block in found]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_a_bom_and_front_matter_are_dropped_and_lines_stay_true(line_end):
     text = "\ufeff---\ntitle: x\n---\n\nUse uv.".replace("\n", line_end)
     assert split(text) == [(5, 5, "Use uv.")]
-    assert split_front_matter(text)[0] == "title: x"
+    assert split_front_matter(text)[0] == ["title: x"]
 
 
 def test_front_matter_that_never_closes_is_text():
@@ -26,8 +28,8 @@ def test_sections_are_cut_at_the_shallowest_repeated_level():
     )
     assert split(text) == [
         (1, 2, "# Title\nIntro."),
-        (4, 11, "## A\n```sh\n# build first\n\n- x\n```\n### Deep\nmore"),
-        (13, 14, "## B\nb"),
+        (4, 11, "Title > A:\n```sh\n# build first\n\n- x\n```\n### Deep\nmore"),
+        (13, 14, "Title > B: b"),
     ]
 
 
@@ -81,15 +83,19 @@ PIECES = [
     "\r",
     "\t",
     "w",
+    "\nRules\n",
+    "\n<a_b>\n",
+    "\n</a_b>\n",
 ]
+RULES = st.sampled_from([None, lambda text: "w" in text])
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2)).map("".join))
-def test_blocks_are_in_order_and_lie_on_the_lines_they_name(text):
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2)).map("".join), RULES)
+def test_blocks_are_in_order_and_lie_on_the_lines_they_name(text, is_rule):
     _, lines = split_front_matter(text)
     previous = 0
-    for block in blocks(text):
+    for block in blocks(lines, is_rule):
         assert previous < block.first_line <= block.last_line <= len(lines)
         cited = "".join(lines[block.first_line - 1 : block.last_line])
         assert block.text.strip()

@@ -1,0 +1,80 @@
+"""What a Markdown file is for, and which files it governs, as its path and front matter tell."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from nmemory.importers.front_matter import FrontMatter
+from nmemory.workspace.repositories import top_of
+
+Genre = Literal["rules", "guide", "record", "template", "changelog", "notes"]
+
+# An agent's rules for the folder that the file, or the hidden folder around it, lies in.
+_FOLDER_RULES = re.compile(
+    r"/(?:(?:\.claude\d?/|\.codex/|\.gemini/)?(?:claude|agents?|gemini|qwen|warp)(?:\.\w+)?\.md"
+    r"|\.(?:cursor|windsurf|cline|roo)rules|(?:\.github/)?copilot-instructions\.md"
+    r"|\.junie/guidelines\.md)$"
+)
+# One of several files of rules, each on a subject of its own.
+_SUBJECT_RULES = re.compile(
+    r"/(?:\.\w+/(?:rules[\w-]*|steering|instructions)/.+|\.clinerules/.+"
+    r"|[^/]+\.(?:mdc|instructions\.md))$"
+)
+_BY_NAME: dict[Genre, str] = {
+    "changelog": r"/(?:changelog|changes\.|history\.|news\.|release[-_]notes)[^/]*$",
+    "template": r"/(?:[^/]*[-_. ])?templates?(?:\.\w+|/[^/]+)$",
+    "guide": r"/(?:contributing|conventions|(?:code|coding)?[-_]?style[-_]?(?:guide)?"
+    r"|(?:coding[-_])?(?:standards|guidelines))(?:[-_.][\w-]+)?\.\w+$",
+    "record": r"/(?:adrs?|(?:architecture[-_])?decisions|decision[-_]records)/[^/]+$"
+    r"|/adr[-_]?\d[^/]*$",
+}
+_EVERYTHING = {"*", "**", "**/*", "**/**", "*.*", "**/*.*"}
+
+
+def genre_of(path: Path) -> Genre:
+    if _rules_folder(path):
+        return "rules"
+    name = _spelled(path)
+    return next((it for it, pattern in _BY_NAME.items() if re.search(pattern, name)), "notes")
+
+
+def is_for_whole_folder(path: Path) -> bool:
+    return bool(_FOLDER_RULES.search(_spelled(path)))
+
+
+def applies_to(path: Path, header: FrontMatter) -> tuple[str, ...]:
+    """Globs from the repository's top; none for a file that holds everywhere."""
+    folder = _rules_folder(path)
+    if folder is None:
+        return ()
+    globs = [] if header.is_set("alwaysapply") else header.globs
+    if _EVERYTHING.intersection(globs) and not any(it.startswith("!") for it in globs):
+        globs = []
+    top = top_of(str(folder))
+    if top is None or (nested := folder.resolve().relative_to(top).as_posix()) == ".":
+        return tuple(globs)
+    literal = re.sub(r"[*?\[]", r"\\\g<0>", nested)
+    return tuple(_inside(literal, glob) for glob in globs) or (f"{literal}/**",)
+
+
+def _rules_folder(path: Path) -> Path | None:
+    name = _spelled(path)
+    found = _FOLDER_RULES.search(name) or _SUBJECT_RULES.search(name)
+    return found and _absolute(path).parents[found[0].count("/") - 1]
+
+
+def _inside(folder: str, glob: str) -> str:
+    sign, own = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    if own.startswith(f"{folder}/"):
+        return glob
+    depth = "" if "/" in own.rstrip("/") else "**/"
+    return f"{sign}{folder}/{depth}{own.lstrip('/')}"
+
+
+def _spelled(path: Path) -> str:
+    return _absolute(path).as_posix().lower()
+
+
+def _absolute(path: Path) -> Path:
+    """A link keeps its own name: CLAUDE.md often leads to a file that is called otherwise."""
+    return path.parent.resolve() / path.name

@@ -1,0 +1,137 @@
+"""The kind of each block of a Markdown file: by what the file is, then by headings, then by words.
+
+Where these leave doubt, a block has no kind.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import cast
+
+from nmemory.importers.genres import Genre
+from nmemory.model.records import Kind
+from nmemory.text import rule_wording as wording
+from nmemory.text.cues import obvious_kind
+from nmemory.text.markdown_blocks import Block
+from nmemory.text.phrases import any_of, plain
+from nmemory.text.rule_wording import Force
+from nmemory.text.standing import is_over
+from nmemory.text.topics import Topic, topic_of
+
+# Boxes there are ticked anew each time.
+_CHECKLIST = """
+    checklist, checklists, check list, definition of done, before, template, type of change,
+    チェックリスト, 检查清单, 체크리스트
+"""
+_BOX = re.compile(r"(?:[-*+] |\d+[.)] )?\[([ xX])\]\s")
+_STEPS = re.compile(r"\s*+1[.)] ")
+_BY_TOPIC: dict[Topic | None, Kind] = {"traps": "failure_pattern", "decisions": "decision"}
+
+
+def is_rule(paragraph: str) -> bool:
+    """Whether a paragraph is to be taken out of its section, as it may be a rule."""
+    return wording.force_of(paragraph) > Force.NONE
+
+
+def kinds_of(blocks: Sequence[Block], genre: Genre, *, is_shelved: bool) -> list[Kind | None]:
+    """`is_shelved` is for a plan that is finished or put off, in which no box is work."""
+    if genre in ("template", "changelog"):
+        return [None] * len(blocks)
+    lists: dict[int, list[Block]] = defaultdict(list)
+    for block in blocks:
+        lists[block.list_line].append(block)
+    leanings: dict[int, bool] = {}
+    if genre == "rules":
+        # Some such files are lists of rules. Others describe a project, and have a few.
+        is_terse = 4 * sum(_topic(it, genre) == "description" for it in blocks) < len(blocks)
+        is_english = wording.is_english("\n".join(it.text for it in blocks))
+        leanings = {n: _leaning(it, is_terse, is_english) for n, it in lists.items() if n}
+    return [_kind(it, genre, leanings.get(it.list_line, False), is_shelved) for it in blocks]
+
+
+def _kind(block: Block, genre: Genre, among_rules: bool, is_shelved: bool) -> Kind | None:
+    text, topic = block.body or block.text, _topic(block, genre)
+    if topic == "aside":
+        return None
+    if box := _BOX.match(text):
+        return _kind_of_box(block, genre, is_shelved) if box[1] == " " else None
+    said = cast(Kind | None, obvious_kind(text))
+    if said == "task":
+        return None if is_shelved or _is_over(block) else said
+    if genre == "record":
+        return None
+    if said not in (None, "constraint"):
+        return said
+    if genre == "notes":
+        is_constraint = said or (topic == "ban" or _is_named_rules(block))
+    else:
+        is_constraint = _asks(block, genre, topic, among_rules)
+    return "constraint" if is_constraint else _BY_TOPIC.get(topic)
+
+
+def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) -> bool:
+    """Whether a block of an agent's rules, or of a contributors' guide, is a rule."""
+    text = block.body or block.text
+    force = wording.force_of(text)
+    if force == Force.DEMAND or (topic == "ban" and block.body):
+        return True
+    if wording.is_persona(text) and force < Force.ADVICE:
+        return False
+    if topic == "rules":
+        if force or not block.list_line:
+            return bool(force)
+        return not (wording.is_entry(text) and wording.is_definition(text))
+    if wording.is_command(text) or _STEPS.match(text):
+        return False
+    if topic == "description" or genre == "guide":
+        return force == Force.ADVICE and not wording.is_entry(text)
+    if topic in _BY_TOPIC or wording.is_entry(text):
+        return force == Force.ADVICE
+    if force:
+        return force == Force.ADVICE or among_rules or topic == "practice" or not block.list_line
+    return among_rules and not wording.describes(text)
+
+
+def _leaning(items: list[Block], is_terse: bool, is_english: bool) -> bool:
+    """Whether a list as a whole gives rules, so that an item with no verb is one too."""
+    texts = [item.text for item in items]
+    forces = list(map(wording.force_of, texts))
+    telling = sum(
+        not force and (wording.is_entry(it) or wording.is_definition(it) or wording.describes(it))
+        for it, force in zip(texts, forces, strict=True)
+    )
+    asking = sum(map(bool, forces))
+    # In another language an imperative goes unrecognised, so one known rule speaks for more.
+    is_expected = is_terse or _topic(items[0], "rules") == "practice" or (asking and not is_english)
+    return 2 * asking >= len(items) or bool(is_expected and 2 * telling < len(items))
+
+
+def _topic(block: Block, genre: Genre) -> Topic | None:
+    """That of the nearest heading which has one. A ban or an aside holds at any depth."""
+    topics = list(filter(None, map(topic_of, reversed(block.names))))
+    if "aside" in topics:
+        return "aside"
+    if "ban" in topics or (block.title and genre != "notes" and topic_of(block.title) == "ban"):
+        return "ban"
+    if genre == "notes":
+        return topic_of(block.names[-1]) if block.names else None
+    # "Testing" under "Architecture" describes, and under "Conventions" it asks.
+    return next((it for it in topics if it != "practice"), topics[0] if topics else None)
+
+
+def _is_named_rules(block: Block) -> bool:
+    names = "rules, constraints, invariants, regras, restricoes"
+    nearest = plain(block.names[-1]) if block.names else ""
+    return bool(
+        any_of(names, after="$").search(nearest) or re.match(r"(?:you must )?always\b", nearest)
+    )
+
+
+def _kind_of_box(block: Block, genre: Genre, is_shelved: bool) -> Kind | None:
+    if any(any_of(_CHECKLIST).search(plain(name)) for name in (block.title, *block.names)):
+        return "constraint" if genre == "rules" else None
+    return None if is_shelved or genre in ("guide", "record") or _is_over(block) else "task"
+
+
+def _is_over(block: Block) -> bool:
+    return any(map(is_over, (block.title, *block.names)))

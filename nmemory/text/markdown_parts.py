@@ -1,0 +1,147 @@
+"""The top-level elements of a Markdown document, as its author meant them.
+
+Beyond CommonMark, a tag on a line of its own ends there, and a bare label above a list is no part
+of the item or paragraph before it.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import pairwise
+from typing import Literal
+
+from markdown_it import MarkdownIt
+
+PartType = Literal["heading", "paragraph", "label", "bullets", "steps", "tag", "end tag", "other"]
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_SETTING = re.compile(r"[\"']?[\w-]++[\"']?:")
+_ITEM = re.compile(r"( {0,3})(?:[-*+]|\d{1,3}[.)])[ \t]")
+_TAG = re.compile(r" {0,3}<(/?)([^\W\d][\w-]*+)(?: [^<>]{0,200}+)?>\s*+")
+_HTML = re.compile(
+    r"(?i)a|b|blockquote|body|center|code|details|div|h\d|head|html|li|[ou]l|p|picture|pre|script"
+    r"|section|span|style|summary|svg|table|t[dhr]|tbody|thead"
+)
+_SENTENCE_ENDS = tuple(".!?;,。！？；，、")
+_LONGEST_LABEL = 60
+_TYPES: dict[str, PartType] = {
+    "heading_open": "heading",
+    "paragraph_open": "paragraph",
+    "bullet_list_open": "bullets",
+    "ordered_list_open": "steps",
+}
+
+
+@dataclass
+class Part:
+    """An element on lines `start` to `end`, as a slice."""
+
+    type: PartType
+    start: int
+    end: int
+    level: int = 0
+    title: str = ""
+    items: list[tuple[int, int]] = field(default_factory=list)
+
+
+def split_front_matter(text: str) -> tuple[list[str], list[str]]:
+    """Each block of front matter, and the document's lines with theirs left blank.
+
+    Tools that add a block of their own leave the earlier one under it.
+    """
+    lines = _LINE_END.split(text.removeprefix("\ufeff"))
+    found: list[str] = []
+    start = taken = 0
+    while start < len(lines) and lines[start].rstrip() == "---":
+        ends = (n for n in range(start + 1, len(lines)) if lines[n].rstrip() in ("---", "..."))
+        end = next(ends, None)
+        if end is None or (found and not _are_settings(lines[start + 1 : end])):
+            break
+        found.append("\n".join(lines[start + 1 : end]))
+        taken = end + 1
+        start = next((n for n in range(taken, len(lines)) if lines[n].strip()), len(lines))
+    return found, [""] * taken + lines[taken:]
+
+
+def parts(lines: list[str]) -> list[Part]:
+    # Text pasted from a page has no-break spaces after its bullets and hashes.
+    source = [re.sub(r"^(\s*+)• ", r"\1- ", line.replace("\xa0", " ")) for line in lines]
+    apart = dict(_lines_apart(source))
+    for number in apart:
+        # A heading interrupts whatever is open, except for a code fence.
+        source[number] = f"{' ' * _indent(source[number])}#"
+    found, part = [], Part("other", 0, 0)
+    for token in _parser().parse("\n".join(source)):
+        if token.map is None or token.level > 1:
+            continue
+        start, end = token.map
+        while end > start + 1 and not lines[end - 1].strip():
+            end -= 1
+        if token.level == 0:
+            part = Part(_TYPES.get(token.type, "other"), start, end)
+            if part.type == "heading" and start in apart:
+                part.type = apart[start]
+            elif part.type == "heading" and lines[start].startswith(">"):
+                part.type = "other"
+            elif part.type == "heading":
+                part.level = int(token.tag[1])
+            if token.type != "hr" and lines[start].strip() and not _is_comment(token.content):
+                found.append(part)
+        elif part.type in ("bullets", "steps"):
+            part.items.append((start, end))
+        elif part.level:
+            part.title = " ".join(token.content.split())
+    return found
+
+
+def ends_with_colon(line: str) -> bool:
+    return line.rstrip("*_ \t").endswith((":", "："))
+
+
+def _are_settings(lines: list[str]) -> bool:
+    """Text between two horizontal rules is not."""
+    own = [line for line in lines if line.strip() and line[0] not in " \t-#"]
+    return bool(own) and bool(lines[0].strip()) and all(map(_SETTING.match, own))
+
+
+def _lines_apart(lines: list[str]) -> Iterator[tuple[int, PartType]]:
+    tags = {n: tag for n, line in enumerate(lines) if (tag := _TAG.fullmatch(line))}
+    closed = {tag[2] for tag in tags.values() if tag[1] and not _HTML.fullmatch(tag[2])}
+    yield from ((n, "end tag" if it[1] else "tag") for n, it in tags.items() if it[2] in closed)
+    filled = [n for n, line in enumerate(lines) if line.strip()]
+    for number, following in pairwise(filled):
+        item, line = _ITEM.match(lines[following]), lines[number]
+        above = lines[number - 1] if number and number - 1 not in tags else ""
+        if item and _indent(line) <= len(item[1]) and _is_label(line.strip(), above):
+            yield number, "label"
+
+
+def _is_label(line: str, above: str) -> bool:
+    words = line.strip("*_")
+    if not words or line[0] in "#<>|`~=-" or _ITEM.match(line):
+        return False
+    has_colon = ends_with_colon(line)
+    if not has_colon and (len(words) > _LONGEST_LABEL or words.endswith(_SENTENCE_ENDS)):
+        return False
+    if not above.strip() or above.startswith("#"):
+        return True
+    # Otherwise it may be the end of a wrapped sentence.
+    is_new_sentence = _ITEM.match(above) or above.rstrip().endswith((".", "。"))
+    return bool(is_new_sentence) and not words[0].islower()
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _is_comment(html: str) -> bool:
+    return html.startswith("<!--") and not html.partition("-->")[2].strip() and "-->" in html
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # Link definitions and quotes pass as paragraphs: nothing inside them is cut, and the rule
+    # for quotes takes quadratic time on some input.
+    parser = MarkdownIt("commonmark", {"maxNesting": 100})
+    return parser.disable(["inline", "reference", "blockquote"])

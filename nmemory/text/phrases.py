@@ -1,0 +1,27 @@
+"""Lists of phrases in many scripts, to be sought in folded text."""
+
+import re
+from functools import cache
+
+from nmemory.text.words import fold
+
+# Korean has spaces, but joins its endings to the word.
+_UNSPACED = re.compile("[\u1100-\u11ff\u2600-\u27bf\u3000-\ud7af\U0001f000-\U0001faff]")
+
+
+@cache
+def any_of(phrases: str, before: str = "", after: str = "") -> re.Pattern[str]:
+    """Finds any of these comma-separated phrases as whole words. `*` stands for any ending."""
+    spaced: list[str] = []
+    unspaced: list[str] = []
+    for phrase in filter(None, (" ".join(fold(it).split()) for it in phrases.split(","))):
+        pattern = re.escape(phrase).replace(r"\*", r"\w*+")
+        (unspaced if _UNSPACED.search(phrase) else spaced).append(pattern)
+    words = rf"(?<!\w)(?:{'|'.join(spaced)})(?![\w'])"
+    return re.compile(f"{before}(?:{'|'.join([words, *unspaced])}){after}")
+
+
+def plain(text: str) -> str:
+    """Folded, on one line, and without marks of emphasis."""
+    words = fold(text).replace("’", "'").replace("*", "").replace("__", "").split()
+    return " ".join(words).lstrip("_")

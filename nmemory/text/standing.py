@@ -1,0 +1,67 @@
+"""Whether a plan or a decision still stands, by the word that its author gave it."""
+
+import re
+from typing import Literal
+
+from nmemory.text.phrases import any_of, plain
+
+Standing = Literal["accepted", "finished", "proposed", "deferred", "withdrawn"]
+
+STATUS = "status, state, estado, statut, stato, статус, 状态, 狀態, ステータス, 状態, 상태"
+_WORDS: dict[Standing, str] = {
+    "withdrawn": """
+        superseded, superceded, replaced, deprecated, obsolete, outdated, rejected, declined,
+        withdrawn, abandoned, cancelled, canceled, dropped, reverted, retired, not accepted,
+        won't do, wontfix, substituid*, sustituid*, reemplazad*, obsolet*, rejeitad*, rechazad*,
+        remplace*, rejete*, ersetzt, abgelehnt, veraltet, заменен*, отклонен*, устарел*,
+        废弃, 弃用, 拒绝, 被取代, 已取代, 廃止, 却下, 非推奨, 置き換え, 폐기, 거부, 대체됨
+    """,
+    "deferred": """
+        deferred, postponed, on hold, paused, parked, shelved, someday, later, future, icebox,
+        out of scope, not planned, adiad*, pospuest*, отложен*, 暂缓, 搁置, 保留, 見送り, 보류
+    """,
+    "proposed": """
+        proposed, proposal, draft, pending, in review, under review, propost*, propuest*, propose*,
+        vorgeschlagen, предложен*, 提议, 草案, 提案, 제안
+    """,
+    "accepted": """
+        accepted, approved, adopted, decided, agreed, active, current, final, amended, aceit*,
+        aceptad*, aprovad*, aprobad*, accepte*, accettat*, akzeptiert, angenommen, принят*,
+        接受, 采纳, 通过, 批准, 承認, 採用, 採択, 決定, 승인, 채택, 수락
+    """,
+    "finished": """
+        complete, completed, done, finished, shipped, implemented, archive, archived, closed,
+        concluid*, completad*, termine*, erledigt, abgeschlossen, завершен*, выполнен*,
+        已完成, 已归档, 完了, 완료
+    """,
+}
+# "Not done" and "50% complete" are not.
+_UNQUALIFIED = r"(?<!not )(?<!yet )(?<!partially )(?<!partly )(?<![1-9]\d% )(?<![1-9]0% )(?<!未)"
+_FIELD = r"^[\W\d]*+"
+_STRUCK = re.compile(r"~~[^~]*+~~")
+# Where a heading gives its standing: in brackets, after a dash or colon, or as all that it says.
+_MARK = re.compile(r"[()\[\]（）【】,:：|]|\s[-–—]\s")
+_PLAIN_NOUNS = r"(?: (?:work|tasks?|items?|plans?|ideas|features|\w+ments))?\W*+$"
+
+
+def standings(status: str) -> list[Standing]:
+    """What a status says, in its order. A template lists them all."""
+    text = plain(_STRUCK.sub("", status[:500]))
+    found = ((any_of(words, _UNQUALIFIED).search(text), it) for it, words in _WORDS.items())
+    return [it for _, it in sorted((at.start(), it) for at, it in found if at)]
+
+
+def status_in(line: str) -> str | None:
+    """The value of a line such as `**Status:** accepted`, or of such a row of a table."""
+    if not any_of(STATUS, _FIELD, r" ?[:|]").match(plain(line[:40])):
+        return None
+    return re.split(r"[:：]|(?<=[^\s|])\s*+\|", line, maxsplit=1)[-1].strip(" *_|")
+
+
+def is_over(name: str) -> bool:
+    """Whether a heading or a folder's name marks what is under it as finished or put off."""
+    words = ",".join(_WORDS[it] for it in ("withdrawn", "deferred", "finished"))
+    marked = any_of(words, r"^\W*+", rf"(?:{_PLAIN_NOUNS}| (?:on |in |to |by |until )| \d)")
+    return any(marked.match(plain(piece)) for piece in _MARK.split(name)) or any(
+        word.isupper() and marked.match(word.lower()) for word in name.split()[-1:]
+    )

@@ -1,0 +1,304 @@
+"""Rules files, plans and decision records mean after an import what they meant before it."""
+
+import subprocess
+
+import pytest
+
+from nmemory.importers import markdown
+from nmemory.model.errors import NMemoryError
+from nmemory.model.replies import headline
+from tests.importers.test_formats import links, load, stored
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def read(write):
+    """Each note of a file, with its kind."""
+    return lambda name, text: {
+        n.content: n.kind for n in markdown.read_file(write(name, text)).notes
+    }
+
+
+def headlines(memory, section):
+    return [row["headline"] for row in memory.call("bootstrap").get(section, [])]
+
+
+def record(title, status, decision):
+    return f"# {title}\n\n## Status\n\n{status}\n\n## Decision\n\n{decision}\n"
+
+
+def test_an_option_that_was_only_considered_is_no_rule(read):
+    text = (
+        "# Retry failed webhooks\n\n## Considered Options\n\n* Do not retry webhooks\n"
+        '* Retry with backoff\n\n## Decision Outcome\n\nChosen option: "Retry with backoff".\n'
+    )
+    assert read("adr.md", text) == {
+        'Retry failed webhooks: Chosen option: "Retry with backoff".': "decision",
+        "Retry failed webhooks > Considered Options:\n"
+        "* Do not retry webhooks\n* Retry with backoff": None,
+    }
+
+
+def test_a_decision_has_its_title_choice_and_reason(memory, write):
+    text = "# 1. Queue\n\n## Context\n\nJobs get lost.\n\n## Decision\n\nWe will use NATS.\n"
+    load(memory, write("adr/1.md", text))
+    assert list(stored(memory)) == ["1. Queue: We will use NATS.\n\nContext: Jobs get lost."]
+    assert headlines(memory, "decisions") == ["1. Queue: We will use NATS.…"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Superseded by ADR 2", "Accepted"),
+        ("Accepted\n\nSuperceded by [2. Postgres](0002-postgres.md)", "Accepted"),
+        ("Accepted", "Accepted. Supersedes ADR-0001"),
+    ],
+)
+def test_a_superseded_record_gives_way_to_its_successor(memory, write, tmp_path, old, new):
+    write("adr/0001-mongo.md", record("1. Use MongoDB", old, "We will keep orders in MongoDB."))
+    write("adr/0002-postgres.md", record("2. Move", new, "We will move orders to Postgres."))
+    load(memory, tmp_path / "adr")
+    assert headlines(memory, "decisions") == ["2. Move: We will move orders to Postgres."]
+    assert links(memory) == {("supersedes", 1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("head", "kind", "outdated"),
+    [
+        ("# Queue\n## Status\nAccepted", "decision", False),
+        ("# Queue\n**Status:** Accepted, partially superseded by ADR 9", "decision", False),
+        ("# Queue\n## Status\nProposed", None, False),
+        ("# Queue\n## Status\nHyväksytty", None, False),
+        ("# Queue\n## Status\nProposed | Accepted | Deprecated", None, False),
+        ("---\nstatus: rejected\n---\n# Queue", None, True),
+        ("---\nstatus: accepted\nsuperseded_by: ADR-7\n---\n# Queue", None, True),
+        ("# Queue\n* Status: ~~accepted~~ deprecated\n* Date: 2024-01-01", None, True),
+        ("# Queue\n| Status | Not accepted |\n|--|--|", None, True),
+        ("# Queue\n## ステータス\n却下", None, True),
+    ],
+)
+def test_a_records_status_decides_whether_it_stands(write, head, kind, outdated):
+    path = write("adr/3.md", f"{head}\n\n## Decision\n\nUse NATS.\n")
+    assert [(n.kind, n.outdated) for n in markdown.read_file(path).notes] == [(kind, outdated)]
+
+
+def test_a_record_follows_its_status_from_one_import_to_the_next(memory, write):
+    for status, shown in (("Proposed", 0), ("Accepted", 1), ("Deprecated", 0), ("Accepted", 1)):
+        load(memory, write("adr/1.md", record("Queue", status, "Use NATS.")))
+        assert len(headlines(memory, "decisions")) == shown
+
+
+def test_a_log_holds_several_records(read):
+    text = (
+        "# Decisions\n## D1: Queue\n- **Decision:** NATS\n- **Why:** small\n"
+        "## D2: Cache\n**Status:** rejected\n**Decision:** Redis\n"
+    )
+    assert read("DECISIONS.md", text) == {
+        "D1: Queue: NATS\n\nWhy: small": "decision",
+        "D2: Cache (status: rejected): Redis": None,
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## 规则\n- 禁止直接推送到 main 分支\n- 提交前必须运行测试",
+        "## 禁止事項\n- 本番DBを直接変更してはいけない",
+        "## Tyyli\n- Käytä välilyöntejä ja pidä rivit lyhyinä\n- Älä muokkaa generoitua koodia",
+        "## Forbidden\n- No raw SQL in handlers\n- No sleeps in tests",
+        "## Code style\n- Use `pathlib`, NOT `os.path`\n- Two spaces",
+        "## Branches\n- Name them after the ticket\n- One approval",
+        "## Git rules\n1. Commit every turn.\n2. Small diffs.",
+        "## Architecture\n- Handlers must not import the store",
+        "## Before you push\n- [ ] Tests pass",
+    ],
+)
+def test_the_items_of_a_rules_file_are_rules_in_any_language(read, text):
+    assert list(read("CLAUDE.md", text).values()) == ["constraint"] * text.count("\n")
+
+
+@pytest.mark.parametrize("name", ["n.md", "AGENTS.md"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Benefits\n- Always up to date, with no manual step",
+        "## Version constraint syntax\n- Tilde allows patch updates\n- A star allows anything",
+        "## Examples\n### Commit\n- Never mind the tests",
+        "You are an expert in Go, and you always answer well.",
+        "## Commands\n- Run the tests: `make test`\n- `make lint` - check the code",
+        "## Features\n- Create and edit posts",
+        "## Cache\n- Build times are long\n- Entries never expire",
+        "## 技术栈\n- 前端使用 Vue 3",
+    ],
+)
+def test_what_only_describes_is_no_rule(read, name, text):
+    assert set(read(name, text).values()) == {None}
+
+
+def test_a_rule_is_taken_out_of_the_section_that_describes(read):
+    text = "## Data\nIt is in Postgres.\n\nNever edit a migration.\n\nBackups are daily.\n## CI\nx"
+    assert read("AGENTS.md", text) == {
+        "## Data\nIt is in Postgres.": None,
+        "Data: Never edit a migration.": "constraint",
+        "Data: Backups are daily.": None,
+        "## CI\nx": None,
+    }
+
+
+def test_a_heading_lends_its_kind_to_a_note_that_has_none(read):
+    text = "## Design decisions\n- SQLite\n## Rules\n- We chose uv\n### Background\n- old hosts"
+    assert list(read("n.md", text).values()) == ["decision", "decision", None]
+
+
+def test_a_guides_steps_are_no_rules(read):
+    text = "## How to help\n- Open an issue\n- Commits must be signed\n## Style\n- Tabs only"
+    assert list(read("CONTRIBUTING.md", text).values()) == [None, "constraint", "constraint"]
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "kind"),
+    [
+        ("plan.md", "# Export feature (COMPLETE, archived)\n## Acceptance criteria", None),
+        ("plan.md", "# Export\n**Status:** on hold\n## Steps", None),
+        ("plan.md", "# Export\n## Status\nDone\n## Steps", None),
+        ("plan.md", "---\nstatus: done\n---", None),
+        ("plan.md", "## Future work", None),
+        ("archive/plan.md", "## Steps", None),
+        (".github/pull_request_template.md", "## Tests", None),
+        ("CONTRIBUTING.md", "## Tests", None),
+        ("plan.md", "## Release checklist", None),
+        ("plan.md", "# Complete the export\nStatus: 50% complete\n## Archive old rows", "task"),
+        ("CLAUDE.md", "## Next", "task"),
+    ],
+)
+def test_a_box_is_work_only_in_a_plan_that_is_under_way(read, name, head, kind):
+    assert list(read(name, f"{head}\n\n- [ ] Add a header row\n").values())[-1] == kind
+
+
+def test_sections_carry_the_title_and_the_lead_in_above_them(memory, write):
+    text = (
+        "# Release checklist\n\nBefore shipping a release, run these:\n\n"
+        "## 1. Bump\n```sh\njust bump\n```\n\n## 2. Sign\n```sh\njust sign\n```\n"
+    )
+    load(memory, write("release.md", text))
+    found = memory.call("retrieve", question="what do I run before shipping a release?")["results"]
+    assert sorted(row["headline"].rpartition("> ")[2] for row in found) == [
+        "1. Bump: just bump…",
+        "2. Sign: just sign…",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Things to avoid\n- Mock the database\n\nThings to do\n- Write small functions",
+        "Things to avoid\n- Mock the database\nThings to do\n- Write small functions",
+        "**Things to avoid**\n\n• Mock the database\n\nThings to do：\n• Write small functions",
+        "<Things_to_avoid>\n- Mock the database\n</Things_to_avoid>\n"
+        "Things to do\n1. Write small functions",
+    ],
+)
+def test_a_label_stays_with_its_items(read, text):
+    assert read(".cursorrules", text) == {
+        "Things to avoid: Mock the database": "constraint",
+        "Things to do: Write small functions": "constraint",
+    }
+
+
+def test_a_sentence_that_points_at_a_list_stays_with_it(read):
+    assert list(read("n.md", "Do none of the following.\n\n- Push to main")) == [
+        "Do none of the following.: Push to main"
+    ]
+
+
+def test_a_heading_after_a_tag_is_a_heading(read):
+    text = (
+        '## Branches\n- Name them after the ticket\n\n<when task="commit">\n## Commit messages\n\n'
+        '- Keep under 60 characters\n</when>\n\n<when os="mac">\n## Shell\n- Use zsh\n</when>'
+    )
+    assert list(read("CLAUDE.md", text)) == [
+        "Branches: Name them after the ticket",
+        "Commit messages: Keep under 60 characters",
+        'when os="mac" > Shell: Use zsh',
+    ]
+
+
+def test_a_headline_gets_past_a_long_lead_in(read):
+    lead = "Whatever a ticket says, " + "and however urgent it is, " * 5 + "you must never:"
+    notes = read("CLAUDE.md", f"## Git\n{lead}\n- push to main\n- move a tag")
+    assert [headline(it) for it in notes] == [
+        f"Whatever a ticket says, and … urgent it is, you must never: {it}"
+        for it in ("push to main", "move a tag")
+    ]
+
+
+def test_a_stack_question_finds_the_stack(memory, write):
+    text = (
+        "## Stack\n- MariaDB 11: relational database for orders\n\n## Past fixes\n"
+        "- The app does not use cookies, so the database lookup for the session was empty\n"
+    )
+    load(memory, write("tech.md", text))
+    found = memory.call("retrieve", question="which database does the app use?")["results"]
+    assert any("MariaDB" in row["headline"] for row in found)
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "globs"),
+    [
+        ("AGENTS.md", "", ()),
+        (".claude/CLAUDE.md", "", ()),
+        ("svc/api/AGENTS.md", "", ("svc/api/**",)),
+        ("app/[id]/CLAUDE.md", "", ("app/\\[id]/**",)),
+        ("svc/notes.md", "paths: a", ()),
+        (
+            ".cursor/rules/a.mdc",
+            "globs: *.{ts,tsx}, src/**\nalwaysApply: false",
+            ("*.{ts,tsx}", "src/**"),
+        ),
+        (".cursor/rules/a.mdc", "globs: *.ts\nalwaysApply: true", ()),
+        (".cursor/rules/a.mdc", "globs:\nalwaysApply: false", ()),
+        ("web/.cursor/rules/a.mdc", 'globs: ["*.ts", "src/**"]', ("web/**/*.ts", "web/src/**")),
+        (
+            ".github/instructions/a.instructions.md",
+            "applyTo: '**/*.py,**/*.pyi'",
+            ("**/*.py", "**/*.pyi"),
+        ),
+        (".github/instructions/a.instructions.md", 'applyTo: "**"', ()),
+        (".claude/rules/a.md", 'paths:\n  - "api/**" # ours\n  - **/*.sql', ("api/**", "**/*.sql")),
+    ],
+)
+def test_a_rule_applies_where_its_file_says(write, tmp_path, name, head, globs):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    path = write(name, f"---\n{head}\n---\n- Use tabs")
+    assert markdown.read_file(path).notes[0].applies_to == globs
+
+
+@pytest.mark.parametrize("name", ["markdown", "claude-memory"])
+def test_a_second_block_of_front_matter_is_front_matter(memory, write, name):
+    text = "---\npermalink: work/pay\n---\n\n---\nid: 7\nprivate: true\n---\n\nBand C is 70k.\n"
+    load(memory, write("n.md", text), name)
+    assert {text: it.local_only for text, it in stored(memory).items()} == {"Band C is 70k.": True}
+
+
+def test_text_between_two_rules_is_not_front_matter(read):
+    assert list(read("n.md", "---\na: b\n---\n---\n\nNote: kept\n\n---\n")) == ["Note: kept"]
+
+
+def test_our_own_export_is_refused_and_our_own_folder_passed_over(memory, write, tmp_path):
+    memory.add("The CDN is Bunny", supersedes=memory.add("The CDN is Fastly"))
+    path = write("docs/all.md", memory.call("export")["markdown"])
+    write("docs/.nmemory/notes.md", "The CDN is Akamai")
+    with pytest.raises(NMemoryError, match="is an nMEMORY export"):
+        load(memory, path)
+    assert load(memory, tmp_path / "docs")["skipped"] == {"nMEMORY exports": 1}
+    assert len(stored(memory)) == 2
