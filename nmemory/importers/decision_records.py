@@ -20,9 +20,10 @@ from nmemory.text.standing import STATUS, Standing, standings, status_in
 
 _FIELDS = {
     "decision": """
-        decision, decisions, the decision, decision outcome, decision made, chosen option,
-        chosen solution, decisao, decisione, entscheidung, решение, 决策, 决定, 決定, 決定事項,
-        決定内容, 결정, 결정 사항
+        decision, decisions, the decision, our decision, final decision, decision outcome,
+        decision made, decision and rationale, chosen option, chosen solution, chosen approach,
+        decisao, decisione, entscheidung, решение, 决策, 决定, 決定, 決定事項, 決定内容, 결정,
+        결정 사항
     """,
     "status": STATUS,
     "reason": """
@@ -40,13 +41,16 @@ _FIELDS = {
     """,
 }
 # A field may be a label in place of a heading: `**Decision:** Use NATS`.
-_LABEL = re.compile(r"(?:[-*] )?[*_]{0,2}([^:：*_]{1,40})(?:[*_]{0,2}[:：][*_]{0,2}|\*\*$)\s*+")
+_LABEL = re.compile(
+    r"(?:[-*] |#++ )?[*_]{0,2}([^:：*_]{1,40})(?:[*_]{0,2}[:：][*_]{0,2}|\*\*$)\s*+"
+)
 _LABEL_LEVEL = 7
 _REPLACED_BY = re.compile(r"(?i)(?<!partially )(?<!partly )(?:super[sc]eded|replaced)[ -]by\b(.*)")
 _REPLACES = re.compile(r"(?i)(?<!partially )(?<!partly )\b(?:super[sc]edes|replaces)\b(.*)")
 _IN_PART = re.compile(r"(?i)\bpart(?:s|ly|ial|ially)?\b|\bsection\b|§")
 _NUMBER = re.compile(r"(?i)\W*+(?:[a-z]{1,8}[-_ #]{0,2})?(\d{1,6})(?!\d|-\d\d-)")
 _LINKED_FILE = re.compile(r"([^\s/()\[\]]++)(?<=\.md)")
+_DATE_OR_RULE = re.compile(r"(?i)\W*+(?:date\W[\W\d]*+)?")
 # A longer account of the context is a note of its own.
 _LONGEST_REASON = 1_000
 _LONGEST_TITLE = 200
@@ -73,23 +77,35 @@ class Record:
 
 
 def records_in(path: Path, header: FrontMatter, *, is_filed_as_one: bool) -> Iterator[Record]:
-    """Outside a folder of records, a section called "Decision" is not enough to make one."""
     lines, sections = header.lines, list(_sections(header.lines))
-    extents = list(_extents(sections, len(lines)))
+    extents = list(_extents(sections, len(lines), is_filed_as_one))
     for title, fields, end in extents:
-        if is_filed_as_one or {it.field for it in fields} - {"decision", None}:
-            reading = _Reading(path, header, title, fields, end, is_alone=len(extents) == 1)
-            yield Record(reading.start, end, list(reading.notes()), list(reading.links()))
+        reading = _Reading(path, header, title, fields, end, is_alone=len(extents) == 1)
+        yield Record(reading.start, end, list(reading.notes()), list(reading.links()))
 
 
 def _sections(lines: list[str]) -> Iterator[_Section]:
-    for part in parts(lines):
+    for at, part in enumerate(parts(lines)):
+        first = lines[part.start]
         if part.level:
-            yield _Section(part.title, _field(part.title), part.level, part.start, part.end)
+            heading = _Section(part.title, _field(part.title), part.level, part.start, part.end)
+            # At the top, "Decision: Use NATS" is a title.
+            yield (
+                None if heading.field or not at else _label(first, part.start, part.level)
+            ) or heading
         elif part.type in ("paragraph", "label", "bullets"):
-            for n in range(part.start, part.end):
-                if (label := _LABEL.match(lines[n])) and (field := _field(label[1])):
-                    yield _Section(label[1], field, _LABEL_LEVEL, n, n, label.end())
+            if not at and len(first) <= _LONGEST_TITLE and not _label(first, part.start):
+                title = first.removeprefix("Title:").strip()
+                yield _Section(title, None, 1, part.start, part.start + 1)
+            yield from filter(None, (_label(lines[n], n) for n in range(part.start, part.end)))
+
+
+def _label(line: str, number: int, level: int = _LABEL_LEVEL) -> _Section | None:
+    label = _LABEL.match(line)
+    field = label and _field(label[1])
+    return (
+        _Section(label[1], field, level, number, number, label.end()) if label and field else None
+    )
 
 
 def _field(name: str) -> str | None:
@@ -99,24 +115,33 @@ def _field(name: str) -> str | None:
 
 
 def _extents(
-    sections: list[_Section], last: int
+    sections: list[_Section], last: int, is_filed_as_one: bool
 ) -> Iterator[tuple[_Section | None, list[_Section], int]]:
-    """Each record's title, its sections at the level of its decision or above, and its end."""
+    """Each record's title, its sections at the level of its decision or above, and its end.
+
+    Outside a folder of records, it takes another field beside the one decision to make a record.
+    """
     open_headings: list[int] = []
-    taken = 0
+    taken, tried = 0, set()
     for at, section in enumerate(sections):
         open_headings = [n for n in open_headings if sections[n].level < section.level]
-        if section.field == "decision" and at >= taken:
-            titles = [n for n in open_headings if not sections[n].field]
-            first = titles[-1] + 1 if titles else taken
-            level = sections[first - 1].level if titles else 0
-            ends = (n for n in range(at, len(sections)) if sections[n].level <= level)
-            taken = next(ends, len(sections))
-            own = [it for it in sections[first:taken] if it.level <= section.level]
+        titles = [n for n in open_headings if not sections[n].field]
+        first = titles[-1] + 1 if titles else taken
+        open_headings.append(at)
+        is_list = plain(section.name) == "decisions" and not (is_filed_as_one and titles)
+        if section.field != "decision" or is_list or at < taken or first in tried:
+            continue
+        tried.add(first)
+        level = sections[first - 1].level if titles else 0
+        end = next(
+            (n for n in range(at, len(sections)) if sections[n].level <= level), len(sections)
+        )
+        own = [it for it in sections[first:end] if it.level <= section.level]
+        if is_filed_as_one or {it.field for it in own} - {"decision", None}:
+            taken = end
             # Where every heading has one level, the first is the title.
             title = sections[first - 1] if titles else None if own[0].field else own.pop(0)
-            yield title, own, sections[taken].start if taken < len(sections) else last
-        open_headings.append(at)
+            yield title, own, sections[end].start if end < len(sections) else last
 
 
 class _Reading:
@@ -177,6 +202,7 @@ class _Reading:
                     place=lines_place(section.start + 1, self._last_line(section)),
                     key=f"{self._key} {section.name}",
                     context=title,
+                    kind="decision" if stands and section.field == "decision" else None,
                     outdated=outdated,
                     formerly=(self._as_written(section),),
                 )
@@ -227,8 +253,6 @@ def _name(text: str) -> str | None:
 
 
 def _is_form(text: str, section: _Section) -> bool:
-    """Whether all that stands under the title is its date, its authors and the like."""
-    lines = (line for line in text.splitlines() if line.strip())
-    return not section.name and all(
-        len(line) < 80 and (_LABEL.match(line) or line.startswith("|")) for line in lines
-    )
+    """Whether all that stands under the title is its status and its date."""
+    rest = (line for line in text.splitlines() if status_in(line) is None)
+    return not section.name and all(map(_DATE_OR_RULE.fullmatch, rest))

@@ -25,6 +25,8 @@ _CHECKLIST = """
 """
 _BOX = re.compile(r"(?:[-*+] |\d+[.)] )?\[([ xX])\]\s")
 _STEPS = re.compile(r"\s*+1[.)] ")
+# "Contribution guidelines" are mostly steps.
+_TITLE_OF_A_GUIDE = re.compile(r"(?i)^\W*+contribut\w++ guide")
 _BY_TOPIC: dict[Topic | None, Kind] = {"traps": "failure_pattern", "decisions": "decision"}
 
 
@@ -43,14 +45,16 @@ def kinds_of(blocks: Sequence[Block], genre: Genre, *, is_shelved: bool) -> list
     leanings: dict[int, bool] = {}
     if genre == "rules":
         # Some such files are lists of rules. Others describe a project, and have a few.
-        is_terse = 4 * sum(_topic(it, genre) == "description" for it in blocks) < len(blocks)
+        telling = sum(_topic(it, genre) == "description" or _tells(it.text) for it in blocks)
+        is_terse = 3 * telling <= len(blocks)
         is_english = wording.is_english("\n".join(it.text for it in blocks))
         leanings = {n: _leaning(it, is_terse, is_english) for n, it in lists.items() if n}
     return [_kind(it, genre, leanings.get(it.list_line, False), is_shelved) for it in blocks]
 
 
 def _kind(block: Block, genre: Genre, among_rules: bool, is_shelved: bool) -> Kind | None:
-    text, topic = block.body or block.text, _topic(block, genre)
+    # A heading with nothing under it counts only by its own words.
+    text, topic = block.body or block.text, _topic(block, genre) if block.body else None
     if topic == "aside":
         return None
     if box := _BOX.match(text):
@@ -63,7 +67,7 @@ def _kind(block: Block, genre: Genre, among_rules: bool, is_shelved: bool) -> Ki
     if said not in (None, "constraint"):
         return said
     if genre == "notes":
-        is_constraint = said or (topic == "ban" or _is_named_rules(block))
+        is_constraint = said or topic == "ban" or (topic == "rules" and _is_named_rules(block))
     else:
         is_constraint = _asks(block, genre, topic, among_rules)
     return "constraint" if is_constraint else _BY_TOPIC.get(topic)
@@ -72,49 +76,58 @@ def _kind(block: Block, genre: Genre, among_rules: bool, is_shelved: bool) -> Ki
 def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) -> bool:
     """Whether a block of an agent's rules, or of a contributors' guide, is a rule."""
     text = block.body or block.text
-    force = wording.force_of(text)
-    if force == Force.DEMAND or (topic == "ban" and block.body):
+    force, is_entry = wording.force_of(text), wording.is_entry(text)
+    if force == Force.DEMAND or topic == "ban":
         return True
     if wording.is_persona(text) and force < Force.ADVICE:
         return False
+    if topic == "rules" and block.list_line:
+        return bool(force) or not (is_entry and wording.is_definition(text))
     if topic == "rules":
-        if force or not block.list_line:
-            return bool(force)
-        return not (wording.is_entry(text) and wording.is_definition(text))
-    if wording.is_command(text) or _STEPS.match(text):
+        return bool(force) or not (wording.is_english(text) or wording.describes(text))
+    if wording.is_command(text) or is_entry:
         return False
-    if topic == "description" or genre == "guide":
-        return force == Force.ADVICE and not wording.is_entry(text)
-    if topic in _BY_TOPIC or wording.is_entry(text):
-        return force == Force.ADVICE
+    if _STEPS.match(text):
+        return bool(force) and topic == "practice" and genre == "rules"
+    if topic == "description" or topic in _BY_TOPIC or genre == "guide":
+        return force == Force.ADVICE or (force == Force.ACTION and among_rules)
     if force:
         return force == Force.ADVICE or among_rules or topic == "practice" or not block.list_line
     return among_rules and not wording.describes(text)
 
 
 def _leaning(items: list[Block], is_terse: bool, is_english: bool) -> bool:
-    """Whether a list as a whole gives rules, so that an item with no verb is one too."""
-    texts = [item.text for item in items]
-    forces = list(map(wording.force_of, texts))
-    telling = sum(
-        not force and (wording.is_entry(it) or wording.is_definition(it) or wording.describes(it))
-        for it, force in zip(texts, forces, strict=True)
-    )
+    """Whether a list as a whole gives rules, so that a doubtful item is one too."""
+    forces, topic = [wording.force_of(it.text) for it in items], _topic(items[0], "rules")
     asking = sum(map(bool, forces))
+    if 2 * asking >= len(items):
+        return topic != "description" or max(forces) > Force.ACTION
     # In another language an imperative goes unrecognised, so one known rule speaks for more.
-    is_expected = is_terse or _topic(items[0], "rules") == "practice" or (asking and not is_english)
-    return 2 * asking >= len(items) or bool(is_expected and 2 * telling < len(items))
+    is_expected = is_terse or (asking and (topic == "practice" or not is_english))
+    telling = sum(_tells(it.text) for it in items)
+    return bool(is_expected) and topic != "description" and 2 * telling < len(items)
+
+
+def _tells(text: str) -> bool:
+    looks = (wording.is_entry, wording.is_definition, wording.describes)
+    return not wording.force_of(text) and any(test(text) for test in looks)
 
 
 def _topic(block: Block, genre: Genre) -> Topic | None:
     """That of the nearest heading which has one. A ban or an aside holds at any depth."""
-    topics = list(filter(None, map(topic_of, reversed(block.names))))
+    names = [it for it in block.names if not _TITLE_OF_A_GUIDE.search(it)]
+    topics = list(filter(None, map(topic_of, reversed(names))))
+    nearest, of_title = topic_of(names[-1]) if names else None, topic_of(block.title)
     if "aside" in topics:
         return "aside"
-    if "ban" in topics or (block.title and genre != "notes" and topic_of(block.title) == "ban"):
+    if "ban" in topics or (of_title == "ban" and genre != "notes"):
         return "ban"
     if genre == "notes":
-        return topic_of(block.names[-1]) if block.names else None
+        return nearest
+    if names and nearest in (None, "practice") and wording.force_of(names[-1]) > Force.ACTION:
+        return "rules"
+    if of_title == "rules" and genre == "rules":
+        topics.append(of_title)
     # "Testing" under "Architecture" describes, and under "Conventions" it asks.
     return next((it for it in topics if it != "practice"), topics[0] if topics else None)
 

@@ -53,23 +53,24 @@ def read_file(path: Path) -> Document:
 
 def _notes(path: Path, header: FrontMatter, genre: Genre, lines: list[str]) -> Iterator[Note]:
     found = blocks(lines, kinds.is_rule if genre in ("rules", "guide") else None)
-    found_kinds = kinds.kinds_of(found, genre, is_shelved=_is_shelved(path, header))
-    is_projects_own = genres.is_for_whole_folder(path)
-    stated = _stated_title(header, genre)
-    for block, kind in zip(found, found_kinds, strict=True):
-        title = block.title or ("" if stated in block.names else stated)
-        # The title of a CLAUDE.md names the project or the agent, which every session knows.
-        if is_projects_own and topic_of(title) != "ban":
-            title = ""
-        titled = replace(block, title=title)
+    titled = list(_titled(found, _stated_title(header, genre), genres.is_for_whole_folder(path)))
+    found_kinds = kinds.kinds_of(titled, genre, is_shelved=_is_shelved(path, header))
+    for plain, block, kind in zip(found, titled, found_kinds, strict=True):
         yield Note(
-            content=titled.content,
+            content=block.content,
             place=lines_place(block.first_line, block.last_line),
             key=block.heading or None,
-            context=titled.context,
+            context=block.context,
             kind=kind,
-            formerly=_untitled(block),
+            formerly=_untitled(plain),
         )
+
+
+def _titled(found: list[Block], stated: str, is_projects_own: bool) -> Iterator[Block]:
+    """The title of a CLAUDE.md names the project or the agent, which every session knows."""
+    for block in found:
+        title = block.title or ("" if stated in block.names else stated)
+        yield replace(block, title="" if is_projects_own and topic_of(title) != "ban" else title)
 
 
 def _stated_title(header: FrontMatter, genre: Genre) -> str:

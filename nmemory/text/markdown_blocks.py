@@ -205,11 +205,11 @@ class _Splitter:
             self._run.pop()
 
     def _take_lead_in(self) -> str:
-        """The run's last paragraph leaves it. A long one stays, and lends its last sentence."""
+        """The run's last paragraph leaves it. One that says more stays, and lends its end."""
         text = self._text(self._run[-1][0])
         if len(text) > _LONGEST_NAME:
             return text[-_LONGEST_NAME:].rpartition(". ")[2]
-        if self._holds_rule and ". " in text:
+        if self._holds_rule and (". " in text or topic_of(text) == "aside"):
             return text.rpartition(". ")[2]
         self._run.pop()
         return text

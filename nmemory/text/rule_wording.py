@@ -29,7 +29,8 @@ _DEMANDS = """
     niemals, nie, immer, muss, müssen, darf, dürfen, verboten, zawsze, nigdy, musi, należy,
     никогда, всегда, нельзя, запрещ*, обязательно, должен, должна, должно, должны, используй*,
     не использовать, избега*, завжди, ніколи, không được, luôn, phải, asla, jangan, harus, wajib,
-    禁止, 必须, 必須, 严禁, 不要, 不得, 不允许, 务必, 始终, 避免, 优先使用, 遵循, 确保, 请勿, 请使用, 一律, 必ず, ください, すること,
+    禁止, 必须, 必須, 严禁, 不要, 不得, 不允许, 务必, 始终, 避免, 优先使用, 遵循, 确保, 请勿, 请使用,
+    一律, 必ず, ください, すること,
     ないこと, いけない, ならない, べき, 厳禁, 금지, 반드시, 항상, 절대, 하세요, 마세요, 말 것,
     할 것, 해야
 """
@@ -89,8 +90,17 @@ _ABSOLUTE = re.compile(
 )
 _NONE_OF = re.compile(r"^\W*?(?:no|only) (?!\w+ (?:is|are|needed|required|yet)\b)")
 _PERSONA = re.compile(r"^\W*+(?:you(?: are|'re) (?:an?|the|my) |act as )|^(?:你是|あなたは|당신은)")
+_NO_RULE_ITSELF = re.compile(
+    r"^(?:use )?this (?:file|document|guide) (?:to|provides|contains|describes|is)\b"
+    r"|\bshould (?:now )?see\b"
+    r"|\b(?:these|the following) (?:guidelines|rules|instructions)\b|以下の(?:ルール|規約)"
+)
+_PASSIVE = re.compile(r"^(?:[^ ]++ ){0,3}?\w+ed (?:via|by|in|with|on|to|from|at|using)\b")
 # A name and what it is: "`src/` - the code", "**Database**: Postgres", "[Guide](guide.md)".
-_ENTRY = re.compile(r"\W*?(?:`[^`]++`|\[[^\]]++\]|[\w.@-]*+/\S*+|\w++\.\w{1,4}\b)")
+_ENTRY = re.compile(
+    r"[*_]*+(?:`[^`]++`|\[[^\]]++\]\([^()]*+\)|[\w.@-]*+/[^\s:：]*+|\w++\.\w{1,4}\b)"
+    r"[*_]*+\s*+(?:[-–—:：(（→,]|$)"
+)
 _DEFINITION = re.compile(r"[^:：.]{1,40}(?:：|:[ *]| [-–—] )")
 _COMMAND = re.compile(r"[^`:：]{1,60}[:：]\**\s*+`[^`]++`[^`]{0,40}$")
 _DESCRIBING_END = re.compile(
@@ -122,10 +132,12 @@ def is_command(text: str) -> bool:
 def describes(text: str) -> bool:
     """Whether its first sentence says how something is, or who the reader is to be."""
     first = next(iter(_sentences(text)), "")
-    subject = r"^(?:[^ ]++ ){0,4}?"
+    opener, subject = first.partition(" ")[0], r"^(?:[^ ]++ ){0,4}?"
     return not first or bool(
         _PERSONA.search(first)
         or any_of(_STATES, subject).match(first)
+        or _PASSIVE.match(first)
+        or (opener.endswith("s") and any_of(_ACTIONS).fullmatch(opener[:-1]))
         or _DESCRIBING_END.search(first)
     )
 
@@ -158,7 +170,7 @@ def _sentences(text: str) -> list[str]:
 
 
 def _force(sentence: str) -> Force:
-    if _PERSONA.match(sentence):
+    if _PERSONA.match(sentence) or _NO_RULE_ITSELF.search(sentence):
         return Force.NONE
     if any_of(_DEMANDS).search(sentence) or _ABSOLUTE.search(sentence):
         return Force.DEMAND

@@ -61,11 +61,15 @@ _DESCRIPTION = """
 _PRACTICE = """
     git, commit*, branch*, review*, pull request*, pr, prs, testing, tests, security, safety,
     workflow, error handling, errors, logging, comments, documentation, communication, formatting,
-    quality, accessibility, language, instructions, important, critical, do, should, before, when,
+    quality, accessibility, language, instructions, critical, do, should, before, when,
     注意, 주의
 """
 # An aside or a decision is named by the last word: "Code examples", but not "Example apps must…".
 _LAST = r"\W*+$"
+# "If you don't have Docker" and "Files that never change" ban nothing.
+_IN_PASSING = re.compile(
+    r"\b(?:if|when|why|that|which|who|is|are)(?: \w++){0,2} (?:never|do not|don't) \w"
+)
 _REMARK = re.compile(r"\([^()]*+\)|`[^`]*+`")
 
 
@@ -73,7 +77,7 @@ _REMARK = re.compile(r"\([^()]*+\)|`[^`]*+`")
 def topic_of(name: str) -> Topic | None:
     whole = plain(name[:200])
     text = _REMARK.sub("", whole)
-    if any_of(_BAN).search(text):
+    if any_of(_BAN).search(text) and not _IN_PASSING.search(text):
         return "ban"
     if any_of(_ASIDE, after=_LAST).search(text) or any_of(_ASIDE_OF, r"^\W*+").match(text):
         return "aside"

@@ -104,6 +104,7 @@ def test_a_log_holds_several_records(read):
         "## D2: Cache\n**Status:** rejected\n**Decision:** Redis\n"
     )
     assert read("DECISIONS.md", text) == {
+        "# Decisions": None,
         "D1: Queue: NATS\n\nWhy: small": "decision",
         "D2: Cache (status: rejected): Redis": None,
     }
