@@ -1,6 +1,7 @@
 """Takes documents' notes through the gate, then their links, then what changed since last time."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from nmemory.context import Context
 from nmemory.gate.capture import Captured, capture
 from nmemory.gate.items import Admitted, Item, admit
 from nmemory.gate.writer import Writer
-from nmemory.importers import reimport
+from nmemory.importers import earlier, reimport
 from nmemory.importers.notes import Document, Note
 from nmemory.importers.reimport import Version
 from nmemory.model.errors import NMemoryError
@@ -56,7 +57,8 @@ class Intake:
             if entry.admitted is None:
                 continue
             try:
-                entry.done = capture(writer, entry.admitted, "import")
+                offered = earlier.offered(writer, entry.admitted, entry.note.formerly)
+                entry.done = capture(writer, offered, "import")
             except NMemoryError as error:
                 entry.error = error
                 continue
@@ -71,7 +73,20 @@ class Intake:
             # A file that could not be read at all is taken to hold what it held.
             if entries or not document.problems
         )
-        return reimport.follow(writer, files)
+        changes = reimport.follow(writer, files)
+        self._relabel(writer)
+        return changes
+
+    def _relabel(self, writer: Writer) -> None:
+        known = {it.done.number for it in self.entries if it.done and not it.done.is_new}
+        readings, paths = defaultdict(list), defaultdict(set)
+        for document, entries in self._files:
+            for entry in entries:
+                if entry.admitted and entry.done and (number := entry.done.number) in known:
+                    readings[number].append(entry.admitted.labels)
+                    paths[number].add(document.path)
+        for number, found in readings.items():
+            earlier.relabel(writer, number, found, len(paths[number]))
 
     def _link(self, writer: Writer) -> None:
         numbers = {entry.note.key: entry.done.number for entry in self.entries if entry.done}
@@ -107,6 +122,7 @@ def _admit(entry: Entry, source: str, project: str, local_only: bool) -> None:
         authority_class="externally-imported",
         kind=note.kind,
         tags=list(note.tags) or None,
+        applies_to=list(note.applies_to) or None,
         local_only=local_only,
         evidence_state=note.evidence_state,
     )

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 from nmemory.capture.results import Ingested, Rejected, Stored
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if, writing
-from nmemory.importers import deleted, files, markdown
+from nmemory.importers import claude_memory, deleted, files, markdown
 from nmemory.importers.intake import ACTION, Entry, Intake
+from nmemory.importers.notes import Document
 from nmemory.model import limits
 from nmemory.model.errors import invalid, quoted
 from nmemory.model.ids import capsule_id
@@ -56,7 +57,7 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         }
     if request.dir is not None and not path.is_dir():
         raise invalid(f"dir {quoted(request.dir)} is not a folder.", "Name the notes' folder.")
-    documents = [markdown.read_file(p) for p in (files.files_in(path) if request.dir else [path])]
+    documents = _read(path, is_folder=request.dir is not None)
     limits.BLOCKS.check(str(path), sum(len(document.notes) for document in documents))
     documents += deleted.documents(context, path)
     context = context.as_import()
@@ -75,11 +76,23 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         **optional(
             archived=list(map(capsule_id, changes.archived)),
             restored=list(map(capsule_id, changes.restored)),
-            warnings=[f"{d.path.name}: {warning}" for d in documents for warning in d.warnings],
+            warnings=[
+                f"{d.path.name}: {warning}"
+                for d in documents
+                for warning in d.problems + d.warnings
+            ],
             warning=any(isinstance(it, Stored) for it in outcomes) and target.write_warning,
             dry_run=request.dry_run,
         ),
     }
+
+
+def _read(path: Path, *, is_folder: bool) -> list[Document]:
+    """As `nmemory import` reads it, so that neither undoes what the other stored."""
+    paths = files.files_in(path) if is_folder else [path]
+    if is_folder and path / files.MEMORY_INDEX in paths:
+        return claude_memory.read(path)
+    return list(map(markdown.read_file, paths))
 
 
 def _places(context: Context, request: ImportRequest) -> list[Path]:

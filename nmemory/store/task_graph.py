@@ -65,6 +65,8 @@ DONE_DURING = """CASE s.work WHEN 'done' THEN '[[null, null]]' WHEN 'timed' THEN
     SELECT json_group_array(json_array(iif(w.timed = 1, w.valid_from, NULL), w.valid_to))
     FROM edges we JOIN state w ON w.id = we.from_id
     WHERE we.to_id = s.id AND we.kind = 'witnesses' AND we.active AND w.barred IS NULL) END"""
+_IMPORTED = f"SELECT id FROM capsules WHERE id IN {IDS} AND authority = 'externally-imported'"
+_IS_STORED = "(SELECT authority FROM capsules WHERE id = s.id) <> 'externally-imported'"
 _OLDEST = Order("id", ("state_by_work", "state_project_work", "state_global_work"))
 
 
@@ -87,7 +89,10 @@ def refresh(tx: Transaction, numbers: dict[str, str]) -> None:
 def nodes(
     tx: Transaction, fence: Fence, status: Status, now: int, most: int
 ) -> tuple[list[int], int]:
-    """The first `most` that are ready, blocked or done, pinned then oldest, and their total."""
+    """The first `most` that are ready, blocked or done, and their total.
+
+    The pinned come first, then the oldest; but ready work that was imported comes last.
+    """
     where, params = inside(fence)
     fixed = fences.first(tx, fence, "work = :status", _OLDEST, most, status=status)
     sql = f"""SELECT id FROM state s INDEXED BY state_timed_work
@@ -101,7 +106,11 @@ def nodes(
             WHERE work IN (:status, 'timed', 'dated') AND weight > {PINNED_WEIGHT})
         AND {where} AND {STATUS} = :status ORDER BY id"""
     pinned = tx.column(sql, {**params, "status": status, "now": now})
-    first = dict.fromkeys(pinned + sorted(fixed + by_the_clock))
+    oldest = sorted(fixed + by_the_clock)
+    if status == "ready" and (imported := set(tx.column(_IMPORTED, listed(oldest)))):
+        stored = fences.first(tx, fence, f"work = 'ready' AND {_IS_STORED}", _OLDEST, most)
+        oldest = sorted(oldest + stored, key=lambda node: (node in imported, node))
+    first = dict.fromkeys(pinned + oldest)
     return list(first)[:most], total + len(by_the_clock)
 
 

@@ -186,6 +186,14 @@ def test_a_box_is_work_only_in_a_plan_that_is_under_way(read, name, head, kind):
     assert list(read(name, f"{head}\n\n- [ ] Add a header row\n").values())[-1] == kind
 
 
+def test_a_stored_task_outranks_any_number_of_imported_ones(memory, write):
+    load(memory, write("tasks.md", "".join(f"- [ ] Add endpoint {n}\n" for n in range(30))))
+    memory.add("Mend the login", kind="task")
+    ready = memory.call("bootstrap")["ready"]
+    assert (ready["next_action"]["headline"], ready["ready_total"]) == ("Mend the login", 31)
+    assert ready["ready"][0]["headline"] == "[ ] Add endpoint 0"
+
+
 def test_sections_carry_the_title_and_the_lead_in_above_them(memory, write):
     text = (
         "# Release checklist\n\nBefore shipping a release, run these:\n\n"
@@ -282,6 +290,67 @@ def test_a_rule_applies_where_its_file_says(write, tmp_path, name, head, globs):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     path = write(name, f"---\n{head}\n---\n- Use tabs")
     assert markdown.read_file(path).notes[0].applies_to == globs
+
+
+def scopes(memory):
+    rows = memory.call("bootstrap")["constraints"]
+    return {row["headline"]: row.get("applies_to") for row in rows}
+
+
+def test_a_session_gets_only_the_rules_of_its_folder(inside, write, tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path / "repo"], check=True)
+    for folder, tool in (("ios", "swiftformat"), ("api", "black")):
+        write(f"repo/svc/{folder}/AGENTS.md", f"- Always format with {tool}\n- Use tabs")
+    load(inside(tmp_path / "repo"), tmp_path / "repo/svc")
+    assert scopes(inside(tmp_path / "repo/svc/api")) == {
+        "Always format with black": ["svc/api/**"],
+        "Use tabs": ["svc/api/**", "svc/ios/**"],
+    }
+
+
+def test_globs_follow_the_file_until_a_caller_sets_them(memory, write):
+    def import_with(globs):
+        memory.now += 10**6
+        load(memory, write("a.mdc", f"---\nglobs: {globs}\n---\n- Use tabs"))
+        return scopes(memory)["Use tabs"]
+
+    assert [import_with(it) for it in ("", "*.go", "*.c", "")] == [None, ["*.go"], ["*.c"], None]
+    memory.now += 10**6
+    memory.call("classify", id="cap-1", applies_to=["Makefile"])
+    assert import_with("*.go") == ["Makefile"]
+
+
+@pytest.mark.parametrize("order", [("AGENTS.md", "a.mdc"), ("a.mdc", "AGENTS.md")])
+def test_a_rule_that_one_file_gives_everywhere_is_not_narrowed(memory, write, order):
+    write("AGENTS.md", "- Use tabs")
+    folder = write("a.mdc", "---\nglobs: *.go\n---\n- Use tabs").parent
+    for name in order * 2:
+        load(memory, folder / name)
+    assert scopes(memory) == {"Use tabs": None}
+
+
+def test_a_box_stops_being_work_when_its_plan_is_done(memory, write):
+    for status, total in (("active", 1), ("done", 0), ("active", 1)):
+        load(memory, write("plan.md", f"---\nstatus: {status}\n---\n- [ ] Add a header row"))
+        assert memory.call("bootstrap")["ready"]["ready_total"] == total
+
+
+def test_a_forgotten_note_does_not_come_back_under_a_title(memory, write):
+    text = "## Pay\n- Band C is 70k\n## Leave\n- 30 days"
+    load(memory, write("n.md", text))
+    memory.forget("cap-1")
+    assert load(memory, write("n.md", f"# Staff\n{text}"))["skipped"] == {"forgotten texts": 1}
+
+
+@pytest.mark.parametrize("index", ["MEMORY.md", "README.md"])
+def test_the_tool_and_the_verb_read_a_folder_alike(memory, write, tmp_path, index):
+    write(f"notes/{index}", "- [Queue](1.md)")
+    write("notes/1.md", record("Queue", "Accepted", "Use NATS."))
+    write("notes/AGENTS.md", "Things to avoid\n- Mocks\n- Sleeps")
+    captured = memory.call("import", source="memory-dir", dir="notes")["captured"]
+    again = load(memory, tmp_path / "notes")
+    assert (again["captured"], again["deduped"]) == (0, captured)
+    assert not again.keys() & {"archived", "superseded"}
 
 
 @pytest.mark.parametrize("name", ["markdown", "claude-memory"])
