@@ -7,6 +7,7 @@ from contextlib import suppress
 
 read_at = os.pread
 _MARK_PASTES, _PLAIN_PASTES = b"\x1b[?2004h", b"\x1b[?2004l"
+_PASTE_STARTS, _PASTE_ENDS = b"\x1b[200~", b"\x1b[201~"
 
 
 def lock(handle: int, *, wait: bool) -> bool:
@@ -96,11 +97,16 @@ def read_key(terminal: int) -> str | None:
         tty.setcbreak(terminal, termios.TCSANOW)
         os.write(sys.stdout.fileno(), _MARK_PASTES)
         key = os.read(terminal, 1)
-        if key == b"\x1b":
-            while select.select([terminal], [], [], 0.05)[0] and os.read(terminal, 1 << 12):
-                pass
-            return ""
-        return None if key in (b"", b"\x04") else key.decode(errors="ignore")
+        if key != b"\x1b":
+            return None if key in (b"", b"\x04") else key.decode(errors="ignore")
+        sent = bytearray(key)
+        while True:
+            # Over a slow link a paste comes in pieces, with pauses between them.
+            is_pasting = sent.startswith(_PASTE_STARTS) and _PASTE_ENDS not in sent
+            is_ready = select.select([terminal], [], [], 5 if is_pasting else 0.05)[0]
+            if not (is_ready and (more := os.read(terminal, 1 << 16))):
+                return ""
+            sent += more
     finally:
         # The terminal may be gone.
         with suppress(OSError, termios.error):

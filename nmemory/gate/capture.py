@@ -2,17 +2,16 @@
 
 from typing import NamedTuple
 
-from nmemory.gate import corrections, turns
+from nmemory.gate import corrections
+from nmemory.gate.attesting import attestation
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
 from nmemory.model import fingerprints
 from nmemory.model.errors import NMemoryError, invalid
-from nmemory.model.ids import capsule_id, capsule_key, content_hash, parse_id
+from nmemory.model.ids import capsule_id, capsule_key, content_hash
 from nmemory.model.records import Attestation, CapsuleRecord, Origin
 from nmemory.model.times import instant
-from nmemory.store import capsules, imports, labels, proposals, references, sessions
-from nmemory.text.secrets import mask
-from nmemory.workspace.anchors import is_checkout_of
+from nmemory.store import capsules, imports, labels, proposals, references
 
 
 class Captured(NamedTuple):
@@ -50,16 +49,20 @@ def capture(
     waits = item.staged if known is None else proposals.waits(tx, known)
     if known and item.staged and not waits:
         # Any new label or validity would change the note before it was approved.
-        said = f"This text is already {capsule_id(known)}, so nothing was proposed or changed."
-        return Captured(known, is_new=False, hidden=said)
+        why = f"This text is already {capsule_id(known)}, so nothing was proposed or changed."
+        return Captured(known, is_new=False, hidden=why)
     topic = admitted.labels.get("topic")
     last_version = corrections.current_version(writer, admitted.project, topic)
-    origin = "proposal" if item.staged else origin
-    attestation, anchor_warning = _attestation(writer, admitted, origin)
+    # Whoever captures a text that waits only proposes it again.
+    origin = "proposal" if waits else origin
+    said, anchor_warning = attestation(
+        writer, admitted.project, admitted.source, admitted.anchor, origin
+    )
+    said = said._replace(valid_from=admitted.valid_from or writer.at, valid_to=admitted.valid_to)
     if known is None:
-        done = _insert(writer, admitted, attestation, session, replaced or last_version, undone)
+        done = _insert(writer, admitted, said, session, replaced or last_version, undone)
     else:
-        done = _repeat(writer, known, admitted, attestation, repeatable)
+        done = _repeat(writer, known, admitted, said, repeatable)
     done = done._replace(anchor_warning=anchor_warning, proposed=waits)
     is_news = done.is_new or done.attested or not repeatable
     if replaced is not None and replaced != done.number:
@@ -112,38 +115,6 @@ def _known(writer: Writer, admitted: Admitted) -> tuple[int | None, int | None]:
             "Forget it, sync, and capture it in other words with local_only.",
         )
     return number, None
-
-
-def _attestation(
-    writer: Writer, admitted: Admitted, origin: Origin
-) -> tuple[Attestation, str | None]:
-    """The attestation, and any warning about its anchor."""
-    said = Attestation(
-        source=admitted.source,
-        anchor=admitted.anchor,
-        anchor_session=None,
-        fingerprint=None,
-        valid_from=admitted.valid_from or writer.at,
-        valid_to=admitted.valid_to,
-        origin=origin,
-        by=writer.by,
-        at=writer.at,
-        stamp="",
-    )
-    is_here = is_checkout_of(writer.context.roots, admitted.project)
-    if is_here:
-        branch, commit = writer.cited_files.head
-        said = said._replace(branch=branch and mask(branch)[0], commit=commit)
-    head, colon, rest = admitted.anchor.partition(":")
-    session = parse_id("sess", head)
-    if session and sessions.get(writer.tx, session):
-        of_turns = turns.fingerprint(writer.tx, admitted.anchor)
-        said = said._replace(anchor=colon + rest, anchor_session=session, fingerprint=of_turns)
-        return said, None
-    explain = is_here and origin in ("direct", "proposal")
-    taken, warning = writer.cited_files.cite(admitted.anchor, explain=explain)
-    stored = taken._replace(path=mask(taken.path)[0]).stored()
-    return said._replace(fingerprint=stored), warning
 
 
 def _insert(

@@ -84,11 +84,15 @@ def restore(writer: Writer, returning: int, replaced: int) -> None:
 def why_hidden(writer: Writer, number: int) -> str | None:
     """For text that was captured again: what keeps it out of recall, and how to undo that."""
     tx, name = writer.tx, capsule_id(number)
-    if proposals.waits(tx, number):
-        return awaits_approval(number)
     derived.settle(tx)
     capsule = capsules.get(tx, number)
     match reason := capsule and capsule.exclusion(writer.now):
+        case "proposed":
+            return awaits_approval(number)
+        case str() if proposals.waits(tx, number):
+            return (
+                f"{name} was proposed before and is {reason} now, so the owner is not asked again."
+            )
         case "superseded":
             later = farthest_first([number], lambda node: topics.successors(tx, node))
             latest = capsule_id(later[0])

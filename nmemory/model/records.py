@@ -49,8 +49,8 @@ EdgeKind = Literal[
 ]
 # The kinds of edge that change what a reader is told of the capsule at their end.
 DECIDING: tuple[EdgeKind, ...] = ("supersedes", "falsifies", "corrects", "witnesses", "blocks")
-# `proposal`: inactive until its start is approved. `review`: the owner says that both ends hold.
-EdgeOrigin = Literal["manual", "import", "proposal", "review"]
+# `proposal`: inactive until its start is approved.
+EdgeOrigin = Literal["manual", "import", "proposal"]
 ForgetMode = Literal["purged", "redacted"]
 Origin = Literal["direct", "import", "handoff", "proposal"]
 # A key of `LABELS`.
@@ -297,7 +297,7 @@ class Capsule(NamedTuple):
         return EXPIRED.holds(self, now)
 
     def is_done(self, now: int) -> bool:
-        """Whether it is a piece of work that a current capsule witnesses."""
+        """Whether it is work that a current capsule witnesses, or that its owner marked done."""
         spans = json.loads(self.done_during) if self.done_during else ()
         return any((first or now) <= now <= (last or now) for first, last in spans)
 

@@ -40,7 +40,8 @@ def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.St
 def words(tx: Transaction) -> Iterator[tuple[int, str, bool, bool]]:
     """Of each live capsule: its number, indexed words, taint, and whether it is in active use."""
     return tx.stream(
-        """SELECT s.id, c0, taint, tier = 'active' AND NOT superseded
+        """SELECT s.id, c0, taint,
+            tier = 'active' AND NOT superseded AND barred IS NOT 'proposed'
         FROM state s JOIN search_content USING (id) JOIN capsules USING (id) ORDER BY s.id"""
     )
 

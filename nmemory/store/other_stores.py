@@ -55,7 +55,7 @@ def overruled(store: Store, wanted: Iterable[str], fence: Fence) -> dict[str, tu
     """For the keys whose text this store has forgotten or barred: its capsule, and why.
 
     The capsule with the very key decides. With none, the text counts as forgotten if it was in
-    any project, and as barred if it is in a project inside the fence.
+    any project, and as barred if it is in a project inside the fence. A proposal decides nothing.
     """
     where, params = inside(fence)
     with store.read() as tx:
@@ -65,7 +65,8 @@ def overruled(store: Store, wanted: Iterable[str], fence: Fence) -> dict[str, tu
                 ON c.key > substr(j.value, 1, {KEY_PREFIX})
                 AND c.key < substr(j.value, 1, {KEY_PREFIX}) || '~'
             LEFT JOIN state s ON s.id = c.id
-            WHERE c.key = j.value OR s.id IS NULL OR (s.barred IS NOT NULL AND {where})
+            WHERE (c.key = j.value OR s.id IS NULL OR (s.barred IS NOT NULL AND {where}))
+                AND s.barred IS NOT 'proposed'
             ORDER BY 2, s.id IS NULL""",
             {**params, **listed(wanted)},
         )

@@ -5,11 +5,11 @@ from nmemory.model.records import Edge
 from nmemory.store import fences, labels, rows
 from nmemory.store.transaction import Transaction
 
-_FIRST_STAMP = "(SELECT min(stamp) FROM attestations WHERE capsule = c.id AND {})".format
-# Holds where `capsules c` waits. As within one store, the first capture decides: a staged copy
-# that a merge brings does not hide a text that was a note already.
-WAITS = f"""({labels.is_set("staged", "c.id")} AND NOT {labels.is_set("approved", "c.id")}
-    AND NOT ifnull({_FIRST_STAMP("1")} < {_FIRST_STAMP("origin = 'proposal'")}, 0))"""
+# Holds where `capsules c` waits. Until the owner has spoken, a text that some store holds as a
+# plain note does not: a staged copy that a merge brings must not hide it.
+WAITS = f"""({labels.is_set("staged", "c.id")} AND ifnull(
+    (SELECT value = 'false' FROM labels WHERE capsule = c.id AND name = 'approved'),
+    NOT EXISTS (SELECT 1 FROM attestations WHERE capsule = c.id AND origin <> 'proposal')))"""
 
 
 def waits(tx: Transaction, number: int) -> bool:

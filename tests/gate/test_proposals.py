@@ -1,11 +1,13 @@
 """A staged note changes nothing until its owner approves it, and no tool can do that."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 from tests.exchange.stores import merge
 from tests.hosts.test_hook import said
+from tests.support import InProcess
 
 TEXT = "Payouts are retried through the zanzibar queue"
 
@@ -71,10 +73,11 @@ def test_it_supersedes_nothing_by_id_or_topic(memory):
     assert memory.call("get", topic="retries")["id"] == old
 
 
-def test_proposing_a_known_text_hides_nothing_here_or_by_merge(memory, other):
+@pytest.mark.parametrize("later", [1_000_000, -1_000_000])
+def test_proposing_a_known_text_hides_nothing_here_or_by_merge(memory, other, later):
     name = memory.add(TEXT)
     assert "nothing was proposed" in memory.offer(TEXT, staged=True, kind="task")["warning"]
-    other.now += 1_000_000
+    other.now += later
     other.add(TEXT, staged=True)
     merge(memory, other), merge(other, memory)
     assert memory.found("zanzibar") == other.found("zanzibar") == [name]
@@ -86,3 +89,21 @@ def test_a_proposal_arrives_by_merge_as_one(memory, other):
     merge(other, memory)
     assert other.call("retrieve", terms=["payouts"])["excluded"] == {"proposed": 1}
     assert len(other.found("payouts")) == 1
+
+
+def test_it_hides_no_note_of_another_store(other, tmp_path):
+    other.add(TEXT)
+    with closing(InProcess(tmp_path / "own.sqlite3", NMEMORY_ALSO=str(other.db))) as memory:
+        memory.add(TEXT, staged=True)
+        assert [name[0] for name in memory.found("zanzibar")] == ["@"]
+
+
+def test_one_that_was_archived_is_not_proposed_again(memory):
+    memory.call("classify", id=memory.add(TEXT, staged=True), tier="archived")
+    assert "not asked again" in memory.offer(TEXT, staged=True)["warning"]
+    assert "proposals_waiting" not in memory.call("digest")
+
+
+def test_consolidation_does_not_offer_it_for_a_merger(memory):
+    memory.add(f"{TEXT} now"), memory.add(TEXT, staged=True)
+    assert memory.call("consolidate")["plan"]["merge_proposals"] == []

@@ -155,6 +155,7 @@ def rows(
         state = states(it, now)
         notes = [
             kind(it) if kinds else None,
+            plain("pinned", "kind") if it.pinned else None,
             *state,
             plain(warning, "warn") if (warning := warnings.get(it.id)) else None,
             caution(it),
