@@ -1,21 +1,24 @@
 """`nmemory import`."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from nmemory.cli.import_progress import progress
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
 from nmemory.gate.writer import dry_run_if
 from nmemory.importers import formats
 from nmemory.importers.report import Report
 from nmemory.importers.undo import Undone, undo
-from nmemory.model.replies import FRAMED, optional
+from nmemory.model.replies import FRAMED, counted, optional
 from nmemory.store.store import Mode
 
+_ABOUT = """\
+Bring in notes, or another memory tool's data. With no PATH, find what this repository and
+machine have, show what a session would then start with, and ask."""
 _EXAMPLES = """
+nmemory import
 nmemory import CLAUDE.md
 nmemory import ~/.claude/projects/-home-me-api/memory --dry-run
 nmemory import --format jsonl notes.jsonl
@@ -34,11 +37,17 @@ _WORDING = {
 
 def run(argv: list[str]) -> int:
     options = _options(argv)
-    return _undo(options) if options.undo else _import_path(options)
+    if options.undo:
+        return _undo(options)
+    if options.path:
+        return _import_path(options)
+    from nmemory.cli import moving_in
+
+    return moving_in.run(options)
 
 
 def _options(argv: list[str]) -> Namespace:
-    parser = Parser("import", "Bring in notes, or another memory tool's data.", _EXAMPLES)
+    parser = Parser("import", _ABOUT, _EXAMPLES)
     parser.add_argument(
         "path", metavar="PATH", nargs="?", type=filled, help="a file or folder; only read"
     )
@@ -51,13 +60,14 @@ def _options(argv: list[str]) -> Namespace:
     )
     parser.project()
     parser.switch("--dry-run", "show what would happen, and store nothing")
+    parser.switch("--yes", "with no PATH: import all that is found, without asking")
     parser.switch("--undo", "take the last import back")
     parser.json()
     options = parser.parse_args(argv)
     if options.undo and (options.path or options.format or options.project):
         parser.error("--undo takes back the last import, so it takes no PATH, format or project")
-    if not (options.undo or options.path):
-        parser.error("give a PATH")
+    if options.format and not options.path:
+        parser.error("--format needs a PATH")
     return options
 
 
@@ -82,7 +92,7 @@ def _import_path(options: Namespace) -> int:
     with (
         open_context(options.db, options.project, "shell", mode=mode) as real,
         dry_run_if(options.dry_run, real) as context,
-        _progress(report),
+        progress(report, "Importing"),
     ):
         formats.load(context.as_import(), path, name, report)
     for line in report.warnings + report.errors:
@@ -97,35 +107,21 @@ def _import_path(options: Namespace) -> int:
     return 1 if report.rejected else 0
 
 
-@contextmanager
-def _progress(report: Report) -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Importing", total=1)
-        report.progress = lambda share: bar.update(task, completed=share)
-        yield
-
-
 def _write_lines(lines: Iterable[str]) -> None:
     write("".join(f"{escape_controls(line)}\n" for line in lines))
 
 
 def _undo_summary(done: Undone, dry_run: bool) -> Iterator[str]:
     when = f"{done.run.at[:10]} {done.run.at[11:16]} UTC"
-    verb = "Would take" if dry_run else "Took"
-    yield f"{verb} back the import of {when}, in project {done.run.project}."
-    yield f"  notes removed: {done.removed:,}"
+    take, remove = ("Would take", "Remove") if dry_run else ("Took", "Removed")
+    yield f"{take} back the import of {when}, made in project {done.run.project}."
+    turns = f" and {counted(done.turns_removed, 'turn')}" if done.turns_removed else ""
+    if done.removed or turns:
+        yield f"  {remove} {counted(done.removed, 'note')}{turns}, which can be imported again."
     if done.restored:
-        yield f"  older notes put back as they were: {len(done.restored):,}"
-    if done.turns_removed:
-        yield f"  turns removed: {done.turns_removed:,}"
+        yield f"  Put {counted(len(done.restored), 'older note')} back as before."
     for name, text, why in done.kept:
-        yield f"  kept {name}, as {why}: {text}"
+        yield f"  {'Keep' if dry_run else 'Kept'} {name}, as {why}: {text}"
 
 
 def _summary(name: str, report: Report, dry_run: bool) -> Iterator[str]:

@@ -62,13 +62,13 @@ def load(context: Context, path: Path, name: str, report: Report) -> None:
     if hasattr(module, "load"):
         module.load(context, path, name, report)
     else:
-        _take_in(context, name, module.read(path) + deleted.documents(context, path), report)
+        take_in(context, name, module.read(path) + deleted.documents(context, path), report)
     if report.is_empty:
         passed_over = " Hidden folders and symbolic links are not read." if path.is_dir() else ""
         report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")
 
 
-def _take_in(context: Context, name: str, documents: list[Document], report: Report) -> None:
+def take_in(context: Context, name: str, documents: list[Document], report: Report) -> None:
     exports = [it for it in documents if isinstance(it, peers.Export)]
     for export in exports:
         peers.prepare(context, export)

@@ -33,8 +33,11 @@ class Report:
 
     @property
     def is_empty(self) -> bool:
-        counts = self.captured, self.deduped, self.rejected, self.skipped.total(), self.also.total()
-        return not any(counts)
+        return not (self.has_changes or self.deduped or self.rejected or self.skipped.total())
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.captured or self.also.total())
 
     def stored(self, admitted: Admitted, done: Captured) -> None:
         if not done.is_new:

@@ -63,6 +63,15 @@ class _Admitted(NamedTuple):
 
 def load(context: Context, path: Path, name: str, report: Report) -> None:
     paths = _paths_in(path, name, report) if path.is_dir() else [path]
+    load_files(paths, name, context, report, given=path)
+    if report.skipped.total() and not (report.captured or report.deduped):
+        report.warnings.append(f"{path} holds nothing that a user or an agent said.")
+
+
+def load_files(
+    paths: list[Path], name: str, context: Context, report: Report, given: Path | None = None
+) -> None:
+    """If a folder was `given`, each session goes to the project that it ran in."""
     with context.store.read() as tx:
         known = repeats.sessions_by_turn(tx)
     for done, file in enumerate(paths, 1):
@@ -70,18 +79,17 @@ def load(context: Context, path: Path, name: str, report: Report) -> None:
         try:
             sessions = _sessions(document, name)
         except NMemoryError as error:
-            if file == path:
+            if file == given:
                 raise
             report.problem(str(error))
             continue
         for session in sessions:
-            there = context if file == path else _in_project(context, session, file.parent != path)
+            is_ours = given in (None, file)
+            there = context if is_ours else _in_project(context, session, file.parent != given)
             uid = f"{HOSTS[name].name}:{session.name}"
             _store(there, uid, _admitted(session, document), known, report)
         report.read(document)
         report.progress(done / len(paths))
-    if report.skipped.total() and not (report.captured or report.deduped):
-        report.warnings.append(f"{path} holds nothing that a user or an agent said.")
 
 
 def _paths_in(folder: Path, name: str, report: Report) -> list[Path]:

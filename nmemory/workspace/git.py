@@ -68,6 +68,10 @@ class Git:
             return self._run("config", "user.name").strip().encode(errors="replace").decode()
         return ""
 
+    def ignored_folders(self) -> list[str]:
+        ignored = ("--others", "--ignored", "--exclude-standard", "--directory")
+        return [it for it in self._run("ls-files", "-z", *ignored).split("\0") if it.endswith("/")]
+
     def history(self) -> list[Commit]:
         """Oldest first, then what is not committed. A merge follows the commits that it brought."""
         commits, pending = [], []

@@ -1,0 +1,109 @@
+"""What `nmemory import` found, what a session would then start with, and what it imported."""
+
+import os
+from pathlib import Path
+
+from rich.console import Group
+from rich.text import Text
+
+from nmemory.browse.bootstrap import BootstrapRequest, open_pack
+from nmemory.cli.output import tilde_path
+from nmemory.cli.terminal.screen import Grid, and_more, joined, plain, put, section, warning
+from nmemory.context import Context
+from nmemory.hosts.events import at_start
+from nmemory.importers.sources import Row, Source
+from nmemory.model.replies import counted, headline
+from nmemory.views.session_start import ROLES
+
+_MOST_PATHS = 3
+_MOST_CONSTRAINTS = 8
+_MOST_OF_A_ROLE = 3
+_CHANGES = {"superseded": "replaced", "archived": "withdrawn", "restored": "restored"}
+
+
+def found(top: Path, context: Context, rows: list[tuple[int, Row]]) -> None:
+    def cells(number: int, row: Row) -> tuple[Text, Text, Group]:
+        told = Group(_counts(row, context.project), plain(_paths(row.source, top), "dim"))
+        return plain(number, "id"), plain(row.source.title), told
+
+    title = f"Found for {tilde_path(top)}"
+    section(title, Grid(*(cells(*it) for it in rows)), f"project {context.project}")
+    if any(row.source.has_turns for _, row in rows):
+        put(plain("Turns are searched only on request. If you sync, they travel too.", "dim"))
+    if context.outside_folder:
+        warning("This folder is in no git repository, so all such folders will share these notes.")
+
+
+def session_start(context: Context) -> None:
+    """The first few lines of each part of what the hook would say."""
+    context = context._replace(default_fence=context.default_fence._replace(with_global=True))
+    told = set(at_start(context, set()).capsules)
+    with open_pack(context, BootstrapRequest()) as pack:
+        current, totals = pack.shown, pack.totals
+    lines: list[tuple[Text, Text]] = []
+    for role in ROLES:
+        shown = [it for it in current[role] if it.id in told]
+        most = _MOST_CONSTRAINTS if role == "constraint" else _MOST_OF_A_ROLE
+        for place, it in enumerate(shown[:most]):
+            lines.append((plain("" if place else role, "kind"), plain(headline(it.content))))
+        unfit = totals[role] - len(shown) if role == "constraint" else 0
+        no_room = f"no room for {unfit:,} others" if unfit else None
+        if more := "; ".join(filter(None, (and_more(len(shown) - most), no_room))):
+            lines.append((plain(""), plain(more, "dim")))
+    if lines:
+        section("A session here would start with", Grid(*lines))
+        put(plain("Other notes come when a prompt or a file calls for them.", "dim"))
+    else:
+        say("None of it would open a session. Notes come when a prompt or a file calls for them.")
+
+
+def imported(rows: list[Row], project: str) -> None:
+    done = ((plain(row.source.title), _counts(row, project)) for row in rows)
+    section("Imported", Grid(*done), f"project {project}")
+    steps = {
+        'nmemory recall "QUESTION"': "ask it something",
+        "nmemory import": "catch up after these files have changed",
+        "nmemory import --undo": "take this import back",
+    }
+    put("", Grid(*((plain(command, "id"), plain(it, "dim")) for command, it in steps.items())))
+
+
+def nothing_found(top: Path) -> None:
+    put(plain(f"Found nothing to import for {tilde_path(top)}."))
+    looked = (
+        "Looked for rules files such as AGENTS.md, decision records, Claude Code's memory, other "
+        "memory tools' stores, and transcripts. For anything else, run `nmemory import PATH`."
+    )
+    put(plain(looked, "dim"))
+
+
+def say(text: str) -> None:
+    put("", plain(text))
+
+
+def _counts(row: Row, project: str) -> Text:
+    source, report = row
+    if report is None:
+        return plain(f"what was said in {counted(len(source.paths), 'transcript')}")
+    new = counted(report.captured, f"new {'turn' if source.has_turns else 'note'}")
+    elsewhere = report.projects.total() - report.projects[project]
+    parts = [
+        plain(new, "good") if report.captured else None,
+        f"{elsewhere:,} of them for other projects" if elsewhere else None,
+        *(plain(f"{n:,} {word}") for name, word in _CHANGES.items() if (n := report.also[name])),
+        f"{report.deduped:,} known" if report.deduped else None,
+        f"{counted(n, 'secret')} masked" if (n := report.also["masked"]) else None,
+        plain(counted(report.rejected, "problem"), "warn") if report.rejected else None,
+    ]
+    return joined(parts) or plain("nothing", "dim")
+
+
+def _paths(source: Source, top: Path) -> str:
+    def shown(path: Path) -> str:
+        return str(path.relative_to(top)) if path.is_relative_to(top) else tilde_path(path)
+
+    folder, count = Path(os.path.commonpath(source.paths)), len(source.paths)
+    if source.has_turns or (count > _MOST_PATHS and not top.is_relative_to(folder)):
+        return f"{counted(count, 'file')} in {shown(folder if count > 1 else folder.parent)}"
+    named = ", ".join(map(shown, source.paths[:_MOST_PATHS]))
+    return " ".join(filter(None, (named, and_more(count - _MOST_PATHS))))

@@ -1,0 +1,162 @@
+"""`nmemory import` with no path: what it finds, and what it asks on a real terminal."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from conformance.terminal import Person, on_terminal, uncoloured
+from nmemory.hosts import own_files
+from nmemory.hosts.places import Folders
+from nmemory.importers import sources
+from nmemory.importers.report import Report
+from tests.importers.test_formats import SAMPLES
+from tests.importers.test_peers import repository
+
+RECORD = "# 1. Queue\n\n## Status\n\nAccepted\n\n## Decision\n\nWe will use NATS.\n"
+RULE = "- Never push to main\n"
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def slug(folder):
+    return re.sub("[^A-Za-z0-9]", "-", str(folder))
+
+
+def listed(found, top):
+    return {it.title: [str(path.relative_to(top)) for path in it.paths] for it in found}
+
+
+@pytest.fixture
+def top(sandbox):
+    return repository(sandbox.cwd)
+
+
+@pytest.fixture
+def folders(sandbox, monkeypatch):
+    monkeypatch.setenv("HOME", str(sandbox.home))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return Folders()
+
+
+@pytest.fixture
+def furnished(sandbox, top):
+    write(top, {"CLAUDE.md": f"{RULE}- Never print \x1b[2J [red]", "docs/adr/1-queue.md": RECORD})
+    memory = sandbox.home / ".claude/projects" / slug(top) / "memory"
+    write(memory, {"MEMORY.md": "- [Redis](redis.md)\n", "redis.md": "Tests need Redis\n"})
+    return sandbox
+
+
+def test_it_finds_this_repositorys_rules_and_no_others(inside, top):
+    ours = ["AGENTS.md", "CLAUDE.local.md", ".claude/rules/agents.md", ".cursor/rules/web/a.mdc"]
+    ours += [".cursorrules", ".github/copilot-instructions.md", "svc/api/CLAUDE.md"]
+    others = ["README.md", "docs/agents.md", "out/CLAUDE.md", "node_modules/x/AGENTS.md"]
+    others += ["clone/CLAUDE.md", ".claude/worktrees/x/CLAUDE.md", ".venv/lib/AGENTS.md"]
+    write(top, dict.fromkeys([*ours, *others, "../secret.md"], RULE))
+    write(top, {".gitignore": "out/\n.cursor/\n*.local.md\n", "docs/adr/1.md": RECORD})
+    repository(top / "clone")
+    (top / "CLAUDE.md").symlink_to("AGENTS.md")
+    (top / "GEMINI.md").symlink_to("../secret.md")
+    found = listed(sources.in_folder(inside(top).context, top), top)
+    assert sorted(found.pop("Rules for agents")) == sorted(ours)
+    assert found == {"Decision records": ["docs/adr/1.md"]}
+
+
+def test_outside_a_repository_it_does_not_search_ordinary_folders(inside, sandbox):
+    write(sandbox.home, dict.fromkeys(["AGENTS.md", "Downloads/x/AGENTS.md"], RULE))
+    found = sources.in_folder(inside(sandbox.home).context, sandbox.home)
+    assert listed(found, sandbox.home) == {"Rules for agents": ["AGENTS.md"]}
+
+
+def test_a_worktree_has_the_memory_of_the_main_one_unless_that_was_moved(furnished, top, folders):
+    git = ["git", "-C", top, "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+    subprocess.run([*git, "commit", "-qm", "Start", "--allow-empty"], check=True)
+    subprocess.run([*git, "worktree", "add", "-q", "../second"], check=True)
+    (found,) = own_files.notes(folders, top.parent / "second")
+    assert found.paths == [folders.home / ".claude/projects" / slug(top) / "memory"]
+    settings = json.dumps({"autoMemoryDirectory": "~/moved"})
+    write(folders.home, {".claude/settings.json": settings, "moved/a.md": "Tests need Redis"})
+    assert own_files.notes(folders, top)[0].paths == [folders.home / "moved"]
+
+
+def test_it_takes_each_hosts_sessions_of_this_repository_only(inside, top, folders):
+    places = {
+        "claude": "projects",
+        "codex": "sessions",
+        "gemini": "tmp",
+        "copilot": "session-state",
+    }
+    for host, name in places.items():
+        shutil.copytree(SAMPLES / "transcripts" / host, folders.home / f".{host}" / name)
+    assert list(own_files.sessions(folders, top)) == []
+    for path in filter(lambda it: it.is_file(), folders.home.rglob("*")):
+        path.write_text(path.read_text().replace("/srv/orchard", f"{top}/removed"))
+    context, found = inside(top).context, list(own_files.sessions(folders, top))
+    for source in found:
+        source.load(context, report := Report())
+        assert list(report.projects) == [context.project] and not report.rejected
+    assert len(found) == 4
+    assert list(own_files.sessions(folders, repository(top.with_name("work-2")))) == []
+
+
+def test_a_peers_store_that_cannot_be_read_holds_up_no_other(inside, top, sandbox):
+    shutil.copytree(SAMPLES / "engram/sync", top / ".engram")
+    (top / ".beads").mkdir()
+    context, reports = inside(top).context, {}
+    for source in sources.of_peers(context, top, sandbox.home):
+        source.load(context, reports.setdefault(source.title, Report()))
+    assert "bd export" in reports["beads"].errors[0] and reports["Engram"].captured
+
+
+def test_it_shows_the_start_and_stores_only_what_was_chosen(furnished):
+    with Person(furnished, "import") as person:
+        shown = person.reads("1 3] ")
+        for text in ("CLAUDE.md", "docs/adr/1-queue.md", "Claude Code's memory", "NATS"):
+            assert text in shown
+        assert re.search(r"constraint +Never p", shown) and r"\x1b[2J [red]" in shown
+        assert not furnished.db.exists()
+        assert person.types("4\n", "Please answer")
+        assert "NATS" not in person.types("1, 3\n", "1 3] ")
+        assert "nmemory import --undo" in person.leaves("y\n")
+    assert len(furnished.json("list")["entries"]) == 3
+    assert "Removed 3 notes" in uncoloured(on_terminal(furnished, "import", "--undo"))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("keys", "status"), [("\n", 0), ("\x04", 0), ("\x03", 130)])
+def test_nothing_is_stored_without_a_yes(furnished, keys, status):
+    with Person(furnished, "import") as person:
+        person.reads("1 3] ")
+        person.leaves(keys, status)
+    assert not furnished.db.exists()
+
+
+def test_with_no_terminal_it_imports_nothing_and_says_how(furnished):
+    done = furnished.run("import", status=1, input="y\n")
+    assert "--yes" in done.err and not furnished.db.exists()
+    assert [it["captured"] for it in json.loads(done.out)["sources"]] == [2, 1, 1]
+
+
+@pytest.mark.long
+def test_run_again_it_catches_up_and_one_undo_takes_all_of_that_back(furnished, top):
+    furnished.run("import", "--yes")
+    assert "nothing new" in on_terminal(furnished, "import")
+    (top / "CLAUDE.md").unlink()
+    write(top, {"AGENTS.md": f"{RULE}- Always lint\n"})
+    assert "1 withdrawn" in on_terminal(furnished, "import", typed="y\n")
+    undone = furnished.json("import", "--undo")
+    assert (undone["removed"], undone["restored"]) == (1, 1)
+    assert furnished.json("check")["damage"] == []
+
+
+@pytest.mark.long
+def test_it_says_where_it_looked(sandbox):
+    assert "nmemory import PATH" in on_terminal(sandbox, "import", columns=200)
+    assert sandbox.json("import", "--yes")["sources"] == [] and not sandbox.db.exists()
