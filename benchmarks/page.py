@@ -53,8 +53,8 @@ def milliseconds(browser, file):
         return partial(page.evaluate, "it => document.querySelector(it).click()", selector)
 
     page.goto(file.as_uri())
-    page.evaluate(FRAME)
-    # The count starts again with each document.
+    # The page goes on to prepare its search, and that counts too. The count began with the page.
+    page.wait_for_timeout(2000)
     times = {"open": used()}
     for name, action in (
         ("Show more", click("#more")),

@@ -194,7 +194,7 @@ def test_a_note_has_its_history_and_a_subject_only_its_notes(memory, page, expor
 @pytest.mark.parametrize(("size", "theme"), [(PHONE, "dark"), (DESKTOP, "light")])
 def test_the_reader_keeps_their_place(memory, page, export, size, theme):
     wide = "x" * 200
-    memory.call("ingest", items=notes(70, "item{n}" + wide, project_id=wide, tags=[wide[:60]]))
+    memory.call("ingest", items=notes(50, "item{n}" + wide, project_id=wide, tags=[wide[:60]]))
     page.set_viewport_size(size)
     page.emulate_media(color_scheme=theme)
     export()
@@ -227,7 +227,7 @@ def test_the_reader_keeps_their_place(memory, page, export, size, theme):
     expect(page.get_by_label("Search")).to_be_focused()
     expect(ids(page)).to_have_text(["cap-13"])
     page.go_back()
-    expect(ids(page)).to_have_count(71)
+    expect(ids(page)).to_have_count(51)
     assert abs(top(link) - before) <= 1
 
 

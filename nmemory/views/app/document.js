@@ -1,6 +1,7 @@
 // The document: a list of notes to search and filter, and a page for each note.
 
-const AT_ONCE = 50;
+const AT_ONCE = 30;
+const MORE = 100;
 const MOST_TAGS = 15;
 const HEADINGS = { project: "Projects", state: "States", kind: "Kinds", tag: "Tags" };
 const VERSION_LINKS = ["supersedes", "superseded by"];
@@ -149,7 +150,7 @@ function extend(found, words, from, to) {
   const onclick = (event) => {
     const { scrollTop } = scroller();
     event.target.remove();
-    extend(found, words, to, to + 2 * AT_ONCE).focus({ preventScroll: true });
+    extend(found, words, to, to + MORE).focus({ preventScroll: true });
     scroller().scrollTop = scrollTop;
     mark(list, words);
     save();
@@ -209,6 +210,7 @@ function show(newHead, notes) {
   save();
   head = newHead;
   entries = catalogued(notes, Date.parse(head.generated_at) || Date.now());
+  prepare(entries);
   byId = new Map(notes.map((note) => [note.id, note]));
   projects = [...new Set(notes.flatMap((note) => note.project ?? []))].sort();
   document.querySelector("#stamp").textContent = head.generated_at?.replace(/T(\d\d:\d\d).*/, " $1 UTC") ?? "";

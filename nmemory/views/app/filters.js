@@ -1,6 +1,7 @@
 // Which notes a place shows, and how many each other choice would.
 
 const WEEK = 7 * 24 * 3600 * 1000;
+const FOLDED_AT_ONCE = 250;
 const WORRIES = ["proposed", "drifted", "source_missing", "conflicting", "reads_like_an_order"];
 const VIEWS = { "": "Newest", week: "This week", attention: "Needs attention" };
 // For each filter of a place, the values under which a note is found.
@@ -28,6 +29,19 @@ function catalogued(notes, now) {
   })).sort((a, b) => b.time - a.time);
 }
 
+function folded(entry) {
+  return (entry.folded ??= { all: searchable(entry.note), text: fold(entry.note.text ?? "") });
+}
+
+/** Folds the notes a few at a time while the reader looks, so that the first key does not wait. */
+function prepare(entries, from = 0) {
+  if (from >= entries.length) return;
+  setTimeout(() => {
+    entries.slice(from, from + FOLDED_AT_ONCE).forEach(folded);
+    prepare(entries, from + FOLDED_AT_ONCE);
+  });
+}
+
 /** `counts[name]` has, for each value of that filter, how many notes choosing it would give. */
 function filtered(entries, place, words) {
   const names = Object.keys(FILTERS);
@@ -36,14 +50,14 @@ function filtered(entries, place, words) {
   const ranks = [[], [], []];
   const typed = place.q?.trim().toLowerCase();
   for (const entry of entries) {
-    if (words.length && !holdsAll((entry.all ??= searchable(entry.note)), words)) continue;
+    if (words.length && !holdsAll(folded(entry).all, words)) continue;
     const failed = names.filter((name, at) => place[name] && !entry.values[at].includes(place[name]));
     names.forEach((name, at) => {
       if (failed.some((other) => other !== name)) return;
       for (const value of entry.values[at]) tallies[at].set(value, (tallies[at].get(value) ?? 0) + 1);
     });
     if (failed.length) continue;
-    const isInText = !words.length || holdsAll((entry.text ??= fold(entry.note.text ?? "")), words);
+    const isInText = !words.length || holdsAll(folded(entry).text, words);
     ranks[entry.note.id === typed ? 0 : isInText ? 1 : 2].push(entry.note);
   }
   return { found: ranks.flat(), counts: Object.fromEntries(names.map((name, at) => [name, tallies[at]])) };
