@@ -231,34 +231,60 @@ def test_the_reader_keeps_their_place(memory, page, export, size, theme):
     assert abs(top(link) - before) <= 1
 
 
-def test_open_work_comes_first_and_a_node_opens(server, hosted, page):
-    server.call("ingest", items=notes(201, "item{n}", kind="task"))
-    proof, task = server.add("All of it shipped"), server.add(LONG, kind="task")
-    for number in range(1, 202):
-        server.relate(proof, "witnesses", f"cap-{number}")
-    server.relate("cap-201", "blocks", task)
+def test_open_work_comes_first_with_its_blockers_and_a_node_opens(launch, page):
+    server = launch("--project", "auto")
+    done, task = server.add("Design it", kind="task"), server.add(LONG, kind="task")
+    server.relate(server.add("The design was approved"), "witnesses", done)
+    for blocker in (done, server.add("Open the port: 443", kind="task", project_id="infra: eu")):
+        server.relate(blocker, "blocks", task)
     page.set_viewport_size(PHONE)
-    view = hosted("visual", view="dag")
-    expect(view.locator(".heading")).to_have_text(["open", "finished"])
-    expect(view.locator(".node small")).to_have_text(["after cap-201", f"before {task}"])
-    first = view.locator(".node").first
-    for opens in (first.click, partial(page.keyboard.press, "Enter")):
+    view = show_in_host(page, server, "visual", view="dag")
+    expect(view.locator(".node p")).to_contain_text(["Open the port: 443", "It is", "Design it"])
+    expect(view.locator(".node small")).to_have_text(
+        ["in infra: eu", "after cap-1", "before cap-2"]
+    )
+    tops = list(map(top, view.locator(".node").all()))
+    assert tops == sorted(set(tops))
+    node = view.locator(".node.blocked")
+    for opens in (node.click, partial(page.keyboard.press, "Enter")):
         opens()
         expect(view.locator("dialog .text")).to_have_text(LONG)
-        view.get_by_role("link", name="blocked by cap-201 done").click()
-        expect(view.locator("dialog .links")).to_contain_text("All of it shipped")
+        view.get_by_role("link", name="blocked by cap-1 done").click()
+        expect(view.locator("dialog .links")).to_contain_text("The design was approved")
         page.keyboard.press("Escape")
-        expect(first).to_be_focused()
+        expect(node).to_be_focused()
 
 
-def test_a_blocker_in_another_project_is_drawn(launch, page):
-    server = launch("--project", "auto")
-    blocker = server.add("Open the port: 443", kind="task", project_id="infra: eu")
-    server.relate(blocker, "blocks", server.add("Ship", kind="task"))
-    view = show_in_host(page, server, "visual", view="dag")
-    expect(view.locator(".node p")).to_have_text(["Open the port: 443", "Ship"])
-    expect(view.locator(".node small")).to_have_text(["in infra: eu"])
-    expect(view.locator(".edge")).to_have_count(1)
+@pytest.mark.long
+def test_finished_work_never_crowds_out_open_work(server, hosted):
+    server.call("ingest", items=notes(260, "item{n}", kind="task"))
+    proof = server.add("All of it shipped")
+    for number in range(1, 201):
+        server.relate(proof, "witnesses", f"cap-{number}")
+    for number in range(201, 260):
+        server.relate("cap-260", "blocks", f"cap-{number}")
+    view = hosted("visual", view="dag")
+    expect(view.locator(".node:not(.done)")).to_have_count(60)
+    expect(view.locator(".node.ready")).to_be_in_viewport()
+
+
+@pytest.mark.long
+def test_a_view_reads_on_until_it_has_every_note(server, hosted):
+    server.call("ingest", items=notes(40, "item{n} " + "and so on " * 2000))
+    view = hosted("export")
+    expect(view.locator("#status")).to_have_text("40 notes")
+    expect(view.locator("#more")).to_have_text("Show more (35 left)")
+    view.get_by_label("Search").fill("item0")
+    expect(ids(view)).to_have_text(["cap-1"])
+
+
+@pytest.mark.long
+def test_a_long_history_leads_on_to_its_rest(memory, page, export):
+    memory.call("ingest", items=notes(40, "item{n}", topic="plan"))
+    export()
+    ids(page).first.click()
+    expect(page.locator("#notes h2")).to_have_text("Earlier versions (30 of 39)")
+    expect(page.locator(".links")).to_contain_text(["supersedes cap-9 "])
 
 
 def test_the_graph_is_drawn_searched_and_switched(server, hosted):

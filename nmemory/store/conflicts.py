@@ -7,7 +7,7 @@ with its nearest by wording, so the cost of a recall does not grow with the stor
 from collections import deque
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
@@ -44,18 +44,21 @@ _ALL_SHARED = f"""SELECT names, s.project, capsule
 
 def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     """The newest few that conflict with this one, in the order of their ids."""
-    return every_one_of(tx, capsule, now)[-_REPORTED:]
+    return sorted(islice(_newest_first(tx, capsule, now), _REPORTED))
 
 
 def every_one_of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
+    return sorted(_newest_first(tx, capsule, now))
+
+
+def _newest_first(tx: Transaction, capsule: Capsule, now: int) -> Iterator[int]:
     params = {"id": capsule.id, "project": capsule.project, "now": now}
     nearest = _nearest(tx, tx.rows(_SHARED, params), params)
     if tx.row("SELECT 1 FROM sqlite_temp_master WHERE name = 'subjects'"):
         nearest = _sharing_rare_words(tx, capsule.id, params)
-    if not nearest:
-        return []
-    own = _Note(tx, capsule.id)
-    return [other for other in sorted(nearest) if own.conflicts_with(_Note(tx, other))]
+    if nearest:
+        own = _Note(tx, capsule.id)
+        yield from (it for it in sorted(nearest)[::-1] if own.conflicts_with(_Note(tx, it)))
 
 
 def across(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> list[int]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
+from nmemory.lifecycle import review
 from nmemory.model.fences import Fence
 from nmemory.model.ids import capsule_id, node_id, parse_id
 from nmemory.model.limits import LISTED
@@ -23,7 +24,6 @@ from nmemory.store import (
     full_scans,
     labels,
     listing,
-    proposals,
     references,
     rows,
     topics,
@@ -34,7 +34,7 @@ from nmemory.views.escapes import visible
 from nmemory.workspace.anchors import Check, Checkout
 
 # A view takes the notes in pages of this size, so that the server answers others in between.
-_PAGE_BYTES = 1 << 20
+_PAGE_BYTES = 1 << 18
 
 
 class Link(NamedTuple):
@@ -105,9 +105,9 @@ class NoteReader:
             implied += [Link("superseded by", capsule_id(other)) for other in later]
         links = self._links(capsule.id, implied, with_outcomes=True)
         if capsule.proposed:
-            waiting = proposals.waiting_edges(self._tx, capsule.id)
             links += [
-                Link(f"once approved, {_LABELS[it.kind][0]}", node_id(it.to_id)) for it in waiting
+                Link(f"once approved, {_LABELS[kind][0]}", capsule_id(end.capsule.id))
+                for kind, end in review.effects_of(self._tx, review.Note.of(self._tx, capsule))
             ]
         flags = optional(
             reads_like_an_order=capsule.taint and scan(capsule.content),

@@ -95,3 +95,9 @@ def test_an_outcome_opens_like_a_note(memory, read):
     found = read(id="out-1")
     assert [it["text"] for it in found.values()] == ["Two builds differed", "Builds are repeatable"]
     assert found["cap-1"]["links"] == [["falsified by", "out-1", "Two builds differed"]]
+
+
+def test_a_proposal_shows_the_version_that_it_would_replace(memory, read):
+    memory.add("Deploys go out on Fridays", topic="deploys")
+    memory.add("Never ship before a weekend", topic="deploys", staged=True)
+    assert read()["cap-2"]["links"] == [["once approved, supersedes", "cap-1", None]]

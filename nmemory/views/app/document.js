@@ -2,6 +2,8 @@
 
 const AT_ONCE = 30;
 const MORE = 100;
+// Long notes come fewer at a time, so that a key in the search box is never slow.
+const CHARACTERS_AT_ONCE = 100_000;
 const MOST_TAGS = 15;
 const HEADINGS = { project: "Projects", state: "States", kind: "Kinds", tag: "Tags" };
 const VERSION_LINKS = ["supersedes", "superseded by"];
@@ -139,8 +141,14 @@ function drawList(found, words, spot = {}) {
   const isNarrowed = words.length || removable.length;
   const nothing = { week: "Nothing was stored this week", attention: "Nothing needs attention" }[place.show];
   fill(list, !found.length && element("p", { className: "empty" }, isNarrowed ? "No match" : nothing ?? "No notes"));
-  const reach = spot.top ? found.findIndex((note) => note.id === spot.top[0]) + AT_ONCE / 2 : 0;
-  extend(found, words, 0, Math.max(AT_ONCE, spot.most ?? 0, reach));
+  const top = Math.max(0, found.findIndex((note) => note.id === spot.top?.[0]));
+  extend(found, words, 0, Math.max(top + (spot.below ?? 0), batchEnd(found, 0, AT_ONCE)));
+}
+
+function batchEnd(notes, from, most) {
+  let room = CHARACTERS_AT_ONCE;
+  const last = notes.slice(from, from + most).findIndex((note) => (room -= note.text?.length ?? 0) < 0);
+  return from + (last < 0 ? most : last + 1);
 }
 
 /** Adds to the list and leaves the rest as it is, so nothing moves under the reader. */
@@ -150,7 +158,7 @@ function extend(found, words, from, to) {
   const onclick = (event) => {
     const { scrollTop } = scroller();
     event.target.remove();
-    extend(found, words, to, to + MORE).focus({ preventScroll: true });
+    extend(found, words, to, batchEnd(found, to, MORE)).focus({ preventScroll: true });
     scroller().scrollTop = scrollTop;
     mark(list, words);
     save();
@@ -184,14 +192,17 @@ function drawNote(id) {
   fill(chosen, link({}, { rel: "prev" }, "← Back"));
   if (!note) return drawAbsent(id);
   const [later, earlier] = versions(note);
-  // The versions stand in order on this page, so they need no links to each other.
-  const chain = new Set([note, ...later, ...earlier].map((it) => it.id));
+  const sections = [["Later versions", later.reverse()], ["Earlier versions", earlier]]
+    .map(([name, all]) => [name, all.slice(0, batchEnd(all, 0, AT_ONCE)), all.length]);
+  // The versions on this page stand in order, so only the last needs a link, to the rest.
+  const chain = new Set([note, ...sections.flatMap(([, shown]) => shown)].map((it) => it.id));
   const keeps = ([label, other]) => !(VERSION_LINKS.includes(label) && chain.has(other));
-  const section = (heading, notes) => notes.length &&
-    [element("h2", {}, heading), notes.map((it) => card(it, view, { keeps }))];
   const opened = card(note, view, { whole: true, keeps });
   opened.classList.add("opened");
-  fill(list, opened, section("Later versions", later.reverse()), section("Earlier versions", earlier));
+  fill(list, opened, sections.map(([name, shown, total]) => total && [
+    element("h2", {}, name, shown.length < total && ` (${shown.length} of ${figure(total)})`),
+    shown.map((it) => card(it, view, { keeps })),
+  ]));
 }
 
 /** A link may lead to another project. In a host, the view can ask for that note. */

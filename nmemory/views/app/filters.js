@@ -2,7 +2,7 @@
 
 const WEEK = 7 * 24 * 3600 * 1000;
 const FOLDED_AT_ONCE = 250;
-const WORRIES = ["proposed", "drifted", "source_missing", "conflicting", "reads_like_an_order"];
+const WORRIES = ["proposed", "drifted", "source_missing", "conflicting"];
 const VIEWS = { "": "Newest", week: "This week", attention: "Needs attention" };
 // For each filter of a place, the values under which a note is found.
 const FILTERS = {
@@ -16,8 +16,8 @@ const FILTERS = {
 /** Nothing relies on a retired note, so only damage to it matters. */
 function needsAttention(note) {
   const states = statesOf(note);
-  const isInUse = !note.excluded?.some((state) => state !== "proposed");
-  return states.includes("corrupt") || (isInUse && WORRIES.some((state) => states.includes(state)));
+  const isOrder = states.includes("reads_like_an_order") && !states.includes("confirmed");
+  return states.includes("corrupt") || (!isRetired(note) && (isOrder || WORRIES.some((it) => states.includes(it))));
 }
 
 /** The notes, newest first, each with what filters and searches go by. */

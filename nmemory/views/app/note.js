@@ -1,6 +1,8 @@
 // Shows one note, as notes.py gives it.
 
 const LINKS_IN_A_LIST = 4;
+// More than the three lines that a list gives a linked text.
+const LINKED_CHARACTERS = 1000;
 // Each state that has a badge: its colour, and what it means.
 const STATES = {
   proposed: ["amber", "Not recalled until you approve it"],
@@ -14,7 +16,7 @@ const STATES = {
   corrected: ["blue", "Still recalled, with a pointer to its correction"],
   done: ["green", "A current note says that this work is done"],
   confirmed: ["green", "You have vouched for it"],
-  pinned: ["blue", "Comes first at the start of a session"],
+  pinned: ["blue", "First in its section at the start of a session"],
   superseded: ["", "Replaced by a newer note, and not recalled"],
   local_only: ["", "Never leaves this store by sync or merge"],
 };
@@ -23,6 +25,10 @@ const LINK_TONES = { "conflicts with": "amber", "falsified by": "red", "correcte
 
 function statesOf(note) {
   return [...note.excluded ?? [], ...note.flags ?? []];
+}
+
+function isRetired(note) {
+  return note.excluded?.some((state) => state !== "proposed");
 }
 
 function day(time) {
@@ -84,10 +90,9 @@ function card(note, view, { whole = false, words = [], keeps = () => true } = {}
   const shown = wordsOf(note);
   const plain = (text) => text && element("bdi", {}, text);
   const isAmiss = note.flags?.some((flag) => flag === "drifted" || flag === "source_missing");
-  const isRetired = note.excluded?.some((state) => state !== "proposed");
   const details = shown.details.filter(([, values]) => whole || holdsAny(values.join("\n"), words));
   const links = (note.links ?? []).filter(keeps);
-  return element("article", { id: note.id, className: isRetired ? "note retired" : "note", tabIndex: -1 },
+  return element("article", { id: note.id, className: isRetired(note) ? "note retired" : "note", tabIndex: -1 },
     element("header", {},
       view.link({ note: note.id }, { className: "id" }, note.id),
       plain(shown.kind), plain(shown.scope), statesOf(note).map(badge),
@@ -116,7 +121,7 @@ function linkList(note, links, view, whole, words) {
         .filter((state) => state !== "superseded" || label !== "supersedes");
       const parts = [
         element("span", { className: "label" }, label), " ", element("span", { className: "id" }, id), " ",
-        states.map((state) => [badge(state), " "]), element("bdi", {}, outcome ?? other?.text),
+        states.map((state) => [badge(state), " "]), element("bdi", {}, outcome ?? (whole ? other?.text : other?.text?.slice(0, LINKED_CHARACTERS))),
         !outcome && !other && view.absent && element("i", {}, view.absent),
       ];
       return element("li", { className: LINK_TONES[label] ?? "" },

@@ -44,6 +44,7 @@ function mark(root, words) {
   for (let node; words.length && marks.size < MOST_MARKS && (node = walker.nextNode()); ) {
     let spans;
     for (const { 0: word, index } of fold(node.data).matchAll(any)) {
+      if (marks.size >= MOST_MARKS) break;
       spans ??= origins(node.data);
       const [startOffset, endOffset] = [spans[index][0], spans[index + word.length - 1][1]];
       marks.add(new StaticRange({ startContainer: node, startOffset, endContainer: node, endOffset }));

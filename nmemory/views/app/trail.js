@@ -1,5 +1,5 @@
 // Where the reader has been. A place is what the page shows, such as { q: "port", project: "api" }.
-// A spot is where they were in it: how far the list went, the note at the top, and the focus.
+// A spot is where they were in it: the note at the top, how many were shown from there, the focus.
 
 function address(place) {
   return `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
@@ -76,7 +76,7 @@ function spotNow() {
   const top = scroller().scrollTop > 0 && cards.find((it) => it.getBoundingClientRect().bottom > edge);
   const focused = document.activeElement;
   return {
-    most: cards.length,
+    below: cards.length - Math.max(0, cards.indexOf(top)),
     top: top ? [top.id, top.getBoundingClientRect().top] : null,
     focus: [focused.closest("[id]")?.id, focused.dataset.key],
   };

@@ -159,6 +159,14 @@ function drawing(nodes, edges, matching) {
   return svg;
 }
 
+/** Unlike scrollIntoView, this never moves the host's own page. */
+function bringIntoView(node) {
+  main.scrollTo(0, 0);
+  const [box, frame] = [node ?? main, main].map((it) => it.getBoundingClientRect());
+  const [left, top] = [box.right - frame.right, box.bottom - frame.bottom];
+  main.scrollTo(left > 0 ? left + (frame.width - box.width) / 2 : 0, top > 0 ? top + (frame.height - box.height) / 2 : 0);
+}
+
 function draw() {
   if (!graph) return;
   const words = patterns(search.value);
@@ -168,6 +176,7 @@ function draw() {
     ? drawing(nodes, edges, matching)
     : element("p", { className: "empty" }, graph.nodes.length ? "No match" : "Nothing to show"));
   mark(main, words);
+  bringIntoView(main.querySelector(".node:not(.neighbour)"));
   const drawn = counted(nodes.length, "node") + (edges.length ? ` and ${counted(edges.length, "edge")}` : "");
   say(
     (words.length ? `${matching.size} of ` : "") + counted(graph.nodes.length, "node"),
