@@ -11,13 +11,16 @@ import argparse
 import compileall
 import json
 import os
+import random
 import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import chdir
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import nmemory
 from benchmarks.file_events import cpu_seconds
@@ -38,17 +41,27 @@ def checkout(folder: Path) -> None:
         (folder / f"f{number}.py").write_text("".join(f"x{line} = 1\n" for line in range(300)))
 
 
-def store(db: Path, folder: Path, count: int, whose: str) -> None:
-    """Real notes with other wordings, each citing a line. They repeat if more are wanted."""
+def notes() -> Iterator[dict[str, Any]]:
+    """The notes of the recall benchmark, and then blends of two, which have the same words."""
+    yield from NOTES
+    chance = random.Random(0)
+    while True:
+        one, other = chance.sample(NOTES, 2)
+        first, second = one["content"].split(), other["content"].split()
+        words = first[: len(first) // 2] + second[len(second) // 2 :]
+        yield {"content": " ".join(words), "asked_as": one["asked_as"][:2] + other["asked_as"][:1]}
+
+
+def store(db: Path, folder: Path, chosen: Iterable[dict[str, Any]]) -> None:
     items = [
         {
-            "content": f"{note['content']} ({whose} {n})",
+            "content": note["content"],
             "asked_as": note["asked_as"],
             "kind": KINDS[n % len(KINDS)],
             "source": "agent",
             "anchor": f"f{n % FILES}.py:{1 + n % 300}",
         }
-        for n, note in enumerate(islice(cycle(NOTES), count))
+        for n, note in enumerate(chosen)
     ]
     ingest = [NMEMORY, "call", "memory_ingest", "-", "--project", "auto", "--db", db]
     run(ingest, json.dumps({"items": items}).encode(), str(folder))
@@ -78,8 +91,8 @@ def main() -> None:
         bare, team, mine, theirs = (Path(scratch, it) for it in ("bare", "team", "mine", "theirs"))
         checkout(bare)
         checkout(team)
-        store(mine, bare, OWN, "mine")
-        store(theirs, team, options.shared, "theirs")
+        store(mine, bare, islice(notes(), OWN))
+        store(theirs, team, islice(notes(), OWN, OWN + options.shared))
         ids = (f"cap-{n + 1}" for n in range(options.shared))
         subprocess.run(
             [NMEMORY, "share", *ids, "--db", theirs], cwd=team, check=True, capture_output=True

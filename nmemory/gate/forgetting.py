@@ -27,7 +27,6 @@ def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> N
         content_hmac=content_hmac(writer.context, capsule.id, capsule.content),
     )
     capsules.forget(writer.tx, capsule.id, tombstone)
-    writer.tx.forgot_capsules = True
     writer.journal(capsule_id(capsule.id))
 
 

@@ -5,13 +5,15 @@ Each source is searched alone, under the whole budget, and the findings are then
 
 import heapq
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from nmemory.context import Context
 from nmemory.model.errors import NMemoryError
+from nmemory.model.records import Capsule
+from nmemory.model.shared_notes import is_shared
+from nmemory.recall.lanes import Hit
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.results import AsLine, Recall, Result, within_budget
 from nmemory.recall.search import NEAR_MISSES, REASONS, Search
@@ -37,10 +39,13 @@ def everywhere(
         checkout = Checkout(context.roots, tx)
         if shared:
             search, theirs = _both(tx, shared, within, request, checkout, encoded)
-            found = [each.recall(as_line) for each in (search, theirs)]
-            found = [_compared(each, shared, tx, within.now) for each in found]
-            both = _combined(found, [], as_line, partial(_place, by_score=not encoded))
-            stores = [both if encoded else _with_joint_relevance(both)]
+            found = _in_one_order(search, theirs, by_score=not encoded)
+            compared = (
+                it._replace(evidence=shared.compared(it.evidence, tx, within.now)) for it in found
+            )
+            results = within_budget(compared, request, as_line)
+            both = _combined([search.summed_up([]), theirs.summed_up([])], [], None)
+            stores = [both._replace(results=results if encoded else _with_joint_relevance(results))]
         else:
             search = Search(tx, within, request, checkout, encoded)
             stores = [search.recall(as_line)]
@@ -50,7 +55,7 @@ def everywhere(
 
             transcripts = [among_turns(tx, within, request, as_line)]
         if not context.also:
-            return _combined(stores, transcripts, as_line)
+            return _combined(stores, transcripts, as_line) if transcripts else stores[0]
         offered = set(other_stores.keys(tx, search.eligible))
         if shared:
             offered.update(other_stores.keys(shared.tx, theirs.eligible))
@@ -96,34 +101,33 @@ def _both(
     return own, theirs
 
 
-def _compared(found: Recall, shared: SharedNotes, tx: Transaction, now: int) -> Recall:
-    results = [it._replace(evidence=shared.compared(it.evidence, tx, now)) for it in found.results]
-    return found._replace(results=results)
+def _in_one_order(own: Search, theirs: Search, *, by_score: bool) -> Iterator[Result]:
+    """As the lanes order their own: by file, match and age.
+
+    Shared notes have no vectors, so where a model has ranked the others, support decides.
+    """
+
+    def place(found: tuple[Capsule, Hit]) -> tuple[float, ...]:
+        capsule, hit = found
+        is_on_file = any(term.startswith("path:") for term in hit.matched_terms)
+        is_warning = is_on_file and capsule.kind in ("failure_pattern", "constraint")
+        strength = (hit.score if by_score else hit.support) or 0
+        return -is_on_file, -is_warning, -strength, -len(hit.matched_terms), -capsule.valid_from
+
+    for capsule, hit in heapq.merge(own.ranked(), theirs.ranked(), key=place):
+        yield (theirs if is_shared(capsule.id) else own).result(capsule, hit)
 
 
-def _with_joint_relevance(found: Recall) -> Recall:
+def _with_joint_relevance(results: list[Result]) -> list[Result]:
     """Each search gave a score as a share of its own best."""
-    best = max((it.hit.score or 0 for it in found.results if it.hit.relevance), default=0)
+    best = max((it.hit.score or 0 for it in results if it.hit.relevance), default=0)
 
     def scaled(it: Result) -> Result:
         if not (it.hit.relevance and it.hit.score):
             return it
         return it._replace(hit=it.hit._replace(relevance=it.hit.score / best))
 
-    return found._replace(results=list(map(scaled, found.results)))
-
-
-def _place(result: Result, *, by_score: bool) -> tuple[float, ...]:
-    """Between an own capsule and a shared note, as the lanes order them: by file, match and age.
-
-    Shared notes have no vectors, so where a model has ranked the others, support decides.
-    """
-    hit, capsule = result.hit, result.evidence.capsule
-    assert capsule
-    is_on_file = any(term.startswith("path:") for term in hit.matched_terms)
-    is_warning = is_on_file and capsule.kind in ("failure_pattern", "constraint")
-    strength = (hit.score if by_score else hit.support) or 0
-    return -is_on_file, -is_warning, -strength, -len(hit.matched_terms), -capsule.valid_from
+    return list(map(scaled, results))
 
 
 def _other(
@@ -155,15 +159,10 @@ def _in_store(found: Recall, path: str, prefix: str = "") -> Recall:
     return found._replace(results=moved(found.results), near_misses=moved(found.near_misses))
 
 
-def _combined(
-    stores: list[Recall],
-    transcripts: list[Recall],
-    as_line: AsLine | None,
-    order: Callable[[Result], tuple[float, ...]] | None = None,
-) -> Recall:
+def _combined(stores: list[Recall], transcripts: list[Recall], as_line: AsLine | None) -> Recall:
     """Each store keeps its own order, the stronger result going first. Turns follow capsules."""
     sources, request = stores + transcripts, stores[0].request
-    ranked = heapq.merge(*(each.results for each in stores), key=order or _weakness)
+    ranked = heapq.merge(*(each.results for each in stores), key=_weakness)
     excluded = sum((Counter(each.excluded) for each in sources), Counter())
     near_misses = [miss for each in sources for miss in each.near_misses]
     # Where there is evidence, only evidence can vouch for a term.

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Set
 from functools import partial
-from itertools import islice
+from itertools import islice, starmap
 from typing import TYPE_CHECKING
 
 from nmemory.model.eligibility import STATES
@@ -56,7 +56,10 @@ class Search:
             search.confirm_absence(tx, query_words(asked))
 
     def recall(self, as_line: AsLine | None) -> Recall:
-        results = within_budget(self._results(), self._request, as_line)
+        results = within_budget(starmap(self.result, self.ranked()), self._request, as_line)
+        return self.summed_up(results)
+
+    def summed_up(self, results: list[Result]) -> Recall:
         near_misses = [] if self.eligible else self._near_misses()
         return Recall(
             self._request,
@@ -77,7 +80,7 @@ class Search:
         """Every capsule that could become a near miss: as some are excluded, others move up."""
         return self._lane.closest()
 
-    def _results(self) -> Iterator[Result]:
+    def ranked(self) -> Iterator[tuple[Capsule, Hit]]:
         """The evidence, best first, each capsule checked against its hash."""
         given = 0
         for number in self._lane.order():
@@ -91,9 +94,9 @@ class Search:
             else:
                 given += 1
                 is_fused = self._request.query_embedding is not None
-                yield self._result(capsule, hit._replace(fusion_rank=given) if is_fused else hit)
+                yield capsule, hit._replace(fusion_rank=given) if is_fused else hit
 
-    def _result(self, capsule: Capsule, hit: Hit) -> Result:
+    def result(self, capsule: Capsule, hit: Hit) -> Result:
         tx, now = self._tx, self._within.now
         others = list(map(capsule_id, conflicts.of(tx, capsule, now)))
         evidence = (

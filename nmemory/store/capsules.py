@@ -138,7 +138,7 @@ def tombstone(tx: Transaction, number: int) -> Tombstone | None:
 
 def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
     """Removes all that a capsule said and leaves the marker. The commit erases the bytes."""
-    table = TABLES[CapsuleRecord]
+    table, tx.forgot_capsules = TABLES[CapsuleRecord], True
     rows.note_forgotten(tx, CapsuleRecord, "id = ?", (number,))
     tx.forgotten += labels.texts(tx, number) + moved_anchors.paths(tx, number)
     tx.forgotten += last_import.saved_texts(tx, number)

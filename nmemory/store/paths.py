@@ -95,16 +95,6 @@ def named(tx: Transaction, fence: Fence, name: str) -> set[str]:
     return {path for path in found if _named(path) == _named(name)}
 
 
-def are_disjoint(tx: Transaction, one: int, other: int) -> bool:
-    """Whether both capsules have an `applies_to`, and no file can be in both."""
-    globs = applies_to(tx, (one, other))
-    if len(globs) < 2:
-        return False
-    from nmemory.text.scopes import Scope
-
-    return Scope(globs[one]).is_disjoint(Scope(globs[other]))
-
-
 def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
     """The globs of those of these capsules that have any."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'applies_to'"

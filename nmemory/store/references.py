@@ -4,6 +4,7 @@ from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.ids import capsule_id, parse_id
 from nmemory.model.records import CapsuleRecord, Session
 from nmemory.model.replies import Marker
+from nmemory.model.shared_notes import is_shared
 from nmemory.store import capsules, edges, journal, rows, sessions
 from nmemory.store.errors import fault
 from nmemory.store.transaction import Transaction
@@ -17,6 +18,12 @@ def any_capsule(tx: Transaction, given: str) -> int:
             "unknown_capsule",
             f"{quoted(given)} belongs to another store, which is only read.",
             "memory_get shows it. To overrule it here, capture the same text and supersede that.",
+        )
+    if number and is_shared(number):
+        raise NMemoryError(
+            "unknown_capsule",
+            f"{given} is no capsule of this store. Such an id belongs to a note in .nmemory/.",
+            "memory_get names its file. To change the note, edit or delete that.",
         )
     if number is None or not rows.exists(tx, CapsuleRecord, number):
         raise NMemoryError(

@@ -101,7 +101,7 @@ class Store:
                 # A file swapped in mid-write does not hold this commit: never acknowledge it.
                 self._refuse_replaced(connection)
                 self._new_texts += tx.new_texts
-                if unfinished or tx.forgotten or tx.forgot_capsules:
+                if unfinished or tx.forgot_capsules:
                     team_index.delete_all(self.path)
                 self.erasure_pending = bool(unfinished or tx.forgotten) and not erasure.finish(
                     connection, self.path, None if unfinished else traces

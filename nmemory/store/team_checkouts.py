@@ -1,4 +1,4 @@
-"""What the user's own store knows of shared notes: which checkouts it trusts, and which texts."""
+"""What the user's own store knows of shared notes: which clones it trusts, and which texts."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -13,17 +13,17 @@ class OwnCopy(NamedTuple):
     is_barred: bool
 
 
-def trusted_for(tx: Transaction, checkout: str) -> str | None:
-    """The project that the user named, or `auto`. None if the checkout is not trusted."""
-    project: str | None = meta.get(tx, f"team_trust {checkout}")
+def trusted_for(tx: Transaction, clone: str) -> str | None:
+    """The project that the user named, or `auto`. None if the clone is not trusted."""
+    project: str | None = meta.get(tx, f"team_trust {clone}")
     return project
 
 
-def set_trust(tx: Transaction, checkout: str, project: str | None) -> None:
+def set_trust(tx: Transaction, clone: str, project: str | None) -> None:
     if project:
-        meta.put(tx, f"team_trust {checkout}", project)
+        meta.put(tx, f"team_trust {clone}", project)
     else:
-        meta.remove(tx, f"team_trust {checkout}")
+        meta.remove(tx, f"team_trust {clone}")
 
 
 def record(tx: Transaction, top: str) -> None:
@@ -38,14 +38,14 @@ def recorded(tx: Transaction) -> list[str]:
 
 def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[str, OwnCopy]:
     """For each text, by its digest: a capsule that was forgotten in any project, or else one that
-    this project sees. One that still awaits approval does not count."""
+    this project sees. One that awaits approval, or whose import was undone, does not count."""
     rows = tx.rows(
         """SELECT j.value, c.id, s.id IS NULL, s.barred IS NOT NULL
         FROM json_each(:ids) j CROSS JOIN capsules c ON c.key > j.value AND c.key < j.value || '~'
         LEFT JOIN state s ON s.id = c.id
-        WHERE s.id IS NULL
+        WHERE EXISTS (SELECT 1 FROM tombstones WHERE capsule = c.id AND undone IS NULL)
             OR ((s.project = :project OR s.scope = 'global') AND s.barred IS NOT 'proposed')
-        ORDER BY 3""",
+        ORDER BY 3, 2""",
         {**listed(digests), "project": project},
     )
     return {row[0]: OwnCopy(*row[1:]) for row in rows}

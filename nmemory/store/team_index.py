@@ -4,7 +4,9 @@ The file is never changed. An update is made on a copy in memory, which then rep
 neither a reader nor a writer takes a lock. It may be deleted at any time.
 """
 
+import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,8 +17,10 @@ from nmemory.store import meta, schema
 from nmemory.store.connection import connect_immutable, connect_in_memory, copy_to
 from nmemory.store.transaction import IDS, Transaction, listed
 
-_ENDING = ".team-"
-_FILES = """CREATE TABLE files (name INTEGER PRIMARY KEY, version TEXT NOT NULL,
+_ENDING, _HASH = ".team-", "[0-9a-f]{32}"
+# Of all checkouts, the indexes that were written last. Those of deleted worktrees drop out.
+_KEPT = 24
+_FILES = """CREATE TABLE files (name INTEGER PRIMARY KEY, version TEXT NOT NULL, saved INTEGER,
     digest TEXT NOT NULL, capsule INTEGER, problem TEXT)"""
 
 
@@ -26,51 +30,73 @@ class File(NamedTuple):
     # A hash, since a name holds the first words of a text that may have been forgotten.
     name: int
     version: str
-    # Of its text. Empty if the file has a problem.
+    # A hash of all that it holds.
+    saved: int | None = None
+    # Of its note's text. Empty if the file has a problem.
     digest: str = ""
     # None if its note is not served.
     capsule: int | None = None
     problem: str | None = None
 
 
+class State(NamedTuple):
+    """What an index holds, in short."""
+
+    # Hashes of what it was made from: the listing of the files, and the user's own copies of the
+    # texts with these digests. The first is 0 if some file must be read again.
+    listing: int
+    own_copies: int
+    digests: list[str]
+    served: int
+    # The number of each note that was edited in its file, with that of the user's original.
+    edits: list[tuple[int, int]]
+    # Why files are skipped, each with its place in the listing.
+    problems: list[tuple[int, str]]
+    # How many files there was no time to read.
+    waiting: int
+
+
 class TeamIndex:
-    def __init__(self, store: str, checkout: str, project: str) -> None:
-        self._store, self._path = store, f"{store}{_ENDING}{checkout}"
+    def __init__(self, store: str, clone: str, worktree: str, project: str) -> None:
+        self.project = project
+        self._store, self._clone = store, clone
+        self._path = f"{store}{_ENDING}{clone}-{worktree}"
         self._made_by = f"{__version__} {schema.FORMAT} {schema.INDEXED_BY} {project}"
         self._connection: sqlite3.Connection | None = None
-        self.files: dict[int, File] = {}
-        # One that is missing, damaged or another version's counts as empty.
-        with suppress(sqlite3.Error):
-            self._connection = connect_immutable(self._path)
-            if meta.get(self.tx, "made_by") == self._made_by:
-                rows = self.tx.rows(f"SELECT {', '.join(File._fields)} FROM files")
-                self.files = {row[0]: File._make(row) for row in rows}
+        # None if the file is missing, damaged or another version's.
+        self.state = self._open(self._path)
 
     @property
     def tx(self) -> Transaction:
         assert self._connection
         return Transaction(self._connection)
 
-    def begin(self) -> Transaction:
-        """Goes on with a copy in memory, which can be written."""
-        copy = connect_in_memory()
-        if self._connection and self.files:
+    def begin(self) -> tuple[Transaction, dict[int, File]]:
+        """Goes on with a copy in memory, which can be written, and gives the files that it knows.
+
+        A new worktree starts from the index of another, which has mostly the same notes.
+        """
+        copy, files = connect_in_memory(), []
+        if self.state or any(map(self._open, _paths(self._store, self._clone))):
+            assert self._connection
             self._connection.backup(copy)
+            files = self.tx.rows(f"SELECT {', '.join(File._fields)} FROM files")
         self.close()
         self._connection, tx = copy, Transaction(copy)
         tx.run("BEGIN")
-        if not self.files:
+        if not tx.row("SELECT 1 FROM sqlite_master"):
             schema.create(tx)
             tx.run(_FILES)
             meta.put(tx, "made_by", self._made_by)
-        return tx
+        return tx, {row[0]: File._make(row) for row in files}
 
-    def commit(self, tx: Transaction) -> None:
+    def commit(self, tx: Transaction, files: Iterable[File], state: State) -> None:
         """If the file cannot be written, the copy still serves this call."""
         from nmemory import atomic_file
 
         tx.run("DELETE FROM files")
-        tx.insert_many("files", [it._asdict() for it in self.files.values()])
+        tx.insert_many("files", [it._asdict() for it in files])
+        meta.put(tx, "state", json.dumps(state))
         tx.run("COMMIT")
         assert self._connection
         with (
@@ -79,14 +105,22 @@ class TeamIndex:
         ):
             copy_to(self._connection, partial)
             atomic_file.publish(partial, self._path)
+        _delete(_paths(self._store)[_KEPT:])
 
     def delete(self) -> None:
-        with suppress(OSError):
-            os.unlink(self._path)
+        _delete([self._path])
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
+
+    def _open(self, path: str) -> State | None:
+        self.close()
+        with suppress(sqlite3.Error, TypeError, ValueError):
+            self._connection = connect_immutable(path)
+            if meta.get(self.tx, "made_by") == self._made_by:
+                return State(*json.loads(meta.get(self.tx, "state")))
+        return None
 
 
 def remove(tx: Transaction, numbers: Iterable[int]) -> None:
@@ -104,11 +138,23 @@ def remove(tx: Transaction, numbers: Iterable[int]) -> None:
     tx.stale.update(gone)
 
 
-def delete_all(store: str) -> None:
-    """After a forget. Each index is made again when it is next needed, without that text."""
-    folder, name = os.path.split(store)
-    with suppress(OSError):
-        for other in os.listdir(folder):
-            if other.startswith(name + _ENDING):
-                with suppress(FileNotFoundError):
-                    os.unlink(os.path.join(folder, other))
+def delete_all(store: str, clone: str = "") -> None:
+    """Each index is made again when it is next needed, without what was forgotten meanwhile."""
+    _delete(_paths(store, clone))
+
+
+def _paths(store: str, clone: str = "") -> list[str]:
+    """Of the indexes beside a store, or of those for one clone. The newest comes first."""
+    (folder, name), written = os.path.split(store), {}
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if re.fullmatch(f"{re.escape(name + _ENDING)}{clone or _HASH}-{_HASH}", entry.name):
+                with suppress(OSError):
+                    written[entry.path] = entry.stat().st_mtime_ns
+    return sorted(written, key=written.__getitem__, reverse=True)
+
+
+def _delete(paths: Iterable[str]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            os.unlink(path)

@@ -30,32 +30,28 @@ def path_of(name: str) -> str:
 
 def listing(top: str) -> Listing:
     """Hidden files, a README and whatever is not Markdown are no notes, and are passed over."""
-    found, folder = Listing({}, {}), f"{top}/{FOLDER}"
-    if os.path.islink(folder):
+    if os.path.islink(f"{top}/{FOLDER}"):
         return Listing({}, {FOLDER: _LINK})
     try:
-        with os.scandir(folder) as scan:
-            entries = {it.name: it for it in scan if _may_be_a_note(it)}
+        # Through the open folder, a `stat` need not walk the whole path again.
+        opened = os.open(f"{top}/{FOLDER}", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            return _listing(opened)
+        finally:
+            os.close(opened)
     except (FileNotFoundError, NotADirectoryError):
-        return found
+        return Listing({}, {})
     except OSError as error:
         return Listing({}, {FOLDER: f"It cannot be read: {error.strerror}."})
-    names, most = sorted(entries), limits.SHARED_FILES.most
-    if len(names) > most:
-        found.skipped[path_of(names[most])] = (
-            f"Only the first {most:,} of {len(names):,} files are read. {limits.SHARED_FILES.hint}"
-        )
-    for name in names[:most]:
-        try:
-            status = entries[name].stat(follow_symlinks=False)
-        except OSError:
-            # Git is deleting it just now.
-            continue
-        if stat.S_ISREG(status.st_mode) and name.isprintable():
-            found.files[name] = status
-        else:
-            found.skipped[path_of(name)] = _why_no_note(status)
-    return found
+
+
+def version(status: os.stat_result) -> str:
+    """The time of the last change, unlike that of the last write, cannot be set back."""
+    return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
+
+
+def signature(found: Listing) -> str:
+    return "/".join([*found.files, *map(version, found.files.values())])
 
 
 def first_digest(name: str) -> str:
@@ -64,11 +60,31 @@ def first_digest(name: str) -> str:
     return ending[:DIGEST] if len(ending) == DIGEST + FURTHER_DIGITS else ""
 
 
-def _may_be_a_note(entry: os.DirEntry[str]) -> bool:
-    name = entry.name.lower()
-    if name.startswith(".") or name == "readme.md":
-        return False
-    return name.endswith(".md") or entry.is_dir(follow_symlinks=False)
+def _listing(opened: int) -> Listing:
+    with os.scandir(opened) as scan:
+        names = sorted(
+            name
+            for it in scan
+            if ((name := it.name)[-3:].lower() == ".md" or it.is_dir(follow_symlinks=False))
+            and name[0] != "."
+            and name.lower() != "readme.md"
+        )
+    found, most = Listing({}, {}), limits.SHARED_FILES.most
+    if len(names) > most:
+        found.skipped[path_of(names[most])] = (
+            f"Only the first {most:,} of {len(names):,} files are read. {limits.SHARED_FILES.hint}"
+        )
+    for name in names[:most]:
+        try:
+            status = os.lstat(name, dir_fd=opened)
+        except FileNotFoundError:
+            # Git is deleting it just now.
+            continue
+        if stat.S_ISREG(status.st_mode) and name.isprintable():
+            found.files[name] = status
+        else:
+            found.skipped[path_of(name)] = _why_no_note(status)
+    return found
 
 
 def _why_no_note(status: os.stat_result) -> str:

@@ -18,6 +18,7 @@ from nmemory.model.periods import bound
 from nmemory.model.records import Attestation, EvidenceState, Kind
 from nmemory.model.times import timestamp
 from nmemory.team import folder
+from nmemory.text.secrets import mask
 from nmemory.workspace import files
 
 LISTS = ("tags", "applies_to", "asked_as")
@@ -106,7 +107,7 @@ def parse(text: str, name: str, project: str, now: int) -> Note:
 
 def problem(error: NMemoryError | OSError) -> str:
     """Why a file is skipped."""
-    return str(error) if isinstance(error, NMemoryError) else f"{error.strerror}."
+    return mask(str(error))[0] if isinstance(error, NMemoryError) else f"{error.strerror}."
 
 
 def fields(text: str) -> dict[str, Any]:

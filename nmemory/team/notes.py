@@ -1,6 +1,7 @@
 """Serves the shared notes that a trusted checkout holds now.
 
-Every hook comes through here. While the folder is unchanged, that costs a `stat` for each file.
+Every hook comes through here. While the folder is unchanged, that costs a `stat` for each file
+and one query.
 """
 
 from collections.abc import Iterator
@@ -14,8 +15,10 @@ from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule
 from nmemory.model.replies import counted
 from nmemory.model.shared_notes import is_shared
-from nmemory.store.transaction import Transaction
+from nmemory.store.errors import translated
+from nmemory.store.transaction import Transaction, text_hash
 from nmemory.team import folder
+from nmemory.team.folder import Listing
 from nmemory.workspace.project_names import hashed
 from nmemory.workspace.repositories import (
     Repository,
@@ -26,6 +29,7 @@ from nmemory.workspace.repositories import (
 )
 
 if TYPE_CHECKING:
+    from nmemory.store.team_index import State, TeamIndex
     from nmemory.workspace.anchors import Checkout
     from nmemory.workspace.evidence import Evidence
 
@@ -115,25 +119,36 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
         is_here |= fence == context.default_fence and fence.with_global
         yield Team(notice=_not_read(len(listing.files), project) if is_here else None)
         return
-    from nmemory.store.errors import translated
     from nmemory.store.team_index import TeamIndex
-    from nmemory.team.following import follow
 
-    with closing(TeamIndex(context.store.path, hashed(here.root), project)) as index:
+    with closing(TeamIndex(context.store.path, here.clone, hashed(here.root), project)) as index:
         try:
             with translated(f"The index of {folder.FOLDER}"):
-                state = follow(context, index, here.root, listing, project)
+                state = _in_step(context, index, here.root, listing)
                 roots = context.roots._replace(
                     folders=(here.root,), project=project, repository_project=project
                 )
-                notes = SharedNotes(index.tx, roots, state.edits) if state.served else None
-                notice = _left_out(listing.skipped | state.problems, state.waiting)
-                yield Team(notes, notice, bool(state.waiting))
+                edits = dict(state.edits) | {own: number for number, own in state.edits}
+                notes = SharedNotes(index.tx, roots, edits) if state.served else None
+                yield Team(notes, _left_out(listing, state), bool(state.waiting))
         except NMemoryError as error:
             # If it was the index that failed, the next call makes a new one.
             if error.code == "store_damaged":
                 index.delete()
             raise
+
+
+def _in_step(context: Context, index: "TeamIndex", top: str, listing: Listing) -> "State":
+    from nmemory.store import team_checkouts
+
+    if (state := index.state) and state.listing == text_hash(folder.signature(listing)):
+        with context.store.read() as tx:
+            own = team_checkouts.own_copies(tx, state.digests, index.project)
+        if state.own_copies == text_hash(repr(own)):
+            return state
+    from nmemory.team.updating import Update
+
+    return Update(context, index, top, listing).run()
 
 
 def _project_of(tx: Transaction, here: Repository) -> str:
@@ -151,10 +166,17 @@ def _not_read(count: int, trusted_for: str | None) -> str | None:
     return f"{said}, not read until the user runs `nmemory share --trust` here."
 
 
-def _left_out(skipped: dict[str, str], waiting: int) -> str | None:
-    said = [f"Skipped {quoted(path)}: {why}" for path, why in list(skipped.items())[:_MOST_NAMED]]
-    if len(skipped) > _MOST_NAMED:
-        said.append(f"`nmemory share --check` names {len(skipped) - _MOST_NAMED:,} more.")
-    if waiting:
-        said.insert(0, f"{counted(waiting, 'shared note')} will be read at the next call.")
+def _left_out(listing: Listing, state: "State") -> str | None:
+    said = []
+    if state.waiting:
+        said.append(f"{counted(state.waiting, 'shared note')} will be read at the next call.")
+    if listing.skipped or state.problems:
+        from nmemory.text.secrets import mask
+
+        names = list(listing.files)
+        skipped = [*listing.skipped.items()]
+        skipped += [(folder.path_of(names[place]), why) for place, why in state.problems]
+        said += [f"Skipped {quoted(mask(path)[0])}: {why}" for path, why in skipped[:_MOST_NAMED]]
+        if len(skipped) > _MOST_NAMED:
+            said.append(f"`nmemory share --check` names {len(skipped) - _MOST_NAMED:,} more.")
     return " ".join(said) or None

@@ -26,5 +26,4 @@ def set_trust(context: Context, *, is_trusted: bool) -> None:
         context.record_clone(tx)
         team_checkouts.set_trust(tx, here.clone, project if is_trusted else None)
         team_checkouts.record(tx, here.root)
-    # This also clears away those of checkouts that are gone.
-    team_index.delete_all(context.store.path)
+    team_index.delete_all(context.store.path, here.clone)

@@ -197,3 +197,34 @@ def test_a_damaged_index_is_made_again(me, put, sandbox):
     for damaged in (b"", b"not a database", sound[: len(sound) // 2]):
         index.write_bytes(damaged)
         assert texts(me) == [RETRIES]
+
+
+def test_a_hook_that_runs_out_of_time_serves_nothing_outdated(me, put):
+    put("z", RETRIES)
+    assert texts(me) == [RETRIES]
+    put("z", "Webhooks are retried seven times")
+    for number in range(30):
+        put(f"note-{number}", f"Rule {number} holds")
+    late = me.context._replace(roots=me.context.roots._replace(is_hurried=True))
+    late.last_session.since = 0
+    first, second = (events.at_prompt(late, "are webhooks retried?", set()) for _ in range(2))
+    assert not first.text and first.warnings == ("6 shared notes will be read at the next call.",)
+    assert "seven times" in second.text
+
+
+def test_own_and_shared_notes_are_judged_as_if_in_one_store(me, other, put):
+    said = [
+        "Webhooks are signed",
+        RETRIES,
+        "Failed webhooks are retried at night",
+        "Tests are slow",
+    ]
+    for number, text in enumerate(said):
+        other.add(text)
+        put(str(number), text) if number % 2 else me.add(text)
+
+    def judged(caller):
+        found = recalled(caller, "when are failed webhooks retried?", min_support=0)
+        return [(it["headline"], it["support"]) for it in found]
+
+    assert len(judged(me)) == 3 and judged(me) == judged(other)

@@ -115,3 +115,11 @@ def test_a_teammates_note_can_be_forgotten_here(me, put, sandbox):
     assert b"zanzibar" not in store_bytes(sandbox.db)
     assert me.found("old") == [] and me.call("get", id=name)["outcome"] == "tombstoned"
     assert me.call("check")["ok"]
+
+
+def test_a_forget_from_another_machine_erases_the_index(me, inside, put, sandbox, other):
+    put("note", "The zanzibar webhooks are retried")
+    assert me.found("webhooks") and b"zanzibar" in store_bytes(sandbox.db)
+    other.forget(other.add("The zanzibar webhooks are retried"))
+    me.call("merge", **{"from": str(other.db)})
+    assert b"zanzibar" not in store_bytes(sandbox.db) and me.found("webhooks") == []

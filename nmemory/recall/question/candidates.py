@@ -14,7 +14,7 @@ from nmemory.store.transaction import Transaction
 
 # How many capsules are weighed with their company, and how many of those are worth reading.
 _POOL = 400
-_SHORTLIST = 80
+SHORTLIST = 80
 _BM25_WORDS = 12
 # Words are looked up weightiest first. Past this many index entries, only the first few still
 # are, and only while they could ground a capsule. The others are seen when a capsule is read.
@@ -39,9 +39,11 @@ class Candidates:
         terms: Sequence[Term],
         min_support: float,
         by_meaning: Matches | None = None,
+        most_read: int = SHORTLIST,
     ) -> None:
         self._tx = tx
         self._asked = asked
+        self._most_read = most_read
         in_text, in_wordings = self._look_up(within, min_support)
         near = by_meaning or Matches(set(), {})
         self.current, self.excluded = united(
@@ -124,7 +126,7 @@ class Candidates:
         """The best by their words. bm25 adds length, repeats and the words not looked up."""
         score = self.score
         ranked = sorted(sorted(self.current, reverse=True), key=score.__getitem__, reverse=True)
-        if len(ranked) <= _SHORTLIST:
+        if len(ranked) <= self._most_read:
             return ranked
         floor = score[ranked[:_POOL][-1]]
         pool = [number for number in ranked if score[number] >= floor]
@@ -149,7 +151,7 @@ class Candidates:
             around = held.get(number - 2, 0) | held.get(number - 1, 0) | held.get(number + 1, 0)
             promise[number] += _NEXT_DOOR * self._weigh(around & ~held[number])
             promise[number] += _SAME_SESSION * self._weigh(self._sessions[session])
-        return sorted(pool, key=promise.__getitem__, reverse=True)[:_SHORTLIST]
+        return sorted(pool, key=promise.__getitem__, reverse=True)[: self._most_read]
 
 
 def _with_words(masks: dict[int, int], by_place: ByPlace) -> dict[int, int]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from nmemory.recall.lanes import WEAK, Hit, Term, ties_settled, touches
 from nmemory.recall.question import judge
-from nmemory.recall.question.candidates import Candidates
+from nmemory.recall.question.candidates import SHORTLIST, Candidates
 from nmemory.recall.question.judge import Reading
 from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
 from nmemory.recall.question.scoring import RANK_CODE_NAME, RANK_DATE, RANK_TERM, Neighbours, bits
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # So that what would have been evidence is counted under its own reason, and not as weak.
 _EXCLUDED_READ = 12
+# Of shared notes, which are few and have no sessions, the index alone ranks well enough.
+_SHARED_READ = 24
 
 
 class JointQuestion:
@@ -33,14 +35,16 @@ class JointQuestion:
     A word weighs the same in both, and each match is held against the best one so far.
     """
 
-    def __init__(self, own: Transaction, other: Transaction) -> None:
-        self._own, self._other = own, other
+    def __init__(self, own: Transaction, shared: Transaction) -> None:
+        self._own, self.shared = own, shared
         self._asked: ParsedQuestion | None = None
         self.best_score = 0.0
+        # A store that is judged again, beside a better match, need not be read again.
+        self.lanes: dict[Transaction, QuestionLane] = {}
 
     def parsed(self, question: str, now: int) -> ParsedQuestion:
         if self._asked is None:
-            known = Vocabulary.of_capsules(self._own).joined(Vocabulary.of_capsules(self._other))
+            known = Vocabulary.of_capsules(self._own).joined(Vocabulary.of_capsules(self.shared))
             self._asked = ParsedQuestion(self._own, question, now, known)
         return self._asked
 
@@ -66,12 +70,20 @@ class QuestionLane:
         )
         self._terms = [Term(tx, within, text) for text in terms]
         near = meaning.matches if meaning else Matches(set(), {})
-        self._found = found = Candidates(tx, within, self._asked, self._terms, min_support, near)
+        before = joint.lanes.setdefault(tx, self) if joint else self
+        self._found: Candidates
         self.readings: dict[int, Reading] = {}
+        self._usual_length: float = 0.0
+        if before is self:
+            most = _SHARED_READ if joint and tx is joint.shared else SHORTLIST
+            self._found = Candidates(tx, within, self._asked, self._terms, min_support, near, most)
+        else:
+            self._found, self.readings = before._found, before.readings
+            self._usual_length = before._usual_length
+        found = self._found
         self._support: dict[int, float] = {}
         # That of the best current capsule.
         self.best_score = 0.0
-        self._usual_length = 0.0
         barred = nlargest(_EXCLUDED_READ, found.excluded, found.score.__getitem__)
         barred += islice(near.excluded, _EXCLUDED_READ)
         self._judge([*found.shortlist, *dict.fromkeys(barred)])
@@ -131,6 +143,17 @@ class QuestionLane:
         return self._meaning.rank(reading.score, self._support[number], reading.closeness)
 
     def _judge(self, numbers: list[int]) -> None:
+        if unread := [n for n in numbers if n not in self.readings]:
+            self._read_all(unread)
+        if not self.best_score:
+            current = (self.readings[n].score for n in numbers if n in self._found.current)
+            self.best_score = max(current, default=0.0)
+            if joint := self._joint:
+                self.best_score = joint.best_score = max(self.best_score, joint.best_score)
+        for n in numbers:
+            self._support[n] = judge.support(self.prompt, self.readings[n], self.best_score)
+
+    def _read_all(self, numbers: list[int]) -> None:
         texts = index.words_near(self._tx, numbers, self._asked.sought)
         places = search.places(self._tx, numbers)
         asked_as = wordings.of(self._tx, numbers) if self._asked.has_wordings else {}
@@ -145,13 +168,6 @@ class QuestionLane:
         if self._meaning:
             for n, closeness in self._meaning.closeness(numbers):
                 self.readings[n] = self.readings[n]._replace(closeness=closeness)
-        if not self.best_score:
-            current = (self.readings[n].score for n in numbers if n in self._found.current)
-            self.best_score = max(current, default=0.0)
-            if joint := self._joint:
-                self.best_score = joint.best_score = max(self.best_score, joint.best_score)
-        for n in numbers:
-            self._support[n] = judge.support(self.prompt, self.readings[n], self.best_score)
 
     def _read(
         self,

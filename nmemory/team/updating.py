@@ -1,0 +1,153 @@
+"""Brings a checkout's index in step with its files, and with the user's own store.
+
+If the user's store has a note's very text, that capsule decides, and the note is left out of the
+index: so it is not shown twice, and stays away once it is superseded, archived or forgotten.
+"""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from nmemory.context import Context
+from nmemory.model.errors import NMemoryError
+from nmemory.model.shared_notes import digest, digests
+from nmemory.model.times import system_clock
+from nmemory.store import capsules, derived, team_checkouts, team_index
+from nmemory.store.team_checkouts import OwnCopy
+from nmemory.store.team_index import File, State, TeamIndex
+from nmemory.store.transaction import Transaction, text_hash
+from nmemory.team import folder, indexing, note_file
+from nmemory.team.folder import Listing
+from nmemory.team.note_file import Note
+
+# Of the hook's two seconds. What is not indexed by then waits for the next call.
+_HOOK_MICROSECONDS = 1_200_000
+_STEP = 25
+# A file that changed this recently could change again and keep its times, so it is read once more.
+# File systems that keep only whole seconds get the longer wait.
+_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
+
+
+class _Choice(NamedTuple):
+    # The names of the files to serve, and for those that were edited, the user's original.
+    served: set[str]
+    originals: dict[str, int]
+    # What that went by.
+    digests: list[str]
+    own: dict[str, OwnCopy]
+
+
+class Update:
+    """Whatever is outdated leaves the index first, so that running out of time serves no such."""
+
+    def __init__(self, context: Context, index: TeamIndex, top: str, listing: Listing) -> None:
+        self._context, self._index, self._top, self._listing = context, index, top, listing
+        self._began = time.time_ns()
+
+    def run(self) -> State:
+        tx, before = self._index.begin()
+        known = {name: it for name in self._listing.files if (it := self._unchanged(name, before))}
+        served = self._choose(known).served
+        kept = {name: it for name, it in known.items() if bool(it.capsule) == (name in served)}
+        team_index.remove(tx, _numbers(before.values()) - _numbers(kept.values()))
+        derived.settle(tx)
+        unread = [name for name in self._listing.files if name not in kept]
+        for start in range(0, len(unread), _STEP):
+            self._add(tx, kept, unread[start : start + _STEP])
+            derived.settle(tx)
+            if self._is_late():
+                break
+        state = self._state(kept)
+        self._index.commit(tx, kept.values(), state)
+        # A forget that ran meanwhile could not delete what was not written yet.
+        if _indexed(kept) - self._choose(kept).served:
+            self._index.delete()
+        return state
+
+    def _unchanged(self, name: str, before: dict[int, File]) -> File | None:
+        """Git writes a file anew at each switch of branches, and most then say what they did."""
+        file = before.get(text_hash(name))
+        if file is None or file.version == folder.version(self._listing.files[name]):
+            return file
+        with suppress(NMemoryError, OSError):
+            if file.saved == text_hash(note_file.read(self._top, name)):
+                return file._replace(version=self._version(name))
+        return None
+
+    def _choose(self, files: dict[str, File]) -> _Choice:
+        """Of files with one text, one is served: that which is indexed already, or the first."""
+        sound = {name: it.digest for name, it in files.items() if it.digest}
+        first = {name: folder.first_digest(name) for name in sound}
+        sought = sorted({*sound.values(), *first.values()} - {""})
+        by_text: dict[str, str] = {}
+        originals = {}
+        with self._context.store.read() as tx:
+            own = team_checkouts.own_copies(tx, sought, self._index.project)
+            for name, text in sound.items():
+                original = own.get(first[name])
+                if text in own or (original and _rules_out(tx, original, text)):
+                    continue
+                if text not in by_text or files[name].capsule:
+                    by_text[text] = name
+                if original and not original.is_barred:
+                    originals[name] = original.number
+        return _Choice(set(by_text.values()), originals, sought, own)
+
+    def _add(self, tx: Transaction, kept: dict[str, File], names: Iterable[str]) -> None:
+        read = {name: self._read(name) for name in names}
+        served = self._choose({name: file for name, (file, _) in read.items()}).served
+        texts = {it.digest for it in kept.values() if it.capsule}
+        for name, (file, note) in read.items():
+            kept[name] = file
+            if note and name in served and file.digest not in texts:
+                kept[name] = file._replace(capsule=indexing.add(tx, note, name))
+
+    def _read(self, name: str) -> tuple[File, Note | None]:
+        file = File(text_hash(name), self._version(name))
+        changed = min(max(0, self._listing.files[name].st_mtime_ns // 1000), self._context.clock())
+        try:
+            text = note_file.read(self._top, name)
+            file = file._replace(saved=text_hash(text))
+            note = note_file.parse(text, name, self._index.project, changed)
+        except (NMemoryError, OSError) as error:
+            return file._replace(problem=note_file.problem(error)), None
+        return file._replace(digest=digest(note.admitted.content)), note
+
+    def _version(self, name: str) -> str:
+        status = self._listing.files[name]
+        tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
+        return folder.version(status) if abs(self._began - status.st_ctime_ns) > tick else ""
+
+    def _is_late(self) -> bool:
+        spent = system_clock() - self._context.last_session.since
+        return self._context.roots.is_hurried and spent > _HOOK_MICROSECONDS
+
+    def _state(self, files: dict[str, File]) -> State:
+        choice, waiting = self._choose(files), len(self._listing.files) - len(files)
+        is_final = not waiting and all(it.version for it in files.values())
+        is_final &= choice.served == _indexed(files)
+        in_order = enumerate(map(files.get, self._listing.files))
+        return State(
+            text_hash(folder.signature(self._listing)) if is_final else 0,
+            text_hash(repr(choice.own)),
+            choice.digests,
+            len(_indexed(files)),
+            [(n, own) for name, own in choice.originals.items() if (n := files[name].capsule)],
+            [(place, it.problem) for place, it in in_order if it and it.problem],
+            waiting,
+        )
+
+
+def _indexed(files: dict[str, File]) -> set[str]:
+    return {name for name, file in files.items() if file.capsule}
+
+
+def _numbers(files: Iterable[File]) -> set[int]:
+    return {it.capsule for it in files if it.capsule}
+
+
+def _rules_out(tx: Transaction, original: OwnCopy, text: str) -> bool:
+    """An edit of a forgotten text may still hold what had to go. White space is no edit."""
+    capsule = capsules.get(tx, original.number)
+    return capsule is None or text in digests(capsule.content)
