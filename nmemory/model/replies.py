@@ -80,16 +80,19 @@ def headline(content: str) -> str:
 
 
 def _run_on(lead: str, text: str) -> str:
-    """A long lead-in keeps both its ends, since either may hold its "never"."""
+    """A long lead-in keeps both ends of each of its names, since any may hold its "never"."""
     if len(lead) > _LONGEST_LEAD:
-        nearest, half = lead.rpartition(" > ")[2], _LONGEST_LEAD // 2
-        if len(nearest) > _LONGEST_LEAD:
-            lead = f"{nearest[:half].rsplit(' ', 1)[0]} … {nearest[-half:].split(' ', 1)[-1]}"
-        else:
-            outer = lead[: _LONGEST_LEAD - len(nearest)].rpartition(" ")[0].removesuffix(" >")
-            lead = f"{outer}… > {nearest}"
+        *outer, nearest = lead.split(" > ")
+        lead = "".join(f"{_ends(name, _LONGEST_LEAD // 3)} > " for name in outer)
+        lead += _ends(nearest, max(_LONGEST_LEAD - len(lead), _LONGEST_LEAD // 2))
     first, _, rest = text.partition("\n")
     return f"{lead}: {rest if first.startswith(('```', '~~~')) else text}"
+
+
+def _ends(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2].rsplit(' ', 1)[0]} … {text[-most // 2 :].split(' ', 1)[-1]}"
 
 
 def first_words(content: str) -> str:

@@ -88,6 +88,10 @@ _ABSOLUTE = re.compile(
     rf"(?:{_OPENING}|, |\(|\b(?:please|you|and|but|so) )(?:do not|don't|avoid"
     r"|(?:never|always)(?! (?:mind|up|on|available|\w+[^e]ed|\w+[^su]s)\b))\b(?!-)"
 )
+# A negated imperative in Russian, French, Portuguese and Korean, whatever its verb.
+_NEGATED = re.compile(
+    r"\bне \w+(?:ть|[ий]те)\b|^ne \w+ (?:pas|jamais)\b|^nao \w+[aei]r\b|" + plain("지 않는다|지 말")
+)
 _NONE_OF = re.compile(r"^\W*?(?:no|only) (?!\w+ (?:is|are|needed|required|yet)\b)")
 _PERSONA = re.compile(r"^\W*+(?:you(?: are|'re) (?:an?|the|my) |act as )|^(?:你是|あなたは|당신은)")
 _NO_RULE_ITSELF = re.compile(
@@ -172,11 +176,13 @@ def _sentences(text: str) -> list[str]:
 def _force(sentence: str) -> Force:
     if _PERSONA.match(sentence) or _NO_RULE_ITSELF.search(sentence):
         return Force.NONE
-    if any_of(_DEMANDS).search(sentence) or _ABSOLUTE.search(sentence):
+    if any_of(_DEMANDS).search(sentence) or _ABSOLUTE.search(sentence) or _NEGATED.search(sentence):
         return Force.DEMAND
     for force, verbs in ((Force.ADVICE, _ADVICE), (Force.ACTION, _ACTIONS)):
         for found in any_of(verbs, _OPENING, " (?![-–—&/+(]|of |cases?\\b)").finditer(sentence):
-            if not _is_noun(sentence[found.end() :]):
+            # "Install the packages:" only introduces a command.
+            is_step = force == Force.ACTION and sentence.endswith(":") and "," not in found[0]
+            if not is_step and not _is_noun(sentence[found.end() :]):
                 return force
     return Force.ACTION if _NONE_OF.match(sentence) else Force.NONE
 

@@ -137,6 +137,7 @@ def test_the_items_of_a_rules_file_are_rules_in_any_language(read, text):
         "## Examples\n### Commit\n- Never mind the tests",
         "You are an expert in Go, and you always answer well.",
         "## Commands\n- Run the tests: `make test`\n- `make lint` - check the code",
+        "## Local work\nInstall the packages:\n```sh\nmake\n```",
         "## Features\n- Create and edit posts",
         "## Cache\n- Build times are long\n- Entries never expire",
         "## 技术栈\n- 前端使用 Vue 3",
@@ -246,9 +247,19 @@ def test_a_headline_gets_past_a_long_lead_in(read):
     lead = "Whatever a ticket says, " + "and however urgent it is, " * 5 + "you must never:"
     notes = read("CLAUDE.md", f"## Git\n{lead}\n- push to main\n- move a tag")
     assert [headline(it) for it in notes] == [
-        f"Whatever a ticket says, and … urgent it is, you must never: {it}"
+        f"Git > Whatever a ticket says, and … urgent it is, you must never: {it}"
         for it in ("push to main", "move a tag")
     ]
+
+
+def test_a_headline_keeps_a_ban_that_stands_far_above_its_text(read):
+    text = (
+        "# The handbook of the payments team and of its friends\n## Things to avoid\n"
+        "### While working on the database of orders\n- Drop a column\n## Other\n- x"
+    )
+    assert headline(next(iter(read("n.md", text)))) == (
+        "The … its friends > Things to avoid > While working on … of orders: Drop a column"
+    )
 
 
 def test_a_stack_question_finds_the_stack(memory, write):
