@@ -13,6 +13,7 @@ from nmemory.gate.items import admit_anchor
 from nmemory.gate.writer import Writer, writing
 from nmemory.lifecycle import renewals
 from nmemory.lifecycle.renewals import Renewal
+from nmemory.lifecycle.review import rivals_of
 from nmemory.model.errors import invalid, quoted
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule
@@ -88,7 +89,17 @@ def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> 
         done = confirmed(writer, capsule, anchor or (renewal.anchor if renewal else None))
         return done._replace(renewal=renewal, warning=warning or done.warning)
 
-    return _each(context, "confirm", ids, mark)
+    result = _each(context, "confirm", ids, mark)
+    with context.store.read() as tx:
+        return result._replace(marked=[_with_rivals(tx, it, result.now) for it in result.marked])
+
+
+def _with_rivals(tx: Transaction, marked: Marked, now: int) -> Marked:
+    """Says why it stays in the review queue, if it does."""
+    rivals = [] if marked.capsule.exclusion(now) else rivals_of(tx, marked.capsule, None, now)
+    names = " ".join(capsule_id(it.capsule.id) for _, it in rivals)
+    said = names and f"It conflicts with or repeats {names}. Confirm that too, or archive one."
+    return marked._replace(warning=" ".join(filter(None, (marked.warning, said))))
 
 
 def confirmed(

@@ -29,7 +29,10 @@ Reason = Literal[
     "proposal", "drifted", "missing", "moved", "conflict", "duplicate", "guess", "order", "new"
 ]
 _WEEK = 7 * DAY
-# Near-duplicates are looked for among this many of the newest capsules.
+# Near-duplicates share this much of their words. At half, which consolidation goes by, short notes
+# on different things would take a person's time.
+_ALIKE = 2 / 3
+# They are looked for among this many of the newest capsules.
 _COMPARED = 10_000
 # Each time it is asked, git reads its history, so it is asked about several sources at once.
 _ASKED_AT_ONCE = 50
@@ -195,7 +198,9 @@ def _from_the_store(
     note = Note.of(tx, capsule)
     effects = effects_of(tx, note) if capsule.proposed else []
     ends = {it.capsule.id for _, it in effects}
-    rivals = [pair for pair in _rivals(tx, capsule, beside, now) if pair[1].capsule.id not in ends]
+    rivals = [
+        pair for pair in rivals_of(tx, capsule, beside, now) if pair[1].capsule.id not in ends
+    ]
     is_unsure = capsule.confidence < SURE_FROM and not capsule.confirmed
     holds: dict[Reason, object] = {
         "proposal": capsule.proposed,
@@ -216,9 +221,11 @@ def effects_of(tx: Transaction, proposal: Note) -> list[tuple[str, Note]]:
     return [(kind, Note.of(tx, end)) for kind, end in ends if end]
 
 
-def _rivals(
+def rivals_of(
     tx: Transaction, capsule: Capsule, beside: int | None, now: int
 ) -> list[tuple[Reason, Note]]:
+    """Of older capsules: those that it conflicts with, and the one that it nearly repeats."""
+
     def is_its_turn(other: int) -> bool:
         return other < capsule.id or other == beside or capsule.proposed
 
@@ -226,8 +233,8 @@ def _rivals(
         filter(is_its_turn, conflicts.every_one_of(tx, capsule, now)), "conflict"
     )
     words = set(index.words_of(tx, [capsule.id]).get(capsule.id, ()))
-    alike = [beside] if beside else (n for n, _ in index.similar(tx, words) if is_its_turn(n))
-    for other in listing.loaded(tx, alike):
+    alike = [beside] if beside else [n for n, _ in index.similar(tx, words, _ALIKE)]
+    for other in listing.loaded(tx, filter(is_its_turn, alike)):
         if other.project == capsule.project and not other.exclusion(now):
             # Only the closest, or confirming one pair would bring up the next.
             if not review.both_hold(tx, capsule.id, other.id):
@@ -262,4 +269,4 @@ def _near_duplicates(tx: Transaction, fence: Fence, now: int) -> list[int]:
         if is_comparable(distinct := set(words)):
             by_project[projects[number]][number] = tuple(distinct)
     groups = (group for texts in by_project.values() for group in Grouping(texts).groups())
-    return sorted((number for group in groups for number in group.members[1:]), reverse=True)
+    return sorted((n for it in groups if it.score >= _ALIKE for n in it.members[1:]), reverse=True)

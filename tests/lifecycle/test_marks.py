@@ -60,7 +60,7 @@ def test_a_conflict_ends_once_each_is_confirmed_with_the_other_in_sight(memory):
     first = memory.add("Staging listens on port 8443")
     mark(memory, marks.confirm, first)
     second = memory.add("Staging listens on port 9443")
-    mark(memory, marks.confirm, second)
+    assert first in mark(memory, marks.confirm, second)["warning"]
     assert conflicts() == (True, True)
     mark(memory, marks.confirm, first)
     assert conflicts() == (False, False)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from rich.columns import Columns
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.panel import Panel
 from rich.table import Table
@@ -82,7 +83,8 @@ def keys(item: Item) -> list[dict[str, str]]:
 
 def offer(lines: list[dict[str, str]]) -> None:
     for line in lines:
-        put(joined(joined([plain(key, "id"), plain(it)], " ") for key, it in line.items()))
+        choices = [joined([plain(key, "id"), plain(it)], " ") for key, it in line.items()]
+        put(Columns(choices, padding=(0, 3)))
 
 
 def ask_to_forget(name: str) -> None:
