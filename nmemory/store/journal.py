@@ -17,7 +17,8 @@ def append(
     seq, previous = tx.journal_head or head(tx)
     fields = (seq + 1, at, actor, action, subject, digest)
     tx.journal_head = seq + 1, _chained(previous, fields)
-    sql = f"INSERT INTO journal ({_CHAINED}, hash) VALUES (?, ?, ?, ?, ?, ?, ?)"
+    # OR FAIL opens no savepoint: see the triggers in sql/local.sql.
+    sql = f"INSERT OR FAIL INTO journal ({_CHAINED}, hash) VALUES (?, ?, ?, ?, ?, ?, ?)"
     tx.run(sql, (*fields, tx.journal_head[1]))
 
 

@@ -133,5 +133,8 @@ CREATE TABLE worktree_handoffs (worktree TEXT NOT NULL UNIQUE, capsule INTEGER N
 -- on a constraint without OR FAIL, opens a savepoint, at which FTS5 writes out a new segment.
 CREATE TRIGGER refuse_format_1_capsules BEFORE INSERT ON capsules
 WHEN 0 BEGIN SELECT EXISTS (SELECT "no damage: nMEMORY was upgraded, so restart this server"()); END;
+-- Its forget comes here first, and would else take the tombstones' new column for damage.
+CREATE TRIGGER refuse_format_1_forgets BEFORE DELETE ON imported
+WHEN 0 BEGIN SELECT EXISTS (SELECT "no damage: nMEMORY was upgraded, so restart this server"()); END;
 CREATE TRIGGER refuse_format_1_writes BEFORE INSERT ON journal
 WHEN 0 BEGIN SELECT EXISTS (SELECT "no damage: nMEMORY was upgraded, so restart this server"()); END;
