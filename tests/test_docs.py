@@ -11,8 +11,10 @@ from nmemory.model import limits
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 ERRORS = (ROOT / "docs/errors.md").read_text()
-# What needs another host, a package index or many minutes has tests of its own.
-ELSEWHERE = re.compile(r"\w:~?[\w/]|\bssh\b|install\.sh|tests/run|benchmarks|^git |^cd ")
+# What needs another host, a package index, a terminal or many minutes has tests of its own.
+ELSEWHERE = re.compile(
+    r"^nmemory import *(?:#|$)|\w:~?[\w/]|\bssh\b|install\.sh|tests/run|benchmarks|^git |^cd "
+)
 # What the examples take for granted.
 FILES = {
     "work/CLAUDE.md": "- Never push to main\n",

@@ -139,3 +139,5 @@ def _summary(name: str, report: Report, dry_run: bool) -> Iterator[str]:
         yield f"  {_WORDING.get(what, what)}: {count:,}"
     for what, count in (+report.skipped).items():
         yield f"  {what} left out: {count:,}"
+    if report.has_changes and not dry_run:
+        yield "`nmemory import --undo` takes it back."

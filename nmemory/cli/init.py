@@ -49,6 +49,8 @@ Restart the hosts that are running. Agents use memory best when AGENTS.md or CLA
   - End with memory_session_finish and a handoff.
   - Before you guess or ask again, call memory_retrieve. Only `grounded` is evidence.
   - Store lasting decisions, constraints and traps with memory_ingest, each with its source.
+
+In a repository, `nmemory import` finds the rules and notes that you already have.
 """
 
 

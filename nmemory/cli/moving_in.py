@@ -3,13 +3,14 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from nmemory.cli.import_progress import progress
 from nmemory.cli.options import open_context
-from nmemory.cli.output import emit, for_a_person, warn
+from nmemory.cli.output import emit, for_a_person, tilde_path, warn
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if
 from nmemory.hosts import own_files
@@ -24,6 +25,8 @@ from nmemory.workspace.repositories import top_of
 # Transcripts add nothing to a session's start, so nobody should wait for many to be rehearsed.
 _MOST_REHEARSED_BYTES = 5 << 20
 
+_Tell = Callable[[str], None]
+
 
 def run(options: Namespace) -> int:
     with open_context(options.db, options.project, "shell", mode="visit") as context:
@@ -31,14 +34,16 @@ def run(options: Namespace) -> int:
             raise invalid("The working directory is gone.", "Go to a repository, or give a PATH.")
         top = Path(top_of(context.cwd) or context.cwd)
         found = _found(context, top)
+        # The import itself does not repeat what its rehearsal has said.
+        warn_once = cache(warn)
         if not for_a_person(options.json):
             if not options.yes or options.dry_run or not found:
                 return _only_tell(context, found, options.dry_run)
-        elif not (found := _chosen(context, top, found, options)):
+        elif not (found := _chosen(context, top, found, options, warn_once)):
             return 0
     with open_context(options.db, options.project, "shell") as context:
         rows = _load(context, found, "Importing")
-    _warn_of(rows)
+    _warn_of(rows, warn_once)
     if for_a_person(options.json):
         from nmemory.cli.terminal.moving_in import imported
 
@@ -71,7 +76,9 @@ def _only_tell(context: Context, found: list[Source], dry_run: bool) -> int:
     return 0
 
 
-def _chosen(context: Context, top: Path, found: list[Source], options: Namespace) -> list[Source]:
+def _chosen(
+    context: Context, top: Path, found: list[Source], options: Namespace, tell: _Tell
+) -> list[Source]:
     """Shows what the import would do until the user says yes or no. Empty for no."""
     from nmemory.cli.terminal import moving_in as view
 
@@ -83,7 +90,7 @@ def _chosen(context: Context, top: Path, found: list[Source], options: Namespace
         with dry_run_if(True, context) as copy:
             rows = _load(copy, chosen, "Reading", is_rehearsal=True)
             view.found(top, context, [(found.index(row.source) + 1, row) for row in rows])
-            _warn_of(rows)
+            _warn_of(rows, tell)
             if all(row.report and not row.report.has_changes for row in rows):
                 view.say("There is nothing new to import.")
                 return []
@@ -136,10 +143,10 @@ def _is_long(source: Source) -> bool:
     return False
 
 
-def _warn_of(rows: list[Row]) -> None:
+def _warn_of(rows: list[Row], tell: _Tell) -> None:
     for _, report in rows:
         for line in report.warnings + report.errors if report else ():
-            warn(line)
+            tell(tilde_path(line))
 
 
 def _emit(context: Context, rows: list[Row], *, dry_run: bool = False) -> None:

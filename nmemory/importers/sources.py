@@ -68,17 +68,18 @@ def of_markdown(title: str, paths: list[Path]) -> list[Source]:
 
 def in_folder(context: Context, top: Path) -> list[Source]:
     """Outside a repository the folder may be HOME, so ordinary subfolders are not searched."""
-    found = _without_copies(_markdown_in(context, top), top)
-    genres = {path: genre_of(path) for path in found}
-    rules = [
-        path
-        for path in found
-        if genres[path] == "rules" and (path.parent == top or not _is_page(path))
-    ]
+    rules, records = [], []
+    for path in _without_copies(_markdown_in(context, top), top):
+        if genre_of(path) == "record":
+            if path.stem.lower() not in ("readme", "index"):
+                records.append(path)
+        elif path.parent == top or not _is_page(path):
+            rules.append(path)
+    bank = top / "memory-bank"
     return [
         *of_markdown("Rules for agents", rules),
-        *of_markdown("Decision records", [path for path in found if genres[path] == "record"]),
-        *of_path("Memory bank", "markdown", top / "memory-bank"),
+        *of_markdown("Decision records", records),
+        *([] if bank.is_symlink() else of_path("Memory bank", "markdown", bank)),
     ]
 
 
@@ -86,14 +87,12 @@ def of_peers(context: Context, top: Path, home: Path) -> list[Source]:
     engram = Path(context.variable("ENGRAM_DATA_DIR") or home / ".engram")
     bridge = Path(context.variable("MEMBRIDGE_DB") or home / ".membridge/memory.db")
     graph = context.variable("MEMORY_FILE_PATH")
+    # In HOME, `.engram` is the folder of the database.
+    has_chunks = os.path.isdir(top / ".engram/chunks")
     neurodivergent = home / ".neurodivergent-memory/memories.json"
     return [
         *of_path("beads", "beads", top / ".beads"),
-        *(
-            of_path("Engram", "engram", top / ".engram")
-            if (top / ".engram/chunks").is_dir()
-            else []
-        ),
+        *(of_path("Engram", "engram", top / ".engram") if has_chunks else []),
         *of_path("Engram", "engram", engram / "engram.db"),
         *of_path("Knowledge graph", "server-memory", top / ".aim/memory.jsonl"),
         *(of_path("Knowledge graph", "server-memory", Path(graph)) if graph else []),
@@ -104,7 +103,7 @@ def of_peers(context: Context, top: Path, home: Path) -> list[Source]:
 
 def of_deleted(context: Context, top: Path) -> list[Source]:
     """It is loaded last, when the notes of a renamed file are held under its new name."""
-    gone = [it for it in deleted.documents(context, top) if not it.warnings]
+    gone = deleted.documents(context, top)
 
     def load(context: Context, report: Report) -> None:
         formats.take_in(context, "markdown", gone, report)

@@ -61,6 +61,7 @@ def test_it_finds_this_repositorys_rules_and_no_others(inside, top):
     others += ["clone/CLAUDE.md", ".claude/worktrees/x/CLAUDE.md", ".venv/lib/AGENTS.md"]
     write(top, dict.fromkeys([*ours, *others, "../secret.md"], RULE))
     write(top, {".gitignore": "out/\n.cursor/\n*.local.md\n", "docs/adr/1.md": RECORD})
+    write(top, {"docs/adr/README.md": "- [Queue](1.md)"})
     repository(top / "clone")
     (top / "CLAUDE.md").symlink_to("AGENTS.md")
     (top / "GEMINI.md").symlink_to("../secret.md")

@@ -323,3 +323,20 @@ def test_after_any_history_an_undo_gives_the_states_from_before(memory, other, f
     undo(memory.context)
     merge(memory, other)
     assert states(memory) == before
+
+
+@pytest.mark.long
+def test_an_undo_travels_through_a_shared_folder(sandbox):
+    laptop = ("--db", sandbox.root / "laptop/memory.sqlite3")
+
+    def synced():
+        for db in ((), laptop, ()):
+            sandbox.run("sync", "--folder", sandbox.root / "folder", *db)
+        assert sandbox.json("check", *laptop)["damage"] == []
+        return {it["headline"] for it in sandbox.json("list", *laptop)["entries"]}
+
+    (sandbox.cwd / "a.md").write_text(UV)
+    sandbox.run("remember", LINT)
+    for command, expected in (("a.md", {UV, LINT}), ("--undo", {LINT}), ("a.md", {UV, LINT})):
+        sandbox.run("import", command)
+        assert synced() == expected
