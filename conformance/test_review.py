@@ -136,6 +136,7 @@ def test_with_no_terminal_it_only_lists(sandbox, agent):
     assert agent.found("exception") == []
 
 
+@pytest.mark.long
 def test_the_verbs_and_check_show_the_text(sandbox, agent):
     (sandbox.cwd / "a.py").write_text("LIMIT = 3\n")
     agent.add("Raise the limit", kind="task", anchor="a.py:1")

@@ -41,9 +41,8 @@ def step(chance, store, others):
             marks.archive(store.context, [name], undo=chance.random() < 0.5)
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in range(1, 8))]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(8))
 def test_a_topic_has_one_current_version_and_all_agree_on_it(tmp_path, seed):
     chance = random.Random(seed)
     with ExitStack() as stack:

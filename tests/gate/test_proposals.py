@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from nmemory.lifecycle.marks import confirm
 from tests.exchange.stores import merge
 from tests.hosts.test_hook import said
 from tests.support import InProcess
@@ -29,9 +30,13 @@ def test_a_proposal_is_offered_nowhere(memory, tmp_path, kind):
     assert start["proposals_waiting"] == 1 and "cap-1" not in json.dumps(start)
     assert memory.call("digest")["dag"]["ready"] == []
     assert memory.call("list")["entries"][0]["proposed"]
-    events = {"start": {}, "prompt": {"prompt": question}, "tool": {"files": ("pay.py",)}}
-    for event, fields in events.items():
-        assert "zanzibar" not in said(memory, event, **fields)
+    file = str(tmp_path / "pay.py")
+    events = {"start": {}, "prompt": {"prompt": question}, "tool": {"files": (file,)}}
+    for is_approved in (False, True):
+        for event, fields in events.items():
+            shown = said(memory, event, session=f"{event} {is_approved}", **fields)
+            assert ("zanzibar" in shown) is is_approved
+        confirm(memory.context, ["cap-1"])
 
 
 def test_no_tool_approves(memory, tmp_path):
