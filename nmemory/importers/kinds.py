@@ -24,7 +24,7 @@ _CHECKLIST = """
     チェックリスト, 检查清单, 체크리스트
 """
 _BOX = re.compile(r"(?:[-*+] |\d+[.)] )?\[([ xX])\]\s")
-_STEPS = re.compile(r"\s*+1[.)] ")
+_STEPS = re.compile(r"(?:\s*+#.*+)*+\s*+1[.)] ")
 # "Contribution guidelines" are mostly steps.
 _TITLE_OF_A_GUIDE = re.compile(r"(?i)^\W*+contribut\w++ guide")
 _BY_TOPIC: dict[Topic | None, Kind] = {"traps": "failure_pattern", "decisions": "decision"}
@@ -43,10 +43,10 @@ def kinds_of(blocks: Sequence[Block], genre: Genre, *, is_shelved: bool) -> list
     for block in blocks:
         lists[block.list_line].append(block)
     leanings: dict[int, bool] = {}
-    if genre == "rules":
+    if genre in ("rules", "guide"):
         # Some such files are lists of rules. Others describe a project, and have a few.
         telling = sum(_topic(it, genre) == "description" or _tells(it.text) for it in blocks)
-        is_terse = 3 * telling <= len(blocks)
+        is_terse = genre == "rules" and 3 * telling <= len(blocks)
         is_english = wording.is_english("\n".join(it.text for it in blocks))
         leanings = {n: _leaning(it, is_terse, is_english) for n, it in lists.items() if n}
     return [_kind(it, genre, leanings.get(it.list_line, False), is_shelved) for it in blocks]
@@ -89,7 +89,9 @@ def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) ->
         return False
     if _STEPS.match(text):
         return bool(force) and topic == "practice" and genre == "rules"
-    if topic == "description" or topic in _BY_TOPIC or genre == "guide":
+    if genre == "guide" and not (among_rules and topic == "practice"):
+        return force == Force.ADVICE
+    if topic == "description" or topic in _BY_TOPIC:
         return force == Force.ADVICE or (force == Force.ACTION and among_rules)
     if force:
         return force == Force.ADVICE or among_rules or topic == "practice" or not block.list_line

@@ -14,7 +14,10 @@ from nmemory.text.markdown_parts import Part, ends_with_colon, parts
 from nmemory.text.topics import topic_of
 
 _MARKER = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])[ \t\xa0]{0,4}")
-_POINTS_DOWN = re.compile(r"(?i)\b(?:the following|these|below)\b[^.]*+\.?$|以下|下記|如下|다음")
+_POINTS_DOWN = re.compile(
+    r"(?i)\b(?:the following|these|below|of this)\b[^.]*+\.?$|以下|下記|如下|다음"
+)
+_NAMES_ONLY = re.compile(_MARKER.pattern + r"(?:`|\[[^\]]{2})")
 _OWN_LINE = ("```", "~~~", "|", ">", "    ", "1.", "#", "- ", "* ")
 # Context is repeated in each item, so each name in it is kept to the size of a heading.
 _LONGEST_NAME = 200
@@ -102,10 +105,13 @@ class _Splitter:
         self._lead_in = ""
 
     def add(self, part: Part, following: Part | None) -> None:
-        if part.type == "bullets" or (part.type == "steps" and self._lists_rules()):
+        is_split = part.type == "bullets" or (part.type == "steps" and self._lists_rules())
+        if is_split and not self._completes_a_rule(part):
             self._add_items(part)
             return
-        self._lead_in = ""
+        # A list goes on after a piece of code.
+        if part.type != "other":
+            self._lead_in = ""
         if part.type in ("tag", "end tag"):
             self._add_tag(part, following)
         elif part.level:
@@ -177,8 +183,16 @@ class _Splitter:
             names.append(self._text(last))
         return bool(self._is_rule and names) and topic_of(names[-1]) in ("rules", "ban")
 
+    def _completes_a_rule(self, items: Part) -> bool:
+        """Whether the list only names the files or commands of the rule above it."""
+        return (
+            self._holds_rule
+            and self._introduces(self._run[-1][0], of_list=True)
+            and all(_NAMES_ONLY.match(self._lines[start]) for start, _ in items.items)
+        )
+
     def _stands_as_rule(self, part: Part) -> bool:
-        if not self._is_rule or part.type != "paragraph":
+        if not self._is_rule or part.type not in ("paragraph", "label"):
             return False
         # What follows a label such as "Bad:" is only true with it.
         for earlier, _ in self._run[-_MOST_NAMES:]:
@@ -207,12 +221,15 @@ class _Splitter:
     def _take_lead_in(self) -> str:
         """The run's last paragraph leaves it. One that says more stays, and lends its end."""
         text = self._text(self._run[-1][0])
-        if len(text) > _LONGEST_NAME:
-            return text[-_LONGEST_NAME:].rpartition(". ")[2]
-        if self._holds_rule and (". " in text or topic_of(text) == "aside"):
-            return text.rpartition(". ")[2]
-        self._run.pop()
-        return text
+        *earlier, last = text.split(". ")
+        says_more = self._holds_rule and (earlier or topic_of(text) == "aside")
+        if len(text) <= _LONGEST_NAME and not says_more:
+            self._run.pop()
+            return text
+        # "Never do these. Each has cost us a release:" must keep its first sentence.
+        bans = [it for it in earlier if topic_of(it) == "ban" and _POINTS_DOWN.search(it)]
+        half = _LONGEST_NAME // 2 - 1
+        return f"{bans[-1][:half]}. {last[-half:]}" if bans else last[-_LONGEST_NAME:]
 
     def _follows_a_gap(self, part: Part) -> bool:
         last = self._run[-1][0]

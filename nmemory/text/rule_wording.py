@@ -88,11 +88,17 @@ _ABSOLUTE = re.compile(
     rf"(?:{_OPENING}|, |\(|\b(?:please|you|and|but|so) )(?:do not|don't|avoid"
     r"|(?:never|always)(?! (?:mind|up|on|available|\w+[^e]ed|\w+[^su]s)\b))\b(?!-)"
 )
+# What makes a way of working out of a step.
+_EACH_TIME = re.compile(
+    r"\b(?:before (?:\w+ )?(?:commit|push|submit|open|merg|finish|mak)|after (?:every|each|any)"
+    r"|instead of|rather than|unless|whenever)|, not "
+)
 # A negated imperative in Russian, French, Portuguese and Korean, whatever its verb.
 _NEGATED = re.compile(
     r"\bне \w+(?:ть|[ий]те)\b|^ne \w+ (?:pas|jamais)\b|^nao \w+[aei]r\b|" + plain("지 않는다|지 말")
 )
-_NONE_OF = re.compile(r"^\W*?(?:no|only) (?!\w+ (?:is|are|needed|required|yet)\b)")
+# "No raw SQL" and its Japanese match may also say what there is not.
+_NONE_OF = re.compile(r"^\W*?(?:no|only) (?!\w+ (?:is|are|needed|required|yet)\b)|[しわ]ない$")
 _PERSONA = re.compile(r"^\W*+(?:you(?: are|'re) (?:an?|the|my) |act as )|^(?:你是|あなたは|당신은)")
 _NO_RULE_ITSELF = re.compile(
     r"^(?:use )?this (?:file|document|guide) (?:to|provides|contains|describes|is)\b"
@@ -183,12 +189,12 @@ def _force(sentence: str) -> Force:
             # "Install the packages:" only introduces a command.
             is_step = force == Force.ACTION and sentence.endswith(":") and "," not in found[0]
             if not is_step and not _is_noun(sentence[found.end() :]):
-                return force
-    return Force.ACTION if _NONE_OF.match(sentence) else Force.NONE
+                return Force.ADVICE if _EACH_TIME.search(sentence) else force
+    return Force.ACTION if _NONE_OF.search(sentence) else Force.NONE
 
 
 def _is_noun(rest: str) -> bool:
     """Whether the word before `rest` begins a subject or a label, as in "Test files are"."""
-    if re.match(r"(?:the|an?|that|what|which|all|every|your|`x`) ", rest):
+    if re.match(r"(?:the|an?|that|what|which|all|every|your|these|this|`x`)(?!\w)", rest):
         return False
     return bool(any_of(_STATES, r"(?:[^ ]++ )?").match(rest) or re.match(r"[^ ]*?:", rest))

@@ -13,7 +13,7 @@ _BAN = """
     never, do not, don't, don'ts, dont, donts, avoid, forbidden, prohibited, banned, not allowed,
     not to do, must not, anti-pattern*, antipattern*, anti pattern*, nunca, evit*, proibid*,
     prohibid*, interdit*, verboten, vermeiden, vietat*, запрещ*, нельзя, 禁止, 严禁, 不要, 避免,
-    やってはいけない, 금지
+    やってはいけない, やらない, 금지
 """
 # What is quoted, weighed or promised there is not asked of anyone, whatever its words.
 _ASIDE = """
@@ -34,10 +34,13 @@ _RULES = """
     principios, principes, restric*, praticas, practicas, pratiques, zasady, kural*, quy tắc,
     правил*, соглашени*, стиль, принцип*, ограничени*, 规则, 規則, 规范, 規範, 约定, 约束, 原则,
     准则, 风格, 要求, 必须, ルール, 規約, 方針, 原則, 制約, ガイドライン, スタイル, 규칙, 컨벤션,
-    원칙, 지침, 스타일
+    원칙, 지침, 스타일, 注意, 주의
 """
 _TRAPS = "gotchas, pitfalls, traps, known issues, armadilhas"
-_DECISIONS = "decision, decisions, decisao, decisoes"
+_DECISIONS = """
+    decision, decisions, decisao, decisoes, decisiones, entscheidungen, решения, 决策, 決定事項,
+    결정
+"""
 _DESCRIPTION = """
     overview, about, summary, introduction, background, context, purpose, goal, goals, what this is,
     what is, what it does, how it works, architecture, structure, layout, organization, stack,
@@ -61,8 +64,7 @@ _DESCRIPTION = """
 _PRACTICE = """
     git, commit*, branch*, review*, pull request*, pr, prs, testing, tests, security, safety,
     workflow, error handling, errors, logging, comments, documentation, communication, formatting,
-    quality, accessibility, language, instructions, critical, do, should, before, when,
-    注意, 주의
+    quality, accessibility, language, instructions, critical, do, should, before, when
 """
 # An aside or a decision is named by the last word: "Code examples", but not "Example apps must…".
 _LAST = r"\W*+$"

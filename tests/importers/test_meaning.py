@@ -157,6 +157,20 @@ def test_a_rule_is_taken_out_of_the_section_that_describes(read):
     }
 
 
+def test_a_rule_keeps_the_list_of_what_it_names(read):
+    text = "## CI\nBefore a commit, run these:\n- `make lint`\n- `make test`"
+    assert read("AGENTS.md", text) == {text: "constraint"}
+
+
+def test_a_ban_stays_with_its_list_past_a_second_sentence(read):
+    text = "## Git\nNever do these. Each has cost us a release:\n- Move a tag"
+    assert "Git > Never do these. Each has cost us a release: Move a tag" in read("AGENTS.md", text)
+
+
+def test_a_ban_holds_past_a_piece_of_code(read):
+    assert "Never: move a tag" in read("n.md", "Never:\n- push\n```\ngit push\n```\n- move a tag")
+
+
 def test_a_heading_lends_its_kind_to_a_note_that_has_none(read):
     text = "## Design decisions\n- SQLite\n## Rules\n- We chose uv\n### Background\n- old hosts"
     assert list(read("n.md", text).values()) == ["decision", "decision", None]
