@@ -240,6 +240,7 @@ def test_an_undo_reaches_a_store_that_has_the_import_and_so_does_the_next_import
     assert states(other) == {UV: None, PORT: "superseded", NEW_PORT: None}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("merges_between", [False, True])
 def test_a_copy_of_an_earlier_undone_import_does_not_come_back(memory, other, merges_between):
     bullets(memory, UV)
@@ -253,6 +254,7 @@ def test_a_copy_of_an_earlier_undone_import_does_not_come_back(memory, other, me
     assert states(memory) == states(other) == {}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("use", [*USES, "imported"])
 def test_what_another_store_has_built_on_outlasts_the_undo(memory, other, use):
     if use == "imported":
@@ -312,7 +314,8 @@ def test_a_turn_that_was_forgotten_elsewhere_stays_forgotten(memory, other):
 FILES = st.lists(st.sampled_from([UV, PORT, NEW_PORT, LINT]), min_size=1, unique=True)
 
 
-@settings(max_examples=15)
+@pytest.mark.long
+@settings(max_examples=40)
 @given(FILES, FILES)
 def test_after_any_history_an_undo_gives_the_states_from_before(memory, other, first, second):
     bullets(memory, *first)
