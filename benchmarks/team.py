@@ -2,9 +2,9 @@
 
     .venv/bin/python -m benchmarks.team [--shared N] [--runs N]
 
-Both checkouts use one store, which has the user's own notes. Each event is one that both answer,
-so the ratio is the price of the shared notes and not of having something to say. The two take
-turns, and are compared by the median of their CPU time.
+Both checkouts use one store, which has the user's own notes. The prompts ask for those, so that
+the hook has something to say in both. The two take turns, and are compared by the median of their
+CPU time.
 """
 
 import argparse

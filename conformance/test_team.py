@@ -117,6 +117,7 @@ def test_two_people_share_the_same_text_without_a_conflict(team):
     assert teammate.json("recall", "--terms", "cents")["matched"] == 1
 
 
+@pytest.mark.long
 def test_the_check_needs_no_store(team, tmp_path):
     ci = person(tmp_path, "ci")
     del ci.env["HOME"], ci.env["NMEMORY_DB"]

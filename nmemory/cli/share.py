@@ -13,7 +13,7 @@ from nmemory.workspace.repositories import top_of
 
 _ABOUT = """\
 Write capsules as Markdown files in .nmemory/, to be committed and reviewed like code. In a
-checkout that is trusted, recall and the hooks serve whatever notes that folder holds."""
+clone that is trusted, recall and the hooks serve whatever notes that folder holds."""
 _EXAMPLES = """
 nmemory share cap-7 cap-9
 nmemory share --trust
@@ -46,14 +46,14 @@ def run(argv: list[str]) -> int:
         else:
             if os.path.exists(context.store.path):
                 trust.set_trust(context, is_trusted=False)
-            _say("The shared notes of this checkout are no longer read.")
+            _say("The shared notes of this clone are no longer read.")
     return 0
 
 
 def _options(argv: list[str]) -> Namespace:
     parser = Parser("share", _ABOUT, _EXAMPLES)
     parser.add_argument("ids", metavar="ID", nargs="*", type=filled, help="as in cap-7")
-    parser.switch("--trust", "serve this checkout's shared notes, now and after every pull")
+    parser.switch("--trust", "serve this clone's shared notes, now and after every pull")
     parser.switch("--untrust", "stop serving them")
     parser.switch("--check", "exit 1 if a note's cited lines have changed, or a file is bad")
     parser.add_argument(
@@ -76,7 +76,7 @@ def _share(context: Context, ids: list[str]) -> None:
         if it.warning:
             warn(f"{it.id}: {it.warning}, so `nmemory share --check` will fail. {_HOW_TO_MEND}")
     if any(it.removed or it.status in ("written", "updated") for it in results):
-        warn(f"Commit {folder.FOLDER}/. To read it, each checkout needs `nmemory share --trust`.")
+        warn(f"Commit {folder.FOLDER}/. To read it, each clone needs `nmemory share --trust`.")
 
 
 def _trust(context: Context) -> None:

@@ -4,6 +4,8 @@ from nmemory.model.ids import content_hash, parse_id
 
 # Labels that only the index of shared notes has: the author, and the file from the top.
 SHARED_BY, SHARED_IN = "shared_by", "shared_in"
+# Set if the text read like an order when it was indexed, so that no hook need scan it again.
+READS_LIKE_AN_ORDER = "reads_like_an_order"
 # A text is known by this many digits of its hash, with which a capsule's key opens too.
 DIGEST = 12
 # No store counts this far, so the numbers from here on are those of shared notes.

@@ -17,7 +17,7 @@ from nmemory.recall.lanes import Hit
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.results import AsLine, Recall, Result, within_budget
 from nmemory.recall.search import NEAR_MISSES, REASONS, Search
-from nmemory.store import other_stores
+from nmemory.store import capsules, other_stores
 from nmemory.store.search import Filter
 from nmemory.store.transaction import Transaction
 from nmemory.team.notes import SharedNotes
@@ -39,7 +39,7 @@ def everywhere(
         checkout = Checkout(context.roots, tx)
         if shared:
             search, theirs = _both(tx, shared, within, request, checkout, encoded)
-            found = _in_one_order(search, theirs, by_score=not encoded)
+            found = _in_one_order(tx, search, theirs, by_score=not encoded)
             compared = (
                 it._replace(evidence=shared.compared(it.evidence, tx, within.now)) for it in found
             )
@@ -101,7 +101,9 @@ def _both(
     return own, theirs
 
 
-def _in_one_order(own: Search, theirs: Search, *, by_score: bool) -> Iterator[Result]:
+def _in_one_order(
+    tx: Transaction, own: Search, theirs: Search, *, by_score: bool
+) -> Iterator[Result]:
     """As the lanes order their own: by file, match and age.
 
     Shared notes have no vectors, so where a model has ranked the others, support decides.
@@ -115,7 +117,13 @@ def _in_one_order(own: Search, theirs: Search, *, by_score: bool) -> Iterator[Re
         return -is_on_file, -is_warning, -strength, -len(hit.matched_terms), -capsule.valid_from
 
     for capsule, hit in heapq.merge(own.ranked(), theirs.ranked(), key=place):
-        yield (theirs if is_shared(capsule.id) else own).result(capsule, hit)
+        if not is_shared(capsule.id):
+            yield own.result(capsule, hit)
+        elif own.eligible.isdisjoint(capsules.copies(tx, capsule.key)):
+            yield theirs.result(capsule, hit)
+        else:
+            # The user has this text under another name for the project.
+            theirs.eligible.discard(capsule.id)
 
 
 def _with_joint_relevance(results: list[Result]) -> list[Result]:

@@ -2,7 +2,7 @@
 
 from nmemory.model.ids import content_hash
 from nmemory.model.records import CapsuleRecord, Label
-from nmemory.model.shared_notes import SHARED_BY, SHARED_IN, number_for
+from nmemory.model.shared_notes import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN, number_for
 from nmemory.store import capsules, labels, rows
 from nmemory.store.transaction import Transaction
 from nmemory.team import folder
@@ -31,6 +31,8 @@ def add(tx: Transaction, note: Note, name: str) -> int:
     stamp = f"0-{content_hash(said.fingerprint or '')[:12]}"
     capsules.attest(tx, number, said._replace(stamp=stamp))
     origin = {SHARED_BY: said.by, SHARED_IN: mask(folder.path_of(name))[0]}
+    if admitted.findings:
+        origin[READS_LIKE_AN_ORDER] = "true"
     for label, value in (admitted.labels | origin).items():
         labels.put(tx, number, Label(label, value, said.at, stamp))
     return number

@@ -5,6 +5,8 @@ Only the fields named here are read, so a file cannot pin, supersede, approve or
 
 import json
 import re
+from contextlib import suppress
+from itertools import accumulate
 from typing import Any, NamedTuple, get_args
 
 import yaml
@@ -14,7 +16,7 @@ from nmemory.gate.items import Admitted, Item, admit
 from nmemory.model import anchors, fingerprints, limits
 from nmemory.model.errors import NMemoryError, invalid, quoted
 from nmemory.model.fingerprints import Fingerprint, Passage
-from nmemory.model.periods import bound
+from nmemory.model.periods import CALENDAR, Period, bound
 from nmemory.model.records import Attestation, EvidenceState, Kind
 from nmemory.model.times import timestamp
 from nmemory.team import folder
@@ -27,6 +29,7 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(|.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)
 _CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7})(?: |$)")
 # A value that is not quoted, a list or a block.
 _PLAIN_VALUE = re.compile(r"(?m)^([\w-]+:[ \t]++|[ \t]*+-[ \t]++)([^\"'\[|>\n].*)")
+_DEEPEST = 20
 # These loaders build only text, lists and mappings.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -89,14 +92,14 @@ def parse(text: str, name: str, project: str, now: int) -> Note:
         stale_if=_text(given, "stale_if"),
     )
     admitted = admit(item, project)
-    since = timestamp(min(now, bound("Its date", date, now).first) if date else now)
+    since = timestamp(min(now, _period("date", date).first) if date else now)
     attestation = Attestation(
         source=admitted.source,
         anchor=admitted.anchor,
         anchor_session=None,
         fingerprint=_fingerprint(admitted.anchor, _text(given, "fingerprint")),
         valid_from=since,
-        valid_to=timestamp(bound("Its valid_to", end, now).last) if end else None,
+        valid_to=timestamp(_period("valid_to", end).last) if end else None,
         origin="import",
         by=Fields().optional("Its author", _text(given, "author"), limits.NAME) or "",
         at=since,
@@ -119,7 +122,7 @@ def fields(text: str) -> dict[str, Any]:
     in_quotes = _PLAIN_VALUE.sub(lambda it: it[1] + json.dumps(it[2], ensure_ascii=False), found[1])
     for source in (found[1], in_quotes):
         try:
-            parsed = yaml.load(source, _LOADER) or {}
+            parsed = None if _is_too_deep(source) else yaml.load(source, _LOADER) or {}
         except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
             continue
         if isinstance(parsed, dict):
@@ -149,6 +152,15 @@ def spelled(anchor: str, taken: Fingerprint) -> str:
     cited = anchors.citation(anchor)
     is_by_name = cited and (cited.symbol or cited.quote)
     return (taken if is_by_name else Fingerprint(taken.hashes)).stored() or ""
+
+
+def _is_too_deep(source: str) -> bool:
+    """The loader would follow any depth on the C stack. The parser alone does not recurse."""
+    steps = (
+        isinstance(it, yaml.CollectionStartEvent) - isinstance(it, yaml.CollectionEndEvent)
+        for it in yaml.parse(source, _LOADER)
+    )
+    return any(depth > _DEEPEST for depth in accumulate(steps))
 
 
 def _fingerprint(anchor: str, written: str | None) -> str | None:
@@ -192,6 +204,15 @@ def _choice(given: dict[str, Any], name: str, choices: Any) -> Any:
 
 def _one_of(choices: Any) -> str:
     return f"Use one of {', '.join(get_args(choices))}."
+
+
+def _period(name: str, text: str) -> Period:
+    """A day, a month or an instant. An age such as `7d` means nothing in a file."""
+    with suppress(NMemoryError, OverflowError):
+        period = bound(name, text, 0)
+        if re.match(CALENDAR, text) and all(map(timestamp, period)):
+            return period
+    raise invalid(f"Its {name} {quoted(text)} is no date.", "Write it as in 2026-03-01.")
 
 
 def _confidence(given: dict[str, Any]) -> float:

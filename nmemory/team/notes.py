@@ -6,6 +6,7 @@ and one query.
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from nmemory.context import AUTO, Context
@@ -36,16 +37,17 @@ if TYPE_CHECKING:
 _MOST_NAMED = 3
 
 
-class SharedNotes(NamedTuple):
+class SharedNotes:
     """An index to be read like a store. No own capsule has the number of a note in it."""
 
-    tx: Transaction
-    # Anchors start at the top, and the notes belong to `roots.project`.
-    roots: Roots
-    # From each note that was edited in its file to the user's original, and back.
-    edits: dict[int, int]
+    def __init__(self, tx: Transaction, roots: Roots, edits: list[tuple[int, int]]) -> None:
+        self.tx = tx
+        # Anchors start at the top, and the notes belong to `roots.project`.
+        self.roots = roots
+        # From each note that was edited in its file to the user's original, and back.
+        self.edits = dict(edits) | {own: number for number, own in edits}
 
-    @property
+    @cached_property
     def checkout(self) -> "Checkout":
         from nmemory.workspace.anchors import Checkout
 
@@ -128,8 +130,7 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
                 roots = context.roots._replace(
                     folders=(here.root,), project=project, repository_project=project
                 )
-                edits = dict(state.edits) | {own: number for number, own in state.edits}
-                notes = SharedNotes(index.tx, roots, edits) if state.served else None
+                notes = SharedNotes(index.tx, roots, state.edits) if state.served else None
                 yield Team(notes, _left_out(listing, state), bool(state.waiting))
         except NMemoryError as error:
             # If it was the index that failed, the next call makes a new one.
@@ -162,7 +163,8 @@ def _not_read(count: int, trusted_for: str | None) -> str | None:
         return None
     said = f"This repository has {counted(count, 'shared note')} in {folder.FOLDER}/"
     if trusted_for:
-        return f"{said}, trusted only for project {quoted(trusted_for)}."
+        change = "`nmemory share --trust --project ID` changes that"
+        return f"{said}, trusted only for project {quoted(trusted_for)}; {change}."
     return f"{said}, not read until the user runs `nmemory share --trust` here."
 
 

@@ -15,7 +15,7 @@ from nmemory.model.ids import capsule_id, content_hash, parse_id
 from nmemory.model.records import EPISTEMICS, Capsule
 from nmemory.model.shared_notes import DIGEST, digest, digests, file_text
 from nmemory.model.times import instant, timestamp
-from nmemory.store import capsules, edges, labels, references, team_checkouts
+from nmemory.store import capsules, clones, edges, labels, references, team_checkouts
 from nmemory.store.transaction import Transaction
 from nmemory.team import checking, folder, holders, note_file, trust
 from nmemory.text.words import fold
@@ -131,6 +131,9 @@ def _why_not(context: Context, tx: Transaction, capsule: Capsule) -> str | None:
         return f"its scope is {capsule.scope}"
     if capsule.project != context.project:
         return f"it belongs to project {capsule.project}, and this is {context.project}"
+    is_named = capsule.project not in (context.roots.repository_project, "default")
+    if is_named and capsule.project in clones.projects(tx):
+        return f"it belongs to project {capsule.project}, which is another repository's"
     if states := capsule.states(now):
         return f"it is {states[0].label}"
     return "it is done" if capsule.is_done(now) else None

@@ -1,4 +1,4 @@
-"""Whether a checkout's shared notes are read. Only the shell sets it, and only the store has it."""
+"""Whether a clone's shared notes are read. Only the shell sets it, and only the store has it."""
 
 from nmemory.context import AUTO, Context
 from nmemory.model.errors import NMemoryError

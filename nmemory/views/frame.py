@@ -63,11 +63,11 @@ def _shared(author: str | None, file: str) -> str:
 
 def caution(it: Evidence, excerpt: str | None = None) -> str | None:
     """Being imported is only noted. Reading like an order is something to check."""
+    if it.shared_in:
+        return f"CHECK: {taint.READS_LIKE_AN_ORDER}" if it.is_shared_order else None
     imported = it.capsule is not None and it.capsule.authority == "externally-imported"
     scanned = f"{it.text[:_MOST_SCANNED]}\n{excerpt or ''}"
     said = taint.caution(scanned, tainted=it.taint, imported=imported)
-    if it.shared_in and said == taint.IMPORTED:
-        return None
     return f"CHECK: {said}" if said == taint.READS_LIKE_AN_ORDER else said
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nmemory.model.ids import capsule_id, node_id
 from nmemory.model.records import EPISTEMICS, Capsule, Label, LabelName
 from nmemory.model.replies import Reply, optional, prefixed_anchor
-from nmemory.model.shared_notes import SHARED_BY, SHARED_IN
+from nmemory.model.shared_notes import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN
 from nmemory.store import edges, labels
 from nmemory.store.transaction import Transaction
 from nmemory.text.similarity import telling_words
@@ -49,6 +49,7 @@ class Evidence(NamedTuple):
     # For a note that the team shares: the author that its file names, if any, and that file.
     shared_by: str | None = None
     shared_in: str | None = None
+    is_shared_order: bool = False
 
     @staticmethod
     def of(capsule: Capsule) -> "Evidence":
@@ -66,6 +67,7 @@ class Evidence(NamedTuple):
             epistemics=[(name, said[name].value) for name in EPISTEMICS if name in said],
             is_done=self.capsule.is_done(now),
             applies_to=labels.items(said, "applies_to"),
+            is_shared_order=READS_LIKE_AN_ORDER in said,
             **shared_labels(said),
         )
         branch = self.capsule.attestation.branch

@@ -3,6 +3,7 @@
 import pytest
 
 from conformance.harness import store_bytes
+from conformance.repositories import repository
 from nmemory.model.errors import NMemoryError
 from nmemory.team import checking, sharing
 
@@ -46,6 +47,31 @@ def test_one_note_that_may_not_be_shared_stops_all(me, top, more, why):
     with pytest.raises(NMemoryError, match=why):
         share(me, me.add("Money is kept in cents"), me.add(RETRIES, **more))
     assert not (top / ".nmemory").exists()
+
+
+def test_naming_another_repositorys_project_does_not_share_its_notes(inside, sandbox, top):
+    elsewhere = inside(repository(sandbox, "secret", "https://example.com/acme/secret.git"))
+    own = elsewhere.add(RETRIES)
+    with pytest.raises(NMemoryError, match="another repository's"):
+        share(inside(top, elsewhere.context.project), own)
+
+
+def test_an_author_who_names_the_project_gets_the_note_once(me, inside, top):
+    named = inside(top, "shop")
+    own = named.add(RETRIES)
+    share(named, own)
+    reply = named.call("retrieve", terms=["webhooks"])
+    assert [it["id"] for it in reply["results"]] == [own] and reply["matched"] == 1
+
+
+@pytest.mark.parametrize("anchor", ["app.py", "app.py::send", "app.py#L6-L7"])
+def test_every_kind_of_anchor_is_checked(me, top, anchor):
+    path = top / share(me, me.add(RETRIES, anchor=anchor))[0].path
+    assert checking.check_all(str(top)).notes[0].check.drift == "unchanged"
+    (top / "app.py").write_text((top / "app.py").read_text().replace("sleep(1)", "sleep(9)"))
+    assert warnings(top) == ["the cited lines have changed"]
+    checking.renew(str(top), path.name)
+    assert warnings(top) == [None]
 
 
 def test_a_handoff_is_never_shared(me):
