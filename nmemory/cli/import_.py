@@ -134,7 +134,8 @@ def _summary(name: str, report: Report, dry_run: bool) -> Iterator[str]:
     for project, count in report.projects.most_common(10):
         yield f"  into project {project}: {count:,}"
     if report.sessions:
-        yield f"  as turns of {', '.join(report.sessions)}"
+        named, rest = report.sessions[:10], len(report.sessions[10:])
+        yield f"  as turns of {', '.join(named)}" + (f" and {rest:,} more" if rest else "")
     for what, count in sorted((+report.also).items()):
         yield f"  {_WORDING.get(what, what)}: {count:,}"
     for what, count in (+report.skipped).items():

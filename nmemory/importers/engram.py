@@ -74,23 +74,22 @@ class _Mutation(records.Record):
 
 
 def read(path: Path) -> list[Document]:
+    path = path.parent if path.name == "manifest.json" else path
     database = path / "engram.db"
     if path.is_dir() and database.is_file() and not (path / "chunks").is_dir():
         path = database
-    records_of, export = _Records(), Export(path, has_lasting_keys=True)
+    found, export = _Records(), Export(path, has_lasting_keys=True)
     if path.is_dir():
         for chunk in _chunks(path):
             try:
-                records_of.add(_contents(chunk), f"{chunk.name}: ", export)
+                found.add(_contents(chunk), f"{chunk.name}: ", export)
             except NMemoryError as error:
                 export.problems.append(str(error))
     else:
-        records_of.add(_contents(path), "", export)
+        found.add(_contents(path), "", export)
         # Every machine's export has the same default name.
-        export.identity = min(
-            (it.created_at for it, _ in records_of.observations.values()), default=""
-        )
-    records_of.make_notes(export)
+        export.identity = min((it.created_at for it, _ in found.observations.values()), default="")
+    found.make_notes(export)
     if path.is_dir() and len(names := {it.project for it in export.notes if it.project}) == 1:
         # The folder is kept in the repository that its one project is about.
         export.folders[names.pop()] = {str(path.absolute().parent)}

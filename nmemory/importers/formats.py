@@ -35,6 +35,7 @@ FORMATS = {
 _RULE_FILES = (".cursorrules", ".windsurfrules", ".clinerules")
 # What marks a folder as another program's.
 _FOLDER_NAMES = {".engram": "engram", ".beads": "beads", ".aim": "server-memory"}
+_ENGRAM_FILES = "chunks/*.jsonl.gz", "engram.db"
 # A damaged first line must not hide what the rest of a file is.
 _LINES_LOOKED_AT = 20
 _FILES_LOOKED_AT = 20
@@ -54,6 +55,8 @@ def detect(path: Path) -> str:
         # Looking into a pipe would use it up.
         if not path.is_file():
             raise _unknown(path, "is not a regular file")
+        if path.name == "manifest.json" and _of_folder(path.parent) == "engram":
+            return "engram"
         return _by_content(path)
 
 
@@ -71,7 +74,7 @@ def load(context: Context, path: Path, name: str, report: Report) -> None:
 def take_in(context: Context, name: str, documents: list[Document], report: Report) -> None:
     exports = [it for it in documents if isinstance(it, peers.Export)]
     for export in exports:
-        peers.prepare(context, export)
+        peers.prepare(context, export, name)
     intake = Intake(context, name, documents)
     for start in range(0, len(intake.entries), BATCH_ITEMS):
         with writing(context, ACTION) as writer:
@@ -110,12 +113,13 @@ def _of_folder(folder: Path) -> str:
         return "claude-memory"
     if name := _FOLDER_NAMES.get(folder.resolve().name):
         return name
-    if any(any(folder.glob(it)) for it in ("chunks/*.jsonl.gz", "engram.db")):
-        return "engram"
-    if folder.name == "chunks" and any(folder.glob("*.jsonl.gz")):
+    top = folder.parent if folder.name == "chunks" else folder
+    if any(any(top.glob(it)) for it in _ENGRAM_FILES):
         return "engram"
     # A folder of notes, or a repository, stays one even if a transcript lies somewhere in it.
     if not ((folder / ".git").exists() or files.files_in(folder, files.MARKDOWN_SUFFIXES)):
+        if (folder / "memories.json").is_file():
+            return "neurodivergent-memory"
         for name, host in HOSTS.items():
             with suppress(NMemoryError):
                 if name in map(_by_any_content, islice(found_in(folder, host), _FILES_LOOKED_AT)):

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from nmemory.importers import files, records
-from nmemory.importers.notes import Document, Link, tags_of, titled
-from nmemory.importers.peers import Export, PeerNote
+from nmemory.importers.notes import Document, Link, Note, tags_of, titled
+from nmemory.importers.peers import Export
 
 _Memories = dict[str, Any]
 _MAY_TRAVEL = ("shared", "global")
@@ -35,6 +35,7 @@ class _Change(records.Record):
 
 
 def read(path: Path) -> list[Document]:
+    path = path / "memories.json" if path.is_dir() else path
     memories, document = files.read_object(path).get("memories"), Export(path)
     if not isinstance(memories, dict):
         hint = "Name the `memories.json` that neurodivergent-memory keeps."
@@ -83,14 +84,14 @@ def _apply(change: _Change, memories: _Memories, document: Document) -> None:
         raise ValueError(change.op)
 
 
-def _add_memory(document: Document, key: str, memory: _Memory, has_visibility: bool) -> None:
+def _add_memory(document: Export, key: str, memory: _Memory, has_visibility: bool) -> None:
     agent = "" if memory.agent_id == "unassigned" else memory.agent_id
     named = {"district": memory.district, "status": memory.status, "agent": agent}
     visibility = memory.visibility.strip().lower()
-    note = PeerNote(
+    note = Note(
         # The program makes up a `name` from a random word and the text's first two.
         content=memory.content.strip(),
-        former_content=titled(memory.name, memory.content),
+        formerly=(titled(memory.name, memory.content),),
         place=f"#{key}",
         key=key,
         valid_from=records.date(memory.created, key, document),
@@ -99,9 +100,10 @@ def _add_memory(document: Document, key: str, memory: _Memory, has_visibility: b
         evidence_state="unverified" if memory.epistemic_status == "draft" else None,
         outdated=memory.epistemic_status == "outdated",
         local_only=has_visibility and visibility not in _MAY_TRAVEL,
-        private_by_default=not visibility,
     )
     document.notes.append(note)
+    if not visibility:
+        document.private_by_default.add(key)
     document.links += (Link("related", key, other) for other in memory.connections)
     if memory.abstracted_from:
         document.links.append(Link("derived_from", key, memory.abstracted_from))

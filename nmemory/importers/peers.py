@@ -5,7 +5,6 @@ export or as its database, and an earlier release may have worded them otherwise
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import orjson
@@ -29,14 +28,6 @@ from nmemory.store.transaction import Transaction, text_hash
 _STATE_TAGS = ("status:", "priority:")
 
 
-@dataclass(frozen=True, kw_only=True)
-class PeerNote(Note):
-    # What an earlier release made of the record, if that was another text.
-    former_content: str | None = None
-    # It is `local_only` only since its program makes all notes so, and not by anyone's choice.
-    private_by_default: bool = False
-
-
 @dataclass
 class Export(Document):
     """One program's records. Its notes name their projects as that program does."""
@@ -48,12 +39,19 @@ class Export(Document):
     has_lasting_keys: bool = False
     # Its links say which of its notes block each other, and so also which no longer do.
     has_blockers: bool = False
-    # Left by `prepare` for `finish`: the capsules that the program no longer shares.
-    withdrawn: list[int] = field(default_factory=list)
+    # The keys of the notes that are `local_only` by the program's default, and by nobody's choice.
+    private_by_default: set[str] = field(default_factory=set)
+    # The format's name, which `prepare` is told.
+    source: str = ""
+
+    def has_brought(self, capsule: Capsule) -> bool:
+        """Nothing is retired that a caller or another kind of file has vouched for since."""
+        return (capsule.attestation.origin, capsule.attestation.source) == ("import", self.source)
 
 
-def prepare(context: Context, export: Export) -> None:
+def prepare(context: Context, export: Export, source: str) -> None:
     """Gives each note its project, and takes out those that must not be offered to the gate."""
+    export.source = source
     with context.store.read() as tx:
         projects = Projects(tx, context)
         names = dict.fromkeys(note.project for note in export.notes + export.deleted)
@@ -62,28 +60,26 @@ def prepare(context: Context, export: Export) -> None:
         notes = [_worded(tx, replace(it, project=ours[it.project])) for it in export.notes]
         export.deleted = [replace(it, project=ours[it.project]) for it in export.deleted]
         export.notes = [kept for note in notes if (kept := _unless_shared(tx, note, export))]
-        deleted = (_known(tx, note.project, note.content) for note in export.deleted)
-        export.withdrawn += filter(None, deleted)
 
 
 def _worded(tx: Transaction, note: Note) -> Note:
-    """New words would bring back a note that was forgotten or corrected under the old ones."""
-    former = isinstance(note, PeerNote) and note.former_content
-    if former and (number := _known(tx, note.project, former)):
-        capsule = capsules.get(tx, number)
-        if (capsule is None or capsule.barred) and not _known(tx, note.project, note.content):
+    """New words would bring back a note that was corrected or archived under the old ones."""
+    for former in note.formerly:
+        capsule = _live(tx, note.project, former)
+        if capsule and capsule.barred and not _known(tx, note.project, note.content):
             return replace(note, content=former)
     return note
 
 
 def _unless_shared(tx: Transaction, note: Note, export: Export) -> Note | None:
     """A shared capsule can never become local-only, so a note made private is withdrawn."""
-    number = note.local_only and _known(tx, note.project, note.content)
-    capsule = capsules.get(tx, number) if number else None
-    if capsule is None or capsule.local_only or capsule.attestation.origin != "import":
+    capsule = _live(tx, note.project, note.content) if note.local_only else None
+    if capsule is None or capsule.local_only:
         return note
-    if isinstance(note, PeerNote) and note.private_by_default:
+    if note.key in export.private_by_default:
         return replace(note, local_only=False)
+    if not export.has_brought(capsule):
+        return note
     export.skipped["notes made private"] += 1
     export.deleted.append(note)
     if not capsule.barred:
@@ -95,6 +91,11 @@ def _unless_shared(tx: Transaction, note: Note, export: Export) -> Note | None:
     return None
 
 
+def _live(tx: Transaction, project: str | None, content: str) -> Capsule | None:
+    number = _known(tx, project, content)
+    return capsules.get(tx, number) if number else None
+
+
 def _known(tx: Transaction, project: str | None, content: str) -> int | None:
     try:
         stored = Fields().text("content", content)
@@ -104,33 +105,28 @@ def _known(tx: Transaction, project: str | None, content: str) -> int | None:
 
 
 def finish(writer: Writer, export: Export, entries: list[Entry], changes: Changes) -> None:
-    """Retires what other files brought in of these records, and follows their tags of state."""
+    """Retires what other files brought in of these records, and follows their changes of state."""
     tx, held = writer.tx, {entry.done.number for entry in entries if entry.done}
     by_key = repeats.capsules_by_key(tx) if export.has_lasting_keys else {}
 
-    def versions(note: Note) -> list[int]:
-        former = isinstance(note, PeerNote) and note.former_content
-        number = former and _known(tx, note.project, former)
-        return by_key.get(text_hash(note.key or ""), []) + ([number] if number else [])
+    def other_versions(note: Note, *texts: str) -> list[Capsule]:
+        found = (_known(tx, note.project, text) for text in (*texts, *note.formerly))
+        numbers = {*by_key.get(text_hash(note.key or ""), ()), *filter(None, found)} - held
+        others = capsules.load(tx, sorted(numbers)) if numbers else []
+        return [it for it in others if export.has_brought(it)]
 
-    def imported(numbers: list[int]) -> Iterator[Capsule]:
-        others = capsules.load(tx, sorted(set(numbers) - held)) if numbers else ()
-        return (it for it in others if it.attestation.origin == "import")
-
-    withdrawn = export.withdrawn + [number for it in export.deleted for number in versions(it)]
+    withdrawn = [it for note in export.deleted for it in other_versions(note, note.content)]
     for entry in entries:
-        if entry.done and entry.admitted:
-            others = [
-                it for it in imported(versions(entry.note)) if it.project == entry.note.project
-            ]
-            if others:
-                _keep_latest(writer, entry.done.number, others, changes)
-            if entry.note.local_only:
-                # Other stores never hear of a local-only successor.
-                withdrawn += (it.id for it in others if not it.local_only)
-            if not entry.done.is_new:
-                _follow_state(writer, entry.done.number, entry.admitted.labels.get("tags", "[]"))
-    for capsule in imported(withdrawn):
+        if not (entry.done and entry.admitted):
+            continue
+        if others := [it for it in other_versions(entry.note) if it.project == entry.note.project]:
+            _keep_latest(writer, entry.done.number, others, changes)
+            # Other stores never hear of a local-only successor.
+            withdrawn += (it for it in others if entry.note.local_only and not it.local_only)
+    # Of records with one text, the first gave the capsule its tags.
+    for number, entry in {it.done.number: it for it in reversed(entries) if it.done}.items():
+        _follow_state(writer, number, entry.note.tags)
+    for capsule in withdrawn:
         if "tier" not in labels.of(tx, capsule.id):
             writer.label(capsule.id, {"tier": "archived"})
             changes.archived.append(capsule.id)
@@ -182,12 +178,11 @@ def _keep_latest(writer: Writer, own: int, others: list[Capsule], changes: Chang
             changes.superseded[old] = latest
 
 
-def _follow_state(writer: Writer, capsule: int, offered: str) -> None:
+def _follow_state(writer: Writer, capsule: int, offered: tuple[str, ...]) -> None:
     """An import leaves a known capsule's tags alone, but for those that only repeat the source."""
-    now = [tag for tag in orjson.loads(offered) if tag.startswith(_STATE_TAGS)]
-    tags = labels.tags(labels.of(writer.tx, capsule)) if now else []
-    if now and now != [tag for tag in tags if tag.startswith(_STATE_TAGS)]:
-        kept = [tag for tag in tags if not tag.startswith(_STATE_TAGS)]
-        writer.label(
-            capsule, {"tags": Fields().stored_label("tags", orjson.dumps(kept + now).decode())}
-        )
+    if now := [tag for tag in offered if tag.startswith(_STATE_TAGS)]:
+        before = labels.tags(labels.of(writer.tx, capsule))
+        kept = [tag for tag in before if not tag.startswith(_STATE_TAGS)]
+        tags = Fields().stored_label("tags", orjson.dumps(kept + now).decode())
+        if set(orjson.loads(tags)) != set(before):
+            writer.label(capsule, {"tags": tags})

@@ -39,7 +39,9 @@ class Projects:
         present = filter(os.path.isdir, folders.get(name, ()))
         found = set(filter(None, map(self._around, present)))
         self._of_repositories |= found
-        found = found or {it for it in self._of_repositories if _short(it) == _short(name)}
+        found = found or {
+            it for it in self._of_repositories if _short(it) == plain(name).casefold()
+        }
         return found.pop() if len(found) == 1 else name
 
     def of_session(self, folder: str, *, among_others: bool) -> str:
@@ -72,10 +74,12 @@ class Projects:
         return bound or repository.name
 
     def _is_name_of_here(self, name: str) -> bool:
-        ours = (self._here.root, self._here.name) if self._here else ()
-        return plain(name).casefold() in map(_short, ours)
+        here = self._here
+        ours = (plain(os.path.basename(here.root)).casefold(), _short(here.name)) if here else ()
+        return plain(name).casefold() in ours
 
 
 def _short(project: str) -> str:
-    """The last part of a project's name, without the hash that a folder's has."""
-    return re.sub(r"-[0-9a-f]{6}$", "", plain(project).rpartition("/")[2]).casefold()
+    """The last part of a remote's project, or a folder's without its hash."""
+    _, has_remote, last = project.casefold().rpartition("/")
+    return last if has_remote else re.sub(r"-[0-9a-f]{6}$", "", last)

@@ -64,6 +64,7 @@ class _Admitted(NamedTuple):
 def load(context: Context, path: Path, name: str, report: Report) -> None:
     paths = _paths_in(path, name, report) if path.is_dir() else [path]
     load_files(paths, name, context, report, given=path)
+    report.sessions = list(dict.fromkeys(report.sessions))
     if report.skipped.total() and not (report.captured or report.deduped):
         report.warnings.append(f"{path} holds nothing that a user or an agent said.")
 
@@ -126,7 +127,7 @@ def _store(
         with writing(context, ACTION) as writer:
             number, added = gate.import_session(writer, uid, [it.turn for it in new])
         known.update((it.turn.uid, number) for it in new)
-    if number and session_id(number) not in report.sessions:
+    if number:
         report.sessions.append(session_id(number))
     report.captured += added
     report.deduped += len(said) - added

@@ -79,6 +79,12 @@ def test_another_project_goes_to_the_repository_that_its_sessions_ran_in(here, t
     assert (report["projects"], "warnings" in report) == ({"example.invalid/team/cider": 1}, False)
 
 
+def test_a_repository_whose_name_only_starts_alike_gets_nothing(tmp_path):
+    cwd = repository(tmp_path / "orchard-facade", "git@example.invalid:team/orchard-facade")
+    with closing(InProcess(tmp_path / "auto.sqlite3", "auto", cwd=cwd)) as memory:
+        assert load(memory, FIRST)["projects"]["orchard"] == 9
+
+
 def test_a_short_name_that_the_store_has_already_is_kept_with_a_warning(here):
     here.add("A server was told to use this name", project_id="orchard")
     report = load(here, FIRST)
@@ -121,7 +127,15 @@ def test_a_later_export_overrules_no_caller(memory):
     assert {RETRY, COUNT, PORT(7311), PORT(7412)} < current(memory)
 
 
-@pytest.mark.parametrize("given", ["", "chunks", "chunks/c86c2937.jsonl.gz"])
+def test_what_engram_deleted_stays_if_a_markdown_file_says_it_too(memory, tmp_path):
+    (tmp_path / "notes.md").write_text("Jam keeps for a year\n")
+    load(memory, tmp_path / "notes.md")
+    (text,) = current(memory)
+    load(memory, export(tmp_path / "e.json", observation(1, text, deleted_at="2026-05-02")))
+    assert current(memory) == {text}
+
+
+@pytest.mark.parametrize("given", ["", "manifest.json", "chunks", "chunks/c86c2937.jsonl.gz"])
 def test_engrams_chunks_hold_what_its_export_does(here, other, given):
     load(other, FIRST)
     folder = shutil.copytree(SAMPLES / "engram/sync", f"{here.context.cwd}/.engram")
@@ -190,7 +204,7 @@ def test_neurodivergent_notes_lose_their_made_up_names_and_keep_status_and_agent
 
 @pytest.mark.parametrize(("version", "shared"), [("0.3.9", 10), ("development", 2)])
 def test_an_unset_visibility_is_private_where_the_field_exists(memory, version, shared):
-    load(memory, SAMPLES / f"neurodivergent/{version}/memories.json")
+    load(memory, SAMPLES / f"neurodivergent/{version}")
     assert sum(not capsule.local_only for capsule in stored(memory).values()) == shared
 
 
@@ -202,6 +216,12 @@ def test_when_visibility_appears_only_what_was_made_private_is_withdrawn(memory,
     assert load(memory, write_lines(path, {"memories": notes}))["rejected"] == 0
     assert current(memory) == {"Pears"}
     assert tags(memory, stored(memory)["Pears"]) == ["fruit", "status:done"]
+
+
+def test_one_text_in_two_states_is_not_relabelled_at_every_import(memory, tmp_path):
+    notes = {status: {"content": "Prune", "status": status} for status in ("done", "ready")}
+    load(memory, path := write_lines(tmp_path / "memories.json", {"memories": notes}))
+    assert changes_nothing(memory, path)
 
 
 def test_a_note_forgotten_or_corrected_under_its_made_up_name_stays_so(memory, tmp_path):

@@ -79,6 +79,14 @@ def test_claude_codes_own_lines_are_left_out_and_all_that_the_user_typed_is_kept
     assert said(memory) == ["/plan a chart", VEGA, "Use SVG", "Make it wider", "And in green"]
 
 
+def test_a_forks_copy_of_a_forgotten_turn_stays_out(memory, tmp_path):
+    load(memory, write_lines(tmp_path / "s.jsonl", claude("user", "My door code")))
+    memory.forget("sess-1:1")
+    fork = (claude("user", text, sessionId="fork") for text in ("My door code", "Go on"))
+    load(memory, write_lines(tmp_path / "fork.jsonl", *fork))
+    assert [text for _, text in turns(memory)] == [None, "Go on"]
+
+
 def test_half_a_surrogate_pair_loses_no_turn(memory, tmp_path):
     report = load(memory, write_lines(tmp_path / "s.jsonl", claude("user", "Cut \ud83d")))
     assert (report["rejected"], said(memory)) == (0, ["Cut ?"])
