@@ -133,10 +133,15 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
                 notes = SharedNotes(index.tx, roots, state.edits) if state.served else None
                 yield Team(notes, _left_out(listing, state), bool(state.waiting))
         except NMemoryError as error:
-            # If it was the index that failed, the next call makes a new one.
-            if error.code == "store_damaged":
-                index.delete()
-            raise
+            if error.code != "store_damaged":
+                raise
+            # Both were being read, and SQLite does not say which one failed.
+            index.delete()
+            raise NMemoryError(
+                error.code,
+                "Either the store or the index of shared notes is damaged.",
+                f"Try again, which makes a new index. If that fails too: {error.hint}",
+            ) from error
 
 
 def _in_step(context: Context, index: "TeamIndex", top: str, listing: Listing) -> "State":

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sqlite3
 import time
+from contextlib import closing
 
 from conformance.harness import store_bytes
 from conformance.repositories import git
@@ -197,6 +199,10 @@ def test_a_damaged_index_is_made_again(me, put, sandbox):
     for damaged in (b"", b"not a database", sound[: len(sound) // 2]):
         index.write_bytes(damaged)
         assert texts(me) == [RETRIES]
+    with closing(sqlite3.connect(index)) as connection:
+        connection.execute("DROP TABLE attestations")
+    assert "Try again" in me.error("retrieve", terms=["webhooks"])["hint"]
+    assert texts(me) == [RETRIES]
 
 
 def test_a_hook_that_runs_out_of_time_serves_nothing_outdated(me, put):
