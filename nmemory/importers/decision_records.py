@@ -50,6 +50,7 @@ _REPLACES = re.compile(r"(?i)(?<!partially )(?<!partly )\b(?:super[sc]edes|repla
 _IN_PART = re.compile(r"(?i)\bpart(?:s|ly|ial|ially)?\b|\bsection\b|§")
 _NUMBER = re.compile(r"(?i)\W*+(?:[a-z]{1,8}[-_ #]{0,2})?(\d{1,6})(?!\d|-\d\d-)")
 _LINKED_FILE = re.compile(r"([^\s/()\[\]]++)(?<=\.md)")
+_BETWEEN_FIELDS = re.compile(r"(?:[.,;·•|] | (?=\*\*))(?=[*_]*+\w++[*_]*+:)")
 _DATE_OR_RULE = re.compile(r"(?i)\W*+(?:date\W[\W\d]*+)?")
 # A longer account of the context is a note of its own.
 _LONGEST_REASON = 1_000
@@ -166,7 +167,8 @@ class _Reading:
         name = _name(path.name) if is_alone else None
         self._key = f"{self._folder} {name or _name(self._title) or self._title}"
         head = self._text(preamble).splitlines()
-        stated = [*map(self._text, self._of("status")), *filter(None, map(status_in, head))]
+        fields = [*head, *(it for line in head for it in _BETWEEN_FIELDS.split(line))]
+        stated = [*map(self._text, self._of("status")), *filter(None, map(status_in, fields))]
         stated += filter(None, [header.text("status") if is_alone else None])
         self._status = next(filter(None, stated), "")
         self._relations = "\n".join([*stated, *head, header.source if is_alone else ""])

@@ -47,8 +47,7 @@ def kinds_of(blocks: Sequence[Block], genre: Genre, *, is_shelved: bool) -> list
         # Some such files are lists of rules. Others describe a project, and have a few.
         telling = sum(_topic(it, genre) == "description" or _tells(it.text) for it in blocks)
         is_terse = genre == "rules" and 3 * telling <= len(blocks)
-        is_english = wording.is_english("\n".join(it.text for it in blocks))
-        leanings = {n: _leaning(it, is_terse, is_english) for n, it in lists.items() if n}
+        leanings = {n: _leaning(it, is_terse) for n, it in lists.items() if n}
     return [_kind(it, genre, leanings.get(it.list_line, False), is_shelved) for it in blocks]
 
 
@@ -84,7 +83,10 @@ def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) ->
     if topic == "rules" and block.list_line:
         return bool(force) or not (is_entry and wording.is_definition(text))
     if topic == "rules":
-        return bool(force) or not (wording.is_english(text) or wording.describes(text))
+        is_preface = block.text.startswith("# ")
+        return bool(force) or not (
+            is_preface or wording.is_english(text) or wording.describes(text)
+        )
     if wording.is_command(text) or is_entry:
         return False
     if _STEPS.match(text):
@@ -98,12 +100,13 @@ def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) ->
     return among_rules and not wording.describes(text)
 
 
-def _leaning(items: list[Block], is_terse: bool, is_english: bool) -> bool:
+def _leaning(items: list[Block], is_terse: bool) -> bool:
     """Whether a list as a whole gives rules, so that a doubtful item is one too."""
     forces, topic = [wording.force_of(it.text) for it in items], _topic(items[0], "rules")
     asking = sum(map(bool, forces))
     if 2 * asking >= len(items):
         return topic != "description" or max(forces) > Force.ACTION
+    is_english = wording.is_english("\n".join(it.text for it in items))
     # In another language an imperative goes unrecognised, so one known rule speaks for more.
     is_expected = is_terse or (asking and (topic == "practice" or not is_english))
     telling = sum(_tells(it.text) for it in items)
@@ -131,7 +134,8 @@ def _topic(block: Block, genre: Genre) -> Topic | None:
     if of_title == "rules" and genre == "rules":
         topics.append(of_title)
     # "Testing" under "Architecture" describes, and under "Conventions" it asks.
-    return next((it for it in topics if it != "practice"), topics[0] if topics else None)
+    found = next((it for it in topics if it != "practice"), topics[0] if topics else None)
+    return "practice" if found == "description" and "rules" in topics else found
 
 
 def _is_named_rules(block: Block) -> bool:

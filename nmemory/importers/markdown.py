@@ -74,8 +74,9 @@ def _titled(found: list[Block], stated: str, is_projects_own: bool) -> Iterator[
 
 
 def _stated_title(header: FrontMatter, genre: Genre) -> str:
-    """A rule's description says when it applies."""
-    title = header.text("title", "description") if genre == "rules" else header.text("title")
+    """Where no glob does, a rule's description says when it applies."""
+    is_on_request = genre == "rules" and not (header.globs or header.is_set("alwaysapply"))
+    title = header.text("title", "description") if is_on_request else header.text("title")
     return " ".join(title.split()).rstrip(".") if title and len(title) <= _LONGEST_TITLE else ""
 
 

@@ -6,6 +6,7 @@ Words such as "must" and "never" are known in many languages; the imperative mai
 import re
 from enum import IntEnum
 
+from nmemory.text.english import FUNCTION_WORDS
 from nmemory.text.phrases import any_of, plain
 from nmemory.text.statements import prose_lines
 
@@ -85,7 +86,7 @@ _CONDITION = r"(?:(?:before|after|when(?:ever)?|if|for|in|on|unless|once|while) 
 _OPENING = rf"{_CLAUSE}{_CONDITION}(?:(?:also|first|then|only|just|\w+ly) )?"
 # "Never expires" and "always enabled" describe.
 _ABSOLUTE = re.compile(
-    rf"(?:{_OPENING}|, |\(|\b(?:please|you|and|but|so) )(?:do not|don't|avoid"
+    rf"(?:{_OPENING}|, |\(|\b(?:please|and|but|so) )(?:do not|don't|avoid"
     r"|(?:never|always)(?! (?:mind|up|on|available|\w+[^e]ed|\w+[^su]s)\b))\b(?!-)"
 )
 # What makes a way of working out of a step.
@@ -93,12 +94,18 @@ _EACH_TIME = re.compile(
     r"\b(?:before (?:\w+ )?(?:commit|push|submit|open|merg|finish|mak)|after (?:every|each|any)"
     r"|instead of|rather than|unless|whenever)|, not "
 )
+# Any other verb is known by the object right after it: "Seed the database".
+_VERB_AND_OBJECT = re.compile(
+    r"([a-z]{3,}+)(?<![^s]s)(?<![^e]ed)(?<!ing)(?<!ly) (?:the|an|all|every|each|your|any) "
+)
 # A negated imperative in Russian, French, Portuguese and Korean, whatever its verb.
 _NEGATED = re.compile(
     r"\bне \w+(?:ть|[ий]те)\b|^ne \w+ (?:pas|jamais)\b|^nao \w+[aei]r\b|" + plain("지 않는다|지 말")
 )
 # "No raw SQL" and its Japanese match may also say what there is not.
-_NONE_OF = re.compile(r"^\W*?(?:no|only) (?!\w+ (?:is|are|needed|required|yet)\b)|[しわ]ない$")
+_NONE_OF = re.compile(
+    r"^[❌🚫⛔]|^\W*?(?:no|only) (?!\w+ (?:is|are|needed|required|yet)\b)|[しわ]ない$"
+)
 _PERSONA = re.compile(r"^\W*+(?:you(?: are|'re) (?:an?|the|my) |act as )|^(?:你是|あなたは|당신은)")
 _NO_RULE_ITSELF = re.compile(
     r"^(?:use )?this (?:file|document|guide) (?:to|provides|contains|describes|is)\b"
@@ -108,11 +115,14 @@ _NO_RULE_ITSELF = re.compile(
 _PASSIVE = re.compile(r"^(?:[^ ]++ ){0,3}?\w+ed (?:via|by|in|with|on|to|from|at|using)\b")
 # A name and what it is: "`src/` - the code", "**Database**: Postgres", "[Guide](guide.md)".
 _ENTRY = re.compile(
-    r"[*_]*+(?:`[^`]++`|\[[^\]]++\]\([^()]*+\)|[\w.@-]*+/[^\s:：]*+|\w++\.\w{1,4}\b)"
+    r"[*_]*+(?:`[^`]++`|\[[^\]]++\]\([^()]*+\)|[a-z\d_.@-]*+/[^\s:：]*+|\w++\.\w{1,4}\b)"
     r"[*_]*+\s*+(?:[-–—:：(（→,]|$)"
 )
 _DEFINITION = re.compile(r"[^:：.]{1,40}(?:：|:[ *]| [-–—] )")
-_COMMAND = re.compile(r"[^`:：]{1,60}[:：]\**\s*+`[^`]++`[^`]{0,40}$")
+_COMMAND = re.compile(
+    r"[^`:：]{1,60}[:：]\**\s*+`[^`]++`[^`]{0,40}$"
+    r"|\W*+(?:Run|Install|Copy|Start|Launch|Execute|Open|Access)\b[^`]{0,60}(?:`|http)"
+)
 _DESCRIBING_END = re.compile(
     r"(?:です|である|ている|ています|される|されます|입니다|된다|됩니다)\W*+$"
 )
@@ -136,7 +146,7 @@ def is_definition(text: str) -> bool:
 
 def is_command(text: str) -> bool:
     """Whether it only says which command does something: "Run the tests: `make test`"."""
-    return bool(_COMMAND.match(text[:_JUDGED_CHARACTERS]))
+    return bool(_COMMAND.match(text[:_JUDGED_CHARACTERS])) and force_of(text) < Force.ADVICE
 
 
 def describes(text: str) -> bool:
@@ -188,13 +198,16 @@ def _force(sentence: str) -> Force:
         for found in any_of(verbs, _OPENING, " (?![-–—&/+(]|of |cases?\\b)").finditer(sentence):
             # "Install the packages:" only introduces a command.
             is_step = force == Force.ACTION and sentence.endswith(":") and "," not in found[0]
-            if not is_step and not _is_noun(sentence[found.end() :]):
+            if not is_step and not _is_noun(sentence[found.end() :], force):
                 return Force.ADVICE if _EACH_TIME.search(sentence) else force
-    return Force.ACTION if _NONE_OF.search(sentence) else Force.NONE
+    verb = _VERB_AND_OBJECT.match(sentence)
+    is_action = (verb and verb[1] not in FUNCTION_WORDS) or _NONE_OF.search(sentence)
+    return Force.ACTION if is_action and not sentence.endswith(":") else Force.NONE
 
 
-def _is_noun(rest: str) -> bool:
+def _is_noun(rest: str, force: Force) -> bool:
     """Whether the word before `rest` begins a subject or a label, as in "Test files are"."""
     if re.match(r"(?:the|an?|that|what|which|all|every|your|these|this|`x`)(?!\w)", rest):
         return False
-    return bool(any_of(_STATES, r"(?:[^ ]++ )?").match(rest) or re.match(r"[^ ]*?:", rest))
+    second_word = r"(?:[^ ]++ )?" if force == Force.ACTION else ""
+    return bool(any_of(_STATES, second_word).match(rest) or re.match(r"[^ ]*?:", rest))

@@ -29,8 +29,10 @@ _RULES = """
     rule, rules, convention*, guideline*, guidance, standards, style, principles, constraints,
     invariants, practices, policy, policies, guardrails, boundaries, expectations, etiquette,
     preferences, restrictions, naming, always, must, mandatory, non-negotiable*, do's, dos,
-    things to do, working agreement*, regra*, regla*, regle*, regol*, regeln, *regeln, convenc*,
-    convenzioni, *konventionen, *richtlinien, diretrizes, directrices, normas, padroes, estilo,
+    before commit*, before push*, before submit*, before you commit, before you push,
+    things to do, working agreement*, regra*, regla*, regle*, regol*, regeln, regels, regler,
+    pravid*, reguł*, szabály*, säännöt, aturan, κανονες, قواعد, قوانین, כללים, नियम, convenc*,
+    convenzioni, konventionen, richtlinien, diretrizes, directrices, normas, padroes, estilo,
     principios, principes, restric*, praticas, practicas, pratiques, zasady, kural*, quy tắc,
     правил*, соглашени*, стиль, принцип*, ограничени*, 规则, 規則, 规范, 規範, 约定, 约束, 原则,
     准则, 风格, 要求, 必须, ルール, 規約, 方針, 原則, 制約, ガイドライン, スタイル, 규칙, 컨벤션,
@@ -51,7 +53,7 @@ _DESCRIPTION = """
     variables, deployment, integration*, status, state, history, roadmap, glossary, concepts,
     reference, references, resources, links, see also, troubleshooting, persona, role, expertise,
     you are, includes, contains, provides, supports, uses, has, consists,
-    arquitectura, arquitetura, architektur, architettura, estructura, estrutura, *struktur,
+    arquitectura, arquitetura, architektur, architettura, estructura, estrutura, struktur, projektstruktur,
     struttura, descri*, resumen, resumo, visao geral, apercu, presentation, überblick, übersicht,
     comandos, commandes, befehle, comandi, tecnolog*, funcionalidades, fonctionnalites, funktionen,
     archivos, arquivos, fichiers, dateien, dependencias, configura*, objetivo*, contexto, contexte,
@@ -64,7 +66,8 @@ _DESCRIPTION = """
 _PRACTICE = """
     git, commit*, branch*, review*, pull request*, pr, prs, testing, tests, security, safety,
     workflow, error handling, errors, logging, comments, documentation, communication, formatting,
-    quality, accessibility, language, instructions, critical, do, should, before, when
+    quality, accessibility, language, critical, do, should,
+    before, when, коммит*, 提交, 分支, コミット, ブランチ, 커밋, 브랜치
 """
 # An aside or a decision is named by the last word: "Code examples", but not "Example apps must…".
 _LAST = r"\W*+$"

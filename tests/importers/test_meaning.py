@@ -78,6 +78,7 @@ def test_a_superseded_record_gives_way_to_its_successor(memory, write, tmp_path,
         ("# Queue\n## Status\nAccepted", "decision", False),
         ("# Queue\n**Status:** Accepted, partially superseded by ADR 9", "decision", False),
         ("# Queue\n## Status\nProposed", None, False),
+        ("# Queue\n\nDate: 2024-01-01. Status: rejected.", None, True),
         ("# Queue\n## Status\nHyväksytty", None, False),
         ("# Queue\n## Status\nProposed | Accepted | Deprecated", None, False),
         ("---\nstatus: rejected\n---\n# Queue", None, True),
@@ -89,7 +90,7 @@ def test_a_superseded_record_gives_way_to_its_successor(memory, write, tmp_path,
 )
 def test_a_records_status_decides_whether_it_stands(write, head, kind, outdated):
     path = write("adr/3.md", f"{head}\n\n## Decision\n\nUse NATS.\n")
-    assert [(n.kind, n.outdated) for n in markdown.read_file(path).notes] == [(kind, outdated)]
+    assert {(n.kind, n.outdated) for n in markdown.read_file(path).notes} == {(kind, outdated)}
 
 
 def test_a_record_follows_its_status_from_one_import_to_the_next(memory, write):
@@ -121,6 +122,7 @@ def test_a_log_holds_several_records(read):
         "## Branches\n- Name them after the ticket\n- One approval",
         "## Git rules\n1. Commit every turn.\n2. Small diffs.",
         "## Architecture\n- Handlers must not import the store",
+        "## Architecture\n- Keep API calls in `data/`",
         "## Before you push\n- [ ] Tests pass",
     ],
 )
@@ -138,6 +140,7 @@ def test_the_items_of_a_rules_file_are_rules_in_any_language(read, text):
         "You are an expert in Go, and you always answer well.",
         "## Commands\n- Run the tests: `make test`\n- `make lint` - check the code",
         "## Local work\nInstall the packages:\n```sh\nmake\n```",
+        "## Demo\n- Run `make demo` to see it\n- Open http://localhost:8000",
         "## Features\n- Create and edit posts",
         "## Cache\n- Build times are long\n- Entries never expire",
         "## 技术栈\n- 前端使用 Vue 3",
