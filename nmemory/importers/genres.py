@@ -39,7 +39,7 @@ def genre_of(path: Path) -> Genre:
 
 
 def is_for_whole_folder(path: Path) -> bool:
-    return bool(_FOLDER_RULES.search(_spelled(path)))
+    return bool(_FOLDER_RULES.search(_spelled(path)) and _rules_folder(path))
 
 
 def applies_to(path: Path, header: FrontMatter) -> tuple[str, ...]:
@@ -60,7 +60,10 @@ def applies_to(path: Path, header: FrontMatter) -> tuple[str, ...]:
 def _rules_folder(path: Path) -> Path | None:
     name = _spelled(path)
     found = _FOLDER_RULES.search(name) or _SUBJECT_RULES.search(name)
-    return found and _absolute(path).parents[found[0].count("/") - 1]
+    folder = found and _absolute(path).parents[found[0].count("/") - 1]
+    # Below the top, `docs/agents.md` is a page about agents.
+    is_page = found and re.fullmatch(r"/\w+\.md", found[0]) and not path.stem.isupper()
+    return None if is_page and top_of(str(folder)) not in (None, str(folder)) else folder
 
 
 def _inside(folder: str, glob: str) -> str:

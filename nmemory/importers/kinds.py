@@ -20,7 +20,8 @@ from nmemory.text.topics import Topic, topic_of
 
 # Boxes there are ticked anew each time.
 _CHECKLIST = """
-    checklist, checklists, check list, definition of done, before, template, type of change,
+    checklist, checklists, check list, definition of done, template, type of change,
+    before commit*, before push*, before merg*, before submit*, before you,
     チェックリスト, 检查清单, 체크리스트
 """
 _BOX = re.compile(r"(?:[-*+] |\d+[.)] )?\[([ xX])\]\s")
@@ -36,7 +37,7 @@ def is_rule(paragraph: str) -> bool:
 
 
 def kinds_of(blocks: Sequence[Block], genre: Genre, *, is_shelved: bool) -> list[Kind | None]:
-    """`is_shelved` is for a plan that is finished or put off, in which no box is work."""
+    """`is_shelved` is for a plan that is finished or put off, and so has no work or rules."""
     if genre in ("template", "changelog"):
         return [None] * len(blocks)
     lists: dict[int, list[Block]] = defaultdict(list)
@@ -66,7 +67,8 @@ def _kind(block: Block, genre: Genre, among_rules: bool, is_shelved: bool) -> Ki
     if said not in (None, "constraint"):
         return said
     if genre == "notes":
-        is_constraint = said or topic == "ban" or (topic == "rules" and _is_named_rules(block))
+        is_named = topic == "ban" or (topic == "rules" and _is_named_rules(block))
+        is_constraint = bool(said or is_named) and not is_shelved
     else:
         is_constraint = _asks(block, genre, topic, among_rules)
     return "constraint" if is_constraint else _BY_TOPIC.get(topic)
@@ -83,10 +85,9 @@ def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) ->
     if topic == "rules" and block.list_line:
         return bool(force) or not (is_entry and wording.is_definition(text))
     if topic == "rules":
-        is_preface = block.text.startswith("# ")
-        return bool(force) or not (
-            is_preface or wording.is_english(text) or wording.describes(text)
-        )
+        # An imperative in another language goes unrecognised. Under the title stands a preface.
+        may_ask = not (wording.is_english(text) or block.text.startswith("# "))
+        return bool(force) or (may_ask and not wording.describes(text))
     if wording.is_command(text) or is_entry:
         return False
     if _STEPS.match(text):

@@ -27,20 +27,19 @@ _DEMANDS = """
     nunca, jamais, jamas, sempre, siempre, toujours, deve, devem, debe, deben, debes, doit, doivent,
     devono, obrigatori*, obligatori*, obligatoire*, obbligatori*, proibid*, prohibid*, interdit*,
     vietat*, evite, evitar, evita, evitez, eviter, nao use, nao usar, no uses, no usar, ne pas,
-    niemals, nie, immer, muss, müssen, darf, dürfen, verboten, zawsze, nigdy, musi, należy,
-    никогда, всегда, нельзя, запрещ*, обязательно, должен, должна, должно, должны, используй*,
+    niemals, nie, immer, muss, müssen, darf, dürfen, verboten, zawsze, nigdy, musi, należy, никогда,
+    всегда, нельзя, запрещ*, обязательно, должен, должна, должно, должны, используй*,
     не использовать, избега*, завжди, ніколи, không được, luôn, phải, asla, jangan, harus, wajib,
     禁止, 必须, 必須, 严禁, 不要, 不得, 不允许, 务必, 始终, 避免, 优先使用, 遵循, 确保, 请勿,
-    请使用, 一律, 必ず, ください, すること,
-    ないこと, いけない, ならない, べき, 厳禁, 금지, 반드시, 항상, 절대, 하세요, 마세요, 말 것,
-    할 것, 해야
+    请使用, 一律, 必ず, ください, すること, ないこと, いけない, ならない, べき, 厳禁, 금지, 반드시,
+    항상, 절대, 하세요, 마세요, 말 것, 할 것, 해야
 """
 _ADVICE = """
     use, prefer, favor, favour, keep, follow, ensure, make sure, be sure, stick, adhere, respect,
     treat, place, put, leave, limit, minimize, minimise, maintain, preserve, prioritize, prioritise,
-    refrain, remember, aim, strive, ask, reuse, match, mirror, default to, please, be,
-    usa, usar, utiliza, utilizar, utilice, utiliser, utilisez, utilise, prefer*, prefi*, privilegi*,
-    mantener, manten, manter, mantenha, seguir, siga, sigue, suivre, respect*, verwende*, nutze*,
+    refrain, remember, aim, strive, ask, reuse, match, mirror, default to, please, be, usa, usar,
+    utiliza, utilizar, utilice, utiliser, utilisez, utilise, prefer*, prefi*, privilegi*, mantener,
+    manten, manter, mantenha, seguir, siga, sigue, suivre, respect*, verwende*, nutze*,
     использовать, предпочита*, следуй*
 """
 _ACTIONS = """

@@ -17,26 +17,26 @@ _BAN = """
 """
 # What is quoted, weighed or promised there is not asked of anyone, whatever its words.
 _ASIDE = """
-    benefits, advantages, disadvantages, pros, cons, trade-offs, tradeoffs, example, examples,
-    e.g., samples, bad, wrong, incorrect, alternatives, alternatives considered, options considered,
+    benefits, advantages, disadvantages, pros, cons, trade-offs, tradeoffs, example, examples, e.g.,
+    samples, bad, wrong, incorrect, alternatives, alternatives considered, options considered,
     considered options, rejected, rejected options, rejected ideas, open questions, open decisions,
-    ideas, changelog, recent changes, table of contents, contents, toc, license, licence,
-    ejemplo*, exemplo*, exemple*, beispiel*, esempi*, ventajas, vantagens, beneficios, avantages,
-    vorteile, пример*, преимущества, 示例, 例子, 优点, 优势, 例, メリット, 利点, 目次, 예시, 장점
+    ideas, changelog, recent changes, table of contents, contents, toc, license, licence, ejemplo*,
+    exemplo*, exemple*, beispiel*, esempi*, ventajas, vantagens, beneficios, avantages, vorteile,
+    пример*, преимущества, 示例, 例子, 优点, 优势, 例, メリット, 利点, 目次, 예시, 장점
 """
 _ASIDE_OF = "benefits of, advantages of, examples of, example, alternatives to, why"
 _RULES = """
     rule, rules, convention*, guideline*, guidance, standards, style, principles, constraints,
     invariants, practices, policy, policies, guardrails, boundaries, expectations, etiquette,
     preferences, restrictions, naming, always, must, mandatory, non-negotiable*, do's, dos,
-    before commit*, before push*, before submit*, before you commit, before you push,
-    things to do, working agreement*, regra*, regla*, regle*, regol*, regeln, regels, regler,
-    pravid*, reguł*, szabály*, säännöt, aturan, κανονες, قواعد, قوانین, כללים, नियम, convenc*,
-    convenzioni, konventionen, richtlinien, diretrizes, directrices, normas, padroes, estilo,
-    principios, principes, restric*, praticas, practicas, pratiques, zasady, kural*, quy tắc,
-    правил*, соглашени*, стиль, принцип*, ограничени*, 规则, 規則, 规范, 規範, 约定, 约束, 原则,
-    准则, 风格, 要求, 必须, ルール, 規約, 方針, 原則, 制約, ガイドライン, スタイル, 규칙, 컨벤션,
-    원칙, 지침, 스타일, 注意, 주의
+    before commit*, before push*, before submit*, before you commit, before you push, things to do,
+    working agreement*, regra*, regla*, regle*, regol*, regeln, regels, regler, pravid*, reguł*,
+    szabály*, säännöt, aturan, κανονες, قواعد, قوانین, כללים, नियम, convenc*, convenzioni,
+    konventionen, richtlinien, diretrizes, directrices, normas, padroes, estilo, principios,
+    principes, restric*, praticas, practicas, pratiques, zasady, kural*, quy tắc, правил*,
+    соглашени*, стиль, принцип*, ограничени*, 规则, 規則, 规范, 規範, 约定, 约束, 原则, 准则, 风格,
+    要求, 必须, ルール, 規約, 方針, 原則, 制約, ガイドライン, スタイル, 규칙, 컨벤션, 원칙, 지침,
+    스타일, 注意, 주의
 """
 _TRAPS = "gotchas, pitfalls, traps, known issues, armadilhas"
 _DECISIONS = """
@@ -52,22 +52,22 @@ _DESCRIPTION = """
     routes, endpoints, schema, model, models, tables, flow, pipeline, configuration, environment,
     variables, deployment, integration*, status, state, history, roadmap, glossary, concepts,
     reference, references, resources, links, see also, troubleshooting, persona, role, expertise,
-    you are, includes, contains, provides, supports, uses, has, consists,
-    arquitectura, arquitetura, architektur, architettura, estructura, estrutura, struktur, projektstruktur,
-    struttura, descri*, resumen, resumo, visao geral, apercu, presentation, überblick, übersicht,
-    comandos, commandes, befehle, comandi, tecnolog*, funcionalidades, fonctionnalites, funktionen,
-    archivos, arquivos, fichiers, dateien, dependencias, configura*, objetivo*, contexto, contexte,
-    обзор, описание, о проекте, архитектур*, структур*, стек, команды, технологи*, файлы, запуск,
-    概述, 概要, 概览, 简介, 介绍, 背景, 目标, 目的, 架构, 结构, 技术栈, 命令, 功能, 模块, 依赖,
-    配置, 环境, 目录, 参考, 角色, 構成, 構造, アーキテクチャ, スタック, コマンド, 機能, 環境,
-    ディレクトリ, 개요, 구조, 아키텍처, 스택, 명령어, 기능, 환경
+    you are, includes, contains, provides, supports, uses, has, consists, arquitectura, arquitetura,
+    architektur, architettura, estructura, estrutura, struktur, projektstruktur, struttura, descri*,
+    resumen, resumo, visao geral, apercu, presentation, überblick, übersicht, comandos, commandes,
+    befehle, comandi, tecnolog*, funcionalidades, fonctionnalites, funktionen, archivos, arquivos,
+    fichiers, dateien, dependencias, configura*, objetivo*, contexto, contexte, обзор, описание,
+    о проекте, архитектур*, структур*, стек, команды, технологи*, файлы, запуск, 概述, 概要, 概览,
+    简介, 介绍, 背景, 目标, 目的, 架构, 结构, 技术栈, 命令, 功能, 模块, 依赖, 配置, 环境, 目录,
+    参考, 角色, 構成, 構造, アーキテクチャ, スタック, コマンド, 機能, 環境, ディレクトリ, 개요,
+    구조, 아키텍처, 스택, 명령어, 기능, 환경
 """
 # Ways of working: what is listed there is usually asked for, even without a verb.
 _PRACTICE = """
     git, commit*, branch*, review*, pull request*, pr, prs, testing, tests, security, safety,
     workflow, error handling, errors, logging, comments, documentation, communication, formatting,
-    quality, accessibility, language, critical, do, should,
-    before, when, коммит*, 提交, 分支, コミット, ブランチ, 커밋, 브랜치
+    quality, accessibility, language, critical, do, should, before, when, коммит*, 提交, 分支,
+    コミット, ブランチ, 커밋, 브랜치
 """
 # An aside or a decision is named by the last word: "Code examples", but not "Example apps must…".
 _LAST = r"\W*+$"

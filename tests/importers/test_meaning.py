@@ -197,11 +197,16 @@ def test_a_guides_steps_are_no_rules(read):
         ("CONTRIBUTING.md", "## Tests", None),
         ("plan.md", "## Release checklist", None),
         ("plan.md", "# Complete the export\nStatus: 50% complete\n## Archive old rows", "task"),
+        ("plan.md", "## To do before launch", "task"),
         ("CLAUDE.md", "## Next", "task"),
     ],
 )
 def test_a_box_is_work_only_in_a_plan_that_is_under_way(read, name, head, kind):
     assert list(read(name, f"{head}\n\n- [ ] Add a header row\n").values())[-1] == kind
+
+
+def test_a_page_that_is_withdrawn_gives_no_rules(read):
+    assert read("n.md", "---\nstatus: deprecated\n---\nNever use uv.") == {"Never use uv.": None}
 
 
 def test_a_stored_task_outranks_any_number_of_imported_ones(memory, write):
@@ -296,6 +301,7 @@ def test_a_stack_question_finds_the_stack(memory, write):
         (".claude/CLAUDE.md", "", ()),
         ("svc/api/AGENTS.md", "", ("svc/api/**",)),
         ("app/[id]/CLAUDE.md", "", ("app/\\[id]/**",)),
+        ("docs/agents.md", "", ()),
         ("svc/notes.md", "paths: a", ()),
         (
             ".cursor/rules/a.mdc",
