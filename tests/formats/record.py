@@ -4,10 +4,14 @@ Run `python -m tests.formats.record` once, when a format is released. Never rewr
 """
 
 import json
+import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
+from conformance.repositories import git
 from nmemory.exchange.dump import dump_lines
+from nmemory.importers.undo import undo
 from nmemory.model.times import DAY
 from nmemory.store.schema import FORMAT
 from tests.support import InProcess
@@ -20,6 +24,11 @@ READS = [
     *((tool, {}) for tool in ("outcome", "preference")),
     ("transcript", {"session_id": "sess-1"}),
     ("traverse", {"id": "cap-2"}),
+]
+READS_SINCE_FORMAT_2 = [
+    *(("get", {"id": f"cap-{number}"}) for number in range(12, 17)),
+    ("list", {"path": "pay/card.py"}),
+    ("bootstrap", {"project_id": "shop"}),
 ]
 
 
@@ -58,6 +67,26 @@ def fill(memory):
     assert (memory.found("preprod"), memory.found("kafka")) == (["cap-2"], [])
 
 
+def fill_format_2(memory):
+    """What format 1 could not hold, in a project of its own."""
+    add = partial(memory.add, project_id="shop")
+    git(memory.db.parent, "init", "-b", "billing")
+    git(memory.db.parent, "commit", "--allow-empty", "-m", "First")
+    labels = {"asked_as": ["may I resend a payment"], "applies_to": ["pay/**"]}
+    rule = add("Never retry a charge", kind="constraint", anchor="deploy.toml:1", **labels)
+    shutil.rmtree(memory.db.with_name(".git"))
+    memory.call("classify", id=rule, pinned=True)
+    add("Refunds take five days", topic="refunds")
+    add("Refunds take three days", topic="refunds")
+    add("A charge may be retried once", staged=True, supersedes=rule)
+    session = memory.call("session_start")["session_id"]
+    memory.call("session_finish", session_id=session, summary="A regrettable summary")
+    memory.forget(session)
+    memory.db.with_name("AGENTS.md").write_text("- Imported by mistake\n")
+    memory.call("import", source="project-agents-md")
+    undo(memory.context)
+
+
 def main():
     stem = HERE / f"format-{FORMAT}"
     with tempfile.TemporaryDirectory() as folder:
@@ -65,7 +94,9 @@ def main():
             Path(folder, name).write_text(text)
         memory = InProcess(Path(folder, "memory.sqlite3"))
         fill(memory)
-        replies = [[tool, given, memory.call(tool, **given)] for tool, given in READS]
+        fill_format_2(memory)
+        reads = [*READS, *READS_SINCE_FORMAT_2]
+        replies = [[tool, given, memory.call(tool, **given)] for tool, given in reads]
         with stem.with_suffix(".jsonl").open("xb") as out:
             out.writelines(dump_lines(memory.context))
         with memory.store.write() as tx:

@@ -7,7 +7,8 @@ import pytest
 
 from tests.formats.record import FILES, HERE
 
-RELEASED = (1,)
+# For each released format: its fixture's highest number, its live capsules and its edges in force.
+RELEASED = {1: (11, 8, 4), 2: (16, 12, 5)}
 every_format = pytest.mark.parametrize("number", RELEASED)
 
 
@@ -40,7 +41,7 @@ def test_a_store_gives_the_replies_that_it_gave_then(memory, recorded, number):
     (result,) = memory.call("retrieve", terms=["preprod"], query_embedding=[3, 4])["results"]
     assert (result["anchor_drift"], result["vector_similarity"]) == ("unchanged", 1)
     assert memory.offer("Purged text")["code"] == "tombstoned_capsule"
-    assert memory.add("Written since") == "cap-12"
+    assert memory.add("Written since") == f"cap-{RELEASED[number][0] + 1}"
     assert memory.call("check")["damage"] == []
     assert (
         memory.call("merge", **{"from": str(HERE / f"format-{number}.jsonl")})["records_changed"]
@@ -51,6 +52,20 @@ def test_a_store_gives_the_replies_that_it_gave_then(memory, recorded, number):
 @every_format
 def test_a_dump_fills_an_empty_store(memory, recorded, number):
     merged = memory.call("merge", **{"from": str(HERE / f"format-{number}.jsonl")})
-    assert (merged["capsules_added"], merged["relations_added"]) == (8, 4)
+    assert (merged["capsules_added"], merged["relations_added"]) == RELEASED[number][1:]
     excluded = memory.call("retrieve", terms=["staging", "cache", "plan"])["excluded"]
     assert excluded == {"falsified": 1, "archived": 1, "superseded": 1}
+
+
+@pytest.mark.parametrize("number", [2])
+@pytest.mark.parametrize("form", ["sqlite3", "jsonl"])
+def test_what_format_2_added_arrives_by_a_merge(memory, recorded, number, form, tmp_path):
+    source = shutil.copy(HERE / f"format-{number}.{form}", tmp_path / "source")
+    memory.call("merge", **{"from": str(source)})
+    found = memory.call("retrieve", question="may I resend a payment", path="pay/card.py")
+    rule = memory.call("get", id=found["results"][0]["id"])
+    assert (rule["capsule"]["content"], rule["pinned"]) == ("Never retry a charge", True)
+    assert memory.call("retrieve", terms=["once"])["excluded"] == {"proposed": 1}
+    latest = memory.call("get", topic="refunds")["capsule"]
+    assert latest["content"] == "Refunds take three days"
+    assert memory.offer("Imported by mistake")["status"] == "captured"
