@@ -35,6 +35,7 @@ function read(mermaid) {
       const [, name, id, project = "", label, state = ""] = found;
       if (view === "dag") group = state === "done" ? "finished" : "open";
       const aside = project ? [`in ${plain(project)}`] : [];
+      if (!label) aside.push(id.startsWith("out-") ? "an outcome" : "in another project");
       nodes.set(name, { id, label: plain(label), state, group, aside });
     } else if ((found = line.match(/^(\w+) --([->])(?:\|(\w+)\|)? (\w+)$/))) {
       const [, from, head, kind = "", to] = found;
