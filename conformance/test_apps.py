@@ -94,7 +94,7 @@ def check_document(view):
     expect(view.get_by_label("Search")).to_have_value("ŁODZ EVIL")
 
 
-@pytest.mark.parametrize("calls_tools", [True, False])
+@pytest.mark.parametrize("calls_tools", [True, pytest.param(False, marks=pytest.mark.long)])
 def test_the_document_shows_markup_as_text_and_can_be_searched(server, hosted, calls_tools):
     add_markup(server)
     check_document(view := hosted("export", calls_tools=calls_tools))
