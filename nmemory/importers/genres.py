@@ -39,7 +39,7 @@ def genre_of(path: Path) -> Genre:
 
 
 def is_for_whole_folder(path: Path) -> bool:
-    return bool(_FOLDER_RULES.search(_spelled(path)) and _rules_folder(path))
+    return bool(_rules_folder(path)) and not _SUBJECT_RULES.search(_spelled(path))
 
 
 def applies_to(path: Path, header: FrontMatter) -> tuple[str, ...]:
@@ -59,7 +59,7 @@ def applies_to(path: Path, header: FrontMatter) -> tuple[str, ...]:
 
 def _rules_folder(path: Path) -> Path | None:
     name = _spelled(path)
-    found = _FOLDER_RULES.search(name) or _SUBJECT_RULES.search(name)
+    found = _SUBJECT_RULES.search(name) or _FOLDER_RULES.search(name)
     folder = found and _absolute(path).parents[found[0].count("/") - 1]
     # Below the top, `docs/agents.md` is a page about agents.
     is_page = found and re.fullmatch(r"/\w+\.md", found[0]) and not path.stem.isupper()

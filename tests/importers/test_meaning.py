@@ -301,6 +301,7 @@ def test_a_stack_question_finds_the_stack(memory, write):
         (".claude/CLAUDE.md", "", ()),
         ("svc/api/AGENTS.md", "", ("svc/api/**",)),
         ("app/[id]/CLAUDE.md", "", ("app/\\[id]/**",)),
+        (".claude/rules/agents.md", "paths: bots/**", ("bots/**",)),
         ("docs/agents.md", "", ()),
         ("svc/notes.md", "paths: a", ()),
         (
