@@ -51,6 +51,7 @@ _IN_PART = re.compile(r"(?i)\bpart(?:s|ly|ial|ially)?\b|\bsection\b|§")
 _NUMBER = re.compile(r"(?i)\W*+(?:[a-z]{1,8}[-_ #]{0,2})?(\d{1,6})(?!\d|-\d\d-)")
 _LINKED_FILE = re.compile(r"([^\s/()\[\]]++)(?<=\.md)")
 _BETWEEN_FIELDS = re.compile(r"(?:[.,;·•|] | (?=\*\*))(?=[*_]*+\w++[*_]*+:)")
+_BETWEEN_RECORDS = re.compile(r"(?i)(?:,|,? and) (?=\W?adr\W?\d++(?:\]\(|\W*+$|,| and ))")
 _DATE_OR_RULE = re.compile(r"(?i)\W*+(?:date\W[\W\d]*+)?")
 # A longer account of the context is a note of its own.
 _LONGEST_REASON = 1_000
@@ -227,10 +228,11 @@ class _Reading:
 
     def _named_after(self, words: re.Pattern[str]) -> Iterator[str]:
         for found in words.finditer(self._relations.replace("_by", " by")):
-            linked = _LINKED_FILE.search(rest := found[1][:_LONGEST_TITLE])
-            name = _name(linked[1] if linked else rest)
-            if name and not _IN_PART.search(rest):
-                yield f"{self._folder} {name}"
+            rest = found[1][:_LONGEST_TITLE]
+            for one in () if _IN_PART.search(rest) else _BETWEEN_RECORDS.split(rest):
+                linked = _LINKED_FILE.search(one)
+                if name := _name(linked[1] if linked else one):
+                    yield f"{self._folder} {name}"
 
     def _of(self, field: str) -> list[_Section]:
         return [it for it in self._ends if it.field == field]

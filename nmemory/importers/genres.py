@@ -62,7 +62,7 @@ def _rules_folder(path: Path) -> Path | None:
     found = _SUBJECT_RULES.search(name) or _FOLDER_RULES.search(name)
     folder = found and _absolute(path).parents[found[0].count("/") - 1]
     # Below the top, `docs/agents.md` is a page about agents.
-    is_page = found and re.fullmatch(r"/\w+\.md", found[0]) and not path.stem.isupper()
+    is_page = found and re.fullmatch(r"/\w[\w.]+md", found[0]) and not path.name[:4].isupper()
     return None if is_page and top_of(str(folder)) not in (None, str(folder)) else folder
 
 

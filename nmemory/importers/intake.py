@@ -39,6 +39,7 @@ class Intake:
     """Masks and scans when it is made, which needs no lock. Then call `store` and `finish`."""
 
     def __init__(self, context: Context, source: str, documents: list[Document]) -> None:
+        self._source = source
         self.links_added = 0
         self.links_dangling = 0
         # A text that is private anywhere in the import must not first come in as a shared one.
@@ -90,7 +91,12 @@ class Intake:
 
     def _link(self, writer: Writer) -> None:
         numbers = {entry.note.key: entry.done.number for entry in self.entries if entry.done}
-        for link in (link for document, _ in self._files for link in document.links):
+        links = [link for document, _ in self._files for link in document.links]
+        # A decision record's key names its folder, so it holds from one import to the next.
+        if self._source == "markdown":
+            absent = {key for it in links for key in (it.from_key, it.to_key)} - numbers.keys()
+            numbers.update(imports.by_key(writer.tx, writer.context.project, absent))
+        for link in links:
             start, end = numbers.get(link.from_key), numbers.get(link.to_key)
             if start is None or end is None:
                 self.links_dangling += 1

@@ -25,7 +25,9 @@ _CHECKLIST = """
     チェックリスト, 检查清单, 체크리스트
 """
 _BOX = re.compile(r"(?:[-*+] |\d+[.)] )?\[([ xX])\]\s")
-_STEPS = re.compile(r"(?:\s*+#.*+)*+\s*+1[.)] ")
+_STEP = re.compile(r"(?m)^\d{1,3}[.)] ")
+_HOW_TO = re.compile(r"(?i)\W*+(?:how to|to add|adding|creating)\b")
+_TABLE_HEAD = re.compile(r"(?m)^ *+(\|.*+)\n *+\|[ :]*+-")
 # "Contribution guidelines" are mostly steps.
 _TITLE_OF_A_GUIDE = re.compile(r"(?i)^\W*+contribut\w++ guide")
 _BY_TOPIC: dict[Topic | None, Kind] = {"traps": "failure_pattern", "decisions": "decision"}
@@ -45,9 +47,7 @@ def kinds_of(blocks: Sequence[Block], genre: Genre, *, is_shelved: bool) -> list
         lists[block.list_line].append(block)
     leanings: dict[int, bool] = {}
     if genre in ("rules", "guide"):
-        # Some such files are lists of rules. Others describe a project, and have a few.
-        telling = sum(_topic(it, genre) == "description" or _tells(it.text) for it in blocks)
-        is_terse = genre == "rules" and 3 * telling <= len(blocks)
+        is_terse = genre == "rules" and _is_terse(blocks)
         leanings = {n: _leaning(it, is_terse) for n, it in lists.items() if n}
     return [_kind(it, genre, leanings.get(it.list_line, False), is_shelved) for it in blocks]
 
@@ -55,7 +55,7 @@ def kinds_of(blocks: Sequence[Block], genre: Genre, *, is_shelved: bool) -> list
 def _kind(block: Block, genre: Genre, among_rules: bool, is_shelved: bool) -> Kind | None:
     # A heading with nothing under it counts only by its own words.
     text, topic = block.body or block.text, _topic(block, genre) if block.body else None
-    if topic == "aside":
+    if topic == "aside" or wording.is_struck_out(text):
         return None
     if box := _BOX.match(text):
         return _kind_of_box(block, genre, is_shelved) if box[1] == " " else None
@@ -66,6 +66,8 @@ def _kind(block: Block, genre: Genre, among_rules: bool, is_shelved: bool) -> Ki
         return None
     if said not in (None, "constraint"):
         return said
+    if _is_over(block):
+        return None
     if genre == "notes":
         is_named = topic == "ban" or (topic == "rules" and _is_named_rules(block))
         is_constraint = bool(said or is_named) and not is_shelved
@@ -78,7 +80,13 @@ def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) ->
     """Whether a block of an agent's rules, or of a contributors' guide, is a rule."""
     text = block.body or block.text
     force, is_entry = wording.force_of(text), wording.is_entry(text)
-    if force == Force.DEMAND or topic == "ban":
+    if topic == "ban" or _is_table_of_rules(block):
+        return True
+    preface, *steps = _STEP.split(text)
+    if steps and wording.force_of(preface) < Force.ADVICE:
+        is_recipe = genre == "guide" or any(map(_HOW_TO.match, block.names[-1:]))
+        return _are_rules(steps, topic, is_recipe)
+    if force == Force.DEMAND:
         return True
     if wording.is_persona(text) and force < Force.ADVICE:
         return False
@@ -90,8 +98,6 @@ def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) ->
         return bool(force) or (may_ask and not wording.describes(text))
     if wording.is_command(text) or is_entry:
         return False
-    if _STEPS.match(text):
-        return bool(force) and topic == "practice" and genre == "rules"
     if genre == "guide" and not (among_rules and topic == "practice"):
         return force == Force.ADVICE
     if topic == "description" or topic in _BY_TOPIC:
@@ -99,6 +105,32 @@ def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) ->
     if force:
         return force == Force.ADVICE or among_rules or topic == "practice" or not block.list_line
     return among_rules and not wording.describes(text)
+
+
+def _are_rules(steps: list[str], topic: Topic | None, is_recipe: bool) -> bool:
+    """One word of advice does not make a rule of a recipe."""
+    forces = [wording.force_of(step) for step in steps]
+    enough = Force.ACTION if topic == "practice" else Force.DEMAND
+    if not is_recipe and (topic == "rules" or max(forces) >= enough):
+        return True
+    return topic != "description" and 2 * sum(it >= Force.ADVICE for it in forces) > len(steps)
+
+
+def _is_table_of_rules(block: Block) -> bool:
+    """It stays whole, since a cell may mean the opposite without the head of its column."""
+    head = _TABLE_HEAD.search(block.body)
+    names = [*block.names[-1:], *head[1].split("|")] if head else []
+    return any(topic_of(name) in ("rules", "ban") for name in names)
+
+
+def _is_terse(blocks: Sequence[Block]) -> bool:
+    """Some files are lists of rules. Others describe a project, and have a few."""
+    described = [_topic(it, "rules") == "description" for it in blocks]
+    # In any language, an account of a project has paths, commands or code.
+    if not any(described) and not any("`" in it.text for it in blocks):
+        return True
+    telling = sum(is_so or _tells(it.text) for is_so, it in zip(described, blocks, strict=True))
+    return 3 * telling <= len(blocks)
 
 
 def _leaning(items: list[Block], is_terse: bool) -> bool:

@@ -1,7 +1,6 @@
 """What `nmemory import` finds when it is given no path: a repository's files, and other tools'."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -20,8 +19,6 @@ from nmemory.workspace.repositories import git_folder
 _OTHERS = ("node_modules", "site-packages", "vendor", "third_party", "testdata", "fixtures")
 # All that is entered in a hidden folder, which may also hold caches and whole checkouts.
 _RULE_FOLDERS = ("rules", "steering", "instructions")
-# Hosts read AGENTS.md. A docs/agents.md is a page about agents.
-_PAGE = re.compile(r"(?:claude|agents?|gemini|qwen|warp)\b")
 # What is wrong with one path, and so does not hold up the others.
 _OF_A_FILE = ("unreadable_file", "unknown_format", "limit_exceeded")
 
@@ -70,11 +67,10 @@ def in_folder(context: Context, top: Path) -> list[Source]:
     """Outside a repository the folder may be HOME, so ordinary subfolders are not searched."""
     rules, records = [], []
     for path in _without_copies(_markdown_in(context, top), top):
-        if genre_of(path) == "record":
-            if path.stem.lower() not in ("readme", "index"):
-                records.append(path)
-        elif path.parent == top or not _is_page(path):
+        if genre_of(path) == "rules":
             rules.append(path)
+        elif path.stem.lower() not in ("readme", "index"):
+            records.append(path)
     bank = top / "memory-bank"
     return [
         *of_markdown("Rules for agents", rules),
@@ -137,10 +133,6 @@ def _may_be_markdown(name: str) -> bool:
     if name.startswith("."):
         return name.endswith("rules")
     return name.lower().endswith(files.MARKDOWN_SUFFIXES)
-
-
-def _is_page(path: Path) -> bool:
-    return bool(_PAGE.match(path.name)) and genre_of(path.with_name("page.md")) != "rules"
 
 
 def _without_copies(paths: Iterable[Path], top: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """Which capsules each imported file held, so that importing it again can tell what changed."""
 
+import json
 import os
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -46,6 +47,15 @@ def keep(tx: Transaction, origin: int, note: Held) -> None:
 def holders(tx: Transaction, capsule: int) -> list[str | None]:
     """The path of each file that held a capsule when it was last imported."""
     return tx.column("SELECT path FROM imported WHERE capsule = ?", (capsule,))
+
+
+def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]:
+    """The capsules that this project's files hold under these names."""
+    names = {text_hash(key): key for key in keys}
+    sql = """SELECT key, capsule, path, origin FROM imported
+        WHERE key IN (SELECT value FROM json_each(?)) AND position >= 0"""
+    rows = tx.rows(sql, (json.dumps(list(names)),)) if names else ()
+    return {names[key]: it for key, it, path, origin in rows if origin == origin_of(project, path)}
 
 
 def paths_under(tx: Transaction, project: str, folder: str) -> list[str]:

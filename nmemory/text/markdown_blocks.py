@@ -17,6 +17,11 @@ _MARKER = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])[ \t\xa0]{0,4}")
 _POINTS_DOWN = re.compile(
     r"(?i)\b(?:the following|these|below|of this)\b[^.]*+\.?$|以下|下記|如下|다음"
 )
+# Such a paragraph qualifies the one before it, and neither is true alone.
+_GOES_ON = re.compile(
+    r"(?i)[\s*_>(]*+(?:otherwise|however|but|except|(?:the only |the |one )?exceptions?|instead,"
+    r"|in (?:that|this|such a) case|if (?:so|not),|then)(?!\w)|ただし|但是|例外"
+)
 _NAMES_ONLY = re.compile(_MARKER.pattern + r"(?:`|\[[^\]]{2})")
 _OWN_LINE = ("```", "~~~", "|", ">", "    ", "1.", "#", "- ", "* ")
 # Context is repeated in each item, so each name in it is kept to the size of a heading.
@@ -88,6 +93,7 @@ class _Frame(NamedTuple):
     # A heading of this level or a higher one ends it. Only its end tag ends a tag.
     level: int
     is_heading: bool = False
+    closed_at: int = 0
 
 
 class _Splitter:
@@ -105,23 +111,26 @@ class _Splitter:
         self._lead_in = ""
 
     def add(self, part: Part, following: Part | None) -> None:
+        self._leave_closed_tags(part.start)
         is_split = part.type == "bullets" or (part.type == "steps" and self._lists_rules())
-        if is_split and not self._completes_a_rule(part):
+        if is_split and (self._completes_a_rule(part) or self._is_far_from_its_ban()):
+            self._run.append((part, self._frames))
+            self._lead_in = ""
+            return
+        if is_split:
             self._add_items(part)
             return
         # A list goes on after a piece of code.
         if part.type != "other":
             self._lead_in = ""
-        if part.type in ("tag", "end tag"):
+        if part.type == "tag":
             self._add_tag(part, following)
         elif part.level:
             self._add_heading(part)
         else:
             is_rule = self._stands_as_rule(part)
-            if is_rule or (self._holds_rule and part.type in ("paragraph", "label")):
-                self._start_anew()
-            elif self._run and not self._cut_level and self._follows_a_gap(part):
-                self.close_run()
+            if not (part.type == "paragraph" and _GOES_ON.match(self._lines[part.start])):
+                self._cut_before(part, is_rule)
             self._run.append((part, self._frames))
             self._holds_rule |= is_rule
 
@@ -133,8 +142,16 @@ class _Splitter:
             heading = first.title, (first.end - first.start if first.level else 0)
             self.blocks.append(Block(text, first.start + 1, last.end, *self._at(frames), *heading))
 
+    def _cut_before(self, part: Part, is_rule: bool) -> None:
+        if is_rule or (self._holds_rule and part.type in ("paragraph", "label")):
+            self._start_anew()
+        elif self._run and not self._cut_level and self._follows_a_gap(part):
+            self.close_run()
+
     def _add_heading(self, heading: Part) -> None:
-        if heading.level <= self._cut_level or self._holds_rule:
+        # A run must not outlast a heading that it stands under.
+        outlasts = self._run and any(it.level >= heading.level for it in self._run[0][1])
+        if heading.level <= self._cut_level or self._is_rule or outlasts:
             outer = self._frames[-1].level if self._frames else 0
             if 0 < outer < heading.level and self._run and self._ends_in_colon(self._run[-1][0]):
                 self._frames = [*self._frames, _Frame(self._take_lead_in(), heading.level - 1)]
@@ -151,20 +168,20 @@ class _Splitter:
     def _add_tag(self, tag: Part, following: Part | None) -> None:
         self._drop_open_headings()
         self.close_run()
-        tags = [at for at, frame in enumerate(self._frames) if not frame.level]
-        if tag.type == "end tag":
-            self._frames = self._frames[: tags[-1]] if tags else self._frames
-        elif len(tags) < _MOST_NAMES:
-            name = self._lines[tag.start].strip().strip("<>").replace("_", " ")
-            frames = self._frames
-            if following and following.level:
-                said = (
-                    it.lower() in following.title.lower() for it in re.findall(r'"(.*?)"', name)
-                )
-                name = "" if all(said) and topic_of(name) not in ("ban", "aside") else name
-                while frames and frames[-1].level >= following.level:
-                    frames = frames[:-1]
-            self._frames = [*frames, _Frame(name, 0)]
+        name, frames = tag.title, self._frames
+        if sum(not frame.level for frame in frames) >= _MOST_NAMES:
+            return
+        if following and following.level:
+            said = (it.lower() in following.title.lower() for it in re.findall(r'"(.*?)"', name))
+            name = "" if all(said) and topic_of(name) not in ("ban", "aside") else name
+            while frames and frames[-1].level >= following.level:
+                frames = frames[:-1]
+        self._frames = [*frames, _Frame(name, 0, closed_at=tag.closed_at)]
+
+    def _leave_closed_tags(self, line: int) -> None:
+        if closed := [at for at, it in enumerate(self._frames) if 0 < it.closed_at < line]:
+            self.close_run()
+            self._frames, self._lead_in = self._frames[: closed[0]], ""
 
     def _add_items(self, items: Part) -> None:
         if self._run and self._introduces(self._run[-1][0], of_list=True):
@@ -190,6 +207,11 @@ class _Splitter:
             and self._introduces(self._run[-1][0], of_list=True)
             and all(_NAMES_ONLY.match(self._lines[start]) for start, _ in items.items)
         )
+
+    def _is_far_from_its_ban(self) -> bool:
+        """After "Don't:" and a piece of code, a list may go on with the ban or give the remedy."""
+        earlier = (part for part, _ in self._run[-_MOST_NAMES:-1])
+        return any(self._introduces(it) and topic_of(self._text(it)) == "ban" for it in earlier)
 
     def _stands_as_rule(self, part: Part) -> bool:
         if not self._is_rule or part.type not in ("paragraph", "label"):

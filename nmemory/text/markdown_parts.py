@@ -1,10 +1,11 @@
 """The top-level elements of a Markdown document, as its author meant them.
 
-Beyond CommonMark, a tag on a line of its own ends there, and a bare label above a list is no part
-of the item or paragraph before it.
+Beyond CommonMark, a tag on a line of its own ends there, a bare label above a list is no part of
+the item or paragraph before it, and a rule under a sentence makes no heading of it.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,12 +14,14 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
-PartType = Literal["heading", "paragraph", "label", "bullets", "steps", "tag", "end tag", "other"]
+PartType = Literal["heading", "paragraph", "label", "bullets", "steps", "tag", "other"]
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _SETTING = re.compile(r"[\"']?[\w-]++[\"']?:")
 _ITEM = re.compile(r"( {0,3})(?:[-*+]|\d{1,3}[.)])[ \t]")
 _TAG = re.compile(r" {0,3}<(/?)([^\W\d][\w-]*+)(?: [^<>]{0,200}+)?>\s*+")
+_DETAILS = re.compile(r"(?i) {0,3}<details[^<>]*+>\s*+")
+_SUMMARY = re.compile(r"(?i) {0,3}(?:<details[^<>]*+>\s*+)?<summary>(.{1,200})</summary>\s*+")
 _HTML = re.compile(
     r"(?i)a|b|blockquote|body|center|code|details|div|h\d|head|html|li|[ou]l|p|picture|pre|script"
     r"|section|span|style|summary|svg|table|t[dhr]|tbody|thead"
@@ -43,6 +46,8 @@ class Part:
     level: int = 0
     title: str = ""
     items: list[tuple[int, int]] = field(default_factory=list)
+    # For a tag, the line of its end tag.
+    closed_at: int = 0
 
 
 def split_front_matter(text: str) -> tuple[list[str], list[str]]:
@@ -67,8 +72,11 @@ def split_front_matter(text: str) -> tuple[list[str], list[str]]:
 def parts(lines: list[str]) -> list[Part]:
     # Text pasted from a page has no-break spaces after its bullets and hashes.
     source = [re.sub(r"^(\s*+)• ", r"\1- ", line.replace("\xa0", " ")) for line in lines]
-    apart = dict(_lines_apart(source))
-    for number in apart:
+    source = ["" if _DETAILS.fullmatch(line) else line for line in source]
+    tags = list(_tags(source))
+    end_tags = {tag.closed_at for tag in tags}
+    apart = {it.start: it for it in (*_labels(source), *tags)}
+    for number in (*apart, *end_tags):
         # A heading interrupts whatever is open, except for a code fence.
         source[number] = f"{' ' * _indent(source[number])}#"
     found, part = [], Part("other", 0, 0)
@@ -81,12 +89,15 @@ def parts(lines: list[str]) -> list[Part]:
         if token.level == 0:
             part = Part(_TYPES.get(token.type, "other"), start, end)
             if part.type == "heading" and start in apart:
-                part.type = apart[start]
+                part = apart[start]
             elif part.type == "heading" and lines[start].startswith(">"):
                 part.type = "other"
+            elif token.markup == "-" and part.type == "heading" and _is_prose(lines[start:end]):
+                part = Part("paragraph", start, end - 1)
             elif part.type == "heading":
                 part.level = int(token.tag[1])
-            if token.type != "hr" and lines[start].strip() and not _is_comment(token.content):
+            is_empty = token.type == "hr" or start in end_tags or not lines[start].strip()
+            if not is_empty and not _is_comment(token.content):
                 found.append(part)
         elif part.type in ("bullets", "steps"):
             part.items.append((start, end))
@@ -105,16 +116,31 @@ def _are_settings(lines: list[str]) -> bool:
     return bool(own) and bool(lines[0].strip()) and all(map(_SETTING.match, own))
 
 
-def _lines_apart(lines: list[str]) -> Iterator[tuple[int, PartType]]:
-    tags = {n: tag for n, line in enumerate(lines) if (tag := _TAG.fullmatch(line))}
-    closed = {tag[2] for tag in tags.values() if tag[1] and not _HTML.fullmatch(tag[2])}
-    yield from ((n, "end tag" if it[1] else "tag") for n, it in tags.items() if it[2] in closed)
+def _is_prose(underlined: list[str]) -> bool:
+    return len(underlined) > 2 or underlined[0].rstrip().endswith((".", "。"))
+
+
+def _tags(lines: list[str]) -> Iterator[Part]:
+    """Each tag that is closed. A fold is called by its summary."""
+    opened: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for number, line in enumerate(lines):
+        tag = _TAG.fullmatch(line)
+        if summary := _SUMMARY.fullmatch(line):
+            opened["details"].append((number, re.sub(r"<[^<>]*+>", "", summary[1])))
+        elif tag and not tag[1] and not _HTML.fullmatch(tag[2]):
+            opened[tag[2]].append((number, line.strip().strip("<>").replace("_", " ")))
+        elif tag and tag[1] and opened[tag[2]]:
+            start, name = opened[tag[2]].pop()
+            yield Part("tag", start, start + 1, title=name, closed_at=number)
+
+
+def _labels(lines: list[str]) -> Iterator[Part]:
     filled = [n for n, line in enumerate(lines) if line.strip()]
     for number, following in pairwise(filled):
         item, line = _ITEM.match(lines[following]), lines[number]
-        above = lines[number - 1] if number and number - 1 not in tags else ""
+        above = lines[number - 1] if number and not _TAG.fullmatch(lines[number - 1]) else ""
         if item and _indent(line) <= len(item[1]) and _is_label(line.strip(), above):
-            yield number, "label"
+            yield Part("label", number, number + 1)
 
 
 def _is_label(line: str, above: str) -> bool:

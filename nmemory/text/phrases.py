@@ -11,11 +11,11 @@ _UNSPACED = re.compile("[\u1100-\u11ff\u2600-\u27bf\u3000-\ud7af\U0001f000-\U000
 
 @cache
 def any_of(phrases: str, before: str = "", after: str = "") -> re.Pattern[str]:
-    """Finds any of these comma-separated phrases as whole words. `*` stands for any ending."""
+    """Finds any of these comma-separated phrases as whole words. `*` stands for any letters."""
     spaced: list[str] = []
     unspaced: list[str] = []
     for phrase in filter(None, (" ".join(fold(it).split()) for it in phrases.split(","))):
-        pattern = re.escape(phrase).replace(r"\*", r"\w*+")
+        pattern = re.sub(r"^\\\*", r"\\w{0,30}", re.escape(phrase)).replace(r"\*", r"\w*+")
         (unspaced if _UNSPACED.search(phrase) else spaced).append(pattern)
     words = rf"(?<!\w)(?:{'|'.join(spaced)})(?![\w'])"
     return re.compile(f"{before}(?:{'|'.join([words, *unspaced])}){after}")

@@ -77,6 +77,7 @@ _OTHER = """
 _FOREIGN_LETTER = re.compile(r"[^\W\d_a-zA-Z]")
 # Code, a quotation, a link's target and an address are not the author's own words.
 _NOT_SAID = re.compile(r"`[^`\n]*+`|\"[^\"\n]{1,200}+\"|(?<=\])\([^()\s]*+\)|https?://\S++")
+_STRUCK = re.compile(r"[*_]*+~~[^~]++~~")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!;]\s|[。！；]")
 _QUESTION = re.compile(r"[?？]\W*+$")
 _LINE_START = re.compile(r"^[\s>]*+(?:(?:[-*+•#]++|\d{1,3}[.)])\s++)?(?:\[[ xX]\]\s)?")
@@ -109,6 +110,7 @@ _PERSONA = re.compile(r"^\W*+(?:you(?: are|'re) (?:an?|the|my) |act as )|^(?:你
 _NO_RULE_ITSELF = re.compile(
     r"^(?:use )?this (?:file|document|guide) (?:to|provides|contains|describes|is)\b"
     r"|\bshould (?:now )?see\b"
+    r"|\bplease (?:note|see|refer|visit|contact|reach|join|feel free|check out|let us know)\b"
     r"|\b(?:these|the following) (?:guidelines|rules|instructions)\b|以下の(?:ルール|規約)"
 )
 _PASSIVE = re.compile(r"^(?:[^ ]++ ){0,3}?\w+ed (?:via|by|in|with|on|to|from|at|using)\b")
@@ -117,7 +119,7 @@ _ENTRY = re.compile(
     r"[*_]*+(?:`[^`]++`|\[[^\]]++\]\([^()]*+\)|[a-z\d_.@-]*+/[^\s:：]*+|\w++\.\w{1,4}\b)"
     r"[*_]*+\s*+(?:[-–—:：(（→,]|$)"
 )
-_DEFINITION = re.compile(r"[^:：.]{1,40}(?:：|:[ *]| [-–—] )")
+_DEFINITION = re.compile(r"[^:：.]{1,40}(?:：|:[ *]| [-–—→] )")
 _COMMAND = re.compile(
     r"[^`:：]{1,60}[:：]\**\s*+`[^`]++`[^`]{0,40}$"
     r"|\W*+(?:Run|Install|Copy|Start|Launch|Execute|Open|Access)\b[^`]{0,60}(?:`|http)"
@@ -159,6 +161,10 @@ def describes(text: str) -> bool:
         or (opener.endswith("s") and any_of(_ACTIONS).fullmatch(opener[:-1]))
         or _DESCRIBING_END.search(first)
     )
+
+
+def is_struck_out(text: str) -> bool:
+    return bool(_STRUCK.match(text))
 
 
 def is_persona(text: str) -> bool:

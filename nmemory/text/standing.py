@@ -12,8 +12,8 @@ _WORDS: dict[Standing, str] = {
     "withdrawn": """
         superseded, superceded, replaced, deprecated, obsolete, outdated, rejected, declined,
         withdrawn, abandoned, cancelled, canceled, dropped, reverted, retired, not accepted,
-        won't do, wontfix, substituid*, sustituid*, reemplazad*, obsolet*, rejeitad*, rechazad*,
-        remplace*, rejete*, ersetzt, abgelehnt, veraltet, заменен*, отклонен*, устарел*,
+        won't do, wontfix, no longer *, substituid*, sustituid*, reemplazad*, obsolet*, rejeitad*,
+        rechazad*, remplace*, rejete*, ersetzt, abgelehnt, veraltet, заменен*, отклонен*, устарел*,
         废弃, 弃用, 拒绝, 被取代, 已取代, 廃止, 却下, 非推奨, 置き換え, 폐기, 거부, 대체됨
     """,
     "deferred": """

@@ -30,15 +30,15 @@ _RULES = """
     invariants, practices, policy, policies, guardrails, boundaries, expectations, etiquette,
     preferences, restrictions, naming, always, must, mandatory, non-negotiable*, do's, dos,
     before commit*, before push*, before submit*, before you commit, before you push, things to do,
-    working agreement*, regra*, regla*, regle*, regol*, regeln, regels, regler, pravid*, reguł*,
-    szabály*, säännöt, aturan, κανονες, قواعد, قوانین, כללים, नियम, convenc*, convenzioni,
-    konventionen, richtlinien, diretrizes, directrices, normas, padroes, estilo, principios,
-    principes, restric*, praticas, practicas, pratiques, zasady, kural*, quy tắc, правил*,
-    соглашени*, стиль, принцип*, ограничени*, 规则, 規則, 规范, 規範, 约定, 约束, 原则, 准则, 风格,
-    要求, 必须, ルール, 規約, 方針, 原則, 制約, ガイドライン, スタイル, 규칙, 컨벤션, 원칙, 지침,
-    스타일, 注意, 주의
+    working agreement*, invariante*, stil, *anweisungen, regra*, regla*, regle*, regol*, *regeln,
+    regels, regler, pravid*, reguł*, szabály*, säännöt, aturan, κανονες, قواعد, قوانین, כללים, नियम,
+    convenc*, convenzioni, *konventionen, *richtlinien, diretrizes, directrices, normas, padroes,
+    estilo, principios, principes, restric*, praticas, practicas, pratiques, zasady, kural*,
+    quy tắc, правил*, соглашени*, стиль, принцип*, ограничени*, 规则, 規則, 规范, 規範, 约定, 约束,
+    原则, 准则, 风格, 要求, 必须, ルール, 規約, 方針, 原則, 制約, ガイドライン, スタイル, 규칙,
+    컨벤션, 원칙, 지침, 스타일, 注意, 주의
 """
-_TRAPS = "gotchas, pitfalls, traps, known issues, armadilhas"
+_TRAPS = "gotchas, pitfalls, traps, known issues, mistakes, armadilhas"
 _DECISIONS = """
     decision, decisions, decisao, decisoes, decisiones, entscheidungen, решения, 决策, 決定事項,
     결정
@@ -51,9 +51,9 @@ _DESCRIPTION = """
     capabilities, files, directories, folders, modules, components, packages, services, pages,
     routes, endpoints, schema, model, models, tables, flow, pipeline, configuration, environment,
     variables, deployment, integration*, status, state, history, roadmap, glossary, concepts,
-    reference, references, resources, links, see also, troubleshooting, persona, role, expertise,
-    you are, includes, contains, provides, supports, uses, has, consists, arquitectura, arquitetura,
-    architektur, architettura, estructura, estrutura, struktur, projektstruktur, struttura, descri*,
+    reference, references, resources, links, see also, limitations, troubleshooting, persona, role,
+    expertise, you are, includes, contains, provides, supports, uses, has, consists, arquitectura,
+    arquitetura, architektur, architettura, estructura, estrutura, *struktur, struttura, descri*,
     resumen, resumo, visao geral, apercu, presentation, überblick, übersicht, comandos, commandes,
     befehle, comandi, tecnolog*, funcionalidades, fonctionnalites, funktionen, archivos, arquivos,
     fichiers, dateien, dependencias, configura*, objetivo*, contexto, contexte, обзор, описание,

@@ -62,6 +62,7 @@ def test_a_decision_has_its_title_choice_and_reason(memory, write):
         ("Superseded by ADR 2", "Accepted"),
         ("Accepted\n\nSuperceded by [2. Postgres](0002-postgres.md)", "Accepted"),
         ("Accepted", "Accepted. Supersedes ADR-0001"),
+        ("Accepted", "Accepted. Supersedes ADR-7 and ADR-1"),
     ],
 )
 def test_a_superseded_record_gives_way_to_its_successor(memory, write, tmp_path, old, new):
@@ -70,6 +71,13 @@ def test_a_superseded_record_gives_way_to_its_successor(memory, write, tmp_path,
     load(memory, tmp_path / "adr")
     assert headlines(memory, "decisions") == ["2. Move: We will move orders to Postgres."]
     assert links(memory) == {("supersedes", 1, 2)}
+
+
+def test_a_record_supersedes_one_that_was_imported_earlier(memory, write):
+    load(memory, write("adr/0001-mongo.md", record("1. Orders", "Accepted", "Use MongoDB.")))
+    load(memory, write("web/adr/0001-vue.md", record("1. Pages", "Accepted", "Use Vue.")))
+    load(memory, write("adr/0002.md", record("2. Move", "Accepted. Supersedes 1", "Postgres.")))
+    assert sorted(headlines(memory, "decisions")) == ["1. Pages: Use Vue.", "2. Move: Postgres."]
 
 
 @pytest.mark.parametrize(
@@ -123,6 +131,7 @@ def test_a_log_holds_several_records(read):
         "## Git rules\n1. Commit every turn.\n2. Small diffs.",
         "## Architecture\n- Handlers must not import the store",
         "## Architecture\n- Keep API calls in `data/`",
+        "## Työtapa\n- Kieli: suomi\n- Kysy — älä arvaa\n- Älä jätä\n- Pidä\n- Testaa",
         "## Before you push\n- [ ] Tests pass",
     ],
 )
@@ -172,6 +181,58 @@ def test_a_ban_stays_with_its_list_past_a_second_sentence(read):
 
 def test_a_ban_holds_past_a_piece_of_code(read):
     assert "Never: move a tag" in read("n.md", "Never:\n- push\n```\ngit push\n```\n- move a tag")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Never force-push.\n\nExcept on your own branch.",
+        "A corrupt lock file hangs the build.\n\nIn that case, always delete it.",
+        "**Don't:**\n\n```js\nvar a\n```\n\n- Use var",
+        "Don't:\n\nIn components:\n- Use var",
+        "## Imports\n| Don't | Do |\n|---|---|\n| `import *` | Name each |",
+        "## Naming\n| Thing | Case |\n|---|---|\n| Files | kebab |",
+        "## Helper\n1. Prefer small functions\n2. Keep diffs short",
+    ],
+)
+def test_a_rule_stays_with_what_it_needs_to_be_true(read, text):
+    assert read("AGENTS.md", text) == {text: "constraint"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("AGENTS.md", "## Rules\n- ~~Always squash~~"),
+        ("AGENTS.md", "## Old rules (no longer apply)\n- Always use npm"),
+        ("AGENTS.md", "## Deprecated\n- Use moment"),
+        ("AGENTS.md", "## Future work\n- Use Redis for sessions"),
+        ("AGENTS.md", "## Guidelines\n### Adding a page\n1. Create it\n2. Follow the link"),
+        ("AGENTS.md", "## Ports\n| Name | Port |\n|---|---|\n| api | 80 |"),
+        ("CONTRIBUTING.md", "## Debugging\nIn the editor:\n1. Start it\n2. It should pause"),
+        ("CONTRIBUTING.md", "## Tests\nFor more, please see the wiki."),
+    ],
+)
+def test_what_is_withdrawn_or_only_explains_is_no_rule(read, name, text):
+    assert set(read(name, text).values()) == {None}
+
+
+@pytest.mark.parametrize(
+    ("text", "notes"),
+    [
+        (
+            "<details>\n<summary><b>Never do</b></summary>\n- Push\n</details>\n\n- Pull",
+            ["Never do: Push", "Pull"],
+        ),
+        ("<Bad>\n<img src=a>\n</Bad>\n\n- Pull", ["Bad: <img src=a>\n</Bad>", "Pull"]),
+        ("It is small.\n---\n- Pull", ["It is small.", "Pull"]),
+        (
+            "## A\n## B\n### Rejected\n- Kafka\n\nToo big.\n### Adopted\nNATS.",
+            ["## A", "B > Rejected: Kafka", "B > Rejected: Too big.", "B > Adopted: NATS."],
+        ),
+    ],
+)
+def test_a_context_ends_where_its_author_ended_it(read, text, notes):
+    assert list(read("n.md", text)) == notes
 
 
 def test_a_heading_lends_its_kind_to_a_note_that_has_none(read):
