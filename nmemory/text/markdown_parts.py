@@ -88,14 +88,8 @@ def parts(lines: list[str]) -> list[Part]:
             end -= 1
         if token.level == 0:
             part = Part(_TYPES.get(token.type, "other"), start, end)
-            if part.type == "heading" and start in apart:
-                part = apart[start]
-            elif part.type == "heading" and lines[start].startswith(">"):
-                part.type = "other"
-            elif token.markup == "-" and part.type == "heading" and _is_prose(lines[start:end]):
-                part = Part("paragraph", start, end - 1)
-            elif part.type == "heading":
-                part.level = int(token.tag[1])
+            if part.type == "heading":
+                part = apart.get(start) or _heading(lines, start, end, int(token.tag[1]))
             is_empty = token.type == "hr" or start in end_tags or not lines[start].strip()
             if not is_empty and not _is_comment(token.content):
                 found.append(part)
@@ -116,8 +110,14 @@ def _are_settings(lines: list[str]) -> bool:
     return bool(own) and bool(lines[0].strip()) and all(map(_SETTING.match, own))
 
 
-def _is_prose(underlined: list[str]) -> bool:
-    return len(underlined) > 2 or underlined[0].rstrip().endswith((".", "。"))
+def _heading(lines: list[str], start: int, end: int, level: int) -> Part:
+    """Unless it is a quotation or a sentence that has a horizontal rule right under it."""
+    if lines[start].startswith(">"):
+        return Part("other", start, end)
+    is_underlined = level == 2 and end > start + 1
+    if is_underlined and (end > start + 2 or lines[start].rstrip().endswith((".", "。"))):
+        return Part("paragraph", start, end - 1)
+    return Part("heading", start, end, level)
 
 
 def _tags(lines: list[str]) -> Iterator[Part]:
