@@ -60,7 +60,8 @@ def test_a_malformed_head_is_refused(server, head):
 
 
 def test_a_missing_store_is_an_error_and_is_not_created(sandbox):
-    assert "no_store" in sandbox.run("check", "--repair", status=1).err
+    said = sandbox.run("check", "--repair", status=1).err
+    assert "no_store" in said and "The first note" in said
     assert not sandbox.db.parent.exists()
 
 

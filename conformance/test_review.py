@@ -146,3 +146,9 @@ def test_the_verbs_and_check_show_the_text(sandbox, agent):
     assert "Renewed cap-1  Raise the limit" in shown and "LIMIT = 4" in shown
     for verb, change in {"done": "done", "pin": "pinned", "archive": "archived"}.items():
         assert sandbox.json(verb, "cap-1")["entries"][0]["changes"] == [change]
+
+
+def test_a_huge_note_is_cut_and_says_so(sandbox, agent):
+    agent.add("word " * 10_100 + "zanzibar", staged=True)
+    shown = uncoloured(on_terminal(sandbox, "review", typed="q"))
+    assert "508 more characters" in shown and "zanzibar" not in shown

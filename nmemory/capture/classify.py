@@ -21,6 +21,7 @@ from nmemory.model.records import (
 from nmemory.model.replies import LABELLED, Reply, optional
 from nmemory.model.requests import request
 from nmemory.store import capsules, labels, references
+from nmemory.team import left_behind
 from nmemory.text.cues import candidates
 from nmemory.text.secrets import mask
 from nmemory.text.taint import scan
@@ -111,6 +112,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         writer.label(capsule.id, changes)
         saved = labels.of(writer.tx, capsule.id)
     too_many = request.tags and work_limit.warning(context, capsule.id)
+    still_shared = request.tier and left_behind.warning(context, [capsule.id])
     return {
         **LABELLED,
         "kind": changes.get("kind", capsule.kind),
@@ -120,7 +122,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         **({"content_matches_capsule": _is_text_of(capsule, content)} if content else {}),
         **{name: labels.items(saved, name) for name in changes if LABELS[name].items},
         **({} if request.pinned is None else {"pinned": request.pinned}),
-        **optional(tier=request.tier, masked=fields.masked, warning=too_many),
+        **optional(tier=request.tier, masked=fields.masked, warning=too_many or still_shared),
     }
 
 

@@ -16,6 +16,7 @@ from nmemory.model.records import Capsule
 from nmemory.model.replies import rounded
 from nmemory.store import capsules, derived
 from nmemory.store.index import similar
+from nmemory.team import left_behind
 from nmemory.text.similarity import only_repeats
 from nmemory.text.words import index_words
 
@@ -74,11 +75,20 @@ def ingest(context: Context, request: IngestRequest) -> Ingested:
             for place, item in enumerate(offered)
         ]
     for place, it in enumerate(outcomes):
-        if isinstance(it, Stored) and it.admitted.item.tags:
-            outcomes[place] = it._replace(too_many=work_limit.warning(context, it.done.number))
+        if isinstance(it, Stored):
+            outcomes[place] = _with_warnings(context, it)
     items = [it.admitted.item for it in outcomes if isinstance(it, Stored)]
     is_unplaced = any(not it.project_id and it.scope != "global" for it in items)
     return Ingested(outcomes, context.write_warning if is_unplaced else None)
+
+
+def _with_warnings(context: Context, it: Stored) -> Stored:
+    """Adds those that are known only after the commit."""
+    if it.admitted.item.tags:
+        it = it._replace(too_many=work_limit.warning(context, it.done.number))
+    if it.done.superseded:
+        it = it._replace(still_shared=left_behind.warning(context, [it.done.superseded]))
+    return it
 
 
 def _admitted(item: Item | NMemoryError, context: Context) -> Admitted | NMemoryError:

@@ -12,6 +12,7 @@ from nmemory.model.replies import Reply, optional
 from nmemory.model.requests import request
 from nmemory.store import capsules, proposals, references, rows
 from nmemory.store.transaction import Transaction
+from nmemory.team import left_behind
 
 
 @request
@@ -47,7 +48,9 @@ def relate(context: Context, request: RelateRequest) -> Related:
         if request.kind in DECIDING and not request.retract and proposals.waits(writer.tx, start):
             return Related(request, stood, awaits_approval(start))
         replaces = request.kind == "supersedes" and not request.retract
-        return Related(request, stood, _lost_kind(writer.tx, start, end) if replaces else None)
+        lost_kind = _lost_kind(writer.tx, start, end) if replaces else None
+    warnings = lost_kind, left_behind.warning(context, [end])
+    return Related(request, stood, " ".join(filter(None, warnings)) or None)
 
 
 def _lost_kind(tx: Transaction, new: int, old: int) -> str | None:

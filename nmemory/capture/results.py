@@ -40,11 +40,13 @@ class Stored(NamedTuple):
     lacks_wordings: bool = False
     # That it is one task too many in progress.
     too_many: str | None = None
+    # That a file of the repository still holds what it superseded.
+    still_shared: str | None = None
 
     @property
     def warning(self) -> str | None:
         said = self._why_duplicate(), self.done.hidden, self.done.anchor_warning, self.too_many
-        return " ".join(filter(None, said)) or None
+        return " ".join(filter(None, (*said, self.still_shared))) or None
 
     def _why_duplicate(self) -> str | None:
         """Why a text that the caller may take for new, or for a correction, is a duplicate."""

@@ -3,7 +3,7 @@
 import os
 
 from nmemory import atomic_file
-from nmemory.cli.options import Parser, open_context
+from nmemory.cli.options import Parser, no_store, open_context
 from nmemory.cli.output import warn
 from nmemory.model.errors import NMemoryError
 from nmemory.store import merge_source
@@ -31,7 +31,7 @@ def _back_up(store: Store, path: str) -> None:
     if not is_rust:
         with store.read():
             if not store.is_on_disk:
-                raise NMemoryError("no_store", f"There is no store at {store.path}.", "Check --db.")
+                raise no_store(store.path)
     # SQLite would replay an old -wal or -journal into the new file.
     for taken in (path, f"{path}-wal", f"{path}-journal"):
         if os.path.lexists(taken):

@@ -3,7 +3,7 @@
 import os
 from contextlib import closing, suppress
 
-from nmemory.cli.options import Parser
+from nmemory.cli.options import Parser, no_store
 from nmemory.cli.output import emitted, warn
 from nmemory.context import AUTO, Connection, Context, read_settings
 from nmemory.lifecycle.check import CheckRequest, check
@@ -31,7 +31,7 @@ def run(argv: list[str]) -> int:
     context = _context(options.db, options.project)
     with closing(context.store):
         if not os.path.exists(context.store.path):
-            raise NMemoryError("no_store", f"{context.store.path} does not exist.", "Check --db.")
+            raise no_store(context.store.path)
         audit = check(context, request)
         mendable = {found.code for found in audit.damage if found.remedy == REPAIR}
         if options.repair and mendable:

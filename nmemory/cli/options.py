@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from nmemory.cli.output import warn
 from nmemory.context import Connection, Context, Policy, read_settings
+from nmemory.model.errors import NMemoryError
 from nmemory.store.store import Mode
 
 # With a width given, argparse does not import shutil to measure the terminal.
@@ -134,3 +135,11 @@ def _give_vectors(context: Context, new: int) -> None:
         from nmemory.cli.indexing import index_new
 
         index_new(context, new)
+
+
+def no_store(path: str) -> NMemoryError:
+    return NMemoryError(
+        "no_store",
+        f"There is no store at {path}.",
+        "The first note that is stored makes it. If yours is elsewhere, name it with --db.",
+    )

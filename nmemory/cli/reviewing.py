@@ -12,7 +12,7 @@ from nmemory.cli.terminal import review as screen
 from nmemory.context import Context
 from nmemory.lifecycle import review_acts
 from nmemory.lifecycle.forget import forget_all
-from nmemory.lifecycle.marks import Marks
+from nmemory.lifecycle.marks import Marks, with_shared_files
 from nmemory.lifecycle.review import Item, Queue
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import capsule_id
@@ -80,7 +80,7 @@ class _Turn:
             if key == "f":
                 return self._forget(item)
             outcome, act = _ACTS[key]
-            marks.draw(act(self._context, item))
+            self._tell(act(self._context, item))
         except NMemoryError as error:
             warn_of(error)
             return None
@@ -93,9 +93,12 @@ class _Turn:
             screen.unchanged("The text is the same or empty, or the editor failed.")
             return None
         self._drafts[number] = text
-        marks.draw(review_acts.correct(self._context, item, text))
+        self._tell(review_acts.correct(self._context, item, text))
         del self._drafts[number]
         return "corrected"
+
+    def _tell(self, done: Marks) -> None:
+        marks.draw(with_shared_files(self._context, done))
 
     def _forget(self, item: Item) -> str | None:
         name = capsule_id(item.capsule.id)

@@ -73,6 +73,10 @@ def _share(context: Context, ids: list[str]) -> None:
         _say(f"{it.id} {_STATUS[it.status]} {it.path}")
         for path in it.removed:
             _say(f"deleted {path}, which {it.id} supersedes")
+        for path in it.kept:
+            warn(f"{it.id} supersedes what {path} said before it was edited. Delete it if need be.")
+        if it.differing:
+            warn(f"{it.id}: the file keeps its own {', '.join(it.differing)} until you edit it.")
         if it.warning:
             warn(f"{it.id}: {it.warning}, so `nmemory share --check` will fail. {_HOW_TO_MEND}")
     if any(it.removed or it.status in ("written", "updated") for it in results):
@@ -99,15 +103,14 @@ def _check(top: str) -> int:
             _say(f"{it.path}: {it.check.warning} ({it.anchor})")
         elif it.is_unchecked:
             _say(f"{it.path}: has no fingerprint to check; `nmemory share --renew` adds one")
-    outdated = sum(bool(it.check.warning) for it in report.notes)
     unchanged = sum(it.check.drift == "unchanged" for it in report.notes)
     _say(
         f"{counted(len(report.notes), 'shared note')}: {unchanged:,} with cited lines unchanged, "
-        f"{outdated:,} changed or missing; {counted(len(report.skipped), 'bad file')}."
+        f"{report.outdated:,} changed or missing; {counted(len(report.skipped), 'bad file')}."
     )
-    if outdated:
+    if report.outdated:
         _say(_HOW_TO_MEND)
-    return int(bool(outdated or report.skipped))
+    return int(bool(report.failures))
 
 
 def _renew(top: str, given: list[str]) -> int:

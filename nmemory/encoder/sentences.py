@@ -25,9 +25,10 @@ class Encoder:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         with self._faults_explained():
+            # A wrong folder is told before a missing library.
+            config = self._json("config.json")
             from nmemory.encoder.tokens import Tokens
 
-            config = self._json("config.json")
             weights = Weights(os.path.join(folder, "model.safetensors"))
             self._bert = Bert(config, weights)
             self._pooling = self._read_pooling()

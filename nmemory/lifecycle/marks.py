@@ -20,6 +20,7 @@ from nmemory.model.records import Capsule
 from nmemory.model.replies import FRAMED, Reply, optional, row
 from nmemory.store import capsules, derived, edges, proposals, references, task_graph
 from nmemory.store.transaction import Transaction
+from nmemory.team import left_behind
 from nmemory.workspace.anchors import Checkout, is_checkout_of
 
 
@@ -49,9 +50,11 @@ class Marks(NamedTuple):
     now: int
     # Those that any of them superseded, by number.
     replaced: dict[int, Capsule]
+    warning: str | None = None
 
     def reply(self) -> Reply:
-        return {**FRAMED, "entries": [it.reply(self.now) for it in self.marked]}
+        entries = [it.reply(self.now) for it in self.marked]
+        return {**FRAMED, "entries": entries, **optional(warning=self.warning)}
 
 
 def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> Marks:
@@ -163,6 +166,12 @@ def settled(writer: Writer, marked: list[Marked]) -> Marks:
     return Marks(marked, writer.now, {it.id: it for it in replaced})
 
 
+def with_shared_files(context: Context, result: Marks) -> Marks:
+    """After the commit: names the files that still share a note that it ended."""
+    changed = {*result.replaced, *(it.capsule.id for it in result.marked)}
+    return result._replace(warning=left_behind.warning(context, changed))
+
+
 def _each(
     context: Context, verb: str, ids: Sequence[str], mark: Callable[[Writer, Capsule], Marked]
 ) -> Marks:
@@ -170,7 +179,8 @@ def _each(
     with context.store.read() as tx:
         _named(tx, ids)
     with writing(context, verb) as writer:
-        return settled(writer, [mark(writer, it) for it in _named(writer.tx, ids)])
+        result = settled(writer, [mark(writer, it) for it in _named(writer.tx, ids)])
+    return with_shared_files(context, result)
 
 
 def _named(tx: Transaction, ids: Sequence[str]) -> list[Capsule]:

@@ -15,11 +15,12 @@ from nmemory.lifecycle.renewals import Renewal
 from nmemory.model.fences import EVERYTHING, Fence
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Label, LabelName
-from nmemory.model.replies import FRAMED, Reply, optional, row
+from nmemory.model.replies import FRAMED, Reply, counted, optional, row
 from nmemory.model.times import DAY, instant, timestamp
 from nmemory.store import capsules, conflicts, index, labels, listing, proposals, review, topics
 from nmemory.store.review import GUESSED, SURE_FROM
 from nmemory.store.transaction import Transaction
+from nmemory.team import folder, left_behind, notes
 from nmemory.text.near_duplicates import Grouping
 from nmemory.text.similarity import is_comparable
 from nmemory.text.taint import scan
@@ -136,7 +137,11 @@ class Queue:
         return Listed(items[:most], len(items) > most, self.context.clock(), self.warning())
 
     def warning(self) -> str | None:
-        """Why the queue may be shorter than its owner expects."""
+        """What needs its owner, but is not in the queue."""
+        said = self._elsewhere(), left_behind.warning(self.context), _shared_to_mend(self.context)
+        return " ".join(filter(None, said)) or None
+
+    def _elsewhere(self) -> str | None:
         with self.context.store.read() as tx:
             if elsewhere := proposals.count(tx, EVERYTHING) - proposals.count(tx, self._fence):
                 return f"Proposals in other projects: {elsewhere:,}. Add --all to see them."
@@ -186,6 +191,16 @@ class Queue:
             found = renewals.ask_git(self.context, asked, len(asked))
             self._found = {(it.id, it.attestation.stamp): found.get(it.id) for it in asked}
         return self._found[key]
+
+
+def _shared_to_mend(context: Context) -> str | None:
+    if not ((top := notes.top_here(context)) and folder.exists(top)):
+        return None
+    from nmemory.team.checking import check_all
+
+    if not (count := check_all(top).failures):
+        return None
+    return f"`nmemory share --check` names {counted(count, 'file')} to mend in {folder.FOLDER}/."
 
 
 def _from_the_store(

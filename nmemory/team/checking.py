@@ -9,6 +9,7 @@ from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.records import Attestation
 from nmemory.model.times import instant, system_clock
 from nmemory.team import folder, note_file
+from nmemory.workspace import files
 from nmemory.workspace.anchors import Check, Checkout
 from nmemory.workspace.citing import CitedFiles
 from nmemory.workspace.repositories import Roots
@@ -29,6 +30,14 @@ class Report(NamedTuple):
     # Why files are skipped, by path.
     skipped: dict[str, str]
 
+    @property
+    def outdated(self) -> int:
+        return sum(bool(it.check.warning) for it in self.notes)
+
+    @property
+    def failures(self) -> int:
+        return self.outdated + len(self.skipped)
+
 
 def check_all(top: str) -> Report:
     listing, checkout, now = folder.listing(top), Checkout(_roots(top)), system_clock()
@@ -48,8 +57,12 @@ def check_all(top: str) -> Report:
     return report
 
 
+def parsed(text: str, name: str) -> note_file.Note:
+    return note_file.parse(text, name, _ANY_PROJECT, system_clock())
+
+
 def attestation(text: str, name: str) -> Attestation:
-    return note_file.parse(text, name, _ANY_PROJECT, system_clock()).attestation
+    return parsed(text, name).attestation
 
 
 def check(top: str, said: Attestation) -> Check:
@@ -77,6 +90,9 @@ def renew(top: str, name: str) -> str:
 
 
 def write(top: str, name: str, text: str) -> None:
+    """A file keeps its line endings, or a diff would show every line as changed."""
+    if b"\r\n" in (files.read(top, folder.path_of(name)) or b""):
+        text = text.replace("\n", "\r\n")
     path = os.path.join(top, folder.path_of(name))
     atomic_file.write(path, [text.encode()])
     # It is a file of the repository, and as readable as its folder.

@@ -17,14 +17,18 @@ from nmemory.team.notes import top_here
 def holding(top: str, digests: Collection[str]) -> Iterator[tuple[str, str]]:
     """Each such file's name, with the digest that it was found by."""
     for name in folder.listing(top).files:
-        from nmemory.team import note_file
-
-        found = {folder.first_digest(name)}
-        with suppress(NMemoryError, OSError):
-            text = note_file.body(note_file.read(top, name))
-            # What was served may have been masked.
-            found |= {digest(text), digest(Fields().optional("It", text) or "")}
+        found = {folder.first_digest(name), *texts_in(top, name)}
         yield from ((name, it) for it in found if it in digests)
+
+
+def texts_in(top: str, name: str) -> set[str]:
+    """The digests of the text that a file has now: as written, and masked as it is served."""
+    from nmemory.team import note_file
+
+    with suppress(NMemoryError, OSError):
+        text = note_file.body(note_file.read(top, name))
+        return {digest(text), digest(Fields().optional("It", text) or "")}
+    return set()
 
 
 def of_forgotten(context: Context, digests: Collection[str]) -> dict[str, list[str]]:

@@ -32,8 +32,12 @@ class Shared(NamedTuple):
     path: str
     # written, updated, unchanged; or edited, if the file has another text now and was left alone.
     status: str
-    # The files of the notes that it superseded, which were deleted.
+    # The files of the notes that it superseded: those that were deleted, and those that someone
+    # has edited since.
     removed: list[str]
+    kept: list[str]
+    # The labels in which its file differs. A teammate may have set them, so they stay.
+    differing: list[str]
     # What is wrong with its anchor.
     warning: str | None
 
@@ -42,7 +46,7 @@ class _Draft(NamedTuple):
     capsule: Capsule
     name: str
     values: dict[str, Any]
-    # The digests of all its earlier versions.
+    # The digests of all its earlier versions, as stored and as a file holds them.
     superseded: set[str]
 
     @property
@@ -105,7 +109,7 @@ def _draft(context: Context, tx: Transaction, capsule: Capsule, top: str, author
         capsule,
         _file_name(capsule, author),
         {field: value for field, value in values.items() if value},
-        {capsules.key_of(tx, it)[:DIGEST] for it in versions if it != capsule.id},
+        {text for it in versions if it != capsule.id for text in _digests_of(tx, it)},
     )
     for private in filter(None, (top, (home or "").rstrip("/"))):
         if re.search(rf"(?<![\w.]){re.escape(private)}(?![\w-])", draft.text):
@@ -119,6 +123,11 @@ def _draft(context: Context, tx: Transaction, capsule: Capsule, top: str, author
     except NMemoryError as error:
         raise invalid(f"{name} cannot be shared. {error.message}", error.hint) from None
     return draft
+
+
+def _digests_of(tx: Transaction, number: int) -> set[str]:
+    capsule = capsules.get(tx, number)
+    return digests(capsule.content) if capsule else {capsules.key_of(tx, number)[:DIGEST]}
 
 
 def _why_not(context: Context, tx: Transaction, capsule: Capsule) -> str | None:
@@ -195,13 +204,23 @@ def _put(top: str, draft: _Draft, files: dict[str, list[str]]) -> Shared:
     if not found:
         checking.write(top, name, draft.text)
     outdated = {it for text in draft.superseded for it in files.pop(text, ())}.difference(found)
-    removed = [it for it in sorted(map(folder.path_of, outdated)) if os.path.lexists(f"{top}/{it}")]
-    for path in removed:
-        os.unlink(os.path.join(top, path))
-    warning = None
+    removed, kept = list[str](), list[str]()
+    for old in sorted(outdated):
+        path = folder.path_of(old)
+        if holders.texts_in(top, old) & draft.superseded:
+            os.unlink(os.path.join(top, path))
+            removed.append(path)
+        elif os.path.lexists(os.path.join(top, path)):
+            kept.append(path)
+    differing, warning = list[str](), None
     if status != "edited":
-        warning = checking.check(top, checking.attestation(note_file.read(top, name), name)).warning
-    return Shared(capsule_id(draft.capsule.id), folder.path_of(name), status, removed, warning)
+        text = note_file.read(top, name)
+        theirs, ours = (checking.parsed(it, name) for it in (text, draft.text))
+        labelled = theirs.admitted.labels
+        differing = [it for it, value in ours.admitted.labels.items() if labelled.get(it) != value]
+        warning = checking.check(top, theirs.attestation).warning
+    own = capsule_id(draft.capsule.id)
+    return Shared(own, folder.path_of(name), status, removed, kept, differing, warning)
 
 
 def _update(top: str, name: str, draft: _Draft) -> str:

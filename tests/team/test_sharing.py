@@ -4,7 +4,10 @@ import pytest
 
 from conformance.harness import store_bytes
 from conformance.repositories import repository
+from nmemory.lifecycle import marks
+from nmemory.lifecycle.review import Queue
 from nmemory.model.errors import NMemoryError
+from nmemory.model.fences import EVERYTHING
 from nmemory.team import checking, sharing
 
 RETRIES = "Webhooks are retried three times"
@@ -149,3 +152,66 @@ def test_a_forget_from_another_machine_erases_the_index(me, inside, put, sandbox
     other.forget(other.add("The zanzibar webhooks are retried"))
     me.call("merge", **{"from": str(other.db)})
     assert b"zanzibar" not in store_bytes(sandbox.db) and me.found("webhooks") == []
+
+
+ENDINGS = {
+    "supersedes": lambda me, own: me.call(
+        "ingest", content="Five times", source="s", anchor="a", supersedes=own
+    )["outcomes"][0],
+    "topic": lambda me, own: me.call(
+        "ingest", content="Five times", source="s", anchor="a", topic="retries"
+    )["outcomes"][0],
+    "corrects": lambda me, own: me.call("relate", kind="corrects", to=own, **{"from": me.add("5")}),
+    "tier": lambda me, own: me.call("classify", id=own, tier="archived"),
+    "archive": lambda me, own: marks.archive(me.context, [own], False).reply(),
+    "done": lambda me, own: marks.done(me.context, [own], False).reply(),
+    "approve": lambda me, own: marks.confirm(
+        me.context, [me.add("Five times", supersedes=own, staged=True)]
+    ).reply(),
+}
+
+
+@pytest.mark.parametrize("how", ENDINGS)
+def test_ending_a_shared_note_names_the_file_that_teammates_still_get(me, top, how):
+    own, queue = me.add(RETRIES, kind="task", topic="retries"), Queue(me.context, EVERYTHING)
+    path = share(me, own)[0].path
+    assert queue.warning() is None
+    assert path in ENDINGS[how](me, own)["warning"] and path in queue.warning()
+    (top / path).write_text("Webhooks are no longer retried\n")
+    assert queue.warning() is None
+
+
+def test_review_tells_of_shared_files_that_fail_the_check(me, put):
+    put("gone", RETRIES, anchor="gone.py:3")
+    put("bad", RETRIES, kind="rumour")
+    assert "2 files to mend" in Queue(me.context, EVERYTHING).warning()
+
+
+def test_a_new_version_does_not_delete_an_edit(me, top):
+    old = me.add(RETRIES)
+    first = share(me, old)[0].path
+    (top / first).write_text(f"{RETRIES}, except at quarter close\n")
+    (done,) = share(me, me.add("Webhooks are retried five times", supersedes=old))
+    assert (done.removed, done.kept) == ([], [first]) and "quarter" in (top / first).read_text()
+
+
+def test_an_old_version_with_other_line_endings_is_no_edit(me):
+    old = me.add(f"{RETRIES}\r\nin a row\r\n")
+    first = share(me, old)[0].path
+    assert share(me, me.add("Webhooks are retried five times", supersedes=old))[0].removed == [
+        first
+    ]
+
+
+def test_sharing_again_says_which_labels_the_file_keeps(me):
+    own = me.add(RETRIES, kind="decision", tags=["hooks"])
+    assert share(me, own)[0].differing == []
+    me.call("classify", id=own, kind="constraint")
+    assert share(me, own)[0].differing == ["kind"]
+
+
+def test_a_renewal_keeps_the_line_endings(top, put):
+    path = put("note", RETRIES, anchor="app.py:3")
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    checking.renew(str(top), path.name)
+    assert path.read_bytes().count(b"\r\n") == path.read_bytes().count(b"\n") == 6

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from nmemory.cli.terminal.screen import facts, joined, plain, put, states
+from nmemory.cli.terminal.screen import facts, joined, plain, put, states, warning
 from nmemory.lifecycle.marks import Marks
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule
@@ -28,6 +28,7 @@ def draw(marks: Marks) -> None:
                 note=plain(it.warning or "", "warn"),
             )
         )
+    warning(marks.warning)
 
 
 def source_lines(lines: Sequence[str]) -> Text:

@@ -40,6 +40,8 @@ _RELATIONS = {
 }
 # A screen with fewer columns has one note under the other.
 _SIDE_BY_SIDE = 72
+# More characters than a terminal's history keeps, and seconds to draw.
+_MOST_SHOWN = 50_000
 
 
 def show(item: Item, now: int) -> None:
@@ -126,7 +128,7 @@ class _Beside:
 
 
 def _panel(note: Note, now: int, relation: str | None = None) -> Panel:
-    """The whole text, inside a frame that no line of it can pass for."""
+    """The text, inside a frame that no line of it can pass for."""
     it, said = note.capsule, note.capsule.attestation
     marks = [
         screen.kind(it),
@@ -136,7 +138,10 @@ def _panel(note: Note, now: int, relation: str | None = None) -> Panel:
         plain("pinned", "kind") if it.pinned else None,
         *screen.states(it, now),
     ]
+    unseen = len(it.content) - _MOST_SHOWN
+    rest = f"{unseen:,} more characters, which `nmemory get {capsule_id(it.id)}` shows"
     details = facts(
+        not_shown=plain(rest, "warn") if unseen > 0 else None,
         about=joined(marks),
         source=joined([plain(said.source), plain(said.shown_anchor)]),
         stored=f"{screen.day(it.created_at)} by {said.by}",
@@ -153,7 +158,7 @@ def _panel(note: Note, now: int, relation: str | None = None) -> Panel:
         orders=plain(", ".join(note.findings), "warn"),
     )
     title = joined([relation and plain(relation), plain(capsule_id(it.id), "id")], " ")
-    body = Group(passage(it.content, "" if relation else "bold"), "", details)
+    body = Group(passage(it.content[:_MOST_SHOWN], "" if relation else "bold"), "", details)
     return Panel(body, title=title, title_align="left", border_style="dim" if relation else "")
 
 

@@ -1,0 +1,58 @@
+"""Tells the user of shared files that still give teammates a note which is over in the store.
+
+Only the user may change a file of the repository, so no write to the store does.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from nmemory.context import Context
+from nmemory.model.errors import NMemoryError
+from nmemory.model.ids import capsule_id
+from nmemory.model.records import Capsule
+from nmemory.model.shared_notes import digests
+from nmemory.store import capsules, edges, team_checkouts
+from nmemory.store.transaction import Transaction
+from nmemory.team import folder, holders
+from nmemory.team.notes import top_here
+
+_MOST_NAMED = 3
+
+
+def warning(context: Context, changed: Collection[int] | None = None) -> str | None:
+    """For these capsules, or for all. It runs after a write has committed, so it must not fail."""
+    top, said = top_here(context), []
+    if top and (changed is None or changed):
+        with suppress(NMemoryError), context.store.read() as tx:
+            said = list(_sentences(context, tx, top, changed))
+    if not said:
+        return None
+    if more := said[_MOST_NAMED:]:
+        said[_MOST_NAMED:] = [f"So it is with {len(more):,} more."]
+    return " ".join([*said, "Edit or delete the file, or `nmemory share` the note's successor."])
+
+
+def _sentences(
+    context: Context, tx: Transaction, top: str, changed: Collection[int] | None
+) -> Iterator[str]:
+    """It goes by the files' names, so that only those that matter are read."""
+    first = {
+        name: text for name in folder.listing(top).files if (text := folder.first_digest(name))
+    }
+    own = team_checkouts.own_copies(tx, first.values(), context.project)
+    for name, text in first.items():
+        if text not in own or not (changed is None or own[text].number in changed):
+            continue
+        capsule = capsules.get(tx, own[text].number)
+        why = capsule and _why_over(tx, capsule, context.clock())
+        if capsule and why and holders.texts_in(top, name) & digests(capsule.content):
+            yield f"{capsule_id(capsule.id)} is {why}, but {folder.path_of(name)} still shares it."
+
+
+def _why_over(tx: Transaction, capsule: Capsule, now: int) -> str | None:
+    """An end date is in the file too, and needs no warning."""
+    if capsule.barred:
+        return capsule.barred
+    if capsule.is_done(now):
+        return "done"
+    return "corrected" if edges.sources(tx, "corrects", capsule.id) else None
