@@ -138,3 +138,9 @@ def test_the_hook_starts_no_process_and_parses_a_file_once(team, tmp_path):
     timed = (sys.executable, "-X", "importtime", "-m", "nmemory")
     done = hook(teammate, "UserPromptSubmit", timed, prompt=QUESTION)
     assert NOTE in done.out and "yaml" not in done.err
+
+
+def test_archiving_a_shared_note_names_its_file(team):
+    author, _ = team
+    (file,) = (author.cwd / ".nmemory").iterdir()
+    assert file.name in json.loads(author.run("archive", "cap-1").out)["warning"]

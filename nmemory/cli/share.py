@@ -8,7 +8,7 @@ from nmemory.cli.output import escape_controls, warn, write
 from nmemory.context import Context
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.replies import counted
-from nmemory.team import checking, folder, notes, sharing, trust
+from nmemory.team import checking, folder, note_file, notes, sharing, trust
 from nmemory.workspace.repositories import top_of
 
 _ABOUT = """\
@@ -79,6 +79,8 @@ def _share(context: Context, ids: list[str]) -> None:
             warn(f"{it.id}: the file keeps its own {', '.join(it.differing)} until you edit it.")
         if it.warning:
             warn(f"{it.id}: {it.warning}, so `nmemory share --check` will fail. {_HOW_TO_MEND}")
+    if ignored := sharing.ignored(context, results):
+        warn(f"Git ignores {ignored[0]}. `git check-ignore -v` on it names the rule to remove.")
     if any(it.removed or it.status in ("written", "updated") for it in results):
         warn(f"Commit {folder.FOLDER}/. To read it, each clone needs `nmemory share --trust`.")
 
@@ -122,7 +124,7 @@ def _renew(top: str, given: list[str]) -> int:
                 raise invalid("It is no shared note.", f"Name a file in {folder.FOLDER}/.")
             _say(f"{folder.path_of(name)} now cites {checking.renew(top, name)} as it is")
         except (NMemoryError, OSError) as error:
-            warn(f"{path} was not renewed. {error}")
+            warn(f"{path} was not renewed. {note_file.problem(error)}")
             failed = True
     return int(failed)
 

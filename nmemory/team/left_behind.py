@@ -3,6 +3,7 @@
 Only the user may change a file of the repository, so no write to the store does.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
@@ -10,7 +11,7 @@ from nmemory.context import Context
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule
-from nmemory.model.shared_notes import digests
+from nmemory.model.shared_notes import digest, digests
 from nmemory.store import capsules, edges, team_checkouts
 from nmemory.store.transaction import Transaction
 from nmemory.team import folder, holders
@@ -28,7 +29,7 @@ def warning(context: Context, changed: Collection[int] | None = None) -> str | N
     if not said:
         return None
     if more := said[_MOST_NAMED:]:
-        said[_MOST_NAMED:] = [f"So it is with {len(more):,} more."]
+        said[_MOST_NAMED:] = [f"The same holds for {len(more):,} more."]
     return " ".join([*said, "Edit or delete the file, or `nmemory share` the note's successor."])
 
 
@@ -36,17 +37,20 @@ def _sentences(
     context: Context, tx: Transaction, top: str, changed: Collection[int] | None
 ) -> Iterator[str]:
     """It goes by the files' names, so that only those that matter are read."""
-    first = {
-        name: text for name in folder.listing(top).files if (text := folder.first_digest(name))
-    }
-    own = team_checkouts.own_copies(tx, first.values(), context.project)
-    for name, text in first.items():
-        if text not in own or not (changed is None or own[text].number in changed):
-            continue
-        capsule = capsules.get(tx, own[text].number)
-        why = capsule and _why_over(tx, capsule, context.clock())
-        if capsule and why and holders.texts_in(top, name) & digests(capsule.content):
-            yield f"{capsule_id(capsule.id)} is {why}, but {folder.path_of(name)} still shares it."
+    names: dict[str, list[str]] = defaultdict(list)
+    for name in folder.listing(top).files:
+        if text := folder.first_digest(name):
+            names[text].append(name)
+    if changed is None:
+        changed = [
+            it.number for it in team_checkouts.own_copies(tx, names, context.project).values()
+        ]
+    for capsule in capsules.load(tx, sorted(changed)) if names else ():
+        texts, why = digests(capsule.content), _why_over(tx, capsule, context.clock())
+        for name in names.get(digest(capsule.content), ()) if why else ():
+            if holders.texts_in(top, name) & texts:
+                path = folder.path_of(name)
+                yield f"{capsule_id(capsule.id)} is {why}, but {path} still shares it."
 
 
 def _why_over(tx: Transaction, capsule: Capsule, now: int) -> str | None:

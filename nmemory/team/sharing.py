@@ -86,6 +86,15 @@ def share(context: Context, ids: Sequence[str]) -> list[Shared]:
         ) from error
 
 
+def ignored(context: Context, results: Sequence[Shared]) -> list[str]:
+    """The files that git's ignore rules would keep out of a commit."""
+    try:
+        paths = Git(trust.repository(context).root, context.environ).ignored_files(folder.FOLDER)
+    except NMemoryError:
+        return []
+    return [it.path for it in results if it.path in paths]
+
+
 def _draft(context: Context, tx: Transaction, capsule: Capsule, top: str, author: str) -> _Draft:
     name = capsule_id(capsule.id)
     if reason := _why_not(context, tx, capsule):
@@ -119,9 +128,15 @@ def _draft(context: Context, tx: Transaction, capsule: Capsule, top: str, author
             )
     try:
         limits.SHARED_FILE.check("It", len(draft.text.encode()))
-        checking.attestation(draft.text, draft.name)
+        as_read = checking.parsed(draft.text, draft.name).admitted
     except NMemoryError as error:
         raise invalid(f"{name} cannot be shared. {error.message}", error.hint) from None
+    # An earlier version knew fewer secrets, and what it stored is frozen.
+    if as_read.masked or as_read.content != file_text(capsule.content):
+        raise invalid(
+            f"{name} cannot be shared: it holds a secret or a private part.",
+            "Supersede it with a note that does not, and forget it.",
+        )
     return draft
 
 

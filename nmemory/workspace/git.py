@@ -15,6 +15,7 @@ from nmemory.workspace import files
 
 MOST_COMMITS = 20_000
 _MOST_UNTRACKED = 2_000
+_IGNORED = ("--others", "--ignored", "--exclude-standard")
 # In place of a blob's id: the file as it is in the working tree.
 WORKING = "working"
 
@@ -69,8 +70,11 @@ class Git:
         return ""
 
     def ignored_folders(self) -> list[str]:
-        ignored = ("--others", "--ignored", "--exclude-standard", "--directory")
-        return [it for it in self._run("ls-files", "-z", *ignored).split("\0") if it.endswith("/")]
+        found = self._run("ls-files", "-z", *_IGNORED, "--directory")
+        return [it for it in found.split("\0") if it.endswith("/")]
+
+    def ignored_files(self, folder: str) -> set[str]:
+        return set(self._run("ls-files", "-z", *_IGNORED, "--", folder).split("\0")[:-1])
 
     def history(self) -> list[Commit]:
         """Oldest first, then what is not committed. A merge follows the commits that it brought."""

@@ -1,5 +1,6 @@
 import json
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -178,3 +179,9 @@ def test_real_models_give_what_sentence_transformers_gives(name, expected):
     ]
     ours = np.vstack([encoder.encode([text]) for text in texts])
     assert ours[:, :4] == pytest.approx(np.array(expected), abs=0.0005)
+
+
+def test_a_missing_folder_is_named_before_a_missing_library(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "nmemory.encoder.tokens", None)
+    with pytest.raises(NMemoryError, match="No such file"):
+        Encoder(str(tmp_path / "nope"))

@@ -215,3 +215,26 @@ def test_a_renewal_keeps_the_line_endings(top, put):
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     checking.renew(str(top), path.name)
     assert path.read_bytes().count(b"\r\n") == path.read_bytes().count(b"\n") == 6
+
+
+@pytest.mark.parametrize("field", ["content", "source"])
+def test_a_secret_that_an_earlier_version_stored_is_not_shared(me, top, monkeypatch, field):
+    said = {"content": RETRIES, "source": "the wiki", field: "Run mysql -u root -pS3cr3tPw9x shop"}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("nmemory.gate.fields.mask", lambda text, *_, **__: (text, 0))
+        own = me.add(said["content"], source=said["source"])
+    with pytest.raises(NMemoryError, match="holds a secret"):
+        share(me, own)
+    assert not (top / ".nmemory").exists()
+
+
+def test_a_masked_note_is_shared(me, top):
+    own = me.add("Run mysql -u root -pS3cr3tPw9x with password=hunter2hunter2 <private>x</private>")
+    assert "[masked]" in (top / share(me, own)[0].path).read_text()
+
+
+def test_a_file_that_git_ignores_is_named(me, top):
+    results = share(me, me.add(RETRIES))
+    assert sharing.ignored(me.context, results) == []
+    (top / ".gitignore").write_text(".*/\n")
+    assert sharing.ignored(me.context, results) == [results[0].path]
