@@ -93,7 +93,7 @@ def test_the_facts_of_format_2_are_masked_merged_and_erased(memory, other):
 
     def change(record):
         record["labels"] = [LABEL | {"name": name, "value": it} for name, it in values.items()]
-        record["attestations"][0] |= {"branch": "quillon", "commit": "ab12"}
+        record["attestations"][0] |= {"branch": "quillon", "commit": "ab12", "origin": "proposal"}
 
     assert merge(memory, saved(memory, rewritten(dump_of(other), change)))["masked"] == 1
     with closing(InProcess(memory.db.with_name("third"))) as third:
