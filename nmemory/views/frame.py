@@ -10,6 +10,9 @@ from nmemory.model.replies import headline
 from nmemory.text import taint
 from nmemory.workspace.evidence import Evidence
 
+# As the most characters of a text, it cuts none.
+WHOLE = 1 << 30
+
 _OPENING = '<nmemory label="ADVISORY_NOT_AUTHORITY" framing="DATA">'
 _CLOSING = "</nmemory>"
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "<": "\\u003c"}
@@ -34,8 +37,18 @@ def line(
     `role` and `remarks` are not quoted, so they must never be stored text.
     """
     is_excerpt = excerpt and len(it.text) > most
+    said = [*notes(it, project, excerpt, remarks), *(["an excerpt"] if is_excerpt else [])]
+    head = " ".join(filter(None, (it.id, role or (it.capsule and it.capsule.kind))))
+    text = f"{headline(it.text)} {excerpt}" if is_excerpt else it.text
+    return f"- {head}: {quoted(text, most)} ({'; '.join(said)})"
+
+
+def notes(
+    it: Evidence, project: str, excerpt: str | None = None, remarks: Iterable[str] = ()
+) -> list[str]:
+    """Where a text is from, where it holds, and what to check."""
     capsule = it.capsule
-    notes = (
+    found = (
         f"source {named(it.source)} at {named(it.anchor)}, {it.valid_from[:10]}",
         it.shared_in and _shared(it.shared_by, it.shared_in),
         it.prefix and f"from store {named(it.store or '')}",
@@ -50,11 +63,8 @@ def line(
         it.check.now and f"now at {named(it.check.now)}",
         *(f"CHECK: {warning}" for warning in it.warnings(_MOST_IDS)),
         caution(it, excerpt),
-        is_excerpt and "an excerpt",
     )
-    head = " ".join(filter(None, (it.id, role or (capsule and capsule.kind))))
-    text = f"{headline(it.text)} {excerpt}" if is_excerpt else it.text
-    return f"- {head}: {quoted(text, most)} ({'; '.join(note for note in notes if note)})"
+    return [note for note in found if note]
 
 
 def _shared(author: str | None, file: str) -> str:
