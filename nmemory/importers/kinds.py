@@ -87,7 +87,7 @@ def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) ->
         is_recipe = genre == "guide" or any(map(_HOW_TO.match, block.names[-1:]))
         return _are_rules(steps, topic, is_recipe)
     if force == Force.DEMAND:
-        return True
+        return not (topic == "description" and wording.only_explains(text))
     if wording.is_persona(text) and force < Force.ADVICE:
         return False
     if topic == "rules" and block.list_line:

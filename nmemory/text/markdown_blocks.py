@@ -194,7 +194,13 @@ class _Splitter:
                 self.blocks.append(Block(text, start + 1, end, *place, list_line=items.start + 1))
 
     def _lists_rules(self) -> bool:
-        """Whether a numbered list here counts rules, and not steps that belong together."""
+        """Whether a numbered list here counts rules, and not steps that belong together.
+
+        So does one that a file opens with, under no heading that would name a task.
+        """
+        is_first = not self.blocks and all(part.level for part, _ in self._run)
+        if self._is_rule and is_first and self._at(self._frames) == ("", ()):
+            return True
         names = [frame.name for frame in self._frames[-1:]]
         if self._run and self._introduces(last := self._run[-1][0], of_list=True):
             names.append(self._text(last))

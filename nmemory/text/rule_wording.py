@@ -89,11 +89,19 @@ _ABSOLUTE = re.compile(
     rf"(?:{_OPENING}|, |\(|\b(?:please|and|but|so) )(?:do not|don't|avoid"
     r"|(?:never|always)(?! (?:mind|up|on|available|\w+[^e]ed|\w+[^su]s)\b))\b(?!-)"
 )
+# In "Errors are logged but don't stop the run", the errors are what does not stop.
+_SAME_SUBJECT = re.compile(r"(\b(?:are|were) [^,:]{1,80}? )(?:and|but) (?:do not|don't|never)\b")
+# A bare verdict before what it is about: "FORBIDDEN `except:`".
+_VERDICT = re.compile(
+    r"\W*?(?:strictly )?(?:forbidden|prohibited|banned|mandatory)(?: ?[:`!]| [-–—])"
+)
 # What makes a way of working out of a step.
 _EACH_TIME = re.compile(
     r"\b(?:before (?:\w+ )?(?:commit|push|submit|open|merg|finish|mak)|after (?:every|each|any)"
     r"|instead of|rather than|unless|whenever)|, not "
 )
+# Only advice is given with such a reservation.
+_IF_POSSIBLE = re.compile(r"\b(?:where|when|wherever|if) (?:possible|appropriate|practical)\b")
 # Any other verb is known by the object right after it: "Seed the database".
 _VERB_AND_OBJECT = re.compile(
     r"([a-z]{3,}+)(?<![^s]s)(?<![^e]ed)(?<!ing)(?<!ly) (?:the|an|all|every|each|your|any) "
@@ -111,7 +119,11 @@ _NO_RULE_ITSELF = re.compile(
     r"^(?:use )?this (?:file|document|guide) (?:to|provides|contains|describes|is)\b"
     r"|\bshould (?:now )?see\b"
     r"|\bplease (?:note|see|refer|visit|contact|reach|join|feel free|check out|let us know)\b"
-    r"|\b(?:these|the following) (?:guidelines|rules|instructions)\b|以下の(?:ルール|規約)"
+    r"|\b(?:these|the following) (?:guidelines|rules|instructions)\b(?!\])|以下の(?:ルール|規約)"
+)
+# "A file must be old to be deleted" says when something happens.
+_CONDITION_FOR = re.compile(
+    r"(?:an?|the|it|they) (?:[^ ]++ ){0,3}?must (?!not|never).* to be \w+ed\b"
 )
 _PASSIVE = re.compile(r"^(?:[^ ]++ ){0,3}?\w+ed (?:via|by|in|with|on|to|from|at|using)\b")
 # A name and what it is: "`src/` - the code", "**Database**: Postgres", "[Guide](guide.md)".
@@ -163,6 +175,13 @@ def describes(text: str) -> bool:
     )
 
 
+def only_explains(text: str) -> bool:
+    """Whether it opens by describing, and any "must" after that only states a condition."""
+    first, *rest = _sentences(text) or [""]
+    asking = (it for it in rest if _force(it))
+    return describes(text) and not _force(first) and all(map(_CONDITION_FOR.match, asking))
+
+
 def is_struck_out(text: str) -> bool:
     return bool(_STRUCK.match(text))
 
@@ -197,14 +216,18 @@ def _sentences(text: str) -> list[str]:
 def _force(sentence: str) -> Force:
     if _PERSONA.match(sentence) or _NO_RULE_ITSELF.search(sentence):
         return Force.NONE
+    if _VERDICT.match(sentence):
+        return Force.DEMAND
+    sentence = _SAME_SUBJECT.sub(r"\1", sentence)
     if any_of(_DEMANDS).search(sentence) or _ABSOLUTE.search(sentence) or _NEGATED.search(sentence):
         return Force.DEMAND
+    is_hedged = _IF_POSSIBLE.search(sentence)
     for force, verbs in ((Force.ADVICE, _ADVICE), (Force.ACTION, _ACTIONS)):
         for found in any_of(verbs, _OPENING, " (?![-–—&/+(]|of |cases?\\b)").finditer(sentence):
             # "Install the packages:" only introduces a command.
             is_step = force == Force.ACTION and sentence.endswith(":") and "," not in found[0]
-            if not is_step and not _is_noun(sentence[found.end() :], force):
-                return Force.ADVICE if _EACH_TIME.search(sentence) else force
+            if (is_hedged or not is_step) and not _is_noun(sentence[found.end() :], force):
+                return Force.ADVICE if is_hedged or _EACH_TIME.search(sentence) else force
     verb = _VERB_AND_OBJECT.match(sentence)
     is_action = (verb and verb[1] not in FUNCTION_WORDS) or _NONE_OF.search(sentence)
     return Force.ACTION if is_action and not sentence.endswith(":") else Force.NONE

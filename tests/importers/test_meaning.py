@@ -468,3 +468,31 @@ def test_our_own_export_is_refused_and_our_own_folder_passed_over(memory, write,
         load(memory, path)
     assert load(memory, tmp_path / "docs")["skipped"] == {"nMEMORY exports": 1}
     assert len(stored(memory)) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("Login was added in May after the test rules had expired:\n- `Login` screen", [None]),
+        ("Ajout du login suite à expiration des règles de test :\n- Écran `Login`", [None]),
+        ("When you write a migration, these rules hold for it:\n- One `ALTER`", ["constraint"]),
+        ("Rules for anyone who writes a new migration:\n- One `ALTER`", ["constraint"]),
+        ("## Contraintes métier\n- Un `ouvrier` par chantier", ["constraint"]),
+        ("## Pièges connus\n- `find` rend `null`", ["failure_pattern"]),
+        ("## Design\n- `API` errors are logged but don't stop the run", [None]),
+        ("## Design\n- `API` calls are slow, so don't repeat them", ["constraint"]),
+        ("## Overview\nThe job runs daily. A file must be old to be deleted.", [None]),
+        ("## Overview\nThe job runs daily. A file must be signed.", ["constraint"]),
+        ("## Overview\nA change must pass CI to be merged.", ["constraint"]),
+        ("## Design\n- **FORBIDDEN** `except:` in handlers", ["constraint"]),
+        ("## Design\n- Forbidden pages return `403`", [None]),
+        ("## Design\n- Catch narrow errors where possible:\n  - `OSError`", ["constraint"]),
+        ("## Design\n- Follow [these guidelines](a.md) in `git`", ["constraint"]),
+        ("1. Be terse.\n2. Log each prompt.\n3. To start: `go run`", [*["constraint"] * 2, None]),
+        ("# Releasing\n1. Bump the version.\n2. Push the tag.", [None]),
+    ],
+)
+def test_a_word_of_rules_counts_only_where_it_gives_one(read, text, kinds):
+    # In a file that describes nothing, a doubtful item would be a rule anyway.
+    account = "\n\n## Stack\n- `Go`\n- `SQLite`"
+    assert list(read("AGENTS.md", text + account).values()) == [*kinds, None, None]
