@@ -88,7 +88,7 @@ def _asks(block: Block, genre: Genre, topic: Topic | None, among_rules: bool) ->
         return _are_rules(steps, topic, is_recipe)
     if force == Force.DEMAND:
         return not (topic == "description" and wording.only_explains(text))
-    if wording.is_persona(text) and force < Force.ADVICE:
+    if wording.is_endpoint(text) or (wording.is_persona(text) and force < Force.ADVICE):
         return False
     if topic == "rules" and block.list_line:
         return bool(force) or not (is_entry and wording.is_definition(text))

@@ -23,6 +23,12 @@ _GOES_ON = re.compile(
     r"|in (?:that|this|such a) case|if (?:so|not),|then)(?!\w)|ただし|但是|例外"
 )
 _NAMES_ONLY = re.compile(_MARKER.pattern + r"(?:`|\[[^\]]{2})")
+# No single item of the list after this is asked for.
+_ONE_OF = re.compile(
+    r"(?i)\b(?:one of(?: the following| these)?(?: \w+)?|either)\W*+$|之一|いずれか"
+)
+# In bytes, so that it is about as many words in any script.
+_LONGEST_VALUE = 24
 _OWN_LINE = ("```", "~~~", "|", ">", "    ", "1.", "#", "- ", "* ")
 # Context is repeated in each item, so each name in it is kept to the size of a heading.
 _LONGEST_NAME = 200
@@ -207,11 +213,18 @@ class _Splitter:
         return bool(self._is_rule and names) and topic_of(names[-1]) in ("rules", "ban")
 
     def _completes_a_rule(self, items: Part) -> bool:
-        """Whether the list only names the files or commands of the rule above it."""
-        return (
-            self._holds_rule
-            and self._introduces(self._run[-1][0], of_list=True)
-            and all(_NAMES_ONLY.match(self._lines[start]) for start, _ in items.items)
+        """Whether the list only names the files, values or choices of the rule above it."""
+        if not (self._run and self._introduces(lead_in := self._run[-1][0], of_list=True)):
+            return False
+        if self._is_rule and _ONE_OF.search(self._text(lead_in)[-_LONGEST_NAME:]):
+            return True
+        if not (self._is_rule and self._holds_rule):
+            return False
+        if all(_NAMES_ONLY.match(self._lines[start]) for start, _ in items.items):
+            return True
+        texts = (_item_text(self._lines[start:end]) for start, end in items.items)
+        return topic_of(self._text(lead_in)) != "ban" and all(
+            len(it.encode()) <= _LONGEST_VALUE and not self._is_rule(it) for it in texts
         )
 
     def _is_far_from_its_ban(self) -> bool:

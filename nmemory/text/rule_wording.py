@@ -131,6 +131,7 @@ _ENTRY = re.compile(
     r"[*_]*+(?:`[^`]++`|\[[^\]]++\]\([^()]*+\)|[a-z\d_.@-]*+/[^\s:：]*+|\w++\.\w{1,4}\b)"
     r"[*_]*+\s*+(?:[-–—:：(（→,]|$)"
 )
+_ENDPOINT = re.compile(r"[*_`]*+(?:GET|POST|PUT|PATCH|DELETE)\b[A-Z/|*`]*+\s++`?/")
 _DEFINITION = re.compile(r"[^:：.]{1,40}(?:：|:[ *]| [-–—→] )")
 _COMMAND = re.compile(
     r"[^`:：]{1,60}[:：]\**\s*+`[^`]++`[^`]{0,40}$"
@@ -151,6 +152,10 @@ def force_of(text: str) -> Force:
 def is_entry(text: str) -> bool:
     """Whether it opens with a file, command or link, as the entries of an index do."""
     return bool(_ENTRY.match(text[:_JUDGED_CHARACTERS]))
+
+
+def is_endpoint(text: str) -> bool:
+    return bool(_ENDPOINT.match(text))
 
 
 def is_definition(text: str) -> bool:

@@ -30,15 +30,23 @@ def lines_of(
 ) -> Lines:
     """What fits `room` characters, with a text cut at the `longest` for its role.
 
-    The roles in `always` come even past the room. If constraints are left out, those from files
-    are shown as an outline instead, which holds more of them.
+    The roles in `always` come even past the room. A constraint is not cut while all else fits,
+    since its end may be its exception. If constraints are left out, those from files are shown as
+    an outline instead, which holds more of them.
     """
     evidence = cache(pack.evidence)
 
     def as_line(role: str, it: Evidence) -> str:
         return frame.line(it, role, project, longest[role])
 
+    def uncut(role: str, it: Evidence) -> str:
+        return frame.line(it, role, project, room) if role == "constraint" else as_line(role, it)
+
     rules = pack.shown["constraint"]
+    if any(longest["constraint"] < len(it.content) < room for it in rules):
+        lines, full = _fitting(pack, rules, evidence, uncut, room, (), seen)
+        if not full:
+            return lines
     lines, full = _fitting(pack, rules, evidence, as_line, room, always, seen)
     if "constraint" not in full:
         return lines

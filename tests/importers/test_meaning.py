@@ -151,6 +151,7 @@ def test_the_items_of_a_rules_file_are_rules_in_any_language(read, text):
         "## Local work\nInstall the packages:\n```sh\nmake\n```",
         "## Demo\n- Run `make demo` to see it\n- Open http://localhost:8000",
         "## Features\n- Create and edit posts",
+        "## Loans (use transactions)\n- `POST /loans` [admin] lend a book\n- GET /loans/:id",
         "## Cache\n- Build times are long\n- Entries never expire",
         "## 技术栈\n- 前端使用 Vue 3",
     ],
@@ -193,6 +194,8 @@ def test_a_ban_holds_past_a_piece_of_code(read):
         "## Imports\n| Don't | Do |\n|---|---|\n| `import *` | Name each |",
         "## Naming\n| Thing | Case |\n|---|---|\n| Files | kebab |",
         "## Helper\n1. Prefer small functions\n2. Keep diffs short",
+        "## Git\nThe type must be one of the following:\n- feat, for whatever users see\n- fix",
+        "## Hosts\nEvery build must run on:\n- Debian 12\n- macOS 15",
     ],
 )
 def test_a_rule_stays_with_what_it_needs_to_be_true(read, text):

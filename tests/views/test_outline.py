@@ -92,3 +92,12 @@ def test_a_stored_or_pinned_rule_keeps_its_own_line(memory, take):
     memory.call("classify", id="cap-50", pinned=True)
     own = memory.add("Rules: never deploy on Fridays", kind="constraint", anchor="AGENTS.md:2")
     assert re.findall(r"(?m)^- (cap-\d+) constraint", start(memory)) == ["cap-50", own]
+
+
+def test_a_long_rule_is_cut_only_if_something_else_would_not_fit(memory):
+    memory.add(LONG, kind="constraint")
+    assert LONG in start(memory)
+    for n in range(8):
+        memory.add(f"Rule {n}: {LONG}", kind="constraint")
+    text = start(memory)
+    assert LONG not in text and text.count("…") == 9
