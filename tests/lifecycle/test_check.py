@@ -60,6 +60,8 @@ def named(findings):
 
 def records(db):
     with closing(sqlite3.connect(db)) as connection:
+        # Texts are read and hashed as bytes, whether SQLite types them TEXT or BLOB.
+        connection.text_factory = bytes
         tables = ("capsules", "attestations", "labels", "edges", "tombstones", "turns", "journal")
         return [connection.execute(f"SELECT * FROM {name}").fetchall() for name in tables]
 
