@@ -10,7 +10,16 @@ from nmemory.context import Context
 from nmemory.model import limits
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Kind
-from nmemory.model.replies import FRAMED, Reply, first_words, optional, row, to_text, tokens
+from nmemory.model.replies import (
+    FRAMED,
+    Reply,
+    first_words,
+    one_warning,
+    optional,
+    row,
+    to_text,
+    tokens,
+)
 from nmemory.model.requests import ProjectId, ProjectPrefix, request
 from nmemory.model.shared_notes import is_shared
 from nmemory.model.times import instant
@@ -87,7 +96,7 @@ class Pack:
         # A project that has only shared notes is no typo.
         self.project_warning = None if team.notes else context.read_warning(tx, fence)
         self.team_notice = team.notice
-        self.warning = " ".join(filter(None, (self.project_warning, team.notice))) or None
+        self.warning = one_warning(self.project_warning, team.notice)
 
     def entries(self, *roles: str) -> list[tuple[str, Capsule]]:
         return [(role, capsule) for role in roles for capsule in self.shown[role]]

@@ -8,7 +8,7 @@ from nmemory.gate.writer import writing
 from nmemory.model.errors import invalid
 from nmemory.model.ids import capsule_id, parse_id
 from nmemory.model.records import DECIDING, EdgeKind, Outcome
-from nmemory.model.replies import Reply, optional
+from nmemory.model.replies import Reply, one_warning, optional
 from nmemory.model.requests import request
 from nmemory.store import capsules, proposals, references, rows
 from nmemory.store.transaction import Transaction
@@ -49,8 +49,7 @@ def relate(context: Context, request: RelateRequest) -> Related:
             return Related(request, stood, awaits_approval(start))
         replaces = request.kind == "supersedes" and not request.retract
         lost_kind = _lost_kind(writer.tx, start, end) if replaces else None
-    warnings = lost_kind, left_behind.warning(context, [end])
-    return Related(request, stood, " ".join(filter(None, warnings)) or None)
+    return Related(request, stood, one_warning(lost_kind, left_behind.warning(context, [end])))
 
 
 def _lost_kind(tx: Transaction, new: int, old: int) -> str | None:

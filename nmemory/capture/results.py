@@ -7,7 +7,7 @@ from nmemory.gate.capture import Captured
 from nmemory.gate.items import Admitted
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import capsule_id
-from nmemory.model.replies import Reply, optional
+from nmemory.model.replies import Reply, one_warning, optional
 
 _MOST_SIBLINGS = 3
 _NO_WORDINGS = "Without asked_as, only its own words will find it."
@@ -46,7 +46,7 @@ class Stored(NamedTuple):
     @property
     def warning(self) -> str | None:
         said = self._why_duplicate(), self.done.hidden, self.done.anchor_warning, self.too_many
-        return " ".join(filter(None, (*said, self.still_shared))) or None
+        return one_warning(*said, self.still_shared)
 
     def _why_duplicate(self) -> str | None:
         """Why a text that the caller may take for new, or for a correction, is a duplicate."""

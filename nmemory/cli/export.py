@@ -54,9 +54,11 @@ def _document(context: Context, request: ExportRequest, form: str, tags: list[st
 
 def _unknown_tags(context: Context, request: ExportRequest, tags: list[str]) -> str | None:
     """Says so if no note has the tags, so that a typo cannot pass for an empty subject."""
+    if not tags:
+        return None
     fence = context.fence(None, request.project_prefix)
     with context.store.read() as tx:
-        if not tags or any(listing.newest_first(tx, fence, now=context.clock(), tags=tags)):
+        if any(listing.newest_first(tx, fence, now=context.clock(), tags=tags)):
             return None
     return f"No note has all of these tags: {', '.join(tags)}."
 

@@ -1,12 +1,12 @@
 """`nmemory import`."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from nmemory.cli.import_progress import progress
 from nmemory.cli.options import Parser, filled, open_context
-from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
+from nmemory.cli.output import emit, for_a_person, warn, write_lines
 from nmemory.gate.writer import dry_run_if
 from nmemory.importers import formats
 from nmemory.importers.report import Report
@@ -79,7 +79,7 @@ def _undo(options: Namespace) -> int:
     ):
         done = undo(context)
     if for_a_person(options.json):
-        _write_lines(_undo_summary(done, options.dry_run))
+        write_lines(*_undo_summary(done, options.dry_run))
     else:
         emit(done.reply() | optional(dry_run=options.dry_run))
     return 0
@@ -98,17 +98,13 @@ def _import_path(options: Namespace) -> int:
     for line in report.warnings + report.errors:
         warn(line)
     if for_a_person(options.json):
-        _write_lines(_summary(name, report, options.dry_run))
+        write_lines(*_summary(name, report, options.dry_run))
     elif options.dry_run:
         rehearsal = {"dry_run": True, "preview": report.preview}
         emit({**FRAMED, "format": name, **report.as_reply(), **rehearsal})
     else:
         emit({"format": name, **report.as_reply()})
     return 1 if report.rejected else 0
-
-
-def _write_lines(lines: Iterable[str]) -> None:
-    write("".join(f"{escape_controls(line)}\n" for line in lines))
 
 
 def _undo_summary(done: Undone, dry_run: bool) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 
 from nmemory.cli.options import Parser, filled, open_context
-from nmemory.cli.output import emit, escape_controls, for_a_person, warn, write
+from nmemory.cli.output import emit, for_a_person, warn, write_lines
 from nmemory.exchange import mirror, ssh
 from nmemory.exchange.apply import Tally
 from nmemory.exchange.merge import MergeRequest, merge
@@ -38,7 +38,7 @@ def run(argv: list[str]) -> None:
     warn_of_leftovers(options.source, merged.tally)
     if for_a_person(options.json):
         line = f"{merged.outcome} from {options.source}: {counters_line(merged.tally)}"
-        write(escape_controls(line) + "\n")
+        write_lines(line)
     else:
         emit(merged.reply())
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from nmemory.cli.indexing import index
 from nmemory.cli.options import Parser, filled, open_context
-from nmemory.cli.output import escape_controls, tilde_path, write
+from nmemory.cli.output import tilde_path, write_lines
 from nmemory.context import Context
 from nmemory.gate import embedding
 from nmemory.model.errors import invalid
@@ -49,7 +49,7 @@ def run(argv: list[str]) -> None:
         elif options.action == "off" and os.path.exists(context.store.path):
             with context.store.write() as tx:
                 model_vectors.choose_none(tx)
-        write(escape_controls(status(context)) + "\n")
+        write_lines(status(context))
 
 
 def status(context: Context) -> str:

@@ -48,6 +48,10 @@ def write(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
+def write_lines(*lines: str) -> None:
+    write("".join(f"{escape_controls(line)}\n" for line in lines))
+
+
 def warn(message: str) -> None:
     sys.stderr.buffer.write(
         f"nmemory: {escape_controls(message)}\n".encode(errors="backslashreplace")

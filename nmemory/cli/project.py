@@ -1,7 +1,7 @@
 """`nmemory project`: shows or rebinds the project of the repository around this folder."""
 
 from nmemory.cli.options import Parser, filled, open_context
-from nmemory.cli.output import escape_controls, warn, write
+from nmemory.cli.output import warn, write_lines
 from nmemory.context import AUTO, Context, checked_project, read_settings
 from nmemory.gate.fields import Fields
 from nmemory.model.errors import NMemoryError
@@ -30,7 +30,7 @@ def run(argv: list[str]) -> None:
     if options.use:
         _rebind(options.db, checked_project(options.name))
     with open_context(options.db, None, "shell", mode="visit") as context:
-        write(escape_controls(context.project) + "\n")
+        write_lines(context.project)
         warn(f"{_held(context, context.project)}; {_reason(context)}")
         if not options.use:
             _name_related(context)

@@ -4,7 +4,7 @@ import os
 from argparse import Namespace
 
 from nmemory.cli.options import Parser, filled, open_context
-from nmemory.cli.output import escape_controls, warn, write
+from nmemory.cli.output import warn, write_lines
 from nmemory.context import Context
 from nmemory.model.errors import NMemoryError, invalid
 from nmemory.model.replies import counted
@@ -46,7 +46,7 @@ def run(argv: list[str]) -> int:
         else:
             if os.path.exists(context.store.path):
                 trust.set_trust(context, is_trusted=False)
-            _say("The shared notes of this clone are no longer read.")
+            write_lines("The shared notes of this clone are no longer read.")
     return 0
 
 
@@ -70,9 +70,9 @@ def _options(argv: list[str]) -> Namespace:
 def _share(context: Context, ids: list[str]) -> None:
     results = sharing.share(context, ids)
     for it in results:
-        _say(f"{it.id} {_STATUS[it.status]} {it.path}")
+        write_lines(f"{it.id} {_STATUS[it.status]} {it.path}")
         for path in it.removed:
-            _say(f"deleted {path}, which {it.id} supersedes")
+            write_lines(f"deleted {path}, which {it.id} supersedes")
         for path in it.kept:
             warn(f"{it.id} supersedes what {path} said before it was edited. Delete it if need be.")
         if it.differing:
@@ -91,7 +91,7 @@ def _trust(context: Context) -> None:
     # This makes the index, so that the first hook need not.
     with notes.reading(context, context.default_fence) as team:
         count = counted(len(folder.listing(top).files), "shared note")
-        _say(f"Trusted for project {context.project}: {count} in {top}/{folder.FOLDER}")
+        write_lines(f"Trusted for project {context.project}: {count} in {top}/{folder.FOLDER}")
         if team.notice:
             warn(team.notice)
 
@@ -99,19 +99,19 @@ def _trust(context: Context) -> None:
 def _check(top: str) -> int:
     report = checking.check_all(top)
     for path, problem in report.skipped.items():
-        _say(f"{path}: {problem}")
+        write_lines(f"{path}: {problem}")
     for it in report.notes:
         if it.check.warning:
-            _say(f"{it.path}: {it.check.warning} ({it.anchor})")
+            write_lines(f"{it.path}: {it.check.warning} ({it.anchor})")
         elif it.is_unchecked:
-            _say(f"{it.path}: has no fingerprint to check; `nmemory share --renew` adds one")
+            write_lines(f"{it.path}: has no fingerprint to check; `nmemory share --renew` adds one")
     unchanged = sum(it.check.drift == "unchanged" for it in report.notes)
-    _say(
+    write_lines(
         f"{counted(len(report.notes), 'shared note')}: {unchanged:,} with cited lines unchanged, "
         f"{report.outdated:,} changed or missing; {counted(len(report.skipped), 'bad file')}."
     )
     if report.outdated:
-        _say(_HOW_TO_MEND)
+        write_lines(_HOW_TO_MEND)
     return int(bool(report.failures))
 
 
@@ -122,12 +122,8 @@ def _renew(top: str, given: list[str]) -> int:
         try:
             if name not in known:
                 raise invalid("It is no shared note.", f"Name a file in {folder.FOLDER}/.")
-            _say(f"{folder.path_of(name)} now cites {checking.renew(top, name)} as it is")
+            write_lines(f"{folder.path_of(name)} now cites {checking.renew(top, name)} as it is")
         except (NMemoryError, OSError) as error:
             warn(f"{path} was not renewed. {note_file.problem(error)}")
             failed = True
     return int(failed)
-
-
-def _say(line: str) -> None:
-    write(escape_controls(line) + "\n")

@@ -8,6 +8,7 @@ from pathlib import Path
 from nmemory.context import Context
 from nmemory.importers import files
 from nmemory.importers.notes import Document
+from nmemory.model.replies import counted
 from nmemory.store import imports
 
 
@@ -29,8 +30,9 @@ def documents(context: Context, folder: Path) -> list[Document]:
             spared[nearest] += 1
     for empty, count in spared.items():
         warning = (
-            f"empty, as if its disk were not mounted, so the notes of its {count:,} imported"
-            f" file{'s' * (count > 1)} stay. To withdraw them, put any file in it and import again."
+            "empty, as if its disk were not mounted, so the notes of its "
+            f"{counted(count, 'imported file')} stay. "
+            "To withdraw them, put any file in it and import again."
         )
         found.append(Document(empty, warnings=[warning]))
     return found

@@ -8,6 +8,7 @@ from nmemory.gate.writer import Writer
 from nmemory.model.errors import NMemoryError
 from nmemory.model.ids import capsule_id, capsule_key, content_hash
 from nmemory.model.records import LabelName
+from nmemory.model.replies import to_text
 from nmemory.store import capsules, imports, journal, labels
 
 Labels = Mapping[LabelName, str]
@@ -50,7 +51,7 @@ def relabel(writer: Writer, capsule: int, readings: Sequence[Labels], files: int
     globs = list(dict.fromkeys(it for scope in scopes for it in scope)) if all(scopes) else []
     wanted = {
         "kind": next(kinds, _UNSET["kind"]),
-        "applies_to": json.dumps(globs, ensure_ascii=False, separators=(",", ":")),
+        "applies_to": to_text(globs),
     }
     for name, value in wanted.items():
         if value != values.get(name, _UNSET[name]):

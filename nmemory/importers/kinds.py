@@ -12,11 +12,11 @@ from nmemory.importers.genres import Genre
 from nmemory.model.records import Kind
 from nmemory.text import rule_wording as wording
 from nmemory.text.cues import obvious_kind
+from nmemory.text.headings import Topic, topic_of
 from nmemory.text.markdown_blocks import Block
 from nmemory.text.phrases import any_of, plain
 from nmemory.text.rule_wording import Force
 from nmemory.text.standing import is_over
-from nmemory.text.topics import Topic, topic_of
 
 # Boxes there are ticked anew each time.
 _CHECKLIST = """

@@ -13,10 +13,10 @@ from nmemory.importers.genres import Genre
 from nmemory.importers.notes import Document, Note, lines_place
 from nmemory.model import limits
 from nmemory.model.errors import NMemoryError
+from nmemory.text.headings import topic_of
 from nmemory.text.markdown_blocks import Block, blocks
 from nmemory.text.private_blocks import blank_private
 from nmemory.text.standing import is_over, standings, status_in
-from nmemory.text.topics import topic_of
 
 _NOT_THE_USERS = ("node_modules", "site-packages")
 _OWN_EXPORT = re.compile(r"(?m)^# nMEMORY export\s+> ADVISORY_NOT_AUTHORITY")

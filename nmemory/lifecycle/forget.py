@@ -1,6 +1,6 @@
 """memory_forget: removes the text of a capsule, of turns or of a session, for good."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Annotated, NamedTuple
 
@@ -14,7 +14,7 @@ from nmemory.model.errors import NMemoryError, quoted
 from nmemory.model.fingerprints import cited_uids
 from nmemory.model.ids import capsule_id, session_id
 from nmemory.model.records import Capsule, CapsuleRecord, ForgetMode
-from nmemory.model.replies import Reply, optional, tombstoned
+from nmemory.model.replies import Reply, one_warning, optional, tombstoned
 from nmemory.model.requests import request
 from nmemory.model.shared_notes import digests
 from nmemory.model.turns import Span, parse_span
@@ -64,11 +64,10 @@ class Forgotten(NamedTuple):
 
 
 def left_in_files(results: Sequence[Forgotten]) -> str | None:
-    warnings = (
+    return one_warning(
         holders.warning([path for it in results for path in it.shared_in]),
         old_copies.warning(path for it in results for path in it.old_copies),
     )
-    return " ".join(filter(None, warnings)) or None
 
 
 def forget(context: Context, request: ForgetRequest) -> Forgotten:
@@ -96,8 +95,9 @@ def forget_all(
     with context.store.read() as tx:
         for given in (it for it in wanted if it not in shared):
             (_span if _names_turns(given) else references.live_capsule)(tx, given)
+    tasks: list[tuple[Callable[..., Forgotten], str]]
     tasks = [(partial(_forget, shared), it) for it in wanted]
-    tasks += [(partial(_forget_summary), it) for it in summaries]
+    tasks += [(_forget_summary, it) for it in summaries]
     results: list[Forgotten] = []
 
     def forget_one(writer: Writer, place: int) -> None:

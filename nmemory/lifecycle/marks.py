@@ -17,7 +17,7 @@ from nmemory.lifecycle.review import rivals_of
 from nmemory.model.errors import invalid, quoted
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule
-from nmemory.model.replies import FRAMED, Reply, optional, row
+from nmemory.model.replies import FRAMED, Reply, one_warning, optional, row
 from nmemory.store import capsules, derived, edges, proposals, references, task_graph
 from nmemory.store.transaction import Transaction
 from nmemory.team import left_behind
@@ -102,7 +102,7 @@ def _with_rivals(tx: Transaction, marked: Marked, now: int) -> Marked:
     rivals = [] if marked.capsule.exclusion(now) else rivals_of(tx, marked.capsule, None, now)
     names = " ".join(capsule_id(it.capsule.id) for _, it in rivals)
     said = names and f"It conflicts with or repeats {names}. Confirm that too, or archive one."
-    return marked._replace(warning=" ".join(filter(None, (marked.warning, said))))
+    return marked._replace(warning=one_warning(marked.warning, said))
 
 
 def confirmed(

@@ -15,7 +15,7 @@ from nmemory.lifecycle.renewals import Renewal
 from nmemory.model.fences import EVERYTHING, Fence
 from nmemory.model.ids import capsule_id
 from nmemory.model.records import Capsule, Label, LabelName
-from nmemory.model.replies import FRAMED, Reply, counted, optional, row
+from nmemory.model.replies import FRAMED, Reply, counted, one_warning, optional, row
 from nmemory.model.times import DAY, instant, timestamp
 from nmemory.store import capsules, conflicts, index, labels, listing, proposals, review, topics
 from nmemory.store.review import GUESSED, SURE_FROM
@@ -139,7 +139,7 @@ class Queue:
     def warning(self) -> str | None:
         """What needs its owner, but is not in the queue."""
         said = self._elsewhere(), left_behind.warning(self.context), _shared_to_mend(self.context)
-        return " ".join(filter(None, said)) or None
+        return one_warning(*said)
 
     def _elsewhere(self) -> str | None:
         with self.context.store.read() as tx:

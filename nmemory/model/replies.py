@@ -54,6 +54,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def one_warning(*warnings: str | None) -> str | None:
+    """Those that say something, as one text."""
+    return " ".join(filter(None, warnings)) or None
+
+
 def awaiting(proposals: int) -> str | None:
     """For the start of a session. It gives no text or id, since a proposal is not yet a note."""
     said = f"Awaiting the owner's approval, in `nmemory review`: {counted(proposals, 'proposal')}."

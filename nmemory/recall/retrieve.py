@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from nmemory.context import Context
 from nmemory.gate import embedding
-from nmemory.model.replies import counted
+from nmemory.model.replies import counted, one_warning
 from nmemory.recall.request import RetrieveRequest
 from nmemory.recall.results import AsLine, Recall
 from nmemory.recall.search import Search
@@ -35,7 +35,7 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
         with context.store.read() as tx:
             found = found._replace(warning=context.related_notice(tx))
     warnings = (found.warning, found.team_notice, found.model_fault, _still_unindexed(unindexed))
-    found = found._replace(warning=" ".join(filter(None, warnings)) or None)
+    found = found._replace(warning=one_warning(*warnings))
     if not (found.matched or request.include_transcripts):
         return found._replace(matching_turns=_matching_turns(context, request))
     return found

@@ -56,19 +56,24 @@ def _newest_first(tx: Transaction, capsule: Capsule, now: int) -> Iterator[int]:
     nearest = _nearest(tx, tx.rows(_SHARED, params), params)
     if tx.row("SELECT 1 FROM sqlite_temp_master WHERE name = 'subjects'"):
         nearest = _sharing_rare_words(tx, capsule.id, params)
+    return _conflicting(tx, capsule, tx, nearest)
+
+
+def _conflicting(
+    tx: Transaction, capsule: Capsule, other: Transaction, nearest: set[int]
+) -> Iterator[int]:
+    """Those of `nearest`, which are capsules of `other`, the newest first."""
     if nearest:
         own = _Note(tx, capsule.id)
-        yield from (it for it in sorted(nearest)[::-1] if own.conflicts_with(_Note(tx, it)))
+        yield from (it for it in sorted(nearest)[::-1] if own.conflicts_with(_Note(other, it)))
 
 
 def across(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> list[int]:
     """As `of`, among the capsules that another store has in the same project."""
     params = {"id": capsule.id, "project": capsule.project, "now": now}
     subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = :id", params)
-    if not (nearest := _nearest(other, subjects, params)):
-        return []
-    own = _Note(tx, capsule.id)
-    return [n for n in sorted(nearest) if own.conflicts_with(_Note(other, n))][-_REPORTED:]
+    found = _conflicting(tx, capsule, other, _nearest(other, subjects, params))
+    return sorted(islice(found, _REPORTED))
 
 
 def everywhere(tx: Transaction, now: int) -> list[int]:

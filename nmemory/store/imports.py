@@ -1,13 +1,12 @@
 """Which capsules each imported file held, so that importing it again can tell what changed."""
 
-import json
 import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from nmemory.model.records import EdgeKind
 from nmemory.store import edges
-from nmemory.store.transaction import Transaction, text_hash
+from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 
 _COLUMNS = "(origin, capsule, key, path, position)"
 
@@ -52,9 +51,8 @@ def holders(tx: Transaction, capsule: int) -> list[str | None]:
 def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]:
     """The capsules that this project's files hold under these names."""
     names = {text_hash(key): key for key in keys}
-    sql = """SELECT key, capsule, path, origin FROM imported
-        WHERE key IN (SELECT value FROM json_each(?)) AND position >= 0"""
-    rows = tx.rows(sql, (json.dumps(list(names)),)) if names else ()
+    sql = f"SELECT key, capsule, path, origin FROM imported WHERE key IN {IDS} AND position >= 0"
+    rows = tx.rows(sql, listed(names)) if names else ()
     return {names[key]: it for key, it, path, origin in rows if origin == origin_of(project, path)}
 
 

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from nmemory.text.headings import topic_of
 from nmemory.text.markdown_parts import Part, ends_with_colon, parts
-from nmemory.text.topics import topic_of
 
 _MARKER = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])[ \t\xa0]{0,4}")
 _POINTS_DOWN = re.compile(
@@ -214,16 +214,17 @@ class _Splitter:
 
     def _completes_a_rule(self, items: Part) -> bool:
         """Whether the list only names the files, values or choices of the rule above it."""
-        if not (self._run and self._introduces(lead_in := self._run[-1][0], of_list=True)):
+        if not (self._is_rule and self._run and self._introduces(self._run[-1][0], of_list=True)):
             return False
-        if self._is_rule and _ONE_OF.search(self._text(lead_in)[-_LONGEST_NAME:]):
+        lead_in = self._text(self._run[-1][0])
+        if _ONE_OF.search(lead_in[-_LONGEST_NAME:]):
             return True
-        if not (self._is_rule and self._holds_rule):
+        if not self._holds_rule:
             return False
         if all(_NAMES_ONLY.match(self._lines[start]) for start, _ in items.items):
             return True
         texts = (_item_text(self._lines[start:end]) for start, end in items.items)
-        return topic_of(self._text(lead_in)) != "ban" and all(
+        return topic_of(lead_in) != "ban" and all(
             len(it.encode()) <= _LONGEST_VALUE and not self._is_rule(it) for it in texts
         )
 

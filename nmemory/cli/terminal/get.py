@@ -26,9 +26,7 @@ def _live(it: Details, found: Found) -> None:
     heading = [
         screen.kind(capsule),
         capsule.project,
-        plain("global", "kind") if capsule.scope == "global" else None,
-        plain("local only", "kind") if capsule.local_only else None,
-        plain("pinned", "kind") if capsule.pinned else None,
+        *screen.flags(capsule),
         plain("confirmed", "good") if capsule.confirmed else None,
         *screen.states(capsule, it.now),
     ]

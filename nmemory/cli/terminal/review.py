@@ -133,9 +133,7 @@ def _panel(note: Note, now: int, relation: str | None = None) -> Panel:
     marks = [
         screen.kind(it),
         it.project,
-        plain("global", "kind") if it.scope == "global" else None,
-        plain("local only", "kind") if it.local_only else None,
-        plain("pinned", "kind") if it.pinned else None,
+        *screen.flags(it),
         *screen.states(it, now),
     ]
     unseen = len(it.content) - _MOST_SHOWN

@@ -120,6 +120,15 @@ def kind(capsule: Capsule) -> Text | None:
     return plain(capsule.kind.replace("_", " "), "kind") if capsule.kind else None
 
 
+def flags(capsule: Capsule) -> list[Text]:
+    held = {
+        "global": capsule.scope == "global",
+        "local only": capsule.local_only,
+        "pinned": capsule.pinned,
+    }
+    return [plain(name, "kind") for name, holds in held.items() if holds]
+
+
 def states(capsule: Capsule, now: int) -> list[Text]:
     """Whatever keeps a capsule from being current, and that a task is finished."""
     held = capsule.states(now)
