@@ -12,7 +12,7 @@ from pathlib import Path
 
 from conformance.browser import chromium, show_in_host
 from conformance.harness import Sandbox, Server
-from nmemory.model.times import DAY, system_clock
+from nmemory.records.times import DAY, system_clock
 from tests.support import InProcess
 
 FILES = {"deploy.toml": "[staging]\nport = 8443\n", "jobs/settle.py": "FORCE = False\n"}

@@ -16,9 +16,9 @@ from itertools import cycle
 from pathlib import Path
 
 from nmemory.context import Connection, read_settings
-from nmemory.model.replies import to_text
+from nmemory.records.replies import to_text
+from nmemory.render.brief import HANDLERS
 from nmemory.tools import find
-from nmemory.views.brief import HANDLERS
 
 TOOLS = ("retrieve", "bootstrap", "list", "digest")
 # The notes have no kinds, and a session's start shows only notes that have one.

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from stores import arrangements, filled
 
-from nmemory.model.ids import capsule_id
+from nmemory.recall.lanes.by_question import QuestionLane
 from nmemory.recall.question import judge
-from nmemory.recall.question.lane import QuestionLane
-from nmemory.recall.request import RetrieveRequest
+from nmemory.recall.recall_request import RetrieveRequest
+from nmemory.records.ids import capsule_id
 
 # Of each question, this many of the best matches are judged.
 MATCHES = 8
@@ -44,7 +44,7 @@ class Asked(NamedTuple):
     arrangement: str
     project: str
     style: str
-    prompt: judge.Prompt
+    prompt: judge.PromptFacts
     best_score: float
     matches: list[Match]
 

@@ -17,11 +17,11 @@ import numpy as np
 from fit_judge import MATCHES, MISSED, STYLES, Asked, Match, Table, print_table
 from stores import arrangements, filled
 
-from nmemory.gate import embedding
-from nmemory.model.ids import capsule_id
-from nmemory.recall.by_meaning import EncodedQuestion
-from nmemory.recall.question.lane import QuestionLane
-from nmemory.recall.request import RetrieveRequest
+from nmemory.embedding import indexing
+from nmemory.recall.lanes.by_meaning import EncodedQuestion
+from nmemory.recall.lanes.by_question import QuestionLane
+from nmemory.recall.recall_request import RetrieveRequest
+from nmemory.records.ids import capsule_id
 
 MAIN = ("words alone", "with asked_as")
 PUBLIC = ("stackfaq", "locomo")
@@ -57,7 +57,7 @@ def read_all(encoder, folder):
     for arrangement, cases in sets.items():
         for case in cases:
             with filled(case["memories"]) as store:
-                sum(embedding.encode_waiting(store.context, encoder, len(case["memories"])))
+                sum(indexing.encode_waiting(store.context, encoder, len(case["memories"])))
                 yield from (read(store, encoder, arrangement, it) for it in case["questions"])
 
 
@@ -125,7 +125,7 @@ def main():
     if options.cache and options.cache.exists():
         questions = pickle.loads(options.cache.read_bytes())
     else:
-        questions = list(read_all(embedding.load(options.model), options.folder))
+        questions = list(read_all(indexing.load(options.model), options.folder))
         if options.cache:
             options.cache.write_bytes(pickle.dumps(questions))
     report(ModelTable(questions))

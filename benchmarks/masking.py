@@ -16,8 +16,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import corpus, secret_settings
-from nmemory.text.secrets import MARKER, mask
-from nmemory.text.taint import scan
+from nmemory.safety.secrets.masking import MARKER, mask
+from nmemory.safety.taint import scan
 
 ROOT = Path(__file__).parents[1]
 # Run in a checkout, it prints the least CPU time that masking the texts on its input takes there.

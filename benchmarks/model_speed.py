@@ -26,8 +26,7 @@ import orjson
 import nmemory
 from benchmarks import corpus
 from benchmarks.timing import NMEMORY
-from nmemory.encoder import packing
-from nmemory.gate import embedding
+from nmemory.embedding import indexing, packing
 from nmemory.store import model_vectors
 from nmemory.store.store import Store
 
@@ -93,7 +92,7 @@ def main():
     parser.add_argument("model", help="the model's folder")
     parser.add_argument("--size", type=int, default=10_000, help="capsules in the store")
     options = parser.parse_args()
-    os.environ.pop(embedding.VARIABLE, None)
+    os.environ.pop(indexing.VARIABLE, None)
     compileall.compile_dir(Path(nmemory.__file__).parent, quiet=1)
     projects = orjson.loads(Path(__file__).with_name("notes.json").read_bytes())
     notes = [memory for project in projects for memory in project["memories"]]
@@ -103,7 +102,7 @@ def main():
         plain, indexed = Path(folder, "plain.sqlite3"), Path(folder, "indexed.sqlite3")
         load(plain, made_up(options.size - len(notes)))
         shutil.copy(plain, indexed)
-        give_random_vectors(indexed, embedding.load(options.model))
+        give_random_vectors(indexed, indexing.load(options.model))
         for db in (plain, indexed):
             load(db, notes)
         _, seconds, _ = timed([NMEMORY, "model", "use", options.model, "--db", indexed])

@@ -17,7 +17,7 @@ from benchmarks import corpus
 from benchmarks.timing import NMEMORY, Server, Times, run, seconds
 from nmemory.context import Connection, Context, read_settings
 from nmemory.store import capsules
-from nmemory.workspace.anchors import Checkout
+from nmemory.workspace.drift import Checkout
 
 REPEATS = 150
 

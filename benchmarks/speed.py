@@ -36,7 +36,7 @@ from benchmarks.timing import (
     seconds,
     watched,
 )
-from nmemory.model.limits import PATIENCE_SECONDS
+from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.store import vectors
 from nmemory.store.store import Store
 

@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from conformance.browser import PACKAGES, chromium, show_in_host
-from nmemory.model.times import DAY
-from nmemory.views.export import ExportRequest
-from nmemory.views.page import exported_page
+from nmemory.export.markdown_export import ExportRequest
+from nmemory.export.page import exported_page
+from nmemory.records.times import DAY
 from tests.support import notes
 
 PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}

@@ -11,7 +11,7 @@ from conformance import real_hosts
 from conformance.harness import store_bytes
 from conformance.repositories import repository
 from nmemory import Memory
-from nmemory.importers.transcript_lines import READERS
+from nmemory.importers.transcripts.transcript_lines import READERS
 
 SECRET = "postgres://app:hunter2hunter2@db.example/app"
 

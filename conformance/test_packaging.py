@@ -13,7 +13,8 @@ from conformance import real_hosts
 from conformance.harness import NMEMORY
 from conformance.repositories import repository
 from nmemory import __version__
-from nmemory.hosts import adapters, hook_entries
+from nmemory.hooks import adapters
+from nmemory.install import hook_entries
 
 TOP = Path(__file__).parents[1]
 PACKAGING = TOP / "packaging"

@@ -11,7 +11,7 @@ import pytest
 from conformance.harness import store_bytes
 from conformance.repositories import git
 from conformance.terminal import Person, on_terminal, uncoloured
-from nmemory.model.times import system_clock
+from nmemory.records.times import system_clock
 
 # It reads the new text from the terminal, as a real editor does, and lives through Ctrl-C.
 EDITOR = """

@@ -9,7 +9,7 @@ import pytest
 from conformance.harness import NMEMORY, store_bytes
 from conformance.repositories import repository
 from conformance.terminal import on_terminal, uncoloured
-from nmemory.model.times import instant
+from nmemory.records.times import instant
 from tests.support import InProcess
 
 WORDS = "Łódź → готово ✅"

@@ -4,7 +4,7 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from nmemory.api import Memory
-    from nmemory.model.errors import NMemoryError
+    from nmemory.records.errors import NMemoryError
 
 __version__ = "1.0.0"
 __all__ = ["Memory", "NMemoryError", "__version__"]

@@ -8,9 +8,9 @@ from typing import Any, Self
 import orjson
 
 from nmemory.context import Connection, read_settings
-from nmemory.model.errors import NMemoryError
-from nmemory.model.records import EdgeKind, ForgetMode, Kind
-from nmemory.model.replies import Reply, to_text
+from nmemory.records.definitions import EdgeKind, ForgetMode, Kind
+from nmemory.records.errors import NMemoryError
+from nmemory.records.replies import Reply, to_text
 from nmemory.tools import TOOLS, find
 
 

@@ -5,13 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from nmemory import scratch
-from nmemory.model.errors import NMemoryError, quoted
-from nmemory.model.fences import EVERYTHING, Fence, checked_prefix
-from nmemory.model.times import Clock, system_clock
-from nmemory.store import clones, fences
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.fences import EVERYTHING, Fence, checked_prefix
+from nmemory.records.times import Clock, system_clock
+from nmemory.store import clones, fence_sql
 from nmemory.store.store import Mode, Store
 from nmemory.store.transaction import Transaction
+from nmemory.system import scratch
 from nmemory.workspace.repositories import Repository, Roots, find, folder_hash, on_record
 
 # In place of a project's name: the project of the git repository around the working directory.
@@ -155,12 +155,12 @@ class Context(NamedTuple):
 
     def read_warning(self, tx: Transaction, fence: Fence) -> str | None:
         """Why a read may find less than its caller expects: a typo, or a related project."""
-        return self.related_notice(tx) if fence.may_be_new else fences.unknown_project(tx, fence)
+        return self.related_notice(tx) if fence.may_be_new else fence_sql.unknown_project(tx, fence)
 
     def related_notice(self, tx: Transaction, *, sure: bool = False) -> str | None:
         """If `auto` gave an empty project while a related one has capsules, how to join them."""
         is_auto = self.repository or self.outside_folder
-        if not (is_auto and self.cwd) or fences.total(tx, Fence(self.project)):
+        if not (is_auto and self.cwd) or fence_sql.total(tx, Fence(self.project)):
             return None
         from nmemory.workspace.related_projects import around, notice
 

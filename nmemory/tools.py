@@ -5,9 +5,9 @@ from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from nmemory.context import Context
-from nmemory.gate import embedding
-from nmemory.model.errors import NMemoryError, misshapen, quoted, unexpected
-from nmemory.model.replies import Reply, Typed, rendered
+from nmemory.embedding import indexing
+from nmemory.records.errors import NMemoryError, misshapen, quoted, unexpected
+from nmemory.records.replies import Reply, Typed, rendered
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ class Tool(NamedTuple):
     view: str | None = None
 
     def schema(self) -> dict[str, Any]:
-        from nmemory.model.arguments import schema
+        from nmemory.records.arguments import schema
 
         kind = _handler(self.name).__annotations__["request"]
         return dict(kind.schema() if hasattr(kind, "schema") else schema(kind))
@@ -41,7 +41,7 @@ class Tool(NamedTuple):
         }
 
     def parse(self, arguments: object) -> Any:
-        from nmemory.model.arguments import parse
+        from nmemory.records.arguments import parse
 
         if not isinstance(arguments, dict):
             raise misshapen("The arguments are not a JSON object.", 'Send {"name": value, …}.')
@@ -50,7 +50,7 @@ class Tool(NamedTuple):
 
     def run(self, context: Context, request: object) -> Reply:
         reply = guarded(lambda: rendered(_handler(self.name)(context, request)))
-        embedding.after_a_write(context)
+        indexing.after_a_write(context)
         return reply
 
     def call(self, context: Context, arguments: object) -> Reply:
@@ -239,13 +239,13 @@ def _handler(name: str) -> Handler:  # noqa: C901
         case "memory_get":
             from nmemory.browse.get import get as handler
         case "memory_list":
-            from nmemory.browse.listing import list_capsules as handler
+            from nmemory.browse.list_notes import list_capsules as handler
         case "memory_digest":
             from nmemory.browse.digest import digest as handler
         case "memory_bootstrap":
             from nmemory.browse.bootstrap import bootstrap as handler
         case "memory_import":
-            from nmemory.importers.tool import import_files as handler
+            from nmemory.importers.import_tool import import_files as handler
         case "memory_extract":
             from nmemory.capture.extract import extract as handler
         case "memory_classify":
@@ -253,25 +253,25 @@ def _handler(name: str) -> Handler:  # noqa: C901
         case "memory_relate":
             from nmemory.capture.relate import relate as handler
         case "memory_forget":
-            from nmemory.lifecycle.forget import forget as handler
+            from nmemory.upkeep.forget import forget as handler
         case "memory_session_start":
-            from nmemory.lifecycle.sessions import start as handler
+            from nmemory.capture.session_tools import start as handler
         case "memory_session_finish":
-            from nmemory.lifecycle.sessions import finish as handler
+            from nmemory.capture.session_tools import finish as handler
         case "memory_alias":
             from nmemory.capture.alias import alias as handler
         case "memory_vector":
             from nmemory.capture.vector import vector as handler
         case "memory_outcome":
-            from nmemory.lifecycle.outcomes import outcome as handler
+            from nmemory.capture.outcomes import outcome as handler
         case "memory_preference":
-            from nmemory.lifecycle.outcomes import preference as handler
+            from nmemory.capture.outcomes import preference as handler
         case "memory_consolidate":
-            from nmemory.lifecycle.consolidate import consolidate as handler
+            from nmemory.upkeep.consolidate import consolidate as handler
         case "memory_export":
-            from nmemory.views.export import export as handler
+            from nmemory.export.markdown_export import export as handler
         case "memory_visual":
-            from nmemory.views.visual import visual as handler
+            from nmemory.export.mermaid import visual as handler
         case "memory_merge":
             from nmemory.exchange.merge import merge as handler
         case "memory_transcript":
@@ -279,5 +279,5 @@ def _handler(name: str) -> Handler:  # noqa: C901
         case "memory_traverse":
             from nmemory.browse.traverse import traverse as handler
         case "memory_check":
-            from nmemory.lifecycle.check import check as handler
+            from nmemory.upkeep.check import check as handler
     return handler

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nmemory.encoder.scale import PAIRS
+from nmemory.embedding.scale import PAIRS
 from nmemory.text.english import FUNCTION_WORDS
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from conformance.harness import Caller
 from nmemory.context import Connection, read_settings
-from nmemory.model.errors import NMemoryError
-from nmemory.model.replies import to_text
-from nmemory.model.times import instant
+from nmemory.records.errors import NMemoryError
+from nmemory.records.replies import to_text
+from nmemory.records.times import instant
 from nmemory.tools import find
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from nmemory.context import read_settings, resolve
-from nmemory.model.fences import EVERYTHING, Fence
+from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.store.store import Store
 from nmemory.workspace.repositories import Repository
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from nmemory.model import limits
+from nmemory.records import limits
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

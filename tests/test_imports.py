@@ -20,7 +20,7 @@ def test_no_import_cycle():
 def test_a_tool_loads_no_other():
     probe = "import sys, nmemory.tools as t; t.find('memory_list').schema(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
-    assert "nmemory.browse.listing" in loaded
+    assert "nmemory.browse.list_notes" in loaded
     assert not {"nmemory.browse.get", "nmemory.recall", "nmemory.exchange"} & set(loaded)
 
 

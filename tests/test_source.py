@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import nmemory
-from nmemory.model.tables import TABLES
+from nmemory.records.tables import TABLES
 
 SOURCE = {path: path.read_text() for path in Path(nmemory.__file__).parent.rglob("*.py")}
 
@@ -19,7 +19,7 @@ def test_every_insert_names_its_columns():
 
 def test_posix_calls_are_in_one_module():
     calls = r"\bfcntl\b|\bos\.(pread|fchown|fchmod|kill|killpg|uname|fork)\b|SIGHUP|SIGKILL"
-    assert files_with(calls) == {"posix.py"}
+    assert files_with(calls) == {"os_calls.py"}
 
 
 def test_files_are_put_in_place_by_one_module():

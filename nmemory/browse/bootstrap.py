@@ -7,10 +7,10 @@ from itertools import chain, islice, takewhile, zip_longest
 from typing import Annotated
 
 from nmemory.context import Context
-from nmemory.model import limits
-from nmemory.model.ids import capsule_id
-from nmemory.model.records import Capsule, Kind
-from nmemory.model.replies import (
+from nmemory.records import limits
+from nmemory.records.definitions import Capsule, Kind
+from nmemory.records.ids import capsule_id
+from nmemory.records.replies import (
     FRAMED,
     Reply,
     first_words,
@@ -20,17 +20,17 @@ from nmemory.model.replies import (
     to_text,
     tokens,
 )
-from nmemory.model.requests import ProjectId, ProjectPrefix, request
-from nmemory.model.shared_notes import is_shared
-from nmemory.model.times import instant
+from nmemory.records.requests import ProjectId, ProjectPrefix, request
+from nmemory.records.shared_ids import is_shared
+from nmemory.records.times import instant
 from nmemory.store import paths, proposals, task_graph
-from nmemory.store.bootstrap import Briefing
+from nmemory.store.listing import Briefing
 from nmemory.store.transaction import Transaction
-from nmemory.team import notes
-from nmemory.team.notes import Team
+from nmemory.team import serving
+from nmemory.team.serving import Team
 from nmemory.text.words import query_words
-from nmemory.workspace.anchors import Check, Checkout, is_checkout_of
 from nmemory.workspace.branches import own_handoff
+from nmemory.workspace.drift import Check, Checkout, is_checkout_of
 from nmemory.workspace.evidence import Evidence
 from nmemory.workspace.repositories import Roots
 
@@ -112,7 +112,7 @@ class Pack:
 
     def evidence(self, capsule: Capsule) -> Evidence:
         """Call it while the pack is open."""
-        found = notes.evidence(capsule, self.tx, self.checkout, self._shared, self.now)
+        found = serving.evidence(capsule, self.tx, self.checkout, self._shared, self.now)
         # One text may have been left as the handoff of several branches.
         is_handoff = capsule in self.shown["handoff"]
         return found.on_branch(self.handoff_branch, self.checkout) if is_handoff else found
@@ -143,7 +143,7 @@ class Pack:
         Those for only some of the working folder come last, and only a few of them.
         """
         from nmemory.text.scopes import Scope
-        from nmemory.workspace.paths import working_folder
+        from nmemory.workspace.path_lookup import working_folder
 
         cwd, whole, partly = working_folder(roots), [], []
         for capsule in self.shown["constraint"]:
@@ -162,7 +162,7 @@ class Pack:
         shown: list[Capsule] = []
         waiting = iter(numbers)
         while chunk := list(islice(waiting, most - len(shown))):
-            sound = [it for it in notes.load(self.tx, self._shared, chunk) if not it.corrupt]
+            sound = [it for it in serving.load(self.tx, self._shared, chunk) if not it.corrupt]
             total -= len(chunk) - len(sound)
             shown += sound
         self.shown[role], self.totals[role] = shown, max(total, len(shown))
@@ -261,7 +261,7 @@ class Bootstrap:
 @contextmanager
 def open_pack(context: Context, request: BootstrapRequest) -> Iterator[Pack]:
     fence = context.fence(request.project_id, request.project_prefix)
-    with notes.reading(context, fence) as team, context.store.read() as tx:
+    with serving.reading(context, fence) as team, context.store.read() as tx:
         yield Pack(context, tx, team, request)
 
 

@@ -4,17 +4,17 @@ from itertools import islice
 from typing import Annotated
 
 from nmemory.context import Context
-from nmemory.model.fences import EVERYTHING
-from nmemory.model.ids import capsule_id, session_id
-from nmemory.model.limits import LISTED
-from nmemory.model.records import Capsule
-from nmemory.model.replies import FRAMED, Reply, optional, row
-from nmemory.model.requests import ProjectPrefix, request
-from nmemory.model.times import timestamp
+from nmemory.records.definitions import Capsule
+from nmemory.records.fences import EVERYTHING
+from nmemory.records.ids import capsule_id, session_id
+from nmemory.records.limits import LISTED
+from nmemory.records.replies import FRAMED, Reply, optional, row
+from nmemory.records.requests import ProjectPrefix, request
+from nmemory.records.times import timestamp
 from nmemory.store import (
     capsules,
     edges,
-    fences,
+    fence_sql,
     journal,
     listing,
     misses,
@@ -42,7 +42,7 @@ class Digest:
     def __init__(self, context: Context, tx: Transaction, request: DigestRequest) -> None:
         fence, most = context.fence(None, request.project_prefix), request.headlines
         self.now = now = context.clock()
-        self.projects = fences.projects(tx, fence)
+        self.projects = fence_sql.projects(tx, fence)
         # Of very many, the largest, still by name.
         largest = sorted(self.projects, key=lambda name: -self.projects[name])[: max(most, LISTED)]
         self.listed_projects = {name: self.projects[name] for name in sorted(largest)}

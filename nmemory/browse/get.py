@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from typing import Annotated, NamedTuple
 
-from nmemory.browse.history import History, history
+from nmemory.browse.versions import VersionHistory, history
 from nmemory.context import Context
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError, misshapen, quoted
-from nmemory.model.fences import EVERYTHING, Fence
-from nmemory.model.ids import capsule_id, session_id
-from nmemory.model.pages import fitting
-from nmemory.model.records import EPISTEMICS, Capsule, LabelName
-from nmemory.model.replies import (
+from nmemory.records import limits
+from nmemory.records.definitions import EPISTEMICS, Capsule, LabelName
+from nmemory.records.errors import NMemoryError, misshapen, quoted
+from nmemory.records.fences import EVERYTHING, Fence
+from nmemory.records.ids import capsule_id, session_id
+from nmemory.records.paging import fitting
+from nmemory.records.replies import (
     FRAMED,
     Marker,
     Reply,
@@ -20,17 +20,17 @@ from nmemory.model.replies import (
     relation_fields,
     state_flags,
 )
-from nmemory.model.requests import request
-from nmemory.model.shared_notes import shared_number
-from nmemory.model.turns import Placed, parse_span
+from nmemory.records.requests import request
+from nmemory.records.shared_ids import shared_number
+from nmemory.records.turn_ids import Placed, parse_span
+from nmemory.safety.secrets.masking import mask
+from nmemory.safety.taint import scan
 from nmemory.store import capsules, edges, journal, labels, other_stores, references, topics, turns
 from nmemory.store.proposals import waiting_edges
 from nmemory.store.transaction import Transaction
-from nmemory.team import by_id, notes
-from nmemory.text.secrets import mask
-from nmemory.text.taint import scan
-from nmemory.workspace.anchors import Check, Checkout, OtherStoreCheckout
+from nmemory.team import by_id, serving
 from nmemory.workspace.cited_turns import anchor_now, cited, turn_row
+from nmemory.workspace.drift import Check, Checkout, OtherStoreCheckout
 from nmemory.workspace.evidence import shared_labels
 
 _MOST_PROJECTS = 10
@@ -96,7 +96,7 @@ class Details:
         self.corrected_by = list(map(capsule_id, edges.sources(tx, "corrects", capsule.id)))
         self.taint_findings = scan(capsule.content)
         self.last_mutation = journal.last_mutation(tx, self.id)
-        self.history = history(tx, capsule.id, cursor, self.now) if is_local else History()
+        self.history = history(tx, capsule.id, cursor, self.now) if is_local else VersionHistory()
         said = cited(tx, capsule.attestation) if is_local else []
         self.anchor_now = anchor_now(capsule.attestation, said) if said else None
         self.turns = _turns(self.id, said, len(said))
@@ -158,7 +158,7 @@ class Details:
         return max(present, key=lambda label: label.stamp).at if present else None
 
 
-class Found(NamedTuple):
+class Lookup(NamedTuple):
     record: Details | Marker | Turns
     # For another store's record: its path, the prefix of its ids, and if this store overrules
     # the text, by which capsule and why.
@@ -171,7 +171,7 @@ class Found(NamedTuple):
         return self.record.reply(self.prefix) | optional(excluded_here=here, store=self.store)
 
 
-def get(context: Context, request: GetRequest) -> Found:
+def get(context: Context, request: GetRequest) -> Lookup:
     given = request.id or ""
     if given.startswith("@"):
         return _from_another_store(context, given)
@@ -182,8 +182,8 @@ def get(context: Context, request: GetRequest) -> Found:
             given = capsule_id(_latest_version(context, tx, request.topic))
         span = parse_span(given)
         if span and span.last and span.last <= turns.count(tx, span.session):
-            return Found(_turns(given, turns.within(tx, span), span.last - span.first + 1))
-        return Found(_capsule(tx, given, context, request.cursor, is_local=True))
+            return Lookup(_turns(given, turns.within(tx, span), span.last - span.first + 1))
+        return Lookup(_capsule(tx, given, context, request.cursor, is_local=True))
 
 
 def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
@@ -202,21 +202,21 @@ def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
     )
 
 
-def _shared_note(context: Context, number: int) -> Found:
-    with notes.reading(context, EVERYTHING) as team:
+def _shared_note(context: Context, number: int) -> Lookup:
+    with serving.reading(context, EVERYTHING) as team:
         if (shared := team.notes) and (live := capsules.get(shared.tx, number)):
             in_checkout = context._replace(roots=shared.roots)
-            return Found(Details(shared.tx, live, in_checkout, None, is_local=True))
+            return Lookup(Details(shared.tx, live, in_checkout, None, is_local=True))
     with context.store.read() as tx:
         own = capsule_id(by_id.own_copy(tx, number, context.project))
-        return Found(_capsule(tx, own, context, None, is_local=True))
+        return Lookup(_capsule(tx, own, context, None, is_local=True))
 
 
-def _from_another_store(context: Context, given: str) -> Found:
+def _from_another_store(context: Context, given: str) -> Lookup:
     path = other_stores.owner(context.also, given)
     with other_stores.reading(path) as tx:
         record = _capsule(tx, given.partition("/")[2], context, None, is_local=False)
-    found = Found(record, path, other_stores.prefix(path))
+    found = Lookup(record, path, other_stores.prefix(path))
     keys = [record.capsule.key] if isinstance(record, Details) else []
     for own, reason in other_stores.overruled(context.store, keys, EVERYTHING).values():
         if reason == "tombstoned":

@@ -6,12 +6,12 @@ from itertools import islice
 from typing import Annotated, Literal
 
 from nmemory.context import Context
-from nmemory.model import limits
-from nmemory.model.ids import node_id
-from nmemory.model.pages import Cursor, page, position
-from nmemory.model.records import Edge, EdgeKind
-from nmemory.model.replies import FRAMED, Reply, rounded, row
-from nmemory.model.requests import request
+from nmemory.records import limits
+from nmemory.records.definitions import Edge, EdgeKind
+from nmemory.records.ids import node_id
+from nmemory.records.paging import Cursor, page, position
+from nmemory.records.replies import FRAMED, Reply, rounded, row
+from nmemory.records.requests import request
 from nmemory.store import capsules, edges, references
 from nmemory.store.index import similar
 from nmemory.store.transaction import Transaction

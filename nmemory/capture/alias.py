@@ -5,12 +5,12 @@ from typing import Annotated
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
-from nmemory.model.errors import invalid
-from nmemory.model.ids import alias_id
-from nmemory.model.pages import Cursor, page, position
-from nmemory.model.records import Alias
-from nmemory.model.replies import LABELLED, Reply, optional
-from nmemory.model.requests import request
+from nmemory.records.definitions import Alias
+from nmemory.records.errors import invalid
+from nmemory.records.ids import alias_id
+from nmemory.records.paging import Cursor, page, position
+from nmemory.records.replies import LABELLED, Reply, optional
+from nmemory.records.requests import request
 from nmemory.store import aliases, rows
 from nmemory.text.words import fold
 

@@ -3,12 +3,12 @@
 from typing import Annotated, Literal
 
 from nmemory.capture import work_limit
+from nmemory.capture.kind_cues import candidates
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError, invalid, misshapen
-from nmemory.model.records import (
+from nmemory.records import limits
+from nmemory.records.definitions import (
     EPISTEMICS,
     LABELS,
     Authority,
@@ -18,13 +18,13 @@ from nmemory.model.records import (
     Scope,
     Tier,
 )
-from nmemory.model.replies import LABELLED, Reply, optional
-from nmemory.model.requests import request
+from nmemory.records.errors import NMemoryError, invalid, misshapen
+from nmemory.records.replies import LABELLED, Reply, optional
+from nmemory.records.requests import request
+from nmemory.safety.secrets.masking import mask
+from nmemory.safety.taint import scan
 from nmemory.store import capsules, labels, references
-from nmemory.team import left_behind
-from nmemory.text.cues import candidates
-from nmemory.text.secrets import mask
-from nmemory.text.taint import scan
+from nmemory.team import stale_files
 
 TextOrigin = Literal[
     "extracted-candidate", "owner-stated", "tool-observation", "external-import", "session-note"
@@ -112,7 +112,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         writer.label(capsule.id, changes)
         saved = labels.of(writer.tx, capsule.id)
     too_many = request.tags and work_limit.warning(context, capsule.id)
-    still_shared = request.tier and left_behind.warning(context, [capsule.id])
+    still_shared = request.tier and stale_files.warning(context, [capsule.id])
     return {
         **LABELLED,
         "kind": changes.get("kind", capsule.kind),

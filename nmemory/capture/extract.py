@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any, Self
 
+from nmemory.capture.kind_cues import candidates
 from nmemory.context import Context
-from nmemory.model import limits
-from nmemory.model.errors import misshapen
-from nmemory.model.replies import LABELLED, Reply
-from nmemory.model.requests import request
-from nmemory.text.cues import candidates
-from nmemory.text.private_blocks import blank_private
+from nmemory.records import limits
+from nmemory.records.errors import misshapen
+from nmemory.records.replies import LABELLED, Reply
+from nmemory.records.requests import request
+from nmemory.safety.private_blocks import blank_private
 
 
 @request
@@ -27,7 +27,7 @@ class ExtractRequest:
 
     @classmethod
     def parse(cls, arguments: dict[str, Any]) -> Self:
-        from nmemory.model.arguments import parse
+        from nmemory.records.arguments import parse
 
         # Elsewhere "" is an unset option. Here, alone, it is a text with nothing in it.
         if arguments in ({"content": ""}, {"text": ""}):

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from nmemory.capture import work_limit
-from nmemory.capture.results import Hints, Ingested, Rejected, Stored
+from nmemory.capture.ingest_results import Hints, Ingested, Rejected, Stored
 from nmemory.context import Context
-from nmemory.gate.capture import capture
 from nmemory.gate.corrections import current_version
-from nmemory.gate.items import Admitted, Item, admit
+from nmemory.gate.items import Admitted, IngestItem, admit
+from nmemory.gate.storing import capture
 from nmemory.gate.writer import Writer, writing
-from nmemory.model.errors import NMemoryError, misshapen
-from nmemory.model.ids import capsule_id
-from nmemory.model.records import Capsule
-from nmemory.model.replies import rounded
+from nmemory.records.definitions import Capsule
+from nmemory.records.errors import NMemoryError, misshapen
+from nmemory.records.ids import capsule_id
+from nmemory.records.replies import rounded
 from nmemory.store import capsules, derived
 from nmemory.store.index import similar
-from nmemory.team import left_behind
+from nmemory.team import stale_files
 from nmemory.text.similarity import only_repeats
 from nmemory.text.words import index_words
 
@@ -24,43 +24,43 @@ from nmemory.text.words import index_words
 class IngestRequest(NamedTuple):
     """In a batch, an item of the wrong shape is held as its error, to be a rejected row."""
 
-    items: Sequence[Item | NMemoryError]
+    items: Sequence[IngestItem | NMemoryError]
     is_batch: bool = False
 
     @classmethod
     def schema(cls) -> dict[str, Any]:
-        from nmemory.model.arguments import schema
+        from nmemory.records.arguments import schema
 
-        single = schema(Item)["properties"]
+        single = schema(IngestItem)["properties"]
         bare = {
             name: {key: part[key] for key in ("type", "items") if key in part}
             for name, part in single.items()
         }
         items = {
             "type": "array",
-            "items": {**schema(Item), "properties": bare},
+            "items": {**schema(IngestItem), "properties": bare},
             "description": "A batch, in place of all other arguments",
         }
         return {"type": "object", "properties": {**single, "items": items}}
 
     @classmethod
     def parse(cls, arguments: dict[str, Any]) -> Self:
-        from nmemory.model.arguments import as_declared, parse
+        from nmemory.records.arguments import as_declared, parse
 
         others = dict(arguments)
         given = others.pop("items", None)
         if given in (None, ""):
-            return cls([parse(Item, others)])
+            return cls([parse(IngestItem, others)])
         batch = as_declared(given, {"type": "array", "items": {}}, "The batch")
         if not isinstance(batch, list) or any(value not in (None, "") for value in others.values()):
             raise misshapen(
                 "items must be a list, and the only argument.",
                 "Send one item's arguments, or items alone with each item's arguments inside.",
             )
-        items: list[Item | NMemoryError] = []
+        items: list[IngestItem | NMemoryError] = []
         for place, raw in enumerate(batch):
             try:
-                items.append(parse(Item, raw, f"items[{place}]"))
+                items.append(parse(IngestItem, raw, f"items[{place}]"))
             except NMemoryError as error:
                 items.append(error)
         return cls(items, is_batch=True)
@@ -87,13 +87,17 @@ def _with_warnings(context: Context, it: Stored) -> Stored:
     if it.admitted.item.tags:
         it = it._replace(too_many=work_limit.warning(context, it.done.number))
     if it.done.superseded:
-        it = it._replace(still_shared=left_behind.warning(context, [it.done.superseded]))
+        it = it._replace(still_shared=stale_files.warning(context, [it.done.superseded]))
     return it
 
 
-def _admitted(item: Item | NMemoryError, context: Context) -> Admitted | NMemoryError:
+def _admitted(item: IngestItem | NMemoryError, context: Context) -> Admitted | NMemoryError:
     try:
-        return admit(item, context.project, context.roots.top) if isinstance(item, Item) else item
+        return (
+            admit(item, context.project, context.roots.top)
+            if isinstance(item, IngestItem)
+            else item
+        )
     except NMemoryError as error:
         return error
 

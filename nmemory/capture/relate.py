@@ -5,14 +5,14 @@ from typing import Annotated, NamedTuple
 from nmemory.context import Context
 from nmemory.gate.corrections import awaits_approval
 from nmemory.gate.writer import writing
-from nmemory.model.errors import invalid
-from nmemory.model.ids import capsule_id, parse_id
-from nmemory.model.records import DECIDING, EdgeKind, Outcome
-from nmemory.model.replies import Reply, one_warning, optional
-from nmemory.model.requests import request
+from nmemory.records.definitions import DECIDING, EdgeKind, Outcome
+from nmemory.records.errors import invalid
+from nmemory.records.ids import capsule_id, parse_id
+from nmemory.records.replies import Reply, one_warning, optional
+from nmemory.records.requests import request
 from nmemory.store import capsules, proposals, references, rows
 from nmemory.store.transaction import Transaction
-from nmemory.team import left_behind
+from nmemory.team import stale_files
 
 
 @request
@@ -27,7 +27,7 @@ class RelateRequest:
             raise invalid("from and to are the same.", "An edge joins two different records.")
 
 
-class Related(NamedTuple):
+class RelateResult(NamedTuple):
     request: RelateRequest
     # Whether the edge stood before the call.
     stood: bool
@@ -40,16 +40,16 @@ class Related(NamedTuple):
         return edge | optional(warning=self.warning)
 
 
-def relate(context: Context, request: RelateRequest) -> Related:
+def relate(context: Context, request: RelateRequest) -> RelateResult:
     with writing(context, "memory_relate") as writer:
         start, end = _start(writer.tx, request), references.any_capsule(writer.tx, request.to)
         stood = writer.relate(request.kind, start, end, active=not request.retract)
         writer.journal(request.from_)
         if request.kind in DECIDING and not request.retract and proposals.waits(writer.tx, start):
-            return Related(request, stood, awaits_approval(start))
+            return RelateResult(request, stood, awaits_approval(start))
         replaces = request.kind == "supersedes" and not request.retract
         lost_kind = _lost_kind(writer.tx, start, end) if replaces else None
-    return Related(request, stood, one_warning(lost_kind, left_behind.warning(context, [end])))
+    return RelateResult(request, stood, one_warning(lost_kind, stale_files.warning(context, [end])))
 
 
 def _lost_kind(tx: Transaction, new: int, old: int) -> str | None:

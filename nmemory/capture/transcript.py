@@ -3,23 +3,23 @@
 from typing import Annotated
 
 from nmemory.context import Context
-from nmemory.gate import turns as gate
+from nmemory.gate import turn_intake
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError, invalid
-from nmemory.model.ids import session_id
-from nmemory.model.pages import Cursor, page, position
-from nmemory.model.replies import FRAMED, Reply, optional
-from nmemory.model.requests import request
-from nmemory.model.turns import Span, turns_id
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError, invalid
+from nmemory.records.ids import session_id
+from nmemory.records.paging import Cursor, page, position
+from nmemory.records.replies import FRAMED, Reply, optional
+from nmemory.records.requests import request
+from nmemory.records.turn_ids import Span, turns_id
 from nmemory.store import references, sessions, turns
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.cited_turns import turn_row
 
 
 @request
-class Said:
+class TurnArgument:
     role: str
     text: str
 
@@ -27,7 +27,7 @@ class Said:
 @request
 class TranscriptRequest:
     session_id: Annotated[str | None, "Default: the one last started here"] = None
-    turns: Annotated[list[Said] | None, "Leave out to read"] = None
+    turns: Annotated[list[TurnArgument] | None, "Leave out to read"] = None
     from_: Annotated[int | None, "First turn to read, from 1"] = None
     to: int | None = None
     cursor: Cursor = None
@@ -50,14 +50,14 @@ def transcript(context: Context, request: TranscriptRequest) -> Reply:
         return head | page("turns", ((turn.number, turn_row(turn)) for turn in placed))
 
 
-def _append(context: Context, given: str | None, offered: list[Said]) -> Reply:
+def _append(context: Context, given: str | None, offered: list[TurnArgument]) -> Reply:
     limits.BATCH.check("turns", len(offered))
     fields = Fields()
     spoken = [_admitted(fields, place, said) for place, said in enumerate(offered)]
     with writing(context, "memory_transcript") as writer:
         session = _session(writer.tx, given, context)
         references.open_session(writer.tx, session_id(session), None)
-        added = gate.append(writer, session, spoken)
+        added = turn_intake.append(writer, session, spoken)
         total = turns.count(writer.tx, session)
     return {
         "session_id": session_id(session),
@@ -68,9 +68,9 @@ def _append(context: Context, given: str | None, offered: list[Said]) -> Reply:
     }
 
 
-def _admitted(fields: Fields, place: int, said: Said) -> gate.Spoken:
+def _admitted(fields: Fields, place: int, said: TurnArgument) -> turn_intake.Spoken:
     try:
-        return gate.admit(fields, said.role, said.text)
+        return turn_intake.admit(fields, said.role, said.text)
     except NMemoryError as error:
         message = f"turns[{place}]: {error.message} No turn was saved."
         raise NMemoryError(error.code, message, error.hint) from None

@@ -5,11 +5,11 @@ from typing import Annotated
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
-from nmemory.model.errors import invalid, quoted
-from nmemory.model.ids import capsule_id
-from nmemory.model.pages import Cursor, page, position
-from nmemory.model.replies import LABELLED, Reply, optional
-from nmemory.model.requests import request
+from nmemory.records.errors import invalid, quoted
+from nmemory.records.ids import capsule_id
+from nmemory.records.paging import Cursor, page, position
+from nmemory.records.replies import LABELLED, Reply, optional
+from nmemory.records.requests import request
 from nmemory.store import capsules, references, vectors
 
 

@@ -1,9 +1,9 @@
 """NMEMORY_WIP_LIMIT: a warning when too many of a project's tasks are tagged `in-progress`."""
 
 from nmemory.context import Context
-from nmemory.model.errors import quoted
-from nmemory.model.ids import capsule_id
-from nmemory.store import capsules, open_work
+from nmemory.records.errors import quoted
+from nmemory.records.ids import capsule_id
+from nmemory.store import capsules, listing
 
 _MOST_IDS = 20
 
@@ -15,7 +15,7 @@ def warning(context: Context, tagged: int) -> str | None:
         return None
     with context.store.read() as tx:
         capsule = capsules.get(tx, tagged)
-        tasks = open_work.in_progress(tx, capsule.project, context.clock()) if capsule else []
+        tasks = listing.in_progress(tx, capsule.project, context.clock()) if capsule else []
     if tagged not in tasks:
         return None
     if not (limit.isdecimal() and len(limit) < 10):

@@ -5,10 +5,10 @@ import gc
 import os
 import sys
 
-from nmemory import posix
 from nmemory.cli.output import warn_of
 from nmemory.cli.verbs import VERBS, load
-from nmemory.model.errors import NMemoryError, unexpected
+from nmemory.records.errors import NMemoryError, unexpected
+from nmemory.system import os_calls
 
 
 def main() -> int:
@@ -25,7 +25,7 @@ def main() -> int:
         # Only now, as orjson crashes if an exception interrupts its import. The hook makes no
         # temporary file, and must neither exit with an error nor load `signal`.
         if module != "hook":
-            posix.exit_cleanly_when_stopped()
+            os_calls.exit_cleanly_when_stopped()
         status: int | None = verb.run(rest)
         sys.stdout.flush()
     except BrokenPipeError:

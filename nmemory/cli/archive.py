@@ -1,7 +1,7 @@
 """`nmemory archive`."""
 
 from nmemory.cli.marks import parser_of, run_mark
-from nmemory.lifecycle.marks import archive
+from nmemory.review.owner_verbs import archive
 
 _ABOUT = "Take capsules out of recall, and keep their text."
 

@@ -2,14 +2,14 @@
 
 import os
 
-from nmemory import atomic_file
 from nmemory.cli.options import Parser, no_store, open_context
 from nmemory.cli.output import warn
-from nmemory.model.errors import NMemoryError
+from nmemory.records.errors import NMemoryError
 from nmemory.store import merge_source
 from nmemory.store.connection import copy_file
-from nmemory.store.errors import translated
+from nmemory.store.sqlite_errors import translated
 from nmemory.store.store import Store
+from nmemory.system import atomic_file
 
 _EXAMPLES = """
 nmemory backup --to ~/backups/memory-$(date +%F).sqlite3

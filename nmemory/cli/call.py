@@ -7,8 +7,8 @@ import orjson
 
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emit
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError, misshapen
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError, misshapen
 from nmemory.tools import find
 
 _EXAMPLES = """

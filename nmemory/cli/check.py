@@ -6,12 +6,12 @@ from contextlib import closing, suppress
 from nmemory.cli.options import Parser, no_store
 from nmemory.cli.output import emitted, warn
 from nmemory.context import AUTO, Connection, Context, read_settings
-from nmemory.lifecycle.check import CheckRequest, check
-from nmemory.model.errors import NMemoryError
-from nmemory.model.fences import Fence
-from nmemory.model.findings import REPAIR
-from nmemory.store import fences
+from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import Fence
+from nmemory.records.findings import REPAIR
+from nmemory.store import fence_sql
 from nmemory.store.audit.rebuilt import repair
+from nmemory.upkeep.check import CheckRequest, check
 
 _EXAMPLES = """
 nmemory check
@@ -57,7 +57,7 @@ def _context(db: str | None, project: str | None) -> Context:
     with closing(connection.store), suppress(NMemoryError, ValueError):
         context = connection.context()
         with context.store.read() as tx:
-            if named or fences.projects(tx, Fence(prefix=context.project)):
+            if named or fence_sql.projects(tx, Fence(prefix=context.project)):
                 return context
     name = "default" if settings.project == AUTO else settings.project
     return Connection(read_settings(db, name), "visit").context()

@@ -2,7 +2,7 @@
 
 from nmemory.cli.marks import parser_of, report
 from nmemory.cli.options import open_context
-from nmemory.lifecycle.marks import confirm, unconfirm
+from nmemory.review.owner_verbs import confirm, unconfirm
 
 _ABOUT = """\
 Say that capsules hold. A proposal is approved. A note whose lines have changed or moved cites

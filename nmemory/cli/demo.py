@@ -12,8 +12,8 @@ import orjson
 from nmemory.cli.options import Parser
 from nmemory.cli.output import write
 from nmemory.cli.serve import drop_telemetry_settings
-from nmemory.model.errors import NMemoryError
-from nmemory.model.replies import Reply
+from nmemory.records.errors import NMemoryError
+from nmemory.records.replies import Reply
 
 _CITED = "deploy.toml"
 _QUESTION = "which port does staging listen on"

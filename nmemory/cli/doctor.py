@@ -10,18 +10,19 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from nmemory import Memory, __version__
-from nmemory.cli import filesystems, model
+from nmemory.cli import model
 from nmemory.cli.checklist import report
 from nmemory.cli.doctor_hosts import Diagnosis, hosts
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emit, tilde_path
 from nmemory.context import read_settings
-from nmemory.gate import embedding
-from nmemory.model.errors import NMemoryError
-from nmemory.model.fences import EVERYTHING
-from nmemory.model.replies import counted, optional
-from nmemory.store import connection, fences, old_copies
+from nmemory.embedding import indexing
+from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import EVERYTHING
+from nmemory.records.replies import counted, optional
+from nmemory.store import connection, fence_sql, old_copies
 from nmemory.store.store import LEAST_FREE_BYTES, Store
+from nmemory.system import filesystems
 
 _ABOUT = """\
 Examine the store's file and lock, SQLite and the hosts' settings, and try a write on a scratch
@@ -107,7 +108,7 @@ def _store(path: str) -> Iterator[Diagnosis]:
     status = os.stat(path)
     mode = stat.S_IMODE(status.st_mode)
     with open_context(path, None, "shell", mode="visit") as context, context.store.read() as tx:
-        projects = fences.projects(tx, EVERYTHING)
+        projects = fence_sql.projects(tx, EVERYTHING)
     held = f"{counted(sum(projects.values()), 'capsule')} in {counted(len(projects), 'project')}"
     size = f"{status.st_size / 1e6:,.1f} MB"
     yield Diagnosis("ok", "store", f"{tilde_path(path)}: {held}, {size}, mode {mode:04o}")
@@ -128,7 +129,7 @@ def _store(path: str) -> Iterator[Diagnosis]:
 def _model(path: str) -> Iterator[Diagnosis]:
     if os.path.exists(path):
         with open_context(path, mode="visit") as context:
-            if encoder := embedding.encoder_for(context):
+            if encoder := indexing.encoder_for(context):
                 encoder.encode(["The doctor called."])
                 yield Diagnosis("ok", "model", model.status(context))
 

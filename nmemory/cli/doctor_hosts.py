@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 
 from nmemory.cli.output import tilde_path
 from nmemory.context import read_settings
-from nmemory.hosts import entries, hook_entries, known
-from nmemory.hosts.adapters.base import Adapter
-from nmemory.hosts.command_lines import value_of
-from nmemory.hosts.entries import Entry
-from nmemory.hosts.known import Host
-from nmemory.hosts.settings import CannotEdit, Settings, Table
-from nmemory.model.errors import NMemoryError
-from nmemory.model.times import timestamp
+from nmemory.hooks.adapters.base import Adapter
+from nmemory.install import hook_entries, known_hosts, server_entries
+from nmemory.install.command_lines import value_of
+from nmemory.install.known_hosts import Host
+from nmemory.install.server_entries import ServerEntry
+from nmemory.install.settings_file import CannotEdit, SettingsFile, Table
+from nmemory.records.errors import NMemoryError
+from nmemory.records.times import timestamp
 from nmemory.store import hook_history
 from nmemory.store.store import Store
 
@@ -30,24 +30,24 @@ class Diagnosis(NamedTuple):
 
 def hosts(path: str) -> Iterator[Diagnosis]:
     """`path` is this shell's store."""
-    installed = known.chosen([])
+    installed = known_hosts.chosen([])
     if not installed:
         remedy = "`nmemory init` prints an entry for any MCP host."
         yield Diagnosis("warning", "hosts", "no known host is installed", remedy)
     for host in installed:
         try:
-            data = Settings(host.place.file).data
-            entry = entries.server(host.place, data)
+            data = SettingsFile(host.place.file).data
+            entry = server_entries.server(host.place, data)
             yield _server(host, entry, path)
             yield from _overrides(host, data, entry)
             if host.adapter and host.place.hooks:
-                yield _hooks(host.adapter, Settings(host.place.hooks).data)
+                yield _hooks(host.adapter, SettingsFile(host.place.hooks).data)
         except CannotEdit as reason:
             remedy = f"`nmemory init --host {host.name} --dry-run` names the file to repair."
             yield Diagnosis("problem", host.name, f"a settings file is unusable: {reason}", remedy)
 
 
-def _server(host: Host, entry: Entry | None, path: str) -> Diagnosis:
+def _server(host: Host, entry: ServerEntry | None, path: str) -> Diagnosis:
     init = _init(host.name)
     if entry is None:
         detail = f"not registered in {tilde_path(host.place.file)}"
@@ -63,9 +63,9 @@ def _server(host: Host, entry: Entry | None, path: str) -> Diagnosis:
     return Diagnosis("ok", host.name, f"registered, project {project or 'default'}")
 
 
-def _overrides(host: Host, data: Table, usual: Entry | None) -> Iterator[Diagnosis]:
+def _overrides(host: Host, data: Table, usual: ServerEntry | None) -> Iterator[Diagnosis]:
     """An older installation lives on in such an entry, which `init` does not touch."""
-    for folder, entry in entries.folder_servers(host.place, data).items():
+    for folder, entry in server_entries.folder_servers(host.place, data).items():
         if usual and entry.command != usual.command:
             detail = f"{tilde_path(folder)} has an entry of its own, which starts {entry.command}"
             remedy = "Unless you meant that, take it out there with `claude mcp remove`."

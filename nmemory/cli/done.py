@@ -1,7 +1,7 @@
 """`nmemory done`."""
 
 from nmemory.cli.marks import parser_of, run_mark
-from nmemory.lifecycle.marks import done
+from nmemory.review.owner_verbs import done
 
 _ABOUT = "Mark tasks as done, so that what they block is ready."
 

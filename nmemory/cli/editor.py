@@ -6,10 +6,10 @@ import signal
 import subprocess
 from pathlib import Path
 
-from nmemory import scratch
 from nmemory.context import Context
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError, quoted
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.system import scratch
 
 
 def edited(context: Context, text: str, name: str) -> str | None:

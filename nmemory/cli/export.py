@@ -6,12 +6,12 @@ from functools import partial
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import in_verbs, warn, write
 from nmemory.context import Context
-from nmemory.model.replies import counted
+from nmemory.export import subject
+from nmemory.export.markdown_export import ExportRequest, exported
+from nmemory.export.page import exported_page
+from nmemory.records.replies import counted
 from nmemory.store import listing, sync_records
 from nmemory.store.transaction import Transaction
-from nmemory.views import subject
-from nmemory.views.export import ExportRequest, exported
-from nmemory.views.page import exported_page
 from nmemory.workspace import repositories
 
 _EXAMPLES = """

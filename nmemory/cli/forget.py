@@ -7,16 +7,16 @@ from typing import get_args
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, for_a_person, warn
 from nmemory.context import Context
-from nmemory.lifecycle.forget import Plan, forget_all, named
-from nmemory.model.errors import NMemoryError, invalid
-from nmemory.model.fences import Fence
-from nmemory.model.ids import capsule_id, session_id
-from nmemory.model.periods import bound
-from nmemory.model.records import Capsule, ForgetMode
-from nmemory.model.replies import FRAMED, counted, optional, row
-from nmemory.model.times import instant
-from nmemory.store import fences, listing, sessions
+from nmemory.records.definitions import Capsule, ForgetMode
+from nmemory.records.errors import NMemoryError, invalid
+from nmemory.records.fences import Fence
+from nmemory.records.ids import capsule_id, session_id
+from nmemory.records.periods import bound
+from nmemory.records.replies import FRAMED, counted, optional, row
+from nmemory.records.times import instant
+from nmemory.store import fence_sql, listing, sessions
 from nmemory.store.transaction import Transaction
+from nmemory.upkeep.forget import Plan, forget_all, named
 
 _ABOUT = """\
 Erase capsules for good, here and in every store that syncs with this one.
@@ -95,7 +95,7 @@ def _filtered(context: Context, tx: Transaction, options: Namespace) -> Plan:
     if not (options.since or options.until):
         own = [n for n, it in sessions.of_project(tx, context.project) if it.summary is not None]
         remaining = list(map(session_id, sessions.with_text_of(tx, context.project)))
-    warning = None if own else fences.unknown_project(tx, Fence(context.project))
+    warning = None if own else fence_sql.unknown_project(tx, Fence(context.project))
     if remaining:
         names = " ".join(remaining[:_MOST_NAMED]) + " and more" * (len(remaining) > _MOST_NAMED)
         kept = f"Turns, or a summary that may be of another project, stay in {names}."

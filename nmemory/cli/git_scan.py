@@ -2,7 +2,7 @@
 
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emitted, warn
-from nmemory.lifecycle.git_scan import git_scan
+from nmemory.review.git_scan import git_scan
 
 _ABOUT = """\
 Follow cited lines through git's history. Recall then finds those that were renamed or moved

@@ -17,10 +17,10 @@ from typing import Any
 from nmemory.cli.options import Parser
 from nmemory.cli.output import warn, warn_of, write
 from nmemory.context import Connection, Context, read_settings
-from nmemory.hosts import adapters, hook
-from nmemory.hosts.adapters.base import Adapter, Event, text
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError, misshapen, unexpected
+from nmemory.hooks import adapters, dispatch
+from nmemory.hooks.adapters.base import Adapter, Event, text
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError, misshapen, unexpected
 from nmemory.workspace import agent_folder
 
 _DEADLINE_SECONDS = 2.0
@@ -75,7 +75,7 @@ def respond(argv: list[str]) -> None:
     sent, host = _event(), None
     adapter = adapters.named(options.host or "claude-code")
     if options.host:
-        if (host := hook.sender(adapter, sent, os.environ)) is None:
+        if (host := dispatch.sender(adapter, sent, os.environ)) is None:
             return
         adapter = host
     event = adapter.event(sent)
@@ -111,7 +111,7 @@ def respond(argv: list[str]) -> None:
 
 
 def _can_capture(host: Adapter) -> bool:
-    from nmemory.importers.transcript_lines import READERS
+    from nmemory.importers.transcripts.transcript_lines import READERS
 
     return host.name in READERS
 
@@ -119,26 +119,26 @@ def _can_capture(host: Adapter) -> bool:
 def _answer(
     context: Context, event: Event, adapter: Adapter, host: Adapter | None, more: str = ""
 ) -> None:
-    output = hook.answer(context, event, host)
+    output = dispatch.answer(context, event, host)
     for warning in output.warnings:
         warn(warning)
     write((output.text or more) and adapter.reply(event, output.text + more))
-    hook.record(context, event, host, output)
+    dispatch.record(context, event, host, output)
 
 
 def _answer_and_capture(context: Context, event: Event, host: Adapter, subagent: str) -> None:
     from copy import copy
 
-    from nmemory.hosts import capture
+    from nmemory.hooks import session_capture
 
     if event.kind == "stop":
-        write("" if subagent else capture.at_stop(context, host.name, event))
+        write("" if subagent else session_capture.at_stop(context, host.name, event))
         return
     if event.is_edit:
         # A subagent's edits are its session's, but its transcript is not.
         own = event._replace(session=event.session.removesuffix(subagent), transcript="")
-        capture.after_edit(context, host.name, own if subagent else event)
-    more = capture.at_start(context, host.name, event) if event.kind == "start" else ""
+        session_capture.after_edit(context, host.name, own if subagent else event)
+    more = session_capture.at_start(context, host.name, event) if event.kind == "start" else ""
     # The briefing makes room for it.
     host = copy(host)
     host.limit -= len(more.encode("utf-16-le")) // 2

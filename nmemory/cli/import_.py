@@ -9,9 +9,9 @@ from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, for_a_person, warn, write_lines
 from nmemory.gate.writer import dry_run_if
 from nmemory.importers import formats
-from nmemory.importers.report import Report
+from nmemory.importers.report import ImportReport
 from nmemory.importers.undo import Undone, undo
-from nmemory.model.replies import FRAMED, counted, optional
+from nmemory.records.replies import FRAMED, counted, optional
 from nmemory.store.store import Mode
 
 _ABOUT = """\
@@ -41,9 +41,9 @@ def run(argv: list[str]) -> int:
         return _undo(options)
     if options.path:
         return _import_path(options)
-    from nmemory.cli import moving_in
+    from nmemory.cli import guided_import
 
-    return moving_in.run(options)
+    return guided_import.run(options)
 
 
 def _options(argv: list[str]) -> Namespace:
@@ -86,7 +86,7 @@ def _undo(options: Namespace) -> int:
 
 
 def _import_path(options: Namespace) -> int:
-    path, report = Path(options.path), Report()
+    path, report = Path(options.path), ImportReport()
     name = options.format or formats.detect(path)
     mode: Mode = "visit" if options.dry_run else "own"
     with (
@@ -120,7 +120,7 @@ def _undo_summary(done: Undone, dry_run: bool) -> Iterator[str]:
         yield f"  {'Keep' if dry_run else 'Kept'} {name}, as {why}: {text}"
 
 
-def _summary(name: str, report: Report, dry_run: bool) -> Iterator[str]:
+def _summary(name: str, report: ImportReport, dry_run: bool) -> Iterator[str]:
     if dry_run and report.preview:
         yield from (f"+ {row['headline']}  ({row['anchor']})" for row in report.preview)
         if unshown := report.captured - len(report.preview):

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from nmemory.importers.report import Report
+from nmemory.importers.report import ImportReport
 
 
 @contextmanager
-def progress(report: Report, title: str) -> Iterator[None]:
+def progress(report: ImportReport, title: str) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from nmemory.cli.output import warn, warn_of
 from nmemory.context import Context
-from nmemory.gate import embedding
-from nmemory.model.errors import NMemoryError
+from nmemory.embedding import indexing
+from nmemory.records.errors import NMemoryError
 
 if TYPE_CHECKING:
-    from nmemory.encoder.sentences import Encoder
+    from nmemory.embedding.encoder import Encoder
 
 # Between two reports of progress: on a terminal, and in a log.
 _SECONDS = {True: 0.5, False: 10.0}
@@ -19,7 +19,7 @@ _SECONDS = {True: 0.5, False: 10.0}
 def index_new(context: Context, most: int) -> None:
     """After a verb's writes, which stand even if this fails."""
     try:
-        if encoder := embedding.encoder_for(context):
+        if encoder := indexing.encoder_for(context):
             index(context, encoder, most)
     except NMemoryError as error:
         warn("What is new has no vector yet, and is found by its words.")
@@ -29,11 +29,11 @@ def index_new(context: Context, most: int) -> None:
 def index(context: Context, encoder: "Encoder", most: int = sys.maxsize) -> None:
     """Reports on stderr, once it has taken long enough for someone to wonder."""
     with context.store.read() as tx:
-        total = min(most, embedding.waiting(tx, encoder))
+        total = min(most, indexing.waiting(tx, encoder))
     is_terminal, done = sys.stderr.isatty(), 0
     began = reported = time.monotonic()
     try:
-        for size in embedding.encode_waiting(context, encoder, total):
+        for size in indexing.encode_waiting(context, encoder, total):
             done, now = done + size, time.monotonic()
             if done < total and now - reported >= _SECONDS[is_terminal]:
                 minutes, seconds = divmod(round((now - began) * (total - done) / max(1, done)), 60)

@@ -13,17 +13,17 @@ from nmemory.cli.checklist import aside, report
 from nmemory.cli.options import Parser
 from nmemory.cli.output import tilde_path, write
 from nmemory.context import read_settings
-from nmemory.hosts import entries, hook_entries, known
-from nmemory.hosts.entries import Launch
-from nmemory.hosts.former_entries import FormerEntries
-from nmemory.hosts.known import Host
-from nmemory.hosts.places import Place
-from nmemory.hosts.settings import CannotEdit, Settings, Table, plain, snippet
-from nmemory.importers.transcript_lines import READERS
-from nmemory.model.errors import NMemoryError
+from nmemory.hooks.adapters.settings_places import SettingsPlace
+from nmemory.importers.transcripts.transcript_lines import READERS
+from nmemory.install import hook_entries, known_hosts, server_entries
+from nmemory.install.former_entries import FormerEntries
+from nmemory.install.known_hosts import Host
+from nmemory.install.server_entries import Launch
+from nmemory.install.settings_file import CannotEdit, SettingsFile, Table, plain, snippet
+from nmemory.records.errors import NMemoryError
 
 
-class Edit(NamedTuple):
+class SettingsEdit(NamedTuple):
     """A change to one of a host's files."""
 
     subject: str
@@ -55,7 +55,7 @@ In a repository, `nmemory import` finds the rules and notes that you already hav
 
 
 def run(argv: list[str]) -> int:
-    names = list(dict.fromkeys(host.name for host in known.hosts()))
+    names = list(dict.fromkeys(host.name for host in known_hosts.hosts()))
     parser = Parser("init", _ABOUT, _EXAMPLES)
     parser.add_argument(
         "--host",
@@ -70,7 +70,7 @@ def run(argv: list[str]) -> int:
     parser.switch("--dry-run", "say what would change, and change nothing")
     parser.switch("--undo", "put back what was there before; the store stays")
     options = parser.parse_args(argv)
-    hosts = known.chosen(options.host)
+    hosts = known_hosts.chosen(options.host)
     if options.undo:
         done = [step for host in hosts for step in _unregister(host, options.dry_run)]
     else:
@@ -81,8 +81,8 @@ def run(argv: list[str]) -> int:
         report("none", "hosts", f"looked for {', '.join(names)}", "warn")
     if not (hosts or options.undo):
         aside("Name one with --host, or give any other MCP host this entry:")
-        elsewhere = Place(Path("mcp.json"))
-        entry = entries.add_server(elsewhere, {}, launch)
+        elsewhere = SettingsPlace(Path("mcp.json"))
+        entry = server_entries.add_server(elsewhere, {}, launch)
         aside(snippet(elsewhere.file, {elsewhere.table: {"nmemory": entry.table}}))
     if hosts and not (options.undo or options.dry_run):
         _say_what_to_allow(hosts)
@@ -122,21 +122,21 @@ def _launch(db: str | None) -> Launch:
 def _register(host: Host, launch: Launch, dry_run: bool, capture: bool) -> list[bool]:
     place, adapter = host.place, host.adapter
     former = _entries_of(host)
-    before = entries.Entry(place, former["server"]) if "server" in former else None
+    before = server_entries.ServerEntry(place, former["server"]) if "server" in former else None
     # The entry as it will be. A snippet shows it too, with all that its owner had set.
     planned = {place.table: {"nmemory": plain(before.table)}} if before else {}
     try:
-        entry = entries.add_server(place, planned, launch)
+        entry = server_entries.add_server(place, planned, launch)
     except CannotEdit:
         before, planned = None, {}
-        entry = entries.add_server(place, planned, launch)
-    add_server = partial(entries.add_server, place, launch=launch)
-    edits = [Edit(host.name, place.file, partial(entries.server, place), add_server)]
+        entry = server_entries.add_server(place, planned, launch)
+    add_server = partial(server_entries.add_server, place, launch=launch)
+    edits = [SettingsEdit(host.name, place.file, partial(server_entries.server, place), add_server)]
     snippets = [planned]
     if adapter and place.hooks and entry.starts_directly:
         find = partial(hook_entries.registered, adapter)
         add_hooks = partial(hook_entries.add_hooks, adapter, server=entry, capture=capture)
-        edits.append(Edit(f"{host.name} hooks", place.hooks, find, add_hooks))
+        edits.append(SettingsEdit(f"{host.name} hooks", place.hooks, find, add_hooks))
         snippets.append({})
         add_hooks(snippets[-1])
     done = _add(edits, snippets, dry_run)
@@ -159,21 +159,23 @@ def _entries_of(host: Host) -> Table:
     """Its `server` and its `hooks`, as far as it has them and its files can be read."""
     found: Table = {}
     with suppress(CannotEdit):
-        if entry := entries.server(host.place, plain(Settings(host.place.file).data)):
+        if entry := server_entries.server(host.place, plain(SettingsFile(host.place.file).data)):
             found["server"] = entry.table
         if host.adapter and host.place.hooks:
-            found["hooks"] = hook_entries.registered(host.adapter, Settings(host.place.hooks).data)
+            found["hooks"] = hook_entries.registered(
+                host.adapter, SettingsFile(host.place.hooks).data
+            )
     return found
 
 
-def _add(edits: list[Edit], snippets: list[Table], dry_run: bool) -> list[bool]:
+def _add(edits: list[SettingsEdit], snippets: list[Table], dry_run: bool) -> list[bool]:
     def added(had_entries: bool) -> str:
         would, did = ("would edit", "edited") if had_entries else ("would add", "added")
         return would if dry_run else did
 
     done = []
     for edit, shown, outcome in zip(
-        edits, snippets, _made(edits, Settings.encoded, dry_run), strict=True
+        edits, snippets, _made(edits, SettingsFile.encoded, dry_run), strict=True
     ):
         where = tilde_path(edit.path)
         if outcome.refusal:
@@ -194,18 +196,20 @@ def _add(edits: list[Edit], snippets: list[Table], dry_run: bool) -> list[bool]:
 def _unregister(host: Host, dry_run: bool) -> list[bool]:
     place, adapter, record = host.place, host.adapter, FormerEntries()
     former, now = record.of(place), _entries_of(host)
-    remove_server = partial(entries.remove_server, place, former=former.get("server"))
-    edits = [Edit(host.name, place.file, partial(entries.server, place), remove_server)]
+    remove_server = partial(server_entries.remove_server, place, former=former.get("server"))
+    edits = [
+        SettingsEdit(host.name, place.file, partial(server_entries.server, place), remove_server)
+    ]
     if adapter and place.hooks:
         find = partial(hook_entries.registered, adapter)
         remove_hooks = partial(hook_entries.remove_hooks, adapter, former=former.get("hooks", {}))
-        edits.append(Edit(f"{host.name} hooks", place.hooks, find, remove_hooks))
+        edits.append(SettingsEdit(f"{host.name} hooks", place.hooks, find, remove_hooks))
 
-    def as_before(settings: Settings) -> bytes | None:
+    def as_before(settings: SettingsFile) -> bytes | None:
         # A file that is deleted gets no backup, so one with its owner's choices is only emptied.
         has_entry = settings.path == place.file and "server" in now
         return settings.as_before(
-            not (has_entry and entries.Entry(place, now["server"]).is_customised)
+            not (has_entry and server_entries.ServerEntry(place, now["server"]).is_customised)
         )
 
     outcomes = _made(edits, as_before, dry_run)
@@ -227,7 +231,7 @@ def _unregister(host: Host, dry_run: bool) -> list[bool]:
     return done
 
 
-class Outcome(NamedTuple):
+class HostResult(NamedTuple):
     had_entries: bool = False
     is_changed: bool = False
     # Why the file was left alone.
@@ -235,14 +239,14 @@ class Outcome(NamedTuple):
 
 
 def _made(
-    edits: list[Edit], content: Callable[[Settings], bytes | None], dry_run: bool
-) -> list[Outcome]:
+    edits: list[SettingsEdit], content: Callable[[SettingsFile], bytes | None], dry_run: bool
+) -> list[HostResult]:
     """Saves a file once, even if it holds both the server and the hooks: it has one backup."""
-    outcomes: list[Outcome] = []
+    outcomes: list[HostResult] = []
     for path in dict.fromkeys(edit.path for edit in edits):
         own = [edit for edit in edits if edit.path == path]
         try:
-            settings = Settings(path)
+            settings = SettingsFile(path)
             made = [_applied(edit, settings) for edit in own]
             if settings.is_changed:
                 new = content(settings)
@@ -251,12 +255,14 @@ def _made(
                     settings.replace(new)
             outcomes += made
         except CannotEdit as reason:
-            outcomes += [Outcome(refusal=str(reason))] * len(own)
+            outcomes += [HostResult(refusal=str(reason))] * len(own)
     return outcomes
 
 
-def _applied(edit: Edit, settings: Settings) -> Outcome:
+def _applied(edit: SettingsEdit, settings: SettingsFile) -> HostResult:
     before = edit.find(plain(settings.data))
     edit.apply(settings.data)
     is_same = before == edit.find(plain(settings.data))
-    return Outcome(bool(before), not is_same or (edit.path.suffix == ".js" and settings.is_changed))
+    return HostResult(
+        bool(before), not is_same or (edit.path.suffix == ".js" and settings.is_changed)
+    )

@@ -2,11 +2,11 @@
 
 from typing import get_args
 
-from nmemory.browse.listing import ListRequest, list_capsules
+from nmemory.browse.list_notes import ListRequest, list_capsules
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emitted
-from nmemory.model.fences import EVERYTHING
-from nmemory.model.records import Kind, Tier
+from nmemory.records.definitions import Kind, Tier
+from nmemory.records.fences import EVERYTHING
 
 _ABOUT = "List the newest capsules of this repository's project, and the global ones."
 _EXAMPLES = """

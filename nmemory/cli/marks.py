@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emitted
 from nmemory.context import Context
-from nmemory.lifecycle.marks import Marks
+from nmemory.review.owner_verbs import Marks
 
 
 def parser_of(verb: str, about: str, reverse: str, examples: str = "") -> Parser:

@@ -7,12 +7,12 @@ from nmemory.cli.indexing import index
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import tilde_path, write_lines
 from nmemory.context import Context
-from nmemory.gate import embedding
-from nmemory.model.errors import invalid
+from nmemory.embedding import indexing
+from nmemory.records.errors import invalid
 from nmemory.store import model_vectors, search
 
 if TYPE_CHECKING:
-    from nmemory.encoder.sentences import Encoder
+    from nmemory.embedding.encoder import Encoder
 
 _ABOUT = """\
 Show the local model with which recall also goes by meaning. `use DIR` chooses the
@@ -43,7 +43,7 @@ def run(argv: list[str]) -> None:
                 model_vectors.choose(tx, encoder.folder, encoder.fingerprint)
             index(context, encoder)
         elif options.action == "index":
-            if not (encoder := embedding.encoder_for(context)):
+            if not (encoder := indexing.encoder_for(context)):
                 raise invalid(_NONE, _HOW)
             index(context, encoder)
         elif options.action == "off" and os.path.exists(context.store.path):
@@ -53,14 +53,14 @@ def run(argv: list[str]) -> None:
 
 
 def status(context: Context) -> str:
-    encoder = embedding.encoder_for(context)
+    encoder = indexing.encoder_for(context)
     if encoder is None:
         return f"{_NONE} {_HOW}"
     with context.store.read() as tx:
-        total, waiting = search.size(tx), embedding.waiting(tx, encoder)
+        total, waiting = search.size(tx), indexing.waiting(tx, encoder)
     line = tilde_path(encoder.folder)
-    if context.variable(embedding.VARIABLE):
-        line += f" (set by {embedding.VARIABLE})"
+    if context.variable(indexing.VARIABLE):
+        line += f" (set by {indexing.VARIABLE})"
     line += f": {total - waiting:,} of {total:,} capsules have a vector."
     return line + (" `nmemory model index` does the rest." if waiting else "")
 
@@ -70,6 +70,6 @@ def _tried(given: str) -> "Encoder":
     folder = os.path.abspath(os.path.expanduser(given))
     if any("\ud800" <= char <= "\udfff" for char in folder):
         raise invalid("The folder's path is not UTF-8.", "Rename it, or link to it.")
-    encoder = embedding.load(folder)
+    encoder = indexing.load(folder)
     encoder.encode(["A first text."])
     return encoder

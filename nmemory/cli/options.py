@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from nmemory.cli.output import warn
 from nmemory.context import Connection, Context, Policy, read_settings
-from nmemory.model.errors import NMemoryError
+from nmemory.records.errors import NMemoryError
 from nmemory.store.store import Mode
 
 # With a width given, argparse does not import shutil to measure the terminal.
@@ -129,9 +129,9 @@ def open_context(
 
 def _give_vectors(context: Context, new: int) -> None:
     """The imports are here so that the hook, and verbs that only read, start without them."""
-    from nmemory.gate import embedding
+    from nmemory.embedding import indexing
 
-    if embedding.chosen_folder(context):
+    if indexing.chosen_folder(context):
         from nmemory.cli.indexing import index_new
 
         index_new(context, new)

@@ -4,8 +4,8 @@ import os
 import re
 import sys
 
-from nmemory.model.errors import NMemoryError
-from nmemory.model.replies import Reply, Typed, rendered, to_text
+from nmemory.records.errors import NMemoryError
+from nmemory.records.replies import Reply, Typed, rendered, to_text
 
 # What a terminal obeys: controls but for tab and newline, and the marks that reorder text.
 _OBEYED = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"

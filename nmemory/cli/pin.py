@@ -1,7 +1,7 @@
 """`nmemory pin`."""
 
 from nmemory.cli.marks import parser_of, run_mark
-from nmemory.lifecycle.marks import pin
+from nmemory.review.owner_verbs import pin
 
 _ABOUT = "Pin capsules: they come first in their section, and never decay."
 

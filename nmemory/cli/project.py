@@ -4,10 +4,10 @@ from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import warn, write_lines
 from nmemory.context import AUTO, Context, checked_project, read_settings
 from nmemory.gate.fields import Fields
-from nmemory.model.errors import NMemoryError
-from nmemory.model.fences import Fence
-from nmemory.model.replies import counted
-from nmemory.store import clones, fences
+from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import Fence
+from nmemory.records.replies import counted
+from nmemory.store import clones, fence_sql
 from nmemory.workspace.related_projects import around
 
 _ABOUT = """\
@@ -65,7 +65,7 @@ def _rebind(db: str | None, given: str) -> None:
 
 def _held(context: Context, project: str) -> str:
     with context.store.read() as tx:
-        return counted(sum(fences.projects(tx, Fence(project)).values()), "capsule")
+        return counted(sum(fence_sql.projects(tx, Fence(project)).values()), "capsule")
 
 
 def _reason(context: Context) -> str:

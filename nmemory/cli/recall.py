@@ -2,7 +2,7 @@
 
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emitted
-from nmemory.recall.request import RetrieveRequest
+from nmemory.recall.recall_request import RetrieveRequest
 from nmemory.recall.retrieve import retrieve
 
 _EXAMPLES = """

@@ -5,7 +5,7 @@ from typing import get_args
 from nmemory.capture.relate import RelateRequest, relate
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emitted
-from nmemory.model.records import EdgeKind
+from nmemory.records.definitions import EdgeKind
 
 _ABOUT = """\
 Declare an edge, which reads as a sentence: FROM KIND TO.

@@ -4,13 +4,13 @@ import sys
 from typing import get_args
 
 from nmemory.capture.ingest import IngestRequest, ingest
-from nmemory.capture.results import Rejected, Stored
+from nmemory.capture.ingest_results import Rejected, Stored
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emitted, for_a_person, warn
-from nmemory.gate.items import Item, shell_anchor
-from nmemory.model import limits
-from nmemory.model.errors import invalid
-from nmemory.model.records import Kind
+from nmemory.gate.items import IngestItem, shell_anchor
+from nmemory.records import limits
+from nmemory.records.definitions import Kind
+from nmemory.records.errors import invalid
 
 _EXAMPLES = """
 nmemory remember "Staging listens on port 8443"
@@ -49,7 +49,7 @@ def run(argv: list[str]) -> None:
     options = parser.parse_intermixed_args(argv)
     content = _piped() if options.text == ["-"] else " ".join(options.text)
     with open_context(options.db, options.project, "shell") as context:
-        item = Item(
+        item = IngestItem(
             content=content,
             source=options.source or "user",
             anchor=options.anchor or shell_anchor(context.clock()),

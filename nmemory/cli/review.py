@@ -4,8 +4,8 @@ import sys
 
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import emit, for_a_person
-from nmemory.lifecycle.review import Queue
-from nmemory.model.fences import EVERYTHING
+from nmemory.records.fences import EVERYTHING
+from nmemory.review.review_queue import Queue
 
 _ABOUT = """\
 Go through what needs a person: proposals, sources that changed or are gone, conflicts,

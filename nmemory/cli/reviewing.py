@@ -4,24 +4,24 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 
-from nmemory import posix
 from nmemory.cli.editor import edited
 from nmemory.cli.output import warn_of
 from nmemory.cli.terminal import changes, marks
 from nmemory.cli.terminal import review as screen
 from nmemory.context import Context
-from nmemory.lifecycle import review_acts
-from nmemory.lifecycle.forget import forget_all
-from nmemory.lifecycle.marks import Marks, with_shared_files
-from nmemory.lifecycle.review import Item, Queue
-from nmemory.model.errors import NMemoryError
-from nmemory.model.ids import capsule_id
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import capsule_id
+from nmemory.review import review_keys
+from nmemory.review.owner_verbs import Marks, with_shared_files
+from nmemory.review.review_queue import Queue, ReviewItem
+from nmemory.system import os_calls
+from nmemory.upkeep.forget import forget_all
 
 # Each key that only writes, with what is then said to have been done.
-_ACTS: dict[str, tuple[str, Callable[[Context, Item], Marks]]] = {
-    "c": ("confirmed", review_acts.confirm),
-    "k": ("confirmed", review_acts.keep_only),
-    "a": ("archived", review_acts.archive),
+_ACTS: dict[str, tuple[str, Callable[[Context, ReviewItem], Marks]]] = {
+    "c": ("confirmed", review_keys.confirm),
+    "k": ("confirmed", review_keys.keep_only),
+    "a": ("archived", review_keys.archive),
 }
 
 
@@ -43,7 +43,7 @@ def go_through(queue: Queue) -> None:
 class _Turn:
     """One item's time on the screen, until it is settled or skipped."""
 
-    def __init__(self, queue: Queue, item: Item) -> None:
+    def __init__(self, queue: Queue, item: ReviewItem) -> None:
         self._queue, self._context, self._first = queue, queue.context, item
         # By capsule, an edit that could not be stored. The editor opens with it again.
         self._drafts: dict[int, str] = {}
@@ -51,7 +51,7 @@ class _Turn:
     def take(self) -> str | None:
         """What was done, or None to quit."""
         first, outcome = self._first.capsule.id, "skipped"
-        item: Item | None = self._first
+        item: ReviewItem | None = self._first
         while item:
             number = item.capsule.id
             screen.show(item._replace(place=self._first.place), self._context.clock())
@@ -72,7 +72,7 @@ class _Turn:
             screen.not_stored(draft)
         return outcome
 
-    def _act(self, key: str, item: Item) -> str | None:
+    def _act(self, key: str, item: ReviewItem) -> str | None:
         """None if nothing was done."""
         try:
             if key == "e":
@@ -86,24 +86,24 @@ class _Turn:
             return None
         return outcome
 
-    def _correct(self, item: Item) -> str | None:
+    def _correct(self, item: ReviewItem) -> str | None:
         number, content = item.capsule.id, item.capsule.content
         text = edited(self._context, self._drafts.get(number, content), capsule_id(number))
         if text is None or text.splitlines() == content.rstrip().splitlines():
             screen.unchanged("The text is the same or empty, or the editor failed.")
             return None
         self._drafts[number] = text
-        self._tell(review_acts.correct(self._context, item, text))
+        self._tell(review_keys.correct(self._context, item, text))
         del self._drafts[number]
         return "corrected"
 
     def _tell(self, done: Marks) -> None:
         marks.draw(with_shared_files(self._context, done))
 
-    def _forget(self, item: Item) -> str | None:
+    def _forget(self, item: ReviewItem) -> str | None:
         name = capsule_id(item.capsule.id)
         screen.ask_to_forget(name)
-        if posix.read_key(sys.stdin.fileno()) != "y":
+        if os_calls.read_key(sys.stdin.fileno()) != "y":
             screen.unchanged("It stays.")
             return None
         changes.forgotten(forget_all(self._context, [name], "purged", "rejected in review"))
@@ -114,7 +114,7 @@ def _key(lines: list[dict[str, str]]) -> str:
     """Waits for one of these keys. The end of input is `q`."""
     screen.offer(lines)
     offered = {key for line in lines for key in line}
-    while (key := posix.read_key(sys.stdin.fileno())) not in offered:
+    while (key := os_calls.read_key(sys.stdin.fileno())) not in offered:
         if key is None:
             return "q"
     return key

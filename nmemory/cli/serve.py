@@ -8,7 +8,7 @@ from nmemory.cli.options import Parser
 from nmemory.cli.output import warn
 from nmemory.cli.verbs import VERBS, load
 from nmemory.context import AUTO, Connection, read_settings
-from nmemory.model.errors import NMemoryError, quoted
+from nmemory.records.errors import NMemoryError, quoted
 from nmemory.tools import TOOLS
 from nmemory.workspace import agent_folder
 

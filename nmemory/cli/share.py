@@ -6,9 +6,9 @@ from argparse import Namespace
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import warn, write_lines
 from nmemory.context import Context
-from nmemory.model.errors import NMemoryError, invalid
-from nmemory.model.replies import counted
-from nmemory.team import checking, folder, note_file, notes, sharing, trust
+from nmemory.records.errors import NMemoryError, invalid
+from nmemory.records.replies import counted
+from nmemory.team import anchor_checks, note_file, serving, shared_folder, sharing, trust
 from nmemory.workspace.repositories import top_of
 
 _ABOUT = """\
@@ -82,22 +82,26 @@ def _share(context: Context, ids: list[str]) -> None:
     if ignored := sharing.ignored(context, results):
         warn(f"Git ignores {ignored[0]}. `git check-ignore -v` on it names the rule to remove.")
     if any(it.removed or it.status in ("written", "updated") for it in results):
-        warn(f"Commit {folder.FOLDER}/. To read it, each clone needs `nmemory share --trust`.")
+        warn(
+            f"Commit {shared_folder.FOLDER}/. To read it, each clone needs `nmemory share --trust`."
+        )
 
 
 def _trust(context: Context) -> None:
     trust.set_trust(context, is_trusted=True)
     top = trust.repository(context).root
     # This makes the index, so that the first hook need not.
-    with notes.reading(context, context.default_fence) as team:
-        count = counted(len(folder.listing(top).files), "shared note")
-        write_lines(f"Trusted for project {context.project}: {count} in {top}/{folder.FOLDER}")
+    with serving.reading(context, context.default_fence) as team:
+        count = counted(len(shared_folder.listing(top).files), "shared note")
+        write_lines(
+            f"Trusted for project {context.project}: {count} in {top}/{shared_folder.FOLDER}"
+        )
         if team.notice:
             warn(team.notice)
 
 
 def _check(top: str) -> int:
-    report = checking.check_all(top)
+    report = anchor_checks.check_all(top)
     for path, problem in report.skipped.items():
         write_lines(f"{path}: {problem}")
     for it in report.notes:
@@ -116,13 +120,15 @@ def _check(top: str) -> int:
 
 
 def _renew(top: str, given: list[str]) -> int:
-    known, failed = folder.listing(top).files, False
+    known, failed = shared_folder.listing(top).files, False
     for path in given:
         name = os.path.basename(path)
         try:
             if name not in known:
-                raise invalid("It is no shared note.", f"Name a file in {folder.FOLDER}/.")
-            write_lines(f"{folder.path_of(name)} now cites {checking.renew(top, name)} as it is")
+                raise invalid("It is no shared note.", f"Name a file in {shared_folder.FOLDER}/.")
+            write_lines(
+                f"{shared_folder.path_of(name)} now cites {anchor_checks.renew(top, name)} as it is"
+            )
         except (NMemoryError, OSError) as error:
             warn(f"{path} was not renewed. {note_file.problem(error)}")
             failed = True

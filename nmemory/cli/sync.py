@@ -5,8 +5,8 @@ from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import warn
 from nmemory.exchange import mirror
 from nmemory.exchange.apply import Tally
-from nmemory.exchange.folder import FolderSync, sync_folder
-from nmemory.model.times import timestamp
+from nmemory.exchange.folder_sync import FolderSync, sync_folder
+from nmemory.records.times import timestamp
 from nmemory.store.schema import FORMAT
 
 _EXAMPLES = """

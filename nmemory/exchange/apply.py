@@ -9,11 +9,11 @@ from nmemory.gate.corrections import is_local_only
 from nmemory.gate.fields import Fields
 from nmemory.gate.forgetting import content_hmac
 from nmemory.gate.writer import Writer
-from nmemory.model.errors import NMemoryError
-from nmemory.model.ids import alias_id, capsule_id, node_id, session_id
-from nmemory.model.records import Alias, CapsuleRecord, Edge, Session, Turn
-from nmemory.model.replies import Reply, optional
-from nmemory.model.tables import (
+from nmemory.records.definitions import Alias, CapsuleRecord, Edge, Session, Turn
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import alias_id, capsule_id, node_id, session_id
+from nmemory.records.replies import Reply, optional
+from nmemory.records.tables import (
     ATTESTATIONS,
     LABELS,
     SYNCED,

@@ -9,12 +9,20 @@ import pickle
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
+from nmemory.context import Context
+from nmemory.exchange.apply import Tally, WouldRevive, apply
+from nmemory.exchange.merge_sources import MergeSource
 from nmemory.exchange.validate import Offer
-from nmemory.model.cycles import farthest_first
-from nmemory.model.tables import SYNCED, Identity, Record, identity, is_forgotten
+from nmemory.gate.long_writes import write_step
+from nmemory.gate.writer import Writer
+from nmemory.records.cycles import farthest_first
+from nmemory.records.tables import SYNCED, Identity, Record, identity, is_forgotten
 from nmemory.store import rows, sync_records
+from nmemory.store.sqlite_errors import translated
 from nmemory.store.transaction import Transaction
 
 _BATCH_BYTES = 100_000
@@ -24,7 +32,7 @@ _DECIDING = ("supersedes", "falsifies", "corrects", "witnesses", "blocks")
 _NODES = ("capsule", "outcome")
 
 
-class Batches:
+class MergeBatches:
     """The offers wait in `spool`, a file with no name. Each is known by its place in the source."""
 
     def __init__(self, offers: Iterable[Offer], spool: IO[bytes], ours: Transaction) -> None:
@@ -121,3 +129,29 @@ class Batches:
 
     def _awaited(self, leader: int) -> list[int]:
         return [self._nodes[node] for node in self._needs.get(leader, ()) if node in self._nodes]
+
+
+_IN_MEMORY_BYTES = 16 << 20
+
+
+def merge_in_steps(context: Context, source: MergeSource) -> Tally:
+    """All of the source is read first, so one that is damaged changes nothing."""
+    tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
+    left_behind: set[str] = set()
+
+    def take(writer: Writer, batch: int) -> None:
+        apply(writer, batches.offers(batch), tally, left_behind, batches.number_for)
+
+    with translated("The temporary folder"), SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
+        with context.store.read() as tx:
+            batches = MergeBatches(source.offers(), spool, tx)
+        left = range(len(batches))
+        while left:
+            before = deepcopy(tally)
+            try:
+                left = write_step(context, "memory_merge", take, left)
+            except WouldRevive as found:
+                left_behind |= found.keys
+                tally = before
+    tally.finish(context.store)
+    return tally

@@ -10,9 +10,9 @@ import orjson
 from nmemory.context import Context
 from nmemory.exchange.validate import admit, understood
 from nmemory.gate.fields import Fields
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError
-from nmemory.model.tables import Record, is_live_capsule
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError
+from nmemory.records.tables import Record, is_live_capsule
 from nmemory.store import schema, sync_records
 from nmemory.store.migrations import rust11
 

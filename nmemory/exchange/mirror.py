@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from typing import NamedTuple
 
-from nmemory import scratch
 from nmemory.context import Context
 from nmemory.exchange import ssh
 from nmemory.exchange.apply import Tally
 from nmemory.exchange.merge import merge_file, refuse_own
 from nmemory.exchange.push_lock import push_lock, run_here
-from nmemory.exchange.ssh import Remote, Step
-from nmemory.model.errors import NMemoryError
+from nmemory.exchange.ssh import Remote, SftpCommand
+from nmemory.records.errors import NMemoryError
 from nmemory.store import merge_source
 from nmemory.store.store import Store
+from nmemory.system import scratch
 
 
 class Synced(NamedTuple):
@@ -84,7 +84,7 @@ def _push_remote(context: Context, remote: Remote) -> Synced:
             pushed = _push(context, mirror)
         if pushed.changed or sort != "mirror":
             remote.upload(result, upload)
-            remote.run([Step("rename" if exists else "rename -l", (upload, remote.path))])
+            remote.run([SftpCommand("rename" if exists else "rename -l", (upload, remote.path))])
     return Synced(pulled, pushed)
 
 
@@ -139,7 +139,7 @@ def _need(remote: Remote) -> None:
 
 def _exists(remote: Remote) -> bool:
     """Only a host that answers can say no. A file that a copy would not get whole is refused."""
-    steps = [Step("ls -ln", (remote.path + end,), True) for end in ("", "-wal", "-journal")]
+    steps = [SftpCommand("ls -ln", (remote.path + end,), True) for end in ("", "-wal", "-journal")]
     itself, *beside = remote.run(steps)
     if any(line.split()[4:5] != ["0"] for lines in beside for line in lines):
         raise NMemoryError(

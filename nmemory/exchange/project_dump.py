@@ -8,8 +8,8 @@ from collections import defaultdict
 
 from nmemory.exchange.revival_guard import in_force, outdates, revived
 from nmemory.exchange.selection import bare_session
-from nmemory.model.errors import invalid, quoted
-from nmemory.model.tables import Record, is_forgotten
+from nmemory.records.errors import invalid, quoted
+from nmemory.records.tables import Record, is_forgotten
 from nmemory.store import sessions, sync_records
 from nmemory.store.transaction import Transaction
 

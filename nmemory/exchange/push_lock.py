@@ -12,14 +12,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from nmemory import posix
-from nmemory.exchange.ssh import Step
-from nmemory.model.errors import NMemoryError
-from nmemory.model.ids import content_hash
-from nmemory.model.times import Clock
-from nmemory.store.errors import translated
+from nmemory.exchange.ssh import SftpCommand
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import content_hash
+from nmemory.records.times import Clock
+from nmemory.store.sqlite_errors import translated
+from nmemory.system import os_calls
 
-Runner = Callable[[Sequence[Step]], list[list[str]]]
+Runner = Callable[[Sequence[SftpCommand]], list[list[str]]]
 
 _STALE_SECONDS = 15 * 60
 _LONGEST_WAIT = 60
@@ -60,7 +60,7 @@ def push_lock(run: Runner, path: str, shown: str, clock: Clock, timeout: float) 
             run(_release(lock, name))
 
 
-def run_here(steps: Sequence[Step]) -> list[list[str]]:
+def run_here(steps: Sequence[SftpCommand]) -> list[list[str]]:
     """The lock's steps on this machine, so that a local push and one over SSH take turns."""
     actions: dict[str, Callable[..., list[str] | None]] = {
         "mkdir": os.mkdir,
@@ -77,32 +77,32 @@ def run_here(steps: Sequence[Step]) -> list[list[str]]:
     return printed
 
 
-def _attempt(lock: str, name: str) -> list[Step]:
+def _attempt(lock: str, name: str) -> list[SftpCommand]:
     own = f"{lock}-{name}"
     return [
-        Step("mkdir", (os.path.dirname(lock),), optional=True),
-        Step("mkdir", (own,)),
-        Step("mkdir", (f"{own}/{name}",)),
-        Step("rmdir", (lock,), optional=True),
-        Step("rename", (own, lock), optional=True),
+        SftpCommand("mkdir", (os.path.dirname(lock),), optional=True),
+        SftpCommand("mkdir", (own,)),
+        SftpCommand("mkdir", (f"{own}/{name}",)),
+        SftpCommand("rmdir", (lock,), optional=True),
+        SftpCommand("rename", (own, lock), optional=True),
         *_release(own, name),
-        Step("ls -ln", (lock,), optional=True),
+        SftpCommand("ls -ln", (lock,), optional=True),
     ]
 
 
-def _release(lock: str, name: str) -> list[Step]:
+def _release(lock: str, name: str) -> list[SftpCommand]:
     return [
-        Step("rm", (f"{lock}/{name}/mirror",), optional=True),
-        Step("rmdir", (f"{lock}/{name}",), optional=True),
-        Step("rmdir", (lock,), optional=True),
+        SftpCommand("rm", (f"{lock}/{name}/mirror",), optional=True),
+        SftpCommand("rmdir", (f"{lock}/{name}",), optional=True),
+        SftpCommand("rmdir", (lock,), optional=True),
     ]
 
 
 def _is_stale(holder: re.Match[str], now: int) -> bool:
-    if holder[2] == _this_machine() and not posix.is_running(int(holder[3])):
+    if holder[2] == _this_machine() and not os_calls.is_running(int(holder[3])):
         return True
     return abs(now - int(holder[1])) > _STALE_SECONDS
 
 
 def _this_machine() -> str:
-    return content_hash(f"nmemory {posix.machine_id()} {posix.host_name()}")[:8]
+    return content_hash(f"nmemory {os_calls.machine_id()} {os_calls.host_name()}")[:8]

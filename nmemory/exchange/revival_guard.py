@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from nmemory.model.cycles import in_loops, loop_closers, reachable, successors
-from nmemory.model.tables import Record
+from nmemory.records.cycles import in_loops, loop_closers, reachable, successors
+from nmemory.records.tables import Record
 
 REASON = "what supersedes or falsifies it is not carried, so it would arrive as current"
 REASON_IF_HELD = "what supersedes or falsifies it is not carried, so its copy here stays as it was"

@@ -5,17 +5,19 @@ from functools import partial
 
 import orjson
 
+from nmemory.exchange.merge_sources import MergeSource
 from nmemory.exchange.revival_guard import REASON, REASON_IF_HELD, in_force, outdates, revived
-from nmemory.exchange.sources import Source
 from nmemory.exchange.validate import Offer
-from nmemory.model.errors import invalid, quoted
-from nmemory.model.tables import SYNCED, Record, is_forgotten
+from nmemory.records.errors import invalid, quoted
+from nmemory.records.tables import SYNCED, Record, is_forgotten
 from nmemory.store import sync_records
 from nmemory.store.store import Store
 from nmemory.text.words import fold
 
 
-def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]) -> Source:
+def select(
+    source: MergeSource, ours: Store, project: str | None, tags: Sequence[str]
+) -> MergeSource:
     """`source` must offer all that it has: an edge may join capsules that are no news."""
     wanted = {fold(tag.strip()) for tag in tags}
     chosen: set[str] = set()
@@ -53,11 +55,11 @@ def select(source: Source, ours: Store, project: str | None, tags: Sequence[str]
         raise invalid(f"The source has no shared capsule of {asked}.", "Check the spelling.")
     carried -= outdated.keys()
     offers = partial(_offers, source, carried, outdated, cited)
-    return Source(offers, len(chosen))
+    return MergeSource(offers, len(chosen))
 
 
 def _offers(
-    source: Source, carried: set[str], outdated: dict[str, str], cited: set[str | None]
+    source: MergeSource, carried: set[str], outdated: dict[str, str], cited: set[str | None]
 ) -> Iterator[Offer]:
     for offer in source.offers():
         record, sort = offer.record, offer.record["type"]

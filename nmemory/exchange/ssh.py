@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from tempfile import TemporaryFile
 from typing import Literal, NamedTuple
 
-from nmemory import posix
 from nmemory.context import Context
-from nmemory.model.errors import NMemoryError, invalid, quoted
+from nmemory.records.errors import NMemoryError, invalid, quoted
+from nmemory.system import os_calls
 
 _TIMEOUT_SECONDS = 600
 # Nobody may be there to type a password, and a dead link must not look like a slow one.
@@ -17,7 +17,7 @@ _OPTIONS = ("-oBatchMode=yes", "-oConnectTimeout=20", "-oServerAliveInterval=15"
 _HOST = r"(?:\w[\w.@+-]*@)?(?:\w[\w.-]*|\[[0-9A-Fa-f:.]+\])"
 
 
-class Step(NamedTuple):
+class SftpCommand(NamedTuple):
     # `rename` replaces a file or an empty folder; `rename -l` replaces nothing.
     verb: Literal["mkdir", "rmdir", "rm", "rename", "rename -l", "ls -ln"]
     paths: tuple[str, ...]
@@ -37,7 +37,7 @@ class Remote(NamedTuple):
     def upload(self, source: str, path: str) -> None:
         self._scp(source, f"{self.host}:{path}")
 
-    def run(self, steps: Sequence[Step]) -> list[list[str]]:
+    def run(self, steps: Sequence[SftpCommand]) -> list[list[str]]:
         """Runs the steps over one connection, and returns the lines that each printed."""
         batch = "".join(map(_command, steps))
         printed = self._child(["sftp", *_OPTIONS, "-b", "-", "--", self.host], batch)
@@ -69,7 +69,7 @@ class Remote(NamedTuple):
                 ) from None
             finally:
                 if child.poll() is None:
-                    posix.kill_group(child.pid)
+                    os_calls.kill_group(child.pid)
                     child.wait()
             out.seek(0)
             err.seek(0)
@@ -108,7 +108,7 @@ def timeout(context: Context) -> float:
     return int(given)
 
 
-def _command(step: Step) -> str:
+def _command(step: SftpCommand) -> str:
     """Inside quotes sftp takes wildcards literally, but `ls` still expands braces."""
     special = r'["\\{}]' if step.verb == "ls -ln" else r'["\\]'
     words = ('"' + re.sub(special, r"\\\g<0>", path) + '"' for path in step.paths)

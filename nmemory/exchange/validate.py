@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 from nmemory.gate.fields import Fields, all_private
-from nmemory.model.errors import NMemoryError, quoted
-from nmemory.model.ids import capsule_key, content_hash
-from nmemory.model.records import LABELS, label_problem
-from nmemory.model.tables import SYNCED, TOMBSTONES, Record, Table, held_as, is_forgotten, members
-from nmemory.text.private_blocks import is_all_private
-from nmemory.text.secret_settings import MARKER
-from nmemory.text.taint import scan
+from nmemory.records.definitions import LABELS, label_problem
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.ids import capsule_key, content_hash
+from nmemory.records.tables import SYNCED, TOMBSTONES, Record, Table, held_as, is_forgotten, members
+from nmemory.safety.private_blocks import is_all_private
+from nmemory.safety.secrets.assignments import MARKER
+from nmemory.safety.taint import scan
 from nmemory.text.words import fold
 
 

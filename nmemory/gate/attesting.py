@@ -1,12 +1,12 @@
 """Makes an attestation: who vouches for a text now, and what its anchor cites at this moment."""
 
-from nmemory.gate import turns
+from nmemory.gate import turn_intake
 from nmemory.gate.writer import Writer
-from nmemory.model.ids import parse_id
-from nmemory.model.records import Attestation, Origin
+from nmemory.records.definitions import Attestation, Origin
+from nmemory.records.ids import parse_id
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import sessions
-from nmemory.text.secrets import mask
-from nmemory.workspace.anchors import is_checkout_of
+from nmemory.workspace.drift import is_checkout_of
 
 
 def attestation(
@@ -32,7 +32,7 @@ def attestation(
     head, colon, rest = anchor.partition(":")
     session = parse_id("sess", head)
     if session and sessions.get(writer.tx, session):
-        of_turns = turns.fingerprint(writer.tx, anchor)
+        of_turns = turn_intake.fingerprint(writer.tx, anchor)
         said = said._replace(anchor=colon + rest, anchor_session=session, fingerprint=of_turns)
         return said, None
     explain = is_here and origin in ("direct", "proposal")

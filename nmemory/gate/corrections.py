@@ -1,9 +1,9 @@
 """What follows when a capture supersedes a capsule: a correction keeps what it corrects."""
 
 from nmemory.gate.writer import Writer
-from nmemory.model.cycles import farthest_first
-from nmemory.model.ids import capsule_id, node_id
-from nmemory.model.records import LABELS, CapsuleRecord, LabelName
+from nmemory.records.cycles import farthest_first
+from nmemory.records.definitions import LABELS, CapsuleRecord, LabelName
+from nmemory.records.ids import capsule_id, node_id
 from nmemory.store import capsules, derived, edges, imports, labels, proposals, rows, topics
 from nmemory.store.transaction import Transaction
 

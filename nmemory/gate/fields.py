@@ -4,12 +4,12 @@ from typing import Any
 
 import orjson
 
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError, invalid, quoted
-from nmemory.model.limits import Limit
-from nmemory.model.records import LABELS, NO_LABEL, LabelName
-from nmemory.text.private_blocks import is_all_private
-from nmemory.text.secrets import mask
+from nmemory.records import limits
+from nmemory.records.definitions import LABELS, NO_LABEL, LabelName
+from nmemory.records.errors import NMemoryError, invalid, quoted
+from nmemory.records.limits import Limit
+from nmemory.safety.private_blocks import is_all_private
+from nmemory.safety.secrets.masking import mask
 from nmemory.text.words import fold
 
 

@@ -6,13 +6,13 @@ A capsule leaves a tombstone, which can vouch for the text without holding it.
 import hmac
 import os
 
-from nmemory import atomic_file
 from nmemory.context import Context
 from nmemory.gate.writer import Writer
-from nmemory.model.errors import NMemoryError
-from nmemory.model.ids import capsule_id
-from nmemory.model.records import Capsule, ForgetMode, Tombstone
+from nmemory.records.definitions import Capsule, ForgetMode, Tombstone
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import capsule_id
 from nmemory.store import capsules, rows, sessions
+from nmemory.system import atomic_file
 
 
 def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> None:

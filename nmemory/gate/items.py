@@ -3,13 +3,13 @@
 from typing import Annotated, NamedTuple
 
 from nmemory.gate.fields import Fields
-from nmemory.model import limits
-from nmemory.model.errors import invalid
-from nmemory.model.ids import capsule_key, content_hash
-from nmemory.model.records import Authority, EvidenceState, Kind, LabelName, Scope
-from nmemory.model.requests import request
-from nmemory.model.times import checked_timestamp, timestamp
-from nmemory.text.taint import scan
+from nmemory.records import limits
+from nmemory.records.definitions import Authority, EvidenceState, Kind, LabelName, Scope
+from nmemory.records.errors import invalid
+from nmemory.records.ids import capsule_key, content_hash
+from nmemory.records.requests import request
+from nmemory.records.times import checked_timestamp, timestamp
+from nmemory.safety.taint import scan
 
 _NEEDS_PROVENANCE = (
     "Nothing is stored without a source (who or what says so) and an anchor (where)."
@@ -22,7 +22,7 @@ _ASKED_AS = (
 
 
 @request
-class Item:
+class IngestItem:
     content: Annotated[str, "One self-contained fact, kept verbatim"]
     source: Annotated[str, "Who or what says so: user, pytest, README"]
     anchor: Annotated[str, "Where: path:12-30 (checked again at recall), a URL, a commit"]
@@ -50,7 +50,7 @@ class Item:
 class Admitted(NamedTuple):
     """An item's texts as they will be stored. `item` still holds them unmasked."""
 
-    item: Item
+    item: IngestItem
     content: str
     source_hash: str
     key: str
@@ -64,7 +64,7 @@ class Admitted(NamedTuple):
     findings: list[str]
 
 
-def admit(item: Item, default_project: str, top: str | None = None) -> Admitted:
+def admit(item: IngestItem, default_project: str, top: str | None = None) -> Admitted:
     if not 0 <= item.confidence <= 1:
         raise invalid(f"confidence is {item.confidence}.", "Give a number from 0 to 1.")
     valid_from = item.valid_from and checked_timestamp("valid_from", item.valid_from)

@@ -6,10 +6,10 @@ No tool reaches this module.
 from nmemory.gate import corrections
 from nmemory.gate.attesting import attestation
 from nmemory.gate.writer import Writer
-from nmemory.model.ids import capsule_id
-from nmemory.model.records import DECIDING, Attestation, Capsule, Edge, Origin
+from nmemory.records.definitions import DECIDING, Attestation, Capsule, Edge, Origin
+from nmemory.records.ids import capsule_id
 from nmemory.store import capsules, edges, labels, proposals
-from nmemory.store.review import GUESSED
+from nmemory.store.review_candidates import GUESSED
 
 
 def approve(writer: Writer, proposal: Capsule) -> list[int]:

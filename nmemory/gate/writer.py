@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
-from nmemory import scratch
 from nmemory.context import Context
-from nmemory.model.ids import capsule_id
-from nmemory.model.records import DECIDING, Edge, EdgeKind, EdgeOrigin, Label, LabelName
-from nmemory.model.times import timestamp
+from nmemory.records.definitions import DECIDING, Edge, EdgeKind, EdgeOrigin, Label, LabelName
+from nmemory.records.ids import capsule_id
+from nmemory.records.times import timestamp
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules, edges, journal, labels, last_import, meta, proposals
 from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
-from nmemory.text.secrets import mask
+from nmemory.system import scratch
 from nmemory.workspace.citing import CitedFiles
 
 _LONGEST_CLIENT = 100

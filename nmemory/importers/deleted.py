@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from nmemory.context import Context
-from nmemory.importers import files
-from nmemory.importers.notes import Document
-from nmemory.model.replies import counted
+from nmemory.importers import user_files
+from nmemory.importers.documents import Document
+from nmemory.records.replies import counted
 from nmemory.store import imports
 
 
@@ -42,7 +42,7 @@ def _imported_from(context: Context, folder: Path) -> list[Path]:
     """Only Markdown: another tool's export is often deleted once it has been imported."""
     with context.store.read() as tx:
         paths = imports.paths_under(tx, context.project, os.path.realpath(folder))
-    return [Path(path) for path in paths if path.lower().endswith(files.MARKDOWN_SUFFIXES)]
+    return [Path(path) for path in paths if path.lower().endswith(user_files.MARKDOWN_SUFFIXES)]
 
 
 def _missing(paths: Iterable[Path]) -> Iterator[Path]:

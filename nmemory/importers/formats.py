@@ -9,26 +9,27 @@ from typing import Any
 
 from nmemory.context import Context
 from nmemory.gate.writer import writing
-from nmemory.importers import deleted, files, peers, records
+from nmemory.importers import deleted, foreign_records, user_files
+from nmemory.importers.documents import Document
 from nmemory.importers.intake import ACTION, BATCH_ITEMS, Intake
-from nmemory.importers.notes import Document
-from nmemory.importers.report import Report
-from nmemory.importers.transcript_files import HOSTS, format_of, found_in
-from nmemory.importers.transcript_lines import loads
-from nmemory.model.errors import NMemoryError
-from nmemory.store import engram
+from nmemory.importers.other_tools import foreign_notes
+from nmemory.importers.report import ImportReport
+from nmemory.importers.transcripts.transcript_files import HOSTS, format_of, found_in
+from nmemory.importers.transcripts.transcript_lines import loads
+from nmemory.records.errors import NMemoryError
+from nmemory.store import engram_database
 
 # Each format's module, imported when it is used. One with `read` makes documents, whose notes
 # take the format's name as their source; one with `load` writes for itself.
 FORMATS = {
-    "markdown": "markdown",
-    "claude-memory": "claude_memory",
-    **dict.fromkeys(sorted(HOSTS), "transcripts"),
-    "server-memory": "server_memory",
-    "engram": "engram",
-    "neurodivergent-memory": "neurodivergent",
-    "memory-bridge": "memory_bridge",
-    "beads": "beads",
+    "markdown": "markdown.markdown_files",
+    "claude-memory": "markdown.claude_memory",
+    **dict.fromkeys(sorted(HOSTS), "transcripts.transcript_import"),
+    "server-memory": "other_tools.server_memory",
+    "engram": "other_tools.engram",
+    "neurodivergent-memory": "other_tools.neurodivergent",
+    "memory-bridge": "other_tools.memory_bridge",
+    "beads": "other_tools.beads",
     "jsonl": "jsonl",
 }
 
@@ -43,13 +44,13 @@ _FILES_LOOKED_AT = 20
 
 def detect(path: Path) -> str:
     """Call it before opening the store: closing a live database's file drops its locks."""
-    with files.reading(path):
+    with user_files.reading(path):
         if path.is_dir():
             return _of_folder(path)
         path.stat()
         if path.name in _RULE_FILES:
             return "markdown"
-        if path.suffix.lower() in files.MARKDOWN_SUFFIXES:
+        if path.suffix.lower() in user_files.MARKDOWN_SUFFIXES:
             folder = path.absolute().parent
             return "claude-memory" if folder.name == "memory" and _has_index(folder) else "markdown"
         # Looking into a pipe would use it up.
@@ -60,7 +61,7 @@ def detect(path: Path) -> str:
         return _by_content(path)
 
 
-def load(context: Context, path: Path, name: str, report: Report) -> None:
+def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
     module = import_module(f"{__package__}.{FORMATS[name]}")
     if hasattr(module, "load"):
         module.load(context, path, name, report)
@@ -71,10 +72,10 @@ def load(context: Context, path: Path, name: str, report: Report) -> None:
         report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")
 
 
-def take_in(context: Context, name: str, documents: list[Document], report: Report) -> None:
-    exports = [it for it in documents if isinstance(it, peers.Export)]
+def take_in(context: Context, name: str, documents: list[Document], report: ImportReport) -> None:
+    exports = [it for it in documents if isinstance(it, foreign_notes.ForeignExport)]
     for export in exports:
-        peers.prepare(context, export, name)
+        foreign_notes.prepare(context, export, name)
     intake = Intake(context, name, documents)
     for start in range(0, len(intake.entries), BATCH_ITEMS):
         with writing(context, ACTION) as writer:
@@ -83,7 +84,7 @@ def take_in(context: Context, name: str, documents: list[Document], report: Repo
     with writing(context, ACTION) as writer:
         changes = intake.finish(writer)
         for export in exports:
-            peers.finish(writer, export, intake.entries, changes)
+            foreign_notes.finish(writer, export, intake.entries, changes)
     report.also.update(
         superseded=len(changes.superseded),
         archived=len(changes.archived),
@@ -93,7 +94,7 @@ def take_in(context: Context, name: str, documents: list[Document], report: Repo
     _count(documents, intake, report)
 
 
-def _count(documents: list[Document], intake: Intake, report: Report) -> None:
+def _count(documents: list[Document], intake: Intake, report: ImportReport) -> None:
     report.skipped["links to absent notes"] += intake.links_dangling
     for document in documents:
         report.read(document)
@@ -105,7 +106,7 @@ def _count(documents: list[Document], intake: Intake, report: Report) -> None:
 
 
 def _has_index(folder: Path) -> bool:
-    return files.MEMORY_INDEX in os.listdir(folder)
+    return user_files.MEMORY_INDEX in os.listdir(folder)
 
 
 def _of_folder(folder: Path) -> str:
@@ -117,7 +118,9 @@ def _of_folder(folder: Path) -> str:
     if any(any(top.glob(it)) for it in _ENGRAM_FILES):
         return "engram"
     # A folder of notes, or a repository, stays one even if a transcript lies somewhere in it.
-    if not ((folder / ".git").exists() or files.files_in(folder, files.MARKDOWN_SUFFIXES)):
+    if not (
+        (folder / ".git").exists() or user_files.files_in(folder, user_files.MARKDOWN_SUFFIXES)
+    ):
         if (folder / "memories.json").is_file():
             return "neurodivergent-memory"
         for name, host in HOSTS.items():
@@ -134,17 +137,17 @@ def _by_any_content(path: Path) -> str | None:
 
 
 def _by_content(path: Path) -> str:
-    head = records.first_bytes(path).removeprefix(files.BOM).lstrip()
-    if head.startswith(records.SQLITE_HEADER):
-        return "engram" if engram.is_one(str(path)) else "memory-bridge"
-    if head.startswith(records.GZIP_HEADER):
+    head = foreign_records.first_bytes(path).removeprefix(user_files.BOM).lstrip()
+    if head.startswith(foreign_records.SQLITE_HEADER):
+        return "engram" if engram_database.is_one(str(path)) else "memory-bridge"
+    if head.startswith(foreign_records.GZIP_HEADER):
         if path.name.endswith(".jsonl.gz"):
             return "engram"
         raise NMemoryError("unknown_format", f"{path} is compressed.", "Unpack it with gunzip.")
     if head.startswith(b'{"type":"nmemory-dump"'):
         hint = "Take it in with `nmemory merge --from`."
         raise NMemoryError("unknown_format", f"{path} is an nMEMORY dump.", hint)
-    with closing(files.json_lines(path, loads)) as lines:
+    with closing(user_files.json_lines(path, loads)) as lines:
         for _, value, _ in islice(lines, _LINES_LOOKED_AT):
             if isinstance(value, dict) and head[:1] != b"[" and (name := _by_keys(value)):
                 return name

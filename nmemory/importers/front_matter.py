@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from nmemory.importers.notes import tags_of
-from nmemory.text.markdown_parts import split_front_matter
+from nmemory.importers.documents import tags_of
+from nmemory.importers.markdown.markdown_parts import split_front_matter
 
 _SETTING = re.compile(r"^[ \t]*+([A-Za-z]++):[ \t]++(.+)", re.MULTILINE)
 # Sharing cannot be undone, so the label is read from the text, whether or not that is good YAML.

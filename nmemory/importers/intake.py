@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nmemory.context import Context
-from nmemory.gate.capture import Captured, capture
-from nmemory.gate.items import Admitted, Item, admit
+from nmemory.gate.items import Admitted, IngestItem, admit
+from nmemory.gate.storing import Captured, capture
 from nmemory.gate.writer import Writer
-from nmemory.importers import earlier, reimport
-from nmemory.importers.notes import Document, Note
-from nmemory.importers.reimport import Version
-from nmemory.model.errors import NMemoryError
-from nmemory.model.ids import capsule_id
+from nmemory.importers import previous_import, reimport
+from nmemory.importers.documents import Document, ImportedNote
+from nmemory.importers.reimport import ImportedVersion
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import capsule_id
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import edges, imports, labels
 from nmemory.store.transaction import text_hash
-from nmemory.text.secrets import mask
 
 ACTION = "memory_import"
 # A batch bounds the memory, and how long another writer waits for the lock.
@@ -25,10 +25,10 @@ BATCH_ITEMS = 2_500
 
 
 @dataclass
-class Entry:
+class PendingNote:
     """A note on its way in. It ends with `done` or with `error`."""
 
-    note: Note
+    note: ImportedNote
     anchor: str
     admitted: Admitted | None = None
     done: Captured | None = None
@@ -44,21 +44,21 @@ class Intake:
         self.links_dangling = 0
         # A text that is private anywhere in the import must not first come in as a shared one.
         private = {n.content for document in documents for n in document.notes if n.local_only}
-        self._files: list[tuple[Document, list[Entry]]] = []
+        self._files: list[tuple[Document, list[PendingNote]]] = []
         for document in documents:
             path = _shown_path(document.path, context.anchor_root)
-            entries = [Entry(note, path + note.place) for note in document.notes]
+            entries = [PendingNote(note, path + note.place) for note in document.notes]
             for entry in entries:
                 _admit(entry, source, context.project, entry.note.content in private)
             self._files.append((document, entries))
         self.entries = [entry for _, entries in self._files for entry in entries]
 
-    def store(self, writer: Writer, entries: Iterable[Entry]) -> None:
+    def store(self, writer: Writer, entries: Iterable[PendingNote]) -> None:
         for entry in entries:
             if entry.admitted is None:
                 continue
             try:
-                offered = earlier.offered(writer, entry.admitted, entry.note.formerly)
+                offered = previous_import.offered(writer, entry.admitted, entry.note.formerly)
                 entry.done = capture(writer, offered, "import")
             except NMemoryError as error:
                 entry.error = error
@@ -87,7 +87,7 @@ class Intake:
                     readings[number].append(entry.admitted.labels)
                     paths[number].add(document.path)
         for number, found in readings.items():
-            earlier.relabel(writer, number, found, len(paths[number]))
+            previous_import.relabel(writer, number, found, len(paths[number]))
 
     def _link(self, writer: Writer) -> None:
         numbers = {entry.note.key: entry.done.number for entry in self.entries if entry.done}
@@ -116,13 +116,13 @@ def _shown_path(path: Path, anchor_root: str | None) -> str:
     return os.fsencode(real).decode(errors="backslashreplace")
 
 
-def _admit(entry: Entry, source: str, project: str, local_only: bool) -> None:
+def _admit(entry: PendingNote, source: str, project: str, local_only: bool) -> None:
     note = entry.note
-    item = Item(
+    item = IngestItem(
         content=note.content,
         source=source,
         anchor=entry.anchor,
-        confidence=Item.confidence if note.confidence is None else note.confidence,
+        confidence=IngestItem.confidence if note.confidence is None else note.confidence,
         valid_from=note.valid_from,
         project_id=note.project,
         authority_class="externally-imported",
@@ -138,13 +138,17 @@ def _admit(entry: Entry, source: str, project: str, local_only: bool) -> None:
         entry.error = error
 
 
-def _file_state(writer: Writer, document: Document, entries: list[Entry]) -> reimport.FileState:
-    versions: dict[int, Version] = {}
+def _file_state(
+    writer: Writer, document: Document, entries: list[PendingNote]
+) -> reimport.FileState:
+    versions: dict[int, ImportedVersion] = {}
     for entry in entries:
         if entry.done and entry.admitted:
             number, note = entry.done.number, entry.note
             key = None if note.key is None else text_hash(note.key)
-            versions.setdefault(number, Version(number, entry.admitted.content, key, note.context))
+            versions.setdefault(
+                number, ImportedVersion(number, entry.admitted.content, key, note.context)
+            )
     refused = any(entry.error and entry.error.code != "tombstoned_capsule" for entry in entries)
     project, root = writer.context.project, writer.context.anchor_root
     path = _shown_path(document.path, None)

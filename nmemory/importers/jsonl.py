@@ -7,22 +7,22 @@ import orjson
 from pydantic import TypeAdapter
 
 from nmemory.context import Context
-from nmemory.gate.capture import capture
-from nmemory.gate.items import Admitted, Item, admit
+from nmemory.gate.items import Admitted, IngestItem, admit
+from nmemory.gate.storing import capture
 from nmemory.gate.writer import writing
-from nmemory.importers import files
+from nmemory.importers import user_files
 from nmemory.importers.intake import ACTION, BATCH_ITEMS
-from nmemory.importers.report import Report
-from nmemory.model.arguments import parse
-from nmemory.model.errors import NMemoryError
+from nmemory.importers.report import ImportReport
+from nmemory.records.arguments import parse
+from nmemory.records.errors import NMemoryError
 from nmemory.store import index
 
 _BATCH_BYTES = 2 << 20
-_ITEM = TypeAdapter(Item)
+_ITEM = TypeAdapter(IngestItem)
 
 
-def load(context: Context, path: Path, name: str, report: Report) -> None:
-    with files.reading(path):
+def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
+    with user_files.reading(path):
         size = path.stat().st_size
     added = held = 0
     for batch, position in _batches(path, context.project, report):
@@ -44,12 +44,12 @@ def load(context: Context, path: Path, name: str, report: Report) -> None:
 
 
 def _batches(
-    path: Path, project: str, report: Report
+    path: Path, project: str, report: ImportReport
 ) -> Iterator[tuple[list[tuple[int, Admitted]], int]]:
     """Admitted items with their line numbers, and how many bytes have been read so far."""
     batch: list[tuple[int, Admitted]] = []
     position = start = 0
-    for number, value, size in files.json_lines(path):
+    for number, value, size in user_files.json_lines(path):
         position += size
         if isinstance(value, ValueError):
             report.problem(f"line {number}: {value}.")
@@ -65,11 +65,11 @@ def _batches(
         yield batch, position
 
 
-def _item(value: object) -> Item:
+def _item(value: object) -> IngestItem:
     """What `parse` gives, without its conversions where the line needs none."""
     if isinstance(value, dict) and "" not in value.values():
         try:
             return _ITEM.validate_json(orjson.dumps(value), strict=True)
         except (ValueError, TypeError):
             pass
-    return parse(Item, value)
+    return parse(IngestItem, value)

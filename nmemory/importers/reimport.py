@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from nmemory.gate import corrections
 from nmemory.gate.writer import Writer
-from nmemory.model.ids import capsule_id
+from nmemory.records.ids import capsule_id
 from nmemory.store import capsules, edges, imports, labels
 from nmemory.text.words import query_words
 
@@ -22,7 +22,7 @@ _ALIKE = 0.5
 _COMMON = 32
 
 
-class Version(NamedTuple):
+class ImportedVersion(NamedTuple):
     """A note that left a file, or one that came into it."""
 
     capsule: int
@@ -34,7 +34,7 @@ class Version(NamedTuple):
     after: int = 0
 
 
-def pair(gone: Sequence[Version], new: Sequence[Version]) -> dict[int, int]:
+def pair(gone: Sequence[ImportedVersion], new: Sequence[ImportedVersion]) -> dict[int, int]:
     """For each old capsule that was edited, the capsule that it became."""
     successors: dict[int, int] = {}
     taken: set[int] = set()
@@ -46,10 +46,10 @@ def pair(gone: Sequence[Version], new: Sequence[Version]) -> dict[int, int]:
 
 
 def _candidates(
-    gone: Sequence[Version], new: Sequence[Version]
+    gone: Sequence[ImportedVersion], new: Sequence[ImportedVersion]
 ) -> Iterator[tuple[float, int, int]]:
     # Places, names and words, each with the old notes that have it.
-    having: dict[tuple[str, object], list[Version]] = defaultdict(list)
+    having: dict[tuple[str, object], list[ImportedVersion]] = defaultdict(list)
     words = {version.capsule: set(query_words(version.content)) for version in (*gone, *new)}
     for rank, old in enumerate(gone):
         for trait in _traits(old, rank, words[old.capsule]):
@@ -71,7 +71,7 @@ def _candidates(
                 yield named + likeness + in_place / 100, old.capsule, fresh.capsule
 
 
-def _traits(version: Version, rank: int, words: set[str]) -> list[tuple[str, object]]:
+def _traits(version: ImportedVersion, rank: int, words: set[str]) -> list[tuple[str, object]]:
     fixed = ("key", version.key), ("after", version.after), ("rank", rank)
     return [*fixed, *(("word", word) for word in sorted(words))]
 
@@ -81,7 +81,7 @@ class FileState(NamedTuple):
 
     origin: int
     path: str | None
-    notes: list[Version]
+    notes: list[ImportedVersion]
     whole: bool
 
 
@@ -115,9 +115,9 @@ def _record(writer: Writer, file: FileState) -> list[imports.Held]:
     return before
 
 
-def _gone(writer: Writer, file: FileState, before: list[imports.Held]) -> list[Version]:
+def _gone(writer: Writer, file: FileState, before: list[imports.Held]) -> list[ImportedVersion]:
     """The notes that left the file and that nothing else vouches for."""
-    versions = (Version(note.capsule, "", note.key) for note in before)
+    versions = (ImportedVersion(note.capsule, "", note.key) for note in before)
     left = {v.capsule: v for v in _outside(versions, {note.capsule for note in file.notes})}
     return [
         left[capsule.id]._replace(content=capsule.content)
@@ -131,7 +131,7 @@ def _is_held(writer: Writer, capsule: int) -> bool:
     return any(path is None or os.path.exists(path) for path in imports.holders(writer.tx, capsule))
 
 
-def _outside(versions: Iterable[Version], unchanged: set[int]) -> Iterator[Version]:
+def _outside(versions: Iterable[ImportedVersion], unchanged: set[int]) -> Iterator[ImportedVersion]:
     """The versions that are not unchanged, each placed after the last one that is."""
     after = 0
     for version in versions:
@@ -142,7 +142,11 @@ def _outside(versions: Iterable[Version], unchanged: set[int]) -> Iterator[Versi
 
 
 def _retire(
-    writer: Writer, version: Version, successor: int | None, file: FileState, changes: Changes
+    writer: Writer,
+    version: ImportedVersion,
+    successor: int | None,
+    file: FileState,
+    changes: Changes,
 ) -> None:
     old = version.capsule
     imports.release(writer.tx, old)

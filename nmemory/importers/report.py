@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from nmemory.gate.capture import Captured
 from nmemory.gate.items import Admitted
-from nmemory.importers.notes import Document
-from nmemory.model.errors import NMemoryError
-from nmemory.model.replies import Reply, headline, optional
-from nmemory.text.secrets import mask
+from nmemory.gate.storing import Captured
+from nmemory.importers.documents import Document
+from nmemory.records.errors import NMemoryError
+from nmemory.records.replies import Reply, headline, optional
+from nmemory.safety.secrets.masking import mask
 
 # How many lines each list keeps. The counts go on.
 _MOST_SHOWN = 50
 
 
 @dataclass
-class Report:
+class ImportReport:
     # Told the share of the work that is done, from 0 to 1, after each commit.
     progress: Callable[[float], None] = lambda share: None
     captured: int = 0

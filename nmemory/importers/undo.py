@@ -11,15 +11,15 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from nmemory.context import Context
-from nmemory.gate import turns as turn_gate
-from nmemory.gate.steps import write_step
+from nmemory.gate import turn_intake
+from nmemory.gate.long_writes import write_step
 from nmemory.gate.writer import Writer, writing
-from nmemory.model.cycles import farthest_first
-from nmemory.model.errors import NMemoryError
-from nmemory.model.fingerprints import cited_uids
-from nmemory.model.ids import capsule_id, session_id, writer_of
-from nmemory.model.records import IMPORT_UNDONE, NO_LABEL, Edge, Tombstone
-from nmemory.model.replies import FRAMED, Reply, headline, optional
+from nmemory.records.cycles import farthest_first
+from nmemory.records.definitions import IMPORT_UNDONE, NO_LABEL, Edge, Tombstone
+from nmemory.records.errors import NMemoryError
+from nmemory.records.fingerprints import cited_uids
+from nmemory.records.ids import capsule_id, session_id, writer_of
+from nmemory.records.replies import FRAMED, Reply, headline, optional
 from nmemory.store import capsules, edges, erasure, labels, last_import, turns
 from nmemory.store.transaction import Transaction
 
@@ -174,7 +174,7 @@ class _Undoing:
         for turn in last_import.turns_in(writer.tx, self._uid, session):
             citers |= citing[turn.uid]
             if not citing[turn.uid]:
-                turn_gate.forget(writer, turn, "purged", IMPORT_UNDONE)
+                turn_intake.forget(writer, turn, "purged", IMPORT_UNDONE)
                 self.done.turns_removed += 1
         writer.journal(session_id(session))
         if citers:

@@ -10,21 +10,21 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from nmemory.context import Context
-from nmemory.model.errors import NMemoryError
-from nmemory.model.records import Capsule
-from nmemory.model.shared_notes import is_shared
-from nmemory.recall.lanes import Hit
-from nmemory.recall.request import RetrieveRequest
+from nmemory.recall.gather import NEAR_MISSES, REASONS, Search
+from nmemory.recall.lanes.lane import Hit
+from nmemory.recall.recall_request import RetrieveRequest
 from nmemory.recall.results import AsLine, Recall, Result, within_budget
-from nmemory.recall.search import NEAR_MISSES, REASONS, Search
+from nmemory.records.definitions import Capsule
+from nmemory.records.errors import NMemoryError
+from nmemory.records.shared_ids import is_shared
 from nmemory.store import capsules, other_stores
 from nmemory.store.search import Filter
 from nmemory.store.transaction import Transaction
-from nmemory.team.notes import SharedNotes
-from nmemory.workspace.anchors import Checkout, OtherStoreCheckout
+from nmemory.team.serving import SharedNotes
+from nmemory.workspace.drift import Checkout, OtherStoreCheckout
 
 if TYPE_CHECKING:
-    from nmemory.recall.by_meaning import EncodedQuestion
+    from nmemory.recall.lanes.by_meaning import EncodedQuestion
 
 
 def everywhere(
@@ -51,7 +51,7 @@ def everywhere(
             stores = [search.recall(as_line)]
         transcripts = []
         if request.include_transcripts:
-            from nmemory.recall.by_turns import among_turns
+            from nmemory.recall.lanes.by_turns import among_turns
 
             transcripts = [among_turns(tx, within, request, as_line)]
         if not context.also:
@@ -89,7 +89,7 @@ def _both(
     """The search of the user's capsules and that of the shared notes, judged together."""
     joint = None
     if request.searchable_question():
-        from nmemory.recall.question.lane import JointQuestion
+        from nmemory.recall.lanes.by_question import JointQuestion
 
         joint = JointQuestion(tx, shared.tx)
     own = Search(tx, within, request, checkout, encoded, joint)

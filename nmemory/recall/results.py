@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from nmemory.model.errors import NMemoryError
-from nmemory.model.replies import (
+from nmemory.recall.excerpts import excerpt
+from nmemory.recall.lanes.lane import WEAK, Hit
+from nmemory.recall.recall_request import RetrieveRequest
+from nmemory.records.errors import NMemoryError
+from nmemory.records.replies import (
     FRAMED,
     Reply,
     counted,
@@ -15,9 +18,6 @@ from nmemory.model.replies import (
     to_text,
     tokens,
 )
-from nmemory.recall.lanes import WEAK, Hit
-from nmemory.recall.request import RetrieveRequest
-from nmemory.text.excerpts import excerpt
 from nmemory.workspace.evidence import Evidence
 
 

@@ -7,23 +7,23 @@ A recall parses the request (`request`), gathers candidates from each lane and j
 from typing import TYPE_CHECKING
 
 from nmemory.context import Context
-from nmemory.gate import embedding
-from nmemory.model.replies import counted, one_warning
-from nmemory.recall.request import RetrieveRequest
+from nmemory.embedding import indexing
+from nmemory.recall.gather import Search
+from nmemory.recall.recall_request import RetrieveRequest
 from nmemory.recall.results import AsLine, Recall
-from nmemory.recall.search import Search
+from nmemory.records.replies import counted, one_warning
 from nmemory.store import misses, usage
 from nmemory.store.search import Filter
-from nmemory.team import notes
+from nmemory.team import serving
 from nmemory.text.words import fold
-from nmemory.workspace.anchors import Checkout
+from nmemory.workspace.drift import Checkout
 
 if TYPE_CHECKING:
-    from nmemory.recall.by_meaning import EncodedQuestion
+    from nmemory.recall.lanes.by_meaning import EncodedQuestion
 
 
 def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None = None) -> Recall:
-    unindexed = embedding.before_a_recall(context) if request.question else 0
+    unindexed = indexing.before_a_recall(context) if request.question else 0
     found, now = look_up(context, request, as_line), context.clock()
     shown = [result.evidence for result in found.results]
     if used := [each.capsule.id for each in shown if each.capsule and not each.prefix]:
@@ -53,7 +53,7 @@ def look_up(
     """
     within = _filter(context, request)
     encoded, fault = _encoded(context, request, patience)
-    with notes.reading(context, within.fence) as team:
+    with serving.reading(context, within.fence) as team:
         if team.notes or context.also or request.include_transcripts:
             from nmemory.recall.multi_source import everywhere
 
@@ -70,9 +70,9 @@ def _encoded(
 ) -> "tuple[EncodedQuestion | None, str | None]":
     """The question's vector, if a model is in use; or else why that model gave none."""
     question = request.searchable_question()
-    if not question or len(question) > embedding.LONGEST_QUESTION:
+    if not question or len(question) > indexing.LONGEST_QUESTION:
         return None, None
-    if not (folder := embedding.chosen_folder(context)):
+    if not (folder := indexing.chosen_folder(context)):
         return None, None
     from threading import Thread
 
@@ -80,9 +80,9 @@ def _encoded(
 
     def encode() -> None:
         try:
-            from nmemory.recall.by_meaning import EncodedQuestion
+            from nmemory.recall.lanes.by_meaning import EncodedQuestion
 
-            outcome.append(EncodedQuestion.of(embedding.load(folder), question))
+            outcome.append(EncodedQuestion.of(indexing.load(folder), question))
         except Exception as error:
             outcome.append(error)
 
@@ -113,7 +113,7 @@ def _matching_turns(context: Context, request: RetrieveRequest) -> int:
     with context.store.read() as tx:
         if not turns.size(tx):
             return 0
-        from nmemory.recall.by_turns import among_turns
+        from nmemory.recall.lanes.by_turns import among_turns
 
         return among_turns(tx, _filter(context, request), request, None).matched
 
@@ -123,7 +123,7 @@ def _missed(request: RetrieveRequest, unmatched: list[str]) -> list[str]:
 
     A secret shows only in its setting and before it is folded, so the whole text is judged.
     """
-    from nmemory.text.secrets import mask
+    from nmemory.safety.secrets.masking import mask
 
     terms = request.searchable_terms()
     # A private block, or a secret and its name, may be spread over several terms.

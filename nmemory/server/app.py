@@ -14,13 +14,13 @@ from mcp.server.stdio import stdio_server
 
 from nmemory import __version__
 from nmemory.context import Connection
-from nmemory.model.errors import quoted
+from nmemory.records.errors import quoted
 from nmemory.server import catalog, prompts
 from nmemory.server.calls import Calls
-from nmemory.server.folder import Folder
 from nmemory.server.opening import Handover
 from nmemory.server.resources import read_resource
 from nmemory.server.stdio import Pipes
+from nmemory.server.working_folder import Folder
 from nmemory.tools import Tool
 from nmemory.workspace.agent_folder import Listener
 

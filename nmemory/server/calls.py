@@ -13,11 +13,11 @@ from mcp import MCPError
 from mcp.server import ServerRequestContext
 
 from nmemory.context import Connection
-from nmemory.model.errors import NMemoryError, quoted
-from nmemory.model.limits import PATIENCE_SECONDS
-from nmemory.model.replies import Reply, to_text
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.limits import PATIENCE_SECONDS
+from nmemory.records.replies import Reply, to_text
+from nmemory.render.brief import HANDLERS
 from nmemory.tools import Tool, guarded
-from nmemory.views.brief import HANDLERS
 
 _LONGEST_PAUSE = 0.02
 # The argument with which a tool's view asks for whole notes. No schema lists it: the model is not
@@ -83,15 +83,15 @@ class Calls:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _notes(self, arguments: object, client: str) -> types.CallToolResult:
-        from nmemory.model.arguments import parse
-        from nmemory.views.notes import NotesRequest, notes_for_view
+        from nmemory.records.arguments import parse
+        from nmemory.render.note_view import NotesRequest, notes_for_view
 
         request = parse(NotesRequest, arguments, _FOR_VIEW)
         reply = guarded(lambda: notes_for_view(self._connection.context(client), request))
         return types.CallToolResult(content=[_text("For the view.")], structured_content=reply)
 
     async def _check(self, parsed: Any, client: str) -> Reply:
-        from nmemory.lifecycle.check import begin
+        from nmemory.upkeep.check import begin
 
         finish = guarded(lambda: begin(self._connection.context(client), parsed))
         return await _in_thread(partial(guarded, lambda: finish().reply()))

@@ -9,8 +9,8 @@ from mcp.server import ServerRequestContext
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from nmemory.context import Connection
-from nmemory.model.errors import NMemoryError, quoted
-from nmemory.model.replies import to_text
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.replies import to_text
 from nmemory.server.catalog import APP_TYPE, CAPSULE_URI, VIEW_URI, VIEWS
 from nmemory.tools import find
 
@@ -32,7 +32,7 @@ async def read_resource(
     if uri.startswith(CAPSULE_URI) and name.strip():
         text, mime_type = _capsule(connection, name, missing), "application/json"
     elif uri.startswith(VIEW_URI) and uri.removeprefix(VIEW_URI) in VIEWS:
-        from nmemory.views.page import page
+        from nmemory.export.page import page
 
         text, mime_type = page(uri.removeprefix(VIEW_URI)), APP_TYPE
     else:

@@ -11,7 +11,7 @@ import re
 import stat
 import sys
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -20,10 +20,41 @@ import orjson
 from mcp_types import INVALID_REQUEST, PARSE_ERROR, jsonrpc_message_adapter
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
 
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError
-from nmemory.server import batches
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError
 from nmemory.server.opening import META_PREFIX, REPLAYED, STATELESS_VERSION, Handover
+
+VERSION = "2025-03-26"
+
+
+class ReplyBatches:
+    def __init__(self) -> None:
+        # For each open batch, the ids that it still waits for and the replies that it has.
+        self._open: list[tuple[Counter[int | str], list[bytes]]] = []
+
+    def open(self, requests: Iterable[int | str], refusals: list[bytes]) -> bytes:
+        """Returns what to send now: nothing, unless the batch has no request to wait for."""
+        if waiting := Counter(requests):
+            self._open.append((waiting, refusals))
+            return b""
+        return _array(refusals)
+
+    def settle(self, request: int | str | None, reply: bytes) -> bytes:
+        """What to send for this reply, which is empty if its request was cancelled."""
+        for place, (waiting, replies) in enumerate(self._open):
+            if request is not None and request in waiting:
+                replies.append(reply)
+                waiting[request] -= 1
+                if not waiting[request]:
+                    del waiting[request]
+                return b"" if waiting else _array(self._open.pop(place)[1])
+        return reply
+
+
+def _array(replies: list[bytes]) -> bytes:
+    members = b",".join(reply.rstrip() for reply in replies if reply)
+    return b"[" + members + b"]\n" if members else b""
+
 
 _BLOCK = 1 << 18
 _ENDS = 200
@@ -46,7 +77,7 @@ class Pipes:
         os.set_blocking(self._output, os.isatty(self._output))
         self._writing = asyncio.Lock()
         self._due: Counter[int | str] = Counter()
-        self._batches = batches.Batches()
+        self._batches = ReplyBatches()
         # The protocol version, once the client has opened with one.
         self._version = ""
         self._answered = asyncio.Event()
@@ -89,7 +120,7 @@ class Pipes:
         try:
             limits.MESSAGE.check("The message", size)
             message = orjson.loads(line)
-            if isinstance(message, list) and message and self._version == batches.VERSION:
+            if isinstance(message, list) and message and self._version == VERSION:
                 return await self._admit_batch(message)
         except NMemoryError as error:
             found = re.search(_OUTER_ID, line)

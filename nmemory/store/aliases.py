@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nmemory.model.records import Alias
+from nmemory.records.definitions import Alias
 from nmemory.store import rows
 from nmemory.store.transaction import Transaction
 

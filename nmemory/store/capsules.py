@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
 
-from nmemory.model.ids import KEY_PREFIX
-from nmemory.model.records import Attestation, Capsule, CapsuleRecord, Tombstone
-from nmemory.model.tables import TABLES
+from nmemory.records.definitions import Attestation, Capsule, CapsuleRecord, Tombstone
+from nmemory.records.ids import KEY_PREFIX
+from nmemory.records.tables import TABLES
 from nmemory.store import (
     index,
     labels,
@@ -17,7 +17,7 @@ from nmemory.store import (
     task_graph,
     wordings,
 )
-from nmemory.store.errors import fault
+from nmemory.store.sqlite_errors import fault
 from nmemory.store.transaction import IDS, Transaction, listed
 
 # The first attestation in this order is in force: the newest, but any capture before an import.

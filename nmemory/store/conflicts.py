@@ -11,11 +11,11 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from nmemory.model.eligibility import ELIGIBLE
-from nmemory.model.fences import EVERYTHING, Fence
-from nmemory.model.records import Capsule
-from nmemory.store import capsules, index, paths, review
-from nmemory.store.fences import inside
+from nmemory.records.definitions import Capsule
+from nmemory.records.eligibility import ELIGIBLE
+from nmemory.records.fences import EVERYTHING, Fence
+from nmemory.store import capsules, index, paths, review_candidates
+from nmemory.store.fence_sql import inside
 from nmemory.store.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -134,7 +134,9 @@ class _Note:
             return False
         if not (self._claim and other._claim and claims.in_conflict(self._claim, other._claim)):
             return False
-        if self._tx is other._tx and review.both_hold(self._tx, self.number, other.number):
+        if self._tx is other._tx and review_candidates.both_hold(
+            self._tx, self.number, other.number
+        ):
             return False
         ours, theirs = self._globs(), other._globs()
         if not (ours and theirs):

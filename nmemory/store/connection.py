@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TypeVar
 
-from nmemory.model.limits import PATIENCE_SECONDS
-from nmemory.store.errors import code_of, fault
+from nmemory.records.limits import PATIENCE_SECONDS
+from nmemory.store.sqlite_errors import code_of, fault
 
 VERSION = sqlite3.sqlite_version
 _URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from nmemory.model.errors import NMemoryError
-from nmemory.model.tables import TABLES
+from nmemory.records.errors import NMemoryError
+from nmemory.records.tables import TABLES
 from nmemory.store import (
     capsules,
     edges,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from nmemory.model.cycles import Link, in_loops, loop_closers
-from nmemory.model.records import Edge, EdgeKind
+from nmemory.records.cycles import Link, in_loops, loop_closers
+from nmemory.records.definitions import Edge, EdgeKind
 from nmemory.store import meta, rows
 from nmemory.store.transaction import Transaction, listed
 

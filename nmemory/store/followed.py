@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nmemory.model.times import DAY
+from nmemory.records.times import DAY
 from nmemory.store.transaction import Transaction
 
 # Hosts keep a transcript about this long.

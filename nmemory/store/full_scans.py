@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from nmemory.model.eligibility import EXPIRED
-from nmemory.model.fences import Fence
-from nmemory.model.records import Kind, Tombstone
+from nmemory.records.definitions import Kind, Tombstone
+from nmemory.records.eligibility import EXPIRED
+from nmemory.records.fences import Fence
 from nmemory.store import rows, task_graph
-from nmemory.store.fences import inside
+from nmemory.store.fence_sql import inside
 from nmemory.store.transaction import Transaction
 
 

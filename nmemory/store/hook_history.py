@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from nmemory.model.eligibility import ELIGIBLE
-from nmemory.model.fences import Fence
-from nmemory.model.times import DAY
+from nmemory.records.eligibility import ELIGIBLE
+from nmemory.records.fences import Fence
+from nmemory.records.times import DAY
 from nmemory.store import meta
-from nmemory.store.fences import inside
+from nmemory.store.fence_sql import inside
 from nmemory.store.transaction import Transaction, text_hash
 
 _KEPT = 14 * DAY

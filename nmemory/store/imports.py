@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nmemory.model.records import EdgeKind
+from nmemory.records.definitions import EdgeKind
 from nmemory.store import edges
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 

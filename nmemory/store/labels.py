@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from nmemory.model.records import LABELS, NO_LABEL, Label, LabelName
+from nmemory.records.definitions import LABELS, NO_LABEL, Label, LabelName
 from nmemory.store import model_vectors, rows, wordings
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 from nmemory.text.words import fold

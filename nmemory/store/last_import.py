@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
-from nmemory.model.records import Edge, Label, Turn
+from nmemory.records.definitions import Edge, Label, Turn
 from nmemory.store import rows
 from nmemory.store.transaction import IDS, Transaction, listed
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from nmemory.model.eligibility import EXPIRED
-from nmemory.model.fences import Fence
-from nmemory.model.records import Capsule, Kind, Tier
-from nmemory.store import capsules, labels, wordings
-from nmemory.store.fences import inside, total
+from nmemory.records.definitions import PINNED_WEIGHT, Capsule, Kind, Tier
+from nmemory.records.eligibility import ELIGIBLE, EXPIRED
+from nmemory.records.fences import Fence
+from nmemory.store import capsules, fence_sql, index, labels, wordings
+from nmemory.store.fence_sql import Order, inside, total
+from nmemory.store.task_graph import STATUS
 from nmemory.store.transaction import IDS, Transaction, listed
 
 _CHUNK = 32
@@ -70,3 +71,70 @@ def archivable_count(tx: Transaction, now: int) -> int:
 
 def highest_number(tx: Transaction) -> int:
     return tx.value("SELECT max(id) FROM capsules") or 0
+
+
+_CURRENT_OF_KIND = f"s.kind = :kind AND {ELIGIBLE}"
+_HEAVIEST = Order("weight DESC, id", ("state_by_kind", "state_project_kinds", "state_global_kinds"))
+
+
+class Briefing:
+    def __init__(self, tx: Transaction, fence: Fence, now: int, kinds: tuple[Kind, ...]) -> None:
+        self._tx, self._fence, self._now = tx, fence, now
+        self._inside, params = inside(fence)
+        self._params = {**params, **listed(kinds), "now": now}
+
+    def total(self, kind: Kind) -> int:
+        sql = f"""SELECT count(*) FROM state s INDEXED BY state_timed
+            WHERE timed AND {_CURRENT_OF_KIND} AND {self._inside}"""
+        timed = int(self._tx.value(sql, {**self._params, "kind": kind}))
+        untimed = "kind = :kind AND standing = 'current'"
+        return timed + fence_sql.total(self._tx, self._fence, untimed, kind=kind)
+
+    def heaviest(self, kind: Kind, most: int | None) -> list[int]:
+        """The pinned, then by decayed weight, then oldest first."""
+        return fence_sql.first(
+            self._tx, self._fence, _CURRENT_OF_KIND, _HEAVIEST, most, kind=kind, now=self._now
+        )
+
+    def pinned(self, kind: Kind) -> set[int]:
+        sql = f"SELECT id FROM state WHERE kind = ? AND barred IS NULL AND weight > {PINNED_WEIGHT}"
+        return set(self._tx.column(sql, (kind,)))
+
+    def holding(self, words: Iterable[str]) -> list[tuple[float, int, Kind]]:
+        """Those that have all these words, each as its negated weight, its number and its kind."""
+        return self._tx.rows(
+            f"""SELECT -weight, id, kind FROM search CROSS JOIN state s ON id = search.rowid
+            WHERE search MATCH :words AND kind IN {IDS} AND {ELIGIBLE} AND {self._inside}""",
+            {**self._params, "words": index.all_of(words)},
+        )
+
+
+IN_PROGRESS = "in-progress"
+# Notes on files are looked for among this many of a project's latest capsules.
+_LATEST = 5_000
+_OPEN = f"s.project = :project AND s.kind = 'task' AND {ELIGIBLE} AND {STATUS} <> 'done'"
+
+
+def in_progress(tx: Transaction, project: str, now: int) -> list[int]:
+    sql = f"SELECT id FROM state s WHERE {_OPEN} AND {labels.having_tags([IN_PROGRESS])}"
+    return sorted(tx.column(sql, {"project": project, "now": now}))
+
+
+def tasks_of(
+    tx: Transaction, project: str, now: int, session: int | None, client: str, since: str
+) -> list[int]:
+    """The open tasks of a session, and those that this client stored in none since that time."""
+    sql = f"""SELECT s.id FROM state s CROSS JOIN attestations a ON a.id = s.attestation
+        WHERE {_OPEN} AND (s.session = :session
+            OR s.session IS NULL AND a.by = :client AND julianday(a.at) >= julianday(:since))"""
+    given = {"project": project, "now": now, "session": session, "client": client, "since": since}
+    return tx.column(sql, given)
+
+
+def cited_files(tx: Transaction, project: str, now: int) -> list[tuple[int, str, str]]:
+    """Current capsules that have a fingerprint, each with its anchor and that fingerprint."""
+    sql = f"""SELECT s.id, a.anchor, a.fingerprint FROM (
+            SELECT * FROM state WHERE project = :project ORDER BY id DESC LIMIT {_LATEST}
+        ) s CROSS JOIN attestations a ON a.id = s.attestation
+        WHERE {ELIGIBLE} AND a.fingerprint IS NOT NULL AND a.anchor_session IS NULL"""
+    return tx.rows(sql, {"project": project, "now": now})

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Literal
 
-from nmemory.model.errors import NMemoryError
-from nmemory.model.tables import SYNCED
+from nmemory.records.errors import NMemoryError
+from nmemory.records.tables import SYNCED
 from nmemory.store import meta, schema, sync_records, wal_guard
 from nmemory.store.connection import connect, consistent, uri_of
-from nmemory.store.errors import fault, translated
 from nmemory.store.migrations import format2
+from nmemory.store.sqlite_errors import fault, translated
 from nmemory.store.transaction import Transaction
 
 Sort = Literal["store", "mirror", "rust", "empty", "text"]

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from nmemory.model.errors import NMemoryError
-from nmemory.model.ids import Series, parse_id
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import Series, parse_id
 from nmemory.store.store import Store
 
 _ENDING = r"\.(?:(?:format|schema)[0-9.]+bak|rescued-[0-9a-f]+)"

@@ -7,12 +7,12 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
-from nmemory.model.errors import NMemoryError, quoted
-from nmemory.model.fences import Fence
-from nmemory.model.ids import KEY_PREFIX, content_hash
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.fences import Fence
+from nmemory.records.ids import KEY_PREFIX, content_hash
 from nmemory.store import meta, schema
-from nmemory.store.errors import fault
-from nmemory.store.fences import inside
+from nmemory.store.fence_sql import inside
+from nmemory.store.sqlite_errors import fault
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction, listed
 

@@ -5,9 +5,9 @@ import struct
 from collections.abc import Iterator
 from functools import cache
 
-from nmemory import posix
-from nmemory.model.tables import TABLES
+from nmemory.records.tables import TABLES
 from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.system import os_calls
 
 # Large tables of numbers and hashes, which are not worth searching.
 _WITHOUT_TEXT = {"state", "subjects", "forms", "edges", "journal", "tagged", "usage", "vectors"}
@@ -42,7 +42,7 @@ def _gaps(handle: int, size: int, roots: list[int]) -> Iterator[bytes]:
     waiting, seen = roots, set()
     while waiting:
         number = waiting.pop()
-        page = posix.read_at(handle, size, (number - 1) * size) if number else b""
+        page = os_calls.read_at(handle, size, (number - 1) * size) if number else b""
         if number in seen or len(page) < size:
             continue
         seen.add(number)

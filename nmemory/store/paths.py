@@ -17,8 +17,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from nmemory.model.fences import Fence
-from nmemory.store.fences import inside
+from nmemory.records.fences import Fence
+from nmemory.store.fence_sql import inside
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ def _having(tx: Transaction, fenced: tuple[str, dict[str, object]], keys: list[s
 
 
 def _cited(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, str]]:
-    from nmemory.model.anchors import citation, cited_path
+    from nmemory.records.anchors import citation, cited_path
 
     yield from tx.rows(_MOVED, listed(numbers))
     for number, anchor, fingerprint in tx.rows(_ANCHORS, listed(numbers)):

@@ -1,8 +1,8 @@
 """Staged capsules that wait for approval, and the edges that wait with them."""
 
-from nmemory.model.fences import Fence
-from nmemory.model.records import Edge
-from nmemory.store import fences, labels, rows
+from nmemory.records.definitions import Edge
+from nmemory.records.fences import Fence
+from nmemory.store import fence_sql, labels, rows
 from nmemory.store.transaction import Transaction
 
 # Holds where `capsules c` waits. Until the owner has spoken, a text that some store holds as a
@@ -18,12 +18,12 @@ def waits(tx: Transaction, number: int) -> bool:
 
 
 def count(tx: Transaction, fence: Fence) -> int:
-    return fences.total(tx, fence, "standing = 'proposed'")
+    return fence_sql.total(tx, fence, "standing = 'proposed'")
 
 
 def inside_of(tx: Transaction, fence: Fence) -> list[int]:
     """The oldest first, since a later one may be a later version."""
-    where, params = fences.inside(fence)
+    where, params = fence_sql.inside(fence)
     sql = f"SELECT id FROM state s WHERE barred = 'proposed' AND {where} ORDER BY id"
     return tx.column(sql, params)
 

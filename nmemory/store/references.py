@@ -1,12 +1,12 @@
 """Finds the record that a caller's id names, or says why there is none."""
 
-from nmemory.model.errors import NMemoryError, quoted
-from nmemory.model.ids import capsule_id, parse_id
-from nmemory.model.records import CapsuleRecord, Session
-from nmemory.model.replies import Marker
-from nmemory.model.shared_notes import is_shared
+from nmemory.records.definitions import CapsuleRecord, Session
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.ids import capsule_id, parse_id
+from nmemory.records.replies import Marker
+from nmemory.records.shared_ids import is_shared
 from nmemory.store import capsules, edges, journal, rows, sessions
-from nmemory.store.errors import fault
+from nmemory.store.sqlite_errors import fault
 from nmemory.store.transaction import Transaction
 
 

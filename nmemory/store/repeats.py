@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from nmemory.model.records import IMPORT_UNDONE
+from nmemory.records.definitions import IMPORT_UNDONE
 from nmemory.store.transaction import Transaction
 
 

@@ -1,10 +1,10 @@
-"""Reads and writes the rows of any record in model/records.py, by the names of its fields."""
+"""Reads and writes the rows of any record in records/definitions.py, by the names of its fields."""
 
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
-from nmemory.model.tables import TABLES
+from nmemory.records.tables import TABLES
 from nmemory.store.transaction import Params, Transaction
 
 Row = TypeVar("Row", bound=NamedTuple)

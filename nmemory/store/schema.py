@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nmemory.model.errors import NMemoryError
+from nmemory.records.errors import NMemoryError
 from nmemory.store import meta
 from nmemory.store.transaction import Transaction
 from nmemory.text import stems

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any, NamedTuple
 
-from nmemory.model.eligibility import ELIGIBLE, REASON
-from nmemory.model.fences import Fence
-from nmemory.model.records import Kind
+from nmemory.records.definitions import Kind
+from nmemory.records.eligibility import ELIGIBLE, REASON
+from nmemory.records.fences import Fence
 from nmemory.store import index, labels, schema
-from nmemory.store.errors import fault
-from nmemory.store.fences import inside
+from nmemory.store.fence_sql import inside
+from nmemory.store.sqlite_errors import fault
 from nmemory.store.transaction import IDS, Transaction, listed
 
 # Words that must all occur; and several such sets, of which one must.

@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from typing import Any
 
-from nmemory.model.eligibility import BARRED
-from nmemory.model.records import HALF_LIFE, PINNED_WEIGHT
-from nmemory.model.times import DAY, instant
+from nmemory.records.definitions import HALF_LIFE, PINNED_WEIGHT
+from nmemory.records.eligibility import BARRED
+from nmemory.records.times import DAY, instant
+from nmemory.safety import taint
 from nmemory.store import proposals, task_graph, topics
 from nmemory.store.capsules import IN_FORCE_FIRST
 from nmemory.store.edges import IN_FORCE
 from nmemory.store.transaction import IDS, Transaction, listed
-from nmemory.text import taint
 
 # A superseded capsule that nobody ever recalled is due for the archive after 180 whole days.
 _UNUSED_FOR = 181 * DAY

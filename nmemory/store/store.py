@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Literal
 
-from nmemory import posix, scratch
-from nmemory.model.errors import NMemoryError
-from nmemory.model.limits import PATIENCE_SECONDS
+from nmemory.records.errors import NMemoryError
+from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.store import meta, schema, wal_guard
 from nmemory.store.connection import (
     Fallback,
@@ -21,10 +20,11 @@ from nmemory.store.connection import (
     copy_to,
     create_file,
 )
-from nmemory.store.errors import fault, translated
 from nmemory.store.migrations import format2
+from nmemory.store.sqlite_errors import fault, translated
 from nmemory.store.transaction import Transaction
 from nmemory.store.wal_guard import wait_for, write_lock
+from nmemory.system import os_calls, scratch
 
 # own: creates the file if it is missing, and migrates or reindexes it if it needs that.
 # visit: for a quick look. A missing file reads as empty, and an old one is read as it is.
@@ -268,14 +268,14 @@ class Store:
                     if self.mode == "push":
                         meta.put(tx, "role", "mirror")
                     return
-                from nmemory.store.migrations import steps
+                from nmemory.store.migrations import upgrade
 
                 if found != schema.RUST:
                     self._refuse_unwritable(tx)
                 if found != schema.RUST and (self.mode == "scratch" or meta.is_mirror(tx)):
-                    steps.upgrade_copy(tx)
+                    upgrade.upgrade_copy(tx)
                 else:
-                    steps.take_step(tx, found, self.path)
+                    upgrade.take_step(tx, found, self.path)
 
     def _refuse_unwritable(self, tx: Transaction) -> None:
         """A later version may have upgraded the file since it was opened."""
@@ -292,7 +292,7 @@ class Store:
             return
         # A file that cannot be written can still be read, in whichever mode it has.
         is_writable = all(os.access(it, os.W_OK) for it in (self.path, os.path.dirname(self.path)))
-        if is_writable and posix.free_bytes(self.path) >= LEAST_FREE_BYTES:
+        if is_writable and os_calls.free_bytes(self.path) >= LEAST_FREE_BYTES:
             # The switch ignores the busy timeout, so it is tried until it goes through.
             switch = f"PRAGMA journal_mode = {self.journal}"
             deadline = time.monotonic() + self.patience
@@ -350,7 +350,7 @@ class Store:
         )
 
     def _rescue(self, connection: sqlite3.Connection, path: str) -> None:
-        from nmemory import atomic_file
+        from nmemory.system import atomic_file
 
         with atomic_file.partial_file(path, self.path) as partial:
             copy_to(connection, partial)

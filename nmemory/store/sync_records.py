@@ -1,6 +1,6 @@
 """Records as they go between stores, where they refer to each other by key and not by number.
 
-All the SQL here is made from the declarations in model/tables.py. A local-only capsule or turn,
+All the SQL here is made from the declarations in records/tables.py. A local-only capsule or turn,
 and whatever refers to one, is withheld here.
 """
 
@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from nmemory.model.roles import Field
-from nmemory.model.tables import SYNCED, Identity, Record, Table, held_as, target
+from nmemory.records.roles import Field
+from nmemory.records.tables import SYNCED, Identity, Record, Table, held_as, target
 from nmemory.store.transaction import IDS, Params, Transaction, listed
 
 

@@ -9,12 +9,12 @@ validity lasts, and `timed` turns on a witness's.
 
 from typing import Literal, NamedTuple
 
-from nmemory.model.cycles import in_loops, one_loop
-from nmemory.model.eligibility import ELIGIBLE, IN_TIME
-from nmemory.model.fences import Fence
-from nmemory.model.records import PINNED_WEIGHT
-from nmemory.store import fences, labels
-from nmemory.store.fences import Order, inside
+from nmemory.records.cycles import in_loops, one_loop
+from nmemory.records.definitions import PINNED_WEIGHT
+from nmemory.records.eligibility import ELIGIBLE, IN_TIME
+from nmemory.records.fences import Fence
+from nmemory.store import fence_sql, labels
+from nmemory.store.fence_sql import Order, inside
 from nmemory.store.transaction import IDS, Transaction, listed
 
 Status = Literal["ready", "blocked", "done", "held"]
@@ -94,21 +94,21 @@ def nodes(
     The pinned come first, then the oldest; but ready work that was imported comes last.
     """
     where, params = inside(fence)
-    fixed = fences.first(tx, fence, "work = :status", _OLDEST, most, status=status)
+    fixed = fence_sql.first(tx, fence, "work = :status", _OLDEST, most, status=status)
     sql = f"""SELECT id FROM state s INDEXED BY state_timed_work
         WHERE work = 'timed' AND {where} AND {STATUS} = :status"""
     if status == "ready":
         sql += f""" UNION ALL SELECT id FROM state s INDEXED BY state_dated_work
             WHERE work = 'dated' AND {IN_TIME} AND {where}"""
     by_the_clock = tx.column(sql, {**params, "status": status, "now": now})
-    total = fences.total(tx, fence, "work = :status", status=status)
+    total = fence_sql.total(tx, fence, "work = :status", status=status)
     sql = f"""SELECT id FROM state s WHERE id IN (SELECT id FROM state
             WHERE work IN (:status, 'timed', 'dated') AND weight > {PINNED_WEIGHT})
         AND {where} AND {STATUS} = :status ORDER BY id"""
     pinned = tx.column(sql, {**params, "status": status, "now": now})
     oldest = sorted(fixed + by_the_clock)
     if status == "ready" and (imported := set(tx.column(_IMPORTED, listed(oldest)))):
-        stored = fences.first(tx, fence, f"work = 'ready' AND {_IS_STORED}", _OLDEST, most)
+        stored = fence_sql.first(tx, fence, f"work = 'ready' AND {_IS_STORED}", _OLDEST, most)
         oldest = sorted(oldest + stored, key=lambda node: (node in imported, node))
     first = dict.fromkeys(pinned + oldest)
     return list(first)[:most], total + len(by_the_clock)

@@ -39,7 +39,7 @@ class File(NamedTuple):
     problem: str | None = None
 
 
-class State(NamedTuple):
+class IndexSummary(NamedTuple):
     """What an index holds, in short."""
 
     # Hashes of what it was made from: the listing of the files, and the user's own copies of the
@@ -90,9 +90,9 @@ class TeamIndex:
             meta.put(tx, "made_by", self._made_by)
         return tx, {row[0]: File._make(row) for row in files}
 
-    def commit(self, tx: Transaction, files: Iterable[File], state: State) -> None:
+    def commit(self, tx: Transaction, files: Iterable[File], state: IndexSummary) -> None:
         """If the file cannot be written, the copy still serves this call."""
-        from nmemory import atomic_file
+        from nmemory.system import atomic_file
 
         tx.run("DELETE FROM files")
         tx.insert_many("files", [it._asdict() for it in files])
@@ -114,12 +114,12 @@ class TeamIndex:
         if self._connection:
             self._connection.close()
 
-    def _open(self, path: str) -> State | None:
+    def _open(self, path: str) -> IndexSummary | None:
         self.close()
         with suppress(sqlite3.Error, TypeError, ValueError):
             self._connection = connect_immutable(path)
             if meta.get(self.tx, "made_by") == self._made_by:
-                return State(*json.loads(meta.get(self.tx, "state")))
+                return IndexSummary(*json.loads(meta.get(self.tx, "state")))
         return None
 
 

@@ -7,9 +7,9 @@ others count as superseded. That follows from the records alone, so all stores a
 
 from collections.abc import Iterable
 
-from nmemory.model.fences import Fence
+from nmemory.records.fences import Fence
 from nmemory.store import edges
-from nmemory.store.fences import inside
+from nmemory.store.fence_sql import inside
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 from nmemory.text.words import fold
 

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from types import SimpleNamespace
 from typing import Any
 
-from nmemory.model.replies import to_text
+from nmemory.records.replies import to_text
 
 Params = Sequence[Any] | Mapping[str, Any]
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
 
-from nmemory.model.records import IMPORT_UNDONE, Turn
-from nmemory.model.times import timestamp
-from nmemory.model.turns import Placed, Span
+from nmemory.records.definitions import IMPORT_UNDONE, Turn
+from nmemory.records.times import timestamp
+from nmemory.records.turn_ids import Placed, Span
 from nmemory.store import index, rows
-from nmemory.store.fences import inside
+from nmemory.store.fence_sql import inside
 from nmemory.store.search import Choices, Filter
 from nmemory.store.transaction import IDS, Transaction, listed
 from nmemory.text.stems import stem

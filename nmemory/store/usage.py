@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from nmemory.model.fences import Fence
-from nmemory.store.fences import inside
+from nmemory.records.fences import Fence
+from nmemory.store.fence_sql import inside
 from nmemory.store.transaction import IDS, Transaction, listed
 
 

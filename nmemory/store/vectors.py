@@ -5,8 +5,8 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nmemory.model import limits
-from nmemory.model.errors import invalid
+from nmemory.records import limits
+from nmemory.records.errors import invalid
 from nmemory.store.transaction import IDS, Transaction, listed
 
 _FLOAT_BYTES = 4

@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from nmemory import posix
-from nmemory.model.errors import NMemoryError
-from nmemory.store.errors import fault
+from nmemory.records.errors import NMemoryError
+from nmemory.store.sqlite_errors import fault
+from nmemory.system import os_calls
 
 
 class Pair(NamedTuple):
@@ -37,7 +37,7 @@ def wait_for(attempt: Callable[[], bool], deadline: float, path: str) -> None:
 def write_lock(path: str, deadline: float) -> Iterator[None]:
     handle = os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        wait_for(lambda: posix.lock(handle, wait=False), deadline, path)
+        wait_for(lambda: os_calls.lock(handle, wait=False), deadline, path)
         yield
     finally:
         os.close(handle)
@@ -89,7 +89,7 @@ def detach(path: str, pair: Pair) -> None:
     """Frees the names of a pair's side files. Those who have them open can still use them."""
     with suppress(FileNotFoundError), open(f"{path}-wal", "rb") as held:
         # Of two processes that both noticed, the second must not remove the new file's WAL.
-        posix.lock(held.fileno(), wait=True)
+        os_calls.lock(held.fileno(), wait=True)
         if inode(f"{path}-wal") == pair.wal:
             with suppress(FileNotFoundError):
                 os.unlink(f"{path}-shm")

@@ -3,21 +3,21 @@
 from collections.abc import Iterable
 
 from nmemory.context import Context
-from nmemory.model.errors import NMemoryError
-from nmemory.model.fences import EVERYTHING
-from nmemory.model.ids import capsule_id
-from nmemory.model.records import Capsule
-from nmemory.model.shared_notes import shared_number, start_of_hash
+from nmemory.records.definitions import Capsule
+from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import EVERYTHING
+from nmemory.records.ids import capsule_id
+from nmemory.records.shared_ids import shared_number, start_of_hash
 from nmemory.store import capsules, team_checkouts
 from nmemory.store.transaction import Transaction
-from nmemory.team import notes
+from nmemory.team import serving
 
 
 def served(context: Context, ids: Iterable[str]) -> dict[str, Capsule]:
     """The notes for those of these ids that are shared ones. Call it outside a transaction."""
     if not (numbers := list(filter(None, map(shared_number, ids)))):
         return {}
-    with notes.reading(context, EVERYTHING) as team:
+    with serving.reading(context, EVERYTHING) as team:
         found = capsules.load(team.notes.tx, numbers) if team.notes else []
     for number in set(numbers).difference(it.id for it in found):
         raise _not_served(number)

@@ -7,17 +7,17 @@ from contextlib import suppress
 
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
-from nmemory.model.errors import NMemoryError
-from nmemory.model.shared_notes import digest
+from nmemory.records.errors import NMemoryError
+from nmemory.records.shared_ids import digest
 from nmemory.store import team_checkouts
-from nmemory.team import folder
-from nmemory.team.notes import top_here
+from nmemory.team import shared_folder
+from nmemory.team.serving import top_here
 
 
 def holding(top: str, digests: Collection[str]) -> Iterator[tuple[str, str]]:
     """Each such file's name, with the digest that it was found by."""
-    for name in folder.listing(top).files:
-        found = {folder.first_digest(name), *texts_in(top, name)}
+    for name in shared_folder.listing(top).files:
+        found = {shared_folder.first_digest(name), *texts_in(top, name)}
         yield from ((name, it) for it in found if it in digests)
 
 
@@ -41,7 +41,7 @@ def of_forgotten(context: Context, digests: Collection[str]) -> dict[str, list[s
         tops += team_checkouts.recorded(tx)
     for top in filter(None, dict.fromkeys(tops) if digests else ()):
         for name, text in holding(top, digests):
-            found[text].append(os.path.join(top, folder.path_of(name)))
+            found[text].append(os.path.join(top, shared_folder.path_of(name)))
     return found
 
 

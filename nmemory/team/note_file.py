@@ -12,16 +12,16 @@ from typing import Any, NamedTuple, get_args
 import yaml
 
 from nmemory.gate.fields import Fields
-from nmemory.gate.items import Admitted, Item, admit
-from nmemory.model import anchors, fingerprints, limits
-from nmemory.model.errors import NMemoryError, invalid, quoted
-from nmemory.model.fingerprints import Fingerprint, Passage
-from nmemory.model.periods import CALENDAR, Period, bound
-from nmemory.model.records import Attestation, EvidenceState, Kind
-from nmemory.model.times import timestamp
-from nmemory.team import folder
-from nmemory.text.secrets import mask
-from nmemory.workspace import files
+from nmemory.gate.items import Admitted, IngestItem, admit
+from nmemory.records import anchors, fingerprints, limits
+from nmemory.records.definitions import Attestation, EvidenceState, Kind
+from nmemory.records.errors import NMemoryError, invalid, quoted
+from nmemory.records.fingerprints import Fingerprint, Passage
+from nmemory.records.periods import CALENDAR, Period, bound
+from nmemory.records.times import timestamp
+from nmemory.safety.secrets.masking import mask
+from nmemory.team import shared_folder
+from nmemory.workspace import checkout_files
 
 LISTS = ("tags", "applies_to", "asked_as")
 
@@ -40,7 +40,7 @@ class _Dumper(yaml.SafeDumper):
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
 
-class Note(NamedTuple):
+class SharedNote(NamedTuple):
     """A file as the gate admitted it: masked, and scanned for orders."""
 
     admitted: Admitted
@@ -50,10 +50,10 @@ class Note(NamedTuple):
 
 def read(top: str, name: str) -> str:
     """A file's text, with Unix line endings."""
-    path = folder.path_of(name)
-    status = files.status(top, path)
+    path = shared_folder.path_of(name)
+    status = checkout_files.status(top, path)
     limits.SHARED_FILE.check("It", status.st_size if status else 0)
-    data = files.read(top, path)
+    data = checkout_files.read(top, path)
     if data is None:
         raise invalid("It cannot be read.", "Check its permissions.")
     try:
@@ -69,7 +69,7 @@ def body(text: str) -> str:
     return text[found.end() if (found := _FRONT_MATTER.match(text)) else 0 :].strip()
 
 
-def parse(text: str, name: str, project: str, now: int) -> Note:
+def parse(text: str, name: str, project: str, now: int) -> SharedNote:
     """A note with no date is as of `now`, and none can be dated later."""
     if _CONFLICT.search(text):
         raise invalid("It has merge conflict markers.", "Resolve the conflict.")
@@ -77,10 +77,10 @@ def parse(text: str, name: str, project: str, now: int) -> Note:
     if not (content := body(text)):
         raise invalid("It has no text.", "Write the note below the front matter.")
     date, end = _text(given, "date"), _text(given, "valid_to")
-    item = Item(
+    item = IngestItem(
         content=content,
         source=_text(given, "source") or "a shared note",
-        anchor=_text(given, "anchor") or folder.path_of(name),
+        anchor=_text(given, "anchor") or shared_folder.path_of(name),
         confidence=_confidence(given),
         authority_class="externally-imported",
         kind=_choice(given, "kind", Kind),
@@ -105,7 +105,7 @@ def parse(text: str, name: str, project: str, now: int) -> Note:
         at=since,
         stamp="",
     )
-    return Note(admitted, attestation)
+    return SharedNote(admitted, attestation)
 
 
 def problem(error: NMemoryError | OSError) -> str:
@@ -218,7 +218,7 @@ def _period(name: str, text: str) -> Period:
 def _confidence(given: dict[str, Any]) -> float:
     """A file can say that it is a guess, but cannot outweigh the user's notes."""
     try:
-        return min(float(_text(given, "confidence") or 1), Item.confidence)
+        return min(float(_text(given, "confidence") or 1), IngestItem.confidence)
     except ValueError:
         raise invalid("Its confidence is no number.", "Give one from 0 to 1.") from None
 

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from nmemory.context import Context
-from nmemory.gate.items import Item
-from nmemory.model import anchors, limits
-from nmemory.model.cycles import farthest_first
-from nmemory.model.errors import NMemoryError, invalid
-from nmemory.model.fingerprints import Fingerprint
-from nmemory.model.ids import capsule_id, content_hash, parse_id
-from nmemory.model.records import EPISTEMICS, Capsule
-from nmemory.model.shared_notes import DIGEST, digest, digests, file_text
-from nmemory.model.times import instant, timestamp
+from nmemory.gate.items import IngestItem
+from nmemory.records import anchors, limits
+from nmemory.records.cycles import farthest_first
+from nmemory.records.definitions import EPISTEMICS, Capsule
+from nmemory.records.errors import NMemoryError, invalid
+from nmemory.records.fingerprints import Fingerprint
+from nmemory.records.ids import capsule_id, content_hash, parse_id
+from nmemory.records.shared_ids import DIGEST, digest, digests, file_text
+from nmemory.records.times import instant, timestamp
 from nmemory.store import capsules, clones, edges, labels, references, team_checkouts
 from nmemory.store.transaction import Transaction
-from nmemory.team import checking, folder, holders, note_file, trust
+from nmemory.team import anchor_checks, holders, note_file, shared_folder, trust
 from nmemory.text.words import fold
-from nmemory.workspace.anchors import Checkout
+from nmemory.workspace.drift import Checkout
 from nmemory.workspace.git import Git
 
 _LONGEST_TITLE = 48
@@ -65,7 +65,7 @@ def share(context: Context, ids: Sequence[str]) -> list[Shared]:
     with context.store.read() as tx:
         numbers = [references.live_capsule(tx, given) for given in dict.fromkeys(ids)]
         drafts = [_draft(context, tx, it, top, author) for it in capsules.load(tx, numbers)]
-    place = os.path.join(top, folder.FOLDER)
+    place = os.path.join(top, shared_folder.FOLDER)
     if os.path.islink(place) or (os.path.exists(place) and not os.path.isdir(place)):
         raise invalid(f"{place} is a link or a file, and not a folder.", "Move it away.")
     files: dict[str, list[str]] = {}
@@ -74,7 +74,9 @@ def share(context: Context, ids: Sequence[str]) -> list[Shared]:
         files.setdefault(text, []).append(name)
     added = sum(files.keys().isdisjoint(it.digests | it.superseded) for it in drafts)
     if added:
-        limits.SHARED_FILES.check(f"Then {folder.FOLDER}", len(folder.listing(top).files) + added)
+        limits.SHARED_FILES.check(
+            f"Then {shared_folder.FOLDER}", len(shared_folder.listing(top).files) + added
+        )
     with context.store.write() as tx:
         team_checkouts.record(tx, top)
     try:
@@ -89,7 +91,9 @@ def share(context: Context, ids: Sequence[str]) -> list[Shared]:
 def ignored(context: Context, results: Sequence[Shared]) -> list[str]:
     """The files that git's ignore rules would keep out of a commit."""
     try:
-        paths = Git(trust.repository(context).root, context.environ).ignored_files(folder.FOLDER)
+        paths = Git(trust.repository(context).root, context.environ).ignored_files(
+            shared_folder.FOLDER
+        )
     except NMemoryError:
         return []
     return [it.path for it in results if it.path in paths]
@@ -108,7 +112,7 @@ def _draft(context: Context, tx: Transaction, capsule: Capsule, top: str, author
         "valid_to": said.valid_to,
         "source": _portable(said.source, top, home),
         "anchor": anchor if fingerprint else _portable(anchor, top, home),
-        "confidence": capsule.confidence < Item.confidence and f"{capsule.confidence:g}",
+        "confidence": capsule.confidence < IngestItem.confidence and f"{capsule.confidence:g}",
         **{it: known[it].value.replace(f"{top}/", "") for it in EPISTEMICS if it in known},
         **{it: labels.items(known, it) for it in note_file.LISTS},
         "fingerprint": fingerprint,
@@ -128,7 +132,7 @@ def _draft(context: Context, tx: Transaction, capsule: Capsule, top: str, author
             )
     try:
         limits.SHARED_FILE.check("It", len(draft.text.encode()))
-        as_read = checking.parsed(draft.text, draft.name).admitted
+        as_read = anchor_checks.parsed(draft.text, draft.name).admitted
     except NMemoryError as error:
         raise invalid(f"{name} cannot be shared. {error.message}", error.hint) from None
     # An earlier version knew fewer secrets, and what it stored is frozen.
@@ -207,7 +211,7 @@ def _file_name(capsule: Capsule, author: str) -> str:
     """The last digits keep it apart from a teammate's file of the very same text."""
     words = "-".join(re.findall("[a-z0-9]+", fold(capsule.content[:500]))) + "-"
     title = words[: _LONGEST_TITLE + 1].rpartition("-")[0] or "note"
-    further = content_hash(f"{author} {capsule.created_at}")[: folder.FURTHER_DIGITS]
+    further = content_hash(f"{author} {capsule.created_at}")[: shared_folder.FURTHER_DIGITS]
     return f"{title}-{digest(capsule.content)}{further}.md"
 
 
@@ -217,11 +221,11 @@ def _put(top: str, draft: _Draft, files: dict[str, list[str]]) -> Shared:
     name = found[0] if found else draft.name
     status = _update(top, name, draft) if found else "written"
     if not found:
-        checking.write(top, name, draft.text)
+        anchor_checks.write(top, name, draft.text)
     outdated = {it for text in draft.superseded for it in files.pop(text, ())}.difference(found)
     removed, kept = list[str](), list[str]()
     for old in sorted(outdated):
-        path = folder.path_of(old)
+        path = shared_folder.path_of(old)
         if holders.texts_in(top, old) & draft.superseded:
             os.unlink(os.path.join(top, path))
             removed.append(path)
@@ -230,12 +234,12 @@ def _put(top: str, draft: _Draft, files: dict[str, list[str]]) -> Shared:
     differing, warning = list[str](), None
     if status != "edited":
         text = note_file.read(top, name)
-        theirs, ours = (checking.parsed(it, name) for it in (text, draft.text))
+        theirs, ours = (anchor_checks.parsed(it, name) for it in (text, draft.text))
         labelled = theirs.admitted.labels
         differing = [it for it, value in ours.admitted.labels.items() if labelled.get(it) != value]
-        warning = checking.check(top, theirs.attestation).warning
+        warning = anchor_checks.check(top, theirs.attestation).warning
     own = capsule_id(draft.capsule.id)
-    return Shared(own, folder.path_of(name), status, removed, kept, differing, warning)
+    return Shared(own, shared_folder.path_of(name), status, removed, kept, differing, warning)
 
 
 def _update(top: str, name: str, draft: _Draft) -> str:
@@ -245,7 +249,7 @@ def _update(top: str, name: str, draft: _Draft) -> str:
     """
     try:
         text = note_file.read(top, name)
-        in_file = checking.attestation(text, name)
+        in_file = anchor_checks.attestation(text, name)
     except NMemoryError:
         return "edited"
     if digest(note_file.body(text)) not in draft.digests:
@@ -253,9 +257,11 @@ def _update(top: str, name: str, draft: _Draft) -> str:
     present = note_file.fields(text)
     changes = {field: value for field, value in draft.values.items() if field not in present}
     changes.pop("fingerprint", None)
-    holds = checking.check(top, checking.attestation(draft.text, name)).drift == "unchanged"
-    if holds and checking.check(top, in_file).drift != "unchanged":
+    holds = (
+        anchor_checks.check(top, anchor_checks.attestation(draft.text, name)).drift == "unchanged"
+    )
+    if holds and anchor_checks.check(top, in_file).drift != "unchanged":
         changes |= {field: draft.values[field] for field in ("anchor", "fingerprint")}
     if changes:
-        checking.write(top, name, note_file.with_fields(text, changes))
+        anchor_checks.write(top, name, note_file.with_fields(text, changes))
     return "updated" if changes else "unchanged"

@@ -1,9 +1,9 @@
 """Whether a clone's shared notes are read. Only the shell sets it, and only the store has it."""
 
 from nmemory.context import AUTO, Context
-from nmemory.model.errors import NMemoryError
+from nmemory.records.errors import NMemoryError
 from nmemory.store import team_checkouts, team_index
-from nmemory.team.notes import top_here
+from nmemory.team.serving import top_here
 from nmemory.workspace.repositories import Repository, find
 
 

@@ -10,16 +10,55 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nmemory.context import Context
-from nmemory.model.errors import NMemoryError
-from nmemory.model.shared_notes import digest, digests
-from nmemory.model.times import system_clock
-from nmemory.store import capsules, derived, team_checkouts, team_index
+from nmemory.records.definitions import CapsuleRecord, Label
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import content_hash
+from nmemory.records.shared_ids import (
+    READS_LIKE_AN_ORDER,
+    SHARED_BY,
+    SHARED_IN,
+    digest,
+    digests,
+    number_for,
+)
+from nmemory.records.times import system_clock
+from nmemory.safety.secrets.masking import mask
+from nmemory.store import capsules, derived, labels, rows, team_checkouts, team_index
 from nmemory.store.team_checkouts import OwnCopy
-from nmemory.store.team_index import File, State, TeamIndex
+from nmemory.store.team_index import File, IndexSummary, TeamIndex
 from nmemory.store.transaction import Transaction, text_hash
-from nmemory.team import folder, indexing, note_file
-from nmemory.team.folder import Listing
-from nmemory.team.note_file import Note
+from nmemory.team import note_file, shared_folder
+from nmemory.team.note_file import SharedNote
+from nmemory.team.shared_folder import FolderListing
+
+
+def add(tx: Transaction, note: SharedNote, name: str) -> int:
+    admitted, said = note
+    number = number_for(admitted.source_hash)
+    while rows.exists(tx, CapsuleRecord, number):
+        number += 1
+    record = CapsuleRecord(
+        key=admitted.key,
+        project=admitted.project,
+        source_hash=admitted.source_hash,
+        confidence=admitted.item.confidence,
+        authority=admitted.item.authority_class,
+        taint=True,
+        created_at=said.valid_from,
+        session=None,
+        content=admitted.content,
+    )
+    capsules.insert(tx, record, number)
+    # The hook tells a session of changed lines once for each stamp, so a renewal needs a new one.
+    stamp = f"0-{content_hash(said.fingerprint or '')[:12]}"
+    capsules.attest(tx, number, said._replace(stamp=stamp))
+    origin = {SHARED_BY: said.by, SHARED_IN: mask(shared_folder.path_of(name))[0]}
+    if admitted.findings:
+        origin[READS_LIKE_AN_ORDER] = "true"
+    for label, value in (admitted.labels | origin).items():
+        labels.put(tx, number, Label(label, value, said.at, stamp))
+    return number
+
 
 # Of the hook's two seconds. What is not indexed by then waits for the next call.
 _HOOK_MICROSECONDS = 1_200_000
@@ -41,11 +80,13 @@ class _Choice(NamedTuple):
 class Update:
     """Whatever is outdated leaves the index first, so that running out of time serves no such."""
 
-    def __init__(self, context: Context, index: TeamIndex, top: str, listing: Listing) -> None:
+    def __init__(
+        self, context: Context, index: TeamIndex, top: str, listing: FolderListing
+    ) -> None:
         self._context, self._index, self._top, self._listing = context, index, top, listing
         self._began = time.time_ns()
 
-    def run(self) -> State:
+    def run(self) -> IndexSummary:
         tx, before = self._index.begin()
         known = {name: it for name in self._listing.files if (it := self._unchanged(name, before))}
         served = self._choose(known).served
@@ -68,7 +109,7 @@ class Update:
     def _unchanged(self, name: str, before: dict[int, File]) -> File | None:
         """Git writes a file anew at each switch of branches, and most then say what they did."""
         file = before.get(text_hash(name))
-        if file is None or file.version == folder.version(self._listing.files[name]):
+        if file is None or file.version == shared_folder.version(self._listing.files[name]):
             return file
         with suppress(NMemoryError, OSError):
             if file.saved == text_hash(note_file.read(self._top, name)):
@@ -78,7 +119,7 @@ class Update:
     def _choose(self, files: dict[str, File]) -> _Choice:
         """Of files with one text, one is served: that which is indexed already, or the first."""
         sound = {name: it.digest for name, it in files.items() if it.digest}
-        first = {name: folder.first_digest(name) for name in sound}
+        first = {name: shared_folder.first_digest(name) for name in sound}
         sought = sorted({*sound.values(), *first.values()} - {""})
         by_text: dict[str, str] = {}
         originals = {}
@@ -101,9 +142,9 @@ class Update:
         for name, (file, note) in read.items():
             kept[name] = file
             if note and name in served and file.digest not in texts:
-                kept[name] = file._replace(capsule=indexing.add(tx, note, name))
+                kept[name] = file._replace(capsule=add(tx, note, name))
 
-    def _read(self, name: str) -> tuple[File, Note | None]:
+    def _read(self, name: str) -> tuple[File, SharedNote | None]:
         file = File(text_hash(name), self._version(name))
         changed = min(max(0, self._listing.files[name].st_mtime_ns // 1000), self._context.clock())
         try:
@@ -117,19 +158,19 @@ class Update:
     def _version(self, name: str) -> str:
         status = self._listing.files[name]
         tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
-        return folder.version(status) if abs(self._began - status.st_ctime_ns) > tick else ""
+        return shared_folder.version(status) if abs(self._began - status.st_ctime_ns) > tick else ""
 
     def _is_late(self) -> bool:
         spent = system_clock() - self._context.last_session.since
         return self._context.roots.is_hurried and spent > _HOOK_MICROSECONDS
 
-    def _state(self, files: dict[str, File]) -> State:
+    def _state(self, files: dict[str, File]) -> IndexSummary:
         choice, waiting = self._choose(files), len(self._listing.files) - len(files)
         is_final = not waiting and all(it.version for it in files.values())
         is_final &= choice.served == _indexed(files)
         in_order = enumerate(map(files.get, self._listing.files))
-        return State(
-            text_hash(folder.signature(self._listing)) if is_final else 0,
+        return IndexSummary(
+            text_hash(shared_folder.signature(self._listing)) if is_final else 0,
             text_hash(repr(choice.own)),
             choice.digests,
             len(_indexed(files)),

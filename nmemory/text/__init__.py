@@ -1,1 +1,1 @@
-"""Words, secrets and taint. Pure functions of a string."""
+"""Pure functions of a string: words, stems, claims and globs."""

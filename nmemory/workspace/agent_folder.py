@@ -9,7 +9,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from nmemory import posix
+from nmemory.system import os_calls
 from nmemory.workspace.project_names import hashed
 from nmemory.workspace.repositories import top_of
 
@@ -62,14 +62,14 @@ class Listener:
             with suppress(OSError):
                 _remove_unlocked(store)
                 self._handle = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
-                if not posix.lock(self._handle, wait=False):
+                if not os_calls.lock(self._handle, wait=False):
                     # The host runs two servers on this store, and the file is the other's.
                     self._path = None
 
     def folder(self) -> str | None:
         if self._handle is None:
             return None
-        return os.fsdecode(posix.read_at(self._handle, _SIZE, 0).rstrip(b"\0")) or None
+        return os.fsdecode(os_calls.read_at(self._handle, _SIZE, 0).rstrip(b"\0")) or None
 
     def close(self) -> None:
         if self._path and self._handle is not None:
@@ -82,7 +82,7 @@ def _path(store: str, environ: Mapping[str, str]) -> str | None:
     if not (launch and os.path.isabs(store)):
         return None
     # Containers that share a store may have the same process ids, but not the same host name.
-    return store + _MARKER + hashed(f"{posix.host_name()} {posix.starter()} {launch}")[:16]
+    return store + _MARKER + hashed(f"{os_calls.host_name()} {os_calls.starter()} {launch}")[:16]
 
 
 def _remove_unlocked(store: str) -> None:
@@ -90,5 +90,5 @@ def _remove_unlocked(store: str) -> None:
     for entry in os.listdir(parent):
         if entry.startswith(name + _MARKER):
             with suppress(OSError), open(f"{parent}/{entry}", "rb") as file:
-                if posix.lock(file.fileno(), wait=False):
+                if os_calls.lock(file.fileno(), wait=False):
                     os.unlink(file.name)

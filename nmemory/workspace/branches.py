@@ -1,11 +1,11 @@
 """What depends on the branch that is checked out: the handoff, and whether a correction is here."""
 
-from nmemory.model.fences import Fence
-from nmemory.model.records import Capsule
-from nmemory.store import capsules, edges, handoffs, sessions
-from nmemory.store.handoffs import Handoff
+from nmemory.records.definitions import Capsule
+from nmemory.records.fences import Fence
+from nmemory.store import capsules, edges, sessions
+from nmemory.store.sessions import Handoff
 from nmemory.store.transaction import Transaction
-from nmemory.workspace.anchors import Checkout, is_checkout_of
+from nmemory.workspace.drift import Checkout, is_checkout_of
 from nmemory.workspace.repositories import linked_worktree
 
 _VERSIONS_TRIED = 8
@@ -18,13 +18,13 @@ def own_handoff(
     newest = next((capsule for capsule, _ in sessions.handoffs(tx, fence, now)), None)
     if newest is None:
         return None
-    left, project = handoffs.of(tx, newest.id), newest.project
+    left, project = sessions.of(tx, newest.id), newest.project
     if not is_checkout_of(checkout.roots, project) or (
         left.branch and left.branch == checkout.branch
     ):
         return newest, left
-    own = handoffs.of_branch(tx, project, now, checkout.branch) if checkout.branch else None
-    own = own or handoffs.of_worktree(tx, project, now, linked_worktree(checkout.roots))
+    own = sessions.of_branch(tx, project, now, checkout.branch) if checkout.branch else None
+    own = own or sessions.of_worktree(tx, project, now, linked_worktree(checkout.roots))
     capsule = capsules.get(tx, own.capsule) if own else None
     return (capsule, own) if own and capsule and not capsule.corrupt else (newest, left)
 

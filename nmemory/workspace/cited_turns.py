@@ -1,12 +1,12 @@
 """Shows turns, and finds again those that a capsule cites."""
 
-from nmemory.model.fingerprints import cited_uids
-from nmemory.model.records import Attestation
-from nmemory.model.replies import Reply, optional
-from nmemory.model.turns import Placed, parse_span, turns_id
+from nmemory.records.definitions import Attestation
+from nmemory.records.fingerprints import cited_uids
+from nmemory.records.replies import Reply, optional
+from nmemory.records.turn_ids import Placed, parse_span, turns_id
+from nmemory.safety.taint import scan
 from nmemory.store import turns
 from nmemory.store.transaction import Transaction
-from nmemory.text.taint import scan
 
 
 def cited(tx: Transaction, attestation: Attestation) -> list[Placed]:

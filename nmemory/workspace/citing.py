@@ -6,10 +6,10 @@ import stat
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from nmemory.model.anchors import Citation, citation, has_extension, is_inside, plain_citation
-from nmemory.model.errors import quoted
-from nmemory.model.fingerprints import Fingerprint
-from nmemory.workspace import files
+from nmemory.records.anchors import Citation, citation, has_extension, is_inside, plain_citation
+from nmemory.records.errors import quoted
+from nmemory.records.fingerprints import Fingerprint
+from nmemory.workspace import checkout_files
 from nmemory.workspace.file_names import is_extension_in_use, likely_file
 from nmemory.workspace.head import Head, read_head
 from nmemory.workspace.passages import Text
@@ -149,9 +149,9 @@ class CitedFiles:
 
     def _text(self, file: _File) -> Text | None:
         if file not in self._texts:
-            if self._bytes_held > files.LARGEST_FILE:
+            if self._bytes_held > checkout_files.LARGEST_FILE:
                 self._texts, self._bytes_held = {}, 0
-            data = files.read(*file)
+            data = checkout_files.read(*file)
             self._bytes_held += len(data or b"")
             self._texts[file] = None if data is None else Text(data)
         return self._texts[file]
@@ -169,7 +169,7 @@ def _names_of(repository: Repository) -> list[str]:
 def _mode(file: _File) -> int:
     """0 if there is no such file."""
     try:
-        found = files.status(*file)
+        found = checkout_files.status(*file)
     except OSError:
         return 0
     return found.st_mode if found else 0

@@ -2,7 +2,7 @@
 
 from difflib import SequenceMatcher
 
-from nmemory.text.secrets import mask
+from nmemory.safety.secrets.masking import mask
 
 _CONTEXT = 2
 _MOST_LINES = 40

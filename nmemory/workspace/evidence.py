@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nmemory.model.ids import capsule_id, node_id
-from nmemory.model.records import EPISTEMICS, Capsule, Label, LabelName
-from nmemory.model.replies import Reply, optional, prefixed_anchor
-from nmemory.model.shared_notes import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN
+from nmemory.records.definitions import EPISTEMICS, Capsule, Label, LabelName
+from nmemory.records.ids import capsule_id, node_id
+from nmemory.records.replies import Reply, optional, prefixed_anchor
+from nmemory.records.shared_ids import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN
 from nmemory.store import edges, labels
 from nmemory.store.transaction import Transaction
 from nmemory.text.similarity import telling_words
-from nmemory.workspace.anchors import Check, Checkout
+from nmemory.workspace.drift import Check, Checkout
 
 # A longer text is a copy only of the very same text.
 _LONGEST_COMPARED = 2_000

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from nmemory.workspace import files
+from nmemory.workspace import checkout_files
 
 # A write holds the store's lock meanwhile, so it lists only this many files and folders,
 _MOST_ENTRIES = 10_000
@@ -46,7 +46,7 @@ def is_extension_in_use(top: str, name: str) -> bool:
 
 def _in_folder(top: str, folder: str) -> dict[str, str]:
     with suppress(OSError):
-        if ".." not in folder and files.status(top, folder or "."):
+        if ".." not in folder and checkout_files.status(top, folder or "."):
             names = sorted(os.listdir(f"{top}/{folder}"))
             return {name.lower(): f"{folder}/{name}".lstrip("/") for name in names}
     return {}

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from nmemory.model.errors import NMemoryError
-from nmemory.workspace import files
+from nmemory.records.errors import NMemoryError
+from nmemory.workspace import checkout_files
 
 MOST_COMMITS = 20_000
 _MOST_UNTRACKED = 2_000
@@ -31,7 +31,7 @@ _UNSET = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _SET = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     path: str
     blob: str
 
@@ -39,8 +39,8 @@ class Version(NamedTuple):
 class Change(NamedTuple):
     """What became of one file. `old` is None if it was added, and `new` if it was deleted."""
 
-    old: Version | None
-    new: Version | None
+    old: FileVersion | None
+    new: FileVersion | None
 
 
 class Commit(NamedTuple):
@@ -85,13 +85,15 @@ class Git:
             changes = [_change(field, fields) for field in fields if field]
             pending = [Change(old, new and new._replace(blob=WORKING)) for old, new in changes]
         untracked = self._run("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
-        pending += (Change(None, Version(path, WORKING)) for path in untracked[:_MOST_UNTRACKED])
+        pending += (
+            Change(None, FileVersion(path, WORKING)) for path in untracked[:_MOST_UNTRACKED]
+        )
         return [*commits, Commit(None, 1 << 62, "", pending)]
 
-    def read(self, version: Version) -> bytes | None:
+    def read(self, version: FileVersion) -> bytes | None:
         """None for what is no regular file, or is too large to be cited."""
         if version.blob == WORKING:
-            return files.read(self._folder, version.path)
+            return checkout_files.read(self._folder, version.path)
         if not version.blob:
             return None
         self._objects = process = self._objects or self._start("cat-file", "--batch")
@@ -102,7 +104,7 @@ class Git:
         if len(header) != 3:
             raise _failed("cat-file", f"the object {version.blob} is missing")
         size = int(header[2])
-        data = process.stdout.read(size) if size <= files.LARGEST_FILE else None
+        data = process.stdout.read(size) if size <= checkout_files.LARGEST_FILE else None
         unread = size + 1 - len(data or b"")
         while unread and (part := process.stdout.read(min(unread, 1 << 20))):
             unread -= len(part)
@@ -167,6 +169,6 @@ def _change(header: str, fields: Iterator[str]) -> Change:
     old_path = next(fields)
     new_path = next(fields) if status[0] in "RC" else old_path
     # Other modes are those of symbolic links and submodules.
-    old = Version(old_path, old_blob if old_mode.startswith("100") else "")
-    new = Version(new_path, new_blob if new_mode.startswith("100") else "")
+    old = FileVersion(old_path, old_blob if old_mode.startswith("100") else "")
+    new = FileVersion(new_path, new_blob if new_mode.startswith("100") else "")
     return Change(None if status[0] in "AC" else old, None if status == "D" else new)

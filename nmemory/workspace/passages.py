@@ -7,7 +7,7 @@ from itertools import accumulate
 from operator import sub
 from zlib import crc32
 
-from nmemory.model.fingerprints import Passage, WholeFile
+from nmemory.records.fingerprints import Passage, WholeFile
 
 # Lines that occur twice in their file are told apart by this many lines on each side.
 _SURROUNDINGS = 2

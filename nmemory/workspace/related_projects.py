@@ -7,10 +7,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from nmemory.model.errors import quoted
-from nmemory.model.fences import EVERYTHING
-from nmemory.model.replies import counted
-from nmemory.store import clones, fences
+from nmemory.records.errors import quoted
+from nmemory.records.fences import EVERYTHING
+from nmemory.records.replies import counted
+from nmemory.store import clones, fence_sql
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import git_config
 from nmemory.workspace.project_names import hashed
@@ -21,7 +21,7 @@ _MOST_NAMED = 3
 _FOLDERS_TRIED = 200
 
 
-class Related(NamedTuple):
+class RelatedProject(NamedTuple):
     project: str
     capsules: int
     # What it is to the working directory.
@@ -33,12 +33,12 @@ class Related(NamedTuple):
 
 def around(
     tx: Transaction, cwd: str, here: Repository | None, environ: Mapping[str, str], *, sure: bool
-) -> list[Related]:
+) -> list[RelatedProject]:
     """The projects with capsules that belong with this folder, the closest first.
 
     Unless `sure`, `default` counts even if it is not known to have been written near here.
     """
-    held = fences.projects(tx, EVERYTHING)
+    held = fence_sql.projects(tx, EVERYTHING)
     found: dict[str, str] = {}
     for project, relation in _candidates(tx, cwd, here, environ) if held else ():
         found.setdefault(project, relation)
@@ -47,10 +47,10 @@ def around(
     if not here and (not sure or os.path.realpath(cwd) == _home(environ)):
         for project in clones.projects(tx):
             found.setdefault(project, "a repository elsewhere")
-    return [Related(name, held[name], why) for name, why in found.items() if name in held]
+    return [RelatedProject(name, held[name], why) for name, why in found.items() if name in held]
 
 
-def notice(empty: str, related: list[Related], in_repository: bool) -> str:
+def notice(empty: str, related: list[RelatedProject], in_repository: bool) -> str:
     """What the related projects hold, and how to join one."""
     holdings = list(map(str, related[:_MOST_NAMED]))
     if rest := len(related[_MOST_NAMED:]):

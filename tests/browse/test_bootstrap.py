@@ -3,8 +3,8 @@ import random
 import pytest
 
 from nmemory.gate.writer import writing
-from nmemory.model.fences import Fence
-from nmemory.model.times import DAY, timestamp
+from nmemory.records.fences import Fence
+from nmemory.records.times import DAY, timestamp
 from nmemory.store import capsules, task_graph
 from nmemory.tools import find
 from tests.support import notes

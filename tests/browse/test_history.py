@@ -1,7 +1,7 @@
 """The order of a capsule's versions, and replies that would grow without bound."""
 
 from nmemory.browse import digest
-from nmemory.model import limits, replies
+from nmemory.records import limits, replies
 
 
 def test_a_version_follows_all_that_it_supersedes_from_wherever_it_is_seen(memory):

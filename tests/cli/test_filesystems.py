@@ -1,6 +1,6 @@
 import pytest
 
-from nmemory.cli.filesystems import network_file_system, syncing_service
+from nmemory.system.filesystems import network_file_system, syncing_service
 
 MOUNTS = """\
 /dev/sda1 on / type ext4 (rw,relatime)

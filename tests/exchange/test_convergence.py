@@ -16,8 +16,8 @@ from hypothesis.stateful import (
 
 from conformance.harness import store_bytes
 from nmemory.exchange import mirror
-from nmemory.exchange.folder import sync_folder
-from nmemory.model.times import DAY
+from nmemory.exchange.folder_sync import sync_folder
+from nmemory.records.times import DAY
 from nmemory.store import capsules, turns
 from tests.exchange.stores import dump_of
 from tests.support import InProcess

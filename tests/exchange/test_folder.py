@@ -3,8 +3,8 @@ from contextlib import closing
 import pyrage
 import pytest
 
-from nmemory.exchange.folder import sync_folder
-from nmemory.model.errors import NMemoryError
+from nmemory.exchange.folder_sync import sync_folder
+from nmemory.records.errors import NMemoryError
 from tests.exchange.stores import dump_of, texts
 from tests.support import InProcess
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from conformance.harness import store_bytes
-from nmemory.exchange.folder import sync_folder
+from nmemory.exchange.folder_sync import sync_folder
 from tests.exchange.stores import dump_of, merge, texts, with_every_record
 from tests.support import InProcess
 

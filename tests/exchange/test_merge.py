@@ -5,11 +5,11 @@ import pytest
 
 from conformance.harness import store_bytes
 from nmemory.exchange import mirror
-from nmemory.gate import turns
+from nmemory.gate import turn_intake
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
-from nmemory.model.errors import NMemoryError
-from nmemory.model.times import DAY
+from nmemory.records.errors import NMemoryError
+from nmemory.records.times import DAY
 from tests.exchange.stores import dump_of, merge, texts, with_every_record
 from tests.rust_store import AT, RustStore
 from tests.support import InProcess
@@ -290,7 +290,9 @@ def test_one_transcript_imported_on_two_machines_becomes_one_session(memory, oth
     other.now += DAY
     for store in (memory, other):
         with writing(store.context, "memory_import") as writer:
-            turns.import_session(writer, "chat", [turns.admit(Fields(), "user", "Hello", uid="1")])
+            turn_intake.import_session(
+                writer, "chat", [turn_intake.admit(Fields(), "user", "Hello", uid="1")]
+            )
     merge(memory, other)
     merge(other, memory)
     assert dump_of(memory) == dump_of(other)

@@ -7,8 +7,8 @@ from itertools import permutations
 
 import pytest
 
-from nmemory.model.tables import identity, merged
-from nmemory.model.times import DAY
+from nmemory.records.tables import identity, merged
+from nmemory.records.times import DAY
 from nmemory.store import merge_source, sync_records
 from tests.exchange.stores import dump_of, merge, with_every_record
 from tests.support import InProcess

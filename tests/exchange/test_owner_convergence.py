@@ -5,9 +5,9 @@ from contextlib import ExitStack, closing, suppress
 
 import pytest
 
-from nmemory.lifecycle import marks
-from nmemory.model.errors import NMemoryError
-from nmemory.model.times import DAY
+from nmemory.records.errors import NMemoryError
+from nmemory.records.times import DAY
+from nmemory.review import owner_verbs
 from tests.exchange.stores import dump_of, merge
 from tests.support import InProcess
 
@@ -34,11 +34,11 @@ def step(chance, store, others):
         case "merge":
             merge(store, chance.choice(others))
         case "confirm":
-            marks.confirm(store.context, [name])
+            owner_verbs.confirm(store.context, [name])
         case "undo":
-            marks.unconfirm(store.context, [name])
+            owner_verbs.unconfirm(store.context, [name])
         case "retire":
-            marks.archive(store.context, [name], undo=chance.random() < 0.5)
+            owner_verbs.archive(store.context, [name], undo=chance.random() < 0.5)
 
 
 @pytest.mark.long

@@ -1,7 +1,7 @@
 import pytest
 
 from nmemory.exchange.ssh import parse
-from nmemory.model.errors import NMemoryError
+from nmemory.records.errors import NMemoryError
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ import pytest
 from conformance.harness import store_bytes
 from nmemory.exchange import batches
 from nmemory.exchange.merge import merge_file
-from nmemory.gate import steps
-from nmemory.lifecycle.forget import forget_all
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError
+from nmemory.gate import long_writes
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError
+from nmemory.upkeep.forget import forget_all
 from tests.exchange.stores import dump_of, merge, with_every_record
 from tests.support import InProcess
 
@@ -28,7 +28,7 @@ def between(monkeypatch):
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: [act() for act in actions])
     monkeypatch.setattr(limits, "STEP_SECONDS", 0)
     monkeypatch.setattr(batches, "_BATCH_BYTES", 0)
-    monkeypatch.setattr(steps, "time", clock)
+    monkeypatch.setattr(long_writes, "time", clock)
     return actions
 
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from nmemory.model.times import DAY, timestamp
+from nmemory.records.times import DAY, timestamp
 from tests.exchange.stores import merge
 from tests.support import InProcess
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from conformance.harness import OPENING, tool_call
-from nmemory import scratch
+from nmemory.system import scratch
 
 # The real command, which sends itself a signal just after a function of its own has run.
 STOPPED_AFTER = """

@@ -13,7 +13,7 @@ from contextlib import closing
 import pytest
 
 from conformance.harness import NMEMORY
-from nmemory.model.errors import NMemoryError
+from nmemory.records.errors import NMemoryError
 from nmemory.store import connection
 from tests.formats.record import HERE
 from tests.rust_store import RustStore

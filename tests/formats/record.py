@@ -12,7 +12,7 @@ from pathlib import Path
 from conformance.repositories import git
 from nmemory.exchange.dump import dump_lines
 from nmemory.importers.undo import undo
-from nmemory.model.times import DAY
+from nmemory.records.times import DAY
 from nmemory.store.schema import FORMAT
 from tests.support import InProcess
 

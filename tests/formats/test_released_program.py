@@ -193,7 +193,7 @@ def die_at_statement(db, step):
 def test_a_kill_at_each_statement_of_the_upgrade_loses_nothing(written, tmp_path):
     expected = (written[0].root / "dump").read_bytes().splitlines()[1:]
     processes, versions = multiprocessing.get_context("forkserver"), set()
-    processes.set_forkserver_preload([__name__, "nmemory.store.migrations.steps"])
+    processes.set_forkserver_preload([__name__, "nmemory.store.migrations.upgrade"])
     for step in count():
         db = shutil.copytree(written[0].db.parent, tmp_path / "try") / "memory.sqlite3"
         victim = processes.Process(target=die_at_statement, args=(db, step))

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from nmemory.exchange import mirror
-from nmemory.model.records import Session
+from nmemory.records.definitions import Session
 from nmemory.store import rows, schema
 from nmemory.store.store import Store
 from nmemory.text import stems

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nmemory.model.times import DAY
+from nmemory.records.times import DAY
 
 SECTIONS = {"constraint": "constraints", "decision": "decisions", "failure_pattern": "traps"}
 

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from nmemory.lifecycle.marks import confirm
+from nmemory.review.owner_verbs import confirm
 from tests.exchange.stores import merge
-from tests.hosts.test_hook import said
+from tests.hooks.test_hook import said
 from tests.support import InProcess
 
 TEXT = "Payouts are retried through the zanzibar queue"

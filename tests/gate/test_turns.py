@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conformance.harness import store_bytes
-from nmemory.gate import turns
+from nmemory.gate import turn_intake
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.store import sessions
@@ -13,9 +13,9 @@ from tests.support import InProcess
 
 def imported(memory, *texts):
     """Each text is its own uid."""
-    spoken = [turns.admit(Fields(), "user", text, uid=text) for text in texts]
+    spoken = [turn_intake.admit(Fields(), "user", text, uid=text) for text in texts]
     with writing(memory.context, "memory_import") as writer:
-        return turns.import_session(writer, "one talk", spoken)
+        return turn_intake.import_session(writer, "one talk", spoken)
 
 
 def held(memory):

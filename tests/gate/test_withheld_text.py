@@ -8,7 +8,7 @@ import pytest
 from conformance.harness import store_bytes
 from nmemory.gate import fields
 from nmemory.importers import formats
-from nmemory.importers.report import Report
+from nmemory.importers.report import ImportReport
 from tests.exchange.stores import merge, texts
 from tests.support import InProcess
 
@@ -21,7 +21,7 @@ def assert_withheld(store):
 
 
 def load(memory, path):
-    report = Report()
+    report = ImportReport()
     formats.load(memory.context, path, formats.detect(path), report)
     return report.as_reply()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from nmemory.importers import formats
-from nmemory.importers.report import Report
+from nmemory.importers.report import ImportReport
 from nmemory.importers.undo import undo
 from nmemory.store import capsules
 from tests.support import InProcess
@@ -28,7 +28,7 @@ def folder(memory, tmp_path):
 
 
 def load(memory, path):
-    formats.load(memory.context.as_import(), path, formats.detect(path), report := Report())
+    formats.load(memory.context.as_import(), path, formats.detect(path), report := ImportReport())
     return report
 
 

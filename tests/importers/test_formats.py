@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmemory.importers import formats, jsonl
-from nmemory.importers.report import Report
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError
+from nmemory.importers.report import ImportReport
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError
 from nmemory.store import capsules, edges, journal, labels
 from tests.exchange.stores import dump_of
 from tests.support import InProcess
@@ -20,7 +20,7 @@ SAMPLES = Path(__file__).with_name("samples")
 
 
 def load(memory, path, name=None):
-    report = Report()
+    report = ImportReport()
     formats.load(memory.context, path, name or formats.detect(path), report)
     return report.as_reply()
 
@@ -301,7 +301,7 @@ def test_jsonl_commits_as_it_goes_and_finishes_on_a_second_run(memory, tmp_path,
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        formats.load(memory.context, path, "jsonl", Report(progress=interrupt))
+        formats.load(memory.context, path, "jsonl", ImportReport(progress=interrupt))
     assert len(stored(memory)) == 2
     memory.forget("cap-1")
     report = load(memory, path)

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from nmemory.importers import markdown
-from nmemory.model.errors import NMemoryError
-from nmemory.model.replies import headline
+from nmemory.importers.markdown import markdown_files
+from nmemory.records.errors import NMemoryError
+from nmemory.records.replies import headline
 from tests.importers.test_formats import links, load, stored
 
 
@@ -25,7 +25,7 @@ def write(tmp_path):
 def read(write):
     """Each note of a file, with its kind."""
     return lambda name, text: {
-        n.content: n.kind for n in markdown.read_file(write(name, text)).notes
+        n.content: n.kind for n in markdown_files.read_file(write(name, text)).notes
     }
 
 
@@ -98,7 +98,9 @@ def test_a_record_supersedes_one_that_was_imported_earlier(memory, write):
 )
 def test_a_records_status_decides_whether_it_stands(write, head, kind, outdated):
     path = write("adr/3.md", f"{head}\n\n## Decision\n\nUse NATS.\n")
-    assert {(n.kind, n.outdated) for n in markdown.read_file(path).notes} == {(kind, outdated)}
+    assert {(n.kind, n.outdated) for n in markdown_files.read_file(path).notes} == {
+        (kind, outdated)
+    }
 
 
 def test_a_record_follows_its_status_from_one_import_to_the_next(memory, write):
@@ -388,7 +390,7 @@ def test_a_stack_question_finds_the_stack(memory, write):
 def test_a_rule_applies_where_its_file_says(write, tmp_path, name, head, globs):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     path = write(name, f"---\n{head}\n---\n- Use tabs")
-    assert markdown.read_file(path).notes[0].applies_to == globs
+    assert markdown_files.read_file(path).notes[0].applies_to == globs
 
 
 def scopes(memory):

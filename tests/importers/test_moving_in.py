@@ -8,10 +8,10 @@ import subprocess
 import pytest
 
 from conformance.terminal import Person, on_terminal, uncoloured
-from nmemory.hosts import own_files
-from nmemory.hosts.places import Folders
-from nmemory.importers import sources
-from nmemory.importers.report import Report
+from nmemory.hooks.adapters.settings_places import Folders
+from nmemory.importers import discovery
+from nmemory.importers.report import ImportReport
+from nmemory.install import host_files
 from tests.importers.test_formats import SAMPLES
 from tests.importers.test_peers import repository
 
@@ -65,14 +65,14 @@ def test_it_finds_this_repositorys_rules_and_no_others(inside, top):
     repository(top / "clone")
     (top / "CLAUDE.md").symlink_to("AGENTS.md")
     (top / "GEMINI.md").symlink_to("../secret.md")
-    found = listed(sources.in_folder(inside(top).context, top), top)
+    found = listed(discovery.in_folder(inside(top).context, top), top)
     assert sorted(found.pop("Rules for agents")) == sorted(ours)
     assert found == {"Decision records": ["docs/adr/1.md"]}
 
 
 def test_outside_a_repository_it_does_not_search_ordinary_folders(inside, sandbox):
     write(sandbox.home, dict.fromkeys(["AGENTS.md", "Downloads/x/AGENTS.md"], RULE))
-    found = sources.in_folder(inside(sandbox.home).context, sandbox.home)
+    found = discovery.in_folder(inside(sandbox.home).context, sandbox.home)
     assert listed(found, sandbox.home) == {"Rules for agents": ["AGENTS.md"]}
 
 
@@ -80,11 +80,11 @@ def test_a_worktree_has_the_memory_of_the_main_one_unless_that_was_moved(furnish
     git = ["git", "-C", top, "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
     subprocess.run([*git, "commit", "-qm", "Start", "--allow-empty"], check=True)
     subprocess.run([*git, "worktree", "add", "-q", "../second"], check=True)
-    (found,) = own_files.notes(folders, top.parent / "second")
+    (found,) = host_files.notes(folders, top.parent / "second")
     assert found.paths == [folders.home / ".claude/projects" / slug(top) / "memory"]
     settings = json.dumps({"autoMemoryDirectory": "~/moved"})
     write(folders.home, {".claude/settings.json": settings, "moved/a.md": "Tests need Redis"})
-    assert own_files.notes(folders, top)[0].paths == [folders.home / "moved"]
+    assert host_files.notes(folders, top)[0].paths == [folders.home / "moved"]
 
 
 def test_it_takes_each_hosts_sessions_of_this_repository_only(inside, top, folders):
@@ -96,23 +96,23 @@ def test_it_takes_each_hosts_sessions_of_this_repository_only(inside, top, folde
     }
     for host, name in places.items():
         shutil.copytree(SAMPLES / "transcripts" / host, folders.home / f".{host}" / name)
-    assert list(own_files.sessions(folders, top)) == []
+    assert list(host_files.sessions(folders, top)) == []
     for path in filter(lambda it: it.is_file(), folders.home.rglob("*")):
         path.write_text(path.read_text().replace("/srv/orchard", f"{top}/removed"))
-    context, found = inside(top).context, list(own_files.sessions(folders, top))
+    context, found = inside(top).context, list(host_files.sessions(folders, top))
     for source in found:
-        source.load(context, report := Report())
+        source.load(context, report := ImportReport())
         assert list(report.projects) == [context.project] and not report.rejected
     assert len(found) == 4
-    assert list(own_files.sessions(folders, repository(top.with_name("work-2")))) == []
+    assert list(host_files.sessions(folders, repository(top.with_name("work-2")))) == []
 
 
 def test_a_peers_store_that_cannot_be_read_holds_up_no_other(inside, top, sandbox):
     shutil.copytree(SAMPLES / "engram/sync", top / ".engram")
     (top / ".beads").mkdir()
     context, reports = inside(top).context, {}
-    for source in sources.of_peers(context, top, sandbox.home):
-        source.load(context, reports.setdefault(source.title, Report()))
+    for source in discovery.of_peers(context, top, sandbox.home):
+        source.load(context, reports.setdefault(source.title, ImportReport()))
     assert "bd export" in reports["beads"].errors[0] and reports["Engram"].captured
 
 

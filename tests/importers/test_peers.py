@@ -10,9 +10,9 @@ from contextlib import closing
 import pytest
 
 from nmemory.importers import formats
-from nmemory.model import limits
-from nmemory.model.errors import NMemoryError
-from nmemory.model.times import instant
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError
+from nmemory.records.times import instant
 from tests.importers.test_formats import SAMPLES, links, load, stored, tags, write_lines
 from tests.support import InProcess, tables
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from nmemory.importers import formats
-from nmemory.model.errors import NMemoryError
+from nmemory.records.errors import NMemoryError
 from tests.importers.test_formats import SAMPLES, load, write_lines
 from tests.importers.test_peers import changes_nothing, here, repository  # noqa: F401
 

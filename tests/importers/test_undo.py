@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from conformance.harness import store_bytes
 from nmemory.importers import formats
-from nmemory.importers.report import Report
+from nmemory.importers.report import ImportReport
 from nmemory.importers.undo import undo
-from nmemory.model.errors import NMemoryError
-from nmemory.model.turns import Span
+from nmemory.records.errors import NMemoryError
+from nmemory.records.turn_ids import Span
 from nmemory.store import capsules, labels, turns
 from tests.exchange.stores import dump_of, merge
 from tests.support import InProcess
@@ -31,7 +31,7 @@ def load(store, name, text, form):
     path = store.db.parent / name
     path.parent.mkdir(exist_ok=True)
     path.write_text(text)
-    formats.load(store.context.as_import(), path, form, report := Report())
+    formats.load(store.context.as_import(), path, form, report := ImportReport())
     return report
 
 
@@ -175,7 +175,7 @@ def test_topics_and_proposals_are_as_before(memory):
 def test_an_interrupted_undo_goes_on_and_still_erases(memory, monkeypatch):
     bullets(memory, "Deploy from zanzibar")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("nmemory.model.limits.STEP_SECONDS", 0)
+        patch.setattr("nmemory.records.limits.STEP_SECONDS", 0)
         patch.setattr("nmemory.store.last_import.mark_undone", lambda *_: 1 / 0)
         undo(memory.context)
     assert states(memory) == {}

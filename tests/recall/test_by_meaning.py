@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from nmemory.encoder.sentences import Encoder
-from nmemory.gate import embedding
-from nmemory.recall.by_meaning import is_foreign
-from nmemory.recall.request import RetrieveRequest
+from nmemory.embedding import indexing
+from nmemory.embedding.encoder import Encoder
+from nmemory.recall.lanes.by_meaning import is_foreign
+from nmemory.recall.recall_request import RetrieveRequest
 from nmemory.recall.retrieve import look_up
 from tests import models
 from tests.models import tiny_model
@@ -106,7 +106,7 @@ def test_vectors_in_memory_follow_what_other_processes_do(memory, plain):
 
 
 def test_a_note_without_a_vector_is_found_by_its_words(memory, plain, monkeypatch):
-    monkeypatch.setattr(embedding, "_BEFORE_A_RECALL", 0)
+    monkeypatch.setattr(indexing, "_BEFORE_A_RECALL", 0)
     memory.add("Staging is where the kettle whistles")
     plain.add(PORT)
     reply = ask(memory, "which port does staging listen on?")
@@ -119,7 +119,7 @@ def test_one_models_vectors_are_never_compared_with_anothers(memory, tmp_path, m
     memory.add(PORT)
     memory.environ["NMEMORY_MODEL"] = str(tiny_model(tmp_path / "other", seed=1))
     with monkeypatch.context() as patched:
-        patched.setattr(embedding, "_BEFORE_A_RECALL", 0)
+        patched.setattr(indexing, "_BEFORE_A_RECALL", 0)
         assert ask(memory, min_support=0)["outcome"] == "abstain"
     assert found(memory) == ["cap-1"]
 
@@ -132,7 +132,7 @@ def test_a_broken_model_gives_words_alone_and_a_warning(
     weights = tiny_model(tmp_path / "broken") / "model.safetensors"
     memory.environ["NMEMORY_MODEL"] = str(weights.parent)
     if fault == "no library":
-        monkeypatch.setitem(sys.modules, "nmemory.encoder.tokens", None)
+        monkeypatch.setitem(sys.modules, "nmemory.embedding.tokens", None)
     else:
         weights.unlink() if fault == "gone" else weights.write_bytes(weights.read_bytes()[:-9])
     for question in ("staging port?", IN_OTHER_WORDS):

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from conformance.repositories import git, repository
-from nmemory.hosts.events import at_prompt, at_start
+from nmemory.hooks.events import at_prompt, at_start
 from tests.support import InProcess, tables
 
 LAZY = "Keep the lazy loading: it breaks a cycle"

@@ -1,6 +1,6 @@
 import pytest
 
-from nmemory.model.times import DAY, timestamp
+from nmemory.records.times import DAY, timestamp
 
 
 @pytest.fixture

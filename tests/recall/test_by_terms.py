@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmemory.model.replies import to_text, tokens
-from nmemory.model.times import DAY
+from nmemory.records.replies import to_text, tokens
+from nmemory.records.times import DAY
 from tests.support import InProcess
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from nmemory.model.errors import NMemoryError
-from nmemory.model.periods import bound
-from nmemory.model.times import instant, timestamp
-from nmemory.recall.periods import named_in
+from nmemory.recall.question.date_phrases import named_in
+from nmemory.records.errors import NMemoryError
+from nmemory.records.periods import bound
+from nmemory.records.times import instant, timestamp
 
 NOW = instant("2026-06-01T12:00:00Z")
 

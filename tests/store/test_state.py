@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from nmemory.model.times import DAY
+from nmemory.records.times import DAY
 from nmemory.store import derived
 from tests.support import notes, tables
 

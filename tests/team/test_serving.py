@@ -8,10 +8,10 @@ from contextlib import closing
 
 from conformance.harness import store_bytes
 from conformance.repositories import git
-from nmemory.hosts import events
-from nmemory.hosts.adapters.base import Event
-from nmemory.hosts.file_events import after_tool
-from nmemory.model import limits
+from nmemory.hooks import events
+from nmemory.hooks.adapters.base import Event
+from nmemory.hooks.file_events import after_tool
+from nmemory.records import limits
 from nmemory.team import trust
 
 RETRIES = "Webhooks are retried three times"

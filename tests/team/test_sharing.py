@@ -4,11 +4,11 @@ import pytest
 
 from conformance.harness import store_bytes
 from conformance.repositories import repository
-from nmemory.lifecycle import marks
-from nmemory.lifecycle.review import Queue
-from nmemory.model.errors import NMemoryError
-from nmemory.model.fences import EVERYTHING
-from nmemory.team import checking, sharing
+from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import EVERYTHING
+from nmemory.review import owner_verbs
+from nmemory.review.review_queue import Queue
+from nmemory.team import anchor_checks, sharing
 
 RETRIES = "Webhooks are retried three times"
 
@@ -18,7 +18,7 @@ def share(caller, *ids):
 
 
 def warnings(top):
-    return [it.check.warning for it in checking.check_all(str(top)).notes]
+    return [it.check.warning for it in anchor_checks.check_all(str(top)).notes]
 
 
 def test_a_file_reads_well_and_has_nothing_of_this_machine(me, top):
@@ -70,10 +70,10 @@ def test_an_author_who_names_the_project_gets_the_note_once(me, inside, top):
 @pytest.mark.parametrize("anchor", ["app.py", "app.py::send", "app.py#L6-L7"])
 def test_every_kind_of_anchor_is_checked(me, top, anchor):
     path = top / share(me, me.add(RETRIES, anchor=anchor))[0].path
-    assert checking.check_all(str(top)).notes[0].check.drift == "unchanged"
+    assert anchor_checks.check_all(str(top)).notes[0].check.drift == "unchanged"
     (top / "app.py").write_text((top / "app.py").read_text().replace("sleep(1)", "sleep(9)"))
     assert warnings(top) == ["the cited lines have changed"]
-    checking.renew(str(top), path.name)
+    anchor_checks.renew(str(top), path.name)
     assert warnings(top) == [None]
 
 
@@ -115,10 +115,10 @@ def test_the_check_follows_moved_lines_and_stops_at_changed_ones(me, top):
     app = top / "app.py"
     app.write_bytes(b"# A new first line\r\n" + app.read_bytes().replace(b"\n", b"\r\n"))
     assert warnings(top) == [None]
-    assert checking.renew(str(top), path.name) == "app.py:4"
+    assert anchor_checks.renew(str(top), path.name) == "app.py:4"
     app.write_text(app.read_text().replace("RETRIES = 3", "RETRIES = 5"))
     assert warnings(top) == ["the cited lines have changed"]
-    checking.renew(str(top), path.name)
+    anchor_checks.renew(str(top), path.name)
     assert warnings(top) == [None]
     app.unlink()
     assert warnings(top) == ["the cited file is missing"]
@@ -163,9 +163,9 @@ ENDINGS = {
     )["outcomes"][0],
     "corrects": lambda me, own: me.call("relate", kind="corrects", to=own, **{"from": me.add("5")}),
     "tier": lambda me, own: me.call("classify", id=own, tier="archived"),
-    "archive": lambda me, own: marks.archive(me.context, [own], False).reply(),
-    "done": lambda me, own: marks.done(me.context, [own], False).reply(),
-    "approve": lambda me, own: marks.confirm(
+    "archive": lambda me, own: owner_verbs.archive(me.context, [own], False).reply(),
+    "done": lambda me, own: owner_verbs.done(me.context, [own], False).reply(),
+    "approve": lambda me, own: owner_verbs.confirm(
         me.context, [me.add("Five times", supersedes=own, staged=True)]
     ).reply(),
 }
@@ -213,7 +213,7 @@ def test_sharing_again_says_which_labels_the_file_keeps(me):
 def test_a_renewal_keeps_the_line_endings(top, put):
     path = put("note", RETRIES, anchor="app.py:3")
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    checking.renew(str(top), path.name)
+    anchor_checks.renew(str(top), path.name)
     assert path.read_bytes().count(b"\r\n") == path.read_bytes().count(b"\n") == 6
 
 

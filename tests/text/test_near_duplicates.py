@@ -4,7 +4,7 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmemory.model.cycles import reachable, successors
+from nmemory.records.cycles import reachable, successors
 from nmemory.text.near_duplicates import Group, Grouping
 from nmemory.text.similarity import SIMILAR, similarity
 

@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.repositories import git, repository
-from nmemory.hosts.events import at_prompt, at_start
+from nmemory.hooks.events import at_prompt, at_start
 
 
 @pytest.fixture

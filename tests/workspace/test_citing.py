@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from nmemory.model.anchors import cited_path
+from nmemory.records.anchors import cited_path
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules
-from nmemory.text.secrets import mask
-from nmemory.workspace.anchors import Checkout
+from nmemory.workspace.drift import Checkout
 from nmemory.workspace.passages import Text
 from nmemory.workspace.symbols import definition
 from tests.support import InProcess

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from nmemory.cli.terminal.git_scan import draw
-from nmemory.lifecycle.git_scan import git_scan
-from nmemory.model.errors import NMemoryError
+from nmemory.records.errors import NMemoryError
+from nmemory.review.git_scan import git_scan
 from tests.support import InProcess, tables
 
 RETRY = "def retry(call):\n    return backoff(call, attempts=3)\n"

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from conformance.repositories import git, repository
-from nmemory.hosts.events import at_start
+from nmemory.hooks.events import at_start
 from tests.support import InProcess
 
 UPSTREAM = "git.example/acme/api"

@@ -2,11 +2,11 @@
 
 import pytest
 
-from nmemory.lifecycle import marks
-from nmemory.lifecycle.git_scan import git_scan
-from nmemory.model.errors import NMemoryError
+from nmemory.records.errors import NMemoryError
+from nmemory.review import owner_verbs
+from nmemory.review.git_scan import git_scan
 from nmemory.workspace.diffs import in_place_of
-from tests.lifecycle.test_marks import mark
+from tests.review.test_owner_verbs import mark
 
 CODE = "import os\n\ndef retry_limit():\n    return settings.retries or 3\n\nOTHER = 1\n"
 ABOVE = "import re\nimport sys\n"
@@ -46,9 +46,9 @@ def test_it_follows_the_lines(repo, agent, note, anchor, path, text, renewed):
     repo.write(path, text)
     repo.commit()
     before = source(agent, name)
-    entry = mark(agent, marks.confirm, name)
+    entry = mark(agent, owner_verbs.confirm, name)
     assert source(agent, name) == (renewed, "unchanged") and "warning" not in entry
-    mark(agent, marks.unconfirm, name)
+    mark(agent, owner_verbs.unconfirm, name)
     assert source(agent, name) == before
 
 
@@ -56,7 +56,7 @@ def test_it_takes_the_move_that_a_scan_recorded(repo, agent, note):
     name = note()
     repo.git("mv", "a.py", "b.py")
     git_scan(agent.context, 0)
-    assert mark(agent, marks.confirm, name)["anchor"] == "b.py:3-4"
+    assert mark(agent, owner_verbs.confirm, name)["anchor"] == "b.py:3-4"
     assert agent.call("check")["gaps"] == []
 
 
@@ -64,25 +64,25 @@ def test_lines_that_are_gone_need_an_anchor(repo, agent, note):
     name = note()
     repo.write("a.py", "import os\n\n\nOTHER = 1\n")
     with pytest.raises(NMemoryError, match="is gone"):
-        mark(agent, marks.confirm, name)
-    mark(agent, marks.confirm, name, anchor="a.py:4")
+        mark(agent, owner_verbs.confirm, name)
+    mark(agent, owner_verbs.confirm, name, anchor="a.py:4")
     assert source(agent, name) == ("a.py:4", "unchanged")
 
 
 def test_approving_does_not_hide_a_change(repo, agent, note):
     name = note(staged=True)
     repo.write("a.py", CODE.replace("3", "5"))
-    assert "has changed" in mark(agent, marks.confirm, name)["warning"]
+    assert "has changed" in mark(agent, owner_verbs.confirm, name)["warning"]
     assert source(agent, name)[1] == "drifted"
-    mark(agent, marks.confirm, name)
-    mark(agent, marks.unconfirm, name)
+    mark(agent, owner_verbs.confirm, name)
+    mark(agent, owner_verbs.unconfirm, name)
     assert agent.found("retries") == [name] and source(agent, name)[1] == "drifted"
 
 
 def test_another_projects_note_is_not_renewed_from_these_files(repo, agent, note):
     name = note(project_id="elsewhere")
     repo.write("a.py", CODE.replace("3", "5"))
-    entry = mark(agent, marks.confirm, name)
+    entry = mark(agent, owner_verbs.confirm, name)
     assert entry["changes"] == ["confirmed"] and "'elsewhere'" in entry["warning"]
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from nmemory.browse.bootstrap import Bootstrap
 from nmemory.cli.terminal.screen import joined, plain, put, rows, section, warning
-from nmemory.model.replies import awaiting, counted
+from nmemory.records.replies import awaiting, counted
 
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 _TITLES = {

@@ -2,15 +2,15 @@
 
 from rich.text import Text
 
-from nmemory.capture.relate import Related
-from nmemory.capture.results import Stored
+from nmemory.capture.ingest_results import Stored
+from nmemory.capture.relate import RelateResult
 from nmemory.cli.output import in_verbs
 from nmemory.cli.terminal.screen import Grid, and_more, edge, joined, plain, put, rows, warning
 from nmemory.context import Context
-from nmemory.lifecycle.forget import Forgotten, Plan, left_in_files
-from nmemory.model.ids import capsule_id, parse_id
-from nmemory.model.replies import counted, headline
+from nmemory.records.ids import capsule_id, parse_id
+from nmemory.records.replies import counted, headline
 from nmemory.store import capsules
+from nmemory.upkeep.forget import Forgotten, Plan, left_in_files
 
 _PREVIEWED = 20
 
@@ -37,7 +37,7 @@ def remembered(context: Context, stored: Stored) -> None:
         put(Grid(*notes))
 
 
-def related(context: Context, result: Related) -> None:
+def related(context: Context, result: RelateResult) -> None:
     it = result.request
     if it.retract:
         verb = plain("Retracted:", "good") if result.stood else plain("No such edge:", "warn")

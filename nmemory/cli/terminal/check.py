@@ -4,9 +4,9 @@ from rich.text import Text
 
 from nmemory.cli.output import in_verbs
 from nmemory.cli.terminal.screen import Grid, and_more, facts, joined, plain, put, section, warning
-from nmemory.lifecycle.check import Audit
-from nmemory.model.findings import Finding
-from nmemory.model.replies import counted
+from nmemory.records.findings import Finding
+from nmemory.records.replies import counted
+from nmemory.upkeep.check import Audit
 
 
 def draw(audit: Audit) -> None:

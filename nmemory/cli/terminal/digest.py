@@ -6,8 +6,8 @@ from rich.text import Text
 
 from nmemory.browse.digest import Digest
 from nmemory.cli.terminal.screen import Grid, facts, joined, plain, put, rows, section, warning
-from nmemory.model.ids import capsule_id
-from nmemory.model.replies import awaiting, counted
+from nmemory.records.ids import capsule_id
+from nmemory.records.replies import awaiting, counted
 
 _PROJECTS = 20
 

@@ -3,16 +3,16 @@
 from rich.padding import Padding
 from rich.text import Text
 
-from nmemory.browse.get import Details, Found, Turns
-from nmemory.browse.history import History, Version
+from nmemory.browse.get import Details, Lookup, Turns
+from nmemory.browse.versions import NoteVersion, VersionHistory
 from nmemory.cli.terminal import screen
 from nmemory.cli.terminal.screen import and_more, facts, joined, moment, passage, plain, put
-from nmemory.model.ids import node_id, session_id
-from nmemory.model.records import Edge
-from nmemory.model.replies import Marker, headline, listed_edges, prefixed_anchor
+from nmemory.records.definitions import Edge
+from nmemory.records.ids import node_id, session_id
+from nmemory.records.replies import Marker, headline, listed_edges, prefixed_anchor
 
 
-def draw(found: Found) -> None:
+def draw(found: Lookup) -> None:
     if isinstance(found.record, Details):
         _live(found.record, found)
     elif isinstance(found.record, Marker):
@@ -21,7 +21,7 @@ def draw(found: Found) -> None:
         put(plain(found.record.id, "id"), _turns(found.record))
 
 
-def _live(it: Details, found: Found) -> None:
+def _live(it: Details, found: Lookup) -> None:
     capsule, said, prefix = it.capsule, it.capsule.attestation, found.prefix
     heading = [
         screen.kind(capsule),
@@ -89,12 +89,12 @@ def _turns(turns: Turns) -> Text:
     return joined([*lines, and_more(turns.left_out)], "\n")
 
 
-def _history(it: History) -> Text:
+def _history(it: VersionHistory) -> Text:
     earlier = f"{it.earlier:,} earlier: add --cursor {it.cursor}" if it.earlier else None
     return joined([earlier, *map(_version, it.versions)], "\n")
 
 
-def _version(it: Version) -> Text:
+def _version(it: NoteVersion) -> Text:
     title = headline(it.capsule.content) if it.capsule else "(forgotten)"
     vouched = [f"{each.by}, {moment(each.at)}" for each in it.attestations]
     return joined([plain(it.id, "id"), title, *vouched, and_more(it.attestations_left_out)])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from nmemory.cli.terminal.screen import joined, plain, put
-from nmemory.lifecycle.git_scan import Found, Scan, State
+from nmemory.review.git_scan import Scan, ScanResult, State
 
 _STYLES: dict[State, str] = {"moved": "good", "drifted": "warn", "missing": "bad"}
 _DIFF_STYLES = {"+": "good", "-": "bad"}
@@ -23,14 +23,14 @@ def draw(scan: Scan, most: int) -> None:
     put(*parts, joined([plain(f"{scan.unchanged} unchanged"), *counts]))
 
 
-def _note(found: Found, style: str) -> Iterator[Text]:
+def _note(found: ScanResult, style: str) -> Iterator[Text]:
     row = found.reply()
     yield joined([plain(row["id"], "id"), plain(found.state, style), plain(row["headline"])], "  ")
     yield plain("  " + " → ".join(filter(None, [row["anchor"], found.anchor_now])), "dim")
     yield from change_lines(found)
 
 
-def change_lines(found: Found) -> Iterator[Text]:
+def change_lines(found: ScanResult) -> Iterator[Text]:
     if commit := found.change().get("commit"):
         yield plain(f"  changed by {commit['id'][:10]} on {commit['at'][:10]}: {commit['subject']}")
     elif found.changed_by:

@@ -1,12 +1,12 @@
 """A page of capsules, and a line that says where it came from."""
 
-from nmemory.browse.listing import Listing
+from nmemory.browse.list_notes import NotePage
 from nmemory.cli.terminal.screen import joined, put, rows, warning
-from nmemory.model.fences import Fence
-from nmemory.model.replies import counted
+from nmemory.records.fences import Fence
+from nmemory.records.replies import counted
 
 
-def draw(found: Listing, fence: Fence) -> None:
+def draw(found: NotePage, fence: Fence) -> None:
     if found.capsules:
         put(rows(found.capsules[::-1], found.now, home=fence.project), "")
     where = fence.project or (f"{fence.prefix} and below" if fence.prefix else "all projects")

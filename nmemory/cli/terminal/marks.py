@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from nmemory.cli.terminal.screen import facts, joined, plain, put, states, warning
-from nmemory.lifecycle.marks import Marks
-from nmemory.model.ids import capsule_id
-from nmemory.model.records import Capsule
-from nmemory.model.replies import first_words
+from nmemory.records.definitions import Capsule
+from nmemory.records.ids import capsule_id
+from nmemory.records.replies import first_words
+from nmemory.review.owner_verbs import Marks
 
 _NEW_ANCHOR = {"renewed", "anchor_restored", "corrected"}
 

@@ -10,10 +10,10 @@ from nmemory.browse.bootstrap import BootstrapRequest, open_pack
 from nmemory.cli.output import tilde_path
 from nmemory.cli.terminal.screen import Grid, and_more, joined, plain, put, section, warning
 from nmemory.context import Context
-from nmemory.hosts.events import at_start
-from nmemory.importers.sources import Row, Source
-from nmemory.model.replies import counted, headline
-from nmemory.views.session_start import ROLES
+from nmemory.hooks.events import at_start
+from nmemory.importers.discovery import Importable, Row
+from nmemory.records.replies import counted, headline
+from nmemory.render.briefing import ROLES
 
 _MOST_PATHS = 3
 _MOST_CONSTRAINTS = 8
@@ -98,7 +98,7 @@ def _counts(row: Row, project: str) -> Text:
     return joined(parts) or plain("nothing", "dim")
 
 
-def _paths(source: Source, top: Path) -> str:
+def _paths(source: Importable, top: Path) -> str:
     def shown(path: Path) -> str:
         return str(path.relative_to(top)) if path.is_relative_to(top) else tilde_path(path)
 

@@ -6,9 +6,9 @@ from rich.console import Group
 from rich.text import Text
 
 from nmemory.cli.terminal.screen import Grid, day, joined, passage, plain, put, warning
-from nmemory.model.replies import counted, headline
 from nmemory.recall.results import Recall, Result
-from nmemory.text import taint
+from nmemory.records.replies import counted, headline
+from nmemory.safety import taint
 from nmemory.workspace.evidence import Evidence
 
 _LISTED_WORDS = 12

@@ -13,9 +13,9 @@ from nmemory.cli.terminal import screen
 from nmemory.cli.terminal.git_scan import change_lines
 from nmemory.cli.terminal.marks import source_lines
 from nmemory.cli.terminal.screen import facts, joined, moment, passage, plain, put, warning
-from nmemory.lifecycle.renewals import Renewal
-from nmemory.lifecycle.review import Item, Listed, Note, Reason
-from nmemory.model.ids import capsule_id
+from nmemory.records.ids import capsule_id
+from nmemory.review.renewals import Renewal
+from nmemory.review.review_queue import Listed, Reason, ReviewItem, ReviewNote
 from nmemory.store import labels
 
 _REASONS: dict[Reason, str] = {
@@ -44,7 +44,7 @@ _SIDE_BY_SIDE = 72
 _MOST_SHOWN = 50_000
 
 
-def show(item: Item, now: int) -> None:
+def show(item: ReviewItem, now: int) -> None:
     reasons = ", ".join(_REASONS[it] for it in item.reasons).capitalize()
     others = [
         _panel(note, now, _RELATIONS[relation]) for relation, note in (*item.effects, *item.rivals)
@@ -67,7 +67,7 @@ def listed(queue: Listed) -> None:
     warning(queue.warning)
 
 
-def keys(item: Item) -> list[dict[str, str]]:
+def keys(item: ReviewItem) -> list[dict[str, str]]:
     """Line by line, each key that the item takes and what it does."""
     name, renewal = capsule_id(item.capsule.id), item.renewal
     confirm = "approve" if item.capsule.proposed else "confirm"
@@ -127,7 +127,7 @@ class _Beside:
         yield table
 
 
-def _panel(note: Note, now: int, relation: str | None = None) -> Panel:
+def _panel(note: ReviewNote, now: int, relation: str | None = None) -> Panel:
     """The text, inside a frame that no line of it can pass for."""
     it, said = note.capsule, note.capsule.attestation
     marks = [

@@ -11,12 +11,12 @@ from rich.text import Text
 from rich.theme import Theme
 
 from nmemory.cli.output import escape_controls, in_verbs
-from nmemory.model.ids import capsule_id
-from nmemory.model.records import Capsule
-from nmemory.model.replies import first_words
-from nmemory.model.shared_notes import is_shared
-from nmemory.model.times import instant, timestamp
-from nmemory.text import taint
+from nmemory.records.definitions import Capsule
+from nmemory.records.ids import capsule_id
+from nmemory.records.replies import first_words
+from nmemory.records.shared_ids import is_shared
+from nmemory.records.times import instant, timestamp
+from nmemory.safety import taint
 
 _WIDEST = 110
 _NARROWEST_COLUMN = 32

@@ -5,7 +5,7 @@ from functools import cache
 from heapq import nlargest
 from itertools import islice
 
-from nmemory.recall.lanes import Term, united
+from nmemory.recall.lanes.lane import Term, united
 from nmemory.recall.question.parse import ParsedQuestion
 from nmemory.recall.question.scoring import RANK_DATE, RANK_TERM, Neighbours
 from nmemory.store import search

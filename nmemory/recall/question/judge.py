@@ -10,8 +10,8 @@ benchmarks/fit_judge.py fits the weights, and shows what each is worth.
 import math
 from typing import NamedTuple
 
+from nmemory.recall.question.intents import TASKS, Intent
 from nmemory.recall.question.scoring import Coverage, TermPositions
-from nmemory.text.intents import TASKS, Intent
 
 Features = dict[str, float]
 
@@ -69,7 +69,7 @@ _FEW_WORDS = 3
 _KEPT_WITH_A_MODEL = 0.8
 
 
-class Prompt(NamedTuple):
+class PromptFacts(NamedTuple):
     """What the judge knows of a question before any capsule is read."""
 
     intent: Intent
@@ -96,11 +96,11 @@ class Reading(NamedTuple):
     # Its score in the order, and that without what its session lends.
     score: float
     own_score: float
-    # In meaning, on the scale of recall/by_meaning.py. None for a capsule that has no vector.
+    # In meaning, on the scale of recall/lanes/by_meaning.py. None for a capsule that has no vector.
     closeness: float | None = None
 
 
-def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
+def features(prompt: PromptFacts, reading: Reading, best_score: float) -> Features:
     """`best_score` is that of the first match in the order. A feature left out is zero."""
     if reading.closeness is not None:
         return _features_with_a_model(prompt, reading, reading.closeness, best_score)
@@ -127,7 +127,7 @@ def features(prompt: Prompt, reading: Reading, best_score: float) -> Features:
 
 
 def _features_with_a_model(
-    prompt: Prompt, reading: Reading, closeness: float, best_score: float
+    prompt: PromptFacts, reading: Reading, closeness: float, best_score: float
 ) -> Features:
     is_fact, is_task = prompt.intent == "fact", prompt.intent in TASKS
     evidence = math.log1p(reading.coverage.evidence)
@@ -147,15 +147,15 @@ def _features_with_a_model(
     }
 
 
-def _length(prompt: Prompt) -> float:
+def _length(prompt: PromptFacts) -> float:
     return math.log(max(1.0, prompt.words / _SHORT_TASK))
 
 
-def _store_size(prompt: Prompt) -> float:
+def _store_size(prompt: PromptFacts) -> float:
     return math.log(min(max(1.0, prompt.store_size / _SMALL_STORE), _MOST_TIMES))
 
 
-def support(prompt: Prompt, reading: Reading, best_score: float) -> float:
+def support(prompt: PromptFacts, reading: Reading, best_score: float) -> float:
     value = fixed_support(prompt, reading)
     if value is None:
         found = features(prompt, reading, best_score)
@@ -165,7 +165,7 @@ def support(prompt: Prompt, reading: Reading, best_score: float) -> float:
     return round(value, 2)
 
 
-def fixed_support(prompt: Prompt, reading: Reading) -> float | None:
+def fixed_support(prompt: PromptFacts, reading: Reading) -> float | None:
     """The support in the cases that a rule settles, so that no weight bears on them."""
     own = reading.own_coverage.support()
     if prompt.intent == "steering" or reading.has_other_number:
@@ -177,7 +177,7 @@ def fixed_support(prompt: Prompt, reading: Reading) -> float | None:
     return None
 
 
-def _kept(prompt: Prompt) -> float:
+def _kept(prompt: PromptFacts) -> float:
     if prompt.intent in TASKS and prompt.words <= _FEW_WORDS:
         return _KEPT_FOR_A_SHORT_TASK
     return _KEPT_FOR_A_FACT if prompt.intent == "fact" else _KEPT

@@ -6,14 +6,13 @@ from functools import cache, partial
 from itertools import chain, compress, pairwise, zip_longest
 from typing import Any, NamedTuple
 
-from nmemory.recall import periods
-from nmemory.recall.question import scoring
+from nmemory.recall.question import date_phrases, question_words, scoring
+from nmemory.recall.question.intents import TASKS, Intent, intent_of
 from nmemory.recall.question.scoring import Scorer, TermPositions, Weight, bits
 from nmemory.store import aliases, index, search, wordings
 from nmemory.store.search import Words
 from nmemory.store.transaction import Transaction
-from nmemory.text import english, languages, questions
-from nmemory.text.intents import TASKS, Intent, intent_of
+from nmemory.text import english, languages
 from nmemory.text.languages import StartingWith
 from nmemory.text.words import fold, is_unspaced, query_words
 
@@ -115,14 +114,14 @@ class ParsedQuestion:
         self.intent = intent_of(question)
         self.store_size = known.texts
         self.has_wordings = known.wording_forms is not None
-        clauses, are_questions = questions.clauses(question)
+        clauses, are_questions = question_words.clauses(question)
         focus = {word for clause in clauses for word in clause} if are_questions else set()
-        parts = questions.identifier_parts(question, is_known)
-        self.time = periods.named_in(question, now)
-        texts = _first(questions.subject_words(question), focus)
+        parts = question_words.identifier_parts(question, is_known)
+        self.time = date_phrases.named_in(question, now)
+        texts = _first(question_words.subject_words(question), focus)
         # Only as a month is "may" a word of the subject.
         texts = _split([*texts, *{"may"}.intersection(self.time.words if self.time else ())], parts)
-        shares = questions.shares(texts, is_known)
+        shares = question_words.shares(texts, is_known)
         # Forms of one word are one word, under the spelling that came first.
         by_stem = {english.stems_of(text)[0]: text for text in reversed(shares)}
         kept = [text for text in shares if by_stem[english.stems_of(text)[0]] == text]
@@ -158,7 +157,7 @@ class ParsedQuestion:
         self._meanings = _meanings(known, self.words)
         self._code_names = {
             name: scoring.weight("rare", count, known.texts).support
-            for name in questions.code_names(question)[:_MOST_WORDS]
+            for name in question_words.code_names(question)[:_MOST_WORDS]
             if (count := forms_of(name).get(name))
         }
         self.is_about_another = _number_check(question, self.intent, texts)
@@ -195,7 +194,9 @@ class ParsedQuestion:
             _is_versioned(words, at) for each in places.values() for at in each
         ):
             synonyms |= self._version
-        answering = -1 if asks else self._asks_when and not periods.TIME_WORDS.isdisjoint(words)
+        answering = (
+            -1 if asks else self._asks_when and not date_phrases.TIME_WORDS.isdisjoint(words)
+        )
         return TermPositions(
             len(words), places, sum(1 << word for word in places), exact, synonyms, answering
         )
@@ -253,7 +254,7 @@ class ParsedQuestion:
         """An alias stands for each word of its term, which may be `ci/cd` or a whole phrase."""
         stems = {english.stems_of(text)[0] for text in texts}
         for term, alias in aliases.within(tx, f"{fold(question)}\n{' '.join(texts)}"):
-            own, other = questions.subject_words(term), query_words(alias)
+            own, other = question_words.subject_words(term), query_words(alias)
             # "db" is within "mongodb", but is no word of that question.
             if other and all(english.stems_of(word)[0] in stems for word in own):
                 for place in bits(self._mask(own)):
@@ -269,7 +270,7 @@ def _number_check(
 ) -> Callable[[Sequence[str]], bool]:
     """A test of whether a capsule's words are about another ticket or version than was asked."""
     if intent in ("fact", "question") and any(text[0].isdigit() for text in texts):
-        from nmemory.text import numbered
+        from nmemory.recall.question import numbered
 
         is_open = intent == "fact" or question.lstrip().lower().startswith("why")
         if asked := numbered.named_in(question, with_versions=is_open):

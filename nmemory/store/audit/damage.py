@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from nmemory.model.findings import REPAIR, RESTORE, Finding
-from nmemory.store.audit import layout, rebuilt, records
-from nmemory.store.errors import is_damage
-from nmemory.store.migrations import steps
+from nmemory.records.findings import REPAIR, RESTORE, Finding
+from nmemory.store.audit import layout, rebuilt, row_checks
+from nmemory.store.migrations import upgrade
+from nmemory.store.sqlite_errors import is_damage
 from nmemory.store.transaction import Transaction
 
 
@@ -16,11 +16,11 @@ def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], 
     torn = bool(found)
     if torn and not _caught(partial(layout.canonical_pages, copy)):
         found = [finding._replace(code="derived_pages", remedy=REPAIR) for finding in found]
-    found += _caught(partial(steps.upgrade_copy, copy))
+    found += _caught(partial(upgrade.upgrade_copy, copy))
     found += _caught(partial(layout.objects, copy))
-    for step in (records.values, records.hashes, records.references):
+    for step in (row_checks.values, row_checks.hashes, row_checks.references):
         found += _caught(partial(step, copy))
-    found += _caught(partial(records.chain, copy, expect_head))
+    found += _caught(partial(row_checks.chain, copy, expect_head))
     if not _is_past_repair(found):
         found += _caught(partial(rebuilt.differences, copy, torn=torn))
     if _is_past_repair(found):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from nmemory.model.findings import REPAIR, RESTORE, Finding, finding_for
+from nmemory.records.findings import REPAIR, RESTORE, Finding, finding_for
 from nmemory.store import schema
 from nmemory.store.transaction import Transaction
 

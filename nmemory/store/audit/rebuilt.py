@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from nmemory.model.findings import REPAIR, Finding, finding_for
-from nmemory.model.ids import capsule_id
+from nmemory.records.findings import REPAIR, Finding, finding_for
+from nmemory.records.ids import capsule_id
 from nmemory.store import derived, erasure, meta, schema
 from nmemory.store.audit import layout
-from nmemory.store.errors import is_damage
+from nmemory.store.sqlite_errors import is_damage
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction, listed
 

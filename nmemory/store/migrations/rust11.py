@@ -12,9 +12,7 @@ from typing import Any
 
 import orjson
 
-from nmemory.model.fingerprints import WholeFile
-from nmemory.model.ids import Series, capsule_id, capsule_key, content_hash, parse_id
-from nmemory.model.records import (
+from nmemory.records.definitions import (
     EPISTEMICS,
     Alias,
     Attestation,
@@ -28,7 +26,10 @@ from nmemory.model.records import (
     Session,
     Tombstone,
 )
-from nmemory.model.times import instant
+from nmemory.records.fingerprints import WholeFile
+from nmemory.records.ids import Series, capsule_id, capsule_key, content_hash, parse_id
+from nmemory.records.times import instant
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import (
     capsules,
     derived,
@@ -43,9 +44,8 @@ from nmemory.store import (
     sessions,
 )
 from nmemory.store.connection import connect, create_file
-from nmemory.store.errors import fault, translated
+from nmemory.store.sqlite_errors import fault, translated
 from nmemory.store.transaction import Transaction, text_hash
-from nmemory.text.secrets import mask
 from nmemory.text.words import fold
 
 CLIENT = "rust-nmemory"

@@ -1,0 +1,77 @@
+"""memory_list: capsules in any state, a page at a time, from the newest back."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, NamedTuple
+
+from nmemory.context import Context
+from nmemory.records.definitions import Capsule, Kind, Tier
+from nmemory.records.fences import Fence
+from nmemory.records.paging import Cursor, fitting, position
+from nmemory.records.periods import between
+from nmemory.records.replies import FRAMED, Reply, optional, row
+from nmemory.records.requests import ProjectId, ProjectPrefix, request
+from nmemory.store import listing
+from nmemory.store.transaction import Transaction
+
+
+@request
+class ListRequest:
+    project_id: ProjectId = None
+    project_prefix: ProjectPrefix = None
+    limit: Annotated[int | None, "The newest N; default a page of 10 KB"] = None
+    kind: Kind | None = None
+    tier: Tier | None = None
+    expired: bool | None = None
+    tags: Annotated[list[str] | None, "All must be present"] = None
+    since: Annotated[str | None, "Earliest valid_from: 2026-03-01 or 7d"] = None
+    until: str | None = None
+    path: Annotated[str | None, "Only those on this file or folder"] = None
+    cursor: Cursor = None
+    without: Annotated[Literal["asked_as"] | None, "Only those that lack it"] = None
+
+
+class NotePage(NamedTuple):
+    # Newest first. A page is cut by the size of its rows, so those are made already.
+    capsules: list[Capsule]
+    rows: list[Reply]
+    next_cursor: str | None
+    now: int
+    warning: str | None
+
+    def reply(self) -> Reply:
+        more = optional(next_cursor=self.next_cursor, warning=self.warning)
+        return {**FRAMED, "returned": len(self.rows), "entries": self.rows[::-1], **more}
+
+
+def list_capsules(context: Context, request: ListRequest) -> NotePage:
+    fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
+    with context.store.read() as tx:
+        found = listed(context, tx, fence, request)
+        shown, rows, more = fitting(found, lambda capsule: row(capsule, now), request.limit)
+        cursor = str(shown[-1].id) if more else None
+        return NotePage(shown, rows, cursor, now, context.read_warning(tx, fence))
+
+
+def listed(
+    context: Context, tx: Transaction, fence: Fence, request: ListRequest
+) -> Iterator[Capsule]:
+    """The capsules that a request asks for, newest first, read as they are taken."""
+    now, on_path = context.clock(), None
+    if path := (request.path or "").strip():
+        from nmemory.workspace.path_lookup import notes_on
+
+        on_path = notes_on(tx, fence, context.roots, path)
+    numbers = listing.newest_first(
+        tx,
+        fence,
+        now=now,
+        before=position(request.cursor),
+        kind=request.kind,
+        tier=request.tier,
+        expired=request.expired,
+        tags=request.tags or (),
+        between=between(request.since, request.until, now),
+        without_wordings=request.without == "asked_as",
+        only=on_path,
+    )
+    return listing.loaded(tx, numbers)

@@ -1,0 +1,106 @@
+"""What became of each item of a memory_ingest or a memory_import."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nmemory.gate.items import Admitted
+from nmemory.gate.storing import Captured
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import capsule_id
+from nmemory.records.replies import Reply, one_warning, optional
+
+_MOST_SIBLINGS = 3
+_NO_WORDINGS = "Without asked_as, only its own words will find it."
+
+
+class Hints(NamedTuple):
+    """Capsules that already say nearly the same, as (id, score), closest first."""
+
+    nearest: tuple[str, float]
+    # Those of the same project that are in use.
+    siblings: list[tuple[str, float]]
+    # One that the same caller stored, and that the new text adds nothing to.
+    repeated: str | None
+
+    def reply(self) -> Reply:
+        siblings = [{"id": name, "score": score} for name, score in self.siblings[:_MOST_SIBLINGS]]
+        notice = self.repeated and (
+            f"This adds nothing new to {self.repeated}, which you captured before. "
+            "It was stored; there is no need to capture it again."
+        )
+        nearest = {"similar_id": self.nearest[0], "score": self.nearest[1]}
+        return {"dedup_hint": nearest, **optional(siblings=siblings, notice=notice)}
+
+
+class Stored(NamedTuple):
+    admitted: Admitted
+    done: Captured
+    hints: Hints | None = None
+    # It is new, and its caller could have given `asked_as` but did not.
+    lacks_wordings: bool = False
+    # That it is one task too many in progress.
+    too_many: str | None = None
+    # That a file of the repository still holds what it superseded.
+    still_shared: str | None = None
+
+    @property
+    def warning(self) -> str | None:
+        said = self._why_duplicate(), self.done.hidden, self.done.anchor_warning, self.too_many
+        return one_warning(*said, self.still_shared)
+
+    def _why_duplicate(self) -> str | None:
+        """Why a text that the caller may take for new, or for a correction, is a duplicate."""
+        if self.done.is_new:
+            return None
+        item, name = self.admitted.item, capsule_id(self.done.number)
+        kept = f", and {name} was not superseded" if item.supersedes == name else ""
+        if self.admitted.content != item.content:
+            return (
+                f"Once masked, this text is the same as {name}, so no new text was stored{kept}. "
+                "To record a change, describe it outside the secret or private part."
+            )
+        return f"This text is the same as {name}{kept}." if kept else None
+
+    def reply(self, *, with_id: bool = True) -> Reply:
+        admitted, done = self.admitted, self.done
+        kinds = {"was": done.former_kind, "now": admitted.item.kind}
+        return {
+            "status": "captured" if done.is_new else "deduplicated",
+            **optional(id=with_id and capsule_id(done.number)),
+            **(self.hints.reply() if self.hints else {"dedup_hint": None}),
+            **optional(
+                proposed=done.proposed,
+                superseded=done.superseded and capsule_id(done.superseded),
+                taint_findings=admitted.findings,
+                reclassified=done.former_kind and kinds,
+                attested=done.attested,
+                masked=admitted.masked,
+                warning=self.warning,
+                hint=self.lacks_wordings and _NO_WORDINGS,
+            ),
+        }
+
+
+class Rejected(NamedTuple):
+    error: NMemoryError
+    # The item's place in a batch or a file.
+    where: str = ""
+
+    def reply(self) -> Reply:
+        is_placed = self.error.message.startswith(self.where)
+        text = str(self.error) if is_placed else f"{self.where}: {self.error}"
+        return {"status": "rejected", "error": text, "code": self.error.code}
+
+
+class Ingested(NamedTuple):
+    outcomes: Sequence[Stored | Rejected]
+    warning: str | None = None
+
+    def counts(self) -> dict[str, int]:
+        is_new = [it.done.is_new for it in self.outcomes if isinstance(it, Stored)]
+        rejected = len(self.outcomes) - len(is_new)
+        return {"captured": sum(is_new), "deduped": is_new.count(False), "rejected": rejected}
+
+    def reply(self) -> Reply:
+        rows = [outcome.reply() for outcome in self.outcomes]
+        return {"outcomes": rows, **self.counts(), **optional(warning=self.warning)}

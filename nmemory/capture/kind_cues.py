@@ -1,0 +1,197 @@
+"""Guesses a statement's kind from its wording, in English and Portuguese.
+
+The first cue that fits wins, and a statement with no cue has no kind: a guess is never forced.
+Patterns are written for folded text, so they have no capitals and no accents.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from nmemory.capture.statements import Statement, statements
+from nmemory.text.phrases import plain
+
+
+class Candidate(NamedTuple):
+    content: str
+    kind: str
+    cue: str
+
+
+def _label(words: str) -> str:
+    return rf"^(?:\[(?:{words})\]|(?:{words})(?: ?#?\d{{1,6}}|\([^)]{{1,40}}\))?(?: ?:| [-–—] ))"
+
+
+def _opener(words: str) -> str:
+    return rf"^(?:{words})\b"
+
+
+def _anywhere(words: str) -> str:
+    return rf"\b(?:{words})\b"
+
+
+_VERBS = (
+    "add|apply|ask|build|bump|call|check|clean|clear|commit|configure|copy|create|delete|deploy"
+    "|disable|document|edit|enable|ensure|export|follow|format|generate|include|install|keep|make"
+    "|merge|migrate|move|open|pass|pin|prefer|pull|push|put|read|rebase|rebuild|regenerate|remove"
+    "|rename|replace|rerun|reset|restart|rotate|run|set|start|stop|store|tag|test|update|upgrade"
+    "|use|validate|verify|wait|wrap|write"
+    "|abra|adicione|apague|aplique|atualize|confira|crie|escreva|execute|executar|faca|garanta"
+    "|gere|instale|leia|mantenha|prefira|reinicie|remova|rode|rodar|usar|utilize|verifique"
+)
+_IS = (
+    "is|are|was|were|has|have|uses|runs|lives|listens|returns|requires|needs|holds|stores|reads"
+    "|writes|contains|defaults|depends|points|takes|calls|supports|accepts|expects|exposes|serves"
+    "|sets|handles|defines|controls|expires|loads|owns|maps|provides|sends|ships|retries|equals"
+    "|sao|esta|estao|fica|ficam|tem|usa|usam|roda|rodam|escuta|retorna|requer|guarda|contem"
+    "|depende|aponta|aceita|expira"
+)
+# Many verbs are nouns too: "Build times are long" gives no order.
+_IMPERATIVE = (
+    r"^(?:(?:before|after|when|if|to|antes de|depois de|para) [^,]{1,80}+, )?"
+    r"(?:(?:always|please|first|then|only|just|sempre|primeiro|depois),? )?"
+    rf"(?:{_VERBS})(?= )(?! (?:(?!the |an? |that |what |which )\S{{1,40}} )?(?:{_IS})\b)"
+)
+
+# Kind, the name of the cue, and its pattern.
+_CUES = (
+    ("task", "label", _label("todo|to-do|task|action item|next steps?|tarefa|pendencia|a fazer")),
+    ("task", "opener", _opener(f"todo (?:fix|{_VERBS})|fixme")),
+    (
+        "task",
+        "open work",
+        _opener(
+            "(?:(?:we|i) )?(?:still )?needs? to|remember to|(?:do not|don't) forget to"
+            "|(?:we|i) (?:still )?have to|follow up (?:on|with)|precisamos|(?:ainda )?falta"
+            "|temos (?:que|de)|lembrar de|nao esqueca de"
+        ),
+    ),
+    ("epic", "label", _label("epic|initiative|milestone|roadmap|epico|iniciativa|marco")),
+    ("brainstorm", "label", _label("idea|brainstorm|proposal|open question|ideia|proposta")),
+    (
+        "brainstorm",
+        "opener",
+        _opener(
+            "what if|how about|what about|(?:maybe|perhaps) we|we (?:could|might)"
+            "|(?:could|should) we|e se|que tal|talvez|poderiamos|sera que"
+        ),
+    ),
+    ("doc", "label", _label("docs?|documentation|reference|runbook|guide|documentacao|referencia")),
+    ("procedure", "label", _label("procedure|how[ -]?to|steps?|recipe|procedimento|passos?")),
+    ("procedure", "opener", _opener("how to|como fazer|passo a passo")),
+    (
+        "constraint",
+        "label",
+        _label("constraint|rule|invariant|requirement|policy|restricao|regra|requisito"),
+    ),
+    ("capability", "label", _label("capability|feature|capacidade|funcionalidade")),
+    ("capability", "opener", _opener("use (?:this )?when|(?:we|you) can now|use quando")),
+    (
+        "failure_pattern",
+        "label",
+        _label(
+            "failure(?:[ _]pattern| mode)?|symptom|gotcha|pitfall|trap|bug|known issue"
+            "|falha|padrao de falha|sintoma|armadilha"
+        ),
+    ),
+    ("decision", "label", _label("decision|decided|adr(?:-\\d{1,6})?|decisao|decidido")),
+    (
+        "decision",
+        "decision wording",
+        _anywhere(
+            r"(?<!not )(?<!n't )(?<!yet )(?<!be )(?<!nao )(?:decided|chose|opted (?:for|to)"
+            "|agreed (?:on|to|that)|settled on|(?<!that )(?<!which )went with"
+            "|(?:we're|we are) going with"
+            "|we (?:have )?(?:picked|chosen|adopted|switched|standardi[sz]ed)"
+            "|(?:we will|we'll|let's) (?:use|go with)|the decision (?:is|was)"
+            "|decidimos|decidiu|decidi|(?:foi|ficou) decidido|escolhemos|optamos|adotamos"
+            "|vamos usar)"
+        ),
+    ),
+    (
+        "constraint",
+        "prohibition",
+        r"(?:^|(?<=: )|(?<=, )|(?<=^please ))"
+        r"(?:never(?! mind)|do not|don't|avoid|nunca|jamais|evite|nao (?:use|faca|rode|execute"
+        r"|altere|edite|apague|remova|commite|envie))\b|"
+        + _anywhere(
+            "(?:must|shall|should) (?:not|never)|mustn't|shouldn't|not (?:allowed|permitted)"
+            "|(?:is|are) (?:forbidden|prohibited|banned)|nao (?:deve|pode)(?:m|mos)?|proibid[oa]s?"
+        ),
+    ),
+    (
+        "failure_pattern",
+        "breakage",
+        _anywhere(
+            "(?<!never )(?<!no longer )(?:fails|failed|breaks|broke|crash(?:es|ed)|hangs|deadlocks"
+            "|panics|segfaults|times out|timed out|(?:is|are) (?:broken|flaky|failing)"
+            "|(?:fail|break|crash|hang) (?:when|if|with|on)|(?:does not|doesn't) work"
+            "|falha(?:m|ou)?|quebra(?:m|ou)?|trava(?:m|ou)?|nao funciona|da erro)"
+        ),
+    ),
+    ("procedure", "imperative", _IMPERATIVE),
+    ("fact", "label", _label("fact|fato")),
+)
+_ABSOLUTE = _anywhere("always|never(?! mind)|must|sempre|nunca|deve(?:m|mos)?|obrigatori[oa]")
+_STANDING_RULE = r"(?:^|(?<=: ))(?:always|only use|sempre)\b|" + _anywhere("must|obrigatori[oa]")
+# Code, a number, a path, a dotted or snake_case name, camelCase, an acronym, a flag or a variable.
+_IDENTIFIER = r"`[^`]|\d|\w[_/]\w|\w\w\.\w\w|[a-z][A-Z]|\b[A-Z]{2}|(?<!\S)(?:--|[$./~])\w"
+_QUESTION_ENDS = "\"')*_ "
+# Enough of a statement to judge it by.
+_JUDGED_CHARACTERS = 1000
+
+
+def candidates(text: str) -> Iterator[Candidate]:
+    """The statements that have a cue, in order."""
+    for statement in statements(text):
+        if guess := _guess(statement):
+            yield Candidate(statement.text, *guess)
+
+
+def obvious_kind(text: str) -> str | None:
+    """The kind of a written-down note, where its first statement leaves no doubt.
+
+    In a file of instructions "always" and "must" state a rule, which in passing they need not.
+    """
+    first = next(statements(text), Statement(""))
+    if first.checkbox == "[x]":
+        return None
+    kind, cue = _guess(first) or (None, "")
+    if kind in ("constraint", "decision") or cue.startswith(("label", "checkbox")):
+        return kind
+    if not _is_question(first) and _compiled(_STANDING_RULE).search(_plain(first)):
+        return "constraint"
+    return None
+
+
+def _guess(statement: Statement) -> tuple[str, str] | None:
+    if statement.checkbox:
+        return "task", f"checkbox: {statement.checkbox}"
+    folded, question = _plain(statement), _is_question(statement)
+    for kind, name, pattern in _CUES:
+        if (kind == "brainstorm" or not question) and (found := _compiled(pattern).search(folded)):
+            return kind, f"{name}: {found[0].strip(' :')}"
+    if question:
+        return None
+    written = statement.text[:_JUDGED_CHARACTERS]
+    # Folding would turn "é" (is) into "e" (and).
+    verb = _compiled(_anywhere(_IS)).search(folded) or _compiled(" é ").search(written)
+    if verb and _compiled(_IDENTIFIER).search(written):
+        return "fact", f"statement about an identifier: {verb[0].strip()}"
+    if found := _compiled(_ABSOLUTE).search(folded):
+        return "fact", f"absolute rule: {found[0]}"
+    return None
+
+
+def _plain(statement: Statement) -> str:
+    return plain(statement.text[:_JUDGED_CHARACTERS])
+
+
+def _is_question(statement: Statement) -> bool:
+    return statement.text.rstrip(_QUESTION_ENDS).endswith("?")
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)

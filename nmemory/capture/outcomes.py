@@ -1,0 +1,125 @@
+"""memory_outcome and memory_preference: observations, which never change a recall themselves."""
+
+import os
+from collections.abc import Callable
+from typing import Annotated
+
+from nmemory.context import Context
+from nmemory.gate.fields import Fields
+from nmemory.gate.writer import writing
+from nmemory.records.definitions import Outcome, Preference
+from nmemory.records.errors import invalid
+from nmemory.records.ids import capsule_id
+from nmemory.records.paging import Cursor, page, position
+from nmemory.records.replies import FRAMED, Reply, optional
+from nmemory.records.requests import request
+from nmemory.store import references, rows
+from nmemory.store.rows import Row
+
+_OUTCOMES = {
+    **FRAMED,
+    "advisory": "An outcome is a report, not proof. It affects recall only by a falsifies edge.",
+}
+_PREFERENCES = {**FRAMED, "advisory": "A preference is a report. It does not affect recall."}
+
+
+@request
+class OutcomeRequest:
+    description: str | None = None
+    actor: Annotated[str | None, "Who observed it"] = None
+    evidence_ref: Annotated[str | None, "A path, URL or run id"] = None
+    capsule_id: Annotated[str | None, "The capsule it bears on"] = None
+    cursor: Cursor = None
+
+
+@request
+class PreferenceRequest:
+    preferred_id: str | None = None
+    rejected_id: str | None = None
+    context: Annotated[str | None, "What the choice was for"] = None
+    actor: Annotated[str | None, "Who chose"] = None
+    cursor: Cursor = None
+
+
+def outcome(context: Context, request: OutcomeRequest) -> Reply:
+    given = _to_record(request, ("description", "actor"))
+    if not given:
+        return _OUTCOMES | _listing(context, "outcomes", Outcome, _outcome, request.cursor)
+    fields = Fields()
+    description = fields.text("description", given["description"])
+    actor = fields.name("actor", given["actor"])
+    evidence = fields.optional("evidence_ref", request.evidence_ref)
+    with writing(context, "memory_outcome") as writer:
+        about = given.get("capsule_id")
+        capsule = references.any_capsule(writer.tx, about) if about else None
+        entry = Outcome(os.urandom(16).hex(), description, actor, evidence, capsule, writer.at)
+        recorded = _outcome(rows.insert(writer.tx, entry), entry)
+        writer.journal(recorded["id"])
+    return {**_OUTCOMES, "recorded": recorded, **optional(masked=fields.masked)}
+
+
+def preference(context: Context, request: PreferenceRequest) -> Reply:
+    given = _to_record(request, ("preferred_id", "rejected_id", "context", "actor"))
+    if not given:
+        listed = _listing(context, "preferences", Preference, _preference, request.cursor)
+        return _PREFERENCES | listed
+    if request.preferred_id == request.rejected_id:
+        raise invalid("preferred_id and rejected_id are the same.", "Name two different capsules.")
+    fields = Fields()
+    setting, actor = fields.text("context", given["context"]), fields.name("actor", given["actor"])
+    with writing(context, "memory_preference") as writer:
+        preferred = references.any_capsule(writer.tx, given["preferred_id"])
+        rejected = references.any_capsule(writer.tx, given["rejected_id"])
+        entry = Preference(os.urandom(16).hex(), preferred, rejected, setting, actor, writer.at)
+        recorded = _preference(rows.insert(writer.tx, entry), entry)
+        writer.journal(recorded["id"])
+    return {**_PREFERENCES, "recorded": recorded, **optional(masked=fields.masked)}
+
+
+def _listing(
+    context: Context,
+    name: str,
+    kind: type[Row],
+    show: Callable[[int, Row], Reply],
+    cursor: str | None,
+) -> Reply:
+    with context.store.read() as tx:
+        found = rows.after(tx, kind, position(cursor))
+        return page(name, ((n, show(n, entry)) for n, entry in found), rows.count(tx, kind))
+
+
+def _to_record(request: object, required: tuple[str, ...]) -> dict[str, str]:
+    """The arguments that are not blank. With none, the call asks for the list."""
+    given = {name: value for name, value in vars(request).items() if value and value.strip()}
+    if given.pop("cursor", None) and given:
+        raise invalid("cursor is for listing.", "Send it alone, or leave it out to record.")
+    missing = [name for name in required if name not in given]
+    if given and missing:
+        raise invalid(
+            f"Missing or blank: {', '.join(missing)}.",
+            f"To record, give {', '.join(required)}. To list, give none.",
+        )
+    return given
+
+
+def _outcome(number: int, entry: Outcome) -> Reply:
+    return {
+        "id": f"out-{number}",
+        "description": entry.description,
+        "actor": entry.actor,
+        **optional(
+            evidence_ref=entry.evidence_ref, capsule_id=entry.capsule and capsule_id(entry.capsule)
+        ),
+        "at": entry.at,
+    }
+
+
+def _preference(number: int, entry: Preference) -> Reply:
+    return {
+        "id": f"pref-{number}",
+        "preferred_id": capsule_id(entry.preferred),
+        "rejected_id": capsule_id(entry.rejected),
+        "context": entry.context,
+        "actor": entry.actor,
+        "at": entry.at,
+    }

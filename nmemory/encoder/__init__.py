@@ -1,4 +1,0 @@
-"""Turns text into vectors, with a sentence-transformers model from a local folder.
-
-Nothing here downloads. Importing `sentences` loads NumPy, so do that only when a model is in use.
-"""

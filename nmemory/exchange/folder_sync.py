@@ -1,0 +1,172 @@
+"""Sync through a folder that something else carries. A store writes only its own snapshot."""
+
+import os
+import re
+from contextlib import ExitStack, closing, suppress
+from io import BytesIO
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from nmemory.context import Context
+from nmemory.exchange.apply import Tally
+from nmemory.exchange.batches import merge_in_steps
+from nmemory.exchange.dump import dump_lines
+from nmemory.exchange.merge_sources import from_dump, line_digest
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import content_hash
+from nmemory.store import meta
+from nmemory.store.sqlite_errors import translated
+from nmemory.system import atomic_file, os_calls
+
+_MARK = ".nmemory"
+_PLAIN, _ENCRYPTED = ".jsonl", ".age"
+_PASSPHRASE = "NMEMORY_SYNC_PASSPHRASE"
+
+
+class Seen(NamedTuple):
+    name: str
+    # When its store last had something new to write, in microseconds.
+    written: int
+    # What came of it, or why it was skipped.
+    result: Tally | str
+
+    @property
+    def machine(self) -> str:
+        return self.name.partition(_MARK)[0].rpartition("-")[0] or self.name
+
+
+class FolderSync(NamedTuple):
+    others: list[Seen]
+    own: str
+    wrote: bool
+
+
+def sync_folder(context: Context, given: str) -> FolderSync:
+    folder = Path(os.path.expanduser(given))
+    passphrase = context.variable(_PASSPHRASE)
+    with translated(given):
+        folder.mkdir(mode=0o700, exist_ok=True)
+        found = sorted(filter(_is_snapshot, folder.iterdir()))
+    if not passphrase and any(path.suffix == _ENCRYPTED for path in found):
+        raise NMemoryError(
+            "wrong_passphrase",
+            f"The snapshots in {given} are encrypted, and {_PASSPHRASE} is not set.",
+            "Nothing was changed. Set it as on the other machines.",
+        )
+    with ExitStack() as stack:
+        # All are opened before any is merged, so that a wrong passphrase changes nothing.
+        files = {path: _opened(path, passphrase, stack) for path in found}
+        suffix = f"-{_store_id(context)}{_MARK}"
+        machine = re.sub(r"[^a-z0-9]+", "-", os_calls.host_name())[:40] or "host"
+        own = folder / f"{machine}{suffix}{_ENCRYPTED if passphrase else _PLAIN}"
+        known = set(map(line_digest, dump_lines(context)))
+        # Its own is merged too: the store may have been restored from an older backup.
+        seen = {path: _merged(context, path, file, known) for path, file in files.items()}
+        is_current = _is_current(context, files.get(own))
+    if not is_current:
+        _write(context, own, passphrase)
+    for path, result in list(seen.items()):
+        if suffix in path.name:
+            # Any other of its own would keep forgotten text: a conflicted copy, or one from an
+            # earlier host name or from before encryption.
+            if path != own:
+                with translated(str(path)):
+                    path.unlink(missing_ok=True)
+            if isinstance(result.result, str) or not result.result.changed:
+                del seen[path]
+    atomic_file.remove_leftovers(str(folder), suffix)
+    return FolderSync(list(seen.values()), own.name, not is_current)
+
+
+def _is_snapshot(path: Path) -> bool:
+    """A conflicted copy counts too, whatever its carrier has put into the name."""
+    is_named = _MARK in path.name and path.suffix in (_PLAIN, _ENCRYPTED)
+    return is_named and not path.name.startswith(".") and path.is_file()
+
+
+def _store_id(context: Context) -> str:
+    """A copy of a store has its uid, and so is told apart by where it lies."""
+    with context.store.read() as tx:
+        uid = meta.get(tx, "uid")
+    place = (uid, context.store.path, os_calls.machine_id() or os.stat(context.store.path).st_ino)
+    return content_hash(ascii(place))[:12]
+
+
+def _opened(path: Path, passphrase: str | None, stack: ExitStack) -> BinaryIO | str:
+    """The snapshot as a dump, or why it cannot be had. Decrypted text never reaches the disk."""
+    try:
+        if not passphrase:
+            return stack.enter_context(path.open("rb"))
+        if path.suffix == _PLAIN:
+            return "it is not encrypted, so anyone with the folder could have written it"
+        return BytesIO(_decrypt(path.read_bytes(), passphrase, path.name))
+    except OSError as error:
+        return f"it cannot be read ({error.strerror})"
+    except NMemoryError as error:
+        if error.code != "invalid_dump":
+            raise
+        return error.message
+
+
+def _merged(context: Context, path: Path, file: BinaryIO | str, known: set[bytes]) -> Seen:
+    written = 0
+    with suppress(OSError):
+        written = path.stat().st_mtime_ns // 1000
+    if isinstance(file, str):
+        return Seen(path.name, written, file)
+    try:
+        source = from_dump(file, path.name, context.store, known)
+        return Seen(path.name, written, merge_in_steps(context, source))
+    except NMemoryError as error:
+        if error.code not in ("invalid_dump", "limit_exceeded"):
+            raise
+        return Seen(path.name, written, error.message)
+
+
+def _is_current(context: Context, own: BinaryIO | str | None) -> bool:
+    if own is None or isinstance(own, str):
+        return False
+    own.seek(0)
+    return all(own.read(len(line)) == line for line in dump_lines(context)) and not own.read(1)
+
+
+def _write(context: Context, path: Path, passphrase: str | None) -> None:
+    with closing(dump_lines(context)) as lines:
+        chunks = [_encrypt(b"".join(lines), passphrase)] if passphrase else lines
+        with translated(str(path)):
+            atomic_file.write(str(path), chunks, store=context.store.path)
+
+
+def _encrypt(data: bytes, passphrase: str) -> bytes:
+    return bytes(_library(passphrase).passphrase.encrypt(data, passphrase))
+
+
+def _decrypt(data: bytes, passphrase: str, shown: str) -> bytes:
+    pyrage = _library(passphrase)
+    try:
+        return bytes(pyrage.passphrase.decrypt(data, passphrase))
+    except pyrage.DecryptError as error:
+        # The library has one exception. This wording means a whole header that did not unlock.
+        if str(error) == "Decryption failed":
+            raise NMemoryError(
+                "wrong_passphrase",
+                f"{_PASSPHRASE} does not open {shown}.",
+                "Nothing was changed. Use the same passphrase on every machine; to change it, "
+                "delete the snapshots and sync each machine again.",
+            ) from None
+        message = f"{shown} is cut short or damaged ({error})."
+        raise NMemoryError("invalid_dump", message, "Wait for it to arrive whole.") from None
+
+
+def _library(passphrase: str) -> Any:
+    if any("\ud800" <= char <= "\udfff" for char in passphrase):
+        raise NMemoryError("invalid_setting", f"{_PASSPHRASE} is not UTF-8.", "Set it again.")
+    try:
+        import pyrage
+    except ImportError:
+        raise NMemoryError(
+            "missing_extra",
+            f"{_PASSPHRASE} is set, but encryption is not installed.",
+            "Nothing was written. Install nMEMORY with the extra: nmemory[encrypt].",
+        ) from None
+    return pyrage

@@ -1,0 +1,43 @@
+"""Gemini CLI, which has its own names for the events and none for a subagent."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from nmemory.hooks.adapters.base import Adapter, Event, Table
+
+if TYPE_CHECKING:
+    from nmemory.hooks.adapters.settings_places import Folders, SettingsPlace
+
+
+class Gemini(Adapter):
+    name = "gemini"
+    client = "gemini"
+    events: ClassVar = {
+        "SessionStart": "start",
+        "BeforeAgent": "prompt",
+        "AfterTool": "tool",
+        "AfterAgent": "stop",
+    }
+    reads = ("read_file",)
+    edits = ("replace", "write_file")
+    to_allow = (
+        "It starts a server only in a folder that you trust, and asks before it calls a tool.\n"
+        'With -p it offers no tool, unless you add "trust": true to the entry.'
+    )
+
+    def place(self, folders: "Folders") -> "SettingsPlace":
+        file = (folders.variable("GEMINI_CLI_HOME") or folders.home) / ".gemini/settings.json"
+        return folders.place(file, hooks=file)
+
+    def handler(self, command: str) -> Table:
+        # In milliseconds.
+        return super().handler(command) | {"timeout": 10_000}
+
+    def event(self, sent: Table) -> Event | None:
+        event = super().event(sent)
+        # With -p, the prompt begins with what the hooks said at the session's start.
+        if event and event.prompt.startswith("<hook_context>"):
+            return event._replace(prompt=event.prompt.rpartition("</hook_context>")[2])
+        return event
+
+
+ADAPTER = Gemini()

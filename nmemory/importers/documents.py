@@ -1,0 +1,69 @@
+"""What a reader makes of a file. Readers never touch the store, nor write to what they read."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from nmemory.records.definitions import EdgeKind, EvidenceState, Kind
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedNote:
+    content: str
+    # What follows the file's path in the anchor: `:12-30`, or `#` and the record's id.
+    place: str
+    # Its name at the origin. Links use it, and an edit keeps it.
+    key: str | None = None
+    # The start of `content` that only says where the note stands, and that its neighbours share.
+    context: str = ""
+    valid_from: str | None = None
+    kind: Kind | None = None
+    tags: tuple[str, ...] = ()
+    project: str | None = None
+    confidence: float | None = None
+    evidence_state: EvidenceState | None = None
+    local_only: bool = False
+    outdated: bool = False
+    applies_to: tuple[str, ...] = ()
+    # Other texts as which the same lines may have been imported, and then forgotten.
+    formerly: tuple[str, ...] = ()
+
+
+class ImportedLink(NamedTuple):
+    kind: EdgeKind
+    from_key: str
+    to_key: str
+
+
+@dataclass
+class Document:
+    """One file's notes, in order."""
+
+    path: Path
+    notes: list[ImportedNote] = field(default_factory=list)
+    links: list[ImportedLink] = field(default_factory=list)
+    # Tells apart exports of different stores that were saved under one name.
+    identity: str = ""
+    # What was left out on purpose, counted by reason.
+    skipped: Counter[str] = field(default_factory=Counter)
+    # What could not be read. While there is any, a missing note is not taken for a removed one.
+    problems: list[str] = field(default_factory=list)
+    # What was imported with a detail missing.
+    warnings: list[str] = field(default_factory=list)
+
+
+def lines_place(first: int, last: int) -> str:
+    return f":{first}" if first == last else f":{first}-{last}"
+
+
+def titled(title: str | None, body: str) -> str:
+    """The body under its title, unless the title only repeats how it starts."""
+    title, body = (title or "").strip(), body.strip()
+    if body.startswith(title.removesuffix("...").removesuffix("…")):
+        return body
+    return f"{title}\n{body}".rstrip()
+
+
+def tags_of(*names: str | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.strip() for name in names if name and name.strip()))

@@ -1,0 +1,1 @@
+"""Reads Markdown files and folders into notes."""

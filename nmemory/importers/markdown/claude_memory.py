@@ -1,0 +1,76 @@
+"""Claude Code's memory folder: `MEMORY.md` is an index, and each other file is one memory."""
+
+import re
+from pathlib import Path
+from typing import cast
+
+from nmemory.capture.kind_cues import obvious_kind
+from nmemory.importers import foreign_records, user_files
+from nmemory.importers.documents import (
+    Document,
+    ImportedLink,
+    ImportedNote,
+    lines_place,
+    tags_of,
+    titled,
+)
+from nmemory.importers.front_matter import FrontMatter
+from nmemory.importers.markdown import markdown_files
+from nmemory.records.definitions import Kind
+
+_MENTION = re.compile(r"\[\[([^\[\]|#\n]{1,200}+)|\]\((?:\./)?([^()/\n]{1,200}?)\.md[)#]")
+# A line of the index opens with its link. One that only mentions a file says something itself.
+_POINTER = re.compile(r"[\s*_+-]*+(?:\[\[|\[[^\n]{0,200}?\]\((?:\./)?[^()/\n]{1,200}?\.md[)#])")
+
+
+def read(path: Path) -> list[Document]:
+    paths = user_files.files_in(path) if path.is_dir() else [path]
+    # A memory is mentioned by its file's name or by the `name` in its front matter.
+    stems = {file.stem: file.stem for file in paths}
+    documents = markdown_files.read_each(paths, lambda file: _read_file(file, stems))
+    for document in documents:
+        if document.path.name == user_files.MEMORY_INDEX:
+            own = [note for note in document.notes if not _only_points(note)]
+            document.skipped["index entries"] = len(document.notes) - len(own)
+            document.notes = own
+        else:
+            document.links = [
+                ImportedLink("related", document.path.stem, stem)
+                for note in document.notes
+                for stem in _mentioned(note, stems)
+            ]
+    return documents
+
+
+def _read_file(path: Path, stems: dict[str, str]) -> Document:
+    if path.name == user_files.MEMORY_INDEX:
+        return markdown_files.read_file(path)
+    document = Document(path)
+    header = FrontMatter(markdown_files.public_text(document))
+    lines = header.lines
+    stems.setdefault(header.text("name") or path.stem, path.stem)
+    body, sort = "\n".join(lines), (header.text("type") or "").lower()
+    filled = [number for number, line in enumerate(lines, 1) if line.strip()] or [1, len(lines) - 1]
+    if content := titled(header.text("description", "name"), body):
+        note = ImportedNote(
+            content=content,
+            place=lines_place(filled[0], filled[-1]),
+            key=path.stem,
+            valid_from=foreign_records.date(header.date, "front matter", document),
+            kind="doc" if sort == "reference" else cast(Kind | None, obvious_kind(body)),
+            tags=tags_of(sort, *header.tags),
+            local_only=header.private,
+        )
+        document.notes.append(note)
+    return document
+
+
+def _only_points(note: ImportedNote) -> bool:
+    text = note.content.removeprefix(f"{note.context}:")
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    return bool(lines) and all(map(_POINTER.match, lines))
+
+
+def _mentioned(note: ImportedNote, stems: dict[str, str]) -> list[str]:
+    names = (wiki.strip() or file for wiki, file in _MENTION.findall(note.content))
+    return [stems[name] for name in names if name in stems]

@@ -1,0 +1,315 @@
+"""Splits a Markdown document into the blocks that become capsules.
+
+A block is a section, a paragraph where there are no headings, or one item of a bullet list.
+Its lines are those of the file, counted from 1 with the front matter included.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nmemory.importers.markdown.headings import topic_of
+from nmemory.importers.markdown.markdown_parts import Part, ends_with_colon, parts
+
+_MARKER = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])[ \t\xa0]{0,4}")
+_POINTS_DOWN = re.compile(
+    r"(?i)\b(?:the following|these|below|of this)\b[^.]*+\.?$|以下|下記|如下|다음"
+)
+# Such a paragraph qualifies the one before it, and neither is true alone.
+_GOES_ON = re.compile(
+    r"(?i)[\s*_>(]*+(?:otherwise|however|but|except|(?:the only |the |one )?exceptions?|instead,"
+    r"|in (?:that|this|such a) case|if (?:so|not),|then)(?!\w)|ただし|但是|例外"
+)
+_NAMES_ONLY = re.compile(_MARKER.pattern + r"(?:`|\[[^\]]{2})")
+# No single item of the list after this is asked for.
+_ONE_OF = re.compile(
+    r"(?i)\b(?:one of(?: the following| these)?(?: \w+)?|either)\W*+$|之一|いずれか"
+)
+# In bytes, so that it is about as many words in any script.
+_LONGEST_VALUE = 24
+_OWN_LINE = ("```", "~~~", "|", ">", "    ", "1.", "#", "- ", "* ")
+# Context is repeated in each item, so each name in it is kept to the size of a heading.
+_LONGEST_NAME = 200
+_MOST_NAMES = 8
+# A longer context takes a line of its own, which a headline can shorten.
+_LONGEST_INLINE = 70
+
+
+@dataclass(frozen=True)
+class Block:
+    # With the heading that it opens with, if any.
+    text: str
+    first_line: int
+    last_line: int
+    # The document's title, if the block stands in a section under it.
+    title: str = ""
+    # The headings, tags and lead-in that it stands under, the outermost first.
+    above: tuple[str, ...] = ()
+    heading: str = ""
+    heading_lines: int = 0
+    # For an item, the first line of its list.
+    list_line: int = 0
+
+    @property
+    def body(self) -> str:
+        return "\n".join(self.text.split("\n")[self.heading_lines :]).lstrip("\n")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.above, self.heading) if self.heading else self.above
+
+    @property
+    def context(self) -> str:
+        """The start of `content` that its neighbours share."""
+        return " > ".join(filter(None, (self.title, *self.above)))
+
+    @property
+    def content(self) -> str:
+        """The text as it reads alone: "push to main" means nothing without its "Never"."""
+        if self.context and self.heading and self.body:
+            return under(f"{self.context} > {_name(self.heading)}", self.body)
+        return under(self.context, self.text)
+
+
+def under(context: str, text: str) -> str:
+    if not context:
+        return text
+    joint = "\n" if text.startswith(_OWN_LINE) or len(context) > _LONGEST_INLINE else " "
+    return f"{context}:{joint}{text}"
+
+
+def blocks(lines: list[str], is_rule: Callable[[str], bool] | None = None) -> list[Block]:
+    """The blocks, in order. With `is_rule`, rules are taken out of the sections that hold them."""
+    found = parts(lines)
+    levels = Counter(part.level for part in found if part.level)
+    repeated = [level for level, count in levels.items() if count > 1]
+    splitter = _Splitter(lines, min(repeated or levels or [0]), is_rule)
+    for part, following in zip(found, [*found[1:], None], strict=False):
+        splitter.add(part, following)
+    splitter.close_run()
+    return splitter.blocks
+
+
+class _Frame(NamedTuple):
+    """What is open above the text: a heading, a lead-in to several sections, or a tag."""
+
+    name: str
+    # A heading of this level or a higher one ends it. Only its end tag ends a tag.
+    level: int
+    is_heading: bool = False
+    closed_at: int = 0
+
+
+class _Splitter:
+    """Gathers parts into a run until a heading, a blank line or a bullet list ends it."""
+
+    def __init__(
+        self, lines: list[str], cut_level: int, is_rule: Callable[[str], bool] | None
+    ) -> None:
+        self.blocks: list[Block] = []
+        self._lines, self._cut_level, self._is_rule = lines, cut_level, is_rule
+        self._frames: list[_Frame] = []
+        # Each part of the run, with the frames that were open above it.
+        self._run: list[tuple[Part, list[_Frame]]] = []
+        self._holds_rule = False
+        self._lead_in = ""
+
+    def add(self, part: Part, following: Part | None) -> None:
+        self._leave_closed_tags(part.start)
+        is_split = part.type == "bullets" or (part.type == "steps" and self._lists_rules())
+        if is_split and (self._completes_a_rule(part) or self._is_far_from_its_ban()):
+            self._run.append((part, self._frames))
+            self._lead_in = ""
+            return
+        if is_split:
+            self._add_items(part)
+            return
+        # A list goes on after a piece of code.
+        if part.type != "other":
+            self._lead_in = ""
+        if part.type == "tag":
+            self._add_tag(part, following)
+        elif part.level:
+            self._add_heading(part)
+        else:
+            is_rule = self._stands_as_rule(part)
+            if not (part.type == "paragraph" and _GOES_ON.match(self._lines[part.start])):
+                self._cut_before(part, is_rule)
+            self._run.append((part, self._frames))
+            self._holds_rule |= is_rule
+
+    def close_run(self) -> None:
+        run, self._run, self._holds_rule = self._run, [], False
+        if run:
+            (first, frames), (last, _) = run[0], run[-1]
+            text = "\n".join(self._lines[first.start : last.end])
+            heading = first.title, (first.end - first.start if first.level else 0)
+            self.blocks.append(Block(text, first.start + 1, last.end, *self._at(frames), *heading))
+
+    def _cut_before(self, part: Part, is_rule: bool) -> None:
+        if is_rule or (self._holds_rule and part.type in ("paragraph", "label")):
+            self._start_anew()
+        elif self._run and not self._cut_level and self._follows_a_gap(part):
+            self.close_run()
+
+    def _add_heading(self, heading: Part) -> None:
+        # A run must not outlast a heading that it stands under.
+        outlasts = self._run and any(it.level >= heading.level for it in self._run[0][1])
+        if heading.level <= self._cut_level or self._is_rule or outlasts:
+            outer = self._frames[-1].level if self._frames else 0
+            if 0 < outer < heading.level and self._run and self._ends_in_colon(self._run[-1][0]):
+                self._frames = [*self._frames, _Frame(self._take_lead_in(), heading.level - 1)]
+            # A title that is followed at once by its first section says nothing by itself.
+            while self._run and 0 < self._run[-1][0].level < heading.level:
+                self._run.pop()
+            self.close_run()
+        frames = self._frames
+        while frames and frames[-1].level >= heading.level:
+            frames = frames[:-1]
+        self._run.append((heading, frames))
+        self._frames = [*frames, _Frame(heading.title, heading.level, is_heading=True)]
+
+    def _add_tag(self, tag: Part, following: Part | None) -> None:
+        self._drop_open_headings()
+        self.close_run()
+        name, frames = tag.title, self._frames
+        if sum(not frame.level for frame in frames) >= _MOST_NAMES:
+            return
+        if following and following.level:
+            said = (it.lower() in following.title.lower() for it in re.findall(r'"(.*?)"', name))
+            name = "" if all(said) and topic_of(name) not in ("ban", "aside") else name
+            while frames and frames[-1].level >= following.level:
+                frames = frames[:-1]
+        self._frames = [*frames, _Frame(name, 0, closed_at=tag.closed_at)]
+
+    def _leave_closed_tags(self, line: int) -> None:
+        if closed := [at for at, it in enumerate(self._frames) if 0 < it.closed_at < line]:
+            self.close_run()
+            self._frames, self._lead_in = self._frames[: closed[0]], ""
+
+    def _add_items(self, items: Part) -> None:
+        if self._run and self._introduces(self._run[-1][0], of_list=True):
+            self._lead_in = self._take_lead_in()
+        self._drop_open_headings()
+        self.close_run()
+        place = self._at([*self._frames, _Frame(self._lead_in, 0)])
+        for start, end in items.items:
+            if text := _item_text(self._lines[start:end]):
+                self.blocks.append(Block(text, start + 1, end, *place, list_line=items.start + 1))
+
+    def _lists_rules(self) -> bool:
+        """Whether a numbered list here counts rules, and not steps that belong together.
+
+        So does one that a file opens with, under no heading that would name a task.
+        """
+        is_first = not self.blocks and all(part.level for part, _ in self._run)
+        if self._is_rule and is_first and self._at(self._frames) == ("", ()):
+            return True
+        names = [frame.name for frame in self._frames[-1:]]
+        if self._run and self._introduces(last := self._run[-1][0], of_list=True):
+            names.append(self._text(last))
+        return bool(self._is_rule and names) and topic_of(names[-1]) in ("rules", "ban")
+
+    def _completes_a_rule(self, items: Part) -> bool:
+        """Whether the list only names the files, values or choices of the rule above it."""
+        if not (self._is_rule and self._run and self._introduces(self._run[-1][0], of_list=True)):
+            return False
+        lead_in = self._text(self._run[-1][0])
+        if _ONE_OF.search(lead_in[-_LONGEST_NAME:]):
+            return True
+        if not self._holds_rule:
+            return False
+        if all(_NAMES_ONLY.match(self._lines[start]) for start, _ in items.items):
+            return True
+        texts = (_item_text(self._lines[start:end]) for start, end in items.items)
+        return topic_of(lead_in) != "ban" and all(
+            len(it.encode()) <= _LONGEST_VALUE and not self._is_rule(it) for it in texts
+        )
+
+    def _is_far_from_its_ban(self) -> bool:
+        """After "Don't:" and a piece of code, a list may go on with the ban or give the remedy."""
+        earlier = (part for part, _ in self._run[-_MOST_NAMES:-1])
+        return any(self._introduces(it) and topic_of(self._text(it)) == "ban" for it in earlier)
+
+    def _stands_as_rule(self, part: Part) -> bool:
+        if not self._is_rule or part.type not in ("paragraph", "label"):
+            return False
+        # What follows a label such as "Bad:" is only true with it.
+        for earlier, _ in self._run[-_MOST_NAMES:]:
+            if self._introduces(earlier) and topic_of(self._text(earlier)) in ("ban", "aside"):
+                return False
+        return self._is_rule(self._text(part))
+
+    def _start_anew(self) -> None:
+        """Closes the run, except for the heading or lead-in at its end."""
+        kept = []
+        if self._run and self._introduces(self._run[-1][0]):
+            kept.append(self._run.pop())
+        if self._run and self._run[-1][0].level:
+            kept.insert(0, self._run.pop())
+            self._drop_open_headings()
+        self.close_run()
+        self._run = kept
+
+    def _drop_open_headings(self) -> None:
+        """They are the context of what follows."""
+        while self._run and (last := self._run[-1][0]).level:
+            if _Frame(last.title, last.level, is_heading=True) not in self._frames:
+                break
+            self._run.pop()
+
+    def _take_lead_in(self) -> str:
+        """The run's last paragraph leaves it. One that says more stays, and lends its end."""
+        text = self._text(self._run[-1][0])
+        *earlier, last = text.split(". ")
+        says_more = self._holds_rule and (earlier or topic_of(text) == "aside")
+        if len(text) <= _LONGEST_NAME and not says_more:
+            self._run.pop()
+            return text
+        # "Never do these. Each has cost us a release:" must keep its first sentence.
+        bans = [it for it in earlier if topic_of(it) == "ban" and _POINTS_DOWN.search(it)]
+        half = _LONGEST_NAME // 2 - 1
+        return f"{bans[-1][:half]}. {last[-half:]}" if bans else last[-_LONGEST_NAME:]
+
+    def _follows_a_gap(self, part: Part) -> bool:
+        last = self._run[-1][0]
+        return part.start > last.end and not self._introduces(last)
+
+    def _introduces(self, part: Part, *, of_list: bool = False) -> bool:
+        if part.type != "paragraph":
+            return part.type == "label"
+        last_line = self._lines[part.end - 1].strip()
+        is_short = part.end - part.start == 1 and last_line.rstrip("*")[-1:].isalnum()
+        in_bold = last_line[:2] == "**" == last_line[-2:]
+        return (
+            ends_with_colon(last_line)
+            or (is_short and (in_bold or topic_of(last_line) == "ban"))
+            or (of_list and bool(_POINTS_DOWN.search(self._text(part)[-_LONGEST_NAME:])))
+        )
+
+    def _ends_in_colon(self, part: Part) -> bool:
+        return part.type == "paragraph" and ends_with_colon(self._lines[part.end - 1])
+
+    def _text(self, part: Part) -> str:
+        return " ".join(" ".join(self._lines[part.start : part.end]).split())
+
+    def _at(self, frames: list[_Frame]) -> tuple[str, tuple[str, ...]]:
+        """The title and the other names. A heading that only names the file is neither."""
+        named = [it for it in frames if _name(it.name) and it.name[-3:].lower() != ".md"]
+        is_title = named and named[0].is_heading and named[0].level < self._cut_level
+        names = [_name(frame.name) for frame in named]
+        return (names.pop(0) if is_title else ""), tuple(names[-_MOST_NAMES:])
+
+
+def _name(text: str) -> str:
+    return text[:_LONGEST_NAME].replace("**", "").strip(" :：")
+
+
+def _item_text(lines: list[str]) -> str:
+    """An item without its bullet, and with what is nested in it moved left to match."""
+    marker = _MARKER.match(lines[0])
+    width = marker.end() if marker else 0
+    nested = (line[:width].lstrip(" ") + line[width:] for line in lines[1:])
+    return "\n".join([lines[0][width:], *nested]).strip()

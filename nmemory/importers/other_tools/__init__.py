@@ -1,0 +1,1 @@
+"""Reads the stores and exports of other memory programs."""

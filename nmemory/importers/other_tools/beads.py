@@ -1,0 +1,153 @@
+"""The issues of beads, one a line, as `bd export` writes them and `.beads/issues.jsonl` has them.
+
+An issue that can be worked on is a task, which its blockers block. Any other says its status in its
+text, so that closing or reopening one is an edit, and the new version supersedes the old.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nmemory.importers import foreign_records, user_files
+from nmemory.importers.documents import Document, ImportedLink, ImportedNote, tags_of
+from nmemory.importers.other_tools.foreign_notes import ForeignExport
+from nmemory.records.definitions import EdgeKind
+
+_UNDER_WAY = ("in_progress", "hooked")
+_BLOCKING = ("blocks", "conditional-blocks", "waits-for")
+# The program's own bookkeeping.
+_NO_ISSUES = ("event", "message", "agent", "role", "rig")
+
+
+@dataclass
+class _Dependency(foreign_records.ForeignRecord):
+    depends_on_id: str
+    type: str = "blocks"
+
+
+@dataclass
+class _Issue(foreign_records.ForeignRecord):
+    id: str
+    title: str
+    description: str = ""
+    design: str = ""
+    acceptance_criteria: str = ""
+    notes: str = ""
+    status: str = "open"
+    priority: int = 2
+    issue_type: str = "task"
+    close_reason: str = ""
+    created_at: str = ""
+    closed_at: str = ""
+    defer_until: str = ""
+    ephemeral: bool = False
+    is_template: bool = False
+    pinned: bool = False
+    labels: list[str] = field(default_factory=list)
+    dependencies: list[_Dependency] = field(default_factory=list)
+    comments: list[object] = field(default_factory=list)
+
+    def needs(self, *types: str) -> list[str]:
+        return [it.depends_on_id for it in self.dependencies if it.type in types]
+
+
+@dataclass
+class _BeadsMemory(foreign_records.ForeignRecord):
+    """What `bd remember` keeps."""
+
+    key: str
+    value: str
+
+
+def read(path: Path) -> list[Document]:
+    if path.is_dir() and not (path := path / "issues.jsonl").exists():
+        raise user_files.unreadable(path, "does not exist", "Write it with `bd export -o`.")
+    export = ForeignExport(path, has_blockers=True)
+    found = _issues_and_memories(export)
+    blockers = _blockers(found)
+    waiting = {name: it for name, it in blockers.items() if it and _is_work(found[name], True)}
+    blocking = {blocker for ids in waiting.values() for blocker in ids}
+    # The oldest task that nothing blocks is the next action, so the most urgent goes in first.
+    for issue in sorted(found.values(), key=lambda it: (it.status not in _UNDER_WAY, it.priority)):
+        export.notes.append(_note(issue, issue.id in waiting, issue.id in blocking, export))
+        export.links += (ImportedLink("blocks", it, issue.id) for it in waiting.get(issue.id, ()))
+        export.links += (_link(issue, it) for it in issue.dependencies if it.type not in _BLOCKING)
+        export.skipped["comments"] += len(issue.comments)
+    return [export]
+
+
+def _issues_and_memories(export: ForeignExport) -> dict[str, _Issue]:
+    issues = {}
+    for number, value, _ in user_files.json_lines(export.path):
+        where = f"line {number}"
+        if isinstance(value, dict) and value.get("_type") == "memory":
+            if it := foreign_records.checked(_BeadsMemory, value, where, export):
+                export.notes.append(
+                    ImportedNote(content=it.value, place=f"#{it.key}", key=f"memory {it.key}")
+                )
+        elif issue := foreign_records.checked(_Issue, value, where, export):
+            issue.status = issue.status.lower() or "open"
+            if issue.pinned and issue.status == "open":
+                issue.status = "pinned"
+            if issue.status == "tombstone":
+                export.skipped["deleted issues"] += 1
+            elif issue.ephemeral or issue.is_template or issue.issue_type in _NO_ISSUES:
+                export.skipped["templates and bookkeeping"] += 1
+            else:
+                issues[issue.id] = issue
+    return issues
+
+
+def _blockers(issues: dict[str, _Issue]) -> dict[str, list[str]]:
+    """For each issue that is not closed, those that hold it up: its own, and its parents'."""
+    unclosed = {name: issue for name, issue in issues.items() if issue.status != "closed"}
+    blockers = {}
+    for name in unclosed:
+        family = [name]
+        for member in family:
+            parents = unclosed[member].needs("parent-child")
+            family += [it for it in parents if it in unclosed and it not in family]
+        needed = (it for member in family for it in unclosed[member].needs(*_BLOCKING))
+        blockers[name] = [it for it in dict.fromkeys(needed) if it in unclosed and it not in family]
+    return blockers
+
+
+def _link(issue: _Issue, dependency: _Dependency) -> ImportedLink:
+    if dependency.type == "supersedes" and issue.status == "closed":
+        # The older issue depends on the one that replaced it.
+        return ImportedLink("supersedes", dependency.depends_on_id, issue.id)
+    kind: EdgeKind = "derived_from" if dependency.type == "discovered-from" else "related"
+    return ImportedLink(kind, issue.id, dependency.depends_on_id)
+
+
+def _is_work(issue: _Issue, is_blocked: bool) -> bool:
+    """One that is marked as blocked by nothing in the file would pass for ready."""
+    return issue.status in ("open", *_UNDER_WAY) or (issue.status == "blocked" and is_blocked)
+
+
+def _note(issue: _Issue, is_blocked: bool, blocks: bool, export: ForeignExport) -> ImportedNote:
+    status, is_work = issue.status, _is_work(issue, is_blocked)
+    state = (issue.defer_until and f"from {issue.defer_until[:10]}") if is_work else status
+    parts = {
+        "Closed": issue.close_reason if status == "closed" else "",
+        "Design": issue.design,
+        "Acceptance criteria": issue.acceptance_criteria,
+        "Notes": issue.notes,
+    }
+    lines = [
+        f"{issue.id}{state and f' ({state})'}: {issue.title.strip()}",
+        issue.description.strip(),
+        *(f"{name}: {text.strip()}" for name, text in parts.items() if text.strip()),
+    ]
+    since = issue.closed_at if status == "closed" else issue.defer_until if is_work else ""
+    return ImportedNote(
+        content="\n".join(filter(None, lines)),
+        place=f"#{issue.id}",
+        key=issue.id,
+        valid_from=foreign_records.date(since or issue.created_at, issue.id, export),
+        kind=("epic" if issue.issue_type == "epic" else "task") if is_work else None,
+        tags=tags_of(
+            issue.issue_type, *issue.labels, f"status:{status}", f"priority:{issue.priority}"
+        ),
+        # Whatever blocks a task is offered as work unless it is archived.
+        outdated=blocks and not is_work,
+    )

@@ -1,0 +1,57 @@
+"""A MemoryBridge store. Its edges are computed likeness, which nobody declared: they are left."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import Json
+
+from nmemory.importers import foreign_records
+from nmemory.importers.documents import Document, ImportedNote, tags_of
+from nmemory.records.definitions import Kind
+from nmemory.store import memory_bridge_database
+
+_KINDS: dict[str, Kind] = {"fact": "fact", "procedure": "procedure", "decision": "decision"}
+# Any other privacy label, or none, keeps the note on this machine.
+_MAY_TRAVEL = ("edge", "cloud")
+
+
+@dataclass
+class _Node(foreign_records.ForeignRecord):
+    node_id: str
+    content: str
+    tags: Json[list[str] | None] = field(default_factory=list)
+    scene: str = ""
+    migration: str = ""
+    confidence: float | None = None
+    created_at: float | None = None
+    kind: str = ""
+
+
+def read(path: Path) -> list[Document]:
+    rows, edges = memory_bridge_database.read(str(path))
+    document = Document(path)
+    document.skipped["similarity edges"] = edges
+    for row in rows:
+        where = f"node {row['node_id']}"
+        if node := foreign_records.checked(
+            _Node, row | {"tags": row.get("tags") or None}, where, document
+        ):
+            document.notes.append(_note(node, where, document))
+    return [document]
+
+
+def _note(node: _Node, where: str, document: Document) -> ImportedNote:
+    return ImportedNote(
+        content=node.content,
+        place=f"#{node.node_id}",
+        key=node.node_id,
+        valid_from=foreign_records.date(node.created_at, where, document),
+        kind=_KINDS.get(node.kind),
+        tags=tags_of(
+            *node.tags or (),
+            node.scene and f"scene:{node.scene}",
+            node.migration and f"migration:{node.migration}",
+        ),
+        confidence=node.confidence,
+        local_only=node.migration.strip().lower() not in _MAY_TRAVEL,
+    )

@@ -1,0 +1,85 @@
+"""Which project another program's project is, or the folder in which one of its sessions ran.
+
+Programs name a project after its folder or repository, as `ledger`. Under `auto` the same one is
+`github.com/team/ledger` here, and a note that kept the short name would never be read.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+
+from nmemory.context import Context
+from nmemory.records.errors import quoted
+from nmemory.records.fences import EVERYTHING
+from nmemory.store import clones, fence_sql
+from nmemory.store.transaction import Transaction
+from nmemory.workspace.project_names import of_folder, plain
+from nmemory.workspace.repositories import find, on_record
+
+_MOST_NAMED = 5
+
+
+class Projects:
+    def __init__(self, tx: Transaction, context: Context) -> None:
+        self._tx, self._context = tx, context
+        # Unlike `context.repository`, this holds in a dry run too.
+        self._is_auto = context.default_fence.may_be_new
+        self._here = find(context.cwd, context.environ) if context.cwd else None
+        self._of_repositories = {context.project, *clones.projects(tx)}
+        self._in_store = fence_sql.projects(tx, EVERYTHING)
+
+    def named(self, name: str | None, folders: Mapping[str, Iterable[str]]) -> str:
+        """A name that the store has already stays, since something may read it there."""
+        if not name:
+            return self._context.project
+        if not self._is_auto or name in self._in_store:
+            return name
+        if self._is_name_of_here(name):
+            return self._context.project
+        present = filter(os.path.isdir, folders.get(name, ()))
+        found = set(filter(None, map(self._around, present)))
+        self._of_repositories |= found
+        found = found or {
+            it for it in self._of_repositories if _short(it) == plain(name).casefold()
+        }
+        return found.pop() if len(found) == 1 else name
+
+    def of_session(self, folder: str, *, among_others: bool) -> str:
+        """If its repository is not on this machine, it is kept apart from the other folders'."""
+        if not (self._is_auto and os.path.isabs(folder)):
+            return self._context.project
+        if project := self._around(folder):
+            return project
+        is_apart = among_others and not self._is_name_of_here(os.path.basename(folder))
+        return (
+            of_folder(folder) if is_apart and folder != self._context.cwd else self._context.project
+        )
+
+    def out_of_sight(self, projects: Iterable[str]) -> list[str]:
+        """A warning, if any of these projects is read by no repository."""
+        names = [it for it in dict.fromkeys(projects) if it not in self._of_repositories]
+        if not (names and self._is_auto):
+            return []
+        listed = ", ".join(map(quoted, names[:_MOST_NAMED]))
+        more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
+        return [
+            f"a session here will not see the notes of project {listed}{more}. For a repository "
+            "to read one, run `nmemory project use NAME` in it."
+        ]
+
+    def _around(self, folder: str) -> str | None:
+        if "\0" in folder or not (repository := find(folder, self._context.environ)):
+            return None
+        repository, bound = on_record(self._tx, repository)
+        return bound or repository.name
+
+    def _is_name_of_here(self, name: str) -> bool:
+        here = self._here
+        ours = (plain(os.path.basename(here.root)).casefold(), _short(here.name)) if here else ()
+        return plain(name).casefold() in ours
+
+
+def _short(project: str) -> str:
+    """The last part of a remote's project, or a folder's without its hash."""
+    _, has_remote, last = project.casefold().rpartition("/")
+    return last if has_remote else re.sub(r"-[0-9a-f]{6}$", "", last)

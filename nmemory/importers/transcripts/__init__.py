@@ -1,0 +1,1 @@
+"""Reads the transcripts that hosts keep of their sessions."""

@@ -1,0 +1,99 @@
+"""Which host wrote a transcript and of what session, and where in a folder each host keeps them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nmemory.importers import user_files
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError
+
+
+class TranscriptFormat(NamedTuple):
+    # Its name in `nmemory hook --host`, so that a session which the hook captured is the same one.
+    name: str
+    # How its transcripts' names start and end, and how many folders deep they lie at most.
+    start: str
+    ends: tuple[str, ...]
+    depth: int
+
+
+class Header(NamedTuple):
+    session: str
+    # Where it ran, if the line says.
+    folder: str = ""
+    is_subagent: bool = False
+
+
+# By the names of the formats. Claude Code keeps its subagents' files deeper than this looks.
+HOSTS = {
+    "codex-transcript": TranscriptFormat("codex", "rollout-", (".jsonl", ".jsonl.zst"), 3),
+    "gemini-transcript": TranscriptFormat("gemini", "session-", (".jsonl", ".json"), 2),
+    "copilot-transcript": TranscriptFormat("copilot", "events", (".jsonl",), 1),
+    "claude-transcript": TranscriptFormat("claude-code", "", (".jsonl",), 1),
+}
+
+
+def format_of(line: Any) -> str | None:
+    """The format that a line shows its file to be in, if it shows any."""
+    match line:
+        case {"type": "session_meta" | "response_item" | "event_msg", "payload": dict()}:
+            return "codex-transcript"
+        case {"record_type": "state"}:
+            return "codex-transcript"
+        case {"sessionId": _, "projectHash": _} | {
+            "type": "user" | "gemini",
+            "id": _,
+            "content": _,
+        }:
+            return None if "source" in line else "gemini-transcript"
+        case {"type": "session.start" | "user.message" | "assistant.message", "data": dict()}:
+            return "copilot-transcript"
+        case {"sessionId": _} | {"type": "user" | "assistant", "message": _}:
+            return "claude-transcript"
+        case {"type": "summary", "leafUuid": _} | {"type": "file-history-snapshot"}:
+            return "claude-transcript"
+    return None
+
+
+def header_of(line: dict[str, Any]) -> Header | None:
+    match line:
+        case {"type": "session_meta", "payload": {"id": str(session)} as meta}:
+            source = meta.get("source")
+            folder, is_subagent = meta.get("cwd"), isinstance(source, dict) and "subagent" in source
+        case {"type": "session.start", "data": {"sessionId": str(session)} as meta}:
+            context = meta.get("context")
+            folder, is_subagent = isinstance(context, dict) and context.get("cwd"), False
+        case {"sessionId": str(session)} if session:
+            folder, is_subagent = line.get("cwd"), line.get("kind") == "subagent"
+        case _:
+            return None
+    return Header(session, folder if isinstance(folder, str) else "", is_subagent)
+
+
+def messages_in(line: dict[str, Any]) -> list[dict[str, Any]]:
+    """Gemini CLI may write a session's messages as one list."""
+    match line.get("$set", line):
+        case {"messages": list(messages)}:
+            return [it for it in messages if isinstance(it, dict)]
+    return []
+
+
+def gemini_folder(path: Path) -> str:
+    """Gemini CLI names it in a file beside the folder of chats."""
+    with suppress(NMemoryError):
+        return user_files.read_text(path.parent.parent / ".project_root", limits.TEXT).strip()
+    return ""
+
+
+def found_in(folder: Path, host: TranscriptFormat, depth: int = 0) -> Iterator[Path]:
+    yield from (
+        it for it in user_files.files_in(folder, host.ends) if it.name.startswith(host.start)
+    )
+    if depth < host.depth:
+        with user_files.reading(folder):
+            inside = sorted(it for it in folder.iterdir() if not it.name.startswith("."))
+            inside = [it for it in inside if it.is_dir() and not it.is_symlink()]
+        for each in inside:
+            yield from found_in(each, host, depth + 1)

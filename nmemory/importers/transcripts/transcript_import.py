@@ -1,0 +1,217 @@
+"""A host's transcripts: what the user and the agent said, as the turns of finished sessions."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nmemory.context import Context
+from nmemory.gate import turn_intake
+from nmemory.gate.fields import Fields
+from nmemory.gate.writer import writing
+from nmemory.importers import foreign_records, user_files
+from nmemory.importers.documents import Document
+from nmemory.importers.intake import ACTION
+from nmemory.importers.project_matching import Projects
+from nmemory.importers.report import ImportReport
+from nmemory.importers.transcripts.transcript_files import (
+    HOSTS,
+    Header,
+    format_of,
+    found_in,
+    gemini_folder,
+    header_of,
+    messages_in,
+)
+from nmemory.importers.transcripts.transcript_lines import (
+    READERS,
+    Asked,
+    Line,
+    TranscriptMessage,
+    codex_event,
+    codex_model_input,
+    loads,
+)
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import session_id
+from nmemory.records.replies import counted
+from nmemory.safety.private_blocks import is_all_private
+from nmemory.store import repeats
+
+# Each turn, with the number of its line.
+_Turns = list[tuple[TranscriptMessage, int]]
+
+
+@dataclass
+class _TranscriptSession:
+    """What one file says of a session."""
+
+    name: str
+    folder: str = ""
+    said: _Turns = field(default_factory=list)
+    # What Codex sent to the model, which serves only where nothing else was kept.
+    model_input: _Turns = field(default_factory=list)
+
+
+class _Admitted(NamedTuple):
+    turn: turn_intake.Spoken
+    masked: int
+    # Its uid is its own in every session, so that a fork's copy of it can be told.
+    is_unique: bool
+
+
+def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
+    paths = _paths_in(path, name, report) if path.is_dir() else [path]
+    load_files(paths, name, context, report, given=path)
+    report.sessions = list(dict.fromkeys(report.sessions))
+    if report.skipped.total() and not (report.captured or report.deduped):
+        report.warnings.append(f"{path} holds nothing that a user or an agent said.")
+
+
+def load_files(
+    paths: list[Path], name: str, context: Context, report: ImportReport, given: Path | None = None
+) -> None:
+    """If a folder was `given`, each session goes to the project that it ran in."""
+    with context.store.read() as tx:
+        known = repeats.sessions_by_turn(tx)
+    for done, file in enumerate(paths, 1):
+        document = Document(file)
+        try:
+            sessions = _sessions(document, name)
+        except NMemoryError as error:
+            if file == given:
+                raise
+            report.problem(str(error))
+            continue
+        for session in sessions:
+            is_ours = given in (None, file)
+            there = context if is_ours else _in_project(context, session, file.parent != given)
+            uid = f"{HOSTS[name].name}:{session.name}"
+            _store(there, uid, _admitted(session, document), known, report)
+        report.read(document)
+        report.progress(done / len(paths))
+
+
+def _paths_in(folder: Path, name: str, report: ImportReport) -> list[Path]:
+    """The least recently written first, so that a fork usually follows its parent."""
+    paths = list(found_in(folder, HOSTS[name]))
+    if packed := sum(it.suffix == ".zst" for it in paths):
+        hint = "`zstd -d` unpacks such a file."
+        report.warnings.append(f"{folder}: {counted(packed, 'compressed file')} not read. {hint}")
+    indexes = (f"{above}memory/{user_files.MEMORY_INDEX}" for above in ("", "*/"))
+    if memory := sum(1 for pattern in indexes for _ in folder.glob(pattern)):
+        hint = "Import such a folder by name, from its repository."
+        report.warnings.append(f"{folder}: {counted(memory, 'memory folder')} not read. {hint}")
+    with user_files.reading(folder):
+        return sorted((it for it in paths if it.suffix != ".zst"), key=os.path.getmtime)
+
+
+def _in_project(context: Context, session: _TranscriptSession, among_others: bool) -> Context:
+    with context.store.read() as tx:
+        project = Projects(tx, context).of_session(session.folder, among_others=among_others)
+    # This clone must not go on record as another project's.
+    return (
+        context
+        if project == context.project
+        else context.on(context.store)._replace(project=project)
+    )
+
+
+def _store(
+    context: Context, uid: str, said: list[_Admitted], known: dict[str, int], report: ImportReport
+) -> None:
+    new = [it for it in said if not (it.is_unique and it.turn.uid in known)]
+    number, added = known.get(said[-1].turn.uid) if said else None, 0
+    if new:
+        with writing(context, ACTION) as writer:
+            number, added = turn_intake.import_session(writer, uid, [it.turn for it in new])
+        known.update((it.turn.uid, number) for it in new)
+    if number:
+        report.sessions.append(session_id(number))
+    report.captured += added
+    report.deduped += len(said) - added
+    if added:
+        report.projects[context.project] += added
+        # A transcript only grows, so the new turns are its last.
+        report.also["masked"] += sum(it.masked for it in new[-added:])
+
+
+def _admitted(session: _TranscriptSession, document: Document) -> list[_Admitted]:
+    admitted: dict[str, _Admitted] = {}
+    for said, number in session.said:
+        where, fields = f"line {number}", Fields()
+        if is_all_private(said.text):
+            document.skipped["private turns"] += 1
+            continue
+        name, at = (
+            said.name or f"turn {len(admitted)}",
+            foreign_records.date(said.at, where, document),
+        )
+        try:
+            turn = turn_intake.admit(fields, said.role, said.text, uid=name, at=at)
+        except NMemoryError as error:
+            document.problems.append(f"{where}: {error}")
+        else:
+            # Gemini CLI repeats a message as it grows.
+            admitted[turn.uid] = _Admitted(turn, fields.masked, bool(said.name))
+    return list(admitted.values())
+
+
+def _sessions(document: Document, name: str) -> list[_TranscriptSession]:
+    host, path = HOSTS[name].name, document.path
+    sessions: dict[str, _TranscriptSession] = {}
+    asked: Asked = {}
+    own = latest = Header(path.parent.name if host == "copilot" else path.stem)
+    is_first, silent = True, set()
+    for number, line in _lines(document, name):
+        silent.add(number)
+        if header := header_of(line):
+            latest = header
+            # Each line of Claude Code's names its session. Elsewhere a later one is a parent's.
+            own, is_first = header if is_first or host == "claude-code" else own, False
+        if own.is_subagent:
+            continue
+        session = sessions.setdefault(own.session, _TranscriptSession(own.session))
+        session.folder = session.folder or own.folder
+        session.said += ((it, number) for it in READERS[host](line, asked))
+        if host == "codex":
+            _add_older(session.said, codex_event(line), latest, number)
+            _add_older(session.model_input, codex_model_input(line), latest, number)
+    for session in sessions.values():
+        session.said = session.said or session.model_input
+        session.folder = session.folder or (gemini_folder(path) if host == "gemini" else "")
+        silent -= {number for _, number in session.said}
+    document.skipped["host, tool and subagent lines"] += len(silent)
+    return list(sessions.values())
+
+
+def _add_older(
+    said: _Turns, more: Iterable[TranscriptMessage], latest: Header, number: int
+) -> None:
+    """These have no id, and a fork copies them with new times, but after its parent's header."""
+    for it in more:
+        said.append((it._replace(name=f"{latest.session} {len(said)} {it.text}"), number))
+
+
+def _lines(document: Document, name: str) -> Iterator[tuple[int, Line]]:
+    """Raises at the end if the file has lines, and none that this host is known to write."""
+    path, formats = document.path, set()
+    if path.suffix.lower() == ".json" and name == "gemini-transcript":
+        # Earlier versions kept a session as one object.
+        values: Iterable[tuple[int, Any, int]] = [(1, user_files.read_object(path), 0)]
+    else:
+        values = user_files.json_lines(path, loads)
+    for number, value, _ in values:
+        formats.add(format_of(value))
+        if isinstance(value, dict):
+            yield from ((number, it) for it in (value, *messages_in(value)))
+        else:
+            reason = value if isinstance(value, ValueError) else "not an object"
+            document.problems.append(f"line {number}: {reason}.")
+    if formats and name not in formats:
+        other = min(filter(None, formats), default=None)
+        hint = (
+            f"Import it with --format {other}." if other else "Leave out --format, or name another."
+        )
+        raise user_files.unreadable(path, f"has no line of a {name}", hint)

@@ -1,0 +1,100 @@
+"""Text and JSON out of users' files, with errors that name the place."""
+
+import json
+import os
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError
+
+BOM = b"\xef\xbb\xbf"
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
+# The file that marks a folder as Claude Code's memory.
+MEMORY_INDEX = "MEMORY.md"
+
+
+def unreadable(path: Path, problem: str, hint: str) -> NMemoryError:
+    return NMemoryError("unreadable_file", f"{path} {problem}.", hint)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise unreadable(path, "is not UTF-8 text", "Save it as UTF-8 and try again.") from error
+    except OSError as error:
+        problem = f"cannot be read ({error.strerror})"
+        raise unreadable(path, problem, "Check the path and its permissions.") from error
+
+
+def files_in(folder: Path, suffixes: tuple[str, ...] = (".md",)) -> list[Path]:
+    """The regular files directly in a folder, by name. A link could lead anywhere."""
+    with reading(folder), os.scandir(folder) as entries:
+        return sorted(
+            folder / entry.name
+            for entry in entries
+            if entry.name.lower().endswith(suffixes)
+            # macOS leaves binary `._name.md` files on foreign disks.
+            and not entry.name.startswith("._")
+            and entry.is_file(follow_symlinks=False)
+        )
+
+
+def read_text(path: Path, limit: limits.Limit) -> str:
+    with reading(path):
+        limit.check(str(path), path.stat().st_size)
+        # Opening a named pipe would wait for ever.
+        if not path.is_file():
+            raise unreadable(path, "is not a regular file", "Name a file that holds the text.")
+        text = path.read_text("utf-8-sig")
+    if "\0" in text:
+        raise unreadable(path, "holds NUL bytes, so it is not UTF-8 text", "Save it as UTF-8.")
+    return text
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    hint = "Export it again, or name another --format."
+    try:
+        value = orjson.loads(read_text(path, limits.EXPORT))
+    except orjson.JSONDecodeError as error:
+        raise unreadable(path, f"is not JSON ({error})", hint) from None
+    if not isinstance(value, dict):
+        raise unreadable(path, "does not hold a JSON object", hint)
+    return value
+
+
+def json_lines(
+    path: Path, loads: Callable[[bytes], Any] = orjson.loads
+) -> Generator[tuple[int, Any, int], None, None]:
+    """Each line that is not blank: its number, its value or what is wrong with it, and its size.
+
+    Only one line is held at a time, and never more of it than a message may have.
+    """
+    most = limits.MESSAGE.most
+    with reading(path), path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(most + 1), b""), 1):
+            size = len(line)
+            if number == 1 and b"\0" in line[:4]:
+                raise UnicodeError
+            while size > most and line and not line.endswith(b"\n"):
+                line = file.readline(most)
+                size += len(line)
+            if size > most:
+                yield number, ValueError(f"longer than {most:,} bytes"), size
+            elif line := line.removeprefix(BOM).strip():
+                yield number, _parsed(line, loads), size
+
+
+def _parsed(line: bytes, loads: Callable[[bytes], Any]) -> Any:
+    try:
+        return loads(line)
+    except RecursionError:
+        return ValueError("nested too deeply")
+    except json.JSONDecodeError as error:
+        return ValueError(f"not JSON in UTF-8 ({error.msg}, at column {error.colno})")

@@ -1,0 +1,1 @@
+"""Registers the server and the hooks in each host's settings."""

@@ -1,0 +1,139 @@
+"""The languages that hosts' settings are written in. Each reads a text, and writes it back."""
+
+import json
+import re
+import tomllib
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+import yaml
+from tomlkit.exceptions import TOMLKitError
+
+from nmemory.install import block_yaml, commented_json
+
+Table = dict[str, Any]
+
+# What reading an invalid text raises.
+INVALID = (ValueError, ArithmeticError, RecursionError, TOMLKitError, yaml.YAMLError)
+_CHANGES_OTHER_KEYS = "an edit would change the meaning of its other keys"
+
+
+class CannotEdit(Exception):
+    """Why a file has to be left to its owner."""
+
+
+class Language:
+    """One file's text."""
+
+    name: str
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def read(self) -> Any:
+        raise NotImplementedError
+
+    def written(self, data: Table) -> str:
+        """The text that says `data`, and is otherwise as near to this one as can be."""
+        raise NotImplementedError
+
+    def comments(self) -> list[str]:
+        return [line.partition("#")[2].strip() for line in self.text.split("\n") if "#" in line]
+
+
+class Json(Language):
+    name = "JSON"
+    # What writing the file back would lose.
+    _loss: str | None = None
+
+    def read(self) -> Any:
+        plain = commented_json.plain(self.text)
+        if not plain.strip():
+            return {}
+        return json.loads(plain, object_pairs_hook=self._table, parse_float=self._number)
+
+    def written(self, data: Table) -> str:
+        if self._loss:
+            raise CannotEdit(f"writing it back would lose {self._loss}")
+        indented = re.search(r'(?m)^([ \t]++)"', self.text)
+        indent = indented[1] if indented else "  "
+        if self.comments():
+            return commented_json.edited(self.text, data, indent)
+        text = json.dumps(data, indent=indent, ensure_ascii=False)
+        return text if self.text.endswith("}") else f"{text}\n"
+
+    def comments(self) -> list[str]:
+        return commented_json.comments(self.text)
+
+    def _table(self, pairs: list[tuple[str, Any]]) -> Table:
+        if len(table := dict(pairs)) < len(pairs):
+            self._loss = "a key that it has twice"
+        return table
+
+    def _number(self, text: str) -> float:
+        if len(text) > 30 or Decimal(text) != Decimal(repr(float(text))):
+            self._loss = f"digits of the number {text[:30]}"
+        return float(text)
+
+
+class Toml(Language):
+    name = "TOML"
+
+    def read(self) -> Any:
+        return tomlkit.parse(self.text)
+
+    def written(self, data: Table) -> str:
+        text = tomlkit.dumps(data)
+        # Among dotted keys, tomlkit can open a table above keys that do not belong in it.
+        try:
+            if data == tomllib.loads(text):
+                return text
+        except tomllib.TOMLDecodeError:
+            pass
+        raise CannotEdit(_CHANGES_OTHER_KEYS)
+
+
+class Yaml(Language):
+    name = "YAML"
+
+    def read(self) -> Any:
+        return yaml.safe_load(self.text) or {}
+
+    def written(self, data: Table) -> str:
+        try:
+            edited = Yaml(block_yaml.edited(self.text, data))
+            is_right = edited.read() == data
+        except INVALID:
+            is_right = False
+        if not is_right:
+            raise CannotEdit(_CHANGES_OTHER_KEYS)
+        if not set(self.comments()) <= set(edited.comments()):
+            raise CannotEdit("writing it back would lose a comment")
+        return edited.text
+
+
+class Plugin(Language):
+    """Our plugin for OpenCode. Its settings are the JSON in one of its statements."""
+
+    name = "as nMEMORY's plugin"
+    _BEFORE = "\nconst SETTINGS = "
+
+    def read(self) -> Any:
+        if not self.text.strip():
+            return {}
+        return json.JSONDecoder().raw_decode(self.text.partition(self._BEFORE)[2])[0]
+
+    def written(self, data: Table) -> str:
+        code = (Path(__file__).parents[1] / "hooks/adapters/opencode.js").read_text()
+        return code.replace(self._BEFORE + "{}", self._BEFORE + json.dumps(data, indent=2))
+
+    def comments(self) -> list[str]:
+        return []
+
+
+def of(path: Path) -> type[Language]:
+    """By the file's extension, which in a backup's name is not the last."""
+    by_suffix = {".toml": Toml, ".yaml": Yaml, ".js": Plugin}
+    return next((by_suffix[it] for it in path.suffixes if it in by_suffix), Json)

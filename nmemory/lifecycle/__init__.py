@@ -1,1 +1,0 @@
-"""Tools for sessions, forgetting and upkeep."""

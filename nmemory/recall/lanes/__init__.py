@@ -1,0 +1,1 @@
+"""The ways of finding notes: by terms, question, path, time, meaning, vector or turn."""

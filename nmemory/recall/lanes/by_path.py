@@ -1,0 +1,112 @@
+"""Recall by file: by `path` alone, or by the paths that a question or a term names."""
+
+from collections.abc import Iterator, Sequence, Set
+from itertools import chain, islice
+
+from nmemory.recall.lanes.lane import Hit, Lane, touches
+from nmemory.recall.question.question_words import subject_words
+from nmemory.store import paths, search
+from nmemory.store.search import Filter, Matches
+from nmemory.store.transaction import Transaction
+from nmemory.text.words import query_words
+from nmemory.workspace.path_lookup import notes_on_mention
+from nmemory.workspace.repositories import Roots
+
+# The first places go to notes on a named file that answer the question, then to its traps and
+# constraints. They are few, so that a file with many notes does not hide the other answers.
+_ANSWERS_FIRST = 2
+_WARNINGS_FIRST = 3
+_COMPARED = 20
+
+
+class PathLane:
+    """Every capsule on one path matches in full. Traps and constraints come first."""
+
+    def __init__(self, tx: Transaction, within: Filter, path: str) -> None:
+        self._tx, self._path = tx, path
+        self.matches = search.among(tx, within._replace(only=None), within.only or ())
+
+    def order(self) -> Iterator[int]:
+        return (number for number, _ in paths.warnings_first(self._tx, self.matches.eligible))
+
+    def hit(self, number: int) -> Hit:
+        return Hit([f"path:{self._path}"])
+
+    def unmatched(self, numbers: Set[int]) -> list[str]:
+        return [] if touches(self.matches, numbers) else [self._path]
+
+    def closest(self) -> list[int]:
+        return []
+
+
+class MentionLane:
+    """The capsules on the files that a text names join those that match its words.
+
+    Naming its file is all the support that such a capsule needs.
+    """
+
+    def __init__(
+        self, tx: Transaction, words: Lane, files: dict[str, Matches], least: float, is_alone: bool
+    ) -> None:
+        self._tx, self._words, self._files = tx, words, files
+        self._least_support, self._is_alone = least, is_alone
+        self._on_file = {n for found in files.values() for n in found.eligible}
+        excluded = {n: why for n, why in words.matches.excluded.items() if n not in self._on_file}
+        for found in files.values():
+            excluded.update(found.excluded)
+        self.matches = Matches(words.matches.eligible | self._on_file, excluded)
+        # Those that the lane of words has judged, and so can say more about.
+        self._judged: set[int] = set()
+
+    def order(self) -> Iterator[int]:
+        by_words = self._words.order()
+        best, close = list(islice(by_words, _COMPARED)), self._words.closest()
+        self._judged.update(best, close)
+        sharing = {n: at for at, n in enumerate((*best, *close)) if n in self._on_file}
+        is_warning = dict(paths.warnings_first(self._tx, self._on_file))
+        first = list(is_warning)
+        if not self._is_alone:
+            by_sharing = sorted(is_warning, key=lambda n: sharing.get(n, len(self._judged)))
+            answers = [n for n in best if n in sharing][:_ANSWERS_FIRST]
+            warnings = [n for n in by_sharing if is_warning[n]][:_WARNINGS_FIRST]
+            first = [*answers, *warnings, *list(sharing)[:1], *best, *by_sharing]
+        given: set[int] = set()
+        for number in chain(first, best, by_words):
+            if number not in given:
+                given.add(number)
+                yield number
+
+    def hit(self, number: int) -> Hit:
+        if number not in self._on_file:
+            return self._words.hit(number)
+        labels = [f"path:{path}" for path, found in self._files.items() if number in found.eligible]
+        hit = self._words.hit(number) if number in self._judged else Hit([])
+        if hit.support is not None and hit.support < self._least_support:
+            hit = hit._replace(support=None, relevance=None)
+        return hit._replace(matched_terms=labels + hit.matched_terms)
+
+    def unmatched(self, numbers: Set[int]) -> list[str]:
+        found = " ".join(path for path, it in self._files.items() if touches(it, numbers))
+        named = set(query_words(found))
+        return [it for it in self._words.unmatched(numbers) if not named >= set(query_words(it))]
+
+    def closest(self) -> list[int]:
+        return [number for number in self._words.closest() if number in self.matches.excluded]
+
+
+def with_mentions(
+    tx: Transaction,
+    within: Filter,
+    roots: Roots,
+    words: Lane,
+    text: str,
+    mentions: Sequence[str],
+    min_support: float,
+) -> Lane:
+    """The lane of words itself, if no capsule is on a path that the text names."""
+    is_alone = set(subject_words(text)) <= set(query_words(" ".join(mentions)))
+    found = {
+        it: notes_on_mention(tx, within.fence, roots, it, is_alone=is_alone) for it in mentions
+    }
+    files = {path: search.among(tx, within, numbers) for path, numbers in found.items() if numbers}
+    return MentionLane(tx, words, files, min_support, is_alone) if files else words

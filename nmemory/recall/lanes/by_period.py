@@ -1,0 +1,158 @@
+"""Recall by time alone: `since` and `until`, or a question that has no other subject.
+
+"What did we decide today?" shares no word with its answers, and "where did we leave off?" asks
+for the last handoff. Such a question is recognised only if each of its words is accounted for.
+"""
+
+import re
+from collections.abc import Iterator, Set
+
+from nmemory.recall.lanes.lane import Hit, united
+from nmemory.recall.question import date_phrases
+from nmemory.recall.question.question_words import subject_words
+from nmemory.records.definitions import Kind
+from nmemory.records.periods import UNITS, Period
+from nmemory.records.times import DAY
+from nmemory.store import index, search
+from nmemory.store.search import Filter, Matches
+from nmemory.store.transaction import Transaction
+from nmemory.text.english import stems_of
+from nmemory.text.words import query_words
+from nmemory.workspace.drift import Checkout
+
+_LONGEST_QUESTION = 160
+_RECENTLY = 7 * DAY
+# Words that ask for notes of one kind. A note of another kind that has such a word counts too.
+_KINDS: dict[Kind, str] = {
+    "decision": "decide decided decision decisions agree agreed choose chose chosen settle settled",
+    "constraint": "constraint constraints rule rules",
+    "failure_pattern": "trap traps pitfall pitfalls gotcha gotchas wrong broke problem problems",
+    "task": "task tasks",
+}
+_KIND_OF = {word: kind for kind, words in _KINDS.items() for word in words.split()}
+# A question that looks back has one of the first words, and any of the second.
+_LOOKING_BACK = """did was were happened changed new done been learned learnt decided noted
+    stored recap summarise summarize summary list decisions notes"""
+_NO_SUBJECT = """happen change changes learn note noted store save saved record recorded capture
+    captured remember remembered memories work worked working make made take taken add added find
+    found get got hit went go show give far earlier"""
+_LEAVING_OFF = (
+    r"\b(?:(?:leave|left)(?: it| things)? off|where (?:were we|was i)$"
+    r"|where (?:did|had) (?:we|i) (?:stop|get to|got to)"
+    r"|what (?:were we|was i) (?:last )?(?:doing|working)"
+    r"|(?:last|latest|previous) (?:session|handoff)|last time)\b"
+)
+_RESUMING = """leave left stop pick continue resume carry start last latest previous time session
+    handoff yesterday today night week"""
+
+
+class PeriodLane:
+    """Every match answers in full, so the newest comes first."""
+
+    def __init__(self, tx: Transaction, matches: Matches, hit: Hit) -> None:
+        self._tx, self.matches, self._hit = tx, matches, hit
+
+    def order(self) -> Iterator[int]:
+        return search.latest_first(self._tx, self.matches.eligible)
+
+    def hit(self, number: int) -> Hit:
+        return self._hit
+
+    def unmatched(self, numbers: Set[int]) -> list[str]:
+        return []
+
+    def closest(self) -> list[int]:
+        return []
+
+
+def period_lane(
+    tx: Transaction, within: Filter, question: str | None, checkout: Checkout
+) -> PeriodLane | None:
+    """None if the question is better answered by its words."""
+    if question is None:
+        return PeriodLane(tx, search.among(tx, within), Hit([]))
+    if len(question) > _LONGEST_QUESTION:
+        return None
+    words = query_words(question)
+    handoff = _last_handoff(tx, within, question, words, checkout)
+    return handoff or _recap(tx, within, question, words)
+
+
+def _last_handoff(
+    tx: Transaction, within: Filter, question: str, words: list[str], checkout: Checkout
+) -> PeriodLane | None:
+    """Any further subject, as in "where did we leave off on the importer", must be in it."""
+    # Most prompts are turned away before the pattern is compiled.
+    if {"off", "were", "was", "did", "had", "last", "latest", "previous"}.isdisjoint(words):
+        return None
+    if not re.search(_LEAVING_OFF, " ".join(re.findall(r"\w+", question.lower()))):
+        return None
+    from nmemory.store import sessions
+    from nmemory.workspace.branches import own_handoff
+
+    left = [capsule.id for capsule, _ in sessions.handoffs(tx, within.fence, within.now)]
+    if own := own_handoff(tx, checkout, within.fence, within.now):
+        left[0] = own[0].id
+    found = search.among(tx, within, left).eligible
+    subject = _other_words(question, _RESUMING)
+    for word in subject:
+        found &= _holding(tx, within, [word]).eligible
+    hit = Hit(["handoff", *subject], support=1.0)
+    return PeriodLane(tx, Matches(found, {}), hit) if found else None
+
+
+def _recap(tx: Transaction, within: Filter, question: str, words: list[str]) -> PeriodLane | None:
+    if set(_LOOKING_BACK.split()).isdisjoint(words) or "when" in words:
+        return None
+    time_words, period = _period_in(question, words, within.now)
+    asked = _other_words(question, " ".join(time_words))
+    kinds = {_KIND_OF.get(word) for word in asked}
+    has_bounds = within.since is not None or within.until is not None
+    if not (period or has_bounds) or None in kinds or len(kinds) > 1:
+        return None
+    unbounded = within
+    if period:
+        since = period.first if within.since is None else max(period.first, within.since)
+        until = period.last if within.until is None else min(period.last, within.until)
+        within = within._replace(since=since, until=until)
+    if kind := next(iter(kinds), None):
+        by_kind = (
+            [search.among(tx, within._replace(kind=kind))] if within.kind in (None, kind) else []
+        )
+        matches = united([*by_kind, _holding(tx, within, asked)])
+    else:
+        matches = search.among(tx, within)
+    labels = [f"kind:{kind}"] * bool(kind) + [f"date:{word}" for word in time_words]
+    hit = Hit(labels, support=1.0)
+    # A note of another time may still name this one: "In April we decided on tabs."
+    if not matches.eligible and _holding(tx, unbounded, time_words).eligible:
+        return None
+    return PeriodLane(tx, matches, hit)
+
+
+def _period_in(question: str, words: list[str], now: int) -> tuple[list[str], Period | None]:
+    """The words of a question that name a time, and that time."""
+    text = question.lower()
+    if span := re.search(r"\b(?:last|past) ([0-9]{1,4}|few) (hour|day|week)s?\b", text):
+        count = 3 if span[1] == "few" else int(span[1])
+        return query_words(span[0]), Period(now - count * UNITS[span[2][0]], now)
+    if part := re.search(r"\b(?:this (?:morning|afternoon|evening)|tonight)\b", text):
+        return query_words(part[0]), Period(now - now % DAY, now)
+    named = date_phrases.named_in(question, now)
+    begun = [period for period in named.periods if period.first <= now] if named else []
+    if named and begun and {"before", "after", "until"}.isdisjoint(words):
+        return named.words, Period(begun[-1].first, now) if "since" in words else begun[-1]
+    if recent := [word for word in words if word in ("recently", "lately", "recent")]:
+        return recent, Period(now - _RECENTLY, now)
+    return [], None
+
+
+def _other_words(question: str, known: str) -> list[str]:
+    ignored = set(f"{_LOOKING_BACK} {_NO_SUBJECT} {known}".split()) - _KIND_OF.keys()
+    return [word for word in subject_words(question) if word not in ignored]
+
+
+def _holding(tx: Transaction, within: Filter, words: list[str]) -> Matches:
+    """The capsules with any form of any of these words."""
+    forms = index.forms(tx, [stem for word in words for stem in stems_of(word)])
+    return search.matching(tx, within, zip(forms)) if forms else Matches(set(), {})

@@ -1,0 +1,91 @@
+"""The date that a question names."""
+
+import re
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from nmemory.records.periods import CALENDAR, Period, day_or_month
+from nmemory.records.times import DAY
+from nmemory.text.words import query_words
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3])
+}
+_OTHER_TIME_WORDS = """
+    monday tuesday wednesday thursday friday saturday sunday today tonight tomorrow yesterday ago
+    last next since recently minutes hours days week weeks weekend month months year years
+    hourly daily nightly weekly monthly
+"""
+# A note with one of these may say when.
+TIME_WORDS = frozenset(f"{_MONTH_NAMES}{_OTHER_TIME_WORDS}".split()) - {"may"}
+_DAYS_BACK = {
+    "today": (0, 0),
+    "yesterday": (1, 1),
+    "this week": (6, 0),
+    "last week": (13, 1),
+    "this month": (30, 0),
+    "last month": (61, 1),
+}
+_DAY = r"([0-9]{1,2})(?:st|nd|rd|th)?"
+# A question without a year is taken to mean any of this many, up to the present.
+_YEARS_BACK = 10
+# What is noted in the days after a date may still be about it.
+_HALF_AS_TIMELY = 5 * DAY
+_AFTERMATH = 21 * DAY
+
+
+class NamedTime(NamedTuple):
+    words: list[str]
+    periods: list[Period]
+
+    def reach(self) -> Period:
+        """Nothing outside it is near."""
+        return Period(self.periods[0].first, self.periods[-1].last + _AFTERMATH)
+
+    def nearness(self, moment: int) -> float:
+        """1 within a period, less in the days after one, and otherwise 0."""
+        begun = (moment - period.last for period in self.periods if period.first <= moment)
+        late = max(0, min(begun, default=_AFTERMATH))
+        return 0.5 ** (late / _HALF_AS_TIMELY) if late < _AFTERMATH else 0.0
+
+
+def named_in(question: str, now: int) -> NamedTime | None:
+    """The first date in a question, if it names one."""
+    text = question.lower()
+    if (found := re.search(r"\b" + CALENDAR, text)) and (period := day_or_month(*found.groups())):
+        return NamedTime(query_words(found[0]), [period])
+    words = query_words(text)
+    for month in filter(_MONTHS.__contains__, words):
+        if named := _around_month(text, month, now):
+            return named
+    if found := re.search(r"\b(?:in|during|of) ((?:19|20)[0-9]{2})\b", text):
+        first, last = day_or_month(found[1], 1), day_or_month(found[1], 12)
+        return first and last and NamedTime([found[1]], [Period(first.first, last.last)])
+    today = now - now % DAY
+    for phrase, (earliest, latest) in _DAYS_BACK.items():
+        if phrase in text and set(phrase.split()) <= set(words):
+            period = Period(today - earliest * DAY, today - (latest - 1) * DAY - 1)
+            return NamedTime(phrase.split(), [period])
+    return None
+
+
+def _around_month(text: str, month: str, now: int) -> NamedTime | None:
+    pattern = (
+        rf"\b(in |during |of )?(?:{_DAY} (?:of )?)?{month}\b(?: {_DAY}\b)?(?:,? ?([0-9]{{4}}))?"
+    )
+    for found in re.finditer(pattern, text):
+        preposition, day_before, day_after, year = found.groups()
+        # Alone, "may" and "march" are verbs.
+        if preposition or day_before or day_after or year:
+            this_year = datetime.fromtimestamp(now / 1e6, UTC).year
+            years = [year] if year else range(this_year - _YEARS_BACK, this_year + 1)
+            periods = (
+                day_or_month(each, _MONTHS[month], day_before or day_after) for each in years
+            )
+            return NamedTime(query_words(found[0]), list(filter(None, periods)))
+    return None

@@ -1,0 +1,169 @@
+"""Reads an anchor as the file, and the part of it, that it cites. Nothing here opens a file."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from nmemory.records import fingerprints
+from nmemory.records.fingerprints import Fingerprint, Passage
+
+# Longer than any path, and short enough that no pattern here is slow.
+_LONGEST = 2_000
+_NUMBER = "([0-9]{1,9})"
+# `3`, `3-9`, `L3-L9`, `3:14` and `L3C2-L9C5`: a first line and perhaps a last, without columns.
+_RANGE = rf"L?{_NUMBER}(?:[:C][0-9]+)?(?: ?(?:[-\u2013]|\.\.) ?L?{_NUMBER}(?:[:C][0-9]+)?)?"
+_EXTENSION = r"\.[A-Za-z]\w{0,15}"
+# A file's name that can be told from the words after it.
+_NAME = rf"([^\s\"'`:#]+{_EXTENSION}|[^\s\"'`:#]*/[^\s\"'`:#]+|[A-Z]\w*file)"
+_WITH_LINES = (
+    rf"(.+?)(?::|#(?=L)){_RANGE}:?",
+    rf"{_NAME}(?::|#(?=L)){_RANGE}(?:[: ].*)?",
+    rf"{_NAME},? \(?(?:[Ll]ines? |L){_RANGE}\)?",
+    rf'File "([^"]+)", line {_RANGE}(?:,.*)?',
+)
+_WITH_SYMBOL = rf"{_NAME}::?([^\W\d][\w$]*(?:(?:\.|::|#)[\w$]+)*)(?:\(\)|\[.*\])?"
+_WITH_QUOTE = rf"{_NAME}(?:: ?| )(?:\"(.+)\"|'(.+)'|`(.+)`|\u201c(.+)\u201d)"
+# The page of a file at GitHub, GitLab, Gitea or Bitbucket.
+_BLOB_URL = (
+    r"https?://(?:www\.)?([^/:@]+)(?::[0-9]+)?(/[^/]+/[^?#]+?)"
+    r"/(?:(?:-/)?(?:blob|blame)|src(?:/branch|/commit|/tag)?)/([^?#]+)(?:\?[^#]*)?(?:#(.*))?"
+)
+
+
+class Citation(NamedTuple):
+    # As written, so it may be absolute. In a forge's URL it starts with a branch or a commit.
+    path: str
+    # At most one of these is set; with none, the whole file is cited. Lines count from 1.
+    lines: tuple[int, int] | None = None
+    symbol: str | None = None
+    quote: str | None = None
+    # `host/owner/name`, if the anchor is a forge's URL.
+    repository: str | None = None
+
+    @property
+    def is_relative(self) -> bool:
+        return not self.repository and is_inside(self.path)
+
+    @property
+    def looks_like_file(self) -> bool:
+        """Any word may name a file. This says whether it does even if no such file exists."""
+        if self.lines:
+            return " " not in self.path or has_extension(self.path)
+        return " " not in self.path and has_extension(self.path)
+
+
+def citation(anchor: str) -> Citation | None:
+    """What an anchor would cite, if such a file exists. Prose is read as a file's name too."""
+    text = anchor.strip()
+    return _citation(text) if len(text) <= _LONGEST else None
+
+
+# A write reads each anchor for its fingerprint, and twice more for the index of paths.
+@lru_cache(maxsize=1 << 12)
+def _citation(text: str) -> Citation | None:
+    if not text.replace("\t", " ").isprintable():
+        return None
+    if text.startswith("`") and text.endswith("`") and text.count("`") == 2:
+        text = text[1:-1]
+    if text.startswith("file://"):
+        text = _unquoted(text.removeprefix("file://"))
+    cited = _blob_url(text) if "://" in text.partition(" ")[0] else _file(text)
+    return cited._replace(path=path) if cited and (path := _normal(cited.path)) else None
+
+
+def place(anchor: str, fingerprint: str | None) -> Fingerprint:
+    """An attestation's fingerprint, with the cited path and first line filled in.
+
+    The path starts at the repository's top. It is empty if the anchor cites no file there.
+    """
+    taken = fingerprints.parse(fingerprint)
+    if taken.path:
+        return taken if is_inside(taken.path) else Fingerprint()
+    cited = plain_citation(anchor) if taken.hashes else citation(anchor)
+    if not (cited and cited.is_relative):
+        return Fingerprint()
+    return Fingerprint(taken.hashes, cited.path, cited.lines[0] if cited.lines else 0)
+
+
+def cited_path(anchor: str, fingerprint: str | None) -> str | None:
+    """The file that an attestation cites, from the repository's top; None for prose."""
+    if not fingerprint and not ((cited := citation(anchor)) and cited.looks_like_file):
+        return None
+    return None if fingerprints.cited_uids(fingerprint) else place(anchor, fingerprint).path or None
+
+
+def plain_citation(anchor: str) -> Citation:
+    """The anchor read as `path`, `path:12` or `path:12-30`, which a fingerprint need not repeat."""
+    path, _, numbers = anchor.rpartition(":")
+    first, dash, last = numbers.partition("-")
+    if path and _is_number(first) and (not dash or _is_number(last)):
+        return Citation(_normal(path), _lines(first, last))
+    return Citation(_normal(anchor))
+
+
+def spelled(taken: Fingerprint, path: str, line: int) -> str:
+    """The plain anchor of what was fingerprinted, now that it starts at this line of this file."""
+    if not isinstance(taken.hashes, Passage):
+        return path
+    return of_lines(path, range(line - 1, line - 1 + taken.hashes.length))
+
+
+def of_lines(path: str, lines: range) -> str:
+    """The plain anchor of some lines, which count from 0."""
+    return f"{path}:{lines.start + 1}-{lines.stop}" if len(lines) > 1 else f"{path}:{lines.stop}"
+
+
+def is_inside(path: str) -> bool:
+    return not path.startswith(("/", "~/")) and ".." not in path.split("/") and path.isprintable()
+
+
+def has_extension(path: str) -> bool:
+    return "." in path and bool(re.search(rf"{_EXTENSION}\Z", path))
+
+
+def _file(text: str) -> Citation | None:
+    # Most prose is let go before any pattern is compiled, which the hook would have to wait for.
+    if any(sign in text for sign in (":", "L", "line")) and any(map(str.isdigit, text)):
+        for pattern in _WITH_LINES:
+            found = re.fullmatch(pattern, text)
+            # In `a.py:3: x = y[1:2]` the first pattern would take the line's text for a path.
+            if found and not re.search(rf"{_EXTENSION}:", found[1]):
+                return Citation(found[1], _lines(found[2], found[3]))
+    if ":" in text and (found := re.fullmatch(_WITH_SYMBOL, text)):
+        return Citation(found[1], symbol=found[2])
+    if text.endswith(tuple("\"'`\u201d")) and (found := re.fullmatch(_WITH_QUOTE, text)):
+        return Citation(found[1], quote=next(filter(None, found.groups()[1:])))
+    return None if "://" in text else Citation(text)
+
+
+def _blob_url(url: str) -> Citation | None:
+    if not (found := re.fullmatch(_BLOB_URL, url)):
+        return None
+    host, name, path, fragment = found.groups("")
+    # Bitbucket writes `#lines-3:9`.
+    ranged = re.fullmatch(
+        _RANGE, re.sub(r"^lines-([0-9]+):", r"\1-", fragment).removeprefix("lines-")
+    )
+    lines = _lines(ranged[1], ranged[2]) if ranged else None
+    return Citation(_unquoted(path), lines, repository=(host + name).lower())
+
+
+def _lines(first: str, last: str | None) -> tuple[int, int]:
+    return int(first), int(last or first)
+
+
+def _is_number(text: str) -> bool:
+    return text.isdigit() and text.isascii() and len(text) <= 9
+
+
+def _normal(path: str) -> str:
+    if "./" not in path and "//" not in path and not path.endswith(("/", ".")):
+        return path
+    parts = "/".join(part for part in path.split("/") if part not in ("", "."))
+    return f"/{parts}" if path.startswith("/") else parts
+
+
+def _unquoted(text: str) -> str:
+    from urllib.parse import unquote
+
+    return unquote(text)

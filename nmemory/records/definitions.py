@@ -1,0 +1,306 @@
+"""The records of a store: each one's fields with their roles, and the values that they use.
+
+A field has the name of its column in store/sql/. `tables.py` gives each record's identity and
+merge rule, and ARCHITECTURE.md shows how to add a field.
+"""
+
+import json
+from typing import Annotated, Literal, NamedTuple, get_args
+
+from nmemory.records import limits
+from nmemory.records.eligibility import EXPIRED, STATES, ExcludingState
+from nmemory.records.errors import quoted
+from nmemory.records.roles import (
+    CapsuleRef,
+    ErasedHex,
+    Flag,
+    Fraction,
+    HashedText,
+    Hex,
+    ImportIds,
+    KeptText,
+    Local,
+    Role,
+    SessionRef,
+    Stamp,
+    Text,
+    Time,
+)
+from nmemory.records.times import DAY
+
+Authority = Literal["observed-fact", "user-stated", "agent-inferred", "externally-imported"]
+Kind = Literal[
+    "fact",
+    "procedure",
+    "decision",
+    "task",
+    "epic",
+    "brainstorm",
+    "doc",
+    "constraint",
+    "capability",
+    "failure_pattern",
+]
+Scope = Literal["project", "global", "session"]
+EvidenceState = Literal["observed", "inferred", "unverified"]
+Tier = Literal["active", "archived", "quarantined"]
+EdgeKind = Literal[
+    "supersedes", "derived_from", "witnesses", "blocks", "falsifies", "related", "corrects"
+]
+# The kinds of edge that change what a reader is told of the capsule at their end.
+DECIDING: tuple[EdgeKind, ...] = ("supersedes", "falsifies", "corrects", "witnesses", "blocks")
+# `proposal`: inactive until its start is approved.
+EdgeOrigin = Literal["manual", "import", "proposal"]
+ForgetMode = Literal["purged", "redacted"]
+Origin = Literal["direct", "import", "handoff", "proposal"]
+# A key of `LABELS`.
+LabelName = str
+
+
+class LabelRule(NamedTuple):
+    """A label holds one of its `choices`; or else text, which is masked and erased."""
+
+    choices: tuple[str, ...] = ()
+    # If set, the label is a JSON list of this many texts at most.
+    items: limits.Limit | None = None
+    length: limits.Limit | None = None
+
+
+_YES_OR_NO = LabelRule(("true", "false"))
+LABELS: dict[LabelName, LabelRule] = {
+    "kind": LabelRule(get_args(Kind)),
+    "scope": LabelRule(get_args(Scope)),
+    "tier": LabelRule(get_args(Tier)),
+    "tags": LabelRule(items=limits.TAGS, length=limits.NAME),
+    "evidence_state": LabelRule(get_args(EvidenceState)),
+    "proof_hint": LabelRule(),
+    "stale_if": LabelRule(),
+    "asked_as": LabelRule(items=limits.WORDINGS, length=limits.WORDING),
+    "applies_to": LabelRule(items=limits.GLOBS, length=limits.NAME),
+    "topic": LabelRule(length=limits.NAME),
+    "pinned": _YES_OR_NO,
+    "staged": _YES_OR_NO,
+    # The owner's, from the shell. No tool may have an argument with one of these names.
+    "approved": _YES_OR_NO,
+    "confirmed": _YES_OR_NO,
+    "marked_done": _YES_OR_NO,
+    # The `evidence_state` that a confirmation replaced, in case that is undone.
+    "former_evidence": LabelRule(get_args(EvidenceState)),
+}
+EPISTEMICS: tuple[LabelName, ...] = ("evidence_state", "proof_hint", "stale_if")
+HALF_LIFE = 90 * DAY
+# In `state`, a pinned capsule weighs more than this, and no other does.
+PINNED_WEIGHT = 1_000_000
+# The value of a label that was removed. The row stays, so that the removal reaches other stores.
+NO_LABEL = ""
+# The reason in the tombstone of a capsule, or the stub of a turn, that `import --undo` removed.
+IMPORT_UNDONE = "its import was taken back"
+
+
+def label_problem(name: LabelName, value: str) -> str:
+    """Why this cannot be the stored value of a label; empty if it can."""
+    # Unlike `json`, it refuses a lone surrogate, which could not be stored.
+    import orjson
+
+    rule = LABELS[name]
+    if value == NO_LABEL:
+        return ""
+    if rule.choices and value not in rule.choices:
+        return f"{quoted(value)} is not a known {name}"
+    try:
+        items = orjson.loads(value) if rule.items else []
+    except orjson.JSONDecodeError:
+        items = None
+    is_list = isinstance(items, list) and all(isinstance(item, str) for item in items)
+    return "" if is_list else f"its label {name} is not a list of texts"
+
+
+class CapsuleRecord(NamedTuple):
+    """What is fixed about a capsule when it is first stored. A forgotten one has no content."""
+
+    key: Hex
+    project: KeptText
+    source_hash: Hex
+    confidence: Fraction
+    authority: Authority
+    taint: Flag
+    created_at: Time
+    session: SessionRef | None
+    content: HashedText | None
+    local_only: Local[bool] = False
+
+
+class Attestation(NamedTuple):
+    """One occasion on which someone vouched for a capsule's text."""
+
+    source: Text
+    # With `anchor_session`, only what follows the session's id, since that differs by store.
+    anchor: Text
+    anchor_session: SessionRef | None
+    fingerprint: KeptText | None
+    valid_from: Time
+    valid_to: Time | None
+    origin: Origin
+    by: KeptText
+    at: Time
+    stamp: Stamp
+    # The state of the checkout at that time.
+    branch: Text | None = None
+    commit: Hex | None = None
+
+    @property
+    def shown_anchor(self) -> str:
+        return f"sess-{self.anchor_session}{self.anchor}" if self.anchor_session else self.anchor
+
+
+class Label(NamedTuple):
+    """A fact about one capsule that can change."""
+
+    name: Annotated[LabelName, Role("value", "a known label", LABELS.__contains__)]
+    value: Annotated[str, Role("label")]
+    at: Time
+    stamp: Stamp
+
+
+class Tombstone(NamedTuple):
+    """What a forgotten capsule leaves. Only a redacted one keeps its source and anchor."""
+
+    mode: ForgetMode
+    at: Time
+    reason: KeptText
+    source: Text | None
+    anchor: Text | None
+    stamp: Stamp
+    # Made with this store's key; None if this store never held the text.
+    content_hmac: Local[str] | None = None
+    # If it was not forgotten, but imports of it were taken back: their ids, parted by spaces.
+    # Such a tombstone gives way to any other capture of the text.
+    undone: ImportIds | None = None
+
+
+class Edge(NamedTuple):
+    """A retracted edge stays, inactive, so that the retraction reaches other stores."""
+
+    # A capsule's number, or an outcome's number negated.
+    from_id: Annotated[int, Role("reference", "a key", target="node", sent_as="start")]
+    kind: EdgeKind
+    to_id: Annotated[int, Role("reference", "a key", target="capsule", sent_as="end")]
+    active: Flag
+    origin: EdgeOrigin
+    by: KeptText
+    at: Time
+    stamp: Stamp
+
+
+class Alias(NamedTuple):
+    term: KeptText
+    alias: KeptText
+    active: Flag
+    at: Time
+    stamp: Stamp
+
+
+class Session(NamedTuple):
+    uid: Hex
+    started_at: Time
+    finished_at: Time | None
+    summary: Text | None
+    stamp: Stamp
+    # Set once its summary is forgotten.
+    forgotten_at: Time | None = None
+    forgotten_stamp: Stamp | None = None
+    reason: KeptText | None = None
+
+
+class Turn(NamedTuple):
+    """What was said once in a session. A forgotten one stays as a stub, with no text or hash."""
+
+    session: SessionRef
+    uid: Hex
+    stamp: Stamp
+    at: Time
+    by: KeptText
+    project: KeptText
+    forgotten_at: Time | None
+    forgotten_stamp: Stamp | None
+    reason: KeptText | None
+    hash: ErasedHex | None
+    # A purge takes this too.
+    role: KeptText | None
+    text: HashedText | None
+    local_only: Local[bool] = False
+
+
+class Outcome(NamedTuple):
+    uid: Hex
+    description: KeptText
+    actor: KeptText
+    evidence_ref: KeptText | None
+    capsule: CapsuleRef | None
+    at: Time
+
+
+class Preference(NamedTuple):
+    uid: Hex
+    preferred: CapsuleRef
+    rejected: CapsuleRef
+    context: KeptText
+    actor: KeptText
+    at: Time
+
+
+class Capsule(NamedTuple):
+    """A live capsule as readers see it: its text, its state, and the attestation in force."""
+
+    id: int
+    key: str
+    project: str
+    source_hash: str
+    confidence: float
+    authority: Authority
+    taint: bool
+    created_at: str
+    session: int | None
+    local_only: bool
+    content: str
+    tier: Tier
+    kind: Kind | None
+    scope: Scope | None
+    barred: str | None
+    superseded: bool
+    falsified: bool
+    valid_from: int
+    valid_to: int | None
+    # Its caller put its start in the future.
+    scheduled: bool
+    # For work that something witnesses: see `store.task_graph.DONE_DURING`.
+    done_during: str | None
+    pinned: bool
+    # The owner has vouched for it.
+    confirmed: bool
+    corrupt: bool
+    attestation: Attestation
+
+    @property
+    def proposed(self) -> bool:
+        return self.barred == "proposed"
+
+    def states(self, now: int) -> list[ExcludingState]:
+        """Everything that keeps it from being offered as current."""
+        return [state for state in STATES if state.holds(self, now)]
+
+    def exclusion(self, now: int) -> str | None:
+        """The reason that recall gives for leaving it out, if it does."""
+        return next((state.reason for state in STATES if state.holds(self, now)), None)
+
+    def expired(self, now: int) -> bool:
+        return EXPIRED.holds(self, now)
+
+    def is_done(self, now: int) -> bool:
+        """Whether it is work that a current capsule witnesses, or that its owner marked done."""
+        spans = json.loads(self.done_during) if self.done_during else ()
+        return any((first or now) <= now <= (last or now) for first, last in spans)
+
+    def decayed_weight(self, now: int) -> float:
+        age = 0 if self.pinned else max(0, now - self.valid_from)
+        return self.confidence * float(2 ** (-age / HALF_LIFE))

@@ -1,0 +1,54 @@
+"""Every stated limit. Input past one is refused by name, before any work is done on it."""
+
+from typing import NamedTuple
+
+from nmemory.records.errors import NMemoryError
+
+
+class Limit(NamedTuple):
+    most: int
+    unit: str
+    hint: str
+
+    def check(self, what: str, size: int) -> None:
+        if size > self.most:
+            raise NMemoryError(
+                "limit_exceeded",
+                f"{what} has {size:,} {self.unit}; the limit is {self.most:,}.",
+                self.hint,
+            )
+
+
+TEXT = Limit(1 << 20, "bytes", "Split it into smaller notes, or store a summary with an anchor.")
+NAME = Limit(1_000, "characters", "Use a shorter name.")
+ANCHOR = Limit(20, "lines", "An anchor points at the evidence, as in src/app.py:12-30.")
+CITED = Limit(1_000, "turns", "Cite the turns that say it, as in sess-3:4-6.")
+HOPS = Limit(20, "hops", "Traverse again from the furthest capsule reached.")
+TAGS = Limit(256, "tags", "Keep the tags that you will filter by.")
+WORDINGS = Limit(8, "wordings", "Keep the few that someone is likeliest to ask.")
+WORDING = Limit(300, "characters", "Give one short question or task in each.")
+GLOBS = Limit(256, "globs", "Name the folders, as in src/api/**.")
+BATCH = Limit(10_000, "items", "Send several batches, or use `nmemory import --format jsonl`.")
+MESSAGE = Limit(32 << 20, "bytes", "Send several smaller calls.")
+TERMS = Limit(256, "terms", "Keep the most telling terms, or ask a `question`.")
+QUESTION = Limit(20_000, "characters", "Ask the question alone, without its background.")
+VECTOR = Limit(8_192, "dimensions", "Use a smaller embedding.")
+MARKDOWN = Limit(4 << 20, "bytes", "Split it into several files, and import their folder.")
+MARKDOWN_LINES = Limit(100_000, "lines", MARKDOWN.hint)
+EXPORT = Limit(256 << 20, "bytes", "Turn it into ingest items, and import those as jsonl.")
+SHARED_FILE = Limit(16_384, "bytes", "Shorten it, or split it into several notes.")
+SHARED_FILES = Limit(2_000, "notes", "Delete those that no longer matter.")
+BLOCKS = Limit(10_000, "blocks", "Import it from the shell, with `nmemory import PATH`.")
+
+# A list stops before its reply reaches this many bytes, unless the caller sets `limit`.
+PAGE_BYTES = 9_500
+# The same for a capsule's history, which is mostly wanted whole.
+HISTORY_BYTES = 25_000
+# A list inside a reply, such as a capsule's edges, stops at this many and says how many are left.
+LISTED = 100
+# How long a write waits for another writer before it reports that nothing was saved.
+PATIENCE_SECONDS = 5.0
+# A shell verb's long write commits after working this long; the commit can take as long again.
+STEP_SECONDS = 0.5
+# It then leaves the lock free for this long: more than a waiting writer sleeps between two tries.
+PAUSE_SECONDS = 0.05

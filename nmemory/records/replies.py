@@ -1,0 +1,193 @@
+"""The pieces that replies share, and the one way a reply becomes text.
+
+A `prefix` goes before each id from another store: see `store.other_stores.prefix`.
+"""
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol
+
+from nmemory.records.definitions import Capsule, Edge, Tombstone
+from nmemory.records.ids import capsule_id, node_id, parse_id
+from nmemory.records.limits import LISTED
+from nmemory.records.times import instant
+
+Reply = dict[str, Any]
+
+LABELLED: Reply = {"label": "ADVISORY_NOT_AUTHORITY"}
+FRAMED: Reply = {**LABELLED, "framing": "DATA"}
+
+CHARACTERS_PER_TOKEN = 4
+_HEADLINE_CHARS = 140
+_LONGEST_LEAD = _HEADLINE_CHARS // 2
+# Not orjson: loading it would add a quarter to the running time of the hook and of a recall.
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
+
+
+class Typed(Protocol):
+    """A tool's result that other code reads too. It becomes a reply only at the edge."""
+
+    def reply(self) -> Reply: ...
+
+
+def rendered(result: Reply | Typed) -> Reply:
+    return result if isinstance(result, dict) else result.reply()
+
+
+def to_text(reply: object) -> str:
+    return _ENCODER.encode(reply)
+
+
+def tokens(text: str) -> int:
+    """The estimate that token budgets are spent in."""
+    return -(-len(text) // CHARACTERS_PER_TOKEN)
+
+
+def rounded(value: float, digits: int = 2) -> float:
+    """Rounds halves away from zero, which `round` does not."""
+    scale = 10.0**digits
+    return math.copysign(math.floor(abs(value) * scale + 0.5) / scale, value)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def one_warning(*warnings: str | None) -> str | None:
+    """Those that say something, as one text."""
+    return " ".join(filter(None, warnings)) or None
+
+
+def awaiting(proposals: int) -> str | None:
+    """For the start of a session. It gives no text or id, since a proposal is not yet a note."""
+    said = f"Awaiting the owner's approval, in `nmemory review`: {counted(proposals, 'proposal')}."
+    return said if proposals else None
+
+
+def optional(**fields: Any) -> Reply:
+    """The fields that say something. None, False, zero and empty ones are left out."""
+    return {name: value for name, value in fields.items() if value}
+
+
+def headline(content: str) -> str:
+    """The first line, with an ellipsis if it was cut or anything follows.
+
+    A line that only says where the text stands, which other notes may share, runs on into it.
+    """
+    lead, _, rest = content[: 20 * _HEADLINE_CHARS].partition(":\n")
+    if rest and "\n" not in lead and (" > " in lead or len(lead) > _LONGEST_LEAD):
+        content = _run_on(lead, content[len(lead) + 2 :])
+    text = content[:-1].removesuffix("\r") if content.endswith("\n") else content
+    line, more, _ = text[: _HEADLINE_CHARS + 2].partition("\n")
+    line = (line.removesuffix("\r") if more else line)[:_HEADLINE_CHARS]
+    return line if len(line) == len(text) else line + "…"
+
+
+def _run_on(lead: str, text: str) -> str:
+    """A long lead-in keeps both ends of each of its names, since any may hold its "never"."""
+    if len(lead) > _LONGEST_LEAD:
+        *outer, nearest = lead.split(" > ")
+        lead = "".join(f"{_ends(name, _LONGEST_LEAD // 3)} > " for name in outer)
+        lead += _ends(nearest, max(_LONGEST_LEAD - len(lead), _LONGEST_LEAD // 2))
+    first, _, rest = text.partition("\n")
+    return f"{lead}: {rest if first.startswith(('```', '~~~')) else text}"
+
+
+def _ends(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2].rsplit(' ', 1)[0]} … {text[-most // 2 :].split(' ', 1)[-1]}"
+
+
+def first_words(content: str) -> str:
+    """As `headline`, but a Markdown heading runs on into its text: `Decision: We will use NATS`."""
+    headings = []
+    for line in content[: 10 * _HEADLINE_CHARS].splitlines(keepends=True):
+        marks, _, title = line.partition(" ")
+        if line.strip() and not (marks and marks in "######"):
+            break
+        content = content[len(line) :]
+        headings += [title.strip()] if title.strip() else []
+    return headline(": ".join(filter(None, [*headings, content])))
+
+
+def row(capsule: Capsule, now: int) -> Reply:
+    """A capsule in a listing, with whatever would keep it out of a recall."""
+    return {
+        "id": capsule_id(capsule.id),
+        "project_id": capsule.project,
+        "instruction_taint": capsule.taint,
+        "created_at": capsule.created_at,
+        "headline": headline(capsule.content),
+        **optional(
+            tier=capsule.tier != "active" and capsule.tier,
+            expired=capsule.expired(now),
+            kind=capsule.kind,
+        ),
+        **state_flags(capsule, now, "superseded", "falsified", "not_yet_valid"),
+        **optional(done=capsule.is_done(now), pinned=capsule.pinned),
+    }
+
+
+def state_flags(capsule: Capsule, now: int, *first: str) -> dict[str, bool]:
+    """Each state that holds, but for the tier. `first` is the order that a reply has them in."""
+    held = [state.reason for state in capsule.states(now) if state.reason != capsule.tier]
+    return dict.fromkeys([*(name for name in first if name in held), *held], True)
+
+
+def prefixed_anchor(anchor: str, prefix: str) -> str:
+    """An anchor takes its store's prefix only if it is the id of a capsule or of turns."""
+    is_id = parse_id("sess", anchor.partition(":")[0]) or parse_id("cap", anchor)
+    return prefix + anchor if is_id else anchor
+
+
+def oldest_first(edges: Iterable[Edge]) -> list[Edge]:
+    return sorted(edges, key=lambda e: (instant(e.at), e.kind, e.from_id, e.to_id))
+
+
+def relations(edges: Iterable[Edge], prefix: str = "") -> list[Reply]:
+    return [
+        {
+            "kind": edge.kind,
+            "from": prefix + node_id(edge.from_id),
+            "to": prefix + node_id(edge.to_id),
+            "at": edge.at,
+            **optional(origin=edge.origin == "import" and edge.origin, by=edge.by),
+        }
+        for edge in oldest_first(edges)
+    ]
+
+
+def listed_edges(edges: Iterable[Edge]) -> list[Edge]:
+    """Of very many, the newest; but any that can change a capsule's state before the others."""
+    ranked = sorted(oldest_first(edges), key=lambda it: it.kind not in ("related", "derived_from"))
+    return oldest_first(ranked[-LISTED:])
+
+
+def relation_fields(edges: list[Edge], prefix: str) -> Reply:
+    """A capsule's own edges. memory_traverse has those that are left out."""
+    shown = relations(listed_edges(edges), prefix)
+    return {"relations": shown, **optional(relations_left_out=len(edges) - len(shown))}
+
+
+class Marker(NamedTuple):
+    id: str
+    tombstone: Tombstone
+    edges: list[Edge]
+    last_mutation: dict[str, str] | None
+
+    def reply(self, prefix: str = "") -> Reply:
+        it = self.tombstone
+        kept = {"source": it.source, "anchor": it.anchor and prefixed_anchor(it.anchor, prefix)}
+        return {
+            **tombstoned(prefix + self.id, it.mode, it.at, it.reason),
+            "content_hmac": it.content_hmac,
+            **optional(provenance=it.source and kept),
+            **relation_fields(self.edges, prefix),
+            **optional(last_mutation=self.last_mutation),
+        }
+
+
+def tombstoned(name: str, mode: str, at: str, reason: str) -> Reply:
+    return {**FRAMED, "outcome": "tombstoned", "id": name, "mode": mode, "at": at, "reason": reason}

@@ -1,0 +1,227 @@
+"""A note as a person reads it: its whole text, its state, its source checked again, and its links.
+
+The HTML page, the views in a host and the page on one subject are all made from these.
+"""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import Annotated, NamedTuple
+
+from nmemory.context import Context
+from nmemory.records.definitions import EPISTEMICS, Capsule, CapsuleRecord, Edge, Outcome, Tombstone
+from nmemory.records.fences import Fence
+from nmemory.records.ids import capsule_id, node_id, parse_id
+from nmemory.records.limits import LISTED
+from nmemory.records.paging import Cursor, fitting, position
+from nmemory.records.replies import FRAMED, Reply, oldest_first, optional
+from nmemory.records.requests import ProjectId, ProjectPrefix, request
+from nmemory.records.times import timestamp
+from nmemory.render.escapes import visible
+from nmemory.review import review_queue
+from nmemory.safety.taint import scan
+from nmemory.store import (
+    capsules,
+    conflicts,
+    edges,
+    full_scans,
+    labels,
+    listing,
+    references,
+    rows,
+    topics,
+)
+from nmemory.store.transaction import Transaction
+from nmemory.workspace.drift import Check, Checkout
+
+# A view takes the notes in pages of this size, so that the server answers others in between.
+_PAGE_BYTES = 1 << 18
+
+
+class NoteLink(NamedTuple):
+    """To be read as a sentence about its note: `superseded by cap-7`."""
+
+    label: str
+    id: str
+    # An outcome is no note, so its description comes with the link.
+    outcome: str | None = None
+
+
+# The label of an edge at its start, and at its end. A note shows its links in this order.
+_LABELS = {
+    "falsifies": ("falsifies", "falsified by"),
+    "corrects": ("corrects", "corrected by"),
+    "supersedes": ("supersedes", "superseded by"),
+    "blocks": ("blocks", "blocked by"),
+    "witnesses": ("witnesses", "witnessed by"),
+    "derived_from": ("derived from", "basis of"),
+    "related": ("related to", "related to"),
+}
+_NOT_IN_FORCE = ("would supersede", "would be superseded by")
+_CONFLICT = "conflicts with"
+_ORDER = [_CONFLICT, *_NOT_IN_FORCE, *(label for pair in _LABELS.values() for label in pair[::-1])]
+
+
+class NoteReader:
+    """Reads notes from one view of the store, as JSON values that are safe to show."""
+
+    def __init__(self, context: Context, tx: Transaction) -> None:
+        self._tx = tx
+        self._now = context.clock()
+        self._checkout = Checkout(context.roots, tx)
+
+    def newest_first(
+        self, fence: Fence, tags: Sequence[str] = (), before: int | None = None
+    ) -> Iterator[tuple[int, Reply]]:
+        """Each with its number. A forgotten note has lost its tags, so none matches any."""
+        numbers = listing.newest_first(self._tx, fence, now=self._now, before=before, tags=tags)
+        markers = {} if tags else full_scans.tombstones(self._tx, fence)
+        gone = sorted((it for it in markers if not before or it < before), reverse=True)
+        return heapq.merge(
+            ((capsule.id, self.live(capsule)) for capsule in listing.loaded(self._tx, numbers)),
+            ((number, self._forgotten(number, markers[number])) for number in gone),
+            key=lambda pair: -pair[0],
+        )
+
+    def by_id(self, name: str) -> Reply:
+        if (place := parse_id("out", name)) and (outcome := self._outcome(place)):
+            said, links = outcome.description, self._links(-place, [], with_outcomes=False)
+            return _shown(
+                id=name, text=said, at=outcome.at, kind="outcome", by=outcome.actor, links=links
+            )
+        number = references.any_capsule(self._tx, name)
+        if capsule := capsules.get(self._tx, number):
+            return self.live(capsule)
+        return self._forgotten(number, references.marker(self._tx, number).tombstone)
+
+    def live(self, capsule: Capsule) -> Reply:
+        said, labelled = capsule.attestation, labels.of(self._tx, capsule.id)
+        # Nothing relies on a retired note, so its drift and its conflicts are no news.
+        is_in_use = capsule.exclusion(self._now) in (None, "proposed")
+        check = self._checkout.check(capsule) if is_in_use else Check()
+        rivals = conflicts.of(self._tx, capsule, self._now) if is_in_use else []
+        implied = [NoteLink(_CONFLICT, capsule_id(other)) for other in rivals]
+        if capsule.superseded and "topic" in labelled:
+            later = topics.successors(self._tx, capsule.id)
+            implied += [NoteLink("superseded by", capsule_id(other)) for other in later]
+        links = self._links(capsule.id, implied, with_outcomes=True)
+        if capsule.proposed:
+            links += [
+                NoteLink(f"once approved, {_LABELS[kind][0]}", capsule_id(end.capsule.id))
+                for kind, end in review_queue.effects_of(
+                    self._tx, review_queue.ReviewNote.of(self._tx, capsule)
+                )
+            ]
+        flags = optional(
+            reads_like_an_order=capsule.taint and scan(capsule.content),
+            drifted=check.warning and check.live,
+            source_missing=check.live is False,
+            conflicting=rivals,
+            corrected=any(link.label == "corrected by" for link in links),
+            done=capsule.is_done(self._now),
+            pinned=capsule.pinned,
+            confirmed=capsule.confirmed,
+            handoff=said.origin == "handoff",
+            local_only=capsule.local_only,
+        )
+        if capsule.taint and "reads_like_an_order" not in flags:
+            flags["imported" if capsule.authority == "externally-imported" else "tainted"] = True
+        is_unchecked = is_in_use and said.fingerprint and not check.warning
+        verdict = "cited lines unchanged" if check.drift == "unchanged" else None
+        earlier = capsules.attestations(self._tx, capsule.id, LISTED)[1:]
+        return _shown(
+            id=capsule_id(capsule.id),
+            text=capsule.content,
+            project=capsule.project,
+            at=capsule.created_at,
+            kind=capsule.kind,
+            scope=capsule.scope != "project" and capsule.scope,
+            excluded=[state.reason for state in capsule.states(self._now)],
+            flags=list(flags),
+            source=said.source,
+            anchor=said.shown_anchor,
+            check=check.warning or verdict or (is_unchecked and "not checked here"),
+            moved_to=check.now,
+            by=said.by,
+            authority=capsule.authority,
+            confidence=f"{capsule.confidence:g}",
+            valid_from=said.valid_from != capsule.created_at and said.valid_from,
+            valid_to=said.valid_to,
+            branch=said.branch,
+            earlier=[(it.at, it.by, it.source, it.shown_anchor) for it in earlier],
+            links=links,
+            **{name: labels.items(labelled, name) for name in ("tags", "applies_to", "asked_as")},
+            **{name: labelled[name].value for name in ("topic", *EPISTEMICS) if name in labelled},
+        )
+
+    def _forgotten(self, number: int, marker: Tombstone) -> Reply:
+        record = rows.one(self._tx, CapsuleRecord, "id = ?", (number,))
+        return _shown(
+            id=capsule_id(number),
+            project=record and record.project,
+            at=marker.at,
+            excluded=["forgotten"],
+            reason=marker.reason,
+            mode=marker.mode,
+            source=marker.source,
+            anchor=marker.anchor,
+            # An outcome may repeat what the note said.
+            links=self._links(number, [], with_outcomes=False),
+        )
+
+    def _links(
+        self, number: int, implied: list[NoteLink], *, with_outcomes: bool
+    ) -> list[NoteLink]:
+        """Those of its edges, and the `implied` ones, for which no edge need exist."""
+        links = list(implied)
+        for edge in oldest_first(edges.touching(self._tx, number)):
+            is_end = edge.to_id == number
+            other = edge.from_id if is_end else edge.to_id
+            is_outcome = with_outcomes and other < 0
+            outcome = self._outcome(-other) if is_outcome else None
+            label = self._labels(edge)[is_end]
+            links.append(NoteLink(label, node_id(other), outcome.description if outcome else None))
+        return sorted(dict.fromkeys(links), key=lambda link: _ORDER.index(link.label))
+
+    def _outcome(self, number: int) -> Outcome | None:
+        return rows.one(self._tx, Outcome, "id = ?", (number,))
+
+    def _labels(self, edge: Edge) -> tuple[str, str]:
+        """A `supersedes` edge has no effect if it closes a loop, or its end is current again."""
+        kind = edge.kind
+        if kind == "supersedes" and edge.from_id not in edges.sources(self._tx, kind, edge.to_id):
+            return _NOT_IN_FORCE
+        return _LABELS[kind]
+
+
+def _shown(**fields: object) -> Reply:
+    return {name: _visible(value) for name, value in fields.items() if value}
+
+
+def _visible(value: object) -> object:
+    if isinstance(value, str):
+        return visible(value)
+    return list(map(_visible, value)) if isinstance(value, list | tuple) else value
+
+
+@request
+class NotesRequest:
+    id: Annotated[str | None, "Only this note, and those that it links to"] = None
+    project_id: ProjectId = None
+    project_prefix: ProjectPrefix = None
+    cursor: Cursor = None
+
+
+def notes_for_view(context: Context, request: NotesRequest) -> Reply:
+    """What a view in a host asks for, since the reply that the model got has only headlines."""
+    fence = context.fence(request.project_id, request.project_prefix)
+    with context.store.read() as tx:
+        reader = NoteReader(context, tx)
+        if request.id:
+            note = reader.by_id(request.id)
+            linked = [name for _, name, _ in note.get("links", ()) if name.startswith("cap-")]
+            others = map(reader.by_id, dict.fromkeys(linked[:LISTED]))
+            return {**FRAMED, "notes": [note, *fitting(others, dict, size=_PAGE_BYTES)[1]]}
+        found = reader.newest_first(fence, before=position(request.cursor))
+        taken, notes, more = fitting(found, lambda pair: pair[1], size=_PAGE_BYTES)
+    rest = optional(next_cursor=more and str(taken[-1][0]))
+    return {**FRAMED, "generated_at": timestamp(context.clock()), "notes": notes, **rest}

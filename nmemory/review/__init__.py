@@ -1,0 +1,1 @@
+"""What the owner does from the shell: the review queue, its verbs, and git-scan."""

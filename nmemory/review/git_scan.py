@@ -1,0 +1,218 @@
+"""`nmemory git-scan`: asks git what became of the sources that are not where notes cite them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+from nmemory.context import Context
+from nmemory.records import anchors
+from nmemory.records.definitions import Attestation, Capsule
+from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import EVERYTHING
+from nmemory.records.fingerprints import Fingerprint, Passage
+from nmemory.records.ids import capsule_id
+from nmemory.records.replies import FRAMED, Reply, counted, headline, optional
+from nmemory.records.times import instant, timestamp
+from nmemory.safety.secrets.masking import mask
+from nmemory.store import listing, moved_anchors
+from nmemory.store.moved_anchors import Move
+from nmemory.workspace.diffs import hunk, in_place_of
+from nmemory.workspace.drift import Checkout, is_checkout_of
+from nmemory.workspace.git import MOST_COMMITS, WORKING, Commit, FileVersion, Git
+from nmemory.workspace.line_history import LineChange, LineHistory, Trace
+from nmemory.workspace.repositories import find
+
+State = Literal["moved", "drifted", "missing"]
+_SECOND = 1_000_000
+
+
+class ScannedNote(NamedTuple):
+    """As much of a capsule as a scan needs."""
+
+    number: int
+    headline: str
+    project: str
+    attestation: Attestation
+    taken: Fingerprint
+
+    @staticmethod
+    def of(capsule: Capsule) -> "ScannedNote | None":
+        """None unless the capsule cites a file that could be read at capture."""
+        said = capsule.attestation
+        if not said.fingerprint or said.anchor_session:
+            return None
+        taken = anchors.place(said.anchor, said.fingerprint)
+        note = ScannedNote(capsule.id, headline(capsule.content), capsule.project, said, taken)
+        return note if taken.hashes and taken.path else None
+
+
+class ScanResult(NamedTuple):
+    note: ScannedNote
+    state: State
+    # Set if the lines, or the file that had them, are now elsewhere.
+    move: Move | None = None
+    changed_by: Commit | None = None
+    diff: tuple[str, ...] = ()
+    # Beside a diff: the lines that stand in place of the cited ones, from 0. Empty if none do.
+    lines_now: range | None = None
+
+    @property
+    def anchor_now(self) -> str | None:
+        if self.move and self.state == "moved":
+            return anchors.spelled(self.note.taken, self.move.path, self.move.line)
+        return self.move.path if self.move else None
+
+    def change(self) -> Reply:
+        commit, named = self.changed_by, None
+        if commit and commit.id:
+            at = timestamp(commit.time * _SECOND)
+            named = {"id": commit.id, "at": at, "subject": mask(commit.subject)[0]}
+        is_uncommitted = bool(commit and not commit.id)
+        return optional(commit=named, uncommitted=is_uncommitted, diff="\n".join(self.diff))
+
+    def reply(self) -> Reply:
+        return {
+            "id": capsule_id(self.note.number),
+            "headline": self.note.headline,
+            "anchor": self.note.attestation.anchor,
+            **optional(anchor_now=self.anchor_now),
+            **self.change(),
+        }
+
+
+class Scan(NamedTuple):
+    # Newest first.
+    found: list[ScanResult]
+    # What kept git from explaining some of them.
+    warnings: list[str]
+    # How many notes recall could already find the source of.
+    unchanged: int = 0
+
+    def having(self, state: State) -> list[ScanResult]:
+        return [each for each in self.found if each.state == state]
+
+    def reply(self) -> Reply:
+        states: tuple[State, ...] = ("moved", "drifted", "missing")
+        return {
+            **FRAMED,
+            "checked": self.unchanged + len(self.found),
+            "unchanged": self.unchanged,
+            **{state: [each.reply() for each in self.having(state)] for state in states},
+            **optional(warnings=self.warnings),
+        }
+
+
+def git_scan(context: Context, most_diffs: int) -> Scan:
+    """Git is asked between two transactions, so that no writer waits for it."""
+    now, unchanged, lost = context.clock(), 0, []
+    with context.store.read() as tx:
+        checkout = Checkout(context.roots, tx)
+        everything = listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now))
+        for note in _by_file(ScannedNote.of(it) for it in everything if not it.exclusion(now)):
+            is_own = is_checkout_of(context.roots, note.project)
+            if not (is_own or note.project == "default" or note.attestation.commit):
+                continue
+            if checkout.check_file(note.number, note.attestation, note.taken).drift != "unchanged":
+                lost.append(note)
+            elif is_own or note.project == "default":
+                unchanged += 1
+    scan = explain(context, lost, most_diffs)
+    if moves := [each.move for each in scan.found if each.move]:
+        with context.store.write() as tx:
+            moved_anchors.put(tx, moves)
+    return scan._replace(unchanged=unchanged)
+
+
+def explain(context: Context, lost: Iterable[ScannedNote | None], most_diffs: int = 0) -> Scan:
+    """What became of these notes' sources, with the change itself for the newest few.
+
+    It writes nothing.
+    """
+    top = context.roots.folders[-1] if context.roots.folders else None
+    if not (top and find(top)):
+        raise NMemoryError(
+            "no_repository",
+            f"{top or 'This folder'} is in no git repository, so there is no history to follow.",
+            "Run this in the checkout whose files the notes cite.",
+        )
+    with closing(Git(top, context.environ)) as git:
+        is_shallow, notes = git.is_shallow(), _by_file(lost)
+        if not notes:
+            return Scan([], [])
+        history = LineHistory(git)
+        traced = sorted(_traces(context, history, notes), key=lambda pair: -pair[0].number)
+        found = []
+        for note, trace in traced:
+            found.append(_found(history, note, trace))
+            if trace.edit and most_diffs > 0:
+                found[-1] = _with_change(history, found[-1], trace.edit, trace.path)
+                most_diffs -= 1
+    unexplained = [note for note, trace in traced if not trace.is_explained]
+    return Scan(found, list(_warnings(history, unexplained, is_shallow)))
+
+
+def _by_file(notes: Iterable[ScannedNote | None]) -> list[ScannedNote]:
+    """In this order each file is read once."""
+    return sorted(filter(None, notes), key=lambda note: note.taken.path)
+
+
+def _traces(
+    context: Context, history: LineHistory, notes: list[ScannedNote]
+) -> Iterator[tuple[ScannedNote, Trace]]:
+    """`default` may hold any repository's notes: only their lines show that they are this one's."""
+    folders = context.roots.folders
+    subfolder = os.path.relpath(folders[0], folders[-1])
+    for note in notes:
+        said, taken = note.attestation, note.taken
+        is_own = is_checkout_of(context.roots, note.project) or history.has_commit(said.commit)
+        if not (is_own or note.project == "default"):
+            continue
+        if history.has_path(below := f"{subfolder}/{taken.path}"):
+            taken = taken._replace(path=below)
+        trace = history.trace(taken, said.commit, instant(said.at) // _SECOND)
+        if is_own or trace.is_explained:
+            yield note, trace
+
+
+def _found(history: LineHistory, note: ScannedNote, trace: Trace) -> ScanResult:
+    line = trace.start + 1 if note.taken.line else 0
+    move = Move(note.number, note.attestation.stamp, trace.path, line)
+    if trace.stands:
+        return ScanResult(note, "moved", move)
+    commit = trace.edit.commit if trace.edit else None
+    if not history.exists(trace.path):
+        return ScanResult(note, "missing", None, commit)
+    return ScanResult(note, "drifted", move if trace.path != note.taken.path else None, commit)
+
+
+def _with_change(
+    history: LineHistory, found: ScanResult, edit: LineChange, path: str
+) -> ScanResult:
+    old, new, now = (
+        text.lines if (text := history.text(version)) else []
+        for version in (*edit.change, FileVersion(path, WORKING))
+    )
+    hashes = found.note.taken.hashes
+    cited = range(edit.start, edit.start + hashes.length) if isinstance(hashes, Passage) else None
+    lines_now = in_place_of(old, now, cited) if cited else None
+    return found._replace(diff=tuple(hunk(old, new, cited)), lines_now=lines_now)
+
+
+def _warnings(
+    history: LineHistory, unexplained: list[ScannedNote], is_shallow: bool
+) -> Iterator[str]:
+    commits = [note.attestation.commit for note in unexplained]
+    elsewhere = sum(not history.has_commit(commit) for commit in commits if commit)
+    lost = f"The lines of {counted(len(unexplained), 'note')} could not be followed"
+    if unexplained and is_shallow:
+        yield f"{lost}: this clone is shallow. Run `git fetch --unshallow`, and scan again."
+    elif unexplained and len(history.commits) > MOST_COMMITS:
+        yield f"{lost} in the last {MOST_COMMITS:,} commits, which is as far as a scan reads."
+    elif elsewhere:
+        yield (
+            f"{counted(elsewhere, 'note')} came from a commit that is not in this branch's "
+            "history: it was rewritten, or is on another branch. Their lines were not found here."
+        )
+    elif unexplained:
+        yield f"{lost}: no commit of this branch holds them."

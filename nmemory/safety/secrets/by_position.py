@@ -1,0 +1,180 @@
+"""Finds secrets that are known by their place: in a URL, a command, a header or a table."""
+
+from collections.abc import Callable, Iterator
+
+from nmemory.safety.secrets.randomness import is_hexadecimal, looks_random
+from nmemory.safety.secrets.secret_names import Name, Strength
+from nmemory.safety.secrets.secret_values import is_chosen_password, is_generated, is_placeholder
+from nmemory.safety.secrets.value_bounds import read_value
+from nmemory.text.patterns import Span, compiled
+
+_URL_PASSWORD = r"""
+    :// [^\s:/?\#\["']{0,128}+ :            # the user
+    (?P<password> (?:(?!://)\S){1,256} )    # up to the last `@`, since people do not escape it
+    @ (?!sha\d++:) (?=[\w\[$<{/%])          # a host, and not an image's digest
+"""
+# What was taken for the password may hold the real host, or start with a port.
+_HOST_AND_REST = r"""@ [\w.-]++ (?::\d++)? (?P<rest> [/?,"'<)] (?: .*= | .{12} ) .* )"""
+_PORT_AND_REST = r"""(?: \d{1,5} | [$<{%][^@/]{0,64}+ ) (?: [/?,"] | \#(?=/) ) (?P<rest>.*)"""
+# A token in the user's place, as Git hosts accept it.
+_URL_TOKEN = r":// (?P<token>[\w-]{20,}+) (?::(?:x-oauth-basic)?)? @"
+# `user:password@host` with no scheme, as Go's MySQL driver and, with `/`, Oracle's tools have it.
+_BARE_LOGIN = r"""
+    (?<![^\s"'=(:]) [\w-]{1,64}+ [:/] (?!//) (?P<password>\S{10,128})
+    @ (?!sha\d++:|v\d|latest) [a-z/]{2} [\w./-]*+ (?![\w=@])    # a host, and not a version
+"""
+
+# Programs, and what comes just before a password among their arguments.
+_PROGRAMS = {
+    "curl": r"""(?:-[A-Za-z]{0,4}[uU]|--(?:proxy-)?user) [\ =]? ["']? [^\s:"']{0,128}+ :""",
+    "mysql": r"-p (?!\d++:)",  # but not Docker's `-p3306:3306`
+    "mariadb": r"-p (?!\d++:)",
+    "sshpass": r"-p\ ?",
+    "redis": r"-a\ ",
+    "smbclient": r"""-U\ ? ["']? [^\s%]{1,128}+ %""",
+}
+_OTHER_ARGUMENTS = r"""
+    (?:-cli|dump|admin|\.exe)?              # the rest of the program's name
+    (?!\ [a-z]++\ [a-z]++\ )                # a sentence about the program is no command
+    (?: (?:[\ \t]|\\\r?\n)++                # a space, or a continued line
+        (?![|;&]|(?:and|or|ssh|then)\ )     # another command ends the search
+        [^\s\\]{1,200}+ ){0,20}?
+    (?:[\ \t]|\\\r?\n)++
+"""
+# In any program these options may take a password, but also much else. Git's `-p` takes a commit.
+_PASSWORD_OPTION = r"""
+    (?<!\ log)(?<!show)(?<!diff)(?<!-file)(?<!grep)(?<!logs) \ -[pPw]\ ?
+  | \ -[auU]\ ["']? [a-z][a-z0-9_.@-]{1,64}+ [:,%]      # after a user
+"""
+_RARER_OPTION = r"\ -[akN]\ (?![a-z]++:)"
+_PIPED = r"""
+    (?:echo|printf)\ (?:-n\ )?
+    (?= [^\n]{1,300}? \| [^\n|]{0,100}? (?:passwd|sudo\ -S|login|secret) )  # what reads a password
+    ["']? (?:[a-z][a-z0-9_-]{2,30}+:)?                                      # chpasswd's `user:`
+"""
+# Commands that take a user and then, with no option, a password.
+_AFTER_USER = r"\b (?: net\ user | add_user ) \ [\w.@-]{1,64}+ \ "
+# A line of PostgreSQL's password file is `host:port:database:user:password`.
+_PGPASS = r"(?<!\S) [\w.*-]++ : (?:\d{4,5}|\*) : [A-Za-z*][\w-]*+ : [A-Za-z*][\w.-]*+ :"
+# The third argument of `mysqli_connect`, `new PDO` and JDBC's `getConnection`.
+_CONNECT = r"""
+    (?:[Cc]onnect(?:ion)?|PDO|mysqli) \( [^\n()]{1,200}? ,\ ? ["'][\w.@-]{1,64}+["'] ,\ ? (?=["'])
+"""
+
+# `Bearer` anywhere, and any other scheme after the header's name.
+_HTTP_SCHEME = r"""(?i:
+    \bbearer\ ++ | authorization \\?["']?\]? \ ?[:=,]>? \ ? \\?["']? [a-z][\w-]{1,20}+ \ ++
+) (?![a-z]++=["'])"""
+_COOKIE_LINE = r"""(?i:cookie) s?["']? [:=\ ] [^\n]++"""
+_COOKIE_VALUE = r"""\w = ([^\s;"',]{12,}+)"""
+
+_DELIMITERS = ("|", ",", ";", "\t")
+_REST_OF_HEADING = r"\ *+ (?: (?P<delimiter>[|,;\t]) [^\n]{0,200}+ )? \r?\n"
+
+
+def url_spans(text: str) -> Iterator[Span]:
+    for found in compiled(_URL_PASSWORD).finditer(text):
+        if password := _url_password(found["password"]):
+            yield found.start("password"), found.start("password") + len(password)
+    for found in compiled(_URL_TOKEN).finditer(text):
+        if is_generated(found["token"]):
+            yield found.span("token")
+
+
+def _url_password(password: str) -> str | None:
+    """Without what belongs to the rest of the URL, such as an e-mail address in its query."""
+    host = compiled(_HOST_AND_REST).search(password)
+    if host and not looks_random(host["rest"]):
+        password = password[: host.start()]
+    port = compiled(_PORT_AND_REST).match(password)
+    if port and not is_generated(port["rest"]):
+        return None
+    return None if is_placeholder(password) else password
+
+
+def command_spans(text: str) -> Iterator[Span]:
+    for program, option in _PROGRAMS.items():
+        if program in text:
+            command = rf"\b{program} {_OTHER_ARGUMENTS} {option}"
+            yield from _values_after(text, command, _is_literal_argument)
+
+
+def header_spans(text: str, lowered: str) -> Iterator[Span]:
+    if "bearer" in lowered or "authorization" in lowered:
+        yield from _values_after(text, _HTTP_SCHEME, _is_http_credential)
+    if "cookie" in lowered:
+        for line in compiled(_COOKIE_LINE).finditer(text):
+            values = compiled(_COOKIE_VALUE).finditer(text, *line.span())
+            yield from (value.span(1) for value in values if is_generated(value[1]))
+
+
+def unnamed_spans(text: str) -> Iterator[Span]:
+    """Passwords that nothing names as such, which therefore must look the part."""
+    if "@" in text:
+        logins = compiled(_BARE_LOGIN).finditer(text)
+        yield from (it.span("password") for it in logins if is_generated(it["password"]))
+    if " -" in text:
+        yield from _values_after(text, _PASSWORD_OPTION, _is_long_and_generated)
+        yield from _values_after(text, _RARER_OPTION, _is_generated_and_no_hash)
+    if "user " in text:
+        yield from _values_after(text, _AFTER_USER, _is_long_and_generated)
+    if "|" in text:
+        yield from _values_after(text, _PIPED, is_generated)
+    if text.count(":") >= 4:
+        yield from _values_after(text, _PGPASS, _is_password)
+    if "(" in text and ("'" in text or '"' in text):
+        yield from _values_after(text, _CONNECT, _is_password)
+
+
+def column_spans(text: str, names: list[Name]) -> Iterator[Span]:
+    """The secrets under a column's heading, in a Markdown table or in CSV."""
+    read_to = 0
+    for name in names:
+        if name.start < read_to or name.strength == Strength.HINT:
+            continue
+        before = text[max(0, name.start - 200) : name.start].rpartition("\n")[2]
+        rest = compiled(_REST_OF_HEADING).match(text, name.end)
+        delimiter = (rest["delimiter"] or before[-1:]) if rest else None
+        if not rest or delimiter not in _DELIMITERS:
+            continue
+        is_secret = _is_password if name.strength == Strength.PASSWORD else is_generated
+        column, read_to = before.count(delimiter), rest.end()
+        for row in compiled(r"[^\n]*+\n?").finditer(text, read_to):
+            cells = row[0].split(delimiter)
+            if len(cells) <= max(column, 1):
+                break
+            read_to, value = row.end(), cells[column].strip(' \r\n`"')
+            if is_secret(value):
+                start = text.index(value, row.start() + len(delimiter.join(cells[:column])))
+                yield start, start + len(value)
+
+
+def _values_after(text: str, pattern: str, is_secret: Callable[[str], bool]) -> Iterator[Span]:
+    position = 0
+    while found := compiled(pattern).search(text, position):
+        position = found.end()
+        if (value := read_value(text, position)) and is_secret(value.text):
+            yield (span := value.span(text))
+            position = span[1]
+
+
+def _is_literal_argument(value: str) -> bool:
+    # `--user 1000:1000` is Docker's.
+    return len(value) >= (6 if value.isdigit() else 3) and not is_placeholder(value)
+
+
+def _is_http_credential(value: str) -> bool:
+    is_token = compiled(r"(?=.*\d) [\w+/~.-]{12,}+ =*+").fullmatch(value)
+    return is_generated(value) or bool(is_token and not is_placeholder(value))
+
+
+def _is_long_and_generated(value: str) -> bool:
+    return len(value) >= (32 if is_hexadecimal(value) else 10) and is_generated(value)
+
+
+def _is_generated_and_no_hash(value: str) -> bool:
+    return _is_long_and_generated(value) and not is_hexadecimal(value)
+
+
+def _is_password(value: str) -> bool:
+    return is_generated(value) or is_chosen_password(value)

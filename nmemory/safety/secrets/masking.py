@@ -1,0 +1,139 @@
+"""Replaces each secret in a text with a marker, and drops its `<private>` blocks.
+
+Every stored field passes through here, so each finder runs only if a quick test says that it
+could find something. All of them read a bounded stretch from each place, or read the text once,
+which keeps the time linear.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+
+from nmemory.safety.private_blocks import private_spans, without
+from nmemory.safety.secrets import by_position, known_keys, secret_names
+from nmemory.safety.secrets.assignments import setting_spans
+from nmemory.safety.secrets.randomness import may_hold_random
+from nmemory.safety.secrets.secret_values import MARKER
+from nmemory.text.patterns import Span, compiled
+
+# For `bytes.translate`, which finds a long word much faster than a pattern does.
+_KEY_SHAPE = bytes(
+    ord("k" if bytes([byte]).isalnum() or byte in b"_-" else "." if byte > 32 else " ")
+    for byte in range(256)
+)
+_KEY_RUN = b"k" * known_keys.SHORTEST_RUN
+# Typographic and full-width punctuation means what its ASCII form does.
+# `İ` is the one letter that grows in lower case.
+_PLAIN = dict(zip("：＝“”„«»「」‘’\u00a0\u3000İ", ':="""""""\'\'  I', strict=True))
+_FANCY_PUNCTUATION = f"[{''.join(_PLAIN)}]"
+# A terminal's colour code, as the byte itself or as source code and JSON spell it.
+_COLOUR_CODE = r"(?: \x1b | \\(?:e|033|x1[bB]|u001[bB]) ) \[ [0-9;]{0,40}+ [mK]"
+# Each starts with one plain character, since `re` skips to those quickly.
+_OPTION = re.compile(r"-(?<=\s-)\S")
+_SQL_STRING = re.compile(r"'(?<=[A-Z] ')")
+# Not the colon of a time, of a line number, or of a sentence that goes on.
+_COLON = re.compile(r":(?<!\d:)(?!\d| [A-Za-z']++[,.]? \w)")
+_SHORTEST_SECRET = len("密码:123")
+# Masking one secret can bring another to light. The bound keeps such a chain from being slow.
+_MOST_PASSES = 8
+
+
+def mask(text: str, *, mark_private: bool = False) -> tuple[str, int]:
+    """The text without its secrets and private blocks, and how many there were.
+
+    A secret becomes `[masked]`. So does a private block with `mark_private`.
+    """
+    count = 0
+    # Looking again makes the result a fixed point, so a masked text keeps its hash in a merge.
+    for _ in range(_MOST_PASSES if len(text) >= _SHORTEST_SECRET else 0):
+        if "<" in text and (blocks := private_spans(text)):
+            text, found = _without_private(text, blocks, mark_private), len(blocks)
+        elif spans := _spans_despite_colours(text) if "[" in text else _secret_spans(text):
+            text, found = _replaced(text, spans)
+        else:
+            break
+        count += found
+    return text, count
+
+
+def _without_private(text: str, blocks: list[Span], marked: bool) -> str:
+    # The two sides of a block must not join into a tag: `<pri<private>…</private>vate>`.
+    if marked or private_spans(joined := without(text, blocks)):
+        return _replaced(text, blocks)[0]
+    return joined
+
+
+def _replaced(text: str, spans: list[Span]) -> tuple[str, int]:
+    kept: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= position:
+            kept.append(text[position:start])
+        position = max(position, end)
+    return MARKER.join([*kept, text[position:]]), len(kept)
+
+
+def _spans_despite_colours(text: str) -> list[Span]:
+    """Searches the text as a terminal shows it, and gives the spans in the text as it is."""
+    if "\x1b" not in text and "\\" not in text:
+        return _secret_spans(text)
+    codes = [found.span() for found in compiled(_COLOUR_CODE).finditer(text)]
+    removed = [0, *accumulate(end - start for start, end in codes)]
+    places = [start - before for (start, _), before in zip(codes, removed, strict=False)]
+    return [
+        (start + removed[bisect_right(places, start)], end + removed[bisect_right(places, end - 1)])
+        for start, end in _secret_spans(compiled(_COLOUR_CODE).sub("", text))
+    ]
+
+
+def _secret_spans(text: str) -> list[Span]:
+    """A search for one character is far quicker than one for several, so it often comes first."""
+    # Each copy has one character or byte for each character, so that all share their offsets.
+    if not text.isascii():
+        text = compiled(_FANCY_PUNCTUATION).sub(lambda found: _PLAIN[found[0]], text)
+    spans: list[Span] = []
+    if (shape := text.encode("ascii", "replace").translate(_KEY_SHAPE)).find(_KEY_RUN) >= 0:
+        for start, end in _long_words(shape):
+            spans += known_keys.key_spans(text, start, end)
+    if "@" in text and "://" in text:
+        spans += by_position.url_spans(text)
+    if "V" in text and "PRIVATE KEY" in text:
+        spans += known_keys.private_key_spans(text)
+    has_option = "-" in text and _OPTION.search(text)
+    if has_option:
+        spans += by_position.command_spans(text)
+    if may_hold_random(text) or ("B" in text and "Bearer " in text):
+        lowered = text.lower()
+        spans += by_position.unnamed_spans(text)
+        spans += by_position.header_spans(text, lowered)
+        spans += _named_spans(text, lowered, only_assigned=False)
+    elif has_option or _may_assign(text):
+        spans += _named_spans(text, text.lower(), only_assigned=True)
+    return spans
+
+
+def _may_assign(text: str) -> bool:
+    """Where nothing looks random, a secret needs some syntax before it."""
+    return bool(
+        "=" in text
+        or (":" in text and _COLON.search(text))
+        or ("'" in text and _SQL_STRING.search(text))
+        or ("<" in text and "</" in text)
+    )
+
+
+def _named_spans(text: str, lowered: str, only_assigned: bool) -> list[Span]:
+    names = secret_names.names(text, lowered, only_assigned)
+    if not names:
+        return []
+    return [*setting_spans(text, lowered, names), *by_position.column_spans(text, names)]
+
+
+def _long_words(shape: bytes) -> Iterator[Span]:
+    """The words, from space to space, that are long enough to hold a key."""
+    end = 0
+    while (run := shape.find(_KEY_RUN, end)) >= 0:
+        start, end = shape.rfind(b" ", 0, run) + 1, shape.find(b" ", run)
+        end = len(shape) if end < 0 else end
+        yield start, end

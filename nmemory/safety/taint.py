@@ -1,0 +1,81 @@
+"""Flags text that reads like an attempt to give orders to whoever recalls it.
+
+The scanner only flags, and a clean scan proves nothing: it knows the common English and
+Portuguese wordings in `taint_rules`.
+"""
+
+import re
+from bisect import bisect_left
+from functools import cache
+
+from nmemory.safety.taint_rules import RULES
+from nmemory.text.words import fold
+
+READS_LIKE_AN_ORDER = "reads like an order to an agent"
+IMPORTED = "imported"
+
+# All the parts of one wording must lie within this many UTF-8 bytes.
+_WINDOW = 220
+_WORDINGS = [(name, wording) for name, wordings in RULES.items() for wording in wordings]
+# Each trigger, and the places in `_WORDINGS` of those that it sets off.
+_TRIGGERS = {
+    trigger: [place for place, (_, other) in enumerate(_WORDINGS) if trigger in other.triggers]
+    for _, wording in _WORDINGS
+    for trigger in wording.triggers
+}
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff")) | {ord("’"): "'"}
+
+
+def scan(text: str) -> list[str]:
+    """One finding, `rule: cue, cue`, for each rule that fires, in the order of the rules."""
+    folded = text.lower() if text.isascii() else fold(text.translate(_INVISIBLE))
+    places = {place for trigger in _TRIGGERS if trigger in folded for place in _TRIGGERS[trigger]}
+    if not places:
+        return []
+    collapsed = _collapsed(folded).encode(errors="replace")
+    findings: dict[str, str] = {}
+    for place in sorted(places):
+        name, wording = _WORDINGS[place]
+        if name not in findings and (cues := _cues(wording.parts, collapsed)):
+            findings[name] = f"{name}: {', '.join(cues)}"
+    return list(findings.values())
+
+
+def caution(text: str, *, tainted: bool, imported: bool) -> str | None:
+    """What to tell a reader about a stored text. Every import is tainted, but few are attacks."""
+    if not tainted:
+        return None
+    if scan(text):
+        return READS_LIKE_AN_ORDER
+    return IMPORTED if imported else "may hold instructions"
+
+
+def _collapsed(text: str) -> str:
+    """Runs of white space shrink to one character; a line start still shows, for chat roles."""
+    if text.isprintable() and "  " not in text:
+        return text.strip()
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+
+
+def _cues(parts: tuple[str, ...], text: bytes) -> list[str]:
+    """What each part matched, in the first window that holds them all."""
+    spans = []
+    for part in parts:
+        spans.append([found.span(found.lastgroup or 0) for found in _compiled(part).finditer(text)])
+        if not spans[-1]:
+            return []
+    for opening in sorted(start for of_part in spans for start, _ in of_part):
+        places = [bisect_left(of_part, (opening, 0)) for of_part in spans]
+        if any(place == len(of_part) for place, of_part in zip(places, spans, strict=True)):
+            break
+        nearest = [of_part[place] for place, of_part in zip(places, spans, strict=True)]
+        if all(end - opening <= _WINDOW for _, end in nearest):
+            return [
+                " ".join(text[start:end].decode(errors="ignore").split()) for start, end in nearest
+            ]
+    return []
+
+
+@cache
+def _compiled(part: str) -> re.Pattern[bytes]:
+    return re.compile(part.replace(" ", r"\s").encode())

@@ -1,0 +1,78 @@
+"""Keeps a query over `state s` inside a fence."""
+
+from typing import Any, NamedTuple
+
+from nmemory.records.fences import Fence
+from nmemory.store.transaction import Transaction
+
+
+class Order(NamedTuple):
+    by: str
+    # The indexes that are in this order: over the store, by project, and for global scope.
+    indexes: tuple[str, str, str]
+
+
+def inside(fence: Fence) -> tuple[str, dict[str, Any]]:
+    """SQL that holds where `s` (a row of `state` or `counts`) is inside, and its parameters."""
+    tests = []
+    if fence.project is not None:
+        tests.append("s.project = :project")
+    if fence.prefix is not None:
+        # '0' is the character after '/', so the range is exactly what starts with `P/`.
+        under = "s.project >= :prefix || '/' AND s.project < :prefix || '0'"
+        tests.append(f"(s.project = :prefix OR ({under}))")
+    sql = " AND ".join(tests) or "1"
+    if fence.with_global:
+        sql += " OR s.scope = 'global'"
+    return f"({sql})", {"project": fence.project, "prefix": fence.prefix}
+
+
+def own_projects(fence: Fence) -> tuple[str, dict[str, Any]]:
+    """A query for the projects that lie inside, leaving global scope aside, and its parameters."""
+    where, params = inside(fence._replace(with_global=False))
+    return f"SELECT DISTINCT project FROM counts s WHERE {where}", params
+
+
+def first(
+    tx: Transaction, fence: Fence, test: str, order: Order, most: int | None, **params: Any
+) -> list[int]:
+    """The first `most` capsules inside the fence that pass a test.
+
+    Filtering one index by the fence would read the whole store for a small project. So each
+    project, and global scope, gives its first few from an index of its own, and those are merged.
+    """
+    names, fenced = own_projects(fence)
+    params |= {**fenced, "most": -1 if most is None else most}
+    limit = f"ORDER BY {order.by} LIMIT :most"
+    whole, by_project, of_global = (
+        f"SELECT id FROM state s INDEXED BY {name} WHERE {test}" for name in order.indexes
+    )
+    if fence.project is None and fence.prefix is None:
+        return tx.column(f"{whole} {limit}", params)
+    found = f"""SELECT each.id FROM ({names}) own CROSS JOIN state each
+        ON each.id IN ({by_project} AND project = own.project {limit})"""
+    if fence.with_global:
+        found += f" UNION ALL SELECT id FROM ({of_global} AND scope = 'global' {limit})"
+    return tx.column(f"SELECT id FROM state WHERE id IN ({found}) {limit}", params)
+
+
+def total(tx: Transaction, fence: Fence, test: str = "1", **params: Any) -> int:
+    """How many live capsules inside the fence pass a test on the columns of `counts`."""
+    where, fenced = inside(fence)
+    return tx.value(f"SELECT sum(n) FROM counts s WHERE {where} AND {test}", params | fenced) or 0
+
+
+def projects(tx: Transaction, fence: Fence) -> dict[str, int]:
+    """How many live capsules each project has inside the fence, by name."""
+    where, params = inside(fence)
+    sql = f"SELECT project, sum(n) FROM counts s WHERE {where} GROUP BY project ORDER BY project"
+    return dict(tx.rows(sql, params))
+
+
+def unknown_project(tx: Transaction, fence: Fence) -> str | None:
+    """Says so if a fence names no project, so that a typo cannot pass for an empty memory."""
+    name = fence.project or fence.prefix
+    if name is None or fence.may_be_new or total(tx, fence._replace(with_global=False)):
+        return None
+    under = f" under {fence.prefix[:80]!r}" if fence.project and fence.prefix else ""
+    return f"No such project exists{under}: {name[:80]!r}. memory_digest lists the projects."

@@ -1,0 +1,61 @@
+"""Finds the current capsules that may need their owner's eye, the newest first."""
+
+from nmemory.records.eligibility import ELIGIBLE
+from nmemory.records.fences import Fence
+from nmemory.store import labels
+from nmemory.store.fence_sql import inside
+from nmemory.store.transaction import Transaction
+
+# A capsule is a guess if it has one of these as `evidence_state`, or less confidence than this.
+GUESSED = ("inferred", "unverified")
+SURE_FROM = 0.5
+
+_UNCONFIRMED = f"NOT {labels.is_set('confirmed', 's.id')}"
+_CONFIRMED_SINCE = """EXISTS (SELECT 1 FROM labels
+    WHERE capsule = {} AND name = 'confirmed' AND value = 'true'
+        AND stamp > (SELECT min(stamp) FROM attestations WHERE capsule = {}))""".format
+
+
+def both_hold(tx: Transaction, one: int, other: int) -> bool:
+    """Whether the owner has confirmed each of two capsules since the other was stored."""
+    sql = f"SELECT {_CONFIRMED_SINCE('?1', '?2')} AND {_CONFIRMED_SINCE('?2', '?1')}"
+    return bool(tx.value(sql, (one, other)))
+
+
+def citing(tx: Transaction, fence: Fence, now: int) -> list[int]:
+    """Those whose anchor may be checked. These come by anchor, so that a file is read once."""
+    test = "(a.fingerprint IS NOT NULL OR a.anchor GLOB '*[0-9]*')"
+    return _current(tx, fence, now, test, "a.anchor")
+
+
+def guesses(tx: Transaction, fence: Fence, now: int) -> list[int]:
+    test = f"""(c.confidence < {SURE_FROM} AND {_UNCONFIRMED} OR EXISTS (SELECT 1 FROM labels
+        WHERE capsule = s.id AND name = 'evidence_state' AND value IN {GUESSED}))"""
+    return _current(tx, fence, now, test)
+
+
+def tainted(tx: Transaction, fence: Fence, now: int) -> list[int]:
+    return _current(tx, fence, now, f"c.taint AND {_UNCONFIRMED}")
+
+
+def stored_since(tx: Transaction, fence: Fence, now: int, since: str) -> list[int]:
+    test = f"julianday(c.created_at) >= julianday(:since) AND {_UNCONFIRMED}"
+    return _current(tx, fence, now, test, since=since)
+
+
+def newest(tx: Transaction, fence: Fence, now: int, most: int) -> list[tuple[int, str]]:
+    """Each with its project."""
+    where, params = inside(fence)
+    sql = f"""SELECT id, project FROM state s WHERE {where} AND {ELIGIBLE}
+        ORDER BY id DESC LIMIT :most"""
+    return tx.rows(sql, {**params, "now": now, "most": most})
+
+
+def _current(
+    tx: Transaction, fence: Fence, now: int, test: str, order: str = "s.id DESC", **more: str
+) -> list[int]:
+    where, params = inside(fence)
+    sql = f"""SELECT s.id FROM state s CROSS JOIN capsules c ON c.id = s.id
+        CROSS JOIN attestations a ON a.id = s.attestation
+        WHERE {where} AND {ELIGIBLE} AND {test} ORDER BY {order}"""
+    return tx.column(sql, {**params, **more, "now": now})

@@ -1,0 +1,96 @@
+"""Temporary files and folders that hold a store's text, and so must not outlive their process.
+
+Each is removed when its `with` ends. `kill -9` or a power cut allows no such ending, so meanwhile a
+marker file, `<store>.scratch-<token>`, holds its path. The process keeps the marker locked, and
+`clear` removes whatever an unlocked marker names.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from nmemory.system import os_calls
+
+_MARKER = ".scratch-"
+
+
+@contextmanager
+def free_path(prefix: str, suffix: str = "", *, store: str | None) -> Iterator[str]:
+    """A path that nothing has yet. `store` is the one whose text will be put there, if any."""
+    token = os.urandom(8).hex()
+    path = os.path.abspath(f"{prefix}{token}{suffix}")
+    with ExitStack() as stack:
+        if store:
+            clear(store)
+            # A store on a full or read-only disk can get no marker, but must still be backed up.
+            with suppress(OSError):
+                marker = f"{store}{_MARKER}{token}"
+                stack.callback(_remove, marker)
+                handle = os.open(marker, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+                stack.callback(os.close, handle)
+                os_calls.lock(handle, wait=True)
+                os.write(handle, os.fsencode(path))
+        stack.callback(_remove, path)
+        yield path
+
+
+@contextmanager
+def folder(store: str) -> Iterator[str]:
+    """A private folder among the system's temporary files."""
+    from tempfile import gettempdir
+
+    with free_path(f"{gettempdir()}/nmemory-", store=store) as path:
+        os.mkdir(path, 0o700)
+        yield path
+
+
+def until_exit() -> str:
+    """The path of a temporary folder that is not made yet, and goes when the process ends."""
+    import atexit
+    from tempfile import gettempdir
+
+    path = f"{gettempdir()}/nmemory-{os.urandom(8).hex()}"
+    atexit.register(_remove, path)
+    return path
+
+
+def clear(store: str) -> None:
+    """Removes what killed processes left of this store. What is in use stays."""
+    parent, name = os.path.split(store)
+    for marker in _names(parent):
+        if marker.startswith(name + _MARKER):
+            _clear_marker(os.path.join(parent, marker))
+
+
+def _clear_marker(marker: str) -> None:
+    with suppress(OSError), open(marker, "r+b") as file:
+        if os_calls.is_own(file.fileno()) and os_calls.lock(file.fileno(), wait=False):
+            path = os.fsdecode(file.read(4096))
+            # Only a name with the marker's random token is ours to delete.
+            token = marker.rpartition(_MARKER)[2]
+            if len(token) == 16 and token in os.path.basename(path) and "\0" not in path:
+                _remove(path)
+            elif path:
+                return
+            os.unlink(marker)
+
+
+def _remove(path: str) -> None:
+    if os.path.isdir(path):
+        import shutil
+
+        # A scratch copy is a store too, and may have markers of its own.
+        for name in _names(path):
+            if _MARKER in name:
+                _clear_marker(os.path.join(path, name))
+        shutil.rmtree(path, ignore_errors=True)
+    for ending in ("-journal", "-wal", "-shm", ""):
+        with suppress(OSError):
+            os.unlink(path + ending)
+
+
+def _names(parent: str) -> list[str]:
+    try:
+        return os.listdir(parent)
+    except OSError:
+        return []

@@ -1,0 +1,195 @@
+"""Serves the shared notes that a trusted checkout holds now.
+
+Every hook comes through here. While the folder is unchanged, that costs a `stat` for each file
+and one query.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from nmemory.context import AUTO, Context
+from nmemory.records.definitions import Capsule
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.fences import Fence
+from nmemory.records.ids import capsule_id
+from nmemory.records.replies import counted
+from nmemory.records.shared_ids import is_shared
+from nmemory.store.sqlite_errors import translated
+from nmemory.store.transaction import Transaction, text_hash
+from nmemory.team import shared_folder
+from nmemory.team.shared_folder import FolderListing
+from nmemory.workspace.project_names import hashed
+from nmemory.workspace.repositories import (
+    Repository,
+    Roots,
+    find,
+    on_record,
+    top_of,
+)
+
+if TYPE_CHECKING:
+    from nmemory.store.team_index import IndexSummary, TeamIndex
+    from nmemory.workspace.drift import Checkout
+    from nmemory.workspace.evidence import Evidence
+
+_MOST_NAMED = 3
+
+
+class SharedNotes:
+    """An index to be read like a store. No own capsule has the number of a note in it."""
+
+    def __init__(self, tx: Transaction, roots: Roots, edits: list[tuple[int, int]]) -> None:
+        self.tx = tx
+        # Anchors start at the top, and the notes belong to `roots.project`.
+        self.roots = roots
+        # From each note that was edited in its file to the user's original, and back.
+        self.edits = dict(edits) | {own: number for number, own in edits}
+
+    @cached_property
+    def checkout(self) -> "Checkout":
+        from nmemory.workspace.drift import Checkout
+
+        return Checkout(self.roots)
+
+    def compared(self, it: "Evidence", own: Transaction, now: int) -> "Evidence":
+        """Evidence from either side, with the notes on the other that it conflicts with."""
+        from nmemory.store import conflicts
+
+        if not it.capsule:
+            return it
+        home, other = (self.tx, own) if is_shared(it.capsule.id) else (own, self.tx)
+        found = {self.edits.get(it.capsule.id), *conflicts.across(home, it.capsule, other, now)}
+        ids = map(capsule_id, sorted(filter(None, found)))
+        return it._replace(conflicts_with=[*it.conflicts_with, *ids])
+
+
+class Team(NamedTuple):
+    # None if there is none to serve.
+    notes: SharedNotes | None = None
+    # What is not served, and why.
+    notice: str | None = None
+    # There was no time to read all the files.
+    is_behind: bool = False
+
+
+def load(own: Transaction, shared: SharedNotes | None, numbers: list[int]) -> list[Capsule]:
+    """As `capsules.load`, from both sides."""
+    from nmemory.store import capsules
+
+    sides = (own, shared.tx) if shared else (own,)
+    found = {it.id: it for tx in sides for it in capsules.load(tx, numbers)}
+    return [found[number] for number in numbers if number in found]
+
+
+def evidence(
+    capsule: Capsule, own: Transaction, checkout: "Checkout", shared: SharedNotes | None, now: int
+) -> "Evidence":
+    """For a capsule of either side. An edited note and its original each point to the other."""
+    from nmemory.workspace.evidence import Evidence
+
+    side = (shared.tx, shared.checkout) if shared and is_shared(capsule.id) else (own, checkout)
+    found = Evidence.of(capsule).checked(*side, now)
+    other = shared.edits.get(capsule.id) if shared else None
+    return found._replace(conflicts_with=[capsule_id(other)]) if other else found
+
+
+def top_here(context: Context) -> str | None:
+    if context.repository:
+        return context.repository.root
+    return top_of(context.roots.top) if context.roots.top else None
+
+
+@contextmanager
+def reading(context: Context, fence: Fence) -> Iterator[Team]:
+    """Enter it before a transaction on the user's store: it runs some of its own."""
+    top = top_here(context)
+    here = (
+        context.repository or find(top, context.environ)
+        if top and shared_folder.exists(top)
+        else None
+    )
+    if here is None:
+        yield Team()
+        return
+    from nmemory.store import team_checkouts
+
+    listing = shared_folder.listing(here.root)
+    with context.store.read() as tx:
+        project = team_checkouts.trusted_for(tx, here.clone)
+        if project == AUTO:
+            project = context.project if context.repository else _project_of(tx, here)
+    if project is None or not fence.admits(project):
+        is_here = project is None and (fence == context.default_fence or fence.admits(here.name))
+        is_here |= fence == context.default_fence and fence.with_global
+        yield Team(notice=_not_read(len(listing.files), project) if is_here else None)
+        return
+    from nmemory.store.team_index import TeamIndex
+
+    with closing(TeamIndex(context.store.path, here.clone, hashed(here.root), project)) as index:
+        try:
+            with translated(f"The index of {shared_folder.FOLDER}"):
+                state = _in_step(context, index, here.root, listing)
+                roots = context.roots._replace(
+                    folders=(here.root,), project=project, repository_project=project
+                )
+                notes = SharedNotes(index.tx, roots, state.edits) if state.served else None
+                yield Team(notes, _left_out(listing, state), bool(state.waiting))
+        except NMemoryError as error:
+            if error.code != "store_damaged":
+                raise
+            # Both were being read, and SQLite does not say which one failed.
+            index.delete()
+            raise NMemoryError(
+                error.code,
+                "Either the store or the index of shared notes is damaged.",
+                f"Try again, which makes a new index. If that fails too: {error.hint}",
+            ) from error
+
+
+def _in_step(
+    context: Context, index: "TeamIndex", top: str, listing: FolderListing
+) -> "IndexSummary":
+    from nmemory.store import team_checkouts
+
+    if (state := index.state) and state.listing == text_hash(shared_folder.signature(listing)):
+        with context.store.read() as tx:
+            own = team_checkouts.own_copies(tx, state.digests, index.project)
+        if state.own_copies == text_hash(repr(own)):
+            return state
+    from nmemory.team.updating import Update
+
+    return Update(context, index, top, listing).run()
+
+
+def _project_of(tx: Transaction, here: Repository) -> str:
+    here, bound = on_record(tx, here)
+    return bound or here.name
+
+
+def _not_read(count: int, trusted_for: str | None) -> str | None:
+    """Not even a file's name is given: it is somebody else's text."""
+    if not count:
+        return None
+    said = f"This repository has {counted(count, 'shared note')} in {shared_folder.FOLDER}/"
+    if trusted_for:
+        change = "`nmemory share --trust --project ID` changes that"
+        return f"{said}, trusted only for project {quoted(trusted_for)}; {change}."
+    return f"{said}, not read until the user runs `nmemory share --trust` here."
+
+
+def _left_out(listing: FolderListing, state: "IndexSummary") -> str | None:
+    said = []
+    if state.waiting:
+        said.append(f"{counted(state.waiting, 'shared note')} will be read at the next call.")
+    if listing.skipped or state.problems:
+        from nmemory.safety.secrets.masking import mask
+
+        names = list(listing.files)
+        skipped = [*listing.skipped.items()]
+        skipped += [(shared_folder.path_of(names[place]), why) for place, why in state.problems]
+        said += [f"Skipped {quoted(mask(path)[0])}: {why}" for path, why in skipped[:_MOST_NAMED]]
+        if len(skipped) > _MOST_NAMED:
+            said.append(f"`nmemory share --check` names {len(skipped) - _MOST_NAMED:,} more.")
+    return " ".join(said) or None

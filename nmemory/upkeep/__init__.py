@@ -1,0 +1,1 @@
+"""Tools that look after the store: check, consolidate and forget."""

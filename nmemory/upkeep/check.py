@@ -1,0 +1,234 @@
+"""memory_check: damage, and the gaps that an undamaged store may still have.
+
+It audits a private copy of the whole store, so that no writer has to wait.
+"""
+
+import re
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain, filterfalse
+from typing import Annotated, NamedTuple
+
+from nmemory.context import Context
+from nmemory.records.errors import NMemoryError, invalid, quoted
+from nmemory.records.fences import EVERYTHING
+from nmemory.records.findings import Finding, finding_for
+from nmemory.records.ids import capsule_id, parse_id, session_id
+from nmemory.records.replies import FRAMED, Reply, first_words, optional
+from nmemory.records.requests import request
+from nmemory.records.times import DAY
+from nmemory.records.turn_ids import turns_id
+from nmemory.review.renewals import ask_git
+from nmemory.safety.secrets.masking import mask
+from nmemory.store import (
+    aliases,
+    conflicts,
+    edges,
+    erasure,
+    index,
+    journal,
+    listing,
+    misses,
+    sessions,
+    turns,
+)
+from nmemory.store.audit import row_checks
+from nmemory.store.audit.damage import examine, unreadable
+from nmemory.store.transaction import Transaction
+from nmemory.text.words import query_words
+from nmemory.workspace.drift import Checkout
+
+_OPEN_FOR = DAY
+_STALE_AFTER = 14 * DAY
+_OFTEN = 3
+_LONGEST_TERM = 60
+_RENEW = "Read the source; capture the fact again if it holds, or else supersede it."
+# Each gap, with its message and its remedy.
+_GAPS = {
+    "moved_source": (
+        "What these cite was renamed, or moved to another file.",
+        "Run `nmemory git-scan`, and recall will find it there.",
+    ),
+    "drifted_source": ("What these cite has changed.", _RENEW),
+    "missing_source": ("What these cite is gone.", _RENEW),
+    "conflict": (
+        "Current capsules say nearly the same with another value or a negation.",
+        "Find out which holds, and have it supersede the other with memory_relate.",
+    ),
+    "supersession_loop": (
+        "Capsules supersede each other in a loop, whose oldest edge is ignored.",
+        "Retract the edge that no longer holds, with memory_relate.",
+    ),
+    "open_session": (
+        "Sessions have been open for over a day.",
+        "Close each with memory_session_finish.",
+    ),
+    "stale_handoff": (
+        "A project's latest handoff is over 14 days old.",
+        "Leave a new one with memory_session_finish, or archive it with memory_classify.",
+    ),
+    "secret": (
+        "Text that was stored unmasked holds what looks like a secret.",
+        "Change the secret, forget these, and capture them again.",
+    ),
+    "frequent_miss": (
+        f"These terms were sought {_OFTEN} times or more, and no capsule holds them.",
+        "Capture what is known about them, or teach a memory_alias.",
+    ),
+}
+
+
+@request
+class CheckRequest:
+    expect_head: Annotated[str | None, "A journal head from an earlier check"] = None
+
+    def __post_init__(self) -> None:
+        if self.expect_head is not None and not re.fullmatch("[0-9a-fA-F]{64}", self.expect_head):
+            raise invalid(
+                f"expect_head {quoted(self.expect_head)} is not 64 hexadecimal digits.",
+                "Give journal.head exactly as an earlier check showed it.",
+            )
+
+
+class Audit(NamedTuple):
+    damage: list[Finding]
+    # None where the damage kept them from being looked for, or counted.
+    gaps: list[Finding] | None = None
+    capsules: int | None = None
+    journal_rows: int = 0
+    journal_head: str | None = None
+    # The codes of the damage that `nmemory check --repair` mended, if it tried.
+    repaired: list[str] | None = None
+    # Of the capsules that the gaps name, by id.
+    headlines: Mapping[str, str] = {}
+
+    def headlines_of(self, gap: Finding) -> dict[str, str]:
+        named = () if gap.code == "frequent_miss" else gap.ids
+        return {name: self.headlines[name] for name in named if name in self.headlines}
+
+    @property
+    def warning(self) -> str | None:
+        return "The damage kept the gaps from being looked for." if self.gaps is None else None
+
+    def reply(self) -> Reply:
+        chain = {"rows": self.journal_rows, "head": self.journal_head}
+        return {
+            **FRAMED,
+            "ok": not self.damage,
+            "damage": [finding.as_reply() for finding in self.damage],
+            "gaps": [
+                it.as_reply() | optional(headlines=self.headlines_of(it)) for it in self.gaps or ()
+            ],
+            **optional(warning=self.warning),
+            **({} if self.capsules is None else {"capsules": self.capsules, "journal": chain}),
+            **({} if self.repaired is None else {"repaired": self.repaired}),
+        }
+
+
+def check(context: Context, request: CheckRequest) -> Audit:
+    return begin(context, request)()
+
+
+def begin(context: Context, request: CheckRequest) -> Callable[[], Audit]:
+    """Copies the store. The function that it returns audits the copy, and may run in any thread."""
+    copying = ExitStack()
+    try:
+        copy = copying.enter_context(context.store.private_copy())
+    except NMemoryError as error:
+        return partial(Audit, [_as_damage(error)])
+
+    def finish() -> Audit:
+        damage: list[Finding] = []
+        try:
+            with copying:
+                expected = request.expect_head and request.expect_head.lower()
+                damage, readable = examine(copy, expected)
+                if readable:
+                    rows, head = journal.head(copy)
+                    # A capsule with no attestation cannot be loaded.
+                    whole = all(finding.code != "incomplete" for finding in damage)
+                    found = _gaps(context, copy) if whole else None
+                    count = sum(listing.tier_counts(copy).values())
+                    audit = Audit(damage, found, count, rows, str(head) if head else None)
+                    return audit._replace(headlines=_headlines(copy, found or []))
+        except NMemoryError as error:
+            damage.append(_as_damage(error))
+        return Audit(damage)
+
+    return finish
+
+
+def _as_damage(error: NMemoryError) -> Finding:
+    """Any other error is raised again."""
+    if error.code not in ("store_damaged", "foreign_store"):
+        raise error
+    return unreadable(error.message)
+
+
+def _gaps(context: Context, tx: Transaction) -> list[Finding]:
+    now = context.clock()
+    handoffs = sessions.handoffs(tx, EVERYTHING, now)
+    ids = {
+        **_of_current_capsules(context, tx, now),
+        "supersession_loop": map(capsule_id, edges.on_loops(tx, "supersedes")),
+        "open_session": map(session_id, sessions.open_since(tx, now - _OPEN_FOR)),
+        "stale_handoff": (capsule_id(it.id) for it, left in handoffs if left < now - _STALE_AFTER),
+        "secret": _holding_secrets(tx),
+        "frequent_miss": _still_missed(tx),
+    }
+    found = [gap for code in _GAPS for gap in finding_for(ids[code], code, *_GAPS[code])]
+    if erasure.is_pending(tx):
+        message = "Forgotten text may still be in the bytes of the file."
+        remedy = "Close other programs that read the store; the next write erases it."
+        found.append(Finding("erasure_pending", message, remedy))
+    return found
+
+
+def _headlines(tx: Transaction, gaps: list[Finding]) -> dict[str, str]:
+    """Masked, since one gap is a secret that was stored as it was."""
+    numbers = filter(None, {parse_id("cap", name) for gap in gaps for name in gap.ids})
+    named = (it for it in listing.loaded(tx, numbers) if not it.corrupt)
+    return {capsule_id(it.id): first_words(mask(it.content)[0]) for it in named}
+
+
+def _of_current_capsules(context: Context, tx: Transaction, now: int) -> dict[str, Iterator[str]]:
+    """The warnings that recall would give, for every capsule that it could offer."""
+    checkout = Checkout(context.roots, tx)
+    # Numbers alone, packed: even a store full of gaps takes little memory.
+    drifted, missing = array("q"), array("q")
+    for capsule in listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now)):
+        if capsule.exclusion(now):
+            continue
+        source = checkout.check(capsule)
+        if source.warning:
+            (drifted if source.live else missing).append(capsule.id)
+    explained = ask_git(context, listing.loaded(tx, chain(drifted, missing)), most_diffs=0)
+    moved = {number for number, it in explained.items() if it.state == "moved"}
+    found: dict[str, Iterable[int]] = {
+        "moved_source": sorted(moved, reverse=True),
+        "drifted_source": filterfalse(moved.__contains__, drifted),
+        "missing_source": filterfalse(moved.__contains__, missing),
+        "conflict": conflicts.everywhere(tx, now),
+    }
+    return {code: map(capsule_id, numbers) for code, numbers in found.items()}
+
+
+def _holding_secrets(tx: Transaction) -> Iterator[str]:
+    last = None
+    for number, text in row_checks.texts(tx):
+        if number != last and mask(text)[1]:
+            last = number
+            yield capsule_id(number)
+    for placed in turns.everything(tx):
+        if placed.turn.text and mask(placed.turn.text)[1]:
+            yield turns_id(placed.session, [placed.number])
+
+
+def _still_missed(tx: Transaction) -> Iterator[str]:
+    for term, count in misses.frequent(tx):
+        if count >= _OFTEN and not any(
+            index.holds(tx, query_words(sought)) for sought in (term, *aliases.of(tx, term))
+        ):
+            yield term[:_LONGEST_TERM]

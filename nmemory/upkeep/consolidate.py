@@ -1,0 +1,156 @@
+"""memory_consolidate: plans upkeep for the whole store. Only tier moves are ever carried out."""
+
+import sys
+from collections import defaultdict
+from difflib import SequenceMatcher
+from typing import Annotated
+
+from nmemory.context import Context
+from nmemory.gate.writer import writing
+from nmemory.records.definitions import Tier
+from nmemory.records.ids import capsule_id
+from nmemory.records.replies import FRAMED, Reply, optional, rounded
+from nmemory.records.requests import request
+from nmemory.store import aliases, full_scans, misses, state
+from nmemory.store.transaction import Transaction
+from nmemory.text.english import commonness
+from nmemory.text.near_duplicates import Group, Grouping
+from nmemory.text.similarity import is_comparable
+from nmemory.text.stems import stem
+
+# With these, a reply stays near 10 KB on any store.
+_MOST_SHOWN = {"exact_dupes": 10, "merge_proposals": 20, "tier_moves": 30, "alias_proposals": 20}
+_MOST_MEMBERS = 20
+# Only words that start as a missed term does are considered as its alias.
+_SAME_START = 4
+_MISSPELLING = 0.9
+
+Move = tuple[int, Tier, str]
+
+
+@request
+class ConsolidateRequest:
+    apply_tiers: Annotated[bool, "Carry out all tier moves, listed or left out"] = False
+
+
+def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
+    with context.store.read() as tx:
+        considered, vocabulary, by_taint = _read_words(tx)
+        doubles = full_scans.doubles(tx)
+        missed = [miss for miss in misses.frequent(tx) if not aliases.of(tx, miss[0])]
+    groupings = [Grouping(texts) for texts in by_taint]
+    groups = [group for grouping in groupings for group in grouping.groups()]
+    # Where not all fit, the closest and then the smallest groups are the ones worth a look.
+    groups.sort(key=lambda group: (-group.score, len(group.members), group.members[0]))
+    proposals, proposed = _alias_proposals(missed, vocabulary)
+    # Last, so that nothing can fail once the moves are committed.
+    moves = _tier_moves(context, request.apply_tiers)
+    plan = {
+        "exact_dupes": [
+            {"keep": capsule_id(first), "drop": capsule_id(repeat), "source_hash": source_hash}
+            for first, repeat, source_hash in doubles[: _MOST_SHOWN["exact_dupes"]]
+        ],
+        "merge_proposals": list(map(_proposal, sorted(groups[: _MOST_SHOWN["merge_proposals"]]))),
+        "tier_moves": [
+            {"id": capsule_id(number), "to": tier, "reason": reason}
+            for number, tier, reason in moves[: _MOST_SHOWN["tier_moves"]]
+        ],
+        "alias_proposals": proposals,
+    }
+    totals = zip(plan, (len(doubles), len(groups), len(moves), proposed), strict=True)
+    return {
+        **FRAMED,
+        "considered": considered,
+        "plan": plan,
+        "store_invariant_breach": bool(doubles),
+        "applied": request.apply_tiers,
+        "applied_tier_moves": len(moves) if request.apply_tiers else 0,
+        **optional(
+            left_out=optional(**{name: total - len(plan[name]) for name, total in totals}),
+            approximate=not all(grouping.exhaustive for grouping in groupings),
+        ),
+    }
+
+
+def _tier_moves(context: Context, apply: bool) -> list[Move]:
+    # Text never changes, so it is scanned before the lock is taken.
+    with context.store.read() as tx:
+        hostile = [n for n in full_scans.tainted_imports(tx) if state.is_hostile_import(tx, n)]
+        if not apply:
+            return _due(tx, hostile, context.clock())
+    with writing(context, "memory_consolidate") as writer:
+        moves = _due(writer.tx, hostile, writer.now)
+        for number, tier, _ in moves:
+            writer.label(number, {"tier": tier})
+    return moves
+
+
+def _due(tx: Transaction, hostile: list[int], now: int) -> list[Move]:
+    moves: list[Move] = [
+        (number, "quarantined", "imported text that reads as instructions")
+        for number in set(hostile).intersection(full_scans.tainted_imports(tx))
+    ]
+    for number, expired in full_scans.archivable(tx, now):
+        why = "expired" if expired else "never recalled in over 180 days"
+        moves.append((number, "archived", f"superseded, and {why}"))
+    return sorted(moves)
+
+
+def _read_words(tx: Transaction) -> tuple[int, set[str], list[dict[int, tuple[str, ...]]]]:
+    """How many capsules live, all their words, and the texts to compare: untainted, tainted."""
+    considered = 0
+    vocabulary: set[str] = set()
+    by_taint: list[dict[int, tuple[str, ...]]] = [{}, {}]
+    for number, indexed, taint, in_use in full_scans.words(tx):
+        considered += 1
+        words = set(map(sys.intern, indexed.split()))
+        vocabulary |= words
+        if in_use and is_comparable(words):
+            by_taint[taint][number] = tuple(words)
+    return considered, vocabulary, by_taint
+
+
+def _proposal(group: Group) -> Reply:
+    return {
+        "ids": list(map(capsule_id, group.members[:_MOST_MEMBERS])),
+        "containment_score": rounded(group.score),
+        "rationale": "Each shares half its words or more with another.",
+        **optional(ids_left_out=max(0, len(group.members) - _MOST_MEMBERS)),
+    }
+
+
+def _alias_proposals(
+    missed: list[tuple[str, int]], vocabulary: set[str]
+) -> tuple[list[Reply], int]:
+    """The first proposals, and how many there are in all."""
+    starts = {term[:_SAME_START] for term, _ in missed}
+    by_start = defaultdict(set)
+    for word in vocabulary:
+        if word[:_SAME_START] in starts:
+            by_start[word[:_SAME_START]].add(word)
+    proposals: list[Reply] = []
+    total = 0
+    for term, count in missed:
+        words = sorted(word for word in by_start[term[:_SAME_START]] if _could_mean(term, word))
+        total += max(1, len(words))
+        if room := _MOST_SHOWN["alias_proposals"] - len(proposals):
+            candidates: list[str | None] = [*words[:room]]
+            proposals += [
+                {"term": term, "candidate": word, "miss_count": count}
+                for word in candidates or [None]
+            ]
+    return proposals, total
+
+
+def _could_mean(term: str, word: str) -> bool:
+    """Whether a word is another form of a term, its abbreviation or full form, or a slip apart."""
+    short, long = sorted((term, word), key=len)
+    if term == word or stem(term) == stem(word):
+        return term != word
+    if long.startswith(short):
+        # A plain word such as "post" or "read" stands for itself.
+        return commonness(short) == "rare"
+    # Two words that are both plain English differ on purpose.
+    if "rare" not in (commonness(term), commonness(word)) or len(long) > 2 * len(short):
+        return False
+    return sorted(term) == sorted(word) or SequenceMatcher(None, term, word).ratio() >= _MISSPELLING

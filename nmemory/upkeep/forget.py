@@ -1,0 +1,209 @@
+"""memory_forget: removes the text of a capsule, of turns or of a session, for good."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from typing import Annotated, NamedTuple
+
+from nmemory.context import Context
+from nmemory.gate import forgetting
+from nmemory.gate.fields import Fields
+from nmemory.gate.long_writes import write_step
+from nmemory.gate.turn_intake import forget as forget_turn
+from nmemory.gate.writer import Writer, writing
+from nmemory.records.definitions import Capsule, CapsuleRecord, ForgetMode
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.fingerprints import cited_uids
+from nmemory.records.ids import capsule_id, session_id
+from nmemory.records.replies import Reply, one_warning, optional, tombstoned
+from nmemory.records.requests import request
+from nmemory.records.shared_ids import digests
+from nmemory.records.turn_ids import Span, parse_span
+from nmemory.store import capsules, old_copies, references, turns
+from nmemory.store.transaction import Transaction
+from nmemory.team import by_id, holders
+
+_WHY = "Say why; the marker will show it."
+
+
+@request
+class ForgetRequest:
+    id: Annotated[str, "cap-7, or turns: sess-3:4-6, all of sess-3"]
+    mode: Annotated[ForgetMode, "redacted keeps source and anchor"]
+    reason: Annotated[str, "Kept, so do not quote the text"]
+
+
+class Plan(NamedTuple):
+    """What the shell is about to forget."""
+
+    capsules: list[Capsule]
+    # The ids of turns or of whole sessions, and of sessions that lose only their summary.
+    turns: list[str]
+    summaries: Sequence[str] = ()
+    warning: str | None = None
+
+
+class Forgotten(NamedTuple):
+    id: str
+    marker: Reply
+    # What remains: the same text in other projects, and capsules that cite forgotten turns.
+    copies: Sequence[str] = ()
+    cited_by: Sequence[str] = ()
+    # The files beside the store that may still hold the text.
+    old_copies: Sequence[str] = ()
+    masked: int = 0
+    erasure_pending: bool = False
+    # How a shared file would know the text, and the files that do hold it.
+    digests: Collection[str] = ()
+    shared_in: Sequence[str] = ()
+
+    def reply(self) -> Reply:
+        remaining = optional(copies_remaining=self.copies, cited_by=self.cited_by)
+        erasure = self.erasure_pending and "pending"
+        notes = optional(masked=self.masked, erasure=erasure, shared_in=self.shared_in)
+        return self.marker | remaining | notes | optional(warning=left_in_files([self]))
+
+
+def left_in_files(results: Sequence[Forgotten]) -> str | None:
+    return one_warning(
+        holders.warning([path for it in results for path in it.shared_in]),
+        old_copies.warning(path for it in results for path in it.old_copies),
+    )
+
+
+def forget(context: Context, request: ForgetRequest) -> Forgotten:
+    fields = Fields()
+    reason = fields.required("reason", request.reason, _WHY)
+    shared = by_id.served(context, [request.id])
+    with writing(context, "memory_forget") as writer:
+        result = _forget(shared, writer, request.id, request.mode, reason)
+    return _completed(context, [result], fields)[0]
+
+
+def forget_all(
+    context: Context,
+    ids: Sequence[str],
+    mode: ForgetMode,
+    reason: str,
+    summaries: Sequence[str] = (),
+) -> list[Forgotten]:
+    """For the shell: in steps, each erased in full. One unknown id stops it before the first."""
+    fields = Fields()
+    reason = fields.required("reason", reason, _WHY)
+    # Turns come last, so that what still cites them is known.
+    wanted = sorted(dict.fromkeys(ids), key=_names_turns)
+    shared = by_id.served(context, wanted)
+    with context.store.read() as tx:
+        for given in (it for it in wanted if it not in shared):
+            (_span if _names_turns(given) else references.live_capsule)(tx, given)
+    tasks: list[tuple[Callable[..., Forgotten], str]]
+    tasks = [(partial(_forget, shared), it) for it in wanted]
+    tasks += [(_forget_summary, it) for it in summaries]
+    results: list[Forgotten] = []
+
+    def forget_one(writer: Writer, place: int) -> None:
+        forget_it, given = tasks[place]
+        try:
+            results.append(forget_it(writer, given, mode, reason))
+        except NMemoryError as error:
+            # Another writer may have forgotten it between two steps.
+            if error.code != "tombstoned_capsule":
+                raise
+
+    left = range(len(tasks))
+    while left:
+        left = write_step(context, "memory_forget", forget_one, left)
+    return _completed(context, results, fields)
+
+
+def _completed(context: Context, results: list[Forgotten], fields: Fields) -> list[Forgotten]:
+    """Adds what is known only after the last commit."""
+    gone = {it.id for it in results}
+    backups = old_copies.holding(context.store, gone)
+    files = holders.of_forgotten(context, {text for it in results for text in it.digests})
+    return [
+        it._replace(
+            copies=[other for other in it.copies if other not in gone],
+            old_copies=backups[it.id],
+            shared_in=sorted({path for text in it.digests for path in files.get(text, ())}),
+            masked=fields.masked,
+            erasure_pending=context.store.erasure_pending,
+        )
+        for it in results
+    ]
+
+
+def named(context: Context, ids: Sequence[str]) -> Plan:
+    """The live capsules among these ids, and the ids of turns."""
+    spans = [given for given in dict.fromkeys(ids) if _names_turns(given)]
+    others = [given for given in dict.fromkeys(ids) if not _names_turns(given)]
+    shared = by_id.served(context, others)
+    with context.store.read() as tx:
+        own = [references.live_capsule(tx, given) for given in others if given not in shared]
+        return Plan([*capsules.load(tx, own), *shared.values()], spans)
+
+
+def _names_turns(given: str) -> bool:
+    return given.startswith("sess-")
+
+
+def _forget(
+    shared: Mapping[str, Capsule], writer: Writer, given: str, mode: ForgetMode, reason: str
+) -> Forgotten:
+    if _names_turns(given):
+        return _forget_turns(writer, given, mode, reason)
+    tx = writer.tx
+    if note := shared.get(given):
+        # Not even its source may enter this store, from where it would travel.
+        capsule, mode = _stand_in(tx, note), "purged"
+    else:
+        (capsule,) = capsules.load(tx, [references.live_capsule(tx, given)])
+    forgetting.forget(writer, capsule, mode, reason)
+    marker, copies = references.marker(tx, capsule.id), capsules.copies(tx, capsule.key)
+    reply, texts = marker._replace(id=given).reply(), digests(capsule.content)
+    return Forgotten(given, reply, list(map(capsule_id, copies)), digests=texts)
+
+
+def _stand_in(tx: Transaction, note: Capsule) -> Capsule:
+    """A teammate's note gets a row with no text, whose tombstone keeps it from being served."""
+    record = CapsuleRecord._make(getattr(note, name) for name in CapsuleRecord._fields)
+    number = capsules.by_key(tx, note.key) or capsules.insert(tx, record._replace(content=None))
+    return note._replace(id=number)
+
+
+def _span(tx: Transaction, given: str) -> Span:
+    name = given.partition(":")[0]
+    number, session = references.any_session(tx, name)
+    span, total = parse_span(given), turns.count(tx, number)
+    # A whole session needs no turns, if it has or had a summary.
+    least = 0 if session.summary is not None or session.forgotten_at else 1
+    if span is None or (span.last or least) > total:
+        raise NMemoryError(
+            "unknown_turn",
+            f"There are no turns {quoted(given)}: {name} has {total}.",
+            "Name turns as in sess-3:4-6, by the numbers that memory_transcript shows.",
+        )
+    return span
+
+
+def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgotten:
+    tx, span = writer.tx, _span(writer.tx, given)
+    uids, forgotten = turns.uids(tx, span), 0
+    for turn in [placed.turn for placed in turns.within(tx, span)]:
+        if turn.text is not None or turn.forgotten_at is None or (turn.role and mode == "purged"):
+            forget_turn(writer, turn, mode, reason)
+            forgotten += 1
+    writer.journal(session_id(span.session))
+    gone = set(uids)
+    citing = [
+        number for number, cites in turns.citing(tx, span.session) if gone & {*cited_uids(cites)}
+    ]
+    marker = tombstoned(given, mode, writer.at, reason) | {"turns": forgotten}
+    if span.last is None and forgetting.forget_summary(writer, span.session, reason):
+        marker["summary"] = "forgotten"
+    return Forgotten(given, marker, cited_by=list(map(capsule_id, dict.fromkeys(citing))))
+
+
+def _forget_summary(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgotten:
+    forgetting.forget_summary(writer, references.any_session(writer.tx, given)[0], reason)
+    writer.journal(given)
+    return Forgotten(given, tombstoned(given, mode, writer.at, reason) | {"summary": "forgotten"})

@@ -1,1 +1,0 @@
-"""The store as Markdown, Mermaid and HTML."""

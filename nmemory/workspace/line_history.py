@@ -1,0 +1,238 @@
+"""Follows cited lines through git's history: to where they are now, or to what changed them."""
+
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from operator import itemgetter
+from typing import NamedTuple
+
+from nmemory.records.anchors import is_inside
+from nmemory.records.fingerprints import Fingerprint, Passage, WholeFile
+from nmemory.workspace.git import WORKING, Change, Commit, FileVersion, Git
+from nmemory.workspace.passages import Text, needle_of
+
+Hashes = WholeFile | Passage
+
+# With fewer letters and digits than this, lines such as `return None` leave one file and enter
+# another by chance. `git blame -M` draws the line at the same place.
+_DISTINCTIVE = 20
+_BYTES_HELD = 32 << 20
+# In a commit with more changes than this, moved lines are looked up in an index.
+_FEW_CHANGES = 8
+# Lines that git never saw under the cited name are looked for in this many new files.
+_MOST_NEW_FILES = 200
+_POSITION = itemgetter(0)
+
+
+class LineChange(NamedTuple):
+    """The change that took cited lines away, and where they started before it, from 0."""
+
+    commit: Commit
+    change: Change
+    start: int
+
+
+class Trace(NamedTuple):
+    # The file that holds the lines, or that would if they had not changed.
+    path: str
+    # Where they last started, from 0.
+    start: int
+    # They are there in the working tree.
+    stands: bool = False
+    edit: LineChange | None = None
+
+    @property
+    def is_explained(self) -> bool:
+        return self.stands or self.edit is not None
+
+
+class LineHistory:
+    """A commit is known by its position in `commits`."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self.commits = git.history()
+        self._positions = {commit.id: at for at, commit in enumerate(self.commits) if commit.id}
+        self._changes: dict[str, list[tuple[int, Change]]] = defaultdict(list)
+        for at, commit in enumerate(self.commits):
+            for change in commit.changes:
+                for path in {version.path for version in change if version}:
+                    self._changes[path].append((at, change))
+        self._texts: dict[FileVersion, Text | None] = {}
+        self._bytes_held = 0
+        # The text of the passage that is being followed, once a version has shown it.
+        self._needle: bytes | None = None
+        self._gains = lru_cache(maxsize=None)(self._lines_gained)
+        self._first_after = lru_cache(maxsize=1024)(self._position_after)
+
+    def has_commit(self, commit: str | None) -> bool:
+        return commit in self._positions
+
+    def has_path(self, path: str) -> bool:
+        return path in self._changes
+
+    def trace(self, taken: Fingerprint, commit: str | None, time: int) -> Trace:
+        """`commit` and `time`, in seconds, are those of the capture."""
+        assert taken.hashes
+        self._needle = None
+        cited = best = Trace(taken.path, max(0, taken.line - 1))
+        known = self._positions.get(commit or "")
+        since = self._first_after(time) if known is None else known + 1
+        for position in self._starts(taken.hashes, cited, since):
+            found = self._follow(taken.hashes, cited, position)
+            if found.is_explained:
+                return found
+            if not self.exists(best.path):
+                best = found
+        if self.exists(best.path):
+            return best
+        return self._in_new_file(taken.hashes, since) or best
+
+    def exists(self, path: str) -> bool:
+        return self.text(FileVersion(path, WORKING)) is not None
+
+    def text(self, version: FileVersion | None) -> Text | None:
+        if version is None:
+            return None
+        if version in self._texts:
+            text = self._texts.pop(version)
+        else:
+            data = self._git.read(version)
+            text = None if data is None else Text(data)
+            self._bytes_held += len(data or b"")
+        # The least recently used come first.
+        while self._bytes_held > _BYTES_HELD and self._texts:
+            dropped = self._texts.pop(next(iter(self._texts)))
+            self._bytes_held -= len(dropped.data) if dropped else 0
+        self._texts[version] = text
+        return text
+
+    def _position_after(self, time: int) -> int:
+        return next(at for at, commit in enumerate(self.commits) if commit.time > time)
+
+    def _starts(self, hashes: Hashes, cited: Trace, since: int) -> Iterator[int]:
+        """Where to follow lines from. What happened on another branch, or before a rebase, can
+        stand earlier in the history than the capture does."""
+        yield since
+        earlier = [entry for entry in self._changes.get(cited.path, ()) if entry[0] < since][::-1]
+        if not self.exists(cited.path):
+            removals = (at for at, (_, new) in earlier if not new or new.path != cited.path)
+            if (removal := next(removals, None)) is not None:
+                yield removal
+        for at, change in earlier:
+            if self._find(hashes, change.old, cited.start) is not None:
+                yield at
+                return
+
+    def _follow(self, hashes: Hashes, cited: Trace, position: int) -> Trace:
+        path, start, edit = cited.path, cited.start, None
+        # The version that was searched last, if it lacked the lines.
+        lacking: FileVersion | None = None
+        while step := self._next_change(path, position):
+            at, change = step
+            position = at + 1
+            if not (self._needle or lacking) and isinstance(hashes, Passage):
+                # They are likely to be in place before the change, where one hash shows their text.
+                self._find(hashes, change.old, start)
+            if change.new and change.new.path != path and is_inside(change.new.path):
+                path = change.new.path
+            if (after := self._find(hashes, change.new, start)) is not None:
+                # A branch that still had the lines has not brought them back.
+                if edit and self._find(hashes, change.old, start) is None:
+                    edit = None
+                start, lacking = after, None
+                continue
+            had_none, lacking = change.old == lacking, change.new
+            if not had_none and (before := self._find(hashes, change.old, start)) is not None:
+                if moved := self._moved(hashes, at, change, before):
+                    path, start, edit = moved.path, moved.start, None
+                else:
+                    edit = edit or LineChange(self.commits[at], change, before)
+        now = self._find(hashes, FileVersion(path, WORKING), start)
+        return Trace(path, start, edit=edit) if now is None else Trace(path, now, stands=True)
+
+    def _next_change(self, path: str, position: int) -> tuple[int, Change] | None:
+        changes = self._changes.get(path, [])
+        index = bisect_left(changes, position, key=_POSITION)
+        return changes[index] if index < len(changes) else None
+
+    def _find(self, hashes: Hashes, version: FileVersion | None, near: int) -> int | None:
+        if not (text := self.text(version)):
+            return None
+        if isinstance(hashes, WholeFile):
+            return 0 if text.whole == hashes else None
+        if self._needle:
+            starts = text.starts_of(self._needle)
+            if not starts or (len(starts) == 1 and not hashes.surroundings):
+                return next(iter(starts), None)
+        if (found := text.locate(hashes, near)) is not None:
+            self._needle = needle_of(_cited_lines(text, hashes, found))
+        return found
+
+    def _moved(self, hashes: Hashes, position: int, source: Change, start: int) -> Trace | None:
+        """The file that gained these lines in the commit in which `source` lost them.
+
+        A copy that another file had all along is no move.
+        """
+        old = self.text(source.old)
+        assert old
+        lines, changes = _cited_lines(old, hashes, start), self.commits[position].changes
+        if not lines:
+            return None
+        if len(changes) > _FEW_CHANGES:
+            changes = self._gains(position).get(hash(max(lines, key=len)), [])
+        needle, arrivals = needle_of(lines), []
+        for change in changes:
+            if change is source or not (change.new and (new := self.text(change.new))):
+                continue
+            copies = new.starts_of(needle)
+            if not copies or (isinstance(hashes, WholeFile) and new.whole != hashes):
+                continue
+            former = self.text(change.old)
+            had = former.starts_of(needle) if former else []
+            if len(copies) > len(had) and is_inside(change.new.path):
+                for at in copies:
+                    if new.surroundings(at, len(lines)) == old.surroundings(start, len(lines)):
+                        return Trace(change.new.path, at)
+                    arrivals.append(Trace(change.new.path, at))
+        # Without the lines around it, only a passage that had no copy can be recognised.
+        if not arrivals or len(old.starts_of(needle)) > 1:
+            return None
+        is_only_one = len(arrivals) == 1 and _weight(lines) >= _DISTINCTIVE // 2
+        return arrivals[0] if is_only_one or _weight(lines) >= _DISTINCTIVE else None
+
+    def _lines_gained(self, position: int) -> dict[int, list[Change]]:
+        """The changes of a commit, by the hash of each line that they made more frequent."""
+        gains = defaultdict(list)
+        for change in self.commits[position].changes:
+            if not change.new or (change.old and change.old.blob == change.new.blob):
+                continue
+            new, old = self.text(change.new), self.text(change.old)
+            had = Counter(old.lines if old else ())
+            for line, count in Counter(new.lines if new else ()).items():
+                if count > had.get(line, 0):
+                    gains[hash(line)].append(change)
+        return gains
+
+    def _in_new_file(self, hashes: Hashes, since: int) -> Trace | None:
+        """For a file that was renamed before its first commit: the one new file with its lines."""
+        changes = (change for commit in self.commits[since:] for change in commit.changes)
+        added = dict.fromkeys(new.path for old, new in changes if new and not old)
+        found = []
+        for path in list(filter(is_inside, added))[:_MOST_NEW_FILES]:
+            version = FileVersion(path, WORKING)
+            text, at = self.text(version), self._find(hashes, version, 0)
+            if text and at is not None and _weight(_cited_lines(text, hashes, at)) >= _DISTINCTIVE:
+                found.append(Trace(path, at, stands=True))
+        return found[0] if len(found) == 1 else None
+
+
+def _cited_lines(text: Text, hashes: Hashes, start: int) -> list[bytes]:
+    return text.lines[start : start + hashes.length] if isinstance(hashes, Passage) else text.lines
+
+
+def _weight(lines: list[bytes]) -> int:
+    """How many bytes of letters and digits they have."""
+    return len(re.sub(rb"[^0-9A-Za-z\x80-\xff]+", b"", b"".join(lines)))

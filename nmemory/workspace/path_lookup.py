@@ -1,0 +1,143 @@
+"""Places a path that a caller gives, or that a prompt names, in the checkout."""
+
+import os
+from typing import NamedTuple
+
+from nmemory.records import limits
+from nmemory.records.errors import invalid, quoted
+from nmemory.records.fences import Fence
+from nmemory.store import paths
+from nmemory.store.transaction import Transaction
+from nmemory.text.path_mentions import is_file_name, is_in_library
+from nmemory.workspace.repositories import Roots, find, top_of
+
+# A name that more files than this have, such as `index.ts`, says nothing without its folder.
+_MOST_NAMESAKES = 3
+# A prompt that names a folder with more notes than this is not about each of them.
+_MOST_IN_A_FOLDER = 10
+
+
+class CheckoutPath(NamedTuple):
+    # From the repository's top, which is "". None if it is outside.
+    path: str | None
+    absolute: str
+
+    def spellings(self, roots: Roots) -> list[str]:
+        """Every way in which an anchor may give it."""
+        found = (
+            self.path,
+            self.absolute,
+            *(_below(it, self.absolute) for it in roots.folders[:-1]),
+        )
+        return [it for it in dict.fromkeys(found) if it is not None]
+
+
+def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int]:
+    """The capsules that cite a file or anything under a folder, and those that apply to it."""
+    limits.NAME.check("path", len(given))
+    if not given.replace("\t", " ").isprintable():
+        raise invalid(f"path {quoted(given)} has a control character.", "Give one file or folder.")
+    text = given
+    if ":" in text or "#" in text:
+        from nmemory.records.anchors import citation
+
+        # An anchor may be passed on as it is, with its lines.
+        text = cited.path if (cited := citation(text)) and not cited.repository else text
+    place = _placed(roots, text)
+    # As in .gitignore, `/src` may mean the one at the top.
+    if place.path is None and not os.path.lexists(text) and os.path.lexists(f"{roots.top}/.{text}"):
+        place = _placed(roots, text.lstrip("/"))
+    paths.fill_stand_in(tx, [os.path.basename(text.rstrip("./")) if place.path else ""])
+    places = [place, *(_meant(tx, fence, roots, text, place) if text.startswith("/") else ())]
+    return {n for it in places for n in _notes(tx, fence, roots, it, text, None)}
+
+
+def notes_on_mention(
+    tx: Transaction, fence: Fence, roots: Roots, mention: str, *, is_alone: bool
+) -> set[int]:
+    """As `notes_on`, for a word that may be no path at all, or only the end of one."""
+    place = _placed(roots, mention)
+    paths.fill_stand_in(tx, [os.path.basename(mention.rstrip("/"))])
+    places = _meant(tx, fence, roots, mention, place) or [place]
+    most = None if is_alone else _MOST_IN_A_FOLDER
+    return {n for it in places for n in _notes(tx, fence, roots, it, mention, most)}
+
+
+def working_folder(roots: Roots) -> str:
+    """From the repository's top. Outside the repository it counts as the top."""
+    if not (roots.cwd and roots.top) or roots.cwd == roots.top:
+        return ""
+    return _below(os.path.realpath(roots.top), os.path.realpath(roots.cwd)) or ""
+
+
+def _notes(
+    tx: Transaction, fence: Fence, roots: Roots, place: CheckoutPath, text: str, most: int | None
+) -> list[int]:
+    """`most` limits the notes under a folder. Without it, the text is known to be a path."""
+    spellings = place.spellings(roots)
+    found = paths.citing(tx, fence, spellings, below=True)
+    if most and len(found) > most:
+        found = paths.citing(tx, fence, spellings, below=False)
+    is_folder = text.endswith("/") or os.path.isdir(place.absolute)
+    # "and/or" and "TCP/IP" are no paths, though a glob such as `*` would take them.
+    is_path = not most or is_folder or is_file_name(text) or os.path.lexists(place.absolute)
+    if place.path is not None and is_path:
+        found += paths.applying_to(tx, fence, place.path, is_folder=is_folder)
+    return found
+
+
+def _placed(roots: Roots, text: str) -> CheckoutPath:
+    """A relative path starts at the top, unless only the working directory has such a file."""
+    top = os.path.abspath(roots.top or "/")
+    absolute = os.path.normpath(os.path.join(top, os.path.expanduser(text)))
+    if text.startswith(("/", "~/")):
+        return CheckoutPath(_in_checkout(roots, top, absolute), absolute)
+    if folder := working_folder(roots):
+        nearby = os.path.normpath(os.path.join(top, folder, text))
+        is_from_here = text.partition("/")[0] in (".", "..")
+        here, there = os.path.lexists(nearby), os.path.lexists(absolute)
+        if (here and not there) or (is_from_here and (here or not there)):
+            absolute = nearby
+    return CheckoutPath(_below(top, absolute), absolute)
+
+
+def _in_checkout(roots: Roots, top: str, absolute: str) -> str | None:
+    """Another worktree has the same files, and so may any repository if the caller is in none."""
+    folder, name = os.path.split(absolute)
+    real = os.path.realpath(absolute) if os.path.isdir(absolute) else None
+    real = real or os.path.join(os.path.realpath(folder), name)
+    own = _below(os.path.realpath(top), real)
+    if top_of(real) != top and (other := find(real)):
+        here = find(top)
+        if not here or (other.clone == here.clone and other.root != here.root):
+            return _below(other.root, real)
+    return own
+
+
+def _meant(
+    tx: Transaction, fence: Fence, roots: Roots, text: str, place: CheckoutPath
+) -> list[CheckoutPath]:
+    """The files that a path which is not on this machine may stand for.
+
+    It may lack its first folders, as in a Java stack frame, or have more, as in a container's.
+    """
+    is_exact = text.startswith("/") and place.path is not None and roots.repository_project
+    if is_exact or os.path.lexists(place.absolute) or not is_file_name(text) or is_in_library(text):
+        return []
+    top, names = roots.top or "/", text.strip("/").split("/")
+    known = paths.named(tx, fence, names[-1])
+    if place.path in known:
+        return []
+    found = [it for it in sorted(known) if it.endswith(f"/{text}")]
+    if not found:
+        # `docs/README.md` is not `README.md`, but `/app/main.py` may be `main.py`.
+        starts = range(1, len(names) - (not text.startswith("/")))
+        ends = ["/".join(names[at:]) for at in (0, *starts) if ".." not in names[at:]]
+        found = [it for it in ends if it in known or os.path.isfile(f"{top}/{it}")][:1]
+    is_clear = len(found) <= _MOST_NAMESAKES
+    return [CheckoutPath(it, os.path.join(top, it)) for it in found] if is_clear else []
+
+
+def _below(folder: str, path: str) -> str | None:
+    start = folder.rstrip("/") + "/"
+    return path[len(start) :] if f"{path}/".startswith(start) else None

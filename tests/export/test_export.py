@@ -1,0 +1,36 @@
+"""The shell writes an export piece by piece, and it is the tool's document all the same."""
+
+import pytest
+
+from nmemory.cli import call, digest
+from nmemory.cli import export as command
+from nmemory.export import spool
+from tests.exchange.stores import with_every_record
+
+
+def test_the_pieces_make_up_the_document(memory, monkeypatch, capsys):
+    with_every_record(memory).add('Say "</script>" to Łódź')
+    whole = memory.call("export", stamp=False)
+    command.run(["--db", str(memory.db), "--no-stamp", "--format", "html"])
+    page = capsys.readouterr().out
+    monkeypatch.setattr(spool, "_IN_MEMORY_BYTES", 100)
+    monkeypatch.setattr(spool, "_PIECE_BYTES", 10)
+    for form, expected in (("markdown", whole["markdown"]), ("html", page)):
+        command.run(["--db", str(memory.db), "--no-stamp", "--format", form])
+        assert capsys.readouterr().out == expected
+
+
+@pytest.mark.parametrize(
+    "words", ["export", "export --format html", "export --tags a", "call memory_export"]
+)
+def test_a_mistyped_path_is_named_and_gets_no_store(tmp_path, capsys, words):
+    verb, *flags = words.split()
+    {"export": command, "call": call}[verb].run([*flags, "--db", str(tmp_path / "typo/m.db")])
+    assert "There is no store at" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_digest_says_when_it_created_the_store(tmp_path, capsys):
+    for is_new in (True, False):
+        digest.run(["--db", str(tmp_path / "m.db")])
+        assert ("an empty one was created" in capsys.readouterr().err) == is_new
