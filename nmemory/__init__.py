@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from nmemory.api import Memory
     from nmemory.records.errors import NMemoryError
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = ["Memory", "NMemoryError", "__version__"]
 
 if not TYPE_CHECKING:
