@@ -26,6 +26,11 @@ def test_files_are_put_in_place_by_one_module():
     assert files_with(r"\bos\.replace\(") == {"atomic_file.py"}
 
 
+def test_no_group_in_a_pattern_is_possessive():
+    """Python matches `(...)++` wrongly up to 3.11.4. The atomic `(?>(...)+)` means the same."""
+    assert files_with(r"(?<!\\)\)([*+?]|\{+[\d,]+\}+)\+") == set()
+
+
 def test_every_column_that_syncs_is_declared(memory):
     with memory.store.read() as tx:
         for row, table in TABLES.items():

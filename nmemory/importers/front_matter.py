@@ -15,10 +15,10 @@ _LABEL = re.compile(
 )
 _NO = re.compile(r"(?i)[^\w#]*+(?:(?:false|no|off|0|null)\b|#|$)")
 # Front matter that is not recognised as such: after a blank line, never closed, or in TOML.
-_ASTRAY = re.compile(r"\s*+(?:---|\+\+\+)\s*+((?:.++\n?)*+)")
+_ASTRAY = re.compile(r"\s*+(?:---|\+\+\+)\s*+((?>(?:.++\n?)*))")
 # `globs: *.ts` is not YAML, so globs are read from the text too.
-_GLOBS = re.compile(r"(?im)^[ \t]*+(?:globs?|applyTo|paths):(.*+(?:\n(?![ \t]*+\w++:).*+)*+)")
-_GLOB = re.compile(r"(?:\{[^{}]*+\}|\[[^\[\]\s,\"'*]++\]|[^\s,\"'\[\]])++")
+_GLOBS = re.compile(r"(?im)^[ \t]*+(?:globs?|applyTo|paths):(.*+(?>(?:\n(?![ \t]*+\w++:).*+)*))")
+_GLOB = re.compile(r"(?>(?:\{[^{}]*+\}|\[[^\[\]\s,\"'*]++\]|[^\s,\"'\[\]])+)")
 # YAML is slow to parse, and a header longer than this is not a note's.
 _LONGEST_YAML = 16_384
 

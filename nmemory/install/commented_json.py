@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 # Each matches a string first, to pass over what only looks like a comment or a comma inside it.
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_STRING = r'("(?>(?:[^"\\\n]|\\.)*)"?)'
 _COMMENT = _STRING + r"|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
 _TRAILING_COMMA = _STRING + r"|,(?=\s*+[]}])"
 _GAP = re.compile(r"[\s,:]*")

@@ -7,8 +7,8 @@ _MOST_RESTORED = 8
 _LONGEST = 1_000
 _READ_AT_EACH_END = 20_000
 # Brackets belong to a path only around a folder's whole name, as in `app/(shop)/[id]/page.tsx`.
-_PATH = r"(?:[\w.@+~$/\\-]|(?<=/)[(\[][\w.\[\]-]++\)?(?=[/.])|(?<=/)\[[\w.-]++\])++(\(\))?"
-_QUOTED_WITH_SPACES = r"[\"'`]((?:[A-Z]:)?[\w./\\~-]++(?: [\w./\\~-]++){1,4}+)[\"'`]"
+_PATH = r"(?>(?:[\w.@+~$/\\-]|(?<=/)[(\[][\w.\[\]-]++\)?(?=[/.])|(?<=/)\[[\w.-]++\])+)(\(\))?"
+_QUOTED_WITH_SPACES = r"[\"'`]((?:[A-Z]:)?[\w./\\~-]++(?>(?: [\w./\\~-]++){1,4}))[\"'`]"
 # A bundler's or a local server's URL names a file of the checkout. Any other does not.
 _LOCAL_URL = r"\b(?:(?:file|webpack(?:-internal)?)://|https?://(?:localhost|127\.0\.0\.1)(?::\d+)?)"
 _PRODUCTS = "node next nuxt vue react express nest three d3 chart ember angular backbone moment"

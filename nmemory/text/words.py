@@ -18,7 +18,7 @@ _UNSPACED = (
 # Indic vowel signs belong to their word, though `\w` leaves them out.
 _INDIC = "\u0900-\u0963\u0966-\u0dff"
 # What stays on the end of an identifier: the dots of a version, or the sign of C++ and C#.
-_TAIL = r"(?a:(?:(?<=\d)\.\d+)++|(?<=[A-Za-z])\+\+(?![A-Za-z+])|(?<=\b[A-Za-z])#(?![\w#]))?"
+_TAIL = r"(?a:(?>(?:(?<=\d)\.\d+)+)|(?<=[A-Za-z])\+\+(?![A-Za-z+])|(?<=\b[A-Za-z])#(?![\w#]))?"
 _ASCII_CHUNK = re.compile(r"\w+" + _TAIL, re.ASCII)
 _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _VERSIONED = re.compile(r"(.*[^0-9.])([0-9]+(?:\.[0-9]+)+)")
@@ -127,4 +127,4 @@ def _unspaced_run() -> re.Pattern[str]:
 
 @cache
 def _unicode_chunk() -> re.Pattern[str]:
-    return re.compile(f"[{_UNSPACED}]+|(?:[^\\W{_UNSPACED}]|[{_INDIC}])++{_TAIL}")
+    return re.compile(f"[{_UNSPACED}]+|(?>(?:[^\\W{_UNSPACED}]|[{_INDIC}])+){_TAIL}")

@@ -52,6 +52,7 @@ _NUMBER = re.compile(r"(?i)\W*+(?:[a-z]{1,8}[-_ #]{0,2})?(\d{1,6})(?!\d|-\d\d-)"
 _LINKED_FILE = re.compile(r"([^\s/()\[\]]++)(?<=\.md)")
 _BETWEEN_FIELDS = re.compile(r"(?:[.,;·•|] | (?=\*\*))(?=[*_]*+\w++[*_]*+:)")
 _BETWEEN_RECORDS = re.compile(r"(?i)(?:,|,? and) (?=\W?adr\W?\d++(?:\]\(|\W*+$|,| and ))")
+_COMMENT = re.compile(r"<!--(?>(?:[^<-]|-(?!->))*)-->")
 _DATE_OR_RULE = re.compile(r"(?i)\W*+(?:date\W[\W\d]*+)?")
 # A longer account of the context is a note of its own.
 _LONGEST_REASON = 1_000
@@ -241,7 +242,7 @@ class _Reading:
 
     def _text(self, section: _Section) -> str:
         text = "\n".join(self._lines[section.body : self._ends[section]])[section.column :]
-        return re.sub(r"<!--(?:[^<-]|-(?!->))*+-->", "", text).strip().removesuffix("---").strip()
+        return _COMMENT.sub("", text).strip().removesuffix("---").strip()
 
     def _as_written(self, section: _Section) -> str:
         return "\n".join(self._lines[section.start : self._last_line(section)])

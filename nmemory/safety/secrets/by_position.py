@@ -10,8 +10,8 @@ from nmemory.text.patterns import Span, compiled
 
 _URL_PASSWORD = r"""
     :// [^\s:/?\#\["']{0,128}+ :            # the user
-    (?P<password> (?:(?!://)\S){1,256} )    # up to the last `@`, since people do not escape it
-    @ (?!sha\d++:) (?=[\w\[$<{/%])          # a host, and not an image's digest
+    (?P<password> (?:(?!://)\S){1,256} ) # up to the last `@`, since people do not escape it
+    @ (?!sha\d++:) (?=[\w\[$<{/%])       # a host, and not an image's digest
 """
 # What was taken for the password may hold the real host, or start with a port.
 _HOST_AND_REST = r"""@ [\w.-]++ (?::\d++)? (?P<rest> [/?,"'<)] (?: .*= | .{12} ) .* )"""
@@ -21,7 +21,7 @@ _URL_TOKEN = r":// (?P<token>[\w-]{20,}+) (?::(?:x-oauth-basic)?)? @"
 # `user:password@host` with no scheme, as Go's MySQL driver and, with `/`, Oracle's tools have it.
 _BARE_LOGIN = r"""
     (?<![^\s"'=(:]) [\w-]{1,64}+ [:/] (?!//) (?P<password>\S{10,128})
-    @ (?!sha\d++:|v\d|latest) [a-z/]{2} [\w./-]*+ (?![\w=@])    # a host, and not a version
+    @ (?!sha\d++:|v\d|latest) [a-z/]{2} [\w./-]*+ (?![\w=@]) # a host, and not a version
 """
 
 # Programs, and what comes just before a password among their arguments.
@@ -35,11 +35,11 @@ _PROGRAMS = {
 }
 _OTHER_ARGUMENTS = r"""
     (?:-cli|dump|admin|\.exe)?              # the rest of the program's name
-    (?!\ [a-z]++\ [a-z]++\ )                # a sentence about the program is no command
-    (?: (?:[\ \t]|\\\r?\n)++                # a space, or a continued line
-        (?![|;&]|(?:and|or|ssh|then)\ )     # another command ends the search
+    (?!\ [a-z]++\ [a-z]++\ )             # a sentence about the program is no command
+    (?: (?>(?:[\ \t]|\\\r?\n)+)             # a space, or a continued line
+        (?![|;&]|(?:and|or|ssh|then)\ )  # another command ends the search
         [^\s\\]{1,200}+ ){0,20}?
-    (?:[\ \t]|\\\r?\n)++
+    (?>(?:[\ \t]|\\\r?\n)+)
 """
 # In any program these options may take a password, but also much else. Git's `-p` takes a commit.
 _PASSWORD_OPTION = r"""

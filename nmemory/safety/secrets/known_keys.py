@@ -13,7 +13,7 @@ SHORTEST_RUN = 20
 
 # A length is the least that counts: the match goes on to the end of the word.
 _FORMATS = r"""
-    (?:AKIA|ASIA|ABIA|ACCA) [A-Z0-9]{16} (?![A-Za-z0-9])                # AWS
+    (?:AKIA|ASIA|ABIA|ACCA) [A-Z0-9]{16} (?![A-Za-z0-9])             # AWS
   | gh[pousr]_ [A-Za-z0-9]{20} | github_pat_ \w{22}                     # GitHub
   | gl(?:pat|dt|rt|ptt|cbt|soat|oas|ft|imt|ffct|agent)- [\w-]{20} (?:[\w.-]*[\w-])?   # GitLab
   | sk-(?:ant|proj|svcacct|admin|or-v1|live|test)- [\w-]{16}            # Anthropic, OpenAI
@@ -50,7 +50,7 @@ _PREFIXES = r"""
 # A key starts a word, or follows an escape as in a JSON string or a URL.
 _START = r"(?: (?<![A-Za-z0-9-]) | (?<=[^\w-]-) | (?<=^-) | (?<=\\[nrt]) | (?<=%[23][0-9A-F]) )"
 _KEY = rf"""{_START} (?:
-    (?:{_FORMATS}) [\w-]*+ | (?:{_PREFIXES}) (?P<random> [\w+/=-]{{20,}}+ (?:\.[\w-]{{20,}}+)*+ )
+    (?:{_FORMATS}) [\w-]*+ | (?:{_PREFIXES}) (?P<random> [\w+/=-]{{20,}}+ (?>(?:\.[\w-]{{20,}}+)*) )
 )"""
 # Whoever knows such an address can post to it.
 _WEBHOOK = r"""
@@ -59,13 +59,13 @@ _WEBHOOK = r"""
 """
 
 # What stands between the lines of a key pasted into JSON, source code, a comment or a quote.
-_GAP = r"""(?: [\s"'+,>\#] | \\[nr] )*+"""
+_GAP = r"""(?>(?: [\s"'+,>\#] | \\[nr] )*)"""
 _PRIVATE_KEY = rf"""
     -----BEGIN\ [A-Z0-9\ ]{{0,20}} PRIVATE\ KEY (?:\ BLOCK)? -----
-    (?: {_GAP} (?:Proc-Type|DEK-Info|Version|Comment):\ [^\n\\]{{0,100}}+ ){{0,4}}+
+    (?>(?: {_GAP} (?:Proc-Type|DEK-Info|Version|Comment):\ [^\n\\]{{0,100}}+ ){{0,4}})
     (?= {_GAP} [A-Za-z0-9+/]{{8}} )
-    (?: (?: {_GAP} (?:[A-Za-z0-9/=.…]|\\/)++ )++ {_GAP} -----END\ [A-Z0-9\ ]{{1,40}} -----
-      | (?: {_GAP} [A-Za-z0-9+/=]{{16,}}+ )++           # cut short: up to the prose that follows
+    (?: (?>(?: {_GAP} (?>(?:[A-Za-z0-9/=.…]|\\/)+) )+) {_GAP} -----END\ [A-Z0-9\ ]{{1,40}} -----
+      | (?>(?: {_GAP} [A-Za-z0-9+/=]{{16,}}+ )+)        # cut short: up to the prose that follows
     )
 """
 

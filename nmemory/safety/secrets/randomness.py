@@ -28,13 +28,14 @@ _RANDOM_FROM = 6
 
 # Hexadecimal digits, perhaps grouped as in a UUID. As likely a hash or an id as a secret.
 _HEXADECIMAL = (
-    r"(?:0x)? (?=[^a-fA-F]*+[a-fA-F]) (?=\D*+\d) [0-9a-fA-F]{4,}+ (?:-[0-9a-fA-F]{4,}+)*+"
+    r"(?:0x)? (?=[^a-fA-F]*+[a-fA-F]) (?=\D*+\d) [0-9a-fA-F]{4,}+ (?>(?:-[0-9a-fA-F]{4,}+)*)"
 )
 # Words and numbers in a row, as in `AES-256-GCM`, `cfg.db.pwd` and `tls_v2`.
 _PART = r"""
-    (?: (?:[a-z]{1,12}+ | [A-Z]{1,12}+ | [A-Z][a-z]{1,12}+) (?:\d{1,4}+[a-z]?+)?+ | \d++[A-Za-z]?+ )
+    (?: (?:[a-z]{1,12}+ | [A-Z]{1,12}+ | [A-Z][a-z]{1,12}+) (?>(?:\d{1,4}+[a-z]?+)?)
+      | \d++[A-Za-z]?+ )
 """
-_COMPOUND_NAME = rf"{_PART} (?: [-_./:]{{1,2}}+ {_PART} )++"
+_COMPOUND_NAME = rf"{_PART} (?>(?: [-_./:]{{1,2}}+ {_PART} )+)"
 
 # A word in capitals among others, as in `self.MAX_SIZE`.
 _CAPITALS = r"(?<![A-Za-z0-9]) [A-Z]{3,}+ (?![a-z])"

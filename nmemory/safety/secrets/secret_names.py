@@ -179,7 +179,7 @@ def _name(lowered: str, start: int, end: int, strength: Strength) -> Name | None
     word, before = lowered[start:end], lowered[max(0, start - _LONGEST_AFFIX) : start]
     if strength < Strength.PASSWORD and compiled(_HARMLESS_BEFORE).search(before[-20:]):
         return None
-    following = compiled(r"((?:[_.-]{0,2}+[a-z0-9]++){0,5}+) (?:\ ([a-z]++))?")
+    following = compiled(r"((?>(?:[_.-]{0,2}+[a-z0-9]++){0,5})) (?:\ ([a-z]++))?")
     found = following.match(lowered, end, end + _LONGEST_AFFIX)
     assert found
     suffix, next_word = found.groups("")

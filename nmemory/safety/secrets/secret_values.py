@@ -16,7 +16,7 @@ _REFERENCE = r"""
   | \{% | <%=? | <\?php                                         # other templates
   | < [\w\ .:|/-]++ >? $ | \[ [A-Za-z_\ .|-]++ \]? $            # <your key>, [password]
   | \W? % (?:\(\w++\))? [sdrvq] (?:\W?$|\\n)                    # %s, %(token)s
-  | %\w++%$ | @[A-Za-z_.]++@$ | [A-Z]++\d? (?:_[A-Z]++\d?)++ $  # %TOKEN%, @TOKEN@, API_TOKEN
+  | %\w++%$ | @[A-Za-z_.]++@$ | [A-Z]++\d? (?>(?:_[A-Z]++\d?)+) $  # %TOKEN%, @TOKEN@, API_TOKEN
   | (?:env|file|vault|ssm|secret|ref\+\w++): | ENC[(\[] | ![A-Za-z]++$      # secret managers
 """
 _LOCATION = r"""
@@ -26,8 +26,8 @@ _LOCATION = r"""
   | [a-z]{3,}+ / [a-z0-9_.-]{2,}+ / [\w./-]*+ $
   | [\w./-]{1,200} \. (?:pem|key|pub|crt|p12|jks|json|txt|csv|ya?ml|toml|env|py|[jt]s|md)
     (?::[\d-]++)? $                                                         # a file, or its lines
-  | (?:[a-z0-9-]++\.)++ (?:com|org|net|io|dev|cloud|internal) $             # a host
-  | [\w.+-]++ @ [a-z-]++ (?:\.[a-z]{2,}+)++ $                               # an e-mail address
+  | (?>(?:[a-z0-9-]++\.)+) (?:com|org|net|io|dev|cloud|internal) $             # a host
+  | [\w.+-]++ @ [a-z-]++ (?>(?:\.[a-z]{2,}+)+) $                               # an e-mail address
 """
 # Stands in for a secret in an example.
 _STAND_IN = r"""(?i:
@@ -43,7 +43,7 @@ _DESCRIPTION = r"""(?i:
   | hashed|encrypted|tbd|todo|n/a|bearer|basic|bcrypt|scrypt|b64enc|1password|always|never
   | (?:(?:hmac|scram|pbkdf2)[-_]?)?
     (?: base|sha|md|utf|aes|argon|pbkdf|pkcs\#?|oauth|[rhep]s|ed|rsa|secp|chacha|u?int|x|v|erc )
-    -? \d[\d.]*+ (?:id|url|[kr]1|k|gcm|cbc|'?e?d)? (?:-[a-z]++\d*+)*+
+    -? \d[\d.]*+ (?:id|url|[kr]1|k|gcm|cbc|'?e?d)? (?>(?:-[a-z]++\d*+)*)
   | \d++\+?-? (?:bytes?|bits?|chars?|characters?|digits?|days?|hours?|[smhd])
   | [a-z]++ - (?:[a-z]+ed|only|specific|side|time|use)
   | ghsa (?:-\w{4}){3}                                                    # an advisory
@@ -52,18 +52,18 @@ _DESCRIPTION = r"""(?i:
 _CODE = r"""
     \( | \[ | \{ | [*&@:!_$-]*+ (?:
         [A-Za-z][\w.:]*+ (?: [(\[<{] | -> | \?\. )      # a call, a subscript or a generic type
-      | [A-Za-z_]++\d? (?: (?:\.|::) [A-Za-z_]\w*+ )++ !?$          # an attribute
-      | [A-Za-z]++\d? (?: _++ [A-Za-z]*+ \d? )++ $                  # a snake_case name
+      | [A-Za-z_]++\d? (?>(?: (?:\.|::) [A-Za-z_]\w*+ )+) !?$          # an attribute
+      | [A-Za-z]++\d? (?>(?: _++ [A-Za-z]*+ \d? )+) $                  # a snake_case name
       | [\w.]{0,60}? (?:Password|Token|Secret|Key|pass|token|secret|key) [A-Za-z]*+ \d?$
     )
 """
 # Code in which abbreviations and symbols could pass for randomness.
 _TERSE_CODE = r"""
-    [*&!]? (?:[a-z_]++\d{0,3}+\.){0,4}+ [a-z_]++\d{0,3}+[a-z_]*+ [(\[]      # b64(pw), cfg["pw"]
-    (?: [a-z_.]*+ [\d:+-]{0,3}+ | ["'][\w.-]*+["']? (?:\]\[["'][\w.-]*+["']?)*+ ) [)\],;:]*+ $
-  | [A-Za-z_]{3,}+\d{0,3}+ (?: \. [A-Za-z_]{3,}+ )++ [(\[]                  # pbkdf2.Key(
+    [*&!]? (?>(?:[a-z_]++\d{0,3}+\.){0,4}) [a-z_]++\d{0,3}+[a-z_]*+ [(\[]      # b64(pw), cfg["pw"]
+    (?: [a-z_.]*+ [\d:+-]{0,3}+ | ["'][\w.-]*+["']? (?>(?:\]\[["'][\w.-]*+["']?)*) ) [)\],;:]*+ $
+  | [A-Za-z_]{3,}+\d{0,3}+ (?>(?: \. [A-Za-z_]{3,}+ )+) [(\[]                  # pbkdf2.Key(
   | (?:this|self)\.
-  | \(? [a-z]++=\w++ (?: ,[a-z]++=\w++ )++ [).]*+ $                         # (m=64,t=3)
+  | \(? [a-z]++=\w++ (?>(?: ,[a-z]++=\w++ )+) [).]*+ $                         # (m=64,t=3)
 """
 # Two of these make a regular expression or a template, which are as odd as any secret.
 _PATTERN_SYNTAX = r"""
@@ -74,7 +74,7 @@ _PATTERN_SYNTAX = r"""
 # A letter, and a digit or a symbol between letters. A `=` or `/` makes it a setting or a path.
 _CHOSEN_PASSWORD = r"(?= .*\d | .*\w[!@$\#]\w ) (?= .*[^\x00-@\[-`{-~] ) [^\s=/]{6,}+"
 # As Kubernetes names a pod, or a cache its entries.
-_LOWERCASE_ID = r"[a-z][a-z0-9]*+ (?:[-:/][a-z0-9]++)++"
+_LOWERCASE_ID = r"[a-z][a-z0-9]*+ (?>(?:[-:/][a-z0-9]++)+)"
 
 
 def is_placeholder(value: str) -> bool:

@@ -14,7 +14,7 @@ _QUOTED = r"""
     (?:[bruN@]|\$(?='))?                    # a prefix, as in b"..." or C#'s @"..."
     (?P<quote> \\?["'`] ) (?:(?P=quote){2}(?=[^\s,;)]))?     # perhaps tripled
     (?P<value> (?: \\. | [^\n] )+? )
-    (?P=quote)++ (?= [\s,;:.)\]}<>/?!&|*\\] | [^\x00-\x7f] | $ )
+    (?>(?P=quote)+) (?= [\s,;:.)\]}<>/?!&|*\\] | [^\x00-\x7f] | $ )
 """
 # Chinese and Japanese put no space after a value.
 _BARE = r"[^\s\u2e80-\uffff]++"
