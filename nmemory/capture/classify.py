@@ -22,7 +22,7 @@ from nmemory.records.errors import NMemoryError, invalid, misshapen
 from nmemory.records.replies import LABELLED, Reply, optional
 from nmemory.records.requests import request
 from nmemory.safety.secrets.masking import mask
-from nmemory.safety.taint import scan
+from nmemory.safety.taint import is_tainted, scan
 from nmemory.store import capsules, labels, references
 from nmemory.team import stale_files
 
@@ -134,7 +134,7 @@ def _guessed_kind(content: str) -> str | None:
 
 def _trust(request: ClassifyRequest, content: str) -> Reply:
     authority = _BY_ORIGIN[request.origin][0]
-    tainted = authority == "externally-imported" or request.taint_hint or bool(scan(content))
+    tainted = is_tainted(authority, request.taint_hint, scan(content))
     if tainted and authority == "observed-fact":
         raise invalid(
             "A text that may hold instructions cannot be an observed fact.",

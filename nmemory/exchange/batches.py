@@ -17,18 +17,16 @@ from nmemory.context import Context
 from nmemory.exchange.apply import Tally, WouldRevive, apply
 from nmemory.exchange.merge_sources import MergeSource
 from nmemory.exchange.validate import Offer
-from nmemory.gate.long_writes import write_step
-from nmemory.gate.writer import Writer
+from nmemory.gate.writer import Writer, write_step
 from nmemory.records.cycles import farthest_first
+from nmemory.records.definitions import DECIDING
 from nmemory.records.tables import SYNCED, Identity, Record, identity, is_forgotten
 from nmemory.store import rows, sync_records
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.transaction import Transaction
 
 _BATCH_BYTES = 100_000
-# The kinds of edge that change what a reader is told of the capsule at their end.
-_DECIDING = ("supersedes", "falsifies", "corrects", "witnesses", "blocks")
-# The records that such an edge can join.
+# The records that a deciding edge can join.
 _NODES = ("capsule", "outcome")
 
 
@@ -83,7 +81,7 @@ class MergeBatches:
         if record["type"] in _NODES:
             node = identity(record)
             needs = [("capsule", record["capsule"])] if record.get("capsule") else []
-        elif record["type"] == "edge" and record["kind"] in _DECIDING:
+        elif record["type"] == "edge" and record["kind"] in DECIDING:
             node, needs = ("capsule", record["end"]), [(record["start_type"], record["start"])]
         else:
             return True

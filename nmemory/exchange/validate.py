@@ -8,8 +8,8 @@ from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.ids import capsule_key, content_hash
 from nmemory.records.tables import SYNCED, TOMBSTONES, Record, Table, held_as, is_forgotten, members
 from nmemory.safety.private_blocks import is_all_private
-from nmemory.safety.secrets.assignments import MARKER
-from nmemory.safety.taint import scan
+from nmemory.safety.secrets.secret_values import MARKER
+from nmemory.safety.taint import is_tainted, scan
 from nmemory.text.words import fold
 
 
@@ -136,7 +136,7 @@ def _capsule(offered: Record, masked: Record) -> Record:
     vouched = [a["source"] and (a["anchor"] or a["anchor_session"]) for a in masked["attestations"]]
     _need(vouched and all(vouched), "it lacks a source or an anchor")
     text = masked["content"]
-    taint = masked["taint"] or masked["authority"] == "externally-imported" or bool(scan(text))
+    taint = is_tainted(masked["authority"], masked["taint"], scan(text))
     return masked | {"source_hash": content_hash(text), "taint": taint}
 
 

@@ -8,14 +8,14 @@ import os
 
 from nmemory.context import Context
 from nmemory.gate.writer import Writer
-from nmemory.records.definitions import Capsule, ForgetMode, Tombstone
+from nmemory.records.definitions import Capsule, ForgetMode, Tombstone, Turn
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import capsule_id
-from nmemory.store import capsules, rows, sessions
+from nmemory.store import capsules, rows, sessions, turns
 from nmemory.system import atomic_file
 
 
-def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> None:
+def forget_capsule(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> None:
     kept = capsule.attestation if mode == "redacted" else None
     tombstone = Tombstone(
         mode=mode,
@@ -28,6 +28,17 @@ def forget(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> N
     )
     capsules.forget(writer.tx, capsule.id, tombstone)
     writer.journal(capsule_id(capsule.id))
+
+
+def forget_turn(writer: Writer, turn: Turn, mode: ForgetMode, reason: str) -> None:
+    """Replace a turn by a stub with no text. A `redacted` stub keeps the speaker's role."""
+    stub = rows.without_text(turn)._replace(
+        forgotten_at=writer.at,
+        forgotten_stamp=writer.stamp(),
+        reason=reason,
+        role=turn.role if mode == "redacted" else None,
+    )
+    turns.put(writer.tx, stub)
 
 
 def forget_summary(writer: Writer, number: int, reason: str) -> bool:

@@ -2,16 +2,50 @@
 
 from typing import NamedTuple
 
-from nmemory.gate import corrections
-from nmemory.gate.attesting import attestation
+from nmemory.gate import corrections, turn_intake
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
 from nmemory.records import fingerprints
 from nmemory.records.definitions import Attestation, CapsuleRecord, Origin
 from nmemory.records.errors import NMemoryError, invalid
-from nmemory.records.ids import capsule_id, capsule_key, content_hash
+from nmemory.records.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.records.times import instant
-from nmemory.store import capsules, imports, labels, proposals, references
+from nmemory.safety.secrets.masking import mask
+from nmemory.safety.taint import is_tainted
+from nmemory.store import capsules, imports, labels, proposals, references, sessions
+from nmemory.workspace.drift import is_checkout_of
+
+
+def attestation(
+    writer: Writer, project: str, source: str, anchor: str, origin: Origin
+) -> tuple[Attestation, str | None]:
+    """One that is valid from now on and has no stamp yet, and any warning about its anchor."""
+    said = Attestation(
+        source=source,
+        anchor=anchor,
+        anchor_session=None,
+        fingerprint=None,
+        valid_from=writer.at,
+        valid_to=None,
+        origin=origin,
+        by=writer.by,
+        at=writer.at,
+        stamp="",
+    )
+    is_here = is_checkout_of(writer.context.roots, project)
+    if is_here:
+        branch, commit = writer.cited_files.head
+        said = said._replace(branch=branch and mask(branch)[0], commit=commit)
+    head, colon, rest = anchor.partition(":")
+    session = parse_id("sess", head)
+    if session and sessions.get(writer.tx, session):
+        of_turns = turn_intake.fingerprint(writer.tx, anchor)
+        said = said._replace(anchor=colon + rest, anchor_session=session, fingerprint=of_turns)
+        return said, None
+    explain = is_here and origin in ("direct", "proposal")
+    taken, warning = writer.cited_files.cite(anchor, explain=explain)
+    stored = taken._replace(path=mask(taken.path)[0]).stored()
+    return said._replace(fingerprint=stored), warning
 
 
 class Captured(NamedTuple):
@@ -131,7 +165,6 @@ def _insert(
             "For a fact that has already ended, give valid_from too.",
         )
     item = admitted.item
-    imported = item.authority_class == "externally-imported"
     local_only = item.local_only
     if local_only is None:
         local_only = replaced is not None and corrections.is_local_only(writer.tx, replaced)
@@ -141,7 +174,7 @@ def _insert(
         source_hash=admitted.source_hash,
         confidence=item.confidence,
         authority=item.authority_class,
-        taint=item.instruction_taint or imported or bool(admitted.findings),
+        taint=is_tainted(item.authority_class, item.instruction_taint, admitted.findings),
         created_at=writer.at,
         session=session,
         content=admitted.content,

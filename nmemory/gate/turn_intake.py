@@ -7,12 +7,12 @@ from typing import NamedTuple
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
 from nmemory.records import limits
-from nmemory.records.definitions import ForgetMode, Session, Turn
+from nmemory.records.definitions import Session, Turn
 from nmemory.records.fingerprints import of_turns
 from nmemory.records.ids import content_hash, session_id
 from nmemory.records.times import checked_timestamp
 from nmemory.records.turn_ids import parse_span
-from nmemory.store import rows, sessions, turns
+from nmemory.store import sessions, turns
 from nmemory.store.transaction import Transaction
 
 _UID_DIGITS = 16
@@ -87,16 +87,6 @@ def import_session(
         number = sessions.put(writer.tx, Session(uid, times[0], times[-1], None, writer.stamp()))
         writer.journal(session_id(number))
     return number, append(writer, number, spoken, local_only=local_only)
-
-
-def forget(writer: Writer, turn: Turn, mode: ForgetMode, reason: str) -> None:
-    stub = rows.without_text(turn)._replace(
-        forgotten_at=writer.at,
-        forgotten_stamp=writer.stamp(),
-        reason=reason,
-        role=turn.role if mode == "redacted" else None,
-    )
-    turns.put(writer.tx, stub)
 
 
 def fingerprint(tx: Transaction, anchor: str) -> str | None:

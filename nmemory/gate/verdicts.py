@@ -4,7 +4,7 @@ No tool reaches this module.
 """
 
 from nmemory.gate import corrections
-from nmemory.gate.attesting import attestation
+from nmemory.gate.storing import attestation
 from nmemory.gate.writer import Writer
 from nmemory.records.definitions import DECIDING, Attestation, Capsule, Edge, Origin
 from nmemory.records.ids import capsule_id

@@ -1,9 +1,11 @@
 """One call's write: a transaction, with the time, the caller and the stamps that go into it."""
 
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from nmemory.context import Context
+from nmemory.records import limits
 from nmemory.records.definitions import DECIDING, Edge, EdgeKind, EdgeOrigin, Label, LabelName
 from nmemory.records.ids import capsule_id
 from nmemory.records.times import timestamp
@@ -100,3 +102,31 @@ def dry_run_if(wanted: bool, context: Context) -> Iterator[Context]:
     ):
         context.store.copy_to(copy.path)
         yield context.on(copy)
+
+
+def write_in_steps(
+    context: Context, action: str, write: Callable[[Writer, int], None], count: int
+) -> None:
+    """Call `write` for each of `count` parts, in short transactions that let other writers in."""
+    left = range(count)
+    while left:
+        left = write_step(context, action, write, left)
+
+
+def write_step(
+    context: Context, action: str, write: Callable[[Writer, int], None], parts: range
+) -> range:
+    """Writes parts in one transaction until its time is up. Returns those that are left."""
+    left = parts
+    with writing(context, action) as writer:
+        began = time.monotonic()
+        for part in parts:
+            write(writer, part)
+            left = left[1:]
+            # A step that forgets must leave time for the erasure, which may rewrite the file.
+            share = 0.5 if writer.tx.forgotten else 1
+            if time.monotonic() - began >= share * limits.STEP_SECONDS:
+                break
+    if left:
+        time.sleep(limits.PAUSE_SECONDS)
+    return left

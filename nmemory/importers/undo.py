@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from nmemory.context import Context
-from nmemory.gate import turn_intake
-from nmemory.gate.long_writes import write_step
-from nmemory.gate.writer import Writer, writing
+from nmemory.gate import forgetting
+from nmemory.gate.writer import Writer, write_in_steps, writing
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import IMPORT_UNDONE, NO_LABEL, Edge, Tombstone
 from nmemory.records.errors import NMemoryError
@@ -81,9 +80,7 @@ def undo(context: Context) -> Undone:
         # An erasure costs as much as the store is large, so there is only one.
         erasure.put_off(writer.tx)
 
-    left = range(len(parts))
-    while left:
-        left = write_step(context, _ACTION, write, left)
+    write_in_steps(context, _ACTION, write, len(parts))
     with writing(context, _ACTION):
         # This write finishes the erasure.
         pass
@@ -174,7 +171,7 @@ class _Undoing:
         for turn in last_import.turns_in(writer.tx, self._uid, session):
             citers |= citing[turn.uid]
             if not citing[turn.uid]:
-                turn_intake.forget(writer, turn, "purged", IMPORT_UNDONE)
+                forgetting.forget_turn(writer, turn, "purged", IMPORT_UNDONE)
                 self.done.turns_removed += 1
         writer.journal(session_id(session))
         if citers:

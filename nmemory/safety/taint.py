@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left
 from functools import cache
 
+from nmemory.records.definitions import Authority
 from nmemory.safety.taint_rules import RULES
 from nmemory.text.words import fold
 
@@ -39,6 +40,11 @@ def scan(text: str) -> list[str]:
         if name not in findings and (cues := _cues(wording.parts, collapsed)):
             findings[name] = f"{name}: {', '.join(cues)}"
     return list(findings.values())
+
+
+def is_tainted(authority: Authority, flagged: bool, findings: list[str]) -> bool:
+    """Return whether a text is tainted: it was imported, its caller flagged it, or `scan` did."""
+    return authority == "externally-imported" or flagged or bool(findings)
 
 
 def caution(text: str, *, tainted: bool, imported: bool) -> str | None:

@@ -7,9 +7,7 @@ from typing import Annotated, NamedTuple
 from nmemory.context import Context
 from nmemory.gate import forgetting
 from nmemory.gate.fields import Fields
-from nmemory.gate.long_writes import write_step
-from nmemory.gate.turn_intake import forget as forget_turn
-from nmemory.gate.writer import Writer, writing
+from nmemory.gate.writer import Writer, write_in_steps, writing
 from nmemory.records.definitions import Capsule, CapsuleRecord, ForgetMode
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fingerprints import cited_uids
@@ -109,9 +107,7 @@ def forget_all(
             if error.code != "tombstoned_capsule":
                 raise
 
-    left = range(len(tasks))
-    while left:
-        left = write_step(context, "memory_forget", forget_one, left)
+    write_in_steps(context, "memory_forget", forget_one, len(tasks))
     return _completed(context, results, fields)
 
 
@@ -157,7 +153,7 @@ def _forget(
         capsule, mode = _stand_in(tx, note), "purged"
     else:
         (capsule,) = capsules.load(tx, [references.live_capsule(tx, given)])
-    forgetting.forget(writer, capsule, mode, reason)
+    forgetting.forget_capsule(writer, capsule, mode, reason)
     marker, copies = references.marker(tx, capsule.id), capsules.copies(tx, capsule.key)
     reply, texts = marker._replace(id=given).reply(), digests(capsule.content)
     return Forgotten(given, reply, list(map(capsule_id, copies)), digests=texts)
@@ -190,7 +186,7 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
     uids, forgotten = turns.uids(tx, span), 0
     for turn in [placed.turn for placed in turns.within(tx, span)]:
         if turn.text is not None or turn.forgotten_at is None or (turn.role and mode == "purged"):
-            forget_turn(writer, turn, mode, reason)
+            forgetting.forget_turn(writer, turn, mode, reason)
             forgotten += 1
     writer.journal(session_id(span.session))
     gone = set(uids)

@@ -6,7 +6,7 @@ import pytest
 
 from conformance.repositories import repository
 from nmemory import Memory
-from nmemory.capture.loose_ends import missing_parts
+from nmemory.capture.session_tools import missing_parts
 
 ALL = ["goal", "done", "failed", "next"]
 

@@ -10,7 +10,7 @@ import pytest
 from conformance.harness import store_bytes
 from nmemory.exchange import batches
 from nmemory.exchange.merge import merge_file
-from nmemory.gate import long_writes
+from nmemory.gate import writer
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.upkeep.forget import forget_all
@@ -28,7 +28,7 @@ def between(monkeypatch):
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: [act() for act in actions])
     monkeypatch.setattr(limits, "STEP_SECONDS", 0)
     monkeypatch.setattr(batches, "_BATCH_BYTES", 0)
-    monkeypatch.setattr(long_writes, "time", clock)
+    monkeypatch.setattr(writer, "time", clock)
     return actions
 
 

@@ -6,7 +6,7 @@ Words such as "must" and "never" are known in many languages; the imperative mai
 import re
 from enum import IntEnum
 
-from nmemory.capture.statements import prose_lines
+from nmemory.capture.kind_cues import prose_lines
 from nmemory.text.english import FUNCTION_WORDS
 from nmemory.text.phrases import any_of, plain
 

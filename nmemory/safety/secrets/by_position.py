@@ -2,10 +2,15 @@
 
 from collections.abc import Callable, Iterator
 
-from nmemory.safety.secrets.randomness import is_hexadecimal, looks_random
 from nmemory.safety.secrets.secret_names import Name, Strength
-from nmemory.safety.secrets.secret_values import is_chosen_password, is_generated, is_placeholder
-from nmemory.safety.secrets.value_bounds import read_value
+from nmemory.safety.secrets.secret_values import (
+    is_chosen_password,
+    is_generated,
+    is_hexadecimal,
+    is_placeholder,
+    looks_random,
+    read_value,
+)
 from nmemory.text.patterns import Span, compiled
 
 _URL_PASSWORD = r"""

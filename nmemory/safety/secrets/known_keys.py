@@ -5,7 +5,7 @@ The prefixes and lengths are their issuers' own, most of them as gitleaks' rule 
 
 from collections.abc import Iterator
 
-from nmemory.safety.secrets.randomness import looks_random
+from nmemory.safety.secrets.secret_values import looks_random
 from nmemory.text.patterns import Span, compiled
 
 # Every format holds a run of this many letters, digits, `_` and `-`.

@@ -12,9 +12,8 @@ from itertools import accumulate
 
 from nmemory.safety.private_blocks import private_spans, without
 from nmemory.safety.secrets import by_position, known_keys, secret_names
-from nmemory.safety.secrets.assignments import setting_spans
-from nmemory.safety.secrets.randomness import may_hold_random
-from nmemory.safety.secrets.secret_values import MARKER
+from nmemory.safety.secrets.by_name import setting_spans
+from nmemory.safety.secrets.secret_values import MARKER, may_hold_random
 from nmemory.text.patterns import Span, compiled
 
 # For `bytes.translate`, which finds a long word much faster than a pattern does.

@@ -1,8 +1,125 @@
 """What sort of thing a value is: a reference, a description, code, or perhaps a secret."""
 
-from nmemory.safety.secrets.randomness import is_compound_name, is_hexadecimal, looks_random
+import re
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
 from nmemory.safety.secrets.secret_names import Name, Strength
-from nmemory.text.patterns import compiled
+from nmemory.text.patterns import Span, compiled
+
+# The 250 commonest letter pairs in the words of Python's standard library, as a letter and those
+# that follow it. They make up 96% of the pairs there, and 37% of the pairs in random letters.
+_FOLLOWERS = """
+    a:bcdgiklmnprstuvy b:aeijlorsuy c:acehiklortu d:adeilosu e:acdefgilmnpqrstvwxy f:aefilortu
+    g:aehilnrsu h:aeiort i:abcdefglmnoprstvxz j:e k:eis l:adeilostuy m:abeimopsu
+    n:acdefgiklnostuvy o:bcdfgiklmnoprstuvw p:aeiloprstuy q:u r:acdegikmnorstuy s:acehilopstuy
+    t:acdehiloprstuwy u:abcefgilmnprst v:aei w:aehinor x:ceipt y:pst z:e
+"""
+_COMMON_PAIRS = {entry[0] + second for entry in _FOLLOWERS.split() for second in entry[2:]}
+# Names, paths and calls are full of these. Any other symbol inside a word is unusual.
+_JOINERS = "_-./:()[],'\""
+_JUDGED_CHARACTERS = 64
+_SHORTEST = 8
+# Twelve random letters and digits score about 20, and a name in code mostly below 0.
+_RANDOM_FROM = 6
+
+# Hexadecimal digits, perhaps grouped as in a UUID. As likely a hash or an id as a secret.
+_HEXADECIMAL = (
+    r"(?:0x)? (?=[^a-fA-F]*+[a-fA-F]) (?=\D*+\d) [0-9a-fA-F]{4,}+ (?>(?:-[0-9a-fA-F]{4,}+)*)"
+)
+# Words and numbers in a row, as in `AES-256-GCM`, `cfg.db.pwd` and `tls_v2`.
+_PART = r"""
+    (?: (?:[a-z]{1,12}+ | [A-Z]{1,12}+ | [A-Z][a-z]{1,12}+) (?>(?:\d{1,4}+[a-z]?+)?)
+      | \d++[A-Za-z]?+ )
+"""
+_COMPOUND_NAME = rf"{_PART} (?>(?: [-_./:]{{1,2}}+ {_PART} )+)"
+
+# A word in capitals among others, as in `self.MAX_SIZE`.
+_CAPITALS = r"(?<![A-Za-z0-9]) [A-Z]{3,}+ (?![a-z])"
+# For `bytes.translate`: each small letter becomes `a`, each capital `A`, and each digit `0`.
+_SORTS = bytes.maketrans(
+    b"bcdefghijklmnopqrstuvwxyz" + b"BCDEFGHIJKLMNOPQRSTUVWXYZ" + b"123456789",
+    b"a" * 25 + b"A" * 25 + b"0" * 9,
+)
+# Each pattern starts with one plain character, since `re` skips to those quickly.
+_IN_LONG_WORD = rb"(?: (?<=\S{7}) | (?=\S{6}) | (?<=\S{4})(?=\S{2}) )"
+_DIGIT_BY_LETTER = re.compile(
+    rb"""0 (?: (?=[aA])
+             | (?<=[aA]0) (?!0*+[._/-][aA]{2})      # but not `module2.py`
+             | (?<=[aA][!\#-&*;<>-@^|]0) )          # with a symbol between
+    """
+    + _IN_LONG_WORD,
+    re.VERBOSE,
+)
+_STRAY_CAPITAL = re.compile(
+    rb"A (?: (?<=aA)a?A | (?<=AA)a{1,3}A | (?<=[aA][!\#-&*+;>-@^{|~]A) )" + _IN_LONG_WORD,
+    re.VERBOSE,
+)
+
+
+def may_hold_random(text: str) -> bool:
+    """A quick test that spares most sentences a closer look.
+
+    Nearly every generated string or chosen password is a long word with a digit beside a letter,
+    or with capitals where camelCase would put none.
+    """
+    sorts = text.encode("ascii", "replace").translate(_SORTS)
+    return (_DIGIT_BY_LETTER.search(sorts) or _STRAY_CAPITAL.search(sorts)) is not None
+
+
+def is_word(letters: str) -> bool:
+    """Whether it could be pronounced: at most one pair of letters in four is rare."""
+    pairs = list(filter(str.isalpha, map("".join, pairwise(letters.lower()))))
+    return 4 * sum(pair not in _COMMON_PAIRS for pair in pairs) <= len(pairs)
+
+
+def is_hexadecimal(value: str) -> bool:
+    return compiled(_HEXADECIMAL).fullmatch(value) is not None
+
+
+def is_compound_name(value: str) -> bool:
+    return compiled(_COMPOUND_NAME).fullmatch(value) is not None
+
+
+def looks_random(value: str) -> bool:
+    if len(value) < _SHORTEST or " " in value:
+        return False
+    if is_hexadecimal(value):
+        return True
+    # A long generated string may fall into parts by chance, but its parts are then no words.
+    needed = 4 * _RANDOM_FROM if is_compound_name(value) else _RANDOM_FROM
+    return _score(value[:_JUDGED_CHARACTERS]) >= needed
+
+
+@lru_cache(maxsize=256)
+def _score(value: str) -> int:
+    """Each pair of neighbours adds to the score if it is rare in writing, and takes off if not."""
+    value = value.lower() if value.isupper() else compiled(_CAPITALS).sub(_lower_if_word, value)
+    return sum(_pair_score(first, second) for first, second in pairwise(value))
+
+
+def _lower_if_word(capitals: re.Match[str]) -> str:
+    return capitals[0].lower() if is_word(capitals[0]) else capitals[0]
+
+
+def _pair_score(first: str, second: str) -> int:
+    if not (first.isascii() and second.isascii()):
+        return -1
+    if not second.isalnum():
+        return 0 if second in _JOINERS or first == second else 2
+    if not first.isalnum():
+        return 0 if first in _JOINERS else 1
+    if first.isdigit() or second.isdigit():
+        # A number mostly ends a word, so a letter after it says more than a letter before it.
+        return 4 if second.isalpha() else 2 if first.isalpha() else 0
+    is_common = (first + second).lower() in _COMMON_PAIRS
+    if second.isupper():
+        return 1 if is_common or first.islower() else 2
+    if first.isupper():
+        return -1 if is_common else 3
+    return -2 if is_common else 2
+
 
 MARKER = "[masked]"
 
@@ -137,3 +254,105 @@ def is_more_than_id(generated: str, name: Name) -> bool:
     if name.strength > Strength.HINT:
         return True
     return len(generated) >= 12 and not compiled(_LOWERCASE_ID).fullmatch(generated)
+
+
+# How far a value is read to judge it. Without a bound, a text full of names would take
+# quadratic time. A secret that is longer is still masked to its end.
+_READ = 300
+
+# A quote closes a string only where punctuation or a space follows, so a password may hold one.
+_QUOTED = r"""
+    (?:[bruN@]|\$(?='))?                    # a prefix, as in b"..." or C#'s @"..."
+    (?P<quote> \\?["'`] ) (?:(?P=quote){2}(?=[^\s,;)]))?     # perhaps tripled
+    (?P<value> (?: \\. | [^\n] )+? )
+    (?>(?P=quote)+) (?= [\s,;:.)\]}<>/?!&|*\\] | [^\x00-\x7f] | $ )
+"""
+# Chinese and Japanese put no space after a value.
+_BARE = r"[^\s\u2e80-\uffff]++"
+_HASH_IN_BRACKETS = r"[(\[] ([0-9a-f-]{7,}+) [)\]] [.,;:]?"
+# Code that only leads up to a string: `decode("`, `{"` and XML's `<![CDATA[`.
+_BEFORE_STRING = r"""(?:\[\])? [\w.:$-]*+ [(\[{]++ \\?["'] | <!\[CDATA"""
+# What follows a value without a space, in a query, a connection string or markup.
+_NEXT_SETTING = r"[&;,] (?:amp;)? (?P<name>[A-Za-z][\w.-]{0,40}+) (?:\ [A-Za-z]{2,20}+){0,2} ="
+_CLOSING_TAG = r"</[\w:.-]++> | <br | \]\]>"
+_SYMBOL = r"[!#$%&(*;<>?@\[^{|]"
+_PAIRS = {")": "(", "]": "[", "}": "{", ">": "<"}
+
+
+class Value(NamedTuple):
+    text: str
+    start: int
+    quoted: bool
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    def span(self, source: str) -> Span:
+        """With the rest of a value that was too long to be read whole."""
+        rest = len(self.text) > _READ - 10 and compiled(r"[^\s\"'<]*+").match(source, self.end)
+        return self.start, rest.end() if rest else self.end
+
+
+def read_value(text: str, start: int) -> Value | None:
+    """The quoted string or the bare word at `start`."""
+    line = text[max(0, start - _READ) : start].rpartition("\n")[2]
+    if quoted := compiled(_QUOTED).match(text, start, start + _READ):
+        # In `print("Password: ", name, "!")`, the quote ends a string and starts none.
+        ends_string = quoted["value"][0] in " ,)]}" and not looks_random(quoted["value"])
+        return None if ends_string else Value(quoted["value"], quoted.start("value"), True)
+    bare = compiled(_BARE).match(text, start, start + _READ)
+    if bare is None or compiled(_BEFORE_STRING).match(bare[0]):
+        return None
+    if bare[0][0] in "\"'`" and _is_open(bare[0][0], line) and not looks_random(bare[0]):
+        return None
+    if wrapped := compiled(_HASH_IN_BRACKETS).fullmatch(bare[0]):
+        return Value(wrapped[1], start + 1, False)
+    opening = len(bare[0]) - len(bare[0].lstrip("\"'`"))
+    word = bare[0][opening:]
+    word = word[: _cut(text, start + opening, word, line)]
+    return Value(_trimmed(word, line), start + opening, False)
+
+
+def _cut(text: str, start: int, word: str, line: str) -> int:
+    """Where the text around a bare word takes over. Symbols alone do not end a password."""
+    cuts = [len(word)]
+    for following in compiled(_NEXT_SETTING).finditer(text, start + 1, start + len(word) + 40):
+        # A random password holds `&abc=` now and then, so more must speak for another setting.
+        name, delimiter = following["name"], following[0][0]
+        in_list = compiled(rf"[?{delimiter}]\ ?[\w.-]++=$").search(line[-60:])
+        is_plain = name[0].isupper() or not compiled(_SYMBOL).search(
+            word, 0, following.start() - start
+        )
+        is_name = compiled(r"[A-Za-z][a-z]{2}|[A-Z]{3}").match(name) and is_word(name)
+        if (in_list and (is_plain or is_name)) or (is_plain and is_name):
+            cuts.append(following.start() - start)
+            break
+    endings = [_CLOSING_TAG]
+    for quote in "\"'`":
+        if _is_open(quote, line):
+            # The whole setting stands in a string, whose end or escaped line break ends the value.
+            endings += rf"\\?{quote}(?![\w])", r"\\[nr]"
+    cuts += (found.start() for ending in endings if (found := compiled(ending).search(word)))
+    return min(cuts)
+
+
+def _is_open(quote: str, line: str) -> bool:
+    return line.count(quote) % 2 == 1
+
+
+def _trimmed(word: str, line: str) -> str:
+    """Without the punctuation of the sentence or code around it."""
+    core = word.rstrip(".,;:)]}>\"'`")
+    if line.endswith("**") or (line.count("**") % 2 and core.endswith("**")):
+        core = core.removesuffix("**")
+    ending = word[len(core) :]
+    # In a password with other symbols, the last ones may well be its own.
+    if compiled(_SYMBOL).search(core) and looks_random(core):
+        outer = (c for c in _PAIRS if c in ending and line.count(_PAIRS[c]) > line.count(c))
+        return (
+            word[: min((word.rindex(c) for c in outer), default=len(word))]
+            if "*" not in ending
+            else core
+        )
+    return core

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from nmemory.records.findings import REPAIR, Finding, finding_for
 from nmemory.records.ids import capsule_id
 from nmemory.store import derived, erasure, meta, schema
-from nmemory.store.audit import layout
 from nmemory.store.sqlite_errors import is_damage
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction, listed
@@ -37,7 +36,7 @@ def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
     kept = []
     if not torn:
         present = copy.column("SELECT name FROM sqlite_master")
-        for name in filter(present.__contains__, layout.fts_tables()):
+        for name in filter(present.__contains__, _fts_tables()):
             if problem := _failure(copy, f"INSERT INTO {name} ({name}) VALUES ('integrity-check')"):
                 yield Finding("index", f"The word index `{name}` is unsound: {problem}.", REPAIR)
         # What another version derived is no damage: the next write derives it again.
@@ -45,7 +44,7 @@ def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
             if not _failure(copy, f"CREATE TEMP TABLE old_{name} AS SELECT * FROM main.{name}"):
                 kept.append(name)
     totals = set(copy.rows(_TOTALS))
-    _abandon(copy, layout.derived_names())
+    _abandon(copy, _derived_names())
     if torn:
         copy.run("VACUUM")
     copy.run("BEGIN")
@@ -57,10 +56,24 @@ def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
     yield from finding_for(wrong, "totals", "Running totals differ from the records.", REPAIR)
 
 
+def _derived_names() -> list[str]:
+    return [made.name for made in schema.objects(*schema.DERIVED)] + shadow_tables()
+
+
+def _fts_tables() -> list[str]:
+    return [made.name for made in schema.objects(*schema.DERIVED) if "VIRTUAL" in made.sql]
+
+
+def shadow_tables() -> list[str]:
+    """Return the names of the plain tables in which FTS5 keeps its indexes."""
+    parts = ("data", "idx", "content", "docsize", "config")
+    return [f"{name}_{part}" for name in _fts_tables() for part in parts]
+
+
 def _tables() -> list[str]:
     """The derived tables whose rows follow from the records alone, whatever their history."""
     tables = [made.name for made in schema.objects(*schema.DERIVED) if made.sort == "TABLE"]
-    return [f"{name}_content" if name in layout.fts_tables() else name for name in tables]
+    return [f"{name}_content" if name in _fts_tables() else name for name in tables]
 
 
 def _compared(copy: Transaction, table: str) -> Iterator[Finding]:
@@ -102,7 +115,7 @@ def repair(store: Store, *, torn: bool) -> None:
         # Dropping a torn table could free pages of a sound one. So the derived tables are only
         # let go of, and the file is rewritten without them before anything is added to it.
         with store.write() as tx:
-            _abandon(tx, layout.derived_names())
+            _abandon(tx, _derived_names())
             # If this process dies here, the next one to open the store builds them.
             meta.put(tx, "index_version", 0)
             erasure.ask_for_rewrite(tx)
@@ -110,8 +123,8 @@ def repair(store: Store, *, torn: bool) -> None:
             pass
     with store.write() as tx:
         # FTS5 will not drop an index that it cannot open, but its plain tables can be dropped.
-        _abandon(tx, layout.fts_tables())
-        for name in layout.shadow_tables():
+        _abandon(tx, _fts_tables())
+        for name in shadow_tables():
             tx.run(f"DROP TABLE IF EXISTS {name}")
         derived.rebuild(tx)
 

@@ -10,9 +10,8 @@ from nmemory.records.findings import RESTORE, Finding, finding_for
 from nmemory.records.ids import KEY_PREFIX, capsule_id, capsule_key
 from nmemory.records.tables import SYNCED, TABLES
 from nmemory.records.turn_ids import turns_id
-from nmemory.safety.secrets.assignments import MARKER
-from nmemory.store import capsules, journal, meta, sync_records, turns
-from nmemory.store.audit import layout
+from nmemory.safety.secrets.secret_values import MARKER
+from nmemory.store import capsules, journal, meta, schema, sync_records, turns
 from nmemory.store.transaction import Transaction
 
 _CHUNK = 200
@@ -21,6 +20,11 @@ _TYPES = {"TEXT": str, "INTEGER": int, "REAL": float, "BLOB": bytes}
 _DECLARED = {
     (table.name, field.column): field for table in TABLES.values() for field in table.fields
 }
+
+
+def canonical_tables() -> list[str]:
+    """Return the names of the tables that hold records, from which all others are derived."""
+    return [item.name for item in schema.objects(*schema.CANONICAL) if item.sort == "TABLE"]
 
 
 def values(tx: Transaction) -> Iterator[Finding]:
@@ -104,7 +108,7 @@ def _mismatched(tx: Transaction) -> Iterator[str]:
 
 
 def _malformed(tx: Transaction) -> Iterator[str]:
-    for table in sorted({*layout.canonical_tables()} - {"journal"}):
+    for table in sorted({*canonical_tables()} - {"journal"}):
         yield from (f"{table}.{column}" for column in _malformed_columns(tx, table))
     for name in LABELS:
         values = tx.stream("SELECT value FROM labels WHERE name = ?", (name,))
