@@ -10,7 +10,8 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from nmemory.importers.documents import Document
 from nmemory.records.errors import quoted
-from nmemory.records.times import instant, timestamp
+from nmemory.records.periods import parse_date
+from nmemory.records.times import timestamp
 
 T = TypeVar("T")
 
@@ -46,11 +47,9 @@ def date(value: str | float | None, where: str, document: Document) -> str | Non
     if not value:
         return None
     with suppress(ValueError, OverflowError, OSError):
-        if isinstance(value, str):
-            moment = datetime.fromisoformat(value.strip().upper().removesuffix(" UTC"))
-        else:
-            moment = datetime.fromtimestamp(value, UTC)
-        return timestamp(instant(moment.replace(tzinfo=moment.tzinfo or UTC).isoformat()))
+        text = value if isinstance(value, str) else datetime.fromtimestamp(value, UTC).isoformat()
+        if period := parse_date(text):
+            return timestamp(period.first)
     document.warnings.append(
         f"{where}: the date {quoted(value)} is not like 2026-03-01, so today's stands in for it."
     )

@@ -17,7 +17,7 @@ from nmemory.importers.report import ImportReport
 from nmemory.importers.transcripts.transcript_files import HOSTS, format_of, found_in
 from nmemory.importers.transcripts.transcript_lines import loads
 from nmemory.records.errors import NMemoryError
-from nmemory.store import engram_database
+from nmemory.store import foreign_databases
 
 # Each format's module, imported when it is used. One with `read` makes documents, whose notes
 # take the format's name as their source; one with `load` writes for itself.
@@ -139,7 +139,7 @@ def _by_any_content(path: Path) -> str | None:
 def _by_content(path: Path) -> str:
     head = foreign_records.first_bytes(path).removeprefix(user_files.BOM).lstrip()
     if head.startswith(foreign_records.SQLITE_HEADER):
-        return "engram" if engram_database.is_one(str(path)) else "memory-bridge"
+        return "engram" if foreign_databases.is_engram(str(path)) else "memory-bridge"
     if head.startswith(foreign_records.GZIP_HEADER):
         if path.name.endswith(".jsonl.gz"):
             return "engram"

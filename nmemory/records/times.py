@@ -1,4 +1,7 @@
-"""Instants are whole microseconds since 1970 inside, and RFC 3339 text on the wire."""
+"""Reads and writes dates, times and periods.
+
+An instant is whole microseconds since 1970. A timestamp is its RFC 3339 text, as on the wire.
+"""
 
 import re
 import time
@@ -17,22 +20,23 @@ _RFC_3339 = r"(?ai)\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)
 
 
 def system_clock() -> int:
+    """Return the present instant."""
     return time.time_ns() // 1000
 
 
 def timestamp(instant: int) -> str:
-    """The instant in UTC, with no trailing zeros in its fraction."""
+    """Write an instant as RFC 3339 text in UTC, with no trailing zeros in its fraction."""
     text = (_EPOCH + instant * _MICROSECOND).isoformat(timespec="microseconds")
     return text.removesuffix("+00:00").rstrip("0").rstrip(".") + "Z"
 
 
 def instant(text: str) -> int:
-    """The instant of a timestamp that was checked when it was stored."""
+    """Convert a timestamp that is known to be valid to microseconds since 1970."""
     return (datetime.fromisoformat(text) - _EPOCH) // _MICROSECOND
 
 
 def is_timestamp(text: str) -> bool:
-    """Whether a text is in the form in which times are stored."""
+    """Return whether a text is in the form in which times are stored."""
     try:
         return checked_timestamp("time", text) == text
     except NMemoryError:
@@ -40,7 +44,10 @@ def is_timestamp(text: str) -> bool:
 
 
 def checked_timestamp(name: str, text: str) -> str:
-    """A caller's timestamp, with its offset kept, to the nanosecond at most."""
+    """Return a caller's RFC 3339 time in the stored form, or raise if it is none.
+
+    The offset is kept, and the fraction is cut to nanoseconds.
+    """
     if re.fullmatch(_RFC_3339, text):
         spelled = text.upper().replace(" ", "T")
         if len(spelled) > 30:

@@ -3,11 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmemory.importers.markdown.markdown_blocks import blocks
-from nmemory.importers.markdown.markdown_parts import split_front_matter
+from nmemory.text.front_matter import FrontMatter
 
 
 def split(text):
-    found = blocks(split_front_matter(text)[1])
+    found = blocks(FrontMatter(text).lines)
     return [(block.first_line, block.last_line, block.content) for block in found]
 
 
@@ -15,7 +15,7 @@ def split(text):
 def test_a_bom_and_front_matter_are_dropped_and_lines_stay_true(line_end):
     text = "\ufeff---\ntitle: x\n---\n\nUse uv.".replace("\n", line_end)
     assert split(text) == [(5, 5, "Use uv.")]
-    assert split_front_matter(text)[0] == ["title: x"]
+    assert FrontMatter(text).text("title") == "x"
 
 
 def test_front_matter_that_never_closes_is_text():
@@ -93,7 +93,7 @@ RULES = st.sampled_from([None, lambda text: "w" in text])
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2)).map("".join), RULES)
 def test_blocks_are_in_order_and_lie_on_the_lines_they_name(text, is_rule):
-    _, lines = split_front_matter(text)
+    lines = FrontMatter(text).lines
     previous = 0
     for block in blocks(lines, is_rule):
         assert previous < block.first_line <= block.last_line <= len(lines)

@@ -14,9 +14,9 @@ from nmemory.importers.documents import (
     tags_of,
     titled,
 )
-from nmemory.importers.front_matter import FrontMatter
 from nmemory.importers.markdown import markdown_files
 from nmemory.records.definitions import Kind
+from nmemory.text.front_matter import FrontMatter
 
 _MENTION = re.compile(r"\[\[([^\[\]|#\n]{1,200}+)|\]\((?:\./)?([^()/\n]{1,200}?)\.md[)#]")
 # A line of the index opens with its link. One that only mentions a file says something itself.

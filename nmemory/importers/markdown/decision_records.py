@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmemory.importers.documents import ImportedLink, ImportedNote, lines_place
-from nmemory.importers.front_matter import FrontMatter
 from nmemory.importers.markdown.markdown_blocks import under
 from nmemory.importers.markdown.markdown_parts import parts
 from nmemory.importers.markdown.standing import STATUS, Standing, standings, status_in
+from nmemory.text.front_matter import FrontMatter
 from nmemory.text.phrases import any_of, plain
 
 _FIELDS = {

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from nmemory.importers.front_matter import FrontMatter
+from nmemory.text.front_matter import FrontMatter
 from nmemory.workspace.repositories import top_of
 
 Genre = Literal["rules", "guide", "record", "template", "changelog", "notes"]

@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nmemory.importers import foreign_records, user_files
-from nmemory.importers.documents import Document, ImportedNote, lines_place
-from nmemory.importers.front_matter import FrontMatter
+from nmemory.importers.documents import Document, ImportedNote, lines_place, tags_of
 from nmemory.importers.markdown import genres, kinds
 from nmemory.importers.markdown.decision_records import records_in
 from nmemory.importers.markdown.genres import Genre
@@ -18,6 +17,7 @@ from nmemory.importers.markdown.standing import is_over, standings, status_in
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.safety.private_blocks import blank_private
+from nmemory.text.front_matter import FrontMatter
 
 _NOT_THE_USERS = ("node_modules", "site-packages")
 _OWN_EXPORT = re.compile(r"(?m)^# nMEMORY export\s+> ADVISORY_NOT_AUTHORITY")
@@ -44,7 +44,7 @@ def read_file(path: Path) -> Document:
             lines[record.start : record.end] = [""] * (record.end - record.start)
     notes += _notes(path, header, genre, lines)
     valid_from = foreign_records.date(header.date, "front matter", document)
-    tags, globs = header.tags, genres.applies_to(path, header)
+    tags, globs = tags_of(*header.tags), genres.applies_to(path, header)
     document.notes = [
         replace(it, valid_from=valid_from, tags=tags, local_only=header.private, applies_to=globs)
         for it in notes

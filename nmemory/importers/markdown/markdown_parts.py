@@ -16,8 +16,6 @@ from markdown_it import MarkdownIt
 
 PartType = Literal["heading", "paragraph", "label", "bullets", "steps", "tag", "other"]
 
-_LINE_END = re.compile(r"\r\n?|\n")
-_SETTING = re.compile(r"[\"']?[\w-]++[\"']?:")
 _ITEM = re.compile(r"( {0,3})(?:[-*+]|\d{1,3}[.)])[ \t]")
 _TAG = re.compile(r" {0,3}<(/?)([^\W\d][\w-]*+)(?: [^<>]{0,200}+)?>\s*+")
 _DETAILS = re.compile(r"(?i) {0,3}<details[^<>]*+>\s*+")
@@ -48,25 +46,6 @@ class Part:
     items: list[tuple[int, int]] = field(default_factory=list)
     # For a tag, the line of its end tag.
     closed_at: int = 0
-
-
-def split_front_matter(text: str) -> tuple[list[str], list[str]]:
-    """Each block of front matter, and the document's lines with theirs left blank.
-
-    Tools that add a block of their own leave the earlier one under it.
-    """
-    lines = _LINE_END.split(text.removeprefix("\ufeff"))
-    found: list[str] = []
-    start = taken = 0
-    while start < len(lines) and lines[start].rstrip() == "---":
-        ends = (n for n in range(start + 1, len(lines)) if lines[n].rstrip() in ("---", "..."))
-        end = next(ends, None)
-        if end is None or (found and not _are_settings(lines[start + 1 : end])):
-            break
-        found.append("\n".join(lines[start + 1 : end]))
-        taken = end + 1
-        start = next((n for n in range(taken, len(lines)) if lines[n].strip()), len(lines))
-    return found, [""] * taken + lines[taken:]
 
 
 def parts(lines: list[str]) -> list[Part]:
@@ -102,12 +81,6 @@ def parts(lines: list[str]) -> list[Part]:
 
 def ends_with_colon(line: str) -> bool:
     return line.rstrip("*_ \t").endswith((":", "："))
-
-
-def _are_settings(lines: list[str]) -> bool:
-    """Text between two horizontal rules is not."""
-    own = [line for line in lines if line.strip() and line[0] not in " \t-#"]
-    return bool(own) and bool(lines[0].strip()) and all(map(_SETTING.match, own))
 
 
 def _heading(lines: list[str], start: int, end: int, level: int) -> Part:

@@ -17,7 +17,7 @@ from nmemory.importers.other_tools.foreign_notes import ForeignExport
 from nmemory.records import limits
 from nmemory.records.definitions import EdgeKind, Kind
 from nmemory.records.errors import NMemoryError
-from nmemory.store import engram_database
+from nmemory.store import foreign_databases
 
 T = TypeVar("T")
 
@@ -107,7 +107,7 @@ def _contents(path: Path) -> dict[str, Any]:
     with user_files.reading(path):
         start = foreign_records.first_bytes(path)
     if start.startswith(foreign_records.SQLITE_HEADER):
-        contents = engram_database.read(str(path))
+        contents = foreign_databases.read_engram(str(path))
     elif start.startswith(foreign_records.GZIP_HEADER):
         contents = _unzipped(path)
     else:

@@ -8,7 +8,7 @@ from pydantic import Json
 from nmemory.importers import foreign_records
 from nmemory.importers.documents import Document, ImportedNote, tags_of
 from nmemory.records.definitions import Kind
-from nmemory.store import memory_bridge_database
+from nmemory.store import foreign_databases
 
 _KINDS: dict[str, Kind] = {"fact": "fact", "procedure": "procedure", "decision": "decision"}
 # Any other privacy label, or none, keeps the note on this machine.
@@ -28,7 +28,7 @@ class _Node(foreign_records.ForeignRecord):
 
 
 def read(path: Path) -> list[Document]:
-    rows, edges = memory_bridge_database.read(str(path))
+    rows, edges = foreign_databases.read_memory_bridge(str(path))
     document = Document(path)
     document.skipped["similarity edges"] = edges
     for row in rows:
