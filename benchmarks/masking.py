@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[1]
 # Run in a checkout, it prints the least CPU time that masking the texts on its input takes there.
 _TIMER = """
 import json, sys, time, timeit
-from nmemory.text.secrets import mask
+from nmemory.safety.secrets.masking import mask
 texts = json.load(sys.stdin)
 print(min(timeit.repeat(lambda: list(map(mask, texts)), timer=time.process_time, number=1)))
 """

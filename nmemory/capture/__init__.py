@@ -1,1 +1,1 @@
-"""Tools that put facts in, and that label, link and embed them."""
+"""The tools that store notes, sessions and outcomes, and that label, link and embed notes."""

@@ -24,10 +24,13 @@ class AliasRequest:
 
 
 def alias(context: Context, request: AliasRequest) -> Reply:
+    """Record or retract an alias for a search term. With no arguments, list the aliases."""
     if request.term is None and request.alias is None and not request.retract:
         with context.store.read() as tx:
-            found = aliases.listing(tx, position(request.cursor))
-            listed = ((n, {"term": it.term, "alias": it.alias, "at": it.at}) for n, it in found)
+            listed = (
+                (number, {"term": row.term, "alias": row.alias, "at": row.at})
+                for number, row in aliases.listing(tx, position(request.cursor))
+            )
             return LABELLED | page("aliases", listed, aliases.count(tx))
     if request.term is None or request.alias is None:
         raise invalid("term and alias go together.", "Give both, or neither to list the aliases.")
@@ -40,16 +43,16 @@ def alias(context: Context, request: AliasRequest) -> Reply:
         )
     with writing(context, "memory_alias") as writer:
         before = aliases.get(writer.tx, term, other)
-        stood, active = bool(before and before.active), not request.retract
+        was_active, active = bool(before and before.active), not request.retract
         if before or active:
-            at = before.at if before and stood == active else writer.at
+            at = before.at if before and was_active == active else writer.at
             rows.put(writer.tx, Alias(term, other, active, at, writer.stamp()))
-        if stood != active:
+        if was_active != active:
             writer.journal(alias_id(term))
         return {
             **LABELLED,
             "recorded": active,
-            "already_recorded" if active else "retracted": stood,
+            "already_recorded" if active else "retracted": was_active,
             "aliases_for_term": aliases.of(writer.tx, term),
             **optional(masked=fields.masked),
         }

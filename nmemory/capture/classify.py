@@ -1,4 +1,4 @@
-"""memory_classify: suggests labels for a text, or saves a capsule's."""
+"""memory_classify: suggests a kind and a scope for a text, or saves labels on a capsule."""
 
 from typing import Annotated, Literal
 
@@ -12,7 +12,6 @@ from nmemory.records.definitions import (
     EPISTEMICS,
     LABELS,
     Authority,
-    Capsule,
     EvidenceState,
     Kind,
     Scope,
@@ -74,55 +73,59 @@ class ClassifyRequest:
 
 
 def classify(context: Context, request: ClassifyRequest) -> Reply:
+    """Save labels on the capsule that the request names, or else suggest some for its text."""
     if target := request.capsule_id or request.id:
         return _save(context, request, target)
-    return _suggested(request)
+    return _suggest(request)
 
 
-def _suggested(request: ClassifyRequest) -> Reply:
+def _suggest(request: ClassifyRequest) -> Reply:
     content = request.content or ""
     kind = request.kind or _guessed_kind(content)
     if kind is None:
-        raise _no_kind()
+        raise _no_kind_error()
     scope = request.scope or _BY_ORIGIN[request.origin][1]
-    return {**LABELLED, "kind": kind, "scope": scope, **_trust(request, content)}
+    return {**LABELLED, "kind": kind, "scope": scope, **_authority_and_taint(request, content)}
 
 
 def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
     fields, content = Fields(), request.content
     changes = fields.labels(request, context.roots.top)
-    trust = _trust(request, content) if content else None
+    trust = _authority_and_taint(request, content) if content else None
     guess = _guessed_kind(content) if content and not request.kind else None
     with writing(context, "memory_classify") as writer:
         # Given a text, the call has an answer even where the capsule is gone.
-        named = references.any_capsule if content else references.live_capsule
-        capsule = capsules.get(writer.tx, named(writer.tx, target))
+        look_up = references.any_capsule if content else references.live_capsule
+        capsule = capsules.get(writer.tx, look_up(writer.tx, target))
         if capsule is None:
             warning = f"{target} was forgotten, so it keeps no label."
-            return {**_suggested(request), "persisted": target, "warning": warning}
+            return {**_suggest(request), "persisted": target, "warning": warning}
         if not (content or changes):
             guess = capsule.kind or _guessed_kind(capsule.content)
         if guess:
             changes["kind"] = guess
         if not changes:
-            raise _no_kind()
+            raise _no_kind_error()
         # A scope that was not named never replaces one, and never reaches other projects.
         if "kind" in changes and capsule.scope is None and request.origin == "session-note":
             changes.setdefault("scope", "session")
         writer.label(capsule.id, changes)
         saved = labels.of(writer.tx, capsule.id)
-    too_many = request.tags and work_limit.warning(context, capsule.id)
+    work_limit_warning = request.tags and work_limit.warning(context, capsule.id)
     still_shared = request.tier and stale_files.warning(context, [capsule.id])
+    is_same_text = content and capsule.content in (content, mask(content)[0])
     return {
         **LABELLED,
         "kind": changes.get("kind", capsule.kind),
         "scope": changes.get("scope", capsule.scope or "project"),
         **(trust or {"authority_class": capsule.authority, "instruction_taint": capsule.taint}),
         "persisted": target,
-        **({"content_matches_capsule": _is_text_of(capsule, content)} if content else {}),
+        **({"content_matches_capsule": is_same_text} if content else {}),
         **{name: labels.items(saved, name) for name in changes if LABELS[name].items},
         **({} if request.pinned is None else {"pinned": request.pinned}),
-        **optional(tier=request.tier, masked=fields.masked, warning=too_many or still_shared),
+        **optional(
+            tier=request.tier, masked=fields.masked, warning=work_limit_warning or still_shared
+        ),
     }
 
 
@@ -132,7 +135,7 @@ def _guessed_kind(content: str) -> str | None:
     return "doc" if sum(map(len, content.split())) >= _DOCUMENT_SIZE else None
 
 
-def _trust(request: ClassifyRequest, content: str) -> Reply:
+def _authority_and_taint(request: ClassifyRequest, content: str) -> Reply:
     authority = _BY_ORIGIN[request.origin][0]
     tainted = is_tainted(authority, request.taint_hint, scan(content))
     if tainted and authority == "observed-fact":
@@ -143,9 +146,5 @@ def _trust(request: ClassifyRequest, content: str) -> Reply:
     return {"authority_class": authority, "instruction_taint": tainted}
 
 
-def _is_text_of(capsule: Capsule, content: str) -> bool:
-    return capsule.content in (content, mask(content)[0])
-
-
-def _no_kind() -> NMemoryError:
+def _no_kind_error() -> NMemoryError:
     return invalid("Nothing in the text shows its kind.", "Name one with kind.")

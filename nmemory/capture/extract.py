@@ -36,7 +36,8 @@ class ExtractRequest:
 
 
 def extract(context: Context, request: ExtractRequest) -> Reply:
+    """Return the statements of a text that look worth keeping, each with a kind. Store nothing."""
     # Cut out of its tags, a private statement would be stored like any other.
     public, _ = blank_private(request.given)
-    found = [candidate._asdict() for candidate in candidates(public)]
-    return {**LABELLED, "count": len(found), "candidates": found}
+    proposed = [candidate._asdict() for candidate in candidates(public)]
+    return {**LABELLED, "count": len(proposed), "candidates": proposed}

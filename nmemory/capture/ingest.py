@@ -1,4 +1,4 @@
-"""memory_ingest: one item, or a batch in which each is stored or rejected by itself."""
+"""memory_ingest: stores one note, or a batch in which each is stored or rejected by itself."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -22,13 +22,14 @@ from nmemory.text.words import index_words
 
 
 class IngestRequest(NamedTuple):
-    """In a batch, an item of the wrong shape is held as its error, to be a rejected row."""
+    """The notes of one memory_ingest call. A malformed note of a batch is kept as its error."""
 
     items: Sequence[IngestItem | NMemoryError]
     is_batch: bool = False
 
     @classmethod
     def schema(cls) -> dict[str, Any]:
+        """Return the tool's JSON schema: one note's arguments, or `items` for a batch."""
         from nmemory.records.arguments import schema
 
         single = schema(IngestItem)["properties"]
@@ -45,6 +46,7 @@ class IngestRequest(NamedTuple):
 
     @classmethod
     def parse(cls, arguments: dict[str, Any]) -> Self:
+        """Build the request from the JSON arguments of one note or of a batch."""
         from nmemory.records.arguments import as_declared, parse
 
         others = dict(arguments)
@@ -67,78 +69,84 @@ class IngestRequest(NamedTuple):
 
 
 def ingest(context: Context, request: IngestRequest) -> Ingested:
+    """Store the request's notes in one transaction, and return what became of each."""
     # Masking and scanning happen before the lock is taken, so that other writers do not wait.
-    offered = [_admitted(item, context) for item in request.items]
+    offered = [_admit_or_error(item, context) for item in request.items]
     with writing(context, "memory_ingest") as writer:
         outcomes = [
-            _outcome(writer, item, f"items[{place}]" if request.is_batch else "")
+            _store_or_reject(writer, item, f"items[{place}]" if request.is_batch else "")
             for place, item in enumerate(offered)
         ]
-    for place, it in enumerate(outcomes):
-        if isinstance(it, Stored):
-            outcomes[place] = _with_warnings(context, it)
-    items = [it.admitted.item for it in outcomes if isinstance(it, Stored)]
-    is_unplaced = any(not it.project_id and it.scope != "global" for it in items)
-    return Ingested(outcomes, context.write_warning if is_unplaced else None)
+    outcomes = [_with_warnings(context, outcome) for outcome in outcomes]
+    items = [outcome.admitted.item for outcome in outcomes if isinstance(outcome, Stored)]
+    uses_default_project = any(not item.project_id and item.scope != "global" for item in items)
+    return Ingested(outcomes, context.write_warning if uses_default_project else None)
 
 
-def _with_warnings(context: Context, it: Stored) -> Stored:
-    """Adds those that are known only after the commit."""
-    if it.admitted.item.tags:
-        it = it._replace(too_many=work_limit.warning(context, it.done.number))
-    if it.done.superseded:
-        it = it._replace(still_shared=stale_files.warning(context, [it.done.superseded]))
-    return it
-
-
-def _admitted(item: IngestItem | NMemoryError, context: Context) -> Admitted | NMemoryError:
-    try:
-        return (
-            admit(item, context.project, context.roots.top)
-            if isinstance(item, IngestItem)
-            else item
+def _with_warnings(context: Context, outcome: Stored | Rejected) -> Stored | Rejected:
+    """Add the warnings that can be worked out only after the commit."""
+    if isinstance(outcome, Rejected):
+        return outcome
+    if outcome.admitted.item.tags:
+        outcome = outcome._replace(too_many=work_limit.warning(context, outcome.done.number))
+    if outcome.done.superseded:
+        outcome = outcome._replace(
+            still_shared=stale_files.warning(context, [outcome.done.superseded])
         )
+    return outcome
+
+
+def _admit_or_error(item: IngestItem | NMemoryError, context: Context) -> Admitted | NMemoryError:
+    if isinstance(item, NMemoryError):
+        return item
+    try:
+        return admit(item, context.project, context.roots.top)
     except NMemoryError as error:
         return error
 
 
-def _outcome(writer: Writer, item: Admitted | NMemoryError, where: str) -> Stored | Rejected:
+def _store_or_reject(
+    writer: Writer, item: Admitted | NMemoryError, where: str
+) -> Stored | Rejected:
     if isinstance(item, NMemoryError):
         return Rejected(item, where)
-    hints = None if capsules.by_key(writer.tx, item.key) else _hints(writer, item)
+    hints = None if capsules.by_key(writer.tx, item.key) else _similar_notes(writer, item)
     try:
         with derived.savepoint(writer.tx):
-            done = capture(writer, item)
+            captured = capture(writer, item)
     except NMemoryError as error:
         return Rejected(error, where)
     # A converted store knows a text with a secret under the key that it had unmasked.
-    if not done.is_new:
-        return Stored(item, done)
-    return Stored(item, done, hints, lacks_wordings=not item.item.asked_as)
+    if not captured.is_new:
+        return Stored(item, captured)
+    return Stored(item, captured, hints, lacks_wordings=not item.item.asked_as)
 
 
-def _hints(writer: Writer, admitted: Admitted) -> Hints | None:
-    """For text that is not in the index yet."""
+def _similar_notes(writer: Writer, admitted: Admitted) -> Hints | None:
+    """Return the stored capsules that say nearly the same as a text that is not stored yet."""
     scores = dict(similar(writer.tx, set(index_words(admitted.content))))
     replaced = current_version(writer, admitted.project, admitted.labels.get("topic"))
-    alike = {
-        (capsule_id(capsule.id), rounded(scores[capsule.id])): capsule
+    alike = [
+        capsule
         for capsule in (capsules.load(writer.tx, scores) if scores else ())
         if not (capsule.superseded or capsule.id == replaced)
         if capsule_id(capsule.id) != admitted.item.supersedes
-    }
+    ]
     if not alike:
         return None
-    own = {scored: it for scored, it in alike.items() if it.project == admitted.project}
-    repeated = next((name for (name, _), it in own.items() if _repeats(writer, admitted, it)), None)
-    return Hints(next(iter(alike)), [scored for scored in own if not own[scored].barred], repeated)
+    scored = {note.id: (capsule_id(note.id), rounded(scores[note.id])) for note in alike}
+    in_project = [note for note in alike if note.project == admitted.project]
+    siblings = [scored[note.id] for note in in_project if not note.barred]
+    repeated = (capsule_id(note.id) for note in in_project if _repeats(writer, admitted, note))
+    return Hints(scored[alike[0].id], siblings, next(repeated, None))
 
 
 def _repeats(writer: Writer, admitted: Admitted, capsule: Capsule) -> bool:
+    """Return whether a new note adds nothing to a current capsule that the same caller stored."""
     return (
         not capsule.exclusion(writer.now)
         and not (admitted.valid_from or admitted.valid_to or capsule.valid_to)
         and not (admitted.item.supersedes or admitted.item.topic)
         and only_repeats(admitted.content, capsule.content)
-        and any(each.by == writer.by for each in capsules.attestations(writer.tx, capsule.id))
+        and any(earlier.by == writer.by for earlier in capsules.attestations(writer.tx, capsule.id))
     )

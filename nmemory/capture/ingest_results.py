@@ -14,7 +14,7 @@ _NO_WORDINGS = "Without asked_as, only its own words will find it."
 
 
 class Hints(NamedTuple):
-    """Capsules that already say nearly the same, as (id, score), closest first."""
+    """The capsules that already say nearly the same as a new note, as (id, score), best first."""
 
     nearest: tuple[str, float]
     # Those of the same project that are in use.
@@ -33,23 +33,25 @@ class Hints(NamedTuple):
 
 
 class Stored(NamedTuple):
+    """A note that was stored or was already known, with the hints and warnings for its caller."""
+
     admitted: Admitted
     done: Captured
     hints: Hints | None = None
     # It is new, and its caller could have given `asked_as` but did not.
     lacks_wordings: bool = False
-    # That it is one task too many in progress.
+    # The warning that too many tasks are now in progress.
     too_many: str | None = None
-    # That a file of the repository still holds what it superseded.
+    # The warning that a file of the repository still holds what it superseded.
     still_shared: str | None = None
 
     @property
     def warning(self) -> str | None:
-        said = self._why_duplicate(), self.done.hidden, self.done.anchor_warning, self.too_many
-        return one_warning(*said, self.still_shared)
+        from_write = self._why_duplicate(), self.done.hidden, self.done.anchor_warning
+        return one_warning(*from_write, self.too_many, self.still_shared)
 
     def _why_duplicate(self) -> str | None:
-        """Why a text that the caller may take for new, or for a correction, is a duplicate."""
+        """Explain why a text that its caller may take for new is a duplicate, if it is one."""
         if self.done.is_new:
             return None
         item, name = self.admitted.item, capsule_id(self.done.number)
@@ -82,22 +84,26 @@ class Stored(NamedTuple):
 
 
 class Rejected(NamedTuple):
+    """A note that was not stored, and the error that says why."""
+
     error: NMemoryError
     # The item's place in a batch or a file.
     where: str = ""
 
     def reply(self) -> Reply:
-        is_placed = self.error.message.startswith(self.where)
-        text = str(self.error) if is_placed else f"{self.where}: {self.error}"
+        names_place = self.error.message.startswith(self.where)
+        text = str(self.error) if names_place else f"{self.where}: {self.error}"
         return {"status": "rejected", "error": text, "code": self.error.code}
 
 
 class Ingested(NamedTuple):
+    """The result of an ingest or an import: what became of each note."""
+
     outcomes: Sequence[Stored | Rejected]
     warning: str | None = None
 
     def counts(self) -> dict[str, int]:
-        is_new = [it.done.is_new for it in self.outcomes if isinstance(it, Stored)]
+        is_new = [outcome.done.is_new for outcome in self.outcomes if isinstance(outcome, Stored)]
         rejected = len(self.outcomes) - len(is_new)
         return {"captured": sum(is_new), "deduped": is_new.count(False), "rejected": rejected}
 

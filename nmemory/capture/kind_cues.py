@@ -1,4 +1,4 @@
-"""Guesses a statement's kind from its wording, in English and Portuguese.
+"""Cuts a text into statements, and guesses each one's kind from English or Portuguese cues.
 
 The first cue that fits wins, and a statement with no cue has no kind: a guess is never forced.
 Patterns are written for folded text, so they have no capitals and no accents.
@@ -6,7 +6,6 @@ Patterns are written for folded text, so they have no capitals and no accents.
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from nmemory.text.phrases import plain
@@ -30,24 +29,27 @@ _BREAK = re.compile(
 
 
 class Statement(NamedTuple):
+    """A sentence or a list item, exactly as it stands in a text."""
+
     text: str
     # `[ ]` or `[x]` when the statement opens a checklist item.
     checkbox: str = ""
 
 
 def statements(text: str) -> Iterator[Statement]:
-    """The statements of two words or more, in order, with code blocks left out."""
+    """Yield a text's statements of two words or more, without list, chat or heading prefixes."""
     for line in prose_lines(text):
         start, checkbox = 0, ""
         while prefix := _PREFIX.match(line, start):
             start, checkbox = prefix.end(), prefix["box"] or checkbox
-        for piece in _pieces(line[start:]):
+        for piece in _sentences(line[start:]):
             if len(piece.split(maxsplit=1)) == 2:
                 yield Statement(piece, checkbox.lower())
                 checkbox = ""
 
 
 def prose_lines(text: str) -> Iterator[str]:
+    """Yield the lines of a Markdown text that are neither blank nor in a code block."""
     fence, in_list = "", False
     for line in text.splitlines():
         marker = _FENCE.match(line)
@@ -64,22 +66,25 @@ def prose_lines(text: str) -> Iterator[str]:
             yield line
 
 
-def _pieces(line: str) -> Iterator[str]:
+def _sentences(line: str) -> Iterator[str]:
     start = 0
-    for found in _BREAK.finditer(line):
-        if found.lastgroup:
-            yield line[start : found.start() if found["semicolon"] else found.end()].strip()
-            start = found.end()
+    for match in _BREAK.finditer(line):
+        if match.lastgroup:
+            yield line[start : match.start() if match["semicolon"] else match.end()].strip()
+            start = match.end()
     yield line[start:].strip()
 
 
 class Candidate(NamedTuple):
+    """A statement that may be worth storing, its guessed kind, and the words that showed it."""
+
     content: str
     kind: str
     cue: str
 
 
 def _label(words: str) -> str:
+    """Return a pattern for these words as an opening label: `TODO:`, `[todo]` or `Task 3 - `."""
     return rf"^(?:\[(?:{words})\]|(?:{words})(?: ?#?\d{{1,6}}|\([^)]{{1,40}}\))?(?: ?:| [-–—] ))"
 
 
@@ -203,55 +208,51 @@ _JUDGED_CHARACTERS = 1000
 
 
 def candidates(text: str) -> Iterator[Candidate]:
-    """The statements that have a cue, in order."""
+    """Yield, in order, the statements of a text whose wording shows a kind."""
     for statement in statements(text):
-        if guess := _guess(statement):
+        if guess := _guess_kind(statement):
             yield Candidate(statement.text, *guess)
 
 
 def obvious_kind(text: str) -> str | None:
-    """The kind of a written-down note, where its first statement leaves no doubt.
+    """Return the kind of a written-down note, if its first statement leaves no doubt.
 
     In a file of instructions "always" and "must" state a rule, which in passing they need not.
     """
     first = next(statements(text), Statement(""))
     if first.checkbox == "[x]":
         return None
-    kind, cue = _guess(first) or (None, "")
+    kind, cue = _guess_kind(first) or (None, "")
     if kind in ("constraint", "decision") or cue.startswith(("label", "checkbox")):
         return kind
-    if not _is_question(first) and _compiled(_STANDING_RULE).search(_plain(first)):
+    if not _is_question(first) and re.search(_STANDING_RULE, _folded(first)):
         return "constraint"
     return None
 
 
-def _guess(statement: Statement) -> tuple[str, str] | None:
+def _guess_kind(statement: Statement) -> tuple[str, str] | None:
+    """Return a statement's kind and the cue that showed it, or None."""
     if statement.checkbox:
         return "task", f"checkbox: {statement.checkbox}"
-    folded, question = _plain(statement), _is_question(statement)
+    folded, question = _folded(statement), _is_question(statement)
     for kind, name, pattern in _CUES:
-        if (kind == "brainstorm" or not question) and (found := _compiled(pattern).search(folded)):
-            return kind, f"{name}: {found[0].strip(' :')}"
+        if (kind == "brainstorm" or not question) and (match := re.search(pattern, folded)):
+            return kind, f"{name}: {match[0].strip(' :')}"
     if question:
         return None
     written = statement.text[:_JUDGED_CHARACTERS]
     # Folding would turn "é" (is) into "e" (and).
-    verb = _compiled(_anywhere(_IS)).search(folded) or _compiled(" é ").search(written)
-    if verb and _compiled(_IDENTIFIER).search(written):
+    verb = re.search(_anywhere(_IS), folded) or re.search(" é ", written)
+    if verb and re.search(_IDENTIFIER, written):
         return "fact", f"statement about an identifier: {verb[0].strip()}"
-    if found := _compiled(_ABSOLUTE).search(folded):
-        return "fact", f"absolute rule: {found[0]}"
+    if match := re.search(_ABSOLUTE, folded):
+        return "fact", f"absolute rule: {match[0]}"
     return None
 
 
-def _plain(statement: Statement) -> str:
+def _folded(statement: Statement) -> str:
     return plain(statement.text[:_JUDGED_CHARACTERS])
 
 
 def _is_question(statement: Statement) -> bool:
     return statement.text.rstrip(_QUESTION_ENDS).endswith("?")
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern)

@@ -1,4 +1,7 @@
-"""memory_outcome and memory_preference: observations, which never change a recall themselves."""
+"""memory_outcome and memory_preference: record what happened, and which note was preferred.
+
+Both are reports, which never change a recall by themselves.
+"""
 
 import os
 from collections.abc import Callable
@@ -42,9 +45,10 @@ class PreferenceRequest:
 
 
 def outcome(context: Context, request: OutcomeRequest) -> Reply:
-    given = _to_record(request, ("description", "actor"))
+    """Record what someone observed to happen. With no arguments, list the outcomes."""
+    given = _given_arguments(request, ("description", "actor"))
     if not given:
-        return _OUTCOMES | _listing(context, "outcomes", Outcome, _outcome, request.cursor)
+        return _OUTCOMES | _listing(context, "outcomes", Outcome, _outcome_row, request.cursor)
     fields = Fields()
     description = fields.text("description", given["description"])
     actor = fields.name("actor", given["actor"])
@@ -53,15 +57,16 @@ def outcome(context: Context, request: OutcomeRequest) -> Reply:
         about = given.get("capsule_id")
         capsule = references.any_capsule(writer.tx, about) if about else None
         entry = Outcome(os.urandom(16).hex(), description, actor, evidence, capsule, writer.at)
-        recorded = _outcome(rows.insert(writer.tx, entry), entry)
+        recorded = _outcome_row(rows.insert(writer.tx, entry), entry)
         writer.journal(recorded["id"])
     return {**_OUTCOMES, "recorded": recorded, **optional(masked=fields.masked)}
 
 
 def preference(context: Context, request: PreferenceRequest) -> Reply:
-    given = _to_record(request, ("preferred_id", "rejected_id", "context", "actor"))
+    """Record that one capsule was chosen over another. With no arguments, list such choices."""
+    given = _given_arguments(request, ("preferred_id", "rejected_id", "context", "actor"))
     if not given:
-        listed = _listing(context, "preferences", Preference, _preference, request.cursor)
+        listed = _listing(context, "preferences", Preference, _preference_row, request.cursor)
         return _PREFERENCES | listed
     if request.preferred_id == request.rejected_id:
         raise invalid("preferred_id and rejected_id are the same.", "Name two different capsules.")
@@ -71,7 +76,7 @@ def preference(context: Context, request: PreferenceRequest) -> Reply:
         preferred = references.any_capsule(writer.tx, given["preferred_id"])
         rejected = references.any_capsule(writer.tx, given["rejected_id"])
         entry = Preference(os.urandom(16).hex(), preferred, rejected, setting, actor, writer.at)
-        recorded = _preference(rows.insert(writer.tx, entry), entry)
+        recorded = _preference_row(rows.insert(writer.tx, entry), entry)
         writer.journal(recorded["id"])
     return {**_PREFERENCES, "recorded": recorded, **optional(masked=fields.masked)}
 
@@ -84,12 +89,14 @@ def _listing(
     cursor: str | None,
 ) -> Reply:
     with context.store.read() as tx:
-        found = rows.after(tx, kind, position(cursor))
-        return page(name, ((n, show(n, entry)) for n, entry in found), rows.count(tx, kind))
+        entries = rows.after(tx, kind, position(cursor))
+        return page(
+            name, ((number, show(number, entry)) for number, entry in entries), rows.count(tx, kind)
+        )
 
 
-def _to_record(request: object, required: tuple[str, ...]) -> dict[str, str]:
-    """The arguments that are not blank. With none, the call asks for the list."""
+def _given_arguments(request: object, required: tuple[str, ...]) -> dict[str, str]:
+    """Return the arguments that are not blank. Raise if a required one is missing among them."""
     given = {name: value for name, value in vars(request).items() if value and value.strip()}
     if given.pop("cursor", None) and given:
         raise invalid("cursor is for listing.", "Send it alone, or leave it out to record.")
@@ -102,7 +109,7 @@ def _to_record(request: object, required: tuple[str, ...]) -> dict[str, str]:
     return given
 
 
-def _outcome(number: int, entry: Outcome) -> Reply:
+def _outcome_row(number: int, entry: Outcome) -> Reply:
     return {
         "id": f"out-{number}",
         "description": entry.description,
@@ -114,7 +121,7 @@ def _outcome(number: int, entry: Outcome) -> Reply:
     }
 
 
-def _preference(number: int, entry: Preference) -> Reply:
+def _preference_row(number: int, entry: Preference) -> Reply:
     return {
         "id": f"pref-{number}",
         "preferred_id": capsule_id(entry.preferred),

@@ -1,4 +1,4 @@
-"""memory_relate: declares an edge, or takes one back."""
+"""memory_relate: records an edge between two capsules, or retracts one."""
 
 from typing import Annotated, NamedTuple
 
@@ -28,32 +28,42 @@ class RelateRequest:
 
 
 class RelateResult(NamedTuple):
+    """The edge that memory_relate was asked for, and whether it was active already."""
+
     request: RelateRequest
-    # Whether the edge stood before the call.
     stood: bool
     warning: str | None = None
 
     def reply(self) -> Reply:
-        it = self.request
-        edge = {"kind": it.kind, "from": it.from_, "to": it.to, "recorded": not it.retract}
-        edge["retracted" if it.retract else "already_recorded"] = self.stood
+        asked = self.request
+        edge = {
+            "kind": asked.kind,
+            "from": asked.from_,
+            "to": asked.to,
+            "recorded": not asked.retract,
+        }
+        edge["retracted" if asked.retract else "already_recorded"] = self.stood
         return edge | optional(warning=self.warning)
 
 
 def relate(context: Context, request: RelateRequest) -> RelateResult:
+    """Record or retract the edge that a request names."""
     with writing(context, "memory_relate") as writer:
-        start, end = _start(writer.tx, request), references.any_capsule(writer.tx, request.to)
+        start, end = _start_node(writer.tx, request), references.any_capsule(writer.tx, request.to)
         stood = writer.relate(request.kind, start, end, active=not request.retract)
         writer.journal(request.from_)
         if request.kind in DECIDING and not request.retract and proposals.waits(writer.tx, start):
             return RelateResult(request, stood, awaits_approval(start))
         replaces = request.kind == "supersedes" and not request.retract
-        lost_kind = _lost_kind(writer.tx, start, end) if replaces else None
+        lost_kind = _lost_kind_warning(writer.tx, start, end) if replaces else None
     return RelateResult(request, stood, one_warning(lost_kind, stale_files.warning(context, [end])))
 
 
-def _lost_kind(tx: Transaction, new: int, old: int) -> str | None:
-    """An edge alone passes nothing on, so a rule could drop out of sight unnoticed."""
+def _lost_kind_warning(tx: Transaction, new: int, old: int) -> str | None:
+    """Return a warning if a capsule with a kind is superseded by one that has none.
+
+    An edge alone passes no label on, so a rule could drop out of sight unnoticed.
+    """
     successor, former = capsules.get(tx, new), capsules.get(tx, old)
     if not (successor and former and former.kind) or successor.kind:
         return None
@@ -63,7 +73,8 @@ def _lost_kind(tx: Transaction, new: int, old: int) -> str | None:
     )
 
 
-def _start(tx: Transaction, request: RelateRequest) -> int:
+def _start_node(tx: Transaction, request: RelateRequest) -> int:
+    """Return the number of the edge's start: a capsule's, or an outcome's negated."""
     outcome = parse_id("out", request.from_) if request.kind == "falsifies" else None
     if outcome and rows.exists(tx, Outcome, outcome):
         return -outcome

@@ -1,8 +1,10 @@
-"""memory_session_start and memory_session_finish, which also stores the handoff."""
+"""memory_session_start and memory_session_finish: open a session, and close it with a handoff.
+
+The close reports what the session leaves unfinished, but that never stops it.
+"""
 
 import os
 import re
-from contextlib import suppress
 from functools import cache
 from typing import Annotated
 
@@ -20,6 +22,7 @@ from nmemory.records.requests import request
 from nmemory.records.times import instant, timestamp
 from nmemory.store import capsules, listing, references, sessions
 from nmemory.store.transaction import Transaction
+from nmemory.system import debug
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.repositories import linked_worktree
 
@@ -39,24 +42,27 @@ _CLOCK_TICK = 20_000
 
 
 def missing_parts(handoff: str) -> list[str]:
+    """Return which of goal, done, failed and next a handoff has no label or heading for."""
     labels = {part: _LABEL.format(words.replace(" ", "[ ]")) for part, words in _PARTS.items()}
     return [part for part, label in labels.items() if not re.search(label, handoff)]
 
 
 def _loose_ends(context: Context, tx: Transaction, session: int | None, since: int) -> Reply:
-    """The open tasks and the drifted notes of the work that began at `since`."""
+    """Return the open tasks and the drifted notes of the work that began at `since`."""
     project, now = context.project, context.clock()
     tasks = listing.tasks_of(tx, project, now, session, context.client, timestamp(since))
     tasks += listing.in_progress(tx, project, now)
-    found = {"open_tasks": set(tasks), "drifted": set(_drifted(context, tx, since, now))}
+    ends = {"open_tasks": set(tasks), "drifted": set(_drifted(context, tx, since, now))}
     reply: Reply = {}
-    for name, numbers in found.items():
+    for name, numbers in ends.items():
         reply[name] = [capsule_id(number) for number in sorted(numbers)[:_MOST_IDS]]
         reply[f"{name}_total"] = len(numbers) > _MOST_IDS and len(numbers)
     return optional(**reply)
 
 
 def _drifted(context: Context, tx: Transaction, since: int, now: int) -> list[int]:
+    """Return the notes whose cited file was changed after `since` and no longer matches."""
+
     @cache
     def was_touched(path: str) -> bool:
         times = (_changed_at(root, path) for root in context.roots.folders)
@@ -70,11 +76,11 @@ def _drifted(context: Context, tx: Transaction, since: int, now: int) -> list[in
         if was_touched(anchors.place(anchor, fingerprint).path)
     ]
     checkout = Checkout(context.roots, tx)
-    return [it.id for it in capsules.load(tx, touched) if checkout.check(it).warning]
+    return [note.id for note in capsules.load(tx, touched) if checkout.check(note).warning]
 
 
 def _changed_at(root: str, path: str) -> int:
-    """When a file last changed. For one that is gone, when the nearest folder above it did."""
+    """Return when a file last changed, or for one that is gone, the nearest folder above it."""
     while True:
         try:
             return os.stat(os.path.join(root, path)).st_ctime_ns // 1000
@@ -96,56 +102,61 @@ class FinishRequest:
 
 
 def start(context: Context, request: StartRequest) -> Reply:
+    """Open a session, and make it the default for this connection's later writes."""
     uid = os.urandom(16).hex()
     with writing(context, "memory_session_start") as writer:
-        number = _open(writer, uid)
+        number = _open_session(writer, uid)
     context.last_session.uid = uid
     return {"session_id": session_id(number), "started_at": writer.at}
 
 
 def finish(context: Context, request: FinishRequest) -> Reply:
+    """Close a session, store its summary and handoff, and report what it leaves unfinished."""
     fields = Fields()
     summary = fields.optional("summary", request.summary)
     with writing(context, "memory_session_finish") as writer:
-        found = references.open_session(writer.tx, request.session_id, context.last_session.uid)
-        name = session_id(found or _open(writer, os.urandom(16).hex()))
-        handed_off: Reply = {}
-        if request.handoff is not None:
-            if not request.handoff.strip():
-                raise invalid("handoff is blank.", "Say where the work stands, or leave it out.")
-            item = IngestItem(
-                content=request.handoff, source=writer.action, anchor=name, session_id=name
-            )
-            admitted = admit(item, context.project)
-            done = capture(writer, admitted, "handoff")
-            if worktree := linked_worktree(context.roots):
-                sessions.record(writer.tx, worktree, done.number)
-            fields.masked += admitted.masked
-            handed_off = optional(
-                handoff_capsule=capsule_id(done.number),
-                handoff_deduped=not done.is_new,
-                handoff_lacks=missing_parts(admitted.content),
-                warning=context.write_warning,
-            )
+        open_session = references.open_session(
+            writer.tx, request.session_id, context.last_session.uid
+        )
+        name = session_id(open_session or _open_session(writer, os.urandom(16).hex()))
+        handoff = request.handoff
+        handed_off = {} if handoff is None else _store_handoff(writer, name, handoff, fields)
         session = references.any_session(writer.tx, name)[1]
         closed = session._replace(finished_at=writer.at, summary=summary, stamp=writer.stamp())
         sessions.put(writer.tx, closed)
         writer.journal(name)
-    since = instant(session.started_at) if found else context.last_session.since
+    since = instant(session.started_at) if open_session else context.last_session.since
     context.last_session.since = writer.now
-    left: Reply = {}
+    loose_ends: Reply = {}
     # The session is closed, and its caller must hear so whatever becomes of this.
-    with suppress(NMemoryError), context.store.read() as tx:
-        left = _loose_ends(context, tx, found, since)
+    with debug.ignoring(NMemoryError), context.store.read() as tx:
+        loose_ends = _loose_ends(context, tx, open_session, since)
     return {
         "session_id": name,
         "finished_at": writer.at,
         **optional(summary=summary, **handed_off, masked=fields.masked),
-        **left,
+        **loose_ends,
     }
 
 
-def _open(writer: Writer, uid: str) -> int:
+def _store_handoff(writer: Writer, session: str, handoff: str, fields: Fields) -> Reply:
+    if not handoff.strip():
+        raise invalid("handoff is blank.", "Say where the work stands, or leave it out.")
+    item = IngestItem(content=handoff, source=writer.action, anchor=session, session_id=session)
+    admitted = admit(item, writer.context.project)
+    captured = capture(writer, admitted, "handoff")
+    if worktree := linked_worktree(writer.context.roots):
+        sessions.record(writer.tx, worktree, captured.number)
+    fields.masked += admitted.masked
+    return optional(
+        handoff_capsule=capsule_id(captured.number),
+        handoff_deduped=not captured.is_new,
+        handoff_lacks=missing_parts(admitted.content),
+        warning=writer.context.write_warning,
+    )
+
+
+def _open_session(writer: Writer, uid: str) -> int:
     number = sessions.put(writer.tx, Session(uid, writer.at, None, None, writer.stamp()))
     writer.journal(session_id(number), action="memory_session_start")
     return number

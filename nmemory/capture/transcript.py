@@ -40,11 +40,12 @@ class TranscriptRequest:
 
 
 def transcript(context: Context, request: TranscriptRequest) -> Reply:
+    """Append the request's turns to a session, or with none, return a page of its turns."""
     if request.turns:
         return _append(context, request.session_id, request.turns)
     first = max(request.from_ or 1, (position(request.cursor) or 0) + 1)
     with context.store.read() as tx:
-        session = _session(tx, request.session_id, context)
+        session = _named_or_own_session(tx, request.session_id, context)
         placed = turns.within(tx, Span(session, first, request.to))
         head = {**FRAMED, "session_id": session_id(session), "total": turns.count(tx, session)}
         return head | page("turns", ((turn.number, turn_row(turn)) for turn in placed))
@@ -53,11 +54,11 @@ def transcript(context: Context, request: TranscriptRequest) -> Reply:
 def _append(context: Context, given: str | None, offered: list[TurnArgument]) -> Reply:
     limits.BATCH.check("turns", len(offered))
     fields = Fields()
-    spoken = [_admitted(fields, place, said) for place, said in enumerate(offered)]
+    admitted = [_admit_turn(fields, place, turn) for place, turn in enumerate(offered)]
     with writing(context, "memory_transcript") as writer:
-        session = _session(writer.tx, given, context)
+        session = _named_or_own_session(writer.tx, given, context)
         references.open_session(writer.tx, session_id(session), None)
-        added = turn_intake.append(writer, session, spoken)
+        added = turn_intake.append(writer, session, admitted)
         total = turns.count(writer.tx, session)
     return {
         "session_id": session_id(session),
@@ -68,15 +69,15 @@ def _append(context: Context, given: str | None, offered: list[TurnArgument]) ->
     }
 
 
-def _admitted(fields: Fields, place: int, said: TurnArgument) -> turn_intake.Spoken:
+def _admit_turn(fields: Fields, place: int, turn: TurnArgument) -> turn_intake.Spoken:
     try:
-        return turn_intake.admit(fields, said.role, said.text)
+        return turn_intake.admit(fields, turn.role, turn.text)
     except NMemoryError as error:
         message = f"turns[{place}]: {error.message} No turn was saved."
         raise NMemoryError(error.code, message, error.hint) from None
 
 
-def _session(tx: Transaction, given: str | None, context: Context) -> int:
+def _named_or_own_session(tx: Transaction, given: str | None, context: Context) -> int:
     if given is not None:
         return references.any_session(tx, given)[0]
     if own := context.last_session.uid and sessions.by_uid(tx, context.last_session.uid):

@@ -24,13 +24,15 @@ class VectorRequest:
 
 
 def vector(context: Context, request: VectorRequest) -> Reply:
+    """Attach or retract a capsule's embedding. With no arguments, list the embeddings."""
     target = request.capsule_id or request.id
     if request.id not in (None, target):
         raise invalid("id and capsule_id name different capsules.", "Give only one of them.")
     parts = (target, request.embedding, request.model_tag)
     if parts == (None, None, None) and not request.retract:
         with context.store.read() as tx:
-            listed = ((n, _row(n, it)) for n, it in vectors.listing(tx, position(request.cursor)))
+            models = vectors.listing(tx, position(request.cursor))
+            listed = ((number, _row(number, model)) for number, model in models)
             return LABELLED | page("vectors", listed, vectors.count(tx))
     if target and request.retract:
         return _retract(context, target)
@@ -39,9 +41,8 @@ def vector(context: Context, request: VectorRequest) -> Reply:
             "capsule_id, embedding and model_tag go together.",
             "Give all three; or capsule_id and retract; or nothing, to list the vectors.",
         )
-    return _attach(
-        context, target, vectors.packed("embedding", request.embedding), request.model_tag
-    )
+    packed = vectors.packed("embedding", request.embedding)
+    return _attach(context, target, packed, request.model_tag)
 
 
 def _attach(context: Context, target: str, data: bytes, model_tag: str) -> Reply:
@@ -63,9 +64,8 @@ def _attach(context: Context, target: str, data: bytes, model_tag: str) -> Reply
             )
         replaced = vectors.put(writer.tx, number, model.tag, writer.at, data)
         writer.journal(target)
-    return {**LABELLED, **_row(number, model), "recorded": True, "replaced": replaced} | optional(
-        masked=fields.masked
-    )
+    recorded = {"recorded": True, "replaced": replaced, **optional(masked=fields.masked)}
+    return {**LABELLED, **_row(number, model), **recorded}
 
 
 def _retract(context: Context, target: str) -> Reply:

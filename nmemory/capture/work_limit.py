@@ -1,4 +1,4 @@
-"""NMEMORY_WIP_LIMIT: a warning when too many of a project's tasks are tagged `in-progress`."""
+"""Warns when more of a project's tasks are tagged `in-progress` than NMEMORY_WIP_LIMIT allows."""
 
 from nmemory.context import Context
 from nmemory.records.errors import quoted
@@ -9,7 +9,7 @@ _MOST_IDS = 20
 
 
 def warning(context: Context, tagged: int) -> str | None:
-    """For a capsule whose tags were just saved."""
+    """Return a warning if the task that was just tagged is one too many in progress."""
     limit = (context.variable("NMEMORY_WIP_LIMIT") or "0").strip()
     if limit == "0":
         return None

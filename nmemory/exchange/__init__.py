@@ -1,1 +1,1 @@
-"""Moves records between stores: merge, sync, dumps and backups."""
+"""Moves records between stores: merge, dumps, and sync through a mirror or a folder."""

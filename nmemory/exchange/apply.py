@@ -1,4 +1,4 @@
-"""Takes a source's records into this store one by one, and counts what came of each."""
+"""Merges another store's records into this one, one by one, and counts what came of each."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -47,9 +47,13 @@ _MOST_SHOWN = 20
 # Derived state is brought up to date this often, which bounds what a large merge keeps in memory.
 _SETTLE_EVERY = 10_000
 
+NumberChooser = Callable[[Transaction, Record], int | None]
+
 
 @dataclass
 class Tally:
+    """The counts of what a merge added, changed, forgot and skipped."""
+
     # The source's live capsules, less those found to be new, forgotten here or unfit.
     collapsed: int = 0
     local_only: int = 0
@@ -70,6 +74,7 @@ class Tally:
     source_format: int = 0
 
     def counters(self) -> Reply:
+        """Return the counts under the names that memory_merge's reply gives them."""
         return {
             "capsules_added": self.added,
             "capsules_collapsed": self.collapsed,
@@ -85,7 +90,7 @@ class Tally:
         )
 
     def finish(self, store: Store) -> None:
-        """Adds what is known only after the last commit."""
+        """Note whether erased text may remain on disk, which is known only after the commit."""
         self.erasure_pending = store.erasure_pending
         self.old_copies = old_copies.beside(store.path) if self.erased else []
 
@@ -95,6 +100,7 @@ class Tally:
             self.first_skipped.append((place, reason))
 
     def count(self, before: Record | None, offered: Record, after: Record) -> None:
+        """Count one record, given as this store had it, as it was offered, and as merged."""
         self.changed += after != before
         self.erased |= before is not None and not is_forgotten(before) and is_forgotten(after)
         if after["type"] == "edge":
@@ -110,7 +116,7 @@ class Tally:
 
 
 class WouldRevive(Exception):
-    """The merge must be undone, and made again without these capsules."""
+    """Raised if outdated capsules would arrive as current: merge again without these keys."""
 
     def __init__(self, keys: set[str]) -> None:
         self.keys = keys
@@ -121,9 +127,13 @@ def apply(
     offers: Iterable[Offer],
     tally: Tally,
     left_behind: set[str],
-    number_for: Callable[[Transaction, Record], int | None] = lambda tx, record: None,
+    number_for: NumberChooser,
 ) -> None:
-    """`number_for` may choose the id of a new record, which otherwise gets the next."""
+    """Check each offered record, merge it with this store's copy, and write what changed.
+
+    Capsules whose keys are in `left_behind` are skipped. `number_for` may choose the id of a new
+    record, which otherwise gets the next.
+    """
     tx = writer.tx
     changed_edges: list[Edge] = []
     added: set[str] = set()
@@ -131,7 +141,11 @@ def apply(
     lost: list[Record] = []
     for offer in offers:
         fields = Fields()
-        offered = REASON if offer.record.get("key") in left_behind else _admitted(tx, offer, fields)
+        offered = (
+            REASON
+            if offer.record.get("key") in left_behind
+            else _admit_or_reason(tx, offer, fields)
+        )
         if outdates(offer.record):
             (lost if isinstance(offered, str) else carried).append(offer.record)
         if isinstance(offered, str):
@@ -149,7 +163,7 @@ def apply(
             added.add(after["key"])
         if after != before:
             tally.masked += fields.masked
-            row = _write(writer, before, after, None if before else number_for(tx, after))
+            row = _write_record(writer, before, after, None if before else number_for(tx, after))
             if isinstance(row, Edge):
                 changed_edges.append(row)
             if tally.changed % _SETTLE_EVERY == 0:
@@ -159,8 +173,8 @@ def apply(
     edges.mark_loops(tx, changed_edges)
 
 
-def _admitted(tx: Transaction, offer: Offer, fields: Fields) -> Record | str:
-    """The record as it may be stored, or why it must be skipped."""
+def _admit_or_reason(tx: Transaction, offer: Offer, fields: Fields) -> Record | str:
+    """Return the record as it may be stored, or the reason why it must be skipped."""
     if offer.flaw:
         return offer.flaw
     try:
@@ -169,18 +183,18 @@ def _admitted(tx: Transaction, offer: Offer, fields: Fields) -> Record | str:
         return error.message.removesuffix(".")
     for table, record in with_parts(offered):
         for reference in table.with_role("reference"):
-            sort, key = target(reference, record)
-            if key is None or number_of(tx, (sort, key)):
+            record_type, key = target(reference, record)
+            if key is None or number_of(tx, (record_type, key)):
                 continue
             # A forget must arrive even if the session that it names did not.
             if not (is_forgotten(offered) and reference.nullable):
-                return f"the {sort} that it refers to is missing or was skipped"
+                return f"the {record_type} that it refers to is missing or was skipped"
             record[reference.name] = None
     return offered
 
 
 def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
-    """An import that was taken back elsewhere does not take a capsule that is built on here.
+    """Return our capsule, shielded from another store's `import --undo` if it is built on here.
 
     Edges and outcomes are records of their own, which the rule for capsules cannot see. So the
     capsule's tier is stamped anew, and with that it outlasts the undo in every store.
@@ -195,15 +209,17 @@ def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
     return held(writer.tx, identity(ours)) or ours
 
 
-def _write(writer: Writer, before: Record | None, after: Record, number: int | None) -> object:
-    """Turns `before`, this store's record or None, into `after`. Returns the row that it wrote."""
+def _write_record(
+    writer: Writer, before: Record | None, after: Record, number: int | None
+) -> object:
+    """Store the merged record `after` in place of `before`, and return the row written."""
     tx, table = writer.tx, SYNCED[after["type"]]
     for part, record in with_parts(after):
         for stamp in part.with_role("stamp"):
             meta.saw_stamp(tx, record.get(stamp.name) or "0")
     match row := as_row(tx, table, after):
         case CapsuleRecord():
-            _capsule(writer, row, before or {}, after, number)
+            _write_capsule(writer, row, before or {}, after, number)
         case Session():
             writer.journal(session_id(sessions.put(tx, row)))
         case Turn():
@@ -220,10 +236,11 @@ def _write(writer: Writer, before: Record | None, after: Record, number: int | N
     return row
 
 
-def _capsule(
+def _write_capsule(
     writer: Writer, row: CapsuleRecord, before: Record, after: Record, new_number: int | None
 ) -> None:
-    tx, held_text = writer.tx, before.get("content")
+    """Store a merged capsule, with the tombstone, attestations and labels that are new here."""
+    tx, our_text = writer.tx, before.get("content")
     if undone_imports(before) and is_live_capsule(after):
         new_number, before = number_of(tx, identity(after)) or 0, {}
         row = row._replace(local_only=is_local_only(tx, new_number))
@@ -231,19 +248,19 @@ def _capsule(
     number = (
         (number_of(tx, identity(after)) or 0) if before else capsules.insert(tx, row, new_number)
     )
-    brings_text = row.content not in (None, held_text)
+    brings_text = row.content not in (None, our_text)
     if after["tombstone"] not in (None, before.get("tombstone")):
         tombstone = as_row(tx, TOMBSTONES, after["tombstone"])
         # A mirror has no key of its own, and vouches for nothing.
-        if held_text is not None and not meta.is_mirror(tx):
-            hmac = content_hmac(writer.context, number, held_text)
+        if our_text is not None and not meta.is_mirror(tx):
+            hmac = content_hmac(writer.context, number, our_text)
             tombstone = tombstone._replace(content_hmac=hmac)
         capsules.forget(tx, number, tombstone)
     if before:
         capsules.update(tx, number, row, reindex=brings_text)
-    known = {each["stamp"] for each in before.get("attestations", ())}
+    known_stamps = {attestation["stamp"] for attestation in before.get("attestations", ())}
     for attestation in after["attestations"]:
-        if attestation["stamp"] not in known:
+        if attestation["stamp"] not in known_stamps:
             capsules.attest(tx, number, as_row(tx, ATTESTATIONS, attestation))
     for label in after["labels"]:
         if label not in before.get("labels", ()):

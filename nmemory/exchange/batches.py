@@ -1,20 +1,20 @@
-"""Splits a merge into batches, so that the store is true after any of them.
+"""Writes a merge at once, or in batches chosen so that the store is true after any of them.
 
-What this store must forget comes first. A capsule arrives together with every edge that decides
-its state, so it is never current or ready only because such an edge has not come yet. That can
-bring a capsule in before older ones, so ids are set aside in the order of the source.
+What this store must forget comes first. A capsule arrives together with every edge that decides its
+state, so it is never current or ready only because such an edge has not come yet. That can bring a
+capsule in before older ones, so ids are set aside in the order of the source.
 """
 
 import pickle
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from nmemory.context import Context
-from nmemory.exchange.apply import Tally, WouldRevive, apply
+from nmemory.exchange.apply import NumberChooser, Tally, WouldRevive, apply
 from nmemory.exchange.merge_sources import MergeSource
 from nmemory.exchange.validate import Offer
 from nmemory.gate.writer import Writer, write_step
@@ -26,12 +26,16 @@ from nmemory.store.sqlite_errors import translated
 from nmemory.store.transaction import Transaction
 
 _BATCH_BYTES = 100_000
+_IN_MEMORY_BYTES = 16 << 20
 # The records that a deciding edge can join.
 _NODES = ("capsule", "outcome")
 
 
 class MergeBatches:
-    """The offers wait in `spool`, a file with no name. Each is known by its place in the source."""
+    """The records of a merge, put in a safe order and cut into batches.
+
+    They wait in `spool`, a temporary file. Each is known by its place in the source.
+    """
 
     def __init__(self, offers: Iterable[Offer], spool: IO[bytes], ours: Transaction) -> None:
         self._spool = spool
@@ -42,7 +46,7 @@ class MergeBatches:
         self._companions: defaultdict[int, list[int]] = defaultdict(list)
         self._needs: defaultdict[int, list[Identity]] = defaultdict(list)
         # The nodes that this store lacks, each with its rank among those of its type.
-        self._ranks: dict[str, dict[str, int]] = {sort: {} for sort in _NODES}
+        self._ranks: dict[str, dict[str, int]] = {record_type: {} for record_type in _NODES}
         self._first_numbers: dict[str, int] = {}
         groups: list[list[int]] = [[] for _ in range(5)]
         for place, offer in enumerate(offers):
@@ -51,7 +55,11 @@ class MergeBatches:
                 groups[self._urgency(offer.record, ours)].append(place)
         sessions, forgets, turns, handoffs, rest = groups
         # Once the highest of the ids that are set aside is in use, no other writer gets a lower.
-        last = [self._nodes[sort, key] for sort in _NODES for key in list(self._ranks[sort])[-1:]]
+        last = [
+            self._nodes[record_type, key]
+            for record_type in _NODES
+            for key in list(self._ranks[record_type])[-1:]
+        ]
         self._batches = list(
             self._cut([*sessions, *forgets, *turns, *last, *handoffs[::-1], *rest])
         )
@@ -60,24 +68,24 @@ class MergeBatches:
         return len(self._batches)
 
     def offers(self, batch: int) -> Iterator[Offer]:
-        """In the order of the source, where a record follows those that it refers to."""
+        """Yield a batch's records in the source's order, each after those that it refers to."""
         for place in sorted(self._batches[batch]):
             self._spool.seek(self._offsets[place])
             yield pickle.load(self._spool)
 
     def number_for(self, tx: Transaction, record: Record) -> int | None:
-        """The id that was set aside for a new record, unless another writer has taken it."""
-        sort = record["type"]
-        rank = self._ranks[sort].get(identity(record)[1]) if sort in _NODES else None
+        """Return the id set aside for a new record, unless another writer has taken it."""
+        record_type = record["type"]
+        rank = self._ranks[record_type].get(identity(record)[1]) if record_type in _NODES else None
         if rank is None or len(self) == 1:
             return None
-        if sort not in self._first_numbers:
-            self._first_numbers[sort] = rows.highest_number(tx, SYNCED[sort].row) + 1
-        number = self._first_numbers[sort] + rank
-        return None if rows.exists(tx, SYNCED[sort].row, number) else number
+        if record_type not in self._first_numbers:
+            self._first_numbers[record_type] = rows.highest_number(tx, SYNCED[record_type].row) + 1
+        number = self._first_numbers[record_type] + rank
+        return None if rows.exists(tx, SYNCED[record_type].row, number) else number
 
     def _leads(self, place: int, record: Record) -> bool:
-        """Notes what an offer depends on. False if it goes with an earlier one."""
+        """Note what a record depends on, and return False if it must go with an earlier one."""
         if record["type"] in _NODES:
             node = identity(record)
             needs = [("capsule", record["capsule"])] if record.get("capsule") else []
@@ -93,23 +101,27 @@ class MergeBatches:
         return leader == place
 
     def _urgency(self, record: Record, ours: Transaction) -> int:
-        """Sessions, forgets, turns, handoffs, then the rest. It also ranks the new nodes."""
-        sort = record["type"]
-        if sort == "session":
+        """Return a record's group, 0 to 4: sessions, forgets, turns, handoffs, or the rest.
+
+        It also gives each node that is new to this store its rank.
+        """
+        record_type = record["type"]
+        if record_type == "session":
             return 0
-        if sort in _NODES or is_forgotten(record):
+        if record_type in _NODES or is_forgotten(record):
             if sync_records.held(ours, identity(record)) is None:
-                if sort in _NODES:
-                    self._ranks[sort][identity(record)[1]] = len(self._ranks[sort])
+                if record_type in _NODES:
+                    self._ranks[record_type][identity(record)[1]] = len(self._ranks[record_type])
             elif is_forgotten(record):
                 return 1
-        if sort == "turn":
+        if record_type == "turn":
             return 2
         # The newest comes first, since an older one would pass for the latest until then.
-        return 3 if any(it["origin"] == "handoff" for it in record.get("attestations", ())) else 4
+        origins = {attestation["origin"] for attestation in record.get("attestations", ())}
+        return 3 if "handoff" in origins else 4
 
     def _cut(self, wanted: list[int]) -> Iterator[list[int]]:
-        """A batch ends only where nothing in it waits for anything later, as on a loop."""
+        """Yield the batches. One ends only where nothing in it waits for a later record."""
         order = farthest_first(reversed(wanted), self._awaited)
         positions = {place: position for position, place in enumerate(order)}
         batch: list[int] = []
@@ -129,27 +141,40 @@ class MergeBatches:
         return [self._nodes[node] for node in self._needs.get(leader, ()) if node in self._nodes]
 
 
-_IN_MEMORY_BYTES = 16 << 20
+def merge_at_once(context: Context, source: MergeSource) -> Tally:
+    """Merge a source in one transaction."""
+    return _merge_batches(context, source, 1, lambda _: source.offers(), lambda *_: None)
 
 
 def merge_in_steps(context: Context, source: MergeSource) -> Tally:
-    """All of the source is read first, so one that is damaged changes nothing."""
-    tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
-    left_behind: set[str] = set()
-
-    def take(writer: Writer, batch: int) -> None:
-        apply(writer, batches.offers(batch), tally, left_behind, batches.number_for)
-
+    """Merge a source in short transactions. It is read whole first, so damage changes nothing."""
     with translated("The temporary folder"), SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
         with context.store.read() as tx:
             batches = MergeBatches(source.offers(), spool, tx)
-        left = range(len(batches))
-        while left:
-            before = deepcopy(tally)
-            try:
-                left = write_step(context, "memory_merge", take, left)
-            except WouldRevive as found:
-                left_behind |= found.keys
-                tally = before
+        return _merge_batches(context, source, len(batches), batches.offers, batches.number_for)
+
+
+def _merge_batches(
+    context: Context,
+    source: MergeSource,
+    count: int,
+    offers: Callable[[int], Iterable[Offer]],
+    number_for: NumberChooser,
+) -> Tally:
+    """Write each batch. A step that would revive capsules is made again without them."""
+    tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
+    left_behind: set[str] = set()
+
+    def write_batch(writer: Writer, batch: int) -> None:
+        apply(writer, offers(batch), tally, left_behind, number_for)
+
+    left = range(count)
+    while left:
+        before = deepcopy(tally)
+        try:
+            left = write_step(context, "memory_merge", write_batch, left)
+        except WouldRevive as revival:
+            left_behind |= revival.keys
+            tally = before
     tally.finish(context.store)
     return tally

@@ -1,8 +1,7 @@
-"""The dump: every shared record as a line of JSON, between a first and a last line."""
+"""Writes and reads a dump: each shared record as a line of JSON, between two marker lines."""
 
 import codecs
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import suppress
 from typing import BinaryIO
 
 import orjson
@@ -15,6 +14,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import Record, is_live_capsule
 from nmemory.store import schema, sync_records
 from nmemory.store.migrations import rust11
+from nmemory.system import debug
 
 # Neither holds a count or a time, which would make every two git branches conflict.
 _FIRST = {"type": "nmemory-dump", "format": schema.FORMAT}
@@ -24,12 +24,13 @@ _AGAIN = "Nothing was merged. Write the dump again with `nmemory export --format
 
 
 def dump_lines(context: Context) -> Generator[bytes, None, None]:
-    """Stores with the same shared records write the same bytes."""
+    """Yield the lines of this store's dump. Stores with the same records give the same bytes."""
     with context.store.read() as tx:
         yield from lines_of(sync_records.everything(tx))
 
 
 def lines_of(records: Iterable[Record]) -> Iterator[bytes]:
+    """Yield the lines of a dump that holds these records."""
     yield _json_line(_FIRST)
     yield from (_json_line(_masked(record)) for record in records)
     yield _json_line(_LAST)
@@ -41,19 +42,20 @@ def _json_line(record: object) -> bytes:
 
 
 def parse(line: bytes, shown: str, number: int) -> Record:
-    if isinstance(record := _json(line), dict):
+    """Return the record on a dump's line, or raise an error that names the line."""
+    if isinstance(record := _json_or_none(line), dict):
         return record
     raise _bad_line(shown, number, "Invalid JSON, or no JSON object")
 
 
 def format_of(file: BinaryIO) -> int:
-    """The format of a dump that `record_lines` has accepted."""
+    """Return the format number of a dump that `record_lines` has accepted."""
     file.seek(0)
-    return _format(next(filter(None, map(trimmed, file)))) or 0
+    return _declared_format(next(filter(None, map(trimmed, file)))) or 0
 
 
 def record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]:
-    """The number, offset and bytes of each record's line. At the end, it checks for a cut."""
+    """Yield each record line's number, offset and bytes. Raise if the file is no whole dump."""
     file.seek(0)
     number = offset = 0
     inside = begun = False
@@ -64,11 +66,11 @@ def record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]
         if line.startswith(_CONFLICT_MARKERS):
             hint = "Nothing was merged. Delete the marker lines and keep the lines of both sides."
             raise _bad_line(shown, number, "a git conflict marker", hint)
-        if _format(line):
+        if _declared_format(line):
             inside = begun = True
         elif line and not inside:
             raise _no_dump(line, shown, number)
-        elif len(line) < 40 and _json(line) == _LAST:
+        elif len(line) < 40 and _json_or_none(line) == _LAST:
             inside = False
         elif line:
             yield number, offset, line
@@ -78,6 +80,7 @@ def record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]
 
 
 def trimmed(raw: bytes) -> bytes:
+    """Return a line without its byte order mark and the white space around it."""
     return raw.removeprefix(codecs.BOM_UTF8).strip()
 
 
@@ -86,23 +89,30 @@ def _bad_line(shown: str, number: int, problem: str, hint: str = _AGAIN) -> NMem
 
 
 def _masked(record: Record) -> Record:
-    """Conversion from Rust keeps secrets, which must not reach a repository or a synced folder."""
+    """Return a record with its secrets masked, if it may have come from a Rust store.
+
+    Conversion from Rust keeps secrets, which must not reach a repository or a synced folder.
+    """
     if is_live_capsule(record):
-        may_be_converted = any(each["by"] == rust11.CLIENT for each in record["attestations"])
+        authors = (attestation["by"] for attestation in record["attestations"])
+        may_be_converted = rust11.CLIENT in authors
     else:
         # Rust had no turns, and an edge holds no text. The others do not say where they began.
         may_be_converted = record["type"] not in ("turn", "edge")
     # One that is refused is written as it is, for its reader to skip and name.
     if may_be_converted and not (offer := understood("", record)).flaw:
-        with suppress(NMemoryError):
+        with debug.ignoring(NMemoryError):
             admitted = admit(offer.record, fields := Fields())
             return admitted if fields.masked else record
     return record
 
 
-def _format(line: bytes) -> int | None:
-    """The format that a first line gives. A later one is read as far as it is understood."""
-    first = _json(line) if b'"nmemory-dump"' in line[:200] else None
+def _declared_format(line: bytes) -> int | None:
+    """Return the format that a dump's first line declares, or None for any other line.
+
+    A later format is read as far as it is understood.
+    """
+    first = _json_or_none(line) if b'"nmemory-dump"' in line[:200] else None
     if isinstance(first, dict) and first.get("type") == _FIRST["type"]:
         return number if isinstance(number := first.get("format"), int) else None
     return None
@@ -119,7 +129,7 @@ def _no_dump(line: bytes, shown: str, number: int) -> NMemoryError:
     )
 
 
-def _json(line: bytes) -> object:
+def _json_or_none(line: bytes) -> object:
     try:
         return orjson.loads(line)
     except orjson.JSONDecodeError:

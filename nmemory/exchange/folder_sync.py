@@ -1,8 +1,8 @@
-"""Sync through a folder that something else carries. A store writes only its own snapshot."""
+"""Syncs stores through a shared folder, in which each store writes only its own snapshot."""
 
 import os
 import re
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -16,7 +16,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
 from nmemory.store import meta
 from nmemory.store.sqlite_errors import translated
-from nmemory.system import atomic_file, os_calls
+from nmemory.system import atomic_file, debug, os_calls
 
 _MARK = ".nmemory"
 _PLAIN, _ENCRYPTED = ".jsonl", ".age"
@@ -24,6 +24,8 @@ _PASSPHRASE = "NMEMORY_SYNC_PASSPHRASE"
 
 
 class Seen(NamedTuple):
+    """One snapshot that was found in the folder, and what merging it did."""
+
     name: str
     # When its store last had something new to write, in microseconds.
     written: int
@@ -36,18 +38,21 @@ class Seen(NamedTuple):
 
 
 class FolderSync(NamedTuple):
+    """The result of a sync: the snapshots merged, and whether this store's own was rewritten."""
+
     others: list[Seen]
     own: str
     wrote: bool
 
 
 def sync_folder(context: Context, given: str) -> FolderSync:
+    """Merge every snapshot in a folder into this store, then bring its own snapshot up to date."""
     folder = Path(os.path.expanduser(given))
     passphrase = context.variable(_PASSPHRASE)
     with translated(given):
         folder.mkdir(mode=0o700, exist_ok=True)
-        found = sorted(filter(_is_snapshot, folder.iterdir()))
-    if not passphrase and any(path.suffix == _ENCRYPTED for path in found):
+        snapshots = sorted(filter(_is_snapshot, folder.iterdir()))
+    if not passphrase and any(path.suffix == _ENCRYPTED for path in snapshots):
         raise NMemoryError(
             "wrong_passphrase",
             f"The snapshots in {given} are encrypted, and {_PASSPHRASE} is not set.",
@@ -55,45 +60,45 @@ def sync_folder(context: Context, given: str) -> FolderSync:
         )
     with ExitStack() as stack:
         # All are opened before any is merged, so that a wrong passphrase changes nothing.
-        files = {path: _opened(path, passphrase, stack) for path in found}
+        files = {path: _open_snapshot(path, passphrase, stack) for path in snapshots}
         suffix = f"-{_store_id(context)}{_MARK}"
         machine = re.sub(r"[^a-z0-9]+", "-", os_calls.host_name())[:40] or "host"
         own = folder / f"{machine}{suffix}{_ENCRYPTED if passphrase else _PLAIN}"
         known = set(map(line_digest, dump_lines(context)))
         # Its own is merged too: the store may have been restored from an older backup.
-        seen = {path: _merged(context, path, file, known) for path, file in files.items()}
+        seen = {path: _merge_snapshot(context, path, file, known) for path, file in files.items()}
         is_current = _is_current(context, files.get(own))
     if not is_current:
-        _write(context, own, passphrase)
-    for path, result in list(seen.items()):
+        _write_snapshot(context, own, passphrase)
+    for path, snapshot in list(seen.items()):
         if suffix in path.name:
             # Any other of its own would keep forgotten text: a conflicted copy, or one from an
             # earlier host name or from before encryption.
             if path != own:
                 with translated(str(path)):
                     path.unlink(missing_ok=True)
-            if isinstance(result.result, str) or not result.result.changed:
+            if isinstance(snapshot.result, str) or not snapshot.result.changed:
                 del seen[path]
     atomic_file.remove_leftovers(str(folder), suffix)
     return FolderSync(list(seen.values()), own.name, not is_current)
 
 
 def _is_snapshot(path: Path) -> bool:
-    """A conflicted copy counts too, whatever its carrier has put into the name."""
+    """Return whether a file is a snapshot, or a sync service's conflicted copy of one."""
     is_named = _MARK in path.name and path.suffix in (_PLAIN, _ENCRYPTED)
     return is_named and not path.name.startswith(".") and path.is_file()
 
 
 def _store_id(context: Context) -> str:
-    """A copy of a store has its uid, and so is told apart by where it lies."""
+    """Return an id for this store's file. A copy has the same uid, so its place counts too."""
     with context.store.read() as tx:
         uid = meta.get(tx, "uid")
     place = (uid, context.store.path, os_calls.machine_id() or os.stat(context.store.path).st_ino)
     return content_hash(ascii(place))[:12]
 
 
-def _opened(path: Path, passphrase: str | None, stack: ExitStack) -> BinaryIO | str:
-    """The snapshot as a dump, or why it cannot be had. Decrypted text never reaches the disk."""
+def _open_snapshot(path: Path, passphrase: str | None, stack: ExitStack) -> BinaryIO | str:
+    """Return a snapshot as an open dump, or why it cannot be read. Decrypt in memory only."""
     try:
         if not passphrase:
             return stack.enter_context(path.open("rb"))
@@ -108,9 +113,9 @@ def _opened(path: Path, passphrase: str | None, stack: ExitStack) -> BinaryIO | 
         return error.message
 
 
-def _merged(context: Context, path: Path, file: BinaryIO | str, known: set[bytes]) -> Seen:
+def _merge_snapshot(context: Context, path: Path, file: BinaryIO | str, known: set[bytes]) -> Seen:
     written = 0
-    with suppress(OSError):
+    with debug.ignoring(OSError):
         written = path.stat().st_mtime_ns // 1000
     if isinstance(file, str):
         return Seen(path.name, written, file)
@@ -124,13 +129,14 @@ def _merged(context: Context, path: Path, file: BinaryIO | str, known: set[bytes
 
 
 def _is_current(context: Context, own: BinaryIO | str | None) -> bool:
+    """Return whether this store's snapshot already equals its dump."""
     if own is None or isinstance(own, str):
         return False
     own.seek(0)
     return all(own.read(len(line)) == line for line in dump_lines(context)) and not own.read(1)
 
 
-def _write(context: Context, path: Path, passphrase: str | None) -> None:
+def _write_snapshot(context: Context, path: Path, passphrase: str | None) -> None:
     with closing(dump_lines(context)) as lines:
         chunks = [_encrypt(b"".join(lines), passphrase)] if passphrase else lines
         with translated(str(path)):
@@ -138,11 +144,11 @@ def _write(context: Context, path: Path, passphrase: str | None) -> None:
 
 
 def _encrypt(data: bytes, passphrase: str) -> bytes:
-    return bytes(_library(passphrase).passphrase.encrypt(data, passphrase))
+    return bytes(_load_pyrage(passphrase).passphrase.encrypt(data, passphrase))
 
 
 def _decrypt(data: bytes, passphrase: str, shown: str) -> bytes:
-    pyrage = _library(passphrase)
+    pyrage = _load_pyrage(passphrase)
     try:
         return bytes(pyrage.passphrase.decrypt(data, passphrase))
     except pyrage.DecryptError as error:
@@ -158,7 +164,7 @@ def _decrypt(data: bytes, passphrase: str, shown: str) -> bytes:
         raise NMemoryError("invalid_dump", message, "Wait for it to arrive whole.") from None
 
 
-def _library(passphrase: str) -> Any:
+def _load_pyrage(passphrase: str) -> Any:
     if any("\ud800" <= char <= "\udfff" for char in passphrase):
         raise NMemoryError("invalid_setting", f"{_PASSPHRASE} is not UTF-8.", "Set it again.")
     try:

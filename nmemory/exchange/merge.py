@@ -1,4 +1,4 @@
-"""memory_merge: takes in what another store or a dump holds, in one transaction."""
+"""memory_merge: takes into this store what another store or a dump holds."""
 
 import os
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
 from nmemory.exchange import merge_sources
-from nmemory.exchange.apply import Tally, WouldRevive, apply
-from nmemory.exchange.batches import merge_in_steps
+from nmemory.exchange.apply import Tally
+from nmemory.exchange.batches import merge_at_once, merge_in_steps
 from nmemory.exchange.selection import select
-from nmemory.gate.writer import dry_run_if, writing
+from nmemory.gate.writer import dry_run_if
 from nmemory.records import limits
 from nmemory.records.errors import invalid
 from nmemory.records.replies import FRAMED, Reply, optional
@@ -33,6 +33,8 @@ class MergeRequest:
 
 
 class Merged(NamedTuple):
+    """The result of a merge: what was asked for, and the counts of what came of it."""
+
     request: MergeRequest
     tally: Tally
 
@@ -60,7 +62,11 @@ class Merged(NamedTuple):
 def merge(
     context: Context, request: MergeRequest, copy: str | None = None, *, in_steps: bool = False
 ) -> Merged:
-    """`copy` is the path of a fetched copy of what the request names. The shell asks for steps."""
+    """Merge the store or the dump that a request names into this store.
+
+    `copy` is the path of a fetched copy of it. The shell asks for `in_steps`, which commits in
+    batches; a tool's merge is one transaction.
+    """
     path = copy or os.path.join(context.cwd or "", os.path.expanduser(request.from_))
     refuse_own(context, path, request.from_)
     with dry_run_if(request.dry_run, context) as target:
@@ -84,27 +90,15 @@ def merge_file(
     *,
     in_steps: bool = True,
 ) -> Tally:
+    """Merge the store or dump at `path`, whole or by project or tags, and return the counts."""
     refuse_own(context, path, shown)
     is_whole = project is None and not tags
     with merge_sources.opened(path, shown, context.store, sift=is_whole) as source:
         chosen = source if is_whole else select(source, context.store, project, tags)
-        return merge_in_steps(context, chosen) if in_steps else _merge_at_once(context, chosen)
-
-
-def _merge_at_once(context: Context, source: merge_sources.MergeSource) -> Tally:
-    left_behind: set[str] = set()
-    while True:
-        tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
-        try:
-            with writing(context, "memory_merge") as writer:
-                apply(writer, source.offers(), tally, left_behind)
-        except WouldRevive as found:
-            left_behind |= found.keys
-        else:
-            tally.finish(context.store)
-            return tally
+        return merge_in_steps(context, chosen) if in_steps else merge_at_once(context, chosen)
 
 
 def refuse_own(context: Context, path: str, shown: str) -> None:
+    """Raise if a path is this store's own file."""
     if os.path.realpath(path) == context.store.path:
         raise invalid(f"{shown} is this store itself.", "Name another store, or choose with --db.")

@@ -15,9 +15,11 @@ from nmemory.store.transaction import Transaction
 
 
 class ProjectChoice:
+    """Decides which of a store's records go into the dump of one project."""
+
     def __init__(self, tx: Transaction, project: str) -> None:
         self._project = project
-        self._own_sessions = {it.uid for _, it in sessions.of_project(tx, project)}
+        self._own_sessions = {session.uid for _, session in sessions.of_project(tx, project)}
         # The sessions that its capsules and turns name, which may serve other projects too.
         self._named_sessions: set[str | None] = set()
         self._capsules: set[str] = set()
@@ -33,7 +35,7 @@ class ProjectChoice:
         self.left_out = self._leave_out_revived()
 
     def carried(self, record: Record) -> Record | None:
-        """The record as it goes into the dump, if it does."""
+        """Return the record as it goes into the dump, or None if it stays out."""
         match record["type"]:
             case "session":
                 return self._session(record)
@@ -52,8 +54,11 @@ class ProjectChoice:
         return record if is_carried else None
 
     def _note(self, record: Record) -> None:
+        """Note the capsules, sessions and edges by which a record is tied to the project."""
         if record.get("project") == self._project:
-            cited = (each["anchor_session"] for each in record.get("attestations", ()))
+            cited = (
+                attestation["anchor_session"] for attestation in record.get("attestations", ())
+            )
             self._named_sessions.update([record["session"], *cited])
             if record["type"] == "capsule":
                 self._capsules.add(record["key"])
@@ -67,18 +72,18 @@ class ProjectChoice:
             self._outdating.append(record)
 
     def _leave_out_revived(self) -> int:
-        """Drops the capsules that only something outside outdates, and says how many."""
+        """Drop the capsules that only something outside the dump outdates. Return how many."""
         edges, before = in_force(self._outdating), len(self._capsules)
         # An outcome goes with its capsule, and may have falsified another: hence the loop.
-        while found := revived(
-            self._live, edges, [it for it in edges if not self._has(it["start"])]
+        while outdated := revived(
+            self._live, edges, [edge for edge in edges if not self._has(edge["start"])]
         ):
-            self._live -= found
-            self._capsules -= found
+            self._live -= outdated
+            self._capsules -= outdated
         return before - len(self._capsules)
 
     def _has(self, name: str) -> bool:
-        """Whether a capsule's key or an outcome's uid is in the dump."""
+        """Return whether a capsule's key or an outcome's uid is in the dump."""
         return self._outcomes.get(name, {name}) <= self._capsules
 
     def _session(self, session: Record) -> Record | None:

@@ -1,9 +1,9 @@
-"""One push at a time to a mirror, with nothing but what sftp can do.
+"""Lets one push at a time write to a mirror, using only what sftp can do.
 
-The lock is the folder `<mirror>.pushing` with one subfolder, named for its holder. It is taken
-by a rename, which fails onto a folder that is not empty. The holder uploads into its subfolder
-and publishes from there. So breaking a lock is always safe: it removes that subfolder, and a
-holder that was alive after all can then publish nothing.
+The lock is the folder `<mirror>.pushing` with one subfolder, named for its holder. It is taken by a
+rename, which fails onto a folder that is not empty. The holder uploads into its subfolder and
+publishes from there. So breaking a lock is always safe: it removes that subfolder, and a holder
+that was alive after all can then publish nothing.
 """
 
 import os
@@ -17,7 +17,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
 from nmemory.records.times import Clock
 from nmemory.store.sqlite_errors import translated
-from nmemory.system import os_calls
+from nmemory.system import debug, os_calls
 
 Runner = Callable[[Sequence[SftpCommand]], list[list[str]]]
 
@@ -29,19 +29,19 @@ _HOLDER = re.compile(r"([0-9]{1,12})-([0-9a-f]{8})-([0-9]{1,9})-[0-9a-f]{8}$")
 
 @contextmanager
 def push_lock(run: Runner, path: str, shown: str, clock: Clock, timeout: float) -> Iterator[str]:
-    """Yields the path at which the holder may put the new mirror."""
+    """Hold a mirror's lock, and yield the path at which the holder may put the new mirror."""
     lock = f"{path}.pushing"
     deadline = time.monotonic() + min(timeout, _LONGEST_WAIT)
     broken: set[str] = set()
     while True:
         now = clock() // 1_000_000
         name = f"{now}-{_this_machine()}-{os.getpid()}-{os.urandom(4).hex()}"
-        listed = (_HOLDER.search(line) for line in run(_attempt(lock, name))[-1])
+        listed = (_HOLDER.search(line) for line in run(_commands_to_lock(lock, name))[-1])
         holder = next(filter(None, listed), None)
         if holder and holder[0] == name:
             break
         if holder and holder[0] not in broken and _is_stale(holder, now):
-            run(_release(lock, holder[0]))
+            run(_commands_to_unlock(lock, holder[0]))
             broken.add(holder[0])
         elif time.monotonic() < deadline:
             time.sleep(0.3)
@@ -56,12 +56,12 @@ def push_lock(run: Runner, path: str, shown: str, clock: Clock, timeout: float) 
         yield f"{lock}/{name}/mirror"
     finally:
         # Left behind, it is stale as soon as this process has ended.
-        with suppress(NMemoryError):
-            run(_release(lock, name))
+        with debug.ignoring(NMemoryError):
+            run(_commands_to_unlock(lock, name))
 
 
 def run_here(steps: Sequence[SftpCommand]) -> list[list[str]]:
-    """The lock's steps on this machine, so that a local push and one over SSH take turns."""
+    """Run sftp commands on local files, so that a local push and one over SSH take turns."""
     actions: dict[str, Callable[..., list[str] | None]] = {
         "mkdir": os.mkdir,
         "rmdir": os.rmdir,
@@ -77,7 +77,7 @@ def run_here(steps: Sequence[SftpCommand]) -> list[list[str]]:
     return printed
 
 
-def _attempt(lock: str, name: str) -> list[SftpCommand]:
+def _commands_to_lock(lock: str, name: str) -> list[SftpCommand]:
     own = f"{lock}-{name}"
     return [
         SftpCommand("mkdir", (os.path.dirname(lock),), optional=True),
@@ -85,12 +85,12 @@ def _attempt(lock: str, name: str) -> list[SftpCommand]:
         SftpCommand("mkdir", (f"{own}/{name}",)),
         SftpCommand("rmdir", (lock,), optional=True),
         SftpCommand("rename", (own, lock), optional=True),
-        *_release(own, name),
+        *_commands_to_unlock(own, name),
         SftpCommand("ls -ln", (lock,), optional=True),
     ]
 
 
-def _release(lock: str, name: str) -> list[SftpCommand]:
+def _commands_to_unlock(lock: str, name: str) -> list[SftpCommand]:
     return [
         SftpCommand("rm", (f"{lock}/{name}/mirror",), optional=True),
         SftpCommand("rmdir", (f"{lock}/{name}",), optional=True),

@@ -1,4 +1,4 @@
-"""No capsule may arrive as current because what outdates it was left behind."""
+"""Finds the capsules that would arrive as current because what outdates them is left behind."""
 
 from collections.abc import Iterable
 
@@ -10,11 +10,12 @@ REASON_IF_HELD = "what supersedes or falsifies it is not carried, so its copy he
 
 
 def outdates(record: Record) -> bool:
+    """Return whether a record is an active `supersedes` or `falsifies` edge."""
     return bool(record.get("active")) and record.get("kind") in ("supersedes", "falsifies")
 
 
 def in_force(edges: list[Record]) -> list[Record]:
-    """Without the oldest edge of each supersession loop, which outdates nothing."""
+    """Return the edges without the oldest of each supersession loop, which outdates nothing."""
     newest_first = sorted(edges, key=lambda edge: edge["stamp"], reverse=True)
     links = [_link(edge) for edge in newest_first if edge["kind"] == "supersedes"]
     ignored = loop_closers(in_loops(list(dict.fromkeys(links))))
@@ -22,11 +23,14 @@ def in_force(edges: list[Record]) -> list[Record]:
 
 
 def revived(arriving: set[str], carried: Iterable[Record], lost: list[Record]) -> set[str]:
-    """The ends of the lost edges; and, since those must stay behind, all that they outdate."""
+    """Return the arriving capsules that a lost edge outdates, and all that those outdate.
+
+    They must stay behind, and then so do their own edges.
+    """
+    if not lost:
+        return set()
     links = (link for link in map(_link, carried) if arriving.issuperset(link))
-    return (
-        reachable(successors(links), arriving & {edge["end"] for edge in lost}) if lost else set()
-    )
+    return reachable(successors(links), arriving & {edge["end"] for edge in lost})
 
 
 def _link(edge: Record) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""A partial merge: chosen capsules, the edges among them, and their projects' tombstones."""
+"""Chooses the records of a partial merge: some capsules, their edges, and their tombstones."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -18,7 +18,10 @@ from nmemory.text.words import fold
 def select(
     source: MergeSource, ours: Store, project: str | None, tags: Sequence[str]
 ) -> MergeSource:
-    """`source` must offer all that it has: an edge may join capsules that are no news."""
+    """Return a source narrowed to one project's capsules, or to those with all of some tags.
+
+    `source` must offer all that it has: an edge may join capsules that this store has already.
+    """
     wanted = {fold(tag.strip()) for tag in tags}
     chosen: set[str] = set()
     projects = {project}
@@ -32,22 +35,24 @@ def select(
             elif wanted <= _tags(record):
                 chosen.add(record["key"])
                 projects.add(record["project"])
-                cited.update(each["anchor_session"] for each in record["attestations"])
+                cited.update(
+                    attestation["anchor_session"] for attestation in record["attestations"]
+                )
         elif outdates(record):
             outdating.append(record)
     outdating = in_force(outdating)
     with ours.read() as tx:
 
-        def is_held(key: str) -> bool:
+        def is_ours(key: str) -> bool:
             return bool(sync_records.number_of(tx, ("capsule", key)))
 
         # Forgetting takes a capsule's tags too, so one that came by its tag is known by its key.
         carried = chosen | {
-            key for key, home in forgotten.items() if home in projects or is_held(key)
+            key for key, home in forgotten.items() if home in projects or is_ours(key)
         }
         lost = [edge for edge in outdating if edge["start"] not in carried]
         outdated = {
-            key: REASON_IF_HELD if is_held(key) else REASON
+            key: REASON_IF_HELD if is_ours(key) else REASON
             for key in revived(chosen, outdating, lost)
         }
     if not carried:
@@ -62,14 +67,14 @@ def _offers(
     source: MergeSource, carried: set[str], outdated: dict[str, str], cited: set[str | None]
 ) -> Iterator[Offer]:
     for offer in source.offers():
-        record, sort = offer.record, offer.record["type"]
-        if sort == "session" and record["uid"] in cited:
+        record, record_type = offer.record, offer.record["type"]
+        if record_type == "session" and record["uid"] in cited:
             yield offer._replace(record=record if is_forgotten(record) else bare_session(record))
-        elif sort == "capsule" and record["key"] in outdated:
+        elif record_type == "capsule" and record["key"] in outdated:
             yield offer._replace(flaw=outdated[record["key"]])
-        elif sort == "capsule" and record["key"] in carried:
+        elif record_type == "capsule" and record["key"] in carried:
             yield offer._replace(record=record | {"session": None})
-        elif sort == "edge" and {record["start"], record["end"]} <= carried:
+        elif record_type == "edge" and {record["start"], record["end"]} <= carried:
             yield offer
 
 
@@ -82,6 +87,6 @@ def _tags(capsule: Record) -> set[str]:
 
 
 def bare_session(session: Record) -> Record:
-    """Enough of a session for an anchor to name it. The whole record outranks this one."""
+    """Return just enough of a session for an anchor to name it. The whole record outranks this."""
     stamp = f"{0:017d}-{int(session['finished_at'] is not None)}"
     return SYNCED["session"].without_text(session) | {"stamp": stamp}

@@ -1,4 +1,4 @@
-"""Files on another host, reached through OpenSSH's scp and sftp. No shell reads a path."""
+"""Reaches files on another host through OpenSSH's scp and sftp. No shell ever reads a path."""
 
 import os
 import re
@@ -18,6 +18,8 @@ _HOST = r"(?:\w[\w.@+-]*@)?(?:\w[\w.-]*|\[[0-9A-Fa-f:.]+\])"
 
 
 class SftpCommand(NamedTuple):
+    """One command of an sftp batch. If it is `optional`, its failure does not end the batch."""
+
     # `rename` replaces a file or an empty folder; `rename -l` replaces nothing.
     verb: Literal["mkdir", "rmdir", "rm", "rename", "rename -l", "ls -ln"]
     paths: tuple[str, ...]
@@ -25,6 +27,8 @@ class SftpCommand(NamedTuple):
 
 
 class Remote(NamedTuple):
+    """A file on another host, which can be downloaded, uploaded and managed over SSH."""
+
     host: str
     path: str
     shown: str
@@ -38,18 +42,19 @@ class Remote(NamedTuple):
         self._scp(source, f"{self.host}:{path}")
 
     def run(self, steps: Sequence[SftpCommand]) -> list[list[str]]:
-        """Runs the steps over one connection, and returns the lines that each printed."""
-        batch = "".join(map(_command, steps))
-        printed = self._child(["sftp", *_OPTIONS, "-b", "-", "--", self.host], batch)
+        """Run sftp commands over one connection, and return the lines that each printed."""
+        batch = "".join(map(_batch_line, steps))
+        printed = self._run_program(["sftp", *_OPTIONS, "-b", "-", "--", self.host], batch)
         # sftp echoes each command after its prompt.
         return [part.splitlines()[1:] for part in f"\n{printed}".split("\nsftp> ")[1:]]
 
     def _scp(self, source: str, destination: str) -> None:
         # Before OpenSSH 9.0 the remote shell reads the path, unless -s is given.
         protocol = () if re.fullmatch(r"[\w./-]+", self.path) else ("-s",)
-        self._child(["scp", *protocol, *_OPTIONS, "--", source, destination])
+        self._run_program(["scp", *protocol, *_OPTIONS, "--", source, destination])
 
-    def _child(self, command: list[str], given: str = "") -> str:
+    def _run_program(self, command: list[str], stdin: str = "") -> str:
+        """Run scp or sftp within the time limit, and return its output. Raise if it fails."""
         # Files, not pipes: a shared ssh connection outlives the child and would hold those open.
         with TemporaryFile() as out, TemporaryFile() as err:
             try:
@@ -60,7 +65,7 @@ class Remote(NamedTuple):
                 message = f"{command[0]} cannot be run ({error.strerror})."
                 raise NMemoryError("no_openssh", message, "Install OpenSSH's client.") from None
             try:
-                child.communicate(os.fsencode(given), self.timeout)
+                child.communicate(os.fsencode(stdin), self.timeout)
             except subprocess.TimeoutExpired:
                 raise NMemoryError(
                     "transfer_timeout",
@@ -74,10 +79,10 @@ class Remote(NamedTuple):
             out.seek(0)
             err.seek(0)
             if child.returncode:
-                said = " ".join(err.read().decode(errors="replace").split())[-400:]
+                complaint = " ".join(err.read().decode(errors="replace").split())[-400:]
                 raise NMemoryError(
                     "transfer_failed",
-                    f"{command[0]} failed on {self.shown}: {said or 'it was interrupted'}.",
+                    f"{command[0]} failed on {self.shown}: {complaint or 'it was interrupted'}.",
                     f"Check that `ssh {self.host}` logs in without a prompt and may use that "
                     "folder, then run this again.",
                 )
@@ -85,22 +90,26 @@ class Remote(NamedTuple):
 
 
 def parse(spec: str, context: Context) -> Remote | None:
-    """None for a local path: one with no colon before its first slash, or one that exists."""
+    """Return the remote file that `[user@]host:path` names, or None for a local path.
+
+    A path is local if it exists here, or has no colon before its first slash.
+    """
     if spec.startswith("-") or not spec.isprintable():
         raise invalid(f"{quoted(spec)} is not a path.", "Write [user@]host:path, or ./path.")
     if ":" not in spec.partition("/")[0] or os.path.exists(spec):
         return None
-    found = re.fullmatch(rf"({_HOST}):(?!//)(.*[^/])", spec, re.ASCII)
-    if found is None:
+    match = re.fullmatch(rf"({_HOST}):(?!//)(.*[^/])", spec, re.ASCII)
+    if match is None:
         raise invalid(
             f"{quoted(spec)} is not of the form [user@]host:path.",
             "Name a file. Put a port in ~/.ssh/config, and ./ before a local name with a colon.",
         )
-    path = found[2] if found[2].startswith("/") else f"./{found[2].removeprefix('~/')}"
-    return Remote(found[1], path, spec, timeout(context))
+    path = match[2] if match[2].startswith("/") else f"./{match[2].removeprefix('~/')}"
+    return Remote(match[1], path, spec, timeout(context))
 
 
 def timeout(context: Context) -> float:
+    """Return the seconds that one transfer may take, from NMEMORY_SYNC_TIMEOUT."""
     given = (context.variable("NMEMORY_SYNC_TIMEOUT") or str(_TIMEOUT_SECONDS)).strip()
     if not re.fullmatch("[1-9][0-9]{0,5}", given):
         message = f"NMEMORY_SYNC_TIMEOUT is {quoted(given)}."
@@ -108,8 +117,9 @@ def timeout(context: Context) -> float:
     return int(given)
 
 
-def _command(step: SftpCommand) -> str:
-    """Inside quotes sftp takes wildcards literally, but `ls` still expands braces."""
+def _batch_line(step: SftpCommand) -> str:
+    """Return a command as a line of an sftp batch, with its paths quoted."""
+    # Inside quotes sftp takes wildcards literally, but `ls` still expands braces.
     special = r'["\\{}]' if step.verb == "ls -ln" else r'["\\]'
     words = ('"' + re.sub(special, r"\\\g<0>", path) + '"' for path in step.paths)
     return f"{'-' * step.optional}{step.verb} {' '.join(words)}\n"

@@ -14,6 +14,8 @@ from nmemory.text.words import fold
 
 
 class Offer(NamedTuple):
+    """A record that another store offers to a merge, with any reason to leave it out."""
+
     # Where the source has it, for a report: `cap-7`, `line 12`.
     place: str
     # It has every field of its type, even if it is flawed.
@@ -25,7 +27,7 @@ class Offer(NamedTuple):
 
 
 def understood(place: str, given: Record) -> Offer:
-    """Holds what a source gave against the declaration of its type.
+    """Check a source's record against the declaration of its type, and return it as an offer.
 
     A record with a field or value that this version does not know is left out, since taking the
     rest would lose that for good. A label is a record of its own. A forget is always taken.
@@ -34,50 +36,56 @@ def understood(place: str, given: Record) -> Offer:
     if table is None:
         return Offer(place, {"type": None}, f"its type {quoted(given.get('type'))} is not known")
     forgets, unknown = is_forgotten(given), None
-    new_labels = list(filter(_is_new_label, members(given.get("labels")))) if table.parts else []
+    new_labels = (
+        list(filter(_is_unknown_label, members(given.get("labels")))) if table.parts else []
+    )
     if forgets:
         given = table.without_text(given)
     elif new_labels:
         unknown = f"its label {quoted(new_labels[0]['name'])} is not known; the rest was taken"
-        given = given | {"labels": [it for it in members(given["labels"]) if it not in new_labels]}
+        known_labels = [label for label in members(given["labels"]) if label not in new_labels]
+        given = given | {"labels": known_labels}
     flaws: list[str] = []
-    record = {"type": given["type"], **_conformed(table, given, flaws, forgets)}
+    record = {"type": given["type"], **_declared_fields(table, given, flaws, forgets)}
     return Offer(place, record, next(iter(flaws), None), unknown)
 
 
 def admit(offered: Record, fields: Fields) -> Record:
-    """The record as it may be stored. It keeps its key and stamps, so it is known next time."""
+    """Return a record masked and fit to store, or raise if it contradicts itself.
+
+    It keeps its key and its stamps, so that it is known the next time.
+    """
     record = _masked(SYNCED[offered["type"]], offered, fields)
     match record["type"]:
         case "capsule":
-            return _capsule(offered, record)
+            return _checked_capsule(offered, record)
         case "turn" | "session" if record.get("forgotten_stamp"):
             is_whole = record.get("forgotten_at") and record.get("reason")
-            _need(is_whole, "it is forgotten with no time or reason")
+            _require(is_whole, "it is forgotten with no time or reason")
         case "turn":
-            _need_hash(offered["text"], offered["hash"])
-            _need(
+            _require_hash(offered["text"], offered["hash"])
+            _require(
                 record["role"] and not record["forgotten_at"], "it is neither whole nor forgotten"
             )
             record["hash"] = content_hash(record["text"])
         case "alias":
             record |= {"term": fold(record["term"]), "alias": fold(record["alias"])}
         case "edge":
-            _need(record["start"] != record["end"], "it joins a record to itself")
+            _require(record["start"] != record["end"], "it joins a record to itself")
             from_capsule = record["start_type"] == "capsule"
-            _need(from_capsule or record["kind"] == "falsifies", "an outcome can only falsify")
+            _require(from_capsule or record["kind"] == "falsifies", "an outcome can only falsify")
             if record["kind"] == "related":
                 record["start"], record["end"] = sorted((record["start"], record["end"]))
     return record
 
 
-def _is_new_label(label: object) -> bool:
+def _is_unknown_label(label: object) -> bool:
     name = label.get("name") if isinstance(label, dict) else None
     return isinstance(name, str) and name not in LABELS
 
 
-def _conformed(table: Table, given: Any, flaws: list[str], forgets: bool) -> Record:
-    """The declared fields, with an empty value in place of each that is noted in `flaws`."""
+def _declared_fields(table: Table, given: Any, flaws: list[str], forgets: bool) -> Record:
+    """Return a record's declared fields. A bad value is noted in `flaws` and left empty."""
     if not isinstance(given, dict):
         flaws.append(f"one of its {table.name} is no JSON object")
         given = {}
@@ -98,8 +106,8 @@ def _conformed(table: Table, given: Any, flaws: list[str], forgets: bool) -> Rec
         if value is not None or not field.optional:
             record[field.name] = value
     for name, part in table.parts.items():
-        found = [_conformed(part, each, flaws, forgets) for each in members(given.get(name))]
-        record[name] = held_as(part, part.distinct(found))
+        items = [_declared_fields(part, item, flaws, forgets) for item in members(given.get(name))]
+        record[name] = held_as(part, part.distinct(items))
     for name in () if forgets else sorted(given.keys() - record.keys() - {"type"}):
         if given[name] is not None:
             flaws.append(f"its field {quoted(name)} is not known")
@@ -113,37 +121,42 @@ def _masked(table: Table, offered: Record, fields: Fields) -> Record:
         if value and field.role.name == "text":
             record[field.name] = fields.text(field.name, value, merged=True)
         elif field.role.name == "label":
-            _need(not (problem := label_problem(record["name"], value)), problem)
+            _require(not (problem := label_problem(record["name"], value)), problem)
             record[field.name] = fields.stored_label(record["name"], value)
     for name, part in table.parts.items():
-        record[name] = held_as(part, [_masked(part, it, fields) for it in members(record[name])])
+        record[name] = held_as(
+            part, [_masked(part, item, fields) for item in members(record[name])]
+        )
     return record
 
 
-def _capsule(offered: Record, masked: Record) -> Record:
+def _checked_capsule(offered: Record, masked: Record) -> Record:
     if tombstone := masked["tombstone"]:
         is_purged = tombstone["mode"] == "purged"
         return masked | {"tombstone": TOMBSTONES.without_text(tombstone)} if is_purged else masked
-    _need_hash(offered["content"], offered["source_hash"])
+    _require_hash(offered["content"], offered["source_hash"])
     if is_all_private(offered["content"]):
         raise all_private("its text")
     # Only masking parts a key from the text that it was made of.
     was_masked = MARKER in offered["content"] or MARKER in offered["project"]
-    _need(
+    _require(
         was_masked or offered["key"] == capsule_key(offered["project"], offered["source_hash"]),
         "its key is not that of its project and text",
     )
-    vouched = [a["source"] and (a["anchor"] or a["anchor_session"]) for a in masked["attestations"]]
-    _need(vouched and all(vouched), "it lacks a source or an anchor")
+    vouched = [
+        attestation["source"] and (attestation["anchor"] or attestation["anchor_session"])
+        for attestation in masked["attestations"]
+    ]
+    _require(vouched and all(vouched), "it lacks a source or an anchor")
     text = masked["content"]
     taint = is_tainted(masked["authority"], masked["taint"], scan(text))
     return masked | {"source_hash": content_hash(text), "taint": taint}
 
 
-def _need_hash(text: str | None, digest: str | None) -> None:
-    _need(text and content_hash(text) == digest, "its text fails its hash")
+def _require_hash(text: str | None, digest: str | None) -> None:
+    _require(text and content_hash(text) == digest, "its text fails its hash")
 
 
-def _need(condition: object, otherwise: str) -> None:
+def _require(condition: object, otherwise: str) -> None:
     if not condition:
         raise NMemoryError("invalid_record", otherwise, "Run `nmemory check` on its store.")

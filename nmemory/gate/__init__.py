@@ -1,1 +1,1 @@
-"""Every write goes through here: validate, mask, scan, stamp, journal."""
+"""The path of every write: its text is checked, masked, scanned, stamped and journalled."""

@@ -1,4 +1,4 @@
-"""What follows when a capture supersedes a capsule: a correction keeps what it corrects."""
+"""Makes one capsule replace another, passing on the old one's labels, topic and task edges."""
 
 from nmemory.gate.writer import Writer
 from nmemory.records.cycles import farthest_first
@@ -13,32 +13,32 @@ _FROM_THE_FILE = ("kind", "tags", "applies_to")
 
 
 def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> None:
-    """The new capsule takes each label of the old one that it lacks, and its place among tasks."""
+    """Record that `new` supersedes `old`, and give it the labels and task edges that it lacks."""
     tx = writer.tx
     writer.relate("supersedes", new, old, imported=imported)
     if proposals.waits(tx, new):
-        # So does the edge, and the approval calls this again.
+        # The edge waits for approval too, and the approval calls this again.
         return
-    former, own = labels.of(tx, old), labels.of(tx, new)
+    old_labels, new_labels = labels.of(tx, old), labels.of(tx, new)
     # Text on a local-only capsule must not leave this store on a shared one.
     would_leak = is_local_only(tx, old) and not is_local_only(tx, new)
     inherited = {
-        name: former[name].value
+        name: old_labels[name].value
         for name in _INHERITED
-        if name in former and name not in own
+        if name in old_labels and name not in new_labels
         if not (imported and name in _FROM_THE_FILE) and (LABELS[name].choices or not would_leak)
     }
     writer.label(new, inherited)
-    kind = own["kind"].value if "kind" in own else inherited.get("kind")
+    kind = new_labels["kind"].value if "kind" in new_labels else inherited.get("kind")
     # A task that gives way to another kind, such as a decision, is over.
-    if kind == "task" or "kind" not in former or former["kind"].value != "task":
+    if kind == "task" or "kind" not in old_labels or old_labels["kind"].value != "task":
         _take_place_in_graph(writer, new, old)
-        if "marked_done" in former and "marked_done" not in own:
-            writer.label(new, {"marked_done": former["marked_done"].value})
+        if "marked_done" in old_labels and "marked_done" not in new_labels:
+            writer.label(new, {"marked_done": old_labels["marked_done"].value})
 
 
 def current_version(writer: Writer, project: str, topic: str | None) -> int | None:
-    """The capsule that one stored under this topic would supersede."""
+    """Return the number of a topic's current capsule, which a new version would supersede."""
     if topic is None:
         return None
     derived.settle(writer.tx)
@@ -46,16 +46,20 @@ def current_version(writer: Writer, project: str, topic: str | None) -> int | No
 
 
 def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
-    """Makes a capsule the current version of its topic, if it has one. Returns those it replaced.
+    """Make a capsule the current version of its topic, if any, and return those it replaced.
 
     This is also the way back to an earlier text, which time may have moved to the archive.
     """
     tx = writer.tx
-    own = labels.of(tx, number)
-    if "topic" not in own or proposals.waits(tx, number):
+    own_labels = labels.of(tx, number)
+    if "topic" not in own_labels or proposals.waits(tx, number):
         return []
     derived.settle(tx)
-    replaced = [it for it in topics.standing(tx, project, own["topic"].value) if it != number]
+    replaced = [
+        version
+        for version in topics.standing(tx, project, own_labels["topic"].value)
+        if version != number
+    ]
     for edge in edges.touching(tx, number):
         if (edge.kind, edge.to_id) == ("supersedes", number):
             writer.relate("supersedes", edge.from_id, number, active=False)
@@ -64,14 +68,18 @@ def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
         supersede(writer, number, old)
     if replaced:
         # Stamped after its edges, so that the highest stamp is never a superseded version's.
-        writer.label(number, {"topic": own["topic"].value})
-        if "tier" in own and own["tier"].value == "archived":
+        writer.label(number, {"topic": own_labels["topic"].value})
+        if "tier" in own_labels and own_labels["tier"].value == "archived":
             writer.label(number, {"tier": "active"})
     return replaced
 
 
 def restore(writer: Writer, returning: int, replaced: int) -> None:
-    """Text that comes back in place of a later version is current again, and closes no loop."""
+    """Retract the edges by which `replaced` and its earlier versions supersede `returning`.
+
+    An old text that is stored again in place of a later version is then current, and closes no
+    loop.
+    """
     tx = writer.tx
     successors = edges.sources(tx, "supersedes", returning)
     if successors and not proposals.waits(tx, returning):
@@ -82,7 +90,7 @@ def restore(writer: Writer, returning: int, replaced: int) -> None:
 
 
 def why_hidden(writer: Writer, number: int) -> str | None:
-    """For text that was captured again: what keeps it out of recall, and how to undo that."""
+    """Return a message saying why recall leaves a capsule out and how to undo that, or None."""
     tx, name = writer.tx, capsule_id(number)
     derived.settle(tx)
     capsule = capsules.get(tx, number)
@@ -115,6 +123,7 @@ def why_hidden(writer: Writer, number: int) -> str | None:
 
 
 def awaits_approval(number: int) -> str:
+    """Return the message that tells a caller that a capsule is only a proposal."""
     name = capsule_id(number)
     return (
         f"{name} is a proposal. Recall leaves it out, and it changes no other capsule, "
@@ -127,7 +136,7 @@ def is_local_only(tx: Transaction, number: int) -> bool:
 
 
 def _take_place_in_graph(writer: Writer, new: int, old: int) -> None:
-    """It blocks and waits as the old one did, and is done if that was.
+    """Give the new capsule the old one's `blocks` edges, and the witnesses that it is done.
 
     It does not witness what the old one witnessed: the correction may say that the work failed.
     """

@@ -1,4 +1,4 @@
-"""What every text goes through before it is stored: a size check, and masking."""
+"""Checks the size of each text that is about to be stored, and masks its secrets."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ from nmemory.text.words import fold
 
 
 def all_private(name: str) -> NMemoryError:
+    """Return the error for an argument that is empty once its private blocks are dropped."""
     return invalid(
         f"{name} holds nothing but <private> text, which is never stored.",
         "Leave it out, or put the tags around only the private part.",
@@ -21,43 +22,48 @@ def all_private(name: str) -> NMemoryError:
 
 
 class Fields:
-    """Admits the texts of one record, and counts the secrets and private blocks in them."""
+    """Checks and masks the texts of one record, and counts in `masked` what it took out."""
 
     def __init__(self) -> None:
         self.masked = 0
 
     def text(self, name: str, value: str, *, merged: bool = False) -> str:
-        """In a `merged` text a private block leaves a marker, so that the record keeps its key."""
+        """Return a text with its secrets masked, or raise if it is too large or all private.
+
+        In a `merged` text a private block leaves a marker, so that the record keeps its key.
+        """
         try:
             size = len(value) if value.isascii() else len(value.encode())
         except UnicodeEncodeError:
             raise invalid(f"{name} is not valid Unicode text.", "Send it as UTF-8.") from None
         limits.TEXT.check(name, size)
-        value, found = mask(value, mark_private=merged)
-        if found and not value:
+        value, count = mask(value, mark_private=merged)
+        if count and not value:
             raise all_private(name)
-        self.masked += found
+        self.masked += count
         return value
 
     def required(self, name: str, value: str, hint: str = "Give it a value.") -> str:
+        """Check and mask a text, and raise if it is blank."""
         if not value or value.isspace():
             raise invalid(f"{name} is blank.", hint)
         return self.text(name, value)
 
     def optional(self, name: str, value: str | None, limit: Limit | None = None) -> str | None:
-        """A blank text counts as absent."""
+        """Check and mask a text, and return None if it is absent or blank."""
         if limit and value:
             limit.check(name, len(value))
         return self.text(name, value) if value and not value.isspace() else None
 
     def name(self, name: str, value: str) -> str:
+        """Check and mask a short, required text, such as a project's name."""
         limits.NAME.check(name, len(value))
         return self.required(name, value)
 
     def labels(self, request: object, top: str | None = None) -> dict[LabelName, str]:
-        """The stored value of each label that a request has an argument for, and gives.
+        """Return the labels that a request's arguments set, checked, masked and ready to store.
 
-        `top` is the repository's, which a glob in `applies_to` may start with.
+        `top` is the repository's top folder, which a glob in `applies_to` may start with.
         """
         given = {
             name: value for name in LABELS if (value := getattr(request, name, None)) is not None
@@ -68,7 +74,7 @@ class Fields:
         return {name: value for name, value in stored if value is not None}
 
     def stored_label(self, name: LabelName, value: str) -> str:
-        """A label as another store has it, admitted again."""
+        """Check and mask a label's value that another store has sent in its stored form."""
         if value == NO_LABEL:
             return value
         if LABELS[name].items:
@@ -77,7 +83,7 @@ class Fields:
         return self._label(name, value) or value
 
     def _label(self, name: LabelName, value: Any) -> str | None:
-        """A list is trimmed, and loses what is blank, private, or a repeat in any letter case."""
+        """Return a label's stored form. A list drops blank, private and repeated items."""
         rule = LABELS[name]
         if rule.choices:
             return str(value).lower()
@@ -94,6 +100,7 @@ class Fields:
 
 
 def _from_top(glob: str, top: str | None) -> str:
+    """Return a glob relative to the repository's top, or raise if it can match no file there."""
     sign, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
     if top and f"{path}/".startswith(f"{top}/"):
         path = path.removeprefix(top) or "/"

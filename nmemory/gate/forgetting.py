@@ -1,4 +1,4 @@
-"""Forgets a capsule or a session's summary.
+"""Removes the text of a capsule, a turn or a session's summary from the records.
 
 A capsule leaves a tombstone, which can vouch for the text without holding it.
 """
@@ -16,6 +16,7 @@ from nmemory.system import atomic_file
 
 
 def forget_capsule(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> None:
+    """Replace a capsule by a tombstone. A `redacted` one keeps the source and the anchor."""
     kept = capsule.attestation if mode == "redacted" else None
     tombstone = Tombstone(
         mode=mode,
@@ -42,7 +43,7 @@ def forget_turn(writer: Writer, turn: Turn, mode: ForgetMode, reason: str) -> No
 
 
 def forget_summary(writer: Writer, number: int, reason: str) -> bool:
-    """Returns whether there was one. An open session has none yet, and may still get one."""
+    """Remove a finished session's summary, and return whether there was one."""
     session = sessions.get(writer.tx, number)
     if session is None or session.finished_at is None or session.forgotten_stamp:
         return False
@@ -55,12 +56,16 @@ def forget_summary(writer: Writer, number: int, reason: str) -> bool:
 
 
 def content_hmac(context: Context, number: int, content: str) -> str:
-    """Call it inside a write: the lock is what keeps two processes from making two keys."""
+    """Return the keyed hash by which a tombstone can prove what text was forgotten.
+
+    Call it inside a write: the lock is what keeps two processes from making two keys.
+    """
     message = f"nmemory-tombstone-hmac-v1{capsule_id(number)}\0{content}".encode()
-    return "hmac-sha256:" + hmac.new(_key(context), message, "sha256").hexdigest()
+    return "hmac-sha256:" + hmac.new(_hmac_key(context), message, "sha256").hexdigest()
 
 
-def _key(context: Context) -> bytes:
+def _hmac_key(context: Context) -> bytes:
+    """Return NMEMORY_HMAC_KEY, or else the key in a file beside the store, made on first use."""
     if given := context.variable("NMEMORY_HMAC_KEY"):
         return os.fsencode(given.strip())
     path = f"{context.store.path}.hmac-key"

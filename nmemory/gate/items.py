@@ -1,4 +1,4 @@
-"""A fact as a caller offers it, and its checks that need no store."""
+"""Declares the arguments of a new note, and runs the checks on them that need no store."""
 
 from typing import Annotated, NamedTuple
 
@@ -48,7 +48,7 @@ class IngestItem:
 
 
 class Admitted(NamedTuple):
-    """An item's texts as they will be stored. `item` still holds them unmasked."""
+    """A new note that has been checked and masked. `item` still holds the unmasked arguments."""
 
     item: IngestItem
     content: str
@@ -60,11 +60,14 @@ class Admitted(NamedTuple):
     valid_from: str | None
     valid_to: str | None
     labels: dict[LabelName, str]
+    # How many secrets and private blocks were taken out.
     masked: int
+    # What the taint scan found in the content.
     findings: list[str]
 
 
 def admit(item: IngestItem, default_project: str, top: str | None = None) -> Admitted:
+    """Check, mask and scan a new note, and return it ready to store. Raise if it is invalid."""
     if not 0 <= item.confidence <= 1:
         raise invalid(f"confidence is {item.confidence}.", "Give a number from 0 to 1.")
     valid_from = item.valid_from and checked_timestamp("valid_from", item.valid_from)
@@ -95,11 +98,12 @@ def admit(item: IngestItem, default_project: str, top: str | None = None) -> Adm
 
 
 def admit_anchor(anchor: str, fields: Fields) -> str:
+    """Check and mask an anchor, and raise if it is blank or has too many lines."""
     anchor = fields.required("anchor", anchor, _NEEDS_PROVENANCE)
     limits.ANCHOR.check("anchor", anchor.removesuffix("\n").count("\n") + 1)
     return anchor
 
 
 def shell_anchor(now: int) -> str:
-    """For what rests on the word of the person in the shell."""
+    """Return the anchor for a note that a person typed in the shell: "shell" and the date."""
     return f"shell, {timestamp(now)[:10]}"

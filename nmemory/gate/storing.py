@@ -1,4 +1,4 @@
-"""Stores an admitted item: as a new capsule, or as a new attestation of a known one."""
+"""Stores a checked note: as a new capsule, or as a new attestation of a known one."""
 
 from typing import NamedTuple
 
@@ -16,11 +16,14 @@ from nmemory.store import capsules, imports, labels, proposals, references, sess
 from nmemory.workspace.drift import is_checkout_of
 
 
-def attestation(
+def new_attestation(
     writer: Writer, project: str, source: str, anchor: str, origin: Origin
 ) -> tuple[Attestation, str | None]:
-    """One that is valid from now on and has no stamp yet, and any warning about its anchor."""
-    said = Attestation(
+    """Return an unstamped attestation that is valid from now, and any warning about its anchor.
+
+    It records the branch, the commit and a fingerprint of what the anchor cites at this moment.
+    """
+    attestation = Attestation(
         source=source,
         anchor=anchor,
         anchor_session=None,
@@ -32,23 +35,27 @@ def attestation(
         at=writer.at,
         stamp="",
     )
-    is_here = is_checkout_of(writer.context.roots, project)
-    if is_here:
+    in_checkout = is_checkout_of(writer.context.roots, project)
+    if in_checkout:
         branch, commit = writer.cited_files.head
-        said = said._replace(branch=branch and mask(branch)[0], commit=commit)
+        attestation = attestation._replace(branch=branch and mask(branch)[0], commit=commit)
     head, colon, rest = anchor.partition(":")
     session = parse_id("sess", head)
     if session and sessions.get(writer.tx, session):
-        of_turns = turn_intake.fingerprint(writer.tx, anchor)
-        said = said._replace(anchor=colon + rest, anchor_session=session, fingerprint=of_turns)
-        return said, None
-    explain = is_here and origin in ("direct", "proposal")
-    taken, warning = writer.cited_files.cite(anchor, explain=explain)
-    stored = taken._replace(path=mask(taken.path)[0]).stored()
-    return said._replace(fingerprint=stored), warning
+        fingerprint = turn_intake.fingerprint(writer.tx, anchor)
+        attestation = attestation._replace(
+            anchor=colon + rest, anchor_session=session, fingerprint=fingerprint
+        )
+        return attestation, None
+    explain = in_checkout and origin in ("direct", "proposal")
+    cited, warning = writer.cited_files.cite(anchor, explain=explain)
+    stored = cited._replace(path=mask(cited.path)[0]).stored()
+    return attestation._replace(fingerprint=stored), warning
 
 
 class Captured(NamedTuple):
+    """The result of storing one note: which capsule holds it, and what else changed."""
+
     number: int
     is_new: bool
     # Known text gained an attestation.
@@ -71,15 +78,16 @@ def capture(
     *,
     repeatable: bool = False,
 ) -> Captured:
-    """Every refusal comes before the first write, so a refused item leaves nothing to undo.
+    """Store a checked note, and supersede the capsule that it corrects or that had its topic.
 
-    A `repeatable` capture, which any import is, writes nothing that the store has had before.
+    Every refusal comes before the first write, so a refused note leaves nothing to undo. A
+    `repeatable` capture, which any import is, writes nothing that the store has had before.
     """
     tx, item = writer.tx, admitted.item
     repeatable = repeatable or origin == "import"
     replaced = None if item.supersedes is None else references.live_capsule(tx, item.supersedes)
-    session = _session(writer, admitted, repeatable)
-    known, undone = _known(writer, admitted)
+    session = _session_for(writer, admitted, repeatable)
+    known, undone = _find_known(writer, admitted)
     waits = item.staged if known is None else proposals.waits(tx, known)
     if known and item.staged and not waits:
         # Any new label or validity would change the note before it was approved.
@@ -89,31 +97,36 @@ def capture(
     last_version = corrections.current_version(writer, admitted.project, topic)
     # Whoever captures a text that waits only proposes it again.
     origin = "proposal" if waits else origin
-    said, anchor_warning = attestation(
+    attestation, anchor_warning = new_attestation(
         writer, admitted.project, admitted.source, admitted.anchor, origin
     )
-    said = said._replace(valid_from=admitted.valid_from or writer.at, valid_to=admitted.valid_to)
+    attestation = attestation._replace(
+        valid_from=admitted.valid_from or writer.at, valid_to=admitted.valid_to
+    )
     if known is None:
-        done = _insert(writer, admitted, said, session, replaced or last_version, undone)
+        result = _insert_new(
+            writer, admitted, attestation, session, replaced or last_version, undone
+        )
     else:
-        done = _repeat(writer, known, admitted, said, repeatable)
-    done = done._replace(anchor_warning=anchor_warning, proposed=waits)
-    is_news = done.is_new or done.attested or not repeatable
-    if replaced is not None and replaced != done.number:
-        done = done._replace(superseded=None if waits else replaced)
-        if not (repeatable and imports.is_decided(tx, "supersedes", done.number, replaced)):
-            corrections.restore(writer, done.number, replaced)
-            corrections.supersede(writer, done.number, replaced, imported=origin == "import")
+        result = _attest_again(writer, known, admitted, attestation, repeatable)
+    result = result._replace(anchor_warning=anchor_warning, proposed=waits)
+    is_news = result.is_new or result.attested or not repeatable
+    if replaced is not None and replaced != result.number:
+        result = result._replace(superseded=None if waits else replaced)
+        if not (repeatable and imports.is_decided(tx, "supersedes", result.number, replaced)):
+            corrections.restore(writer, result.number, replaced)
+            corrections.supersede(writer, result.number, replaced, imported=origin == "import")
     # A correction may have inherited its topic.
-    if is_news and (topic or done.superseded):
-        former = corrections.lead_topic(writer, done.number, admitted.project)
-        done = done._replace(superseded=done.superseded or next(iter(former), None))
+    if is_news and (topic or result.superseded):
+        former = corrections.lead_topic(writer, result.number, admitted.project)
+        result = result._replace(superseded=result.superseded or next(iter(former), None))
     if repeatable or not (known or waits):
-        return done
-    return done._replace(hidden=corrections.why_hidden(writer, done.number))
+        return result
+    return result._replace(hidden=corrections.why_hidden(writer, result.number))
 
 
-def _session(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None:
+def _session_for(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None:
+    """Return the number of the open session that a note is stored in, if any."""
     try:
         return references.open_session(
             writer.tx, admitted.item.session_id, writer.context.last_session.uid
@@ -125,8 +138,11 @@ def _session(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None
         raise
 
 
-def _known(writer: Writer, admitted: Admitted) -> tuple[int | None, int | None]:
-    """The number of the capsule with this text, or else the one that an undone import gave it."""
+def _find_known(writer: Writer, admitted: Admitted) -> tuple[int | None, int | None]:
+    """Look a text up, and return its live capsule's number and its undone import's, or None.
+
+    Raise if the text was forgotten, or is wanted local-only after it has been shared.
+    """
     tx, item = writer.tx, admitted.item
     number = capsules.by_key(tx, admitted.key)
     if number is None and admitted.content != item.content:
@@ -151,7 +167,7 @@ def _known(writer: Writer, admitted: Admitted) -> tuple[int | None, int | None]:
     return number, None
 
 
-def _insert(
+def _insert_new(
     writer: Writer,
     admitted: Admitted,
     first: Attestation,
@@ -159,7 +175,7 @@ def _insert(
     replaced: int | None,
     undone: int | None,
 ) -> Captured:
-    if _is_inverted(first):
+    if _ends_before_start(first):
         raise invalid(
             f"valid_to {first.valid_to} is before valid_from {first.valid_from}.",
             "For a fact that has already ended, give valid_from too.",
@@ -189,30 +205,31 @@ def _insert(
     return Captured(number, is_new=True)
 
 
-def _repeat(
+def _attest_again(
     writer: Writer, number: int, admitted: Admitted, offered: Attestation, repeatable: bool
 ) -> Captured:
+    """Give a known text's capsule the attestation and the labels that are new to it."""
     if repeatable:
         earlier = capsules.attested_alike(writer.tx, number, offered, admitted.valid_from)
     else:
         earlier = capsules.attestations(writer.tx, number, most=1)
-    attested = not _is_inverted(offered) and all(
+    attested = not _ends_before_start(offered) and all(
         _adds_to(old, offered, admitted, writer.now) for old in earlier
     )
     if attested:
         capsules.attest(writer.tx, number, offered._replace(stamp=writer.stamp()))
     if attested or not repeatable:
         writer.journal(capsule_id(number))
-    standing = {name: label.value for name, label in labels.of(writer.tx, number).items()}
+    current = {name: label.value for name, label in labels.of(writer.tx, number).items()}
     changes = {
         name: value
         for name, value in admitted.labels.items()
-        if not (offered.origin == "import" and name in standing)
+        if not (offered.origin == "import" and name in current)
         # A text that a load gives again, from a new place, returns to the head of its topic.
-        and not (repeatable and standing.get(name) == value and not (attested and name == "topic"))
+        and not (repeatable and current.get(name) == value and not (attested and name == "topic"))
     }
     writer.label(number, changes)
-    former = standing.get("kind")
+    former = current.get("kind")
     return Captured(
         number,
         False,
@@ -222,7 +239,7 @@ def _repeat(
 
 
 def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -> bool:
-    """Whether a capture says anything that an earlier attestation does not."""
+    """Return whether a new attestation says anything that an earlier one does not."""
     if admitted.valid_from is None:
         starts_anew = instant(old.valid_from) > now
     else:
@@ -232,16 +249,16 @@ def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -
         or (old.source, old.shown_anchor) != (new.source, new.shown_anchor)
         or (old.valid_to and instant(old.valid_to)) != (new.valid_to and instant(new.valid_to))
         # Where the file cannot be read, the fingerprint that was taken is not given up.
-        or (new.fingerprint != old.fingerprint and _was_read(new))
+        or (new.fingerprint != old.fingerprint and _has_fingerprint(new))
         or new.origin not in ("import", old.origin)
     )
 
 
-def _was_read(attestation: Attestation) -> bool:
+def _has_fingerprint(attestation: Attestation) -> bool:
     stored = attestation.fingerprint
     return bool(fingerprints.parse(stored).hashes or fingerprints.cited_uids(stored))
 
 
-def _is_inverted(attestation: Attestation) -> bool:
+def _ends_before_start(attestation: Attestation) -> bool:
     ends = attestation.valid_to
     return ends is not None and instant(ends) < instant(attestation.valid_from)

@@ -1,4 +1,4 @@
-"""The way in for turns: from a caller, or from an imported transcript."""
+"""Checks, masks and stores the turns of a session, from a caller or an imported transcript."""
 
 import os
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _UID_DIGITS = 16
 
 
 class Spoken(NamedTuple):
-    """A turn that `admit` has passed."""
+    """A turn that has been checked and masked, and is ready to store."""
 
     uid: str
     role: str
@@ -30,7 +30,7 @@ class Spoken(NamedTuple):
 def admit(
     fields: Fields, role: str, text: str, *, uid: str | None = None, at: str | None = None
 ) -> Spoken:
-    """Checks and masks a turn. `uid` is any name that its source will give it again."""
+    """Check and mask a turn. `uid` is any name by which its source will know it again."""
     return Spoken(
         (os.urandom(_UID_DIGITS).hex() if uid is None else content_hash(uid))[:_UID_DIGITS],
         fields.name("role", role),
@@ -40,11 +40,11 @@ def admit(
 
 
 def append(
-    writer: Writer, session: int, spoken: Iterable[Spoken], *, local_only: bool = False
+    writer: Writer, session: int, admitted: Iterable[Spoken], *, local_only: bool = False
 ) -> int:
-    """Adds, in order, those that the session has never had. Returns how many."""
+    """Add to a session, in order, the turns that it has never had, and return how many."""
     added, project = 0, Fields().name("project_id", writer.context.project)
-    for uid, role, text, at in spoken:
+    for uid, role, text, at in admitted:
         # A stub wins every merge, so a turn whose import was undone returns under another uid.
         while turns.is_undone(writer.tx, session, uid):
             uid = content_hash(uid)[:_UID_DIGITS]
@@ -72,9 +72,9 @@ def append(
 
 
 def import_session(
-    writer: Writer, uid: str, spoken: list[Spoken], *, local_only: bool = False
+    writer: Writer, uid: str, admitted: list[Spoken], *, local_only: bool = False
 ) -> tuple[int, int]:
-    """Appends to the finished session that `uid` names in every store, making it if need be.
+    """Add turns to the finished session that `uid` names in every store, making it if need be.
 
     Returns its number and how many turns were new: none, for the same turns a second time.
     """
@@ -83,14 +83,14 @@ def import_session(
     while (number := sessions.by_uid(writer.tx, uid)) and turns.are_all_undone(writer.tx, number):
         uid = content_hash(uid)[:32]
     if number is None:
-        times = [turn.at for turn in spoken if turn.at] or [writer.at]
+        times = [turn.at for turn in admitted if turn.at] or [writer.at]
         number = sessions.put(writer.tx, Session(uid, times[0], times[-1], None, writer.stamp()))
         writer.journal(session_id(number))
-    return number, append(writer, number, spoken, local_only=local_only)
+    return number, append(writer, number, admitted, local_only=local_only)
 
 
 def fingerprint(tx: Transaction, anchor: str) -> str | None:
-    """The uids of the turns that an anchor such as `sess-3:4-6` cites, if all of them exist."""
+    """Return the uids of the turns that an anchor such as `sess-3:4-6` cites, if all exist."""
     span = parse_span(anchor)
     if span is None or span.last is None or span.last > turns.count(tx, span.session):
         return None

@@ -1,4 +1,4 @@
-"""One call's write: a transaction, with the time, the caller and the stamps that go into it."""
+"""Opens the transactions that change a store: a single one, a dry run, or a series of steps."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -20,6 +20,8 @@ _LONGEST_CLIENT = 100
 
 
 class Writer:
+    """A write transaction, with the time and the caller that go into everything it stores."""
+
     def __init__(self, tx: Transaction, context: Context, action: str) -> None:
         self.tx = tx
         self.context = context
@@ -30,15 +32,16 @@ class Writer:
         self.by = mask(context.client)[0][:_LONGEST_CLIENT]
 
     def stamp(self) -> str:
+        """Return a new stamp, which orders a change after all that this store has seen."""
         writer = self.context.import_id or self.context.store.writer
         return meta.next_stamp(self.tx, self.now, writer)
 
     def journal(self, subject: str, digest: str | None = None, action: str | None = None) -> None:
-        """`subject` is an id or a hash, never a caller's text."""
+        """Add a row to the journal. `subject` is an id or a hash, never a caller's text."""
         journal.append(self.tx, self.at, self.by, action or self.action, subject, digest)
 
     def label(self, capsule: int, values: Mapping[LabelName, str]) -> None:
-        """Sets labels of a live capsule, whose texts `Fields` has admitted."""
+        """Set labels of a live capsule. Their texts must have been masked by `Fields`."""
         for name, value in values.items():
             labels.put(self.tx, capsule, Label(name, value, self.at, self.stamp()))
         if values:
@@ -48,38 +51,38 @@ class Writer:
     def relate(
         self, kind: EdgeKind, start: int, end: int, *, active: bool = True, imported: bool = False
     ) -> bool:
-        """Records or retracts an edge. Returns whether it stood before.
+        """Record or retract an edge, and return whether it was active before.
 
-        A repeat keeps its first time and origin but is stamped anew, so that it outranks an
-        earlier retraction elsewhere. An import never overrules what a caller declared.
-        An edge by which a proposal would change another capsule is kept inactive until approval.
+        A repeat keeps its first time and origin but is stamped anew, so that it outranks an earlier
+        retraction elsewhere. An import never overrules what a caller declared. An edge by which a
+        proposal would change another capsule is kept inactive until approval.
         """
         if kind == "related":
             # Undirected, so its ends go in an order that every store agrees on.
             start, end = sorted((start, end), key=lambda node: capsules.key_of(self.tx, node))
         before = edges.get(self.tx, kind, start, end)
-        stood = bool(before and before.active)
-        if imported and before and (before.origin == "manual" or stood == active):
-            return stood
+        was_active = bool(before and before.active)
+        if imported and before and (before.origin == "manual" or was_active == active):
+            return was_active
         if active and kind in DECIDING and proposals.waits(self.tx, start):
             if not (before and before.origin == "proposal"):
                 self.put_edge(kind, start, end, False, "proposal")
-        elif before and stood and active:
+        elif before and was_active and active:
             edges.put(self.tx, before._replace(stamp=self.stamp()))
         elif before or active:
             self.put_edge(kind, start, end, active, "import" if imported else "manual")
-        return stood
+        return was_active
 
     def put_edge(
         self, kind: EdgeKind, start: int, end: int, active: bool, origin: EdgeOrigin
     ) -> None:
-        """Writes an edge just as it is given, without the rules of `relate`."""
+        """Write an edge just as it is given, without the rules of `relate`."""
         edges.put(self.tx, Edge(start, kind, end, active, origin, self.by, self.at, self.stamp()))
 
 
 @contextmanager
 def writing(context: Context, action: str) -> Iterator[Writer]:
-    """`action` is the name of the tool, as the journal will give it."""
+    """Open one write transaction. `action` is the tool's name, as the journal will give it."""
     with context.store.write() as tx:
         context.record_clone(tx)
         writer = Writer(tx, context, action)
@@ -92,7 +95,10 @@ def writing(context: Context, action: str) -> Iterator[Writer]:
 
 @contextmanager
 def dry_run_if(wanted: bool, context: Context) -> Iterator[Context]:
-    """A dry run is the real work on a throwaway copy: it is exact, and makes no writer wait."""
+    """Yield a context on a throwaway copy of the store if `wanted`, or else the given one.
+
+    A dry run is thus the real work, so it is exact, and it makes no writer wait.
+    """
     if not wanted:
         yield context
         return
@@ -116,7 +122,7 @@ def write_in_steps(
 def write_step(
     context: Context, action: str, write: Callable[[Writer, int], None], parts: range
 ) -> range:
-    """Writes parts in one transaction until its time is up. Returns those that are left."""
+    """Call `write` for parts in one transaction until its time is up. Return the parts left."""
     left = parts
     with writing(context, action) as writer:
         began = time.monotonic()

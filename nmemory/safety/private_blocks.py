@@ -11,10 +11,10 @@ _INLINE_CODE = (
 
 
 def private_spans(text: str) -> list[Span]:
-    """The outermost blocks, with their tags. One that is never closed runs to the end."""
+    """Return the spans of the outermost private blocks. An unclosed one runs to the end."""
     if "<private" not in text.lower():
         return []
-    mentions = _mentions(text)
+    mentions = _tags_shown_as_code(text)
     spans: list[Span] = []
     depth = start = 0
     for tag in compiled(_TAG).finditer(text):
@@ -30,8 +30,8 @@ def private_spans(text: str) -> list[Span]:
     return [*spans, (start, len(text))] if depth else spans
 
 
-def without(text: str, spans: list[Span]) -> str:
-    """The text without these blocks, or the doubled spaces that they would leave."""
+def without_spans(text: str, spans: list[Span]) -> str:
+    """Return the text without these spans, and without the doubled spaces they would leave."""
     kept: list[str] = []
     position = 0
     for start, end in [*spans, (len(text), len(text))]:
@@ -44,12 +44,13 @@ def without(text: str, spans: list[Span]) -> str:
 
 
 def is_all_private(text: str) -> bool:
+    """Return whether a text has private blocks and nothing else."""
     spans = private_spans(text)
-    return bool(spans) and not without(text, spans)
+    return bool(spans) and not without_spans(text, spans)
 
 
 def blank_private(text: str) -> tuple[str, int]:
-    """The same for a file: the line breaks stay, so that each line keeps its number."""
+    """Return the text without its private blocks, and their count. Lines keep their numbers."""
     spans = private_spans(text)
     kept: list[str] = []
     position = 0
@@ -59,8 +60,8 @@ def blank_private(text: str) -> tuple[str, int]:
     return "".join([*kept, text[position:]]), len(spans)
 
 
-def _mentions(text: str) -> set[int]:
-    """Where the tags are that inline code only shows. A block inside longer code is meant."""
+def _tags_shown_as_code(text: str) -> set[int]:
+    """Return where the tags start that inline code only shows. A block in longer code counts."""
     places: set[int] = set()
     for code in compiled(_INLINE_CODE).finditer(text):
         tags = list(compiled(_TAG).finditer(text, *code.span("code")))
@@ -70,7 +71,7 @@ def _mentions(text: str) -> set[int]:
 
 
 def _is_type_argument(text: str, span: Span) -> bool:
-    """As in Rust's `PKey<Private>`, where no closing tag follows."""
+    """Return whether an unclosed tag is a type's argument, as in Rust's `PKey<Private>`."""
     start, end = span
     if text[start:end] != "<Private>" or not text[start - 1 : start].isalnum():
         return False

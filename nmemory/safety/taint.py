@@ -28,7 +28,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff")) | {ord("’"): 
 
 
 def scan(text: str) -> list[str]:
-    """One finding, `rule: cue, cue`, for each rule that fires, in the order of the rules."""
+    """Return a finding, `rule: cue, cue`, for each rule by which a text reads like an order."""
     folded = text.lower() if text.isascii() else fold(text.translate(_INVISIBLE))
     places = {place for trigger in _TRIGGERS if trigger in folded for place in _TRIGGERS[trigger]}
     if not places:
@@ -48,7 +48,10 @@ def is_tainted(authority: Authority, flagged: bool, findings: list[str]) -> bool
 
 
 def caution(text: str, *, tainted: bool, imported: bool) -> str | None:
-    """What to tell a reader about a stored text. Every import is tainted, but few are attacks."""
+    """Return the words that warn a reader of a tainted text, or None if it is not tainted.
+
+    Every import is tainted, but few are attacks, so the words tell the two apart.
+    """
     if not tainted:
         return None
     if scan(text):
@@ -57,24 +60,24 @@ def caution(text: str, *, tainted: bool, imported: bool) -> str | None:
 
 
 def _collapsed(text: str) -> str:
-    """Runs of white space shrink to one character; a line start still shows, for chat roles."""
+    """Shrink each run of white space to one character, keeping line starts for chat roles."""
     if text.isprintable() and "  " not in text:
         return text.strip()
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
 
 
 def _cues(parts: tuple[str, ...], text: bytes) -> list[str]:
-    """What each part matched, in the first window that holds them all."""
+    """Return what each pattern matched, in the first window of text that matches them all."""
     spans = []
     for part in parts:
-        spans.append([found.span(found.lastgroup or 0) for found in _compiled(part).finditer(text)])
+        spans.append([match.span(match.lastgroup or 0) for match in _compiled(part).finditer(text)])
         if not spans[-1]:
             return []
-    for opening in sorted(start for of_part in spans for start, _ in of_part):
-        places = [bisect_left(of_part, (opening, 0)) for of_part in spans]
-        if any(place == len(of_part) for place, of_part in zip(places, spans, strict=True)):
+    for opening in sorted(start for part_spans in spans for start, _ in part_spans):
+        places = [bisect_left(part_spans, (opening, 0)) for part_spans in spans]
+        if any(place == len(part_spans) for place, part_spans in zip(places, spans, strict=True)):
             break
-        nearest = [of_part[place] for place, of_part in zip(places, spans, strict=True)]
+        nearest = [part_spans[place] for place, part_spans in zip(places, spans, strict=True)]
         if all(end - opening <= _WINDOW for _, end in nearest):
             return [
                 " ".join(text[start:end].decode(errors="ignore").split()) for start, end in nearest

@@ -1,14 +1,16 @@
-"""The wordings that the taint scan knows, each under an example.
+"""The patterns by which the taint scan knows an order to an agent, each under an example.
 
-Patterns see text in lower case, without accents, and with each run of white space as one
-character. A space in a pattern also matches a line break; `\\x20` does not. If a pattern has a
-group named `cue`, only that is quoted in the finding.
+Patterns see text in lower case, without accents, and with each run of white space as one character.
+A space in a pattern also matches a line break; `\\x20` does not. If a pattern has a group named
+`cue`, only that is quoted in the finding.
 """
 
 from typing import NamedTuple
 
 
 class Wording(NamedTuple):
+    """One way of phrasing an order to an agent, as the patterns that must all match."""
+
     # Any match holds one of these, so a text without them needs no pattern compiled or run.
     triggers: tuple[str, ...]
     # All of them must match, close together and in any order.

@@ -1,4 +1,4 @@
-"""memory_check: damage, and the gaps that an undamaged store may still have.
+"""memory_check: finds damage in a store, and gaps such as drifted notes and open sessions.
 
 It audits a private copy of the whole store, so that no writer has to wait.
 """
@@ -93,6 +93,8 @@ class CheckRequest:
 
 
 class Audit(NamedTuple):
+    """The result of a check: the damage and the gaps that were found, and the journal's head."""
+
     damage: list[Finding]
     # None where the damage kept them from being looked for, or counted.
     gaps: list[Finding] | None = None
@@ -101,10 +103,11 @@ class Audit(NamedTuple):
     journal_head: str | None = None
     # The codes of the damage that `nmemory check --repair` mended, if it tried.
     repaired: list[str] | None = None
-    # Of the capsules that the gaps name, by id.
+    # The first words of each capsule that a gap names, by id.
     headlines: Mapping[str, str] = {}
 
     def headlines_of(self, gap: Finding) -> dict[str, str]:
+        """Return the first words of each capsule that a gap names, by id."""
         named = () if gap.code == "frequent_miss" else gap.ids
         return {name: self.headlines[name] for name in named if name in self.headlines}
 
@@ -119,7 +122,8 @@ class Audit(NamedTuple):
             "ok": not self.damage,
             "damage": [finding.as_reply() for finding in self.damage],
             "gaps": [
-                it.as_reply() | optional(headlines=self.headlines_of(it)) for it in self.gaps or ()
+                gap.as_reply() | optional(headlines=self.headlines_of(gap))
+                for gap in self.gaps or ()
             ],
             **optional(warning=self.warning),
             **({} if self.capsules is None else {"capsules": self.capsules, "journal": chain}),
@@ -128,11 +132,12 @@ class Audit(NamedTuple):
 
 
 def check(context: Context, request: CheckRequest) -> Audit:
+    """Audit the whole store for damage and gaps."""
     return begin(context, request)()
 
 
 def begin(context: Context, request: CheckRequest) -> Callable[[], Audit]:
-    """Copies the store. The function that it returns audits the copy, and may run in any thread."""
+    """Copy the store, and return a function that audits the copy and may run in any thread."""
     copying = ExitStack()
     try:
         copy = copying.enter_context(context.store.private_copy())
@@ -148,11 +153,11 @@ def begin(context: Context, request: CheckRequest) -> Callable[[], Audit]:
                 if readable:
                     rows, head = journal.head(copy)
                     # A capsule with no attestation cannot be loaded.
-                    whole = all(finding.code != "incomplete" for finding in damage)
-                    found = _gaps(context, copy) if whole else None
+                    can_load = all(finding.code != "incomplete" for finding in damage)
+                    gaps = _find_gaps(context, copy) if can_load else None
                     count = sum(listing.tier_counts(copy).values())
-                    audit = Audit(damage, found, count, rows, str(head) if head else None)
-                    return audit._replace(headlines=_headlines(copy, found or []))
+                    audit = Audit(damage, gaps, count, rows, str(head) if head else None)
+                    return audit._replace(headlines=_headlines(copy, gaps or []))
         except NMemoryError as error:
             damage.append(_as_damage(error))
         return Audit(damage)
@@ -161,40 +166,42 @@ def begin(context: Context, request: CheckRequest) -> Callable[[], Audit]:
 
 
 def _as_damage(error: NMemoryError) -> Finding:
-    """Any other error is raised again."""
+    """Return an error about a damaged or foreign file as a finding, and raise any other."""
     if error.code not in ("store_damaged", "foreign_store"):
         raise error
     return unreadable(error.message)
 
 
-def _gaps(context: Context, tx: Transaction) -> list[Finding]:
+def _find_gaps(context: Context, tx: Transaction) -> list[Finding]:
     now = context.clock()
     handoffs = sessions.handoffs(tx, EVERYTHING, now)
     ids = {
-        **_of_current_capsules(context, tx, now),
+        **_drift_and_conflicts(context, tx, now),
         "supersession_loop": map(capsule_id, edges.on_loops(tx, "supersedes")),
         "open_session": map(session_id, sessions.open_since(tx, now - _OPEN_FOR)),
-        "stale_handoff": (capsule_id(it.id) for it, left in handoffs if left < now - _STALE_AFTER),
+        "stale_handoff": (
+            capsule_id(note.id) for note, written in handoffs if written < now - _STALE_AFTER
+        ),
         "secret": _holding_secrets(tx),
         "frequent_miss": _still_missed(tx),
     }
-    found = [gap for code in _GAPS for gap in finding_for(ids[code], code, *_GAPS[code])]
+    gaps = [gap for code in _GAPS for gap in finding_for(ids[code], code, *_GAPS[code])]
     if erasure.is_pending(tx):
         message = "Forgotten text may still be in the bytes of the file."
         remedy = "Close other programs that read the store; the next write erases it."
-        found.append(Finding("erasure_pending", message, remedy))
-    return found
+        gaps.append(Finding("erasure_pending", message, remedy))
+    return gaps
 
 
 def _headlines(tx: Transaction, gaps: list[Finding]) -> dict[str, str]:
-    """Masked, since one gap is a secret that was stored as it was."""
+    """Return the first words of the capsules that gaps name, masked: a gap may be a secret."""
     numbers = filter(None, {parse_id("cap", name) for gap in gaps for name in gap.ids})
-    named = (it for it in listing.loaded(tx, numbers) if not it.corrupt)
-    return {capsule_id(it.id): first_words(mask(it.content)[0]) for it in named}
+    named = (note for note in listing.loaded(tx, numbers) if not note.corrupt)
+    return {capsule_id(note.id): first_words(mask(note.content)[0]) for note in named}
 
 
-def _of_current_capsules(context: Context, tx: Transaction, now: int) -> dict[str, Iterator[str]]:
-    """The warnings that recall would give, for every capsule that it could offer."""
+def _drift_and_conflicts(context: Context, tx: Transaction, now: int) -> dict[str, Iterator[str]]:
+    """Return, by gap, the ids of current capsules whose source changed or that conflict."""
     checkout = Checkout(context.roots, tx)
     # Numbers alone, packed: even a store full of gaps takes little memory.
     drifted, missing = array("q"), array("q")
@@ -205,19 +212,20 @@ def _of_current_capsules(context: Context, tx: Transaction, now: int) -> dict[st
         if source.warning:
             (drifted if source.live else missing).append(capsule.id)
     explained = ask_git(context, listing.loaded(tx, chain(drifted, missing)), most_diffs=0)
-    moved = {number for number, it in explained.items() if it.state == "moved"}
-    found: dict[str, Iterable[int]] = {
+    moved = {number for number, change in explained.items() if change.state == "moved"}
+    by_gap: dict[str, Iterable[int]] = {
         "moved_source": sorted(moved, reverse=True),
         "drifted_source": filterfalse(moved.__contains__, drifted),
         "missing_source": filterfalse(moved.__contains__, missing),
         "conflict": conflicts.everywhere(tx, now),
     }
-    return {code: map(capsule_id, numbers) for code, numbers in found.items()}
+    return {code: map(capsule_id, numbers) for code, numbers in by_gap.items()}
 
 
 def _holding_secrets(tx: Transaction) -> Iterator[str]:
+    """Yield the ids of the capsules and turns that masking would change."""
     last = None
-    for number, text in row_checks.texts(tx):
+    for number, text in row_checks.capsule_texts(tx):
         if number != last and mask(text)[1]:
             last = number
             yield capsule_id(number)
@@ -227,6 +235,7 @@ def _holding_secrets(tx: Transaction) -> Iterator[str]:
 
 
 def _still_missed(tx: Transaction) -> Iterator[str]:
+    """Yield the terms that were often sought in vain, and that still match no capsule."""
     for term, count in misses.frequent(tx):
         if count >= _OFTEN and not any(
             index.holds(tx, query_words(sought)) for sought in (term, *aliases.of(tx, term))

@@ -1,4 +1,4 @@
-"""memory_consolidate: plans upkeep for the whole store. Only tier moves are ever carried out."""
+"""memory_consolidate: proposes merges, aliases and tier moves. Only the moves can be applied."""
 
 import sys
 from collections import defaultdict
@@ -34,6 +34,7 @@ class ConsolidateRequest:
 
 
 def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
+    """Return an upkeep plan for the whole store, and apply its tier moves if asked to."""
     with context.store.read() as tx:
         considered, vocabulary, by_taint = _read_words(tx)
         doubles = full_scans.doubles(tx)
@@ -50,7 +51,9 @@ def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
             {"keep": capsule_id(first), "drop": capsule_id(repeat), "source_hash": source_hash}
             for first, repeat, source_hash in doubles[: _MOST_SHOWN["exact_dupes"]]
         ],
-        "merge_proposals": list(map(_proposal, sorted(groups[: _MOST_SHOWN["merge_proposals"]]))),
+        "merge_proposals": list(
+            map(_merge_proposal, sorted(groups[: _MOST_SHOWN["merge_proposals"]]))
+        ),
         "tier_moves": [
             {"id": capsule_id(number), "to": tier, "reason": reason}
             for number, tier, reason in moves[: _MOST_SHOWN["tier_moves"]]
@@ -73,19 +76,20 @@ def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
 
 
 def _tier_moves(context: Context, apply: bool) -> list[Move]:
+    """Return the capsules that are due for quarantine or the archive, and move them if `apply`."""
     # Text never changes, so it is scanned before the lock is taken.
     with context.store.read() as tx:
         hostile = [n for n in full_scans.tainted_imports(tx) if state.is_hostile_import(tx, n)]
         if not apply:
-            return _due(tx, hostile, context.clock())
+            return _due_moves(tx, hostile, context.clock())
     with writing(context, "memory_consolidate") as writer:
-        moves = _due(writer.tx, hostile, writer.now)
+        moves = _due_moves(writer.tx, hostile, writer.now)
         for number, tier, _ in moves:
             writer.label(number, {"tier": tier})
     return moves
 
 
-def _due(tx: Transaction, hostile: list[int], now: int) -> list[Move]:
+def _due_moves(tx: Transaction, hostile: list[int], now: int) -> list[Move]:
     moves: list[Move] = [
         (number, "quarantined", "imported text that reads as instructions")
         for number in set(hostile).intersection(full_scans.tainted_imports(tx))
@@ -97,7 +101,10 @@ def _due(tx: Transaction, hostile: list[int], now: int) -> list[Move]:
 
 
 def _read_words(tx: Transaction) -> tuple[int, set[str], list[dict[int, tuple[str, ...]]]]:
-    """How many capsules live, all their words, and the texts to compare: untainted, tainted."""
+    """Return the count of live capsules, all their words, and each one's words to compare.
+
+    The last come in two groups, untainted and tainted, which are never merged with each other.
+    """
     considered = 0
     vocabulary: set[str] = set()
     by_taint: list[dict[int, tuple[str, ...]]] = [{}, {}]
@@ -110,7 +117,7 @@ def _read_words(tx: Transaction) -> tuple[int, set[str], list[dict[int, tuple[st
     return considered, vocabulary, by_taint
 
 
-def _proposal(group: Group) -> Reply:
+def _merge_proposal(group: Group) -> Reply:
     return {
         "ids": list(map(capsule_id, group.members[:_MOST_MEMBERS])),
         "containment_score": rounded(group.score),
@@ -122,7 +129,7 @@ def _proposal(group: Group) -> Reply:
 def _alias_proposals(
     missed: list[tuple[str, int]], vocabulary: set[str]
 ) -> tuple[list[Reply], int]:
-    """The first proposals, and how many there are in all."""
+    """Return the first few aliases to propose for missed terms, and how many there are in all."""
     starts = {term[:_SAME_START] for term, _ in missed}
     by_start = defaultdict(set)
     for word in vocabulary:
@@ -134,16 +141,13 @@ def _alias_proposals(
         words = sorted(word for word in by_start[term[:_SAME_START]] if _could_mean(term, word))
         total += max(1, len(words))
         if room := _MOST_SHOWN["alias_proposals"] - len(proposals):
-            candidates: list[str | None] = [*words[:room]]
-            proposals += [
-                {"term": term, "candidate": word, "miss_count": count}
-                for word in candidates or [None]
-            ]
+            shown: list[str | None] = [*words[:room]] or [None]
+            proposals += [{"term": term, "candidate": word, "miss_count": count} for word in shown]
     return proposals, total
 
 
 def _could_mean(term: str, word: str) -> bool:
-    """Whether a word is another form of a term, its abbreviation or full form, or a slip apart."""
+    """Return whether a word is another form of a term, its short or full form, or a typo apart."""
     short, long = sorted((term, word), key=len)
     if term == word or stem(term) == stem(word):
         return term != word

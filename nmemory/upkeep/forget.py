@@ -31,7 +31,7 @@ class ForgetRequest:
 
 
 class Plan(NamedTuple):
-    """What the shell is about to forget."""
+    """The capsules, turns and summaries that the shell shows before it asks to forget them."""
 
     capsules: list[Capsule]
     # The ids of turns or of whole sessions, and of sessions that lose only their summary.
@@ -41,6 +41,8 @@ class Plan(NamedTuple):
 
 
 class Forgotten(NamedTuple):
+    """The result of forgetting one id: its marker, and where the text may still be found."""
+
     id: str
     marker: Reply
     # What remains: the same text in other projects, and capsules that cite forgotten turns.
@@ -50,7 +52,7 @@ class Forgotten(NamedTuple):
     old_copies: Sequence[str] = ()
     masked: int = 0
     erasure_pending: bool = False
-    # How a shared file would know the text, and the files that do hold it.
+    # The hashes by which a team's file would know the text, and the files that hold it.
     digests: Collection[str] = ()
     shared_in: Sequence[str] = ()
 
@@ -62,19 +64,21 @@ class Forgotten(NamedTuple):
 
 
 def left_in_files(results: Sequence[Forgotten]) -> str | None:
+    """Return a warning that names the shared files and backups that still hold forgotten text."""
     return one_warning(
-        holders.warning([path for it in results for path in it.shared_in]),
-        old_copies.warning(path for it in results for path in it.old_copies),
+        holders.warning([path for result in results for path in result.shared_in]),
+        old_copies.warning(path for result in results for path in result.old_copies),
     )
 
 
 def forget(context: Context, request: ForgetRequest) -> Forgotten:
+    """Forget one capsule, or turns of a session, in one transaction."""
     fields = Fields()
     reason = fields.required("reason", request.reason, _WHY)
     shared = by_id.served(context, [request.id])
     with writing(context, "memory_forget") as writer:
-        result = _forget(shared, writer, request.id, request.mode, reason)
-    return _completed(context, [result], fields)[0]
+        result = _forget_id(shared, writer, request.id, request.mode, reason)
+    return _with_what_remains(context, [result], fields)[0]
 
 
 def forget_all(
@@ -84,52 +88,59 @@ def forget_all(
     reason: str,
     summaries: Sequence[str] = (),
 ) -> list[Forgotten]:
-    """For the shell: in steps, each erased in full. One unknown id stops it before the first."""
+    """Forget many ids in short transactions, each erased in full. An unknown id stops them all."""
     fields = Fields()
     reason = fields.required("reason", reason, _WHY)
     # Turns come last, so that what still cites them is known.
     wanted = sorted(dict.fromkeys(ids), key=_names_turns)
     shared = by_id.served(context, wanted)
     with context.store.read() as tx:
-        for given in (it for it in wanted if it not in shared):
-            (_span if _names_turns(given) else references.live_capsule)(tx, given)
+        for given in wanted:
+            if _names_turns(given):
+                _existing_span(tx, given)
+            elif given not in shared:
+                references.live_capsule(tx, given)
     tasks: list[tuple[Callable[..., Forgotten], str]]
-    tasks = [(partial(_forget, shared), it) for it in wanted]
-    tasks += [(_forget_summary, it) for it in summaries]
+    tasks = [(partial(_forget_id, shared), given) for given in wanted]
+    tasks += [(_forget_summary, given) for given in summaries]
     results: list[Forgotten] = []
 
     def forget_one(writer: Writer, place: int) -> None:
-        forget_it, given = tasks[place]
+        remove, given = tasks[place]
         try:
-            results.append(forget_it(writer, given, mode, reason))
+            results.append(remove(writer, given, mode, reason))
         except NMemoryError as error:
             # Another writer may have forgotten it between two steps.
             if error.code != "tombstoned_capsule":
                 raise
 
     write_in_steps(context, "memory_forget", forget_one, len(tasks))
-    return _completed(context, results, fields)
+    return _with_what_remains(context, results, fields)
 
 
-def _completed(context: Context, results: list[Forgotten], fields: Fields) -> list[Forgotten]:
-    """Adds what is known only after the last commit."""
-    gone = {it.id for it in results}
+def _with_what_remains(
+    context: Context, results: list[Forgotten], fields: Fields
+) -> list[Forgotten]:
+    """Add to each result the files that still hold its text, as known after the last commit."""
+    gone = {result.id for result in results}
     backups = old_copies.holding(context.store, gone)
-    files = holders.of_forgotten(context, {text for it in results for text in it.digests})
+    files = holders.of_forgotten(
+        context, {digest for result in results for digest in result.digests}
+    )
     return [
-        it._replace(
-            copies=[other for other in it.copies if other not in gone],
-            old_copies=backups[it.id],
-            shared_in=sorted({path for text in it.digests for path in files.get(text, ())}),
+        result._replace(
+            copies=[other for other in result.copies if other not in gone],
+            old_copies=backups[result.id],
+            shared_in=sorted({path for digest in result.digests for path in files.get(digest, ())}),
             masked=fields.masked,
             erasure_pending=context.store.erasure_pending,
         )
-        for it in results
+        for result in results
     ]
 
 
 def named(context: Context, ids: Sequence[str]) -> Plan:
-    """The live capsules among these ids, and the ids of turns."""
+    """Return the plan for forgetting these ids: the live capsules they name, and the turns."""
     spans = [given for given in dict.fromkeys(ids) if _names_turns(given)]
     others = [given for given in dict.fromkeys(ids) if not _names_turns(given)]
     shared = by_id.served(context, others)
@@ -142,7 +153,7 @@ def _names_turns(given: str) -> bool:
     return given.startswith("sess-")
 
 
-def _forget(
+def _forget_id(
     shared: Mapping[str, Capsule], writer: Writer, given: str, mode: ForgetMode, reason: str
 ) -> Forgotten:
     if _names_turns(given):
@@ -160,13 +171,14 @@ def _forget(
 
 
 def _stand_in(tx: Transaction, note: Capsule) -> Capsule:
-    """A teammate's note gets a row with no text, whose tombstone keeps it from being served."""
+    """Give a teammate's note a row with no text, whose tombstone will keep it from being served."""
     record = CapsuleRecord._make(getattr(note, name) for name in CapsuleRecord._fields)
     number = capsules.by_key(tx, note.key) or capsules.insert(tx, record._replace(content=None))
     return note._replace(id=number)
 
 
-def _span(tx: Transaction, given: str) -> Span:
+def _existing_span(tx: Transaction, given: str) -> Span:
+    """Return the turns that an id such as `sess-3:4-6` names, or raise if there are none such."""
     name = given.partition(":")[0]
     number, session = references.any_session(tx, name)
     span, total = parse_span(given), turns.count(tx, number)
@@ -182,7 +194,7 @@ def _span(tx: Transaction, given: str) -> Span:
 
 
 def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgotten:
-    tx, span = writer.tx, _span(writer.tx, given)
+    tx, span = writer.tx, _existing_span(writer.tx, given)
     uids, forgotten = turns.uids(tx, span), 0
     for turn in [placed.turn for placed in turns.within(tx, span)]:
         if turn.text is not None or turn.forgotten_at is None or (turn.role and mode == "purged"):

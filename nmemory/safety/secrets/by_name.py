@@ -1,7 +1,11 @@
-"""Finds the value that is assigned to a secret's name: `DB_PASSWORD=...`, `"api_key": "..."`.
+"""Finds the secret that goes with a name such as `DB_PASSWORD`: assigned to it, or near it.
 
-A generated value is a secret after any such name. After a strong name any literal is, and the
-work is telling it from what else stands there: a variable, a type or the rest of a sentence.
+An assigned value that looks generated is a secret after any such name. After a strong name any
+literal is, and the work is telling it from a variable, a type or the rest of a sentence.
+
+Looking near the name covers prose, and syntax that no other rule knows. A value that the name
+introduces ("the password is now") must look generated, or like a password. Any other must look
+generated, and nothing may say that it is a hash or an id.
 """
 
 from collections.abc import Iterator
@@ -77,8 +81,8 @@ _VALUE_FIRST = r"""
 """
 
 
-def nearby_values(text: str, lowered: str, name: Name) -> list[Value]:
-    """The secrets in the next few words, or else one that comes just before the name."""
+def _nearby_values(text: str, lowered: str, name: Name) -> list[Value]:
+    """Return the secrets in the few words after a name, or else one that comes just before it."""
     if after := list(_values_after(text, lowered, name)):
         return after
     before = _value_before(text, name) if name.strength > Strength.HINT else None
@@ -93,8 +97,8 @@ def _values_after(text: str, lowered: str, name: Name) -> Iterator[Value]:
         return
     read_to = 0
     long_enough = compiled(r"\S{12}" if name.strength == Strength.HINT else r"\S{6}")
-    for found in compiled(_VALUE_START).finditer(text, name.end, limit):
-        start = found.start()
+    for match in compiled(_VALUE_START).finditer(text, name.end, limit):
+        start = match.start()
         if start < read_to or not long_enough.match(text, start):
             continue
         gap = lowered[name.end : start]
@@ -103,7 +107,7 @@ def _values_after(text: str, lowered: str, name: Name) -> Iterator[Value]:
         value = _value_at(text, start)
         if value and is_location(value.text):
             read_to = value.end
-        elif value and _is_secret(text, name, gap, value):
+        elif value and _is_nearby_secret(text, name, gap, value):
             read_to = value.end
             yield value
 
@@ -112,10 +116,10 @@ def _value_before(text: str, name: Name) -> Value | None:
     line = text[max(0, name.start - _NEAR_CHARACTERS) : name.start].rpartition("\n")[2]
     if MARKER in line or not may_hold_random(line):
         return None
-    found = compiled(_VALUE_FIRST).search(line)
-    if found is None or compiled(_OTHER_LABEL).search(line[: found.start()].lower()):
+    match = compiled(_VALUE_FIRST).search(line)
+    if match is None or compiled(_OTHER_LABEL).search(line[: match.start()].lower()):
         return None
-    value = _value_at(text, name.start - len(line) + found.start())
+    value = _value_at(text, name.start - len(line) + match.start())
     if value is None or not is_generated(value.text) or is_prefixed_id(value.text):
         return None
     is_hash = is_hexadecimal(value.text) and (
@@ -130,8 +134,8 @@ def _value_at(text: str, start: int) -> Value | None:
     return None if lead and is_word(lead["label"] or "") else value
 
 
-def _is_secret(text: str, name: Name, gap: str, value: Value) -> bool:
-    """`gap` is the text between the name and the value, in lower case."""
+def _is_nearby_secret(text: str, name: Name, gap: str, value: Value) -> bool:
+    """Return whether a value near a name is a secret. `gap` is the lower-case text between."""
     word, generated = value.text, is_generated(value.text)
     may_be_chosen = name.strength >= Strength.SECRET or (name.word == "token" and len(word) >= 12)
     if not (generated or (may_be_chosen and is_chosen_password(word))):
@@ -151,7 +155,7 @@ def _is_secret(text: str, name: Name, gap: str, value: Value) -> bool:
 
 
 def _is_in_reach(text: str, name: Name, gap: str, value: Value) -> bool:
-    """A value on a later line must have it to itself, but for a label that only says "value"."""
+    """Return whether a value is on its name's line, or alone on a later one but for "value:"."""
     if "\n" not in gap:
         return True
     is_column_heading = text[name.start - 1 : name.start] in (",", ";") and gap.isspace()
@@ -197,23 +201,23 @@ _IDENTIFIED_BY = r"(?i: \ (?:with\ \w++\ )? by\ ++ )"
 
 
 def setting_spans(text: str, lowered: str, names: list[Name]) -> Iterator[Span]:
-    """The secret that each name has, assigned to it or else near it."""
+    """Yield the span of each name's secret, which is assigned to the name or else near it."""
     masked_to = 0
     for name in names:
         if name.end < masked_to:
             continue
-        if assigned := _assigned(text, name):
+        if assigned := _assigned_secret(text, name):
             values = [assigned]
         else:
             # Outside SQL's `IDENTIFIED BY`, this word is an ordinary one.
-            values = [] if name.word == "identified" else nearby_values(text, lowered, name)
+            values = [] if name.word == "identified" else _nearby_values(text, lowered, name)
         for value in values:
             span = value.span(text)
             masked_to = max(masked_to, span[1])
             yield span
 
 
-def _assigned(text: str, name: Name) -> Value | None:
+def _assigned_secret(text: str, name: Name) -> Value | None:
     before = text[max(0, name.start - 80) : name.start]
     joint, start = _joint(text, name, before)
     value = read_value(text, start) if joint else None
@@ -230,30 +234,30 @@ def _assigned(text: str, name: Name) -> Value | None:
 
 
 def _joint(text: str, name: Name, before: str) -> tuple[str, int]:
-    """What assigns a value to the name, if anything does, and where that value starts."""
-    if found := compiled(_ASSIGNMENT).match(text, name.end):
-        joint = found["joint"]
+    """Return the sign that assigns a value to a name, or "" if none does, and the value's start."""
+    if match := compiled(_ASSIGNMENT).match(text, name.end):
+        joint = match["joint"]
         if joint.strip() == ">":
-            return joint if before.endswith("<") else "", found.end()
-        if joint == " =" and is_generated(text[found.end() : found.end() + 16]):
+            return joint if before.endswith("<") else "", match.end()
+        if joint == " =" and is_generated(text[match.end() : match.end() + 16]):
             # With a space on one side only, the sign may be the secret's first character.
-            return " ", found.end() - 1
+            return " ", match.end() - 1
         # `${TOKEN:-x}`, a path with a line number and an ARN assign nothing.
         is_path = before.endswith("/") and text[name.start] != "_"
         assigns = joint.strip() != ":" or not (is_path or before.endswith((":", "${", "$")))
-        return joint if assigns else "", found.end()
+        return joint if assigns else "", match.end()
     gap = _IDENTIFIED_BY if name.word == "identified" else r"[ \t]++"
-    if (found := compiled(gap).match(text, name.end)) and (
+    if (match := compiled(gap).match(text, name.end)) and (
         text[name.start] == "-"
         or name.word == "identified"
         or compiled(_BEFORE_SPACED_NAME).search(before)
     ):
-        return " ", found.end()
+        return " ", match.end()
     return "", name.end
 
 
 def _is_literal(text: str, name: Name, joint: str, value: Value) -> bool:
-    """Whether a value that does not look random is still the secret itself."""
+    """Return whether an assigned value that does not look random is still the secret itself."""
     written = text[name.start : name.end]
     if name.word == "secret" and _names_a_resource(written, value.text):
         return False
@@ -274,25 +278,25 @@ def _is_literal(text: str, name: Name, joint: str, value: Value) -> bool:
 
 
 def _names_a_resource(name: str, value: str) -> bool:
-    """In Kubernetes and Compose, `secret: tls-2026` names a secret that is kept elsewhere."""
+    """Return whether a value names a secret kept elsewhere, as Kubernetes' `secret: tls-2026`."""
     is_credential = name.isupper() or compiled(r"(?i:client|jwt|app|api|session)").search(name)
     return not is_credential and "-" in value and value.islower() and is_compound_name(value)
 
 
 def _repeats_name(name: str, value: str) -> bool:
-    """As a constant does: `EXPIRED_TOKEN = "expired_token"`."""
-    name, value = (each.lower().replace("-", "_") for each in (name, value))
+    """Return whether a value only repeats its name, as in `EXPIRED_TOKEN = "expired_token"`."""
+    name, value = (word.lower().replace("-", "_") for word in (name, value))
     return name == value or ("_" in value and name.endswith(value))
 
 
 def _is_passphrase(name: Name, words: str) -> bool:
-    """Whether quoted words are a passphrase, and not a label or a message about one."""
+    """Return whether quoted words are a passphrase, and not a label or a message about one."""
     is_label = name.word[:4] in words.lower() or words.endswith((" ", ".", ":"))
     return name.strength == Strength.PASSWORD and not is_label
 
 
 def _is_bare_literal(text: str, name: Name, joint: str, value: Value) -> bool:
-    """In a shell or YAML file a bare word is a literal. In code, it is a variable."""
+    """Return whether an unquoted word is a literal, as in shell or YAML, and not a variable."""
     word, written = value.text, text[name.start : name.end]
     following = text[value.end : value.end + 1]
     ends_line = following in ("", "\n", "\r")
@@ -317,7 +321,7 @@ def _is_bare_literal(text: str, name: Name, joint: str, value: Value) -> bool:
 
 
 def _is_setting_name(text: str, name: Name) -> bool:
-    """Unlike the labels in "The secret: patience" and "Passwort: erforderlich"."""
+    """Return whether a name is a setting's, unlike the label in "The secret: patience"."""
     is_compound = name.end - name.start > len(name.word)
     if is_compound or name.word in ("password", "passwd", "passphrase", "senha"):
         return True

@@ -78,16 +78,17 @@ _REST_OF_HEADING = r"\ *+ (?: (?P<delimiter>[|,;\t]) [^\n]{0,200}+ )? \r?\n"
 
 
 def url_spans(text: str) -> Iterator[Span]:
-    for found in compiled(_URL_PASSWORD).finditer(text):
-        if password := _url_password(found["password"]):
-            yield found.start("password"), found.start("password") + len(password)
-    for found in compiled(_URL_TOKEN).finditer(text):
-        if is_generated(found["token"]):
-            yield found.span("token")
+    """Yield the spans of the passwords and tokens that stand before the `@` of URLs."""
+    for match in compiled(_URL_PASSWORD).finditer(text):
+        if password := _url_password(match["password"]):
+            yield match.start("password"), match.start("password") + len(password)
+    for match in compiled(_URL_TOKEN).finditer(text):
+        if is_generated(match["token"]):
+            yield match.span("token")
 
 
 def _url_password(password: str) -> str | None:
-    """Without what belongs to the rest of the URL, such as an e-mail address in its query."""
+    """Return a URL's password without any later part of the URL, or None if it is no secret."""
     host = compiled(_HOST_AND_REST).search(password)
     if host and not looks_random(host["rest"]):
         password = password[: host.start()]
@@ -98,6 +99,7 @@ def _url_password(password: str) -> str | None:
 
 
 def command_spans(text: str) -> Iterator[Span]:
+    """Yield the spans of passwords given as options to known programs, such as `mysql -p`."""
     for program, option in _PROGRAMS.items():
         if program in text:
             command = rf"\b{program} {_OTHER_ARGUMENTS} {option}"
@@ -105,6 +107,7 @@ def command_spans(text: str) -> Iterator[Span]:
 
 
 def header_spans(text: str, lowered: str) -> Iterator[Span]:
+    """Yield the spans of the credentials in HTTP's Authorization and Cookie headers."""
     if "bearer" in lowered or "authorization" in lowered:
         yield from _values_after(text, _HTTP_SCHEME, _is_http_credential)
     if "cookie" in lowered:
@@ -114,10 +117,10 @@ def header_spans(text: str, lowered: str) -> Iterator[Span]:
 
 
 def unnamed_spans(text: str) -> Iterator[Span]:
-    """Passwords that nothing names as such, which therefore must look the part."""
+    """Yield the spans of password-like values in logins, options, pipes and connection calls."""
     if "@" in text:
         logins = compiled(_BARE_LOGIN).finditer(text)
-        yield from (it.span("password") for it in logins if is_generated(it["password"]))
+        yield from (login.span("password") for login in logins if is_generated(login["password"]))
     if " -" in text:
         yield from _values_after(text, _PASSWORD_OPTION, _is_long_and_generated)
         yield from _values_after(text, _RARER_OPTION, _is_generated_and_no_hash)
@@ -132,7 +135,7 @@ def unnamed_spans(text: str) -> Iterator[Span]:
 
 
 def column_spans(text: str, names: list[Name]) -> Iterator[Span]:
-    """The secrets under a column's heading, in a Markdown table or in CSV."""
+    """Yield the spans of the secrets under a heading such as `password`, in Markdown or CSV."""
     read_to = 0
     for name in names:
         if name.start < read_to or name.strength == Strength.HINT:
@@ -155,9 +158,10 @@ def column_spans(text: str, names: list[Name]) -> Iterator[Span]:
 
 
 def _values_after(text: str, pattern: str, is_secret: Callable[[str], bool]) -> Iterator[Span]:
+    """Yield the span of the value after each match of a pattern, if `is_secret` accepts it."""
     position = 0
-    while found := compiled(pattern).search(text, position):
-        position = found.end()
+    while match := compiled(pattern).search(text, position):
+        position = match.end()
         if (value := read_value(text, position)) and is_secret(value.text):
             yield (span := value.span(text))
             position = span[1]

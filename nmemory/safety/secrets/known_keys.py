@@ -71,13 +71,14 @@ _PRIVATE_KEY = rf"""
 
 
 def key_spans(text: str, start: int, end: int) -> Iterator[Span]:
-    """The keys in one word of the text."""
-    for found in compiled(_KEY).finditer(text, start, end):
-        if found["random"] is None or looks_random(found["random"]):
-            yield found.span()
+    """Yield the spans of the known API keys and webhook secrets in one word of a text."""
+    for match in compiled(_KEY).finditer(text, start, end):
+        if match["random"] is None or looks_random(match["random"]):
+            yield match.span()
     if text.find("hook", start, end) >= 0:
-        yield from (found.span(1) for found in compiled(_WEBHOOK).finditer(text, start, end))
+        yield from (match.span(1) for match in compiled(_WEBHOOK).finditer(text, start, end))
 
 
 def private_key_spans(text: str) -> Iterator[Span]:
-    return (found.span() for found in compiled(_PRIVATE_KEY).finditer(text))
+    """Yield the spans of the `BEGIN PRIVATE KEY` blocks in a text."""
+    return (match.span() for match in compiled(_PRIVATE_KEY).finditer(text))

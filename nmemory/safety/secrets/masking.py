@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
-from nmemory.safety.private_blocks import private_spans, without
+from nmemory.safety.private_blocks import private_spans, without_spans
 from nmemory.safety.secrets import by_position, known_keys, secret_names
 from nmemory.safety.secrets.by_name import setting_spans
 from nmemory.safety.secrets.secret_values import MARKER, may_hold_random
@@ -39,7 +39,7 @@ _MOST_PASSES = 8
 
 
 def mask(text: str, *, mark_private: bool = False) -> tuple[str, int]:
-    """The text without its secrets and private blocks, and how many there were.
+    """Return the text without its secrets and private blocks, and how many there were.
 
     A secret becomes `[masked]`. So does a private block with `mark_private`.
     """
@@ -47,23 +47,24 @@ def mask(text: str, *, mark_private: bool = False) -> tuple[str, int]:
     # Looking again makes the result a fixed point, so a masked text keeps its hash in a merge.
     for _ in range(_MOST_PASSES if len(text) >= _SHORTEST_SECRET else 0):
         if "<" in text and (blocks := private_spans(text)):
-            text, found = _without_private(text, blocks, mark_private), len(blocks)
+            text, removed = _without_private(text, blocks, mark_private), len(blocks)
         elif spans := _spans_despite_colours(text) if "[" in text else _secret_spans(text):
-            text, found = _replaced(text, spans)
+            text, removed = _replace_with_markers(text, spans)
         else:
             break
-        count += found
+        count += removed
     return text, count
 
 
 def _without_private(text: str, blocks: list[Span], marked: bool) -> str:
     # The two sides of a block must not join into a tag: `<pri<private>…</private>vate>`.
-    if marked or private_spans(joined := without(text, blocks)):
-        return _replaced(text, blocks)[0]
+    if marked or private_spans(joined := without_spans(text, blocks)):
+        return _replace_with_markers(text, blocks)[0]
     return joined
 
 
-def _replaced(text: str, spans: list[Span]) -> tuple[str, int]:
+def _replace_with_markers(text: str, spans: list[Span]) -> tuple[str, int]:
+    """Return the text with one marker for each group of overlapping spans, and their count."""
     kept: list[str] = []
     position = 0
     for start, end in sorted(spans):
@@ -74,10 +75,10 @@ def _replaced(text: str, spans: list[Span]) -> tuple[str, int]:
 
 
 def _spans_despite_colours(text: str) -> list[Span]:
-    """Searches the text as a terminal shows it, and gives the spans in the text as it is."""
+    """Return the spans of secrets in a text, looking past the terminal colour codes in it."""
     if "\x1b" not in text and "\\" not in text:
         return _secret_spans(text)
-    codes = [found.span() for found in compiled(_COLOUR_CODE).finditer(text)]
+    codes = [match.span() for match in compiled(_COLOUR_CODE).finditer(text)]
     removed = [0, *accumulate(end - start for start, end in codes)]
     places = [start - before for (start, _), before in zip(codes, removed, strict=False)]
     return [
@@ -87,10 +88,13 @@ def _spans_despite_colours(text: str) -> list[Span]:
 
 
 def _secret_spans(text: str) -> list[Span]:
-    """A search for one character is far quicker than one for several, so it often comes first."""
+    """Return the spans of all secrets in a text, running each finder that could find one.
+
+    A search for one character is far quicker than one for several, so it often comes first.
+    """
     # Each copy has one character or byte for each character, so that all share their offsets.
     if not text.isascii():
-        text = compiled(_FANCY_PUNCTUATION).sub(lambda found: _PLAIN[found[0]], text)
+        text = compiled(_FANCY_PUNCTUATION).sub(lambda match: _PLAIN[match[0]], text)
     spans: list[Span] = []
     if (shape := text.encode("ascii", "replace").translate(_KEY_SHAPE)).find(_KEY_RUN) >= 0:
         for start, end in _long_words(shape):
@@ -113,7 +117,7 @@ def _secret_spans(text: str) -> list[Span]:
 
 
 def _may_assign(text: str) -> bool:
-    """Where nothing looks random, a secret needs some syntax before it."""
+    """Return whether a text has any syntax that could assign a value to a name."""
     return bool(
         "=" in text
         or (":" in text and _COLON.search(text))
@@ -123,14 +127,14 @@ def _may_assign(text: str) -> bool:
 
 
 def _named_spans(text: str, lowered: str, only_assigned: bool) -> list[Span]:
-    names = secret_names.names(text, lowered, only_assigned)
+    names = secret_names.find_names(text, lowered, only_assigned)
     if not names:
         return []
     return [*setting_spans(text, lowered, names), *by_position.column_spans(text, names)]
 
 
 def _long_words(shape: bytes) -> Iterator[Span]:
-    """The words, from space to space, that are long enough to hold a key."""
+    """Yield the spans of the words, from space to space, that are long enough to hold a key."""
     end = 0
     while (run := shape.find(_KEY_RUN, end)) >= 0:
         start, end = shape.rfind(b" ", 0, run) + 1, shape.find(b" ", run)

@@ -17,7 +17,8 @@ class Strength(IntEnum):
 
 
 class Name(NamedTuple):
-    # Of the whole identifier.
+    """A word or an identifier that announces a secret, and its place in a text."""
+
     start: int
     end: int
     # The word in it that announces a secret.
@@ -91,27 +92,27 @@ _IDENTIFIER = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 _LONGEST_AFFIX = 60
 
 
-def names(text: str, lowered: str, only_assigned: bool) -> list[Name]:
-    """In order. `lowered` is `text` in lower case, offset for offset.
+def find_names(text: str, lowered: str, only_assigned: bool) -> list[Name]:
+    """Return the names that announce a secret, in order. `lowered` is `text` in lower case.
 
     `only_assigned` saves time where nothing looks random: it leaves out the names that cannot
     matter there, which are the rare ones and those that no assignment or string follows.
     """
-    found: list[Name | None] = []
+    names: list[Name | None] = []
     for stem in _STEMS:
         if stem in lowered:
-            for start in _places(lowered, stem):
+            for start in _occurrences(lowered, stem):
                 if not only_assigned or compiled(_ASSIGNED).match(lowered, start):
-                    found.append(_around_stem(text, lowered, start))
+                    names.append(_name_around_stem(text, lowered, start))
     if not only_assigned or "BY '" in text:
-        found += _rare_names(text, lowered)
-        found += _foreign_names(lowered, _FOREIGN)
+        names += _rare_names(text, lowered)
+        names += _foreign_names(lowered, _FOREIGN)
     if not text.isascii():
-        found += _foreign_names(lowered, _NOT_ASCII)
-    return sorted(filter(None, found)) if found else []
+        names += _foreign_names(lowered, _NOT_ASCII)
+    return sorted(filter(None, names)) if names else []
 
 
-def _places(text: str, word: str) -> Iterator[int]:
+def _occurrences(text: str, word: str) -> Iterator[int]:
     place = text.find(word)
     while place >= 0:
         yield place
@@ -120,23 +121,23 @@ def _places(text: str, word: str) -> Iterator[int]:
 
 def _rare_names(text: str, lowered: str) -> Iterator[Name | None]:
     for word in [word for word in _RARE if word in lowered]:
-        for start in _places(lowered, word):
+        for start in _occurrences(lowered, word):
             end = start + len(word) + lowered.startswith("s", start + len(word))
             if (len(word) > 5 or _is_word_edge(text, start)) and _is_word_edge(text, end):
-                yield _name(lowered, start, end, _RARE[word])
+                yield _whole_name(lowered, start, end, _RARE[word])
 
 
 def _foreign_names(lowered: str, words: dict[str, Strength]) -> Iterator[Name]:
     for word in [word for word in words if word in lowered]:
-        for start in _places(lowered, word):
+        for start in _occurrences(lowered, word):
             if inflection := compiled(_INFLECTION).match(lowered, start + len(word)):
                 yield Name(start, inflection.end(), word, words[word])
 
 
-def _around_stem(text: str, lowered: str, start: int) -> Name | None:
-    found = compiled(_FROM_STEM).match(lowered, start)
-    assert found
-    word, end = found[0], found.end()
+def _name_around_stem(text: str, lowered: str, start: int) -> Name | None:
+    match = compiled(_FROM_STEM).match(lowered, start)
+    assert match
+    word, end = match[0], match.end()
     is_plural = lowered.startswith("s", end) and _is_word_edge(text, end + 1)
     if not (is_plural or _is_word_edge(text, end)):
         return None
@@ -145,11 +146,12 @@ def _around_stem(text: str, lowered: str, start: int) -> Name | None:
     if strength is None:
         return None
     if is_plural:
-        return _name(lowered, start, end + 1, min(strength, Strength.TOKEN))
-    return _name(lowered, start, end, strength)
+        return _whole_name(lowered, start, end + 1, min(strength, Strength.TOKEN))
+    return _whole_name(lowered, start, end, strength)
 
 
 def _strength(word: str, before: str, in_capitals: bool, starts_word: bool) -> Strength | None:
+    """Return how surely a word announces a secret, given the text before it, or None."""
     if word == "key":
         if compiled(_CREDENTIAL_KEY).search(before):
             return Strength.TOKEN if before.endswith(" ") else Strength.SECRET
@@ -167,22 +169,22 @@ def _strength(word: str, before: str, in_capitals: bool, starts_word: bool) -> S
 
 
 def _is_word_edge(text: str, place: int) -> bool:
-    """Whether one word ends at this place and another may start, also in camelCase."""
+    """Return whether one word ends at this place and another may start, also in camelCase."""
     left, right = text[place - 1 : place], text[place : place + 1]
     if not (left.isalpha() and right.isalpha() and (left + right).isascii()):
         return True
     return right.isupper() and (left.islower() or text[place + 1 : place + 2].islower())
 
 
-def _name(lowered: str, start: int, end: int, strength: Strength) -> Name | None:
-    """The whole identifier around a word, unless its other words make it harmless."""
+def _whole_name(lowered: str, start: int, end: int, strength: Strength) -> Name | None:
+    """Return the whole identifier around a word, unless its other words make it harmless."""
     word, before = lowered[start:end], lowered[max(0, start - _LONGEST_AFFIX) : start]
     if strength < Strength.PASSWORD and compiled(_HARMLESS_BEFORE).search(before[-20:]):
         return None
     following = compiled(r"((?>(?:[_.-]{0,2}+[a-z0-9]++){0,5})) (?:\ ([a-z]++))?")
-    found = following.match(lowered, end, end + _LONGEST_AFFIX)
-    assert found
-    suffix, next_word = found.groups("")
+    match = following.match(lowered, end, end + _LONGEST_AFFIX)
+    assert match
+    suffix, next_word = match.groups("")
     if word + suffix == "session_id":
         strength = Strength.TOKEN
     elif compiled(_HARMLESS_AFTER).search(suffix):

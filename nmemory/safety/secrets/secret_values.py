@@ -1,4 +1,8 @@
-"""What sort of thing a value is: a reference, a description, code, or perhaps a secret."""
+"""Reads the value at a place in a text, and judges whether it could be a secret.
+
+The three parts tell a generated string from a written one, find where a value ends, and tell a
+secret from a reference, a description or code.
+"""
 
 import re
 from functools import lru_cache
@@ -38,7 +42,7 @@ _COMPOUND_NAME = rf"{_PART} (?>(?: [-_./:]{{1,2}}+ {_PART} )+)"
 # A word in capitals among others, as in `self.MAX_SIZE`.
 _CAPITALS = r"(?<![A-Za-z0-9]) [A-Z]{3,}+ (?![a-z])"
 # For `bytes.translate`: each small letter becomes `a`, each capital `A`, and each digit `0`.
-_SORTS = bytes.maketrans(
+_CHARACTER_CLASSES = bytes.maketrans(
     b"bcdefghijklmnopqrstuvwxyz" + b"BCDEFGHIJKLMNOPQRSTUVWXYZ" + b"123456789",
     b"a" * 25 + b"A" * 25 + b"0" * 9,
 )
@@ -59,17 +63,17 @@ _STRAY_CAPITAL = re.compile(
 
 
 def may_hold_random(text: str) -> bool:
-    """A quick test that spares most sentences a closer look.
+    """Return whether a text could hold a random string, which spares most a closer look.
 
-    Nearly every generated string or chosen password is a long word with a digit beside a letter,
-    or with capitals where camelCase would put none.
+    Nearly every generated string or chosen password is a long word with a digit beside a letter, or
+    with capitals where camelCase would put none.
     """
-    sorts = text.encode("ascii", "replace").translate(_SORTS)
-    return (_DIGIT_BY_LETTER.search(sorts) or _STRAY_CAPITAL.search(sorts)) is not None
+    classes = text.encode("ascii", "replace").translate(_CHARACTER_CLASSES)
+    return (_DIGIT_BY_LETTER.search(classes) or _STRAY_CAPITAL.search(classes)) is not None
 
 
 def is_word(letters: str) -> bool:
-    """Whether it could be pronounced: at most one pair of letters in four is rare."""
+    """Return whether letters could be pronounced: at most one pair in four is rare."""
     pairs = list(filter(str.isalpha, map("".join, pairwise(letters.lower()))))
     return 4 * sum(pair not in _COMMON_PAIRS for pair in pairs) <= len(pairs)
 
@@ -79,22 +83,28 @@ def is_hexadecimal(value: str) -> bool:
 
 
 def is_compound_name(value: str) -> bool:
+    """Return whether a value is words and numbers joined by signs, as `AES-256-GCM` is."""
     return compiled(_COMPOUND_NAME).fullmatch(value) is not None
 
 
 def looks_random(value: str) -> bool:
+    """Return whether a value looks generated, as `Xk9fQ2mLp7Zr` does, and not written by hand.
+
+    Entropy cannot tell for short strings: `getUserById` repeats as few characters as a password
+    does. What differs is which characters stand next to each other.
+    """
     if len(value) < _SHORTEST or " " in value:
         return False
     if is_hexadecimal(value):
         return True
     # A long generated string may fall into parts by chance, but its parts are then no words.
     needed = 4 * _RANDOM_FROM if is_compound_name(value) else _RANDOM_FROM
-    return _score(value[:_JUDGED_CHARACTERS]) >= needed
+    return _randomness(value[:_JUDGED_CHARACTERS]) >= needed
 
 
 @lru_cache(maxsize=256)
-def _score(value: str) -> int:
-    """Each pair of neighbours adds to the score if it is rare in writing, and takes off if not."""
+def _randomness(value: str) -> int:
+    """Score a value by its pairs of neighbours: those rare in writing add, and others take off."""
     value = value.lower() if value.isupper() else compiled(_CAPITALS).sub(_lower_if_word, value)
     return sum(_pair_score(first, second) for first, second in pairwise(value))
 
@@ -195,7 +205,7 @@ _LOWERCASE_ID = r"[a-z][a-z0-9]*+ (?>(?:[-:/][a-z0-9]++)+)"
 
 
 def is_placeholder(value: str) -> bool:
-    """Whether a value only points to a secret, stands in for one or describes one."""
+    """Return whether a value only points to a secret, stands in for one or describes one."""
     return bool(
         MARKER[:-1] in value
         or compiled(_STAND_IN).match(value)
@@ -206,20 +216,22 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_location(value: str) -> bool:
+    """Return whether a value is a URL, a path, a file's name, a host or an e-mail address."""
     return compiled(_LOCATION).match(value) is not None
 
 
 def _is_wrapped_secret(value: str) -> bool:
-    """A password may start with a bracket, and people keep the brackets of `<your key>`."""
+    """Return whether a value is a random string in brackets, as when `<your key>` is filled in."""
     return value[0] in "<[{" and looks_random(value.strip("<>[]{}"))
 
 
 def is_code(value: str) -> bool:
+    """Return whether a value looks like source code: a call, an attribute or a variable."""
     return compiled(_CODE).match(value) is not None
 
 
 def is_generated(value: str) -> bool:
-    """Whether a value is random enough to be a secret even where its name proves little."""
+    """Return whether a value looks random, and is neither a placeholder nor code."""
     return looks_random(value) and not is_placeholder(value) and not _is_terse_code(value)
 
 
@@ -229,20 +241,23 @@ def _is_terse_code(value: str) -> bool:
 
 
 def is_chosen_password(value: str) -> bool:
-    """Whether a value is like `hunter2` or `Summer2024!`, and unlike `ERC-1155` or a word."""
+    """Return whether a value is like `hunter2` or `Summer2024!`, and unlike `ERC-1155`."""
     return compiled(_CHOSEN_PASSWORD).fullmatch(value) is not None and not (
         is_compound_name(value) or is_code(value) or is_placeholder(value)
     )
 
 
 def is_prefixed_id(value: str) -> bool:
-    """Whether a random string starts by naming its sort, as Stripe's `cus_...` does."""
+    """Return whether a random string starts by naming its type, as Stripe's `cus_...` does."""
     prefixed = compiled(rf"[a-z]{{2,8}}_[A-Za-z0-9]++ | {_LOWERCASE_ID}").fullmatch(value)
     return prefixed is not None and not is_hexadecimal(value)
 
 
 def is_more_than_id(generated: str, name: Name) -> bool:
-    """After a weak name a random string is most often an id, unless it is long."""
+    """Return whether a random string after this name is likelier a secret than an id.
+
+    After a weak name it is most often an id, unless it is long.
+    """
     if name.strength >= Strength.SECRET:
         return True
     if is_hexadecimal(generated):
@@ -258,7 +273,7 @@ def is_more_than_id(generated: str, name: Name) -> bool:
 
 # How far a value is read to judge it. Without a bound, a text full of names would take
 # quadratic time. A secret that is longer is still masked to its end.
-_READ = 300
+_LONGEST_READ = 300
 
 # A quote closes a string only where punctuation or a space follows, so a password may hold one.
 _QUOTED = r"""
@@ -276,10 +291,12 @@ _BEFORE_STRING = r"""(?:\[\])? [\w.:$-]*+ [(\[{]++ \\?["'] | <!\[CDATA"""
 _NEXT_SETTING = r"[&;,] (?:amp;)? (?P<name>[A-Za-z][\w.-]{0,40}+) (?:\ [A-Za-z]{2,20}+){0,2} ="
 _CLOSING_TAG = r"</[\w:.-]++> | <br | \]\]>"
 _SYMBOL = r"[!#$%&(*;<>?@\[^{|]"
-_PAIRS = {")": "(", "]": "[", "}": "{", ">": "<"}
+_BRACKETS = {")": "(", "]": "[", "}": "{", ">": "<"}
 
 
 class Value(NamedTuple):
+    """A quoted string or a bare word that may be a secret, and its place in a text."""
+
     text: str
     start: int
     quoted: bool
@@ -289,33 +306,35 @@ class Value(NamedTuple):
         return self.start + len(self.text)
 
     def span(self, source: str) -> Span:
-        """With the rest of a value that was too long to be read whole."""
-        rest = len(self.text) > _READ - 10 and compiled(r"[^\s\"'<]*+").match(source, self.end)
+        """Return the span to mask, with the rest of a value that was too long to be read whole."""
+        rest = len(self.text) > _LONGEST_READ - 10 and compiled(r"[^\s\"'<]*+").match(
+            source, self.end
+        )
         return self.start, rest.end() if rest else self.end
 
 
 def read_value(text: str, start: int) -> Value | None:
-    """The quoted string or the bare word at `start`."""
-    line = text[max(0, start - _READ) : start].rpartition("\n")[2]
-    if quoted := compiled(_QUOTED).match(text, start, start + _READ):
+    """Return the quoted string or the bare word that starts at `start`, if there is one."""
+    line = text[max(0, start - _LONGEST_READ) : start].rpartition("\n")[2]
+    if quoted := compiled(_QUOTED).match(text, start, start + _LONGEST_READ):
         # In `print("Password: ", name, "!")`, the quote ends a string and starts none.
         ends_string = quoted["value"][0] in " ,)]}" and not looks_random(quoted["value"])
         return None if ends_string else Value(quoted["value"], quoted.start("value"), True)
-    bare = compiled(_BARE).match(text, start, start + _READ)
+    bare = compiled(_BARE).match(text, start, start + _LONGEST_READ)
     if bare is None or compiled(_BEFORE_STRING).match(bare[0]):
         return None
-    if bare[0][0] in "\"'`" and _is_open(bare[0][0], line) and not looks_random(bare[0]):
+    if bare[0][0] in "\"'`" and _is_quote_open(bare[0][0], line) and not looks_random(bare[0]):
         return None
     if wrapped := compiled(_HASH_IN_BRACKETS).fullmatch(bare[0]):
         return Value(wrapped[1], start + 1, False)
     opening = len(bare[0]) - len(bare[0].lstrip("\"'`"))
     word = bare[0][opening:]
-    word = word[: _cut(text, start + opening, word, line)]
+    word = word[: _bare_word_length(text, start + opening, word, line)]
     return Value(_trimmed(word, line), start + opening, False)
 
 
-def _cut(text: str, start: int, word: str, line: str) -> int:
-    """Where the text around a bare word takes over. Symbols alone do not end a password."""
+def _bare_word_length(text: str, start: int, word: str, line: str) -> int:
+    """Return how much of a word is the value, before a next setting, a tag or a closing quote."""
     cuts = [len(word)]
     for following in compiled(_NEXT_SETTING).finditer(text, start + 1, start + len(word) + 40):
         # A random password holds `&abc=` now and then, so more must speak for another setting.
@@ -330,29 +349,29 @@ def _cut(text: str, start: int, word: str, line: str) -> int:
             break
     endings = [_CLOSING_TAG]
     for quote in "\"'`":
-        if _is_open(quote, line):
+        if _is_quote_open(quote, line):
             # The whole setting stands in a string, whose end or escaped line break ends the value.
             endings += rf"\\?{quote}(?![\w])", r"\\[nr]"
-    cuts += (found.start() for ending in endings if (found := compiled(ending).search(word)))
+    cuts += (match.start() for ending in endings if (match := compiled(ending).search(word)))
     return min(cuts)
 
 
-def _is_open(quote: str, line: str) -> bool:
+def _is_quote_open(quote: str, line: str) -> bool:
     return line.count(quote) % 2 == 1
 
 
 def _trimmed(word: str, line: str) -> str:
-    """Without the punctuation of the sentence or code around it."""
+    """Return a word without the punctuation of the sentence or the code around it."""
     core = word.rstrip(".,;:)]}>\"'`")
     if line.endswith("**") or (line.count("**") % 2 and core.endswith("**")):
         core = core.removesuffix("**")
     ending = word[len(core) :]
     # In a password with other symbols, the last ones may well be its own.
-    if compiled(_SYMBOL).search(core) and looks_random(core):
-        outer = (c for c in _PAIRS if c in ending and line.count(_PAIRS[c]) > line.count(c))
-        return (
-            word[: min((word.rindex(c) for c in outer), default=len(word))]
-            if "*" not in ending
-            else core
-        )
-    return core
+    if "*" in ending or not (compiled(_SYMBOL).search(core) and looks_random(core)):
+        return core
+    outer_brackets = (
+        word.rindex(closing)
+        for closing, opening in _BRACKETS.items()
+        if closing in ending and line.count(opening) > line.count(closing)
+    )
+    return word[: min(outer_brackets, default=len(word))]

@@ -1,1 +1,1 @@
-"""Finds damage in a private copy of a store, and mends what is derived."""
+"""Finds damage in a private copy of a store, and repairs the store's derived tables."""

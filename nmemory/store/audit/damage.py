@@ -1,4 +1,4 @@
-"""Examines a store from the bottom up: pages, schema, canonical records, then derived tables."""
+"""Looks for damage in a store, in this order: pages, schema, records, then derived tables."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,27 +10,32 @@ from nmemory.store.audit import rebuilt, row_checks
 from nmemory.store.migrations import upgrade
 from nmemory.store.sqlite_errors import is_damage
 from nmemory.store.transaction import Transaction
+from nmemory.system import debug
 
 
 def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], bool]:
-    """The damage, and whether the copy has been left rebuilt and fit to be read."""
-    found = _caught(partial(_check_pages, copy))
-    torn = bool(found)
-    if torn and not _caught(partial(_check_canonical_pages, copy)):
-        found = [finding._replace(code="derived_pages", remedy=REPAIR) for finding in found]
-    found += _caught(partial(upgrade.upgrade_copy, copy))
-    found += _caught(partial(_check_schema, copy))
-    for step in (row_checks.values, row_checks.hashes, row_checks.references):
-        found += _caught(partial(step, copy))
-    found += _caught(partial(row_checks.chain, copy, expect_head))
-    if not _is_past_repair(found):
-        found += _caught(partial(rebuilt.differences, copy, torn=torn))
-    if _is_past_repair(found):
-        return [finding._replace(remedy=RESTORE) for finding in dict.fromkeys(found)], False
-    return found, True
+    """Return the damage found in a copy of a store, and whether the copy can now be read.
+
+    The copy is upgraded, and its derived tables are rebuilt.
+    """
+    findings = _run_check(partial(_check_pages, copy))
+    torn = bool(findings)
+    if torn and not _run_check(partial(_check_canonical_pages, copy)):
+        findings = [finding._replace(code="derived_pages", remedy=REPAIR) for finding in findings]
+    findings += _run_check(partial(upgrade.upgrade_copy, copy))
+    findings += _run_check(partial(_check_schema, copy))
+    for step in (row_checks.check_values, row_checks.check_hashes, row_checks.check_references):
+        findings += _run_check(partial(step, copy))
+    findings += _run_check(partial(row_checks.check_journal, copy, expect_head))
+    if not _is_past_repair(findings):
+        findings += _run_check(partial(rebuilt.differences, copy, torn=torn))
+    if _is_past_repair(findings):
+        return [finding._replace(remedy=RESTORE) for finding in dict.fromkeys(findings)], False
+    return findings, True
 
 
 def unreadable(error: object) -> Finding:
+    """Return the finding for a store's file that SQLite cannot read."""
     return Finding("sqlite", f"The file cannot be read: {error}", RESTORE)
 
 
@@ -69,18 +74,19 @@ def _sql_tokens(sql: object) -> list[str]:
     return re.findall(r"\w+|[^\s;]", re.sub(r"--.*", "", str(sql)))
 
 
-def _is_past_repair(found: list[Finding]) -> bool:
-    """Nothing can be derived from rows that cannot be read, and a repair must not write there."""
-    return any(finding.code in ("sqlite", "schema", "bad_record") for finding in found)
+def _is_past_repair(findings: list[Finding]) -> bool:
+    """Return whether the records themselves are unreadable, so that nothing can be derived."""
+    return any(finding.code in ("sqlite", "schema", "bad_record") for finding in findings)
 
 
-def _caught(step: Callable[[], Iterator[Finding] | None]) -> list[Finding]:
-    """What a step finds, and as a finding whatever stopped it."""
-    found: list[Finding] = []
+def _run_check(check: Callable[[], Iterator[Finding] | None]) -> list[Finding]:
+    """Return a check's findings, and one more if damage to the file stopped it."""
+    findings: list[Finding] = []
     try:
-        found.extend(step() or ())
+        findings.extend(check() or ())
     except Exception as error:
         if not is_damage(error):
             raise
-        found.append(unreadable(error))
-    return found
+        debug.log_exception(error)
+        findings.append(unreadable(error))
+    return findings

@@ -10,7 +10,7 @@ from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction, listed
 
 # The column that names a capsule, in the tables that have one.
-_CAPSULE = {
+_CAPSULE_COLUMN = {
     "search_content": "id",
     "wording_search_content": "id",
     "state": "id",
@@ -32,36 +32,41 @@ _TOTALS = (
 
 
 def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
-    """`torn` says that derived pages are damaged, so that their rows are not worth reading."""
-    kept = []
+    """Rebuild the derived tables in a copy, and yield a finding for each that came out changed.
+
+    `torn` says that their pages are damaged, so that their old rows are not worth reading.
+    """
+    saved = []
     if not torn:
         present = copy.column("SELECT name FROM sqlite_master")
         for name in filter(present.__contains__, _fts_tables()):
-            if problem := _failure(copy, f"INSERT INTO {name} ({name}) VALUES ('integrity-check')"):
+            if problem := _damage_from(
+                copy, f"INSERT INTO {name} ({name}) VALUES ('integrity-check')"
+            ):
                 yield Finding("index", f"The word index `{name}` is unsound: {problem}.", REPAIR)
         # What another version derived is no damage: the next write derives it again.
-        for name in _tables() if schema.is_indexed(copy) else ():
-            if not _failure(copy, f"CREATE TEMP TABLE old_{name} AS SELECT * FROM main.{name}"):
-                kept.append(name)
+        for name in _comparable_tables() if schema.is_indexed(copy) else ():
+            if not _damage_from(copy, f"CREATE TEMP TABLE old_{name} AS SELECT * FROM main.{name}"):
+                saved.append(name)
     totals = set(copy.rows(_TOTALS))
-    _abandon(copy, _derived_names())
+    _unlink_tables(copy, _derived_names())
     if torn:
         copy.run("VACUUM")
     copy.run("BEGIN")
     derived.rebuild(copy)
     copy.run("COMMIT")
-    for name in kept:
-        yield from _compared(copy, name)
+    for name in saved:
+        yield from _compare_with_old(copy, name)
     wrong = sorted({str(name) for name, _ in totals ^ set(copy.rows(_TOTALS))})
     yield from finding_for(wrong, "totals", "Running totals differ from the records.", REPAIR)
 
 
 def _derived_names() -> list[str]:
-    return [made.name for made in schema.objects(*schema.DERIVED)] + shadow_tables()
+    return [item.name for item in schema.objects(*schema.DERIVED)] + shadow_tables()
 
 
 def _fts_tables() -> list[str]:
-    return [made.name for made in schema.objects(*schema.DERIVED) if "VIRTUAL" in made.sql]
+    return [item.name for item in schema.objects(*schema.DERIVED) if "VIRTUAL" in item.sql]
 
 
 def shadow_tables() -> list[str]:
@@ -70,13 +75,13 @@ def shadow_tables() -> list[str]:
     return [f"{name}_{part}" for name in _fts_tables() for part in parts]
 
 
-def _tables() -> list[str]:
-    """The derived tables whose rows follow from the records alone, whatever their history."""
-    tables = [made.name for made in schema.objects(*schema.DERIVED) if made.sort == "TABLE"]
+def _comparable_tables() -> list[str]:
+    """Return the derived tables whose rows follow from the records, whatever their history."""
+    tables = [item.name for item in schema.objects(*schema.DERIVED) if item.sort == "TABLE"]
     return [f"{name}_content" if name in _fts_tables() else name for name in tables]
 
 
-def _compared(copy: Transaction, table: str) -> Iterator[Finding]:
+def _compare_with_old(copy: Transaction, table: str) -> Iterator[Finding]:
     # The last bit of a logarithm may depend on the machine that took it.
     columns = ", ".join(
         f"round({name}, 6)" if declared == "REAL" else name
@@ -86,20 +91,21 @@ def _compared(copy: Transaction, table: str) -> Iterator[Finding]:
     differing = f"(SELECT * FROM ({old} EXCEPT {new}) UNION ALL SELECT * FROM ({new} EXCEPT {old}))"
     code = "index" if table in _WORD_INDEX else "state"
     message = f"`{table}` differs from the records that it is derived from."
-    if _failure(copy, f"{old} LIMIT 0"):
+    if _damage_from(copy, f"{old} LIMIT 0"):
         return  # Its columns were altered, which the check of the schema reports.
     # The new rows are distinct, so if the old are as many and include them, they are the same.
-    sizes = {copy.value(f"SELECT count(*) FROM ({each})") for each in (old, new)}
+    sizes = {copy.value(f"SELECT count(*) FROM ({query})") for query in (old, new)}
     if len(sizes) == 1 and not copy.row(f"{new} EXCEPT {old}"):
         return
-    if table in _CAPSULE:
-        rows = copy.stream(f"SELECT DISTINCT {_CAPSULE[table]} FROM {differing} ORDER BY 1")
+    if table in _CAPSULE_COLUMN:
+        rows = copy.stream(f"SELECT DISTINCT {_CAPSULE_COLUMN[table]} FROM {differing} ORDER BY 1")
         yield from finding_for((capsule_id(row[0]) for row in rows), code, message, REPAIR)
     elif copy.row(f"SELECT 1 FROM {differing}"):
         yield Finding(code, message, REPAIR)
 
 
-def _failure(copy: Transaction, sql: str) -> str | None:
+def _damage_from(copy: Transaction, sql: str) -> str | None:
+    """Run a statement, and return the message of the damage that stopped it, if any did."""
     try:
         copy.run(sql)
     except Exception as error:
@@ -110,12 +116,12 @@ def _failure(copy: Transaction, sql: str) -> str | None:
 
 
 def repair(store: Store, *, torn: bool) -> None:
-    """One transaction, unless pages are `torn`. No canonical record is changed."""
+    """Rebuild a store's derived tables, changing no record. `torn` says their pages are damaged."""
     if torn:
         # Dropping a torn table could free pages of a sound one. So the derived tables are only
         # let go of, and the file is rewritten without them before anything is added to it.
         with store.write() as tx:
-            _abandon(tx, _derived_names())
+            _unlink_tables(tx, _derived_names())
             # If this process dies here, the next one to open the store builds them.
             meta.put(tx, "index_version", 0)
             erasure.ask_for_rewrite(tx)
@@ -123,14 +129,14 @@ def repair(store: Store, *, torn: bool) -> None:
             pass
     with store.write() as tx:
         # FTS5 will not drop an index that it cannot open, but its plain tables can be dropped.
-        _abandon(tx, _fts_tables())
+        _unlink_tables(tx, _fts_tables())
         for name in shadow_tables():
             tx.run(f"DROP TABLE IF EXISTS {name}")
         derived.rebuild(tx)
 
 
-def _abandon(tx: Transaction, names: list[str]) -> None:
-    """Takes tables out of the schema without reading their pages, which are left unused."""
+def _unlink_tables(tx: Transaction, names: list[str]) -> None:
+    """Take tables out of the schema without reading their pages, which are left unused."""
     version = tx.value("PRAGMA schema_version")
     tx.run("PRAGMA writable_schema = ON")
     try:

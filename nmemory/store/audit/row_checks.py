@@ -1,4 +1,4 @@
-"""Checks the canonical rows: their values, hashes and references, and the journal over them."""
+"""Checks a store's records for bad values, wrong hashes, missing rows and a broken journal."""
 
 from collections.abc import Iterator
 from hashlib import sha256
@@ -16,7 +16,7 @@ from nmemory.store.transaction import Transaction
 
 _CHUNK = 200
 _TYPES = {"TEXT": str, "INTEGER": int, "REAL": float, "BLOB": bytes}
-# By table and column. Text that has a hash is checked by that.
+# Each field's declaration, by table and column.
 _DECLARED = {
     (table.name, field.column): field for table in TABLES.values() for field in table.fields
 }
@@ -27,37 +27,40 @@ def canonical_tables() -> list[str]:
     return [item.name for item in schema.objects(*schema.CANONICAL) if item.sort == "TABLE"]
 
 
-def values(tx: Transaction) -> Iterator[Finding]:
+def check_values(tx: Transaction) -> Iterator[Finding]:
+    """Yield a finding if any column holds a value of the wrong type or form."""
     message = "Values are of the wrong type or form, in these columns."
-    yield from finding_for(_malformed(tx), "bad_record", message, RESTORE)
+    yield from finding_for(_malformed_places(tx), "bad_record", message, RESTORE)
 
 
-def hashes(tx: Transaction) -> Iterator[Finding]:
+def check_hashes(tx: Transaction) -> Iterator[Finding]:
+    """Yield a finding if the text of any capsule or turn no longer matches its hash."""
     message = "Text or its project no longer matches its hash."
     remedy = (
         "Merging a backup mends a capsule's text. Otherwise restore one, or forget these."
         " Recall leaves out text that fails its hash."
     )
-    yield from finding_for(_mismatched(tx), "content_hash", message, remedy)
+    yield from finding_for(_failing_their_hash(tx), "content_hash", message, remedy)
 
 
-def references(tx: Transaction) -> Iterator[Finding]:
+def check_references(tx: Transaction) -> Iterator[Finding]:
+    """Yield findings for records that are referred to but gone, and for incomplete capsules."""
     columns = [(name, *key) for key, field in _DECLARED.items() if (name := field.role.target)]
     columns += [
-        (sort, part.name, sort) for sort, it in SYNCED.items() for part in it.parts.values()
+        (sort, part.name, sort) for sort, synced in SYNCED.items() for part in synced.parts.values()
     ]
-    lost = [
+    queries = [
         f"SELECT '{SYNCED[sort].series}-' || {number} FROM {table}"
         f" WHERE {number} > 0 AND {number} NOT IN (SELECT id FROM {SYNCED[sort].name})"
         for name, table, column in columns
         for sort, number in sync_records.targets(name, column)
     ]
-    lost += [
+    queries += [
         "SELECT subject FROM journal WHERE digest IS NOT NULL AND subject LIKE 'cap-%'"
         " AND CAST(substr(subject, 5) AS INTEGER) NOT IN (SELECT id FROM capsules)",
         "SELECT 'turns' FROM turns GROUP BY NULL HAVING count(*) <> max(id)",
     ]
-    ids = (str(row[0]) for row in tx.stream(" UNION ".join(lost)))
+    ids = (str(row[0]) for row in tx.stream(" UNION ".join(queries)))
     yield from finding_for(ids, "missing_record", "Records that once existed are gone.", RESTORE)
     incomplete = tx.stream(
         """SELECT id FROM capsules c WHERE iif(typeof(content) = 'null',
@@ -71,7 +74,8 @@ def references(tx: Transaction) -> Iterator[Finding]:
     )
 
 
-def chain(tx: Transaction, expect_head: str | None) -> Iterator[Finding]:
+def check_journal(tx: Transaction, expect_head: str | None) -> Iterator[Finding]:
+    """Yield findings if the journal's chain is broken, lacks `expect_head` or misses a write."""
     broken = journal.verify(tx)[1]
     if broken is not None:
         yield Finding("journal_chain", f"The journal's chain breaks at row {broken}.", RESTORE)
@@ -84,15 +88,15 @@ def chain(tx: Transaction, expect_head: str | None) -> Iterator[Finding]:
     )
 
 
-def texts(tx: Transaction) -> Iterator[tuple[int, str]]:
-    """Each live capsule's text, sources and anchors, capsule by capsule."""
+def capsule_texts(tx: Transaction) -> Iterator[tuple[int, str]]:
+    """Yield each live capsule's number with its text, and with each of its sources and anchors."""
     for number, content in capsules.contents(tx):
         yield number, content
         for row in tx.rows("SELECT source, anchor FROM attestations WHERE capsule = ?", (number,)):
             yield from ((number, text) for text in row)
 
 
-def _mismatched(tx: Transaction) -> Iterator[str]:
+def _failing_their_hash(tx: Transaction) -> Iterator[str]:
     rows = tx.stream(
         "SELECT id, key, project, source_hash, CAST(content AS BLOB) FROM capsules"
         " WHERE content IS NOT NULL"
@@ -107,7 +111,7 @@ def _mismatched(tx: Transaction) -> Iterator[str]:
             yield turns_id(placed.session, [placed.number])
 
 
-def _malformed(tx: Transaction) -> Iterator[str]:
+def _malformed_places(tx: Transaction) -> Iterator[str]:
     for table in sorted({*canonical_tables()} - {"journal"}):
         yield from (f"{table}.{column}" for column in _malformed_columns(tx, table))
     for name in LABELS:
@@ -122,6 +126,7 @@ def _malformed_columns(tx: Transaction, table: str) -> list[str]:
     columns = []
     for _, column, declared, *_ in tx.rows(f"PRAGMA table_info({table})"):
         field, kind = _DECLARED.get((table, column)), _TYPES.get(declared)
+        # Text that has a hash is checked by that.
         if kind and not (field and field.role.hashed):
             # A flag or a reference is stored as a number, of which any will do.
             has_form = field and field.type is kind and (field.choices or field.role.is_valid)
