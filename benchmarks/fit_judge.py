@@ -15,10 +15,12 @@ from typing import NamedTuple
 import numpy as np
 from stores import arrangements, filled
 
-from nmemory.recall.lanes.by_question import QuestionLane
+from nmemory.recall.lanes.by_question import judged_lanes
 from nmemory.recall.question import judge
-from nmemory.recall.recall_request import RetrieveRequest
+from nmemory.recall.recall_request import Query, RetrieveRequest
+from nmemory.recall.sources import Source
 from nmemory.records.ids import capsule_id
+from nmemory.workspace.drift import Checkout
 
 # Of each question, this many of the best matches are judged.
 MATCHES = 8
@@ -56,11 +58,17 @@ def read_all():
                 yield from (read(store, arrangement, question) for question in case["questions"])
 
 
+def lane_for(context, tx, question, encoded=None):
+    """The lane of one store for a question, with no match held back for its support."""
+    request = RetrieveRequest(question=question, min_support=0)
+    within = request.within(context.fence(None, None), context.clock())
+    source = Source(tx, Checkout(context.roots, tx))
+    return judged_lanes([source], {source: within}, Query(request, within, encoded))[source]
+
+
 def read(store, arrangement, question):
-    context, text = store.context, question["question"]
-    within = RetrieveRequest(question=text).within(context.fence(None, None), context.clock())
-    with context.store.read() as tx:
-        lane = QuestionLane(tx, within, text, [], min_support=0)
+    with store.context.store.read() as tx:
+        lane = lane_for(store.context, tx, question["question"])
         matches = [
             Match(lane.readings[n], store.names[capsule_id(n)][0] in question["evidence"])
             for n in islice(lane.order(), MATCHES)

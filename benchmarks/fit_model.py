@@ -14,13 +14,11 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from fit_judge import MATCHES, MISSED, STYLES, Asked, Match, Table, print_table
+from fit_judge import MATCHES, MISSED, STYLES, Asked, Match, Table, lane_for, print_table
 from stores import arrangements, filled
 
 from nmemory.embedding import indexing
 from nmemory.recall.lanes.by_meaning import EncodedQuestion
-from nmemory.recall.lanes.by_question import QuestionLane
-from nmemory.recall.recall_request import RetrieveRequest
 from nmemory.records.ids import capsule_id
 
 MAIN = ("words alone", "with asked_as")
@@ -63,10 +61,9 @@ def read_all(encoder, folder):
 
 def read(store, encoder, arrangement, question):
     context, text = store.context, question["question"]
-    within = RetrieveRequest(question=text).within(context.fence(None, None), context.clock())
     encoded = EncodedQuestion.of(encoder, text)
     with context.store.read() as tx:
-        lane = QuestionLane(tx, within, text, [], 0, encoded and encoded.put_to(tx, within))
+        lane = lane_for(context, tx, text, encoded)
         matches = [
             Match(lane.readings[n], store.names[capsule_id(n)][0] in question["evidence"])
             for n in islice(lane.order(), MATCHES)

@@ -1,1 +1,1 @@
-"""Brings evidence back, or says that there is none."""
+"""Finds the notes that answer a request. Start reading at `retrieve.py`."""

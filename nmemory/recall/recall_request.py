@@ -1,6 +1,6 @@
 """The arguments of memory_retrieve, and the rules on their values."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from nmemory.recall.lanes.lane import Hit
 from nmemory.recall.question.scoring import DEFAULT_MIN_SUPPORT
@@ -12,6 +12,9 @@ from nmemory.records.periods import between
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.store.search import Filter
 from nmemory.text.words import query_words
+
+if TYPE_CHECKING:
+    from nmemory.recall.lanes.by_meaning import EncodedQuestion
 
 
 @request
@@ -82,3 +85,12 @@ class RetrieveRequest:
         since, until = between(self.since, self.until, now)
         required = query_words(" ".join(self.require or ()))
         return Filter(now, fence, required, since, until, self.kind, self.tags or ())
+
+
+class Query(NamedTuple):
+    """A request as it is put to every source, with its filter and its question's vector."""
+
+    request: RetrieveRequest
+    within: Filter
+    # None unless a model is in use.
+    encoded: "EncodedQuestion | None" = None

@@ -20,6 +20,8 @@ from nmemory.records.replies import (
 )
 from nmemory.workspace.evidence import Evidence
 
+NEAR_MISSES = 3
+
 
 class Result(NamedTuple):
     """One piece of evidence, and why it matched."""
@@ -128,7 +130,7 @@ class Recall(NamedTuple):
         if not self.excluded:
             return "Nothing stored matches. Do not answer from memory."
         if self.excluded.keys() == {WEAK}:
-            if any("meaning" in miss.hit.matched_terms for miss in self.near_misses):
+            if any(miss.hit.matched_by("meaning") for miss in self.near_misses):
                 return "Stored notes resemble the question, but none closely enough."
             return "Stored notes share words with the question, but none covers enough of it."
         return "Stored notes match, but none may be offered as current evidence."
@@ -193,7 +195,7 @@ def within_budget(
     for result in found:
         key = result.evidence.copy_key() if as_line else len(results)
         if first := results.get(key):
-            results[key] = first._replace(copies=first.copies + 1 + result.copies)
+            results[key] = first._replace(copies=first.copies + 1)
             continue
         spent += tokens(as_line(result) if as_line else to_text(result.reply()))
         if 0 in (request.limit, request.token_budget) or (results and spent > request.token_budget):

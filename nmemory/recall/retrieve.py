@@ -1,20 +1,28 @@
 """memory_retrieve: evidence with its source, or a plain statement that there is none.
 
-A recall parses the request (`request`), gathers candidates from each lane and judges them
-(`search`), then fits the evidence into the budget and renders it (`results`).
+Every recall takes the same steps, which `_search` lists:
+
+1. `sources` opens each place that is searched.
+2. `gather` finds the matches in all of them, by way of `lanes`, and has them judged together.
+3. `combine` puts them in one order, and checks each as its turn comes.
+4. `results` keeps those that fit the budget, and renders the reply.
 """
 
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from nmemory.context import Context
 from nmemory.embedding import indexing
-from nmemory.recall.gather import Search
-from nmemory.recall.recall_request import RetrieveRequest
-from nmemory.recall.results import AsLine, Recall
+from nmemory.recall import combine
+from nmemory.recall.gather import gather
+from nmemory.recall.recall_request import Query, RetrieveRequest
+from nmemory.recall.results import AsLine, Recall, within_budget
+from nmemory.recall.sources import OtherStoreError, Source, open_sources
+from nmemory.records.errors import NMemoryError
 from nmemory.records.replies import counted, one_warning
-from nmemory.store import misses, usage
+from nmemory.store import misses, turns, usage
 from nmemory.store.search import Filter
-from nmemory.team import serving
+from nmemory.system import debug
 from nmemory.text.words import fold
 from nmemory.workspace.drift import Checkout
 
@@ -23,22 +31,21 @@ if TYPE_CHECKING:
 
 
 def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None = None) -> Recall:
+    """Recall, record which notes were used or which words were missed, and add any warnings."""
     unindexed = indexing.before_a_recall(context) if request.question else 0
-    found, now = look_up(context, request, as_line), context.clock()
-    shown = [result.evidence for result in found.results]
-    if used := [each.capsule.id for each in shown if each.capsule and not each.prefix]:
-        context.store.note(lambda tx: usage.record(tx, used, now))
-    by_words = any(result.hit.matched_terms for result in found.results)
-    if not by_words and (missed := _missed(request, found.unmatched)):
-        context.store.note(lambda tx: misses.record(tx, missed, now))
-    if not found.matched and _filter(context, request).fence.may_be_new:
+    recall = look_up(context, request, as_line)
+    _record_use(context, recall)
+    warning, within = recall.warning, _filter(context, request)
+    if not recall.matched:
         with context.store.read() as tx:
-            found = found._replace(warning=context.related_notice(tx))
-    warnings = (found.warning, found.team_notice, found.model_fault, _still_unindexed(unindexed))
-    found = found._replace(warning=one_warning(*warnings))
-    if not (found.matched or request.include_transcripts):
-        return found._replace(matching_turns=_matching_turns(context, request))
-    return found
+            if within.fence.may_be_new:
+                warning = context.related_notice(tx)
+            if not request.include_transcripts and turns.size(tx):
+                transcripts = Source(tx, Checkout(context.roots, tx), is_transcripts=True)
+                with gather([transcripts], Query(request, within)) as [search]:
+                    recall = recall._replace(matching_turns=search.summary().matched)
+    warnings = (warning, recall.team_notice, recall.model_fault, _unindexed_warning(unindexed))
+    return recall._replace(warning=one_warning(*warnings))
 
 
 def look_up(
@@ -47,28 +54,53 @@ def look_up(
     as_line: AsLine | None = None,
     patience: float | None = None,
 ) -> Recall:
-    """A recall that leaves no trace: neither usage nor a miss is recorded.
+    """Recall without recording anything, passing over `--also` stores that cannot be read.
 
     It goes by words alone if a model takes more than `patience` seconds over the question.
     """
     within = _filter(context, request)
-    encoded, fault = _encoded(context, request, patience)
-    with serving.reading(context, within.fence) as team:
-        if team.notes or context.also or request.include_transcripts:
-            from nmemory.recall.multi_source import everywhere
+    encoded, model_fault = _encode_question(context, request, patience)
+    recall = None
+    unreadable: dict[str, NMemoryError] = {}
+    while recall is None:
+        try:
+            recall = _search(context, Query(request, within, encoded), as_line, unreadable)
+        except OtherStoreError as failure:
+            debug.log_exception(failure)
+            unreadable[failure.path] = failure.error
+    failures = [(path, unreadable[path]) for path in context.also if path in unreadable]
+    if failures and recall.outcome == "abstain":
+        # "Nothing is stored" would be a guess.
+        raise NMemoryError(
+            "store_unreadable",
+            f"Nothing matches in the stores that could be read, but {failures[0][1].message}",
+            "Mend that store, or take it out of --also and NMEMORY_ALSO.",
+        )
+    return recall._replace(unreadable=failures, model_fault=model_fault)
 
-            found = everywhere(context, request, within, encoded, as_line, team.notes)
-        else:
-            with context.store.read() as tx:
-                search = Search(tx, within, request, Checkout(context.roots, tx), encoded)
-                found = search.recall(as_line)
-    return found._replace(model_fault=fault, team_notice=team.notice)
+
+def _search(
+    context: Context, query: Query, as_line: AsLine | None, skipped: Container[str]
+) -> Recall:
+    """Gather from every source, then order, check and trim the matches."""
+    with (
+        open_sources(context, query, skipped) as (sources, team_notice),
+        gather(sources, query) as searches,
+    ):
+        ordered = combine.in_one_order(searches, query)
+        results = within_budget(combine.checked(ordered), query.request, as_line)
+        return combine.summed_up(searches, results, query)._replace(team_notice=team_notice)
 
 
-def _encoded(
+def _filter(context: Context, request: RetrieveRequest) -> Filter:
+    fence = context.fence(request.project_id, request.project_prefix)
+    return request.within(fence, context.clock())
+
+
+def _encode_question(
     context: Context, request: RetrieveRequest, patience: float | None
 ) -> "tuple[EncodedQuestion | None, str | None]":
-    """The question's vector, if a model is in use; or else why that model gave none."""
+    """Return the question's vector if a model is in use, or else why that model gave none."""
     question = request.searchable_question()
     if not question or len(question) > indexing.LONGEST_QUESTION:
         return None, None
@@ -84,9 +116,10 @@ def _encoded(
 
             outcome.append(EncodedQuestion.of(indexing.load(folder), question))
         except Exception as error:
+            debug.log_exception(error)
             outcome.append(error)
 
-    # In a thread, so that a caller who cannot wait can leave it behind.
+    # It runs in a thread, so that a caller who cannot wait can leave it behind.
     thread = Thread(target=encode, daemon=True)
     thread.start()
     thread.join(patience)
@@ -96,30 +129,18 @@ def _encoded(
     return result, None
 
 
-def _still_unindexed(count: int) -> str:
-    advice = "can be found only by words until `nmemory model index` has run."
-    return f"{counted(count, 'capsule')} {advice}" if count else ""
+def _record_use(context: Context, recall: Recall) -> None:
+    """Count a use of each note that was returned, or a miss if no word matched."""
+    now, shown = context.clock(), [result.evidence for result in recall.results]
+    if used := [note.capsule.id for note in shown if note.capsule and not note.prefix]:
+        context.store.note(lambda tx: usage.record(tx, used, now))
+    has_match = any(result.hit.reasons for result in recall.results)
+    if not has_match and (missed := _missed_words(recall.request, recall.unmatched)):
+        context.store.note(lambda tx: misses.record(tx, missed, now))
 
 
-def _filter(context: Context, request: RetrieveRequest) -> Filter:
-    fence = context.fence(request.project_id, request.project_prefix)
-    return request.within(fence, context.clock())
-
-
-def _matching_turns(context: Context, request: RetrieveRequest) -> int:
-    """How many turns of transcripts would have been evidence, had the caller asked for them."""
-    from nmemory.store import turns
-
-    with context.store.read() as tx:
-        if not turns.size(tx):
-            return 0
-        from nmemory.recall.lanes.by_turns import among_turns
-
-        return among_turns(tx, _filter(context, request), request, None).matched
-
-
-def _missed(request: RetrieveRequest, unmatched: list[str]) -> list[str]:
-    """The terms, and the words of the question that nothing holds, unless they come with a secret.
+def _missed_words(request: RetrieveRequest, unmatched: list[str]) -> list[str]:
+    """Return the terms and the question's unmatched words, but none that came with a secret.
 
     A secret shows only in its setting and before it is folded, so the whole text is judged.
     """
@@ -132,3 +153,8 @@ def _missed(request: RetrieveRequest, unmatched: list[str]) -> list[str]:
     if request.question and not mask(request.question)[1]:
         missed += [word for word in unmatched if word not in terms]
     return [fold(term) for term in missed]
+
+
+def _unindexed_warning(count: int) -> str:
+    advice = "can be found only by words until `nmemory model index` has run."
+    return f"{counted(count, 'capsule')} {advice}" if count else ""

@@ -52,23 +52,27 @@ def keys(tx: Transaction, numbers: Iterable[int]) -> dict[str, int]:
 
 
 def overruled(store: Store, wanted: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
-    """For the keys whose text this store has forgotten or barred: its capsule, and why.
+    with store.read() as tx:
+        return verdicts(tx, wanted, fence)
+
+
+def verdicts(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
+    """Return, for each key whose text this store has forgotten or barred, its capsule and why.
 
     The capsule with the very key decides. With none, the text counts as forgotten if it was in
     any project, and as barred if it is in a project inside the fence. A proposal decides nothing.
     """
     where, params = inside(fence)
-    with store.read() as tx:
-        rows = tx.rows(
-            f"""SELECT j.value, c.key = j.value, c.id, iif(s.id IS NULL, 'tombstoned', s.barred)
-            FROM json_each(:ids) j CROSS JOIN capsules c
-                ON c.key > substr(j.value, 1, {KEY_PREFIX})
-                AND c.key < substr(j.value, 1, {KEY_PREFIX}) || '~'
-            LEFT JOIN state s ON s.id = c.id
-            WHERE (c.key = j.value OR s.id IS NULL OR (s.barred IS NOT NULL AND {where}))
-                AND s.barred IS NOT 'proposed'
-            ORDER BY 2, s.id IS NULL""",
-            {**params, **listed(wanted)},
-        )
+    rows = tx.rows(
+        f"""SELECT j.value, c.key = j.value, c.id, iif(s.id IS NULL, 'tombstoned', s.barred)
+        FROM json_each(:ids) j CROSS JOIN capsules c
+            ON c.key > substr(j.value, 1, {KEY_PREFIX})
+            AND c.key < substr(j.value, 1, {KEY_PREFIX}) || '~'
+        LEFT JOIN state s ON s.id = c.id
+        WHERE (c.key = j.value OR s.id IS NULL OR (s.barred IS NOT NULL AND {where}))
+            AND s.barred IS NOT 'proposed'
+        ORDER BY 2, s.id IS NULL""",
+        {**params, **listed(wanted)},
+    )
     last_word = {key: (number, reason) for key, _, number, reason in rows}
     return {key: verdict for key, verdict in last_word.items() if verdict[1]}

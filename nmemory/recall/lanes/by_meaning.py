@@ -13,6 +13,7 @@ import numpy as np
 from nmemory.embedding.encoder import Encoder
 from nmemory.embedding.model_matrix import matrix_of
 from nmemory.embedding.weights import Floats
+from nmemory.recall.lanes.lane import MatchReason
 from nmemory.store import model_vectors, search
 from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction
@@ -78,9 +79,9 @@ class Meaning:
         places = np.isin(self._numbers, list(numbers))
         return zip(self._numbers[places].tolist(), self._closeness[places].tolist(), strict=True)
 
-    def labels(self, closeness: float | None) -> list[str]:
-        """What a capsule this close has in `matched_terms` for it."""
-        return ["meaning"] if closeness is not None and closeness >= _MATCH else []
+    def reasons(self, closeness: float | None) -> list[MatchReason]:
+        """Return `meaning` as a reason if a note is close enough to match by it."""
+        return [MatchReason("meaning")] if closeness is not None and closeness >= _MATCH else []
 
     def rank(self, score: float, support: float, closeness: float | None) -> float:
         """A capsule that has no vector yet is taken to be as close as its words suggest."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence, Set
 from itertools import chain, islice
 
-from nmemory.recall.lanes.lane import Hit, Lane, touches
+from nmemory.recall.lanes.lane import Hit, Lane, MatchReason, touches
 from nmemory.recall.question.question_words import subject_words
 from nmemory.store import paths, search
 from nmemory.store.search import Filter, Matches
@@ -19,7 +19,7 @@ _WARNINGS_FIRST = 3
 _COMPARED = 20
 
 
-class PathLane:
+class PathLane(Lane):
     """Every capsule on one path matches in full. Traps and constraints come first."""
 
     def __init__(self, tx: Transaction, within: Filter, path: str) -> None:
@@ -29,17 +29,14 @@ class PathLane:
     def order(self) -> Iterator[int]:
         return (number for number, _ in paths.warnings_first(self._tx, self.matches.eligible))
 
-    def hit(self, number: int) -> Hit:
-        return Hit([f"path:{self._path}"])
+    def hit(self, number: int, eligible: Set[int]) -> Hit:
+        return Hit([MatchReason("path", self._path)])
 
     def unmatched(self, numbers: Set[int]) -> list[str]:
         return [] if touches(self.matches, numbers) else [self._path]
 
-    def closest(self) -> list[int]:
-        return []
 
-
-class MentionLane:
+class MentionLane(Lane):
     """The capsules on the files that a text names join those that match its words.
 
     Naming its file is all the support that such a capsule needs.
@@ -76,14 +73,16 @@ class MentionLane:
                 given.add(number)
                 yield number
 
-    def hit(self, number: int) -> Hit:
+    def hit(self, number: int, eligible: Set[int]) -> Hit:
+        # Relevance is by words, so its reference is the best match by words.
+        is_judged = number in self._judged or number not in self._on_file
+        hit = self._words.hit(number, self._words.matches.eligible) if is_judged else Hit([])
         if number not in self._on_file:
-            return self._words.hit(number)
-        labels = [f"path:{path}" for path, found in self._files.items() if number in found.eligible]
-        hit = self._words.hit(number) if number in self._judged else Hit([])
+            return hit
+        files = [path for path, matches in self._files.items() if number in matches.eligible]
         if hit.support is not None and hit.support < self._least_support:
             hit = hit._replace(support=None, relevance=None)
-        return hit._replace(matched_terms=labels + hit.matched_terms)
+        return hit._replace(reasons=[MatchReason("path", path) for path in files] + hit.reasons)
 
     def unmatched(self, numbers: Set[int]) -> list[str]:
         found = " ".join(path for path, it in self._files.items() if touches(it, numbers))

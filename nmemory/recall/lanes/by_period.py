@@ -7,7 +7,7 @@ for the last handoff. Such a question is recognised only if each of its words is
 import re
 from collections.abc import Iterator, Set
 
-from nmemory.recall.lanes.lane import Hit, united
+from nmemory.recall.lanes.lane import Hit, Lane, MatchReason, united
 from nmemory.recall.question import date_phrases
 from nmemory.recall.question.question_words import subject_words
 from nmemory.records.definitions import Kind
@@ -46,7 +46,7 @@ _RESUMING = """leave left stop pick continue resume carry start last latest prev
     handoff yesterday today night week"""
 
 
-class PeriodLane:
+class PeriodLane(Lane):
     """Every match answers in full, so the newest comes first."""
 
     def __init__(self, tx: Transaction, matches: Matches, hit: Hit) -> None:
@@ -55,14 +55,8 @@ class PeriodLane:
     def order(self) -> Iterator[int]:
         return search.latest_first(self._tx, self.matches.eligible)
 
-    def hit(self, number: int) -> Hit:
+    def hit(self, number: int, eligible: Set[int]) -> Hit:
         return self._hit
-
-    def unmatched(self, numbers: Set[int]) -> list[str]:
-        return []
-
-    def closest(self) -> list[int]:
-        return []
 
 
 def period_lane(
@@ -97,7 +91,7 @@ def _last_handoff(
     subject = _other_words(question, _RESUMING)
     for word in subject:
         found &= _holding(tx, within, [word]).eligible
-    hit = Hit(["handoff", *subject], support=1.0)
+    hit = Hit([MatchReason("exact", word) for word in ("handoff", *subject)], support=1.0)
     return PeriodLane(tx, Matches(found, {}), hit) if found else None
 
 
@@ -122,8 +116,8 @@ def _recap(tx: Transaction, within: Filter, question: str, words: list[str]) -> 
         matches = united([*by_kind, _holding(tx, within, asked)])
     else:
         matches = search.among(tx, within)
-    labels = [f"kind:{kind}"] * bool(kind) + [f"date:{word}" for word in time_words]
-    hit = Hit(labels, support=1.0)
+    reasons = [MatchReason("kind", kind)] if kind else []
+    hit = Hit(reasons + [MatchReason("date", word) for word in time_words], support=1.0)
     # A note of another time may still name this one: "In April we decided on tabs."
     if not matches.eligible and _holding(tx, unbounded, time_words).eligible:
         return None

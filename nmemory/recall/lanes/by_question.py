@@ -4,159 +4,88 @@ The index gives every match a rough score and support. The most promising are th
 judged in full, and any other is read before it is returned.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from functools import reduce
 from heapq import nlargest
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from nmemory.recall.lanes.lane import WEAK, Hit, Term, ties_settled, touches
+from nmemory.recall.lanes.lane import WEAK, Hit, Lane, Term, ties_settled, touches
 from nmemory.recall.question import judge
 from nmemory.recall.question.candidates import SHORTLIST, Candidates
 from nmemory.recall.question.intents import TASKS
 from nmemory.recall.question.judge import Reading
 from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
 from nmemory.recall.question.scoring import RANK_CODE_NAME, RANK_DATE, RANK_TERM, Neighbours, bits
+from nmemory.recall.recall_request import Query
+from nmemory.recall.sources import Source
 from nmemory.store import index, search, wordings
 from nmemory.store.search import Filter, Matches, SessionPosition
-from nmemory.store.transaction import Transaction
 
-if TYPE_CHECKING:
-    from nmemory.recall.lanes.by_meaning import Meaning
-
-# So that what would have been evidence is counted under its own reason, and not as weak.
+# So many excluded matches are read, so that what would have been evidence is counted under its
+# own reason, and not as weak.
 _EXCLUDED_READ = 12
-# Of shared notes, which are few and have no sessions, the index alone ranks well enough.
-_SHARED_READ = 24
 
 
-class JointQuestion:
-    """One question put to two stores, whose capsules are judged as if they were in one.
+def judged_lanes(
+    sources: Sequence[Source], filters: Mapping[Source, Filter], query: Query
+) -> dict[Source, "QuestionLane"]:
+    """Read a question's best matches in these sources, then judge them all and return the lanes.
 
-    A word weighs the same in both, and each match is held against the best one so far.
+    `filters` has every source of notes. In those with the same prefix a word weighs the same, and
+    each match is held against the best of them all.
     """
+    questions: dict[str, ParsedQuestion] = {}
+    readers = []
+    for source in sources:
+        with source.reading():
+            if source.prefix not in questions:
+                peers = [peer for peer in filters if peer.prefix == source.prefix]
+                questions[source.prefix] = _parsed_for(peers, query)
+            readers.append(MatchReader(source, filters[source], query, questions[source.prefix]))
+    lanes = {}
+    for reader in readers:
+        peer_scores = (peer.best_score for peer in readers if peer.question is reader.question)
+        lanes[reader.source] = QuestionLane(reader, max(peer_scores), query.request.min_support)
+    return lanes
 
-    def __init__(self, own: Transaction, shared: Transaction) -> None:
-        self._own, self.shared = own, shared
-        self._asked: ParsedQuestion | None = None
-        self.best_score = 0.0
-        # A store that is judged again, beside a better match, need not be read again.
-        self.lanes: dict[Transaction, QuestionLane] = {}
 
-    def parsed(self, question: str, now: int) -> ParsedQuestion:
-        if self._asked is None:
-            known = Vocabulary.of_capsules(self._own).joined(Vocabulary.of_capsules(self.shared))
-            self._asked = ParsedQuestion(self._own, question, now, known)
-        return self._asked
+def _parsed_for(sources: Sequence[Source], query: Query) -> ParsedQuestion:
+    """Parse the question as if the notes of these sources were all in the first."""
+    known = reduce(Vocabulary.joined, (Vocabulary.of_capsules(source.tx) for source in sources))
+    return ParsedQuestion(sources[0].tx, query.request.question or "", query.within.now, known)
 
 
-class QuestionLane:
+class MatchReader:
+    """Finds a question's matches in one source, and reads the most promising for the judge."""
+
     def __init__(
-        self,
-        tx: Transaction,
-        within: Filter,
-        question: str,
-        terms: Sequence[str],
-        min_support: float,
-        meaning: "Meaning | None" = None,
-        joint: JointQuestion | None = None,
+        self, source: Source, within: Filter, query: Query, question: ParsedQuestion
     ) -> None:
-        self._tx = tx
-        self._meaning = meaning
-        self._joint = joint
-        now = within.now
-        self._asked = joint.parsed(question, now) if joint else ParsedQuestion(tx, question, now)
-        self.prompt = judge.PromptFacts(
-            self._asked.intent, len(self._asked.words), self._asked.store_size
+        self.source, self.question = source, question
+        tx, request = source.tx, query.request
+        self.terms = [Term(tx, within, text) for text in request.searchable_terms()]
+        encoded = query.encoded if source.has_vectors else None
+        self.meaning = encoded.put_to(tx, within) if encoded else None
+        near = self.meaning.matches if self.meaning else Matches(set(), {})
+        most_read = source.most_read or SHORTLIST
+        self.candidates = candidates = Candidates(
+            tx, within, question, self.terms, request.min_support, near, most_read
         )
-        self._terms = [Term(tx, within, text) for text in terms]
-        near = meaning.matches if meaning else Matches(set(), {})
-        before = joint.lanes.setdefault(tx, self) if joint else self
-        self._found: Candidates
         self.readings: dict[int, Reading] = {}
-        self._usual_length: float = 0.0
-        if before is self:
-            most = _SHARED_READ if joint and tx is joint.shared else SHORTLIST
-            self._found = Candidates(tx, within, self._asked, self._terms, min_support, near, most)
-        else:
-            self._found, self.readings = before._found, before.readings
-            self._usual_length = before._usual_length
-        found = self._found
-        self._support: dict[int, float] = {}
-        # That of the best current capsule.
-        self.best_score = 0.0
-        barred = nlargest(_EXCLUDED_READ, found.excluded, found.score.__getitem__)
-        barred += islice(near.excluded, _EXCLUDED_READ)
-        self._judge([*found.shortlist, *dict.fromkeys(barred)])
+        self._usual_length = 0.0
+        barred = nlargest(_EXCLUDED_READ, candidates.excluded, candidates.score.__getitem__)
+        self.read([*candidates.shortlist, *barred, *islice(near.excluded, _EXCLUDED_READ)])
+        # The score of the best current note.
+        self.best_score = max((self.readings[n].score for n in candidates.shortlist), default=0.0)
 
-        strong = found.supported(min_support).difference(self.readings)
-        strong.update(n for n, support in self._support.items() if support >= min_support)
-        excluded = dict.fromkeys(found.held.keys() - strong, WEAK)
-        excluded.update({number: found.excluded[number] for number in strong - found.current})
-        self.matches = Matches(strong & found.current, excluded)
-        self._scores = {n: self._rank(n) for n in found.shortlist if n in strong}
-
-    def order(self) -> Iterator[int]:
-        yield from self._best_first(self._still_eligible())
-        unread = self.matches.eligible.difference(self._scores)
-        yield from self._best_first({number: self._found.score[number] for number in unread})
-
-    def hit(self, number: int) -> Hit:
-        if number not in self.readings:
-            self._judge([number])
-        reading = self.readings[number]
-        terms = [(label, term) for term in self._terms if (label := term.label(number))]
-        held = self._found.held[number]
-        labels = [
-            self._asked.label(place, reading.positions, held, reading.reworded)
-            for place in bits(reading.covered)
-        ]
-        if self._meaning:
-            labels += self._meaning.labels(reading.closeness)
-        sought = self._asked.spellings(reading.covered)
-        best = max(self._still_eligible().values(), default=0.0)
-        return Hit(
-            list(dict.fromkeys(labels + [label for label, _ in terms])),
-            sought.union(*(term.words for _, term in terms)),
-            self._asked.other_than(reading.covered),
-            relevance=min(1.0, self._rank(number) / best) if best else 1.0,
-            support=self._support[number],
-            score=reading.score,
-        )
-
-    def unmatched(self, numbers: Set[int]) -> list[str]:
-        covered = 0
-        for number in self.readings.keys() & numbers:
-            covered |= self.readings[number].covered
-        for held in set(map(self._found.matched.get, numbers)):
-            covered |= held or 0
-        terms = [term.text for term in self._terms if not touches(term.matches, numbers)]
-        return list(dict.fromkeys([*self._asked.other_than(covered), *terms]))
-
-    def closest(self) -> list[int]:
-        weak = [n for n in self._found.shortlist if self.matches.excluded.get(n) == WEAK]
-        return sorted(weak, key=lambda n: (self._support[n], self._rank(n)), reverse=True)
-
-    def _rank(self, number: int) -> float:
-        reading = self.readings[number]
-        if self._meaning is None:
-            return reading.score
-        return self._meaning.rank(reading.score, self._support[number], reading.closeness)
-
-    def _judge(self, numbers: list[int]) -> None:
-        if unread := [n for n in numbers if n not in self.readings]:
-            self._read_all(unread)
-        if not self.best_score:
-            current = (self.readings[n].score for n in numbers if n in self._found.current)
-            self.best_score = max(current, default=0.0)
-            if joint := self._joint:
-                self.best_score = joint.best_score = max(self.best_score, joint.best_score)
-        for n in numbers:
-            self._support[n] = judge.support(self.prompt, self.readings[n], self.best_score)
-
-    def _read_all(self, numbers: list[int]) -> None:
-        texts = index.words_near(self._tx, numbers, self._asked.sought)
-        places = search.places(self._tx, numbers)
-        asked_as = wordings.of(self._tx, numbers) if self._asked.has_wordings else {}
+    def read(self, wanted: Iterable[int]) -> None:
+        """Add these notes to `readings`, unless they are there already."""
+        if not (numbers := [n for n in dict.fromkeys(wanted) if n not in self.readings]):
+            return
+        tx = self.source.tx
+        texts = index.words_near(tx, numbers, self.question.sought)
+        places = search.places(tx, numbers)
+        asked_as = wordings.of(tx, numbers) if self.question.has_wordings else {}
         if not self._usual_length:
             self._usual_length = max(
                 1.0, sum(size for _, size in texts.values()) / max(1, len(texts))
@@ -165,8 +94,8 @@ class QuestionLane:
             self.readings[n] = self._read(
                 n, *texts.get(n, ([], 0)), asked_as.get(n, []), places.get(n)
             )
-        if self._meaning:
-            for n, closeness in self._meaning.closeness(numbers):
+        if self.meaning:
+            for n, closeness in self.meaning.closeness(numbers):
                 self.readings[n] = self.readings[n]._replace(closeness=closeness)
 
     def _read(
@@ -177,7 +106,7 @@ class QuestionLane:
         asked_as: list[list[str]],
         place: SessionPosition | None,
     ) -> Reading:
-        found, asked, scorer = self._found, self._asked, self._asked.scorer
+        found, asked, scorer = self.candidates, self.question, self.question.scorer
         positions = asked.read(words, bool(place and place.asks))
         if length > len(words):
             positions = positions._replace(length=length)
@@ -196,7 +125,7 @@ class QuestionLane:
             + scorer.wording_score(reworded)
             + RANK_CODE_NAME * code_name
             + RANK_DATE * found.timely.get(number, 0)
-            + RANK_TERM * sum(number in term.matches.eligible for term in self._terms)
+            + RANK_TERM * sum(number in term.matches.eligible for term in self.terms)
         )
         covered = positions.held | found.covered(number)
         own = both = scorer.coverage(covered, positions, neighbours)
@@ -215,10 +144,77 @@ class QuestionLane:
             own_score=score - by_words + alone,
         )
 
-    def _still_eligible(self) -> dict[int, float]:
-        """The scores of the shortlisted capsules that nothing has excluded since."""
-        return {n: score for n, score in self._scores.items() if n in self.matches.eligible}
+
+class QuestionLane(Lane):
+    """One source's matches for a question, with the support that the judge gives each.
+
+    `best_score` is the score that they are held against.
+    """
+
+    def __init__(self, reader: MatchReader, best_score: float, min_support: float) -> None:
+        self._reader, self._candidates = reader, reader.candidates
+        question, candidates = reader.question, reader.candidates
+        self.readings, self.best_score = reader.readings, best_score
+        self.prompt = judge.PromptFacts(question.intent, len(question.words), question.store_size)
+        self._support = {number: self._judge(number) for number in self.readings}
+        strong = candidates.supported(min_support).difference(self.readings)
+        strong.update(n for n, support in self._support.items() if support >= min_support)
+        excluded = dict.fromkeys(candidates.held.keys() - strong, WEAK)
+        excluded.update({n: candidates.excluded[n] for n in strong - candidates.current})
+        self.matches = Matches(strong & candidates.current, excluded)
+        self._ranks = {n: self._rank(n) for n in candidates.shortlist if n in strong}
+
+    def order(self) -> Iterator[int]:
+        yield from self._best_first(self._ranks)
+        unread = self.matches.eligible.difference(self._ranks)
+        yield from self._best_first({number: self._candidates.score[number] for number in unread})
+
+    def hit(self, number: int, eligible: Set[int]) -> Hit:
+        reader, question = self._reader, self._reader.question
+        if number not in self._support:
+            reader.read([number])
+            self._support[number] = self._judge(number)
+        reading, indexed = self.readings[number], self._candidates.held[number]
+        reasons = [
+            question.reason(place, reading.positions, indexed, reading.reworded)
+            for place in bits(reading.covered)
+        ]
+        if reader.meaning:
+            reasons += reader.meaning.reasons(reading.closeness)
+        by_term = {term: reason for term in reader.terms if (reason := term.reason(number))}
+        best = max((rank for n, rank in self._ranks.items() if n in eligible), default=0.0)
+        return Hit(
+            [*reasons, *by_term.values()],
+            question.spellings(reading.covered).union(*(term.words for term in by_term)),
+            question.other_than(reading.covered),
+            relevance=min(1.0, self._rank(number) / best) if best else 1.0,
+            support=self._support[number],
+            score=reading.score,
+        )
+
+    def unmatched(self, numbers: Set[int]) -> list[str]:
+        covered = 0
+        for number in self.readings.keys() & numbers:
+            covered |= self.readings[number].covered
+        for mask in set(map(self._candidates.matched.get, numbers)):
+            covered |= mask or 0
+        terms = [term.text for term in self._reader.terms if not touches(term.matches, numbers)]
+        return list(dict.fromkeys([*self._reader.question.other_than(covered), *terms]))
+
+    def closest(self) -> list[int]:
+        weak = [n for n in self._candidates.shortlist if self.matches.excluded.get(n) == WEAK]
+        return sorted(weak, key=lambda n: (self._support[n], self._rank(n)), reverse=True)
+
+    def _judge(self, number: int) -> float:
+        return judge.support(self.prompt, self.readings[number], self.best_score)
+
+    def _rank(self, number: int) -> float:
+        """Return what a note that was read is ordered by: its score, and its closeness if any."""
+        reading, meaning = self.readings[number], self._reader.meaning
+        if meaning is None:
+            return reading.score
+        return meaning.rank(reading.score, self._support[number], reading.closeness)
 
     def _best_first(self, scores: dict[int, float]) -> Iterator[int]:
         ranked = sorted(scores.items(), key=lambda pair: -pair[1])
-        return (number for number, _ in ties_settled(self._tx, ranked))
+        return (number for number, _ in ties_settled(self._reader.source.tx, ranked))

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
+from itertools import takewhile
 
-from nmemory.recall.lanes.lane import Hit, Term, ties_settled, touches, united
+from nmemory.recall.lanes.lane import Hit, Lane, Term, ties_settled, touches, united
 from nmemory.store import search
 from nmemory.store.search import Filter
 from nmemory.store.transaction import Transaction
 
 
-class TermsLane:
+class TermsLane(Lane):
     """Ranks by how many terms a capsule matches, then by bm25, then by its standing."""
 
     def __init__(self, tx: Transaction, within: Filter, terms: Sequence[str]) -> None:
@@ -22,26 +23,24 @@ class TermsLane:
     def order(self) -> Iterator[int]:
         for tier in self._tiers():
             for number, bm25 in ties_settled(self._tx, search.by_bm25(self._tx, self._words, tier)):
-                if number in self.matches.eligible:
-                    self._bm25[number] = bm25
-                    yield number
+                self._bm25[number] = bm25
+                yield number
             # What is left matched by `asked_as` alone, and so has no bm25.
-            if rest := (tier & self.matches.eligible) - self._bm25.keys():
+            if rest := tier - self._bm25.keys():
+                self._bm25 |= dict.fromkeys(rest, 0.0)
                 yield from search.by_standing(self._tx, list(rest))
 
-    def hit(self, number: int) -> Hit:
-        labelled = [(label, term) for term in self._terms if (label := term.label(number))]
-        words = {word for _, term in labelled for word in term.words}
+    def hit(self, number: int, eligible: Set[int]) -> Hit:
+        reasons = {term: reason for term in self._terms if (reason := term.reason(number))}
+        words = {word for term in reasons for word in term.words}
         bm25 = self._bm25.get(number, 0.0)
-        first = next((own for n, own in self._bm25.items() if n in self.matches.eligible), bm25)
+        earlier = takewhile(number.__ne__, self._bm25)
+        first = next((self._bm25[n] for n in earlier if n in eligible and self._bm25[n]), bm25)
         relevance = min(1.0, bm25 / first) if first else 1.0
-        return Hit([label for label, _ in labelled], words, relevance=relevance, bm25=bm25 or None)
+        return Hit(list(reasons.values()), words, relevance=relevance, bm25=bm25 or None)
 
     def unmatched(self, numbers: Set[int]) -> list[str]:
         return [term.text for term in self._terms if not touches(term.matches, numbers)]
-
-    def closest(self) -> list[int]:
-        return []
 
     def _tiers(self) -> Iterator[Set[int]]:
         """The eligible capsules by how many terms they match, most first.

@@ -1,23 +1,25 @@
 """Recall among the turns of transcripts, for `include_transcripts`.
 
-The index gives the best few by bm25. Those are read, and held to the same support as capsules.
+The index gives the best few by bm25. Those are read, and need the same support as notes.
 """
 
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
-from nmemory.recall.lanes.lane import WEAK, Hit, choices_of
+from nmemory.recall.lanes.lane import WEAK, Hit, MatchReason, choices_of
 from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
 from nmemory.recall.question.scoring import Neighbours, bits
-from nmemory.recall.recall_request import RetrieveRequest
-from nmemory.recall.results import AsLine, Recall, Result, within_budget
+from nmemory.recall.recall_request import Query
+from nmemory.recall.results import Recall, Result
+from nmemory.recall.sources import Source
 from nmemory.records.definitions import Turn
 from nmemory.records.times import instant
 from nmemory.records.turn_ids import Placed, turns_id
 from nmemory.safety.taint import scan
 from nmemory.store import turns
-from nmemory.store.search import Choices, Filter, Words
-from nmemory.store.transaction import Transaction
+from nmemory.store.search import Choices, Words
 from nmemory.text.words import index_words
 from nmemory.workspace.evidence import Evidence
 
@@ -25,79 +27,82 @@ _READ = 100
 _MOST_WORDS = 60
 
 
-class _Sought:
-    """A request's question and terms, as the turns can answer them."""
+class TurnSearch:
+    """The turns that match a query, read and judged by how much of the question they cover."""
 
-    def __init__(self, tx: Transaction, request: RetrieveRequest, now: int) -> None:
-        self._question = request.searchable_question()
+    def __init__(self, source: Source, query: Query) -> None:
+        self.source, tx = source, source.tx
+        self._request = request = query.request
         known = Vocabulary(partial(turns.forms, tx), turns.size(tx))
-        self._asked = asked = ParsedQuestion(tx, self._question or "", now, known)
+        question = request.searchable_question() or ""
+        self._question = ParsedQuestion(tx, question, query.within.now, known)
         self._terms = {term: choices_of(tx, term) for term in request.searchable_terms()}
-        self.wanted = list(dict.fromkeys((*asked.other_than(0), *self._terms)))
-        urgent, background = asked.by_urgency()
-        of_words = [asked.words[place].choices() for place in (urgent or background)[:_MOST_WORDS]]
-        self.choices = [each for some in (*of_words, *self._terms.values()) for each in some]
+        choices = self._choices()
+        is_by_date = not (question or self._terms)
+        # A turn has no kind or tag, and cites no file.
+        is_for_notes = request.kind or request.tags or request.searchable_path()
+        can_match = (choices or is_by_date) and not (is_for_notes or request.verified_only)
+        best = turns.best(tx, query.within, choices, _READ) if can_match else []
+        read = [(placed, self._hit(placed.turn)) for placed in turns.load(tx, best)]
+        read.sort(key=lambda pair: (-(pair[1].support or 0), -len(pair[1].matched_terms)))
+        # The turns by why they are excluded. The evidence is under None.
+        self._by_exclusion: dict[str | None, list[tuple[Placed, Hit]]] = defaultdict(list)
+        for placed, hit in read:
+            reason = "corrupt" if placed.corrupt else WEAK if request.is_weak(hit) else None
+            self._by_exclusion[reason].append((placed, hit))
 
-    def hit(self, turn: Turn) -> Hit:
-        asked, words = self._asked, index_words(turn.text or "")
-        positions, present = asked.read(words, asks=False), set(words)
-        held = positions.held
-        for place, word in enumerate(asked.words):
-            held |= bool(_first_held(word.aliases, present)) << place
-        covered = asked.covered(held, asked.time.nearness(instant(turn.at)) if asked.time else 0)
-        labels = [asked.label(place, positions, held) for place in bits(covered)]
-        seen = asked.spellings(covered)
+    def ranked(self) -> Iterator[Result]:
+        return self._results(None)
+
+    def checked(self, evidence: Evidence) -> Evidence:
+        return evidence
+
+    def summary(self) -> Recall:
+        groups, evidence = self._by_exclusion, self._by_exclusion[None]
+        vouching = evidence or chain(*groups.values())
+        matched = {reason.text for _, hit in vouching for reason in hit.reasons}
+        wanted = dict.fromkeys((*self._question.other_than(0), *self._terms))
+        excluded = {reason: len(group) for reason, group in groups.items() if reason}
+        unmatched = [word for word in wanted if word not in matched]
+        near_misses = list(self._results(WEAK))
+        return Recall(self._request, [], len(evidence), excluded, near_misses, unmatched)
+
+    def _results(self, exclusion: str | None) -> Iterator[Result]:
+        return (Result(as_evidence(placed), hit) for placed, hit in self._by_exclusion[exclusion])
+
+    def _choices(self) -> list[Words]:
+        """Return what the index is asked for: the question's weightiest words, and the terms."""
+        urgent, background = self._question.by_urgency()
+        words = [self._question.words[place] for place in (urgent or background)[:_MOST_WORDS]]
+        return list(chain(*(word.choices() for word in words), *self._terms.values()))
+
+    def _hit(self, turn: Turn) -> Hit:
+        question, words = self._question, index_words(turn.text or "")
+        positions, present = question.read(words, asks=False), set(words)
+        in_text = positions.held
+        for place, word in enumerate(question.words):
+            in_text |= bool(_first_present(word.aliases, present)) << place
+        nearness = question.time.nearness(instant(turn.at)) if question.time else 0
+        covered = question.covered(in_text, nearness)
+        reasons = [question.reason(place, positions, in_text) for place in bits(covered)]
+        spellings = question.spellings(covered)
         for term, choices in self._terms.items():
-            if choice := _first_held(choices, present):
-                labels.append(term if choice is choices[0] else f"alias:{term}")
-                seen.update(choice)
-        support = asked.scorer.support(covered, positions, Neighbours()) if self._question else None
-        return Hit(list(dict.fromkeys(labels)), seen, asked.other_than(covered), support=support)
+            if choice := _first_present(choices, present):
+                reasons.append(MatchReason("exact" if choice is choices[0] else "alias", term))
+                spellings.update(choice)
+        support = None
+        if self._request.searchable_question():
+            support = question.scorer.support(covered, positions, Neighbours())
+        return Hit(reasons, spellings, question.other_than(covered), support=support)
 
 
-def among_turns(
-    tx: Transaction, within: Filter, request: RetrieveRequest, as_line: AsLine | None
-) -> Recall:
-    sought = _Sought(tx, request, within.now)
-    # A turn has no kind or tag, and cites no file.
-    by_date = not (request.searchable_question() or request.searchable_terms())
-    can_match = (sought.choices or by_date) and not (
-        within.kind or within.tags or request.searchable_path() or request.verified_only
-    )
-    names = turns.best(tx, within, sought.choices, _READ) if can_match else []
-    read = [(placed, sought.hit(placed.turn)) for placed in turns.load(tx, names)]
-    read.sort(key=lambda pair: (-(pair[1].support or 0), -len(pair[1].matched_terms)))
-    matches = [(placed, hit, _exclusion(placed, hit, request)) for placed, hit in read]
-    evidence = [(placed, hit) for placed, hit, reason in matches if reason is None]
-    held = {
-        label if label in sought.wanted else label.partition(":")[2]
-        for _, hit, reason in matches
-        if reason is None or not evidence
-        for label in hit.matched_terms
-    }
-    return Recall(
-        request,
-        within_budget((_result(*found).with_excerpt() for found in evidence), request, as_line),
-        len(evidence),
-        Counter(reason for _, _, reason in matches if reason),
-        [_result(placed, hit) for placed, hit, reason in matches if reason == WEAK],
-        [each for each in sought.wanted if each not in held],
-    )
-
-
-def _first_held(choices: Choices, present: set[str]) -> Words | None:
+def _first_present(choices: Choices, present: set[str]) -> Words | None:
+    """Return the first choice of which every word is present."""
     return next(filter(present.issuperset, choices), None)
 
 
-def _exclusion(placed: Placed, hit: Hit, request: RetrieveRequest) -> str | None:
-    return "corrupt" if placed.corrupt else WEAK if request.is_weak(hit) else None
-
-
-def _result(placed: Placed, hit: Hit) -> Result:
-    return Result(as_evidence(placed), hit)
-
-
 def as_evidence(placed: Placed) -> Evidence:
+    """Return a transcript's turn as evidence, with its speaker as the source."""
     turn, text = placed.turn, placed.turn.text or ""
     name = turns_id(placed.session, [placed.number])
     source = turn.role or "", name, turn.hash, turn.at

@@ -17,7 +17,7 @@ _DAMPING = 60
 Unverified = Callable[[Set[int]], Set[int]]
 
 
-class FusedLane:
+class FusedLane(Lane):
     """The `vector_k` nearest eligible capsules join those that matched by words.
 
     Any cosine above 0 raises a match by words; only `min_similarity` makes a match by itself.
@@ -63,9 +63,9 @@ class FusedLane:
         yield from sorted(scores, key=lambda number: (-scores[number], number))
         yield from by_words
 
-    def hit(self, number: int) -> Hit:
+    def hit(self, number: int, eligible: Set[int]) -> Hit:
         is_known = number in self._by_words or number in self._words.matches.excluded
-        hit = self._words.hit(number) if is_known else Hit([])
+        hit = self._words.hit(number, self._by_words) if is_known else Hit([])
         return hit._replace(similarity=self._cosines.get(number))
 
     def unmatched(self, numbers: Set[int]) -> list[str]:

@@ -1,9 +1,9 @@
-"""What every way of finding capsules gives: the matches, their order, and why each matched."""
+"""The interface of a lane, which is one way of finding notes, and the parts that lanes share."""
 
 from collections.abc import Iterable, Iterator, Set
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from nmemory.store import aliases, search, wordings
 from nmemory.store.search import Filter, Matches, Words
@@ -15,11 +15,28 @@ UNVERIFIED = "unverified_source"
 _OPERATORS = ("AND", "OR")
 
 
-class Hit(NamedTuple):
-    """Why one capsule matched."""
+ReasonKind = Literal["exact", "form", "alias", "asked_as", "date", "kind", "path", "meaning"]
 
-    matched_terms: list[str]
-    # The indexed words behind those terms.
+
+class MatchReason(NamedTuple):
+    """One way in which a note matched, and the word, term, path or kind that it matched."""
+
+    kind: ReasonKind
+    text: str = ""
+
+    @property
+    def label(self) -> str:
+        """The entry in a reply's `matched_terms`: `port`, `form:port` or `meaning`."""
+        if self.kind == "exact":
+            return self.text
+        return f"{self.kind}:{self.text}" if self.text else self.kind
+
+
+class Hit(NamedTuple):
+    """Why one note matched, and how well."""
+
+    reasons: list[MatchReason]
+    # The indexed words behind those reasons.
     words: Set[str] = frozenset()
     missing_terms: tuple[str, ...] = ()
     # Its score as a share of the first result's.
@@ -28,25 +45,57 @@ class Hit(NamedTuple):
     support: float | None = None
     similarity: float | None = None
     fusion_rank: int | None = None
-    # By the words of a question. It can be compared only among stores that are judged together.
+    # Its score by the words of a question, which compares only among sources judged together.
     score: float | None = None
+
+    @property
+    def matched_terms(self) -> list[str]:
+        """The reasons as a reply shows them."""
+        return list(dict.fromkeys(reason.label for reason in self.reasons))
+
+    def matched_by(self, kind: ReasonKind) -> bool:
+        return any(reason.kind == kind for reason in self.reasons)
 
 
 class Lane(Protocol):
-    # A capsule that is taken out of `eligible` has no rank, and is no other's reference.
+    """One way of finding and ranking the notes of one source. Callers never change `matches`."""
+
     matches: Matches
 
     def order(self) -> Iterator[int]:
-        """The eligible capsules, best first. The work is done as they are asked for."""
+        """Yield the eligible notes, best first, doing the work only as they are asked for."""
 
-    def hit(self, number: int) -> Hit:
-        """Why a capsule matched, once `order` has given it."""
+    def hit(self, number: int, eligible: Set[int]) -> Hit:
+        """Return why a note matched, with its relevance beside the best still `eligible`."""
 
     def unmatched(self, numbers: Set[int]) -> list[str]:
-        """The terms that none of these capsules matches."""
+        """Return the terms, or the words of the question, that none of these notes matches."""
+        return []
 
     def closest(self) -> list[int]:
-        """The current capsules that came nearest to enough support, best first."""
+        """Return the current notes that came nearest to enough support, best first."""
+        return []
+
+
+class VerifiedLane(Lane):
+    """Another lane, less the notes that `verified_only` rules out."""
+
+    def __init__(self, lane: Lane, unverified: Set[int]) -> None:
+        self._lane = lane
+        excluded = lane.matches.excluded | dict.fromkeys(unverified, UNVERIFIED)
+        self.matches = Matches(lane.matches.eligible - unverified, excluded)
+
+    def order(self) -> Iterator[int]:
+        return filter(self.matches.eligible.__contains__, self._lane.order())
+
+    def hit(self, number: int, eligible: Set[int]) -> Hit:
+        return self._lane.hit(number, eligible)
+
+    def unmatched(self, numbers: Set[int]) -> list[str]:
+        return self._lane.unmatched(numbers)
+
+    def closest(self) -> list[int]:
+        return self._lane.closest()
 
 
 class Term:
@@ -64,12 +113,13 @@ class Term:
         if wordings.exist(tx):
             self.matches = united([self.matches, search.matching_wordings(tx, within, [own])])
 
-    def label(self, number: int) -> str | None:
+    def reason(self, number: int) -> MatchReason | None:
+        """Return how a note matches this term, or None if it does not."""
         if number in self.direct:
-            return self.text
+            return MatchReason("exact", self.text)
         if number in self.in_text:
-            return f"alias:{self.text}"
-        return f"asked_as:{self.text}" if number in self.matches.eligible else None
+            return MatchReason("alias", self.text)
+        return MatchReason("asked_as", self.text) if number in self.matches.eligible else None
 
 
 def choices_of(tx: Transaction, term: str) -> list[Words]:

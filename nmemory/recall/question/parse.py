@@ -6,6 +6,7 @@ from functools import cache, partial
 from itertools import chain, compress, pairwise, zip_longest
 from typing import Any, NamedTuple
 
+from nmemory.recall.lanes.lane import MatchReason
 from nmemory.recall.question import date_phrases, question_words, scoring
 from nmemory.recall.question.intents import TASKS, Intent, intent_of
 from nmemory.recall.question.scoring import Scorer, TermPositions, Weight, bits
@@ -226,16 +227,18 @@ class ParsedQuestion:
         """The words that a text holds, and those of the date if it is of about that date."""
         return held | self._date_words if held and nearness >= 0.5 else held
 
-    def label(self, place: int, positions: TermPositions, held: int, reworded: int = 0) -> str:
-        """A word of the question, marked if the text has it in any way but as it was asked."""
+    def reason(
+        self, place: int, positions: TermPositions, held: int, reworded: int = 0
+    ) -> MatchReason:
+        """Return how a text matches the question's word at this place."""
         word = self.words[place].text
         if positions.exact >> place & 1:
-            return word
+            return MatchReason("exact", word)
         if positions.held >> place & 1:
-            return f"form:{word}"
+            return MatchReason("form", word)
         if held >> place & 1:
-            return f"alias:{word}"
-        return f"asked_as:{word}" if reworded >> place & 1 else f"date:{word}"
+            return MatchReason("alias", word)
+        return MatchReason("asked_as" if reworded >> place & 1 else "date", word)
 
     def spellings(self, mask: int) -> set[str]:
         """The indexed words that stand for these of the question's."""

@@ -1,0 +1,96 @@
+"""Opens what a recall reads: the user's store, shared notes, `--also` stores and transcripts."""
+
+from collections.abc import Callable, Container, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
+from typing import NamedTuple
+
+from nmemory.context import Context
+from nmemory.recall.recall_request import Query
+from nmemory.records.errors import NMemoryError
+from nmemory.store import other_stores
+from nmemory.store.sqlite_errors import translated
+from nmemory.store.transaction import Transaction
+from nmemory.team import serving
+from nmemory.workspace.drift import Checkout, OtherStoreCheckout
+from nmemory.workspace.evidence import Evidence
+
+# Shared notes are few and have no sessions, so the index alone ranks them well enough.
+_SHARED_NOTES_READ = 24
+
+
+class OtherStoreError(Exception):
+    """Raised when an `--also` store cannot be read, so that recall can go on without it."""
+
+    def __init__(self, path: str, error: NMemoryError) -> None:
+        self.path, self.error = path, error
+
+
+class Source(NamedTuple):
+    """One place that a recall searches, with the checkout that its anchors are checked against."""
+
+    tx: Transaction
+    checkout: Checkout
+    # What its ids are shown with. Sources with the same prefix are judged and ranked as one store.
+    prefix: str = ""
+    # The store that its results name. It is None unless several stores are read.
+    path: str | None = None
+    # Whether the turns of transcripts are searched, and not the notes.
+    is_transcripts: bool = False
+    has_vectors: bool = True
+    # How many matches of a question are read in full, if that is fewer than usual.
+    most_read: int | None = None
+    # Adds to a note's conflicts those with the other source of the same prefix.
+    add_conflicts: Callable[[Evidence], Evidence] | None = None
+
+    def reading(self) -> AbstractContextManager[None]:
+        """Turn a failure in this block into `OtherStoreError`, if this is an `--also` store."""
+        return _blamed_on(self.path) if self.prefix and self.path else nullcontext()
+
+    def named(self, evidence: Evidence) -> Evidence:
+        """Return evidence with this source's path, and with its prefix on every id."""
+        return evidence.in_store(self.path, self.prefix) if self.path else evidence
+
+
+@contextmanager
+def open_sources(
+    context: Context, query: Query, skipped: Container[str]
+) -> Iterator[tuple[list[Source], str | None]]:
+    """Yield the sources, the user's store first, and a notice of shared notes that are not served.
+
+    `skipped` has the paths of the `--also` stores to leave out.
+    """
+    with ExitStack() as stack:
+        team = stack.enter_context(serving.reading(context, query.within.fence))
+        tx = stack.enter_context(context.store.read())
+        path = context.store.path if context.also else None
+        own = Source(tx, Checkout(context.roots, tx), path=path)
+        sources = _with_shared_notes(own, team.notes, query.within.now) if team.notes else [own]
+        sources += [_open_other(stack, context, p) for p in context.also if p not in skipped]
+        if query.request.include_transcripts:
+            sources.append(own._replace(is_transcripts=True))
+        yield sources, team.notice
+
+
+def _with_shared_notes(own: Source, notes: serving.SharedNotes, now: int) -> list[Source]:
+    own = own._replace(add_conflicts=partial(notes.compared, own=own.tx, now=now))
+    shared = own._replace(tx=notes.tx, checkout=notes.checkout)
+    return [own, shared._replace(has_vectors=False, most_read=_SHARED_NOTES_READ)]
+
+
+def _open_other(stack: ExitStack, context: Context, path: str) -> Source:
+    # It has a stack of its own, so that another source's failure is never taken for this store's.
+    opened = ExitStack()
+    with _blamed_on(path):
+        tx = opened.enter_context(other_stores.reading(path))
+    stack.callback(_blamed_on(path)(opened.close))
+    return Source(tx, OtherStoreCheckout(context.roots, tx), other_stores.prefix(path), path)
+
+
+@contextmanager
+def _blamed_on(path: str) -> Iterator[None]:
+    try:
+        with translated(path):
+            yield
+    except NMemoryError as error:
+        raise OtherStoreError(path, error) from error
