@@ -1,1 +1,1 @@
-"""Readers for other programs' files, and the one way their notes enter a store."""
+"""Imports notes and transcripts from Markdown files, agent hosts and other memory programs."""

@@ -1,30 +1,39 @@
-"""What `nmemory import` finds when it is given no path: a repository's files, and other tools'."""
+"""Finds what `nmemory import` offers without a path: a repository's files, and other tools'."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from nmemory.context import Context
-from nmemory.importers import deleted, formats, user_files
+from nmemory.importers import deleted_files, formats, user_files
 from nmemory.importers.markdown import markdown_files
 from nmemory.importers.markdown.genres import genre_of
 from nmemory.importers.report import ImportReport
 from nmemory.records.errors import NMemoryError
+from nmemory.system import debug
 from nmemory.workspace.git import Git
 from nmemory.workspace.repositories import git_folder
 
 # The rules in these are some other project's.
-_OTHERS = ("node_modules", "site-packages", "vendor", "third_party", "testdata", "fixtures")
-# All that is entered in a hidden folder, which may also hold caches and whole checkouts.
+_THIRD_PARTY_FOLDERS = (
+    "node_modules",
+    "site-packages",
+    "vendor",
+    "third_party",
+    "testdata",
+    "fixtures",
+)
+# Only these are searched in a hidden folder, which may also hold caches and whole checkouts.
 _RULE_FOLDERS = ("rules", "steering", "instructions")
-# What is wrong with one path, and so does not hold up the others.
-_OF_A_FILE = ("unreadable_file", "unknown_format", "limit_exceeded")
+# These errors concern one path, and so do not hold up the others.
+_FILE_ERRORS = ("unreadable_file", "unknown_format", "limit_exceeded")
 
 
 class Importable(NamedTuple):
+    """Files of one format that can be imported together, with the function that imports them."""
+
     title: str
     format: str
     paths: list[Path]
@@ -36,19 +45,21 @@ class Importable(NamedTuple):
 
 
 class Row(NamedTuple):
+    """One line of a guided import: something that was found, and the report on importing it."""
+
     source: Importable
     # None if it was not read.
     report: ImportReport | None
 
 
 def of_path(title: str, name: str, path: Path) -> list[Importable]:
-    """Empty if nothing is there."""
+    """Return a list of one Importable for the path in format `name`, or none if it is absent."""
 
     def load(context: Context, report: ImportReport) -> None:
         try:
             formats.load(context, path, name, report)
         except NMemoryError as error:
-            if error.code not in _OF_A_FILE:
+            if error.code not in _FILE_ERRORS:
                 raise
             report.problem(str(error))
 
@@ -56,18 +67,17 @@ def of_path(title: str, name: str, path: Path) -> list[Importable]:
 
 
 def of_markdown(title: str, paths: list[Path]) -> list[Importable]:
-    """The files are taken in together, so that they can refer to each other."""
+    """Return one Importable for all these Markdown files, so that they can link to each other."""
 
     def load(context: Context, report: ImportReport) -> None:
-        formats.take_in(
-            context, "markdown", markdown_files.read_each(paths, markdown_files.read_file), report
-        )
+        documents = markdown_files.read_each(paths, markdown_files.read_file)
+        formats.store_documents(context, "markdown", documents, report)
 
     return [Importable(title, "markdown", paths, load)] if paths else []
 
 
 def in_folder(context: Context, top: Path) -> list[Importable]:
-    """Outside a repository the folder may be HOME, so ordinary subfolders are not searched."""
+    """Find the rules files, decision records and memory bank under a project's top folder."""
     rules, records = [], []
     for path in _without_copies(_markdown_in(context, top), top):
         if genre_of(path) == "rules":
@@ -83,6 +93,7 @@ def in_folder(context: Context, top: Path) -> list[Importable]:
 
 
 def of_peers(context: Context, top: Path, home: Path) -> list[Importable]:
+    """Find the stores of other memory programs, in the project and in the home folder."""
     engram = Path(context.variable("ENGRAM_DATA_DIR") or home / ".engram")
     bridge = Path(context.variable("MEMBRIDGE_DB") or home / ".membridge/memory.db")
     graph = context.variable("MEMORY_FILE_PATH")
@@ -101,25 +112,29 @@ def of_peers(context: Context, top: Path, home: Path) -> list[Importable]:
 
 
 def of_deleted(context: Context, top: Path) -> list[Importable]:
-    """It is loaded last, when the notes of a renamed file are held under its new name."""
-    gone = deleted.documents(context, top)
+    """Return an Importable that archives the notes of files deleted since their import.
+
+    Load it last, when the notes of a renamed file are already recorded under its new name.
+    """
+    gone = deleted_files.empty_documents(context, top)
 
     def load(context: Context, report: ImportReport) -> None:
-        formats.take_in(context, "markdown", gone, report)
+        formats.store_documents(context, "markdown", gone, report)
 
-    paths = [it.path for it in gone]
+    paths = [document.path for document in gone]
     return [Importable("Deleted since their import", "markdown", paths, load)] if gone else []
 
 
 def _markdown_in(context: Context, top: Path) -> Iterator[Path]:
+    """Yield the Markdown files. Outside a repository, perhaps HOME, skip ordinary subfolders."""
     is_repository, ignored = bool(git_folder(str(top))), set()
     if is_repository:
-        with suppress(NMemoryError):
-            ignored = {top / it for it in Git(str(top), context.environ).ignored_folders()}
+        with debug.ignoring(NMemoryError):
+            ignored = {top / name for name in Git(str(top), context.environ).ignored_folders()}
 
     def is_entered(folder: Path, name: str) -> bool:
         inner = folder / name
-        if name == ".git" or name in _OTHERS or git_folder(str(inner)):
+        if name == ".git" or name in _THIRD_PARTY_FOLDERS or git_folder(str(inner)):
             return False
         if folder != top and folder.name.startswith("."):
             return name.startswith(_RULE_FOLDERS) or folder.name.endswith("rules")
@@ -139,8 +154,9 @@ def _may_be_markdown(name: str) -> bool:
 
 
 def _without_copies(paths: Iterable[Path], top: Path) -> list[Path]:
-    """CLAUDE.md is often a link to AGENTS.md. A link that leads out of the folder is left out."""
-    wanted = (it for it in paths if genre_of(it) in ("rules", "record") and os.path.isfile(it))
+    """Keep each rules file and decision record once, and no link that leads out of `top`."""
+    wanted = (p for p in paths if genre_of(p) in ("rules", "record") and os.path.isfile(p))
+    # CLAUDE.md is often a link to AGENTS.md.
     by_target: dict[Path, Path] = {}
     for path in sorted(wanted, key=Path.is_symlink):
         if (target := path.resolve()).is_relative_to(top):

@@ -1,4 +1,4 @@
-"""What a reader makes of a file. Readers never touch the store, nor write to what they read."""
+"""The notes and links that a reader makes of a file, before any of them reaches the store."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,6 +10,8 @@ from nmemory.records.definitions import EdgeKind, EvidenceState, Kind
 
 @dataclass(frozen=True, kw_only=True)
 class ImportedNote:
+    """One note as it was read from a file, not yet masked or checked."""
+
     content: str
     # What follows the file's path in the anchor: `:12-30`, or `#` and the record's id.
     place: str
@@ -31,6 +33,8 @@ class ImportedNote:
 
 
 class ImportedLink(NamedTuple):
+    """A link between two imported notes, each named by its `key`."""
+
     kind: EdgeKind
     from_key: str
     to_key: str
@@ -38,7 +42,7 @@ class ImportedLink(NamedTuple):
 
 @dataclass
 class Document:
-    """One file's notes, in order."""
+    """One file's notes and links, in order, and what could not be read from it."""
 
     path: Path
     notes: list[ImportedNote] = field(default_factory=list)
@@ -54,16 +58,18 @@ class Document:
 
 
 def lines_place(first: int, last: int) -> str:
+    """Return the end of an anchor for these lines, as `:12` or `:12-30`."""
     return f":{first}" if first == last else f":{first}-{last}"
 
 
-def titled(title: str | None, body: str) -> str:
-    """The body under its title, unless the title only repeats how it starts."""
+def with_title(title: str | None, body: str) -> str:
+    """Put a title above a body, unless the title only repeats how the body starts."""
     title, body = (title or "").strip(), body.strip()
     if body.startswith(title.removesuffix("...").removesuffix("…")):
         return body
     return f"{title}\n{body}".rstrip()
 
 
-def tags_of(*names: str | None) -> tuple[str, ...]:
+def clean_tags(*names: str | None) -> tuple[str, ...]:
+    """Return the names as tags: trimmed, without blanks and without repeats."""
     return tuple(dict.fromkeys(name.strip() for name in names if name and name.strip()))

@@ -1,9 +1,8 @@
-"""Another program's records and dates. What does not fit is noted in its document."""
+"""Validates another program's records and dates, and notes what is wrong in their document."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -15,9 +14,6 @@ from nmemory.records.times import timestamp
 
 T = TypeVar("T")
 
-SQLITE_HEADER = b"SQLite format 3\0"
-GZIP_HEADER = b"\x1f\x8b"
-
 
 class ForeignRecord:
     """The base of a dataclass that describes another program's record. Extra keys are fine."""
@@ -25,8 +21,8 @@ class ForeignRecord:
     __pydantic_config__ = ConfigDict(coerce_numbers_to_str=True)
 
 
-def checked(kind: type[T], value: object, where: str, document: Document) -> T | None:
-    """The value as a record of this kind; or None, with the reason noted as a problem."""
+def validate(kind: type[T], value: object, where: str, document: Document) -> T | None:
+    """Convert parsed JSON to the dataclass `kind`, or note why it does not fit and return None."""
     if isinstance(value, ValueError):
         document.problems.append(f"{where}: {value}.")
         return None
@@ -42,8 +38,8 @@ def checked(kind: type[T], value: object, where: str, document: Document) -> T |
         return None
 
 
-def date(value: str | float | None, where: str, document: Document) -> str | None:
-    """ISO 8601 text or seconds since 1970 as a timestamp. Without an offset it is in UTC."""
+def read_date(value: str | float | None, where: str, document: Document) -> str | None:
+    """Convert ISO 8601 text or seconds since 1970 to a timestamp, or warn and return None."""
     if not value:
         return None
     with suppress(ValueError, OverflowError, OSError):
@@ -54,14 +50,6 @@ def date(value: str | float | None, where: str, document: Document) -> str | Non
         f"{where}: the date {quoted(value)} is not like 2026-03-01, so today's stands in for it."
     )
     return None
-
-
-def first_bytes(path: Path) -> bytes:
-    """Enough to tell what a file is. Of a pipe nothing, since looking would use it up."""
-    if not path.is_file():
-        return b""
-    with path.open("rb") as file:
-        return file.read(4096)
 
 
 @cache

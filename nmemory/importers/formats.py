@@ -1,7 +1,7 @@
-"""The formats of `nmemory import`: telling which one a path holds, and loading it."""
+"""Detects the format of a path given to `nmemory import`, and loads it."""
 
 import os
-from contextlib import closing, suppress
+from contextlib import closing
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 from nmemory.context import Context
 from nmemory.gate.writer import writing
-from nmemory.importers import deleted, foreign_records, user_files
+from nmemory.importers import deleted_files, user_files
 from nmemory.importers.documents import Document
 from nmemory.importers.intake import ACTION, BATCH_ITEMS, Intake
 from nmemory.importers.other_tools import foreign_notes
@@ -18,6 +18,7 @@ from nmemory.importers.transcripts.transcript_files import HOSTS, format_of, fou
 from nmemory.importers.transcripts.transcript_lines import loads
 from nmemory.records.errors import NMemoryError
 from nmemory.store import foreign_databases
+from nmemory.system import debug
 
 # Each format's module, imported when it is used. One with `read` makes documents, whose notes
 # take the format's name as their source; one with `load` writes for itself.
@@ -43,10 +44,13 @@ _FILES_LOOKED_AT = 20
 
 
 def detect(path: Path) -> str:
-    """Call it before opening the store: closing a live database's file drops its locks."""
+    """Return the name of a file's or folder's format, or raise if it is unknown.
+
+    Call it before opening the store: closing a live database's file drops its locks.
+    """
     with user_files.reading(path):
         if path.is_dir():
-            return _of_folder(path)
+            return _detect_folder(path)
         path.stat()
         if path.name in _RULE_FILES:
             return "markdown"
@@ -56,24 +60,30 @@ def detect(path: Path) -> str:
         # Looking into a pipe would use it up.
         if not path.is_file():
             raise _unknown(path, "is not a regular file")
-        if path.name == "manifest.json" and _of_folder(path.parent) == "engram":
+        if path.name == "manifest.json" and _detect_folder(path.parent) == "engram":
             return "engram"
-        return _by_content(path)
+        return _detect_file(path)
 
 
 def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
+    """Import a path in the format `name`, and count the outcome in the report."""
     module = import_module(f"{__package__}.{FORMATS[name]}")
     if hasattr(module, "load"):
         module.load(context, path, name, report)
     else:
-        take_in(context, name, module.read(path) + deleted.documents(context, path), report)
+        store_documents(
+            context, name, module.read(path) + deleted_files.empty_documents(context, path), report
+        )
     if report.is_empty:
         passed_over = " Hidden folders and symbolic links are not read." if path.is_dir() else ""
         report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")
 
 
-def take_in(context: Context, name: str, documents: list[Document], report: ImportReport) -> None:
-    exports = [it for it in documents if isinstance(it, foreign_notes.ForeignExport)]
+def store_documents(
+    context: Context, name: str, documents: list[Document], report: ImportReport
+) -> None:
+    """Store documents that have been read, in batches, and count the outcome in the report."""
+    exports = [doc for doc in documents if isinstance(doc, foreign_notes.ForeignExport)]
     for export in exports:
         foreign_notes.prepare(context, export, name)
     intake = Intake(context, name, documents)
@@ -91,31 +101,27 @@ def take_in(context: Context, name: str, documents: list[Document], report: Impo
         restored=len(changes.restored),
         links=intake.links_added,
     )
-    _count(documents, intake, report)
-
-
-def _count(documents: list[Document], intake: Intake, report: ImportReport) -> None:
     report.skipped["links to absent notes"] += intake.links_dangling
     for document in documents:
-        report.read(document)
+        report.add_document(document)
     for entry in intake.entries:
         if entry.error:
-            report.refused(entry.anchor, entry.error)
-        elif entry.admitted and entry.done:
-            report.stored(entry.admitted, entry.done)
+            report.add_refusal(entry.anchor, entry.error)
+        elif entry.admitted and entry.captured:
+            report.add_stored(entry.admitted, entry.captured)
 
 
 def _has_index(folder: Path) -> bool:
     return user_files.MEMORY_INDEX in os.listdir(folder)
 
 
-def _of_folder(folder: Path) -> str:
+def _detect_folder(folder: Path) -> str:
     if _has_index(folder):
         return "claude-memory"
     if name := _FOLDER_NAMES.get(folder.resolve().name):
         return name
     top = folder.parent if folder.name == "chunks" else folder
-    if any(any(top.glob(it)) for it in _ENGRAM_FILES):
+    if any(any(top.glob(pattern)) for pattern in _ENGRAM_FILES):
         return "engram"
     # A folder of notes, or a repository, stays one even if a transcript lies somewhere in it.
     if not (
@@ -124,23 +130,23 @@ def _of_folder(folder: Path) -> str:
         if (folder / "memories.json").is_file():
             return "neurodivergent-memory"
         for name, host in HOSTS.items():
-            with suppress(NMemoryError):
-                if name in map(_by_any_content, islice(found_in(folder, host), _FILES_LOOKED_AT)):
+            with debug.ignoring(NMemoryError):
+                if name in map(_try_detect_file, islice(found_in(folder, host), _FILES_LOOKED_AT)):
                     return name
     return "markdown"
 
 
-def _by_any_content(path: Path) -> str | None:
-    with suppress(NMemoryError, OSError):
-        return _by_content(path)
+def _try_detect_file(path: Path) -> str | None:
+    with debug.ignoring(NMemoryError, OSError):
+        return _detect_file(path)
     return None
 
 
-def _by_content(path: Path) -> str:
-    head = foreign_records.first_bytes(path).removeprefix(user_files.BOM).lstrip()
-    if head.startswith(foreign_records.SQLITE_HEADER):
+def _detect_file(path: Path) -> str:
+    head = user_files.first_bytes(path).removeprefix(user_files.BOM).lstrip()
+    if head.startswith(user_files.SQLITE_HEADER):
         return "engram" if foreign_databases.is_engram(str(path)) else "memory-bridge"
-    if head.startswith(foreign_records.GZIP_HEADER):
+    if head.startswith(user_files.GZIP_HEADER):
         if path.name.endswith(".jsonl.gz"):
             return "engram"
         raise NMemoryError("unknown_format", f"{path} is compressed.", "Unpack it with gunzip.")
@@ -149,7 +155,7 @@ def _by_content(path: Path) -> str:
         raise NMemoryError("unknown_format", f"{path} is an nMEMORY dump.", hint)
     with closing(user_files.json_lines(path, loads)) as lines:
         for _, value, _ in islice(lines, _LINES_LOOKED_AT):
-            if isinstance(value, dict) and head[:1] != b"[" and (name := _by_keys(value)):
+            if isinstance(value, dict) and head[:1] != b"[" and (name := _detect_line(value)):
                 return name
     if head[:1] == b"[":
         hint = "If it lists ingest items, put one on each line, as `jq -c '.[]'` does."
@@ -164,7 +170,7 @@ def _by_content(path: Path) -> str:
     raise _unknown(path, "is in no format that could be recognised" if head else "is empty")
 
 
-def _by_keys(line: dict[str, Any]) -> str | None:
+def _detect_line(line: dict[str, Any]) -> str | None:
     if line.get("type") in ("entity", "relation", "_aim"):
         return "server-memory"
     if line.keys() >= {"observations", "sessions"}:

@@ -1,4 +1,4 @@
-"""memory_import: the Markdown files in which people already keep instructions for agents."""
+"""The `memory_import` tool, which imports CLAUDE.md, AGENTS.md or a folder of Markdown notes."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from nmemory.capture.ingest_results import Ingested, Rejected, Stored
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if, writing
-from nmemory.importers import deleted, user_files
+from nmemory.importers import deleted_files, user_files
 from nmemory.importers.documents import Document
 from nmemory.importers.intake import ACTION, Intake, PendingNote
 from nmemory.importers.markdown import claude_memory, markdown_files
@@ -43,6 +43,7 @@ class ImportRequest:
 
 
 def import_files(context: Context, request: ImportRequest) -> Reply:
+    """Import the files of one source in a single transaction, and report on each note."""
     places = _places(context, request)
     with user_files.reading(places[0]):
         path = next((place for place in places if place.is_symlink() or place.exists()), None)
@@ -60,7 +61,7 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         raise invalid(f"dir {quoted(request.dir)} is not a folder.", "Name the notes' folder.")
     documents = _read(path, is_folder=request.dir is not None)
     limits.BLOCKS.check(str(path), sum(len(document.notes) for document in documents))
-    documents += deleted.documents(context, path)
+    documents += deleted_files.empty_documents(context, path)
     context = context.as_import()
     intake = Intake(context, request.source, documents)
     with dry_run_if(request.dry_run, context) as target, writing(target, ACTION) as writer:
@@ -72,7 +73,7 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         **(FRAMED if request.dry_run else {}),
         "outcome": "imported",
         "source": request.source,
-        "outcomes": [_preview(it) if request.dry_run else it.reply() for it in outcomes],
+        "outcomes": [_preview(row) if request.dry_run else row.reply() for row in outcomes],
         **Ingested(outcomes).counts(),
         **optional(
             archived=list(map(capsule_id, changes.archived)),
@@ -82,14 +83,14 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
                 for d in documents
                 for warning in d.problems + d.warnings
             ],
-            warning=any(isinstance(it, Stored) for it in outcomes) and target.write_warning,
+            warning=any(isinstance(row, Stored) for row in outcomes) and target.write_warning,
             dry_run=request.dry_run,
         ),
     }
 
 
 def _read(path: Path, *, is_folder: bool) -> list[Document]:
-    """As `nmemory import` reads it, so that neither undoes what the other stored."""
+    """Read a file or folder as `nmemory import` does, so that neither undoes the other's work."""
     paths = user_files.files_in(path) if is_folder else [path]
     if is_folder and path / user_files.MEMORY_INDEX in paths:
         return claude_memory.read(path)
@@ -97,6 +98,7 @@ def _read(path: Path, *, is_folder: bool) -> list[Document]:
 
 
 def _places(context: Context, request: ImportRequest) -> list[Path]:
+    """List the paths at which the source may be, the preferred one first."""
     if request.dir is not None and Path(request.dir).is_absolute():
         return [Path(request.dir)]
     base = request.base or (
@@ -109,16 +111,20 @@ def _places(context: Context, request: ImportRequest) -> list[Path]:
 
 
 def _outcome(entry: PendingNote, replaced: dict[int, int]) -> Stored | Rejected:
-    admitted, done = entry.admitted, entry.done
-    if admitted is None or done is None:
+    admitted, captured = entry.admitted, entry.captured
+    if admitted is None or captured is None:
         assert entry.error
         return Rejected(entry.error, entry.anchor)
-    return Stored(admitted, done._replace(superseded=replaced.pop(done.number, None)))
+    return Stored(admitted, captured._replace(superseded=replaced.pop(captured.number, None)))
 
 
-def _preview(it: Stored | Rejected) -> Reply:
-    """The row of a dry run, in which a new capsule has no id yet."""
-    if isinstance(it, Rejected):
-        return it.reply()
-    shown = {"anchor": it.admitted.anchor, "headline": headline(it.admitted.content)}
-    return it.reply(with_id=not it.done.is_new) | shown | optional(kind=it.admitted.item.kind)
+def _preview(outcome: Stored | Rejected) -> Reply:
+    """Return a note's row for a dry run, in which a new capsule has no id yet."""
+    if isinstance(outcome, Rejected):
+        return outcome.reply()
+    shown = {"anchor": outcome.admitted.anchor, "headline": headline(outcome.admitted.content)}
+    return (
+        outcome.reply(with_id=not outcome.done.is_new)
+        | shown
+        | optional(kind=outcome.admitted.item.kind)
+    )

@@ -1,4 +1,4 @@
-"""Takes documents' notes through the gate, then their links, then what changed since last time."""
+"""Stores the notes of imported documents, then their links and what changed since last time."""
 
 import os
 from collections import defaultdict
@@ -10,11 +10,10 @@ from nmemory.context import Context
 from nmemory.gate.items import Admitted, IngestItem, admit
 from nmemory.gate.storing import Captured, capture
 from nmemory.gate.writer import Writer
-from nmemory.importers import previous_import, reimport
+from nmemory.importers import reimport
 from nmemory.importers.documents import Document, ImportedNote
 from nmemory.importers.reimport import ImportedVersion
 from nmemory.records.errors import NMemoryError
-from nmemory.records.ids import capsule_id
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import edges, imports, labels
 from nmemory.store.transaction import text_hash
@@ -26,17 +25,20 @@ BATCH_ITEMS = 2_500
 
 @dataclass
 class PendingNote:
-    """A note on its way in. It ends with `done` or with `error`."""
+    """A note during its import. In the end either `captured` or `error` is set."""
 
     note: ImportedNote
     anchor: str
     admitted: Admitted | None = None
-    done: Captured | None = None
+    captured: Captured | None = None
     error: NMemoryError | None = None
 
 
 class Intake:
-    """Masks and scans when it is made, which needs no lock. Then call `store` and `finish`."""
+    """One import of some documents into the store. Call `store` for each batch, then `finish`.
+
+    The notes are masked and scanned when it is made, which needs no lock.
+    """
 
     def __init__(self, context: Context, source: str, documents: list[Document]) -> None:
         self._source = source
@@ -58,15 +60,16 @@ class Intake:
             if entry.admitted is None:
                 continue
             try:
-                offered = previous_import.offered(writer, entry.admitted, entry.note.formerly)
-                entry.done = capture(writer, offered, "import")
+                offered = reimport.check_against_store(writer, entry.admitted, entry.note.formerly)
+                entry.captured = capture(writer, offered, "import")
             except NMemoryError as error:
                 entry.error = error
                 continue
-            if entry.note.outdated and "tier" not in labels.of(writer.tx, entry.done.number):
-                writer.label(entry.done.number, {"tier": "archived"})
+            if entry.note.outdated and "tier" not in labels.of(writer.tx, entry.captured.number):
+                writer.label(entry.captured.number, {"tier": "archived"})
 
     def finish(self, writer: Writer) -> reimport.Changes:
+        """Add the links, and supersede, archive or restore what changed since the last import."""
         self._link(writer)
         files = (
             _file_state(writer, document, entries)
@@ -74,27 +77,29 @@ class Intake:
             # A file that could not be read at all is taken to hold what it held.
             if entries or not document.problems
         )
-        changes = reimport.follow(writer, files)
+        changes = reimport.apply_file_changes(writer, files)
         self._relabel(writer)
         return changes
 
     def _relabel(self, writer: Writer) -> None:
-        known = {it.done.number for it in self.entries if it.done and not it.done.is_new}
+        captures = (entry.captured for entry in self.entries if entry.captured)
+        known = {captured.number for captured in captures if not captured.is_new}
         readings, paths = defaultdict(list), defaultdict(set)
         for document, entries in self._files:
             for entry in entries:
-                if entry.admitted and entry.done and (number := entry.done.number) in known:
+                if entry.admitted and entry.captured and (number := entry.captured.number) in known:
                     readings[number].append(entry.admitted.labels)
                     paths[number].add(document.path)
-        for number, found in readings.items():
-            previous_import.relabel(writer, number, found, len(paths[number]))
+        for number, labels_read in readings.items():
+            reimport.relabel(writer, number, labels_read, len(paths[number]))
 
     def _link(self, writer: Writer) -> None:
-        numbers = {entry.note.key: entry.done.number for entry in self.entries if entry.done}
+        numbers = numbers_by_key(self.entries)
         links = [link for document, _ in self._files for link in document.links]
         # A decision record's key names its folder, so it holds from one import to the next.
         if self._source == "markdown":
-            absent = {key for it in links for key in (it.from_key, it.to_key)} - numbers.keys()
+            linked = {key for link in links for key in (link.from_key, link.to_key)}
+            absent = linked - numbers.keys()
             numbers.update(imports.by_key(writer.tx, writer.context.project, absent))
         for link in links:
             start, end = numbers.get(link.from_key), numbers.get(link.to_key)
@@ -103,13 +108,17 @@ class Intake:
             elif start != end and not any(
                 edges.get(writer.tx, link.kind, *ends) for ends in ((start, end), (end, start))
             ):
-                writer.relate(link.kind, start, end, imported=True)
-                writer.journal(capsule_id(start))
+                reimport.set_link(writer, link.kind, start, end)
                 self.links_added += 1
 
 
+def numbers_by_key(entries: Iterable[PendingNote]) -> dict[str | None, int]:
+    """Map each stored note's name at its origin to the number of its capsule."""
+    return {entry.note.key: entry.captured.number for entry in entries if entry.captured}
+
+
 def _shown_path(path: Path, anchor_root: str | None) -> str:
-    """Relative where the file is under the anchor root, so that recall can check it again."""
+    """Return a file's real path, relative if under the anchor root so that recall can check it."""
     real = Path(os.path.realpath(path))
     if anchor_root and real.is_relative_to(root := os.path.realpath(anchor_root)):
         real = real.relative_to(root)
@@ -143,8 +152,8 @@ def _file_state(
 ) -> reimport.FileState:
     versions: dict[int, ImportedVersion] = {}
     for entry in entries:
-        if entry.done and entry.admitted:
-            number, note = entry.done.number, entry.note
+        if entry.captured and entry.admitted:
+            number, note = entry.captured.number, entry.note
             key = None if note.key is None else text_hash(note.key)
             versions.setdefault(
                 number, ImportedVersion(number, entry.admitted.content, key, note.context)

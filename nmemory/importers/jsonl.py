@@ -1,6 +1,7 @@
-"""The bulk path: one memory_ingest item a line, streamed and committed in batches."""
+"""Imports a JSON Lines file of `memory_ingest` items, streamed and committed in batches."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import orjson
@@ -24,21 +25,24 @@ _ITEM = TypeAdapter(IngestItem)
 def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
     with user_files.reading(path):
         size = path.stat().st_size
-    added = held = 0
+    added = highest_number = 0
     for batch, position in _batches(path, context.project, report):
         with writing(context, ACTION) as writer:
             for number, admitted in batch:
                 try:
-                    done = capture(writer, admitted, repeatable=True)
+                    captured = capture(writer, admitted, repeatable=True)
                 except NMemoryError as error:
-                    report.refused(f"line {number}", error)
+                    report.add_refusal(f"line {number}", error)
                 else:
-                    report.stored(admitted, done)
-                    added, held = added + done.is_new, max(held, done.number)
+                    report.add_stored(admitted, captured)
+                    added, highest_number = (
+                        added + captured.is_new,
+                        max(highest_number, captured.number),
+                    )
         # A pipe has no size.
         report.progress(position / size if size else 0)
     # A large load leaves the index in many segments, and every search would visit each.
-    if added > max(BATCH_ITEMS, held // 4):
+    if added > max(BATCH_ITEMS, highest_number // 4):
         with writing(context, ACTION) as writer:
             index.scrub(writer.tx)
 
@@ -46,7 +50,7 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
 def _batches(
     path: Path, project: str, report: ImportReport
 ) -> Iterator[tuple[list[tuple[int, Admitted]], int]]:
-    """Admitted items with their line numbers, and how many bytes have been read so far."""
+    """Yield batches of admitted items with their line numbers, and the bytes read so far."""
     batch: list[tuple[int, Admitted]] = []
     position = start = 0
     for number, value, size in user_files.json_lines(path):
@@ -57,7 +61,7 @@ def _batches(
         try:
             batch.append((number, admit(_item(value), project)))
         except NMemoryError as error:
-            report.refused(f"line {number}", error)
+            report.add_refusal(f"line {number}", error)
         if len(batch) >= BATCH_ITEMS or position - start >= _BATCH_BYTES:
             yield batch, position
             batch, start = [], position
@@ -66,10 +70,8 @@ def _batches(
 
 
 def _item(value: object) -> IngestItem:
-    """What `parse` gives, without its conversions where the line needs none."""
+    """Convert a line to an IngestItem as `parse` does, but faster if it needs no coercion."""
     if isinstance(value, dict) and "" not in value.values():
-        try:
+        with suppress(ValueError, TypeError):
             return _ITEM.validate_json(orjson.dumps(value), strict=True)
-        except (ValueError, TypeError):
-            pass
     return parse(IngestItem, value)

@@ -1,4 +1,4 @@
-"""Which project another program's project is, or the folder in which one of its sessions ran.
+"""Maps another program's project names and session folders to this store's projects.
 
 Programs name a project after its folder or repository, as `ledger`. Under `auto` the same one is
 `github.com/team/ledger` here, and a note that kept the short name would never be read.
@@ -19,45 +19,52 @@ from nmemory.workspace.repositories import find, on_record
 _MOST_NAMED = 5
 
 
-class Projects:
+class ProjectMatcher:
+    """Chooses the project in which an imported note or session is stored."""
+
     def __init__(self, tx: Transaction, context: Context) -> None:
         self._tx, self._context = tx, context
         # Unlike `context.repository`, this holds in a dry run too.
         self._is_auto = context.default_fence.may_be_new
         self._here = find(context.cwd, context.environ) if context.cwd else None
-        self._of_repositories = {context.project, *clones.projects(tx)}
+        self._repository_projects = {context.project, *clones.projects(tx)}
         self._in_store = fence_sql.projects(tx, EVERYTHING)
 
-    def named(self, name: str | None, folders: Mapping[str, Iterable[str]]) -> str:
-        """A name that the store has already stays, since something may read it there."""
+    def for_name(self, name: str | None, folders: Mapping[str, Iterable[str]]) -> str:
+        """Return the project for another program's project name.
+
+        A name that the store has already stays, since something may read it there.
+        """
         if not name:
             return self._context.project
         if not self._is_auto or name in self._in_store:
             return name
-        if self._is_name_of_here(name):
+        if self._names_this_repository(name):
             return self._context.project
         present = filter(os.path.isdir, folders.get(name, ()))
-        found = set(filter(None, map(self._around, present)))
-        self._of_repositories |= found
-        found = found or {
-            it for it in self._of_repositories if _short(it) == plain(name).casefold()
-        }
-        return found.pop() if len(found) == 1 else name
+        matches = set(filter(None, map(self._project_at, present)))
+        self._repository_projects |= matches
+        wanted = plain(name).casefold()
+        matches = matches or {p for p in self._repository_projects if _short_name(p) == wanted}
+        return matches.pop() if len(matches) == 1 else name
 
-    def of_session(self, folder: str, *, among_others: bool) -> str:
-        """If its repository is not on this machine, it is kept apart from the other folders'."""
+    def for_session(self, folder: str, *, among_others: bool) -> str:
+        """Return the project of a session that ran in this folder.
+
+        If its repository is not on this machine, it is kept apart from other folders' sessions.
+        """
         if not (self._is_auto and os.path.isabs(folder)):
             return self._context.project
-        if project := self._around(folder):
+        if project := self._project_at(folder):
             return project
-        is_apart = among_others and not self._is_name_of_here(os.path.basename(folder))
+        is_apart = among_others and not self._names_this_repository(os.path.basename(folder))
         return (
             of_folder(folder) if is_apart and folder != self._context.cwd else self._context.project
         )
 
-    def out_of_sight(self, projects: Iterable[str]) -> list[str]:
-        """A warning, if any of these projects is read by no repository."""
-        names = [it for it in dict.fromkeys(projects) if it not in self._of_repositories]
+    def warn_if_unread(self, projects: Iterable[str]) -> list[str]:
+        """Return a warning if any of these projects is read by no repository."""
+        names = [name for name in dict.fromkeys(projects) if name not in self._repository_projects]
         if not (names and self._is_auto):
             return []
         listed = ", ".join(map(quoted, names[:_MOST_NAMED]))
@@ -67,19 +74,21 @@ class Projects:
             "to read one, run `nmemory project use NAME` in it."
         ]
 
-    def _around(self, folder: str) -> str | None:
+    def _project_at(self, folder: str) -> str | None:
         if "\0" in folder or not (repository := find(folder, self._context.environ)):
             return None
         repository, bound = on_record(self._tx, repository)
         return bound or repository.name
 
-    def _is_name_of_here(self, name: str) -> bool:
+    def _names_this_repository(self, name: str) -> bool:
         here = self._here
-        ours = (plain(os.path.basename(here.root)).casefold(), _short(here.name)) if here else ()
+        ours = (
+            (plain(os.path.basename(here.root)).casefold(), _short_name(here.name)) if here else ()
+        )
         return plain(name).casefold() in ours
 
 
-def _short(project: str) -> str:
-    """The last part of a remote's project, or a folder's without its hash."""
+def _short_name(project: str) -> str:
+    """Return the last part of a remote's project name, or a folder's without its hash."""
     _, has_remote, last = project.casefold().rpartition("/")
     return last if has_remote else re.sub(r"-[0-9a-f]{6}$", "", last)

@@ -1,19 +1,25 @@
-"""Follows a file from one import to the next.
+"""Brings the store up to date with a file that was imported before.
 
-An edited note supersedes its old version, a removed one is archived, and one that comes back
-is restored. Only what an import did is ever undone, and a direct capture is never retired.
+An edited note supersedes its old version, a removed one is archived, and one that comes back is
+restored. Only what an import did is ever undone, and a direct capture is never retired.
 """
 
+import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from nmemory.gate import corrections
+from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
-from nmemory.records.ids import capsule_id
-from nmemory.store import capsules, edges, imports, labels
+from nmemory.records.definitions import EdgeKind, LabelName
+from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import capsule_id, capsule_key, content_hash
+from nmemory.records.replies import to_text
+from nmemory.store import capsules, edges, imports, journal, labels
 from nmemory.text.words import query_words
 
 # The share of words that makes two notes versions of one, wherever they stand.
@@ -21,9 +27,14 @@ _ALIKE = 0.5
 # A word in more notes than this picks none out, and would make the search quadratic.
 _COMMON = 32
 
+Labels = Mapping[LabelName, str]
+
+# A label cannot be taken off, since a merge would bring it back. These say the least.
+_UNSET: Labels = {"kind": "doc", "applies_to": "[]"}
+
 
 class ImportedVersion(NamedTuple):
-    """A note that left a file, or one that came into it."""
+    """A note that left a file or came into it, with what is needed to pair the two."""
 
     capsule: int
     content: str
@@ -34,11 +45,11 @@ class ImportedVersion(NamedTuple):
     after: int = 0
 
 
-def pair(gone: Sequence[ImportedVersion], new: Sequence[ImportedVersion]) -> dict[int, int]:
-    """For each old capsule that was edited, the capsule that it became."""
+def _pair_edits(gone: Sequence[ImportedVersion], new: Sequence[ImportedVersion]) -> dict[int, int]:
+    """Map each old capsule that was edited to the capsule that it became."""
     successors: dict[int, int] = {}
     taken: set[int] = set()
-    for _, old, fresh in sorted(_candidates(gone, new), key=lambda found: -found[0]):
+    for _, old, fresh in sorted(_candidates(gone, new), key=lambda scored: -scored[0]):
         if old not in successors and fresh not in taken:
             successors[old] = fresh
             taken.add(fresh)
@@ -48,6 +59,7 @@ def pair(gone: Sequence[ImportedVersion], new: Sequence[ImportedVersion]) -> dic
 def _candidates(
     gone: Sequence[ImportedVersion], new: Sequence[ImportedVersion]
 ) -> Iterator[tuple[float, int, int]]:
+    """Yield a score, an old capsule and a new one, wherever the new may be an edit of the old."""
     # Places, names and words, each with the old notes that have it.
     having: dict[tuple[str, object], list[ImportedVersion]] = defaultdict(list)
     words = {version.capsule: set(query_words(version.content)) for version in (*gone, *new)}
@@ -77,7 +89,7 @@ def _traits(version: ImportedVersion, rank: int, words: set[str]) -> list[tuple[
 
 
 class FileState(NamedTuple):
-    """A file as it is now. If it is not `whole`, some of its notes could not be taken in."""
+    """The notes that a file has now. If it is not `whole`, some could not be imported."""
 
     origin: int
     path: str | None
@@ -87,27 +99,42 @@ class FileState(NamedTuple):
 
 @dataclass
 class Changes:
+    """The capsules that importing a file again superseded, archived or restored."""
+
     # Each old capsule, and the one that replaced it.
     superseded: dict[int, int] = field(default_factory=dict)
     archived: list[int] = field(default_factory=list)
     restored: list[int] = field(default_factory=list)
 
+    def supersede(self, writer: Writer, new: int, old: int) -> None:
+        corrections.supersede(writer, new, old, imported=True)
+        writer.journal(capsule_id(new))
+        self.superseded[old] = new
 
-def follow(writer: Writer, files: Iterable[FileState]) -> Changes:
+
+def set_link(writer: Writer, kind: EdgeKind, start: int, end: int, *, active: bool = True) -> None:
+    """Add or retract a link between two capsules, marked as an import's."""
+    writer.relate(kind, start, end, active=active, imported=True)
+    writer.journal(capsule_id(start))
+
+
+def apply_file_changes(writer: Writer, files: Iterable[FileState]) -> Changes:
+    """Compare each file with its last import, and supersede, archive or restore what differs."""
     changes = Changes()
-    # Every file is recorded first, so that a note which moved between two is still held.
+    # Every file is recorded first, so that a note which moved between two is not archived.
     for file, before in [(file, _record(writer, file)) for file in files]:
         former = {note.capsule for note in before}
         new = list(_outside(file.notes, former))
         changes.restored += [note.capsule for note in new if _restore(writer, note.capsule)]
         gone = _gone(writer, file, before)
-        successors = pair(gone, new) if gone else {}
+        successors = _pair_edits(gone, new) if gone else {}
         for old in gone:
             _retire(writer, old, successors.get(old.capsule), file, changes)
     return changes
 
 
 def _record(writer: Writer, file: FileState) -> list[imports.Held]:
+    """Record which capsules the file has now, and return those that it had before."""
     before = imports.held(writer.tx, file.origin)
     now = [imports.Held(note.capsule, note.key, file.path) for note in file.notes]
     if now != before:
@@ -116,23 +143,23 @@ def _record(writer: Writer, file: FileState) -> list[imports.Held]:
 
 
 def _gone(writer: Writer, file: FileState, before: list[imports.Held]) -> list[ImportedVersion]:
-    """The notes that left the file and that nothing else vouches for."""
+    """Return the notes that left the file and that no other file or caller vouches for."""
     versions = (ImportedVersion(note.capsule, "", note.key) for note in before)
     left = {v.capsule: v for v in _outside(versions, {note.capsule for note in file.notes})}
     return [
         left[capsule.id]._replace(content=capsule.content)
         for capsule in capsules.load(writer.tx, left)
-        if capsule.attestation.origin == "import" and not _is_held(writer, capsule.id)
+        if capsule.attestation.origin == "import" and not _is_in_a_file(writer, capsule.id)
     ]
 
 
-def _is_held(writer: Writer, capsule: int) -> bool:
-    """A file that was moved or deleted may never be looked for again, and so hold it for good."""
+def _is_in_a_file(writer: Writer, capsule: int) -> bool:
+    """Return whether a file that still exists has the capsule's text."""
     return any(path is None or os.path.exists(path) for path in imports.holders(writer.tx, capsule))
 
 
 def _outside(versions: Iterable[ImportedVersion], unchanged: set[int]) -> Iterator[ImportedVersion]:
-    """The versions that are not unchanged, each placed after the last one that is."""
+    """Yield the versions that changed, each placed after the last unchanged one before it."""
     after = 0
     for version in versions:
         if version.capsule in unchanged:
@@ -148,13 +175,12 @@ def _retire(
     file: FileState,
     changes: Changes,
 ) -> None:
+    """Supersede a note that left its file by its successor, or archive it if it has none."""
     old = version.capsule
     imports.release(writer.tx, old)
     if successor:
-        corrections.supersede(writer, successor, old, imported=True)
-        writer.journal(capsule_id(successor))
+        changes.supersede(writer, successor, old)
         imports.retire(writer.tx, old, None)
-        changes.superseded[old] = successor
     elif not file.whole:
         # It may be the very note that could not be read: the next whole reading decides.
         imports.keep(writer.tx, file.origin, imports.Held(old, version.key, file.path))
@@ -165,6 +191,7 @@ def _retire(
 
 
 def _restore(writer: Writer, capsule: int) -> bool:
+    """Undo what an import did to retire a capsule, and return whether there was anything."""
     retired = imports.unretire(writer.tx, capsule)
     if retired is None:
         return False
@@ -174,7 +201,48 @@ def _restore(writer: Writer, capsule: int) -> bool:
         writer.label(capsule, {"tier": "active"})
     for edge in edges.touching(writer.tx, capsule):
         if (edge.kind, edge.to_id, edge.origin) == ("supersedes", capsule, "import"):
-            writer.relate("supersedes", edge.from_id, capsule, active=False, imported=True)
-            writer.journal(capsule_id(edge.from_id))
+            set_link(writer, "supersedes", edge.from_id, capsule, active=False)
             restored = True
     return restored
+
+
+def check_against_store(
+    writer: Writer, admitted: Admitted, former_texts: Sequence[str]
+) -> Admitted:
+    """Return the note to capture, or raise if it was forgotten under an earlier wording."""
+    if not former_texts:
+        return admitted
+    if capsules.by_key(writer.tx, admitted.key):
+        # Elsewhere the text may hold for all files: `relabel` decides.
+        others = {name: value for name, value in admitted.labels.items() if name != "applies_to"}
+        return admitted._replace(labels=others)
+    for text in former_texts:
+        number = capsules.by_key(writer.tx, capsule_key(admitted.project, content_hash(text)))
+        if number and capsules.tombstone(writer.tx, number):
+            raise NMemoryError(
+                "tombstoned_capsule",
+                f"This text was forgotten as {capsule_id(number)}, and cannot come back.",
+                "Remove it from the file.",
+            )
+    return admitted
+
+
+def relabel(writer: Writer, capsule: int, readings: Sequence[Labels], files: int) -> None:
+    """Update a known capsule's kind and globs from its files, unless a caller set them.
+
+    `readings` has the labels of each place with its text, in this many `files`.
+    """
+    tx = writer.tx
+    current = labels.of(tx, capsule)
+    values = {name: label.value for name, label in current.items()}
+    if len(imports.holders(tx, capsule)) > files:
+        readings = [values, *readings]
+    kinds = (reading["kind"] for reading in readings if reading.get("kind", "doc") != "doc")
+    scopes = [json.loads(reading.get("applies_to", "[]")) for reading in readings]
+    globs = list(dict.fromkeys(chain.from_iterable(scopes))) if all(scopes) else []
+    wanted = {"kind": next(kinds, _UNSET["kind"]), "applies_to": to_text(globs)}
+    for name, value in wanted.items():
+        if value != values.get(name, _UNSET[name]):
+            set_at = current[name].at if name in current else None
+            if journal.actions(tx, capsule_id(capsule), set_at) == [writer.action]:
+                writer.label(capsule, {name: value})

@@ -1,4 +1,4 @@
-"""What `nmemory import` did, in counts that stay small however long the file is."""
+"""The report of `nmemory import`, which stays small however long the imported file is."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -17,7 +17,9 @@ _MOST_SHOWN = 50
 
 @dataclass
 class ImportReport:
-    # Told the share of the work that is done, from 0 to 1, after each commit.
+    """Counts of what an import stored, skipped and refused, with its first errors and warnings."""
+
+    # Called after each commit with the share of the work that is done, from 0 to 1.
     progress: Callable[[float], None] = lambda share: None
     captured: int = 0
     deduped: int = 0
@@ -39,8 +41,8 @@ class ImportReport:
     def has_changes(self) -> bool:
         return bool(self.captured or self.also.total())
 
-    def stored(self, admitted: Admitted, done: Captured) -> None:
-        if not done.is_new:
+    def add_stored(self, admitted: Admitted, captured: Captured) -> None:
+        if not captured.is_new:
             self.deduped += 1
             return
         self.captured += 1
@@ -51,7 +53,7 @@ class ImportReport:
         if len(self.preview) < _MOST_SHOWN:
             self.preview.append({"anchor": admitted.anchor, "headline": headline(admitted.content)})
 
-    def refused(self, where: str, error: NMemoryError) -> None:
+    def add_refusal(self, where: str, error: NMemoryError) -> None:
         if error.code == "tombstoned_capsule" and error.message.startswith("This text"):
             # The owner forgot it on purpose, so leaving it out is no failure.
             self.skipped["forgotten texts"] += 1
@@ -59,12 +61,13 @@ class ImportReport:
             self.problem(str(error) if error.message.startswith(where) else f"{where}: {error}")
 
     def problem(self, message: str) -> None:
+        """Count one rejected item, and keep its message with any secret masked."""
         self.rejected += 1
         if len(self.errors) < _MOST_SHOWN:
             self.errors.append(mask(message)[0])
 
-    def read(self, document: Document) -> None:
-        """Takes over what a reader noted about a file."""
+    def add_document(self, document: Document) -> None:
+        """Add what a reader skipped in a file, and its problems and warnings."""
         self.skipped.update(document.skipped)
         for problem in document.problems:
             self.problem(f"{document.path}: {problem}")

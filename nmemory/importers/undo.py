@@ -1,8 +1,8 @@
-"""`nmemory import --undo`: takes the last import back.
+"""Takes back the last import, for `nmemory import --undo`.
 
 A capsule that it added is erased. Unlike a forget's, the tombstone names the import, and gives way
-to any other capture of the text, here or in another store. What it changed in older capsules is
-put back by new changes, which reach other stores as any do.
+to any other capture of the text, here or in another store. What it changed in older capsules is put
+back by new changes, which reach other stores as any do.
 """
 
 from collections import defaultdict
@@ -34,6 +34,8 @@ _WHY_KEPT = {
 
 @dataclass
 class Undone:
+    """What undoing an import removed, restored and kept."""
+
     run: last_import.Run
     removed: int = 0
     # Older capsules that are as they were again.
@@ -44,7 +46,7 @@ class Undone:
     erasure_pending: bool = False
 
     def reply(self) -> Reply:
-        kept = [dict(zip(("id", "headline", "reason"), it, strict=True)) for it in self.kept]
+        kept = [dict(zip(("id", "headline", "reason"), row, strict=True)) for row in self.kept]
         return {
             **FRAMED,
             "outcome": "undone",
@@ -61,7 +63,7 @@ class Undone:
 
 
 def undo(context: Context) -> Undone:
-    """It commits in steps. After an interruption, it goes on where it was."""
+    """Take back the last import. It commits in steps, and resumes after an interruption."""
     with context.store.read() as tx:
         run = _last_run(tx)
         added, older = last_import.touched(tx, run.uid)
@@ -84,8 +86,8 @@ def undo(context: Context) -> Undone:
     with writing(context, _ACTION):
         # This write finishes the erasure.
         pass
-    work.done.erasure_pending = context.store.erasure_pending
-    return work.done
+    work.result.erasure_pending = context.store.erasure_pending
+    return work.result
 
 
 def _last_run(tx: Transaction) -> last_import.Run:
@@ -100,14 +102,16 @@ def _last_run(tx: Transaction) -> last_import.Run:
 
 
 class _Undoing:
+    """The steps that undo one import, and their result so far."""
+
     def __init__(self, run: last_import.Run) -> None:
-        self.done = Undone(run)
+        self.result = Undone(run)
         self._uid = run.uid
         # The added capsules that stay, and why.
         self._kept: dict[int, str] = {}
 
     def keep_used(self, tx: Transaction, added: Sequence[int]) -> None:
-        """Keeps those that anyone else has written about, and what the import put over them."""
+        """Mark as kept the added capsules that others have used since, and their successors."""
         used: dict[int, str] = {}
         for number, sort, writer in last_import.uses(tx, added):
             if writer != self._uid and writer not in self._undone_before(tx, number):
@@ -118,6 +122,7 @@ class _Undoing:
             self._kept.setdefault(number, "it supersedes a capsule that is kept")
 
     def remove(self, added: Sequence[int], writer: Writer) -> None:
+        """Erase these added capsules and retract their links, except for those that are kept."""
         tx = writer.tx
         # Another writer may have used one since the last step.
         self.keep_used(tx, added)
@@ -127,15 +132,15 @@ class _Undoing:
             for edge in edges.touching(tx, number):
                 self._put_edge(writer, edge._replace(active=False, origin="import"))
                 if edge.kind == "supersedes" and edge.from_id == number:
-                    self.done.restored.add(edge.to_id)
+                    self.result.restored.add(edge.to_id)
             imports = " ".join(sorted({self._uid, *self._undone_before(tx, number)}))
             marker = Tombstone("purged", writer.at, IMPORT_UNDONE, None, None, writer.stamp())
             capsules.forget(tx, number, marker._replace(undone=imports))
             writer.journal(capsule_id(number))
-            self.done.removed += 1
+            self.result.removed += 1
 
     def restore(self, number: int, writer: Writer) -> None:
-        """Puts back what still stands as the import left it. Any later change stays."""
+        """Put back an older capsule's labels and links. A change made after the import stays."""
         tx = writer.tx
         if capsules.tombstone(tx, number):
             return
@@ -151,18 +156,19 @@ class _Undoing:
         }
         writer.label(number, values)
         if values:
-            self.done.restored.add(number)
+            self.result.restored.add(number)
         former_edges = {(edge.kind, edge.to_id): edge for edge in former.edges}
         for edge in last_import.edges_from(tx, self._uid, number):
             if edge.to_id not in self._kept:
                 retracted = edge._replace(active=False, origin="import")
                 self._put_edge(writer, former_edges.get((edge.kind, edge.to_id), retracted))
-                self.done.restored.add(edge.to_id)
+                self.result.restored.add(edge.to_id)
         # While its later version is kept, the next import must know that it gave way to that.
         if self._kept.keys().isdisjoint(edges.sources(tx, "supersedes", number)):
             last_import.restore_files(tx, number, former)
 
     def remove_turns(self, session: int, writer: Writer) -> None:
+        """Erase the turns that the import added to a session, unless a capsule cites them."""
         citing: defaultdict[str, set[int]] = defaultdict(set)
         for number, fingerprint in turns.citing(writer.tx, session):
             for uid in cited_uids(fingerprint):
@@ -172,23 +178,25 @@ class _Undoing:
             citers |= citing[turn.uid]
             if not citing[turn.uid]:
                 forgetting.forget_turn(writer, turn, "purged", IMPORT_UNDONE)
-                self.done.turns_removed += 1
+                self.result.turns_removed += 1
         writer.journal(session_id(session))
         if citers:
             why = f"they are cited by {', '.join(map(capsule_id, sorted(citers)))}"
-            self.done.kept.append((session_id(session), "some of its turns", why))
+            self.result.kept.append((session_id(session), "some of its turns", why))
 
     def finish(self, writer: Writer) -> None:
         last_import.mark_undone(writer.tx, self._uid)
         erasure.sweep(writer.tx)
-        self.done.restored = {n for n in self.done.restored if not capsules.tombstone(writer.tx, n)}
-        self.done.kept[:0] = [
-            (capsule_id(it.id), headline(it.content), self._kept[it.id])
-            for it in capsules.load(writer.tx, sorted(self._kept))
+        self.result.restored = {
+            n for n in self.result.restored if not capsules.tombstone(writer.tx, n)
+        }
+        self.result.kept[:0] = [
+            (capsule_id(capsule.id), headline(capsule.content), self._kept[capsule.id])
+            for capsule in capsules.load(writer.tx, sorted(self._kept))
         ]
 
     def _undone_before(self, tx: Transaction, number: int) -> list[str]:
-        """Earlier imports of the capsule that were taken back. A merge may bring their records."""
+        """List the capsule's earlier imports that were undone. A merge may bring them back."""
         former = last_import.before(tx, self._uid, number)
         return former.undone if former else []
 

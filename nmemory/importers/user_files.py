@@ -1,4 +1,4 @@
-"""Text and JSON out of users' files, with errors that name the place."""
+"""Reads text and JSON from users' files, with errors that name the file and the cause."""
 
 import json
 import os
@@ -13,6 +13,8 @@ from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 
 BOM = b"\xef\xbb\xbf"
+SQLITE_HEADER = b"SQLite format 3\0"
+GZIP_HEADER = b"\x1f\x8b"
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
 # The file that marks a folder as Claude Code's memory.
 MEMORY_INDEX = "MEMORY.md"
@@ -24,6 +26,7 @@ def unreadable(path: Path, problem: str, hint: str) -> NMemoryError:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
+    """Turn a failure to read or decode the file into an `unreadable_file` error."""
     try:
         yield
     except UnicodeError as error:
@@ -34,7 +37,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def files_in(folder: Path, suffixes: tuple[str, ...] = (".md",)) -> list[Path]:
-    """The regular files directly in a folder, by name. A link could lead anywhere."""
+    """List a folder's files with these suffixes, but no links, which could lead anywhere."""
     with reading(folder), os.scandir(folder) as entries:
         return sorted(
             folder / entry.name
@@ -44,6 +47,14 @@ def files_in(folder: Path, suffixes: tuple[str, ...] = (".md",)) -> list[Path]:
             and not entry.name.startswith("._")
             and entry.is_file(follow_symlinks=False)
         )
+
+
+def first_bytes(path: Path) -> bytes:
+    """Read enough of a file to tell its format; of a pipe nothing, as that would use it up."""
+    if not path.is_file():
+        return b""
+    with reading(path), path.open("rb") as file:
+        return file.read(4096)
 
 
 def read_text(path: Path, limit: limits.Limit) -> str:
@@ -59,6 +70,7 @@ def read_text(path: Path, limit: limits.Limit) -> str:
 
 
 def read_object(path: Path) -> dict[str, Any]:
+    """Return the JSON object that a file holds, or raise if it holds anything else."""
     hint = "Export it again, or name another --format."
     try:
         value = orjson.loads(read_text(path, limits.EXPORT))
@@ -72,9 +84,10 @@ def read_object(path: Path) -> dict[str, Any]:
 def json_lines(
     path: Path, loads: Callable[[bytes], Any] = orjson.loads
 ) -> Generator[tuple[int, Any, int], None, None]:
-    """Each line that is not blank: its number, its value or what is wrong with it, and its size.
+    """Yield each line's number, its JSON value or a ValueError, and its size in bytes.
 
-    Only one line is held at a time, and never more of it than a message may have.
+    Blank lines are skipped. Only one line is in memory at a time, and never more of it than a
+    message may have.
     """
     most = limits.MESSAGE.most
     with reading(path), path.open("rb") as file:

@@ -1,1 +1,1 @@
-"""Pure functions of a string: words, stems, claims and globs."""
+"""Pure functions of a string: words, stems, claims, globs and front matter."""

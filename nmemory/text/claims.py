@@ -61,6 +61,8 @@ _ALTERNATIVES = """
 
 
 class Claim(NamedTuple):
+    """What a note asserts: a subject, its values, and whether it is negated."""
+
     # The words of the subject, by their stems.
     subject: dict[str, str]
     values: tuple[str, ...]
@@ -96,25 +98,26 @@ class Subject(NamedTuple):
 
 
 def subjects(content: str, words: Sequence[str]) -> list[Subject]:
-    """A note's subject, and also without any value given in words. `words` are its indexed ones.
+    """Return a note's subject, and another without its value if it gives one in words.
 
-    Two notes in conflict have the same names in one of these. It runs at every write, so it is far
-    cheaper than `claim`. It shapes the index: a change must raise `store.schema.INDEX_VERSION`.
+    `words` are its indexed ones. Two notes in conflict have the same names in one of these. It runs
+    at every write, so it is far cheaper than `claim`. It shapes the index: a change must raise
+    `store.schema.INDEX_VERSION`.
     """
     if len(content) > LONGEST:
         return []
     value, rest = (_preference(content) or _named_value(content))[:2]
-    found = [_subject(content, words), *([_subject(rest, index_words(rest))] if value else [])]
-    return [each for each in found if each.names or each.wording]
+    both = [_subject(content, words), *([_subject(rest, index_words(rest))] if value else [])]
+    return [subject for subject in both if subject.names or subject.wording]
 
 
 def could_conflict(one: Set[str], other: Set[str]) -> bool:
-    """A quick test on two notes' indexed words, which most pairs fail."""
+    """Return whether two notes share enough indexed words to be worth testing for a conflict."""
     return len(one ^ other) <= 6 + len(one & other)
 
 
 def claim(content: str) -> Claim | None:
-    """What a note claims, or None if it is too long or too bare to conflict with another."""
+    """Parse what a note claims, or return None if it is too long or too bare to conflict."""
     whole = _parsed(content) if len(content) <= LONGEST else None
     if whole is None:
         return None
@@ -129,8 +132,9 @@ def claim(content: str) -> Claim | None:
 
 
 def in_conflict(one: Claim, other: Claim) -> bool:
+    """Return whether two claims have one subject and differ in one value or a negation."""
     if one.frame and other.frame and one.named != other.named:
-        frames = [(each.subject.keys(), set(each.values)) for each in (one.frame, other.frame)]
+        frames = [(frame.subject.keys(), set(frame.values)) for frame in (one.frame, other.frame)]
         if frames[0] == frames[1] and (_rules_out(one, other) or _rules_out(other, one)):
             return not one.negated and not other.negated
     differing = {**one.subject, **other.subject}
@@ -149,13 +153,13 @@ def _subject(text: str, words: Sequence[str]) -> Subject:
     sorted_out = list(map(_name_or_wording, words))
     names, wording = (set(map(itemgetter(side), sorted_out)) - {""} for side in (0, 1))
     if not "".join(words).isalpha():
-        names.update(re.sub(r"\W", "", each) for each in re.findall(_NUMBERED, fold(text)))
+        names.update(re.sub(r"\W", "", number) for number in re.findall(_NUMBERED, fold(text)))
     return Subject(names, wording)
 
 
 @lru_cache(maxsize=1 << 16)
 def _name_or_wording(word: str) -> tuple[str, str]:
-    """The word's stem, first if it is a name and second if it is everyday. A value is neither."""
+    """Return (stem, "") for a name, ("", stem) for an everyday word, and blanks for a value."""
     if is_unspaced(word):
         # It goes by character, since a pair may straddle a negation.
         return "", word if len(word) == 1 and word not in _NEGATING_CHARACTERS else ""
@@ -171,7 +175,7 @@ def _rules_out(one: Claim, other: Claim) -> bool:
 
 
 def _preference(content: str) -> _Preference | None:
-    """What a note prefers, as in "prefers dark themes" or "prefers uv over pip"."""
+    """Parse a preference such as "prefers dark themes" or "prefers uv over pip"."""
     if not any(verb in content.lower() for verb in _PREFERRING):
         return None
     tokens = content.split()
@@ -206,13 +210,13 @@ def _parsed(content: str) -> Claim | None:
 
 
 def _named_value(content: str) -> tuple[str, str]:
-    """The value that a note gives in words, as in "the region is us-east-1", and the rest of it.
+    """Split a note into a value in words, as in "the region is us-east-1", and the rest.
 
     Every write comes here, so it compiles no pattern.
     """
     tokens = content.replace("=", " = ").replace(": ", " : ").split()
     bare = [token.strip("`'\"()").rstrip("`'\").,;!") for token in tokens]
-    words = [each.lower() for each in bare]
+    words = [token.lower() for token in bare]
     if not words or words[0] in _EVENTS:
         return "", content
     for at in [at for at, link in enumerate(words[:-1], 1) if link in _LINKS]:
@@ -224,7 +228,7 @@ def _named_value(content: str) -> tuple[str, str]:
         stands_alone = ends or words[at + 1] in _PREPOSITIONS
         if not stands_alone:
             continue
-        size = sum(each not in FUNCTION_WORDS and each not in ("=", ":") for each in words)
+        size = sum(other not in FUNCTION_WORDS and other not in ("=", ":") for other in words)
         is_rare = commonness(word) == "rare"
         if link in ("is", "are", ":", "="):
             # In "tests are slow in CI", a plain word only describes.
@@ -240,23 +244,23 @@ def _named_value(content: str) -> tuple[str, str]:
 
 
 def _leads_to_a_value(before: list[str], last: str) -> bool:
-    """It does in "the logs go to /var/log", but not in "the timeout is 30 s in staging"."""
+    """Return True for "the logs go to /var/log", but not "the timeout is 30 s in staging"."""
     has_one = any(word[:1].isdigit() or word in _VALUE_WORDS for word in before)
     is_one_of_many = last in _SETTINGS or "depends" in before or "depend" in before
     return not has_one and not is_one_of_many
 
 
 def _only_wording(differing: dict[str, str], size: int) -> bool:
-    """Whether the words that two subjects do not share are few, and none of them a name."""
+    """Return whether the words that two subjects do not share are few, and none is a name."""
     plain = all(commonness(word) == "everyday" or is_unspaced(word) for word in differing.values())
     return plain and len(differing) <= size // 2 - any(map(is_unspaced, differing.values()))
 
 
 def _one_value_differs(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """A missing unit is no other unit, and 60 s is the same as 1 minute."""
+    """Return whether just one value or unit differs. 60 s is the same as 1 minute."""
     units = _UNITS.split()
-    mine, theirs = ([value for value in each if value not in units] for each in (one, other))
-    spelled = [{_unit(value) for value in each if value in units} for each in (one, other)]
+    mine, theirs = ([value for value in side if value not in units] for side in (one, other))
+    spelled = [{_unit(value) for value in side if value in units} for side in (one, other)]
     if mine == theirs:
         return bool(mine) and all(spelled) and spelled[0] != spelled[1]
     if len(mine) != len(theirs):
@@ -266,14 +270,14 @@ def _one_value_differs(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
 
 
 def _duration(value: str, units: set[str]) -> str | float:
-    """The value in seconds, if it is a length of time."""
+    """Return the value in seconds if it is a length of time, or else as it is."""
     if len(units) == 1 and units <= _SECONDS.keys() and value.replace(".", "", 1).isdigit():
         return round(float(value) * _SECONDS[min(units)], 6)
     return value
 
 
 def _unit(word: str) -> str:
-    """One spelling for each unit."""
+    """Return one spelling for all the ways to write a unit."""
     if word in ("ms", "millisecond", "milliseconds"):
         return "ms"
     return word[:2] if word.startswith(("mo", "mb")) else "mb" if word == "mib" else word[0]

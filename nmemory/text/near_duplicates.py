@@ -20,13 +20,15 @@ _EFFORT = 80_000
 
 
 class Group(NamedTuple):
+    """The numbers of some texts that say nearly the same."""
+
     members: list[int]
-    # That of its most similar pair.
+    # The similarity of its most similar pair.
     score: float
 
 
 class Grouping:
-    """Connected groups of similar texts, each given as its number and its distinct words."""
+    """Finds the groups of similar texts among texts given by number, as their distinct words."""
 
     def __init__(self, texts: Mapping[int, Sequence[str]]) -> None:
         # Whether every pair that could be similar was compared.
@@ -48,7 +50,7 @@ class Grouping:
         return [Group(group, max(map(self._best.__getitem__, group))) for group in members.values()]
 
     def _holders(self, width: int) -> Iterator[tuple[int, list[int]]]:
-        """Each text, and the earlier ones that hold most of its rarest words."""
+        """Yield each text's number, with the earlier texts that have most of its rarest words."""
         holders: dict[int, deque[int]] = defaultdict(lambda: deque(maxlen=width + 1))
         for number, words in self._shared.items():
             # A similar text holds at least half of this one's words, so one of these.
@@ -58,11 +60,11 @@ class Grouping:
             if telling > width or len(hits) > width:
                 self.exhaustive = False
             yield number, sorted(hits, key=hits.__getitem__)[-width:]
-            for held in lists:
-                held.append(number)
+            for numbers in lists:
+                numbers.append(number)
 
     def _near_copies(self) -> Iterator[tuple[int, int]]:
-        """Each text, and the last one before it that has the same words in two of four lots.
+        """Yield each text with the last earlier one that has the same words in two of four lots.
 
         Changing one word for another touches two lots at most, and leaves the other two alike.
         """
@@ -91,7 +93,7 @@ class Grouping:
 
 
 def _shared_words(texts: Mapping[int, Sequence[str]]) -> dict[int, tuple[int, ...]]:
-    """Of each text, the words that another holds too, as their ranks from the rarest up."""
+    """Map each text to the words that another has too, as their ranks from the rarest up."""
     counts = Counter(chain.from_iterable(texts.values()))
     by_rarity = sorted((count, word) for word, count in counts.items() if count > 1)
     rank = {word: place for place, (_, word) in enumerate(by_rarity, 1)}

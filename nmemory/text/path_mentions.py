@@ -15,7 +15,7 @@ _PRODUCTS = "node next nuxt vue react express nest three d3 chart ember angular 
 
 
 def mentions(text: str) -> list[str]:
-    """With `/` between names. Of very many, those nearest to either end of the text are kept."""
+    """List the paths in a text, with `/` between names. Of very many, keep the first and last."""
     if len(text) > 2 * _READ_AT_EACH_END:
         text = f"{text[:_READ_AT_EACH_END]}\n{text[-_READ_AT_EACH_END:]}"
     # Most prompts are turned away before a pattern is compiled.
@@ -23,35 +23,41 @@ def mentions(text: str) -> list[str]:
         return []
     if "://" in text:
         text = re.sub(r"://\S*", " ", re.sub(_LOCAL_URL, " ", text))
-    quoted = re.findall(_QUOTED_WITH_SPACES, text) if any(it in text for it in "\"'`") else []
-    found = [it for it in quoted if "/" in it or is_file_name(it)]
+    quoted = re.findall(_QUOTED_WITH_SPACES, text) if any(mark in text for mark in "\"'`") else []
+    candidates = [path for path in quoted if "/" in path or is_file_name(path)]
     # Chinese and Japanese put no space around a path.
     for flags in (re.NOFLAG,) if text.isascii() else (re.NOFLAG, re.ASCII):
-        found += [it[0] for it in re.finditer(_PATH, text, flags) if not it[1]]
-    paths = list(filter(_is_path, dict.fromkeys(map(_trimmed, found))))
+        candidates += [match[0] for match in re.finditer(_PATH, text, flags) if not match[1]]
+    paths = list(filter(_is_path, dict.fromkeys(map(_trimmed, candidates))))
     if len(paths) > _MOST:
-        paths = [it for it in paths if not is_in_library(it)]
+        paths = [path for path in paths if not is_in_library(path)]
     return paths if len(paths) <= _MOST else paths[: _MOST // 2] + paths[-_MOST // 2 :]
 
 
 def lost_in(shortened: str, whole: str) -> list[str]:
-    """The project's own files that a text names and its shortened form does not, such as those
-    in the middle of a stack trace."""
-    found = mentions(whole) if len(shortened) < len(whole) else []
-    own = (it for it in found if "/" in it and is_file_name(it) and not is_in_library(it))
-    return [it for it in own if it not in shortened][-_MOST_RESTORED:]
+    """List the project's files that a text names and its shortened form no longer does."""
+    paths = mentions(whole) if len(shortened) < len(whole) else []
+    own = (path for path in paths if "/" in path and is_file_name(path) and not is_in_library(path))
+    return [path for path in own if path not in shortened][-_MOST_RESTORED:]
 
 
 def is_file_name(path: str) -> bool:
-    """It has an extension, or is a name like `.env` or `Makefile`."""
+    """Return whether a path ends in a name with an extension, or one like `.env` or `Makefile`."""
     name = path.rpartition("/")[2]
     _, has_dot, extension = name.rpartition(".")
     return extension[:1].isalpha() if has_dot else name[:1].isupper() and name[2:].endswith("file")
 
 
 def is_in_library(path: str) -> bool:
+    """Return whether a path lies in an installed dependency, such as under `node_modules`."""
     folders = ("site-packages", "dist-packages", "node_modules", ".cargo", ".rustup", "gems")
-    marks = (*(f"/{it}/" for it in folders), "/lib/python", "/pkg/mod/", "/usr/lib/", "/local/go/")
+    marks = (
+        *(f"/{name}/" for name in folders),
+        "/lib/python",
+        "/pkg/mod/",
+        "/usr/lib/",
+        "/local/go/",
+    )
     return any(mark in f"/{path}" for mark in marks)
 
 
@@ -60,7 +66,7 @@ def _may_hold_path(word: str) -> bool:
 
 
 def _trimmed(path: str) -> str:
-    """Less a full stop, and the `@` with which hosts attach a file."""
+    """Remove a full stop after a path, and the `@` with which hosts attach a file."""
     return path.removeprefix("@").rstrip(".").replace("\\", "/")
 
 

@@ -9,5 +9,5 @@ Span = tuple[int, int]
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """White space and comments in the pattern are ignored, and `\\w` means ASCII only."""
+    """Compile a pattern once. White space and comments are ignored, and `\\w` is ASCII only."""
     return re.compile(pattern, re.ASCII | re.VERBOSE)

@@ -1,4 +1,4 @@
-"""Lists of phrases in many scripts, to be sought in folded text."""
+"""Searches folded text for any of a list of phrases, in many scripts."""
 
 import re
 from functools import cache
@@ -11,10 +11,10 @@ _UNSPACED = re.compile("[\u1100-\u11ff\u2600-\u27bf\u3000-\ud7af\U0001f000-\U000
 
 @cache
 def any_of(phrases: str, before: str = "", after: str = "") -> re.Pattern[str]:
-    """Finds any of these comma-separated phrases as whole words. `*` stands for any letters."""
+    """Compile a pattern for these comma-separated phrases as whole words. `*` is any letters."""
     spaced: list[str] = []
     unspaced: list[str] = []
-    for phrase in filter(None, (" ".join(fold(it).split()) for it in phrases.split(","))):
+    for phrase in filter(None, (" ".join(fold(text).split()) for text in phrases.split(","))):
         pattern = re.sub(r"^\\\*", r"\\w{0,30}", re.escape(phrase)).replace(r"\*", r"\w*+")
         (unspaced if _UNSPACED.search(phrase) else spaced).append(pattern)
     words = rf"(?<!\w)(?:{'|'.join(spaced)})(?![\w'])"
@@ -22,6 +22,6 @@ def any_of(phrases: str, before: str = "", after: str = "") -> re.Pattern[str]:
 
 
 def plain(text: str) -> str:
-    """Folded, on one line, and without marks of emphasis."""
+    """Return the text folded, on one line, and without Markdown's marks of emphasis."""
     words = fold(text).replace("’", "'").replace("*", "").replace("__", "").split()
     return " ".join(words).lstrip("_")

@@ -1,6 +1,6 @@
-"""What `applies_to` means: globs from the repository's top, as in .gitignore.
+"""Matches paths against `applies_to`: globs from the repository's top, as in .gitignore.
 
-A glob takes what it matches and everything under that. One without a `/` before its end matches at
+A glob covers what it matches and everything under that. One without a `/` before its end matches at
 any depth, and `!` makes an exception. Beyond .gitignore, `{a,b}` gives alternatives, and an
 exception also holds inside a folder that was taken whole.
 """
@@ -8,10 +8,10 @@ exception also holds inside a folder that was taken whole.
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
-from nmemory.text.globs import ANY_FOLDERS, fits, is_literal, progress
+from nmemory.text.globs import ANY_FOLDERS, is_literal, match_positions, name_matches
 
 _MOST_ALTERNATIVES = 32
 _MOST_COMPARED = 32
@@ -19,45 +19,50 @@ _DEEPEST = 64
 
 
 class Glob(NamedTuple):
+    """One parsed glob of an `applies_to`, split at its slashes."""
+
     # Empty for the whole repository.
     parts: tuple[str, ...]
     is_exception: bool
 
     @property
     def prefix(self) -> tuple[str, ...]:
-        """The names before the first wildcard."""
+        """Return the names before the first wildcard."""
         return tuple(takewhile(is_literal, self.parts))
 
-    def takes(self, names: Iterable[str]) -> bool:
-        return any(len(self.parts) in reached for reached in progress(self.parts, list(names)))
+    def covers(self, names: list[str]) -> bool:
+        """Return whether the glob matches the path with these names, or a folder above it."""
+        return any(len(self.parts) in reached for reached in match_positions(self.parts, names))
 
 
 class Scope:
     """The files that one capsule applies to."""
 
     def __init__(self, written: Iterable[str]) -> None:
-        texts = (each for it in written for each in islice(_expanded(it), _MOST_ALTERNATIVES))
-        self._all = list(map(_parsed, texts))
+        alternatives = (islice(_expanded(text), _MOST_ALTERNATIVES) for text in written)
+        self._all = list(map(_parsed, chain.from_iterable(alternatives)))
         # Exceptions alone are exceptions from everything.
-        if all(it.is_exception for it in self._all):
+        if all(glob.is_exception for glob in self._all):
             self._all.insert(0, Glob((), False))
-        self.globs = [it for it in self._all if not it.is_exception]
+        self.globs = [glob for glob in self._all if not glob.is_exception]
 
     def covers(self, path: str) -> bool:
-        last = self._last_taking(_names(path))
+        last = self._last_covering(_names(path))
         return bool(last and not last.is_exception)
 
     def reaches_into(self, folder: str) -> bool:
-        """Whether it may cover anything in this folder."""
+        """Return whether the scope may cover anything in this folder."""
         names = _names(folder)
-        last = self._last_taking(names)
+        last = self._last_covering(names)
         if last and not last.is_exception:
             return True
         later = self._all[self._all.index(last) :] if last else self._all
-        return any(not it.is_exception and [*progress(it.parts, names)][-1] for it in later)
+        return any(
+            not glob.is_exception and [*match_positions(glob.parts, names)][-1] for glob in later
+        )
 
     def is_disjoint(self, other: "Scope") -> bool:
-        """Whether no file can be in both. In doubt, it is not."""
+        """Return whether no file can be in both scopes. In doubt, return False."""
         if max(len(self.globs), len(other.globs)) > _MOST_COMPARED:
             return False
         return not any(
@@ -68,8 +73,8 @@ class Scope:
             for theirs in other.globs
         )
 
-    def _last_taking(self, names: list[str]) -> Glob | None:
-        return next((it for it in reversed(self._all) if it.takes(names)), None)
+    def _last_covering(self, names: list[str]) -> Glob | None:
+        return next((glob for glob in reversed(self._all) if glob.covers(names)), None)
 
 
 def _names(path: str) -> list[str]:
@@ -77,6 +82,7 @@ def _names(path: str) -> list[str]:
 
 
 def _expanded(text: str) -> Iterator[str]:
+    """Yield each glob that the `{a,b}` alternatives in a text stand for."""
     group = re.search(r"\{([^{},]*,[^{}]*)\}", text) if "{" in text else None
     if group:
         for choice in group[1].split(","):
@@ -96,11 +102,12 @@ def _parsed(text: str) -> Glob:
 
 
 def _overlap(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
+    """Return whether two globs may match the same file."""
     # Nobody means `frontend/` and `backend/` to meet in `frontend/backend/`.
-    is_bare = all(len(it) == 2 and it[0] == ANY_FOLDERS for it in (ours, theirs))
+    is_bare = all(len(parts) == 2 and parts[0] == ANY_FOLDERS for parts in (ours, theirs))
     if is_bare and _is_file(ours) == _is_file(theirs):
         return _may_be_equal(ours[1], theirs[1])
-    one, two = (it if _is_file(it) else (*it, ANY_FOLDERS) for it in (ours, theirs))
+    one, two = (parts if _is_file(parts) else (*parts, ANY_FOLDERS) for parts in (ours, theirs))
 
     @cache
     def meet(i: int, j: int) -> bool:
@@ -114,14 +121,15 @@ def _overlap(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
 
 
 def _is_file(parts: tuple[str, ...]) -> bool:
-    """A name with an extension has nothing under it. `conf.d` or `.github` may have."""
+    """Return whether a glob ends in a name with an extension, unlike `conf.d` or `.github`."""
     return bool(parts) and "." in parts[-1][1:] and not parts[-1].endswith(".d")
 
 
 def _may_be_equal(one: str, two: str) -> bool:
+    """Return whether two parts of globs may match the same name."""
     if is_literal(one) or is_literal(two):
-        return fits(one, two) or fits(two, one)
-    ends = [re.split(r"[*?\[\]\\]", it) for it in (one, two)]
-    start, longer_start = sorted((it[0] for it in ends), key=len)
-    end, longer_end = sorted((it[-1] for it in ends), key=len)
+        return name_matches(one, two) or name_matches(two, one)
+    ends = [re.split(r"[*?\[\]\\]", part) for part in (one, two)]
+    start, longer_start = sorted((pieces[0] for pieces in ends), key=len)
+    end, longer_end = sorted((pieces[-1] for pieces in ends), key=len)
     return longer_start.startswith(start) and longer_end.endswith(end)

@@ -8,7 +8,7 @@ _english = Stemmer.Stemmer("english", 0)
 
 
 def stem(word: str) -> str:
-    """What a folded word shares with its other forms. Only plain English words have any."""
+    """Return the English stem of a folded word, or the word itself if it is not plain letters."""
     if word.isascii() and word.isalpha():
         return str(_english.stemWord(word))
     return word

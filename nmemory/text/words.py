@@ -1,8 +1,8 @@
-"""The one word splitter, behind the index, queries, explanations and similarity.
+"""Splits text into words, for the index, queries, explanations and similarity alike.
 
-A word is folded (NFKC, case, accents) and holds only letters, digits and `+#.`, so it can be
-quoted into an FTS5 query as it is. Changing what `index_words` returns changes the index:
-raise `store.schema.INDEX_VERSION` with it.
+A word is folded (NFKC, case, accents) and holds only letters, digits and `+#.`, so it can be quoted
+into an FTS5 query as it is. Changing what `index_words` returns changes the index: raise
+`store.schema.INDEX_VERSION` with it.
 """
 
 import re
@@ -32,22 +32,22 @@ _LONGEST_WORD = 128
 
 
 def fold(text: str) -> str:
-    """The text trimmed, with look-alike forms, letter case and accents levelled."""
+    """Return the text trimmed, in lower case, without accents and in Unicode's plain forms."""
     return _lower(_unaccented(text)).strip()
 
 
 def index_words(text: str) -> list[str]:
-    """Every word a text can be found by, in order: an identifier whole, then its parts."""
-    return list(chain.from_iterable(map(_indexed, _chunks(text))))
+    """List every word a text can be found by, in order: an identifier whole, then its parts."""
+    return list(chain.from_iterable(map(_index_forms, _chunks(text))))
 
 
 def query_words(text: str) -> list[str]:
-    """The distinct words that a capsule must all hold to match this text as a term."""
-    return list(dict.fromkeys(chain.from_iterable(map(_sought, _chunks(text)))))
+    """List the distinct words that a capsule must all have to match this text as a term."""
+    return list(dict.fromkeys(chain.from_iterable(map(_query_forms, _chunks(text)))))
 
 
 def is_unspaced(word: str) -> bool:
-    """Whether the word is from a script written without spaces, and so a character pair."""
+    """Return whether a word is in a script written without spaces, such as Chinese or Thai."""
     return not word.isascii() and _unspaced_run().match(word) is not None
 
 
@@ -58,7 +58,7 @@ def _chunks(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _indexed(chunk: str) -> tuple[str, ...]:
+def _index_forms(chunk: str) -> tuple[str, ...]:
     if is_unspaced(chunk):
         return (*chunk, *_pairs(chunk))
     pieces = [piece for piece in chunk.split("_") if piece]
@@ -71,14 +71,14 @@ def _indexed(chunk: str) -> tuple[str, ...]:
     return tuple(words)
 
 
-def _sought(chunk: str) -> list[str]:
+def _query_forms(chunk: str) -> list[str]:
     if is_unspaced(chunk):
         return _pairs(chunk) or [chunk]
     return [_word(piece) for piece in chunk.split("_") if piece]
 
 
 def _parts(piece: str) -> list[str]:
-    """`parseConfig` as parse and Config; `python3.11` as python and 3.11."""
+    """Split `parseConfig` into parse and Config, and `python3.11` into python and 3.11."""
     versioned = "." in piece and _VERSIONED.fullmatch(piece)
     if versioned and versioned[1] not in ("v", "V"):
         return [*_CAMEL_JOINT.split(versioned[1]), versioned[2]]
@@ -114,7 +114,7 @@ def _unaccented(text: str) -> str:
 # Patterns over Unicode ranges take milliseconds to compile, so ASCII text never asks for them.
 @cache
 def _accents() -> re.Pattern[str]:
-    """Accents, Hebrew and Arabic vowel points, and invisible joiners. Cyrillic й is a letter."""
+    """Match accents, Hebrew and Arabic vowel points, and invisible joiners, but not that of й."""
     return re.compile(
         "(?!(?<=[иИ])\u0306)[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\u00ad\u200c\u200d\u2060]"
     )

@@ -1,4 +1,4 @@
-"""Claude Code's memory folder: `MEMORY.md` is an index, and each other file is one memory."""
+"""Reads Claude Code's memory folder: `MEMORY.md` is an index, and each other file one memory."""
 
 import re
 from pathlib import Path
@@ -10,9 +10,9 @@ from nmemory.importers.documents import (
     Document,
     ImportedLink,
     ImportedNote,
+    clean_tags,
     lines_place,
-    tags_of,
-    titled,
+    with_title,
 )
 from nmemory.importers.markdown import markdown_files
 from nmemory.records.definitions import Kind
@@ -24,13 +24,14 @@ _POINTER = re.compile(r"[\s*_+-]*+(?:\[\[|\[[^\n]{0,200}?\]\((?:\./)?[^()/\n]{1,
 
 
 def read(path: Path) -> list[Document]:
+    """Read a memory folder or one of its files, and link memories that mention each other."""
     paths = user_files.files_in(path) if path.is_dir() else [path]
     # A memory is mentioned by its file's name or by the `name` in its front matter.
     stems = {file.stem: file.stem for file in paths}
     documents = markdown_files.read_each(paths, lambda file: _read_file(file, stems))
     for document in documents:
         if document.path.name == user_files.MEMORY_INDEX:
-            own = [note for note in document.notes if not _only_points(note)]
+            own = [note for note in document.notes if not _is_index_entry(note)]
             document.skipped["index entries"] = len(document.notes) - len(own)
             document.notes = own
         else:
@@ -43,34 +44,36 @@ def read(path: Path) -> list[Document]:
 
 
 def _read_file(path: Path, stems: dict[str, str]) -> Document:
+    """Read one memory as one note, and add its `name` to `stems`."""
     if path.name == user_files.MEMORY_INDEX:
         return markdown_files.read_file(path)
     document = Document(path)
-    header = FrontMatter(markdown_files.public_text(document))
+    header = FrontMatter(markdown_files.read_public_text(document))
     lines = header.lines
     stems.setdefault(header.text("name") or path.stem, path.stem)
-    body, sort = "\n".join(lines), (header.text("type") or "").lower()
+    body, memory_type = "\n".join(lines), (header.text("type") or "").lower()
     filled = [number for number, line in enumerate(lines, 1) if line.strip()] or [1, len(lines) - 1]
-    if content := titled(header.text("description", "name"), body):
+    if content := with_title(header.text("description", "name"), body):
         note = ImportedNote(
             content=content,
             place=lines_place(filled[0], filled[-1]),
             key=path.stem,
-            valid_from=foreign_records.date(header.date, "front matter", document),
-            kind="doc" if sort == "reference" else cast(Kind | None, obvious_kind(body)),
-            tags=tags_of(sort, *header.tags),
+            valid_from=foreign_records.read_date(header.date, "front matter", document),
+            kind="doc" if memory_type == "reference" else cast(Kind | None, obvious_kind(body)),
+            tags=clean_tags(memory_type, *header.tags),
             local_only=header.private,
         )
         document.notes.append(note)
     return document
 
 
-def _only_points(note: ImportedNote) -> bool:
+def _is_index_entry(note: ImportedNote) -> bool:
     text = note.content.removeprefix(f"{note.context}:")
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
     return bool(lines) and all(map(_POINTER.match, lines))
 
 
 def _mentioned(note: ImportedNote, stems: dict[str, str]) -> list[str]:
+    """List the file stems of the memories that a note links to."""
     names = (wiki.strip() or file for wiki, file in _MENTION.findall(note.content))
     return [stems[name] for name in names if name in stems]

@@ -1,4 +1,4 @@
-"""Decision records, as Nygard and MADR write them: one to a file, or several in a log.
+"""Reads decision records, as Nygard and MADR write them: one to a file, or several in a log.
 
 A record is one decision, with its title, choice and reason. Each other section stays whole and has
 no kind, so an option that was only considered is never taken for a rule.
@@ -7,13 +7,12 @@ no kind, so an option that was only considered is never taken for a rule.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from nmemory.importers.documents import ImportedLink, ImportedNote, lines_place
-from nmemory.importers.markdown.markdown_blocks import under
-from nmemory.importers.markdown.markdown_parts import parts
+from nmemory.importers.markdown.markdown_blocks import with_context
+from nmemory.importers.markdown.markdown_parts import parse_parts
 from nmemory.importers.markdown.standing import STATUS, Standing, standings, status_in
 from nmemory.text.front_matter import FrontMatter
 from nmemory.text.phrases import any_of, plain
@@ -72,7 +71,8 @@ class _Section(NamedTuple):
 
 @dataclass
 class DecisionRecord:
-    # The lines that it takes, as a slice.
+    """The notes and links that one decision record gives, and its lines as a slice."""
+
     start: int
     end: int
     notes: list[ImportedNote]
@@ -82,15 +82,16 @@ class DecisionRecord:
 def records_in(
     path: Path, header: FrontMatter, *, is_filed_as_one: bool
 ) -> Iterator[DecisionRecord]:
+    """Yield a file's decision records. `is_filed_as_one` says that its path marks it as one."""
     lines, sections = header.lines, list(_sections(header.lines))
     extents = list(_extents(sections, len(lines), is_filed_as_one))
     for title, fields, end in extents:
-        reading = _Reading(path, header, title, fields, end, is_alone=len(extents) == 1)
+        reading = _RecordReader(path, header, title, fields, end, is_alone=len(extents) == 1)
         yield DecisionRecord(reading.start, end, list(reading.notes()), list(reading.links()))
 
 
 def _sections(lines: list[str]) -> Iterator[_Section]:
-    for at, part in enumerate(parts(lines)):
+    for at, part in enumerate(parse_parts(lines)):
         first = lines[part.start]
         if part.level:
             heading = _Section(part.title, _field(part.title), part.level, part.start, part.end)
@@ -106,6 +107,7 @@ def _sections(lines: list[str]) -> Iterator[_Section]:
 
 
 def _label(line: str, number: int, level: int = _LABEL_LEVEL) -> _Section | None:
+    """Return the section that a line such as `**Decision:** Use NATS` opens, or None."""
     label = _LABEL.match(line)
     field = label and _field(label[1])
     return (
@@ -114,15 +116,16 @@ def _label(line: str, number: int, level: int = _LABEL_LEVEL) -> _Section | None
 
 
 def _field(name: str) -> str | None:
+    """Return the field of a record that a heading or label names, or None."""
     text = plain(name[:80])
     whole = (r"^[\W\d]*+", r"(?: ?\([^()]*+\))?\W*+$")
-    return next((it for it, names in _FIELDS.items() if any_of(names, *whole).match(text)), None)
+    return next((key for key, names in _FIELDS.items() if any_of(names, *whole).match(text)), None)
 
 
 def _extents(
     sections: list[_Section], last: int, is_filed_as_one: bool
 ) -> Iterator[tuple[_Section | None, list[_Section], int]]:
-    """Each record's title, its sections at the level of its decision or above, and its end.
+    """Yield each record's title, its sections down to the level of its decision, and its end.
 
     Outside a folder of records, it takes another field beside the one decision to make a record.
     """
@@ -141,16 +144,16 @@ def _extents(
         end = next(
             (n for n in range(at, len(sections)) if sections[n].level <= level), len(sections)
         )
-        own = [it for it in sections[first:end] if it.level <= section.level]
-        if is_filed_as_one or {it.field for it in own} - {"decision", None}:
+        own = [other for other in sections[first:end] if other.level <= section.level]
+        if is_filed_as_one or {other.field for other in own} - {"decision", None}:
             taken = end
             # Where every heading has one level, the first is the title.
             title = sections[first - 1] if titles else None if own[0].field else own.pop(0)
             yield title, own, sections[end].start if end < len(sections) else last
 
 
-class _Reading:
-    """One record."""
+class _RecordReader:
+    """Turns the sections of one decision record into notes and `supersedes` links."""
 
     def __init__(
         self,
@@ -165,14 +168,17 @@ class _Reading:
         self._lines, self._folder = header.lines, path.parent.resolve()
         self.start = title.start if title else 0
         preamble = _Section("", None, 0, self.start, title.body if title else 0)
-        starts = pairwise([*(it.start for it in (preamble, *sections)), end])
-        self._ends = {it: to for it, (_, to) in zip((preamble, *sections), starts, strict=True)}
+        ends = [*(section.start for section in sections), end]
+        self._ends = dict(zip((preamble, *sections), ends, strict=True))
         self._title = (title.name if title else header.text("title") or path.stem)[:_LONGEST_TITLE]
         name = _name(path.name) if is_alone else None
         self._key = f"{self._folder} {name or _name(self._title) or self._title}"
         head = self._text(preamble).splitlines()
-        fields = [*head, *(it for line in head for it in _BETWEEN_FIELDS.split(line))]
-        stated = [*map(self._text, self._of("status")), *filter(None, map(status_in, fields))]
+        fields = [*head, *(field for line in head for field in _BETWEEN_FIELDS.split(line))]
+        stated = [
+            *map(self._text, self._sections_of("status")),
+            *filter(None, map(status_in, fields)),
+        ]
         stated += filter(None, [header.text("status") if is_alone else None])
         self._status = next(filter(None, stated), "")
         self._relations = "\n".join([*stated, *head, header.source if is_alone else ""])
@@ -184,14 +190,15 @@ class _Reading:
         if not stands:
             status = self._status if standings(self._status) != ["accepted"] else "superseded"
             title += f" (status: {' '.join(status.split())[:_LONGEST_TITLE] or 'superseded'})"
-        choice = self._of("decision")[0]
-        reasons = [it for it in self._of("reason") or self._of("context") if self._text(it)][:1]
-        reasons = [it for it in reasons if len(self._text(it)) <= _LONGEST_REASON]
+        choice = self._sections_of("decision")[0]
+        reasons = self._sections_of("reason") or self._sections_of("context")
+        reasons = list(filter(self._text, reasons))[:1]
+        reasons = [reason for reason in reasons if len(self._text(reason)) <= _LONGEST_REASON]
         if chosen := self._text(choice):
-            said = [under(title, chosen), *(under(it.name, self._text(it)) for it in reasons)]
-            last = max(self._last_line(it) for it in (choice, *reasons))
+            why = (with_context(reason.name, self._text(reason)) for reason in reasons)
+            last = max(map(self._last_line, (choice, *reasons)))
             yield ImportedNote(
-                content="\n\n".join(said),
+                content="\n\n".join([with_context(title, chosen), *why]),
                 place=lines_place(self.start + 1, last),
                 key=self._key,
                 kind="decision" if stands else None,
@@ -204,7 +211,7 @@ class _Reading:
             if text and not is_used and section.field != "status" and not _is_form(text, section):
                 context = " > ".join(filter(None, (title, section.name)))
                 yield ImportedNote(
-                    content=under(context, text),
+                    content=with_context(context, text),
                     place=lines_place(section.start + 1, self._last_line(section)),
                     key=f"{self._key} {section.name}",
                     context=title,
@@ -221,24 +228,25 @@ class _Reading:
                 yield ImportedLink("supersedes", self._key, predecessor)
 
     def _read_standing(self) -> Standing | None:
-        """A record without a status stands. One whose status is not understood may not."""
-        found = standings(self._status)
-        if {"proposed", "accepted", "withdrawn"} <= set(found[:3]) and "|" in self._status:
+        """Return whether the record is accepted, withdrawn and so on; None if that is unclear."""
+        stated = standings(self._status)
+        if {"proposed", "accepted", "withdrawn"} <= set(stated[:3]) and "|" in self._status:
             return None
         if any(self._named_after(_REPLACED_BY)):
             return "withdrawn"
-        return next(iter(found), None) if self._status else "accepted"
+        return next(iter(stated), None) if self._status else "accepted"
 
     def _named_after(self, words: re.Pattern[str]) -> Iterator[str]:
-        for found in words.finditer(self._relations.replace("_by", " by")):
-            rest = found[1][:_LONGEST_TITLE]
-            for one in () if _IN_PART.search(rest) else _BETWEEN_RECORDS.split(rest):
-                linked = _LINKED_FILE.search(one)
-                if name := _name(linked[1] if linked else one):
+        """Yield the keys of the records that are named after words such as "superseded by"."""
+        for match in words.finditer(self._relations.replace("_by", " by")):
+            rest = match[1][:_LONGEST_TITLE]
+            for mention in () if _IN_PART.search(rest) else _BETWEEN_RECORDS.split(rest):
+                linked = _LINKED_FILE.search(mention)
+                if name := _name(linked[1] if linked else mention):
                     yield f"{self._folder} {name}"
 
-    def _of(self, field: str) -> list[_Section]:
-        return [it for it in self._ends if it.field == field]
+    def _sections_of(self, field: str) -> list[_Section]:
+        return [section for section in self._ends if section.field == field]
 
     def _text(self, section: _Section) -> str:
         text = "\n".join(self._lines[section.body : self._ends[section]])[section.column :]
@@ -253,13 +261,13 @@ class _Reading:
 
 
 def _name(text: str) -> str | None:
-    """What other records call one: its number, or else the name of its file."""
+    """Return what other records call a record: its number, or else the name of its file."""
     if number := _NUMBER.match(text):
         return str(int(number[1]))
     return text.lower() if text.lower().endswith(".md") else None
 
 
 def _is_form(text: str, section: _Section) -> bool:
-    """Whether all that stands under the title is its status and its date."""
+    """Return whether the text under a record's title is only its status and its date."""
     rest = (line for line in text.splitlines() if status_in(line) is None)
     return not section.name and all(map(_DATE_OR_RULE.fullmatch, rest))

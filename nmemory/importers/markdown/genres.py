@@ -1,4 +1,4 @@
-"""What a Markdown file is for, and which files it governs, as its path and front matter tell."""
+"""Tells what a Markdown file is for, and which files it governs, by its path and header."""
 
 import re
 from pathlib import Path
@@ -35,20 +35,21 @@ def genre_of(path: Path) -> Genre:
     if _rules_folder(path):
         return "rules"
     name = _spelled(path)
-    return next((it for it, pattern in _BY_NAME.items() if re.search(pattern, name)), "notes")
+    return next((genre for genre, regex in _BY_NAME.items() if re.search(regex, name)), "notes")
 
 
 def is_for_whole_folder(path: Path) -> bool:
+    """Return whether a file has a folder's general rules, as CLAUDE.md does."""
     return bool(_rules_folder(path)) and not _SUBJECT_RULES.search(_spelled(path))
 
 
 def applies_to(path: Path, header: FrontMatter) -> tuple[str, ...]:
-    """Globs from the repository's top; none for a file that holds everywhere."""
+    """Return the globs that a rules file governs, from the repository's top; none if all files."""
     folder = _rules_folder(path)
     if folder is None:
         return ()
     globs = [] if header.is_set("alwaysapply") else header.globs
-    if _EVERYTHING.intersection(globs) and not any(it.startswith("!") for it in globs):
+    if _EVERYTHING.intersection(globs) and not any(glob.startswith("!") for glob in globs):
         globs = []
     top = top_of(str(folder))
     if top is None or (nested := folder.resolve().relative_to(top).as_posix()) == ".":
@@ -58,6 +59,7 @@ def applies_to(path: Path, header: FrontMatter) -> tuple[str, ...]:
 
 
 def _rules_folder(path: Path) -> Path | None:
+    """Return the folder that a rules file governs, or None if it is no rules file."""
     name = _spelled(path)
     found = _SUBJECT_RULES.search(name) or _FOLDER_RULES.search(name)
     folder = found and _absolute(path).parents[found[0].count("/") - 1]
@@ -79,5 +81,5 @@ def _spelled(path: Path) -> str:
 
 
 def _absolute(path: Path) -> Path:
-    """A link keeps its own name: CLAUDE.md often leads to a file that is called otherwise."""
+    """Resolve a path's folder but not its name: CLAUDE.md is often a link to another name."""
     return path.parent.resolve() / path.name

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nmemory.importers.markdown.headings import topic_of
-from nmemory.importers.markdown.markdown_parts import Part, ends_with_colon, parts
+from nmemory.importers.markdown.markdown_parts import Part, ends_with_colon, parse_parts
 
 _MARKER = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])[ \t\xa0]{0,4}")
 _POINTS_DOWN = re.compile(
@@ -39,6 +39,8 @@ _LONGEST_INLINE = 70
 
 @dataclass(frozen=True)
 class Block:
+    """A piece of a Markdown file that becomes one note, with the headings that it stands under."""
+
     # With the heading that it opens with, if any.
     text: str
     first_line: int
@@ -62,18 +64,19 @@ class Block:
 
     @property
     def context(self) -> str:
-        """The start of `content` that its neighbours share."""
+        """Return the title and headings with which `content` starts, as `Title > Section`."""
         return " > ".join(filter(None, (self.title, *self.above)))
 
     @property
     def content(self) -> str:
-        """The text as it reads alone: "push to main" means nothing without its "Never"."""
+        """Return the text under its headings: "push to main" means nothing without its "Never"."""
         if self.context and self.heading and self.body:
-            return under(f"{self.context} > {_name(self.heading)}", self.body)
-        return under(self.context, self.text)
+            return with_context(f"{self.context} > {_name(self.heading)}", self.body)
+        return with_context(self.context, self.text)
 
 
-def under(context: str, text: str) -> str:
+def with_context(context: str, text: str) -> str:
+    """Return `context: text`, with the text on a line of its own where it needs one."""
     if not context:
         return text
     joint = "\n" if text.startswith(_OWN_LINE) or len(context) > _LONGEST_INLINE else " "
@@ -81,19 +84,19 @@ def under(context: str, text: str) -> str:
 
 
 def blocks(lines: list[str], is_rule: Callable[[str], bool] | None = None) -> list[Block]:
-    """The blocks, in order. With `is_rule`, rules are taken out of the sections that hold them."""
-    found = parts(lines)
-    levels = Counter(part.level for part in found if part.level)
+    """Split a file's lines into blocks. With `is_rule`, each rule is a block of its own."""
+    elements = parse_parts(lines)
+    levels = Counter(part.level for part in elements if part.level)
     repeated = [level for level, count in levels.items() if count > 1]
     splitter = _Splitter(lines, min(repeated or levels or [0]), is_rule)
-    for part, following in zip(found, [*found[1:], None], strict=False):
+    for part, following in zip(elements, [*elements[1:], None], strict=False):
         splitter.add(part, following)
     splitter.close_run()
     return splitter.blocks
 
 
 class _Frame(NamedTuple):
-    """What is open above the text: a heading, a lead-in to several sections, or a tag."""
+    """A heading, a lead-in to several sections, or a tag that is open above the text."""
 
     name: str
     # A heading of this level or a higher one ends it. Only its end tag ends a tag.
@@ -146,7 +149,9 @@ class _Splitter:
             (first, frames), (last, _) = run[0], run[-1]
             text = "\n".join(self._lines[first.start : last.end])
             heading = first.title, (first.end - first.start if first.level else 0)
-            self.blocks.append(Block(text, first.start + 1, last.end, *self._at(frames), *heading))
+            self.blocks.append(
+                Block(text, first.start + 1, last.end, *self._title_and_names(frames), *heading)
+            )
 
     def _cut_before(self, part: Part, is_rule: bool) -> None:
         if is_rule or (self._holds_rule and part.type in ("paragraph", "label")):
@@ -156,7 +161,7 @@ class _Splitter:
 
     def _add_heading(self, heading: Part) -> None:
         # A run must not outlast a heading that it stands under.
-        outlasts = self._run and any(it.level >= heading.level for it in self._run[0][1])
+        outlasts = self._run and any(frame.level >= heading.level for frame in self._run[0][1])
         if heading.level <= self._cut_level or self._is_rule or outlasts:
             outer = self._frames[-1].level if self._frames else 0
             if 0 < outer < heading.level and self._run and self._ends_in_colon(self._run[-1][0]):
@@ -178,14 +183,15 @@ class _Splitter:
         if sum(not frame.level for frame in frames) >= _MOST_NAMES:
             return
         if following and following.level:
-            said = (it.lower() in following.title.lower() for it in re.findall(r'"(.*?)"', name))
-            name = "" if all(said) and topic_of(name) not in ("ban", "aside") else name
+            values = re.findall(r'"(.*?)"', name)
+            repeats = all(value.lower() in following.title.lower() for value in values)
+            name = "" if repeats and topic_of(name) not in ("ban", "aside") else name
             while frames and frames[-1].level >= following.level:
                 frames = frames[:-1]
         self._frames = [*frames, _Frame(name, 0, closed_at=tag.closed_at)]
 
     def _leave_closed_tags(self, line: int) -> None:
-        if closed := [at for at, it in enumerate(self._frames) if 0 < it.closed_at < line]:
+        if closed := [at for at, frame in enumerate(self._frames) if 0 < frame.closed_at < line]:
             self.close_run()
             self._frames, self._lead_in = self._frames[: closed[0]], ""
 
@@ -194,18 +200,18 @@ class _Splitter:
             self._lead_in = self._take_lead_in()
         self._drop_open_headings()
         self.close_run()
-        place = self._at([*self._frames, _Frame(self._lead_in, 0)])
+        place = self._title_and_names([*self._frames, _Frame(self._lead_in, 0)])
         for start, end in items.items:
             if text := _item_text(self._lines[start:end]):
                 self.blocks.append(Block(text, start + 1, end, *place, list_line=items.start + 1))
 
     def _lists_rules(self) -> bool:
-        """Whether a numbered list here counts rules, and not steps that belong together.
+        """Return whether a numbered list here counts rules, and not steps that belong together.
 
         So does one that a file opens with, under no heading that would name a task.
         """
         is_first = not self.blocks and all(part.level for part, _ in self._run)
-        if self._is_rule and is_first and self._at(self._frames) == ("", ()):
+        if self._is_rule and is_first and self._title_and_names(self._frames) == ("", ()):
             return True
         names = [frame.name for frame in self._frames[-1:]]
         if self._run and self._introduces(last := self._run[-1][0], of_list=True):
@@ -213,7 +219,7 @@ class _Splitter:
         return bool(self._is_rule and names) and topic_of(names[-1]) in ("rules", "ban")
 
     def _completes_a_rule(self, items: Part) -> bool:
-        """Whether the list only names the files, values or choices of the rule above it."""
+        """Return whether a list only names the files, values or choices of the rule above it."""
         if not (self._is_rule and self._run and self._introduces(self._run[-1][0], of_list=True)):
             return False
         lead_in = self._text(self._run[-1][0])
@@ -225,13 +231,15 @@ class _Splitter:
             return True
         texts = (_item_text(self._lines[start:end]) for start, end in items.items)
         return topic_of(lead_in) != "ban" and all(
-            len(it.encode()) <= _LONGEST_VALUE and not self._is_rule(it) for it in texts
+            len(text.encode()) <= _LONGEST_VALUE and not self._is_rule(text) for text in texts
         )
 
     def _is_far_from_its_ban(self) -> bool:
-        """After "Don't:" and a piece of code, a list may go on with the ban or give the remedy."""
+        """Return whether code parts a list from its "Don't:", so that it may be the remedy."""
         earlier = (part for part, _ in self._run[-_MOST_NAMES:-1])
-        return any(self._introduces(it) and topic_of(self._text(it)) == "ban" for it in earlier)
+        return any(
+            self._introduces(part) and topic_of(self._text(part)) == "ban" for part in earlier
+        )
 
     def _stands_as_rule(self, part: Part) -> bool:
         if not self._is_rule or part.type not in ("paragraph", "label"):
@@ -243,7 +251,7 @@ class _Splitter:
         return self._is_rule(self._text(part))
 
     def _start_anew(self) -> None:
-        """Closes the run, except for the heading or lead-in at its end."""
+        """Close the run, except for the heading or lead-in at its end."""
         kept = []
         if self._run and self._introduces(self._run[-1][0]):
             kept.append(self._run.pop())
@@ -254,14 +262,14 @@ class _Splitter:
         self._run = kept
 
     def _drop_open_headings(self) -> None:
-        """They are the context of what follows."""
+        """Take the headings off the end of the run, since they are the context of what follows."""
         while self._run and (last := self._run[-1][0]).level:
             if _Frame(last.title, last.level, is_heading=True) not in self._frames:
                 break
             self._run.pop()
 
     def _take_lead_in(self) -> str:
-        """The run's last paragraph leaves it. One that says more stays, and lends its end."""
+        """Take the run's last paragraph as a lead-in. If it says more, copy only its end."""
         text = self._text(self._run[-1][0])
         *earlier, last = text.split(". ")
         says_more = self._holds_rule and (earlier or topic_of(text) == "aside")
@@ -269,7 +277,11 @@ class _Splitter:
             self._run.pop()
             return text
         # "Never do these. Each has cost us a release:" must keep its first sentence.
-        bans = [it for it in earlier if topic_of(it) == "ban" and _POINTS_DOWN.search(it)]
+        bans = [
+            sentence
+            for sentence in earlier
+            if topic_of(sentence) == "ban" and _POINTS_DOWN.search(sentence)
+        ]
         half = _LONGEST_NAME // 2 - 1
         return f"{bans[-1][:half]}. {last[-half:]}" if bans else last[-_LONGEST_NAME:]
 
@@ -295,9 +307,11 @@ class _Splitter:
     def _text(self, part: Part) -> str:
         return " ".join(" ".join(self._lines[part.start : part.end]).split())
 
-    def _at(self, frames: list[_Frame]) -> tuple[str, tuple[str, ...]]:
-        """The title and the other names. A heading that only names the file is neither."""
-        named = [it for it in frames if _name(it.name) and it.name[-3:].lower() != ".md"]
+    def _title_and_names(self, frames: list[_Frame]) -> tuple[str, tuple[str, ...]]:
+        """Return the title and the other names above a block, less any that only names the file."""
+        named = [
+            frame for frame in frames if _name(frame.name) and frame.name[-3:].lower() != ".md"
+        ]
         is_title = named and named[0].is_heading and named[0].level < self._cut_level
         names = [_name(frame.name) for frame in named]
         return (names.pop(0) if is_title else ""), tuple(names[-_MOST_NAMES:])
@@ -308,7 +322,7 @@ def _name(text: str) -> str:
 
 
 def _item_text(lines: list[str]) -> str:
-    """An item without its bullet, and with what is nested in it moved left to match."""
+    """Return a list item without its bullet, and with what is nested in it moved left to match."""
     marker = _MARKER.match(lines[0])
     width = marker.end() if marker else 0
     nested = (line[:width].lstrip(" ") + line[width:] for line in lines[1:])

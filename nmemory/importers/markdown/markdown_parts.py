@@ -1,4 +1,4 @@
-"""The top-level elements of a Markdown document, as its author meant them.
+"""Parses a Markdown document into its top-level elements, as its author meant them.
 
 Beyond CommonMark, a tag on a line of its own ends there, a bare label above a list is no part of
 the item or paragraph before it, and a rule under a sentence makes no heading of it.
@@ -36,7 +36,7 @@ _TYPES: dict[str, PartType] = {
 
 @dataclass
 class Part:
-    """An element on lines `start` to `end`, as a slice."""
+    """A top-level element, such as a heading or a list, on the slice of lines `start:end`."""
 
     type: PartType
     start: int
@@ -48,17 +48,18 @@ class Part:
     closed_at: int = 0
 
 
-def parts(lines: list[str]) -> list[Part]:
+def parse_parts(lines: list[str]) -> list[Part]:
+    """Parse a file's lines into its headings, paragraphs, labels, lists and tags, in order."""
     # Text pasted from a page has no-break spaces after its bullets and hashes.
     source = [re.sub(r"^(\s*+)• ", r"\1- ", line.replace("\xa0", " ")) for line in lines]
     source = ["" if _DETAILS.fullmatch(line) else line for line in source]
     tags = list(_tags(source))
     end_tags = {tag.closed_at for tag in tags}
-    apart = {it.start: it for it in (*_labels(source), *tags)}
+    apart = {element.start: element for element in (*_labels(source), *tags)}
     for number in (*apart, *end_tags):
         # A heading interrupts whatever is open, except for a code fence.
         source[number] = f"{' ' * _indent(source[number])}#"
-    found, part = [], Part("other", 0, 0)
+    elements, part = [], Part("other", 0, 0)
     for token in _parser().parse("\n".join(source)):
         if token.map is None or token.level > 1:
             continue
@@ -71,12 +72,12 @@ def parts(lines: list[str]) -> list[Part]:
                 part = apart.get(start) or _heading(lines, start, end, int(token.tag[1]))
             is_empty = token.type == "hr" or start in end_tags or not lines[start].strip()
             if not is_empty and not _is_comment(token.content):
-                found.append(part)
+                elements.append(part)
         elif part.type in ("bullets", "steps"):
             part.items.append((start, end))
         elif part.level:
             part.title = " ".join(token.content.split())
-    return found
+    return elements
 
 
 def ends_with_colon(line: str) -> bool:
@@ -84,7 +85,7 @@ def ends_with_colon(line: str) -> bool:
 
 
 def _heading(lines: list[str], start: int, end: int, level: int) -> Part:
-    """Unless it is a quotation or a sentence that has a horizontal rule right under it."""
+    """Return a heading, or the quotation or underlined sentence that only looks like one."""
     if lines[start].startswith(">"):
         return Part("other", start, end)
     is_underlined = level == 2 and end > start + 1
@@ -94,7 +95,7 @@ def _heading(lines: list[str], start: int, end: int, level: int) -> Part:
 
 
 def _tags(lines: list[str]) -> Iterator[Part]:
-    """Each tag that is closed. A fold is called by its summary."""
+    """Yield each XML-like tag that has an end tag. A `<details>` is named by its summary."""
     opened: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for number, line in enumerate(lines):
         tag = _TAG.fullmatch(line)
@@ -108,6 +109,7 @@ def _tags(lines: list[str]) -> Iterator[Part]:
 
 
 def _labels(lines: list[str]) -> Iterator[Part]:
+    """Yield each short line that names the list right under it."""
     filled = [n for n, line in enumerate(lines) if line.strip()]
     for number, following in pairwise(filled):
         item, line = _ITEM.match(lines[following]), lines[number]

@@ -1,4 +1,4 @@
-"""Whether a plan or a decision still stands, by the word that its author gave it."""
+"""Reads the status of a plan or a decision (accepted, withdrawn and so on) in many languages."""
 
 import re
 from typing import Literal
@@ -35,7 +35,7 @@ _WORDS: dict[Standing, str] = {
         已完成, 已归档, 完了, 완료
     """,
 }
-# "Not done" and "50% complete" are not.
+# "Not done" and "50% complete" do not mean finished.
 _UNQUALIFIED = r"(?<!not )(?<!yet )(?<!partially )(?<!partly )(?<![1-9]\d% )(?<![1-9]0% )(?<!未)"
 _FIELD = r"^[\W\d]*+"
 _STRUCK = re.compile(r"~~[^~]*+~~")
@@ -45,22 +45,22 @@ _PLAIN_NOUNS = r"(?: (?:work|tasks?|items?|plans?|ideas|features|\w+ments))?\W*+
 
 
 def standings(status: str) -> list[Standing]:
-    """What a status says, in its order. A template lists them all."""
+    """List the standings that a status text names, in its order. A template names them all."""
     text = plain(_STRUCK.sub("", status[:500]))
-    found = ((any_of(words, _UNQUALIFIED).search(text), it) for it, words in _WORDS.items())
-    return [it for _, it in sorted((at.start(), it) for at, it in found if at)]
+    matches = ((any_of(words, _UNQUALIFIED).search(text), name) for name, words in _WORDS.items())
+    return [name for _, name in sorted((match.start(), name) for match, name in matches if match)]
 
 
 def status_in(line: str) -> str | None:
-    """The value of a line such as `**Status:** accepted`, or of such a row of a table."""
+    """Return the value of a line or table row such as `**Status:** accepted`, or None."""
     if not any_of(STATUS, _FIELD, r" ?[:|]").match(plain(line[:40])):
         return None
     return re.split(r"[:：]|(?<=[^\s|])\s*+\|", line, maxsplit=1)[-1].strip(" *_|")
 
 
 def is_over(name: str) -> bool:
-    """Whether a heading or a folder's name marks what is under it as finished or put off."""
-    words = ",".join(_WORDS[it] for it in ("withdrawn", "deferred", "finished"))
+    """Return whether a heading or folder name marks what is under it as finished or put off."""
+    words = ",".join(_WORDS[standing] for standing in ("withdrawn", "deferred", "finished"))
     marked = any_of(words, r"^\W*+", rf"(?:{_PLAIN_NOUNS}| (?:on |in |to |by |until )| \d)")
     return any(marked.match(plain(piece)) for piece in _MARK.split(name)) or any(
         word.isupper() and marked.match(word.lower()) for word in name.split()[-1:]

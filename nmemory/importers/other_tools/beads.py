@@ -1,4 +1,4 @@
-"""The issues of beads, one a line, as `bd export` writes them and `.beads/issues.jsonl` has them.
+"""Reads the issues of beads, as `bd export` writes them and `.beads/issues.jsonl` has them.
 
 An issue that can be worked on is a task, which its blockers block. Any other says its status in its
 text, so that closing or reopening one is an edit, and the new version supersedes the old.
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmemory.importers import foreign_records, user_files
-from nmemory.importers.documents import Document, ImportedLink, ImportedNote, tags_of
+from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags
 from nmemory.importers.other_tools.foreign_notes import ForeignExport
 from nmemory.records.definitions import EdgeKind
 
@@ -47,12 +47,13 @@ class _Issue(foreign_records.ForeignRecord):
     comments: list[object] = field(default_factory=list)
 
     def needs(self, *types: str) -> list[str]:
-        return [it.depends_on_id for it in self.dependencies if it.type in types]
+        """List the ids of the issues on which this one has a dependency of these types."""
+        return [other.depends_on_id for other in self.dependencies if other.type in types]
 
 
 @dataclass
 class _BeadsMemory(foreign_records.ForeignRecord):
-    """What `bd remember` keeps."""
+    """A note that `bd remember` stored."""
 
     key: str
     value: str
@@ -62,29 +63,34 @@ def read(path: Path) -> list[Document]:
     if path.is_dir() and not (path := path / "issues.jsonl").exists():
         raise user_files.unreadable(path, "does not exist", "Write it with `bd export -o`.")
     export = ForeignExport(path, has_blockers=True)
-    found = _issues_and_memories(export)
-    blockers = _blockers(found)
-    waiting = {name: it for name, it in blockers.items() if it and _is_work(found[name], True)}
+    issues = _issues_and_memories(export)
+    blockers = _blockers(issues)
+    waiting = {name: ids for name, ids in blockers.items() if ids and _is_work(issues[name], True)}
     blocking = {blocker for ids in waiting.values() for blocker in ids}
     # The oldest task that nothing blocks is the next action, so the most urgent goes in first.
-    for issue in sorted(found.values(), key=lambda it: (it.status not in _UNDER_WAY, it.priority)):
+    for issue in sorted(issues.values(), key=_urgency):
         export.notes.append(_note(issue, issue.id in waiting, issue.id in blocking, export))
-        export.links += (ImportedLink("blocks", it, issue.id) for it in waiting.get(issue.id, ()))
-        export.links += (_link(issue, it) for it in issue.dependencies if it.type not in _BLOCKING)
+        export.links += (ImportedLink("blocks", id_, issue.id) for id_ in waiting.get(issue.id, ()))
+        others = (other for other in issue.dependencies if other.type not in _BLOCKING)
+        export.links += (_link(issue, other) for other in others)
         export.skipped["comments"] += len(issue.comments)
     return [export]
 
 
+def _urgency(issue: _Issue) -> tuple[bool, int]:
+    return issue.status not in _UNDER_WAY, issue.priority
+
+
 def _issues_and_memories(export: ForeignExport) -> dict[str, _Issue]:
+    """Return the file's issues by their ids, and add its memories to the export as notes."""
     issues = {}
     for number, value, _ in user_files.json_lines(export.path):
         where = f"line {number}"
         if isinstance(value, dict) and value.get("_type") == "memory":
-            if it := foreign_records.checked(_BeadsMemory, value, where, export):
-                export.notes.append(
-                    ImportedNote(content=it.value, place=f"#{it.key}", key=f"memory {it.key}")
-                )
-        elif issue := foreign_records.checked(_Issue, value, where, export):
+            if memory := foreign_records.validate(_BeadsMemory, value, where, export):
+                place, key = f"#{memory.key}", f"memory {memory.key}"
+                export.notes.append(ImportedNote(content=memory.value, place=place, key=key))
+        elif issue := foreign_records.validate(_Issue, value, where, export):
             issue.status = issue.status.lower() or "open"
             if issue.pinned and issue.status == "open":
                 issue.status = "pinned"
@@ -98,16 +104,16 @@ def _issues_and_memories(export: ForeignExport) -> dict[str, _Issue]:
 
 
 def _blockers(issues: dict[str, _Issue]) -> dict[str, list[str]]:
-    """For each issue that is not closed, those that hold it up: its own, and its parents'."""
+    """Map each issue that is not closed to those that hold it up: its own, and its parents'."""
     unclosed = {name: issue for name, issue in issues.items() if issue.status != "closed"}
     blockers = {}
     for name in unclosed:
         family = [name]
         for member in family:
             parents = unclosed[member].needs("parent-child")
-            family += [it for it in parents if it in unclosed and it not in family]
-        needed = (it for member in family for it in unclosed[member].needs(*_BLOCKING))
-        blockers[name] = [it for it in dict.fromkeys(needed) if it in unclosed and it not in family]
+            family += [parent for parent in parents if parent in unclosed and parent not in family]
+        needed = dict.fromkeys(id_ for kin in family for id_ in unclosed[kin].needs(*_BLOCKING))
+        blockers[name] = [id_ for id_ in needed if id_ in unclosed and id_ not in family]
     return blockers
 
 
@@ -120,7 +126,7 @@ def _link(issue: _Issue, dependency: _Dependency) -> ImportedLink:
 
 
 def _is_work(issue: _Issue, is_blocked: bool) -> bool:
-    """One that is marked as blocked by nothing in the file would pass for ready."""
+    """Return whether an issue becomes a task. One "blocked" by nothing would pass for ready."""
     return issue.status in ("open", *_UNDER_WAY) or (issue.status == "blocked" and is_blocked)
 
 
@@ -143,9 +149,9 @@ def _note(issue: _Issue, is_blocked: bool, blocks: bool, export: ForeignExport) 
         content="\n".join(filter(None, lines)),
         place=f"#{issue.id}",
         key=issue.id,
-        valid_from=foreign_records.date(since or issue.created_at, issue.id, export),
+        valid_from=foreign_records.read_date(since or issue.created_at, issue.id, export),
         kind=("epic" if issue.issue_type == "epic" else "task") if is_work else None,
-        tags=tags_of(
+        tags=clean_tags(
             issue.issue_type, *issue.labels, f"status:{status}", f"priority:{issue.priority}"
         ),
         # Whatever blocks a task is offered as work unless it is archived.

@@ -1,5 +1,7 @@
-"""Engram's observations and its sessions' summaries: from an export, its database, or the chunks
-that `engram sync` keeps in a repository's `.engram` folder."""
+"""Reads Engram's observations and session summaries.
+
+They come from an export, its database, or the chunks that `engram sync` keeps in `.engram`.
+"""
 
 import gzip
 import zlib
@@ -12,7 +14,7 @@ import orjson
 from pydantic import Json
 
 from nmemory.importers import foreign_records, user_files
-from nmemory.importers.documents import Document, ImportedLink, ImportedNote, tags_of, titled
+from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags, with_title
 from nmemory.importers.other_tools.foreign_notes import ForeignExport
 from nmemory.records import limits
 from nmemory.records.definitions import EdgeKind, Kind
@@ -43,7 +45,7 @@ class _Observation(foreign_records.ForeignRecord):
 
     @property
     def key(self) -> str:
-        """Ids start from 1 on every machine, and early versions have no other."""
+        """Return a name that holds on every machine. Early versions have only ids from 1 up."""
         return self.sync_id or f"{self.id} {self.created_at or self.title}"
 
 
@@ -78,19 +80,21 @@ def read(path: Path) -> list[Document]:
     database = path / "engram.db"
     if path.is_dir() and database.is_file() and not (path / "chunks").is_dir():
         path = database
-    found, export = _Records(), ForeignExport(path, has_lasting_keys=True)
+    records, export = _EngramRecords(), ForeignExport(path, has_lasting_keys=True)
     if path.is_dir():
         for chunk in _chunks(path):
             try:
-                found.add(_contents(chunk), f"{chunk.name}: ", export)
+                records.add(_contents(chunk), f"{chunk.name}: ", export)
             except NMemoryError as error:
                 export.problems.append(str(error))
     else:
-        found.add(_contents(path), "", export)
+        records.add(_contents(path), "", export)
         # Every machine's export has the same default name.
-        export.identity = min((it.created_at for it, _ in found.observations.values()), default="")
-    found.make_notes(export)
-    if path.is_dir() and len(names := {it.project for it in export.notes if it.project}) == 1:
+        dates = (observation.created_at for observation, _ in records.observations.values())
+        export.identity = min(dates, default="")
+    records.make_notes(export)
+    names = {note.project for note in export.notes if note.project}
+    if path.is_dir() and len(names) == 1:
         # The folder is kept in the repository that its one project is about.
         export.folders[names.pop()] = {str(path.absolute().parent)}
     return [export]
@@ -104,11 +108,11 @@ def _chunks(folder: Path) -> list[Path]:
 
 
 def _contents(path: Path) -> dict[str, Any]:
-    with user_files.reading(path):
-        start = foreign_records.first_bytes(path)
-    if start.startswith(foreign_records.SQLITE_HEADER):
+    """Return the records in an export, a database or a chunk, in the form of an export."""
+    start = user_files.first_bytes(path)
+    if start.startswith(user_files.SQLITE_HEADER):
         contents = foreign_databases.read_engram(str(path))
-    elif start.startswith(foreign_records.GZIP_HEADER):
+    elif start.startswith(user_files.GZIP_HEADER):
         contents = _unzipped(path)
     else:
         contents = user_files.read_object(path)
@@ -127,7 +131,7 @@ def _unzipped(path: Path) -> Any:
         raise user_files.unreadable(path, f"is not a whole Engram chunk ({error})", _HINT) from None
 
 
-class _Records:
+class _EngramRecords:
     """The latest state of each record, with where it was read. Chunks repeat what has changed."""
 
     def __init__(self) -> None:
@@ -144,12 +148,11 @@ class _Records:
                 return
             for position, value in enumerate(values):
                 where = f"{prefix}{name}[{position}]"
-                if (record := foreign_records.checked(kind, value, where, export)) is not None:
+                if (record := foreign_records.validate(kind, value, where, export)) is not None:
                     yield record, where
 
-        for it, where in listed("observations", _Observation):
-            versions = (it, where), self.observations.get(it.key, (it, where))
-            self.observations[it.key] = max(versions, key=lambda found: _age(found[0]))
+        for observation, where in listed("observations", _Observation):
+            self._add_observation(observation, where)
         for session, where in listed("sessions", _EngramSession):
             if session.summary.strip() or session.id not in self.sessions:
                 self.sessions[session.id] = session, where
@@ -158,16 +161,20 @@ class _Records:
             if (change.entity, change.op) == ("observation", "delete"):
                 self.deleted.add(change.entity_key)
             elif change.entity == "relation":
-                relation = foreign_records.checked(
-                    _EngramRelation, change.payload or {}, where, export
-                )
-                self.relations += [relation] if relation else []
+                payload = change.payload or {}
+                if relation := foreign_records.validate(_EngramRelation, payload, where, export):
+                    self.relations.append(relation)
         export.skipped["prompts"] += sum(1 for _ in listed("prompts", dict))
 
+    def _add_observation(self, observation: _Observation, where: str) -> None:
+        known = self.observations.get(observation.key)
+        if known is None or _recency(observation) >= _recency(known[0]):
+            self.observations[observation.key] = observation, where
+
     def make_notes(self, export: ForeignExport) -> None:
-        for it, where in self.observations.values():
-            note = _observed(it, where, export)
-            if it.deleted_at or it.key in self.deleted:
+        for observation, where in self.observations.values():
+            note = _observation_note(observation, where, export)
+            if observation.deleted_at or observation.key in self.deleted:
                 export.skipped["deleted observations"] += 1
                 export.deleted.append(note)
             else:
@@ -178,40 +185,42 @@ class _Records:
             if session.directory.startswith("/"):
                 export.folders[session.project.strip()].add(session.directory)
             if session.summary.strip():
-                export.notes.append(_summary(session, where, export))
+                export.notes.append(_summary_note(session, where, export))
         export.links += (
-            ImportedLink(_EDGES[it.relation], it.source_id, it.target_id)
-            for it in self.relations
-            if it.judgment_status == "judged" and it.relation in _EDGES
+            ImportedLink(_EDGES[link.relation], link.source_id, link.target_id)
+            for link in self.relations
+            if link.judgment_status == "judged" and link.relation in _EDGES
         )
 
 
-def _age(it: _Observation) -> tuple[str, bool, int]:
-    return max(it.updated_at, it.deleted_at), bool(it.deleted_at), it.revision_count
+def _recency(record: _Observation) -> tuple[str, bool, int]:
+    return max(record.updated_at, record.deleted_at), bool(record.deleted_at), record.revision_count
 
 
-def _observed(it: _Observation, where: str, export: ForeignExport) -> ImportedNote:
-    personal = it.scope.strip().lower() == "personal"
+def _observation_note(record: _Observation, where: str, export: ForeignExport) -> ImportedNote:
+    personal = record.scope.strip().lower() == "personal"
     # Saving the same text again moves `updated_at` too.
-    written = it.updated_at if it.revision_count > 1 and it.updated_at else it.created_at
+    written = (
+        record.updated_at if record.revision_count > 1 and record.updated_at else record.created_at
+    )
     return ImportedNote(
-        content=titled(it.title, it.content),
-        place=f"#observation-{it.id}",
-        key=it.key,
-        valid_from=foreign_records.date(written, where, export),
-        kind=_KINDS.get(it.type.lower()),
-        tags=tags_of(it.type, it.topic_key, "personal" if personal else None),
-        project=it.project.strip() or None,
+        content=with_title(record.title, record.content),
+        place=f"#observation-{record.id}",
+        key=record.key,
+        valid_from=foreign_records.read_date(written, where, export),
+        kind=_KINDS.get(record.type.lower()),
+        tags=clean_tags(record.type, record.topic_key, "personal" if personal else None),
+        project=record.project.strip() or None,
         local_only=personal,
     )
 
 
-def _summary(session: _EngramSession, where: str, export: ForeignExport) -> ImportedNote:
+def _summary_note(session: _EngramSession, where: str, export: ForeignExport) -> ImportedNote:
     return ImportedNote(
         content=session.summary.strip(),
         place=f"#session-{session.id}",
         key=f"session-{session.id} {session.started_at}",
-        valid_from=foreign_records.date(session.ended_at or session.started_at, where, export),
+        valid_from=foreign_records.read_date(session.ended_at or session.started_at, where, export),
         tags=("session_summary",),
         project=session.project.strip() or None,
     )

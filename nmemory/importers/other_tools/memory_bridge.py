@@ -1,4 +1,4 @@
-"""A MemoryBridge store. Its edges are computed likeness, which nobody declared: they are left."""
+"""Reads a MemoryBridge store's nodes. Its edges are only computed likeness, and are skipped."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Json
 
 from nmemory.importers import foreign_records
-from nmemory.importers.documents import Document, ImportedNote, tags_of
+from nmemory.importers.documents import Document, ImportedNote, clean_tags
 from nmemory.records.definitions import Kind
 from nmemory.store import foreign_databases
 
@@ -33,9 +33,8 @@ def read(path: Path) -> list[Document]:
     document.skipped["similarity edges"] = edges
     for row in rows:
         where = f"node {row['node_id']}"
-        if node := foreign_records.checked(
-            _Node, row | {"tags": row.get("tags") or None}, where, document
-        ):
+        row["tags"] = row.get("tags") or None
+        if node := foreign_records.validate(_Node, row, where, document):
             document.notes.append(_note(node, where, document))
     return [document]
 
@@ -45,9 +44,9 @@ def _note(node: _Node, where: str, document: Document) -> ImportedNote:
         content=node.content,
         place=f"#{node.node_id}",
         key=node.node_id,
-        valid_from=foreign_records.date(node.created_at, where, document),
+        valid_from=foreign_records.read_date(node.created_at, where, document),
         kind=_KINDS.get(node.kind),
-        tags=tags_of(
+        tags=clean_tags(
             *node.tags or (),
             node.scene and f"scene:{node.scene}",
             node.migration and f"migration:{node.migration}",

@@ -1,11 +1,11 @@
-"""A neurodivergent-memory snapshot, brought up to date from the write-ahead log beside it."""
+"""Reads a neurodivergent-memory snapshot, with the changes in the write-ahead log beside it."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from nmemory.importers import foreign_records, user_files
-from nmemory.importers.documents import Document, ImportedLink, ImportedNote, tags_of, titled
+from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags, with_title
 from nmemory.importers.other_tools.foreign_notes import ForeignExport
 
 _Memories = dict[str, Any]
@@ -43,13 +43,13 @@ def read(path: Path) -> list[Document]:
     log = path.with_name(f"{path.name}.wal.jsonl")
     if log.is_file():
         _replay(log, memories, document)
-    read = {
-        key: foreign_records.checked(_SnapshotMemory, it, key, document)
-        for key, it in memories.items()
+    valid = {
+        key: foreign_records.validate(_SnapshotMemory, value, key, document)
+        for key, value in memories.items()
     }
     # The versions that have `visibility` take a memory without one for private.
-    has_visibility = any(memory and memory.visibility for memory in read.values())
-    for key, memory in read.items():
+    has_visibility = any(memory and memory.visibility for memory in valid.values())
+    for key, memory in valid.items():
         if memory:
             _add_memory(document, key, memory, has_visibility)
     return [document]
@@ -58,7 +58,7 @@ def read(path: Path) -> list[Document]:
 def _replay(log: Path, memories: _Memories, document: Document) -> None:
     for number, value, _ in user_files.json_lines(log):
         where = f"{log.name} line {number}"
-        if change := foreign_records.checked(_Change, value, where, document):
+        if change := foreign_records.validate(_Change, value, where, document):
             try:
                 _apply(change, memories, document)
             except (KeyError, TypeError, ValueError, AttributeError):
@@ -96,11 +96,13 @@ def _add_memory(
     note = ImportedNote(
         # The program makes up a `name` from a random word and the text's first two.
         content=memory.content.strip(),
-        formerly=(titled(memory.name, memory.content),),
+        formerly=(with_title(memory.name, memory.content),),
         place=f"#{key}",
         key=key,
-        valid_from=foreign_records.date(memory.created, key, document),
-        tags=tags_of(*memory.tags, *(f"{name}:{it}" for name, it in named.items() if it)),
+        valid_from=foreign_records.read_date(memory.created, key, document),
+        tags=clean_tags(
+            *memory.tags, *(f"{name}:{value}" for name, value in named.items() if value)
+        ),
         project=memory.project_id.strip() or None,
         evidence_state="unverified" if memory.epistemic_status == "draft" else None,
         outdated=memory.epistemic_status == "outdated",

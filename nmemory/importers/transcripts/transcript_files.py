@@ -1,16 +1,18 @@
-"""Which host wrote a transcript and of what session, and where in a folder each host keeps them."""
+"""Finds hosts' transcript files, and tells which host wrote one and of which session."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmemory.importers import user_files
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
+from nmemory.system import debug
 
 
 class TranscriptFormat(NamedTuple):
+    """How one host names its transcript files, and how deep in a folder it keeps them."""
+
     # Its name in `nmemory hook --host`, so that a session which the hook captured is the same one.
     name: str
     # How its transcripts' names start and end, and how many folders deep they lie at most.
@@ -19,7 +21,9 @@ class TranscriptFormat(NamedTuple):
     depth: int
 
 
-class Header(NamedTuple):
+class SessionHeader(NamedTuple):
+    """The session that a line of a transcript says it belongs to."""
+
     session: str
     # Where it ran, if the line says.
     folder: str = ""
@@ -36,7 +40,7 @@ HOSTS = {
 
 
 def format_of(line: Any) -> str | None:
-    """The format that a line shows its file to be in, if it shows any."""
+    """Return the transcript format that a parsed line belongs to, or None if it does not tell."""
     match line:
         case {"type": "session_meta" | "response_item" | "event_msg", "payload": dict()}:
             return "codex-transcript"
@@ -57,7 +61,7 @@ def format_of(line: Any) -> str | None:
     return None
 
 
-def header_of(line: dict[str, Any]) -> Header | None:
+def header_of(line: dict[str, Any]) -> SessionHeader | None:
     match line:
         case {"type": "session_meta", "payload": {"id": str(session)} as meta}:
             source = meta.get("source")
@@ -69,31 +73,31 @@ def header_of(line: dict[str, Any]) -> Header | None:
             folder, is_subagent = line.get("cwd"), line.get("kind") == "subagent"
         case _:
             return None
-    return Header(session, folder if isinstance(folder, str) else "", is_subagent)
+    return SessionHeader(session, folder if isinstance(folder, str) else "", is_subagent)
 
 
 def messages_in(line: dict[str, Any]) -> list[dict[str, Any]]:
-    """Gemini CLI may write a session's messages as one list."""
+    """Return the messages of a line in which Gemini CLI lists several at once."""
     match line.get("$set", line):
         case {"messages": list(messages)}:
-            return [it for it in messages if isinstance(it, dict)]
+            return [message for message in messages if isinstance(message, dict)]
     return []
 
 
 def gemini_folder(path: Path) -> str:
-    """Gemini CLI names it in a file beside the folder of chats."""
-    with suppress(NMemoryError):
+    """Return the folder in which a Gemini CLI session ran, from a file beside its chats."""
+    with debug.ignoring(NMemoryError):
         return user_files.read_text(path.parent.parent / ".project_root", limits.TEXT).strip()
     return ""
 
 
 def found_in(folder: Path, host: TranscriptFormat, depth: int = 0) -> Iterator[Path]:
-    yield from (
-        it for it in user_files.files_in(folder, host.ends) if it.name.startswith(host.start)
-    )
+    """Yield a host's transcript files in a folder and its subfolders."""
+    files = user_files.files_in(folder, host.ends)
+    yield from (file for file in files if file.name.startswith(host.start))
     if depth < host.depth:
         with user_files.reading(folder):
-            inside = sorted(it for it in folder.iterdir() if not it.name.startswith("."))
-            inside = [it for it in inside if it.is_dir() and not it.is_symlink()]
-        for each in inside:
-            yield from found_in(each, host, depth + 1)
+            inside = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+            inside = [path for path in inside if path.is_dir() and not path.is_symlink()]
+        for subfolder in inside:
+            yield from found_in(subfolder, host, depth + 1)

@@ -1,4 +1,4 @@
-"""A host's transcripts: what the user and the agent said, as the turns of finished sessions."""
+"""Imports what the user and the agent said in transcripts, as turns of finished sessions."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -13,11 +13,11 @@ from nmemory.gate.writer import writing
 from nmemory.importers import foreign_records, user_files
 from nmemory.importers.documents import Document
 from nmemory.importers.intake import ACTION
-from nmemory.importers.project_matching import Projects
+from nmemory.importers.project_matching import ProjectMatcher
 from nmemory.importers.report import ImportReport
 from nmemory.importers.transcripts.transcript_files import (
     HOSTS,
-    Header,
+    SessionHeader,
     format_of,
     found_in,
     gemini_folder,
@@ -39,22 +39,22 @@ from nmemory.records.replies import counted
 from nmemory.safety.private_blocks import is_all_private
 from nmemory.store import repeats
 
-# Each turn, with the number of its line.
-_Turns = list[tuple[TranscriptMessage, int]]
+# Each message, with the number of its line.
+_Messages = list[tuple[TranscriptMessage, int]]
 
 
 @dataclass
 class _TranscriptSession:
-    """What one file says of a session."""
+    """The messages that one file has of one session."""
 
     name: str
     folder: str = ""
-    said: _Turns = field(default_factory=list)
+    messages: _Messages = field(default_factory=list)
     # What Codex sent to the model, which serves only where nothing else was kept.
-    model_input: _Turns = field(default_factory=list)
+    model_input: _Messages = field(default_factory=list)
 
 
-class _Admitted(NamedTuple):
+class _AdmittedTurn(NamedTuple):
     turn: turn_intake.Spoken
     masked: int
     # Its uid is its own in every session, so that a fork's copy of it can be told.
@@ -72,7 +72,7 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
 def load_files(
     paths: list[Path], name: str, context: Context, report: ImportReport, given: Path | None = None
 ) -> None:
-    """If a folder was `given`, each session goes to the project that it ran in."""
+    """Import transcript files. If a folder was `given`, each session goes to its own project."""
     with context.store.read() as tx:
         known = repeats.sessions_by_turn(tx)
     for done, file in enumerate(paths, 1):
@@ -88,15 +88,15 @@ def load_files(
             is_ours = given in (None, file)
             there = context if is_ours else _in_project(context, session, file.parent != given)
             uid = f"{HOSTS[name].name}:{session.name}"
-            _store(there, uid, _admitted(session, document), known, report)
-        report.read(document)
+            _store(there, uid, _admit_turns(session, document), known, report)
+        report.add_document(document)
         report.progress(done / len(paths))
 
 
 def _paths_in(folder: Path, name: str, report: ImportReport) -> list[Path]:
-    """The least recently written first, so that a fork usually follows its parent."""
+    """List a folder's transcripts, oldest first, so that a fork usually follows its parent."""
     paths = list(found_in(folder, HOSTS[name]))
-    if packed := sum(it.suffix == ".zst" for it in paths):
+    if packed := sum(path.suffix == ".zst" for path in paths):
         hint = "`zstd -d` unpacks such a file."
         report.warnings.append(f"{folder}: {counted(packed, 'compressed file')} not read. {hint}")
     indexes = (f"{above}memory/{user_files.MEMORY_INDEX}" for above in ("", "*/"))
@@ -104,65 +104,68 @@ def _paths_in(folder: Path, name: str, report: ImportReport) -> list[Path]:
         hint = "Import such a folder by name, from its repository."
         report.warnings.append(f"{folder}: {counted(memory, 'memory folder')} not read. {hint}")
     with user_files.reading(folder):
-        return sorted((it for it in paths if it.suffix != ".zst"), key=os.path.getmtime)
+        return sorted((path for path in paths if path.suffix != ".zst"), key=os.path.getmtime)
 
 
 def _in_project(context: Context, session: _TranscriptSession, among_others: bool) -> Context:
+    """Return the context for the project in which a session ran."""
     with context.store.read() as tx:
-        project = Projects(tx, context).of_session(session.folder, among_others=among_others)
+        project = ProjectMatcher(tx, context).for_session(session.folder, among_others=among_others)
+    if project == context.project:
+        return context
     # This clone must not go on record as another project's.
-    return (
-        context
-        if project == context.project
-        else context.on(context.store)._replace(project=project)
-    )
+    return context.on(context.store)._replace(project=project)
 
 
 def _store(
-    context: Context, uid: str, said: list[_Admitted], known: dict[str, int], report: ImportReport
+    context: Context,
+    uid: str,
+    turns: list[_AdmittedTurn],
+    known: dict[str, int],
+    report: ImportReport,
 ) -> None:
-    new = [it for it in said if not (it.is_unique and it.turn.uid in known)]
-    number, added = known.get(said[-1].turn.uid) if said else None, 0
+    """Store a session's turns, except for those that a session in `known` has already."""
+    new = [entry for entry in turns if not (entry.is_unique and entry.turn.uid in known)]
+    number, added = known.get(turns[-1].turn.uid) if turns else None, 0
     if new:
         with writing(context, ACTION) as writer:
-            number, added = turn_intake.import_session(writer, uid, [it.turn for it in new])
-        known.update((it.turn.uid, number) for it in new)
+            number, added = turn_intake.import_session(writer, uid, [entry.turn for entry in new])
+        known.update((entry.turn.uid, number) for entry in new)
     if number:
         report.sessions.append(session_id(number))
     report.captured += added
-    report.deduped += len(said) - added
+    report.deduped += len(turns) - added
     if added:
         report.projects[context.project] += added
         # A transcript only grows, so the new turns are its last.
-        report.also["masked"] += sum(it.masked for it in new[-added:])
+        report.also["masked"] += sum(entry.masked for entry in new[-added:])
 
 
-def _admitted(session: _TranscriptSession, document: Document) -> list[_Admitted]:
-    admitted: dict[str, _Admitted] = {}
-    for said, number in session.said:
+def _admit_turns(session: _TranscriptSession, document: Document) -> list[_AdmittedTurn]:
+    admitted: dict[str, _AdmittedTurn] = {}
+    for message, number in session.messages:
         where, fields = f"line {number}", Fields()
-        if is_all_private(said.text):
+        if is_all_private(message.text):
             document.skipped["private turns"] += 1
             continue
-        name, at = (
-            said.name or f"turn {len(admitted)}",
-            foreign_records.date(said.at, where, document),
-        )
+        name = message.name or f"turn {len(admitted)}"
+        at = foreign_records.read_date(message.at, where, document)
         try:
-            turn = turn_intake.admit(fields, said.role, said.text, uid=name, at=at)
+            turn = turn_intake.admit(fields, message.role, message.text, uid=name, at=at)
         except NMemoryError as error:
             document.problems.append(f"{where}: {error}")
         else:
             # Gemini CLI repeats a message as it grows.
-            admitted[turn.uid] = _Admitted(turn, fields.masked, bool(said.name))
+            admitted[turn.uid] = _AdmittedTurn(turn, fields.masked, bool(message.name))
     return list(admitted.values())
 
 
 def _sessions(document: Document, name: str) -> list[_TranscriptSession]:
+    """Read a transcript file into its sessions, leaving out those of subagents."""
     host, path = HOSTS[name].name, document.path
     sessions: dict[str, _TranscriptSession] = {}
     asked: Asked = {}
-    own = latest = Header(path.parent.name if host == "copilot" else path.stem)
+    own = latest = SessionHeader(path.parent.name if host == "copilot" else path.stem)
     is_first, silent = True, set()
     for number, line in _lines(document, name):
         silent.add(number)
@@ -174,28 +177,32 @@ def _sessions(document: Document, name: str) -> list[_TranscriptSession]:
             continue
         session = sessions.setdefault(own.session, _TranscriptSession(own.session))
         session.folder = session.folder or own.folder
-        session.said += ((it, number) for it in READERS[host](line, asked))
+        session.messages += ((message, number) for message in READERS[host](line, asked))
         if host == "codex":
-            _add_older(session.said, codex_event(line), latest, number)
-            _add_older(session.model_input, codex_model_input(line), latest, number)
+            _add_unnamed(session.messages, codex_event(line), latest, number)
+            _add_unnamed(session.model_input, codex_model_input(line), latest, number)
     for session in sessions.values():
-        session.said = session.said or session.model_input
+        session.messages = session.messages or session.model_input
         session.folder = session.folder or (gemini_folder(path) if host == "gemini" else "")
-        silent -= {number for _, number in session.said}
+        silent -= {number for _, number in session.messages}
     document.skipped["host, tool and subagent lines"] += len(silent)
     return list(sessions.values())
 
 
-def _add_older(
-    said: _Turns, more: Iterable[TranscriptMessage], latest: Header, number: int
+def _add_unnamed(
+    messages: _Messages, more: Iterable[TranscriptMessage], latest: SessionHeader, number: int
 ) -> None:
-    """These have no id, and a fork copies them with new times, but after its parent's header."""
-    for it in more:
-        said.append((it._replace(name=f"{latest.session} {len(said)} {it.text}"), number))
+    """Add messages that have no id, each named so that a fork's copy of it gets the same name.
+
+    A fork copies them with new times, but after its parent's header.
+    """
+    for message in more:
+        name = f"{latest.session} {len(messages)} {message.text}"
+        messages.append((message._replace(name=name), number))
 
 
 def _lines(document: Document, name: str) -> Iterator[tuple[int, Line]]:
-    """Raises at the end if the file has lines, and none that this host is known to write."""
+    """Yield a transcript's numbered lines. Raise at the end if none is in the format `name`."""
     path, formats = document.path, set()
     if path.suffix.lower() == ".json" and name == "gemini-transcript":
         # Earlier versions kept a session as one object.
@@ -205,7 +212,7 @@ def _lines(document: Document, name: str) -> Iterator[tuple[int, Line]]:
     for number, value, _ in values:
         formats.add(format_of(value))
         if isinstance(value, dict):
-            yield from ((number, it) for it in (value, *messages_in(value)))
+            yield from ((number, line) for line in (value, *messages_in(value)))
         else:
             reason = value if isinstance(value, ValueError) else "not an object"
             document.problems.append(f"line {number}: {reason}.")

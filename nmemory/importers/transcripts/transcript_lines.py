@@ -1,8 +1,8 @@
-"""What the user or the agent said in one line of a host's transcript.
+"""Extracts what the user or the agent said from one line of a host's transcript.
 
 No host promises its format, so a line of any other shape says nothing. Tool calls, their results,
-thinking and the host's own messages are left out. A user's answers to the agent's questions come
-as a tool's result, and are kept. The hook uses this, so it loads no library.
+thinking and the host's own messages are left out. A user's answers to the agent's questions come as
+a tool's result, and are kept. The hook uses this, so it loads no library.
 """
 
 import json
@@ -30,9 +30,11 @@ _GEMINI_BLOCKS = "session_context", "hook_context"
 
 
 class TranscriptMessage(NamedTuple):
+    """One thing that the user or the agent said."""
+
     role: str
     text: str
-    # What no other turn of any session is called, and its time. Empty if the line has none.
+    # An id that is unique among all sessions, and its time. Each is empty if the line has none.
     name: str
     at: str
 
@@ -41,16 +43,16 @@ Reader = Callable[[Line, Asked], Iterable[TranscriptMessage]]
 
 
 def loads(line: bytes) -> Any:
-    """Hosts cut texts in the middle of a surrogate pair, which a stricter parser would refuse."""
+    """Parse a line of JSON leniently, since hosts cut texts in the middle of a surrogate pair."""
     return json.loads(line.decode("utf-8-sig", "replace"), parse_int=float)
 
 
 def _text_of(content: object) -> str:
-    """A message's content is a text, or a list of parts of which some are text."""
+    """Return the text of a message's content, which is a string or a list of parts."""
     if isinstance(content, str):
         return content
-    parts = (it for it in _objects(content) if not it.get("thought"))
-    texts = (it.get("text") for it in parts if str(it.get("type", "text")).lower().endswith("text"))
+    parts = (part for part in _objects(content) if not part.get("thought"))
+    texts = (p.get("text") for p in parts if str(p.get("type", "text")).lower().endswith("text"))
     return "\n\n".join(text for text in texts if isinstance(text, str))
 
 
@@ -64,30 +66,30 @@ def _claude_code(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
                     asked[str(part.get("id"))] = {}
             role, texts = "assistant", [_text_of(content)] * (message.get("model") != "<synthetic>")
         case {"type": "user", "message": {"content": content}}:
-            results = (it for it in _objects(content) if it.get("type") == "tool_result")
-            role, texts = "user", [*(_replied(it, line, asked) for it in results), _typed(content)]
+            results = (part for part in _objects(content) if part.get("type") == "tool_result")
+            replies = (_user_reply(result, line, asked) for result in results)
+            role, texts = "user", [*replies, _typed_text(content)]
         # It was typed while the agent worked.
         case {"attachment": {"type": "queued_command", "commandMode": "prompt"} as queued}:
-            is_typed = not queued.get("isMeta") and queued.get("origin") in (
-                None,
-                {"kind": "human"},
-            )
-            role, texts = "user", [_typed(queued.get("prompt"))] * is_typed
+            is_human = queued.get("origin") in (None, {"kind": "human"})
+            is_typed = is_human and not queued.get("isMeta")
+            role, texts = "user", [_typed_text(queued.get("prompt"))] * is_typed
         case _:
             return
-    yield from _said(role, "\n\n".join(filter(None, texts)), line.get("uuid"), line, unique=True)
+    yield from _message(role, "\n\n".join(filter(None, texts)), line.get("uuid"), line, unique=True)
 
 
-def _typed(content: object) -> str:
-    text = _without(_CLAUDE_BLOCKS, _text_of(content))
+def _typed_text(content: object) -> str:
+    """Return what the user typed in a Claude Code message, without the host's additions."""
+    text = _without_tags(_CLAUDE_BLOCKS, _text_of(content))
     if text.startswith(("<command-name>", "<command-message>")):
-        name, words = (_between(tag, text) for tag in ("command-name", "command-args"))
+        name, words = (_inside_tag(tag, text) for tag in ("command-name", "command-args"))
         return f"{name} {words}" if words else ""
     return "" if text.startswith(_CLAUDE_OWN) else text
 
 
-def _replied(result: Line, line: Line, asked: Asked) -> str:
-    """The user's words in a tool's result. Any tool may print such words, so they prove nothing."""
+def _user_reply(result: Line, line: Line, asked: Asked) -> str:
+    """Return the user's answer or reason for refusing, if a tool's result really holds one."""
     text = _text_of(result.get("content"))
     if result.get("is_error"):
         is_refusal = text.startswith(_CLAUDE_REFUSAL)
@@ -95,7 +97,8 @@ def _replied(result: Line, line: Line, asked: Asked) -> str:
     given = next(iter(_objects([line.get("toolUseResult")])), {})
     if "questions" in given and (answers := _object(given.get("answers"))):
         notes = _object(given.get("annotations"))
-        return _answers((it, [answers[it], _object(notes.get(it)).get("notes")]) for it in answers)
+        pairs = ((key, [answers[key], _object(notes.get(key)).get("notes")]) for key in answers)
+        return _format_answers(pairs)
     is_answer = str(result.get("tool_use_id")) in asked and '"="' in text
     return text[text.find('"') : text.rfind('"') + 1] if is_answer else ""
 
@@ -107,37 +110,40 @@ def _codex(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
             "item": {"type": "UserMessage" | "AgentMessage" as kind, "content": content} as item,
         }:
             role = "user" if kind == "UserMessage" else "assistant"
-            yield from _said(role, _text_of(content), item.get("id"), line)
+            yield from _message(role, _text_of(content), item.get("id"), line)
         case {"name": "request_user_input", "call_id": str(call), "arguments": arguments}:
             asked[call] = _object(arguments)
         case {"type": "function_call_output", "call_id": str(call), "output": output} if (
             call in asked
         ):
-            given = _object(_object(_text_of(output)).get("answers"))
+            answers = _object(_object(_text_of(output)).get("answers"))
             pairs = (
-                (it.get("question"), _object(given.get(str(it.get("id")))).get("answers"))
-                for it in _objects(asked[call].get("questions"))
-                if not it.get("isSecret")
+                (
+                    question.get("question"),
+                    _object(answers.get(str(question.get("id")))).get("answers"),
+                )
+                for question in _objects(asked[call].get("questions"))
+                if not question.get("isSecret")
             )
-            yield from _said("user", _answers(pairs), call, line)
+            yield from _message("user", _format_answers(pairs), call, line)
 
 
 def codex_event(line: Line) -> Iterator[TranscriptMessage]:
-    """Earlier versions of Codex say it this way, with no id."""
+    """Yield the message in an event of earlier versions of Codex, which has no id."""
     match line.get("payload"):
         case {"type": "user_message" | "agent_message" as kind, "message": str(text)}:
-            yield from _said("user" if kind == "user_message" else "assistant", text, "", line)
+            yield from _message("user" if kind == "user_message" else "assistant", text, "", line)
 
 
 def codex_model_input(line: Line) -> Iterator[TranscriptMessage]:
-    """The first versions kept only what the model was sent, which has the host's text too."""
+    """Yield the message in a line of model input, which is all that the first Codex kept."""
     match line.get("payload", line):
         case {"type": "message", "role": "user" | "assistant" as role, "content": content}:
-            parts = [it for it in _objects(content) if role != "user" or not _is_of_codex(it)]
-            yield from _said(role, _text_of(parts), "", line)
+            parts = [p for p in _objects(content) if role != "user" or not _is_codex_own_text(p)]
+            yield from _message(role, _text_of(parts), "", line)
 
 
-def _is_of_codex(part: Line) -> bool:
+def _is_codex_own_text(part: Line) -> bool:
     return bool(re.match(r"\s*(<[a-z]+_[a-z_]+>|# AGENTS\.md instructions)", _text_of([part])))
 
 
@@ -145,8 +151,10 @@ def _gemini(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
     match line:
         case {"type": "user" | "gemini" as kind, "content": content}:
             # `displayContent` is what was typed, before files and hooks' text were put into it.
-            text = _without(_GEMINI_BLOCKS, _text_of(line.get("displayContent") or content))
-            yield from _said("user" if kind == "user" else "assistant", text, line.get("id"), line)
+            text = _without_tags(_GEMINI_BLOCKS, _text_of(line.get("displayContent") or content))
+            yield from _message(
+                "user" if kind == "user" else "assistant", text, line.get("id"), line
+            )
     for call in _objects(line.get("toolCalls")):
         match call:
             case {
@@ -155,8 +163,8 @@ def _gemini(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
                 "result": [{"functionResponse": {"response": {"output": output}}}, *_],
             }:
                 given, texts = _object(_object(output).get("answers")), _objects(questions)
-                pairs = ((it.get("question"), given.get(str(n))) for n, it in enumerate(texts))
-                yield from _said("user", _answers(pairs), call.get("id"), line)
+                pairs = ((text.get("question"), given.get(str(n))) for n, text in enumerate(texts))
+                yield from _message("user", _format_answers(pairs), call.get("id"), line)
 
 
 def _copilot(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
@@ -165,9 +173,9 @@ def _copilot(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
         return
     match line.get("type"), data:
         case "user.message", {"content": content} if data.get("source") in (None, "user"):
-            yield from _said("user", _text_of(content), line.get("id"), line)
+            yield from _message("user", _text_of(content), line.get("id"), line)
         case "assistant.message", {"content": content}:
-            yield from _said("assistant", _text_of(content), line.get("id"), line)
+            yield from _message("assistant", _text_of(content), line.get("id"), line)
         case "tool.execution_start", {"toolName": "ask_user", "toolCallId": str(call)}:
             asked[call] = _object(data.get("arguments"))
         case "tool.execution_complete", {
@@ -175,46 +183,48 @@ def _copilot(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
             "result": {"content": str(text)},
         } if call in asked and text.startswith(("User responded:", "User selected:")):
             pair = asked[call].get("question") or asked[call].get("message"), text.partition(":")[2]
-            yield from _said("user", _answers([pair]), line.get("id"), line)
+            yield from _message("user", _format_answers([pair]), line.get("id"), line)
 
 
-def _answers(pairs: Iterable[tuple[object, object]]) -> str:
-    """An answer means nothing without its question. This is how Claude Code writes the two."""
+def _format_answers(pairs: Iterable[tuple[object, object]]) -> str:
+    """Write each answer with its question, as `"question"="answer"`, the way Claude Code does."""
     lines = []
     for question, given in pairs:
         chosen = given if isinstance(given, list) else [given]
-        if answer := "; ".join(it.strip() for it in chosen if isinstance(it, str) and it.strip()):
+        texts = (choice.strip() for choice in chosen if isinstance(choice, str))
+        if answer := "; ".join(text for text in texts if text):
             lines.append(f'"{question or ""}"="{answer}"')
     return "\n".join(lines)
 
 
-def _said(
+def _message(
     role: str, text: str, id_: object, line: Line, *, unique: bool = False
 ) -> Iterator[TranscriptMessage]:
-    """An id that is not `unique` may only count up, so its time is part of the turn's name."""
-    name, at = (it if isinstance(it, str) else "" for it in (id_, line.get("timestamp")))
+    """Yield the text as a message, unless it is blank or our own hook's."""
+    name, at = (value if isinstance(value, str) else "" for value in (id_, line.get("timestamp")))
     if text.strip() and not (role == "user" and OWN_MESSAGE in text[:200]):
+        # An id that is not `unique` may only count up, so its time is part of the name.
         name = name if unique else name and f"{name} {at}"
         # Half a surrogate pair is no valid text.
         yield TranscriptMessage(role, text.encode(errors="replace").decode(), ascii(name)[1:-1], at)
 
 
-def _without(tags: tuple[str, ...], text: str) -> str:
+def _without_tags(tags: tuple[str, ...], text: str) -> str:
     if not any(f"<{tag}>" in text for tag in tags):
         return text
     return re.sub(rf"(?s)<({'|'.join(tags)})>.*?(?:</\1>|\Z)", "", text).strip()
 
 
-def _between(tag: str, text: str) -> str:
+def _inside_tag(tag: str, text: str) -> str:
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
 def _objects(value: object) -> list[Line]:
-    return [it for it in value if isinstance(it, dict)] if isinstance(value, list) else []
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _object(value: object) -> Line:
-    """Hosts keep a tool's arguments and results as an object, or as its JSON."""
+    """Return a value that is an object, or its JSON, as a dict; anything else as an empty one."""
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)

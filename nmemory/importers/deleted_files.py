@@ -1,4 +1,4 @@
-"""The files that were deleted from a folder since it was last imported."""
+"""Finds the files that were deleted from a folder since it was last imported."""
 
 import os
 from collections import Counter
@@ -10,22 +10,23 @@ from nmemory.importers import user_files
 from nmemory.importers.documents import Document
 from nmemory.records.replies import counted
 from nmemory.store import imports
+from nmemory.system import debug
 
 
-def documents(context: Context, folder: Path) -> list[Document]:
-    """An empty document for each, which withdraws what the file held.
+def empty_documents(context: Context, folder: Path) -> list[Document]:
+    """Return an empty document for each deleted file. Importing it archives the file's notes.
 
-    A disk that is not mounted leaves an empty folder, so files missing from one are not taken
-    for deleted. Their document only says so.
+    A disk that is not mounted leaves an empty folder, so files missing from one are not taken for
+    deleted. Their document only carries a warning.
     """
     if not folder.is_dir():
         return []
-    found: list[Document] = []
+    documents: list[Document] = []
     spared: Counter[Path] = Counter()
     for path in _missing(_imported_from(context, folder)):
         nearest = next(parent for parent in path.parents if os.path.lexists(parent))
         if _has_entries(nearest):
-            found.append(Document(path))
+            documents.append(Document(path))
         else:
             spared[nearest] += 1
     for empty, count in spared.items():
@@ -34,12 +35,12 @@ def documents(context: Context, folder: Path) -> list[Document]:
             f"{counted(count, 'imported file')} stay. "
             "To withdraw them, put any file in it and import again."
         )
-        found.append(Document(empty, warnings=[warning]))
-    return found
+        documents.append(Document(empty, warnings=[warning]))
+    return documents
 
 
 def _imported_from(context: Context, folder: Path) -> list[Path]:
-    """Only Markdown: another tool's export is often deleted once it has been imported."""
+    """List the Markdown files imported from a folder. An export is often deleted on purpose."""
     with context.store.read() as tx:
         paths = imports.paths_under(tx, context.project, os.path.realpath(folder))
     return [Path(path) for path in paths if path.lower().endswith(user_files.MARKDOWN_SUFFIXES)]
@@ -51,14 +52,13 @@ def _missing(paths: Iterable[Path]) -> Iterator[Path]:
             path.lstat()
         except (FileNotFoundError, NotADirectoryError):
             yield path
-        except OSError:
-            # What cannot be looked at may well be there.
-            continue
+        except OSError as error:
+            # A file that cannot be looked at may well be there.
+            debug.log_exception(error)
 
 
 def _has_entries(folder: Path) -> bool:
-    """A file that stands where the folder stood counts, and a broken link does not."""
-    try:
+    """Return whether a folder holds anything, or a file now stands in its place."""
+    with debug.ignoring(OSError):
         return folder.is_file() or any(folder.iterdir())
-    except OSError:
-        return False
+    return False
