@@ -12,7 +12,8 @@ from nmemory.store import clones, fence_sql
 from nmemory.store.store import Mode, Store
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
-from nmemory.workspace.repositories import Repository, Roots, find, folder_hash, on_record
+from nmemory.workspace.git_cache import GitCache
+from nmemory.workspace.repositories import Repository, Roots, find, folder_hash
 
 # In place of a project's name: the project of the git repository around the working directory.
 AUTO = "auto"
@@ -62,8 +63,7 @@ def read_settings(
     unnamed = "default" if policy in ("server", "search") else AUTO
     name = checked_project(project or _variable(environ, "NMEMORY_PROJECT") or unnamed)
     path = _expanded("store path", db or _default_db(environ))
-    # The first release took that name for a file's, and such a store must still open.
-    path = path if path == THROWAWAY and not os.path.exists(path) else os.path.realpath(path)
+    path = path if path == THROWAWAY else os.path.realpath(path)
     journal = (_variable(environ, "NMEMORY_JOURNAL") or "wal").strip().lower()
     if journal not in ("wal", "delete"):
         raise _bad_setting(f"NMEMORY_JOURNAL is {quoted(journal)}.", "Use wal or delete.")
@@ -133,6 +133,10 @@ class Context(NamedTuple):
     def anchor_root(self) -> str | None:
         return next(iter(self.roots.folders), None)
 
+    @property
+    def git(self) -> GitCache:
+        return self.roots.git
+
     def variable(self, name: str) -> str | None:
         return _variable(self.environ, name)
 
@@ -143,6 +147,8 @@ class Context(NamedTuple):
 
     def record_clone(self, tx: Transaction) -> None:
         """Part of every write, so that what it stores stays in reach when the remote changes."""
+        # The first write makes the store, and only then is there a place for git's answers.
+        self.git.save()
         if self.repository:
             clones.record(tx, self.repository.clone, self.repository.remote, self.project)
         elif self.outside_folder:
@@ -164,7 +170,7 @@ class Context(NamedTuple):
             return None
         from nmemory.workspace.related_projects import around, notice
 
-        related = around(tx, self.cwd, self.repository, self.environ, sure=sure)
+        related = around(tx, self.cwd, self.repository, self.git, sure=sure)
         return notice(self.project, related, bool(self.repository)) if related else None
 
     def as_import(self) -> "Context":
@@ -183,7 +189,8 @@ class Connection:
         path = f"{scratch.until_exit()}/memory" if settings.db == THROWAWAY else settings.db
         self.store = Store(path, mode, settings.journal)
         self.last_session = LastSession()
-        self._first_repository = find(settings.cwd, settings.environ) if settings.cwd else None
+        self._git = GitCache(path, settings.environ)
+        self._first_repository = find(settings.cwd, self._git) if settings.cwd else None
 
     def context(self, client: str | None = None) -> Context:
         """Under `auto` the project is looked up each time, as it may have been rebound."""
@@ -191,10 +198,10 @@ class Connection:
         is_auto = s.project == AUTO
         # Only a server lives long enough for its repository to change.
         if is_auto and s.cwd and s.policy == "server":
-            here = find(s.cwd, s.environ) or here
+            here = find(s.cwd, self._git) or here
         if here and (is_auto or s.policy != "server"):
             with self.store.read() as tx:
-                here, bound = on_record(tx, here)
+                bound = clones.project(tx, here.clone, here.remote)
                 has_new_remote = is_auto and clones.has_other_remote(tx, here.clone, here.remote)
         project, fence, roots = resolve(s, here, bound)
         context = Context(
@@ -202,7 +209,7 @@ class Connection:
             also=s.also,
             project=project,
             default_fence=fence,
-            roots=roots,
+            roots=roots._replace(git=self._git),
             repository=here if is_auto else None,
             client=client or s.client,
             cwd=s.cwd,

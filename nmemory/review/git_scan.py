@@ -21,7 +21,7 @@ from nmemory.workspace.diffs import hunk, in_place_of
 from nmemory.workspace.drift import Checkout, is_checkout_of
 from nmemory.workspace.git import MOST_COMMITS, WORKING, Commit, FileVersion, Git
 from nmemory.workspace.line_history import LineChange, LineHistory, Trace
-from nmemory.workspace.repositories import find
+from nmemory.workspace.repositories import top_of
 
 State = Literal["moved", "drifted", "missing"]
 _SECOND = 1_000_000
@@ -130,7 +130,7 @@ def explain(context: Context, lost: Iterable[ScannedNote | None], most_diffs: in
     It writes nothing.
     """
     top = context.roots.folders[-1] if context.roots.folders else None
-    if not (top and find(top)):
+    if not (top and top_of(top)):
         raise NMemoryError(
             "no_repository",
             f"{top or 'This folder'} is in no git repository, so there is no history to follow.",

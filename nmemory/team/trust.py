@@ -9,7 +9,7 @@ from nmemory.workspace.repositories import Repository, find
 
 def repository(context: Context) -> Repository:
     top = top_here(context)
-    if here := context.repository or (find(top, context.environ) if top else None):
+    if here := context.repository or (find(top, context.git) if top else None):
         return here
     raise NMemoryError(
         "no_repository",

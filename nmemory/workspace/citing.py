@@ -11,9 +11,8 @@ from nmemory.records.errors import quoted
 from nmemory.records.fingerprints import Fingerprint
 from nmemory.workspace import checkout_files
 from nmemory.workspace.file_names import is_extension_in_use, likely_file
-from nmemory.workspace.head import Head, read_head
 from nmemory.workspace.passages import Text
-from nmemory.workspace.repositories import Repository, Roots, find
+from nmemory.workspace.repositories import Head, Repository, Roots, find, read_head
 
 _UNCHECKED = "so recall cannot check the anchor."
 # One write looks for the likely file of this many missing ones.
@@ -38,7 +37,7 @@ class CitedFiles:
     """Reads a file once for all the anchors of one write, of which an import has thousands."""
 
     def __init__(self, roots: Roots) -> None:
-        self._folders = roots.folders
+        self._roots, self._folders = roots, roots.folders
         self._texts: dict[_File, Text | None] = {}
         self._bytes_held = 0
         self._searches = 0
@@ -46,7 +45,7 @@ class CitedFiles:
 
     @cached_property
     def head(self) -> Head:
-        return read_head(self._repository.root) if self._repository else Head()
+        return read_head(self._roots.top, self._roots.git)
 
     def cite(self, anchor: str, *, explain: bool) -> Cited:
         """Unless `explain`, there is no warning, and no search for what a missing file meant."""
@@ -158,7 +157,7 @@ class CitedFiles:
 
     @cached_property
     def _repository(self) -> Repository | None:
-        return find(self._folders[-1]) if self._folders else None
+        return find(self._folders[-1], self._roots.git) if self._folders else None
 
 
 def _names_of(repository: Repository) -> list[str]:

@@ -12,7 +12,7 @@ from nmemory.store import moved_anchors
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import checkout_files
 from nmemory.workspace.passages import Text
-from nmemory.workspace.repositories import Roots, top_of
+from nmemory.workspace.repositories import Roots, read_head
 
 # A file of more bytes is first searched near the cited lines.
 _LARGE_FILE = 1 << 18
@@ -65,10 +65,7 @@ class Checkout:
     @cached_property
     def branch(self) -> str | None:
         """None outside a repository, or if HEAD is detached."""
-        from nmemory.workspace.head import read_head
-
-        top = self.roots.top and top_of(self.roots.top)
-        return read_head(top).branch if top else None
+        return read_head(self.roots.top, self.roots.git).branch
 
     def check(self, capsule: Capsule) -> Check:
         """Whether a capsule's source still says what it did. This checkout is one project's."""

@@ -1,7 +1,7 @@
-"""Asks git, as a child process, for the history of a checkout. Recall and the hook never do.
+"""Runs git as a child process, for a checkout's history, settings and refs.
 
-Every argument is a constant of this file, and objects are asked for on stdin by the ids that git
-gave, so no stored text reaches git.
+Arguments are constants or paths in the checkout, and objects are asked for on stdin by the ids
+that git gave, so no stored text reaches git.
 """
 
 import os
@@ -15,6 +15,7 @@ from nmemory.workspace import checkout_files
 
 MOST_COMMITS = 20_000
 _MOST_UNTRACKED = 2_000
+_QUERY_SECONDS = 3
 _IGNORED = ("--others", "--ignored", "--exclude-standard")
 # In place of a blob's id: the file as it is in the working tree.
 WORKING = "working"
@@ -26,7 +27,8 @@ _LOG = (
     *("--format=%H %ct %s", *_CHANGES, "HEAD", "--"),
 )
 # Git sets these for its hooks, and they would lead to another repository or index.
-_UNSET = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+# With GIT_CONFIG, `git config` would read one file alone.
+_UNSET = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_CONFIG")
 # A partial clone must not fetch what it lacks, and a scan must not lock the index.
 _SET = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
@@ -59,6 +61,14 @@ class Git:
         self._folder = folder
         self._environ = {name: it for name, it in environ.items() if name not in _UNSET} | _SET
         self._objects: subprocess.Popen[bytes] | None = None
+
+    def query(self, *arguments: str) -> str:
+        """Run a quick command that only reads, with this object's folder as the git folder.
+
+        Naming the folder lets git read a checkout of another user, as containers often mount one.
+        Exit status 1 means that there is no such value, and gives no output.
+        """
+        return self._run(f"--git-dir={self._folder}", *arguments, worst_status=1, timeout=_QUERY_SECONDS)
 
     def is_shallow(self) -> bool:
         return self._run("rev-parse", "--is-shallow-repository").strip() == "true"
@@ -114,13 +124,18 @@ class Git:
         if self._objects:
             self._objects.communicate()
 
-    def _run(self, *arguments: str) -> str:
-        process = self._start(*arguments, errors=subprocess.PIPE)
-        output, errors = process.communicate()
-        if process.returncode:
-            said = errors.decode(errors="replace").strip().splitlines()
-            cause = next((line for line in said if line.startswith("fatal:")), " ".join(said))
-            raise _failed(next(it for it in arguments if it[0] != "-" and "=" not in it), cause)
+    def _run(self, *arguments: str, worst_status: int = 0, timeout: int | None = None) -> str:
+        command = next(word for word in arguments if word[0] != "-" and "=" not in word)
+        with self._start(*arguments, errors=subprocess.PIPE) as process:
+            try:
+                output, errors = process.communicate(timeout=timeout)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                raise _failed(command, "it gave no answer in time") from None
+        if not 0 <= process.returncode <= worst_status:
+            lines = errors.decode(errors="replace").strip().splitlines()
+            cause = next((line for line in lines if line.startswith("fatal:")), " ".join(lines))
+            raise _failed(command, cause)
         return os.fsdecode(output)
 
     def _start(self, *arguments: str, errors: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:

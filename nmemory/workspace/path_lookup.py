@@ -9,7 +9,7 @@ from nmemory.records.fences import Fence
 from nmemory.store import paths
 from nmemory.store.transaction import Transaction
 from nmemory.text.path_mentions import is_file_name, is_in_library
-from nmemory.workspace.repositories import Roots, find, top_of
+from nmemory.workspace.repositories import Roots, working_tree
 
 # A name that more files than this have, such as `index.ts`, says nothing without its folder.
 _MOST_NAMESAKES = 3
@@ -107,8 +107,8 @@ def _in_checkout(roots: Roots, top: str, absolute: str) -> str | None:
     real = os.path.realpath(absolute) if os.path.isdir(absolute) else None
     real = real or os.path.join(os.path.realpath(folder), name)
     own = _below(os.path.realpath(top), real)
-    if top_of(real) != top and (other := find(real)):
-        here = find(top)
+    if (other := working_tree(real)) and other.root != top:
+        here = working_tree(top)
         if not here or (other.clone == here.clone and other.root != here.root):
             return _below(other.root, real)
     return own

@@ -14,7 +14,8 @@ from nmemory.store import clones, fence_sql
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import git_config
 from nmemory.workspace.project_names import hashed
-from nmemory.workspace.repositories import Repository, find, folder_hash, git_folder, on_record
+from nmemory.workspace.git_cache import GitCache
+from nmemory.workspace.repositories import Repository, find, folder_hash, git_folder, project_of
 
 _MOST_NAMED = 3
 # A folder may have any number of entries, and a repository any number of submodules.
@@ -32,7 +33,7 @@ class RelatedProject(NamedTuple):
 
 
 def around(
-    tx: Transaction, cwd: str, here: Repository | None, environ: Mapping[str, str], *, sure: bool
+    tx: Transaction, cwd: str, here: Repository | None, git: GitCache, *, sure: bool
 ) -> list[RelatedProject]:
     """The projects with capsules that belong with this folder, the closest first.
 
@@ -40,11 +41,11 @@ def around(
     """
     held = fence_sql.projects(tx, EVERYTHING)
     found: dict[str, str] = {}
-    for project, relation in _candidates(tx, cwd, here, environ) if held else ():
+    for project, relation in _candidates(tx, cwd, here, git) if held else ():
         found.setdefault(project, relation)
-    if here and (not sure or _was_default_written_above(tx, here.root, environ)):
+    if here and (not sure or _was_default_written_above(tx, here.root, git.environ)):
         found.setdefault("default", "written outside any repository")
-    if not here and (not sure or os.path.realpath(cwd) == _home(environ)):
+    if not here and (not sure or os.path.realpath(cwd) == _home(git.environ)):
         for project in clones.projects(tx):
             found.setdefault(project, "a repository elsewhere")
     return [RelatedProject(name, held[name], why) for name, why in found.items() if name in held]
@@ -65,24 +66,22 @@ def notice(empty: str, related: list[RelatedProject], in_repository: bool) -> st
 
 
 def _candidates(
-    tx: Transaction, cwd: str, here: Repository | None, environ: Mapping[str, str]
+    tx: Transaction, cwd: str, here: Repository | None, git: GitCache
 ) -> Iterator[tuple[str, str]]:
     for remote, name in here.other_remotes if here else ():
         relation = "the upstream remote" if remote == "upstream" else "another remote"
         yield clones.project(tx, "", hashed(name)) or name, relation
-    for folder, relation in _nearby_folders(cwd, here):
-        if other := find(folder, environ):
-            other, bound = on_record(tx, other)
-            yield bound or other.name, relation
+    for folder, relation in _nearby_folders(cwd, here, git):
+        if other := find(folder, git):
+            yield project_of(tx, other), relation
 
 
-def _nearby_folders(cwd: str, here: Repository | None) -> Iterator[tuple[str, str]]:
+def _nearby_folders(cwd: str, here: Repository | None, git: GitCache) -> Iterator[tuple[str, str]]:
     top, submodules = here.root if here else cwd, []
     if here:
         yield os.path.dirname(top), "the repository around this one"
-        listed = git_config.settings(git_config.text_of(f"{top}/.gitmodules"))
-        submodules = [f"{top}/{it.value}" for it in listed if it.key == "path"][:_FOLDERS_TRIED]
-    yield from ((folder, "a submodule") for folder in submodules if git_folder(folder))
+        submodules = [f"{top}/{path}" for path in git_config.submodule_paths(git, top)]
+    yield from ((folder, "a submodule") for folder in submodules[:_FOLDERS_TRIED] if git_folder(folder))
     children = []
     with suppress(OSError), os.scandir(top) as entries:
         children = sorted(it.path for it in islice(entries, _FOLDERS_TRIED) if it.is_dir())

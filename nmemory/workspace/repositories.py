@@ -1,33 +1,61 @@
-"""Finds the git repository around a folder by reading `.git`: a `git` process is too slow here."""
+"""Finds the git repository around a folder, with its project, branch and commit."""
 
 import os
-from collections.abc import Mapping
+import re
 from typing import NamedTuple
 
+from nmemory.records.errors import NMemoryError
 from nmemory.store import clones
 from nmemory.store.transaction import Transaction
-from nmemory.workspace import project_names
-from nmemory.workspace.git_config import remotes, text_of
+from nmemory.system import debug
+from nmemory.workspace import git_config, project_names
+from nmemory.workspace.git_cache import Answer, GitCache, read_git_file
 from nmemory.workspace.project_names import hashed
+
+_BRANCHES = "refs/heads/"
+# Git itself follows no longer chain of symbolic refs.
+_MOST_LINKS = 5
+
+
+class WorkingTree(NamedTuple):
+    """Where a checkout and its git folders are. Finding these never starts git."""
+
+    root: str
+    # The folder that holds its HEAD, and the one that all worktrees of its clone share.
+    git_folder: str
+    shared_folder: str
+
+    @property
+    def clone(self) -> str:
+        """Return a hash that this clone and its worktrees share, and keep when they are moved."""
+        return hashed(_file_identity(f"{self.shared_folder}/description") or self.shared_folder)
 
 
 class Repository(NamedTuple):
+    """A checkout, with the hashes and the name by which a store knows it."""
+
     # The top of the working tree.
     root: str
-    # A hash that this clone and its worktrees share, and keep when they are moved.
     clone: str
     # A hash that all clones of one remote share.
     remote: str | None
     # Its project until the store says otherwise. With a remote, every machine derives the same.
     name: str
-    # The git folder that its worktrees share.
-    shared_folder: str = ""
     # Its further remotes, each with the project that a clone of that remote would get.
     other_remotes: tuple[tuple[str, str], ...] = ()
 
 
+class Head(NamedTuple):
+    """What is checked out."""
+
+    # None if HEAD is detached.
+    branch: str | None = None
+    # None before a branch's first commit.
+    commit: str | None = None
+
+
 class Roots(NamedTuple):
-    """Where the paths in anchors start, and whose files those are."""
+    """The folders in which the paths of anchors start, and the project that they belong to."""
 
     # Tried in order. In a repository, the last is its top.
     folders: tuple[str, ...]
@@ -39,70 +67,113 @@ class Roots(NamedTuple):
     cwd: str | None = None
     # A prompt waits for the hook, so it does not search the whole of a large file.
     is_hurried: bool = False
+    git: GitCache = GitCache()
 
     @property
     def top(self) -> str | None:
         return self.folders[-1] if self.folders else None
 
 
-def find(folder: str, environ: Mapping[str, str] = os.environ) -> Repository | None:
-    if not (root := top_of(folder)) or not (own := git_folder(root)):
+def find(folder: str, git: GitCache) -> Repository | None:
+    """Return the repository around a folder, named after `origin` or else its first remote."""
+    if not (tree := working_tree(folder)):
         return None
-    shared = os.path.realpath(os.path.join(own, text_of(f"{own}/commondir").strip()))
-    clone = hashed(_identity(f"{shared}/description") or shared)
-    names = {
-        name: project_names.of_remote(*urls, os.path.dirname(shared))
-        for name, urls in remotes(own, shared, environ).items()
-    }
+    names = git_config.remote_projects(git, tree.git_folder, tree.shared_folder)
     if not names:
-        return Repository(root, clone, None, project_names.of_folder(shared), shared)
-    name = names.pop("origin" if "origin" in names else next(iter(names)))
-    return Repository(root, clone, hashed(name), name, shared, tuple(names.items()))
+        return Repository(tree.root, tree.clone, None, project_names.of_folder(tree.shared_folder))
+    main = "origin" if "origin" in names else next(iter(names))
+    others = tuple((remote, name) for remote, name in names.items() if remote != main)
+    return Repository(tree.root, tree.clone, hashed(names[main]), names[main], others)
 
 
-def on_record(tx: Transaction, here: Repository) -> tuple[Repository, str | None]:
-    """The repository under the name that this store knows, and the project bound to it, if any."""
-    if not clones.is_recorded(tx, here.clone, here.remote):
-        from nmemory.workspace.former_names import former_name
-
-        name, remote = former_name(here.shared_folder)
-        if name != here.name and clones.is_in_use(tx, remote, name):
-            here = here._replace(name=name, remote=remote or here.remote)
-    return here, clones.project(tx, here.clone, here.remote)
+def project_of(tx: Transaction, repository: Repository) -> str:
+    """Return the project that the store has bound to a repository, or else the one of its name."""
+    return clones.project(tx, repository.clone, repository.remote) or repository.name
 
 
-def top_of(folder: str) -> str | None:
-    """The top of the working tree around a folder."""
+def working_tree(folder: str) -> WorkingTree | None:
+    """Return the git checkout around a folder, if there is one."""
     root = os.path.realpath(folder)
-    while not git_folder(root):
+    while not (own := git_folder(root)):
         if root == os.path.dirname(root):
             return None
         root = os.path.dirname(root)
-    return root
+    shared = os.path.join(own, read_git_file(f"{own}/commondir").strip())
+    return WorkingTree(root, own, os.path.realpath(shared))
+
+
+def top_of(folder: str) -> str | None:
+    """Return the top of the git checkout around a folder, if there is one."""
+    return tree.root if (tree := working_tree(folder)) else None
 
 
 def git_folder(root: str) -> str | None:
-    """The folder that holds HEAD, if `root` is the top of a working tree."""
+    """Return the folder that holds HEAD, if `root` is the top of a checkout."""
     own = os.path.join(root, ".git")
-    if (pointer := text_of(own)).startswith("gitdir:"):
+    if (pointer := read_git_file(own)).startswith("gitdir:"):
         own = os.path.join(root, pointer.removeprefix("gitdir:").strip())
     return own if os.path.lexists(f"{own}/HEAD") else None
 
 
 def linked_worktree(roots: Roots) -> str | None:
-    """A hash of the worktree that a call runs in, if `git worktree add` made it."""
-    top = roots.top and top_of(roots.top)
-    identity = top and _identity(f"{git_folder(top)}/commondir")
+    """Return a hash of the worktree that a call runs in, if `git worktree add` made it."""
+    tree = working_tree(roots.top) if roots.top else None
+    identity = _file_identity(f"{tree.git_folder}/commondir") if tree else None
     return hashed(identity) if identity else None
 
 
 def folder_hash(folder: str) -> str:
-    """Stands in for a clone's hash where a write is made outside any repository."""
+    """Return the hash that stands in for a clone's when a write is made outside any repository."""
     return hashed(f"folder {os.path.realpath(folder)}")
 
 
-def _identity(path: str) -> str | None:
-    """Of a file that git writes once. Unlike a path, it tells a moved clone from a new one."""
+def read_head(folder: str | None, git: GitCache) -> Head:
+    """Return the branch and commit that are checked out around a folder."""
+    if not (folder and (tree := working_tree(folder))):
+        return Head()
+    is_reftable = os.path.isdir(f"{tree.shared_folder}/reftable")
+    ref, value = _head_in_reftable(tree, git) if is_reftable else _head_in_files(tree)
+    branch = ref.removeprefix(_BRANCHES) if ref.startswith(_BRANCHES) else ""
+    commit = value if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", value) else None
+    return Head(branch.encode(errors="replace").decode() or None, commit)
+
+
+def _head_in_files(tree: WorkingTree) -> tuple[str, str]:
+    """Return the ref that HEAD names and its value, from loose or packed refs."""
+    ref, value = "", read_git_file(f"{tree.git_folder}/HEAD").strip()
+    for _ in range(_MOST_LINKS):
+        if not value.startswith("ref:"):
+            break
+        ref = value.removeprefix("ref:").strip()
+        if not ref.startswith(_BRANCHES) or "/." in ref:
+            return "", ""
+        value = read_git_file(f"{tree.shared_folder}/{ref}").strip() or _packed_ref(tree, ref)
+    return ref, value
+
+
+def _packed_ref(tree: WorkingTree, ref: str) -> str:
+    before, match, _ = read_git_file(f"{tree.shared_folder}/packed-refs").partition(f" {ref}\n")
+    return before.rpartition("\n")[2] if match else ""
+
+
+def _head_in_reftable(tree: WorkingTree, git: GitCache) -> tuple[str, str]:
+    """Ask git for the ref that HEAD names and its value, since a reftable is a binary format."""
+
+    def ask() -> tuple[Answer, list[str]]:
+        ref = git.run(tree.git_folder, "symbolic-ref", "--quiet", "HEAD")
+        value = git.run(tree.git_folder, "rev-parse", "--quiet", "--verify", "HEAD")
+        return {"ref": ref.strip(), "value": value.strip()}, []
+
+    # Every change of a ref adds a table with a new name to one of these lists.
+    lists = [f"{folder}/reftable/tables.list" for folder in (tree.git_folder, tree.shared_folder)]
+    with debug.ignoring(NMemoryError):
+        answer = git.answer(f"head {tree.git_folder}", lists, ask)
+        return answer["ref"], answer["value"]
+    return "", ""
+
+
+def _file_identity(path: str) -> str | None:
+    """Identify a file that git writes once. Unlike a path, this tells a moved clone from a new."""
     try:
         status = os.stat(path)
     except OSError:

@@ -8,6 +8,7 @@ def test_it_keeps_nothing(sandbox):
     assert [*sandbox.cwd.iterdir(), *sandbox.home.iterdir()] == []
 
 
-def test_a_store_that_has_that_name_still_opens(sandbox):
+def test_a_file_of_that_name_is_opened_only_by_its_path(sandbox):
     sandbox.run("remember", "Kept", "--db", "./:memory:")
-    assert sandbox.json("digest", "--db", ":memory:")["total"] == 1
+    assert sandbox.json("digest", "--db", "./:memory:")["total"] == 1
+    assert sandbox.json("remember", "New", "--db", ":memory:")["outcomes"][0]["id"] == "cap-1"

@@ -15,26 +15,6 @@ def start_of(caller):
     return at_start(caller.context, set()).text
 
 
-@pytest.mark.parametrize(
-    ("url", "former", "name"),
-    [
-        ("gh:acme/api", "gh/acme/api", UPSTREAM),
-        ("https://git.example/scm/acme/api.git", "git.example/scm/acme/api", UPSTREAM),
-        ("https://git.example/team/@acme/api", "acme/api", "git.example/team/-acme/api"),
-    ],
-)
-def test_a_store_keeps_the_name_that_it_has_capsules_under(sandbox, inside, url, former, name):
-    (sandbox.home / ".gitconfig").write_text('[url "https://git.example/"]\ninsteadOf = gh:')
-    one, two = (inside(repository(sandbox, it, url)) for it in "ab")
-    assert one.context.project == name
-    with closing(InProcess(sandbox.db)) as sync:
-        sync.add("From another machine", project_id=former)
-        sync.add("From a clone with another URL", project_id=name)
-    one.add("From this clone")
-    assert one.context.project == two.context.project == former
-    assert inside(repository(sandbox, "c", f"git@git.example:{name[12:]}")).context.project == name
-
-
 def test_a_fork_is_told_of_its_upstream_until_it_has_capsules(sandbox, inside):
     inside(repository(sandbox, "api", f"https://{UPSTREAM}")).add("Uses tabs")
     folder = repository(sandbox, "fork", "git@git.example:me/api")

@@ -5,7 +5,12 @@ import pytest
 from conformance.repositories import git, repository
 from nmemory.context import Connection, read_settings
 from nmemory.workspace.project_names import of_url
-from nmemory.workspace.repositories import find
+from nmemory.workspace import repositories
+from nmemory.workspace.git_cache import GitCache
+
+
+def find(folder):
+    return repositories.find(folder, GitCache(None, {"PATH": os.environ["PATH"]}))
 
 
 @pytest.mark.parametrize(
