@@ -1,4 +1,4 @@
-"""What a call runs in. `Settings` are read once; `resolve` makes a `Context` for each call."""
+"""Reads the settings, and makes each call's `Context`: its store, project and checkout."""
 
 import os
 import re
@@ -13,6 +13,7 @@ from nmemory.store.store import Mode, Store
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
 from nmemory.workspace.git_cache import GitCache
+from nmemory.workspace.related_projects import around, notice
 from nmemory.workspace.repositories import Repository, Roots, find, folder_hash
 
 # In place of a project's name: the project of the git repository around the working directory.
@@ -35,7 +36,7 @@ Policy = Literal["server", "search", "shell", "hook", "bootstrap"]
 
 
 class Settings(NamedTuple):
-    """Each comes from its argument, else from its variable, else from a default."""
+    """What a process was started with: each from its argument, variable or default."""
 
     db: str
     journal: str
@@ -60,48 +61,59 @@ def read_settings(
     cwd: str | None = None,
     environ: Mapping[str, str] = os.environ,
 ) -> Settings:
+    """Combine arguments, variables and defaults into settings, and refuse a bad value."""
     unnamed = "default" if policy in ("server", "search") else AUTO
     name = checked_project(project or _variable(environ, "NMEMORY_PROJECT") or unnamed)
-    path = _expanded("store path", db or _default_db(environ))
+    path = _refuse_placeholder("store path", db or _default_db(environ))
     path = path if path == THROWAWAY else os.path.realpath(path)
     journal = (_variable(environ, "NMEMORY_JOURNAL") or "wal").strip().lower()
     if journal not in ("wal", "delete"):
         raise _bad_setting(f"NMEMORY_JOURNAL is {quoted(journal)}.", "Use wal or delete.")
     given = also or environ.get("NMEMORY_ALSO", "").split(os.pathsep)
-    named = (os.path.expanduser(_expanded("store path", it)) for it in given if it.strip())
-    others = tuple(it for it in dict.fromkeys(map(os.path.realpath, named)) if it != path)
+    named = (
+        os.path.expanduser(_refuse_placeholder("store path", other))
+        for other in given
+        if other.strip()
+    )
+    others = tuple(other for other in dict.fromkeys(map(os.path.realpath, named)) if other != path)
     cwd = cwd or _working_directory()
     return Settings(path, journal, others, name, bool(project), policy, client, cwd, environ)
 
 
-def resolve(s: Settings, here: Repository | None, bound: str | None) -> tuple[str, Fence, Roots]:
-    """Where writes go, what reads see when a call names no project, and where anchors start.
+def resolve(
+    settings: Settings, here: Repository | None, bound: str | None
+) -> tuple[str, Fence, Roots]:
+    """Return the project that writes go to, the default fence of reads, and where anchors start.
 
     `here` is the repository around the working directory, and `bound` the project that the store
     has on record for it. This function reads no file.
     """
-    is_auto, own = s.project == AUTO, here and (bound or here.name)
-    project = (own or "default") if is_auto else s.project
+    is_auto, own = settings.project == AUTO, here and (bound or here.name)
+    project = (own or "default") if is_auto else settings.project
 
-    if is_auto and s.policy == "bootstrap" and not (here or s.has_project_flag):
+    if is_auto and settings.policy == "bootstrap" and not (here or settings.has_project_flag):
         fence = EVERYTHING
-    elif is_auto or s.policy in ("hook", "bootstrap"):
+    elif is_auto or settings.policy in ("hook", "bootstrap"):
         fence = Fence(project, with_global=True, may_be_new=is_auto)
-    elif s.policy == "shell" or (s.policy == "search" and s.has_project_flag):
+    elif settings.policy == "shell" or (settings.policy == "search" and settings.has_project_flag):
         fence = Fence(project)
     else:
         fence = EVERYTHING
 
-    fixed = _variable(s.environ, "NMEMORY_ANCHOR_ROOT")
-    top = fixed or (here.root if here else s.cwd)
+    fixed = _variable(settings.environ, "NMEMORY_ANCHOR_ROOT")
+    top = fixed or (here.root if here else settings.cwd)
     # A named project may be one folder of a larger repository, and cite its files from there.
-    folders = tuple(filter(None, dict.fromkeys([top] if fixed or is_auto else [s.cwd, top])))
-    is_login_folder = bool(_variable(s.environ, "SSH_CONNECTION")) and not (fixed or here)
-    return project, fence, Roots(folders, project, own, is_login_folder, s.cwd, s.policy == "hook")
+    folders = tuple(filter(None, dict.fromkeys([top] if fixed or is_auto else [settings.cwd, top])))
+    is_login_folder = bool(_variable(settings.environ, "SSH_CONNECTION")) and not (fixed or here)
+    return (
+        project,
+        fence,
+        Roots(folders, project, own, is_login_folder, settings.cwd, settings.policy == "hook"),
+    )
 
 
 class LastSession:
-    """The one thing that calls change on their connection: the session that it last started."""
+    """The session that a connection last started, which is all that calls change in it."""
 
     def __init__(self) -> None:
         self.uid: str | None = None
@@ -110,7 +122,7 @@ class LastSession:
 
 
 class Context(NamedTuple):
-    """All that a handler knows besides its request."""
+    """All that a tool's handler knows besides its request: the store, project and checkout."""
 
     store: Store
     also: tuple[str, ...]
@@ -138,15 +150,17 @@ class Context(NamedTuple):
         return self.roots.git
 
     def variable(self, name: str) -> str | None:
+        """Return an environment variable, or None if it is unset or blank."""
         return _variable(self.environ, name)
 
     def fence(self, project_id: str | None, project_prefix: str | None) -> Fence:
+        """Return the projects that a read may see: those that it names, or else the default."""
         if project_id is None and project_prefix is None:
             return self.default_fence
         return Fence(project_id, checked_prefix(project_prefix))
 
     def record_clone(self, tx: Transaction) -> None:
-        """Part of every write, so that what it stores stays in reach when the remote changes."""
+        """Record this clone's project, so that its notes stay in reach when the remote changes."""
         # The first write makes the store, and only then is there a place for git's answers.
         self.git.save()
         if self.repository:
@@ -156,33 +170,32 @@ class Context(NamedTuple):
 
     @property
     def write_warning(self) -> str | None:
-        """For the reply to a write that named no project."""
+        """Return the warning for a write that went to `default` for want of a repository."""
         return _WENT_TO_DEFAULT if self.outside_folder else None
 
     def read_warning(self, tx: Transaction, fence: Fence) -> str | None:
-        """Why a read may find less than its caller expects: a typo, or a related project."""
+        """Return why a read may find less than expected: a mistyped or an empty project."""
         return self.related_notice(tx) if fence.may_be_new else fence_sql.unknown_project(tx, fence)
 
     def related_notice(self, tx: Transaction, *, sure: bool = False) -> str | None:
-        """If `auto` gave an empty project while a related one has capsules, how to join them."""
+        """Say how to join a related project that has notes, if `auto` gave an empty one."""
         is_auto = self.repository or self.outside_folder
         if not (is_auto and self.cwd) or fence_sql.total(tx, Fence(self.project)):
             return None
-        from nmemory.workspace.related_projects import around, notice
-
         related = around(tx, self.cwd, self.repository, self.git, sure=sure)
         return notice(self.project, related, bool(self.repository)) if related else None
 
     def as_import(self) -> "Context":
+        """Return this context with an id under which its writes can be undone together."""
         return self if self.import_id else self._replace(import_id=os.urandom(6).hex())
 
     def on(self, store: Store) -> "Context":
-        """The same call on a mirror or a scratch copy, which learns nothing of this clone."""
+        """Return this context for a mirror or a scratch copy, which learns nothing of this clone."""
         return self._replace(store=store, also=(), repository=None, outside_folder=None)
 
 
 class Connection:
-    """One caller's use of a store: a server's, a verb's or a `Memory`'s."""
+    """An open store with its settings, as a server, a verb or a `Memory` holds it."""
 
     def __init__(self, settings: Settings, mode: Mode = "own") -> None:
         self.settings = settings
@@ -193,30 +206,30 @@ class Connection:
         self._first_repository = find(settings.cwd, self._git) if settings.cwd else None
 
     def context(self, client: str | None = None) -> Context:
-        """Under `auto` the project is looked up each time, as it may have been rebound."""
-        s, here, bound, has_new_remote = self.settings, self._first_repository, None, False
-        is_auto = s.project == AUTO
+        """Return the context of one call. The project is looked up anew, as it can be rebound."""
+        settings, here, bound, has_new_remote = self.settings, self._first_repository, None, False
+        is_auto = settings.project == AUTO
         # Only a server lives long enough for its repository to change.
-        if is_auto and s.cwd and s.policy == "server":
-            here = find(s.cwd, self._git) or here
-        if here and (is_auto or s.policy != "server"):
+        if is_auto and settings.cwd and settings.policy == "server":
+            here = find(settings.cwd, self._git) or here
+        if here and (is_auto or settings.policy != "server"):
             with self.store.read() as tx:
                 bound = clones.project(tx, here.clone, here.remote)
                 has_new_remote = is_auto and clones.has_other_remote(tx, here.clone, here.remote)
-        project, fence, roots = resolve(s, here, bound)
+        project, fence, roots = resolve(settings, here, bound)
         context = Context(
             store=self.store,
-            also=s.also,
+            also=settings.also,
             project=project,
             default_fence=fence,
             roots=roots._replace(git=self._git),
             repository=here if is_auto else None,
-            client=client or s.client,
-            cwd=s.cwd,
-            environ=s.environ,
-            clock=s.clock,
+            client=client or settings.client,
+            cwd=settings.cwd,
+            environ=settings.environ,
+            clock=settings.clock,
             last_session=self.last_session,
-            outside_folder=s.cwd if is_auto and not here else None,
+            outside_folder=settings.cwd if is_auto and not here else None,
         )
         if has_new_remote:
             self.store.note(context.record_clone)
@@ -224,11 +237,12 @@ class Connection:
 
 
 def checked_project(name: str) -> str:
-    return _expanded("project", name.strip() or "default")
+    """Return a project's name trimmed, `default` if it is blank. Refuse a placeholder."""
+    return _refuse_placeholder("project", name.strip() or "default")
 
 
 def _variable(environ: Mapping[str, str], name: str) -> str | None:
-    """A blank variable is unset."""
+    """Return a variable's value, or None if it is unset or blank."""
     value = environ.get(name, "")
     return value if value.strip() else None
 
@@ -242,8 +256,8 @@ def _default_db(environ: Mapping[str, str]) -> str:
     raise _bad_setting("There is no place for the store.", "Pass --db, or set NMEMORY_DB.")
 
 
-def _expanded(name: str, value: str) -> str:
-    """Refuses a placeholder that a host left as it was: every checkout would share it."""
+def _refuse_placeholder(name: str, value: str) -> str:
+    """Return a setting, unless it holds a placeholder such as `${HOME}` that a host left."""
     if ("$" in value or "%" in value) and re.search(r"\$\{.*\}|^\$\w+|^%\w+%", value):
         raise _bad_setting(
             f"The {name} {quoted(value)} holds a variable that was not expanded.",

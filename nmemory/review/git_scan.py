@@ -28,7 +28,7 @@ _SECOND = 1_000_000
 
 
 class ScannedNote(NamedTuple):
-    """As much of a capsule as a scan needs."""
+    """The parts of a capsule that `git-scan` needs to look for its cited lines."""
 
     number: int
     headline: str
@@ -38,16 +38,20 @@ class ScannedNote(NamedTuple):
 
     @staticmethod
     def of(capsule: Capsule) -> "ScannedNote | None":
-        """None unless the capsule cites a file that could be read at capture."""
-        said = capsule.attestation
-        if not said.fingerprint or said.anchor_session:
+        """Return a capsule as a note to scan, or None unless it has a file's fingerprint."""
+        attestation = capsule.attestation
+        if not attestation.fingerprint or attestation.anchor_session:
             return None
-        taken = anchors.place(said.anchor, said.fingerprint)
-        note = ScannedNote(capsule.id, headline(capsule.content), capsule.project, said, taken)
-        return note if taken.hashes and taken.path else None
+        place = anchors.place(attestation.anchor, attestation.fingerprint)
+        note = ScannedNote(
+            capsule.id, headline(capsule.content), capsule.project, attestation, place
+        )
+        return note if place.hashes and place.path else None
 
 
 class ScanResult(NamedTuple):
+    """What git shows to have become of one note's cited lines."""
+
     note: ScannedNote
     state: State
     # Set if the lines, or the file that had them, are now elsewhere.
@@ -59,11 +63,13 @@ class ScanResult(NamedTuple):
 
     @property
     def anchor_now(self) -> str | None:
+        """Return the anchor of the moved lines, or the path of their renamed file."""
         if self.move and self.state == "moved":
             return anchors.spelled(self.note.taken, self.move.path, self.move.line)
         return self.move.path if self.move else None
 
     def change(self) -> Reply:
+        """Return the fields of a reply that name the commit and give the diff."""
         commit, named = self.changed_by, None
         if commit and commit.id:
             at = timestamp(commit.time * _SECOND)
@@ -82,6 +88,8 @@ class ScanResult(NamedTuple):
 
 
 class Scan(NamedTuple):
+    """The result of `git-scan`: the notes whose sources have moved, drifted or gone."""
+
     # Newest first.
     found: list[ScanResult]
     # What kept git from explaining some of them.
@@ -90,7 +98,8 @@ class Scan(NamedTuple):
     unchanged: int = 0
 
     def having(self, state: State) -> list[ScanResult]:
-        return [each for each in self.found if each.state == state]
+        """Return the results that are in one state."""
+        return [result for result in self.found if result.state == state]
 
     def reply(self) -> Reply:
         states: tuple[State, ...] = ("moved", "drifted", "missing")
@@ -98,18 +107,22 @@ class Scan(NamedTuple):
             **FRAMED,
             "checked": self.unchanged + len(self.found),
             "unchanged": self.unchanged,
-            **{state: [each.reply() for each in self.having(state)] for state in states},
+            **{state: [result.reply() for result in self.having(state)] for state in states},
             **optional(warnings=self.warnings),
         }
 
 
 def git_scan(context: Context, most_diffs: int) -> Scan:
-    """Git is asked between two transactions, so that no writer waits for it."""
+    """Find what became of every lost source, and record where lines have moved to.
+
+    Git is asked between two transactions, so that no writer waits for it.
+    """
     now, unchanged, lost = context.clock(), 0, []
     with context.store.read() as tx:
         checkout = Checkout(context.roots, tx)
         everything = listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now))
-        for note in _by_file(ScannedNote.of(it) for it in everything if not it.exclusion(now)):
+        current = (capsule for capsule in everything if not capsule.exclusion(now))
+        for note in _by_file(map(ScannedNote.of, current)):
             is_own = is_checkout_of(context.roots, note.project)
             if not (is_own or note.project == "default" or note.attestation.commit):
                 continue
@@ -118,18 +131,18 @@ def git_scan(context: Context, most_diffs: int) -> Scan:
             elif is_own or note.project == "default":
                 unchanged += 1
     scan = explain(context, lost, most_diffs)
-    if moves := [each.move for each in scan.found if each.move]:
+    if moves := [result.move for result in scan.found if result.move]:
         with context.store.write() as tx:
             moved_anchors.put(tx, moves)
     return scan._replace(unchanged=unchanged)
 
 
 def explain(context: Context, lost: Iterable[ScannedNote | None], most_diffs: int = 0) -> Scan:
-    """What became of these notes' sources, with the change itself for the newest few.
+    """Ask git what became of these notes' sources, with a diff for the newest `most_diffs`.
 
     It writes nothing.
     """
-    top = context.roots.folders[-1] if context.roots.folders else None
+    top = context.roots.top
     if not (top and top_of(top)):
         raise NMemoryError(
             "no_repository",
@@ -142,40 +155,45 @@ def explain(context: Context, lost: Iterable[ScannedNote | None], most_diffs: in
             return Scan([], [])
         history = LineHistory(git)
         traced = sorted(_traces(context, history, notes), key=lambda pair: -pair[0].number)
-        found = []
+        results = []
         for note, trace in traced:
-            found.append(_found(history, note, trace))
+            results.append(_result(history, note, trace))
             if trace.edit and most_diffs > 0:
-                found[-1] = _with_change(history, found[-1], trace.edit, trace.path)
+                results[-1] = _with_change(history, results[-1], trace.edit, trace.path)
                 most_diffs -= 1
     unexplained = [note for note, trace in traced if not trace.is_explained]
-    return Scan(found, list(_warnings(history, unexplained, is_shallow)))
+    return Scan(results, list(_warnings(history, unexplained, is_shallow)))
 
 
 def _by_file(notes: Iterable[ScannedNote | None]) -> list[ScannedNote]:
-    """In this order each file is read once."""
+    """Sort notes by the file that they cite, so that each file is read once."""
     return sorted(filter(None, notes), key=lambda note: note.taken.path)
 
 
 def _traces(
     context: Context, history: LineHistory, notes: list[ScannedNote]
 ) -> Iterator[tuple[ScannedNote, Trace]]:
-    """`default` may hold any repository's notes: only their lines show that they are this one's."""
+    """Yield each note of this repository with the trace of its lines.
+
+    `default` may hold any repository's notes: only their lines show that they are this one's.
+    """
     folders = context.roots.folders
     subfolder = os.path.relpath(folders[0], folders[-1])
     for note in notes:
-        said, taken = note.attestation, note.taken
-        is_own = is_checkout_of(context.roots, note.project) or history.has_commit(said.commit)
+        attestation, fingerprint = note.attestation, note.taken
+        is_own = is_checkout_of(context.roots, note.project) or history.has_commit(
+            attestation.commit
+        )
         if not (is_own or note.project == "default"):
             continue
-        if history.has_path(below := f"{subfolder}/{taken.path}"):
-            taken = taken._replace(path=below)
-        trace = history.trace(taken, said.commit, instant(said.at) // _SECOND)
+        if history.has_path(below := f"{subfolder}/{fingerprint.path}"):
+            fingerprint = fingerprint._replace(path=below)
+        trace = history.trace(fingerprint, attestation.commit, instant(attestation.at) // _SECOND)
         if is_own or trace.is_explained:
             yield note, trace
 
 
-def _found(history: LineHistory, note: ScannedNote, trace: Trace) -> ScanResult:
+def _result(history: LineHistory, note: ScannedNote, trace: Trace) -> ScanResult:
     line = trace.start + 1 if note.taken.line else 0
     move = Move(note.number, note.attestation.stamp, trace.path, line)
     if trace.stands:
@@ -187,16 +205,17 @@ def _found(history: LineHistory, note: ScannedNote, trace: Trace) -> ScanResult:
 
 
 def _with_change(
-    history: LineHistory, found: ScanResult, edit: LineChange, path: str
+    history: LineHistory, result: ScanResult, edit: LineChange, path: str
 ) -> ScanResult:
+    """Add to a result the diff that changed its lines, and the lines now in their place."""
     old, new, now = (
         text.lines if (text := history.text(version)) else []
         for version in (*edit.change, FileVersion(path, WORKING))
     )
-    hashes = found.note.taken.hashes
+    hashes = result.note.taken.hashes
     cited = range(edit.start, edit.start + hashes.length) if isinstance(hashes, Passage) else None
     lines_now = in_place_of(old, now, cited) if cited else None
-    return found._replace(diff=tuple(hunk(old, new, cited)), lines_now=lines_now)
+    return result._replace(diff=tuple(hunk(old, new, cited)), lines_now=lines_now)
 
 
 def _warnings(

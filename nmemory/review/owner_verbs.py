@@ -25,6 +25,8 @@ from nmemory.workspace.drift import Checkout, is_checkout_of
 
 
 class Marked(NamedTuple):
+    """What one of the owner's verbs did to one note."""
+
     capsule: Capsule
     # Empty if it was so already.
     changes: Sequence[str] = ()
@@ -46,6 +48,8 @@ class Marked(NamedTuple):
 
 
 class Marks(NamedTuple):
+    """What one of the owner's verbs did to all the notes that it was given."""
+
     marked: list[Marked]
     now: int
     # Those that any of them superseded, by number.
@@ -53,20 +57,23 @@ class Marks(NamedTuple):
     warning: str | None = None
 
     def reply(self) -> Reply:
-        entries = [it.reply(self.now) for it in self.marked]
+        entries = [marked.reply(self.now) for marked in self.marked]
         return {**FRAMED, "entries": entries, **optional(warning=self.warning)}
 
 
 def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> Marks:
-    """Git is asked before the lock is taken, so that no writer waits for it."""
+    """Approve proposals, renew changed sources, and record that the owner vouches for notes.
+
+    Git is asked before the lock is taken, so that no writer waits for it.
+    """
     with context.store.read() as tx:
         checkout = Checkout(context.roots, tx)
-        checks = {it: checkout.check(it) for it in _named(tx, ids)}
-    lost = [] if anchor else [it for it, check in checks.items() if check.warning]
-    found = renewals.ask_git(context, lost, len(lost))
+        checks = {note: checkout.check(note) for note in _load_named(tx, ids)}
+    lost = [] if anchor else [note for note, check in checks.items() if check.warning]
+    scanned = renewals.ask_git(context, lost, len(lost))
     changed = {
-        it.id: None if anchor else renewals.renewal(context, it, check, found.get(it.id))
-        for it, check in checks.items()
+        note.id: None if anchor else renewals.renewal(context, note, check, scanned.get(note.id))
+        for note, check in checks.items()
     }
 
     def mark(writer: Writer, capsule: Capsule) -> Marked:
@@ -89,26 +96,26 @@ def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> 
                     "Run this in its checkout, with --project if need be.",
                 )
             warning = f"Its source was not checked: run this in the checkout of project {project}."
-        done = confirmed(writer, capsule, anchor or (renewal.anchor if renewal else None))
-        return done._replace(renewal=renewal, warning=warning or done.warning)
+        marked = confirmed(writer, capsule, anchor or (renewal.anchor if renewal else None))
+        return marked._replace(renewal=renewal, warning=warning or marked.warning)
 
-    result = _each(context, "confirm", ids, mark)
+    result = _mark_all(context, "confirm", ids, mark)
     with context.store.read() as tx:
-        return result._replace(marked=[_with_rivals(tx, it, result.now) for it in result.marked])
+        return result._replace(marked=[_with_rivals(tx, one, result.now) for one in result.marked])
 
 
 def _with_rivals(tx: Transaction, marked: Marked, now: int) -> Marked:
-    """Says why it stays in the review queue, if it does."""
+    """Add a warning if a note stays in the review queue for a conflict or a duplicate."""
     rivals = [] if marked.capsule.exclusion(now) else rivals_of(tx, marked.capsule, None, now)
-    names = " ".join(capsule_id(it.capsule.id) for _, it in rivals)
-    said = names and f"It conflicts with or repeats {names}. Confirm that too, or archive one."
-    return marked._replace(warning=one_warning(marked.warning, said))
+    names = " ".join(capsule_id(rival.capsule.id) for _, rival in rivals)
+    warning = names and f"It conflicts with or repeats {names}. Confirm that too, or archive one."
+    return marked._replace(warning=one_warning(marked.warning, warning))
 
 
 def confirmed(
     writer: Writer, capsule: Capsule, anchor: str | None = None, source: str | None = None
 ) -> Marked:
-    """Approves it if it waits, has it cite `anchor` if there is one, and vouches for it."""
+    """Confirm one capsule inside a write: approve it if it waits, and renew it to `anchor`."""
     changes, replaced, warning = list[str](), list[int](), None
     if proposals.waits(writer.tx, capsule.id):
         changes, replaced = ["approved"], verdicts.approve(writer, capsule)
@@ -121,33 +128,39 @@ def confirmed(
 
 
 def unconfirm(context: Context, ids: Sequence[str]) -> Marks:
-    return _each(context, "confirm", ids, lambda w, it: Marked(it, verdicts.take_back(w, it)))
+    """Take back the owner's confirmation or approval of these notes."""
+    return _mark_all(
+        context, "confirm", ids, lambda writer, note: Marked(note, verdicts.take_back(writer, note))
+    )
 
 
 def done(context: Context, ids: Sequence[str], undo: bool) -> Marks:
+    """Mark tasks as done, or with `undo` reopen them."""
+
     def mark(writer: Writer, capsule: Capsule) -> Marked:
         tx, name = writer.tx, capsule_id(capsule.id)
         if not task_graph.is_node(tx, capsule.id) or proposals.waits(tx, capsule.id):
-            state = next((it.label for it in capsule.states(writer.now)), "not a task")
+            state = next((state.label for state in capsule.states(writer.now)), "not a task")
             raise invalid(f"{name} is {state}.", "`nmemory list --kind task` shows the tasks.")
         if not undo:
-            return _labelled(writer, capsule, "marked_done", "true", "done")
-        marked = _labelled(writer, capsule, "marked_done", "false", "reopened")
-        if not _as_it_is(writer, capsule).is_done(writer.now):
+            return _set_label(writer, capsule, "marked_done", "true", "done")
+        marked = _set_label(writer, capsule, "marked_done", "false", "reopened")
+        if not _reload(writer, capsule).is_done(writer.now):
             return marked
-        witnesses = edges.sources(tx, "witnesses", capsule.id)
-        ways = (f"`nmemory relate {capsule_id(it)} witnesses {name} --retract`" for it in witnesses)
+        witnesses = map(capsule_id, edges.sources(tx, "witnesses", capsule.id))
+        ways = (f"`nmemory relate {witness} witnesses {name} --retract`" for witness in witnesses)
         return Marked(capsule, warning=f"A witness shows it done. To reopen: {', '.join(ways)}.")
 
-    return _each(context, "done", ids, mark)
+    return _mark_all(context, "done", ids, mark)
 
 
 def archive(context: Context, ids: Sequence[str], undo: bool) -> Marks:
-    return _each(context, "archive", ids, lambda writer, it: archived(writer, it, undo))
+    """Archive notes, or with `undo` restore them."""
+    return _mark_all(context, "archive", ids, lambda writer, note: archived(writer, note, undo))
 
 
 def archived(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
-    """Quarantine is neither entered nor left this way."""
+    """Archive or restore one capsule inside a write. A quarantined one stays as it is."""
     if capsule.tier != ("archived" if undo else "active"):
         return Marked(capsule)
     writer.label(capsule.id, {"tier": "active" if undo else "archived"})
@@ -155,46 +168,53 @@ def archived(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
 
 
 def pin(context: Context, ids: Sequence[str], undo: bool) -> Marks:
+    """Pin notes, or with `undo` unpin them."""
     value, change = ("false", "unpinned") if undo else ("true", "pinned")
-    return _each(context, "pin", ids, lambda w, it: _labelled(w, it, "pinned", value, change))
+    return _mark_all(
+        context, "pin", ids, lambda writer, note: _set_label(writer, note, "pinned", value, change)
+    )
 
 
 def settled(writer: Writer, marked: list[Marked]) -> Marks:
-    """With each capsule as the write has left it."""
-    marked = [it._replace(capsule=_as_it_is(writer, it.capsule)) for it in marked]
-    replaced = capsules.load(writer.tx, (number for it in marked for number in it.superseded))
-    return Marks(marked, writer.now, {it.id: it for it in replaced})
+    """Collect the results of a write, with each capsule reloaded as the write has left it."""
+    marked = [mark._replace(capsule=_reload(writer, mark.capsule)) for mark in marked]
+    replaced = capsules.load(writer.tx, (number for mark in marked for number in mark.superseded))
+    return Marks(marked, writer.now, {capsule.id: capsule for capsule in replaced})
 
 
 def with_shared_files(context: Context, result: Marks) -> Marks:
-    """After the commit: names the files that still share a note that it ended."""
-    changed = {*result.replaced, *(it.capsule.id for it in result.marked)}
+    """Add a warning that names the files which still share a note that was just retired."""
+    changed = {*result.replaced, *(mark.capsule.id for mark in result.marked)}
     return result._replace(warning=stale_files.warning(context, changed))
 
 
-def _each(
+def _mark_all(
     context: Context, verb: str, ids: Sequence[str], mark: Callable[[Writer, Capsule], Marked]
 ) -> Marks:
+    """Apply `mark` to each named note, in one transaction."""
     # Read first, so that a mistyped id or store makes no file and takes no lock.
     with context.store.read() as tx:
-        _named(tx, ids)
+        _load_named(tx, ids)
     with writing(context, verb) as writer:
-        result = settled(writer, [mark(writer, it) for it in _named(writer.tx, ids)])
+        result = settled(writer, [mark(writer, note) for note in _load_named(writer.tx, ids)])
     return with_shared_files(context, result)
 
 
-def _named(tx: Transaction, ids: Sequence[str]) -> list[Capsule]:
-    return capsules.load(tx, dict.fromkeys(references.live_capsule(tx, it) for it in ids))
+def _load_named(tx: Transaction, ids: Sequence[str]) -> list[Capsule]:
+    return capsules.load(tx, dict.fromkeys(references.live_capsule(tx, given) for given in ids))
 
 
-def _labelled(writer: Writer, capsule: Capsule, name: str, value: str, change: str) -> Marked:
-    """The label is written even if it stands, so that it outranks the opposite in another store."""
+def _set_label(writer: Writer, capsule: Capsule, name: str, value: str, change: str) -> Marked:
+    """Set a label, and report `change` if that altered the capsule.
+
+    The label is written even if it stands, so that it outranks the opposite in another store.
+    """
     writer.label(capsule.id, {name: value})
-    after = _as_it_is(writer, capsule)
+    after = _reload(writer, capsule)
     is_same = (after.pinned, after.done_during) == (capsule.pinned, capsule.done_during)
     return Marked(capsule, [] if is_same else [change])
 
 
-def _as_it_is(writer: Writer, capsule: Capsule) -> Capsule:
+def _reload(writer: Writer, capsule: Capsule) -> Capsule:
     derived.settle(writer.tx)
     return capsules.load(writer.tx, [capsule.id])[0]

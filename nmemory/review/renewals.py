@@ -1,4 +1,4 @@
-"""What became of a capsule's source, and what it would cite if its owner said that it holds."""
+"""Works out what a note whose source has changed would cite, if its owner confirmed it."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fingerprints import Fingerprint, Passage
 from nmemory.records.replies import Reply, optional
 from nmemory.review import git_scan
+from nmemory.system import debug
 from nmemory.workspace import checkout_files
 from nmemory.workspace.citing import CitedFiles
 from nmemory.workspace.diffs import excerpt
@@ -18,6 +19,8 @@ from nmemory.workspace.passages import Text
 
 
 class Renewal(NamedTuple):
+    """The new anchor and fingerprint that confirming a note would give it."""
+
     state: git_scan.State
     # What git knows of the change.
     found: git_scan.ScanResult | None = None
@@ -41,47 +44,45 @@ class Renewal(NamedTuple):
 def ask_git(
     context: Context, lost: Iterable[Capsule], most_diffs: int
 ) -> dict[int, git_scan.ScanResult]:
-    """By number. Where git cannot be asked, it knows nothing."""
-    if not (notes := list(filter(None, map(git_scan.ScannedNote.of, lost)))):
-        return {}
-    try:
-        scan = git_scan.explain(context, notes, most_diffs)
-    except NMemoryError:
-        return {}
-    return {each.note.number: each for each in scan.found}
+    """Return what git knows of each capsule's lost source, by number, or nothing without git."""
+    notes = list(filter(None, map(git_scan.ScannedNote.of, lost)))
+    with debug.ignoring(NMemoryError):
+        results = git_scan.explain(context, notes, most_diffs).found if notes else []
+        return {result.note.number: result for result in results}
+    return {}
 
 
 def renewal(
-    context: Context, capsule: Capsule, check: Check, found: git_scan.ScanResult | None
+    context: Context, capsule: Capsule, check: Check, scanned: git_scan.ScanResult | None
 ) -> Renewal | None:
-    """None unless its source has changed, gone or moved."""
+    """Return what a capsule would cite now, or None unless its source changed, went or moved."""
     if not (check.warning or check.now):
         return None
     state: git_scan.State = (
         "missing" if check.live is False else "drifted" if check.warning else "moved"
     )
-    result = Renewal(found.state if found else state, found)
-    said = capsule.attestation
-    if said.anchor_session or result.state == "missing":
+    result = Renewal(scanned.state if scanned else state, scanned)
+    attestation = capsule.attestation
+    if attestation.anchor_session or result.state == "missing":
         return result._replace(anchor=None if check.warning else check.now)
-    taken = anchors.place(said.anchor, said.fingerprint)
-    moved_to = (found and found.anchor_now) or check.now
-    path = anchors.plain_citation(moved_to).path if moved_to else taken.path
+    before = anchors.place(attestation.anchor, attestation.fingerprint)
+    moved_to = (scanned and scanned.anchor_now) or check.now
+    path = anchors.plain_citation(moved_to).path if moved_to else before.path
     if result.state == "moved":
-        plain = moved_to
-    elif found and found.lines_now is not None:
-        plain = anchors.of_lines(path, found.lines_now) if found.lines_now else None
+        by_lines = moved_to
+    elif scanned and scanned.lines_now is not None:
+        by_lines = anchors.of_lines(path, scanned.lines_now) if scanned.lines_now else None
     else:
-        plain = anchors.spelled(taken, path, taken.line)
-    is_passage = isinstance(taken.hashes, Passage)
-    named, cited_files = _by_name(said.anchor, path), CitedFiles(context.roots)
-    for anchor in filter(None, (named, plain)):
+        by_lines = anchors.spelled(before, path, before.line)
+    is_passage = isinstance(before.hashes, Passage)
+    by_name, cited_files = _by_name(attestation.anchor, path), CitedFiles(context.roots)
+    for anchor in filter(None, (by_name, by_lines)):
         now, warning = cited_files.cite(anchor, explain=True)
-        if warning or not (now.hashes and taken.hashes):
+        if warning or not (now.hashes and before.hashes):
             continue
-        if result.state == "moved" and now.hashes.digest != taken.hashes.digest:
+        if result.state == "moved" and now.hashes.digest != before.hashes.digest:
             continue
-        is_followed = anchor == named or not is_passage or (found and found.lines_now)
+        is_followed = anchor == by_name or not is_passage or (scanned and scanned.lines_now)
         return result._replace(
             anchor=anchor,
             fingerprint=now.stored(),
@@ -92,17 +93,18 @@ def renewal(
 
 
 def _by_name(anchor: str, path: str) -> str | None:
-    """An anchor that names a symbol or quotes a line goes on doing so, if it can."""
+    """Return an anchor that names a symbol or quotes a line, with its file's new path."""
     cited = anchors.citation(anchor)
     if cited and (cited.symbol or cited.quote) and cited.path in anchor:
         return anchor.replace(cited.path, path, 1)
     return None
 
 
-def _lines(context: Context, taken: Fingerprint) -> list[str]:
-    if isinstance(taken.hashes, Passage):
+def _lines(context: Context, fingerprint: Fingerprint) -> list[str]:
+    """Return the lines that a fingerprint covers, ready to show."""
+    if isinstance(fingerprint.hashes, Passage):
         for root in context.roots.folders:
-            if data := checkout_files.read(root, taken.path):
-                start = taken.line - 1
-                return excerpt(Text(data).lines[start : start + taken.hashes.length])
+            if data := checkout_files.read(root, fingerprint.path):
+                start = fingerprint.line - 1
+                return excerpt(Text(data).lines[start : start + fingerprint.hashes.length])
     return []

@@ -1,12 +1,11 @@
-"""What a key of `nmemory review` does. It applies only to an item that is still as it was shown."""
+"""Carries out the keys of `nmemory review`, on an item that is still as it was shown."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nmemory.context import Context
 from nmemory.gate import corrections, verdicts
-from nmemory.gate.items import IngestItem as Offered
-from nmemory.gate.items import admit, shell_anchor
+from nmemory.gate.items import IngestItem, admit, shell_anchor
 from nmemory.gate.storing import capture
 from nmemory.gate.writer import Writer, writing
 from nmemory.records.errors import invalid
@@ -18,18 +17,18 @@ from nmemory.store import capsules, derived, labels, proposals
 
 
 def confirm(context: Context, item: ReviewItem) -> Marks:
-    """It holds, and so does each note beside it."""
+    """Confirm an item's note, and each conflicting or duplicate note shown beside it."""
     with _writing(context, item) as writer:
         marked = [_confirmed(writer, item)]
-        marked += [owner_verbs.confirmed(writer, it.capsule) for _, it in item.rivals]
+        marked += [owner_verbs.confirmed(writer, rival.capsule) for _, rival in item.rivals]
         return owner_verbs.settled(writer, marked)
 
 
 def keep_only(context: Context, item: ReviewItem) -> Marks:
-    """It holds, and supersedes the notes beside it."""
+    """Confirm an item's note, and have it supersede the notes shown beside it."""
     with _writing(context, item) as writer:
         marked, kept = _confirmed(writer, item), item.capsule
-        replaced = [it.capsule.id for _, it in item.rivals]
+        replaced = [rival.capsule.id for _, rival in item.rivals]
         for number in replaced:
             corrections.supersede(writer, kept.id, number)
         replaced += corrections.lead_topic(writer, kept.id, kept.project)
@@ -44,15 +43,15 @@ def archive(context: Context, item: ReviewItem) -> Marks:
 
 
 def correct(context: Context, item: ReviewItem, text: str) -> Marks:
-    """The owner's text supersedes the note. For a proposal, it also does what that would have."""
-    old, said = item.capsule, item.capsule.attestation
-    offered = Offered(
+    """Supersede an item's note by the owner's text, which also takes over a proposal's edges."""
+    old, attestation = item.capsule, item.capsule.attestation
+    offered = IngestItem(
         content=text,
         source="user",
-        anchor=_anchor(context, item) or said.shown_anchor,
-        confidence=max(old.confidence, Offered.confidence),
-        valid_from=said.valid_from if said.valid_to or old.scheduled else None,
-        valid_to=said.valid_to,
+        anchor=_anchor(context, item) or attestation.shown_anchor,
+        confidence=max(old.confidence, IngestItem.confidence),
+        valid_from=attestation.valid_from if attestation.valid_to or old.scheduled else None,
+        valid_to=attestation.valid_to,
         project_id=old.project,
         authority_class="user-stated",
         supersedes=capsule_id(old.id),
@@ -63,15 +62,15 @@ def correct(context: Context, item: ReviewItem, text: str) -> Marks:
     admitted = admit(offered, old.project, context.roots.top)
     with _writing(context, item) as writer:
         waiting = proposals.waiting_edges(writer.tx, old.id)
-        done = capture(writer, admitted)
-        if done.number == old.id:
+        stored = capture(writer, admitted)
+        if stored.number == old.id:
             raise invalid("Once masked, the text is the same.", "Change another part of it.")
         derived.settle(writer.tx)
-        (new,) = capsules.load(writer.tx, [done.number])
+        (new,) = capsules.load(writer.tx, [stored.number])
         replaced = [old.id, *owner_verbs.confirmed(writer, new).superseded]
         replaced += verdicts.carry_out(writer, new, waiting)
         marked = Marked(new, ["corrected"], list(dict.fromkeys(replaced)))
-        return owner_verbs.settled(writer, [marked._replace(warning=done.anchor_warning)])
+        return owner_verbs.settled(writer, [marked._replace(warning=stored.anchor_warning)])
 
 
 def _confirmed(writer: Writer, item: ReviewItem) -> Marked:
@@ -85,16 +84,16 @@ def _confirmed(writer: Writer, item: ReviewItem) -> Marked:
 
 
 def _anchor(context: Context, item: ReviewItem) -> str | None:
-    """What it cites from now on, if its source has changed. With none left, the owner's word."""
+    """Return a new anchor if the note's source changed: today's lines, or the owner's word."""
     return item.renewal and (item.renewal.anchor or shell_anchor(context.clock()))
 
 
 @contextmanager
 def _writing(context: Context, item: ReviewItem) -> Iterator[Writer]:
-    """An agent may have written while the item was on the screen."""
+    """Begin a write, unless an agent changed the item while it was on the screen."""
     with writing(context, "review") as writer:
         tx = writer.tx
-        for shown in (item.note, *(it for _, it in (*item.rivals, *item.effects))):
+        for shown in (item.note, *(note for _, note in (*item.rivals, *item.effects))):
             capsule = capsules.get(tx, shown.capsule.id)
             if capsule is None or ReviewNote.of(tx, capsule) != shown:
                 raise _changed(capsule_id(shown.capsule.id))

@@ -30,7 +30,7 @@ from nmemory.store import (
 )
 from nmemory.store.review_candidates import GUESSED, SURE_FROM
 from nmemory.store.transaction import Transaction
-from nmemory.team import serving, shared_folder, stale_files
+from nmemory.team import anchor_checks, serving, shared_folder, stale_files
 from nmemory.text.near_duplicates import Grouping
 from nmemory.text.similarity import is_comparable
 from nmemory.workspace.drift import Checkout
@@ -62,27 +62,30 @@ class ReviewNote(NamedTuple):
         return ReviewNote(capsule, labels.of(tx, capsule.id), findings)
 
     def label(self, name: LabelName) -> str | None:
+        """Return the value of one of the note's labels, if it is set."""
         return self.labels[name].value if name in self.labels else None
 
     def reply(self, now: int) -> Reply:
-        it, said = self.capsule, self.capsule.attestation
+        capsule, attestation = self.capsule, self.capsule.attestation
         texts = ("scope", "topic", "evidence_state", "proof_hint", "stale_if")
         lists = ("tags", "applies_to", "asked_as")
         return {
-            **row(it, now),
-            "content": it.content,
-            "source": said.source,
-            "anchor": said.shown_anchor,
-            "by": said.by,
-            "authority_class": it.authority,
-            "confidence": it.confidence,
+            **row(capsule, now),
+            "content": capsule.content,
+            "source": attestation.source,
+            "anchor": attestation.shown_anchor,
+            "by": attestation.by,
+            "authority_class": capsule.authority,
+            "confidence": capsule.confidence,
             **optional(**{name: self.label(name) for name in texts}),
             **optional(**{name: labels.items(self.labels, name) for name in lists}),
-            **optional(valid_to=said.valid_to, taint_findings=self.findings),
+            **optional(valid_to=attestation.valid_to, taint_findings=self.findings),
         }
 
 
 class ReviewItem(NamedTuple):
+    """One entry of the review queue: a note, why it needs its owner, and the notes beside it."""
+
     note: ReviewNote
     reasons: list[Reason]
     renewal: Renewal | None
@@ -99,7 +102,7 @@ class ReviewItem(NamedTuple):
 
     def reply(self, now: int) -> Reply:
         def others(pairs: Sequence[tuple[str, ReviewNote]]) -> list[Reply]:
-            return [{"relation": relation, **it.reply(now)} for relation, it in pairs]
+            return [{"relation": relation, **note.reply(now)} for relation, note in pairs]
 
         return {
             "id": capsule_id(self.capsule.id),
@@ -114,22 +117,26 @@ class ReviewItem(NamedTuple):
 
 
 class Listed(NamedTuple):
+    """The first items of the review queue, as a listing shows them."""
+
     items: list[ReviewItem]
     has_more: bool
     now: int
     warning: str | None
 
     def reply(self) -> Reply:
-        items = [it.reply(self.now) for it in self.items]
+        items = [item.reply(self.now) for item in self.items]
         return {**FRAMED, "items": items, **optional(more=self.has_more, warning=self.warning)}
 
 
 class Queue:
+    """The notes that need their owner, found part by part as the queue is iterated."""
+
     def __init__(self, context: Context, fence: Fence) -> None:
         self.context, self._fence = context, fence
         self._lost: list[int] = []
         # What git said of each attestation that it was asked about, by capsule and stamp.
-        self._found: dict[tuple[int, str], git_scan.ScanResult | None] = {}
+        self._scanned: dict[tuple[int, str], git_scan.ScanResult | None] = {}
 
     def __iter__(self) -> Iterator[ReviewItem]:
         seen: set[int] = set()
@@ -142,13 +149,18 @@ class Queue:
                     yield item._replace(place=(part, place, len(numbers)))
 
     def listed(self, most: int) -> Listed:
+        """Return the first `most` items, and whether there are more."""
         items = list(islice(self, most + 1))
         return Listed(items[:most], len(items) > most, self.context.clock(), self.warning())
 
     def warning(self) -> str | None:
-        """What needs its owner, but is not in the queue."""
-        said = self._elsewhere(), stale_files.warning(self.context), _shared_to_mend(self.context)
-        return one_warning(*said)
+        """Say what else needs the owner: other projects' proposals, and stale shared files."""
+        warnings = (
+            self._elsewhere(),
+            stale_files.warning(self.context),
+            _shared_to_mend(self.context),
+        )
+        return one_warning(*warnings)
 
     def _elsewhere(self) -> str | None:
         with self.context.store.read() as tx:
@@ -157,20 +169,23 @@ class Queue:
             return self.context.read_warning(tx, self._fence)
 
     def item(self, number: int, beside: int | None = None) -> ReviewItem | None:
-        """None if it needs no one. A pair is the newer one's, unless the older is `beside` it."""
+        """Return a capsule's item, or None if it needs no review.
+
+        A conflict or duplicate is listed under the newer note, unless that one is `beside`.
+        """
         with self.context.store.read() as tx:
             item = _from_the_store(self.context, tx, number, beside)
             if item is None:
                 return None
             check = Checkout(self.context.roots, tx).check(item.capsule)
-        found = self._ask_git(item.capsule) if check.warning else None
-        renewal = renewals.renewal(self.context, item.capsule, check, found)
+        scanned = self._ask_git(item.capsule) if check.warning else None
+        renewal = renewals.renewal(self.context, item.capsule, check, scanned)
         if renewal and check.warning:
             item.reasons.insert(1 if item.capsule.proposed else 0, renewal.state)
         return item._replace(renewal=renewal) if item.reasons else None
 
     def _parts(self) -> dict[str, Callable[[Transaction, Fence, int], list[int]]]:
-        """Each finds the capsules that may have one reason. `item` decides if they do."""
+        """Return for each part of the queue the function that finds its candidates."""
         return {
             "proposal": lambda tx, fence, _: proposals.inside_of(tx, fence),
             "source": self._with_lost_sources,
@@ -184,32 +199,38 @@ class Queue:
     def _with_lost_sources(self, tx: Transaction, fence: Fence, now: int) -> list[int]:
         checkout = Checkout(self.context.roots, tx)
         citing = listing.loaded(tx, review_candidates.citing(tx, fence, now))
-        self._lost = sorted((it.id for it in citing if checkout.check(it).warning), reverse=True)
+        self._lost = sorted(
+            (capsule.id for capsule in citing if checkout.check(capsule).warning), reverse=True
+        )
         return self._lost
 
     def _by_agents(self, tx: Transaction, fence: Fence, now: int) -> list[int]:
         recent = listing.loaded(
             tx, review_candidates.stored_since(tx, fence, now, timestamp(now - _WEEK))
         )
-        return [it.id for it in recent if _is_new_from_an_agent(it, self.context.client, now)]
+        return [
+            capsule.id
+            for capsule in recent
+            if _is_new_from_an_agent(capsule, self.context.client, now)
+        ]
 
     def _ask_git(self, capsule: Capsule) -> git_scan.ScanResult | None:
         key = capsule.id, capsule.attestation.stamp
-        if key not in self._found:
+        if key not in self._scanned:
             coming = islice((n for n in self._lost if n < capsule.id), _ASKED_AT_ONCE)
             with self.context.store.read() as tx:
                 asked = [capsule, *capsules.load(tx, coming)]
-            found = renewals.ask_git(self.context, asked, len(asked))
-            self._found = {(it.id, it.attestation.stamp): found.get(it.id) for it in asked}
-        return self._found[key]
+            results = renewals.ask_git(self.context, asked, len(asked))
+            self._scanned = {
+                (note.id, note.attestation.stamp): results.get(note.id) for note in asked
+            }
+        return self._scanned[key]
 
 
 def _shared_to_mend(context: Context) -> str | None:
     if not ((top := serving.top_here(context)) and shared_folder.exists(top)):
         return None
-    from nmemory.team.anchor_checks import check_all
-
-    if not (count := check_all(top).failures):
+    if not (count := anchor_checks.check_all(top).failures):
         return None
     files = counted(count, "file")
     return f"`nmemory share --check` names {files} to mend in {shared_folder.FOLDER}/."
@@ -218,13 +239,13 @@ def _shared_to_mend(context: Context) -> str | None:
 def _from_the_store(
     context: Context, tx: Transaction, number: int, beside: int | None
 ) -> ReviewItem | None:
-    """An item as far as the store decides it, which is all but for its source."""
+    """Return a capsule's item with every reason but a changed source, which needs the files."""
     capsule, now = capsules.get(tx, number), context.clock()
     if capsule is None or capsule.exclusion(now) not in (None, "proposed"):
         return None
     note = ReviewNote.of(tx, capsule)
     effects = effects_of(tx, note) if capsule.proposed else []
-    ends = {it.capsule.id for _, it in effects}
+    ends = {end.capsule.id for _, end in effects}
     rivals = [
         pair for pair in rivals_of(tx, capsule, beside, now) if pair[1].capsule.id not in ends
     ]
@@ -240,10 +261,11 @@ def _from_the_store(
 
 
 def effects_of(tx: Transaction, proposal: ReviewNote) -> list[tuple[str, ReviewNote]]:
+    """Return the edges that approving a proposal would record: each kind, and its other end."""
     capsule = proposal.capsule
     wanted = [(edge.kind, edge.to_id) for edge in proposals.waiting_edges(tx, capsule.id)]
     if topic := proposal.label("topic"):
-        wanted += [("supersedes", it) for it in topics.standing(tx, capsule.project, topic)]
+        wanted += [("supersedes", number) for number in topics.standing(tx, capsule.project, topic)]
     ends = ((kind, capsules.get(tx, end)) for kind, end in dict.fromkeys(wanted))
     return [(kind, ReviewNote.of(tx, end)) for kind, end in ends if end]
 
@@ -251,12 +273,12 @@ def effects_of(tx: Transaction, proposal: ReviewNote) -> list[tuple[str, ReviewN
 def rivals_of(
     tx: Transaction, capsule: Capsule, beside: int | None, now: int
 ) -> list[tuple[Reason, ReviewNote]]:
-    """Of older capsules: those that it conflicts with, and the one that it nearly repeats."""
+    """Return the older notes that a capsule conflicts with, and the one that it nearly repeats."""
 
     def is_its_turn(other: int) -> bool:
         return other < capsule.id or other == beside or capsule.proposed
 
-    found: dict[int, Reason] = dict.fromkeys(
+    reasons: dict[int, Reason] = dict.fromkeys(
         filter(is_its_turn, conflicts.every_one_of(tx, capsule, now)), "conflict"
     )
     words = set(index.words_of(tx, [capsule.id]).get(capsule.id, ()))
@@ -265,28 +287,28 @@ def rivals_of(
         if other.project == capsule.project and not other.exclusion(now):
             # Only the closest, or confirming one pair would bring up the next.
             if not review_candidates.both_hold(tx, capsule.id, other.id):
-                found.setdefault(other.id, "duplicate")
+                reasons.setdefault(other.id, "duplicate")
             break
-    return [(found[it.id], ReviewNote.of(tx, it)) for it in capsules.load(tx, found)]
+    return [(reasons[rival.id], ReviewNote.of(tx, rival)) for rival in capsules.load(tx, reasons)]
 
 
 def _is_new_from_an_agent(capsule: Capsule, shell: str, now: int) -> bool:
-    """Imports and handoffs are left out: the one is a person's file, and the other soon past."""
-    said = capsule.attestation
+    """Return whether an agent stored a capsule this week, and nobody has confirmed it.
+
+    Imports and handoffs are left out: the one is a person's file, and the other soon past.
+    """
+    attestation = capsule.attestation
     return (
         not capsule.confirmed
         and instant(capsule.created_at) >= now - _WEEK
-        and said.origin == "direct"
-        and (said.by != shell or capsule.authority == "agent-inferred")
+        and attestation.origin == "direct"
+        and (attestation.by != shell or capsule.authority == "agent-inferred")
     )
 
 
 def _orders(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    return [
-        it.id
-        for it in listing.loaded(tx, review_candidates.tainted(tx, fence, now))
-        if scan(it.content)
-    ]
+    tainted = listing.loaded(tx, review_candidates.tainted(tx, fence, now))
+    return [capsule.id for capsule in tainted if scan(capsule.content)]
 
 
 def _conflicting(tx: Transaction, fence: Fence, now: int) -> list[int]:
@@ -300,4 +322,5 @@ def _near_duplicates(tx: Transaction, fence: Fence, now: int) -> list[int]:
         if is_comparable(distinct := set(words)):
             by_project[projects[number]][number] = tuple(distinct)
     groups = (group for texts in by_project.values() for group in Grouping(texts).groups())
-    return sorted((n for it in groups if it.score >= _ALIKE for n in it.members[1:]), reverse=True)
+    alike = (group for group in groups if group.score >= _ALIKE)
+    return sorted((number for group in alike for number in group.members[1:]), reverse=True)

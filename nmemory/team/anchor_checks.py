@@ -17,7 +17,9 @@ from nmemory.workspace.repositories import Roots
 _ANY_PROJECT = "default"
 
 
-class Checked(NamedTuple):
+class CheckedAnchor(NamedTuple):
+    """One shared file, with what became of the lines that it cites."""
+
     path: str
     anchor: str
     check: Check
@@ -26,13 +28,15 @@ class Checked(NamedTuple):
 
 
 class AnchorReport(NamedTuple):
-    notes: list[Checked]
+    """The result of `nmemory share --check`."""
+
+    notes: list[CheckedAnchor]
     # Why files are skipped, by path.
     skipped: dict[str, str]
 
     @property
     def outdated(self) -> int:
-        return sum(bool(it.check.warning) for it in self.notes)
+        return sum(bool(note.check.warning) for note in self.notes)
 
     @property
     def failures(self) -> int:
@@ -40,57 +44,62 @@ class AnchorReport(NamedTuple):
 
 
 def check_all(top: str) -> AnchorReport:
+    """Check the anchor of every shared note in a checkout."""
     listing, checkout, now = shared_folder.listing(top), Checkout(_roots(top)), system_clock()
     report = AnchorReport([], listing.skipped)
     for name in listing.files:
         path = shared_folder.path_of(name)
         try:
-            said = attestation(note_file.read(top, name), name)
+            attestation = parsed(note_file.read(top, name), name).attestation
         except (NMemoryError, OSError) as error:
             report.skipped[path] = note_file.problem(error)
             continue
         # Recall does not offer an expired note, so its lines no longer matter.
-        has_ended = said.valid_to and instant(said.valid_to) < now
-        found = Check() if has_ended else checkout.check_own_file(said)
-        is_unchecked = found.live is True and not said.fingerprint and said.anchor != path
-        report.notes.append(Checked(path, said.anchor, found, is_unchecked))
+        has_ended = attestation.valid_to and instant(attestation.valid_to) < now
+        result = Check() if has_ended else checkout.check_own_file(attestation)
+        is_unchecked = (
+            result.live is True and not attestation.fingerprint and attestation.anchor != path
+        )
+        report.notes.append(CheckedAnchor(path, attestation.anchor, result, is_unchecked))
     return report
 
 
 def parsed(text: str, name: str) -> note_file.SharedNote:
+    """Parse a shared file's text, for checks that need no project."""
     return note_file.parse(text, name, _ANY_PROJECT, system_clock())
 
 
-def attestation(text: str, name: str) -> Attestation:
-    return parsed(text, name).attestation
-
-
-def check(top: str, said: Attestation) -> Check:
-    return Checkout(_roots(top)).check_own_file(said)
+def check(top: str, attestation: Attestation) -> Check:
+    """Check one shared note's anchor against the checkout at `top`."""
+    return Checkout(_roots(top)).check_own_file(attestation)
 
 
 def renew(top: str, name: str) -> str:
-    """Fingerprints what the note's anchor cites now, and returns that anchor."""
+    """Write a new fingerprint of what a shared note cites into its file. Return the anchor."""
     text = note_file.read(top, name)
-    said = attestation(text, name)
-    cited, moved = anchors.citation(said.anchor), check(top, said).now
-    anchor = moved if moved and cited and cited.lines else said.anchor
-    taken, warning = CitedFiles(_roots(top)).cite(anchor, explain=True)
-    if warning or not taken.hashes or anchor == shared_folder.path_of(name):
+    attestation = parsed(text, name).attestation
+    cited, moved = anchors.citation(attestation.anchor), check(top, attestation).now
+    anchor = moved if moved and cited and cited.lines else attestation.anchor
+    fingerprint, warning = CitedFiles(_roots(top)).cite(anchor, explain=True)
+    if warning or not fingerprint.hashes or anchor == shared_folder.path_of(name):
         raise invalid(
             warning or "Its anchor cites no file of this repository.",
             "Correct the note's anchor, as in src/app.py:12-30, and renew it again.",
         )
-    changes = {} if anchor == said.anchor and cited and cited.is_relative else {"anchor": anchor}
+    changes = (
+        {} if anchor == attestation.anchor and cited and cited.is_relative else {"anchor": anchor}
+    )
     if not (cited and cited.is_relative):
-        changes["anchor"] = anchor = anchors.spelled(taken, taken.path, taken.line)
-    changes["fingerprint"] = note_file.spelled(anchor, taken)
+        changes["anchor"] = anchor = anchors.spelled(
+            fingerprint, fingerprint.path, fingerprint.line
+        )
+    changes["fingerprint"] = note_file.spelled(anchor, fingerprint)
     write(top, name, note_file.with_fields(text, changes))
     return anchor
 
 
 def write(top: str, name: str, text: str) -> None:
-    """A file keeps its line endings, or a diff would show every line as changed."""
+    """Write a shared note's file, keeping its line endings so that a diff stays small."""
     if b"\r\n" in (checkout_files.read(top, shared_folder.path_of(name)) or b""):
         text = text.replace("\n", "\r\n")
     path = os.path.join(top, shared_folder.path_of(name))

@@ -14,18 +14,21 @@ from nmemory.team import serving
 
 
 def served(context: Context, ids: Iterable[str]) -> dict[str, Capsule]:
-    """The notes for those of these ids that are shared ones. Call it outside a transaction."""
+    """Load the shared notes among these ids, or raise if one is not served.
+
+    Call it outside a transaction.
+    """
     if not (numbers := list(filter(None, map(shared_number, ids)))):
         return {}
     with serving.reading(context, EVERYTHING) as team:
-        found = capsules.load(team.notes.tx, numbers) if team.notes else []
-    for number in set(numbers).difference(it.id for it in found):
+        notes = capsules.load(team.notes.tx, numbers) if team.notes else []
+    for number in set(numbers).difference(note.id for note in notes):
         raise _not_served(number)
-    return {capsule_id(it.id): it for it in found}
+    return {capsule_id(note.id): note for note in notes}
 
 
 def own_copy(tx: Transaction, number: int, project: str) -> int:
-    """For a note that is not served: the user's capsule, live or forgotten, with its text."""
+    """Return the user's capsule, live or forgotten, that has a shared note's text, or raise."""
     for copy in team_checkouts.own_copies(tx, [start_of_hash(number)], project).values():
         return copy.number
     raise _not_served(number)

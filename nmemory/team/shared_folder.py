@@ -1,4 +1,4 @@
-"""A checkout's `.nmemory/` folder: which note files it has, without reading any."""
+"""Lists the note files in a checkout's `.nmemory/` folder, without reading any."""
 
 import os
 import stat
@@ -14,6 +14,8 @@ _LINK = "It is a symbolic link, which is never followed."
 
 
 class FolderListing(NamedTuple):
+    """The note files in `.nmemory/`, and the entries that cannot be notes."""
+
     # By name, in order.
     files: dict[str, os.stat_result]
     # Why each of the others is not read, by its path from the top.
@@ -21,15 +23,17 @@ class FolderListing(NamedTuple):
 
 
 def exists(top: str) -> bool:
+    """Return whether a checkout has anything named `.nmemory`."""
     return os.path.lexists(f"{top}/{FOLDER}")
 
 
 def path_of(name: str) -> str:
+    """Return a shared file's path from the top of the checkout."""
     return f"{FOLDER}/{name}"
 
 
 def listing(top: str) -> FolderListing:
-    """Hidden files, a README and whatever is not Markdown are no notes, and are passed over."""
+    """List the note files, passing over hidden files, a README and what is not Markdown."""
     if os.path.islink(f"{top}/{FOLDER}"):
         return FolderListing({}, {FOLDER: _LINK})
     try:
@@ -46,16 +50,17 @@ def listing(top: str) -> FolderListing:
 
 
 def version(status: os.stat_result) -> str:
-    """The time of the last change, unlike that of the last write, cannot be set back."""
+    """Return a text that changes whenever a file does. Unlike mtime, ctime cannot be set back."""
     return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
 
 
-def signature(found: FolderListing) -> str:
-    return "/".join([*found.files, *map(version, found.files.values())])
+def signature(folder: FolderListing) -> str:
+    """Return a text that changes whenever a note file is added, removed or changed."""
+    return "/".join([*folder.files, *map(version, folder.files.values())])
 
 
 def first_digest(name: str) -> str:
-    """For a name that `nmemory share` gave, the digest of the text that it shared."""
+    """Return the digest of the text first shared in a file, which its name ends in, or empty."""
     ending = name[:-3].rpartition("-")[2]
     return ending[:DIGEST] if len(ending) == DIGEST + FURTHER_DIGITS else ""
 
@@ -64,14 +69,14 @@ def _listing(opened: int) -> FolderListing:
     with os.scandir(opened) as scan:
         names = sorted(
             name
-            for it in scan
-            if ((name := it.name)[-3:].lower() == ".md" or it.is_dir(follow_symlinks=False))
+            for entry in scan
+            if ((name := entry.name)[-3:].lower() == ".md" or entry.is_dir(follow_symlinks=False))
             and name[0] != "."
             and name.lower() != "readme.md"
         )
-    found, most = FolderListing({}, {}), limits.SHARED_FILES.most
+    folder, most = FolderListing({}, {}), limits.SHARED_FILES.most
     if len(names) > most:
-        found.skipped[path_of(names[most])] = (
+        folder.skipped[path_of(names[most])] = (
             f"Only the first {most:,} of {len(names):,} files are read. {limits.SHARED_FILES.hint}"
         )
     for name in names[:most]:
@@ -81,10 +86,10 @@ def _listing(opened: int) -> FolderListing:
             # Git is deleting it just now.
             continue
         if stat.S_ISREG(status.st_mode) and name.isprintable():
-            found.files[name] = status
+            folder.files[name] = status
         else:
-            found.skipped[path_of(name)] = _why_no_note(status)
-    return found
+            folder.skipped[path_of(name)] = _why_no_note(status)
+    return folder
 
 
 def _why_no_note(status: os.stat_result) -> str:

@@ -1,4 +1,4 @@
-"""Writes the user's own capsules as files of the repository."""
+"""Writes the user's own notes as files in `.nmemory/`, for `nmemory share`."""
 
 import os
 import re
@@ -17,6 +17,7 @@ from nmemory.records.shared_ids import DIGEST, digest, digests, file_text
 from nmemory.records.times import instant, timestamp
 from nmemory.store import capsules, clones, edges, labels, references, team_checkouts
 from nmemory.store.transaction import Transaction
+from nmemory.system import debug
 from nmemory.team import anchor_checks, holders, note_file, shared_folder, trust
 from nmemory.text.words import fold
 from nmemory.workspace.drift import Checkout
@@ -27,6 +28,8 @@ _ABSOLUTE_PATH = re.compile(r"(?:file://|(?<![\w/:.~*-]))~?/[^\s\"'`,;()]+")
 
 
 class Shared(NamedTuple):
+    """What sharing one note did to the files in `.nmemory/`."""
+
     id: str
     # From the top, as all paths here.
     path: str
@@ -42,7 +45,9 @@ class Shared(NamedTuple):
     warning: str | None
 
 
-class _Draft(NamedTuple):
+class _FileDraft(NamedTuple):
+    """A note's file as it would be written, before the folder is looked at."""
+
     capsule: Capsule
     name: str
     values: dict[str, Any]
@@ -59,20 +64,20 @@ class _Draft(NamedTuple):
 
 
 def share(context: Context, ids: Sequence[str]) -> list[Shared]:
-    """If one capsule is refused, nothing is written."""
+    """Write each of these capsules to a shared file. If one is refused, nothing is written."""
     top = trust.repository(context).root
     author = Git(top, context.environ).user_name()
     with context.store.read() as tx:
         numbers = [references.live_capsule(tx, given) for given in dict.fromkeys(ids)]
-        drafts = [_draft(context, tx, it, top, author) for it in capsules.load(tx, numbers)]
-    place = os.path.join(top, shared_folder.FOLDER)
-    if os.path.islink(place) or (os.path.exists(place) and not os.path.isdir(place)):
-        raise invalid(f"{place} is a link or a file, and not a folder.", "Move it away.")
+        drafts = [_draft(context, tx, note, top, author) for note in capsules.load(tx, numbers)]
+    folder = os.path.join(top, shared_folder.FOLDER)
+    if os.path.islink(folder) or (os.path.exists(folder) and not os.path.isdir(folder)):
+        raise invalid(f"{folder} is a link or a file, and not a folder.", "Move it away.")
     files: dict[str, list[str]] = {}
-    sought = {text for it in drafts for text in (*it.digests, *it.superseded)}
+    sought = {text for draft in drafts for text in (*draft.digests, *draft.superseded)}
     for name, text in holders.holding(top, sought):
         files.setdefault(text, []).append(name)
-    added = sum(files.keys().isdisjoint(it.digests | it.superseded) for it in drafts)
+    added = sum(files.keys().isdisjoint(draft.digests | draft.superseded) for draft in drafts)
     if added:
         limits.SHARED_FILES.check(
             f"Then {shared_folder.FOLDER}", len(shared_folder.listing(top).files) + added
@@ -80,49 +85,58 @@ def share(context: Context, ids: Sequence[str]) -> list[Shared]:
     with context.store.write() as tx:
         team_checkouts.record(tx, top)
     try:
-        os.makedirs(place, exist_ok=True)
+        os.makedirs(folder, exist_ok=True)
         return [_put(top, draft, files) for draft in drafts]
     except OSError as error:
         raise invalid(
-            f"{place} cannot be written: {error.strerror}.", "Check its permissions and disk."
+            f"{folder} cannot be written: {error.strerror}.", "Check its permissions and disk."
         ) from error
 
 
 def ignored(context: Context, results: Sequence[Shared]) -> list[str]:
-    """The files that git's ignore rules would keep out of a commit."""
-    try:
-        paths = Git(trust.repository(context).root, context.environ).ignored_files(
-            shared_folder.FOLDER
-        )
-    except NMemoryError:
-        return []
-    return [it.path for it in results if it.path in paths]
+    """Return the shared files that git's ignore rules would keep out of a commit."""
+    with debug.ignoring(NMemoryError):
+        git = Git(trust.repository(context).root, context.environ)
+        paths = git.ignored_files(shared_folder.FOLDER)
+        return [result.path for result in results if result.path in paths]
+    return []
 
 
-def _draft(context: Context, tx: Transaction, capsule: Capsule, top: str, author: str) -> _Draft:
+def _draft(
+    context: Context, tx: Transaction, capsule: Capsule, top: str, author: str
+) -> _FileDraft:
+    """Prepare a capsule's file, or raise if it must not leave this machine."""
     name = capsule_id(capsule.id)
-    if reason := _why_not(context, tx, capsule):
+    if reason := _why_unshareable(context, tx, capsule):
         raise invalid(f"{name} cannot be shared: {reason}.", "Nothing was written.")
-    said, known, home = capsule.attestation, labels.of(tx, capsule.id), context.variable("HOME")
+    attestation, known, home = (
+        capsule.attestation,
+        labels.of(tx, capsule.id),
+        context.variable("HOME"),
+    )
     anchor, fingerprint = _anchor(context, tx, capsule, top)
     values: dict[str, Any] = {
         "kind": capsule.kind,
         "author": author,
-        "date": timestamp(instant(said.valid_from))[:10],
-        "valid_to": said.valid_to,
-        "source": _portable(said.source, top, home),
+        "date": timestamp(instant(attestation.valid_from))[:10],
+        "valid_to": attestation.valid_to,
+        "source": _portable(attestation.source, top, home),
         "anchor": anchor if fingerprint else _portable(anchor, top, home),
         "confidence": capsule.confidence < IngestItem.confidence and f"{capsule.confidence:g}",
-        **{it: known[it].value.replace(f"{top}/", "") for it in EPISTEMICS if it in known},
-        **{it: labels.items(known, it) for it in note_file.LISTS},
+        **{
+            label: known[label].value.replace(f"{top}/", "")
+            for label in EPISTEMICS
+            if label in known
+        },
+        **{label: labels.items(known, label) for label in note_file.LISTS},
         "fingerprint": fingerprint,
     }
     versions = farthest_first([capsule.id], lambda node: edges.targets(tx, "supersedes", node))
-    draft = _Draft(
+    draft = _FileDraft(
         capsule,
         _file_name(capsule, author),
         {field: value for field, value in values.items() if value},
-        {text for it in versions if it != capsule.id for text in _digests_of(tx, it)},
+        {text for older in versions if older != capsule.id for text in _digests_of(tx, older)},
     )
     for private in filter(None, (top, (home or "").rstrip("/"))):
         if re.search(rf"(?<![\w.]){re.escape(private)}(?![\w-])", draft.text):
@@ -149,9 +163,11 @@ def _digests_of(tx: Transaction, number: int) -> set[str]:
     return digests(capsule.content) if capsule else {capsules.key_of(tx, number)[:DIGEST]}
 
 
-def _why_not(context: Context, tx: Transaction, capsule: Capsule) -> str | None:
+def _why_unshareable(context: Context, tx: Transaction, capsule: Capsule) -> str | None:
     now = context.clock()
-    if any(it.origin == "handoff" for it in capsules.attestations(tx, capsule.id)):
+    if any(
+        attestation.origin == "handoff" for attestation in capsules.attestations(tx, capsule.id)
+    ):
         return "it is a handoff"
     if capsule.local_only:
         return "it is local-only"
@@ -168,36 +184,42 @@ def _why_not(context: Context, tx: Transaction, capsule: Capsule) -> str | None:
 
 
 def _anchor(context: Context, tx: Transaction, capsule: Capsule, top: str) -> tuple[str, str]:
-    """The anchor and fingerprint as any clone can check them: from the top, where they are now."""
-    said = capsule.attestation
-    if said.anchor_session or parse_id("cap", said.anchor):
+    """Return the anchor and fingerprint as any clone can check them: from the top, as of now."""
+    attestation = capsule.attestation
+    if attestation.anchor_session or parse_id("cap", attestation.anchor):
         # Such an id means something else in every store.
         return "the author's own memory", ""
-    taken = anchors.place(said.anchor, said.fingerprint)
-    if not (taken.hashes and taken.path):
-        return said.anchor, ""
+    fingerprint = anchors.place(attestation.anchor, attestation.fingerprint)
+    if not (fingerprint.hashes and fingerprint.path):
+        return attestation.anchor, ""
     if moved := Checkout(context.roots, tx).check(capsule).now:
         cited = anchors.plain_citation(moved)
-        taken = Fingerprint(taken.hashes, cited.path, cited.lines[0] if cited.lines else 0)
+        fingerprint = Fingerprint(
+            fingerprint.hashes, cited.path, cited.lines[0] if cited.lines else 0
+        )
     # A named project may cite files from a folder of its own.
-    places = (os.path.join(os.path.realpath(it), taken.path) for it in context.roots.folders)
-    path = os.path.relpath(next(filter(os.path.lexists, places), f"{top}/{taken.path}"), top)
+    places = (
+        os.path.join(os.path.realpath(folder), fingerprint.path) for folder in context.roots.folders
+    )
+    path = os.path.relpath(next(filter(os.path.lexists, places), f"{top}/{fingerprint.path}"), top)
     if not anchors.is_inside(path):
-        return said.anchor, ""
-    taken, written = taken._replace(path=path), anchors.citation(said.anchor)
+        return attestation.anchor, ""
+    fingerprint, written = fingerprint._replace(path=path), anchors.citation(attestation.anchor)
     is_by_name = written and written.path == path and (written.symbol or written.quote)
-    anchor = said.anchor if is_by_name else anchors.spelled(taken, path, taken.line)
-    return anchor, note_file.spelled(anchor, taken)
+    anchor = (
+        attestation.anchor if is_by_name else anchors.spelled(fingerprint, path, fingerprint.line)
+    )
+    return anchor, note_file.spelled(anchor, fingerprint)
 
 
 def _portable(text: str, top: str, home: str | None) -> str:
-    """A path of this machine becomes one from the top or, if it is outside, just its last name."""
+    """Rewrite this machine's paths in a text: from the top, or if outside to their last name."""
 
-    def shortened(found: re.Match[str]) -> str:
-        path = found[0].removeprefix("file://")
+    def shortened(match: re.Match[str]) -> str:
+        path = match[0].removeprefix("file://")
         # `/api/users` is a route.
         if not (path.startswith("~/") or os.path.isdir("/".join(path.split("/")[:2]))):
-            return found[0]
+            return match[0]
         return "~" if path.rstrip("/") == home else os.path.basename(path.rstrip("/"))
 
     text = text.replace(f"file://{top}/", "").replace(f"{top}/", "")
@@ -208,21 +230,26 @@ def _portable(text: str, top: str, home: str | None) -> str:
 
 
 def _file_name(capsule: Capsule, author: str) -> str:
-    """The last digits keep it apart from a teammate's file of the very same text."""
+    """Return a new file's name. Its last digits set it apart from a teammate's of that text."""
     words = "-".join(re.findall("[a-z0-9]+", fold(capsule.content[:500]))) + "-"
     title = words[: _LONGEST_TITLE + 1].rpartition("-")[0] or "note"
     further = content_hash(f"{author} {capsule.created_at}")[: shared_folder.FURTHER_DIGITS]
     return f"{title}-{digest(capsule.content)}{further}.md"
 
 
-def _put(top: str, draft: _Draft, files: dict[str, list[str]]) -> Shared:
-    """`files` has the names of the files that hold each text."""
-    found = sorted({name for text in draft.digests for name in files.get(text, ())})
-    name = found[0] if found else draft.name
-    status = _update(top, name, draft) if found else "written"
-    if not found:
+def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> Shared:
+    """Write or update a note's file, and delete those of the notes that it superseded.
+
+    `files` has the names of the files that hold each text.
+    """
+    existing = sorted({name for text in draft.digests for name in files.get(text, ())})
+    name = existing[0] if existing else draft.name
+    status = _update(top, name, draft) if existing else "written"
+    if not existing:
         anchor_checks.write(top, name, draft.text)
-    outdated = {it for text in draft.superseded for it in files.pop(text, ())}.difference(found)
+    outdated = {old for text in draft.superseded for old in files.pop(text, ())}.difference(
+        existing
+    )
     removed, kept = list[str](), list[str]()
     for old in sorted(outdated):
         path = shared_folder.path_of(old)
@@ -234,22 +261,24 @@ def _put(top: str, draft: _Draft, files: dict[str, list[str]]) -> Shared:
     differing, warning = list[str](), None
     if status != "edited":
         text = note_file.read(top, name)
-        theirs, ours = (anchor_checks.parsed(it, name) for it in (text, draft.text))
+        theirs, ours = anchor_checks.parsed(text, name), anchor_checks.parsed(draft.text, name)
         labelled = theirs.admitted.labels
-        differing = [it for it, value in ours.admitted.labels.items() if labelled.get(it) != value]
+        differing = [
+            key for key, value in ours.admitted.labels.items() if labelled.get(key) != value
+        ]
         warning = anchor_checks.check(top, theirs.attestation).warning
     own = capsule_id(draft.capsule.id)
     return Shared(own, shared_folder.path_of(name), status, removed, kept, differing, warning)
 
 
-def _update(top: str, name: str, draft: _Draft) -> str:
-    """Adds the fields that the file lacks, and renews an anchor that holds only in the capsule.
+def _update(top: str, name: str, draft: _FileDraft) -> str:
+    """Add the fields that a file lacks, and renew an anchor that holds only in the capsule.
 
-    What a teammate has changed stays.
+    What a teammate has changed stays. Return the status for `Shared`.
     """
     try:
         text = note_file.read(top, name)
-        in_file = anchor_checks.attestation(text, name)
+        in_file = anchor_checks.parsed(text, name).attestation
     except NMemoryError:
         return "edited"
     if digest(note_file.body(text)) not in draft.digests:
@@ -257,9 +286,8 @@ def _update(top: str, name: str, draft: _Draft) -> str:
     present = note_file.fields(text)
     changes = {field: value for field, value in draft.values.items() if field not in present}
     changes.pop("fingerprint", None)
-    holds = (
-        anchor_checks.check(top, anchor_checks.attestation(draft.text, name)).drift == "unchanged"
-    )
+    in_store = anchor_checks.parsed(draft.text, name).attestation
+    holds = anchor_checks.check(top, in_store).drift == "unchanged"
     if holds and anchor_checks.check(top, in_file).drift != "unchanged":
         changes |= {field: draft.values[field] for field in ("anchor", "fingerprint")}
     if changes:

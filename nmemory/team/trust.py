@@ -1,4 +1,4 @@
-"""Whether a clone's shared notes are read. Only the shell sets it, and only the store has it."""
+"""Records whether a clone's shared notes are read. Only the shell can change that."""
 
 from nmemory.context import AUTO, Context
 from nmemory.records.errors import NMemoryError
@@ -8,6 +8,7 @@ from nmemory.workspace.repositories import Repository, find
 
 
 def repository(context: Context) -> Repository:
+    """Return the repository that a call runs in, or raise since sharing needs one."""
     top = top_here(context)
     if here := context.repository or (find(top, context.git) if top else None):
         return here
@@ -19,6 +20,7 @@ def repository(context: Context) -> Repository:
 
 
 def set_trust(context: Context, *, is_trusted: bool) -> None:
+    """Start or stop reading this clone's shared notes, and drop their indexes."""
     here = repository(context)
     # Under `auto` the notes go with the repository when that is bound to another project.
     project = AUTO if context.repository else context.project

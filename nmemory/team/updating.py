@@ -33,7 +33,8 @@ from nmemory.team.shared_folder import FolderListing
 
 
 def add(tx: Transaction, note: SharedNote, name: str) -> int:
-    admitted, said = note
+    """Insert a shared note into a checkout's index, and return its number there."""
+    admitted, attestation = note
     number = number_for(admitted.source_hash)
     while rows.exists(tx, CapsuleRecord, number):
         number += 1
@@ -44,19 +45,19 @@ def add(tx: Transaction, note: SharedNote, name: str) -> int:
         confidence=admitted.item.confidence,
         authority=admitted.item.authority_class,
         taint=True,
-        created_at=said.valid_from,
+        created_at=attestation.valid_from,
         session=None,
         content=admitted.content,
     )
     capsules.insert(tx, record, number)
     # The hook tells a session of changed lines once for each stamp, so a renewal needs a new one.
-    stamp = f"0-{content_hash(said.fingerprint or '')[:12]}"
-    capsules.attest(tx, number, said._replace(stamp=stamp))
-    origin = {SHARED_BY: said.by, SHARED_IN: mask(shared_folder.path_of(name))[0]}
+    stamp = f"0-{content_hash(attestation.fingerprint or '')[:12]}"
+    capsules.attest(tx, number, attestation._replace(stamp=stamp))
+    origin = {SHARED_BY: attestation.by, SHARED_IN: mask(shared_folder.path_of(name))[0]}
     if admitted.findings:
         origin[READS_LIKE_AN_ORDER] = "true"
     for label, value in (admitted.labels | origin).items():
-        labels.put(tx, number, Label(label, value, said.at, stamp))
+        labels.put(tx, number, Label(label, value, attestation.at, stamp))
     return number
 
 
@@ -68,17 +69,20 @@ _STEP = 25
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
-class _Choice(NamedTuple):
+class _ServedFiles(NamedTuple):
     # The names of the files to serve, and for those that were edited, the user's original.
     served: set[str]
     originals: dict[str, int]
-    # What that went by.
+    # The digests that were looked up in the user's store, and the capsules found there.
     digests: list[str]
     own: dict[str, OwnCopy]
 
 
 class Update:
-    """Whatever is outdated leaves the index first, so that running out of time serves no such."""
+    """One update of a checkout's index from its shared files.
+
+    Outdated notes leave the index first, so that none is served if time runs out.
+    """
 
     def __init__(
         self, context: Context, index: TeamIndex, top: str, listing: FolderListing
@@ -87,10 +91,15 @@ class Update:
         self._began = time.time_ns()
 
     def run(self) -> IndexSummary:
+        """Update the index and commit it, and return what it now holds."""
         tx, before = self._index.begin()
-        known = {name: it for name in self._listing.files if (it := self._unchanged(name, before))}
+        known = {
+            name: file for name in self._listing.files if (file := self._unchanged(name, before))
+        }
         served = self._choose(known).served
-        kept = {name: it for name, it in known.items() if bool(it.capsule) == (name in served)}
+        kept = {
+            name: file for name, file in known.items() if bool(file.capsule) == (name in served)
+        }
         team_index.remove(tx, _numbers(before.values()) - _numbers(kept.values()))
         derived.settle(tx)
         unread = [name for name in self._listing.files if name not in kept]
@@ -99,7 +108,7 @@ class Update:
             derived.settle(tx)
             if self._is_late():
                 break
-        state = self._state(kept)
+        state = self._summary(kept)
         self._index.commit(tx, kept.values(), state)
         # A forget that ran meanwhile could not delete what was not written yet.
         if _indexed(kept) - self._choose(kept).served:
@@ -107,7 +116,10 @@ class Update:
         return state
 
     def _unchanged(self, name: str, before: dict[int, File]) -> File | None:
-        """Git writes a file anew at each switch of branches, and most then say what they did."""
+        """Return a file's entry in the index, if its text is still the same.
+
+        Git writes files anew at each switch of branches, and most then say what they did.
+        """
         file = before.get(text_hash(name))
         if file is None or file.version == shared_folder.version(self._listing.files[name]):
             return file
@@ -116,16 +128,16 @@ class Update:
                 return file._replace(version=self._version(name))
         return None
 
-    def _choose(self, files: dict[str, File]) -> _Choice:
-        """Of files with one text, one is served: that which is indexed already, or the first."""
-        sound = {name: it.digest for name, it in files.items() if it.digest}
-        first = {name: shared_folder.first_digest(name) for name in sound}
-        sought = sorted({*sound.values(), *first.values()} - {""})
+    def _choose(self, files: dict[str, File]) -> _ServedFiles:
+        """Choose the files to serve: of several with one text, the indexed one or the first."""
+        readable = {name: file.digest for name, file in files.items() if file.digest}
+        first = {name: shared_folder.first_digest(name) for name in readable}
+        sought = sorted({*readable.values(), *first.values()} - {""})
         by_text: dict[str, str] = {}
         originals = {}
         with self._context.store.read() as tx:
             own = team_checkouts.own_copies(tx, sought, self._index.project)
-            for name, text in sound.items():
+            for name, text in readable.items():
                 original = own.get(first[name])
                 if text in own or (original and _rules_out(tx, original, text)):
                     continue
@@ -133,12 +145,12 @@ class Update:
                     by_text[text] = name
                 if original and not original.is_barred:
                     originals[name] = original.number
-        return _Choice(set(by_text.values()), originals, sought, own)
+        return _ServedFiles(set(by_text.values()), originals, sought, own)
 
     def _add(self, tx: Transaction, kept: dict[str, File], names: Iterable[str]) -> None:
         read = {name: self._read(name) for name in names}
         served = self._choose({name: file for name, (file, _) in read.items()}).served
-        texts = {it.digest for it in kept.values() if it.capsule}
+        texts = {file.digest for file in kept.values() if file.capsule}
         for name, (file, note) in read.items():
             kept[name] = file
             if note and name in served and file.digest not in texts:
@@ -156,6 +168,7 @@ class Update:
         return file._replace(digest=digest(note.admitted.content)), note
 
     def _version(self, name: str) -> str:
+        """Return a file's version, or nothing if it changed too recently for that to be sure."""
         status = self._listing.files[name]
         tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
         return shared_folder.version(status) if abs(self._began - status.st_ctime_ns) > tick else ""
@@ -164,9 +177,9 @@ class Update:
         spent = system_clock() - self._context.last_session.since
         return self._context.roots.is_hurried and spent > _HOOK_MICROSECONDS
 
-    def _state(self, files: dict[str, File]) -> IndexSummary:
+    def _summary(self, files: dict[str, File]) -> IndexSummary:
         choice, waiting = self._choose(files), len(self._listing.files) - len(files)
-        is_final = not waiting and all(it.version for it in files.values())
+        is_final = not waiting and all(file.version for file in files.values())
         is_final &= choice.served == _indexed(files)
         in_order = enumerate(map(files.get, self._listing.files))
         return IndexSummary(
@@ -175,7 +188,7 @@ class Update:
             choice.digests,
             len(_indexed(files)),
             [(n, own) for name, own in choice.originals.items() if (n := files[name].capsule)],
-            [(place, it.problem) for place, it in in_order if it and it.problem],
+            [(place, file.problem) for place, file in in_order if file and file.problem],
             waiting,
         )
 
@@ -185,10 +198,13 @@ def _indexed(files: dict[str, File]) -> set[str]:
 
 
 def _numbers(files: Iterable[File]) -> set[int]:
-    return {it.capsule for it in files if it.capsule}
+    return {file.capsule for file in files if file.capsule}
 
 
 def _rules_out(tx: Transaction, original: OwnCopy, text: str) -> bool:
-    """An edit of a forgotten text may still hold what had to go. White space is no edit."""
+    """Return whether the user's original keeps an edited file from being served.
+
+    An edit of a forgotten text may still hold what had to go, and white space is no edit.
+    """
     capsule = capsules.get(tx, original.number)
     return capsule is None or text in digests(capsule.content)

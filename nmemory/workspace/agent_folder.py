@@ -1,4 +1,4 @@
-"""Which folder the agent works in, so that the server and the hook agree on the project.
+"""Finds the folder that the agent works in, so that the server and the hook agree on the project.
 
 Claude Code tells a server only the folder that it was launched in, and a hook the folder after any
 `cd` or move to a worktree. So the server keeps a small file beside the store, named after the
@@ -9,7 +9,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from nmemory.system import os_calls
+from nmemory.system import debug, os_calls
 from nmemory.workspace.project_names import hashed
 from nmemory.workspace.repositories import top_of
 
@@ -20,7 +20,7 @@ _SIZE = 4096
 
 
 def at_start(cwd: str | None, environ: Mapping[str, str]) -> str | None:
-    """A server's folder by the variables of Claude Code or Cursor, else its working directory."""
+    """Return a server's folder by the variables of Claude Code or Cursor, or else `cwd`."""
     if launch := environ.get(LAUNCH_VARIABLE, "").strip():
         return launch
     named = environ.get("WORKSPACE_FOLDER_PATHS", "")
@@ -29,37 +29,49 @@ def at_start(cwd: str | None, environ: Mapping[str, str]) -> str | None:
 
 
 def chosen(folders: list[str], cwd: str | None) -> str | None:
-    """Of a workspace's folders, the one around `cwd`, else the first in a repository.
+    """Choose among a workspace's folders: `cwd` if it is in one, else the first in a repository.
 
     Folders that this machine lacks, as when the server runs over SSH, do not count.
     """
-    found = [os.path.realpath(it) for it in folders if os.path.isabs(it) and os.path.isdir(it)]
+    existing = [
+        os.path.realpath(path) for path in folders if os.path.isabs(path) and os.path.isdir(path)
+    ]
     real = os.path.realpath(cwd) if cwd else None
-    if real and top_of(real) and any(os.path.commonpath([real, it]) == it for it in found):
+    if real and top_of(real) and any(os.path.commonpath([real, path]) == path for path in existing):
         return cwd
-    return next(filter(top_of, found), found[0] if found else cwd)
+    return next(filter(top_of, existing), existing[0] if existing else cwd)
 
 
 def of_event(cwd: str, environ: Mapping[str, str]) -> str:
-    """The folder that decides a hook's project. A `cd` out of every repository changes nothing."""
+    """Return the folder that decides a hook's project: `cwd`, if that is in a repository.
+
+    After a `cd` out of every repository, the folder in which the host was launched still counts.
+    """
     launch = environ.get(LAUNCH_VARIABLE, "").strip()
     return launch if launch and not (cwd and top_of(cwd)) else cwd
 
 
 def announce(store: str, folder: str, environ: Mapping[str, str]) -> None:
-    """Does nothing unless a server of the same host is listening."""
+    """Tell the server of the same host process, if one is listening, the agent's folder."""
     if path := _path(store, environ):
-        with suppress(OSError), open(path, "r+b", buffering=0) as file:
+        with (
+            debug.ignoring(OSError),
+            suppress(FileNotFoundError),
+            open(path, "r+b", buffering=0) as file,
+        ):
             file.write(os.fsencode(folder).ljust(_SIZE, b"\0"))
 
 
 class Listener:
-    """The server's end. It keeps its file locked, so an unlocked one is left from a crash."""
+    """Lets a server read the folder that its host's hooks last announced.
+
+    It keeps its file locked, so an unlocked one is left from a crash.
+    """
 
     def __init__(self, store: str, environ: Mapping[str, str]) -> None:
         self._path, self._handle = _path(store, environ), None
         if self._path:
-            with suppress(OSError):
+            with debug.ignoring(OSError):
                 _remove_unlocked(store)
                 self._handle = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
                 if not os_calls.lock(self._handle, wait=False):
@@ -67,13 +79,14 @@ class Listener:
                     self._path = None
 
     def folder(self) -> str | None:
+        """Return the folder that a hook last announced, if any did."""
         if self._handle is None:
             return None
         return os.fsdecode(os_calls.read_at(self._handle, _SIZE, 0).rstrip(b"\0")) or None
 
     def close(self) -> None:
         if self._path and self._handle is not None:
-            with suppress(OSError):
+            with debug.ignoring(OSError):
                 os.unlink(self._path)
 
 
@@ -89,6 +102,6 @@ def _remove_unlocked(store: str) -> None:
     parent, name = os.path.split(store)
     for entry in os.listdir(parent):
         if entry.startswith(name + _MARKER):
-            with suppress(OSError), open(f"{parent}/{entry}", "rb") as file:
+            with debug.ignoring(OSError), open(f"{parent}/{entry}", "rb") as file:
                 if os_calls.lock(file.fileno(), wait=False):
                     os.unlink(file.name)

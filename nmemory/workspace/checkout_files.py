@@ -3,30 +3,31 @@
 import os
 import stat
 
+from nmemory.system import debug
+
 LARGEST_FILE = 8 << 20
 
 
 def status(root: str, path: str) -> os.stat_result | None:
-    """None if the path is missing, or leads through a symbolic link. Other trouble raises."""
-    place, found = root, None
+    """Return a file's `lstat`, or None if it is missing or behind a symbolic link."""
+    place, info = root, None
     for part in path.split("/"):
         place = os.path.join(place, part)
         try:
-            found = os.lstat(place)
+            info = os.lstat(place)
         except (FileNotFoundError, NotADirectoryError):
             return None
-        if stat.S_ISLNK(found.st_mode):
+        if stat.S_ISLNK(info.st_mode):
             return None
-    return found
+    return info
 
 
 def read(root: str, path: str) -> bytes | None:
-    """None for anything but a regular file that is readable and not too large."""
-    try:
-        found = status(root, path)
-        if not found or not stat.S_ISREG(found.st_mode) or found.st_size > LARGEST_FILE:
+    """Return a file's bytes, or None unless it is a regular, readable file of 8 MiB or less."""
+    with debug.ignoring(OSError):
+        info = status(root, path)
+        if not info or not stat.S_ISREG(info.st_mode) or info.st_size > LARGEST_FILE:
             return None
         with open(os.path.join(root, path), "rb") as file:
-            return file.read(found.st_size + 1)
-    except OSError:
-        return None
+            return file.read(info.st_size + 1)
+    return None

@@ -1,4 +1,4 @@
-"""Shows turns, and finds again those that a capsule cites."""
+"""Loads the turns of a session that a capsule cites, and gives a turn as JSON."""
 
 from nmemory.records.definitions import Attestation
 from nmemory.records.fingerprints import cited_uids
@@ -10,19 +10,20 @@ from nmemory.store.transaction import Transaction
 
 
 def cited(tx: Transaction, attestation: Attestation) -> list[Placed]:
-    """The turns that were cited at capture, as far as this store holds them."""
+    """Return the turns that an attestation cites, as far as this store holds them."""
     session, uids = attestation.anchor_session, cited_uids(attestation.fingerprint)
     return list(turns.named(tx, session, uids)) if session and uids else []
 
 
-def anchor_now(attestation: Attestation, said: list[Placed]) -> str | None:
-    """The anchor of the cited turns, if a merge has numbered them anew."""
-    span, numbers = parse_span(attestation.shown_anchor), [placed.number for placed in said]
-    stands = span and (span.first, span.last) == (numbers[0], numbers[-1])
-    return None if stands else turns_id(said[0].session, numbers)
+def anchor_now(attestation: Attestation, cited_turns: list[Placed]) -> str | None:
+    """Return the new anchor of cited turns that a merge has renumbered, or else None."""
+    span, numbers = parse_span(attestation.shown_anchor), [placed.number for placed in cited_turns]
+    is_same = span and (span.first, span.last) == (numbers[0], numbers[-1])
+    return None if is_same else turns_id(cited_turns[0].session, numbers)
 
 
 def turn_row(placed: Placed) -> Reply:
+    """Return a turn as a reply shows it, marked if it is forgotten, tainted or corrupt."""
     turn = placed.turn
     shown = {"turn": placed.number, **optional(role=turn.role, text=turn.text), "at": turn.at}
     return shown | optional(

@@ -1,4 +1,4 @@
-"""At capture: finds what an anchor cites and fingerprints it, or says why that cannot be done."""
+"""Fingerprints what an anchor cites when a note is stored, or says why that cannot be done."""
 
 import os
 import re
@@ -13,6 +13,7 @@ from nmemory.workspace import checkout_files
 from nmemory.workspace.file_names import is_extension_in_use, likely_file
 from nmemory.workspace.passages import Text
 from nmemory.workspace.repositories import Head, Repository, Roots, find, read_head
+from nmemory.workspace.symbols import definition
 
 _UNCHECKED = "so recall cannot check the anchor."
 # One write looks for the likely file of this many missing ones.
@@ -24,22 +25,24 @@ _NO_FILE = (
 
 
 class Cited(NamedTuple):
+    """The fingerprint of what an anchor cites, and a warning if it cannot be checked as given."""
+
     fingerprint: Fingerprint = Fingerprint()
     warning: str | None = None
 
 
-class _File(NamedTuple):
+class _RootedPath(NamedTuple):
     root: str
     path: str
 
 
 class CitedFiles:
-    """Reads a file once for all the anchors of one write, of which an import has thousands."""
+    """Fingerprints the anchors of one write, reading each file once: an import has thousands."""
 
     def __init__(self, roots: Roots) -> None:
         self._roots, self._folders = roots, roots.folders
-        self._texts: dict[_File, Text | None] = {}
-        self._bytes_held = 0
+        self._texts: dict[_RootedPath, Text | None] = {}
+        self._cached_bytes = 0
         self._searches = 0
         self._mode = lru_cache(maxsize=1 << 12)(_mode)
 
@@ -48,9 +51,12 @@ class CitedFiles:
         return read_head(self._roots.top, self._roots.git)
 
     def cite(self, anchor: str, *, explain: bool) -> Cited:
-        """Unless `explain`, there is no warning, and no search for what a missing file meant."""
-        found = self._cite(anchor, explain)
-        return found if explain else Cited(found.fingerprint)
+        """Return the fingerprint of the file or lines that an anchor cites.
+
+        Unless `explain`, there is no warning, and no search for what a missing file meant.
+        """
+        result = self._cite(anchor, explain)
+        return result if explain else Cited(result.fingerprint)
 
     def _cite(self, anchor: str, explain: bool) -> Cited:
         cited = citation(anchor)
@@ -67,19 +73,19 @@ class CitedFiles:
             return Cited(warning=outside if is_file else None)
         file = self._existing(candidates)
         if file:
-            found = self._read(file, cited)
+            result = self._fingerprint(file, cited)
         else:
-            found = Cited(warning=self._missing(candidates[0], cited) if explain else None)
+            result = Cited(warning=self._missing_warning(candidates[0], cited) if explain else None)
         if not (cited.is_relative and (cited == literal or not file)):
             from_top = os.path.relpath(os.path.join(*(file or candidates[0])), self._folders[-1])
             if is_inside(from_top):
-                return found._replace(fingerprint=found.fingerprint._replace(path=from_top))
-        return Cited(Fingerprint(found.fingerprint.hashes), found.warning)
+                return result._replace(fingerprint=result.fingerprint._replace(path=from_top))
+        return Cited(Fingerprint(result.fingerprint.hashes), result.warning)
 
-    def _files(self, cited: Citation) -> list[_File]:
-        """The files of this checkout that a citation may mean, the likeliest first."""
+    def _files(self, cited: Citation) -> list[_RootedPath]:
+        """Return the files of this checkout that a citation may mean, the likeliest first."""
         if cited.is_relative:
-            return [_File(root, cited.path) for root in self._folders]
+            return [_RootedPath(root, cited.path) for root in self._folders]
         top = self._folders[-1]
         if not cited.repository:
             paths = [os.path.join(self._folders[0], os.path.expanduser(cited.path))]
@@ -89,14 +95,14 @@ class CitedFiles:
             paths = [os.path.join(self._repository.root, *parts[n:]) for n in range(1, len(parts))]
         else:
             return []
-        inside = filter(None, (_under(top, path) for path in paths if path.isprintable()))
-        return [_File(top, path) for path in inside]
+        inside = filter(None, (_path_from(top, path) for path in paths if path.isprintable()))
+        return [_RootedPath(top, path) for path in inside]
 
-    def _existing(self, candidates: list[_File]) -> _File | None:
+    def _existing(self, candidates: list[_RootedPath]) -> _RootedPath | None:
         readable = (file for file in candidates if self._text(file))
         return next(readable, None) or next(filter(self._mode, candidates), None)
 
-    def _read(self, file: _File, cited: Citation) -> Cited:
+    def _fingerprint(self, file: _RootedPath, cited: Citation) -> Cited:
         text, name = self._text(file), file.path
         is_whole = not (cited.lines or cited.symbol or cited.quote)
         if text is None:
@@ -107,8 +113,8 @@ class CitedFiles:
             return Cited(Fingerprint(text.whole))
         span = _span(text, cited)
         if span and 0 <= span[0] < min(span[1], len(text.lines)):
-            taken = Fingerprint(text.passage(*span), line=span[0] + 1)
-            return Cited(taken, self._other_commit(cited))
+            fingerprint = Fingerprint(text.passage(*span), line=span[0] + 1)
+            return Cited(fingerprint, self._other_commit_warning(cited))
         if cited.lines:
             problem = f"{name} has no such lines (it has {len(text.lines)})"
             return Cited(Fingerprint(text.whole), f"{problem}, so recall checks the whole file.")
@@ -116,7 +122,8 @@ class CitedFiles:
             return Cited(warning=f"{name} does not define {cited.symbol}, {_UNCHECKED}")
         return Cited(warning=f"{name} has no line with {quoted(cited.quote or '')}, {_UNCHECKED}")
 
-    def _other_commit(self, cited: Citation) -> str | None:
+    def _other_commit_warning(self, cited: Citation) -> str | None:
+        """Return a warning if a cited URL names a commit that is not checked out."""
         named = cited.path.partition("/")[0] if cited.repository else ""
         if not re.fullmatch("[0-9a-f]{7,64}", named) or (self.head.commit or "").startswith(named):
             return None
@@ -125,11 +132,13 @@ class CitedFiles:
             "Recall checks the lines that have those numbers here."
         )
 
-    def _missing(self, file: _File, cited: Citation) -> str | None:
-        """None for what may as well be prose, a host or a name in code."""
+    def _missing_warning(self, file: _RootedPath, cited: Citation) -> str | None:
+        """Return the warning for a missing file, or None if it may be prose, a host or code."""
         root, path = file
         folder, _, name = path.rpartition("/")
-        in_known_folder = folder and " " not in name and _mode(_File(root, path.partition("/")[0]))
+        in_known_folder = (
+            folder and " " not in name and _mode(_RootedPath(root, path.partition("/")[0]))
+        )
         is_named_so = has_extension(path) or (folder and cited.lines) or path.endswith("file")
         is_file = cited.looks_like_file and is_named_so and not re.fullmatch(_NO_FILE, path)
         if not (is_file or in_known_folder):
@@ -146,12 +155,12 @@ class CitedFiles:
         hint = f" Did you mean {likely}?" if likely else ""
         return f"There is no file {path} under {root}, {_UNCHECKED}{hint}"
 
-    def _text(self, file: _File) -> Text | None:
+    def _text(self, file: _RootedPath) -> Text | None:
         if file not in self._texts:
-            if self._bytes_held > checkout_files.LARGEST_FILE:
-                self._texts, self._bytes_held = {}, 0
+            if self._cached_bytes > checkout_files.LARGEST_FILE:
+                self._texts, self._cached_bytes = {}, 0
             data = checkout_files.read(*file)
-            self._bytes_held += len(data or b"")
+            self._cached_bytes += len(data or b"")
             self._texts[file] = None if data is None else Text(data)
         return self._texts[file]
 
@@ -161,21 +170,24 @@ class CitedFiles:
 
 
 def _names_of(repository: Repository) -> list[str]:
-    """A fork's files are also cited by the URLs of its other remotes."""
+    """Return the project names of all remotes, since a fork's files are cited by any URL."""
     return [repository.name, *(name for _, name in repository.other_remotes)]
 
 
-def _mode(file: _File) -> int:
-    """0 if there is no such file."""
+def _mode(file: _RootedPath) -> int:
+    """Return a file's `st_mode`, or 0 if there is no such file."""
     try:
-        found = checkout_files.status(*file)
+        status = checkout_files.status(*file)
     except OSError:
         return 0
-    return found.st_mode if found else 0
+    return status.st_mode if status else 0
 
 
-def _under(top: str, path: str) -> str | None:
-    """An absolute path from `top`. Symbolic links may lead to `top`, but are not followed in it."""
+def _path_from(top: str, path: str) -> str | None:
+    """Return an absolute path as a path from `top`, or None if it is outside.
+
+    Symbolic links may lead to `top`, but are not followed inside it.
+    """
     parts = os.path.normpath(path).split("/")
     real_top = os.path.realpath(top)
     for depth in range(1, min(len(parts), 64)):
@@ -185,18 +197,15 @@ def _under(top: str, path: str) -> str | None:
 
 
 def _span(text: Text, cited: Citation) -> tuple[int, int] | None:
-    """The cited lines, counted from 0 as for a slice."""
+    """Return the start and end of the cited lines, counted from 0 as for a slice."""
     if cited.lines:
         return cited.lines[0] - 1, cited.lines[1]
     lines = [line.decode(errors="replace") for line in text.lines]
     if cited.symbol:
-        from nmemory.workspace.symbols import definition
-
         return definition(lines, cited.symbol)
     wanted = " ".join((cited.quote or "").split())
-    holding = [
-        (line, at) for at, it in enumerate(lines) if wanted in (line := " ".join(it.split()))
-    ]
+    spaced = (" ".join(line.split()) for line in lines)
     # A line that says just this is preferred to one that says more.
-    best = min(((line != wanted, at) for line, at in holding), default=None)
+    matches = ((line != wanted, at) for at, line in enumerate(spaced) if wanted in line)
+    best = min(matches, default=None)
     return (best[1], best[1] + 1) if best and wanted else None

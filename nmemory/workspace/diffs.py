@@ -12,8 +12,11 @@ _MOST_COMPARED = 4_000
 
 
 def hunk(old: list[bytes], new: list[bytes], cited: range | None) -> list[str]:
-    """Lines marked ` `, `-` or `+`. `cited` counts lines of `old` from 0; None is all of them."""
-    same = _same_start(old, new)
+    """Return the diff around some cited lines, each line marked with a space, `-` or `+`.
+
+    `cited` counts the lines of `old` from 0, and None stands for all of them.
+    """
+    same = _common_prefix_length(old, new)
     first = max(0, same - _CONTEXT, cited.start - _MOST_COMPARED // 2 if cited else 0)
     if cited:
         first = min(first, max(0, cited.start - _CONTEXT))
@@ -31,9 +34,9 @@ def hunk(old: list[bytes], new: list[bytes], cited: range | None) -> list[str]:
 
 
 def in_place_of(old: list[bytes], new: list[bytes], cited: range) -> range | None:
-    """The lines of `new` that some lines of `old` became. None if too much changed to compare."""
-    head = min(_same_start(old, new), cited.start)
-    tail = min(_same_start(old[::-1], new[head:][::-1]), len(old) - cited.stop)
+    """Return the lines of `new` that some lines of `old` became, or None if too much changed."""
+    head = min(_common_prefix_length(old, new), cited.start)
+    tail = min(_common_prefix_length(old[::-1], new[head:][::-1]), len(old) - cited.stop)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     if max(len(old), len(new)) > _MOST_COMPARED:
         return None
@@ -49,7 +52,7 @@ def in_place_of(old: list[bytes], new: list[bytes], cited: range) -> range | Non
 
 
 def excerpt(shown: list[bytes]) -> list[str]:
-    """Source lines as they may be shown: masked, and cut to a screenful."""
+    """Return source lines ready to show: with secrets masked, and cut to a screenful."""
     # Masked as a whole, since a private key has many lines.
     text = b"\n".join(shown).decode(errors="replace")
     lines = mask(text)[0].split("\n") if shown else []
@@ -57,6 +60,6 @@ def excerpt(shown: list[bytes]) -> list[str]:
     return [line[:_LONGEST_LINE] for line in lines[:_MOST_LINES]] + more
 
 
-def _same_start(old: list[bytes], new: list[bytes]) -> int:
+def _common_prefix_length(old: list[bytes], new: list[bytes]) -> int:
     differing = (at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now)
     return next(differing, min(len(old), len(new)))

@@ -1,4 +1,4 @@
-"""At recall: checks whether what an anchor cited still stands in this checkout."""
+"""Checks whether the file or lines that a note cites are still unchanged in this checkout."""
 
 import os
 from functools import cached_property, lru_cache
@@ -17,10 +17,12 @@ from nmemory.workspace.repositories import Roots, read_head
 # A file of more bytes is first searched near the cited lines.
 _LARGE_FILE = 1 << 18
 # Results often cite one file in a row. It is looked for under two roots, and where it moved to.
-_FILES_HELD = 3
+_FILES_CACHED = 3
 
 
 class Check(NamedTuple):
+    """What became of a note's source: whether its file exists, and whether its lines changed."""
+
     live: bool | Literal["unknown"] = "unknown"
     drift: Literal["unchanged", "drifted", "unknown"] = "unknown"
     # The anchor of the cited lines, if they have moved.
@@ -37,7 +39,7 @@ class Check(NamedTuple):
         return "the cited lines have changed" if self.drift == "drifted" else None
 
     def known(self) -> Reply:
-        """The fields that a recall gives, or none if the anchor could not be checked at all."""
+        """Return the anchor fields of a reply, or none if the anchor could not be checked."""
         if self.live == "unknown":
             return {}
         return {
@@ -48,112 +50,121 @@ class Check(NamedTuple):
 
 
 def is_checkout_of(roots: Roots, project: str) -> bool:
-    """Whether the files here are known to be that project's."""
+    """Return whether the files here are known to be that project's."""
     is_own = f"{project}/".startswith(f"{roots.project}/")
     return project == roots.repository_project or (is_own and not roots.is_login_folder)
 
 
 class Checkout:
-    """The files under the anchor root, and the turns in `tx`, as one call sees them."""
+    """Checks notes' anchors against the files on disk and the turns in `tx`, for one call."""
 
     def __init__(self, roots: Roots, tx: Transaction | None = None) -> None:
         self.roots = roots
         self._tx = tx
-        self._status = lru_cache(maxsize=_FILES_HELD)(checkout_files.status)
-        self._text = lru_cache(maxsize=_FILES_HELD)(_text)
+        self._status = lru_cache(maxsize=_FILES_CACHED)(checkout_files.status)
+        self._text = lru_cache(maxsize=_FILES_CACHED)(_text)
 
     @cached_property
     def branch(self) -> str | None:
-        """None outside a repository, or if HEAD is detached."""
+        """Return the branch, or None outside a repository or if HEAD is detached."""
         return read_head(self.roots.top, self.roots.git).branch
 
     def check(self, capsule: Capsule) -> Check:
-        """Whether a capsule's source still says what it did. This checkout is one project's."""
-        said, roots = capsule.attestation, self.roots
-        if said.anchor_session:
-            return _check_turns(self._tx, said) if self._tx and said.anchor else Check()
+        """Check whether a capsule's source is unchanged. For another project's, that is unknown."""
+        attestation, roots = capsule.attestation, self.roots
+        if attestation.anchor_session:
+            return (
+                _check_turns(self._tx, attestation) if self._tx and attestation.anchor else Check()
+            )
         is_sure = is_checkout_of(roots, capsule.project)
-        if not (is_sure or said.fingerprint):
+        if not (is_sure or attestation.fingerprint):
             return Check()
-        taken = anchors.place(said.anchor, said.fingerprint)
+        fingerprint = anchors.place(attestation.anchor, attestation.fingerprint)
         may_be = roots.project == "default" or f"{capsule.project}/".startswith(f"{roots.project}/")
-        if not taken.path or not (is_sure or (taken.hashes and may_be)):
+        if not fingerprint.path or not (is_sure or (fingerprint.hashes and may_be)):
             return Check()
-        found = self.check_file(capsule.id, said, taken)
-        if found.live is False and not _is_file(said):
+        result = self.check_file(capsule.id, attestation, fingerprint)
+        if result.live is False and not _is_file(attestation):
             return Check()
         # Where it is not known to be the capsule's checkout, only a match shows anything.
-        return found if is_sure or found.drift == "unchanged" else Check()
+        return result if is_sure or result.drift == "unchanged" else Check()
 
-    def check_own_file(self, said: Attestation) -> Check:
-        """For an anchor that is known to be of this checkout, and that no store holds."""
-        taken = anchors.place(said.anchor, said.fingerprint)
-        found = self.check_file(0, said, taken) if taken.path else Check()
-        return Check() if found.live is False and not _is_file(said) else found
+    def check_own_file(self, attestation: Attestation) -> Check:
+        """Check an anchor that is known to be of this checkout, and that no store holds."""
+        fingerprint = anchors.place(attestation.anchor, attestation.fingerprint)
+        result = self.check_file(0, attestation, fingerprint) if fingerprint.path else Check()
+        return Check() if result.live is False and not _is_file(attestation) else result
 
-    def check_file(self, capsule: int, said: Attestation, taken: Fingerprint) -> Check:
-        """Looks where the anchor says, and then where `nmemory git-scan` last found the lines."""
+    def check_file(self, capsule: int, attestation: Attestation, fingerprint: Fingerprint) -> Check:
+        """Look for cited lines where the anchor says, then where `git-scan` last found them."""
         folders = self.roots.folders
         # The root that has the cited lines decides, or else the one that has the file.
-        found = max((self._check(root, taken) for root in folders), key=_strength, default=Check())
-        if found.drift == "unchanged" or not (self._tx and taken.hashes and folders):
-            return found
-        move = moved_anchors.get(self._tx, capsule, said.stamp)
+        result = max(
+            (self._check(root, fingerprint) for root in folders), key=_strength, default=Check()
+        )
+        if result.drift == "unchanged" or not (self._tx and fingerprint.hashes and folders):
+            return result
+        move = moved_anchors.get(self._tx, capsule, attestation.stamp)
         if not (move and anchors.is_inside(move.path)):
-            return found
-        there = self._check(folders[-1], taken._replace(path=move.path, line=move.line))
+            return result
+        there = self._check(folders[-1], fingerprint._replace(path=move.path, line=move.line))
         if there.drift == "unchanged":
-            return there._replace(now=there.now or anchors.spelled(taken, move.path, move.line))
-        return there._replace(now=move.path) if there.live is True and not found.live else found
+            return there._replace(
+                now=there.now or anchors.spelled(fingerprint, move.path, move.line)
+            )
+        return there._replace(now=move.path) if there.live is True and not result.live else result
 
-    def _check(self, root: str, taken: Fingerprint) -> Check:
+    def _check(self, root: str, fingerprint: Fingerprint) -> Check:
         try:
-            exists = self._status(root, taken.path) is not None
+            exists = self._status(root, fingerprint.path) is not None
         except OSError:
             return Check()
         if not exists:
             return Check(live=False) if os.path.isdir(root) else Check()
-        text = self._text(root, taken.path) if taken.hashes else None
+        text = self._text(root, fingerprint.path) if fingerprint.hashes else None
         if text is None:
             return Check(live=True)
-        if isinstance(taken.hashes, WholeFile):
-            return Check(True, "unchanged" if taken.hashes == text.whole else "drifted")
-        if not (taken.hashes and taken.line):
+        if isinstance(fingerprint.hashes, WholeFile):
+            return Check(True, "unchanged" if fingerprint.hashes == text.whole else "drifted")
+        if not (fingerprint.hashes and fingerprint.line):
             return Check(live=True)
-        return self._find(text, taken.hashes, taken)
+        return self._find(text, fingerprint.hashes, fingerprint)
 
-    def _find(self, text: Text, passage: Passage, taken: Fingerprint) -> Check:
-        start = taken.line - 1
+    def _find(self, text: Text, passage: Passage, fingerprint: Fingerprint) -> Check:
+        start = fingerprint.line - 1
         is_large = len(text.data) > _LARGE_FILE
-        found = text.locate_nearby(passage, start) if is_large else None
-        if found is None and is_large and self.roots.is_hurried:
+        position = text.locate_nearby(passage, start) if is_large else None
+        if position is None and is_large and self.roots.is_hurried:
             return Check(True, is_out_of_place=True)
-        if found is None:
-            found = text.locate(passage, start)
-        if found is None:
+        if position is None:
+            position = text.locate(passage, start)
+        if position is None:
             return Check(True, "drifted")
-        now = anchors.spelled(taken, taken.path, found + 1)
-        return Check(True, "unchanged", now if found != start else None)
+        now = anchors.spelled(fingerprint, fingerprint.path, position + 1)
+        return Check(True, "unchanged", now if position != start else None)
 
 
 class OtherStoreCheckout(Checkout):
-    """In another store, `default` may be any repository: only a match shows that it is this one."""
+    """Checks the anchors of another store's notes.
+
+    There `default` may be any repository, so only a match shows that it is this one.
+    """
 
     def check(self, capsule: Capsule) -> Check:
-        found = super().check(capsule)
+        result = super().check(capsule)
         is_sure = capsule.project != "default" or capsule.attestation.anchor_session
-        return found if is_sure or found.drift == "unchanged" else Check()
+        return result if is_sure or result.drift == "unchanged" else Check()
 
 
 def _strength(check: Check) -> tuple[bool, bool]:
     return check.drift == "unchanged", check.live is True
 
 
-def _is_file(said: Attestation) -> bool:
-    """An anchor that was never read may be prose, such as "standup at 10:30"."""
-    if said.fingerprint:
+def _is_file(attestation: Attestation) -> bool:
+    """Return whether an anchor surely names a file, and is no prose like "standup at 10:30"."""
+    if attestation.fingerprint:
         return True
-    cited = anchors.citation(said.anchor)
+    cited = anchors.citation(attestation.anchor)
     return bool(cited and cited.looks_like_file and cited.lines)
 
 
@@ -163,14 +174,14 @@ def _text(root: str, path: str) -> Text | None:
 
 
 def _check_turns(tx: Transaction, attestation: Attestation) -> Check:
-    """A turn never changes, but it can be forgotten, damaged, or left behind by a merge."""
+    """Check cited turns, which never change but can be forgotten, damaged or renumbered."""
     from nmemory.workspace import cited_turns
 
     wanted = fingerprints.cited_uids(attestation.fingerprint)
-    said = cited_turns.cited(tx, attestation)
-    standing = sum(placed.turn.text is not None and not placed.corrupt for placed in said)
-    if not standing:
-        return Check(live=False) if said else Check()
-    if standing < len(wanted):
+    turns = cited_turns.cited(tx, attestation)
+    intact = sum(placed.turn.text is not None and not placed.corrupt for placed in turns)
+    if not intact:
+        return Check(live=False) if turns else Check()
+    if intact < len(wanted):
         return Check(True, "drifted")
-    return Check(True, "unchanged", cited_turns.anchor_now(attestation, said))
+    return Check(True, "unchanged", cited_turns.anchor_now(attestation, turns))

@@ -2,10 +2,10 @@
 
 import os
 import time
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
+from nmemory.system import debug
 from nmemory.workspace import checkout_files
 
 # A write holds the store's lock meanwhile, so it lists only this many files and folders,
@@ -16,7 +16,7 @@ _MOST_COMPARED = 200
 _NOT_SOURCE = frozenset({"node_modules", "__pycache__", "venv", "target", "build", "dist"})
 
 
-class _Listing(NamedTuple):
+class _FileIndex(NamedTuple):
     # By the name in lower case.
     paths: dict[str, list[str]]
     # Those names by their first letter, which a typo seldom changes.
@@ -25,7 +25,7 @@ class _Listing(NamedTuple):
 
 
 def likely_file(top: str, path: str) -> str | None:
-    """A file of the same name in another folder, or else one whose name is nearly the same."""
+    """Return the file that a missing path likely meant: a namesake, or a near spelling."""
     from difflib import SequenceMatcher, get_close_matches
 
     folder, _, name = path.replace("\\", "/").rpartition("/")
@@ -33,34 +33,39 @@ def likely_file(top: str, path: str) -> str | None:
     names = [name]
     if name not in listing.paths and name not in beside:
         others = dict.fromkeys([*beside, *listing.names.get(name[:1], ())])
-        as_long = [it for it in others if abs(len(it) - len(name)) <= 3]
+        as_long = [other for other in others if abs(len(other) - len(name)) <= 3]
         names = get_close_matches(name, as_long[:_MOST_COMPARED], cutoff=0.8)
-    found = (each for it in names for each in (beside.get(it), *listing.paths.get(it, ())))
-    there = [it for it in found if it and it.isprintable() and os.path.isfile(f"{top}/{it}")]
-    return max(there, key=lambda it: SequenceMatcher(None, path, it).ratio(), default=None)
+    paths = (file for near in names for file in (beside.get(near), *listing.paths.get(near, ())))
+    files = [
+        file for file in paths if file and file.isprintable() and os.path.isfile(f"{top}/{file}")
+    ]
+    return max(files, key=lambda file: SequenceMatcher(None, path, file).ratio(), default=None)
 
 
 def is_extension_in_use(top: str, name: str) -> bool:
+    """Return whether any file of the checkout has the extension of this name."""
     return os.path.splitext(name)[1] in _listing(top).extensions
 
 
 def _in_folder(top: str, folder: str) -> dict[str, str]:
-    with suppress(OSError):
+    """Return the paths of a folder's entries, by their names in lower case."""
+    with debug.ignoring(OSError):
         if ".." not in folder and checkout_files.status(top, folder or "."):
             names = sorted(os.listdir(f"{top}/{folder}"))
             return {name.lower(): f"{folder}/{name}".lstrip("/") for name in names}
     return {}
 
 
-def _listing(top: str) -> _Listing:
-    return _walked(top, time.monotonic() // _SECONDS_KEPT)
+def _listing(top: str) -> _FileIndex:
+    return _index_files(top, time.monotonic() // _SECONDS_KEPT)
 
 
 @lru_cache(maxsize=1)
-def _walked(top: str, period: float) -> _Listing:
-    listing, entries = _Listing({}, {}, set()), 0
+def _index_files(top: str, period: float) -> _FileIndex:
+    """List a checkout's files by name. `period` serves only to let the cached list expire."""
+    listing, entries = _FileIndex({}, {}, set()), 0
     for folder, folders, names in os.walk(top):
-        folders[:] = sorted(it for it in folders if it[0] != "." and it not in _NOT_SOURCE)
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_SOURCE)
         prefix = "" if folder == top else f"{os.path.relpath(folder, top)}/"
         for name in sorted(names)[:_MOST_ENTRIES]:
             listing.paths.setdefault(name.lower(), []).append(prefix + name)

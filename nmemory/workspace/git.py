@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nmemory.records.errors import NMemoryError
+from nmemory.system import debug
 from nmemory.workspace import checkout_files
 
 MOST_COMMITS = 20_000
@@ -34,6 +35,8 @@ _SET = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS"
 
 
 class FileVersion(NamedTuple):
+    """A file's path, with the id of its contents in git, or `WORKING`."""
+
     path: str
     blob: str
 
@@ -55,11 +58,13 @@ class Commit(NamedTuple):
 
 
 class Git:
-    """Paths start at `folder`, and nothing outside it is seen."""
+    """Runs git in one folder. Paths start there, and nothing outside it is seen."""
 
     def __init__(self, folder: str, environ: Mapping[str, str]) -> None:
         self._folder = folder
-        self._environ = {name: it for name, it in environ.items() if name not in _UNSET} | _SET
+        self._environ = {
+            name: value for name, value in environ.items() if name not in _UNSET
+        } | _SET
         self._objects: subprocess.Popen[bytes] | None = None
 
     def query(self, *arguments: str) -> str:
@@ -68,26 +73,32 @@ class Git:
         Naming the folder lets git read a checkout of another user, as containers often mount one.
         Exit status 1 means that there is no such value, and gives no output.
         """
-        return self._run(f"--git-dir={self._folder}", *arguments, worst_status=1, timeout=_QUERY_SECONDS)
+        return self._run(
+            f"--git-dir={self._folder}", *arguments, worst_status=1, timeout=_QUERY_SECONDS
+        )
 
     def is_shallow(self) -> bool:
         return self._run("rev-parse", "--is-shallow-repository").strip() == "true"
 
     def user_name(self) -> str:
-        """The name that commits here get. Empty if none is set, or if git cannot be run."""
-        with suppress(NMemoryError):
-            return self._run("config", "user.name").strip().encode(errors="replace").decode()
+        """Return git's `user.name`, or an empty text if none is set or git cannot be run."""
+        with debug.ignoring(NMemoryError):
+            name = self._run("config", "user.name", worst_status=1)
+            return name.strip().encode(errors="replace").decode()
         return ""
 
     def ignored_folders(self) -> list[str]:
-        found = self._run("ls-files", "-z", *_IGNORED, "--directory")
-        return [it for it in found.split("\0") if it.endswith("/")]
+        output = self._run("ls-files", "-z", *_IGNORED, "--directory")
+        return [path for path in output.split("\0") if path.endswith("/")]
 
     def ignored_files(self, folder: str) -> set[str]:
         return set(self._run("ls-files", "-z", *_IGNORED, "--", folder).split("\0")[:-1])
 
     def history(self) -> list[Commit]:
-        """Oldest first, then what is not committed. A merge follows the commits that it brought."""
+        """Return the commits, oldest first, and then one for the changes that are not committed.
+
+        A merge follows the commits that it brought.
+        """
         commits, pending = [], []
         if self._run("rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--"):
             commits = _commits(self._run(*_LOG))[::-1]
@@ -101,7 +112,7 @@ class Git:
         return [*commits, Commit(None, 1 << 62, "", pending)]
 
     def read(self, version: FileVersion) -> bytes | None:
-        """None for what is no regular file, or is too large to be cited."""
+        """Return the bytes of a file's version, or None if it is no regular file or too large."""
         if version.blob == WORKING:
             return checkout_files.read(self._folder, version.path)
         if not version.blob:
@@ -179,7 +190,7 @@ def _commits(log: str) -> list[Commit]:
 
 
 def _change(header: str, fields: Iterator[str]) -> Change:
-    """Reads one entry of git's raw diff, whose one or two paths are the next fields."""
+    """Parse one entry of git's raw diff, whose one or two paths are the next fields."""
     old_mode, new_mode, old_blob, new_blob, status = header.lstrip("\n:").split()
     old_path = next(fields)
     new_path = next(fields) if status[0] in "RC" else old_path

@@ -23,7 +23,7 @@ class GitCache:
     def __init__(self, store: str | None = None, environ: Mapping[str, str] = os.environ) -> None:
         self.environ = environ
         self._store = store
-        # By the hash of a question: the hash of each file that the answer came from, and the answer.
+        # By a question's hash: the hashes of the files that its answer came from, and the answer.
         self._entries: dict[str, Any] = {}
         self._unsaved: dict[str, Any] = {}
 

@@ -18,7 +18,7 @@ Hashes = WholeFile | Passage
 # With fewer letters and digits than this, lines such as `return None` leave one file and enter
 # another by chance. `git blame -M` draws the line at the same place.
 _DISTINCTIVE = 20
-_BYTES_HELD = 32 << 20
+_MOST_CACHED_BYTES = 32 << 20
 # In a commit with more changes than this, moved lines are looked up in an index.
 _FEW_CHANGES = 8
 # Lines that git never saw under the cited name are looked for in this many new files.
@@ -35,6 +35,8 @@ class LineChange(NamedTuple):
 
 
 class Trace(NamedTuple):
+    """Where cited lines ended up in git's history, and the change that removed them, if any."""
+
     # The file that holds the lines, or that would if they had not changed.
     path: str
     # Where they last started, from 0.
@@ -49,7 +51,7 @@ class Trace(NamedTuple):
 
 
 class LineHistory:
-    """A commit is known by its position in `commits`."""
+    """Searches a checkout's commits for cited lines. A commit goes by its place in `commits`."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
@@ -61,7 +63,7 @@ class LineHistory:
                 for path in {version.path for version in change if version}:
                     self._changes[path].append((at, change))
         self._texts: dict[FileVersion, Text | None] = {}
-        self._bytes_held = 0
+        self._cached_bytes = 0
         # The text of the passage that is being followed, once a version has shown it.
         self._needle: bytes | None = None
         self._gains = lru_cache(maxsize=None)(self._lines_gained)
@@ -73,27 +75,29 @@ class LineHistory:
     def has_path(self, path: str) -> bool:
         return path in self._changes
 
-    def trace(self, taken: Fingerprint, commit: str | None, time: int) -> Trace:
-        """`commit` and `time`, in seconds, are those of the capture."""
-        assert taken.hashes
+    def trace(self, fingerprint: Fingerprint, commit: str | None, time: int) -> Trace:
+        """Follow fingerprinted lines to today, from their capture's commit or time in seconds."""
+        assert fingerprint.hashes
         self._needle = None
-        cited = best = Trace(taken.path, max(0, taken.line - 1))
+        cited = best = Trace(fingerprint.path, max(0, fingerprint.line - 1))
         known = self._positions.get(commit or "")
         since = self._first_after(time) if known is None else known + 1
-        for position in self._starts(taken.hashes, cited, since):
-            found = self._follow(taken.hashes, cited, position)
-            if found.is_explained:
-                return found
+        for position in self._starts(fingerprint.hashes, cited, since):
+            trace = self._follow(fingerprint.hashes, cited, position)
+            if trace.is_explained:
+                return trace
             if not self.exists(best.path):
-                best = found
+                best = trace
         if self.exists(best.path):
             return best
-        return self._in_new_file(taken.hashes, since) or best
+        return self._in_new_file(fingerprint.hashes, since) or best
 
     def exists(self, path: str) -> bool:
+        """Return whether the working tree has a readable file at this path."""
         return self.text(FileVersion(path, WORKING)) is not None
 
     def text(self, version: FileVersion | None) -> Text | None:
+        """Return the contents of a file's version, from a cache of limited size."""
         if version is None:
             return None
         if version in self._texts:
@@ -101,11 +105,11 @@ class LineHistory:
         else:
             data = self._git.read(version)
             text = None if data is None else Text(data)
-            self._bytes_held += len(data or b"")
+            self._cached_bytes += len(data or b"")
         # The least recently used come first.
-        while self._bytes_held > _BYTES_HELD and self._texts:
+        while self._cached_bytes > _MOST_CACHED_BYTES and self._texts:
             dropped = self._texts.pop(next(iter(self._texts)))
-            self._bytes_held -= len(dropped.data) if dropped else 0
+            self._cached_bytes -= len(dropped.data) if dropped else 0
         self._texts[version] = text
         return text
 
@@ -113,8 +117,10 @@ class LineHistory:
         return next(at for at, commit in enumerate(self.commits) if commit.time > time)
 
     def _starts(self, hashes: Hashes, cited: Trace, since: int) -> Iterator[int]:
-        """Where to follow lines from. What happened on another branch, or before a rebase, can
-        stand earlier in the history than the capture does."""
+        """Yield the positions in history from which to follow lines, the likeliest first.
+
+        What happened on another branch, or before a rebase, can stand earlier than the capture.
+        """
         yield since
         earlier = [entry for entry in self._changes.get(cited.path, ()) if entry[0] < since][::-1]
         if not self.exists(cited.path):
@@ -159,6 +165,7 @@ class LineHistory:
         return changes[index] if index < len(changes) else None
 
     def _find(self, hashes: Hashes, version: FileVersion | None, near: int) -> int | None:
+        """Return the line at which the cited lines start in a version, if it has them."""
         if not (text := self.text(version)):
             return None
         if isinstance(hashes, WholeFile):
@@ -167,12 +174,12 @@ class LineHistory:
             starts = text.starts_of(self._needle)
             if not starts or (len(starts) == 1 and not hashes.surroundings):
                 return next(iter(starts), None)
-        if (found := text.locate(hashes, near)) is not None:
-            self._needle = needle_of(_cited_lines(text, hashes, found))
-        return found
+        if (start := text.locate(hashes, near)) is not None:
+            self._needle = needle_of(_cited_lines(text, hashes, start))
+        return start
 
     def _moved(self, hashes: Hashes, position: int, source: Change, start: int) -> Trace | None:
-        """The file that gained these lines in the commit in which `source` lost them.
+        """Return the file that gained these lines in the commit in which `source` lost them.
 
         A copy that another file had all along is no move.
         """
@@ -200,11 +207,11 @@ class LineHistory:
         # Without the lines around it, only a passage that had no copy can be recognised.
         if not arrivals or len(old.starts_of(needle)) > 1:
             return None
-        is_only_one = len(arrivals) == 1 and _weight(lines) >= _DISTINCTIVE // 2
-        return arrivals[0] if is_only_one or _weight(lines) >= _DISTINCTIVE else None
+        is_only_one = len(arrivals) == 1 and _letter_count(lines) >= _DISTINCTIVE // 2
+        return arrivals[0] if is_only_one or _letter_count(lines) >= _DISTINCTIVE else None
 
     def _lines_gained(self, position: int) -> dict[int, list[Change]]:
-        """The changes of a commit, by the hash of each line that they made more frequent."""
+        """Return a commit's changes, by the hash of each line that they made more frequent."""
         gains = defaultdict(list)
         for change in self.commits[position].changes:
             if not change.new or (change.old and change.old.blob == change.new.blob):
@@ -217,22 +224,26 @@ class LineHistory:
         return gains
 
     def _in_new_file(self, hashes: Hashes, since: int) -> Trace | None:
-        """For a file that was renamed before its first commit: the one new file with its lines."""
+        """Find the one new file with the lines, for a file renamed before its first commit."""
         changes = (change for commit in self.commits[since:] for change in commit.changes)
         added = dict.fromkeys(new.path for old, new in changes if new and not old)
-        found = []
+        traces = []
         for path in list(filter(is_inside, added))[:_MOST_NEW_FILES]:
             version = FileVersion(path, WORKING)
             text, at = self.text(version), self._find(hashes, version, 0)
-            if text and at is not None and _weight(_cited_lines(text, hashes, at)) >= _DISTINCTIVE:
-                found.append(Trace(path, at, stands=True))
-        return found[0] if len(found) == 1 else None
+            if (
+                text
+                and at is not None
+                and _letter_count(_cited_lines(text, hashes, at)) >= _DISTINCTIVE
+            ):
+                traces.append(Trace(path, at, stands=True))
+        return traces[0] if len(traces) == 1 else None
 
 
 def _cited_lines(text: Text, hashes: Hashes, start: int) -> list[bytes]:
     return text.lines[start : start + hashes.length] if isinstance(hashes, Passage) else text.lines
 
 
-def _weight(lines: list[bytes]) -> int:
-    """How many bytes of letters and digits they have."""
+def _letter_count(lines: list[bytes]) -> int:
+    """Count the bytes of letters and digits in some lines."""
     return len(re.sub(rb"[^0-9A-Za-z\x80-\xff]+", b"", b"".join(lines)))

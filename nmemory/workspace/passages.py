@@ -20,9 +20,9 @@ _BOM = b"\xef\xbb\xbf"
 
 
 class Text:
-    """One version of a file. Positions count lines from 0.
+    """The contents of one version of a file, in which passages are hashed and searched for.
 
-    A byte order mark and the kind of line ending are no part of what a line says.
+    Positions count lines from 0. A byte order mark and line endings are no part of a line.
     """
 
     def __init__(self, data: bytes) -> None:
@@ -30,6 +30,7 @@ class Text:
 
     @cached_property
     def whole(self) -> WholeFile:
+        """Return the hash of the whole file."""
         return WholeFile(sha256(self.data).hexdigest())
 
     @cached_property
@@ -37,25 +38,26 @@ class Text:
         return self.data.removeprefix(_BOM).splitlines()
 
     def passage(self, start: int, end: int) -> Passage:
+        """Return the hashes by which the lines from `start` to `end` can be found again."""
         lines = self.lines[start:end]
-        found = Passage(len(lines), sum(map(crc32, lines)), _hash(lines))
+        passage = Passage(len(lines), sum(map(crc32, lines)), _hash(lines))
         if not self._repeats(lines):
-            return found
+            return passage
         surroundings = self.surroundings(start, len(lines))
-        return found._replace(surroundings=surroundings, ordinal=self._ordinal(start))
+        return passage._replace(surroundings=surroundings, ordinal=self._ordinal(start))
 
     def locate(self, passage: Passage, start: int) -> int | None:
-        """Where the passage starts now: where it did, or else as near as can be."""
-        if self._holds(passage, start):
+        """Return the line at which a passage starts now: `start`, or else the nearest match."""
+        if self._is_at(passage, start):
             return start
         copies = self._copies(passage, start)
-        if (found := self._among(copies, passage)) is not None:
-            return found
+        if (position := self._with_same_surroundings(copies, passage)) is not None:
+            return position
         # The lines around it changed. If no copy came or went, its place among them is the same.
         return next((at for at in copies if passage.ordinal == self._ordinal(at)), None)
 
     def locate_nearby(self, passage: Passage, start: int) -> int | None:
-        """As `locate`, but near `start` alone, and without splitting the whole file into lines."""
+        """Search for a passage near `start` alone, without splitting the file into lines."""
         skipped = offset = 0
         while offset < len(self.data):
             passed = skipped + self.data.count(b"\n", offset, offset + _BLOCK)
@@ -72,40 +74,41 @@ class Text:
             wanted, end = wanted - self.data.count(b"\n", end, end + _BLOCK), end + _BLOCK
         end = self.data.find(b"\n", end) + 1 or len(self.data)
         part = Text(self.data[self.data.rfind(b"\n", 0, offset) + 1 : end])
-        if part._holds(passage, start - skipped):
+        if part._is_at(passage, start - skipped):
             return start
-        found = part._among(part._copies(passage, start - skipped), passage)
-        return None if found is None else skipped + found
+        position = part._with_same_surroundings(part._copies(passage, start - skipped), passage)
+        return None if position is None else skipped + position
 
     def _copies(self, passage: Passage, near: int) -> list[int]:
-        """Where lines equal to the passage start, nearest first."""
-        sums, places = self._sums, list[int]()
+        """Return where lines equal to the passage start, nearest first."""
+        sums, places = self._running_checksums, list[int]()
         checksums = list(map(sub, sums[passage.length :], sums))
         for _ in range(checksums.count(passage.checksum)):
             places.append(checksums.index(passage.checksum, places[-1] + 1 if places else 0))
         if len(places) > 1:
             places.sort(key=lambda at: abs(at - near))
-        return [at for at in places[:_PLACES_TRIED] if self._holds(passage, at)]
+        return [at for at in places[:_PLACES_TRIED] if self._is_at(passage, at)]
 
     def starts_of(self, needle: bytes) -> list[int]:
-        """Where lines whose text is known start, for up to 64 copies. Far faster than by hashes."""
+        """Return where known lines start, for up to 64 copies. This is far faster than hashes."""
         starts: list[int] = []
         offset = line = 0
-        while len(starts) < _PLACES_TRIED and (found := self._joined.find(needle, offset)) >= 0:
-            line += self._joined.count(b"\n", offset, found)
+        while len(starts) < _PLACES_TRIED and (position := self._joined.find(needle, offset)) >= 0:
+            line += self._joined.count(b"\n", offset, position)
             starts.append(line)
-            offset, line = found + 1, line + 1
+            offset, line = position + 1, line + 1
         return starts
 
     def surroundings(self, start: int, length: int) -> str:
+        """Return a short hash of some lines together with the two on each side."""
         around = self.lines[max(0, start - _SURROUNDINGS) : start + length + _SURROUNDINGS]
         return _hash(around)[:16]
 
-    def _holds(self, passage: Passage, start: int) -> bool:
+    def _is_at(self, passage: Passage, start: int) -> bool:
         lines = self.lines[start : start + passage.length]
         return len(lines) == passage.length and _hash(lines) == passage.digest
 
-    def _among(self, copies: list[int], passage: Passage) -> int | None:
+    def _with_same_surroundings(self, copies: list[int], passage: Passage) -> int | None:
         for at in copies:
             if passage.surroundings in ("", self.surroundings(at, passage.length)):
                 return at
@@ -119,10 +122,11 @@ class Text:
         return self._joined.find(part, self._joined.find(part) + 1) >= 0
 
     def _ordinal(self, start: int) -> str:
-        return f"{self._earlier[start]}of{self._occurrences[self.lines[start]]}"
+        """Return which copy of its text a line is, such as `0of3` for the first of three."""
+        return f"{self._copies_before[start]}of{self._occurrences[self.lines[start]]}"
 
     @cached_property
-    def _sums(self) -> list[int]:
+    def _running_checksums(self) -> list[int]:
         return [0, *accumulate(map(crc32, self.lines))]
 
     @cached_property
@@ -136,8 +140,8 @@ class Text:
         return Counter(self.lines)
 
     @cached_property
-    def _earlier(self) -> list[int]:
-        """For each line, how many equal ones come before it."""
+    def _copies_before(self) -> list[int]:
+        """Return for each line how many equal ones come before it."""
         seen: dict[bytes, int] = {}
         counts = []
         for line in self.lines:
@@ -147,7 +151,7 @@ class Text:
 
 
 def needle_of(lines: list[bytes]) -> bytes:
-    """What `Text.starts_of` searches for. The newlines around it make it match whole lines."""
+    """Join lines for `Text.starts_of`, with newlines around them to match whole lines."""
     return b"\n".join([b"", *lines, b""])
 
 

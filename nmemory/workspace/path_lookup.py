@@ -1,9 +1,10 @@
-"""Places a path that a caller gives, or that a prompt names, in the checkout."""
+"""Finds the notes on a file or folder that a caller gives or a prompt names."""
 
 import os
 from typing import NamedTuple
 
 from nmemory.records import limits
+from nmemory.records.anchors import citation
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.fences import Fence
 from nmemory.store import paths
@@ -18,53 +19,53 @@ _MOST_IN_A_FOLDER = 10
 
 
 class CheckoutPath(NamedTuple):
+    """A path both from the repository's top and from the root of the file system."""
+
     # From the repository's top, which is "". None if it is outside.
     path: str | None
     absolute: str
 
     def spellings(self, roots: Roots) -> list[str]:
-        """Every way in which an anchor may give it."""
-        found = (
-            self.path,
-            self.absolute,
-            *(_below(it, self.absolute) for it in roots.folders[:-1]),
-        )
-        return [it for it in dict.fromkeys(found) if it is not None]
+        """Return every way in which an anchor may spell this path."""
+        from_folders = (_below(folder, self.absolute) for folder in roots.folders[:-1])
+        spellings = dict.fromkeys([self.path, self.absolute, *from_folders])
+        return [spelling for spelling in spellings if spelling is not None]
 
 
 def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int]:
-    """The capsules that cite a file or anything under a folder, and those that apply to it."""
+    """Return the capsules that cite a file or anything under a folder, or that apply to it."""
     limits.NAME.check("path", len(given))
     if not given.replace("\t", " ").isprintable():
         raise invalid(f"path {quoted(given)} has a control character.", "Give one file or folder.")
     text = given
     if ":" in text or "#" in text:
-        from nmemory.records.anchors import citation
-
         # An anchor may be passed on as it is, with its lines.
         text = cited.path if (cited := citation(text)) and not cited.repository else text
-    place = _placed(roots, text)
+    place = _resolve(roots, text)
     # As in .gitignore, `/src` may mean the one at the top.
     if place.path is None and not os.path.lexists(text) and os.path.lexists(f"{roots.top}/.{text}"):
-        place = _placed(roots, text.lstrip("/"))
+        place = _resolve(roots, text.lstrip("/"))
     paths.fill_stand_in(tx, [os.path.basename(text.rstrip("./")) if place.path else ""])
-    places = [place, *(_meant(tx, fence, roots, text, place) if text.startswith("/") else ())]
-    return {n for it in places for n in _notes(tx, fence, roots, it, text, None)}
+    places = [
+        place,
+        *(_likely_files(tx, fence, roots, text, place) if text.startswith("/") else ()),
+    ]
+    return {n for path in places for n in _notes(tx, fence, roots, path, text, None)}
 
 
 def notes_on_mention(
     tx: Transaction, fence: Fence, roots: Roots, mention: str, *, is_alone: bool
 ) -> set[int]:
-    """As `notes_on`, for a word that may be no path at all, or only the end of one."""
-    place = _placed(roots, mention)
+    """Return the capsules on a word of a prompt, which may be a path, its end, or neither."""
+    place = _resolve(roots, mention)
     paths.fill_stand_in(tx, [os.path.basename(mention.rstrip("/"))])
-    places = _meant(tx, fence, roots, mention, place) or [place]
+    places = _likely_files(tx, fence, roots, mention, place) or [place]
     most = None if is_alone else _MOST_IN_A_FOLDER
-    return {n for it in places for n in _notes(tx, fence, roots, it, mention, most)}
+    return {n for path in places for n in _notes(tx, fence, roots, path, mention, most)}
 
 
 def working_folder(roots: Roots) -> str:
-    """From the repository's top. Outside the repository it counts as the top."""
+    """Return the working directory as a path from the repository's top, or empty if outside."""
     if not (roots.cwd and roots.top) or roots.cwd == roots.top:
         return ""
     return _below(os.path.realpath(roots.top), os.path.realpath(roots.cwd)) or ""
@@ -73,21 +74,24 @@ def working_folder(roots: Roots) -> str:
 def _notes(
     tx: Transaction, fence: Fence, roots: Roots, place: CheckoutPath, text: str, most: int | None
 ) -> list[int]:
-    """`most` limits the notes under a folder. Without it, the text is known to be a path."""
+    """Return the capsules that cite or apply to one path.
+
+    `most` limits the notes under a folder. Without it, the text is known to be a path.
+    """
     spellings = place.spellings(roots)
-    found = paths.citing(tx, fence, spellings, below=True)
-    if most and len(found) > most:
-        found = paths.citing(tx, fence, spellings, below=False)
+    numbers = paths.citing(tx, fence, spellings, below=True)
+    if most and len(numbers) > most:
+        numbers = paths.citing(tx, fence, spellings, below=False)
     is_folder = text.endswith("/") or os.path.isdir(place.absolute)
     # "and/or" and "TCP/IP" are no paths, though a glob such as `*` would take them.
     is_path = not most or is_folder or is_file_name(text) or os.path.lexists(place.absolute)
     if place.path is not None and is_path:
-        found += paths.applying_to(tx, fence, place.path, is_folder=is_folder)
-    return found
+        numbers += paths.applying_to(tx, fence, place.path, is_folder=is_folder)
+    return numbers
 
 
-def _placed(roots: Roots, text: str) -> CheckoutPath:
-    """A relative path starts at the top, unless only the working directory has such a file."""
+def _resolve(roots: Roots, text: str) -> CheckoutPath:
+    """Resolve a path: from the top, unless only the working directory has such a file."""
     top = os.path.abspath(roots.top or "/")
     absolute = os.path.normpath(os.path.join(top, os.path.expanduser(text)))
     if text.startswith(("/", "~/")):
@@ -102,7 +106,10 @@ def _placed(roots: Roots, text: str) -> CheckoutPath:
 
 
 def _in_checkout(roots: Roots, top: str, absolute: str) -> str | None:
-    """Another worktree has the same files, and so may any repository if the caller is in none."""
+    """Return an absolute path as a path from the top of this checkout, or None if outside.
+
+    Another worktree has the same files, and so may any repository if the caller is in none.
+    """
     folder, name = os.path.split(absolute)
     real = os.path.realpath(absolute) if os.path.isdir(absolute) else None
     real = real or os.path.join(os.path.realpath(folder), name)
@@ -114,10 +121,10 @@ def _in_checkout(roots: Roots, top: str, absolute: str) -> str | None:
     return own
 
 
-def _meant(
+def _likely_files(
     tx: Transaction, fence: Fence, roots: Roots, text: str, place: CheckoutPath
 ) -> list[CheckoutPath]:
-    """The files that a path which is not on this machine may stand for.
+    """Return the files that a path which is not on this machine may stand for.
 
     It may lack its first folders, as in a Java stack frame, or have more, as in a container's.
     """
@@ -128,14 +135,14 @@ def _meant(
     known = paths.named(tx, fence, names[-1])
     if place.path in known:
         return []
-    found = [it for it in sorted(known) if it.endswith(f"/{text}")]
-    if not found:
+    files = [path for path in sorted(known) if path.endswith(f"/{text}")]
+    if not files:
         # `docs/README.md` is not `README.md`, but `/app/main.py` may be `main.py`.
         starts = range(1, len(names) - (not text.startswith("/")))
         ends = ["/".join(names[at:]) for at in (0, *starts) if ".." not in names[at:]]
-        found = [it for it in ends if it in known or os.path.isfile(f"{top}/{it}")][:1]
-    is_clear = len(found) <= _MOST_NAMESAKES
-    return [CheckoutPath(it, os.path.join(top, it)) for it in found] if is_clear else []
+        files = [path for path in ends if path in known or os.path.isfile(f"{top}/{path}")][:1]
+    is_clear = len(files) <= _MOST_NAMESAKES
+    return [CheckoutPath(path, os.path.join(top, path)) for path in files] if is_clear else []
 
 
 def _below(folder: str, path: str) -> str | None:

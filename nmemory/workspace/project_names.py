@@ -1,4 +1,4 @@
-"""A project's name from a remote's URL or a folder's path: one name for every spelling."""
+"""Derives a project's name from a remote's URL or a folder's path, alike for every spelling."""
 
 import os
 import re
@@ -11,39 +11,43 @@ _AZURE_FILLERS = ("defaultcollection", "_git", "_ssh", "_optimized", "_full")
 
 
 def of_remote(written: str, rewritten: str, top: str) -> str:
-    """A rewrite to an SSH alias or a local mirror means nothing on another machine, so then the
-    URL counts as it was written."""
+    """Return the project name of a remote, from its URL before and after `insteadOf`.
+
+    A rewrite to an SSH alias or a local mirror means nothing on another machine, so then the
+    URL counts as it was written.
+    """
     is_private = written != rewritten and _has_domain(written) and not _has_domain(rewritten)
     return of_url(written if is_private else rewritten, top)
 
 
 def of_url(url: str, top: str) -> str:
-    """`host/owner/repository`, without the scheme, user, password, port or query."""
-    if (path := local_path(url)) is not None:
+    """Return `host/owner/repository` for a URL, without its scheme, user, password or port."""
+    if (path := _local_path(url)) is not None:
         return of_folder(os.path.realpath(os.path.join(top, path)))
     return plain("/".join(_forge_spelling(url.lower())))
 
 
 def of_folder(path: str) -> str:
-    """The folder's name, and enough of a hash of its path to tell it from a namesake."""
+    """Return a project name made of a folder's name and a short hash of its path."""
     top = path.removesuffix("/.git")
     return f"{plain(os.path.basename(top).removesuffix('.git'))}-{hashed(top)[:6]}"
 
 
-def local_path(url: str) -> str | None:
-    """The path that a URL names, if it is on this machine."""
+def _local_path(url: str) -> str | None:
+    """Return the path that a git URL names, or None if it is on another machine."""
     scheme, has_scheme, rest = url.partition("://")
     is_local = scheme == "file" or not (has_scheme or ":" in url.partition("/")[0])
     return (rest or url) if is_local else None
 
 
-def main_host(host: str) -> str:
-    """Forges serve the same repository under these names too, mostly for SSH on port 443."""
+def _main_host(host: str) -> str:
+    """Drop `www.`, `ssh.` or `altssh.`, under which forges serve the same repositories."""
     is_other = host.startswith(("www.", "ssh.", "altssh.")) and host.count(".") > 1
     return host.partition(".")[2] if is_other else host
 
 
 def plain(name: str) -> str:
+    """Return a name with only the characters that a project's name may have, cut to 200."""
     # Most names need no change, and compiling a pattern would slow every start.
     if not all(char.isalnum() or char in "_./~-" for char in name):
         name = re.sub(r"[^\w./~-]+", "-", name)
@@ -51,11 +55,12 @@ def plain(name: str) -> str:
 
 
 def hashed(text: str) -> str:
+    """Return the first 32 hex digits of a text's SHA-256."""
     return sha256(os.fsencode(text)).hexdigest()[:32]
 
 
 def _has_domain(url: str) -> bool:
-    return local_path(url) is None and "." in _host_and_path(url)[0]
+    return _local_path(url) is None and "." in _host_and_path(url)[0]
 
 
 def _host_and_path(url: str) -> tuple[str, str]:
@@ -65,11 +70,11 @@ def _host_and_path(url: str) -> tuple[str, str]:
         address = address.rpartition("@")[2]
     authority, _, path = address.partition(separator)
     host = authority.rpartition("@")[2].partition(":")[0]
-    return main_host(host), path.partition("?")[0].strip("/").removesuffix(".git")
+    return _main_host(host), path.partition("?")[0].strip("/").removesuffix(".git")
 
 
 def _has_unescaped_password(address: str, separator: str) -> bool:
-    """An `@` after the host is part of the path, unless the "host" is the start of a password.
+    """Return whether what looks like a URL's host is really the start of a user and password.
 
     Git cannot use a URL whose password holds a `/`, but no part of it may reach a project's name.
     """
@@ -87,7 +92,10 @@ def _has_unescaped_password(address: str, separator: str) -> bool:
 
 
 def _forge_spelling(url: str) -> tuple[str, str]:
-    """Azure DevOps and Bitbucket Server give a repository different paths over HTTPS and SSH."""
+    """Return a URL's host and path, spelled alike over HTTPS and SSH.
+
+    Azure DevOps and Bitbucket Server give one repository a different path for each.
+    """
     host, path = _host_and_path(url)
     names = path.split("/")
     if host == "dev.azure.com" or host.endswith(".visualstudio.com"):
@@ -97,7 +105,7 @@ def _forge_spelling(url: str) -> tuple[str, str]:
             # The older URLs have the organisation in the host, or over SSH as the user.
             owner = url.rpartition("://")[2].partition("@")[0] if host == _AZURE_SSH else host
             names.insert(0, owner.partition(".")[0].partition(":")[0])
-        names = [it for it in names if it not in _AZURE_FILLERS]
+        names = [name for name in names if name not in _AZURE_FILLERS]
         # A repository that is named after its project may be given without it.
         names += names[-1:] * (len(names) == 2)
         return "dev.azure.com", "/".join(names).replace(" ", "%20")

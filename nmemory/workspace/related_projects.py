@@ -1,9 +1,8 @@
-"""Finds where the capsules are that someone may expect in an empty project, and says so."""
+"""Finds the related projects that have notes while the current one is empty."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,9 +11,10 @@ from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import counted
 from nmemory.store import clones, fence_sql
 from nmemory.store.transaction import Transaction
+from nmemory.system import debug
 from nmemory.workspace import git_config
-from nmemory.workspace.project_names import hashed
 from nmemory.workspace.git_cache import GitCache
+from nmemory.workspace.project_names import hashed
 from nmemory.workspace.repositories import Repository, find, folder_hash, git_folder, project_of
 
 _MOST_NAMED = 3
@@ -23,6 +23,8 @@ _FOLDERS_TRIED = 200
 
 
 class RelatedProject(NamedTuple):
+    """A project whose notes a user may have expected here, such as a fork's upstream."""
+
     project: str
     capsules: int
     # What it is to the working directory.
@@ -35,24 +37,26 @@ class RelatedProject(NamedTuple):
 def around(
     tx: Transaction, cwd: str, here: Repository | None, git: GitCache, *, sure: bool
 ) -> list[RelatedProject]:
-    """The projects with capsules that belong with this folder, the closest first.
+    """Return the projects that have capsules and belong with this folder, the closest first.
 
     Unless `sure`, `default` counts even if it is not known to have been written near here.
     """
-    held = fence_sql.projects(tx, EVERYTHING)
-    found: dict[str, str] = {}
-    for project, relation in _candidates(tx, cwd, here, git) if held else ():
-        found.setdefault(project, relation)
+    counts = fence_sql.projects(tx, EVERYTHING)
+    relations: dict[str, str] = {}
+    for project, relation in _candidates(tx, cwd, here, git) if counts else ():
+        relations.setdefault(project, relation)
     if here and (not sure or _was_default_written_above(tx, here.root, git.environ)):
-        found.setdefault("default", "written outside any repository")
+        relations.setdefault("default", "written outside any repository")
     if not here and (not sure or os.path.realpath(cwd) == _home(git.environ)):
         for project in clones.projects(tx):
-            found.setdefault(project, "a repository elsewhere")
-    return [RelatedProject(name, held[name], why) for name, why in found.items() if name in held]
+            relations.setdefault(project, "a repository elsewhere")
+    return [
+        RelatedProject(name, counts[name], why) for name, why in relations.items() if name in counts
+    ]
 
 
 def notice(empty: str, related: list[RelatedProject], in_repository: bool) -> str:
-    """What the related projects hold, and how to join one."""
+    """Return the message that says which related projects have notes, and how to join one."""
     holdings = list(map(str, related[:_MOST_NAMED]))
     if rest := len(related[_MOST_NAMED:]):
         holdings.append(f"and {rest:,} more")
@@ -68,6 +72,7 @@ def notice(empty: str, related: list[RelatedProject], in_repository: bool) -> st
 def _candidates(
     tx: Transaction, cwd: str, here: Repository | None, git: GitCache
 ) -> Iterator[tuple[str, str]]:
+    """Yield the projects of other remotes and of nearby repositories, with their relation."""
     for remote, name in here.other_remotes if here else ():
         relation = "the upstream remote" if remote == "upstream" else "another remote"
         yield clones.project(tx, "", hashed(name)) or name, relation
@@ -81,19 +86,22 @@ def _nearby_folders(cwd: str, here: Repository | None, git: GitCache) -> Iterato
     if here:
         yield os.path.dirname(top), "the repository around this one"
         submodules = [f"{top}/{path}" for path in git_config.submodule_paths(git, top)]
-    yield from ((folder, "a submodule") for folder in submodules[:_FOLDERS_TRIED] if git_folder(folder))
+    yield from (
+        (folder, "a submodule") for folder in submodules[:_FOLDERS_TRIED] if git_folder(folder)
+    )
     children = []
-    with suppress(OSError), os.scandir(top) as entries:
-        children = sorted(it.path for it in islice(entries, _FOLDERS_TRIED) if it.is_dir())
-    yield from ((it, "a repository in this folder") for it in children if git_folder(it))
+    with debug.ignoring(OSError), os.scandir(top) as entries:
+        children = sorted(child.path for child in islice(entries, _FOLDERS_TRIED) if child.is_dir())
+    yield from ((child, "a repository in this folder") for child in children if git_folder(child))
 
 
 def _was_default_written_above(tx: Transaction, folder: str, environ: Mapping[str, str]) -> bool:
-    """In a folder that holds this one, or in HOME, where hosts often start their servers."""
+    """Return whether `default` was written from a parent folder, or from HOME as servers do."""
     folders = [folder]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
-    return any(clones.is_recorded(tx, folder_hash(it), None) for it in (*folders, _home(environ)))
+    folders.append(_home(environ))
+    return any(clones.is_recorded(tx, folder_hash(path), None) for path in folders)
 
 
 def _home(environ: Mapping[str, str]) -> str:

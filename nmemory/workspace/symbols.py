@@ -24,7 +24,7 @@ _LONGEST_LINE = 500
 
 
 def definition(lines: list[str], symbol: str) -> tuple[int, int] | None:
-    """The start and end of a definition, counted from 0 as for a slice."""
+    """Return the start and end of a symbol's definition, counted from 0 as for a slice."""
     *owners, name = re.split(r"\.|::|#", symbol)
     everything = range(len(lines))
     if not owners:
@@ -36,12 +36,13 @@ def definition(lines: list[str], symbol: str) -> tuple[int, int] | None:
         return starts[0], _end(lines, starts[0])
     scopes = _blocks(lines, owners[0], everything)
     for part in (*owners[1:], name):
-        scopes = [it for start, end in scopes for it in _blocks(lines, part, range(start + 1, end))]
+        bodies = [range(start + 1, end) for start, end in scopes]
+        scopes = [block for body in bodies for block in _blocks(lines, part, body)]
     return next(iter(scopes), None)
 
 
 def _blocks(lines: list[str], name: str, within: range) -> list[tuple[int, int]]:
-    """The definitions of a name, the least indented first."""
+    """Return the start and end of each definition of a name, the least indented first."""
     for form in _DEFINITIONS:
         pattern = form.replace("NAME", rf"{re.escape(name)}(?![\w$])")
         if starts := _matching(lines, name, pattern, within):
@@ -56,7 +57,7 @@ def _matching(lines: list[str], name: str, pattern: str, within: range) -> list[
 
 
 def _end(lines: list[str], start: int) -> int:
-    """A block is its first line, what is indented under that, and the brackets that close it."""
+    """Return where a block ends: after what is indented under it, and its closing brackets."""
     depth, end, in_string = _indent(lines[start]), start + 1, _toggles_string(lines[start])
     for at in range(start + 1, len(lines)):
         text = lines[at].strip()
@@ -71,7 +72,7 @@ def _end(lines: list[str], start: int) -> int:
 
 
 def _toggles_string(line: str) -> bool:
-    """The lines of a string in triple quotes may have any indentation."""
+    """Return whether a line opens or closes triple quotes, inside which indentation is free."""
     return line.count('"""') % 2 == 1
 
 

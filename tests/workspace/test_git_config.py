@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from conformance.repositories import git, repository
 from conformance.harness import NMEMORY
+from conformance.repositories import git, repository
 from nmemory.workspace.git_cache import GitCache
 from nmemory.workspace.project_names import of_url
 from nmemory.workspace.repositories import find

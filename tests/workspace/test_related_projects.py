@@ -1,12 +1,9 @@
 """Under `auto`, a store keeps its projects, and an empty one points to those related to it."""
 
-from contextlib import closing
-
 import pytest
 
 from conformance.repositories import git, repository
 from nmemory.hooks.events import at_start
-from tests.support import InProcess
 
 UPSTREAM = "git.example/acme/api"
 

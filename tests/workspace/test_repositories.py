@@ -4,9 +4,9 @@ import pytest
 
 from conformance.repositories import git, repository
 from nmemory.context import Connection, read_settings
-from nmemory.workspace.project_names import of_url
 from nmemory.workspace import repositories
 from nmemory.workspace.git_cache import GitCache
+from nmemory.workspace.project_names import of_url
 
 
 def find(folder):
