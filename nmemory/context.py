@@ -190,7 +190,7 @@ class Context(NamedTuple):
         return self if self.import_id else self._replace(import_id=os.urandom(6).hex())
 
     def on(self, store: Store) -> "Context":
-        """Return this context for a mirror or a scratch copy, which learns nothing of this clone."""
+        """Return this context on a mirror or scratch copy, which learns nothing of this clone."""
         return self._replace(store=store, also=(), repository=None, outside_folder=None)
 
 

@@ -22,10 +22,9 @@ from nmemory.team import shared_folder
 from nmemory.team.shared_folder import FolderListing
 from nmemory.workspace.project_names import hashed
 from nmemory.workspace.repositories import (
-    Repository,
     Roots,
     find,
-    on_record,
+    project_of,
     top_of,
 )
 
@@ -106,9 +105,7 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
     """Enter it before a transaction on the user's store: it runs some of its own."""
     top = top_here(context)
     here = (
-        context.repository or find(top, context.environ)
-        if top and shared_folder.exists(top)
-        else None
+        context.repository or find(top, context.git) if top and shared_folder.exists(top) else None
     )
     if here is None:
         yield Team()
@@ -119,7 +116,7 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
     with context.store.read() as tx:
         project = team_checkouts.trusted_for(tx, here.clone)
         if project == AUTO:
-            project = context.project if context.repository else _project_of(tx, here)
+            project = context.project if context.repository else project_of(tx, here)
     if project is None or not fence.admits(project):
         is_here = project is None and (fence == context.default_fence or fence.admits(here.name))
         is_here |= fence == context.default_fence and fence.with_global
@@ -161,11 +158,6 @@ def _in_step(
     from nmemory.team.updating import Update
 
     return Update(context, index, top, listing).run()
-
-
-def _project_of(tx: Transaction, here: Repository) -> str:
-    here, bound = on_record(tx, here)
-    return bound or here.name
 
 
 def _not_read(count: int, trusted_for: str | None) -> str | None:

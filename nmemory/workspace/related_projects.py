@@ -35,12 +35,18 @@ class RelatedProject(NamedTuple):
 
 
 def around(
-    tx: Transaction, cwd: str, here: Repository | None, git: GitCache, *, sure: bool
+    tx: Transaction,
+    cwd: str,
+    here: Repository | None,
+    git: GitCache | Mapping[str, str],
+    *,
+    sure: bool,
 ) -> list[RelatedProject]:
     """Return the projects that have capsules and belong with this folder, the closest first.
 
     Unless `sure`, `default` counts even if it is not known to have been written near here.
     """
+    git = git if isinstance(git, GitCache) else GitCache(None, git)
     counts = fence_sql.projects(tx, EVERYTHING)
     relations: dict[str, str] = {}
     for project, relation in _candidates(tx, cwd, here, git) if counts else ():

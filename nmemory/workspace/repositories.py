@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from nmemory.records.errors import NMemoryError
@@ -44,6 +45,10 @@ class Repository(NamedTuple):
     # Its further remotes, each with the project that a clone of that remote would get.
     other_remotes: tuple[tuple[str, str], ...] = ()
 
+    @property
+    def shared_folder(self) -> str:
+        return tree.shared_folder if (tree := working_tree(self.root)) else ""
+
 
 class Head(NamedTuple):
     """What is checked out."""
@@ -74,16 +79,21 @@ class Roots(NamedTuple):
         return self.folders[-1] if self.folders else None
 
 
-def find(folder: str, git: GitCache) -> Repository | None:
+def find(folder: str, git: GitCache | Mapping[str, str] = os.environ) -> Repository | None:
     """Return the repository around a folder, named after `origin` or else its first remote."""
     if not (tree := working_tree(folder)):
         return None
+    git = git if isinstance(git, GitCache) else GitCache(None, git)
     names = git_config.remote_projects(git, tree.git_folder, tree.shared_folder)
     if not names:
         return Repository(tree.root, tree.clone, None, project_names.of_folder(tree.shared_folder))
     main = "origin" if "origin" in names else next(iter(names))
     others = tuple((remote, name) for remote, name in names.items() if remote != main)
     return Repository(tree.root, tree.clone, hashed(names[main]), names[main], others)
+
+
+def on_record(tx: Transaction, here: Repository) -> tuple[Repository, str | None]:
+    return here, project_of(tx, here)
 
 
 def project_of(tx: Transaction, repository: Repository) -> str:
