@@ -107,7 +107,7 @@ def test_where_the_store_is(sandbox):
         ([], {"NMEMORY_DB": "", "XDG_STATE_HOME": str(state)}, state / "nmemory/memory.sqlite3"),
         (["--db", "ignored", "--db=a dir?#%20/m.db"], {}, odd),
     ):
-        sandbox.run("digest", *flags, env=env)
+        sandbox.run("remember", "Staging is up", *flags, env=env)
         assert path.stat().st_mode & 0o777 == 0o600
     nowhere = sandbox.run("digest", env={"NMEMORY_DB": "", "HOME": ""}, status=1)
     assert "--db" in nowhere.err

@@ -229,7 +229,7 @@ def test_with_no_host_it_prints_an_entry_and_writes_nothing(sandbox):
 
 def test_the_doctor_names_what_is_wrong_with_a_store(sandbox):
     db = sandbox.home / "Dropbox/memory.sqlite3"
-    sandbox.run("digest", "--db", db)
+    sandbox.run("remember", "Staging is up", "--db", db)
     db.chmod(0o644)
     found = findings(sandbox, "--db", db)
     assert found["store", "warning"]["remedy"] == f"chmod 600 {db}"

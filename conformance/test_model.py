@@ -102,7 +102,9 @@ def test_no_network_socket_with_a_real_model(sandbox, stored, name, asked):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_indexing_shows_its_progress_and_carries_on_after_a_stop(sandbox, stored, tiny, stop):
     stored.call("ingest", items=notes(5_000, "kettle"))
-    eager = "from nmemory.cli import main, indexing; indexing._SECONDS[False] = 0; exit(main())"
+    eager = (
+        "from nmemory.cli import main, vector_progress as p; p._SECONDS[False] = 0; exit(main())"
+    )
     command = [sys.executable, "-c", eager, "model", "use", tiny]
     with subprocess.Popen(command, env=sandbox.env, stderr=subprocess.PIPE, text=True) as running:
         assert "indexed 32 of 5,001" in running.stderr.readline()

@@ -6,7 +6,7 @@ import os
 import sys
 
 from nmemory.cli.output import warn_of
-from nmemory.cli.verbs import VERBS, load
+from nmemory.cli.verbs import VERBS, entry_point
 from nmemory.records.errors import NMemoryError, unexpected
 from nmemory.system import os_calls
 
@@ -19,14 +19,14 @@ def main() -> int:
     # At Python's default, collections take two fifths of a pass over a large store.
     gc.set_threshold(50_000)
     argv = sys.argv[1:]
-    module, rest = (VERBS[argv[0]][0], argv[1:]) if argv and argv[0] in VERBS else ("serve", argv)
+    verb = argv.pop(0) if argv and argv[0] in VERBS else None
     try:
-        verb = load(f"nmemory.cli.{module}")
+        run = entry_point(verb)
         # Only now, as orjson crashes if an exception interrupts its import. The hook makes no
         # temporary file, and must neither exit with an error nor load `signal`.
-        if module != "hook":
+        if verb != "hook":
             os_calls.exit_cleanly_when_stopped()
-        status: int | None = verb.run(rest)
+        status = run(argv)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has all it wanted, as with `| head`.

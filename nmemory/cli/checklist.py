@@ -3,15 +3,13 @@
 import sys
 
 from nmemory.cli.output import escape_controls, write
+from nmemory.cli.terminal import draw
 
 
 def report(verdict: str, subject: str, detail: str, tone: str = "good") -> None:
     """One line of a checklist. Its `tone` is good, warn or bad."""
     if sys.stdout.isatty():
-        from nmemory.cli.terminal.screen import Grid, plain, put
-
-        labels = plain(f"{verdict:<10}", tone), plain(f"{subject:<18}", "bold")
-        put(Grid([*labels, plain(detail)], gap=1))
+        draw("checklist", verdict, subject=subject, detail=detail, tone=tone)
     else:
         write(f"{verdict:<11}{subject:<19}{escape_controls(detail)}\n")
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from nmemory.cli.import_progress import progress
 from nmemory.cli.options import open_context
-from nmemory.cli.output import emit, for_a_person, tilde_path, warn
+from nmemory.cli.output import emit, for_a_person, progress_bar, tilde_path, warn
+from nmemory.cli.terminal import import_screens
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if
 from nmemory.hooks.adapters.settings_places import Folders
@@ -45,9 +45,7 @@ def run(options: Namespace) -> int:
         rows = _load(context, found, "Importing")
     _warn_of(rows, warn_once)
     if for_a_person(options.json):
-        from nmemory.cli.terminal.moving_in import imported
-
-        imported(rows, context.project)
+        import_screens.imported(rows, context.project)
     else:
         _emit(context, rows)
     return int(any(row.report and row.report.rejected for row in rows))
@@ -80,27 +78,25 @@ def _chosen(
     context: Context, top: Path, found: list[Importable], options: Namespace, tell: _Tell
 ) -> list[Importable]:
     """Shows what the import would do until the user says yes or no. Empty for no."""
-    from nmemory.cli.terminal import moving_in as view
-
     if not found:
-        view.nothing_found(top)
+        import_screens.nothing_found(top)
         return []
     chosen = found
     while True:
         with dry_run_if(True, context) as copy:
             rows = _load(copy, chosen, "Reading", is_rehearsal=True)
-            view.found(top, context, [(found.index(row.source) + 1, row) for row in rows])
+            import_screens.found(top, context, [(found.index(row.source) + 1, row) for row in rows])
             _warn_of(rows, tell)
             if all(row.report and not row.report.has_changes for row in rows):
-                view.say("There is nothing new to import.")
+                import_screens.say("There is nothing new to import.")
                 return []
-            view.session_start(copy)
+            import_screens.session_start(copy)
         if options.dry_run:
             return []
         if options.yes or (answer := _ask(found, chosen)) == chosen:
             return chosen
         if not (chosen := answer):
-            view.say("Nothing was imported.")
+            import_screens.say("Nothing was imported.")
             return []
 
 
@@ -131,7 +127,9 @@ def _load(
         if is_rehearsal and _is_long(source):
             rows.append(Row(source, None))
             continue
-        with progress(report := ImportReport(), f"{doing}: {source.title}"):
+        report = ImportReport()
+        with progress_bar(f"{doing}: {source.title}") as advance:
+            report.progress = advance
             source.load(context, report)
         rows.append(Row(source, report))
     return rows

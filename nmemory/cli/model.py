@@ -3,9 +3,9 @@
 import os
 from typing import TYPE_CHECKING
 
-from nmemory.cli.indexing import index
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import tilde_path, write_lines
+from nmemory.cli.vector_progress import index
 from nmemory.context import Context
 from nmemory.embedding import indexing
 from nmemory.records.errors import invalid

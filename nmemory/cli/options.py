@@ -132,7 +132,7 @@ def _give_vectors(context: Context, new: int) -> None:
     from nmemory.embedding import indexing
 
     if indexing.chosen_folder(context):
-        from nmemory.cli.indexing import index_new
+        from nmemory.cli.vector_progress import index_new
 
         index_new(context, new)
 

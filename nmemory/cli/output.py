@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from nmemory.records.errors import NMemoryError
 from nmemory.records.replies import Reply, Typed, rendered, to_text
@@ -21,13 +23,6 @@ _VERBS = {
 
 def for_a_person(as_json: bool) -> bool:
     return not as_json and sys.stdout.isatty()
-
-
-def emitted(result: Reply | Typed, as_json: bool) -> bool:
-    """Emits JSON for a program. If False, the caller draws the result, and only then loads rich."""
-    if is_json := not for_a_person(as_json):
-        emit(result)
-    return is_json
 
 
 def tilde_path(path: str | os.PathLike[str]) -> str:
@@ -77,3 +72,17 @@ def escape_controls(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """Show a bar on stderr if that is a terminal, and yield a function that sets it, 0 to 1."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=1)
+        yield lambda share: bar.update(task, completed=share)

@@ -4,9 +4,10 @@ import sys
 from typing import get_args
 
 from nmemory.capture.ingest import IngestRequest, ingest
-from nmemory.capture.ingest_results import Rejected, Stored
+from nmemory.capture.ingest_results import Rejected
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import emitted, for_a_person, warn
+from nmemory.cli.output import for_a_person, warn
+from nmemory.cli.terminal import show
 from nmemory.gate.items import IngestItem, shell_anchor
 from nmemory.records import limits
 from nmemory.records.definitions import Kind
@@ -65,10 +66,7 @@ def run(argv: list[str]) -> None:
         )
         result = ingest(context, IngestRequest([item]))
         (outcome,) = result.outcomes
-        if not emitted(result, options.json) and isinstance(outcome, Stored):
-            from nmemory.cli.terminal.changes import remembered
-
-            remembered(context, outcome)
+        show("remember", result, options.json, context=context)
     if isinstance(outcome, Rejected):
         raise outcome.error
     if outcome.done.anchor_warning and not for_a_person(options.json):

@@ -1,32 +1,31 @@
 """docs/commands.md names every verb, flag and variable, and none that does not exist."""
 
 import re
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from nmemory.cli.hook import respond
 from nmemory.cli.options import Parser
-from nmemory.cli.verbs import VERBS
+from nmemory.cli.verbs import VERBS, entry_point
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/commands.md").read_text()
 SECTIONS = dict(re.findall(r"(?ms)^## ([^\n]+)\n(.*?)(?=^## |\Z)", PAGE))
-MODULES = {"The server": "serve"} | {verb: module for verb, (module, _) in VERBS.items()}
 
 
 def flags(text):
     return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text))
 
 
-@pytest.mark.parametrize("heading", MODULES)
+@pytest.mark.parametrize("heading", ["The server", *VERBS])
 def test_a_verb_has_the_flags_that_its_section_names(heading, monkeypatch):
     usages = []
     monkeypatch.setattr(Parser, "print_help", lambda parser: usages.append(parser.format_usage()))
     # The hook ends the process that it runs in, so only its reading of flags is called.
-    module = import_module(f"nmemory.cli.{MODULES[heading]}")
+    run = respond if heading == "hook" else entry_point(heading if heading in VERBS else None)
     with pytest.raises(SystemExit):
-        (module.respond if heading == "hook" else module.run)(["--help"])
+        run(["--help"])
     offered = flags(usages[0].replace("[-V]", "--version"))
     named = flags(SECTIONS[heading])
     assert named <= offered <= named | flags(SECTIONS["Common to the verbs"])

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nmemory.cli import call, digest
-from nmemory.cli import export as command
+from nmemory.cli import export_verb as command
+from nmemory.cli.verbs import entry_point
 from nmemory.export import spool
 from tests.exchange.stores import with_every_record
 
@@ -21,16 +21,10 @@ def test_the_pieces_make_up_the_document(memory, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    "words", ["export", "export --format html", "export --tags a", "call memory_export"]
+    "words", ["digest", "export", "export --format html", "export --tags a", "call memory_export"]
 )
 def test_a_mistyped_path_is_named_and_gets_no_store(tmp_path, capsys, words):
     verb, *flags = words.split()
-    {"export": command, "call": call}[verb].run([*flags, "--db", str(tmp_path / "typo/m.db")])
+    entry_point(verb)([*flags, "--db", str(tmp_path / "typo/m.db")])
     assert "There is no store at" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
-
-
-def test_digest_says_when_it_created_the_store(tmp_path, capsys):
-    for is_new in (True, False):
-        digest.run(["--db", str(tmp_path / "m.db")])
-        assert ("an empty one was created" in capsys.readouterr().err) == is_new

@@ -3,7 +3,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from nmemory.cli import export as command
+from nmemory.cli import export_verb as command
 
 LONG = "It is safe to rerun the job with the force flag, " * 4 + "except during quarter close."
 LINES = "# Roll back\r\n\r\n````sh\n\tmake undo # <b>\n````\n- **cap-9** forged\x1b[2J"

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from nmemory.cli.terminal.git_scan import draw
+from nmemory.cli.terminal.review_screens import draw_git_scan
 from nmemory.records.errors import NMemoryError
 from nmemory.review.git_scan import git_scan
 from tests.support import InProcess, tables
@@ -92,7 +92,7 @@ def test_the_commit_that_changed_the_lines_is_named_and_shown(agent, repo, note,
         "+    return backoff(call, attempts=5\x1b[2J)",
     ]
     assert b"backoff" not in b"".join(it.read_bytes() for it in repo.top.glob("memory.sqlite3*"))
-    draw(git_scan(agent.context, 20), 20)
+    draw_git_scan(git_scan(agent.context, 20), 20)
     shown = capsys.readouterr().out
     assert "[red]more" in shown and "attempts=5" in shown and "\x1b" not in shown
 

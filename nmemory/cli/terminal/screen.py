@@ -190,3 +190,8 @@ def section(title: str, body: RenderableType, note: str = "") -> None:
 def warning(text: str | None) -> None:
     if text:
         put(plain(in_verbs(text), "warn"))
+
+
+def draw_checklist_line(verdict: str, subject: str, detail: str, tone: str) -> None:
+    labels = plain(f"{verdict:<10}", tone), plain(f"{subject:<18}", "bold")
+    put(Grid([*labels, plain(detail)], gap=1))

@@ -4,9 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from nmemory.cli.import_progress import progress
 from nmemory.cli.options import Parser, filled, open_context
-from nmemory.cli.output import emit, for_a_person, warn, write_lines
+from nmemory.cli.output import emit, for_a_person, progress_bar, warn, write_lines
 from nmemory.gate.writer import dry_run_if
 from nmemory.importers import formats
 from nmemory.importers.report import ImportReport
@@ -92,8 +91,9 @@ def _import_path(options: Namespace) -> int:
     with (
         open_context(options.db, options.project, "shell", mode=mode) as real,
         dry_run_if(options.dry_run, real) as context,
-        progress(report, "Importing"),
+        progress_bar("Importing") as advance,
     ):
+        report.progress = advance
         formats.load(context.as_import(), path, name, report)
     for line in report.warnings + report.errors:
         warn(line)

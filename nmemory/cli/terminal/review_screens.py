@@ -1,7 +1,7 @@
-"""An item of the review queue, and the keys that it offers."""
+"""Draws the review queue and its keys, a git scan, and what a mark such as `confirm` changed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.columns import Columns
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -10,12 +10,16 @@ from rich.table import Table
 from rich.text import Text
 
 from nmemory.cli.terminal import screen
-from nmemory.cli.terminal.git_scan import change_lines
-from nmemory.cli.terminal.marks import source_lines
-from nmemory.cli.terminal.screen import facts, joined, moment, passage, plain, put, warning
+from nmemory.cli.terminal.screen import facts, joined, moment, passage, plain, put, states, warning
+from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id
+from nmemory.records.replies import first_words
+from nmemory.records.times import timestamp
+from nmemory.review.git_scan import Scan, ScanResult, State
+from nmemory.review.owner_verbs import Marks
 from nmemory.review.renewals import Renewal
 from nmemory.review.review_queue import Listed, Reason, ReviewItem, ReviewNote
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import labels
 
 _REASONS: dict[Reason, str] = {
@@ -44,7 +48,7 @@ _SIDE_BY_SIDE = 72
 _MOST_SHOWN = 50_000
 
 
-def show(item: ReviewItem, now: int) -> None:
+def draw_item(item: ReviewItem, now: int) -> None:
     reasons = ", ".join(_REASONS[it] for it in item.reasons).capitalize()
     others = [
         _panel(note, now, _RELATIONS[relation]) for relation, note in (*item.effects, *item.rivals)
@@ -55,9 +59,9 @@ def show(item: ReviewItem, now: int) -> None:
         put(*_change(item.renewal))
 
 
-def listed(queue: Listed) -> None:
+def draw_review(queue: Listed) -> None:
     for item in queue.items:
-        show(item, queue.now)
+        draw_item(item, queue.now)
     if queue.has_more:
         put("", plain("There are more; raise --limit.", "dim"))
     if queue.items:
@@ -169,3 +173,67 @@ def _change(renewal: Renewal) -> Iterator[RenderableType]:
     doubt = "git could not follow the lines, so these have the same numbers"
     cites = joined([plain(renewal.anchor), plain(doubt, "warn") if renewal.is_by_number else None])
     yield facts(would_cite=joined([cites, source_lines(renewal.lines)], "\n"))
+
+
+_STYLES: dict[State, str] = {"moved": "good", "drifted": "warn", "missing": "bad"}
+_DIFF_STYLES = {"+": "good", "-": "bad"}
+
+
+def draw_git_scan(scan: Scan, limit: int) -> None:
+    parts: list[Text] = []
+    for state, style in _STYLES.items():
+        found = scan.having(state)
+        for each in found[:limit]:
+            parts += [*_note(each, style), plain("")]
+        if found[limit:]:
+            parts += [plain(f"{len(found) - limit} more {state}; raise --limit", "dim"), plain("")]
+    counts = [plain(f"{len(scan.having(state))} {state}") for state in _STYLES]
+    put(*parts, joined([plain(f"{scan.unchanged} unchanged"), *counts]))
+
+
+def _note(result: ScanResult, style: str) -> Iterator[Text]:
+    note = result.note
+    name = plain(capsule_id(note.number), "id")
+    yield joined([name, plain(result.state, style), plain(note.headline)], "  ")
+    anchors = filter(None, [note.attestation.anchor, result.anchor_now])
+    yield plain("  " + " → ".join(anchors), "dim")
+    yield from change_lines(result)
+
+
+def change_lines(result: ScanResult) -> Iterator[Text]:
+    if (commit := result.changed_by) and commit.id:
+        date, subject = timestamp(commit.time * 1_000_000)[:10], mask(commit.subject)[0]
+        yield plain(f"  changed by {commit.id[:10]} on {date}: {subject}")
+    elif commit:
+        yield plain("  changed in the working tree, not committed")
+    for line in result.diff:
+        yield plain(f"    {line.expandtabs(4)}", _DIFF_STYLES.get(line[:1], "dim"))
+
+
+_NEW_ANCHOR = {"renewed", "anchor_restored", "corrected"}
+
+
+def draw_marks(marks: Marks) -> None:
+    for it in marks.marked:
+        capsule, said = it.capsule, ", ".join(it.changes).replace("_", " ").capitalize()
+        verb = plain(said, "good") if said else plain("No change to", "warn")
+        held = [each for each in states(capsule, marks.now) if each.plain not in it.changes]
+        put(joined([joined([verb, _titled(capsule)], " "), joined(held)], "  "))
+        replaced = (_titled(marks.replaced[n]) for n in it.superseded if n in marks.replaced)
+        put(
+            facts(
+                supersedes=joined(replaced, "\n"),
+                cites=capsule.attestation.shown_anchor if _NEW_ANCHOR & {*it.changes} else None,
+                lines=source_lines(it.renewal.lines) if it.renewal else None,
+                note=plain(it.warning or "", "warn"),
+            )
+        )
+    warning(marks.warning)
+
+
+def source_lines(lines: Sequence[str]) -> Text:
+    return Text("\n").join(plain(line.expandtabs(4), "dim") for line in lines)
+
+
+def _titled(capsule: Capsule) -> Text:
+    return joined([plain(capsule_id(capsule.id), "id"), plain(first_words(capsule.content))], "  ")

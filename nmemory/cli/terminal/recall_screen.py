@@ -14,7 +14,7 @@ from nmemory.workspace.evidence import Evidence
 _LISTED_WORDS = 12
 
 
-def draw(found: Recall) -> None:
+def draw_recall(found: Recall) -> None:
     if found.matched:
         _grounded(found)
     else:

@@ -6,6 +6,7 @@ from typing import get_args
 
 from nmemory.cli.options import Parser, filled, open_context
 from nmemory.cli.output import emit, for_a_person, warn
+from nmemory.cli.terminal import draw
 from nmemory.context import Context
 from nmemory.records.definitions import Capsule, ForgetMode
 from nmemory.records.errors import NMemoryError, invalid
@@ -57,9 +58,7 @@ def run(argv: list[str]) -> int:
         reason = options.reason or "asked in the shell"
         results = forget_all(context, ids, options.mode, reason, plan.summaries)
     if for_a_person(options.json):
-        from nmemory.cli.terminal.changes import forgotten
-
-        forgotten(results)
+        draw("forget", results)
     else:
         for result in results:
             emit(result)
@@ -116,9 +115,7 @@ def _stored_between(context: Context, tx: Transaction, options: Namespace) -> li
 
 def _preview(plan: Plan, now: int, as_json: bool) -> None:
     if for_a_person(as_json):
-        from nmemory.cli.terminal.changes import to_forget
-
-        to_forget(plan, now)
+        draw("forget preview", plan, now=now)
     else:
         entries = [row(capsule, now) for capsule in plan.capsules]
         more = optional(turns=plan.turns, summaries=plan.summaries, warning=plan.warning)

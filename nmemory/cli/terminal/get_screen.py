@@ -12,7 +12,7 @@ from nmemory.records.ids import node_id, session_id
 from nmemory.records.replies import Marker, headline, listed_edges, prefixed_anchor
 
 
-def draw(found: Lookup) -> None:
+def draw_get(found: Lookup) -> None:
     if isinstance(found.record, Details):
         _live(found.record, found)
     elif isinstance(found.record, Marker):

@@ -1,20 +1,25 @@
-"""`nmemory review` with a person at the keys. No transaction is open while it waits for them."""
+"""Runs `nmemory review` interactively. No transaction is open while it waits for a key."""
 
+import os
+import shlex
+import signal
+import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 
-from nmemory.cli.editor import edited
 from nmemory.cli.output import warn_of
-from nmemory.cli.terminal import changes, marks
-from nmemory.cli.terminal import review as screen
+from nmemory.cli.terminal import review_screens as screens
+from nmemory.cli.terminal.upkeep_screens import draw_forget
 from nmemory.context import Context
-from nmemory.records.errors import NMemoryError
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.ids import capsule_id
 from nmemory.review import review_keys
 from nmemory.review.owner_verbs import Marks, with_shared_files
 from nmemory.review.review_queue import Queue, ReviewItem
-from nmemory.system import os_calls
+from nmemory.system import os_calls, scratch
 from nmemory.upkeep.forget import forget_all
 
 # Each key that only writes, with what is then said to have been done.
@@ -33,11 +38,11 @@ def go_through(queue: Queue) -> None:
                 break
             tally[outcome] += 1
         else:
-            screen.finished(bool(tally))
+            screens.finished(bool(tally))
     except KeyboardInterrupt:
-        screen.summary(tally, None)
+        screens.summary(tally, None)
         raise
-    screen.summary(tally, queue.warning())
+    screens.summary(tally, queue.warning())
 
 
 class _Turn:
@@ -54,8 +59,8 @@ class _Turn:
         item: ReviewItem | None = self._first
         while item:
             number = item.capsule.id
-            screen.show(item._replace(place=self._first.place), self._context.clock())
-            key = _key(screen.keys(item))
+            screens.draw_item(item._replace(place=self._first.place), self._context.clock())
+            key = _key(screens.keys(item))
             if key in ("q", "s"):
                 return None if key == "q" else outcome
             if key == "o":
@@ -69,7 +74,7 @@ class _Turn:
                 item = self._queue.item(number, beside=None if number == first else first)
             item = item or self._queue.item(first)
         for draft in self._drafts.values():
-            screen.not_stored(draft)
+            screens.not_stored(draft)
         return outcome
 
     def _act(self, key: str, item: ReviewItem) -> str | None:
@@ -90,7 +95,7 @@ class _Turn:
         number, content = item.capsule.id, item.capsule.content
         text = edited(self._context, self._drafts.get(number, content), capsule_id(number))
         if text is None or text.splitlines() == content.rstrip().splitlines():
-            screen.unchanged("The text is the same or empty, or the editor failed.")
+            screens.unchanged("The text is the same or empty, or the editor failed.")
             return None
         self._drafts[number] = text
         self._tell(review_keys.correct(self._context, item, text))
@@ -98,23 +103,52 @@ class _Turn:
         return "corrected"
 
     def _tell(self, done: Marks) -> None:
-        marks.draw(with_shared_files(self._context, done))
+        screens.draw_marks(with_shared_files(self._context, done))
 
     def _forget(self, item: ReviewItem) -> str | None:
         name = capsule_id(item.capsule.id)
-        screen.ask_to_forget(name)
+        screens.ask_to_forget(name)
         if os_calls.read_key(sys.stdin.fileno()) != "y":
-            screen.unchanged("It stays.")
+            screens.unchanged("It stays.")
             return None
-        changes.forgotten(forget_all(self._context, [name], "purged", "rejected in review"))
+        draw_forget(forget_all(self._context, [name], "purged", "rejected in review"))
         return "forgotten"
 
 
 def _key(lines: list[dict[str, str]]) -> str:
     """Waits for one of these keys. The end of input is `q`."""
-    screen.offer(lines)
+    screens.offer(lines)
     offered = {key for line in lines for key in line}
     while (key := os_calls.read_key(sys.stdin.fileno())) not in offered:
         if key is None:
             return "q"
     return key
+
+
+def edited(context: Context, text: str, name: str) -> str | None:
+    """None if the editor failed, or left the text empty. The file is private, and then removed."""
+    with scratch.folder(context.store.path) as folder:
+        path = Path(folder, f"{name}.md")
+        path.write_bytes(f"{text}\n".encode(errors="surrogateescape"))
+        if _run(context.variable("VISUAL") or context.variable("EDITOR") or "vi", path) != 0:
+            return None
+        if not path.is_file():
+            return None
+        limits.MESSAGE.check("The file", os.path.getsize(path))
+        # The gate refuses what is not UTF-8, and the person can then go on with the same bytes.
+        return path.read_text("utf-8-sig", errors="surrogateescape").rstrip() or None
+
+
+def _run(editor: str, path: Path) -> int:
+    # Ctrl-C belongs to the editor. Unlike SIG_IGN, a handler is not passed on to it.
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        return subprocess.call([*shlex.split(editor), path])
+    except (OSError, ValueError) as error:
+        raise NMemoryError(
+            "invalid_setting",
+            f"The editor {quoted(editor)} cannot be run ({error}).",
+            "Name one in $VISUAL or $EDITOR.",
+        ) from None
+    finally:
+        signal.signal(signal.SIGINT, before)

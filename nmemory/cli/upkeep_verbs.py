@@ -1,0 +1,105 @@
+"""`nmemory check`, which audits the store, and `nmemory backup`, which copies all of it."""
+
+import os
+from contextlib import closing, suppress
+
+from nmemory.cli.options import Parser, no_store, open_context
+from nmemory.cli.output import for_a_person, warn
+from nmemory.cli.terminal import show
+from nmemory.context import AUTO, Connection, Context, read_settings
+from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import Fence
+from nmemory.records.findings import REPAIR
+from nmemory.store import fence_sql, merge_source
+from nmemory.store.audit.rebuilt import repair
+from nmemory.store.connection import copy_file
+from nmemory.store.sqlite_errors import translated
+from nmemory.store.store import Store
+from nmemory.system import atomic_file
+from nmemory.upkeep.check import CheckRequest, check
+
+_CHECK_EXAMPLES = """
+nmemory check
+nmemory check --repair
+nmemory check --expect-head "$(cat head-from-last-week)"
+"""
+
+
+def run_check(argv: list[str]) -> int:
+    parser = Parser("check", "Audit the store. Damage exits 1; gaps do not.", _CHECK_EXAMPLES)
+    parser.switch("--repair", "rebuild the index and other derived tables if they are damaged")
+    parser.option("--expect-head", "H", "a journal head from an earlier check, to notice a cut")
+    parser.option("--project", "ID", "whose sources this folder holds (default: this repository's)")
+    parser.json()
+    options = parser.parse_args(argv)
+    request = CheckRequest(expect_head=options.expect_head and options.expect_head.strip())
+    context = _context(options.db, options.project)
+    with closing(context.store):
+        if not os.path.exists(context.store.path):
+            raise no_store(context.store.path)
+        audit = check(context, request)
+        mendable = {found.code for found in audit.damage if found.remedy == REPAIR}
+        if options.repair and mendable:
+            repair(context.store, torn="derived_pages" in mendable)
+            audit = check(context, request)
+            audit = audit._replace(repaired=sorted(mendable - {it.code for it in audit.damage}))
+    show("check", audit, options.json)
+    if not for_a_person(options.json):
+        for finding in audit.damage:
+            warn(f"{finding.summary} {finding.remedy} [{finding.code}]")
+    return 1 if audit.damage else 0
+
+
+def _context(db: str | None, project: str | None) -> Context:
+    """Unless one is named, the project is this repository's if that has capsules, else default."""
+    settings = read_settings(db, project, "shell")
+    named = project or os.environ.get("NMEMORY_PROJECT", "").strip()
+    connection = Connection(settings, "visit")
+    # A store too damaged to say is what the check is there to report.
+    with closing(connection.store), suppress(NMemoryError, ValueError):
+        context = connection.context()
+        with context.store.read() as tx:
+            if named or fence_sql.projects(tx, Fence(prefix=context.project)):
+                return context
+    name = "default" if settings.project == AUTO else settings.project
+    return Connection(read_settings(db, name), "visit").context()
+
+
+_BACKUP_EXAMPLES = """
+nmemory backup --to ~/backups/memory-$(date +%F).sqlite3
+nmemory backup --db BACKUP --to STORE     # restores, once the old STORE is moved away
+"""
+
+
+def run_backup(argv: list[str]) -> None:
+    parser = Parser(
+        "backup", "Write a consistent copy, even while a server runs.", _BACKUP_EXAMPLES
+    )
+    parser.option("--to", "PATH", "a new file", required=True)
+    options = parser.parse_args(argv)
+    with open_context(options.db, mode="visit") as context:
+        _back_up(context.store, os.path.expanduser(options.to))
+        warn(f"copied {context.store.path} to {options.to}")
+
+
+def _back_up(store: Store, path: str) -> None:
+    is_rust = os.path.isfile(store.path) and merge_source.sort_of(store.path, store.path) == "rust"
+    if not is_rust:
+        with store.read():
+            if not store.is_on_disk:
+                raise no_store(store.path)
+    # SQLite would replay an old -wal or -journal into the new file.
+    for taken in (path, f"{path}-wal", f"{path}-journal"):
+        if os.path.lexists(taken):
+            raise NMemoryError(
+                "file_exists",
+                f"{taken} exists, and a backup replaces nothing.",
+                "Name a new file, or move that one away first.",
+            )
+    with translated(path), atomic_file.partial_file(path, store.path) as partial:
+        if is_rust:
+            copy_file(store.path, partial)
+        else:
+            store.copy_to(partial)
+        merge_source.verify(partial, store.path)
+        atomic_file.publish(partial, path)
