@@ -14,7 +14,7 @@ from nmemory.records.fences import EVERYTHING
 from nmemory.store import clones, fence_sql
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.project_names import of_folder, plain
-from nmemory.workspace.repositories import find, on_record
+from nmemory.workspace.repositories import find, project_of
 
 _MOST_NAMED = 5
 
@@ -26,7 +26,7 @@ class ProjectMatcher:
         self._tx, self._context = tx, context
         # Unlike `context.repository`, this holds in a dry run too.
         self._is_auto = context.default_fence.may_be_new
-        self._here = find(context.cwd, context.environ) if context.cwd else None
+        self._here = find(context.cwd, context.git) if context.cwd else None
         self._repository_projects = {context.project, *clones.projects(tx)}
         self._in_store = fence_sql.projects(tx, EVERYTHING)
 
@@ -75,10 +75,9 @@ class ProjectMatcher:
         ]
 
     def _project_at(self, folder: str) -> str | None:
-        if "\0" in folder or not (repository := find(folder, self._context.environ)):
+        if "\0" in folder or not (repository := find(folder, self._context.git)):
             return None
-        repository, bound = on_record(self._tx, repository)
-        return bound or repository.name
+        return project_of(self._tx, repository)
 
     def _names_this_repository(self, name: str) -> bool:
         here = self._here

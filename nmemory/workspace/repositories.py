@@ -92,10 +92,6 @@ def find(folder: str, git: GitCache | Mapping[str, str] = os.environ) -> Reposit
     return Repository(tree.root, tree.clone, hashed(names[main]), names[main], others)
 
 
-def on_record(tx: Transaction, here: Repository) -> tuple[Repository, str | None]:
-    return here, project_of(tx, here)
-
-
 def project_of(tx: Transaction, repository: Repository) -> str:
     """Return the project that the store has bound to a repository, or else the one of its name."""
     return clones.project(tx, repository.clone, repository.remote) or repository.name
