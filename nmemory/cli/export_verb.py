@@ -88,7 +88,11 @@ def _dump(context: Context, project: str | None) -> None:
 
 
 def _warn_of_other_projects(context: Context, tx: Transaction) -> None:
-    if context.cwd and repositories.find(context.cwd) and (n := sync_records.project_count(tx)) > 1:
+    if (
+        context.cwd
+        and repositories.top_of(context.cwd)
+        and (n := sync_records.project_count(tx)) > 1
+    ):
         warn(
             f"warning: this dump holds the notes of {n} projects. To commit only this "
             "repository's, add --project auto."

@@ -41,7 +41,7 @@ def _name_related(context: Context) -> None:
         if notice := context.related_notice(tx):
             warn(notice)
         elif context.repository and context.cwd:
-            for it in around(tx, context.cwd, context.repository, context.environ, sure=True):
+            for it in around(tx, context.cwd, context.repository, context.git, sure=True):
                 if it.project != context.project:
                     warn(f"kept apart: {it}")
 

@@ -10,7 +10,7 @@ from nmemory.records.fingerprints import Fingerprint, Passage, WholeFile
 from nmemory.records.replies import Reply, optional
 from nmemory.store import moved_anchors
 from nmemory.store.transaction import Transaction
-from nmemory.workspace import checkout_files
+from nmemory.workspace import checkout_files, cited_turns
 from nmemory.workspace.passages import Text
 from nmemory.workspace.repositories import Roots, read_head
 
@@ -175,8 +175,6 @@ def _text(root: str, path: str) -> Text | None:
 
 def _check_turns(tx: Transaction, attestation: Attestation) -> Check:
     """Check cited turns, which never change but can be forgotten, damaged or renumbered."""
-    from nmemory.workspace import cited_turns
-
     wanted = fingerprints.cited_uids(attestation.fingerprint)
     turns = cited_turns.cited(tx, attestation)
     intact = sum(placed.turn.text is not None and not placed.corrupt for placed in turns)

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from nmemory import __version__
 from nmemory.system import debug
 from nmemory.workspace.project_names import hashed
 
@@ -34,7 +35,8 @@ class GitCache:
 
         `ask` returns the answer, and any files besides `files` that it turned out to depend on.
         """
-        key = hashed(question)
+        # Another release may derive other names from the same settings.
+        key = hashed(f"{__version__} {question}")
         if (answer := self._current(key)) is not None:
             return answer
         self._entries = self._load() | self._unsaved

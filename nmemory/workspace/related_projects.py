@@ -38,7 +38,7 @@ def around(
     tx: Transaction,
     cwd: str,
     here: Repository | None,
-    git: GitCache | Mapping[str, str],
+    git: GitCache,
     *,
     sure: bool,
 ) -> list[RelatedProject]:
@@ -46,7 +46,6 @@ def around(
 
     Unless `sure`, `default` counts even if it is not known to have been written near here.
     """
-    git = git if isinstance(git, GitCache) else GitCache(None, git)
     counts = fence_sql.projects(tx, EVERYTHING)
     relations: dict[str, str] = {}
     for project, relation in _candidates(tx, cwd, here, git) if counts else ():
