@@ -19,10 +19,10 @@ class ExtractRequest:
     def __post_init__(self) -> None:
         if (self.content is None) == (self.text is None):
             raise misshapen("Exactly one of content and text is needed.", "Send content alone.")
-        limits.TEXT.check("content", len(self.given.encode()))
+        limits.TEXT.check("content", len(self.given_text.encode()))
 
     @property
-    def given(self) -> str:
+    def given_text(self) -> str:
         return self.content or self.text or ""
 
     @classmethod
@@ -38,6 +38,6 @@ class ExtractRequest:
 def extract(context: Context, request: ExtractRequest) -> Reply:
     """Return the statements of a text that look worth keeping, each with a kind. Store nothing."""
     # Cut out of its tags, a private statement would be stored like any other.
-    public, _ = blank_private(request.given)
+    public, _ = blank_private(request.given_text)
     proposed = [candidate._asdict() for candidate in candidates(public)]
     return {**LABELLED, "count": len(proposed), "candidates": proposed}

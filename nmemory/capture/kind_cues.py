@@ -215,10 +215,8 @@ def candidates(text: str) -> Iterator[Candidate]:
 
 
 def obvious_kind(text: str) -> str | None:
-    """Return the kind of a written-down note, if its first statement leaves no doubt.
-
-    In a file of instructions "always" and "must" state a rule, which in passing they need not.
-    """
+    """Return the kind of a written-down note, if its first statement leaves no doubt."""
+    # In a file of instructions "always" and "must" state a rule, which in passing they need not.
     first = next(statements(text), Statement(""))
     if first.checkbox == "[x]":
         return None

@@ -3,7 +3,7 @@
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
-from nmemory.gate.corrections import awaits_approval
+from nmemory.gate.corrections import proposal_warning
 from nmemory.gate.writer import writing
 from nmemory.records.definitions import DECIDING, EdgeKind, Outcome
 from nmemory.records.errors import invalid
@@ -53,17 +53,15 @@ def relate(context: Context, request: RelateRequest) -> RelateResult:
         stood = writer.relate(request.kind, start, end, active=not request.retract)
         writer.journal(request.from_)
         if request.kind in DECIDING and not request.retract and proposals.waits(writer.tx, start):
-            return RelateResult(request, stood, awaits_approval(start))
+            return RelateResult(request, stood, proposal_warning(start))
         replaces = request.kind == "supersedes" and not request.retract
         lost_kind = _lost_kind_warning(writer.tx, start, end) if replaces else None
     return RelateResult(request, stood, one_warning(lost_kind, stale_files.warning(context, [end])))
 
 
 def _lost_kind_warning(tx: Transaction, new: int, old: int) -> str | None:
-    """Return a warning if a capsule with a kind is superseded by one that has none.
-
-    An edge alone passes no label on, so a rule could drop out of sight unnoticed.
-    """
+    """Return a warning if a capsule with a kind is superseded by one that has none."""
+    # An edge alone passes no label on, so a rule could drop out of sight unnoticed.
     successor, former = capsules.get(tx, new), capsules.get(tx, old)
     if not (successor and former and former.kind) or successor.kind:
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from nmemory.exchange.revival_guard import REASON, outdates, revived
+from nmemory.exchange.revival_guard import REASON, outdates, revived_keys
 from nmemory.exchange.validate import Offer, admit
 from nmemory.gate.corrections import is_local_only
 from nmemory.gate.fields import Fields
@@ -95,6 +95,7 @@ class Tally:
         self.old_copies = old_copies.beside(store.path) if self.erased else []
 
     def skip(self, place: str, reason: str) -> None:
+        """Count a record that was left out, and keep the first few with their reasons."""
         self.skipped += 1
         if len(self.first_skipped) < _MOST_SHOWN:
             self.first_skipped.append((place, reason))
@@ -168,7 +169,7 @@ def apply(
                 changed_edges.append(row)
             if tally.changed % _SETTLE_EVERY == 0:
                 derived.settle(tx)
-    if keys := revived(added, carried, lost):
+    if keys := revived_keys(added, carried, lost):
         raise WouldRevive(keys)
     edges.mark_loops(tx, changed_edges)
 
@@ -194,11 +195,9 @@ def _admit_or_reason(tx: Transaction, offer: Offer, fields: Fields) -> Record | 
 
 
 def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
-    """Return our capsule, shielded from another store's `import --undo` if it is built on here.
-
-    Edges and outcomes are records of their own, which the rule for capsules cannot see. So the
-    capsule's tier is stamped anew, and with that it outlasts the undo in every store.
-    """
+    """Return our capsule, shielded from another store's `import --undo` if it is built on here."""
+    # Edges and outcomes are records of their own, which the rule for capsules cannot see. So the
+    # capsule's tier is stamped anew, and with that it outlasts the undo in every store.
     if not is_live_capsule(ours) or is_live_capsule(merged(ours, undone)):
         return ours
     number, imports = number_of(writer.tx, identity(ours)) or 0, undone_imports(undone)

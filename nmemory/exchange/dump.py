@@ -89,10 +89,8 @@ def _bad_line(shown: str, number: int, problem: str, hint: str = _AGAIN) -> NMem
 
 
 def _masked(record: Record) -> Record:
-    """Return a record with its secrets masked, if it may have come from a Rust store.
-
-    Conversion from Rust keeps secrets, which must not reach a repository or a synced folder.
-    """
+    """Return a record with its secrets masked, if it may have come from a Rust store."""
+    # Conversion from Rust keeps secrets, which must not reach a repository or a synced folder.
     if is_live_capsule(record):
         authors = (attestation["by"] for attestation in record["attestations"])
         may_be_converted = rust11.CLIENT in authors
@@ -108,10 +106,8 @@ def _masked(record: Record) -> Record:
 
 
 def _declared_format(line: bytes) -> int | None:
-    """Return the format that a dump's first line declares, or None for any other line.
-
-    A later format is read as far as it is understood.
-    """
+    """Return the format that a dump's first line declares, or None for any other line."""
+    # A later format is read as far as it is understood.
     first = _json_or_none(line) if b'"nmemory-dump"' in line[:200] else None
     if isinstance(first, dict) and first.get("type") == _FIRST["type"]:
         return number if isinstance(number := first.get("format"), int) else None

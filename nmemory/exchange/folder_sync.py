@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from io import BytesIO
 from pathlib import Path
@@ -23,7 +24,7 @@ _PLAIN, _ENCRYPTED = ".jsonl", ".age"
 _PASSPHRASE = "NMEMORY_SYNC_PASSPHRASE"
 
 
-class Seen(NamedTuple):
+class FoundSnapshot(NamedTuple):
     """One snapshot that was found in the folder, and what merging it did."""
 
     name: str
@@ -34,13 +35,14 @@ class Seen(NamedTuple):
 
     @property
     def machine(self) -> str:
+        """Return the host name in the snapshot's file name."""
         return self.name.partition(_MARK)[0].rpartition("-")[0] or self.name
 
 
 class FolderSync(NamedTuple):
     """The result of a sync: the snapshots merged, and whether this store's own was rewritten."""
 
-    others: list[Seen]
+    others: list[FoundSnapshot]
     own: str
     wrote: bool
 
@@ -113,19 +115,21 @@ def _open_snapshot(path: Path, passphrase: str | None, stack: ExitStack) -> Bina
         return error.message
 
 
-def _merge_snapshot(context: Context, path: Path, file: BinaryIO | str, known: set[bytes]) -> Seen:
+def _merge_snapshot(
+    context: Context, path: Path, file: BinaryIO | str, known: set[bytes]
+) -> FoundSnapshot:
     written = 0
     with debug.ignoring(OSError):
         written = path.stat().st_mtime_ns // 1000
     if isinstance(file, str):
-        return Seen(path.name, written, file)
+        return FoundSnapshot(path.name, written, file)
     try:
         source = from_dump(file, path.name, context.store, known)
-        return Seen(path.name, written, merge_in_steps(context, source))
+        return FoundSnapshot(path.name, written, merge_in_steps(context, source))
     except NMemoryError as error:
         if error.code not in ("invalid_dump", "limit_exceeded"):
             raise
-        return Seen(path.name, written, error.message)
+        return FoundSnapshot(path.name, written, error.message)
 
 
 def _is_current(context: Context, own: BinaryIO | str | None) -> bool:
@@ -138,13 +142,11 @@ def _is_current(context: Context, own: BinaryIO | str | None) -> bool:
 
 def _write_snapshot(context: Context, path: Path, passphrase: str | None) -> None:
     with closing(dump_lines(context)) as lines:
-        chunks = [_encrypt(b"".join(lines), passphrase)] if passphrase else lines
+        chunks: Iterable[bytes] = lines
+        if passphrase:
+            chunks = [_load_pyrage(passphrase).passphrase.encrypt(b"".join(lines), passphrase)]
         with translated(str(path)):
             atomic_file.write(str(path), chunks, store=context.store.path)
-
-
-def _encrypt(data: bytes, passphrase: str) -> bytes:
-    return bytes(_load_pyrage(passphrase).passphrase.encrypt(data, passphrase))
 
 
 def _decrypt(data: bytes, passphrase: str, shown: str) -> bytes:

@@ -6,7 +6,7 @@ if all that it is tied to does. Aliases belong to no project.
 
 from collections import defaultdict
 
-from nmemory.exchange.revival_guard import in_force, outdates, revived
+from nmemory.exchange.revival_guard import edges_in_force, outdates, revived_keys
 from nmemory.exchange.selection import bare_session
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.tables import Record, is_forgotten
@@ -73,9 +73,9 @@ class ProjectChoice:
 
     def _leave_out_revived(self) -> int:
         """Drop the capsules that only something outside the dump outdates. Return how many."""
-        edges, before = in_force(self._outdating), len(self._capsules)
+        edges, before = edges_in_force(self._outdating), len(self._capsules)
         # An outcome goes with its capsule, and may have falsified another: hence the loop.
-        while outdated := revived(
+        while outdated := revived_keys(
             self._live, edges, [edge for edge in edges if not self._has(edge["start"])]
         ):
             self._live -= outdated

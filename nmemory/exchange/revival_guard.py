@@ -14,7 +14,7 @@ def outdates(record: Record) -> bool:
     return bool(record.get("active")) and record.get("kind") in ("supersedes", "falsifies")
 
 
-def in_force(edges: list[Record]) -> list[Record]:
+def edges_in_force(edges: list[Record]) -> list[Record]:
     """Return the edges without the oldest of each supersession loop, which outdates nothing."""
     newest_first = sorted(edges, key=lambda edge: edge["stamp"], reverse=True)
     links = [_link(edge) for edge in newest_first if edge["kind"] == "supersedes"]
@@ -22,11 +22,9 @@ def in_force(edges: list[Record]) -> list[Record]:
     return [edge for edge in edges if edge["kind"] != "supersedes" or _link(edge) not in ignored]
 
 
-def revived(arriving: set[str], carried: Iterable[Record], lost: list[Record]) -> set[str]:
-    """Return the arriving capsules that a lost edge outdates, and all that those outdate.
-
-    They must stay behind, and then so do their own edges.
-    """
+def revived_keys(arriving: set[str], carried: Iterable[Record], lost: list[Record]) -> set[str]:
+    """Return the arriving capsules that a lost edge outdates, and all that those outdate."""
+    # They must stay behind, and then so do their own edges.
     if not lost:
         return set()
     links = (link for link in map(_link, carried) if arriving.issuperset(link))

@@ -6,7 +6,13 @@ from functools import partial
 import orjson
 
 from nmemory.exchange.merge_sources import MergeSource
-from nmemory.exchange.revival_guard import REASON, REASON_IF_HELD, in_force, outdates, revived
+from nmemory.exchange.revival_guard import (
+    REASON,
+    REASON_IF_HELD,
+    edges_in_force,
+    outdates,
+    revived_keys,
+)
 from nmemory.exchange.validate import Offer
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.tables import SYNCED, Record, is_forgotten
@@ -40,7 +46,7 @@ def select(
                 )
         elif outdates(record):
             outdating.append(record)
-    outdating = in_force(outdating)
+    outdating = edges_in_force(outdating)
     with ours.read() as tx:
 
         def is_ours(key: str) -> bool:
@@ -53,7 +59,7 @@ def select(
         lost = [edge for edge in outdating if edge["start"] not in carried]
         outdated = {
             key: REASON_IF_HELD if is_ours(key) else REASON
-            for key in revived(chosen, outdating, lost)
+            for key in revived_keys(chosen, outdating, lost)
         }
     if not carried:
         asked = f"project {quoted(project)}" if project and not tags else "that selection"

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from nmemory.gate.fields import Fields, all_private
+from nmemory.gate.fields import Fields, all_private_error
 from nmemory.records.definitions import LABELS, label_problem
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.ids import capsule_key, content_hash
@@ -136,7 +136,7 @@ def _checked_capsule(offered: Record, masked: Record) -> Record:
         return masked | {"tombstone": TOMBSTONES.without_text(tombstone)} if is_purged else masked
     _require_hash(offered["content"], offered["source_hash"])
     if is_all_private(offered["content"]):
-        raise all_private("its text")
+        raise all_private_error("its text")
     # Only masking parts a key from the text that it was made of.
     was_masked = MARKER in offered["content"] or MARKER in offered["project"]
     _require(

@@ -74,12 +74,9 @@ def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
     return replaced
 
 
-def restore(writer: Writer, returning: int, replaced: int) -> None:
-    """Retract the edges by which `replaced` and its earlier versions supersede `returning`.
-
-    An old text that is stored again in place of a later version is then current, and closes no
-    loop.
-    """
+def make_current_again(writer: Writer, returning: int, replaced: int) -> None:
+    """Retract the edges by which `replaced` and its earlier versions supersede `returning`."""
+    # Otherwise an old text that is stored again in place of a later version would close a loop.
     tx = writer.tx
     successors = edges.sources(tx, "supersedes", returning)
     if successors and not proposals.waits(tx, returning):
@@ -96,7 +93,7 @@ def why_hidden(writer: Writer, number: int) -> str | None:
     capsule = capsules.get(tx, number)
     match reason := capsule and capsule.exclusion(writer.now):
         case "proposed":
-            return awaits_approval(number)
+            return proposal_warning(number)
         case str() if proposals.waits(tx, number):
             return (
                 f"{name} was proposed before and is {reason} now, so the owner is not asked again."
@@ -122,7 +119,7 @@ def why_hidden(writer: Writer, number: int) -> str | None:
     return None
 
 
-def awaits_approval(number: int) -> str:
+def proposal_warning(number: int) -> str:
     """Return the message that tells a caller that a capsule is only a proposal."""
     name = capsule_id(number)
     return (
@@ -136,10 +133,8 @@ def is_local_only(tx: Transaction, number: int) -> bool:
 
 
 def _take_place_in_graph(writer: Writer, new: int, old: int) -> None:
-    """Give the new capsule the old one's `blocks` edges, and the witnesses that it is done.
-
-    It does not witness what the old one witnessed: the correction may say that the work failed.
-    """
+    """Give the new capsule the old one's `blocks` edges, and the witnesses that it is done."""
+    # It does not witness what the old one witnessed: the correction may say that the work failed.
     for edge in edges.touching(writer.tx, old):
         if edge.kind == "blocks" or (edge.kind == "witnesses" and edge.to_id == old):
             start, end = (new if node == old else node for node in (edge.from_id, edge.to_id))

@@ -13,7 +13,7 @@ from nmemory.safety.secrets.masking import mask
 from nmemory.text.words import fold
 
 
-def all_private(name: str) -> NMemoryError:
+def all_private_error(name: str) -> NMemoryError:
     """Return the error for an argument that is empty once its private blocks are dropped."""
     return invalid(
         f"{name} holds nothing but <private> text, which is never stored.",
@@ -39,7 +39,7 @@ class Fields:
         limits.TEXT.check(name, size)
         value, count = mask(value, mark_private=merged)
         if count and not value:
-            raise all_private(name)
+            raise all_private_error(name)
         self.masked += count
         return value
 

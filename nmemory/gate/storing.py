@@ -114,7 +114,7 @@ def capture(
     if replaced is not None and replaced != result.number:
         result = result._replace(superseded=None if waits else replaced)
         if not (repeatable and imports.is_decided(tx, "supersedes", result.number, replaced)):
-            corrections.restore(writer, result.number, replaced)
+            corrections.make_current_again(writer, result.number, replaced)
             corrections.supersede(writer, result.number, replaced, imported=origin == "import")
     # A correction may have inherited its topic.
     if is_news and (topic or result.superseded):

@@ -22,7 +22,7 @@ def carry_out(writer: Writer, start: Capsule, wanted: list[Edge]) -> list[int]:
         if edge.to_id == start.id:
             continue
         if edge.kind == "supersedes":
-            corrections.restore(writer, start.id, edge.to_id)
+            corrections.make_current_again(writer, start.id, edge.to_id)
             corrections.supersede(writer, start.id, edge.to_id)
             replaced.append(edge.to_id)
         else:
@@ -52,10 +52,8 @@ def renew(writer: Writer, capsule: Capsule, source: str, anchor: str) -> str | N
 
 
 def take_back(writer: Writer, capsule: Capsule) -> list[str]:
-    """Undo a capsule's last confirmation and all that came with it, or else its approval.
-
-    What one confirmation wrote is known by its time. Returns the names of what was undone.
-    """
+    """Undo a capsule's last confirmation, or else its approval, and name what was undone."""
+    # All that one confirmation wrote goes with it, and is known by its time.
     tx, number = writer.tx, capsule.id
     own_labels = labels.of(tx, number)
     confirmed_at = own_labels["confirmed"].at if capsule.confirmed else None

@@ -95,10 +95,8 @@ def writing(context: Context, action: str) -> Iterator[Writer]:
 
 @contextmanager
 def dry_run_if(wanted: bool, context: Context) -> Iterator[Context]:
-    """Yield a context on a throwaway copy of the store if `wanted`, or else the given one.
-
-    A dry run is thus the real work, so it is exact, and it makes no writer wait.
-    """
+    """Yield a context on a throwaway copy of the store if `wanted`, or else the given one."""
+    # A dry run is thus the real work, so it is exact, and it makes no writer wait.
     if not wanted:
         yield context
         return

@@ -35,7 +35,7 @@ from nmemory.store import (
     turns,
 )
 from nmemory.store.audit import row_checks
-from nmemory.store.audit.damage import examine, unreadable
+from nmemory.store.audit.damage import examine, unreadable_finding
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
 from nmemory.workspace.drift import Checkout
@@ -169,7 +169,7 @@ def _as_damage(error: NMemoryError) -> Finding:
     """Return an error about a damaged or foreign file as a finding, and raise any other."""
     if error.code not in ("store_damaged", "foreign_store"):
         raise error
-    return unreadable(error.message)
+    return unreadable_finding(error.message)
 
 
 def _find_gaps(context: Context, tx: Transaction) -> list[Finding]:

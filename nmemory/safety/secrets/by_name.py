@@ -200,7 +200,7 @@ _BEFORE_SPACED_NAME = r"""
 _IDENTIFIED_BY = r"(?i: \ (?:with\ \w++\ )? by\ ++ )"
 
 
-def setting_spans(text: str, lowered: str, names: list[Name]) -> Iterator[Span]:
+def named_spans(text: str, lowered: str, names: list[Name]) -> Iterator[Span]:
     """Yield the span of each name's secret, which is assigned to the name or else near it."""
     masked_to = 0
     for name in names:

@@ -12,7 +12,7 @@ from itertools import accumulate
 
 from nmemory.safety.private_blocks import private_spans, without_spans
 from nmemory.safety.secrets import by_position, known_keys, secret_names
-from nmemory.safety.secrets.by_name import setting_spans
+from nmemory.safety.secrets.by_name import named_spans
 from nmemory.safety.secrets.secret_values import MARKER, may_hold_random
 from nmemory.text.patterns import Span, compiled
 
@@ -88,10 +88,8 @@ def _spans_despite_colours(text: str) -> list[Span]:
 
 
 def _secret_spans(text: str) -> list[Span]:
-    """Return the spans of all secrets in a text, running each finder that could find one.
-
-    A search for one character is far quicker than one for several, so it often comes first.
-    """
+    """Return the spans of all secrets in a text, running each finder that could find one."""
+    # A search for one character is far quicker than one for several, so it often comes first.
     # Each copy has one character or byte for each character, so that all share their offsets.
     if not text.isascii():
         text = compiled(_FANCY_PUNCTUATION).sub(lambda match: _PLAIN[match[0]], text)
@@ -110,9 +108,9 @@ def _secret_spans(text: str) -> list[Span]:
         lowered = text.lower()
         spans += by_position.unnamed_spans(text)
         spans += by_position.header_spans(text, lowered)
-        spans += _named_spans(text, lowered, only_assigned=False)
+        spans += _spans_near_names(text, lowered, only_assigned=False)
     elif has_option or _may_assign(text):
-        spans += _named_spans(text, text.lower(), only_assigned=True)
+        spans += _spans_near_names(text, text.lower(), only_assigned=True)
     return spans
 
 
@@ -126,11 +124,11 @@ def _may_assign(text: str) -> bool:
     )
 
 
-def _named_spans(text: str, lowered: str, only_assigned: bool) -> list[Span]:
+def _spans_near_names(text: str, lowered: str, only_assigned: bool) -> list[Span]:
     names = secret_names.find_names(text, lowered, only_assigned)
     if not names:
         return []
-    return [*setting_spans(text, lowered, names), *by_position.column_spans(text, names)]
+    return [*named_spans(text, lowered, names), *by_position.column_spans(text, names)]
 
 
 def _long_words(shape: bytes) -> Iterator[Span]:

@@ -63,11 +63,9 @@ _STRAY_CAPITAL = re.compile(
 
 
 def may_hold_random(text: str) -> bool:
-    """Return whether a text could hold a random string, which spares most a closer look.
-
-    Nearly every generated string or chosen password is a long word with a digit beside a letter, or
-    with capitals where camelCase would put none.
-    """
+    """Return whether a text could hold a random string, which spares most a closer look."""
+    # Nearly every generated string or chosen password is a long word with a digit beside a letter,
+    # or with capitals where camelCase would put none.
     classes = text.encode("ascii", "replace").translate(_CHARACTER_CLASSES)
     return (_DIGIT_BY_LETTER.search(classes) or _STRAY_CAPITAL.search(classes)) is not None
 
@@ -88,11 +86,9 @@ def is_compound_name(value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    """Return whether a value looks generated, as `Xk9fQ2mLp7Zr` does, and not written by hand.
-
-    Entropy cannot tell for short strings: `getUserById` repeats as few characters as a password
-    does. What differs is which characters stand next to each other.
-    """
+    """Return whether a value looks generated, as `Xk9fQ2mLp7Zr` does, and not written by hand."""
+    # Entropy cannot tell for short strings: `getUserById` repeats as few characters as a password
+    # does. What differs is which characters stand next to each other.
     if len(value) < _SHORTEST or " " in value:
         return False
     if is_hexadecimal(value):
@@ -254,10 +250,8 @@ def is_prefixed_id(value: str) -> bool:
 
 
 def is_more_than_id(generated: str, name: Name) -> bool:
-    """Return whether a random string after this name is likelier a secret than an id.
-
-    After a weak name it is most often an id, unless it is long.
-    """
+    """Return whether a random string after this name is likelier a secret than an id."""
+    # After a weak name it is most often an id, unless it is long.
     if name.strength >= Strength.SECRET:
         return True
     if is_hexadecimal(generated):

@@ -34,7 +34,7 @@ def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], 
     return findings, True
 
 
-def unreadable(error: object) -> Finding:
+def unreadable_finding(error: object) -> Finding:
     """Return the finding for a store's file that SQLite cannot read."""
     return Finding("sqlite", f"The file cannot be read: {error}", RESTORE)
 
@@ -88,5 +88,5 @@ def _run_check(check: Callable[[], Iterator[Finding] | None]) -> list[Finding]:
         if not is_damage(error):
             raise
         debug.log_exception(error)
-        findings.append(unreadable(error))
+        findings.append(unreadable_finding(error))
     return findings
