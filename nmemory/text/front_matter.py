@@ -12,6 +12,8 @@ BLOCK = re.compile(r"\s*---[^\S\n]*\n(|.*?\n)(?:---|\.\.\.)[^\S\n]*(?:\n|\Z)", r
 
 _FIELD_NAME = re.compile(r"[\"']?[\w-]++[\"']?:")
 _ONE_LINE_FIELD = re.compile(r"(?m)^[ \t]*+([\w-]++):[ \t]++(.+)")
+# A line up to its value, where pasted text has no-break spaces that YAML does not take for spaces.
+_LINE_START = re.compile(r"(?m)^[ \xa0]*+(?:(?:[\w-]++:|-)[ \xa0]++)?")
 # A field's or an item's value that is not quoted, a list or a block.
 _PLAIN_VALUE = re.compile(r"(?m)^([ \t]*+(?:[\w-]+:|-)[ \t]++)([^\"'\[|>\n].*)")
 # Sharing cannot be undone, so the label is read from the text, whether or not that is good YAML.
@@ -78,6 +80,7 @@ def parse_fields(source: str) -> tuple[dict[str, Any], bool]:
     People write `applies_to: *.py` and `source: RFC: retries`, which YAML takes only in quotes.
     Such a block is read one field at a time, so that one field cannot spoil another.
     """
+    source = _LINE_START.sub(lambda start: start[0].replace("\xa0", " "), source)
     if len(source) > _LONGEST_YAML:
         return _one_line_fields(source), False
     if (whole := _parse_yaml(source)) is not None:

@@ -36,6 +36,13 @@ def test_a_value_without_its_quotes_spoils_no_other_field(imported, above, loose
     assert shared(text).admitted.item.tags == ["ci", "ops"]
 
 
+def test_no_break_spaces_between_the_values_are_spaces(imported):
+    clean = note("date: 2026-03-01\ntags:\n  - ci")
+    pasted = clean.replace(" ", "\xa0", 4)
+    assert imported(pasted) == imported(clean)
+    assert shared(pasted).attestation == shared(clean).attestation
+
+
 @pytest.mark.parametrize("broken", ['title: "Retry" rules', "see: [a, b", "x: " + "[" * 7_000])
 def test_an_import_keeps_the_fields_beside_a_broken_one(imported, broken):
     assert imported(note(f"{broken}\ntags:\n- ci\n- ops")).notes[0].tags == ("ci", "ops")
