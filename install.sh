@@ -106,6 +106,11 @@ main() {
         fi
     done
     echo "$bin" >"$target/linked-from"
+    # Any verb upgrades the store, which the hook cannot do. A first install leaves it alone,
+    # since a Rust server may still be using it.
+    case "$previous" in "$data"/env.*)
+        "$bin/nmemory" list --limit 1 >/dev/null || echo "The store was not upgraded." >&2 ;;
+    esac
 
     command=$("$python" -c 'import shlex, sys; print(shlex.quote(sys.argv[1]))' "$bin/nmemory")
     echo

@@ -70,13 +70,16 @@ def test_a_wheel_runs_the_demo_away_from_the_source(repository, sandbox, tmp_pat
 
 @pytest.mark.long
 def test_upgrades_keep_one_earlier_version_and_a_failed_one_changes_nothing(
-    repository, newcomer, tmp_path
+    repository, newcomer, sandbox, tmp_path
 ):
     command = tmp_path / "my bin" / "nmemory"
     command.parent.mkdir()
     command.write_text("the Rust program")
-    for _ in range(3):
+    sandbox.db.parent.mkdir(parents=True, exist_ok=True)
+    sandbox.db.write_bytes((ROOT / "tests/formats/format-1.sqlite3").read_bytes())
+    for installs_before in range(3):
         shell(repository / "install.sh", env=newcomer)
+        assert len(list(sandbox.db.parent.glob("*.format1.bak"))) == min(installs_before, 1)
     assert command.with_name("nmemory.previous").read_text() == "the Rust program"
     installed = command.resolve()
     (repository / "nmemory" / "server" / "app.py").write_text("raise SystemExit(1)")

@@ -116,6 +116,7 @@ def test_a_store_that_cannot_be_converted_is_left_as_it_was(rust, sandbox, damag
 
 def test_a_converted_store_passes_the_check(rust, sandbox):
     rust.close()
-    assert "unconverted_store" in sandbox.run("check", status=1).err
+    before = sandbox.db.read_bytes()
+    assert sandbox.json("check")["damage"] == [] and sandbox.db.read_bytes() == before
     sandbox.run("digest")
     assert sandbox.json("check")["damage"] == []

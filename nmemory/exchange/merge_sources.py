@@ -12,10 +12,8 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import node_id
 from nmemory.records.tables import SYNCED, Record, identity, is_live_capsule, members
 from nmemory.store import merge_source, schema, sync_records
-from nmemory.store.migrations import rust11
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.store import Store
-from nmemory.system import scratch
 
 
 class MergeSource(NamedTuple):
@@ -42,12 +40,7 @@ def opened(path: str, shown: str, store: Store, *, sift: bool) -> Iterator[Merge
                 file = stack.enter_context(open(path, "rb"))
             yield from_dump(file, shown, ours)
             return
-        if sort == "rust":
-            copy = os.path.join(stack.enter_context(scratch.folder(store.path)), "copy")
-            # While this view is open, the side files are its own, and go when it ends.
-            with merge_source.reading(path, shown):
-                rust11.converted_copy(path, copy)
-            path = copy
+        path, file_format = stack.enter_context(merge_source.upgraded(path, shown, store.path))
         # The view is older than the sifting, so whatever a record refers to is in it.
         tx = stack.enter_context(merge_source.reading(path, shown))
         news = merge_source.news(path, ours.path, shown) if ours and _can_compare(ours) else {}
@@ -58,9 +51,7 @@ def opened(path: str, shown: str, store: Store, *, sift: bool) -> Iterator[Merge
                     for number, record in sync_records.numbered(tx, name, news.get(name)):
                         yield understood(_place(name, number), record)
 
-        yield MergeSource(
-            offers, *sync_records.capsule_counts(tx), schema.format_of(tx, shown) or 0
-        )
+        yield MergeSource(offers, *sync_records.capsule_counts(tx), file_format)
 
 
 def from_dump(
@@ -113,5 +104,5 @@ def _place(sort: str, number: int) -> str:
 
 
 def _can_compare(store: Store) -> bool:
-    with store.read() as tx:
-        return store.is_on_disk and schema.format_of(tx, store.path) == schema.FORMAT
+    store.open()
+    return store.is_on_disk and not store.is_outdated

@@ -75,10 +75,11 @@ def _push_remote(context: Context, remote: Remote) -> Synced:
             pulled = merge_file(context, copy, remote.shown)
         result = copy if sort == "mirror" else built
         with closing(Store(result, "push")) as mirror:
-            if sort == "rust" and merge_file(context.on(mirror), copy, remote.shown).skipped:
+            # An older mirror is built anew, which leaves out what a Rust file kept for itself.
+            if sort == "old mirror" and merge_file(context.on(mirror), copy, remote.shown).skipped:
                 raise NMemoryError(
                     "not_a_mirror",
-                    f"{remote.shown} is a Rust store with records that cannot be carried over.",
+                    f"{remote.shown} is an older mirror with records that cannot be carried over.",
                     "The rest was merged here. Keep that file, and push to a new path.",
                 )
             pushed = _push(context, mirror)
@@ -98,7 +99,7 @@ def _push_local(context: Context, path: str, shown: str) -> Synced:
         if sort == "text":
             message = f"{shown} is not a mirror or a store."
             raise NMemoryError("not_a_mirror", message, "Nothing was changed. Push to a new path.")
-        if sort == "mirror":
+        if sort in ("mirror", "old mirror"):
             _sort_of_whole(path, shown)
         pulled = None if sort == "empty" else merge_file(context, path, shown)
         with closing(Store(path, "push")) as mirror:
@@ -106,7 +107,7 @@ def _push_local(context: Context, path: str, shown: str) -> Synced:
 
 
 def _push(context: Context, mirror: Store) -> Tally:
-    # A store that was never written is made now, and a Rust one converted.
+    # A store that was never written is made now, and an older one upgraded.
     with context.store.read():
         return merge_file(context.on(mirror), context.store.path, context.store.path)
 

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 # On each side.
 _NEIGHBOURS = 8
 _REPORTED = 5
-_RARE_WORDS = 3
 
 _SHARED = """SELECT names, wording FROM subjects own WHERE capsule = :id
     AND EXISTS (SELECT 1 FROM subjects WHERE names = own.names AND capsule <> :id)"""
@@ -32,9 +31,6 @@ _NEAREST = f"""SELECT capsule FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names = :names AND (wording, capsule) {{0}} (:wording, :id)
         AND s.project = :project AND {ELIGIBLE}
     ORDER BY wording {{1}}, capsule {{1}} LIMIT {_NEIGHBOURS}"""
-_HOLDING = f"""SELECT s.id FROM search CROSS JOIN state s ON s.id = search.rowid
-    WHERE search MATCH :query AND s.id <> :id AND s.project = :project AND {ELIGIBLE}
-    ORDER BY search.rowid DESC LIMIT {_NEIGHBOURS}"""
 _ALL_SHARED = f"""SELECT names, s.project, capsule
     FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names IN (SELECT names FROM subjects GROUP BY names HAVING count(*) > 1) AND {ELIGIBLE}
@@ -54,8 +50,6 @@ def every_one_of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
 def _newest_first(tx: Transaction, capsule: Capsule, now: int) -> Iterator[int]:
     params = {"id": capsule.id, "project": capsule.project, "now": now}
     nearest = _nearest(tx, tx.rows(_SHARED, params), params)
-    if tx.row("SELECT 1 FROM sqlite_temp_master WHERE name = 'subjects'"):
-        nearest = _sharing_rare_words(tx, capsule.id, params)
     return _conflicting(tx, capsule, tx, nearest)
 
 
@@ -96,17 +90,6 @@ def _nearest(
         for names, wording in subjects
         for sql in (_NEAREST.format("<", "DESC"), _NEAREST.format(">", "ASC"))
         for other in tx.column(sql, params | {"names": names, "wording": wording})
-    }
-
-
-def _sharing_rare_words(tx: Transaction, number: int, params: dict[str, object]) -> set[int]:
-    """For a store that is read with an older index, where an empty `subjects` stands in."""
-    counts = index.frequencies(tx, index.words_of(tx, [number]).get(number, ()))
-    shared = sorted((count, word) for word, count in counts.items() if count > 1)
-    return {
-        other
-        for _, word in shared[:_RARE_WORDS]
-        for other in tx.column(_HOLDING, params | {"query": index.all_of([word])})
     }
 
 

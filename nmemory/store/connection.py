@@ -71,10 +71,10 @@ def uri_of(path: str) -> str:
     return f"file://{os.path.abspath(path).translate(_URI_ESCAPES)}"
 
 
-def connect_to_scratch() -> sqlite3.Connection:
-    """A temporary database, from which text that is not UTF-8 comes back as bytes."""
+def connect_to_scratch(*, lenient: bool = False) -> sqlite3.Connection:
+    """Open a temporary database that has no name. If `lenient`, invalid UTF-8 reads as bytes."""
     connection = _configured("file:", sqlite3.Connection)
-    connection.text_factory = _text_or_bytes
+    connection.text_factory = _text_or_bytes if lenient else str
     return connection
 
 
@@ -129,7 +129,6 @@ def copy_to(connection: sqlite3.Connection, path: str) -> None:
 
 
 def copy_file(source: str, path: str) -> None:
-    """As `copy_to`, for a file of any format that is not open."""
     with closing(connect(source, read_only=True)) as connection:
         copy_to(connection, path)
 

@@ -3,18 +3,20 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Literal
 
 from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import SYNCED
 from nmemory.store import meta, schema, sync_records, wal_guard
-from nmemory.store.connection import connect, consistent, uri_of
-from nmemory.store.migrations import format2
+from nmemory.store.connection import connect, consistent, create_file, uri_of
+from nmemory.store.migrations import upgrade
 from nmemory.store.sqlite_errors import fault, translated
 from nmemory.store.transaction import Transaction
+from nmemory.system import scratch
 
-Sort = Literal["store", "mirror", "rust", "empty", "text"]
+# An old mirror has an earlier format. Any Rust file counts as one, since Rust marked no mirrors.
+Sort = Literal["store", "mirror", "old mirror", "empty", "text"]
 
 
 @contextmanager
@@ -30,10 +32,25 @@ def reading(path: str, shown: str) -> Iterator[Transaction]:
         with closing(connection), consistent(connection):
             tx = Transaction(connection)
             tx.run("BEGIN")
-            if tx.value("PRAGMA application_id") == schema.APPLICATION_ID:
-                format2.add_stand_ins(tx, shown)
             tx.run("PRAGMA query_only = ON")
             yield tx
+
+
+@contextmanager
+def upgraded(path: str, shown: str, ours: str) -> Iterator[tuple[str, int]]:
+    """Yield the path at which a store can be read in the present format, and its own format.
+
+    For an earlier format, that is a temporary copy, which the store `ours` cleans up after a kill.
+    """
+    with ExitStack() as stack:
+        with reading(path, shown) as tx:
+            file_format = schema.format_of(tx, shown) or 0
+            if file_format != schema.FORMAT:
+                path = os.path.join(stack.enter_context(scratch.folder(ours)), "copy")
+                create_file(path)
+                with closing(connect(path)) as copy:
+                    upgrade.copy_upgraded(tx, copy, shown, with_index=False)
+        yield path, file_format
 
 
 def sort_of(path: str, shown: str) -> Sort:
@@ -44,9 +61,12 @@ def sort_of(path: str, shown: str) -> Sort:
         return "text" if size else "empty"
     try:
         with reading(path, shown) as tx:
-            if found := schema.format_of(tx, shown):
-                return "mirror" if meta.is_mirror(tx) else "store"
-            return "empty" if found is None else "rust"
+            file_format = schema.format_of(tx, shown)
+            if file_format is None:
+                return "empty"
+            if file_format != schema.RUST and not meta.is_mirror(tx):
+                return "store"
+            return "mirror" if file_format == schema.FORMAT else "old mirror"
     except NMemoryError as error:
         if getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
             return "text"

@@ -50,15 +50,7 @@ def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
 
 
 def fill_stand_in(tx: Transaction, sought: Iterable[str]) -> None:
-    """A store that is read with an older index lacks the table, and an empty one stands in.
-
-    This indexes there, by a scan, the capsules that could be found under these paths.
-    """
-    if tx.row("SELECT 1 FROM sqlite_temp_master WHERE name = 'paths'"):
-        sql = """SELECT capsule FROM attestations WHERE EXISTS (
-                SELECT 1 FROM json_each(:ids) WHERE instr(anchor || ifnull(fingerprint, ''), value))
-            UNION SELECT capsule FROM labels WHERE name = 'applies_to'"""
-        refresh(tx, tx.column(sql, listed(sought)))
+    """Do nothing: an older store is now read through an upgraded copy."""
 
 
 def citing(tx: Transaction, fence: Fence, paths: Sequence[str], *, below: bool) -> list[int]:

@@ -78,17 +78,27 @@ def create(tx: Transaction) -> None:
         tx.run(made.sql)
     meta.put(tx, "uid", os.urandom(16).hex())
     tx.run(f"PRAGMA application_id = {APPLICATION_ID}")
-    mark_format(tx, FORMAT)
+    mark_current_format(tx)
     mark_indexed(tx)
 
 
-def mark_format(tx: Transaction, number: int) -> None:
-    tx.run(f"PRAGMA user_version = {_VERSION_OFFSET + number}")
+def mark_current_format(tx: Transaction) -> None:
+    tx.run(f"PRAGMA user_version = {_VERSION_OFFSET + FORMAT}")
 
 
 def mark_indexed(tx: Transaction) -> None:
     for name, value in INDEXED_BY.items():
         meta.put(tx, name, value)
+
+
+def mark_unindexed(tx: Transaction) -> None:
+    """Have the derived tables rebuilt when the store is next opened or written."""
+    meta.put(tx, "index_version", 0)
+
+
+def is_outdated(tx: Transaction, path: str) -> bool:
+    """Return whether a store has an earlier format, or another version's derived tables."""
+    return format_of(tx, path) != FORMAT or not is_indexed(tx)
 
 
 def is_indexed(tx: Transaction) -> bool:

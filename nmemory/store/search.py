@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from nmemory.records.definitions import Kind
 from nmemory.records.eligibility import ELIGIBLE, REASON
 from nmemory.records.fences import Fence
-from nmemory.store import index, labels, schema
+from nmemory.store import index, labels
 from nmemory.store.fence_sql import inside
 from nmemory.store.sqlite_errors import fault
 from nmemory.store.transaction import IDS, Transaction, listed
@@ -164,8 +164,7 @@ def confirm_absence(tx: Transaction, words: Words) -> None:
     for word in words[:_WORDS_CONFIRMED]:
         indexed = tx.row("SELECT 1 FROM search WHERE search MATCH ?", (index.all_of([word]),))
         if bool(indexed) != (word in counted):
-            code = "store_damaged" if schema.is_indexed(tx) else "outdated_index"
-            raise fault(code, "The store", "its word index lacks entries")
+            raise fault("store_damaged", "The store", "its word index lacks entries")
 
 
 def _seen(within: Filter) -> tuple[str, dict[str, Any]]:

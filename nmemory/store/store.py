@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Literal
 
 from nmemory.records.errors import NMemoryError
@@ -20,14 +20,13 @@ from nmemory.store.connection import (
     copy_to,
     create_file,
 )
-from nmemory.store.migrations import format2
 from nmemory.store.sqlite_errors import fault, translated
 from nmemory.store.transaction import Transaction
 from nmemory.store.wal_guard import wait_for, write_lock
-from nmemory.system import os_calls, scratch
+from nmemory.system import debug, os_calls, scratch
 
 # own: creates the file if it is missing, and migrates or reindexes it if it needs that.
-# visit: for a quick look. A missing file reads as empty, and an old one is read as it is.
+# visit: for a quick look. A missing file reads as empty, and an outdated one stays as it is.
 # read: another store, which must exist and is never written.
 # push: as own, but it may write to a mirror, and a file that it creates is one.
 # scratch: as own, for a throwaway copy that needs no backup.
@@ -53,7 +52,9 @@ class Store:
         # The files that the connection has open; None while it stands in for a missing store.
         self._files: wal_guard.Pair | None = None
         # Whether the file had an earlier format or another version's index, when last seen.
-        self._is_outdated = False
+        self.is_outdated = False
+        # What is read in place of an outdated file, and that file's `data_version` when copied.
+        self._upgraded: tuple[sqlite3.Connection, int] | None = None
         self._kept: dict[type, object] = {}
         self._new_texts = 0
 
@@ -62,22 +63,24 @@ class Store:
         """Once opened: whether there is a store in the file, and not nothing yet."""
         return self._files is not None
 
+    def open(self) -> None:
+        """Open the file now, so that `is_on_disk` and `is_outdated` can be asked."""
+        with translated(self.path):
+            self._current()
+
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        """One consistent view of the store. It does not wait for a writer."""
-        with translated(self.path):
-            connection = self._current()
-            connection.execute("BEGIN")
-            try:
-                with consistent(connection):
-                    tx = Transaction(connection, self._kept)
-                    if self._is_outdated:
-                        self._is_outdated = format2.add_stand_ins(tx, self.path)
-                    yield tx
-            finally:
-                # An interrupted generator may end its read only after the store was closed.
-                if self._connection is connection:
-                    connection.rollback()
+        """Yield one consistent view of the store, without waiting for a writer.
+
+        An outdated file that was not upgraded is read through an upgraded temporary copy.
+        """
+        with self._view() as tx:
+            self.is_outdated = self.is_outdated and schema.is_outdated(tx, self.path)
+            if self.is_outdated:
+                yield Transaction(self._upgraded_copy(tx), self._kept)
+            else:
+                self._drop_upgraded_copy()
+                yield tx
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
@@ -87,7 +90,8 @@ class Store:
         with translated(self.path):
             connection = self._current()
             with self._locked(connection, self.patience):
-                if self._is_outdated:
+                if self.is_outdated:
+                    self._drop_upgraded_copy()
                     self._migrate(connection)
                 with self._transaction(connection, self.patience) as tx:
                     self._refuse_unwritable(tx)
@@ -100,6 +104,7 @@ class Store:
                     traces = erasure.begin(tx) if tx.forgotten else set()
                 # A file swapped in mid-write does not hold this commit: never acknowledge it.
                 self._refuse_replaced(connection)
+                self.is_outdated &= self.mode == "visit"
                 self._new_texts += tx.new_texts
                 if unfinished or tx.forgot_capsules:
                     team_index.delete_all(self.path)
@@ -130,7 +135,7 @@ class Store:
         It never waits, syncs or fails. Returns whether the record was made.
         """
         connection = self._connection
-        if connection is None or self._files is None or self.mode == "read":
+        if connection is None or self._files is None or self.mode == "read" or self.is_outdated:
             return False
         try:
             with (
@@ -139,11 +144,11 @@ class Store:
                 self._transaction(connection, 0, durable=False) as tx,
             ):
                 self._refuse_unwritable(tx)
-                if is_current := schema.format_of(tx, self.path) == schema.FORMAT:
-                    record(tx)
-        except NMemoryError:
+                record(tx)
+        except NMemoryError as error:
+            debug.log_exception(error)
             return False
-        return is_current
+        return True
 
     def copy_to(self, path: str) -> None:
         """A consistent copy in a new file, even while others write."""
@@ -155,11 +160,11 @@ class Store:
     @contextmanager
     def private_copy(self) -> Iterator[Transaction]:
         """A copy to examine and alter at leisure, in a temporary file that has no name."""
-        with translated(self.path), closing(connect_to_scratch()) as copy:
-            with self.read() as tx:
-                # With the view taken first, the copy has no lock left to wait for.
-                tx.value("PRAGMA schema_version")
-                self._current().backup(copy)
+        with translated(self.path), closing(connect_to_scratch(lenient=True)) as copy:
+            # An audit must see the file's own pages, unless they are another program's.
+            with self._view() as tx:
+                is_rust = schema.format_of(tx, self.path) == schema.RUST
+                (Transaction(self._upgraded_copy(tx)) if is_rust else tx).copy_into(copy)
             yield Transaction(copy)
 
     def close(self) -> None:
@@ -169,7 +174,41 @@ class Store:
                 self._refuse_replaced(self._connection, rescue=os.path.exists(self.path))
         self._disconnect()
 
+    @contextmanager
+    def _view(self) -> Iterator[Transaction]:
+        """Yield one consistent view of the file itself, whatever its format."""
+        with translated(self.path):
+            connection = self._current()
+            connection.execute("BEGIN")
+            try:
+                with consistent(connection):
+                    yield Transaction(connection, self._kept)
+            finally:
+                # An interrupted generator may end its read only after the store was closed.
+                if self._connection is connection:
+                    connection.rollback()
+
+    def _upgraded_copy(self, tx: Transaction) -> sqlite3.Connection:
+        """Return an upgraded copy of the file, which is made again whenever the file changes."""
+        from nmemory.store.migrations import upgrade
+
+        version = tx.value("PRAGMA data_version")
+        if self._upgraded is None or self._upgraded[1] != version:
+            self._drop_upgraded_copy()
+            with ExitStack() as on_error:
+                copy = on_error.enter_context(closing(connect_to_scratch()))
+                upgrade.copy_upgraded(tx, copy, self.path, with_index=True)
+                on_error.pop_all()
+            self._upgraded = copy, version
+        return self._upgraded[0]
+
+    def _drop_upgraded_copy(self) -> None:
+        if self._upgraded:
+            self._upgraded[0].close()
+        self._upgraded = None
+
     def _disconnect(self) -> None:
+        self._drop_upgraded_copy()
         if self._connection is not None:
             self._connection.close()
         self._connection = self._files = None
@@ -187,9 +226,9 @@ class Store:
         if self._connection is None:
             connection = self._connection = self._open()
             may_write = self.mode not in ("visit", "read") and not isinstance(connection, Fallback)
-            if self._is_outdated and may_write:
-                # Where it cannot be written, it is read as it is, and a write says why.
-                with suppress(NMemoryError), self.write():
+            if self.is_outdated and may_write:
+                # If it cannot be written, a copy is read, and a write says why.
+                with debug.ignoring(NMemoryError), self.write():
                     pass
             return connection
         return self._connection
@@ -227,28 +266,18 @@ class Store:
         """Makes the file ready for use. False if it is empty and not ours to set up."""
         connection.execute("BEGIN")
         tx = Transaction(connection)
-        found = schema.format_of(tx, self.path)
-        is_mirror = bool(found) and meta.is_mirror(tx)
-        self._is_outdated = bool(found) and not (found == schema.FORMAT and schema.is_indexed(tx))
+        file_format = schema.format_of(tx, self.path)
+        is_mirror = bool(file_format) and meta.is_mirror(tx)
+        self.is_outdated = file_format is not None and schema.is_outdated(tx, self.path)
         connection.rollback()
         if self.mode in ("visit", "read"):
-            if found == schema.RUST:
-                raise NMemoryError(
-                    "unconverted_store",
-                    f"{self.path} is a Rust nMEMORY store that has not been converted yet.",
-                    "Run `nmemory digest --db` on it once: that backs it up and converts it.",
-                )
-            return found is not None
-        if not found:
-            from nmemory.store import erasure
-
+            return file_format is not None
+        if not file_format:
             with self._locked(connection, self.patience):
                 self._migrate(connection)
                 for name in (self.path, f"{self.path}-wal", f"{self.path}-shm"):
                     with suppress(FileNotFoundError, PermissionError):
                         os.chmod(name, 0o600)
-                if erasure.is_pending(tx):
-                    erasure.finish(connection, self.path, None)
         if self.mode != "push" and not is_mirror:
             self._set_journal(connection)
             # After a switch to WAL, it is the next read that makes the file.
@@ -256,26 +285,22 @@ class Store:
         return True
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
-        """Under the lock, takes an empty or older file to this format: a transaction a step."""
-        while True:
-            with self._transaction(connection, self.patience) as tx:
-                # Another process may have done the work while this one waited for the lock.
-                found = schema.format_of(tx, self.path)
-                if found == schema.FORMAT:
-                    return
-                if found is None:
-                    schema.create(tx)
-                    if self.mode == "push":
-                        meta.put(tx, "role", "mirror")
-                    return
+        """Give an empty or older file the present format. The caller holds the write lock."""
+        with self._transaction(connection, self.patience) as tx:
+            # Another process may have done the work while this one waited for the lock.
+            file_format = schema.format_of(tx, self.path)
+            if file_format is None:
+                schema.create(tx)
+                if self.mode == "push":
+                    meta.put(tx, "role", "mirror")
+            elif file_format != schema.FORMAT:
                 from nmemory.store.migrations import upgrade
 
-                if found != schema.RUST:
+                if is_mirror := file_format != schema.RUST and meta.is_mirror(tx):
                     self._refuse_unwritable(tx)
-                if found != schema.RUST and (self.mode == "scratch" or meta.is_mirror(tx)):
-                    upgrade.upgrade_copy(tx)
-                else:
-                    upgrade.take_step(tx, found, self.path)
+                # A backup of a mirror or a scratch copy would only keep forgotten text.
+                keep_backup = not is_mirror and self.mode != "scratch"
+                upgrade.upgrade_file(tx, self.path, keep_backup=keep_backup)
 
     def _refuse_unwritable(self, tx: Transaction) -> None:
         """A later version may have upgraded the file since it was opened."""

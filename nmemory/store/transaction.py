@@ -88,6 +88,12 @@ class Transaction:
     def column(self, sql: str, params: Params = ()) -> list[Any]:
         return [row[0] for row in self._connection.execute(sql, params)]
 
+    def copy_into(self, target: sqlite3.Connection) -> None:
+        """Overwrite another database with every page of this one, as this transaction sees it."""
+        # With the view taken first, the copy has no lock left to wait for.
+        self.value("PRAGMA schema_version")
+        self._connection.backup(target)
+
     def drop_notes(self) -> None:
         """After a rollback, what was noted about the undone writes no longer holds."""
         self.stale.clear()

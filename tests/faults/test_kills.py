@@ -17,9 +17,9 @@ processes = multiprocessing.get_context("forkserver")
 USED = (
     "capture.ingest",
     "exchange.merge",
-    "lifecycle.forget",
-    "model.arguments",
-    "store.migrations.steps",
+    "upkeep.forget",
+    "records.arguments",
+    "store.migrations.upgrade",
 )
 processes.set_forkserver_preload(["tests.crashing", *(f"nmemory.{name}" for name in USED)])
 

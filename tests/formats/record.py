@@ -67,14 +67,14 @@ def fill(memory):
     assert (memory.found("preprod"), memory.found("kafka")) == (["cap-2"], [])
 
 
-def fill_format_2(memory):
+def fill_format_2(memory, folder, undo_import):
     """What format 1 could not hold, in a project of its own."""
     add = partial(memory.add, project_id="shop")
-    git(memory.db.parent, "init", "-b", "billing")
-    git(memory.db.parent, "commit", "--allow-empty", "-m", "First")
+    git(folder, "init", "-b", "billing")
+    git(folder, "commit", "--allow-empty", "-m", "First")
     labels = {"asked_as": ["may I resend a payment"], "applies_to": ["pay/**"]}
     rule = add("Never retry a charge", kind="constraint", anchor="deploy.toml:1", **labels)
-    shutil.rmtree(memory.db.with_name(".git"))
+    shutil.rmtree(folder / ".git")
     memory.call("classify", id=rule, pinned=True)
     add("Refunds take five days", topic="refunds")
     add("Refunds take three days", topic="refunds")
@@ -82,9 +82,9 @@ def fill_format_2(memory):
     session = memory.call("session_start")["session_id"]
     memory.call("session_finish", session_id=session, summary="A regrettable summary")
     memory.forget(session)
-    memory.db.with_name("AGENTS.md").write_text("- Imported by mistake\n")
+    (folder / "AGENTS.md").write_text("- Imported by mistake\n")
     memory.call("import", source="project-agents-md")
-    undo(memory.context)
+    undo_import()
 
 
 def main():
@@ -94,7 +94,7 @@ def main():
             Path(folder, name).write_text(text)
         memory = InProcess(Path(folder, "memory.sqlite3"))
         fill(memory)
-        fill_format_2(memory)
+        fill_format_2(memory, Path(folder), lambda: undo(memory.context))
         reads = [*READS, *READS_SINCE_FORMAT_2]
         replies = [[tool, given, memory.call(tool, **given)] for tool, given in reads]
         with stem.with_suffix(".jsonl").open("xb") as out:

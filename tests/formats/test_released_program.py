@@ -1,4 +1,4 @@
-"""The program that released format 1, installed from git history, beside this one."""
+"""The programs that released each format, installed from git history, beside this one."""
 
 import json
 import multiprocessing
@@ -17,46 +17,63 @@ import pytest
 
 from conformance.harness import Sandbox, Server, store_bytes
 from conformance.repositories import repository
+from nmemory.store.schema import FORMAT
 from tests.exchange.stores import dump_of, merge, texts
-from tests.formats.record import FILES, HERE, READS, fill
+from tests.formats.record import FILES, HERE, READS, READS_SINCE_FORMAT_2, fill, fill_format_2
 from tests.formats.test_formats import as_far_as
 from tests.importers.test_formats import SAMPLES
 from tests.support import InProcess, notes
 
 pytestmark = pytest.mark.long
 
-FORMAT_1 = "0f64436"
+RELEASES = {1: "0f64436", 2: "1c364df"}
 WORDS = ["staging", "preprod", "cache", "plan", "importer", "main", "ship", "purged", "kafka"]
 
 
+@pytest.fixture(scope="module", params=RELEASES)
+def number(request):
+    """The format of the released program."""
+    return request.param
+
+
+def only_formats(*numbers):
+    return pytest.mark.parametrize("number", numbers, indirect=True)
+
+
+needs_an_upgrade = only_formats(*range(1, FORMAT))
+
+
 @pytest.fixture(scope="module")
-def released(tmp_path_factory):
+def released(number, tmp_path_factory):
     """Its command. It shares this environment's libraries."""
     root = tmp_path_factory.mktemp("released")
     subprocess.run(["git", "clone", "-q", HERE.parents[1], root / "source"], check=True)
-    subprocess.run(["git", "-C", root / "source", "checkout", "-q", FORMAT_1], check=True)
+    subprocess.run(["git", "-C", root / "source", "checkout", "-q", RELEASES[number]], check=True)
     install = ["-m", "pip", "install", "-q", "--no-deps", "--target", root / "installed"]
     subprocess.run([sys.executable, *install, root / "source"], check=True)
     return "env", f"PYTHONPATH={root / 'installed'}", sys.executable, "-m", "nmemory"
 
 
 @pytest.fixture(scope="module")
-def written(released, tmp_path_factory):
-    """A sandbox with its store, mirror, folder and dump; and what it said of them."""
+def written(number, released, tmp_path_factory):
+    """A sandbox with its store, mirror, folder and dump; and what it replies of them."""
     sandbox = Sandbox(tmp_path_factory.mktemp("written"))
     for name, text in FILES.items():
         (sandbox.cwd / name).write_text(text)
+    run = partial(sandbox.run, command=released)
     with closing(Server(sandbox, command=released)) as server:
         server.now = 0
         fill(server)
-        said = {"verdicts": verdicts(server)}
-        said["reads"] = [server.call(tool, **given) for tool, given in READS]
-    run = partial(sandbox.run, command=released)
+        if number > 1:
+            fill_format_2(server, sandbox.cwd, partial(run, "import", "--undo"))
+        replies = {"verdicts": verdicts(server)}
+        reads = READS if number == 1 else READS + READS_SINCE_FORMAT_2
+        replies["reads"] = [(tool, given, server.call(tool, **given)) for tool, given in reads]
     run("sync", "--remote", sandbox.root / "mirror", "--push")
     run("sync", "--folder", sandbox.root / "folder")
     (sandbox.root / "dump").write_bytes(run("export", "--format", "dump").stdout)
-    assert version_of(sandbox.db) == version_of(sandbox.root / "mirror") == 1001
-    return sandbox, said
+    assert version_of(sandbox.db) == version_of(sandbox.root / "mirror") == 1000 + number
+    return sandbox, replies
 
 
 @pytest.fixture
@@ -81,13 +98,13 @@ def verdicts(caller):
 
 
 def test_its_store_gives_the_same_replies(written, old, launch):
-    server, said = launch(), written[1]
-    for (tool, given), reply in zip(READS, said["reads"], strict=True):
+    server, replies = launch(), written[1]
+    for tool, given, reply in replies["reads"]:
         # Bootstrap gives the handoff's age.
         if tool != "bootstrap":
             assert as_far_as(server.call(tool, **given), reply) == reply
-    assert verdicts(server) == said["verdicts"]
-    assert (server.call("check")["damage"], version_of(old.db)) == ([], 1002)
+    assert verdicts(server) == replies["verdicts"]
+    assert (server.call("check")["damage"], version_of(old.db)) == ([], 1000 + FORMAT)
 
 
 @pytest.mark.parametrize(
@@ -99,21 +116,22 @@ def test_its_store_gives_the_same_replies(written, old, launch):
         ("sync", "--folder", "folder"),
     ],
 )
-def test_what_it_wrote_fills_a_new_store(written, sandbox, launch, command):
-    theirs, said = written
+def test_what_it_wrote_fills_a_new_store(number, written, sandbox, launch, command):
+    theirs, replies = written
     source = theirs.root / command[-1]
     if source.is_dir():
         source = shutil.copytree(source, sandbox.root / "folder")
     files = list(source.iterdir()) if source.is_dir() else [source]
     before = [path.read_bytes() for path in files]
     done = sandbox.run(*command[:-1], source)
-    assert ("Upgrade nMEMORY on" in done.err) == source.is_dir()
+    assert ("Upgrade nMEMORY on" in done.err) == (source.is_dir() and number < FORMAT)
     assert [path.read_bytes() for path in files] == before
-    assert verdicts(launch()) == said["verdicts"]
+    assert verdicts(launch()) == replies["verdicts"]
     dumped = sandbox.run("export", "--format", "dump").stdout
     assert dumped.splitlines()[1:] == (theirs.root / "dump").read_bytes().splitlines()[1:]
 
 
+@needs_an_upgrade
 def test_the_hook_answers_before_the_upgrade(old, released):
     before = old.db.read_bytes()
     event = {"hook_event_name": "SessionStart"}
@@ -123,6 +141,7 @@ def test_the_hook_answers_before_the_upgrade(old, released):
     assert old.db.read_bytes() == before
 
 
+@only_formats(1)
 def test_a_memory_that_it_imported_is_withdrawn_with_its_file(sandbox, released):
     (folder := sandbox.cwd / "memory").mkdir()
     for name in ("MEMORY", "kept", "deleted", "emptied"):
@@ -136,6 +155,7 @@ def test_a_memory_that_it_imported_is_withdrawn_with_its_file(sandbox, released)
     assert (reply["captured"], reply["restored"]) == (0, 1)
 
 
+@only_formats(1)
 @pytest.mark.parametrize(
     ("name", "reworded"),
     [
@@ -165,6 +185,7 @@ def test_another_programs_file_that_it_imported_is_not_doubled(sandbox, released
     sandbox.run("check")
 
 
+@only_formats(1)
 def test_a_transcript_that_it_imported_gains_only_the_users_answer(sandbox, released):
     (path,) = SAMPLES.glob("transcripts/claude/*/46a094c2*.jsonl")
     sandbox.run("import", path, command=released)
@@ -190,7 +211,8 @@ def die_at_statement(db, step):
     InProcess(db).call("list")
 
 
-def test_a_kill_at_each_statement_of_the_upgrade_loses_nothing(written, tmp_path):
+@needs_an_upgrade
+def test_a_kill_at_each_statement_of_the_upgrade_loses_nothing(number, written, tmp_path):
     expected = (written[0].root / "dump").read_bytes().splitlines()[1:]
     processes, versions = multiprocessing.get_context("forkserver"), set()
     processes.set_forkserver_preload([__name__, "nmemory.store.migrations.upgrade"])
@@ -206,13 +228,14 @@ def test_a_kill_at_each_statement_of_the_upgrade_loses_nothing(written, tmp_path
             assert memory.call("check")["damage"] == [], step
             assert "Łódź 缓存目录 parseConfig" in texts(memory)
         (backup,) = db.parent.glob("*.bak")
-        assert version_of(backup) == 1001 and not list(db.parent.glob(".*"))
+        assert version_of(backup) == 1000 + number and not list(db.parent.glob(".*"))
         shutil.rmtree(db.parent)
         if victim.exitcode == 0:
             break
-    assert step > 100 and versions == {1001, 1002}
+    assert step > 100 and versions == {1000 + number, 1000 + FORMAT}
 
 
+@only_formats(1)
 def test_its_server_outlives_the_upgrade_and_does_no_harm(old, launch, released, memory):
     server, acknowledged, refused = launch(command=released), [], []
     server.call("ingest", items=notes(2_000, "bulk{n}"))

@@ -1,4 +1,4 @@
-"""A store of format 1 is upgraded by its owner, and read as it is by everyone else."""
+"""An older store is upgraded by its owner; everyone else reads an upgraded temporary copy."""
 
 import json
 import shutil
@@ -10,6 +10,7 @@ import pytest
 from nmemory.exchange import mirror
 from nmemory.records.definitions import Session
 from nmemory.store import rows, schema
+from nmemory.store.migrations import upgrade
 from nmemory.store.store import Store
 from nmemory.text import stems
 from tests.exchange.stores import dump_of, merge
@@ -88,10 +89,10 @@ def test_a_mirror_is_upgraded_by_a_push_alone_and_gets_no_backup(old, memory):
     assert not list(old.parent.glob("*.bak"))
 
 
-def test_a_store_that_cannot_be_upgraded_is_still_read_and_can_be_repaired(old, sandbox):
+def test_a_store_that_cannot_be_upgraded_says_so_and_can_be_repaired(old, sandbox):
     run(old, "DROP TABLE turn_search_config")
     with closing(InProcess(old)) as memory:
-        assert memory.found("preprod") == ["cap-2"]
+        assert "check --repair" in memory.error("retrieve", terms=["preprod"])["hint"]
         assert memory.error("alias", term="a", alias="b")["code"] == "store_damaged"
         assert sandbox.json("check", "--repair", "--db", old)["ok"]
         assert memory.add("Written since")
@@ -105,12 +106,52 @@ def test_another_stemmer_has_the_index_built_again(memory, monkeypatch):
         memory.add("The retry interval is 30 seconds")
         memory.close()
     with closing(InProcess(memory.db.with_name("own"), NMEMORY_ALSO=str(memory.db))) as reader:
-        assert "indexed by another" in reader.error("retrieve", question="interval")["message"]
+        assert reader.call("retrieve", question="what is the interval")["outcome"] == "grounded"
     assert memory.call("retrieve", question="what is the interval")["outcome"] == "grounded"
     assert ("stemmer", stems.VERSION) in tables(memory.db)["meta"]
 
 
+def test_a_reader_of_an_older_store_sees_each_change(old):
+    with closing(Store(str(old), "read")) as store:
+        for summary in ("First", "Second"):
+            run(old, f"UPDATE sessions SET summary = '{summary}' WHERE id = 1")
+            with store.read() as tx:
+                assert rows.one(tx, Session, "id = 1", ()).summary == summary
+
+
+def test_an_upgrade_does_not_hide_a_lost_table(old, sandbox):
+    run(old, "DROP TABLE outcomes")
+    assert "outcomes" in sandbox.run("check", "--db", old, status=1).out
+
+
+@pytest.mark.parametrize("number", range(1, schema.FORMAT + 1))
+def test_a_later_format_may_add_tables_and_change_any(memory, monkeypatch, number):
+    changed = {"followed": "asked_at INTEGER,", "usage": "last_at INTEGER NOT NULL"}
+    objects = schema.objects
+
+    def with_next_format(*files):
+        for made in objects(*files):
+            if end := changed.get(made.name):
+                column = " mood TEXT," if end.endswith(",") else ", mood TEXT"
+                made = made._replace(sql=made.sql.replace(end, end + column))
+            yield made
+        if "local" in files:
+            yield schema.Object("TABLE", "moods", "moods", "CREATE TABLE moods (mood TEXT)")
+
+    statements = {table: [f"ALTER TABLE {table} ADD COLUMN mood TEXT"] for table in changed}
+    monkeypatch.setattr(schema, "objects", with_next_format)
+    monkeypatch.setattr(schema, "FORMAT", schema.FORMAT + 1)
+    monkeypatch.setitem(upgrade.CHANGES, schema.FORMAT, upgrade.FormatChange(["moods"], statements))
+    shutil.copy(HERE / f"format-{number}.sqlite3", memory.db)
+    with memory.store.read() as tx:
+        assert schema.format_of(tx, "") == schema.FORMAT
+        for table in ("moods", *changed):
+            assert not any(tx.column(f"SELECT mood FROM {table}"))
+    assert memory.found("preprod") == ["cap-2"]
+    assert [path.suffixes[-2] for path in memory.db.parent.glob("*.bak")] == [f".format{number}"]
+
+
 def test_a_server_writes_no_more_once_a_later_version_has_upgraded_its_store(memory):
     memory.add("Before")
-    run(memory.db, "PRAGMA user_version = 1003")
+    run(memory.db, "PRAGMA user_version = 1099")
     assert memory.error("alias", term="a", alias="b")["code"] == "newer_store"

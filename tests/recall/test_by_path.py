@@ -162,7 +162,7 @@ def test_check_finds_and_repairs_a_wrong_index(shop, sandbox):
     assert found(shop, path="src/server.py") == [3]
 
 
-def test_a_store_with_an_older_index_is_searched_as_it_is(shop, top, sandbox):
+def test_a_store_with_an_older_index_is_searched_too(shop, top, sandbox):
     older = sandbox.root / "older"
     shop.store.copy_to(str(older))
     with closing(sqlite3.connect(older)) as connection, connection:

@@ -6,7 +6,6 @@ same history agree on them. Text is kept byte for byte; `check` reports any secr
 
 import logging
 from collections.abc import Iterator
-from contextlib import closing
 from hashlib import sha256
 from typing import Any
 
@@ -43,8 +42,7 @@ from nmemory.store import (
     schema,
     sessions,
 )
-from nmemory.store.connection import connect, create_file
-from nmemory.store.sqlite_errors import fault, translated
+from nmemory.store.sqlite_errors import fault
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.text.words import fold
 
@@ -59,40 +57,29 @@ _TOMBSTONE = """SELECT mode, at, reason, provenance_source, provenance_anchor, c
     FROM tombstones WHERE capsule_id = ?"""
 
 
-def convert(tx: Transaction, backup: str) -> None:
-    """Replaces the file's tables with new ones, filled from its backup."""
+def convert_in_place(original: Transaction, tx: Transaction, path: str) -> None:
+    """Replace a Rust file's tables with today's, filled from a copy of the original."""
     # A virtual table goes first, and takes its shadow tables along.
     tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
     for name in tx.column(f"{tables} ORDER BY rootpage"):
         tx.run('DROP TABLE IF EXISTS "{}"'.format(name.replace('"', '""')))
-    _fill(tx, backup, tx.value("SELECT file FROM pragma_database_list"))
+    convert(original, tx, path)
     # The old index may still spell words that were forgotten, and its pages are now free.
     erasure.ask_for_rewrite(tx)
 
 
-def converted_copy(path: str, destination: str) -> None:
-    """Writes the converted store to a new file. The same records get the same stamps and uids."""
-    with translated(destination):
-        create_file(destination)
-        with closing(connect(destination)) as connection:
-            connection.execute("BEGIN")
-            _fill(Transaction(connection), path, path)
-            connection.commit()
-
-
-def _fill(tx: Transaction, source: str, shown_as: str) -> None:
+def convert(original: Transaction, tx: Transaction, shown: str) -> None:
+    """Fill an empty database with a Rust store's records. Errors name that store as `shown`."""
     schema.create(tx)
-    with translated(shown_as), closing(connect(source, read_only=True)) as connection:
-        connection.execute("BEGIN")
-        try:
-            broken = _RustRecords(Transaction(connection), tx).copy()
-            derived.settle(tx)
-        except (ValueError, KeyError, TypeError) as error:
-            detail = f"a record cannot be converted: {error!r}; the file was not changed"
-            raise fault("store_damaged", shown_as, detail) from error
+    try:
+        broken = _RustRecords(original, tx).copy()
+        derived.settle(tx)
+    except (ValueError, KeyError, TypeError) as error:
+        detail = f"a record cannot be converted: {error!r}; the file was not changed"
+        raise fault("store_damaged", shown, detail) from error
     if broken is not None:
         message = "nmemory: the audit chain of %s was broken at row %d"
-        logging.getLogger("nmemory").warning(message, shown_as, broken)
+        logging.getLogger("nmemory").warning(message, shown, broken)
 
 
 class _RustRecords:

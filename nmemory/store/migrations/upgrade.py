@@ -1,58 +1,121 @@
-"""Brings a store of an earlier format up to date, one step and one transaction at a time.
+"""Upgrades a store of any earlier format, in its own file or in a temporary copy.
 
-To add a format: raise `schema.FORMAT`, change the files in sql/, and add a step that makes the same
-change to a file of the format before. A step leaves the derived tables to be rebuilt.
+To add a format, raise `schema.FORMAT`, change the files in sql/, and add a row to `CHANGES`.
+Derived tables need no row, since every upgrade has them rebuilt.
 """
 
 import filecmp
 import logging
 import os
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from itertools import count
 from typing import NamedTuple
 
-from nmemory.store import schema
-from nmemory.store.connection import copy_file
-from nmemory.store.migrations import format2, rust11
+from nmemory.store import derived, schema
+from nmemory.store.connection import connect, connect_to_scratch, copy_to
+from nmemory.store.migrations import rust11
 from nmemory.store.transaction import Transaction
 from nmemory.system import atomic_file
 
 
-class Migration(NamedTuple):
-    # In the name of the backup, and in the message to the owner.
-    suffix: str
-    doing: str
-    # Takes the store's transaction and the path of its backup, and sets the new format.
-    apply: Callable[[Transaction, str], None]
+class FormatChange(NamedTuple):
+    """How a format's canonical tables differ from those of the format before it."""
+
+    # They are made as sql/ has them today. So are all missing indexes and triggers.
+    new_tables: Sequence[str]
+    # The statements that change each table. A table that this upgrade makes needs none of them.
+    statements: Mapping[str, Sequence[str]]
 
 
-# By the format that each starts from.
-STEPS = {
-    schema.RUST: Migration("schema11", "converting the Rust store", rust11.convert),
-    1: Migration("format1", "upgrading to format 2 the store", format2.upgrade),
+def _add_columns(table: str, *columns: str) -> dict[str, list[str]]:
+    return {table: [f"ALTER TABLE {table} ADD COLUMN {column}" for column in columns]}
+
+
+# By the format that each leads to. A released row never changes.
+CHANGES = {
+    2: FormatChange(
+        (
+            *("followed", "models", "model_vectors", "import_runs", "before_import"),
+            *("moved_anchors", "worktree_handoffs"),
+        ),
+        _add_columns("attestations", "branch TEXT", '"commit" TEXT')
+        | _add_columns("sessions", "forgotten_at TEXT", "forgotten_stamp TEXT", "reason TEXT")
+        | _add_columns("tombstones", "undone TEXT")
+        | _add_columns("turns", "local_only INTEGER NOT NULL DEFAULT 0"),
+    ),
 }
 
 
-def take_step(tx: Transaction, found: int, path: str) -> None:
-    """Backs the file up, then changes it inside `tx`: a crash at any point leaves it as it was."""
-    step = STEPS[found]
-    backup = _back_up(path, step.suffix)
-    step.apply(tx, backup)
-    message = "nmemory: %s %s; the original is kept as %s"
-    logging.getLogger("nmemory").warning(message, step.doing, path, backup)
+def upgrade_file(tx: Transaction, path: str, *, keep_backup: bool) -> None:
+    """Upgrade the store at `path` inside `tx`, so that a crash leaves it as it was."""
+    old_format = schema.format_of(tx, path)
+    is_rust = old_format == schema.RUST
+    suffix = f"schema{schema.RUST_SCHEMA}" if is_rust else f"format{old_format}"
+    backup = keep_backup and _back_up(path, suffix)
+    if is_rust:
+        with closing(connect_to_scratch()) as original:
+            with closing(connect(path, read_only=True)) as file:
+                file.backup(original)
+            rust11.convert_in_place(Transaction(original), tx, path)
+    else:
+        upgrade_copy(tx)
+    if backup:
+        action = (
+            "converting the Rust store"
+            if is_rust
+            else f"upgrading to format {schema.FORMAT} the store"
+        )
+        message = "nmemory: %s %s; the original is kept as %s"
+        logging.getLogger("nmemory").warning(message, action, path, backup)
+
+
+def copy_upgraded(
+    source: Transaction, target: sqlite3.Connection, shown: str, *, with_index: bool
+) -> None:
+    """Fill an empty database with a store's records, in the present format.
+
+    The source may be of any format, and is only read. Errors name it as `shown`.
+    """
+    is_rust, tx = schema.format_of(source, shown) == schema.RUST, Transaction(target)
+    if not is_rust:
+        source.copy_into(target)
+    tx.run("BEGIN")
+    if is_rust:
+        rust11.convert(source, tx, shown)
+    upgrade_copy(tx)
+    if with_index and not schema.is_indexed(tx):
+        derived.rebuild(tx)
+    tx.run("COMMIT")
 
 
 def upgrade_copy(tx: Transaction) -> None:
-    """Takes every step in a mirror or a scratch copy, whose backup would keep forgotten text."""
-    while (found := schema.format_of(tx, "The copy")) and found < schema.FORMAT:
-        STEPS[found].apply(tx, "")
+    """Give the canonical tables the present format, and mark the derived ones as outdated."""
+    old_format = schema.format_of(tx, "The store")
+    if not old_format or old_format == schema.FORMAT:
+        return
+    changes = [CHANGES[number] for number in range(old_format + 1, schema.FORMAT + 1)]
+    new_tables = {table for change in changes for table in change.new_tables}
+    for change in changes:
+        for table, statements in change.statements.items():
+            for statement in () if table in new_tables else statements:
+                tx.run(statement)
+    present = set(tx.column("SELECT name FROM sqlite_master"))
+    for made in schema.objects(*schema.CANONICAL):
+        # Any other missing table is damage, which an empty one must not hide.
+        if made.name not in present and (made.sort != "TABLE" or made.name in new_tables):
+            tx.run(made.sql)
+    schema.mark_current_format(tx)
+    schema.mark_unindexed(tx)
 
 
 def _back_up(path: str, suffix: str) -> str:
-    """A whole copy beside the store, commits in its WAL included. It replaces no other backup."""
+    """Copy a store to a backup beside it, replacing no other backup, and return that path."""
     atomic_file.remove_leftovers(os.path.dirname(path), f"{os.path.basename(path)}.{suffix}")
     with atomic_file.partial_file(f"{path}.{suffix}", path) as partial:
-        copy_file(path, partial)
+        with closing(connect(path, read_only=True)) as file:
+            copy_to(file, partial)
         names = (f"{path}.{suffix}{f'.{n}' if n > 1 else ''}.bak" for n in count(1))
         backup = next(n for n in names if not os.path.exists(n) or filecmp.cmp(n, partial, False))
         atomic_file.publish(partial, backup)
