@@ -1,1 +1,1 @@
-"""All SQL, and the one place that opens a store file."""
+"""Holds all SQL, and is the one place that opens a store file."""

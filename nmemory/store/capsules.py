@@ -1,4 +1,4 @@
-"""Capsules, their attestations and their tombstones."""
+"""Reads and writes capsules, their attestations and their tombstones."""
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
@@ -52,26 +52,29 @@ _LOCAL_TABLES = (
 
 
 def load(tx: Transaction, numbers: Iterable[int]) -> list[Capsule]:
-    """The live capsules among these, in the order given, each checked against its hash."""
+    """Return the live capsules among these, in the order given, each checked against its hash."""
     wanted = list(numbers)
-    found = {capsule.id: capsule for capsule in map(_capsule, tx.rows(_LOAD, listed(wanted)))}
-    return [found[number] for number in wanted if number in found]
+    by_number = {capsule.id: capsule for capsule in map(_capsule, tx.rows(_LOAD, listed(wanted)))}
+    return [by_number[number] for number in wanted if number in by_number]
 
 
 def get(tx: Transaction, number: int) -> Capsule | None:
+    """Return a capsule, or None if it is forgotten or unknown."""
     return next(iter(load(tx, [number])), None)
 
 
 def by_key(tx: Transaction, key: str) -> int | None:
+    """Return the number of the capsule with this key, live or forgotten, or None."""
     return tx.value("SELECT id FROM capsules WHERE key = ?", (key,))  # type: ignore[no-any-return]
 
 
 def key_of(tx: Transaction, number: int) -> str:
+    """Return the key by which every store knows a capsule."""
     return str(tx.value("SELECT key FROM capsules WHERE id = ?", (number,)))
 
 
 def copies(tx: Transaction, key: str) -> list[int]:
-    """The live capsules with this capsule's text, in any project."""
+    """Return the live capsules that have the same text as the one with this key, in any project."""
     return tx.column(
         "SELECT id FROM capsules WHERE key > :start AND key < :start || '~'"
         " AND content IS NOT NULL ORDER BY id",
@@ -80,13 +83,13 @@ def copies(tx: Transaction, key: str) -> list[int]:
 
 
 def contents(tx: Transaction) -> Iterator[tuple[int, str]]:
-    """The number and text of every live capsule, oldest first."""
+    """Yield the number and text of every live capsule, the oldest first."""
     sql = "SELECT id, CAST(content AS BLOB) FROM capsules WHERE content IS NOT NULL ORDER BY id"
     return ((number, raw.decode(errors="replace")) for number, raw in tx.stream(sql))
 
 
 def insert(tx: Transaction, record: CapsuleRecord, number: int | None = None) -> int:
-    """Adds and indexes a capsule. Unless it is a forgotten one, an attestation must follow."""
+    """Add and index a capsule, and return its number. For a live one, `attest` must follow."""
     number = rows.insert(tx, record, id=number)
     if record.content is not None:
         index.add(tx, number, record.content)
@@ -95,7 +98,7 @@ def insert(tx: Transaction, record: CapsuleRecord, number: int | None = None) ->
 
 
 def update(tx: Transaction, number: int, record: CapsuleRecord, *, reindex: bool) -> None:
-    """Takes what a merge has decided. The text is only ever a sound one for a damaged one."""
+    """Overwrite a capsule with what a merge decided. Its text changes only if it was damaged."""
     rows.put(tx, record)
     tx.stale.add(number)
     if reindex and record.content:
@@ -105,18 +108,19 @@ def update(tx: Transaction, number: int, record: CapsuleRecord, *, reindex: bool
 
 
 def clear_undone(tx: Transaction, number: int) -> None:
-    """Removes the stub that an undone import left. `insert` must follow, with the same number."""
+    """Delete the stub that an undone import left. `insert` must follow, with the same number."""
     tx.run("DELETE FROM tombstones WHERE capsule = ?", (number,))
     tx.run("DELETE FROM capsules WHERE id = ?", (number,))
 
 
 def attest(tx: Transaction, number: int, attestation: Attestation) -> None:
+    """Add an attestation to a capsule."""
     rows.insert(tx, attestation, capsule=number)
     tx.stale.add(number)
 
 
 def attestations(tx: Transaction, number: int, most: int = -1) -> list[Attestation]:
-    """A capsule's attestations, the one in force first. By default, all of them."""
+    """Return a capsule's attestations, the one in force first. By default, all of them."""
     where = f"capsule = ? ORDER BY {IN_FORCE_FIRST} LIMIT ?"
     return list(rows.select(tx, Attestation, where, (number, most)))
 
@@ -124,7 +128,7 @@ def attestations(tx: Transaction, number: int, most: int = -1) -> list[Attestati
 def attested_alike(
     tx: Transaction, number: int, like: Attestation, valid_from: str | None
 ) -> list[Attestation]:
-    """Those with the same source, anchor and end, and with this start if one is given."""
+    """Return a capsule's attestations with this source, anchor, end and, if given, start."""
     where = "capsule = ? AND anchor = ? AND source = ? AND valid_to IS ?"
     values = [number, like.anchor, like.source, like.valid_to]
     if valid_from:
@@ -133,16 +137,17 @@ def attested_alike(
 
 
 def tombstone(tx: Transaction, number: int) -> Tombstone | None:
+    """Return a capsule's tombstone, or None if it was not forgotten."""
     return rows.one(tx, Tombstone, "capsule = ?", (number,))
 
 
 def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
-    """Removes all that a capsule said and leaves the marker. The commit erases the bytes."""
+    """Remove all that a capsule said and leave a tombstone. The commit erases the bytes."""
     table, tx.forgot_capsules = TABLES[CapsuleRecord], True
     rows.note_forgotten(tx, CapsuleRecord, "id = ?", (number,))
     tx.forgotten += labels.texts(tx, number) + moved_anchors.paths(tx, number)
     tx.forgotten += last_import.saved_texts(tx, number)
-    tx.forgotten_vectors += model_vectors.of(tx, number)
+    tx.forgotten_vectors += model_vectors.of_capsule(tx, number)
     # A label is JSON, in which a word after a line break reads otherwise than in the index.
     tx.forgotten += map(" ".join, wordings.of(tx, [number]).get(number, ()))
     index.remove(tx, number)

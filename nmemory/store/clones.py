@@ -1,42 +1,44 @@
-"""Which git clone is which project. A folder outside any repository counts as one of `default`."""
+"""Records which project each git clone has. A folder outside git counts as a clone of `default`."""
 
 from nmemory.store.transaction import Transaction
 
 
 def project(tx: Transaction, clone: str, remote: str | None) -> str | None:
-    """The clone's own project, or else that of the first known clone of its remote."""
-    found: str | None = tx.value(
+    """Return the clone's own project, or else that of the first known clone of its remote."""
+    name: str | None = tx.value(
         """SELECT project FROM clones WHERE clone = :clone OR remote = :remote
         ORDER BY clone <> :clone, id LIMIT 1""",
         {"clone": clone, "remote": remote},
     )
-    return found
+    return name
 
 
 def projects(tx: Transaction) -> list[str]:
-    """The projects of this machine's clones, the latest to be recorded first."""
+    """Return the projects of this machine's clones, the latest to be recorded first."""
     return tx.column("SELECT project FROM clones GROUP BY project ORDER BY max(id) DESC")
 
 
 def is_recorded(tx: Transaction, clone: str, remote: str | None) -> bool:
+    """Return whether this clone is on record with this remote."""
     sql = "SELECT 1 FROM clones WHERE clone = ? AND remote IS ?"
     return tx.row(sql, (clone, remote)) is not None
 
 
 def is_in_use(tx: Transaction, remote: str | None, name: str) -> bool:
-    """Whether a clone of this remote is on record, or the project has capsules."""
+    """Return whether a clone of this remote is on record, or the project has capsules."""
     sql = """SELECT 1 FROM clones WHERE remote = :remote
         UNION ALL SELECT 1 FROM counts WHERE project = :name LIMIT 1"""
     return tx.row(sql, {"remote": remote, "name": name}) is not None
 
 
 def has_other_remote(tx: Transaction, clone: str, remote: str | None) -> bool:
+    """Return whether this clone is on record with a different remote."""
     sql = "SELECT 1 FROM clones WHERE clone = ? AND remote IS NOT ?"
     return tx.row(sql, (clone, remote)) is not None
 
 
 def record(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
-    """A known clone keeps its project, and only its remote is brought up to date."""
+    """Record a clone's project. A known clone keeps its own, and only its remote is updated."""
     tx.run(
         """INSERT INTO clones (clone, remote, project) VALUES (?, ?, ?)
         ON CONFLICT (clone) DO UPDATE SET remote = excluded.remote
@@ -46,6 +48,6 @@ def record(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
 
 
 def rebind(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
-    """Moves this clone and the others of its remote to a project."""
+    """Move this clone, and the others of its remote, to a project."""
     record(tx, clone, remote, name)
     tx.run("UPDATE clones SET project = ? WHERE clone = ? OR remote = ?", (name, clone, remote))

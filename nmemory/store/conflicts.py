@@ -20,6 +20,7 @@ from nmemory.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from nmemory.text.claims import Claim
+    from nmemory.text.scopes import Scope
 
 # On each side.
 _NEIGHBOURS = 8
@@ -39,11 +40,12 @@ _ALL_SHARED = f"""SELECT names, s.project, capsule
 
 
 def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
-    """The newest few that conflict with this one, in the order of their ids."""
+    """Return the newest few capsules that conflict with this one, in the order of their ids."""
     return sorted(islice(_newest_first(tx, capsule, now), _REPORTED))
 
 
 def every_one_of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
+    """Return all the capsules that conflict with this one, in the order of their ids."""
     return sorted(_newest_first(tx, capsule, now))
 
 
@@ -56,35 +58,39 @@ def _newest_first(tx: Transaction, capsule: Capsule, now: int) -> Iterator[int]:
 def _conflicting(
     tx: Transaction, capsule: Capsule, other: Transaction, nearest: set[int]
 ) -> Iterator[int]:
-    """Those of `nearest`, which are capsules of `other`, the newest first."""
+    """Yield the capsules of `other` in `nearest` that conflict with this one, the newest first."""
     if nearest:
-        own = _Note(tx, capsule.id)
-        yield from (it for it in sorted(nearest)[::-1] if own.conflicts_with(_Note(other, it)))
+        own = _Rival(tx, capsule.id)
+        yield from (
+            number for number in sorted(nearest)[::-1] if own.conflicts_with(_Rival(other, number))
+        )
 
 
 def across(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> list[int]:
-    """As `of`, among the capsules that another store has in the same project."""
+    """Return the newest few capsules of another store that conflict with this one."""
     params = {"id": capsule.id, "project": capsule.project, "now": now}
     subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = :id", params)
-    found = _conflicting(tx, capsule, other, _nearest(other, subjects, params))
-    return sorted(islice(found, _REPORTED))
+    numbers = _conflicting(tx, capsule, other, _nearest(other, subjects, params))
+    return sorted(islice(numbers, _REPORTED))
 
 
 def everywhere(tx: Transaction, now: int) -> list[int]:
-    """Each current capsule for which `of` would find any, the newest first."""
+    """Return every current capsule that conflicts with another, the newest first."""
     return sorted({number for pair in pairs(tx, EVERYTHING, now) for number in pair}, reverse=True)
 
 
 def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
+    """Yield each pair of current capsules inside the fence that conflict."""
     where, params = inside(fence)
-    found = tx.stream(_ALL_SHARED.format(where), {**params, "now": now})
-    for _, group in groupby(found, itemgetter(0, 1)):
-        yield from _among(_Note(tx, number) for *_, number in group)
+    rows = tx.stream(_ALL_SHARED.format(where), {**params, "now": now})
+    for _, group in groupby(rows, itemgetter(0, 1)):
+        yield from _among(_Rival(tx, number) for *_, number in group)
 
 
 def _nearest(
     tx: Transaction, subjects: list[tuple[int, int]], params: dict[str, object]
 ) -> set[int]:
+    """Return the current capsules that have these subjects and the most similar wordings."""
     return {
         other
         for names, wording in subjects
@@ -93,8 +99,9 @@ def _nearest(
     }
 
 
-def _among(notes: Iterator["_Note"]) -> Iterator[tuple[int, int]]:
-    before: deque[_Note] = deque(maxlen=_NEIGHBOURS)
+def _among(notes: Iterator["_Rival"]) -> Iterator[tuple[int, int]]:
+    """Yield the pairs that conflict, comparing each capsule with the few before it."""
+    before: deque[_Rival] = deque(maxlen=_NEIGHBOURS)
     for note in notes:
         for other in before:
             if note.conflicts_with(other):
@@ -102,15 +109,15 @@ def _among(notes: Iterator["_Note"]) -> Iterator[tuple[int, int]]:
         before.append(note)
 
 
-class _Note:
-    """A capsule to compare, read only as far as need be. Most recalls never load `claims`."""
+class _Rival:
+    """A capsule to compare with others, read only as far as the comparison needs."""
 
     def __init__(self, tx: Transaction, number: int) -> None:
         self._tx = tx
         self.number = number
         self._words = set(index.words_of(tx, [number]).get(number, ()))
 
-    def conflicts_with(self, other: "_Note") -> bool:
+    def conflicts_with(self, other: "_Rival") -> bool:
         from nmemory.text import claims
 
         if not claims.could_conflict(self._words, other._words):
@@ -121,15 +128,11 @@ class _Note:
             self._tx, self.number, other.number
         ):
             return False
-        ours, theirs = self._globs(), other._globs()
-        if not (ours and theirs):
-            return True
-        from nmemory.text.scopes import Scope
+        ours, theirs = self._scope(), other._scope()
+        return ours is None or theirs is None or not ours.is_disjoint(theirs)
 
-        return not Scope(ours).is_disjoint(Scope(theirs))
-
-    def _globs(self) -> list[str] | None:
-        return paths.applies_to(self._tx, [self.number]).get(self.number)
+    def _scope(self) -> "Scope | None":
+        return paths.scopes(self._tx, [self.number]).get(self.number)
 
     @cached_property
     def _claim(self) -> "Claim | None":

@@ -15,10 +15,11 @@ _NO_SIDE_FILES = ("disk_full", "store_read_only", "store_unavailable")
 _Kind = TypeVar("_Kind", bound=sqlite3.Connection)
 
 
-class Fallback(sqlite3.Connection):
-    """Reads a store whose -wal and -shm files cannot be made, as on a full or read-only disk.
+class FallbackConnection(sqlite3.Connection):
+    """A read-only connection to a store whose -wal and -shm files cannot be made.
 
-    It serves one transaction only: by the next, the file may have changed or become writable.
+    That happens on a full or read-only disk. It serves one transaction only: by the next, the file
+    may have changed or become writable.
     """
 
     # The code of the error that a write must report, and what SQLite said.
@@ -28,17 +29,18 @@ class Fallback(sqlite3.Connection):
 
 
 def is_too_old() -> bool:
+    """Return whether this Python's SQLite lacks features that the store needs."""
     return sqlite3.sqlite_version_info < (3, 35)
 
 
 def has_checkpoint_race(version: tuple[int, int, int] = sqlite3.sqlite_version_info) -> bool:
-    """Whether a checkpoint beside another connection's commit can corrupt a file in WAL mode."""
+    """Return whether this SQLite can corrupt a WAL file by a checkpoint during a commit."""
     backports = {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7), (3, 51): (3, 51, 3)}
     return version < backports.get(version[:2], (3, 53, 0))
 
 
 def connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
-    """A connection to a file that exists. It changes nothing in the file by itself."""
+    """Open an existing file without changing it, read-only if its side files cannot be made."""
     try:
         return _configured(f"{uri_of(path)}?mode={'ro' if read_only else 'rw'}", sqlite3.Connection)
     except sqlite3.OperationalError as error:
@@ -51,10 +53,10 @@ def connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
 
 @contextmanager
 def consistent(connection: sqlite3.Connection) -> Iterator[None]:
-    """Refuses what was read without locks if the file changed meanwhile, since it may be torn."""
+    """Raise if a file that the block read without locks changed meanwhile."""
 
     def refuse_changed() -> None:
-        if isinstance(connection, Fallback) and connection.unlocked:
+        if isinstance(connection, FallbackConnection) and connection.unlocked:
             path, version = connection.unlocked
             if _version(path) != version:
                 raise fault("store_busy", path, "it changed while it was read")
@@ -68,6 +70,7 @@ def consistent(connection: sqlite3.Connection) -> Iterator[None]:
 
 
 def uri_of(path: str) -> str:
+    """Return the SQLite URI of a path."""
     return f"file://{os.path.abspath(path).translate(_URI_ESCAPES)}"
 
 
@@ -83,12 +86,12 @@ def connect_in_memory() -> sqlite3.Connection:
 
 
 def connect_immutable(path: str) -> sqlite3.Connection:
-    """Reads a file that is only ever replaced whole, and so needs no lock."""
+    """Open without locks a file that is only ever replaced whole."""
     return _configured(f"{uri_of(path)}?mode=ro&immutable=1", sqlite3.Connection)
 
 
-def attempt(connection: sqlite3.Connection, sql: str) -> bool:
-    """Runs a statement that needs a lock, without waiting. False if another process has it."""
+def try_without_waiting(connection: sqlite3.Connection, sql: str) -> bool:
+    """Run a statement that needs a lock, without waiting, and return whether it got the lock."""
     connection.execute("PRAGMA busy_timeout = 0")
     try:
         connection.execute(sql)
@@ -102,7 +105,7 @@ def attempt(connection: sqlite3.Connection, sql: str) -> bool:
 
 
 def checkpoint(connection: sqlite3.Connection) -> bool:
-    """Moves the WAL into the file and empties it. False if a reader stays in the way."""
+    """Move the WAL into the file and empty it. Return False if a reader stays in the way."""
     connection.execute("PRAGMA busy_timeout = 250")
     try:
         return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
@@ -111,13 +114,13 @@ def checkpoint(connection: sqlite3.Connection) -> bool:
 
 
 def create_file(path: str) -> None:
-    """A new, empty file that only its owner can read, in a folder that is made if need be."""
+    """Create an empty file that only its owner can read, and its folder if need be."""
     os.makedirs(os.path.dirname(path) or ".", mode=0o700, exist_ok=True)
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
 
 
 def copy_to(connection: sqlite3.Connection, path: str) -> None:
-    """A consistent copy in a new file. With no WAL, it stays one file wherever it is read."""
+    """Write a consistent copy of a database to a new file, which has no WAL."""
     create_file(path)
     target = sqlite3.connect(path)
     try:
@@ -133,21 +136,23 @@ def copy_file(source: str, path: str) -> None:
         copy_to(connection, path)
 
 
-def _fallback(path: str) -> Fallback | None:
+def _fallback(path: str) -> FallbackConnection | None:
+    """Open a file for reading without making side files, or return None if that cannot be done."""
     # With `readonly_shm`, SQLite takes its usual locks and indexes the WAL in memory.
     with suppress(sqlite3.OperationalError):
-        return _configured(f"{uri_of(path)}?mode=ro&readonly_shm=1", Fallback)
+        return _configured(f"{uri_of(path)}?mode=ro&readonly_shm=1", FallbackConnection)
     # That needs both side files to exist. `immutable` needs neither, but ignores what they hold.
     with suppress(sqlite3.OperationalError, OSError):
         version = _version(path)
         if not any(_size(path + ending) for ending in ("-wal", "-journal")):
-            connection = _configured(f"{uri_of(path)}?mode=ro&immutable=1", Fallback)
+            connection = _configured(f"{uri_of(path)}?mode=ro&immutable=1", FallbackConnection)
             connection.unlocked = path, version
             return connection
     return None
 
 
 def _version(path: str) -> tuple[int, ...]:
+    """Return the inode, size and time of a file, one of which changes when it is written."""
     status = os.stat(path)
     return status.st_ino, status.st_size, status.st_mtime_ns
 
@@ -167,6 +172,7 @@ def _text_or_bytes(raw: bytes) -> str | bytes:
 
 
 def _configured(uri: str, kind: type[_Kind]) -> _Kind:
+    """Open a connection of this class, with the pragmas that every store needs."""
     connection = sqlite3.connect(
         uri,
         factory=kind,

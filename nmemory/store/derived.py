@@ -25,7 +25,7 @@ _MOST_UNSAVED_WORDS = 200_000
 
 
 def settle(tx: Transaction) -> None:
-    """Brings up to date what the writes so far have outdated. A commit always does this."""
+    """Update the derived tables for the writes so far. A commit always does this."""
     index.save_counts(tx)
     _refresh_stale(tx)
     if tx.edge_count:
@@ -37,7 +37,7 @@ def settle(tx: Transaction) -> None:
 
 @contextmanager
 def savepoint(tx: Transaction) -> Iterator[None]:
-    """One item of a batch: if it is refused, it alone is undone."""
+    """Run one item of a batch so that, if it is refused, only its writes are undone."""
     settle(tx)
     tx.run("SAVEPOINT item")
     try:
@@ -52,11 +52,11 @@ def savepoint(tx: Transaction) -> Iterator[None]:
 
 
 def rebuild(tx: Transaction) -> None:
-    """Drops every derived table and fills it again from the canonical rows alone."""
+    """Drop every derived table, and fill it again from the canonical rows alone."""
     tx.drop_notes()
-    for made in schema.objects(*schema.DERIVED):
-        tx.run(f"DROP {made.sort} IF EXISTS {made.name}")
-        tx.run(made.sql)
+    for statement in schema.objects(*schema.DERIVED):
+        tx.run(f"DROP {statement.sort} IF EXISTS {statement.name}")
+        tx.run(statement.sql)
     edges.rebuild(tx)
     labels.index_all_tags(tx)
     turns.index_all(tx)
@@ -83,7 +83,7 @@ def _refresh_stale(tx: Transaction) -> None:
 
 
 def _raise_stamp(tx: Transaction) -> None:
-    """No later change may be stamped below one that a record already has."""
+    """Raise the recorded highest stamp to that of any record, so that later changes come after."""
     stamps = [
         tx.value(f"SELECT max({field.column}) FROM {table.name}")
         for table in TABLES.values()

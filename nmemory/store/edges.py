@@ -1,4 +1,4 @@
-"""Declared edges, and which of them lie on a loop."""
+"""Reads and writes the edges between capsules, and keeps track of those that lie on a loop."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,48 +18,51 @@ IN_FORCE = """e.active AND NOT EXISTS (SELECT 1 FROM loop_edges l
 
 
 def get(tx: Transaction, kind: EdgeKind, from_id: int, to_id: int) -> Edge | None:
-    """The edge, whether it stands or was retracted."""
+    """Return an edge, whether it stands or was retracted, or None if it was never recorded."""
     return rows.one(tx, Edge, "from_id = ? AND kind = ? AND to_id = ?", (from_id, kind, to_id))
 
 
 def touching(tx: Transaction, node: int) -> list[Edge]:
-    """The standing edges from and to a node."""
+    """Return the standing edges from and to a node."""
     ends = ("from_id = ? AND active", "to_id = ? AND active")
     return [edge for where in ends for edge in rows.select(tx, Edge, where, (node,))]
 
 
 def standing(tx: Transaction) -> Iterator[Edge]:
+    """Yield every edge that has not been retracted."""
     return rows.select(tx, Edge, "active")
 
 
 def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
-    """The nodes with an edge of this kind, in force, onto a capsule."""
+    """Return the nodes that have an edge of this kind in force onto a capsule."""
     sql = f"SELECT from_id FROM edges e WHERE to_id = ? AND kind = ? AND {IN_FORCE} ORDER BY 1"
     return tx.column(sql, (to_id, kind))
 
 
 def targets(tx: Transaction, kind: EdgeKind, from_id: int) -> list[int]:
-    """The capsules onto which a node has an edge of this kind in force, the newest first."""
+    """Return the capsules onto which a node has an edge of this kind in force, the newest first."""
     sql = f"SELECT to_id FROM edges e WHERE from_id = ? AND kind = ? AND {IN_FORCE} ORDER BY 1 DESC"
     return tx.column(sql, (from_id, kind))
 
 
 def on_loops(tx: Transaction, kind: EdgeKind) -> list[int]:
+    """Return the capsules that lie on a loop of edges of this kind."""
     return tx.column("SELECT DISTINCT from_id FROM loop_edges WHERE kind = ? ORDER BY 1", (kind,))
 
 
 def count(tx: Transaction) -> int:
+    """Return how many edges stand."""
     return meta.get(tx, "edges") or 0
 
 
 def put(tx: Transaction, edge: Edge) -> None:
-    """Records or retracts an edge."""
+    """Record or retract an edge."""
     put_unmarked(tx, edge)
     mark_loops(tx, [edge])
 
 
 def put_unmarked(tx: Transaction, edge: Edge) -> None:
-    """For one of many edges. `mark_loops` must follow, which walks the graph once for them all."""
+    """Record or retract one of many edges. One call of `mark_loops` must follow for them all."""
     before = get(tx, edge.kind, edge.from_id, edge.to_id)
     rows.put(tx, edge)
     tx.edge_count += edge.active - bool(before and before.active)
@@ -67,16 +70,19 @@ def put_unmarked(tx: Transaction, edge: Edge) -> None:
 
 
 def mark_loops(tx: Transaction, changed: Sequence[Edge]) -> None:
-    """Brings `loop_edges` up to date after these edges were recorded or retracted."""
+    """Update `loop_edges` after these edges were recorded or retracted."""
     for kind in _LOOPING_KINDS:
         links = [
-            (it.from_id, it.to_id) for it in changed if it.kind == kind and _could_loop(tx, it)
+            (edge.from_id, edge.to_id)
+            for edge in changed
+            if edge.kind == kind and _could_loop(tx, edge)
         ]
         if links:
             _mark_among(tx, kind, _downstream(tx, kind, {end for _, end in links}), links)
 
 
 def rebuild(tx: Transaction) -> None:
+    """Count the edges and find their loops again, from the edges alone."""
     meta.put(tx, "edges", tx.value("SELECT count(*) FROM edges WHERE active"))
     for kind in _LOOPING_KINDS:
         sql = "SELECT from_id, to_id FROM edges WHERE kind = ? AND active ORDER BY stamp DESC"
@@ -84,7 +90,7 @@ def rebuild(tx: Transaction) -> None:
 
 
 def _could_loop(tx: Transaction, edge: Edge) -> bool:
-    """A loop through an edge needs a way into its start and a way on from its end."""
+    """Return whether some edge leads into this one's start, and another on from its end."""
     return bool(
         tx.value(
             """SELECT EXISTS (SELECT 1 FROM edges WHERE to_id = :start AND kind = :kind)
@@ -95,7 +101,7 @@ def _could_loop(tx: Transaction, edge: Edge) -> bool:
 
 
 def _downstream(tx: Transaction, kind: EdgeKind, nodes: set[int]) -> list[Link[int]]:
-    """The edges of a kind that can be reached from these nodes, newest first."""
+    """Return the edges of a kind that can be reached from these nodes, the newest first."""
     return tx.rows(
         """WITH RECURSIVE reached (id) AS (
             SELECT value FROM json_each(:ids) UNION
@@ -110,7 +116,7 @@ def _downstream(tx: Transaction, kind: EdgeKind, nodes: set[int]) -> list[Link[i
 def _mark_among(
     tx: Transaction, kind: EdgeKind, links: list[Link[int]], changed: list[Link[int]]
 ) -> None:
-    """Marks again the loops among links that include every loop the change can touch."""
+    """Update `loop_edges` for these links, which include every loop that the change can touch."""
     looping = in_loops(links)
     ignored = loop_closers(looping) if kind == "supersedes" else set()
     wanted = {link: link in ignored for link in looping}

@@ -8,13 +8,20 @@ those gaps are searched. Only if they hold a trace of the text is the whole file
 
 import os
 import sqlite3
+import struct
 from collections.abc import Iterator
+from functools import cache
 
-from nmemory.store import index, meta, misses, page_gaps, turns, wordings
+from nmemory.records.tables import TABLES
+from nmemory.store import index, meta, misses
 from nmemory.store.connection import checkpoint
-from nmemory.store.transaction import Transaction
+from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.system import debug, os_calls
 from nmemory.text.words import fold, index_words
 
+# Large tables of numbers and hashes, which are not worth searching.
+_WITHOUT_TEXT = {"state", "subjects", "forms", "edges", "journal", "tagged", "usage", "vectors"}
+_INTERIOR_PAGES = (0x02, 0x05)
 # Shorter runs of bytes turn up in any page by chance.
 _SHORTEST_TRACE = 4
 # In characters. Any remnant twice as long holds a whole passage.
@@ -24,45 +31,39 @@ _SEARCHES_PER_REWRITE = 20
 
 
 def is_pending(tx: Transaction) -> bool:
+    """Return whether forgotten text may still be in the bytes of the file."""
     return meta.get(tx, "erasure") is not None
 
 
 def ask_for_rewrite(tx: Transaction) -> None:
-    """Has the next write end by rewriting the whole file, unless `finish` clears it first."""
+    """Have the next write end by rewriting the whole file, unless `finish` clears that first."""
     meta.put(tx, "erasure", "pending")
 
 
 def put_off(tx: Transaction) -> None:
-    """For a step of a long removal. Its last step must call `sweep`."""
+    """Skip the erasure for one step of a long removal, whose last step must call `sweep`."""
     tx.forgotten.clear()
     tx.forgotten_vectors.clear()
 
 
 def sweep(tx: Transaction) -> None:
-    """Begins to erase whatever has been removed, without its text. The next write finishes that."""
-    index.scrub(tx)
-    wordings.scrub(tx)
-    turns.scrub(tx)
-    ask_for_rewrite(tx)
+    """Start to erase everything removed so far, without its text. The next write finishes that."""
+    _scrub_indexes(tx, with_turns=True)
 
 
 def begin(tx: Transaction) -> set[str]:
-    """The part that commits with the forget. Returns the traces to search for afterwards."""
+    """Take forgotten words out of the indexes, and return the traces to search the file for."""
     words = {word for text in tx.forgotten for word in index_words(text)}
     gone = words - index.frequencies(tx, words).keys()
     misses.forget(tx, words, gone)
-    index.scrub(tx)
-    wordings.scrub(tx)
-    if tx.forgot_turns:
-        turns.scrub(tx)
-    ask_for_rewrite(tx)
-    texts = [*tx.forgotten, *map(page_gaps.as_text, tx.forgotten_vectors)]
+    _scrub_indexes(tx, with_turns=tx.forgot_turns)
+    texts = [*tx.forgotten, *map(_as_gap_text, tx.forgotten_vectors)]
     traces = gone.union(*(_passages(fold(text)) for text in texts))
     return {trace for trace in traces if len(trace.encode()) >= _SHORTEST_TRACE}
 
 
 def finish(connection: sqlite3.Connection, path: str, traces: set[str] | None) -> bool:
-    """The part after the commit. False if it must wait for the next write.
+    """Clear forgotten text from the file's bytes, and return False if that must wait for a write.
 
     `traces` is None for an erasure left over from earlier, whose text is no longer known.
     """
@@ -75,21 +76,79 @@ def finish(connection: sqlite3.Connection, path: str, traces: set[str] | None) -
             if not checkpoint(connection):
                 return False
         meta.remove(tx, "erasure")
-    except (sqlite3.Error, OSError):
+    except (sqlite3.Error, OSError) as error:
         # The forget itself is committed, so a full disk here must not report it as failed.
+        debug.log_exception(error)
         return False
     return True
 
 
+def _scrub_indexes(tx: Transaction, *, with_turns: bool) -> None:
+    index.scrub(tx)
+    index.scrub(tx, "wording_search")
+    if with_turns:
+        index.scrub(tx, "turn_search")
+    ask_for_rewrite(tx)
+
+
 def _passages(text: str) -> Iterator[str]:
-    """A text made of words that others hold too is known only by their order."""
+    """Split a text into short passages, which identify it even if all its words are common."""
     last = max(0, len(text) - _PASSAGE)
     return (text[start : start + _PASSAGE] for start in (*range(0, last, _PASSAGE), last))
 
 
 def _lingers(tx: Transaction, path: str, traces: set[str]) -> bool:
-    stale = fold(page_gaps.read(tx, path))
+    """Return whether the file must be rewritten, since its pages' gaps may hold a trace."""
+    stale = fold(_read_gaps(tx, path))
     # After a bulk forget, a rewrite is quicker than a search for each trace.
     if len(traces) * len(stale) > _SEARCHES_PER_REWRITE * os.path.getsize(path):
         return True
     return any(trace in stale for trace in traces)
+
+
+def _read_gaps(tx: Transaction, path: str) -> str:
+    """Return the unused middles of all pages as text. The WAL must be empty."""
+    status = os.stat(path)
+    handle = _handle(path, status.st_dev, status.st_ino)
+    size = tx.value("PRAGMA page_size")
+    erased = (f"{table.name}.{field.column}" for table in TABLES.values() for field in table.erased)
+    holds_text = f"""SELECT 1 FROM pragma_index_info(m.name) i
+        WHERE m.tbl_name || '.' || i.name IN {IDS}"""
+    trees = tx.rows(
+        f"""SELECT name, rootpage FROM sqlite_master m
+        WHERE rootpage AND (type = 'table' OR EXISTS ({holds_text}))""",
+        listed(erased),
+    )
+    roots = [root for name, root in trees if name not in _WITHOUT_TEXT]
+    return _as_gap_text(b" ".join(_gaps(handle, size, roots)))
+
+
+def _as_gap_text(data: bytes) -> str:
+    """Return the text that these bytes would read as if they were left in a gap."""
+    return data.replace(b"\0", b"").decode(errors="ignore")
+
+
+def _gaps(handle: int, size: int, roots: list[int]) -> Iterator[bytes]:
+    """Yield what lies between the cell pointers and the cells, on every page of these b-trees."""
+    blank = bytes(size)
+    waiting, seen = roots, set()
+    while waiting:
+        number = waiting.pop()
+        page = os_calls.read_at(handle, size, (number - 1) * size) if number else b""
+        if number in seen or len(page) < size:
+            continue
+        seen.add(number)
+        sort, _, cells, start = struct.unpack_from(">BHHH", page)
+        header = 12 if sort in _INTERIOR_PAGES else 8
+        gap = page[header + 2 * cells : start or size]
+        if not blank.startswith(gap):
+            yield gap.replace(b"\0", b"")
+        if sort in _INTERIOR_PAGES and header + 2 * cells <= size:
+            pointers = (8, *struct.unpack_from(f">{cells}H", page, header))
+            waiting += [int.from_bytes(page[at : at + 4]) for at in pointers]
+
+
+@cache
+def _handle(path: str, device: int, inode: int) -> int:
+    """Open the file once and for good: closing any descriptor drops this process's locks on it."""
+    return os.open(path, os.O_RDONLY)

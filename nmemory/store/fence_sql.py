@@ -1,4 +1,4 @@
-"""Keeps a query over `state s` inside a fence."""
+"""Builds the SQL that keeps a query over `state s` inside a fence, and counts what is inside."""
 
 from typing import Any, NamedTuple
 
@@ -6,14 +6,16 @@ from nmemory.records.fences import Fence
 from nmemory.store.transaction import Transaction
 
 
-class Order(NamedTuple):
+class IndexedOrder(NamedTuple):
+    """A sort order over `state`, and the indexes that already have it."""
+
     by: str
     # The indexes that are in this order: over the store, by project, and for global scope.
     indexes: tuple[str, str, str]
 
 
 def inside(fence: Fence) -> tuple[str, dict[str, Any]]:
-    """SQL that holds where `s` (a row of `state` or `counts`) is inside, and its parameters."""
+    """Return SQL and parameters that hold where `s`, of `state` or `counts`, is in the fence."""
     tests = []
     if fence.project is not None:
         tests.append("s.project = :project")
@@ -28,15 +30,15 @@ def inside(fence: Fence) -> tuple[str, dict[str, Any]]:
 
 
 def own_projects(fence: Fence) -> tuple[str, dict[str, Any]]:
-    """A query for the projects that lie inside, leaving global scope aside, and its parameters."""
+    """Return a query and its parameters for the projects inside, leaving global scope aside."""
     where, params = inside(fence._replace(with_global=False))
     return f"SELECT DISTINCT project FROM counts s WHERE {where}", params
 
 
 def first(
-    tx: Transaction, fence: Fence, test: str, order: Order, most: int | None, **params: Any
+    tx: Transaction, fence: Fence, test: str, order: IndexedOrder, most: int | None, **params: Any
 ) -> list[int]:
-    """The first `most` capsules inside the fence that pass a test.
+    """Return the first `most` capsules inside the fence that pass a test.
 
     Filtering one index by the fence would read the whole store for a small project. So each
     project, and global scope, gives its first few from an index of its own, and those are merged.
@@ -49,28 +51,28 @@ def first(
     )
     if fence.project is None and fence.prefix is None:
         return tx.column(f"{whole} {limit}", params)
-    found = f"""SELECT each.id FROM ({names}) own CROSS JOIN state each
-        ON each.id IN ({by_project} AND project = own.project {limit})"""
+    candidates = f"""SELECT own_first.id FROM ({names}) own CROSS JOIN state own_first
+        ON own_first.id IN ({by_project} AND project = own.project {limit})"""
     if fence.with_global:
-        found += f" UNION ALL SELECT id FROM ({of_global} AND scope = 'global' {limit})"
-    return tx.column(f"SELECT id FROM state WHERE id IN ({found}) {limit}", params)
+        candidates += f" UNION ALL SELECT id FROM ({of_global} AND scope = 'global' {limit})"
+    return tx.column(f"SELECT id FROM state WHERE id IN ({candidates}) {limit}", params)
 
 
 def total(tx: Transaction, fence: Fence, test: str = "1", **params: Any) -> int:
-    """How many live capsules inside the fence pass a test on the columns of `counts`."""
+    """Return how many live capsules inside the fence pass a test on the columns of `counts`."""
     where, fenced = inside(fence)
     return tx.value(f"SELECT sum(n) FROM counts s WHERE {where} AND {test}", params | fenced) or 0
 
 
 def projects(tx: Transaction, fence: Fence) -> dict[str, int]:
-    """How many live capsules each project has inside the fence, by name."""
+    """Return how many live capsules each project has inside the fence, by name."""
     where, params = inside(fence)
     sql = f"SELECT project, sum(n) FROM counts s WHERE {where} GROUP BY project ORDER BY project"
     return dict(tx.rows(sql, params))
 
 
 def unknown_project(tx: Transaction, fence: Fence) -> str | None:
-    """Says so if a fence names no project, so that a typo cannot pass for an empty memory."""
+    """Return a notice if the fence names no project, so that a typo is not an empty memory."""
     name = fence.project or fence.prefix
     if name is None or fence.may_be_new or total(tx, fence._replace(with_global=False)):
         return None

@@ -1,4 +1,4 @@
-"""The hosts' sessions whose transcripts the hook follows, under `--capture`."""
+"""Records the hosts' sessions whose transcripts the hook follows, under `--capture`."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ _KEPT = 30 * DAY
 
 
 class Followed(NamedTuple):
+    """A host's session, and how far the hook has read its transcript."""
+
     project: str
     host: str
     # The host's id for the session.
@@ -34,18 +36,21 @@ def get(tx: Transaction, host: str, name: str) -> Followed | None:
     return Followed._make(row) if row else None
 
 
-def put(tx: Transaction, it: Followed) -> None:
-    tx.run("DELETE FROM followed WHERE at < ?", (it.at - _KEPT,))
-    places = ", ".join("?" * len(it))
-    tx.run(f"INSERT OR REPLACE INTO followed ({_COLUMNS}) VALUES ({places})", tuple(it))
+def put(tx: Transaction, session: Followed) -> None:
+    """Add or update a followed session, and drop those that are long over."""
+    tx.run("DELETE FROM followed WHERE at < ?", (session.at - _KEPT,))
+    places = ", ".join("?" * len(session))
+    tx.run(f"INSERT OR REPLACE INTO followed ({_COLUMNS}) VALUES ({places})", tuple(session))
 
 
 def latest(tx: Transaction, project: str, most: int) -> list[Followed]:
+    """Return the followed sessions of a project that the hook heard of last."""
     sql = f"SELECT {_COLUMNS} FROM followed WHERE project = ? ORDER BY at DESC LIMIT ?"
     return list(map(Followed._make, tx.rows(sql, (project, most))))
 
 
 def last_to_edit(tx: Transaction, project: str) -> Followed | None:
+    """Return the followed session in which an agent last changed a file of this project."""
     sql = f"""SELECT {_COLUMNS} FROM followed WHERE project = ? AND edited_at IS NOT NULL
         ORDER BY edited_at DESC LIMIT 1"""
     row = tx.row(sql, (project,))

@@ -1,4 +1,4 @@
-"""Reads of everything inside a fence, for export, diagrams and upkeep alone."""
+"""Holds the reads of a whole store or fence, which are for export, diagrams and upkeep alone."""
 
 from collections.abc import Iterator
 
@@ -11,18 +11,20 @@ from nmemory.store.transaction import Transaction
 
 
 def live(tx: Transaction, fence: Fence) -> list[int]:
+    """Return the numbers of all live capsules inside the fence, the oldest first."""
     where, params = inside(fence)
     return tx.column(f"SELECT id FROM state s WHERE {where} ORDER BY id", params)
 
 
 def placed(tx: Transaction, fence: Fence) -> Iterator[tuple[int, str, Kind | None, bool]]:
-    """Of each live capsule, oldest first: its number, project, kind, and if it is superseded."""
+    """Yield each live capsule's number, project, kind and if it is superseded, oldest first."""
     where, params = inside(fence)
     sql = f"SELECT id, project, kind, superseded FROM state s WHERE {where} ORDER BY id"
     return tx.stream(sql, params)
 
 
 def tombstones(tx: Transaction, fence: Fence) -> dict[int, Tombstone]:
+    """Return the tombstones inside the fence, by capsule."""
     # Forgetting removes a capsule's scope, so only its project can place it.
     where, params = inside(fence._replace(with_global=False))
     where = f"capsule IN (SELECT id FROM capsules s WHERE id = r.capsule AND {where})"
@@ -31,14 +33,14 @@ def tombstones(tx: Transaction, fence: Fence) -> dict[int, Tombstone]:
 
 
 def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.Status]:
-    """Every node of the dependency graph, oldest first."""
+    """Return the status of every node of the dependency graph, the oldest first."""
     where, params = inside(fence)
     sql = f"SELECT id, {task_graph.STATUS} FROM state s WHERE work NOTNULL AND {where} ORDER BY id"
     return dict(tx.rows(sql, {**params, "now": now}))
 
 
 def words(tx: Transaction) -> Iterator[tuple[int, str, bool, bool]]:
-    """Of each live capsule: its number, indexed words, taint, and whether it is in active use."""
+    """Yield each live capsule's number, indexed words, taint, and whether it is in active use."""
     return tx.stream(
         """SELECT s.id, c0, taint,
             tier = 'active' AND NOT superseded AND barred IS NOT 'proposed'
@@ -47,7 +49,7 @@ def words(tx: Transaction) -> Iterator[tuple[int, str, bool, bool]]:
 
 
 def doubles(tx: Transaction) -> list[tuple[int, int, str]]:
-    """Where a live capsule repeats another's project and hash: the first, the repeat, the hash."""
+    """Return each live capsule that repeats one in its project: first, repeat and hash."""
     return tx.rows(
         """SELECT * FROM (
             SELECT min(id) OVER (PARTITION BY source_hash, project) AS first, id, source_hash
@@ -57,7 +59,7 @@ def doubles(tx: Transaction) -> list[tuple[int, int, str]]:
 
 
 def tainted_imports(tx: Transaction) -> list[int]:
-    """Those that are not in quarantine."""
+    """Return the imported, tainted capsules that are not in quarantine."""
     return tx.column(
         """SELECT id FROM state JOIN capsules USING (id)
         WHERE authority = 'externally-imported' AND taint AND tier <> 'quarantined'"""
@@ -65,7 +67,7 @@ def tainted_imports(tx: Transaction) -> list[int]:
 
 
 def archivable(tx: Transaction, now: int) -> list[tuple[int, bool]]:
-    """The capsules that are due for the archive, and whether each has expired."""
+    """Return the capsules that are due for the archive, and whether each has expired."""
     return tx.rows(
         f"SELECT id, {EXPIRED.sql} FROM state s WHERE archive_after <= :now", {"now": now}
     )

@@ -1,4 +1,4 @@
-"""What the hook has put in front of each session, and when each host was last here."""
+"""Records what the hook has shown in each session, and when each host was last here."""
 
 from collections.abc import Iterable
 
@@ -10,27 +10,30 @@ from nmemory.store.fence_sql import inside
 from nmemory.store.transaction import Transaction, text_hash
 
 _KEPT = 14 * DAY
-# News are looked for among this many of the store's latest capsules.
+# Additions by others are looked for among this many of the store's latest capsules.
 _LATEST = 5_000
 
 
 def to(tx: Transaction, session: str) -> set[int]:
+    """Return the capsules that the hook has shown in a host's session."""
     return set(tx.column("SELECT capsule FROM shown WHERE host_session = ?", (text_hash(session),)))
 
 
 def record(tx: Transaction, session: str, capsules: Iterable[int], now: int) -> None:
+    """Record that the hook has shown these capsules in a host's session."""
     sql = "INSERT OR IGNORE INTO shown (host_session, capsule, at) VALUES (?, ?, ?)"
     tx.run_many(sql, ((text_hash(session), capsule, now) for capsule in capsules))
 
 
 def restart(tx: Transaction, session: str, now: int) -> None:
-    """The session has lost its context. Sessions long over are dropped on the way."""
+    """Clear what was shown in a session that has lost its context, and in sessions long over."""
     tx.run("DELETE FROM shown WHERE host_session = ? OR at < ?", (text_hash(session), now - _KEPT))
 
 
 def last_run(tx: Transaction, host: str) -> int | None:
-    found: int | None = meta.get(tx, f"hook_ran {host}")
-    return found
+    """Return the instant at which a host last ran the hook, if it ever did."""
+    instant: int | None = meta.get(tx, f"hook_ran {host}")
+    return instant
 
 
 def record_run(tx: Transaction, host: str, now: int) -> None:
@@ -38,24 +41,25 @@ def record_run(tx: Transaction, host: str, now: int) -> None:
 
 
 def newest(tx: Transaction) -> int:
-    """The number of the latest capsule. Numbers only grow, for merged capsules too."""
+    """Return the highest capsule number. Numbers only grow, for merged capsules too."""
     return tx.value("SELECT max(id) FROM capsules") or 0
 
 
 def newest_seen(tx: Transaction, host: str, project: str) -> int | None:
-    """What `newest` was when the host last started a session in this project."""
-    found: int | None = meta.get(tx, f"hook_saw {host} {text_hash(project)}")
-    return found
+    """Return the highest capsule number when the host last started a session in this project."""
+    number: int | None = meta.get(tx, f"hook_saw {host} {text_hash(project)}")
+    return number
 
 
 def record_newest(tx: Transaction, host: str, project: str, number: int) -> None:
+    """Record the highest capsule number as a host starts a session in this project."""
     meta.put(tx, f"hook_saw {host} {text_hash(project)}", number)
 
 
 def added_by_others(
     tx: Transaction, fence: Fence, now: int, after: int, client: str, most: int
 ) -> dict[int, str | None]:
-    """Current capsules past a number, newest first, but for those of a client with such a name.
+    """Return the current capsules past a number that this client did not add, the newest first.
 
     Each has the client that added it, or None if a merge brought it.
     """

@@ -1,4 +1,4 @@
-"""Which capsules each imported file held, so that importing it again can tell what changed."""
+"""Records which capsules each imported file held, so that a second import can tell what changed."""
 
 import os
 from collections.abc import Iterable
@@ -12,76 +12,85 @@ _COLUMNS = "(origin, capsule, key, path, position)"
 
 
 class Held(NamedTuple):
+    """One note of an imported file: its capsule, its name there, and the file's path."""
+
     capsule: int
-    # The hash of the note's name at its origin, if it has one.
+    # The hash of the note's name in its file, if it has one.
     key: int | None
     path: str | None = None
 
 
 def origin_of(project: str, path: str, identity: str = "") -> int:
+    """Return the hash by which a file that was imported into a project is known."""
     return text_hash(f"{project}\n{path}\n{identity}")
 
 
 def move(tx: Transaction, former: int, origin: int) -> None:
+    """Give the notes of one imported file to another, as when the file was renamed."""
     tx.run("UPDATE OR REPLACE imported SET origin = ? WHERE origin = ?", (origin, former))
 
 
 def held(tx: Transaction, origin: int) -> list[Held]:
-    """What the file held when it was last imported, in order."""
+    """Return the notes that a file held when it was last imported, in order."""
     sql = "SELECT capsule, key, path FROM imported WHERE origin = ? ORDER BY position, capsule"
     return [Held(*row) for row in tx.rows(sql, (origin,))]
 
 
 def hold(tx: Transaction, origin: int, notes: Iterable[Held]) -> None:
+    """Replace the record of which notes a file holds."""
     tx.run("DELETE FROM imported WHERE origin = ?", (origin,))
     rows = ((origin, *note, position) for position, note in enumerate(notes))
     tx.run_many(f"INSERT INTO imported {_COLUMNS} VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def keep(tx: Transaction, origin: int, note: Held) -> None:
-    """Adds one note, whose place in the file is not known."""
+    """Add one note to a file's record, with no known position."""
     tx.run(f"INSERT INTO imported {_COLUMNS} VALUES (?, ?, ?, ?, -1)", (origin, *note))
 
 
 def holders(tx: Transaction, capsule: int) -> list[str | None]:
-    """The path of each file that held a capsule when it was last imported."""
+    """Return the path of each file that held a capsule when it was last imported."""
     return tx.column("SELECT path FROM imported WHERE capsule = ?", (capsule,))
 
 
 def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]:
-    """The capsules that this project's files hold under these names."""
+    """Return the capsules that this project's imported files hold under these names."""
     names = {text_hash(key): key for key in keys}
     sql = f"SELECT key, capsule, path, origin FROM imported WHERE key IN {IDS} AND position >= 0"
     rows = tx.rows(sql, listed(names)) if names else ()
-    return {names[key]: it for key, it, path, origin in rows if origin == origin_of(project, path)}
+    return {
+        names[key]: capsule
+        for key, capsule, path, origin in rows
+        if origin == origin_of(project, path)
+    }
 
 
 def paths_under(tx: Transaction, project: str, folder: str) -> list[str]:
-    """The files at any depth in a folder that held a capsule when this project last read them."""
+    """Return the imported files, at any depth in a folder, that held a capsule of this project."""
     sql = "SELECT DISTINCT path, origin FROM imported WHERE instr(path, ?) = 1 ORDER BY path"
     prefix = os.fsencode(os.path.join(folder, "")).decode(errors="replace")
     return [path for path, origin in tx.rows(sql, (prefix,)) if origin == origin_of(project, path)]
 
 
 def release(tx: Transaction, capsule: int) -> None:
-    """No file holds it now, so one that turns up again with it brings it back."""
+    """Record that no file holds a capsule now, so that one which turns up with it restores it."""
     tx.run("DELETE FROM imported WHERE capsule = ?", (capsule,))
 
 
 def is_decided(tx: Transaction, kind: EdgeKind, from_id: int, to_id: int) -> bool:
-    """Whether an edge stands, or a caller retracted it. Otherwise an import may add it."""
+    """Return whether an edge stands or a caller retracted it, so that an import must not add it."""
     edge = edges.get(tx, kind, from_id, to_id)
     return edge is not None and (bool(edge.active) or edge.origin == "manual")
 
 
 def retire(tx: Transaction, capsule: int, tier_stamp: str | None) -> None:
-    """Notes that an import superseded a capsule, or archived it with this stamp."""
+    """Record that an import superseded a capsule, or archived it with this stamp."""
     sql = "INSERT OR REPLACE INTO retired_by_import (capsule, tier_stamp) VALUES (?, ?)"
     tx.run(sql, (capsule, tier_stamp))
 
 
 def unretire(tx: Transaction, capsule: int) -> tuple[str | None] | None:
-    """Drops that note and gives its stamp; None if no import here retired the capsule."""
+    """Drop the record of `retire` and return its row, or None if no import retired the capsule."""
     row = tx.row("SELECT tier_stamp FROM retired_by_import WHERE capsule = ?", (capsule,))
     if row:
         tx.run("DELETE FROM retired_by_import WHERE capsule = ?", (capsule,))

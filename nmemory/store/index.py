@@ -1,11 +1,11 @@
-"""The word index: FTS5 over each capsule's words, and how many capsules hold each word."""
+"""Keeps the word index: FTS5 over capsules' words, each word's count, and capsules' subjects."""
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from zlib import crc32
 
-from nmemory.store import subjects
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 from nmemory.text.similarity import SIMILAR, is_comparable, similarity
 from nmemory.text.stems import stem
@@ -25,30 +25,34 @@ _MOST_SOUGHT = 32
 
 
 def add(tx: Transaction, capsule: int, content: str) -> None:
+    """Index a capsule's words and subjects."""
     words = index_words(content)
     tx.run("INSERT INTO search (rowid, words) VALUES (?, ?)", (capsule, " ".join(words)))
     tx.word_counts.update(set(words))
-    subjects.add(tx, capsule, content, words)
+    _add_subjects(tx, capsule, content, words)
 
 
 def remove(tx: Transaction, capsule: int) -> None:
+    """Take a capsule's words and subjects out of the index."""
     tx.word_counts.subtract(set(words_of(tx, [capsule]).get(capsule, ())))
     tx.run("DELETE FROM search WHERE rowid = ?", (capsule,))
-    subjects.remove(tx, capsule)
+    tx.run("DELETE FROM subjects WHERE capsule = ?", (capsule,))
 
 
-def scrub(tx: Transaction) -> None:
-    """Merges the index into one segment, the only step that drops removed words from it."""
-    tx.run("INSERT INTO search (search) VALUES ('optimize')")
+def scrub(tx: Transaction, table: str = "search") -> None:
+    """Merge a word index into one segment, the only step that drops removed words from it."""
+    tx.run(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
 
 
 def save_counts(tx: Transaction) -> None:
+    """Write the changes in word counts that the transaction has gathered."""
     if tx.word_counts:
         change_counts(tx, tx.word_counts, "forms")
         tx.word_counts.clear()
 
 
 def change_counts(tx: Transaction, by_word: Mapping[str, int], table: str) -> None:
+    """Add to the counts of words in `forms` or `wording_forms`, and drop those that reach 0."""
     changes = sorted((*_form(word), change) for word, change in by_word.items() if change)
     tx.run_many(
         f"INSERT INTO {table} (stem, ending, capsules) VALUES (?, ?, ?)"
@@ -62,7 +66,7 @@ def change_counts(tx: Transaction, by_word: Mapping[str, int], table: str) -> No
 
 
 def frequencies(tx: Transaction, words: Iterable[str]) -> dict[str, int]:
-    """How many live capsules hold each word, exactly as spelled. Absent words are left out."""
+    """Return how many live capsules hold each word, as spelled. Absent words are left out."""
     wanted = {_form(word): word for word in words}
     rows = tx.rows(
         f"SELECT stem, ending, capsules FROM forms WHERE stem IN {IDS}",
@@ -72,7 +76,7 @@ def frequencies(tx: Transaction, words: Iterable[str]) -> dict[str, int]:
 
 
 def forms(tx: Transaction, stems: Iterable[str], table: str = "forms") -> dict[str, int]:
-    """The indexed words with these stems, and how many live capsules hold each."""
+    """Return the indexed words that have these stems, and how many live capsules hold each."""
     sql = f"SELECT ending, capsules FROM {table} WHERE stem = ?"
     return {
         _spelled(word_stem, ending): count
@@ -82,7 +86,7 @@ def forms(tx: Transaction, stems: Iterable[str], table: str = "forms") -> dict[s
 
 
 def starting_with(tx: Transaction, start: str, table: str = "search") -> dict[str, int]:
-    """The indexed words that start so, and how many live capsules hold each."""
+    """Return the indexed words that have this prefix, and how many live capsules hold each."""
     tx.run(
         f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}_words USING fts5vocab(main, {table}, row)"
     )
@@ -91,6 +95,7 @@ def starting_with(tx: Transaction, start: str, table: str = "search") -> dict[st
 
 
 def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
+    """Return the indexed words of each of these capsules, in order."""
     rows = tx.rows(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", listed(capsules))
     return {capsule: words.split() for capsule, words in rows}
 
@@ -98,19 +103,19 @@ def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
 def words_near(
     tx: Transaction, capsules: Iterable[int], sought: Collection[str]
 ) -> dict[int, tuple[list[str], int]]:
-    """Each capsule's words, and how many it has. Of a huge one, only those near a sought word."""
+    """Return each capsule's words and their count; of a huge one, only those near a sought word."""
     rows = tx.stream(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", listed(capsules))
-    found = {}
+    by_capsule = {}
     for capsule, text in rows:
         if len(text) > _HUGE and len(sought) <= _MOST_SOUGHT:
-            found[capsule] = _passages(f" {text} ", sought), text.count(" ") + 1
+            by_capsule[capsule] = _passages(f" {text} ", sought), text.count(" ") + 1
         else:
-            found[capsule] = (words := text.split()), len(words)
-    return found
+            by_capsule[capsule] = (words := text.split()), len(words)
+    return by_capsule
 
 
 def _passages(spaced: str, sought: Iterable[str]) -> list[str]:
-    """The words of a text's opening, and those around the first occurrences of each word."""
+    """Return the words of a text's opening, and those around the first occurrences of each word."""
     places = [0]
     for word in sought:
         at = -1
@@ -128,7 +133,7 @@ def _passages(spaced: str, sought: Iterable[str]) -> list[str]:
 
 
 def similar(tx: Transaction, words: set[str], least: float = SIMILAR) -> list[tuple[int, float]]:
-    """The live capsules that say nearly the same, and their scores, the most alike first."""
+    """Return the live capsules that say nearly the same, with scores, the most alike first."""
     if not is_comparable(words):
         return []
     counts = frequencies(tx, words)
@@ -140,7 +145,7 @@ def similar(tx: Transaction, words: set[str], least: float = SIMILAR) -> list[tu
 
 
 def _sharing_rare_words(tx: Transaction, counts: dict[str, int]) -> list[int]:
-    """The capsules that hold most of the rarest of these words, given their `frequencies`."""
+    """Return the capsules that hold most of the rarest of these words, given their counts."""
     rarest = sorted(counts, key=lambda word: (counts[word], word))
     hits: Counter[int] = Counter()
     for place, word in enumerate(rarest[:_PROBES]):
@@ -156,22 +161,23 @@ def _sharing_rare_words(tx: Transaction, counts: dict[str, int]) -> list[int]:
 
 
 def holds(tx: Transaction, words: list[str]) -> bool:
-    """Whether some live capsule has all these words."""
+    """Return whether some live capsule has all these words."""
     return bool(words and tx.row("SELECT 1 FROM search WHERE search MATCH ?", (all_of(words),)))
 
 
 def all_of(words: Iterable[str]) -> str:
-    """An FTS5 query for words from the splitter, which can hold no quotation mark."""
+    """Return an FTS5 query for all these words. The splitter leaves no quotation mark in them."""
     return " ".join(f'"{word}"' for word in words)
 
 
 def any_of(choices: Iterable[Iterable[str]]) -> str:
+    """Return an FTS5 query for all the words of any one choice."""
     return " OR ".join(f"({all_of(words)})" for words in choices)
 
 
 @lru_cache(maxsize=1 << 15)
 def _form(word: str) -> tuple[int, str]:
-    """A word without its text: its stem's hash, then letters to drop from the stem and to add."""
+    """Encode a word without its text: its stem's hash, then the letters to drop and to add."""
     word_stem = stem(word)
     if word_stem == word:
         return text_hash(word), ""
@@ -180,4 +186,26 @@ def _form(word: str) -> tuple[int, str]:
 
 
 def _spelled(word_stem: str, ending: str) -> str:
+    """Return the word that a stem and an ending from `_form` stand for."""
     return word_stem[: len(word_stem) - ending.count("-")] + ending.lstrip("-")
+
+
+def _add_subjects(tx: Transaction, capsule: int, content: str, words: Sequence[str]) -> None:
+    """File a capsule under its subjects, so that finding its conflicts needs no search."""
+    # Only a write needs it, and the hook should not pay for loading it.
+    from nmemory.text.claims import subjects
+
+    for names, wording in subjects(content, words):
+        tx.run(
+            "INSERT OR REPLACE INTO subjects (capsule, names, wording) VALUES (?, ?, ?)",
+            (capsule, text_hash(" ".join(sorted(names))), _sort_key(wording)),
+        )
+
+
+def _sort_key(words: set[str]) -> int:
+    """Return a number by which sets of words that are much alike sort close together.
+
+    It is made of the four lowest of the words' short hashes.
+    """
+    lowest = sorted(crc32(word.encode()) & 0x7FFF for word in words)[:4]
+    return sum(value << 15 * (3 - place) for place, value in enumerate(lowest))

@@ -1,4 +1,4 @@
-"""The journal: a hash chain with a row for every write."""
+"""Keeps the journal: a hash chain with a row for every write."""
 
 import json
 from collections.abc import Iterable
@@ -14,6 +14,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=r
 def append(
     tx: Transaction, at: str, actor: str, action: str, subject: str, digest: str | None = None
 ) -> None:
+    """Add a row to the journal, chained to the one before."""
     seq, previous = tx.journal_head or head(tx)
     fields = (seq + 1, at, actor, action, subject, digest)
     tx.journal_head = seq + 1, _chained(previous, fields)
@@ -23,25 +24,26 @@ def append(
 
 
 def head(tx: Transaction) -> tuple[int, str]:
-    """The number and hash of the newest row, which commits to all before it."""
+    """Return the number and hash of the newest row, which commits to all before it."""
     return tx.row("SELECT seq, hash FROM journal ORDER BY seq DESC LIMIT 1") or (0, "")
 
 
 def last_mutation(tx: Transaction, subject: str) -> dict[str, str] | None:
+    """Return who last changed a record, when and how, or None if the journal lacks it."""
     sql = "SELECT actor, at, action FROM journal WHERE subject = ? ORDER BY seq DESC LIMIT 1"
     row = tx.row(sql, (subject,))
     return None if row is None else dict(zip(("actor", "at", "event"), row, strict=True))
 
 
 def actions(tx: Transaction, subject: str, at: str | None) -> list[str]:
-    """What was done to a subject at one time; with None, when it first appeared."""
+    """Return what was done to a record at one time or, with None, when it first appeared."""
     sql = """SELECT DISTINCT action FROM journal WHERE subject = :subject AND at = ifnull(
         :at, (SELECT at FROM journal WHERE subject = :subject ORDER BY seq LIMIT 1))"""
     return tx.column(sql, {"subject": subject, "at": at})
 
 
 def verify(tx: Transaction, after: int = 0) -> tuple[int, int | None]:
-    """Follows the chain past a row. Returns how many rows hold, and the first that does not."""
+    """Check the chain past a row. Return how many rows hold, and the first that does not."""
     previous = tx.value("SELECT hash FROM journal WHERE seq = ?", (after,)) or ""
     verified = 0
     sql = f"SELECT hash, {_CHAINED} FROM journal WHERE seq > ? ORDER BY seq"
@@ -54,7 +56,7 @@ def verify(tx: Transaction, after: int = 0) -> tuple[int, int | None]:
 
 
 def out_of_band(tx: Transaction, after: int = 0) -> list[int]:
-    """The capsules past a number whose text, or whose forgetting, no journal row records."""
+    """Return the capsules past a number whose text, or whose forgetting, no journal row records."""
     return tx.column(
         """SELECT id FROM capsules c WHERE id > ? AND NOT EXISTS (
             SELECT 1 FROM journal WHERE subject = 'cap-' || c.id AND iif(

@@ -1,4 +1,4 @@
-"""The changing facts about one capsule: its kind, tags, tier and the like."""
+"""Reads and writes labels: the changing facts about a capsule, such as its kind, tags and tier."""
 
 import json
 from collections.abc import Iterable
@@ -10,28 +10,32 @@ from nmemory.text.words import fold
 
 
 def is_set(name: LabelName, capsule: str) -> str:
-    """SQL that holds where a label is `true`. `capsule` is the SQL for its capsule's number."""
+    """Return SQL that holds where a label is `true`, given SQL for its capsule's number."""
     return f"""EXISTS (SELECT 1 FROM labels
         WHERE capsule = {capsule} AND name = '{name}' AND value = 'true')"""
 
 
 def of(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
-    return {name: it for name, it in with_removed(tx, capsule).items() if it.value != NO_LABEL}
+    """Return a capsule's labels by name, without those that were removed."""
+    return {
+        name: label for name, label in with_removed(tx, capsule).items() if label.value != NO_LABEL
+    }
 
 
 def with_removed(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
+    """Return a capsule's labels by name, with those that were removed."""
     return {label.name: label for label in rows.select(tx, Label, "capsule = ?", (capsule,))}
 
 
 def texts(tx: Transaction, capsule: int) -> list[str]:
-    """What the labels say that hold a caller's own text, even if that is damaged."""
+    """Return the values of a capsule's labels that hold a caller's own text, even if damaged."""
     sql = f"SELECT CAST(value AS BLOB) FROM labels WHERE capsule = :capsule AND name IN {IDS}"
     names = listed(name for name, rule in LABELS.items() if not rule.choices)
     return [raw.decode(errors="replace") for raw in tx.column(sql, {**names, "capsule": capsule})]
 
 
 def items(labels: dict[LabelName, Label], name: LabelName) -> list[str]:
-    """The texts of a label that is a list."""
+    """Return the texts of a label that is a list, or none if the label is not set."""
     return json.loads(labels[name].value) if name in labels else []
 
 
@@ -40,6 +44,7 @@ def tags(labels: dict[LabelName, Label]) -> list[str]:
 
 
 def put(tx: Transaction, capsule: int, label: Label) -> None:
+    """Set a label of a capsule, and update the indexes that depend on it."""
     rows.put(tx, label, capsule=capsule)
     if label.name == "tags":
         _index_tags(tx, capsule, label.value)
@@ -50,7 +55,7 @@ def put(tx: Transaction, capsule: int, label: Label) -> None:
 
 
 def having_tags(wanted: Iterable[str]) -> str:
-    """SQL that holds where `state s` has all these tags, in any letter case."""
+    """Return SQL that holds where `state s` has all these tags, in any letter case."""
     tests = [f"s.id IN (SELECT capsule FROM tagged WHERE tag = {_hashed(tag)})" for tag in wanted]
     return " AND ".join(tests) or "1"
 

@@ -1,4 +1,4 @@
-"""What the last import changed, so that it can be taken back.
+"""Records what the last import changed, so that it can be undone.
 
 Each import has an id, which stands in its stamps in place of the writer's. So the records
 themselves show what it wrote, in every store that they reach. What it overwrote is saved here.
@@ -30,14 +30,16 @@ _ADDED_BY = f"""(SELECT {_WRITER} FROM attestations
 
 
 class Run(NamedTuple):
+    """One import: its id, its time, its project, and whether it was undone."""
+
     uid: str
     at: str
     project: str
     undone: bool
 
 
-class Before(NamedTuple):
-    """A capsule before the import first touched it."""
+class BeforeImport(NamedTuple):
+    """A capsule's labels, edges and other rows from before the import first touched it."""
 
     labels: dict[str, Label]
     edges: list[Edge]
@@ -49,7 +51,7 @@ class Before(NamedTuple):
 
 @contextmanager
 def recording(tx: Transaction, uid: str, at: str, project: str) -> Iterator[None]:
-    """Saves what the block overwrites. Triggers do that, so no write can be missed.
+    """Save whatever the block overwrites, by triggers, so that no write can be missed.
 
     An import that changes no record does not take the place of the one before it.
     """
@@ -70,63 +72,68 @@ def recording(tx: Transaction, uid: str, at: str, project: str) -> Iterator[None
 
 
 def get(tx: Transaction) -> Run | None:
+    """Return the last import that changed a record, if any."""
     row = tx.row("SELECT uid, at, project, undone FROM import_runs ORDER BY id DESC LIMIT 1")
     return Run._make(row) if row else None
 
 
 def mark_undone(tx: Transaction, uid: str) -> None:
+    """Record that an import was undone, and drop what was saved for that."""
     tx.run("UPDATE import_runs SET undone = 1 WHERE uid = ?", (uid,))
     tx.run("DELETE FROM before_import WHERE run = ?", (uid,))
 
 
 def touched(tx: Transaction, uid: str) -> tuple[list[int], list[int]]:
-    """The live capsules that it added, and those that were there before it."""
-    found = tx.rows(
+    """Return the live capsules that an import added, and the earlier ones that it changed."""
+    capsules = tx.rows(
         f"""SELECT t.capsule, {_ADDED_BY("t.capsule")} = :uid FROM (
             SELECT capsule FROM attestations WHERE {_WRITER} = :uid
             UNION SELECT capsule FROM before_import WHERE run = :uid
         ) t JOIN state s ON s.id = t.capsule ORDER BY 1""",
         {"uid": uid},
     )
-    return [n for n, added in found if added], [n for n, added in found if not added]
+    return [n for n, added in capsules if added], [n for n, added in capsules if not added]
 
 
 def edges_from(tx: Transaction, uid: str, capsule: int) -> list[Edge]:
-    """The edges from a capsule that it added or retracted."""
+    """Return the edges from a capsule that an import added or retracted."""
     return list(rows.select(tx, Edge, f"from_id = ? AND {_WRITER} = ?", (capsule, uid)))
 
 
 def sessions_with_turns(tx: Transaction, uid: str) -> list[int]:
+    """Return the sessions to which an import added turns that are not forgotten."""
     sql = f"SELECT DISTINCT session FROM turns WHERE {_WRITER} = ? AND forgotten_at IS NULL"
     return sorted(tx.column(sql, (uid,)))
 
 
 def turns_in(tx: Transaction, uid: str, session: int) -> list[Turn]:
+    """Return the turns that an import added to a session, but for forgotten ones."""
     where = f"session = ? AND {_WRITER} = ? AND forgotten_at IS NULL"
     return list(rows.select(tx, Turn, where, (session, uid)))
 
 
-def before(tx: Transaction, uid: str, capsule: int) -> Before | None:
+def before(tx: Transaction, uid: str, capsule: int) -> BeforeImport | None:
+    """Return a capsule as it was before an import, or None if that saved nothing of it."""
     sql = "SELECT rows FROM before_import WHERE capsule = ? AND run = ?"
     if not (text := tx.value(sql, (capsule, uid))):
         return None
     saved = json.loads(text)
-    return Before(
+    return BeforeImport(
         {row[1]: Label._make(row[1:]) for row in saved["labels"]},
         list(map(Edge._make, saved["edges"])),
-        [each for _, undone in saved["tombstones"] for each in (undone or "").split()],
+        [run for _, undone in saved["tombstones"] for run in (undone or "").split()],
         saved,
     )
 
 
 def saved_texts(tx: Transaction, capsule: int) -> list[str]:
-    """For a forget, which must erase former labels and paths too."""
+    """Return what imports saved of a capsule, so that a forget erases its former labels too."""
     sql = "SELECT CAST(rows AS BLOB) FROM before_import WHERE capsule = ?"
     return [raw.decode(errors="replace") for raw in tx.column(sql, (capsule,))]
 
 
 def uses(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str]]:
-    """Each capsule, a sort of record that it has or that names it, and that record's writer."""
+    """Return how these capsules are used: the capsule, the sort of record, and its writer's id."""
     return tx.rows(
         f"""SELECT capsule, 'captured', {_WRITER} FROM attestations WHERE capsule IN {IDS}
         UNION SELECT capsule, 'labelled', {_WRITER} FROM labels WHERE capsule IN {IDS}
@@ -140,17 +147,18 @@ def uses(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str]]:
 
 
 def drop_attestations(tx: Transaction, uid: str, capsule: int) -> bool:
-    """Of a capsule that has others. Returns whether there were any.
+    """Delete the attestations that an import added to a capsule, and return whether it had any.
 
-    A merge may bring them back, which does no harm: the file did say so.
+    The capsule must have others. A merge may bring these back, which does no harm: the file did say
+    so.
     """
     tx.stale.add(capsule)
     sql = f"DELETE FROM attestations WHERE capsule = ? AND {_WRITER} = ?"
     return bool(tx.run(sql, (capsule, uid)))
 
 
-def restore_files(tx: Transaction, capsule: int, former: Before) -> None:
-    """Puts back which files held the capsule, and whether an import had retired it."""
+def restore_files(tx: Transaction, capsule: int, former: BeforeImport) -> None:
+    """Put back which files held a capsule, and whether an import had retired it."""
     for table in ("imported", "retired_by_import"):
         tx.run(f"DELETE FROM {table} WHERE capsule = ?", (capsule,))
         named = [dict(zip(_SAVED[table], row, strict=True)) for row in former.rows[table]]
@@ -167,7 +175,10 @@ def restore_files(tx: Transaction, capsule: int, former: Before) -> None:
 
 @cache
 def _triggers(uid: str) -> dict[str, str]:
-    """A trigger takes no parameters, so the id is written into it."""
+    """Return the triggers that save a capsule's rows before an import changes them, by name.
+
+    A trigger takes no parameters, so the import's id is written into it.
+    """
     assert uid.isalnum()
     triggers = {}
     for table, columns in _SAVED.items():
@@ -183,6 +194,7 @@ def _triggers(uid: str) -> dict[str, str]:
 
 
 def _as_json(capsule: str) -> str:
+    """Return SQL for a JSON object of a capsule's rows in each table of `_SAVED`."""
     lists = (
         f"""'{table}', json((SELECT json_group_array(json_array({", ".join(columns)}))
             FROM {table} WHERE {columns[0]} = {capsule}))"""

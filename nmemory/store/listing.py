@@ -7,7 +7,7 @@ from nmemory.records.definitions import PINNED_WEIGHT, Capsule, Kind, Tier
 from nmemory.records.eligibility import ELIGIBLE, EXPIRED
 from nmemory.records.fences import Fence
 from nmemory.store import capsules, fence_sql, index, labels, wordings
-from nmemory.store.fence_sql import Order, inside, total
+from nmemory.store.fence_sql import IndexedOrder, inside, total
 from nmemory.store.task_graph import STATUS
 from nmemory.store.transaction import IDS, Transaction, listed
 
@@ -28,6 +28,7 @@ def newest_first(
     without_wordings: bool = False,
     only: Iterable[int] | None = None,
 ) -> Iterator[int]:
+    """Yield the live capsules inside the fence that pass every given filter, the newest first."""
     where, params = inside(fence)
     tests = [where, labels.having_tags(tags), "id < :before"]
     if without_wordings:
@@ -53,19 +54,21 @@ def newest_first(
 
 
 def loaded(tx: Transaction, numbers: Iterable[int]) -> Iterator[Capsule]:
-    """Reads capsules a few at a time, so that a caller who stops early pays only for those."""
+    """Yield these capsules, read a few at a time, so that a caller may stop early."""
     remaining = iter(numbers)
     while chunk := list(islice(remaining, _CHUNK)):
         yield from capsules.load(tx, chunk)
 
 
 def tier_counts(tx: Transaction) -> dict[Tier, int]:
+    """Return how many live capsules each tier has."""
     counted = dict(tx.rows("SELECT tier, sum(n) FROM counts GROUP BY tier"))
     tiers: tuple[Tier, ...] = ("active", "archived", "quarantined")
     return {tier: counted.get(tier, 0) for tier in tiers}
 
 
 def archivable_count(tx: Transaction, now: int) -> int:
+    """Return how many capsules are due for the archive."""
     return int(tx.value("SELECT count(*) FROM state WHERE archive_after <= ?", (now,)))
 
 
@@ -74,16 +77,21 @@ def highest_number(tx: Transaction) -> int:
 
 
 _CURRENT_OF_KIND = f"s.kind = :kind AND {ELIGIBLE}"
-_HEAVIEST = Order("weight DESC, id", ("state_by_kind", "state_project_kinds", "state_global_kinds"))
+_HEAVIEST = IndexedOrder(
+    "weight DESC, id", ("state_by_kind", "state_project_kinds", "state_global_kinds")
+)
 
 
 class Briefing:
+    """Counts and ranks the current capsules of some kinds inside a fence, for a session's start."""
+
     def __init__(self, tx: Transaction, fence: Fence, now: int, kinds: tuple[Kind, ...]) -> None:
         self._tx, self._fence, self._now = tx, fence, now
         self._inside, params = inside(fence)
         self._params = {**params, **listed(kinds), "now": now}
 
     def total(self, kind: Kind) -> int:
+        """Return how many current capsules of this kind there are."""
         sql = f"""SELECT count(*) FROM state s INDEXED BY state_timed
             WHERE timed AND {_CURRENT_OF_KIND} AND {self._inside}"""
         timed = int(self._tx.value(sql, {**self._params, "kind": kind}))
@@ -91,17 +99,18 @@ class Briefing:
         return timed + fence_sql.total(self._tx, self._fence, untimed, kind=kind)
 
     def heaviest(self, kind: Kind, most: int | None) -> list[int]:
-        """The pinned, then by decayed weight, then oldest first."""
+        """Return a kind's first current capsules: pinned, then by decayed weight, then oldest."""
         return fence_sql.first(
             self._tx, self._fence, _CURRENT_OF_KIND, _HEAVIEST, most, kind=kind, now=self._now
         )
 
     def pinned(self, kind: Kind) -> set[int]:
+        """Return the pinned capsules of a kind, in any project."""
         sql = f"SELECT id FROM state WHERE kind = ? AND barred IS NULL AND weight > {PINNED_WEIGHT}"
         return set(self._tx.column(sql, (kind,)))
 
     def holding(self, words: Iterable[str]) -> list[tuple[float, int, Kind]]:
-        """Those that have all these words, each as its negated weight, its number and its kind."""
+        """Return the negated weight, number and kind of each capsule that has all these words."""
         return self._tx.rows(
             f"""SELECT -weight, id, kind FROM search CROSS JOIN state s ON id = search.rowid
             WHERE search MATCH :words AND kind IN {IDS} AND {ELIGIBLE} AND {self._inside}""",
@@ -116,6 +125,7 @@ _OPEN = f"s.project = :project AND s.kind = 'task' AND {ELIGIBLE} AND {STATUS} <
 
 
 def in_progress(tx: Transaction, project: str, now: int) -> list[int]:
+    """Return a project's open tasks that are tagged as in progress."""
     sql = f"SELECT id FROM state s WHERE {_OPEN} AND {labels.having_tags([IN_PROGRESS])}"
     return sorted(tx.column(sql, {"project": project, "now": now}))
 
@@ -123,7 +133,7 @@ def in_progress(tx: Transaction, project: str, now: int) -> list[int]:
 def tasks_of(
     tx: Transaction, project: str, now: int, session: int | None, client: str, since: str
 ) -> list[int]:
-    """The open tasks of a session, and those that this client stored in none since that time."""
+    """Return a session's open tasks, and those that this client stored in none since that time."""
     sql = f"""SELECT s.id FROM state s CROSS JOIN attestations a ON a.id = s.attestation
         WHERE {_OPEN} AND (s.session = :session
             OR s.session IS NULL AND a.by = :client AND julianday(a.at) >= julianday(:since))"""
@@ -132,7 +142,7 @@ def tasks_of(
 
 
 def cited_files(tx: Transaction, project: str, now: int) -> list[tuple[int, str, str]]:
-    """Current capsules that have a fingerprint, each with its anchor and that fingerprint."""
+    """Return the number, anchor and fingerprint of a project's current capsules that cite files."""
     sql = f"""SELECT s.id, a.anchor, a.fingerprint FROM (
             SELECT * FROM state WHERE project = :project ORDER BY id DESC LIMIT {_LATEST}
         ) s CROSS JOIN attestations a ON a.id = s.attestation

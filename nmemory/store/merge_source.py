@@ -1,4 +1,4 @@
-"""Another store's file, which is looked at and never changed."""
+"""Reads a SQLite file that is not this store, such as a merge's source, without changing it."""
 
 import os
 import sqlite3
@@ -10,18 +10,17 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import SYNCED
 from nmemory.store import meta, schema, sync_records, wal_guard
 from nmemory.store.connection import connect, consistent, create_file, uri_of
-from nmemory.store.migrations import upgrade
 from nmemory.store.sqlite_errors import fault, translated
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
 
 # An old mirror has an earlier format. Any Rust file counts as one, since Rust marked no mirrors.
-Sort = Literal["store", "mirror", "old mirror", "empty", "text"]
+Sort = Literal["store", "mirror", "old mirror", "empty", "text", "rust"]
 
 
 @contextmanager
 def reading(path: str, shown: str) -> Iterator[Transaction]:
-    """One consistent view. Errors name the file as `shown`."""
+    """Yield one consistent, read-only view of any SQLite file. Errors name it as `shown`."""
     path = os.path.realpath(path)
     with translated(shown):
         if has_side_files := any(os.path.exists(path + end) for end in ("-wal", "-journal")):
@@ -46,6 +45,8 @@ def upgraded(path: str, shown: str, ours: str) -> Iterator[tuple[str, int]]:
         with reading(path, shown) as tx:
             file_format = schema.format_of(tx, shown) or 0
             if file_format != schema.FORMAT:
+                from nmemory.store.migrations import upgrade
+
                 path = os.path.join(stack.enter_context(scratch.folder(ours)), "copy")
                 create_file(path)
                 with closing(connect(path)) as copy:
@@ -54,7 +55,10 @@ def upgraded(path: str, shown: str, ours: str) -> Iterator[tuple[str, int]]:
 
 
 def sort_of(path: str, shown: str) -> Sort:
-    """SQLite is asked, since a plain open and close would drop this process's locks on a store."""
+    """Return whether a file is a store, a mirror, an older mirror, empty, or not SQLite at all.
+
+    SQLite is asked, since a plain open and close would drop this process's locks on a store.
+    """
     with translated(shown):
         size = os.path.getsize(path)
     if size < 100:
@@ -74,14 +78,14 @@ def sort_of(path: str, shown: str) -> Sort:
 
 
 def verify(path: str, shown: str) -> None:
-    """Reads every page, to find out a copy that is torn or damaged."""
+    """Read every page of a SQLite file, and raise if it is torn or damaged."""
     with reading(path, shown) as tx:
         if (verdict := tx.value("PRAGMA quick_check(1)")) != "ok":
             raise fault("store_damaged", shown, " ".join(verdict.split()))
 
 
 def news(path: str, ours: str, shown: str) -> dict[str, list[int]]:
-    """By type, the numbers of the records in one store that the other may lack.
+    """Return, by type, the numbers of a store's records that the store `ours` may lack.
 
     It has its own connection, which ends before the merge writes: without a WAL, a reader of
     `ours` would block the commit.

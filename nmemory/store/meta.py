@@ -1,4 +1,4 @@
-"""Single values about the store: its uid, its role, running totals, the highest stamp."""
+"""Keeps single named values about the store: its uid, role, running totals and highest stamp."""
 
 from typing import Any
 
@@ -18,6 +18,7 @@ def remove(tx: Transaction, name: str) -> None:
 
 
 def add(tx: Transaction, name: str, amount: int) -> None:
+    """Add to a running total, which starts at 0."""
     tx.run(
         "INSERT INTO meta (name, value) VALUES (?, ?)"
         " ON CONFLICT DO UPDATE SET value = value + excluded.value",
@@ -26,17 +27,18 @@ def add(tx: Transaction, name: str, amount: int) -> None:
 
 
 def is_mirror(tx: Transaction) -> bool:
+    """Return whether the store is a sync mirror, which only a push may write."""
     return bool(get(tx, "role") == "mirror")
 
 
 def next_stamp(tx: Transaction, now: int, writer: str) -> str:
-    """A stamp later than any this store has seen, even if the clock is not. It sorts as text."""
+    """Return a stamp later than any that this store has seen, even if the clock is behind."""
     tx.highest_stamp = max(now, _highest_stamp(tx) + 1)
     return f"{tx.highest_stamp:017d}-{writer}"
 
 
 def saw_stamp(tx: Transaction, stamp: str) -> None:
-    """Notes a stamp from another store, so that later changes here come after it."""
+    """Record a stamp from another store, so that later changes here come after it."""
     tx.highest_stamp = max(_highest_stamp(tx), int(stamp.partition("-")[0]))
 
 

@@ -1,4 +1,4 @@
-"""The terms that recall could not answer, kept so that gaps and missing aliases show."""
+"""Records the terms that recall could not answer, so that gaps and missing aliases show."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ _FORGOTTEN_BITS = 20
 
 
 def record(tx: Transaction, terms: Iterable[str], now: int) -> None:
-    """Counts a miss of each folded term, unless it is long or holds a forgotten word.
+    """Count a miss of each folded term, unless it is long or holds a forgotten word.
 
     The caller leaves out secrets, which only show before a term is folded.
     """
@@ -37,16 +37,17 @@ def record(tx: Transaction, terms: Iterable[str], now: int) -> None:
 
 
 def count(tx: Transaction) -> int:
+    """Return how many misses are on record, over all terms."""
     return meta.get(tx, "misses") or 0
 
 
 def frequent(tx: Transaction) -> list[tuple[str, int]]:
-    """Each missed term and its count, the most missed first."""
+    """Return each missed term and its count, the most missed first."""
     return tx.rows("SELECT term, count FROM misses ORDER BY count DESC, term")
 
 
 def forget(tx: Transaction, words: set[str], gone: set[str]) -> None:
-    """Drops the misses of a forgotten text's words, and bars those now `gone` from coming back."""
+    """Delete the misses that share a forgotten text's words, and bar the words now `gone`."""
     stems = set(map(stem, words))
     logged = tx.rows("SELECT id, term FROM misses")
     _remove(tx, [row for row, term in logged if stems.intersection(map(stem, index_words(term)))])
@@ -60,4 +61,5 @@ def _remove(tx: Transaction, rows: list[int]) -> None:
 
 
 def _blurred(salt: str, words: Iterable[str]) -> set[int]:
+    """Return hashes of words that are too short to tell which word each is of."""
     return {text_hash(salt + stem(word)) % (1 << _FORGOTTEN_BITS) for word in words}

@@ -1,4 +1,4 @@
-"""The vectors that a local model made of capsules. They stay in this store, and can be made again.
+"""Keeps the vectors that a local model made of capsules. They never sync, and can be made again.
 
 A model is known by its fingerprint, so one model's vectors are never compared with another's.
 """
@@ -15,26 +15,27 @@ Row = tuple[int, int, bytes]
 
 
 def folder(tx: Transaction) -> str | None:
-    """The folder that `nmemory model use` chose for this store."""
+    """Return the model folder that `nmemory model use` chose for this store, if any."""
     chosen = meta.get(tx, _FOLDER)
     return chosen if isinstance(chosen, str) else None
 
 
 def choose(tx: Transaction, path: str, model: int) -> None:
-    """Keeps the vectors that this model has made already, and no others."""
+    """Record which model the store uses, and delete the vectors of every other."""
     meta.put(tx, _FOLDER, path)
     tx.run("DELETE FROM model_vectors WHERE model <> ?", (model,))
     tx.run("DELETE FROM models WHERE model <> ?", (model,))
 
 
 def choose_none(tx: Transaction) -> None:
+    """Record that the store uses no model, and delete all models' vectors."""
     meta.remove(tx, _FOLDER)
     tx.run("DELETE FROM model_vectors")
     tx.run("DELETE FROM models")
 
 
 def scale(tx: Transaction, model: int) -> tuple[float, float] | None:
-    """The model's usual cosines between unrelated texts, and between related ones."""
+    """Return the model's usual cosine between unrelated texts, and that between related ones."""
     row = tx.row("SELECT unrelated, related FROM models WHERE model = ?", (model,))
     return None if row is None else (row[0], row[1])
 
@@ -49,7 +50,7 @@ def count(tx: Transaction, model: int) -> int:
 
 
 def lacking(tx: Transaction, model: int, most: int) -> list[int]:
-    """Live capsules that have no vector from this model, newest first."""
+    """Return the live capsules that have no vector from this model, the newest first."""
     return tx.column(
         """SELECT s.id FROM state s WHERE NOT EXISTS (
             SELECT 1 FROM model_vectors v WHERE v.capsule = s.id AND v.model = :model)
@@ -59,7 +60,7 @@ def lacking(tx: Transaction, model: int, most: int) -> list[int]:
 
 
 def texts(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
-    """What is encoded of each live capsule among these: its text, then its `asked_as`."""
+    """Return the texts to encode for each live capsule among these: its own, then its wordings."""
     sql = f"""SELECT c.id, CAST(c.content AS BLOB), l.value FROM capsules c
         LEFT JOIN labels l ON l.capsule = c.id AND l.name = 'asked_as'
         WHERE c.id IN {IDS} AND c.content IS NOT NULL"""
@@ -74,20 +75,20 @@ def put(tx: Transaction, model: int, capsule: int, vectors: bytes) -> None:
     tx.run(sql, (capsule, model, vectors))
 
 
-def of(tx: Transaction, capsule: int) -> list[bytes]:
-    """A capsule's vectors, from every model."""
+def of_capsule(tx: Transaction, capsule: int) -> list[bytes]:
+    """Return a capsule's packed vectors from every model."""
     sql = "SELECT CAST(vectors AS BLOB) FROM model_vectors WHERE capsule = ?"
     return tx.column(sql, (capsule,))
 
 
 def outdate(tx: Transaction, capsule: int) -> None:
-    """For a capsule whose texts have changed. It is encoded again after the commit."""
+    """Delete the vectors of a capsule whose texts changed, to be made again after the commit."""
     tx.run("DELETE FROM model_vectors WHERE capsule = ?", (capsule,))
     tx.new_texts += 1
 
 
 def written_after(tx: Transaction, model: int, last: int) -> Iterator[Row]:
-    """The rows after the one with this id. Ids only grow."""
+    """Yield the model's rows after the one with this id. Ids only grow."""
     sql = """SELECT id, capsule, CAST(vectors AS BLOB) FROM model_vectors
         WHERE id > ? AND model = ? ORDER BY id"""
     return tx.stream(sql, (last, model))

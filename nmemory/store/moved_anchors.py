@@ -8,6 +8,8 @@ from nmemory.store.transaction import Transaction
 
 
 class Move(NamedTuple):
+    """Where `nmemory git-scan` last found what a capsule cites. Recall checks it there again."""
+
     capsule: int
     # Of the attestation that was followed. A later attestation makes the row void.
     stamp: str
@@ -17,13 +19,14 @@ class Move(NamedTuple):
 
 
 def get(tx: Transaction, capsule: int, stamp: str) -> Move | None:
+    """Return where the lines that this attestation cites have moved to, if that is on record."""
     sql = "SELECT capsule, stamp, path, line FROM moved_anchors WHERE capsule = ? AND stamp = ?"
     row = tx.row(sql, (capsule, stamp))
     return Move._make(row) if row else None
 
 
 def put(tx: Transaction, moves: Sequence[Move]) -> None:
-    """Leaves out a capsule that was forgotten while git was being asked."""
+    """Record where cited lines have moved, but not for a capsule that was forgotten meanwhile."""
     tx.run_many(
         """INSERT OR REPLACE INTO moved_anchors (capsule, stamp, path, line)
         SELECT id, :stamp, :path, :line FROM capsules
@@ -34,4 +37,5 @@ def put(tx: Transaction, moves: Sequence[Move]) -> None:
 
 
 def paths(tx: Transaction, capsule: int) -> list[str]:
+    """Return the path that a capsule's anchor was followed to, as a list of one or none."""
     return tx.column("SELECT path FROM moved_anchors WHERE capsule = ?", (capsule,))

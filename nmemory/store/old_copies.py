@@ -1,13 +1,14 @@
-"""The copies that an upgrade or a rescue left beside a store, which a forget does not reach."""
+"""Finds the copies that an upgrade or a rescue left beside a store, which no forget reaches."""
 
 import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import Series, parse_id
+from nmemory.store import merge_source
 from nmemory.store.store import Store
+from nmemory.system import debug
 
 _ENDING = r"\.(?:(?:format|schema)[0-9.]+bak|rescued-[0-9a-f]+)"
 # By series: a table, and a column that tells its rows apart in every format, Rust's included.
@@ -18,14 +19,18 @@ _KNOWN_BY: dict[Series, tuple[str, str]] = {
 
 
 def beside(store: str) -> list[str]:
+    """Return the paths of the backups and rescued files beside a store."""
     folder, name = os.path.split(store)
-    with suppress(OSError):
-        found = (it for it in os.listdir(folder) if re.fullmatch(re.escape(name) + _ENDING, it))
-        return sorted(os.path.join(folder, it) for it in found)
+    with debug.ignoring(OSError):
+        copies = (
+            entry for entry in os.listdir(folder) if re.fullmatch(re.escape(name) + _ENDING, entry)
+        )
+        return sorted(os.path.join(folder, entry) for entry in copies)
     return []
 
 
 def warning(paths: Iterable[str]) -> str | None:
+    """Return the warning that forgotten text may remain in these copies, or None for no copies."""
     named = " and ".join(dict.fromkeys(paths))
     if not named:
         return None
@@ -33,27 +38,26 @@ def warning(paths: Iterable[str]) -> str | None:
 
 
 def holding(store: Store, ids: Iterable[str]) -> dict[str, list[str]]:
-    """For each id of a capsule, a session or its turns, the copies that may hold its text."""
+    """Return, for each id of a capsule, session or turn, the copies that may hold its text."""
     paths = beside(store.path)
-    found = {given: list(paths) for given in ids}
+    copies = {given: list(paths) for given in ids}
     # This runs after a forget has committed, so it must not fail: what cannot be read may hold it.
     for path in paths:
-        with suppress(NMemoryError):
-            for given in _absent(store, path, found):
-                found[given].remove(path)
-    return found
+        with debug.ignoring(NMemoryError):
+            for given in _absent(store, path, copies):
+                copies[given].remove(path)
+    return copies
 
 
 def _absent(store: Store, path: str, ids: Iterable[str]) -> list[str]:
-    from nmemory.store import merge_source
-
+    """Return the ids whose records are certainly not in the copy at `path`."""
     absent = []
     with merge_source.reading(path, path) as old, store.read() as tx:
         for series, (table, column) in _KNOWN_BY.items():
-            held = set(old.column(f"SELECT {column} FROM {table}"))
+            in_copy = set(old.column(f"SELECT {column} FROM {table}"))
             for given in ids:
                 number = parse_id(series, given.partition(":")[0])
                 sql = f"SELECT {column} FROM {table} WHERE id = ?"
-                if number and tx.value(sql, (number,)) not in held:
+                if number and tx.value(sql, (number,)) not in in_copy:
                     absent.append(given)
     return absent

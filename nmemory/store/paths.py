@@ -1,4 +1,4 @@
-"""The index of capsules by file: those that they cite, and those that they apply to.
+"""Indexes capsules by the files that they cite or apply to, and follows files that have moved.
 
 A row of `paths` holds the hash of one of these keys:
 
@@ -17,12 +17,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from nmemory.records.anchors import citation, cited_path
 from nmemory.records.fences import Fence
 from nmemory.store.fence_sql import inside
 from nmemory.store.transaction import IDS, Transaction, listed, text_hash
 
 if TYPE_CHECKING:
-    from nmemory.text.scopes import Glob
+    from nmemory.text.scopes import Glob, Scope
 
 # A text may have been captured from any number of places. It is indexed by the latest few.
 _ATTESTATIONS = 8
@@ -37,7 +38,7 @@ _MOVED = f"SELECT capsule, path FROM moved_anchors WHERE capsule IN {IDS}"
 
 
 def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
-    """Indexes these capsules again. A forgotten one has no anchor or label, and so gets no row."""
+    """Rebuild these capsules' rows in `paths`. A forgotten one gets none."""
     # A load cites the same few files again and again.
     hashed = cache(lambda path: [*map(text_hash, (f"at {path}", _named(path), *_under(path)))])
     rows = [(number, key) for number, path in _cited(tx, numbers) for key in hashed(path)]
@@ -54,7 +55,10 @@ def fill_stand_in(tx: Transaction, sought: Iterable[str]) -> None:
 
 
 def citing(tx: Transaction, fence: Fence, paths: Sequence[str], *, below: bool) -> list[int]:
-    """Those that cite one of these paths or, if `below`, anything under one. "" is the top."""
+    """Return the capsules that cite one of these paths or, if `below`, anything under one.
+
+    The path "" is the top of the repository.
+    """
     if below and "" in paths:
         where, params = _own(fence)
         sql = f"SELECT id FROM state s WHERE {where} AND id IN (SELECT capsule FROM paths)"
@@ -64,38 +68,49 @@ def citing(tx: Transaction, fence: Fence, paths: Sequence[str], *, below: bool) 
 
 
 def applying_to(tx: Transaction, fence: Fence, path: str, *, is_folder: bool) -> list[int]:
-    """Those whose `applies_to` covers this file, or reaches into this folder."""
+    """Return the capsules whose `applies_to` covers this file, or reaches into this folder."""
     names = path.split("/")[:_DEEPEST]
     keys = [f"glob {'/'.join(names[:depth])}" for depth in range(len(names) + 1)]
     keys += [f"glob **/{name}" for name in names]
     keys += [f"glob *.{name.rpartition('.')[2]}" for name in names if "." in name]
-    if not (candidates := _having(tx, inside(fence), keys)):
-        return []
-    from nmemory.text.scopes import Scope
-
-    test = Scope.reaches_into if is_folder else Scope.covers
-    return [n for n, globs in applies_to(tx, candidates).items() if test(Scope(globs), path)]
+    return [
+        number
+        for number, scope in scopes(tx, _having(tx, inside(fence), keys)).items()
+        if (scope.reaches_into(path) if is_folder else scope.covers(path))
+    ]
 
 
 def named(tx: Transaction, fence: Fence, name: str) -> set[str]:
-    """The paths with this last name that capsules cite or apply to."""
+    """Return the paths with this file name that capsules cite or apply to."""
     numbers = _having(tx, _own(fence), [_named(name)])
     if not numbers or len(numbers) > _MOST_OF_ONE_NAME:
         return set()
-    found = {path for _, path in _cited(tx, numbers)}
-    found.update("/".join(glob.prefix) for _, glob in _globs(tx, numbers))
-    return {path for path in found if _named(path) == _named(name)}
+    known = {path for _, path in _cited(tx, numbers)}
+    known.update("/".join(glob.prefix) for _, glob in _globs(tx, numbers))
+    return {path for path in known if _named(path) == _named(name)}
 
 
 def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
-    """The globs of those of these capsules that have any."""
+    """Return the `applies_to` globs of those of these capsules that have any."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'applies_to'"
-    found = ((number, json.loads(it or "[]")) for number, it in tx.rows(sql, listed(numbers)))
-    return {number: globs for number, globs in found if globs}
+    labelled = (
+        (number, json.loads(label or "[]")) for number, label in tx.rows(sql, listed(numbers))
+    )
+    return {number: globs for number, globs in labelled if globs}
+
+
+def scopes(tx: Transaction, numbers: Iterable[int]) -> dict[int, "Scope"]:
+    """Return the parsed `applies_to` of those of these capsules that have one."""
+    if not (written := applies_to(tx, numbers)):
+        return {}
+    # Most hook calls meet no glob, and should not pay for loading the matcher.
+    from nmemory.text.scopes import Scope
+
+    return {number: Scope(globs) for number, globs in written.items()}
 
 
 def warnings_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[tuple[int, bool]]:
-    """Each capsule, and whether it is a trap or a constraint. Those lead, then the heaviest."""
+    """Yield each capsule and whether it is a trap or a constraint: those first, then by weight."""
     sql = """SELECT s.id, ifnull(s.kind, '') IN ('failure_pattern', 'constraint')
         FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         ORDER BY 2 DESC, s.weight DESC, s.id DESC"""
@@ -103,11 +118,12 @@ def warnings_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[tuple[in
 
 
 def _own(fence: Fence) -> tuple[str, dict[str, object]]:
-    """A global capsule of another project cites a file of another repository."""
+    """Return the fence's SQL without global scope, since other projects cite other repositories."""
     return inside(fence._replace(with_global=False))
 
 
 def _having(tx: Transaction, fenced: tuple[str, dict[str, object]], keys: list[str]) -> list[int]:
+    """Return the capsules inside a fence that are indexed under any of these keys."""
     sql = f"""SELECT p.capsule FROM json_each(:ids) j CROSS JOIN paths p ON p.key = j.value
         CROSS JOIN state s ON s.id = p.capsule WHERE {fenced[0]}"""
     # A folder's name may not be valid Unicode. No anchor has such a path.
@@ -116,8 +132,7 @@ def _having(tx: Transaction, fenced: tuple[str, dict[str, object]], keys: list[s
 
 
 def _cited(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, str]]:
-    from nmemory.records.anchors import citation, cited_path
-
+    """Yield the number of each capsule with each path that it cites."""
     yield from tx.rows(_MOVED, listed(numbers))
     for number, anchor, fingerprint in tx.rows(_ANCHORS, listed(numbers)):
         if path := cited_path(anchor, fingerprint):
@@ -130,13 +145,11 @@ def _cited(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, str]]
 
 
 def _globs(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, "Glob"]]:
-    for number, written in applies_to(tx, numbers).items():
-        from nmemory.text.scopes import Scope
-
-        yield from ((number, glob) for glob in Scope(written).globs)
+    return ((number, glob) for number, scope in scopes(tx, numbers).items() for glob in scope.globs)
 
 
 def _glob_key(glob: "Glob") -> str:
+    """Return the `glob` key under which a glob is indexed."""
     from nmemory.text.globs import is_literal
 
     if glob.prefix or not glob.parts:

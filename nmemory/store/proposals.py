@@ -1,4 +1,4 @@
-"""Staged capsules that wait for approval, and the edges that wait with them."""
+"""Finds the staged capsules that wait for approval, and the edges that wait with them."""
 
 from nmemory.records.definitions import Edge
 from nmemory.records.fences import Fence
@@ -13,21 +13,22 @@ WAITS = f"""({labels.is_set("staged", "c.id")} AND ifnull(
 
 
 def waits(tx: Transaction, number: int) -> bool:
-    """Unlike `Capsule.proposed`, this holds too while it is archived or superseded."""
+    """Return whether a capsule awaits approval, even if it is archived or superseded."""
     return bool(tx.value(f"SELECT {WAITS} FROM capsules c WHERE id = ?", (number,)))
 
 
 def count(tx: Transaction, fence: Fence) -> int:
+    """Return how many proposals wait inside the fence."""
     return fence_sql.total(tx, fence, "standing = 'proposed'")
 
 
 def inside_of(tx: Transaction, fence: Fence) -> list[int]:
-    """The oldest first, since a later one may be a later version."""
+    """Return the proposals inside the fence, oldest first, so that versions come in order."""
     where, params = fence_sql.inside(fence)
     sql = f"SELECT id FROM state s WHERE barred = 'proposed' AND {where} ORDER BY id"
     return tx.column(sql, params)
 
 
 def waiting_edges(tx: Transaction, number: int) -> list[Edge]:
-    """The edges from a proposal that its approval will record."""
+    """Return the edges from a proposal that its approval will record."""
     return list(rows.select(tx, Edge, "from_id = ? AND origin = 'proposal'", (number,)))

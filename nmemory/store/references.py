@@ -11,7 +11,7 @@ from nmemory.store.transaction import Transaction
 
 
 def any_capsule(tx: Transaction, given: str) -> int:
-    """A capsule's number, whether it is live or forgotten."""
+    """Return the number of the capsule that an id names, live or forgotten, or else raise."""
     number = parse_id("cap", given)
     if given.startswith("@"):
         raise NMemoryError(
@@ -35,6 +35,7 @@ def any_capsule(tx: Transaction, given: str) -> int:
 
 
 def live_capsule(tx: Transaction, given: str) -> int:
+    """Return the number of the capsule that an id names. Raise if it is unknown or forgotten."""
     number = any_capsule(tx, given)
     if tombstone := capsules.tombstone(tx, number):
         fate = "went when its import was taken back" if tombstone.undone else "was forgotten"
@@ -45,7 +46,7 @@ def live_capsule(tx: Transaction, given: str) -> int:
 
 
 def marker(tx: Transaction, number: int) -> Marker:
-    """For a capsule that has no text."""
+    """Return what a reply shows of a forgotten capsule: its tombstone, edges and last change."""
     name, tombstone = capsule_id(number), capsules.tombstone(tx, number)
     if tombstone is None:
         raise fault("store_damaged", "The store", f"{name} has neither text nor tombstone")
@@ -53,6 +54,7 @@ def marker(tx: Transaction, number: int) -> Marker:
 
 
 def any_session(tx: Transaction, given: str) -> tuple[int, Session]:
+    """Return the number and record of the session that an id names, or else raise."""
     number = parse_id("sess", given)
     session = sessions.get(tx, number) if number else None
     if number is None or session is None:
@@ -65,7 +67,7 @@ def any_session(tx: Transaction, given: str) -> tuple[int, Session]:
 
 
 def open_session(tx: Transaction, given: str | None, last_started: str | None) -> int | None:
-    """The session that is named, else the one with uid `last_started` while it is open."""
+    """Return the named session, which must be open; or else the one last started, if still open."""
     if given is None:
         own = sessions.by_uid(tx, last_started) if last_started else None
         started = sessions.get(tx, own) if own else None

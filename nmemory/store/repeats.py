@@ -7,13 +7,13 @@ from nmemory.store.transaction import Transaction
 
 
 def capsules_by_key(tx: Transaction) -> dict[int, list[int]]:
-    """The capsules that imported files hold, by the hash of their names at the origin."""
-    found = defaultdict(list)
+    """Return the capsules that any imported file holds, by the hash of their names in that file."""
+    capsules = defaultdict(list)
     for key, capsule in tx.stream("SELECT key, capsule FROM imported WHERE key IS NOT NULL"):
-        found[key].append(capsule)
-    return found
+        capsules[key].append(capsule)
+    return capsules
 
 
 def sessions_by_turn(tx: Transaction) -> dict[str, int]:
-    """The session of each turn, by its uid. A forgotten turn counts, but not an undone one."""
+    """Return the session of each turn, by its uid. Forgotten turns count, but not undone ones."""
     return dict(tx.stream("SELECT uid, session FROM turns WHERE reason IS NOT ?", (IMPORT_UNDONE,)))

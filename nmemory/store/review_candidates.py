@@ -17,34 +17,37 @@ _CONFIRMED_SINCE = """EXISTS (SELECT 1 FROM labels
 
 
 def both_hold(tx: Transaction, one: int, other: int) -> bool:
-    """Whether the owner has confirmed each of two capsules since the other was stored."""
+    """Return whether the owner has confirmed each of two capsules since the other was stored."""
     sql = f"SELECT {_CONFIRMED_SINCE('?1', '?2')} AND {_CONFIRMED_SINCE('?2', '?1')}"
     return bool(tx.value(sql, (one, other)))
 
 
 def citing(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    """Those whose anchor may be checked. These come by anchor, so that a file is read once."""
+    """Return the current capsules whose anchor may be checked, in the order of their anchors."""
     test = "(a.fingerprint IS NOT NULL OR a.anchor GLOB '*[0-9]*')"
     return _current(tx, fence, now, test, "a.anchor")
 
 
 def guesses(tx: Transaction, fence: Fence, now: int) -> list[int]:
+    """Return the current capsules that are inferred, unverified or of low confidence."""
     test = f"""(c.confidence < {SURE_FROM} AND {_UNCONFIRMED} OR EXISTS (SELECT 1 FROM labels
         WHERE capsule = s.id AND name = 'evidence_state' AND value IN {GUESSED}))"""
     return _current(tx, fence, now, test)
 
 
 def tainted(tx: Transaction, fence: Fence, now: int) -> list[int]:
+    """Return the current, tainted capsules that the owner has not confirmed."""
     return _current(tx, fence, now, f"c.taint AND {_UNCONFIRMED}")
 
 
 def stored_since(tx: Transaction, fence: Fence, now: int, since: str) -> list[int]:
+    """Return the current capsules stored since a time that the owner has not confirmed."""
     test = f"julianday(c.created_at) >= julianday(:since) AND {_UNCONFIRMED}"
     return _current(tx, fence, now, test, since=since)
 
 
 def newest(tx: Transaction, fence: Fence, now: int, most: int) -> list[tuple[int, str]]:
-    """Each with its project."""
+    """Return the number and project of the newest current capsules."""
     where, params = inside(fence)
     sql = f"""SELECT id, project FROM state s WHERE {where} AND {ELIGIBLE}
         ORDER BY id DESC LIMIT :most"""

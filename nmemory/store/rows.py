@@ -12,32 +12,34 @@ Row = TypeVar("Row", bound=NamedTuple)
 
 @cache
 def columns(kind: Any, alias: str = "r") -> str:
-    """The columns of a record in the order of its fields. Text that has a hash comes as bytes."""
+    """Return SQL for a record's columns in the order of its fields. Hashed text comes as bytes."""
     hashed = {field.column for field in TABLES[kind].fields if field.role.hashed}
     names = ((name, f'{alias}."{name}"') for name in kind._fields)
     return ", ".join(f"CAST({sql} AS BLOB)" if name in hashed else sql for name, sql in names)
 
 
 def select(tx: Transaction, kind: type[Row], where: str, params: Params = ()) -> Iterator[Row]:
-    """`where` is a condition on the table `r`, and may end in ORDER BY or LIMIT."""
+    """Yield the records that match `where`, a test of `r` that may end in ORDER BY or LIMIT."""
     sql = f"SELECT {columns(kind)} FROM {TABLES[kind].name} r WHERE {where}"
     return map(kind._make, tx.stream(sql, params))
 
 
 def one(tx: Transaction, kind: type[Row], where: str, params: Params) -> Row | None:
+    """Return the first record that matches `where`, or None."""
     return next(select(tx, kind, where, params), None)
 
 
 def numbered(
     tx: Transaction, kind: type[Row], where: str, params: Params = ()
 ) -> Iterator[tuple[int, Row]]:
-    """As `select`, with the number of each record."""
+    """Yield the number and the record of each row that matches `where`."""
     table = TABLES[kind]
     sql = f"SELECT r.{table.number}, {columns(kind)} FROM {table.name} r WHERE {where}"
     return ((number, kind._make(values)) for number, *values in tx.stream(sql, params))
 
 
 def after(tx: Transaction, kind: type[Row], number: int | None) -> Iterator[tuple[int, Row]]:
+    """Yield the number and the record of each row past a number, in order."""
     return numbered(tx, kind, "id > ? ORDER BY id", (number or 0,))
 
 
@@ -54,12 +56,12 @@ def count(tx: Transaction, kind: type, where: str = "1", params: Params = ()) ->
 
 
 def insert(tx: Transaction, row: NamedTuple, **more: int | None) -> int:
-    """Adds a record, and returns its number. `more` gives its `id`, or the `capsule` it is of."""
+    """Add a record and return its number. `more` gives its `id`, or the `capsule` that it is of."""
     return tx.insert(_insert(type(row), *more), (*more.values(), *row))
 
 
 def put(tx: Transaction, row: NamedTuple, **more: int | None) -> None:
-    """Adds a record, or replaces all but the local fields of the one with its identity.
+    """Add a record, or replace all but the local fields of the one with its identity.
 
     It never asks which should win: a write here has the highest stamp, and a merge has asked.
     """
@@ -67,12 +69,12 @@ def put(tx: Transaction, row: NamedTuple, **more: int | None) -> None:
 
 
 def without_text(row: Row) -> Row:
-    """What is left of a record once it is forgotten."""
+    """Return what is left of a record once it is forgotten."""
     return row._replace(**{field.column: None for field in TABLES[type(row)].erased})
 
 
 def note_forgotten(tx: Transaction, kind: type, where: str, params: Params) -> None:
-    """Has the commit erase the text of these records from the bytes of the file."""
+    """Have the commit erase the text of the matching records from the bytes of the file."""
     table = TABLES[kind]
     texts = (field.column for field in table.erased if field.role.name == "text")
     selected = ", ".join(f'CAST("{column}" AS BLOB)' for column in texts) or "NULL"

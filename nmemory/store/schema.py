@@ -1,4 +1,4 @@
-"""The file format: what marks a file as a store, and the tables that a new one gets."""
+"""Defines the file format: what marks a file as a store, and the tables that a new one gets."""
 
 import os
 import re
@@ -29,7 +29,7 @@ _CREATE = r"(?m)^CREATE (?:VIRTUAL )?(\w+) (\w+)(?:\s[\w\s]*?\bON (\w+))?"
 
 
 class Object(NamedTuple):
-    """What one statement in sql/ makes: a TABLE or VIEW, or an INDEX or TRIGGER on a table."""
+    """One table, view, index or trigger in sql/, with the statement that creates it."""
 
     sort: str
     name: str
@@ -38,7 +38,7 @@ class Object(NamedTuple):
 
 
 def format_of(tx: Transaction, path: str) -> int | None:
-    """None for an empty file. One that this version cannot read is refused."""
+    """Return a file's format number, or None if it is empty. Raise if it cannot be read here."""
     application = tx.value("PRAGMA application_id")
     version: int = tx.value("PRAGMA user_version")
     if application == APPLICATION_ID and 1 <= version - _VERSION_OFFSET <= FORMAT:
@@ -74,8 +74,9 @@ def format_of(tx: Transaction, path: str) -> int | None:
 
 
 def create(tx: Transaction) -> None:
-    for made in objects(*CANONICAL, *DERIVED):
-        tx.run(made.sql)
+    """Make an empty database a store of the present format."""
+    for statement in objects(*CANONICAL, *DERIVED):
+        tx.run(statement.sql)
     meta.put(tx, "uid", os.urandom(16).hex())
     tx.run(f"PRAGMA application_id = {APPLICATION_ID}")
     mark_current_format(tx)
@@ -87,6 +88,7 @@ def mark_current_format(tx: Transaction) -> None:
 
 
 def mark_indexed(tx: Transaction) -> None:
+    """Record that this version built the derived tables."""
     for name, value in INDEXED_BY.items():
         meta.put(tx, name, value)
 
@@ -102,19 +104,19 @@ def is_outdated(tx: Transaction, path: str) -> bool:
 
 
 def is_indexed(tx: Transaction) -> bool:
-    """Whether the derived tables were built by this version, with this stemmer."""
+    """Return whether the derived tables were built by this version, with this stemmer."""
     return all(meta.get(tx, name) == value for name, value in INDEXED_BY.items())
 
 
 def objects(*files: str) -> Iterator[Object]:
-    """The statements of files in sql/, one by one: `executescript` would commit."""
+    """Yield the statements of files in sql/ one by one, since `executescript` would commit."""
     for name in files:
         statement = ""
         with open(f"{os.path.dirname(__file__)}/sql/{name}.sql", encoding="utf-8") as script:
             for line in script:
                 statement += line
                 if sqlite3.complete_statement(statement) and (
-                    made := re.search(_CREATE, statement)
+                    head := re.search(_CREATE, statement)
                 ):
-                    yield Object(made[1], made[2], made[3] or made[2], statement[made.start() :])
+                    yield Object(head[1], head[2], head[3] or head[2], statement[head.start() :])
                     statement = ""

@@ -25,7 +25,7 @@ _ASKING = f"SELECT id FROM capsules WHERE id IN {IDS} AND substr(content, -1) IN
 
 
 class Filter(NamedTuple):
-    """What one recall can see, and when it looks. Capsules outside it are not even counted."""
+    """Which capsules one recall can see, and when. Those outside it are not even counted."""
 
     now: int
     fence: Fence
@@ -38,29 +38,33 @@ class Filter(NamedTuple):
     only: Set[int] | None = None
 
     def query(self, choices: Choices) -> str:
-        """An FTS5 query for any one of the choices, with all the required words."""
+        """Return an FTS5 query for any one of the choices, with all the required words."""
         sought = index.any_of(choices)
         return f"({sought}) AND {index.all_of(self.required)}" if self.required else sought
 
 
 class Matches(NamedTuple):
+    """The capsules that a search found: those that may be offered, and those that are excluded."""
+
     eligible: set[int]
     # Why each of the others may not be offered.
     excluded: dict[int, str]
 
 
 class SessionPosition(NamedTuple):
-    """Where a capsule stands in its session: the nearest capsules come first."""
+    """A capsule's session and its neighbours there, the nearest first."""
 
     session: int
     before: list[int]
     after: list[int]
-    # It ends in a question; the capsule before it does.
+    # Whether it ends in a question.
     asks: bool
+    # Whether the capsule before it does.
     is_reply: bool
 
 
 def matching(tx: Transaction, within: Filter, choices: Choices) -> Matches:
+    """Return the capsules that pass the filter and hold all the words of any one choice."""
     where, params = _seen(within)
     sql = f"""SELECT {_SORTED} FROM search CROSS JOIN state s ON s.id = search.rowid
         WHERE search MATCH :query AND {where}"""
@@ -68,7 +72,7 @@ def matching(tx: Transaction, within: Filter, choices: Choices) -> Matches:
 
 
 def matching_wordings(tx: Transaction, within: Filter, choices: Choices) -> Matches:
-    """The capsules whose `asked_as` matches. Required words must still be in their own text."""
+    """Return the capsules whose `asked_as` matches. Required words must be in their own text."""
     where, params = _seen_with_required(within)
     sql = f"""SELECT {_SORTED} FROM wording_search CROSS JOIN state s ON s.id = wording_search.rowid
         WHERE wording_search MATCH :query AND {where}"""
@@ -76,7 +80,7 @@ def matching_wordings(tx: Transaction, within: Filter, choices: Choices) -> Matc
 
 
 def among(tx: Transaction, within: Filter, numbers: Iterable[int] | None = None) -> Matches:
-    """Those of these capsules, or else of all, that pass the filter."""
+    """Return those of these capsules, or else of all, that pass the filter."""
     where, params = _seen_with_required(within)
     source = (
         "state s" if numbers is None else "json_each(:ids) j CROSS JOIN state s ON s.id = j.value"
@@ -86,13 +90,14 @@ def among(tx: Transaction, within: Filter, numbers: Iterable[int] | None = None)
 
 
 def latest_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[int]:
+    """Yield these capsules by the start of their validity, the latest first."""
     sql = """SELECT s.id FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         ORDER BY s.valid_from DESC, s.id DESC"""
     return (row[0] for row in tx.stream(sql, listed(numbers)))
 
 
 def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[int, float]]:
-    """These capsules with their bm25 for any of the words. The lowest, and best, comes first."""
+    """Yield these capsules with their bm25 for any of the words, the lowest and best first."""
     params = {"query": index.any_of(zip(words))}
     only = ""
     # Handing SQLite the numbers pays only if it spares scoring most of the matches.
@@ -104,7 +109,7 @@ def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[
 
 
 def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
-    """Orders capsules that match equally well: by decayed weight, by age, then by use."""
+    """Order capsules that match equally well: by decayed weight, by age, then by use."""
     if len(numbers) == 1:
         return numbers
     return tx.column(
@@ -116,14 +121,14 @@ def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
 
 
 def places(tx: Transaction, numbers: Iterable[int]) -> dict[int, SessionPosition]:
-    """The place of each of these capsules that belongs to a session."""
+    """Return the position in its session of each of these capsules that has one."""
     sql = f"""SELECT s.id, s.session, {_NEIGHBOURS.format("<", "DESC")},
         {_NEIGHBOURS.format(">", "")} FROM state s WHERE s.id IN {IDS} AND +s.session"""
     rows = [
         (number, session, sorted(_numbers(before), reverse=True), sorted(_numbers(after)))
         for number, session, before, after in tx.rows(sql, listed(numbers))
     ]
-    wanted = [each for number, _, before, _ in rows for each in (number, *before[:1])]
+    wanted = [asker for number, _, before, _ in rows for asker in (number, *before[:1])]
     asking = set(tx.column(_ASKING, listed(wanted)))
     return {
         number: SessionPosition(
@@ -134,32 +139,33 @@ def places(tx: Transaction, numbers: Iterable[int]) -> dict[int, SessionPosition
 
 
 def sessions_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:
+    """Return the session of each of these capsules that has one."""
     sql = """SELECT s.id, s.session FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         WHERE +s.session"""
     return dict(tx.rows(sql, listed(numbers)))
 
 
 def starting_within(tx: Transaction, numbers: Iterable[int], first: int, last: int) -> list[Any]:
-    """The number and `valid_from` of those of these capsules that start between two instants."""
+    """Return the number and `valid_from` of those capsules that start between two instants."""
     sql = """SELECT s.id, s.valid_from FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         WHERE s.valid_from BETWEEN :first AND :last"""
     return tx.rows(sql, {**listed(numbers), "first": first, "last": last})
 
 
 def fingerprinted(tx: Transaction, numbers: Iterable[int]) -> list[int]:
-    """Those of these capsules whose source can be checked at all."""
+    """Return those of these capsules whose source can be checked for changes."""
     sql = f"""SELECT s.id FROM state s JOIN attestations a ON a.id = s.attestation
         WHERE s.id IN {IDS} AND (a.fingerprint IS NOT NULL OR a.anchor_session IS NOT NULL)"""
     return tx.column(sql, listed(numbers))
 
 
 def size(tx: Transaction) -> int:
-    """How many live capsules there are, in any state and project."""
+    """Return how many live capsules there are, in any state and project."""
     return tx.value("SELECT sum(n) FROM counts") or 0
 
 
 def confirm_absence(tx: Transaction, words: Words) -> None:
-    """Before "nothing matches" is said, the index and its word counts must agree."""
+    """Raise if the index and its counts disagree on these words, so that damage is not a miss."""
     counted = index.frequencies(tx, words[:_WORDS_CONFIRMED])
     for word in words[:_WORDS_CONFIRMED]:
         indexed = tx.row("SELECT 1 FROM search WHERE search MATCH ?", (index.all_of([word]),))
@@ -168,6 +174,7 @@ def confirm_absence(tx: Transaction, words: Words) -> None:
 
 
 def _seen(within: Filter) -> tuple[str, dict[str, Any]]:
+    """Return SQL and parameters that hold where `state s` passes the filter, its words aside."""
     where, params = inside(within.fence)
     tests = [where, labels.having_tags(within.tags)]
     if within.since is not None:
@@ -184,7 +191,7 @@ def _seen(within: Filter) -> tuple[str, dict[str, Any]]:
 
 
 def _seen_with_required(within: Filter) -> tuple[str, dict[str, Any]]:
-    """For a query that does not itself search the capsules' words."""
+    """Return SQL and parameters that hold where `state s` passes the whole filter."""
     where, params = _seen(within)
     if within.required:
         where += " AND s.id IN (SELECT rowid FROM search WHERE search MATCH :required)"

@@ -1,4 +1,4 @@
-"""Sessions, and the handoffs that they leave."""
+"""Reads and writes sessions, and finds the handoffs that they leave."""
 
 from typing import NamedTuple
 
@@ -22,11 +22,12 @@ def get(tx: Transaction, number: int) -> Session | None:
 
 
 def by_uid(tx: Transaction, uid: str) -> int | None:
+    """Return the number of the session with this uid, or None."""
     return tx.value("SELECT id FROM sessions WHERE uid = ?", (uid,))  # type: ignore[no-any-return]
 
 
 def put(tx: Transaction, session: Session, number: int | None = None) -> int:
-    """Adds or updates a session, and returns its number."""
+    """Add or update a session, and return its number."""
     if session.forgotten_stamp:
         rows.note_forgotten(tx, Session, "uid = ?", (session.uid,))
     rows.put(tx, session, id=number)
@@ -34,27 +35,27 @@ def put(tx: Transaction, session: Session, number: int | None = None) -> int:
 
 
 def still_open(tx: Transaction, most: int) -> tuple[list[int], int]:
-    """The first `most` open sessions by start time, and how many there are in all."""
+    """Return the first `most` open sessions by start time, and how many are open in all."""
     source = "FROM sessions WHERE finished_at IS NULL"
     first = tx.column(f"SELECT id {source} ORDER BY julianday(started_at), id LIMIT ?", (most,))
     return first, tx.value(f"SELECT count(*) {source}")
 
 
 def open_since(tx: Transaction, before: int) -> list[int]:
-    """The open sessions that started before an instant."""
-    found = tx.rows("SELECT id, started_at FROM sessions WHERE finished_at IS NULL ORDER BY id")
-    return [number for number, started_at in found if instant(started_at) < before]
+    """Return the open sessions that started before an instant."""
+    started = tx.rows("SELECT id, started_at FROM sessions WHERE finished_at IS NULL ORDER BY id")
+    return [number for number, started_at in started if instant(started_at) < before]
 
 
 def of_project(tx: Transaction, project: str) -> list[tuple[int, Session]]:
-    """The sessions whose capsules and turns are all of this project, and that have some."""
+    """Return the sessions that have capsules or turns in this project and in no other."""
     alone = f"""id IN (SELECT session FROM ({_PROJECTS}) GROUP BY session
         HAVING min(project) = :project AND max(project) = :project) ORDER BY id"""
     return list(rows.numbered(tx, Session, alone, {"project": project}))
 
 
 def with_text_of(tx: Transaction, project: str) -> list[int]:
-    """The sessions with turns of this project, or with a summary that is or may be partly of it."""
+    """Return the sessions with turns of this project, or with a summary that may be about it."""
     return tx.column(
         f"""WITH served AS ({_PROJECTS})
         SELECT session FROM turns WHERE project = :project AND typeof(text) <> 'null'
@@ -67,7 +68,7 @@ def with_text_of(tx: Transaction, project: str) -> list[int]:
 
 
 def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int]]:
-    """Each project's latest eligible handoff and the instant it was left, newest first.
+    """Return each project's latest eligible handoff and the instant it was left, newest first.
 
     The stamp says which is the latest: a machine's clock may be wrong.
     """
@@ -81,7 +82,11 @@ def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int
             ORDER BY handoff DESC, id DESC LIMIT 1
         ) ORDER BY handoff DESC, latest.id DESC"""
     left = dict(tx.rows(sql, {**params, "now": now}))
-    return [(it, instant(left[it.id])) for it in capsules.load(tx, left) if not it.corrupt]
+    return [
+        (capsule, instant(left[capsule.id]))
+        for capsule in capsules.load(tx, left)
+        if not capsule.corrupt
+    ]
 
 
 # A branch whose last handoff is older than this many others counts as having none.
@@ -89,13 +94,15 @@ _SEARCHED = 200
 
 
 class Handoff(NamedTuple):
+    """One occasion on which a capsule was left as a handoff: when, and on which branch."""
+
     capsule: int
     at: str
     branch: str | None
 
 
 def of_branch(tx: Transaction, project: str, now: int, branch: str) -> Handoff | None:
-    """The latest that is current and was left on this branch."""
+    """Return the latest current handoff that was left on this branch."""
     sql = f"""SELECT a.capsule, a.at, a.branch FROM (
             SELECT id FROM state s INDEXED BY state_handoffs
             WHERE project = :project AND handoff IS NOT NULL AND {ELIGIBLE}
@@ -107,6 +114,7 @@ def of_branch(tx: Transaction, project: str, now: int, branch: str) -> Handoff |
 
 
 def of_worktree(tx: Transaction, project: str, now: int, worktree: str | None) -> Handoff | None:
+    """Return the handoff that was last left in this git worktree, if it is still current."""
     sql = f"""SELECT s.id FROM worktree_handoffs w CROSS JOIN state s ON s.id = w.capsule
         WHERE worktree = :worktree AND project = :project AND {ELIGIBLE}"""
     number = tx.value(sql, {"project": project, "now": now, "worktree": worktree})
@@ -114,12 +122,13 @@ def of_worktree(tx: Transaction, project: str, now: int, worktree: str | None) -
 
 
 def record(tx: Transaction, worktree: str, capsule: int) -> None:
+    """Record which handoff was last left in a git worktree."""
     sql = "INSERT OR REPLACE INTO worktree_handoffs (worktree, capsule) VALUES (?, ?)"
     tx.run(sql, (worktree, capsule))
 
 
 def of(tx: Transaction, capsule: int) -> Handoff:
-    """The last time that this capsule was left as a handoff."""
+    """Return the last occasion on which this capsule was left as a handoff."""
     sql = """SELECT capsule, at, branch FROM attestations WHERE capsule = ? AND origin = 'handoff'
         ORDER BY stamp DESC LIMIT 1"""
     return Handoff._make(tx.row(sql, (capsule,)))

@@ -50,18 +50,22 @@ _WORDING = {
 
 
 def fault(code: str, path: str, detail: object) -> NMemoryError:
+    """Return the error of this code for a store, with its usual message and hint."""
     problem, hint = _WORDING[code]
     return NMemoryError(code, f"{path} {problem} ({detail}).", hint)
 
 
 def code_of(error: sqlite3.Error) -> str:
-    """By SQLite's exact code, else by its low byte. A missing table or a bad value has neither."""
+    """Return nMEMORY's error code for a SQLite error. One that is not known counts as damage."""
     exact = getattr(error, "sqlite_errorcode", 0)
     return _BY_SQLITE_CODE.get(exact) or _BY_SQLITE_CODE.get(exact & 0xFF, "store_damaged")
 
 
 def is_damage(error: Exception) -> bool:
-    """Whether a private copy raises this for its damage. A wild length shows as no memory."""
+    """Return whether an error in reading a private copy of a store shows that it is damaged.
+
+    A damaged length can show as a lack of memory.
+    """
     if isinstance(error, sqlite3.Error):
         return code_of(error) not in ("disk_full", "store_unavailable")
     return isinstance(error, ValueError | TypeError | OverflowError | MemoryError)
@@ -69,6 +73,7 @@ def is_damage(error: Exception) -> bool:
 
 @contextmanager
 def translated(path: str) -> Iterator[None]:
+    """Turn the block's SQLite and file system errors into `NMemoryError`s about this path."""
     try:
         yield
     except sqlite3.Error as error:

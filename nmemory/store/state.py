@@ -46,20 +46,19 @@ _SORTS = f"""SELECT project, tier, kind, scope, standing, work, count(*) FROM st
 
 
 def refresh(tx: Transaction, numbers: list[int]) -> None:
-    """Derives again these capsules, the other versions of their topics, and the work status of
-    those that depend on them."""
+    """Derive these capsules' state again, with their topics' other versions and dependent work."""
     facts = tx.named_rows(_FACTS, listed(numbers))
     is_current = topics.refresh(tx, numbers, _topics(facts))
     if rivals := sorted(is_current.keys() - set(numbers)):
         facts += tx.named_rows(_FACTS, listed(rivals))
         numbers = numbers + rivals
-    for each in facts:
-        each.superseded |= not is_current.get(each.id, True)
+    for capsule in facts:
+        capsule.superseded |= not is_current.get(capsule.id, True)
     changed = listed(numbers)
     affected = listed({*numbers, *task_graph.dependents(tx, numbers)})
     before = _sorts(tx, affected)
     tx.run(f"DELETE FROM state WHERE id IN {IDS}", changed)
-    tx.insert_many("state", [_row(tx, each) for each in facts])
+    tx.insert_many("state", [_row(tx, capsule) for capsule in facts])
     task_graph.refresh(tx, affected)
     after = _sorts(tx, affected)
     after.subtract(before)
@@ -77,7 +76,7 @@ def refresh(tx: Transaction, numbers: list[int]) -> None:
 
 
 def is_hostile_import(tx: Transaction, number: int) -> bool:
-    """Whether a capsule is imported text that reads as instructions, and so due for quarantine."""
+    """Return whether a capsule is imported text that reads as orders, and so due for quarantine."""
     raw = tx.value(
         "SELECT CAST(content AS BLOB) FROM capsules"
         " WHERE id = ? AND authority = 'externally-imported' AND taint",
@@ -88,14 +87,20 @@ def is_hostile_import(tx: Transaction, number: int) -> bool:
 
 def _topics(facts: list[Any]) -> list[tuple[int, str, str, str, bool]]:
     return [
-        (it.id, it.topic.decode(errors="replace"), it.project, it.topic_stamp, not it.superseded)
-        for it in facts
-        if it.topic and not it.proposed
+        (
+            row.id,
+            row.topic.decode(errors="replace"),
+            row.project,
+            row.topic_stamp,
+            not row.superseded,
+        )
+        for row in facts
+        if row.topic and not row.proposed
     ]
 
 
 def _row(tx: Transaction, facts: Any) -> dict[str, Any]:
-    """A row of `state`, but for `work`."""
+    """Return a capsule's row of `state`, without the column `work`."""
     starts, ends = instant(facts.valid_from), instant(facts.valid_to) if facts.valid_to else None
     is_scheduled = facts.valid_from != facts.attested_at and starts > instant(facts.attested_at)
     recency = 2 * PINNED_WEIGHT if facts.pinned else starts / HALF_LIFE
@@ -110,6 +115,7 @@ def _row(tx: Transaction, facts: Any) -> dict[str, Any]:
 
 
 def _archive_after(tx: Transaction, facts: Any, ends: int | None) -> int | None:
+    """Return the instant from which consolidation would archive a capsule, or None for never."""
     if not facts.superseded or facts.pinned or facts.tier != "active":
         return None
     if is_hostile_import(tx, facts.id):
@@ -121,4 +127,5 @@ def _archive_after(tx: Transaction, facts: Any, ends: int | None) -> int | None:
 
 
 def _sorts(tx: Transaction, numbers: dict[str, str]) -> Counter[tuple[str, ...]]:
+    """Count these capsules by the columns of `counts`."""
     return Counter({row[:-1]: row[-1] for row in tx.rows(_SORTS, numbers)})

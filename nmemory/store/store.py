@@ -1,4 +1,4 @@
-"""A store file: opening it, and running reads and writes on it as whole transactions."""
+"""Opens a store file, and runs reads and writes on it as whole transactions."""
 
 import os
 import sqlite3
@@ -11,14 +11,14 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.store import meta, schema, wal_guard
 from nmemory.store.connection import (
-    Fallback,
-    attempt,
+    FallbackConnection,
     checkpoint,
     connect,
     connect_to_scratch,
     consistent,
     copy_to,
     create_file,
+    try_without_waiting,
 )
 from nmemory.store.sqlite_errors import fault, translated
 from nmemory.store.transaction import Transaction
@@ -50,7 +50,7 @@ class Store:
         self.erasure_pending = False
         self._connection: sqlite3.Connection | None = None
         # The files that the connection has open; None while it stands in for a missing store.
-        self._files: wal_guard.Pair | None = None
+        self._files: wal_guard.Inodes | None = None
         # Whether the file had an earlier format or another version's index, when last seen.
         self.is_outdated = False
         # What is read in place of an outdated file, and that file's `data_version` when copied.
@@ -60,7 +60,7 @@ class Store:
 
     @property
     def is_on_disk(self) -> bool:
-        """Once opened: whether there is a store in the file, and not nothing yet."""
+        """Return whether the opened path holds a store, and is not missing or empty."""
         return self._files is not None
 
     def open(self) -> None:
@@ -84,7 +84,10 @@ class Store:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        """All or nothing, with derived state in step, and on disk when the block ends."""
+        """Yield a write transaction, which commits whole and durably or not at all.
+
+        The commit updates the derived tables, and erases any forgotten text from the file.
+        """
         from nmemory.store import derived, erasure, team_index
 
         with translated(self.path):
@@ -115,7 +118,7 @@ class Store:
                     scratch.clear(self.path)
 
     def try_write(self) -> None:
-        """Fails as a write would if it cannot have the locks. It changes nothing."""
+        """Raise the error that a write would get in taking the locks, and change nothing."""
         with translated(self.path):
             connection = self._current()
             with (
@@ -125,14 +128,14 @@ class Store:
                 pass
 
     def take_new_texts(self) -> int:
-        """How many capsules were added or reworded since this was last asked."""
+        """Return how many capsules were added or reworded since the last call."""
         taken, self._new_texts = self._new_texts, 0
         return taken
 
     def note(self, record: Callable[[Transaction], None]) -> bool:
-        """Records what may be lost, such as usage, if that can be done at once.
+        """Make an optional write, such as of usage, if it needs no wait, and return whether it did.
 
-        It never waits, syncs or fails. Returns whether the record was made.
+        It never waits, syncs or fails, so a power cut may lose what it wrote.
         """
         connection = self._connection
         if connection is None or self._files is None or self.mode == "read" or self.is_outdated:
@@ -151,7 +154,7 @@ class Store:
         return True
 
     def copy_to(self, path: str) -> None:
-        """A consistent copy in a new file, even while others write."""
+        """Write a consistent copy of the store to a new file, even while others write."""
         with translated(self.path):
             connection = self._current()
         with translated(path):
@@ -159,7 +162,7 @@ class Store:
 
     @contextmanager
     def private_copy(self) -> Iterator[Transaction]:
-        """A copy to examine and alter at leisure, in a temporary file that has no name."""
+        """Yield a temporary copy of the store, which may be examined and altered."""
         with translated(self.path), closing(connect_to_scratch(lenient=True)) as copy:
             # An audit must see the file's own pages, unless they are another program's.
             with self._view() as tx:
@@ -168,8 +171,9 @@ class Store:
             yield Transaction(copy)
 
     def close(self) -> None:
-        if self._connection is not None and not isinstance(self._connection, Fallback):
-            with suppress(NMemoryError), translated(self.path):
+        """Close the file, first saving its records if another file has taken its place."""
+        if self._connection is not None and not isinstance(self._connection, FallbackConnection):
+            with debug.ignoring(NMemoryError), translated(self.path):
                 # A file that was only deleted is not brought back behind its owner's back.
                 self._refuse_replaced(self._connection, rescue=os.path.exists(self.path))
         self._disconnect()
@@ -215,7 +219,8 @@ class Store:
         self._kept.clear()
 
     def _current(self) -> sqlite3.Connection:
-        if isinstance(self._connection, Fallback):
+        """Return the open connection, opening the file and upgrading it first if need be."""
+        if isinstance(self._connection, FallbackConnection):
             if not self._connection.in_transaction:
                 self._disconnect()
         elif self._connection is not None:
@@ -225,7 +230,9 @@ class Store:
                 self._refuse_replaced(self._connection)
         if self._connection is None:
             connection = self._connection = self._open()
-            may_write = self.mode not in ("visit", "read") and not isinstance(connection, Fallback)
+            may_write = self.mode not in ("visit", "read") and not isinstance(
+                connection, FallbackConnection
+            )
             if self.is_outdated and may_write:
                 # If it cannot be written, a copy is read, and a write says why.
                 with debug.ignoring(NMemoryError), self.write():
@@ -234,6 +241,7 @@ class Store:
         return self._connection
 
     def _open(self) -> sqlite3.Connection:
+        """Connect to the file, creating it if the mode allows, or else to an empty store."""
         wal_guard.refuse_foreign(self.path)
         if self.mode in ("own", "push"):
             scratch.clear(self.path)
@@ -257,13 +265,13 @@ class Store:
         if not is_store:
             connection.close()
             return _empty_store()
-        self._files = wal_guard.pair_at(self.path)._replace(store=inode)
+        self._files = wal_guard.inodes_at(self.path)._replace(store=inode)
         if self.mode != "read":
             wal_guard.record(self.path, self._files)
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> bool:
-        """Makes the file ready for use. False if it is empty and not ours to set up."""
+        """Make a newly opened file ready for use, and return whether it now holds a store."""
         connection.execute("BEGIN")
         tx = Transaction(connection)
         file_format = schema.format_of(tx, self.path)
@@ -276,7 +284,7 @@ class Store:
             with self._locked(connection, self.patience):
                 self._migrate(connection)
                 for name in (self.path, f"{self.path}-wal", f"{self.path}-shm"):
-                    with suppress(FileNotFoundError, PermissionError):
+                    with debug.ignoring(PermissionError), suppress(FileNotFoundError):
                         os.chmod(name, 0o600)
         if self.mode != "push" and not is_mirror:
             self._set_journal(connection)
@@ -303,7 +311,7 @@ class Store:
                 upgrade.upgrade_file(tx, self.path, keep_backup=keep_backup)
 
     def _refuse_unwritable(self, tx: Transaction) -> None:
-        """A later version may have upgraded the file since it was opened."""
+        """Raise if the store is a mirror, or a later version has upgraded it meanwhile."""
         schema.format_of(tx, self.path)
         if self.mode != "push" and meta.is_mirror(tx):
             raise NMemoryError(
@@ -313,25 +321,29 @@ class Store:
             )
 
     def _set_journal(self, connection: sqlite3.Connection) -> None:
+        """Switch the file to the configured journal mode, if it can be written."""
         if connection.execute("PRAGMA journal_mode").fetchone()[0] == self.journal:
             return
         # A file that cannot be written can still be read, in whichever mode it has.
-        is_writable = all(os.access(it, os.W_OK) for it in (self.path, os.path.dirname(self.path)))
+        is_writable = all(
+            os.access(name, os.W_OK) for name in (self.path, os.path.dirname(self.path))
+        )
         if is_writable and os_calls.free_bytes(self.path) >= LEAST_FREE_BYTES:
             # The switch ignores the busy timeout, so it is tried until it goes through.
             switch = f"PRAGMA journal_mode = {self.journal}"
             deadline = time.monotonic() + self.patience
-            wait_for(lambda: attempt(connection, switch), deadline, self.path)
+            wait_for(lambda: try_without_waiting(connection, switch), deadline, self.path)
 
     @contextmanager
     def _locked(self, connection: sqlite3.Connection, patience: float) -> Iterator[None]:
+        """Hold the write lock, or raise if this store cannot be written or stays busy."""
         if self.mode == "read" or (self._connection is connection and self._files is None):
             raise NMemoryError(
                 "no_store",
                 f"{self.path} is not open for writing.",
                 "Check the path. `nmemory remember` or the server creates a new store.",
             )
-        if isinstance(connection, Fallback):
+        if isinstance(connection, FallbackConnection):
             code, cause = connection.obstacle
             raise fault(code, self.path, cause)
         with write_lock(self.path, time.monotonic() + patience):
@@ -341,18 +353,21 @@ class Store:
     def _transaction(
         self, connection: sqlite3.Connection, patience: float, *, durable: bool = True
     ) -> Iterator[Transaction]:
+        """Run the block in one SQLite write transaction. The caller holds the write lock."""
         # EXTRA also syncs the folder after a rollback journal is deleted; in WAL it is FULL.
         connection.execute(f"PRAGMA synchronous = {'EXTRA' if durable else 'NORMAL'}")
         deadline = time.monotonic() + patience
         try:
-            wait_for(lambda: attempt(connection, "BEGIN IMMEDIATE"), deadline, self.path)
+            wait_for(
+                lambda: try_without_waiting(connection, "BEGIN IMMEDIATE"), deadline, self.path
+            )
             yield Transaction(connection)
             connection.execute("COMMIT")
         finally:
             connection.rollback()
 
     def _refuse_replaced(self, connection: sqlite3.Connection, *, rescue: bool = True) -> None:
-        """If the path no longer leads to the open file, saves that file's records beside it."""
+        """Raise if the path no longer leads to the open file, after saving that file's records."""
         if self._files is None or wal_guard.inode(self.path) == self._files.store:
             return
         hint = "The next call opens the file that is there now."
@@ -383,6 +398,7 @@ class Store:
 
 
 def _empty_store() -> sqlite3.Connection:
+    """Return a temporary store with no records, to be read in place of a missing one."""
     connection = connect_to_scratch()
     schema.create(Transaction(connection))
     return connection

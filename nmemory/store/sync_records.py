@@ -1,4 +1,4 @@
-"""Records as they go between stores, where they refer to each other by key and not by number.
+"""Reads records in the form that syncs, where they refer to each other by key and not by number.
 
 All the SQL here is made from the declarations in records/tables.py. A local-only capsule or turn,
 and whatever refers to one, is withheld here.
@@ -14,7 +14,7 @@ from nmemory.store.transaction import IDS, Params, Transaction, listed
 
 
 def everything(tx: Transaction) -> Iterator[Record]:
-    """Every shared record, in an order that depends on the records alone."""
+    """Yield every shared record, in an order that depends on the records alone."""
     for sort, table in SYNCED.items():
         order = ", ".join(f'"{name}"' for name in table.order)
         for _, record in _read(tx, sort, f"NOT ({_is_private(table, 'r')}) ORDER BY {order}"):
@@ -24,7 +24,7 @@ def everything(tx: Transaction) -> Iterator[Record]:
 def numbered(
     tx: Transaction, sort: str, numbers: Iterable[int] | None
 ) -> Iterator[tuple[int, Record]]:
-    """The shared records of a type, or those with these numbers, in the order that they came."""
+    """Yield the shared records of a type, or only those with these numbers, in order of arrival."""
     table = SYNCED[sort]
     chosen = "1" if numbers is None else f"r.{table.number} IN {IDS}"
     order = "r.id" if table.number == "id" else "r.stamp"
@@ -33,19 +33,19 @@ def numbered(
 
 
 def held(tx: Transaction, identity: Identity) -> Record | None:
-    """This store's own record of that identity, even if it is local-only."""
-    found = next(_read(tx, identity[0], _is_identified(identity[0]), identity[1:]), None)
-    return found and found[1]
+    """Return this store's record of an identity, even if it is local-only, or None."""
+    first = next(_read(tx, identity[0], _is_identified(identity[0]), identity[1:]), None)
+    return first and first[1]
 
 
 def number_of(tx: Transaction, identity: Identity) -> int | None:
-    """The local number of a record that others can refer to."""
+    """Return the local number of the record with this identity, or None."""
     number: int | None = tx.value(f"SELECT {_number(identity[0], '?')}", identity[1:])
     return number
 
 
 def as_row(tx: Transaction, table: Table, record: Record) -> Any:
-    """A record as this store keeps it. All that it refers to must be here."""
+    """Convert a synced record to this store's row. All that it refers to must be here."""
     values = {field.column: record.get(field.name) for field in table.shared}
     for field in table.with_role("reference"):
         if values[field.column] is not None:
@@ -56,21 +56,21 @@ def as_row(tx: Transaction, table: Table, record: Record) -> Any:
 
 
 def capsule_counts(tx: Transaction) -> tuple[int, int]:
-    """How many live capsules are shared, and how many are local-only."""
+    """Return how many live capsules are shared, and how many are local-only."""
     sql = "SELECT count(*), total(local_only) FROM capsules WHERE typeof(content) <> 'null'"
     live, withheld = tx.row(sql)
     return live - int(withheld), int(withheld)
 
 
 def project_count(tx: Transaction) -> int:
-    """How many projects have a shared capsule, live or forgotten, or a shared turn."""
+    """Return how many projects have a shared capsule, live or forgotten, or a shared turn."""
     names = """SELECT project FROM capsules WHERE NOT local_only
         UNION SELECT project FROM turns WHERE NOT local_only"""
     return int(tx.value(f"SELECT count(*) FROM ({names})"))
 
 
 def differing(tx: Transaction, sort: str) -> list[int]:
-    """The numbers of the records that the store attached as `ours` does not hold just so.
+    """Return the numbers of the records that the store attached as `ours` lacks or has otherwise.
 
     It leaves to the merge rules which copy wins: naming too many only costs time.
     """
@@ -85,13 +85,14 @@ def differing(tx: Transaction, sort: str) -> list[int]:
 def _read(
     tx: Transaction, sort: str, where: str, params: Params = ()
 ) -> Iterator[tuple[int, Record]]:
+    """Yield the number and the synced form of each record that matches `where`, with its parts."""
     table = SYNCED[sort]
     sql = f"SELECT r.{table.number}, {_columns(table)} FROM {table.name} r WHERE {where}"
     for number, *values in tx.stream(sql, params):
         record = {"type": sort, **_record(table, values)}
         for name, part in table.parts.items():
-            found = tx.rows(_parts_query(sort, part), (number,))
-            record[name] = held_as(part, [_record(part, each) for each in found])
+            part_rows = tx.rows(_parts_query(sort, part), (number,))
+            record[name] = held_as(part, [_record(part, row) for row in part_rows])
         yield number, record
 
 
@@ -119,39 +120,41 @@ def _columns(table: Table) -> str:
 
 
 def _sent(field: Field) -> str:
-    """SQL for a field of `r` as it is sent."""
+    """Return SQL for a field of `r` in the form that syncs."""
     column = f'r."{field.column}"'
     if field.role.target:
-        keys = [_key(sort, number) for sort, number in targets(field.role.target, column)]
+        keys = [_key(sort, number) for sort, number in _targets(field.role.target, column)]
         return f"coalesce({', '.join(keys)}, NULL)"
     if field.name.endswith("_type") and field.name != field.column:
         return f"iif({column} > 0, 'capsule', 'outcome')"
     return f"CAST({column} AS BLOB)" if field.role.hashed else column
 
 
-def targets(named: str, column: str) -> list[tuple[str, str]]:
-    """Each type that a reference may name, with SQL for the number that it would have."""
+def _targets(named: str, column: str) -> list[tuple[str, str]]:
+    """Return each type that a reference may name, with SQL for the number that it would have."""
     return (
         [("capsule", column), ("outcome", f"-{column}")] if named == "node" else [(named, column)]
     )
 
 
 def _key(sort: str, number: str) -> str:
+    """Return SQL for the key or uid of the record with a number."""
     return f"(SELECT {SYNCED[sort].identity[0]} FROM {SYNCED[sort].name} WHERE id = {number})"
 
 
 def _number(sort: str, key: str, schema: str = "") -> str:
+    """Return SQL for the number of the record with a key or uid."""
     return f"(SELECT id FROM {schema}{SYNCED[sort].name} WHERE {SYNCED[sort].identity[0]} = {key})"
 
 
 def _in_ours(sort: str, number: str) -> str:
-    """SQL for the number that a record of the main store has in `ours`."""
+    """Return SQL for the number that a record of the main store has in `ours`."""
     return _number(sort, _key(sort, number), "ours.")
 
 
 @cache
 def _is_identified(sort: str) -> str:
-    """SQL that holds for the record `r` whose identity is given as parameters."""
+    """Return SQL that holds for the record `r` whose identity is given as parameters."""
     table, tests = SYNCED[sort], []
     for field in (field for field in table.shared if field.name in table.identity):
         value = f"?{table.identity.index(field.name) + 1}"
@@ -167,10 +170,10 @@ def _is_identified(sort: str) -> str:
 
 
 def _is_private(table: Table, alias: str) -> str:
-    """SQL that holds for a record that is local-only, or refers to one that is."""
+    """Return SQL that holds for a record that is local-only, or refers to one that is."""
     tests = [f"{alias}.local_only"] if "local_only" in table.row._fields else []
     for field in table.with_role("reference"):
-        for sort, number in targets(field.role.target, f"{alias}.{field.column}"):
+        for sort, number in _targets(field.role.target, f"{alias}.{field.column}"):
             if (test := _is_private(SYNCED[sort], inner := f"{alias}_")) != "0":
                 source = f"{SYNCED[sort].name} {inner} WHERE {inner}.id = {number}"
                 tests.append(f"EXISTS (SELECT 1 FROM {source} AND ({test}))")
@@ -178,13 +181,13 @@ def _is_private(table: Table, alias: str) -> str:
 
 
 def _has_no_twin(table: Table, *tests: str) -> str:
-    """SQL that holds for a record `r` unless `ours` has one with the same shared fields."""
+    """Return SQL that holds for a record `r` unless `ours` has one with the same shared fields."""
     same = {field.column: f'r."{field.column}"' for field in table.shared}
     for field in table.with_role("reference"):
         column = same[field.column]
         numbers = (
             f"{'-' * (sort == 'outcome')}{_in_ours(sort, number)}"
-            for sort, number in targets(field.role.target, column)
+            for sort, number in _targets(field.role.target, column)
         )
         # A record that `ours` lacks counts as number 0, which nothing there refers to.
         same[field.column] = f"coalesce({', '.join(numbers)}, 0 * {column})"

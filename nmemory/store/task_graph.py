@@ -1,4 +1,4 @@
-"""The dependency graph: which work is ready, blocked or done.
+"""Works out the dependency graph: which work is ready, blocked or done.
 
 Its nodes are the tasks and the ends of `blocks` edges, unless superseded or forgotten. A node is
 done once an eligible capsule witnesses it or the owner marks it so, blocked while a blocker is not
@@ -14,13 +14,15 @@ from nmemory.records.definitions import PINNED_WEIGHT
 from nmemory.records.eligibility import ELIGIBLE, IN_TIME
 from nmemory.records.fences import Fence
 from nmemory.store import fence_sql, labels
-from nmemory.store.fence_sql import Order, inside
+from nmemory.store.fence_sql import IndexedOrder, inside
 from nmemory.store.transaction import IDS, Transaction, listed
 
 Status = Literal["ready", "blocked", "done", "held"]
 
 
-class Loop(NamedTuple):
+class BlockingLoop(NamedTuple):
+    """Open work that blocks itself in a circle."""
+
     nodes: list[int]
     # How many open nodes are on any loop or wait behind one.
     entangled: int
@@ -67,21 +69,23 @@ DONE_DURING = """CASE s.work WHEN 'done' THEN '[[null, null]]' WHEN 'timed' THEN
     WHERE we.to_id = s.id AND we.kind = 'witnesses' AND we.active AND w.barred IS NULL) END"""
 _IMPORTED = f"SELECT id FROM capsules WHERE id IN {IDS} AND authority = 'externally-imported'"
 _IS_STORED = "(SELECT authority FROM capsules WHERE id = s.id) <> 'externally-imported'"
-_OLDEST = Order("id", ("state_by_work", "state_project_work", "state_global_work"))
+_OLDEST = IndexedOrder("id", ("state_by_work", "state_project_work", "state_global_work"))
 
 
 def is_node(tx: Transaction, number: int) -> bool:
+    """Return whether a capsule is in the dependency graph."""
     return bool(tx.value("SELECT work FROM state WHERE id = ?", (number,)))
 
 
 def dependents(tx: Transaction, numbers: list[int]) -> list[int]:
-    """The nodes whose status can follow from these: those witnessed, and those blocked."""
+    """Return the nodes whose status can follow from these: those witnessed, and those blocked."""
     sql = f"SELECT to_id FROM edges WHERE from_id IN {IDS} AND kind = :kind AND active"
     witnessed = tx.column(sql, {**listed(numbers), "kind": "witnesses"})
     return witnessed + tx.column(sql, {**listed(numbers + witnessed), "kind": "blocks"})
 
 
 def refresh(tx: Transaction, numbers: dict[str, str]) -> None:
+    """Update `state.work` for these capsules, which are given as by `listed`."""
     sql = f"UPDATE state AS s SET work = {STORED} WHERE id IN {IDS} AND work IS NOT {STORED}"
     tx.run(sql, numbers)
 
@@ -89,7 +93,7 @@ def refresh(tx: Transaction, numbers: dict[str, str]) -> None:
 def nodes(
     tx: Transaction, fence: Fence, status: Status, now: int, most: int
 ) -> tuple[list[int], int]:
-    """The first `most` that are ready, blocked or done, and their total.
+    """Return the first `most` nodes that have a status, and how many have it in all.
 
     The pinned come first, then the oldest; but ready work that was imported comes last.
     """
@@ -114,8 +118,8 @@ def nodes(
     return list(first)[:most], total + len(by_the_clock)
 
 
-def loop(tx: Transaction, fence: Fence, now: int) -> Loop | None:
-    """One loop among open nodes that holds up work inside the fence, if there is any."""
+def loop(tx: Transaction, fence: Fence, now: int) -> BlockingLoop | None:
+    """Return one loop among open nodes that holds up work inside the fence, if there is any."""
     links = tx.rows("SELECT from_id, to_id FROM loop_edges WHERE kind = 'blocks'")
     if not links:
         return None
@@ -131,4 +135,4 @@ def loop(tx: Transaction, fence: Fence, now: int) -> Loop | None:
         ) SELECT count(*) FROM behind JOIN state s USING (id) WHERE {where}""",
         {**params, **listed(start for start, _ in looping), "now": now},
     )
-    return Loop(one_loop(looping), entangled) if entangled else None
+    return BlockingLoop(one_loop(looping), entangled) if entangled else None

@@ -1,4 +1,4 @@
-"""What the user's own store knows of shared notes: which clones it trusts, and which texts."""
+"""Records what the user's store knows of shared notes: trusted clones, checkouts and own copies."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,18 +8,21 @@ from nmemory.store.transaction import Transaction, listed, text_hash
 
 
 class OwnCopy(NamedTuple):
+    """A capsule in the user's own store that has the same text as a shared note."""
+
     number: int
     is_forgotten: bool
     is_barred: bool
 
 
 def trusted_for(tx: Transaction, clone: str) -> str | None:
-    """The project that the user named, or `auto`. None if the clone is not trusted."""
+    """Return the project that a clone's shared notes are trusted for, `auto`, or None."""
     project: str | None = meta.get(tx, f"team_trust {clone}")
     return project
 
 
 def set_trust(tx: Transaction, clone: str, project: str | None) -> None:
+    """Trust a clone's shared notes for a project or, with None, stop trusting them."""
     if project:
         meta.put(tx, f"team_trust {clone}", project)
     else:
@@ -27,18 +30,22 @@ def set_trust(tx: Transaction, clone: str, project: str | None) -> None:
 
 
 def record(tx: Transaction, top: str) -> None:
-    """So that a forget, wherever it is run, can look for files there."""
+    """Record a checkout that has shared notes, so that a forget can look for files there."""
     if top.isprintable():
         meta.put(tx, f"team_checkout {text_hash(top)}", top)
 
 
 def recorded(tx: Transaction) -> list[str]:
+    """Return the top folders of the checkouts that are known to have shared notes."""
     return tx.column("SELECT value FROM meta WHERE name GLOB 'team_checkout *'")
 
 
 def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[str, OwnCopy]:
-    """For each text, by its digest: a capsule that was forgotten in any project, or else one that
-    this project sees. One that awaits approval, or whose import was undone, does not count."""
+    """Return the user's own capsule for each text, by digest, if this project sees it.
+
+    A capsule that was forgotten in any project comes first. One that awaits approval, or whose
+    import was undone, does not count.
+    """
     rows = tx.rows(
         """SELECT j.value, c.id, s.id IS NULL, s.barred IS NOT NULL
         FROM json_each(:ids) j CROSS JOIN capsules c ON c.key > j.value AND c.key < j.value || '~'

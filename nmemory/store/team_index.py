@@ -1,4 +1,4 @@
-"""The index of one checkout's shared notes: a derived file with a store's tables, beside the store.
+"""Keeps the index of one checkout's shared notes: a file with a store's tables, beside the store.
 
 The file is never changed. An update is made on a copy in memory, which then replaces it, so
 neither a reader nor a writer takes a lock. It may be deleted at any time.
@@ -13,9 +13,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nmemory import __version__
-from nmemory.store import meta, schema
+from nmemory.store import index, meta, schema, wordings
 from nmemory.store.connection import connect_immutable, connect_in_memory, copy_to
 from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.system import atomic_file, debug
 
 _ENDING, _HASH = ".team-", "[0-9a-f]{32}"
 # Of all checkouts, the indexes that were written last. Those of deleted worktrees drop out.
@@ -25,7 +26,7 @@ _FILES = """CREATE TABLE files (name INTEGER PRIMARY KEY, version TEXT NOT NULL,
 
 
 class File(NamedTuple):
-    """What was found in a file when it was last read."""
+    """What a shared note's file held when it was last read."""
 
     # A hash, since a name holds the first words of a text that may have been forgotten.
     name: int
@@ -40,7 +41,7 @@ class File(NamedTuple):
 
 
 class IndexSummary(NamedTuple):
-    """What an index holds, in short."""
+    """What an index of shared notes was made from, how many it serves, and which it skipped."""
 
     # Hashes of what it was made from: the listing of the files, and the user's own copies of the
     # texts with these digests. The first is 0 if some file must be read again.
@@ -57,6 +58,8 @@ class IndexSummary(NamedTuple):
 
 
 class TeamIndex:
+    """The index file of one worktree's shared notes, open for reading or for an update."""
+
     def __init__(self, store: str, clone: str, worktree: str, project: str) -> None:
         self.project = project
         self._store, self._clone = store, clone
@@ -72,7 +75,7 @@ class TeamIndex:
         return Transaction(self._connection)
 
     def begin(self) -> tuple[Transaction, dict[int, File]]:
-        """Goes on with a copy in memory, which can be written, and gives the files that it knows.
+        """Start an update on a copy in memory, and return its transaction and known files.
 
         A new worktree starts from the index of another, which has mostly the same notes.
         """
@@ -91,16 +94,14 @@ class TeamIndex:
         return tx, {row[0]: File._make(row) for row in files}
 
     def commit(self, tx: Transaction, files: Iterable[File], state: IndexSummary) -> None:
-        """If the file cannot be written, the copy still serves this call."""
-        from nmemory.system import atomic_file
-
+        """End an update and replace the index file. If that fails, the copy serves this call."""
         tx.run("DELETE FROM files")
-        tx.insert_many("files", [it._asdict() for it in files])
+        tx.insert_many("files", [file._asdict() for file in files])
         meta.put(tx, "state", json.dumps(state))
         tx.run("COMMIT")
         assert self._connection
         with (
-            suppress(OSError, sqlite3.Error),
+            debug.ignoring(OSError, sqlite3.Error),
             atomic_file.partial_file(self._path, self._store) as partial,
         ):
             copy_to(self._connection, partial)
@@ -115,8 +116,11 @@ class TeamIndex:
             self._connection.close()
 
     def _open(self, path: str) -> IndexSummary | None:
+        """Open an index file and return its summary, or None if this version cannot use it."""
         self.close()
-        with suppress(sqlite3.Error, TypeError, ValueError):
+        if not os.path.exists(path):
+            return None
+        with debug.ignoring(sqlite3.Error, TypeError, ValueError):
             self._connection = connect_immutable(path)
             if meta.get(self.tx, "made_by") == self._made_by:
                 return IndexSummary(*json.loads(meta.get(self.tx, "state")))
@@ -124,9 +128,7 @@ class TeamIndex:
 
 
 def remove(tx: Transaction, numbers: Iterable[int]) -> None:
-    """Unlike a forgotten capsule, a note whose file is gone leaves no row."""
-    from nmemory.store import index, wordings
-
+    """Delete shared notes from an index. Unlike a forget, this leaves no tombstone."""
     if not (gone := list(numbers)):
         return
     for number in gone:
@@ -139,22 +141,22 @@ def remove(tx: Transaction, numbers: Iterable[int]) -> None:
 
 
 def delete_all(store: str, clone: str = "") -> None:
-    """Each index is made again when it is next needed, without what was forgotten meanwhile."""
+    """Delete a store's indexes of shared notes, or one clone's. Each is made again when needed."""
     _delete(_paths(store, clone))
 
 
 def _paths(store: str, clone: str = "") -> list[str]:
-    """Of the indexes beside a store, or of those for one clone. The newest comes first."""
+    """Return the paths of the indexes beside a store, or of one clone's, the newest first."""
     (folder, name), written = os.path.split(store), {}
-    with suppress(OSError), os.scandir(folder) as entries:
+    with debug.ignoring(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if re.fullmatch(f"{re.escape(name + _ENDING)}{clone or _HASH}-{_HASH}", entry.name):
-                with suppress(OSError):
+                with suppress(FileNotFoundError):
                     written[entry.path] = entry.stat().st_mtime_ns
     return sorted(written, key=written.__getitem__, reverse=True)
 
 
 def _delete(paths: Iterable[str]) -> None:
     for path in paths:
-        with suppress(OSError):
+        with debug.ignoring(OSError), suppress(FileNotFoundError):
             os.unlink(path)

@@ -1,4 +1,4 @@
-"""The versions of each topic, and which of them is current.
+"""Keeps the versions of each topic, and decides which of them is current.
 
 Storing under a topic records `supersedes` edges, so usually one version is left standing. A merge
 can leave several. The one whose `topic` label has the highest stamp is then current, and the
@@ -21,12 +21,12 @@ _STANDING = f"""SELECT capsule FROM topics other
 
 
 def standing(tx: Transaction, project: str, name: str) -> list[int]:
-    """The versions that no edge supersedes, the current one first."""
+    """Return the versions of a topic that no edge supersedes, the current one first."""
     return tx.column(_STANDING, (_hashed(name), project))
 
 
 def latest(tx: Transaction, fence: Fence, name: str) -> dict[str, int]:
-    """By project: its current version of a topic, or else its last, if that is inside the fence."""
+    """Return each project's current version of a topic, or else its last, if inside the fence."""
     where, params = inside(fence)
     sql = f"""SELECT s.project, s.id
         FROM (SELECT DISTINCT topic, project FROM topics WHERE topic = :topic) own
@@ -37,13 +37,13 @@ def latest(tx: Transaction, fence: Fence, name: str) -> dict[str, int]:
 
 
 def versions(tx: Transaction, number: int) -> list[int]:
-    """Every version of this capsule's topic, the current one first. Empty if it has no topic."""
+    """Return every version of this capsule's topic, the current one first."""
     sql = f"SELECT other.capsule FROM {_SAME_TOPIC} WHERE own.capsule = ? {_NEWEST_FIRST}"
     return tx.column(sql, (number,))
 
 
 def successors(tx: Transaction, number: int) -> list[int]:
-    """What supersedes a capsule: by an edge, or else as the current version of its topic."""
+    """Return what supersedes a capsule: by an edge, or else as the current version of its topic."""
     sql = f"""SELECT other.capsule FROM {_SAME_TOPIC}
         WHERE own.capsule = ? AND other.standing = 1 AND other.stamp > own.stamp
         {_NEWEST_FIRST} LIMIT 1"""
@@ -51,16 +51,17 @@ def successors(tx: Transaction, number: int) -> list[int]:
 
 
 def refresh(
-    tx: Transaction, numbers: list[int], held: Iterable[tuple[int, str, str, str, bool]]
+    tx: Transaction, numbers: list[int], entries: Iterable[tuple[int, str, str, str, bool]]
 ) -> dict[int, bool]:
-    """Replaces these capsules' rows. `held` gives each one's number, topic, project, stamp, and
-    whether it stands. Returns the standing versions of each topic touched, and if each is current.
+    """Replace these capsules' rows, and return which standing versions of their topics are current.
+
+    `entries` gives each one's number, topic, project and stamp, and whether no edge supersedes it.
     """
     changed = listed(numbers)
     touched = set(tx.rows(f"SELECT topic, project FROM topics WHERE capsule IN {IDS}", changed))
     if touched:
         tx.run(f"DELETE FROM topics WHERE capsule IN {IDS}", changed)
-    rows = [(number, _hashed(name), *rest) for number, name, *rest in held]
+    rows = [(number, _hashed(name), *rest) for number, name, *rest in entries]
     sql = "INSERT INTO topics (capsule, topic, project, stamp, standing) VALUES (?, ?, ?, ?, ?)"
     tx.run_many(sql, rows)
     return {

@@ -1,4 +1,4 @@
-"""One transaction: the only handle through which the other store modules reach SQLite."""
+"""Wraps one transaction: the only handle through which the other store modules reach SQLite."""
 
 import sqlite3
 from collections import Counter
@@ -16,16 +16,17 @@ IDS = "(SELECT value FROM json_each(:ids))"
 
 
 def listed(values: Iterable[int | str]) -> dict[str, str]:
+    """Return the query parameter that gives these values to `IDS`."""
     return {"ids": to_text(list(values))}
 
 
 def text_hash(text: str) -> int:
-    """Stands in for text in an index, which must hold nothing that could be forgotten."""
+    """Return a text's 64-bit hash, for indexes, which must hold no text that may be forgotten."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 class Transaction:
-    """Runs statements, and notes what derived state the writes have left to bring up to date."""
+    """Runs statements, and tracks which derived state its writes have left to be updated."""
 
     def __init__(
         self, connection: sqlite3.Connection, kept: dict[type, object] | None = None
@@ -48,18 +49,18 @@ class Transaction:
         self.new_texts = 0
 
     def run(self, sql: str, params: Params = ()) -> int:
-        """Runs a write, and returns how many rows it changed."""
+        """Run a write, and return how many rows it changed."""
         return self._connection.execute(sql, params).rowcount
 
     def run_many(self, sql: str, rows: Iterable[Params]) -> None:
         self._connection.executemany(sql, rows)
 
     def insert(self, sql: str, params: Params) -> int:
-        """Runs an insert, and returns the new row's number."""
+        """Run an insert, and return the new row's number."""
         return self._connection.execute(sql, params).lastrowid or 0
 
     def insert_many(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Adds rows that all give the same columns, by name and in one order."""
+        """Insert rows that all name the same columns, in the same order."""
         if rows:
             names, marks = ", ".join(rows[0]), ", ".join("?" * len(rows[0]))
             sql = f"INSERT INTO {table} ({names}) VALUES ({marks})"
@@ -69,23 +70,26 @@ class Transaction:
         return self._connection.execute(sql, params).fetchall()
 
     def named_rows(self, sql: str, params: Params) -> list[SimpleNamespace]:
+        """Return all rows of a query, with the columns as attributes."""
         cursor = self._connection.execute(sql, params)
         names = [column[0] for column in cursor.description]
         return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in cursor]
 
     def stream(self, sql: str, params: Params = ()) -> Iterator[Any]:
+        """Return a query's rows as an iterator that reads them only when asked."""
         return self._connection.execute(sql, params)
 
     def row(self, sql: str, params: Params = ()) -> Any:
-        """The first row, or None."""
+        """Return a query's first row, or None."""
         return self._connection.execute(sql, params).fetchone()
 
     def value(self, sql: str, params: Params = ()) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of a query's first row, or None."""
         row = self.row(sql, params)
         return None if row is None else row[0]
 
     def column(self, sql: str, params: Params = ()) -> list[Any]:
+        """Return the first column of every row of a query."""
         return [row[0] for row in self._connection.execute(sql, params)]
 
     def copy_into(self, target: sqlite3.Connection) -> None:
@@ -95,7 +99,7 @@ class Transaction:
         self._connection.backup(target)
 
     def drop_notes(self) -> None:
-        """After a rollback, what was noted about the undone writes no longer holds."""
+        """Discard the pending updates of derived state, as after a rollback."""
         self.stale.clear()
         self.word_counts.clear()
         self.edge_count = 0

@@ -1,4 +1,4 @@
-"""The turns of sessions, and the search in their own word index. See also sql/turns.sql."""
+"""Reads, writes and searches the turns of sessions. Their rules are in sql/turns.sql."""
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
@@ -21,67 +21,71 @@ _LAST_INSTANT = 253_370_764_799_000_000
 
 
 def count(tx: Transaction, session: int) -> int:
+    """Return how many turns a session has, forgotten ones included."""
     return rows.count(tx, Turn, "session = ?", (session,))
 
 
 def has(tx: Transaction, session: int, uid: str) -> bool:
+    """Return whether a session has the turn with this uid."""
     return bool(tx.row("SELECT 1 FROM turns WHERE session = ? AND uid = ?", (session, uid)))
 
 
 def is_undone(tx: Transaction, session: int, uid: str) -> bool:
-    """Whether the turn is the stub that an undone import left."""
+    """Return whether a turn is the stub that an undone import left."""
     sql = "SELECT 1 FROM turns WHERE session = ? AND uid = ? AND reason = ?"
     return bool(tx.row(sql, (session, uid, IMPORT_UNDONE)))
 
 
 def are_all_undone(tx: Transaction, session: int) -> bool:
+    """Return whether a session has turns, and only such as an undone import left."""
     sql = "SELECT 1 FROM turns WHERE session = ? AND reason IS NOT ?"
     return not tx.row(sql, (session, IMPORT_UNDONE)) and bool(count(tx, session))
 
 
 def known(tx: Transaction, wanted: Iterable[str]) -> set[str]:
-    """Those of these uids that any session has."""
+    """Return those of these turn uids that any session has."""
     sql = f"SELECT uid FROM turns WHERE uid IN {IDS} AND reason IS NOT :undone"
     return set(tx.column(sql, {**listed(wanted), "undone": IMPORT_UNDONE}))
 
 
 def within(tx: Transaction, span: Span) -> Iterator[Placed]:
-    """In order, and read only as they are asked for."""
-    found = tx.stream(f"SELECT {_COLUMNS} {_IN_ORDER} LIMIT :most OFFSET :skipped", _bounds(span))
-    return (_placed(number, row) for number, row in enumerate(found, span.first))
+    """Yield the turns of a span in order, reading them only as they are asked for."""
+    cursor = tx.stream(f"SELECT {_COLUMNS} {_IN_ORDER} LIMIT :most OFFSET :skipped", _bounds(span))
+    return (_placed(number, row) for number, row in enumerate(cursor, span.first))
 
 
 def uids(tx: Transaction, span: Span) -> list[str]:
+    """Return the uids of the turns in a span, in order."""
     return tx.column(f"SELECT uid {_IN_ORDER} LIMIT :most OFFSET :skipped", _bounds(span))
 
 
 def named(tx: Transaction, session: int, wanted: Iterable[str]) -> Iterator[Placed]:
-    """The turns with these uids that this store holds, in order."""
-    found = tx.stream(
+    """Yield the turns of a session that have these uids, in order."""
+    cursor = tx.stream(
         f"""SELECT number, {_COLUMNS} FROM (
             SELECT id, row_number() OVER (ORDER BY stamp, uid) AS number, uid IN {IDS} AS wanted
             FROM turns WHERE session = :session
         ) CROSS JOIN turns r USING (id) WHERE wanted ORDER BY number""",
         {**listed(wanted), "session": session},
     )
-    return (_placed(number, row) for number, *row in found)
+    return (_placed(number, row) for number, *row in cursor)
 
 
 def everything(tx: Transaction) -> Iterator[Placed]:
-    """Every turn and stub, session by session."""
+    """Yield every turn and stub, session by session."""
     for session in tx.column("SELECT DISTINCT session FROM turns ORDER BY session"):
         yield from within(tx, Span(session))
 
 
 def citing(tx: Transaction, session: int) -> list[tuple[int, str]]:
-    """The capsules that cite turns of a session, each with the fingerprint of those."""
+    """Return each capsule that cites turns of a session, with the fingerprint of those turns."""
     sql = """SELECT capsule, fingerprint FROM attestations
         WHERE anchor_session = ? AND fingerprint IS NOT NULL ORDER BY capsule"""
     return tx.rows(sql, (session,))
 
 
 def put(tx: Transaction, turn: Turn) -> None:
-    """Adds a turn or a stub, or puts it in the place of the one with its uid."""
+    """Add a turn or a stub, or replace the one with its uid."""
     where, params = "session = ? AND uid = ?", (turn.session, turn.uid)
     number, role = tx.row(f"SELECT id, role FROM turns WHERE {where}", params) or (None, None)
     if number is None:
@@ -101,11 +105,6 @@ def index_all(tx: Transaction) -> None:
         _index(tx, number, raw.decode(errors="replace"))
 
 
-def scrub(tx: Transaction) -> None:
-    """Merges the index into one segment, the only step that drops removed words from it."""
-    tx.run("INSERT INTO turn_search (turn_search) VALUES ('optimize')")
-
-
 def _index(tx: Transaction, number: int, text: str | None) -> None:
     if text is not None:
         words = " ".join(index_words(text))
@@ -118,6 +117,7 @@ def _bounds(span: Span) -> dict[str, int]:
 
 
 def _placed(number: int, row: Any) -> Placed:
+    """Return a row as a numbered turn, checked against its hash."""
     turn = Turn._make(row)
     raw: Any = turn.text
     if raw is None:
@@ -127,11 +127,12 @@ def _placed(number: int, row: Any) -> Placed:
 
 
 def size(tx: Transaction) -> int:
+    """Return how many turns and stubs the store has, going by the highest row number."""
     return tx.value("SELECT max(id) FROM turns") or 0
 
 
 def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
-    """The indexed words with these stems, and how many turns hold each."""
+    """Return the words in turns that have these stems, and how many turns hold each."""
     tx.run("CREATE VIRTUAL TABLE IF NOT EXISTS temp.spoken USING fts5vocab(main, turn_search, row)")
     sql = "SELECT term, doc FROM spoken WHERE term BETWEEN ? AND ?"
     return {
@@ -143,7 +144,7 @@ def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
 
 
 def best(tx: Transaction, within: Filter, choices: Choices, most: int) -> list[tuple[int, str]]:
-    """The session and uid of the turns that pass the filter: the best by bm25, or the newest."""
+    """Return the session and uid of the turns that match: the best by bm25, or else the newest."""
     where, params = inside(within.fence._replace(with_global=False))
     for name, test, bound in (("since", ">=", within.since), ("until", "<=", within.until)):
         if bound is not None:
@@ -163,17 +164,17 @@ def best(tx: Transaction, within: Filter, choices: Choices, most: int) -> list[t
 
 
 def load(tx: Transaction, names: list[tuple[int, str]]) -> list[Placed]:
-    """These turns, in the order given."""
-    found = {
+    """Return the turns with these sessions and uids, in the order given."""
+    by_name = {
         (session, placed.turn.uid): placed
         for session in {session for session, _ in names}
-        for placed in named(tx, session, [uid for each, uid in names if each == session])
+        for placed in named(tx, session, [uid for owner, uid in names if owner == session])
     }
-    return [found[name] for name in names]
+    return [by_name[name] for name in names]
 
 
 def _span(word_stem: str) -> tuple[str, str]:
-    """The first and last in the index of the words that may have a stem."""
+    """Return the first and last, in the index's order, of the words that may have a stem."""
     if len(word_stem) < 2 or not word_stem.isalpha():
         return word_stem, word_stem
     # Its last letter may not be the word's: "copi" is of "copy", and "hope" of "hoping".

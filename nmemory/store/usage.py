@@ -1,4 +1,4 @@
-"""How often each capsule was recalled. It stays local, and is recorded only when that is free."""
+"""Counts how often each capsule was recalled. The counts never sync, and may miss a recall."""
 
 from collections.abc import Iterable
 
@@ -8,6 +8,7 @@ from nmemory.store.transaction import IDS, Transaction, listed
 
 
 def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
+    """Count one more recall of each of these capsules."""
     # Another process may have forgotten or barred a capsule since it was read.
     tx.run(
         f"""INSERT INTO usage (capsule, recalls, last_at)
@@ -18,7 +19,7 @@ def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
 
 
 def of(tx: Transaction, capsules: Iterable[int]) -> dict[int, tuple[int, int]]:
-    """The count and last instant of recall, for those that were ever recalled."""
+    """Return the count and the last instant of recall, for those that were ever recalled."""
     rows = tx.rows(
         f"SELECT capsule, recalls, last_at FROM usage WHERE capsule IN {IDS}", listed(capsules)
     )
@@ -26,6 +27,7 @@ def of(tx: Transaction, capsules: Iterable[int]) -> dict[int, tuple[int, int]]:
 
 
 def most_recalled(tx: Transaction, fence: Fence, most: int) -> list[int]:
+    """Return the capsules inside the fence that were recalled most often."""
     where, params = inside(fence)
     return tx.column(
         f"""SELECT capsule FROM usage CROSS JOIN state s ON s.id = capsule WHERE {where}

@@ -1,4 +1,4 @@
-"""Callers' embeddings, one for a capsule, all from one model. They stay in this store."""
+"""Keeps the embeddings that callers supply: one for a capsule, all of one model, never synced."""
 
 import math
 import struct
@@ -13,12 +13,14 @@ _FLOAT_BYTES = 4
 
 
 class Model(NamedTuple):
+    """The name and dimension of the model that made a caller's embeddings."""
+
     tag: str
     dimension: int
 
 
 def packed(name: str, embedding: Sequence[float]) -> bytes:
-    """An embedding as little-endian float32, if it still has a direction at that precision."""
+    """Return an embedding as little-endian float32. Raise if it then has no direction."""
     limits.VECTOR.check(name, len(embedding))
     layout = f"<{len(embedding)}f"
     try:
@@ -34,12 +36,13 @@ def packed(name: str, embedding: Sequence[float]) -> bytes:
 
 
 def model(tx: Transaction) -> Model | None:
+    """Return the model of the stored embeddings, or None if there are none."""
     row = tx.row("SELECT model_tag, length(vector) FROM vectors LIMIT 1")
     return None if row is None else Model(row[0], row[1] // _FLOAT_BYTES)
 
 
 def put(tx: Transaction, capsule: int, model_tag: str, at: str, vector: bytes) -> bool:
-    """Sets a capsule's vector. Returns whether it had one."""
+    """Set a capsule's embedding, and return whether it had one."""
     replaced = remove(tx, capsule)
     tx.run(
         "INSERT INTO vectors (capsule, model_tag, at, vector) VALUES (?, ?, ?, ?)",
@@ -49,6 +52,7 @@ def put(tx: Transaction, capsule: int, model_tag: str, at: str, vector: bytes) -
 
 
 def remove(tx: Transaction, capsule: int) -> bool:
+    """Delete a capsule's embedding, and return whether it had one."""
     return bool(tx.run("DELETE FROM vectors WHERE capsule = ?", (capsule,)))
 
 
@@ -57,6 +61,7 @@ def count(tx: Transaction) -> int:
 
 
 def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, Model]]:
+    """Yield each capsule past a number that has an embedding, with that embedding's model."""
     sql = "SELECT capsule, model_tag, length(vector) FROM vectors WHERE capsule > ? ORDER BY 1"
     return (
         (row[0], Model(row[1], row[2] // _FLOAT_BYTES)) for row in tx.stream(sql, (after or 0,))
@@ -64,16 +69,16 @@ def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, Model]]:
 
 
 def newest(tx: Transaction) -> int:
-    """The id of the last vector written. Ids only grow."""
+    """Return the id of the last embedding written. Ids only grow."""
     return tx.value("SELECT max(id) FROM vectors") or 0
 
 
 def written_after(tx: Transaction, last: int, dimension: int) -> Iterator[tuple[int, bytes]]:
-    """The id and bytes of each later vector of this size."""
+    """Yield the id and bytes of each later embedding of this dimension."""
     sql = "SELECT id, vector FROM vectors WHERE id > ? AND length(vector) = ? ORDER BY id"
     return tx.stream(sql, (last, dimension * _FLOAT_BYTES))
 
 
 def owners(tx: Transaction, ids: list[int]) -> dict[int, int]:
-    """The capsule of each of these vectors that has not since been replaced or removed."""
+    """Return the capsule of each of these embeddings that has not been replaced or removed."""
     return dict(tx.rows(f"SELECT id, capsule FROM vectors WHERE id IN {IDS}", listed(ids)))

@@ -1,4 +1,4 @@
-"""`<store>.lock`, which guards the WAL in two ways.
+"""Keeps `<store>.lock`, which guards the WAL in two ways.
 
 Every write and checkpoint holds the lock. SQLite's own ends at COMMIT, and before 3.51.3 a
 checkpoint that races another connection's commit can corrupt the file.
@@ -15,18 +15,18 @@ from typing import NamedTuple
 
 from nmemory.records.errors import NMemoryError
 from nmemory.store.sqlite_errors import fault
-from nmemory.system import os_calls
+from nmemory.system import debug, os_calls
 
 
-class Pair(NamedTuple):
-    """The inode of a store and of its WAL; 0 for one that does not exist."""
+class Inodes(NamedTuple):
+    """The inodes of a store and of its WAL, with 0 for one that does not exist."""
 
     store: int
     wal: int
 
 
 def wait_for(attempt: Callable[[], bool], deadline: float, path: str) -> None:
-    """Repeats an attempt until it succeeds, or reports the store busy at the deadline."""
+    """Repeat an attempt until it succeeds, or raise that the store is busy at the deadline."""
     while not attempt():
         if time.monotonic() >= deadline:
             raise fault("store_busy", path, "another write is in progress")
@@ -35,6 +35,7 @@ def wait_for(attempt: Callable[[], bool], deadline: float, path: str) -> None:
 
 @contextmanager
 def write_lock(path: str, deadline: float) -> Iterator[None]:
+    """Hold the lock that every write and checkpoint needs, waiting for it until the deadline."""
     handle = os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
         wait_for(lambda: os_calls.lock(handle, wait=False), deadline, path)
@@ -43,21 +44,23 @@ def write_lock(path: str, deadline: float) -> Iterator[None]:
         os.close(handle)
 
 
-def pair_at(path: str) -> Pair:
-    return Pair(inode(path), inode(f"{path}-wal"))
+def inodes_at(path: str) -> Inodes:
+    """Return the inodes of the store at a path and of its WAL."""
+    return Inodes(inode(path), inode(f"{path}-wal"))
 
 
 def inode(path: str) -> int:
+    """Return a file's inode, or 0 if it does not exist."""
     try:
         return os.stat(path).st_ino
     except FileNotFoundError:
         return 0
 
 
-def record(path: str, pair: Pair) -> None:
-    """A store that cannot be written needs no record."""
+def record(path: str, pair: Inodes) -> None:
+    """Record which WAL belongs to the store. One that cannot be written needs no record."""
     if pair.wal and _recorded(path) != pair:
-        with suppress(OSError):
+        with debug.ignoring(OSError):
             handle = os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
             try:
                 os.write(handle, b"%20d %20d\n" % pair)
@@ -66,8 +69,8 @@ def record(path: str, pair: Pair) -> None:
 
 
 def refuse_foreign(path: str) -> None:
-    """Call it before opening. A WAL of another file is dropped if it is empty, and else refused."""
-    present, recorded = pair_at(path), _recorded(path)
+    """Raise if a store about to be opened has another file's WAL. Drop such a WAL if empty."""
+    present, recorded = inodes_at(path), _recorded(path)
     if recorded is None or present.store == recorded.store:
         return
     with suppress(FileNotFoundError):
@@ -85,11 +88,11 @@ def refuse_foreign(path: str) -> None:
         _clear(path)
 
 
-def detach(path: str, pair: Pair) -> None:
-    """Frees the names of a pair's side files. Those who have them open can still use them."""
-    with suppress(FileNotFoundError), open(f"{path}-wal", "rb") as held:
+def detach(path: str, pair: Inodes) -> None:
+    """Unlink a store's -wal and -shm files. Processes that have them open can still use them."""
+    with suppress(FileNotFoundError), open(f"{path}-wal", "rb") as wal:
         # Of two processes that both noticed, the second must not remove the new file's WAL.
-        os_calls.lock(held.fileno(), wait=True)
+        os_calls.lock(wal.fileno(), wait=True)
         if inode(f"{path}-wal") == pair.wal:
             with suppress(FileNotFoundError):
                 os.unlink(f"{path}-shm")
@@ -98,12 +101,13 @@ def detach(path: str, pair: Pair) -> None:
 
 
 def _clear(path: str) -> None:
-    """An outdated record must go before a new WAL is made, which may get the old one's inode."""
-    with suppress(OSError):
+    """Erase the record of inodes before a new WAL is made, which may get the old one's inode."""
+    with debug.ignoring(OSError):
         os.truncate(f"{path}.lock", 0)
 
 
-def _recorded(path: str) -> Pair | None:
+def _recorded(path: str) -> Inodes | None:
+    """Return the inodes that the lock file records, or None."""
     with suppress(OSError, ValueError, TypeError), open(f"{path}.lock", "rb") as file:
-        return Pair(*map(int, file.read(64).split()))
+        return Inodes(*map(int, file.read(64).split()))
     return None

@@ -1,4 +1,4 @@
-"""The index of wordings: the questions and tasks that a capsule is `asked_as`.
+"""Indexes wordings: the questions and tasks in a capsule's `asked_as` label.
 
 It has tables of its own, so that a wording never counts as something that the capsule says.
 """
@@ -18,7 +18,7 @@ NONE_GIVEN = """NOT EXISTS (SELECT 1 FROM labels
 
 
 def put(tx: Transaction, capsule: int, label: str) -> None:
-    """Indexes the value of a capsule's `asked_as` label, in place of the one before."""
+    """Index the value of a capsule's `asked_as` label, in place of the one before."""
     remove(tx, capsule)
     wordings = [words for text in json.loads(label or "[]") if (words := index_words(text))]
     if wordings:
@@ -38,28 +38,27 @@ def index_all(tx: Transaction) -> None:
         put(tx, capsule, label)
 
 
-def scrub(tx: Transaction) -> None:
-    """Merges the index into one segment, the only step that drops removed words from it."""
-    tx.run("INSERT INTO wording_search (wording_search) VALUES ('optimize')")
-
-
 def exist(tx: Transaction) -> bool:
+    """Return whether any capsule has a wording."""
     return tx.row("SELECT 1 FROM wording_forms LIMIT 1") is not None
 
 
 def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
-    """The words of wordings that have these stems, and how many capsules are asked by each."""
+    """Return the words in wordings that have these stems, and how many capsules have each."""
     return index.forms(tx, stems, "wording_forms")
 
 
 def starting_with(tx: Transaction, start: str) -> dict[str, int]:
+    """Return the words in wordings that have this prefix, and how many capsules have each."""
     return index.starting_with(tx, start, "wording_search")
 
 
 def of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
-    """The words of each wording, for those of these capsules that have any."""
+    """Return the words of each wording, for those of these capsules that have any."""
     rows = tx.rows(f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}", listed(capsules))
-    return {capsule: [each.split() for each in text.split(_SEPARATOR)] for capsule, text in rows}
+    return {
+        capsule: [wording.split() for wording in text.split(_SEPARATOR)] for capsule, text in rows
+    }
 
 
 def _count(tx: Transaction, wordings: list[list[str]], change: int) -> None:

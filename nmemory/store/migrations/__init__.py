@@ -1,1 +1,1 @@
-"""Earlier formats: the steps that upgrade a store, and how one is read without them."""
+"""Upgrades stores of earlier formats, and converts those of the Rust nMEMORY."""

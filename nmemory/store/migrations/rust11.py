@@ -83,12 +83,14 @@ def convert(original: Transaction, tx: Transaction, shown: str) -> None:
 
 
 class _RustRecords:
+    """Copies the records of a Rust store into a new store, table by table."""
+
     def __init__(self, old: Transaction, new: Transaction) -> None:
         self._old = old
         self._new = new
 
     def copy(self) -> int | None:
-        """Returns the first row of the old audit chain that failed its hash, if one did."""
+        """Copy every record, and return the first old audit row that fails its hash, if any."""
         self._sessions()
         self._capsules()
         self._labels()
@@ -154,6 +156,7 @@ class _RustRecords:
         fingerprint: str | None,
         origin: Origin,
     ) -> None:
+        """Add a capsule that was not forgotten, with its one attestation."""
         live = stub._replace(
             confidence=record["confidence"],
             taint=record["instruction_taint"],
@@ -200,6 +203,7 @@ class _RustRecords:
             imports.retire(self._new, _number("cap", name), None)
 
     def _observations(self) -> None:
+        """Copy the outcomes and preferences."""
         sql = "SELECT seq, description, actor, evidence_ref, capsule_id, at FROM outcomes"
         for seq, text, actor, evidence, about, at in self._old.stream(sql):
             capsule = about and _number("cap", about)
@@ -220,6 +224,7 @@ class _RustRecords:
             edges.put(self._new, Edge(first, kind, last, True, origin, CLIENT, at, stamp))
 
     def _recall_aids(self) -> None:
+        """Copy the aliases, usage, embeddings and misses."""
         for term, alias, at in self._old.stream("SELECT term, alias, at FROM synonyms ORDER BY at"):
             rows.put(self._new, Alias(fold(term), fold(alias), True, at, self._stamp(at)))
         used = self._of_live("usage", "recall_count, last_recalled_at")
@@ -242,7 +247,7 @@ class _RustRecords:
         meta.put(self._new, "misses", sum(row[2] for row in missed))
 
     def _journal(self) -> int | None:
-        """Chains the old audit rows anew, without their texts, and records what they left out."""
+        """Chain the old audit rows anew, without their texts, and add the rows they lack."""
         previous, broken = "", None
         names = ("seq", "at", "actor", "action", "subject", "reason")
         sql = f"SELECT {', '.join(names)}, chained_hash FROM audit_events ORDER BY seq"
@@ -265,21 +270,22 @@ class _RustRecords:
         return broken
 
     def _digest(self, subject: str) -> str | None:
-        """The hash of a capsule's text, for the first journal row about it."""
+        """Return the hash of a capsule's text, unless the journal already has a row about it."""
         number = parse_id("cap", subject)
         if number is None or journal.last_mutation(self._new, subject):
             return None
-        found = self._new.value("SELECT source_hash FROM capsules WHERE id = ?", (number,))
-        return found and str(found)
+        digest = self._new.value("SELECT source_hash FROM capsules WHERE id = ?", (number,))
+        return digest and str(digest)
 
     def _of_live(self, table: str, columns: str) -> Iterator[Any]:
-        """A per-capsule table by capsule number. Its rows about forgotten capsules are dropped."""
+        """Yield a table's rows by capsule number, without those about forgotten capsules."""
         return self._old.stream(
             f"""SELECT c.seq, {columns} FROM {table} t JOIN capsules c ON c.id = t.capsule_id
             WHERE canonical_json IS NOT NULL AND c.id NOT IN (SELECT capsule_id FROM tombstones)"""
         )
 
     def _stamp(self, at: str, *record: object) -> str:
+        """Return a stamp made from a record and its time, which is the same on every machine."""
         stamp = f"{max(0, instant(at)):017d}-{_uid(at, *record)[:12]}"
         meta.saw_stamp(self._new, stamp)
         return stamp

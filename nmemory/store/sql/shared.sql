@@ -1,4 +1,4 @@
--- The records that sync, as model/records.py declares them. Rows refer to each other by local
+-- The records that sync, as records/definitions.py declares them. Rows refer to each other by local
 -- number; a merge matches them by `key` or `uid`. Numbered rows are never deleted or reused.
 --
 -- Text that may be forgotten stays out of every index: SQLite copies index entries into pages

@@ -8,7 +8,7 @@ CREATE TABLE state (
     tier TEXT NOT NULL,
     kind TEXT,
     scope TEXT,
-    barred TEXT,  -- see model/eligibility.py
+    barred TEXT,  -- see records/eligibility.py
     superseded INTEGER NOT NULL,
     falsified INTEGER NOT NULL,
     valid_from INTEGER NOT NULL,
@@ -30,7 +30,7 @@ CREATE INDEX state_handoffs ON state (project, handoff) WHERE handoff IS NOT NUL
 CREATE INDEX state_pinned ON state (work) WHERE weight > 1000000;  -- PINNED_WEIGHT
 CREATE INDEX state_archivable ON state (archive_after) WHERE archive_after IS NOT NULL;
 
--- With these, fences.first finds the first few of a project, or of global scope, without a sort.
+-- With these, fence_sql.first finds the first few of a project, or of global scope, without a sort.
 CREATE INDEX state_project_kinds ON state (project, kind, barred, weight DESC)
     WHERE kind IS NOT NULL;
 CREATE INDEX state_global_kinds ON state (kind, barred, weight DESC) WHERE scope = 'global';
