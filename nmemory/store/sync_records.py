@@ -123,14 +123,14 @@ def _sent(field: Field) -> str:
     """Return SQL for a field of `r` in the form that syncs."""
     column = f'r."{field.column}"'
     if field.role.target:
-        keys = [_key(sort, number) for sort, number in _targets(field.role.target, column)]
+        keys = [_key(sort, number) for sort, number in targets(field.role.target, column)]
         return f"coalesce({', '.join(keys)}, NULL)"
     if field.name.endswith("_type") and field.name != field.column:
         return f"iif({column} > 0, 'capsule', 'outcome')"
     return f"CAST({column} AS BLOB)" if field.role.hashed else column
 
 
-def _targets(named: str, column: str) -> list[tuple[str, str]]:
+def targets(named: str, column: str) -> list[tuple[str, str]]:
     """Return each type that a reference may name, with SQL for the number that it would have."""
     return (
         [("capsule", column), ("outcome", f"-{column}")] if named == "node" else [(named, column)]
@@ -173,7 +173,7 @@ def _is_private(table: Table, alias: str) -> str:
     """Return SQL that holds for a record that is local-only, or refers to one that is."""
     tests = [f"{alias}.local_only"] if "local_only" in table.row._fields else []
     for field in table.with_role("reference"):
-        for sort, number in _targets(field.role.target, f"{alias}.{field.column}"):
+        for sort, number in targets(field.role.target, f"{alias}.{field.column}"):
             if (test := _is_private(SYNCED[sort], inner := f"{alias}_")) != "0":
                 source = f"{SYNCED[sort].name} {inner} WHERE {inner}.id = {number}"
                 tests.append(f"EXISTS (SELECT 1 FROM {source} AND ({test}))")
@@ -187,7 +187,7 @@ def _has_no_twin(table: Table, *tests: str) -> str:
         column = same[field.column]
         numbers = (
             f"{'-' * (sort == 'outcome')}{_in_ours(sort, number)}"
-            for sort, number in _targets(field.role.target, column)
+            for sort, number in targets(field.role.target, column)
         )
         # A record that `ours` lacks counts as number 0, which nothing there refers to.
         same[field.column] = f"coalesce({', '.join(numbers)}, 0 * {column})"
