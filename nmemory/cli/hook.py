@@ -5,6 +5,7 @@ order to erase what the user typed.
 """
 
 import _thread
+import faulthandler
 import gc
 import json
 import os
@@ -16,11 +17,12 @@ from typing import Any
 
 from nmemory.cli.options import Parser
 from nmemory.cli.output import warn, warn_of, write
-from nmemory.context import Connection, Context, read_settings
-from nmemory.hooks import adapters, dispatch
-from nmemory.hooks.adapters.base import Adapter, Event, text
+from nmemory.context import Connection, read_settings
+from nmemory.hooks import adapters, dispatch, session_history
+from nmemory.hooks.adapters.base import JsonObject
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, misshapen, unexpected
+from nmemory.system import debug
 from nmemory.workspace import agent_folder
 
 _DEADLINE_SECONDS = 2.0
@@ -28,8 +30,7 @@ _DEADLINE_SECONDS = 2.0
 _HALF_A_PAIR = r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
 _ABOUT = """\
 Read a host's hook event from stdin, and print what memory has for it: the briefing at a start,
-grounded capsules at a prompt, a file's notes after a read or an edit. Without --host, it answers
-only Claude Code's SessionStart and UserPromptSubmit. `nmemory init` sets it up."""
+the notes on a prompt, a file's notes after a read or an edit. `nmemory init` sets it up."""
 _EXAMPLES = """
 echo '{"hook_event_name": "SessionStart"}' | nmemory hook
 echo '{"hook_event_name": "UserPromptSubmit", "prompt": "staging port?"}' | nmemory hook
@@ -49,52 +50,61 @@ def run(argv: list[str]) -> None:
     except (SystemExit, KeyboardInterrupt):
         pass
     except Exception as error:
+        # With stderr closed, there is nowhere left to tell of a failure.
         with suppress(Exception):
+            debug.log_exception(error)
             warn_of(error if isinstance(error, NMemoryError) else unexpected(error))
     # All is written and the store is closed. A closed pipe must not change the status now.
-    with suppress(Exception):
+    with debug.ignoring(OSError, ValueError):
         sys.stdout.flush()
     os._exit(0)
 
 
 def _give_up() -> None:
+    """End the process at the deadline. Under NMEMORY_DEBUG, first show where it was stuck."""
     time.sleep(_DEADLINE_SECONDS)
     try:
         os.write(2, b"nmemory: The hook gave up after %g seconds.\n" % _DEADLINE_SECONDS)
+        if debug.is_enabled():
+            faulthandler.dump_traceback(2)
     finally:
         os._exit(0)
 
 
 def respond(argv: list[str]) -> None:
+    """Read the flags and the event, print the answer, and record it in the session's history."""
+    started = time.perf_counter()
+
+    def log_time(step: str) -> None:
+        wall, cpu = (time.perf_counter() - started) * 1000, time.process_time() * 1000
+        debug.log(f"hook: {step} at {wall:.0f} ms ({cpu:.0f} ms of CPU since Python started)")
+
+    log_time("loaded")
     parser = Parser("hook", _ABOUT, _EXAMPLES)
     parser.project()
     parser.also()
-    parser.choice("--host", adapters.NAMES, note="the host that runs it")
-    parser.switch("--capture", "with --host: store the turns, and ask once for a missing handoff")
+    parser.choice("--host", adapters.NAMES, adapters.DEFAULT)
+    parser.switch("--capture", "store the turns, and ask once for a missing handoff")
     options = parser.parse_args(argv)
-    sent, host = _event(), None
-    adapter = adapters.named(options.host or "claude-code")
-    if options.host:
-        if (host := dispatch.sender(adapter, sent, os.environ)) is None:
-            return
-        adapter = host
-    event = adapter.event(sent)
-    if not host and not (event and event.kind in ("start", "prompt")):
-        raise misshapen("This is no SessionStart or UserPromptSubmit event.", _NEEDS_AN_EVENT)
-    if event is None and adapter.name == options.host:
-        raise misshapen(f"This is none of {', '.join(adapter.events)}.", _NEEDS_AN_EVENT)
-    if event is None or (event.kind == "tool" and not event.files):
+    sent = _read_stdin()
+    host = adapters.sender(adapters.named(options.host), sent, os.environ)
+    if host is None:
         return
-    subagent = text(sent, "agent_id")
-    captures = options.capture and host and event.session and _can_capture(host)
-    if event.kind == "stop" and not captures:
+    event = host.read_event(sent)
+    if event is None:
+        if host.name == options.host:
+            raise misshapen(f"This is none of {', '.join(host.events)}.", _NEEDS_AN_EVENT)
+        return
+    log_time(f"read {event.name} from {host.name}")
+    captures = bool(options.capture and event.session and host.can_capture)
+    if not dispatch.needs_store(event, captures):
         return
     cwd = agent_folder.of_event(event.cwd, os.environ)
     settings = read_settings(
         options.db, options.project, "hook", client="nmemory-hook", also=options.also, cwd=cwd
     )
     # A subagent may have a worktree of its own, and the server is not its alone.
-    if not subagent:
+    if not event.subagent:
         agent_folder.announce(settings.db, cwd, os.environ)
     if not os.path.exists(settings.db):
         warn(f"There is no store at {settings.db} yet.")
@@ -104,61 +114,30 @@ def respond(argv: list[str]) -> None:
     connection = Connection(settings, "visit")
     with closing(connection.store):
         context = connection.context()
-        if host and captures:
-            _answer_and_capture(context, event, host, subagent)
-        else:
-            _answer(context, event, adapter, host)
+        log_time("found the project")
+        output = dispatch.answer(context, event, host, captures)
+        for warning in output.warnings:
+            warn(warning)
+        write(host.reply(event, output))
+        log_time(f"answered with {len(output.text):,} characters")
+        session_history.save(context, event, host, output)
+        log_time("saved the history")
 
 
-def _can_capture(host: Adapter) -> bool:
-    from nmemory.importers.transcripts.transcript_lines import READERS
-
-    return host.name in READERS
-
-
-def _answer(
-    context: Context, event: Event, adapter: Adapter, host: Adapter | None, more: str = ""
-) -> None:
-    output = dispatch.answer(context, event, host)
-    for warning in output.warnings:
-        warn(warning)
-    write((output.text or more) and adapter.reply(event, output.text + more))
-    dispatch.record(context, event, host, output)
-
-
-def _answer_and_capture(context: Context, event: Event, host: Adapter, subagent: str) -> None:
-    from copy import copy
-
-    from nmemory.hooks import session_capture
-
-    if event.kind == "stop":
-        write("" if subagent else session_capture.at_stop(context, host.name, event))
-        return
-    if event.is_edit:
-        # A subagent's edits are its session's, but its transcript is not.
-        own = event._replace(session=event.session.removesuffix(subagent), transcript="")
-        session_capture.after_edit(context, host.name, own if subagent else event)
-    more = session_capture.at_start(context, host.name, event) if event.kind == "start" else ""
-    # The briefing makes room for it.
-    host = copy(host)
-    host.limit -= len(more.encode("utf-16-le")) // 2
-    _answer(context, event, host, host, more)
-
-
-def _event() -> dict[str, Any]:
-    """Reads until the object is whole, since a host may leave the pipe open."""
+def _read_stdin() -> JsonObject:
+    """Read one JSON object from stdin, and stop there, since a host may leave the pipe open."""
     data = bytearray()
     while chunk := os.read(0, 1 << 20):
         data += chunk
         limits.MESSAGE.check("The event, as far as it was read,", len(data))
         if chunk.rstrip().endswith(b"}"):
             with suppress(json.JSONDecodeError):
-                return dict(_parsed(data.decode("utf-8-sig", "replace")))
+                return dict(_parse_json(data.decode("utf-8-sig", "replace")))
     raise misshapen("stdin does not hold a JSON object.", _NEEDS_AN_EVENT)
 
 
-def _parsed(text: str) -> Any:
+def _parse_json(text: str) -> Any:
     if "\\ud" in text.lower():
         # A host that cuts a prompt inside an emoji sends half of it, which is no valid text.
-        text = re.sub(_HALF_A_PAIR, lambda found: found[1] or "", text)
+        text = re.sub(_HALF_A_PAIR, lambda match: match[1] or "", text)
     return json.loads(text)

@@ -1,65 +1,100 @@
-"""Stores what is new in a followed session's transcript: masked, local-only, and once."""
+"""Stores a followed session's new turns, masked and local-only, and asks it for a handoff."""
 
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import BinaryIO
 
 from nmemory.context import Context
 from nmemory.gate import turn_intake
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
-from nmemory.importers.transcripts.transcript_lines import READERS, Asked, TranscriptMessage, loads
+from nmemory.hooks import followed_sessions
+from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
+from nmemory.importers.transcripts.transcript_lines import (
+    OWN_MESSAGE,
+    READERS,
+    Asked,
+    TranscriptMessage,
+    loads,
+)
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.safety.private_blocks import is_all_private
 from nmemory.store import followed, turns
 from nmemory.store.followed import Followed
 from nmemory.store.transaction import Transaction
+from nmemory.system import debug
 
 # A longer turn is left out, since masking and indexing it would outlast the hook's two seconds.
 # The hook would then give up on the same line every time. A log full of ids is the slowest to mask.
 _LONGEST_TURN = 25_000
+# How long to read transcripts. Storing what was read takes about as long again.
+_SECONDS_AT_A_STOP = 0.5
+_SECONDS_AT_A_START = 0.1
+_HANDOFF_REQUEST = (
+    f"{OWN_MESSAGE} this session changed files and has left none. Call memory_session_finish with "
+    "a `handoff` (goal, done, failed, next, refs), then stop. This is asked only once."
+)
 
 
-def store_new(context: Context, it: Followed, seconds: float) -> None:
-    """Reads for about this long. What is left, or cannot be written at once, waits its turn."""
-    if not os.path.isfile(it.transcript):
+def at_stop(context: Context, host: Adapter, event: Event) -> HookOutput:
+    """Store the session's new turns, and ask for a handoff if one is due."""
+    session = followed_sessions.update(context, host, event)
+    if session is None:
+        return HookOutput()
+    _store_new_turns(context, session, _SECONDS_AT_A_STOP)
+    with context.store.read() as tx:
+        is_due = session.asked_at is None and followed_sessions.lacks_handoff(context, tx, session)
+    # It asks only once that is on record, so it can never ask twice.
+    if is_due and followed_sessions.update(context, host, event, asked_at=context.clock()):
+        return HookOutput(_HANDOFF_REQUEST)
+    return HookOutput()
+
+
+def catch_up(context: Context, sessions: list[Followed]) -> None:
+    """Store the turns that earlier sessions left unread, in the little time that a start has."""
+    for session in sessions:
+        _store_new_turns(context, session, _SECONDS_AT_A_START)
+
+
+def _store_new_turns(context: Context, session: Followed, seconds: float) -> None:
+    """Read a transcript for about this long, and store its turns. The rest waits for next time."""
+    if not os.path.isfile(session.transcript):
         return
     deadline, spoken = time.monotonic() + seconds, {}
     asked: Asked = {}
-    with open(it.transcript, "rb") as file:
+    with open(session.transcript, "rb") as file:
         # A transcript that has shrunk was written anew.
-        position = it.position if it.position <= os.fstat(file.fileno()).st_size else 0
+        position = session.position if session.position <= os.fstat(file.fileno()).st_size else 0
         for line, end in _whole_lines(file, position):
-            for said in _said(it.host, line, asked):
-                if turn := _admitted(it, said, end):
+            for message in _messages_in(session.host, line, asked):
+                if turn := _admitted(session, message, end):
                     # Gemini CLI repeats a message as it grows.
                     spoken[turn.uid] = turn
             position = end
             if time.monotonic() > deadline:
                 break
 
-    def note(tx: Transaction) -> None:
-        now = (followed.get(tx, it.host, it.name) or it)._replace(position=position)
+    def write(tx: Transaction) -> None:
+        row = (followed.get(tx, session.host, session.name) or session)._replace(position=position)
         # A forked session begins with a copy of its parent's turns.
         known = turns.known(tx, spoken) if spoken else ()
         if new := [turn for uid, turn in spoken.items() if uid not in known]:
             context.record_clone(tx)
-            writer = Writer(tx, context._replace(client=it.host), "memory_transcript")
-            session, _ = turn_intake.import_session(
-                writer, f"{it.host}:{it.name}", new, local_only=True
+            writer = Writer(tx, context._replace(client=session.host), "memory_transcript")
+            number, _ = turn_intake.import_session(
+                writer, f"{session.host}:{session.name}", new, local_only=True
             )
-            now = now._replace(session=session)
-        followed.put(tx, now)
+            row = row._replace(session=number)
+        followed.put(tx, row)
 
-    if position != it.position:
-        context.store.note(note)
+    if position != session.position:
+        context.store.note(write)
 
 
 def _whole_lines(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int]]:
-    """Each with where it ends. The last may still be being written, and a huge one comes empty."""
+    """Yield each finished line from `start` on, with the offset of its end. A huge one is empty."""
     file.seek(start)
     is_whole = True
     while piece := file.readline(limits.MESSAGE.most):
@@ -68,7 +103,7 @@ def _whole_lines(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int]]:
         is_whole = piece.endswith(b"\n")
 
 
-def _said(host: str, line: bytes, asked: Asked) -> Iterable[TranscriptMessage]:
+def _messages_in(host: str, line: bytes, asked: Asked) -> Iterable[TranscriptMessage]:
     try:
         value = loads(line)
     except (ValueError, RecursionError):
@@ -76,11 +111,12 @@ def _said(host: str, line: bytes, asked: Asked) -> Iterable[TranscriptMessage]:
     return READERS[host](value, asked) if isinstance(value, dict) else ()
 
 
-def _admitted(it: Followed, said: TranscriptMessage, end: int) -> turn_intake.Spoken | None:
-    if len(said.text) > _LONGEST_TURN or is_all_private(said.text):
+def _admitted(session: Followed, message: TranscriptMessage, end: int) -> turn_intake.Spoken | None:
+    """Return a message as a masked turn, without its time if that is invalid; None if unfit."""
+    if len(message.text) > _LONGEST_TURN or is_all_private(message.text):
         return None
-    name = said.name or ascii(f"{it.name} {end}")
-    for at in (said.at or None, None):
-        with suppress(NMemoryError):
-            return turn_intake.admit(Fields(), said.role, said.text, uid=name, at=at)
+    name = message.name or ascii(f"{session.name} {end}")
+    for at in (message.at or None, None):
+        with debug.ignoring(NMemoryError):
+            return turn_intake.admit(Fields(), message.role, message.text, uid=name, at=at)
     return None

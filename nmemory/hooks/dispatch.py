@@ -1,85 +1,105 @@
-"""Answers a host's event, and keeps track of what each of its sessions has been shown.
+"""The table of events: sends a host's event to the code that answers it.
 
-Most events come after a tool's call and get no answer, so little is loaded until one is due.
+The host waits for the hook, and most events get no answer. So each row of the table imports its
+own modules, and only once it has work for them. A new event is a `Kind` in adapters/base.py, a
+row here, and a name in the `events` of each adapter whose host has it.
 """
 
-import os
-from collections.abc import Mapping
+from collections.abc import Callable
+from typing import NamedTuple
 
 from nmemory.context import Context
-from nmemory.hooks import adapters
-from nmemory.hooks.adapters.base import Adapter, Event, Table
-from nmemory.hooks.hook_output import HookOutput
-from nmemory.store import hook_history, usage
-from nmemory.store.transaction import Transaction
+from nmemory.hooks import session_history
+from nmemory.hooks.adapters.base import Adapter, Event, HookOutput, Kind
 
 
-def sender(named: Adapter, sent: Table, environ: Mapping[str, str]) -> Adapter | None:
-    """The host that sent the event, which may be running another's hooks.
+class HookCall(NamedTuple):
+    """One event, with all that is needed to answer it."""
 
-    None if it runs one of ours that suits it better, since the model must get the text once.
-    """
-    others = map(adapters.named, named.also_run_by)
-    host = next((it for it in others if it.is_sender(sent, environ)), None)
-    if host is None:
-        return named
-    better = host.runs_hooks_of[: host.runs_hooks_of.index(named.name)]
-    return None if any(_has_hooks(adapters.named(name)) for name in better) else host
+    context: Context
+    event: Event
+    host: Adapter
+    # What the session has been shown so far: see session_history.py.
+    shown: set[int]
+    # Whether the session's turns are stored, under --capture.
+    captures: bool
 
 
-def answer(context: Context, event: Event, host: Adapter | None) -> HookOutput:
-    """`host` is None for a bare `nmemory hook`."""
-    seen: set[int] = set()
-    if session := event.parent or ("" if _is_anew(event) else event.session):
-        with context.store.read() as tx:
-            seen = hook_history.to(tx, session)
+def needs_store(event: Event, captures: bool) -> bool:
+    """Return whether the event could get an answer, so that opening the store is worth it."""
     if event.kind == "tool":
-        from nmemory.hooks.file_events import after_tool
-
-        return after_tool(context, event, seen)
-    from nmemory.hooks import events
-
-    if event.kind == "prompt":
-        return events.at_prompt(context, event.prompt, seen)
-    if event.kind == "subagent":
-        return events.at_subagent(context, host.limit if host else Adapter.limit)
-    output = events.at_start(context, seen, host)
-    if event.source != "fork":
-        return output
-    # A fork has its parent's context under a new id. Even an unknown parent was briefed.
-    text = output.text if event.parent else ""
-    return output._replace(text=text, marks=(*output.marks, *seen))
+        return bool(event.files)
+    return event.kind != "stop" or (captures and not event.subagent)
 
 
-def record(context: Context, event: Event, host: Adapter | None, output: HookOutput) -> None:
-    """Numbers only, and only if no other process is writing: the host must not wait for this."""
-    now = context.clock()
-
-    def note(tx: Transaction) -> None:
-        if _is_anew(event):
-            hook_history.restart(tx, event.session, now)
-        if event.session and event.kind != "subagent":
-            hook_history.record(tx, event.session, output.capsules + output.marks, now)
-        if event.kind in ("prompt", "tool"):
-            usage.record(tx, output.capsules, now)
-        if host:
-            hook_history.record_run(tx, host.name, now)
-        if host and output.newest is not None:
-            hook_history.record_newest(tx, host.name, context.project, output.newest)
-
-    if output.capsules or event.kind == "start":
-        context.store.note(note)
+def answer(context: Context, event: Event, host: Adapter, captures: bool = False) -> HookOutput:
+    """Return what to say to an event. The caller prints it, then saves it in the history."""
+    shown = session_history.load(context, event)
+    return _EVENTS[event.kind](HookCall(context, event, host, shown, captures))
 
 
-def _is_anew(event: Event) -> bool:
-    """Only a resumed session still has what it was shown under its id."""
-    return event.kind == "start" and event.source != "resume"
+def _start(call: HookCall) -> HookOutput:
+    from nmemory.hooks import session_start
+
+    last_words = _catch_up(call) if call.captures else ""
+    output = session_start.at_start(call.context, call.shown, call.host, last_words)
+    if call.event.source == "fork":
+        return session_start.for_fork(output, call.event, call.shown)
+    return output
 
 
-def _has_hooks(host: Adapter) -> bool:
-    from nmemory.hooks.adapters.settings_places import Folders
+def _catch_up(call: HookCall) -> str:
+    """Store the turns that earlier sessions left unread, and quote one that left no handoff."""
+    from nmemory.hooks import followed_sessions
 
-    path = host.place(Folders()).hooks
-    if not (path and os.path.isfile(path)):
-        return False
-    return f"--host {host.name}".encode() in path.read_bytes()
+    if unread := followed_sessions.with_unread_turns(call.context):
+        from nmemory.hooks import captured_turns
+
+        captured_turns.catch_up(call.context, unread)
+    if abandoned := followed_sessions.without_handoff(call.context, call.host, call.event):
+        from nmemory.hooks import last_exchange
+
+        return last_exchange.quote(call.context, abandoned)
+    return ""
+
+
+def _subagent(call: HookCall) -> HookOutput:
+    from nmemory.hooks import session_start
+
+    return session_start.at_subagent(call.context, call.host.limit)
+
+
+def _prompt(call: HookCall) -> HookOutput:
+    from nmemory.hooks import prompts
+
+    return prompts.at_prompt(call.context, call.event.prompt, call.shown)
+
+
+def _tool(call: HookCall) -> HookOutput:
+    from nmemory.hooks import touched_files
+
+    if call.captures and call.event.is_edit:
+        from nmemory.hooks import followed_sessions
+
+        followed_sessions.record_edit(call.context, call.host, call.event)
+    with touched_files.look_up(call.context, call.event, call.shown) as touched:
+        if touched is None:
+            return HookOutput()
+        from nmemory.hooks import file_notes
+
+        return file_notes.after_tool(call.context, touched, call.shown)
+
+
+def _stop(call: HookCall) -> HookOutput:
+    from nmemory.hooks import captured_turns
+
+    return captured_turns.at_stop(call.context, call.host, call.event)
+
+
+_EVENTS: dict[Kind, Callable[[HookCall], HookOutput]] = {
+    "start": _start,
+    "subagent": _subagent,
+    "prompt": _prompt,
+    "tool": _tool,
+    "stop": _stop,
+}

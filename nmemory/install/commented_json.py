@@ -1,4 +1,4 @@
-"""JSON with comments and trailing commas. An edit touches only the values that changed."""
+"""Reads and edits JSON that has comments and trailing commas, touching only what changed."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _TRAILING_COMMA = _STRING + r"|,(?=\s*+[]}])"
 _GAP = re.compile(r"[\s,:]*")
 
 
-class _Item(NamedTuple):
+class _Member(NamedTuple):
     """A member of an object or of a list. `start` is that of its key, if it has one."""
 
     key: str | None
@@ -26,38 +26,39 @@ def without_comments(text: str) -> str:
     return _blanked(_COMMENT, text)
 
 
-def plain(text: str) -> str:
-    """As strict JSON, with every value where it was, so that an error's line and column hold."""
+def as_strict_json(text: str) -> str:
+    """Blank out comments and trailing commas, so that an error's line and column still hold."""
     return _blanked(_TRAILING_COMMA, without_comments(text))
 
 
 def comments(text: str) -> list[str]:
-    return [found[0].strip() for found in re.finditer(_COMMENT, text) if not found[1]]
+    return [match[0].strip() for match in re.finditer(_COMMENT, text) if not match[1]]
 
 
 def edited(text: str, data: dict[str, Any], indent: str) -> str:
-    """The text, changed to say `data`. Comments stay, even those inside a value that goes."""
-    if not plain(text).strip():
+    """Return the JSON text, changed to say `data`. Comments stay, even inside a removed value."""
+    if not as_strict_json(text).strip():
         text = text.rstrip() + "\n{}\n"
     # One change at a time, since each moves all that follows it.
-    while (changed := _Editor(text, indent).first_change(data)) is not None:
+    while (changed := _JsonEditor(text, indent).first_change(data)) is not None:
         text = changed
     return text
 
 
-class _Editor:
+class _JsonEditor:
     def __init__(self, text: str, indent: str) -> None:
         self._text, self._indent = text, indent
         self._bare = without_comments(text)
-        self._plain = plain(text)
+        self._strict = as_strict_json(text)
 
     def first_change(self, data: dict[str, Any]) -> str | None:
+        """Return the text with its first difference from `data` put right; None if it has none."""
         start = self._skip(0)
         old, end = self._decode(start)
-        return self._change(_Item(None, old, start, start, end), data)
+        return self._change(_Member(None, old, start, start, end), data)
 
-    def _change(self, old: _Item, new: Any) -> str | None:
-        """The text with the first difference put right; None if there is none."""
+    def _change(self, old: _Member, new: Any) -> str | None:
+        """Return the text with one member a step nearer to `new`; None if they are equal."""
         if _canonical(old.value) == _canonical(new):
             return None
         if isinstance(old.value, dict) and isinstance(new, dict):
@@ -67,7 +68,7 @@ class _Editor:
         value = self._written(new, self._margin(old.start))
         return self._cut(old.value_start, old.end, value)
 
-    def _change_object(self, old: _Item, new: dict[str, Any]) -> str | None:
+    def _change_object(self, old: _Member, new: dict[str, Any]) -> str | None:
         items = self._items(old)
         for place, item in enumerate(items):
             if item.key not in new:
@@ -77,9 +78,9 @@ class _Editor:
         key = next(key for key in new if key not in old.value)
         return self._appended(old, items, f"{json.dumps(key)}: ", new[key])
 
-    def _change_list(self, old: _Item, new: list[Any]) -> str | None:
+    def _change_list(self, old: _Member, new: list[Any]) -> str | None:
         items = self._items(old)
-        before, after = (list(map(_canonical, it)) for it in (old.value, new))
+        before, after = (list(map(_canonical, values)) for values in (old.value, new))
         steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
         place = next(step[1] for step in steps if step[0] != "equal")
         if len(before) > len(after):
@@ -91,7 +92,7 @@ class _Editor:
         )
         return self._change(items[place], new[place])
 
-    def _removed(self, items: list[_Item], place: int) -> str:
+    def _removed(self, items: list[_Member], place: int) -> str:
         item = items[place]
         comma = self._comma_after(item)
         text = self._cut(item.start, item.end if comma is None else comma + 1, "")
@@ -99,7 +100,7 @@ class _Editor:
             text = text[:before] + text[before + 1 :]
         return text
 
-    def _appended(self, container: _Item, items: list[_Item], label: str, value: Any) -> str:
+    def _appended(self, container: _Member, items: list[_Member], label: str, value: Any) -> str:
         text, closing, outer = self._text, container.end - 1, self._margin(container.start)
         margin = outer + self._indent
         # After any comment that follows the last item.
@@ -112,28 +113,31 @@ class _Editor:
         return f"{text[:at]}{new}{',' if items else ''}{ending}{text[closing:]}"
 
     def _cut(self, start: int, end: int, new: str) -> str:
-        """Replaces a span, but keeps its comments. A line that is left blank goes."""
-        kept = "".join(f"{it}\n{self._margin(start)}" for it in comments(self._text[start:end]))
+        """Return the text with a span replaced, but its comments kept. A line left blank goes."""
+        kept = "".join(
+            f"{comment}\n{self._margin(start)}" for comment in comments(self._text[start:end])
+        )
         before, after = self._text[:start], self._text[end:]
         if not (kept or new) and after.lstrip(" \t").startswith(("\n", "\r\n")):
             before = before.rstrip(" \t")
             after = after.partition("\n")[2] if before.endswith("\n") else after
         return before + kept + new + after
 
-    def _items(self, container: _Item) -> list[_Item]:
+    def _items(self, container: _Member) -> list[_Member]:
         items, at = [], self._skip(container.value_start + 1)
         while at < container.end - 1:
             key, key_end = self._decode(at) if isinstance(container.value, dict) else (None, at)
             value, end = self._decode(value_start := self._skip(key_end))
-            items.append(_Item(key, value, at, value_start, end))
+            items.append(_Member(key, value, at, value_start, end))
             at = self._skip(end)
         return items
 
-    def _comma_after(self, item: _Item) -> int | None:
+    def _comma_after(self, item: _Member) -> int | None:
         at = len(self._bare) - len(self._bare[item.end :].lstrip())
         return at if self._bare[at] == "," else None
 
     def _margin(self, at: int) -> str:
+        """Return the indentation of the line that holds an offset."""
         line = self._text[self._text.rfind("\n", 0, at) + 1 : at]
         return line[: len(line) - len(line.lstrip())]
 
@@ -142,17 +146,18 @@ class _Editor:
         return text.replace("\n", f"\n{margin}")
 
     def _skip(self, at: int) -> int:
-        gap = _GAP.match(self._plain, at)
+        gap = _GAP.match(self._strict, at)
         return gap.end() if gap else at
 
     def _decode(self, at: int) -> tuple[Any, int]:
-        return json.JSONDecoder().raw_decode(self._plain, at)
+        return json.JSONDecoder().raw_decode(self._strict, at)
 
 
 def _canonical(value: Any) -> str:
-    """Unlike `==`, this tells 1 from true, and finds NaN equal to itself."""
+    """Return a text to compare values by. Unlike `==`, it tells 1 from true and matches NaN."""
     return json.dumps(value, sort_keys=True)
 
 
 def _blanked(pattern: str, text: str) -> str:
-    return re.sub(pattern, lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+    """Replace a pattern's matches outside strings with spaces."""
+    return re.sub(pattern, lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)

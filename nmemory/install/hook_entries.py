@@ -1,4 +1,4 @@
-"""The hooks' entries in a host's settings: finding, adding and removing them. Nothing is saved.
+"""Finds, adds and removes our hooks in a host's settings, without saving them.
 
 Every host has a list under `hooks` for each event. An item is a handler, or a group of handlers.
 """
@@ -8,34 +8,34 @@ import shlex
 from typing import Any
 
 from nmemory.hooks.adapters.base import Adapter
-from nmemory.importers.transcripts.transcript_lines import READERS
-from nmemory.install.command_lines import with_flag
-from nmemory.install.server_entries import ServerEntry
-from nmemory.install.settings_file import Table, made, part
+from nmemory.install.server_entries import ServerEntry, with_flag
+from nmemory.install.settings_file import ensure_key, read_key
+from nmemory.install.settings_formats import Table
 
 
-def wanted(adapter: Adapter, capture: bool = False) -> list[str]:
-    """The events that `init` registers. Only under --capture has the hook work to do at a stop."""
+def wanted_events(adapter: Adapter, capture: bool = False) -> list[str]:
+    """Return the events that `init` registers. Only under --capture is there work at a stop."""
     return [name for name, kind in adapter.events.items() if capture or kind != "stop"]
 
 
-def handlers(data: Table, event: str) -> list[Table]:
-    """Those that run `nmemory hook`."""
-    items = part(part(data, "hooks", dict), event, list)
-    return [handler for item in items for handler in _handlers_in(item) if words_of(handler)]
+def our_handlers(data: Table, event: str) -> list[Table]:
+    """Return an event's handlers that run `nmemory hook`."""
+    items = read_key(read_key(data, "hooks", dict), event, list)
+    return [handler for item in items for handler in _handlers_in(item) if command_line(handler)]
 
 
 def registered(adapter: Adapter, data: Table) -> dict[str, list[Table]]:
-    return {event: found for event in adapter.events if (found := handlers(data, event))}
+    """Return our handlers in a host's settings, by event."""
+    return {event: handlers for event in adapter.events if (handlers := our_handlers(data, event))}
 
 
-def words_of(handler: Any) -> list[str] | None:
-    """A handler's command line, if that is `nmemory hook`."""
+def command_line(handler: Any) -> list[str] | None:
+    """Return the words of a handler's command, or None unless it is `nmemory hook`."""
     if not isinstance(handler, dict):
         return None
     command = str(handler.get(_command_key(handler)))
     try:
-        arguments = map(str, part(handler, "args", list))
+        arguments = map(str, read_key(handler, "args", list))
         words = [command, *arguments] if "args" in handler else shlex.split(command)
     except ValueError:
         return None
@@ -43,19 +43,19 @@ def words_of(handler: Any) -> list[str] | None:
 
 
 def add_hooks(adapter: Adapter, data: Table, server: ServerEntry, capture: bool = False) -> None:
-    """The hooks read the store and the project that the server's entry writes to."""
+    """Add or update our hooks, so that they use the store and project of the server's entry."""
     if server.place.hooks_version:
         data.setdefault("version", server.place.hooks_version)
     # A new hook starts from one that is there, and so gets the flags that its owner added.
-    found = (words_of(it[0]) or [] for it in registered(adapter, data).values())
-    usual = shlex.join(next(found, ["nmemory", "hook"]))
-    capture = adapter.name in READERS and (capture or "--capture" in shlex.split(usual))
-    for event in wanted(adapter, capture):
-        if not handlers(data, event):
+    existing = (command_line(handlers[0]) or [] for handlers in registered(adapter, data).values())
+    usual = shlex.join(next(existing, ["nmemory", "hook"]))
+    capture = adapter.can_capture and (capture or "--capture" in shlex.split(usual))
+    for event in wanted_events(adapter, capture):
+        if not our_handlers(data, event):
             new = adapter.hook_entry(adapter.events[event], usual)
-            made(made(data, "hooks", dict), event, list).append(new)
-        for handler in handlers(data, event):
-            former = words_of(handler) or []
+            ensure_key(ensure_key(data, "hooks", dict), event, list).append(new)
+        for handler in our_handlers(data, event):
+            former = command_line(handler) or []
             words = [server.command, *former[1:]]
             for flag in ("--db", "--project"):
                 if value := server.setting(flag):
@@ -70,13 +70,13 @@ def add_hooks(adapter: Adapter, data: Table, server: ServerEntry, capture: bool 
 
 
 def remove_hooks(adapter: Adapter, data: Table, former: dict[str, list[Table]]) -> None:
-    """Puts the `former` handlers in their places. Takes out the lists that held nothing else."""
-    for event, found in registered(adapter, data).items():
+    """Remove our hooks, or put the `former` handlers in their places, and drop emptied lists."""
+    for event, handlers in registered(adapter, data).items():
         restored = former.get(event, [])
-        for handler, before in zip(found, restored, strict=False):
+        for handler, before in zip(handlers, restored, strict=False):
             handler.clear()
             handler.update(before)
-        for handler in found[len(restored) :]:
+        for handler in handlers[len(restored) :]:
             _remove(data["hooks"][event], handler)
         if not data["hooks"][event]:
             del data["hooks"][event]
@@ -86,8 +86,8 @@ def remove_hooks(adapter: Adapter, data: Table, former: dict[str, list[Table]]) 
 
 def _remove(items: list[Any], handler: Table) -> None:
     for place, item in enumerate(items):
-        if any(it is handler for it in _handlers_in(item)):
-            if others := [it for it in _handlers_in(item) if it is not handler]:
+        if any(other is handler for other in _handlers_in(item)):
+            if others := [other for other in _handlers_in(item) if other is not handler]:
                 item["hooks"] = others
             else:
                 del items[place]
@@ -95,7 +95,7 @@ def _remove(items: list[Any], handler: Table) -> None:
 
 
 def _handlers_in(item: Any) -> list[Any]:
-    return part(item, "hooks", list) if isinstance(item, dict) and "hooks" in item else [item]
+    return read_key(item, "hooks", list) if isinstance(item, dict) and "hooks" in item else [item]
 
 
 def _command_key(handler: Table) -> str:

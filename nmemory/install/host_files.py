@@ -1,20 +1,20 @@
-"""What the hosts on this machine keep that bears on a repository: memory, rules and transcripts."""
+"""Finds the memory, rules and transcripts that this machine's hosts keep, for `import`."""
 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from nmemory.hooks import adapters
-from nmemory.hooks.adapters.settings_places import Folders
 from nmemory.importers import discovery, user_files
 from nmemory.importers.discovery import Importable
 from nmemory.importers.transcripts import transcript_import
 from nmemory.importers.transcripts.transcript_files import HOSTS, found_in, gemini_folder, header_of
+from nmemory.install.known_hosts import Folders, all_hosts
 from nmemory.records.errors import NMemoryError
+from nmemory.system import debug
 from nmemory.workspace.repositories import find
 
 _RULES = {"claude-code": "CLAUDE.md", "codex": "AGENTS.md", "gemini": "GEMINI.md"}
@@ -30,7 +30,8 @@ _HEAD_LINES = 50
 
 
 def notes(folders: Folders, top: Path) -> list[Importable]:
-    rules = (_home(folders, host) / name for host, name in _RULES.items())
+    """Return the user's own rules files, and Claude Code's memory of the repository at `top`."""
+    rules = (_host_folder(folders, host) / name for host, name in _RULES.items())
     memory = _auto_memory(folders, top)
     has_memory = any(memory.glob("*.md"))
     return [
@@ -40,12 +41,12 @@ def notes(folders: Folders, top: Path) -> list[Importable]:
 
 
 def sessions(folders: Folders, top: Path) -> Iterator[Importable]:
-    """The transcripts of sessions that ran in this clone, or in any of its worktrees."""
+    """Yield each host's transcripts of the sessions that ran in this clone or its worktrees."""
     clone = cache(_clone)
     for name, (title, inside) in _TRANSCRIPTS.items():
         paths = [
             path
-            for path in _transcripts(_home(folders, HOSTS[name].name) / inside, name)
+            for path in _transcripts(_host_folder(folders, HOSTS[name].name) / inside, name)
             if (folder := _ran_in(path, name)) and clone(folder) == clone(str(top))
         ]
         if paths:
@@ -55,16 +56,16 @@ def sessions(folders: Folders, top: Path) -> Iterator[Importable]:
             yield Importable(f"{title} sessions", name, paths, load)
 
 
-def _home(folders: Folders, host: str) -> Path:
-    place = adapters.named(host).place(folders)
+def _host_folder(folders: Folders, host: str) -> Path:
+    place = next(known.place for known in all_hosts(folders) if known.name == host)
     # Claude Code's list of servers lies outside its folder.
     return (place.hooks if host == "claude-code" and place.hooks else place.file).parent
 
 
 def _auto_memory(folders: Folders, top: Path) -> Path:
-    """All worktrees share that of the main one."""
-    home = _home(folders, "claude-code")
-    with suppress(NMemoryError):
+    """Return the folder of Claude Code's memory. All worktrees share that of the main one."""
+    home = _host_folder(folders, "claude-code")
+    with debug.ignoring(NMemoryError):
         moved = user_files.read_object(home / "settings.json").get("autoMemoryDirectory")
         if moved and isinstance(moved, str):
             return folders.home / moved.removeprefix("~/")
@@ -74,15 +75,18 @@ def _auto_memory(folders: Folders, top: Path) -> Path:
 
 
 def _transcripts(folder: Path, name: str) -> Iterator[Path]:
-    with suppress(NMemoryError):
-        yield from (it for it in found_in(folder, HOSTS[name]) if it.suffix != ".zst")
+    with debug.ignoring(NMemoryError):
+        yield from (path for path in found_in(folder, HOSTS[name]) if path.suffix != ".zst")
 
 
 def _ran_in(path: Path, name: str) -> str:
-    """The name of the folder around a transcript is no proof: /srv/a-b and /srv/a/b share one."""
+    """Return the folder that a transcript's session ran in, or "" if it does not say.
+
+    The name of the folder around the transcript is no proof: /srv/a-b and /srv/a/b share one.
+    """
     if name == "gemini-transcript":
         return gemini_folder(path)
-    with suppress(NMemoryError), closing(user_files.json_lines(path)) as lines:
+    with debug.ignoring(NMemoryError), closing(user_files.json_lines(path)) as lines:
         for _, line, _ in islice(lines, _HEAD_LINES):
             if isinstance(line, dict) and (header := header_of(line)) and header.folder:
                 return "" if header.is_subagent or "\0" in header.folder else header.folder
@@ -90,6 +94,6 @@ def _ran_in(path: Path, name: str) -> str:
 
 
 def _clone(folder: str) -> str:
-    """A folder that is in no repository stands for itself."""
+    """Return the clone that a folder is in. A folder in no repository stands for itself."""
     here = find(folder) if os.path.isabs(folder) else None
     return here.clone if here else os.path.normpath(folder)

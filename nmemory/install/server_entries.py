@@ -1,12 +1,15 @@
-"""The server's entry in a host's settings: finding, adding and removing it. Nothing is saved."""
+"""Finds, adds and removes the server's entry in a host's settings, without saving them."""
 
 import os
 from typing import NamedTuple
 
-from nmemory.context import AUTO
-from nmemory.hooks.adapters.settings_places import SettingsPlace
-from nmemory.install.command_lines import value_of, with_flag
-from nmemory.install.settings_file import Table, made, part
+from nmemory.context import AUTO, Settings, read_settings
+from nmemory.install.known_hosts import SettingsPlace
+from nmemory.install.settings_file import ensure_key, read_key
+from nmemory.install.settings_formats import Table
+
+# The switches that `init` gives every entry.
+_SWITCHES = ("--brief",)
 
 
 class Launch(NamedTuple):
@@ -21,7 +24,7 @@ class Launch(NamedTuple):
 
 
 class ServerEntry(NamedTuple):
-    """An entry, read by the keys that its host uses."""
+    """The server's entry in a host's settings, read by the keys that this host uses."""
 
     place: SettingsPlace
     table: Table
@@ -30,31 +33,31 @@ class ServerEntry(NamedTuple):
     def command(self) -> str:
         if self.place.arguments_key:
             return str(self.table.get(self.place.command_key))
-        return str(next(iter(part(self.table, self.place.command_key, list)), None))
+        return str(next(iter(read_key(self.table, self.place.command_key, list)), None))
 
     @property
     def arguments(self) -> list[str]:
         key = self.place.arguments_key
-        words = part(self.table, key or self.place.command_key, list)
+        words = read_key(self.table, key or self.place.command_key, list)
         return [str(word) for word in (words if key else words[1:])]
 
     @property
     def starts_directly(self) -> bool:
-        """False where a wrapper such as ssh starts it: then the arguments are the wrapper's."""
+        """Return whether it runs `nmemory` itself, and not a wrapper such as ssh."""
         return os.path.basename(self.command) == "nmemory"
 
     @property
     def is_customised(self) -> bool:
-        """Whether it holds anything that `add_server` could not make again."""
+        """Return whether it holds anything that `add_server` could not make again."""
         usual = {"type", self.place.command_key, self.place.arguments_key, *self.place.fixed}
-        words = [word for word in self.arguments if word != "--brief"]
+        words = [word for word in self.arguments if word not in _SWITCHES]
         return bool(self.table.keys() - usual) or words != ["--project", AUTO]
 
     def setting(self, flag: str) -> str | None:
-        """The value that it gives `--db` or `--project`, by flag or by variable."""
-        variables = part(self.table, self.place.variables_key, dict)
+        """Return the value that it gives `--db` or `--project`, by flag or by variable."""
+        variables = read_key(self.table, self.place.variables_key, dict)
         variable = variables.get(f"NMEMORY_{flag[2:].upper()}")
-        return value_of(self.arguments, flag) or (variable and str(variable)) or None
+        return flag_value(self.arguments, flag) or (variable and str(variable)) or None
 
     def set_command_line(self, command: str, arguments: list[str]) -> None:
         key = self.place.arguments_key
@@ -64,49 +67,62 @@ class ServerEntry(NamedTuple):
                 self.table[name] = value
 
 
-def server(place: SettingsPlace, data: Table) -> ServerEntry | None:
+def settings_in_host(db: str | None = None) -> Settings:
+    """Return the settings of a server that a host starts with none of this shell's variables."""
+    return read_settings(db, environ={"HOME": os.environ["HOME"]})
+
+
+def find_server(place: SettingsPlace, data: Table) -> ServerEntry | None:
     name = _server_name(place, data)
-    return ServerEntry(place, part(data[place.table], name, dict)) if name else None
+    return ServerEntry(place, read_key(data[place.table], name, dict)) if name else None
 
 
 def folder_servers(place: SettingsPlace, data: Table) -> dict[str, ServerEntry]:
-    """Claude Code's entries for single folders. In its folder, one wins over the user's."""
-    folders = part(data, "projects", dict) if place.file.name == ".claude.json" else {}
-    found = {folder: server(place, it) for folder, it in folders.items() if isinstance(it, dict)}
-    return {folder: entry for folder, entry in found.items() if entry}
+    """Return Claude Code's entries for single folders. In its folder, one wins over the user's."""
+    folders = read_key(data, "projects", dict) if place.file.name == ".claude.json" else {}
+    entries = {
+        folder: find_server(place, settings)
+        for folder, settings in folders.items()
+        if isinstance(settings, dict)
+    }
+    return {folder: entry for folder, entry in entries.items() if entry}
 
 
 def add_server(place: SettingsPlace, data: Table, launch: Launch) -> ServerEntry:
-    """An entry that is there keeps its name, its other arguments and its other keys."""
-    entry = server(place, data)
+    """Add the entry, or bring it up to date. It keeps its name, other arguments and other keys."""
+    entry = find_server(place, data)
     if entry is None:
         new = ServerEntry(place, dict(place.fixed))
-        # Only a new entry is brief: a program may be reading the replies of an older one.
-        new.set_command_line(launch.command, ["--project", AUTO, "--brief"])
-        made(data, place.table, dict)["nmemory"] = new.table
+        new.set_command_line(launch.command, ["--project", AUTO, *_SWITCHES])
+        ensure_key(data, place.table, dict)["nmemory"] = new.table
         entry = ServerEntry(place, data[place.table]["nmemory"])
     if not entry.starts_directly:
         return entry
     words = entry.arguments
     if not entry.setting("--project"):
         words += ["--project", AUTO]
+    words += [switch for switch in _SWITCHES if switch not in words]
     if launch.db and (launch.db_is_chosen or not entry.setting("--db")):
         words = with_flag(words, "--db", launch.db)
     entry.set_command_line(launch.command, words)
     if launch.journal:
-        made(entry.table, place.variables_key, dict).setdefault("NMEMORY_JOURNAL", launch.journal)
+        ensure_key(entry.table, place.variables_key, dict).setdefault(
+            "NMEMORY_JOURNAL", launch.journal
+        )
     return entry
 
 
-def remove_server(place: SettingsPlace, data: Table, former: Table | None = None) -> None:
-    """Puts `former` in its place, if given. An entry with a wrapper is not ours, so it stays."""
-    entry = server(place, data)
+def remove_server(place: SettingsPlace, data: Table, former: Table) -> None:
+    """Remove the entry, or put `former` in its place. One with a wrapper is not ours, and stays."""
+    entry = find_server(place, data)
     if entry is None or not entry.starts_directly:
         return
     if former:
         for key in entry.table.keys() - former.keys():
             del entry.table[key]
-        entry.table.update({key: it for key, it in former.items() if entry.table.get(key) != it})
+        for key, value in former.items():
+            if entry.table.get(key) != value:
+                entry.table[key] = value
         return
     del data[place.table][_server_name(place, data)]
     if not data[place.table]:
@@ -114,10 +130,33 @@ def remove_server(place: SettingsPlace, data: Table, former: Table | None = None
 
 
 def _server_name(place: SettingsPlace, data: Table) -> str | None:
-    servers = part(data, place.table, dict)
+    """Return the name of our entry: `nmemory`, or else that of the first to run the command."""
+    servers = read_key(data, place.table, dict)
     if "nmemory" in servers:
         return "nmemory"
-    tables = {name: it for name, it in servers.items() if isinstance(it, dict)}
+    tables = {name: table for name, table in servers.items() if isinstance(table, dict)}
     return next(
-        (name for name, it in tables.items() if ServerEntry(place, it).starts_directly), None
+        (name for name, table in tables.items() if ServerEntry(place, table).starts_directly), None
     )
+
+
+def flag_value(words: list[str], flag: str) -> str | None:
+    """Return a flag's value in a command line, given as `--flag value` or `--flag=value`."""
+    place = _last_place(words, flag)
+    if place is None:
+        return None
+    return words[place].partition("=")[2] or next(iter(words[place + 1 :]), None)
+
+
+def with_flag(words: list[str], flag: str, value: str) -> list[str]:
+    """Return a command line with a flag set to this value, whether or not it had the flag."""
+    place = _last_place(words, flag)
+    if place is None:
+        return [*words, flag, value]
+    if flag_value(words, flag) == value:
+        return words
+    return [*words[:place], flag, value, *words[place + (1 if "=" in words[place] else 2) :]]
+
+
+def _last_place(words: list[str], flag: str) -> int | None:
+    return max((n for n, word in enumerate(words) if word.partition("=")[0] == flag), default=None)

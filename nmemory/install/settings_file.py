@@ -1,4 +1,4 @@
-"""A host's settings file: read as it was saved, and written back the same way."""
+"""Reads a host's settings file as it was saved, and writes it back the same way."""
 
 import codecs
 import os
@@ -10,20 +10,19 @@ from pathlib import Path
 from typing import TypeVar
 
 from nmemory.install import settings_formats
-from nmemory.install.settings_formats import CannotEdit as CannotEdit
-from nmemory.install.settings_formats import Table as Table
+from nmemory.install.settings_formats import CannotEdit, Table
 from nmemory.system import atomic_file
 
 T = TypeVar("T")
 
 
 class SettingsFile:
-    """`data` is the file's content, to be changed in place. A missing file is an empty one."""
+    """A settings file, whose content is changed in place in `data`. A missing file is empty."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.backup = path.with_name(f"{path.name}.nmemory-backup")
-        language = settings_formats.of(path)
+        language = settings_formats.language_of(path)
         try:
             self.saved = path.read_bytes() if os.path.lexists(path) else None
             self._source = language((self.saved or b"").decode("utf-8-sig"))
@@ -42,10 +41,10 @@ class SettingsFile:
         if isinstance(self._source, settings_formats.Plugin) and self.data:
             # Its code may be an earlier version's.
             return self.encoded() != self.saved
-        return bool(plain(self.data) != plain(self._source.read()))
+        return bool(plain_copy(self.data) != plain_copy(self._source.read()))
 
     def encoded(self) -> bytes:
-        """`data`, with the comments, indentation, line ends and byte-order mark of the file."""
+        """Return `data` as bytes, with the file's comments, indentation, line ends and BOM."""
         text, before = self._source.written(self.data), self._source.text
         if before.count("\r\n") == before.count("\n") > 0:
             text = re.sub(r"\r?\n", "\r\n", text)
@@ -54,20 +53,24 @@ class SettingsFile:
         return mark + text.encode(errors="backslashreplace")
 
     def as_before(self, is_disposable: bool) -> bytes | None:
-        """After an undo: the backup, if it says the same; None if `init` made the file."""
+        """Return the bytes to save after an undo: the backup's, if that says the same as `data`.
+
+        Return None if the file is to be deleted, because `init` made it and nothing is left in it.
+        """
         content = self.encoded()
         has_backup = os.path.lexists(self.backup)
         if not has_backup or isinstance(self._source, settings_formats.Plugin):
-            is_empty = not (_filled(self.data) or self._source.comments())
+            is_empty = not (_real_settings(self.data) or self._source.comments())
             return None if is_empty and is_disposable and not self.path.is_symlink() else content
         with suppress(CannotEdit):
             backup = SettingsFile(self.backup)
             has_same_comments = backup._source.comments() == self._source.comments()
-            if has_same_comments and _filled(backup.data) == _filled(self.data):
+            if has_same_comments and _real_settings(backup.data) == _real_settings(self.data):
                 return backup.saved
         return content
 
     def check_writable(self) -> None:
+        """Raise CannotEdit if the file is read-only or hard-linked."""
         if self.saved is None:
             return
         status = self.path.stat()
@@ -77,7 +80,7 @@ class SettingsFile:
             raise CannotEdit("it has another hard link, which replacing it would cut off")
 
     def replace(self, content: bytes | None) -> None:
-        """Backs the file up, then swaps it whole; None removes it. A link keeps leading to it."""
+        """Back the file up and swap in the content, keeping any symbolic link. None deletes it."""
         try:
             if content is None:
                 self.path.unlink()
@@ -93,17 +96,17 @@ class SettingsFile:
 
 
 def snippet(path: Path, data: Table) -> str:
-    """Settings in the language of this file, for its owner to paste."""
-    return settings_formats.of(path)("").written(data).strip()
+    """Return settings in the language of this file, for its owner to paste."""
+    return settings_formats.language_of(path)("").written(data).strip()
 
 
-def plain(value: T) -> T:
-    """A copy in Python's own types. Those of tomlkit also hold layout, and compare unreliably."""
+def plain_copy(value: T) -> T:
+    """Return a deep copy in Python's own types, since those of tomlkit compare unreliably."""
     return value.unwrap() if hasattr(value, "unwrap") else deepcopy(value)
 
 
-def part(table: Table, key: str, kind: type[T]) -> T:
-    """What is under a key; an empty one, which is not added, if there is nothing."""
+def read_key(table: Table, key: str, kind: type[T]) -> T:
+    """Return the list or table under a key. If there is none, return an empty one, unattached."""
     value = table.get(key)
     if value is None:
         return kind()
@@ -114,19 +117,20 @@ def part(table: Table, key: str, kind: type[T]) -> T:
     return value
 
 
-def made(table: Table, key: str, kind: type[T]) -> T:
-    """What is under a key, which is added if there is nothing."""
+def ensure_key(table: Table, key: str, kind: type[T]) -> T:
+    """Return the list or table under a key, adding an empty one if there is none."""
     if table.get(key) is None:
         table[key] = kind()
-    return part(table, key, kind)
+    return read_key(table, key, kind)
 
 
-def _filled(data: Table) -> Table:
-    """Without what sets nothing: an empty table, or the version of a file of hooks."""
-    return {key: it for key, it in plain(data).items() if it not in ({}, None) and key != "version"}
+def _real_settings(data: Table) -> Table:
+    """Return the data without what sets nothing: an empty table, or a hooks file's version."""
+    pairs = plain_copy(data).items()
+    return {key: value for key, value in pairs if value not in ({}, None) and key != "version"}
 
 
 def _write(path: Path, content: bytes, like: os.stat_result | None) -> None:
-    """A new file is its owner's alone, since settings come to hold keys."""
+    """Write a file and its folders. A new file is its owner's alone, as settings may hold keys."""
     path.parent.mkdir(parents=True, exist_ok=True)
     atomic_file.write(str(path), [content], like)

@@ -1,8 +1,9 @@
-"""The languages that hosts' settings are written in. Each reads a text, and writes it back."""
+"""Reads and writes the languages of hosts' settings: JSON, TOML, YAML and OpenCode's plugin."""
 
 import json
 import re
 import tomllib
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -21,11 +22,11 @@ _CHANGES_OTHER_KEYS = "an edit would change the meaning of its other keys"
 
 
 class CannotEdit(Exception):
-    """Why a file has to be left to its owner."""
+    """Raised with the reason why a settings file has to be left to its owner."""
 
 
 class Language:
-    """One file's text."""
+    """The text of one settings file. A subclass parses and rewrites it in one language."""
 
     name: str
 
@@ -36,7 +37,7 @@ class Language:
         raise NotImplementedError
 
     def written(self, data: Table) -> str:
-        """The text that says `data`, and is otherwise as near to this one as can be."""
+        """Return a text that says `data`, and is otherwise as near to this one as can be."""
         raise NotImplementedError
 
     def comments(self) -> list[str]:
@@ -49,10 +50,10 @@ class Json(Language):
     _loss: str | None = None
 
     def read(self) -> Any:
-        plain = commented_json.plain(self.text)
-        if not plain.strip():
+        strict = commented_json.as_strict_json(self.text)
+        if not strict.strip():
             return {}
-        return json.loads(plain, object_pairs_hook=self._table, parse_float=self._number)
+        return json.loads(strict, object_pairs_hook=self._table, parse_float=self._number)
 
     def written(self, data: Table) -> str:
         if self._loss:
@@ -87,11 +88,9 @@ class Toml(Language):
     def written(self, data: Table) -> str:
         text = tomlkit.dumps(data)
         # Among dotted keys, tomlkit can open a table above keys that do not belong in it.
-        try:
+        with suppress(tomllib.TOMLDecodeError):
             if data == tomllib.loads(text):
                 return text
-        except tomllib.TOMLDecodeError:
-            pass
         raise CannotEdit(_CHANGES_OTHER_KEYS)
 
 
@@ -133,7 +132,7 @@ class Plugin(Language):
         return []
 
 
-def of(path: Path) -> type[Language]:
-    """By the file's extension, which in a backup's name is not the last."""
+def language_of(path: Path) -> type[Language]:
+    """Return a file's language by its extension, which in a backup's name is not the last."""
     by_suffix = {".toml": Toml, ".yaml": Yaml, ".js": Plugin}
-    return next((by_suffix[it] for it in path.suffixes if it in by_suffix), Json)
+    return next((by_suffix[suffix] for suffix in path.suffixes if suffix in by_suffix), Json)

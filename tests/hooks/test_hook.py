@@ -6,10 +6,11 @@ import re
 import time
 
 import pytest
+from nmemory.importers.transcripts.transcript_lines import READERS
+from nmemory.install import known_hosts
 
-from nmemory.hooks import adapters, dispatch
-from nmemory.hooks.adapters.base import Event
-from nmemory.hooks.adapters.settings_places import Folders
+from nmemory.hooks import adapters, dispatch, session_history
+from nmemory.hooks.adapters.base import Event, HookOutput
 from tests.support import InProcess
 
 CLAUDE, CODEX = adapters.named("claude-code"), adapters.named("codex")
@@ -19,7 +20,7 @@ PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n-x\n+y\n*** Add File: b c.p
 def said(memory, kind, host=CLAUDE, session="one", **fields):
     event = Event(kind, "", session, "", **fields)
     output = dispatch.answer(memory.context, event, host)
-    dispatch.record(memory.context, event, host, output)
+    session_history.save(memory.context, event, host, output)
     return output.text
 
 
@@ -115,7 +116,6 @@ def test_a_start_tells_what_others_added_since_this_host_was_here(memory, tmp_pa
     assert heads(text) == ["cap-1 decision", "cap-6 new", "cap-3 new"]
     assert "no need to call memory_bootstrap" in text
     assert "others added" not in said(memory, "start") + said(memory, "start", CODEX)
-    assert "bootstrap" not in said(memory, "start", None)
 
 
 def test_a_fork_repeats_nothing(memory):
@@ -134,9 +134,9 @@ def test_a_forks_parent_is_named_only_when_it_is_certain(tmp_path):
     sent |= {"session_id": "new", "transcript_path": str(tmp_path / "new.jsonl")}
     for name in ("old", "parent", "new"):
         (tmp_path / f"{name}.jsonl").touch()
-    assert CLAUDE.event(sent).parent == ""
+    assert CLAUDE.read_event(sent).parent == ""
     os.utime(tmp_path / "old.jsonl", (0, time.time() - 3600))
-    assert CLAUDE.event(sent).parent == "parent"
+    assert CLAUDE.read_event(sent).parent == "parent"
 
 
 def tool(name, event="PostToolUse", **arguments):
@@ -166,16 +166,16 @@ def tool(name, event="PostToolUse", **arguments):
     ],
 )
 def test_each_host_names_its_files_in_its_own_way(host, sent, files, is_edit):
-    event = adapters.named(host).event(sent)
+    event = adapters.named(host).read_event(sent)
     assert (event.kind, list(event.files), event.is_edit) == ("tool", files, is_edit)
 
 
 def test_cursor_gives_its_workspace_and_takes_its_own_reply():
     sent = {"hook_event_name": "sessionStart", "conversation_id": "c", "workspace_roots": ["/api"]}
     cursor = adapters.named("cursor")
-    event = cursor.event(sent)
+    event = cursor.read_event(sent)
     assert (event.session, event.cwd) == ("c", "/api")
-    assert json.loads(cursor.reply(event, "x")) == {"additional_context": "x"}
+    assert json.loads(cursor.reply(event, HookOutput("x"))) == {"additional_context": "x"}
 
 
 @pytest.mark.parametrize(
@@ -193,8 +193,12 @@ def test_of_the_hook_files_that_a_host_runs_one_answers(
 ):
     monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path)})
     for count, name in enumerate(reversed(files), 1):
-        path = adapters.named(name).place(Folders()).hooks
+        path = known_hosts.chosen([name])[0].place.hooks
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"nmemory hook --host {name}")
-        found = [dispatch.sender(adapters.named(it), sent, environ) for it in files[-count:]]
+        found = [adapters.sender(adapters.named(it), sent, environ) for it in files[-count:]]
         assert [it.name for it in found if it] == [sender]
+
+
+def test_the_hosts_that_can_be_captured_are_those_with_a_reader():
+    assert {name for name in adapters.NAMES if adapters.named(name).can_capture} == set(READERS)

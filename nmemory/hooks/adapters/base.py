@@ -1,13 +1,10 @@
-"""What an adapter has to say about its host. The defaults are what most hosts do."""
+"""Defines the hook's input and output, and the adapter that translates both for a host."""
 
 import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from nmemory.hooks.adapters.settings_places import Folders, SettingsPlace
-
-Table = dict[str, Any]
+JsonObject = dict[str, Any]
 # `tool` is the end of a tool's call, and `stop` the end of the agent's turn.
 Kind = Literal["start", "prompt", "subagent", "tool", "stop"]
 
@@ -30,17 +27,37 @@ class Event(NamedTuple):
     transcript: str = ""
     # The session that a fork was made from, if that is known.
     parent: str = ""
+    # The id of the subagent that it comes from, with which `session` then ends.
+    subagent: str = ""
+
+
+class HookOutput(NamedTuple):
+    """What the hook says to one event."""
+
+    text: str = ""
+    # The numbers of the notes in the text, for the session's history.
+    capsules: tuple[int, ...] = ()
+    # For stderr.
+    warnings: tuple[str, ...] = ()
+    # What else the session has now been told, each as a `session_history.mark`.
+    marks: tuple[int, ...] = ()
+    # At a start, the number of the store's latest note.
+    newest: int | None = None
 
 
 class Adapter:
+    """Translates between one host's hook protocol and ours. The defaults suit most hosts."""
+
     name: str
     # Part of the name that the host gives as an MCP client, in lower case.
     client: str
-    # By the host's names for them.
+    # The events that it sends, by its own names for them.
     events: ClassVar[Mapping[str, Kind]]
     # The tools that read a file, and those that change one.
     reads: tuple[str, ...]
     edits: tuple[str, ...]
+    # Whether --capture can read its transcripts.
+    can_capture = False
     # The most characters that reach the model whole.
     limit = 9_000
     # The hosts whose hook files it runs, its own first; and those that run its file.
@@ -49,69 +66,78 @@ class Adapter:
     # What its user has to allow, since `init` grants nothing.
     to_allow = ""
 
-    def place(self, folders: "Folders") -> "SettingsPlace":
-        """Where its settings are, and their form."""
+    def hooks_file(self) -> str:
+        """Return the path of our hooks' file. Only a host with `runs_hooks_of` has to know it."""
         raise NotImplementedError
 
-    def hook_entry(self, kind: Kind, command: str) -> Table:
-        """One item in the list of an event's hooks."""
-        matcher = {"matcher": self.matcher} if kind == "tool" else {}
-        return {**matcher, "hooks": [self.handler(command)]}
+    def hook_entry(self, kind: Kind, command: str) -> JsonObject:
+        """Return the item that `init` adds to the list of an event's hooks."""
+        return {**self.matcher(kind), "hooks": [self.handler(command)]}
 
-    def handler(self, command: str) -> Table:
+    def handler(self, command: str) -> JsonObject:
+        """Return the part of a hook's entry that runs the command."""
         return {"type": "command", "command": command, "timeout": 10}
 
-    @property
-    def matcher(self) -> str:
-        return "|".join(self.reads + self.edits)
+    def matcher(self, kind: Kind) -> JsonObject:
+        """Return the key that limits a hook to the tools that touch files, if it is for tools."""
+        return {"matcher": "|".join(self.reads + self.edits)} if kind == "tool" else {}
 
-    def is_sender(self, sent: Table, environ: Mapping[str, str]) -> bool:
-        """Whether it sent this event to a hook that was registered for another host."""
+    def is_sender(self, sent: JsonObject, environ: Mapping[str, str]) -> bool:
+        """Return whether this host sent an event to a hook that was registered for another."""
         return False
 
-    def event(self, sent: Table) -> Event | None:
-        """None if the host has no such event."""
-        name = text(sent, "hook_event_name")
+    def read_event(self, sent: JsonObject) -> Event | None:
+        """Turn the host's JSON into an event, or return None if it is none of `events`."""
+        name = text_at(sent, "hook_event_name")
         if name not in self.events:
             return None
-        tool, arguments = text(sent, "tool_name"), sent.get("tool_input")
+        tool, arguments = text_at(sent, "tool_name"), sent.get("tool_input")
         is_on_files = tool in self.reads + self.edits and isinstance(arguments, dict)
         return Event(
             self.events[name],
             name,
             # A subagent has a context of its own.
-            text(sent, "session_id") + text(sent, "agent_id"),
-            text(sent, "cwd"),
-            text(sent, "source"),
-            text(sent, "prompt"),
-            self.files(tool, sent["tool_input"]) if is_on_files else (),
+            text_at(sent, "session_id") + text_at(sent, "agent_id"),
+            text_at(sent, "cwd"),
+            text_at(sent, "source"),
+            text_at(sent, "prompt"),
+            self.touched_files(tool, sent["tool_input"]) if is_on_files else (),
             tool in self.edits,
-            text(sent, "transcript_path"),
+            text_at(sent, "transcript_path"),
+            subagent=text_at(sent, "agent_id"),
         )
 
-    def files(self, tool: str, arguments: Table) -> tuple[str, ...]:
-        """What a call of one of `reads` or `edits` touched."""
-        if path := text(arguments, "file_path", "filePath", "notebook_path", "path"):
+    def touched_files(self, tool: str, arguments: JsonObject) -> tuple[str, ...]:
+        """Return the files that a call of one of `reads` or `edits` touched."""
+        if path := text_at(arguments, "file_path", "filePath", "notebook_path", "path"):
             return (path,)
-        return patched_files(text(arguments, "command", "input", "patchText"))
+        return patched_files(text_at(arguments, "command", "input", "patchText"))
 
-    def reply(self, event: Event, context: str) -> str:
-        """What the hook prints so that the model gets `context`."""
+    def reply(self, event: Event, output: HookOutput) -> str:
+        """Return what the hook prints. At a stop, any text makes the agent go on and heed it."""
+        if not output.text:
+            return ""
+        if event.kind == "stop":
+            return as_json({"decision": "block", "reason": output.text})
+        return self.add_context(event, output.text)
+
+    def add_context(self, event: Event, context: str) -> str:
+        """Return what to print so that the host adds a text to the model's context."""
         nested = {"hookEventName": event.name, "additionalContext": context}
         return as_json({"hookSpecificOutput": nested})
 
 
-def text(table: Table, *keys: str) -> str:
-    """The first of these keys that holds text."""
-    return next((it for key in keys if isinstance(it := table.get(key), str) and it), "")
+def text_at(table: JsonObject, *keys: str) -> str:
+    """Return the text under the first of these keys that holds any, or ""."""
+    return next((value for key in keys if isinstance(value := table.get(key), str) and value), "")
 
 
-def as_json(reply: Table) -> str:
+def as_json(reply: JsonObject) -> str:
     return json.dumps(reply, ensure_ascii=False) + "\n"
 
 
 def patched_files(patch: str) -> tuple[str, ...]:
-    """The files that a patch names, in the form that OpenAI's models write."""
+    """Return the files that a patch names, in the form that OpenAI's models write."""
     marks = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
     lines = patch.splitlines()
     return tuple(line.partition(": ")[2].strip() for line in lines if line.startswith(marks))

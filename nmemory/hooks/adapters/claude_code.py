@@ -1,13 +1,11 @@
-"""Claude Code, whose hook protocol the other hosts took as their model."""
+"""The adapter for Claude Code, whose hook protocol the other hosts took as their model."""
 
 import os
 import time
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from nmemory.hooks.adapters.base import Adapter, Event, Table
-
-if TYPE_CHECKING:
-    from nmemory.hooks.adapters.settings_places import Folders, SettingsPlace
+from nmemory.hooks.adapters.base import Adapter, Event, JsonObject
+from nmemory.system import debug
 
 
 class ClaudeCode(Adapter):
@@ -22,42 +20,40 @@ class ClaudeCode(Adapter):
     }
     reads = ("Read",)
     edits = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+    can_capture = True
     # Past 10,000 characters, it shows the model a preview in place of the text.
     limit = 9_000
     also_run_by = ("cursor", "vscode")
     to_allow = "It asks before it calls a tool. To allow all: /permissions, then add mcp__nmemory."
 
-    def place(self, folders: "Folders") -> "SettingsPlace":
-        moved = folders.variable("CLAUDE_CONFIG_DIR")
-        return folders.place(
-            (moved or folders.home) / ".claude.json",
-            fixed={"type": "stdio"},
-            hooks=(moved or folders.home / ".claude") / "settings.json",
-        )
-
-    def event(self, sent: Table) -> Event | None:
-        event, idle = super().event(sent), sent.get("seconds_since_last_response")
+    def read_event(self, sent: JsonObject) -> Event | None:
+        event, idle = super().read_event(sent), sent.get("seconds_since_last_response")
         if event and event.source == "fork" and isinstance(idle, int | float):
-            return event._replace(parent=_parent(event, idle))
+            return event._replace(parent=_find_parent(event, idle))
         return event
 
-    def reply(self, event: Event, context: str) -> str:
-        return context if event.kind in ("start", "prompt") else super().reply(event, context)
+    def add_context(self, event: Event, context: str) -> str:
+        is_plain = event.kind in ("start", "prompt")
+        return context if is_plain else super().add_context(event, context)
 
 
-def _parent(fork: Event, idle_seconds: float) -> str:
-    """No event names a fork's parent. But its transcript was written at or after its last reply.
+def _find_parent(fork: Event, idle_seconds: float) -> str:
+    """Return the id of the session that a fork was made from, or "" if that is not certain.
 
-    So if only one transcript in the folder is that recent, it is the parent's.
+    No event names it. But its transcript was written at or after its last reply, so if only one
+    transcript in the folder is that recent, it is the parent's.
     """
     since = time.time() - idle_seconds - 2
     try:
         with os.scandir(os.path.dirname(fork.transcript)) as files:
-            transcripts = [it for it in files if it.name.endswith(".jsonl")]
+            transcripts = [file for file in files if file.name.endswith(".jsonl")]
         recent = {
-            it.name.removesuffix(".jsonl") for it in transcripts if it.stat().st_mtime >= since
+            file.name.removesuffix(".jsonl")
+            for file in transcripts
+            if file.stat().st_mtime >= since
         }
-    except OSError:
+    except OSError as error:
+        debug.log_exception(error)
         return ""
     recent.discard(fork.session)
     return recent.pop() if len(recent) == 1 else ""

@@ -1,14 +1,12 @@
-"""Copilot CLI, whose events do not carry their name."""
+"""The adapter for Copilot CLI, whose events do not carry their name."""
 
 import json
+import os
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from nmemory.hooks.adapters.base import Adapter, Event, Kind, Table, as_json, text
-
-if TYPE_CHECKING:
-    from nmemory.hooks.adapters.settings_places import Folders, SettingsPlace
+from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, Kind, as_json, text_at
 
 # An event is known by the first of these fields that it has.
 _EVENT_WITH = {
@@ -18,6 +16,7 @@ _EVENT_WITH = {
     "source": "sessionStart",
     "prompt": "userPromptSubmitted",
 }
+_OWN_TOOL_NAMES = {"Read": "view", "Edit": "edit", "Write": "create"}
 
 
 class Copilot(Adapter):
@@ -32,29 +31,28 @@ class Copilot(Adapter):
     }
     reads = ("view",)
     edits = ("edit", "create", "apply_patch")
+    can_capture = True
     runs_hooks_of = ("copilot", "vscode")
     also_run_by = ("vscode",)
     to_allow = "It asks before it calls a tool. To allow all: copilot --allow-tool nmemory."
 
-    def place(self, folders: "Folders") -> "SettingsPlace":
-        own = folders.variable("COPILOT_HOME") or folders.home / ".copilot"
-        return folders.place(
-            own / "mcp-config.json", hooks=own / "hooks/nmemory.json", hooks_version=1
-        )
+    def hooks_file(self) -> str:
+        moved = os.environ.get("COPILOT_HOME", "")
+        home = os.path.abspath(moved) if moved.strip() else os.path.expanduser("~/.copilot")
+        return os.path.join(home, "hooks", "nmemory.json")
 
-    def hook_entry(self, kind: Kind, command: str) -> Table:
-        matcher = {"matcher": self.matcher} if kind == "tool" else {}
-        return {"type": "command", **matcher, "bash": command, "timeoutSec": 10}
+    def hook_entry(self, kind: Kind, command: str) -> JsonObject:
+        return {"type": "command", **self.matcher(kind), "bash": command, "timeoutSec": 10}
 
-    def is_sender(self, sent: Table, environ: Mapping[str, str]) -> bool:
+    def is_sender(self, sent: JsonObject, environ: Mapping[str, str]) -> bool:
         return "timestamp" in sent and "COPILOT_CLI" in environ
 
-    def event(self, sent: Table) -> Event | None:
-        if name := text(sent, "hook_event_name"):
+    def read_event(self, sent: JsonObject) -> Event | None:
+        if name := text_at(sent, "hook_event_name"):
             # To the hooks of VS Code it sends the usual fields, and Claude Code's names of tools.
-            tool = {"Read": "view", "Edit": "edit", "Write": "create"}.get(text(sent, "tool_name"))
+            tool = _OWN_TOOL_NAMES.get(text_at(sent, "tool_name"))
             own = {"hook_event_name": name[0].lower() + name[1:], "tool_name": tool}
-            return super().event(sent | own)
+            return super().read_event(sent | own)
         name = next((name for field, name in _EVENT_WITH.items() if field in sent), "")
         arguments = sent.get("toolArgs")
         if isinstance(arguments, str):
@@ -70,9 +68,11 @@ class Copilot(Adapter):
             "transcript_path": sent.get("transcriptPath"),
         }
         # A subagent's prompt is not the user's, and begins with the constraints that we gave it.
-        return super().event(sent | usual | ({"prompt": ""} if "parentAgentId" in sent else {}))
+        return super().read_event(
+            sent | usual | ({"prompt": ""} if "parentAgentId" in sent else {})
+        )
 
-    def reply(self, event: Event, context: str) -> str:
+    def add_context(self, event: Event, context: str) -> str:
         return as_json({"additionalContext": context})
 
 

@@ -1,11 +1,8 @@
-"""Gemini CLI, which has its own names for the events and none for a subagent."""
+"""The adapter for Gemini CLI, which has its own names for the events and none for a subagent."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from nmemory.hooks.adapters.base import Adapter, Event, Table
-
-if TYPE_CHECKING:
-    from nmemory.hooks.adapters.settings_places import Folders, SettingsPlace
+from nmemory.hooks.adapters.base import Adapter, Event, JsonObject
 
 
 class Gemini(Adapter):
@@ -19,21 +16,18 @@ class Gemini(Adapter):
     }
     reads = ("read_file",)
     edits = ("replace", "write_file")
+    can_capture = True
     to_allow = (
         "It starts a server only in a folder that you trust, and asks before it calls a tool.\n"
         'With -p it offers no tool, unless you add "trust": true to the entry.'
     )
 
-    def place(self, folders: "Folders") -> "SettingsPlace":
-        file = (folders.variable("GEMINI_CLI_HOME") or folders.home) / ".gemini/settings.json"
-        return folders.place(file, hooks=file)
-
-    def handler(self, command: str) -> Table:
+    def handler(self, command: str) -> JsonObject:
         # In milliseconds.
         return super().handler(command) | {"timeout": 10_000}
 
-    def event(self, sent: Table) -> Event | None:
-        event = super().event(sent)
+    def read_event(self, sent: JsonObject) -> Event | None:
+        event = super().read_event(sent)
         # With -p, the prompt begins with what the hooks said at the session's start.
         if event and event.prompt.startswith("<hook_context>"):
             return event._replace(prompt=event.prompt.rpartition("</hook_context>")[2])

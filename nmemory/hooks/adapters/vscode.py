@@ -1,12 +1,10 @@
-"""VS Code, whose hooks are a preview. It takes no context at a prompt."""
+"""The adapter for VS Code, whose hooks are a preview and take no context at a prompt."""
 
+import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from nmemory.hooks.adapters.base import Adapter, Event, Kind, Table, text
-
-if TYPE_CHECKING:
-    from nmemory.hooks.adapters.settings_places import Folders, SettingsPlace
+from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, Kind, text_at
 
 
 class VSCode(Adapter):
@@ -30,36 +28,31 @@ class VSCode(Adapter):
     also_run_by = ("copilot",)
     to_allow = "It asks you to trust the server when it first starts it, and before each tool."
 
-    def place(self, folders: "Folders") -> "SettingsPlace":
-        return folders.place(
-            folders.apps / "Code/User/mcp.json",
-            table="servers",
-            fixed={"type": "stdio"},
-            hooks=folders.home / ".copilot/hooks/nmemory-vscode.json",
-        )
+    def hooks_file(self) -> str:
+        return os.path.expanduser("~/.copilot/hooks/nmemory-vscode.json")
 
-    def hook_entry(self, kind: Kind, command: str) -> Table:
+    def hook_entry(self, kind: Kind, command: str) -> JsonObject:
         # It ignores matchers.
         return self.handler(command)
 
-    def is_sender(self, sent: Table, environ: Mapping[str, str]) -> bool:
+    def is_sender(self, sent: JsonObject, environ: Mapping[str, str]) -> bool:
         # Copilot CLI gives the time as a number. Claude Code gives none, and sets this variable.
-        is_timed = bool(text(sent, "timestamp")) and "CLAUDE_CODE_ENTRYPOINT" not in environ
+        is_timed = bool(text_at(sent, "timestamp")) and "CLAUDE_CODE_ENTRYPOINT" not in environ
         return "hookEventName" in sent or (is_timed and "COPILOT_CLI" not in environ)
 
-    def event(self, sent: Table) -> Event | None:
+    def read_event(self, sent: JsonObject) -> Event | None:
         # Versions differ in how they spell these two.
         usual = {
-            "hook_event_name": text(sent, "hook_event_name", "hookEventName"),
-            "session_id": text(sent, "session_id", "sessionId"),
+            "hook_event_name": text_at(sent, "hook_event_name", "hookEventName"),
+            "session_id": text_at(sent, "session_id", "sessionId"),
         }
-        return super().event(sent | usual)
+        return super().read_event(sent | usual)
 
-    def files(self, tool: str, arguments: Table) -> tuple[str, ...]:
+    def touched_files(self, tool: str, arguments: JsonObject) -> tuple[str, ...]:
         several = arguments.get("replacements")
         if isinstance(several, list):
-            return tuple(text(it, "filePath") for it in several if isinstance(it, dict))
-        return super().files(tool, arguments)
+            return tuple(text_at(edit, "filePath") for edit in several if isinstance(edit, dict))
+        return super().touched_files(tool, arguments)
 
 
 ADAPTER = VSCode()

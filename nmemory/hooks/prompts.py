@@ -1,0 +1,98 @@
+"""Answers a user's prompt with the notes that bear on it."""
+
+import re
+
+from nmemory.context import Context
+from nmemory.hooks import delivery
+from nmemory.hooks.adapters.base import HookOutput
+from nmemory.hooks.session_history import mark
+from nmemory.recall.question.question_words import shortened, subject_words
+from nmemory.recall.recall_request import RetrieveRequest
+from nmemory.recall.results import Result
+from nmemory.recall.retrieve import look_up
+from nmemory.records.errors import NMemoryError
+from nmemory.render import frame
+from nmemory.text.path_mentions import lost_in
+from nmemory.text.words import query_words
+from nmemory.workspace.evidence import Evidence
+
+# A recall's cost grows with its words, so a longer prompt is cut down to this many characters.
+_LONGEST_QUESTION = 1_000
+# The model's share of the hook's two seconds. On a busy machine, an answer by words beats none.
+_MODEL_SECONDS = 1.3
+# The blocks that a host sends in the user's name. One that is never closed runs to the end.
+_HOST_BLOCK = (
+    r"(?ms)^[ \t]*<(task-notification|system-reminder|teammate-message|command-(?:name|message)"
+    r"|local-command-\w+|bash-\w+|ide_\w+|environment_context)\b.*?(?:</\1>|\Z)"
+    r"|</?command-args>"
+)
+_HOST_LINES = ("[Request interrupted by user", "This session is being continued from a previous")
+_SLASH_COMMAND = r"/[\w:-]+(?:\s|\Z)"
+# Words that only tell the agent to start, stop or carry on.
+_STEERING = """
+    go going ahead continue proceed resume carry keep next step start stop wait hold pause cancel
+    try retry redo undo revert finish fix apply run good great fine nice perfect cool awesome
+    excellent right correct wrong looks look sounds lgtm makes sense agreed agree approved approve
+    yep yup nope nah y n k thx ty work works worked got understood mind first second last option
+"""
+_MOST_STEERING_WORDS = 8
+
+
+def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
+    """Recall with the prompt as a question, and return the notes that are new to the session."""
+
+    def as_line(result: Result) -> str:
+        longest = delivery.LONGEST_NOTE
+        return frame.line(result.evidence, None, context.project, longest, result.excerpt)
+
+    asked = _user_request(prompt)
+    question = shortened(asked, _LONGEST_QUESTION)
+    question = "\n".join([question, *lost_in(question, asked)])
+    try:
+        # The trimming is done below, in characters.
+        request = RetrieveRequest(
+            question=question, limit=delivery.MOST_NOTES, token_budget=1 << 40
+        )
+    except NMemoryError:
+        # The question has no word in it.
+        return HookOutput()
+    recalled = look_up(context, request, as_line, _MODEL_SECONDS)
+    numbered = {_history_number(result.evidence): result for result in recalled.results}
+    fresh = {number: as_line(result) for number, result in numbered.items() if number not in shown}
+    lines = delivery.fitting(fresh, delivery.ROOM_IN_A_SESSION)
+    left_out = recalled.trimmed + len(fresh) - len(lines)
+    title = "grounded, though a store could not be read" if recalled.unreadable else "grounded"
+    faults = [f"{error.message} [{error.code}]" for _, error in recalled.unreadable]
+    return delivery.framed_output(context, title, lines, left_out, "memory_retrieve")._replace(
+        warnings=tuple(filter(None, [*faults, recalled.model_fault, recalled.team_notice])),
+        marks=delivery.drift_marks(numbered[number].evidence for number in lines),
+    )
+
+
+def _history_number(note: Evidence) -> int:
+    """Return a note's number in a session's history. That of another store's note is a mark."""
+    return note.capsule.id if note.capsule and not note.prefix else mark(note.id)
+
+
+def _user_request(prompt: str) -> str:
+    """Return what the user asked, without the host's notices or a slash command's name.
+
+    It is empty if the prompt has no subject, as with "go on".
+    """
+    text = (re.sub(_HOST_BLOCK, "", prompt) if "<" in prompt else prompt).lstrip()
+    if text.startswith(_HOST_LINES):
+        return ""
+    if text.startswith("/") and (command := re.match(_SLASH_COMMAND, text)):
+        text = text[command.end() :]
+    return "" if _only_steers(text) else text
+
+
+def _only_steers(text: str) -> bool:
+    """Return whether a prompt only tells the agent to start, stop or carry on."""
+    if len(text.split(maxsplit=_MOST_STEERING_WORDS)) > _MOST_STEERING_WORDS or len(text) > 200:
+        return False
+    # "Why Go?" and "how do we retry" ask about such a word.
+    if not {"why", "how", "which", "where", "when", "what"}.isdisjoint(query_words(text)):
+        return subject_words(text) == ["next"]
+    steering = _STEERING.split()
+    return all(word in steering or word in "123456789" for word in subject_words(text))

@@ -1,0 +1,57 @@
+"""Remembers what each session has been shown, so that the hook says nothing twice.
+
+A session's history is a set of numbers, and holds no text. A note of this store stands in it under
+its own number, and anything else under a `mark`, which is never positive.
+"""
+
+from nmemory.context import Context
+from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
+from nmemory.records.definitions import Capsule
+from nmemory.store import hook_history, usage
+from nmemory.store.transaction import Transaction, text_hash
+
+
+def mark(name: str) -> int:
+    """Return the number that stands for a file's path, or for the id of another store's note."""
+    return -abs(text_hash(name))
+
+
+def drift_mark(capsule: Capsule) -> int:
+    """Return the number that says: the session knows that this note's cited lines have changed.
+
+    Confirming the note changes the number, since the lines can then change again.
+    """
+    return mark(f"drifted {capsule.id} {capsule.attestation.stamp}")
+
+
+def load(context: Context, event: Event) -> set[int]:
+    """Return what the event's session, or the parent of a fork, still has in its context."""
+    session = event.parent or ("" if _starts_afresh(event) else event.session)
+    if not session:
+        return set()
+    with context.store.read() as tx:
+        return hook_history.to(tx, session)
+
+
+def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> None:
+    """Record what an output showed, unless another process is writing: the host must not wait."""
+    now = context.clock()
+
+    def write(tx: Transaction) -> None:
+        if _starts_afresh(event):
+            hook_history.restart(tx, event.session, now)
+        if event.session and event.kind != "subagent":
+            hook_history.record(tx, event.session, output.capsules + output.marks, now)
+        if event.kind in ("prompt", "tool"):
+            usage.record(tx, output.capsules, now)
+        hook_history.record_run(tx, host.name, now)
+        if output.newest is not None:
+            hook_history.record_newest(tx, host.name, context.project, output.newest)
+
+    if output.capsules or event.kind == "start":
+        context.store.note(write)
+
+
+def _starts_afresh(event: Event) -> bool:
+    """Return whether the session starts with nothing shown under its id. A resumed one does not."""
+    return event.kind == "start" and event.source != "resume"

@@ -1,0 +1,99 @@
+"""Briefs a session or a subagent as it starts."""
+
+from nmemory.browse.bootstrap import BootstrapRequest, open_pack
+from nmemory.context import Context
+from nmemory.hooks import delivery
+from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
+from nmemory.hooks.session_history import drift_mark
+from nmemory.records.replies import counted
+from nmemory.render import frame
+from nmemory.render.briefing import lines_of
+from nmemory.store import hook_history
+from nmemory.store.transaction import Transaction
+
+_NO_BOOTSTRAP = "This is the session's bootstrap, so there is no need to call memory_bootstrap."
+# The most characters of one note, by its role in the briefing.
+_LONGEST = {"handoff": 2_000, "next action": 300, "constraint": 800}
+_LONGEST |= dict.fromkeys(("trap", "decision", "ready"), 300)
+# News are the notes that others have added since the host's last start in this project.
+_LONGEST_NEWS = 200
+_ROOM_FOR_NEWS = 2_000
+_MOST_NEWS_COUNTED = 100
+
+# By note, newest first: the client that added it, or None if a merge brought it.
+_News = dict[int, str | None]
+
+
+def at_start(context: Context, shown: set[int], host: Adapter, last_words: str = "") -> HookOutput:
+    """Return the briefing, then what others have added since this host last started here.
+
+    It makes room for `last_words`, which quotes a session that left no handoff.
+    """
+    with open_pack(context, BootstrapRequest()) as pack:
+        tx = pack.tx
+        warnings = pack.project_warning and context.related_notice(tx, sure=True), pack.team_notice
+        notice = "\n".join(
+            f"Warning: {frame.quoted(text, delivery.LONGEST_NOTE)}" for text in warnings if text
+        )
+        news = _find_news(context, tx, host)
+        room = host.limit - delivery.RESERVED - frame.length(notice + _NO_BOOTSTRAP + last_words)
+        room -= _ROOM_FOR_NEWS if news else 0
+        lines, left_out = lines_of(pack, context.project, room, _LONGEST, seen=shown)
+        # A change that is told here is not told again after an edit.
+        briefed = [note for notes in pack.shown.values() for note in notes if note.id in lines]
+        marks = tuple(drift_mark(note) for note in briefed if pack.check(note).warning)
+        unbriefed = {number: client for number, client in news.items() if number not in lines}
+        lines |= _news_lines(context, tx, unbriefed, shown)
+        newest = hook_history.newest(tx)
+    advice = [_NO_BOOTSTRAP, _news_summary(news)]
+    output = delivery.framed_output(
+        context, "session start", lines, left_out, "memory_bootstrap", advice, notice
+    )
+    return output._replace(text=output.text + last_words, marks=marks, newest=newest)
+
+
+def for_fork(briefing: HookOutput, fork: Event, shown_to_parent: set[int]) -> HookOutput:
+    """Fit a briefing to a fork, which has its parent's context under a new id."""
+    # Even an unknown parent was briefed.
+    text = briefing.text if fork.parent else ""
+    return briefing._replace(text=text, marks=(*briefing.marks, *shown_to_parent))
+
+
+def at_subagent(context: Context, limit: int) -> HookOutput:
+    """Return only the constraints, since a subagent gets its task from the agent that starts it."""
+    with open_pack(context, BootstrapRequest()) as pack:
+        pack.shown = {role: [] for role in pack.shown} | {"constraint": pack.shown["constraint"]}
+        pack.totals = {"constraint": pack.totals["constraint"]}
+        lines, left_out = lines_of(pack, context.project, limit - delivery.RESERVED, _LONGEST)
+    return delivery.framed_output(context, "constraints", lines, left_out, "memory_bootstrap")
+
+
+def _find_news(context: Context, tx: Transaction, host: Adapter) -> _News:
+    after = hook_history.newest_seen(tx, host.name, context.project)
+    if after is None:
+        return {}
+    fence, now = context.default_fence, context.clock()
+    return hook_history.added_by_others(tx, fence, now, after, host.client, _MOST_NEWS_COUNTED)
+
+
+def _news_summary(news: _News) -> str:
+    if not news:
+        return ""
+    count = ("at least " if len(news) == _MOST_NEWS_COUNTED else "") + counted(len(news), "capsule")
+    authors = ", ".join(list(dict.fromkeys(map(_author, news.values())))[:3])
+    return f"Since this agent was last here, others added {count}: {authors}."
+
+
+def _news_lines(context: Context, tx: Transaction, news: _News, shown: set[int]) -> dict[int, str]:
+    if not news:
+        return {}
+    numbers = [number for number in news if number not in shown][: delivery.MOST_NOTES]
+    lines = {
+        n: frame.line(note, "new", context.project, _LONGEST_NEWS, None, [f"by {_author(news[n])}"])
+        for n, note in delivery.load_notes(context, tx, numbers).items()
+    }
+    return delivery.fitting(lines, _ROOM_FOR_NEWS - frame.length(_news_summary(news)))
+
+
+def _author(client: str | None) -> str:
+    return "another machine or store" if client is None else frame.quoted(client, 40)

@@ -1,0 +1,217 @@
+"""Registers the server and the hooks in a host's settings, and takes them out again."""
+
+import json
+import os
+import sys
+import sysconfig
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from nmemory.context import read_settings
+from nmemory.install import hook_entries, server_entries
+from nmemory.install.known_hosts import Folders, Host, SettingsPlace
+from nmemory.install.server_entries import Launch, ServerEntry
+from nmemory.install.settings_file import SettingsFile, plain_copy, snippet
+from nmemory.install.settings_formats import CannotEdit, Table
+from nmemory.records.errors import NMemoryError
+from nmemory.system import atomic_file, debug
+
+
+class SettingsEdit(NamedTuple):
+    """A planned change to a host's server entry, or to its hooks."""
+
+    subject: str
+    path: Path
+    # These find nMEMORY's entries in the file's data, and change them.
+    find: Callable[[Table], object]
+    apply: Callable[[Table], object]
+    # When registering, the settings to paste if the file cannot be edited. When undoing, the
+    # entries from before `init` that are put back.
+    wanted: Table
+
+
+class EditResult(NamedTuple):
+    """What became of an edit, or in a dry run what would."""
+
+    edit: SettingsEdit
+    had_entries: bool = False
+    is_changed: bool = False
+    # Why the file was left alone.
+    refusal: str = ""
+
+
+class Registration(NamedTuple):
+    """What registering did in one host."""
+
+    results: list[EditResult]
+    # The server's entry as it now is, and as it was.
+    entry: ServerEntry
+    former_entry: ServerEntry | None
+
+
+def find_launch(db: str | None) -> Launch:
+    """Return how a host must start this installation to use the store that this shell uses."""
+    # The path that was typed outlives an upgrade better than the one that it links to.
+    typed = os.path.abspath(sys.argv[0])
+    scripts = sysconfig.get_path("scripts")
+    command = typed if os.path.basename(typed) == "nmemory" else f"{scripts}/nmemory"
+    if not os.access(command, os.X_OK):
+        raise NMemoryError(
+            "not_installed", f"There is no command at {command}.", "Install nMEMORY first."
+        )
+    own, usual = read_settings(db), server_entries.settings_in_host()
+    return Launch(
+        command,
+        own.db if db or own.db != usual.db else None,
+        bool(db),
+        own.journal if own.journal != usual.journal else None,
+    )
+
+
+def entry_for_any_host(launch: Launch) -> str:
+    """Return the JSON that registers the server with an MCP host that `init` does not know."""
+    place = SettingsPlace(Path("mcp.json"))
+    settings: Table = {}
+    server_entries.add_server(place, settings, launch)
+    return snippet(place.file, settings)
+
+
+def register(host: Host, launch: Launch, dry_run: bool, capture: bool) -> Registration:
+    """Add the server and the hooks to a host's settings, or bring them up to date."""
+    place, adapter = host.place, host.adapter
+    former = _read_entries(host)
+    before = ServerEntry(place, former["server"]) if "server" in former else None
+    # The entry as it will be, with all that its owner had set.
+    planned = {place.table: {"nmemory": plain_copy(before.table)}} if before else {}
+    try:
+        entry = server_entries.add_server(place, planned, launch)
+    except CannotEdit:
+        before, planned = None, {}
+        entry = server_entries.add_server(place, planned, launch)
+    edits = [_server_edit(host, partial(server_entries.add_server, place, launch=launch), planned)]
+    if adapter and entry.starts_directly:
+        add_hooks = partial(hook_entries.add_hooks, adapter, server=entry, capture=capture)
+        hooks: Table = {}
+        add_hooks(hooks)
+        edits.append(_hooks_edit(host, add_hooks, hooks))
+    results = _apply(edits, SettingsFile.encoded, dry_run)
+    if not (dry_run or all(result.refusal for result in results)):
+        is_owners = before and (before.is_customised or before.command != launch.command)
+        _FormerEntries().keep(place, former if is_owners else {})
+    return Registration(results, entry, before)
+
+
+def unregister(host: Host, dry_run: bool) -> list[EditResult]:
+    """Take the server and the hooks out of a host's settings, or put back those from before."""
+    place, record = host.place, _FormerEntries()
+    former, current = record.get(place), _read_entries(host)
+    server, hooks = former.get("server", {}), former.get("hooks", {})
+    remove_server = partial(server_entries.remove_server, place, former=server)
+    edits = [_server_edit(host, remove_server, server)]
+    if host.adapter:
+        remove_hooks = partial(hook_entries.remove_hooks, host.adapter, former=hooks)
+        edits.append(_hooks_edit(host, remove_hooks, hooks))
+
+    def as_before(settings: SettingsFile) -> bytes | None:
+        # A file that is deleted gets no backup, so one with its owner's choices is only emptied.
+        has_entry = settings.path == place.file and "server" in current
+        has_choices = has_entry and ServerEntry(place, current["server"]).is_customised
+        return settings.as_before(is_disposable=not has_choices)
+
+    results = _apply(edits, as_before, dry_run)
+    if not (dry_run or any(result.refusal for result in results)):
+        record.drop(place)
+    return results
+
+
+def _server_edit(host: Host, apply: Callable[[Table], object], wanted: Table) -> SettingsEdit:
+    find = partial(server_entries.find_server, host.place)
+    return SettingsEdit(host.name, host.place.file, find, apply, wanted)
+
+
+def _hooks_edit(host: Host, apply: Callable[[Table], object], wanted: Table) -> SettingsEdit:
+    assert host.adapter and host.place.hooks
+    find = partial(hook_entries.registered, host.adapter)
+    return SettingsEdit(f"{host.name} hooks", host.place.hooks, find, apply, wanted)
+
+
+def _read_entries(host: Host) -> Table:
+    """Return our `server` entry and `hooks` in a host, as far as its files can be read."""
+    entries: Table = {}
+    with suppress(CannotEdit):
+        settings = plain_copy(SettingsFile(host.place.file).data)
+        if entry := server_entries.find_server(host.place, settings):
+            entries["server"] = entry.table
+        if host.adapter and host.place.hooks:
+            hooks = SettingsFile(host.place.hooks).data
+            entries["hooks"] = hook_entries.registered(host.adapter, hooks)
+    return entries
+
+
+def _apply(
+    edits: list[SettingsEdit], content: Callable[[SettingsFile], bytes | None], dry_run: bool
+) -> list[EditResult]:
+    """Make the edits, and save each file's `content` once, since it has only one backup."""
+    results: list[EditResult] = []
+    for path in dict.fromkeys(edit.path for edit in edits):
+        file_edits = [edit for edit in edits if edit.path == path]
+        try:
+            settings = SettingsFile(path)
+            made = [_apply_one(edit, settings) for edit in file_edits]
+            if settings.is_changed:
+                new = content(settings)
+                settings.check_writable()
+                if not dry_run:
+                    settings.replace(new)
+            results += made
+        except CannotEdit as reason:
+            results += [EditResult(edit, refusal=str(reason)) for edit in file_edits]
+    return results
+
+
+def _apply_one(edit: SettingsEdit, settings: SettingsFile) -> EditResult:
+    before = edit.find(plain_copy(settings.data))
+    edit.apply(settings.data)
+    is_changed = before != edit.find(plain_copy(settings.data))
+    has_new_code = edit.path.suffix == ".js" and settings.is_changed
+    return EditResult(edit, bool(before), is_changed or has_new_code)
+
+
+class _FormerEntries:
+    """Records what each settings file said of nMEMORY before the first `init`, for `--undo`.
+
+    That is its `server` and `hooks`, or nothing if `init` made them. The file's backup cannot
+    tell, since each later `init` replaces it.
+    """
+
+    def __init__(self) -> None:
+        # Not beside the store, which may be another one at the undo.
+        self._path = Folders().home / ".local/state/nmemory/before-init.json"
+        self._by_file: dict[str, Table] = {}
+        with debug.ignoring(OSError, ValueError, AttributeError), suppress(FileNotFoundError):
+            saved = json.loads(self._path.read_bytes()).items()
+            self._by_file = {file: former for file, former in saved if isinstance(former, dict)}
+
+    def get(self, place: SettingsPlace) -> Table:
+        return self._by_file.get(str(place.file), {})
+
+    def keep(self, place: SettingsPlace, former: Table) -> None:
+        """Record a file's entries only once: what a later `init` finds is the first one's work."""
+        if str(place.file) not in self._by_file:
+            self._by_file[str(place.file)] = former
+            self._save()
+
+    def drop(self, place: SettingsPlace) -> None:
+        if self._by_file.pop(str(place.file), None) is not None:
+            self._save()
+
+    def _save(self) -> None:
+        if self._by_file:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            text = json.dumps(self._by_file, indent=2, default=str)
+            atomic_file.write(str(self._path), [text.encode()])
+        else:
+            self._path.unlink(missing_ok=True)
