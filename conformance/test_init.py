@@ -187,7 +187,8 @@ def test_an_older_entry_keeps_its_choices_and_the_hooks_follow_them(sandbox):
     assert "/gone/nmemory" in findings(sandbox, status=1)["claude-code", "problem"]["detail"]
     verdicts = [line.split()[0] for line in sandbox.run("init").out.split("\n")[:2]]
     assert verdicts == ["edited", "added"]
-    assert load(sandbox, ".claude.json") == {"mcpServers": {"memory": older | {"command": NMEMORY}}}
+    updated = older | {"command": NMEMORY, "args": ["--project=acme", "--brief"]}
+    assert load(sandbox, ".claude.json") == {"mcpServers": {"memory": updated}}
     assert load(sandbox, CURSOR) == remote
     settings = load(sandbox, ".claude/settings.json")
     kept, ours = settings["hooks"]["SessionStart"]

@@ -12,17 +12,18 @@ from contextlib import closing
 from nmemory import Memory, __version__
 from nmemory.cli import model
 from nmemory.cli.checklist import report
-from nmemory.cli.doctor_hosts import Diagnosis, hosts
 from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import emit, tilde_path
+from nmemory.cli.output import emit
 from nmemory.context import read_settings
 from nmemory.embedding import indexing
+from nmemory.install.host_checks import Diagnosis, examine_hosts
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import counted, optional
 from nmemory.store import connection, fence_sql, old_copies
 from nmemory.store.store import LEAST_FREE_BYTES, Store
 from nmemory.system import filesystems
+from nmemory.system.folders import tilde_path
 
 _ABOUT = """\
 Examine the store's file and lock, SQLite and the hosts' settings, and try a write on a scratch
@@ -43,7 +44,7 @@ def run(argv: list[str]) -> int:
         "store": lambda: _store(path),
         "model": lambda: _model(path),
         "folder": lambda: _folder(path, settings.journal),
-        "hosts": lambda: hosts(path),
+        "hosts": lambda: examine_hosts(path),
     }
     findings = [finding for subject, check in checks.items() for finding in _tried(subject, check)]
     if options.json:

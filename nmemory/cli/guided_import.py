@@ -9,17 +9,18 @@ from functools import cache
 from pathlib import Path
 
 from nmemory.cli.options import open_context
-from nmemory.cli.output import emit, for_a_person, progress_bar, tilde_path, warn
+from nmemory.cli.output import emit, for_a_person, progress_bar, warn
 from nmemory.cli.terminal import import_screens
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if
-from nmemory.hooks.adapters.settings_places import Folders
 from nmemory.importers import discovery
 from nmemory.importers.discovery import Importable, Row
 from nmemory.importers.report import ImportReport
 from nmemory.install import host_files
+from nmemory.install.known_hosts import Folders
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.replies import optional
+from nmemory.system.folders import tilde_path
 from nmemory.workspace.repositories import top_of
 
 # Transcripts add nothing to a session's start, so nobody should wait for many to be rehearsed.

@@ -2,12 +2,13 @@
 
 from nmemory.cli.checklist import aside, report
 from nmemory.cli.options import Parser
-from nmemory.cli.output import tilde_path, write
+from nmemory.cli.output import write
 from nmemory.hooks import adapters
 from nmemory.install import known_hosts, registration
 from nmemory.install.known_hosts import Folders, Host
 from nmemory.install.registration import EditResult, Registration
 from nmemory.install.settings_file import snippet
+from nmemory.system.folders import tilde_path
 
 _ABOUT = """\
 Register nMEMORY with each agent host that is installed, and add its hooks.

@@ -4,12 +4,13 @@ import os
 from typing import TYPE_CHECKING
 
 from nmemory.cli.options import Parser, filled, open_context
-from nmemory.cli.output import tilde_path, write_lines
+from nmemory.cli.output import write_lines
 from nmemory.cli.vector_progress import index
 from nmemory.context import Context
 from nmemory.embedding import indexing
 from nmemory.records.errors import invalid
 from nmemory.store import model_vectors, search
+from nmemory.system.folders import tilde_path
 
 if TYPE_CHECKING:
     from nmemory.embedding.encoder import Encoder

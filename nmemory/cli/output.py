@@ -1,6 +1,5 @@
 """Writes to stdout and stderr, in UTF-8 whatever the locale says."""
 
-import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -23,11 +22,6 @@ _VERBS = {
 
 def for_a_person(as_json: bool) -> bool:
     return not as_json and sys.stdout.isatty()
-
-
-def tilde_path(path: str | os.PathLike[str]) -> str:
-    home, text = os.environ.get("HOME", "").rstrip("/"), os.fspath(path)
-    return f"~{text[len(home) :]}" if home and text.startswith(f"{home}/") else text
 
 
 def emit(result: Reply | Typed) -> None:

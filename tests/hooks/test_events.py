@@ -2,11 +2,13 @@ import re
 
 import pytest
 
-from nmemory.hooks import events
+from nmemory.hooks import adapters
+from nmemory.hooks.prompts import at_prompt
+from nmemory.hooks.session_start import at_start
 
 
 def prompt(memory, text):
-    return events.at_prompt(memory.context, text, set()).text
+    return at_prompt(memory.context, text, set()).text
 
 
 def ids(text):
@@ -44,13 +46,16 @@ def test_copies_of_a_text_take_one_place(memory):
     shown = prompt(memory, "how do I deploy?")
     assert len(ids(shown)) == 5 and others < set(ids(shown))
     assert "left out" not in shown
-    assert len(ids(events.at_start(memory.context, set()).text)) == 1
+    assert len(ids(at_start(memory.context, set(), adapters.named()).text)) == 1
 
 
 def test_a_guess_is_marked_as_one(memory):
     text = "The nightly crash comes from the PDF library"
     memory.add(text, kind="failure_pattern", evidence_state="unverified", confidence=0.2)
-    for shown in (prompt(memory, "nightly crash?"), events.at_start(memory.context, set()).text):
+    for shown in (
+        prompt(memory, "nightly crash?"),
+        at_start(memory.context, set(), adapters.named()).text,
+    ):
         assert "confidence 0.2; CHECK: marked unverified)" in shown
 
 
@@ -65,6 +70,6 @@ def test_constraints_do_not_crowd_out_every_trap(memory):
     for number in range(30):
         memory.add(f"Rule {number} " + "holds " * 100, kind="constraint")
     trap = memory.add("The cache breaks when the clock jumps", kind="failure_pattern")
-    shown = events.at_start(memory.context, set()).text
+    shown = at_start(memory.context, set(), adapters.named()).text
     assert ids(shown)[-1] == trap and len(shown) < 9_000
     assert f"; {31 - len(ids(shown))} more left out" in shown

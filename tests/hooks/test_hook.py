@@ -6,11 +6,11 @@ import re
 import time
 
 import pytest
-from nmemory.importers.transcripts.transcript_lines import READERS
-from nmemory.install import known_hosts
 
 from nmemory.hooks import adapters, dispatch, session_history
 from nmemory.hooks.adapters.base import Event, HookOutput
+from nmemory.importers.transcripts.transcript_lines import READERS
+from nmemory.install import known_hosts
 from tests.support import InProcess
 
 CLAUDE, CODEX = adapters.named("claude-code"), adapters.named("codex")

@@ -8,10 +8,10 @@ import subprocess
 import pytest
 
 from conformance.terminal import Person, on_terminal, uncoloured
-from nmemory.hooks.adapters.settings_places import Folders
 from nmemory.importers import discovery
 from nmemory.importers.report import ImportReport
 from nmemory.install import host_files
+from nmemory.install.known_hosts import Folders
 from tests.importers.test_formats import SAMPLES
 from tests.importers.test_peers import repository
 

@@ -7,7 +7,9 @@ from contextlib import closing
 import pytest
 
 from conformance.repositories import git, repository
-from nmemory.hooks.events import at_prompt, at_start
+from nmemory.hooks import adapters
+from nmemory.hooks.prompts import at_prompt
+from nmemory.hooks.session_start import at_start
 from tests.support import InProcess, tables
 
 LAZY = "Keep the lazy loading: it breaks a cycle"
@@ -179,7 +181,10 @@ def test_a_scoped_constraint_starts_only_the_sessions_that_can_meet_it(shop, ins
         assert pack["constraints_total"] == shown
         assert [it["applies_to"] for it in pack.get("constraints", [])] == [["web/**/*.ts"]] * shown
         assert (
-            at_start(inside(folder).context, set()).text.count('applies to "web/**/*.ts"') == shown
+            at_start(inside(folder).context, set(), adapters.named()).text.count(
+                'applies to "web/**/*.ts"'
+            )
+            == shown
         )
 
 

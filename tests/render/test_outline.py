@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from nmemory.hooks import events
+from nmemory.hooks import adapters
+from nmemory.hooks.session_start import at_start, at_subagent
 from nmemory.render import frame
 from tests.importers.test_formats import load, stored
 
@@ -17,7 +18,7 @@ def rules(name, count):
 
 
 def start(memory):
-    text = events.at_start(memory.context, set()).text
+    text = at_start(memory.context, set(), adapters.named()).text
     assert frame.length(text) <= 9_000
     return text
 
@@ -65,7 +66,7 @@ def test_more_rules_fit_and_each_reads_as_it_is_stored(memory, take):
     assert read_back(text) == {f"cap-{it.id}": words(t) for t, it in stored(memory).items()}
     assert "left out" not in text and text.count("AGENTS.md") == text.count('"Never"') == 1
     assert '      - cap-1 line 3: "Push to main"\n' in text and text.count("<") == 2
-    assert read_back(events.at_subagent(memory.context, 9_000).text) == read_back(text)
+    assert read_back(at_subagent(memory.context, 9_000).text) == read_back(text)
 
 
 @pytest.mark.parametrize(("count", "is_shown"), [(90, True), (400, False)])

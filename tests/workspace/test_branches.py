@@ -3,7 +3,9 @@
 import pytest
 
 from conformance.repositories import git, repository
-from nmemory.hooks.events import at_prompt, at_start
+from nmemory.hooks import adapters
+from nmemory.hooks.prompts import at_prompt
+from nmemory.hooks.session_start import at_start
 
 
 @pytest.fixture
@@ -36,9 +38,11 @@ def test_a_session_starts_with_the_handoff_of_its_branch_or_else_the_newest(top,
     billing.call("session_finish", handoff="Next: drop the old table")
     assert handoff(search) == ("Next: stemming", "search", None)
     assert handoff(inside(top)) == ("Next: drop the old table", "billing", True)
-    said = at_start(search.context, set()).text
+    said = at_start(search.context, set(), adapters.named()).text
     assert 'on the branch "search"' in said and "drop" not in said
-    assert 'on another branch "billing"' in at_start(inside(top).context, set()).text
+    assert (
+        'on another branch "billing"' in at_start(inside(top).context, set(), adapters.named()).text
+    )
     (result,) = search.call("retrieve", question="where did we leave off?")["results"]
     assert (result["id"], result["branch"]) == (first, "search")
     search.forget(first)

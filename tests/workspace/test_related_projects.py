@@ -3,13 +3,14 @@
 import pytest
 
 from conformance.repositories import git, repository
-from nmemory.hooks.events import at_start
+from nmemory.hooks import adapters
+from nmemory.hooks.session_start import at_start
 
 UPSTREAM = "git.example/acme/api"
 
 
 def start_of(caller):
-    return at_start(caller.context, set()).text
+    return at_start(caller.context, set(), adapters.named()).text
 
 
 def test_a_fork_is_told_of_its_upstream_until_it_has_capsules(sandbox, inside):

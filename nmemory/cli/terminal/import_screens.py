@@ -7,13 +7,14 @@ from rich.console import Group
 from rich.text import Text
 
 from nmemory.browse.bootstrap import BootstrapRequest, open_pack
-from nmemory.cli.output import tilde_path
 from nmemory.cli.terminal.screen import Grid, and_more, joined, plain, put, section, warning
 from nmemory.context import Context
-from nmemory.hooks.events import at_start
+from nmemory.hooks import adapters
+from nmemory.hooks.session_start import at_start
 from nmemory.importers.discovery import Importable, Row
 from nmemory.records.replies import counted, headline
 from nmemory.render.briefing import ROLES
+from nmemory.system.folders import tilde_path
 
 _MOST_PATHS = 3
 _MOST_CONSTRAINTS = 8
@@ -37,7 +38,7 @@ def found(top: Path, context: Context, rows: list[tuple[int, Row]]) -> None:
 def session_start(context: Context) -> None:
     """The first few lines of each part of what the hook would say."""
     context = context._replace(default_fence=context.default_fence._replace(with_global=True))
-    told = set(at_start(context, set()).capsules)
+    told = set(at_start(context, set(), adapters.named()).capsules)
     with open_pack(context, BootstrapRequest()) as pack:
         current, totals = pack.shown, pack.totals
     lines: list[tuple[Text, Text]] = []
