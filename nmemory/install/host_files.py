@@ -15,7 +15,7 @@ from nmemory.importers.transcripts.transcript_files import HOSTS, found_in, gemi
 from nmemory.install.known_hosts import Folders, all_hosts
 from nmemory.records.errors import NMemoryError
 from nmemory.system import debug
-from nmemory.workspace.repositories import find
+from nmemory.workspace.repositories import working_tree
 
 _RULES = {"claude-code": "CLAUDE.md", "codex": "AGENTS.md", "gemini": "GEMINI.md"}
 # By format: the host as people call it, and the folder of its transcripts.
@@ -69,7 +69,7 @@ def _auto_memory(folders: Folders, top: Path) -> Path:
         moved = user_files.read_object(home / "settings.json").get("autoMemoryDirectory")
         if moved and isinstance(moved, str):
             return folders.home / moved.removeprefix("~/")
-    shared = Path(here.shared_folder) if (here := find(str(top))) else top
+    shared = Path(here.shared_folder) if (here := working_tree(str(top))) else top
     main = shared.parent if shared.name == ".git" else top
     return home / "projects" / re.sub("[^A-Za-z0-9]", "-", str(main)) / "memory"
 
@@ -95,5 +95,5 @@ def _ran_in(path: Path, name: str) -> str:
 
 def _clone(folder: str) -> str:
     """Return the clone that a folder is in. A folder in no repository stands for itself."""
-    here = find(folder) if os.path.isabs(folder) else None
+    here = working_tree(folder) if os.path.isabs(folder) else None
     return here.clone if here else os.path.normpath(folder)

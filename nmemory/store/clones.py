@@ -24,13 +24,6 @@ def is_recorded(tx: Transaction, clone: str, remote: str | None) -> bool:
     return tx.row(sql, (clone, remote)) is not None
 
 
-def is_in_use(tx: Transaction, remote: str | None, name: str) -> bool:
-    """Return whether a clone of this remote is on record, or the project has capsules."""
-    sql = """SELECT 1 FROM clones WHERE remote = :remote
-        UNION ALL SELECT 1 FROM counts WHERE project = :name LIMIT 1"""
-    return tx.row(sql, {"remote": remote, "name": name}) is not None
-
-
 def has_other_remote(tx: Transaction, clone: str, remote: str | None) -> bool:
     """Return whether this clone is on record with a different remote."""
     sql = "SELECT 1 FROM clones WHERE clone = ? AND remote IS NOT ?"

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from nmemory.records.errors import NMemoryError
@@ -45,10 +44,6 @@ class Repository(NamedTuple):
     # Its further remotes, each with the project that a clone of that remote would get.
     other_remotes: tuple[tuple[str, str], ...] = ()
 
-    @property
-    def shared_folder(self) -> str:
-        return tree.shared_folder if (tree := working_tree(self.root)) else ""
-
 
 class Head(NamedTuple):
     """What is checked out."""
@@ -79,11 +74,10 @@ class Roots(NamedTuple):
         return self.folders[-1] if self.folders else None
 
 
-def find(folder: str, git: GitCache | Mapping[str, str] = os.environ) -> Repository | None:
+def find(folder: str, git: GitCache) -> Repository | None:
     """Return the repository around a folder, named after `origin` or else its first remote."""
     if not (tree := working_tree(folder)):
         return None
-    git = git if isinstance(git, GitCache) else GitCache(None, git)
     names = git_config.remote_projects(git, tree.git_folder, tree.shared_folder)
     if not names:
         return Repository(tree.root, tree.clone, None, project_names.of_folder(tree.shared_folder))
