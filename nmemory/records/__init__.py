@@ -1,1 +1,1 @@
-"""Records, errors and limits. Pure: no file, clock or database."""
+"""Declares the records, ids, errors and limits. Nothing here uses a file, clock or database."""

@@ -1,4 +1,4 @@
-"""Reads an anchor as the file, and the part of it, that it cites. Nothing here opens a file."""
+"""Parses an anchor into the file, and the part of it, that it cites. Nothing here opens a file."""
 
 import re
 from functools import lru_cache
@@ -31,6 +31,8 @@ _BLOB_URL = (
 
 
 class Citation(NamedTuple):
+    """The file that an anchor names, with the lines, symbol or quotation that it points at."""
+
     # As written, so it may be absolute. In a forge's URL it starts with a branch or a commit.
     path: str
     # At most one of these is set; with none, the whole file is cited. Lines count from 1.
@@ -46,74 +48,75 @@ class Citation(NamedTuple):
 
     @property
     def looks_like_file(self) -> bool:
-        """Any word may name a file. This says whether it does even if no such file exists."""
+        """Return whether the path reads as a file's name, and not as prose, even if none exists."""
         if self.lines:
             return " " not in self.path or has_extension(self.path)
         return " " not in self.path and has_extension(self.path)
 
 
 def citation(anchor: str) -> Citation | None:
-    """What an anchor would cite, if such a file exists. Prose is read as a file's name too."""
+    """Parse an anchor into what it would cite if such a file exists. Prose counts as a name too."""
     text = anchor.strip()
-    return _citation(text) if len(text) <= _LONGEST else None
+    return _parse_citation(text) if len(text) <= _LONGEST else None
 
 
 # A write reads each anchor for its fingerprint, and twice more for the index of paths.
 @lru_cache(maxsize=1 << 12)
-def _citation(text: str) -> Citation | None:
+def _parse_citation(text: str) -> Citation | None:
     if not text.replace("\t", " ").isprintable():
         return None
     if text.startswith("`") and text.endswith("`") and text.count("`") == 2:
         text = text[1:-1]
     if text.startswith("file://"):
         text = _unquoted(text.removeprefix("file://"))
-    cited = _blob_url(text) if "://" in text.partition(" ")[0] else _file(text)
-    return cited._replace(path=path) if cited and (path := _normal(cited.path)) else None
+    cited = _parse_blob_url(text) if "://" in text.partition(" ")[0] else _parse_file(text)
+    return cited._replace(path=path) if cited and (path := _normal_path(cited.path)) else None
 
 
 def place(anchor: str, fingerprint: str | None) -> Fingerprint:
-    """An attestation's fingerprint, with the cited path and first line filled in.
+    """Return an attestation's fingerprint, with the cited path and first line filled in.
 
     The path starts at the repository's top. It is empty if the anchor cites no file there.
     """
-    taken = fingerprints.parse(fingerprint)
-    if taken.path:
-        return taken if is_inside(taken.path) else Fingerprint()
-    cited = plain_citation(anchor) if taken.hashes else citation(anchor)
+    parsed = fingerprints.parse(fingerprint)
+    if parsed.path:
+        return parsed if is_inside(parsed.path) else Fingerprint()
+    cited = plain_citation(anchor) if parsed.hashes else citation(anchor)
     if not (cited and cited.is_relative):
         return Fingerprint()
-    return Fingerprint(taken.hashes, cited.path, cited.lines[0] if cited.lines else 0)
+    return Fingerprint(parsed.hashes, cited.path, cited.lines[0] if cited.lines else 0)
 
 
 def cited_path(anchor: str, fingerprint: str | None) -> str | None:
-    """The file that an attestation cites, from the repository's top; None for prose."""
+    """Return the file that an attestation cites, from the repository's top; None for prose."""
     if not fingerprint and not ((cited := citation(anchor)) and cited.looks_like_file):
         return None
     return None if fingerprints.cited_uids(fingerprint) else place(anchor, fingerprint).path or None
 
 
 def plain_citation(anchor: str) -> Citation:
-    """The anchor read as `path`, `path:12` or `path:12-30`, which a fingerprint need not repeat."""
+    """Parse an anchor only as `path`, `path:12` or `path:12-30`, the forms that we write."""
     path, _, numbers = anchor.rpartition(":")
     first, dash, last = numbers.partition("-")
     if path and _is_number(first) and (not dash or _is_number(last)):
-        return Citation(_normal(path), _lines(first, last))
-    return Citation(_normal(anchor))
+        return Citation(_normal_path(path), _line_range(first, last))
+    return Citation(_normal_path(anchor))
 
 
-def spelled(taken: Fingerprint, path: str, line: int) -> str:
-    """The plain anchor of what was fingerprinted, now that it starts at this line of this file."""
-    if not isinstance(taken.hashes, Passage):
+def spelled(fingerprint: Fingerprint, path: str, line: int) -> str:
+    """Return the anchor of a fingerprinted passage or file that is now at this path and line."""
+    if not isinstance(fingerprint.hashes, Passage):
         return path
-    return of_lines(path, range(line - 1, line - 1 + taken.hashes.length))
+    return of_lines(path, range(line - 1, line - 1 + fingerprint.hashes.length))
 
 
 def of_lines(path: str, lines: range) -> str:
-    """The plain anchor of some lines, which count from 0."""
+    """Return the anchor, such as `app.py:12-30`, of a range of lines that counts from 0."""
     return f"{path}:{lines.start + 1}-{lines.stop}" if len(lines) > 1 else f"{path}:{lines.stop}"
 
 
 def is_inside(path: str) -> bool:
+    """Return whether a path is relative and cannot lead out of the repository."""
     return not path.startswith(("/", "~/")) and ".." not in path.split("/") and path.isprintable()
 
 
@@ -121,34 +124,35 @@ def has_extension(path: str) -> bool:
     return "." in path and bool(re.search(rf"{_EXTENSION}\Z", path))
 
 
-def _file(text: str) -> Citation | None:
+def _parse_file(text: str) -> Citation | None:
     # Most prose is let go before any pattern is compiled, which the hook would have to wait for.
     if any(sign in text for sign in (":", "L", "line")) and any(map(str.isdigit, text)):
         for pattern in _WITH_LINES:
-            found = re.fullmatch(pattern, text)
+            match = re.fullmatch(pattern, text)
             # In `a.py:3: x = y[1:2]` the first pattern would take the line's text for a path.
-            if found and not re.search(rf"{_EXTENSION}:", found[1]):
-                return Citation(found[1], _lines(found[2], found[3]))
-    if ":" in text and (found := re.fullmatch(_WITH_SYMBOL, text)):
-        return Citation(found[1], symbol=found[2])
-    if text.endswith(tuple("\"'`\u201d")) and (found := re.fullmatch(_WITH_QUOTE, text)):
-        return Citation(found[1], quote=next(filter(None, found.groups()[1:])))
+            if match and not re.search(rf"{_EXTENSION}:", match[1]):
+                return Citation(match[1], _line_range(match[2], match[3]))
+    if ":" in text and (match := re.fullmatch(_WITH_SYMBOL, text)):
+        return Citation(match[1], symbol=match[2])
+    if text.endswith(tuple("\"'`\u201d")) and (match := re.fullmatch(_WITH_QUOTE, text)):
+        return Citation(match[1], quote=next(filter(None, match.groups()[1:])))
     return None if "://" in text else Citation(text)
 
 
-def _blob_url(url: str) -> Citation | None:
-    if not (found := re.fullmatch(_BLOB_URL, url)):
+def _parse_blob_url(url: str) -> Citation | None:
+    """Parse the address of a file's page at a forge such as GitHub; None for any other URL."""
+    if not (match := re.fullmatch(_BLOB_URL, url)):
         return None
-    host, name, path, fragment = found.groups("")
+    host, name, path, fragment = match.groups("")
     # Bitbucket writes `#lines-3:9`.
     ranged = re.fullmatch(
         _RANGE, re.sub(r"^lines-([0-9]+):", r"\1-", fragment).removeprefix("lines-")
     )
-    lines = _lines(ranged[1], ranged[2]) if ranged else None
+    lines = _line_range(ranged[1], ranged[2]) if ranged else None
     return Citation(_unquoted(path), lines, repository=(host + name).lower())
 
 
-def _lines(first: str, last: str | None) -> tuple[int, int]:
+def _line_range(first: str, last: str | None) -> tuple[int, int]:
     return int(first), int(last or first)
 
 
@@ -156,7 +160,8 @@ def _is_number(text: str) -> bool:
     return text.isdigit() and text.isascii() and len(text) <= 9
 
 
-def _normal(path: str) -> str:
+def _normal_path(path: str) -> str:
+    """Return a path without empty or `.` parts, or a slash at its end."""
     if "./" not in path and "//" not in path and not path.endswith(("/", ".")):
         return path
     parts = "/".join(part for part in path.split("/") if part not in ("", "."))
@@ -164,6 +169,7 @@ def _normal(path: str) -> str:
 
 
 def _unquoted(text: str) -> str:
+    """Decode a URL's percent escapes. Few anchors have any, and urllib is slow to load."""
     from urllib.parse import unquote
 
     return unquote(text)

@@ -30,7 +30,7 @@ _LISTS = {
 
 
 def parse(kind: type[T], arguments: object, where: str = "") -> T:
-    """The request that the arguments spell. `where` names their place inside a larger call."""
+    """Validate JSON arguments into a request. `where` names their place inside a larger call."""
     declared: type = kind
     shape = schema(declared)
     try:
@@ -38,7 +38,7 @@ def parse(kind: type[T], arguments: object, where: str = "") -> T:
         text = json.dumps(as_declared(arguments, shape), allow_nan=False)
         return _adapter(declared).validate_json(text, strict=True)  # type: ignore[no-any-return]
     except ValidationError as error:
-        raise _explained(error, shape, where) from None
+        raise _explain(error, shape, where) from None
     except (TypeError, ValueError, RecursionError) as error:
         raise misshapen(
             f"{where or 'arguments'}: {error}.", "Send only text, finite numbers and lists."
@@ -47,7 +47,7 @@ def parse(kind: type[T], arguments: object, where: str = "") -> T:
 
 @cache
 def schema(kind: type) -> Schema:
-    """No `$ref`, no unions and no titles: several hosts refuse or mangle them."""
+    """Return a request type's JSON schema, with no `$ref`, union or title: hosts mangle those."""
     whole = _adapter(kind).json_schema()
     flat = _flattened(whole, whole.get("$defs", {}))
     for name, hint in get_type_hints(kind, include_extras=True).items():
@@ -57,10 +57,13 @@ def schema(kind: type) -> Schema:
 
 
 def as_declared(value: Any, shape: Schema, argument: str = "") -> Any:
-    """Undoes what hosts do to arguments: values sent as strings, and "" for an unset option."""
+    """Convert a value to the type that its schema declares.
+
+    This undoes what hosts do to arguments: values sent as strings, and "" for an unset option.
+    """
     declared = shape.get("type")
     if isinstance(value, str) and declared not in ("string", None):
-        value = _unquoted(value, declared)
+        value = _parse_string(value, declared)
     if declared == "object" and isinstance(value, dict) and "properties" in shape:
         known, required = shape["properties"], shape.get("required", ())
         return {
@@ -79,8 +82,8 @@ def as_declared(value: Any, shape: Schema, argument: str = "") -> Any:
     return value
 
 
-def _unquoted(text: str, declared: str) -> Any:
-    """What the text spells, as JSON or as other languages print it (`True`, `.5`)."""
+def _parse_string(text: str, declared: str) -> Any:
+    """Return the value that a string spells, as JSON or as other languages do (`True`, `.5`)."""
     with suppress(orjson.JSONDecodeError):
         return orjson.loads(text.lower() if declared == "boolean" else text)
     if declared in ("integer", "number") and re.fullmatch(_DECIMAL, text.strip()):
@@ -94,6 +97,7 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 
 
 def _flattened(shape: Schema, definitions: Schema) -> Schema:
+    """Return a schema with its references inlined, and only the keywords that all hosts take."""
     if "$ref" in shape:
         return _flattened(definitions[shape["$ref"].rpartition("/")[2]], definitions)
     if "anyOf" in shape:
@@ -110,7 +114,8 @@ def _flattened(shape: Schema, definitions: Schema) -> Schema:
     return flat
 
 
-def _explained(error: ValidationError, shape: Schema, where: str) -> NMemoryError:
+def _explain(error: ValidationError, shape: Schema, where: str) -> NMemoryError:
+    """Turn pydantic's first complaint into an error that names the argument and the next step."""
     fault = error.errors(include_url=False)[0]
     steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"])
     hint = f"The arguments are: {', '.join(shape['properties']) or 'none'}."

@@ -1,4 +1,4 @@
-"""Loops in a directed graph, found without recursion, since a chain of edges can be any length."""
+"""Finds loops in a directed graph, without recursion, since a chain of edges can be any length."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,6 +10,7 @@ Link = tuple[Node, Node]
 
 
 def successors(links: Iterable[Link[Node]]) -> defaultdict[Node, list[Node]]:
+    """Return, for each node, the nodes that its links lead to."""
     following = defaultdict(list)
     for start, end in links:
         following[start].append(end)
@@ -17,12 +18,12 @@ def successors(links: Iterable[Link[Node]]) -> defaultdict[Node, list[Node]]:
 
 
 def reachable(following: Mapping[Node, Sequence[Node]], starts: Iterable[Node]) -> set[Node]:
-    """The starts and everything downstream of them."""
+    """Return the starts and every node downstream of them."""
     return set(farthest_first(starts, lambda node: following.get(node, ())))
 
 
 def in_loops(links: Sequence[Link[Node]]) -> list[Link[Node]]:
-    """The links that lie on some loop, in the order given (Kosaraju's method)."""
+    """Return the links that lie on some loop, in the order given (Kosaraju's method)."""
     preceding = successors((end, start) for start, end in links)
     component: dict[Node, Node] = {}
     following = successors(links)
@@ -37,7 +38,7 @@ def in_loops(links: Sequence[Link[Node]]) -> list[Link[Node]]:
 
 
 def loop_closers(newest_first: Sequence[Link[Node]]) -> set[Link[Node]]:
-    """The links to ignore so that no loop is left: of each loop, the oldest."""
+    """Return the links to ignore so that no loop is left: the oldest of each loop."""
     kept: defaultdict[Node, list[Node]] = defaultdict(list)
     ignored = set()
     for start, end in newest_first:
@@ -49,7 +50,7 @@ def loop_closers(newest_first: Sequence[Link[Node]]) -> set[Link[Node]]:
 
 
 def one_loop(looping: Sequence[Link[Node]]) -> list[Node]:
-    """A loop among links that all lie on one, in edge direction from its smallest node."""
+    """Return the nodes of one loop, from its smallest. Every link given must lie on some loop."""
     following = successors(looping)
     place: dict[Node, int] = {}
     node = min(following)
@@ -62,7 +63,7 @@ def one_loop(looping: Sequence[Link[Node]]) -> list[Node]:
 
 
 def farthest_first(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list[Node]:
-    """The starts and all that steps lead to, each after everything that it leads to itself."""
+    """Return all nodes that `step` reaches from the starts, each after all that it leads to."""
     order: list[Node] = []
     seen: set[Node] = set()
     waiting = [(node, False) for node in starts]

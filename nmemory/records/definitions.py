@@ -1,4 +1,4 @@
-"""The records of a store: each one's fields with their roles, and the values that they use.
+"""Declares the records of a store: their fields, the fields' roles, and the values they take.
 
 A field has the name of its column in store/sql/. `tables.py` gives each record's identity and
 merge rule, and ARCHITECTURE.md shows how to add a field.
@@ -58,7 +58,7 @@ LabelName = str
 
 
 class LabelRule(NamedTuple):
-    """A label holds one of its `choices`; or else text, which is masked and erased."""
+    """What a label may hold: one of its `choices`, or else text, which is masked and erased."""
 
     choices: tuple[str, ...] = ()
     # If set, the label is a JSON list of this many texts at most.
@@ -98,7 +98,7 @@ IMPORT_UNDONE = "its import was taken back"
 
 
 def label_problem(name: LabelName, value: str) -> str:
-    """Why this cannot be the stored value of a label; empty if it can."""
+    """Return why a value cannot be stored under a label, or "" if it can."""
     # Unlike `json`, it refuses a lone surrogate, which could not be stored.
     import orjson
 
@@ -150,6 +150,7 @@ class Attestation(NamedTuple):
 
     @property
     def shown_anchor(self) -> str:
+        """Return the anchor as callers see it, with the id of any session that it cites."""
         return f"sess-{self.anchor_session}{self.anchor}" if self.anchor_session else self.anchor
 
 
@@ -179,7 +180,10 @@ class Tombstone(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """A retracted edge stays, inactive, so that the retraction reaches other stores."""
+    """A declared relation to a capsule, such as `supersedes`.
+
+    A retracted edge stays, inactive, so that the retraction reaches other stores.
+    """
 
     # A capsule's number, or an outcome's number negated.
     from_id: Annotated[int, Role("reference", "a key", target="node", sent_as="start")]
@@ -193,6 +197,8 @@ class Edge(NamedTuple):
 
 
 class Alias(NamedTuple):
+    """Another word for a term, which a search for that term also matches."""
+
     term: KeptText
     alias: KeptText
     active: Flag
@@ -201,6 +207,8 @@ class Alias(NamedTuple):
 
 
 class Session(NamedTuple):
+    """One spell of an agent's work, with the summary that it left."""
+
     uid: Hex
     started_at: Time
     finished_at: Time | None
@@ -232,6 +240,8 @@ class Turn(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """A report of what came of some work, perhaps work that followed a capsule."""
+
     uid: Hex
     description: KeptText
     actor: KeptText
@@ -241,6 +251,8 @@ class Outcome(NamedTuple):
 
 
 class Preference(NamedTuple):
+    """A record that someone chose one capsule over another."""
+
     uid: Hex
     preferred: CapsuleRef
     rejected: CapsuleRef
@@ -286,21 +298,22 @@ class Capsule(NamedTuple):
         return self.barred == "proposed"
 
     def states(self, now: int) -> list[ExcludingState]:
-        """Everything that keeps it from being offered as current."""
+        """Return every state that keeps it from being offered as current."""
         return [state for state in STATES if state.holds(self, now)]
 
     def exclusion(self, now: int) -> str | None:
-        """The reason that recall gives for leaving it out, if it does."""
+        """Return the reason that recall gives for leaving it out, if it does."""
         return next((state.reason for state in STATES if state.holds(self, now)), None)
 
     def expired(self, now: int) -> bool:
         return EXPIRED.holds(self, now)
 
     def is_done(self, now: int) -> bool:
-        """Whether it is work that a current capsule witnesses, or that its owner marked done."""
+        """Return whether it is work that is witnessed by a current capsule, or marked done."""
         spans = json.loads(self.done_during) if self.done_during else ()
         return any((first or now) <= now <= (last or now) for first, last in spans)
 
     def decayed_weight(self, now: int) -> float:
+        """Return its confidence, halved for each `HALF_LIFE` of its age unless it is pinned."""
         age = 0 if self.pinned else max(0, now - self.valid_from)
         return self.confidence * float(2 ** (-age / HALF_LIFE))

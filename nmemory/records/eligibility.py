@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 
 class ExcludingState(NamedTuple):
+    """A state, such as archived or expired, that keeps a capsule from being offered."""
+
     # Its name on the wire, and as people are shown it.
     reason: str
     label: str

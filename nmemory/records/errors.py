@@ -18,17 +18,17 @@ class NMemoryError(Exception):
 
 
 def invalid(message: str, hint: str) -> NMemoryError:
-    """An argument of the right type whose value, or company, is wrong."""
+    """Make the error for an argument whose value is wrong, alone or beside another argument."""
     return NMemoryError("invalid_value", message, hint)
 
 
 def misshapen(message: str, hint: str) -> NMemoryError:
-    """An argument that is unknown, missing or of the wrong type."""
+    """Make the error for an argument that is unknown, missing or of the wrong type."""
     return NMemoryError("invalid_arguments", message, hint)
 
 
 def unexpected(error: Exception) -> NMemoryError:
-    """A value that no write could have stored, or else a bug. Either way the call was undone."""
+    """Make the error for an exception that nothing foresaw: a damaged store, or else a bug."""
     return NMemoryError(
         "internal_error",
         f"The call failed unexpectedly ({type(error).__name__}: {str(error)[:200]}).",
@@ -37,6 +37,6 @@ def unexpected(error: Exception) -> NMemoryError:
 
 
 def quoted(value: object) -> str:
-    """A caller's value as it may stand in a message: short, and with controls escaped."""
+    """Return a caller's value as it may stand in a message: short, and with controls escaped."""
     text = repr(value[:80] if isinstance(value, str) else value)
     return text if len(text) <= 80 else text[:79] + "…"

@@ -1,4 +1,4 @@
-"""Which projects a read may see."""
+"""Defines the fence, which says which projects a read may see."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,10 @@ from nmemory.records.errors import invalid, quoted
 
 
 class Fence(NamedTuple):
-    """`project` is one project; `prefix` takes P and everything under `P/`. Both must hold."""
+    """The projects that a read may see: one `project`, or a `prefix` P and all under `P/`.
+
+    If both are given, both must hold.
+    """
 
     project: str | None = None
     prefix: str | None = None
@@ -16,7 +19,7 @@ class Fence(NamedTuple):
     may_be_new: bool = False
 
     def admits(self, project: str) -> bool:
-        """Whether a project's capsules are inside, global scope aside."""
+        """Return whether a project's capsules are inside the fence, global scope aside."""
         is_under = self.prefix is None or f"{project}/".startswith(f"{self.prefix}/")
         return is_under and self.project in (None, project)
 
@@ -25,6 +28,7 @@ EVERYTHING = Fence()
 
 
 def checked_prefix(prefix: str | None) -> str | None:
+    """Return a caller's `project_prefix`, or raise if it is blank or ends in a slash."""
     if prefix is not None and (not prefix.strip() or prefix.endswith("/")):
         raise invalid(
             f"project_prefix {quoted(prefix)} is blank or ends in '/'.",

@@ -1,4 +1,4 @@
-"""What an audit can find, and what to do about each."""
+"""Defines a finding of `nmemory check`: a fault in the store, and its remedy."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -14,6 +14,8 @@ _LONGEST_MESSAGE = 300
 
 
 class Finding(NamedTuple):
+    """One kind of fault that the audit found, with the records that have it and a remedy."""
+
     code: str
     message: str
     remedy: str
@@ -36,7 +38,7 @@ class Finding(NamedTuple):
 
 
 def finding_for(ids: Iterable[str], code: str, message: str, remedy: str) -> Iterator[Finding]:
-    """One finding for all these records, if there are any. Only the first few are held."""
+    """Yield one finding for all these records, if there are any. It lists only the first few."""
     remaining = iter(ids)
     if first := tuple(islice(remaining, _MOST_IDS)):
         yield Finding(code, message, remedy, first, len(first) + sum(1 for _ in remaining))

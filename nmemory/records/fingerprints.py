@@ -1,4 +1,4 @@
-"""How a fingerprint is spelled. It records what an anchor cited at capture, without its text.
+"""Parses and spells fingerprints, which record what an anchor cited, but not its text.
 
 file:<sha256>                                 a whole file
 lines:<count>:<checksum>:<sha256>:<which>     some lines of a file
@@ -15,6 +15,8 @@ _TURNS = "turns:"
 
 
 class WholeFile(NamedTuple):
+    """The hash of a file that is cited whole."""
+
     digest: str
 
     def __str__(self) -> str:
@@ -22,6 +24,8 @@ class WholeFile(NamedTuple):
 
 
 class Passage(NamedTuple):
+    """The hashes of some cited lines, by which they can be found again after a move."""
+
     length: int
     # The sum of the lines' CRCs, which finds them quickly once they have moved.
     checksum: int
@@ -37,6 +41,8 @@ class Passage(NamedTuple):
 
 
 class Fingerprint(NamedTuple):
+    """What an anchor cited when it was attested: the hashes, the file and the first line."""
+
     # None if the file could not be read.
     hashes: WholeFile | Passage | None = None
     # From the repository's top. Empty if the anchor says it.
@@ -45,12 +51,13 @@ class Fingerprint(NamedTuple):
     line: int = 0
 
     def stored(self) -> str | None:
+        """Return the text that the store keeps for it, or None if it records nothing."""
         hashes = str(self.hashes or "")
         return f"at:{self.line}:{hashes} {self.path}" if self.path else hashes or None
 
 
 def parse(stored: str | None) -> Fingerprint:
-    """Whatever is not understood is left empty: a later version may have written it."""
+    """Parse a stored fingerprint. What a later version may have written is left empty."""
     text, path, line = stored or "", "", 0
     if text.startswith("at:") and (placed := re.fullmatch(r"at:([0-9]{1,9}):(\S*) (.+)", text)):
         line, text, path = int(placed[1]), placed[2], placed[3]
@@ -65,10 +72,12 @@ def parse(stored: str | None) -> Fingerprint:
 
 
 def of_turns(uids: Iterable[str]) -> str:
+    """Return the stored fingerprint of an anchor that cites these turns of a session."""
     return _TURNS + ",".join(uids)
 
 
 def cited_uids(stored: str | None) -> list[str]:
+    """Return the uids of the turns that a stored fingerprint cites, if it cites turns."""
     if stored is None or not stored.startswith(_TURNS):
         return []
     return stored.removeprefix(_TURNS).split(",")

@@ -1,4 +1,4 @@
-"""Every stated limit. Input past one is refused by name, before any work is done on it."""
+"""Lists every stated limit. Input past one is refused by name, before any work is done on it."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,14 @@ from nmemory.records.errors import NMemoryError
 
 
 class Limit(NamedTuple):
+    """The largest size allowed for some input, with the advice to give when it is exceeded."""
+
     most: int
     unit: str
     hint: str
 
     def check(self, what: str, size: int) -> None:
+        """Raise `limit_exceeded`, naming `what`, if a size is past this limit."""
         if size > self.most:
             raise NMemoryError(
                 "limit_exceeded",

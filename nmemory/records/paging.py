@@ -1,4 +1,4 @@
-"""Paging: a list stops at a size, and `next_cursor` names the record that it stopped at."""
+"""Cuts lists into pages of a bounded size. `next_cursor` names the record that one ends at."""
 
 from collections.abc import Callable, Iterable
 from typing import Annotated, TypeVar
@@ -13,7 +13,7 @@ Cursor = Annotated[str | None, "next_cursor of the page before"]
 
 
 def position(cursor: str | None) -> int | None:
-    """The number of the last record on the page before."""
+    """Parse a cursor into the number of the last record on the page before."""
     if cursor is None:
         return None
     if cursor.isascii() and cursor.isdigit() and len(cursor) < 19:
@@ -27,7 +27,10 @@ def position(cursor: str | None) -> int | None:
 def fitting(
     items: Iterable[T], render: Callable[[T], Row], limit: int | None = None, size: int = PAGE_BYTES
 ) -> tuple[list[T], list[Row], bool]:
-    """The first `limit` items, or else as many as fit `size`; their rows; whether more follow."""
+    """Return the items of one page, their rendered rows, and whether more follow.
+
+    A page has `limit` items, or with no limit as many as fit in `size` bytes.
+    """
     taken: list[T] = []
     rows: list[Row] = []
     used = 0
@@ -42,7 +45,7 @@ def fitting(
 
 
 def page(name: str, numbered: Iterable[tuple[int, Reply]], total: int | None = None) -> Reply:
-    """As many rows as fit a page, under `name`, and the cursor to the rest."""
+    """Return a reply with as many rows as fit a page, under `name`, and the cursor to the rest."""
     taken, rows, more = fitting(numbered, lambda pair: pair[1])
     counted = {} if total is None else {"total": total}
     return {name: rows, **counted, **optional(next_cursor=more and str(taken[-1][0]))}

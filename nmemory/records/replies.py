@@ -1,4 +1,4 @@
-"""The pieces that replies share, and the one way a reply becomes text.
+"""Builds the pieces that tools' replies share, and turns a reply into JSON text.
 
 A `prefix` goes before each id from another store: see `store.other_stores.prefix`.
 """
@@ -32,46 +32,54 @@ class Typed(Protocol):
 
 
 def rendered(result: Reply | Typed) -> Reply:
+    """Return a tool's result as the plain dict that goes out as JSON."""
     return result if isinstance(result, dict) else result.reply()
 
 
 def to_text(reply: object) -> str:
+    """Return a reply as compact JSON."""
     return _ENCODER.encode(reply)
 
 
 def tokens(text: str) -> int:
-    """The estimate that token budgets are spent in."""
+    """Estimate the number of tokens in a text, as token budgets count them."""
     return -(-len(text) // CHARACTERS_PER_TOKEN)
 
 
 def rounded(value: float, digits: int = 2) -> float:
-    """Rounds halves away from zero, which `round` does not."""
+    """Round a number, with halves away from zero, which `round` does not do."""
     scale = 10.0**digits
     return math.copysign(math.floor(abs(value) * scale + 0.5) / scale, value)
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 note" or "1,200 notes"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def one_warning(*warnings: str | None) -> str | None:
-    """Those that say something, as one text."""
+    """Join the warnings that are not empty into one text, or return None if all are."""
     return " ".join(filter(None, warnings)) or None
 
 
 def awaiting(proposals: int) -> str | None:
-    """For the start of a session. It gives no text or id, since a proposal is not yet a note."""
-    said = f"Awaiting the owner's approval, in `nmemory review`: {counted(proposals, 'proposal')}."
-    return said if proposals else None
+    """Return a sentence that counts the waiting proposals, or None if there are none.
+
+    It gives no text or id, since a proposal is not yet a note.
+    """
+    notice = (
+        f"Awaiting the owner's approval, in `nmemory review`: {counted(proposals, 'proposal')}."
+    )
+    return notice if proposals else None
 
 
 def optional(**fields: Any) -> Reply:
-    """The fields that say something. None, False, zero and empty ones are left out."""
+    """Return the fields as a dict, without those that are None, False, zero or empty."""
     return {name: value for name, value in fields.items() if value}
 
 
 def headline(content: str) -> str:
-    """The first line, with an ellipsis if it was cut or anything follows.
+    """Return a text's first line, with an ellipsis if it was cut or anything follows.
 
     A line that only says where the text stands, which other notes may share, runs on into it.
     """
@@ -85,23 +93,26 @@ def headline(content: str) -> str:
 
 
 def _run_on(lead: str, text: str) -> str:
-    """A long lead-in keeps both ends of each of its names, since any may hold its "never"."""
+    """Join a lead-in, such as a trail of headings, to the text that follows it.
+
+    A long one keeps both ends of each heading, since any may hold its "never".
+    """
     if len(lead) > _LONGEST_LEAD:
         *outer, nearest = lead.split(" > ")
-        lead = "".join(f"{_ends(name, _LONGEST_LEAD // 3)} > " for name in outer)
-        lead += _ends(nearest, max(_LONGEST_LEAD - len(lead), _LONGEST_LEAD // 2))
+        lead = "".join(f"{_cut_middle(name, _LONGEST_LEAD // 3)} > " for name in outer)
+        lead += _cut_middle(nearest, max(_LONGEST_LEAD - len(lead), _LONGEST_LEAD // 2))
     first, _, rest = text.partition("\n")
     return f"{lead}: {rest if first.startswith(('```', '~~~')) else text}"
 
 
-def _ends(text: str, most: int) -> str:
+def _cut_middle(text: str, most: int) -> str:
     if len(text) <= most:
         return text
     return f"{text[: most // 2].rsplit(' ', 1)[0]} … {text[-most // 2 :].split(' ', 1)[-1]}"
 
 
 def first_words(content: str) -> str:
-    """As `headline`, but a Markdown heading runs on into its text: `Decision: We will use NATS`."""
+    """Return a headline in which Markdown headings run on into the text: `Decision: Use NATS`."""
     headings = []
     for line in content[: 10 * _HEADLINE_CHARS].splitlines(keepends=True):
         marks, _, title = line.partition(" ")
@@ -113,7 +124,7 @@ def first_words(content: str) -> str:
 
 
 def row(capsule: Capsule, now: int) -> Reply:
-    """A capsule in a listing, with whatever would keep it out of a recall."""
+    """Return a capsule's row in a listing, with whatever would keep it out of a recall."""
     return {
         "id": capsule_id(capsule.id),
         "project_id": capsule.project,
@@ -131,22 +142,23 @@ def row(capsule: Capsule, now: int) -> Reply:
 
 
 def state_flags(capsule: Capsule, now: int, *first: str) -> dict[str, bool]:
-    """Each state that holds, but for the tier. `first` is the order that a reply has them in."""
-    held = [state.reason for state in capsule.states(now) if state.reason != capsule.tier]
-    return dict.fromkeys([*(name for name in first if name in held), *held], True)
+    """Return a true flag for each excluding state but the tier, with those in `first` leading."""
+    reasons = [state.reason for state in capsule.states(now) if state.reason != capsule.tier]
+    return dict.fromkeys([*(name for name in first if name in reasons), *reasons], True)
 
 
 def prefixed_anchor(anchor: str, prefix: str) -> str:
-    """An anchor takes its store's prefix only if it is the id of a capsule or of turns."""
+    """Return an anchor with its store's prefix, if it is the id of a capsule or of turns."""
     is_id = parse_id("sess", anchor.partition(":")[0]) or parse_id("cap", anchor)
     return prefix + anchor if is_id else anchor
 
 
 def oldest_first(edges: Iterable[Edge]) -> list[Edge]:
-    return sorted(edges, key=lambda e: (instant(e.at), e.kind, e.from_id, e.to_id))
+    return sorted(edges, key=lambda edge: (instant(edge.at), edge.kind, edge.from_id, edge.to_id))
 
 
 def relations(edges: Iterable[Edge], prefix: str = "") -> list[Reply]:
+    """Return edges as the rows of a reply, oldest first."""
     return [
         {
             "kind": edge.kind,
@@ -160,34 +172,40 @@ def relations(edges: Iterable[Edge], prefix: str = "") -> list[Reply]:
 
 
 def listed_edges(edges: Iterable[Edge]) -> list[Edge]:
-    """Of very many, the newest; but any that can change a capsule's state before the others."""
-    ranked = sorted(oldest_first(edges), key=lambda it: it.kind not in ("related", "derived_from"))
+    """Choose the edges that a reply lists: those that can change a state, then the newest."""
+    ranked = sorted(
+        oldest_first(edges), key=lambda edge: edge.kind not in ("related", "derived_from")
+    )
     return oldest_first(ranked[-LISTED:])
 
 
 def relation_fields(edges: list[Edge], prefix: str) -> Reply:
-    """A capsule's own edges. memory_traverse has those that are left out."""
+    """Return the fields of a reply that list a capsule's edges and count those left out."""
     shown = relations(listed_edges(edges), prefix)
     return {"relations": shown, **optional(relations_left_out=len(edges) - len(shown))}
 
 
 class Marker(NamedTuple):
+    """What a caller is shown of a forgotten capsule: its tombstone and its edges."""
+
     id: str
     tombstone: Tombstone
     edges: list[Edge]
     last_mutation: dict[str, str] | None
 
     def reply(self, prefix: str = "") -> Reply:
-        it = self.tombstone
-        kept = {"source": it.source, "anchor": it.anchor and prefixed_anchor(it.anchor, prefix)}
+        tombstone = self.tombstone
+        anchor = tombstone.anchor and prefixed_anchor(tombstone.anchor, prefix)
+        kept = {"source": tombstone.source, "anchor": anchor}
         return {
-            **tombstoned(prefix + self.id, it.mode, it.at, it.reason),
-            "content_hmac": it.content_hmac,
-            **optional(provenance=it.source and kept),
+            **tombstoned(prefix + self.id, tombstone.mode, tombstone.at, tombstone.reason),
+            "content_hmac": tombstone.content_hmac,
+            **optional(provenance=tombstone.source and kept),
             **relation_fields(self.edges, prefix),
             **optional(last_mutation=self.last_mutation),
         }
 
 
 def tombstoned(name: str, mode: str, at: str, reason: str) -> Reply:
+    """Return the reply that says of an id that it was forgotten, and when and why."""
     return {**FRAMED, "outcome": "tombstoned", "id": name, "mode": mode, "at": at, "reason": reason}

@@ -1,4 +1,4 @@
-"""How a tool declares its arguments: a class with typed fields, as for a frozen dataclass.
+"""Defines `@request`, by which a class with typed fields declares a tool's arguments.
 
 A string in `Annotated` is the argument's description. An `int` is a count, and never negative.
 A trailing underscore is dropped on the wire (`from_`). Rules on values go in `__post_init__`.
@@ -16,11 +16,13 @@ ProjectPrefix = Annotated[str | None, "Only project P and those under P/"]
 
 
 def wire_name(field: str) -> str:
+    """Return the name that callers use for a field: `from` for `from_`."""
     return field.removesuffix("_")
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 def request(cls: type[T]) -> type[T]:
+    """Make a class into a frozen, keyword-only request, without loading `dataclasses` yet."""
     members = {
         "__init__": _init,
         "__setattr__": _refuse_change,
@@ -33,7 +35,7 @@ def request(cls: type[T]) -> type[T]:
 
 
 class _FieldsOnDemand:
-    """Stands where a dataclass keeps its fields, until someone first asks for them."""
+    """Turns a request class into a dataclass when its `__dataclass_fields__` are first read."""
 
     def __get__(self, _: object, cls: Any) -> Any:
         from dataclasses import dataclass
@@ -43,6 +45,7 @@ class _FieldsOnDemand:
 
 
 def _init(self: Any, **given: object) -> None:
+    """Set a request's fields from keywords and defaults, then run its `__post_init__`."""
     cls = type(self)
     for base in reversed(cls.__mro__):
         for name in getattr(base, "__annotations__", ()):

@@ -1,4 +1,4 @@
-"""The role of each field of a record: what may stand in it, and how it is treated.
+"""Defines the roles of records' fields: what may stand in each, and how it is treated.
 
 A field is declared by its type alone, as in `summary: Text | None`. Validation, masking, erasure,
 the audit and the dump all go by the roles here, and none of them knows a field by its name.
@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 
 class Role(NamedTuple):
+    """How a field is validated, masked, erased and sent to other stores."""
+
     # text: secrets are masked. label: treated as its label's rule says. value: only checked.
     # stamp: orders changes. reference: names another record. local: never leaves this store.
     name: Literal["text", "label", "value", "stamp", "reference", "local"]
@@ -54,6 +56,8 @@ Local = Annotated[T, Role("local")]
 
 
 class Field(NamedTuple):
+    """One field of a record, with its column, its type and its role."""
+
     column: str
     # Its name and Python type between stores, where a reference is a key and not a number.
     name: str
@@ -66,6 +70,7 @@ class Field(NamedTuple):
     optional: bool
 
     def accepts(self, value: object) -> bool:
+        """Return whether a value from another store is valid in this field."""
         if type(value) is not self.type:
             return self.nullable if value is None else False
         if self.choices:
@@ -74,7 +79,7 @@ class Field(NamedTuple):
 
 
 def fields_of(record: Any) -> list[Field]:
-    """The fields of a record's class. One that has no role is refused."""
+    """Return the fields of a record's class. Raise TypeError if one has no role."""
     fields = []
     for column, hint in record.__annotations__.items():
         if nullable := get_origin(hint) is Union:

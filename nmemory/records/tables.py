@@ -1,4 +1,4 @@
-"""Each type of record that syncs: its table, its identity, and which copy wins a merge.
+"""Declares each type of record that syncs: its table, its identity, and its merge rule.
 
 A merge rule takes this store's copy and the offered one. None depends on the order or the number
 of merges, which is why stores end up alike. Nothing else decides between two copies.
@@ -18,31 +18,34 @@ Record = dict[str, Any]
 Identity = tuple[str, ...]
 
 
-def _held(held: Record, offered: Record) -> Record:
-    return held
+def _keep_own(own: Record, offered: Record) -> Record:
+    return own
 
 
-def _newest(held: Record, offered: Record) -> Record:
-    return max(held, offered, key=lambda record: record["stamp"])
+def _newest(own: Record, offered: Record) -> Record:
+    return max(own, offered, key=lambda record: record["stamp"])
 
 
-def _session(held: Record, offered: Record) -> Record:
-    """Forgetting beats all. Two machines can each finish a session, and a summary beats none."""
+def _merge_session(own: Record, offered: Record) -> Record:
+    """Return the winning copy of a session: a forgotten one, one with a summary, or the newer."""
 
     def rank(record: Record) -> tuple[str, bool, str]:
         return record.get("forgotten_stamp", ""), record["summary"] is not None, record["stamp"]
 
-    return max(held, offered, key=rank)
+    return max(own, offered, key=rank)
 
 
-def _turn(held: Record, offered: Record) -> Record:
-    """The first import fixes its place. Forgetting beats all, and a role once purged stays so."""
-    first = min(held, offered, key=lambda record: record["stamp"])
-    stub = max(held, offered, key=_forgetting_order)
+def _merge_turn(own: Record, offered: Record) -> Record:
+    """Merge two copies of a turn.
+
+    The first import fixes its place. Forgetting beats all, and a role once purged stays so.
+    """
+    first = min(own, offered, key=lambda record: record["stamp"])
+    stub = max(own, offered, key=_forgetting_order)
     if not stub["forgotten_stamp"]:
         return first
     place = {name: first[name] for name in ("stamp", "at", "by", "project")}
-    return stub | place | {"role": held["role"] and offered["role"] and first["role"]}
+    return stub | place | {"role": own["role"] and offered["role"] and first["role"]}
 
 
 def _forgetting_order(turn: Record) -> tuple[bool, str]:
@@ -50,24 +53,31 @@ def _forgetting_order(turn: Record) -> tuple[bool, str]:
     return is_for_good, turn["forgotten_stamp"] or ""
 
 
-def _tombstone(held: Record, offered: Record) -> Record:
-    """A forget beats an undone import, and a purge a redaction; otherwise the first stands."""
-    first = min(held, offered, key=lambda it: ("undone" in it, it["mode"] != "purged", it["stamp"]))
+def _merge_tombstone(own: Record, offered: Record) -> Record:
+    """Merge two tombstones.
+
+    A forget beats an undone import, and a purge a redaction; otherwise the first stands.
+    """
+
+    def rank(tombstone: Record) -> tuple[bool, bool, str]:
+        return "undone" in tombstone, tombstone["mode"] != "purged", tombstone["stamp"]
+
+    first = min(own, offered, key=rank)
     if "undone" not in first:
         return first
-    imports = {*held["undone"].split(), *offered["undone"].split()}
+    imports = {*own["undone"].split(), *offered["undone"].split()}
     return first | {"undone": " ".join(sorted(imports))}
 
 
-def _capsule(held: Record, offered: Record) -> Record:
-    """The first capture fixes a capsule, as it does within one store. Taint is never lost."""
+def _merge_capsule(own: Record, offered: Record) -> Record:
+    """Merge two copies of a capsule. The first capture fixes it, and taint is never lost."""
     # Texts under one key differ only by masking or by damage, and only damage is made good.
-    restores = content_hash(offered["content"] or "") == held["source_hash"]
-    return min(held, offered, key=_capture_order) | {
-        "project": held["project"],
-        "source_hash": held["source_hash"],
-        "taint": held["taint"] or offered["taint"],
-        "content": (offered if restores else held)["content"],
+    restores = content_hash(offered["content"] or "") == own["source_hash"]
+    return min(own, offered, key=_capture_order) | {
+        "project": own["project"],
+        "source_hash": own["source_hash"],
+        "taint": own["taint"] or offered["taint"],
+        "content": (offered if restores else own)["content"],
     }
 
 
@@ -78,6 +88,8 @@ def _capture_order(capsule: Record) -> tuple[object, ...]:
 
 
 class Table:
+    """A type of record that syncs: its SQL table, its fields, its identity and its merge rule."""
+
     def __init__(
         self,
         row: Any,
@@ -110,7 +122,7 @@ class Table:
         return [field for field in self.fields if field.role.name == role]
 
     def without_text(self, record: Record) -> Record:
-        """What is left of a record once it is forgotten. Of its parts, that is the tombstone."""
+        """Return what a forget leaves of a record. Of its parts, that is only the tombstone."""
         left: Record = record | {name: [] for name, part in self.parts.items() if part.identity}
         left |= {field.name: None for field in self.erased}
         for field in self.erased:
@@ -119,7 +131,7 @@ class Table:
         return left
 
     def distinct(self, copies: Iterable[Record]) -> list[Record]:
-        """One record for each identity among these, in the order of identities."""
+        """Merge the copies that have the same identity, and return the winners in order."""
         winners: dict[Identity, Record] = {}
         for record in copies:
             key = tuple(record[name] for name in self.identity)
@@ -127,29 +139,29 @@ class Table:
         return [winners[key] for key in sorted(winners)]
 
 
-ATTESTATIONS = Table(definitions.Attestation, "attestations", ("stamp",), _held)
+ATTESTATIONS = Table(definitions.Attestation, "attestations", ("stamp",), _keep_own)
 LABELS = Table(definitions.Label, "labels", ("name",), _newest)
-TOMBSTONES = Table(definitions.Tombstone, "tombstones", (), _tombstone, number="capsule")
+TOMBSTONES = Table(definitions.Tombstone, "tombstones", (), _merge_tombstone, number="capsule")
 # By the `type` that a dump gives. A record refers only to types that stand before its own.
 SYNCED = {
-    "session": Table(definitions.Session, "sessions", ("uid",), _session, series="sess"),
+    "session": Table(definitions.Session, "sessions", ("uid",), _merge_session, series="sess"),
     "turn": Table(
         definitions.Turn,
         "turns",
         ("session", "uid"),
-        _turn,
+        _merge_turn,
         order=("session", "stamp", "uid"),
     ),
     "capsule": Table(
         definitions.CapsuleRecord,
         "capsules",
         ("key",),
-        _capsule,
+        _merge_capsule,
         series="cap",
         parts={"attestations": ATTESTATIONS, "labels": LABELS, "tombstone": TOMBSTONES},
     ),
-    "outcome": Table(definitions.Outcome, "outcomes", ("uid",), _held, series="out"),
-    "preference": Table(definitions.Preference, "preferences", ("uid",), _held, series="pref"),
+    "outcome": Table(definitions.Outcome, "outcomes", ("uid",), _keep_own, series="out"),
+    "preference": Table(definitions.Preference, "preferences", ("uid",), _keep_own, series="pref"),
     "edge": Table(
         definitions.Edge,
         "edges",
@@ -161,10 +173,11 @@ SYNCED = {
     "alias": Table(definitions.Alias, "aliases", ("term", "alias"), _newest),
 }
 # Every table, parts included, by the class of its rows.
-TABLES = {each.row: each for table in SYNCED.values() for each in (table, *table.parts.values())}
+TABLES = {table.row: table for top in SYNCED.values() for table in (top, *top.parts.values())}
 
 
 def identity(record: Record) -> Identity:
+    """Return a record's type and the values that tell it from all others of that type."""
     return record["type"], *(record[name] for name in SYNCED[record["type"]].identity)
 
 
@@ -177,12 +190,12 @@ def is_live_capsule(record: Record | None) -> bool:
 
 
 def undone_imports(record: Record) -> list[str]:
-    """The ids of the imports that were taken back, if that is why a capsule is gone."""
+    """Return the ids of the imports that were taken back, if that is why a capsule is gone."""
     return str((record.get("tombstone") or {}).get("undone", "")).split()
 
 
 def _outlasts_undo(capsule: Record, other: Record) -> bool:
-    """Whether the other copy went with imports that are not all that this one has."""
+    """Return whether a live capsule has a source besides the undone imports of its other copy."""
     if not ((imports := undone_imports(other)) and is_live_capsule(capsule)):
         return False
     parts = (*capsule["attestations"], *capsule["labels"])
@@ -190,38 +203,38 @@ def _outlasts_undo(capsule: Record, other: Record) -> bool:
 
 
 def members(value: Any) -> list[Record]:
-    """The parts that one field holds: a list of them, a single one, or none."""
+    """Return as a list the parts that one field of a record holds: several, one or none."""
     return value if isinstance(value, list) else [value] if value else []
 
 
-def held_as(part: Table, found: list[Record]) -> Any:
-    """The reverse of `members`."""
-    return found if part.identity else next(iter(found), None)
+def held_as(part: Table, parts: list[Record]) -> Any:
+    """Return parts as their record's field holds them: as a list, or else as one or None."""
+    return parts if part.identity else next(iter(parts), None)
 
 
 def with_parts(record: Record) -> Iterator[tuple[Table, Record]]:
-    """A record and each of its parts, with their tables."""
+    """Yield a record and each of its parts, with their tables."""
     table = SYNCED[record["type"]]
     yield table, record
     for name, part in table.parts.items():
-        yield from ((part, each) for each in members(record[name]))
+        yield from ((part, member) for member in members(record[name]))
 
 
 def target(field: Field, record: Record) -> Identity:
-    """The record that a reference names."""
+    """Return the identity of the record that a reference field names."""
     sort = record[f"{field.name}_type"] if field.role.target == "node" else field.role.target
     return sort, record[field.name]
 
 
-def merged(held: Record | None, offered: Record) -> Record:
-    """What this store's copy, if it has one, and an offered one come to."""
-    if held is None or _outlasts_undo(offered, held):
+def merged(own: Record | None, offered: Record) -> Record:
+    """Merge an offered record with this store's copy, if it has one, and return the result."""
+    if own is None or _outlasts_undo(offered, own):
         return offered
-    if _outlasts_undo(held, offered):
-        return held
+    if _outlasts_undo(own, offered):
+        return own
     table = SYNCED[offered["type"]]
-    record = table.rule(held, offered) | {
-        name: held_as(part, part.distinct(members(held[name]) + members(offered[name])))
+    record = table.rule(own, offered) | {
+        name: held_as(part, part.distinct(members(own[name]) + members(offered[name])))
         for name, part in table.parts.items()
     }
     return table.without_text(record) if is_forgotten(record) else record

@@ -1,4 +1,4 @@
-"""How the turns of a session are numbered, named and cited."""
+"""Numbers the turns of a session, and spells and parses ids such as `sess-3:4-6`."""
 
 import re
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ class Placed(NamedTuple):
 
 
 class Span(NamedTuple):
-    """Turns of a session by number, from 1. With no `last`, all from `first` on."""
+    """A range of a session's turns by number, from 1. With no `last`, all from `first` on."""
 
     session: int
     first: int = 1
@@ -30,7 +30,7 @@ class Span(NamedTuple):
 
 
 def parse_span(text: str) -> Span | None:
-    """What `sess-3`, `sess-3:4` or `sess-3:4-6` names."""
+    """Parse `sess-3`, `sess-3:4` or `sess-3:4-6` into a span of turns; None for any other text."""
     head, colon, rest = text.partition(":")
     session = parse_id("sess", head)
     if session is None or not colon:
@@ -41,7 +41,7 @@ def parse_span(text: str) -> Span | None:
 
 
 def turns_id(session: int, numbers: Iterable[int]) -> str:
-    """`sess-3:4-6`; or `sess-3:4,7-8`, where a merge has put other turns between."""
+    """Return the id of some turns: `sess-3:4-6`, or `sess-3:4,7-8` if others lie between."""
     runs = groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
     spans = ([number for _, number in run] for _, run in runs)
     spelled = (f"{span[0]}-{span[-1]}" if span[1:] else f"{span[0]}" for span in spans)
