@@ -23,7 +23,7 @@ _PARTS = (
 
 
 class Bert:
-    """Raises ValueError for a model of any other architecture."""
+    """Runs a BERT model on tokenized texts. Raises ValueError for any other architecture."""
 
     def __init__(self, config: Mapping[str, Any], weights: Weights) -> None:
         for name, known in _ARCHITECTURE.items():
@@ -34,14 +34,17 @@ class Bert:
         self._words = weights["embeddings.word_embeddings.weight"]
         self._positions = weights["embeddings.position_embeddings.weight"]
         self._first_segment = weights["embeddings.token_type_embeddings.weight"][0]
-        self._layers = [f"encoder.layer.{at}." for at in range(config["num_hidden_layers"])]
-        names = ["embeddings.LayerNorm", *(at + part for at in self._layers for part in _PARTS)]
+        self._layers = [f"encoder.layer.{number}." for number in range(config["num_hidden_layers"])]
+        names = [
+            "embeddings.LayerNorm",
+            *(layer + part for layer in self._layers for part in _PARTS),
+        ]
         self._parts = {name: (weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in names}
         self.dimension: int = self._words.shape[1]
         self.most_tokens = len(self._positions)
 
     def states(self, texts: Sequence[Sequence[int]]) -> list[Floats]:
-        """For each text, the last layer's vector of each of its tokens.
+        """Return, for each text, the last layer's vector of each of its tokens.
 
         The texts are laid end to end, so that no work is spent on padding.
         """
@@ -59,7 +62,7 @@ class Bert:
         return [x[span] for span in spans]
 
     def _attention(self, layer: str, x: Floats, spans: list[slice]) -> Floats:
-        """Each token attends to the tokens of its own text."""
+        """Apply self-attention, in which a token attends only to the tokens of its own text."""
         queries, keys, values = (
             self._dense(f"{layer}attention.self.{name}", x)
             .reshape(len(x), self._heads, -1)
@@ -92,7 +95,8 @@ class Bert:
 
 
 def _gelu(x: Floats) -> Floats:
-    """GELU by its usual tanh approximation, since NumPy has no erf. In place, for speed."""
+    """Return GELU by its usual tanh approximation, since NumPy has no erf."""
+    # Each step works in place, for speed.
     y: Floats = x * x
     y *= 0.044715 * math.sqrt(2 / math.pi)
     y += math.sqrt(2 / math.pi)

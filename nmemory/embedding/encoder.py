@@ -1,4 +1,4 @@
-"""A sentence-transformers folder, as a function from texts to vectors of unit length."""
+"""Loads a sentence-transformers model from a folder, and turns texts into vectors with it."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -20,44 +20,46 @@ _POOLING |= {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"
 
 
 class Encoder:
-    """Raises `model_unusable` if the folder does not hold a whole model of a kind that is known."""
+    """Turns texts into unit vectors. Raises `model_unusable` for a broken or unknown model."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
         with self._faults_explained():
-            # A wrong folder is told before a missing library.
-            config = self._json("config.json")
-            from nmemory.embedding.tokens import Tokens
+            # This is read before the import, so that a wrong folder is reported first.
+            config = self._read_json("config.json")
+            from nmemory.embedding.tokens import TextTokenizer
 
             weights = Weights(os.path.join(folder, "model.safetensors"))
             self._bert = Bert(config, weights)
             self._pooling = self._read_pooling()
-            self._tokens = Tokens(self._json("tokenizer.json"), self._read_length())
+            self._tokenizer = TextTokenizer(self._read_json("tokenizer.json"), self._read_length())
         self.dimension = self._bert.dimension
-        # The same for every copy of a model, wherever it lies.
+        # It is the same for every copy of a model, wherever it lies.
         self.fingerprint = weights.fingerprint()
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        """One row for each text. Of a long text, only the start is read."""
+        """Return a unit vector for each text, as rows. Only the start of a long text is read."""
         with self._faults_explained():
-            batches = _batches(self._tokens.of(texts))
-            return _unit([self._pooled(it) for batch in batches for it in self._bert.states(batch)])
+            batches = _batches(self._tokenizer.tokenize(texts))
+            states = (text for batch in batches for text in self._bert.states(batch))
+            return _unit_rows(list(map(self._pooled, states)))
 
     def is_multilingual(self) -> bool:
-        """An English vocabulary is nine tenths ASCII, and a multilingual one a third."""
+        """Return whether the model knows other languages, going by its vocabulary."""
+        # An English vocabulary is nine tenths ASCII, and a multilingual one a third.
         with self._faults_explained():
-            return self._tokens.ascii_share() < 0.8
+            return self._tokenizer.ascii_share() < 0.8
 
     def _pooled(self, states: Floats) -> Floats:
         pooled: Floats = states[0] if self._pooling == "cls" else states.mean(0)
         return pooled
 
     def _read_pooling(self) -> str:
-        """How the vectors of a text's tokens become one."""
-        steps = {step["type"].rpartition(".")[2]: step for step in self._json("modules.json")}
+        """Return how the vectors of a text's tokens become one: `mean`, or `cls` for the first."""
+        steps = {step["type"].rpartition(".")[2]: step for step in self._read_json("modules.json")}
         if "Pooling" not in steps or steps.keys() - _STEPS:
             raise ValueError(f"its steps are {', '.join(steps)}, not Transformer and Pooling")
-        config = self._json(os.path.join(steps["Pooling"]["path"], "config.json"))
+        config = self._read_json(os.path.join(steps["Pooling"]["path"], "config.json"))
         # sentence-transformers has written this in two ways.
         flagged = [name for name, is_on in config.items() if "pooling_mode" in name and is_on]
         mode = config.get("pooling_mode") or " and ".join(flagged)
@@ -66,13 +68,13 @@ class Encoder:
         return _POOLING[mode]
 
     def _read_length(self) -> int:
-        """The most tokens that the model was trained to read."""
+        """Return the most tokens that the model was trained to read."""
         name, most = "sentence_bert_config.json", self._bert.most_tokens
         if not os.path.exists(os.path.join(self.folder, name)):
             return most
-        return min(int(self._json(name).get("max_seq_length") or most), most)
+        return min(int(self._read_json(name).get("max_seq_length") or most), most)
 
-    def _json(self, name: str) -> Any:
+    def _read_json(self, name: str) -> Any:
         with open(os.path.join(self.folder, name), "rb") as file:
             try:
                 return orjson.loads(file.read().removeprefix(b"\xef\xbb\xbf"))
@@ -81,17 +83,18 @@ class Encoder:
 
     @contextmanager
     def _faults_explained(self) -> Iterator[None]:
+        """Turn whatever a broken model raises in this block into `model_unusable`."""
         try:
             with np.errstate(all="ignore"):
                 yield
-        except ImportError:
-            raise self._unusable("version 1 of the tokenizers library is not installed") from None
+        except ImportError as error:
+            raise self._unusable("version 1 of the tokenizers library is not installed") from error
         except OSError as error:
-            raise self._unusable(f"{error.strerror} ({error.filename})") from None
+            raise self._unusable(f"{error.strerror} ({error.filename})") from error
         except ValueError as error:
-            raise self._unusable(str(error)) from None
+            raise self._unusable(str(error)) from error
         except (LookupError, TypeError, AttributeError, ArithmeticError) as error:
-            raise self._unusable(f"its files do not fit together ({error!r})") from None
+            raise self._unusable(f"its files do not fit together ({error!r})") from error
 
     def _unusable(self, why: str) -> NMemoryError:
         return NMemoryError(
@@ -101,7 +104,7 @@ class Encoder:
         )
 
 
-def _unit(vectors: list[Floats]) -> Floats:
+def _unit_rows(vectors: list[Floats]) -> Floats:
     rows = np.array(vectors, np.float32)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     if not np.isfinite(rows).all():
@@ -110,6 +113,7 @@ def _unit(vectors: list[Floats]) -> Floats:
 
 
 def _batches(texts: list[list[int]]) -> Iterator[list[list[int]]]:
+    """Yield tokenized texts in batches of about `_BATCH_TOKENS` tokens."""
     start = size = 0
     for end, tokens in enumerate(texts, 1):
         size += len(tokens)

@@ -1,19 +1,19 @@
-"""Gives capsules their vectors, if a model is in use. Without one, NumPy is never loaded.
+"""Gives notes their vectors, if a model is in use. Without one, NumPy is never loaded.
 
-Encoding is slow, so it happens after the write that brought a text, with no lock held. A capsule
+Encoding is slow, so it happens after the write that brought a text, with no lock held. A note
 that has to wait for its vector is found by its words meanwhile.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from nmemory.context import Context
 from nmemory.records.errors import NMemoryError
 from nmemory.store import model_vectors, search
 from nmemory.store.transaction import Transaction
+from nmemory.system import debug
 
 if TYPE_CHECKING:
     from nmemory.embedding.encoder import Encoder
@@ -23,12 +23,13 @@ VARIABLE = "NMEMORY_MODEL"
 LONGEST_QUESTION = 400
 # Each batch is saved as it is done, so an interruption loses no more than one.
 _BATCH = 32
-# The most capsules that a tool call encodes of those it wrote, and of those left from before.
+# The most notes that a tool call encodes of those it wrote, and of those left from before.
 _AFTER_A_WRITE = 1_000
 _BEFORE_A_RECALL = 64
 
 
 def chosen_folder(context: Context) -> str | None:
+    """Return the folder of the model in use: NMEMORY_MODEL, or else the store's setting."""
     if given := context.variable(VARIABLE):
         return os.path.abspath(os.path.expanduser(given))
     with context.store.read() as tx:
@@ -36,16 +37,17 @@ def chosen_folder(context: Context) -> str | None:
 
 
 def encoder_for(context: Context) -> "Encoder | None":
-    """The model in use. Raises `model_unusable` if one is chosen that cannot be loaded."""
+    """Return the model in use, if any. Raise `model_unusable` if it cannot be loaded."""
     folder = chosen_folder(context)
     return load(folder) if folder else None
 
 
 def load(folder: str) -> "Encoder":
-    """A process keeps its model until the file of weights changes."""
+    """Return the model in a folder, which a process keeps until its file of weights changes."""
     try:
         status = os.stat(os.path.join(folder, "model.safetensors"))
     except OSError:
+        # The encoder says what is wrong with the folder.
         return _loaded(folder, None)
     return _loaded(folder, (status.st_ino, status.st_size, status.st_mtime_ns))
 
@@ -58,20 +60,35 @@ def _loaded(folder: str, version: object) -> "Encoder":
 
 
 def waiting(tx: Transaction, encoder: "Encoder") -> int:
-    """How many capsules have no vector from this model."""
+    """Return how many notes have no vector from this model yet."""
     return max(0, search.size(tx) - model_vectors.count(tx, encoder.fingerprint))
 
 
-def after_a_write(context: Context) -> None:
-    """The write is acknowledged whatever happens here. The next recall reports a broken model."""
-    with suppress(Exception):
-        if (new := context.store.take_new_texts()) and (encoder := encoder_for(context)):
-            sum(encode_waiting(context, encoder, min(new, _AFTER_A_WRITE)))
+def _encode_quietly(context: Context, encoder: "Encoder", count: int) -> None:
+    sum(encode_waiting(context, encoder, min(count, _AFTER_A_WRITE)))
+
+
+def after_a_write(
+    context: Context,
+    encode: Callable[[Context, "Encoder", int], None] = _encode_quietly,
+    report: Callable[[NMemoryError], None] = debug.log_exception,
+) -> None:
+    """Give vectors to the notes that a call just added or reworded, if a model is in use.
+
+    The write stands whatever happens here, and the next recall reports a broken model. The shell
+    passes an `encode` that shows its progress, and a `report` that warns.
+    """
+    with debug.ignoring(Exception):
+        try:
+            if (count := context.store.take_new_texts()) and (encoder := encoder_for(context)):
+                encode(context, encoder, count)
+        except NMemoryError as error:
+            report(error)
 
 
 def before_a_recall(context: Context) -> int:
-    """Encodes some of what was written without the model. Returns how many capsules still wait."""
-    with suppress(NMemoryError):
+    """Encode some of the notes that were written without the model. Return how many still wait."""
+    with debug.ignoring(NMemoryError):
         if encoder := encoder_for(context):
             sum(encode_waiting(context, encoder, _BEFORE_A_RECALL, waits=False))
             with context.store.read() as tx:
@@ -82,7 +99,7 @@ def before_a_recall(context: Context) -> int:
 def encode_waiting(
     context: Context, encoder: "Encoder", most: int, *, waits: bool = True
 ) -> Iterator[int]:
-    """Encodes up to `most` capsules, newest first, and yields the size of each saved batch.
+    """Encode up to `most` notes that lack a vector, newest first, and yield the size of each batch.
 
     Unless it `waits`, it stops when the store cannot be written at once.
     """
@@ -92,35 +109,32 @@ def encode_waiting(
         scale = model_vectors.scale(tx, model)
     if not numbers or not (waits or store.note(lambda tx: None)):
         return
+    from nmemory.embedding.model_matrix import packed
     from nmemory.embedding.scale import measure
 
     scale = scale or measure(encoder)
     for start in range(0, len(numbers), _BATCH):
         with store.read() as tx:
             texts = model_vectors.texts(tx, numbers[start : start + _BATCH])
-        batch = _Batch(encoder, scale, texts)
+        vectors = {number: packed(encoder.encode(texts[number])) for number in texts}
+        save = partial(_save, model, scale, texts, vectors)
         if waits:
             with store.write() as tx:
-                batch.save(tx)
-        elif not store.note(batch.save):
+                save(tx)
+        elif not store.note(save):
             return
         yield len(texts)
 
 
-class _Batch:
-    """Some capsules' vectors, made outside any transaction."""
-
-    def __init__(
-        self, encoder: "Encoder", scale: tuple[float, float], texts: dict[int, list[str]]
-    ) -> None:
-        from nmemory.embedding.packing import packed
-
-        self._model, self._scale, self._texts = encoder.fingerprint, scale, texts
-        self._vectors = {number: packed(encoder.encode(each)) for number, each in texts.items()}
-
-    def save(self, tx: Transaction) -> None:
-        """Passes over a capsule that was forgotten or reworded while it was being encoded."""
-        model_vectors.put_scale(tx, self._model, self._scale)
-        for number, texts in model_vectors.texts(tx, self._texts).items():
-            if texts == self._texts[number]:
-                model_vectors.put(tx, self._model, number, self._vectors[number])
+def _save(
+    model: int,
+    scale: tuple[float, float],
+    encoded: dict[int, list[str]],
+    vectors: dict[int, bytes],
+    tx: Transaction,
+) -> None:
+    """Store the vectors, but none for a note that was forgotten or reworded meanwhile."""
+    model_vectors.put_scale(tx, model, scale)
+    for number, texts in model_vectors.texts(tx, encoded).items():
+        if texts == encoded[number]:
+            model_vectors.put(tx, model, number, vectors[number])

@@ -39,7 +39,7 @@ _LEAST_SPREAD = 0.05
 
 
 def measure(encoder: Encoder) -> tuple[float, float]:
-    """The model's mean cosine between unrelated texts, and between related ones."""
+    """Return a model's mean cosine between unrelated texts, and between related ones."""
     notes, prompts = (encoder.encode(texts) for texts in zip(*PAIRS, strict=True))
     cosines = notes @ prompts.T
     is_pair = np.eye(len(PAIRS), dtype=bool)

@@ -13,8 +13,10 @@ _SHORT = 2_000
 _SAMPLE_STEP = 16
 
 
-class Tokens:
-    """Compiling a whole vocabulary takes from a tenth of a second to two seconds, which a hook
+class TextTokenizer:
+    """Turns texts into a model's token ids, with at most `most` for each text.
+
+    Compiling a whole vocabulary takes from a tenth of a second to two seconds, which a hook
     cannot spare. So a process's first short text is cut with only the pieces that occur in it.
     """
 
@@ -24,17 +26,17 @@ class Tokens:
         self._whole: CompiledTokenizer | None = None
         self._is_first = True
 
-    def of(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's first pieces, between the model's start and end marks."""
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return the ids of each text's first pieces, between the model's start and end marks."""
         texts = [text[: self._most * _CHARACTERS_A_TOKEN] for text in texts]
         is_first, self._is_first = self._is_first, False
         if is_first and len(texts) == 1 and len(texts[0]) <= _SHORT and self._can_be_narrowed():
-            return [self._narrowly(texts[0])]
+            return [self._tokenize_narrowly(texts[0])]
         self._whole = self._whole or _compiled(self._spec)
         return [self._ids(self._whole, text) for text in texts]
 
     def ascii_share(self) -> float:
-        """How much of the vocabulary is in plain Latin letters, from a sample."""
+        """Return the share of the vocabulary that is ASCII, from a sample."""
         sample = islice(self._spec["model"]["vocab"], 0, None, _SAMPLE_STEP)
         pieces = [piece if isinstance(piece, str) else piece[0] for piece in sample]
         return sum(piece.lstrip("▁").isascii() for piece in pieces) / len(pieces)
@@ -48,26 +50,30 @@ class Tokens:
         has_own_words = any(not token["special"] for token in self._spec["added_tokens"])
         return self._spec["model"].get("type") in ("WordPiece", "Unigram") and not has_own_words
 
-    def _narrowly(self, text: str) -> list[int]:
-        model, seen = self._spec["model"], self._normalized(text)
+    def _tokenize_narrowly(self, text: str) -> list[int]:
+        """Tokenize one text with a vocabulary of only the pieces that occur in it."""
+        model, normalized = self._spec["model"], self._normalized(text)
         if model["type"] == "WordPiece":
             prefix, unknown = model["continuing_subword_prefix"], model["unk_token"]
             vocabulary = {
                 piece: number
                 for piece, number in model["vocab"].items()
-                if piece.removeprefix(prefix) in seen or piece == unknown
+                if piece.removeprefix(prefix) in normalized or piece == unknown
             }
             return self._ids(self._with_model(model | {"vocab": vocabulary}), text)
         # A unigram vocabulary is a list, so the pieces that stay have to be numbered back.
         pieces = model["vocab"]
-        kept = [model["unk_id"], *(at for at, (piece, _) in enumerate(pieces) if piece in seen)]
+        kept = [
+            model["unk_id"],
+            *(place for place, (piece, _) in enumerate(pieces) if piece in normalized),
+        ]
         kept = list(dict.fromkeys(kept))
-        narrow = model | {"vocab": [pieces[at] for at in kept], "unk_id": 0}
+        narrow = model | {"vocab": [pieces[place] for place in kept], "unk_id": 0}
         start, *inner, end = self._ids(self._with_model(narrow), text)
-        return [start, *(kept[at] for at in inner), end]
+        return [start, *(kept[place] for place in inner), end]
 
     def _normalized(self, text: str) -> str:
-        """The text as the vocabulary meets it, by way of a vocabulary of single bytes."""
+        """Return a text as the tokenizer normalizes it, by way of a vocabulary of single bytes."""
         single_bytes = {f"<0x{byte:02X}>": byte for byte in range(256)}
         model = {"type": "BPE", "vocab": single_bytes, "merges": [], "byte_fallback": True}
         return bytes(self._with_model(model).encode(text, add_special_tokens=False).ids).decode()

@@ -1,4 +1,4 @@
-"""The tensors of a safetensors file, mapped so that only the pages in use are ever read.
+"""Reads the tensors of a safetensors file, mapped so that only the pages in use are ever read.
 
 The file is 8 bytes that give the length of a JSON header, the header, and then the numbers.
 """
@@ -20,7 +20,7 @@ _SAMPLE_BYTES = 1_024
 
 
 class Weights:
-    """Raises ValueError if the file is not whole, or lacks a tensor that is asked for."""
+    """A model's tensors by name. Raises ValueError if the file is not whole, or lacks one."""
 
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:
@@ -50,7 +50,7 @@ class Weights:
         return np.require(numbers.reshape(shape), np.float32, "A")
 
     def fingerprint(self) -> int:
-        """Tells models apart by samples, as training changes numbers all through the file."""
+        """Return a hash that tells models apart. Samples do, as training changes the whole file."""
         digest = hashlib.blake2b(self._data[: self._start], digest_size=8)
         for start in range(self._start, len(self._data), len(self._data) // _SAMPLES + 1):
             digest.update(self._data[start : start + _SAMPLE_BYTES])

@@ -21,7 +21,7 @@ _CUTS = (r"(?s).*\n", r".*(?:[.!?] |。)", r".*\s", r".*[^A-Za-z0-9]")
 
 
 def excerpt(content: str, words: Set[str], shown: str) -> str | None:
-    """A verbatim passage with as many of the words as fit, if `shown` lacks some of them."""
+    """Return the passage with the most of these words, or None if `shown` has them all."""
     # Without its ellipsis most headlines are ASCII, which needs no Unicode pattern compiled.
     lacking = words - set(index_words(shown.removesuffix("…")))
     if not lacking:
@@ -29,39 +29,40 @@ def excerpt(content: str, words: Set[str], shown: str) -> str | None:
     pieces = _pieces_holding(content, words)
     best, span = (0, 0), None
     for first, (start, _, _) in enumerate(pieces):
-        held: set[str] = set()
-        for _, end, more in pieces[first : first + 8]:
+        present: set[str] = set()
+        for _, end, piece_words in pieces[first : first + 8]:
             if end - start > _LONGEST:
                 break
-            held |= more
-            worth = (len(held) + len(held & lacking), start - end)
-            if held & lacking and worth > best:
+            present |= piece_words
+            worth = (len(present) + len(present & lacking), start - end)
+            if present & lacking and worth > best:
                 best, span = worth, (start, end)
     return span and content[span[0] : span[1]].rstrip()
 
 
 def _pieces_holding(content: str, words: Set[str]) -> list[tuple[int, int, Set[str]]]:
+    """Return the start and end of each sentence or line that has any of the words, with those."""
     pieces: list[tuple[int, int, Set[str]]] = []
     repeats: Counter[str] = Counter()
     sought = set(words)
     for start, block in _blocks(content):
         for piece in re.finditer(_PIECE, block) if _may_hold(block, sought) else ():
-            if _may_hold(piece[0], sought) and (held := words & set(index_words(piece[0]))):
-                pieces.append((start + piece.start(), start + piece.end(), held))
-                repeats.update(held)
-                sought -= {word for word in held if repeats[word] >= _MOST_REPEATS}
+            if _may_hold(piece[0], sought) and (present := words & set(index_words(piece[0]))):
+                pieces.append((start + piece.start(), start + piece.end(), present))
+                repeats.update(present)
+                sought -= {word for word in present if repeats[word] >= _MOST_REPEATS}
         if not sought:
             break
     return pieces
 
 
 def _may_hold(text: str, words: Set[str]) -> bool:
-    """Looking for a substring is far quicker than splitting, and rules out most of a text."""
+    """Return whether any word is a substring of a text, which is far quicker than splitting it."""
     return any(map(fold(text).replace("_", "").__contains__, words))
 
 
 def _blocks(content: str) -> Iterator[tuple[int, str]]:
-    """The text in parts, each with its offset."""
+    """Yield a long text in parts, each with its offset."""
     start = 0
     while start < len(content):
         end = start + 2 * _BLOCK

@@ -68,20 +68,23 @@ class RetrieveRequest:
                 raise invalid(f"{name} is {getattr(self, name)}.", "Give a number from 0 to 1.")
 
     def searchable_question(self) -> str | None:
+        """Return the question, or None if it has no word in it."""
         return self.question if query_words(self.question or "") else None
 
     def searchable_terms(self) -> list[str]:
+        """Return the distinct terms that have a word in them."""
         return list(dict.fromkeys(term.strip() for term in self.terms or () if query_words(term)))
 
     def searchable_path(self) -> str:
         return (self.path or "").strip()
 
     def is_weak(self, hit: Hit) -> bool:
-        """Whether a match lacks support, and no embedding makes up for it."""
+        """Return whether a match lacks support, and no embedding makes up for it."""
         is_similar = hit.similarity is not None and hit.similarity >= self.min_similarity
         return hit.support is not None and hit.support < self.min_support and not is_similar
 
     def within(self, fence: Fence, now: int) -> Filter:
+        """Return the filter that confines this request: its projects, dates, kind and tags."""
         since, until = between(self.since, self.until, now)
         required = query_words(" ".join(self.require or ()))
         return Filter(now, fence, required, since, until, self.kind, self.tags or ())

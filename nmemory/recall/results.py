@@ -35,12 +35,14 @@ class Result(NamedTuple):
     copies: int = 0
 
     def with_excerpt(self) -> "Result":
+        """Return this result with the passage that matched, if the headline does not show it."""
         text, shown = self.evidence.text, headline(self.evidence.text)
         passage = excerpt(text, self.hit.words, shown) if shown.endswith("…") else None
         return self._replace(excerpt=passage)
 
     def reply(self) -> Reply:
-        it, capsule = self.evidence, self.evidence.capsule
+        """Return this result as an entry of the reply's `results`."""
+        evidence, capsule = self.evidence, self.evidence.capsule
         standing: Reply = {}
         checked: Reply = {}
         if capsule:
@@ -49,33 +51,37 @@ class Result(NamedTuple):
                 "confidence": capsule.confidence,
                 "decayed_weight": rounded(self.decayed_weight),
             }
-            checked = {"anchor_live": it.check.live, "anchor_drift": it.check.drift}
+            checked = {"anchor_live": evidence.check.live, "anchor_drift": evidence.check.drift}
         return {
             **FRAMED,
-            "id": it.id,
-            "project_id": it.project,
-            "headline": headline(it.text),
+            "id": evidence.id,
+            "project_id": evidence.project,
+            "headline": headline(evidence.text),
             **optional(excerpt=self.excerpt),
-            "instruction_taint": it.taint,
+            "instruction_taint": evidence.taint,
             **standing,
-            "provenance": {"source": it.source, "anchor": it.anchor, "source_hash": it.source_hash},
+            "provenance": {
+                "source": evidence.source,
+                "anchor": evidence.anchor,
+                "source_hash": evidence.source_hash,
+            },
             **checked,
-            **optional(anchor_now=it.check.now, applies_to=it.applies_to),
-            **it.shared_fields(),
-            **it.branch_fields(),
-            **dict(it.epistemics),
+            **optional(anchor_now=evidence.check.now, applies_to=evidence.applies_to),
+            **evidence.shared_fields(),
+            **evidence.branch_fields(),
+            **dict(evidence.epistemics),
             "freshness": {
-                "valid_from": it.valid_from,
+                "valid_from": evidence.valid_from,
                 "valid_to": capsule and capsule.attestation.valid_to,
             },
             "matched_terms": self.hit.matched_terms,
             **_measures(self.hit),
             **optional(
-                done=it.is_done,
-                conflicts_with=it.conflicts_with,
-                corrected_by=it.corrected_by,
-                local_only=it.prefix and capsule and capsule.local_only,
-                store=it.store,
+                done=evidence.is_done,
+                conflicts_with=evidence.conflicts_with,
+                corrected_by=evidence.corrected_by,
+                local_only=evidence.prefix and capsule and capsule.local_only,
+                store=evidence.store,
             ),
         }
 
@@ -89,18 +95,22 @@ class Result(NamedTuple):
         }
 
 
-# For a reply in lines of text and not in JSON: the line that a result becomes.
+# Gives the line that a result becomes, for a reply in lines of text and not in JSON.
 AsLine = Callable[[Result], str]
 
 
 class Recall(NamedTuple):
+    """The answer to one recall: the results that fit, and counts of all that was left out."""
+
     request: RetrieveRequest
     results: list[Result]
     # How much evidence there is, of which `results` is what fits.
     matched: int
+    # How many matches were excluded, by reason.
     excluded: dict[str, int]
     # Current texts that lacked only support. They are not evidence.
     near_misses: list[Result]
+    # The terms, or words of the question, that nothing matched.
     unmatched: list[str]
     warning: str | None = None
     # The other stores that could not be searched, by path.
@@ -114,10 +124,12 @@ class Recall(NamedTuple):
 
     @property
     def outcome(self) -> str:
+        """The verdict: there is evidence, there are only excluded matches, or there is nothing."""
         return "grounded" if self.matched else "missing_evidence" if self.excluded else "abstain"
 
     @property
     def trimmed(self) -> int:
+        """How many pieces of evidence did not fit the limit or the budget."""
         return self.matched - sum(1 + result.copies for result in self.results)
 
     @property
@@ -126,7 +138,7 @@ class Recall(NamedTuple):
 
     @property
     def reason(self) -> str:
-        """Why it is not grounded."""
+        """A sentence that says why the recall is not grounded."""
         if not self.excluded:
             return "Nothing stored matches. Do not answer from memory."
         if self.excluded.keys() == {WEAK}:
@@ -137,7 +149,7 @@ class Recall(NamedTuple):
 
     @property
     def hint(self) -> str:
-        """What to try next, if it is not grounded."""
+        """What the caller can try next, if the recall is not grounded."""
         steps = []
         if self.near_misses:
             steps.append(
@@ -155,12 +167,12 @@ class Recall(NamedTuple):
         unreadable = [{"store": path, **why.as_reply()["error"]} for path, why in self.unreadable]
         return {
             "outcome": self.outcome,
-            **(self._grounded() if self.matched else self._ungrounded()),
+            **(self._grounded_fields() if self.matched else self._ungrounded_fields()),
             "unmatched_terms": self.unmatched,
             **optional(warning=self.warning, unreadable_stores=unreadable),
         }
 
-    def _grounded(self) -> Reply:
+    def _grounded_fields(self) -> Reply:
         return {
             "results": [result.reply() for result in self.results],
             "matched": self.matched,
@@ -172,7 +184,7 @@ class Recall(NamedTuple):
             **optional(excluded=self.excluded),
         }
 
-    def _ungrounded(self) -> Reply:
+    def _ungrounded_fields(self) -> Reply:
         return optional(
             excluded_count=sum(self.excluded.values()),
             excluded=self.excluded,
@@ -184,15 +196,16 @@ class Recall(NamedTuple):
 
 
 def within_budget(
-    found: Iterable[Result], request: RetrieveRequest, as_line: AsLine | None
+    ranked: Iterable[Result], request: RetrieveRequest, as_line: AsLine | None
 ) -> list[Result]:
-    """The first is admitted whatever it costs, unless the budget is 0. It is always read.
+    """Return the first results, as many as fit the request's limit and token budget.
 
-    JSON lists every match. In lines, copies of one text take one place.
+    The very first is always read, and is kept whatever it costs unless the budget is 0. JSON
+    lists every match; in lines, copies of one text take one place.
     """
     results: dict[object, Result] = {}
     spent = 0
-    for result in found:
+    for result in ranked:
         key = result.evidence.copy_key() if as_line else len(results)
         if first := results.get(key):
             results[key] = first._replace(copies=first.copies + 1)
@@ -207,6 +220,7 @@ def within_budget(
 
 
 def _measures(hit: Hit) -> Reply:
+    """Return the figures that say how well a note matched, rounded for a reply."""
     measures = {
         "support": hit.support,
         "relevance": hit.relevance and rounded(hit.relevance),

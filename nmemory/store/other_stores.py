@@ -1,4 +1,4 @@
-"""The further stores that `--also` names: read, never written, and overruled by this one.
+"""Reads the stores that `--also` names. They are never written, and this one overrules them.
 
 An id from one is shown as `@team-3f9c2a/cap-7`, which no tool can take for a local id.
 """
@@ -18,13 +18,13 @@ from nmemory.store.transaction import IDS, Transaction, listed
 
 
 def prefix(path: str) -> str:
-    """The same for a path whatever other stores are named, and in whichever order."""
+    """Return the prefix of a store's ids, such as `@team-3f9c2a/`. It depends only on the path."""
     stem = "".join(filter(str.isalnum, os.path.basename(path).partition(".")[0]))[:20]
     return f"@{stem}-{content_hash(ascii(path))[:6]}/"
 
 
 def owner(paths: Iterable[str], given: str) -> str:
-    """The path of the store that a prefixed id is from."""
+    """Return the path of the store that a prefixed id is from."""
     for path in paths:
         if given.startswith(prefix(path)):
             return path
@@ -37,7 +37,7 @@ def owner(paths: Iterable[str], given: str) -> str:
 
 @contextmanager
 def reading(path: str) -> Iterator[Transaction]:
-    """Opened anew for each call, since a sync may replace the file at any time."""
+    """Open another store for one read. It is never kept open, since a sync may replace it."""
     with closing(Store(path, "read")) as store, store.read() as tx:
         if not store.is_on_disk:
             raise NMemoryError("no_store", f"{path} is empty.", "Check the path.")
@@ -48,6 +48,7 @@ def reading(path: str) -> Iterator[Transaction]:
 
 
 def keys(tx: Transaction, numbers: Iterable[int]) -> dict[str, int]:
+    """Return these capsules' numbers by key, which is the same for a note in every store."""
     return dict(tx.rows(f"SELECT key, id FROM capsules WHERE id IN {IDS}", listed(numbers)))
 
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmemory.embedding import packing
+from nmemory.embedding import model_matrix
 from nmemory.embedding.bert import Bert
 from nmemory.embedding.encoder import Encoder
-from nmemory.embedding.tokens import Tokens
+from nmemory.embedding.tokens import TextTokenizer
 from nmemory.embedding.weights import Weights
 from nmemory.records.errors import NMemoryError
 from tests import models
@@ -75,8 +75,10 @@ def test_vectors_have_unit_length_and_a_long_text_is_cut(folder):
 def test_packing_keeps_cosines():
     vectors = np.random.default_rng(2).standard_normal((200, 384), np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    rows = np.frombuffer(packing.packed(vectors), packing.layout(384))
-    assert packing.cosines(rows, vectors[0]) == pytest.approx(vectors @ vectors[0], abs=0.002)
+    rows = np.frombuffer(model_matrix.packed(vectors), model_matrix.layout(384))
+    assert model_matrix.packed_cosines(rows, vectors[0]) == pytest.approx(
+        vectors @ vectors[0], abs=0.002
+    )
 
 
 def vocabulary(sort):
@@ -99,9 +101,9 @@ def vocabulary(sort):
 @settings(max_examples=60)
 @given(st.lists(st.sampled_from([*"abAB eéÉ\u0301Σａ日\u00ad\0#🎉", "[SEP]"])).map("".join))
 def test_a_first_text_gets_the_same_tokens_as_a_later_one(sort, text):
-    tokens = Tokens(vocabulary(sort), 12)
-    (first,) = tokens.of([text])
-    assert [first] == tokens.of([text])
+    tokens = TextTokenizer(vocabulary(sort), 12)
+    (first,) = tokens.tokenize([text])
+    assert [first] == tokens.tokenize([text])
     assert (first[0], first[-1]) == (1, 2) and len(first) <= 12
 
 

@@ -20,7 +20,7 @@ _COMPARED = 20
 
 
 class PathLane(Lane):
-    """Every capsule on one path matches in full. Traps and constraints come first."""
+    """The notes on one file or folder, traps and constraints first. Each matches in full."""
 
     def __init__(self, tx: Transaction, within: Filter, path: str) -> None:
         self._tx, self._path = tx, path
@@ -37,29 +37,36 @@ class PathLane(Lane):
 
 
 class MentionLane(Lane):
-    """The capsules on the files that a text names join those that match its words.
+    """Adds the notes on the files that a text names to those that match its words.
 
-    Naming its file is all the support that such a capsule needs.
+    Naming its file is all the support that such a note needs. `is_alone` says that the text has
+    no subject but those files.
     """
 
     def __init__(
-        self, tx: Transaction, words: Lane, files: dict[str, Matches], least: float, is_alone: bool
+        self,
+        tx: Transaction,
+        words: Lane,
+        files: dict[str, Matches],
+        min_support: float,
+        is_alone: bool,
     ) -> None:
         self._tx, self._words, self._files = tx, words, files
-        self._least_support, self._is_alone = least, is_alone
-        self._on_file = {n for found in files.values() for n in found.eligible}
+        self._min_support, self._is_alone = min_support, is_alone
+        self._on_file = {n for matches in files.values() for n in matches.eligible}
         excluded = {n: why for n, why in words.matches.excluded.items() if n not in self._on_file}
-        for found in files.values():
-            excluded.update(found.excluded)
+        for matches in files.values():
+            excluded.update(matches.excluded)
         self.matches = Matches(words.matches.eligible | self._on_file, excluded)
-        # Those that the lane of words has judged, and so can say more about.
+        # The notes that the lane of words has judged, and so can say more about.
         self._judged: set[int] = set()
 
     def order(self) -> Iterator[int]:
         by_words = self._words.order()
         best, close = list(islice(by_words, _COMPARED)), self._words.closest()
         self._judged.update(best, close)
-        sharing = {n: at for at, n in enumerate((*best, *close)) if n in self._on_file}
+        # The place by words of each note that is on a file and shares words with the text.
+        sharing = {n: place for place, n in enumerate((*best, *close)) if n in self._on_file}
         is_warning = dict(paths.warnings_first(self._tx, self._on_file))
         first = list(is_warning)
         if not self._is_alone:
@@ -80,14 +87,14 @@ class MentionLane(Lane):
         if number not in self._on_file:
             return hit
         files = [path for path, matches in self._files.items() if number in matches.eligible]
-        if hit.support is not None and hit.support < self._least_support:
+        if hit.support is not None and hit.support < self._min_support:
             hit = hit._replace(support=None, relevance=None)
         return hit._replace(reasons=[MatchReason("path", path) for path in files] + hit.reasons)
 
     def unmatched(self, numbers: Set[int]) -> list[str]:
-        found = " ".join(path for path, it in self._files.items() if touches(it, numbers))
-        named = set(query_words(found))
-        return [it for it in self._words.unmatched(numbers) if not named >= set(query_words(it))]
+        files = [path for path, matches in self._files.items() if touches(matches, numbers)]
+        named, unmatched = set(query_words(" ".join(files))), self._words.unmatched(numbers)
+        return [term for term in unmatched if not named >= set(query_words(term))]
 
     def closest(self) -> list[int]:
         return [number for number in self._words.closest() if number in self.matches.excluded]
@@ -102,10 +109,11 @@ def with_mentions(
     mentions: Sequence[str],
     min_support: float,
 ) -> Lane:
-    """The lane of words itself, if no capsule is on a path that the text names."""
+    """Return a lane of words joined by the notes on the paths that its text mentions, if any."""
     is_alone = set(subject_words(text)) <= set(query_words(" ".join(mentions)))
-    found = {
-        it: notes_on_mention(tx, within.fence, roots, it, is_alone=is_alone) for it in mentions
+    files = {
+        path: search.among(tx, within, numbers)
+        for path in mentions
+        if (numbers := notes_on_mention(tx, within.fence, roots, path, is_alone=is_alone))
     }
-    files = {path: search.among(tx, within, numbers) for path, numbers in found.items() if numbers}
     return MentionLane(tx, words, files, min_support, is_alone) if files else words

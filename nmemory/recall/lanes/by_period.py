@@ -47,7 +47,7 @@ _RESUMING = """leave left stop pick continue resume carry start last latest prev
 
 
 class PeriodLane(Lane):
-    """Every match answers in full, so the newest comes first."""
+    """The notes of a period, or the last handoff, newest first. Each answers in full."""
 
     def __init__(self, tx: Transaction, matches: Matches, hit: Hit) -> None:
         self._tx, self.matches, self._hit = tx, matches, hit
@@ -62,7 +62,7 @@ class PeriodLane(Lane):
 def period_lane(
     tx: Transaction, within: Filter, question: str | None, checkout: Checkout
 ) -> PeriodLane | None:
-    """None if the question is better answered by its words."""
+    """Return the lane for a request that asks only about a time, or None if it has a subject."""
     if question is None:
         return PeriodLane(tx, search.among(tx, within), Hit([]))
     if len(question) > _LONGEST_QUESTION:
@@ -75,7 +75,10 @@ def period_lane(
 def _last_handoff(
     tx: Transaction, within: Filter, question: str, words: list[str], checkout: Checkout
 ) -> PeriodLane | None:
-    """Any further subject, as in "where did we leave off on the importer", must be in it."""
+    """Return the last handoff, if the question asks where work was left off.
+
+    Any further subject, as in "where did we leave off on the importer", must be in the handoff.
+    """
     # Most prompts are turned away before the pattern is compiled.
     if {"off", "were", "was", "did", "had", "last", "latest", "previous"}.isdisjoint(words):
         return None
@@ -84,22 +87,23 @@ def _last_handoff(
     from nmemory.store import sessions
     from nmemory.workspace.branches import own_handoff
 
-    left = [capsule.id for capsule, _ in sessions.handoffs(tx, within.fence, within.now)]
+    handoffs = [capsule.id for capsule, _ in sessions.handoffs(tx, within.fence, within.now)]
     if own := own_handoff(tx, checkout, within.fence, within.now):
-        left[0] = own[0].id
-    found = search.among(tx, within, left).eligible
-    subject = _other_words(question, _RESUMING)
+        handoffs[0] = own[0].id
+    eligible = search.among(tx, within, handoffs).eligible
+    subject = _remaining_subject(question, _RESUMING)
     for word in subject:
-        found &= _holding(tx, within, [word]).eligible
+        eligible &= _notes_with(tx, within, [word]).eligible
     hit = Hit([MatchReason("exact", word) for word in ("handoff", *subject)], support=1.0)
-    return PeriodLane(tx, Matches(found, {}), hit) if found else None
+    return PeriodLane(tx, Matches(eligible, {}), hit) if eligible else None
 
 
 def _recap(tx: Transaction, within: Filter, question: str, words: list[str]) -> PeriodLane | None:
+    """Return a period's notes, if the question only asks what was done or decided in it."""
     if set(_LOOKING_BACK.split()).isdisjoint(words) or "when" in words:
         return None
     time_words, period = _period_in(question, words, within.now)
-    asked = _other_words(question, " ".join(time_words))
+    asked = _remaining_subject(question, " ".join(time_words))
     kinds = {_KIND_OF.get(word) for word in asked}
     has_bounds = within.since is not None or within.until is not None
     if not (period or has_bounds) or None in kinds or len(kinds) > 1:
@@ -113,19 +117,19 @@ def _recap(tx: Transaction, within: Filter, question: str, words: list[str]) -> 
         by_kind = (
             [search.among(tx, within._replace(kind=kind))] if within.kind in (None, kind) else []
         )
-        matches = united([*by_kind, _holding(tx, within, asked)])
+        matches = united([*by_kind, _notes_with(tx, within, asked)])
     else:
         matches = search.among(tx, within)
     reasons = [MatchReason("kind", kind)] if kind else []
     hit = Hit(reasons + [MatchReason("date", word) for word in time_words], support=1.0)
     # A note of another time may still name this one: "In April we decided on tabs."
-    if not matches.eligible and _holding(tx, unbounded, time_words).eligible:
+    if not matches.eligible and _notes_with(tx, unbounded, time_words).eligible:
         return None
     return PeriodLane(tx, matches, hit)
 
 
 def _period_in(question: str, words: list[str], now: int) -> tuple[list[str], Period | None]:
-    """The words of a question that name a time, and that time."""
+    """Return the words of a question that name a time, and the period that they name."""
     text = question.lower()
     if span := re.search(r"\b(?:last|past) ([0-9]{1,4}|few) (hour|day|week)s?\b", text):
         count = 3 if span[1] == "few" else int(span[1])
@@ -141,12 +145,13 @@ def _period_in(question: str, words: list[str], now: int) -> tuple[list[str], Pe
     return [], None
 
 
-def _other_words(question: str, known: str) -> list[str]:
+def _remaining_subject(question: str, known: str) -> list[str]:
+    """Return a question's subject words, less the `known` ones and those that only look back."""
     ignored = set(f"{_LOOKING_BACK} {_NO_SUBJECT} {known}".split()) - _KIND_OF.keys()
     return [word for word in subject_words(question) if word not in ignored]
 
 
-def _holding(tx: Transaction, within: Filter, words: list[str]) -> Matches:
-    """The capsules with any form of any of these words."""
+def _notes_with(tx: Transaction, within: Filter, words: list[str]) -> Matches:
+    """Return the notes that have any form of any of these words."""
     forms = index.forms(tx, [stem for word in words for stem in stems_of(word)])
     return search.matching(tx, within, zip(forms)) if forms else Matches(set(), {})

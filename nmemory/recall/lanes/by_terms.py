@@ -11,7 +11,7 @@ from nmemory.store.transaction import Transaction
 
 
 class TermsLane(Lane):
-    """Ranks by how many terms a capsule matches, then by bm25, then by its standing."""
+    """The notes that match any term, ranked by how many terms, then bm25, then weight and age."""
 
     def __init__(self, tx: Transaction, within: Filter, terms: Sequence[str]) -> None:
         self._tx = tx
@@ -43,7 +43,7 @@ class TermsLane(Lane):
         return [term.text for term in self._terms if not touches(term.matches, numbers)]
 
     def _tiers(self) -> Iterator[Set[int]]:
-        """The eligible capsules by how many terms they match, most first.
+        """Yield the eligible notes in groups by how many terms they match, most first.
 
         bm25 is most of the cost of a search, and a lower tier often never needs it.
         """

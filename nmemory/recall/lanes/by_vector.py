@@ -1,9 +1,12 @@
 """Recall by `query_embedding`, fused by rank with recall by words."""
 
 from collections.abc import Callable, Iterator, Set
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
 
 from nmemory.recall.lanes.lane import UNVERIFIED, Hit, Lane
-from nmemory.recall.lanes.vector_matrix import matrix_of
 from nmemory.recall.recall_request import RetrieveRequest
 from nmemory.records.errors import invalid
 from nmemory.store import search, vectors
@@ -12,13 +15,16 @@ from nmemory.store.transaction import Transaction
 
 # The usual constant of reciprocal rank fusion: it keeps a first place from outweighing the rest.
 _DAMPING = 60
+# Vectors are read this many at a time, and a search first takes this many of the nearest.
+_BLOCK = 4_096
+_FIRST_BATCH = 32
 
-# Gives those of some capsules that `verified_only` rules out.
+# Takes some notes, and gives those that `verified_only` rules out.
 Unverified = Callable[[Set[int]], Set[int]]
 
 
 class FusedLane(Lane):
-    """The `vector_k` nearest eligible capsules join those that matched by words.
+    """Adds the `vector_k` eligible notes nearest to an embedding to those that match by words.
 
     Any cosine above 0 raises a match by words; only `min_similarity` makes a match by itself.
     """
@@ -51,8 +57,8 @@ class FusedLane(Lane):
 
     def order(self) -> Iterator[int]:
         scores = {number: 1 / (_DAMPING + rank) for rank, number in enumerate(self._cosines, 1)}
-        # The order by words is needed only as far as the last capsule that is in both lanes,
-        # and as far as a capsule in it could still outrank one found by vector alone.
+        # The order by words is needed only as far as the last note that is in both lanes,
+        # and as far as a note in it could still outrank one found by vector alone.
         awaited = set(self._by_words.intersection(scores))
         by_words = self._words.order()
         for rank, number in enumerate(by_words, 1):
@@ -78,7 +84,7 @@ class FusedLane(Lane):
 def _nearest(
     tx: Transaction, within: Filter, request: RetrieveRequest, unverified: Unverified | None
 ) -> Iterator[tuple[int, float, str | None]]:
-    """Each capsule in view, nearest first, with its cosine and why it is excluded, if it is."""
+    """Yield the notes that pass the filter, nearest first, with their cosine and any exclusion."""
     embedding = request.query_embedding or []
     query = vectors.packed("query_embedding", embedding)
     model = vectors.model(tx)
@@ -90,7 +96,7 @@ def _nearest(
             f"{model.dimension}.",
             "Embed the query with the model that memory_vector lists.",
         )
-    for batch in matrix_of(tx, model.dimension).nearest(tx, query):
+    for batch in _matrix_of(tx, model.dimension).nearest(tx, query):
         eligible, excluded = search.among(tx, within, [number for number, _ in batch])
         if unverified:
             similar = {number for number, cosine in batch if cosine >= request.min_similarity}
@@ -98,3 +104,64 @@ def _nearest(
         for number, cosine in batch:
             if number in eligible or number in excluded:
                 yield number, cosine, excluded.get(number)
+
+
+class VectorMatrix:
+    """The vectors of memory_vector in memory, at unit length, so that a search is one product.
+
+    Rows are only appended. One that was replaced or removed has no owner, and is passed over.
+    """
+
+    def __init__(self, dimension: int) -> None:
+        self.dimension = dimension
+        self._rows = np.empty((0, dimension), np.float32)
+        self._ids = np.empty(0, np.int64)
+        self._size = self._last = 0
+
+    def catch_up(self, tx: Transaction) -> None:
+        """Load the vectors that were written since the last call."""
+        newest = vectors.newest(tx)
+        if newest <= self._last:
+            return
+        stored = vectors.count(tx)
+        if self._size + min(stored, newest - self._last) > len(self._ids):
+            # Room that is never written costs no memory. Starting afresh also drops dead rows.
+            self._rows = np.empty((2 * stored + _BLOCK, self.dimension), np.float32)
+            self._ids = np.empty(len(self._rows), np.int64)
+            self._size = self._last = 0
+        written = vectors.written_after(tx, self._last, self.dimension)
+        while block := list(islice(written, _BLOCK)):
+            end = self._size + len(block)
+            self._rows[self._size : end] = self._unit_rows(b"".join(data for _, data in block))
+            self._ids[self._size : end] = [number for number, _ in block]
+            self._size, self._last = end, block[-1][0]
+        self._last = newest
+
+    def nearest(self, tx: Transaction, query: bytes) -> Iterator[list[tuple[int, float]]]:
+        """Yield the notes whose cosine is above 0, best first, in ever larger batches."""
+        cosines = self._rows[: self._size] @ self._unit_rows(query)[0]
+        wanted, ceiling = _FIRST_BATCH, np.inf
+        while ceiling > 0:
+            floor = np.partition(cosines, -wanted)[-wanted] if wanted < self._size else 0.0
+            places = np.flatnonzero((cosines >= floor) & (cosines < ceiling) & (cosines > 0))
+            by_row = dict(zip(self._ids[places].tolist(), cosines[places].tolist(), strict=True))
+            owned = vectors.owners(tx, list(by_row)).items()
+            batch = [(capsule, round(min(1.0, by_row[number]), 6)) for number, capsule in owned]
+            yield sorted(batch, key=lambda pair: (-pair[1], pair[0]))
+            wanted, ceiling = wanted * 8, floor
+
+    def _unit_rows(self, data: bytes) -> NDArray[np.float32]:
+        """Return packed vectors as rows of unit length."""
+        # This needs double precision, since the square of a float32 may not be one.
+        rows = np.frombuffer(data, "<f4").reshape(-1, self.dimension).astype(np.float64)
+        lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+        return np.asarray(rows / np.where(lengths > 0, lengths, 1), np.float32)
+
+
+def _matrix_of(tx: Transaction, dimension: int) -> VectorMatrix:
+    """Return the store's matrix, up to date. It is kept for as long as the file is open."""
+    matrix = tx.kept.get(VectorMatrix)
+    if not isinstance(matrix, VectorMatrix) or matrix.dimension != dimension:
+        matrix = tx.kept[VectorMatrix] = VectorMatrix(dimension)
+    matrix.catch_up(tx)
+    return matrix

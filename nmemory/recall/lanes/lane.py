@@ -99,42 +99,43 @@ class VerifiedLane(Lane):
 
 
 class Term:
-    """A caller's term, and the capsules that match it: by their text, an alias or `asked_as`."""
+    """A caller's term, and the notes that match it: by their text, an alias or `asked_as`."""
 
     def __init__(self, tx: Transaction, within: Filter, text: str) -> None:
         self.text = text
         own, *others = choices_of(tx, text)
         self.words = [*own, *(word for alias in others for word in alias)]
         self.matches = search.matching(tx, within, [own])
-        self.direct = self.matches.eligible
+        self._exact = self.matches.eligible
         if others:
             self.matches = united([self.matches, search.matching(tx, within, others)])
-        self.in_text = self.matches.eligible
+        self._in_text = self.matches.eligible
         if wordings.exist(tx):
             self.matches = united([self.matches, search.matching_wordings(tx, within, [own])])
 
     def reason(self, number: int) -> MatchReason | None:
         """Return how a note matches this term, or None if it does not."""
-        if number in self.direct:
+        if number in self._exact:
             return MatchReason("exact", self.text)
-        if number in self.in_text:
+        if number in self._in_text:
             return MatchReason("alias", self.text)
         return MatchReason("asked_as", self.text) if number in self.matches.eligible else None
 
 
 def choices_of(tx: Transaction, term: str) -> list[Words]:
-    """A term's own words, then those of each of its aliases."""
+    """Return the sets of words that match a term: its own, then those of each of its aliases."""
     return [_words_of(term), *filter(None, map(query_words, aliases.of(tx, fold(term))))]
 
 
 def _words_of(term: str) -> list[str]:
-    """There is no query syntax, but an AND or OR left dangling on a term is no word of it."""
+    """Return a term's words, less an AND or OR left at either end as if it were query syntax."""
     parts = term.split()
     kept = parts[parts[0] in _OPERATORS : len(parts) - (parts[-1] in _OPERATORS)]
     return query_words(" ".join(kept)) or query_words(term)
 
 
 def united(parts: Iterable[Matches]) -> Matches:
+    """Return the union of several sets of matches."""
     whole = Matches(set(), {})
     for part in parts:
         whole.eligible.update(part.eligible)
@@ -143,6 +144,7 @@ def united(parts: Iterable[Matches]) -> Matches:
 
 
 def touches(matches: Matches, numbers: Set[int]) -> bool:
+    """Return whether any of these notes is among the matches, eligible or not."""
     return not (
         matches.eligible.isdisjoint(numbers) and matches.excluded.keys().isdisjoint(numbers)
     )
@@ -151,7 +153,7 @@ def touches(matches: Matches, numbers: Set[int]) -> bool:
 def ties_settled(
     tx: Transaction, scored: Iterable[tuple[int, float]]
 ) -> Iterator[tuple[int, float]]:
-    """Capsules that come in order of score, with those of equal score in order of standing."""
+    """Yield notes that are sorted by score, with ties ordered by weight, age and use."""
     for score, tied in groupby(scored, itemgetter(1)):
         for number in search.by_standing(tx, [number for number, _ in tied]):
             yield number, score
