@@ -35,6 +35,10 @@ _EXAMPLES = """
 echo '{"hook_event_name": "SessionStart"}' | nmemory hook
 echo '{"hook_event_name": "UserPromptSubmit", "prompt": "staging port?"}' | nmemory hook
 """
+_NEEDS_AN_UPGRADE = (
+    "nMEMORY was upgraded, and its store has not been yet. Call memory_bootstrap now: "
+    "that upgrades the store and gives this session's briefing."
+)
 _NEEDS_AN_EVENT = "The host sends one; `nmemory hook --help` shows how to try it by hand."
 
 
@@ -113,6 +117,12 @@ def respond(argv: list[str]) -> None:
             return
     connection = Connection(settings, "visit")
     with closing(connection.store):
+        connection.store.open()
+        # Neither an upgrade nor an upgraded copy can be made within the deadline.
+        if connection.store.is_outdated:
+            warn(f"{settings.db} is another version's. Any verb, such as `digest`, upgrades it.")
+            write(host.add_context(event, _NEEDS_AN_UPGRADE) if event.kind == "start" else "")
+            return
         context = connection.context()
         log_time("found the project")
         output = dispatch.answer(context, event, host, captures)

@@ -12,7 +12,6 @@ from nmemory.records.fences import Fence
 from nmemory.records.findings import REPAIR
 from nmemory.store import fence_sql, merge_source
 from nmemory.store.audit.rebuilt import repair
-from nmemory.store.connection import copy_file
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.store import Store
 from nmemory.system import atomic_file
@@ -83,11 +82,9 @@ def run_backup(argv: list[str]) -> None:
 
 
 def _back_up(store: Store, path: str) -> None:
-    is_rust = os.path.isfile(store.path) and merge_source.sort_of(store.path, store.path) == "rust"
-    if not is_rust:
-        with store.read():
-            if not store.is_on_disk:
-                raise no_store(store.path)
+    store.open()
+    if not store.is_on_disk:
+        raise no_store(store.path)
     # SQLite would replay an old -wal or -journal into the new file.
     for taken in (path, f"{path}-wal", f"{path}-journal"):
         if os.path.lexists(taken):
@@ -97,9 +94,6 @@ def _back_up(store: Store, path: str) -> None:
                 "Name a new file, or move that one away first.",
             )
     with translated(path), atomic_file.partial_file(path, store.path) as partial:
-        if is_rust:
-            copy_file(store.path, partial)
-        else:
-            store.copy_to(partial)
+        store.copy_to(partial)
         merge_source.verify(partial, store.path)
         atomic_file.publish(partial, path)

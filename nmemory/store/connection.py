@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from nmemory.records.limits import PATIENCE_SECONDS
@@ -129,11 +129,6 @@ def copy_to(connection: sqlite3.Connection, path: str) -> None:
         target.execute("PRAGMA journal_mode = DELETE")
     finally:
         target.close()
-
-
-def copy_file(source: str, path: str) -> None:
-    with closing(connect(source, read_only=True)) as connection:
-        copy_to(connection, path)
 
 
 def _fallback(path: str) -> FallbackConnection | None:

@@ -15,7 +15,7 @@ from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
 
 # An old mirror has an earlier format. Any Rust file counts as one, since Rust marked no mirrors.
-Sort = Literal["store", "mirror", "old mirror", "empty", "text", "rust"]
+Sort = Literal["store", "mirror", "old mirror", "empty", "text"]
 
 
 @contextmanager

@@ -10,9 +10,7 @@ from contextlib import closing, contextmanager
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fences import Fence
 from nmemory.records.ids import KEY_PREFIX, content_hash
-from nmemory.store import meta, schema
 from nmemory.store.fence_sql import inside
-from nmemory.store.sqlite_errors import fault
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction, listed
 
@@ -41,9 +39,6 @@ def reading(path: str) -> Iterator[Transaction]:
     with closing(Store(path, "read")) as store, store.read() as tx:
         if not store.is_on_disk:
             raise NMemoryError("no_store", f"{path} is empty.", "Check the path.")
-        # An older index only lacks tables, for which empty ones stand in.
-        if meta.get(tx, "index_version") not in range(1, schema.INDEX_VERSION + 1):
-            raise fault("outdated_index", path, "a later one")
         yield tx
 
 

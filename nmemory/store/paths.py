@@ -50,10 +50,6 @@ def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
     tx.run_many("INSERT OR IGNORE INTO paths (capsule, key) VALUES (?, ?)", rows)
 
 
-def fill_stand_in(tx: Transaction, sought: Iterable[str]) -> None:
-    """Do nothing: an older store is now read through an upgraded copy."""
-
-
 def citing(tx: Transaction, fence: Fence, paths: Sequence[str], *, below: bool) -> list[int]:
     """Return the capsules that cite one of these paths or, if `below`, anything under one.
 

@@ -41,7 +41,6 @@ _WORDING = {
         "cannot be read or written",
         "Nothing was saved. Check the path, its permissions and the free space on its disk.",
     ),
-    "outdated_index": ("was indexed by another version", "Run `nmemory digest --db` on it once."),
     "store_damaged": (
         "is damaged",
         "Run `nmemory check --repair`; if damage remains, restore a backup.",

@@ -45,7 +45,6 @@ def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int
     # As in .gitignore, `/src` may mean the one at the top.
     if place.path is None and not os.path.lexists(text) and os.path.lexists(f"{roots.top}/.{text}"):
         place = _resolve(roots, text.lstrip("/"))
-    paths.fill_stand_in(tx, [os.path.basename(text.rstrip("./")) if place.path else ""])
     places = [
         place,
         *(_likely_files(tx, fence, roots, text, place) if text.startswith("/") else ()),
@@ -58,7 +57,6 @@ def notes_on_mention(
 ) -> set[int]:
     """Return the capsules on a word of a prompt, which may be a path, its end, or neither."""
     place = _resolve(roots, mention)
-    paths.fill_stand_in(tx, [os.path.basename(mention.rstrip("/"))])
     places = _likely_files(tx, fence, roots, mention, place) or [place]
     most = None if is_alone else _MOST_IN_A_FOLDER
     return {n for path in places for n in _notes(tx, fence, roots, path, mention, most)}

@@ -1,6 +1,5 @@
 """The programs that released each format, installed from git history, beside this one."""
 
-import json
 import multiprocessing
 import os
 import shutil
@@ -38,9 +37,6 @@ def number(request):
 
 def only_formats(*numbers):
     return pytest.mark.parametrize("number", numbers, indirect=True)
-
-
-needs_an_upgrade = only_formats(*range(1, FORMAT))
 
 
 @pytest.fixture(scope="module")
@@ -131,16 +127,6 @@ def test_what_it_wrote_fills_a_new_store(number, written, sandbox, launch, comma
     assert dumped.splitlines()[1:] == (theirs.root / "dump").read_bytes().splitlines()[1:]
 
 
-@needs_an_upgrade
-def test_the_hook_answers_before_the_upgrade(old, released):
-    before = old.db.read_bytes()
-    event = {"hook_event_name": "SessionStart"}
-    assert "Next: ship it" in old.run("hook", input=json.dumps(event)).out
-    event = {"hook_event_name": "UserPromptSubmit", "prompt": "which port does staging use?"}
-    assert "port 8443" in old.run("hook", input=json.dumps(event)).out
-    assert old.db.read_bytes() == before
-
-
 @only_formats(1)
 def test_a_memory_that_it_imported_is_withdrawn_with_its_file(sandbox, released):
     (folder := sandbox.cwd / "memory").mkdir()
@@ -211,7 +197,7 @@ def die_at_statement(db, step):
     InProcess(db).call("list")
 
 
-@needs_an_upgrade
+@only_formats(*range(1, FORMAT))
 def test_a_kill_at_each_statement_of_the_upgrade_loses_nothing(number, written, tmp_path):
     expected = (written[0].root / "dump").read_bytes().splitlines()[1:]
     processes, versions = multiprocessing.get_context("forkserver"), set()

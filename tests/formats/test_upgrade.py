@@ -49,11 +49,23 @@ def test_a_merge_that_brings_a_forget_names_the_backup(old, memory, sandbox):
     assert "format1.bak" in sandbox.run("merge", "--db", old, "--from", memory.db).err
 
 
+def test_the_hook_asks_for_the_call_that_upgrades(old, sandbox):
+    def hook(name):
+        event = {"hook_event_name": name, "prompt": "which port does staging use?"}
+        return sandbox.run("hook", "--db", old, input=json.dumps(event)).out
+
+    before = old.read_bytes()
+    assert "Call memory_bootstrap" in hook("SessionStart") and not hook("UserPromptSubmit")
+    assert old.read_bytes() == before
+    with closing(InProcess(old)) as server:
+        server.call("bootstrap")
+        assert "port 8443" in hook("UserPromptSubmit")
+
+
 def test_it_is_read_unchanged(old, sandbox, memory):
     before = old.read_bytes()
-    for event in ({"hook_event_name": "SessionStart"}, {"hook_event_name": "UserPromptSubmit"}):
-        given = json.dumps(event | {"prompt": "which port does staging use?", "session_id": "s"})
-        assert "port 8443" in sandbox.run("hook", "--db", old, input=given).out
+    sandbox.run("backup", "--db", old, "--to", "backup.db")
+    assert tables(sandbox.cwd / "backup.db") == tables(old)
     assert sandbox.json("check", "--db", old)["ok"]
     with closing(InProcess(memory.db, NMEMORY_ALSO=str(old))) as reader:
         (result,) = reader.call("retrieve", question="which port does staging use")["results"]
