@@ -88,10 +88,12 @@ def _with_warnings(context: Context, outcome: Stored | Rejected) -> Stored | Rej
     if isinstance(outcome, Rejected):
         return outcome
     if outcome.admitted.item.tags:
-        outcome = outcome._replace(too_many=work_limit.warning(context, outcome.done.number))
-    if outcome.done.superseded:
         outcome = outcome._replace(
-            still_shared=stale_files.warning(context, [outcome.done.superseded])
+            over_work_limit=work_limit.warning(context, outcome.captured.number)
+        )
+    if outcome.captured.superseded:
+        outcome = outcome._replace(
+            still_shared=stale_files.warning(context, [outcome.captured.superseded])
         )
     return outcome
 

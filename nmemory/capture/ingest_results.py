@@ -36,25 +36,25 @@ class Stored(NamedTuple):
     """A note that was stored or was already known, with the hints and warnings for its caller."""
 
     admitted: Admitted
-    done: Captured
+    captured: Captured
     hints: Hints | None = None
     # It is new, and its caller could have given `asked_as` but did not.
     lacks_wordings: bool = False
     # The warning that too many tasks are now in progress.
-    too_many: str | None = None
+    over_work_limit: str | None = None
     # The warning that a file of the repository still holds what it superseded.
     still_shared: str | None = None
 
     @property
     def warning(self) -> str | None:
-        from_write = self._why_duplicate(), self.done.hidden, self.done.anchor_warning
-        return one_warning(*from_write, self.too_many, self.still_shared)
+        from_write = self._why_duplicate(), self.captured.hidden, self.captured.anchor_warning
+        return one_warning(*from_write, self.over_work_limit, self.still_shared)
 
     def _why_duplicate(self) -> str | None:
         """Explain why a text that its caller may take for new is a duplicate, if it is one."""
-        if self.done.is_new:
+        if self.captured.is_new:
             return None
-        item, name = self.admitted.item, capsule_id(self.done.number)
+        item, name = self.admitted.item, capsule_id(self.captured.number)
         kept = f", and {name} was not superseded" if item.supersedes == name else ""
         if self.admitted.content != item.content:
             return (
@@ -64,18 +64,18 @@ class Stored(NamedTuple):
         return f"This text is the same as {name}{kept}." if kept else None
 
     def reply(self, *, with_id: bool = True) -> Reply:
-        admitted, done = self.admitted, self.done
-        kinds = {"was": done.former_kind, "now": admitted.item.kind}
+        admitted, captured = self.admitted, self.captured
+        kinds = {"was": captured.former_kind, "now": admitted.item.kind}
         return {
-            "status": "captured" if done.is_new else "deduplicated",
-            **optional(id=with_id and capsule_id(done.number)),
+            "status": "captured" if captured.is_new else "deduplicated",
+            **optional(id=with_id and capsule_id(captured.number)),
             **(self.hints.reply() if self.hints else {"dedup_hint": None}),
             **optional(
-                proposed=done.proposed,
-                superseded=done.superseded and capsule_id(done.superseded),
+                proposed=captured.proposed,
+                superseded=captured.superseded and capsule_id(captured.superseded),
                 taint_findings=admitted.findings,
-                reclassified=done.former_kind and kinds,
-                attested=done.attested,
+                reclassified=captured.former_kind and kinds,
+                attested=captured.attested,
                 masked=admitted.masked,
                 warning=self.warning,
                 hint=self.lacks_wordings and _NO_WORDINGS,
@@ -103,7 +103,9 @@ class Ingested(NamedTuple):
     warning: str | None = None
 
     def counts(self) -> dict[str, int]:
-        is_new = [outcome.done.is_new for outcome in self.outcomes if isinstance(outcome, Stored)]
+        is_new = [
+            outcome.captured.is_new for outcome in self.outcomes if isinstance(outcome, Stored)
+        ]
         rejected = len(self.outcomes) - len(is_new)
         return {"captured": sum(is_new), "deduped": is_new.count(False), "rejected": rejected}
 

@@ -69,7 +69,7 @@ def _append(context: Context, given: str | None, offered: list[TurnArgument]) ->
     }
 
 
-def _admit_turn(fields: Fields, place: int, turn: TurnArgument) -> turn_intake.Spoken:
+def _admit_turn(fields: Fields, place: int, turn: TurnArgument) -> turn_intake.AdmittedTurn:
     try:
         return turn_intake.admit(fields, turn.role, turn.text)
     except NMemoryError as error:

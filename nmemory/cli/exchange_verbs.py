@@ -35,7 +35,7 @@ def run_merge(argv: list[str]) -> None:
     )
     with open_context(options.db, mode="visit" if options.dry_run else "own") as context:
         remote = ssh.parse(options.source, context)
-        with mirror.fetched(context, remote) if remote else nullcontext() as copy:
+        with mirror.fetch_copy(context, remote) if remote else nullcontext() as copy:
             merged = merge(context, request, copy, in_steps=True)
     warn_of_leftovers(options.source, merged.tally)
     if for_a_person(options.json):

@@ -64,8 +64,8 @@ def _unknown_tags(context: Context, request: ExportRequest, tags: list[str]) -> 
 
 
 def _dump(context: Context, project: str | None) -> None:
-    from nmemory.exchange.dump import lines_of
-    from nmemory.exchange.project_dump import ProjectChoice
+    from nmemory.exchange.dump import dump_lines_of
+    from nmemory.exchange.selection import ProjectChoice
 
     with context.store.read() as tx:
         records = sync_records.everything(tx)
@@ -81,10 +81,10 @@ def _dump(context: Context, project: str | None) -> None:
                     "earlier dump still takes it for current."
                 )
         if sys.stdout.isatty():
-            for line in lines_of(records):
+            for line in dump_lines_of(records):
                 write(line.decode())
         else:
-            sys.stdout.buffer.writelines(lines_of(records))
+            sys.stdout.buffer.writelines(dump_lines_of(records))
 
 
 def _warn_of_other_projects(context: Context, tx: Transaction) -> None:

@@ -17,7 +17,7 @@ from nmemory.records.replies import FRAMED, counted, optional, row
 from nmemory.records.times import instant
 from nmemory.store import fence_sql, listing, sessions
 from nmemory.store.transaction import Transaction
-from nmemory.upkeep.forget import Plan, forget_all, named
+from nmemory.upkeep.forget import ForgetPlan, forget_all, plan_forget
 
 _ABOUT = """\
 Erase capsules for good, here and in every store that syncs with this one.
@@ -38,7 +38,7 @@ def run(argv: list[str]) -> int:
     options = _options(argv)
     with open_context(options.db, options.project, "shell", create=False) as context:
         if options.ids:
-            plan = named(context, options.ids)
+            plan = plan_forget(context, options.ids)
         else:
             with context.store.read() as tx:
                 plan = _filtered(context, tx, options)
@@ -88,7 +88,7 @@ def _options(argv: list[str]) -> Namespace:
     return options
 
 
-def _filtered(context: Context, tx: Transaction, options: Namespace) -> Plan:
+def _filtered(context: Context, tx: Transaction, options: Namespace) -> ForgetPlan:
     held = _stored_between(context, tx, options)
     own, remaining = [], []
     if not (options.since or options.until):
@@ -99,7 +99,7 @@ def _filtered(context: Context, tx: Transaction, options: Namespace) -> Plan:
         names = " ".join(remaining[:_MOST_NAMED]) + " and more" * (len(remaining) > _MOST_NAMED)
         kept = f"Turns, or a summary that may be of another project, stay in {names}."
         warning = " ".join(filter(None, (warning, kept, "Forget a session by its id.")))
-    return Plan(held, [], list(map(session_id, own)), warning)
+    return ForgetPlan(held, [], list(map(session_id, own)), warning)
 
 
 def _stored_between(context: Context, tx: Transaction, options: Namespace) -> list[Capsule]:
@@ -113,7 +113,7 @@ def _stored_between(context: Context, tx: Transaction, options: Namespace) -> li
     return [it for it in stored if first <= instant(it.created_at) <= last][::-1]
 
 
-def _preview(plan: Plan, now: int, as_json: bool) -> None:
+def _preview(plan: ForgetPlan, now: int, as_json: bool) -> None:
     if for_a_person(as_json):
         draw("forget preview", plan, now=now)
     else:
@@ -122,7 +122,7 @@ def _preview(plan: Plan, now: int, as_json: bool) -> None:
         emit(FRAMED | {"would_forget": len(entries), "entries": entries} | more)
 
 
-def _confirmed(plan: Plan) -> bool:
+def _confirmed(plan: ForgetPlan) -> bool:
     parts = {
         counted(len(plan.capsules), "capsule"): plan.capsules,
         "these turns": plan.turns,

@@ -69,8 +69,8 @@ def run(argv: list[str]) -> None:
         show("remember", result, options.json, context=context)
     if isinstance(outcome, Rejected):
         raise outcome.error
-    if outcome.done.anchor_warning and not for_a_person(options.json):
-        warn(outcome.done.anchor_warning)
+    if outcome.captured.anchor_warning and not for_a_person(options.json):
+        warn(outcome.captured.anchor_warning)
 
 
 def _piped() -> str:

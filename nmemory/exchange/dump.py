@@ -7,7 +7,7 @@ from typing import BinaryIO
 import orjson
 
 from nmemory.context import Context
-from nmemory.exchange.validate import admit, understood
+from nmemory.exchange.validate import admit, make_offer
 from nmemory.gate.fields import Fields
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
@@ -26,10 +26,10 @@ _AGAIN = "Nothing was merged. Write the dump again with `nmemory export --format
 def dump_lines(context: Context) -> Generator[bytes, None, None]:
     """Yield the lines of this store's dump. Stores with the same records give the same bytes."""
     with context.store.read() as tx:
-        yield from lines_of(sync_records.everything(tx))
+        yield from dump_lines_of(sync_records.everything(tx))
 
 
-def lines_of(records: Iterable[Record]) -> Iterator[bytes]:
+def dump_lines_of(records: Iterable[Record]) -> Iterator[bytes]:
     """Yield the lines of a dump that holds these records."""
     yield _json_line(_FIRST)
     yield from (_json_line(_masked(record)) for record in records)
@@ -41,7 +41,7 @@ def _json_line(record: object) -> bytes:
     return orjson.dumps(record, default=lambda _: {}, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def parse(line: bytes, shown: str, number: int) -> Record:
+def parse_line(line: bytes, shown: str, number: int) -> Record:
     """Return the record on a dump's line, or raise an error that names the line."""
     if isinstance(record := _json_or_none(line), dict):
         return record
@@ -98,7 +98,7 @@ def _masked(record: Record) -> Record:
         # Rust had no turns, and an edge holds no text. The others do not say where they began.
         may_be_converted = record["type"] not in ("turn", "edge")
     # One that is refused is written as it is, for its reader to skip and name.
-    if may_be_converted and not (offer := understood("", record)).flaw:
+    if may_be_converted and not (offer := make_offer("", record)).flaw:
         with debug.ignoring(NMemoryError):
             admitted = admit(offer.record, fields := Fields())
             return admitted if fields.masked else record

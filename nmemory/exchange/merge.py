@@ -93,7 +93,7 @@ def merge_file(
     """Merge the store or dump at `path`, whole or by project or tags, and return the counts."""
     refuse_own(context, path, shown)
     is_whole = project is None and not tags
-    with merge_sources.opened(path, shown, context.store, sift=is_whole) as source:
+    with merge_sources.open_source(path, shown, context.store, sift=is_whole) as source:
         chosen = source if is_whole else select(source, context.store, project, tags)
         return merge_in_steps(context, chosen) if in_steps else merge_at_once(context, chosen)
 

@@ -1,4 +1,4 @@
-"""What a merge reads from: a store, a Rust store or a dump, each as a stream of records."""
+"""Opens another store or a dump as a stream of records for a merge to read."""
 
 import os
 from collections.abc import Callable, Container, Iterator
@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import BinaryIO, NamedTuple
 
 from nmemory.exchange import dump
-from nmemory.exchange.validate import Offer, understood
+from nmemory.exchange.validate import Offer, make_offer
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import node_id
 from nmemory.records.tables import SYNCED, Record, identity, is_live_capsule, members
@@ -17,6 +17,8 @@ from nmemory.store.store import Store
 
 
 class MergeSource(NamedTuple):
+    """The records that another store or a dump offers to a merge, with its totals and format."""
+
     # Each record comes after those that it refers to. Those that change nothing may be missing.
     offers: Callable[[], Iterator[Offer]]
     live_capsules: int
@@ -25,8 +27,11 @@ class MergeSource(NamedTuple):
 
 
 @contextmanager
-def opened(path: str, shown: str, store: Store, *, sift: bool) -> Iterator[MergeSource]:
-    """With `sift`, what `store` holds already is left out first, while no writer has to wait."""
+def open_source(path: str, shown: str, store: Store, *, sift: bool) -> Iterator[MergeSource]:
+    """Open the store or the dump at `path` as the source of a merge.
+
+    With `sift`, what `store` holds already is left out first, while no writer has to wait.
+    """
     ours = store if sift else None
     if not os.path.isfile(path):
         problem = "is not a file" if os.path.exists(path) else "does not exist"
@@ -49,7 +54,7 @@ def opened(path: str, shown: str, store: Store, *, sift: bool) -> Iterator[Merge
             with translated(shown):
                 for name in SYNCED:
                     for number, record in sync_records.numbered(tx, name, news.get(name)):
-                        yield understood(_place(name, number), record)
+                        yield make_offer(_place(name, number), record)
 
         yield MergeSource(offers, *sync_records.capsule_counts(tx), file_format)
 
@@ -57,7 +62,10 @@ def opened(path: str, shown: str, store: Store, *, sift: bool) -> Iterator[Merge
 def from_dump(
     file: BinaryIO, shown: str, ours: Store | None, known: Container[bytes] = ()
 ) -> MergeSource:
-    """Checks the whole file first. `known` has the `line_digest` of lines that are no news."""
+    """Check a whole dump, and return its records that differ from ours as a merge's source.
+
+    `known` has the `line_digest` of each line that this store would write itself.
+    """
     waiting, live = [], 0
     with ExitStack() as stack:
         tx = stack.enter_context(ours.read()) if ours else None
@@ -66,10 +74,10 @@ def from_dump(
                 # A known line is in our own spelling, where a capsule ends with its tombstone.
                 live += line.startswith(b'{"type":"capsule"') and line.endswith(b":null}")
                 continue
-            _, record, *problems = understood("", dump.parse(line, shown, number))
+            _, record, *problems = make_offer("", dump.parse_line(line, shown, number))
             live += is_live_capsule(record)
             if any(problems) or tx is None or sync_records.held(tx, identity(record)) != record:
-                waiting.append((_order(record), number, offset))
+                waiting.append((_merge_order(record), number, offset))
     # A dump is in the order of keys; ids are given out in the order of capture.
     waiting.sort()
 
@@ -78,29 +86,35 @@ def from_dump(
             with translated(shown):
                 file.seek(offset)
                 line = dump.trimmed(file.readline())
-            yield understood(f"line {number}", dump.parse(line, shown, number))
+            yield make_offer(f"line {number}", dump.parse_line(line, shown, number))
 
     return MergeSource(offers, live, format=dump.format_of(file))
 
 
 def line_digest(line: bytes) -> bytes:
+    """Return a short hash of a dump's line."""
     return blake2b(line.strip(), digest_size=16).digest()
 
 
-def _order(record: Record) -> tuple[int, str, str]:
-    """By type, so that a record follows those that it refers to; then by age."""
+def _merge_order(record: Record) -> tuple[int, str, str]:
+    """Return a sort key: by type, so that a record follows those it refers to, then by age."""
     if record["type"] not in SYNCED:
         return len(SYNCED), "", ""
     parts = [record, *record.get("attestations", ()), *members(record.get("tombstone"))]
-    stamp = min((each["stamp"] for each in parts if "stamp" in each), default="")
+    stamp = min((part["stamp"] for part in parts if "stamp" in part), default="")
     began = record.get("created_at") or record.get("started_at") or stamp or record.get("at", "")
     return list(SYNCED).index(record["type"]), began.removesuffix("Z"), stamp
 
 
-def _place(sort: str, number: int) -> str:
-    if sort == "edge":
+def _place(record_type: str, number: int) -> str:
+    """Return how a report names a source's record, such as `cap-7`."""
+    if record_type == "edge":
         return f"an edge from {node_id(number)}"
-    return f"{series}-{number}" if (series := SYNCED[sort].series) else f"{sort} {number}"
+    return (
+        f"{series}-{number}"
+        if (series := SYNCED[record_type].series)
+        else f"{record_type} {number}"
+    )
 
 
 def _can_compare(store: Store) -> bool:

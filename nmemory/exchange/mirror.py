@@ -1,69 +1,171 @@
-"""Sync through a mirror: one file that holds the shared records of every store that pushed."""
+"""Syncs stores through a mirror: one file, here or over SSH, that holds all they have pushed.
+
+One push runs at a time, under a lock that needs nothing but what sftp can do. The lock is the
+folder `<mirror>.pushing` with one subfolder, named for its holder. It is taken by a rename, which
+fails onto a folder that is not empty. The holder uploads into its subfolder and publishes from
+there. So breaking a lock is always safe: it removes that subfolder, and a holder that was alive
+after all can then publish nothing.
+"""
 
 import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from nmemory.context import Context
 from nmemory.exchange import ssh
 from nmemory.exchange.apply import Tally
 from nmemory.exchange.merge import merge_file, refuse_own
-from nmemory.exchange.push_lock import push_lock, run_here
 from nmemory.exchange.ssh import Remote, SftpCommand
 from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import content_hash
+from nmemory.records.times import Clock
 from nmemory.store import merge_source
+from nmemory.store.sqlite_errors import translated
 from nmemory.store.store import Store
-from nmemory.system import scratch
+from nmemory.system import debug, os_calls, scratch
+
+Runner = Callable[[Sequence[SftpCommand]], list[list[str]]]
+
+_STALE_SECONDS = 15 * 60
+_LONGEST_WAIT = 60
+# When it was taken, on which machine, by which process.
+_HOLDER = re.compile(r"([0-9]{1,12})-([0-9a-f]{8})-([0-9]{1,9})-[0-9a-f]{8}$")
+
+
+@contextmanager
+def _push_lock(run: Runner, path: str, shown: str, clock: Clock, timeout: float) -> Iterator[str]:
+    """Hold a mirror's lock, and yield the path at which the holder may put the new mirror."""
+    lock = f"{path}.pushing"
+    deadline = time.monotonic() + min(timeout, _LONGEST_WAIT)
+    broken: set[str] = set()
+    while True:
+        now = clock() // 1_000_000
+        name = f"{now}-{_this_machine()}-{os.getpid()}-{os.urandom(4).hex()}"
+        listed = (_HOLDER.search(line) for line in run(_commands_to_lock(lock, name))[-1])
+        holder = next(filter(None, listed), None)
+        if holder and holder[0] == name:
+            break
+        if holder and holder[0] not in broken and _is_stale(holder, now):
+            run(_commands_to_unlock(lock, holder[0]))
+            broken.add(holder[0])
+        elif time.monotonic() < deadline:
+            time.sleep(0.3)
+        else:
+            raise NMemoryError(
+                "mirror_locked",
+                f"Another push holds {shown}.pushing.",
+                f"Nothing was changed. Try again: a lock is taken over after {_STALE_SECONDS // 60}"
+                " minutes, and it is safe to delete that folder sooner.",
+            )
+    try:
+        yield f"{lock}/{name}/mirror"
+    finally:
+        # Left behind, it is stale as soon as this process has ended.
+        with debug.ignoring(NMemoryError):
+            run(_commands_to_unlock(lock, name))
+
+
+def _run_locally(steps: Sequence[SftpCommand]) -> list[list[str]]:
+    """Run sftp commands on local files, so that a local push and one over SSH take turns."""
+    actions: dict[str, Callable[..., list[str] | None]] = {
+        "mkdir": os.mkdir,
+        "rmdir": os.rmdir,
+        "rm": os.unlink,
+        "rename": os.rename,
+        "ls -ln": os.listdir,
+    }
+    printed: list[list[str]] = []
+    for verb, paths, optional in steps:
+        printed.append([])
+        with suppress(OSError) if optional else translated(paths[0]):
+            printed[-1] = actions[verb](*paths) or []
+    return printed
+
+
+def _commands_to_lock(lock: str, name: str) -> list[SftpCommand]:
+    own = f"{lock}-{name}"
+    return [
+        SftpCommand("mkdir", (os.path.dirname(lock),), optional=True),
+        SftpCommand("mkdir", (own,)),
+        SftpCommand("mkdir", (f"{own}/{name}",)),
+        SftpCommand("rmdir", (lock,), optional=True),
+        SftpCommand("rename", (own, lock), optional=True),
+        *_commands_to_unlock(own, name),
+        SftpCommand("ls -ln", (lock,), optional=True),
+    ]
+
+
+def _commands_to_unlock(lock: str, name: str) -> list[SftpCommand]:
+    return [
+        SftpCommand("rm", (f"{lock}/{name}/mirror",), optional=True),
+        SftpCommand("rmdir", (f"{lock}/{name}",), optional=True),
+        SftpCommand("rmdir", (lock,), optional=True),
+    ]
+
+
+def _is_stale(holder: re.Match[str], now: int) -> bool:
+    if holder[2] == _this_machine() and not os_calls.is_running(int(holder[3])):
+        return True
+    return abs(now - int(holder[1])) > _STALE_SECONDS
+
+
+def _this_machine() -> str:
+    return content_hash(f"nmemory {os_calls.machine_id()} {os_calls.host_name()}")[:8]
 
 
 class Synced(NamedTuple):
+    """The result of a sync with a mirror: the counts of the pull, and of the push if any."""
+
     # None if the mirror did not exist.
     pulled: Tally | None
     pushed: Tally | None = None
 
 
 def sync(context: Context, spec: str, *, push: bool) -> Synced:
+    """Merge a mirror into this store, and with `push`, merge this store into the mirror too."""
     remote = ssh.parse(spec, context)
     if remote and push:
         return _push_remote(context, remote)
     if push:
         return _push_local(context, os.path.realpath(os.path.expanduser(spec)), spec)
-    with fetched(context, remote) if remote else nullcontext(os.path.expanduser(spec)) as copy:
+    with fetch_copy(context, remote) if remote else nullcontext(os.path.expanduser(spec)) as copy:
         return Synced(merge_file(context, copy, spec))
 
 
 @contextmanager
-def fetched(context: Context, remote: Remote) -> Iterator[str]:
-    """The path of a whole copy of the remote file, which is deleted afterwards."""
+def fetch_copy(context: Context, remote: Remote) -> Iterator[str]:
+    """Download a remote store or dump, and yield the path of the copy, which is then deleted."""
     with scratch.folder(context.store.path) as folder:
         copy = os.path.join(folder, "fetched")
         try:
             remote.download(copy)
         except NMemoryError as error:
             if error.code == "transfer_failed" and "No such file" in error.message:
-                _need(remote)
+                _require_exists(remote)
             raise
         try:
-            is_settled = _sort_of_whole(copy, remote.shown) in ("mirror", "text")
+            is_settled = _verified_sort(copy, remote.shown) in ("mirror", "text")
         except NMemoryError:
-            _need(remote)
+            _require_exists(remote)
             raise
         if not is_settled:
-            _need(remote)
+            _require_exists(remote)
         yield copy
 
 
 def _push_remote(context: Context, remote: Remote) -> Synced:
     with (
-        push_lock(remote.run, remote.path, remote.shown, context.clock, remote.timeout) as upload,
+        _push_lock(remote.run, remote.path, remote.shown, context.clock, remote.timeout) as upload,
         scratch.folder(context.store.path) as folder,
     ):
         copy, built = os.path.join(folder, "fetched"), os.path.join(folder, "built")
         pulled, sort = None, "empty"
         if exists := _exists(remote):
             remote.download(copy)
-            sort = _sort_of_whole(copy, remote.shown)
+            sort = _verified_sort(copy, remote.shown)
         if sort in ("store", "text"):
             raise NMemoryError(
                 "not_a_mirror",
@@ -94,13 +196,13 @@ def _push_local(context: Context, path: str, shown: str) -> Synced:
     if shown.endswith("/") or os.path.isdir(path):
         hint = "Name the mirror's file, or use `nmemory sync --folder`."
         raise NMemoryError("not_a_mirror", f"{shown} is a folder.", hint)
-    with push_lock(run_here, path, shown, context.clock, ssh.timeout(context)):
+    with _push_lock(_run_locally, path, shown, context.clock, ssh.timeout(context)):
         sort = merge_source.sort_of(path, shown) if os.path.exists(path) else "empty"
         if sort == "text":
             message = f"{shown} is not a mirror or a store."
             raise NMemoryError("not_a_mirror", message, "Nothing was changed. Push to a new path.")
         if sort in ("mirror", "old mirror"):
-            _sort_of_whole(path, shown)
+            _verified_sort(path, shown)
         pulled = None if sort == "empty" else merge_file(context, path, shown)
         with closing(Store(path, "push")) as mirror:
             return Synced(pulled, _push(context, mirror))
@@ -112,7 +214,8 @@ def _push(context: Context, mirror: Store) -> Tally:
         return merge_file(context.on(mirror), context.store.path, context.store.path)
 
 
-def _sort_of_whole(copy: str, shown: str) -> merge_source.Sort:
+def _verified_sort(copy: str, shown: str) -> merge_source.Sort:
+    """Return what sort of file a mirror's copy is, and raise if it is a damaged database."""
     try:
         sort = merge_source.sort_of(copy, shown)
         if sort not in ("empty", "text"):
@@ -129,7 +232,7 @@ def _sort_of_whole(copy: str, shown: str) -> merge_source.Sort:
     return sort
 
 
-def _need(remote: Remote) -> None:
+def _require_exists(remote: Remote) -> None:
     if not _exists(remote):
         raise NMemoryError(
             "no_mirror",
@@ -139,7 +242,7 @@ def _need(remote: Remote) -> None:
 
 
 def _exists(remote: Remote) -> bool:
-    """Only a host that answers can say no. A file that a copy would not get whole is refused."""
+    """Return whether the remote file exists, and raise if a copy would not get it whole."""
     steps = [SftpCommand("ls -ln", (remote.path + end,), True) for end in ("", "-wal", "-journal")]
     itself, *beside = remote.run(steps)
     if any(line.split()[4:5] != ["0"] for lines in beside for line in lines):

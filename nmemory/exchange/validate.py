@@ -26,7 +26,7 @@ class Offer(NamedTuple):
     unknown: str | None = None
 
 
-def understood(place: str, given: Record) -> Offer:
+def make_offer(place: str, given: Record) -> Offer:
     """Check a source's record against the declaration of its type, and return it as an offer.
 
     A record with a field or value that this version does not know is left out, since taking the

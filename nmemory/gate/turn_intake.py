@@ -18,7 +18,7 @@ from nmemory.store.transaction import Transaction
 _UID_DIGITS = 16
 
 
-class Spoken(NamedTuple):
+class AdmittedTurn(NamedTuple):
     """A turn that has been checked and masked, and is ready to store."""
 
     uid: str
@@ -29,9 +29,9 @@ class Spoken(NamedTuple):
 
 def admit(
     fields: Fields, role: str, text: str, *, uid: str | None = None, at: str | None = None
-) -> Spoken:
+) -> AdmittedTurn:
     """Check and mask a turn. `uid` is any name by which its source will know it again."""
-    return Spoken(
+    return AdmittedTurn(
         (os.urandom(_UID_DIGITS).hex() if uid is None else content_hash(uid))[:_UID_DIGITS],
         fields.name("role", role),
         fields.required("text", text, "Leave out a turn in which nothing was said."),
@@ -40,7 +40,7 @@ def admit(
 
 
 def append(
-    writer: Writer, session: int, admitted: Iterable[Spoken], *, local_only: bool = False
+    writer: Writer, session: int, admitted: Iterable[AdmittedTurn], *, local_only: bool = False
 ) -> int:
     """Add to a session, in order, the turns that it has never had, and return how many."""
     added, project = 0, Fields().name("project_id", writer.context.project)
@@ -72,7 +72,7 @@ def append(
 
 
 def import_session(
-    writer: Writer, uid: str, admitted: list[Spoken], *, local_only: bool = False
+    writer: Writer, uid: str, admitted: list[AdmittedTurn], *, local_only: bool = False
 ) -> tuple[int, int]:
     """Add turns to the finished session that `uid` names in every store, making it if need be.
 

@@ -111,7 +111,9 @@ def _messages_in(host: str, line: bytes, asked: Asked) -> Iterable[TranscriptMes
     return READERS[host](value, asked) if isinstance(value, dict) else ()
 
 
-def _admitted(session: Followed, message: TranscriptMessage, end: int) -> turn_intake.Spoken | None:
+def _admitted(
+    session: Followed, message: TranscriptMessage, end: int
+) -> turn_intake.AdmittedTurn | None:
     """Return a message as a masked turn, without its time if that is invalid; None if unfit."""
     if len(message.text) > _LONGEST_TURN or is_all_private(message.text):
         return None

@@ -124,7 +124,7 @@ def _preview(outcome: Stored | Rejected) -> Reply:
         return outcome.reply()
     shown = {"anchor": outcome.admitted.anchor, "headline": headline(outcome.admitted.content)}
     return (
-        outcome.reply(with_id=not outcome.done.is_new)
+        outcome.reply(with_id=not outcome.captured.is_new)
         | shown
         | optional(kind=outcome.admitted.item.kind)
     )

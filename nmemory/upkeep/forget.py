@@ -30,7 +30,7 @@ class ForgetRequest:
     reason: Annotated[str, "Kept, so do not quote the text"]
 
 
-class Plan(NamedTuple):
+class ForgetPlan(NamedTuple):
     """The capsules, turns and summaries that the shell shows before it asks to forget them."""
 
     capsules: list[Capsule]
@@ -60,10 +60,10 @@ class Forgotten(NamedTuple):
         remaining = optional(copies_remaining=self.copies, cited_by=self.cited_by)
         erasure = self.erasure_pending and "pending"
         notes = optional(masked=self.masked, erasure=erasure, shared_in=self.shared_in)
-        return self.marker | remaining | notes | optional(warning=left_in_files([self]))
+        return self.marker | remaining | notes | optional(warning=left_in_files_warning([self]))
 
 
-def left_in_files(results: Sequence[Forgotten]) -> str | None:
+def left_in_files_warning(results: Sequence[Forgotten]) -> str | None:
     """Return a warning that names the shared files and backups that still hold forgotten text."""
     return one_warning(
         holders.warning([path for result in results for path in result.shared_in]),
@@ -139,14 +139,14 @@ def _with_what_remains(
     ]
 
 
-def named(context: Context, ids: Sequence[str]) -> Plan:
+def plan_forget(context: Context, ids: Sequence[str]) -> ForgetPlan:
     """Return the plan for forgetting these ids: the live capsules they name, and the turns."""
     spans = [given for given in dict.fromkeys(ids) if _names_turns(given)]
     others = [given for given in dict.fromkeys(ids) if not _names_turns(given)]
     shared = by_id.served(context, others)
     with context.store.read() as tx:
         own = [references.live_capsule(tx, given) for given in others if given not in shared]
-        return Plan([*capsules.load(tx, own), *shared.values()], spans)
+        return ForgetPlan([*capsules.load(tx, own), *shared.values()], spans)
 
 
 def _names_turns(given: str) -> bool:

@@ -17,7 +17,7 @@ from nmemory.cli.terminal.screen import (
 from nmemory.records.findings import Finding
 from nmemory.records.replies import counted
 from nmemory.upkeep.check import Audit
-from nmemory.upkeep.forget import Forgotten, Plan, left_in_files
+from nmemory.upkeep.forget import ForgetPlan, Forgotten, left_in_files_warning
 
 
 def draw_check(audit: Audit) -> None:
@@ -49,7 +49,7 @@ def _described(finding: Finding, headlines: dict[str, str]) -> Text:
 _PREVIEWED = 20
 
 
-def draw_forget_preview(plan: Plan, now: int) -> None:
+def draw_forget_preview(plan: ForgetPlan, now: int) -> None:
     held, turns, summaries, caution = plan
     if not (held or turns or summaries):
         put(plain("No capsule matches, so there is nothing to forget."))
@@ -77,6 +77,6 @@ def draw_forget(results: list[Forgotten]) -> None:
     ):
         if others := {other: None for each in lists for other in each if other not in ids}:
             put(plain(f"{meaning}: {' '.join(others)}", "warn"))
-    warning(left_in_files(results))
+    warning(left_in_files_warning(results))
     if results[0].erasure_pending:
         put(plain("A reader holds the file, so the next write finishes erasing its bytes.", "warn"))

@@ -16,7 +16,7 @@ def draw_remember(result: Ingested, context: Context) -> None:
     (stored,) = result.outcomes
     if not isinstance(stored, Stored):
         return
-    done, name = stored.done, capsule_id(stored.done.number)
+    done, name = stored.captured, capsule_id(stored.captured.number)
     verb = "Stored" if done.is_new else "Renewed" if done.attested else "Already known as"
     put(joined([plain(verb, "good"), plain(name, "id"), f"in {context.project}"], " "))
     notes = []

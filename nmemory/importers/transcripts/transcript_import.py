@@ -55,7 +55,7 @@ class _TranscriptSession:
 
 
 class _AdmittedTurn(NamedTuple):
-    turn: turn_intake.Spoken
+    turn: turn_intake.AdmittedTurn
     masked: int
     # Its uid is its own in every session, so that a fork's copy of it can be told.
     is_unique: bool
