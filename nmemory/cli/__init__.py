@@ -6,9 +6,9 @@ import os
 import sys
 
 from nmemory.cli.output import warn_of
-from nmemory.cli.verbs import VERBS, entry_point
+from nmemory.cli.verbs import VERBS, entry_point, load
 from nmemory.records.errors import NMemoryError, unexpected
-from nmemory.system import os_calls
+from nmemory.system import debug, os_calls
 
 
 def main() -> int:
@@ -35,17 +35,25 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     except Exception as error:
-        failure = error if isinstance(error, NMemoryError) else unexpected(error)
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            _drop_output()
-            failure = NMemoryError(
-                "disk_full", "The output is cut short: the disk is full.", "Free some space."
-            )
-        warn_of(failure)
+        _report_failure(verb, argv, error)
         return 1
     # Spares Python its search for garbage among all that was loaded, just before it exits.
     gc.freeze()
     return status or 0
+
+
+def _report_failure(verb: str | None, argv: list[str], error: Exception) -> None:
+    """Say on stderr why a verb failed, and add the failure to the store's error log."""
+    debug.log_exception(error)
+    failure = error if isinstance(error, NMemoryError) else unexpected(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        _drop_output()
+        failure = NMemoryError(
+            "disk_full", "The output is cut short: the disk is full.", "Free some space."
+        )
+    warn_of(failure)
+    with debug.ignoring(ImportError):
+        load("nmemory.cli.options").log_failure(verb or "server", argv, failure.code)
 
 
 def _open_closed_streams() -> None:

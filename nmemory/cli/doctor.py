@@ -22,7 +22,7 @@ from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import counted, optional
 from nmemory.store import connection, fence_sql, old_copies
 from nmemory.store.store import LEAST_FREE_BYTES, Store
-from nmemory.system import filesystems
+from nmemory.system import debug, error_log, filesystems
 from nmemory.system.folders import tilde_path
 
 _ABOUT = """\
@@ -45,6 +45,7 @@ def run(argv: list[str]) -> int:
         "model": lambda: _model(path),
         "folder": lambda: _folder(path, settings.journal),
         "hosts": lambda: examine_hosts(path),
+        "last errors": lambda: _last_errors(path),
     }
     findings = [finding for subject, check in checks.items() for finding in _tried(subject, check)]
     if options.json:
@@ -61,8 +62,10 @@ def _tried(subject: str, check: Callable[[], Iterator[Diagnosis]]) -> Iterator[D
     try:
         yield from check()
     except NMemoryError as error:
+        debug.log_exception(error)
         yield Diagnosis("problem", subject, error.message, error.hint)
     except OSError as error:
+        debug.log_exception(error)
         yield Diagnosis("problem", subject, str(error), "Check that path and its permissions.")
 
 
@@ -133,6 +136,17 @@ def _model(path: str) -> Iterator[Diagnosis]:
             if encoder := indexing.encoder_for(context):
                 encoder.encode(["The doctor called."])
                 yield Diagnosis("ok", "model", model.status(context))
+
+
+def _last_errors(path: str) -> Iterator[Diagnosis]:
+    """List the logged errors, newest first, with the repeats of each on one line."""
+    times: dict[str, list[str]] = {}
+    for error in reversed(error_log.read(path)):
+        times.setdefault(f"{error.code} in {error.origin}", []).append(error.at)
+    for failure, (latest, *earlier) in times.items():
+        repeats = f", and {counted(len(earlier), 'time')} before" if earlier else ""
+        # An error of the past, such as a mistyped id, is no fault of the installation.
+        yield Diagnosis("ok", "last errors", f"{failure} at {latest}{repeats}")
 
 
 def _lock(path: str) -> Iterator[Diagnosis]:

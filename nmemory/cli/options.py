@@ -12,6 +12,7 @@ from nmemory.cli.output import warn
 from nmemory.context import Connection, Context, Policy, read_settings
 from nmemory.records.errors import NMemoryError
 from nmemory.store.store import Mode
+from nmemory.system import debug, error_log
 
 # With a width given, argparse does not import shutil to measure the terminal.
 _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=96)
@@ -135,6 +136,13 @@ def _give_vectors(context: Context, new: int) -> None:
         from nmemory.cli.vector_progress import index_new
 
         index_new(context, new)
+
+
+def log_failure(verb: str, argv: list[str], code: str) -> None:
+    """Add a verb's failure to the error log of the store that its arguments name."""
+    with debug.ignoring(NMemoryError):
+        options, _ = Parser(verb, "").parse_known_args(argv)
+        error_log.record(read_settings(options.db).db, verb, code)
 
 
 def no_store(path: str) -> NMemoryError:
