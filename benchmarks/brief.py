@@ -17,7 +17,6 @@ from pathlib import Path
 
 from nmemory.context import Connection, read_settings
 from nmemory.records.replies import to_text
-from nmemory.render.brief import HANDLERS
 from nmemory.tools import find
 
 TOOLS = ("retrieve", "bootstrap", "list", "digest")
@@ -43,7 +42,7 @@ def replies(context, tool, arguments):
     reply = found.call(context, arguments)
     if reply.get("outcome", "grounded") != "grounded":
         return {}
-    brief = HANDLERS[found.name](context, found.parse(arguments))
+    brief = found.run_brief(context, found.parse(arguments))
     # An escape counts as the one character that it stands for.
     texts = (re.sub(r"\\(u[0-9a-f]{4}|.)", "_", text) for text in TEXT_OF_A_LINE.findall(brief))
     return {

@@ -7,6 +7,17 @@ from graphlib import TopologicalSorter
 import grimp
 
 from nmemory.cli.verbs import VERBS
+from nmemory.tools import TOOLS, load_handler
+
+
+def functions_of(tool):
+    return list(filter(None, (tool.handler, tool.brief)))
+
+
+def test_every_row_of_the_table_of_tools_names_functions_that_take_its_request():
+    for tool in TOOLS.values():
+        requests = {load_handler(path).__annotations__["request"] for path in functions_of(tool)}
+        assert len(requests) == 1, tool.name
 
 
 def test_no_import_cycle():
@@ -14,6 +25,9 @@ def test_no_import_cycle():
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     # The command imports its verbs by name, which the graph does not show.
     imports["nmemory.cli"] |= {f"nmemory.cli.{it}" for it, _ in [*VERBS.values(), ("serve", "")]}
+    # So does the table of tools.
+    paths = [path for tool in TOOLS.values() for path in functions_of(tool)]
+    imports["nmemory.tools"] |= {path.rpartition(".")[0] for path in paths}
     assert set(TopologicalSorter(imports).static_order()) == graph.modules
 
 

@@ -25,13 +25,13 @@ from nmemory.records.shared_ids import shared_number
 from nmemory.records.turn_ids import Placed, parse_span
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import scan
-from nmemory.store import capsules, edges, journal, labels, other_stores, references, topics, turns
+from nmemory.store import capsules, edges, journal, other_stores, references, topics, turns
 from nmemory.store.proposals import waiting_edges
 from nmemory.store.transaction import Transaction
 from nmemory.team import by_id, serving
 from nmemory.workspace.cited_turns import anchor_now, cited, turn_row
 from nmemory.workspace.drift import Check, Checkout, OtherStoreCheckout
-from nmemory.workspace.evidence import shared_labels
+from nmemory.workspace.evidence import Evidence
 
 _MOST_PROJECTS = 10
 
@@ -84,13 +84,7 @@ class Details:
         check = checkout.check(capsule)
         # Cited turns are shown themselves, so only what is wrong with them is news.
         self.check = check if check.warning or not capsule.attestation.anchor_session else Check()
-        self.labels = labels.of(tx, capsule.id)
-        self.epistemics = {it: self.labels[it].value for it in EPISTEMICS if it in self.labels}
-        self.shared = shared_labels(self.labels)
-        self.tags = labels.tags(self.labels)
-        self.asked_as = labels.items(self.labels, "asked_as")
-        self.applies_to = labels.items(self.labels, "applies_to")
-        self.topic = self.labels["topic"].value if "topic" in self.labels else None
+        self.evidence = Evidence.of(capsule).labelled(tx)
         self.waiting_edges = waiting_edges(tx, capsule.id)
         self.edges = edges.touching(tx, capsule.id)
         self.corrected_by = list(map(capsule_id, edges.sources(tx, "corrects", capsule.id)))
@@ -125,15 +119,12 @@ class Details:
             },
             "created_at": capsule.created_at,
             **optional(session_id=capsule.session and prefix + session_id(capsule.session)),
-            **self.shared,
+            **self.evidence.shared_fields(),
             **relation_fields(self.edges, prefix),
             **optional(
                 classification=classified and kind,
-                epistemics=assessed and {**self.epistemics, "at": assessed},
-                tags=self.tags,
-                asked_as=self.asked_as,
-                applies_to=self.applies_to,
-                topic=self.topic,
+                epistemics=assessed and {**self.evidence.epistemics, "at": assessed},
+                **self.evidence.label_values("tags", "asked_as", "applies_to", "topic"),
                 pinned=capsule.pinned,
                 confirmed=capsule.confirmed,
                 once_approved=relation_fields(self.waiting_edges, prefix)["relations"],
@@ -154,7 +145,7 @@ class Details:
         }
 
     def _last_set(self, *names: LabelName) -> str | None:
-        present = [self.labels[name] for name in names if name in self.labels]
+        present = [label for name in names if (label := self.evidence.labels.get(name))]
         return max(present, key=lambda label: label.stamp).at if present else None
 
 

@@ -1,7 +1,6 @@
 """Under `--brief`, four tools answer as the hook does: a verdict, then whole texts in lines."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from nmemory.browse.bootstrap import BootstrapRequest, open_pack
 from nmemory.browse.digest import Digest, DigestRequest
@@ -27,7 +26,7 @@ _SHORTEST = 600
 _MOST_WORDS = 6
 
 
-def _retrieve(context: Context, request: RetrieveRequest) -> str:
+def retrieve_as_lines(context: Context, request: RetrieveRequest) -> str:
     most = max(_SHORTEST, request.token_budget * CHARACTERS_PER_TOKEN)
 
     def as_line(result: Result) -> str:
@@ -74,7 +73,7 @@ def _remarks(found: Recall) -> Iterable[str]:
         yield f"Not searched: store {frame.named(path)} [{error.code}]."
 
 
-def _bootstrap(context: Context, request: BootstrapRequest) -> str:
+def bootstrap_as_lines(context: Context, request: BootstrapRequest) -> str:
     always = ("constraint", "handoff", "next action") if request.token_budget else ("constraint",)
     room, longest = request.token_budget * CHARACTERS_PER_TOKEN, dict.fromkeys(ROLES, _LONGEST)
     with open_pack(context, request) as pack:
@@ -87,7 +86,7 @@ def _bootstrap(context: Context, request: BootstrapRequest) -> str:
     return _framed([f"{verdict}.", *shown.values(), loop, awaiting(pack.proposals)], pack.warning)
 
 
-def _list(context: Context, request: ListRequest) -> str:
+def list_as_lines(context: Context, request: ListRequest) -> str:
     fence = context.fence(request.project_id, request.project_prefix)
     with context.store.read() as tx:
         as_line = _line_maker(context, tx)
@@ -97,7 +96,7 @@ def _list(context: Context, request: ListRequest) -> str:
     return _framed([f"list: {counted(len(lines), 'capsule')}{older}.", *lines[::-1]], warning)
 
 
-def _digest(context: Context, request: DigestRequest) -> str:
+def digest_as_lines(context: Context, request: DigestRequest) -> str:
     with context.store.read() as tx:
         it, as_line = Digest(context, tx, request), _line_maker(context, tx)
         lines = {capsule.id: as_line(capsule, "handoff") for capsule in it.handoffs}
@@ -152,11 +151,3 @@ def _framed(lines: Iterable[str | None], warning: str | None) -> str:
     # A warning repeats the caller's own words, so it is quoted too.
     said = [*lines, warning and f"Warning: {frame.quoted(warning, _SHORTEST)}"]
     return frame.framed(filter(None, said))
-
-
-HANDLERS: dict[str, Callable[[Context, Any], str]] = {
-    "memory_retrieve": _retrieve,
-    "memory_bootstrap": _bootstrap,
-    "memory_list": _list,
-    "memory_digest": _digest,
-}

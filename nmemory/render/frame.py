@@ -57,7 +57,7 @@ def notes(
         it.branch and f"on {'another' if it.is_other_branch else 'the'} branch {named(it.branch)}",
         it.is_done and "done",
         *remarks,
-        ("evidence_state", "inferred") in it.epistemics and "inferred",
+        it.label("evidence_state") == "inferred" and "inferred",
         capsule and capsule.confidence < _DOUBTFUL and f"confidence {capsule.confidence:g}",
         it.check.drift == "unchanged" and "cited lines unchanged",
         it.check.now and f"now at {named(it.check.now)}",
@@ -71,14 +71,10 @@ def _shared(author: str | None, file: str) -> str:
     return f"shared {f'by {named(author)} ' if author else ''}in {named(file)}"
 
 
-def caution(it: Evidence, excerpt: str | None = None) -> str | None:
-    """Being imported is only noted. Reading like an order is something to check."""
-    if it.shared_in:
-        return f"CHECK: {taint.READS_LIKE_AN_ORDER}" if it.is_shared_order else None
-    imported = it.capsule is not None and it.capsule.authority == "externally-imported"
-    scanned = f"{it.text[:_MOST_SCANNED]}\n{excerpt or ''}"
-    said = taint.caution(scanned, tainted=it.taint, imported=imported)
-    return f"CHECK: {said}" if said == taint.READS_LIKE_AN_ORDER else said
+def caution(evidence: Evidence, excerpt: str | None = None) -> str | None:
+    """Return the remark on a tainted text, marked CHECK if it reads like an order."""
+    remark = evidence.caution(f"{evidence.text[:_MOST_SCANNED]}\n{excerpt or ''}")
+    return f"CHECK: {remark}" if remark == taint.READS_LIKE_AN_ORDER else remark
 
 
 def named(text: str) -> str:

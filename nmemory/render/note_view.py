@@ -18,13 +18,12 @@ from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import timestamp
 from nmemory.render.escapes import visible
 from nmemory.review import review_queue
-from nmemory.safety.taint import scan
+from nmemory.safety import taint
 from nmemory.store import (
     capsules,
     conflicts,
     edges,
     full_scans,
-    labels,
     listing,
     references,
     rows,
@@ -32,6 +31,7 @@ from nmemory.store import (
 )
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.drift import Check, Checkout
+from nmemory.workspace.evidence import Evidence
 
 # A view takes the notes in pages of this size, so that the server answers others in between.
 _PAGE_BYTES = 1 << 18
@@ -94,25 +94,24 @@ class NoteReader:
         return self._forgotten(number, references.marker(self._tx, number).tombstone)
 
     def live(self, capsule: Capsule) -> Reply:
-        said, labelled = capsule.attestation, labels.of(self._tx, capsule.id)
+        said, evidence = capsule.attestation, Evidence.of(capsule).labelled(self._tx)
         # Nothing relies on a retired note, so its drift and its conflicts are no news.
         is_in_use = capsule.exclusion(self._now) in (None, "proposed")
         check = self._checkout.check(capsule) if is_in_use else Check()
         rivals = conflicts.of(self._tx, capsule, self._now) if is_in_use else []
         implied = [NoteLink(_CONFLICT, capsule_id(other)) for other in rivals]
-        if capsule.superseded and "topic" in labelled:
+        if capsule.superseded and evidence.label("topic"):
             later = topics.successors(self._tx, capsule.id)
             implied += [NoteLink("superseded by", capsule_id(other)) for other in later]
         links = self._links(capsule.id, implied, with_outcomes=True)
         if capsule.proposed:
             links += [
-                NoteLink(f"once approved, {_LABELS[kind][0]}", capsule_id(end.capsule.id))
-                for kind, end in review_queue.effects_of(
-                    self._tx, review_queue.ReviewNote.of(self._tx, capsule)
-                )
+                NoteLink(f"once approved, {_LABELS[kind][0]}", capsule_id(end.stored.id))
+                for kind, end in review_queue.effects_of(self._tx, evidence)
             ]
+        caution = evidence.caution()
         flags = optional(
-            reads_like_an_order=capsule.taint and scan(capsule.content),
+            reads_like_an_order=caution == taint.READS_LIKE_AN_ORDER,
             drifted=check.warning and check.live,
             source_missing=check.live is False,
             conflicting=rivals,
@@ -122,9 +121,9 @@ class NoteReader:
             confirmed=capsule.confirmed,
             handoff=said.origin == "handoff",
             local_only=capsule.local_only,
+            imported=caution == taint.IMPORTED,
+            tainted=caution not in (None, taint.READS_LIKE_AN_ORDER, taint.IMPORTED),
         )
-        if capsule.taint and "reads_like_an_order" not in flags:
-            flags["imported" if capsule.authority == "externally-imported" else "tainted"] = True
         is_unchecked = is_in_use and said.fingerprint and not check.warning
         verdict = "cited lines unchanged" if check.drift == "unchanged" else None
         earlier = capsules.attestations(self._tx, capsule.id, LISTED)[1:]
@@ -149,8 +148,7 @@ class NoteReader:
             branch=said.branch,
             earlier=[(it.at, it.by, it.source, it.shown_anchor) for it in earlier],
             links=links,
-            **{name: labels.items(labelled, name) for name in ("tags", "applies_to", "asked_as")},
-            **{name: labelled[name].value for name in ("topic", *EPISTEMICS) if name in labelled},
+            **evidence.label_values("tags", "applies_to", "asked_as", "topic", *EPISTEMICS),
         )
 
     def _forgotten(self, number: int, marker: Tombstone) -> Reply:

@@ -12,8 +12,9 @@ from nmemory.records.errors import invalid
 from nmemory.records.ids import capsule_id
 from nmemory.review import owner_verbs
 from nmemory.review.owner_verbs import Marked, Marks
-from nmemory.review.review_queue import ReviewItem, ReviewNote, effects_of
-from nmemory.store import capsules, derived, labels, proposals
+from nmemory.review.review_queue import ReviewItem, effects_of
+from nmemory.store import capsules, derived, proposals
+from nmemory.workspace.evidence import Evidence
 
 
 def confirm(context: Context, item: ReviewItem) -> Marks:
@@ -57,7 +58,7 @@ def correct(context: Context, item: ReviewItem, text: str) -> Marks:
         supersedes=capsule_id(old.id),
         proof_hint=item.note.label("proof_hint"),
         stale_if=item.note.label("stale_if"),
-        asked_as=labels.items(item.note.labels, "asked_as") or None,
+        asked_as=item.note.label_items("asked_as") or None,
     )
     admitted = admit(offered, old.project, context.roots.top)
     with _writing(context, item) as writer:
@@ -94,9 +95,9 @@ def _writing(context: Context, item: ReviewItem) -> Iterator[Writer]:
     with writing(context, "review") as writer:
         tx = writer.tx
         for shown in (item.note, *(note for _, note in (*item.rivals, *item.effects))):
-            capsule = capsules.get(tx, shown.capsule.id)
-            if capsule is None or ReviewNote.of(tx, capsule) != shown:
-                raise _changed(capsule_id(shown.capsule.id))
+            capsule = capsules.get(tx, shown.stored.id)
+            if capsule is None or Evidence.of(capsule).labelled(tx) != shown:
+                raise _changed(capsule_id(shown.stored.id))
         if item.capsule.proposed and effects_of(tx, item.note) != item.effects:
             raise _changed(capsule_id(item.capsule.id))
         yield writer

@@ -10,19 +10,17 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from nmemory.context import Context
-from nmemory.records.definitions import Capsule, Label, LabelName
+from nmemory.records.definitions import EPISTEMICS, Capsule
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import FRAMED, Reply, counted, one_warning, optional, row
 from nmemory.records.times import DAY, instant, timestamp
 from nmemory.review import git_scan, renewals
 from nmemory.review.renewals import Renewal
-from nmemory.safety.taint import scan
 from nmemory.store import (
     capsules,
     conflicts,
     index,
-    labels,
     listing,
     proposals,
     review_candidates,
@@ -34,6 +32,7 @@ from nmemory.team import anchor_checks, serving, shared_folder, stale_files
 from nmemory.text.near_duplicates import Grouping
 from nmemory.text.similarity import is_comparable
 from nmemory.workspace.drift import Checkout
+from nmemory.workspace.evidence import Evidence
 
 Reason = Literal[
     "proposal", "drifted", "missing", "moved", "conflict", "duplicate", "guess", "order", "new"
@@ -48,66 +47,46 @@ _COMPARED = 10_000
 _ASKED_AT_ONCE = 50
 
 
-class ReviewNote(NamedTuple):
-    """A capsule with all that its owner is shown of it."""
-
-    capsule: Capsule
-    labels: dict[LabelName, Label]
-    # What in its text reads like an order.
-    findings: list[str]
-
-    @staticmethod
-    def of(tx: Transaction, capsule: Capsule) -> "ReviewNote":
-        findings = scan(capsule.content) if capsule.taint else []
-        return ReviewNote(capsule, labels.of(tx, capsule.id), findings)
-
-    def label(self, name: LabelName) -> str | None:
-        """Return the value of one of the note's labels, if it is set."""
-        return self.labels[name].value if name in self.labels else None
-
-    def reply(self, now: int) -> Reply:
-        capsule, attestation = self.capsule, self.capsule.attestation
-        texts = ("scope", "topic", "evidence_state", "proof_hint", "stale_if")
-        lists = ("tags", "applies_to", "asked_as")
-        return {
-            **row(capsule, now),
-            "content": capsule.content,
-            "source": attestation.source,
-            "anchor": attestation.shown_anchor,
-            "by": attestation.by,
-            "authority_class": capsule.authority,
-            "confidence": capsule.confidence,
-            **optional(**{name: self.label(name) for name in texts}),
-            **optional(**{name: labels.items(self.labels, name) for name in lists}),
-            **optional(valid_to=attestation.valid_to, taint_findings=self.findings),
-        }
+def _note_reply(note: Evidence, now: int) -> Reply:
+    capsule = note.stored
+    return {
+        **row(capsule, now),
+        "content": note.text,
+        "source": note.source,
+        "anchor": note.anchor,
+        "by": capsule.attestation.by,
+        "authority_class": capsule.authority,
+        "confidence": capsule.confidence,
+        **note.label_values("scope", "topic", *EPISTEMICS, "tags", "applies_to", "asked_as"),
+        **optional(valid_to=capsule.attestation.valid_to, taint_findings=note.taint_findings()),
+    }
 
 
 class ReviewItem(NamedTuple):
     """One entry of the review queue: a note, why it needs its owner, and the notes beside it."""
 
-    note: ReviewNote
+    note: Evidence
     reasons: list[Reason]
     renewal: Renewal | None
     # The notes that it conflicts with or nearly repeats, each with which of the two.
-    rivals: list[tuple[Reason, ReviewNote]]
+    rivals: list[tuple[Reason, Evidence]]
     # For a proposal, the edges that approving it would record: their kinds and their ends.
-    effects: list[tuple[str, ReviewNote]]
+    effects: list[tuple[str, Evidence]]
     # The part of the queue that it came in, its place there from 1, and that part's length.
     place: tuple[str, int, int] = ("", 1, 1)
 
     @property
     def capsule(self) -> Capsule:
-        return self.note.capsule
+        return self.note.stored
 
     def reply(self, now: int) -> Reply:
-        def others(pairs: Sequence[tuple[str, ReviewNote]]) -> list[Reply]:
-            return [{"relation": relation, **note.reply(now)} for relation, note in pairs]
+        def others(pairs: Sequence[tuple[str, Evidence]]) -> list[Reply]:
+            return [{"relation": relation, **_note_reply(note, now)} for relation, note in pairs]
 
         return {
             "id": capsule_id(self.capsule.id),
             "reasons": self.reasons,
-            **self.note.reply(now),
+            **_note_reply(self.note, now),
             **optional(
                 change=self.renewal and self.renewal.reply(),
                 beside=others(self.rivals),
@@ -243,36 +222,34 @@ def _from_the_store(
     capsule, now = capsules.get(tx, number), context.clock()
     if capsule is None or capsule.exclusion(now) not in (None, "proposed"):
         return None
-    note = ReviewNote.of(tx, capsule)
+    note = Evidence.of(capsule).labelled(tx)
     effects = effects_of(tx, note) if capsule.proposed else []
-    ends = {end.capsule.id for _, end in effects}
-    rivals = [
-        pair for pair in rivals_of(tx, capsule, beside, now) if pair[1].capsule.id not in ends
-    ]
+    ends = {end.stored.id for _, end in effects}
+    rivals = [pair for pair in rivals_of(tx, capsule, beside, now) if pair[1].stored.id not in ends]
     is_unsure = capsule.confidence < SURE_FROM and not capsule.confirmed
     holds: dict[Reason, object] = {
         "proposal": capsule.proposed,
         **{reason: True for reason, _ in rivals},
         "guess": is_unsure or note.label("evidence_state") in GUESSED,
-        "order": note.findings and not capsule.confirmed,
+        "order": note.taint_findings() and not capsule.confirmed,
         "new": not capsule.proposed and _is_new_from_an_agent(capsule, context.client, now),
     }
     return ReviewItem(note, [reason for reason in holds if holds[reason]], None, rivals, effects)
 
 
-def effects_of(tx: Transaction, proposal: ReviewNote) -> list[tuple[str, ReviewNote]]:
+def effects_of(tx: Transaction, proposal: Evidence) -> list[tuple[str, Evidence]]:
     """Return the edges that approving a proposal would record: each kind, and its other end."""
-    capsule = proposal.capsule
+    capsule = proposal.stored
     wanted = [(edge.kind, edge.to_id) for edge in proposals.waiting_edges(tx, capsule.id)]
     if topic := proposal.label("topic"):
         wanted += [("supersedes", number) for number in topics.standing(tx, capsule.project, topic)]
     ends = ((kind, capsules.get(tx, end)) for kind, end in dict.fromkeys(wanted))
-    return [(kind, ReviewNote.of(tx, end)) for kind, end in ends if end]
+    return [(kind, Evidence.of(end).labelled(tx)) for kind, end in ends if end]
 
 
 def rivals_of(
     tx: Transaction, capsule: Capsule, beside: int | None, now: int
-) -> list[tuple[Reason, ReviewNote]]:
+) -> list[tuple[Reason, Evidence]]:
     """Return the older notes that a capsule conflicts with, and the one that it nearly repeats."""
 
     def is_its_turn(other: int) -> bool:
@@ -289,7 +266,9 @@ def rivals_of(
             if not review_candidates.both_hold(tx, capsule.id, other.id):
                 reasons.setdefault(other.id, "duplicate")
             break
-    return [(reasons[rival.id], ReviewNote.of(tx, rival)) for rival in capsules.load(tx, reasons)]
+    return [
+        (reasons[rival.id], Evidence.of(rival).labelled(tx)) for rival in capsules.load(tx, reasons)
+    ]
 
 
 def _is_new_from_an_agent(capsule: Capsule, shell: str, now: int) -> bool:
@@ -308,7 +287,7 @@ def _is_new_from_an_agent(capsule: Capsule, shell: str, now: int) -> bool:
 
 def _orders(tx: Transaction, fence: Fence, now: int) -> list[int]:
     tainted = listing.loaded(tx, review_candidates.tainted(tx, fence, now))
-    return [capsule.id for capsule in tainted if scan(capsule.content)]
+    return [capsule.id for capsule in tainted if Evidence.of(capsule).taint_findings()]
 
 
 def _conflicting(tx: Transaction, fence: Fence, now: int) -> list[int]:

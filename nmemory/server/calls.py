@@ -16,7 +16,6 @@ from nmemory.context import Connection
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.records.replies import Reply, to_text
-from nmemory.render.brief import HANDLERS
 from nmemory.tools import Tool, guarded
 
 _LONGEST_PAUSE = 0.02
@@ -35,7 +34,7 @@ class Calls:
     def __init__(self, connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> None:
         self._connection = connection
         self._tools = tools
-        self._in_lines = HANDLERS if brief else {}
+        self._brief = brief
         self._writes = asyncio.Lock()
         self._checks = asyncio.Lock()
         connection.store.patience = 0
@@ -73,9 +72,7 @@ class Calls:
         while True:
             try:
                 context = self._connection.context(client)
-                if handler := self._in_lines.get(tool.name):
-                    return guarded(partial(handler, context, parsed))
-                return tool.run(context, parsed)
+                return (tool.run_brief if self._brief else tool.run)(context, parsed)
             except NMemoryError as error:
                 if error.code != "store_busy" or time.monotonic() >= deadline:
                     raise

@@ -1,4 +1,4 @@
-"""A stored text as it is shown: with its source, and what a reader should check before use."""
+"""The one view of a stored text that every renderer reads: its source, labels and warnings."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,21 +7,24 @@ from nmemory.records.definitions import EPISTEMICS, Capsule, Label, LabelName
 from nmemory.records.ids import capsule_id, node_id
 from nmemory.records.replies import Reply, optional, prefixed_anchor
 from nmemory.records.shared_ids import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN
+from nmemory.safety import taint
 from nmemory.store import edges, labels
 from nmemory.store.transaction import Transaction
 from nmemory.text.similarity import telling_words
+from nmemory.workspace.branches import standing_predecessor
 from nmemory.workspace.drift import Check, Checkout
 
 # A longer text is a copy only of the very same text.
 _LONGEST_COMPARED = 2_000
-
-
-def shared_labels(said: dict[LabelName, Label]) -> Reply:
-    """From a capsule's labels: who shared it and in which file, if it is a team's note."""
-    return optional(**{name: said[name].value for name in (SHARED_BY, SHARED_IN) if name in said})
+_LIST_LABELS: tuple[LabelName, ...] = ("tags", "applies_to", "asked_as")
 
 
 class Evidence(NamedTuple):
+    """A note or a transcript's turn as a reader is shown it.
+
+    `of` makes one without reading the store, `labelled` adds its labels, and `checked` the rest.
+    """
+
     id: str
     text: str
     project: str
@@ -35,9 +38,8 @@ class Evidence(NamedTuple):
     check: Check = Check()
     corrected_by: Sequence[str] = ()
     conflicts_with: Sequence[str] = ()
-    epistemics: Sequence[tuple[str, str]] = ()
+    labels: dict[LabelName, Label] = {}  # noqa: RUF012
     is_done: bool = False
-    applies_to: Sequence[str] = ()
     # The branch that it was written on, where that matters, and whether another is checked out.
     branch: str | None = None
     is_other_branch: bool = False
@@ -46,48 +48,108 @@ class Evidence(NamedTuple):
     # The path of its store, if several are read, and the prefix of that store's ids.
     store: str | None = None
     prefix: str = ""
-    # For a note that the team shares: the author that its file names, if any, and that file.
-    shared_by: str | None = None
-    shared_in: str | None = None
-    is_shared_order: bool = False
 
     @staticmethod
     def of(capsule: Capsule) -> "Evidence":
-        name, said = capsule_id(capsule.id), capsule.attestation
-        source = said.source, said.shown_anchor, capsule.source_hash, said.valid_from
+        """Return the view of a capsule, with only what the capsule itself holds."""
+        name, attestation = capsule_id(capsule.id), capsule.attestation
+        source = (
+            attestation.source,
+            attestation.shown_anchor,
+            capsule.source_hash,
+            attestation.valid_from,
+        )
         return Evidence(name, capsule.content, capsule.project, capsule.taint, *source, capsule)
 
-    def checked(self, tx: Transaction, checkout: Checkout, now: int) -> "Evidence":
-        """With its anchor checked again, and with what others have said of it."""
+    @property
+    def stored(self) -> Capsule:
+        """Return the capsule, where the text is known not to be a turn."""
         assert self.capsule
-        said = labels.of(tx, self.capsule.id)
-        found = self._replace(
-            check=checkout.check(self.capsule),
-            corrected_by=list(map(node_id, edges.sources(tx, "corrects", self.capsule.id))),
-            epistemics=[(name, said[name].value) for name in EPISTEMICS if name in said],
-            is_done=self.capsule.is_done(now),
-            applies_to=labels.items(said, "applies_to"),
-            is_shared_order=READS_LIKE_AN_ORDER in said,
-            **shared_labels(said),
-        )
-        branch = self.capsule.attestation.branch
-        if self.capsule.attestation.origin == "handoff":
-            return found.on_branch(branch, checkout)
-        if not (branch and found.check.warning):
-            return found
-        from nmemory.workspace.branches import standing_predecessor
+        return self.capsule
 
-        if not (former := standing_predecessor(tx, checkout, self.capsule, now)):
-            return found
-        return found._replace(
-            branch=branch, is_other_branch=True, predecessor=capsule_id(former.id)
+    def labelled(self, tx: Transaction) -> "Evidence":
+        """Return a copy with the note's labels read from the store."""
+        return self._replace(labels=labels.of(tx, self.stored.id))
+
+    def checked(self, tx: Transaction, checkout: Checkout, now: int) -> "Evidence":
+        """Return a copy with its labels and corrections read, and its anchor checked again."""
+        capsule = self.stored
+        evidence = self._replace(
+            labels=labels.of(tx, capsule.id),
+            check=checkout.check(capsule),
+            corrected_by=list(map(node_id, edges.sources(tx, "corrects", capsule.id))),
+            is_done=capsule.is_done(now),
         )
+        branch = capsule.attestation.branch
+        if capsule.attestation.origin == "handoff":
+            return evidence.on_branch(branch, checkout)
+        has_drifted = branch and evidence.check.warning
+        if has_drifted and (former := standing_predecessor(tx, checkout, capsule, now)):
+            return evidence._replace(
+                branch=branch, is_other_branch=True, predecessor=capsule_id(former.id)
+            )
+        return evidence
+
+    def label(self, name: LabelName) -> str | None:
+        """Return the value of one of the note's labels, if it is set."""
+        return self.labels[name].value if name in self.labels else None
+
+    def label_values(self, *names: LabelName) -> Reply:
+        """Return those of these labels that are set, by name, with each list decoded."""
+        return {
+            name: value
+            for name in names
+            if (value := self.label_items(name) if name in _LIST_LABELS else self.label(name))
+        }
+
+    def label_items(self, name: LabelName) -> list[str]:
+        """Return the texts of a label that is a list, such as `tags`."""
+        return labels.items(self.labels, name)
+
+    @property
+    def applies_to(self) -> list[str]:
+        return self.label_items("applies_to")
+
+    @property
+    def epistemics(self) -> Reply:
+        """Return the labels that say how well the note is proved, and what would outdate it."""
+        return self.label_values(*EPISTEMICS)
+
+    @property
+    def shared_by(self) -> str | None:
+        """Return the author that a shared note's file names, if any."""
+        return self.label(SHARED_BY)
+
+    @property
+    def shared_in(self) -> str | None:
+        """Return the path of the note's file, if the team shares it."""
+        return self.label(SHARED_IN)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.capsule is not None and self.capsule.authority == "externally-imported"
+
+    def taint_findings(self) -> list[str]:
+        """Return what reads like an order in the text, if it is tainted."""
+        return taint.scan(self.text) if self.taint else []
+
+    def caution(self, passage: str | None = None) -> str | None:
+        """Return why a tainted text needs care: it reads like an order, is imported, or may be one.
+
+        A `passage` is scanned in place of the whole text. A shared note was scanned when it was
+        indexed, and is shown as shared and not as imported.
+        """
+        if self.shared_in:
+            return taint.READS_LIKE_AN_ORDER if READS_LIKE_AN_ORDER in self.labels else None
+        return taint.caution(passage or self.text, tainted=self.taint, imported=self.is_imported)
 
     def on_branch(self, branch: str | None, checkout: Checkout) -> "Evidence":
+        """Return a copy that names its branch, and says whether another is checked out."""
         is_other = bool(branch) and checkout.branch not in (None, branch)
         return self._replace(branch=branch, is_other_branch=is_other)
 
     def branch_fields(self) -> Reply:
+        """Return the fields of a reply that say which branch the note holds on."""
         return optional(
             branch=self.branch,
             other_branch=self.is_other_branch,
@@ -95,15 +157,20 @@ class Evidence(NamedTuple):
         )
 
     def shared_fields(self) -> Reply:
-        return optional(shared_by=self.shared_by, shared_in=self.shared_in)
+        """Return the fields of a reply that give a shared note's author and file."""
+        return self.label_values(SHARED_BY, SHARED_IN)
 
     def copy_key(self) -> tuple[str, ...]:
-        """The same for texts of one project and scope that differ only in case or filler."""
+        """Return a key that is equal for notes that differ only in case or filler words.
+
+        They must also have the same project and apply to the same files.
+        """
         text = self.text.lower() if self.text.isupper() else self.text
         words = telling_words(text) if len(text) <= _LONGEST_COMPARED else [text]
         return self.project, "\n".join(self.applies_to), *words
 
     def in_store(self, path: str, prefix: str) -> "Evidence":
+        """Return a copy that names another store, with that store's prefix on every id."""
         now = self.check.now
         return self._replace(
             id=prefix + self.id,
@@ -117,13 +184,14 @@ class Evidence(NamedTuple):
         )
 
     def warnings(self, most_ids: int) -> list[str]:
+        """Return what a reader should check: drift, doubt, corrections and conflicts."""
         corrections, conflicts = self.corrected_by[-most_ids:], self.conflicts_with[:most_ids]
-        found = (
+        warnings = (
             self.check.warning,
             self.predecessor
             and f"this checkout still has the lines of {self.predecessor}, which it superseded",
-            "marked unverified" if ("evidence_state", "unverified") in self.epistemics else None,
+            "marked unverified" if self.label("evidence_state") == "unverified" else None,
             f"corrected by {', '.join(corrections)}" if corrections else None,
             f"conflicts with {', '.join(conflicts)}" if conflicts else None,
         )
-        return list(filter(None, found))
+        return list(filter(None, warnings))

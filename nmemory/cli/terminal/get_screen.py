@@ -33,7 +33,7 @@ def _live(it: Details, found: Lookup) -> None:
     window = f"from {moment(said.valid_from)}"
     window += f" to {moment(said.valid_to)}" if said.valid_to else ""
     findings = plain(", ".join(it.taint_findings) or "marked so when it was stored", "warn")
-    if capsule.authority == "externally-imported" and not it.taint_findings:
+    if it.evidence.is_imported and not it.taint_findings:
         findings = plain("as every import is; nothing in it reads like an order", "dim")
     session = prefix + session_id(capsule.session) if capsule.session else None
     put(
@@ -42,19 +42,19 @@ def _live(it: Details, found: Lookup) -> None:
         facts(
             source=said.source,
             anchor=prefixed_anchor(said.shown_anchor, prefix),
-            **it.shared,
+            **it.evidence.shared_fields(),
             now_at=it.check.now,
             check=plain(it.check.warning or "", "warn"),
             authority=f"{capsule.authority}, confidence {capsule.confidence:g}",
             stored=joined([plain(moment(capsule.created_at)), session]),
             valid=window if said.valid_to or said.valid_from != capsule.created_at else "",
-            topic=it.topic,
-            tags=", ".join(it.tags),
-            applies_to=", ".join(it.applies_to),
-            asked_as=Text("\n").join(map(plain, it.asked_as)),
-            evidence=it.epistemics.get("evidence_state"),
-            check_by=it.epistemics.get("proof_hint"),
-            stale_if=it.epistemics.get("stale_if"),
+            topic=it.evidence.label("topic"),
+            tags=", ".join(it.evidence.label_items("tags")),
+            applies_to=", ".join(it.evidence.label_items("applies_to")),
+            asked_as=Text("\n").join(map(plain, it.evidence.label_items("asked_as"))),
+            evidence=it.evidence.label("evidence_state"),
+            check_by=it.evidence.label("proof_hint"),
+            stale_if=it.evidence.label("stale_if"),
             tainted=findings if capsule.taint or it.taint_findings else None,
             corrected_by=plain(", ".join(prefix + other for other in it.corrected_by), "warn"),
             edges=_edges(it.edges, prefix),

@@ -68,8 +68,7 @@ def _checks(it: Evidence) -> list[Text]:
     stands = it.check.drift == "unchanged"
     checks = [plain(f"✓ the cited lines are unchanged{moved}", "good")] if stands else []
     doubts = it.warnings(_LISTED_WORDS)
-    imported = it.capsule is not None and it.capsule.authority == "externally-imported"
-    caution = taint.caution(it.text, tainted=it.taint, imported=imported)
+    caution = it.caution()
     if it.shared_in:
         author = f"by {it.shared_by} " if it.shared_by else ""
         checks.append(plain(f"shared {author}in {it.shared_in}", "dim"))

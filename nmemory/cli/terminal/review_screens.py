@@ -18,9 +18,9 @@ from nmemory.records.times import timestamp
 from nmemory.review.git_scan import Scan, ScanResult, State
 from nmemory.review.owner_verbs import Marks
 from nmemory.review.renewals import Renewal
-from nmemory.review.review_queue import Listed, Reason, ReviewItem, ReviewNote
+from nmemory.review.review_queue import Listed, Reason, ReviewItem
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import labels
+from nmemory.workspace.evidence import Evidence
 
 _REASONS: dict[Reason, str] = {
     "proposal": "proposed",
@@ -131,9 +131,9 @@ class _Beside:
         yield table
 
 
-def _panel(note: ReviewNote, now: int, relation: str | None = None) -> Panel:
+def _panel(note: Evidence, now: int, relation: str | None = None) -> Panel:
     """The text, inside a frame that no line of it can pass for."""
-    it, said = note.capsule, note.capsule.attestation
+    it, said = note.stored, note.stored.attestation
     marks = [
         screen.kind(it),
         it.project,
@@ -152,12 +152,12 @@ def _panel(note: ReviewNote, now: int, relation: str | None = None) -> Panel:
         ),
         valid=said.valid_to and f"to {moment(said.valid_to)}",
         topic=note.label("topic"),
-        tags=", ".join(labels.tags(note.labels)),
-        applies_to=", ".join(labels.items(note.labels, "applies_to")),
-        asked_as=Text("\n").join(map(plain, labels.items(note.labels, "asked_as"))),
+        tags=", ".join(note.label_items("tags")),
+        applies_to=", ".join(note.label_items("applies_to")),
+        asked_as=Text("\n").join(map(plain, note.label_items("asked_as"))),
         check_by=note.label("proof_hint"),
         stale_if=note.label("stale_if"),
-        orders=plain(", ".join(note.findings), "warn"),
+        orders=plain(", ".join(note.taint_findings()), "warn"),
     )
     title = joined([relation and plain(relation), plain(capsule_id(it.id), "id")], " ")
     body = Group(passage(it.content[:_MOST_SHOWN], "" if relation else "bold"), "", details)

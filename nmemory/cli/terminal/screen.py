@@ -17,6 +17,7 @@ from nmemory.records.replies import first_words
 from nmemory.records.shared_ids import is_shared
 from nmemory.records.times import instant, timestamp
 from nmemory.safety import taint
+from nmemory.workspace.evidence import Evidence
 
 _WIDEST = 110
 _NARROWEST_COLUMN = 32
@@ -138,8 +139,7 @@ def states(capsule: Capsule, now: int) -> list[Text]:
 
 def caution(capsule: Capsule) -> Text | None:
     """Being imported is only noted. Reading like an order is a warning."""
-    imported = capsule.authority == "externally-imported"
-    said = taint.caution(capsule.content, tainted=capsule.taint, imported=imported)
+    said = Evidence.of(capsule).caution()
     if said == taint.IMPORTED and is_shared(capsule.id):
         return plain("shared", "dim")
     return plain(said, "dim" if said == taint.IMPORTED else "warn") if said else None
