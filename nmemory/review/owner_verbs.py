@@ -107,7 +107,7 @@ def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> 
 def _with_rivals(tx: Transaction, marked: Marked, now: int) -> Marked:
     """Add a warning if a note stays in the review queue for a conflict or a duplicate."""
     rivals = [] if marked.capsule.exclusion(now) else rivals_of(tx, marked.capsule, None, now)
-    names = " ".join(capsule_id(rival.capsule.id) for _, rival in rivals)
+    names = " ".join(capsule_id(rival.stored.id) for _, rival in rivals)
     warning = names and f"It conflicts with or repeats {names}. Confirm that too, or archive one."
     return marked._replace(warning=one_warning(marked.warning, warning))
 

@@ -21,7 +21,7 @@ def confirm(context: Context, item: ReviewItem) -> Marks:
     """Confirm an item's note, and each conflicting or duplicate note shown beside it."""
     with _writing(context, item) as writer:
         marked = [_confirmed(writer, item)]
-        marked += [owner_verbs.confirmed(writer, rival.capsule) for _, rival in item.rivals]
+        marked += [owner_verbs.confirmed(writer, rival.stored) for _, rival in item.rivals]
         return owner_verbs.settled(writer, marked)
 
 
@@ -29,7 +29,7 @@ def keep_only(context: Context, item: ReviewItem) -> Marks:
     """Confirm an item's note, and have it supersede the notes shown beside it."""
     with _writing(context, item) as writer:
         marked, kept = _confirmed(writer, item), item.capsule
-        replaced = [rival.capsule.id for _, rival in item.rivals]
+        replaced = [rival.stored.id for _, rival in item.rivals]
         for number in replaced:
             corrections.supersede(writer, kept.id, number)
         replaced += corrections.lead_topic(writer, kept.id, kept.project)

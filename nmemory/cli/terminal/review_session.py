@@ -64,7 +64,7 @@ class _Turn:
             if key in ("q", "s"):
                 return None if key == "q" else outcome
             if key == "o":
-                item = self._queue.item(item.rivals[0][1].capsule.id, beside=number)
+                item = self._queue.item(item.rivals[0][1].stored.id, beside=number)
             elif done := self._act(key, item):
                 if number == first:
                     return done
