@@ -215,5 +215,5 @@ def test_an_event_loads_only_what_it_needs(sandbox, stored, event, unneeded):
     sent = json.dumps(event | {"session_id": "one", "tool_input": {"file_path": "app.py"}})
     done = sandbox.run("hook", "--capture", input=sent, env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = set(re.findall(r"(?m)\| +(?:nmemory\.)?(\w+)", done.err))
-    slow = {"orjson", "dataclasses", "inspect", "tempfile", "subprocess", "pathlib"}
+    slow = {"argparse", "orjson", "dataclasses", "inspect", "tempfile", "subprocess", "pathlib"}
     assert "store" in loaded and not loaded & {*unneeded.split(), *slow}

@@ -13,9 +13,9 @@ import re
 import sys
 import time
 from contextlib import closing, suppress
+from types import SimpleNamespace
 from typing import Any
 
-from nmemory.cli.options import Parser
 from nmemory.cli.output import warn, warn_of, write
 from nmemory.context import Connection, read_settings
 from nmemory.hooks import adapters, dispatch, session_history
@@ -84,12 +84,7 @@ def respond(argv: list[str]) -> None:
         debug.log(f"hook: {step} at {wall:.0f} ms ({cpu:.0f} ms of CPU since Python started)")
 
     log_time("loaded")
-    parser = Parser("hook", _ABOUT, _EXAMPLES)
-    parser.project()
-    parser.also()
-    parser.choice("--host", adapters.NAMES, adapters.DEFAULT)
-    parser.switch("--capture", "store the turns, and ask once for a missing handoff")
-    options = parser.parse_args(argv)
+    options = read_usual_flags(argv) or parse_flags(argv)
     sent = _read_stdin()
     host = adapters.sender(adapters.named(options.host), sent, os.environ)
     if host is None:
@@ -132,6 +127,38 @@ def respond(argv: list[str]) -> None:
         log_time(f"answered with {len(output.text):,} characters")
         session_history.save(context, event, host, output)
         log_time("saved the history")
+
+
+def parse_flags(argv: list[str]) -> SimpleNamespace:
+    from nmemory.cli.options import Parser
+
+    parser = Parser("hook", _ABOUT, _EXAMPLES)
+    parser.project()
+    parser.also()
+    parser.choice("--host", adapters.NAMES, adapters.DEFAULT)
+    parser.switch("--capture", "store the turns, and ask once for a missing handoff")
+    return parser.parse_args(argv, SimpleNamespace())
+
+
+def read_usual_flags(argv: list[str]) -> SimpleNamespace | None:
+    """Read flags in the form that `init` writes, as `parse_flags` would; None for any other.
+
+    This spares the hook argparse, which would be a tenth of its running time.
+    """
+    options = SimpleNamespace(
+        db=None, project=None, also=None, host=adapters.DEFAULT, capture=False
+    )
+    words = iter(argv)
+    for flag in words:
+        if flag == "--capture":
+            options.capture = True
+            continue
+        value = next(words, "")
+        is_known = flag in ("--db", "--project") or (flag == "--host" and value in adapters.NAMES)
+        if not (is_known and value.strip()) or value.startswith("-"):
+            return None
+        setattr(options, flag.removeprefix("--"), value)
+    return options
 
 
 def _read_stdin() -> JsonObject:

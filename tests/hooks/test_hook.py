@@ -4,9 +4,11 @@ import json
 import os
 import re
 import time
+from itertools import product
 
 import pytest
 
+from nmemory.cli.hook import parse_flags, read_usual_flags
 from nmemory.hooks import adapters, dispatch, session_history
 from nmemory.hooks.adapters.base import Event, HookOutput
 from nmemory.importers.transcripts.transcript_lines import READERS
@@ -202,3 +204,12 @@ def test_of_the_hook_files_that_a_host_runs_one_answers(
 
 def test_the_hosts_that_can_be_captured_are_those_with_a_reader():
     assert {name for name in adapters.NAMES if adapters.named(name).can_capture} == set(READERS)
+
+
+def test_the_quick_reading_of_flags_agrees_with_the_parser():
+    words = ["--db", "--project", "--host", "--capture", "--also", "--db=x", "codex", "a b", " "]
+    lines = [list(line) for length in range(5) for line in product(words, repeat=length)]
+    read = [(line, options) for line in lines if (options := read_usual_flags(line))]
+    assert ["--db", "a b", "--host", "codex"] in [line for line, _ in read]
+    for line, options in read:
+        assert options == parse_flags(line), line
