@@ -17,14 +17,7 @@ from nmemory.workspace.git import Git
 from nmemory.workspace.repositories import git_folder
 
 # The rules in these are some other project's.
-_THIRD_PARTY_FOLDERS = (
-    "node_modules",
-    "site-packages",
-    "vendor",
-    "third_party",
-    "testdata",
-    "fixtures",
-)
+_THIRD_PARTY = ("node_modules", "site-packages", "vendor", "third_party", "testdata", "fixtures")
 # Only these are searched in a hidden folder, which may also hold caches and whole checkouts.
 _RULE_FOLDERS = ("rules", "steering", "instructions")
 # These errors concern one path, and so do not hold up the others.
@@ -134,7 +127,7 @@ def _markdown_in(context: Context, top: Path) -> Iterator[Path]:
 
     def is_entered(folder: Path, name: str) -> bool:
         inner = folder / name
-        if name == ".git" or name in _THIRD_PARTY_FOLDERS or git_folder(str(inner)):
+        if name == ".git" or name in _THIRD_PARTY or git_folder(str(inner)):
             return False
         if folder != top and folder.name.startswith("."):
             return name.startswith(_RULE_FOLDERS) or folder.name.endswith("rules")

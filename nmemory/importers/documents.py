@@ -1,11 +1,21 @@
 """The notes and links that a reader makes of a file, before any of them reaches the store."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
+
+from pydantic import TypeAdapter, ValidationError
 
 from nmemory.records.definitions import EdgeKind, EvidenceState, Kind
+from nmemory.records.errors import quoted
+from nmemory.records.periods import parse_date
+from nmemory.records.times import timestamp
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +66,34 @@ class Document:
     # What was imported with a detail missing.
     warnings: list[str] = field(default_factory=list)
 
+    def validate(self, kind: type[T], value: object, where: str) -> T | None:
+        """Convert parsed JSON to the dataclass `kind`, or note the problem and return None."""
+        if isinstance(value, ValueError):
+            self.problems.append(f"{where}: {value}.")
+            return None
+        if isinstance(value, dict):
+            value = {name: given for name, given in value.items() if given is not None}
+        try:
+            return cast(T, _adapter(cast(type, kind)).validate_python(value))
+        except ValidationError as error:
+            fault = error.errors(include_url=False)[0]
+            field = ".".join(map(str, fault["loc"]))
+            reason = f"{field}: {fault['msg']}" if field else "not an object"
+            self.problems.append(f"{where}: {reason}.")
+            return None
+
+    def read_date(self, value: str | float | None, where: str) -> str | None:
+        """Convert ISO 8601 text or seconds since 1970 to a timestamp, or warn and return None."""
+        if not value:
+            return None
+        with suppress(ValueError, OverflowError, OSError):
+            text = value if isinstance(value, str) else str(datetime.fromtimestamp(value, UTC))
+            if period := parse_date(text):
+                return timestamp(period.first)
+        problem = f"the date {quoted(value)} is not like 2026-03-01, so today's stands in for it"
+        self.warnings.append(f"{where}: {problem}.")
+        return None
+
 
 def lines_place(first: int, last: int) -> str:
     """Return the end of an anchor for these lines, as `:12` or `:12-30`."""
@@ -73,3 +111,8 @@ def with_title(title: str | None, body: str) -> str:
 def clean_tags(*names: str | None) -> tuple[str, ...]:
     """Return the names as tags: trimmed, without blanks and without repeats."""
     return tuple(dict.fromkeys(name.strip() for name in names if name and name.strip()))
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -71,9 +71,8 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
     if hasattr(module, "load"):
         module.load(context, path, name, report)
     else:
-        store_documents(
-            context, name, module.read(path) + deleted_files.empty_documents(context, path), report
-        )
+        documents = module.read(path) + deleted_files.empty_documents(context, path)
+        store_documents(context, name, documents, report)
     if report.is_empty:
         passed_over = " Hidden folders and symbolic links are not read." if path.is_dir() else ""
         report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")

@@ -123,8 +123,5 @@ def _preview(outcome: Stored | Rejected) -> Reply:
     if isinstance(outcome, Rejected):
         return outcome.reply()
     shown = {"anchor": outcome.admitted.anchor, "headline": headline(outcome.admitted.content)}
-    return (
-        outcome.reply(with_id=not outcome.captured.is_new)
-        | shown
-        | optional(kind=outcome.admitted.item.kind)
-    )
+    row = outcome.reply(with_id=not outcome.captured.is_new)
+    return row | shown | optional(kind=outcome.admitted.item.kind)

@@ -35,10 +35,8 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
                     report.add_refusal(f"line {number}", error)
                 else:
                     report.add_stored(admitted, captured)
-                    added, highest_number = (
-                        added + captured.is_new,
-                        max(highest_number, captured.number),
-                    )
+                    added += captured.is_new
+                    highest_number = max(highest_number, captured.number)
         # A pipe has no size.
         report.progress(position / size if size else 0)
     # A large load leaves the index in many segments, and every search would visit each.

@@ -80,10 +80,9 @@ class ProjectMatcher:
         return project_of(self._tx, repository)
 
     def _names_this_repository(self, name: str) -> bool:
-        here = self._here
-        ours = (
-            (plain(os.path.basename(here.root)).casefold(), _short_name(here.name)) if here else ()
-        )
+        if not (here := self._here):
+            return False
+        ours = plain(os.path.basename(here.root)).casefold(), _short_name(here.name)
         return plain(name).casefold() in ours
 
 

@@ -187,9 +187,8 @@ class _Undoing:
     def finish(self, writer: Writer) -> None:
         last_import.mark_undone(writer.tx, self._uid)
         erasure.sweep(writer.tx)
-        self.result.restored = {
-            n for n in self.result.restored if not capsules.tombstone(writer.tx, n)
-        }
+        restored = self.result.restored
+        self.result.restored = {n for n in restored if not capsules.tombstone(writer.tx, n)}
         self.result.kept[:0] = [
             (capsule_id(capsule.id), headline(capsule.content), self._kept[capsule.id])
             for capsule in capsules.load(writer.tx, sorted(self._kept))

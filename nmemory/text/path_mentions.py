@@ -11,6 +11,10 @@ _PATH = r"(?>(?:[\w.@+~$/\\-]|(?<=/)[(\[][\w.\[\]-]++\)?(?=[/.])|(?<=/)\[[\w.-]+
 _QUOTED_WITH_SPACES = r"[\"'`]((?:[A-Z]:)?[\w./\\~-]++(?>(?: [\w./\\~-]++){1,4}))[\"'`]"
 # A bundler's or a local server's URL names a file of the checkout. Any other does not.
 _LOCAL_URL = r"\b(?:(?:file|webpack(?:-internal)?)://|https?://(?:localhost|127\.0\.0\.1)(?::\d+)?)"
+_LIBRARY_MARKS = """
+    /site-packages/ /dist-packages/ /node_modules/ /.cargo/ /.rustup/ /gems/ /lib/python /pkg/mod/
+    /usr/lib/ /local/go/
+"""
 _PRODUCTS = "node next nuxt vue react express nest three d3 chart ember angular backbone moment"
 
 
@@ -50,15 +54,7 @@ def is_file_name(path: str) -> bool:
 
 def is_in_library(path: str) -> bool:
     """Return whether a path lies in an installed dependency, such as under `node_modules`."""
-    folders = ("site-packages", "dist-packages", "node_modules", ".cargo", ".rustup", "gems")
-    marks = (
-        *(f"/{name}/" for name in folders),
-        "/lib/python",
-        "/pkg/mod/",
-        "/usr/lib/",
-        "/local/go/",
-    )
-    return any(mark in f"/{path}" for mark in marks)
+    return any(mark in f"/{path}" for mark in _LIBRARY_MARKS.split())
 
 
 def _may_hold_path(word: str) -> bool:

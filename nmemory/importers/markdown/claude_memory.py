@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import cast
 
 from nmemory.capture.kind_cues import obvious_kind
-from nmemory.importers import foreign_records, user_files
+from nmemory.importers import user_files
 from nmemory.importers.documents import (
     Document,
     ImportedLink,
@@ -58,7 +58,7 @@ def _read_file(path: Path, stems: dict[str, str]) -> Document:
             content=content,
             place=lines_place(filled[0], filled[-1]),
             key=path.stem,
-            valid_from=foreign_records.read_date(header.date, "front matter", document),
+            valid_from=document.read_date(header.date, "front matter"),
             kind="doc" if memory_type == "reference" else cast(Kind | None, obvious_kind(body)),
             tags=clean_tags(memory_type, *header.tags),
             local_only=header.private,

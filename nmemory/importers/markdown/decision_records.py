@@ -175,10 +175,8 @@ class _RecordReader:
         self._key = f"{self._folder} {name or _name(self._title) or self._title}"
         head = self._text(preamble).splitlines()
         fields = [*head, *(field for line in head for field in _BETWEEN_FIELDS.split(line))]
-        stated = [
-            *map(self._text, self._sections_of("status")),
-            *filter(None, map(status_in, fields)),
-        ]
+        stated = list(map(self._text, self._sections_of("status")))
+        stated += filter(None, map(status_in, fields))
         stated += filter(None, [header.text("status") if is_alone else None])
         self._status = next(filter(None, stated), "")
         self._relations = "\n".join([*stated, *head, header.source if is_alone else ""])

@@ -149,9 +149,8 @@ class _Splitter:
             (first, frames), (last, _) = run[0], run[-1]
             text = "\n".join(self._lines[first.start : last.end])
             heading = first.title, (first.end - first.start if first.level else 0)
-            self.blocks.append(
-                Block(text, first.start + 1, last.end, *self._title_and_names(frames), *heading)
-            )
+            place = self._title_and_names(frames)
+            self.blocks.append(Block(text, first.start + 1, last.end, *place, *heading))
 
     def _cut_before(self, part: Part, is_rule: bool) -> None:
         if is_rule or (self._holds_rule and part.type in ("paragraph", "label")):
@@ -236,10 +235,8 @@ class _Splitter:
 
     def _is_far_from_its_ban(self) -> bool:
         """Return whether code parts a list from its "Don't:", so that it may be the remedy."""
-        earlier = (part for part, _ in self._run[-_MOST_NAMES:-1])
-        return any(
-            self._introduces(part) and topic_of(self._text(part)) == "ban" for part in earlier
-        )
+        lead_ins = (part for part, _ in self._run[-_MOST_NAMES:-1] if self._introduces(part))
+        return any(topic_of(self._text(part)) == "ban" for part in lead_ins)
 
     def _stands_as_rule(self, part: Part) -> bool:
         if not self._is_rule or part.type not in ("paragraph", "label"):
@@ -277,11 +274,7 @@ class _Splitter:
             self._run.pop()
             return text
         # "Never do these. Each has cost us a release:" must keep its first sentence.
-        bans = [
-            sentence
-            for sentence in earlier
-            if topic_of(sentence) == "ban" and _POINTS_DOWN.search(sentence)
-        ]
+        bans = [ban for ban in earlier if topic_of(ban) == "ban" and _POINTS_DOWN.search(ban)]
         half = _LONGEST_NAME // 2 - 1
         return f"{bans[-1][:half]}. {last[-half:]}" if bans else last[-_LONGEST_NAME:]
 
@@ -309,9 +302,7 @@ class _Splitter:
 
     def _title_and_names(self, frames: list[_Frame]) -> tuple[str, tuple[str, ...]]:
         """Return the title and the other names above a block, less any that only names the file."""
-        named = [
-            frame for frame in frames if _name(frame.name) and frame.name[-3:].lower() != ".md"
-        ]
+        named = [f for f in frames if _name(f.name) and f.name[-3:].lower() != ".md"]
         is_title = named and named[0].is_heading and named[0].level < self._cut_level
         names = [_name(frame.name) for frame in named]
         return (names.pop(0) if is_title else ""), tuple(names[-_MOST_NAMES:])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from nmemory.importers import foreign_records, user_files
+from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedNote, clean_tags, lines_place
 from nmemory.importers.markdown import genres, kinds
 from nmemory.importers.markdown.decision_records import records_in
@@ -19,7 +19,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.safety.private_blocks import blank_private
 from nmemory.text.front_matter import FrontMatter
 
-_THIRD_PARTY_FOLDERS = ("node_modules", "site-packages")
+_THIRD_PARTY = ("node_modules", "site-packages")
 _OWN_EXPORT = re.compile(r"(?m)^# nMEMORY export\s+> ADVISORY_NOT_AUTHORITY")
 # A file's own status stands near its top.
 _HEAD_LINES = 12
@@ -43,7 +43,7 @@ def read_file(path: Path) -> Document:
             document.links += record.links
             lines[record.start : record.end] = [""] * (record.end - record.start)
     notes += _notes(path, header, genre, lines)
-    valid_from = foreign_records.read_date(header.date, "front matter", document)
+    valid_from = document.read_date(header.date, "front matter")
     tags, globs = clean_tags(*header.tags), genres.applies_to(path, header)
     document.notes = [
         replace(note, valid_from=valid_from, tags=tags, local_only=header.private, applies_to=globs)
@@ -138,7 +138,5 @@ def _walk(root: Path) -> Iterator[Path]:
             raise error
 
     for folder, inner, _ in os.walk(root, onerror=refuse):
-        inner[:] = sorted(
-            name for name in inner if name[0] != "." and name not in _THIRD_PARTY_FOLDERS
-        )
+        inner[:] = sorted(name for name in inner if name[0] != "." and name not in _THIRD_PARTY)
         yield from user_files.files_in(Path(folder), user_files.MARKDOWN_SUFFIXES)

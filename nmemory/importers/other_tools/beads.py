@@ -7,9 +7,9 @@ text, so that closing or reopening one is an edit, and the new version supersede
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nmemory.importers import foreign_records, user_files
+from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags
-from nmemory.importers.other_tools.foreign_notes import ForeignExport
+from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRecord
 from nmemory.records.definitions import EdgeKind
 
 _UNDER_WAY = ("in_progress", "hooked")
@@ -19,13 +19,13 @@ _NO_ISSUES = ("event", "message", "agent", "role", "rig")
 
 
 @dataclass
-class _Dependency(foreign_records.ForeignRecord):
+class _Dependency(ForeignRecord):
     depends_on_id: str
     type: str = "blocks"
 
 
 @dataclass
-class _Issue(foreign_records.ForeignRecord):
+class _Issue(ForeignRecord):
     id: str
     title: str
     description: str = ""
@@ -52,7 +52,7 @@ class _Issue(foreign_records.ForeignRecord):
 
 
 @dataclass
-class _BeadsMemory(foreign_records.ForeignRecord):
+class _BeadsMemory(ForeignRecord):
     """A note that `bd remember` stored."""
 
     key: str
@@ -87,10 +87,10 @@ def _issues_and_memories(export: ForeignExport) -> dict[str, _Issue]:
     for number, value, _ in user_files.json_lines(export.path):
         where = f"line {number}"
         if isinstance(value, dict) and value.get("_type") == "memory":
-            if memory := foreign_records.validate(_BeadsMemory, value, where, export):
+            if memory := export.validate(_BeadsMemory, value, where):
                 place, key = f"#{memory.key}", f"memory {memory.key}"
                 export.notes.append(ImportedNote(content=memory.value, place=place, key=key))
-        elif issue := foreign_records.validate(_Issue, value, where, export):
+        elif issue := export.validate(_Issue, value, where):
             issue.status = issue.status.lower() or "open"
             if issue.pinned and issue.status == "open":
                 issue.status = "pinned"
@@ -149,7 +149,7 @@ def _note(issue: _Issue, is_blocked: bool, blocks: bool, export: ForeignExport) 
         content="\n".join(filter(None, lines)),
         place=f"#{issue.id}",
         key=issue.id,
-        valid_from=foreign_records.read_date(since or issue.created_at, issue.id, export),
+        valid_from=export.read_date(since or issue.created_at, issue.id),
         kind=("epic" if issue.issue_type == "epic" else "task") if is_work else None,
         tags=clean_tags(
             issue.issue_type, *issue.labels, f"status:{status}", f"priority:{issue.priority}"

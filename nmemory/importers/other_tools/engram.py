@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 import orjson
 from pydantic import Json
 
-from nmemory.importers import foreign_records, user_files
+from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags, with_title
-from nmemory.importers.other_tools.foreign_notes import ForeignExport
+from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRecord
 from nmemory.records import limits
 from nmemory.records.definitions import EdgeKind, Kind
 from nmemory.records.errors import NMemoryError
@@ -29,7 +29,7 @@ _HINT = "Name the file of `engram export`, an engram.db, or a .engram folder."
 
 
 @dataclass
-class _Observation(foreign_records.ForeignRecord):
+class _Observation(ForeignRecord):
     id: str
     sync_id: str = ""
     content: str = ""
@@ -50,7 +50,7 @@ class _Observation(foreign_records.ForeignRecord):
 
 
 @dataclass
-class _EngramSession(foreign_records.ForeignRecord):
+class _EngramSession(ForeignRecord):
     id: str
     summary: str = ""
     project: str = ""
@@ -60,7 +60,7 @@ class _EngramSession(foreign_records.ForeignRecord):
 
 
 @dataclass
-class _EngramRelation(foreign_records.ForeignRecord):
+class _EngramRelation(ForeignRecord):
     source_id: str = ""
     target_id: str = ""
     relation: str = ""
@@ -68,7 +68,7 @@ class _EngramRelation(foreign_records.ForeignRecord):
 
 
 @dataclass
-class _Mutation(foreign_records.ForeignRecord):
+class _Mutation(ForeignRecord):
     entity: str
     entity_key: str
     op: str
@@ -148,7 +148,7 @@ class _EngramRecords:
                 return
             for position, value in enumerate(values):
                 where = f"{prefix}{name}[{position}]"
-                if (record := foreign_records.validate(kind, value, where, export)) is not None:
+                if (record := export.validate(kind, value, where)) is not None:
                     yield record, where
 
         for observation, where in listed("observations", _Observation):
@@ -162,7 +162,7 @@ class _EngramRecords:
                 self.deleted.add(change.entity_key)
             elif change.entity == "relation":
                 payload = change.payload or {}
-                if relation := foreign_records.validate(_EngramRelation, payload, where, export):
+                if relation := export.validate(_EngramRelation, payload, where):
                     self.relations.append(relation)
         export.skipped["prompts"] += sum(1 for _ in listed("prompts", dict))
 
@@ -200,14 +200,13 @@ def _recency(record: _Observation) -> tuple[str, bool, int]:
 def _observation_note(record: _Observation, where: str, export: ForeignExport) -> ImportedNote:
     personal = record.scope.strip().lower() == "personal"
     # Saving the same text again moves `updated_at` too.
-    written = (
-        record.updated_at if record.revision_count > 1 and record.updated_at else record.created_at
-    )
+    is_revised = record.revision_count > 1 and record.updated_at
+    written = record.updated_at if is_revised else record.created_at
     return ImportedNote(
         content=with_title(record.title, record.content),
         place=f"#observation-{record.id}",
         key=record.key,
-        valid_from=foreign_records.read_date(written, where, export),
+        valid_from=export.read_date(written, where),
         kind=_KINDS.get(record.type.lower()),
         tags=clean_tags(record.type, record.topic_key, "personal" if personal else None),
         project=record.project.strip() or None,
@@ -220,7 +219,7 @@ def _summary_note(session: _EngramSession, where: str, export: ForeignExport) ->
         content=session.summary.strip(),
         place=f"#session-{session.id}",
         key=f"session-{session.id} {session.started_at}",
-        valid_from=foreign_records.read_date(session.ended_at or session.started_at, where, export),
+        valid_from=export.read_date(session.ended_at or session.started_at, where),
         tags=("session_summary",),
         project=session.project.strip() or None,
     )

@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import orjson
+from pydantic import ConfigDict
 
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
@@ -25,6 +26,12 @@ from nmemory.store.transaction import Transaction, text_hash
 
 # Tags that give a record's state in its program, and so change with it.
 _STATE_TAGS = ("status:", "priority:")
+
+
+class ForeignRecord:
+    """The base of a dataclass that describes another program's record. Extra keys are fine."""
+
+    __pydantic_config__ = ConfigDict(coerce_numbers_to_str=True)
 
 
 @dataclass

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import Json
 
-from nmemory.importers import foreign_records
 from nmemory.importers.documents import Document, ImportedNote, clean_tags
+from nmemory.importers.other_tools.foreign_notes import ForeignRecord
 from nmemory.records.definitions import Kind
 from nmemory.store import foreign_databases
 
@@ -16,7 +16,7 @@ _MAY_TRAVEL = ("edge", "cloud")
 
 
 @dataclass
-class _Node(foreign_records.ForeignRecord):
+class _Node(ForeignRecord):
     node_id: str
     content: str
     tags: Json[list[str] | None] = field(default_factory=list)
@@ -34,7 +34,7 @@ def read(path: Path) -> list[Document]:
     for row in rows:
         where = f"node {row['node_id']}"
         row["tags"] = row.get("tags") or None
-        if node := foreign_records.validate(_Node, row, where, document):
+        if node := document.validate(_Node, row, where):
             document.notes.append(_note(node, where, document))
     return [document]
 
@@ -44,7 +44,7 @@ def _note(node: _Node, where: str, document: Document) -> ImportedNote:
         content=node.content,
         place=f"#{node.node_id}",
         key=node.node_id,
-        valid_from=foreign_records.read_date(node.created_at, where, document),
+        valid_from=document.read_date(node.created_at, where),
         kind=_KINDS.get(node.kind),
         tags=clean_tags(
             *node.tags or (),

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nmemory.importers import foreign_records, user_files
+from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags, with_title
-from nmemory.importers.other_tools.foreign_notes import ForeignExport
+from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRecord
 
 _Memories = dict[str, Any]
 _MAY_TRAVEL = ("shared", "global")
 
 
 @dataclass
-class _SnapshotMemory(foreign_records.ForeignRecord):
+class _SnapshotMemory(ForeignRecord):
     content: str
     name: str = ""
     district: str = ""
@@ -29,7 +29,7 @@ class _SnapshotMemory(foreign_records.ForeignRecord):
 
 
 @dataclass
-class _Change(foreign_records.ForeignRecord):
+class _Change(ForeignRecord):
     op: str
     payload: dict[str, Any]
 
@@ -43,10 +43,7 @@ def read(path: Path) -> list[Document]:
     log = path.with_name(f"{path.name}.wal.jsonl")
     if log.is_file():
         _replay(log, memories, document)
-    valid = {
-        key: foreign_records.validate(_SnapshotMemory, value, key, document)
-        for key, value in memories.items()
-    }
+    valid = {key: document.validate(_SnapshotMemory, value, key) for key, value in memories.items()}
     # The versions that have `visibility` take a memory without one for private.
     has_visibility = any(memory and memory.visibility for memory in valid.values())
     for key, memory in valid.items():
@@ -58,7 +55,7 @@ def read(path: Path) -> list[Document]:
 def _replay(log: Path, memories: _Memories, document: Document) -> None:
     for number, value, _ in user_files.json_lines(log):
         where = f"{log.name} line {number}"
-        if change := foreign_records.validate(_Change, value, where, document):
+        if change := document.validate(_Change, value, where):
             try:
                 _apply(change, memories, document)
             except (KeyError, TypeError, ValueError, AttributeError):
@@ -99,7 +96,7 @@ def _add_memory(
         formerly=(with_title(memory.name, memory.content),),
         place=f"#{key}",
         key=key,
-        valid_from=foreign_records.read_date(memory.created, key, document),
+        valid_from=document.read_date(memory.created, key),
         tags=clean_tags(
             *memory.tags, *(f"{name}:{value}" for name, value in named.items() if value)
         ),

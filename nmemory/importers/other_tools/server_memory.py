@@ -12,19 +12,20 @@ from typing import Annotated
 
 from pydantic import Field
 
-from nmemory.importers import foreign_records, user_files
+from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags
+from nmemory.importers.other_tools.foreign_notes import ForeignRecord
 
 
 @dataclass
-class _Entity(foreign_records.ForeignRecord):
+class _Entity(ForeignRecord):
     name: str
     type_name: Annotated[str, Field(alias="entityType")] = ""
     observations: list[str] = field(default_factory=list)
 
 
 @dataclass
-class _GraphRelation(foreign_records.ForeignRecord):
+class _GraphRelation(ForeignRecord):
     start: Annotated[str, Field(alias="from")]
     end: Annotated[str, Field(alias="to")]
     type_name: Annotated[str, Field(alias="relationType")]
@@ -42,11 +43,11 @@ def read(path: Path) -> list[Document]:
         if type_name == "_aim":
             continue
         if type_name == "relation":
-            if relation := foreign_records.validate(_GraphRelation, value, where, document):
+            if relation := document.validate(_GraphRelation, value, where):
                 _add_relation(document, relation)
         elif type_name != "entity" and isinstance(value, dict) and "entityType" not in value:
             document.problems.append(f"{where}: neither an entity nor a relation.")
-        elif entity := foreign_records.validate(_Entity, value, where, document):
+        elif entity := document.validate(_Entity, value, where):
             _add_entity(document, entity)
     return [document]
 

@@ -1,4 +1,4 @@
-"""Imports what the user and the agent said in transcripts, as turns of finished sessions."""
+"""Finds hosts' transcripts, and imports what was said in them as turns of finished sessions."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from nmemory.context import Context
 from nmemory.gate import turn_intake
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
-from nmemory.importers import foreign_records, user_files
+from nmemory.importers import user_files
 from nmemory.importers.documents import Document
 from nmemory.importers.intake import ACTION
 from nmemory.importers.project_matching import ProjectMatcher
@@ -149,7 +149,7 @@ def _admit_turns(session: _TranscriptSession, document: Document) -> list[_Admit
             document.skipped["private turns"] += 1
             continue
         name = message.name or f"turn {len(admitted)}"
-        at = foreign_records.read_date(message.at, where, document)
+        at = document.read_date(message.at, where)
         try:
             turn = turn_intake.admit(fields, message.role, message.text, uid=name, at=at)
         except NMemoryError as error:

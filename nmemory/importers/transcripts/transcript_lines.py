@@ -118,12 +118,9 @@ def _codex(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
         ):
             answers = _object(_object(_text_of(output)).get("answers"))
             pairs = (
-                (
-                    question.get("question"),
-                    _object(answers.get(str(question.get("id")))).get("answers"),
-                )
-                for question in _objects(asked[call].get("questions"))
-                if not question.get("isSecret")
+                (entry.get("question"), _object(answers.get(str(entry.get("id")))).get("answers"))
+                for entry in _objects(asked[call].get("questions"))
+                if not entry.get("isSecret")
             )
             yield from _message("user", _format_answers(pairs), call, line)
 
@@ -152,9 +149,8 @@ def _gemini(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
         case {"type": "user" | "gemini" as kind, "content": content}:
             # `displayContent` is what was typed, before files and hooks' text were put into it.
             text = _without_tags(_GEMINI_BLOCKS, _text_of(line.get("displayContent") or content))
-            yield from _message(
-                "user" if kind == "user" else "assistant", text, line.get("id"), line
-            )
+            role = "user" if kind == "user" else "assistant"
+            yield from _message(role, text, line.get("id"), line)
     for call in _objects(line.get("toolCalls")):
         match call:
             case {
