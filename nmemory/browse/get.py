@@ -209,7 +209,9 @@ def _from_another_store(context: Context, given: str) -> Lookup:
         record = _capsule(tx, given.partition("/")[2], context, None, is_local=False)
     found = Lookup(record, path, other_stores.prefix(path))
     keys = [record.capsule.key] if isinstance(record, Details) else []
-    for own, reason in other_stores.overruled(context.store, keys, EVERYTHING).values():
+    with context.store.read() as tx:
+        overruled = other_stores.overruled(tx, keys, EVERYTHING)
+    for own, reason in overruled.values():
         if reason == "tombstoned":
             raise NMemoryError(
                 "tombstoned_capsule",

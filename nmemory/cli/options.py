@@ -124,18 +124,11 @@ def open_context(
     with closing(connection.store):
         context = connection.context()
         yield context
-        if new := connection.store.take_new_texts():
-            _give_vectors(context, new)
+        if connection.store.new_texts:
+            # The hook, and verbs that only read, start without this.
+            from nmemory.cli.vector_progress import index_new
 
-
-def _give_vectors(context: Context, new: int) -> None:
-    """The imports are here so that the hook, and verbs that only read, start without them."""
-    from nmemory.embedding import indexing
-
-    if indexing.chosen_folder(context):
-        from nmemory.cli.vector_progress import index_new
-
-        index_new(context, new)
+            index_new(context)
 
 
 def log_failure(verb: str, argv: list[str], code: str) -> None:

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 _SECONDS = {True: 0.5, False: 10.0}
 
 
-def index_new(context: Context, most: int) -> None:
-    """After a verb's writes, which stand even if this fails."""
-    try:
-        if encoder := indexing.encoder_for(context):
-            index(context, encoder, most)
-    except NMemoryError as error:
-        warn("What is new has no vector yet, and is found by its words.")
-        warn_of(error)
+def index_new(context: Context) -> None:
+    """Give vectors to the notes that a verb wrote, with progress, and warn if that fails."""
+    indexing.after_a_write(context, index, _warn_of_failure)
+
+
+def _warn_of_failure(error: NMemoryError) -> None:
+    warn("What is new has no vector yet, and is found by its words.")
+    warn_of(error)
 
 
 def index(context: Context, encoder: "Encoder", most: int = sys.maxsize) -> None:

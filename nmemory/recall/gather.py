@@ -119,7 +119,8 @@ def _leave_out_repeats(searches: list[NoteSearch], query: Query) -> None:
         if notes.source.prefix:
             for key in offered & keys.keys():
                 notes.drop(keys.pop(key))
-            for key, (_, reason) in other_stores.verdicts(own_tx, keys, query.within.fence).items():
+            overruled = other_stores.overruled(own_tx, keys, query.within.fence)
+            for key, (_, reason) in overruled.items():
                 notes.exclude(keys[key], reason)
         with notes.source.reading():
             # A corrupt note must not hide another store's intact copy.

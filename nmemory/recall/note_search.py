@@ -12,7 +12,7 @@ from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id, parse_id
 from nmemory.store import capsules, conflicts, fence_sql, search
 from nmemory.text.words import query_words
-from nmemory.workspace.evidence import Evidence
+from nmemory.workspace.evidence import Evidence, StoredFacts, load_facts
 
 # Notes are loaded this many at a time, which is about as many as the default budget holds.
 _BATCH = 10
@@ -35,6 +35,8 @@ class NoteSearch:
         self.eligible, self._excluded = set(lane.matches.eligible), dict(lane.matches.excluded)
         self._unloaded: Iterator[int] = filter(self.eligible.__contains__, lane.order())
         self._loaded: deque[Capsule] = deque()
+        self._facts: dict[int, StoredFacts] = {}
+        self._may_conflict: set[int] = set()
         if not self.eligible and not self._excluded:
             asked = " ".join([self._request.question or "", *self._request.searchable_terms()])
             search.confirm_absence(self._tx, query_words(asked))
@@ -63,6 +65,8 @@ class NoteSearch:
             for number in set(numbers).difference(note.id for note in intact):
                 self.exclude(number, "corrupt")
             self._loaded.extend(intact)
+            self._facts |= load_facts(self._tx, [note.id for note in intact])
+            self._may_conflict |= conflicts.with_a_shared_subject(self._tx, numbers)
         return bool(self._loaded)
 
     def ranked(self) -> Iterator[Result]:
@@ -86,10 +90,11 @@ class NoteSearch:
         return not self.eligible.isdisjoint(capsules.copies(self._tx, capsule.key))
 
     def checked(self, evidence: Evidence) -> Evidence:
-        assert evidence.capsule
-        tx, now = self._tx, self._within.now
-        others = list(map(capsule_id, conflicts.of(tx, evidence.capsule, now)))
-        evidence = evidence.checked(tx, self.source.checkout, now)._replace(conflicts_with=others)
+        tx, now, capsule = self._tx, self._within.now, evidence.stored
+        evidence = evidence.checked(tx, self.source.checkout, now, self._facts[capsule.id])
+        if capsule.id in self._may_conflict:
+            rivals = conflicts.of(tx, capsule, now)
+            evidence = evidence._replace(conflicts_with=list(map(capsule_id, rivals)))
         return self.source.add_conflicts(evidence) if self.source.add_conflicts else evidence
 
     def summary(self) -> Recall:

@@ -5,7 +5,7 @@ with its nearest by wording, so the cost of a recall does not grow with the stor
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby, islice
 from operator import itemgetter
@@ -16,7 +16,7 @@ from nmemory.records.eligibility import ELIGIBLE
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.store import capsules, index, paths, review_candidates
 from nmemory.store.fence_sql import inside
-from nmemory.store.transaction import Transaction
+from nmemory.store.transaction import IDS, Transaction, listed
 
 if TYPE_CHECKING:
     from nmemory.text.claims import Claim
@@ -42,6 +42,13 @@ _ALL_SHARED = f"""SELECT names, s.project, capsule
 def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     """Return the newest few capsules that conflict with this one, in the order of their ids."""
     return sorted(islice(_newest_first(tx, capsule, now), _REPORTED))
+
+
+def with_a_shared_subject(tx: Transaction, numbers: Iterable[int]) -> set[int]:
+    """Return those of these capsules that share a subject with another, and so may conflict."""
+    sql = f"""SELECT capsule FROM subjects own WHERE capsule IN {IDS} AND EXISTS
+        (SELECT 1 FROM subjects WHERE names = own.names AND capsule <> own.capsule)"""
+    return set(tx.column(sql, listed(numbers)))
 
 
 def every_one_of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from nmemory.records.cycles import Link, in_loops, loop_closers
 from nmemory.records.definitions import Edge, EdgeKind
 from nmemory.store import meta, rows
-from nmemory.store.transaction import Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, listed
 
 _LOOPING_KINDS: tuple[EdgeKind, ...] = ("supersedes", "blocks")
 
@@ -37,6 +37,18 @@ def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
     """Return the nodes that have an edge of this kind in force onto a capsule."""
     sql = f"SELECT from_id FROM edges e WHERE to_id = ? AND kind = ? AND {IN_FORCE} ORDER BY 1"
     return tx.column(sql, (to_id, kind))
+
+
+def sources_by_target(
+    tx: Transaction, kind: EdgeKind, to_ids: Sequence[int]
+) -> dict[int, list[int]]:
+    """Return what `sources` gives for each of these capsules, in one query."""
+    sql = f"""SELECT to_id, from_id FROM edges e
+        WHERE to_id IN {IDS} AND kind = :kind AND {IN_FORCE} ORDER BY 2"""
+    by_target: dict[int, list[int]] = {to_id: [] for to_id in to_ids}
+    for to_id, from_id in tx.rows(sql, {**listed(to_ids), "kind": kind}):
+        by_target[to_id].append(from_id)
+    return by_target
 
 
 def targets(tx: Transaction, kind: EdgeKind, from_id: int) -> list[int]:

@@ -1,7 +1,7 @@
 """Reads and writes labels: the changing facts about a capsule, such as its kind, tags and tier."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from nmemory.records.definitions import LABELS, NO_LABEL, Label, LabelName
 from nmemory.store import model_vectors, rows, wordings
@@ -17,9 +17,17 @@ def is_set(name: LabelName, capsule: str) -> str:
 
 def of(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
     """Return a capsule's labels by name, without those that were removed."""
-    return {
-        name: label for name, label in with_removed(tx, capsule).items() if label.value != NO_LABEL
-    }
+    return by_capsule(tx, [capsule])[capsule]
+
+
+def by_capsule(tx: Transaction, numbers: Sequence[int]) -> dict[int, dict[LabelName, Label]]:
+    """Return the labels of each of these capsules by name, without those that were removed."""
+    sql = f"SELECT r.capsule, {rows.columns(Label)} FROM labels r WHERE r.capsule IN {IDS}"
+    labels: dict[int, dict[LabelName, Label]] = {number: {} for number in numbers}
+    for number, *values in tx.rows(sql, listed(numbers)):
+        if (label := Label._make(values)).value != NO_LABEL:
+            labels[number][label.name] = label
+    return labels
 
 
 def with_removed(tx: Transaction, capsule: int) -> dict[LabelName, Label]:

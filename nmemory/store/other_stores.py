@@ -47,12 +47,7 @@ def keys(tx: Transaction, numbers: Iterable[int]) -> dict[str, int]:
     return dict(tx.rows(f"SELECT key, id FROM capsules WHERE id IN {IDS}", listed(numbers)))
 
 
-def overruled(store: Store, wanted: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
-    with store.read() as tx:
-        return verdicts(tx, wanted, fence)
-
-
-def verdicts(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
+def overruled(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
     """Return, for each key whose text this store has forgotten or barred, its capsule and why.
 
     The capsule with the very key decides. With none, the text counts as forgotten if it was in

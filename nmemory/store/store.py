@@ -56,7 +56,8 @@ class Store:
         # What is read in place of an outdated file, and that file's `data_version` when copied.
         self._upgraded: tuple[sqlite3.Connection, int] | None = None
         self._kept: dict[type, object] = {}
-        self._new_texts = 0
+        # How many capsules were added or reworded since `take_new_texts` was last called.
+        self.new_texts = 0
 
     @property
     def is_on_disk(self) -> bool:
@@ -108,7 +109,7 @@ class Store:
                 # A file swapped in mid-write does not hold this commit: never acknowledge it.
                 self._refuse_replaced(connection)
                 self.is_outdated &= self.mode == "visit"
-                self._new_texts += tx.new_texts
+                self.new_texts += tx.new_texts
                 if unfinished or tx.forgot_capsules:
                     team_index.delete_all(self.path)
                 self.erasure_pending = bool(unfinished or tx.forgotten) and not erasure.finish(
@@ -129,7 +130,7 @@ class Store:
 
     def take_new_texts(self) -> int:
         """Return how many capsules were added or reworded since the last call."""
-        taken, self._new_texts = self._new_texts, 0
+        taken, self.new_texts = self.new_texts, 0
         return taken
 
     def note(self, record: Callable[[Transaction], None]) -> bool:

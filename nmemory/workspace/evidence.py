@@ -19,6 +19,20 @@ _LONGEST_COMPARED = 2_000
 _LIST_LABELS: tuple[LabelName, ...] = ("tags", "applies_to", "asked_as")
 
 
+class StoredFacts(NamedTuple):
+    """What the store holds about a note beside its capsule: its labels, and what corrects it."""
+
+    labels: dict[LabelName, Label]
+    corrections: list[int]
+
+
+def load_facts(tx: Transaction, numbers: Sequence[int]) -> dict[int, StoredFacts]:
+    """Return the labels and corrections of each of these notes, in two queries for them all."""
+    labelled = labels.by_capsule(tx, numbers)
+    corrections = edges.sources_by_target(tx, "corrects", numbers)
+    return {number: StoredFacts(labelled[number], corrections[number]) for number in numbers}
+
+
 class Evidence(NamedTuple):
     """A note or a transcript's turn as a reader is shown it.
 
@@ -71,13 +85,16 @@ class Evidence(NamedTuple):
         """Return a copy with the note's labels read from the store."""
         return self._replace(labels=labels.of(tx, self.stored.id))
 
-    def checked(self, tx: Transaction, checkout: Checkout, now: int) -> "Evidence":
+    def checked(
+        self, tx: Transaction, checkout: Checkout, now: int, facts: StoredFacts | None = None
+    ) -> "Evidence":
         """Return a copy with its labels and corrections read, and its anchor checked again."""
         capsule = self.stored
+        facts = facts or load_facts(tx, [capsule.id])[capsule.id]
         evidence = self._replace(
-            labels=labels.of(tx, capsule.id),
+            labels=facts.labels,
             check=checkout.check(capsule),
-            corrected_by=list(map(node_id, edges.sources(tx, "corrects", capsule.id))),
+            corrected_by=list(map(node_id, facts.corrections)),
             is_done=capsule.is_done(now),
         )
         branch = capsule.attestation.branch

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import InProcess
+from tests.support import InProcess, notes
 
 
 def results(memory, *terms, **more):
@@ -207,3 +207,17 @@ def test_verified_only_counts_the_rest(memory, tmp_path):
     reply = memory.call("retrieve", terms=["note"], verified_only=True)
     assert [result["id"] for result in reply["results"]] == [kept]
     assert (reply["matched"], reply["excluded"]) == (1, {"unverified_source": 2})
+
+
+def test_results_are_loaded_together(memory):
+    memory.call("ingest", items=notes(10, "zebra", tags=["animals"]))
+    statements = []
+    with memory.store.read() as tx:
+        tx._connection.set_trace_callback(statements.append)
+
+    def cost(limit):
+        statements.clear()
+        assert len(results(memory, "zebra", limit=limit, token_budget=10**6)) == limit
+        return [sql for sql in statements if sql.lstrip().startswith("SELECT")]
+
+    assert len(cost(10)) == len(cost(2))

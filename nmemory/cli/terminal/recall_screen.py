@@ -91,10 +91,10 @@ def _ungrounded(found: Recall) -> None:
 
 
 def _near_miss(miss: Result) -> tuple[Text, Text]:
-    has, lacks = _listed(miss.hit.matched_terms), _listed(miss.hit.missing_terms)
+    labels = (why.text if why.kind == "form" else why.label for why in miss.hit.reasons)
+    has, lacks = _listed(list(dict.fromkeys(labels))), _listed(miss.hit.missing_terms)
     return plain(miss.evidence.id, "id"), plain(f"has {has}; lacks {lacks}")
 
 
 def _listed(words: Sequence[str]) -> str:
-    shown = [word.removeprefix("form:") for word in words[:_LISTED_WORDS]]
-    return ", ".join(shown) + (", …" if len(words) > _LISTED_WORDS else "")
+    return ", ".join(words[:_LISTED_WORDS]) + (", …" if len(words) > _LISTED_WORDS else "")
