@@ -12,6 +12,7 @@ import os
 import re
 import sys
 import time
+from codecs import BOM_UTF8
 from contextlib import closing, suppress
 from types import SimpleNamespace
 from typing import Any
@@ -169,7 +170,7 @@ def _read_stdin() -> JsonObject:
         limits.MESSAGE.check("The event, as far as it was read,", len(data))
         if chunk.rstrip().endswith(b"}"):
             with suppress(json.JSONDecodeError):
-                return dict(_parse_json(data.decode("utf-8-sig", "replace")))
+                return dict(_parse_json(data.removeprefix(BOM_UTF8).decode(errors="replace")))
     raise misshapen("stdin does not hold a JSON object.", _NEEDS_AN_EVENT)
 
 

@@ -53,6 +53,7 @@ class Host(NamedTuple):
         return adapters.named(self.name) if self.place.hooks else None
 
     def is_installed(self, folders: Folders) -> bool:
+        """Return whether its settings file, or the folder that the host itself makes, exists."""
         file, hooks = self.place.file, self.place.hooks
         # HOME exists for everyone.
         folder = hooks.parent if hooks and file.parent == folders.home else file.parent

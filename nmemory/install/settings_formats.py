@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 import tomllib
 from contextlib import suppress
 from decimal import Decimal
@@ -12,7 +13,7 @@ import tomlkit
 import yaml
 from tomlkit.exceptions import TOMLKitError
 
-from nmemory.install import block_yaml, commented_json
+from nmemory.install import commented_json
 
 Table = dict[str, Any]
 
@@ -102,7 +103,7 @@ class Yaml(Language):
 
     def written(self, data: Table) -> str:
         try:
-            edited = Yaml(block_yaml.edited(self.text, data))
+            edited = Yaml(_edited_yaml(self.text, data))
             is_right = edited.read() == data
         except INVALID:
             is_right = False
@@ -136,3 +137,42 @@ def language_of(path: Path) -> type[Language]:
     """Return a file's language by its extension, which in a backup's name is not the last."""
     by_suffix = {".toml": Toml, ".yaml": Yaml, ".js": Plugin}
     return next((by_suffix[suffix] for suffix in path.suffixes if suffix in by_suffix), Json)
+
+
+def _edited_yaml(text: str, data: Table) -> str:
+    """Change a YAML text to say `data` by whole lines, so that its comments stay.
+
+    YAML has many forms, so the caller must check the result.
+    """
+    lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []
+    root = yaml.compose(text, yaml.SafeLoader)
+    _update_mapping(lines, root.value if root else [], yaml.safe_load(text) or {}, data, len(lines))
+    return "".join(lines)
+
+
+def _update_mapping(lines: list[str], pairs: list[Any], old: Any, new: Table, end: int) -> None:
+    """Update the lines of one mapping, which ends before line `end`, from its last line upwards."""
+    margin = " " * pairs[0][0].start_mark.column if pairs else ""
+
+    def block(table: Table) -> list[str]:
+        text = yaml.safe_dump(table, sort_keys=False, allow_unicode=True)
+        return [textwrap.indent(text, margin)] if table else []
+
+    lines[end:end] = block({key: value for key, value in new.items() if key not in old})
+    for key_node, node in reversed(pairs):
+        key, start, stop = key_node.value, key_node.start_mark.line, _end_of(node)
+        if key not in old or (key in new and old[key] == new[key]):
+            continue
+        is_block = isinstance(node, yaml.MappingNode) and not node.flow_style
+        if is_block and new.get(key) and isinstance(new[key], dict):
+            _update_mapping(lines, node.value, old[key], new[key], stop)
+        else:
+            comments = [line for line in lines[start:stop] if line.lstrip().startswith("#")]
+            lines[start:stop] = comments + block({key: new[key]} if key in new else {})
+
+
+def _end_of(node: Any) -> int:
+    """Return the line after a node's last value. A block's own end lies past trailing comments."""
+    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return int(node.end_mark.line) + bool(node.end_mark.column)

@@ -5,6 +5,7 @@ of merges, which is why stores end up alike. Nothing else decides between two co
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from nmemory.records import definitions
@@ -114,9 +115,21 @@ class Table:
         self.order = order or identity
         # The records that belong to one of these and go inside it, by the field that holds them.
         self.parts = parts or {}
-        self.fields = fields_of(row)
-        self.shared = [field for field in self.fields if field.role.name != "local"]
-        self.erased = [field for field in self.fields if field.role.erased]
+
+    # These wait for their first use, since the hook reads few of the tables.
+    @cached_property
+    def fields(self) -> list[Field]:
+        return fields_of(self.row)
+
+    @cached_property
+    def shared(self) -> list[Field]:
+        """Return the fields that go to other stores."""
+        return [field for field in self.fields if field.role.name != "local"]
+
+    @cached_property
+    def erased(self) -> list[Field]:
+        """Return the fields that a forget empties."""
+        return [field for field in self.fields if field.role.erased]
 
     def with_role(self, role: str) -> list[Field]:
         return [field for field in self.fields if field.role.name == role]

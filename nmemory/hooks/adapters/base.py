@@ -52,7 +52,13 @@ class Adapter:
     # Part of the name that the host gives as an MCP client, in lower case.
     client: str
     # The events that it sends, by its own names for them.
-    events: ClassVar[Mapping[str, Kind]]
+    events: ClassVar[Mapping[str, Kind]] = {
+        "SessionStart": "start",
+        "UserPromptSubmit": "prompt",
+        "SubagentStart": "subagent",
+        "PostToolUse": "tool",
+        "Stop": "stop",
+    }
     # The tools that read a file, and those that change one.
     reads: tuple[str, ...]
     edits: tuple[str, ...]

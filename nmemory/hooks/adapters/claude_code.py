@@ -2,7 +2,6 @@
 
 import os
 import time
-from typing import ClassVar
 
 from nmemory.hooks.adapters.base import Adapter, Event, JsonObject
 from nmemory.system import debug
@@ -11,13 +10,6 @@ from nmemory.system import debug
 class ClaudeCode(Adapter):
     name = "claude-code"
     client = "claude-code"
-    events: ClassVar = {
-        "SessionStart": "start",
-        "UserPromptSubmit": "prompt",
-        "SubagentStart": "subagent",
-        "PostToolUse": "tool",
-        "Stop": "stop",
-    }
     reads = ("Read",)
     edits = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     can_capture = True

@@ -1,7 +1,6 @@
 """The adapter for Codex CLI, which edits files by patch and reads them through the shell."""
 
 import re
-from typing import ClassVar
 
 from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, patched_files, text_at
 
@@ -14,13 +13,6 @@ _LONGEST_COMMAND = 4_000
 class Codex(Adapter):
     name = "codex"
     client = "codex"
-    events: ClassVar = {
-        "SessionStart": "start",
-        "UserPromptSubmit": "prompt",
-        "SubagentStart": "subagent",
-        "PostToolUse": "tool",
-        "Stop": "stop",
-    }
     reads = ("Bash",)
     edits = ("apply_patch",)
     can_capture = True
