@@ -9,19 +9,22 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-PACKAGES = Path(__file__).parents[1] / "tests" / "node_modules"
+from tests import needs
 
 
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        path = shutil.which("chromium")
+        if not (path or os.path.exists(playwright.chromium.executable_path)):
+            needs.missing("Chromium")
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @cache
 def _host_script():
-    bundle = [PACKAGES / ".bin" / "esbuild", "--bundle", Path(__file__).with_name("app_host.js")]
-    env = {**os.environ, "NODE_PATH": str(PACKAGES)}
+    bundle = [needs.npm_file(".bin/esbuild"), "--bundle", Path(__file__).with_name("app_host.js")]
+    env = {**os.environ, "NODE_PATH": str(needs.NODE_MODULES)}
     return subprocess.run(bundle, env=env, capture_output=True, check=True, text=True).stdout
 
 

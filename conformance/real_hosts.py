@@ -2,13 +2,13 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from conformance import mock_model
 from conformance.mock_model import URL
+from tests import needs
 
 # With the versions that docs/hosts.md names.
 PACKAGES = {
@@ -44,7 +44,15 @@ def installed():
     if not all(map(has, PACKAGES)):
         folder.mkdir(parents=True, exist_ok=True)
         wanted = [f"{package}@{version}" for package, version in PACKAGES.items()]
-        npm = ["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", "--no-package-lock"]
+        npm = [
+            needs.program("npm"),
+            "install",
+            "--prefix",
+            folder,
+            "--no-audit",
+            "--no-fund",
+            "--no-package-lock",
+        ]
         subprocess.run([*npm, *wanted], check=True, capture_output=True)
     return folder / "node_modules/.bin"
 
@@ -77,7 +85,7 @@ class Host:
     def run(self, prompt, script, *flags):
         """The requests that the model got, each as JSON text."""
         (program, *arguments), variables = self.command(prompt)
-        path = os.pathsep.join([str(Path(shutil.which("node")).parent), "/usr/bin", "/bin"])
+        path = os.pathsep.join([str(Path(needs.program("node")).parent), "/usr/bin", "/bin"])
         told = {
             "command": [str(self.commands / program), *arguments, *flags],
             "env": {"HOME": str(self.home), "PATH": path, **variables},

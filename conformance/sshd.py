@@ -2,11 +2,12 @@
 
 import getpass
 import os
-import shutil
 import socket
 import subprocess
 import time
 from pathlib import Path
+
+from tests import needs
 
 SSHD = "/usr/sbin/sshd"
 
@@ -21,6 +22,7 @@ class Sshd:
     """With `path` as PATH, `box` is this server and `down` is a port that refuses."""
 
     def __init__(self, root):
+        needs.program(SSHD)
         self.root = root = Path(root)
         self.home, self.bin, self.port = root / "home", root / "bin", free_port()
         self.home.mkdir()
@@ -29,10 +31,19 @@ class Sshd:
         self.refusing = socket.socket()
         self.refusing.bind(("127.0.0.1", 0))
         for key in ("host_key", "user_key"):
-            keygen = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", root / key]
+            keygen = [
+                needs.program("ssh-keygen"),
+                "-q",
+                "-t",
+                "ed25519",
+                "-N",
+                "",
+                "-f",
+                root / key,
+            ]
             subprocess.run(keygen, check=True)
         self._configure()
-        self.real = {name: shutil.which(name) for name in ("ssh", "scp", "sftp")}
+        self.real = {name: needs.program(name) for name in ("ssh", "scp", "sftp")}
         for name in self.real:
             self.wrap(self.bin, name)
         self.path = f"{self.bin}:{os.environ['PATH']}"

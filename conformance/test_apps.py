@@ -7,10 +7,11 @@ from itertools import combinations
 import pytest
 from playwright.sync_api import expect
 
-from conformance.browser import PACKAGES, chromium, show_in_host
+from conformance.browser import chromium, show_in_host
 from nmemory.export.markdown_export import ExportRequest
 from nmemory.export.page import exported_page
 from nmemory.records.times import DAY
+from tests import needs
 from tests.support import notes
 
 PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
@@ -342,7 +343,7 @@ def test_mermaid_itself_reads_stored_text_as_text(server, page):
     pieces = [*"!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~ a1", "end", "<br>", "\\n", "direction TB", "$$"]
     noise = [f"{n} {''.join(chance.choices(pieces, k=12))} x" for n in range(40)]
     server.call("ingest", items=[{**ITEM, "content": text} for text in noise])
-    page.add_script_tag(path=PACKAGES / "mermaid" / "dist" / "mermaid.min.js")
+    page.add_script_tag(path=needs.npm_file("mermaid/dist/mermaid.min.js"))
     for view, texts in (("dag", MARKUP), ("relations", MARKUP), ("tiers", MARKUP + noise)):
         page.evaluate(
             "async text => { document.body.innerHTML = (await mermaid.render('m', text)).svg }",

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from conformance.harness import NMEMORY, OPENING, tool_call
-from tests import models
+from tests import models, needs
 from tests.support import InProcess, notes, tables
 
 PORT = "Staging listens on port 8443"
@@ -67,7 +66,7 @@ def test_without_a_model_numpy_is_not_loaded(sandbox):
 
 def no_network_socket(sandbox, folder, asked):
     log = sandbox.root / "strace.log"
-    assert shutil.which("strace"), "install strace to run this test"
+    needs.program("strace")
     trace = ["strace", "-fA", "--seccomp-bpf", "-e", "trace=%network,execve", "-o", log, NMEMORY]
     sandbox.run("model", "use", folder, command=trace)
     assert PORT in hook(sandbox, asked, command=trace).out

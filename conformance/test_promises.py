@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -11,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from conformance.harness import ERAS, NMEMORY, OPENING, Sandbox, at_instant, store_bytes, tool_call
+from tests import needs
 
 in_both_eras = pytest.mark.parametrize("server", ERAS, indirect=True)
 FROM = {"source": "user", "anchor": "a conversation"}
@@ -183,7 +183,7 @@ def test_forgotten_is_gone(server):
 @pytest.mark.parametrize("era", ERAS)
 def test_no_network_socket(sandbox, launch, era):
     log = sandbox.root / "strace.log"
-    assert shutil.which("strace"), "install strace to run this test"
+    needs.program("strace")
     trace = ("strace", "-f", "--seccomp-bpf", "-e", "trace=%network,execve", "-o", str(log))
     server = launch(era=era, command=(*trace, NMEMORY))
     server.add("See https://example.invalid/page", anchor="https://example.invalid/page:1")

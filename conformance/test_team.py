@@ -8,6 +8,7 @@ import pytest
 
 from conformance.harness import NMEMORY, Sandbox, Server, store_bytes
 from conformance.repositories import git
+from tests import needs
 
 QUESTION = "do we resend failed events?"
 NOTE = "Webhooks are retried three times"
@@ -132,7 +133,15 @@ def test_the_hook_starts_no_process_and_parses_a_file_once(team, tmp_path):
     _, teammate = team
     teammate.run("share", "--trust")
     (teammate.cwd / ".nmemory/new.md").write_text("Failed events are never resent at night")
-    traced = ("strace", "-f", "-e", "trace=execve", "-o", tmp_path / "trace", NMEMORY)
+    traced = (
+        needs.program("strace"),
+        "-f",
+        "-e",
+        "trace=execve",
+        "-o",
+        tmp_path / "trace",
+        NMEMORY,
+    )
     assert "at night" in hook(teammate, "UserPromptSubmit", traced, prompt="resent at night?").out
     assert (tmp_path / "trace").read_text().count("execve(") == 1
     timed = (sys.executable, "-X", "importtime", "-m", "nmemory")

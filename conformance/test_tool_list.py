@@ -2,14 +2,13 @@
 
 import json
 import os
-from pathlib import Path
 
 import pytest
 
 from conformance.harness import NMEMORY
 from nmemory.tools import TOOLS
+from tests import needs
 
-PROGRAMS = Path(__file__).parents[1] / "tests" / "node_modules" / ".bin"
 CORE = {"ingest", "retrieve", "get", "bootstrap", "relate", "forget", "session_finish"}
 HINTS = {"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}
 KEYWORDS = {"type", "enum", "default", "description", "items", "properties", "required"}
@@ -62,9 +61,9 @@ def test_mcp_inspector_lists_and_calls_the_tools(server):
     def inspect(method, *more):
         done = server.sandbox.run(
             *("--cli", NMEMORY, "-e", f"NMEMORY_DB={server.sandbox.db}", "--method", method, *more),
-            command=[PROGRAMS / "mcp-inspector"],
+            command=[needs.npm_file(".bin/mcp-inspector")],
             env={
-                "PATH": f"{PROGRAMS}:{os.environ['PATH']}",
+                "PATH": f"{needs.NODE_MODULES}/.bin:{os.environ['PATH']}",
                 # Otherwise it would look for the user's keyring.
                 "MCP_INSPECTOR_SECRET_STORE": "memory",
             },

@@ -9,6 +9,7 @@ import numpy as np
 
 from nmemory.embedding.scale import PAIRS
 from nmemory.text.english import FUNCTION_WORDS
+from tests import needs
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -27,7 +28,7 @@ _WIDTH, _HEADS, _INNER, _POSITIONS = 64, 4, 32, 48
 
 
 def fetched(name):
-    from huggingface_hub import snapshot_download
+    snapshot_download = needs.module("huggingface_hub", "model").snapshot_download
 
     return Path(snapshot_download(name, allow_patterns=["*.json", "model.safetensors"]))
 
@@ -37,6 +38,7 @@ def tiny_model(folder, seed=0, shared=0.0):
 
     `shared` adds one direction to every word, as in models whose cosines are all high.
     """
+    needs.module("tokenizers", "model")
     chance = np.random.default_rng(seed)
     meanings = _meanings(seed)
     words = np.array(list(meanings.values()))

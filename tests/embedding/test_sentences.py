@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 from nmemory.embedding import model_matrix
 from nmemory.embedding.bert import Bert
 from nmemory.embedding.encoder import Encoder
-from nmemory.embedding.tokens import TextTokenizer
 from nmemory.embedding.weights import Weights
 from nmemory.records.errors import NMemoryError
-from tests import models
+from tests import models, needs
+
+needs.module("tokenizers", "model")
+from nmemory.embedding.tokens import TextTokenizer  # noqa: E402
 
 LAYER = "encoder.layer.0."
 

@@ -1,10 +1,10 @@
 from contextlib import closing
 
-import pyrage
 import pytest
 
 from nmemory.exchange.folder_sync import sync_folder
 from nmemory.records.errors import NMemoryError
+from tests import needs
 from tests.exchange.stores import dump_of, texts
 from tests.support import InProcess
 
@@ -52,6 +52,7 @@ def test_a_half_arrived_snapshot_waits_for_the_next_sync(memory, other, folder):
 
 
 def test_encrypted_snapshots(memory, other, folder):
+    pyrage = needs.module("pyrage", "encrypt")
     other.add("The quillon note")
     sync(other, folder)
     path = folder / sync(other, folder, "sésame").own
