@@ -40,7 +40,7 @@ def test_a_tool_loads_no_other():
 
 def test_the_hook_and_the_reading_verbs_load_no_slow_library():
     modules = [f"cli.{VERBS[verb][0]}" for verb in ("hook", "recall", "digest", "bootstrap")]
-    modules.append("recall.question.lane")
+    modules.append("recall.lanes.by_question")
     probe = f"import sys, nmemory.{', nmemory.'.join(modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
     assert not {"orjson", "dataclasses", "inspect", "tempfile", "subprocess"} & set(loaded)

@@ -88,7 +88,7 @@ CONTESTS = {
     "it has the name from code": (
         "fix the pool_timeout",
         ["+We saw pool_timeout under load on staging."],
-        ["-We saw pool timeout under load on staging."],
+        ["-Pool timeout showed up under load."],
     ),
 }  # fmt: skip
 

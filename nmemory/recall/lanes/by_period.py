@@ -13,11 +13,12 @@ from nmemory.recall.question.question_words import subject_words
 from nmemory.records.definitions import Kind
 from nmemory.records.periods import UNITS, Period
 from nmemory.records.times import DAY
-from nmemory.store import index, search
+from nmemory.store import index, search, sessions
 from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction
 from nmemory.text.english import stems_of
 from nmemory.text.words import query_words
+from nmemory.workspace.branches import own_handoff
 from nmemory.workspace.drift import Checkout
 
 _LONGEST_QUESTION = 160
@@ -84,9 +85,6 @@ def _last_handoff(
         return None
     if not re.search(_LEAVING_OFF, " ".join(re.findall(r"\w+", question.lower()))):
         return None
-    from nmemory.store import sessions
-    from nmemory.workspace.branches import own_handoff
-
     handoffs = [capsule.id for capsule, _ in sessions.handoffs(tx, within.fence, within.now)]
     if own := own_handoff(tx, checkout, within.fence, within.now):
         handoffs[0] = own[0].id
