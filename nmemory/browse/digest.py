@@ -4,7 +4,7 @@ from itertools import islice
 from typing import Annotated
 
 from nmemory.context import Context
-from nmemory.records.definitions import Capsule
+from nmemory.records.definitions import Capsule, CapsuleRecord
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id, session_id
 from nmemory.records.limits import LISTED
@@ -19,6 +19,7 @@ from nmemory.store import (
     listing,
     misses,
     proposals,
+    rows,
     sessions,
     task_graph,
     usage,
@@ -59,7 +60,9 @@ class Digest:
         self.tiers, self.archivable = listing.tier_counts(tx), listing.archivable_count(tx, now)
         self.journal_rows = journal.head(tx)[0]
         self.verified, self.broken = journal.verify(tx, max(0, self.journal_rows - _VERIFIED))
-        self.unrecorded = len(journal.out_of_band(tx, listing.highest_number(tx) - _VERIFIED))
+        self.unrecorded = len(
+            journal.out_of_band(tx, rows.highest_number(tx, CapsuleRecord) - _VERIFIED)
+        )
         self.proposals = proposals.count(tx, fence)
         self.warning = context.read_warning(tx, fence)
 

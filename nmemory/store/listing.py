@@ -72,10 +72,6 @@ def archivable_count(tx: Transaction, now: int) -> int:
     return int(tx.value("SELECT count(*) FROM state WHERE archive_after <= ?", (now,)))
 
 
-def highest_number(tx: Transaction) -> int:
-    return tx.value("SELECT max(id) FROM capsules") or 0
-
-
 _CURRENT_OF_KIND = f"s.kind = :kind AND {ELIGIBLE}"
 _HEAVIEST = IndexedOrder(
     "weight DESC, id", ("state_by_kind", "state_project_kinds", "state_global_kinds")
