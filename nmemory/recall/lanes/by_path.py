@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence, Set
 from itertools import chain, islice
 
-from nmemory.recall.lanes.lane import Hit, Lane, MatchReason, touches
+from nmemory.recall.lanes.lane import Hit, Lane, MatchReason, WrappingLane, touches
 from nmemory.recall.question.question_words import subject_words
 from nmemory.store import paths, search
 from nmemory.store.search import Filter, Matches
@@ -36,7 +36,7 @@ class PathLane(Lane):
         return [] if touches(self.matches, numbers) else [self._path]
 
 
-class MentionLane(Lane):
+class MentionLane(WrappingLane):
     """Adds the notes on the files that a text names to those that match its words.
 
     Naming its file is all the support that such a note needs. `is_alone` says that the text has
@@ -95,9 +95,6 @@ class MentionLane(Lane):
         files = [path for path, matches in self._files.items() if touches(matches, numbers)]
         named, unmatched = set(query_words(" ".join(files))), self._words.unmatched(numbers)
         return [term for term in unmatched if not named >= set(query_words(term))]
-
-    def closest(self) -> list[int]:
-        return [number for number in self._words.closest() if number in self.matches.excluded]
 
 
 def with_mentions(

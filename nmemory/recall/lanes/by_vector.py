@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from nmemory.recall.lanes.lane import UNVERIFIED, Hit, Lane
+from nmemory.recall.lanes.lane import UNVERIFIED, Hit, Lane, WrappingLane
 from nmemory.recall.recall_request import RetrieveRequest
 from nmemory.records.errors import invalid
 from nmemory.store import search, vectors
@@ -23,7 +23,7 @@ _FIRST_BATCH = 32
 Unverified = Callable[[Set[int]], Set[int]]
 
 
-class FusedLane(Lane):
+class FusedLane(WrappingLane):
     """Adds the `vector_k` eligible notes nearest to an embedding to those that match by words.
 
     Any cosine above 0 raises a match by words; only `min_similarity` makes a match by itself.
@@ -73,12 +73,6 @@ class FusedLane(Lane):
         is_known = number in self._by_words or number in self._words.matches.excluded
         hit = self._words.hit(number, self._by_words) if is_known else Hit([])
         return hit._replace(similarity=self._cosines.get(number))
-
-    def unmatched(self, numbers: Set[int]) -> list[str]:
-        return self._words.unmatched(numbers)
-
-    def closest(self) -> list[int]:
-        return [number for number in self._words.closest() if number in self.matches.excluded]
 
 
 def _nearest(

@@ -77,25 +77,31 @@ class Lane(Protocol):
         return []
 
 
-class VerifiedLane(Lane):
-    """Another lane, less the notes that `verified_only` rules out."""
+class WrappingLane(Lane):
+    """A lane that changes the matches of another, and otherwise answers as that one does."""
 
-    def __init__(self, lane: Lane, unverified: Set[int]) -> None:
-        self._lane = lane
-        excluded = lane.matches.excluded | dict.fromkeys(unverified, UNVERIFIED)
-        self.matches = Matches(lane.matches.eligible - unverified, excluded)
-
-    def order(self) -> Iterator[int]:
-        return filter(self.matches.eligible.__contains__, self._lane.order())
+    _words: Lane
 
     def hit(self, number: int, eligible: Set[int]) -> Hit:
-        return self._lane.hit(number, eligible)
+        return self._words.hit(number, eligible)
 
     def unmatched(self, numbers: Set[int]) -> list[str]:
-        return self._lane.unmatched(numbers)
+        return self._words.unmatched(numbers)
 
     def closest(self) -> list[int]:
-        return self._lane.closest()
+        return self._words.closest()
+
+
+class VerifiedLane(WrappingLane):
+    """Another lane, less the notes that `verified_only` rules out."""
+
+    def __init__(self, words: Lane, unverified: Set[int]) -> None:
+        self._words = words
+        excluded = words.matches.excluded | dict.fromkeys(unverified, UNVERIFIED)
+        self.matches = Matches(words.matches.eligible - unverified, excluded)
+
+    def order(self) -> Iterator[int]:
+        return filter(self.matches.eligible.__contains__, self._words.order())
 
 
 class Term:
