@@ -12,6 +12,7 @@ from nmemory.system import debug, os_calls
 
 
 def main() -> int:
+    """Run the verb that the command line names, or the MCP server, and return the exit status."""
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         # The C locale with UTF-8 mode off, where no argument or path can hold an accent.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
@@ -35,29 +36,21 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     except Exception as error:
-        _report_failure(verb, argv, error)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            _drop_output()
+            debug.log_exception(error)
+            error = NMemoryError(
+                "disk_full", "The output is cut short: the disk is full.", "Free some space."
+            )
+        load("nmemory.cli.failures").report_failure(verb or "server", argv, error)
         return 1
     # Spares Python its search for garbage among all that was loaded, just before it exits.
     gc.freeze()
     return status or 0
 
 
-def _report_failure(verb: str | None, argv: list[str], error: Exception) -> None:
-    """Say on stderr why a verb failed, and add the failure to the store's error log."""
-    debug.log_exception(error)
-    failure = error if isinstance(error, NMemoryError) else unexpected(error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        _drop_output()
-        failure = NMemoryError(
-            "disk_full", "The output is cut short: the disk is full.", "Free some space."
-        )
-    warn_of(failure)
-    with debug.ignoring(ImportError):
-        load("nmemory.cli.options").log_failure(verb or "server", argv, failure.code)
-
-
 def _open_closed_streams() -> None:
-    """Python has None for a stream that it was started without, as by `2>&-`."""
+    """Open the null device for each standard stream that is closed, as by `2>&-`."""
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:
             # Each takes the lowest free descriptor, which is its own.
@@ -65,5 +58,5 @@ def _open_closed_streams() -> None:
 
 
 def _drop_output() -> None:
-    """Or Python would try to flush it again as it exits, and fail with a status of its own."""
+    """Point stdout at the null device, or Python's flush at exit would fail once more."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,4 +1,4 @@
-"""`nmemory call`: any tool, with JSON in and its exact text out."""
+"""`nmemory call`, which calls any tool with JSON arguments and prints its exact reply."""
 
 import os
 import sys
@@ -36,6 +36,7 @@ def run(argv: list[str]) -> None:
 
 
 def _arguments(given: str) -> object:
+    """Parse the tool's arguments from a JSON text, or from stdin if the text is `-`."""
     data = sys.stdin.buffer.read(limits.MESSAGE.most + 1) if given == "-" else os.fsencode(given)
     limits.MESSAGE.check("The JSON, as far as it was read,", len(data))
     try:

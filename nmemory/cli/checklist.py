@@ -1,4 +1,4 @@
-"""The lines that `init` and `doctor` print."""
+"""Prints the checklists of `init` and `doctor`: a verdict, a subject and a detail on each line."""
 
 import sys
 
@@ -7,7 +7,7 @@ from nmemory.cli.terminal import draw
 
 
 def report(verdict: str, subject: str, detail: str, tone: str = "good") -> None:
-    """One line of a checklist. Its `tone` is good, warn or bad."""
+    """Print one line of a checklist. On a terminal, `tone` (good, warn or bad) gives its colour."""
     if sys.stdout.isatty():
         draw("checklist", verdict, subject=subject, detail=detail, tone=tone)
     else:
@@ -15,5 +15,5 @@ def report(verdict: str, subject: str, detail: str, tone: str = "good") -> None:
 
 
 def aside(text: str) -> None:
-    """Indented lines under a line of a checklist, never wrapped, so that they can be copied."""
+    """Print indented lines under a checklist's line, unwrapped so that they can be copied."""
     write("".join(f"    {escape_controls(line)}\n" for line in text.split("\n")))

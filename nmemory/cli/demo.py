@@ -20,9 +20,8 @@ _QUESTION = "which port does staging listen on"
 
 
 def run(argv: list[str]) -> None:
-    Parser("demo", "Watch a real MCP session. Your own store is not touched.", db=False).parse_args(
-        argv
-    )
+    parser = Parser("demo", "Watch a real MCP session. Your own store is not touched.", db=False)
+    parser.parse_args(argv)
     drop_telemetry_settings()
     with tempfile.TemporaryDirectory(prefix="nmemory-demo-") as folder:
         outcomes = asyncio.run(_session(Path(folder)))
@@ -33,6 +32,7 @@ def run(argv: list[str]) -> None:
 
 
 async def _session(folder: Path) -> list[str]:
+    """Store, outdate and correct a fact over MCP, and return the outcome of each recall."""
     from mcp import Client, StdioServerParameters
     from mcp.client.stdio import stdio_client
 
@@ -77,6 +77,7 @@ async def _session(folder: Path) -> list[str]:
 
 
 def _gist(reply: Reply) -> str:
+    """Sum up a recall's reply in one line: its best result, or why there is none."""
     if reply["outcome"] != "grounded":
         return str(reply["reason"])
     best = reply["results"][0]

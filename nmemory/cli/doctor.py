@@ -38,16 +38,18 @@ def run(argv: list[str]) -> int:
     settings = read_settings(options.db)
     path = settings.db
     checks: dict[str, Callable[[], Iterator[Diagnosis]]] = {
-        "command": _command,
-        "sqlite": _sqlite,
+        "command": _check_command,
+        "sqlite": _check_sqlite,
         "write test": _write_and_read_back,
-        "store": lambda: _store(path),
-        "model": lambda: _model(path),
-        "folder": lambda: _folder(path, settings.journal),
+        "store": lambda: _check_store(path),
+        "model": lambda: _check_model(path),
+        "folder": lambda: _check_folder(path, settings.journal),
         "hosts": lambda: examine_hosts(path),
         "last errors": lambda: _last_errors(path),
     }
-    findings = [finding for subject, check in checks.items() for finding in _tried(subject, check)]
+    findings = [
+        finding for subject, check in checks.items() for finding in _run_check(subject, check)
+    ]
     if options.json:
         emit({"findings": [optional(**finding._asdict()) for finding in findings]})
     else:
@@ -58,7 +60,8 @@ def run(argv: list[str]) -> int:
     return int(any(finding.status == "problem" for finding in findings))
 
 
-def _tried(subject: str, check: Callable[[], Iterator[Diagnosis]]) -> Iterator[Diagnosis]:
+def _run_check(subject: str, check: Callable[[], Iterator[Diagnosis]]) -> Iterator[Diagnosis]:
+    """Yield a check's findings, and turn a failure of the check itself into a problem."""
     try:
         yield from check()
     except NMemoryError as error:
@@ -69,16 +72,17 @@ def _tried(subject: str, check: Callable[[], Iterator[Diagnosis]]) -> Iterator[D
         yield Diagnosis("problem", subject, str(error), "Check that path and its permissions.")
 
 
-def _command() -> Iterator[Diagnosis]:
+def _check_command() -> Iterator[Diagnosis]:
+    """Report the versions of nMEMORY and Python, and whether the command is on PATH."""
     about = f"nmemory {__version__}, Python {platform.python_version()}"
-    if found := shutil.which("nmemory"):
-        yield Diagnosis("ok", "command", f"{about}; PATH leads to {tilde_path(found)}")
+    if command := shutil.which("nmemory"):
+        yield Diagnosis("ok", "command", f"{about}; PATH leads to {tilde_path(command)}")
     else:
         remedy = "Add its folder to PATH. Hosts do not need that: they get its full path."
         yield Diagnosis("warning", "command", f"{about}; not on PATH", remedy)
 
 
-def _sqlite() -> Iterator[Diagnosis]:
+def _check_sqlite() -> Iterator[Diagnosis]:
     if connection.is_too_old():
         remedy = "Install nMEMORY with a Python that has SQLite 3.35 or later."
         yield Diagnosis("problem", "sqlite", f"{connection.VERSION} is too old", remedy)
@@ -91,21 +95,23 @@ def _sqlite() -> Iterator[Diagnosis]:
 
 
 def _write_and_read_back() -> Iterator[Diagnosis]:
+    """Store a fact in a scratch store, reopen it, and report whether recall finds the fact."""
     text = "The doctor called on Łódź ✅"
     with tempfile.TemporaryDirectory() as scratch:
         memory = Memory(f"{scratch}/memory.sqlite3", project="doctor")
         with memory:
             stored = memory.remember(text, source="nmemory doctor", anchor="a test")
         with memory:
-            found = memory.recall(terms=["doctor"]).get("results", [])
-    if [(result["id"], result["headline"]) for result in found] == [(stored, text)]:
+            results = memory.recall(terms=["doctor"]).get("results", [])
+    if [(result["id"], result["headline"]) for result in results] == [(stored, text)]:
         yield Diagnosis("ok", "write test", "stored a fact in a scratch store, and recalled it")
     else:
         detail = "a fact stored in a scratch store did not come back"
         yield Diagnosis("problem", "write test", detail, "Reinstall nMEMORY.")
 
 
-def _store(path: str) -> Iterator[Diagnosis]:
+def _check_store(path: str) -> Iterator[Diagnosis]:
+    """Report the store's size and old copies, this folder's project, and bad permissions."""
     if not os.path.exists(path):
         yield Diagnosis("ok", "store", f"{tilde_path(path)} will be made by the first write")
         return
@@ -113,9 +119,11 @@ def _store(path: str) -> Iterator[Diagnosis]:
     mode = stat.S_IMODE(status.st_mode)
     with open_context(path, None, "shell", mode="visit") as context, context.store.read() as tx:
         projects = fence_sql.projects(tx, EVERYTHING)
-    held = f"{counted(sum(projects.values()), 'capsule')} in {counted(len(projects), 'project')}"
+    contents = (
+        f"{counted(sum(projects.values()), 'capsule')} in {counted(len(projects), 'project')}"
+    )
     size = f"{status.st_size / 1e6:,.1f} MB"
-    yield Diagnosis("ok", "store", f"{tilde_path(path)}: {held}, {size}, mode {mode:04o}")
+    yield Diagnosis("ok", "store", f"{tilde_path(path)}: {contents}, {size}, mode {mode:04o}")
     here = counted(projects.get(context.project, 0), "capsule")
     yield Diagnosis("ok", "project", f"this folder writes to {context.project}, which has {here}")
     for copy in old_copies.beside(path):
@@ -127,10 +135,11 @@ def _store(path: str) -> Iterator[Diagnosis]:
     if not os.access(path, os.W_OK):
         yield Diagnosis("problem", "store", "the file cannot be written", chmod)
     else:
-        yield from _lock(path)
+        yield from _check_lock(path)
 
 
-def _model(path: str) -> Iterator[Diagnosis]:
+def _check_model(path: str) -> Iterator[Diagnosis]:
+    """Try the store's embedding model on one text, and report its status."""
     if os.path.exists(path):
         with open_context(path, mode="visit") as context:
             if encoder := indexing.encoder_for(context):
@@ -149,8 +158,8 @@ def _last_errors(path: str) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", "last errors", f"{failure} at {latest}{repeats}")
 
 
-def _lock(path: str) -> Iterator[Diagnosis]:
-    """Another process's lock, or a disk too full for the WAL, shows only to a writer."""
+def _check_lock(path: str) -> Iterator[Diagnosis]:
+    """Start a write, since only a writer sees a stuck lock or a disk too full for the WAL."""
     with closing(Store(path, "visit")) as store:
         try:
             store.try_write()
@@ -164,7 +173,8 @@ def _lock(path: str) -> Iterator[Diagnosis]:
                 raise
 
 
-def _folder(path: str, journal: str) -> Iterator[Diagnosis]:
+def _check_folder(path: str, journal: str) -> Iterator[Diagnosis]:
+    """Report whether the store's folder is writable, has room, and is safe for SQLite."""
     folder = os.path.dirname(os.path.abspath(path))
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 
-from nmemory.cli.options import Parser, filled, open_context
+from nmemory.cli.options import Parser, not_blank, open_context
 from nmemory.cli.output import emit, for_a_person, warn, write_lines
 from nmemory.exchange import mirror, ssh
 from nmemory.exchange.apply import Tally
@@ -23,7 +23,7 @@ def run_merge(argv: list[str]) -> None:
     parser = Parser("merge", "Merge another store or a dump into this one.", _MERGE_EXAMPLES)
     purpose = "a path or [user@]host:path; only read"
     parser.add_argument(
-        "--from", dest="source", type=filled, metavar="SOURCE", required=True, help=purpose
+        "--from", dest="source", type=not_blank, metavar="SOURCE", required=True, help=purpose
     )
     parser.option("--project", "ID", "take only this project")
     parser.words("--tag", "take only capsules with all of these tags")
@@ -37,19 +37,21 @@ def run_merge(argv: list[str]) -> None:
         remote = ssh.parse(options.source, context)
         with mirror.fetch_copy(context, remote) if remote else nullcontext() as copy:
             merged = merge(context, request, copy, in_steps=True)
-    warn_of_leftovers(options.source, merged.tally)
+    _warn_of_leftovers(options.source, merged.tally)
     if for_a_person(options.json):
-        line = f"{merged.outcome} from {options.source}: {counters_line(merged.tally)}"
+        line = f"{merged.outcome} from {options.source}: {_counters_line(merged.tally)}"
         write_lines(line)
     else:
         emit(merged.reply())
 
 
-def counters_line(tally: Tally) -> str:
+def _counters_line(tally: Tally) -> str:
+    """Format a merge's counts as `name=value` pairs."""
     return " ".join(f"{name}={value}" for name, value in tally.counters().items())
 
 
-def warn_of_leftovers(source: str, tally: Tally) -> None:
+def _warn_of_leftovers(source: str, tally: Tally) -> None:
+    """Warn of what a merge left undone: skipped records, and forgotten text that remains."""
     for place, reason in tally.first_skipped:
         warn(f"{source}: skipped {place}: {reason}.")
     if tally.source_format > FORMAT:
@@ -67,6 +69,7 @@ nmemory sync --folder ~/Dropbox/nmemory
 
 
 def run_sync(argv: list[str]) -> None:
+    """Sync with a mirror or a shared folder. The report goes to stderr, and stdout stays empty."""
     parser = Parser("sync", "Exchange records with your other machines.", _SYNC_EXAMPLES)
     parser.option("--remote", "MIRROR", "merge from a mirror: [user@]host:path, or a path")
     parser.switch("--push", "also merge this store into the mirror, creating it if need be")
@@ -84,30 +87,32 @@ def run_sync(argv: list[str]) -> None:
 
 
 def _report_mirror(name: str, synced: mirror.Synced) -> None:
+    """Say what was pulled from a mirror and pushed to it, and whether its format changed."""
     line = f"{'synced with' if synced.pulled else 'created the mirror'} {name}: "
-    line += counters_line(synced.pulled or Tally())
+    line += _counters_line(synced.pulled or Tally())
     warn(line + (f"; records_pushed={synced.pushed.changed}" if synced.pushed else ""))
     for source, tally in ((name, synced.pulled), ("this store", synced.pushed)):
         if tally:
-            warn_of_leftovers(source, tally)
+            _warn_of_leftovers(source, tally)
     if synced.pulled and synced.pushed and synced.pulled.source_format < FORMAT:
         warn(f"A push gives {name} format {FORMAT}: upgrade nMEMORY on each machine that uses it.")
 
 
-def _report_folder(done: FolderSync) -> None:
-    for name, written, result in done.others:
+def _report_folder(synced: FolderSync) -> None:
+    """Say which snapshots of a shared folder were merged or skipped, and which was written."""
+    for name, written, result in synced.others:
         if isinstance(result, str):
             warn(f"warning: skipped {name}, which the next sync tries again: {result}")
         else:
             when = timestamp(written - written % 1_000_000)
-            warn(f"merged {name}, written {when}: {counters_line(result)}")
-            warn_of_leftovers(name, result)
+            warn(f"merged {name}, written {when}: {_counters_line(result)}")
+            _warn_of_leftovers(name, result)
     behind = [
-        seen.machine
-        for seen in done.others
-        if isinstance(seen.result, Tally) and seen.result.source_format < FORMAT
+        snapshot.machine
+        for snapshot in synced.others
+        if isinstance(snapshot.result, Tally) and snapshot.result.source_format < FORMAT
     ]
     for machine in dict.fromkeys(behind):
         warn(f"Upgrade nMEMORY on {machine}: it cannot read this snapshot, nor what it forgets.")
-    alone = "" if done.others else "; no other store has a snapshot there"
-    warn(f"{done.own} {'is written' if done.wrote else 'was up to date'}{alone}")
+    alone = "" if synced.others else "; no other store has a snapshot there"
+    warn(f"{synced.own} {'is written' if synced.wrote else 'was up to date'}{alone}")

@@ -1,4 +1,4 @@
-"""`nmemory export`."""
+"""`nmemory export`, which writes the store to stdout as Markdown, an HTML page or a dump."""
 
 import sys
 from functools import partial
@@ -35,25 +35,26 @@ def run(argv: list[str]) -> None:
     request = ExportRequest(stamp=not options.no_stamp, project_prefix=options.project_prefix)
     with open_context(options.db, options.project, "search", create=False) as context:
         if options.format == "dump":
-            _dump(context, context.project if options.project else None)
+            _write_dump(context, context.project if options.project else None)
         else:
-            _document(context, request, options.format, options.tags)
+            _write_document(context, request, options.format, options.tags)
 
 
-def _document(context: Context, request: ExportRequest, form: str, tags: list[str]) -> None:
+def _write_document(context: Context, request: ExportRequest, form: str, tags: list[str]) -> None:
+    """Write the notes as Markdown or HTML; with tags, only those that have all of them."""
     if form == "html":
         document = exported_page(context, request, tags)
     else:
         document = exported(context, request, partial(subject.survey, tags) if tags else None)
     with document as (pieces, warning):
-        if warning := warning or _unknown_tags(context, request, tags):
+        if warning := warning or _unknown_tags_warning(context, request, tags):
             warn(in_verbs(warning))
         for piece in pieces:
             write(piece)
 
 
-def _unknown_tags(context: Context, request: ExportRequest, tags: list[str]) -> str | None:
-    """Says so if no note has the tags, so that a typo cannot pass for an empty subject."""
+def _unknown_tags_warning(context: Context, request: ExportRequest, tags: list[str]) -> str | None:
+    """Return a warning if no note has the tags, so that a typo is no empty subject."""
     if not tags:
         return None
     fence = context.fence(None, request.project_prefix)
@@ -63,7 +64,8 @@ def _unknown_tags(context: Context, request: ExportRequest, tags: list[str]) -> 
     return f"No note has all of these tags: {', '.join(tags)}."
 
 
-def _dump(context: Context, project: str | None) -> None:
+def _write_dump(context: Context, project: str | None) -> None:
+    """Write the shared records of one project, or of the whole store, as JSON lines."""
     from nmemory.exchange.dump import dump_lines_of
     from nmemory.exchange.selection import ProjectChoice
 
@@ -88,12 +90,13 @@ def _dump(context: Context, project: str | None) -> None:
 
 
 def _warn_of_other_projects(context: Context, tx: Transaction) -> None:
+    """Warn if a dump made in a repository holds several projects: it may get committed."""
     if (
         context.cwd
         and repositories.top_of(context.cwd)
-        and (n := sync_records.project_count(tx)) > 1
+        and (count := sync_records.project_count(tx)) > 1
     ):
         warn(
-            f"warning: this dump holds the notes of {n} projects. To commit only this "
+            f"warning: this dump holds the notes of {count} projects. To commit only this "
             "repository's, add --project auto."
         )

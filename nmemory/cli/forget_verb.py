@@ -1,10 +1,10 @@
-"""`nmemory forget`: by ids, project or date. Anything but one named capsule is confirmed first."""
+"""`nmemory forget`, which erases notes by id, project or date, and asks before erasing several."""
 
 import sys
 from argparse import Namespace
 from typing import get_args
 
-from nmemory.cli.options import Parser, filled, open_context
+from nmemory.cli.options import Parser, not_blank, open_context
 from nmemory.cli.output import emit, for_a_person, warn
 from nmemory.cli.terminal import draw
 from nmemory.context import Context
@@ -35,24 +35,24 @@ _MOST_NAMED = 20
 
 
 def run(argv: list[str]) -> int:
-    options = _options(argv)
+    options = _parse_options(argv)
     with open_context(options.db, options.project, "shell", create=False) as context:
         if options.ids:
             plan = plan_forget(context, options.ids)
         else:
             with context.store.read() as tx:
-                plan = _filtered(context, tx, options)
+                plan = _plan_by_filters(context, tx, options)
         ids = [capsule_id(capsule.id) for capsule in plan.capsules] + plan.turns
         is_empty = not (ids or plan.summaries)
-        is_plain = len(ids) == len(plan.capsules) == 1 and options.ids
-        must_ask = not (is_empty or is_plain or options.yes or options.dry_run)
+        is_one_named_note = len(ids) == len(plan.capsules) == 1 and options.ids
+        must_ask = not (is_empty or is_one_named_note or options.yes or options.dry_run)
         if options.dry_run or must_ask or is_empty:
             _preview(plan, context.clock(), options.json)
         elif plan.warning:
             warn(plan.warning)
         if options.dry_run or is_empty:
             return 0
-        if must_ask and not _confirmed(plan):
+        if must_ask and not _ask_to_confirm(plan):
             warn("Nothing was forgotten.")
             return 1
         reason = options.reason or "asked in the shell"
@@ -65,13 +65,13 @@ def run(argv: list[str]) -> int:
     return 0
 
 
-def _options(argv: list[str]) -> Namespace:
+def _parse_options(argv: list[str]) -> Namespace:
     parser = Parser("forget", _ABOUT, _EXAMPLES)
     parser.add_argument(
         "ids",
         metavar="ID",
         nargs="*",
-        type=filled,
+        type=not_blank,
         help="cap-7, turns such as sess-3:4-6, or sess-3",
     )
     parser.option("--project", "ID", "all of this project, or of auto: this repository's")
@@ -88,21 +88,27 @@ def _options(argv: list[str]) -> Namespace:
     return options
 
 
-def _filtered(context: Context, tx: Transaction, options: Namespace) -> ForgetPlan:
-    held = _stored_between(context, tx, options)
-    own, remaining = [], []
+def _plan_by_filters(context: Context, tx: Transaction, options: Namespace) -> ForgetPlan:
+    """Return what --project, --since and --until select, and warn of the sessions that stay."""
+    capsules = _stored_between(context, tx, options)
+    own_summaries, remaining = [], []
     if not (options.since or options.until):
-        own = [n for n, it in sessions.of_project(tx, context.project) if it.summary is not None]
+        own_summaries = [
+            number
+            for number, session in sessions.of_project(tx, context.project)
+            if session.summary is not None
+        ]
         remaining = list(map(session_id, sessions.with_text_of(tx, context.project)))
-    warning = None if own else fence_sql.unknown_project(tx, Fence(context.project))
+    warning = None if own_summaries else fence_sql.unknown_project(tx, Fence(context.project))
     if remaining:
         names = " ".join(remaining[:_MOST_NAMED]) + " and more" * (len(remaining) > _MOST_NAMED)
         kept = f"Turns, or a summary that may be of another project, stay in {names}."
         warning = " ".join(filter(None, (warning, kept, "Forget a session by its id.")))
-    return ForgetPlan(held, [], list(map(session_id, own)), warning)
+    return ForgetPlan(capsules, [], list(map(session_id, own_summaries)), warning)
 
 
 def _stored_between(context: Context, tx: Transaction, options: Namespace) -> list[Capsule]:
+    """Return the project's notes that were stored from --since to --until, oldest first."""
     # Global capsules of other projects are visible from here, but not this project's to erase.
     fence, now = Fence(context.project), context.clock()
     first = bound("--since", options.since, now).first if options.since else -(1 << 62)
@@ -110,10 +116,11 @@ def _stored_between(context: Context, tx: Transaction, options: Namespace) -> li
     if first > last:
         raise invalid("--since is later than --until.", "Swap them, or leave one out.")
     stored = listing.loaded(tx, listing.newest_first(tx, fence, now=now))
-    return [it for it in stored if first <= instant(it.created_at) <= last][::-1]
+    return [capsule for capsule in stored if first <= instant(capsule.created_at) <= last][::-1]
 
 
 def _preview(plan: ForgetPlan, now: int, as_json: bool) -> None:
+    """Show what a plan would erase."""
     if for_a_person(as_json):
         draw("forget preview", plan, now=now)
     else:
@@ -122,7 +129,8 @@ def _preview(plan: ForgetPlan, now: int, as_json: bool) -> None:
         emit(FRAMED | {"would_forget": len(entries), "entries": entries} | more)
 
 
-def _confirmed(plan: ForgetPlan) -> bool:
+def _ask_to_confirm(plan: ForgetPlan) -> bool:
+    """Ask whether to carry out a plan, and return the answer. Raise if there is no terminal."""
     parts = {
         counted(len(plan.capsules), "capsule"): plan.capsules,
         "these turns": plan.turns,

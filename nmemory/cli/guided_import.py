@@ -4,7 +4,6 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -20,13 +19,14 @@ from nmemory.install import host_files
 from nmemory.install.known_hosts import Folders
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.replies import optional
+from nmemory.system import debug
 from nmemory.system.folders import tilde_path
 from nmemory.workspace.repositories import top_of
 
 # Transcripts add nothing to a session's start, so nobody should wait for many to be rehearsed.
 _MOST_REHEARSED_BYTES = 5 << 20
 
-_Tell = Callable[[str], None]
+_Warn = Callable[[str], None]
 
 
 def run(options: Namespace) -> int:
@@ -34,78 +34,83 @@ def run(options: Namespace) -> int:
         if context.cwd is None:
             raise invalid("The working directory is gone.", "Go to a repository, or give a PATH.")
         top = Path(top_of(context.cwd) or context.cwd)
-        found = _found(context, top)
-        # The import itself does not repeat what its rehearsal has said.
+        sources = _find_sources(context, top)
+        # The import itself does not repeat what its rehearsal has warned of.
         warn_once = cache(warn)
         if not for_a_person(options.json):
-            if not options.yes or options.dry_run or not found:
-                return _only_tell(context, found, options.dry_run)
-        elif not (found := _chosen(context, top, found, options, warn_once)):
+            if not options.yes or options.dry_run or not sources:
+                return _list_as_json(context, sources, options.dry_run)
+        elif not (sources := _rehearse_and_ask(context, top, sources, options, warn_once)):
             return 0
     with open_context(options.db, options.project, "shell") as context:
-        rows = _load(context, found, "Importing")
-    _warn_of(rows, warn_once)
+        rows = _import_sources(context, sources, "Importing")
+    _warn_of_problems(rows, warn_once)
     if for_a_person(options.json):
-        import_screens.imported(rows, context.project)
+        import_screens.draw_imported(rows, context.project)
     else:
-        _emit(context, rows)
+        _emit_rows(context, rows)
     return int(any(row.report and row.report.rejected for row in rows))
 
 
-def _found(context: Context, top: Path) -> list[Importable]:
+def _find_sources(context: Context, top: Path) -> list[Importable]:
+    """Return all that can be imported here: rules files, other tools' memory and transcripts."""
     folders = Folders()
-    found = discovery.in_folder(context, top)
+    sources = discovery.in_folder(context, top)
     # In HOME, the user's own rules are among those of the folder.
-    known = {path for source in found for path in source.paths}
+    known = {path for source in sources for path in source.paths}
     return [
-        *found,
-        *(it for it in host_files.notes(folders, top) if not known.issuperset(it.paths)),
+        *sources,
+        *(rules for rules in host_files.notes(folders, top) if not known.issuperset(rules.paths)),
         *discovery.of_peers(context, top, folders.home),
         *discovery.of_deleted(context, top),
         *host_files.sessions(folders, top),
     ]
 
 
-def _only_tell(context: Context, found: list[Importable], dry_run: bool) -> int:
+def _list_as_json(context: Context, sources: list[Importable], dry_run: bool) -> int:
+    """Print what an import would do as JSON. Unless that was all that was asked, then fail."""
     with dry_run_if(True, context) as copy:
-        rows = _load(copy, found, "Reading", is_rehearsal=True)
-    _emit(context, rows, dry_run=True)
-    if found and not dry_run:
+        rows = _import_sources(copy, sources, "Reading", is_rehearsal=True)
+    _emit_rows(context, rows, dry_run=True)
+    if sources and not dry_run:
         raise _unconfirmed()
     return 0
 
 
-def _chosen(
-    context: Context, top: Path, found: list[Importable], options: Namespace, tell: _Tell
+def _rehearse_and_ask(
+    context: Context, top: Path, sources: list[Importable], options: Namespace, warn_once: _Warn
 ) -> list[Importable]:
-    """Shows what the import would do until the user says yes or no. Empty for no."""
-    if not found:
-        import_screens.nothing_found(top)
+    """Show what the import would do until the user decides, and return the sources to import."""
+    if not sources:
+        import_screens.draw_nothing_found(top)
         return []
-    chosen = found
+    chosen = sources
     while True:
         with dry_run_if(True, context) as copy:
-            rows = _load(copy, chosen, "Reading", is_rehearsal=True)
-            import_screens.found(top, context, [(found.index(row.source) + 1, row) for row in rows])
-            _warn_of(rows, tell)
+            rows = _import_sources(copy, chosen, "Reading", is_rehearsal=True)
+            import_screens.draw_sources(
+                top, context, [(sources.index(row.source) + 1, row) for row in rows]
+            )
+            _warn_of_problems(rows, warn_once)
             if all(row.report and not row.report.has_changes for row in rows):
-                import_screens.say("There is nothing new to import.")
+                import_screens.draw_message("There is nothing new to import.")
                 return []
-            import_screens.session_start(copy)
+            import_screens.draw_session_start(copy)
         if options.dry_run:
             return []
-        if options.yes or (answer := _ask(found, chosen)) == chosen:
+        if options.yes or (answer := _ask(sources, chosen)) == chosen:
             return chosen
         if not (chosen := answer):
-            import_screens.say("Nothing was imported.")
+            import_screens.draw_message("Nothing was imported.")
             return []
 
 
-def _ask(found: list[Importable], chosen: list[Importable]) -> list[Importable]:
+def _ask(sources: list[Importable], chosen: list[Importable]) -> list[Importable]:
+    """Ask what to import. Return `chosen` for yes, nothing for no, or the sources picked."""
     if not sys.stdin.isatty():
         raise _unconfirmed()
-    numbered = {str(number): source for number, source in enumerate(found, 1)}
-    answers = f"y/N, or numbers such as 1 {len(found)}" if len(found) > 1 else "y/N"
+    numbered = {str(number): source for number, source in enumerate(sources, 1)}
+    answers = f"y/N, or numbers such as 1 {len(sources)}" if len(sources) > 1 else "y/N"
     question = f"\nImport {'these' if len(chosen) > 1 else 'this'}? [{answers}] "
     while True:
         print(question, end="", file=sys.stderr, flush=True)
@@ -119,41 +124,46 @@ def _ask(found: list[Importable], chosen: list[Importable]) -> list[Importable]:
         question = f"Please answer {answers.replace('/N', ' or n')}: "
 
 
-def _load(
-    context: Context, chosen: Sequence[Importable], doing: str, *, is_rehearsal: bool = False
+def _import_sources(
+    context: Context,
+    chosen: Sequence[Importable],
+    progress_title: str,
+    *,
+    is_rehearsal: bool = False,
 ) -> list[Row]:
-    """All of it is one import, which one undo takes back."""
+    """Import the sources as one import, which one undo takes back, and return their reports."""
     context, rows = context.as_import(), []
     for source in chosen:
-        if is_rehearsal and _is_long(source):
+        if is_rehearsal and _is_long_transcript(source):
             rows.append(Row(source, None))
             continue
         report = ImportReport()
-        with progress_bar(f"{doing}: {source.title}") as advance:
+        with progress_bar(f"{progress_title}: {source.title}") as advance:
             report.progress = advance
             source.load(context, report)
         rows.append(Row(source, report))
     return rows
 
 
-def _is_long(source: Importable) -> bool:
-    with suppress(OSError):
+def _is_long_transcript(source: Importable) -> bool:
+    with debug.ignoring(OSError):
         return source.has_turns and sum(map(os.path.getsize, source.paths)) > _MOST_REHEARSED_BYTES
     return False
 
 
-def _warn_of(rows: list[Row], tell: _Tell) -> None:
+def _warn_of_problems(rows: list[Row], warn_once: _Warn) -> None:
     for _, report in rows:
         for line in report.warnings + report.errors if report else ():
-            tell(tilde_path(line))
+            warn_once(tilde_path(line))
 
 
-def _emit(context: Context, rows: list[Row], *, dry_run: bool = False) -> None:
+def _emit_rows(context: Context, rows: list[Row], *, dry_run: bool = False) -> None:
+    """Print each source and its report as JSON."""
     listed = [
         {
             "title": source.title,
             "format": source.format,
-            "paths": [os.fsencode(it).decode(errors="backslashreplace") for it in source.paths],
+            "paths": [os.fsencode(path).decode(errors="backslashreplace") for path in source.paths],
             **(report.as_reply() if report else {}),
         }
         for source, report in rows

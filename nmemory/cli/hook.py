@@ -17,16 +17,18 @@ from contextlib import closing, suppress
 from types import SimpleNamespace
 from typing import Any
 
-from nmemory.cli.output import warn, warn_of, write
+from nmemory.cli.failures import log_failure, report_failure
+from nmemory.cli.output import warn, write
 from nmemory.context import Connection, read_settings
 from nmemory.hooks import adapters, dispatch, session_history
 from nmemory.hooks.adapters.base import JsonObject
 from nmemory.records import limits
-from nmemory.records.errors import NMemoryError, misshapen, unexpected
+from nmemory.records.errors import misshapen
 from nmemory.system import debug
 from nmemory.workspace import agent_folder
 
 _DEADLINE_SECONDS = 2.0
+_LOGGING_SECONDS = 0.03
 # Group 1 is what stays: an escaped backslash, or a whole surrogate pair.
 _HALF_A_PAIR = r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
 _ABOUT = """\
@@ -45,7 +47,7 @@ _NEEDS_AN_EVENT = "The host sends one; `nmemory hook --help` shows how to try it
 
 def run(argv: list[str]) -> None:
     # A thread, because a signal's handler would not run while SQLite waits or works.
-    _thread.start_new_thread(_give_up, ())
+    _thread.start_new_thread(_give_up, (argv,))
     # The process is over before there is garbage worth looking for.
     gc.disable()
     # For one prompt, a model's threads only wait for each other, the longer on a busy machine.
@@ -57,18 +59,20 @@ def run(argv: list[str]) -> None:
     except Exception as error:
         # With stderr closed, there is nowhere left to tell of a failure.
         with suppress(Exception):
-            debug.log_exception(error)
-            warn_of(error if isinstance(error, NMemoryError) else unexpected(error))
+            report_failure("hook", argv, error)
     # All is written and the store is closed. A closed pipe must not change the status now.
     with debug.ignoring(OSError, ValueError):
         sys.stdout.flush()
     os._exit(0)
 
 
-def _give_up() -> None:
+def _give_up(argv: list[str]) -> None:
     """End the process at the deadline. Under NMEMORY_DEBUG, first show where it was stuck."""
-    time.sleep(_DEADLINE_SECONDS)
+    time.sleep(_DEADLINE_SECONDS - _LOGGING_SECONDS)
     try:
+        # In yet another thread, since the disk may be what is stuck.
+        _thread.start_new_thread(log_failure, ("hook", argv, "timed_out"))
+        time.sleep(_LOGGING_SECONDS)
         os.write(2, b"nmemory: The hook gave up after %g seconds.\n" % _DEADLINE_SECONDS)
         if debug.is_enabled():
             faulthandler.dump_traceback(2)

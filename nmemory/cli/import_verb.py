@@ -1,11 +1,13 @@
-"""`nmemory import`."""
+"""`nmemory import`, which imports a file or folder, finds what there is, or undoes an import."""
 
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from nmemory.cli.options import Parser, filled, open_context
+from nmemory.cli.options import Parser, not_blank, open_context
 from nmemory.cli.output import emit, for_a_person, progress_bar, warn, write_lines
+from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if
 from nmemory.importers import formats
 from nmemory.importers.report import ImportReport
@@ -23,7 +25,7 @@ nmemory import ~/.claude/projects/-home-me-api/memory --dry-run
 nmemory import --format jsonl notes.jsonl
 nmemory import --undo
 """
-_WORDING = {
+_COUNT_LABELS = {
     "superseded": "older versions superseded",
     "archived": "removed notes archived",
     "restored": "notes restored",
@@ -35,20 +37,21 @@ _WORDING = {
 
 
 def run(argv: list[str]) -> int:
-    options = _options(argv)
+    options = _parse_options(argv)
     if options.undo:
         return _undo(options)
     if options.path:
         return _import_path(options)
+    # Only this loads rich and the hosts' settings.
     from nmemory.cli import guided_import
 
     return guided_import.run(options)
 
 
-def _options(argv: list[str]) -> Namespace:
+def _parse_options(argv: list[str]) -> Namespace:
     parser = Parser("import", _ABOUT, _EXAMPLES)
     parser.add_argument(
-        "path", metavar="PATH", nargs="?", type=filled, help="a file or folder; only read"
+        "path", metavar="PATH", nargs="?", type=not_blank, help="a file or folder; only read"
     )
     parser.add_argument(
         "--format",
@@ -70,35 +73,37 @@ def _options(argv: list[str]) -> Namespace:
     return options
 
 
-def _undo(options: Namespace) -> int:
+@contextmanager
+def _store_or_copy(options: Namespace, *, create: bool) -> Iterator[Context]:
+    """Open the store, or under --dry-run a throwaway copy of it."""
     mode: Mode = "visit" if options.dry_run else "own"
     with (
-        open_context(options.db, None, "shell", mode=mode, create=False) as real,
+        open_context(options.db, options.project, "shell", mode=mode, create=create) as real,
         dry_run_if(options.dry_run, real) as context,
     ):
-        done = undo(context)
+        yield context
+
+
+def _undo(options: Namespace) -> int:
+    with _store_or_copy(options, create=False) as context:
+        undone = undo(context)
     if for_a_person(options.json):
-        write_lines(*_undo_summary(done, options.dry_run))
+        write_lines(*_undo_summary(undone, options.dry_run))
     else:
-        emit(done.reply() | optional(dry_run=options.dry_run))
+        emit(undone.reply() | optional(dry_run=options.dry_run))
     return 0
 
 
 def _import_path(options: Namespace) -> int:
     path, report = Path(options.path), ImportReport()
     name = options.format or formats.detect(path)
-    mode: Mode = "visit" if options.dry_run else "own"
-    with (
-        open_context(options.db, options.project, "shell", mode=mode) as real,
-        dry_run_if(options.dry_run, real) as context,
-        progress_bar("Importing") as advance,
-    ):
+    with _store_or_copy(options, create=True) as context, progress_bar("Importing") as advance:
         report.progress = advance
         formats.load(context.as_import(), path, name, report)
     for line in report.warnings + report.errors:
         warn(line)
     if for_a_person(options.json):
-        write_lines(*_summary(name, report, options.dry_run))
+        write_lines(*_import_summary(name, report, options.dry_run))
     elif options.dry_run:
         rehearsal = {"dry_run": True, "preview": report.preview}
         emit({**FRAMED, "format": name, **report.as_reply(), **rehearsal})
@@ -107,20 +112,22 @@ def _import_path(options: Namespace) -> int:
     return 1 if report.rejected else 0
 
 
-def _undo_summary(done: Undone, dry_run: bool) -> Iterator[str]:
-    when = f"{done.run.at[:10]} {done.run.at[11:16]} UTC"
+def _undo_summary(undone: Undone, dry_run: bool) -> Iterator[str]:
+    """Yield the lines that tell a person what an undo removed, restored and kept."""
+    when = f"{undone.run.at[:10]} {undone.run.at[11:16]} UTC"
     take, remove = ("Would take", "Remove") if dry_run else ("Took", "Removed")
-    yield f"{take} back the import of {when}, made in project {done.run.project}."
-    turns = f" and {counted(done.turns_removed, 'turn')}" if done.turns_removed else ""
-    if done.removed or turns:
-        yield f"  {remove} {counted(done.removed, 'note')}{turns}, which can be imported again."
-    if done.restored:
-        yield f"  Put {counted(len(done.restored), 'older note')} back as before."
-    for name, text, why in done.kept:
+    yield f"{take} back the import of {when}, made in project {undone.run.project}."
+    turns = f" and {counted(undone.turns_removed, 'turn')}" if undone.turns_removed else ""
+    if undone.removed or turns:
+        yield f"  {remove} {counted(undone.removed, 'note')}{turns}, which can be imported again."
+    if undone.restored:
+        yield f"  Put {counted(len(undone.restored), 'older note')} back as before."
+    for name, text, why in undone.kept:
         yield f"  {'Keep' if dry_run else 'Kept'} {name}, as {why}: {text}"
 
 
-def _summary(name: str, report: ImportReport, dry_run: bool) -> Iterator[str]:
+def _import_summary(name: str, report: ImportReport, dry_run: bool) -> Iterator[str]:
+    """Yield the lines that tell a person what an import stored and left out."""
     if dry_run and report.preview:
         yield from (f"+ {row['headline']}  ({row['anchor']})" for row in report.preview)
         if unshown := report.captured - len(report.preview):
@@ -133,7 +140,7 @@ def _summary(name: str, report: ImportReport, dry_run: bool) -> Iterator[str]:
         named, rest = report.sessions[:10], len(report.sessions[10:])
         yield f"  as turns of {', '.join(named)}" + (f" and {rest:,} more" if rest else "")
     for what, count in sorted((+report.also).items()):
-        yield f"  {_WORDING.get(what, what)}: {count:,}"
+        yield f"  {_COUNT_LABELS.get(what, what)}: {count:,}"
     for what, count in (+report.skipped).items():
         yield f"  {what} left out: {count:,}"
     if report.has_changes and not dry_run:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import get_args
 
 from nmemory.capture.relate import RelateRequest, relate
-from nmemory.cli.options import Parser, filled, open_context
+from nmemory.cli.options import Parser, not_blank, open_context
 from nmemory.cli.terminal import show
 from nmemory.context import Context
 from nmemory.records.definitions import EdgeKind
@@ -17,7 +17,7 @@ _CONFIRM_EXAMPLES = "\nnmemory confirm cap-7 --anchor src/retry.py:12-30"
 
 
 def run_confirm(argv: list[str]) -> None:
-    parser = parser_of(
+    parser = _mark_parser(
         "confirm", _CONFIRM_ABOUT, "take back the last confirmation", _CONFIRM_EXAMPLES
     )
     parser.option("--anchor", "WHERE", "where the evidence is now, if git cannot tell")
@@ -35,30 +35,32 @@ def run_confirm(argv: list[str]) -> None:
 
 def run_done(argv: list[str]) -> None:
     about = "Mark tasks as done, so that what they block is ready."
-    run_mark(parser_of("done", about, "open them again"), argv, done)
+    _run_mark(_mark_parser("done", about, "open them again"), argv, done)
 
 
 def run_archive(argv: list[str]) -> None:
     about = "Take capsules out of recall, and keep their text."
-    run_mark(parser_of("archive", about, "bring them back"), argv, archive)
+    _run_mark(_mark_parser("archive", about, "bring them back"), argv, archive)
 
 
 def run_pin(argv: list[str]) -> None:
     about = "Pin capsules: they come first in their section, and never decay."
-    run_mark(parser_of("pin", about, "unpin them"), argv, pin)
+    _run_mark(_mark_parser("pin", about, "unpin them"), argv, pin)
 
 
-def parser_of(verb: str, about: str, reverse: str, examples: str = "") -> Parser:
+def _mark_parser(verb: str, about: str, undo_help: str, examples: str = "") -> Parser:
+    """Return the parser of a verb that takes ids and --undo."""
     parser = Parser(verb, about, f"nmemory {verb} cap-7\nnmemory {verb} --undo cap-7{examples}")
-    parser.add_argument("ids", metavar="ID", nargs="+", type=filled, help="as in cap-7")
-    parser.switch("--undo", reverse)
+    parser.add_argument("ids", metavar="ID", nargs="+", type=not_blank, help="as in cap-7")
+    parser.switch("--undo", undo_help)
     parser.json()
     return parser
 
 
-def run_mark(
+def _run_mark(
     parser: Parser, argv: list[str], mark: Callable[[Context, Sequence[str], bool], Marks]
 ) -> None:
+    """Parse a verb's arguments, set or undo its mark on those notes, and show the result."""
     options = parser.parse_intermixed_args(argv)
     with open_context(options.db, create=False) as context:
         show("marks", mark(context, options.ids, options.undo), options.json)

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from nmemory.cli.options import Parser, filled, open_context
+from nmemory.cli.options import Parser, not_blank, open_context
 from nmemory.cli.output import write_lines
 from nmemory.cli.vector_progress import index
 from nmemory.context import Context
@@ -26,18 +26,18 @@ nmemory model
 nmemory model use ~/.local/share/nmemory/models/all-MiniLM-L6-v2
 nmemory model off
 """
-_NONE = "No model is in use, so recall goes by words alone."
-_HOW = "Run `./install.sh --model`, or `nmemory model use DIR`."
+_NO_MODEL = "No model is in use, so recall goes by words alone."
+_HOW_TO_CHOOSE = "Run `./install.sh --model`, or `nmemory model use DIR`."
 
 
 def run(argv: list[str]) -> None:
     parser = Parser("model", _ABOUT, _EXAMPLES)
     parser.add_argument("action", nargs="?", choices=["use", "index", "off"], help="what to do")
-    parser.add_argument("folder", nargs="?", type=filled, metavar="DIR", help="for use")
+    parser.add_argument("folder", nargs="?", type=not_blank, metavar="DIR", help="for use")
     options = parser.parse_intermixed_args(argv)
     if (options.action == "use") != bool(options.folder):
         parser.error("use takes a model's DIR, and nothing else does")
-    encoder = _tried(options.folder) if options.folder else None
+    encoder = _load_and_try(options.folder) if options.folder else None
     with open_context(options.db, create=bool(encoder)) as context:
         if encoder:
             with context.store.write() as tx:
@@ -45,7 +45,7 @@ def run(argv: list[str]) -> None:
             index(context, encoder)
         elif options.action == "index":
             if not (encoder := indexing.encoder_for(context)):
-                raise invalid(_NONE, _HOW)
+                raise invalid(_NO_MODEL, _HOW_TO_CHOOSE)
             index(context, encoder)
         elif options.action == "off" and os.path.exists(context.store.path):
             with context.store.write() as tx:
@@ -54,9 +54,10 @@ def run(argv: list[str]) -> None:
 
 
 def status(context: Context) -> str:
+    """Return a line that names the model in use, and counts the notes that have its vectors."""
     encoder = indexing.encoder_for(context)
     if encoder is None:
-        return f"{_NONE} {_HOW}"
+        return f"{_NO_MODEL} {_HOW_TO_CHOOSE}"
     with context.store.read() as tx:
         total, waiting = search.size(tx), indexing.waiting(tx, encoder)
     line = tilde_path(encoder.folder)
@@ -66,8 +67,8 @@ def status(context: Context) -> str:
     return line + (" `nmemory model index` does the rest." if waiting else "")
 
 
-def _tried(given: str) -> "Encoder":
-    """A model is chosen only once it has worked."""
+def _load_and_try(given: str) -> "Encoder":
+    """Load the model in a folder and encode one text, so that only a working model is chosen."""
     folder = os.path.abspath(os.path.expanduser(given))
     if any("\ud800" <= char <= "\udfff" for char in folder):
         raise invalid("The folder's path is not UTF-8.", "Rename it, or link to it.")

@@ -1,4 +1,4 @@
-"""What the verbs share in reading their arguments and opening the store."""
+"""Parses a verb's arguments, and opens the store that they name."""
 
 import argparse
 import os
@@ -12,14 +12,13 @@ from nmemory.cli.output import warn
 from nmemory.context import Connection, Context, Policy, read_settings
 from nmemory.records.errors import NMemoryError
 from nmemory.store.store import Mode
-from nmemory.system import debug, error_log
 
 # With a width given, argparse does not import shutil to measure the terminal.
 _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=96)
 
 
 class Parser(argparse.ArgumentParser):
-    """Exits 1 on a mistake, like every other failure, and takes no flag by a prefix."""
+    """A verb's argument parser. It exits 1 on a mistake, and takes no flag by a prefix."""
 
     def __init__(self, verb: str, description: str, examples: str = "", *, db: bool = True) -> None:
         super().__init__(
@@ -33,47 +32,58 @@ class Parser(argparse.ArgumentParser):
             self.option("--db", "PATH", "the store (default: $NMEMORY_DB, else the user's own)")
 
     def option(self, flag: str, value: str, purpose: str, *, required: bool = False) -> None:
-        self.add_argument(flag, type=filled, metavar=value, help=purpose, required=required)
+        """Add a flag that takes one text."""
+        self.add_argument(flag, type=not_blank, metavar=value, help=purpose, required=required)
 
     def number(self, flag: str, purpose: str, default: int | None = None) -> None:
-        self.add_argument(flag, type=count, metavar="N", help=purpose, default=default)
+        """Add a flag that takes a whole number."""
+        self.add_argument(flag, type=_whole_number, metavar="N", help=purpose, default=default)
 
     def switch(self, flag: str, purpose: str) -> None:
+        """Add a flag that takes no value."""
         self.add_argument(flag, action="store_true", help=purpose)
 
     def choice(
         self, name: str, values: Sequence[str], default: str | None = None, note: str = ""
     ) -> None:
+        """Add an argument that takes one of `values`, in any letter case."""
         label = name.removeprefix("--").upper()
-        listed = ", ".join(f"{it} (the default)" if it == default else it for it in values)
-        told = f"{listed}; {note}" if note else listed
+        listed = ", ".join(
+            f"{value} (the default)" if value == default else value for value in values
+        )
+        purpose = f"{listed}; {note}" if note else listed
         self.add_argument(
-            name, type=str.lower, choices=values, default=default, metavar=label, help=told
+            name, type=str.lower, choices=values, default=default, metavar=label, help=purpose
         )
 
     def words(self, flag: str, purpose: str) -> None:
+        """Add a repeatable flag that takes a list with commas between its items."""
         self.add_argument(
-            flag, action="extend", type=_commas, default=[], metavar="A,B", help=purpose
+            flag, action="extend", type=_comma_list, default=[], metavar="A,B", help=purpose
         )
 
     def json(self) -> None:
+        """Add the --json flag."""
         self.switch("--json", "print JSON on a terminal too")
 
     def project(self, default: str = "$NMEMORY_PROJECT, else auto") -> None:
+        """Add the --project flag. `default` is only described in the help."""
         self.option(
             "--project", "ID", f"a project, or auto: this repository's (default: {default})"
         )
 
     def period(self) -> None:
+        """Add the --since and --until flags."""
         self.option("--since", "WHEN", "from then on: 2026-03-01, 2026-03, or an age such as 7d")
         self.option("--until", "WHEN", "up to then")
 
     def also(self) -> None:
+        """Add the --also flag, which names further stores to read."""
         purpose = "a further store to search, read-only; repeatable (default: $NMEMORY_ALSO)"
-        self.add_argument("--also", type=filled, action="append", metavar="PATH", help=purpose)
+        self.add_argument("--also", type=not_blank, action="append", metavar="PATH", help=purpose)
 
     def with_dashed_values(self, argv: list[str], flag: str) -> list[str]:
-        """Joins `flag` to a value such as --force, which argparse would take for another flag."""
+        """Join `flag` to a value such as --force, which argparse would take for a flag."""
         joined: list[str] = []
         for word in argv:
             is_flag = word.partition("=")[0] in self._option_string_actions
@@ -89,17 +99,18 @@ class Parser(argparse.ArgumentParser):
         sys.exit(1)
 
 
-def filled(text: str) -> str:
+def not_blank(text: str) -> str:
+    """Return an argument as it is, or refuse it if it is blank."""
     if not text.strip():
         raise argparse.ArgumentTypeError("cannot be empty")
     return text
 
 
-def _commas(text: str) -> list[str]:
-    return [word.strip() for word in filled(text).split(",") if word.strip()]
+def _comma_list(text: str) -> list[str]:
+    return [word.strip() for word in not_blank(text).split(",") if word.strip()]
 
 
-def count(text: str) -> int:
+def _whole_number(text: str) -> int:
     if not (text.isascii() and text.isdigit()):
         raise argparse.ArgumentTypeError(f"needs a whole number, 0 or more, not {text!r}")
     return int(text) if len(text) < 19 else 1 << 62
@@ -115,7 +126,10 @@ def open_context(
     create: bool = True,
     also: list[str] | None = None,
 ) -> Iterator[Context]:
-    """Unless `create`, a missing store reads as empty, with a warning in case it is a typo."""
+    """Open the store for a verb and yield its context; afterwards give new notes their vectors.
+
+    Unless `create` is set, a missing store reads as empty, with a warning in case of a typo.
+    """
     settings = read_settings(db, project, policy, also=also)
     if not (create or os.path.exists(settings.db)):
         warn(f"There is no store at {settings.db} yet.")
@@ -131,14 +145,8 @@ def open_context(
             index_new(context)
 
 
-def log_failure(verb: str, argv: list[str], code: str) -> None:
-    """Add a verb's failure to the error log of the store that its arguments name."""
-    with debug.ignoring(NMemoryError):
-        options, _ = Parser(verb, "").parse_known_args(argv)
-        error_log.record(read_settings(options.db).db, verb, code)
-
-
 def no_store(path: str) -> NMemoryError:
+    """Return the error for a verb that needs a store where there is none."""
     return NMemoryError(
         "no_store",
         f"There is no store at {path}.",

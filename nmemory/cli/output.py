@@ -9,7 +9,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.replies import Reply, Typed, rendered, to_text
 
 # What a terminal obeys: controls but for tab and newline, and the marks that reorder text.
-_OBEYED = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
+_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
 # The tools that hints name, and the verbs that do the same.
 _VERBS = {
     "retrieve": "recall",
@@ -21,27 +21,30 @@ _VERBS = {
 
 
 def for_a_person(as_json: bool) -> bool:
+    """Return whether to draw the output: stdout is a terminal, and --json was not given."""
     return not as_json and sys.stdout.isatty()
 
 
 def emit(result: Reply | Typed) -> None:
-    """A tool's text and a newline: in a pipe, byte for byte."""
+    """Print a result as JSON and a newline: in a pipe, the very bytes of the tool's reply."""
     write(to_text(rendered(result)) + "\n")
 
 
 def write(text: str) -> None:
-    """On a terminal, controls are spelled out as JSON spells them, so JSON keeps its meaning."""
+    """Write text to stdout. On a terminal, spell out control characters as JSON escapes."""
     if sys.stdout.isatty():
-        text = re.sub(_OBEYED, lambda found: f"\\u{ord(found[0]):04x}", text)
+        text = re.sub(_CONTROLS, lambda match: f"\\u{ord(match[0]):04x}", text)
     sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.buffer.flush()
 
 
 def write_lines(*lines: str) -> None:
+    """Print each text as one line, with its control characters spelled out."""
     write("".join(f"{escape_controls(line)}\n" for line in lines))
 
 
 def warn(message: str) -> None:
+    """Print one line on stderr, after the program's name."""
     sys.stderr.buffer.write(
         f"nmemory: {escape_controls(message)}\n".encode(errors="backslashreplace")
     )
@@ -49,20 +52,21 @@ def warn(message: str) -> None:
 
 
 def warn_of(error: NMemoryError) -> None:
-    # That hint is the list of the tools' own names.
+    """Print an error's message, hint and code on stderr."""
+    # The hint of unknown_tool lists the tools, whose names must stay as they are.
     hint = error.hint if error.code == "unknown_tool" else in_verbs(error.hint)
     warn(f"{error.message} {hint} [{error.code}]")
 
 
 def in_verbs(advice: str) -> str:
-    """Advice that was written for an agent, as a person in a shell can follow it."""
+    """Replace the names of tools in a hint with the shell's verbs that do the same."""
     for tool, verb in _VERBS.items():
         advice = advice.replace(f"memory_{tool}", f"`nmemory {verb}`")
     return advice
 
 
 def escape_controls(text: str) -> str:
-    """One line that a terminal can only show: control characters are spelled out."""
+    """Spell out a text's control characters, so that a terminal shows it as one plain line."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

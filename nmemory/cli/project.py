@@ -1,6 +1,6 @@
 """`nmemory project`: shows or rebinds the project of the repository around this folder."""
 
-from nmemory.cli.options import Parser, filled, open_context
+from nmemory.cli.options import Parser, not_blank, open_context
 from nmemory.cli.output import warn, write_lines
 from nmemory.context import AUTO, Context, checked_project, read_settings
 from nmemory.gate.fields import Fields
@@ -23,7 +23,7 @@ nmemory project use acme/api
 def run(argv: list[str]) -> None:
     parser = Parser("project", _ABOUT, _EXAMPLES)
     parser.add_argument("use", nargs="?", choices=["use"], metavar="use", help="rebind")
-    parser.add_argument("name", nargs="?", type=filled, metavar="NAME", help="to this project")
+    parser.add_argument("name", nargs="?", type=not_blank, metavar="NAME", help="to this project")
     options = parser.parse_intermixed_args(argv)
     if options.use and not options.name:
         parser.error("use needs a project's NAME")
@@ -31,22 +31,24 @@ def run(argv: list[str]) -> None:
         _rebind(options.db, checked_project(options.name))
     with open_context(options.db, None, "shell", mode="visit") as context:
         write_lines(context.project)
-        warn(f"{_held(context, context.project)}; {_reason(context)}")
+        warn(f"{_note_count(context, context.project)}; {_project_origin(context)}")
         if not options.use:
-            _name_related(context)
+            _warn_of_related_projects(context)
 
 
-def _name_related(context: Context) -> None:
+def _warn_of_related_projects(context: Context) -> None:
+    """Name the projects of related clones and folders, whose notes are not seen from here."""
     with context.store.read() as tx:
         if notice := context.related_notice(tx):
             warn(notice)
         elif context.repository and context.cwd:
-            for it in around(tx, context.cwd, context.repository, context.git, sure=True):
-                if it.project != context.project:
-                    warn(f"kept apart: {it}")
+            for related in around(tx, context.cwd, context.repository, context.git, sure=True):
+                if related.project != context.project:
+                    warn(f"kept apart: {related}")
 
 
 def _rebind(db: str | None, given: str) -> None:
+    """Bind this repository to the named project, or for `auto` to its derived name."""
     # Outside a repository nothing reads the store, so none is created.
     with open_context(db, AUTO) as context:
         here, former = context.repository, context.project
@@ -60,15 +62,17 @@ def _rebind(db: str | None, given: str) -> None:
         with context.store.write() as tx:
             clones.rebind(tx, here.clone, here.remote, name)
         if former != name:
-            warn(f"was {former}, which keeps its {_held(context, former)}")
+            warn(f"was {former}, which keeps its {_note_count(context, former)}")
 
 
-def _held(context: Context, project: str) -> str:
+def _note_count(context: Context, project: str) -> str:
+    """Return how many notes a project has, as words to print."""
     with context.store.read() as tx:
         return counted(sum(fence_sql.projects(tx, Fence(project)).values()), "capsule")
 
 
-def _reason(context: Context) -> str:
+def _project_origin(context: Context) -> str:
+    """Say where the project's name comes from: the variable, the repository or neither."""
     if read_settings(context.store.path, None, "shell").project != AUTO:
         return "set by NMEMORY_PROJECT, whatever the repository"
     return f"the repository at {context.repository.root}" if context.repository else "no repository"

@@ -6,7 +6,7 @@ Scripts run these in loops, so each verb imports its own handler, and loads no n
 import re
 from typing import get_args
 
-from nmemory.cli.options import Parser, filled, open_context
+from nmemory.cli.options import Parser, not_blank, open_context
 from nmemory.cli.terminal import show
 from nmemory.records.definitions import Kind, Tier
 from nmemory.records.fences import EVERYTHING
@@ -35,7 +35,7 @@ def run_recall(argv: list[str]) -> None:
     parser.option("--project-prefix", "P", "only project P and those under P/")
     parser.also()
     parser.json()
-    # The words after a flag come back apart. parse_intermixed_args would be slower to start.
+    # A question's words after a flag end up in `later`. parse_intermixed_args starts slower.
     options, later = parser.parse_known_args(parser.with_dashed_values(argv, "--terms"))
     if unknown := [word for word in later if word.startswith("-")]:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
@@ -56,8 +56,8 @@ def run_recall(argv: list[str]) -> None:
     with open_context(
         options.db, options.project, "search", create=False, also=options.also
     ) as context:
-        found = retrieve(context, request)
-    show("recall", found, options.json)
+        result = retrieve(context, request)
+    show("recall", result, options.json)
 
 
 _GET_ABOUT = (
@@ -76,7 +76,9 @@ def run_get(argv: list[str]) -> None:
     from nmemory.browse.get import GetRequest, get
 
     parser = Parser("get", _GET_ABOUT, _GET_EXAMPLES)
-    parser.add_argument("id", metavar="ID", nargs="?", type=filled, help="as in cap-7, or a topic")
+    parser.add_argument(
+        "id", metavar="ID", nargs="?", type=not_blank, help="as in cap-7, or a topic"
+    )
     parser.option("--topic", "NAME", "a topic, even if its name looks like an id")
     parser.project()
     parser.option("--cursor", "CURSOR", "show the earlier part of a long history")
@@ -97,8 +99,8 @@ def run_get(argv: list[str]) -> None:
         create=False,
         also=options.also,
     ) as context:
-        found = get(context, request)
-    show("get", found, options.json)
+        result = get(context, request)
+    show("get", result, options.json)
 
 
 _LIST_ABOUT = "List the newest capsules of this repository's project, and the global ones."
@@ -142,8 +144,8 @@ def run_list(argv: list[str]) -> None:
     with open_context(options.db, options.project, "shell", create=False) as context:
         if options.all:
             context = context._replace(default_fence=EVERYTHING)
-        found = list_capsules(context, request)
-    show("list", found, options.json, fence=context.fence(None, options.project_prefix))
+        result = list_capsules(context, request)
+    show("list", result, options.json, fence=context.fence(None, options.project_prefix))
 
 
 _BOOTSTRAP_EXAMPLES = """
@@ -183,5 +185,5 @@ def run_digest(argv: list[str]) -> None:
     parser.json()
     options = parser.parse_args(argv)
     with open_context(options.db, options.project, "search", create=False) as context:
-        found = digest(context, DigestRequest(project_prefix=options.project_prefix))
-    show("digest", found, options.json)
+        result = digest(context, DigestRequest(project_prefix=options.project_prefix))
+    show("digest", result, options.json)

@@ -1,4 +1,4 @@
-"""`nmemory remember`."""
+"""`nmemory remember`, which stores one fact from the command line or from stdin."""
 
 import sys
 from typing import get_args
@@ -48,7 +48,7 @@ def run(argv: list[str]) -> None:
     parser.project()
     parser.json()
     options = parser.parse_intermixed_args(argv)
-    content = _piped() if options.text == ["-"] else " ".join(options.text)
+    content = _read_stdin() if options.text == ["-"] else " ".join(options.text)
     with open_context(options.db, options.project, "shell") as context:
         item = IngestItem(
             content=content,
@@ -73,7 +73,8 @@ def run(argv: list[str]) -> None:
         warn(outcome.captured.anchor_warning)
 
 
-def _piped() -> str:
+def _read_stdin() -> str:
+    """Return the UTF-8 text on stdin, without a BOM or the last line break."""
     data = sys.stdin.buffer.read(limits.MESSAGE.most)
     try:
         text = data.decode("utf-8-sig")

@@ -1,4 +1,4 @@
-"""`nmemory` with no verb: the MCP server."""
+"""Starts the MCP server, which is what `nmemory` does when it is given no verb."""
 
 import os
 from contextlib import closing
@@ -64,6 +64,6 @@ def run(argv: list[str]) -> None:
 
 
 def drop_telemetry_settings() -> None:
-    """Call it before importing the SDK, which crashes on settings meant for another program."""
+    """Unset the OTEL_ variables. The MCP SDK crashes on another program's, as it is imported."""
     for name in [name for name in os.environ if name.startswith("OTEL_")]:
         del os.environ[name]

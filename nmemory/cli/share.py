@@ -1,13 +1,14 @@
-"""`nmemory share`: notes as files of the repository, for a team to review and pull."""
+"""`nmemory share`, which writes notes as files of the repository, and trusts or checks them."""
 
 import os
 from argparse import Namespace
 
-from nmemory.cli.options import Parser, filled, open_context
+from nmemory.cli.options import Parser, not_blank, open_context
 from nmemory.cli.output import warn, write_lines
 from nmemory.context import Context
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.replies import counted
+from nmemory.system import debug
 from nmemory.team import anchor_checks, note_file, serving, shared_folder, sharing, trust
 from nmemory.workspace.repositories import top_of
 
@@ -33,7 +34,7 @@ _STATUS = {
 
 
 def run(argv: list[str]) -> int:
-    options = _options(argv)
+    options = _parse_options(argv)
     if options.check or options.renew:
         # What CI unpacks may be no repository.
         top = top_of(os.getcwd()) or os.getcwd()
@@ -50,44 +51,51 @@ def run(argv: list[str]) -> int:
     return 0
 
 
-def _options(argv: list[str]) -> Namespace:
+def _parse_options(argv: list[str]) -> Namespace:
     parser = Parser("share", _ABOUT, _EXAMPLES)
-    parser.add_argument("ids", metavar="ID", nargs="*", type=filled, help="as in cap-7")
+    parser.add_argument("ids", metavar="ID", nargs="*", type=not_blank, help="as in cap-7")
     parser.switch("--trust", "serve this clone's shared notes, now and after every pull")
     parser.switch("--untrust", "stop serving them")
     parser.switch("--check", "exit 1 if a note's cited lines have changed, or a file is bad")
     parser.add_argument(
-        "--renew", metavar="FILE", nargs="+", type=filled, help="accept the cited lines as they are"
+        "--renew",
+        metavar="FILE",
+        nargs="+",
+        type=not_blank,
+        help="accept the cited lines as they are",
     )
     parser.project()
     options = parser.parse_intermixed_args(argv)
-    acts = (options.ids, options.trust, options.untrust, options.check, options.renew)
-    if sum(map(bool, acts)) != 1:
+    actions = (options.ids, options.trust, options.untrust, options.check, options.renew)
+    if sum(map(bool, actions)) != 1:
         parser.error("give either ids, or one of --trust, --untrust, --check and --renew")
     return options
 
 
 def _share(context: Context, ids: list[str]) -> None:
+    """Write notes to the shared folder, and say what became of each file."""
     results = sharing.share(context, ids)
-    for it in results:
-        write_lines(f"{it.id} {_STATUS[it.status]} {it.path}")
-        for path in it.removed:
-            write_lines(f"deleted {path}, which {it.id} supersedes")
-        for path in it.kept:
-            warn(f"{it.id} supersedes what {path} said before it was edited. Delete it if need be.")
-        if it.differing:
-            warn(f"{it.id}: the file keeps its own {', '.join(it.differing)} until you edit it.")
-        if it.warning:
-            warn(f"{it.id}: {it.warning}, so `nmemory share --check` will fail. {_HOW_TO_MEND}")
+    for result in results:
+        name = result.id
+        write_lines(f"{name} {_STATUS[result.status]} {result.path}")
+        for path in result.removed:
+            write_lines(f"deleted {path}, which {name} supersedes")
+        for kept in result.kept:
+            warn(f"{name} supersedes what {kept} said before it was edited. Delete it if need be.")
+        if fields := ", ".join(result.differing):
+            warn(f"{name}: the file keeps its own {fields} until you edit it.")
+        if problem := result.warning:
+            warn(f"{name}: {problem}, so `nmemory share --check` will fail. {_HOW_TO_MEND}")
     if ignored := sharing.ignored(context, results):
         warn(f"Git ignores {ignored[0]}. `git check-ignore -v` on it names the rule to remove.")
-    if any(it.removed or it.status in ("written", "updated") for it in results):
+    if any(result.removed or result.status in ("written", "updated") for result in results):
         warn(
             f"Commit {shared_folder.FOLDER}/. To read it, each clone needs `nmemory share --trust`."
         )
 
 
 def _trust(context: Context) -> None:
+    """Trust this clone's shared notes, and say how many there are."""
     trust.set_trust(context, is_trusted=True)
     top = trust.repository(context).root
     # This makes the index, so that the first hook need not.
@@ -101,15 +109,18 @@ def _trust(context: Context) -> None:
 
 
 def _check(top: str) -> int:
+    """Print each shared file that is bad or whose cited lines changed. Return 1 if there is any."""
     report = anchor_checks.check_all(top)
     for path, problem in report.skipped.items():
         write_lines(f"{path}: {problem}")
-    for it in report.notes:
-        if it.check.warning:
-            write_lines(f"{it.path}: {it.check.warning} ({it.anchor})")
-        elif it.is_unchecked:
-            write_lines(f"{it.path}: has no fingerprint to check; `nmemory share --renew` adds one")
-    unchanged = sum(it.check.drift == "unchanged" for it in report.notes)
+    for note in report.notes:
+        if note.check.warning:
+            write_lines(f"{note.path}: {note.check.warning} ({note.anchor})")
+        elif note.is_unchecked:
+            write_lines(
+                f"{note.path}: has no fingerprint to check; `nmemory share --renew` adds one"
+            )
+    unchanged = sum(note.check.drift == "unchanged" for note in report.notes)
     write_lines(
         f"{counted(len(report.notes), 'shared note')}: {unchanged:,} with cited lines unchanged, "
         f"{report.outdated:,} changed or missing; {counted(len(report.skipped), 'bad file')}."
@@ -120,6 +131,7 @@ def _check(top: str) -> int:
 
 
 def _renew(top: str, given: list[str]) -> int:
+    """Accept the lines that these shared files cite as they are now. Return 1 if one fails."""
     known, failed = shared_folder.listing(top).files, False
     for path in given:
         name = os.path.basename(path)
@@ -130,6 +142,7 @@ def _renew(top: str, given: list[str]) -> int:
                 f"{shared_folder.path_of(name)} now cites {anchor_checks.renew(top, name)} as it is"
             )
         except (NMemoryError, OSError) as error:
+            debug.log_exception(error)
             warn(f"{path} was not renewed. {note_file.problem(error)}")
             failed = True
     return int(failed)

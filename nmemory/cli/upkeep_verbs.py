@@ -1,7 +1,7 @@
 """`nmemory check`, which audits the store, and `nmemory backup`, which copies all of it."""
 
 import os
-from contextlib import closing, suppress
+from contextlib import closing
 
 from nmemory.cli.options import Parser, no_store, open_context
 from nmemory.cli.output import for_a_person, warn
@@ -14,7 +14,7 @@ from nmemory.store import fence_sql, merge_source
 from nmemory.store.audit.rebuilt import repair
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.store import Store
-from nmemory.system import atomic_file
+from nmemory.system import atomic_file, debug
 from nmemory.upkeep.check import CheckRequest, check
 
 _CHECK_EXAMPLES = """
@@ -32,16 +32,18 @@ def run_check(argv: list[str]) -> int:
     parser.json()
     options = parser.parse_args(argv)
     request = CheckRequest(expect_head=options.expect_head and options.expect_head.strip())
-    context = _context(options.db, options.project)
+    context = _context_for_check(options.db, options.project)
     with closing(context.store):
         if not os.path.exists(context.store.path):
             raise no_store(context.store.path)
         audit = check(context, request)
-        mendable = {found.code for found in audit.damage if found.remedy == REPAIR}
+        mendable = {finding.code for finding in audit.damage if finding.remedy == REPAIR}
         if options.repair and mendable:
             repair(context.store, torn="derived_pages" in mendable)
             audit = check(context, request)
-            audit = audit._replace(repaired=sorted(mendable - {it.code for it in audit.damage}))
+            audit = audit._replace(
+                repaired=sorted(mendable - {finding.code for finding in audit.damage})
+            )
     show("check", audit, options.json)
     if not for_a_person(options.json):
         for finding in audit.damage:
@@ -49,13 +51,13 @@ def run_check(argv: list[str]) -> int:
     return 1 if audit.damage else 0
 
 
-def _context(db: str | None, project: str | None) -> Context:
-    """Unless one is named, the project is this repository's if that has capsules, else default."""
+def _context_for_check(db: str | None, project: str | None) -> Context:
+    """Return a context for the named project, else the repository's if it has notes, or default."""
     settings = read_settings(db, project, "shell")
     named = project or os.environ.get("NMEMORY_PROJECT", "").strip()
     connection = Connection(settings, "visit")
-    # A store too damaged to say is what the check is there to report.
-    with closing(connection.store), suppress(NMemoryError, ValueError):
+    # If the store is too damaged to give the project, the check itself will report that.
+    with closing(connection.store), debug.ignoring(NMemoryError, ValueError):
         context = connection.context()
         with context.store.read() as tx:
             if named or fence_sql.projects(tx, Fence(prefix=context.project)):
@@ -82,6 +84,7 @@ def run_backup(argv: list[str]) -> None:
 
 
 def _back_up(store: Store, path: str) -> None:
+    """Copy the store to a new file, and verify the copy before it gets its name."""
     store.open()
     if not store.is_on_disk:
         raise no_store(store.path)

@@ -1,4 +1,4 @@
-"""Gives capsules their vectors from a shell, with progress."""
+"""Gives notes their vectors from a shell, and shows the progress on stderr."""
 
 import sys
 import time
@@ -27,7 +27,7 @@ def _warn_of_failure(error: NMemoryError) -> None:
 
 
 def index(context: Context, encoder: "Encoder", most: int = sys.maxsize) -> None:
-    """Reports on stderr, once it has taken long enough for someone to wonder."""
+    """Encode up to `most` notes that have no vector, and show progress if that takes long."""
     with context.store.read() as tx:
         total = min(most, indexing.waiting(tx, encoder))
     is_terminal, done = sys.stderr.isatty(), 0

@@ -48,7 +48,7 @@ def entry_point(verb: str | None) -> Callable[[list[str]], int | None]:
 
 
 def load(module: str) -> ModuleType:
-    """An import makes many objects and no garbage: collecting would only slow start and exit."""
+    """Import a module with garbage collection off: an import makes many objects and no garbage."""
     gc.disable()
     try:
         return import_module(module)

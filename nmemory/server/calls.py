@@ -16,6 +16,7 @@ from nmemory.context import Connection
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.records.replies import Reply, to_text
+from nmemory.system import debug, error_log
 from nmemory.tools import Tool, guarded
 
 _LONGEST_PAUSE = 0.02
@@ -62,6 +63,8 @@ class Calls:
                 async with self._writes:
                     reply = await self._run(tool, parsed, name, deadline)
         except NMemoryError as error:
+            debug.log_exception(error)
+            error_log.record(self._connection.store.path, tool.name, error.code)
             return types.CallToolResult(content=[_text(error.as_reply())], is_error=True)
         return types.CallToolResult(
             content=[_text(reply)], structured_content=reply if tool.view else None

@@ -12,6 +12,7 @@ from nmemory.context import Connection
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.replies import to_text
 from nmemory.server.catalog import APP_TYPE, CAPSULE_URI, VIEW_URI, VIEWS
+from nmemory.system import debug, error_log
 from nmemory.tools import find
 
 _ABSENT = ("unknown_capsule", "tombstoned_capsule")
@@ -46,5 +47,7 @@ def _capsule(connection: Connection, name: str, missing: int) -> str:
     try:
         return to_text(find("memory_get").call(connection.context(), {"id": name}))
     except NMemoryError as error:
+        debug.log_exception(error)
+        error_log.record(connection.store.path, "resource", error.code)
         code = missing if error.code in _ABSENT else types.INTERNAL_ERROR
         raise MCPError(code, str(error), error.as_reply()["error"]) from None

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from glob import escape, glob
 
-from nmemory.system import os_calls, scratch
+from nmemory.system import debug, os_calls, scratch
 
 
 def write(
     path: str, chunks: Iterable[bytes], like: os.stat_result | None = None, store: str | None = None
 ) -> None:
-    """The file gets the owner and mode of `like`, or else is its owner's alone."""
+    """Write a file atomically, with the owner and mode of `like`, or else for its owner alone."""
     with partial_file(path, store) as partial:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             if like:
@@ -21,25 +21,28 @@ def write(
 
 
 def partial_file(path: str, store: str | None) -> AbstractContextManager[str]:
-    """A free name beside `path`. Whatever is written there and not published is removed.
+    """Reserve a path beside `path`, and remove whatever is written there and not published.
 
-    If it will hold the text of a `store`, that store's next use removes it even after a kill.
+    If the file will hold the text of a `store`, that store's next use removes it even after a kill.
     """
     folder, name = os.path.split(os.path.abspath(path))
     return scratch.free_path(os.path.join(folder, f".{name}."), ".partial", store=store)
 
 
 def publish(partial: str, path: str) -> None:
-    """Renames a finished file, and has both it and its new name on disk."""
+    """Rename a finished file to `path`, and flush both it and its new name to disk."""
     os_calls.sync(partial)
     os.replace(partial, path)
     # Some file systems cannot sync a folder.
-    with suppress(OSError):
+    with debug.ignoring(OSError):
         os_calls.sync(os.path.dirname(os.path.abspath(path)))
 
 
 def remove_leftovers(folder: str, name_part: str) -> None:
-    """Removes what a killed writer left. Nobody may be writing a file with such a name."""
+    """Remove the partial files of killed writers whose names contain `name_part`.
+
+    Nobody may still be writing a file with such a name.
+    """
     for leftover in glob(f"{escape(folder)}/.*{escape(name_part)}*.partial*"):
-        with suppress(OSError):
+        with debug.ignoring(OSError):
             os.unlink(leftover)

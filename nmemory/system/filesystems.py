@@ -1,7 +1,10 @@
 """Tells whether a folder is one where a live SQLite file is at risk."""
 
+import os
 import re
 import subprocess
+
+from nmemory.system import debug
 
 _NETWORK = ("nfs", "cifs", "smb", "afp", "afs", "9p", "ceph", "lustre", "webdav", "davfs")
 _NETWORK_FUSE = ("sshfs", "glusterfs", "rclone", "s3fs", "gcsfuse")
@@ -14,12 +17,16 @@ _MOUNT = r"(?m) on (/.*?) (?:type (\S+) \(|\(([^,)\s]+)[^()]*\)$)"
 
 
 def syncing_service(path: str) -> str | None:
-    found = re.search(_SYNCED, path)
-    return found[1] if found else None
+    """Return the file-syncing service, such as Dropbox, whose folder holds a path, if any."""
+    match = re.search(_SYNCED, path)
+    return match[1] if match else None
 
 
 def network_file_system(path: str, mounts: str) -> str | None:
-    """`mounts` is what `mount` prints. The deepest mount around the path decides."""
+    """Return the type of the network file system that holds a path, or None if it is local.
+
+    `mounts` is what `mount` prints. The deepest mount around the path decides.
+    """
     kinds = {
         place.rstrip("/") + "/": linux or mac for place, linux, mac in re.findall(_MOUNT, mounts)
     }
@@ -28,8 +35,9 @@ def network_file_system(path: str, mounts: str) -> str | None:
 
 
 def mounts() -> str | None:
-    try:
-        listed = subprocess.run(["mount"], capture_output=True, timeout=5, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return listed.stdout.decode(errors="surrogateescape")
+    """Return what the `mount` command prints, or None if it cannot be run."""
+    with debug.ignoring(OSError, subprocess.SubprocessError):
+        return os.fsdecode(
+            subprocess.run(["mount"], capture_output=True, timeout=5, check=True).stdout
+        )
+    return None

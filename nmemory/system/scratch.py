@@ -1,29 +1,33 @@
-"""Temporary files and folders that hold a store's text, and so must not outlive their process.
+"""Makes temporary files and folders for a store's text, which must not outlive their process.
 
 Each is removed when its `with` ends. `kill -9` or a power cut allows no such ending, so meanwhile a
 marker file, `<store>.scratch-<token>`, holds its path. The process keeps the marker locked, and
 `clear` removes whatever an unlocked marker names.
 """
 
+import atexit
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from nmemory.system import os_calls
+from nmemory.system import debug, os_calls
 
 _MARKER = ".scratch-"
 
 
 @contextmanager
 def free_path(prefix: str, suffix: str = "", *, store: str | None) -> Iterator[str]:
-    """A path that nothing has yet. `store` is the one whose text will be put there, if any."""
+    """Yield an unused path with a random token in its name, and remove what is there after.
+
+    `store` is the store whose text will be put there, if any. It gets a marker for the path.
+    """
     token = os.urandom(8).hex()
     path = os.path.abspath(f"{prefix}{token}{suffix}")
     with ExitStack() as stack:
         if store:
             clear(store)
             # A store on a full or read-only disk can get no marker, but must still be backed up.
-            with suppress(OSError):
+            with debug.ignoring(OSError):
                 marker = f"{store}{_MARKER}{token}"
                 stack.callback(_remove, marker)
                 handle = os.open(marker, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -36,7 +40,7 @@ def free_path(prefix: str, suffix: str = "", *, store: str | None) -> Iterator[s
 
 @contextmanager
 def folder(store: str) -> Iterator[str]:
-    """A private folder among the system's temporary files."""
+    """Yield a private temporary folder for a store's text, and remove it afterwards."""
     from tempfile import gettempdir
 
     with free_path(f"{gettempdir()}/nmemory-", store=store) as path:
@@ -45,8 +49,7 @@ def folder(store: str) -> Iterator[str]:
 
 
 def until_exit() -> str:
-    """The path of a temporary folder that is not made yet, and goes when the process ends."""
-    import atexit
+    """Return a path for a temporary folder, not yet made, that is removed at exit."""
     from tempfile import gettempdir
 
     path = f"{gettempdir()}/nmemory-{os.urandom(8).hex()}"
@@ -55,7 +58,7 @@ def until_exit() -> str:
 
 
 def clear(store: str) -> None:
-    """Removes what killed processes left of this store. What is in use stays."""
+    """Remove the temporary files of a store that killed processes left. Those in use stay."""
     parent, name = os.path.split(store)
     for marker in _names(parent):
         if marker.startswith(name + _MARKER):
@@ -63,7 +66,8 @@ def clear(store: str) -> None:
 
 
 def _clear_marker(marker: str) -> None:
-    with suppress(OSError), open(marker, "r+b") as file:
+    """Remove a marker and the path that it names, unless its process still has it locked."""
+    with debug.ignoring(OSError), open(marker, "r+b") as file:
         if os_calls.is_own(file.fileno()) and os_calls.lock(file.fileno(), wait=False):
             path = os.fsdecode(file.read(4096))
             # Only a name with the marker's random token is ours to delete.
@@ -76,6 +80,7 @@ def _clear_marker(marker: str) -> None:
 
 
 def _remove(path: str) -> None:
+    """Remove a folder, or a file with the journals that SQLite keeps beside it."""
     if os.path.isdir(path):
         import shutil
 
@@ -85,11 +90,12 @@ def _remove(path: str) -> None:
                 _clear_marker(os.path.join(path, name))
         shutil.rmtree(path, ignore_errors=True)
     for ending in ("-journal", "-wal", "-shm", ""):
-        with suppress(OSError):
+        with debug.ignoring(OSError), suppress(FileNotFoundError):
             os.unlink(path + ending)
 
 
 def _names(parent: str) -> list[str]:
+    """List a folder, or nothing if it is missing or cannot be read."""
     try:
         return os.listdir(parent)
     except OSError:

@@ -3,11 +3,12 @@
 import fcntl
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from conformance.harness import NMEMORY
+from conformance.harness import NMEMORY, OPENING, tool_call
 from nmemory.system import error_log
 
 
@@ -34,6 +35,26 @@ def test_doctor_shows_the_failures_of_a_verb_without_their_text(sandbox):
     (line,) = last_errors(sandbox)
     assert " in get at 2" in line and line.endswith("and 1 time before")
     assert "quillon" not in Path(f"{sandbox.db}.errors").read_text()
+
+
+def test_the_server_and_the_hook_trace_and_log_their_failures(sandbox):
+    sandbox.run("remember", "Staging listens on port 8443")
+    assert "Traceback" in traced_run(sandbox, feed=OPENING + tool_call(1, "get", id="cap-9"))
+    assert "Traceback" in traced_run(sandbox, "hook", feed=b"no JSON")
+    assert [line.partition(" at ")[0] for line in last_errors(sandbox)] == [
+        "invalid_arguments in hook",
+        "unknown_capsule in memory_get",
+    ]
+
+
+def test_a_hook_that_gives_up_is_logged(sandbox):
+    sandbox.run("remember", "Staging listens on port 8443")
+    patient = "from nmemory.cli import hook; hook._LOGGING_SECONDS = 1.9; hook.run([])"
+    with subprocess.Popen(
+        [sys.executable, "-c", patient], stdin=subprocess.PIPE, env=sandbox.env
+    ) as hook:
+        assert hook.wait() == 0
+    assert [error.code for error in error_log.read(str(sandbox.db))] == ["timed_out"]
 
 
 def test_a_failure_creates_nothing_where_there_is_no_store(sandbox):

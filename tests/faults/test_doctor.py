@@ -8,7 +8,7 @@ from nmemory.cli import doctor
 
 def test_a_held_lock_is_a_problem(memory, monkeypatch):
     def statuses():
-        return {found.status for found in doctor._store(str(memory.db))}
+        return {found.status for found in doctor._check_store(str(memory.db))}
 
     monkeypatch.setattr("nmemory.store.store.PATIENCE_SECONDS", 0.05)
     memory.add("Staging listens on port 8443")

@@ -1,4 +1,4 @@
-"""One capsule in full, a range of turns, or the marker of a forgotten capsule."""
+"""Draws what `get` found: a note in full, a range of turns, or the marker of a forgotten note."""
 
 from rich.padding import Padding
 from rich.text import Text
@@ -6,103 +6,130 @@ from rich.text import Text
 from nmemory.browse.get import Details, Lookup, Turns
 from nmemory.browse.versions import NoteVersion, VersionHistory
 from nmemory.cli.terminal import screen
-from nmemory.cli.terminal.screen import and_more, facts, joined, moment, passage, plain, put
+from nmemory.cli.terminal.screen import (
+    and_more,
+    display,
+    joined,
+    labelled,
+    literal,
+    multiline,
+    utc_minute,
+)
 from nmemory.records.definitions import Edge
 from nmemory.records.ids import node_id, session_id
 from nmemory.records.replies import Marker, headline, listed_edges, prefixed_anchor
 
 
-def draw_get(found: Lookup) -> None:
-    if isinstance(found.record, Details):
-        _live(found.record, found)
-    elif isinstance(found.record, Marker):
-        _forgotten(found.record, found.prefix)
+def draw_get(lookup: Lookup) -> None:
+    if isinstance(lookup.record, Details):
+        _draw_note(lookup.record, lookup)
+    elif isinstance(lookup.record, Marker):
+        _draw_tombstone(lookup.record, lookup.prefix)
     else:
-        put(plain(found.record.id, "id"), _turns(found.record))
+        display(literal(lookup.record.id, "id"), _turns(lookup.record))
 
 
-def _live(it: Details, found: Lookup) -> None:
-    capsule, said, prefix = it.capsule, it.capsule.attestation, found.prefix
+def _draw_note(details: Details, lookup: Lookup) -> None:
+    capsule, attestation, prefix = details.capsule, details.capsule.attestation, lookup.prefix
     heading = [
         screen.kind(capsule),
         capsule.project,
         *screen.flags(capsule),
-        plain("confirmed", "good") if capsule.confirmed else None,
-        *screen.states(capsule, it.now),
+        literal("confirmed", "good") if capsule.confirmed else None,
+        *screen.states(capsule, details.now),
     ]
-    window = f"from {moment(said.valid_from)}"
-    window += f" to {moment(said.valid_to)}" if said.valid_to else ""
-    findings = plain(", ".join(it.taint_findings) or "marked so when it was stored", "warn")
-    if it.evidence.is_imported and not it.taint_findings:
-        findings = plain("as every import is; nothing in it reads like an order", "dim")
+    window = f"from {utc_minute(attestation.valid_from)}"
+    window += f" to {utc_minute(attestation.valid_to)}" if attestation.valid_to else ""
+    findings = literal(", ".join(details.taint_findings) or "marked so when it was stored", "warn")
+    if details.evidence.is_imported and not details.taint_findings:
+        findings = literal("as every import is; nothing in it reads like an order", "dim")
     session = prefix + session_id(capsule.session) if capsule.session else None
-    put(
-        joined([plain(prefix + it.id, "id"), joined(heading)], "  "),
-        Padding(passage(capsule.content, "bold"), (1, 0, 1, 2), expand=False),
-        facts(
-            source=said.source,
-            anchor=prefixed_anchor(said.shown_anchor, prefix),
-            **it.evidence.shared_fields(),
-            now_at=it.check.now,
-            check=plain(it.check.warning or "", "warn"),
+    display(
+        joined([literal(prefix + details.id, "id"), joined(heading)], "  "),
+        Padding(multiline(capsule.content, "bold"), (1, 0, 1, 2), expand=False),
+        labelled(
+            source=attestation.source,
+            anchor=prefixed_anchor(attestation.shown_anchor, prefix),
+            **details.evidence.shared_fields(),
+            now_at=details.check.now,
+            check=literal(details.check.warning or "", "warn"),
             authority=f"{capsule.authority}, confidence {capsule.confidence:g}",
-            stored=joined([plain(moment(capsule.created_at)), session]),
-            valid=window if said.valid_to or said.valid_from != capsule.created_at else "",
-            topic=it.evidence.label("topic"),
-            tags=", ".join(it.evidence.label_items("tags")),
-            applies_to=", ".join(it.evidence.label_items("applies_to")),
-            asked_as=Text("\n").join(map(plain, it.evidence.label_items("asked_as"))),
-            evidence=it.evidence.label("evidence_state"),
-            check_by=it.evidence.label("proof_hint"),
-            stale_if=it.evidence.label("stale_if"),
-            tainted=findings if capsule.taint or it.taint_findings else None,
-            corrected_by=plain(", ".join(prefix + other for other in it.corrected_by), "warn"),
-            edges=_edges(it.edges, prefix),
-            once_approved=_edges(it.waiting_edges, prefix),
-            store=found.store,
-            here=plain("{1} as {0}".format(*found.overruled), "warn") if found.overruled else None,
-            turns=_turns(it.turns),
-            history=_history(it.history),
+            stored=joined([literal(utc_minute(capsule.created_at)), session]),
+            valid=window
+            if attestation.valid_to or attestation.valid_from != capsule.created_at
+            else "",
+            topic=details.evidence.label("topic"),
+            tags=", ".join(details.evidence.label_items("tags")),
+            applies_to=", ".join(details.evidence.label_items("applies_to")),
+            asked_as=Text("\n").join(map(literal, details.evidence.label_items("asked_as"))),
+            evidence=details.evidence.label("evidence_state"),
+            check_by=details.evidence.label("proof_hint"),
+            stale_if=details.evidence.label("stale_if"),
+            tainted=findings if capsule.taint or details.taint_findings else None,
+            corrected_by=literal(
+                ", ".join(prefix + other for other in details.corrected_by), "warn"
+            ),
+            edges=_edges(details.edges, prefix),
+            once_approved=_edges(details.waiting_edges, prefix),
+            store=lookup.store,
+            here=literal("{1} as {0}".format(*lookup.overruled), "warn")
+            if lookup.overruled
+            else None,
+            turns=_turns(details.turns),
+            history=_history(details.history),
         ),
     )
 
 
-def _forgotten(marker: Marker, prefix: str) -> None:
-    it = marker.tombstone
-    put(
-        joined([plain(prefix + marker.id, "id"), plain("forgotten", "bad"), it.mode], "  "),
-        facts(
-            when=moment(it.at),
-            reason=it.reason,
-            source=it.source,
-            anchor=it.anchor and prefixed_anchor(it.anchor, prefix),
+def _draw_tombstone(marker: Marker, prefix: str) -> None:
+    tombstone = marker.tombstone
+    display(
+        joined(
+            [literal(prefix + marker.id, "id"), literal("forgotten", "bad"), tombstone.mode], "  "
+        ),
+        labelled(
+            when=utc_minute(tombstone.at),
+            reason=tombstone.reason,
+            source=tombstone.source,
+            anchor=tombstone.anchor and prefixed_anchor(tombstone.anchor, prefix),
             edges=_edges(marker.edges, prefix),
         ),
     )
 
 
 def _turns(turns: Turns) -> Text:
+    """Return a line for each turn, with its number, role and headline."""
     lines = [
-        plain(f"{it.number} {it.turn.role or ''}: {headline(it.turn.text or '(forgotten)')}")
-        for it in turns.said
+        literal(
+            f"{entry.number} {entry.turn.role or ''}: {headline(entry.turn.text or '(forgotten)')}"
+        )
+        for entry in turns.said
     ]
     return joined([*lines, and_more(turns.left_out)], "\n")
 
 
-def _history(it: VersionHistory) -> Text:
-    earlier = f"{it.earlier:,} earlier: add --cursor {it.cursor}" if it.earlier else None
-    return joined([earlier, *map(_version, it.versions)], "\n")
+def _history(history: VersionHistory) -> Text:
+    """Return a line for each version of a note, after the cursor that leads to earlier ones."""
+    earlier = (
+        f"{history.earlier:,} earlier: add --cursor {history.cursor}" if history.earlier else None
+    )
+    return joined([earlier, *map(_version, history.versions)], "\n")
 
 
-def _version(it: NoteVersion) -> Text:
-    title = headline(it.capsule.content) if it.capsule else "(forgotten)"
-    vouched = [f"{each.by}, {moment(each.at)}" for each in it.attestations]
-    return joined([plain(it.id, "id"), title, *vouched, and_more(it.attestations_left_out)])
+def _version(version: NoteVersion) -> Text:
+    title = headline(version.capsule.content) if version.capsule else "(forgotten)"
+    attestations = [
+        f"{attestation.by}, {utc_minute(attestation.at)}" for attestation in version.attestations
+    ]
+    return joined(
+        [literal(version.id, "id"), title, *attestations, and_more(version.attestations_left_out)]
+    )
 
 
 def _edges(edges: list[Edge], prefix: str) -> Text:
+    """Return a line for each edge that is listed, and a count of the rest."""
     lines = [
-        screen.edge(prefix + node_id(it.from_id), it.kind, prefix + node_id(it.to_id))
-        for it in listed_edges(edges)
+        screen.edge(prefix + node_id(edge.from_id), edge.kind, prefix + node_id(edge.to_id))
+        for edge in listed_edges(edges)
     ]
     return joined([*lines, and_more(len(edges) - len(lines))], "\n")

@@ -1,4 +1,4 @@
-"""What `nmemory import` found, what a session would then start with, and what it imported."""
+"""Draws what a guided import found, what a session would then start with, and what it stored."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.text import Text
 
 from nmemory.browse.bootstrap import BootstrapRequest, open_pack
-from nmemory.cli.terminal.screen import Grid, and_more, joined, plain, put, section, warning
+from nmemory.cli.terminal.screen import Grid, and_more, display, joined, literal, section, warning
 from nmemory.context import Context
 from nmemory.hooks import adapters
 from nmemory.hooks.session_start import at_start
@@ -22,84 +22,106 @@ _MOST_OF_A_ROLE = 3
 _CHANGES = {"superseded": "replaced", "archived": "withdrawn", "restored": "restored"}
 
 
-def found(top: Path, context: Context, rows: list[tuple[int, Row]]) -> None:
+def draw_sources(top: Path, context: Context, rows: list[tuple[int, Row]]) -> None:
+    """Draw a numbered list of the sources, with what importing each would do."""
+
     def cells(number: int, row: Row) -> tuple[Text, Text, Group]:
-        told = Group(_counts(row, context.project), plain(_paths(row.source, top), "dim"))
-        return plain(number, "id"), plain(row.source.title), told
+        description = Group(_counts(row, context.project), literal(_paths(row.source, top), "dim"))
+        return literal(number, "id"), literal(row.source.title), description
 
     title = f"Found for {tilde_path(top)}"
-    section(title, Grid(*(cells(*it) for it in rows)), f"project {context.project}")
+    section(title, Grid(*(cells(*numbered) for numbered in rows)), f"project {context.project}")
     if any(row.source.has_turns for _, row in rows):
-        put(plain("Turns are searched only on request. If you sync, they travel too.", "dim"))
+        display(literal("Turns are searched only on request. If you sync, they travel too.", "dim"))
     if context.outside_folder:
         warning("This folder is in no git repository, so all such folders will share these notes.")
 
 
-def session_start(context: Context) -> None:
-    """The first few lines of each part of what the hook would say."""
+def draw_session_start(context: Context) -> None:
+    """Draw the first few notes of each role that the hook would give at a session's start."""
     context = context._replace(default_fence=context.default_fence._replace(with_global=True))
-    told = set(at_start(context, set(), adapters.named()).capsules)
+    briefed = set(at_start(context, set(), adapters.named()).capsules)
     with open_pack(context, BootstrapRequest()) as pack:
         current, totals = pack.shown, pack.totals
     lines: list[tuple[Text, Text]] = []
     for role in ROLES:
-        shown = [it for it in current[role] if it.id in told]
+        shown = [capsule for capsule in current[role] if capsule.id in briefed]
         most = _MOST_CONSTRAINTS if role == "constraint" else _MOST_OF_A_ROLE
-        for place, it in enumerate(shown[:most]):
-            lines.append((plain("" if place else role, "kind"), plain(headline(it.content))))
+        for place, capsule in enumerate(shown[:most]):
+            lines.append(
+                (literal("" if place else role, "kind"), literal(headline(capsule.content)))
+            )
         unfit = totals[role] - len(shown) if role == "constraint" else 0
         no_room = f"no room for {unfit:,} others" if unfit else None
         if more := "; ".join(filter(None, (and_more(len(shown) - most), no_room))):
-            lines.append((plain(""), plain(more, "dim")))
+            lines.append((literal(""), literal(more, "dim")))
     if lines:
         section("A session here would start with", Grid(*lines))
-        put(plain("Other notes come when a prompt or a file calls for them.", "dim"))
+        display(literal("Other notes come when a prompt or a file calls for them.", "dim"))
     else:
-        say("None of it would open a session. Notes come when a prompt or a file calls for them.")
+        draw_message(
+            "None of it would open a session. Notes come when a prompt or a file calls for them."
+        )
 
 
-def imported(rows: list[Row], project: str) -> None:
-    done = ((plain(row.source.title), _counts(row, project)) for row in rows)
-    section("Imported", Grid(*done), f"project {project}")
+def draw_imported(rows: list[Row], project: str) -> None:
+    """Draw what each source added, and the commands to try next."""
+    totals = ((literal(row.source.title), _counts(row, project)) for row in rows)
+    section("Imported", Grid(*totals), f"project {project}")
     steps = {
         'nmemory recall "QUESTION"': "ask it something",
         "nmemory import": "catch up after these files have changed",
         "nmemory import --undo": "take this import back",
     }
-    put("", Grid(*((plain(command, "id"), plain(it, "dim")) for command, it in steps.items())))
+    display(
+        "",
+        Grid(
+            *(
+                (literal(command, "id"), literal(purpose, "dim"))
+                for command, purpose in steps.items()
+            )
+        ),
+    )
 
 
-def nothing_found(top: Path) -> None:
-    put(plain(f"Found nothing to import for {tilde_path(top)}."))
+def draw_nothing_found(top: Path) -> None:
+    display(literal(f"Found nothing to import for {tilde_path(top)}."))
     looked = (
         "Looked for rules files such as AGENTS.md, decision records, Claude Code's memory, other "
         "memory tools' stores, and transcripts. For anything else, run `nmemory import PATH`."
     )
-    put(plain(looked, "dim"))
+    display(literal(looked, "dim"))
 
 
-def say(text: str) -> None:
-    put("", plain(text))
+def draw_message(text: str) -> None:
+    display("", literal(text))
 
 
 def _counts(row: Row, project: str) -> Text:
+    """Return a line that counts a source's new, changed, known and rejected notes."""
     source, report = row
     if report is None:
-        return plain(f"what was said in {counted(len(source.paths), 'transcript')}")
+        return literal(f"what was said in {counted(len(source.paths), 'transcript')}")
     new = counted(report.captured, f"new {'turn' if source.has_turns else 'note'}")
     elsewhere = report.projects.total() - report.projects[project]
     parts = [
-        plain(new, "good") if report.captured else None,
+        literal(new, "good") if report.captured else None,
         f"{elsewhere:,} of them for other projects" if elsewhere else None,
-        *(plain(f"{n:,} {word}") for name, word in _CHANGES.items() if (n := report.also[name])),
+        *(
+            literal(f"{count:,} {word}")
+            for name, word in _CHANGES.items()
+            if (count := report.also[name])
+        ),
         f"{report.deduped:,} known" if report.deduped else None,
-        f"{counted(n, 'secret')} masked" if (n := report.also["masked"]) else None,
-        plain(counted(report.rejected, "problem"), "warn") if report.rejected else None,
+        f"{counted(count, 'secret')} masked" if (count := report.also["masked"]) else None,
+        literal(counted(report.rejected, "problem"), "warn") if report.rejected else None,
     ]
-    return joined(parts) or plain("nothing", "dim")
+    return joined(parts) or literal("nothing", "dim")
 
 
 def _paths(source: Importable, top: Path) -> str:
+    """Name a source's first few files, or count them and name their folder."""
+
     def shown(path: Path) -> str:
         return str(path.relative_to(top)) if path.is_relative_to(top) else tilde_path(path)
 

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from nmemory.cli.terminal.screen import Grid, facts, joined, plain, put, rows, section, warning
+from nmemory.cli.terminal.screen import (
+    Grid,
+    display,
+    joined,
+    labelled,
+    literal,
+    note_rows,
+    section,
+    warning,
+)
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import awaiting, counted
@@ -18,7 +27,7 @@ if TYPE_CHECKING:
     from nmemory.browse.list_notes import NotePage
 
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
-_TITLES = {
+_ROLE_TITLES = {
     "constraint": "Constraints",
     "ready": "Ready work, next first",
     "decision": "Decisions",
@@ -27,13 +36,14 @@ _TITLES = {
 
 
 def draw_bootstrap(start: "Bootstrap") -> None:
+    """Draw what an agent gets at a session's start, with a section for each role."""
     pack = start.pack
     spent = f"{start.used:,} of {start.budget:,} tokens"
     cut = f"{start.trimmed:,} left out; raise --budget for more" if start.trimmed else None
-    put(joined([plain("Session start", "bold"), joined([spent, cut])], "  "))
+    display(joined([literal("Session start", "bold"), joined([spent, cut])], "  "))
     shown = {role: pack.shown[role][: len(admitted)] for role, admitted in start.rows.items()}
     listed = partial(
-        rows,
+        note_rows,
         now=pack.now,
         in_full=start.in_full,
         warnings=start.warnings,
@@ -42,79 +52,94 @@ def draw_bootstrap(start: "Bootstrap") -> None:
     if shown["handoff"]:
         branch = f", on branch {pack.handoff_branch}" if pack.handoff_branch else ""
         section("Last handoff", listed(shown["handoff"]), _ago(pack.handoff_age_seconds) + branch)
-    for role, title in _TITLES.items():
+    for role, title in _ROLE_TITLES.items():
         entries = (shown["next action"] if role == "ready" else []) + shown[role]
         total = pack.totals[role]
         if entries:
             note = f"{len(entries):,} of {total:,}" if len(entries) < total else ""
             section(title, listed(entries, kinds=False), note)
         elif total:
-            put("", plain(f"{title}: {total:,}, and no room for any", "dim"))
+            display("", literal(f"{title}: {total:,}, and no room for any", "dim"))
     if pack.cycle:
-        put("", plain(f"These block each other in a loop: {' '.join(pack.cycle)}", "bad"))
+        display("", literal(f"These block each other in a loop: {' '.join(pack.cycle)}", "bad"))
     if not any(pack.totals.values()):
-        put("", plain("There are no constraints, tasks, decisions or traps yet. To add one:"))
-        put(plain('  nmemory remember --kind constraint "…"', "dim"))
+        display("", literal("There are no constraints, tasks, decisions or traps yet. To add one:"))
+        display(literal('  nmemory remember --kind constraint "…"', "dim"))
     warning(awaiting(pack.proposals))
     warning(pack.warning)
 
 
 def _ago(seconds: int) -> str:
+    """Format an age in its largest unit, as in "3 hours ago"."""
     ages = (f"{counted(seconds // size, unit)} ago" for unit, size in _UNITS if seconds >= size)
     return next(ages, "just now")
 
 
-_PROJECTS = 20
+_MOST_PROJECTS = 20
 
 
-def draw_digest(it: "Digest") -> None:
-    projects = sorted(it.projects.items(), key=lambda project: -project[1])
-    total = counted(sum(it.projects.values()), "capsule")
-    largest = f"the largest {_PROJECTS}" if len(projects) > _PROJECTS else None
-    put(joined([plain(f"{total} in {counted(len(projects), 'project')}", "bold"), largest], "  "))
+def draw_digest(digest: "Digest") -> None:
+    """Draw the store's projects, its handoffs, its newest and most recalled notes, and totals."""
+    projects = sorted(digest.projects.items(), key=lambda project: -project[1])
+    total = counted(sum(digest.projects.values()), "capsule")
+    largest = f"the largest {_MOST_PROJECTS}" if len(projects) > _MOST_PROJECTS else None
+    display(
+        joined([literal(f"{total} in {counted(len(projects), 'project')}", "bold"), largest], "  ")
+    )
     if projects:
         width = len(f"{projects[0][1]:,}")
-        put(Grid(*((plain(f"{n:{width},}"), plain(name)) for name, n in projects[:_PROJECTS])))
-    for heading, capsules in (("Handoffs", it.handoffs), ("Newest", it.newest)):
+        display(
+            Grid(
+                *(
+                    (literal(f"{count:{width},}"), literal(name))
+                    for name, count in projects[:_MOST_PROJECTS]
+                )
+            )
+        )
+    for heading, capsules in (("Handoffs", digest.handoffs), ("Newest", digest.newest)):
         if capsules:
-            section(heading, rows(capsules, it.now))
-    if recalls := {number: count for number, (count, _) in it.usage.items()}:
-        section("Most recalled", rows(it.most_recalled, it.now, recalls=recalls))
-    totals = facts(
-        tiers=_tally(it.tiers.items()),
-        work=_tally((status, count) for status, (_, count) in it.work.items()),
-        loop=plain(" ".join(map(capsule_id, it.loop.nodes)), "bad") if it.loop else None,
-        edges=f"{it.edges:,}" if it.edges else None,
-        open_sessions=" ".join(it.open_session_ids),
-        missed_words=f"{it.misses:,}" if it.misses else None,
-        to_archive=f"{it.archivable:,}" if it.archivable else None,
-        journal=_journal(it),
+            section(heading, note_rows(capsules, digest.now))
+    if recalls := {number: count for number, (count, _) in digest.usage.items()}:
+        section("Most recalled", note_rows(digest.most_recalled, digest.now, recalls=recalls))
+    totals = labelled(
+        tiers=_tally(digest.tiers.items()),
+        work=_tally((status, count) for status, (_, count) in digest.work.items()),
+        loop=literal(" ".join(map(capsule_id, digest.loop.nodes)), "bad") if digest.loop else None,
+        edges=f"{digest.edges:,}" if digest.edges else None,
+        open_sessions=" ".join(digest.open_session_ids),
+        missed_words=f"{digest.misses:,}" if digest.misses else None,
+        to_archive=f"{digest.archivable:,}" if digest.archivable else None,
+        journal=_journal_health(digest),
     )
     section("Whole store", totals)
-    warning(awaiting(it.proposals))
-    warning(it.warning)
+    warning(awaiting(digest.proposals))
+    warning(digest.warning)
 
 
 def _tally(counts: Iterable[tuple[str, int]]) -> str:
+    """Format the counts that are not zero, as in "3 ready, 1 blocked"."""
     return ", ".join(f"{number:,} {name}" for name, number in counts if number)
 
 
-def _journal(it: "Digest") -> Text:
-    if it.broken is not None:
-        return plain(f"broken at row {it.broken:,}; run `nmemory check`", "bad")
-    if it.unrecorded:
-        return plain(f"{counted(it.unrecorded, 'change')} not recorded; run `nmemory check`", "bad")
-    return joined([plain("ok", "good"), f"the newest {counted(it.verified, 'row')} verified"])
+def _journal_health(digest: "Digest") -> Text:
+    if digest.broken is not None:
+        return literal(f"broken at row {digest.broken:,}; run `nmemory check`", "bad")
+    if digest.unrecorded:
+        return literal(
+            f"{counted(digest.unrecorded, 'change')} not recorded; run `nmemory check`", "bad"
+        )
+    return joined([literal("ok", "good"), f"the newest {counted(digest.verified, 'row')} verified"])
 
 
-def draw_list(found: "NotePage", fence: Fence) -> None:
-    if found.capsules:
-        put(rows(found.capsules[::-1], found.now, home=fence.project), "")
+def draw_list(page: "NotePage", fence: Fence) -> None:
+    """Draw a page of notes, oldest first, and a line that says which projects it covers."""
+    if page.capsules:
+        display(note_rows(page.capsules[::-1], page.now, home=fence.project), "")
     where = fence.project or (f"{fence.prefix} and below" if fence.prefix else "all projects")
     footer = [
-        f"{counted(len(found.capsules), 'capsule')} in {where}",
-        found.next_cursor and f"older: --cursor {found.next_cursor}",
+        f"{counted(len(page.capsules), 'capsule')} in {where}",
+        page.next_cursor and f"older: --cursor {page.next_cursor}",
         "every project: --all" if fence.with_global else None,
     ]
-    put(joined(footer))
-    warning(found.warning)
+    display(joined(footer))
+    warning(page.warning)

@@ -1,11 +1,11 @@
-"""A recall: the verdict first, then each result with its source and whatever casts doubt on it."""
+"""Draws a recall: the verdict, then each result with its source and any doubts about it."""
 
 from collections.abc import Sequence
 
 from rich.console import Group
 from rich.text import Text
 
-from nmemory.cli.terminal.screen import Grid, day, joined, passage, plain, put, warning
+from nmemory.cli.terminal.screen import Grid, display, joined, literal, multiline, utc_day, warning
 from nmemory.recall.results import Recall, Result
 from nmemory.records.replies import counted, headline
 from nmemory.safety import taint
@@ -14,87 +14,93 @@ from nmemory.workspace.evidence import Evidence
 _LISTED_WORDS = 12
 
 
-def draw_recall(found: Recall) -> None:
-    if found.matched:
-        _grounded(found)
+def draw_recall(recall: Recall) -> None:
+    if recall.matched:
+        _draw_results(recall)
     else:
-        _ungrounded(found)
-    excluded = [f"{n:,} {why.replace('_', ' ')}" for why, n in found.excluded.items()]
+        _draw_refusal(recall)
+    excluded = [f"{count:,} {why.replace('_', ' ')}" for why, count in recall.excluded.items()]
     footer = [
         f"excluded: {', '.join(excluded)}" if excluded else None,
-        f"no match for: {_listed(found.unmatched)}" if found.unmatched else None,
+        f"no match for: {_word_list(recall.unmatched)}" if recall.unmatched else None,
     ]
     if any(footer):
-        put("", joined(footer))
-    for _, error in found.unreadable:
-        put("", plain(f"! not searched: {error.message}", "warn"))
-    warning(found.warning)
+        display("", joined(footer))
+    for _, error in recall.unreadable:
+        display("", literal(f"! not searched: {error.message}", "warn"))
+    warning(recall.warning)
 
 
-def _grounded(found: Recall) -> None:
-    count = counted(len(found.results), "result")
-    if found.trimmed:
-        flag = "--limit" if found.trimmed_by_limit else "--budget"
-        count += f" of {found.matched:,}; raise {flag} for more"
-    put(joined([plain("grounded", "good"), count], "  "))
-    width = max((len(result.evidence.id) for result in found.results), default=0)
-    for result in found.results:
+def _draw_results(recall: Recall) -> None:
+    count = counted(len(recall.results), "result")
+    if recall.trimmed:
+        flag = "--limit" if recall.trimmed_by_limit else "--budget"
+        count += f" of {recall.matched:,}; raise {flag} for more"
+    display(joined([literal("grounded", "good"), count], "  "))
+    width = max((len(result.evidence.id) for result in recall.results), default=0)
+    for result in recall.results:
         lines = Group(*_text(result), _origin(result), *_checks(result.evidence))
-        put("", Grid([plain(result.evidence.id.ljust(width), "id"), lines]))
+        display("", Grid([literal(result.evidence.id.ljust(width), "id"), lines]))
 
 
 def _origin(result: Result) -> Text:
-    it, support = result.evidence, result.hit.support
+    """Return the line under a result that gives its source, anchor, date, project and support."""
+    evidence, support = result.evidence, result.hit.support
     # An anchor from the shell already gives the date.
-    since = None if day(it.valid_from) in it.anchor else day(it.valid_from)
-    project = None if it.project == "default" else it.project
+    since = (
+        None if utc_day(evidence.valid_from) in evidence.anchor else utc_day(evidence.valid_from)
+    )
+    project = None if evidence.project == "default" else evidence.project
     measure = None if support is None else f"support {support:.2f}"
-    scope = f"applies to {', '.join(it.applies_to)}" if it.applies_to else None
-    branch = it.branch and f"branch {it.branch}"
-    return joined([it.source, it.anchor, since, project, scope, branch, measure])
+    scope = f"applies to {', '.join(evidence.applies_to)}" if evidence.applies_to else None
+    branch = evidence.branch and f"branch {evidence.branch}"
+    return joined([evidence.source, evidence.anchor, since, project, scope, branch, measure])
 
 
 def _text(result: Result) -> list[Text]:
-    """The headline, and the passage that matched without repeating it."""
+    """Return a result's headline and the passage that matched, without repeating their overlap."""
     title, excerpt = headline(result.evidence.text), result.excerpt or ""
     opening = title.removesuffix("…")
     if excerpt.startswith(opening):
-        return [Text.assemble(plain(opening, "bold"), passage(excerpt.removeprefix(opening)))]
-    return [plain(title, "bold"), *([passage(excerpt)] if excerpt else [])]
+        return [Text.assemble(literal(opening, "bold"), multiline(excerpt.removeprefix(opening)))]
+    return [literal(title, "bold"), *([multiline(excerpt)] if excerpt else [])]
 
 
-def _checks(it: Evidence) -> list[Text]:
-    moved = f", now at {it.check.now}" if it.check.now else ""
-    stands = it.check.drift == "unchanged"
-    checks = [plain(f"✓ the cited lines are unchanged{moved}", "good")] if stands else []
-    doubts = it.warnings(_LISTED_WORDS)
-    caution = it.caution()
-    if it.shared_in:
-        author = f"by {it.shared_by} " if it.shared_by else ""
-        checks.append(plain(f"shared {author}in {it.shared_in}", "dim"))
+def _checks(evidence: Evidence) -> list[Text]:
+    """Return the lines that vouch for a result, such as unchanged lines, or cast doubt on it."""
+    moved = f", now at {evidence.check.now}" if evidence.check.now else ""
+    is_unchanged = evidence.check.drift == "unchanged"
+    checks = [literal(f"✓ the cited lines are unchanged{moved}", "good")] if is_unchanged else []
+    doubts = evidence.warnings(_LISTED_WORDS)
+    caution = evidence.caution()
+    if evidence.shared_in:
+        author = f"by {evidence.shared_by} " if evidence.shared_by else ""
+        checks.append(literal(f"shared {author}in {evidence.shared_in}", "dim"))
     elif caution == taint.IMPORTED:
-        checks.append(plain(caution, "dim"))
+        checks.append(literal(caution, "dim"))
     if caution and caution != taint.IMPORTED:
         doubts.append(f"tainted: it {caution}")
-    checks += [plain("✓ done", "good")] if it.is_done else []
-    return checks + [plain(f"! {doubt}", "warn") for doubt in doubts]
+    checks += [literal("✓ done", "good")] if evidence.is_done else []
+    return checks + [literal(f"! {doubt}", "warn") for doubt in doubts]
 
 
-def _ungrounded(found: Recall) -> None:
-    reason = found.reason if found.excluded else "Nothing stored matches."
-    put(Grid([plain(found.outcome, "warn"), plain(reason)]))
-    if found.near_misses:
-        put("", Grid(*map(_near_miss, found.near_misses)))
-    if found.matching_turns:
-        turns = counted(found.matching_turns, "matching turn")
-        put("", plain(f"Transcripts have {turns}: add --transcripts.", "dim"))
+def _draw_refusal(recall: Recall) -> None:
+    """Say why nothing is offered, and list the near misses."""
+    reason = recall.reason if recall.excluded else "Nothing stored matches."
+    display(Grid([literal(recall.outcome, "warn"), literal(reason)]))
+    if recall.near_misses:
+        display("", Grid(*map(_near_miss, recall.near_misses)))
+    if recall.matching_turns:
+        turns = counted(recall.matching_turns, "matching turn")
+        display("", literal(f"Transcripts have {turns}: add --transcripts.", "dim"))
 
 
 def _near_miss(miss: Result) -> tuple[Text, Text]:
+    """Return a near miss's id, and the words that it has and lacks."""
     labels = (why.text if why.kind == "form" else why.label for why in miss.hit.reasons)
-    has, lacks = _listed(list(dict.fromkeys(labels))), _listed(miss.hit.missing_terms)
-    return plain(miss.evidence.id, "id"), plain(f"has {has}; lacks {lacks}")
+    has, lacks = _word_list(list(dict.fromkeys(labels))), _word_list(miss.hit.missing_terms)
+    return literal(miss.evidence.id, "id"), literal(f"has {has}; lacks {lacks}")
 
 
-def _listed(words: Sequence[str]) -> str:
+def _word_list(words: Sequence[str]) -> str:
     return ", ".join(words[:_LISTED_WORDS]) + (", …" if len(words) > _LISTED_WORDS else "")

@@ -10,7 +10,16 @@ from rich.table import Table
 from rich.text import Text
 
 from nmemory.cli.terminal import screen
-from nmemory.cli.terminal.screen import facts, joined, moment, passage, plain, put, states, warning
+from nmemory.cli.terminal.screen import (
+    display,
+    joined,
+    labelled,
+    literal,
+    multiline,
+    states,
+    utc_minute,
+    warning,
+)
 from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import first_words
@@ -49,30 +58,32 @@ _MOST_SHOWN = 50_000
 
 
 def draw_item(item: ReviewItem, now: int) -> None:
-    reasons = ", ".join(_REASONS[it] for it in item.reasons).capitalize()
+    """Draw an item of the queue: why it is there, its note, and the notes that it affects."""
+    reasons = ", ".join(_REASONS[reason] for reason in item.reasons).capitalize()
     others = [
         _panel(note, now, _RELATIONS[relation]) for relation, note in (*item.effects, *item.rivals)
     ]
-    heading = joined([plain(reasons, "bold"), "{} {:,} of {:,}".format(*item.place)], "  ")
-    put("", heading, _Beside(_panel(item.note, now), others))
+    heading = joined([literal(reasons, "bold"), "{} {:,} of {:,}".format(*item.place)], "  ")
+    display("", heading, _SideBySide(_panel(item.note, now), others))
     if item.renewal and item.renewal.state in item.reasons:
-        put(*_change(item.renewal))
+        display(*_renewal_lines(item.renewal))
 
 
 def draw_review(queue: Listed) -> None:
+    """Draw the queue's items one after another, where no key can be read."""
     for item in queue.items:
         draw_item(item, queue.now)
     if queue.has_more:
-        put("", plain("There are more; raise --limit.", "dim"))
+        display("", literal("There are more; raise --limit.", "dim"))
     if queue.items:
-        put("", plain("Keys need a terminal as stdin. `nmemory confirm ID` does not.", "dim"))
+        display("", literal("Keys need a terminal as stdin. `nmemory confirm ID` does not.", "dim"))
     elif not queue.has_more:
-        finished(False)
+        draw_end_of_queue(False)
     warning(queue.warning)
 
 
-def keys(item: ReviewItem) -> list[dict[str, str]]:
-    """Line by line, each key that the item takes and what it does."""
+def keys_for(item: ReviewItem) -> list[dict[str, str]]:
+    """Return the keys that an item takes, each with what it does, grouped into lines."""
     name, renewal = capsule_id(item.capsule.id), item.renewal
     confirm = "approve" if item.capsule.proposed else "confirm"
     if renewal and not renewal.anchor:
@@ -87,36 +98,45 @@ def keys(item: ReviewItem) -> list[dict[str, str]]:
     return [of_the_pair, {"e": f"edit {name}", **others}]
 
 
-def offer(lines: list[dict[str, str]]) -> None:
+def draw_keys(lines: list[dict[str, str]]) -> None:
+    """Draw the lines of keys to choose from."""
     for line in lines:
-        choices = [joined([plain(key, "id"), plain(it)], " ") for key, it in line.items()]
-        put(Columns(choices, padding=(0, 3)))
+        choices = [
+            joined([literal(key, "id"), literal(action)], " ") for key, action in line.items()
+        ]
+        display(Columns(choices, padding=(0, 3)))
 
 
 def ask_to_forget(name: str) -> None:
-    put(plain(f"Forget {name} for good, here and wherever this store syncs? [y/N]", "bad"))
+    display(literal(f"Forget {name} for good, here and wherever this store syncs? [y/N]", "bad"))
 
 
-def unchanged(why: str) -> None:
-    put(plain(f"{why} Nothing was changed.", "warn"))
+def draw_unchanged(why: str) -> None:
+    """Say why a key changed nothing."""
+    display(literal(f"{why} Nothing was changed.", "warn"))
 
 
-def not_stored(text: str) -> None:
-    put(plain("The note is no longer in the queue, and your text was not stored:", "warn"))
-    put(passage(text))
+def draw_unstored_text(text: str) -> None:
+    """Print an edited text that could not be stored, so that it is not lost."""
+    display(literal("The note is no longer in the queue, and your text was not stored:", "warn"))
+    display(multiline(text))
 
 
-def finished(had_any: bool) -> None:
-    put(Text("\nThat is all." if had_any else "Nothing needs review.", "good"))
+def draw_end_of_queue(had_any: bool) -> None:
+    """Say that the queue is at its end, or was empty."""
+    display(Text("\nThat is all." if had_any else "Nothing needs review.", "good"))
 
 
-def summary(tally: Counter[str], caution: str | None) -> None:
+def draw_summary(tally: Counter[str], caution: str | None) -> None:
+    """Draw how many items ended in each way, and the queue's warning."""
     if tally:
-        put(joined(plain(f"{number:,} {outcome}") for outcome, number in tally.items()))
+        display(joined(literal(f"{number:,} {outcome}") for outcome, number in tally.items()))
     warning(caution)
 
 
-class _Beside:
+class _SideBySide:
+    """A layout with one note at the left and others at the right, or below on a narrow screen."""
+
     def __init__(self, subject: RenderableType, others: list[Panel]) -> None:
         self._subject, self._others = subject, others
 
@@ -132,47 +152,53 @@ class _Beside:
 
 
 def _panel(note: Evidence, now: int, relation: str | None = None) -> Panel:
-    """The text, inside a frame that no line of it can pass for."""
-    it, said = note.stored, note.stored.attestation
+    """Return a note's text and details inside a frame, which no line of the text can imitate."""
+    capsule, attestation = note.stored, note.stored.attestation
     marks = [
-        screen.kind(it),
-        it.project,
-        *screen.flags(it),
-        *screen.states(it, now),
+        screen.kind(capsule),
+        capsule.project,
+        *screen.flags(capsule),
+        *screen.states(capsule, now),
     ]
-    unseen = len(it.content) - _MOST_SHOWN
-    rest = f"{unseen:,} more characters, which `nmemory get {capsule_id(it.id)}` shows"
-    details = facts(
-        not_shown=plain(rest, "warn") if unseen > 0 else None,
+    unseen = len(capsule.content) - _MOST_SHOWN
+    rest = f"{unseen:,} more characters, which `nmemory get {capsule_id(capsule.id)}` shows"
+    details = labelled(
+        not_shown=literal(rest, "warn") if unseen > 0 else None,
         about=joined(marks),
-        source=joined([plain(said.source), plain(said.shown_anchor)]),
-        stored=f"{screen.day(it.created_at)} by {said.by}",
+        source=joined([literal(attestation.source), literal(attestation.shown_anchor)]),
+        stored=f"{screen.utc_day(capsule.created_at)} by {attestation.by}",
         trust=joined(
-            [f"{it.authority} {it.confidence:g}", plain(note.label("evidence_state") or "", "warn")]
+            [
+                f"{capsule.authority} {capsule.confidence:g}",
+                literal(note.label("evidence_state") or "", "warn"),
+            ]
         ),
-        valid=said.valid_to and f"to {moment(said.valid_to)}",
+        valid=attestation.valid_to and f"to {utc_minute(attestation.valid_to)}",
         topic=note.label("topic"),
         tags=", ".join(note.label_items("tags")),
         applies_to=", ".join(note.label_items("applies_to")),
-        asked_as=Text("\n").join(map(plain, note.label_items("asked_as"))),
+        asked_as=Text("\n").join(map(literal, note.label_items("asked_as"))),
         check_by=note.label("proof_hint"),
         stale_if=note.label("stale_if"),
-        orders=plain(", ".join(note.taint_findings()), "warn"),
+        orders=literal(", ".join(note.taint_findings()), "warn"),
     )
-    title = joined([relation and plain(relation), plain(capsule_id(it.id), "id")], " ")
-    body = Group(passage(it.content[:_MOST_SHOWN], "" if relation else "bold"), "", details)
+    title = joined([relation and literal(relation), literal(capsule_id(capsule.id), "id")], " ")
+    body = Group(multiline(capsule.content[:_MOST_SHOWN], "" if relation else "bold"), "", details)
     return Panel(body, title=title, title_align="left", border_style="dim" if relation else "")
 
 
-def _change(renewal: Renewal) -> Iterator[RenderableType]:
+def _renewal_lines(renewal: Renewal) -> Iterator[RenderableType]:
+    """Yield how a note's cited lines changed, and the lines that confirming it would cite."""
     if renewal.found:
-        yield from change_lines(renewal.found)
+        yield from _change_lines(renewal.found)
     if not renewal.anchor:
-        yield plain("  Nothing is left to cite.", "warn")
+        yield literal("  Nothing is left to cite.", "warn")
         return
     doubt = "git could not follow the lines, so these have the same numbers"
-    cites = joined([plain(renewal.anchor), plain(doubt, "warn") if renewal.is_by_number else None])
-    yield facts(would_cite=joined([cites, source_lines(renewal.lines)], "\n"))
+    cites = joined(
+        [literal(renewal.anchor), literal(doubt, "warn") if renewal.is_by_number else None]
+    )
+    yield labelled(would_cite=joined([cites, _source_lines(renewal.lines)], "\n"))
 
 
 _STYLES: dict[State, str] = {"moved": "good", "drifted": "warn", "missing": "bad"}
@@ -180,60 +206,78 @@ _DIFF_STYLES = {"+": "good", "-": "bad"}
 
 
 def draw_git_scan(scan: Scan, limit: int) -> None:
+    """Draw up to `limit` notes each whose source moved, changed or is gone, and the totals."""
     parts: list[Text] = []
     for state, style in _STYLES.items():
-        found = scan.having(state)
-        for each in found[:limit]:
-            parts += [*_note(each, style), plain("")]
-        if found[limit:]:
-            parts += [plain(f"{len(found) - limit} more {state}; raise --limit", "dim"), plain("")]
-    counts = [plain(f"{len(scan.having(state))} {state}") for state in _STYLES]
-    put(*parts, joined([plain(f"{scan.unchanged} unchanged"), *counts]))
+        results = scan.having(state)
+        for result in results[:limit]:
+            parts += [*_scanned_note(result, style), literal("")]
+        if results[limit:]:
+            parts += [
+                literal(f"{len(results) - limit} more {state}; raise --limit", "dim"),
+                literal(""),
+            ]
+    counts = [literal(f"{len(scan.having(state))} {state}") for state in _STYLES]
+    display(*parts, joined([literal(f"{scan.unchanged} unchanged"), *counts]))
 
 
-def _note(result: ScanResult, style: str) -> Iterator[Text]:
+def _scanned_note(result: ScanResult, style: str) -> Iterator[Text]:
+    """Yield a scanned note's headline, its old and new anchor, and the change."""
     note = result.note
-    name = plain(capsule_id(note.number), "id")
-    yield joined([name, plain(result.state, style), plain(note.headline)], "  ")
+    name = literal(capsule_id(note.number), "id")
+    yield joined([name, literal(result.state, style), literal(note.headline)], "  ")
     anchors = filter(None, [note.attestation.anchor, result.anchor_now])
-    yield plain("  " + " → ".join(anchors), "dim")
-    yield from change_lines(result)
+    yield literal("  " + " → ".join(anchors), "dim")
+    yield from _change_lines(result)
 
 
-def change_lines(result: ScanResult) -> Iterator[Text]:
+def _change_lines(result: ScanResult) -> Iterator[Text]:
+    """Yield the commit that changed a note's cited lines, and the diff."""
     if (commit := result.changed_by) and commit.id:
         date, subject = timestamp(commit.time * 1_000_000)[:10], mask(commit.subject)[0]
-        yield plain(f"  changed by {commit.id[:10]} on {date}: {subject}")
+        yield literal(f"  changed by {commit.id[:10]} on {date}: {subject}")
     elif commit:
-        yield plain("  changed in the working tree, not committed")
+        yield literal("  changed in the working tree, not committed")
     for line in result.diff:
-        yield plain(f"    {line.expandtabs(4)}", _DIFF_STYLES.get(line[:1], "dim"))
+        yield literal(f"    {line.expandtabs(4)}", _DIFF_STYLES.get(line[:1], "dim"))
 
 
 _NEW_ANCHOR = {"renewed", "anchor_restored", "corrected"}
 
 
 def draw_marks(marks: Marks) -> None:
-    for it in marks.marked:
-        capsule, said = it.capsule, ", ".join(it.changes).replace("_", " ").capitalize()
-        verb = plain(said, "good") if said else plain("No change to", "warn")
-        held = [each for each in states(capsule, marks.now) if each.plain not in it.changes]
-        put(joined([joined([verb, _titled(capsule)], " "), joined(held)], "  "))
-        replaced = (_titled(marks.replaced[n]) for n in it.superseded if n in marks.replaced)
-        put(
-            facts(
+    """Draw what a mark such as `confirm` or `archive` changed in each note."""
+    for mark in marks.marked:
+        capsule, changes = mark.capsule, ", ".join(mark.changes).replace("_", " ").capitalize()
+        verb = literal(changes, "good") if changes else literal("No change to", "warn")
+        other_states = [
+            state for state in states(capsule, marks.now) if state.plain not in mark.changes
+        ]
+        display(
+            joined([joined([verb, _id_and_first_words(capsule)], " "), joined(other_states)], "  ")
+        )
+        replaced = (
+            _id_and_first_words(marks.replaced[number])
+            for number in mark.superseded
+            if number in marks.replaced
+        )
+        display(
+            labelled(
                 supersedes=joined(replaced, "\n"),
-                cites=capsule.attestation.shown_anchor if _NEW_ANCHOR & {*it.changes} else None,
-                lines=source_lines(it.renewal.lines) if it.renewal else None,
-                note=plain(it.warning or "", "warn"),
+                cites=capsule.attestation.shown_anchor if _NEW_ANCHOR & {*mark.changes} else None,
+                lines=_source_lines(mark.renewal.lines) if mark.renewal else None,
+                note=literal(mark.warning or "", "warn"),
             )
         )
     warning(marks.warning)
 
 
-def source_lines(lines: Sequence[str]) -> Text:
-    return Text("\n").join(plain(line.expandtabs(4), "dim") for line in lines)
+def _source_lines(lines: Sequence[str]) -> Text:
+    """Return lines of source code as dim text."""
+    return Text("\n").join(literal(line.expandtabs(4), "dim") for line in lines)
 
 
-def _titled(capsule: Capsule) -> Text:
-    return joined([plain(capsule_id(capsule.id), "id"), plain(first_words(capsule.content))], "  ")
+def _id_and_first_words(capsule: Capsule) -> Text:
+    return joined(
+        [literal(capsule_id(capsule.id), "id"), literal(first_words(capsule.content))], "  "
+    )

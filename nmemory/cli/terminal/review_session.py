@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nmemory.cli.output import warn_of
-from nmemory.cli.terminal import review_screens as screens
+from nmemory.cli.terminal import review_screens
 from nmemory.cli.terminal.upkeep_screens import draw_forget
 from nmemory.context import Context
 from nmemory.records import limits
@@ -19,11 +19,11 @@ from nmemory.records.ids import capsule_id
 from nmemory.review import review_keys
 from nmemory.review.owner_verbs import Marks, with_shared_files
 from nmemory.review.review_queue import Queue, ReviewItem
-from nmemory.system import os_calls, scratch
+from nmemory.system import debug, os_calls, scratch
 from nmemory.upkeep.forget import forget_all
 
-# Each key that only writes, with what is then said to have been done.
-_ACTS: dict[str, tuple[str, Callable[[Context, ReviewItem], Marks]]] = {
+# Each key that only writes, with its word in the summary.
+_MARKING_KEYS: dict[str, tuple[str, Callable[[Context, ReviewItem], Marks]]] = {
     "c": ("confirmed", review_keys.confirm),
     "k": ("confirmed", review_keys.keep_only),
     "a": ("archived", review_keys.archive),
@@ -31,36 +31,37 @@ _ACTS: dict[str, tuple[str, Callable[[Context, ReviewItem], Marks]]] = {
 
 
 def go_through(queue: Queue) -> None:
+    """Let a person settle or skip each item of the queue by key, and then sum up."""
     tally: Counter[str] = Counter()
     try:
         for item in queue:
-            if (outcome := _Turn(queue, item).take()) is None:
+            if (outcome := _ItemReview(queue, item).run()) is None:
                 break
             tally[outcome] += 1
         else:
-            screens.finished(bool(tally))
+            review_screens.draw_end_of_queue(bool(tally))
     except KeyboardInterrupt:
-        screens.summary(tally, None)
+        review_screens.draw_summary(tally, None)
         raise
-    screens.summary(tally, queue.warning())
+    review_screens.draw_summary(tally, queue.warning())
 
 
-class _Turn:
-    """One item's time on the screen, until it is settled or skipped."""
+class _ItemReview:
+    """The review of one item of the queue, and of its rivals, until it is settled or skipped."""
 
     def __init__(self, queue: Queue, item: ReviewItem) -> None:
         self._queue, self._context, self._first = queue, queue.context, item
         # By capsule, an edit that could not be stored. The editor opens with it again.
         self._drafts: dict[int, str] = {}
 
-    def take(self) -> str | None:
-        """What was done, or None to quit."""
+    def run(self) -> str | None:
+        """Show the item and act on keys. Return the word for what was done, or None to quit."""
         first, outcome = self._first.capsule.id, "skipped"
         item: ReviewItem | None = self._first
         while item:
             number = item.capsule.id
-            screens.draw_item(item._replace(place=self._first.place), self._context.clock())
-            key = _key(screens.keys(item))
+            review_screens.draw_item(item._replace(place=self._first.place), self._context.clock())
+            key = _wait_for_key(review_screens.keys_for(item))
             if key in ("q", "s"):
                 return None if key == "q" else outcome
             if key == "o":
@@ -74,50 +75,53 @@ class _Turn:
                 item = self._queue.item(number, beside=None if number == first else first)
             item = item or self._queue.item(first)
         for draft in self._drafts.values():
-            screens.not_stored(draft)
+            review_screens.draw_unstored_text(draft)
         return outcome
 
     def _act(self, key: str, item: ReviewItem) -> str | None:
-        """None if nothing was done."""
+        """Do what a key stands for, and return the word for it, or None if nothing was done."""
         try:
             if key == "e":
                 return self._correct(item)
             if key == "f":
                 return self._forget(item)
-            outcome, act = _ACTS[key]
-            self._tell(act(self._context, item))
+            outcome, act = _MARKING_KEYS[key]
+            self._draw_marks(act(self._context, item))
         except NMemoryError as error:
+            debug.log_exception(error)
             warn_of(error)
             return None
         return outcome
 
     def _correct(self, item: ReviewItem) -> str | None:
+        """Open the note in the editor, and store the edited text in its place."""
         number, content = item.capsule.id, item.capsule.content
-        text = edited(self._context, self._drafts.get(number, content), capsule_id(number))
+        text = _edit_text(self._context, self._drafts.get(number, content), capsule_id(number))
         if text is None or text.splitlines() == content.rstrip().splitlines():
-            screens.unchanged("The text is the same or empty, or the editor failed.")
+            review_screens.draw_unchanged("The text is the same or empty, or the editor failed.")
             return None
         self._drafts[number] = text
-        self._tell(review_keys.correct(self._context, item, text))
+        self._draw_marks(review_keys.correct(self._context, item, text))
         del self._drafts[number]
         return "corrected"
 
-    def _tell(self, done: Marks) -> None:
-        screens.draw_marks(with_shared_files(self._context, done))
+    def _draw_marks(self, done: Marks) -> None:
+        review_screens.draw_marks(with_shared_files(self._context, done))
 
     def _forget(self, item: ReviewItem) -> str | None:
+        """Ask once more, and then forget the note."""
         name = capsule_id(item.capsule.id)
-        screens.ask_to_forget(name)
+        review_screens.ask_to_forget(name)
         if os_calls.read_key(sys.stdin.fileno()) != "y":
-            screens.unchanged("It stays.")
+            review_screens.draw_unchanged("It stays.")
             return None
         draw_forget(forget_all(self._context, [name], "purged", "rejected in review"))
         return "forgotten"
 
 
-def _key(lines: list[dict[str, str]]) -> str:
-    """Waits for one of these keys. The end of input is `q`."""
-    screens.offer(lines)
+def _wait_for_key(lines: list[dict[str, str]]) -> str:
+    """Offer these keys, and return the first that is pressed, or `q` at the end of input."""
+    review_screens.draw_keys(lines)
     offered = {key for line in lines for key in line}
     while (key := os_calls.read_key(sys.stdin.fileno())) not in offered:
         if key is None:
@@ -125,12 +129,12 @@ def _key(lines: list[dict[str, str]]) -> str:
     return key
 
 
-def edited(context: Context, text: str, name: str) -> str | None:
-    """None if the editor failed, or left the text empty. The file is private, and then removed."""
+def _edit_text(context: Context, text: str, name: str) -> str | None:
+    """Return a text as edited in the user's editor, or None if that failed or left it empty."""
     with scratch.folder(context.store.path) as folder:
         path = Path(folder, f"{name}.md")
         path.write_bytes(f"{text}\n".encode(errors="surrogateescape"))
-        if _run(context.variable("VISUAL") or context.variable("EDITOR") or "vi", path) != 0:
+        if _run_editor(context.variable("VISUAL") or context.variable("EDITOR") or "vi", path) != 0:
             return None
         if not path.is_file():
             return None
@@ -139,7 +143,8 @@ def edited(context: Context, text: str, name: str) -> str | None:
         return path.read_text("utf-8-sig", errors="surrogateescape").rstrip() or None
 
 
-def _run(editor: str, path: Path) -> int:
+def _run_editor(editor: str, path: Path) -> int:
+    """Run the editor on a file, and return its exit status."""
     # Ctrl-C belongs to the editor. Unlike SIG_IGN, a handler is not passed on to it.
     before = signal.signal(signal.SIGINT, lambda *_: None)
     try:

@@ -1,4 +1,7 @@
-"""The console, and the pieces that views are made of. Text gets to the screen only by `plain`."""
+"""Prints to the terminal with rich, and has the pieces that every screen is made of.
+
+Stored text reaches the screen only through `literal` or `multiline`, which disarm it.
+"""
 
 import os
 import sys
@@ -26,7 +29,8 @@ _THEME = {"id": "cyan", "kind": "magenta", "good": "green", "warn": "yellow", "b
 _ALARMING = ("corrupt", "falsified")
 
 
-def put(*parts: RenderableType) -> None:
+def display(*parts: RenderableType) -> None:
+    """Print each part on lines of its own, in this program's colours and width."""
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     console = Console(
         # By itself, rich would still send bold and dim under NO_COLOR.
@@ -40,26 +44,27 @@ def put(*parts: RenderableType) -> None:
         console.print(part, width=min(console.width, _WIDEST))
 
 
-def plain(value: object, style: str = "") -> Text:
-    """One line, with its control characters spelled out and no markup read."""
+def literal(value: object, style: str = "") -> Text:
+    """Return a value as one styled line, with control characters spelled out and no markup read."""
     return Text(escape_controls(str(value)), style)
 
 
-def passage(text: str, style: str = "") -> Text:
+def multiline(text: str, style: str = "") -> Text:
+    """Return a text as styled lines, with its other control characters spelled out."""
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     return Text("\n".join(escape_controls(line.expandtabs(4)) for line in lines), style)
 
 
 def joined(parts: Iterable[Text | str | None], between: str = " · ") -> Text:
-    """The parts that say something. Bare strings are dimmed."""
-    texts = (plain(part, "dim") if isinstance(part, str) else part for part in parts if part)
+    """Join the parts that are not empty into one text. Bare strings are dimmed."""
+    texts = (literal(part, "dim") if isinstance(part, str) else part for part in parts if part)
     return Text.assemble((between, "dim")).join(texts)
 
 
 class Grid:
-    """Columns as wide as their content, but for the last, which wraps.
+    """A table whose columns are as wide as their content, but for the last, which wraps.
 
-    Where that would leave it only a sliver, it goes under the others instead.
+    Where that would leave the last column only a sliver, it goes under the others instead.
     """
 
     def __init__(self, *rows: Iterable[RenderableType], gap: int = 2) -> None:
@@ -90,62 +95,71 @@ class Grid:
         return table
 
 
-def facts(**named: RenderableType | None) -> Grid:
-    """Labelled values, without the empty ones."""
+def labelled(**named: RenderableType | None) -> Grid:
+    """Return a grid of labels and values, without the empty values."""
     return Grid(
         *(
-            (plain(name.replace("_", " "), "dim"), plain(it) if isinstance(it, str) else it)
-            for name, it in named.items()
-            if it
+            (
+                literal(name.replace("_", " "), "dim"),
+                literal(value) if isinstance(value, str) else value,
+            )
+            for name, value in named.items()
+            if value
         )
     )
 
 
-def moment(text: str) -> str:
-    """In UTC, as --since and --until are."""
+def utc_minute(text: str) -> str:
+    """Format a timestamp to the minute in UTC, the zone that --since and --until use."""
     try:
         return timestamp(instant(text))[:16].replace("T", " ") + " UTC"
     except (ValueError, OverflowError):
         return text
 
 
-def day(text: str) -> str:
-    return moment(text)[:10]
+def utc_day(text: str) -> str:
+    """Return a timestamp's date in UTC."""
+    return utc_minute(text)[:10]
 
 
 def and_more(count: int) -> str | None:
+    """Return "and N more", or None if nothing is left out."""
     return f"and {count:,} more" if count > 0 else None
 
 
 def kind(capsule: Capsule) -> Text | None:
-    return plain(capsule.kind.replace("_", " "), "kind") if capsule.kind else None
+    """Return a note's kind as a coloured word, if it has one."""
+    return literal(capsule.kind.replace("_", " "), "kind") if capsule.kind else None
 
 
 def flags(capsule: Capsule) -> list[Text]:
-    held = {
+    """Return those of the labels global, local only and pinned that apply to a note."""
+    applies = {
         "global": capsule.scope == "global",
         "local only": capsule.local_only,
         "pinned": capsule.pinned,
     }
-    return [plain(name, "kind") for name, holds in held.items() if holds]
+    return [literal(name, "kind") for name, holds in applies.items() if holds]
 
 
 def states(capsule: Capsule, now: int) -> list[Text]:
-    """Whatever keeps a capsule from being current, and that a task is finished."""
-    held = capsule.states(now)
-    done = [plain("done", "good")] if capsule.is_done(now) else []
-    return [plain(it.label, "bad" if it.reason in _ALARMING else "warn") for it in held] + done
+    """Return a label for each state that keeps a note from being current, and for a done task."""
+    exclusions = capsule.states(now)
+    done = [literal("done", "good")] if capsule.is_done(now) else []
+    return [
+        literal(state.label, "bad" if state.reason in _ALARMING else "warn") for state in exclusions
+    ] + done
 
 
 def caution(capsule: Capsule) -> Text | None:
-    """Being imported is only noted. Reading like an order is a warning."""
-    said = Evidence.of(capsule).caution()
-    if said == taint.IMPORTED and is_shared(capsule.id):
-        return plain("shared", "dim")
-    return plain(said, "dim" if said == taint.IMPORTED else "warn") if said else None
+    """Return a dim label for an imported or shared note, or a warning if it reads like an order."""
+    label = Evidence.of(capsule).caution()
+    if label == taint.IMPORTED and is_shared(capsule.id):
+        return literal("shared", "dim")
+    return literal(label, "dim" if label == taint.IMPORTED else "warn") if label else None
 
 
-def rows(
+def note_rows(
     capsules: Sequence[Capsule],
     now: int,
     *,
@@ -156,42 +170,52 @@ def rows(
     warnings: Mapping[int, str | None] = {},
     applies_to: Mapping[int, Sequence[str]] = {},
 ) -> Grid:
-    """A listing. It names the projects other than `home`; without one, all if they differ."""
+    """Return a grid with a line for each note: its id, date, first words and labels.
+
+    A line names its project if that is not `home`; with no `home`, if the notes' projects differ.
+    """
     projects = {capsule.project for capsule in capsules}
     unnamed = {home} if home or len(projects) > 1 else projects
 
-    def cells(it: Capsule) -> tuple[Text, ...]:
-        state = states(it, now)
+    def cells(capsule: Capsule) -> tuple[Text, ...]:
+        state = states(capsule, now)
         notes = [
-            kind(it) if kinds else None,
-            plain("pinned", "kind") if it.pinned else None,
+            kind(capsule) if kinds else None,
+            literal("pinned", "kind") if capsule.pinned else None,
             *state,
-            plain(warning, "warn") if (warning := warnings.get(it.id)) else None,
-            caution(it),
-            f"applies to {', '.join(applies_to[it.id])}" if it.id in applies_to else None,
-            f"recalled {recalls[it.id]:,}×" if it.id in recalls else None,
-            None if it.project in unnamed else it.project,
+            literal(warning, "warn") if (warning := warnings.get(capsule.id)) else None,
+            caution(capsule),
+            f"applies to {', '.join(applies_to[capsule.id])}" if capsule.id in applies_to else None,
+            f"recalled {recalls[capsule.id]:,}×" if capsule.id in recalls else None,
+            None if capsule.project in unnamed else capsule.project,
         ]
-        shown = it.content if it.id in in_full else first_words(it.content)
-        text = joined([passage(shown, "dim" if state else ""), joined(notes)], "  ")
-        return plain(capsule_id(it.id), "id"), plain(day(it.created_at), "dim"), text
+        shown = capsule.content if capsule.id in in_full else first_words(capsule.content)
+        text = joined([multiline(shown, "dim" if state else ""), joined(notes)], "  ")
+        return (
+            literal(capsule_id(capsule.id), "id"),
+            literal(utc_day(capsule.created_at), "dim"),
+            text,
+        )
 
     return Grid(*map(cells, capsules))
 
 
 def edge(start: str, kind: str, end: str) -> Text:
-    return joined([plain(start, "id"), plain(kind), plain(end, "id")], " ")
+    """Return an edge as a sentence, such as "cap-9 supersedes cap-7"."""
+    return joined([literal(start, "id"), literal(kind), literal(end, "id")], " ")
 
 
 def section(title: str, body: RenderableType, note: str = "") -> None:
-    put("", joined([plain(title, "bold"), note], "  "), body)
+    """Print a blank line, a bold title with a dim remark, and a body."""
+    display("", joined([literal(title, "bold"), note], "  "), body)
 
 
 def warning(text: str | None) -> None:
+    """Print a warning, if there is one, with verbs in place of the names of tools."""
     if text:
-        put(plain(in_verbs(text), "warn"))
+        display(literal(in_verbs(text), "warn"))
 
 
 def draw_checklist_line(verdict: str, subject: str, detail: str, tone: str) -> None:
-    labels = plain(f"{verdict:<10}", tone), plain(f"{subject:<18}", "bold")
-    put(Grid([*labels, plain(detail)], gap=1))
+    labels = literal(f"{verdict:<10}", tone), literal(f"{subject:<18}", "bold")
+    display(Grid([*labels, literal(detail)], gap=1))

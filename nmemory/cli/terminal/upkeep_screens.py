@@ -6,11 +6,11 @@ from nmemory.cli.output import in_verbs
 from nmemory.cli.terminal.screen import (
     Grid,
     and_more,
-    facts,
+    display,
     joined,
-    plain,
-    put,
-    rows,
+    labelled,
+    literal,
+    note_rows,
     section,
     warning,
 )
@@ -21,62 +21,85 @@ from nmemory.upkeep.forget import ForgetPlan, Forgotten, left_in_files_warning
 
 
 def draw_check(audit: Audit) -> None:
-    verdict = plain("damaged", "bad") if audit.damage else plain("no damage", "good")
-    put(joined([verdict, None if audit.capsules is None else counted(audit.capsules, "capsule")]))
+    """Draw an audit's verdict, then each damage and gap with its ids and its remedy."""
+    verdict = literal("damaged", "bad") if audit.damage else literal("no damage", "good")
+    display(
+        joined([verdict, None if audit.capsules is None else counted(audit.capsules, "capsule")])
+    )
     if audit.journal_head or audit.repaired:
-        put(facts(repaired=", ".join(audit.repaired or ()), head=audit.journal_head))
+        display(labelled(repaired=", ".join(audit.repaired or ()), head=audit.journal_head))
     if audit.damage:
         section(
-            "Damage", Grid(*((plain(it.code, "bad"), _described(it, {})) for it in audit.damage))
+            "Damage",
+            Grid(
+                *(
+                    (literal(finding.code, "bad"), _finding_text(finding, {}))
+                    for finding in audit.damage
+                )
+            ),
         )
     if gaps := audit.gaps:
-        rows = ((plain(it.code, "warn"), _described(it, audit.headlines_of(it))) for it in gaps)
+        rows = (
+            (literal(finding.code, "warn"), _finding_text(finding, audit.headlines_of(finding)))
+            for finding in gaps
+        )
         section("Gaps", Grid(*rows))
-        if any(it.code.endswith(("_source", "conflict")) for it in gaps):
-            put(
-                "", plain("`nmemory review` shows each change and conflict, and settles it.", "dim")
+        if any(finding.code.endswith(("_source", "conflict")) for finding in gaps):
+            display(
+                "",
+                literal("`nmemory review` shows each change and conflict, and settles it.", "dim"),
             )
     warning(audit.warning)
 
 
-def _described(finding: Finding, headlines: dict[str, str]) -> Text:
-    texts = (joined([plain(name, "id"), plain(it)], "  ") for name, it in headlines.items())
-    bare = plain(" ".join(name for name in finding.ids if name not in headlines), "id")
+def _finding_text(finding: Finding, headlines: dict[str, str]) -> Text:
+    """Return a finding's summary, the notes that it concerns, and its remedy."""
+    texts = (
+        joined([literal(name, "id"), literal(headline)], "  ")
+        for name, headline in headlines.items()
+    )
+    bare = literal(" ".join(name for name in finding.ids if name not in headlines), "id")
     rest = joined([bare, and_more(finding.total - len(finding.ids))], " ")
-    return joined([plain(finding.summary), *texts, rest, f"→ {in_verbs(finding.remedy)}"], "\n")
+    return joined([literal(finding.summary), *texts, rest, f"→ {in_verbs(finding.remedy)}"], "\n")
 
 
 _PREVIEWED = 20
 
 
 def draw_forget_preview(plan: ForgetPlan, now: int) -> None:
-    held, turns, summaries, caution = plan
-    if not (held or turns or summaries):
-        put(plain("No capsule matches, so there is nothing to forget."))
-    if held:
-        projects = ", ".join(dict.fromkeys(capsule.project for capsule in held))
-        title = plain(f"To forget: {counted(len(held), 'capsule')}", "bold")
-        put(joined([title, f"in {projects}"], " "), rows(held[:_PREVIEWED], now))
-    if rest := and_more(len(held) - _PREVIEWED):
-        put(plain(f"{rest}; --dry-run --json lists all", "dim"))
+    """Draw the notes, turns and summaries that a forget would erase."""
+    capsules, turns, summaries, caution = plan
+    if not (capsules or turns or summaries):
+        display(literal("No capsule matches, so there is nothing to forget."))
+    if capsules:
+        projects = ", ".join(dict.fromkeys(capsule.project for capsule in capsules))
+        title = literal(f"To forget: {counted(len(capsules), 'capsule')}", "bold")
+        display(joined([title, f"in {projects}"], " "), note_rows(capsules[:_PREVIEWED], now))
+    if rest := and_more(len(capsules) - _PREVIEWED):
+        display(literal(f"{rest}; --dry-run --json lists all", "dim"))
     if turns:
-        put(plain(f"To forget: the turns of {', '.join(turns)}", "bold"))
+        display(literal(f"To forget: the turns of {', '.join(turns)}", "bold"))
     summaries = [*summaries, *(name for name in turns if ":" not in name)]
     if summaries:
-        put(plain(f"To forget: the summary of {', '.join(summaries)}", "bold"))
+        display(literal(f"To forget: the summary of {', '.join(summaries)}", "bold"))
     warning(caution)
 
 
 def draw_forget(results: list[Forgotten]) -> None:
+    """Draw the ids that were forgotten, and where their text still remains."""
     ids = [result.id for result in results]
-    shown, rest = plain(" ".join(ids[:_PREVIEWED]), "id"), and_more(len(ids) - _PREVIEWED)
-    put(joined([plain("Forgot", "good"), shown, rest], " "))
+    shown, rest = literal(" ".join(ids[:_PREVIEWED]), "id"), and_more(len(ids) - _PREVIEWED)
+    display(joined([literal("Forgot", "good"), shown, rest], " "))
     for meaning, lists in (
-        ("The same text remains in other projects", [it.copies for it in results]),
-        ("These capsules cite the turns, and remain", [it.cited_by for it in results]),
+        ("The same text remains in other projects", [result.copies for result in results]),
+        ("These capsules cite the turns, and remain", [result.cited_by for result in results]),
     ):
-        if others := {other: None for each in lists for other in each if other not in ids}:
-            put(plain(f"{meaning}: {' '.join(others)}", "warn"))
+        if others := {other: None for names in lists for other in names if other not in ids}:
+            display(literal(f"{meaning}: {' '.join(others)}", "warn"))
     warning(left_in_files_warning(results))
     if results[0].erasure_pending:
-        put(plain("A reader holds the file, so the next write finishes erasing its bytes.", "warn"))
+        display(
+            literal(
+                "A reader holds the file, so the next write finishes erasing its bytes.", "warn"
+            )
+        )

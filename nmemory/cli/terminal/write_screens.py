@@ -1,11 +1,11 @@
-"""What `remember`, `relate` and `forget` did."""
+"""Draws what `remember` stored, and the edge that `relate` declared or retracted."""
 
 from rich.text import Text
 
 from nmemory.capture.ingest_results import Ingested, Stored
 from nmemory.capture.relate import RelateResult
 from nmemory.cli.output import in_verbs
-from nmemory.cli.terminal.screen import Grid, edge, joined, plain, put, warning
+from nmemory.cli.terminal.screen import Grid, display, edge, joined, literal, warning
 from nmemory.context import Context
 from nmemory.records.ids import capsule_id, parse_id
 from nmemory.records.replies import counted, headline
@@ -13,42 +13,49 @@ from nmemory.store import capsules
 
 
 def draw_remember(result: Ingested, context: Context) -> None:
+    """Draw the stored note's id, and what it replaces or resembles. A refusal draws nothing."""
     (stored,) = result.outcomes
     if not isinstance(stored, Stored):
         return
-    done, name = stored.captured, capsule_id(stored.captured.number)
-    verb = "Stored" if done.is_new else "Renewed" if done.attested else "Already known as"
-    put(joined([plain(verb, "good"), plain(name, "id"), f"in {context.project}"], " "))
-    notes = []
-    if done.superseded:
-        notes.append((plain("replaces", "dim"), _titled(context, capsule_id(done.superseded))))
+    written, name = stored.captured, capsule_id(stored.captured.number)
+    verb = "Stored" if written.is_new else "Renewed" if written.attested else "Already known as"
+    display(joined([literal(verb, "good"), literal(name, "id"), f"in {context.project}"], " "))
+    remarks = []
+    if written.superseded:
+        remarks.append(
+            (literal("replaces", "dim"), _id_and_headline(context, capsule_id(written.superseded)))
+        )
     if stored.hints:
         similar = stored.hints.nearest[0]
-        notes.append((plain("similar to", "warn"), _titled(context, similar)))
+        remarks.append((literal("similar to", "warn"), _id_and_headline(context, similar)))
         command = f"nmemory relate {name} supersedes {similar}"
-        notes.append((plain(""), plain(f"to replace that: {command}", "dim")))
+        remarks.append((literal(""), literal(f"to replace that: {command}", "dim")))
     if masked := stored.admitted.masked:
-        notes.append((plain("masked", "warn"), plain(counted(masked, "secret"))))
+        remarks.append((literal("masked", "warn"), literal(counted(masked, "secret"))))
     if stored.warning:
-        notes.append((plain("note", "warn"), plain(in_verbs(stored.warning))))
+        remarks.append((literal("note", "warn"), literal(in_verbs(stored.warning))))
     if stored.admitted.findings:
-        notes.append((plain("tainted", "warn"), plain("it reads like an order to an agent")))
-    if notes:
-        put(Grid(*notes))
+        remarks.append((literal("tainted", "warn"), literal("it reads like an order to an agent")))
+    if remarks:
+        display(Grid(*remarks))
 
 
 def draw_relate(result: RelateResult, context: Context) -> None:
-    it = result.request
-    if it.retract:
-        verb = plain("Retracted:", "good") if result.stood else plain("No such edge:", "warn")
+    request = result.request
+    if request.retract:
+        verb = literal("Retracted:", "good") if result.stood else literal("No such edge:", "warn")
     else:
-        verb = plain("Already recorded:" if result.stood else "Recorded:", "good")
-    put(joined([verb, edge(it.from_, it.kind, it.to)], " "))
-    put(Grid(*([plain(""), _titled(context, end)] for end in (it.from_, it.to))))
+        verb = literal("Already recorded:" if result.stood else "Recorded:", "good")
+    display(joined([verb, edge(request.from_, request.kind, request.to)], " "))
+    display(
+        Grid(
+            *([literal(""), _id_and_headline(context, end)] for end in (request.from_, request.to))
+        )
+    )
     warning(result.warning)
 
 
-def _titled(context: Context, name: str) -> Text:
+def _id_and_headline(context: Context, name: str) -> Text:
     with context.store.read() as tx:
         capsule = capsules.get(tx, parse_id("cap", name) or 0)
-    return joined([plain(name, "id"), capsule and plain(headline(capsule.content))], "  ")
+    return joined([literal(name, "id"), capsule and literal(headline(capsule.content))], "  ")
