@@ -5,9 +5,8 @@ import gc
 import os
 import sys
 
-from nmemory.cli.output import warn_of
 from nmemory.cli.verbs import VERBS, entry_point, load
-from nmemory.records.errors import NMemoryError, unexpected
+from nmemory.records.errors import NMemoryError
 from nmemory.system import debug, os_calls
 
 
