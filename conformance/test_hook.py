@@ -5,6 +5,7 @@ import os
 import re
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -217,3 +218,11 @@ def test_an_event_loads_only_what_it_needs(sandbox, stored, event, unneeded):
     loaded = set(re.findall(r"(?m)\| +(?:nmemory\.)?(\w+)", done.err))
     slow = {"argparse", "orjson", "dataclasses", "inspect", "tempfile", "subprocess", "pathlib"}
     assert "store" in loaded and not loaded & {*unneeded.split(), *slow}
+
+
+def test_loading_the_hook_compiles_no_quoted_type():
+    # A NamedTuple compiles one, and the first `compile` of a process builds all of `ast`.
+    events = ("hooks.prompts", "hooks.session_start", "hooks.file_notes")
+    modules = ", ".join(f"nmemory.{name}" for name in ("cli.hook", *events))
+    probe = f"import typing; typing.ForwardRef.__init__ = None; import {modules}"
+    subprocess.run([sys.executable, "-c", probe], check=True)

@@ -1,6 +1,6 @@
 """The arguments of memory_retrieve, and the rules on their values."""
 
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 from nmemory.recall.lanes.lane import Hit
 from nmemory.recall.question.scoring import DEFAULT_MIN_SUPPORT
@@ -90,10 +90,14 @@ class RetrieveRequest:
         return Filter(now, fence, required, since, until, self.kind, self.tags or ())
 
 
-class Query(NamedTuple):
+class Query:
     """A request as it is put to every source, with its filter and its question's vector."""
 
-    request: RetrieveRequest
-    within: Filter
-    # None unless a model is in use.
-    encoded: "EncodedQuestion | None" = None
+    # No NamedTuple: that would compile the quoted type, which slows the hook's start.
+    def __init__(
+        self, request: RetrieveRequest, within: Filter, encoded: "EncodedQuestion | None" = None
+    ) -> None:
+        self.request = request
+        self.within = within
+        # None unless a model is in use.
+        self.encoded = encoded
