@@ -85,9 +85,13 @@ def _tool(call: HookCall) -> HookOutput:
     with touched_files.look_up(call.context, call.event, call.shown) as touched:
         if touched is None:
             return HookOutput()
+        from nmemory.hooks import due_notes
+
+        if not (due := due_notes.choose(call.context, touched, call.shown)):
+            return HookOutput()
         from nmemory.hooks import file_notes
 
-        return file_notes.after_tool(call.context, touched, call.shown)
+        return file_notes.deliver(call.context, touched, due)
 
 
 def _stop(call: HookCall) -> HookOutput:

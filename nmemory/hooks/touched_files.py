@@ -1,7 +1,7 @@
 """Finds out whether the files that an agent has just read or edited have any notes.
 
 This runs after every read and edit, and mostly finds none. So it loads little, and leaves the
-rest to file_notes.py.
+rest to due_notes.py and file_notes.py.
 """
 
 import os
