@@ -159,10 +159,14 @@ def read_usual_flags(argv: list[str]) -> SimpleNamespace | None:
             options.capture = True
             continue
         value = next(words, "")
-        is_known = flag in ("--db", "--project") or (flag == "--host" and value in adapters.NAMES)
+        is_host = flag == "--host" and value in adapters.NAMES
+        is_known = is_host or flag in ("--db", "--project", "--also")
         if not (is_known and value.strip()) or value.startswith("-"):
             return None
-        setattr(options, flag.removeprefix("--"), value)
+        if flag == "--also":
+            options.also = [*(options.also or ()), value]
+        else:
+            setattr(options, flag.removeprefix("--"), value)
     return options
 
 
