@@ -303,6 +303,26 @@ def test_the_graph_is_drawn_searched_and_switched(server, hosted):
     expect(view.locator(".heading")).to_have_text(["active"])
 
 
+def test_the_graph_comes_as_data_beside_the_reply_and_only_to_a_host_with_views(launch, page):
+    add_markup(server := launch())
+    plain = server.result("visual", {"view": "dag"})
+    assert "nmemory/view" not in (plain.meta or {})
+    view = show_in_host(page, server, "visual", calls_tools=False, view="dag")
+    expect(view.locator(".node p")).to_have_text(MARKUP)
+    drawn = server.result("visual", {"view": "dag"})
+    assert (drawn.content, drawn.structured_content) == (plain.content, plain.structured_content)
+    assert [node["label"] for node in drawn.meta["nmemory/view"]["nodes"]] == MARKUP
+
+
+def test_a_view_asks_for_the_graph_if_its_host_drops_the_data(server, hosted, monkeypatch):
+    add_markup(server)
+    result = server.result
+    monkeypatch.setattr(
+        server, "result", lambda *call: result(*call).model_copy(update={"meta": None})
+    )
+    expect(hosted("visual", view="dag").locator(".node p")).to_have_text(MARKUP)
+
+
 def test_a_tangled_graph_has_no_node_on_another_and_says_what_it_left_out(server, hosted):
     server.call("ingest", items=[{**ITEM, "content": f"Note {n}"} for n in range(210)])
     chance = random.Random(1)

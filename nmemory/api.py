@@ -15,10 +15,11 @@ from nmemory.tools import TOOLS, find
 
 
 class Memory:
-    """A store, opened at the first call. Threads may share it: their calls take turns.
+    """A store whose tools can be called from Python. Threads may share it, and take turns.
 
-    `db` and `project` default as the server's `--db` and `--project` do. A reply is the JSON
-    that an agent gets, as a dict. A failed call raises `NMemoryError`.
+    It is opened at the first call. `db` and `project` default as the server's `--db` and
+    `--project` do. A reply is the JSON that an agent gets, as a dict. A failed call raises
+    `NMemoryError`.
     """
 
     def __init__(
@@ -26,7 +27,7 @@ class Memory:
     ) -> None:
         path = None if db is None else os.path.expanduser(db)
         self._connection = Connection(read_settings(path, project, client="nmemory-python"))
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -35,16 +36,18 @@ class Memory:
         self.close()
 
     def close(self) -> None:
-        """Lets go of the file. A later call opens it again."""
-        with self._turn:
+        """Close the store's file. A later call opens it again."""
+        with self._lock:
             self._connection.store.close()
 
     def call(self, tool: str, /, **arguments: Any) -> Reply:
-        """Any tool, with or without its `memory_` prefix. Write `from_` for `from`."""
-        found = TOOLS.get(f"memory_{tool}") or find(tool)
-        request = found.parse({name.removesuffix("_"): _plain(v) for name, v in arguments.items()})
-        with self._turn:
-            reply: Reply = orjson.loads(to_text(found.run(self._connection.context(), request)))
+        """Call any tool, named with or without `memory_`. Write `from_` for `from`."""
+        row = TOOLS.get(f"memory_{tool}") or find(tool)
+        request = row.parse(
+            {name.removesuffix("_"): _as_json(value) for name, value in arguments.items()}
+        )
+        with self._lock:
+            reply: Reply = orjson.loads(to_text(row.run(self._connection.context(), request)))
         return reply
 
     def remember(
@@ -58,7 +61,7 @@ class Memory:
         supersedes: str | None = None,
         **more: Any,
     ) -> str:
-        """Stores one fact and returns its id. `more` takes memory_ingest's other arguments."""
+        """Store one fact and return its id. `more` takes memory_ingest's other arguments."""
         more |= {"kind": kind, "tags": tags, "supersedes": supersedes}
         reply = self.call("ingest", content=content, source=source, anchor=anchor, **more)
         row = reply["outcomes"][0]
@@ -74,22 +77,22 @@ class Memory:
         limit: int | None = None,
         **more: Any,
     ) -> Reply:
-        """memory_retrieve. There are `results` only when `outcome` is `grounded`."""
+        """Search by a question or terms. The reply has `results` only if it is `grounded`."""
         return self.call("retrieve", question=question, terms=terms, limit=limit, **more)
 
     def get(self, id: str) -> Reply:
-        """One capsule in full, or the marker of a forgotten one."""
+        """Return one note in full, or the marker of a forgotten one."""
         return self.call("get", id=id)
 
     def relate(self, from_: str, kind: EdgeKind, to: str, *, retract: bool = False) -> Reply:
-        """Declares an edge, as in `relate("cap-9", "supersedes", "cap-7")`, or takes it back."""
+        """Declare an edge, as in `relate("cap-9", "supersedes", "cap-7")`, or retract it."""
         return self.call("relate", from_=from_, kind=kind, to=to, retract=retract)
 
     def forget(self, id: str, *, reason: str, mode: ForgetMode = "purged") -> Reply:
-        """Erases a capsule's text for good, and returns its marker."""
+        """Erase a note's text for good, and return its marker."""
         return self.call("forget", id=id, mode=mode, reason=reason)
 
 
-def _plain(value: Any) -> Any:
-    """Embedding libraries return arrays, which JSON does not know."""
+def _as_json(value: Any) -> Any:
+    """Turn an array, as embedding libraries return, into a list. Leave other values alone."""
     return value.tolist() if hasattr(value, "tolist") else value

@@ -32,6 +32,8 @@ class Tool(NamedTuple):
     brief: str | None = None
     # The MCP App that shows its result.
     view: str | None = None
+    # The function that gives that view the result as data. The model is not shown it.
+    view_data: str | None = None
 
     def schema(self) -> dict[str, Any]:
         """Return the JSON Schema of the tool's arguments."""
@@ -73,6 +75,12 @@ class Tool(NamedTuple):
         if path := self.brief:
             return str(guarded(lambda: load_handler(path)(context, request)))
         return self.run(context, request)
+
+    def run_for_view(self, context: Context, request: object) -> Reply:
+        """Return the data that the tool's view draws."""
+        path = self.view_data
+        assert path
+        return guarded(lambda: rendered(load_handler(path)(context, request)))
 
     def _request_class(self) -> Any:
         return load_handler(self.handler).__annotations__["request"]
@@ -230,6 +238,7 @@ _TABLE = (
         "reads",
         "The store as one Markdown document, for people to read.",
         view="ui://nmemory/document",
+        view_data="nmemory.export.page.first_lines_for_view",
     ),
     Tool(
         "memory_visual",
@@ -237,6 +246,7 @@ _TABLE = (
         "reads",
         "A Mermaid diagram of the work graph, of all edges, or of the tiers.",
         view="ui://nmemory/visual",
+        view_data="nmemory.export.mermaid.graph_for_view",
     ),
     Tool(
         "memory_merge",

@@ -11,7 +11,7 @@ from nmemory.tools import TOOLS, load_handler
 
 
 def functions_of(tool):
-    return list(filter(None, (tool.handler, tool.brief)))
+    return list(filter(None, (tool.handler, tool.brief, tool.view_data)))
 
 
 def test_every_row_of_the_table_of_tools_names_functions_that_take_its_request():

@@ -28,10 +28,12 @@ from nmemory.store.listing import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.team import serving
 from nmemory.team.serving import Team
+from nmemory.text.scopes import Scope
 from nmemory.text.words import query_words
 from nmemory.workspace.branches import own_handoff
 from nmemory.workspace.drift import Check, Checkout, is_checkout_of
 from nmemory.workspace.evidence import Evidence
+from nmemory.workspace.path_lookup import working_folder
 from nmemory.workspace.repositories import Roots
 
 _SHOWN = 10
@@ -62,7 +64,7 @@ class BootstrapRequest:
 
 
 class Pack:
-    """What is current for a session, before any budget: capsules by their role, and the totals."""
+    """The current notes for a session's start, by role and with totals, before any budget."""
 
     def __init__(
         self, context: Context, tx: Transaction, team: Team, request: BootstrapRequest
@@ -73,14 +75,16 @@ class Pack:
         self.shown: dict[str, list[Capsule]] = {}
         self.totals: dict[str, int] = {}
         sources = [tx, team.notes.tx] if team.notes else [tx]
-        briefings = [Briefing(it, fence, self.now, tuple(_ROLES)) for it in sources]
+        briefings = [Briefing(source, fence, self.now, tuple(_ROLES)) for source in sources]
         self._add_kinds(briefings, request.terms or ())
-        numbers = [it.id for some in self.shown.values() for it in some]
-        self.applies_to = dict(chain(*(paths.applies_to(it, numbers).items() for it in sources)))
-        if any(it.id in self.applies_to for it in self.shown["constraint"]):
+        numbers = [note.id for section in self.shown.values() for note in section]
+        self.applies_to = dict(
+            chain(*(paths.applies_to(side, numbers).items() for side in sources))
+        )
+        if any(note.id in self.applies_to for note in self.shown["constraint"]):
             self._keep_constraints_in_reach(context.roots)
-        own = [it for it in self.shown["constraint"] if not is_shared(it.id)]
-        shared = [it for it in self.shown["constraint"] if is_shared(it.id)]
+        own = [note for note in self.shown["constraint"] if not is_shared(note.id)]
+        shared = [note for note in self.shown["constraint"] if is_shared(note.id)]
         self.shown["constraint"] = own + shared[:_SHARED_CONSTRAINTS]
         oldest = task_graph.nodes(tx, fence, "ready", self.now, 1 + _SHOWN + _SPARE)
         ready = self._add("ready", *oldest, 1 + _SHOWN)
@@ -99,37 +103,44 @@ class Pack:
         self.warning = one_warning(self.project_warning, team.notice)
 
     def entries(self, *roles: str) -> list[tuple[str, Capsule]]:
+        """Return the notes of these roles, each with its role."""
         return [(role, capsule) for role in roles for capsule in self.shown[role]]
 
     def in_turns(self) -> list[tuple[str, Capsule]]:
-        """A trap, a decision and a ready task in turn, so that they share a budget."""
+        """Return traps, decisions and ready tasks interleaved, so that they share a budget."""
         turns = zip_longest(*map(self.entries, ("trap", "decision", "ready")))
         return list(filter(None, chain.from_iterable(turns)))
 
     def check(self, capsule: Capsule) -> Check:
+        """Check a note's anchor against the checkout."""
         shared = self._shared if is_shared(capsule.id) else None
         return (shared.checkout if shared else self.checkout).check(capsule)
 
     def evidence(self, capsule: Capsule) -> Evidence:
-        """Call it while the pack is open."""
-        found = serving.evidence(capsule, self.tx, self.checkout, self._shared, self.now)
+        """Return a note's checked view. Call it only while the pack is open."""
+        evidence = serving.evidence(capsule, self.tx, self.checkout, self._shared, self.now)
         # One text may have been left as the handoff of several branches.
         is_handoff = capsule in self.shown["handoff"]
-        return found.on_branch(self.handoff_branch, self.checkout) if is_handoff else found
+        return evidence.on_branch(self.handoff_branch, self.checkout) if is_handoff else evidence
 
     def _add_kinds(self, briefings: list[Briefing], terms: Iterable[str]) -> None:
-        """Each kind's capsules: the pinned, those that match the most terms, then the heaviest.
+        """Choose each kind's notes: the pinned, those matching most terms, then the heaviest.
 
         The user's own and the shared ones take turns, so that neither crowds the other out.
         """
         sought = list(filter(None, dict.fromkeys(map(frozenset, map(query_words, terms)))))
-        matches = Counter(hit for it in briefings for words in sought for hit in it.holding(words))
+        matches = Counter(
+            hit for source in briefings for words in sought for hit in source.holding(words)
+        )
         ranked = sorted(matches, key=lambda hit: (-matches[hit], hit))
         for kind, role in _ROLES.items():
             pool = None if kind == "constraint" else _SHOWN + _SPARE
-            heaviest = {it: it.heaviest(kind, pool) for it in briefings}
-            total = sum(it.total(kind) if len(n) == pool else len(n) for it, n in heaviest.items())
-            matching = [number for _, number, found in ranked if found == kind]
+            heaviest = {source: source.heaviest(kind, pool) for source in briefings}
+            total = sum(
+                source.total(kind) if len(top) == pool else len(top)
+                for source, top in heaviest.items()
+            )
+            matching = [number for _, number, its_kind in ranked if its_kind == kind]
             in_turns = filter(None, chain.from_iterable(zip_longest(*heaviest.values())))
             numbers = list(dict.fromkeys([*matching, *in_turns]))
             if matching or self._shared:
@@ -138,13 +149,10 @@ class Pack:
             self._add(role, numbers, total, _SHOWN if pool else total)
 
     def _keep_constraints_in_reach(self, roots: Roots) -> None:
-        """A constraint for another part of the repository comes with its files instead.
+        """Drop the constraints for other parts of the repository, which come with their files.
 
         Those for only some of the working folder come last, and only a few of them.
         """
-        from nmemory.text.scopes import Scope
-        from nmemory.workspace.path_lookup import working_folder
-
         cwd, whole, partly = working_folder(roots), [], []
         for capsule in self.shown["constraint"]:
             globs = self.applies_to.get(capsule.id)
@@ -154,23 +162,28 @@ class Pack:
                 whole.append(capsule)
             elif scope.reaches_into(folder):
                 partly.append(capsule)
-        self.shown["constraint"] = sorted(whole + partly[:_SHOWN], key=lambda it: not it.pinned)
+        self.shown["constraint"] = sorted(whole + partly[:_SHOWN], key=lambda note: not note.pinned)
         self.totals["constraint"] = len(whole) + len(partly)
 
     def _add(self, role: str, numbers: Iterable[int], total: int, most: int) -> list[Capsule]:
-        """The first `most` whose text passes its hash. Those seen to fail leave the total too."""
+        """Give a role the first `most` notes that pass their hash; the others leave its total."""
         shown: list[Capsule] = []
         waiting = iter(numbers)
         while chunk := list(islice(waiting, most - len(shown))):
-            sound = [it for it in serving.load(self.tx, self._shared, chunk) if not it.corrupt]
-            total -= len(chunk) - len(sound)
-            shown += sound
+            intact = [
+                note for note in serving.load(self.tx, self._shared, chunk) if not note.corrupt
+            ]
+            total -= len(chunk) - len(intact)
+            shown += intact
         self.shown[role], self.totals[role] = shown, max(total, len(shown))
         return shown
 
 
 class Bootstrap:
-    """The rows of a pack that fit a budget. A section ends at its first row that does not."""
+    """memory_bootstrap's result: the rows of a pack that fit a budget of tokens.
+
+    A section ends at its first row that does not fit.
+    """
 
     def __init__(self, pack: Pack, budget: int) -> None:
         self.pack, self.budget = pack, budget
@@ -190,7 +203,7 @@ class Bootstrap:
         self._admit(turns[FIRST_TURNS:])
         self._add_content(("handoff", "constraint", "next action", "trap", "decision"), budget)
         ids = dict.fromkeys(entry["id"] for rows in self.rows.values() for entry in rows)
-        self._handles = [] if self.trimmed else list(takewhile(self._pays_for_id, ids))
+        self._handles = [] if self.trimmed else list(takewhile(self._spend_on_id, ids))
 
     def reply(self) -> Reply:
         rows, totals = self.rows, self.pack.totals
@@ -218,9 +231,10 @@ class Bootstrap:
         }
 
     def _admit(self, entries: list[tuple[str, Capsule]], *, always: bool = False) -> None:
+        """Add a row for each entry that fits the budget, or `always`, and count the others."""
         for role, capsule in entries:
             entry = None if role in self._full else self._row(role, capsule)
-            if entry and self._pays(tokens(to_text(entry)), None if always else self.budget):
+            if entry and self._spend(tokens(to_text(entry)), None if always else self.budget):
                 self.rows[role].append(entry)
             else:
                 self._full.add(role)
@@ -240,19 +254,20 @@ class Bootstrap:
         return entry | optional(applies_to=self.pack.applies_to.get(capsule.id)) | check.known()
 
     def _add_content(self, roles: Iterable[str], up_to: int) -> None:
-        """Gives the whole text to each row whose headline is only its start, if there is room."""
+        """Give the whole text to each row whose headline is only its start, if there is room."""
         for role in roles:
             for entry, capsule in zip(self.rows[role], self.pack.shown[role], strict=False):
                 if "content" not in entry and entry["headline"] != capsule.content.rstrip("\r\n"):
                     whole = {**entry, "content": capsule.content}
-                    if self._pays(tokens(to_text(whole)) - tokens(to_text(entry)), up_to):
+                    if self._spend(tokens(to_text(whole)) - tokens(to_text(entry)), up_to):
                         entry["content"] = capsule.content
                         self.in_full.add(capsule.id)
 
-    def _pays_for_id(self, name: str) -> bool:
-        return self._pays(tokens(name), self.budget)
+    def _spend_on_id(self, name: str) -> bool:
+        return self._spend(tokens(name), self.budget)
 
-    def _pays(self, cost: int, up_to: int | None) -> bool:
+    def _spend(self, cost: int, up_to: int | None) -> bool:
+        """Spend tokens if the total stays within `up_to`, and return whether it did."""
         fits = up_to is None or self.used + cost <= up_to
         self.used += cost if fits else 0
         return fits
@@ -260,11 +275,13 @@ class Bootstrap:
 
 @contextmanager
 def open_pack(context: Context, request: BootstrapRequest) -> Iterator[Pack]:
+    """Yield the notes for a session's start, while the store and the shared notes are open."""
     fence = context.fence(request.project_id, request.project_prefix)
     with serving.reading(context, fence) as team, context.store.read() as tx:
         yield Pack(context, tx, team, request)
 
 
 def bootstrap(context: Context, request: BootstrapRequest) -> Bootstrap:
+    """Return the notes for a session's start, fitted to the request's budget."""
     with open_pack(context, request) as pack:
         return Bootstrap(pack, request.token_budget)

@@ -38,7 +38,10 @@ class DigestRequest:
 
 
 class Digest:
-    """The lists keep to the fence. The totals, the work and the journal are the whole store's."""
+    """memory_digest's result: the newest and most recalled notes, and the store's totals.
+
+    The lists keep to the fence. The totals, the work and the journal are the whole store's.
+    """
 
     def __init__(self, context: Context, tx: Transaction, request: DigestRequest) -> None:
         fence, most = context.fence(None, request.project_prefix), request.headlines
@@ -56,7 +59,9 @@ class Digest:
         open_numbers, self.open_sessions = sessions.still_open(tx, most)
         self.open_session_ids = list(map(session_id, open_numbers))
         self.loop = task_graph.loop(tx, EVERYTHING, now)
-        self.work = {it: task_graph.nodes(tx, EVERYTHING, it, now, most) for it in _STATUSES}
+        self.work = {
+            status: task_graph.nodes(tx, EVERYTHING, status, now, most) for status in _STATUSES
+        }
         self.tiers, self.archivable = listing.tier_counts(tx), listing.archivable_count(tx, now)
         self.journal_rows = journal.head(tx)[0]
         self.verified, self.broken = journal.verify(tx, max(0, self.journal_rows - _VERIFIED))
@@ -74,7 +79,7 @@ class Digest:
             **FRAMED,
             "total": sum(self.projects.values()),
             "by_project": [
-                {"project_id": name, "count": n} for name, n in self.listed_projects.items()
+                {"project_id": name, "count": count} for name, count in self.listed_projects.items()
             ],
             **optional(by_project_left_out=len(self.projects) - len(self.listed_projects)),
             **optional(handoff=[row(capsule, self.now) for capsule in self.handoffs]),
@@ -97,6 +102,7 @@ class Digest:
         return {**row(capsule, self.now), "recall_count": count, "last_recalled_at": timestamp(at)}
 
     def _dag(self) -> Reply:
+        """Return the work that is ready, blocked and done, and any loop in it."""
         dag: Reply = {"status": "ok"}
         if self.loop:
             cycle = list(map(capsule_id, self.loop.nodes))
@@ -107,5 +113,6 @@ class Digest:
 
 
 def digest(context: Context, request: DigestRequest) -> Digest:
+    """Return a summary of the store."""
     with context.store.read() as tx:
         return Digest(context, tx, request)

@@ -1,4 +1,4 @@
-"""memory_get: one capsule with its history, a range of turns, or a forgotten capsule's marker."""
+"""memory_get: reads one note with its history, a range of turns, or a forgotten note's marker."""
 
 from collections.abc import Iterable
 from typing import Annotated, NamedTuple
@@ -51,7 +51,7 @@ class GetRequest:
 
 
 class Turns(NamedTuple):
-    """As many as fit a page. memory_transcript has the rest."""
+    """As many turns of a transcript as fit a page. memory_transcript has the rest."""
 
     id: str
     said: list[Placed]
@@ -65,7 +65,7 @@ class Turns(NamedTuple):
 
 
 class Details:
-    """A live capsule, and all that the store has about it.
+    """A note that is not forgotten, with all that the store has about it.
 
     Another store's comes with no history or turns: those could show text that this store forgot.
     """
@@ -91,13 +91,13 @@ class Details:
         self.taint_findings = scan(capsule.content)
         self.last_mutation = journal.last_mutation(tx, self.id)
         self.history = history(tx, capsule.id, cursor, self.now) if is_local else VersionHistory()
-        said = cited(tx, capsule.attestation) if is_local else []
-        self.anchor_now = anchor_now(capsule.attestation, said) if said else None
-        self.turns = _turns(self.id, said, len(said))
+        cited_turns = cited(tx, capsule.attestation) if is_local else []
+        self.anchor_now = anchor_now(capsule.attestation, cited_turns) if cited_turns else None
+        self.turns = _turns(self.id, cited_turns, len(cited_turns))
 
     def reply(self, prefix: str) -> Reply:
-        capsule, said, now = self.capsule, self.capsule.attestation, self.now
-        anchor = prefixed_anchor(said.shown_anchor, prefix)
+        capsule, attestation, now = self.capsule, self.capsule.attestation, self.now
+        anchor = prefixed_anchor(attestation.shown_anchor, prefix)
         classified, assessed = self._last_set("kind", "scope"), self._last_set(*EPISTEMICS)
         kind = {"kind": capsule.kind, "scope": capsule.scope or "project", "at": classified}
         return {
@@ -107,12 +107,15 @@ class Details:
             "capsule": {
                 "content": capsule.content,
                 "provenance": {
-                    "source": said.source,
+                    "source": attestation.source,
                     "anchor": anchor,
                     "source_hash": capsule.source_hash,
                 },
                 "confidence": capsule.confidence,
-                "freshness": {"valid_from": said.valid_from, "valid_to": said.valid_to},
+                "freshness": {
+                    "valid_from": attestation.valid_from,
+                    "valid_to": attestation.valid_to,
+                },
                 "scope": {"project_id": capsule.project},
                 "authority_class": capsule.authority,
                 "instruction_taint": capsule.taint,
@@ -145,11 +148,14 @@ class Details:
         }
 
     def _last_set(self, *names: LabelName) -> str | None:
+        """Return when the newest of these labels was set, if any is."""
         present = [label for name in names if (label := self.evidence.labels.get(name))]
         return max(present, key=lambda label: label.stamp).at if present else None
 
 
 class Lookup(NamedTuple):
+    """memory_get's result: a note, a marker or turns, and the store that it came from."""
+
     record: Details | Marker | Turns
     # For another store's record: its path, the prefix of its ids, and if this store overrules
     # the text, by which capsule and why.
@@ -163,6 +169,7 @@ class Lookup(NamedTuple):
 
 
 def get(context: Context, request: GetRequest) -> Lookup:
+    """Look up an id or a topic in this store, the shared notes or another store."""
     given = request.id or ""
     if given.startswith("@"):
         return _from_another_store(context, given)
@@ -178,14 +185,14 @@ def get(context: Context, request: GetRequest) -> Lookup:
 
 
 def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
-    """This project's, or else that of the one other project in sight that has the topic."""
+    """Return a topic's current note in this project, or in the only other that has it."""
     name = mask(topic)[0]
-    found = topics.latest(tx, Fence(context.project), name)
-    found = found or topics.latest(tx, context.default_fence, name)
-    if len(found) == 1:
-        return next(iter(found.values()))
+    latest = topics.latest(tx, Fence(context.project), name)
+    latest = latest or topics.latest(tx, context.default_fence, name)
+    if len(latest) == 1:
+        return next(iter(latest.values()))
     message = f"Project {quoted(context.project)} has no topic {quoted(name)}."
-    elsewhere = list((found or topics.latest(tx, EVERYTHING, name)).items())[:_MOST_PROJECTS]
+    elsewhere = list((latest or topics.latest(tx, EVERYTHING, name)).items())[:_MOST_PROJECTS]
     named = ", ".join(f"{capsule_id(number)} in {quoted(home)}" for home, number in elsewhere)
     hint = f"Ask by id for another project's: {named}."
     raise NMemoryError(
@@ -194,6 +201,7 @@ def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
 
 
 def _shared_note(context: Context, number: int) -> Lookup:
+    """Look up a shared note, or the user's own copy if the checkout no longer has it."""
     with serving.reading(context, EVERYTHING) as team:
         if (shared := team.notes) and (live := capsules.get(shared.tx, number)):
             in_checkout = context._replace(roots=shared.roots)
@@ -204,10 +212,11 @@ def _shared_note(context: Context, number: int) -> Lookup:
 
 
 def _from_another_store(context: Context, given: str) -> Lookup:
+    """Look up an id from an `--also` store, unless this store has forgotten its text."""
     path = other_stores.owner(context.also, given)
     with other_stores.reading(path) as tx:
         record = _capsule(tx, given.partition("/")[2], context, None, is_local=False)
-    found = Lookup(record, path, other_stores.prefix(path))
+    lookup = Lookup(record, path, other_stores.prefix(path))
     keys = [record.capsule.key] if isinstance(record, Details) else []
     with context.store.read() as tx:
         overruled = other_stores.overruled(tx, keys, EVERYTHING)
@@ -218,8 +227,8 @@ def _from_another_store(context: Context, given: str) -> Lookup:
                 f"This store forgot that text, as {capsule_id(own)}.",
                 "memory_get on that id shows when and why.",
             )
-        found = found._replace(overruled=(capsule_id(own), reason))
-    return found
+        lookup = lookup._replace(overruled=(capsule_id(own), reason))
+    return lookup
 
 
 def _capsule(
@@ -232,6 +241,6 @@ def _capsule(
     return Details(tx, live, context, cursor, is_local=is_local)
 
 
-def _turns(name: str, said: Iterable[Placed], count: int) -> Turns:
-    shown = fitting(said, turn_row)[0]
+def _turns(name: str, placed: Iterable[Placed], count: int) -> Turns:
+    shown = fitting(placed, turn_row)[0]
     return Turns(name, shown, count - len(shown))

@@ -1,4 +1,4 @@
-"""memory_list: capsules in any state, a page at a time, from the newest back."""
+"""memory_list: lists notes in any state, a page at a time, from the newest back."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal, NamedTuple
@@ -12,6 +12,7 @@ from nmemory.records.replies import FRAMED, Reply, optional, row
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.store import listing
 from nmemory.store.transaction import Transaction
+from nmemory.workspace.path_lookup import notes_on
 
 
 @request
@@ -31,6 +32,8 @@ class ListRequest:
 
 
 class NotePage(NamedTuple):
+    """memory_list's result: one page of notes, and the cursor to older ones."""
+
     # Newest first. A page is cut by the size of its rows, so those are made already.
     capsules: list[Capsule]
     rows: list[Reply]
@@ -44,10 +47,11 @@ class NotePage(NamedTuple):
 
 
 def list_capsules(context: Context, request: ListRequest) -> NotePage:
+    """Return one page of the notes that pass the request's filters."""
     fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
     with context.store.read() as tx:
-        found = listed(context, tx, fence, request)
-        shown, rows, more = fitting(found, lambda capsule: row(capsule, now), request.limit)
+        matching = listed(context, tx, fence, request)
+        shown, rows, more = fitting(matching, lambda capsule: row(capsule, now), request.limit)
         cursor = str(shown[-1].id) if more else None
         return NotePage(shown, rows, cursor, now, context.read_warning(tx, fence))
 
@@ -55,11 +59,9 @@ def list_capsules(context: Context, request: ListRequest) -> NotePage:
 def listed(
     context: Context, tx: Transaction, fence: Fence, request: ListRequest
 ) -> Iterator[Capsule]:
-    """The capsules that a request asks for, newest first, read as they are taken."""
+    """Yield the notes that pass the request's filters, newest first, reading them on demand."""
     now, on_path = context.clock(), None
     if path := (request.path or "").strip():
-        from nmemory.workspace.path_lookup import notes_on
-
         on_path = notes_on(tx, fence, context.roots, path)
     numbers = listing.newest_first(
         tx,

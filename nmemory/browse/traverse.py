@@ -1,4 +1,4 @@
-"""memory_traverse: what a capsule is linked to, nearest first, and what it might be linked to."""
+"""memory_traverse: follows a note's edges, nearest first, and suggests notes to link it to."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -38,11 +38,12 @@ class TraverseRequest:
 
 
 def traverse(context: Context, request: TraverseRequest) -> Reply:
+    """Return a page of the nodes that edges lead to from a note, each with its path."""
     now, done = context.clock(), position(request.cursor) or 0
     with context.store.read() as tx:
         start = references.any_capsule(tx, request.id)
         reached = islice(enumerate(_walk(tx, start, request), 1), done, None)
-        rows = ((place, _row(tx, *found, now)) for place, found in reached)
+        rows = ((place, _row(tx, *step, now)) for place, step in reached)
         reply = {**FRAMED, "id": request.id, **page("reached", rows)}
         if request.suggest and not done:
             reply["suggestions"] = list(islice(_unlinked(tx, start, now), _MOST_SUGGESTIONS))
@@ -50,13 +51,13 @@ def traverse(context: Context, request: TraverseRequest) -> Reply:
 
 
 def _walk(tx: Transaction, start: int, request: TraverseRequest) -> Iterator[tuple[int, Path]]:
-    """Each node once, by a shortest path. It goes no further than it is asked to."""
+    """Yield each node within the request's hops once, with a shortest path to it."""
     seen = {start}
     waiting: deque[tuple[int, Path]] = deque([(start, ())] if request.hops else [])
     while waiting:
         node, path = waiting.popleft()
         for other, edge in sorted(
-            _steps(tx, node, request), key=lambda to: (to[0], to[1].kind, to)
+            _steps(tx, node, request), key=lambda step: (step[0], step[1].kind, step)
         ):
             if other not in seen:
                 seen.add(other)
@@ -66,6 +67,7 @@ def _walk(tx: Transaction, start: int, request: TraverseRequest) -> Iterator[tup
 
 
 def _steps(tx: Transaction, node: int, request: TraverseRequest) -> Iterator[tuple[int, Edge]]:
+    """Yield each edge of a node that the request allows, with its other end."""
     for edge in edges.touching(tx, node):
         other, way = (edge.to_id, "out") if edge.from_id == node else (edge.from_id, "in")
         is_open = request.direction in (way, "both") or edge.kind == "related"
@@ -84,7 +86,7 @@ def _row(tx: Transaction, node: int, path: Path, now: int) -> Reply:
 
 
 def _unlinked(tx: Transaction, start: int, now: int) -> Iterator[Reply]:
-    """Current capsules of the same project, or global ones, that no edge joins to the start."""
+    """Yield similar current notes, of the same project or global, with no edge to the start."""
     capsule = capsules.get(tx, start)
     if capsule is None:
         return

@@ -1,4 +1,4 @@
-"""The versions of a capsule and who vouched for each. A long history comes a page at a time."""
+"""Reads a note's versions and their attestations, a page at a time, for memory_get."""
 
 from functools import partial
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from nmemory.store.transaction import Transaction
 
 
 class NoteVersion(NamedTuple):
+    """One version of a note, with its successors and attestations."""
+
     id: str
     # None if it was forgotten.
     capsule: Capsule | None
@@ -25,7 +27,10 @@ class NoteVersion(NamedTuple):
     def reply(self, now: int) -> Reply:
         if self.capsule is None:
             return {"id": self.id, "forgotten": True}
-        attested = [_attested(it, it == self.capsule.attestation) for it in self.attestations]
+        attested = [
+            _attested(attestation, attestation == self.capsule.attestation)
+            for attestation in self.attestations
+        ]
         return {
             **row(self.capsule, now),
             **optional(superseded_by=self.superseded_by),
@@ -35,6 +40,8 @@ class NoteVersion(NamedTuple):
 
 
 class VersionHistory(NamedTuple):
+    """One page of a note's versions."""
+
     # Oldest first.
     versions: tuple[NoteVersion, ...] = ()
     # How many come before these, and the cursor to them.
@@ -47,7 +54,7 @@ class VersionHistory(NamedTuple):
 
 
 def history(tx: Transaction, number: int, cursor: str | None, now: int) -> VersionHistory:
-    """The newest versions that fit a page, or those before the cursor.
+    """Return the newest versions of a note that fit a page, or those before the cursor.
 
     It is empty for one version attested once, which the capsule itself shows.
     """
@@ -65,8 +72,8 @@ def history(tx: Transaction, number: int, cursor: str | None, now: int) -> Versi
         numbers = numbers[: numbers.index(last_shown)]
     elif len(numbers) == 1 and not capsules.attestations(tx, number, 2)[1:]:
         return VersionHistory()
-    newest_first = (_version(tx, each) for each in reversed(numbers))
-    shown = fitting(newest_first, lambda it: it.reply(now), size=limits.HISTORY_BYTES)[0]
+    newest_first = (_version(tx, version) for version in reversed(numbers))
+    shown = fitting(newest_first, lambda version: version.reply(now), size=limits.HISTORY_BYTES)[0]
     left_out = len(numbers) - len(shown)
     return VersionHistory(
         tuple(shown[::-1]), left_out, str(numbers[left_out]) if left_out else None
@@ -74,9 +81,11 @@ def history(tx: Transaction, number: int, cursor: str | None, now: int) -> Versi
 
 
 def _version(tx: Transaction, number: int) -> NoteVersion:
-    """Of many attestations, it has the one in force and the newest."""
+    """Read one version. Of many attestations, it keeps the one in force and the newest."""
     successors = list(map(capsule_id, topics.successors(tx, number)))
-    shown = sorted(capsules.attestations(tx, number, limits.LISTED), key=lambda each: each.stamp)
+    shown = sorted(
+        capsules.attestations(tx, number, limits.LISTED), key=lambda attestation: attestation.stamp
+    )
     left_out = rows.count(tx, Attestation, "capsule = ?", (number,)) - len(shown)
     return NoteVersion(capsule_id(number), capsules.get(tx, number), successors, shown, left_out)
 

@@ -1,12 +1,10 @@
 """`nmemory export`, which writes the store to stdout as Markdown, an HTML page or a dump."""
 
 import sys
-from functools import partial
 
 from nmemory.cli.options import Parser, open_context
 from nmemory.cli.output import in_verbs, warn, write
 from nmemory.context import Context
-from nmemory.export import subject
 from nmemory.export.markdown_export import ExportRequest, exported
 from nmemory.export.page import exported_page
 from nmemory.records.replies import counted
@@ -45,7 +43,7 @@ def _write_document(context: Context, request: ExportRequest, form: str, tags: l
     if form == "html":
         document = exported_page(context, request, tags)
     else:
-        document = exported(context, request, partial(subject.survey, tags) if tags else None)
+        document = exported(context, request, tags)
     with document as (pieces, warning):
         if warning := warning or _unknown_tags_warning(context, request, tags):
             warn(in_verbs(warning))

@@ -1,24 +1,24 @@
-"""memory_visual: the work graph, every edge, or the tiers, as a Mermaid diagram."""
+"""memory_visual: the work graph, every edge, or the tiers, as Mermaid text or as data."""
 
-from collections.abc import Iterable
-from typing import Annotated, Literal, get_args
+from collections.abc import Iterator
+from hashlib import sha256
+from itertools import groupby
+from typing import Annotated, Literal, NamedTuple, get_args
 
 from nmemory.context import Context
+from nmemory.export.escapes import mermaid, visible
 from nmemory.export.markdown_export import edges_of, summary_line
-from nmemory.records.definitions import Capsule, Edge, Tier
+from nmemory.records.definitions import Capsule, Tier
 from nmemory.records.errors import invalid
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.ids import capsule_id, node_id
 from nmemory.records.replies import FRAMED, Reply, headline, optional
 from nmemory.records.requests import request
-from nmemory.render.escapes import mermaid
 from nmemory.store import edges, fence_sql, full_scans, listing, task_graph
 from nmemory.store.task_graph import Status
 from nmemory.store.transaction import Transaction
 
-# The counters of a diagram, and its statements.
-Drawing = tuple[dict[str, int], list[str]]
-
+_DIAGRAMS = {"dag": "graph TD", "relations": "graph LR", "tiers": "flowchart TB"}
 _STYLES = {
     "ready": "fill:#dcfce7,stroke:#15803d,color:#14532d",
     "blocked": "fill:#fef3c7,stroke:#b45309,color:#78350f",
@@ -41,112 +41,162 @@ class VisualRequest:
             )
 
 
+class GraphNode(NamedTuple):
+    id: str
+    # Empty for an outcome and for a note beyond the fence, which show only their ids.
+    label: str = ""
+    # A key of _STYLES, if it is drawn in one.
+    state: str = ""
+    # The box that it is drawn in: its tier, in the tiers view.
+    group: str = ""
+    # Set for a blocker from another project.
+    project: str = ""
+    is_forgotten: bool = False
+
+
+class GraphEdge(NamedTuple):
+    start: str
+    end: str
+    # Empty in the work graph, where every edge blocks.
+    kind: str = ""
+
+
+class Graph(NamedTuple):
+    """What one view shows. Both the Mermaid text and the drawing in a host are made from it."""
+
+    counters: dict[str, int]
+    nodes: list[GraphNode]
+    edges: list[GraphEdge]
+    banner: str | None = None
+    warning: str | None = None
+
+
 def visual(context: Context, request: VisualRequest) -> Reply:
+    """Return the graph as Mermaid text, with its counters and hash in a comment."""
+    graph = _read_graph(context, request)
+    statements = list(_statements(graph)) or ['empty["Nothing to show"]']
+    body = "\n".join(f"  {line}" for line in statements)
+    digest = sha256(body.encode()).hexdigest()
+    comment = f"%% view={request.view} {summary_line(graph.counters, digest)}"
+    text = f"{_DIAGRAMS[request.view]}\n{comment}\n{body}\n"
+    return {**FRAMED, "mermaid": text, **optional(warning=graph.warning)}
+
+
+def graph_for_view(context: Context, request: VisualRequest) -> Reply:
+    """Return the graph as the nodes and edges that app/visual.js draws."""
+    graph = _read_graph(context, request)
+    nodes = (
+        node._replace(label=visible(node.label), project=visible(node.project))
+        for node in graph.nodes
+    )
+    return {
+        **FRAMED,
+        "view": request.view,
+        "nodes": [optional(**node._asdict()) for node in nodes],
+        "edges": list(map(list, graph.edges)),
+        **optional(banner=graph.banner, warning=graph.warning),
+    }
+
+
+def _read_graph(context: Context, request: VisualRequest) -> Graph:
     fence = context.fence(None, request.project_prefix)
-    diagram, draw = {
-        "dag": ("graph TD", _dag),
-        "relations": ("graph LR", _relations),
-        "tiers": ("flowchart TB", _tiers),
-    }[request.view]
+    read = {"dag": _work, "relations": _relations, "tiers": _tiers}[request.view]
     with context.store.read() as tx:
-        counters, statements = draw(tx, fence, context.clock())
-        warning = fence_sql.unknown_project(tx, fence)
-    body = "\n".join(f"  {line}" for line in statements or ['empty["Nothing to show"]'])
-    comment = f"%% view={request.view} {summary_line(counters, body)}"
-    return {**FRAMED, "mermaid": f"{diagram}\n{comment}\n{body}\n", **optional(warning=warning)}
+        graph = read(tx, fence, context.clock())
+        return graph._replace(warning=fence_sql.unknown_project(tx, fence))
 
 
-def _dag(tx: Transaction, fence: Fence, now: int) -> Drawing:
+def _work(tx: Transaction, fence: Fence, now: int) -> Graph:
     inside = full_scans.statuses(tx, fence, now)
     outside = _blockers_outside(tx, inside, now) if fence != EVERYTHING else {}
-    classes: dict[int, str] = dict(sorted((inside | outside).items()))
-    links = sorted(
+    states: dict[int, str] = dict(sorted((inside | outside).items()))
+    pairs = sorted(
         (edge.from_id, edge.to_id)
         for edge in edges.standing(tx)
-        if edge.kind == "blocks" and edge.from_id in classes and edge.to_id in classes
+        if edge.kind == "blocks" and edge.from_id in states and edge.to_id in states
     )
-    counters, banner = {"nodes": len(classes), "edges": len(links)}, []
+    counters, banner = {"nodes": len(states), "edges": len(pairs)}, None
     if loop := task_graph.loop(tx, fence, now):
-        classes |= {number: "cycle" for number in loop.nodes if number in classes}
+        states |= {number: "cycle" for number in loop.nodes if number in states}
         counters |= {"cycle": len(loop.nodes), "entangled": loop.entangled}
-        advice = f"A loop holds up {loop.entangled} capsules. Retract one of its edges."
-        banner = [f'cycle_banner["{advice}"]:::cycle']
-    return counters, [
-        *(
-            f"{_node(it, now, with_project=it.id in outside)}:::{classes[it.id]}"
-            for it in listing.loaded(tx, classes)
-        ),
-        *banner,
-        *(f"{_name(start)} --> {_name(end)}" for start, end in links),
-        *_styles(classes.values()),
+        banner = f"A loop holds up {loop.entangled} capsules. Retract one of its edges."
+    nodes = [
+        _node(task, now, state=states[task.id], project=task.project if task.id in outside else "")
+        for task in listing.loaded(tx, states)
     ]
+    return Graph(counters, nodes, [GraphEdge(*map(node_id, pair)) for pair in pairs], banner)
 
 
 def _blockers_outside(tx: Transaction, inside: dict[int, Status], now: int) -> dict[int, Status]:
-    """The work in other projects that blocks this work, and whatever holds that up in turn."""
+    """Return the work in other projects that blocks this work, directly or through other work."""
     everywhere = full_scans.statuses(tx, EVERYTHING, now)
-    found: dict[int, Status] = {}
+    outside: dict[int, Status] = {}
     waiting = [number for number, status in inside.items() if status != "done"]
     while waiting:
         for blocker in edges.sources(tx, "blocks", waiting.pop()):
-            if blocker in everywhere and blocker not in inside and blocker not in found:
-                found[blocker] = everywhere[blocker]
-                waiting += [blocker] if found[blocker] == "blocked" else []
-    return found
+            if blocker in everywhere and blocker not in inside and blocker not in outside:
+                outside[blocker] = everywhere[blocker]
+                waiting += [blocker] if outside[blocker] == "blocked" else []
+    return outside
 
 
-def _relations(tx: Transaction, fence: Fence, now: int) -> Drawing:
+def _relations(tx: Transaction, fence: Fence, now: int) -> Graph:
     live, forgotten = set(full_scans.live(tx, fence)), full_scans.tombstones(tx, fence)
     links = edges_of(tx, {*live, *forgotten})
     ends = {end for edge in links for end in (edge.from_id, edge.to_id)}
-    # An outcome, or a capsule beyond the fence, shows only its id.
-    nodes = {end: f'{_name(end)}["{node_id(end)}"]' for end in ends}
-    held = ends & forgotten.keys()
-    nodes |= {end: f'{_name(end)}["{node_id(end)} (forgotten)"]' for end in held}
+    # Outcomes have negative numbers, and come last.
+    in_order = sorted(ends, key=lambda end: (end < 0, abs(end)))
+    nodes = {end: GraphNode(node_id(end)) for end in in_order}
+    for end in ends & forgotten.keys():
+        nodes[end] = GraphNode(node_id(end), "(forgotten)", "held", is_forgotten=True)
     for capsule in listing.loaded(tx, sorted(ends & live)):
-        nodes[capsule.id] = _node(capsule, now)
-        if capsule.exclusion(now):
-            held.add(capsule.id)
-    return {"nodes": len(nodes), "edges": len(links)}, [
-        *(
-            nodes[end] + (":::held" if end in held else "")
-            for end in sorted(ends, key=lambda end: (end < 0, abs(end)))
-        ),
-        *map(_edge, links),
-        *_styles(["held"] if held else []),
-    ]
+        nodes[capsule.id] = _node(capsule, now, state="held" if capsule.exclusion(now) else "")
+    drawn = [GraphEdge(node_id(edge.from_id), node_id(edge.to_id), edge.kind) for edge in links]
+    return Graph({"nodes": len(nodes), "edges": len(links)}, list(nodes.values()), drawn)
 
 
-def _tiers(tx: Transaction, fence: Fence, now: int) -> Drawing:
-    tiers: dict[str, list[str]] = {tier: [] for tier in get_args(Tier)}
+def _tiers(tx: Transaction, fence: Fence, now: int) -> Graph:
+    tiers: dict[str, list[GraphNode]] = {tier: [] for tier in get_args(Tier)}
     for capsule in listing.loaded(tx, full_scans.live(tx, fence)):
-        tiers[capsule.tier].append(f"  {_node(capsule, now)}")
-    statements = []
-    for tier, nodes in tiers.items():
-        if nodes:
-            statements += [f'subgraph tier_{tier}["{tier}"]', *nodes, "end"]
-    counters = {tier: len(nodes) for tier, nodes in tiers.items()}
-    return {"capsules": sum(counters.values()), **counters}, statements
+        tiers[capsule.tier].append(_node(capsule, now, group=capsule.tier))
+    nodes = [node for members in tiers.values() for node in members]
+    counters = {tier: len(members) for tier, members in tiers.items()}
+    return Graph({"capsules": len(nodes), **counters}, nodes, [])
 
 
-def _node(capsule: Capsule, now: int, *, with_project: bool = False) -> str:
-    """The label ends with the reason, if recall would exclude the capsule."""
+def _node(
+    capsule: Capsule, now: int, state: str = "", group: str = "", project: str = ""
+) -> GraphNode:
+    """Return a note's node. Its label ends with the reason, if recall would exclude the note."""
     excluded = capsule.exclusion(now)
-    text = headline(capsule.content) + (f" ({excluded})" if excluded else "")
+    label = headline(capsule.content) + (f" ({excluded})" if excluded else "")
+    return GraphNode(capsule_id(capsule.id), label, state, group, project)
+
+
+def _statements(graph: Graph) -> Iterator[str]:
+    """Yield the graph's lines of Mermaid: nodes, banner, edges, and the styles that they use."""
+    for tier, nodes in groupby(graph.nodes, key=lambda node: node.group):
+        lines = map(_node_statement, nodes)
+        if tier:
+            yield from (f'subgraph tier_{tier}["{tier}"]', *(f"  {line}" for line in lines), "end")
+        else:
+            yield from lines
+    if graph.banner:
+        yield f'cycle_banner["{graph.banner}"]:::cycle'
+    for start, end, kind in graph.edges:
+        arrow = ("---" if kind == "related" else "-->") + (kind and f"|{kind}|")
+        yield f"{_mermaid_name(start)} {arrow} {_mermaid_name(end)}"
+    used = {node.state for node in graph.nodes}
+    yield from (f"classDef {name} {style}" for name, style in _STYLES.items() if name in used)
+
+
+def _node_statement(node: GraphNode) -> str:
     # A colon in the name of a project is escaped, so the first one still ends the id.
-    place = f" in {mermaid(capsule.project).replace(': ', '#58; ')}" if with_project else ""
-    return f'{_name(capsule.id)}["{capsule_id(capsule.id)}{place}: {mermaid(text)}"]'
+    title = node.id + (node.project and f" in {mermaid(node.project).replace(': ', '#58; ')}")
+    if node.label:
+        title += f"{'' if node.is_forgotten else ':'} {mermaid(node.label)}"
+    return f'{_mermaid_name(node.id)}["{title}"]' + (node.state and f":::{node.state}")
 
 
-def _edge(edge: Edge) -> str:
-    line = "---" if edge.kind == "related" else "-->"
-    return f"{_name(edge.from_id)} {line}|{edge.kind}| {_name(edge.to_id)}"
-
-
-def _name(node: int) -> str:
-    return node_id(node).replace("-", "_")
-
-
-def _styles(classes: Iterable[str]) -> list[str]:
-    used = set(classes)
-    return [f"classDef {name} {style}" for name, style in _STYLES.items() if name in used]
+def _mermaid_name(id_: str) -> str:
+    return id_.replace("-", "_")

@@ -1,4 +1,4 @@
-"""Assembles a view from the files in app/ into one page that asks for nothing else."""
+"""Builds the HTML pages, each one self-contained file, from the scripts and styles in app/."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -8,23 +8,26 @@ from string import Template
 
 from nmemory import __version__
 from nmemory.context import Context
+from nmemory.export.escapes import script_json, visible
 from nmemory.export.markdown_export import ExportRequest
+from nmemory.export.page_notes import NoteReader, NotesRequest, notes_for_view
 from nmemory.export.spool import Spool
-from nmemory.records.replies import FRAMED, optional
+from nmemory.records.replies import FRAMED, Reply, headline, optional
 from nmemory.records.times import timestamp
-from nmemory.render.escapes import script_json, visible
-from nmemory.render.note_view import NoteReader
 from nmemory.store import fence_sql
 
 _SCRIPTS = {
-    "document": ("headlines.js", "trail.js", "filters.js", "document.js"),
+    "document": ("trail.js", "filters.js", "document.js"),
     "visual": ("layout.js", "visual.js"),
 }
 _DATA = '<script id="data" type="application/jsonl">'
+# What a note loses with the rest of its text, in a view that cannot ask for it whole.
+_DETAILS = ("earlier", "asked_as", "applies_to", "proof_hint", "stale_if")
+_GONE = {"superseded", "forgotten"}
 
 
 def page(view: str) -> str:
-    """A page with no data, which waits for an MCP host to send a tool's result."""
+    """Return a view's HTML with no data in it. It waits for an MCP host to send a result."""
     return Template(_read("page.html")).substitute(
         view=view,
         version=__version__,
@@ -37,7 +40,10 @@ def page(view: str) -> str:
 def exported_page(
     context: Context, request: ExportRequest, tags: Sequence[str]
 ) -> Iterator[tuple[Iterator[str], str | None]]:
-    """The document view in pieces, and a warning. Its data is a head, then a line for each note."""
+    """Yield the pieces of an HTML page that embeds the notes, and any warning.
+
+    The embedded data is a line of JSON as a head, then one for each note.
+    """
     fence = context.fence(request.project_id, request.project_prefix)
     with closing(Spool()) as data:
         with context.store.read() as tx:
@@ -48,6 +54,21 @@ def exported_page(
             data.add(map(script_json, chain([{**FRAMED, **head}], notes)))
         before, _, after = page("document").partition(_DATA)
         yield chain([before, _DATA], data.pieces(), [after]), warning
+
+
+def first_lines_for_view(context: Context, request: ExportRequest) -> Reply:
+    """Return the newest notes cut to their first lines, for a host whose views call no tools."""
+    newest = NotesRequest(project_id=request.project_id, project_prefix=request.project_prefix)
+    reply = notes_for_view(context, newest)
+    # As in the Markdown, superseded and forgotten notes come last.
+    notes = sorted(reply["notes"], key=lambda note: not _GONE.isdisjoint(note.get("excluded", ())))
+    return reply | {"notes": list(map(_first_line, notes))}
+
+
+def _first_line(note: Reply) -> Reply:
+    links = [[label, other] for label, other, _ in note.get("links", ())]
+    kept = {name: value for name, value in note.items() if name not in _DETAILS}
+    return kept | optional(text=headline(note.get("text", "")), links=links)
 
 
 def _read(*names: str) -> str:

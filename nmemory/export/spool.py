@@ -9,9 +9,9 @@ _PIECE_BYTES = 1 << 18
 
 
 class Spool:
-    """Memory stays flat, and a slow reader of the output keeps no transaction open.
+    """A buffer for a document's lines, which hashes them and spills to a nameless file.
 
-    Past a size, the lines wait in a temporary file that has no name.
+    So memory stays flat, and a slow reader of the output keeps no transaction open.
     """
 
     def __init__(self) -> None:
@@ -25,5 +25,6 @@ class Spool:
             self._file.write(raw)
 
     def pieces(self) -> Iterator[str]:
+        """Return the text from its start, in pieces of whole lines."""
         self._file.seek(0)
         return iter(lambda: b"".join(self._file.readlines(_PIECE_BYTES)).decode(), "")

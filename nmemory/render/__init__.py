@@ -1,1 +1,1 @@
-"""Turns notes into what a reader sees: the view of a note, and the lines for an agent."""
+"""Formats notes as the lines of text that hooks and `--brief` replies give an agent."""

@@ -1,4 +1,4 @@
-"""Under `--brief`, four tools answer as the hook does: a verdict, then whole texts in lines."""
+"""Answers four tools in lines of text under `--brief`: a verdict, then whole notes."""
 
 from collections.abc import Callable, Iterable
 
@@ -27,53 +27,56 @@ _MOST_WORDS = 6
 
 
 def retrieve_as_lines(context: Context, request: RetrieveRequest) -> str:
+    """Run a recall, and return its verdict and a line for each result or near miss."""
     most = max(_SHORTEST, request.token_budget * CHARACTERS_PER_TOKEN)
 
     def as_line(result: Result) -> str:
         return frame.line(result.evidence, None, context.project, most, result.excerpt)
 
-    found = retrieve(context, request, as_line)
-    if found.matched:
-        lines = [_grounded(found)]
-        lines += map(as_line, found.results)
+    recall = retrieve(context, request, as_line)
+    if recall.matched:
+        lines = [_grounded(recall)]
+        lines += map(as_line, recall.results)
     else:
-        lines = [f"{found.outcome}: {found.reason}", *map(_near_miss, found.near_misses)]
+        lines = [f"{recall.outcome}: {recall.reason}", *map(_near_miss, recall.near_misses)]
     return _framed(
-        [*lines, *_remarks(found), found.hint if not found.matched else None], found.warning
+        [*lines, *_remarks(recall), recall.hint if not recall.matched else None], recall.warning
     )
 
 
-def _grounded(found: Recall) -> str:
-    """A telling word that no result has may mean that they are about something else."""
+def _grounded(recall: Recall) -> str:
+    """Return a grounded recall's verdict, naming any uncommon word that no result has."""
     verdict = "grounded"
-    if lacking := [word for word in found.unmatched if commonness(word) != "everyday"]:
+    if lacking := [word for word in recall.unmatched if commonness(word) != "everyday"]:
         verdict += f"; no match for {_words(lacking)}"
-    if found.trimmed:
-        raised = "limit" if found.trimmed_by_limit else "token_budget"
-        verdict += f"; {found.trimmed:,} more left out (raise {raised})"
+    if recall.trimmed:
+        raised = "limit" if recall.trimmed_by_limit else "token_budget"
+        verdict += f"; {recall.trimmed:,} more left out (raise {raised})"
     return f"{verdict}."
 
 
 def _near_miss(miss: Result) -> str:
-    it, lacks = miss.evidence, miss.hit.missing_terms
+    evidence, lacks = miss.evidence, miss.hit.missing_terms
     notes = [
         "not evidence",
         lacks and f"lacks {_words(lacks)}",
-        frame.caution(it),
+        frame.caution(evidence),
     ]
-    title = frame.quoted(first_words(it.text), _SHORTEST)
-    return f"? {it.id} near miss: {title} ({'; '.join(note for note in notes if note)})"
+    title = frame.quoted(first_words(evidence.text), _SHORTEST)
+    return f"? {evidence.id} near miss: {title} ({'; '.join(note for note in notes if note)})"
 
 
-def _remarks(found: Recall) -> Iterable[str]:
+def _remarks(recall: Recall) -> Iterable[str]:
+    """Yield lines on the matches that were excluded and the stores that were not read."""
     # Weak matches are in almost every reply, and tell a reader nothing.
-    if excluded := [f"{n:,} {why}" for why, n in found.excluded.items() if why != "weak_support"]:
+    if excluded := [f"{n:,} {why}" for why, n in recall.excluded.items() if why != "weak_support"]:
         yield f"Excluded: {', '.join(excluded)}."
-    for path, error in found.unreadable:
+    for path, error in recall.unreadable:
         yield f"Not searched: store {frame.named(path)} [{error.code}]."
 
 
 def bootstrap_as_lines(context: Context, request: BootstrapRequest) -> str:
+    """Return the notes for a session's start, a line for each."""
     always = ("constraint", "handoff", "next action") if request.token_budget else ("constraint",)
     room, longest = request.token_budget * CHARACTERS_PER_TOKEN, dict.fromkeys(ROLES, _LONGEST)
     with open_pack(context, request) as pack:
@@ -87,6 +90,7 @@ def bootstrap_as_lines(context: Context, request: BootstrapRequest) -> str:
 
 
 def list_as_lines(context: Context, request: ListRequest) -> str:
+    """Return a page of notes, oldest first, a line for each."""
     fence = context.fence(request.project_id, request.project_prefix)
     with context.store.read() as tx:
         as_line = _line_maker(context, tx)
@@ -97,37 +101,41 @@ def list_as_lines(context: Context, request: ListRequest) -> str:
 
 
 def digest_as_lines(context: Context, request: DigestRequest) -> str:
+    """Return the store's totals, and a line for each note that they name."""
     with context.store.read() as tx:
-        it, as_line = Digest(context, tx, request), _line_maker(context, tx)
-        lines = {capsule.id: as_line(capsule, "handoff") for capsule in it.handoffs}
-        for capsule in (*it.newest, *it.most_recalled):
+        digest, as_line = Digest(context, tx, request), _line_maker(context, tx)
+        lines = {capsule.id: as_line(capsule, "handoff") for capsule in digest.handoffs}
+        for capsule in (*digest.newest, *digest.most_recalled):
             lines[capsule.id] = lines.get(capsule.id) or as_line(capsule)
-    projects = ", ".join(f"{frame.named(name)} {n:,}" for name, n in it.listed_projects.items())
-    if left_out := len(it.projects) - len(it.listed_projects):
+    projects = ", ".join(f"{frame.named(name)} {n:,}" for name, n in digest.listed_projects.items())
+    if left_out := len(digest.projects) - len(digest.listed_projects):
         projects += f", and {left_out:,} more"
-    recalled = (f"{capsule_id(c.id)} ({it.usage[c.id][0]:,})" for c in it.most_recalled)
+    recalled = (
+        f"{capsule_id(note.id)} ({digest.usage[note.id][0]:,})" for note in digest.most_recalled
+    )
     facts = {
         "Projects": projects,
-        "Newest": " ".join(capsule_id(capsule.id) for capsule in it.newest),
+        "Newest": " ".join(capsule_id(capsule.id) for capsule in digest.newest),
         "Most recalled": " ".join(recalled),
         **{
-            f"Work {status}": _some(map(capsule_id, ids), n) for status, (ids, n) in it.work.items()
+            f"Work {status}": _some(map(capsule_id, ids), n)
+            for status, (ids, n) in digest.work.items()
         },
-        "Work in a loop": it.loop and " ".join(map(capsule_id, it.loop.nodes)),
-        "Open sessions": _some(it.open_session_ids, it.open_sessions),
-        "Tiers": ", ".join(f"{tier} {n:,}" for tier, n in it.tiers.items() if n),
-        "Proposals awaiting approval": it.proposals,
-        "Ready to archive": it.archivable,
-        "Journal": "ok" if it.broken is None else f"BROKEN at row {it.broken}",
-        "Capsules that the journal lacks": it.unrecorded,
+        "Work in a loop": digest.loop and " ".join(map(capsule_id, digest.loop.nodes)),
+        "Open sessions": _some(digest.open_session_ids, digest.open_sessions),
+        "Tiers": ", ".join(f"{tier} {n:,}" for tier, n in digest.tiers.items() if n),
+        "Proposals awaiting approval": digest.proposals,
+        "Ready to archive": digest.archivable,
+        "Journal": "ok" if digest.broken is None else f"BROKEN at row {digest.broken}",
+        "Capsules that the journal lacks": digest.unrecorded,
     }
-    verdict = f"digest: {counted(sum(it.projects.values()), 'capsule')}."
-    said = (f"{name}: {value}." for name, value in facts.items() if value)
-    return _framed([verdict, *said, *lines.values()], it.warning)
+    verdict = f"digest: {counted(sum(digest.projects.values()), 'capsule')}."
+    totals = (f"{name}: {value}." for name, value in facts.items() if value)
+    return _framed([verdict, *totals, *lines.values()], digest.warning)
 
 
 def _line_maker(context: Context, tx: Transaction) -> Callable[..., str]:
-    """For capsules in any state: a line says what keeps one from being current."""
+    """Return a function that makes a note's line, which says so if the note is not current."""
     checkout, now = Checkout(context.roots, tx), context.clock()
 
     def as_line(capsule: Capsule, role: str | None = None) -> str:
@@ -139,6 +147,7 @@ def _line_maker(context: Context, tx: Transaction) -> Callable[..., str]:
 
 
 def _some(ids: Iterable[str], total: int) -> str:
+    """Return a total with some of its ids in brackets, or nothing if it is zero."""
     names = " ".join(ids)
     return f"{total:,} ({names})" if names else f"{total:,}" if total else ""
 
@@ -148,6 +157,7 @@ def _words(words: Iterable[str]) -> str:
 
 
 def _framed(lines: Iterable[str | None], warning: str | None) -> str:
+    """Frame the lines that are not empty, with the warning last."""
     # A warning repeats the caller's own words, so it is quoted too.
-    said = [*lines, warning and f"Warning: {frame.quoted(warning, _SHORTEST)}"]
-    return frame.framed(filter(None, said))
+    all_lines = [*lines, warning and f"Warning: {frame.quoted(warning, _SHORTEST)}"]
+    return frame.framed(filter(None, all_lines))

@@ -1,4 +1,4 @@
-"""A session's start as lines of a frame, for the hook and for a brief memory_bootstrap."""
+"""Formats the notes for a session's start as lines, for the hook and for `--brief`."""
 
 from collections.abc import Callable, Container, Mapping
 from functools import cache
@@ -14,6 +14,8 @@ ROLES = ("handoff", "next action", "constraint", "trap", "decision", "ready")
 
 
 class Lines(NamedTuple):
+    """The lines of a briefing, and how many notes did not fit."""
+
     # By capsule, in the order of ROLES.
     shown: dict[int, str]
     left_out: int
@@ -28,36 +30,38 @@ def lines_of(
     always: Container[str] = (),
     seen: Container[int] = (),
 ) -> Lines:
-    """What fits `room` characters, with a text cut at the `longest` for its role.
+    """Return the lines that fit `room` characters, each text cut at its role's `longest`.
 
     The roles in `always` come even past the room. A constraint is not cut while all else fits,
     since its end may be its exception. If constraints are left out, those from files are shown as
     an outline instead, which holds more of them.
     """
-    evidence = cache(pack.evidence)
+    evidence_of = cache(pack.evidence)
 
-    def as_line(role: str, it: Evidence) -> str:
-        return frame.line(it, role, project, longest[role])
+    def as_line(role: str, note: Evidence) -> str:
+        return frame.line(note, role, project, longest[role])
 
-    def uncut(role: str, it: Evidence) -> str:
-        return frame.line(it, role, project, room) if role == "constraint" else as_line(role, it)
+    def uncut(role: str, note: Evidence) -> str:
+        return (
+            frame.line(note, role, project, room) if role == "constraint" else as_line(role, note)
+        )
 
     rules = pack.shown["constraint"]
-    if any(longest["constraint"] < len(it.content) < room for it in rules):
-        lines, full = _fitting(pack, rules, evidence, uncut, room, (), seen)
+    if any(longest["constraint"] < len(note.content) < room for note in rules):
+        lines, full = _fitting(pack, rules, evidence_of, uncut, room, (), seen)
         if not full:
             return lines
-    lines, full = _fitting(pack, rules, evidence, as_line, room, always, seen)
+    lines, full = _fitting(pack, rules, evidence_of, as_line, room, always, seen)
     if "constraint" not in full:
         return lines
     from nmemory.render.outline import Outline
 
     outline = Outline(rules, project, longest["constraint"])
 
-    def in_outline(role: str, it: Evidence) -> str:
-        return outline.lines(it) if role == "constraint" else as_line(role, it)
+    def in_outline(role: str, note: Evidence) -> str:
+        return outline.lines(note) if role == "constraint" else as_line(role, note)
 
-    return _fitting(pack, outline.rules, evidence, in_outline, room, always, seen)[0]
+    return _fitting(pack, outline.rules, evidence_of, in_outline, room, always, seen)[0]
 
 
 def _fitting(
@@ -69,16 +73,16 @@ def _fitting(
     always: Container[str],
     seen: Container[int],
 ) -> tuple[Lines, set[str]]:
-    """The lines, and the roles that ran out of room.
+    """Return the lines that fit, and the roles that ran out of room.
 
-    The first few of each section come before the constraints, so that no number of those can
-    crowd a section out.
+    The first few of each section come before the constraints, so that no number of those can crowd
+    a section out.
     """
     # A capsule with two roles is shown in the first.
-    role_of = {it.id: role for role in reversed(ROLES) for it in pack.shown[role]}
+    role_of = {note.id: role for role in reversed(ROLES) for note in pack.shown[role]}
     turns = pack.in_turns()
     waiting = [*pack.entries("handoff", "next action"), *turns[:FIRST_TURNS]]
-    waiting += [*(("constraint", it) for it in rules), *turns[FIRST_TURNS:]]
+    waiting += [*(("constraint", note) for note in rules), *turns[FIRST_TURNS:]]
     left_out = sum(pack.totals.values()) - len(waiting)
     sections: dict[str, dict[int, str]] = {role: {} for role in ROLES}
     full, texts = set(), set()
@@ -98,5 +102,5 @@ def _fitting(
         # Within a section the order is the priority, so nothing later takes this one's place.
         full.add(role)
         left_out += 1
-    shown = {n: line for section in sections.values() for n, line in section.items()}
+    shown = {number: line for section in sections.values() for number, line in section.items()}
     return Lines(shown, left_out), full

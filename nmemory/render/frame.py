@@ -1,7 +1,7 @@
-"""The text that hooks and brief replies give a model: a verdict, then a line for each capsule.
+"""Formats what hooks and brief replies give a model: a frame with a line for each note.
 
-Stored text stands only inside quotes, where it can hold no quote, line break or `<` of its own.
-So it cannot close the frame, open a tag of the host's, or pass for another capsule's line.
+Stored text stands only inside quotes, where it can hold no quote, line break or `<` of its own. So
+it cannot close the frame, open a tag of the host's, or pass for another capsule's line.
 """
 
 from collections.abc import Iterable
@@ -25,46 +25,53 @@ _DOUBTFUL = 0.5
 
 
 def line(
-    it: Evidence,
+    evidence: Evidence,
     role: str | None,
     project: str,
     most: int,
     excerpt: str | None = None,
     remarks: Iterable[str] = (),
 ) -> str:
-    """The text is cut at `most` characters, or gives way to the `excerpt` that matched.
+    """Return one note's line: its id, its role or kind, its quoted text, and remarks.
 
-    `role` and `remarks` are not quoted, so they must never be stored text.
+    The text is cut at `most` characters, or gives way to the `excerpt` that matched. `role` and
+    `remarks` are not quoted, so they must never be stored text.
     """
-    is_excerpt = excerpt and len(it.text) > most
-    said = [*notes(it, project, excerpt, remarks), *(["an excerpt"] if is_excerpt else [])]
-    head = " ".join(filter(None, (it.id, role or (it.capsule and it.capsule.kind))))
-    text = f"{headline(it.text)} {excerpt}" if is_excerpt else it.text
-    return f"- {head}: {quoted(text, most)} ({'; '.join(said)})"
-
-
-def notes(
-    it: Evidence, project: str, excerpt: str | None = None, remarks: Iterable[str] = ()
-) -> list[str]:
-    """Where a text is from, where it holds, and what to check."""
-    capsule = it.capsule
-    found = (
-        f"source {named(it.source)} at {named(it.anchor)}, {it.valid_from[:10]}",
-        it.shared_in and _shared(it.shared_by, it.shared_in),
-        it.prefix and f"from store {named(it.store or '')}",
-        it.project != project and f"from project {named(it.project)}",
-        bool(it.applies_to) and f"applies to {named(', '.join(it.applies_to))}",
-        it.branch and f"on {'another' if it.is_other_branch else 'the'} branch {named(it.branch)}",
-        it.is_done and "done",
-        *remarks,
-        it.label("evidence_state") == "inferred" and "inferred",
-        capsule and capsule.confidence < _DOUBTFUL and f"confidence {capsule.confidence:g}",
-        it.check.drift == "unchanged" and "cited lines unchanged",
-        it.check.now and f"now at {named(it.check.now)}",
-        *(f"CHECK: {warning}" for warning in it.warnings(_MOST_IDS)),
-        caution(it, excerpt),
+    is_excerpt = excerpt and len(evidence.text) > most
+    asides = [
+        *asides_on(evidence, project, excerpt, remarks),
+        *(["an excerpt"] if is_excerpt else []),
+    ]
+    head = " ".join(
+        filter(None, (evidence.id, role or (evidence.capsule and evidence.capsule.kind)))
     )
-    return [note for note in found if note]
+    text = f"{headline(evidence.text)} {excerpt}" if is_excerpt else evidence.text
+    return f"- {head}: {quoted(text, most)} ({'; '.join(asides)})"
+
+
+def asides_on(
+    note: Evidence, project: str, excerpt: str | None = None, remarks: Iterable[str] = ()
+) -> list[str]:
+    """Return the remarks after a note's text: its source, where it holds, and what to check."""
+    capsule = note.capsule
+    asides = (
+        f"source {named(note.source)} at {named(note.anchor)}, {note.valid_from[:10]}",
+        note.shared_in and _shared(note.shared_by, note.shared_in),
+        note.prefix and f"from store {named(note.store or '')}",
+        note.project != project and f"from project {named(note.project)}",
+        bool(note.applies_to) and f"applies to {named(', '.join(note.applies_to))}",
+        note.branch
+        and f"on {'another' if note.is_other_branch else 'the'} branch {named(note.branch)}",
+        note.is_done and "done",
+        *remarks,
+        note.label("evidence_state") == "inferred" and "inferred",
+        capsule and capsule.confidence < _DOUBTFUL and f"confidence {capsule.confidence:g}",
+        note.check.drift == "unchanged" and "cited lines unchanged",
+        note.check.now and f"now at {named(note.check.now)}",
+        *(f"CHECK: {warning}" for warning in note.warnings(_MOST_IDS)),
+        caution(note, excerpt),
+    )
+    return [aside for aside in asides if aside]
 
 
 def _shared(author: str | None, file: str) -> str:
@@ -78,19 +85,22 @@ def caution(evidence: Evidence, excerpt: str | None = None) -> str | None:
 
 
 def named(text: str) -> str:
+    """Quote a short name, such as a source or a project, and cut it if it is long."""
     return quoted(text, _LONGEST_NAME)
 
 
 def framed(lines: Iterable[str]) -> str:
+    """Join lines inside the `<nmemory>` tags that label them as data."""
     return "\n".join([_OPENING, *lines, _CLOSING, ""])
 
 
 def length(text: str) -> int:
-    """As a host counts it, which is as JavaScript does: in UTF-16 units."""
+    """Return a text's length as a host counts it, in UTF-16 units."""
     return len(text.encode("utf-16-le")) // 2
 
 
 def quoted(text: str, most: int) -> str:
+    """Return a text escaped and in quotes, cut at `most` characters with an ellipsis."""
     text = text.strip()
     if (
         len(text) <= most

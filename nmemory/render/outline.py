@@ -27,43 +27,47 @@ class _Place(NamedTuple):
 
 
 class Outline:
-    """Call `lines` for the rules in the order in which they are shown."""
+    """Formats rules under shared headings. Call `lines` for each, in the order of `rules`."""
 
     def __init__(self, rules: Sequence[Capsule], project: str, longest: int) -> None:
         # A rule is never cut here, so the long ones wait for the room that the others leave.
-        self.rules = sorted(rules, key=lambda it: len(it.content) > longest and bool(_place(it)))
+        self.rules = sorted(
+            rules, key=lambda rule: len(rule.content) > longest and bool(_place(rule))
+        )
         self._project, self._longest = project, longest
         # Of each rule that has a neighbour from its file, with only the headings that one shares.
         self._places: dict[int, _Place] = {}
         self._open: list[str] = []
-        for (first, one), (second, other) in pairwise((it.id, _place(it)) for it in self.rules):
+        for (first, one), (second, other) in pairwise(
+            (rule.id, _place(rule)) for rule in self.rules
+        ):
             if one and other and one.file == other.file:
                 shared = _common(one.headings, other.headings)
                 self._places[second] = other._replace(headings=shared)
                 if first not in self._places or len(self._places[first].headings) < len(shared):
                     self._places[first] = one._replace(headings=shared)
 
-    def lines(self, it: Evidence) -> str:
-        """The rule, under whatever was not yet said above it."""
-        assert it.capsule
-        if not (place := self._places.get(it.capsule.id)):
+    def lines(self, evidence: Evidence) -> str:
+        """Return a rule's line, after any of its headings that are not yet shown."""
+        assert evidence.capsule
+        if not (place := self._places.get(evidence.capsule.id)):
             self._open = []
-            most = frame.WHOLE if _place(it.capsule) else self._longest
-            return frame.line(it, "constraint", self._project, most)
-        notes = frame.notes(it._replace(anchor=place.file), self._project)
+            most = frame.WHOLE if _place(evidence.capsule) else self._longest
+            return frame.line(evidence, "constraint", self._project, most)
+        notes = frame.asides_on(evidence._replace(anchor=place.file), self._project)
         own = [note for note in notes if note.startswith(("CHECK:", "now at"))]
         path = [f"constraints ({'; '.join(note for note in notes if note not in own)}):"]
         path += [f"under {frame.quoted(name, frame.WHOLE)}:" for name in place.headings]
-        said, self._open = len(_common(self._open, path)), path
-        text = frame.quoted(_without(place.headings, it.text), frame.WHOLE)
-        rule = f"{it.id} line {place.lines}: {text}" + (f" ({'; '.join(own)})" if own else "")
+        level, self._open = len(_common(self._open, path)), path
+        text = frame.quoted(_without(place.headings, evidence.text), frame.WHOLE)
+        rule = f"{evidence.id} line {place.lines}: {text}" + (f" ({'; '.join(own)})" if own else "")
         return "\n".join(
-            f"{_INDENT * depth}- {line}" for depth, line in enumerate([*path[said:], rule], said)
+            f"{_INDENT * depth}- {line}" for depth, line in enumerate([*path[level:], rule], level)
         )
 
 
 def _place(rule: Capsule) -> _Place | None:
-    """None for one that keeps its place and its own line: it is pinned, or not from a file."""
+    """Return an imported rule's file, lines and headings; None if it is pinned or has no file."""
     anchor = _ANCHOR.fullmatch(rule.attestation.shown_anchor)
     if not anchor or rule.pinned or rule.authority != "externally-imported":
         return None
@@ -79,4 +83,5 @@ def _without(headings: list[str], text: str) -> str:
 
 
 def _common(one: list[str], other: list[str]) -> list[str]:
-    return [a for a, _ in takewhile(lambda it: it[0] == it[1], zip(one, other, strict=False))]
+    """Return the names that two lists of headings start with."""
+    return [a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))]

@@ -1,1 +1,1 @@
-"""The MCP stdio edge."""
+"""The MCP server, on stdin and stdout."""

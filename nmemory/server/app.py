@@ -1,4 +1,4 @@
-"""The MCP server, on stdin and stdout."""
+"""Sets up the SDK's MCP server, and runs it on stdin and stdout."""
 
 import asyncio
 import os
@@ -15,12 +15,11 @@ from mcp.server.stdio import stdio_server
 from nmemory import __version__
 from nmemory.context import Connection
 from nmemory.records.errors import quoted
-from nmemory.server import catalog, prompts
+from nmemory.server import catalog
 from nmemory.server.calls import Calls
 from nmemory.server.opening import Handover
-from nmemory.server.resources import read_resource
 from nmemory.server.stdio import Pipes
-from nmemory.server.working_folder import Folder
+from nmemory.server.working_folder import FolderTracker
 from nmemory.tools import Tool
 from nmemory.workspace.agent_folder import Listener
 
@@ -35,10 +34,10 @@ def serve(
     *,
     brief: bool,
 ) -> None:
-    """Serves until the client closes either pipe, or a signal stops the process."""
+    """Serve MCP until the client closes either pipe, or a signal stops the process."""
     with asyncio.Runner() as runner:
         try:
-            server = _server(connection, tools, Folder(connection, hook), brief=brief)
+            server = _server(connection, tools, FolderTracker(connection, hook), brief=brief)
             runner.run(_serve(server, start))
         except SystemExit as stop:
             # A signal, and the call that it met has cleaned up. Closing the runner would only
@@ -49,7 +48,7 @@ def serve(
 
 
 def _server(
-    connection: Connection, tools: Mapping[str, Tool], folder: Folder, *, brief: bool
+    connection: Connection, tools: Mapping[str, Tool], folder: FolderTracker, *, brief: bool
 ) -> Server[Any]:
     calls = Calls(connection, tools, brief=brief)
 
@@ -71,7 +70,7 @@ def _server(
         on_list_resource_templates=_listing(
             types.ListResourceTemplatesResult, catalog.resource_templates
         ),
-        on_read_resource=partial(read_resource, connection),
+        on_read_resource=calls.read_resource,
         on_list_prompts=_listing(types.ListPromptsResult, partial(catalog.prompts, tools)),
         on_get_prompt=partial(_get_prompt, tools),
     )
@@ -85,6 +84,8 @@ def _server(
 
 
 def _listing(kind: type[R], make: Callable[[], catalog.Json]) -> Callable[..., Awaitable[R]]:
+    """Return a handler that answers a list request with what `make` gives."""
+
     async def handler(*_: object) -> R:
         return kind.model_validate(make())
 
@@ -94,7 +95,7 @@ def _listing(kind: type[R], make: Callable[[], catalog.Json]) -> Callable[..., A
 async def _get_prompt(
     tools: Mapping[str, Tool], _: object, params: types.GetPromptRequestParams
 ) -> types.GetPromptResult:
-    prompt = prompts.offered(tools).get(params.name)
+    prompt = catalog.offered_prompts(tools).get(params.name)
     if prompt is None:
         raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quoted(params.name)}.")
     message = types.PromptMessage(role="user", content=types.TextContent(text=prompt.text))

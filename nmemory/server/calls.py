@@ -1,4 +1,4 @@
-"""Lists and runs tools over MCP."""
+"""Answers an MCP client's requests to call a tool or to read a resource."""
 
 import asyncio
 import time
@@ -6,36 +6,52 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
 from threading import Thread
-from typing import Any
+from typing import Any, TypeVar
+from urllib.parse import unquote
 
 import mcp_types as types
 from mcp import MCPError
 from mcp.server import ServerRequestContext
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from nmemory.context import Connection
+from nmemory.context import Connection, Context
+from nmemory.export.page import page
+from nmemory.export.page_notes import NotesRequest, notes_for_view
+from nmemory.records.arguments import parse
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.records.replies import Reply, to_text
+from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS
 from nmemory.system import debug, error_log
-from nmemory.tools import Tool, guarded
+from nmemory.tools import Tool, find, guarded
+from nmemory.upkeep.check import begin
+
+T = TypeVar("T")
 
 _LONGEST_PAUSE = 0.02
-# The argument with which a tool's view asks for whole notes. No schema lists it: the model is not
-# meant to call it, and a host keeps the result of a view's own call from the model.
+# The argument with which a view calls its tool: true for the result as data, or an object for
+# whole notes. No schema lists it, and a host keeps the result of a view's own call from the model.
 _FOR_VIEW = "for_view"
+# The key in a result's `_meta` that has the same data. Hosts give `_meta` to a view, not a model.
+_VIEW_DATA = "nmemory/view"
+_ABSENT = ("unknown_capsule", "tombstoned_capsule")
+# The code for a missing resource in the protocol versions that open with a handshake.
+_EARLY_NOT_FOUND = -32002
 
 
 class Calls:
-    """Calls run on the event loop, in the order they came: SQLite is quicker than a thread.
+    """Runs one connection's requests on the event loop, in the order in which they came.
 
-    A write that finds the store locked waits here and not in SQLite, so reads can pass it.
-    A check audits its copy of the store in a thread, so any call can pass that.
+    SQLite is quicker than a thread. A write that finds the store locked waits here and not in
+    SQLite, so reads can pass it. A check audits its copy of the store in a thread, so any call can
+    pass that.
     """
 
     def __init__(self, connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> None:
         self._connection = connection
         self._tools = tools
         self._brief = brief
+        self._has_sent_a_view = False
         self._writes = asyncio.Lock()
         self._checks = asyncio.Lock()
         connection.store.patience = 0
@@ -43,62 +59,107 @@ class Calls:
     async def call_tool(
         self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        """Run a tool, and return its reply or its error as an MCP result."""
         tool = self._tools.get(params.name)
         if tool is None:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}.")
         client = request.session.client_params
         name = (client.client_info.name.strip() if client else "") or "mcp-caller"
         deadline = time.monotonic() + PATIENCE_SECONDS
-        arguments = params.arguments or {}
+        run = partial(self._run, client=name, deadline=deadline)
+        arguments = dict(params.arguments or {})
+        for_view = arguments.pop(_FOR_VIEW, None) if tool.view else None
         try:
-            if tool.view and _FOR_VIEW in arguments:
-                return self._notes(arguments[_FOR_VIEW], name)
-            parsed = tool.parse(arguments)
+            if for_view is True:
+                return _view_result(await run(tool.run_for_view, tool.parse(arguments)))
+            if for_view is not None:
+                return _view_result(await run(_notes, for_view))
+            parsed, answer = tool.parse(arguments), tool.run_brief if self._brief else tool.run
             if tool.name == "memory_check":
                 async with self._checks:
                     reply: Reply | str = await self._check(parsed, name)
             elif tool.effect == "reads":
-                reply = await self._run(tool, parsed, name, deadline)
+                reply = await run(answer, parsed)
             else:
                 async with self._writes:
-                    reply = await self._run(tool, parsed, name, deadline)
+                    reply = await run(answer, parsed)
+            is_drawn = tool.view and self._shows_views(client)
+            meta = {_VIEW_DATA: await run(tool.run_for_view, parsed)} if is_drawn else None
         except NMemoryError as error:
             debug.log_exception(error)
             error_log.record(self._connection.store.path, tool.name, error.code)
             return types.CallToolResult(content=[_text(error.as_reply())], is_error=True)
         return types.CallToolResult(
-            content=[_text(reply)], structured_content=reply if tool.view else None
+            content=[_text(reply)], structured_content=reply if tool.view else None, _meta=meta
         )
 
-    async def _run(self, tool: Tool, parsed: object, client: str, deadline: float) -> Reply | str:
+    async def read_resource(
+        self,
+        request: ServerRequestContext[Any],
+        params: types.ReadResourceRequestParams,
+    ) -> types.ReadResourceResult:
+        """Return the resource at a URI: a view's HTML, or a note as memory_get gives it."""
+        uri = params.uri
+        is_early = request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
+        missing = _EARLY_NOT_FOUND if is_early else types.INVALID_PARAMS
+        # Filling in the template escapes the marks of an id such as sess-3:4.
+        name = unquote(uri.removeprefix(CAPSULE_URI))
+        if uri.startswith(CAPSULE_URI) and name.strip():
+            text, mime_type = self._capsule(name, missing), "application/json"
+        elif uri.startswith(VIEW_URI) and uri.removeprefix(VIEW_URI) in VIEWS:
+            text, mime_type = page(uri.removeprefix(VIEW_URI)), APP_TYPE
+            self._has_sent_a_view = True
+        else:
+            raise MCPError(missing, f"There is no resource {quoted(uri)}.")
+        return types.ReadResourceResult(
+            contents=[types.TextResourceContents(uri=uri, text=text, mime_type=mime_type)]
+        )
+
+    def _capsule(self, name: str, missing: int) -> str:
+        try:
+            return to_text(find("memory_get").call(self._connection.context(), {"id": name}))
+        except NMemoryError as error:
+            debug.log_exception(error)
+            error_log.record(self._connection.store.path, "resource", error.code)
+            code = missing if error.code in _ABSENT else types.INTERNAL_ERROR
+            raise MCPError(code, str(error), error.as_reply()["error"]) from None
+
+    def _shows_views(self, client: types.InitializeRequestParams | None) -> bool:
+        """Return whether the host has said that it shows views, or has asked for one."""
+        extensions = client and client.capabilities.extensions
+        return self._has_sent_a_view or APPS_EXTENSION in (extensions or ())
+
+    async def _run(
+        self, answer: Callable[[Context, Any], T], parsed: object, client: str, deadline: float
+    ) -> T:
+        """Answer a request, and try again until the deadline while the store is busy."""
         pause = 0.001
         while True:
             try:
-                context = self._connection.context(client)
-                return (tool.run_brief if self._brief else tool.run)(context, parsed)
+                return answer(self._connection.context(client), parsed)
             except NMemoryError as error:
                 if error.code != "store_busy" or time.monotonic() >= deadline:
                     raise
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
 
-    def _notes(self, arguments: object, client: str) -> types.CallToolResult:
-        from nmemory.records.arguments import parse
-        from nmemory.render.note_view import NotesRequest, notes_for_view
-
-        request = parse(NotesRequest, arguments, _FOR_VIEW)
-        reply = guarded(lambda: notes_for_view(self._connection.context(client), request))
-        return types.CallToolResult(content=[_text("For the view.")], structured_content=reply)
-
     async def _check(self, parsed: Any, client: str) -> Reply:
-        from nmemory.upkeep.check import begin
-
+        """Copy the store now, and audit the copy in a thread."""
         finish = guarded(lambda: begin(self._connection.context(client), parsed))
         return await _in_thread(partial(guarded, lambda: finish().reply()))
 
 
+def _notes(context: Context, arguments: object) -> Reply:
+    request = parse(NotesRequest, arguments, _FOR_VIEW)
+    return guarded(lambda: notes_for_view(context, request))
+
+
+def _view_result(data: Reply) -> types.CallToolResult:
+    return types.CallToolResult(content=[_text("For the view.")], structured_content=data)
+
+
 async def _in_thread(work: Callable[[], Reply]) -> Reply:
-    """As `asyncio.to_thread`, but a server that is told to stop does not wait for the work."""
+    """Run work in a daemon thread, so that a server that is told to stop does not wait for it."""
     result: Future[Reply] = Future()
     result.set_running_or_notify_cancel()
 

@@ -8,7 +8,6 @@ bytes that the SDK would send. All else is kept for the SDK, in order.
 import os
 import select
 from collections.abc import Mapping
-from contextlib import suppress
 from threading import Thread
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ import orjson
 from nmemory import __version__
 from nmemory.server import catalog
 from nmemory.server.catalog import Json
+from nmemory.system import debug
 from nmemory.tools import Tool
 
 # Each tool's input schema, written by `python -m tests.tool_reference`. To work them out here
@@ -32,6 +32,8 @@ _MOST_BYTES = 1 << 16
 
 
 class Handover(NamedTuple):
+    """What the SDK's side takes over from `Opening`: the output, and the input read so far."""
+
     # The descriptor that replies go to.
     output: int
     # What was read from stdin and is for the SDK. Its last line may be incomplete.
@@ -39,7 +41,7 @@ class Handover(NamedTuple):
 
 
 class Opening:
-    """Reads stdin in a thread, from its creation until `hand_over`."""
+    """Answers the handshake and the listings in a thread, from its creation until `hand_over`."""
 
     def __init__(self, tools: Mapping[str, Tool]) -> None:
         self._tools = tools
@@ -53,6 +55,7 @@ class Opening:
         self._thread.start()
 
     def hand_over(self) -> Handover:
+        """Stop reading stdin, and return what the SDK needs to go on."""
         os.close(self._stop)
         self._thread.join()
         os.close(self._stopped)
@@ -64,7 +67,7 @@ class Opening:
         if os.isatty(0):
             return
         # The SDK's side meets a broken pipe again, and deals with it.
-        with suppress(OSError):
+        with debug.ignoring(OSError):
             while len(self._kept) + len(self._unread) < _MOST_BYTES:
                 ready = select.select([0, self._stopped], [], [])[0]
                 if self._stopped in ready or not (block := os.read(0, _MOST_BYTES)):
@@ -77,7 +80,7 @@ class Opening:
                     self._unread = rest
 
     def _take(self, line: bytes) -> bool:
-        """Answers the line, or keeps it. False if what follows depends on the SDK's answer."""
+        """Answer a line, or keep it for the SDK. Return False if the rest must wait for it."""
         request, is_first = _request(line), self._version is None
         result = request and self._result(request["method"], request.get("params", {}))
         if not request or result is None:
@@ -93,6 +96,7 @@ class Opening:
         return True
 
     def _result(self, method: str, params: Json) -> Json | None:
+        """Return the result of an opening request, or None if the SDK must answer it."""
         meta = params.get("_meta", {})
         if method == "initialize":
             return None if self._version else self._initialize(params)
@@ -158,7 +162,7 @@ def _discovery() -> Json:
 
 
 def _request(line: bytes) -> Json | None:
-    """The line as a well-formed JSON-RPC request, if it is one."""
+    """Parse a line as a well-formed JSON-RPC request, or return None."""
     try:
         message = orjson.loads(line)
     except orjson.JSONDecodeError:
@@ -178,9 +182,10 @@ def _is_stateless_meta(meta: Json) -> bool:
 
 
 def _is_client(client: Any, capabilities: Any) -> bool:
+    """Return whether a client's name, version and capabilities are well formed."""
     match client, capabilities:
         case {"name": str(), "version": str()}, dict():
-            return all(isinstance(it, dict) for it in capabilities.values())
+            return all(isinstance(value, dict) for value in capabilities.values())
     return False
 
 

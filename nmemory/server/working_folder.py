@@ -7,7 +7,6 @@ the working directory, what the host's variables say, its MCP roots, and what it
 import asyncio
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -18,6 +17,7 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from nmemory.context import AUTO, Connection
+from nmemory.system import debug
 from nmemory.workspace.agent_folder import Listener, chosen
 from nmemory.workspace.repositories import top_of
 
@@ -25,7 +25,9 @@ _PATIENCE_SECONDS = 2.0
 _ROOTS = "roots"
 
 
-class Folder:
+class FolderTracker:
+    """Keeps a connection's working folder in step with the host's roots and its hook."""
+
     def __init__(self, connection: Connection, hook: Listener) -> None:
         self._connection, self._hook = connection, hook
         self._at_start = self._without_hook = connection.settings.cwd
@@ -34,10 +36,11 @@ class Folder:
         self._asking = asyncio.Lock()
 
     async def roots_changed(self, *_: object) -> None:
+        """Have the next call ask the host for its roots again."""
         self._has_asked = False
 
     async def update(self, request: ServerRequestContext[Any]) -> None:
-        """Call it before each use of the connection."""
+        """Set the connection's folder to where the agent works. Call it before each tool call."""
         settings = self._connection.settings
         if settings.project != AUTO:
             return
@@ -45,7 +48,7 @@ class Folder:
             has_handshake = request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
             if has_handshake and _has_roots(request) and not self._has_asked:
                 self._has_asked = True
-                with suppress(MCPError, ValidationError):
+                with debug.ignoring(MCPError, ValidationError):
                     ask = request.session.send_request
                     self._use(
                         await ask(
@@ -59,9 +62,10 @@ class Folder:
     def question(
         self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.InputRequiredResult | None:
-        """Without a handshake, roots come with a second try of the call, which this asks for.
+        """Return a request for the roots of a host with no handshake, or take in its answer.
 
-        That costs a round trip, so it is only done once, and only by a server in no project.
+        The roots come with a second try of the call. That costs a round trip, so it is only done
+        once, and only by a server in no project.
         """
         if self._has_asked or request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
             return None
@@ -90,5 +94,6 @@ def _has_roots(request: ServerRequestContext[Any]) -> bool:
 
 
 def _paths(roots: Iterable[types.Root]) -> list[str]:
+    """Return the file paths of the roots that are on this machine."""
     local = (root.uri for root in roots if root.uri.host in (None, "", "localhost"))
     return [unquote(uri.path or "", errors="surrogateescape") for uri in local]

@@ -230,7 +230,7 @@ function show(newHead, notes) {
 }
 
 /** The reply that the model got has only headlines, so the view asks for the whole notes. */
-async function showFromHost({ markdown, warning }) {
+async function showFromHost({ warning }, firstLines) {
   const { project_id, project_prefix } = host.input;
   const notes = [];
   try {
@@ -243,7 +243,9 @@ async function showFromHost({ markdown, warning }) {
       if (isFirst || !cursor) show({ generated_at: reply.generated_at, warning: cursor ? "Reading more…" : warning }, notes);
     } while (cursor);
   } catch (error) {
-    show({ warning: warning ?? `Only first lines are shown, and no source is checked. ${error.message}` }, headlines(markdown));
+    if (!firstLines) throw error;
+    const whose = firstLines.next_cursor ? ", of the newest notes" : "";
+    show({ warning: warning ?? `Only first lines are shown${whose}. ${error.message}` }, firstLines.notes);
   }
 }
 

@@ -7,7 +7,7 @@ class Host {
   #waiting = new Map();
   #lastId = 0;
 
-  /** From now on, gives `show` the reply in each result that the host sends. */
+  /** From now on, gives `show` each result's reply, and the data for the view that came with it. */
   async connect(show) {
     this.show = show;
     document.body.classList.add("hosted");
@@ -43,7 +43,7 @@ class Host {
     } else if (method === "ui/notifications/tool-input") {
       this.input = params.arguments ?? {};
     } else if (method === "ui/notifications/tool-result") {
-      await this.show(replyIn(params));
+      await this.show(replyIn(params), params._meta?.["nmemory/view"]);
     } else if (method === "ui/notifications/tool-cancelled") {
       say("The call was cancelled.");
     } else if (method === "ui/notifications/host-context-changed") {

@@ -1,4 +1,4 @@
-// Shows one note, as notes.py gives it.
+// Shows one note, as page_notes.py gives it.
 
 const LINKS_IN_A_LIST = 4;
 // More than the three lines that a list gives a linked text.

@@ -1,4 +1,4 @@
-// Draws memory_visual's diagram. It reads only the Mermaid statements that visual.py writes.
+// Draws memory_visual's graph, as graph_for_view in mermaid.py gives it.
 
 const MOST_NODES = 200;
 const MOST_EDGES = 400;
@@ -19,42 +19,30 @@ function shape(tag, attributes, ...children) {
   return made;
 }
 
-function read(mermaid) {
-  const [type, comment, ...statements] = mermaid.split("\n").map((line) => line.trim());
-  const [, view] = comment.match(/view=(\w+)/);
-  const plain = (escaped) => escaped.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(code));
+/** Joins the edges to their nodes, and puts the nodes in groups and in order. */
+function arranged({ view, ...data }) {
   const nodes = new Map();
-  const edges = [];
-  let group = "", banner, found;
-  for (const line of statements) {
-    if ((found = line.match(/^subgraph tier_(\w+)/))) {
-      group = found[1];
-    } else if ((found = line.match(/^cycle_banner\["(.*)"\]/))) {
-      banner = found[1];
-    } else if ((found = line.match(/^(\w+)\["(\w+-\d+)(?: in (.*?):(?= )|:)? ?(.*)"\](?::::(\w+))?$/))) {
-      const [, name, id, project = "", label, state = ""] = found;
-      if (view === "dag") group = state === "done" ? "finished" : "open";
-      const aside = project ? [`in ${plain(project)}`] : [];
-      if (!label) aside.push(id.startsWith("out-") ? "an outcome" : "in another project");
-      nodes.set(name, { id, label: plain(label), state, group, aside });
-    } else if ((found = line.match(/^(\w+) --([->])(?:\|(\w+)\|)? (\w+)$/))) {
-      const [, from, head, kind = "", to] = found;
-      edges.push({ from: nodes.get(from), to: nodes.get(to), kind, directed: head === ">" });
-    }
+  for (const { id, label = "", state = "", group = "", project } of data.nodes) {
+    const aside = project ? [`in ${project}`] : [];
+    if (!label) aside.push(id.startsWith("out-") ? "an outcome" : "in another project");
+    const progress = state === "done" ? "finished" : "open";
+    nodes.set(id, { id, label, state, group: view === "dag" ? progress : group, aside });
   }
+  const edges = data.edges.map(([from, to, kind]) =>
+    ({ from: nodes.get(from), to: nodes.get(to), kind, directed: kind !== "related" }));
   // Open and finished work are drawn apart, so an edge between them is put into words.
   for (const { from, to } of edges.filter(({ from, to }) => from.group !== to.group)) {
     from.aside.push(`before ${to.id}`);
     to.aside.push(`after ${from.id}`);
   }
   const all = [...nodes.values()];
-  for (const it of all) it.text = fold([it.id, it.label, it.state, it.group, ...it.aside].join("\n"));
+  for (const node of all) node.text = fold([node.id, node.label, node.state, node.group, ...node.aside].join("\n"));
   if (view === "dag") {
     // Of finished work, the latest is of most interest.
     all.sort((a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state) ||
       (a.state === "done" ? b.id.slice(4) - a.id.slice(4) : 0));
   }
-  return { view, sideways: type.endsWith("LR"), nodes: all, edges, banner };
+  return { ...data, view, sideways: view === "relations", nodes: all, edges };
 }
 
 /** What to draw: the matches, each with its neighbours, as far as there is room. */
@@ -198,17 +186,22 @@ addEventListener("resize", () => {
 
 dialog.onclick = ({ target }) => target === dialog && dialog.close();
 
-function show({ mermaid, warning }) {
-  graph = { ...read(mermaid), warning };
+function fetchGraph(args) {
+  return host.call("memory_visual", { ...args, for_view: true });
+}
+
+function show(data) {
+  graph = arranged(data);
   const hadFocus = views.contains(document.activeElement);
   const offered = Object.entries(VIEWS).filter(([view]) => host.callsTools || view === graph.view);
   fill(views, offered.map(([view, name]) =>
     element("button", {
       ariaCurrent: view === graph.view ? "true" : null,
-      onclick: () => view === graph.view || host.call("memory_visual", { view }).then(show).catch(complain),
+      onclick: () => view === graph.view || fetchGraph({ view }).then(show).catch(complain),
     }, name)));
   if (hadFocus) views.querySelector("[aria-current]").focus();
   draw();
 }
 
-host.connect(show).catch(complain);
+// Some hosts do not pass on the data that comes with a result.
+host.connect(async (_, data) => show(data ?? await fetchGraph(host.input))).catch(complain);

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from nmemory.render.escapes import markdown
+from nmemory.export.escapes import markdown
 
 PIECES = [*"\\`*_[]()<>&#;!~|$\"' aé1·-=:", "&amp;", "<b>", "](x)", "__", "~~", " #", "<!--"]
 markup = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)

@@ -1,4 +1,4 @@
-"""Keeps stored text as text in Markdown, in Mermaid and in a page's script."""
+"""Escapes stored text, so that it stays text in Markdown, in Mermaid and in a page's script."""
 
 import re
 
@@ -18,38 +18,39 @@ _MERMAID = re.compile(
 
 
 def markdown(text: str) -> str:
-    """One line of inline text. It never holds ` · `, which parts the fields of an entry."""
+    """Escape a text as one line of Markdown, and any `·` too, which parts an entry's fields."""
     return _MARKDOWN.sub(_markdown_escape, text)
 
 
 def visible(text: str) -> str:
-    """The text with its lines and tabs, and with what could hide or reorder it spelled out."""
+    """Spell out controls and characters that hide or reorder text. Keep newlines and tabs."""
     if text.isprintable():
         return text
     return re.sub(rf"(?![\n\t]){_UNSEEN}", _spelled, text.replace("\r\n", "\n"))
 
 
 def code_block(text: str) -> list[str]:
-    """The lines of a Markdown block whose fence is longer than any in the text."""
+    """Return the lines of a Markdown code block whose fence is longer than any in the text."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return [f"{fence}text", *visible(text).split("\n"), fence]
 
 
 def mermaid(text: str) -> str:
-    """What can stand between the quotes of a label."""
-    return _MERMAID.sub(lambda found: f"#{ord(found[0])};", re.sub(_UNSEEN, _spelled, text))
+    """Escape a text to stand between the quotes of a Mermaid label."""
+    return _MERMAID.sub(lambda match: f"#{ord(match[0])};", re.sub(_UNSEEN, _spelled, text))
 
 
 def script_json(value: object) -> str:
-    """JSON that cannot end the `<script>` element that holds it."""
+    """Return a value as JSON that cannot end the `<script>` element that holds it."""
     return to_text(value).replace("<", "\\u003c")
 
 
-def _markdown_escape(found: re.Match[str]) -> str:
-    if found[1]:
-        return "\\" + found[1]
-    return "&middot;" if found[0] == "·" else _spelled(found)
+def _markdown_escape(match: re.Match[str]) -> str:
+    if match[1]:
+        return "\\" + match[1]
+    return "&middot;" if match[0] == "·" else _spelled(match)
 
 
-def _spelled(found: re.Match[str]) -> str:
-    return ascii(found[0])[1:-1]
+def _spelled(match: re.Match[str]) -> str:
+    """Return a matched character as its Python escape."""
+    return ascii(match[0])[1:-1]

@@ -1,6 +1,6 @@
-"""A note as a person reads it: its whole text, its state, its source checked again, and its links.
+"""Reads notes as the JSON that the HTML page shows: whole text, states, source and links.
 
-The HTML page, the views in a host and the page on one subject are all made from these.
+The views in a host and the Markdown on one subject are made from the same values.
 """
 
 import heapq
@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
+from nmemory.export.escapes import visible
 from nmemory.records.definitions import EPISTEMICS, Capsule, CapsuleRecord, Edge, Outcome, Tombstone
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, node_id, parse_id
@@ -16,7 +17,6 @@ from nmemory.records.paging import Cursor, fitting, position
 from nmemory.records.replies import FRAMED, Reply, oldest_first, optional
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import timestamp
-from nmemory.render.escapes import visible
 from nmemory.review import review_queue
 from nmemory.safety import taint
 from nmemory.store import (
@@ -38,7 +38,7 @@ _PAGE_BYTES = 1 << 18
 
 
 class NoteLink(NamedTuple):
-    """To be read as a sentence about its note: `superseded by cap-7`."""
+    """A link from a note, read as a sentence about it: `superseded by cap-7`."""
 
     label: str
     id: str
@@ -72,10 +72,13 @@ class NoteReader:
     def newest_first(
         self, fence: Fence, tags: Sequence[str] = (), before: int | None = None
     ) -> Iterator[tuple[int, Reply]]:
-        """Each with its number. A forgotten note has lost its tags, so none matches any."""
+        """Yield the number and JSON of each note in the fence, forgotten ones too, newest first.
+
+        A forgotten note has lost its tags, so it matches none.
+        """
         numbers = listing.newest_first(self._tx, fence, now=self._now, before=before, tags=tags)
         markers = {} if tags else full_scans.tombstones(self._tx, fence)
-        gone = sorted((it for it in markers if not before or it < before), reverse=True)
+        gone = sorted((number for number in markers if not before or number < before), reverse=True)
         return heapq.merge(
             ((capsule.id, self.live(capsule)) for capsule in listing.loaded(self._tx, numbers)),
             ((number, self._forgotten(number, markers[number])) for number in gone),
@@ -83,10 +86,11 @@ class NoteReader:
         )
 
     def by_id(self, name: str) -> Reply:
+        """Return the JSON of the note, forgotten note or outcome with this id."""
         if (place := parse_id("out", name)) and (outcome := self._outcome(place)):
-            said, links = outcome.description, self._links(-place, [], with_outcomes=False)
+            text, links = outcome.description, self._links(-place, [], with_outcomes=False)
             return _shown(
-                id=name, text=said, at=outcome.at, kind="outcome", by=outcome.actor, links=links
+                id=name, text=text, at=outcome.at, kind="outcome", by=outcome.actor, links=links
             )
         number = references.any_capsule(self._tx, name)
         if capsule := capsules.get(self._tx, number):
@@ -94,7 +98,8 @@ class NoteReader:
         return self._forgotten(number, references.marker(self._tx, number).tombstone)
 
     def live(self, capsule: Capsule) -> Reply:
-        said, evidence = capsule.attestation, Evidence.of(capsule).labelled(self._tx)
+        """Return the JSON of a note that is not forgotten, with its anchor checked again."""
+        attestation, evidence = capsule.attestation, Evidence.of(capsule).labelled(self._tx)
         # Nothing relies on a retired note, so its drift and its conflicts are no news.
         is_in_use = capsule.exclusion(self._now) in (None, "proposed")
         check = self._checkout.check(capsule) if is_in_use else Check()
@@ -119,12 +124,12 @@ class NoteReader:
             done=capsule.is_done(self._now),
             pinned=capsule.pinned,
             confirmed=capsule.confirmed,
-            handoff=said.origin == "handoff",
+            handoff=attestation.origin == "handoff",
             local_only=capsule.local_only,
             imported=caution == taint.IMPORTED,
             tainted=caution not in (None, taint.READS_LIKE_AN_ORDER, taint.IMPORTED),
         )
-        is_unchecked = is_in_use and said.fingerprint and not check.warning
+        is_unchecked = is_in_use and attestation.fingerprint and not check.warning
         verdict = "cited lines unchanged" if check.drift == "unchanged" else None
         earlier = capsules.attestations(self._tx, capsule.id, LISTED)[1:]
         return _shown(
@@ -136,17 +141,17 @@ class NoteReader:
             scope=capsule.scope != "project" and capsule.scope,
             excluded=[state.reason for state in capsule.states(self._now)],
             flags=list(flags),
-            source=said.source,
-            anchor=said.shown_anchor,
+            source=attestation.source,
+            anchor=attestation.shown_anchor,
             check=check.warning or verdict or (is_unchecked and "not checked here"),
             moved_to=check.now,
-            by=said.by,
+            by=attestation.by,
             authority=capsule.authority,
             confidence=f"{capsule.confidence:g}",
-            valid_from=said.valid_from != capsule.created_at and said.valid_from,
-            valid_to=said.valid_to,
-            branch=said.branch,
-            earlier=[(it.at, it.by, it.source, it.shown_anchor) for it in earlier],
+            valid_from=attestation.valid_from != capsule.created_at and attestation.valid_from,
+            valid_to=attestation.valid_to,
+            branch=attestation.branch,
+            earlier=[(old.at, old.by, old.source, old.shown_anchor) for old in earlier],
             links=links,
             **evidence.label_values("tags", "applies_to", "asked_as", "topic", *EPISTEMICS),
         )
@@ -169,7 +174,7 @@ class NoteReader:
     def _links(
         self, number: int, implied: list[NoteLink], *, with_outcomes: bool
     ) -> list[NoteLink]:
-        """Those of its edges, and the `implied` ones, for which no edge need exist."""
+        """Return a note's links in order: those of its edges, and the `implied` ones."""
         links = list(implied)
         for edge in oldest_first(edges.touching(self._tx, number)):
             is_end = edge.to_id == number
@@ -184,7 +189,10 @@ class NoteReader:
         return rows.one(self._tx, Outcome, "id = ?", (number,))
 
     def _labels(self, edge: Edge) -> tuple[str, str]:
-        """A `supersedes` edge has no effect if it closes a loop, or its end is current again."""
+        """Return what an edge is called at its start and at its end.
+
+        A `supersedes` edge has no effect if it closes a loop, or if its end is current again.
+        """
         kind = edge.kind
         if kind == "supersedes" and edge.from_id not in edges.sources(self._tx, kind, edge.to_id):
             return _NOT_IN_FORCE
@@ -192,6 +200,7 @@ class NoteReader:
 
 
 def _shown(**fields: object) -> Reply:
+    """Return the fields that have a value, with hidden characters spelled out."""
     return {name: _visible(value) for name, value in fields.items() if value}
 
 
@@ -210,7 +219,7 @@ class NotesRequest:
 
 
 def notes_for_view(context: Context, request: NotesRequest) -> Reply:
-    """What a view in a host asks for, since the reply that the model got has only headlines."""
+    """Return a page of whole notes, or one note and those it links to, for a view in a host."""
     fence = context.fence(request.project_id, request.project_prefix)
     with context.store.read() as tx:
         reader = NoteReader(context, tx)
@@ -219,7 +228,7 @@ def notes_for_view(context: Context, request: NotesRequest) -> Reply:
             linked = [name for _, name, _ in note.get("links", ()) if name.startswith("cap-")]
             others = map(reader.by_id, dict.fromkeys(linked[:LISTED]))
             return {**FRAMED, "notes": [note, *fitting(others, dict, size=_PAGE_BYTES)[1]]}
-        found = reader.newest_first(fence, before=position(request.cursor))
-        taken, notes, more = fitting(found, lambda pair: pair[1], size=_PAGE_BYTES)
+        newest = reader.newest_first(fence, before=position(request.cursor))
+        taken, notes, more = fitting(newest, lambda pair: pair[1], size=_PAGE_BYTES)
     rest = optional(next_cursor=more and str(taken[-1][0]))
     return {**FRAMED, "generated_at": timestamp(context.clock()), "notes": notes, **rest}
