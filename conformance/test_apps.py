@@ -124,7 +124,7 @@ def test_without_tools_a_view_still_shows_each_state(server, hosted):
     server.forget(server.add("Gone"))
     view = hosted("export", calls_tools=False)
     badges = view.locator("header > .badge")
-    expect(badges).to_have_text(["proposed", "falsified", "forgotten", "superseded"])
+    expect(badges).to_have_text(["forgotten", "proposed", "falsified", "superseded"])
     expect(view.locator("#cap-1")).to_contain_text("superseded by cap-2 Newer")
 
 

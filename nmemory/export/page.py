@@ -23,7 +23,6 @@ _SCRIPTS = {
 _DATA = '<script id="data" type="application/jsonl">'
 # What a note loses with the rest of its text, in a view that cannot ask for it whole.
 _DETAILS = ("earlier", "asked_as", "applies_to", "proof_hint", "stale_if")
-_GONE = {"superseded", "forgotten"}
 
 
 def page(view: str) -> str:
@@ -60,9 +59,7 @@ def first_lines_for_view(context: Context, request: ExportRequest) -> Reply:
     """Return the newest notes cut to their first lines, for a host whose views call no tools."""
     newest = NotesRequest(project_id=request.project_id, project_prefix=request.project_prefix)
     reply = notes_for_view(context, newest)
-    # As in the Markdown, superseded and forgotten notes come last.
-    notes = sorted(reply["notes"], key=lambda note: not _GONE.isdisjoint(note.get("excluded", ())))
-    return reply | {"notes": list(map(_first_line, notes))}
+    return reply | {"notes": list(map(_first_line, reply["notes"]))}
 
 
 def _first_line(note: Reply) -> Reply:
