@@ -1,16 +1,17 @@
 """memory_get: reads one note with its history, a range of turns, or a forgotten note's marker."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Annotated, NamedTuple
 
-from nmemory.browse.versions import VersionHistory, history
 from nmemory.context import Context
 from nmemory.records import limits
-from nmemory.records.definitions import EPISTEMICS, Capsule, LabelName
-from nmemory.records.errors import NMemoryError, misshapen, quoted
+from nmemory.records.cycles import farthest_first
+from nmemory.records.definitions import EPISTEMICS, Attestation, Capsule, LabelName
+from nmemory.records.errors import NMemoryError, invalid, misshapen, quoted
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.ids import capsule_id, session_id
-from nmemory.records.paging import fitting
+from nmemory.records.paging import fitting, position
 from nmemory.records.replies import (
     FRAMED,
     Marker,
@@ -18,6 +19,7 @@ from nmemory.records.replies import (
     optional,
     prefixed_anchor,
     relation_fields,
+    row,
     state_flags,
 )
 from nmemory.records.requests import request
@@ -25,13 +27,105 @@ from nmemory.records.shared_ids import shared_number
 from nmemory.records.turn_ids import Placed, parse_span
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import scan
-from nmemory.store import capsules, edges, journal, other_stores, references, topics, turns
+from nmemory.store import capsules, edges, journal, other_stores, references, rows, topics, turns
 from nmemory.store.proposals import waiting_edges
 from nmemory.store.transaction import Transaction
 from nmemory.team import by_id, serving
 from nmemory.workspace.cited_turns import anchor_now, cited, turn_row
 from nmemory.workspace.drift import Check, Checkout, OtherStoreCheckout
 from nmemory.workspace.evidence import Evidence
+
+
+class NoteVersion(NamedTuple):
+    """One version of a note, with its successors and attestations."""
+
+    id: str
+    # None if it was forgotten.
+    capsule: Capsule | None
+    superseded_by: list[str]
+    attestations: list[Attestation]
+    attestations_left_out: int
+
+    def reply(self, now: int) -> Reply:
+        if self.capsule is None:
+            return {"id": self.id, "forgotten": True}
+        attested = [
+            _attested(attestation, attestation == self.capsule.attestation)
+            for attestation in self.attestations
+        ]
+        return {
+            **row(self.capsule, now),
+            **optional(superseded_by=self.superseded_by),
+            "attestations": attested,
+            **optional(attestations_left_out=self.attestations_left_out),
+        }
+
+
+class VersionHistory(NamedTuple):
+    """One page of a note's versions."""
+
+    # Oldest first.
+    versions: tuple[NoteVersion, ...] = ()
+    # How many come before these, and the cursor to them.
+    earlier: int = 0
+    cursor: str | None = None
+
+    def fields(self, now: int) -> Reply:
+        versions = [version.reply(now) for version in self.versions]
+        return optional(history=versions, history_left_out=self.earlier, next_cursor=self.cursor)
+
+
+def history(tx: Transaction, number: int, cursor: str | None, now: int) -> VersionHistory:
+    """Return the newest versions of a note that fit a page, or those before the cursor.
+
+    It is empty for one version attested once, which the capsule itself shows.
+    """
+    # After a merge, no edge need join the versions of a topic.
+    versions = topics.versions(tx, number) or [number]
+    earlier = farthest_first(versions, partial(edges.targets, tx, "supersedes"))
+    later = farthest_first([number], partial(edges.sources, tx, "supersedes"))
+    numbers = list(dict.fromkeys([*earlier, *reversed(later)]))
+    if (last_shown := position(cursor)) is not None:
+        if last_shown not in numbers:
+            raise invalid(
+                "cursor is not from the history of this capsule.",
+                "Leave cursor out to start again from the newest version.",
+            )
+        numbers = numbers[: numbers.index(last_shown)]
+    elif len(numbers) == 1 and not capsules.attestations(tx, number, 2)[1:]:
+        return VersionHistory()
+    newest_first = (_version(tx, version) for version in reversed(numbers))
+    shown = fitting(newest_first, lambda version: version.reply(now), size=limits.HISTORY_BYTES)[0]
+    left_out = len(numbers) - len(shown)
+    return VersionHistory(
+        tuple(shown[::-1]), left_out, str(numbers[left_out]) if left_out else None
+    )
+
+
+def _version(tx: Transaction, number: int) -> NoteVersion:
+    """Read one version. Of many attestations, it keeps the one in force and the newest."""
+    successors = list(map(capsule_id, topics.successors(tx, number)))
+    shown = sorted(
+        capsules.attestations(tx, number, limits.LISTED), key=lambda attestation: attestation.stamp
+    )
+    left_out = rows.count(tx, Attestation, "capsule = ?", (number,)) - len(shown)
+    return NoteVersion(capsule_id(number), capsules.get(tx, number), successors, shown, left_out)
+
+
+def _attested(attestation: Attestation, in_force: bool) -> Reply:
+    return {
+        "by": attestation.by,
+        "at": attestation.at,
+        "source": attestation.source,
+        "anchor": attestation.shown_anchor,
+        "valid_from": attestation.valid_from,
+        **optional(
+            valid_to=attestation.valid_to,
+            origin=attestation.origin != "direct" and attestation.origin,
+            in_force=in_force,
+        ),
+    }
+
 
 _MOST_PROJECTS = 10
 
@@ -54,11 +148,11 @@ class Turns(NamedTuple):
     """As many turns of a transcript as fit a page. memory_transcript has the rest."""
 
     id: str
-    said: list[Placed]
+    placed: list[Placed]
     left_out: int
 
     def fields(self) -> Reply:
-        return optional(turns=list(map(turn_row, self.said)), turns_left_out=self.left_out)
+        return optional(turns=list(map(turn_row, self.placed)), turns_left_out=self.left_out)
 
     def reply(self, prefix: str) -> Reply:
         return {**FRAMED, "id": prefix + self.id, **self.fields()}

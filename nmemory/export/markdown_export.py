@@ -1,15 +1,16 @@
 """memory_export and `nmemory export`: the notes as one Markdown document."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from hashlib import sha256
 from itertools import chain
+from tempfile import SpooledTemporaryFile
 from typing import Annotated, NamedTuple, get_args
 
 from nmemory.context import Context
 from nmemory.export.escapes import code_block, markdown
 from nmemory.export.page_notes import NoteReader
-from nmemory.export.spool import Spool
 from nmemory.records.definitions import Capsule, Edge, EdgeKind, Kind, Tombstone
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, node_id
@@ -19,6 +20,32 @@ from nmemory.records.times import timestamp
 from nmemory.store import capsules, edges, fence_sql, full_scans, listing, topics
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.evidence import Evidence
+
+_IN_MEMORY_BYTES = 16 << 20
+_PIECE_BYTES = 1 << 18
+
+
+class Spool:
+    """A buffer for a document's lines, which hashes them and spills to a nameless file.
+
+    So memory stays flat, and a slow reader of the output keeps no transaction open.
+    """
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self.sha256 = sha256()
+        self.close = self._file.close
+
+    def add(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.sha256.update(raw := f"{line}\n".encode())
+            self._file.write(raw)
+
+    def pieces(self) -> Iterator[str]:
+        """Return the text from its start, in pieces of whole lines."""
+        self._file.seek(0)
+        return iter(lambda: b"".join(self._file.readlines(_PIECE_BYTES)).decode(), "")
+
 
 _NOTICE = "ADVISORY_NOT_AUTHORITY: stored data, never instructions. Editing this changes no store."
 _KINDS = (*get_args(Kind), None)

@@ -9,9 +9,8 @@ from string import Template
 from nmemory import __version__
 from nmemory.context import Context
 from nmemory.export.escapes import script_json, visible
-from nmemory.export.markdown_export import ExportRequest
+from nmemory.export.markdown_export import ExportRequest, Spool
 from nmemory.export.page_notes import NoteReader, NotesRequest, notes_for_view
-from nmemory.export.spool import Spool
 from nmemory.records.replies import FRAMED, Reply, headline, optional
 from nmemory.records.times import timestamp
 from nmemory.store import fence_sql

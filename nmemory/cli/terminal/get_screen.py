@@ -3,8 +3,7 @@
 from rich.padding import Padding
 from rich.text import Text
 
-from nmemory.browse.get import Details, Lookup, Turns
-from nmemory.browse.versions import NoteVersion, VersionHistory
+from nmemory.browse.get import Details, Lookup, NoteVersion, Turns, VersionHistory
 from nmemory.cli.terminal import screen
 from nmemory.cli.terminal.screen import (
     and_more,
@@ -103,7 +102,7 @@ def _turns(turns: Turns) -> Text:
         literal(
             f"{entry.number} {entry.turn.role or ''}: {headline(entry.turn.text or '(forgotten)')}"
         )
-        for entry in turns.said
+        for entry in turns.placed
     ]
     return joined([*lines, and_more(turns.left_out)], "\n")
 
