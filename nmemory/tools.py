@@ -9,7 +9,6 @@ from nmemory.context import Context
 from nmemory.embedding import indexing
 from nmemory.records.errors import NMemoryError, misshapen, quoted, unexpected
 from nmemory.records.replies import Reply, rendered
-from nmemory.system import debug
 
 T = TypeVar("T")
 
@@ -93,7 +92,6 @@ def guarded(call: Callable[[], T]) -> T:
     except NMemoryError:
         raise
     except Exception as error:
-        debug.log_exception(error)
         raise unexpected(error) from error
 
 
