@@ -1,7 +1,7 @@
 """Serves the shared notes that a trusted checkout holds now.
 
 Every hook comes through here. While the folder is unchanged, that costs a `stat` for each file
-and one query.
+and one query. What only a checkout with shared notes needs is imported late.
 """
 
 from collections.abc import Iterator
@@ -16,17 +16,13 @@ from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import counted
 from nmemory.records.shared_ids import is_shared
+from nmemory.store import team_checkouts
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.team import shared_folder
 from nmemory.team.shared_folder import FolderListing
 from nmemory.workspace.project_names import hashed
-from nmemory.workspace.repositories import (
-    Roots,
-    find,
-    project_of,
-    top_of,
-)
+from nmemory.workspace.repositories import Roots, find, project_of, top_of
 
 if TYPE_CHECKING:
     from nmemory.store.team_index import IndexSummary, TeamIndex
@@ -37,7 +33,7 @@ _MOST_NAMED = 3
 
 
 class SharedNotes:
-    """An index to be read like a store. No own capsule has the number of a note in it."""
+    """A checkout's shared notes, read like a store. Their numbers differ from the user's own."""
 
     def __init__(self, tx: Transaction, roots: Roots, edits: list[tuple[int, int]]) -> None:
         self.tx = tx
@@ -52,19 +48,21 @@ class SharedNotes:
 
         return Checkout(self.roots)
 
-    def compared(self, it: "Evidence", own: Transaction, now: int) -> "Evidence":
-        """Evidence from either side, with the notes on the other that it conflicts with."""
+    def compared(self, result: "Evidence", own: Transaction, now: int) -> "Evidence":
+        """Add to an own note the shared ones that it conflicts with, or the other way round."""
         from nmemory.store import conflicts
 
-        if not it.capsule:
-            return it
-        home, other = (self.tx, own) if is_shared(it.capsule.id) else (own, self.tx)
-        found = {self.edits.get(it.capsule.id), *conflicts.across(home, it.capsule, other, now)}
-        ids = map(capsule_id, sorted(filter(None, found)))
-        return it._replace(conflicts_with=[*it.conflicts_with, *ids])
+        if not (capsule := result.capsule):
+            return result
+        home, other = (self.tx, own) if is_shared(capsule.id) else (own, self.tx)
+        rivals = {self.edits.get(capsule.id), *conflicts.across(home, capsule, other, now)}
+        ids = map(capsule_id, sorted(filter(None, rivals)))
+        return result._replace(conflicts_with=[*result.conflicts_with, *ids])
 
 
 class Team(NamedTuple):
+    """The shared notes that one call may read, and a notice about any that it may not."""
+
     # None if there is none to serve.
     notes: SharedNotes | None = None
     # What is not served, and why.
@@ -74,27 +72,28 @@ class Team(NamedTuple):
 
 
 def load(own: Transaction, shared: SharedNotes | None, numbers: list[int]) -> list[Capsule]:
-    """As `capsules.load`, from both sides."""
+    """Load notes by number from the user's store and the shared notes, in the order given."""
     from nmemory.store import capsules
 
     sides = (own, shared.tx) if shared else (own,)
-    found = {it.id: it for tx in sides for it in capsules.load(tx, numbers)}
-    return [found[number] for number in numbers if number in found]
+    by_number = {capsule.id: capsule for tx in sides for capsule in capsules.load(tx, numbers)}
+    return [by_number[number] for number in numbers if number in by_number]
 
 
 def evidence(
     capsule: Capsule, own: Transaction, checkout: "Checkout", shared: SharedNotes | None, now: int
 ) -> "Evidence":
-    """For a capsule of either side. An edited note and its original each point to the other."""
+    """Check an own or a shared note. An edited note and its original are marked as conflicting."""
     from nmemory.workspace.evidence import Evidence
 
     side = (shared.tx, shared.checkout) if shared and is_shared(capsule.id) else (own, checkout)
-    found = Evidence.of(capsule).checked(*side, now)
+    checked = Evidence.of(capsule).checked(*side, now)
     other = shared.edits.get(capsule.id) if shared else None
-    return found._replace(conflicts_with=[capsule_id(other)]) if other else found
+    return checked._replace(conflicts_with=[capsule_id(other)]) if other else checked
 
 
 def top_here(context: Context) -> str | None:
+    """Return the top of the git checkout that a call runs in, if there is one."""
     if context.repository:
         return context.repository.root
     return top_of(context.roots.top) if context.roots.top else None
@@ -102,7 +101,10 @@ def top_here(context: Context) -> str | None:
 
 @contextmanager
 def reading(context: Context, fence: Fence) -> Iterator[Team]:
-    """Enter it before a transaction on the user's store: it runs some of its own."""
+    """Open this checkout's shared notes, up to date, if they are trusted and inside the fence.
+
+    Enter it before a transaction on the user's store: it runs some of its own.
+    """
     top = top_here(context)
     here = (
         context.repository or find(top, context.git) if top and shared_folder.exists(top) else None
@@ -110,8 +112,6 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
     if here is None:
         yield Team()
         return
-    from nmemory.store import team_checkouts
-
     listing = shared_folder.listing(here.root)
     with context.store.read() as tx:
         project = team_checkouts.trusted_for(tx, here.clone)
@@ -120,19 +120,19 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
     if project is None or not fence.admits(project):
         is_here = project is None and (fence == context.default_fence or fence.admits(here.name))
         is_here |= fence == context.default_fence and fence.with_global
-        yield Team(notice=_not_read(len(listing.files), project) if is_here else None)
+        yield Team(notice=_untrusted_notice(len(listing.files), project) if is_here else None)
         return
     from nmemory.store.team_index import TeamIndex
 
     with closing(TeamIndex(context.store.path, here.clone, hashed(here.root), project)) as index:
         try:
             with translated(f"The index of {shared_folder.FOLDER}"):
-                state = _in_step(context, index, here.root, listing)
+                state = _update_index(context, index, here.root, listing)
                 roots = context.roots._replace(
                     folders=(here.root,), project=project, repository_project=project
                 )
                 notes = SharedNotes(index.tx, roots, state.edits) if state.served else None
-                yield Team(notes, _left_out(listing, state), bool(state.waiting))
+                yield Team(notes, _skipped_notice(listing, state), bool(state.waiting))
         except NMemoryError as error:
             if error.code != "store_damaged":
                 raise
@@ -145,11 +145,10 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
             ) from error
 
 
-def _in_step(
+def _update_index(
     context: Context, index: "TeamIndex", top: str, listing: FolderListing
 ) -> "IndexSummary":
-    from nmemory.store import team_checkouts
-
+    """Update the index if the files or the user's copies have changed, and return its summary."""
     if (state := index.state) and state.listing == text_hash(shared_folder.signature(listing)):
         with context.store.read() as tx:
             own = team_checkouts.own_copies(tx, state.digests, index.project)
@@ -160,28 +159,31 @@ def _in_step(
     return Update(context, index, top, listing).run()
 
 
-def _not_read(count: int, trusted_for: str | None) -> str | None:
-    """Not even a file's name is given: it is somebody else's text."""
+def _untrusted_notice(count: int, trusted_for: str | None) -> str | None:
+    """Say why shared notes are not read. No file is named: a name is somebody else's text."""
     if not count:
         return None
-    said = f"This repository has {counted(count, 'shared note')} in {shared_folder.FOLDER}/"
+    start = f"This repository has {counted(count, 'shared note')} in {shared_folder.FOLDER}/"
     if trusted_for:
         change = "`nmemory share --trust --project ID` changes that"
-        return f"{said}, trusted only for project {quoted(trusted_for)}; {change}."
-    return f"{said}, not read until the user runs `nmemory share --trust` here."
+        return f"{start}, trusted only for project {quoted(trusted_for)}; {change}."
+    return f"{start}, not read until the user runs `nmemory share --trust` here."
 
 
-def _left_out(listing: FolderListing, state: "IndexSummary") -> str | None:
-    said = []
+def _skipped_notice(listing: FolderListing, state: "IndexSummary") -> str | None:
+    """Say which shared files were skipped, or wait for the next call."""
+    sentences = []
     if state.waiting:
-        said.append(f"{counted(state.waiting, 'shared note')} will be read at the next call.")
+        sentences.append(f"{counted(state.waiting, 'shared note')} will be read at the next call.")
     if listing.skipped or state.problems:
         from nmemory.safety.secrets.masking import mask
 
         names = list(listing.files)
         skipped = [*listing.skipped.items()]
         skipped += [(shared_folder.path_of(names[place]), why) for place, why in state.problems]
-        said += [f"Skipped {quoted(mask(path)[0])}: {why}" for path, why in skipped[:_MOST_NAMED]]
+        sentences += [
+            f"Skipped {quoted(mask(path)[0])}: {why}" for path, why in skipped[:_MOST_NAMED]
+        ]
         if len(skipped) > _MOST_NAMED:
-            said.append(f"`nmemory share --check` names {len(skipped) - _MOST_NAMED:,} more.")
-    return " ".join(said) or None
+            sentences.append(f"`nmemory share --check` names {len(skipped) - _MOST_NAMED:,} more.")
+    return " ".join(sentences) or None
