@@ -70,9 +70,9 @@ def _subagent(call: HookCall) -> HookOutput:
 
 
 def _prompt(call: HookCall) -> HookOutput:
-    from nmemory.hooks import prompts
+    from nmemory.hooks import prompt_notes
 
-    return prompts.at_prompt(call.context, call.event.prompt, call.shown)
+    return prompt_notes.at_prompt(call.context, call.event.prompt, call.shown)
 
 
 def _tool(call: HookCall) -> HookOutput:

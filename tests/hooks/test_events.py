@@ -3,7 +3,7 @@ import re
 import pytest
 
 from nmemory.hooks import adapters
-from nmemory.hooks.prompts import at_prompt
+from nmemory.hooks.prompt_notes import at_prompt
 from nmemory.hooks.session_start import at_start
 
 

@@ -10,7 +10,7 @@ from conformance.harness import store_bytes
 from conformance.repositories import git
 from nmemory.hooks import adapters, dispatch
 from nmemory.hooks.adapters.base import Event
-from nmemory.hooks.prompts import at_prompt
+from nmemory.hooks.prompt_notes import at_prompt
 from nmemory.hooks.session_start import at_start, at_subagent
 from nmemory.records import limits
 from nmemory.team import trust

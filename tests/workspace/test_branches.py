@@ -4,7 +4,7 @@ import pytest
 
 from conformance.repositories import git, repository
 from nmemory.hooks import adapters
-from nmemory.hooks.prompts import at_prompt
+from nmemory.hooks.prompt_notes import at_prompt
 from nmemory.hooks.session_start import at_start
 
 
