@@ -3,9 +3,12 @@
 import subprocess
 import sys
 from graphlib import TopologicalSorter
+from importlib import import_module
 
 import grimp
+import pytest
 
+from nmemory.cli.terminal import SCREENS
 from nmemory.cli.verbs import VERBS
 from nmemory.tools import TOOLS, load_handler
 
@@ -18,6 +21,26 @@ def test_every_row_of_the_table_of_tools_names_functions_that_take_its_request()
     for tool in TOOLS.values():
         requests = {load_handler(path).__annotations__["request"] for path in functions_of(tool)}
         assert len(requests) == 1, tool.name
+
+
+def test_every_screen_names_a_function():
+    for module, function in SCREENS.values():
+        assert callable(getattr(import_module(f"nmemory.cli.terminal.{module}"), function))
+
+
+@pytest.mark.parametrize("words", ["recall port", "get cap-1", "list", "digest", "bootstrap"])
+def test_a_reading_verb_loads_no_handler_but_its_own(sandbox, words):
+    handlers = {
+        "recall": "nmemory.recall.retrieve",
+        "get": "nmemory.browse.get",
+        "list": "nmemory.browse.list_notes",
+        "digest": "nmemory.browse.digest",
+        "bootstrap": "nmemory.browse.bootstrap",
+    }
+    probe = "import sys; from nmemory.cli import main; main(); print(*sys.modules, flush=True)"
+    done = sandbox.run(*words.split(), command=(sys.executable, "-c", probe), status=None)
+    loaded = {verb for verb, module in handlers.items() if module in done.out.split()}
+    assert loaded == {words.split()[0]}
 
 
 def test_no_import_cycle():
@@ -40,7 +63,7 @@ def test_a_tool_loads_no_other():
 
 def test_the_hook_and_the_reading_verbs_load_no_slow_library():
     modules = [f"cli.{VERBS[verb][0]}" for verb in ("hook", "recall", "digest", "bootstrap")]
-    modules.append("recall.lanes.by_question")
+    modules += ["recall.retrieve", "recall.lanes.by_question", "browse.digest", "browse.bootstrap"]
     probe = f"import sys, nmemory.{', nmemory.'.join(modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
     assert not {"orjson", "dataclasses", "inspect", "tempfile", "subprocess"} & set(loaded)

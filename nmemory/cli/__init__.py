@@ -1,5 +1,6 @@
 """The `nmemory` command: runs a verb, and turns any failure into a message and a status."""
 
+import atexit
 import errno
 import gc
 import os
@@ -16,6 +17,9 @@ def main() -> int:
         # The C locale with UTF-8 mode off, where no argument or path can hold an accent.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     _open_closed_streams()
+    # Registered first, so that it runs after every other handler.
+    finished: list[int] = []
+    atexit.register(_exit_at_once, finished)
     # At Python's default, collections take two fifths of a pass over a large store.
     gc.set_threshold(50_000)
     argv = sys.argv[1:]
@@ -23,7 +27,7 @@ def main() -> int:
     try:
         run = entry_point(verb)
         # Only now, as orjson crashes if an exception interrupts its import. The hook makes no
-        # temporary file, and must neither exit with an error nor load `signal`.
+        # temporary file, and must not exit with an error.
         if verb != "hook":
             os_calls.exit_cleanly_when_stopped()
         status = run(argv)
@@ -43,9 +47,17 @@ def main() -> int:
             )
         load("nmemory.cli.failures").report_failure(verb or "server", argv, error)
         return 1
-    # Spares Python its search for garbage among all that was loaded, just before it exits.
-    gc.freeze()
+    finished.append(status or 0)
     return status or 0
+
+
+def _exit_at_once(finished: list[int]) -> None:
+    """Exit with a finished verb's status, before Python spends time freeing all that it loaded.
+
+    The verb has closed its files, and its output is flushed.
+    """
+    if finished:
+        os._exit(finished[0])
 
 
 def _open_closed_streams() -> None:

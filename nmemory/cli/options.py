@@ -13,6 +13,8 @@ from nmemory.context import Connection, Context, Policy, read_settings
 from nmemory.records.errors import NMemoryError
 from nmemory.store.store import Mode
 
+# All else is in English, and looking for argparse's translations would slow every start.
+argparse._ = str  # type: ignore[attr-defined]
 # With a width given, argparse does not import shutil to measure the terminal.
 _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=96)
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from glob import escape, glob
 
 from nmemory.system import debug, os_calls, scratch
 
@@ -43,6 +42,7 @@ def remove_leftovers(folder: str, name_part: str) -> None:
 
     Nobody may still be writing a file with such a name.
     """
-    for leftover in glob(f"{escape(folder)}/.*{escape(name_part)}*.partial*"):
-        with debug.ignoring(OSError):
-            os.unlink(leftover)
+    for name in scratch.names_in(folder):
+        if name.startswith(".") and ".partial" in name[1:].partition(name_part)[2]:
+            with debug.ignoring(OSError):
+                os.unlink(os.path.join(folder, name))

@@ -1,5 +1,7 @@
 """Makes every call that only a POSIX system has. A port to another system starts here."""
 
+# `signal` only wraps this built-in module in enums, which take 2% of a quick verb's time to make.
+import _signal as signal  # type: ignore[import-not-found]
 import fcntl
 import os
 import sys
@@ -68,15 +70,12 @@ def starter() -> int:
 
 def kill_group(process: int) -> None:
     """Kill a process and the rest of its process group, if they still run."""
-    import signal
-
     with suppress(ProcessLookupError):
         os.killpg(process, signal.SIGKILL)
 
 
 def exit_cleanly_when_stopped() -> None:
     """Make SIGTERM and SIGHUP raise SystemExit, so that every `finally` removes its files."""
-    import signal
 
     def stop(number: int, _: object) -> None:
         # A second signal, as when a terminal closes, must not cut the cleaning up short.

@@ -60,7 +60,7 @@ def until_exit() -> str:
 def clear(store: str) -> None:
     """Remove the temporary files of a store that killed processes left. Those in use stay."""
     parent, name = os.path.split(store)
-    for marker in _names(parent):
+    for marker in names_in(parent):
         if marker.startswith(name + _MARKER):
             _clear_marker(os.path.join(parent, marker))
 
@@ -85,7 +85,7 @@ def _remove(path: str) -> None:
         import shutil
 
         # A scratch copy is a store too, and may have markers of its own.
-        for name in _names(path):
+        for name in names_in(path):
             if _MARKER in name:
                 _clear_marker(os.path.join(path, name))
         shutil.rmtree(path, ignore_errors=True)
@@ -94,7 +94,7 @@ def _remove(path: str) -> None:
             os.unlink(path + ending)
 
 
-def _names(parent: str) -> list[str]:
+def names_in(parent: str) -> list[str]:
     """List a folder, or nothing if it is missing or cannot be read."""
     try:
         return os.listdir(parent)
