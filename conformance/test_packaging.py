@@ -15,6 +15,7 @@ from conformance.repositories import repository
 from nmemory import __version__
 from nmemory.hooks import adapters
 from nmemory.install import hook_entries
+from tests import needs
 
 TOP = Path(__file__).parents[1]
 PACKAGING = TOP / "packaging"
@@ -49,7 +50,7 @@ def offline(sandbox):
     """Runs a command with a scratch HOME and no network."""
     if subprocess.run([*real_hosts.ISOLATED, "true"], capture_output=True).returncode:
         pytest.skip("a real host runs only in a network namespace, and none can be made here")
-    node = Path(shutil.which("node")).parent
+    node = Path(needs.program("node")).parent
     env = {"HOME": str(sandbox.home), "PATH": os.pathsep.join([str(node), "/usr/bin", "/bin"])}
 
     def run(*command):
@@ -94,7 +95,14 @@ def test_gemini_validates_the_extension(offline):
 
 @pytest.mark.long
 def test_mcpb_validates_and_packs_the_bundle(tmp_path, offline):
-    npm = ["npm", "install", "--prefix", tmp_path, "--no-package-lock", "@anthropic-ai/mcpb@2.1.2"]
+    npm = [
+        needs.program("npm"),
+        "install",
+        "--prefix",
+        tmp_path,
+        "--no-package-lock",
+        "@anthropic-ai/mcpb@2.1.2",
+    ]
     subprocess.run(npm, check=True, capture_output=True)
     mcpb, bundle = tmp_path / "node_modules/.bin/mcpb", tmp_path / "bundle"
     shutil.copytree(TOP / "nmemory", bundle / "nmemory", ignore=shutil.ignore_patterns("*.pyc"))

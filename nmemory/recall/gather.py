@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from functools import partial
 
 from nmemory.recall.combine import Search
-from nmemory.recall.lanes.by_period import period_lane
 from nmemory.recall.lanes.lane import Lane, VerifiedLane
 from nmemory.recall.note_search import NoteSearch
 from nmemory.recall.recall_request import Query
@@ -64,6 +63,8 @@ def _unjudged_lane(source: Source, within: Filter, query: Query) -> Lane | None:
 
         return PathLane(tx, within, path)
     if not terms:
+        from nmemory.recall.lanes.by_period import period_lane
+
         return period_lane(tx, within, question, source.checkout)
     if question:
         return None

@@ -7,7 +7,16 @@ from rich.console import Group
 from rich.text import Text
 
 from nmemory.browse.bootstrap import BootstrapRequest, open_pack
-from nmemory.cli.terminal.screen import Grid, and_more, display, joined, literal, section, warning
+from nmemory.cli.terminal.screen import (
+    Grid,
+    and_more,
+    display,
+    joined,
+    literal,
+    say,
+    section,
+    warning,
+)
 from nmemory.context import Context
 from nmemory.hooks import adapters
 from nmemory.hooks.session_start import at_start
@@ -32,7 +41,7 @@ def draw_sources(top: Path, context: Context, rows: list[tuple[int, Row]]) -> No
     title = f"Found for {tilde_path(top)}"
     section(title, Grid(*(cells(*numbered) for numbered in rows)), f"project {context.project}")
     if any(row.source.has_turns for _, row in rows):
-        display(literal("Turns are searched only on request. If you sync, they travel too.", "dim"))
+        say("Turns are searched only on request. If you sync, they travel too.", "dim")
     if context.outside_folder:
         warning("This folder is in no git repository, so all such folders will share these notes.")
 
@@ -57,7 +66,7 @@ def draw_session_start(context: Context) -> None:
             lines.append((literal(""), literal(more, "dim")))
     if lines:
         section("A session here would start with", Grid(*lines))
-        display(literal("Other notes come when a prompt or a file calls for them.", "dim"))
+        say("Other notes come when a prompt or a file calls for them.", "dim")
     else:
         draw_message(
             "None of it would open a session. Notes come when a prompt or a file calls for them."
@@ -85,12 +94,12 @@ def draw_imported(rows: list[Row], project: str) -> None:
 
 
 def draw_nothing_found(top: Path) -> None:
-    display(literal(f"Found nothing to import for {tilde_path(top)}."))
+    say(f"Found nothing to import for {tilde_path(top)}.")
     looked = (
         "Looked for rules files such as AGENTS.md, decision records, Claude Code's memory, other "
         "memory tools' stores, and transcripts. For anything else, run `nmemory import PATH`."
     )
-    display(literal(looked, "dim"))
+    say(looked, "dim")
 
 
 def draw_message(text: str) -> None:

@@ -13,6 +13,7 @@ from nmemory.cli.terminal.screen import (
     labelled,
     literal,
     note_rows,
+    say,
     section,
     warning,
 )
@@ -64,7 +65,7 @@ def draw_bootstrap(start: "Bootstrap") -> None:
         display("", literal(f"These block each other in a loop: {' '.join(pack.cycle)}", "bad"))
     if not any(pack.totals.values()):
         display("", literal("There are no constraints, tasks, decisions or traps yet. To add one:"))
-        display(literal('  nmemory remember --kind constraint "…"', "dim"))
+        say('  nmemory remember --kind constraint "…"', "dim")
     warning(awaiting(pack.proposals))
     warning(pack.warning)
 

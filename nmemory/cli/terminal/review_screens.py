@@ -16,7 +16,9 @@ from nmemory.cli.terminal.screen import (
     labelled,
     literal,
     multiline,
+    say,
     states,
+    titled,
     utc_minute,
     warning,
 )
@@ -108,17 +110,17 @@ def draw_keys(lines: list[dict[str, str]]) -> None:
 
 
 def ask_to_forget(name: str) -> None:
-    display(literal(f"Forget {name} for good, here and wherever this store syncs? [y/N]", "bad"))
+    say(f"Forget {name} for good, here and wherever this store syncs? [y/N]", "bad")
 
 
 def draw_unchanged(why: str) -> None:
     """Say why a key changed nothing."""
-    display(literal(f"{why} Nothing was changed.", "warn"))
+    say(f"{why} Nothing was changed.", "warn")
 
 
 def draw_unstored_text(text: str) -> None:
     """Print an edited text that could not be stored, so that it is not lost."""
-    display(literal("The note is no longer in the queue, and your text was not stored:", "warn"))
+    say("The note is no longer in the queue, and your text was not stored:", "warn")
     display(multiline(text))
 
 
@@ -278,6 +280,4 @@ def _source_lines(lines: Sequence[str]) -> Text:
 
 
 def _id_and_first_words(capsule: Capsule) -> Text:
-    return joined(
-        [literal(capsule_id(capsule.id), "id"), literal(first_words(capsule.content))], "  "
-    )
+    return titled(capsule_id(capsule.id), first_words(capsule.content))

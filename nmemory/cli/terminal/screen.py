@@ -44,6 +44,11 @@ def display(*parts: RenderableType) -> None:
         console.print(part, width=min(console.width, _WIDEST))
 
 
+def say(text: str, style: str = "") -> None:
+    """Print a text as one styled line."""
+    display(literal(text, style))
+
+
 def literal(value: object, style: str = "") -> Text:
     """Return a value as one styled line, with control characters spelled out and no markup read."""
     return Text(escape_controls(str(value)), style)
@@ -200,6 +205,11 @@ def note_rows(
     return Grid(*map(cells, capsules))
 
 
+def titled(name: str, title: str) -> Text:
+    """Return a note's id, followed by its headline or first words."""
+    return joined([literal(name, "id"), literal(title)], "  ")
+
+
 def edge(start: str, kind: str, end: str) -> Text:
     """Return an edge as a sentence, such as "cap-9 supersedes cap-7"."""
     return joined([literal(start, "id"), literal(kind), literal(end, "id")], " ")
@@ -213,7 +223,7 @@ def section(title: str, body: RenderableType, note: str = "") -> None:
 def warning(text: str | None) -> None:
     """Print a warning, if there is one, with verbs in place of the names of tools."""
     if text:
-        display(literal(in_verbs(text), "warn"))
+        say(in_verbs(text), "warn")
 
 
 def draw_checklist_line(verdict: str, subject: str, detail: str, tone: str) -> None:

@@ -11,7 +11,9 @@ from nmemory.cli.terminal.screen import (
     labelled,
     literal,
     note_rows,
+    say,
     section,
+    titled,
     warning,
 )
 from nmemory.records.findings import Finding
@@ -19,69 +21,52 @@ from nmemory.records.replies import counted
 from nmemory.upkeep.check import Audit
 from nmemory.upkeep.forget import ForgetPlan, Forgotten, left_in_files_warning
 
+_PREVIEWED = 20
+
 
 def draw_check(audit: Audit) -> None:
     """Draw an audit's verdict, then each damage and gap with its ids and its remedy."""
     verdict = literal("damaged", "bad") if audit.damage else literal("no damage", "good")
-    display(
-        joined([verdict, None if audit.capsules is None else counted(audit.capsules, "capsule")])
-    )
+    count = None if audit.capsules is None else counted(audit.capsules, "capsule")
+    display(joined([verdict, count]))
     if audit.journal_head or audit.repaired:
         display(labelled(repaired=", ".join(audit.repaired or ()), head=audit.journal_head))
     if audit.damage:
-        section(
-            "Damage",
-            Grid(
-                *(
-                    (literal(finding.code, "bad"), _finding_text(finding, {}))
-                    for finding in audit.damage
-                )
-            ),
-        )
+        section("Damage", Grid(*(_finding_row(finding, "bad", {}) for finding in audit.damage)))
     if gaps := audit.gaps:
-        rows = (
-            (literal(finding.code, "warn"), _finding_text(finding, audit.headlines_of(finding)))
-            for finding in gaps
-        )
-        section("Gaps", Grid(*rows))
-        if any(finding.code.endswith(("_source", "conflict")) for finding in gaps):
-            display(
-                "",
-                literal("`nmemory review` shows each change and conflict, and settles it.", "dim"),
-            )
+        section("Gaps", Grid(*(_finding_row(gap, "warn", audit.headlines_of(gap)) for gap in gaps)))
+        if any(gap.code.endswith(("_source", "conflict")) for gap in gaps):
+            advice = "`nmemory review` shows each change and conflict, and settles it."
+            display("", literal(advice, "dim"))
     warning(audit.warning)
 
 
-def _finding_text(finding: Finding, headlines: dict[str, str]) -> Text:
-    """Return a finding's summary, the notes that it concerns, and its remedy."""
-    texts = (
-        joined([literal(name, "id"), literal(headline)], "  ")
-        for name, headline in headlines.items()
-    )
+def _finding_row(finding: Finding, style: str, headlines: dict[str, str]) -> list[Text]:
+    """Return a finding's code, and beside it its summary, its notes and its remedy."""
+    texts = (titled(name, headline) for name, headline in headlines.items())
     bare = literal(" ".join(name for name in finding.ids if name not in headlines), "id")
     rest = joined([bare, and_more(finding.total - len(finding.ids))], " ")
-    return joined([literal(finding.summary), *texts, rest, f"→ {in_verbs(finding.remedy)}"], "\n")
-
-
-_PREVIEWED = 20
+    remedy = literal(f"→ {in_verbs(finding.remedy)}", "dim")
+    lines = [literal(finding.summary), *texts, rest, remedy]
+    return [literal(finding.code, style), joined(lines, "\n")]
 
 
 def draw_forget_preview(plan: ForgetPlan, now: int) -> None:
     """Draw the notes, turns and summaries that a forget would erase."""
     capsules, turns, summaries, caution = plan
     if not (capsules or turns or summaries):
-        display(literal("No capsule matches, so there is nothing to forget."))
+        say("No capsule matches, so there is nothing to forget.")
     if capsules:
         projects = ", ".join(dict.fromkeys(capsule.project for capsule in capsules))
         title = literal(f"To forget: {counted(len(capsules), 'capsule')}", "bold")
         display(joined([title, f"in {projects}"], " "), note_rows(capsules[:_PREVIEWED], now))
     if rest := and_more(len(capsules) - _PREVIEWED):
-        display(literal(f"{rest}; --dry-run --json lists all", "dim"))
+        say(f"{rest}; --dry-run --json lists all", "dim")
     if turns:
-        display(literal(f"To forget: the turns of {', '.join(turns)}", "bold"))
+        say(f"To forget: the turns of {', '.join(turns)}", "bold")
     summaries = [*summaries, *(name for name in turns if ":" not in name)]
     if summaries:
-        display(literal(f"To forget: the summary of {', '.join(summaries)}", "bold"))
+        say(f"To forget: the summary of {', '.join(summaries)}", "bold")
     warning(caution)
 
 
@@ -95,11 +80,7 @@ def draw_forget(results: list[Forgotten]) -> None:
         ("These capsules cite the turns, and remain", [result.cited_by for result in results]),
     ):
         if others := {other: None for names in lists for other in names if other not in ids}:
-            display(literal(f"{meaning}: {' '.join(others)}", "warn"))
+            say(f"{meaning}: {' '.join(others)}", "warn")
     warning(left_in_files_warning(results))
     if results[0].erasure_pending:
-        display(
-            literal(
-                "A reader holds the file, so the next write finishes erasing its bytes.", "warn"
-            )
-        )
+        say("A reader holds the file, so the next write finishes erasing its bytes.", "warn")

@@ -5,7 +5,7 @@ from rich.text import Text
 from nmemory.capture.ingest_results import Ingested, Stored
 from nmemory.capture.relate import RelateResult
 from nmemory.cli.output import in_verbs
-from nmemory.cli.terminal.screen import Grid, display, edge, joined, literal, warning
+from nmemory.cli.terminal.screen import Grid, display, edge, joined, literal, titled, warning
 from nmemory.context import Context
 from nmemory.records.ids import capsule_id, parse_id
 from nmemory.records.replies import counted, headline
@@ -47,15 +47,12 @@ def draw_relate(result: RelateResult, context: Context) -> None:
     else:
         verb = literal("Already recorded:" if result.stood else "Recorded:", "good")
     display(joined([verb, edge(request.from_, request.kind, request.to)], " "))
-    display(
-        Grid(
-            *([literal(""), _id_and_headline(context, end)] for end in (request.from_, request.to))
-        )
-    )
+    ends = (_id_and_headline(context, end) for end in (request.from_, request.to))
+    display(Grid(*([literal(""), end] for end in ends)))
     warning(result.warning)
 
 
 def _id_and_headline(context: Context, name: str) -> Text:
     with context.store.read() as tx:
         capsule = capsules.get(tx, parse_id("cap", name) or 0)
-    return joined([literal(name, "id"), capsule and literal(headline(capsule.content))], "  ")
+    return titled(name, headline(capsule.content) if capsule else "")
