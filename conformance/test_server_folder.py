@@ -11,7 +11,7 @@ from mcp_types import ListRootsResult, Root
 from conformance import real_hosts
 from conformance.harness import ERAS, NMEMORY, OPENING, tool_call
 from conformance.repositories import git, repository
-from nmemory.workspace.agent_folder import at_start, chosen
+from nmemory.workspace.agent_folder import choose_folder, server_start_folder
 
 ITEM = {"source": "user", "anchor": "a chat"}
 
@@ -97,11 +97,13 @@ def test_the_real_claude_code_writes_to_the_repository_that_it_moved_to(sandbox)
 def test_which_folder_of_a_workspace_is_chosen(sandbox):
     one, two = (str(repository(sandbox, name)) for name in ("one", "t,wo"))
     plain, home = str(sandbox.cwd), str(sandbox.home)
-    assert chosen([plain, one, two], home) == one
-    assert chosen([one, two], two) == two
-    assert chosen([str(sandbox.root)], two) == two
-    assert chosen([plain], home) == plain
-    assert chosen(["/on/another/machine", "relative", "/nul\0"], home) == home
-    assert at_start(home, {"WORKSPACE_FOLDER_PATHS": f"{plain},{one}"}) == one
-    assert at_start(home, {"WORKSPACE_FOLDER_PATHS": two}) == two
-    assert at_start(home, {"WORKSPACE_FOLDER_PATHS": "", "CLAUDE_PROJECT_DIR": " "}) == home
+    assert choose_folder([plain, one, two], home) == one
+    assert choose_folder([one, two], two) == two
+    assert choose_folder([str(sandbox.root)], two) == two
+    assert choose_folder([plain], home) == plain
+    assert choose_folder(["/on/another/machine", "relative", "/nul\0"], home) == home
+    assert server_start_folder(home, {"WORKSPACE_FOLDER_PATHS": f"{plain},{one}"}) == one
+    assert server_start_folder(home, {"WORKSPACE_FOLDER_PATHS": two}) == two
+    assert (
+        server_start_folder(home, {"WORKSPACE_FOLDER_PATHS": "", "CLAUDE_PROJECT_DIR": " "}) == home
+    )

@@ -13,8 +13,8 @@ from nmemory.store.store import Mode, Store
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
 from nmemory.workspace.git_cache import GitCache
-from nmemory.workspace.related_projects import around, notice
-from nmemory.workspace.repositories import Repository, Roots, find, folder_hash
+from nmemory.workspace.related_projects import find_related, joining_notice
+from nmemory.workspace.repositories import Repository, Roots, find_repository, folder_hash
 
 # In place of a project's name: the project of the git repository around the working directory.
 AUTO = "auto"
@@ -182,8 +182,8 @@ class Context(NamedTuple):
         is_auto = self.repository or self.outside_folder
         if not (is_auto and self.cwd) or fence_sql.total(tx, Fence(self.project)):
             return None
-        related = around(tx, self.cwd, self.repository, self.git, sure=sure)
-        return notice(self.project, related, bool(self.repository)) if related else None
+        related = find_related(tx, self.cwd, self.repository, self.git, sure=sure)
+        return joining_notice(self.project, related, bool(self.repository)) if related else None
 
     def as_import(self) -> "Context":
         """Return this context with an id under which its writes can be undone together."""
@@ -203,7 +203,7 @@ class Connection:
         self.store = Store(path, mode, settings.journal)
         self.last_session = LastSession()
         self._git = GitCache(path, settings.environ)
-        self._first_repository = find(settings.cwd, self._git) if settings.cwd else None
+        self._first_repository = find_repository(settings.cwd, self._git) if settings.cwd else None
 
     def context(self, client: str | None = None) -> Context:
         """Return the context of one call. The project is looked up anew, as it can be rebound."""
@@ -211,7 +211,7 @@ class Connection:
         is_auto = settings.project == AUTO
         # Only a server lives long enough for its repository to change.
         if is_auto and settings.cwd and settings.policy == "server":
-            here = find(settings.cwd, self._git) or here
+            here = find_repository(settings.cwd, self._git) or here
         if here and (is_auto or settings.policy != "server"):
             with self.store.read() as tx:
                 bound = clones.project(tx, here.clone, here.remote)

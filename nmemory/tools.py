@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from nmemory.context import Context
 from nmemory.embedding import indexing
 from nmemory.records.errors import NMemoryError, misshapen, quoted, unexpected
-from nmemory.records.replies import Reply, rendered
+from nmemory.records.replies import Reply, to_reply
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class Tool(NamedTuple):
 
     def run(self, context: Context, request: object) -> Reply:
         """Run the handler on a request and return its JSON reply."""
-        reply = guarded(lambda: rendered(load_handler(self.handler)(context, request)))
+        reply = guarded(lambda: to_reply(load_handler(self.handler)(context, request)))
         indexing.after_a_write(context)
         return reply
 
@@ -79,7 +79,7 @@ class Tool(NamedTuple):
         """Return the data that the tool's view draws."""
         path = self.view_data
         assert path
-        return guarded(lambda: rendered(load_handler(path)(context, request)))
+        return guarded(lambda: to_reply(load_handler(path)(context, request)))
 
     def _request_class(self) -> Any:
         return load_handler(self.handler).__annotations__["request"]

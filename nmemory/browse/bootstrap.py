@@ -9,19 +9,18 @@ from typing import Annotated
 from nmemory.context import Context
 from nmemory.records import limits
 from nmemory.records.definitions import Capsule, Kind
-from nmemory.records.ids import capsule_id
+from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import (
     FRAMED,
     Reply,
+    estimate_tokens,
     first_words,
+    listing_row,
     one_warning,
     optional,
-    row,
     to_text,
-    tokens,
 )
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
-from nmemory.records.shared_ids import is_shared
 from nmemory.records.times import instant
 from nmemory.store import paths, proposals, task_graph
 from nmemory.store.listing import Briefing
@@ -31,7 +30,7 @@ from nmemory.team.serving import Team
 from nmemory.text.scopes import Scope
 from nmemory.text.words import query_words
 from nmemory.workspace.branches import own_handoff
-from nmemory.workspace.drift import Check, Checkout, is_checkout_of
+from nmemory.workspace.drift import AnchorCheck, Checkout, is_checkout_of
 from nmemory.workspace.evidence import Evidence
 from nmemory.workspace.path_lookup import working_folder
 from nmemory.workspace.repositories import Roots
@@ -111,7 +110,7 @@ class Pack:
         turns = zip_longest(*map(self.entries, ("trap", "decision", "ready")))
         return list(filter(None, chain.from_iterable(turns)))
 
-    def check(self, capsule: Capsule) -> Check:
+    def check(self, capsule: Capsule) -> AnchorCheck:
         """Check a note's anchor against the checkout."""
         shared = self._shared if is_shared(capsule.id) else None
         return (shared.checkout if shared else self.checkout).check(capsule)
@@ -234,14 +233,16 @@ class Bootstrap:
         """Add a row for each entry that fits the budget, or `always`, and count the others."""
         for role, capsule in entries:
             entry = None if role in self._full else self._row(role, capsule)
-            if entry and self._spend(tokens(to_text(entry)), None if always else self.budget):
+            if entry and self._spend(
+                estimate_tokens(to_text(entry)), None if always else self.budget
+            ):
                 self.rows[role].append(entry)
             else:
                 self._full.add(role)
                 self.trimmed += 1
 
     def _row(self, role: str, capsule: Capsule) -> Reply:
-        entry = row(capsule, self.pack.now) | {"headline": first_words(capsule.content)}
+        entry = listing_row(capsule, self.pack.now) | {"headline": first_words(capsule.content)}
         if role == "handoff":
             entry["age_seconds"] = self.pack.handoff_age_seconds
         check = self.pack.check(capsule)
@@ -259,12 +260,14 @@ class Bootstrap:
             for entry, capsule in zip(self.rows[role], self.pack.shown[role], strict=False):
                 if "content" not in entry and entry["headline"] != capsule.content.rstrip("\r\n"):
                     whole = {**entry, "content": capsule.content}
-                    if self._spend(tokens(to_text(whole)) - tokens(to_text(entry)), up_to):
+                    if self._spend(
+                        estimate_tokens(to_text(whole)) - estimate_tokens(to_text(entry)), up_to
+                    ):
                         entry["content"] = capsule.content
                         self.in_full.add(capsule.id)
 
     def _spend_on_id(self, name: str) -> bool:
-        return self._spend(tokens(name), self.budget)
+        return self._spend(estimate_tokens(name), self.budget)
 
     def _spend(self, cost: int, up_to: int | None) -> bool:
         """Spend tokens if the total stays within `up_to`, and return whether it did."""

@@ -8,7 +8,7 @@ from nmemory.records.definitions import Capsule, CapsuleRecord
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id, session_id
 from nmemory.records.limits import LISTED
-from nmemory.records.replies import FRAMED, Reply, optional, row
+from nmemory.records.replies import FRAMED, Reply, listing_row, optional
 from nmemory.records.requests import ProjectPrefix, request
 from nmemory.records.times import timestamp
 from nmemory.store import (
@@ -54,7 +54,7 @@ class Digest:
         self.newest = capsules.load(tx, islice(listing.newest_first(tx, fence, now=now), most))
         self.most_recalled = capsules.load(tx, usage.most_recalled(tx, fence, most))
         # By capsule: how often it was recalled, and when last.
-        self.usage = usage.of(tx, [capsule.id for capsule in self.most_recalled])
+        self.usage = usage.recall_counts(tx, [capsule.id for capsule in self.most_recalled])
         self.edges, self.misses = edges.count(tx), misses.count(tx)
         open_numbers, self.open_sessions = sessions.still_open(tx, most)
         self.open_session_ids = list(map(session_id, open_numbers))
@@ -82,8 +82,8 @@ class Digest:
                 {"project_id": name, "count": count} for name, count in self.listed_projects.items()
             ],
             **optional(by_project_left_out=len(self.projects) - len(self.listed_projects)),
-            **optional(handoff=[row(capsule, self.now) for capsule in self.handoffs]),
-            "newest": [row(capsule, self.now) for capsule in self.newest],
+            **optional(handoff=[listing_row(capsule, self.now) for capsule in self.handoffs]),
+            "newest": [listing_row(capsule, self.now) for capsule in self.newest],
             "most_recalled": list(map(self._recalled, self.most_recalled)),
             "relations": self.edges,
             "open_sessions": self.open_sessions,
@@ -99,7 +99,11 @@ class Digest:
 
     def _recalled(self, capsule: Capsule) -> Reply:
         count, at = self.usage[capsule.id]
-        return {**row(capsule, self.now), "recall_count": count, "last_recalled_at": timestamp(at)}
+        return {
+            **listing_row(capsule, self.now),
+            "recall_count": count,
+            "last_recalled_at": timestamp(at),
+        }
 
     def _dag(self) -> Reply:
         """Return the work that is ready, blocked and done, and any loop in it."""

@@ -10,29 +10,28 @@ from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import EPISTEMICS, Attestation, Capsule, LabelName
 from nmemory.records.errors import NMemoryError, invalid, misshapen, quoted
 from nmemory.records.fences import EVERYTHING, Fence
-from nmemory.records.ids import capsule_id, session_id
-from nmemory.records.paging import fitting, position
+from nmemory.records.ids import capsule_id, session_id, shared_number
+from nmemory.records.paging import fitting, parse_cursor
 from nmemory.records.replies import (
     FRAMED,
-    Marker,
+    ForgottenCapsule,
     Reply,
+    listing_row,
     optional,
     prefixed_anchor,
     relation_fields,
-    row,
     state_flags,
 )
 from nmemory.records.requests import request
-from nmemory.records.shared_ids import shared_number
-from nmemory.records.turn_ids import Placed, parse_span
+from nmemory.records.turn_ids import NumberedTurn, parse_span
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import scan
 from nmemory.store import capsules, edges, journal, other_stores, references, rows, topics, turns
 from nmemory.store.proposals import waiting_edges
 from nmemory.store.transaction import Transaction
 from nmemory.team import by_id, serving
-from nmemory.workspace.cited_turns import anchor_now, cited, turn_row
-from nmemory.workspace.drift import Check, Checkout, OtherStoreCheckout
+from nmemory.workspace.cited_turns import anchor_now, load_cited_turns, turn_row
+from nmemory.workspace.drift import AnchorCheck, Checkout, OtherStoreCheckout
 from nmemory.workspace.evidence import Evidence
 
 
@@ -54,7 +53,7 @@ class NoteVersion(NamedTuple):
             for attestation in self.attestations
         ]
         return {
-            **row(self.capsule, now),
+            **listing_row(self.capsule, now),
             **optional(superseded_by=self.superseded_by),
             "attestations": attested,
             **optional(attestations_left_out=self.attestations_left_out),
@@ -85,7 +84,7 @@ def history(tx: Transaction, number: int, cursor: str | None, now: int) -> Versi
     earlier = farthest_first(versions, partial(edges.targets, tx, "supersedes"))
     later = farthest_first([number], partial(edges.sources, tx, "supersedes"))
     numbers = list(dict.fromkeys([*earlier, *reversed(later)]))
-    if (last_shown := position(cursor)) is not None:
+    if (last_shown := parse_cursor(cursor)) is not None:
         if last_shown not in numbers:
             raise invalid(
                 "cursor is not from the history of this capsule.",
@@ -148,7 +147,7 @@ class Turns(NamedTuple):
     """As many turns of a transcript as fit a page. memory_transcript has the rest."""
 
     id: str
-    placed: list[Placed]
+    placed: list[NumberedTurn]
     left_out: int
 
     def fields(self) -> Reply:
@@ -177,7 +176,9 @@ class Details:
         checkout = (Checkout if is_local else OtherStoreCheckout)(context.roots, tx)
         check = checkout.check(capsule)
         # Cited turns are shown themselves, so only what is wrong with them is news.
-        self.check = check if check.warning or not capsule.attestation.anchor_session else Check()
+        self.check = (
+            check if check.warning or not capsule.attestation.anchor_session else AnchorCheck()
+        )
         self.evidence = Evidence.of(capsule).labelled(tx)
         self.waiting_edges = waiting_edges(tx, capsule.id)
         self.edges = edges.touching(tx, capsule.id)
@@ -185,7 +186,7 @@ class Details:
         self.taint_findings = scan(capsule.content)
         self.last_mutation = journal.last_mutation(tx, self.id)
         self.history = history(tx, capsule.id, cursor, self.now) if is_local else VersionHistory()
-        cited_turns = cited(tx, capsule.attestation) if is_local else []
+        cited_turns = load_cited_turns(tx, capsule.attestation) if is_local else []
         self.anchor_now = anchor_now(capsule.attestation, cited_turns) if cited_turns else None
         self.turns = _turns(self.id, cited_turns, len(cited_turns))
 
@@ -250,7 +251,7 @@ class Details:
 class Lookup(NamedTuple):
     """memory_get's result: a note, a marker or turns, and the store that it came from."""
 
-    record: Details | Marker | Turns
+    record: Details | ForgottenCapsule | Turns
     # For another store's record: its path, the prefix of its ids, and if this store overrules
     # the text, by which capsule and why.
     store: str | None = None
@@ -327,7 +328,7 @@ def _from_another_store(context: Context, given: str) -> Lookup:
 
 def _capsule(
     tx: Transaction, given: str, context: Context, cursor: str | None, *, is_local: bool
-) -> Details | Marker:
+) -> Details | ForgottenCapsule:
     number = references.any_capsule(tx, given)
     live = capsules.get(tx, number)
     if live is None:
@@ -335,6 +336,6 @@ def _capsule(
     return Details(tx, live, context, cursor, is_local=is_local)
 
 
-def _turns(name: str, placed: Iterable[Placed], count: int) -> Turns:
+def _turns(name: str, placed: Iterable[NumberedTurn], count: int) -> Turns:
     shown = fitting(placed, turn_row)[0]
     return Turns(name, shown, count - len(shown))

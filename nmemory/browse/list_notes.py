@@ -6,10 +6,10 @@ from typing import Annotated, Literal, NamedTuple
 from nmemory.context import Context
 from nmemory.records.definitions import Capsule, Kind, Tier
 from nmemory.records.fences import Fence
-from nmemory.records.paging import Cursor, fitting, position
-from nmemory.records.periods import between
-from nmemory.records.replies import FRAMED, Reply, optional, row
+from nmemory.records.paging import Cursor, fitting, parse_cursor
+from nmemory.records.replies import FRAMED, Reply, listing_row, optional
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
+from nmemory.records.times import parse_range
 from nmemory.store import listing
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.path_lookup import notes_on
@@ -51,7 +51,9 @@ def list_capsules(context: Context, request: ListRequest) -> NotePage:
     fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
     with context.store.read() as tx:
         matching = listed(context, tx, fence, request)
-        shown, rows, more = fitting(matching, lambda capsule: row(capsule, now), request.limit)
+        shown, rows, more = fitting(
+            matching, lambda capsule: listing_row(capsule, now), request.limit
+        )
         cursor = str(shown[-1].id) if more else None
         return NotePage(shown, rows, cursor, now, context.read_warning(tx, fence))
 
@@ -67,12 +69,12 @@ def listed(
         tx,
         fence,
         now=now,
-        before=position(request.cursor),
+        before=parse_cursor(request.cursor),
         kind=request.kind,
         tier=request.tier,
         expired=request.expired,
         tags=request.tags or (),
-        between=between(request.since, request.until, now),
+        between=parse_range(request.since, request.until, now),
         without_wordings=request.without == "asked_as",
         only=on_path,
     )

@@ -9,8 +9,8 @@ from nmemory.context import Context
 from nmemory.records import limits
 from nmemory.records.definitions import Edge, EdgeKind
 from nmemory.records.ids import node_id
-from nmemory.records.paging import Cursor, page, position
-from nmemory.records.replies import FRAMED, Reply, rounded, row
+from nmemory.records.paging import Cursor, page, parse_cursor
+from nmemory.records.replies import FRAMED, Reply, listing_row, rounded
 from nmemory.records.requests import request
 from nmemory.store import capsules, edges, references
 from nmemory.store.index import similar
@@ -39,7 +39,7 @@ class TraverseRequest:
 
 def traverse(context: Context, request: TraverseRequest) -> Reply:
     """Return a page of the nodes that edges lead to from a note, each with its path."""
-    now, done = context.clock(), position(request.cursor) or 0
+    now, done = context.clock(), parse_cursor(request.cursor) or 0
     with context.store.read() as tx:
         start = references.any_capsule(tx, request.id)
         reached = islice(enumerate(_walk(tx, start, request), 1), done, None)
@@ -78,7 +78,7 @@ def _steps(tx: Transaction, node: int, request: TraverseRequest) -> Iterator[tup
 def _row(tx: Transaction, node: int, path: Path, now: int) -> Reply:
     capsule = capsules.get(tx, node)
     if capsule:
-        shown = {**row(capsule, now), "state": capsule.exclusion(now) or "current"}
+        shown = {**listing_row(capsule, now), "state": capsule.exclusion(now) or "current"}
     else:
         shown = {"id": node_id(node), "state": "tombstoned" if node > 0 else "outcome"}
     steps = [f"{node_id(edge.from_id)} {edge.kind} {node_id(edge.to_id)}" for edge in path]
@@ -95,4 +95,8 @@ def _unlinked(tx: Transaction, start: int, now: int) -> Iterator[Reply]:
     for other in capsules.load(tx, (number for number in scores if number not in linked)):
         is_near = other.project == capsule.project or other.scope == "global"
         if is_near and not other.exclusion(now):
-            yield {**row(other, now), "suggestion": True, "score": rounded(scores[other.id])}
+            yield {
+                **listing_row(other, now),
+                "suggestion": True,
+                "score": rounded(scores[other.id]),
+            }

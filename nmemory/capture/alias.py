@@ -8,7 +8,7 @@ from nmemory.gate.writer import writing
 from nmemory.records.definitions import Alias
 from nmemory.records.errors import invalid
 from nmemory.records.ids import alias_id
-from nmemory.records.paging import Cursor, page, position
+from nmemory.records.paging import Cursor, page, parse_cursor
 from nmemory.records.replies import LABELLED, Reply, optional
 from nmemory.records.requests import request
 from nmemory.store import aliases, rows
@@ -29,7 +29,7 @@ def alias(context: Context, request: AliasRequest) -> Reply:
         with context.store.read() as tx:
             listed = (
                 (number, {"term": row.term, "alias": row.alias, "at": row.at})
-                for number, row in aliases.listing(tx, position(request.cursor))
+                for number, row in aliases.listing(tx, parse_cursor(request.cursor))
             )
             return LABELLED | page("aliases", listed, aliases.count(tx))
     if request.term is None or request.alias is None:
@@ -53,6 +53,6 @@ def alias(context: Context, request: AliasRequest) -> Reply:
             **LABELLED,
             "recorded": active,
             "already_recorded" if active else "retracted": was_active,
-            "aliases_for_term": aliases.of(writer.tx, term),
+            "aliases_for_term": aliases.of_term(writer.tx, term),
             **optional(masked=fields.masked),
         }

@@ -110,7 +110,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         if "kind" in changes and capsule.scope is None and request.origin == "session-note":
             changes.setdefault("scope", "session")
         writer.label(capsule.id, changes)
-        saved = labels.of(writer.tx, capsule.id)
+        saved = labels.of_capsule(writer.tx, capsule.id)
     work_limit_warning = request.tags and work_limit.warning(context, capsule.id)
     still_shared = request.tier and stale_files.warning(context, [capsule.id])
     is_same_text = content and capsule.content in (content, mask(content)[0])
@@ -121,7 +121,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         **(trust or {"authority_class": capsule.authority, "instruction_taint": capsule.taint}),
         "persisted": target,
         **({"content_matches_capsule": is_same_text} if content else {}),
-        **{name: labels.items(saved, name) for name in changes if LABELS[name].items},
+        **{name: labels.list_value(saved, name) for name in changes if LABELS[name].items},
         **({} if request.pinned is None else {"pinned": request.pinned}),
         **optional(
             tier=request.tier, masked=fields.masked, warning=work_limit_warning or still_shared

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nmemory.text.phrases import plain
+from nmemory.text.phrases import folded_line
 
 _FENCE = re.compile(r"[ \t>]*+(?:[-*+] )?(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _BULLET = r"(?:[-*+•]|\d{1,3}[.)])[ \t]"
@@ -249,7 +249,7 @@ def _guess_kind(statement: Statement) -> tuple[str, str] | None:
 
 
 def _folded(statement: Statement) -> str:
-    return plain(statement.text[:_JUDGED_CHARACTERS])
+    return folded_line(statement.text[:_JUDGED_CHARACTERS])
 
 
 def _is_question(statement: Statement) -> bool:

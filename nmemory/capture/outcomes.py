@@ -13,7 +13,7 @@ from nmemory.gate.writer import writing
 from nmemory.records.definitions import Outcome, Preference
 from nmemory.records.errors import invalid
 from nmemory.records.ids import capsule_id
-from nmemory.records.paging import Cursor, page, position
+from nmemory.records.paging import Cursor, page, parse_cursor
 from nmemory.records.replies import FRAMED, Reply, optional
 from nmemory.records.requests import request
 from nmemory.store import references, rows
@@ -89,7 +89,7 @@ def _listing(
     cursor: str | None,
 ) -> Reply:
     with context.store.read() as tx:
-        entries = rows.after(tx, kind, position(cursor))
+        entries = rows.after(tx, kind, parse_cursor(cursor))
         return page(
             name, ((number, show(number, entry)) for number, entry in entries), rows.count(tx, kind)
         )

@@ -73,7 +73,7 @@ def _drifted(context: Context, tx: Transaction, since: int, now: int) -> list[in
     touched = [
         number
         for number, anchor, fingerprint in listing.cited_files(tx, context.project, now)
-        if was_touched(anchors.place(anchor, fingerprint).path)
+        if was_touched(anchors.placed_fingerprint(anchor, fingerprint).path)
     ]
     checkout = Checkout(context.roots, tx)
     return [note.id for note in capsules.load(tx, touched) if checkout.check(note).warning]
@@ -146,7 +146,7 @@ def _store_handoff(writer: Writer, session: str, handoff: str, fields: Fields) -
     admitted = admit(item, writer.context.project)
     captured = capture(writer, admitted, "handoff")
     if worktree := linked_worktree(writer.context.roots):
-        sessions.record(writer.tx, worktree, captured.number)
+        sessions.record_worktree_handoff(writer.tx, worktree, captured.number)
     fields.masked += admitted.masked
     return optional(
         handoff_capsule=capsule_id(captured.number),

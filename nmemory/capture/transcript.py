@@ -9,7 +9,7 @@ from nmemory.gate.writer import writing
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.ids import session_id
-from nmemory.records.paging import Cursor, page, position
+from nmemory.records.paging import Cursor, page, parse_cursor
 from nmemory.records.replies import FRAMED, Reply, optional
 from nmemory.records.requests import request
 from nmemory.records.turn_ids import Span, turns_id
@@ -43,7 +43,7 @@ def transcript(context: Context, request: TranscriptRequest) -> Reply:
     """Append the request's turns to a session, or with none, return a page of its turns."""
     if request.turns:
         return _append(context, request.session_id, request.turns)
-    first = max(request.from_ or 1, (position(request.cursor) or 0) + 1)
+    first = max(request.from_ or 1, (parse_cursor(request.cursor) or 0) + 1)
     with context.store.read() as tx:
         session = _named_or_own_session(tx, request.session_id, context)
         placed = turns.within(tx, Span(session, first, request.to))

@@ -7,7 +7,7 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.ids import capsule_id
-from nmemory.records.paging import Cursor, page, position
+from nmemory.records.paging import Cursor, page, parse_cursor
 from nmemory.records.replies import LABELLED, Reply, optional
 from nmemory.records.requests import request
 from nmemory.store import capsules, references, vectors
@@ -31,7 +31,7 @@ def vector(context: Context, request: VectorRequest) -> Reply:
     parts = (target, request.embedding, request.model_tag)
     if parts == (None, None, None) and not request.retract:
         with context.store.read() as tx:
-            models = vectors.listing(tx, position(request.cursor))
+            models = vectors.listing(tx, parse_cursor(request.cursor))
             listed = ((number, _row(number, model)) for number, model in models)
             return LABELLED | page("vectors", listed, vectors.count(tx))
     if target and request.retract:
@@ -47,7 +47,7 @@ def vector(context: Context, request: VectorRequest) -> Reply:
 
 def _attach(context: Context, target: str, data: bytes, model_tag: str) -> Reply:
     fields = Fields()
-    model = vectors.Model(fields.name("model_tag", model_tag).strip(), len(data) // 4)
+    model = vectors.EmbeddingModel(fields.name("model_tag", model_tag).strip(), len(data) // 4)
     with writing(context, "memory_vector") as writer:
         number = references.any_capsule(writer.tx, target)
         if capsules.tombstone(writer.tx, number):
@@ -76,5 +76,5 @@ def _retract(context: Context, target: str) -> Reply:
     return {**LABELLED, "capsule_id": target, "recorded": False, "retracted": removed}
 
 
-def _row(number: int, model: vectors.Model) -> Reply:
+def _row(number: int, model: vectors.EmbeddingModel) -> Reply:
     return {"capsule_id": capsule_id(number), "dimension": model.dimension, "model_tag": model.tag}

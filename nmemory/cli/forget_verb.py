@@ -12,9 +12,8 @@ from nmemory.records.definitions import Capsule, ForgetMode
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, session_id
-from nmemory.records.periods import bound
-from nmemory.records.replies import FRAMED, counted, optional, row
-from nmemory.records.times import instant
+from nmemory.records.replies import FRAMED, counted, listing_row, optional
+from nmemory.records.times import instant, parse_bound
 from nmemory.store import fence_sql, listing, sessions
 from nmemory.store.transaction import Transaction
 from nmemory.upkeep.forget import ForgetPlan, forget_all, plan_forget
@@ -111,8 +110,8 @@ def _stored_between(context: Context, tx: Transaction, options: Namespace) -> li
     """Return the project's notes that were stored from --since to --until, oldest first."""
     # Global capsules of other projects are visible from here, but not this project's to erase.
     fence, now = Fence(context.project), context.clock()
-    first = bound("--since", options.since, now).first if options.since else -(1 << 62)
-    last = bound("--until", options.until, now).last if options.until else 1 << 62
+    first = parse_bound("--since", options.since, now).first if options.since else -(1 << 62)
+    last = parse_bound("--until", options.until, now).last if options.until else 1 << 62
     if first > last:
         raise invalid("--since is later than --until.", "Swap them, or leave one out.")
     stored = listing.loaded(tx, listing.newest_first(tx, fence, now=now))
@@ -124,7 +123,7 @@ def _preview(plan: ForgetPlan, now: int, as_json: bool) -> None:
     if for_a_person(as_json):
         draw("forget preview", plan, now=now)
     else:
-        entries = [row(capsule, now) for capsule in plan.capsules]
+        entries = [listing_row(capsule, now) for capsule in plan.capsules]
         more = optional(turns=plan.turns, summaries=plan.summaries, warning=plan.warning)
         emit(FRAMED | {"would_forget": len(entries), "entries": entries} | more)
 

@@ -13,7 +13,7 @@ from nmemory.cli.terminal import import_screens
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if
 from nmemory.importers import discovery
-from nmemory.importers.discovery import Importable, Row
+from nmemory.importers.discovery import Importable, ImportRow
 from nmemory.importers.report import ImportReport
 from nmemory.install import host_files
 from nmemory.install.known_hosts import Folders
@@ -55,14 +55,14 @@ def run(options: Namespace) -> int:
 def _find_sources(context: Context, top: Path) -> list[Importable]:
     """Return all that can be imported here: rules files, other tools' memory and transcripts."""
     folders = Folders()
-    sources = discovery.in_folder(context, top)
+    sources = discovery.find_project_files(context, top)
     # In HOME, the user's own rules are among those of the folder.
     known = {path for source in sources for path in source.paths}
     return [
         *sources,
         *(rules for rules in host_files.notes(folders, top) if not known.issuperset(rules.paths)),
-        *discovery.of_peers(context, top, folders.home),
-        *discovery.of_deleted(context, top),
+        *discovery.find_other_tools(context, top, folders.home),
+        *discovery.find_deleted_files(context, top),
         *host_files.sessions(folders, top),
     ]
 
@@ -130,18 +130,18 @@ def _import_sources(
     progress_title: str,
     *,
     is_rehearsal: bool = False,
-) -> list[Row]:
+) -> list[ImportRow]:
     """Import the sources as one import, which one undo takes back, and return their reports."""
     context, rows = context.as_import(), []
     for source in chosen:
         if is_rehearsal and _is_long_transcript(source):
-            rows.append(Row(source, None))
+            rows.append(ImportRow(source, None))
             continue
         report = ImportReport()
         with progress_bar(f"{progress_title}: {source.title}") as advance:
             report.progress = advance
             source.load(context, report)
-        rows.append(Row(source, report))
+        rows.append(ImportRow(source, report))
     return rows
 
 
@@ -151,13 +151,13 @@ def _is_long_transcript(source: Importable) -> bool:
     return False
 
 
-def _warn_of_problems(rows: list[Row], warn_once: _Warn) -> None:
+def _warn_of_problems(rows: list[ImportRow], warn_once: _Warn) -> None:
     for _, report in rows:
         for line in report.warnings + report.errors if report else ():
             warn_once(tilde_path(line))
 
 
-def _emit_rows(context: Context, rows: list[Row], *, dry_run: bool = False) -> None:
+def _emit_rows(context: Context, rows: list[ImportRow], *, dry_run: bool = False) -> None:
     """Print each source and its report as JSON."""
     listed = [
         {

@@ -103,7 +103,7 @@ def respond(argv: list[str]) -> None:
     captures = bool(options.capture and event.session and host.can_capture)
     if not dispatch.needs_store(event, captures):
         return
-    cwd = agent_folder.of_event(event.cwd, os.environ)
+    cwd = agent_folder.hook_folder(event.cwd, os.environ)
     settings = read_settings(
         options.db, options.project, "hook", client="nmemory-hook", also=options.also, cwd=cwd
     )

@@ -59,7 +59,7 @@ def status(context: Context) -> str:
     if encoder is None:
         return f"{_NO_MODEL} {_HOW_TO_CHOOSE}"
     with context.store.read() as tx:
-        total, waiting = search.size(tx), indexing.waiting(tx, encoder)
+        total, waiting = search.live_count(tx), indexing.waiting(tx, encoder)
     line = tilde_path(encoder.folder)
     if context.variable(indexing.VARIABLE):
         line += f" (set by {indexing.VARIABLE})"

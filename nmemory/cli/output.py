@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from nmemory.records.errors import NMemoryError
-from nmemory.records.replies import Reply, Typed, rendered, to_text
+from nmemory.records.replies import Reply, TypedResult, to_reply, to_text
 
 # What a terminal obeys: controls but for tab and newline, and the marks that reorder text.
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
@@ -25,9 +25,9 @@ def for_a_person(as_json: bool) -> bool:
     return not as_json and sys.stdout.isatty()
 
 
-def emit(result: Reply | Typed) -> None:
+def emit(result: Reply | TypedResult) -> None:
     """Print a result as JSON and a newline: in a pipe, the very bytes of the tool's reply."""
-    write(to_text(rendered(result)) + "\n")
+    write(to_text(to_reply(result)) + "\n")
 
 
 def write(text: str) -> None:

@@ -8,7 +8,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import Fence
 from nmemory.records.replies import counted
 from nmemory.store import clones, fence_sql
-from nmemory.workspace.related_projects import around
+from nmemory.workspace.related_projects import find_related
 
 _ABOUT = """\
 Print the project that this folder writes to. `use NAME` binds this repository, its worktrees
@@ -42,7 +42,9 @@ def _warn_of_related_projects(context: Context) -> None:
         if notice := context.related_notice(tx):
             warn(notice)
         elif context.repository and context.cwd:
-            for related in around(tx, context.cwd, context.repository, context.git, sure=True):
+            for related in find_related(
+                tx, context.cwd, context.repository, context.git, sure=True
+            ):
                 if related.project != context.project:
                     warn(f"kept apart: {related}")
 

@@ -7,7 +7,7 @@ from nmemory.cli.output import for_a_person, warn
 from nmemory.cli.terminal import draw, show
 from nmemory.records.fences import EVERYTHING
 from nmemory.review.git_scan import git_scan
-from nmemory.review.review_queue import Queue
+from nmemory.review.review_queue import ReviewQueue
 
 _REVIEW_ABOUT = """\
 Go through what needs a person: proposals, sources that changed or are gone, conflicts,
@@ -28,7 +28,7 @@ def run_review(argv: list[str]) -> None:
     parser.json()
     options = parser.parse_args(argv)
     with open_context(options.db, options.project, "shell", create=False) as context:
-        queue = Queue(context, EVERYTHING if options.all else context.default_fence)
+        queue = ReviewQueue(context, EVERYTHING if options.all else context.default_fence)
         if for_a_person(options.json) and sys.stdin.isatty():
             draw("review session", queue)
         else:

@@ -42,7 +42,7 @@ def run(argv: list[str]) -> None:
     tools = {name: tool for name, tool in TOOLS.items() if tool.core or options.tools == "all"}
     settings = read_settings(options.db, options.project, also=options.also)
     if settings.project == AUTO:
-        settings = settings._replace(cwd=agent_folder.at_start(settings.cwd, os.environ))
+        settings = settings._replace(cwd=agent_folder.server_start_folder(settings.cwd, os.environ))
     connection, project = Connection(settings), settings.project
     with closing(connection.store):
         try:
@@ -57,7 +57,7 @@ def run(argv: list[str]) -> None:
         if os.isatty(0):
             warn("Waiting for an MCP host. Ctrl-D ends this; `nmemory --help` lists the verbs.")
         drop_telemetry_settings()
-        with closing(agent_folder.Listener(settings.db, os.environ)) as hook:
+        with closing(agent_folder.FolderListener(settings.db, os.environ)) as hook:
             opening = load("nmemory.server.opening").Opening(tools)
             app = load("nmemory.server.app")
             app.serve(connection, tools, opening.hand_over(), hook, brief=options.brief)

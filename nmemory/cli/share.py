@@ -9,7 +9,7 @@ from nmemory.context import Context
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.replies import counted
 from nmemory.system import debug
-from nmemory.team import anchor_checks, note_file, serving, shared_folder, sharing, trust
+from nmemory.team import anchor_checks, note_file, serving, shared_folder, sharing
 from nmemory.workspace.repositories import top_of
 
 _ABOUT = """\
@@ -46,7 +46,7 @@ def run(argv: list[str]) -> int:
             _trust(context)
         else:
             if os.path.exists(context.store.path):
-                trust.set_trust(context, is_trusted=False)
+                sharing.set_trust(context, is_trusted=False)
             write_lines("The shared notes of this clone are no longer read.")
     return 0
 
@@ -86,7 +86,7 @@ def _share(context: Context, ids: list[str]) -> None:
             warn(f"{name}: the file keeps its own {fields} until you edit it.")
         if problem := result.warning:
             warn(f"{name}: {problem}, so `nmemory share --check` will fail. {_HOW_TO_MEND}")
-    if ignored := sharing.ignored(context, results):
+    if ignored := sharing.ignored_by_git(context, results):
         warn(f"Git ignores {ignored[0]}. `git check-ignore -v` on it names the rule to remove.")
     if any(result.removed or result.status in ("written", "updated") for result in results):
         warn(
@@ -96,8 +96,8 @@ def _share(context: Context, ids: list[str]) -> None:
 
 def _trust(context: Context) -> None:
     """Trust this clone's shared notes, and say how many there are."""
-    trust.set_trust(context, is_trusted=True)
-    top = trust.repository(context).root
+    sharing.set_trust(context, is_trusted=True)
+    top = sharing.require_repository(context).root
     # This makes the index, so that the first hook need not.
     with serving.reading(context, context.default_fence) as team:
         count = counted(len(shared_folder.listing(top).files), "shared note")
@@ -143,6 +143,6 @@ def _renew(top: str, given: list[str]) -> int:
             )
         except (NMemoryError, OSError) as error:
             debug.log_exception(error)
-            warn(f"{path} was not renewed. {note_file.problem(error)}")
+            warn(f"{path} was not renewed. {note_file.skip_reason(error)}")
             failed = True
     return int(failed)

@@ -10,7 +10,7 @@ from nmemory.context import AUTO, Connection, Context, read_settings
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import Fence
 from nmemory.records.findings import REPAIR
-from nmemory.store import fence_sql, merge_source
+from nmemory.store import fence_sql, outside_file
 from nmemory.store.audit.rebuilt import repair
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.store import Store
@@ -98,5 +98,5 @@ def _back_up(store: Store, path: str) -> None:
             )
     with translated(path), atomic_file.partial_file(path, store.path) as partial:
         store.copy_to(partial)
-        merge_source.verify(partial, store.path)
+        outside_file.verify(partial, store.path)
         atomic_file.publish(partial, path)

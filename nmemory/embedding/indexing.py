@@ -61,7 +61,7 @@ def _loaded(folder: str, version: object) -> "Encoder":
 
 def waiting(tx: Transaction, encoder: "Encoder") -> int:
     """Return how many notes have no vector from this model yet."""
-    return max(0, search.size(tx) - model_vectors.count(tx, encoder.fingerprint))
+    return max(0, search.live_count(tx) - model_vectors.count(tx, encoder.fingerprint))
 
 
 def _encode_quietly(context: Context, encoder: "Encoder", count: int) -> None:

@@ -46,7 +46,7 @@ class _Block(NamedTuple):
     rows: NDArray[np.void]
 
     @classmethod
-    def from_rows(cls, stored: list[model_vectors.Row], dimension: int) -> "_Block":
+    def from_rows(cls, stored: list[model_vectors.VectorRow], dimension: int) -> "_Block":
         row_type = layout(dimension)
         # A row of any other length is damaged, and its note is left to its words.
         intact = [row for row in stored if row[2] and not len(row[2]) % row_type.itemsize]

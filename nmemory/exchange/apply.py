@@ -23,7 +23,7 @@ from nmemory.records.tables import (
     is_forgotten,
     is_live_capsule,
     merged,
-    target,
+    referenced_identity,
     undone_imports,
     with_parts,
 )
@@ -40,7 +40,7 @@ from nmemory.store import (
     turns,
 )
 from nmemory.store.store import Store
-from nmemory.store.sync_records import as_row, held, number_of
+from nmemory.store.sync_records import as_row, by_identity, number_of
 from nmemory.store.transaction import Transaction
 
 _MOST_SHOWN = 20
@@ -155,7 +155,7 @@ def apply(
             continue
         if offer.unknown:
             tally.skip(offer.place, offer.unknown)
-        before = held(tx, identity(offered))
+        before = by_identity(tx, identity(offered))
         if before and undone_imports(offered):
             before = _kept_if_used(writer, before, offered)
         after = merged(before, offered)
@@ -184,7 +184,7 @@ def _admit_or_reason(tx: Transaction, offer: Offer, fields: Fields) -> Record | 
         return error.message.removesuffix(".")
     for table, record in with_parts(offered):
         for reference in table.with_role("reference"):
-            record_type, key = target(reference, record)
+            record_type, key = referenced_identity(reference, record)
             if key is None or number_of(tx, (record_type, key)):
                 continue
             # A forget must arrive even if the session that it names did not.
@@ -203,9 +203,9 @@ def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
     number, imports = number_of(writer.tx, identity(ours)) or 0, undone_imports(undone)
     if all(by in imports for *_, by in last_import.uses(writer.tx, [number])):
         return ours
-    tier = labels.of(writer.tx, number).get("tier")
+    tier = labels.of_capsule(writer.tx, number).get("tier")
     writer.label(number, {"tier": tier.value if tier else "active"})
-    return held(writer.tx, identity(ours)) or ours
+    return by_identity(writer.tx, identity(ours)) or ours
 
 
 def _write_record(

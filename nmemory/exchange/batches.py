@@ -109,7 +109,7 @@ class MergeBatches:
         if record_type == "session":
             return 0
         if record_type in _NODES or is_forgotten(record):
-            if sync_records.held(ours, identity(record)) is None:
+            if sync_records.by_identity(ours, identity(record)) is None:
                 if record_type in _NODES:
                     self._ranks[record_type][identity(record)[1]] = len(self._ranks[record_type])
             elif is_forgotten(record):

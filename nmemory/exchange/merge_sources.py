@@ -11,7 +11,7 @@ from nmemory.exchange.validate import Offer, make_offer
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import node_id
 from nmemory.records.tables import SYNCED, Record, identity, is_live_capsule, members
-from nmemory.store import merge_source, schema, sync_records
+from nmemory.store import outside_file, schema, sync_records
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.store import Store
 
@@ -36,7 +36,7 @@ def open_source(path: str, shown: str, store: Store, *, sift: bool) -> Iterator[
     if not os.path.isfile(path):
         problem = "is not a file" if os.path.exists(path) else "does not exist"
         raise NMemoryError("no_store", f"{shown} {problem}.", "Name a store or a dump.")
-    sort = merge_source.sort_of(path, shown)
+    sort = outside_file.sort_of(path, shown)
     with ExitStack() as stack:
         if sort == "empty":
             raise NMemoryError("no_store", f"{shown} is empty.", "Name a store or a dump.")
@@ -45,10 +45,14 @@ def open_source(path: str, shown: str, store: Store, *, sift: bool) -> Iterator[
                 file = stack.enter_context(open(path, "rb"))
             yield from_dump(file, shown, ours)
             return
-        path, file_format = stack.enter_context(merge_source.upgraded(path, shown, store.path))
+        path, file_format = stack.enter_context(outside_file.upgraded(path, shown, store.path))
         # The view is older than the sifting, so whatever a record refers to is in it.
-        tx = stack.enter_context(merge_source.reading(path, shown))
-        news = merge_source.news(path, ours.path, shown) if ours and _can_compare(ours) else {}
+        tx = stack.enter_context(outside_file.reading(path, shown))
+        news = (
+            outside_file.differing_records(path, ours.path, shown)
+            if ours and _can_compare(ours)
+            else {}
+        )
 
         def offers() -> Iterator[Offer]:
             with translated(shown):
@@ -76,7 +80,11 @@ def from_dump(
                 continue
             _, record, *problems = make_offer("", dump.parse_line(line, shown, number))
             live += is_live_capsule(record)
-            if any(problems) or tx is None or sync_records.held(tx, identity(record)) != record:
+            if (
+                any(problems)
+                or tx is None
+                or sync_records.by_identity(tx, identity(record)) != record
+            ):
                 waiting.append((_merge_order(record), number, offset))
     # A dump is in the order of keys; ids are given out in the order of capture.
     waiting.sort()

@@ -22,7 +22,7 @@ from nmemory.exchange.ssh import Remote, SftpCommand
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
 from nmemory.records.times import Clock
-from nmemory.store import merge_source
+from nmemory.store import outside_file
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.store import Store
 from nmemory.system import debug, os_calls, scratch
@@ -197,7 +197,7 @@ def _push_local(context: Context, path: str, shown: str) -> Synced:
         hint = "Name the mirror's file, or use `nmemory sync --folder`."
         raise NMemoryError("not_a_mirror", f"{shown} is a folder.", hint)
     with _push_lock(_run_locally, path, shown, context.clock, ssh.timeout(context)):
-        sort = merge_source.sort_of(path, shown) if os.path.exists(path) else "empty"
+        sort = outside_file.sort_of(path, shown) if os.path.exists(path) else "empty"
         if sort == "text":
             message = f"{shown} is not a mirror or a store."
             raise NMemoryError("not_a_mirror", message, "Nothing was changed. Push to a new path.")
@@ -214,12 +214,12 @@ def _push(context: Context, mirror: Store) -> Tally:
         return merge_file(context.on(mirror), context.store.path, context.store.path)
 
 
-def _verified_sort(copy: str, shown: str) -> merge_source.Sort:
+def _verified_sort(copy: str, shown: str) -> outside_file.Sort:
     """Return what sort of file a mirror's copy is, and raise if it is a damaged database."""
     try:
-        sort = merge_source.sort_of(copy, shown)
+        sort = outside_file.sort_of(copy, shown)
         if sort not in ("empty", "text"):
-            merge_source.verify(copy, shown)
+            outside_file.verify(copy, shown)
     except NMemoryError as error:
         if error.code != "store_damaged":
             raise

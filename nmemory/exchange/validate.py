@@ -6,7 +6,15 @@ from nmemory.gate.fields import Fields, all_private_error
 from nmemory.records.definitions import LABELS, label_problem
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.ids import capsule_key, content_hash
-from nmemory.records.tables import SYNCED, TOMBSTONES, Record, Table, held_as, is_forgotten, members
+from nmemory.records.tables import (
+    SYNCED,
+    TOMBSTONES,
+    Record,
+    Table,
+    as_field_value,
+    is_forgotten,
+    members,
+)
 from nmemory.safety.private_blocks import is_all_private
 from nmemory.safety.secrets.secret_values import MARKER
 from nmemory.safety.taint import is_tainted, scan
@@ -107,7 +115,7 @@ def _declared_fields(table: Table, given: Any, flaws: list[str], forgets: bool) 
             record[field.name] = value
     for name, part in table.parts.items():
         items = [_declared_fields(part, item, flaws, forgets) for item in members(given.get(name))]
-        record[name] = held_as(part, part.distinct(items))
+        record[name] = as_field_value(part, part.distinct(items))
     for name in () if forgets else sorted(given.keys() - record.keys() - {"type"}):
         if given[name] is not None:
             flaws.append(f"its field {quoted(name)} is not known")
@@ -124,7 +132,7 @@ def _masked(table: Table, offered: Record, fields: Fields) -> Record:
             _require(not (problem := label_problem(record["name"], value)), problem)
             record[field.name] = fields.stored_label(record["name"], value)
     for name, part in table.parts.items():
-        record[name] = held_as(
+        record[name] = as_field_value(
             part, [_masked(part, item, fields) for item in members(record[name])]
         )
     return record

@@ -108,7 +108,7 @@ def _overview(context: Context, tx: Transaction, fence: Fence) -> _Body:
     forgotten = full_scans.tombstones(tx, fence)
     projects: _Grouped = defaultdict(lambda: defaultdict(list))
     shown, retired = set(forgotten), list(forgotten)
-    for number, project, kind, superseded in full_scans.placed(tx, fence):
+    for number, project, kind, superseded in full_scans.projects_and_kinds(tx, fence):
         shown.add(number)
         (retired if superseded else projects[project][kind]).append(number)
     links = edges_of(tx, shown)

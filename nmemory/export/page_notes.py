@@ -13,7 +13,7 @@ from nmemory.records.definitions import EPISTEMICS, Capsule, CapsuleRecord, Edge
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, node_id, parse_id
 from nmemory.records.limits import LISTED
-from nmemory.records.paging import Cursor, fitting, position
+from nmemory.records.paging import Cursor, fitting, parse_cursor
 from nmemory.records.replies import FRAMED, Reply, oldest_first, optional
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import timestamp
@@ -30,7 +30,7 @@ from nmemory.store import (
     topics,
 )
 from nmemory.store.transaction import Transaction
-from nmemory.workspace.drift import Check, Checkout
+from nmemory.workspace.drift import AnchorCheck, Checkout
 from nmemory.workspace.evidence import Evidence
 
 # A view takes the notes in pages of this size, so that the server answers others in between.
@@ -102,8 +102,8 @@ class NoteReader:
         attestation, evidence = capsule.attestation, Evidence.of(capsule).labelled(self._tx)
         # Nothing relies on a retired note, so its drift and its conflicts are no news.
         is_in_use = capsule.exclusion(self._now) in (None, "proposed")
-        check = self._checkout.check(capsule) if is_in_use else Check()
-        rivals = conflicts.of(self._tx, capsule, self._now) if is_in_use else []
+        check = self._checkout.check(capsule) if is_in_use else AnchorCheck()
+        rivals = conflicts.newest_with(self._tx, capsule, self._now) if is_in_use else []
         implied = [NoteLink(_CONFLICT, capsule_id(other)) for other in rivals]
         if capsule.superseded and evidence.label("topic"):
             later = topics.successors(self._tx, capsule.id)
@@ -228,7 +228,7 @@ def notes_for_view(context: Context, request: NotesRequest) -> Reply:
             linked = [name for _, name, _ in note.get("links", ()) if name.startswith("cap-")]
             others = map(reader.by_id, dict.fromkeys(linked[:LISTED]))
             return {**FRAMED, "notes": [note, *fitting(others, dict, size=_PAGE_BYTES)[1]]}
-        newest = reader.newest_first(fence, before=position(request.cursor))
+        newest = reader.newest_first(fence, before=parse_cursor(request.cursor))
         taken, notes, more = fitting(newest, lambda pair: pair[1], size=_PAGE_BYTES)
     rest = optional(next_cursor=more and str(taken[-1][0]))
     return {**FRAMED, "generated_at": timestamp(context.clock()), "notes": notes, **rest}

@@ -19,7 +19,7 @@ def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> 
     if proposals.waits(tx, new):
         # The edge waits for approval too, and the approval calls this again.
         return
-    old_labels, new_labels = labels.of(tx, old), labels.of(tx, new)
+    old_labels, new_labels = labels.of_capsule(tx, old), labels.of_capsule(tx, new)
     # Text on a local-only capsule must not leave this store on a shared one.
     would_leak = is_local_only(tx, old) and not is_local_only(tx, new)
     inherited = {
@@ -51,7 +51,7 @@ def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
     This is also the way back to an earlier text, which time may have moved to the archive.
     """
     tx = writer.tx
-    own_labels = labels.of(tx, number)
+    own_labels = labels.of_capsule(tx, number)
     if "topic" not in own_labels or proposals.waits(tx, number):
         return []
     derived.settle(tx)

@@ -220,7 +220,7 @@ def _attest_again(
         capsules.attest(writer.tx, number, offered._replace(stamp=writer.stamp()))
     if attested or not repeatable:
         writer.journal(capsule_id(number))
-    current = {name: label.value for name, label in labels.of(writer.tx, number).items()}
+    current = {name: label.value for name, label in labels.of_capsule(writer.tx, number).items()}
     changes = {
         name: value
         for name, value in admitted.labels.items()

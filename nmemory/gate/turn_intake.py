@@ -8,7 +8,7 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
 from nmemory.records import limits
 from nmemory.records.definitions import Session, Turn
-from nmemory.records.fingerprints import of_turns
+from nmemory.records.fingerprints import for_turns
 from nmemory.records.ids import content_hash, session_id
 from nmemory.records.times import checked_timestamp
 from nmemory.records.turn_ids import parse_span
@@ -95,4 +95,4 @@ def fingerprint(tx: Transaction, anchor: str) -> str | None:
     if span is None or span.last is None or span.last > turns.count(tx, span.session):
         return None
     limits.CITED.check("anchor", span.last - span.first + 1)
-    return of_turns(turns.uids(tx, span))
+    return for_turns(turns.uids(tx, span))

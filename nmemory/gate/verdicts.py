@@ -34,7 +34,7 @@ def carry_out(writer: Writer, start: Capsule, wanted: list[Edge]) -> list[int]:
 def confirm(writer: Writer, number: int) -> None:
     """Mark a capsule as confirmed by the owner, and its evidence as observed if it was a guess."""
     changes = {"confirmed": "true"}
-    evidence = labels.of(writer.tx, number).get("evidence_state")
+    evidence = labels.of_capsule(writer.tx, number).get("evidence_state")
     if evidence and evidence.value in GUESSED:
         changes |= {"evidence_state": "observed", "former_evidence": evidence.value}
     writer.label(number, changes)
@@ -55,7 +55,7 @@ def take_back(writer: Writer, capsule: Capsule) -> list[str]:
     """Undo a capsule's last confirmation, or else its approval, and name what was undone."""
     # All that one confirmation wrote goes with it, and is known by its time.
     tx, number = writer.tx, capsule.id
-    own_labels = labels.of(tx, number)
+    own_labels = labels.of_capsule(tx, number)
     confirmed_at = own_labels["confirmed"].at if capsule.confirmed else None
     undone = []
     if confirmed_at:

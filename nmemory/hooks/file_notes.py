@@ -5,7 +5,7 @@ from nmemory.hooks import delivery
 from nmemory.hooks.adapters.base import HookOutput
 from nmemory.hooks.session_history import mark
 from nmemory.hooks.touched_files import TouchedFiles
-from nmemory.records.shared_ids import is_shared
+from nmemory.records.ids import is_shared
 from nmemory.render import frame
 
 _HOW_TO_CORRECT = (

@@ -12,7 +12,7 @@ from nmemory.recall.results import Result
 from nmemory.recall.retrieve import look_up
 from nmemory.records.errors import NMemoryError
 from nmemory.render import frame
-from nmemory.text.path_mentions import lost_in
+from nmemory.text.path_mentions import paths_lost_in
 from nmemory.text.words import query_words
 from nmemory.workspace.evidence import Evidence
 
@@ -47,7 +47,7 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
 
     asked = _user_request(prompt)
     question = shortened(asked, _LONGEST_QUESTION)
-    question = "\n".join([question, *lost_in(question, asked)])
+    question = "\n".join([question, *paths_lost_in(question, asked)])
     try:
         # The trimming is done below, in characters.
         request = RetrieveRequest(

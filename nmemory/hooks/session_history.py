@@ -30,7 +30,7 @@ def load(context: Context, event: Event) -> set[int]:
     if not session:
         return set()
     with context.store.read() as tx:
-        return hook_history.to(tx, session)
+        return hook_history.shown_in_session(tx, session)
 
 
 def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> None:
@@ -41,7 +41,7 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
         if _starts_afresh(event):
             hook_history.restart(tx, event.session, now)
         if event.session and event.kind != "subagent":
-            hook_history.record(tx, event.session, output.capsules + output.marks, now)
+            hook_history.record_shown(tx, event.session, output.capsules + output.marks, now)
         if event.kind in ("prompt", "tool"):
             usage.record(tx, output.capsules, now)
         hook_history.record_run(tx, host.name, now)

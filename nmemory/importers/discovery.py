@@ -37,7 +37,7 @@ class Importable(NamedTuple):
         return self.format.endswith("-transcript")
 
 
-class Row(NamedTuple):
+class ImportRow(NamedTuple):
     """One line of a guided import: something that was found, and the report on importing it."""
 
     source: Importable
@@ -45,7 +45,7 @@ class Row(NamedTuple):
     report: ImportReport | None
 
 
-def of_path(title: str, name: str, path: Path) -> list[Importable]:
+def importable_path(title: str, name: str, path: Path) -> list[Importable]:
     """Return a list of one Importable for the path in format `name`, or none if it is absent."""
 
     def load(context: Context, report: ImportReport) -> None:
@@ -59,7 +59,7 @@ def of_path(title: str, name: str, path: Path) -> list[Importable]:
     return [Importable(title, name, [path], load)] if os.path.exists(path) else []
 
 
-def of_markdown(title: str, paths: list[Path]) -> list[Importable]:
+def importable_markdown(title: str, paths: list[Path]) -> list[Importable]:
     """Return one Importable for all these Markdown files, so that they can link to each other."""
 
     def load(context: Context, report: ImportReport) -> None:
@@ -69,7 +69,7 @@ def of_markdown(title: str, paths: list[Path]) -> list[Importable]:
     return [Importable(title, "markdown", paths, load)] if paths else []
 
 
-def in_folder(context: Context, top: Path) -> list[Importable]:
+def find_project_files(context: Context, top: Path) -> list[Importable]:
     """Find the rules files, decision records and memory bank under a project's top folder."""
     rules, records = [], []
     for path in _without_copies(_markdown_in(context, top), top):
@@ -79,13 +79,13 @@ def in_folder(context: Context, top: Path) -> list[Importable]:
             records.append(path)
     bank = top / "memory-bank"
     return [
-        *of_markdown("Rules for agents", rules),
-        *of_markdown("Decision records", records),
-        *([] if bank.is_symlink() else of_path("Memory bank", "markdown", bank)),
+        *importable_markdown("Rules for agents", rules),
+        *importable_markdown("Decision records", records),
+        *([] if bank.is_symlink() else importable_path("Memory bank", "markdown", bank)),
     ]
 
 
-def of_peers(context: Context, top: Path, home: Path) -> list[Importable]:
+def find_other_tools(context: Context, top: Path, home: Path) -> list[Importable]:
     """Find the stores of other memory programs, in the project and in the home folder."""
     engram = Path(context.variable("ENGRAM_DATA_DIR") or home / ".engram")
     bridge = Path(context.variable("MEMBRIDGE_DB") or home / ".membridge/memory.db")
@@ -94,17 +94,17 @@ def of_peers(context: Context, top: Path, home: Path) -> list[Importable]:
     has_chunks = os.path.isdir(top / ".engram/chunks")
     neurodivergent = home / ".neurodivergent-memory/memories.json"
     return [
-        *of_path("beads", "beads", top / ".beads"),
-        *(of_path("Engram", "engram", top / ".engram") if has_chunks else []),
-        *of_path("Engram", "engram", engram / "engram.db"),
-        *of_path("Knowledge graph", "server-memory", top / ".aim/memory.jsonl"),
-        *(of_path("Knowledge graph", "server-memory", Path(graph)) if graph else []),
-        *of_path("neurodivergent-memory", "neurodivergent-memory", neurodivergent),
-        *of_path("MemoryBridge", "memory-bridge", bridge),
+        *importable_path("beads", "beads", top / ".beads"),
+        *(importable_path("Engram", "engram", top / ".engram") if has_chunks else []),
+        *importable_path("Engram", "engram", engram / "engram.db"),
+        *importable_path("Knowledge graph", "server-memory", top / ".aim/memory.jsonl"),
+        *(importable_path("Knowledge graph", "server-memory", Path(graph)) if graph else []),
+        *importable_path("neurodivergent-memory", "neurodivergent-memory", neurodivergent),
+        *importable_path("MemoryBridge", "memory-bridge", bridge),
     ]
 
 
-def of_deleted(context: Context, top: Path) -> list[Importable]:
+def find_deleted_files(context: Context, top: Path) -> list[Importable]:
     """Return an Importable that archives the notes of files deleted since their import.
 
     Load it last, when the notes of a renamed file are already recorded under its new name.

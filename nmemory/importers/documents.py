@@ -12,8 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from nmemory.records.definitions import EdgeKind, EvidenceState, Kind
 from nmemory.records.errors import quoted
-from nmemory.records.periods import parse_date
-from nmemory.records.times import timestamp
+from nmemory.records.times import parse_date, timestamp
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from nmemory.importers.documents import Document
 from nmemory.importers.intake import ACTION, BATCH_ITEMS, Intake
 from nmemory.importers.other_tools import foreign_notes
 from nmemory.importers.report import ImportReport
-from nmemory.importers.transcripts.transcript_files import HOSTS, format_of, found_in
+from nmemory.importers.transcripts.transcript_import import HOSTS, find_transcripts, format_of
 from nmemory.importers.transcripts.transcript_lines import loads
 from nmemory.records.errors import NMemoryError
 from nmemory.store import foreign_databases
@@ -130,7 +130,9 @@ def _detect_folder(folder: Path) -> str:
             return "neurodivergent-memory"
         for name, host in HOSTS.items():
             with debug.ignoring(NMemoryError):
-                if name in map(_try_detect_file, islice(found_in(folder, host), _FILES_LOOKED_AT)):
+                if name in map(
+                    _try_detect_file, islice(find_transcripts(folder, host), _FILES_LOOKED_AT)
+                ):
                     return name
     return "markdown"
 

@@ -65,7 +65,9 @@ class Intake:
             except NMemoryError as error:
                 entry.error = error
                 continue
-            if entry.note.outdated and "tier" not in labels.of(writer.tx, entry.captured.number):
+            if entry.note.outdated and "tier" not in labels.of_capsule(
+                writer.tx, entry.captured.number
+            ):
                 writer.label(entry.captured.number, {"tier": "archived"})
 
     def finish(self, writer: Writer) -> reimport.Changes:

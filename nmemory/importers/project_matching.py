@@ -13,8 +13,8 @@ from nmemory.records.errors import quoted
 from nmemory.records.fences import EVERYTHING
 from nmemory.store import clones, fence_sql
 from nmemory.store.transaction import Transaction
-from nmemory.workspace.project_names import of_folder, plain
-from nmemory.workspace.repositories import find, project_of
+from nmemory.workspace.project_names import name_from_folder, safe_name
+from nmemory.workspace.repositories import find_repository, project_of
 
 _MOST_NAMED = 5
 
@@ -26,7 +26,7 @@ class ProjectMatcher:
         self._tx, self._context = tx, context
         # Unlike `context.repository`, this holds in a dry run too.
         self._is_auto = context.default_fence.may_be_new
-        self._here = find(context.cwd, context.git) if context.cwd else None
+        self._here = find_repository(context.cwd, context.git) if context.cwd else None
         self._repository_projects = {context.project, *clones.projects(tx)}
         self._in_store = fence_sql.projects(tx, EVERYTHING)
 
@@ -44,7 +44,7 @@ class ProjectMatcher:
         present = filter(os.path.isdir, folders.get(name, ()))
         matches = set(filter(None, map(self._project_at, present)))
         self._repository_projects |= matches
-        wanted = plain(name).casefold()
+        wanted = safe_name(name).casefold()
         matches = matches or {p for p in self._repository_projects if _short_name(p) == wanted}
         return matches.pop() if len(matches) == 1 else name
 
@@ -59,7 +59,9 @@ class ProjectMatcher:
             return project
         is_apart = among_others and not self._names_this_repository(os.path.basename(folder))
         return (
-            of_folder(folder) if is_apart and folder != self._context.cwd else self._context.project
+            name_from_folder(folder)
+            if is_apart and folder != self._context.cwd
+            else self._context.project
         )
 
     def warn_if_unread(self, projects: Iterable[str]) -> list[str]:
@@ -75,15 +77,15 @@ class ProjectMatcher:
         ]
 
     def _project_at(self, folder: str) -> str | None:
-        if "\0" in folder or not (repository := find(folder, self._context.git)):
+        if "\0" in folder or not (repository := find_repository(folder, self._context.git)):
             return None
         return project_of(self._tx, repository)
 
     def _names_this_repository(self, name: str) -> bool:
         if not (here := self._here):
             return False
-        ours = plain(os.path.basename(here.root)).casefold(), _short_name(here.name)
-        return plain(name).casefold() in ours
+        ours = safe_name(os.path.basename(here.root)).casefold(), _short_name(here.name)
+        return safe_name(name).casefold() in ours
 
 
 def _short_name(project: str) -> str:

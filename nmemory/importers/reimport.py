@@ -133,16 +133,16 @@ def apply_file_changes(writer: Writer, files: Iterable[FileState]) -> Changes:
     return changes
 
 
-def _record(writer: Writer, file: FileState) -> list[imports.Held]:
+def _record(writer: Writer, file: FileState) -> list[imports.FileNote]:
     """Record which capsules the file has now, and return those that it had before."""
-    before = imports.held(writer.tx, file.origin)
-    now = [imports.Held(note.capsule, note.key, file.path) for note in file.notes]
+    before = imports.notes_of_file(writer.tx, file.origin)
+    now = [imports.FileNote(note.capsule, note.key, file.path) for note in file.notes]
     if now != before:
-        imports.hold(writer.tx, file.origin, now)
+        imports.set_notes_of_file(writer.tx, file.origin, now)
     return before
 
 
-def _gone(writer: Writer, file: FileState, before: list[imports.Held]) -> list[ImportedVersion]:
+def _gone(writer: Writer, file: FileState, before: list[imports.FileNote]) -> list[ImportedVersion]:
     """Return the notes that left the file and that no other file or caller vouches for."""
     versions = (ImportedVersion(note.capsule, "", note.key) for note in before)
     left = {v.capsule: v for v in _outside(versions, {note.capsule for note in file.notes})}
@@ -155,7 +155,9 @@ def _gone(writer: Writer, file: FileState, before: list[imports.Held]) -> list[I
 
 def _is_in_a_file(writer: Writer, capsule: int) -> bool:
     """Return whether a file that still exists has the capsule's text."""
-    return any(path is None or os.path.exists(path) for path in imports.holders(writer.tx, capsule))
+    return any(
+        path is None or os.path.exists(path) for path in imports.files_holding(writer.tx, capsule)
+    )
 
 
 def _outside(versions: Iterable[ImportedVersion], unchanged: set[int]) -> Iterator[ImportedVersion]:
@@ -183,10 +185,12 @@ def _retire(
         imports.retire(writer.tx, old, None)
     elif not file.whole:
         # It may be the very note that could not be read: the next whole reading decides.
-        imports.keep(writer.tx, file.origin, imports.Held(old, version.key, file.path))
-    elif (tier := labels.of(writer.tx, old).get("tier")) is None or tier.value == "active":
+        imports.add_note_to_file(
+            writer.tx, file.origin, imports.FileNote(old, version.key, file.path)
+        )
+    elif (tier := labels.of_capsule(writer.tx, old).get("tier")) is None or tier.value == "active":
         writer.label(old, {"tier": "archived"})
-        imports.retire(writer.tx, old, labels.of(writer.tx, old)["tier"].stamp)
+        imports.retire(writer.tx, old, labels.of_capsule(writer.tx, old)["tier"].stamp)
         changes.archived.append(old)
 
 
@@ -195,7 +199,7 @@ def _restore(writer: Writer, capsule: int) -> bool:
     retired = imports.unretire(writer.tx, capsule)
     if retired is None:
         return False
-    tier = labels.of(writer.tx, capsule).get("tier")
+    tier = labels.of_capsule(writer.tx, capsule).get("tier")
     restored = tier is not None and tier.stamp == retired[0]
     if restored:
         writer.label(capsule, {"tier": "active"})
@@ -233,9 +237,9 @@ def relabel(writer: Writer, capsule: int, readings: Sequence[Labels], files: int
     `readings` has the labels of each place with its text, in this many `files`.
     """
     tx = writer.tx
-    current = labels.of(tx, capsule)
+    current = labels.of_capsule(tx, capsule)
     values = {name: label.value for name, label in current.items()}
-    if len(imports.holders(tx, capsule)) > files:
+    if len(imports.files_holding(tx, capsule)) > files:
         readings = [values, *readings]
     kinds = (reading["kind"] for reading in readings if reading.get("kind", "doc") != "doc")
     scopes = [json.loads(reading.get("applies_to", "[]")) for reading in readings]

@@ -36,7 +36,7 @@ _WHY_KEPT = {
 class Undone:
     """What undoing an import removed, restored and kept."""
 
-    run: last_import.Run
+    run: last_import.ImportRun
     removed: int = 0
     # Older capsules that are as they were again.
     restored: set[int] = field(default_factory=set)
@@ -90,7 +90,7 @@ def undo(context: Context) -> Undone:
     return work.result
 
 
-def _last_run(tx: Transaction) -> last_import.Run:
+def _last_run(tx: Transaction) -> last_import.ImportRun:
     run = last_import.get(tx)
     if run and not run.undone:
         return run
@@ -104,7 +104,7 @@ def _last_run(tx: Transaction) -> last_import.Run:
 class _Undoing:
     """The steps that undo one import, and their result so far."""
 
-    def __init__(self, run: last_import.Run) -> None:
+    def __init__(self, run: last_import.ImportRun) -> None:
         self.result = Undone(run)
         self._uid = run.uid
         # The added capsules that stay, and why.

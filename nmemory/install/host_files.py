@@ -11,7 +11,12 @@ from pathlib import Path
 from nmemory.importers import discovery, user_files
 from nmemory.importers.discovery import Importable
 from nmemory.importers.transcripts import transcript_import
-from nmemory.importers.transcripts.transcript_files import HOSTS, found_in, gemini_folder, header_of
+from nmemory.importers.transcripts.transcript_import import (
+    HOSTS,
+    find_transcripts,
+    gemini_folder,
+    header_of,
+)
 from nmemory.install.known_hosts import Folders, all_hosts
 from nmemory.records.errors import NMemoryError
 from nmemory.system import debug
@@ -35,8 +40,12 @@ def notes(folders: Folders, top: Path) -> list[Importable]:
     memory = _auto_memory(folders, top)
     has_memory = any(memory.glob("*.md"))
     return [
-        *(discovery.of_path("Claude Code's memory", "claude-memory", memory) if has_memory else []),
-        *discovery.of_markdown("Your own rules", list(filter(os.path.isfile, rules))),
+        *(
+            discovery.importable_path("Claude Code's memory", "claude-memory", memory)
+            if has_memory
+            else []
+        ),
+        *discovery.importable_markdown("Your own rules", list(filter(os.path.isfile, rules))),
     ]
 
 
@@ -76,7 +85,7 @@ def _auto_memory(folders: Folders, top: Path) -> Path:
 
 def _transcripts(folder: Path, name: str) -> Iterator[Path]:
     with debug.ignoring(NMemoryError):
-        yield from (path for path in found_in(folder, HOSTS[name]) if path.suffix != ".zst")
+        yield from (path for path in find_transcripts(folder, HOSTS[name]) if path.suffix != ".zst")
 
 
 def _ran_in(path: Path, name: str) -> str:

@@ -14,7 +14,7 @@ from nmemory.recall.recall_request import Query
 from nmemory.recall.sources import Source
 from nmemory.store import listing, other_stores, search
 from nmemory.store.search import Filter
-from nmemory.text.path_mentions import mentions
+from nmemory.text.path_mentions import find_paths
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def _note_search(
     request = query.request
     # Beside a question, terms only help rank.
     text = request.searchable_question() or "\n".join(request.searchable_terms())
-    if paths := mentions(text):
+    if paths := find_paths(text):
         from nmemory.recall.lanes.by_path import with_mentions
 
         roots = source.checkout.roots

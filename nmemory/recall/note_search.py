@@ -93,7 +93,7 @@ class NoteSearch:
         tx, now, capsule = self._tx, self._within.now, evidence.stored
         evidence = evidence.checked(tx, self.source.checkout, now, self._facts[capsule.id])
         if capsule.id in self._may_conflict:
-            rivals = conflicts.of(tx, capsule, now)
+            rivals = conflicts.newest_with(tx, capsule, now)
             evidence = evidence._replace(conflicts_with=list(map(capsule_id, rivals)))
         return self.source.add_conflicts(evidence) if self.source.add_conflicts else evidence
 

@@ -8,8 +8,8 @@ from nmemory.records import limits
 from nmemory.records.definitions import Kind
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.fences import Fence
-from nmemory.records.periods import between
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
+from nmemory.records.times import parse_range
 from nmemory.store.search import Filter
 from nmemory.text.words import query_words
 
@@ -85,7 +85,7 @@ class RetrieveRequest:
 
     def within(self, fence: Fence, now: int) -> Filter:
         """Return the filter that confines this request: its projects, dates, kind and tags."""
-        since, until = between(self.since, self.until, now)
+        since, until = parse_range(self.since, self.until, now)
         required = query_words(" ".join(self.require or ()))
         return Filter(now, fence, required, since, until, self.kind, self.tags or ())
 

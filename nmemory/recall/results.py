@@ -11,12 +11,12 @@ from nmemory.records.replies import (
     FRAMED,
     Reply,
     counted,
+    estimate_tokens,
     first_words,
     headline,
     optional,
     rounded,
     to_text,
-    tokens,
 )
 from nmemory.workspace.evidence import Evidence
 
@@ -210,7 +210,7 @@ def within_budget(
         if first := results.get(key):
             results[key] = first._replace(copies=first.copies + 1)
             continue
-        spent += tokens(as_line(result) if as_line else to_text(result.reply()))
+        spent += estimate_tokens(as_line(result) if as_line else to_text(result.reply()))
         if 0 in (request.limit, request.token_budget) or (results and spent > request.token_budget):
             break
         results[key] = result

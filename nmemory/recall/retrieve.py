@@ -40,7 +40,7 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
         with context.store.read() as tx:
             if within.fence.may_be_new:
                 warning = context.related_notice(tx)
-            if not request.include_transcripts and turns.size(tx):
+            if not request.include_transcripts and turns.total_count(tx):
                 transcripts = Source(tx, Checkout(context.roots, tx), is_transcripts=True)
                 with gather([transcripts], Query(request, within)) as [search]:
                     recall = recall._replace(matching_turns=search.summary().matched)

@@ -73,7 +73,7 @@ def _parse_citation(text: str) -> Citation | None:
     return cited._replace(path=path) if cited and (path := _normal_path(cited.path)) else None
 
 
-def place(anchor: str, fingerprint: str | None) -> Fingerprint:
+def placed_fingerprint(anchor: str, fingerprint: str | None) -> Fingerprint:
     """Return an attestation's fingerprint, with the cited path and first line filled in.
 
     The path starts at the repository's top. It is empty if the anchor cites no file there.
@@ -91,7 +91,11 @@ def cited_path(anchor: str, fingerprint: str | None) -> str | None:
     """Return the file that an attestation cites, from the repository's top; None for prose."""
     if not fingerprint and not ((cited := citation(anchor)) and cited.looks_like_file):
         return None
-    return None if fingerprints.cited_uids(fingerprint) else place(anchor, fingerprint).path or None
+    return (
+        None
+        if fingerprints.cited_uids(fingerprint)
+        else placed_fingerprint(anchor, fingerprint).path or None
+    )
 
 
 def plain_citation(anchor: str) -> Citation:
@@ -103,14 +107,14 @@ def plain_citation(anchor: str) -> Citation:
     return Citation(_normal_path(anchor))
 
 
-def spelled(fingerprint: Fingerprint, path: str, line: int) -> str:
+def anchor_after_move(fingerprint: Fingerprint, path: str, line: int) -> str:
     """Return the anchor of a fingerprinted passage or file that is now at this path and line."""
     if not isinstance(fingerprint.hashes, Passage):
         return path
-    return of_lines(path, range(line - 1, line - 1 + fingerprint.hashes.length))
+    return anchor_for_lines(path, range(line - 1, line - 1 + fingerprint.hashes.length))
 
 
-def of_lines(path: str, lines: range) -> str:
+def anchor_for_lines(path: str, lines: range) -> str:
     """Return the anchor, such as `app.py:12-30`, of a range of lines that counts from 0."""
     return f"{path}:{lines.start + 1}-{lines.stop}" if len(lines) > 1 else f"{path}:{lines.stop}"
 

@@ -71,7 +71,7 @@ def parse(stored: str | None) -> Fingerprint:
     return Fingerprint(passage, path, line)
 
 
-def of_turns(uids: Iterable[str]) -> str:
+def for_turns(uids: Iterable[str]) -> str:
     """Return the stored fingerprint of an anchor that cites these turns of a session."""
     return _TURNS + ",".join(uids)
 

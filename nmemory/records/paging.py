@@ -12,7 +12,7 @@ Row = TypeVar("Row", Reply, str)
 Cursor = Annotated[str | None, "next_cursor of the page before"]
 
 
-def position(cursor: str | None) -> int | None:
+def parse_cursor(cursor: str | None) -> int | None:
     """Parse a cursor into the number of the last record on the page before."""
     if cursor is None:
         return None

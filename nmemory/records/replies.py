@@ -25,13 +25,13 @@ _LONGEST_LEAD = _HEADLINE_CHARS // 2
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
 
-class Typed(Protocol):
+class TypedResult(Protocol):
     """A tool's result that other code reads too. It becomes a reply only at the edge."""
 
     def reply(self) -> Reply: ...
 
 
-def rendered(result: Reply | Typed) -> Reply:
+def to_reply(result: Reply | TypedResult) -> Reply:
     """Return a tool's result as the plain dict that goes out as JSON."""
     return result if isinstance(result, dict) else result.reply()
 
@@ -41,7 +41,7 @@ def to_text(reply: object) -> str:
     return _ENCODER.encode(reply)
 
 
-def tokens(text: str) -> int:
+def estimate_tokens(text: str) -> int:
     """Estimate the number of tokens in a text, as token budgets count them."""
     return -(-len(text) // CHARACTERS_PER_TOKEN)
 
@@ -62,7 +62,7 @@ def one_warning(*warnings: str | None) -> str | None:
     return " ".join(filter(None, warnings)) or None
 
 
-def awaiting(proposals: int) -> str | None:
+def proposals_notice(proposals: int) -> str | None:
     """Return a sentence that counts the waiting proposals, or None if there are none.
 
     It gives no text or id, since a proposal is not yet a note.
@@ -123,7 +123,7 @@ def first_words(content: str) -> str:
     return headline(": ".join(filter(None, [*headings, content])))
 
 
-def row(capsule: Capsule, now: int) -> Reply:
+def listing_row(capsule: Capsule, now: int) -> Reply:
     """Return a capsule's row in a listing, with whatever would keep it out of a recall."""
     return {
         "id": capsule_id(capsule.id),
@@ -185,7 +185,7 @@ def relation_fields(edges: list[Edge], prefix: str) -> Reply:
     return {"relations": shown, **optional(relations_left_out=len(edges) - len(shown))}
 
 
-class Marker(NamedTuple):
+class ForgottenCapsule(NamedTuple):
     """What a caller is shown of a forgotten capsule: its tombstone and its edges."""
 
     id: str
@@ -198,7 +198,7 @@ class Marker(NamedTuple):
         anchor = tombstone.anchor and prefixed_anchor(tombstone.anchor, prefix)
         kept = {"source": tombstone.source, "anchor": anchor}
         return {
-            **tombstoned(prefix + self.id, tombstone.mode, tombstone.at, tombstone.reason),
+            **tombstone_reply(prefix + self.id, tombstone.mode, tombstone.at, tombstone.reason),
             "content_hmac": tombstone.content_hmac,
             **optional(provenance=tombstone.source and kept),
             **relation_fields(self.edges, prefix),
@@ -206,6 +206,6 @@ class Marker(NamedTuple):
         }
 
 
-def tombstoned(name: str, mode: str, at: str, reason: str) -> Reply:
+def tombstone_reply(name: str, mode: str, at: str, reason: str) -> Reply:
     """Return the reply that says of an id that it was forgotten, and when and why."""
     return {**FRAMED, "outcome": "tombstoned", "id": name, "mode": mode, "at": at, "reason": reason}

@@ -220,7 +220,7 @@ def members(value: Any) -> list[Record]:
     return value if isinstance(value, list) else [value] if value else []
 
 
-def held_as(part: Table, parts: list[Record]) -> Any:
+def as_field_value(part: Table, parts: list[Record]) -> Any:
     """Return parts as their record's field holds them: as a list, or else as one or None."""
     return parts if part.identity else next(iter(parts), None)
 
@@ -233,7 +233,7 @@ def with_parts(record: Record) -> Iterator[tuple[Table, Record]]:
         yield from ((part, member) for member in members(record[name]))
 
 
-def target(field: Field, record: Record) -> Identity:
+def referenced_identity(field: Field, record: Record) -> Identity:
     """Return the identity of the record that a reference field names."""
     sort = record[f"{field.name}_type"] if field.role.target == "node" else field.role.target
     return sort, record[field.name]
@@ -247,7 +247,7 @@ def merged(own: Record | None, offered: Record) -> Record:
         return own
     table = SYNCED[offered["type"]]
     record = table.rule(own, offered) | {
-        name: held_as(part, part.distinct(members(own[name]) + members(offered[name])))
+        name: as_field_value(part, part.distinct(members(own[name]) + members(offered[name])))
         for name, part in table.parts.items()
     }
     return table.without_text(record) if is_forgotten(record) else record

@@ -6,7 +6,9 @@ An instant is whole microseconds since 1970. A timestamp is its RFC 3339 text, a
 import re
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
 
 from nmemory.records.errors import NMemoryError, invalid, quoted
 
@@ -65,3 +67,76 @@ def checked_timestamp(name: str, text: str) -> str:
         f"{name} is not an RFC 3339 time: {quoted(text)}.",
         "Give a date, a time and an offset, as in 2026-03-01T09:30:00Z.",
     )
+
+
+CALENDAR = r"([0-9]{4})-([0-9]{2})(?:-([0-9]{2}))?"
+UNITS = {"h": DAY // 24, "d": DAY, "w": 7 * DAY}
+_ISO_8601 = r"(?a)\d{4}-?(?:\d\d-?\d\d|W\d\d-?\d)([T ]\d.*)?"
+
+
+class Period(NamedTuple):
+    """A stretch of time, from its first instant to its last, both included."""
+
+    first: int
+    last: int
+
+
+def parse_range(since: str | None, until: str | None, now: int) -> tuple[int | None, int | None]:
+    """Return the first and last instants that `since` and `until` allow; None sets no limit."""
+    first = parse_bound("since", since, now).first if since else None
+    last = parse_bound("until", until, now).last if until else None
+    if first is not None and last is not None and first > last:
+        raise invalid("since is later than until.", "Swap them, or leave one out.")
+    return first, last
+
+
+def parse_bound(name: str, text: str, now: int) -> Period:
+    """Return the period that a `since` or `until` names: a time, a day, a month or an age."""
+    text = text.strip()
+    if age := re.fullmatch(r"([0-9]{1,6}) ?([hdw])", text.lower()):
+        moment = now - int(age[1]) * UNITS[age[2]]
+        return Period(moment, moment)
+    if period := _parse_period(text):
+        return period
+    raise invalid(
+        f"{name} is not a time: {quoted(text)}.",
+        "Give 2026-03-01T09:30:00Z, 2026-03-01, 2026-03, or an age such as 12h, 7d or 2w.",
+    )
+
+
+def parse_date(text: str) -> Period | None:
+    """Return the month, day or time that a file gives, or None if it is none that can be stored."""
+    period = _parse_period(text)
+    try:
+        return period if period and all(map(timestamp, period)) else None
+    except OverflowError:
+        return None
+
+
+def _parse_period(text: str) -> Period | None:
+    """Read an ISO 8601 month, day or time. Without an offset it is in UTC."""
+    text = text.strip().upper().removesuffix(" UTC")
+    if calendar := re.fullmatch(CALENDAR, text):
+        return day_or_month(*calendar.groups())
+    if not (written := re.fullmatch(_ISO_8601, text)):
+        return None
+    with suppress(NMemoryError):
+        # Only this knows leap seconds.
+        text = checked_timestamp("time", text)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    first = instant(moment.replace(tzinfo=moment.tzinfo or UTC).isoformat())
+    return Period(first, first if written[1] else first + DAY - 1)
+
+
+def day_or_month(year: str | int, month: str | int, day: str | None = None) -> Period | None:
+    """Return the period of a day or a whole month in UTC, or None if there is no such date."""
+    try:
+        first = date(int(year), int(month), int(day or 1))
+    except ValueError:
+        return None
+    days = 31 if first.month == 12 else (date(first.year, first.month + 1, 1) - first).days
+    start = instant(f"{first}T00:00Z")
+    return Period(start, start + (1 if day else days) * DAY - 1)

@@ -9,7 +9,7 @@ from nmemory.records.definitions import Turn
 from nmemory.records.ids import parse_id, session_id
 
 
-class Placed(NamedTuple):
+class NumberedTurn(NamedTuple):
     """A turn as readers see it: with its number in the session, and checked against its hash."""
 
     number: int

@@ -12,7 +12,7 @@ from nmemory.recall.retrieve import retrieve
 from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id
 from nmemory.records.paging import fitting
-from nmemory.records.replies import CHARACTERS_PER_TOKEN, awaiting, counted, first_words
+from nmemory.records.replies import CHARACTERS_PER_TOKEN, counted, first_words, proposals_notice
 from nmemory.render import frame
 from nmemory.render.briefing import ROLES, lines_of
 from nmemory.store.transaction import Transaction
@@ -86,7 +86,9 @@ def bootstrap_as_lines(context: Context, request: BootstrapRequest) -> str:
         totals = ", ".join(f"{role} {n:,}" for role, n in pack.totals.items() if n)
         verdict += f"; {left_out:,} more left out (see memory_retrieve). In all: {totals}"
     loop = f"These block each other in a loop: {' '.join(pack.cycle)}." if pack.cycle else None
-    return _framed([f"{verdict}.", *shown.values(), loop, awaiting(pack.proposals)], pack.warning)
+    return _framed(
+        [f"{verdict}.", *shown.values(), loop, proposals_notice(pack.proposals)], pack.warning
+    )
 
 
 def list_as_lines(context: Context, request: ListRequest) -> str:

@@ -16,8 +16,8 @@ from nmemory.records.replies import FRAMED, Reply, counted, headline, optional
 from nmemory.records.times import instant, timestamp
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import listing, moved_anchors
-from nmemory.store.moved_anchors import Move
-from nmemory.workspace.diffs import hunk, in_place_of
+from nmemory.store.moved_anchors import MovedAnchor
+from nmemory.workspace.diffs import diff_around, replacing_lines
 from nmemory.workspace.drift import Checkout, is_checkout_of
 from nmemory.workspace.git import MOST_COMMITS, WORKING, Commit, FileVersion, Git
 from nmemory.workspace.line_history import LineChange, LineHistory, Trace
@@ -42,7 +42,7 @@ class ScannedNote(NamedTuple):
         attestation = capsule.attestation
         if not attestation.fingerprint or attestation.anchor_session:
             return None
-        place = anchors.place(attestation.anchor, attestation.fingerprint)
+        place = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
         note = ScannedNote(
             capsule.id, headline(capsule.content), capsule.project, attestation, place
         )
@@ -55,7 +55,7 @@ class ScanResult(NamedTuple):
     note: ScannedNote
     state: State
     # Set if the lines, or the file that had them, are now elsewhere.
-    move: Move | None = None
+    move: MovedAnchor | None = None
     changed_by: Commit | None = None
     diff: tuple[str, ...] = ()
     # Beside a diff: the lines that stand in place of the cited ones, from 0. Empty if none do.
@@ -65,7 +65,7 @@ class ScanResult(NamedTuple):
     def anchor_now(self) -> str | None:
         """Return the anchor of the moved lines, or the path of their renamed file."""
         if self.move and self.state == "moved":
-            return anchors.spelled(self.note.taken, self.move.path, self.move.line)
+            return anchors.anchor_after_move(self.note.taken, self.move.path, self.move.line)
         return self.move.path if self.move else None
 
     def change(self) -> Reply:
@@ -130,14 +130,16 @@ def git_scan(context: Context, most_diffs: int) -> Scan:
                 lost.append(note)
             elif is_own or note.project == "default":
                 unchanged += 1
-    scan = explain(context, lost, most_diffs)
+    scan = trace_sources(context, lost, most_diffs)
     if moves := [result.move for result in scan.found if result.move]:
         with context.store.write() as tx:
-            moved_anchors.put(tx, moves)
+            moved_anchors.record_moves(tx, moves)
     return scan._replace(unchanged=unchanged)
 
 
-def explain(context: Context, lost: Iterable[ScannedNote | None], most_diffs: int = 0) -> Scan:
+def trace_sources(
+    context: Context, lost: Iterable[ScannedNote | None], most_diffs: int = 0
+) -> Scan:
     """Ask git what became of these notes' sources, with a diff for the newest `most_diffs`.
 
     It writes nothing.
@@ -195,7 +197,7 @@ def _traces(
 
 def _result(history: LineHistory, note: ScannedNote, trace: Trace) -> ScanResult:
     line = trace.start + 1 if note.taken.line else 0
-    move = Move(note.number, note.attestation.stamp, trace.path, line)
+    move = MovedAnchor(note.number, note.attestation.stamp, trace.path, line)
     if trace.stands:
         return ScanResult(note, "moved", move)
     commit = trace.edit.commit if trace.edit else None
@@ -214,8 +216,8 @@ def _with_change(
     )
     hashes = result.note.taken.hashes
     cited = range(edit.start, edit.start + hashes.length) if isinstance(hashes, Passage) else None
-    lines_now = in_place_of(old, now, cited) if cited else None
-    return result._replace(diff=tuple(hunk(old, new, cited)), lines_now=lines_now)
+    lines_now = replacing_lines(old, now, cited) if cited else None
+    return result._replace(diff=tuple(diff_around(old, new, cited)), lines_now=lines_now)
 
 
 def _warnings(

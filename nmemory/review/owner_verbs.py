@@ -14,7 +14,7 @@ from nmemory.gate.writer import Writer, writing
 from nmemory.records.definitions import Capsule
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.ids import capsule_id
-from nmemory.records.replies import FRAMED, Reply, one_warning, optional, row
+from nmemory.records.replies import FRAMED, Reply, listing_row, one_warning, optional
 from nmemory.review import renewals
 from nmemory.review.renewals import Renewal
 from nmemory.review.review_queue import rivals_of
@@ -36,7 +36,7 @@ class Marked(NamedTuple):
 
     def reply(self, now: int) -> Reply:
         return {
-            **row(self.capsule, now),
+            **listing_row(self.capsule, now),
             "changes": list(self.changes),
             "anchor": self.capsule.attestation.shown_anchor,
             **optional(
@@ -72,7 +72,9 @@ def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> 
     lost = [] if anchor else [note for note, check in checks.items() if check.warning]
     scanned = renewals.ask_git(context, lost, len(lost))
     changed = {
-        note.id: None if anchor else renewals.renewal(context, note, check, scanned.get(note.id))
+        note.id: None
+        if anchor
+        else renewals.plan_renewal(context, note, check, scanned.get(note.id))
         for note, check in checks.items()
     }
 
@@ -96,7 +98,7 @@ def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> 
                     "Run this in its checkout, with --project if need be.",
                 )
             warning = f"Its source was not checked: run this in the checkout of project {project}."
-        marked = confirmed(writer, capsule, anchor or (renewal.anchor if renewal else None))
+        marked = confirm_one(writer, capsule, anchor or (renewal.anchor if renewal else None))
         return marked._replace(renewal=renewal, warning=warning or marked.warning)
 
     result = _mark_all(context, "confirm", ids, mark)
@@ -112,7 +114,7 @@ def _with_rivals(tx: Transaction, marked: Marked, now: int) -> Marked:
     return marked._replace(warning=one_warning(marked.warning, warning))
 
 
-def confirmed(
+def confirm_one(
     writer: Writer, capsule: Capsule, anchor: str | None = None, source: str | None = None
 ) -> Marked:
     """Confirm one capsule inside a write: approve it if it waits, and renew it to `anchor`."""
@@ -156,10 +158,10 @@ def done(context: Context, ids: Sequence[str], undo: bool) -> Marks:
 
 def archive(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     """Archive notes, or with `undo` restore them."""
-    return _mark_all(context, "archive", ids, lambda writer, note: archived(writer, note, undo))
+    return _mark_all(context, "archive", ids, lambda writer, note: archive_one(writer, note, undo))
 
 
-def archived(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
+def archive_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
     """Archive or restore one capsule inside a write. A quarantined one stays as it is."""
     if capsule.tier != ("archived" if undo else "active"):
         return Marked(capsule)
@@ -175,7 +177,7 @@ def pin(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     )
 
 
-def settled(writer: Writer, marked: list[Marked]) -> Marks:
+def collect_marks(writer: Writer, marked: list[Marked]) -> Marks:
     """Collect the results of a write, with each capsule reloaded as the write has left it."""
     marked = [mark._replace(capsule=_reload(writer, mark.capsule)) for mark in marked]
     replaced = capsules.load(writer.tx, (number for mark in marked for number in mark.superseded))
@@ -196,7 +198,7 @@ def _mark_all(
     with context.store.read() as tx:
         _load_named(tx, ids)
     with writing(context, verb) as writer:
-        result = settled(writer, [mark(writer, note) for note in _load_named(writer.tx, ids)])
+        result = collect_marks(writer, [mark(writer, note) for note in _load_named(writer.tx, ids)])
     return with_shared_files(context, result)
 
 

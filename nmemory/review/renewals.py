@@ -14,8 +14,8 @@ from nmemory.system import debug
 from nmemory.workspace import checkout_files
 from nmemory.workspace.citing import CitedFiles
 from nmemory.workspace.diffs import excerpt
-from nmemory.workspace.drift import Check
-from nmemory.workspace.passages import Text
+from nmemory.workspace.drift import AnchorCheck
+from nmemory.workspace.passages import FileText
 
 
 class Renewal(NamedTuple):
@@ -47,13 +47,13 @@ def ask_git(
     """Return what git knows of each capsule's lost source, by number, or nothing without git."""
     notes = list(filter(None, map(git_scan.ScannedNote.of, lost)))
     with debug.ignoring(NMemoryError):
-        results = git_scan.explain(context, notes, most_diffs).found if notes else []
+        results = git_scan.trace_sources(context, notes, most_diffs).found if notes else []
         return {result.note.number: result for result in results}
     return {}
 
 
-def renewal(
-    context: Context, capsule: Capsule, check: Check, scanned: git_scan.ScanResult | None
+def plan_renewal(
+    context: Context, capsule: Capsule, check: AnchorCheck, scanned: git_scan.ScanResult | None
 ) -> Renewal | None:
     """Return what a capsule would cite now, or None unless its source changed, went or moved."""
     if not (check.warning or check.now):
@@ -65,15 +65,15 @@ def renewal(
     attestation = capsule.attestation
     if attestation.anchor_session or result.state == "missing":
         return result._replace(anchor=None if check.warning else check.now)
-    before = anchors.place(attestation.anchor, attestation.fingerprint)
+    before = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
     moved_to = (scanned and scanned.anchor_now) or check.now
     path = anchors.plain_citation(moved_to).path if moved_to else before.path
     if result.state == "moved":
         by_lines = moved_to
     elif scanned and scanned.lines_now is not None:
-        by_lines = anchors.of_lines(path, scanned.lines_now) if scanned.lines_now else None
+        by_lines = anchors.anchor_for_lines(path, scanned.lines_now) if scanned.lines_now else None
     else:
-        by_lines = anchors.spelled(before, path, before.line)
+        by_lines = anchors.anchor_after_move(before, path, before.line)
     is_passage = isinstance(before.hashes, Passage)
     by_name, cited_files = _by_name(attestation.anchor, path), CitedFiles(context.roots)
     for anchor in filter(None, (by_name, by_lines)):
@@ -86,7 +86,7 @@ def renewal(
         return result._replace(
             anchor=anchor,
             fingerprint=now.stored(),
-            lines=_lines(context, anchors.place(anchor, now.stored())),
+            lines=_lines(context, anchors.placed_fingerprint(anchor, now.stored())),
             is_by_number=result.state == "drifted" and not is_followed,
         )
     return result
@@ -106,5 +106,5 @@ def _lines(context: Context, fingerprint: Fingerprint) -> list[str]:
         for root in context.roots.folders:
             if data := checkout_files.read(root, fingerprint.path):
                 start = fingerprint.line - 1
-                return excerpt(Text(data).lines[start : start + fingerprint.hashes.length])
+                return excerpt(FileText(data).lines[start : start + fingerprint.hashes.length])
     return []

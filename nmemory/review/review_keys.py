@@ -21,8 +21,8 @@ def confirm(context: Context, item: ReviewItem) -> Marks:
     """Confirm an item's note, and each conflicting or duplicate note shown beside it."""
     with _writing(context, item) as writer:
         marked = [_confirmed(writer, item)]
-        marked += [owner_verbs.confirmed(writer, rival.stored) for _, rival in item.rivals]
-        return owner_verbs.settled(writer, marked)
+        marked += [owner_verbs.confirm_one(writer, rival.stored) for _, rival in item.rivals]
+        return owner_verbs.collect_marks(writer, marked)
 
 
 def keep_only(context: Context, item: ReviewItem) -> Marks:
@@ -33,14 +33,14 @@ def keep_only(context: Context, item: ReviewItem) -> Marks:
         for number in replaced:
             corrections.supersede(writer, kept.id, number)
         replaced += corrections.lead_topic(writer, kept.id, kept.project)
-        return owner_verbs.settled(
+        return owner_verbs.collect_marks(
             writer, [marked._replace(superseded=[*marked.superseded, *replaced])]
         )
 
 
 def archive(context: Context, item: ReviewItem) -> Marks:
     with _writing(context, item) as writer:
-        return owner_verbs.settled(writer, [owner_verbs.archived(writer, item.capsule)])
+        return owner_verbs.collect_marks(writer, [owner_verbs.archive_one(writer, item.capsule)])
 
 
 def correct(context: Context, item: ReviewItem, text: str) -> Marks:
@@ -68,10 +68,10 @@ def correct(context: Context, item: ReviewItem, text: str) -> Marks:
             raise invalid("Once masked, the text is the same.", "Change another part of it.")
         derived.settle(writer.tx)
         (new,) = capsules.load(writer.tx, [stored.number])
-        replaced = [old.id, *owner_verbs.confirmed(writer, new).superseded]
+        replaced = [old.id, *owner_verbs.confirm_one(writer, new).superseded]
         replaced += verdicts.carry_out(writer, new, waiting)
         marked = Marked(new, ["corrected"], list(dict.fromkeys(replaced)))
-        return owner_verbs.settled(writer, [marked._replace(warning=stored.anchor_warning)])
+        return owner_verbs.collect_marks(writer, [marked._replace(warning=stored.anchor_warning)])
 
 
 def _confirmed(writer: Writer, item: ReviewItem) -> Marked:
@@ -81,7 +81,7 @@ def _confirmed(writer: Writer, item: ReviewItem) -> Marked:
         if now.stored() != renewal.fingerprint:
             raise _changed(renewal.anchor)
     source = "user" if renewal and not renewal.anchor else None
-    return owner_verbs.confirmed(writer, item.capsule, anchor, source)
+    return owner_verbs.confirm_one(writer, item.capsule, anchor, source)
 
 
 def _anchor(context: Context, item: ReviewItem) -> str | None:

@@ -13,7 +13,7 @@ from nmemory.context import Context
 from nmemory.records.definitions import EPISTEMICS, Capsule
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.ids import capsule_id
-from nmemory.records.replies import FRAMED, Reply, counted, one_warning, optional, row
+from nmemory.records.replies import FRAMED, Reply, counted, listing_row, one_warning, optional
 from nmemory.records.times import DAY, instant, timestamp
 from nmemory.review import git_scan, renewals
 from nmemory.review.renewals import Renewal
@@ -50,7 +50,7 @@ _ASKED_AT_ONCE = 50
 def _note_reply(note: Evidence, now: int) -> Reply:
     capsule = note.stored
     return {
-        **row(capsule, now),
+        **listing_row(capsule, now),
         "content": note.text,
         "source": note.source,
         "anchor": note.anchor,
@@ -95,7 +95,7 @@ class ReviewItem(NamedTuple):
         }
 
 
-class Listed(NamedTuple):
+class QueueListing(NamedTuple):
     """The first items of the review queue, as a listing shows them."""
 
     items: list[ReviewItem]
@@ -108,7 +108,7 @@ class Listed(NamedTuple):
         return {**FRAMED, "items": items, **optional(more=self.has_more, warning=self.warning)}
 
 
-class Queue:
+class ReviewQueue:
     """The notes that need their owner, found part by part as the queue is iterated."""
 
     def __init__(self, context: Context, fence: Fence) -> None:
@@ -127,10 +127,10 @@ class Queue:
                     seen.add(number)
                     yield item._replace(place=(part, place, len(numbers)))
 
-    def listed(self, most: int) -> Listed:
+    def listed(self, most: int) -> QueueListing:
         """Return the first `most` items, and whether there are more."""
         items = list(islice(self, most + 1))
-        return Listed(items[:most], len(items) > most, self.context.clock(), self.warning())
+        return QueueListing(items[:most], len(items) > most, self.context.clock(), self.warning())
 
     def warning(self) -> str | None:
         """Say what else needs the owner: other projects' proposals, and stale shared files."""
@@ -158,7 +158,7 @@ class Queue:
                 return None
             check = Checkout(self.context.roots, tx).check(item.capsule)
         scanned = self._ask_git(item.capsule) if check.warning else None
-        renewal = renewals.renewal(self.context, item.capsule, check, scanned)
+        renewal = renewals.plan_renewal(self.context, item.capsule, check, scanned)
         if renewal and check.warning:
             item.reasons.insert(1 if item.capsule.proposed else 0, renewal.state)
         return item._replace(renewal=renewal) if item.reasons else None
@@ -166,7 +166,7 @@ class Queue:
     def _parts(self) -> dict[str, Callable[[Transaction, Fence, int], list[int]]]:
         """Return for each part of the queue the function that finds its candidates."""
         return {
-            "proposal": lambda tx, fence, _: proposals.inside_of(tx, fence),
+            "proposal": lambda tx, fence, _: proposals.oldest_first(tx, fence),
             "source": self._with_lost_sources,
             "conflict": _conflicting,
             "duplicate": _near_duplicates,
@@ -256,7 +256,7 @@ def rivals_of(
         return other < capsule.id or other == beside or capsule.proposed
 
     reasons: dict[int, Reason] = dict.fromkeys(
-        filter(is_its_turn, conflicts.every_one_of(tx, capsule, now)), "conflict"
+        filter(is_its_turn, conflicts.all_with(tx, capsule, now)), "conflict"
     )
     words = set(index.words_of(tx, [capsule.id]).get(capsule.id, ()))
     alike = [beside] if beside else [n for n, _ in index.similar(tx, words, _ALIKE)]

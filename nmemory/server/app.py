@@ -21,7 +21,7 @@ from nmemory.server.opening import Handover
 from nmemory.server.stdio import Pipes
 from nmemory.server.working_folder import FolderTracker
 from nmemory.tools import Tool
-from nmemory.workspace.agent_folder import Listener
+from nmemory.workspace.agent_folder import FolderListener
 
 R = TypeVar("R", bound=types.Result)
 
@@ -30,7 +30,7 @@ def serve(
     connection: Connection,
     tools: Mapping[str, Tool],
     start: Handover,
-    hook: Listener,
+    hook: FolderListener,
     *,
     brief: bool,
 ) -> None:

@@ -24,7 +24,7 @@ from nmemory.records.replies import Reply, to_text
 from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS
 from nmemory.system import debug, error_log
 from nmemory.tools import Tool, find, guarded
-from nmemory.upkeep.check import begin
+from nmemory.upkeep.check import start_check
 
 T = TypeVar("T")
 
@@ -145,7 +145,7 @@ class Calls:
 
     async def _check(self, parsed: Any, client: str) -> Reply:
         """Copy the store now, and audit the copy in a thread."""
-        finish = guarded(lambda: begin(self._connection.context(client), parsed))
+        finish = guarded(lambda: start_check(self._connection.context(client), parsed))
         return await _in_thread(partial(guarded, lambda: finish().reply()))
 
 

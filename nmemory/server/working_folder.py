@@ -18,7 +18,7 @@ from pydantic import ValidationError
 
 from nmemory.context import AUTO, Connection
 from nmemory.system import debug
-from nmemory.workspace.agent_folder import Listener, chosen
+from nmemory.workspace.agent_folder import FolderListener, choose_folder
 from nmemory.workspace.repositories import top_of
 
 _PATIENCE_SECONDS = 2.0
@@ -28,7 +28,7 @@ _ROOTS = "roots"
 class FolderTracker:
     """Keeps a connection's working folder in step with the host's roots and its hook."""
 
-    def __init__(self, connection: Connection, hook: Listener) -> None:
+    def __init__(self, connection: Connection, hook: FolderListener) -> None:
         self._connection, self._hook = connection, hook
         self._at_start = self._without_hook = connection.settings.cwd
         self._has_asked = False
@@ -85,7 +85,7 @@ class FolderTracker:
         return None
 
     def _use(self, answer: types.ListRootsResult) -> None:
-        self._without_hook = chosen(_paths(answer.roots), self._at_start)
+        self._without_hook = choose_folder(_paths(answer.roots), self._at_start)
 
 
 def _has_roots(request: ServerRequestContext[Any]) -> bool:

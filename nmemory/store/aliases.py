@@ -12,12 +12,12 @@ def get(tx: Transaction, term: str, alias: str) -> Alias | None:
     return rows.one(tx, Alias, "term = ? AND alias = ?", (term, alias))
 
 
-def of(tx: Transaction, term: str) -> list[str]:
+def of_term(tx: Transaction, term: str) -> list[str]:
     """Return the standing aliases of a term."""
     return tx.column("SELECT alias FROM aliases WHERE term = ? AND active ORDER BY alias", (term,))
 
 
-def within(tx: Transaction, text: str) -> list[tuple[str, str]]:
+def in_text(tx: Transaction, text: str) -> list[tuple[str, str]]:
     """Return each term that occurs in a folded text, with an alias. `-` and `_` count as spaces."""
     spaced = "replace(replace({}, '-', ' '), '_', ' ')".format
     sql = f"""SELECT term, alias FROM aliases

@@ -17,8 +17,8 @@ from nmemory.store import (
     task_graph,
     wordings,
 )
-from nmemory.store.sqlite_errors import fault
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.sqlite_errors import store_error
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 # The first attestation in this order is in force: the newest, but any capture before an import.
 IN_FORCE_FIRST = "r.origin = 'import', r.stamp DESC"
@@ -54,7 +54,9 @@ _LOCAL_TABLES = (
 def load(tx: Transaction, numbers: Iterable[int]) -> list[Capsule]:
     """Return the live capsules among these, in the order given, each checked against its hash."""
     wanted = list(numbers)
-    by_number = {capsule.id: capsule for capsule in map(_capsule, tx.rows(_LOAD, listed(wanted)))}
+    by_number = {
+        capsule.id: capsule for capsule in map(_capsule, tx.rows(_LOAD, ids_param(wanted)))
+    }
     return [by_number[number] for number in wanted if number in by_number]
 
 
@@ -145,11 +147,11 @@ def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
     """Remove all that a capsule said and leave a tombstone. The commit erases the bytes."""
     table, tx.forgot_capsules = TABLES[CapsuleRecord], True
     rows.note_forgotten(tx, CapsuleRecord, "id = ?", (number,))
-    tx.forgotten += labels.texts(tx, number) + moved_anchors.paths(tx, number)
+    tx.forgotten += labels.texts(tx, number) + moved_anchors.moved_paths(tx, number)
     tx.forgotten += last_import.saved_texts(tx, number)
     tx.forgotten_vectors += model_vectors.of_capsule(tx, number)
     # A label is JSON, in which a word after a line break reads otherwise than in the index.
-    tx.forgotten += map(" ".join, wordings.of(tx, [number]).get(number, ()))
+    tx.forgotten += map(" ".join, wordings.words_of(tx, [number]).get(number, ()))
     index.remove(tx, number)
     wordings.remove(tx, number)
     erased = ", ".join(f'"{field.column}" = NULL' for field in table.erased)
@@ -167,7 +169,7 @@ def _capsule(row: Any) -> Capsule:
     attestation, raw = Attestation._make(row[len(_LOADED) :]), values["content"]
     if not attestation.stamp:
         detail = f"cap-{values['id']} has no state or no attestation"
-        raise fault("store_damaged", "The store", detail)
+        raise store_error("store_damaged", "The store", detail)
     for name in _FLAGS:
         values[name] = bool(values[name])
     values["content"] = raw.decode(errors="replace")

@@ -16,7 +16,7 @@ from nmemory.records.eligibility import ELIGIBLE
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.store import capsules, index, paths, review_candidates
 from nmemory.store.fence_sql import inside
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 if TYPE_CHECKING:
     from nmemory.text.claims import Claim
@@ -39,7 +39,7 @@ _ALL_SHARED = f"""SELECT names, s.project, capsule
     ORDER BY names, s.project, wording, capsule"""
 
 
-def of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
+def newest_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     """Return the newest few capsules that conflict with this one, in the order of their ids."""
     return sorted(islice(_newest_first(tx, capsule, now), _REPORTED))
 
@@ -48,10 +48,10 @@ def with_a_shared_subject(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """Return those of these capsules that share a subject with another, and so may conflict."""
     sql = f"""SELECT capsule FROM subjects own WHERE capsule IN {IDS} AND EXISTS
         (SELECT 1 FROM subjects WHERE names = own.names AND capsule <> own.capsule)"""
-    return set(tx.column(sql, listed(numbers)))
+    return set(tx.column(sql, ids_param(numbers)))
 
 
-def every_one_of(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
+def all_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     """Return all the capsules that conflict with this one, in the order of their ids."""
     return sorted(_newest_first(tx, capsule, now))
 
@@ -73,7 +73,7 @@ def _conflicting(
         )
 
 
-def across(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> list[int]:
+def in_other_store(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> list[int]:
     """Return the newest few capsules of another store that conflict with this one."""
     params = {"id": capsule.id, "project": capsule.project, "now": now}
     subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = :id", params)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from nmemory.records.limits import PATIENCE_SECONDS
-from nmemory.store.sqlite_errors import code_of, fault
+from nmemory.store.sqlite_errors import code_of, store_error
 
 VERSION = sqlite3.sqlite_version
 _URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
@@ -59,7 +59,7 @@ def consistent(connection: sqlite3.Connection) -> Iterator[None]:
         if isinstance(connection, FallbackConnection) and connection.unlocked:
             path, version = connection.unlocked
             if _version(path) != version:
-                raise fault("store_busy", path, "it changed while it was read")
+                raise store_error("store_busy", path, "it changed while it was read")
 
     try:
         yield

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from nmemory.records.cycles import Link, in_loops, loop_closers
 from nmemory.records.definitions import Edge, EdgeKind
 from nmemory.store import meta, rows
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 _LOOPING_KINDS: tuple[EdgeKind, ...] = ("supersedes", "blocks")
 
@@ -46,7 +46,7 @@ def sources_by_target(
     sql = f"""SELECT to_id, from_id FROM edges e
         WHERE to_id IN {IDS} AND kind = :kind AND {IN_FORCE} ORDER BY 2"""
     by_target: dict[int, list[int]] = {to_id: [] for to_id in to_ids}
-    for to_id, from_id in tx.rows(sql, {**listed(to_ids), "kind": kind}):
+    for to_id, from_id in tx.rows(sql, {**ids_param(to_ids), "kind": kind}):
         by_target[to_id].append(from_id)
     return by_target
 
@@ -121,7 +121,7 @@ def _downstream(tx: Transaction, kind: EdgeKind, nodes: set[int]) -> list[Link[i
         )
         SELECT from_id, to_id FROM reached JOIN edges ON from_id = id AND kind = :kind AND active
         ORDER BY stamp DESC""",
-        {"kind": kind, **listed(nodes)},
+        {"kind": kind, **ids_param(nodes)},
     )
 
 

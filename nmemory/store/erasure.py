@@ -15,7 +15,7 @@ from functools import cache
 from nmemory.records.tables import TABLES
 from nmemory.store import index, meta, misses
 from nmemory.store.connection import checkpoint
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 from nmemory.system import debug, os_calls
 from nmemory.text.words import fold, index_words
 
@@ -117,7 +117,7 @@ def _read_gaps(tx: Transaction, path: str) -> str:
     trees = tx.rows(
         f"""SELECT name, rootpage FROM sqlite_master m
         WHERE rootpage AND (type = 'table' OR EXISTS ({holds_text}))""",
-        listed(erased),
+        ids_param(erased),
     )
     roots = [root for name, root in trees if name not in _WITHOUT_TEXT]
     return _as_gap_text(b" ".join(_gaps(handle, size, roots)))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from nmemory.records.errors import NMemoryError
-from nmemory.store import merge_source
+from nmemory.store import outside_file
 from nmemory.store.transaction import Transaction
 
 # Engram's tables, under the names that their rows have in an export.
@@ -21,7 +21,7 @@ _NODE_COLUMNS = ("tags", "scene", "migration", "confidence", "created_at", "kind
 
 def is_engram(path: str) -> bool:
     try:
-        with merge_source.reading(path, path) as tx:
+        with outside_file.reading(path, path) as tx:
             return bool(_columns(tx, "observations"))
     except NMemoryError:
         return False
@@ -50,7 +50,7 @@ def read_memory_bridge(path: str) -> tuple[list[dict[str, Any]], int]:
 def _reading(path: str, expected: str, hint: str) -> Iterator[Transaction]:
     """Open a database read-only, and report any failure as its not being the `expected` one."""
     try:
-        with merge_source.reading(path, path) as tx:
+        with outside_file.reading(path, path) as tx:
             yield tx
     except NMemoryError as error:
         message = f"{path} is not {expected} that can be read ({error.__cause__})."

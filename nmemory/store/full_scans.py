@@ -16,7 +16,9 @@ def live(tx: Transaction, fence: Fence) -> list[int]:
     return tx.column(f"SELECT id FROM state s WHERE {where} ORDER BY id", params)
 
 
-def placed(tx: Transaction, fence: Fence) -> Iterator[tuple[int, str, Kind | None, bool]]:
+def projects_and_kinds(
+    tx: Transaction, fence: Fence
+) -> Iterator[tuple[int, str, Kind | None, bool]]:
     """Yield each live capsule's number, project, kind and if it is superseded, oldest first."""
     where, params = inside(fence)
     sql = f"SELECT id, project, kind, superseded FROM state s WHERE {where} ORDER BY id"
@@ -48,7 +50,7 @@ def words(tx: Transaction) -> Iterator[tuple[int, str, bool, bool]]:
     )
 
 
-def doubles(tx: Transaction) -> list[tuple[int, int, str]]:
+def duplicates(tx: Transaction) -> list[tuple[int, int, str]]:
     """Return each live capsule that repeats one in its project: first, repeat and hash."""
     return tx.rows(
         """SELECT * FROM (

@@ -14,12 +14,12 @@ _KEPT = 14 * DAY
 _LATEST = 5_000
 
 
-def to(tx: Transaction, session: str) -> set[int]:
+def shown_in_session(tx: Transaction, session: str) -> set[int]:
     """Return the capsules that the hook has shown in a host's session."""
     return set(tx.column("SELECT capsule FROM shown WHERE host_session = ?", (text_hash(session),)))
 
 
-def record(tx: Transaction, session: str, capsules: Iterable[int], now: int) -> None:
+def record_shown(tx: Transaction, session: str, capsules: Iterable[int], now: int) -> None:
     """Record that the hook has shown these capsules in a host's session."""
     sql = "INSERT OR IGNORE INTO shown (host_session, capsule, at) VALUES (?, ?, ?)"
     tx.run_many(sql, ((text_hash(session), capsule, now) for capsule in capsules))

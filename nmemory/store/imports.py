@@ -1,17 +1,18 @@
 """Records which capsules each imported file held, so that a second import can tell what changed."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nmemory.records.definitions import EdgeKind
+from nmemory.records.definitions import IMPORT_UNDONE, EdgeKind
 from nmemory.store import edges
-from nmemory.store.transaction import IDS, Transaction, listed, text_hash
+from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
 
 _COLUMNS = "(origin, capsule, key, path, position)"
 
 
-class Held(NamedTuple):
+class FileNote(NamedTuple):
     """One note of an imported file: its capsule, its name there, and the file's path."""
 
     capsule: int
@@ -30,25 +31,25 @@ def move(tx: Transaction, former: int, origin: int) -> None:
     tx.run("UPDATE OR REPLACE imported SET origin = ? WHERE origin = ?", (origin, former))
 
 
-def held(tx: Transaction, origin: int) -> list[Held]:
+def notes_of_file(tx: Transaction, origin: int) -> list[FileNote]:
     """Return the notes that a file held when it was last imported, in order."""
     sql = "SELECT capsule, key, path FROM imported WHERE origin = ? ORDER BY position, capsule"
-    return [Held(*row) for row in tx.rows(sql, (origin,))]
+    return [FileNote(*row) for row in tx.rows(sql, (origin,))]
 
 
-def hold(tx: Transaction, origin: int, notes: Iterable[Held]) -> None:
+def set_notes_of_file(tx: Transaction, origin: int, notes: Iterable[FileNote]) -> None:
     """Replace the record of which notes a file holds."""
     tx.run("DELETE FROM imported WHERE origin = ?", (origin,))
     rows = ((origin, *note, position) for position, note in enumerate(notes))
     tx.run_many(f"INSERT INTO imported {_COLUMNS} VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def keep(tx: Transaction, origin: int, note: Held) -> None:
+def add_note_to_file(tx: Transaction, origin: int, note: FileNote) -> None:
     """Add one note to a file's record, with no known position."""
     tx.run(f"INSERT INTO imported {_COLUMNS} VALUES (?, ?, ?, ?, -1)", (origin, *note))
 
 
-def holders(tx: Transaction, capsule: int) -> list[str | None]:
+def files_holding(tx: Transaction, capsule: int) -> list[str | None]:
     """Return the path of each file that held a capsule when it was last imported."""
     return tx.column("SELECT path FROM imported WHERE capsule = ?", (capsule,))
 
@@ -57,7 +58,7 @@ def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]
     """Return the capsules that this project's imported files hold under these names."""
     names = {text_hash(key): key for key in keys}
     sql = f"SELECT key, capsule, path, origin FROM imported WHERE key IN {IDS} AND position >= 0"
-    rows = tx.rows(sql, listed(names)) if names else ()
+    rows = tx.rows(sql, ids_param(names)) if names else ()
     return {
         names[key]: capsule
         for key, capsule, path, origin in rows
@@ -95,3 +96,16 @@ def unretire(tx: Transaction, capsule: int) -> tuple[str | None] | None:
     if row:
         tx.run("DELETE FROM retired_by_import WHERE capsule = ?", (capsule,))
     return row  # type: ignore[no-any-return]
+
+
+def capsules_by_key(tx: Transaction) -> dict[int, list[int]]:
+    """Return the capsules that any imported file holds, by the hash of their names in that file."""
+    capsules = defaultdict(list)
+    for key, capsule in tx.stream("SELECT key, capsule FROM imported WHERE key IS NOT NULL"):
+        capsules[key].append(capsule)
+    return capsules
+
+
+def sessions_by_turn(tx: Transaction) -> dict[str, int]:
+    """Return the session of each turn, by its uid. Forgotten turns count, but not undone ones."""
+    return dict(tx.stream("SELECT uid, session FROM turns WHERE reason IS NOT ?", (IMPORT_UNDONE,)))

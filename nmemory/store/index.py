@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from zlib import crc32
 
-from nmemory.store.transaction import IDS, Transaction, listed, text_hash
+from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
 from nmemory.text.similarity import SIMILAR, is_comparable, similarity
 from nmemory.text.stems import stem
 from nmemory.text.words import index_words
@@ -70,7 +70,7 @@ def frequencies(tx: Transaction, words: Iterable[str]) -> dict[str, int]:
     wanted = {_form(word): word for word in words}
     rows = tx.rows(
         f"SELECT stem, ending, capsules FROM forms WHERE stem IN {IDS}",
-        listed({hashed for hashed, _ in wanted}),
+        ids_param({hashed for hashed, _ in wanted}),
     )
     return {wanted[row[:2]]: row[2] for row in rows if row[:2] in wanted}
 
@@ -96,7 +96,7 @@ def starting_with(tx: Transaction, start: str, table: str = "search") -> dict[st
 
 def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
     """Return the indexed words of each of these capsules, in order."""
-    rows = tx.rows(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", listed(capsules))
+    rows = tx.rows(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", ids_param(capsules))
     return {capsule: words.split() for capsule, words in rows}
 
 
@@ -104,7 +104,7 @@ def words_near(
     tx: Transaction, capsules: Iterable[int], sought: Collection[str]
 ) -> dict[int, tuple[list[str], int]]:
     """Return each capsule's words and their count; of a huge one, only those near a sought word."""
-    rows = tx.stream(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", listed(capsules))
+    rows = tx.stream(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", ids_param(capsules))
     by_capsule = {}
     for capsule, text in rows:
         if len(text) > _HUGE and len(sought) <= _MOST_SOUGHT:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from nmemory.records.definitions import LABELS, NO_LABEL, Label, LabelName
 from nmemory.store import model_vectors, rows, wordings
-from nmemory.store.transaction import IDS, Transaction, listed, text_hash
+from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
 from nmemory.text.words import fold
 
 
@@ -15,7 +15,7 @@ def is_set(name: LabelName, capsule: str) -> str:
         WHERE capsule = {capsule} AND name = '{name}' AND value = 'true')"""
 
 
-def of(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
+def of_capsule(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
     """Return a capsule's labels by name, without those that were removed."""
     return by_capsule(tx, [capsule])[capsule]
 
@@ -24,7 +24,7 @@ def by_capsule(tx: Transaction, numbers: Sequence[int]) -> dict[int, dict[LabelN
     """Return the labels of each of these capsules by name, without those that were removed."""
     sql = f"SELECT r.capsule, {rows.columns(Label)} FROM labels r WHERE r.capsule IN {IDS}"
     labels: dict[int, dict[LabelName, Label]] = {number: {} for number in numbers}
-    for number, *values in tx.rows(sql, listed(numbers)):
+    for number, *values in tx.rows(sql, ids_param(numbers)):
         if (label := Label._make(values)).value != NO_LABEL:
             labels[number][label.name] = label
     return labels
@@ -38,17 +38,17 @@ def with_removed(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
 def texts(tx: Transaction, capsule: int) -> list[str]:
     """Return the values of a capsule's labels that hold a caller's own text, even if damaged."""
     sql = f"SELECT CAST(value AS BLOB) FROM labels WHERE capsule = :capsule AND name IN {IDS}"
-    names = listed(name for name, rule in LABELS.items() if not rule.choices)
+    names = ids_param(name for name, rule in LABELS.items() if not rule.choices)
     return [raw.decode(errors="replace") for raw in tx.column(sql, {**names, "capsule": capsule})]
 
 
-def items(labels: dict[LabelName, Label], name: LabelName) -> list[str]:
+def list_value(labels: dict[LabelName, Label], name: LabelName) -> list[str]:
     """Return the texts of a label that is a list, or none if the label is not set."""
     return json.loads(labels[name].value) if name in labels else []
 
 
 def tags(labels: dict[LabelName, Label]) -> list[str]:
-    return items(labels, "tags")
+    return list_value(labels, "tags")
 
 
 def put(tx: Transaction, capsule: int, label: Label) -> None:

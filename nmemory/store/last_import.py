@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from nmemory.records.definitions import Edge, Label, Turn
 from nmemory.store import rows
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 # The tables whose rows an import may replace. The first column of each names the capsule.
 _SAVED = {
@@ -29,7 +29,7 @@ _ADDED_BY = f"""(SELECT {_WRITER} FROM attestations
     WHERE id = (SELECT min(id) FROM attestations WHERE capsule = {{}}))""".format
 
 
-class Run(NamedTuple):
+class ImportRun(NamedTuple):
     """One import: its id, its time, its project, and whether it was undone."""
 
     uid: str
@@ -71,10 +71,10 @@ def recording(tx: Transaction, uid: str, at: str, project: str) -> Iterator[None
     tx.run("DELETE FROM before_import WHERE run <> ?", (uid,))
 
 
-def get(tx: Transaction) -> Run | None:
+def get(tx: Transaction) -> ImportRun | None:
     """Return the last import that changed a record, if any."""
     row = tx.row("SELECT uid, at, project, undone FROM import_runs ORDER BY id DESC LIMIT 1")
-    return Run._make(row) if row else None
+    return ImportRun._make(row) if row else None
 
 
 def mark_undone(tx: Transaction, uid: str) -> None:
@@ -142,7 +142,7 @@ def uses(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str]]:
         UNION SELECT capsule, 'judged', '' FROM outcomes WHERE capsule IN {IDS}
         UNION SELECT preferred, 'judged', '' FROM preferences WHERE preferred IN {IDS}
         UNION SELECT rejected, 'judged', '' FROM preferences WHERE rejected IN {IDS}""",
-        listed(numbers),
+        ids_param(numbers),
     )
 
 

@@ -9,7 +9,7 @@ from nmemory.records.fences import Fence
 from nmemory.store import capsules, fence_sql, index, labels, wordings
 from nmemory.store.fence_sql import IndexedOrder, inside, total
 from nmemory.store.task_graph import STATUS
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 _CHUNK = 32
 
@@ -35,7 +35,7 @@ def newest_first(
         tests.append(wordings.NONE_GIVEN)
     if only is not None:
         tests.append(f"id IN {IDS}")
-        params |= listed(only)
+        params |= ids_param(only)
     if kind:
         tests.append("+kind = :kind")
     if tier:
@@ -84,7 +84,7 @@ class Briefing:
     def __init__(self, tx: Transaction, fence: Fence, now: int, kinds: tuple[Kind, ...]) -> None:
         self._tx, self._fence, self._now = tx, fence, now
         self._inside, params = inside(fence)
-        self._params = {**params, **listed(kinds), "now": now}
+        self._params = {**params, **ids_param(kinds), "now": now}
 
     def total(self, kind: Kind) -> int:
         """Return how many current capsules of this kind there are."""

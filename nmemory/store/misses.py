@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from nmemory.store import meta
-from nmemory.store.transaction import IDS, Transaction, listed, text_hash
+from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
 from nmemory.text.stems import stem
 from nmemory.text.words import index_words
 
@@ -23,7 +23,8 @@ def record(tx: Transaction, terms: Iterable[str], now: int) -> None:
     rows = [
         (text_hash(term), term, now)
         for term in dict.fromkeys(terms)
-        if len(term) <= _LONGEST_TERM and not tx.row(sql, listed(_blurred(salt, index_words(term))))
+        if len(term) <= _LONGEST_TERM
+        and not tx.row(sql, ids_param(_blurred(salt, index_words(term))))
     ]
     tx.run_many(
         """INSERT INTO misses (term_hash, term, count, last_at) VALUES (?, ?, 1, ?)
@@ -56,7 +57,7 @@ def forget(tx: Transaction, words: set[str], gone: set[str]) -> None:
 
 
 def _remove(tx: Transaction, rows: list[int]) -> None:
-    counts = tx.column(f"DELETE FROM misses WHERE id IN {IDS} RETURNING count", listed(rows))
+    counts = tx.column(f"DELETE FROM misses WHERE id IN {IDS} RETURNING count", ids_param(rows))
     meta.add(tx, "misses", -sum(counts))
 
 

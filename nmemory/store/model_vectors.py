@@ -7,11 +7,11 @@ import json
 from collections.abc import Iterable, Iterator
 
 from nmemory.store import meta
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 _FOLDER = "model_folder"
 # Its id, its capsule, and the vectors.
-Row = tuple[int, int, bytes]
+VectorRow = tuple[int, int, bytes]
 
 
 def folder(tx: Transaction) -> str | None:
@@ -66,7 +66,7 @@ def texts(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
         WHERE c.id IN {IDS} AND c.content IS NOT NULL"""
     return {
         number: [content.decode(errors="replace"), *json.loads(wordings or "[]")]
-        for number, content, wordings in tx.rows(sql, listed(numbers))
+        for number, content, wordings in tx.rows(sql, ids_param(numbers))
     }
 
 
@@ -87,7 +87,7 @@ def outdate(tx: Transaction, capsule: int) -> None:
     tx.new_texts += 1
 
 
-def written_after(tx: Transaction, model: int, last: int) -> Iterator[Row]:
+def written_after(tx: Transaction, model: int, last: int) -> Iterator[VectorRow]:
     """Yield the model's rows after the one with this id. Ids only grow."""
     sql = """SELECT id, capsule, CAST(vectors AS BLOB) FROM model_vectors
         WHERE id > ? AND model = ? ORDER BY id"""

@@ -7,7 +7,7 @@ from nmemory.store.paths import refresh as index_by_file
 from nmemory.store.transaction import Transaction
 
 
-class Move(NamedTuple):
+class MovedAnchor(NamedTuple):
     """Where `nmemory git-scan` last found what a capsule cites. Recall checks it there again."""
 
     capsule: int
@@ -18,14 +18,14 @@ class Move(NamedTuple):
     line: int
 
 
-def get(tx: Transaction, capsule: int, stamp: str) -> Move | None:
+def moved_anchor(tx: Transaction, capsule: int, stamp: str) -> MovedAnchor | None:
     """Return where the lines that this attestation cites have moved to, if that is on record."""
     sql = "SELECT capsule, stamp, path, line FROM moved_anchors WHERE capsule = ? AND stamp = ?"
     row = tx.row(sql, (capsule, stamp))
-    return Move._make(row) if row else None
+    return MovedAnchor._make(row) if row else None
 
 
-def put(tx: Transaction, moves: Sequence[Move]) -> None:
+def record_moves(tx: Transaction, moves: Sequence[MovedAnchor]) -> None:
     """Record where cited lines have moved, but not for a capsule that was forgotten meanwhile."""
     tx.run_many(
         """INSERT OR REPLACE INTO moved_anchors (capsule, stamp, path, line)
@@ -36,6 +36,6 @@ def put(tx: Transaction, moves: Sequence[Move]) -> None:
     index_by_file(tx, [move.capsule for move in moves])
 
 
-def paths(tx: Transaction, capsule: int) -> list[str]:
+def moved_paths(tx: Transaction, capsule: int) -> list[str]:
     """Return the path that a capsule's anchor was followed to, as a list of one or none."""
     return tx.column("SELECT path FROM moved_anchors WHERE capsule = ?", (capsule,))

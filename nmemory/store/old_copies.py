@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import Series, parse_id
-from nmemory.store import merge_source
+from nmemory.store import outside_file
 from nmemory.store.store import Store
 from nmemory.system import debug
 
@@ -52,7 +52,7 @@ def holding(store: Store, ids: Iterable[str]) -> dict[str, list[str]]:
 def _absent(store: Store, path: str, ids: Iterable[str]) -> list[str]:
     """Return the ids whose records are certainly not in the copy at `path`."""
     absent = []
-    with merge_source.reading(path, path) as old, store.read() as tx:
+    with outside_file.reading(path, path) as old, store.read() as tx:
         for series, (table, column) in _KNOWN_BY.items():
             in_copy = set(old.column(f"SELECT {column} FROM {table}"))
             for given in ids:

@@ -12,7 +12,7 @@ from nmemory.records.fences import Fence
 from nmemory.records.ids import KEY_PREFIX, content_hash
 from nmemory.store.fence_sql import inside
 from nmemory.store.store import Store
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 
 def prefix(path: str) -> str:
@@ -44,7 +44,7 @@ def reading(path: str) -> Iterator[Transaction]:
 
 def keys(tx: Transaction, numbers: Iterable[int]) -> dict[str, int]:
     """Return these capsules' numbers by key, which is the same for a note in every store."""
-    return dict(tx.rows(f"SELECT key, id FROM capsules WHERE id IN {IDS}", listed(numbers)))
+    return dict(tx.rows(f"SELECT key, id FROM capsules WHERE id IN {IDS}", ids_param(numbers)))
 
 
 def overruled(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
@@ -63,7 +63,7 @@ def overruled(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str,
         WHERE (c.key = j.value OR s.id IS NULL OR (s.barred IS NOT NULL AND {where}))
             AND s.barred IS NOT 'proposed'
         ORDER BY 2, s.id IS NULL""",
-        {**params, **listed(wanted)},
+        {**params, **ids_param(wanted)},
     )
     last_word = {key: (number, reason) for key, _, number, reason in rows}
     return {key: verdict for key, verdict in last_word.items() if verdict[1]}

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 from nmemory.records.anchors import citation, cited_path
 from nmemory.records.fences import Fence
 from nmemory.store.fence_sql import inside
-from nmemory.store.transaction import IDS, Transaction, listed, text_hash
+from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
 
 if TYPE_CHECKING:
     from nmemory.text.scopes import Glob, Scope
@@ -46,7 +46,7 @@ def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
         prefix = "/".join(glob.prefix)
         keys = [_glob_key(glob), *_under(prefix), *[_named(prefix)] * (glob.prefix == glob.parts)]
         rows += [(number, text_hash(key)) for key in keys]
-    tx.run(f"DELETE FROM paths WHERE capsule IN {IDS}", listed(numbers))
+    tx.run(f"DELETE FROM paths WHERE capsule IN {IDS}", ids_param(numbers))
     tx.run_many("INSERT OR IGNORE INTO paths (capsule, key) VALUES (?, ?)", rows)
 
 
@@ -90,7 +90,7 @@ def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
     """Return the `applies_to` globs of those of these capsules that have any."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'applies_to'"
     labelled = (
-        (number, json.loads(label or "[]")) for number, label in tx.rows(sql, listed(numbers))
+        (number, json.loads(label or "[]")) for number, label in tx.rows(sql, ids_param(numbers))
     )
     return {number: globs for number, globs in labelled if globs}
 
@@ -110,7 +110,7 @@ def warnings_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[tuple[in
     sql = """SELECT s.id, ifnull(s.kind, '') IN ('failure_pattern', 'constraint')
         FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         ORDER BY 2 DESC, s.weight DESC, s.id DESC"""
-    return tx.stream(sql, listed(numbers))
+    return tx.stream(sql, ids_param(numbers))
 
 
 def _own(fence: Fence) -> tuple[str, dict[str, object]]:
@@ -123,14 +123,14 @@ def _having(tx: Transaction, fenced: tuple[str, dict[str, object]], keys: list[s
     sql = f"""SELECT p.capsule FROM json_each(:ids) j CROSS JOIN paths p ON p.key = j.value
         CROSS JOIN state s ON s.id = p.capsule WHERE {fenced[0]}"""
     # A folder's name may not be valid Unicode. No anchor has such a path.
-    hashes = listed(text_hash(key) for key in keys if key.isprintable())
+    hashes = ids_param(text_hash(key) for key in keys if key.isprintable())
     return list(dict.fromkeys(tx.column(sql, fenced[1] | hashes)))
 
 
 def _cited(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, str]]:
     """Yield the number of each capsule with each path that it cites."""
-    yield from tx.rows(_MOVED, listed(numbers))
-    for number, anchor, fingerprint in tx.rows(_ANCHORS, listed(numbers)):
+    yield from tx.rows(_MOVED, ids_param(numbers))
+    for number, anchor, fingerprint in tx.rows(_ANCHORS, ids_param(numbers)):
         if path := cited_path(anchor, fingerprint):
             yield number, path
             continue
@@ -146,7 +146,7 @@ def _globs(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, "Glob
 
 def _glob_key(glob: "Glob") -> str:
     """Return the `glob` key under which a glob is indexed."""
-    from nmemory.text.globs import is_literal
+    from nmemory.text.scopes import is_literal
 
     if glob.prefix or not glob.parts:
         return f"glob {'/'.join(glob.prefix[:_DEEPEST])}"

@@ -22,7 +22,7 @@ def count(tx: Transaction, fence: Fence) -> int:
     return fence_sql.total(tx, fence, "standing = 'proposed'")
 
 
-def inside_of(tx: Transaction, fence: Fence) -> list[int]:
+def oldest_first(tx: Transaction, fence: Fence) -> list[int]:
     """Return the proposals inside the fence, oldest first, so that versions come in order."""
     where, params = fence_sql.inside(fence)
     sql = f"SELECT id FROM state s WHERE barred = 'proposed' AND {where} ORDER BY id"

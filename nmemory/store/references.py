@@ -2,11 +2,10 @@
 
 from nmemory.records.definitions import CapsuleRecord, Session
 from nmemory.records.errors import NMemoryError, quoted
-from nmemory.records.ids import capsule_id, parse_id
-from nmemory.records.replies import Marker
-from nmemory.records.shared_ids import is_shared
+from nmemory.records.ids import capsule_id, is_shared, parse_id
+from nmemory.records.replies import ForgottenCapsule
 from nmemory.store import capsules, edges, journal, rows, sessions
-from nmemory.store.sqlite_errors import fault
+from nmemory.store.sqlite_errors import store_error
 from nmemory.store.transaction import Transaction
 
 
@@ -45,12 +44,14 @@ def live_capsule(tx: Transaction, given: str) -> int:
     return number
 
 
-def marker(tx: Transaction, number: int) -> Marker:
+def marker(tx: Transaction, number: int) -> ForgottenCapsule:
     """Return what a reply shows of a forgotten capsule: its tombstone, edges and last change."""
     name, tombstone = capsule_id(number), capsules.tombstone(tx, number)
     if tombstone is None:
-        raise fault("store_damaged", "The store", f"{name} has neither text nor tombstone")
-    return Marker(name, tombstone, edges.touching(tx, number), journal.last_mutation(tx, name))
+        raise store_error("store_damaged", "The store", f"{name} has neither text nor tombstone")
+    return ForgottenCapsule(
+        name, tombstone, edges.touching(tx, number), journal.last_mutation(tx, name)
+    )
 
 
 def any_session(tx: Transaction, given: str) -> tuple[int, Session]:

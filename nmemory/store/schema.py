@@ -28,7 +28,7 @@ DERIVED = ("state", "index")
 _CREATE = r"(?m)^CREATE (?:VIRTUAL )?(\w+) (\w+)(?:\s[\w\s]*?\bON (\w+))?"
 
 
-class Object(NamedTuple):
+class SchemaObject(NamedTuple):
     """One table, view, index or trigger in sql/, with the statement that creates it."""
 
     sort: str
@@ -108,7 +108,7 @@ def is_indexed(tx: Transaction) -> bool:
     return all(meta.get(tx, name) == value for name, value in INDEXED_BY.items())
 
 
-def objects(*files: str) -> Iterator[Object]:
+def objects(*files: str) -> Iterator[SchemaObject]:
     """Yield the statements of files in sql/ one by one, since `executescript` would commit."""
     for name in files:
         statement = ""
@@ -118,5 +118,7 @@ def objects(*files: str) -> Iterator[Object]:
                 if sqlite3.complete_statement(statement) and (
                     head := re.search(_CREATE, statement)
                 ):
-                    yield Object(head[1], head[2], head[3] or head[2], statement[head.start() :])
+                    yield SchemaObject(
+                        head[1], head[2], head[3] or head[2], statement[head.start() :]
+                    )
                     statement = ""

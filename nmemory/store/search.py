@@ -9,8 +9,8 @@ from nmemory.records.eligibility import ELIGIBLE, REASON
 from nmemory.records.fences import Fence
 from nmemory.store import index, labels
 from nmemory.store.fence_sql import inside
-from nmemory.store.sqlite_errors import fault
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.sqlite_errors import store_error
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 # Words that must all occur; and several such sets, of which one must.
 Words = Sequence[str]
@@ -85,7 +85,7 @@ def among(tx: Transaction, within: Filter, numbers: Iterable[int] | None = None)
     source = (
         "state s" if numbers is None else "json_each(:ids) j CROSS JOIN state s ON s.id = j.value"
     )
-    params |= listed(numbers or ())
+    params |= ids_param(numbers or ())
     return _matches(tx.row(f"SELECT {_SORTED} FROM {source} WHERE {where}", params))
 
 
@@ -93,7 +93,7 @@ def latest_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[int]:
     """Yield these capsules by the start of their validity, the latest first."""
     sql = """SELECT s.id FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         ORDER BY s.valid_from DESC, s.id DESC"""
-    return (row[0] for row in tx.stream(sql, listed(numbers)))
+    return (row[0] for row in tx.stream(sql, ids_param(numbers)))
 
 
 def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[int, float]]:
@@ -103,7 +103,7 @@ def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[
     # Handing SQLite the numbers pays only if it spares scoring most of the matches.
     if len(numbers) * 3 < sum(index.frequencies(tx, words).values()):
         # The plus keeps FTS5 from starting its search afresh for each number.
-        only, params = f"AND +rowid IN {IDS}", params | listed(numbers)
+        only, params = f"AND +rowid IN {IDS}", params | ids_param(numbers)
     sql = f"SELECT rowid, bm25(search) FROM search WHERE search MATCH :query {only} ORDER BY 2"
     return (row for row in tx.stream(sql, params) if row[0] in numbers)
 
@@ -116,20 +116,20 @@ def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
         """SELECT s.id FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         LEFT JOIN usage u ON u.capsule = s.id
         ORDER BY s.weight DESC, s.valid_from DESC, u.last_at DESC, u.recalls DESC, s.id""",
-        listed(numbers),
+        ids_param(numbers),
     )
 
 
-def places(tx: Transaction, numbers: Iterable[int]) -> dict[int, SessionPosition]:
+def session_positions(tx: Transaction, numbers: Iterable[int]) -> dict[int, SessionPosition]:
     """Return the position in its session of each of these capsules that has one."""
     sql = f"""SELECT s.id, s.session, {_NEIGHBOURS.format("<", "DESC")},
         {_NEIGHBOURS.format(">", "")} FROM state s WHERE s.id IN {IDS} AND +s.session"""
     rows = [
         (number, session, sorted(_numbers(before), reverse=True), sorted(_numbers(after)))
-        for number, session, before, after in tx.rows(sql, listed(numbers))
+        for number, session, before, after in tx.rows(sql, ids_param(numbers))
     ]
     wanted = [asker for number, _, before, _ in rows for asker in (number, *before[:1])]
-    asking = set(tx.column(_ASKING, listed(wanted)))
+    asking = set(tx.column(_ASKING, ids_param(wanted)))
     return {
         number: SessionPosition(
             session, before, after, number in asking, not asking.isdisjoint(before[:1])
@@ -142,24 +142,24 @@ def sessions_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:
     """Return the session of each of these capsules that has one."""
     sql = """SELECT s.id, s.session FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         WHERE +s.session"""
-    return dict(tx.rows(sql, listed(numbers)))
+    return dict(tx.rows(sql, ids_param(numbers)))
 
 
 def starting_within(tx: Transaction, numbers: Iterable[int], first: int, last: int) -> list[Any]:
     """Return the number and `valid_from` of those capsules that start between two instants."""
     sql = """SELECT s.id, s.valid_from FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         WHERE s.valid_from BETWEEN :first AND :last"""
-    return tx.rows(sql, {**listed(numbers), "first": first, "last": last})
+    return tx.rows(sql, {**ids_param(numbers), "first": first, "last": last})
 
 
 def fingerprinted(tx: Transaction, numbers: Iterable[int]) -> list[int]:
     """Return those of these capsules whose source can be checked for changes."""
     sql = f"""SELECT s.id FROM state s JOIN attestations a ON a.id = s.attestation
         WHERE s.id IN {IDS} AND (a.fingerprint IS NOT NULL OR a.anchor_session IS NOT NULL)"""
-    return tx.column(sql, listed(numbers))
+    return tx.column(sql, ids_param(numbers))
 
 
-def size(tx: Transaction) -> int:
+def live_count(tx: Transaction) -> int:
     """Return how many live capsules there are, in any state and project."""
     return tx.value("SELECT sum(n) FROM counts") or 0
 
@@ -170,7 +170,7 @@ def confirm_absence(tx: Transaction, words: Words) -> None:
     for word in words[:_WORDS_CONFIRMED]:
         indexed = tx.row("SELECT 1 FROM search WHERE search MATCH ?", (index.all_of([word]),))
         if bool(indexed) != (word in counted):
-            raise fault("store_damaged", "The store", "its word index lacks entries")
+            raise store_error("store_damaged", "The store", "its word index lacks entries")
 
 
 def _seen(within: Filter) -> tuple[str, dict[str, Any]]:
@@ -185,7 +185,7 @@ def _seen(within: Filter) -> tuple[str, dict[str, Any]]:
         tests.append("s.kind = :kind")
     if within.only is not None:
         tests.append("+s.id IN (SELECT value FROM json_each(:only))")
-        params["only"] = listed(within.only)["ids"]
+        params["only"] = ids_param(within.only)["ids"]
     params |= {"now": within.now, "since": within.since, "until": within.until, "kind": within.kind}
     return " AND ".join(tests), params
 

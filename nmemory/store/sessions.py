@@ -101,7 +101,7 @@ class Handoff(NamedTuple):
     branch: str | None
 
 
-def of_branch(tx: Transaction, project: str, now: int, branch: str) -> Handoff | None:
+def handoff_of_branch(tx: Transaction, project: str, now: int, branch: str) -> Handoff | None:
     """Return the latest current handoff that was left on this branch."""
     sql = f"""SELECT a.capsule, a.at, a.branch FROM (
             SELECT id FROM state s INDEXED BY state_handoffs
@@ -113,21 +113,23 @@ def of_branch(tx: Transaction, project: str, now: int, branch: str) -> Handoff |
     return Handoff._make(row) if row else None
 
 
-def of_worktree(tx: Transaction, project: str, now: int, worktree: str | None) -> Handoff | None:
+def handoff_of_worktree(
+    tx: Transaction, project: str, now: int, worktree: str | None
+) -> Handoff | None:
     """Return the handoff that was last left in this git worktree, if it is still current."""
     sql = f"""SELECT s.id FROM worktree_handoffs w CROSS JOIN state s ON s.id = w.capsule
         WHERE worktree = :worktree AND project = :project AND {ELIGIBLE}"""
     number = tx.value(sql, {"project": project, "now": now, "worktree": worktree})
-    return of(tx, number) if number else None
+    return last_handoff_of(tx, number) if number else None
 
 
-def record(tx: Transaction, worktree: str, capsule: int) -> None:
+def record_worktree_handoff(tx: Transaction, worktree: str, capsule: int) -> None:
     """Record which handoff was last left in a git worktree."""
     sql = "INSERT OR REPLACE INTO worktree_handoffs (worktree, capsule) VALUES (?, ?)"
     tx.run(sql, (worktree, capsule))
 
 
-def of(tx: Transaction, capsule: int) -> Handoff:
+def last_handoff_of(tx: Transaction, capsule: int) -> Handoff:
     """Return the last occasion on which this capsule was left as a handoff."""
     sql = """SELECT capsule, at, branch FROM attestations WHERE capsule = ? AND origin = 'handoff'
         ORDER BY stamp DESC LIMIT 1"""

@@ -48,7 +48,7 @@ _WORDING = {
 }
 
 
-def fault(code: str, path: str, detail: object) -> NMemoryError:
+def store_error(code: str, path: str, detail: object) -> NMemoryError:
     """Return the error of this code for a store, with its usual message and hint."""
     problem, hint = _WORDING[code]
     return NMemoryError(code, f"{path} {problem} ({detail}).", hint)
@@ -76,7 +76,7 @@ def translated(path: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        raise fault(code_of(error), path, error) from error
+        raise store_error(code_of(error), path, error) from error
     except OSError as error:
         code = _BY_ERRNO.get(error.errno or 0, "store_unavailable")
-        raise fault(code, path, error.strerror or error) from error
+        raise store_error(code, path, error.strerror or error) from error

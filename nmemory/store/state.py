@@ -11,7 +11,7 @@ from nmemory.safety import taint
 from nmemory.store import proposals, task_graph, topics
 from nmemory.store.capsules import IN_FORCE_FIRST
 from nmemory.store.edges import IN_FORCE
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 # A superseded capsule that nobody ever recalled is due for the archive after 180 whole days.
 _UNUSED_FOR = 181 * DAY
@@ -47,15 +47,15 @@ _SORTS = f"""SELECT project, tier, kind, scope, standing, work, count(*) FROM st
 
 def refresh(tx: Transaction, numbers: list[int]) -> None:
     """Derive these capsules' state again, with their topics' other versions and dependent work."""
-    facts = tx.named_rows(_FACTS, listed(numbers))
+    facts = tx.named_rows(_FACTS, ids_param(numbers))
     is_current = topics.refresh(tx, numbers, _topics(facts))
     if rivals := sorted(is_current.keys() - set(numbers)):
-        facts += tx.named_rows(_FACTS, listed(rivals))
+        facts += tx.named_rows(_FACTS, ids_param(rivals))
         numbers = numbers + rivals
     for capsule in facts:
         capsule.superseded |= not is_current.get(capsule.id, True)
-    changed = listed(numbers)
-    affected = listed({*numbers, *task_graph.dependents(tx, numbers)})
+    changed = ids_param(numbers)
+    affected = ids_param({*numbers, *task_graph.dependents(tx, numbers)})
     before = _sorts(tx, affected)
     tx.run(f"DELETE FROM state WHERE id IN {IDS}", changed)
     tx.insert_many("state", [_row(tx, capsule) for capsule in facts])

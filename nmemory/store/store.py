@@ -20,7 +20,7 @@ from nmemory.store.connection import (
     create_file,
     try_without_waiting,
 )
-from nmemory.store.sqlite_errors import fault, translated
+from nmemory.store.sqlite_errors import store_error, translated
 from nmemory.store.transaction import Transaction
 from nmemory.store.wal_guard import wait_for, write_lock
 from nmemory.system import debug, os_calls, scratch
@@ -346,7 +346,7 @@ class Store:
             )
         if isinstance(connection, FallbackConnection):
             code, cause = connection.obstacle
-            raise fault(code, self.path, cause)
+            raise store_error(code, self.path, cause)
         with write_lock(self.path, time.monotonic() + patience):
             yield
 

@@ -9,8 +9,15 @@ from functools import cache
 from typing import Any
 
 from nmemory.records.roles import Field
-from nmemory.records.tables import SYNCED, Identity, Record, Table, held_as, target
-from nmemory.store.transaction import IDS, Params, Transaction, listed
+from nmemory.records.tables import (
+    SYNCED,
+    Identity,
+    Record,
+    Table,
+    as_field_value,
+    referenced_identity,
+)
+from nmemory.store.transaction import IDS, Params, Transaction, ids_param
 
 
 def everything(tx: Transaction) -> Iterator[Record]:
@@ -29,10 +36,10 @@ def numbered(
     chosen = "1" if numbers is None else f"r.{table.number} IN {IDS}"
     order = "r.id" if table.number == "id" else "r.stamp"
     where = f"{chosen} AND NOT ({_is_private(table, 'r')}) ORDER BY {order}"
-    return _read(tx, sort, where, listed(numbers or ()))
+    return _read(tx, sort, where, ids_param(numbers or ()))
 
 
-def held(tx: Transaction, identity: Identity) -> Record | None:
+def by_identity(tx: Transaction, identity: Identity) -> Record | None:
     """Return this store's record of an identity, even if it is local-only, or None."""
     first = next(_read(tx, identity[0], _is_identified(identity[0]), identity[1:]), None)
     return first and first[1]
@@ -49,7 +56,7 @@ def as_row(tx: Transaction, table: Table, record: Record) -> Any:
     values = {field.column: record.get(field.name) for field in table.shared}
     for field in table.with_role("reference"):
         if values[field.column] is not None:
-            named = target(field, record)
+            named = referenced_identity(field, record)
             number = number_of(tx, named) or 0
             values[field.column] = -number if named[0] == "outcome" else number
     return table.row(**values)
@@ -92,7 +99,7 @@ def _read(
         record = {"type": sort, **_record(table, values)}
         for name, part in table.parts.items():
             part_rows = tx.rows(_parts_query(sort, part), (number,))
-            record[name] = held_as(part, [_record(part, row) for row in part_rows])
+            record[name] = as_field_value(part, [_record(part, row) for row in part_rows])
         yield number, record
 
 

@@ -15,7 +15,7 @@ from nmemory.records.eligibility import ELIGIBLE, IN_TIME
 from nmemory.records.fences import Fence
 from nmemory.store import fence_sql, labels
 from nmemory.store.fence_sql import IndexedOrder, inside
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 Status = Literal["ready", "blocked", "done", "held"]
 
@@ -80,8 +80,8 @@ def is_node(tx: Transaction, number: int) -> bool:
 def dependents(tx: Transaction, numbers: list[int]) -> list[int]:
     """Return the nodes whose status can follow from these: those witnessed, and those blocked."""
     sql = f"SELECT to_id FROM edges WHERE from_id IN {IDS} AND kind = :kind AND active"
-    witnessed = tx.column(sql, {**listed(numbers), "kind": "witnesses"})
-    return witnessed + tx.column(sql, {**listed(numbers + witnessed), "kind": "blocks"})
+    witnessed = tx.column(sql, {**ids_param(numbers), "kind": "witnesses"})
+    return witnessed + tx.column(sql, {**ids_param(numbers + witnessed), "kind": "blocks"})
 
 
 def refresh(tx: Transaction, numbers: dict[str, str]) -> None:
@@ -111,7 +111,7 @@ def nodes(
         AND {where} AND {STATUS} = :status ORDER BY id"""
     pinned = tx.column(sql, {**params, "status": status, "now": now})
     oldest = sorted(fixed + by_the_clock)
-    if status == "ready" and (imported := set(tx.column(_IMPORTED, listed(oldest)))):
+    if status == "ready" and (imported := set(tx.column(_IMPORTED, ids_param(oldest)))):
         stored = fence_sql.first(tx, fence, f"work = 'ready' AND {_IS_STORED}", _OLDEST, most)
         oldest = sorted(oldest + stored, key=lambda node: (node in imported, node))
     first = dict.fromkeys(pinned + oldest)
@@ -124,7 +124,7 @@ def loop(tx: Transaction, fence: Fence, now: int) -> BlockingLoop | None:
     if not links:
         return None
     blocked = f"SELECT id FROM state s WHERE id IN {IDS} AND {STATUS} = 'blocked'"
-    stuck = set(tx.column(blocked, {**listed(start for start, _ in links), "now": now}))
+    stuck = set(tx.column(blocked, {**ids_param(start for start, _ in links), "now": now}))
     looping = in_loops([link for link in links if stuck.issuperset(link)])
     where, params = inside(fence)
     entangled = tx.value(
@@ -133,6 +133,6 @@ def loop(tx: Transaction, fence: Fence, now: int) -> BlockingLoop | None:
             SELECT s.id FROM behind JOIN edges e ON from_id = behind.id AND e.kind = 'blocks'
             JOIN state s ON s.id = to_id WHERE e.active AND {STATUS} = 'blocked'
         ) SELECT count(*) FROM behind JOIN state s USING (id) WHERE {where}""",
-        {**params, **listed(start for start, _ in looping), "now": now},
+        {**params, **ids_param(start for start, _ in looping), "now": now},
     )
     return BlockingLoop(one_loop(looping), entangled) if entangled else None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from nmemory.store import meta
-from nmemory.store.transaction import Transaction, listed, text_hash
+from nmemory.store.transaction import Transaction, ids_param, text_hash
 
 
 class OwnCopy(NamedTuple):
@@ -53,6 +53,6 @@ def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[st
         WHERE EXISTS (SELECT 1 FROM tombstones WHERE capsule = c.id AND undone IS NULL)
             OR ((s.project = :project OR s.scope = 'global') AND s.barred IS NOT 'proposed')
         ORDER BY 3, 2""",
-        {**listed(digests), "project": project},
+        {**ids_param(digests), "project": project},
     )
     return {row[0]: OwnCopy(*row[1:]) for row in rows}

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from nmemory import __version__
 from nmemory.store import index, meta, schema, wordings
 from nmemory.store.connection import connect_immutable, connect_in_memory, copy_to
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 from nmemory.system import atomic_file, debug
 
 _ENDING, _HASH = ".team-", "[0-9a-f]{32}"
@@ -25,7 +25,7 @@ _FILES = """CREATE TABLE files (name INTEGER PRIMARY KEY, version TEXT NOT NULL,
     digest TEXT NOT NULL, capsule INTEGER, problem TEXT)"""
 
 
-class File(NamedTuple):
+class IndexedFile(NamedTuple):
     """What a shared note's file held when it was last read."""
 
     # A hash, since a name holds the first words of a text that may have been forgotten.
@@ -74,7 +74,7 @@ class TeamIndex:
         assert self._connection
         return Transaction(self._connection)
 
-    def begin(self) -> tuple[Transaction, dict[int, File]]:
+    def begin(self) -> tuple[Transaction, dict[int, IndexedFile]]:
         """Start an update on a copy in memory, and return its transaction and known files.
 
         A new worktree starts from the index of another, which has mostly the same notes.
@@ -83,7 +83,7 @@ class TeamIndex:
         if self.state or any(map(self._open, _paths(self._store, self._clone))):
             assert self._connection
             self._connection.backup(copy)
-            files = self.tx.rows(f"SELECT {', '.join(File._fields)} FROM files")
+            files = self.tx.rows(f"SELECT {', '.join(IndexedFile._fields)} FROM files")
         self.close()
         self._connection, tx = copy, Transaction(copy)
         tx.run("BEGIN")
@@ -91,9 +91,9 @@ class TeamIndex:
             schema.create(tx)
             tx.run(_FILES)
             meta.put(tx, "made_by", self._made_by)
-        return tx, {row[0]: File._make(row) for row in files}
+        return tx, {row[0]: IndexedFile._make(row) for row in files}
 
-    def commit(self, tx: Transaction, files: Iterable[File], state: IndexSummary) -> None:
+    def commit(self, tx: Transaction, files: Iterable[IndexedFile], state: IndexSummary) -> None:
         """End an update and replace the index file. If that fails, the copy serves this call."""
         tx.run("DELETE FROM files")
         tx.insert_many("files", [file._asdict() for file in files])
@@ -135,8 +135,8 @@ def remove(tx: Transaction, numbers: Iterable[int]) -> None:
         index.remove(tx, number)
         wordings.remove(tx, number)
     for table in ("attestations", "labels", "tagged"):
-        tx.run(f"DELETE FROM {table} WHERE capsule IN {IDS}", listed(gone))
-    tx.run(f"DELETE FROM capsules WHERE id IN {IDS}", listed(gone))
+        tx.run(f"DELETE FROM {table} WHERE capsule IN {IDS}", ids_param(gone))
+    tx.run(f"DELETE FROM capsules WHERE id IN {IDS}", ids_param(gone))
     tx.stale.update(gone)
 
 

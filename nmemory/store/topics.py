@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from nmemory.records.fences import Fence
 from nmemory.store import edges
 from nmemory.store.fence_sql import inside
-from nmemory.store.transaction import IDS, Transaction, listed, text_hash
+from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
 from nmemory.text.words import fold
 
 # Joins `own`, a row of `topics`, to each `other` of the same topic and project.
@@ -57,7 +57,7 @@ def refresh(
 
     `entries` gives each one's number, topic, project and stamp, and whether no edge supersedes it.
     """
-    changed = listed(numbers)
+    changed = ids_param(numbers)
     touched = set(tx.rows(f"SELECT topic, project FROM topics WHERE capsule IN {IDS}", changed))
     if touched:
         tx.run(f"DELETE FROM topics WHERE capsule IN {IDS}", changed)

@@ -11,11 +11,11 @@ from nmemory.records.replies import to_text
 
 Params = Sequence[Any] | Mapping[str, Any]
 
-# `x IN {IDS}` takes any number of values as one parameter, made by `listed`.
+# `x IN {IDS}` takes any number of values as one parameter, made by `ids_param`.
 IDS = "(SELECT value FROM json_each(:ids))"
 
 
-def listed(values: Iterable[int | str]) -> dict[str, str]:
+def ids_param(values: Iterable[int | str]) -> dict[str, str]:
     """Return the query parameter that gives these values to `IDS`."""
     return {"ids": to_text(list(values))}
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from nmemory.records.definitions import IMPORT_UNDONE, Turn
 from nmemory.records.times import timestamp
-from nmemory.records.turn_ids import Placed, Span
+from nmemory.records.turn_ids import NumberedTurn, Span
 from nmemory.store import index, rows
 from nmemory.store.fence_sql import inside
 from nmemory.store.search import Choices, Filter
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 from nmemory.text.stems import stem
 from nmemory.text.words import index_words
 
@@ -45,10 +45,10 @@ def are_all_undone(tx: Transaction, session: int) -> bool:
 def known(tx: Transaction, wanted: Iterable[str]) -> set[str]:
     """Return those of these turn uids that any session has."""
     sql = f"SELECT uid FROM turns WHERE uid IN {IDS} AND reason IS NOT :undone"
-    return set(tx.column(sql, {**listed(wanted), "undone": IMPORT_UNDONE}))
+    return set(tx.column(sql, {**ids_param(wanted), "undone": IMPORT_UNDONE}))
 
 
-def within(tx: Transaction, span: Span) -> Iterator[Placed]:
+def within(tx: Transaction, span: Span) -> Iterator[NumberedTurn]:
     """Yield the turns of a span in order, reading them only as they are asked for."""
     cursor = tx.stream(f"SELECT {_COLUMNS} {_IN_ORDER} LIMIT :most OFFSET :skipped", _bounds(span))
     return (_placed(number, row) for number, row in enumerate(cursor, span.first))
@@ -59,19 +59,19 @@ def uids(tx: Transaction, span: Span) -> list[str]:
     return tx.column(f"SELECT uid {_IN_ORDER} LIMIT :most OFFSET :skipped", _bounds(span))
 
 
-def named(tx: Transaction, session: int, wanted: Iterable[str]) -> Iterator[Placed]:
+def by_uids(tx: Transaction, session: int, wanted: Iterable[str]) -> Iterator[NumberedTurn]:
     """Yield the turns of a session that have these uids, in order."""
     cursor = tx.stream(
         f"""SELECT number, {_COLUMNS} FROM (
             SELECT id, row_number() OVER (ORDER BY stamp, uid) AS number, uid IN {IDS} AS wanted
             FROM turns WHERE session = :session
         ) CROSS JOIN turns r USING (id) WHERE wanted ORDER BY number""",
-        {**listed(wanted), "session": session},
+        {**ids_param(wanted), "session": session},
     )
     return (_placed(number, row) for number, *row in cursor)
 
 
-def everything(tx: Transaction) -> Iterator[Placed]:
+def everything(tx: Transaction) -> Iterator[NumberedTurn]:
     """Yield every turn and stub, session by session."""
     for session in tx.column("SELECT DISTINCT session FROM turns ORDER BY session"):
         yield from within(tx, Span(session))
@@ -116,17 +116,17 @@ def _bounds(span: Span) -> dict[str, int]:
     return {"session": span.session, "skipped": span.first - 1, "most": most}
 
 
-def _placed(number: int, row: Any) -> Placed:
+def _placed(number: int, row: Any) -> NumberedTurn:
     """Return a row as a numbered turn, checked against its hash."""
     turn = Turn._make(row)
     raw: Any = turn.text
     if raw is None:
-        return Placed(number, turn, corrupt=turn.forgotten_at is None)
+        return NumberedTurn(number, turn, corrupt=turn.forgotten_at is None)
     text = raw.decode(errors="replace")
-    return Placed(number, turn._replace(text=text), sha256(raw).hexdigest() != turn.hash)
+    return NumberedTurn(number, turn._replace(text=text), sha256(raw).hexdigest() != turn.hash)
 
 
-def size(tx: Transaction) -> int:
+def total_count(tx: Transaction) -> int:
     """Return how many turns and stubs the store has, going by the highest row number."""
     return tx.value("SELECT max(id) FROM turns") or 0
 
@@ -143,7 +143,9 @@ def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
     }
 
 
-def best(tx: Transaction, within: Filter, choices: Choices, most: int) -> list[tuple[int, str]]:
+def best_matches(
+    tx: Transaction, within: Filter, choices: Choices, most: int
+) -> list[tuple[int, str]]:
     """Return the session and uid of the turns that match: the best by bm25, or else the newest."""
     where, params = inside(within.fence._replace(with_global=False))
     for name, test, bound in (("since", ">=", within.since), ("until", "<=", within.until)):
@@ -163,12 +165,12 @@ def best(tx: Transaction, within: Filter, choices: Choices, most: int) -> list[t
     )
 
 
-def load(tx: Transaction, names: list[tuple[int, str]]) -> list[Placed]:
+def load(tx: Transaction, names: list[tuple[int, str]]) -> list[NumberedTurn]:
     """Return the turns with these sessions and uids, in the order given."""
     by_name = {
         (session, placed.turn.uid): placed
         for session in {session for session, _ in names}
-        for placed in named(tx, session, [uid for owner, uid in names if owner == session])
+        for placed in by_uids(tx, session, [uid for owner, uid in names if owner == session])
     }
     return [by_name[name] for name in names]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from nmemory.records.fences import Fence
 from nmemory.store.fence_sql import inside
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 
 def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
@@ -14,14 +14,14 @@ def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
         f"""INSERT INTO usage (capsule, recalls, last_at)
         SELECT id, 1, :now FROM state WHERE id IN {IDS} AND barred IS NULL
         ON CONFLICT DO UPDATE SET recalls = recalls + 1, last_at = :now""",
-        {**listed(capsules), "now": now},
+        {**ids_param(capsules), "now": now},
     )
 
 
-def of(tx: Transaction, capsules: Iterable[int]) -> dict[int, tuple[int, int]]:
+def recall_counts(tx: Transaction, capsules: Iterable[int]) -> dict[int, tuple[int, int]]:
     """Return the count and the last instant of recall, for those that were ever recalled."""
     rows = tx.rows(
-        f"SELECT capsule, recalls, last_at FROM usage WHERE capsule IN {IDS}", listed(capsules)
+        f"SELECT capsule, recalls, last_at FROM usage WHERE capsule IN {IDS}", ids_param(capsules)
     )
     return {capsule: (recalls, last_at) for capsule, recalls, last_at in rows}
 

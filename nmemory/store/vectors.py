@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from nmemory.records import limits
 from nmemory.records.errors import invalid
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 _FLOAT_BYTES = 4
 
 
-class Model(NamedTuple):
+class EmbeddingModel(NamedTuple):
     """The name and dimension of the model that made a caller's embeddings."""
 
     tag: str
@@ -35,10 +35,10 @@ def packed(name: str, embedding: Sequence[float]) -> bytes:
     return data
 
 
-def model(tx: Transaction) -> Model | None:
+def model(tx: Transaction) -> EmbeddingModel | None:
     """Return the model of the stored embeddings, or None if there are none."""
     row = tx.row("SELECT model_tag, length(vector) FROM vectors LIMIT 1")
-    return None if row is None else Model(row[0], row[1] // _FLOAT_BYTES)
+    return None if row is None else EmbeddingModel(row[0], row[1] // _FLOAT_BYTES)
 
 
 def put(tx: Transaction, capsule: int, model_tag: str, at: str, vector: bytes) -> bool:
@@ -60,11 +60,12 @@ def count(tx: Transaction) -> int:
     return int(tx.value("SELECT count(*) FROM vectors"))
 
 
-def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, Model]]:
+def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, EmbeddingModel]]:
     """Yield each capsule past a number that has an embedding, with that embedding's model."""
     sql = "SELECT capsule, model_tag, length(vector) FROM vectors WHERE capsule > ? ORDER BY 1"
     return (
-        (row[0], Model(row[1], row[2] // _FLOAT_BYTES)) for row in tx.stream(sql, (after or 0,))
+        (row[0], EmbeddingModel(row[1], row[2] // _FLOAT_BYTES))
+        for row in tx.stream(sql, (after or 0,))
     )
 
 
@@ -81,4 +82,4 @@ def written_after(tx: Transaction, last: int, dimension: int) -> Iterator[tuple[
 
 def owners(tx: Transaction, ids: list[int]) -> dict[int, int]:
     """Return the capsule of each of these embeddings that has not been replaced or removed."""
-    return dict(tx.rows(f"SELECT id, capsule FROM vectors WHERE id IN {IDS}", listed(ids)))
+    return dict(tx.rows(f"SELECT id, capsule FROM vectors WHERE id IN {IDS}", ids_param(ids)))

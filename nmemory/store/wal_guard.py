@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from nmemory.records.errors import NMemoryError
-from nmemory.store.sqlite_errors import fault
+from nmemory.store.sqlite_errors import store_error
 from nmemory.system import debug, os_calls
 
 
@@ -29,7 +29,7 @@ def wait_for(attempt: Callable[[], bool], deadline: float, path: str) -> None:
     """Repeat an attempt until it succeeds, or raise that the store is busy at the deadline."""
     while not attempt():
         if time.monotonic() >= deadline:
-            raise fault("store_busy", path, "another write is in progress")
+            raise store_error("store_busy", path, "another write is in progress")
         time.sleep(0.002)
 
 

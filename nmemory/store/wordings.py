@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable
 
 from nmemory.store import index
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 from nmemory.text.words import index_words
 
 # Stands between two wordings. The tokenizer passes over it.
@@ -28,7 +28,7 @@ def put(tx: Transaction, capsule: int, label: str) -> None:
 
 
 def remove(tx: Transaction, capsule: int) -> None:
-    if wordings := of(tx, [capsule]).get(capsule):
+    if wordings := words_of(tx, [capsule]).get(capsule):
         tx.run("DELETE FROM wording_search WHERE rowid = ?", (capsule,))
         _count(tx, wordings, -1)
 
@@ -38,7 +38,7 @@ def index_all(tx: Transaction) -> None:
         put(tx, capsule, label)
 
 
-def exist(tx: Transaction) -> bool:
+def any_exist(tx: Transaction) -> bool:
     """Return whether any capsule has a wording."""
     return tx.row("SELECT 1 FROM wording_forms LIMIT 1") is not None
 
@@ -53,9 +53,11 @@ def starting_with(tx: Transaction, start: str) -> dict[str, int]:
     return index.starting_with(tx, start, "wording_search")
 
 
-def of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
+def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
     """Return the words of each wording, for those of these capsules that have any."""
-    rows = tx.rows(f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}", listed(capsules))
+    rows = tx.rows(
+        f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}", ids_param(capsules)
+    )
     return {
         capsule: [wording.split() for wording in text.split(_SEPARATOR)] for capsule, text in rows
     }

@@ -11,7 +11,7 @@ from nmemory.system import atomic_file
 from nmemory.team import note_file, shared_folder
 from nmemory.workspace import checkout_files
 from nmemory.workspace.citing import CitedFiles
-from nmemory.workspace.drift import Check, Checkout
+from nmemory.workspace.drift import AnchorCheck, Checkout
 from nmemory.workspace.repositories import Roots
 
 _ANY_PROJECT = "default"
@@ -22,7 +22,7 @@ class CheckedAnchor(NamedTuple):
 
     path: str
     anchor: str
-    check: Check
+    check: AnchorCheck
     # It cites a file, but has no fingerprint of it.
     is_unchecked: bool
 
@@ -50,13 +50,13 @@ def check_all(top: str) -> AnchorReport:
     for name in listing.files:
         path = shared_folder.path_of(name)
         try:
-            attestation = parsed(note_file.read(top, name), name).attestation
+            attestation = parse_note(note_file.read(top, name), name).attestation
         except (NMemoryError, OSError) as error:
-            report.skipped[path] = note_file.problem(error)
+            report.skipped[path] = note_file.skip_reason(error)
             continue
         # Recall does not offer an expired note, so its lines no longer matter.
         has_ended = attestation.valid_to and instant(attestation.valid_to) < now
-        result = Check() if has_ended else checkout.check_own_file(attestation)
+        result = AnchorCheck() if has_ended else checkout.check_own_file(attestation)
         is_unchecked = (
             result.live is True and not attestation.fingerprint and attestation.anchor != path
         )
@@ -64,12 +64,12 @@ def check_all(top: str) -> AnchorReport:
     return report
 
 
-def parsed(text: str, name: str) -> note_file.SharedNote:
+def parse_note(text: str, name: str) -> note_file.SharedNote:
     """Parse a shared file's text, for checks that need no project."""
     return note_file.parse(text, name, _ANY_PROJECT, system_clock())
 
 
-def check(top: str, attestation: Attestation) -> Check:
+def check(top: str, attestation: Attestation) -> AnchorCheck:
     """Check one shared note's anchor against the checkout at `top`."""
     return Checkout(_roots(top)).check_own_file(attestation)
 
@@ -77,7 +77,7 @@ def check(top: str, attestation: Attestation) -> Check:
 def renew(top: str, name: str) -> str:
     """Write a new fingerprint of what a shared note cites into its file. Return the anchor."""
     text = note_file.read(top, name)
-    attestation = parsed(text, name).attestation
+    attestation = parse_note(text, name).attestation
     cited, moved = anchors.citation(attestation.anchor), check(top, attestation).now
     anchor = moved if moved and cited and cited.lines else attestation.anchor
     fingerprint, warning = CitedFiles(_roots(top)).cite(anchor, explain=True)
@@ -90,10 +90,10 @@ def renew(top: str, name: str) -> str:
         {} if anchor == attestation.anchor and cited and cited.is_relative else {"anchor": anchor}
     )
     if not (cited and cited.is_relative):
-        changes["anchor"] = anchor = anchors.spelled(
+        changes["anchor"] = anchor = anchors.anchor_after_move(
             fingerprint, fingerprint.path, fingerprint.line
         )
-    changes["fingerprint"] = note_file.spelled(anchor, fingerprint)
+    changes["fingerprint"] = note_file.fingerprint_text(anchor, fingerprint)
     write(top, name, note_file.with_fields(text, changes))
     return anchor
 

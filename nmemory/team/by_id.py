@@ -6,14 +6,13 @@ from nmemory.context import Context
 from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
-from nmemory.records.ids import capsule_id
-from nmemory.records.shared_ids import shared_number, start_of_hash
+from nmemory.records.ids import capsule_id, shared_number, start_of_hash
 from nmemory.store import capsules, team_checkouts
 from nmemory.store.transaction import Transaction
 from nmemory.team import serving
 
 
-def served(context: Context, ids: Iterable[str]) -> dict[str, Capsule]:
+def load_served_notes(context: Context, ids: Iterable[str]) -> dict[str, Capsule]:
     """Load the shared notes among these ids, or raise if one is not served.
 
     Call it outside a transaction.

@@ -14,8 +14,7 @@ from nmemory.records import anchors, fingerprints, limits
 from nmemory.records.definitions import Attestation, EvidenceState, Kind
 from nmemory.records.errors import NMemoryError, invalid, quoted
 from nmemory.records.fingerprints import Fingerprint, Passage
-from nmemory.records.periods import Period, parse_date
-from nmemory.records.times import timestamp
+from nmemory.records.times import Period, parse_date, timestamp
 from nmemory.safety.secrets.masking import mask
 from nmemory.team import shared_folder
 from nmemory.text import front_matter
@@ -104,7 +103,7 @@ def parse(text: str, name: str, project: str, now: int) -> SharedNote:
     return SharedNote(admitted, attestation)
 
 
-def problem(error: NMemoryError | OSError) -> str:
+def skip_reason(error: NMemoryError | OSError) -> str:
     """Return the reason to show for skipping a file, with any secret in it masked."""
     return mask(str(error))[0] if isinstance(error, NMemoryError) else f"{error.strerror}."
 
@@ -121,7 +120,7 @@ def fields(text: str) -> dict[str, Any]:
     return values
 
 
-def new(values: dict[str, Any], content: str) -> str:
+def new_text(values: dict[str, Any], content: str) -> str:
     """Return the text of a new file with these fields and this content."""
     return f"---\n{_to_yaml(values)}---\n\n{content}\n"
 
@@ -130,7 +129,7 @@ def with_fields(text: str, changes: dict[str, Any]) -> str:
     """Return a file's text with these fields set, and its other lines as they are."""
     block = front_matter.BLOCK.match(text)
     if not block:
-        return new(changes, body(text))
+        return new_text(changes, body(text))
     header = block[1]
     for name, value in changes.items():
         line = _to_yaml({name: value})
@@ -139,7 +138,7 @@ def with_fields(text: str, changes: dict[str, Any]) -> str:
     return text[: block.start(1)] + header + text[block.end(1) :]
 
 
-def spelled(anchor: str, fingerprint: Fingerprint) -> str:
+def fingerprint_text(anchor: str, fingerprint: Fingerprint) -> str:
     """Return a fingerprint as a file writes it: with its place only if the anchor lacks one."""
     cited = anchors.citation(anchor)
     is_by_name = cited and (cited.symbol or cited.quote)

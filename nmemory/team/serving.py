@@ -13,16 +13,15 @@ from nmemory.context import AUTO, Context
 from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fences import Fence
-from nmemory.records.ids import capsule_id
+from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import counted
-from nmemory.records.shared_ids import is_shared
 from nmemory.store import team_checkouts
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.team import shared_folder
 from nmemory.team.shared_folder import FolderListing
-from nmemory.workspace.project_names import hashed
-from nmemory.workspace.repositories import Roots, find, project_of, top_of
+from nmemory.workspace.project_names import short_hash
+from nmemory.workspace.repositories import Roots, find_repository, project_of, top_of
 
 if TYPE_CHECKING:
     from nmemory.store.team_index import IndexSummary, TeamIndex
@@ -55,7 +54,7 @@ class SharedNotes:
         if not (capsule := result.capsule):
             return result
         home, other = (self.tx, own) if is_shared(capsule.id) else (own, self.tx)
-        rivals = {self.edits.get(capsule.id), *conflicts.across(home, capsule, other, now)}
+        rivals = {self.edits.get(capsule.id), *conflicts.in_other_store(home, capsule, other, now)}
         ids = map(capsule_id, sorted(filter(None, rivals)))
         return result._replace(conflicts_with=[*result.conflicts_with, *ids])
 
@@ -107,7 +106,9 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
     """
     top = top_here(context)
     here = (
-        context.repository or find(top, context.git) if top and shared_folder.exists(top) else None
+        context.repository or find_repository(top, context.git)
+        if top and shared_folder.exists(top)
+        else None
     )
     if here is None:
         yield Team()
@@ -124,7 +125,9 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
         return
     from nmemory.store.team_index import TeamIndex
 
-    with closing(TeamIndex(context.store.path, here.clone, hashed(here.root), project)) as index:
+    with closing(
+        TeamIndex(context.store.path, here.clone, short_hash(here.root), project)
+    ) as index:
         try:
             with translated(f"The index of {shared_folder.FOLDER}"):
                 state = _update_index(context, index, here.root, listing)
@@ -154,9 +157,9 @@ def _update_index(
             own = team_checkouts.own_copies(tx, state.digests, index.project)
         if state.own_copies == text_hash(repr(own)):
             return state
-    from nmemory.team.updating import Update
+    from nmemory.team.updating import IndexUpdate
 
-    return Update(context, index, top, listing).run()
+    return IndexUpdate(context, index, top, listing).run()
 
 
 def _untrusted_notice(count: int, trusted_for: str | None) -> str | None:

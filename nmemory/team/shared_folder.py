@@ -5,7 +5,7 @@ import stat
 from typing import NamedTuple
 
 from nmemory.records import limits
-from nmemory.records.shared_ids import DIGEST
+from nmemory.records.ids import DIGEST
 
 FOLDER = ".nmemory"
 # A name ends in the digest of the text as it was first shared, and this many further digits.

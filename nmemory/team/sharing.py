@@ -1,33 +1,67 @@
-"""Writes the user's own notes as files in `.nmemory/`, for `nmemory share`."""
+"""Does the work of `nmemory share`: writes notes as files in `.nmemory/`, and records trust."""
 
 import os
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from nmemory.context import Context
+from nmemory.context import AUTO, Context
 from nmemory.gate.items import IngestItem
 from nmemory.records import anchors, limits
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import EPISTEMICS, Capsule
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.fingerprints import Fingerprint
-from nmemory.records.ids import capsule_id, content_hash, parse_id
-from nmemory.records.shared_ids import DIGEST, digest, digests, file_text
+from nmemory.records.ids import (
+    DIGEST,
+    capsule_id,
+    content_hash,
+    digest,
+    digests,
+    file_text,
+    parse_id,
+)
 from nmemory.records.times import instant, timestamp
-from nmemory.store import capsules, clones, edges, labels, references, team_checkouts
+from nmemory.store import capsules, clones, edges, labels, references, team_checkouts, team_index
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
-from nmemory.team import anchor_checks, holders, note_file, shared_folder, trust
+from nmemory.team import anchor_checks, note_file, shared_folder, stale_files
+from nmemory.team.serving import top_here
 from nmemory.text.words import fold
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.git import Git
+from nmemory.workspace.repositories import Repository, find_repository
+
+
+def require_repository(context: Context) -> Repository:
+    """Return the repository that a call runs in, or raise since sharing needs one."""
+    top = top_here(context)
+    if here := context.repository or (find_repository(top, context.git) if top else None):
+        return here
+    raise NMemoryError(
+        "no_repository",
+        "This folder is in no git repository, and notes are shared through one.",
+        "Run this inside the repository.",
+    )
+
+
+def set_trust(context: Context, *, is_trusted: bool) -> None:
+    """Start or stop reading this clone's shared notes, and drop their indexes."""
+    here = require_repository(context)
+    # Under `auto` the notes go with the repository when that is bound to another project.
+    project = AUTO if context.repository else context.project
+    with context.store.write() as tx:
+        context.record_clone(tx)
+        team_checkouts.set_trust(tx, here.clone, project if is_trusted else None)
+        team_checkouts.record(tx, here.root)
+    team_index.delete_all(context.store.path, here.clone)
+
 
 _LONGEST_TITLE = 48
 _ABSOLUTE_PATH = re.compile(r"(?:file://|(?<![\w/:.~*-]))~?/[^\s\"'`,;()]+")
 
 
-class Shared(NamedTuple):
+class ShareResult(NamedTuple):
     """What sharing one note did to the files in `.nmemory/`."""
 
     id: str
@@ -56,16 +90,16 @@ class _FileDraft(NamedTuple):
 
     @property
     def text(self) -> str:
-        return note_file.new(self.values, file_text(self.capsule.content))
+        return note_file.new_text(self.values, file_text(self.capsule.content))
 
     @property
     def digests(self) -> set[str]:
         return digests(self.capsule.content)
 
 
-def share(context: Context, ids: Sequence[str]) -> list[Shared]:
+def share(context: Context, ids: Sequence[str]) -> list[ShareResult]:
     """Write each of these capsules to a shared file. If one is refused, nothing is written."""
-    top = trust.repository(context).root
+    top = require_repository(context).root
     author = Git(top, context.environ).user_name()
     with context.store.read() as tx:
         numbers = [references.live_capsule(tx, given) for given in dict.fromkeys(ids)]
@@ -75,7 +109,7 @@ def share(context: Context, ids: Sequence[str]) -> list[Shared]:
         raise invalid(f"{folder} is a link or a file, and not a folder.", "Move it away.")
     files: dict[str, list[str]] = {}
     sought = {text for draft in drafts for text in (*draft.digests, *draft.superseded)}
-    for name, text in holders.holding(top, sought):
+    for name, text in stale_files.files_holding(top, sought):
         files.setdefault(text, []).append(name)
     added = sum(files.keys().isdisjoint(draft.digests | draft.superseded) for draft in drafts)
     if added:
@@ -93,10 +127,10 @@ def share(context: Context, ids: Sequence[str]) -> list[Shared]:
         ) from error
 
 
-def ignored(context: Context, results: Sequence[Shared]) -> list[str]:
+def ignored_by_git(context: Context, results: Sequence[ShareResult]) -> list[str]:
     """Return the shared files that git's ignore rules would keep out of a commit."""
     with debug.ignoring(NMemoryError):
-        git = Git(trust.repository(context).root, context.environ)
+        git = Git(require_repository(context).root, context.environ)
         paths = git.ignored_files(shared_folder.FOLDER)
         return [result.path for result in results if result.path in paths]
     return []
@@ -111,7 +145,7 @@ def _draft(
         raise invalid(f"{name} cannot be shared: {reason}.", "Nothing was written.")
     attestation, known, home = (
         capsule.attestation,
-        labels.of(tx, capsule.id),
+        labels.of_capsule(tx, capsule.id),
         context.variable("HOME"),
     )
     anchor, fingerprint = _anchor(context, tx, capsule, top)
@@ -128,7 +162,7 @@ def _draft(
             for label in EPISTEMICS
             if label in known
         },
-        **{label: labels.items(known, label) for label in note_file.LISTS},
+        **{label: labels.list_value(known, label) for label in note_file.LISTS},
         "fingerprint": fingerprint,
     }
     versions = farthest_first([capsule.id], lambda node: edges.targets(tx, "supersedes", node))
@@ -146,7 +180,7 @@ def _draft(
             )
     try:
         limits.SHARED_FILE.check("It", len(draft.text.encode()))
-        as_read = anchor_checks.parsed(draft.text, draft.name).admitted
+        as_read = anchor_checks.parse_note(draft.text, draft.name).admitted
     except NMemoryError as error:
         raise invalid(f"{name} cannot be shared. {error.message}", error.hint) from None
     # An earlier version knew fewer secrets, and what it stored is frozen.
@@ -189,7 +223,7 @@ def _anchor(context: Context, tx: Transaction, capsule: Capsule, top: str) -> tu
     if attestation.anchor_session or parse_id("cap", attestation.anchor):
         # Such an id means something else in every store.
         return "the author's own memory", ""
-    fingerprint = anchors.place(attestation.anchor, attestation.fingerprint)
+    fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
     if not (fingerprint.hashes and fingerprint.path):
         return attestation.anchor, ""
     if moved := Checkout(context.roots, tx).check(capsule).now:
@@ -207,9 +241,11 @@ def _anchor(context: Context, tx: Transaction, capsule: Capsule, top: str) -> tu
     fingerprint, written = fingerprint._replace(path=path), anchors.citation(attestation.anchor)
     is_by_name = written and written.path == path and (written.symbol or written.quote)
     anchor = (
-        attestation.anchor if is_by_name else anchors.spelled(fingerprint, path, fingerprint.line)
+        attestation.anchor
+        if is_by_name
+        else anchors.anchor_after_move(fingerprint, path, fingerprint.line)
     )
-    return anchor, note_file.spelled(anchor, fingerprint)
+    return anchor, note_file.fingerprint_text(anchor, fingerprint)
 
 
 def _portable(text: str, top: str, home: str | None) -> str:
@@ -237,7 +273,7 @@ def _file_name(capsule: Capsule, author: str) -> str:
     return f"{title}-{digest(capsule.content)}{further}.md"
 
 
-def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> Shared:
+def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> ShareResult:
     """Write or update a note's file, and delete those of the notes that it superseded.
 
     `files` has the names of the files that hold each text.
@@ -253,7 +289,7 @@ def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> Shared:
     removed, kept = list[str](), list[str]()
     for old in sorted(outdated):
         path = shared_folder.path_of(old)
-        if holders.texts_in(top, old) & draft.superseded:
+        if stale_files.texts_in(top, old) & draft.superseded:
             os.unlink(os.path.join(top, path))
             removed.append(path)
         elif os.path.lexists(os.path.join(top, path)):
@@ -261,24 +297,27 @@ def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> Shared:
     differing, warning = list[str](), None
     if status != "edited":
         text = note_file.read(top, name)
-        theirs, ours = anchor_checks.parsed(text, name), anchor_checks.parsed(draft.text, name)
+        theirs, ours = (
+            anchor_checks.parse_note(text, name),
+            anchor_checks.parse_note(draft.text, name),
+        )
         labelled = theirs.admitted.labels
         differing = [
             key for key, value in ours.admitted.labels.items() if labelled.get(key) != value
         ]
         warning = anchor_checks.check(top, theirs.attestation).warning
     own = capsule_id(draft.capsule.id)
-    return Shared(own, shared_folder.path_of(name), status, removed, kept, differing, warning)
+    return ShareResult(own, shared_folder.path_of(name), status, removed, kept, differing, warning)
 
 
 def _update(top: str, name: str, draft: _FileDraft) -> str:
     """Add the fields that a file lacks, and renew an anchor that holds only in the capsule.
 
-    What a teammate has changed stays. Return the status for `Shared`.
+    What a teammate has changed stays. Return the status for `ShareResult`.
     """
     try:
         text = note_file.read(top, name)
-        in_file = anchor_checks.parsed(text, name).attestation
+        in_file = anchor_checks.parse_note(text, name).attestation
     except NMemoryError:
         return "edited"
     if digest(note_file.body(text)) not in draft.digests:
@@ -286,7 +325,7 @@ def _update(top: str, name: str, draft: _FileDraft) -> str:
     present = note_file.fields(text)
     changes = {field: value for field, value in draft.values.items() if field not in present}
     changes.pop("fingerprint", None)
-    in_store = anchor_checks.parsed(draft.text, name).attestation
+    in_store = anchor_checks.parse_note(draft.text, name).attestation
     holds = anchor_checks.check(top, in_store).drift == "unchanged"
     if holds and anchor_checks.check(top, in_file).drift != "unchanged":
         changes |= {field: draft.values[field] for field in ("anchor", "fingerprint")}

@@ -1,21 +1,65 @@
-"""Warns of shared files that still give teammates a note which the user's store has retired.
+"""Finds the shared files that still hold a text which the user has retired or forgotten.
 
 Only the user may change a file of the repository, so no write to the store does.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from nmemory.context import Context
+from nmemory.gate.fields import Fields
 from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError
-from nmemory.records.ids import capsule_id
-from nmemory.records.shared_ids import digest, digests
+from nmemory.records.ids import capsule_id, digest, digests
 from nmemory.store import capsules, edges, team_checkouts
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
-from nmemory.team import holders, shared_folder
+from nmemory.team import shared_folder
 from nmemory.team.serving import top_here
+
+
+def files_holding(top: str, digests: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Yield the name of each shared file that has or had one of these texts, and its digest."""
+    for name in shared_folder.listing(top).files:
+        texts = {shared_folder.first_digest(name), *texts_in(top, name)}
+        yield from ((name, text) for text in texts if text in digests)
+
+
+def texts_in(top: str, name: str) -> set[str]:
+    """Return the digests of a shared file's text: as written, and masked as it is served."""
+    from nmemory.team import note_file
+
+    with debug.ignoring(NMemoryError, OSError):
+        text = note_file.body(note_file.read(top, name))
+        return {digest(text), digest(Fields().optional("It", text) or "")}
+    return set()
+
+
+def files_with_forgotten(context: Context, digests: Collection[str]) -> dict[str, list[str]]:
+    """Return the paths of the shared files that still hold forgotten texts, by digest.
+
+    It searches this checkout, and those that the user trusted or shared from. It runs after a
+    forget has committed, so it must not fail.
+    """
+    tops, paths = [top_here(context)], defaultdict(list)
+    with debug.ignoring(NMemoryError), context.store.read() as tx:
+        tops += team_checkouts.recorded(tx)
+    for top in filter(None, dict.fromkeys(tops) if digests else ()):
+        for name, text in files_holding(top, digests):
+            paths[text].append(os.path.join(top, shared_folder.path_of(name)))
+    return paths
+
+
+def forgotten_warning(paths: Collection[str]) -> str | None:
+    """Return the warning that a forgotten text is still in these shared files, if any."""
+    if not paths:
+        return None
+    return (
+        f"The text is still shared in {' and '.join(dict.fromkeys(paths))}: delete that, and "
+        "commit. Git's history and your teammates' clones keep it."
+    )
+
 
 _MOST_NAMED = 3
 
@@ -52,7 +96,7 @@ def _sentences(
     for capsule in capsules.load(tx, sorted(changed)) if names else ():
         texts, why = digests(capsule.content), _why_retired(tx, capsule, context.clock())
         for name in names.get(digest(capsule.content), ()) if why else ():
-            if holders.texts_in(top, name) & texts:
+            if texts_in(top, name) & texts:
                 path = shared_folder.path_of(name)
                 yield f"{capsule_id(capsule.id)} is {why}, but {path} still shares it."
 

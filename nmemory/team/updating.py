@@ -12,11 +12,11 @@ from typing import NamedTuple
 from nmemory.context import Context
 from nmemory.records.definitions import CapsuleRecord, Label
 from nmemory.records.errors import NMemoryError
-from nmemory.records.ids import content_hash
-from nmemory.records.shared_ids import (
+from nmemory.records.ids import (
     READS_LIKE_AN_ORDER,
     SHARED_BY,
     SHARED_IN,
+    content_hash,
     digest,
     digests,
     number_for,
@@ -25,7 +25,7 @@ from nmemory.records.times import system_clock
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules, derived, labels, rows, team_checkouts, team_index
 from nmemory.store.team_checkouts import OwnCopy
-from nmemory.store.team_index import File, IndexSummary, TeamIndex
+from nmemory.store.team_index import IndexedFile, IndexSummary, TeamIndex
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.team import note_file, shared_folder
 from nmemory.team.note_file import SharedNote
@@ -78,7 +78,7 @@ class _ServedFiles(NamedTuple):
     own: dict[str, OwnCopy]
 
 
-class Update:
+class IndexUpdate:
     """One update of a checkout's index from its shared files.
 
     Outdated notes leave the index first, so that none is served if time runs out.
@@ -115,7 +115,7 @@ class Update:
             self._index.delete()
         return state
 
-    def _unchanged(self, name: str, before: dict[int, File]) -> File | None:
+    def _unchanged(self, name: str, before: dict[int, IndexedFile]) -> IndexedFile | None:
         """Return a file's entry in the index, if its text is still the same.
 
         Git writes files anew at each switch of branches, and most then say what they did.
@@ -128,7 +128,7 @@ class Update:
                 return file._replace(version=self._version(name))
         return None
 
-    def _choose(self, files: dict[str, File]) -> _ServedFiles:
+    def _choose(self, files: dict[str, IndexedFile]) -> _ServedFiles:
         """Choose the files to serve: of several with one text, the indexed one or the first."""
         readable = {name: file.digest for name, file in files.items() if file.digest}
         first = {name: shared_folder.first_digest(name) for name in readable}
@@ -147,7 +147,7 @@ class Update:
                     originals[name] = original.number
         return _ServedFiles(set(by_text.values()), originals, sought, own)
 
-    def _add(self, tx: Transaction, kept: dict[str, File], names: Iterable[str]) -> None:
+    def _add(self, tx: Transaction, kept: dict[str, IndexedFile], names: Iterable[str]) -> None:
         read = {name: self._read(name) for name in names}
         served = self._choose({name: file for name, (file, _) in read.items()}).served
         texts = {file.digest for file in kept.values() if file.capsule}
@@ -156,15 +156,15 @@ class Update:
             if note and name in served and file.digest not in texts:
                 kept[name] = file._replace(capsule=add(tx, note, name))
 
-    def _read(self, name: str) -> tuple[File, SharedNote | None]:
-        file = File(text_hash(name), self._version(name))
+    def _read(self, name: str) -> tuple[IndexedFile, SharedNote | None]:
+        file = IndexedFile(text_hash(name), self._version(name))
         changed = min(max(0, self._listing.files[name].st_mtime_ns // 1000), self._context.clock())
         try:
             text = note_file.read(self._top, name)
             file = file._replace(saved=text_hash(text))
             note = note_file.parse(text, name, self._index.project, changed)
         except (NMemoryError, OSError) as error:
-            return file._replace(problem=note_file.problem(error)), None
+            return file._replace(problem=note_file.skip_reason(error)), None
         return file._replace(digest=digest(note.admitted.content)), note
 
     def _version(self, name: str) -> str:
@@ -177,7 +177,7 @@ class Update:
         spent = system_clock() - self._context.last_session.since
         return self._context.roots.is_hurried and spent > _HOOK_MICROSECONDS
 
-    def _summary(self, files: dict[str, File]) -> IndexSummary:
+    def _summary(self, files: dict[str, IndexedFile]) -> IndexSummary:
         choice, waiting = self._choose(files), len(self._listing.files) - len(files)
         is_final = not waiting and all(file.version for file in files.values())
         is_final &= choice.served == _indexed(files)
@@ -193,11 +193,11 @@ class Update:
         )
 
 
-def _indexed(files: dict[str, File]) -> set[str]:
+def _indexed(files: dict[str, IndexedFile]) -> set[str]:
     return {name for name, file in files.items() if file.capsule}
 
 
-def _numbers(files: Iterable[File]) -> set[int]:
+def _numbers(files: Iterable[IndexedFile]) -> set[int]:
     return {file.capsule for file in files if file.capsule}
 
 

@@ -18,7 +18,7 @@ _LIBRARY_MARKS = """
 _PRODUCTS = "node next nuxt vue react express nest three d3 chart ember angular backbone moment"
 
 
-def mentions(text: str) -> list[str]:
+def find_paths(text: str) -> list[str]:
     """List the paths in a text, with `/` between names. Of very many, keep the first and last."""
     if len(text) > 2 * _READ_AT_EACH_END:
         text = f"{text[:_READ_AT_EACH_END]}\n{text[-_READ_AT_EACH_END:]}"
@@ -38,9 +38,9 @@ def mentions(text: str) -> list[str]:
     return paths if len(paths) <= _MOST else paths[: _MOST // 2] + paths[-_MOST // 2 :]
 
 
-def lost_in(shortened: str, whole: str) -> list[str]:
+def paths_lost_in(shortened: str, whole: str) -> list[str]:
     """List the project's files that a text names and its shortened form no longer does."""
-    paths = mentions(whole) if len(shortened) < len(whole) else []
+    paths = find_paths(whole) if len(shortened) < len(whole) else []
     own = (path for path in paths if "/" in path and is_file_name(path) and not is_in_library(path))
     return [path for path in own if path not in shortened][-_MOST_RESTORED:]
 

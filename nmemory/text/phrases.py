@@ -21,7 +21,7 @@ def any_of(phrases: str, before: str = "", after: str = "") -> re.Pattern[str]:
     return re.compile(f"{before}(?:{'|'.join([words, *unspaced])}){after}")
 
 
-def plain(text: str) -> str:
+def folded_line(text: str) -> str:
     """Return the text folded, on one line, and without Markdown's marks of emphasis."""
     words = fold(text).replace("’", "'").replace("*", "").replace("__", "").split()
     return " ".join(words).lstrip("_")

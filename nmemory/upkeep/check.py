@@ -133,10 +133,10 @@ class Audit(NamedTuple):
 
 def check(context: Context, request: CheckRequest) -> Audit:
     """Audit the whole store for damage and gaps."""
-    return begin(context, request)()
+    return start_check(context, request)()
 
 
-def begin(context: Context, request: CheckRequest) -> Callable[[], Audit]:
+def start_check(context: Context, request: CheckRequest) -> Callable[[], Audit]:
     """Copy the store, and return a function that audits the copy and may run in any thread."""
     copying = ExitStack()
     try:
@@ -238,6 +238,6 @@ def _still_missed(tx: Transaction) -> Iterator[str]:
     """Yield the terms that were often sought in vain, and that still match no capsule."""
     for term, count in misses.frequent(tx):
         if count >= _OFTEN and not any(
-            index.holds(tx, query_words(sought)) for sought in (term, *aliases.of(tx, term))
+            index.holds(tx, query_words(sought)) for sought in (term, *aliases.of_term(tx, term))
         ):
             yield term[:_LONGEST_TERM]

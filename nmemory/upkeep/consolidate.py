@@ -37,8 +37,8 @@ def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
     """Return an upkeep plan for the whole store, and apply its tier moves if asked to."""
     with context.store.read() as tx:
         considered, vocabulary, by_taint = _read_words(tx)
-        doubles = full_scans.doubles(tx)
-        missed = [miss for miss in misses.frequent(tx) if not aliases.of(tx, miss[0])]
+        doubles = full_scans.duplicates(tx)
+        missed = [miss for miss in misses.frequent(tx) if not aliases.of_term(tx, miss[0])]
     groupings = [Grouping(texts) for texts in by_taint]
     groups = [group for grouping in groupings for group in grouping.groups()]
     # Where not all fit, the closest and then the smallest groups are the ones worth a look.

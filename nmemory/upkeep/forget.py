@@ -11,14 +11,13 @@ from nmemory.gate.writer import Writer, write_in_steps, writing
 from nmemory.records.definitions import Capsule, CapsuleRecord, ForgetMode
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fingerprints import cited_uids
-from nmemory.records.ids import capsule_id, session_id
-from nmemory.records.replies import Reply, one_warning, optional, tombstoned
+from nmemory.records.ids import capsule_id, digests, session_id
+from nmemory.records.replies import Reply, one_warning, optional, tombstone_reply
 from nmemory.records.requests import request
-from nmemory.records.shared_ids import digests
 from nmemory.records.turn_ids import Span, parse_span
 from nmemory.store import capsules, old_copies, references, turns
 from nmemory.store.transaction import Transaction
-from nmemory.team import by_id, holders
+from nmemory.team import by_id, stale_files
 
 _WHY = "Say why; the marker will show it."
 
@@ -66,7 +65,7 @@ class Forgotten(NamedTuple):
 def left_in_files_warning(results: Sequence[Forgotten]) -> str | None:
     """Return a warning that names the shared files and backups that still hold forgotten text."""
     return one_warning(
-        holders.warning([path for result in results for path in result.shared_in]),
+        stale_files.forgotten_warning([path for result in results for path in result.shared_in]),
         old_copies.warning(path for result in results for path in result.old_copies),
     )
 
@@ -75,7 +74,7 @@ def forget(context: Context, request: ForgetRequest) -> Forgotten:
     """Forget one capsule, or turns of a session, in one transaction."""
     fields = Fields()
     reason = fields.required("reason", request.reason, _WHY)
-    shared = by_id.served(context, [request.id])
+    shared = by_id.load_served_notes(context, [request.id])
     with writing(context, "memory_forget") as writer:
         result = _forget_id(shared, writer, request.id, request.mode, reason)
     return _with_what_remains(context, [result], fields)[0]
@@ -93,7 +92,7 @@ def forget_all(
     reason = fields.required("reason", reason, _WHY)
     # Turns come last, so that what still cites them is known.
     wanted = sorted(dict.fromkeys(ids), key=_names_turns)
-    shared = by_id.served(context, wanted)
+    shared = by_id.load_served_notes(context, wanted)
     with context.store.read() as tx:
         for given in wanted:
             if _names_turns(given):
@@ -124,7 +123,7 @@ def _with_what_remains(
     """Add to each result the files that still hold its text, as known after the last commit."""
     gone = {result.id for result in results}
     backups = old_copies.holding(context.store, gone)
-    files = holders.of_forgotten(
+    files = stale_files.files_with_forgotten(
         context, {digest for result in results for digest in result.digests}
     )
     return [
@@ -143,7 +142,7 @@ def plan_forget(context: Context, ids: Sequence[str]) -> ForgetPlan:
     """Return the plan for forgetting these ids: the live capsules they name, and the turns."""
     spans = [given for given in dict.fromkeys(ids) if _names_turns(given)]
     others = [given for given in dict.fromkeys(ids) if not _names_turns(given)]
-    shared = by_id.served(context, others)
+    shared = by_id.load_served_notes(context, others)
     with context.store.read() as tx:
         own = [references.live_capsule(tx, given) for given in others if given not in shared]
         return ForgetPlan([*capsules.load(tx, own), *shared.values()], spans)
@@ -205,7 +204,7 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
     citing = [
         number for number, cites in turns.citing(tx, span.session) if gone & {*cited_uids(cites)}
     ]
-    marker = tombstoned(given, mode, writer.at, reason) | {"turns": forgotten}
+    marker = tombstone_reply(given, mode, writer.at, reason) | {"turns": forgotten}
     if span.last is None and forgetting.forget_summary(writer, span.session, reason):
         marker["summary"] = "forgotten"
     return Forgotten(given, marker, cited_by=list(map(capsule_id, dict.fromkeys(citing))))
@@ -214,4 +213,6 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
 def _forget_summary(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgotten:
     forgetting.forget_summary(writer, references.any_session(writer.tx, given)[0], reason)
     writer.journal(given)
-    return Forgotten(given, tombstoned(given, mode, writer.at, reason) | {"summary": "forgotten"})
+    return Forgotten(
+        given, tombstone_reply(given, mode, writer.at, reason) | {"summary": "forgotten"}
+    )

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from nmemory.system import debug, os_calls
-from nmemory.workspace.project_names import hashed
+from nmemory.workspace.project_names import short_hash
 from nmemory.workspace.repositories import top_of
 
 LAUNCH_VARIABLE = "CLAUDE_PROJECT_DIR"
@@ -19,16 +19,16 @@ _MARKER = ".folder-"
 _SIZE = 4096
 
 
-def at_start(cwd: str | None, environ: Mapping[str, str]) -> str | None:
+def server_start_folder(cwd: str | None, environ: Mapping[str, str]) -> str | None:
     """Return a server's folder by the variables of Claude Code or Cursor, or else `cwd`."""
     if launch := environ.get(LAUNCH_VARIABLE, "").strip():
         return launch
     named = environ.get("WORKSPACE_FOLDER_PATHS", "")
     # Cursor joins folders with commas, which a folder's name may hold too.
-    return chosen([named] if os.path.isdir(named) else named.split(","), cwd)
+    return choose_folder([named] if os.path.isdir(named) else named.split(","), cwd)
 
 
-def chosen(folders: list[str], cwd: str | None) -> str | None:
+def choose_folder(folders: list[str], cwd: str | None) -> str | None:
     """Choose among a workspace's folders: `cwd` if it is in one, else the first in a repository.
 
     Folders that this machine lacks, as when the server runs over SSH, do not count.
@@ -42,7 +42,7 @@ def chosen(folders: list[str], cwd: str | None) -> str | None:
     return next(filter(top_of, existing), existing[0] if existing else cwd)
 
 
-def of_event(cwd: str, environ: Mapping[str, str]) -> str:
+def hook_folder(cwd: str, environ: Mapping[str, str]) -> str:
     """Return the folder that decides a hook's project: `cwd`, if that is in a repository.
 
     After a `cd` out of every repository, the folder in which the host was launched still counts.
@@ -62,7 +62,7 @@ def announce(store: str, folder: str, environ: Mapping[str, str]) -> None:
             file.write(os.fsencode(folder).ljust(_SIZE, b"\0"))
 
 
-class Listener:
+class FolderListener:
     """Lets a server read the folder that its host's hooks last announced.
 
     It keeps its file locked, so an unlocked one is left from a crash.
@@ -95,7 +95,9 @@ def _path(store: str, environ: Mapping[str, str]) -> str | None:
     if not (launch and os.path.isabs(store)):
         return None
     # Containers that share a store may have the same process ids, but not the same host name.
-    return store + _MARKER + hashed(f"{os_calls.host_name()} {os_calls.starter()} {launch}")[:16]
+    return (
+        store + _MARKER + short_hash(f"{os_calls.host_name()} {os_calls.starter()} {launch}")[:16]
+    )
 
 
 def _remove_unlocked(store: str) -> None:

@@ -18,13 +18,13 @@ def own_handoff(
     newest = next((capsule for capsule, _ in sessions.handoffs(tx, fence, now)), None)
     if newest is None:
         return None
-    handoff, project = sessions.of(tx, newest.id), newest.project
+    handoff, project = sessions.last_handoff_of(tx, newest.id), newest.project
     if not is_checkout_of(checkout.roots, project) or (
         handoff.branch and handoff.branch == checkout.branch
     ):
         return newest, handoff
-    own = sessions.of_branch(tx, project, now, checkout.branch) if checkout.branch else None
-    own = own or sessions.of_worktree(tx, project, now, linked_worktree(checkout.roots))
+    own = sessions.handoff_of_branch(tx, project, now, checkout.branch) if checkout.branch else None
+    own = own or sessions.handoff_of_worktree(tx, project, now, linked_worktree(checkout.roots))
     capsule = capsules.get(tx, own.capsule) if own else None
     return (capsule, own) if own and capsule and not capsule.corrupt else (newest, handoff)
 

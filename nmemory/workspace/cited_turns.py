@@ -3,26 +3,26 @@
 from nmemory.records.definitions import Attestation
 from nmemory.records.fingerprints import cited_uids
 from nmemory.records.replies import Reply, optional
-from nmemory.records.turn_ids import Placed, parse_span, turns_id
+from nmemory.records.turn_ids import NumberedTurn, parse_span, turns_id
 from nmemory.safety.taint import scan
 from nmemory.store import turns
 from nmemory.store.transaction import Transaction
 
 
-def cited(tx: Transaction, attestation: Attestation) -> list[Placed]:
+def load_cited_turns(tx: Transaction, attestation: Attestation) -> list[NumberedTurn]:
     """Return the turns that an attestation cites, as far as this store holds them."""
     session, uids = attestation.anchor_session, cited_uids(attestation.fingerprint)
-    return list(turns.named(tx, session, uids)) if session and uids else []
+    return list(turns.by_uids(tx, session, uids)) if session and uids else []
 
 
-def anchor_now(attestation: Attestation, cited_turns: list[Placed]) -> str | None:
+def anchor_now(attestation: Attestation, cited_turns: list[NumberedTurn]) -> str | None:
     """Return the new anchor of cited turns that a merge has renumbered, or else None."""
     span, numbers = parse_span(attestation.shown_anchor), [placed.number for placed in cited_turns]
     is_same = span and (span.first, span.last) == (numbers[0], numbers[-1])
     return None if is_same else turns_id(cited_turns[0].session, numbers)
 
 
-def turn_row(placed: Placed) -> Reply:
+def turn_row(placed: NumberedTurn) -> Reply:
     """Return a turn as a reply shows it, marked if it is forgotten, tainted or corrupt."""
     turn = placed.turn
     shown = {"turn": placed.number, **optional(role=turn.role, text=turn.text), "at": turn.at}

@@ -11,9 +11,9 @@ from nmemory.records.errors import quoted
 from nmemory.records.fingerprints import Fingerprint
 from nmemory.workspace import checkout_files
 from nmemory.workspace.file_names import is_extension_in_use, likely_file
-from nmemory.workspace.passages import Text
-from nmemory.workspace.repositories import Head, Repository, Roots, find, read_head
-from nmemory.workspace.symbols import definition
+from nmemory.workspace.passages import FileText
+from nmemory.workspace.repositories import Head, Repository, Roots, find_repository, read_head
+from nmemory.workspace.symbols import find_definition
 
 _UNCHECKED = "so recall cannot check the anchor."
 # One write looks for the likely file of this many missing ones.
@@ -24,7 +24,7 @@ _NO_FILE = (
 )
 
 
-class Cited(NamedTuple):
+class CitedSource(NamedTuple):
     """The fingerprint of what an anchor cites, and a warning if it cannot be checked as given."""
 
     fingerprint: Fingerprint = Fingerprint()
@@ -41,7 +41,7 @@ class CitedFiles:
 
     def __init__(self, roots: Roots) -> None:
         self._roots, self._folders = roots, roots.folders
-        self._texts: dict[_RootedPath, Text | None] = {}
+        self._texts: dict[_RootedPath, FileText | None] = {}
         self._cached_bytes = 0
         self._searches = 0
         self._mode = lru_cache(maxsize=1 << 12)(_mode)
@@ -50,18 +50,18 @@ class CitedFiles:
     def head(self) -> Head:
         return read_head(self._roots.top, self._roots.git)
 
-    def cite(self, anchor: str, *, explain: bool) -> Cited:
+    def cite(self, anchor: str, *, explain: bool) -> CitedSource:
         """Return the fingerprint of the file or lines that an anchor cites.
 
         Unless `explain`, there is no warning, and no search for what a missing file meant.
         """
         result = self._cite(anchor, explain)
-        return result if explain else Cited(result.fingerprint)
+        return result if explain else CitedSource(result.fingerprint)
 
-    def _cite(self, anchor: str, explain: bool) -> Cited:
+    def _cite(self, anchor: str, explain: bool) -> CitedSource:
         cited = citation(anchor)
         if not cited or not self._folders:
-            return Cited()
+            return CitedSource()
         literal = plain_citation(anchor)
         if literal != cited and literal.is_relative and self._existing(self._files(literal)):
             # A file's name may itself look like one of the other forms.
@@ -70,17 +70,19 @@ class CitedFiles:
         if not candidates:
             is_file = cited.looks_like_file and not cited.repository
             outside = f"{cited.path} is outside {self._folders[-1]}, {_UNCHECKED}"
-            return Cited(warning=outside if is_file else None)
+            return CitedSource(warning=outside if is_file else None)
         file = self._existing(candidates)
         if file:
             result = self._fingerprint(file, cited)
         else:
-            result = Cited(warning=self._missing_warning(candidates[0], cited) if explain else None)
+            result = CitedSource(
+                warning=self._missing_warning(candidates[0], cited) if explain else None
+            )
         if not (cited.is_relative and (cited == literal or not file)):
             from_top = os.path.relpath(os.path.join(*(file or candidates[0])), self._folders[-1])
             if is_inside(from_top):
                 return result._replace(fingerprint=result.fingerprint._replace(path=from_top))
-        return Cited(Fingerprint(result.fingerprint.hashes), result.warning)
+        return CitedSource(Fingerprint(result.fingerprint.hashes), result.warning)
 
     def _files(self, cited: Citation) -> list[_RootedPath]:
         """Return the files of this checkout that a citation may mean, the likeliest first."""
@@ -102,25 +104,29 @@ class CitedFiles:
         readable = (file for file in candidates if self._text(file))
         return next(readable, None) or next(filter(self._mode, candidates), None)
 
-    def _fingerprint(self, file: _RootedPath, cited: Citation) -> Cited:
+    def _fingerprint(self, file: _RootedPath, cited: Citation) -> CitedSource:
         text, name = self._text(file), file.path
         is_whole = not (cited.lines or cited.symbol or cited.quote)
         if text is None:
             if is_whole and stat.S_ISDIR(_mode(file)):
-                return Cited()
-            return Cited(warning=f"{name} is no readable file of 8 MiB or less, {_UNCHECKED}")
+                return CitedSource()
+            return CitedSource(warning=f"{name} is no readable file of 8 MiB or less, {_UNCHECKED}")
         if is_whole:
-            return Cited(Fingerprint(text.whole))
+            return CitedSource(Fingerprint(text.whole))
         span = _span(text, cited)
         if span and 0 <= span[0] < min(span[1], len(text.lines)):
             fingerprint = Fingerprint(text.passage(*span), line=span[0] + 1)
-            return Cited(fingerprint, self._other_commit_warning(cited))
+            return CitedSource(fingerprint, self._other_commit_warning(cited))
         if cited.lines:
             problem = f"{name} has no such lines (it has {len(text.lines)})"
-            return Cited(Fingerprint(text.whole), f"{problem}, so recall checks the whole file.")
+            return CitedSource(
+                Fingerprint(text.whole), f"{problem}, so recall checks the whole file."
+            )
         if cited.symbol:
-            return Cited(warning=f"{name} does not define {cited.symbol}, {_UNCHECKED}")
-        return Cited(warning=f"{name} has no line with {quoted(cited.quote or '')}, {_UNCHECKED}")
+            return CitedSource(warning=f"{name} does not define {cited.symbol}, {_UNCHECKED}")
+        return CitedSource(
+            warning=f"{name} has no line with {quoted(cited.quote or '')}, {_UNCHECKED}"
+        )
 
     def _other_commit_warning(self, cited: Citation) -> str | None:
         """Return a warning if a cited URL names a commit that is not checked out."""
@@ -155,18 +161,18 @@ class CitedFiles:
         hint = f" Did you mean {likely}?" if likely else ""
         return f"There is no file {path} under {root}, {_UNCHECKED}{hint}"
 
-    def _text(self, file: _RootedPath) -> Text | None:
+    def _text(self, file: _RootedPath) -> FileText | None:
         if file not in self._texts:
             if self._cached_bytes > checkout_files.LARGEST_FILE:
                 self._texts, self._cached_bytes = {}, 0
             data = checkout_files.read(*file)
             self._cached_bytes += len(data or b"")
-            self._texts[file] = None if data is None else Text(data)
+            self._texts[file] = None if data is None else FileText(data)
         return self._texts[file]
 
     @cached_property
     def _repository(self) -> Repository | None:
-        return find(self._folders[-1], self._roots.git) if self._folders else None
+        return find_repository(self._folders[-1], self._roots.git) if self._folders else None
 
 
 def _names_of(repository: Repository) -> list[str]:
@@ -196,13 +202,13 @@ def _path_from(top: str, path: str) -> str | None:
     return None
 
 
-def _span(text: Text, cited: Citation) -> tuple[int, int] | None:
+def _span(text: FileText, cited: Citation) -> tuple[int, int] | None:
     """Return the start and end of the cited lines, counted from 0 as for a slice."""
     if cited.lines:
         return cited.lines[0] - 1, cited.lines[1]
     lines = [line.decode(errors="replace") for line in text.lines]
     if cited.symbol:
-        return definition(lines, cited.symbol)
+        return find_definition(lines, cited.symbol)
     wanted = " ".join((cited.quote or "").split())
     spaced = (" ".join(line.split()) for line in lines)
     # A line that says just this is preferred to one that says more.

@@ -11,7 +11,7 @@ _LONGEST_LINE = 300
 _MOST_COMPARED = 4_000
 
 
-def hunk(old: list[bytes], new: list[bytes], cited: range | None) -> list[str]:
+def diff_around(old: list[bytes], new: list[bytes], cited: range | None) -> list[str]:
     """Return the diff around some cited lines, each line marked with a space, `-` or `+`.
 
     `cited` counts the lines of `old` from 0, and None stands for all of them.
@@ -33,7 +33,7 @@ def hunk(old: list[bytes], new: list[bytes], cited: range | None) -> list[str]:
     return excerpt(shown)
 
 
-def in_place_of(old: list[bytes], new: list[bytes], cited: range) -> range | None:
+def replacing_lines(old: list[bytes], new: list[bytes], cited: range) -> range | None:
     """Return the lines of `new` that some lines of `old` became, or None if too much changed."""
     head = min(_common_prefix_length(old, new), cited.start)
     tail = min(_common_prefix_length(old[::-1], new[head:][::-1]), len(old) - cited.stop)

@@ -11,7 +11,7 @@ from nmemory.records.replies import Reply, optional
 from nmemory.store import moved_anchors
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import checkout_files, cited_turns
-from nmemory.workspace.passages import Text
+from nmemory.workspace.passages import FileText
 from nmemory.workspace.repositories import Roots, read_head
 
 # A file of more bytes is first searched near the cited lines.
@@ -20,7 +20,7 @@ _LARGE_FILE = 1 << 18
 _FILES_CACHED = 3
 
 
-class Check(NamedTuple):
+class AnchorCheck(NamedTuple):
     """What became of a note's source: whether its file exists, and whether its lines changed."""
 
     live: bool | Literal["unknown"] = "unknown"
@@ -69,79 +69,85 @@ class Checkout:
         """Return the branch, or None outside a repository or if HEAD is detached."""
         return read_head(self.roots.top, self.roots.git).branch
 
-    def check(self, capsule: Capsule) -> Check:
+    def check(self, capsule: Capsule) -> AnchorCheck:
         """Check whether a capsule's source is unchanged. For another project's, that is unknown."""
         attestation, roots = capsule.attestation, self.roots
         if attestation.anchor_session:
             return (
-                _check_turns(self._tx, attestation) if self._tx and attestation.anchor else Check()
+                _check_turns(self._tx, attestation)
+                if self._tx and attestation.anchor
+                else AnchorCheck()
             )
         is_sure = is_checkout_of(roots, capsule.project)
         if not (is_sure or attestation.fingerprint):
-            return Check()
-        fingerprint = anchors.place(attestation.anchor, attestation.fingerprint)
+            return AnchorCheck()
+        fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
         may_be = roots.project == "default" or f"{capsule.project}/".startswith(f"{roots.project}/")
         if not fingerprint.path or not (is_sure or (fingerprint.hashes and may_be)):
-            return Check()
+            return AnchorCheck()
         result = self.check_file(capsule.id, attestation, fingerprint)
         if result.live is False and not _is_file(attestation):
-            return Check()
+            return AnchorCheck()
         # Where it is not known to be the capsule's checkout, only a match shows anything.
-        return result if is_sure or result.drift == "unchanged" else Check()
+        return result if is_sure or result.drift == "unchanged" else AnchorCheck()
 
-    def check_own_file(self, attestation: Attestation) -> Check:
+    def check_own_file(self, attestation: Attestation) -> AnchorCheck:
         """Check an anchor that is known to be of this checkout, and that no store holds."""
-        fingerprint = anchors.place(attestation.anchor, attestation.fingerprint)
-        result = self.check_file(0, attestation, fingerprint) if fingerprint.path else Check()
-        return Check() if result.live is False and not _is_file(attestation) else result
+        fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
+        result = self.check_file(0, attestation, fingerprint) if fingerprint.path else AnchorCheck()
+        return AnchorCheck() if result.live is False and not _is_file(attestation) else result
 
-    def check_file(self, capsule: int, attestation: Attestation, fingerprint: Fingerprint) -> Check:
+    def check_file(
+        self, capsule: int, attestation: Attestation, fingerprint: Fingerprint
+    ) -> AnchorCheck:
         """Look for cited lines where the anchor says, then where `git-scan` last found them."""
         folders = self.roots.folders
         # The root that has the cited lines decides, or else the one that has the file.
         result = max(
-            (self._check(root, fingerprint) for root in folders), key=_strength, default=Check()
+            (self._check(root, fingerprint) for root in folders),
+            key=_strength,
+            default=AnchorCheck(),
         )
         if result.drift == "unchanged" or not (self._tx and fingerprint.hashes and folders):
             return result
-        move = moved_anchors.get(self._tx, capsule, attestation.stamp)
+        move = moved_anchors.moved_anchor(self._tx, capsule, attestation.stamp)
         if not (move and anchors.is_inside(move.path)):
             return result
         there = self._check(folders[-1], fingerprint._replace(path=move.path, line=move.line))
         if there.drift == "unchanged":
             return there._replace(
-                now=there.now or anchors.spelled(fingerprint, move.path, move.line)
+                now=there.now or anchors.anchor_after_move(fingerprint, move.path, move.line)
             )
         return there._replace(now=move.path) if there.live is True and not result.live else result
 
-    def _check(self, root: str, fingerprint: Fingerprint) -> Check:
+    def _check(self, root: str, fingerprint: Fingerprint) -> AnchorCheck:
         try:
             exists = self._status(root, fingerprint.path) is not None
         except OSError:
-            return Check()
+            return AnchorCheck()
         if not exists:
-            return Check(live=False) if os.path.isdir(root) else Check()
+            return AnchorCheck(live=False) if os.path.isdir(root) else AnchorCheck()
         text = self._text(root, fingerprint.path) if fingerprint.hashes else None
         if text is None:
-            return Check(live=True)
+            return AnchorCheck(live=True)
         if isinstance(fingerprint.hashes, WholeFile):
-            return Check(True, "unchanged" if fingerprint.hashes == text.whole else "drifted")
+            return AnchorCheck(True, "unchanged" if fingerprint.hashes == text.whole else "drifted")
         if not (fingerprint.hashes and fingerprint.line):
-            return Check(live=True)
+            return AnchorCheck(live=True)
         return self._find(text, fingerprint.hashes, fingerprint)
 
-    def _find(self, text: Text, passage: Passage, fingerprint: Fingerprint) -> Check:
+    def _find(self, text: FileText, passage: Passage, fingerprint: Fingerprint) -> AnchorCheck:
         start = fingerprint.line - 1
         is_large = len(text.data) > _LARGE_FILE
         position = text.locate_nearby(passage, start) if is_large else None
         if position is None and is_large and self.roots.is_hurried:
-            return Check(True, is_out_of_place=True)
+            return AnchorCheck(True, is_out_of_place=True)
         if position is None:
             position = text.locate(passage, start)
         if position is None:
-            return Check(True, "drifted")
-        now = anchors.spelled(fingerprint, fingerprint.path, position + 1)
-        return Check(True, "unchanged", now if position != start else None)
+            return AnchorCheck(True, "drifted")
+        now = anchors.anchor_after_move(fingerprint, fingerprint.path, position + 1)
+        return AnchorCheck(True, "unchanged", now if position != start else None)
 
 
 class OtherStoreCheckout(Checkout):
@@ -150,13 +156,13 @@ class OtherStoreCheckout(Checkout):
     There `default` may be any repository, so only a match shows that it is this one.
     """
 
-    def check(self, capsule: Capsule) -> Check:
+    def check(self, capsule: Capsule) -> AnchorCheck:
         result = super().check(capsule)
         is_sure = capsule.project != "default" or capsule.attestation.anchor_session
-        return result if is_sure or result.drift == "unchanged" else Check()
+        return result if is_sure or result.drift == "unchanged" else AnchorCheck()
 
 
-def _strength(check: Check) -> tuple[bool, bool]:
+def _strength(check: AnchorCheck) -> tuple[bool, bool]:
     return check.drift == "unchanged", check.live is True
 
 
@@ -168,18 +174,18 @@ def _is_file(attestation: Attestation) -> bool:
     return bool(cited and cited.looks_like_file and cited.lines)
 
 
-def _text(root: str, path: str) -> Text | None:
+def _text(root: str, path: str) -> FileText | None:
     data = checkout_files.read(root, path)
-    return None if data is None else Text(data)
+    return None if data is None else FileText(data)
 
 
-def _check_turns(tx: Transaction, attestation: Attestation) -> Check:
+def _check_turns(tx: Transaction, attestation: Attestation) -> AnchorCheck:
     """Check cited turns, which never change but can be forgotten, damaged or renumbered."""
     wanted = fingerprints.cited_uids(attestation.fingerprint)
-    turns = cited_turns.cited(tx, attestation)
+    turns = cited_turns.load_cited_turns(tx, attestation)
     intact = sum(placed.turn.text is not None and not placed.corrupt for placed in turns)
     if not intact:
-        return Check(live=False) if turns else Check()
+        return AnchorCheck(live=False) if turns else AnchorCheck()
     if intact < len(wanted):
-        return Check(True, "drifted")
-    return Check(True, "unchanged", cited_turns.anchor_now(attestation, turns))
+        return AnchorCheck(True, "drifted")
+    return AnchorCheck(True, "unchanged", cited_turns.anchor_now(attestation, turns))

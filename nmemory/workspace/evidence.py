@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nmemory.records.definitions import EPISTEMICS, Capsule, Label, LabelName
-from nmemory.records.ids import capsule_id, node_id
+from nmemory.records.ids import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN, capsule_id, node_id
 from nmemory.records.replies import Reply, optional, prefixed_anchor
-from nmemory.records.shared_ids import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN
 from nmemory.safety import taint
 from nmemory.store import edges, labels
 from nmemory.store.transaction import Transaction
 from nmemory.text.similarity import telling_words
 from nmemory.workspace.branches import standing_predecessor
-from nmemory.workspace.drift import Check, Checkout
+from nmemory.workspace.drift import AnchorCheck, Checkout
 
 # A longer text is a copy only of the very same text.
 _LONGEST_COMPARED = 2_000
@@ -49,7 +48,7 @@ class Evidence(NamedTuple):
     valid_from: str
     # None for the turn of a transcript.
     capsule: Capsule | None = None
-    check: Check = Check()
+    check: AnchorCheck = AnchorCheck()
     corrected_by: Sequence[str] = ()
     conflicts_with: Sequence[str] = ()
     labels: dict[LabelName, Label] = {}  # noqa: RUF012
@@ -83,7 +82,7 @@ class Evidence(NamedTuple):
 
     def labelled(self, tx: Transaction) -> "Evidence":
         """Return a copy with the note's labels read from the store."""
-        return self._replace(labels=labels.of(tx, self.stored.id))
+        return self._replace(labels=labels.of_capsule(tx, self.stored.id))
 
     def checked(
         self, tx: Transaction, checkout: Checkout, now: int, facts: StoredFacts | None = None
@@ -121,7 +120,7 @@ class Evidence(NamedTuple):
 
     def label_items(self, name: LabelName) -> list[str]:
         """Return the texts of a label that is a list, such as `tags`."""
-        return labels.items(self.labels, name)
+        return labels.list_value(self.labels, name)
 
     @property
     def applies_to(self) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from nmemory import __version__
 from nmemory.system import debug
-from nmemory.workspace.project_names import hashed
+from nmemory.workspace.project_names import short_hash
 
 _SUFFIX = ".git-answers"
 _MOST_ANSWERS = 256
@@ -36,7 +36,7 @@ class GitCache:
         `ask` returns the answer, and any files besides `files` that it turned out to depend on.
         """
         # Another release may derive other names from the same settings.
-        key = hashed(f"{__version__} {question}")
+        key = short_hash(f"{__version__} {question}")
         if (answer := self._current(key)) is not None:
             return answer
         self._entries = self._load() | self._unsaved
@@ -90,7 +90,7 @@ def read_git_file(path: str) -> str:
 
 
 def _file_hashes(paths: Iterable[str]) -> dict[str, str]:
-    return {path: hashed(read_git_file(path)) for path in paths}
+    return {path: short_hash(read_git_file(path)) for path in paths}
 
 
 def _private(path: str, flags: int) -> int:

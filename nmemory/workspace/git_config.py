@@ -89,7 +89,7 @@ def _projects(settings: list[Setting], top: str) -> Answer:
         elif (section, key) == ("url", "insteadof"):
             bases.setdefault(value, name)
     return {
-        name: project_names.of_remote(url, _rewritten(url, bases), top)
+        name: project_names.name_from_remote(url, _rewritten(url, bases), top)
         for name, url in urls.items()
         if url
     }

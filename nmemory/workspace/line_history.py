@@ -11,7 +11,7 @@ from typing import NamedTuple
 from nmemory.records.anchors import is_inside
 from nmemory.records.fingerprints import Fingerprint, Passage, WholeFile
 from nmemory.workspace.git import WORKING, Change, Commit, FileVersion, Git
-from nmemory.workspace.passages import Text, needle_of
+from nmemory.workspace.passages import FileText, needle_of
 
 Hashes = WholeFile | Passage
 
@@ -62,7 +62,7 @@ class LineHistory:
             for change in commit.changes:
                 for path in {version.path for version in change if version}:
                     self._changes[path].append((at, change))
-        self._texts: dict[FileVersion, Text | None] = {}
+        self._texts: dict[FileVersion, FileText | None] = {}
         self._cached_bytes = 0
         # The text of the passage that is being followed, once a version has shown it.
         self._needle: bytes | None = None
@@ -96,7 +96,7 @@ class LineHistory:
         """Return whether the working tree has a readable file at this path."""
         return self.text(FileVersion(path, WORKING)) is not None
 
-    def text(self, version: FileVersion | None) -> Text | None:
+    def text(self, version: FileVersion | None) -> FileText | None:
         """Return the contents of a file's version, from a cache of limited size."""
         if version is None:
             return None
@@ -104,7 +104,7 @@ class LineHistory:
             text = self._texts.pop(version)
         else:
             data = self._git.read(version)
-            text = None if data is None else Text(data)
+            text = None if data is None else FileText(data)
             self._cached_bytes += len(data or b"")
         # The least recently used come first.
         while self._cached_bytes > _MOST_CACHED_BYTES and self._texts:
@@ -240,7 +240,7 @@ class LineHistory:
         return traces[0] if len(traces) == 1 else None
 
 
-def _cited_lines(text: Text, hashes: Hashes, start: int) -> list[bytes]:
+def _cited_lines(text: FileText, hashes: Hashes, start: int) -> list[bytes]:
     return text.lines[start : start + hashes.length] if isinstance(hashes, Passage) else text.lines
 
 

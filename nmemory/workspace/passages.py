@@ -19,7 +19,7 @@ _BLOCK = 1 << 14
 _BOM = b"\xef\xbb\xbf"
 
 
-class Text:
+class FileText:
     """The contents of one version of a file, in which passages are hashed and searched for.
 
     Positions count lines from 0. A byte order mark and line endings are no part of a line.
@@ -73,7 +73,7 @@ class Text:
         while wanted > 0 and end < len(self.data):
             wanted, end = wanted - self.data.count(b"\n", end, end + _BLOCK), end + _BLOCK
         end = self.data.find(b"\n", end) + 1 or len(self.data)
-        part = Text(self.data[self.data.rfind(b"\n", 0, offset) + 1 : end])
+        part = FileText(self.data[self.data.rfind(b"\n", 0, offset) + 1 : end])
         if part._is_at(passage, start - skipped):
             return start
         position = part._with_same_surroundings(part._copies(passage, start - skipped), passage)

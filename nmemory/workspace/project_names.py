@@ -10,27 +10,27 @@ _AZURE_SSH = "vs-ssh.visualstudio.com"
 _AZURE_FILLERS = ("defaultcollection", "_git", "_ssh", "_optimized", "_full")
 
 
-def of_remote(written: str, rewritten: str, top: str) -> str:
+def name_from_remote(written: str, rewritten: str, top: str) -> str:
     """Return the project name of a remote, from its URL before and after `insteadOf`.
 
     A rewrite to an SSH alias or a local mirror means nothing on another machine, so then the
     URL counts as it was written.
     """
     is_private = written != rewritten and _has_domain(written) and not _has_domain(rewritten)
-    return of_url(written if is_private else rewritten, top)
+    return name_from_url(written if is_private else rewritten, top)
 
 
-def of_url(url: str, top: str) -> str:
+def name_from_url(url: str, top: str) -> str:
     """Return `host/owner/repository` for a URL, without its scheme, user, password or port."""
     if (path := _local_path(url)) is not None:
-        return of_folder(os.path.realpath(os.path.join(top, path)))
-    return plain("/".join(_forge_spelling(url.lower())))
+        return name_from_folder(os.path.realpath(os.path.join(top, path)))
+    return safe_name("/".join(_forge_spelling(url.lower())))
 
 
-def of_folder(path: str) -> str:
+def name_from_folder(path: str) -> str:
     """Return a project name made of a folder's name and a short hash of its path."""
     top = path.removesuffix("/.git")
-    return f"{plain(os.path.basename(top).removesuffix('.git'))}-{hashed(top)[:6]}"
+    return f"{safe_name(os.path.basename(top).removesuffix('.git'))}-{short_hash(top)[:6]}"
 
 
 def _local_path(url: str) -> str | None:
@@ -46,7 +46,7 @@ def _main_host(host: str) -> str:
     return host.partition(".")[2] if is_other else host
 
 
-def plain(name: str) -> str:
+def safe_name(name: str) -> str:
     """Return a name with only the characters that a project's name may have, cut to 200."""
     # Most names need no change, and compiling a pattern would slow every start.
     if not all(char.isalnum() or char in "_./~-" for char in name):
@@ -54,7 +54,7 @@ def plain(name: str) -> str:
     return name.strip("/-")[:200] or "repository"
 
 
-def hashed(text: str) -> str:
+def short_hash(text: str) -> str:
     """Return the first 32 hex digits of a text's SHA-256."""
     return sha256(os.fsencode(text)).hexdigest()[:32]
 

@@ -14,8 +14,14 @@ from nmemory.store.transaction import Transaction
 from nmemory.system import debug
 from nmemory.workspace import git_config
 from nmemory.workspace.git_cache import GitCache
-from nmemory.workspace.project_names import hashed
-from nmemory.workspace.repositories import Repository, find, folder_hash, git_folder, project_of
+from nmemory.workspace.project_names import short_hash
+from nmemory.workspace.repositories import (
+    Repository,
+    find_repository,
+    folder_hash,
+    git_folder,
+    project_of,
+)
 
 _MOST_NAMED = 3
 # A folder may have any number of entries, and a repository any number of submodules.
@@ -34,7 +40,7 @@ class RelatedProject(NamedTuple):
         return f"{quoted(self.project)} ({self.relation}) has {counted(self.capsules, 'capsule')}"
 
 
-def around(
+def find_related(
     tx: Transaction,
     cwd: str,
     here: Repository | None,
@@ -60,7 +66,7 @@ def around(
     ]
 
 
-def notice(empty: str, related: list[RelatedProject], in_repository: bool) -> str:
+def joining_notice(empty: str, related: list[RelatedProject], in_repository: bool) -> str:
     """Return the message that says which related projects have notes, and how to join one."""
     holdings = list(map(str, related[:_MOST_NAMED]))
     if rest := len(related[_MOST_NAMED:]):
@@ -80,9 +86,9 @@ def _candidates(
     """Yield the projects of other remotes and of nearby repositories, with their relation."""
     for remote, name in here.other_remotes if here else ():
         relation = "the upstream remote" if remote == "upstream" else "another remote"
-        yield clones.project(tx, "", hashed(name)) or name, relation
+        yield clones.project(tx, "", short_hash(name)) or name, relation
     for folder, relation in _nearby_folders(cwd, here, git):
-        if other := find(folder, git):
+        if other := find_repository(folder, git):
             yield project_of(tx, other), relation
 
 

@@ -10,7 +10,7 @@ from nmemory.store.transaction import Transaction
 from nmemory.system import debug
 from nmemory.workspace import git_config, project_names
 from nmemory.workspace.git_cache import Answer, GitCache, read_git_file
-from nmemory.workspace.project_names import hashed
+from nmemory.workspace.project_names import short_hash
 
 _BRANCHES = "refs/heads/"
 # Git itself follows no longer chain of symbolic refs.
@@ -28,7 +28,7 @@ class WorkingTree(NamedTuple):
     @property
     def clone(self) -> str:
         """Return a hash that this clone and its worktrees share, and keep when they are moved."""
-        return hashed(_file_identity(f"{self.shared_folder}/description") or self.shared_folder)
+        return short_hash(_file_identity(f"{self.shared_folder}/description") or self.shared_folder)
 
 
 class Repository(NamedTuple):
@@ -74,16 +74,18 @@ class Roots(NamedTuple):
         return self.folders[-1] if self.folders else None
 
 
-def find(folder: str, git: GitCache) -> Repository | None:
+def find_repository(folder: str, git: GitCache) -> Repository | None:
     """Return the repository around a folder, named after `origin` or else its first remote."""
     if not (tree := working_tree(folder)):
         return None
     names = git_config.remote_projects(git, tree.git_folder, tree.shared_folder)
     if not names:
-        return Repository(tree.root, tree.clone, None, project_names.of_folder(tree.shared_folder))
+        return Repository(
+            tree.root, tree.clone, None, project_names.name_from_folder(tree.shared_folder)
+        )
     main = "origin" if "origin" in names else next(iter(names))
     others = tuple((remote, name) for remote, name in names.items() if remote != main)
-    return Repository(tree.root, tree.clone, hashed(names[main]), names[main], others)
+    return Repository(tree.root, tree.clone, short_hash(names[main]), names[main], others)
 
 
 def project_of(tx: Transaction, repository: Repository) -> str:
@@ -119,12 +121,12 @@ def linked_worktree(roots: Roots) -> str | None:
     """Return a hash of the worktree that a call runs in, if `git worktree add` made it."""
     tree = working_tree(roots.top) if roots.top else None
     identity = _file_identity(f"{tree.git_folder}/commondir") if tree else None
-    return hashed(identity) if identity else None
+    return short_hash(identity) if identity else None
 
 
 def folder_hash(folder: str) -> str:
     """Return the hash that stands in for a clone's when a write is made outside any repository."""
-    return hashed(f"folder {os.path.realpath(folder)}")
+    return short_hash(f"folder {os.path.realpath(folder)}")
 
 
 def read_head(folder: str | None, git: GitCache) -> Head:

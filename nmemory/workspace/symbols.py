@@ -23,7 +23,7 @@ _DEFINITIONS = (
 _LONGEST_LINE = 500
 
 
-def definition(lines: list[str], symbol: str) -> tuple[int, int] | None:
+def find_definition(lines: list[str], symbol: str) -> tuple[int, int] | None:
     """Return the start and end of a symbol's definition, counted from 0 as for a slice."""
     *owners, name = re.split(r"\.|::|#", symbol)
     everything = range(len(lines))

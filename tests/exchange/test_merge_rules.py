@@ -9,7 +9,7 @@ import pytest
 
 from nmemory.records.tables import identity, merged
 from nmemory.records.times import DAY
-from nmemory.store import merge_source, sync_records
+from nmemory.store import outside_file, sync_records
 from tests.exchange.stores import dump_of, merge, with_every_record
 from tests.support import InProcess
 
@@ -65,7 +65,7 @@ def test_stores_that_have_drifted_apart(tmp_path, seed):
             results = [reduce(merged, order) for order in permutations(copies)]
             assert all(result == merged(result, copies[0]) == results[0] for result in results)
 
-        news = merge_source.news(str(theirs.db), str(ours.db), "theirs")
+        news = outside_file.differing_records(str(theirs.db), str(ours.db), "theirs")
         with theirs.store.read() as tx:
             found = (sync_records.numbered(tx, sort, numbers) for sort, numbers in news.items())
             named = {identity(record) for each in found for _, record in each}

@@ -148,7 +148,7 @@ def test_a_later_format_may_add_tables_and_change_any(memory, monkeypatch, numbe
                 made = made._replace(sql=made.sql.replace(end, end + column))
             yield made
         if "local" in files:
-            yield schema.Object("TABLE", "moods", "moods", "CREATE TABLE moods (mood TEXT)")
+            yield schema.SchemaObject("TABLE", "moods", "moods", "CREATE TABLE moods (mood TEXT)")
 
     statements = {table: [f"ALTER TABLE {table} ADD COLUMN mood TEXT"] for table in changed}
     monkeypatch.setattr(schema, "objects", with_next_format)

@@ -37,7 +37,7 @@ def stored(memory):
 
 def tags(memory, capsule):
     with memory.store.read() as tx:
-        return labels.tags(labels.of(tx, capsule.id))
+        return labels.tags(labels.of_capsule(tx, capsule.id))
 
 
 def links(memory):

@@ -65,14 +65,14 @@ def test_it_finds_this_repositorys_rules_and_no_others(inside, top):
     repository(top / "clone")
     (top / "CLAUDE.md").symlink_to("AGENTS.md")
     (top / "GEMINI.md").symlink_to("../secret.md")
-    found = listed(discovery.in_folder(inside(top).context, top), top)
+    found = listed(discovery.find_project_files(inside(top).context, top), top)
     assert sorted(found.pop("Rules for agents")) == sorted(ours)
     assert found == {"Decision records": ["docs/adr/1.md"]}
 
 
 def test_outside_a_repository_it_does_not_search_ordinary_folders(inside, sandbox):
     write(sandbox.home, dict.fromkeys(["AGENTS.md", "Downloads/x/AGENTS.md"], RULE))
-    found = discovery.in_folder(inside(sandbox.home).context, sandbox.home)
+    found = discovery.find_project_files(inside(sandbox.home).context, sandbox.home)
     assert listed(found, sandbox.home) == {"Rules for agents": ["AGENTS.md"]}
 
 
@@ -111,7 +111,7 @@ def test_a_peers_store_that_cannot_be_read_holds_up_no_other(inside, top, sandbo
     shutil.copytree(SAMPLES / "engram/sync", top / ".engram")
     (top / ".beads").mkdir()
     context, reports = inside(top).context, {}
-    for source in discovery.of_peers(context, top, sandbox.home):
+    for source in discovery.find_other_tools(context, top, sandbox.home):
         source.load(context, reports.setdefault(source.title, ImportReport()))
     assert "bd export" in reports["beads"].errors[0] and reports["Engram"].captured
 

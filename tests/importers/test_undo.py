@@ -65,7 +65,7 @@ def states(store):
 
 def labels_of(store, number):
     with store.store.read() as tx:
-        return {name: label.value for name, label in labels.of(tx, number).items()}
+        return {name: label.value for name, label in labels.of_capsule(tx, number).items()}
 
 
 def said(store):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmemory.records.replies import to_text, tokens
+from nmemory.records.replies import estimate_tokens, to_text
 from nmemory.records.times import DAY
 from tests.support import InProcess
 
@@ -135,7 +135,7 @@ def test_the_budget_and_the_limit_say_what_they_left_out(memory):
     assert counts(token_budget=0) == (0, 0, 30)
     assert counts(token_budget=1, limit=5) == (1, 0, 29)
     results = memory.call("retrieve", terms=["redis"])["results"]
-    assert 1300 < sum(tokens(to_text(result)) for result in results) <= 1500
+    assert 1300 < sum(estimate_tokens(to_text(result)) for result in results) <= 1500
 
 
 @pytest.mark.parametrize(

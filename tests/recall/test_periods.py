@@ -4,8 +4,7 @@ import pytest
 
 from nmemory.recall.question.date_phrases import named_in
 from nmemory.records.errors import NMemoryError
-from nmemory.records.periods import bound
-from nmemory.records.times import instant, timestamp
+from nmemory.records.times import instant, parse_bound, timestamp
 
 NOW = instant("2026-06-01T12:00:00Z")
 
@@ -25,13 +24,13 @@ def days(period):
     ],
 )
 def test_a_bound_covers_all_that_it_names(text, first, last):
-    assert bound("since", text, NOW) == (instant(first), instant(last))
+    assert parse_bound("since", text, NOW) == (instant(first), instant(last))
 
 
 @pytest.mark.parametrize("text", ["2026", "2026-13", "0000-01", "7", "-7d", "03/01/2026", "٧d"])
 def test_anything_else_is_refused(text):
     with pytest.raises(NMemoryError, match="since is not a time"):
-        bound("since", text, NOW)
+        parse_bound("since", text, NOW)
 
 
 @pytest.mark.parametrize(

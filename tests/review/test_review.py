@@ -5,7 +5,7 @@ import pytest
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import DAY
 from nmemory.review import review_keys
-from nmemory.review.review_queue import Queue
+from nmemory.review.review_queue import ReviewQueue
 from tests.exchange.stores import merge
 
 
@@ -14,7 +14,7 @@ def shell(memory):
 
 
 def queue(memory):
-    return Queue(shell(memory), shell(memory).default_fence)
+    return ReviewQueue(shell(memory), shell(memory).default_fence)
 
 
 def reasons(memory):

@@ -1,7 +1,7 @@
 import pytest
 
 from conformance.repositories import git, repository
-from nmemory.team import trust
+from nmemory.team import sharing
 
 APP = "import time\n\nRETRIES = 3\nBACKOFF_SECONDS = 2\n\ndef send():\n    time.sleep(1)\n"
 
@@ -18,7 +18,7 @@ def top(sandbox):
 def me(inside, top):
     """A caller in the repository, which it trusts."""
     caller = inside(top)
-    trust.set_trust(caller.context, is_trusted=True)
+    sharing.set_trust(caller.context, is_trusted=True)
     return caller
 
 

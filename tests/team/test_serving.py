@@ -13,7 +13,7 @@ from nmemory.hooks.adapters.base import Event
 from nmemory.hooks.prompt_notes import at_prompt
 from nmemory.hooks.session_start import at_start, at_subagent
 from nmemory.records import limits
-from nmemory.team import trust
+from nmemory.team import sharing
 
 RETRIES = "Webhooks are retried three times"
 
@@ -32,9 +32,9 @@ def test_before_trust_only_the_number_is_told(inside, top, put):
     reply = caller.call("retrieve", question="how often are webhooks retried?")
     assert reply["outcome"] == "abstain"
     assert "1 shared note" in reply["warning"] and "ignore" not in reply["warning"]
-    trust.set_trust(caller.context, is_trusted=True)
+    sharing.set_trust(caller.context, is_trusted=True)
     assert texts(caller) == [RETRIES]
-    trust.set_trust(caller.context, is_trusted=False)
+    sharing.set_trust(caller.context, is_trusted=False)
     assert texts(caller) == []
 
 
@@ -185,7 +185,7 @@ def test_trust_is_for_one_clone_and_a_fork_needs_only_that(me, inside, top, put)
     git(top.parent / "fork", "remote", "set-url", "origin", "https://example.com/else/shop.git")
     fork = inside(top.parent / "fork")
     assert texts(fork) == []
-    trust.set_trust(fork.context, is_trusted=True)
+    sharing.set_trust(fork.context, is_trusted=True)
     (found,) = recalled(fork)
     assert found["project_id"] == fork.context.project != me.context.project
 

@@ -7,7 +7,7 @@ from conformance.repositories import repository
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.review import owner_verbs
-from nmemory.review.review_queue import Queue
+from nmemory.review.review_queue import ReviewQueue
 from nmemory.team import anchor_checks, sharing
 
 RETRIES = "Webhooks are retried three times"
@@ -173,7 +173,7 @@ ENDINGS = {
 
 @pytest.mark.parametrize("how", ENDINGS)
 def test_ending_a_shared_note_names_the_file_that_teammates_still_get(me, top, how):
-    own, queue = me.add(RETRIES, kind="task", topic="retries"), Queue(me.context, EVERYTHING)
+    own, queue = me.add(RETRIES, kind="task", topic="retries"), ReviewQueue(me.context, EVERYTHING)
     path = share(me, own)[0].path
     assert queue.warning() is None
     assert path in ENDINGS[how](me, own)["warning"] and path in queue.warning()
@@ -184,7 +184,7 @@ def test_ending_a_shared_note_names_the_file_that_teammates_still_get(me, top, h
 def test_review_tells_of_shared_files_that_fail_the_check(me, put):
     put("gone", RETRIES, anchor="gone.py:3")
     put("bad", RETRIES, kind="rumour")
-    assert "2 files to mend" in Queue(me.context, EVERYTHING).warning()
+    assert "2 files to mend" in ReviewQueue(me.context, EVERYTHING).warning()
 
 
 def test_a_new_version_does_not_delete_an_edit(me, top):
@@ -235,6 +235,6 @@ def test_a_masked_note_is_shared(me, top):
 
 def test_a_file_that_git_ignores_is_named(me, top):
     results = share(me, me.add(RETRIES))
-    assert sharing.ignored(me.context, results) == []
+    assert sharing.ignored_by_git(me.context, results) == []
     (top / ".gitignore").write_text(".*/\n")
-    assert sharing.ignored(me.context, results) == [results[0].path]
+    assert sharing.ignored_by_git(me.context, results) == [results[0].path]

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from conformance.repositories import git
-from nmemory.text.path_mentions import mentions
+from nmemory.text.path_mentions import find_paths
 from nmemory.text.scopes import Scope
 
 FILES = """app.py api/app.py api/v1/app.py api/v1/db/0001.sql web/api/x.ts web/App.tsx apiary/a.py
@@ -77,4 +77,4 @@ def test_scopes_that_share_no_file_are_disjoint(one, two, is_disjoint):
     ],
 )
 def test_paths_are_found_in_a_prompt(text, paths):
-    assert mentions(text) == paths
+    assert find_paths(text) == paths

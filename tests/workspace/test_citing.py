@@ -9,8 +9,8 @@ from nmemory.records.anchors import cited_path
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules
 from nmemory.workspace.drift import Checkout
-from nmemory.workspace.passages import Text
-from nmemory.workspace.symbols import definition
+from nmemory.workspace.passages import FileText
+from nmemory.workspace.symbols import find_definition
 from tests.support import InProcess
 
 CLIENT = """\
@@ -157,16 +157,19 @@ def test_a_capture_records_the_branch_and_commit_of_its_own_checkout(agent, repo
 )
 def test_a_definition_is_found_in_most_languages(symbol, source):
     marked = [at for at, line in enumerate(source.split("\n")) if line.startswith("»")]
-    assert definition(source.replace("»", "").split("\n"), symbol) == (marked[0], marked[-1] + 1)
+    assert find_definition(source.replace("»", "").split("\n"), symbol) == (
+        marked[0],
+        marked[-1] + 1,
+    )
 
 
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
 def test_the_search_near_the_cited_lines_agrees_with_the_whole_search(ending):
     chance = random.Random(1)
     lines = [b"%d,%s" % (n, b"x" * chance.randrange(30)) for n in range(12_000)]
-    before, found = Text(ending.join(lines)), 0
+    before, found = FileText(ending.join(lines)), 0
     for shift in (0, 1, 1_500, 9_000):
-        after = Text(b"\xef\xbb\xbf" + ending.join([b"new"] * shift + lines))
+        after = FileText(b"\xef\xbb\xbf" + ending.join([b"new"] * shift + lines))
         for start in (0, 11_997, *chance.sample(range(11_997), 4)):
             near = after.locate_nearby(before.passage(start, start + 3), start)
             assert near in (None, start + shift)

@@ -5,7 +5,7 @@ import pytest
 from nmemory.records.errors import NMemoryError
 from nmemory.review import owner_verbs
 from nmemory.review.git_scan import git_scan
-from nmemory.workspace.diffs import in_place_of
+from nmemory.workspace.diffs import replacing_lines
 from tests.review.test_owner_verbs import mark
 
 CODE = "import os\n\ndef retry_limit():\n    return settings.retries or 3\n\nOTHER = 1\n"
@@ -92,4 +92,4 @@ def test_another_projects_note_is_not_renewed_from_these_files(repo, agent, note
 )
 def test_what_stands_in_place_of_lines(new, became):
     old, new = ([letter.encode() for letter in text] for text in ("abcde", new))
-    assert in_place_of(old, new, range(1, 3)) == range(*became)
+    assert replacing_lines(old, new, range(1, 3)) == range(*became)

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from nmemory.cli.output import emit, for_a_person
-from nmemory.records.replies import Typed
+from nmemory.records.replies import TypedResult
 
 # Each screen, with the module and function that draw it. They load rich, which is slow to import,
 # so a module is imported only when one of its screens is drawn.
@@ -26,7 +26,7 @@ SCREENS = {
 }
 
 
-def show(screen: str, result: Typed, as_json: bool, **details: object) -> None:
+def show(screen: str, result: TypedResult, as_json: bool, **details: object) -> None:
     """Draw a result on a terminal. In a pipe, or with --json, print its JSON instead."""
     if for_a_person(as_json):
         draw(screen, result, **details)

@@ -16,13 +16,13 @@ from nmemory.cli.terminal.screen import (
 )
 from nmemory.records.definitions import Edge
 from nmemory.records.ids import node_id, session_id
-from nmemory.records.replies import Marker, headline, listed_edges, prefixed_anchor
+from nmemory.records.replies import ForgottenCapsule, headline, listed_edges, prefixed_anchor
 
 
 def draw_get(lookup: Lookup) -> None:
     if isinstance(lookup.record, Details):
         _draw_note(lookup.record, lookup)
-    elif isinstance(lookup.record, Marker):
+    elif isinstance(lookup.record, ForgottenCapsule):
         _draw_tombstone(lookup.record, lookup.prefix)
     else:
         display(literal(lookup.record.id, "id"), _turns(lookup.record))
@@ -80,7 +80,7 @@ def _draw_note(details: Details, lookup: Lookup) -> None:
     )
 
 
-def _draw_tombstone(marker: Marker, prefix: str) -> None:
+def _draw_tombstone(marker: ForgottenCapsule, prefix: str) -> None:
     tombstone = marker.tombstone
     display(
         joined(

@@ -20,7 +20,7 @@ from nmemory.cli.terminal.screen import (
 from nmemory.context import Context
 from nmemory.hooks import adapters
 from nmemory.hooks.session_start import at_start
-from nmemory.importers.discovery import Importable, Row
+from nmemory.importers.discovery import Importable, ImportRow
 from nmemory.records.replies import counted, headline
 from nmemory.render.briefing import ROLES
 from nmemory.system.folders import tilde_path
@@ -31,10 +31,10 @@ _MOST_OF_A_ROLE = 3
 _CHANGES = {"superseded": "replaced", "archived": "withdrawn", "restored": "restored"}
 
 
-def draw_sources(top: Path, context: Context, rows: list[tuple[int, Row]]) -> None:
+def draw_sources(top: Path, context: Context, rows: list[tuple[int, ImportRow]]) -> None:
     """Draw a numbered list of the sources, with what importing each would do."""
 
-    def cells(number: int, row: Row) -> tuple[Text, Text, Group]:
+    def cells(number: int, row: ImportRow) -> tuple[Text, Text, Group]:
         description = Group(_counts(row, context.project), literal(_paths(row.source, top), "dim"))
         return literal(number, "id"), literal(row.source.title), description
 
@@ -73,7 +73,7 @@ def draw_session_start(context: Context) -> None:
         )
 
 
-def draw_imported(rows: list[Row], project: str) -> None:
+def draw_imported(rows: list[ImportRow], project: str) -> None:
     """Draw what each source added, and the commands to try next."""
     totals = ((literal(row.source.title), _counts(row, project)) for row in rows)
     section("Imported", Grid(*totals), f"project {project}")
@@ -106,7 +106,7 @@ def draw_message(text: str) -> None:
     display("", literal(text))
 
 
-def _counts(row: Row, project: str) -> Text:
+def _counts(row: ImportRow, project: str) -> Text:
     """Return a line that counts a source's new, changed, known and rejected notes."""
     source, report = row
     if report is None:

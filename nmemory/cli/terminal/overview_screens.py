@@ -19,7 +19,7 @@ from nmemory.cli.terminal.screen import (
 )
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id
-from nmemory.records.replies import awaiting, counted
+from nmemory.records.replies import counted, proposals_notice
 
 # For annotations only, so that none of the three verbs loads another's handler.
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def draw_bootstrap(start: "Bootstrap") -> None:
     if not any(pack.totals.values()):
         display("", literal("There are no constraints, tasks, decisions or traps yet. To add one:"))
         say('  nmemory remember --kind constraint "…"', "dim")
-    warning(awaiting(pack.proposals))
+    warning(proposals_notice(pack.proposals))
     warning(pack.warning)
 
 
@@ -113,7 +113,7 @@ def draw_digest(digest: "Digest") -> None:
         journal=_journal_health(digest),
     )
     section("Whole store", totals)
-    warning(awaiting(digest.proposals))
+    warning(proposals_notice(digest.proposals))
     warning(digest.warning)
 
 

@@ -29,7 +29,7 @@ from nmemory.records.times import timestamp
 from nmemory.review.git_scan import Scan, ScanResult, State
 from nmemory.review.owner_verbs import Marks
 from nmemory.review.renewals import Renewal
-from nmemory.review.review_queue import Listed, Reason, ReviewItem
+from nmemory.review.review_queue import QueueListing, Reason, ReviewItem
 from nmemory.safety.secrets.masking import mask
 from nmemory.workspace.evidence import Evidence
 
@@ -71,7 +71,7 @@ def draw_item(item: ReviewItem, now: int) -> None:
         display(*_renewal_lines(item.renewal))
 
 
-def draw_review(queue: Listed) -> None:
+def draw_review(queue: QueueListing) -> None:
     """Draw the queue's items one after another, where no key can be read."""
     for item in queue.items:
         draw_item(item, queue.now)

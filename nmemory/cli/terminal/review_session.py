@@ -18,7 +18,7 @@ from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.ids import capsule_id
 from nmemory.review import review_keys
 from nmemory.review.owner_verbs import Marks, with_shared_files
-from nmemory.review.review_queue import Queue, ReviewItem
+from nmemory.review.review_queue import ReviewItem, ReviewQueue
 from nmemory.system import debug, os_calls, scratch
 from nmemory.upkeep.forget import forget_all
 
@@ -30,7 +30,7 @@ _MARKING_KEYS: dict[str, tuple[str, Callable[[Context, ReviewItem], Marks]]] = {
 }
 
 
-def go_through(queue: Queue) -> None:
+def go_through(queue: ReviewQueue) -> None:
     """Let a person settle or skip each item of the queue by key, and then sum up."""
     tally: Counter[str] = Counter()
     try:
@@ -49,7 +49,7 @@ def go_through(queue: Queue) -> None:
 class _ItemReview:
     """The review of one item of the queue, and of its rivals, until it is settled or skipped."""
 
-    def __init__(self, queue: Queue, item: ReviewItem) -> None:
+    def __init__(self, queue: ReviewQueue, item: ReviewItem) -> None:
         self._queue, self._context, self._first = queue, queue.context, item
         # By capsule, an edit that could not be stored. The editor opens with it again.
         self._drafts: dict[int, str] = {}

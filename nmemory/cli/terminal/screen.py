@@ -15,9 +15,8 @@ from rich.theme import Theme
 
 from nmemory.cli.output import escape_controls, in_verbs
 from nmemory.records.definitions import Capsule
-from nmemory.records.ids import capsule_id
+from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import first_words
-from nmemory.records.shared_ids import is_shared
 from nmemory.records.times import instant, timestamp
 from nmemory.safety import taint
 from nmemory.workspace.evidence import Evidence

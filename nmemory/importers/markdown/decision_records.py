@@ -15,7 +15,7 @@ from nmemory.importers.markdown.markdown_blocks import with_context
 from nmemory.importers.markdown.markdown_parts import parse_parts
 from nmemory.importers.markdown.standing import STATUS, Standing, standings, status_in
 from nmemory.text.front_matter import FrontMatter
-from nmemory.text.phrases import any_of, plain
+from nmemory.text.phrases import any_of, folded_line
 
 _FIELDS = {
     "decision": """
@@ -117,7 +117,7 @@ def _label(line: str, number: int, level: int = _LABEL_LEVEL) -> _Section | None
 
 def _field(name: str) -> str | None:
     """Return the field of a record that a heading or label names, or None."""
-    text = plain(name[:80])
+    text = folded_line(name[:80])
     whole = (r"^[\W\d]*+", r"(?: ?\([^()]*+\))?\W*+$")
     return next((key for key, names in _FIELDS.items() if any_of(names, *whole).match(text)), None)
 
@@ -136,7 +136,7 @@ def _extents(
         titles = [n for n in open_headings if not sections[n].field]
         first = titles[-1] + 1 if titles else taken
         open_headings.append(at)
-        is_list = plain(section.name) == "decisions" and not (is_filed_as_one and titles)
+        is_list = folded_line(section.name) == "decisions" and not (is_filed_as_one and titles)
         if section.field != "decision" or is_list or at < taken or first in tried:
             continue
         tried.add(first)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from nmemory.text.phrases import any_of, plain
+from nmemory.text.phrases import any_of, folded_line
 
 Topic = Literal["ban", "aside", "rules", "traps", "decisions", "description", "practice"]
 
@@ -90,7 +90,7 @@ _REMARK = re.compile(r"\([^()]*+\)|`[^`]*+`")
 
 @lru_cache(maxsize=1024)
 def topic_of(name: str) -> Topic | None:
-    whole = plain(name[:200])
+    whole = folded_line(name[:200])
     text = _REMARK.sub("", whole)
     if any_of(_BAN).search(text) and not _IN_PASSING.search(text):
         return "ban"

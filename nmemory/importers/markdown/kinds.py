@@ -16,7 +16,7 @@ from nmemory.importers.markdown.markdown_blocks import Block
 from nmemory.importers.markdown.rule_wording import Force
 from nmemory.importers.markdown.standing import is_over
 from nmemory.records.definitions import Kind
-from nmemory.text.phrases import any_of, plain
+from nmemory.text.phrases import any_of, folded_line
 
 # Boxes there are ticked anew each time.
 _CHECKLIST = """
@@ -173,14 +173,14 @@ def _topic(block: Block, genre: Genre) -> Topic | None:
 
 def _is_named_rules(block: Block) -> bool:
     names = "rules, constraints, invariants, regras, restricoes"
-    nearest = plain(block.names[-1]) if block.names else ""
+    nearest = folded_line(block.names[-1]) if block.names else ""
     return bool(
         any_of(names, after="$").search(nearest) or re.match(r"(?:you must )?always\b", nearest)
     )
 
 
 def _kind_of_box(block: Block, genre: Genre, is_shelved: bool) -> Kind | None:
-    if any(any_of(_CHECKLIST).search(plain(name)) for name in (block.title, *block.names)):
+    if any(any_of(_CHECKLIST).search(folded_line(name)) for name in (block.title, *block.names)):
         return "constraint" if genre == "rules" else None
     return None if is_shelved or genre in ("guide", "record") or _is_over(block) else "task"
 

@@ -8,7 +8,7 @@ from enum import IntEnum
 
 from nmemory.capture.kind_cues import prose_lines
 from nmemory.text.english import FUNCTION_WORDS
-from nmemory.text.phrases import any_of, plain
+from nmemory.text.phrases import any_of, folded_line
 
 
 class Force(IntEnum):
@@ -108,7 +108,8 @@ _VERB_AND_OBJECT = re.compile(
 )
 # A negated imperative in Russian, French, Portuguese and Korean, whatever its verb.
 _NEGATED = re.compile(
-    r"\bне \w+(?:ть|[ий]те)\b|^ne \w+ (?:pas|jamais)\b|^nao \w+[aei]r\b|" + plain("지 않는다|지 말")
+    r"\bне \w+(?:ть|[ий]те)\b|^ne \w+ (?:pas|jamais)\b|^nao \w+[aei]r\b|"
+    + folded_line("지 않는다|지 말")
 )
 # "No raw SQL" and its Japanese match may also say what there is not.
 _NONE_OF = re.compile(
@@ -192,7 +193,7 @@ def is_struck_out(text: str) -> bool:
 
 
 def is_persona(text: str) -> bool:
-    return bool(_PERSONA.match(plain(text[:80])))
+    return bool(_PERSONA.match(folded_line(text[:80])))
 
 
 def is_english(text: str) -> bool:
@@ -200,7 +201,7 @@ def is_english(text: str) -> bool:
     said = " ".join(
         _NOT_SAID.sub("", line) for line in prose_lines(text[: 10 * _JUDGED_CHARACTERS])
     )
-    words = plain(said)
+    words = folded_line(said)
     foreign = len(any_of(_OTHER).findall(words)) + len(_FOREIGN_LETTER.findall(said)) / 10
     return len(any_of(_ENGLISH).findall(words)) >= foreign
 
@@ -213,7 +214,7 @@ def _sentences(text: str) -> list[str]:
             passages[-1] += f" {own}"
         elif not own.startswith("|"):
             passages.append(own)
-    said = (plain(_NOT_SAID.sub("`x`", passage)) for passage in passages)
+    said = (folded_line(_NOT_SAID.sub("`x`", passage)) for passage in passages)
     sentences = (it for passage in said for it in _SENTENCE_END.split(passage))
     return [it for it in sentences if it and not _QUESTION.search(it)]
 

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from nmemory.text.phrases import any_of, plain
+from nmemory.text.phrases import any_of, folded_line
 
 Standing = Literal["accepted", "finished", "proposed", "deferred", "withdrawn"]
 
@@ -46,14 +46,14 @@ _PLAIN_NOUNS = r"(?: (?:work|tasks?|items?|plans?|ideas|features|\w+ments))?\W*+
 
 def standings(status: str) -> list[Standing]:
     """List the standings that a status text names, in its order. A template names them all."""
-    text = plain(_STRUCK.sub("", status[:500]))
+    text = folded_line(_STRUCK.sub("", status[:500]))
     matches = ((any_of(words, _UNQUALIFIED).search(text), name) for name, words in _WORDS.items())
     return [name for _, name in sorted((match.start(), name) for match, name in matches if match)]
 
 
 def status_in(line: str) -> str | None:
     """Return the value of a line or table row such as `**Status:** accepted`, or None."""
-    if not any_of(STATUS, _FIELD, r" ?[:|]").match(plain(line[:40])):
+    if not any_of(STATUS, _FIELD, r" ?[:|]").match(folded_line(line[:40])):
         return None
     return re.split(r"[:：]|(?<=[^\s|])\s*+\|", line, maxsplit=1)[-1].strip(" *_|")
 
@@ -62,6 +62,6 @@ def is_over(name: str) -> bool:
     """Return whether a heading or folder name marks what is under it as finished or put off."""
     words = ",".join(_WORDS[standing] for standing in ("withdrawn", "deferred", "finished"))
     marked = any_of(words, r"^\W*+", rf"(?:{_PLAIN_NOUNS}| (?:on |in |to |by |until )| \d)")
-    return any(marked.match(plain(piece)) for piece in _MARK.split(name)) or any(
+    return any(marked.match(folded_line(piece)) for piece in _MARK.split(name)) or any(
         word.isupper() and marked.match(word.lower()) for word in name.split()[-1:]
     )

@@ -21,7 +21,7 @@ from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import capsule_id, capsule_key, content_hash
 from nmemory.records.times import instant
-from nmemory.store import capsules, edges, labels, repeats
+from nmemory.store import capsules, edges, imports, labels
 from nmemory.store.transaction import Transaction, text_hash
 
 # Tags that give a record's state in its program, and so change with it.
@@ -118,7 +118,7 @@ def finish(
 ) -> None:
     """Retire the versions of these records that other files brought, and update their state."""
     tx, current = writer.tx, {entry.captured.number for entry in entries if entry.captured}
-    by_key = repeats.capsules_by_key(tx) if export.has_lasting_keys else {}
+    by_key = imports.capsules_by_key(tx) if export.has_lasting_keys else {}
 
     def other_versions(note: ImportedNote, *texts: str) -> list[Capsule]:
         by_text = (_stored_number(tx, note.project, text) for text in (*texts, *note.formerly))
@@ -140,7 +140,7 @@ def finish(
     for number, first_tags in tags.items():
         _follow_state(writer, number, first_tags)
     for capsule in withdrawn:
-        if "tier" not in labels.of(tx, capsule.id):
+        if "tier" not in labels.of_capsule(tx, capsule.id):
             writer.label(capsule.id, {"tier": "archived"})
             changes.archived.append(capsule.id)
     if export.has_blockers and not export.problems:
@@ -191,7 +191,7 @@ def _keep_latest(writer: Writer, own: int, others: list[Capsule], changes: Chang
 def _follow_state(writer: Writer, capsule: int, offered: tuple[str, ...]) -> None:
     """Update a capsule's `status:` and `priority:` tags, and leave its other tags alone."""
     if now := [tag for tag in offered if tag.startswith(_STATE_TAGS)]:
-        before = labels.tags(labels.of(writer.tx, capsule))
+        before = labels.tags(labels.of_capsule(writer.tx, capsule))
         kept = [tag for tag in before if not tag.startswith(_STATE_TAGS)]
         tags = Fields().stored_label("tags", orjson.dumps(kept + now).decode())
         if set(orjson.loads(tags)) != set(before):

@@ -11,8 +11,7 @@ from nmemory.recall.lanes.lane import Hit, Lane, MatchReason, united
 from nmemory.recall.question import date_phrases
 from nmemory.recall.question.question_words import subject_words
 from nmemory.records.definitions import Kind
-from nmemory.records.periods import UNITS, Period
-from nmemory.records.times import DAY
+from nmemory.records.times import DAY, UNITS, Period
 from nmemory.store import index, search, sessions
 from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction

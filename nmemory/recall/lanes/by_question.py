@@ -84,8 +84,8 @@ class MatchReader:
             return
         tx = self.source.tx
         texts = index.words_near(tx, numbers, self.question.sought)
-        places = search.places(tx, numbers)
-        asked_as = wordings.of(tx, numbers) if self.question.has_wordings else {}
+        places = search.session_positions(tx, numbers)
+        asked_as = wordings.words_of(tx, numbers) if self.question.has_wordings else {}
         if not self._usual_length:
             self._usual_length = max(
                 1.0, sum(size for _, size in texts.values()) / max(1, len(texts))

@@ -16,7 +16,7 @@ from nmemory.recall.results import Recall, Result
 from nmemory.recall.sources import Source
 from nmemory.records.definitions import Turn
 from nmemory.records.times import instant
-from nmemory.records.turn_ids import Placed, turns_id
+from nmemory.records.turn_ids import NumberedTurn, turns_id
 from nmemory.safety.taint import scan
 from nmemory.store import turns
 from nmemory.store.search import Choices, Words
@@ -33,7 +33,7 @@ class TurnSearch:
     def __init__(self, source: Source, query: Query) -> None:
         self.source, tx = source, source.tx
         self._request = request = query.request
-        known = Vocabulary(partial(turns.forms, tx), turns.size(tx))
+        known = Vocabulary(partial(turns.forms, tx), turns.total_count(tx))
         question = request.searchable_question() or ""
         self._question = ParsedQuestion(tx, question, query.within.now, known)
         self._terms = {term: choices_of(tx, term) for term in request.searchable_terms()}
@@ -42,11 +42,11 @@ class TurnSearch:
         # A turn has no kind or tag, and cites no file.
         is_for_notes = request.kind or request.tags or request.searchable_path()
         can_match = (choices or is_by_date) and not (is_for_notes or request.verified_only)
-        best = turns.best(tx, query.within, choices, _READ) if can_match else []
+        best = turns.best_matches(tx, query.within, choices, _READ) if can_match else []
         read = [(placed, self._hit(placed.turn)) for placed in turns.load(tx, best)]
         read.sort(key=lambda pair: (-(pair[1].support or 0), -len(pair[1].matched_terms)))
         # The turns by why they are excluded. The evidence is under None.
-        self._by_exclusion: dict[str | None, list[tuple[Placed, Hit]]] = defaultdict(list)
+        self._by_exclusion: dict[str | None, list[tuple[NumberedTurn, Hit]]] = defaultdict(list)
         for placed, hit in read:
             reason = "corrupt" if placed.corrupt else WEAK if request.is_weak(hit) else None
             self._by_exclusion[reason].append((placed, hit))
@@ -101,7 +101,7 @@ def _first_present(choices: Choices, present: set[str]) -> Words | None:
     return next(filter(present.issuperset, choices), None)
 
 
-def as_evidence(placed: Placed) -> Evidence:
+def as_evidence(placed: NumberedTurn) -> Evidence:
     """Return a transcript's turn as evidence, with its speaker as the source."""
     turn, text = placed.turn, placed.turn.text or ""
     name = turns_id(placed.session, [placed.number])

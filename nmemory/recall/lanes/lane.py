@@ -116,7 +116,7 @@ class Term:
         if others:
             self.matches = united([self.matches, search.matching(tx, within, others)])
         self._in_text = self.matches.eligible
-        if wordings.exist(tx):
+        if wordings.any_exist(tx):
             self.matches = united([self.matches, search.matching_wordings(tx, within, [own])])
 
     def reason(self, number: int) -> MatchReason | None:
@@ -130,7 +130,7 @@ class Term:
 
 def choices_of(tx: Transaction, term: str) -> list[Words]:
     """Return the sets of words that match a term: its own, then those of each of its aliases."""
-    return [_words_of(term), *filter(None, map(query_words, aliases.of(tx, fold(term))))]
+    return [_words_of(term), *filter(None, map(query_words, aliases.of_term(tx, fold(term))))]
 
 
 def _words_of(term: str) -> list[str]:

@@ -4,8 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from nmemory.records.periods import CALENDAR, Period, day_or_month
-from nmemory.records.times import DAY
+from nmemory.records.times import CALENDAR, DAY, Period, day_or_month
 from nmemory.text.words import query_words
 
 _MONTH_NAMES = (

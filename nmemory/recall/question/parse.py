@@ -49,10 +49,10 @@ class Vocabulary(NamedTuple):
     def of_capsules(cls, tx: Transaction) -> "Vocabulary":
         known = cls(
             partial(index.forms, tx),
-            search.size(tx),
+            search.live_count(tx),
             starting_with=partial(index.starting_with, tx),
         )
-        if not wordings.exist(tx):
+        if not wordings.any_exist(tx):
             return known
         return known._replace(
             wording_forms=partial(wordings.forms, tx),
@@ -256,7 +256,7 @@ class ParsedQuestion:
     def _add_aliases(self, tx: Transaction, question: str, texts: list[str]) -> None:
         """An alias stands for each word of its term, which may be `ci/cd` or a whole phrase."""
         stems = {english.stems_of(text)[0] for text in texts}
-        for term, alias in aliases.within(tx, f"{fold(question)}\n{' '.join(texts)}"):
+        for term, alias in aliases.in_text(tx, f"{fold(question)}\n{' '.join(texts)}"):
             own, other = question_words.subject_words(term), query_words(alias)
             # "db" is within "mongodb", but is no word of that question.
             if other and all(english.stems_of(word)[0] in stems for word in own):

@@ -7,7 +7,7 @@ from nmemory.records.ids import capsule_id
 from nmemory.store import derived, erasure, meta, schema
 from nmemory.store.sqlite_errors import is_damage
 from nmemory.store.store import Store
-from nmemory.store.transaction import IDS, Transaction, listed
+from nmemory.store.transaction import IDS, Transaction, ids_param
 
 # The column that names a capsule, in the tables that have one.
 _CAPSULE_COLUMN = {
@@ -140,7 +140,9 @@ def _unlink_tables(tx: Transaction, names: list[str]) -> None:
     version = tx.value("PRAGMA schema_version")
     tx.run("PRAGMA writable_schema = ON")
     try:
-        tx.run(f"DELETE FROM sqlite_master WHERE name IN {IDS} OR tbl_name IN {IDS}", listed(names))
+        tx.run(
+            f"DELETE FROM sqlite_master WHERE name IN {IDS} OR tbl_name IN {IDS}", ids_param(names)
+        )
         tx.run(f"PRAGMA schema_version = {version + 1}")
     finally:
         tx.run("PRAGMA writable_schema = RESET")

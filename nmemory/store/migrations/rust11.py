@@ -42,7 +42,7 @@ from nmemory.store import (
     schema,
     sessions,
 )
-from nmemory.store.sqlite_errors import fault
+from nmemory.store.sqlite_errors import store_error
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.text.words import fold
 
@@ -76,7 +76,7 @@ def convert(original: Transaction, tx: Transaction, shown: str) -> None:
         derived.settle(tx)
     except (ValueError, KeyError, TypeError) as error:
         detail = f"a record cannot be converted: {error!r}; the file was not changed"
-        raise fault("store_damaged", shown, detail) from error
+        raise store_error("store_damaged", shown, detail) from error
     if broken is not None:
         message = "nmemory: the audit chain of %s was broken at row %d"
         logging.getLogger("nmemory").warning(message, shown, broken)
@@ -191,13 +191,13 @@ class _RustRecords:
                         labels.put(self._new, number, label)
 
     def _imports(self) -> None:
-        files: dict[int, dict[int, imports.Held]] = {}
+        files: dict[int, dict[int, imports.FileNote]] = {}
         blocks = self._of_live("import_blocks", "project_id, source_key, ordinal")
         for number, project, key, _ in sorted(blocks, key=lambda block: block[::-1]):
             origin = imports.origin_of(project, key.partition("\n")[2])
-            files.setdefault(origin, {})[number] = imports.Held(number, None)
+            files.setdefault(origin, {})[number] = imports.FileNote(number, None)
         for origin, notes in files.items():
-            imports.hold(self._new, origin, notes.values())
+            imports.set_notes_of_file(self._new, origin, notes.values())
         sql = "SELECT DISTINCT to_id FROM relations WHERE kind = 'supersedes' AND origin = 'import'"
         for name in self._old.column(sql):
             imports.retire(self._new, _number("cap", name), None)

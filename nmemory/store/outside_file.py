@@ -10,7 +10,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import SYNCED
 from nmemory.store import meta, schema, sync_records, wal_guard
 from nmemory.store.connection import connect, consistent, create_file, uri_of
-from nmemory.store.sqlite_errors import fault, translated
+from nmemory.store.sqlite_errors import store_error, translated
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
 
@@ -81,10 +81,10 @@ def verify(path: str, shown: str) -> None:
     """Read every page of a SQLite file, and raise if it is torn or damaged."""
     with reading(path, shown) as tx:
         if (verdict := tx.value("PRAGMA quick_check(1)")) != "ok":
-            raise fault("store_damaged", shown, " ".join(verdict.split()))
+            raise store_error("store_damaged", shown, " ".join(verdict.split()))
 
 
-def news(path: str, ours: str, shown: str) -> dict[str, list[int]]:
+def differing_records(path: str, ours: str, shown: str) -> dict[str, list[int]]:
     """Return, by type, the numbers of a store's records that the store `ours` may lack.
 
     It has its own connection, which ends before the merge writes: without a WAL, a reader of
