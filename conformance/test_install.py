@@ -99,7 +99,7 @@ def test_piped_without_a_url_it_says_what_it_needs(newcomer, tmp_path):
 def test_with_the_model_which_an_upgrade_keeps(repository, newcomer, sandbox, tmp_path):
     command = [tmp_path / "my bin" / "nmemory"]
     sandbox.run("remember", "Uploads to the photo bucket fail above 25 MB")
-    assert "1 of 1 capsules" in shell(repository / "install.sh", "--model", env=newcomer)
+    assert "1 of 1 notes" in shell(repository / "install.sh", "--model", env=newcomer)
     shell(repository / "install.sh", env=newcomer)
     found = sandbox.json("recall", "sending large pictures gives an error", command=command)
     assert found["results"][0]["matched_terms"] == ["meaning"]

@@ -38,7 +38,7 @@ def hook(sandbox, prompt, **options):
 def test_a_model_is_chosen_used_and_turned_off(sandbox, stored, tiny):
     assert hook(sandbox, IN_OTHER_WORDS).out == ""
     chosen = sandbox.run("model", "use", "../home/tiny")
-    assert chosen.out == "~/tiny: 1 of 1 capsules have a vector.\n"
+    assert chosen.out == "~/tiny: 1 of 1 notes have a vector.\n"
     assert PORT in hook(sandbox, IN_OTHER_WORDS).out
     sandbox.run("remember", "Invoices are archived monthly")
     assert "2 of 2" in sandbox.run("model").out

@@ -64,7 +64,7 @@ def test_use_rebinds_every_clone_and_a_running_server(sandbox, launch):
     server.add("Before")
     done = sandbox.run("project", "use", "billing", cwd=one)
     assert done.out == "billing\n"
-    assert "was git.example/acme/api, which keeps its 1 capsule" in done.err
+    assert "was git.example/acme/api, which keeps its 1 note" in done.err
     server.add("After")
     assert [row["project_id"] for row in server.call("list")["entries"]] == ["billing"]
     assert sandbox.run("project", "use", "auto", cwd=two).out == "git.example/acme/api\n"

@@ -47,7 +47,7 @@ def test_no_import_cycle():
     graph = grimp.build_graph("nmemory", exclude_type_checking_imports=True, cache_dir=None)
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     # The command imports its verbs by name, which the graph does not show.
-    imports["nmemory.cli"] |= {f"nmemory.cli.{it}" for it, _ in [*VERBS.values(), ("serve", "")]}
+    imports["nmemory.cli"] |= {f"nmemory.cli.{it}" for it, _ in VERBS.values()}
     # So does the table of tools.
     paths = [path for tool in TOOLS.values() for path in functions_of(tool)]
     imports["nmemory.tools"] |= {path.rpartition(".")[0] for path in paths}

@@ -9,9 +9,9 @@ from typing import Any
 
 import orjson
 
-from nmemory.cli.options import Parser
+from nmemory.cli.options import Command
 from nmemory.cli.output import write
-from nmemory.cli.serve import drop_telemetry_settings
+from nmemory.cli.server_verbs import drop_telemetry_settings
 from nmemory.records.errors import NMemoryError
 from nmemory.records.replies import Reply
 
@@ -19,9 +19,9 @@ _CITED = "deploy.toml"
 _QUESTION = "which port does staging listen on"
 
 
-def run(argv: list[str]) -> None:
-    parser = Parser("demo", "Watch a real MCP session. Your own store is not touched.", db=False)
-    parser.parse_args(argv)
+def run_demo(command: Command) -> None:
+    """Watch a real MCP session. Your own store is not touched."""
+    command.parse()
     drop_telemetry_settings()
     with tempfile.TemporaryDirectory(prefix="nmemory-demo-") as folder:
         outcomes = asyncio.run(_session(Path(folder)))

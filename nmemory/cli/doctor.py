@@ -11,9 +11,9 @@ from contextlib import closing
 
 from nmemory import Memory, __version__
 from nmemory.cli import model
-from nmemory.cli.checklist import report
-from nmemory.cli.options import Parser, open_context
+from nmemory.cli.options import Command, open_context
 from nmemory.cli.output import emit
+from nmemory.cli.terminal import report
 from nmemory.context import read_settings
 from nmemory.embedding import indexing
 from nmemory.install.host_checks import Diagnosis, examine_hosts
@@ -25,16 +25,17 @@ from nmemory.store.store import LEAST_FREE_BYTES, Store
 from nmemory.system import debug, error_log, filesystems
 from nmemory.system.folders import tilde_path
 
-_ABOUT = """\
-Examine the store's file and lock, SQLite and the hosts' settings, and try a write on a scratch
-store. It changes nothing. To audit what the store holds, use `nmemory check`."""
 _TONES = {"ok": "good", "warning": "warn", "problem": "bad"}
 
 
-def run(argv: list[str]) -> int:
-    parser = Parser("doctor", _ABOUT, "nmemory doctor")
-    parser.switch("--json", "print the findings as JSON")
-    options = parser.parse_args(argv)
+def run_doctor(command: Command) -> int:
+    """Examine the store's file and lock, SQLite and the hosts' settings, and try a write on a
+    scratch store. It changes nothing. To audit what the store holds, use `nmemory check`.
+
+    $ nmemory doctor
+    """
+    command.switch("--json", "print the findings as JSON")
+    options = command.parse()
     settings = read_settings(options.db)
     path = settings.db
     checks: dict[str, Callable[[], Iterator[Diagnosis]]] = {
@@ -119,12 +120,10 @@ def _check_store(path: str) -> Iterator[Diagnosis]:
     mode = stat.S_IMODE(status.st_mode)
     with open_context(path, None, "shell", mode="visit") as context, context.store.read() as tx:
         projects = fence_sql.projects(tx, EVERYTHING)
-    contents = (
-        f"{counted(sum(projects.values()), 'capsule')} in {counted(len(projects), 'project')}"
-    )
+    contents = f"{counted(sum(projects.values()), 'note')} in {counted(len(projects), 'project')}"
     size = f"{status.st_size / 1e6:,.1f} MB"
     yield Diagnosis("ok", "store", f"{tilde_path(path)}: {contents}, {size}, mode {mode:04o}")
-    here = counted(projects.get(context.project, 0), "capsule")
+    here = counted(projects.get(context.project, 0), "note")
     yield Diagnosis("ok", "project", f"this folder writes to {context.project}, which has {here}")
     for copy in old_copies.beside(path):
         detail = f"{tilde_path(copy)} is out of reach of any forget"

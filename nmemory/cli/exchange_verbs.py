@@ -2,8 +2,8 @@
 
 from contextlib import nullcontext
 
-from nmemory.cli.options import Parser, not_blank, open_context
-from nmemory.cli.output import emit, for_a_person, warn, write_lines
+from nmemory.cli.options import Command
+from nmemory.cli.output import emit, warn, write_lines
 from nmemory.exchange import mirror, ssh
 from nmemory.exchange.apply import Tally
 from nmemory.exchange.folder_sync import FolderSync, sync_folder
@@ -12,35 +12,28 @@ from nmemory.records.times import timestamp
 from nmemory.store import old_copies
 from nmemory.store.schema import FORMAT
 
-_MERGE_EXAMPLES = """
-nmemory merge --from laptop:backups/memory.sqlite3 --dry-run
-nmemory merge --from memory.jsonl
-nmemory merge --db team.sqlite3 --from mine.sqlite3 --project acme/api --tag lasting
-"""
 
+def run_merge(command: Command) -> None:
+    """Merge another store or a dump into this one.
 
-def run_merge(argv: list[str]) -> None:
-    parser = Parser("merge", "Merge another store or a dump into this one.", _MERGE_EXAMPLES)
-    purpose = "a path or [user@]host:path; only read"
-    parser.add_argument(
-        "--from", dest="source", type=not_blank, metavar="SOURCE", required=True, help=purpose
-    )
-    parser.option("--project", "ID", "take only this project")
-    parser.words("--tag", "take only capsules with all of these tags")
-    parser.switch("--dry-run", "count what would change, and change nothing")
-    parser.json()
-    options = parser.parse_args(argv)
-    request = MergeRequest(
-        from_=options.source, project_id=options.project, tags=options.tag, dry_run=options.dry_run
-    )
-    with open_context(options.db, mode="visit" if options.dry_run else "own") as context:
-        remote = ssh.parse(options.source, context)
+    $ nmemory merge --from laptop:backups/memory.sqlite3 --dry-run
+    $ nmemory merge --from memory.jsonl
+    $ nmemory merge --db team.sqlite3 --from mine.sqlite3 --project acme/api --tag lasting
+    """
+    command.option("--from", "SOURCE", "a path or [user@]host:path; only read", required=True)
+    command.option("--project", "ID", "take only this project", dest="project_id")
+    command.words("--tag", "take only notes with all of these tags", dest="tags")
+    command.switch("--dry-run", "count what would change, and change nothing")
+    options = command.parse(json=True)
+    source = getattr(options, "from")
+    request = command.request(MergeRequest, from_=source)
+    with command.open_store(create=True, mode="visit" if options.dry_run else "own") as context:
+        remote = ssh.parse(source, context)
         with mirror.fetch_copy(context, remote) if remote else nullcontext() as copy:
             merged = merge(context, request, copy, in_steps=True)
-    _warn_of_leftovers(options.source, merged.tally)
-    if for_a_person(options.json):
-        line = f"{merged.outcome} from {options.source}: {_counters_line(merged.tally)}"
-        write_lines(line)
+    _warn_of_leftovers(source, merged.tally)
+    if command.is_drawn:
+        write_lines(f"{merged.outcome} from {source}: {_counters_line(merged.tally)}")
     else:
         emit(merged.reply())
 
@@ -62,24 +55,21 @@ def _warn_of_leftovers(source: str, tally: Tally) -> None:
         warn(f"A forget came from {source}. {remains}")
 
 
-_SYNC_EXAMPLES = """
-nmemory sync --remote me@server:nmemory/mirror.sqlite3 --push
-nmemory sync --folder ~/Dropbox/nmemory
-"""
+def run_sync(command: Command) -> None:
+    """Exchange records with your other machines. The report goes to stderr.
 
-
-def run_sync(argv: list[str]) -> None:
-    """Sync with a mirror or a shared folder. The report goes to stderr, and stdout stays empty."""
-    parser = Parser("sync", "Exchange records with your other machines.", _SYNC_EXAMPLES)
-    parser.option("--remote", "MIRROR", "merge from a mirror: [user@]host:path, or a path")
-    parser.switch("--push", "also merge this store into the mirror, creating it if need be")
-    parser.option("--folder", "DIR", "merge the snapshots in a shared folder, and write one")
-    options = parser.parse_args(argv)
+    $ nmemory sync --remote me@server:nmemory/mirror.sqlite3 --push
+    $ nmemory sync --folder ~/Dropbox/nmemory
+    """
+    command.option("--remote", "MIRROR", "merge from a mirror: [user@]host:path, or a path")
+    command.switch("--push", "also merge this store into the mirror, creating it if need be")
+    command.option("--folder", "DIR", "merge the snapshots in a shared folder, and write one")
+    options = command.parse()
     if bool(options.remote) == bool(options.folder):
-        parser.error("give either --remote or --folder")
+        command.error("give either --remote or --folder")
     if options.push and options.folder:
-        parser.error("--push goes with --remote; --folder always writes this store's snapshot")
-    with open_context(options.db) as context:
+        command.error("--push goes with --remote; --folder always writes this store's snapshot")
+    with command.open_store(create=True) as context:
         if options.folder:
             _report_folder(sync_folder(context, options.folder))
         else:

@@ -2,7 +2,7 @@
 
 import sys
 
-from nmemory.cli.options import Parser, open_context
+from nmemory.cli.options import Command
 from nmemory.cli.output import in_verbs, warn, write
 from nmemory.context import Context
 from nmemory.export.markdown_export import ExportRequest, exported
@@ -12,26 +12,24 @@ from nmemory.store import listing, sync_records
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import repositories
 
-_EXAMPLES = """
-nmemory export --no-stamp > memory.md
-nmemory export --format html --project-prefix acme > memory.html
-nmemory export --tags deploy > deploy.md
-nmemory export --format dump --project auto > memory.jsonl
-"""
 
+def run_export(command: Command) -> None:
+    """Write the store to stdout.
 
-def run(argv: list[str]) -> None:
-    parser = Parser("export", "Write the store to stdout.", _EXAMPLES)
-    parser.choice("--format", ("markdown", "html", "dump"), "markdown")
-    parser.project("every project")
-    parser.option("--project-prefix", "P", "only project P and those under P/")
-    parser.words("--tags", "a page on one subject: the notes with all of these, in whole")
-    parser.switch("--no-stamp", "leave out the time, so that the same store gives the same bytes")
-    options = parser.parse_args(argv)
+    $ nmemory export --no-stamp > memory.md
+    $ nmemory export --format html --project-prefix acme > memory.html
+    $ nmemory export --tags deploy > deploy.md
+    $ nmemory export --format dump --project auto > memory.jsonl
+    """
+    command.choice("--format", ("markdown", "html", "dump"), default="markdown")
+    command.scope("search", prefix=True)
+    command.words("--tags", "a page on one subject: the notes with all of these, in whole")
+    command.switch("--no-stamp", "leave out the time, so that the same store gives the same bytes")
+    options = command.parse()
     if options.format == "dump" and (options.project_prefix or options.tags):
-        parser.error("a dump is of the whole store, or of one --project")
-    request = ExportRequest(stamp=not options.no_stamp, project_prefix=options.project_prefix)
-    with open_context(options.db, options.project, "search", create=False) as context:
+        command.error("a dump is of the whole store, or of one --project")
+    request = command.request(ExportRequest, stamp=not options.no_stamp)
+    with command.open_store() as context:
         if options.format == "dump":
             _write_dump(context, context.project if options.project else None)
         else:
@@ -40,11 +38,8 @@ def run(argv: list[str]) -> None:
 
 def _write_document(context: Context, request: ExportRequest, form: str, tags: list[str]) -> None:
     """Write the notes as Markdown or HTML; with tags, only those that have all of them."""
-    if form == "html":
-        document = exported_page(context, request, tags)
-    else:
-        document = exported(context, request, tags)
-    with document as (pieces, warning):
+    export = exported_page if form == "html" else exported
+    with export(context, request, tags) as (pieces, warning):
         if warning := warning or _unknown_tags_warning(context, request, tags):
             warn(in_verbs(warning))
         for piece in pieces:
@@ -76,7 +71,7 @@ def _write_dump(context: Context, project: str | None) -> None:
             records = filter(None, map(choice.carried, records))
             if choice.left_out:
                 warn(
-                    f"warning: left out {counted(choice.left_out, 'capsule')} that something "
+                    f"warning: left out {counted(choice.left_out, 'note')} that something "
                     "outside the project supersedes or falsifies. A store that has one from an "
                     "earlier dump still takes it for current."
                 )

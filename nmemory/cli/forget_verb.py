@@ -4,8 +4,8 @@ import sys
 from argparse import Namespace
 from typing import get_args
 
-from nmemory.cli.options import Parser, not_blank, open_context
-from nmemory.cli.output import emit, for_a_person, warn
+from nmemory.cli.options import Command
+from nmemory.cli.output import emit, warn
 from nmemory.cli.terminal import draw
 from nmemory.context import Context
 from nmemory.records.definitions import Capsule, ForgetMode
@@ -18,24 +18,36 @@ from nmemory.store import fence_sql, listing, sessions
 from nmemory.store.transaction import Transaction
 from nmemory.upkeep.forget import ForgetPlan, forget_all, plan_forget
 
-_ABOUT = """\
-Erase capsules for good, here and in every store that syncs with this one.
-For a fact that is only outdated, use `nmemory remember --supersedes` instead.
-
---since and --until go by when a capsule was stored, in UTC, and keep to one project: this
-repository's, unless --project names another. --project alone also erases the summaries of the
-sessions that belong to that project and no other."""
-_EXAMPLES = """
-nmemory forget cap-7 --reason "held a customer's address"
-nmemory forget --since 2h
-nmemory forget --project old-client --dry-run
-"""
 _MOST_NAMED = 20
 
 
-def run(argv: list[str]) -> int:
-    options = _parse_options(argv)
-    with open_context(options.db, options.project, "shell", create=False) as context:
+def run_forget(command: Command) -> int:
+    """Erase notes for good, here and in every store that syncs with this one.
+    For a fact that is only outdated, use `nmemory remember --supersedes` instead.
+
+    --since and --until go by when a note was stored, in UTC, and keep to one project: this
+    repository's, unless --project names another. --project alone also erases the summaries of the
+    sessions that belong to that project and no other.
+
+    $ nmemory forget cap-7 --reason "held a customer's address"
+    $ nmemory forget --since 2h
+    $ nmemory forget --project old-client --dry-run
+    """
+    command.option("ids", "ID", "cap-7, turns such as sess-3:4-6, or sess-3", nargs="*")
+    command.policy = "shell"
+    command.option("--project", "ID", "all of this project, or of auto: this repository's")
+    command.option("--since", "WHEN", "stored then or later: 2026-03-01, 2026-03, 12h, 7d")
+    command.option("--until", "WHEN", "stored then or earlier")
+    command.option("--reason", "TEXT", "kept in the marker, so do not quote the text")
+    command.choice(
+        "--mode", get_args(ForgetMode), "redacted keeps source and anchor", default="purged"
+    )
+    command.switch("--dry-run", "show what would be forgotten")
+    command.switch("--yes", "do not ask")
+    options = command.parse(json=True)
+    if bool(options.ids) == bool(options.project or options.since or options.until):
+        command.error("give either ids, or any of --project, --since and --until")
+    with command.open_store() as context:
         if options.ids:
             plan = plan_forget(context, options.ids)
         else:
@@ -46,7 +58,7 @@ def run(argv: list[str]) -> int:
         is_one_named_note = len(ids) == len(plan.capsules) == 1 and options.ids
         must_ask = not (is_empty or is_one_named_note or options.yes or options.dry_run)
         if options.dry_run or must_ask or is_empty:
-            _preview(plan, context.clock(), options.json)
+            _preview(command, plan, context.clock())
         elif plan.warning:
             warn(plan.warning)
         if options.dry_run or is_empty:
@@ -56,35 +68,12 @@ def run(argv: list[str]) -> int:
             return 1
         reason = options.reason or "asked in the shell"
         results = forget_all(context, ids, options.mode, reason, plan.summaries)
-    if for_a_person(options.json):
+    if command.is_drawn:
         draw("forget", results)
     else:
         for result in results:
             emit(result)
     return 0
-
-
-def _parse_options(argv: list[str]) -> Namespace:
-    parser = Parser("forget", _ABOUT, _EXAMPLES)
-    parser.add_argument(
-        "ids",
-        metavar="ID",
-        nargs="*",
-        type=not_blank,
-        help="cap-7, turns such as sess-3:4-6, or sess-3",
-    )
-    parser.option("--project", "ID", "all of this project, or of auto: this repository's")
-    parser.option("--since", "WHEN", "stored then or later: 2026-03-01, 2026-03, 12h, 7d")
-    parser.option("--until", "WHEN", "stored then or earlier")
-    parser.option("--reason", "TEXT", "kept in the marker, so do not quote the text")
-    parser.choice("--mode", get_args(ForgetMode), "purged", "redacted keeps source and anchor")
-    parser.switch("--dry-run", "show what would be forgotten")
-    parser.switch("--yes", "do not ask")
-    parser.json()
-    options = parser.parse_intermixed_args(argv)
-    if bool(options.ids) == bool(options.project or options.since or options.until):
-        parser.error("give either ids, or any of --project, --since and --until")
-    return options
 
 
 def _plan_by_filters(context: Context, tx: Transaction, options: Namespace) -> ForgetPlan:
@@ -118,9 +107,8 @@ def _stored_between(context: Context, tx: Transaction, options: Namespace) -> li
     return [capsule for capsule in stored if first <= instant(capsule.created_at) <= last][::-1]
 
 
-def _preview(plan: ForgetPlan, now: int, as_json: bool) -> None:
-    """Show what a plan would erase."""
-    if for_a_person(as_json):
+def _preview(command: Command, plan: ForgetPlan, now: int) -> None:
+    if command.is_drawn:
         draw("forget preview", plan, now=now)
     else:
         entries = [listing_row(capsule, now) for capsule in plan.capsules]
@@ -131,7 +119,7 @@ def _preview(plan: ForgetPlan, now: int, as_json: bool) -> None:
 def _ask_to_confirm(plan: ForgetPlan) -> bool:
     """Ask whether to carry out a plan, and return the answer. Raise if there is no terminal."""
     parts = {
-        counted(len(plan.capsules), "capsule"): plan.capsules,
+        counted(len(plan.capsules), "note"): plan.capsules,
         "these turns": plan.turns,
         f"the summary of {counted(len(plan.summaries), 'session')}": plan.summaries,
     }

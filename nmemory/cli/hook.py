@@ -17,8 +17,7 @@ from contextlib import closing, suppress
 from types import SimpleNamespace
 from typing import Any
 
-from nmemory.cli.failures import log_failure, report_failure
-from nmemory.cli.output import warn, write
+from nmemory.cli.output import log_failure, report_failure, warn, write
 from nmemory.context import Connection, read_settings
 from nmemory.hooks import adapters, dispatch, session_history
 from nmemory.hooks.adapters.base import JsonObject
@@ -31,13 +30,6 @@ _DEADLINE_SECONDS = 2.0
 _LOGGING_SECONDS = 0.03
 # Group 1 is what stays: an escaped backslash, or a whole surrogate pair.
 _HALF_A_PAIR = r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
-_ABOUT = """\
-Read a host's hook event from stdin, and print what memory has for it: the briefing at a start,
-the notes on a prompt, a file's notes after a read or an edit. `nmemory init` sets it up."""
-_EXAMPLES = """
-echo '{"hook_event_name": "SessionStart"}' | nmemory hook
-echo '{"hook_event_name": "UserPromptSubmit", "prompt": "staging port?"}' | nmemory hook
-"""
 _NEEDS_AN_UPGRADE = (
     "nMEMORY was upgraded, and its store has not been yet. Call memory_bootstrap now: "
     "that upgrades the store and gives this session's briefing."
@@ -46,6 +38,12 @@ _NEEDS_AN_EVENT = "The host sends one; `nmemory hook --help` shows how to try it
 
 
 def run(argv: list[str]) -> None:
+    """Read a host's hook event from stdin, and print what memory has for it: the briefing at a
+    start, the notes on a prompt, a file's notes after a read or an edit. `nmemory init` sets it up.
+
+    $ echo '{"hook_event_name": "SessionStart"}' | nmemory hook
+    $ echo '{"hook_event_name": "UserPromptSubmit", "prompt": "staging port?"}' | nmemory hook
+    """
     # A thread, because a signal's handler would not run while SQLite waits or works.
     _thread.start_new_thread(_give_up, (argv,))
     # The process is over before there is garbage worth looking for.
@@ -135,14 +133,14 @@ def respond(argv: list[str]) -> None:
 
 
 def parse_flags(argv: list[str]) -> SimpleNamespace:
-    from nmemory.cli.options import Parser
+    from nmemory.cli.options import Command
 
-    parser = Parser("hook", _ABOUT, _EXAMPLES)
-    parser.project()
-    parser.also()
-    parser.choice("--host", adapters.NAMES, adapters.DEFAULT)
-    parser.switch("--capture", "store the turns, and ask once for a missing handoff")
-    return parser.parse_args(argv, SimpleNamespace())
+    command = Command("hook", run.__doc__, argv)
+    command.scope("hook")
+    command.also()
+    command.choice("--host", adapters.NAMES, default=adapters.DEFAULT)
+    command.switch("--capture", "store the turns, and ask once for a missing handoff")
+    return command.parse_args(argv, SimpleNamespace())
 
 
 def read_usual_flags(argv: list[str]) -> SimpleNamespace | None:

@@ -5,26 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from nmemory.cli.options import Parser, not_blank, open_context
-from nmemory.cli.output import emit, for_a_person, progress_bar, warn, write_lines
+from nmemory.cli.options import Command
+from nmemory.cli.output import emit, progress_bar, warn, write_lines
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if
 from nmemory.importers import formats
 from nmemory.importers.report import ImportReport
 from nmemory.importers.undo import Undone, undo
 from nmemory.records.replies import FRAMED, counted, optional
-from nmemory.store.store import Mode
 
-_ABOUT = """\
-Bring in notes, or another memory tool's data. With no PATH, find what this repository and
-machine have, show what a session would then start with, and ask."""
-_EXAMPLES = """
-nmemory import
-nmemory import CLAUDE.md
-nmemory import ~/.claude/projects/-home-me-api/memory --dry-run
-nmemory import --format jsonl notes.jsonl
-nmemory import --undo
-"""
 _COUNT_LABELS = {
     "superseded": "older versions superseded",
     "archived": "removed notes archived",
@@ -36,73 +25,65 @@ _COUNT_LABELS = {
 }
 
 
-def run(argv: list[str]) -> int:
-    options = _parse_options(argv)
+def run_import(command: Command) -> int:
+    """Bring in notes, or another memory tool's data. With no PATH, find what this repository and
+    machine have, show what a session would then start with, and ask.
+
+    $ nmemory import
+    $ nmemory import CLAUDE.md
+    $ nmemory import ~/.claude/projects/-home-me-api/memory --dry-run
+    $ nmemory import --format jsonl notes.jsonl
+    $ nmemory import --undo
+    """
+    command.option("path", "PATH", "a file or folder; only read", nargs="?")
+    command.choice("--format", list(formats.FORMATS), "by default it is detected")
+    command.scope("shell")
+    command.switch("--dry-run", "show what would happen, and store nothing")
+    command.switch("--yes", "with no PATH: import all that is found, without asking")
+    command.switch("--undo", "take the last import back")
+    options = command.parse(json=True)
+    if options.undo and (options.path or options.format or options.project):
+        command.error("--undo takes back the last import, so it takes no PATH, format or project")
+    if options.format and not options.path:
+        command.error("--format needs a PATH")
     if options.undo:
-        return _undo(options)
+        return _undo(command, options.dry_run)
     if options.path:
-        return _import_path(options)
+        return _import_path(command, options)
     # Only this loads rich and the hosts' settings.
     from nmemory.cli import guided_import
 
     return guided_import.run(options)
 
 
-def _parse_options(argv: list[str]) -> Namespace:
-    parser = Parser("import", _ABOUT, _EXAMPLES)
-    parser.add_argument(
-        "path", metavar="PATH", nargs="?", type=not_blank, help="a file or folder; only read"
-    )
-    parser.add_argument(
-        "--format",
-        type=str.lower,
-        choices=formats.FORMATS,
-        metavar="F",
-        help=f"{', '.join(formats.FORMATS)} (default: detected)",
-    )
-    parser.project()
-    parser.switch("--dry-run", "show what would happen, and store nothing")
-    parser.switch("--yes", "with no PATH: import all that is found, without asking")
-    parser.switch("--undo", "take the last import back")
-    parser.json()
-    options = parser.parse_args(argv)
-    if options.undo and (options.path or options.format or options.project):
-        parser.error("--undo takes back the last import, so it takes no PATH, format or project")
-    if options.format and not options.path:
-        parser.error("--format needs a PATH")
-    return options
-
-
 @contextmanager
-def _store_or_copy(options: Namespace, *, create: bool) -> Iterator[Context]:
+def _store_or_copy(command: Command, *, create: bool) -> Iterator[Context]:
     """Open the store, or under --dry-run a throwaway copy of it."""
-    mode: Mode = "visit" if options.dry_run else "own"
-    with (
-        open_context(options.db, options.project, "shell", mode=mode, create=create) as real,
-        dry_run_if(options.dry_run, real) as context,
-    ):
+    dry_run = command.options.dry_run
+    opened = command.open_store(create=create, mode="visit" if dry_run else "own")
+    with opened as real, dry_run_if(dry_run, real) as context:
         yield context
 
 
-def _undo(options: Namespace) -> int:
-    with _store_or_copy(options, create=False) as context:
+def _undo(command: Command, dry_run: bool) -> int:
+    with _store_or_copy(command, create=False) as context:
         undone = undo(context)
-    if for_a_person(options.json):
-        write_lines(*_undo_summary(undone, options.dry_run))
+    if command.is_drawn:
+        write_lines(*_undo_summary(undone, dry_run))
     else:
-        emit(undone.reply() | optional(dry_run=options.dry_run))
+        emit(undone.reply() | optional(dry_run=dry_run))
     return 0
 
 
-def _import_path(options: Namespace) -> int:
+def _import_path(command: Command, options: Namespace) -> int:
     path, report = Path(options.path), ImportReport()
     name = options.format or formats.detect(path)
-    with _store_or_copy(options, create=True) as context, progress_bar("Importing") as advance:
+    with _store_or_copy(command, create=True) as context, progress_bar("Importing") as advance:
         report.progress = advance
         formats.load(context.as_import(), path, name, report)
     for line in report.warnings + report.errors:
         warn(line)
-    if for_a_person(options.json):
+    if command.is_drawn:
         write_lines(*_import_summary(name, report, options.dry_run))
     elif options.dry_run:
         rehearsal = {"dry_run": True, "preview": report.preview}

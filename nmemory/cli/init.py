@@ -1,8 +1,8 @@
 """`nmemory init`: registers the server and the hooks with the hosts of this user."""
 
-from nmemory.cli.checklist import aside, report
-from nmemory.cli.options import Parser
+from nmemory.cli.options import Command
 from nmemory.cli.output import write
+from nmemory.cli.terminal import aside, report
 from nmemory.hooks import adapters
 from nmemory.install import known_hosts, registration
 from nmemory.install.known_hosts import Folders, Host
@@ -10,14 +10,6 @@ from nmemory.install.registration import EditResult, Registration
 from nmemory.install.settings_file import snippet
 from nmemory.system.folders import tilde_path
 
-_ABOUT = """\
-Register nMEMORY with each agent host that is installed, and add its hooks.
-Every other setting is kept, and a changed file is first copied to FILE.nmemory-backup."""
-_EXAMPLES = """
-nmemory init --dry-run
-nmemory init --host claude-code --host codex
-nmemory init --undo
-"""
 _NEXT = """
 Restart the hosts that are running. Agents use memory best when AGENTS.md or CLAUDE.md says:
 
@@ -31,22 +23,20 @@ In a repository, `nmemory import` finds the rules and notes that you already hav
 """
 
 
-def run(argv: list[str]) -> int:
+def run_init(command: Command) -> int:
+    """Register nMEMORY with each agent host that is installed, and add its hooks.
+    Every other setting is kept, and a changed file is first copied to FILE.nmemory-backup.
+
+    $ nmemory init --dry-run
+    $ nmemory init --host claude-code --host codex
+    $ nmemory init --undo
+    """
     names = list(dict.fromkeys(host.name for host in known_hosts.all_hosts(Folders())))
-    parser = Parser("init", _ABOUT, _EXAMPLES)
-    parser.add_argument(
-        "--host",
-        action="append",
-        default=[],
-        type=str.lower,
-        choices=names,
-        metavar="NAME",
-        help=f"only this host, installed or not: {', '.join(names)}",
-    )
-    parser.switch("--capture", "also store what is said in each session, on this machine only")
-    parser.switch("--dry-run", "say what would change, and change nothing")
-    parser.switch("--undo", "put back what was there before; the store stays")
-    options = parser.parse_args(argv)
+    command.choice("--host", names, "only this one, installed or not", action="append", default=[])
+    command.switch("--capture", "also store what is said in each session, on this machine only")
+    command.switch("--dry-run", "say what would change, and change nothing")
+    command.switch("--undo", "put back what was there before; the store stays")
+    options = command.parse()
     hosts = known_hosts.chosen(options.host)
     launch = None if options.undo else registration.find_launch(options.db)
     results: list[EditResult] = []

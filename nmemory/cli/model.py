@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from nmemory.cli.options import Parser, not_blank, open_context
+from nmemory.cli.options import Command
 from nmemory.cli.output import write_lines
 from nmemory.cli.vector_progress import index
 from nmemory.context import Context
@@ -15,41 +15,38 @@ from nmemory.system.folders import tilde_path
 if TYPE_CHECKING:
     from nmemory.embedding.encoder import Encoder
 
-_ABOUT = """\
-Show the local model with which recall also goes by meaning. `use DIR` chooses the
-sentence-transformers model in DIR for this store, and gives every capsule a vector. `index` carries
-that on after an interruption. `off` goes back to words alone, and deletes the model's vectors.
-NMEMORY_MODEL names a folder for one process, whatever the store has chosen. Nothing is downloaded:
-`./install.sh --model` does that."""
-_EXAMPLES = """
-nmemory model
-nmemory model use ~/.local/share/nmemory/models/all-MiniLM-L6-v2
-nmemory model off
-"""
 _NO_MODEL = "No model is in use, so recall goes by words alone."
 _HOW_TO_CHOOSE = "Run `./install.sh --model`, or `nmemory model use DIR`."
 
 
-def run(argv: list[str]) -> None:
-    parser = Parser("model", _ABOUT, _EXAMPLES)
-    parser.add_argument("action", nargs="?", choices=["use", "index", "off"], help="what to do")
-    parser.add_argument("folder", nargs="?", type=not_blank, metavar="DIR", help="for use")
-    options = parser.parse_intermixed_args(argv)
+def run_model(command: Command) -> None:
+    """Show the local model with which recall also goes by meaning. `use DIR` chooses the
+    sentence-transformers model in DIR for this store, and gives every note a vector. `index`
+    carries that on after an interruption. `off` goes back to words alone, and deletes the model's
+    vectors. NMEMORY_MODEL names a folder for one process, whatever the store has chosen. Nothing is
+    downloaded: `./install.sh --model` does that.
+
+    $ nmemory model
+    $ nmemory model use ~/.local/share/nmemory/models/all-MiniLM-L6-v2
+    $ nmemory model off
+    """
+    command.add_argument("action", nargs="?", choices=["use", "index", "off"], help="what to do")
+    command.option("folder", "DIR", "for use", nargs="?")
+    options = command.parse()
     if (options.action == "use") != bool(options.folder):
-        parser.error("use takes a model's DIR, and nothing else does")
+        command.error("use takes a model's DIR, and nothing else does")
     encoder = _load_and_try(options.folder) if options.folder else None
-    with open_context(options.db, create=bool(encoder)) as context:
+    with command.open_store(create=bool(encoder)) as context:
         if encoder:
             with context.store.write() as tx:
                 model_vectors.choose(tx, encoder.folder, encoder.fingerprint)
-            index(context, encoder)
-        elif options.action == "index":
-            if not (encoder := indexing.encoder_for(context)):
-                raise invalid(_NO_MODEL, _HOW_TO_CHOOSE)
-            index(context, encoder)
+        elif options.action == "index" and not (encoder := indexing.encoder_for(context)):
+            raise invalid(_NO_MODEL, _HOW_TO_CHOOSE)
         elif options.action == "off" and os.path.exists(context.store.path):
             with context.store.write() as tx:
                 model_vectors.choose_none(tx)
+        if encoder:
+            index(context, encoder)
         write_lines(status(context))
 
 
@@ -63,7 +60,7 @@ def status(context: Context) -> str:
     line = tilde_path(encoder.folder)
     if context.variable(indexing.VARIABLE):
         line += f" (set by {indexing.VARIABLE})"
-    line += f": {total - waiting:,} of {total:,} capsules have a vector."
+    line += f": {total - waiting:,} of {total:,} notes have a vector."
     return line + (" `nmemory model index` does the rest." if waiting else "")
 
 

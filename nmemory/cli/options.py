@@ -1,4 +1,4 @@
-"""Parses a verb's arguments, and opens the store that they name."""
+"""The steps that all verbs share: parse the arguments, open the store, and show the result."""
 
 import argparse
 import os
@@ -6,73 +6,80 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn, TypeVar
 
-from nmemory.cli.output import warn
+from nmemory.cli.output import emit, for_a_person, warn
+from nmemory.cli.terminal import draw
 from nmemory.context import Connection, Context, Policy, read_settings
 from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import EVERYTHING
+from nmemory.records.replies import TypedResult
 from nmemory.store.store import Mode
 
 # All else is in English, and looking for argparse's translations would slow every start.
 argparse._ = str  # type: ignore[attr-defined]
 # With a width given, argparse does not import shutil to measure the terminal.
 _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=96)
+_DEFAULT_PROJECT = {"server": "$NMEMORY_PROJECT", "search": "all"}
+_Request = TypeVar("_Request")
 
 
-class Parser(argparse.ArgumentParser):
-    """A verb's argument parser. It exits 1 on a mistake, and takes no flag by a prefix."""
+class Command(argparse.ArgumentParser):
+    """One run of a verb. It exits 1 on a mistake in the arguments, and takes no flag by a prefix.
 
-    def __init__(self, verb: str, description: str, examples: str = "", *, db: bool = True) -> None:
+    `about` is the verb's docstring and its --help, with each example after a `$`.
+    """
+
+    def __init__(self, verb: str, about: str | None, argv: list[str]) -> None:
+        description, *examples = (about or "").replace("\n    ", "\n").split("\n$ ")
         super().__init__(
             prog=f"nmemory {verb}".strip(),
-            description=description,
-            epilog=examples and "examples:\n  " + examples.strip().replace("\n", "\n  "),
+            description=description.strip(),
+            epilog="\n  ".join(["examples:", *examples]) if examples else None,
             formatter_class=_FORMATTER,
             allow_abbrev=False,
         )
-        if db:
+        self.argv = argv
+        self.policy: Policy = "server"
+        if verb != "demo":
             self.option("--db", "PATH", "the store (default: $NMEMORY_DB, else the user's own)")
 
-    def option(self, flag: str, value: str, purpose: str, *, required: bool = False) -> None:
-        """Add a flag that takes one text."""
-        self.add_argument(flag, type=not_blank, metavar=value, help=purpose, required=required)
+    def option(self, name: str, value: str, purpose: str, **more: Any) -> None:
+        """Add an argument that takes a text which is not blank."""
+        self.add_argument(name, type=_not_blank, metavar=value, help=purpose, **more)
 
-    def number(self, flag: str, purpose: str, default: int | None = None) -> None:
+    def number(self, flag: str, purpose: str, **more: Any) -> None:
         """Add a flag that takes a whole number."""
-        self.add_argument(flag, type=_whole_number, metavar="N", help=purpose, default=default)
+        self.add_argument(flag, type=_whole_number, metavar="N", help=purpose, **more)
 
-    def switch(self, flag: str, purpose: str) -> None:
+    def switch(self, flag: str, purpose: str, **more: Any) -> None:
         """Add a flag that takes no value."""
-        self.add_argument(flag, action="store_true", help=purpose)
+        self.add_argument(flag, action="store_true", help=purpose, **more)
 
-    def choice(
-        self, name: str, values: Sequence[str], default: str | None = None, note: str = ""
-    ) -> None:
+    def choice(self, name: str, values: Sequence[str], remark: str = "", **more: Any) -> None:
         """Add an argument that takes one of `values`, in any letter case."""
-        label = name.removeprefix("--").upper()
-        listed = ", ".join(
-            f"{value} (the default)" if value == default else value for value in values
-        )
-        purpose = f"{listed}; {note}" if note else listed
-        self.add_argument(
-            name, type=str.lower, choices=values, default=default, metavar=label, help=purpose
-        )
+        label, default = name.removeprefix("--").upper(), more.get("default")
+        listed = ", ".join(value + " (the default)" * (value == default) for value in values)
+        purpose = f"{listed}; {remark}" if remark else listed
+        self.add_argument(name, type=str.lower, choices=values, metavar=label, help=purpose, **more)
 
-    def words(self, flag: str, purpose: str) -> None:
+    def words(self, flag: str, purpose: str, **more: Any) -> None:
         """Add a repeatable flag that takes a list with commas between its items."""
         self.add_argument(
-            flag, action="extend", type=_comma_list, default=[], metavar="A,B", help=purpose
+            flag, action="extend", type=_comma_list, default=[], metavar="A,B", help=purpose, **more
         )
 
-    def json(self) -> None:
-        """Add the --json flag."""
-        self.switch("--json", "print JSON on a terminal too")
-
-    def project(self, default: str = "$NMEMORY_PROJECT, else auto") -> None:
-        """Add the --project flag. `default` is only described in the help."""
+    def scope(self, policy: Policy, *, prefix: bool = False, everything: bool = False) -> None:
+        """Add the flags that say which projects the verb works on. `open_store` applies them."""
+        self.policy = policy
+        default = _DEFAULT_PROJECT.get(policy, "$NMEMORY_PROJECT, else auto")
         self.option(
             "--project", "ID", f"a project, or auto: this repository's (default: {default})"
         )
+        if prefix:
+            self.option("--project-prefix", "P", "instead, project P and those under P/")
+        if everything:
+            self.switch("--all", "every project")
 
     def period(self) -> None:
         """Add the --since and --until flags."""
@@ -82,18 +89,53 @@ class Parser(argparse.ArgumentParser):
     def also(self) -> None:
         """Add the --also flag, which names further stores to read."""
         purpose = "a further store to search, read-only; repeatable (default: $NMEMORY_ALSO)"
-        self.add_argument("--also", type=not_blank, action="append", metavar="PATH", help=purpose)
+        self.option("--also", "PATH", purpose, action="append")
 
-    def with_dashed_values(self, argv: list[str], flag: str) -> list[str]:
-        """Join `flag` to a value such as --force, which argparse would take for a flag."""
-        joined: list[str] = []
-        for word in argv:
+    def parse(self, *, json: bool = False) -> argparse.Namespace:
+        """Read the arguments in any order, and with `json` also the flag --json."""
+        if json:
+            self.switch("--json", "print JSON on a terminal too")
+        # A term such as --force is joined to --terms, or argparse would take it for a flag.
+        argv: list[str] = []
+        for word in self.argv:
             is_flag = word.partition("=")[0] in self._option_string_actions
-            if joined[-1:] == [flag] and not is_flag:
-                joined[-1] += f"={word}"
+            if argv[-1:] == ["--terms"] and not is_flag:
+                argv[-1] += f"={word}"
             else:
-                joined.append(word)
-        return joined
+                argv.append(word)
+        self.options, left_over = self.parse_known_args(argv)
+        # This is slower, and only needed for words on both sides of a flag.
+        if left_over:
+            self.options = self.parse_intermixed_args(argv)
+        return self.options
+
+    def request(self, request_type: type[_Request], **fields: object) -> _Request:
+        """Return a request made of `fields`, and of each given option that has a field's name."""
+        given = {
+            name: value
+            for name, value in vars(self.options).items()
+            if name in request_type.__annotations__ and (value or type(value) is int)
+        }
+        return request_type(**given | fields)
+
+    @contextmanager
+    def open_store(self, *, create: bool = False, mode: Mode = "own") -> Iterator[Context]:
+        """Open the store that the options name, and yield a context with the verb's scope."""
+        db, project, also, is_all = map(vars(self.options).get, ("db", "project", "also", "all"))
+        with open_context(db, project, self.policy, mode=mode, create=create, also=also) as context:
+            yield context._replace(default_fence=EVERYTHING) if is_all else context
+
+    @property
+    def is_drawn(self) -> bool:
+        """Return whether the result is drawn for a person, and not printed as JSON."""
+        return for_a_person(self.options.json)
+
+    def show(self, screen: str, result: TypedResult, **details: object) -> None:
+        """Draw a result on a terminal. In a pipe, or with --json, print its JSON instead."""
+        if self.is_drawn:
+            draw(screen, result, **details)
+        else:
+            emit(result)
 
     def error(self, message: str) -> NoReturn:
         warn(message)
@@ -101,15 +143,14 @@ class Parser(argparse.ArgumentParser):
         sys.exit(1)
 
 
-def not_blank(text: str) -> str:
-    """Return an argument as it is, or refuse it if it is blank."""
+def _not_blank(text: str) -> str:
     if not text.strip():
         raise argparse.ArgumentTypeError("cannot be empty")
     return text
 
 
 def _comma_list(text: str) -> list[str]:
-    return [word.strip() for word in not_blank(text).split(",") if word.strip()]
+    return [word.strip() for word in _not_blank(text).split(",") if word.strip()]
 
 
 def _whole_number(text: str) -> int:

@@ -1,6 +1,6 @@
 """`nmemory project`: shows or rebinds the project of the repository around this folder."""
 
-from nmemory.cli.options import Parser, not_blank, open_context
+from nmemory.cli.options import Command, open_context
 from nmemory.cli.output import warn, write_lines
 from nmemory.context import AUTO, Context, checked_project, read_settings
 from nmemory.gate.fields import Fields
@@ -10,23 +10,20 @@ from nmemory.records.replies import counted
 from nmemory.store import clones, fence_sql
 from nmemory.workspace.related_projects import find_related
 
-_ABOUT = """\
-Print the project that this folder writes to. `use NAME` binds this repository, its worktrees
-and the other clones of its remote to project NAME; `use auto` goes back to the derived name.
-Capsules stay in the project that they were stored in."""
-_EXAMPLES = """
-nmemory project
-nmemory project use acme/api
-"""
 
+def run_project(command: Command) -> None:
+    """Print the project that this folder writes to. `use NAME` binds this repository, its worktrees
+    and the other clones of its remote to project NAME; `use auto` goes back to the derived name.
+    Notes stay in the project that they were stored in.
 
-def run(argv: list[str]) -> None:
-    parser = Parser("project", _ABOUT, _EXAMPLES)
-    parser.add_argument("use", nargs="?", choices=["use"], metavar="use", help="rebind")
-    parser.add_argument("name", nargs="?", type=not_blank, metavar="NAME", help="to this project")
-    options = parser.parse_intermixed_args(argv)
+    $ nmemory project
+    $ nmemory project use acme/api
+    """
+    command.add_argument("use", nargs="?", choices=["use"], metavar="use", help="rebind")
+    command.option("name", "NAME", "to this project", nargs="?")
+    options = command.parse()
     if options.use and not options.name:
-        parser.error("use needs a project's NAME")
+        command.error("use needs a project's NAME")
     if options.use:
         _rebind(options.db, checked_project(options.name))
     with open_context(options.db, None, "shell", mode="visit") as context:
@@ -70,7 +67,7 @@ def _rebind(db: str | None, given: str) -> None:
 def _note_count(context: Context, project: str) -> str:
     """Return how many notes a project has, as words to print."""
     with context.store.read() as tx:
-        return counted(sum(fence_sql.projects(tx, Fence(project)).values()), "capsule")
+        return counted(sum(fence_sql.projects(tx, Fence(project)).values()), "note")
 
 
 def _project_origin(context: Context) -> str:

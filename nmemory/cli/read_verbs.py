@@ -6,184 +6,120 @@ Scripts run these in loops, so each verb imports its own handler, and loads no n
 import re
 from typing import get_args
 
-from nmemory.cli.options import Parser, not_blank, open_context
-from nmemory.cli.terminal import show
+from nmemory.cli.options import Command
 from nmemory.records.definitions import Kind, Tier
-from nmemory.records.fences import EVERYTHING
-
-_RECALL_EXAMPLES = """
-nmemory recall "which port does staging use"
-nmemory recall --terms alembic,migrations --limit 3
-nmemory recall --path src/client.py
-nmemory recall --since 1d
-"""
 
 
-def run_recall(argv: list[str]) -> None:
+def run_recall(command: Command) -> None:
+    """Find evidence, or hear that there is none.
+
+    $ nmemory recall "which port does staging use"
+    $ nmemory recall --terms alembic,migrations --limit 3
+    $ nmemory recall --path src/client.py
+    $ nmemory recall --since 1d
+    """
     from nmemory.recall.recall_request import RetrieveRequest
     from nmemory.recall.retrieve import retrieve
 
-    parser = Parser("recall", "Find evidence, or hear that there is none.", _RECALL_EXAMPLES)
-    parser.add_argument("question", metavar="QUESTION", nargs="*", help="in plain language")
-    parser.words("--terms", "exact words or phrases, any of which may match")
-    parser.option("--path", "PATH", "the notes on this file, or under this folder")
-    parser.number("--limit", "at most this many results")
-    parser.number("--budget", "tokens to spend (default: 1500)", RetrieveRequest.token_budget)
-    parser.period()
-    parser.switch("--transcripts", "also search the turns of sessions")
-    parser.project("all")
-    parser.option("--project-prefix", "P", "only project P and those under P/")
-    parser.also()
-    parser.json()
-    # A question's words after a flag end up in `later`. parse_intermixed_args starts slower.
-    options, later = parser.parse_known_args(parser.with_dashed_values(argv, "--terms"))
-    if unknown := [word for word in later if word.startswith("-")]:
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
-    options.question += later
+    command.add_argument("question", metavar="QUESTION", nargs="*", help="in plain language")
+    command.words("--terms", "exact words or phrases, any of which may match")
+    command.option("--path", "PATH", "the notes on this file, or under this folder")
+    command.number("--limit", "at most this many results")
+    command.number("--budget", "tokens to spend (default: 1500)", dest="token_budget")
+    command.period()
+    command.switch("--transcripts", "also search the turns of sessions", dest="include_transcripts")
+    command.scope("search", prefix=True)
+    command.also()
+    options = command.parse(json=True)
     if not (options.question or options.terms or options.path or options.since or options.until):
-        parser.error("give a question, --terms, --path, --since or --until")
-    request = RetrieveRequest(
-        question=" ".join(options.question) or None,
-        terms=options.terms,
-        path=options.path,
-        since=options.since,
-        until=options.until,
-        include_transcripts=options.transcripts,
-        limit=options.limit,
-        token_budget=options.budget,
-        project_prefix=options.project_prefix,
-    )
-    with open_context(
-        options.db, options.project, "search", create=False, also=options.also
-    ) as context:
-        result = retrieve(context, request)
-    show("recall", result, options.json)
+        command.error("give a question, --terms, --path, --since or --until")
+    request = command.request(RetrieveRequest, question=" ".join(options.question) or None)
+    with command.open_store() as context:
+        command.show("recall", retrieve(context, request))
 
 
-_GET_ABOUT = (
-    "Show one capsule in full, whatever its project or state, or a topic's current version."
-)
-_GET_EXAMPLES = """
-nmemory get cap-7
-nmemory get cap-7 | jq -r .capsule.content
-nmemory get release-steps
-"""
 # Anything else is taken for a topic.
 _LIKE_AN_ID = r"@.*|(?i:cap-|sess-|out-|pref-)?[0-9][-:0-9]*"
 
 
-def run_get(argv: list[str]) -> None:
+def run_get(command: Command) -> None:
+    """Show one note in full, whatever its project or state, or a topic's current version.
+
+    $ nmemory get cap-7
+    $ nmemory get cap-7 | jq -r .capsule.content
+    $ nmemory get release-steps
+    """
     from nmemory.browse.get import GetRequest, get
 
-    parser = Parser("get", _GET_ABOUT, _GET_EXAMPLES)
-    parser.add_argument(
-        "id", metavar="ID", nargs="?", type=not_blank, help="as in cap-7, or a topic"
-    )
-    parser.option("--topic", "NAME", "a topic, even if its name looks like an id")
-    parser.project()
-    parser.option("--cursor", "CURSOR", "show the earlier part of a long history")
-    parser.also()
-    parser.json()
-    options = parser.parse_args(argv)
+    command.option("id", "ID", "as in cap-7, or a topic", nargs="?")
+    command.option("--topic", "NAME", "a topic, even if its name looks like an id")
+    command.scope("shell")
+    command.option("--cursor", "CURSOR", "show the earlier part of a long history")
+    command.also()
+    options = command.parse(json=True)
     if bool(options.id) == bool(options.topic):
-        parser.error("give either an ID or --topic")
+        command.error("give either an ID or --topic")
     if options.id and re.fullmatch(_LIKE_AN_ID, options.id):
-        request = GetRequest(id=options.id, cursor=options.cursor)
-    else:
-        request = GetRequest(topic=options.topic or options.id, cursor=options.cursor)
-    # A topic is looked for where `remember` would have stored it.
-    with open_context(
-        options.db,
-        options.project,
-        "shell" if request.topic else "server",
-        create=False,
-        also=options.also,
-    ) as context:
-        result = get(context, request)
-    show("get", result, options.json)
+        # An id is found in any project, but a topic only where `remember` would have stored it.
+        command.policy = "server"
+    elif options.id:
+        options.id, options.topic = None, options.id
+    request = command.request(GetRequest)
+    with command.open_store() as context:
+        command.show("get", get(context, request))
 
 
-_LIST_ABOUT = "List the newest capsules of this repository's project, and the global ones."
-_LIST_EXAMPLES = """
-nmemory list --kind decision
-nmemory list --all --tags deploy --limit 20
-"""
+def run_list(command: Command) -> None:
+    """List the newest notes of this repository's project, and the global ones.
 
-
-def run_list(argv: list[str]) -> None:
+    $ nmemory list --kind decision
+    $ nmemory list --all --tags deploy --limit 20
+    """
     from nmemory.browse.list_notes import ListRequest, list_capsules
 
-    parser = Parser("list", _LIST_ABOUT, _LIST_EXAMPLES)
-    parser.project()
-    parser.option("--project-prefix", "P", "instead, project P and those under P/")
-    parser.switch("--all", "instead, every project")
-    parser.choice("--kind", get_args(Kind))
-    parser.choice("--tier", get_args(Tier))
-    parser.words("--tags", "only those with all of these")
-    parser.switch("--expired", "only those that have expired")
-    parser.option("--path", "PATH", "only those on this file, or under this folder")
-    parser.period()
-    parser.number("--limit", "the newest N (default: a page)")
-    parser.option("--cursor", "C", "go on to older ones, from where a page ended")
-    parser.json()
-    options = parser.parse_args(argv)
+    command.scope("shell", prefix=True, everything=True)
+    command.choice("--kind", get_args(Kind))
+    command.choice("--tier", get_args(Tier))
+    command.words("--tags", "only those with all of these")
+    command.switch("--expired", "only those that have expired")
+    command.option("--path", "PATH", "only those on this file, or under this folder")
+    command.period()
+    command.number("--limit", "the newest N (default: a page)")
+    command.option("--cursor", "C", "go on to older ones, from where a page ended")
+    options = command.parse(json=True)
     if sum(map(bool, (options.project, options.project_prefix, options.all))) > 1:
-        parser.error("give only one of --project, --project-prefix and --all")
-    request = ListRequest(
-        project_prefix=options.project_prefix,
-        limit=options.limit,
-        kind=options.kind,
-        tier=options.tier,
-        expired=options.expired or None,
-        tags=options.tags,
-        path=options.path,
-        since=options.since,
-        until=options.until,
-        cursor=options.cursor,
-    )
-    with open_context(options.db, options.project, "shell", create=False) as context:
-        if options.all:
-            context = context._replace(default_fence=EVERYTHING)
-        result = list_capsules(context, request)
-    show("list", result, options.json, fence=context.fence(None, options.project_prefix))
+        command.error("give only one of --project, --project-prefix and --all")
+    request = command.request(ListRequest)
+    with command.open_store() as context:
+        fence = context.fence(None, request.project_prefix)
+        command.show("list", list_capsules(context, request), fence=fence)
 
 
-_BOOTSTRAP_EXAMPLES = """
-nmemory bootstrap
-nmemory bootstrap --terms deploy,staging --budget 600
-"""
+def run_bootstrap(command: Command) -> None:
+    """Show what an agent sees at the start of a session.
 
-
-def run_bootstrap(argv: list[str]) -> None:
+    $ nmemory bootstrap
+    $ nmemory bootstrap --terms deploy,staging --budget 600
+    """
     from nmemory.browse.bootstrap import BootstrapRequest, bootstrap
 
-    parser = Parser(
-        "bootstrap", "What an agent sees at the start of a session.", _BOOTSTRAP_EXAMPLES
-    )
-    parser.project()
-    parser.option("--project-prefix", "P", "instead, project P and those under P/")
-    parser.words("--terms", "put what matches these first")
-    parser.number("--budget", "tokens to spend (default: 1500)", BootstrapRequest.token_budget)
-    parser.json()
-    options = parser.parse_args(parser.with_dashed_values(argv, "--terms"))
-    request = BootstrapRequest(
-        project_prefix=options.project_prefix,
-        terms=options.terms,
-        token_budget=options.budget,
-    )
-    with open_context(options.db, options.project, "bootstrap", create=False) as context:
-        pack = bootstrap(context, request)
-    show("bootstrap", pack, options.json)
+    command.scope("bootstrap", prefix=True)
+    command.words("--terms", "put what matches these first")
+    command.number("--budget", "tokens to spend (default: 1500)", dest="token_budget")
+    command.parse(json=True)
+    request = command.request(BootstrapRequest)
+    with command.open_store() as context:
+        command.show("bootstrap", bootstrap(context, request))
 
 
-def run_digest(argv: list[str]) -> None:
+def run_digest(command: Command) -> None:
+    """Show the store at a glance.
+
+    $ nmemory digest --project-prefix acme
+    """
     from nmemory.browse.digest import DigestRequest, digest
 
-    parser = Parser("digest", "The store at a glance.", "nmemory digest --project-prefix acme")
-    parser.project("all")
-    parser.option("--project-prefix", "P", "only project P and those under P/")
-    parser.json()
-    options = parser.parse_args(argv)
-    with open_context(options.db, options.project, "search", create=False) as context:
-        result = digest(context, DigestRequest(project_prefix=options.project_prefix))
-    show("digest", result, options.json)
+    command.scope("search", prefix=True)
+    command.parse(json=True)
+    with command.open_store() as context:
+        command.show("digest", digest(context, command.request(DigestRequest)))

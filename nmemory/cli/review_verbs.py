@@ -1,58 +1,103 @@
-"""`nmemory review` and `nmemory git-scan`, which show the notes that need a person's attention."""
+"""The verbs with which the owner looks after notes: `review`, `git-scan` and the marks."""
 
 import sys
+from collections.abc import Callable, Sequence
 
-from nmemory.cli.options import Parser, open_context
-from nmemory.cli.output import for_a_person, warn
-from nmemory.cli.terminal import draw, show
-from nmemory.records.fences import EVERYTHING
+from nmemory.cli.options import Command
+from nmemory.cli.output import warn
+from nmemory.cli.terminal import draw
+from nmemory.context import Context
 from nmemory.review.git_scan import git_scan
+from nmemory.review.owner_verbs import Marks, archive, confirm, done, pin, unconfirm
 from nmemory.review.review_queue import ReviewQueue
 
-_REVIEW_ABOUT = """\
-Go through what needs a person: proposals, sources that changed or are gone, conflicts,
-near-duplicates, guesses, notes that read like orders, and what agents stored this week.
-One key confirms, corrects, archives, forgets or skips each. With no terminal, it only lists."""
-_REVIEW_EXAMPLES = """
-nmemory review
-nmemory review --json | jq -r '.items[] | [.id, .reasons[0], .headline] | @tsv'
-"""
-_LISTED = 200
 
+def run_review(command: Command) -> None:
+    """Go through what needs a person: proposals, sources that changed or are gone, conflicts,
+    near-duplicates, guesses, notes that read like orders, and what agents stored this week.
+    One key confirms, corrects, archives, forgets or skips each. With no terminal, it only lists.
 
-def run_review(argv: list[str]) -> None:
-    parser = Parser("review", _REVIEW_ABOUT, _REVIEW_EXAMPLES)
-    parser.switch("--all", "every project")
-    parser.number("--limit", f"when it only lists, the most items (default: {_LISTED})", _LISTED)
-    parser.project()
-    parser.json()
-    options = parser.parse_args(argv)
-    with open_context(options.db, options.project, "shell", create=False) as context:
-        queue = ReviewQueue(context, EVERYTHING if options.all else context.default_fence)
-        if for_a_person(options.json) and sys.stdin.isatty():
+    $ nmemory review
+    $ nmemory review --json | jq -r '.items[] | [.id, .reasons[0], .headline] | @tsv'
+    """
+    command.number("--limit", "when it only lists, the most items (default: 200)", default=200)
+    command.scope("shell", everything=True)
+    options = command.parse(json=True)
+    with command.open_store() as context:
+        queue = ReviewQueue(context, context.default_fence)
+        if command.is_drawn and sys.stdin.isatty():
             draw("review session", queue)
         else:
-            show("review", queue.listed(options.limit), options.json)
+            command.show("review", queue.listed(options.limit))
 
 
-_GIT_SCAN_ABOUT = """\
-Follow cited lines through git's history. Recall then finds those that were renamed or moved
-to another file; for those that changed, this shows the commit and the change.
-No note is rewritten, and no source code is stored."""
-_GIT_SCAN_EXAMPLES = """
-nmemory git-scan
-nmemory git-scan --limit 100
-"""
+def run_git_scan(command: Command) -> None:
+    """Follow cited lines through git's history. Recall then finds those that were renamed or moved
+    to another file; for those that changed, this shows the commit and the change.
+    No note is rewritten, and no source code is stored.
 
-
-def run_git_scan(argv: list[str]) -> None:
-    parser = Parser("git-scan", _GIT_SCAN_ABOUT, _GIT_SCAN_EXAMPLES)
-    parser.number("--limit", "show the change for this many notes, newest first (default: 20)", 20)
-    parser.project()
-    parser.json()
-    options = parser.parse_args(argv)
-    with open_context(options.db, options.project, "shell", create=False) as context:
+    $ nmemory git-scan
+    $ nmemory git-scan --limit 100
+    """
+    command.number("--limit", "show the changes of the newest N notes (default: 20)", default=20)
+    command.scope("shell")
+    options = command.parse(json=True)
+    with command.open_store() as context:
         scan = git_scan(context, options.limit)
-    show("git-scan", scan, options.json, limit=options.limit)
+    command.show("git-scan", scan, limit=options.limit)
     for warning in scan.warnings:
         warn(warning)
+
+
+def run_confirm(command: Command) -> None:
+    """Say that notes hold. A proposal is approved. A note whose lines have changed or moved cites
+    them as they are now. Two notes that conflict stop doing so once both are confirmed.
+
+    $ nmemory confirm cap-7
+    $ nmemory confirm --undo cap-7
+    $ nmemory confirm cap-7 --anchor src/retry.py:12-30
+    """
+
+    def mark(context: Context, ids: Sequence[str], undo: bool) -> Marks:
+        if undo and command.options.anchor:
+            command.error("--undo takes no --anchor")
+        return unconfirm(context, ids) if undo else confirm(context, ids, command.options.anchor)
+
+    command.option("--anchor", "WHERE", "where the evidence is now, if git cannot tell")
+    command.scope("shell")
+    _mark(command, mark, "take back the last confirmation")
+
+
+def run_done(command: Command) -> None:
+    """Mark tasks as done, so that what they block is ready.
+
+    $ nmemory done cap-7
+    """
+    _mark(command, done, "open them again")
+
+
+def run_archive(command: Command) -> None:
+    """Take notes out of recall, and keep their text.
+
+    $ nmemory archive cap-7
+    """
+    _mark(command, archive, "bring them back")
+
+
+def run_pin(command: Command) -> None:
+    """Pin notes: they come first in their section, and never decay.
+
+    $ nmemory pin cap-7
+    """
+    _mark(command, pin, "unpin them")
+
+
+def _mark(
+    command: Command, mark: Callable[[Context, Sequence[str], bool], Marks], undo_help: str
+) -> None:
+    """Set or undo a verb's mark on the notes that its arguments name, and show the result."""
+    command.option("ids", "ID", "as in cap-7", nargs="+")
+    command.switch("--undo", undo_help)
+    options = command.parse(json=True)
+    with command.open_store() as context:
+        command.show("marks", mark(context, options.ids, options.undo))

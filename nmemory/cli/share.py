@@ -1,9 +1,8 @@
 """`nmemory share`, which writes notes as files of the repository, and trusts or checks them."""
 
 import os
-from argparse import Namespace
 
-from nmemory.cli.options import Parser, not_blank, open_context
+from nmemory.cli.options import Command
 from nmemory.cli.output import warn, write_lines
 from nmemory.context import Context
 from nmemory.records.errors import NMemoryError, invalid
@@ -12,15 +11,6 @@ from nmemory.system import debug
 from nmemory.team import anchor_checks, note_file, serving, shared_folder, sharing
 from nmemory.workspace.repositories import top_of
 
-_ABOUT = """\
-Write capsules as Markdown files in .nmemory/, to be committed and reviewed like code. In a
-clone that is trusted, recall and the hooks serve whatever notes that folder holds."""
-_EXAMPLES = """
-nmemory share cap-7 cap-9
-nmemory share --trust
-nmemory share --check
-nmemory share --renew .nmemory/retries-back-off-3f9c2a61d0b47e55.md
-"""
 _HOW_TO_MEND = (
     "If such a note is now wrong, edit or delete its file. Once it is true and its anchor names "
     "the right lines, run `nmemory share --renew FILE`."
@@ -33,13 +23,30 @@ _STATUS = {
 }
 
 
-def run(argv: list[str]) -> int:
-    options = _parse_options(argv)
+def run_share(command: Command) -> int:
+    """Write notes as Markdown files in .nmemory/, to be committed and reviewed like code. In a
+    clone that is trusted, recall and the hooks serve whatever notes that folder holds.
+
+    $ nmemory share cap-7 cap-9
+    $ nmemory share --trust
+    $ nmemory share --check
+    $ nmemory share --renew .nmemory/retries-back-off-3f9c2a61d0b47e55.md
+    """
+    command.option("ids", "ID", "as in cap-7", nargs="*")
+    command.switch("--trust", "serve this clone's shared notes, now and after every pull")
+    command.switch("--untrust", "stop serving them")
+    command.switch("--check", "exit 1 if a note's cited lines have changed, or a file is bad")
+    command.option("--renew", "FILE", "accept the cited lines as they are", nargs="+")
+    command.scope("shell")
+    options = command.parse()
+    actions = (options.ids, options.trust, options.untrust, options.check, options.renew)
+    if sum(map(bool, actions)) != 1:
+        command.error("give either ids, or one of --trust, --untrust, --check and --renew")
     if options.check or options.renew:
         # What CI unpacks may be no repository.
         top = top_of(os.getcwd()) or os.getcwd()
         return _check(top) if options.check else _renew(top, options.renew)
-    with open_context(options.db, options.project, "shell", create=options.trust) as context:
+    with command.open_store(create=options.trust) as context:
         if options.ids:
             _share(context, options.ids)
         elif options.trust:
@@ -49,27 +56,6 @@ def run(argv: list[str]) -> int:
                 sharing.set_trust(context, is_trusted=False)
             write_lines("The shared notes of this clone are no longer read.")
     return 0
-
-
-def _parse_options(argv: list[str]) -> Namespace:
-    parser = Parser("share", _ABOUT, _EXAMPLES)
-    parser.add_argument("ids", metavar="ID", nargs="*", type=not_blank, help="as in cap-7")
-    parser.switch("--trust", "serve this clone's shared notes, now and after every pull")
-    parser.switch("--untrust", "stop serving them")
-    parser.switch("--check", "exit 1 if a note's cited lines have changed, or a file is bad")
-    parser.add_argument(
-        "--renew",
-        metavar="FILE",
-        nargs="+",
-        type=not_blank,
-        help="accept the cited lines as they are",
-    )
-    parser.project()
-    options = parser.parse_intermixed_args(argv)
-    actions = (options.ids, options.trust, options.untrust, options.check, options.renew)
-    if sum(map(bool, actions)) != 1:
-        parser.error("give either ids, or one of --trust, --untrust, --check and --renew")
-    return options
 
 
 def _share(context: Context, ids: list[str]) -> None:

@@ -3,9 +3,8 @@
 import os
 from contextlib import closing
 
-from nmemory.cli.options import Parser, no_store, open_context
-from nmemory.cli.output import for_a_person, warn
-from nmemory.cli.terminal import show
+from nmemory.cli.options import Command, no_store
+from nmemory.cli.output import warn
 from nmemory.context import AUTO, Connection, Context, read_settings
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import Fence
@@ -17,20 +16,20 @@ from nmemory.store.store import Store
 from nmemory.system import atomic_file, debug
 from nmemory.upkeep.check import CheckRequest, check
 
-_CHECK_EXAMPLES = """
-nmemory check
-nmemory check --repair
-nmemory check --expect-head "$(cat head-from-last-week)"
-"""
 
+def run_check(command: Command) -> int:
+    """Audit the store. Damage exits 1; gaps do not.
 
-def run_check(argv: list[str]) -> int:
-    parser = Parser("check", "Audit the store. Damage exits 1; gaps do not.", _CHECK_EXAMPLES)
-    parser.switch("--repair", "rebuild the index and other derived tables if they are damaged")
-    parser.option("--expect-head", "H", "a journal head from an earlier check, to notice a cut")
-    parser.option("--project", "ID", "whose sources this folder holds (default: this repository's)")
-    parser.json()
-    options = parser.parse_args(argv)
+    $ nmemory check
+    $ nmemory check --repair
+    $ nmemory check --expect-head "$(cat head-from-last-week)"
+    """
+    command.switch("--repair", "rebuild the index and other derived tables if they are damaged")
+    command.option("--expect-head", "H", "a journal head from an earlier check, to notice a cut")
+    command.option(
+        "--project", "ID", "whose sources this folder holds (default: this repository's)"
+    )
+    options = command.parse(json=True)
     request = CheckRequest(expect_head=options.expect_head and options.expect_head.strip())
     context = _context_for_check(options.db, options.project)
     with closing(context.store):
@@ -44,8 +43,8 @@ def run_check(argv: list[str]) -> int:
             audit = audit._replace(
                 repaired=sorted(mendable - {finding.code for finding in audit.damage})
             )
-    show("check", audit, options.json)
-    if not for_a_person(options.json):
+    command.show("check", audit)
+    if not command.is_drawn:
         for finding in audit.damage:
             warn(f"{finding.summary} {finding.remedy} [{finding.code}]")
     return 1 if audit.damage else 0
@@ -66,19 +65,15 @@ def _context_for_check(db: str | None, project: str | None) -> Context:
     return Connection(read_settings(db, name), "visit").context()
 
 
-_BACKUP_EXAMPLES = """
-nmemory backup --to ~/backups/memory-$(date +%F).sqlite3
-nmemory backup --db BACKUP --to STORE     # restores, once the old STORE is moved away
-"""
+def run_backup(command: Command) -> None:
+    """Write a consistent copy, even while a server runs.
 
-
-def run_backup(argv: list[str]) -> None:
-    parser = Parser(
-        "backup", "Write a consistent copy, even while a server runs.", _BACKUP_EXAMPLES
-    )
-    parser.option("--to", "PATH", "a new file", required=True)
-    options = parser.parse_args(argv)
-    with open_context(options.db, mode="visit") as context:
+    $ nmemory backup --to ~/backups/memory-$(date +%F).sqlite3
+    $ nmemory backup --db BACKUP --to STORE     # restores, once the old STORE is moved away
+    """
+    command.option("--to", "PATH", "a new file", required=True)
+    options = command.parse()
+    with command.open_store(create=True, mode="visit") as context:
         _back_up(context.store, os.path.expanduser(options.to))
         warn(f"copied {context.store.path} to {options.to}")
 

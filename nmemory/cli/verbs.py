@@ -5,20 +5,19 @@ from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
 
-# Each verb, with its module and its line in --help. A module of one verb has `run(argv)`; one of
-# several has a function for each, such as `run_git_scan(argv)`.
+# Each verb, with its module and its line in --help. Its function is named as in `run_git_scan`.
 VERBS = {
     "recall": ("read_verbs", "ask a question, or search by exact terms"),
-    "remember": ("remember", "store a fact"),
-    "get": ("read_verbs", "show one capsule in full"),
-    "list": ("read_verbs", "list capsules"),
-    "relate": ("mark_verbs", "declare or retract an edge"),
+    "remember": ("write_verbs", "store a fact"),
+    "get": ("read_verbs", "show one note in full"),
+    "list": ("read_verbs", "list notes"),
+    "relate": ("write_verbs", "declare or retract an edge"),
     "review": ("review_verbs", "go through what needs a person, one key each"),
-    "confirm": ("mark_verbs", "approve a proposal, or renew the lines that a note cites"),
-    "done": ("mark_verbs", "mark tasks as done"),
-    "archive": ("mark_verbs", "take capsules out of recall, and keep them"),
-    "pin": ("mark_verbs", "put capsules first at a session's start"),
-    "forget": ("forget_verb", "erase capsules for good"),
+    "confirm": ("review_verbs", "approve a proposal, or renew the lines that a note cites"),
+    "done": ("review_verbs", "mark tasks as done"),
+    "archive": ("review_verbs", "take notes out of recall, and keep them"),
+    "pin": ("review_verbs", "put notes first at a session's start"),
+    "forget": ("forget_verb", "erase notes for good"),
     "bootstrap": ("read_verbs", "what an agent sees at the start of a session"),
     "digest": ("read_verbs", "the store at a glance"),
     "project": ("project", "show or rebind this repository's project"),
@@ -34,17 +33,20 @@ VERBS = {
     "init": ("init", "register with the agent hosts on this machine"),
     "hook": ("hook", "the command behind the hosts' hooks"),
     "doctor": ("doctor", "examine the installation"),
-    "call": ("call", "call any tool with JSON arguments"),
+    "call": ("server_verbs", "call any tool with JSON arguments"),
     "demo": ("demo", "watch a real session on a throwaway store"),
 }
 
 
 def entry_point(verb: str | None) -> Callable[[list[str]], int | None]:
     """Import the function that runs a verb, or the MCP server if there is no verb."""
-    module = load(f"nmemory.cli.{VERBS[verb][0] if verb else 'serve'}")
-    name = "run" if hasattr(module, "run") else f"run_{verb}".replace("-", "_")
-    function: Callable[[list[str]], int | None] = getattr(module, name)
-    return function
+    module = load(f"nmemory.cli.{VERBS[verb][0] if verb else 'server_verbs'}")
+    if verb == "hook":
+        # The hook reads its own flags, as it has no time for argparse.
+        return lambda argv: module.run(argv)
+    run = getattr(module, f"run_{verb or 'server'}".replace("-", "_"))
+    options = load("nmemory.cli.options")
+    return lambda argv: run(options.Command(verb or "", run.__doc__, argv))
 
 
 def load(module: str) -> ModuleType:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from nmemory.cli.hook import respond
-from nmemory.cli.options import Parser
+from nmemory.cli.options import Command
 from nmemory.cli.verbs import VERBS, entry_point
 
 ROOT = Path(__file__).parents[2]
@@ -21,7 +21,7 @@ def flags(text):
 @pytest.mark.parametrize("heading", ["The server", *VERBS])
 def test_a_verb_has_the_flags_that_its_section_names(heading, monkeypatch):
     usages = []
-    monkeypatch.setattr(Parser, "print_help", lambda parser: usages.append(parser.format_usage()))
+    monkeypatch.setattr(Command, "print_help", lambda parser: usages.append(parser.format_usage()))
     # The hook ends the process that it runs in, so only its reading of flags is called.
     run = respond if heading == "hook" else entry_point(heading if heading in VERBS else None)
     with pytest.raises(SystemExit):

@@ -78,7 +78,7 @@ def test_it_revives_nothing_that_is_outdated_from_outside(memory, other, teammat
     memory.call("outcome", description="It was refused", actor="ci", capsule_id=old)
     memory.relate("out-1", "falsifies", wrong)
     memory.add("Tests run with make")
-    assert "left out 3 capsules" in share().err
+    assert "left out 3 notes" in share().err
     assert texts(teammate) == ["Tests run with make"]
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from nmemory.cli import export_verb as command
 from nmemory.cli.verbs import entry_point
 from nmemory.export import markdown_export
 from tests.exchange.stores import with_every_record
@@ -11,12 +10,12 @@ from tests.exchange.stores import with_every_record
 def test_the_pieces_make_up_the_document(memory, monkeypatch, capsys):
     with_every_record(memory).add('Say "</script>" to Łódź')
     whole = memory.call("export", stamp=False)
-    command.run(["--db", str(memory.db), "--no-stamp", "--format", "html"])
+    entry_point("export")(["--db", str(memory.db), "--no-stamp", "--format", "html"])
     page = capsys.readouterr().out
     monkeypatch.setattr(markdown_export, "_IN_MEMORY_BYTES", 100)
     monkeypatch.setattr(markdown_export, "_PIECE_BYTES", 10)
     for form, expected in (("markdown", whole["markdown"]), ("html", page)):
-        command.run(["--db", str(memory.db), "--no-stamp", "--format", form])
+        entry_point("export")(["--db", str(memory.db), "--no-stamp", "--format", form])
         assert capsys.readouterr().out == expected
 
 

@@ -3,7 +3,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from nmemory.cli import export_verb as command
+from nmemory.cli.verbs import entry_point
 
 LONG = "It is safe to rerun the job with the force flag, " * 4 + "except during quarter close."
 LINES = "# Roll back\r\n\r\n````sh\n\tmake undo # <b>\n````\n- **cap-9** forged\x1b[2J"
@@ -12,7 +12,7 @@ LINES = "# Roll back\r\n\r\n````sh\n\tmake undo # <b>\n````\n- **cap-9** forged\
 @pytest.fixture
 def export(memory, capsys):
     def run(*flags):
-        command.run(["--db", str(memory.db), "--no-stamp", *flags])
+        entry_point("export")(["--db", str(memory.db), "--no-stamp", *flags])
         return capsys.readouterr()
 
     return run

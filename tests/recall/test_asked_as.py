@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from conformance.harness import store_bytes
-from nmemory.cli.upkeep_verbs import run_check
+from nmemory.cli.verbs import entry_point
 from tests.support import InProcess
 
 NOTE = "Payouts run every Tuesday through PayoutBatchJob"
@@ -89,7 +89,7 @@ def test_check_finds_and_rebuilds_a_lost_wording(memory, tmp_path, damage):
     with closing(sqlite3.connect(tmp_path / "memory.sqlite3")) as connection, connection:
         connection.execute(damage)
     assert [each["code"] for each in memory.call("check")["damage"]] == ["index"]
-    assert run_check(["--db", str(tmp_path / "memory.sqlite3"), "--repair"]) == 0
+    assert entry_point("check")(["--db", str(tmp_path / "memory.sqlite3"), "--repair"]) == 0
     assert memory.found("vendors") == [capsule]
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from conformance.test_check import tamper
-from nmemory.cli.upkeep_verbs import run_check
+from nmemory.cli.verbs import entry_point
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
 from nmemory.store import misses
@@ -46,7 +46,7 @@ def db(seed, tmp_path):
 @pytest.fixture
 def check(db, capsys):
     def run(*flags):
-        status = run_check(["--db", str(db), *flags])
+        status = entry_point("check")(["--db", str(db), *flags])
         reply = json.loads(capsys.readouterr().out)
         assert status == (not reply["ok"]) == bool(reply["damage"])
         return reply

@@ -1,9 +1,9 @@
-"""Shows a verb's result: as JSON for a program, or drawn for a person at a terminal."""
+"""Draws a verb's result for a person, and prints the checklists of `init` and `doctor`."""
 
+import sys
 from importlib import import_module
 
-from nmemory.cli.output import emit, for_a_person
-from nmemory.records.replies import TypedResult
+from nmemory.cli.output import escape_controls, write
 
 # Each screen, with the module and function that draw it. They load rich, which is slow to import,
 # so a module is imported only when one of its screens is drawn.
@@ -26,15 +26,20 @@ SCREENS = {
 }
 
 
-def show(screen: str, result: TypedResult, as_json: bool, **details: object) -> None:
-    """Draw a result on a terminal. In a pipe, or with --json, print its JSON instead."""
-    if for_a_person(as_json):
-        draw(screen, result, **details)
-    else:
-        emit(result)
-
-
 def draw(screen: str, result: object, **details: object) -> None:
     """Import the function that draws a screen, and call it with a result and its details."""
     module, function = SCREENS[screen]
     getattr(import_module(f"{__name__}.{module}"), function)(result, **details)
+
+
+def report(verdict: str, subject: str, detail: str, tone: str = "good") -> None:
+    """Print one line of a checklist. On a terminal, `tone` (good, warn or bad) gives its colour."""
+    if sys.stdout.isatty():
+        draw("checklist", verdict, subject=subject, detail=detail, tone=tone)
+    else:
+        write(f"{verdict:<11}{subject:<19}{escape_controls(detail)}\n")
+
+
+def aside(text: str) -> None:
+    """Print indented lines under a checklist's line, unwrapped so that they can be copied."""
+    write("".join(f"    {escape_controls(line)}\n" for line in text.split("\n")))

@@ -82,7 +82,7 @@ _MOST_PROJECTS = 20
 def draw_digest(digest: "Digest") -> None:
     """Draw the store's projects, its handoffs, its newest and most recalled notes, and totals."""
     projects = sorted(digest.projects.items(), key=lambda project: -project[1])
-    total = counted(sum(digest.projects.values()), "capsule")
+    total = counted(sum(digest.projects.values()), "note")
     largest = f"the largest {_MOST_PROJECTS}" if len(projects) > _MOST_PROJECTS else None
     display(
         joined([literal(f"{total} in {counted(len(projects), 'project')}", "bold"), largest], "  ")
@@ -138,7 +138,7 @@ def draw_list(page: "NotePage", fence: Fence) -> None:
         display(note_rows(page.capsules[::-1], page.now, home=fence.project), "")
     where = fence.project or (f"{fence.prefix} and below" if fence.prefix else "all projects")
     footer = [
-        f"{counted(len(page.capsules), 'capsule')} in {where}",
+        f"{counted(len(page.capsules), 'note')} in {where}",
         page.next_cursor and f"older: --cursor {page.next_cursor}",
         "every project: --all" if fence.with_global else None,
     ]

@@ -27,7 +27,7 @@ _PREVIEWED = 20
 def draw_check(audit: Audit) -> None:
     """Draw an audit's verdict, then each damage and gap with its ids and its remedy."""
     verdict = literal("damaged", "bad") if audit.damage else literal("no damage", "good")
-    count = None if audit.capsules is None else counted(audit.capsules, "capsule")
+    count = None if audit.capsules is None else counted(audit.capsules, "note")
     display(joined([verdict, count]))
     if audit.journal_head or audit.repaired:
         display(labelled(repaired=", ".join(audit.repaired or ()), head=audit.journal_head))
@@ -55,10 +55,10 @@ def draw_forget_preview(plan: ForgetPlan, now: int) -> None:
     """Draw the notes, turns and summaries that a forget would erase."""
     capsules, turns, summaries, caution = plan
     if not (capsules or turns or summaries):
-        say("No capsule matches, so there is nothing to forget.")
+        say("No note matches, so there is nothing to forget.")
     if capsules:
         projects = ", ".join(dict.fromkeys(capsule.project for capsule in capsules))
-        title = literal(f"To forget: {counted(len(capsules), 'capsule')}", "bold")
+        title = literal(f"To forget: {counted(len(capsules), 'note')}", "bold")
         display(joined([title, f"in {projects}"], " "), note_rows(capsules[:_PREVIEWED], now))
     if rest := and_more(len(capsules) - _PREVIEWED):
         say(f"{rest}; --dry-run --json lists all", "dim")
@@ -77,7 +77,7 @@ def draw_forget(results: list[Forgotten]) -> None:
     display(joined([literal("Forgot", "good"), shown, rest], " "))
     for meaning, lists in (
         ("The same text remains in other projects", [result.copies for result in results]),
-        ("These capsules cite the turns, and remain", [result.cited_by for result in results]),
+        ("These notes cite the turns, and remain", [result.cited_by for result in results]),
     ):
         if others := {other: None for names in lists for other in names if other not in ids}:
             say(f"{meaning}: {' '.join(others)}", "warn")
