@@ -54,11 +54,7 @@ def hook_folder(cwd: str, environ: Mapping[str, str]) -> str:
 def announce(store: str, folder: str, environ: Mapping[str, str]) -> None:
     """Tell the server of the same host process, if one is listening, the agent's folder."""
     if path := _path(store, environ):
-        with (
-            debug.ignoring(OSError),
-            suppress(FileNotFoundError),
-            open(path, "r+b", buffering=0) as file,
-        ):
+        with debug.ignoring(OSError), suppress(FileNotFoundError), open(path, "r+b", 0) as file:
             file.write(os.fsencode(folder).ljust(_SIZE, b"\0"))
 
 
@@ -95,9 +91,8 @@ def _path(store: str, environ: Mapping[str, str]) -> str | None:
     if not (launch and os.path.isabs(store)):
         return None
     # Containers that share a store may have the same process ids, but not the same host name.
-    return (
-        store + _MARKER + short_hash(f"{os_calls.host_name()} {os_calls.starter()} {launch}")[:16]
-    )
+    process = f"{os_calls.host_name()} {os_calls.starter()} {launch}"
+    return store + _MARKER + short_hash(process)[:16]
 
 
 def _remove_unlocked(store: str) -> None:

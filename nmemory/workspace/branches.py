@@ -19,9 +19,8 @@ def own_handoff(
     if newest is None:
         return None
     handoff, project = sessions.last_handoff_of(tx, newest.id), newest.project
-    if not is_checkout_of(checkout.roots, project) or (
-        handoff.branch and handoff.branch == checkout.branch
-    ):
+    is_here = is_checkout_of(checkout.roots, project)
+    if not is_here or (handoff.branch and handoff.branch == checkout.branch):
         return newest, handoff
     own = sessions.handoff_of_branch(tx, project, now, checkout.branch) if checkout.branch else None
     own = own or sessions.handoff_of_worktree(tx, project, now, linked_worktree(checkout.roots))

@@ -2,22 +2,22 @@
 
 import os
 import re
-import stat
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from nmemory.records.anchors import Citation, citation, has_extension, is_inside, plain_citation
 from nmemory.records.errors import quoted
 from nmemory.records.fingerprints import Fingerprint
+from nmemory.system import debug
 from nmemory.workspace import checkout_files
-from nmemory.workspace.file_names import is_extension_in_use, likely_file
-from nmemory.workspace.passages import FileText
-from nmemory.workspace.repositories import Head, Repository, Roots, find_repository, read_head
+from nmemory.workspace.passages import FileText, read_text
+from nmemory.workspace.repositories import Head, Roots, find_repository, read_head
 from nmemory.workspace.symbols import find_definition
 
 _UNCHECKED = "so recall cannot check the anchor."
 # One write looks for the likely file of this many missing ones.
 _MOST_SEARCHES = 20
+_FILES_CACHED = 4
 # With no folder before it, `example.com` is a host and `Node.js` a product.
 _NO_FILE = (
     r"[\w.@-]+\.(?:com|org|net|io|dev|ai|app|co|edu|gov|internal|local)(?:/.*)?|[A-Z][a-z]+\.js"
@@ -31,20 +31,13 @@ class CitedSource(NamedTuple):
     warning: str | None = None
 
 
-class _RootedPath(NamedTuple):
-    root: str
-    path: str
-
-
 class CitedFiles:
-    """Fingerprints the anchors of one write, reading each file once: an import has thousands."""
+    """Fingerprints the anchors of one write. An import has thousands, many in one file."""
 
     def __init__(self, roots: Roots) -> None:
         self._roots, self._folders = roots, roots.folders
-        self._texts: dict[_RootedPath, FileText | None] = {}
-        self._cached_bytes = 0
+        self._text = lru_cache(maxsize=_FILES_CACHED)(read_text)
         self._searches = 0
-        self._mode = lru_cache(maxsize=1 << 12)(_mode)
 
     @cached_property
     def head(self) -> Head:
@@ -55,10 +48,6 @@ class CitedFiles:
 
         Unless `explain`, there is no warning, and no search for what a missing file meant.
         """
-        result = self._cite(anchor, explain)
-        return result if explain else CitedSource(result.fingerprint)
-
-    def _cite(self, anchor: str, explain: bool) -> CitedSource:
         cited = citation(anchor)
         if not cited or not self._folders:
             return CitedSource()
@@ -66,51 +55,53 @@ class CitedFiles:
         if literal != cited and literal.is_relative and self._existing(self._files(literal)):
             # A file's name may itself look like one of the other forms.
             cited = literal
-        candidates = self._files(cited)
+        top, candidates = self._folders[-1], self._files(cited)
         if not candidates:
-            is_file = cited.looks_like_file and not cited.repository
-            outside = f"{cited.path} is outside {self._folders[-1]}, {_UNCHECKED}"
-            return CitedSource(warning=outside if is_file else None)
-        file = self._existing(candidates)
-        if file:
-            result = self._fingerprint(file, cited)
+            is_outside = explain and cited.looks_like_file and not cited.repository
+            outside = f"{cited.path} is outside {top}, {_UNCHECKED}"
+            return CitedSource(warning=outside if is_outside else None)
+        if file := self._existing(candidates):
+            fingerprint, warning = self._fingerprint(*file, cited)
         else:
-            result = CitedSource(
-                warning=self._missing_warning(candidates[0], cited) if explain else None
-            )
-        if not (cited.is_relative and (cited == literal or not file)):
-            from_top = os.path.relpath(os.path.join(*(file or candidates[0])), self._folders[-1])
-            if is_inside(from_top):
-                return result._replace(fingerprint=result.fingerprint._replace(path=from_top))
-        return CitedSource(Fingerprint(result.fingerprint.hashes), result.warning)
+            fingerprint = Fingerprint()
+            warning = self._missing_warning(*candidates[0], cited) if explain else None
+        from_top = os.path.relpath(os.path.join(*(file or candidates[0])), top)
+        # A plain anchor says the place itself.
+        is_plain = cited.is_relative and (cited == literal or not file)
+        if is_plain or not is_inside(from_top):
+            fingerprint = Fingerprint(fingerprint.hashes)
+        else:
+            fingerprint = fingerprint._replace(path=from_top)
+        return CitedSource(fingerprint, warning if explain else None)
 
-    def _files(self, cited: Citation) -> list[_RootedPath]:
-        """Return the files of this checkout that a citation may mean, the likeliest first."""
+    def _files(self, cited: Citation) -> list[tuple[str, str]]:
+        """Return the root and path of each file that a citation may mean, the likeliest first."""
         if cited.is_relative:
-            return [_RootedPath(root, cited.path) for root in self._folders]
+            return [(root, cited.path) for root in self._folders]
         top = self._folders[-1]
+        here = find_repository(top, self._roots.git) if cited.repository else None
         if not cited.repository:
             paths = [os.path.join(self._folders[0], os.path.expanduser(cited.path))]
-        elif self._repository and cited.repository in _names_of(self._repository):
-            # The branch's name, which comes first, may hold slashes.
+        elif here and cited.repository in (here.name, *dict(here.other_remotes).values()):
+            # A fork's files are cited by any remote's URL. The branch in it may hold slashes.
             parts = cited.path.split("/")
-            paths = [os.path.join(self._repository.root, *parts[n:]) for n in range(1, len(parts))]
+            paths = [os.path.join(here.root, *parts[n:]) for n in range(1, len(parts))]
         else:
             return []
         inside = filter(None, (_path_from(top, path) for path in paths if path.isprintable()))
-        return [_RootedPath(top, path) for path in inside]
+        return [(top, path) for path in inside]
 
-    def _existing(self, candidates: list[_RootedPath]) -> _RootedPath | None:
-        readable = (file for file in candidates if self._text(file))
-        return next(readable, None) or next(filter(self._mode, candidates), None)
+    def _existing(self, candidates: list[tuple[str, str]]) -> tuple[str, str] | None:
+        existing = [file for file in candidates if _exists(*file)]
+        return max(existing, key=lambda file: bool(self._text(*file)), default=None)
 
-    def _fingerprint(self, file: _RootedPath, cited: Citation) -> CitedSource:
-        text, name = self._text(file), file.path
+    def _fingerprint(self, root: str, path: str, cited: Citation) -> CitedSource:
+        text = self._text(root, path)
         is_whole = not (cited.lines or cited.symbol or cited.quote)
         if text is None:
-            if is_whole and stat.S_ISDIR(_mode(file)):
+            if is_whole and os.path.isdir(os.path.join(root, path)):
                 return CitedSource()
-            return CitedSource(warning=f"{name} is no readable file of 8 MiB or less, {_UNCHECKED}")
+            return CitedSource(warning=f"{path} is no readable file of 8 MiB or less, {_UNCHECKED}")
         if is_whole:
             return CitedSource(Fingerprint(text.whole))
         span = _span(text, cited)
@@ -118,15 +109,14 @@ class CitedFiles:
             fingerprint = Fingerprint(text.passage(*span), line=span[0] + 1)
             return CitedSource(fingerprint, self._other_commit_warning(cited))
         if cited.lines:
-            problem = f"{name} has no such lines (it has {len(text.lines)})"
-            return CitedSource(
-                Fingerprint(text.whole), f"{problem}, so recall checks the whole file."
-            )
-        if cited.symbol:
-            return CitedSource(warning=f"{name} does not define {cited.symbol}, {_UNCHECKED}")
-        return CitedSource(
-            warning=f"{name} has no line with {quoted(cited.quote or '')}, {_UNCHECKED}"
-        )
+            problem = f"{path} has no such lines (it has {len(text.lines)})"
+            warning = f"{problem}, so recall checks the whole file."
+            return CitedSource(Fingerprint(text.whole), warning)
+        if cited.quote:
+            problem = f"has no line with {quoted(cited.quote)}"
+        else:
+            problem = f"does not define {cited.symbol}"
+        return CitedSource(warning=f"{path} {problem}, {_UNCHECKED}")
 
     def _other_commit_warning(self, cited: Citation) -> str | None:
         """Return a warning if a cited URL names a commit that is not checked out."""
@@ -138,13 +128,10 @@ class CitedFiles:
             "Recall checks the lines that have those numbers here."
         )
 
-    def _missing_warning(self, file: _RootedPath, cited: Citation) -> str | None:
+    def _missing_warning(self, root: str, path: str, cited: Citation) -> str | None:
         """Return the warning for a missing file, or None if it may be prose, a host or code."""
-        root, path = file
         folder, _, name = path.rpartition("/")
-        in_known_folder = (
-            folder and " " not in name and _mode(_RootedPath(root, path.partition("/")[0]))
-        )
+        in_known_folder = folder and " " not in name and _exists(root, path.partition("/")[0])
         is_named_so = has_extension(path) or (folder and cited.lines) or path.endswith("file")
         is_file = cited.looks_like_file and is_named_so and not re.fullmatch(_NO_FILE, path)
         if not (is_file or in_known_folder):
@@ -153,40 +140,19 @@ class CitedFiles:
             return f"{path} is reached through a symbolic link, {_UNCHECKED}"
         self._searches += 1
         top = self._folders[-1]
-        likely = likely_file(top, path) if self._searches <= _MOST_SEARCHES else None
+        likely = checkout_files.likely_file(top, path) if self._searches <= _MOST_SEARCHES else None
         if not (likely or in_known_folder):
             is_bare = not (folder or cited.lines)
-            if " " in path or (is_bare and not is_extension_in_use(top, name)):
+            if " " in path or (is_bare and not checkout_files.is_extension_in_use(top, name)):
                 return None
         hint = f" Did you mean {likely}?" if likely else ""
         return f"There is no file {path} under {root}, {_UNCHECKED}{hint}"
 
-    def _text(self, file: _RootedPath) -> FileText | None:
-        if file not in self._texts:
-            if self._cached_bytes > checkout_files.LARGEST_FILE:
-                self._texts, self._cached_bytes = {}, 0
-            data = checkout_files.read(*file)
-            self._cached_bytes += len(data or b"")
-            self._texts[file] = None if data is None else FileText(data)
-        return self._texts[file]
 
-    @cached_property
-    def _repository(self) -> Repository | None:
-        return find_repository(self._folders[-1], self._roots.git) if self._folders else None
-
-
-def _names_of(repository: Repository) -> list[str]:
-    """Return the project names of all remotes, since a fork's files are cited by any URL."""
-    return [repository.name, *(name for _, name in repository.other_remotes)]
-
-
-def _mode(file: _RootedPath) -> int:
-    """Return a file's `st_mode`, or 0 if there is no such file."""
-    try:
-        status = checkout_files.status(*file)
-    except OSError:
-        return 0
-    return status.st_mode if status else 0
+def _exists(root: str, path: str) -> bool:
+    with debug.ignoring(OSError):
+        return checkout_files.status(root, path) is not None
+    return False
 
 
 def _path_from(top: str, path: str) -> str | None:

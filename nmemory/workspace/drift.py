@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 from nmemory.records import anchors, fingerprints
 from nmemory.records.definitions import Attestation, Capsule
-from nmemory.records.fingerprints import Fingerprint, Passage, WholeFile
+from nmemory.records.fingerprints import Fingerprint, WholeFile
 from nmemory.records.replies import Reply, optional
 from nmemory.store import moved_anchors
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import checkout_files, cited_turns
-from nmemory.workspace.passages import FileText
+from nmemory.workspace.passages import read_text
 from nmemory.workspace.repositories import Roots, read_head
 
 # A file of more bytes is first searched near the cited lines.
@@ -42,11 +42,8 @@ class AnchorCheck(NamedTuple):
         """Return the anchor fields of a reply, or none if the anchor could not be checked."""
         if self.live == "unknown":
             return {}
-        return {
-            "anchor_live": self.live,
-            "anchor_drift": self.drift,
-            **optional(anchor_now=self.now),
-        }
+        fields = {"anchor_live": self.live, "anchor_drift": self.drift}
+        return fields | optional(anchor_now=self.now)
 
 
 def is_checkout_of(roots: Roots, project: str) -> bool:
@@ -61,8 +58,7 @@ class Checkout:
     def __init__(self, roots: Roots, tx: Transaction | None = None) -> None:
         self.roots = roots
         self._tx = tx
-        self._status = lru_cache(maxsize=_FILES_CACHED)(checkout_files.status)
-        self._text = lru_cache(maxsize=_FILES_CACHED)(_text)
+        self._text = lru_cache(maxsize=_FILES_CACHED)(read_text)
 
     @cached_property
     def branch(self) -> str | None:
@@ -73,28 +69,23 @@ class Checkout:
         """Check whether a capsule's source is unchanged. For another project's, that is unknown."""
         attestation, roots = capsule.attestation, self.roots
         if attestation.anchor_session:
-            return (
-                _check_turns(self._tx, attestation)
-                if self._tx and attestation.anchor
-                else AnchorCheck()
-            )
-        is_sure = is_checkout_of(roots, capsule.project)
-        if not (is_sure or attestation.fingerprint):
-            return AnchorCheck()
-        fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
-        may_be = roots.project == "default" or f"{capsule.project}/".startswith(f"{roots.project}/")
-        if not fingerprint.path or not (is_sure or (fingerprint.hashes and may_be)):
-            return AnchorCheck()
-        result = self.check_file(capsule.id, attestation, fingerprint)
-        if result.live is False and not _is_file(attestation):
-            return AnchorCheck()
+            return _check_turns(self._tx, attestation) if self._tx else AnchorCheck()
+        if is_checkout_of(roots, capsule.project):
+            return self.check_own_file(attestation, capsule.id)
         # Where it is not known to be the capsule's checkout, only a match shows anything.
-        return result if is_sure or result.drift == "unchanged" else AnchorCheck()
+        may_be = roots.project == "default" or f"{capsule.project}/".startswith(f"{roots.project}/")
+        if may_be and attestation.fingerprint:
+            result = self.check_own_file(attestation, capsule.id)
+            if result.drift == "unchanged":
+                return result
+        return AnchorCheck()
 
-    def check_own_file(self, attestation: Attestation) -> AnchorCheck:
-        """Check an anchor that is known to be of this checkout, and that no store holds."""
+    def check_own_file(self, attestation: Attestation, capsule: int = 0) -> AnchorCheck:
+        """Check an anchor that is taken to be of this checkout."""
         fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
-        result = self.check_file(0, attestation, fingerprint) if fingerprint.path else AnchorCheck()
+        if not fingerprint.path:
+            return AnchorCheck()
+        result = self.check_file(capsule, attestation, fingerprint)
         return AnchorCheck() if result.live is False and not _is_file(attestation) else result
 
     def check_file(
@@ -103,11 +94,8 @@ class Checkout:
         """Look for cited lines where the anchor says, then where `git-scan` last found them."""
         folders = self.roots.folders
         # The root that has the cited lines decides, or else the one that has the file.
-        result = max(
-            (self._check(root, fingerprint) for root in folders),
-            key=_strength,
-            default=AnchorCheck(),
-        )
+        checks = [self._check(root, fingerprint) for root in folders] or [AnchorCheck()]
+        result = max(checks, key=lambda check: (check.drift == "unchanged", check.live is True))
         if result.drift == "unchanged" or not (self._tx and fingerprint.hashes and folders):
             return result
         move = moved_anchors.moved_anchor(self._tx, capsule, attestation.stamp)
@@ -115,35 +103,30 @@ class Checkout:
             return result
         there = self._check(folders[-1], fingerprint._replace(path=move.path, line=move.line))
         if there.drift == "unchanged":
-            return there._replace(
-                now=there.now or anchors.anchor_after_move(fingerprint, move.path, move.line)
-            )
+            now = there.now or anchors.anchor_after_move(fingerprint, move.path, move.line)
+            return there._replace(now=now)
         return there._replace(now=move.path) if there.live is True and not result.live else result
 
     def _check(self, root: str, fingerprint: Fingerprint) -> AnchorCheck:
         try:
-            exists = self._status(root, fingerprint.path) is not None
+            exists = checkout_files.status(root, fingerprint.path) is not None
         except OSError:
             return AnchorCheck()
         if not exists:
             return AnchorCheck(live=False) if os.path.isdir(root) else AnchorCheck()
-        text = self._text(root, fingerprint.path) if fingerprint.hashes else None
-        if text is None:
+        hashes, start = fingerprint.hashes, fingerprint.line - 1
+        if not (hashes and (text := self._text(root, fingerprint.path))):
             return AnchorCheck(live=True)
-        if isinstance(fingerprint.hashes, WholeFile):
-            return AnchorCheck(True, "unchanged" if fingerprint.hashes == text.whole else "drifted")
-        if not (fingerprint.hashes and fingerprint.line):
+        if isinstance(hashes, WholeFile):
+            return AnchorCheck(True, "unchanged" if hashes == text.whole else "drifted")
+        if not fingerprint.line:
             return AnchorCheck(live=True)
-        return self._find(text, fingerprint.hashes, fingerprint)
-
-    def _find(self, text: FileText, passage: Passage, fingerprint: Fingerprint) -> AnchorCheck:
-        start = fingerprint.line - 1
         is_large = len(text.data) > _LARGE_FILE
-        position = text.locate_nearby(passage, start) if is_large else None
+        position = text.locate_nearby(hashes, start) if is_large else None
         if position is None and is_large and self.roots.is_hurried:
             return AnchorCheck(True, is_out_of_place=True)
         if position is None:
-            position = text.locate(passage, start)
+            position = text.locate(hashes, start)
         if position is None:
             return AnchorCheck(True, "drifted")
         now = anchors.anchor_after_move(fingerprint, fingerprint.path, position + 1)
@@ -162,10 +145,6 @@ class OtherStoreCheckout(Checkout):
         return result if is_sure or result.drift == "unchanged" else AnchorCheck()
 
 
-def _strength(check: AnchorCheck) -> tuple[bool, bool]:
-    return check.drift == "unchanged", check.live is True
-
-
 def _is_file(attestation: Attestation) -> bool:
     """Return whether an anchor surely names a file, and is no prose like "standup at 10:30"."""
     if attestation.fingerprint:
@@ -174,13 +153,10 @@ def _is_file(attestation: Attestation) -> bool:
     return bool(cited and cited.looks_like_file and cited.lines)
 
 
-def _text(root: str, path: str) -> FileText | None:
-    data = checkout_files.read(root, path)
-    return None if data is None else FileText(data)
-
-
 def _check_turns(tx: Transaction, attestation: Attestation) -> AnchorCheck:
     """Check cited turns, which never change but can be forgotten, damaged or renumbered."""
+    if not attestation.anchor:
+        return AnchorCheck()
     wanted = fingerprints.cited_uids(attestation.fingerprint)
     turns = cited_turns.load_cited_turns(tx, attestation)
     intact = sum(placed.turn.text is not None and not placed.corrupt for placed in turns)

@@ -65,14 +65,10 @@ class Evidence(NamedTuple):
     @staticmethod
     def of(capsule: Capsule) -> "Evidence":
         """Return the view of a capsule, with only what the capsule itself holds."""
-        name, attestation = capsule_id(capsule.id), capsule.attestation
-        source = (
-            attestation.source,
-            attestation.shown_anchor,
-            capsule.source_hash,
-            attestation.valid_from,
-        )
-        return Evidence(name, capsule.content, capsule.project, capsule.taint, *source, capsule)
+        attestation = capsule.attestation
+        note = (capsule_id(capsule.id), capsule.content, capsule.project, capsule.taint)
+        source = (attestation.source, attestation.shown_anchor, capsule.source_hash)
+        return Evidence(*note, *source, attestation.valid_from, capsule)
 
     @property
     def stored(self) -> Capsule:
@@ -101,9 +97,8 @@ class Evidence(NamedTuple):
             return evidence.on_branch(branch, checkout)
         has_drifted = branch and evidence.check.warning
         if has_drifted and (former := standing_predecessor(tx, checkout, capsule, now)):
-            return evidence._replace(
-                branch=branch, is_other_branch=True, predecessor=capsule_id(former.id)
-            )
+            predecessor = capsule_id(former.id)
+            return evidence._replace(branch=branch, is_other_branch=True, predecessor=predecessor)
         return evidence
 
     def label(self, name: LabelName) -> str | None:

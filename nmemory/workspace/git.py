@@ -62,9 +62,7 @@ class Git:
 
     def __init__(self, folder: str, environ: Mapping[str, str]) -> None:
         self._folder = folder
-        self._environ = {
-            name: value for name, value in environ.items() if name not in _UNSET
-        } | _SET
+        self._environ = {name: environ[name] for name in environ if name not in _UNSET} | _SET
         self._objects: subprocess.Popen[bytes] | None = None
 
     def query(self, *arguments: str) -> str:
@@ -73,9 +71,8 @@ class Git:
         Naming the folder lets git read a checkout of another user, as containers often mount one.
         Exit status 1 means that there is no such value, and gives no output.
         """
-        return self._run(
-            f"--git-dir={self._folder}", *arguments, worst_status=1, timeout=_QUERY_SECONDS
-        )
+        folder = f"--git-dir={self._folder}"
+        return self._run(folder, *arguments, worst_status=1, timeout=_QUERY_SECONDS)
 
     def is_shallow(self) -> bool:
         return self._run("rev-parse", "--is-shallow-repository").strip() == "true"
@@ -106,9 +103,7 @@ class Git:
             changes = [_change(field, fields) for field in fields if field]
             pending = [Change(old, new and new._replace(blob=WORKING)) for old, new in changes]
         untracked = self._run("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
-        pending += (
-            Change(None, FileVersion(path, WORKING)) for path in untracked[:_MOST_UNTRACKED]
-        )
+        pending += (Change(None, FileVersion(new, WORKING)) for new in untracked[:_MOST_UNTRACKED])
         return [*commits, Commit(None, 1 << 62, "", pending)]
 
     def read(self, version: FileVersion) -> bytes | None:

@@ -6,6 +6,7 @@ An answer is kept with the hashes of the files that it came from, and holds unti
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from nmemory import __version__
@@ -37,11 +38,12 @@ class GitCache:
         """
         # Another release may derive other names from the same settings.
         key = short_hash(f"{__version__} {question}")
-        if (answer := self._current(key)) is not None:
-            return answer
-        self._entries = self._load() | self._unsaved
-        if (answer := self._current(key)) is not None:
-            return answer
+        if key not in self._entries:
+            self._entries = self._load() | self._entries
+        with debug.ignoring(TypeError, ValueError):
+            hashes, answer = self._entries.get(key, ((), {}))
+            if hashes and _file_hashes(hashes) == hashes:
+                return dict(answer)
         # Hashed before git reads them, so that a change made meanwhile is noticed next time.
         hashes = _file_hashes(files)
         answer, further_files = ask()
@@ -63,15 +65,9 @@ class GitCache:
         older = [(key, entry) for key, entry in self._load().items() if key not in unsaved]
         text = json.dumps(dict([*older, *unsaved.items()][-_MOST_ANSWERS:]))
         # Not atomic: whoever reads half a file asks git again.
-        with debug.ignoring(OSError), open(self._store + _SUFFIX, "w", opener=_private) as file:
+        private = partial(os.open, mode=0o600)
+        with debug.ignoring(OSError), open(self._store + _SUFFIX, "w", opener=private) as file:
             file.write(text)
-
-    def _current(self, key: str) -> Answer | None:
-        with debug.ignoring(TypeError, ValueError):
-            hashes, answer = self._entries.get(key, ((), {}))
-            if hashes and _file_hashes(hashes) == hashes:
-                return dict(answer)
-        return None
 
     def _load(self) -> dict[str, Any]:
         with debug.ignoring(TypeError, ValueError):
@@ -91,7 +87,3 @@ def read_git_file(path: str) -> str:
 
 def _file_hashes(paths: Iterable[str]) -> dict[str, str]:
     return {path: short_hash(read_git_file(path)) for path in paths}
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

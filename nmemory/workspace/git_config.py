@@ -88,16 +88,13 @@ def _projects(settings: list[Setting], top: str) -> Answer:
             urls[name] = value and (urls.get(name) or value)
         elif (section, key) == ("url", "insteadof"):
             bases.setdefault(value, name)
-    return {
-        name: project_names.name_from_remote(url, _rewritten(url, bases), top)
-        for name, url in urls.items()
-        if url
-    }
-
-
-def _rewritten(url: str, bases: dict[str, str]) -> str:
-    start = max(filter(url.startswith, bases), key=len, default=None)
-    return url if start is None else bases[start] + url.removeprefix(start)
+    projects = {}
+    for name, url in urls.items():
+        start = max(filter(url.startswith, bases), key=len, default="")
+        rewritten = bases.get(start, "") + url.removeprefix(start)
+        if url:
+            projects[name] = project_names.name_from_remote(url, rewritten, top)
+    return projects
 
 
 def _user_files(git: GitCache) -> list[str]:

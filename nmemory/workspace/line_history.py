@@ -23,7 +23,6 @@ _MOST_CACHED_BYTES = 32 << 20
 _FEW_CHANGES = 8
 # Lines that git never saw under the cited name are looked for in this many new files.
 _MOST_NEW_FILES = 200
-_POSITION = itemgetter(0)
 
 
 class LineChange(NamedTuple):
@@ -100,18 +99,13 @@ class LineHistory:
         """Return the contents of a file's version, from a cache of limited size."""
         if version is None:
             return None
-        if version in self._texts:
-            text = self._texts.pop(version)
-        else:
+        if version not in self._texts:
+            if self._cached_bytes > _MOST_CACHED_BYTES:
+                self._texts, self._cached_bytes = {}, 0
             data = self._git.read(version)
-            text = None if data is None else FileText(data)
+            self._texts[version] = None if data is None else FileText(data)
             self._cached_bytes += len(data or b"")
-        # The least recently used come first.
-        while self._cached_bytes > _MOST_CACHED_BYTES and self._texts:
-            dropped = self._texts.pop(next(iter(self._texts)))
-            self._cached_bytes -= len(dropped.data) if dropped else 0
-        self._texts[version] = text
-        return text
+        return self._texts[version]
 
     def _position_after(self, time: int) -> int:
         return next(at for at, commit in enumerate(self.commits) if commit.time > time)
@@ -161,7 +155,7 @@ class LineHistory:
 
     def _next_change(self, path: str, position: int) -> tuple[int, Change] | None:
         changes = self._changes.get(path, [])
-        index = bisect_left(changes, position, key=_POSITION)
+        index = bisect_left(changes, position, key=itemgetter(0))
         return changes[index] if index < len(changes) else None
 
     def _find(self, hashes: Hashes, version: FileVersion | None, near: int) -> int | None:
@@ -231,12 +225,9 @@ class LineHistory:
         for path in list(filter(is_inside, added))[:_MOST_NEW_FILES]:
             version = FileVersion(path, WORKING)
             text, at = self.text(version), self._find(hashes, version, 0)
-            if (
-                text
-                and at is not None
-                and _letter_count(_cited_lines(text, hashes, at)) >= _DISTINCTIVE
-            ):
-                traces.append(Trace(path, at, stands=True))
+            lines = _cited_lines(text, hashes, at) if text and at is not None else []
+            if _letter_count(lines) >= _DISTINCTIVE:
+                traces.append(Trace(path, at or 0, stands=True))
         return traces[0] if len(traces) == 1 else None
 
 
@@ -245,5 +236,4 @@ def _cited_lines(text: FileText, hashes: Hashes, start: int) -> list[bytes]:
 
 
 def _letter_count(lines: list[bytes]) -> int:
-    """Count the bytes of letters and digits in some lines."""
     return len(re.sub(rb"[^0-9A-Za-z\x80-\xff]+", b"", b"".join(lines)))

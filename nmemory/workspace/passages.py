@@ -1,13 +1,15 @@
 """Hashes some lines of a file, and finds them again by those hashes alone."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from hashlib import sha256
-from itertools import accumulate
+from itertools import accumulate, count
 from operator import sub
 from zlib import crc32
 
 from nmemory.records.fingerprints import Passage, WholeFile
+from nmemory.workspace import checkout_files
 
 # Lines that occur twice in their file are told apart by this many lines on each side.
 _SURROUNDINGS = 2
@@ -30,7 +32,6 @@ class FileText:
 
     @cached_property
     def whole(self) -> WholeFile:
-        """Return the hash of the whole file."""
         return WholeFile(sha256(self.data).hexdigest())
 
     @cached_property
@@ -85,8 +86,7 @@ class FileText:
         checksums = list(map(sub, sums[passage.length :], sums))
         for _ in range(checksums.count(passage.checksum)):
             places.append(checksums.index(passage.checksum, places[-1] + 1 if places else 0))
-        if len(places) > 1:
-            places.sort(key=lambda at: abs(at - near))
+        places.sort(key=lambda at: abs(at - near))
         return [at for at in places[:_PLACES_TRIED] if self._is_at(passage, at)]
 
     def starts_of(self, needle: bytes) -> list[int]:
@@ -142,16 +142,18 @@ class FileText:
     @cached_property
     def _copies_before(self) -> list[int]:
         """Return for each line how many equal ones come before it."""
-        seen: dict[bytes, int] = {}
-        counts = []
-        for line in self.lines:
-            seen[line] = count = seen.get(line, -1) + 1
-            counts.append(count)
-        return counts
+        counters: dict[bytes, Iterator[int]] = defaultdict(count)
+        return [next(counters[line]) for line in self.lines]
+
+
+def read_text(root: str, path: str) -> FileText | None:
+    """Return the contents of a file of the checkout, or None if it cannot be read."""
+    data = checkout_files.read(root, path)
+    return None if data is None else FileText(data)
 
 
 def needle_of(lines: list[bytes]) -> bytes:
-    """Join lines for `Text.starts_of`, with newlines around them to match whole lines."""
+    """Join lines for `FileText.starts_of`, with newlines around them to match whole lines."""
     return b"\n".join([b"", *lines, b""])
 
 

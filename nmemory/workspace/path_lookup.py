@@ -25,12 +25,6 @@ class CheckoutPath(NamedTuple):
     path: str | None
     absolute: str
 
-    def spellings(self, roots: Roots) -> list[str]:
-        """Return every way in which an anchor may spell this path."""
-        from_folders = (_below(folder, self.absolute) for folder in roots.folders[:-1])
-        spellings = dict.fromkeys([self.path, self.absolute, *from_folders])
-        return [spelling for spelling in spellings if spelling is not None]
-
 
 def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int]:
     """Return the capsules that cite a file or anything under a folder, or that apply to it."""
@@ -45,11 +39,8 @@ def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int
     # As in .gitignore, `/src` may mean the one at the top.
     if place.path is None and not os.path.lexists(text) and os.path.lexists(f"{roots.top}/.{text}"):
         place = _resolve(roots, text.lstrip("/"))
-    places = [
-        place,
-        *(_likely_files(tx, fence, roots, text, place) if text.startswith("/") else ()),
-    ]
-    return {n for path in places for n in _notes(tx, fence, roots, path, text, None)}
+    likely = _likely_files(tx, fence, roots, text, place) if text.startswith("/") else []
+    return {n for path in (place, *likely) for n in _notes(tx, fence, roots, path, text, None)}
 
 
 def notes_on_mention(
@@ -76,7 +67,10 @@ def _notes(
 
     `most` limits the notes under a folder. Without it, the text is known to be a path.
     """
-    spellings = place.spellings(roots)
+    # An anchor may spell the path from the top, in full, or from a named project's own folder.
+    from_folders = (_below(folder, place.absolute) for folder in roots.folders[:-1])
+    forms = dict.fromkeys([*place, *from_folders])
+    spellings = [form for form in forms if form is not None]
     numbers = paths.citing(tx, fence, spellings, below=True)
     if most and len(numbers) > most:
         numbers = paths.citing(tx, fence, spellings, below=False)

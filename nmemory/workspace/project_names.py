@@ -40,12 +40,6 @@ def _local_path(url: str) -> str | None:
     return (rest or url) if is_local else None
 
 
-def _main_host(host: str) -> str:
-    """Drop `www.`, `ssh.` or `altssh.`, under which forges serve the same repositories."""
-    is_other = host.startswith(("www.", "ssh.", "altssh.")) and host.count(".") > 1
-    return host.partition(".")[2] if is_other else host
-
-
 def safe_name(name: str) -> str:
     """Return a name with only the characters that a project's name may have, cut to 200."""
     # Most names need no change, and compiling a pattern would slow every start.
@@ -70,7 +64,10 @@ def _host_and_path(url: str) -> tuple[str, str]:
         address = address.rpartition("@")[2]
     authority, _, path = address.partition(separator)
     host = authority.rpartition("@")[2].partition(":")[0]
-    return _main_host(host), path.partition("?")[0].strip("/").removesuffix(".git")
+    # Forges serve the same repositories under these further names.
+    if host.startswith(("www.", "ssh.", "altssh.")) and host.count(".") > 1:
+        host = host.partition(".")[2]
+    return host, path.partition("?")[0].strip("/").removesuffix(".git")
 
 
 def _has_unescaped_password(address: str, separator: str) -> bool:

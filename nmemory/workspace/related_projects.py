@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,16 +12,10 @@ from nmemory.records.replies import counted
 from nmemory.store import clones, fence_sql
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
-from nmemory.workspace import git_config
+from nmemory.workspace import git_config, repositories
 from nmemory.workspace.git_cache import GitCache
 from nmemory.workspace.project_names import short_hash
-from nmemory.workspace.repositories import (
-    Repository,
-    find_repository,
-    folder_hash,
-    git_folder,
-    project_of,
-)
+from nmemory.workspace.repositories import Repository
 
 _MOST_NAMED = 3
 # A folder may have any number of entries, and a repository any number of submodules.
@@ -41,24 +35,20 @@ class RelatedProject(NamedTuple):
 
 
 def find_related(
-    tx: Transaction,
-    cwd: str,
-    here: Repository | None,
-    git: GitCache,
-    *,
-    sure: bool,
+    tx: Transaction, cwd: str, here: Repository | None, git: GitCache, *, sure: bool
 ) -> list[RelatedProject]:
     """Return the projects that have capsules and belong with this folder, the closest first.
 
     Unless `sure`, `default` counts even if it is not known to have been written near here.
     """
     counts = fence_sql.projects(tx, EVERYTHING)
+    home = os.path.realpath(git.environ.get("HOME") or "/")
     relations: dict[str, str] = {}
     for project, relation in _candidates(tx, cwd, here, git) if counts else ():
         relations.setdefault(project, relation)
-    if here and (not sure or _was_default_written_above(tx, here.root, git.environ)):
+    if here and (not sure or _was_default_written_above(tx, here.root, home)):
         relations.setdefault("default", "written outside any repository")
-    if not here and (not sure or os.path.realpath(cwd) == _home(git.environ)):
+    if not here and (not sure or os.path.realpath(cwd) == home):
         for project in clones.projects(tx):
             relations.setdefault(project, "a repository elsewhere")
     return [
@@ -87,33 +77,23 @@ def _candidates(
     for remote, name in here.other_remotes if here else ():
         relation = "the upstream remote" if remote == "upstream" else "another remote"
         yield clones.project(tx, "", short_hash(name)) or name, relation
-    for folder, relation in _nearby_folders(cwd, here, git):
-        if other := find_repository(folder, git):
-            yield project_of(tx, other), relation
-
-
-def _nearby_folders(cwd: str, here: Repository | None, git: GitCache) -> Iterator[tuple[str, str]]:
-    top, submodules = here.root if here else cwd, []
+    top, nearby = here.root if here else cwd, []
     if here:
-        yield os.path.dirname(top), "the repository around this one"
-        submodules = [f"{top}/{path}" for path in git_config.submodule_paths(git, top)]
-    yield from (
-        (folder, "a submodule") for folder in submodules[:_FOLDERS_TRIED] if git_folder(folder)
-    )
-    children = []
+        if around := repositories.find_repository(os.path.dirname(top), git):
+            yield repositories.project_of(tx, around), "the repository around this one"
+        paths = git_config.submodule_paths(git, top)[:_FOLDERS_TRIED]
+        nearby = [(f"{top}/{path}", "a submodule") for path in paths]
     with debug.ignoring(OSError), os.scandir(top) as entries:
-        children = sorted(child.path for child in islice(entries, _FOLDERS_TRIED) if child.is_dir())
-    yield from ((child, "a repository in this folder") for child in children if git_folder(child))
+        children = sorted(child.path for child in islice(entries, _FOLDERS_TRIED))
+        nearby += [(child, "a repository in this folder") for child in children]
+    for folder, relation in nearby:
+        if repositories.git_folder(folder) and (other := repositories.find_repository(folder, git)):
+            yield repositories.project_of(tx, other), relation
 
 
-def _was_default_written_above(tx: Transaction, folder: str, environ: Mapping[str, str]) -> bool:
+def _was_default_written_above(tx: Transaction, folder: str, home: str) -> bool:
     """Return whether `default` was written from a parent folder, or from HOME as servers do."""
-    folders = [folder]
+    folders = [home, folder]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
-    folders.append(_home(environ))
-    return any(clones.is_recorded(tx, folder_hash(path), None) for path in folders)
-
-
-def _home(environ: Mapping[str, str]) -> str:
-    return os.path.realpath(environ.get("HOME") or "/")
+    return any(clones.is_recorded(tx, repositories.folder_hash(path), None) for path in folders)

@@ -8,9 +8,9 @@ from nmemory.records.errors import NMemoryError
 from nmemory.store import clones
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
-from nmemory.workspace import git_config, project_names
+from nmemory.workspace import git_config
 from nmemory.workspace.git_cache import Answer, GitCache, read_git_file
-from nmemory.workspace.project_names import short_hash
+from nmemory.workspace.project_names import name_from_folder, short_hash
 
 _BRANCHES = "refs/heads/"
 # Git itself follows no longer chain of symbolic refs.
@@ -80,9 +80,8 @@ def find_repository(folder: str, git: GitCache) -> Repository | None:
         return None
     names = git_config.remote_projects(git, tree.git_folder, tree.shared_folder)
     if not names:
-        return Repository(
-            tree.root, tree.clone, None, project_names.name_from_folder(tree.shared_folder)
-        )
+        name = name_from_folder(tree.shared_folder)
+        return Repository(tree.root, tree.clone, None, name)
     main = "origin" if "origin" in names else next(iter(names))
     others = tuple((remote, name) for remote, name in names.items() if remote != main)
     return Repository(tree.root, tree.clone, short_hash(names[main]), names[main], others)
@@ -149,13 +148,11 @@ def _head_in_files(tree: WorkingTree) -> tuple[str, str]:
         ref = value.removeprefix("ref:").strip()
         if not ref.startswith(_BRANCHES) or "/." in ref:
             return "", ""
-        value = read_git_file(f"{tree.shared_folder}/{ref}").strip() or _packed_ref(tree, ref)
+        if not (value := read_git_file(f"{tree.shared_folder}/{ref}").strip()):
+            packed = read_git_file(f"{tree.shared_folder}/packed-refs")
+            before, match, _ = packed.partition(f" {ref}\n")
+            value = before.rpartition("\n")[2] if match else ""
     return ref, value
-
-
-def _packed_ref(tree: WorkingTree, ref: str) -> str:
-    before, match, _ = read_git_file(f"{tree.shared_folder}/packed-refs").partition(f" {ref}\n")
-    return before.rpartition("\n")[2] if match else ""
 
 
 def _head_in_reftable(tree: WorkingTree, git: GitCache) -> tuple[str, str]:
