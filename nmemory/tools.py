@@ -41,15 +41,6 @@ class Tool(NamedTuple):
         kind = self._request_class()
         return dict(kind.schema() if hasattr(kind, "schema") else schema(kind))
 
-    def annotations(self) -> dict[str, bool]:
-        """Return the MCP hints that tell a host what effect the tool has."""
-        return {
-            "readOnlyHint": self.effect == "reads",
-            "destructiveHint": self.effect == "erases",
-            "idempotentHint": self.effect != "appends",
-            "openWorldHint": False,
-        }
-
     def parse(self, arguments: object) -> Any:
         """Validate JSON arguments and return them as the tool's request."""
         from nmemory.records.arguments import parse

@@ -2,33 +2,28 @@
 
 import json
 import re
-from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 # Each matches a string first, to pass over what only looks like a comment or a comma inside it.
 _STRING = r'("(?>(?:[^"\\\n]|\\.)*)"?)'
 _COMMENT = _STRING + r"|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
 _TRAILING_COMMA = _STRING + r"|,(?=\s*+[]}])"
-_GAP = re.compile(r"[\s,:]*")
 
 
 class _Member(NamedTuple):
     """A member of an object or of a list. `start` is that of its key, if it has one."""
 
-    key: str | None
+    # In a list, its place.
+    key: str | int
     value: Any
     start: int
     value_start: int
     end: int
 
 
-def without_comments(text: str) -> str:
-    return _blanked(_COMMENT, text)
-
-
 def as_strict_json(text: str) -> str:
     """Blank out comments and trailing commas, so that an error's line and column still hold."""
-    return _blanked(_TRAILING_COMMA, without_comments(text))
+    return _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
 
 
 def comments(text: str) -> list[str]:
@@ -40,57 +35,34 @@ def edited(text: str, data: dict[str, Any], indent: str) -> str:
     if not as_strict_json(text).strip():
         text = text.rstrip() + "\n{}\n"
     # One change at a time, since each moves all that follows it.
-    while (changed := _JsonEditor(text, indent).first_change(data)) is not None:
-        text = changed
+    while _differ((editor := _JsonEditor(text, indent)).root.value, data):
+        text = editor.first_change(editor.root, data)
     return text
 
 
 class _JsonEditor:
     def __init__(self, text: str, indent: str) -> None:
         self._text, self._indent = text, indent
-        self._bare = without_comments(text)
-        self._strict = as_strict_json(text)
+        self._bare, self._strict = _blanked(_COMMENT, text), as_strict_json(text)
+        value, end = self._decode(start := self._skip(0))
+        self.root = _Member("", value, start, start, end)
 
-    def first_change(self, data: dict[str, Any]) -> str | None:
-        """Return the text with its first difference from `data` put right; None if it has none."""
-        start = self._skip(0)
-        old, end = self._decode(start)
-        return self._change(_Member(None, old, start, start, end), data)
-
-    def _change(self, old: _Member, new: Any) -> str | None:
-        """Return the text with one member a step nearer to `new`; None if they are equal."""
-        if _canonical(old.value) == _canonical(new):
-            return None
-        if isinstance(old.value, dict) and isinstance(new, dict):
-            return self._change_object(old, new)
-        if isinstance(old.value, list) and isinstance(new, list):
-            return self._change_list(old, new)
-        value = self._written(new, self._margin(old.start))
-        return self._cut(old.value_start, old.end, value)
-
-    def _change_object(self, old: _Member, new: dict[str, Any]) -> str | None:
-        items = self._items(old)
+    def first_change(self, old: _Member, new: Any) -> str:
+        """Return the text with a member's first difference from `new` put right."""
+        if type(old.value) is not type(new) or not isinstance(new, dict | list):
+            return self._cut(old.value_start, old.end, self._written(new, self._margin(old.start)))
+        items, is_list = self._items(old), isinstance(new, list)
+        wanted: dict[Any, Any] = dict(enumerate(new) if is_list else new)
         for place, item in enumerate(items):
-            if item.key not in new:
+            if item.key not in wanted:
                 return self._removed(items, place)
-            if changed := self._change(item, new[str(item.key)]):
-                return changed
-        key = next(key for key in new if key not in old.value)
-        return self._appended(old, items, f"{json.dumps(key)}: ", new[key])
-
-    def _change_list(self, old: _Member, new: list[Any]) -> str | None:
-        items = self._items(old)
-        before, after = (list(map(_canonical, values)) for values in (old.value, new))
-        steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
-        place = next(step[1] for step in steps if step[0] != "equal")
-        if len(before) > len(after):
-            return self._removed(items, place)
-        if place == len(items):
-            return self._appended(old, items, "", new[place])
-        place = next(
-            n for n, pair in enumerate(zip(before, after, strict=False)) if len({*pair}) > 1
-        )
-        return self._change(items[place], new[place])
+            if _differ(item.value, value := wanted.pop(item.key)):
+                is_too_long = is_list and len(items) > len(new)
+                return (
+                    self._removed(items, place) if is_too_long else self.first_change(item, value)
+                )
+        key, value = next(iter(wanted.items()))
+        return self._appended(old, items, "" if is_list else f"{json.dumps(key)}: ", value)
 
     def _removed(self, items: list[_Member], place: int) -> str:
         item = items[place]
@@ -124,9 +96,10 @@ class _JsonEditor:
         return before + kept + new + after
 
     def _items(self, container: _Member) -> list[_Member]:
-        items, at = [], self._skip(container.value_start + 1)
+        items: list[_Member] = []
+        at, is_list = self._skip(container.value_start + 1), isinstance(container.value, list)
         while at < container.end - 1:
-            key, key_end = self._decode(at) if isinstance(container.value, dict) else (None, at)
+            key, key_end = (len(items), at) if is_list else self._decode(at)
             value, end = self._decode(value_start := self._skip(key_end))
             items.append(_Member(key, value, at, value_start, end))
             at = self._skip(end)
@@ -146,16 +119,15 @@ class _JsonEditor:
         return text.replace("\n", f"\n{margin}")
 
     def _skip(self, at: int) -> int:
-        gap = _GAP.match(self._strict, at)
-        return gap.end() if gap else at
+        return len(self._strict) - len(self._strict[at:].lstrip(" \t\r\n,:"))
 
     def _decode(self, at: int) -> tuple[Any, int]:
         return json.JSONDecoder().raw_decode(self._strict, at)
 
 
-def _canonical(value: Any) -> str:
-    """Return a text to compare values by. Unlike `==`, it tells 1 from true and matches NaN."""
-    return json.dumps(value, sort_keys=True)
+def _differ(old: Any, new: Any) -> bool:
+    """Compare values as JSON. Unlike `!=`, this tells 1 from true and matches NaN."""
+    return json.dumps(old, sort_keys=True) != json.dumps(new, sort_keys=True)
 
 
 def _blanked(pattern: str, text: str) -> str:

@@ -29,25 +29,25 @@ def registered(adapter: Adapter, data: Table) -> dict[str, list[Table]]:
     return {event: handlers for event in adapter.events if (handlers := our_handlers(data, event))}
 
 
-def command_line(handler: Any) -> list[str] | None:
-    """Return the words of a handler's command, or None unless it is `nmemory hook`."""
+def command_line(handler: Any) -> list[str]:
+    """Return the words of a handler's command, or none unless it is `nmemory hook`."""
     if not isinstance(handler, dict):
-        return None
+        return []
     command = str(handler.get(_command_key(handler)))
     try:
         arguments = map(str, read_key(handler, "args", list))
         words = [command, *arguments] if "args" in handler else shlex.split(command)
     except ValueError:
-        return None
-    return words if words[1:2] == ["hook"] and os.path.basename(words[0]) == "nmemory" else None
+        return []
+    return words if words[1:2] == ["hook"] and os.path.basename(words[0]) == "nmemory" else []
 
 
 def add_hooks(adapter: Adapter, data: Table, server: ServerEntry, capture: bool = False) -> None:
     """Add or update our hooks, so that they use the store and project of the server's entry."""
-    if server.place.hooks_version:
-        data.setdefault("version", server.place.hooks_version)
+    if server.host.hooks_version:
+        data.setdefault("version", server.host.hooks_version)
     # A new hook starts from one that is there, and so gets the flags that its owner added.
-    existing = (command_line(handlers[0]) or [] for handlers in registered(adapter, data).values())
+    existing = (command_line(handlers[0]) for handlers in registered(adapter, data).values())
     usual = shlex.join(next(existing, ["nmemory", "hook"]))
     capture = adapter.can_capture and (capture or "--capture" in shlex.split(usual))
     for event in wanted_events(adapter, capture):
@@ -55,7 +55,7 @@ def add_hooks(adapter: Adapter, data: Table, server: ServerEntry, capture: bool 
             new = adapter.hook_entry(adapter.events[event], usual)
             ensure_key(ensure_key(data, "hooks", dict), event, list).append(new)
         for handler in our_handlers(data, event):
-            former = command_line(handler) or []
+            former = command_line(handler)
             words = [server.command, *former[1:]]
             for flag in ("--db", "--project"):
                 if value := server.setting(flag):

@@ -7,10 +7,10 @@ from contextlib import closing
 from typing import Literal, NamedTuple
 
 from nmemory.hooks.adapters.base import Adapter
-from nmemory.install import hook_entries, known_hosts, server_entries
+from nmemory.install import hook_entries, known_hosts
 from nmemory.install.known_hosts import Host
-from nmemory.install.server_entries import ServerEntry, flag_value, settings_in_host
-from nmemory.install.settings_file import SettingsFile
+from nmemory.install.server_entries import ServerEntry, find_server, flag_value, settings_in_host
+from nmemory.install.settings_file import SettingsFile, read_key
 from nmemory.install.settings_formats import CannotEdit, Table
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import timestamp
@@ -36,22 +36,23 @@ def examine_hosts(own_store: str) -> Iterator[Diagnosis]:
         remedy = "`nmemory init` prints an entry for any MCP host."
         yield Diagnosis("warning", "hosts", "no known host is installed", remedy)
     for host in installed:
+        init = f"nmemory init --host {host.name}"
         try:
-            data = SettingsFile(host.place.file).data
-            entry = server_entries.find_server(host.place, data)
-            yield _examine_server(host, entry, own_store)
-            yield from _examine_folder_entries(host, data, entry)
-            if host.adapter and host.place.hooks:
-                yield _examine_hooks(host.adapter, SettingsFile(host.place.hooks).data)
+            data = SettingsFile(host.file).data
+            entry = find_server(host, data)
+            yield _examine_server(host, entry, own_store, init)
+            if entry and host.name == "claude-code":
+                yield from _examine_folder_entries(data, entry)
+            if host.adapter and host.hooks:
+                yield _examine_hooks(host.adapter, SettingsFile(host.hooks).data, init)
         except CannotEdit as reason:
-            remedy = f"`nmemory init --host {host.name} --dry-run` names the file to repair."
+            remedy = f"`{init} --dry-run` names the file to repair."
             yield Diagnosis("problem", host.name, f"a settings file is unusable: {reason}", remedy)
 
 
-def _examine_server(host: Host, entry: ServerEntry | None, own_store: str) -> Diagnosis:
-    init = _init_command(host.name)
+def _examine_server(host: Host, entry: ServerEntry | None, own_store: str, init: str) -> Diagnosis:
     if entry is None:
-        detail = f"not registered in {tilde_path(host.place.file)}"
+        detail = f"not registered in {tilde_path(host.file)}"
         return Diagnosis("warning", host.name, detail, init)
     if not shutil.which(command := entry.command):
         return Diagnosis("problem", host.name, f"it starts {command}, which is not there", init)
@@ -64,29 +65,24 @@ def _examine_server(host: Host, entry: ServerEntry | None, own_store: str) -> Di
     return Diagnosis("ok", host.name, f"registered, project {project or 'default'}")
 
 
-def _examine_folder_entries(
-    host: Host, data: Table, usual: ServerEntry | None
-) -> Iterator[Diagnosis]:
-    """Warn of entries for single folders that start another command. `init` leaves those alone."""
-    for folder, entry in server_entries.folder_servers(host.place, data).items():
-        if usual and entry.command != usual.command:
+def _examine_folder_entries(data: Table, usual: ServerEntry) -> Iterator[Diagnosis]:
+    """Warn of a folder's own entry that starts another command. `init` leaves it, and it wins."""
+    for folder, settings in read_key(data, "projects", dict).items():
+        entry = find_server(usual.host, settings) if isinstance(settings, dict) else None
+        if entry and entry.command != usual.command:
             detail = f"{tilde_path(folder)} has an entry of its own, which starts {entry.command}"
             remedy = "Unless you meant that, take it out there with `claude mcp remove`."
-            yield Diagnosis("warning", host.name, detail, remedy)
+            yield Diagnosis("warning", usual.host.name, detail, remedy)
 
 
-def _examine_hooks(host: Adapter, data: Table) -> Diagnosis:
+def _examine_hooks(host: Adapter, data: Table, init: str) -> Diagnosis:
     subject, words = f"{host.name} hooks", []
     for event in hook_entries.wanted_events(host):
         if not (handlers := hook_entries.our_handlers(data, event)):
-            return Diagnosis(
-                "warning", subject, f"there is no {event} hook", _init_command(host.name)
-            )
-        words = hook_entries.command_line(handlers[0]) or []
+            return Diagnosis("warning", subject, f"there is no {event} hook", init)
+        words = hook_entries.command_line(handlers[0])
         if not shutil.which(words[0]):
-            return Diagnosis(
-                "problem", subject, f"{words[0]} is not there", _init_command(host.name)
-            )
+            return Diagnosis("problem", subject, f"{words[0]} is not there", init)
     ran = None
     # A store that cannot be read has a finding of its own.
     with debug.ignoring(NMemoryError):
@@ -97,7 +93,3 @@ def _examine_hooks(host: Adapter, data: Table) -> Diagnosis:
         remedy = f"Start a session there. {host.to_allow.partition(chr(10))[0]}".strip()
         return Diagnosis("ok", subject, "registered; no run is on record yet", remedy)
     return Diagnosis("ok", subject, f"last ran {timestamp(ran)[:16].replace('T', ' ')} UTC")
-
-
-def _init_command(host: str) -> str:
-    return f"nmemory init --host {host}"

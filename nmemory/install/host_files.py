@@ -38,15 +38,10 @@ def notes(folders: Folders, top: Path) -> list[Importable]:
     """Return the user's own rules files, and Claude Code's memory of the repository at `top`."""
     rules = (_host_folder(folders, host) / name for host, name in _RULES.items())
     memory = _auto_memory(folders, top)
-    has_memory = any(memory.glob("*.md"))
-    return [
-        *(
-            discovery.importable_path("Claude Code's memory", "claude-memory", memory)
-            if has_memory
-            else []
-        ),
-        *discovery.importable_markdown("Your own rules", list(filter(os.path.isfile, rules))),
-    ]
+    found = discovery.importable_markdown("Your own rules", list(filter(os.path.isfile, rules)))
+    if not any(memory.glob("*.md")):
+        return list(found)
+    return [*discovery.importable_path("Claude Code's memory", "claude-memory", memory), *found]
 
 
 def sessions(folders: Folders, top: Path) -> Iterator[Importable]:
@@ -66,9 +61,7 @@ def sessions(folders: Folders, top: Path) -> Iterator[Importable]:
 
 
 def _host_folder(folders: Folders, host: str) -> Path:
-    place = next(known.place for known in all_hosts(folders) if known.name == host)
-    # Claude Code's list of servers lies outside its folder.
-    return (place.hooks if host == "claude-code" and place.hooks else place.file).parent
+    return next(known.folder for known in all_hosts(folders) if known.name == host)
 
 
 def _auto_memory(folders: Folders, top: Path) -> Path:

@@ -24,9 +24,10 @@ class Folders:
         self.apps = home / "Library/Application Support" if is_mac else self.config
 
 
-class SettingsPlace(NamedTuple):
-    """Where a host keeps its user's settings, and the form that nMEMORY's entry has there."""
+class Host(NamedTuple):
+    """An agent host: where it keeps its user's settings, and the form that our entry has there."""
 
+    name: str
     file: Path
     # The table that lists MCP servers.
     table: str = "mcpServers"
@@ -40,113 +41,85 @@ class SettingsPlace(NamedTuple):
     hooks: Path | None = None
     hooks_version: int | None = None
 
-
-class Host(NamedTuple):
-    """An agent host, such as Claude Code, with the place of its settings."""
-
-    name: str
-    place: SettingsPlace
-
     @property
     def adapter(self) -> Adapter | None:
         """Return its adapter, or None for a host that gets no hooks."""
-        return adapters.named(self.name) if self.place.hooks else None
+        return adapters.named(self.name) if self.hooks else None
 
-    def is_installed(self, folders: Folders) -> bool:
-        """Return whether its settings file, or the folder that the host itself makes, exists."""
-        file, hooks = self.place.file, self.place.hooks
-        # HOME exists for everyone.
-        folder = hooks.parent if hooks and file.parent == folders.home else file.parent
-        if os.path.exists(file) or not os.path.isdir(folder):
-            return os.path.exists(file)
+    @property
+    def folder(self) -> Path:
+        """Return the folder that the host makes. Claude Code's list of servers lies outside it."""
+        return (self.hooks if self.name == "claude-code" and self.hooks else self.file).parent
+
+    @property
+    def is_installed(self) -> bool:
+        if not os.path.isdir(self.folder):
+            return os.path.exists(self.file)
         # VS Code's hooks lie in Copilot CLI's folder.
-        return self.name != "copilot" or os.listdir(folder) != ["hooks"]
+        return self.name != "copilot" or os.listdir(self.folder) != ["hooks"]
 
 
 def all_hosts(folders: Folders) -> list[Host]:
     """Return every known host, with a row for each of its editions, the usual one first."""
-    return _with_hooks(folders) + _without_hooks(folders)
-
-
-def _with_hooks(folders: Folders) -> list[Host]:
-    home, stdio = folders.home, {"type": "stdio"}
-    claude_folder = _path_from("CLAUDE_CONFIG_DIR")
-    claude = SettingsPlace(
-        (claude_folder or home) / ".claude.json",
-        fixed=stdio,
-        hooks=(claude_folder or home / ".claude") / "settings.json",
-    )
+    home, config, apps, stdio = folders.home, folders.config, folders.apps, {"type": "stdio"}
+    claude = _path_from("CLAUDE_CONFIG_DIR")
+    claude_hooks = (claude or home / ".claude") / "settings.json"
     codex = _path_from("CODEX_HOME") or home / ".codex"
     gemini = (_path_from("GEMINI_CLI_HOME") or home) / ".gemini/settings.json"
-    opencode_folder = _path_from("OPENCODE_CONFIG_DIR") or folders.config / "opencode"
-    commented = opencode_folder / "opencode.jsonc"
-    opencode = SettingsPlace(
-        commented if commented.exists() else opencode_folder / "opencode.json",
-        table="mcp",
-        fixed={"type": "local"},
-        arguments_key=None,
-        variables_key="environment",
-        hooks=opencode_folder / "plugins/nmemory.js",
-    )
+    opencode = _path_from("OPENCODE_CONFIG_DIR") or config / "opencode"
+    commented = opencode / "opencode.jsonc"
     # These hosts run each other's hooks, so the hook itself has to know their files.
     copilot, cursor, vscode = (
         Path(adapters.named(name).hooks_file()).absolute()
         for name in ("copilot", "cursor", "vscode")
     )
-    copilot_servers = copilot.parents[1] / "mcp-config.json"
-    vscode_servers = folders.apps / "Code/User/mcp.json"
-    places = {
-        "claude-code": claude,
-        "codex": SettingsPlace(codex / "config.toml", "mcp_servers", hooks=codex / "hooks.json"),
-        "gemini": SettingsPlace(gemini, hooks=gemini),
-        "copilot": SettingsPlace(copilot_servers, hooks=copilot, hooks_version=1),
-        "opencode": opencode,
-        "cursor": SettingsPlace(cursor.with_name("mcp.json"), hooks=cursor, hooks_version=1),
-        "vscode": SettingsPlace(vscode_servers, "servers", stdio, hooks=vscode),
-    }
-    return [Host(name, place) for name, place in places.items()]
-
-
-def _without_hooks(folders: Folders) -> list[Host]:
-    home, config, apps = folders.home, folders.config, folders.apps
     cline = "settings/cline_mcp_settings.json"
-    goose_root = _path_from("GOOSE_PATH_ROOT")
-    goose = SettingsPlace(
-        (goose_root / "config" if goose_root else config / "goose") / "config.yaml",
-        table="extensions",
-        fixed={"name": "nmemory", "type": "stdio", "enabled": True},
-        command_key="cmd",
-        variables_key="envs",
-    )
+    goose = _path_from("GOOSE_PATH_ROOT")
     amp = _path_from("AMP_SETTINGS_FILE") or config / "amp/settings.json"
-    kiro = _path_from("KIRO_HOME") or home / ".kiro"
-    cline_alone = _path_from("CLINE_DATA_DIR") or home / ".cline/data"
-    cline_in_vscode = apps / "Code/User/globalStorage/saoudrizwan.claude-dev"
     return [
-        Host("claude-desktop", SettingsPlace(apps / "Claude/claude_desktop_config.json")),
-        Host("windsurf", SettingsPlace(home / ".codeium/windsurf/mcp_config.json")),
-        Host("windsurf", SettingsPlace(config / "devin/mcp_config.json")),
-        Host("cline", SettingsPlace(cline_alone / cline)),
-        Host("cline", SettingsPlace(cline_in_vscode / cline)),
-        Host("zed", SettingsPlace(config / "zed/settings.json", table="context_servers")),
-        Host("goose", goose),
-        Host("kiro", SettingsPlace(kiro / "settings/mcp.json")),
-        Host("amp", SettingsPlace(amp, table="amp.mcpServers")),
+        Host("claude-code", (claude or home) / ".claude.json", fixed=stdio, hooks=claude_hooks),
+        Host("codex", codex / "config.toml", "mcp_servers", hooks=codex / "hooks.json"),
+        Host("gemini", gemini, hooks=gemini),
+        Host("copilot", copilot.parents[1] / "mcp-config.json", hooks=copilot, hooks_version=1),
+        Host(
+            "opencode",
+            commented if commented.exists() else opencode / "opencode.json",
+            table="mcp",
+            fixed={"type": "local"},
+            arguments_key=None,
+            variables_key="environment",
+            hooks=opencode / "plugins/nmemory.js",
+        ),
+        Host("cursor", cursor.with_name("mcp.json"), hooks=cursor, hooks_version=1),
+        Host("vscode", apps / "Code/User/mcp.json", "servers", stdio, hooks=vscode),
+        Host("claude-desktop", apps / "Claude/claude_desktop_config.json"),
+        Host("windsurf", home / ".codeium/windsurf/mcp_config.json"),
+        Host("windsurf", config / "devin/mcp_config.json"),
+        Host("cline", (_path_from("CLINE_DATA_DIR") or home / ".cline/data") / cline),
+        Host("cline", apps / "Code/User/globalStorage/saoudrizwan.claude-dev" / cline),
+        Host("zed", config / "zed/settings.json", "context_servers"),
+        Host(
+            "goose",
+            (goose / "config" if goose else config / "goose") / "config.yaml",
+            table="extensions",
+            fixed={"name": "nmemory", "type": "stdio", "enabled": True},
+            command_key="cmd",
+            variables_key="envs",
+        ),
+        Host("kiro", (_path_from("KIRO_HOME") or home / ".kiro") / "settings/mcp.json"),
+        Host("amp", amp, "amp.mcpServers"),
     ]
 
 
 def chosen(names: list[str]) -> list[Host]:
     """Return the named hosts, installed or not. With no names, return all that are installed."""
-    folders = Folders()
-    known = all_hosts(folders)
-    installed = [host for host in known if host.is_installed(folders)]
-    if not names:
-        return installed
+    known = all_hosts(Folders())
+    installed = [host for host in known if host.is_installed]
     hosts = []
     for name in dict.fromkeys(names):
         usual_edition = next(host for host in known if host.name == name)
         hosts += [host for host in installed if host.name == name] or [usual_edition]
-    return hosts
+    return hosts if names else installed
 
 
 def _path_from(variable: str) -> Path | None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from nmemory.context import read_settings
 from nmemory.install import hook_entries, server_entries
-from nmemory.install.known_hosts import Folders, Host, SettingsPlace
+from nmemory.install.known_hosts import Folders, Host
 from nmemory.install.server_entries import Launch, ServerEntry
 from nmemory.install.settings_file import SettingsFile, plain_copy, snippet
 from nmemory.install.settings_formats import CannotEdit, Table
@@ -73,80 +73,80 @@ def find_launch(db: str | None) -> Launch:
 
 def entry_for_any_host(launch: Launch) -> str:
     """Return the JSON that registers the server with an MCP host that `init` does not know."""
-    place = SettingsPlace(Path("mcp.json"))
+    host = Host("any", Path("mcp.json"))
     settings: Table = {}
-    server_entries.add_server(place, settings, launch)
-    return snippet(place.file, settings)
+    server_entries.add_server(host, settings, launch)
+    return snippet(host.file, settings)
 
 
 def register(host: Host, launch: Launch, dry_run: bool, capture: bool) -> Registration:
     """Add the server and the hooks to a host's settings, or bring them up to date."""
-    place, adapter = host.place, host.adapter
     former = _read_entries(host)
-    before = ServerEntry(place, former["server"]) if "server" in former else None
+    before = ServerEntry(host, former["server"]) if "server" in former else None
+    add_server = partial(server_entries.add_server, host, launch=launch)
     # The entry as it will be, with all that its owner had set.
-    planned = {place.table: {"nmemory": plain_copy(before.table)}} if before else {}
+    planned = {host.table: {"nmemory": plain_copy(before.table)}} if before else {}
     try:
-        entry = server_entries.add_server(place, planned, launch)
+        entry = add_server(planned)
     except CannotEdit:
         before, planned = None, {}
-        entry = server_entries.add_server(place, planned, launch)
-    edits = [_server_edit(host, partial(server_entries.add_server, place, launch=launch), planned)]
-    if adapter and entry.starts_directly:
-        add_hooks = partial(hook_entries.add_hooks, adapter, server=entry, capture=capture)
+        entry = add_server(planned)
+    edits = [_server_edit(host, add_server, planned)]
+    if host.adapter and entry.starts_directly:
+        add_hooks = partial(hook_entries.add_hooks, host.adapter, server=entry, capture=capture)
         hooks: Table = {}
         add_hooks(hooks)
         edits.append(_hooks_edit(host, add_hooks, hooks))
     results = _apply(edits, SettingsFile.encoded, dry_run)
     if not (dry_run or all(result.refusal for result in results)):
         is_owners = before and (before.is_customised or before.command != launch.command)
-        _FormerEntries().keep(place, former if is_owners else {})
+        # An earlier record wins: what a later `init` finds is the first one's work.
+        _save_record({str(host.file): former if is_owners else {}} | _load_record())
     return Registration(results, entry, before)
 
 
 def unregister(host: Host, dry_run: bool) -> list[EditResult]:
     """Take the server and the hooks out of a host's settings, or put back those from before."""
-    place, record = host.place, _FormerEntries()
-    former, current = record.get(place), _read_entries(host)
+    record, current = _load_record(), _read_entries(host)
+    former = record.pop(str(host.file), {})
     server, hooks = former.get("server", {}), former.get("hooks", {})
-    remove_server = partial(server_entries.remove_server, place, former=server)
-    edits = [_server_edit(host, remove_server, server)]
+    edits = [_server_edit(host, partial(server_entries.remove_server, host, former=server), server)]
     if host.adapter:
         remove_hooks = partial(hook_entries.remove_hooks, host.adapter, former=hooks)
         edits.append(_hooks_edit(host, remove_hooks, hooks))
 
     def as_before(settings: SettingsFile) -> bytes | None:
         # A file that is deleted gets no backup, so one with its owner's choices is only emptied.
-        has_entry = settings.path == place.file and "server" in current
-        has_choices = has_entry and ServerEntry(place, current["server"]).is_customised
+        has_entry = settings.path == host.file and "server" in current
+        has_choices = has_entry and ServerEntry(host, current["server"]).is_customised
         return settings.as_before(is_disposable=not has_choices)
 
     results = _apply(edits, as_before, dry_run)
     if not (dry_run or any(result.refusal for result in results)):
-        record.drop(place)
+        _save_record(record)
     return results
 
 
 def _server_edit(host: Host, apply: Callable[[Table], object], wanted: Table) -> SettingsEdit:
-    find = partial(server_entries.find_server, host.place)
-    return SettingsEdit(host.name, host.place.file, find, apply, wanted)
+    find = partial(server_entries.find_server, host)
+    return SettingsEdit(host.name, host.file, find, apply, wanted)
 
 
 def _hooks_edit(host: Host, apply: Callable[[Table], object], wanted: Table) -> SettingsEdit:
-    assert host.adapter and host.place.hooks
+    assert host.adapter and host.hooks
     find = partial(hook_entries.registered, host.adapter)
-    return SettingsEdit(f"{host.name} hooks", host.place.hooks, find, apply, wanted)
+    return SettingsEdit(f"{host.name} hooks", host.hooks, find, apply, wanted)
 
 
 def _read_entries(host: Host) -> Table:
     """Return our `server` entry and `hooks` in a host, as far as its files can be read."""
     entries: Table = {}
     with suppress(CannotEdit):
-        settings = plain_copy(SettingsFile(host.place.file).data)
-        if entry := server_entries.find_server(host.place, settings):
+        settings = plain_copy(SettingsFile(host.file).data)
+        if entry := server_entries.find_server(host, settings):
             entries["server"] = entry.table
-        if host.adapter and host.place.hooks:
-            hooks = SettingsFile(host.place.hooks).data
+        if host.adapter and host.hooks:
+            hooks = SettingsFile(host.hooks).data
             entries["hooks"] = hook_entries.registered(host.adapter, hooks)
     return entries
 
@@ -180,38 +180,28 @@ def _apply_one(edit: SettingsEdit, settings: SettingsFile) -> EditResult:
     return EditResult(edit, bool(before), is_changed or has_new_code)
 
 
-class _FormerEntries:
-    """Records what each settings file said of nMEMORY before the first `init`, for `--undo`.
+def _record_path() -> Path:
+    # Not beside the store, which may be another one at the undo.
+    return Folders().home / ".local/state/nmemory/before-init.json"
 
-    That is its `server` and `hooks`, or nothing if `init` made them. The file's backup cannot
-    tell, since each later `init` replaces it.
+
+def _load_record() -> dict[str, Table]:
+    """Return the `server` and `hooks` that each settings file had before the first `init`.
+
+    The file's backup cannot tell, since each later `init` replaces it.
     """
+    with debug.ignoring(OSError, ValueError, AttributeError), suppress(FileNotFoundError):
+        saved = json.loads(_record_path().read_bytes()).items()
+        return {file: former for file, former in saved if isinstance(former, dict)}
+    return {}
 
-    def __init__(self) -> None:
-        # Not beside the store, which may be another one at the undo.
-        self._path = Folders().home / ".local/state/nmemory/before-init.json"
-        self._by_file: dict[str, Table] = {}
-        with debug.ignoring(OSError, ValueError, AttributeError), suppress(FileNotFoundError):
-            saved = json.loads(self._path.read_bytes()).items()
-            self._by_file = {file: former for file, former in saved if isinstance(former, dict)}
 
-    def get(self, place: SettingsPlace) -> Table:
-        return self._by_file.get(str(place.file), {})
-
-    def keep(self, place: SettingsPlace, former: Table) -> None:
-        """Record a file's entries only once: what a later `init` finds is the first one's work."""
-        if str(place.file) not in self._by_file:
-            self._by_file[str(place.file)] = former
-            self._save()
-
-    def drop(self, place: SettingsPlace) -> None:
-        if self._by_file.pop(str(place.file), None) is not None:
-            self._save()
-
-    def _save(self) -> None:
-        if self._by_file:
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            text = json.dumps(self._by_file, indent=2, default=str)
-            atomic_file.write(str(self._path), [text.encode()])
-        else:
-            self._path.unlink(missing_ok=True)
+def _save_record(record: dict[str, Table]) -> None:
+    if record == _load_record():
+        return
+    path = _record_path()
+    if record:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        atomic_file.write(str(path), [json.dumps(record, indent=2, default=str).encode()])
+    else:
+        path.unlink(missing_ok=True)

@@ -4,12 +4,9 @@ import os
 from typing import NamedTuple
 
 from nmemory.context import AUTO, Settings, read_settings
-from nmemory.install.known_hosts import SettingsPlace
+from nmemory.install.known_hosts import Host
 from nmemory.install.settings_file import ensure_key, read_key
 from nmemory.install.settings_formats import Table
-
-# The switches that `init` gives every entry.
-_SWITCHES = ("--brief",)
 
 
 class Launch(NamedTuple):
@@ -26,19 +23,19 @@ class Launch(NamedTuple):
 class ServerEntry(NamedTuple):
     """The server's entry in a host's settings, read by the keys that this host uses."""
 
-    place: SettingsPlace
+    host: Host
     table: Table
 
     @property
     def command(self) -> str:
-        if self.place.arguments_key:
-            return str(self.table.get(self.place.command_key))
-        return str(next(iter(read_key(self.table, self.place.command_key, list)), None))
+        if self.host.arguments_key:
+            return str(self.table.get(self.host.command_key))
+        return str(next(iter(read_key(self.table, self.host.command_key, list)), None))
 
     @property
     def arguments(self) -> list[str]:
-        key = self.place.arguments_key
-        words = read_key(self.table, key or self.place.command_key, list)
+        key = self.host.arguments_key
+        words = read_key(self.table, key or self.host.command_key, list)
         return [str(word) for word in (words if key else words[1:])]
 
     @property
@@ -49,19 +46,19 @@ class ServerEntry(NamedTuple):
     @property
     def is_customised(self) -> bool:
         """Return whether it holds anything that `add_server` could not make again."""
-        usual = {"type", self.place.command_key, self.place.arguments_key, *self.place.fixed}
-        words = [word for word in self.arguments if word not in _SWITCHES]
+        usual = {"type", self.host.command_key, self.host.arguments_key, *self.host.fixed}
+        words = [word for word in self.arguments if word != "--brief"]
         return bool(self.table.keys() - usual) or words != ["--project", AUTO]
 
     def setting(self, flag: str) -> str | None:
         """Return the value that it gives `--db` or `--project`, by flag or by variable."""
-        variables = read_key(self.table, self.place.variables_key, dict)
+        variables = read_key(self.table, self.host.variables_key, dict)
         variable = variables.get(f"NMEMORY_{flag[2:].upper()}")
         return flag_value(self.arguments, flag) or (variable and str(variable)) or None
 
     def set_command_line(self, command: str, arguments: list[str]) -> None:
-        key = self.place.arguments_key
-        values: Table = {self.place.command_key: command if key else [command, *arguments]}
+        key = self.host.arguments_key
+        values: Table = {self.host.command_key: command if key else [command, *arguments]}
         for name, value in (values | ({key: arguments} if key else {})).items():
             if self.table.get(name, []) != value:
                 self.table[name] = value
@@ -72,49 +69,38 @@ def settings_in_host(db: str | None = None) -> Settings:
     return read_settings(db, environ={"HOME": os.environ["HOME"]})
 
 
-def find_server(place: SettingsPlace, data: Table) -> ServerEntry | None:
-    name = _server_name(place, data)
-    return ServerEntry(place, read_key(data[place.table], name, dict)) if name else None
+def find_server(host: Host, data: Table) -> ServerEntry | None:
+    name = _server_name(host, data)
+    return ServerEntry(host, read_key(data[host.table], name, dict)) if name else None
 
 
-def folder_servers(place: SettingsPlace, data: Table) -> dict[str, ServerEntry]:
-    """Return Claude Code's entries for single folders. In its folder, one wins over the user's."""
-    folders = read_key(data, "projects", dict) if place.file.name == ".claude.json" else {}
-    entries = {
-        folder: find_server(place, settings)
-        for folder, settings in folders.items()
-        if isinstance(settings, dict)
-    }
-    return {folder: entry for folder, entry in entries.items() if entry}
-
-
-def add_server(place: SettingsPlace, data: Table, launch: Launch) -> ServerEntry:
+def add_server(host: Host, data: Table, launch: Launch) -> ServerEntry:
     """Add the entry, or bring it up to date. It keeps its name, other arguments and other keys."""
-    entry = find_server(place, data)
+    entry = find_server(host, data)
     if entry is None:
-        new = ServerEntry(place, dict(place.fixed))
-        new.set_command_line(launch.command, ["--project", AUTO, *_SWITCHES])
-        ensure_key(data, place.table, dict)["nmemory"] = new.table
-        entry = ServerEntry(place, data[place.table]["nmemory"])
+        new = ServerEntry(host, dict(host.fixed))
+        new.set_command_line(launch.command, ["--project", AUTO, "--brief"])
+        ensure_key(data, host.table, dict)["nmemory"] = new.table
+        entry = ServerEntry(host, data[host.table]["nmemory"])
     if not entry.starts_directly:
         return entry
     words = entry.arguments
     if not entry.setting("--project"):
         words += ["--project", AUTO]
-    words += [switch for switch in _SWITCHES if switch not in words]
+    if "--brief" not in words:
+        words.append("--brief")
     if launch.db and (launch.db_is_chosen or not entry.setting("--db")):
         words = with_flag(words, "--db", launch.db)
     entry.set_command_line(launch.command, words)
     if launch.journal:
-        ensure_key(entry.table, place.variables_key, dict).setdefault(
-            "NMEMORY_JOURNAL", launch.journal
-        )
+        variables = ensure_key(entry.table, host.variables_key, dict)
+        variables.setdefault("NMEMORY_JOURNAL", launch.journal)
     return entry
 
 
-def remove_server(place: SettingsPlace, data: Table, former: Table) -> None:
+def remove_server(host: Host, data: Table, former: Table) -> None:
     """Remove the entry, or put `former` in its place. One with a wrapper is not ours, and stays."""
-    entry = find_server(place, data)
+    entry = find_server(host, data)
     if entry is None or not entry.starts_directly:
         return
     if former:
@@ -124,20 +110,20 @@ def remove_server(place: SettingsPlace, data: Table, former: Table) -> None:
             if entry.table.get(key) != value:
                 entry.table[key] = value
         return
-    del data[place.table][_server_name(place, data)]
-    if not data[place.table]:
-        del data[place.table]
+    del data[host.table][_server_name(host, data)]
+    if not data[host.table]:
+        del data[host.table]
 
 
-def _server_name(place: SettingsPlace, data: Table) -> str | None:
+def _server_name(host: Host, data: Table) -> str | None:
     """Return the name of our entry: `nmemory`, or else that of the first to run the command."""
-    servers = read_key(data, place.table, dict)
+    servers = read_key(data, host.table, dict)
     if "nmemory" in servers:
         return "nmemory"
-    tables = {name: table for name, table in servers.items() if isinstance(table, dict)}
-    return next(
-        (name for name, table in tables.items() if ServerEntry(place, table).starts_directly), None
-    )
+    for name, table in servers.items():
+        if isinstance(table, dict) and ServerEntry(host, table).starts_directly:
+            return str(name)
+    return None
 
 
 def flag_value(words: list[str], flag: str) -> str | None:

@@ -85,12 +85,14 @@ class SettingsFile:
             if content is None:
                 self.path.unlink()
             elif self.saved is None:
-                _write(self.path, content, None)
+                # A new file is its owner's alone, as settings may hold keys.
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                atomic_file.write(str(self.path), [content])
             else:
-                _write(self.backup, self.saved, self.path.stat())
+                atomic_file.write(str(self.backup), [self.saved], self.path.stat())
                 if self.path.read_bytes() != self.saved:
                     raise CannotEdit("another program changed it just now")
-                _write(self.path.resolve(), content, self.path.stat())
+                atomic_file.write(str(self.path.resolve()), [content], self.path.stat())
         except OSError as error:
             raise CannotEdit(f"it cannot be written ({error.strerror})") from None
 
@@ -111,9 +113,8 @@ def read_key(table: Table, key: str, kind: type[T]) -> T:
     if value is None:
         return kind()
     if not isinstance(value, kind):
-        raise CannotEdit(
-            f"its {key!r} is not {'a list' if kind is list else 'a table of settings'}"
-        )
+        expected = "a list" if kind is list else "a table of settings"
+        raise CannotEdit(f"its {key!r} is not {expected}")
     return value
 
 
@@ -128,9 +129,3 @@ def _real_settings(data: Table) -> Table:
     """Return the data without what sets nothing: an empty table, or a hooks file's version."""
     pairs = plain_copy(data).items()
     return {key: value for key, value in pairs if value not in ({}, None) and key != "version"}
-
-
-def _write(path: Path, content: bytes, like: os.stat_result | None) -> None:
-    """Write a file and its folders. A new file is its owner's alone, as settings may hold keys."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    atomic_file.write(str(path), [content], like)

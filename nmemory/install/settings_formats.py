@@ -102,8 +102,12 @@ class Yaml(Language):
         return yaml.safe_load(self.text) or {}
 
     def written(self, data: Table) -> str:
+        # Whole lines are changed, so that comments stay. YAML has many forms, hence the checks.
+        lines = [f"{line}\n" for line in self.text.removesuffix("\n").split("\n") if self.text]
         try:
-            edited = Yaml(_edited_yaml(self.text, data))
+            root = yaml.compose(self.text, yaml.SafeLoader)
+            _update_mapping(lines, root.value if root else [], self.read(), data, len(lines))
+            edited = Yaml("".join(lines))
             is_right = edited.read() == data
         except INVALID:
             is_right = False
@@ -137,17 +141,6 @@ def language_of(path: Path) -> type[Language]:
     """Return a file's language by its extension, which in a backup's name is not the last."""
     by_suffix = {".toml": Toml, ".yaml": Yaml, ".js": Plugin}
     return next((by_suffix[suffix] for suffix in path.suffixes if suffix in by_suffix), Json)
-
-
-def _edited_yaml(text: str, data: Table) -> str:
-    """Change a YAML text to say `data` by whole lines, so that its comments stay.
-
-    YAML has many forms, so the caller must check the result.
-    """
-    lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []
-    root = yaml.compose(text, yaml.SafeLoader)
-    _update_mapping(lines, root.value if root else [], yaml.safe_load(text) or {}, data, len(lines))
-    return "".join(lines)
 
 
 def _update_mapping(lines: list[str], pairs: list[Any], old: Any, new: Table, end: int) -> None:

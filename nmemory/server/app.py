@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -17,7 +17,6 @@ from nmemory.context import Connection
 from nmemory.records.errors import quoted
 from nmemory.server import catalog
 from nmemory.server.calls import Calls
-from nmemory.server.opening import Handover
 from nmemory.server.stdio import Pipes
 from nmemory.server.working_folder import FolderTracker
 from nmemory.tools import Tool
@@ -29,7 +28,7 @@ R = TypeVar("R", bound=types.Result)
 def serve(
     connection: Connection,
     tools: Mapping[str, Tool],
-    start: Handover,
+    start: tuple[int, bytes],
     hook: FolderListener,
     *,
     brief: bool,
@@ -38,7 +37,7 @@ def serve(
     with asyncio.Runner() as runner:
         try:
             server = _server(connection, tools, FolderTracker(connection, hook), brief=brief)
-            runner.run(_serve(server, start))
+            runner.run(_serve(server, Pipes(*start)))
         except SystemExit as stop:
             # A signal, and the call that it met has cleaned up. Closing the runner would only
             # have the SDK's tasks print the exit as a crash.
@@ -60,19 +59,27 @@ def _server(
         await folder.update(request)
         return await calls.call_tool(request, params)
 
+    async def get_prompt(_: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        prompt = catalog.offered_prompts(tools).get(params.name)
+        if prompt is None:
+            raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quoted(params.name)}.")
+        message = types.PromptMessage(role="user", content=types.TextContent(text=prompt.text))
+        return types.GetPromptResult(description=prompt.description, messages=[message])
+
+    async def listing(kind: type[R], request: ServerRequestContext[Any], _: object) -> R:
+        return kind.model_validate(catalog.listing(request.method, tools))
+
     server = Server(
         catalog.NAME,
         version=__version__,
         instructions=catalog.INSTRUCTIONS,
-        on_list_tools=_listing(types.ListToolsResult, partial(catalog.tools, tools)),
+        on_list_tools=partial(listing, types.ListToolsResult),
+        on_list_resources=partial(listing, types.ListResourcesResult),
+        on_list_resource_templates=partial(listing, types.ListResourceTemplatesResult),
+        on_list_prompts=partial(listing, types.ListPromptsResult),
         on_call_tool=call_tool,
-        on_list_resources=_listing(types.ListResourcesResult, catalog.resources),
-        on_list_resource_templates=_listing(
-            types.ListResourceTemplatesResult, catalog.resource_templates
-        ),
         on_read_resource=calls.read_resource,
-        on_list_prompts=_listing(types.ListPromptsResult, partial(catalog.prompts, tools)),
-        on_get_prompt=partial(_get_prompt, tools),
+        on_get_prompt=get_prompt,
     )
     server.add_notification_handler(
         "notifications/roots/list_changed", types.NotificationParams, folder.roots_changed
@@ -83,28 +90,7 @@ def _server(
     return server
 
 
-def _listing(kind: type[R], make: Callable[[], catalog.Json]) -> Callable[..., Awaitable[R]]:
-    """Return a handler that answers a list request with what `make` gives."""
-
-    async def handler(*_: object) -> R:
-        return kind.model_validate(make())
-
-    return handler
-
-
-async def _get_prompt(
-    tools: Mapping[str, Tool], _: object, params: types.GetPromptRequestParams
-) -> types.GetPromptResult:
-    prompt = catalog.offered_prompts(tools).get(params.name)
-    if prompt is None:
-        raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quoted(params.name)}.")
-    message = types.PromptMessage(role="user", content=types.TextContent(text=prompt.text))
-    return types.GetPromptResult(description=prompt.description, messages=[message])
-
-
-async def _serve(server: Server[Any], start: Handover) -> None:
-    pipes = Pipes(start)
-
+async def _serve(server: Server[Any], pipes: Pipes) -> None:
     async def run() -> None:
         try:
             async with stdio_server(cast(Any, pipes.lines()), cast(Any, pipes)) as streams:

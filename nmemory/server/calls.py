@@ -77,13 +77,15 @@ class Calls:
             parsed, answer = tool.parse(arguments), tool.run_brief if self._brief else tool.run
             if tool.name == "memory_check":
                 async with self._checks:
-                    reply: Reply | str = await self._check(parsed, name)
+                    finish = guarded(lambda: start_check(self._connection.context(name), parsed))
+                    reply: Reply | str = await _in_thread(lambda: finish().reply())
             elif tool.effect == "reads":
                 reply = await run(answer, parsed)
             else:
                 async with self._writes:
                     reply = await run(answer, parsed)
-            is_drawn = tool.view and self._shows_views(client)
+            extensions = (client and client.capabilities.extensions) or ()
+            is_drawn = tool.view and (self._has_sent_a_view or APPS_EXTENSION in extensions)
             meta = {_VIEW_DATA: await run(tool.run_for_view, parsed)} if is_drawn else None
         except NMemoryError as error:
             debug.log_exception(error)
@@ -124,11 +126,6 @@ class Calls:
             code = missing if error.code in _ABSENT else types.INTERNAL_ERROR
             raise MCPError(code, str(error), error.as_reply()["error"]) from None
 
-    def _shows_views(self, client: types.InitializeRequestParams | None) -> bool:
-        """Return whether the host has said that it shows views, or has asked for one."""
-        extensions = client and client.capabilities.extensions
-        return self._has_sent_a_view or APPS_EXTENSION in (extensions or ())
-
     async def _run(
         self, answer: Callable[[Context, Any], T], parsed: object, client: str, deadline: float
     ) -> T:
@@ -142,11 +139,6 @@ class Calls:
                     raise
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
-
-    async def _check(self, parsed: Any, client: str) -> Reply:
-        """Copy the store now, and audit the copy in a thread."""
-        finish = guarded(lambda: start_check(self._connection.context(client), parsed))
-        return await _in_thread(partial(guarded, lambda: finish().reply()))
 
 
 def _notes(context: Context, arguments: object) -> Reply:
@@ -165,7 +157,7 @@ async def _in_thread(work: Callable[[], Reply]) -> Reply:
 
     def run() -> None:
         try:
-            result.set_result(work())
+            result.set_result(guarded(work))
         except NMemoryError as error:
             result.set_exception(error)
 

@@ -17,6 +17,12 @@ CAPSULE_URI = "memory://capsule/"
 VIEWS = {"document": "Shows memory_export", "visual": "Draws memory_visual"}
 APPS_EXTENSION = "io.modelcontextprotocol/ui"
 EXTENSIONS = {APPS_EXTENSION: {"mimeTypes": [APP_TYPE]}}
+_CAPSULE_TEMPLATE = {
+    "description": "One capsule in full, as memory_get gives it. An id is as in cap-7.",
+    "mimeType": "application/json",
+    "name": "capsule",
+    "uriTemplate": CAPSULE_URI + "{id}",
+}
 
 INSTRUCTIONS = """\
 nMEMORY keeps what you learn between sessions, each fact with its source.
@@ -99,42 +105,27 @@ def offered_prompts(tools: Mapping[str, Tool]) -> dict[str, ServerPrompt]:
     return {name: prompt for name, prompt in _PROMPTS.items() if prompt.needs in tools}
 
 
-def tools(offer: Mapping[str, Tool], schema: Callable[[Tool], Json] = Tool.schema) -> Json:
-    """Return the result of `tools/list`."""
-    return {"tools": [_tool(tool, schema(tool)) for tool in offer.values()]}
+def listing(
+    method: str, tools: Mapping[str, Tool], schema: Callable[[Tool], Json] = Tool.schema
+) -> Json | None:
+    """Return the result of a request for a list, or None if the method is no such request."""
+    match method:
+        case "tools/list":
+            return {"tools": [_tool(tool, schema(tool)) for tool in tools.values()]}
+        case "prompts/list":
+            prompts = offered_prompts(tools).items()
+            rows = [{"description": prompt.description, "name": name} for name, prompt in prompts]
+            return {"prompts": rows}
+        case "resources/list":
+            return {"resources": [_view(name, use) for name, use in VIEWS.items()]}
+        case "resources/templates/list":
+            return {"resourceTemplates": [_CAPSULE_TEMPLATE]}
+    return None
 
 
-def prompts(offer: Mapping[str, Tool]) -> Json:
-    """Return the result of `prompts/list`."""
-    named = offered_prompts(offer).items()
-    return {
-        "prompts": [{"description": prompt.description, "name": name} for name, prompt in named]
-    }
-
-
-def resources() -> Json:
-    """Return the result of `resources/list`: the two views."""
-    views = [
-        {
-            "description": use,
-            "mimeType": APP_TYPE,
-            "name": f"nmemory_{view}",
-            "uri": VIEW_URI + view,
-        }
-        for view, use in VIEWS.items()
-    ]
-    return {"resources": views}
-
-
-def resource_templates() -> Json:
-    """Return the result of `resources/templates/list`: the URI of a note."""
-    capsule = {
-        "description": "One capsule in full, as memory_get gives it. An id is as in cap-7.",
-        "mimeType": "application/json",
-        "name": "capsule",
-        "uriTemplate": CAPSULE_URI + "{id}",
-    }
-    return {"resourceTemplates": [capsule]}
+def _view(name: str, use: str) -> Json:
+    uri = VIEW_URI + name
+    return {"description": use, "mimeType": APP_TYPE, "name": f"nmemory_{name}", "uri": uri}
 
 
 def _tool(tool: Tool, schema: Json) -> Json:
@@ -145,7 +136,12 @@ def _tool(tool: Tool, schema: Json) -> Json:
     if tool.view:
         meta["ui"] = {"resourceUri": tool.view, "visibility": ["model", "app"]}
     return ({"_meta": meta} if meta else {}) | {
-        "annotations": dict(sorted(tool.annotations().items())),
+        "annotations": {
+            "destructiveHint": tool.effect == "erases",
+            "idempotentHint": tool.effect != "appends",
+            "openWorldHint": False,
+            "readOnlyHint": tool.effect == "reads",
+        },
         "description": tool.description,
         "inputSchema": schema,
         "name": tool.name,

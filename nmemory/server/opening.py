@@ -9,7 +9,7 @@ import os
 import select
 from collections.abc import Mapping
 from threading import Thread
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
@@ -31,15 +31,6 @@ META_PREFIX = "io.modelcontextprotocol/"
 _MOST_BYTES = 1 << 16
 
 
-class Handover(NamedTuple):
-    """What the SDK's side takes over from `Opening`: the output, and the input read so far."""
-
-    # The descriptor that replies go to.
-    output: int
-    # What was read from stdin and is for the SDK. Its last line may be incomplete.
-    received: bytes
-
-
 class Opening:
     """Answers the handshake and the listings in a thread, from its creation until `hand_over`."""
 
@@ -54,12 +45,12 @@ class Opening:
         self._thread = Thread(target=self._read, daemon=True)
         self._thread.start()
 
-    def hand_over(self) -> Handover:
-        """Stop reading stdin, and return what the SDK needs to go on."""
+    def hand_over(self) -> tuple[int, bytes]:
+        """Stop reading. Return the descriptor for replies, and the input that is for the SDK."""
         os.close(self._stop)
         self._thread.join()
         os.close(self._stopped)
-        return Handover(self._output, self._kept + self._unread)
+        return self._output, self._kept + self._unread
 
     def _read(self) -> None:
         os.set_blocking(self._output, True)
@@ -106,11 +97,11 @@ class Opening:
             return self._listing(method) if self._version in HANDSHAKE_VERSIONS else None
         if self._version in HANDSHAKE_VERSIONS or not _is_stateless_meta(meta):
             return None
-        result = _discovery() if method == "server/discover" else self._listing(method, True)
+        result = _DISCOVERY if method == "server/discover" else self._listing(method, True)
         if result is None:
             return None
         self._version = STATELESS_VERSION
-        result |= {"cacheScope": "private", "resultType": "complete", "ttlMs": 0}
+        result = result | {"cacheScope": "private", "resultType": "complete", "ttlMs": 0}
         return _sorted(result) | {"_meta": {META_PREFIX + "serverInfo": _SERVER}}
 
     def _initialize(self, params: Json) -> Json | None:
@@ -128,20 +119,11 @@ class Opening:
         }
 
     def _listing(self, method: str, is_stateless: bool = False) -> Json | None:
-        match method:
-            case "tools/list":
-                with open(SCHEMAS, "rb") as file:
-                    schemas = orjson.loads(file.read())
-                # The SDK orders a schema's keys differently in each era.
-                order = dict if is_stateless else _sorted
-                return catalog.tools(self._tools, lambda tool: order(schemas[tool.name]))
-            case "prompts/list":
-                return catalog.prompts(self._tools)
-            case "resources/list":
-                return catalog.resources()
-            case "resources/templates/list":
-                return catalog.resource_templates()
-        return None
+        with open(SCHEMAS, "rb") as file:
+            schemas = orjson.loads(file.read())
+        # The SDK orders a schema's keys differently in each era.
+        order = dict if is_stateless else _sorted
+        return catalog.listing(method, self._tools, lambda tool: order(schemas[tool.name]))
 
 
 _SERVER = {"name": catalog.NAME, "version": __version__}
@@ -151,14 +133,11 @@ _CAPABILITIES = {
     "tools": {"listChanged": False},
     "extensions": catalog.EXTENSIONS,
 }
-
-
-def _discovery() -> Json:
-    return {
-        "capabilities": _sorted(_CAPABILITIES),
-        "instructions": catalog.INSTRUCTIONS,
-        "supportedVersions": [STATELESS_VERSION],
-    }
+_DISCOVERY = {
+    "capabilities": dict(sorted(_CAPABILITIES.items())),
+    "instructions": catalog.INSTRUCTIONS,
+    "supportedVersions": [STATELESS_VERSION],
+}
 
 
 def _request(line: bytes) -> Json | None:

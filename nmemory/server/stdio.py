@@ -10,8 +10,7 @@ import os
 import re
 import stat
 import sys
-from collections import Counter
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +21,7 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERS
 
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
-from nmemory.server.opening import META_PREFIX, REPLAYED, STATELESS_VERSION, Handover
+from nmemory.server.opening import META_PREFIX, REPLAYED, STATELESS_VERSION
 from nmemory.system import debug
 
 # The only protocol version that allows JSON-RPC batches.
@@ -39,47 +38,18 @@ _OUTER_ID = rb"^\s*\{\s*" + _VERSION + _ID + b"|" + _ID + _VERSION + rb"\s*\}\s*
 # From this version on, an error that belongs to no request has no id. Before, its id is null.
 _NO_NULL_ID = "2025-11-25"
 
-
-class ReplyBatches:
-    """Collects the replies to each JSON-RPC batch, to send them as one array."""
-
-    def __init__(self) -> None:
-        # For each open batch, the ids that it still waits for and the replies that it has.
-        self._open: list[tuple[Counter[int | str], list[bytes]]] = []
-
-    def open(self, requests: Iterable[int | str], refusals: list[bytes]) -> bytes:
-        """Start a batch. Return what to send now: nothing, if it has a request to await."""
-        if waiting := Counter(requests):
-            self._open.append((waiting, refusals))
-            return b""
-        return _array(refusals)
-
-    def settle(self, request: int | str | None, reply: bytes) -> bytes:
-        """Take a reply, empty if its request was cancelled, and return what to send now."""
-        for place, (waiting, replies) in enumerate(self._open):
-            if request is not None and request in waiting:
-                replies.append(reply)
-                waiting[request] -= 1
-                if not waiting[request]:
-                    del waiting[request]
-                return b"" if waiting else _array(self._open.pop(place)[1])
-        return reply
-
-
-def _array(replies: list[bytes]) -> bytes:
-    members = b",".join(reply.rstrip() for reply in replies if reply)
-    return b"[" + members + b"]\n" if members else b""
+_Id = int | str | None
 
 
 class Pipes:
     """Stands in for the SDK's stdin, with `lines`, and for its stdout, with `write`."""
 
-    def __init__(self, start: Handover) -> None:
-        self._output, self._received = start
+    def __init__(self, output: int, received: bytes) -> None:
+        self._output, self._received = output, received
         os.set_blocking(self._output, os.isatty(self._output))
         self._writing = asyncio.Lock()
-        self._due: Counter[int | str] = Counter()
-        self._batches = ReplyBatches()
+        # Each request that awaits its reply, with the replies so far of any batch that it is in.
+        self._due: list[tuple[_Id, list[bytes] | None]] = []
         # The protocol version, once the client has opened with one.
         self._version = ""
         self._answered = asyncio.Event()
@@ -94,6 +64,8 @@ class Pipes:
             while self._due:
                 self._answered.clear()
                 await asyncio.wait_for(self._answered.wait(), _LINGER_SECONDS)
+            # The last reply may still be on its way out.
+            await asyncio.wait_for(self._send(b""), _LINGER_SECONDS)
 
     async def write(self, text: str) -> None:
         """Send one of the SDK's messages to the client."""
@@ -126,47 +98,45 @@ class Pipes:
             message = orjson.loads(line)
             if isinstance(message, list) and message and self._version == _BATCH_VERSION:
                 return await self._admit_batch(message)
+            if _is_message(message):
+                await self._expect_replies([message], None)
+                return [line]
+            problem = "Not a JSON-RPC request. Send one object with a method, not a batch."
+            refusal = self._error(_id_of(message), INVALID_REQUEST, problem)
         except NMemoryError as error:
             match = re.search(_OUTER_ID, line)
             request = orjson.loads(match[1] or match[2]) if match else None
-            return await self._refuse(request, INVALID_REQUEST, f"{error.code}: {error}")
+            refusal = self._error(request, INVALID_REQUEST, f"{error.code}: {error}")
         except orjson.JSONDecodeError as error:
             problem = f"Not valid JSON in UTF-8 ({error.msg}). Send one message a line."
-            return await self._refuse(_id_despite_faults(line), PARSE_ERROR, problem)
-        if not _is_message(message):
-            problem = "Not a JSON-RPC request. Send one object with a method, not a batch."
-            return await self._refuse(_id_of(message), INVALID_REQUEST, problem)
-        await self._expect_reply(message)
-        return [line]
+            refusal = self._error(_id_despite_faults(line), PARSE_ERROR, problem)
+        await self._send(refusal)
+        return []
 
     async def _admit_batch(self, members: list[Any]) -> list[bytes]:
         limits.BATCH.check("The batch", len(members))
-        admitted, refusals = [], []
+        admitted, replies = [], []
         for member in members:
-            if line := _line_of(member):
-                admitted.append((member, line))
+            if _may_be_batched(member):
+                admitted.append(member)
             else:
                 problem = "Not a JSON-RPC request that a batch may hold."
-                refusals.append(self._error(_id_of(member), INVALID_REQUEST, problem))
-        requests = (member["id"] for member, _ in admitted if "method" in member and "id" in member)
-        await self._send(self._batches.open(requests, refusals))
-        for member, _ in admitted:
-            await self._expect_reply(member)
-        return [line for _, line in admitted]
+                replies.append(self._error(_id_of(member), INVALID_REQUEST, problem))
+        await self._expect_replies(admitted, replies)
+        return [orjson.dumps(member) for member in admitted]
 
-    async def _expect_reply(self, message: dict[str, Any]) -> None:
-        """Count a request's reply as due, or a cancelled one as no longer due."""
-        if "method" in message and (request := _id_of(message)) is not None:
-            self._due[request] += 1
-            self._version = self._version or _version_opened_by(message)
-        elif message.get("method") == "notifications/cancelled":
-            await self._settle(_id_of(message.get("params"), "requestId"), b"")
+    async def _expect_replies(self, messages: list[Any], batch: list[bytes] | None) -> None:
+        """Count the replies to requests as due, and those to cancelled ones as no longer due."""
+        for message in messages:
+            if "method" in message and (request := _id_of(message)) is not None:
+                self._due.append((request, batch))
+                self._version = self._version or _version_opened_by(message)
+        await self._send_if_whole(batch)
+        for message in messages:
+            if message.get("method") == "notifications/cancelled" and _id_of(message) is None:
+                await self._settle(_id_of(message.get("params"), "requestId"), b"")
 
-    async def _refuse(self, request: int | str | None, code: int, message: str) -> list[bytes]:
-        await self._send(self._error(request, code, message))
-        return []
-
-    def _error(self, request: int | str | None, code: int, message: str, **more: object) -> bytes:
+    def _error(self, request: _Id, code: int, message: str, **more: object) -> bytes:
         id_ = {} if request is None and self._version >= _NO_NULL_ID else {"id": request}
         reply = {"jsonrpc": "2.0", **id_, "error": {"code": code, "message": message, **more}}
         return json.dumps(reply).encode() + b"\n"
@@ -184,14 +154,20 @@ class Pipes:
                     self.abandoned.set()
                     return
 
-    async def _settle(self, request: int | str | None, reply: bytes) -> None:
-        """Send a reply, or hold it for its batch, and count it as no longer due."""
-        await self._send(self._batches.settle(request, reply))
-        if request is not None and request in self._due:
-            self._due[request] -= 1
-            if not self._due[request]:
-                del self._due[request]
-            self._answered.set()
+    async def _settle(self, request: _Id, reply: bytes) -> None:
+        """Send a reply, or keep it for its batch. That of a cancelled request is empty."""
+        place = next((n for n, (due, _) in enumerate(self._due) if due == request), None)
+        batch = None if place is None else self._due.pop(place)[1]
+        if batch is None:
+            await self._send(reply)
+        else:
+            batch += [reply] if reply else []
+            await self._send_if_whole(batch)
+        self._answered.set()
+
+    async def _send_if_whole(self, batch: list[bytes] | None) -> None:
+        if batch and not any(other is batch for _, other in self._due):
+            await self._send(b"[" + b",".join(map(bytes.rstrip, batch)) + b"]\n")
 
 
 async def _read_lines(received: bytes) -> AsyncIterator[tuple[bytes, int]]:
@@ -225,18 +201,14 @@ def _is_message(value: object) -> bool:
     return isinstance(value, dict) and bool(value.keys() & {"method", "result", "error"})
 
 
-def _line_of(member: Any) -> bytes | None:
-    """Return a batch's member as a line of its own, or None if it could get no reply by its id."""
-    if not _is_message(member) or member.get("method") == "initialize":
-        return None
-    if "id" in member and _id_of(member) is None:
-        return None
+def _may_be_batched(member: Any) -> bool:
+    """Return whether the SDK would take a batch's member, and could answer it by its id."""
     try:
-        line = orjson.dumps(member)
-        jsonrpc_message_adapter.validate_json(line, by_name=False)
+        jsonrpc_message_adapter.validate_json(orjson.dumps(member), by_name=False)
     except (TypeError, ValueError):
-        return None
-    return line
+        return False
+    has_bad_id = "id" in member and _id_of(member) is None
+    return not has_bad_id and member.get("method") != "initialize"
 
 
 def _version_opened_by(request: dict[str, Any]) -> str:
@@ -249,13 +221,13 @@ def _version_opened_by(request: dict[str, Any]) -> str:
     return ""
 
 
-def _id_of(message: object, field: str = "id") -> int | str | None:
+def _id_of(message: object, field: str = "id") -> _Id:
     """Return a message's JSON-RPC id, if it has a valid one."""
     value = message.get(field) if isinstance(message, dict) else None
     return value if isinstance(value, int | str) and not isinstance(value, bool) else None
 
 
-def _id_despite_faults(line: bytes) -> int | str | None:
+def _id_despite_faults(line: bytes) -> _Id:
     """Return the id of a request whose only faults are bad Unicode or NaN, to address an error."""
     try:
         return _id_of(json.loads(line.decode(errors="replace")))

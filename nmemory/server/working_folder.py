@@ -6,7 +6,6 @@ the working directory, what the host's variables say, its MCP roots, and what it
 
 import asyncio
 import os
-from collections.abc import Iterable
 from typing import Any
 from urllib.parse import unquote
 
@@ -49,12 +48,8 @@ class FolderTracker:
             if has_handshake and _has_roots(request) and not self._has_asked:
                 self._has_asked = True
                 with debug.ignoring(MCPError, ValidationError):
-                    ask = request.session.send_request
-                    self._use(
-                        await ask(
-                            types.ListRootsRequest(), types.ListRootsResult, _PATIENCE_SECONDS
-                        )
-                    )
+                    ask = types.ListRootsRequest(), types.ListRootsResult, _PATIENCE_SECONDS
+                    self._use(await request.session.send_request(*ask))
         seen = self._hook.folder()
         cwd = seen if seen and os.path.isdir(seen) else self._without_hook
         self._connection.settings = settings._replace(cwd=cwd)
@@ -85,15 +80,11 @@ class FolderTracker:
         return None
 
     def _use(self, answer: types.ListRootsResult) -> None:
-        self._without_hook = choose_folder(_paths(answer.roots), self._at_start)
+        local = (root.uri for root in answer.roots if root.uri.host in (None, "", "localhost"))
+        paths = [unquote(uri.path or "", errors="surrogateescape") for uri in local]
+        self._without_hook = choose_folder(paths, self._at_start)
 
 
 def _has_roots(request: ServerRequestContext[Any]) -> bool:
     capabilities = request.session.client_capabilities
     return bool(capabilities and capabilities.roots is not None)
-
-
-def _paths(roots: Iterable[types.Root]) -> list[str]:
-    """Return the file paths of the roots that are on this machine."""
-    local = (root.uri for root in roots if root.uri.host in (None, "", "localhost"))
-    return [unquote(uri.path or "", errors="surrogateescape") for uri in local]

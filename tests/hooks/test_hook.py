@@ -195,7 +195,7 @@ def test_of_the_hook_files_that_a_host_runs_one_answers(
 ):
     monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path)})
     for count, name in enumerate(reversed(files), 1):
-        path = known_hosts.chosen([name])[0].place.hooks
+        path = known_hosts.chosen([name])[0].hooks
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"nmemory hook --host {name}")
         found = [adapters.sender(adapters.named(it), sent, environ) for it in files[-count:]]
