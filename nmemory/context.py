@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from nmemory.records.errors import NMemoryError, quoted
@@ -70,13 +71,12 @@ def read_settings(
     if journal not in ("wal", "delete"):
         raise _bad_setting(f"NMEMORY_JOURNAL is {quoted(journal)}.", "Use wal or delete.")
     given = also or environ.get("NMEMORY_ALSO", "").split(os.pathsep)
-    named = (
-        os.path.expanduser(_refuse_placeholder("store path", other))
-        for other in given
-        if other.strip()
-    )
-    others = tuple(other for other in dict.fromkeys(map(os.path.realpath, named)) if other != path)
-    cwd = cwd or _working_directory()
+    named = (_refuse_placeholder("store path", other) for other in given if other.strip())
+    real = (os.path.realpath(os.path.expanduser(other)) for other in named)
+    others = tuple(other for other in dict.fromkeys(real) if other != path)
+    # The working directory may have been deleted.
+    with suppress(OSError):
+        cwd = cwd or os.getcwd()
     return Settings(path, journal, others, name, bool(project), policy, client, cwd, environ)
 
 
@@ -105,11 +105,8 @@ def resolve(
     # A named project may be one folder of a larger repository, and cite its files from there.
     folders = tuple(filter(None, dict.fromkeys([top] if fixed or is_auto else [settings.cwd, top])))
     is_login_folder = bool(_variable(settings.environ, "SSH_CONNECTION")) and not (fixed or here)
-    return (
-        project,
-        fence,
-        Roots(folders, project, own, is_login_folder, settings.cwd, settings.policy == "hook"),
-    )
+    is_hook = settings.policy == "hook"
+    return project, fence, Roots(folders, project, own, is_login_folder, settings.cwd, is_hook)
 
 
 class LastSession:
@@ -242,7 +239,6 @@ def checked_project(name: str) -> str:
 
 
 def _variable(environ: Mapping[str, str], name: str) -> str | None:
-    """Return a variable's value, or None if it is unset or blank."""
     value = environ.get(name, "")
     return value if value.strip() else None
 
@@ -268,10 +264,3 @@ def _refuse_placeholder(name: str, value: str) -> str:
 
 def _bad_setting(message: str, hint: str) -> NMemoryError:
     return NMemoryError("invalid_setting", message, hint)
-
-
-def _working_directory() -> str | None:
-    try:
-        return os.getcwd()
-    except OSError:
-        return None

@@ -57,9 +57,8 @@ def check_all(top: str) -> AnchorReport:
         # Recall does not offer an expired note, so its lines no longer matter.
         has_ended = attestation.valid_to and instant(attestation.valid_to) < now
         result = AnchorCheck() if has_ended else checkout.check_own_file(attestation)
-        is_unchecked = (
-            result.live is True and not attestation.fingerprint and attestation.anchor != path
-        )
+        has_file = result.live is True and attestation.anchor != path
+        is_unchecked = has_file and not attestation.fingerprint
         report.notes.append(CheckedAnchor(path, attestation.anchor, result, is_unchecked))
     return report
 
@@ -86,13 +85,9 @@ def renew(top: str, name: str) -> str:
             warning or "Its anchor cites no file of this repository.",
             "Correct the note's anchor, as in src/app.py:12-30, and renew it again.",
         )
-    changes = (
-        {} if anchor == attestation.anchor and cited and cited.is_relative else {"anchor": anchor}
-    )
     if not (cited and cited.is_relative):
-        changes["anchor"] = anchor = anchors.anchor_after_move(
-            fingerprint, fingerprint.path, fingerprint.line
-        )
+        anchor = anchors.anchor_after_move(fingerprint, fingerprint.path, fingerprint.line)
+    changes = {} if anchor == attestation.anchor else {"anchor": anchor}
     changes["fingerprint"] = note_file.fingerprint_text(anchor, fingerprint)
     write(top, name, note_file.with_fields(text, changes))
     return anchor

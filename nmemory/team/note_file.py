@@ -4,6 +4,7 @@ Only the fields named here are read, so a file cannot pin, supersede, approve or
 """
 
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple, get_args
 
 import yaml
@@ -44,16 +45,12 @@ def read(top: str, name: str) -> str:
     path = shared_folder.path_of(name)
     status = checkout_files.status(top, path)
     limits.SHARED_FILE.check("It", status.st_size if status else 0)
-    data = checkout_files.read(top, path)
-    if data is None:
+    if (data := checkout_files.read(top, path)) is None:
         raise invalid("It cannot be read.", "Check its permissions.")
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise invalid("It is not UTF-8 text.", "Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", text)
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
+    raise invalid("It is not UTF-8 text.", "Save it as UTF-8.")
 
 
 def body(text: str) -> str:

@@ -21,7 +21,7 @@ from nmemory.store.transaction import Transaction, text_hash
 from nmemory.team import shared_folder
 from nmemory.team.shared_folder import FolderListing
 from nmemory.workspace.project_names import short_hash
-from nmemory.workspace.repositories import Roots, find_repository, project_of, top_of
+from nmemory.workspace.repositories import Repository, Roots, find_repository, project_of, top_of
 
 if TYPE_CHECKING:
     from nmemory.store.team_index import IndexSummary, TeamIndex
@@ -98,6 +98,12 @@ def top_here(context: Context) -> str | None:
     return top_of(context.roots.top) if context.roots.top else None
 
 
+def repository_here(context: Context) -> Repository | None:
+    """Return the repository that a call runs in, even under a named project."""
+    top = context.roots.top
+    return context.repository or (find_repository(top, context.git) if top else None)
+
+
 @contextmanager
 def reading(context: Context, fence: Fence) -> Iterator[Team]:
     """Open this checkout's shared notes, up to date, if they are trusted and inside the fence.
@@ -105,12 +111,7 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
     Enter it before a transaction on the user's store: it runs some of its own.
     """
     top = top_here(context)
-    here = (
-        context.repository or find_repository(top, context.git)
-        if top and shared_folder.exists(top)
-        else None
-    )
-    if here is None:
+    if not (top and shared_folder.exists(top) and (here := repository_here(context))):
         yield Team()
         return
     listing = shared_folder.listing(here.root)
@@ -125,27 +126,23 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
         return
     from nmemory.store.team_index import TeamIndex
 
-    with closing(
-        TeamIndex(context.store.path, here.clone, short_hash(here.root), project)
-    ) as index:
-        try:
-            with translated(f"The index of {shared_folder.FOLDER}"):
-                state = _update_index(context, index, here.root, listing)
-                roots = context.roots._replace(
-                    folders=(here.root,), project=project, repository_project=project
-                )
-                notes = SharedNotes(index.tx, roots, state.edits) if state.served else None
-                yield Team(notes, _skipped_notice(listing, state), bool(state.waiting))
-        except NMemoryError as error:
-            if error.code != "store_damaged":
-                raise
-            # Both were being read, and SQLite does not say which one failed.
-            index.delete()
-            raise NMemoryError(
-                error.code,
-                "Either the store or the index of shared notes is damaged.",
-                f"Try again, which makes a new index. If that fails too: {error.hint}",
-            ) from error
+    index = TeamIndex(context.store.path, here.clone, short_hash(here.root), project)
+    roots = context.roots._replace(
+        folders=(here.root,), project=project, repository_project=project
+    )
+    try:
+        with closing(index), translated(f"The index of {shared_folder.FOLDER}"):
+            state = _update_index(context, index, here.root, listing)
+            notes = SharedNotes(index.tx, roots, state.edits) if state.served else None
+            yield Team(notes, _skipped_notice(listing, state), bool(state.waiting))
+    except NMemoryError as error:
+        if error.code != "store_damaged":
+            raise
+        # Both were being read, and SQLite does not say which one failed.
+        index.delete()
+        problem = "Either the store or the index of shared notes is damaged."
+        hint = f"Try again, which makes a new index. If that fails too: {error.hint}"
+        raise NMemoryError(error.code, problem, hint) from error
 
 
 def _update_index(
@@ -174,7 +171,6 @@ def _untrusted_notice(count: int, trusted_for: str | None) -> str | None:
 
 
 def _skipped_notice(listing: FolderListing, state: "IndexSummary") -> str | None:
-    """Say which shared files were skipped, or wait for the next call."""
     sentences = []
     if state.waiting:
         sentences.append(f"{counted(state.waiting, 'shared note')} will be read at the next call.")
@@ -184,9 +180,8 @@ def _skipped_notice(listing: FolderListing, state: "IndexSummary") -> str | None
         names = list(listing.files)
         skipped = [*listing.skipped.items()]
         skipped += [(shared_folder.path_of(names[place]), why) for place, why in state.problems]
-        sentences += [
-            f"Skipped {quoted(mask(path)[0])}: {why}" for path, why in skipped[:_MOST_NAMED]
-        ]
+        for path, why in skipped[:_MOST_NAMED]:
+            sentences.append(f"Skipped {quoted(mask(path)[0])}: {why}")
         if len(skipped) > _MOST_NAMED:
             sentences.append(f"`nmemory share --check` names {len(skipped) - _MOST_NAMED:,} more.")
     return " ".join(sentences) or None

@@ -36,17 +36,29 @@ def listing(top: str) -> FolderListing:
     """List the note files, passing over hidden files, a README and what is not Markdown."""
     if os.path.islink(f"{top}/{FOLDER}"):
         return FolderListing({}, {FOLDER: _LINK})
+    folder, most = FolderListing({}, {}), limits.SHARED_FILES.most
     try:
-        # Through the open folder, a `stat` need not walk the whole path again.
-        opened = os.open(f"{top}/{FOLDER}", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-        try:
-            return _listing(opened)
-        finally:
-            os.close(opened)
+        with os.scandir(f"{top}/{FOLDER}") as scan:
+            entries = {entry.name: entry for entry in scan if _may_be_note(entry)}
+        names = sorted(entries)
+        if len(names) > most:
+            problem = f"Only the first {most:,} of {len(names):,} files are read."
+            folder.skipped[path_of(names[most])] = f"{problem} {limits.SHARED_FILES.hint}"
+        for name in names[:most]:
+            try:
+                status = entries[name].stat(follow_symlinks=False)
+            except FileNotFoundError:
+                # Git is deleting it just now.
+                continue
+            if stat.S_ISREG(status.st_mode) and name.isprintable():
+                folder.files[name] = status
+            else:
+                folder.skipped[path_of(name)] = _why_no_note(status)
     except (FileNotFoundError, NotADirectoryError):
-        return FolderListing({}, {})
+        return folder
     except OSError as error:
         return FolderListing({}, {FOLDER: f"It cannot be read: {error.strerror}."})
+    return folder
 
 
 def version(status: os.stat_result) -> str:
@@ -65,31 +77,10 @@ def first_digest(name: str) -> str:
     return ending[:DIGEST] if len(ending) == DIGEST + FURTHER_DIGITS else ""
 
 
-def _listing(opened: int) -> FolderListing:
-    with os.scandir(opened) as scan:
-        names = sorted(
-            name
-            for entry in scan
-            if ((name := entry.name)[-3:].lower() == ".md" or entry.is_dir(follow_symlinks=False))
-            and name[0] != "."
-            and name.lower() != "readme.md"
-        )
-    folder, most = FolderListing({}, {}), limits.SHARED_FILES.most
-    if len(names) > most:
-        folder.skipped[path_of(names[most])] = (
-            f"Only the first {most:,} of {len(names):,} files are read. {limits.SHARED_FILES.hint}"
-        )
-    for name in names[:most]:
-        try:
-            status = os.lstat(name, dir_fd=opened)
-        except FileNotFoundError:
-            # Git is deleting it just now.
-            continue
-        if stat.S_ISREG(status.st_mode) and name.isprintable():
-            folder.files[name] = status
-        else:
-            folder.skipped[path_of(name)] = _why_no_note(status)
-    return folder
+def _may_be_note(entry: os.DirEntry[str]) -> bool:
+    name = entry.name.lower()
+    is_note = name.endswith(".md") or entry.is_dir(follow_symlinks=False)
+    return is_note and name[0] != "." and name != "readme.md"
 
 
 def _why_no_note(status: os.stat_result) -> str:

@@ -7,36 +7,30 @@ from typing import Any, NamedTuple
 
 from nmemory.context import AUTO, Context
 from nmemory.gate.items import IngestItem
-from nmemory.records import anchors, limits
+from nmemory.records import anchors, ids, limits
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import EPISTEMICS, Capsule
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.fingerprints import Fingerprint
-from nmemory.records.ids import (
-    DIGEST,
-    capsule_id,
-    content_hash,
-    digest,
-    digests,
-    file_text,
-    parse_id,
-)
+from nmemory.records.ids import capsule_id, digest, digests, file_text
 from nmemory.records.times import instant, timestamp
 from nmemory.store import capsules, clones, edges, labels, references, team_checkouts, team_index
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
 from nmemory.team import anchor_checks, note_file, shared_folder, stale_files
-from nmemory.team.serving import top_here
+from nmemory.team.serving import repository_here
 from nmemory.text.words import fold
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.git import Git
-from nmemory.workspace.repositories import Repository, find_repository
+from nmemory.workspace.repositories import Repository
+
+_LONGEST_TITLE = 48
+_ABSOLUTE_PATH = re.compile(r"(?:file://|(?<![\w/:.~*-]))~?/[^\s\"'`,;()]+")
 
 
 def require_repository(context: Context) -> Repository:
     """Return the repository that a call runs in, or raise since sharing needs one."""
-    top = top_here(context)
-    if here := context.repository or (find_repository(top, context.git) if top else None):
+    if here := repository_here(context):
         return here
     raise NMemoryError(
         "no_repository",
@@ -55,10 +49,6 @@ def set_trust(context: Context, *, is_trusted: bool) -> None:
         team_checkouts.set_trust(tx, here.clone, project if is_trusted else None)
         team_checkouts.record(tx, here.root)
     team_index.delete_all(context.store.path, here.clone)
-
-
-_LONGEST_TITLE = 48
-_ABSOLUTE_PATH = re.compile(r"(?:file://|(?<![\w/:.~*-]))~?/[^\s\"'`,;()]+")
 
 
 class ShareResult(NamedTuple):
@@ -82,27 +72,23 @@ class ShareResult(NamedTuple):
 class _FileDraft(NamedTuple):
     """A note's file as it would be written, before the folder is looked at."""
 
-    capsule: Capsule
+    id: str
     name: str
     values: dict[str, Any]
-    # The digests of all its earlier versions, as stored and as a file holds them.
+    text: str
+    # The file as a teammate would read it.
+    note: note_file.SharedNote
+    # The digests of its text and of all earlier versions, as stored and as a file holds them.
+    digests: set[str]
     superseded: set[str]
 
-    @property
-    def text(self) -> str:
-        return note_file.new_text(self.values, file_text(self.capsule.content))
 
-    @property
-    def digests(self) -> set[str]:
-        return digests(self.capsule.content)
-
-
-def share(context: Context, ids: Sequence[str]) -> list[ShareResult]:
+def share(context: Context, note_ids: Sequence[str]) -> list[ShareResult]:
     """Write each of these capsules to a shared file. If one is refused, nothing is written."""
     top = require_repository(context).root
     author = Git(top, context.environ).user_name()
     with context.store.read() as tx:
-        numbers = [references.live_capsule(tx, given) for given in dict.fromkeys(ids)]
+        numbers = [references.live_capsule(tx, given) for given in dict.fromkeys(note_ids)]
         drafts = [_draft(context, tx, note, top, author) for note in capsules.load(tx, numbers)]
     folder = os.path.join(top, shared_folder.FOLDER)
     if os.path.islink(folder) or (os.path.exists(folder) and not os.path.isdir(folder)):
@@ -113,18 +99,16 @@ def share(context: Context, ids: Sequence[str]) -> list[ShareResult]:
         files.setdefault(text, []).append(name)
     added = sum(files.keys().isdisjoint(draft.digests | draft.superseded) for draft in drafts)
     if added:
-        limits.SHARED_FILES.check(
-            f"Then {shared_folder.FOLDER}", len(shared_folder.listing(top).files) + added
-        )
+        total = len(shared_folder.listing(top).files) + added
+        limits.SHARED_FILES.check(f"Then {shared_folder.FOLDER}", total)
     with context.store.write() as tx:
         team_checkouts.record(tx, top)
     try:
         os.makedirs(folder, exist_ok=True)
         return [_put(top, draft, files) for draft in drafts]
     except OSError as error:
-        raise invalid(
-            f"{folder} cannot be written: {error.strerror}.", "Check its permissions and disk."
-        ) from error
+        problem = f"{folder} cannot be written: {error.strerror}."
+        raise invalid(problem, "Check its permissions and disk.") from error
 
 
 def ignored_by_git(context: Context, results: Sequence[ShareResult]) -> list[str]:
@@ -143,11 +127,8 @@ def _draft(
     name = capsule_id(capsule.id)
     if reason := _why_unshareable(context, tx, capsule):
         raise invalid(f"{name} cannot be shared: {reason}.", "Nothing was written.")
-    attestation, known, home = (
-        capsule.attestation,
-        labels.of_capsule(tx, capsule.id),
-        context.variable("HOME"),
-    )
+    attestation, known = capsule.attestation, labels.of_capsule(tx, capsule.id)
+    home = context.variable("HOME")
     anchor, fingerprint = _anchor(context, tx, capsule, top)
     values: dict[str, Any] = {
         "kind": capsule.kind,
@@ -157,51 +138,43 @@ def _draft(
         "source": _portable(attestation.source, top, home),
         "anchor": anchor if fingerprint else _portable(anchor, top, home),
         "confidence": capsule.confidence < IngestItem.confidence and f"{capsule.confidence:g}",
-        **{
-            label: known[label].value.replace(f"{top}/", "")
-            for label in EPISTEMICS
-            if label in known
-        },
+        **{key: known[key].value.replace(f"{top}/", "") for key in EPISTEMICS if key in known},
         **{label: labels.list_value(known, label) for label in note_file.LISTS},
         "fingerprint": fingerprint,
     }
-    versions = farthest_first([capsule.id], lambda node: edges.targets(tx, "supersedes", node))
-    draft = _FileDraft(
-        capsule,
-        _file_name(capsule, author),
-        {field: value for field, value in values.items() if value},
-        {text for older in versions if older != capsule.id for text in _digests_of(tx, older)},
-    )
+    values = {field: value for field, value in values.items() if value}
+    file_name, content = _file_name(capsule, author), file_text(capsule.content)
+    text = note_file.new_text(values, content)
     for private in filter(None, (top, (home or "").rstrip("/"))):
-        if re.search(rf"(?<![\w.]){re.escape(private)}(?![\w-])", draft.text):
+        if re.search(rf"(?<![\w.]){re.escape(private)}(?![\w-])", text):
             raise invalid(
                 f"{name} cannot be shared: it names {private}, which only this machine has.",
                 "Supersede it with a note that gives paths from the repository's top.",
             )
     try:
-        limits.SHARED_FILE.check("It", len(draft.text.encode()))
-        as_read = anchor_checks.parse_note(draft.text, draft.name).admitted
+        limits.SHARED_FILE.check("It", len(text.encode()))
+        note = anchor_checks.parse_note(text, file_name)
     except NMemoryError as error:
         raise invalid(f"{name} cannot be shared. {error.message}", error.hint) from None
     # An earlier version knew fewer secrets, and what it stored is frozen.
-    if as_read.masked or as_read.content != file_text(capsule.content):
+    if note.admitted.masked or note.admitted.content != content:
         raise invalid(
             f"{name} cannot be shared: it holds a secret or a private part.",
             "Supersede it with a note that does not, and forget it.",
         )
-    return draft
+    versions = farthest_first([capsule.id], lambda node: edges.targets(tx, "supersedes", node))
+    earlier = {old for other in versions if other != capsule.id for old in _digests_of(tx, other)}
+    return _FileDraft(name, file_name, values, text, note, digests(capsule.content), earlier)
 
 
 def _digests_of(tx: Transaction, number: int) -> set[str]:
     capsule = capsules.get(tx, number)
-    return digests(capsule.content) if capsule else {capsules.key_of(tx, number)[:DIGEST]}
+    return digests(capsule.content) if capsule else {capsules.key_of(tx, number)[: ids.DIGEST]}
 
 
 def _why_unshareable(context: Context, tx: Transaction, capsule: Capsule) -> str | None:
     now = context.clock()
-    if any(
-        attestation.origin == "handoff" for attestation in capsules.attestations(tx, capsule.id)
-    ):
+    if any(capture.origin == "handoff" for capture in capsules.attestations(tx, capsule.id)):
         return "it is a handoff"
     if capsule.local_only:
         return "it is local-only"
@@ -220,7 +193,7 @@ def _why_unshareable(context: Context, tx: Transaction, capsule: Capsule) -> str
 def _anchor(context: Context, tx: Transaction, capsule: Capsule, top: str) -> tuple[str, str]:
     """Return the anchor and fingerprint as any clone can check them: from the top, as of now."""
     attestation = capsule.attestation
-    if attestation.anchor_session or parse_id("cap", attestation.anchor):
+    if attestation.anchor_session or ids.parse_id("cap", attestation.anchor):
         # Such an id means something else in every store.
         return "the author's own memory", ""
     fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
@@ -228,23 +201,18 @@ def _anchor(context: Context, tx: Transaction, capsule: Capsule, top: str) -> tu
         return attestation.anchor, ""
     if moved := Checkout(context.roots, tx).check(capsule).now:
         cited = anchors.plain_citation(moved)
-        fingerprint = Fingerprint(
-            fingerprint.hashes, cited.path, cited.lines[0] if cited.lines else 0
-        )
+        line = cited.lines[0] if cited.lines else 0
+        fingerprint = Fingerprint(fingerprint.hashes, cited.path, line)
     # A named project may cite files from a folder of its own.
-    places = (
-        os.path.join(os.path.realpath(folder), fingerprint.path) for folder in context.roots.folders
-    )
+    folders = map(os.path.realpath, context.roots.folders)
+    places = (os.path.join(folder, fingerprint.path) for folder in folders)
     path = os.path.relpath(next(filter(os.path.lexists, places), f"{top}/{fingerprint.path}"), top)
     if not anchors.is_inside(path):
         return attestation.anchor, ""
     fingerprint, written = fingerprint._replace(path=path), anchors.citation(attestation.anchor)
-    is_by_name = written and written.path == path and (written.symbol or written.quote)
-    anchor = (
-        attestation.anchor
-        if is_by_name
-        else anchors.anchor_after_move(fingerprint, path, fingerprint.line)
-    )
+    anchor = attestation.anchor
+    if not (written and written.path == path and (written.symbol or written.quote)):
+        anchor = anchors.anchor_after_move(fingerprint, path, fingerprint.line)
     return anchor, note_file.fingerprint_text(anchor, fingerprint)
 
 
@@ -269,7 +237,7 @@ def _file_name(capsule: Capsule, author: str) -> str:
     """Return a new file's name. Its last digits set it apart from a teammate's of that text."""
     words = "-".join(re.findall("[a-z0-9]+", fold(capsule.content[:500]))) + "-"
     title = words[: _LONGEST_TITLE + 1].rpartition("-")[0] or "note"
-    further = content_hash(f"{author} {capsule.created_at}")[: shared_folder.FURTHER_DIGITS]
+    further = ids.content_hash(f"{author} {capsule.created_at}")[: shared_folder.FURTHER_DIGITS]
     return f"{title}-{digest(capsule.content)}{further}.md"
 
 
@@ -283,9 +251,7 @@ def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> ShareResul
     status = _update(top, name, draft) if existing else "written"
     if not existing:
         anchor_checks.write(top, name, draft.text)
-    outdated = {old for text in draft.superseded for old in files.pop(text, ())}.difference(
-        existing
-    )
+    outdated = {old for text in draft.superseded for old in files.pop(text, ())} - set(existing)
     removed, kept = list[str](), list[str]()
     for old in sorted(outdated):
         path = shared_folder.path_of(old)
@@ -296,18 +262,12 @@ def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> ShareResul
             kept.append(path)
     differing, warning = list[str](), None
     if status != "edited":
-        text = note_file.read(top, name)
-        theirs, ours = (
-            anchor_checks.parse_note(text, name),
-            anchor_checks.parse_note(draft.text, name),
-        )
-        labelled = theirs.admitted.labels
-        differing = [
-            key for key, value in ours.admitted.labels.items() if labelled.get(key) != value
-        ]
+        theirs = anchor_checks.parse_note(note_file.read(top, name), name)
+        ours, labelled = draft.note.admitted.labels, theirs.admitted.labels
+        differing = [label for label in ours if labelled.get(label) != ours[label]]
         warning = anchor_checks.check(top, theirs.attestation).warning
-    own = capsule_id(draft.capsule.id)
-    return ShareResult(own, shared_folder.path_of(name), status, removed, kept, differing, warning)
+    path = shared_folder.path_of(name)
+    return ShareResult(draft.id, path, status, removed, kept, differing, warning)
 
 
 def _update(top: str, name: str, draft: _FileDraft) -> str:
@@ -325,8 +285,7 @@ def _update(top: str, name: str, draft: _FileDraft) -> str:
     present = note_file.fields(text)
     changes = {field: value for field, value in draft.values.items() if field not in present}
     changes.pop("fingerprint", None)
-    in_store = anchor_checks.parse_note(draft.text, name).attestation
-    holds = anchor_checks.check(top, in_store).drift == "unchanged"
+    holds = anchor_checks.check(top, draft.note.attestation).drift == "unchanged"
     if holds and anchor_checks.check(top, in_file).drift != "unchanged":
         changes |= {field: draft.values[field] for field in ("anchor", "fingerprint")}
     if changes:

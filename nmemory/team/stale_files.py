@@ -18,6 +18,8 @@ from nmemory.system import debug
 from nmemory.team import shared_folder
 from nmemory.team.serving import top_here
 
+_MOST_NAMED = 3
+
 
 def files_holding(top: str, digests: Collection[str]) -> Iterator[tuple[str, str]]:
     """Yield the name of each shared file that has or had one of these texts, and its digest."""
@@ -61,9 +63,6 @@ def forgotten_warning(paths: Collection[str]) -> str | None:
     )
 
 
-_MOST_NAMED = 3
-
-
 def warning(context: Context, changed: Collection[int] | None = None) -> str | None:
     """Name the shared files whose note is superseded, archived or done in the user's store.
 
@@ -73,13 +72,10 @@ def warning(context: Context, changed: Collection[int] | None = None) -> str | N
     if top and (changed is None or changed):
         with debug.ignoring(NMemoryError), context.store.read() as tx:
             sentences = list(_sentences(context, tx, top, changed))
-    if not sentences:
-        return None
     if more := sentences[_MOST_NAMED:]:
         sentences[_MOST_NAMED:] = [f"The same holds for {len(more):,} more."]
-    return " ".join(
-        [*sentences, "Edit or delete the file, or `nmemory share` the note's successor."]
-    )
+    advice = "Edit or delete the file, or `nmemory share` the note's successor."
+    return " ".join([*sentences, advice]) if sentences else None
 
 
 def _sentences(

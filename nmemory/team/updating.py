@@ -10,17 +10,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nmemory.context import Context
+from nmemory.records import ids
 from nmemory.records.definitions import CapsuleRecord, Label
 from nmemory.records.errors import NMemoryError
-from nmemory.records.ids import (
-    READS_LIKE_AN_ORDER,
-    SHARED_BY,
-    SHARED_IN,
-    content_hash,
-    digest,
-    digests,
-    number_for,
-)
+from nmemory.records.ids import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN, digest, digests
 from nmemory.records.times import system_clock
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules, derived, labels, rows, team_checkouts, team_index
@@ -31,11 +24,18 @@ from nmemory.team import note_file, shared_folder
 from nmemory.team.note_file import SharedNote
 from nmemory.team.shared_folder import FolderListing
 
+# Of the hook's two seconds. What is not indexed by then waits for the next call.
+_HOOK_MICROSECONDS = 1_200_000
+_STEP = 25
+# A file that changed this recently could change again and keep its times, so it is read once more.
+# File systems that keep only whole seconds get the longer wait.
+_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
+
 
 def add(tx: Transaction, note: SharedNote, name: str) -> int:
     """Insert a shared note into a checkout's index, and return its number there."""
     admitted, attestation = note
-    number = number_for(admitted.source_hash)
+    number = ids.number_for(admitted.source_hash)
     while rows.exists(tx, CapsuleRecord, number):
         number += 1
     record = CapsuleRecord(
@@ -51,7 +51,7 @@ def add(tx: Transaction, note: SharedNote, name: str) -> int:
     )
     capsules.insert(tx, record, number)
     # The hook tells a session of changed lines once for each stamp, so a renewal needs a new one.
-    stamp = f"0-{content_hash(attestation.fingerprint or '')[:12]}"
+    stamp = f"0-{ids.content_hash(attestation.fingerprint or '')[:12]}"
     capsules.attest(tx, number, attestation._replace(stamp=stamp))
     origin = {SHARED_BY: attestation.by, SHARED_IN: mask(shared_folder.path_of(name))[0]}
     if admitted.findings:
@@ -59,14 +59,6 @@ def add(tx: Transaction, note: SharedNote, name: str) -> int:
     for label, value in (admitted.labels | origin).items():
         labels.put(tx, number, Label(label, value, attestation.at, stamp))
     return number
-
-
-# Of the hook's two seconds. What is not indexed by then waits for the next call.
-_HOOK_MICROSECONDS = 1_200_000
-_STEP = 25
-# A file that changed this recently could change again and keep its times, so it is read once more.
-# File systems that keep only whole seconds get the longer wait.
-_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
 class _ServedFiles(NamedTuple):
@@ -93,20 +85,20 @@ class IndexUpdate:
     def run(self) -> IndexSummary:
         """Update the index and commit it, and return what it now holds."""
         tx, before = self._index.begin()
-        known = {
-            name: file for name in self._listing.files if (file := self._unchanged(name, before))
-        }
+        names = self._listing.files
+        known = {name: file for name in names if (file := self._unchanged(name, before))}
         served = self._choose(known).served
         kept = {
             name: file for name, file in known.items() if bool(file.capsule) == (name in served)
         }
         team_index.remove(tx, _numbers(before.values()) - _numbers(kept.values()))
         derived.settle(tx)
-        unread = [name for name in self._listing.files if name not in kept]
+        unread = [name for name in names if name not in kept]
         for start in range(0, len(unread), _STEP):
             self._add(tx, kept, unread[start : start + _STEP])
             derived.settle(tx)
-            if self._is_late():
+            spent = system_clock() - self._context.last_session.since
+            if self._context.roots.is_hurried and spent > _HOOK_MICROSECONDS:
                 break
         state = self._summary(kept)
         self._index.commit(tx, kept.values(), state)
@@ -172,10 +164,6 @@ class IndexUpdate:
         status = self._listing.files[name]
         tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
         return shared_folder.version(status) if abs(self._began - status.st_ctime_ns) > tick else ""
-
-    def _is_late(self) -> bool:
-        spent = system_clock() - self._context.last_session.since
-        return self._context.roots.is_hurried and spent > _HOOK_MICROSECONDS
 
     def _summary(self, files: dict[str, IndexedFile]) -> IndexSummary:
         choice, waiting = self._choose(files), len(self._listing.files) - len(files)
