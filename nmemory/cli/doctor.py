@@ -48,9 +48,7 @@ def run_doctor(command: Command) -> int:
         "hosts": lambda: examine_hosts(path),
         "last errors": lambda: _last_errors(path),
     }
-    findings = [
-        finding for subject, check in checks.items() for finding in _run_check(subject, check)
-    ]
+    findings = [found for subject, check in checks.items() for found in _run_check(subject, check)]
     if options.json:
         emit({"findings": [optional(**finding._asdict()) for finding in findings]})
     else:

@@ -32,18 +32,13 @@ def run_export(command: Command) -> None:
     with command.open_store() as context:
         if options.format == "dump":
             _write_dump(context, context.project if options.project else None)
-        else:
-            _write_document(context, request, options.format, options.tags)
-
-
-def _write_document(context: Context, request: ExportRequest, form: str, tags: list[str]) -> None:
-    """Write the notes as Markdown or HTML; with tags, only those that have all of them."""
-    export = exported_page if form == "html" else exported
-    with export(context, request, tags) as (pieces, warning):
-        if warning := warning or _unknown_tags_warning(context, request, tags):
-            warn(in_verbs(warning))
-        for piece in pieces:
-            write(piece)
+            return
+        export = exported_page if options.format == "html" else exported
+        with export(context, request, options.tags) as (pieces, warning):
+            if warning := warning or _unknown_tags_warning(context, request, options.tags):
+                warn(in_verbs(warning))
+            for piece in pieces:
+                write(piece)
 
 
 def _unknown_tags_warning(context: Context, request: ExportRequest, tags: list[str]) -> str | None:
@@ -84,11 +79,8 @@ def _write_dump(context: Context, project: str | None) -> None:
 
 def _warn_of_other_projects(context: Context, tx: Transaction) -> None:
     """Warn if a dump made in a repository holds several projects: it may get committed."""
-    if (
-        context.cwd
-        and repositories.top_of(context.cwd)
-        and (count := sync_records.project_count(tx)) > 1
-    ):
+    is_in_repository = context.cwd and repositories.top_of(context.cwd)
+    if is_in_repository and (count := sync_records.project_count(tx)) > 1:
         warn(
             f"warning: this dump holds the notes of {count} projects. To commit only this "
             "repository's, add --project auto."

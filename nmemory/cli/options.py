@@ -96,10 +96,10 @@ class Command(argparse.ArgumentParser):
         if json:
             self.switch("--json", "print JSON on a terminal too")
         # A term such as --force is joined to --terms, or argparse would take it for a flag.
-        argv: list[str] = []
+        argv, flags = list[str](), self._option_string_actions
         for word in self.argv:
-            is_flag = word.partition("=")[0] in self._option_string_actions
-            if argv[-1:] == ["--terms"] and not is_flag:
+            is_term = "--terms" in flags and argv[-1:] == ["--terms"]
+            if is_term and word.partition("=")[0] not in flags:
                 argv[-1] += f"={word}"
             else:
                 argv.append(word)

@@ -39,9 +39,8 @@ def _warn_of_related_projects(context: Context) -> None:
         if notice := context.related_notice(tx):
             warn(notice)
         elif context.repository and context.cwd:
-            for related in find_related(
-                tx, context.cwd, context.repository, context.git, sure=True
-            ):
+            found = find_related(tx, context.cwd, context.repository, context.git, sure=True)
+            for related in found:
                 if related.project != context.project:
                     warn(f"kept apart: {related}")
 

@@ -9,6 +9,9 @@ from typing import get_args
 from nmemory.cli.options import Command
 from nmemory.records.definitions import Kind, Tier
 
+# What `get` takes for an id. Anything else is a topic.
+_LIKE_AN_ID = r"@.*|(?i:cap-|sess-|out-|pref-)?[0-9][-:0-9]*"
+
 
 def run_recall(command: Command) -> None:
     """Find evidence, or hear that there is none.
@@ -36,10 +39,6 @@ def run_recall(command: Command) -> None:
     request = command.request(RetrieveRequest, question=" ".join(options.question) or None)
     with command.open_store() as context:
         command.show("recall", retrieve(context, request))
-
-
-# Anything else is taken for a topic.
-_LIKE_AN_ID = r"@.*|(?i:cap-|sess-|out-|pref-)?[0-9][-:0-9]*"
 
 
 def run_get(command: Command) -> None:

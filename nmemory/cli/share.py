@@ -9,6 +9,7 @@ from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.replies import counted
 from nmemory.system import debug
 from nmemory.team import anchor_checks, note_file, serving, shared_folder, sharing
+from nmemory.team.shared_folder import FOLDER
 from nmemory.workspace.repositories import top_of
 
 _HOW_TO_MEND = (
@@ -75,9 +76,7 @@ def _share(context: Context, ids: list[str]) -> None:
     if ignored := sharing.ignored_by_git(context, results):
         warn(f"Git ignores {ignored[0]}. `git check-ignore -v` on it names the rule to remove.")
     if any(result.removed or result.status in ("written", "updated") for result in results):
-        warn(
-            f"Commit {shared_folder.FOLDER}/. To read it, each clone needs `nmemory share --trust`."
-        )
+        warn(f"Commit {FOLDER}/. To read it, each clone needs `nmemory share --trust`.")
 
 
 def _trust(context: Context) -> None:
@@ -87,9 +86,7 @@ def _trust(context: Context) -> None:
     # This makes the index, so that the first hook need not.
     with serving.reading(context, context.default_fence) as team:
         count = counted(len(shared_folder.listing(top).files), "shared note")
-        write_lines(
-            f"Trusted for project {context.project}: {count} in {top}/{shared_folder.FOLDER}"
-        )
+        write_lines(f"Trusted for project {context.project}: {count} in {top}/{FOLDER}")
         if team.notice:
             warn(team.notice)
 
@@ -123,10 +120,9 @@ def _renew(top: str, given: list[str]) -> int:
         name = os.path.basename(path)
         try:
             if name not in known:
-                raise invalid("It is no shared note.", f"Name a file in {shared_folder.FOLDER}/.")
-            write_lines(
-                f"{shared_folder.path_of(name)} now cites {anchor_checks.renew(top, name)} as it is"
-            )
+                raise invalid("It is no shared note.", f"Name a file in {FOLDER}/.")
+            anchor = anchor_checks.renew(top, name)
+            write_lines(f"{shared_folder.path_of(name)} now cites {anchor} as it is")
         except (NMemoryError, OSError) as error:
             debug.log_exception(error)
             warn(f"{path} was not renewed. {note_file.skip_reason(error)}")

@@ -40,9 +40,8 @@ def run_check(command: Command) -> int:
         if options.repair and mendable:
             repair(context.store, torn="derived_pages" in mendable)
             audit = check(context, request)
-            audit = audit._replace(
-                repaired=sorted(mendable - {finding.code for finding in audit.damage})
-            )
+            remaining = {finding.code for finding in audit.damage}
+            audit = audit._replace(repaired=sorted(mendable - remaining))
     command.show("check", audit)
     if not command.is_drawn:
         for finding in audit.damage:

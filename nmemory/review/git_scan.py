@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from nmemory.context import Context
 from nmemory.records import anchors
@@ -43,9 +43,8 @@ class ScannedNote(NamedTuple):
         if not attestation.fingerprint or attestation.anchor_session:
             return None
         place = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
-        note = ScannedNote(
-            capsule.id, headline(capsule.content), capsule.project, attestation, place
-        )
+        title = headline(capsule.content)
+        note = ScannedNote(capsule.id, title, capsule.project, attestation, place)
         return note if place.hashes and place.path else None
 
 
@@ -102,12 +101,11 @@ class Scan(NamedTuple):
         return [result for result in self.found if result.state == state]
 
     def reply(self) -> Reply:
-        states: tuple[State, ...] = ("moved", "drifted", "missing")
         return {
             **FRAMED,
             "checked": self.unchanged + len(self.found),
             "unchanged": self.unchanged,
-            **{state: [result.reply() for result in self.having(state)] for state in states},
+            **{state: [found.reply() for found in self.having(state)] for state in get_args(State)},
             **optional(warnings=self.warnings),
         }
 
@@ -137,9 +135,7 @@ def git_scan(context: Context, most_diffs: int) -> Scan:
     return scan._replace(unchanged=unchanged)
 
 
-def trace_sources(
-    context: Context, lost: Iterable[ScannedNote | None], most_diffs: int = 0
-) -> Scan:
+def trace_sources(context: Context, lost: Iterable[ScannedNote], most_diffs: int) -> Scan:
     """Ask git what became of these notes' sources, with a diff for the newest `most_diffs`.
 
     It writes nothing.
@@ -182,15 +178,13 @@ def _traces(
     folders = context.roots.folders
     subfolder = os.path.relpath(folders[0], folders[-1])
     for note in notes:
-        attestation, fingerprint = note.attestation, note.taken
-        is_own = is_checkout_of(context.roots, note.project) or history.has_commit(
-            attestation.commit
-        )
+        attestation, fingerprint, commit = note.attestation, note.taken, note.attestation.commit
+        is_own = is_checkout_of(context.roots, note.project) or history.has_commit(commit)
         if not (is_own or note.project == "default"):
             continue
         if history.has_path(below := f"{subfolder}/{fingerprint.path}"):
             fingerprint = fingerprint._replace(path=below)
-        trace = history.trace(fingerprint, attestation.commit, instant(attestation.at) // _SECOND)
+        trace = history.trace(fingerprint, commit, instant(attestation.at) // _SECOND)
         if is_own or trace.is_explained:
             yield note, trace
 

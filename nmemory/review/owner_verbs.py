@@ -72,14 +72,13 @@ def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> 
     lost = [] if anchor else [note for note, check in checks.items() if check.warning]
     scanned = renewals.ask_git(context, lost, len(lost))
     changed = {
-        note.id: None
-        if anchor
-        else renewals.plan_renewal(context, note, check, scanned.get(note.id))
+        note.id: renewals.plan_renewal(context, note, check, scanned.get(note.id))
         for note, check in checks.items()
+        if not anchor
     }
 
     def mark(writer: Writer, capsule: Capsule) -> Marked:
-        name, renewal, warning = capsule_id(capsule.id), changed[capsule.id], None
+        name, renewal, warning = capsule_id(capsule.id), changed.get(capsule.id), None
         if renewal and renewal.state != "moved" and proposals.waits(writer.tx, capsule.id):
             # Approving a text does not say that its owner has seen the change.
             renewal, warning = None, "What it cites has changed. Confirm it again to renew that."
@@ -147,7 +146,7 @@ def done(context: Context, ids: Sequence[str], undo: bool) -> Marks:
         if not undo:
             return _set_label(writer, capsule, "marked_done", "true", "done")
         marked = _set_label(writer, capsule, "marked_done", "false", "reopened")
-        if not _reload(writer, capsule).is_done(writer.now):
+        if not reload(writer, capsule.id).is_done(writer.now):
             return marked
         witnesses = map(capsule_id, edges.sources(tx, "witnesses", capsule.id))
         ways = (f"`nmemory relate {witness} witnesses {name} --retract`" for witness in witnesses)
@@ -179,7 +178,7 @@ def pin(context: Context, ids: Sequence[str], undo: bool) -> Marks:
 
 def collect_marks(writer: Writer, marked: list[Marked]) -> Marks:
     """Collect the results of a write, with each capsule reloaded as the write has left it."""
-    marked = [mark._replace(capsule=_reload(writer, mark.capsule)) for mark in marked]
+    marked = [mark._replace(capsule=reload(writer, mark.capsule.id)) for mark in marked]
     replaced = capsules.load(writer.tx, (number for mark in marked for number in mark.superseded))
     return Marks(marked, writer.now, {capsule.id: capsule for capsule in replaced})
 
@@ -212,11 +211,12 @@ def _set_label(writer: Writer, capsule: Capsule, name: str, value: str, change: 
     The label is written even if it stands, so that it outranks the opposite in another store.
     """
     writer.label(capsule.id, {name: value})
-    after = _reload(writer, capsule)
+    after = reload(writer, capsule.id)
     is_same = (after.pinned, after.done_during) == (capsule.pinned, capsule.done_during)
     return Marked(capsule, [] if is_same else [change])
 
 
-def _reload(writer: Writer, capsule: Capsule) -> Capsule:
+def reload(writer: Writer, number: int) -> Capsule:
+    """Return a capsule as the write has left it so far."""
     derived.settle(writer.tx)
-    return capsules.load(writer.tx, [capsule.id])[0]
+    return capsules.load(writer.tx, [number])[0]

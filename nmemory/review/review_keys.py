@@ -13,7 +13,7 @@ from nmemory.records.ids import capsule_id
 from nmemory.review import owner_verbs
 from nmemory.review.owner_verbs import Marked, Marks
 from nmemory.review.review_queue import ReviewItem, effects_of
-from nmemory.store import capsules, derived, proposals
+from nmemory.store import capsules, proposals
 from nmemory.workspace.evidence import Evidence
 
 
@@ -33,9 +33,8 @@ def keep_only(context: Context, item: ReviewItem) -> Marks:
         for number in replaced:
             corrections.supersede(writer, kept.id, number)
         replaced += corrections.lead_topic(writer, kept.id, kept.project)
-        return owner_verbs.collect_marks(
-            writer, [marked._replace(superseded=[*marked.superseded, *replaced])]
-        )
+        marked = marked._replace(superseded=[*marked.superseded, *replaced])
+        return owner_verbs.collect_marks(writer, [marked])
 
 
 def archive(context: Context, item: ReviewItem) -> Marks:
@@ -66,8 +65,7 @@ def correct(context: Context, item: ReviewItem, text: str) -> Marks:
         stored = capture(writer, admitted)
         if stored.number == old.id:
             raise invalid("Once masked, the text is the same.", "Change another part of it.")
-        derived.settle(writer.tx)
-        (new,) = capsules.load(writer.tx, [stored.number])
+        new = owner_verbs.reload(writer, stored.number)
         replaced = [old.id, *owner_verbs.confirm_one(writer, new).superseded]
         replaced += verdicts.carry_out(writer, new, waiting)
         marked = Marked(new, ["corrected"], list(dict.fromkeys(replaced)))

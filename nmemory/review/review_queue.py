@@ -118,8 +118,18 @@ class ReviewQueue:
         self._scanned: dict[tuple[int, str], git_scan.ScanResult | None] = {}
 
     def __iter__(self) -> Iterator[ReviewItem]:
+        # Each part of the queue, with the function that finds its candidates.
+        parts: dict[str, Callable[[Transaction, Fence, int], list[int]]] = {
+            "proposal": lambda tx, fence, _: proposals.oldest_first(tx, fence),
+            "source": self._with_lost_sources,
+            "conflict": _conflicting,
+            "duplicate": _near_duplicates,
+            "guess": review_candidates.guesses,
+            "order": _orders,
+            "new note": self._by_agents,
+        }
         seen: set[int] = set()
-        for part, find in self._parts().items():
+        for part, find in parts.items():
             with self.context.store.read() as tx:
                 numbers = [n for n in find(tx, self._fence, self.context.clock()) if n not in seen]
             for place, number in enumerate(numbers, 1):
@@ -134,18 +144,13 @@ class ReviewQueue:
 
     def warning(self) -> str | None:
         """Say what else needs the owner: other projects' proposals, and stale shared files."""
-        warnings = (
-            self._elsewhere(),
-            stale_files.warning(self.context),
-            _shared_to_mend(self.context),
-        )
-        return one_warning(*warnings)
-
-    def _elsewhere(self) -> str | None:
-        with self.context.store.read() as tx:
+        context = self.context
+        with context.store.read() as tx:
             if elsewhere := proposals.count(tx, EVERYTHING) - proposals.count(tx, self._fence):
-                return f"Proposals in other projects: {elsewhere:,}. Add --all to see them."
-            return self.context.read_warning(tx, self._fence)
+                warning = f"Proposals in other projects: {elsewhere:,}. Add --all to see them."
+            else:
+                warning = context.read_warning(tx, self._fence) or ""
+        return one_warning(warning, stale_files.warning(context), _shared_to_mend(context))
 
     def item(self, number: int, beside: int | None = None) -> ReviewItem | None:
         """Return a capsule's item, or None if it needs no review.
@@ -163,35 +168,17 @@ class ReviewQueue:
             item.reasons.insert(1 if item.capsule.proposed else 0, renewal.state)
         return item._replace(renewal=renewal) if item.reasons else None
 
-    def _parts(self) -> dict[str, Callable[[Transaction, Fence, int], list[int]]]:
-        """Return for each part of the queue the function that finds its candidates."""
-        return {
-            "proposal": lambda tx, fence, _: proposals.oldest_first(tx, fence),
-            "source": self._with_lost_sources,
-            "conflict": _conflicting,
-            "duplicate": _near_duplicates,
-            "guess": review_candidates.guesses,
-            "order": _orders,
-            "new note": self._by_agents,
-        }
-
     def _with_lost_sources(self, tx: Transaction, fence: Fence, now: int) -> list[int]:
         checkout = Checkout(self.context.roots, tx)
         citing = listing.loaded(tx, review_candidates.citing(tx, fence, now))
-        self._lost = sorted(
-            (capsule.id for capsule in citing if checkout.check(capsule).warning), reverse=True
-        )
+        lost = (capsule.id for capsule in citing if checkout.check(capsule).warning)
+        self._lost = sorted(lost, reverse=True)
         return self._lost
 
     def _by_agents(self, tx: Transaction, fence: Fence, now: int) -> list[int]:
-        recent = listing.loaded(
-            tx, review_candidates.stored_since(tx, fence, now, timestamp(now - _WEEK))
-        )
-        return [
-            capsule.id
-            for capsule in recent
-            if _is_new_from_an_agent(capsule, self.context.client, now)
-        ]
+        recent = review_candidates.stored_since(tx, fence, now, timestamp(now - _WEEK))
+        notes, shell = listing.loaded(tx, recent), self.context.client
+        return [note.id for note in notes if _is_new_from_an_agent(note, shell, now)]
 
     def _ask_git(self, capsule: Capsule) -> git_scan.ScanResult | None:
         key = capsule.id, capsule.attestation.stamp
@@ -255,9 +242,8 @@ def rivals_of(
     def is_its_turn(other: int) -> bool:
         return other < capsule.id or other == beside or capsule.proposed
 
-    reasons: dict[int, Reason] = dict.fromkeys(
-        filter(is_its_turn, conflicts.all_with(tx, capsule, now)), "conflict"
-    )
+    conflicting = filter(is_its_turn, conflicts.all_with(tx, capsule, now))
+    reasons: dict[int, Reason] = dict.fromkeys(conflicting, "conflict")
     words = set(index.words_of(tx, [capsule.id]).get(capsule.id, ()))
     alike = [beside] if beside else [n for n, _ in index.similar(tx, words, _ALIKE)]
     for other in listing.loaded(tx, filter(is_its_turn, alike)):
@@ -266,9 +252,8 @@ def rivals_of(
             if not review_candidates.both_hold(tx, capsule.id, other.id):
                 reasons.setdefault(other.id, "duplicate")
             break
-    return [
-        (reasons[rival.id], Evidence.of(rival).labelled(tx)) for rival in capsules.load(tx, reasons)
-    ]
+    rivals = capsules.load(tx, reasons)
+    return [(reasons[rival.id], Evidence.of(rival).labelled(tx)) for rival in rivals]
 
 
 def _is_new_from_an_agent(capsule: Capsule, shell: str, now: int) -> bool:

@@ -3,17 +3,9 @@
 from rich.padding import Padding
 from rich.text import Text
 
-from nmemory.browse.get import Details, Lookup, NoteVersion, Turns, VersionHistory
+from nmemory.browse.get import Details, Lookup, Turns, VersionHistory
 from nmemory.cli.terminal import screen
-from nmemory.cli.terminal.screen import (
-    and_more,
-    display,
-    joined,
-    labelled,
-    literal,
-    multiline,
-    utc_minute,
-)
+from nmemory.cli.terminal.screen import display, joined, labelled, literal, spaced, utc_minute
 from nmemory.records.definitions import Edge
 from nmemory.records.ids import node_id, session_id
 from nmemory.records.replies import ForgottenCapsule, headline, listed_edges, prefixed_anchor
@@ -30,62 +22,43 @@ def draw_get(lookup: Lookup) -> None:
 
 def _draw_note(details: Details, lookup: Lookup) -> None:
     capsule, attestation, prefix = details.capsule, details.capsule.attestation, lookup.prefix
-    heading = [
-        screen.kind(capsule),
-        capsule.project,
-        *screen.flags(capsule),
-        literal("confirmed", "good") if capsule.confirmed else None,
-        *screen.states(capsule, details.now),
-    ]
     window = f"from {utc_minute(attestation.valid_from)}"
     window += f" to {utc_minute(attestation.valid_to)}" if attestation.valid_to else ""
     findings = literal(", ".join(details.taint_findings) or "marked so when it was stored", "warn")
     if details.evidence.is_imported and not details.taint_findings:
         findings = literal("as every import is; nothing in it reads like an order", "dim")
     session = prefix + session_id(capsule.session) if capsule.session else None
-    display(
-        joined([literal(prefix + details.id, "id"), joined(heading)], "  "),
-        Padding(multiline(capsule.content, "bold"), (1, 0, 1, 2), expand=False),
-        labelled(
-            source=attestation.source,
-            anchor=prefixed_anchor(attestation.shown_anchor, prefix),
-            **details.evidence.shared_fields(),
-            now_at=details.check.now,
-            check=literal(details.check.warning or "", "warn"),
-            authority=f"{capsule.authority}, confidence {capsule.confidence:g}",
-            stored=joined([literal(utc_minute(capsule.created_at)), session]),
-            valid=window
-            if attestation.valid_to or attestation.valid_from != capsule.created_at
-            else "",
-            topic=details.evidence.label("topic"),
-            tags=", ".join(details.evidence.label_items("tags")),
-            applies_to=", ".join(details.evidence.label_items("applies_to")),
-            asked_as=Text("\n").join(map(literal, details.evidence.label_items("asked_as"))),
-            evidence=details.evidence.label("evidence_state"),
-            check_by=details.evidence.label("proof_hint"),
-            stale_if=details.evidence.label("stale_if"),
-            tainted=findings if capsule.taint or details.taint_findings else None,
-            corrected_by=literal(
-                ", ".join(prefix + other for other in details.corrected_by), "warn"
-            ),
-            edges=_edges(details.edges, prefix),
-            once_approved=_edges(details.waiting_edges, prefix),
-            store=lookup.store,
-            here=literal("{1} as {0}".format(*lookup.overruled), "warn")
-            if lookup.overruled
-            else None,
-            turns=_turns(details.turns),
-            history=_history(details.history),
-        ),
+    has_window = attestation.valid_to or attestation.valid_from != capsule.created_at
+    corrections = ", ".join(prefix + other for other in details.corrected_by)
+    fields = labelled(
+        source=attestation.source,
+        anchor=prefixed_anchor(attestation.shown_anchor, prefix),
+        **details.evidence.shared_fields(),
+        now_at=details.check.now,
+        check=literal(details.check.warning or "", "warn"),
+        authority=f"{capsule.authority}, confidence {capsule.confidence:g}",
+        stored=joined([literal(utc_minute(capsule.created_at)), session]),
+        valid=window if has_window else None,
+        **screen.labels(details.evidence),
+        evidence=details.evidence.label("evidence_state"),
+        tainted=findings if capsule.taint or details.taint_findings else None,
+        corrected_by=literal(corrections, "warn"),
+        edges=_edges(details.edges, prefix),
+        once_approved=_edges(details.waiting_edges, prefix),
+        store=lookup.store,
+        here=literal("{1} as {0}".format(*lookup.overruled), "warn") if lookup.overruled else None,
+        turns=_turns(details.turns),
+        history=_history(details.history),
     )
+    text = Padding(screen.multiline(capsule.content, "bold"), (1, 0, 1, 2), expand=False)
+    display(spaced(literal(prefix + details.id, "id"), screen.about(capsule, details.now)))
+    display(text, fields)
 
 
 def _draw_tombstone(marker: ForgottenCapsule, prefix: str) -> None:
     tombstone = marker.tombstone
     display(
-        joined(
-            [literal(prefix + marker.id, "id"), literal("forgotten", "bad"), tombstone.mode], "  "
-        ),
+        spaced(literal(prefix + marker.id, "id"), literal("forgotten", "bad"), tombstone.mode),
         labelled(
             when=utc_minute(tombstone.at),
             reason=tombstone.reason,
@@ -99,30 +72,26 @@ def _draw_tombstone(marker: ForgottenCapsule, prefix: str) -> None:
 def _turns(turns: Turns) -> Text:
     """Return a line for each turn, with its number, role and headline."""
     lines = [
-        literal(
-            f"{entry.number} {entry.turn.role or ''}: {headline(entry.turn.text or '(forgotten)')}"
-        )
+        literal(f"{entry.number} {entry.turn.role or ''}: {_title(entry.turn.text)}")
         for entry in turns.placed
     ]
-    return joined([*lines, and_more(turns.left_out)], "\n")
+    return joined([*lines, screen.and_more(turns.left_out)], "\n")
 
 
 def _history(history: VersionHistory) -> Text:
     """Return a line for each version of a note, after the cursor that leads to earlier ones."""
-    earlier = (
-        f"{history.earlier:,} earlier: add --cursor {history.cursor}" if history.earlier else None
-    )
-    return joined([earlier, *map(_version, history.versions)], "\n")
+    earlier = f"{history.earlier:,} earlier: add --cursor {history.cursor}"
+    lines: list[Text | str] = [earlier] if history.earlier else []
+    for version in history.versions:
+        title = _title(version.capsule.content if version.capsule else None)
+        authors = [f"{author.by}, {utc_minute(author.at)}" for author in version.attestations]
+        rest = screen.and_more(version.attestations_left_out)
+        lines.append(joined([literal(version.id, "id"), title, *authors, rest]))
+    return joined(lines, "\n")
 
 
-def _version(version: NoteVersion) -> Text:
-    title = headline(version.capsule.content) if version.capsule else "(forgotten)"
-    attestations = [
-        f"{attestation.by}, {utc_minute(attestation.at)}" for attestation in version.attestations
-    ]
-    return joined(
-        [literal(version.id, "id"), title, *attestations, and_more(version.attestations_left_out)]
-    )
+def _title(text: str | None) -> str:
+    return headline(text or "(forgotten)")
 
 
 def _edges(edges: list[Edge], prefix: str) -> Text:
@@ -131,4 +100,4 @@ def _edges(edges: list[Edge], prefix: str) -> Text:
         screen.edge(prefix + node_id(edge.from_id), edge.kind, prefix + node_id(edge.to_id))
         for edge in listed_edges(edges)
     ]
-    return joined([*lines, and_more(len(edges) - len(lines))], "\n")
+    return joined([*lines, screen.and_more(len(edges) - len(lines))], "\n")

@@ -6,17 +6,8 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from nmemory.cli.terminal.screen import (
-    Grid,
-    display,
-    joined,
-    labelled,
-    literal,
-    note_rows,
-    say,
-    section,
-    warning,
-)
+from nmemory.cli.terminal import screen
+from nmemory.cli.terminal.screen import display, joined, literal, note_rows, section, spaced
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import counted, proposals_notice
@@ -27,6 +18,7 @@ if TYPE_CHECKING:
     from nmemory.browse.digest import Digest
     from nmemory.browse.list_notes import NotePage
 
+_MOST_PROJECTS = 20
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 _ROLE_TITLES = {
     "constraint": "Constraints",
@@ -41,7 +33,7 @@ def draw_bootstrap(start: "Bootstrap") -> None:
     pack = start.pack
     spent = f"{start.used:,} of {start.budget:,} tokens"
     cut = f"{start.trimmed:,} left out; raise --budget for more" if start.trimmed else None
-    display(joined([literal("Session start", "bold"), joined([spent, cut])], "  "))
+    display(spaced(literal("Session start", "bold"), joined([spent, cut])))
     shown = {role: pack.shown[role][: len(admitted)] for role, admitted in start.rows.items()}
     listed = partial(
         note_rows,
@@ -65,9 +57,9 @@ def draw_bootstrap(start: "Bootstrap") -> None:
         display("", literal(f"These block each other in a loop: {' '.join(pack.cycle)}", "bad"))
     if not any(pack.totals.values()):
         display("", literal("There are no constraints, tasks, decisions or traps yet. To add one:"))
-        say('  nmemory remember --kind constraint "…"', "dim")
-    warning(proposals_notice(pack.proposals))
-    warning(pack.warning)
+        screen.say('  nmemory remember --kind constraint "…"', "dim")
+    screen.warning(proposals_notice(pack.proposals))
+    screen.warning(pack.warning)
 
 
 def _ago(seconds: int) -> str:
@@ -76,33 +68,22 @@ def _ago(seconds: int) -> str:
     return next(ages, "just now")
 
 
-_MOST_PROJECTS = 20
-
-
 def draw_digest(digest: "Digest") -> None:
     """Draw the store's projects, its handoffs, its newest and most recalled notes, and totals."""
     projects = sorted(digest.projects.items(), key=lambda project: -project[1])
     total = counted(sum(digest.projects.values()), "note")
     largest = f"the largest {_MOST_PROJECTS}" if len(projects) > _MOST_PROJECTS else None
-    display(
-        joined([literal(f"{total} in {counted(len(projects), 'project')}", "bold"), largest], "  ")
-    )
+    display(spaced(literal(f"{total} in {counted(len(projects), 'project')}", "bold"), largest))
     if projects:
         width = len(f"{projects[0][1]:,}")
-        display(
-            Grid(
-                *(
-                    (literal(f"{count:{width},}"), literal(name))
-                    for name, count in projects[:_MOST_PROJECTS]
-                )
-            )
-        )
+        rows = [(literal(f"{count:{width},}"), literal(name)) for name, count in projects]
+        display(screen.Grid(*rows[:_MOST_PROJECTS]))
     for heading, capsules in (("Handoffs", digest.handoffs), ("Newest", digest.newest)):
         if capsules:
             section(heading, note_rows(capsules, digest.now))
     if recalls := {number: count for number, (count, _) in digest.usage.items()}:
         section("Most recalled", note_rows(digest.most_recalled, digest.now, recalls=recalls))
-    totals = labelled(
+    totals = screen.labelled(
         tiers=_tally(digest.tiers.items()),
         work=_tally((status, count) for status, (_, count) in digest.work.items()),
         loop=literal(" ".join(map(capsule_id, digest.loop.nodes)), "bad") if digest.loop else None,
@@ -113,8 +94,8 @@ def draw_digest(digest: "Digest") -> None:
         journal=_journal_health(digest),
     )
     section("Whole store", totals)
-    warning(proposals_notice(digest.proposals))
-    warning(digest.warning)
+    screen.warning(proposals_notice(digest.proposals))
+    screen.warning(digest.warning)
 
 
 def _tally(counts: Iterable[tuple[str, int]]) -> str:
@@ -126,9 +107,8 @@ def _journal_health(digest: "Digest") -> Text:
     if digest.broken is not None:
         return literal(f"broken at row {digest.broken:,}; run `nmemory check`", "bad")
     if digest.unrecorded:
-        return literal(
-            f"{counted(digest.unrecorded, 'change')} not recorded; run `nmemory check`", "bad"
-        )
+        changes = counted(digest.unrecorded, "change")
+        return literal(f"{changes} not recorded; run `nmemory check`", "bad")
     return joined([literal("ok", "good"), f"the newest {counted(digest.verified, 'row')} verified"])
 
 
@@ -143,4 +123,4 @@ def draw_list(page: "NotePage", fence: Fence) -> None:
         "every project: --all" if fence.with_global else None,
     ]
     display(joined(footer))
-    warning(page.warning)
+    screen.warning(page.warning)

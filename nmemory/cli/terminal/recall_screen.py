@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from rich.console import Group
 from rich.text import Text
 
-from nmemory.cli.terminal.screen import Grid, display, joined, literal, multiline, utc_day, warning
+from nmemory.cli.terminal import screen
+from nmemory.cli.terminal.screen import Grid, display, joined, literal, multiline, spaced
 from nmemory.recall.results import Recall, Result
 from nmemory.records.replies import counted, headline
 from nmemory.safety import taint
@@ -28,7 +29,7 @@ def draw_recall(recall: Recall) -> None:
         display("", joined(footer))
     for _, error in recall.unreadable:
         display("", literal(f"! not searched: {error.message}", "warn"))
-    warning(recall.warning)
+    screen.warning(recall.warning)
 
 
 def _draw_results(recall: Recall) -> None:
@@ -36,7 +37,7 @@ def _draw_results(recall: Recall) -> None:
     if recall.trimmed:
         flag = "--limit" if recall.trimmed_by_limit else "--budget"
         count += f" of {recall.matched:,}; raise {flag} for more"
-    display(joined([literal("grounded", "good"), count], "  "))
+    display(spaced(literal("grounded", "good"), count))
     width = max((len(result.evidence.id) for result in recall.results), default=0)
     for result in recall.results:
         lines = Group(*_text(result), _origin(result), *_checks(result.evidence))
@@ -46,10 +47,9 @@ def _draw_results(recall: Recall) -> None:
 def _origin(result: Result) -> Text:
     """Return the line under a result that gives its source, anchor, date, project and support."""
     evidence, support = result.evidence, result.hit.support
+    day = screen.utc_day(evidence.valid_from)
     # An anchor from the shell already gives the date.
-    since = (
-        None if utc_day(evidence.valid_from) in evidence.anchor else utc_day(evidence.valid_from)
-    )
+    since = None if day in evidence.anchor else day
     project = None if evidence.project == "default" else evidence.project
     measure = None if support is None else f"support {support:.2f}"
     scope = f"applies to {', '.join(evidence.applies_to)}" if evidence.applies_to else None

@@ -9,8 +9,11 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from rich.columns import Columns
+
 from nmemory.cli.output import warn_of
 from nmemory.cli.terminal import review_screens
+from nmemory.cli.terminal.screen import display, joined, literal, multiline, phrase, say, warning
 from nmemory.cli.terminal.upkeep_screens import draw_forget
 from nmemory.context import Context
 from nmemory.records import limits
@@ -39,11 +42,13 @@ def go_through(queue: ReviewQueue) -> None:
                 break
             tally[outcome] += 1
         else:
-            review_screens.draw_end_of_queue(bool(tally))
-    except KeyboardInterrupt:
-        review_screens.draw_summary(tally, None)
-        raise
-    review_screens.draw_summary(tally, queue.warning())
+            if tally:
+                display("")
+            say("That is all." if tally else "Nothing needs review.", "good")
+    finally:
+        if tally:
+            display(joined(literal(f"{number:,} {outcome}") for outcome, number in tally.items()))
+    warning(queue.warning())
 
 
 class _ItemReview:
@@ -61,7 +66,7 @@ class _ItemReview:
         while item:
             number = item.capsule.id
             review_screens.draw_item(item._replace(place=self._first.place), self._context.clock())
-            key = _wait_for_key(review_screens.keys_for(item))
+            key = _wait_for_key(_keys_for(item))
             if key in ("q", "s"):
                 return None if key == "q" else outcome
             if key == "o":
@@ -75,7 +80,8 @@ class _ItemReview:
                 item = self._queue.item(number, beside=None if number == first else first)
             item = item or self._queue.item(first)
         for draft in self._drafts.values():
-            review_screens.draw_unstored_text(draft)
+            say("The note is no longer in the queue, and your text was not stored:", "warn")
+            display(multiline(draft))
         return outcome
 
     def _act(self, key: str, item: ReviewItem) -> str | None:
@@ -98,7 +104,7 @@ class _ItemReview:
         number, content = item.capsule.id, item.capsule.content
         text = _edit_text(self._context, self._drafts.get(number, content), capsule_id(number))
         if text is None or text.splitlines() == content.rstrip().splitlines():
-            review_screens.draw_unchanged("The text is the same or empty, or the editor failed.")
+            say("The text is the same or empty, or the editor failed. Nothing was changed.", "warn")
             return None
         self._drafts[number] = text
         self._draw_marks(review_keys.correct(self._context, item, text))
@@ -111,17 +117,35 @@ class _ItemReview:
     def _forget(self, item: ReviewItem) -> str | None:
         """Ask once more, and then forget the note."""
         name = capsule_id(item.capsule.id)
-        review_screens.ask_to_forget(name)
+        say(f"Forget {name} for good, here and wherever this store syncs? [y/N]", "bad")
         if os_calls.read_key(sys.stdin.fileno()) != "y":
-            review_screens.draw_unchanged("It stays.")
+            say("It stays. Nothing was changed.", "warn")
             return None
         draw_forget(forget_all(self._context, [name], "purged", "rejected in review"))
         return "forgotten"
 
 
+def _keys_for(item: ReviewItem) -> list[dict[str, str]]:
+    """Return the keys that an item takes, each with what it does, grouped into lines."""
+    name, renewal = capsule_id(item.capsule.id), item.renewal
+    confirm = "approve" if item.capsule.proposed else "confirm"
+    if renewal and not renewal.anchor:
+        confirm += " on your word"
+    others = {"a": "archive", "f": "forget", "s": "skip", "q": "quit"}
+    if not item.rivals:
+        return [{"c": confirm, "e": "edit", **others}]
+    both = "both" if len(item.rivals) == 1 else "all"
+    of_the_pair = {"c": f"{confirm}: {both} hold", "k": f"keep only {name}"}
+    if not item.capsule.proposed:
+        of_the_pair["o"] = "turn to the other"
+    return [of_the_pair, {"e": f"edit {name}", **others}]
+
+
 def _wait_for_key(lines: list[dict[str, str]]) -> str:
     """Offer these keys, and return the first that is pressed, or `q` at the end of input."""
-    review_screens.draw_keys(lines)
+    for line in lines:
+        choices = [phrase(literal(key, "id"), literal(action)) for key, action in line.items()]
+        display(Columns(choices, padding=(0, 3)))
     offered = {key for line in lines for key in line}
     while (key := os_calls.read_key(sys.stdin.fileno())) not in offered:
         if key is None:
@@ -134,9 +158,8 @@ def _edit_text(context: Context, text: str, name: str) -> str | None:
     with scratch.folder(context.store.path) as folder:
         path = Path(folder, f"{name}.md")
         path.write_bytes(f"{text}\n".encode(errors="surrogateescape"))
-        if _run_editor(context.variable("VISUAL") or context.variable("EDITOR") or "vi", path) != 0:
-            return None
-        if not path.is_file():
+        editor = context.variable("VISUAL") or context.variable("EDITOR") or "vi"
+        if _run_editor(editor, path) != 0 or not path.is_file():
             return None
         limits.MESSAGE.check("The file", os.path.getsize(path))
         # The gate refuses what is not UTF-8, and the person can then go on with the same bytes.

@@ -65,6 +65,16 @@ def joined(parts: Iterable[Text | str | None], between: str = " · ") -> Text:
     return Text.assemble((between, "dim")).join(texts)
 
 
+def spaced(*parts: Text | str | None) -> Text:
+    """Join the parts that are not empty, with a wide gap between them."""
+    return joined(parts, "  ")
+
+
+def phrase(*words: Text | str | None) -> Text:
+    """Join the words that are not empty into a phrase."""
+    return joined(words, " ")
+
+
 class Grid:
     """A table whose columns are as wide as their content, but for the last, which wraps.
 
@@ -101,16 +111,12 @@ class Grid:
 
 def labelled(**named: RenderableType | None) -> Grid:
     """Return a grid of labels and values, without the empty values."""
-    return Grid(
-        *(
-            (
-                literal(name.replace("_", " "), "dim"),
-                literal(value) if isinstance(value, str) else value,
-            )
-            for name, value in named.items()
-            if value
-        )
-    )
+    rows = []
+    for name, value in named.items():
+        if value:
+            cell = literal(value) if isinstance(value, str) else value
+            rows.append((literal(name.replace("_", " "), "dim"), cell))
+    return Grid(*rows)
 
 
 def utc_minute(text: str) -> str:
@@ -131,28 +137,41 @@ def and_more(count: int) -> str | None:
     return f"and {count:,} more" if count > 0 else None
 
 
-def kind(capsule: Capsule) -> Text | None:
-    """Return a note's kind as a coloured word, if it has one."""
-    return literal(capsule.kind.replace("_", " "), "kind") if capsule.kind else None
+def _kind(capsule: Capsule) -> Text:
+    return literal((capsule.kind or "").replace("_", " "), "kind")
 
 
-def flags(capsule: Capsule) -> list[Text]:
-    """Return those of the labels global, local only and pinned that apply to a note."""
+def about(capsule: Capsule, now: int) -> Text:
+    """Return a line with a note's kind, project, flags and states."""
     applies = {
         "global": capsule.scope == "global",
         "local only": capsule.local_only,
         "pinned": capsule.pinned,
     }
-    return [literal(name, "kind") for name, holds in applies.items() if holds]
+    flags = [literal(name, "kind") for name, holds in applies.items() if holds]
+    confirmed = literal("confirmed", "good") if capsule.confirmed else None
+    return joined([_kind(capsule), capsule.project, *flags, confirmed, *states(capsule, now)])
+
+
+def labels(note: Evidence) -> dict[str, RenderableType | None]:
+    """Return the labels that a note's author gave it, as rows for `labelled`."""
+    return {
+        "topic": note.label("topic"),
+        "tags": ", ".join(note.label_items("tags")),
+        "applies_to": ", ".join(note.label_items("applies_to")),
+        "asked_as": Text("\n").join(map(literal, note.label_items("asked_as"))),
+        "check_by": note.label("proof_hint"),
+        "stale_if": note.label("stale_if"),
+    }
 
 
 def states(capsule: Capsule, now: int) -> list[Text]:
     """Return a label for each state that keeps a note from being current, and for a done task."""
-    exclusions = capsule.states(now)
-    done = [literal("done", "good")] if capsule.is_done(now) else []
-    return [
-        literal(state.label, "bad" if state.reason in _ALARMING else "warn") for state in exclusions
-    ] + done
+    exclusions = [
+        literal(state.label, "bad" if state.reason in _ALARMING else "warn")
+        for state in capsule.states(now)
+    ]
+    return [*exclusions, literal("done", "good")] if capsule.is_done(now) else exclusions
 
 
 def caution(capsule: Capsule) -> Text | None:
@@ -184,7 +203,7 @@ def note_rows(
     def cells(capsule: Capsule) -> tuple[Text, ...]:
         state = states(capsule, now)
         notes = [
-            kind(capsule) if kinds else None,
+            _kind(capsule) if kinds else None,
             literal("pinned", "kind") if capsule.pinned else None,
             *state,
             literal(warning, "warn") if (warning := warnings.get(capsule.id)) else None,
@@ -194,29 +213,26 @@ def note_rows(
             None if capsule.project in unnamed else capsule.project,
         ]
         shown = capsule.content if capsule.id in in_full else first_words(capsule.content)
-        text = joined([multiline(shown, "dim" if state else ""), joined(notes)], "  ")
-        return (
-            literal(capsule_id(capsule.id), "id"),
-            literal(utc_day(capsule.created_at), "dim"),
-            text,
-        )
+        text = spaced(multiline(shown, "dim" if state else ""), joined(notes))
+        day = literal(utc_day(capsule.created_at), "dim")
+        return literal(capsule_id(capsule.id), "id"), day, text
 
     return Grid(*map(cells, capsules))
 
 
 def titled(name: str, title: str) -> Text:
     """Return a note's id, followed by its headline or first words."""
-    return joined([literal(name, "id"), literal(title)], "  ")
+    return spaced(literal(name, "id"), literal(title))
 
 
 def edge(start: str, kind: str, end: str) -> Text:
     """Return an edge as a sentence, such as "cap-9 supersedes cap-7"."""
-    return joined([literal(start, "id"), literal(kind), literal(end, "id")], " ")
+    return phrase(literal(start, "id"), literal(kind), literal(end, "id"))
 
 
 def section(title: str, body: RenderableType, note: str = "") -> None:
     """Print a blank line, a bold title with a dim remark, and a body."""
-    display("", joined([literal(title, "bold"), note], "  "), body)
+    display("", spaced(literal(title, "bold"), note), body)
 
 
 def warning(text: str | None) -> None:
@@ -226,5 +242,5 @@ def warning(text: str | None) -> None:
 
 
 def draw_checklist_line(verdict: str, subject: str, detail: str, tone: str) -> None:
-    labels = literal(f"{verdict:<10}", tone), literal(f"{subject:<18}", "bold")
-    display(Grid([*labels, literal(detail)], gap=1))
+    cells = literal(f"{verdict:<10}", tone), literal(f"{subject:<18}", "bold"), literal(detail)
+    display(Grid(cells, gap=1))

@@ -3,19 +3,8 @@
 from rich.text import Text
 
 from nmemory.cli.output import in_verbs
-from nmemory.cli.terminal.screen import (
-    Grid,
-    and_more,
-    display,
-    joined,
-    labelled,
-    literal,
-    note_rows,
-    say,
-    section,
-    titled,
-    warning,
-)
+from nmemory.cli.terminal import screen
+from nmemory.cli.terminal.screen import Grid, and_more, display, joined, literal, phrase, say
 from nmemory.records.findings import Finding
 from nmemory.records.replies import counted
 from nmemory.upkeep.check import Audit
@@ -30,22 +19,26 @@ def draw_check(audit: Audit) -> None:
     count = None if audit.capsules is None else counted(audit.capsules, "note")
     display(joined([verdict, count]))
     if audit.journal_head or audit.repaired:
-        display(labelled(repaired=", ".join(audit.repaired or ()), head=audit.journal_head))
+        display(screen.labelled(repaired=", ".join(audit.repaired or ()), head=audit.journal_head))
     if audit.damage:
-        section("Damage", Grid(*(_finding_row(finding, "bad", {}) for finding in audit.damage)))
+        screen.section(
+            "Damage", Grid(*(_finding_row(finding, "bad", {}) for finding in audit.damage))
+        )
     if gaps := audit.gaps:
-        section("Gaps", Grid(*(_finding_row(gap, "warn", audit.headlines_of(gap)) for gap in gaps)))
+        screen.section(
+            "Gaps", Grid(*(_finding_row(gap, "warn", audit.headlines_of(gap)) for gap in gaps))
+        )
         if any(gap.code.endswith(("_source", "conflict")) for gap in gaps):
             advice = "`nmemory review` shows each change and conflict, and settles it."
             display("", literal(advice, "dim"))
-    warning(audit.warning)
+    screen.warning(audit.warning)
 
 
 def _finding_row(finding: Finding, style: str, headlines: dict[str, str]) -> list[Text]:
     """Return a finding's code, and beside it its summary, its notes and its remedy."""
-    texts = (titled(name, headline) for name, headline in headlines.items())
+    texts = (screen.titled(name, headline) for name, headline in headlines.items())
     bare = literal(" ".join(name for name in finding.ids if name not in headlines), "id")
-    rest = joined([bare, and_more(finding.total - len(finding.ids))], " ")
+    rest = phrase(bare, and_more(finding.total - len(finding.ids)))
     remedy = literal(f"→ {in_verbs(finding.remedy)}", "dim")
     lines = [literal(finding.summary), *texts, rest, remedy]
     return [literal(finding.code, style), joined(lines, "\n")]
@@ -59,7 +52,7 @@ def draw_forget_preview(plan: ForgetPlan, now: int) -> None:
     if capsules:
         projects = ", ".join(dict.fromkeys(capsule.project for capsule in capsules))
         title = literal(f"To forget: {counted(len(capsules), 'note')}", "bold")
-        display(joined([title, f"in {projects}"], " "), note_rows(capsules[:_PREVIEWED], now))
+        display(phrase(title, f"in {projects}"), screen.note_rows(capsules[:_PREVIEWED], now))
     if rest := and_more(len(capsules) - _PREVIEWED):
         say(f"{rest}; --dry-run --json lists all", "dim")
     if turns:
@@ -67,20 +60,20 @@ def draw_forget_preview(plan: ForgetPlan, now: int) -> None:
     summaries = [*summaries, *(name for name in turns if ":" not in name)]
     if summaries:
         say(f"To forget: the summary of {', '.join(summaries)}", "bold")
-    warning(caution)
+    screen.warning(caution)
 
 
 def draw_forget(results: list[Forgotten]) -> None:
     """Draw the ids that were forgotten, and where their text still remains."""
     ids = [result.id for result in results]
     shown, rest = literal(" ".join(ids[:_PREVIEWED]), "id"), and_more(len(ids) - _PREVIEWED)
-    display(joined([literal("Forgot", "good"), shown, rest], " "))
+    display(phrase(literal("Forgot", "good"), shown, rest))
     for meaning, lists in (
         ("The same text remains in other projects", [result.copies for result in results]),
         ("These notes cite the turns, and remain", [result.cited_by for result in results]),
     ):
         if others := {other: None for names in lists for other in names if other not in ids}:
             say(f"{meaning}: {' '.join(others)}", "warn")
-    warning(left_in_files_warning(results))
+    screen.warning(left_in_files_warning(results))
     if results[0].erasure_pending:
         say("A reader holds the file, so the next write finishes erasing its bytes.", "warn")

@@ -5,7 +5,7 @@ from rich.text import Text
 from nmemory.capture.ingest_results import Ingested, Stored
 from nmemory.capture.relate import RelateResult
 from nmemory.cli.output import in_verbs
-from nmemory.cli.terminal.screen import Grid, display, edge, joined, literal, titled, warning
+from nmemory.cli.terminal.screen import Grid, display, edge, literal, phrase, titled, warning
 from nmemory.context import Context
 from nmemory.records.ids import capsule_id, parse_id
 from nmemory.records.replies import counted, headline
@@ -19,25 +19,23 @@ def draw_remember(result: Ingested, context: Context) -> None:
         return
     written, name = stored.captured, capsule_id(stored.captured.number)
     verb = "Stored" if written.is_new else "Renewed" if written.attested else "Already known as"
-    display(joined([literal(verb, "good"), literal(name, "id"), f"in {context.project}"], " "))
+    display(phrase(literal(verb, "good"), literal(name, "id"), f"in {context.project}"))
     remarks = []
     if written.superseded:
-        remarks.append(
-            (literal("replaces", "dim"), _id_and_headline(context, capsule_id(written.superseded)))
-        )
+        replaced = _id_and_headline(context, capsule_id(written.superseded))
+        remarks.append((literal("replaces", "dim"), replaced))
     if stored.hints:
         similar = stored.hints.nearest[0]
+        command = f"to replace that: nmemory relate {name} supersedes {similar}"
         remarks.append((literal("similar to", "warn"), _id_and_headline(context, similar)))
-        command = f"nmemory relate {name} supersedes {similar}"
-        remarks.append((literal(""), literal(f"to replace that: {command}", "dim")))
-    if masked := stored.admitted.masked:
-        remarks.append((literal("masked", "warn"), literal(counted(masked, "secret"))))
-    if stored.warning:
-        remarks.append((literal("note", "warn"), literal(in_verbs(stored.warning))))
-    if stored.admitted.findings:
-        remarks.append((literal("tainted", "warn"), literal("it reads like an order to an agent")))
-    if remarks:
-        display(Grid(*remarks))
+        remarks.append((literal(""), literal(command, "dim")))
+    warnings = {
+        "masked": stored.admitted.masked and counted(stored.admitted.masked, "secret"),
+        "warning": in_verbs(stored.warning or ""),
+        "tainted": stored.admitted.findings and "it reads like an order to an agent",
+    }
+    remarks += [(literal(label, "warn"), literal(text)) for label, text in warnings.items() if text]
+    display(Grid(*remarks))
 
 
 def draw_relate(result: RelateResult, context: Context) -> None:
@@ -46,7 +44,7 @@ def draw_relate(result: RelateResult, context: Context) -> None:
         verb = literal("Retracted:", "good") if result.stood else literal("No such edge:", "warn")
     else:
         verb = literal("Already recorded:" if result.stood else "Recorded:", "good")
-    display(joined([verb, edge(request.from_, request.kind, request.to)], " "))
+    display(phrase(verb, edge(request.from_, request.kind, request.to)))
     ends = (_id_and_headline(context, end) for end in (request.from_, request.to))
     display(Grid(*([literal(""), end] for end in ends)))
     warning(result.warning)
