@@ -1,4 +1,4 @@
-"""The forward pass of a BERT encoder, in NumPy."""
+"""Reads a BERT encoder's weights, and runs its forward pass in NumPy."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -35,10 +35,8 @@ class Bert:
         self._positions = weights["embeddings.position_embeddings.weight"]
         self._first_segment = weights["embeddings.token_type_embeddings.weight"][0]
         self._layers = [f"encoder.layer.{number}." for number in range(config["num_hidden_layers"])]
-        names = [
-            "embeddings.LayerNorm",
-            *(layer + part for layer in self._layers for part in _PARTS),
-        ]
+        names = [layer + part for layer in self._layers for part in _PARTS]
+        names.append("embeddings.LayerNorm")
         self._parts = {name: (weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in names}
         self.dimension: int = self._words.shape[1]
         self.most_tokens = len(self._positions)

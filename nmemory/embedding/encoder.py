@@ -42,17 +42,18 @@ class Encoder:
         with self._faults_explained():
             batches = _batches(self._tokenizer.tokenize(texts))
             states = (text for batch in batches for text in self._bert.states(batch))
-            return _unit_rows(list(map(self._pooled, states)))
+            pooled = [text[0] if self._pooling == "cls" else text.mean(0) for text in states]
+            rows = np.array(pooled, np.float32)
+            rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+            if not np.isfinite(rows).all():
+                raise ValueError("its weights are damaged")
+            return rows
 
     def is_multilingual(self) -> bool:
         """Return whether the model knows other languages, going by its vocabulary."""
         # An English vocabulary is nine tenths ASCII, and a multilingual one a third.
         with self._faults_explained():
             return self._tokenizer.ascii_share() < 0.8
-
-    def _pooled(self, states: Floats) -> Floats:
-        pooled: Floats = states[0] if self._pooling == "cls" else states.mean(0)
-        return pooled
 
     def _read_pooling(self) -> str:
         """Return how the vectors of a text's tokens become one: `mean`, or `cls` for the first."""
@@ -102,14 +103,6 @@ class Encoder:
             f"The model in {self.folder} cannot be used: {why[:300]}.",
             "`./install.sh --model` installs one that can; `nmemory model off` does without.",
         )
-
-
-def _unit_rows(vectors: list[Floats]) -> Floats:
-    rows = np.array(vectors, np.float32)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-    if not np.isfinite(rows).all():
-        raise ValueError("its weights are damaged")
-    return rows
 
 
 def _batches(texts: list[list[int]]) -> Iterator[list[list[int]]]:

@@ -4,7 +4,6 @@ A packed vector takes one byte a dimension, which moves a cosine by less than 0.
 """
 
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,23 +36,18 @@ def packed_cosines(rows: NDArray[np.void], vector: Floats) -> Floats:
     return products
 
 
-class _Block(NamedTuple):
+class _Block:
     """The packed vectors of some notes: for each, that of its text, then those of its wordings."""
 
-    capsules: NDArray[np.int64]
-    # Where each note's rows start.
-    starts: NDArray[np.int64]
-    rows: NDArray[np.void]
-
-    @classmethod
-    def from_rows(cls, stored: list[model_vectors.VectorRow], dimension: int) -> "_Block":
+    def __init__(self, stored: list[model_vectors.VectorRow], dimension: int) -> None:
         row_type = layout(dimension)
         # A row of any other length is damaged, and its note is left to its words.
         intact = [row for row in stored if row[2] and not len(row[2]) % row_type.itemsize]
         blobs = [row[2] for row in intact]
-        starts = np.cumsum([0, *map(len, blobs)])[:-1] // row_type.itemsize
-        numbers = np.array([row[1] for row in intact], np.int64)
-        return cls(numbers, starts, np.frombuffer(b"".join(blobs), row_type))
+        self.capsules = np.array([row[1] for row in intact], np.int64)
+        self.rows = np.frombuffer(b"".join(blobs), row_type)
+        # Where each note's rows start.
+        self.starts = np.cumsum([0, *map(len, blobs)])[:-1] // row_type.itemsize
 
     def cosines(self, vector: Floats) -> Floats:
         """Return each note's cosine: half by its text and half by its nearest wording, if any."""
@@ -61,9 +55,9 @@ class _Block(NamedTuple):
             by_row = packed_cosines(self.rows, vector)
         # No cosine is that large, unless a vector is damaged.
         by_row[~(np.abs(by_row) < 1.01)] = 0
-        own = by_row[self.starts]
+        own: Floats = by_row[self.starts]
         by_row[self.starts] = -np.inf
-        worded = np.maximum.reduceat(by_row, self.starts)
+        worded: Floats = np.maximum.reduceat(by_row, self.starts)
         return np.where(np.isfinite(worded), (own + worded) / 2, own)
 
 
@@ -73,18 +67,15 @@ class ModelMatrix:
     def __init__(self, model: int, dimension: int) -> None:
         self.model = model
         self._dimension = dimension
-        self._blocks = [_Block.from_rows([], dimension)]
-        self._size = self._last = 0
+        self._blocks = [_Block([], dimension)]
+        self.size = self._last = 0
 
     def catch_up(self, tx: Transaction) -> None:
         """Load the vectors that were written since the last call."""
         written = model_vectors.written_after(tx, self.model, self._last)
         while block := list(islice(written, _BLOCK)):
-            self._size, self._last = self._size + len(block), block[-1][0]
-            self._blocks.append(_Block.from_rows(block, self._dimension))
-
-    def __len__(self) -> int:
-        return self._size
+            self.size, self._last = self.size + len(block), block[-1][0]
+            self._blocks.append(_Block(block, self._dimension))
 
     def cosines(self, vector: Floats) -> tuple[NDArray[np.int64], Floats]:
         """Return the numbers of the notes that have vectors, and their cosines with this one."""
@@ -97,7 +88,7 @@ def matrix_of(tx: Transaction, model: int, dimension: int) -> ModelMatrix:
     kept = tx.kept.get(ModelMatrix)
     if isinstance(kept, ModelMatrix) and kept.model == model:
         kept.catch_up(tx)
-        if len(kept) == model_vectors.count(tx, model):
+        if kept.size == model_vectors.count(tx, model):
             return kept
     matrix = tx.kept[ModelMatrix] = ModelMatrix(model, dimension)
     matrix.catch_up(tx)

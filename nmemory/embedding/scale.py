@@ -1,8 +1,4 @@
-"""Puts any model's cosines on one scale, so that the judge's weights hold for all of them.
-
-One model gives unrelated texts a cosine of 0.1 and another 0.8. Taken at face value, the second
-would make every note evidence for every question.
-"""
+"""Measures how close a model puts related and unrelated texts."""
 
 import numpy as np
 
@@ -39,7 +35,11 @@ _LEAST_SPREAD = 0.05
 
 
 def measure(encoder: Encoder) -> tuple[float, float]:
-    """Return a model's mean cosine between unrelated texts, and between related ones."""
+    """Return a model's mean cosine between unrelated texts, and between related ones.
+
+    They put any model's cosines on one scale for the judge. One model gives unrelated texts 0.1
+    and another 0.8, which at face value would make every note evidence for every question.
+    """
     notes, prompts = (encoder.encode(texts) for texts in zip(*PAIRS, strict=True))
     cosines = notes @ prompts.T
     is_pair = np.eye(len(PAIRS), dtype=bool)

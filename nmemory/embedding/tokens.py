@@ -63,11 +63,8 @@ class TextTokenizer:
             return self._ids(self._with_model(model | {"vocab": vocabulary}), text)
         # A unigram vocabulary is a list, so the pieces that stay have to be numbered back.
         pieces = model["vocab"]
-        kept = [
-            model["unk_id"],
-            *(place for place, (piece, _) in enumerate(pieces) if piece in normalized),
-        ]
-        kept = list(dict.fromkeys(kept))
+        occurring = (place for place, (piece, _) in enumerate(pieces) if piece in normalized)
+        kept = list(dict.fromkeys([model["unk_id"], *occurring]))
         narrow = model | {"vocab": [pieces[place] for place in kept], "unk_id": 0}
         start, *inner, end = self._ids(self._with_model(narrow), text)
         return [start, *(kept[place] for place in inner), end]

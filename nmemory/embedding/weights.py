@@ -1,7 +1,4 @@
-"""Reads the tensors of a safetensors file, mapped so that only the pages in use are ever read.
-
-The file is 8 bytes that give the length of a JSON header, the header, and then the numbers.
-"""
+"""Reads a model's weights."""
 
 import hashlib
 import math
@@ -20,7 +17,11 @@ _SAMPLE_BYTES = 1_024
 
 
 class Weights:
-    """A model's tensors by name. Raises ValueError if the file is not whole, or lacks one."""
+    """The tensors of a safetensors file, mapped so that only the pages in use are ever read.
+
+    The file is 8 bytes that give the length of a JSON header, the header, and then the numbers.
+    Raises ValueError if it is not whole, or lacks a tensor.
+    """
 
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:

@@ -3,51 +3,25 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from nmemory.exchange.revival_guard import REASON, outdates, revived_keys
+from nmemory.exchange.selection import REASON, outdates, revived_keys
 from nmemory.exchange.validate import Offer, admit
 from nmemory.gate.corrections import is_local_only
 from nmemory.gate.fields import Fields
 from nmemory.gate.forgetting import content_hmac
 from nmemory.gate.writer import Writer
+from nmemory.records import tables
 from nmemory.records.definitions import Alias, CapsuleRecord, Edge, Session, Turn
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import alias_id, capsule_id, node_id, session_id
 from nmemory.records.replies import Reply, optional
-from nmemory.records.tables import (
-    ATTESTATIONS,
-    LABELS,
-    SYNCED,
-    TOMBSTONES,
-    Record,
-    identity,
-    is_forgotten,
-    is_live_capsule,
-    merged,
-    referenced_identity,
-    undone_imports,
-    with_parts,
-)
-from nmemory.store import (
-    capsules,
-    derived,
-    edges,
-    labels,
-    last_import,
-    meta,
-    old_copies,
-    rows,
-    sessions,
-    turns,
-)
-from nmemory.store.store import Store
+from nmemory.records.tables import Record, identity, is_forgotten, is_live_capsule, merged
+from nmemory.store import capsules, derived, edges, labels, last_import, meta, rows, sessions, turns
 from nmemory.store.sync_records import as_row, by_identity, number_of
 from nmemory.store.transaction import Transaction
 
 _MOST_SHOWN = 20
 # Derived state is brought up to date this often, which bounds what a large merge keeps in memory.
 _SETTLE_EVERY = 10_000
-
-NumberChooser = Callable[[Transaction, Record], int | None]
 
 
 @dataclass
@@ -89,11 +63,6 @@ class Tally:
             skipped_count=self.skipped,
         )
 
-    def finish(self, store: Store) -> None:
-        """Note whether erased text may remain on disk, which is known only after the commit."""
-        self.erasure_pending = store.erasure_pending
-        self.old_copies = old_copies.beside(store.path) if self.erased else []
-
     def skip(self, place: str, reason: str) -> None:
         """Count a record that was left out, and keep the first few with their reasons."""
         self.skipped += 1
@@ -128,7 +97,7 @@ def apply(
     offers: Iterable[Offer],
     tally: Tally,
     left_behind: set[str],
-    number_for: NumberChooser,
+    number_for: Callable[[Transaction, Record], int | None],
 ) -> None:
     """Check each offered record, merge it with this store's copy, and write what changed.
 
@@ -142,11 +111,9 @@ def apply(
     lost: list[Record] = []
     for offer in offers:
         fields = Fields()
-        offered = (
-            REASON
-            if offer.record.get("key") in left_behind
-            else _admit_or_reason(tx, offer, fields)
-        )
+        if offer.record.get("key") in left_behind:
+            offer = offer._replace(flaw=REASON)
+        offered = offer.flaw or _admit_or_reason(tx, offer.record, fields)
         if outdates(offer.record):
             (lost if isinstance(offered, str) else carried).append(offer.record)
         if isinstance(offered, str):
@@ -156,7 +123,7 @@ def apply(
         if offer.unknown:
             tally.skip(offer.place, offer.unknown)
         before = by_identity(tx, identity(offered))
-        if before and undone_imports(offered):
+        if before and tables.undone_imports(offered):
             before = _kept_if_used(writer, before, offered)
         after = merged(before, offered)
         tally.count(before, offered, after)
@@ -174,17 +141,15 @@ def apply(
     edges.mark_loops(tx, changed_edges)
 
 
-def _admit_or_reason(tx: Transaction, offer: Offer, fields: Fields) -> Record | str:
+def _admit_or_reason(tx: Transaction, given: Record, fields: Fields) -> Record | str:
     """Return the record as it may be stored, or the reason why it must be skipped."""
-    if offer.flaw:
-        return offer.flaw
     try:
-        offered = admit(offer.record, fields)
+        offered = admit(given, fields)
     except NMemoryError as error:
         return error.message.removesuffix(".")
-    for table, record in with_parts(offered):
+    for table, record in tables.with_parts(offered):
         for reference in table.with_role("reference"):
-            record_type, key = referenced_identity(reference, record)
+            record_type, key = tables.referenced_identity(reference, record)
             if key is None or number_of(tx, (record_type, key)):
                 continue
             # A forget must arrive even if the session that it names did not.
@@ -200,7 +165,7 @@ def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
     # capsule's tier is stamped anew, and with that it outlasts the undo in every store.
     if not is_live_capsule(ours) or is_live_capsule(merged(ours, undone)):
         return ours
-    number, imports = number_of(writer.tx, identity(ours)) or 0, undone_imports(undone)
+    number, imports = number_of(writer.tx, identity(ours)) or 0, tables.undone_imports(undone)
     if all(by in imports for *_, by in last_import.uses(writer.tx, [number])):
         return ours
     tier = labels.of_capsule(writer.tx, number).get("tier")
@@ -212,8 +177,8 @@ def _write_record(
     writer: Writer, before: Record | None, after: Record, number: int | None
 ) -> object:
     """Store the merged record `after` in place of `before`, and return the row written."""
-    tx, table = writer.tx, SYNCED[after["type"]]
-    for part, record in with_parts(after):
+    tx, table = writer.tx, tables.SYNCED[after["type"]]
+    for part, record in tables.with_parts(after):
         for stamp in part.with_role("stamp"):
             meta.saw_stamp(tx, record.get(stamp.name) or "0")
     match row := as_row(tx, table, after):
@@ -240,16 +205,15 @@ def _write_capsule(
 ) -> None:
     """Store a merged capsule, with the tombstone, attestations and labels that are new here."""
     tx, our_text = writer.tx, before.get("content")
-    if undone_imports(before) and is_live_capsule(after):
+    if tables.undone_imports(before) and is_live_capsule(after):
         new_number, before = number_of(tx, identity(after)) or 0, {}
         row = row._replace(local_only=is_local_only(tx, new_number))
         capsules.clear_undone(tx, new_number)
-    number = (
-        (number_of(tx, identity(after)) or 0) if before else capsules.insert(tx, row, new_number)
-    )
+    number = number_of(tx, identity(after)) if before else None
+    number = number or capsules.insert(tx, row, new_number)
     brings_text = row.content not in (None, our_text)
     if after["tombstone"] not in (None, before.get("tombstone")):
-        tombstone = as_row(tx, TOMBSTONES, after["tombstone"])
+        tombstone = as_row(tx, tables.TOMBSTONES, after["tombstone"])
         # A mirror has no key of its own, and vouches for nothing.
         if our_text is not None and not meta.is_mirror(tx):
             hmac = content_hmac(writer.context, number, our_text)
@@ -260,8 +224,8 @@ def _write_capsule(
     known_stamps = {attestation["stamp"] for attestation in before.get("attestations", ())}
     for attestation in after["attestations"]:
         if attestation["stamp"] not in known_stamps:
-            capsules.attest(tx, number, as_row(tx, ATTESTATIONS, attestation))
+            capsules.attest(tx, number, as_row(tx, tables.ATTESTATIONS, attestation))
     for label in after["labels"]:
         if label not in before.get("labels", ()):
-            labels.put(tx, number, as_row(tx, LABELS, label))
+            labels.put(tx, number, as_row(tx, tables.LABELS, label))
     writer.journal(capsule_id(number), row.source_hash if brings_text else None)

@@ -8,20 +8,20 @@ capsule in before older ones, so ids are set aside in the order of the source.
 import pickle
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from copy import deepcopy
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from nmemory.context import Context
-from nmemory.exchange.apply import NumberChooser, Tally, WouldRevive, apply
-from nmemory.exchange.merge_sources import MergeSource
-from nmemory.exchange.validate import Offer
+from nmemory.exchange.apply import Tally, WouldRevive, apply
+from nmemory.exchange.validate import MergeSource, Offer
 from nmemory.gate.writer import Writer, write_step
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import DECIDING
 from nmemory.records.tables import SYNCED, Identity, Record, identity, is_forgotten
-from nmemory.store import rows, sync_records
+from nmemory.store import old_copies, rows, sync_records
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.transaction import Transaction
 
@@ -55,14 +55,9 @@ class MergeBatches:
                 groups[self._urgency(offer.record, ours)].append(place)
         sessions, forgets, turns, handoffs, rest = groups
         # Once the highest of the ids that are set aside is in use, no other writer gets a lower.
-        last = [
-            self._nodes[record_type, key]
-            for record_type in _NODES
-            for key in list(self._ranks[record_type])[-1:]
-        ]
-        self._batches = list(
-            self._cut([*sessions, *forgets, *turns, *last, *handoffs[::-1], *rest])
-        )
+        last = [self._nodes[kind, key] for kind in _NODES for key in list(self._ranks[kind])[-1:]]
+        wanted = [*sessions, *forgets, *turns, *last, *handoffs[::-1], *rest]
+        self._batches = list(self._cut(wanted))
 
     def __len__(self) -> int:
         return len(self._batches)
@@ -141,40 +136,36 @@ class MergeBatches:
         return [self._nodes[node] for node in self._needs.get(leader, ()) if node in self._nodes]
 
 
-def merge_at_once(context: Context, source: MergeSource) -> Tally:
-    """Merge a source in one transaction."""
-    return _merge_batches(context, source, 1, lambda _: source.offers(), lambda *_: None)
+def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True) -> Tally:
+    """Merge a source in short transactions, or else in one, and return the counts.
 
-
-def merge_in_steps(context: Context, source: MergeSource) -> Tally:
-    """Merge a source in short transactions. It is read whole first, so damage changes nothing."""
-    with translated("The temporary folder"), SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
-        with context.store.read() as tx:
-            batches = MergeBatches(source.offers(), spool, tx)
-        return _merge_batches(context, source, len(batches), batches.offers, batches.number_for)
-
-
-def _merge_batches(
-    context: Context,
-    source: MergeSource,
-    count: int,
-    offers: Callable[[int], Iterable[Offer]],
-    number_for: NumberChooser,
-) -> Tally:
-    """Write each batch. A step that would revive capsules is made again without them."""
+    For steps it is read whole first, so that damage to it changes nothing.
+    """
     tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
     left_behind: set[str] = set()
+    batches = None
 
     def write_batch(writer: Writer, batch: int) -> None:
-        apply(writer, offers(batch), tally, left_behind, number_for)
+        if batches:
+            apply(writer, batches.offers(batch), tally, left_behind, batches.number_for)
+        else:
+            apply(writer, source.offers(), tally, left_behind, lambda *_: None)
 
-    left = range(count)
-    while left:
-        before = deepcopy(tally)
-        try:
-            left = write_step(context, "memory_merge", write_batch, left)
-        except WouldRevive as revival:
-            left_behind |= revival.keys
-            tally = before
-    tally.finish(context.store)
+    with ExitStack() as stack:
+        if in_steps:
+            stack.enter_context(translated("The temporary folder"))
+            spool = stack.enter_context(SpooledTemporaryFile(_IN_MEMORY_BYTES))
+            with context.store.read() as tx:
+                batches = MergeBatches(source.offers(), spool, tx)
+        left = range(len(batches) if batches else 1)
+        while left:
+            before = deepcopy(tally)
+            try:
+                left = write_step(context, "memory_merge", write_batch, left)
+            except WouldRevive as revival:
+                left_behind |= revival.keys
+                tally = before
+    # Whether erased text may remain on disk is known only after the commit.
+    tally.erasure_pending = context.store.erasure_pending
+    tally.old_copies = old_copies.beside(context.store.path) if tally.erased else []
     return tally

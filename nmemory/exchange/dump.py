@@ -1,25 +1,30 @@
 """Writes and reads a dump: each shared record as a line of JSON, between two marker lines."""
 
 import codecs
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Container, Generator, Iterable, Iterator
+from contextlib import nullcontext
+from hashlib import blake2b
 from typing import BinaryIO
 
 import orjson
 
 from nmemory.context import Context
-from nmemory.exchange.validate import admit, make_offer
+from nmemory.exchange.validate import MergeSource, Offer, admit, make_offer
 from nmemory.gate.fields import Fields
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
-from nmemory.records.tables import Record, is_live_capsule
+from nmemory.records.tables import SYNCED, Record, identity, is_live_capsule, members
 from nmemory.store import schema, sync_records
 from nmemory.store.migrations import rust11
+from nmemory.store.sqlite_errors import translated
+from nmemory.store.store import Store
 from nmemory.system import debug
 
 # Neither holds a count or a time, which would make every two git branches conflict.
 _FIRST = {"type": "nmemory-dump", "format": schema.FORMAT}
 _LAST = {"type": "end"}
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
+_NO_DUMP = f"this is no nMEMORY store, and a dump begins with {orjson.dumps(_FIRST).decode()}"
 _AGAIN = "Nothing was merged. Write the dump again with `nmemory export --format dump`."
 
 
@@ -41,20 +46,61 @@ def _json_line(record: object) -> bytes:
     return orjson.dumps(record, default=lambda _: {}, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def parse_line(line: bytes, shown: str, number: int) -> Record:
-    """Return the record on a dump's line, or raise an error that names the line."""
+def from_dump(
+    file: BinaryIO, shown: str, ours: Store | None, known: Container[bytes] = ()
+) -> MergeSource:
+    """Check a whole dump, and return its records that differ from ours as a merge's source.
+
+    `known` has the `line_digest` of each line that this store would write itself.
+    """
+    waiting, live = [], 0
+    with ours.read() if ours else nullcontext() as tx:
+        for number, offset, line in _record_lines(file, shown):
+            if known and line_digest(line) in known:
+                # A known line is in our own spelling, where a capsule ends with its tombstone.
+                live += line.startswith(b'{"type":"capsule"') and line.endswith(b":null}")
+                continue
+            _, record, *problems = _offer_on(line, shown, number)
+            live += is_live_capsule(record)
+            if any(problems) or not tx or sync_records.by_identity(tx, identity(record)) != record:
+                waiting.append((_merge_order(record), number, offset))
+    # A dump is in the order of keys; ids are given out in the order of capture.
+    waiting.sort()
+
+    def offers() -> Iterator[Offer]:
+        for _, number, offset in waiting:
+            with translated(shown):
+                file.seek(offset)
+                line = _trimmed(file.readline())
+            yield _offer_on(line, shown, number)
+
+    file.seek(0)
+    first_line = next(filter(None, map(_trimmed, file)))
+    return MergeSource(offers, live, format=_declared_format(first_line) or 0)
+
+
+def line_digest(line: bytes) -> bytes:
+    """Return a short hash of a dump's line."""
+    return blake2b(line.strip(), digest_size=16).digest()
+
+
+def _merge_order(record: Record) -> tuple[int, str, str]:
+    """Return a sort key: by type, so that a record follows those it refers to, then by age."""
+    if record["type"] not in SYNCED:
+        return len(SYNCED), "", ""
+    parts = [record, *record.get("attestations", ()), *members(record.get("tombstone"))]
+    stamp = min((part["stamp"] for part in parts if "stamp" in part), default="")
+    began = record.get("created_at") or record.get("started_at") or stamp or record.get("at", "")
+    return list(SYNCED).index(record["type"]), began.removesuffix("Z"), stamp
+
+
+def _offer_on(line: bytes, shown: str, number: int) -> Offer:
     if isinstance(record := _json_or_none(line), dict):
-        return record
+        return make_offer(f"line {number}", record)
     raise _bad_line(shown, number, "Invalid JSON, or no JSON object")
 
 
-def format_of(file: BinaryIO) -> int:
-    """Return the format number of a dump that `record_lines` has accepted."""
-    file.seek(0)
-    return _declared_format(next(filter(None, map(trimmed, file)))) or 0
-
-
-def record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]:
+def _record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]:
     """Yield each record line's number, offset and bytes. Raise if the file is no whole dump."""
     file.seek(0)
     number = offset = 0
@@ -62,14 +108,17 @@ def record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]
     while raw := file.readline(limits.MESSAGE.most + 1):
         number += 1
         limits.MESSAGE.check(f"Line {number} of {shown}, as far as it was read,", len(raw))
-        line = trimmed(raw)
+        line = _trimmed(raw)
         if line.startswith(_CONFLICT_MARKERS):
             hint = "Nothing was merged. Delete the marker lines and keep the lines of both sides."
             raise _bad_line(shown, number, "a git conflict marker", hint)
         if _declared_format(line):
             inside = begun = True
-        elif line and not inside:
-            raise _no_dump(line, shown, number)
+        elif not inside and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise _bad_line(shown, number, "the file is UTF-16", "Save it as UTF-8.")
+        elif not inside and line:
+            hint = "Nothing was merged. For notes or another tool's data, use `nmemory import`."
+            raise _bad_line(shown, number, _NO_DUMP, hint)
         elif len(line) < 40 and _json_or_none(line) == _LAST:
             inside = False
         elif line:
@@ -79,8 +128,7 @@ def record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]
         raise _bad_line(shown, max(number, 1), "the file ends here, so it was cut short")
 
 
-def trimmed(raw: bytes) -> bytes:
-    """Return a line without its byte order mark and the white space around it."""
+def _trimmed(raw: bytes) -> bytes:
     return raw.removeprefix(codecs.BOM_UTF8).strip()
 
 
@@ -112,17 +160,6 @@ def _declared_format(line: bytes) -> int | None:
     if isinstance(first, dict) and first.get("type") == _FIRST["type"]:
         return number if isinstance(number := first.get("format"), int) else None
     return None
-
-
-def _no_dump(line: bytes, shown: str, number: int) -> NMemoryError:
-    if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return _bad_line(shown, number, "the file is UTF-16", "Save it as UTF-8.")
-    return _bad_line(
-        shown,
-        number,
-        f"this is no nMEMORY store, and a dump begins with {orjson.dumps(_FIRST).decode()}",
-        "Nothing was merged. For notes or another tool's data, use `nmemory import`.",
-    )
 
 
 def _json_or_none(line: bytes) -> object:

@@ -10,9 +10,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 from nmemory.context import Context
 from nmemory.exchange.apply import Tally
-from nmemory.exchange.batches import merge_in_steps
-from nmemory.exchange.dump import dump_lines
-from nmemory.exchange.merge_sources import from_dump, line_digest
+from nmemory.exchange.batches import merge_source
+from nmemory.exchange.dump import dump_lines, from_dump, line_digest
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
 from nmemory.store import meta
@@ -71,7 +70,11 @@ def sync_folder(context: Context, given: str) -> FolderSync:
         seen = {path: _merge_snapshot(context, path, file, known) for path, file in files.items()}
         is_current = _is_current(context, files.get(own))
     if not is_current:
-        _write_snapshot(context, own, passphrase)
+        with closing(dump_lines(context)) as lines, translated(str(own)):
+            chunks: Iterable[bytes] = lines
+            if passphrase:
+                chunks = [_load_pyrage(passphrase).passphrase.encrypt(b"".join(lines), passphrase)]
+            atomic_file.write(str(own), chunks, store=context.store.path)
     for path, snapshot in list(seen.items()):
         if suffix in path.name:
             # Any other of its own would keep forgotten text: a conflicted copy, or one from an
@@ -106,13 +109,22 @@ def _open_snapshot(path: Path, passphrase: str | None, stack: ExitStack) -> Bina
             return stack.enter_context(path.open("rb"))
         if path.suffix == _PLAIN:
             return "it is not encrypted, so anyone with the folder could have written it"
-        return BytesIO(_decrypt(path.read_bytes(), passphrase, path.name))
+        encrypted = path.read_bytes()
     except OSError as error:
         return f"it cannot be read ({error.strerror})"
-    except NMemoryError as error:
-        if error.code != "invalid_dump":
-            raise
-        return error.message
+    pyrage = _load_pyrage(passphrase)
+    try:
+        return BytesIO(pyrage.passphrase.decrypt(encrypted, passphrase))
+    except pyrage.DecryptError as error:
+        # The library has one exception. This wording means a whole header that did not unlock.
+        if str(error) != "Decryption failed":
+            return f"{path.name} is cut short or damaged ({error})."
+    raise NMemoryError(
+        "wrong_passphrase",
+        f"{_PASSPHRASE} does not open {path.name}.",
+        "Nothing was changed. Use the same passphrase on every machine; to change it, "
+        "delete the snapshots and sync each machine again.",
+    )
 
 
 def _merge_snapshot(
@@ -125,7 +137,7 @@ def _merge_snapshot(
         return FoundSnapshot(path.name, written, file)
     try:
         source = from_dump(file, path.name, context.store, known)
-        return FoundSnapshot(path.name, written, merge_in_steps(context, source))
+        return FoundSnapshot(path.name, written, merge_source(context, source))
     except NMemoryError as error:
         if error.code not in ("invalid_dump", "limit_exceeded"):
             raise
@@ -138,32 +150,6 @@ def _is_current(context: Context, own: BinaryIO | str | None) -> bool:
         return False
     own.seek(0)
     return all(own.read(len(line)) == line for line in dump_lines(context)) and not own.read(1)
-
-
-def _write_snapshot(context: Context, path: Path, passphrase: str | None) -> None:
-    with closing(dump_lines(context)) as lines:
-        chunks: Iterable[bytes] = lines
-        if passphrase:
-            chunks = [_load_pyrage(passphrase).passphrase.encrypt(b"".join(lines), passphrase)]
-        with translated(str(path)):
-            atomic_file.write(str(path), chunks, store=context.store.path)
-
-
-def _decrypt(data: bytes, passphrase: str, shown: str) -> bytes:
-    pyrage = _load_pyrage(passphrase)
-    try:
-        return bytes(pyrage.passphrase.decrypt(data, passphrase))
-    except pyrage.DecryptError as error:
-        # The library has one exception. This wording means a whole header that did not unlock.
-        if str(error) == "Decryption failed":
-            raise NMemoryError(
-                "wrong_passphrase",
-                f"{_PASSPHRASE} does not open {shown}.",
-                "Nothing was changed. Use the same passphrase on every machine; to change it, "
-                "delete the snapshots and sync each machine again.",
-            ) from None
-        message = f"{shown} is cut short or damaged ({error})."
-        raise NMemoryError("invalid_dump", message, "Wait for it to arrive whole.") from None
 
 
 def _load_pyrage(passphrase: str) -> Any:

@@ -107,9 +107,8 @@ def _commands_to_unlock(lock: str, name: str) -> list[SftpCommand]:
 
 
 def _is_stale(holder: re.Match[str], now: int) -> bool:
-    if holder[2] == _this_machine() and not os_calls.is_running(int(holder[3])):
-        return True
-    return abs(now - int(holder[1])) > _STALE_SECONDS
+    has_died = holder[2] == _this_machine() and not os_calls.is_running(int(holder[3]))
+    return has_died or abs(now - int(holder[1])) > _STALE_SECONDS
 
 
 def _this_machine() -> str:
@@ -127,11 +126,10 @@ class Synced(NamedTuple):
 def sync(context: Context, spec: str, *, push: bool) -> Synced:
     """Merge a mirror into this store, and with `push`, merge this store into the mirror too."""
     remote = ssh.parse(spec, context)
-    if remote and push:
-        return _push_remote(context, remote)
+    path = os.path.expanduser(spec)
     if push:
-        return _push_local(context, os.path.realpath(os.path.expanduser(spec)), spec)
-    with fetch_copy(context, remote) if remote else nullcontext(os.path.expanduser(spec)) as copy:
+        return _push_remote(context, remote) if remote else _push_local(context, path, spec)
+    with fetch_copy(context, remote) if remote else nullcontext(path) as copy:
         return Synced(merge_file(context, copy, spec))
 
 
@@ -142,14 +140,12 @@ def fetch_copy(context: Context, remote: Remote) -> Iterator[str]:
         copy = os.path.join(folder, "fetched")
         try:
             remote.download(copy)
-        except NMemoryError as error:
-            if error.code == "transfer_failed" and "No such file" in error.message:
-                _require_exists(remote)
-            raise
-        try:
             is_settled = _verified_sort(copy, remote.shown) in ("mirror", "text")
-        except NMemoryError:
-            _require_exists(remote)
+        except NMemoryError as error:
+            # The cause may be that the file is missing or in use, unless the host is out of reach.
+            is_link_down = error.code in ("transfer_failed", "transfer_timeout", "no_openssh")
+            if not is_link_down or "No such file" in error.message:
+                _require_exists(remote)
             raise
         if not is_settled:
             _require_exists(remote)
@@ -192,6 +188,7 @@ def _push_remote(context: Context, remote: Remote) -> Synced:
 
 
 def _push_local(context: Context, path: str, shown: str) -> Synced:
+    path = os.path.realpath(path)
     refuse_own(context, path, shown)
     if shown.endswith("/") or os.path.isdir(path):
         hint = "Name the mirror's file, or use `nmemory sync --folder`."
@@ -234,11 +231,9 @@ def _verified_sort(copy: str, shown: str) -> outside_file.Sort:
 
 def _require_exists(remote: Remote) -> None:
     if not _exists(remote):
-        raise NMemoryError(
-            "no_mirror",
-            f"{remote.host} answered, and has no file {remote.path}.",
-            "Check the path. `nmemory sync --push` creates a mirror.",
-        )
+        message = f"{remote.host} answered, and has no file {remote.path}."
+        hint = "Check the path. `nmemory sync --push` creates a mirror."
+        raise NMemoryError("no_mirror", message, hint)
 
 
 def _exists(remote: Remote) -> bool:

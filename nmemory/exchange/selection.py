@@ -1,26 +1,52 @@
-"""Chooses part of a store's records: for a partial merge, or for the dump of one project."""
+"""Chooses part of a store's records: for a partial merge, or for the dump of one project.
+
+A capsule stays behind if it would arrive as current only because what outdates it stays behind.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import orjson
 
-from nmemory.exchange.merge_sources import MergeSource
-from nmemory.exchange.revival_guard import (
-    REASON,
-    REASON_IF_HELD,
-    edges_in_force,
-    outdates,
-    revived_keys,
-)
-from nmemory.exchange.validate import Offer
+from nmemory.exchange.validate import MergeSource, Offer
+from nmemory.records.cycles import in_loops, loop_closers, reachable, successors
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.tables import SYNCED, Record, is_forgotten
-from nmemory.store import sessions, sync_records
+from nmemory.store import sessions
 from nmemory.store.store import Store
+from nmemory.store.sync_records import everything, number_of
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold
+
+REASON = "what supersedes or falsifies it is not carried, so it would arrive as current"
+_REASON_IF_OURS = "what supersedes or falsifies it is not carried, so its copy here stays as it was"
+
+
+def outdates(record: Record) -> bool:
+    """Return whether a record is an active `supersedes` or `falsifies` edge."""
+    return bool(record.get("active")) and record.get("kind") in ("supersedes", "falsifies")
+
+
+def _edges_in_force(edges: list[Record]) -> list[Record]:
+    """Return the edges without the oldest of each supersession loop, which outdates nothing."""
+    newest_first = sorted(edges, key=lambda edge: edge["stamp"], reverse=True)
+    links = [_link(edge) for edge in newest_first if edge["kind"] == "supersedes"]
+    ignored = loop_closers(in_loops(list(dict.fromkeys(links))))
+    return [edge for edge in edges if edge["kind"] != "supersedes" or _link(edge) not in ignored]
+
+
+def revived_keys(arriving: set[str], carried: Iterable[Record], lost: list[Record]) -> set[str]:
+    """Return the arriving capsules that a lost edge outdates, and all that those outdate."""
+    # They must stay behind, and then so do their own edges.
+    if not lost:
+        return set()
+    links = (link for link in map(_link, carried) if arriving.issuperset(link))
+    return reachable(successors(links), arriving & {edge["end"] for edge in lost})
+
+
+def _link(edge: Record) -> tuple[str, str]:
+    return edge["start"], edge["end"]
 
 
 def select(
@@ -43,32 +69,21 @@ def select(
             elif wanted <= _tags(record):
                 chosen.add(record["key"])
                 projects.add(record["project"])
-                cited.update(
-                    attestation["anchor_session"] for attestation in record["attestations"]
-                )
+                cited.update(_cited_sessions(record))
         elif outdates(record):
             outdating.append(record)
-    outdating = edges_in_force(outdating)
     with ours.read() as tx:
-
-        def is_ours(key: str) -> bool:
-            return bool(sync_records.number_of(tx, ("capsule", key)))
-
-        # Forgetting takes a capsule's tags too, so one that came by its tag is known by its key.
-        carried = chosen | {
-            key for key, home in forgotten.items() if home in projects or is_ours(key)
-        }
-        lost = [edge for edge in outdating if edge["start"] not in carried]
-        outdated = {
-            key: REASON_IF_HELD if is_ours(key) else REASON
-            for key in revived_keys(chosen, outdating, lost)
-        }
+        known = {key for key in (*chosen, *forgotten) if number_of(tx, ("capsule", key))}
+    # Forgetting takes a capsule's tags too, so one that came by its tag is known by its key.
+    carried = chosen | {key for key, home in forgotten.items() if home in projects or key in known}
     if not carried:
         asked = f"project {quoted(project)}" if project and not tags else "that selection"
         raise invalid(f"The source has no shared capsule of {asked}.", "Check the spelling.")
-    carried -= outdated.keys()
-    offers = partial(_offers, source, carried, outdated, cited)
-    return MergeSource(offers, len(chosen))
+    outdating = _edges_in_force(outdating)
+    lost = [edge for edge in outdating if edge["start"] not in carried]
+    outdated = revived_keys(chosen, outdating, lost)
+    reasons = {key: _REASON_IF_OURS if key in known else REASON for key in outdated}
+    return MergeSource(partial(_offers, source, carried - outdated, reasons, cited), len(chosen))
 
 
 def _offers(
@@ -84,6 +99,10 @@ def _offers(
             yield offer._replace(record=record | {"session": None})
         elif record_type == "edge" and {record["start"], record["end"]} <= carried:
             yield offer
+
+
+def _cited_sessions(record: Record) -> list[str | None]:
+    return [attestation["anchor_session"] for attestation in record.get("attestations", ())]
 
 
 def _tags(capsule: Record) -> set[str]:
@@ -117,7 +136,7 @@ class ProjectChoice:
         self._outcomes: dict[str, set[str]] = defaultdict(set)
         self._live: set[str] = set()
         self._outdating: list[Record] = []
-        for record in sync_records.everything(tx):
+        for record in everything(tx):
             self._note(record)
         if not self._named_sessions:
             message = f"The store has no shared capsule or turn of project {quoted(project)}."
@@ -128,7 +147,11 @@ class ProjectChoice:
         """Return the record as it goes into the dump, or None if it stays out."""
         match record["type"]:
             case "session":
-                return self._session(record)
+                is_carried = record["uid"] in self._named_sessions
+                if record["uid"] not in self._own_sessions:
+                    # A summary's forget must travel, but its reason may speak of another project.
+                    record = _bare_session(record)
+                    record.pop("reason", None)
             case "turn":
                 is_carried = record["project"] == self._project
             case "capsule":
@@ -146,10 +169,7 @@ class ProjectChoice:
     def _note(self, record: Record) -> None:
         """Note the capsules, sessions and edges by which a record is tied to the project."""
         if record.get("project") == self._project:
-            cited = (
-                attestation["anchor_session"] for attestation in record.get("attestations", ())
-            )
-            self._named_sessions.update([record["session"], *cited])
+            self._named_sessions.update([record["session"], *_cited_sessions(record)])
             if record["type"] == "capsule":
                 self._capsules.add(record["key"])
                 if not is_forgotten(record):
@@ -163,7 +183,7 @@ class ProjectChoice:
 
     def _leave_out_revived(self) -> int:
         """Drop the capsules that only something outside the dump outdates. Return how many."""
-        edges, before = edges_in_force(self._outdating), len(self._capsules)
+        edges, before = _edges_in_force(self._outdating), len(self._capsules)
         # An outcome goes with its capsule, and may have falsified another: hence the loop.
         while outdated := revived_keys(
             self._live, edges, [edge for edge in edges if not self._has(edge["start"])]
@@ -175,11 +195,3 @@ class ProjectChoice:
     def _has(self, name: str) -> bool:
         """Return whether a capsule's key or an outcome's uid is in the dump."""
         return self._outcomes.get(name, {name}) <= self._capsules
-
-    def _session(self, session: Record) -> Record | None:
-        if session["uid"] not in self._named_sessions:
-            return None
-        if session["uid"] in self._own_sessions:
-            return session
-        # The forget of its summary must travel, but its reason may speak of another project.
-        return {name: value for name, value in _bare_session(session).items() if name != "reason"}

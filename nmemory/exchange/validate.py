@@ -1,23 +1,18 @@
 """Checks and masks a record from another store, which is trusted no more than a caller is."""
 
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from nmemory.gate.fields import Fields, all_private_error
+from nmemory.records import tables
 from nmemory.records.definitions import LABELS, label_problem
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.ids import capsule_key, content_hash
-from nmemory.records.tables import (
-    SYNCED,
-    TOMBSTONES,
-    Record,
-    Table,
-    as_field_value,
-    is_forgotten,
-    members,
-)
+from nmemory.records.tables import SYNCED, TOMBSTONES, Record, Table, is_forgotten, members
 from nmemory.safety.private_blocks import is_all_private
 from nmemory.safety.secrets.secret_values import MARKER
 from nmemory.safety.taint import is_tainted, scan
+from nmemory.store import schema
 from nmemory.text.words import fold
 
 
@@ -34,6 +29,16 @@ class Offer(NamedTuple):
     unknown: str | None = None
 
 
+class MergeSource(NamedTuple):
+    """The records that another store or a dump offers to a merge, with its totals and format."""
+
+    # Each record comes after those that it refers to. Those that change nothing may be missing.
+    offers: Callable[[], Iterator[Offer]]
+    live_capsules: int
+    local_only: int = 0
+    format: int = schema.FORMAT
+
+
 def make_offer(place: str, given: Record) -> Offer:
     """Check a source's record against the declaration of its type, and return it as an offer.
 
@@ -44,15 +49,13 @@ def make_offer(place: str, given: Record) -> Offer:
     if table is None:
         return Offer(place, {"type": None}, f"its type {quoted(given.get('type'))} is not known")
     forgets, unknown = is_forgotten(given), None
-    new_labels = (
-        list(filter(_is_unknown_label, members(given.get("labels")))) if table.parts else []
-    )
+    labels = members(given.get("labels")) if table.parts else []
+    new_labels = list(filter(_is_unknown_label, labels))
     if forgets:
         given = table.without_text(given)
     elif new_labels:
         unknown = f"its label {quoted(new_labels[0]['name'])} is not known; the rest was taken"
-        known_labels = [label for label in members(given["labels"]) if label not in new_labels]
-        given = given | {"labels": known_labels}
+        given = given | {"labels": [label for label in labels if label not in new_labels]}
     flaws: list[str] = []
     record = {"type": given["type"], **_declared_fields(table, given, flaws, forgets)}
     return Offer(place, record, next(iter(flaws), None), unknown)
@@ -72,9 +75,8 @@ def admit(offered: Record, fields: Fields) -> Record:
             _require(is_whole, "it is forgotten with no time or reason")
         case "turn":
             _require_hash(offered["text"], offered["hash"])
-            _require(
-                record["role"] and not record["forgotten_at"], "it is neither whole nor forgotten"
-            )
+            is_whole = record["role"] and not record["forgotten_at"]
+            _require(is_whole, "it is neither whole nor forgotten")
             record["hash"] = content_hash(record["text"])
         case "alias":
             record |= {"term": fold(record["term"]), "alias": fold(record["alias"])}
@@ -115,7 +117,7 @@ def _declared_fields(table: Table, given: Any, flaws: list[str], forgets: bool) 
             record[field.name] = value
     for name, part in table.parts.items():
         items = [_declared_fields(part, item, flaws, forgets) for item in members(given.get(name))]
-        record[name] = as_field_value(part, part.distinct(items))
+        record[name] = tables.as_field_value(part, part.distinct(items))
     for name in () if forgets else sorted(given.keys() - record.keys() - {"type"}):
         if given[name] is not None:
             flaws.append(f"its field {quoted(name)} is not known")
@@ -132,9 +134,8 @@ def _masked(table: Table, offered: Record, fields: Fields) -> Record:
             _require(not (problem := label_problem(record["name"], value)), problem)
             record[field.name] = fields.stored_label(record["name"], value)
     for name, part in table.parts.items():
-        record[name] = as_field_value(
-            part, [_masked(part, item, fields) for item in members(record[name])]
-        )
+        items = [_masked(part, item, fields) for item in members(record[name])]
+        record[name] = tables.as_field_value(part, items)
     return record
 
 
@@ -147,10 +148,8 @@ def _checked_capsule(offered: Record, masked: Record) -> Record:
         raise all_private_error("its text")
     # Only masking parts a key from the text that it was made of.
     was_masked = MARKER in offered["content"] or MARKER in offered["project"]
-    _require(
-        was_masked or offered["key"] == capsule_key(offered["project"], offered["source_hash"]),
-        "its key is not that of its project and text",
-    )
+    has_its_key = offered["key"] == capsule_key(offered["project"], offered["source_hash"])
+    _require(was_masked or has_its_key, "its key is not that of its project and text")
     vouched = [
         attestation["source"] and (attestation["anchor"] or attestation["anchor_session"])
         for attestation in masked["attestations"]

@@ -55,11 +55,8 @@ def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
     if "topic" not in own_labels or proposals.waits(tx, number):
         return []
     derived.settle(tx)
-    replaced = [
-        version
-        for version in topics.standing(tx, project, own_labels["topic"].value)
-        if version != number
-    ]
+    versions = topics.standing(tx, project, own_labels["topic"].value)
+    replaced = [version for version in versions if version != number]
     for edge in edges.touching(tx, number):
         if (edge.kind, edge.to_id) == ("supersedes", number):
             writer.relate("supersedes", edge.from_id, number, active=False)

@@ -72,11 +72,7 @@ class Captured(NamedTuple):
 
 
 def capture(
-    writer: Writer,
-    admitted: Admitted,
-    origin: Origin = "direct",
-    *,
-    repeatable: bool = False,
+    writer: Writer, admitted: Admitted, origin: Origin = "direct", *, repeatable: bool = False
 ) -> Captured:
     """Store a checked note, and supersede the capsule that it corrects or that had its topic.
 
@@ -104,9 +100,8 @@ def capture(
         valid_from=admitted.valid_from or writer.at, valid_to=admitted.valid_to
     )
     if known is None:
-        result = _insert_new(
-            writer, admitted, attestation, session, replaced or last_version, undone
-        )
+        predecessor = replaced or last_version
+        result = _insert_new(writer, admitted, attestation, session, predecessor, undone)
     else:
         result = _attest_again(writer, known, admitted, attestation, repeatable)
     result = result._replace(anchor_warning=anchor_warning, proposed=waits)
@@ -128,9 +123,8 @@ def capture(
 def _session_for(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None:
     """Return the number of the open session that a note is stored in, if any."""
     try:
-        return references.open_session(
-            writer.tx, admitted.item.session_id, writer.context.last_session.uid
-        )
+        last_uid = writer.context.last_session.uid
+        return references.open_session(writer.tx, admitted.item.session_id, last_uid)
     except NMemoryError:
         # When a load is run again, its sessions may have finished since.
         if repeatable and capsules.by_key(writer.tx, admitted.key):
@@ -176,10 +170,8 @@ def _insert_new(
     undone: int | None,
 ) -> Captured:
     if _ends_before_start(first):
-        raise invalid(
-            f"valid_to {first.valid_to} is before valid_from {first.valid_from}.",
-            "For a fact that has already ended, give valid_from too.",
-        )
+        message = f"valid_to {first.valid_to} is before valid_from {first.valid_from}."
+        raise invalid(message, "For a fact that has already ended, give valid_from too.")
     item = admitted.item
     local_only = item.local_only
     if local_only is None:
@@ -230,12 +222,8 @@ def _attest_again(
     }
     writer.label(number, changes)
     former = current.get("kind")
-    return Captured(
-        number,
-        False,
-        attested,
-        former_kind=None if changes.get("kind") in (None, former) else former,
-    )
+    former_kind = None if changes.get("kind") in (None, former) else former
+    return Captured(number, is_new=False, attested=attested, former_kind=former_kind)
 
 
 def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -> bool:
@@ -244,19 +232,15 @@ def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -
         starts_anew = instant(old.valid_from) > now
     else:
         starts_anew = instant(old.valid_from) != instant(new.valid_from)
+    cited = fingerprints.parse(new.fingerprint).hashes or fingerprints.cited_uids(new.fingerprint)
     return (
         starts_anew
         or (old.source, old.shown_anchor) != (new.source, new.shown_anchor)
         or (old.valid_to and instant(old.valid_to)) != (new.valid_to and instant(new.valid_to))
         # Where the file cannot be read, the fingerprint that was taken is not given up.
-        or (new.fingerprint != old.fingerprint and _has_fingerprint(new))
+        or (new.fingerprint != old.fingerprint and bool(cited))
         or new.origin not in ("import", old.origin)
     )
-
-
-def _has_fingerprint(attestation: Attestation) -> bool:
-    stored = attestation.fingerprint
-    return bool(fingerprints.parse(stored).hashes or fingerprints.cited_uids(stored))
 
 
 def _ends_before_start(attestation: Attestation) -> bool:

@@ -5,10 +5,10 @@ It audits a private copy of the whole store, so that no writer has to wait.
 
 import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
@@ -19,23 +19,11 @@ from nmemory.records.ids import capsule_id, parse_id, session_id
 from nmemory.records.replies import FRAMED, Reply, first_words, optional
 from nmemory.records.requests import request
 from nmemory.records.times import DAY
-from nmemory.records.turn_ids import turns_id
 from nmemory.review.renewals import ask_git
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import (
-    aliases,
-    conflicts,
-    edges,
-    erasure,
-    index,
-    journal,
-    listing,
-    misses,
-    sessions,
-    turns,
-)
-from nmemory.store.audit import row_checks
-from nmemory.store.audit.damage import examine, unreadable_finding
+from nmemory.store import aliases, conflicts, edges, erasure, index, journal, listing, misses
+from nmemory.store.audit.damage import examine, holding_secrets, unreadable_finding
+from nmemory.store.sessions import handoffs, open_since
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
 from nmemory.workspace.drift import Checkout
@@ -86,10 +74,8 @@ class CheckRequest:
 
     def __post_init__(self) -> None:
         if self.expect_head is not None and not re.fullmatch("[0-9a-fA-F]{64}", self.expect_head):
-            raise invalid(
-                f"expect_head {quoted(self.expect_head)} is not 64 hexadecimal digits.",
-                "Give journal.head exactly as an earlier check showed it.",
-            )
+            message = f"expect_head {quoted(self.expect_head)} is not 64 hexadecimal digits."
+            raise invalid(message, "Give journal.head exactly as an earlier check showed it.")
 
 
 class Audit(NamedTuple):
@@ -174,15 +160,14 @@ def _as_damage(error: NMemoryError) -> Finding:
 
 def _find_gaps(context: Context, tx: Transaction) -> list[Finding]:
     now = context.clock()
-    handoffs = sessions.handoffs(tx, EVERYTHING, now)
+    stale = (note for note, at in handoffs(tx, EVERYTHING, now) if at < now - _STALE_AFTER)
     ids = {
-        **_drift_and_conflicts(context, tx, now),
+        **_changed_sources(context, tx, now),
+        "conflict": map(capsule_id, conflicts.everywhere(tx, now)),
         "supersession_loop": map(capsule_id, edges.on_loops(tx, "supersedes")),
-        "open_session": map(session_id, sessions.open_since(tx, now - _OPEN_FOR)),
-        "stale_handoff": (
-            capsule_id(note.id) for note, written in handoffs if written < now - _STALE_AFTER
-        ),
-        "secret": _holding_secrets(tx),
+        "open_session": map(session_id, open_since(tx, now - _OPEN_FOR)),
+        "stale_handoff": (capsule_id(note.id) for note in stale),
+        "secret": holding_secrets(tx),
         "frequent_miss": _still_missed(tx),
     }
     gaps = [gap for code in _GAPS for gap in finding_for(ids[code], code, *_GAPS[code])]
@@ -200,38 +185,21 @@ def _headlines(tx: Transaction, gaps: list[Finding]) -> dict[str, str]:
     return {capsule_id(note.id): first_words(mask(note.content)[0]) for note in named}
 
 
-def _drift_and_conflicts(context: Context, tx: Transaction, now: int) -> dict[str, Iterator[str]]:
-    """Return, by gap, the ids of current capsules whose source changed or that conflict."""
+def _changed_sources(context: Context, tx: Transaction, now: int) -> dict[str, Iterator[str]]:
+    """Return, by gap, the ids of current capsules whose source has moved, changed or gone."""
     checkout = Checkout(context.roots, tx)
     # Numbers alone, packed: even a store full of gaps takes little memory.
     drifted, missing = array("q"), array("q")
     for capsule in listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now)):
-        if capsule.exclusion(now):
-            continue
-        source = checkout.check(capsule)
-        if source.warning:
+        if not capsule.exclusion(now) and (source := checkout.check(capsule)).warning:
             (drifted if source.live else missing).append(capsule.id)
     explained = ask_git(context, listing.loaded(tx, chain(drifted, missing)), most_diffs=0)
     moved = {number for number, change in explained.items() if change.state == "moved"}
-    by_gap: dict[str, Iterable[int]] = {
-        "moved_source": sorted(moved, reverse=True),
-        "drifted_source": filterfalse(moved.__contains__, drifted),
-        "missing_source": filterfalse(moved.__contains__, missing),
-        "conflict": conflicts.everywhere(tx, now),
+    return {
+        "moved_source": map(capsule_id, sorted(moved, reverse=True)),
+        "drifted_source": (capsule_id(number) for number in drifted if number not in moved),
+        "missing_source": (capsule_id(number) for number in missing if number not in moved),
     }
-    return {code: map(capsule_id, numbers) for code, numbers in by_gap.items()}
-
-
-def _holding_secrets(tx: Transaction) -> Iterator[str]:
-    """Yield the ids of the capsules and turns that masking would change."""
-    last = None
-    for number, text in row_checks.capsule_texts(tx):
-        if number != last and mask(text)[1]:
-            last = number
-            yield capsule_id(number)
-    for placed in turns.everything(tx):
-        if placed.turn.text and mask(placed.turn.text)[1]:
-            yield turns_id(placed.session, [placed.number])
 
 
 def _still_missed(tx: Transaction) -> Iterator[str]:

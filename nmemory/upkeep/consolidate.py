@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Annotated
 
@@ -19,8 +20,8 @@ from nmemory.text.similarity import is_comparable
 from nmemory.text.stems import stem
 
 # With these, a reply stays near 10 KB on any store.
-_MOST_SHOWN = {"exact_dupes": 10, "merge_proposals": 20, "tier_moves": 30, "alias_proposals": 20}
-_MOST_MEMBERS = 20
+_MOST_DUPES, _MOST_MOVES = 10, 30
+_MOST_PROPOSALS = _MOST_MEMBERS = 20
 # Only words that start as a missed term does are considered as its alias.
 _SAME_START = 4
 _MISSPELLING = 0.9
@@ -43,24 +44,22 @@ def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
     groups = [group for grouping in groupings for group in grouping.groups()]
     # Where not all fit, the closest and then the smallest groups are the ones worth a look.
     groups.sort(key=lambda group: (-group.score, len(group.members), group.members[0]))
-    proposals, proposed = _alias_proposals(missed, vocabulary)
+    proposals = list(_alias_proposals(missed, vocabulary))
     # Last, so that nothing can fail once the moves are committed.
     moves = _tier_moves(context, request.apply_tiers)
     plan = {
         "exact_dupes": [
             {"keep": capsule_id(first), "drop": capsule_id(repeat), "source_hash": source_hash}
-            for first, repeat, source_hash in doubles[: _MOST_SHOWN["exact_dupes"]]
+            for first, repeat, source_hash in doubles[:_MOST_DUPES]
         ],
-        "merge_proposals": list(
-            map(_merge_proposal, sorted(groups[: _MOST_SHOWN["merge_proposals"]]))
-        ),
+        "merge_proposals": list(map(_merge_proposal, sorted(groups[:_MOST_PROPOSALS]))),
         "tier_moves": [
             {"id": capsule_id(number), "to": tier, "reason": reason}
-            for number, tier, reason in moves[: _MOST_SHOWN["tier_moves"]]
+            for number, tier, reason in moves[:_MOST_MOVES]
         ],
-        "alias_proposals": proposals,
+        "alias_proposals": proposals[:_MOST_PROPOSALS],
     }
-    totals = zip(plan, (len(doubles), len(groups), len(moves), proposed), strict=True)
+    totals = zip(plan, (len(doubles), len(groups), len(moves), len(proposals)), strict=True)
     return {
         **FRAMED,
         "considered": considered,
@@ -126,24 +125,15 @@ def _merge_proposal(group: Group) -> Reply:
     }
 
 
-def _alias_proposals(
-    missed: list[tuple[str, int]], vocabulary: set[str]
-) -> tuple[list[Reply], int]:
-    """Return the first few aliases to propose for missed terms, and how many there are in all."""
-    starts = {term[:_SAME_START] for term, _ in missed}
-    by_start = defaultdict(set)
+def _alias_proposals(missed: list[tuple[str, int]], vocabulary: set[str]) -> Iterator[Reply]:
+    """Yield each missed term with each word that it could mean, or else with None."""
+    by_start = defaultdict(list)
     for word in vocabulary:
-        if word[:_SAME_START] in starts:
-            by_start[word[:_SAME_START]].add(word)
-    proposals: list[Reply] = []
-    total = 0
+        by_start[word[:_SAME_START]].append(word)
     for term, count in missed:
         words = sorted(word for word in by_start[term[:_SAME_START]] if _could_mean(term, word))
-        total += max(1, len(words))
-        if room := _MOST_SHOWN["alias_proposals"] - len(proposals):
-            shown: list[str | None] = [*words[:room]] or [None]
-            proposals += [{"term": term, "candidate": word, "miss_count": count} for word in shown]
-    return proposals, total
+        for candidate in words or (None,):
+            yield {"term": term, "candidate": candidate, "miss_count": count}
 
 
 def _could_mean(term: str, word: str) -> bool:

@@ -1,6 +1,6 @@
 """memory_forget: removes the text of a capsule, of turns or of a session, for good."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Annotated, NamedTuple
 
@@ -99,15 +99,13 @@ def forget_all(
                 _existing_span(tx, given)
             elif given not in shared:
                 references.live_capsule(tx, given)
-    tasks: list[tuple[Callable[..., Forgotten], str]]
-    tasks = [(partial(_forget_id, shared), given) for given in wanted]
-    tasks += [(_forget_summary, given) for given in summaries]
+    tasks = [*wanted, *summaries]
     results: list[Forgotten] = []
 
     def forget_one(writer: Writer, place: int) -> None:
-        remove, given = tasks[place]
+        remove = partial(_forget_id, shared) if place < len(wanted) else _forget_summary
         try:
-            results.append(remove(writer, given, mode, reason))
+            results.append(remove(writer, tasks[place], mode, reason))
         except NMemoryError as error:
             # Another writer may have forgotten it between two steps.
             if error.code != "tombstoned_capsule":
@@ -123,9 +121,8 @@ def _with_what_remains(
     """Add to each result the files that still hold its text, as known after the last commit."""
     gone = {result.id for result in results}
     backups = old_copies.holding(context.store, gone)
-    files = stale_files.files_with_forgotten(
-        context, {digest for result in results for digest in result.digests}
-    )
+    hashes = {digest for result in results for digest in result.digests}
+    files = stale_files.files_with_forgotten(context, hashes)
     return [
         result._replace(
             copies=[other for other in result.copies if other not in gone],
@@ -194,16 +191,13 @@ def _existing_span(tx: Transaction, given: str) -> Span:
 
 def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgotten:
     tx, span = writer.tx, _existing_span(writer.tx, given)
-    uids, forgotten = turns.uids(tx, span), 0
+    gone, forgotten = set(turns.uids(tx, span)), 0
     for turn in [placed.turn for placed in turns.within(tx, span)]:
         if turn.text is not None or turn.forgotten_at is None or (turn.role and mode == "purged"):
             forgetting.forget_turn(writer, turn, mode, reason)
             forgotten += 1
     writer.journal(session_id(span.session))
-    gone = set(uids)
-    citing = [
-        number for number, cites in turns.citing(tx, span.session) if gone & {*cited_uids(cites)}
-    ]
+    citing = [note for note, cites in turns.citing(tx, span.session) if gone & {*cited_uids(cites)}]
     marker = tombstone_reply(given, mode, writer.at, reason) | {"turns": forgotten}
     if span.last is None and forgetting.forget_summary(writer, span.session, reason):
         marker["summary"] = "forgotten"
@@ -213,6 +207,5 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
 def _forget_summary(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgotten:
     forgetting.forget_summary(writer, references.any_session(writer.tx, given)[0], reason)
     writer.journal(given)
-    return Forgotten(
-        given, tombstone_reply(given, mode, writer.at, reason) | {"summary": "forgotten"}
-    )
+    marker = tombstone_reply(given, mode, writer.at, reason) | {"summary": "forgotten"}
+    return Forgotten(given, marker)

@@ -19,19 +19,12 @@ _CAPSULE_COLUMN = {
     "paths": "capsule",
     "loop_edges": "to_id",
 }
-_WORD_INDEX = (
-    "search_content",
-    "turn_search_content",
-    "forms",
-    "wording_search_content",
-    "wording_forms",
-)
 _TOTALS = (
     "SELECT name, value FROM meta WHERE value <> 0 AND name NOT IN ('index_version', 'stemmer')"
 )
 
 
-def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
+def differences(copy: Transaction, torn: bool) -> Iterator[Finding]:
     """Rebuild the derived tables in a copy, and yield a finding for each that came out changed.
 
     `torn` says that their pages are damaged, so that their old rows are not worth reading.
@@ -40,9 +33,8 @@ def differences(copy: Transaction, *, torn: bool) -> Iterator[Finding]:
     if not torn:
         present = copy.column("SELECT name FROM sqlite_master")
         for name in filter(present.__contains__, _fts_tables()):
-            if problem := _damage_from(
-                copy, f"INSERT INTO {name} ({name}) VALUES ('integrity-check')"
-            ):
+            command = f"INSERT INTO {name} ({name}) VALUES ('integrity-check')"
+            if problem := _damage_from(copy, command):
                 yield Finding("index", f"The word index `{name}` is unsound: {problem}.", REPAIR)
         # What another version derived is no damage: the next write derives it again.
         for name in _comparable_tables() if schema.is_indexed(copy) else ():
@@ -89,7 +81,7 @@ def _compare_with_old(copy: Transaction, table: str) -> Iterator[Finding]:
     )
     old, new = f"SELECT {columns} FROM temp.old_{table}", f"SELECT {columns} FROM main.{table}"
     differing = f"(SELECT * FROM ({old} EXCEPT {new}) UNION ALL SELECT * FROM ({new} EXCEPT {old}))"
-    code = "index" if table in _WORD_INDEX else "state"
+    code = "index" if table.endswith(("search_content", "forms")) else "state"
     message = f"`{table}` differs from the records that it is derived from."
     if _damage_from(copy, f"{old} LIMIT 0"):
         return  # Its columns were altered, which the check of the schema reports.
@@ -140,9 +132,8 @@ def _unlink_tables(tx: Transaction, names: list[str]) -> None:
     version = tx.value("PRAGMA schema_version")
     tx.run("PRAGMA writable_schema = ON")
     try:
-        tx.run(
-            f"DELETE FROM sqlite_master WHERE name IN {IDS} OR tbl_name IN {IDS}", ids_param(names)
-        )
+        sql = f"DELETE FROM sqlite_master WHERE name IN {IDS} OR tbl_name IN {IDS}"
+        tx.run(sql, ids_param(names))
         tx.run(f"PRAGMA schema_version = {version + 1}")
     finally:
         tx.run("PRAGMA writable_schema = RESET")

@@ -11,20 +11,8 @@ from typing import Any
 
 import orjson
 
-from nmemory.records.definitions import (
-    EPISTEMICS,
-    Alias,
-    Attestation,
-    CapsuleRecord,
-    Edge,
-    Label,
-    LabelName,
-    Origin,
-    Outcome,
-    Preference,
-    Session,
-    Tombstone,
-)
+from nmemory.records import definitions
+from nmemory.records.definitions import Attestation, CapsuleRecord, Label, LabelName, Tombstone
 from nmemory.records.fingerprints import WholeFile
 from nmemory.records.ids import Series, capsule_id, capsule_key, content_hash, parse_id
 from nmemory.records.times import instant
@@ -51,7 +39,7 @@ _SERIES: tuple[Series, ...] = ("cap", "out", "pref", "sess")
 _LABEL_TABLES: dict[str, tuple[LabelName, ...]] = {
     "classifications": ("kind", "scope"),
     "tiers": ("tier",),
-    "epistemics": EPISTEMICS,
+    "epistemics": definitions.EPISTEMICS,
 }
 _TOMBSTONE = """SELECT mode, at, reason, provenance_source, provenance_anchor, content_hmac
     FROM tombstones WHERE capsule_id = ?"""
@@ -95,7 +83,7 @@ class _RustRecords:
         self._capsules()
         self._labels()
         self._imports()
-        self._observations()
+        self._outcomes_and_preferences()
         self._edges()
         self._recall_aids()
         return self._journal()
@@ -104,7 +92,7 @@ class _RustRecords:
         sql = "SELECT session_id, started_at, finished_at, summary FROM sessions"
         for name, started, finished, summary in self._old.stream(sql):
             stamp = self._stamp(finished or started, summary)
-            session = Session(_uid(name, started), started, finished, summary, stamp)
+            session = definitions.Session(_uid(name, started), started, finished, summary, stamp)
             sessions.put(self._new, session, _number("sess", name))
 
     def _capsules(self) -> None:
@@ -129,58 +117,38 @@ class _RustRecords:
             )
             marker = self._old.row(_TOMBSTONE, (name,))
             if marker or text is None:
-                mode, at, reason, *kept, hmac = marker or (
-                    "purged",
-                    at,
-                    "unknown",
-                    None,
-                    None,
-                    None,
-                )
+                unmarked = ("purged", at, "unknown", None, None, None)
+                mode, at, reason, *kept, hmac = marker or unmarked
                 stamp = self._stamp(at, mode, at, reason)
                 capsules.insert(self._new, stub, number)
                 tombstone = Tombstone._make((mode, at, reason, *kept, stamp, hmac, None))
                 capsules.forget(self._new, number, tombstone)
-            else:
-                origin: Origin = "import" if name in imported else "direct"
-                self._live(
-                    number, stub, orjson.loads(text), started, fingerprints.get(name), origin
-                )
-
-    def _live(
-        self,
-        number: int,
-        stub: CapsuleRecord,
-        record: dict[str, Any],
-        session_name: str | None,
-        fingerprint: str | None,
-        origin: Origin,
-    ) -> None:
-        """Add a capsule that was not forgotten, with its one attestation."""
-        live = stub._replace(
-            confidence=record["confidence"],
-            taint=record["instruction_taint"],
-            content=record["content"],
-        )
-        capsules.insert(self._new, live, number)
-        source, anchor = record["provenance"]["source"], record["provenance"]["anchor"]
-        starts, ends = record["freshness"]["valid_from"], record["freshness"]["valid_to"]
-        # Any caller could give that source; a real handoff is also anchored to its own session.
-        is_handoff = source == "memory_session_finish" and anchor == session_name
-        cited = stub.session if is_handoff else None
-        attestation = Attestation(
-            source=source,
-            anchor="" if cited else anchor,
-            anchor_session=cited,
-            fingerprint=fingerprint,
-            valid_from=starts,
-            valid_to=ends,
-            origin="handoff" if is_handoff else origin,
-            by=CLIENT,
-            at=stub.created_at,
-            stamp=self._stamp(stub.created_at, source, anchor, starts, ends),
-        )
-        capsules.attest(self._new, number, attestation)
+                continue
+            record = orjson.loads(text)
+            live = stub._replace(
+                confidence=record["confidence"],
+                taint=record["instruction_taint"],
+                content=record["content"],
+            )
+            capsules.insert(self._new, live, number)
+            source, anchor = record["provenance"]["source"], record["provenance"]["anchor"]
+            starts, ends = record["freshness"]["valid_from"], record["freshness"]["valid_to"]
+            # Any caller could give that source; a real handoff is also anchored to its own session.
+            is_handoff = source == "memory_session_finish" and anchor == started
+            cited = stub.session if is_handoff else None
+            attestation = Attestation(
+                source=source,
+                anchor="" if cited else anchor,
+                anchor_session=cited,
+                fingerprint=fingerprints.get(name),
+                valid_from=starts,
+                valid_to=ends,
+                origin="handoff" if is_handoff else "import" if name in imported else "direct",
+                by=CLIENT,
+                at=at,
+                stamp=self._stamp(at, source, anchor, starts, ends),
+            )
+            capsules.attest(self._new, number, attestation)
 
     def _labels(self) -> None:
         for table, names in _LABEL_TABLES.items():
@@ -202,17 +170,17 @@ class _RustRecords:
         for name in self._old.column(sql):
             imports.retire(self._new, _number("cap", name), None)
 
-    def _observations(self) -> None:
-        """Copy the outcomes and preferences."""
+    def _outcomes_and_preferences(self) -> None:
         sql = "SELECT seq, description, actor, evidence_ref, capsule_id, at FROM outcomes"
         for seq, text, actor, evidence, about, at in self._old.stream(sql):
             capsule = about and _number("cap", about)
-            outcome = Outcome(_uid(seq, at, text), text, actor, evidence, capsule, at)
+            outcome = definitions.Outcome(_uid(seq, at, text), text, actor, evidence, capsule, at)
             rows.insert(self._new, outcome, id=seq)
         sql = "SELECT seq, preferred_id, rejected_id, context, actor, at FROM preferences"
         for seq, won, lost, why, actor, at in self._old.stream(sql):
             ends = _number("cap", won), _number("cap", lost)
-            rows.insert(self._new, Preference(_uid(seq, at, why), *ends, why, actor, at), id=seq)
+            preference = definitions.Preference(_uid(seq, at, why), *ends, why, actor, at)
+            rows.insert(self._new, preference, id=seq)
 
     def _edges(self) -> None:
         sql = "SELECT kind, from_id, to_id, origin, at FROM relations"
@@ -221,12 +189,13 @@ class _RustRecords:
             last = _number("cap", end)
             ends = [capsules.key_of(self._new, node) for node in (first, last) if node > 0]
             stamp = self._stamp(at, kind, *ends)
-            edges.put(self._new, Edge(first, kind, last, True, origin, CLIENT, at, stamp))
+            edge = definitions.Edge(first, kind, last, True, origin, CLIENT, at, stamp)
+            edges.put(self._new, edge)
 
     def _recall_aids(self) -> None:
-        """Copy the aliases, usage, embeddings and misses."""
         for term, alias, at in self._old.stream("SELECT term, alias, at FROM synonyms ORDER BY at"):
-            rows.put(self._new, Alias(fold(term), fold(alias), True, at, self._stamp(at)))
+            row = definitions.Alias(fold(term), fold(alias), True, at, self._stamp(at))
+            rows.put(self._new, row)
         used = self._of_live("usage", "recall_count, last_recalled_at")
         self._new.run_many(
             "INSERT INTO usage (capsule, recalls, last_at) VALUES (?, ?, ?)",
@@ -263,9 +232,8 @@ class _RustRecords:
             journal.append(self._new, at, mask(actor)[0], action, subject, self._digest(subject))
         # Its sync wrote no audit rows.
         for number in journal.out_of_band(self._new):
-            at, digest = self._new.row(
-                "SELECT created_at, source_hash FROM capsules WHERE id = ?", (number,)
-            )
+            sql = "SELECT created_at, source_hash FROM capsules WHERE id = ?"
+            at, digest = self._new.row(sql, (number,))
             journal.append(self._new, at, CLIENT, "memory_merge", capsule_id(number), digest)
         return broken
 
