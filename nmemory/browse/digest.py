@@ -65,9 +65,8 @@ class Digest:
         self.tiers, self.archivable = listing.tier_counts(tx), listing.archivable_count(tx, now)
         self.journal_rows = journal.head(tx)[0]
         self.verified, self.broken = journal.verify(tx, max(0, self.journal_rows - _VERIFIED))
-        self.unrecorded = len(
-            journal.out_of_band(tx, rows.highest_number(tx, CapsuleRecord) - _VERIFIED)
-        )
+        last_unchecked = rows.highest_number(tx, CapsuleRecord) - _VERIFIED
+        self.unrecorded = len(journal.out_of_band(tx, last_unchecked))
         self.proposals = proposals.count(tx, fence)
         self.warning = context.read_warning(tx, fence)
 
@@ -99,11 +98,8 @@ class Digest:
 
     def _recalled(self, capsule: Capsule) -> Reply:
         count, at = self.usage[capsule.id]
-        return {
-            **listing_row(capsule, self.now),
-            "recall_count": count,
-            "last_recalled_at": timestamp(at),
-        }
+        recalls = {"recall_count": count, "last_recalled_at": timestamp(at)}
+        return listing_row(capsule, self.now) | recalls
 
     def _dag(self) -> Reply:
         """Return the work that is ready, blocked and done, and any loop in it."""

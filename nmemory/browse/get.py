@@ -35,27 +35,28 @@ from nmemory.workspace.drift import AnchorCheck, Checkout, OtherStoreCheckout
 from nmemory.workspace.evidence import Evidence
 
 
-class NoteVersion(NamedTuple):
+class NoteVersion:
     """One version of a note, with its successors and attestations."""
 
-    id: str
-    # None if it was forgotten.
-    capsule: Capsule | None
-    superseded_by: list[str]
-    attestations: list[Attestation]
-    attestations_left_out: int
+    def __init__(self, tx: Transaction, number: int) -> None:
+        self.id = capsule_id(number)
+        # None if it was forgotten.
+        self.capsule = capsules.get(tx, number)
+        self.superseded_by = list(map(capsule_id, topics.successors(tx, number)))
+        # Of many, the one in force and the newest.
+        shown = capsules.attestations(tx, number, limits.LISTED)
+        self.attestations = sorted(shown, key=lambda attestation: attestation.stamp)
+        total = rows.count(tx, Attestation, "capsule = ?", (number,))
+        self.attestations_left_out = total - len(shown)
 
     def reply(self, now: int) -> Reply:
         if self.capsule is None:
             return {"id": self.id, "forgotten": True}
-        attested = [
-            _attested(attestation, attestation == self.capsule.attestation)
-            for attestation in self.attestations
-        ]
+        in_force = self.capsule.attestation
         return {
             **listing_row(self.capsule, now),
             **optional(superseded_by=self.superseded_by),
-            "attestations": attested,
+            "attestations": [_attested(row, row == in_force) for row in self.attestations],
             **optional(attestations_left_out=self.attestations_left_out),
         }
 
@@ -86,29 +87,16 @@ def history(tx: Transaction, number: int, cursor: str | None, now: int) -> Versi
     numbers = list(dict.fromkeys([*earlier, *reversed(later)]))
     if (last_shown := parse_cursor(cursor)) is not None:
         if last_shown not in numbers:
-            raise invalid(
-                "cursor is not from the history of this capsule.",
-                "Leave cursor out to start again from the newest version.",
-            )
+            hint = "Leave cursor out to start again from the newest version."
+            raise invalid("cursor is not from the history of this capsule.", hint)
         numbers = numbers[: numbers.index(last_shown)]
     elif len(numbers) == 1 and not capsules.attestations(tx, number, 2)[1:]:
         return VersionHistory()
-    newest_first = (_version(tx, version) for version in reversed(numbers))
+    newest_first = (NoteVersion(tx, version) for version in reversed(numbers))
     shown = fitting(newest_first, lambda version: version.reply(now), size=limits.HISTORY_BYTES)[0]
     left_out = len(numbers) - len(shown)
-    return VersionHistory(
-        tuple(shown[::-1]), left_out, str(numbers[left_out]) if left_out else None
-    )
-
-
-def _version(tx: Transaction, number: int) -> NoteVersion:
-    """Read one version. Of many attestations, it keeps the one in force and the newest."""
-    successors = list(map(capsule_id, topics.successors(tx, number)))
-    shown = sorted(
-        capsules.attestations(tx, number, limits.LISTED), key=lambda attestation: attestation.stamp
-    )
-    left_out = rows.count(tx, Attestation, "capsule = ?", (number,)) - len(shown)
-    return NoteVersion(capsule_id(number), capsules.get(tx, number), successors, shown, left_out)
+    next_cursor = str(numbers[left_out]) if left_out else None
+    return VersionHistory(tuple(shown[::-1]), left_out, next_cursor)
 
 
 def _attested(attestation: Attestation, in_force: bool) -> Reply:
@@ -143,12 +131,12 @@ class GetRequest:
         limits.NAME.check("topic", len(self.topic or ""))
 
 
-class Turns(NamedTuple):
+class Turns:
     """As many turns of a transcript as fit a page. memory_transcript has the rest."""
 
-    id: str
-    placed: list[NumberedTurn]
-    left_out: int
+    def __init__(self, name: str, turns: Iterable[NumberedTurn], count: int) -> None:
+        self.id, self.placed = name, fitting(turns, turn_row)[0]
+        self.left_out = count - len(self.placed)
 
     def fields(self) -> Reply:
         return optional(turns=list(map(turn_row, self.placed)), turns_left_out=self.left_out)
@@ -164,37 +152,31 @@ class Details:
     """
 
     def __init__(
-        self,
-        tx: Transaction,
-        capsule: Capsule,
-        context: Context,
-        cursor: str | None,
-        *,
-        is_local: bool,
+        self, tx: Transaction, capsule: Capsule, context: Context, cursor: str | None, is_own: bool
     ) -> None:
         self.capsule, self.now, self.id = capsule, context.clock(), capsule_id(capsule.id)
-        checkout = (Checkout if is_local else OtherStoreCheckout)(context.roots, tx)
+        checkout = (Checkout if is_own else OtherStoreCheckout)(context.roots, tx)
         check = checkout.check(capsule)
         # Cited turns are shown themselves, so only what is wrong with them is news.
-        self.check = (
-            check if check.warning or not capsule.attestation.anchor_session else AnchorCheck()
-        )
+        is_news = check.warning or not capsule.attestation.anchor_session
+        self.check = check if is_news else AnchorCheck()
         self.evidence = Evidence.of(capsule).labelled(tx)
         self.waiting_edges = waiting_edges(tx, capsule.id)
         self.edges = edges.touching(tx, capsule.id)
         self.corrected_by = list(map(capsule_id, edges.sources(tx, "corrects", capsule.id)))
         self.taint_findings = scan(capsule.content)
         self.last_mutation = journal.last_mutation(tx, self.id)
-        self.history = history(tx, capsule.id, cursor, self.now) if is_local else VersionHistory()
-        cited_turns = load_cited_turns(tx, capsule.attestation) if is_local else []
+        self.history = history(tx, capsule.id, cursor, self.now) if is_own else VersionHistory()
+        cited_turns = load_cited_turns(tx, capsule.attestation) if is_own else []
         self.anchor_now = anchor_now(capsule.attestation, cited_turns) if cited_turns else None
-        self.turns = _turns(self.id, cited_turns, len(cited_turns))
+        self.turns = Turns(self.id, cited_turns, len(cited_turns))
 
     def reply(self, prefix: str) -> Reply:
         capsule, attestation, now = self.capsule, self.capsule.attestation, self.now
         anchor = prefixed_anchor(attestation.shown_anchor, prefix)
         classified, assessed = self._last_set("kind", "scope"), self._last_set(*EPISTEMICS)
         kind = {"kind": capsule.kind, "scope": capsule.scope or "project", "at": classified}
+        window = {"valid_from": attestation.valid_from, "valid_to": attestation.valid_to}
         return {
             **FRAMED,
             "id": prefix + self.id,
@@ -207,10 +189,7 @@ class Details:
                     "source_hash": capsule.source_hash,
                 },
                 "confidence": capsule.confidence,
-                "freshness": {
-                    "valid_from": attestation.valid_from,
-                    "valid_to": attestation.valid_to,
-                },
+                "freshness": window,
                 "scope": {"project_id": capsule.project},
                 "authority_class": capsule.authority,
                 "instruction_taint": capsule.taint,
@@ -275,8 +254,8 @@ def get(context: Context, request: GetRequest) -> Lookup:
             given = capsule_id(_latest_version(context, tx, request.topic))
         span = parse_span(given)
         if span and span.last and span.last <= turns.count(tx, span.session):
-            return Lookup(_turns(given, turns.within(tx, span), span.last - span.first + 1))
-        return Lookup(_capsule(tx, given, context, request.cursor, is_local=True))
+            return Lookup(Turns(given, turns.within(tx, span), span.last - span.first + 1))
+        return Lookup(_capsule(tx, given, context, request.cursor, is_own=True))
 
 
 def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
@@ -289,10 +268,9 @@ def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
     message = f"Project {quoted(context.project)} has no topic {quoted(name)}."
     elsewhere = list((latest or topics.latest(tx, EVERYTHING, name)).items())[:_MOST_PROJECTS]
     named = ", ".join(f"{capsule_id(number)} in {quoted(home)}" for home, number in elsewhere)
-    hint = f"Ask by id for another project's: {named}."
-    raise NMemoryError(
-        "unknown_capsule", message, hint if named else "Look for its words with memory_retrieve."
-    )
+    if not named:
+        raise NMemoryError("unknown_capsule", message, "Look for its words with memory_retrieve.")
+    raise NMemoryError("unknown_capsule", message, f"Ask by id for another project's: {named}.")
 
 
 def _shared_note(context: Context, number: int) -> Lookup:
@@ -300,42 +278,33 @@ def _shared_note(context: Context, number: int) -> Lookup:
     with serving.reading(context, EVERYTHING) as team:
         if (shared := team.notes) and (live := capsules.get(shared.tx, number)):
             in_checkout = context._replace(roots=shared.roots)
-            return Lookup(Details(shared.tx, live, in_checkout, None, is_local=True))
+            return Lookup(Details(shared.tx, live, in_checkout, None, is_own=True))
     with context.store.read() as tx:
         own = capsule_id(by_id.own_copy(tx, number, context.project))
-        return Lookup(_capsule(tx, own, context, None, is_local=True))
+        return Lookup(_capsule(tx, own, context, None, is_own=True))
 
 
 def _from_another_store(context: Context, given: str) -> Lookup:
     """Look up an id from an `--also` store, unless this store has forgotten its text."""
     path = other_stores.owner(context.also, given)
     with other_stores.reading(path) as tx:
-        record = _capsule(tx, given.partition("/")[2], context, None, is_local=False)
+        record = _capsule(tx, given.partition("/")[2], context, None, is_own=False)
     lookup = Lookup(record, path, other_stores.prefix(path))
     keys = [record.capsule.key] if isinstance(record, Details) else []
     with context.store.read() as tx:
         overruled = other_stores.overruled(tx, keys, EVERYTHING)
     for own, reason in overruled.values():
         if reason == "tombstoned":
-            raise NMemoryError(
-                "tombstoned_capsule",
-                f"This store forgot that text, as {capsule_id(own)}.",
-                "memory_get on that id shows when and why.",
-            )
+            message = f"This store forgot that text, as {capsule_id(own)}."
+            hint = "memory_get on that id shows when and why."
+            raise NMemoryError("tombstoned_capsule", message, hint)
         lookup = lookup._replace(overruled=(capsule_id(own), reason))
     return lookup
 
 
 def _capsule(
-    tx: Transaction, given: str, context: Context, cursor: str | None, *, is_local: bool
+    tx: Transaction, given: str, context: Context, cursor: str | None, *, is_own: bool
 ) -> Details | ForgottenCapsule:
     number = references.any_capsule(tx, given)
     live = capsules.get(tx, number)
-    if live is None:
-        return references.marker(tx, number)
-    return Details(tx, live, context, cursor, is_local=is_local)
-
-
-def _turns(name: str, placed: Iterable[NumberedTurn], count: int) -> Turns:
-    shown = fitting(placed, turn_row)[0]
-    return Turns(name, shown, count - len(shown))
+    return Details(tx, live, context, cursor, is_own) if live else references.marker(tx, number)

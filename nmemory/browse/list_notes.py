@@ -1,7 +1,8 @@
 """memory_list: lists notes in any state, a page at a time, from the newest back."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, NamedTuple
+from functools import partial
+from typing import Annotated, Literal
 
 from nmemory.context import Context
 from nmemory.records.definitions import Capsule, Kind, Tier
@@ -31,15 +32,15 @@ class ListRequest:
     without: Annotated[Literal["asked_as"] | None, "Only those that lack it"] = None
 
 
-class NotePage(NamedTuple):
-    """memory_list's result: one page of notes, and the cursor to older ones."""
+class NotePage:
+    """memory_list's result: one page of notes, newest first, and the cursor to older ones."""
 
-    # Newest first. A page is cut by the size of its rows, so those are made already.
-    capsules: list[Capsule]
-    rows: list[Reply]
-    next_cursor: str | None
-    now: int
-    warning: str | None
+    def __init__(self, context: Context, tx: Transaction, request: ListRequest) -> None:
+        fence, self.now = context.fence(request.project_id, request.project_prefix), context.clock()
+        matching, as_row = listed(context, tx, fence, request), partial(listing_row, now=self.now)
+        self.capsules, self.rows, more = fitting(matching, as_row, request.limit)
+        self.next_cursor = str(self.capsules[-1].id) if more else None
+        self.warning = context.read_warning(tx, fence)
 
     def reply(self) -> Reply:
         more = optional(next_cursor=self.next_cursor, warning=self.warning)
@@ -48,23 +49,15 @@ class NotePage(NamedTuple):
 
 def list_capsules(context: Context, request: ListRequest) -> NotePage:
     """Return one page of the notes that pass the request's filters."""
-    fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
     with context.store.read() as tx:
-        matching = listed(context, tx, fence, request)
-        shown, rows, more = fitting(
-            matching, lambda capsule: listing_row(capsule, now), request.limit
-        )
-        cursor = str(shown[-1].id) if more else None
-        return NotePage(shown, rows, cursor, now, context.read_warning(tx, fence))
+        return NotePage(context, tx, request)
 
 
 def listed(
     context: Context, tx: Transaction, fence: Fence, request: ListRequest
 ) -> Iterator[Capsule]:
     """Yield the notes that pass the request's filters, newest first, reading them on demand."""
-    now, on_path = context.clock(), None
-    if path := (request.path or "").strip():
-        on_path = notes_on(tx, fence, context.roots, path)
+    now, path = context.clock(), (request.path or "").strip()
     numbers = listing.newest_first(
         tx,
         fence,
@@ -76,6 +69,6 @@ def listed(
         tags=request.tags or (),
         between=parse_range(request.since, request.until, now),
         without_wordings=request.without == "asked_as",
-        only=on_path,
+        only=notes_on(tx, fence, context.roots, path) if path else None,
     )
     return listing.loaded(tx, numbers)

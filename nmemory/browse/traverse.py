@@ -1,6 +1,5 @@
 """memory_traverse: follows a note's edges, nearest first, and suggests notes to link it to."""
 
-from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated, Literal
@@ -52,18 +51,15 @@ def traverse(context: Context, request: TraverseRequest) -> Reply:
 
 def _walk(tx: Transaction, start: int, request: TraverseRequest) -> Iterator[tuple[int, Path]]:
     """Yield each node within the request's hops once, with a shortest path to it."""
-    seen = {start}
-    waiting: deque[tuple[int, Path]] = deque([(start, ())] if request.hops else [])
-    while waiting:
-        node, path = waiting.popleft()
-        for other, edge in sorted(
-            _steps(tx, node, request), key=lambda step: (step[0], step[1].kind, step)
-        ):
-            if other not in seen:
-                seen.add(other)
-                yield other, (*path, edge)
-                if len(path) + 1 < request.hops:
-                    waiting.append((other, (*path, edge)))
+    paths: dict[int, Path] = {start: ()}
+    nearest_first = [start]
+    for node in nearest_first:
+        steps = _steps(tx, node, request) if len(paths[node]) < request.hops else ()
+        for other, edge in sorted(steps, key=lambda step: (step[0], step[1].kind, step)):
+            if other not in paths:
+                paths[other] = (*paths[node], edge)
+                nearest_first.append(other)
+                yield other, paths[other]
 
 
 def _steps(tx: Transaction, node: int, request: TraverseRequest) -> Iterator[tuple[int, Edge]]:
@@ -95,8 +91,5 @@ def _unlinked(tx: Transaction, start: int, now: int) -> Iterator[Reply]:
     for other in capsules.load(tx, (number for number in scores if number not in linked)):
         is_near = other.project == capsule.project or other.scope == "global"
         if is_near and not other.exclusion(now):
-            yield {
-                **listing_row(other, now),
-                "suggestion": True,
-                "score": rounded(scores[other.id]),
-            }
+            score = rounded(scores[other.id])
+            yield {**listing_row(other, now), "suggestion": True, "score": score}

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from hashlib import sha256
 from itertools import chain
 from tempfile import SpooledTemporaryFile
-from typing import Annotated, NamedTuple, get_args
+from typing import Annotated, get_args
 
 from nmemory.context import Context
 from nmemory.export.escapes import code_block, markdown
@@ -36,8 +36,8 @@ class Spool:
         self.sha256 = sha256()
         self.close = self._file.close
 
-    def add(self, lines: Iterable[str]) -> None:
-        for line in lines:
+    def add(self, first: str, lines: Iterable[str] = ()) -> None:
+        for line in chain([first], lines):
             self.sha256.update(raw := f"{line}\n".encode())
             self._file.write(raw)
 
@@ -67,18 +67,9 @@ def export(context: Context, request: ExportRequest) -> Reply:
         return {**FRAMED, "markdown": "".join(pieces), **optional(warning=warning)}
 
 
-class _Body(NamedTuple):
-    """The lines of a document below its head, and the counters for that head."""
-
-    counters: dict[str, int]
-    lines: Iterator[str]
-
-
 @contextmanager
 def exported(
-    context: Context,
-    request: ExportRequest,
-    tags: Sequence[str] = (),
+    context: Context, request: ExportRequest, tags: Sequence[str] = ()
 ) -> Iterator[tuple[Iterator[str], str | None]]:
     """Yield the pieces of the Markdown document, and any warning.
 
@@ -88,10 +79,10 @@ def exported(
     fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
     with closing(Spool()) as body:
         with context.store.read() as tx:
-            counters, lines = (
-                _subject(context, tx, fence, tags) if tags else _overview(context, tx, fence)
-            )
-            body.add(lines)
+            if tags:
+                counters = _write_subject(body, context, tx, fence, tags)
+            else:
+                counters = _write_overview(body, tx, fence, now)
             warning = fence_sql.unknown_project(tx, fence)
         head = [
             "# nMEMORY export\n\n",
@@ -102,9 +93,8 @@ def exported(
         yield chain(head, body.pieces()), warning
 
 
-def _overview(context: Context, tx: Transaction, fence: Fence) -> _Body:
-    """Return a body with a headline for each note, which is read only when its line is due."""
-    now = context.clock()
+def _write_overview(body: Spool, tx: Transaction, fence: Fence, now: int) -> dict[str, int]:
+    """Write a headline for each note, and return the counters for the head."""
     forgotten = full_scans.tombstones(tx, fence)
     projects: _Grouped = defaultdict(lambda: defaultdict(list))
     shown, retired = set(forgotten), list(forgotten)
@@ -112,23 +102,18 @@ def _overview(context: Context, tx: Transaction, fence: Fence) -> _Body:
         shown.add(number)
         (retired if superseded else projects[project][kind]).append(number)
     links = edges_of(tx, shown)
-
-    def lines() -> Iterator[str]:
-        for heading, numbers in _sections(projects):
-            yield f"{heading}\n"
-            yield from (_entry(capsule, now) for capsule in listing.loaded(tx, numbers))
-        if links:
-            yield "\n## relations\n"
-            yield from map(_relation, links)
-        if retired:
-            yield "\n## superseded + tombstoned\n"
-        for number in sorted(retired):
-            if number in forgotten:
-                yield _tombstone(number, forgotten[number])
-            elif capsule := capsules.get(tx, number):
-                yield _superseded(capsule, topics.successors(tx, number), now)
-
-    counters = {
+    for heading, numbers in _sections(projects):
+        body.add(f"{heading}\n", (_entry(capsule, now) for capsule in listing.loaded(tx, numbers)))
+    if links:
+        body.add("\n## relations\n", map(_relation, links))
+    if retired:
+        body.add("\n## superseded + tombstoned\n")
+    for number in sorted(retired):
+        if number in forgotten:
+            body.add(_tombstone(number, forgotten[number]))
+        elif capsule := capsules.get(tx, number):
+            body.add(_superseded(capsule, topics.successors(tx, number), now))
+    return {
         "capsules": len(shown),
         "live": len(shown) - len(retired),
         "superseded": len(retired) - len(forgotten),
@@ -136,11 +121,12 @@ def _overview(context: Context, tx: Transaction, fence: Fence) -> _Body:
         "relations": len(links),
         "projects": len(projects),
     }
-    return _Body(counters, lines())
 
 
-def _subject(context: Context, tx: Transaction, fence: Fence, tags: Sequence[str]) -> _Body:
-    """Return a body with the tagged notes whole: the current ones first, the newest on top."""
+def _write_subject(
+    body: Spool, context: Context, tx: Transaction, fence: Fence, tags: Sequence[str]
+) -> dict[str, int]:
+    """Write the tagged notes whole, the current ones first, and return the head's counters."""
     now, reader = context.clock(), NoteReader(context, tx)
     projects: _Grouped = defaultdict(lambda: defaultdict(list))
     retired: list[int] = []
@@ -149,21 +135,11 @@ def _subject(context: Context, tx: Transaction, fence: Fence, tags: Sequence[str
         group = retired if capsule.exclusion(now) else projects[capsule.project][capsule.kind]
         group.append(capsule.id)
         total += 1
-
-    def entries(numbers: list[int]) -> Iterator[str]:
-        return (_whole_entry(reader.live(capsule)) for capsule in listing.loaded(tx, numbers))
-
-    def lines() -> Iterator[str]:
-        yield f"\nThe notes tagged {markdown(', '.join(tags))}."
-        for heading, numbers in _sections(projects):
-            yield heading
-            yield from entries(numbers)
-        if retired:
-            yield "\n## not current"
-            yield from entries(retired)
-
-    counters = {"capsules": total, "current": total - len(retired), "projects": len(projects)}
-    return _Body(counters, lines())
+    body.add(f"\nThe notes tagged {markdown(', '.join(tags))}.")
+    for heading, numbers in [*_sections(projects), ("\n## not current", retired)]:
+        if numbers:
+            body.add(heading, map(_whole_entry, map(reader.live, listing.loaded(tx, numbers))))
+    return {"capsules": total, "current": total - len(retired), "projects": len(projects)}
 
 
 def _whole_entry(note: Reply) -> str:
@@ -200,15 +176,14 @@ def summary_line(counters: dict[str, int], digest: str) -> str:
 
 def edges_of(tx: Transaction, shown: set[int]) -> list[Edge]:
     """Return the edges that touch these notes, by kind, then by number, with outcomes last."""
-    return sorted(
-        (edge for edge in edges.standing(tx) if edge.from_id in shown or edge.to_id in shown),
-        key=lambda edge: (
-            _EDGE_KINDS.index(edge.kind),
-            edge.from_id < 0,
-            abs(edge.from_id),
-            edge.to_id,
-        ),
-    )
+    touching = (edge for edge in edges.standing(tx) if {edge.from_id, edge.to_id} & shown)
+    by_ends = sorted(touching, key=lambda edge: (node_order(edge.from_id), edge.to_id))
+    return sorted(by_ends, key=lambda edge: _EDGE_KINDS.index(edge.kind))
+
+
+def node_order(node: int) -> tuple[bool, int]:
+    """Return a key that sorts notes by number, then outcomes, whose numbers are negative."""
+    return node < 0, abs(node)
 
 
 def _entry(capsule: Capsule, now: int) -> str:
@@ -221,7 +196,6 @@ def _entry(capsule: Capsule, now: int) -> str:
         f"taint:{'yes' if capsule.taint else 'no'}",
         f"{markdown(attested.source)} @ {markdown(attested.shown_anchor)}",
         f"{attested.valid_from} → {attested.valid_to or 'open'}",
-        *_orders(capsule),
         *_states(capsule, now),
     )
 
@@ -232,14 +206,8 @@ def _superseded(capsule: Capsule, successors: list[int], now: int) -> str:
         f"superseded by {', '.join(map(capsule_id, successors))}",
         f"project {markdown(capsule.project)}",
         *(["taint:yes"] if capsule.taint else []),
-        *_orders(capsule),
         *_states(capsule, now),
     )
-
-
-def _orders(capsule: Capsule) -> list[str]:
-    """Return a flag if the text reads like an order. Taint does not say: every import has it."""
-    return ["reads_like_an_order"] if Evidence.of(capsule).taint_findings() else []
 
 
 def _tombstone(number: int, marker: Tombstone) -> str:
@@ -265,7 +233,10 @@ def _states(capsule: Capsule, now: int) -> list[str]:
     flags = state_flags(capsule, now, "falsified", "expired", "not_yet_valid")
     tier = [] if capsule.tier == "active" else [f"tier {capsule.tier}"]
     flags.pop("superseded", None)
-    return [*tier, *flags, *optional(done=capsule.is_done(now), local_only=capsule.local_only)]
+    # Taint does not tell this, since every import has it.
+    order = optional(reads_like_an_order=Evidence.of(capsule).taint_findings())
+    more = optional(done=capsule.is_done(now), local_only=capsule.local_only)
+    return [*order, *tier, *flags, *more]
 
 
 def _bullet(*fields: str | None) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple, get_args
 
 from nmemory.context import Context
 from nmemory.export.escapes import mermaid, visible
-from nmemory.export.markdown_export import edges_of, summary_line
+from nmemory.export.markdown_export import edges_of, node_order, summary_line
 from nmemory.records.definitions import Capsule, Tier
 from nmemory.records.errors import invalid
 from nmemory.records.fences import EVERYTHING, Fence
@@ -54,19 +54,13 @@ class GraphNode(NamedTuple):
     is_forgotten: bool = False
 
 
-class GraphEdge(NamedTuple):
-    start: str
-    end: str
-    # Empty in the work graph, where every edge blocks.
-    kind: str = ""
-
-
 class Graph(NamedTuple):
     """What one view shows. Both the Mermaid text and the drawing in a host are made from it."""
 
     counters: dict[str, int]
     nodes: list[GraphNode]
-    edges: list[GraphEdge]
+    # Each edge's start, end and kind. The kind is empty in the work graph, where all block.
+    edges: list[tuple[str, str, str]]
     banner: str | None = None
     warning: str | None = None
 
@@ -124,7 +118,7 @@ def _work(tx: Transaction, fence: Fence, now: int) -> Graph:
         _node(task, now, state=states[task.id], project=task.project if task.id in outside else "")
         for task in listing.loaded(tx, states)
     ]
-    return Graph(counters, nodes, [GraphEdge(*map(node_id, pair)) for pair in pairs], banner)
+    return Graph(counters, nodes, [(node_id(a), node_id(b), "") for a, b in pairs], banner)
 
 
 def _blockers_outside(tx: Transaction, inside: dict[int, Status], now: int) -> dict[int, Status]:
@@ -144,33 +138,29 @@ def _relations(tx: Transaction, fence: Fence, now: int) -> Graph:
     live, forgotten = set(full_scans.live(tx, fence)), full_scans.tombstones(tx, fence)
     links = edges_of(tx, {*live, *forgotten})
     ends = {end for edge in links for end in (edge.from_id, edge.to_id)}
-    # Outcomes have negative numbers, and come last.
-    in_order = sorted(ends, key=lambda end: (end < 0, abs(end)))
-    nodes = {end: GraphNode(node_id(end)) for end in in_order}
+    nodes = {end: GraphNode(node_id(end)) for end in sorted(ends, key=node_order)}
     for end in ends & forgotten.keys():
         nodes[end] = GraphNode(node_id(end), "(forgotten)", "held", is_forgotten=True)
     for capsule in listing.loaded(tx, sorted(ends & live)):
         nodes[capsule.id] = _node(capsule, now, state="held" if capsule.exclusion(now) else "")
-    drawn = [GraphEdge(node_id(edge.from_id), node_id(edge.to_id), edge.kind) for edge in links]
+    drawn = [(node_id(edge.from_id), node_id(edge.to_id), edge.kind) for edge in links]
     return Graph({"nodes": len(nodes), "edges": len(links)}, list(nodes.values()), drawn)
 
 
 def _tiers(tx: Transaction, fence: Fence, now: int) -> Graph:
     tiers: dict[str, list[GraphNode]] = {tier: [] for tier in get_args(Tier)}
     for capsule in listing.loaded(tx, full_scans.live(tx, fence)):
-        tiers[capsule.tier].append(_node(capsule, now, group=capsule.tier))
+        tiers[capsule.tier].append(_node(capsule, now)._replace(group=capsule.tier))
     nodes = [node for members in tiers.values() for node in members]
     counters = {tier: len(members) for tier, members in tiers.items()}
     return Graph({"capsules": len(nodes), **counters}, nodes, [])
 
 
-def _node(
-    capsule: Capsule, now: int, state: str = "", group: str = "", project: str = ""
-) -> GraphNode:
+def _node(capsule: Capsule, now: int, state: str = "", project: str = "") -> GraphNode:
     """Return a note's node. Its label ends with the reason, if recall would exclude the note."""
     excluded = capsule.exclusion(now)
     label = headline(capsule.content) + (f" ({excluded})" if excluded else "")
-    return GraphNode(capsule_id(capsule.id), label, state, group, project)
+    return GraphNode(capsule_id(capsule.id), label, state, project=project)
 
 
 def _statements(graph: Graph) -> Iterator[str]:

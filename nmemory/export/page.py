@@ -49,7 +49,7 @@ def exported_page(
             stamp = request.stamp and timestamp(context.clock())
             head = optional(generated_at=stamp, tags=list(map(visible, tags)), warning=warning)
             notes = (note for _, note in NoteReader(context, tx).newest_first(fence, tags))
-            data.add(map(script_json, chain([{**FRAMED, **head}], notes)))
+            data.add(script_json({**FRAMED, **head}), map(script_json, notes))
         before, _, after = page("document").partition(_DATA)
         yield chain([before, _DATA], data.pieces(), [after]), warning
 

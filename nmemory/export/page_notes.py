@@ -19,16 +19,7 @@ from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import timestamp
 from nmemory.review import review_queue
 from nmemory.safety import taint
-from nmemory.store import (
-    capsules,
-    conflicts,
-    edges,
-    full_scans,
-    listing,
-    references,
-    rows,
-    topics,
-)
+from nmemory.store import capsules, conflicts, edges, full_scans, listing, references, rows, topics
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.drift import AnchorCheck, Checkout
 from nmemory.workspace.evidence import Evidence
@@ -179,8 +170,7 @@ class NoteReader:
         for edge in oldest_first(edges.touching(self._tx, number)):
             is_end = edge.to_id == number
             other = edge.from_id if is_end else edge.to_id
-            is_outcome = with_outcomes and other < 0
-            outcome = self._outcome(-other) if is_outcome else None
+            outcome = self._outcome(-other) if with_outcomes and other < 0 else None
             label = self._labels(edge)[is_end]
             links.append(NoteLink(label, node_id(other), outcome.description if outcome else None))
         return sorted(dict.fromkeys(links), key=lambda link: _ORDER.index(link.label))

@@ -38,9 +38,8 @@ _RULE_FILES = (".cursorrules", ".windsurfrules", ".clinerules")
 # What marks a folder as another program's.
 _FOLDER_NAMES = {".engram": "engram", ".beads": "beads", ".aim": "server-memory"}
 _ENGRAM_FILES = "chunks/*.jsonl.gz", "engram.db"
-# A damaged first line must not hide what the rest of a file is.
-_LINES_LOOKED_AT = 20
-_FILES_LOOKED_AT = 20
+# A damaged first line or file must not hide what the rest are.
+_MOST_LOOKED_AT = 20
 
 
 def detect(path: Path) -> str:
@@ -123,24 +122,17 @@ def _detect_folder(folder: Path) -> str:
     if any(any(top.glob(pattern)) for pattern in _ENGRAM_FILES):
         return "engram"
     # A folder of notes, or a repository, stays one even if a transcript lies somewhere in it.
-    if not (
-        (folder / ".git").exists() or user_files.files_in(folder, user_files.MARKDOWN_SUFFIXES)
-    ):
-        if (folder / "memories.json").is_file():
-            return "neurodivergent-memory"
-        for name, host in HOSTS.items():
-            with debug.ignoring(NMemoryError):
-                if name in map(
-                    _try_detect_file, islice(find_transcripts(folder, host), _FILES_LOOKED_AT)
-                ):
-                    return name
+    if (folder / ".git").exists() or user_files.files_in(folder, user_files.MARKDOWN_SUFFIXES):
+        return "markdown"
+    if (folder / "memories.json").is_file():
+        return "neurodivergent-memory"
+    for name, host in HOSTS.items():
+        with debug.ignoring(NMemoryError):
+            for file in islice(find_transcripts(folder, host), _MOST_LOOKED_AT):
+                with debug.ignoring(NMemoryError, OSError):
+                    if _detect_file(file) == name:
+                        return name
     return "markdown"
-
-
-def _try_detect_file(path: Path) -> str | None:
-    with debug.ignoring(NMemoryError, OSError):
-        return _detect_file(path)
-    return None
 
 
 def _detect_file(path: Path) -> str:
@@ -154,13 +146,13 @@ def _detect_file(path: Path) -> str:
     if head.startswith(b'{"type":"nmemory-dump"'):
         hint = "Take it in with `nmemory merge --from`."
         raise NMemoryError("unknown_format", f"{path} is an nMEMORY dump.", hint)
-    with closing(user_files.json_lines(path, loads)) as lines:
-        for _, value, _ in islice(lines, _LINES_LOOKED_AT):
-            if isinstance(value, dict) and head[:1] != b"[" and (name := _detect_line(value)):
-                return name
     if head[:1] == b"[":
         hint = "If it lists ingest items, put one on each line, as `jq -c '.[]'` does."
         raise NMemoryError("unknown_format", f"{path} starts like a JSON array.", hint)
+    with closing(user_files.json_lines(path, loads)) as lines:
+        for _, value, _ in islice(lines, _MOST_LOOKED_AT):
+            if isinstance(value, dict) and (name := _detect_line(value)):
+                return name
     # These are one JSON object, which is usually spread over many lines.
     if b'"projectHash"' in head:
         return "gemini-transcript"
@@ -176,9 +168,8 @@ def _detect_line(line: dict[str, Any]) -> str | None:
         return "server-memory"
     if line.keys() >= {"observations", "sessions"}:
         return "engram"
-    if line.get("_type") in ("issue", "memory") or (
-        line.keys() >= {"id", "title"} and ("issue_type" in line or "priority" in line)
-    ):
+    is_issue = line.keys() >= {"id", "title"} and ("issue_type" in line or "priority" in line)
+    if is_issue or line.get("_type") in ("issue", "memory"):
         return "beads"
     if name := format_of(line):
         return name

@@ -4,9 +4,9 @@ Programs name a project after its folder or repository, as `ledger`. Under `auto
 `github.com/team/ledger` here, and a note that kept the short name would never be read.
 """
 
-import os
 import re
 from collections.abc import Iterable, Mapping
+from os.path import basename, isabs, isdir
 
 from nmemory.context import Context
 from nmemory.records.errors import quoted
@@ -35,13 +35,11 @@ class ProjectMatcher:
 
         A name that the store has already stays, since something may read it there.
         """
-        if not name:
-            return self._context.project
-        if not self._is_auto or name in self._in_store:
+        if name and (not self._is_auto or name in self._in_store):
             return name
-        if self._names_this_repository(name):
+        if not name or self._names_this_repository(name):
             return self._context.project
-        present = filter(os.path.isdir, folders.get(name, ()))
+        present = filter(isdir, folders.get(name, ()))
         matches = set(filter(None, map(self._project_at, present)))
         self._repository_projects |= matches
         wanted = safe_name(name).casefold()
@@ -53,16 +51,12 @@ class ProjectMatcher:
 
         If its repository is not on this machine, it is kept apart from other folders' sessions.
         """
-        if not (self._is_auto and os.path.isabs(folder)):
+        if not (self._is_auto and isabs(folder)):
             return self._context.project
         if project := self._project_at(folder):
             return project
-        is_apart = among_others and not self._names_this_repository(os.path.basename(folder))
-        return (
-            name_from_folder(folder)
-            if is_apart and folder != self._context.cwd
-            else self._context.project
-        )
+        is_here = folder == self._context.cwd or self._names_this_repository(basename(folder))
+        return name_from_folder(folder) if among_others and not is_here else self._context.project
 
     def warn_if_unread(self, projects: Iterable[str]) -> list[str]:
         """Return a warning if any of these projects is read by no repository."""
@@ -84,7 +78,7 @@ class ProjectMatcher:
     def _names_this_repository(self, name: str) -> bool:
         if not (here := self._here):
             return False
-        ours = safe_name(os.path.basename(here.root)).casefold(), _short_name(here.name)
+        ours = safe_name(basename(here.root)).casefold(), _short_name(here.name)
         return safe_name(name).casefold() in ours
 
 

@@ -34,7 +34,7 @@ _WHY_KEPT = {
 
 @dataclass
 class Undone:
-    """What undoing an import removed, restored and kept."""
+    """The steps that undo one import, and what they have removed, restored and kept."""
 
     run: last_import.ImportRun
     removed: int = 0
@@ -44,6 +44,8 @@ class Undone:
     # What stays: an id, its headline, and why.
     kept: list[tuple[str, str, str]] = field(default_factory=list)
     erasure_pending: bool = False
+    # The added capsules that stay.
+    _why_kept: dict[int, str] = field(default_factory=dict)
 
     def reply(self) -> Reply:
         kept = [dict(zip(("id", "headline", "reason"), row, strict=True)) for row in self.kept]
@@ -54,21 +56,117 @@ class Undone:
             "project": self.run.project,
             "removed": self.removed,
             "restored": len(self.restored),
-            **optional(
-                turns_removed=self.turns_removed,
-                kept=kept,
-                erasure=self.erasure_pending and "pending",
-            ),
+            **optional(turns_removed=self.turns_removed, kept=kept),
+            **optional(erasure=self.erasure_pending and "pending"),
         }
+
+    def keep_used(self, tx: Transaction, added: Sequence[int]) -> None:
+        """Mark as kept the added capsules that others have used since, and their successors."""
+        used: dict[int, str] = {}
+        for number, sort, writer in last_import.uses(tx, added):
+            if writer != self.run.uid and writer not in self._undone_before(tx, number):
+                used.setdefault(number, _WHY_KEPT[sort])
+        self._why_kept |= used
+        later = farthest_first(used, lambda number: edges.sources(tx, "supersedes", number))
+        for number in set(later).intersection(added):
+            self._why_kept.setdefault(number, "it supersedes a capsule that is kept")
+
+    def remove(self, added: Sequence[int], writer: Writer) -> None:
+        """Erase these added capsules and retract their links, except for those that are kept."""
+        tx = writer.tx
+        # Another writer may have used one since the last step.
+        self.keep_used(tx, added)
+        for number in added:
+            if number in self._why_kept or capsules.tombstone(tx, number):
+                continue
+            for edge in edges.touching(tx, number):
+                _put_edge(writer, edge._replace(active=False, origin="import"))
+                if edge.kind == "supersedes" and edge.from_id == number:
+                    self.restored.add(edge.to_id)
+            imports = " ".join(sorted({self.run.uid, *self._undone_before(tx, number)}))
+            marker = Tombstone("purged", writer.at, IMPORT_UNDONE, None, None, writer.stamp())
+            capsules.forget(tx, number, marker._replace(undone=imports))
+            writer.journal(capsule_id(number))
+            self.removed += 1
+
+    def restore(self, number: int, writer: Writer) -> None:
+        """Put back an older capsule's labels and links. A change made after the import stays."""
+        tx = writer.tx
+        if capsules.tombstone(tx, number):
+            return
+        if last_import.drop_attestations(tx, self.run.uid, number):
+            writer.journal(capsule_id(number))
+        former = last_import.before(tx, self.run.uid, number)
+        if former is None:
+            return
+        values = {
+            name: former.labels[name].value if name in former.labels else NO_LABEL
+            for name, label in labels.with_removed(tx, number).items()
+            if writer_of(label.stamp) == self.run.uid
+        }
+        writer.label(number, values)
+        if values:
+            self.restored.add(number)
+        former_edges = {(edge.kind, edge.to_id): edge for edge in former.edges}
+        for edge in last_import.edges_from(tx, self.run.uid, number):
+            if edge.to_id not in self._why_kept:
+                retracted = edge._replace(active=False, origin="import")
+                _put_edge(writer, former_edges.get((edge.kind, edge.to_id), retracted))
+                self.restored.add(edge.to_id)
+        # While its later version is kept, the next import must know that it gave way to that.
+        if self._why_kept.keys().isdisjoint(edges.sources(tx, "supersedes", number)):
+            last_import.restore_files(tx, number, former)
+
+    def remove_turns(self, session: int, writer: Writer) -> None:
+        """Erase the turns that the import added to a session, unless a capsule cites them."""
+        citing: defaultdict[str, set[int]] = defaultdict(set)
+        for number, fingerprint in turns.citing(writer.tx, session):
+            for uid in cited_uids(fingerprint):
+                citing[uid].add(number)
+        citers: set[int] = set()
+        for turn in last_import.turns_in(writer.tx, self.run.uid, session):
+            citers |= citing[turn.uid]
+            if not citing[turn.uid]:
+                forgetting.forget_turn(writer, turn, "purged", IMPORT_UNDONE)
+                self.turns_removed += 1
+        writer.journal(session_id(session))
+        if citers:
+            why = f"they are cited by {', '.join(map(capsule_id, sorted(citers)))}"
+            self.kept.append((session_id(session), "some of its turns", why))
+
+    def finish(self, writer: Writer) -> None:
+        last_import.mark_undone(writer.tx, self.run.uid)
+        erasure.sweep(writer.tx)
+        self.restored = {n for n in self.restored if not capsules.tombstone(writer.tx, n)}
+        self.kept[:0] = [
+            (capsule_id(capsule.id), headline(capsule.content), self._why_kept[capsule.id])
+            for capsule in capsules.load(writer.tx, sorted(self._why_kept))
+        ]
+
+    def _undone_before(self, tx: Transaction, number: int) -> list[str]:
+        """List the capsule's earlier imports that were undone. A merge may bring them back."""
+        former = last_import.before(tx, self.run.uid, number)
+        return former.undone if former else []
+
+
+def _put_edge(writer: Writer, edge: Edge) -> None:
+    edges.put(writer.tx, edge._replace(stamp=writer.stamp()))
+    writer.journal(capsule_id(edge.from_id))
 
 
 def undo(context: Context) -> Undone:
     """Take back the last import. It commits in steps, and resumes after an interruption."""
     with context.store.read() as tx:
-        run = _last_run(tx)
+        run = last_import.get(tx)
+        if not run or run.undone:
+            why = (
+                "The last import has been taken back already." if run else "No import is on record."
+            )
+            hint = "Only the last one can be undone. Erase older notes with `nmemory forget`."
+            raise NMemoryError("nothing_to_undo", why, hint)
         added, older = last_import.touched(tx, run.uid)
         sessions = last_import.sessions_with_turns(tx, run.uid)
-        work = _Undoing(run)
+        work = Undone(run)
         work.keep_used(tx, added)
     parts: list[Callable[[Writer], None]] = [
         *(partial(work.remove, added[n : n + _CHUNK]) for n in range(0, len(added), _CHUNK)),
@@ -86,120 +184,5 @@ def undo(context: Context) -> Undone:
     with writing(context, _ACTION):
         # This write finishes the erasure.
         pass
-    work.result.erasure_pending = context.store.erasure_pending
-    return work.result
-
-
-def _last_run(tx: Transaction) -> last_import.ImportRun:
-    run = last_import.get(tx)
-    if run and not run.undone:
-        return run
-    raise NMemoryError(
-        "nothing_to_undo",
-        "The last import has been taken back already." if run else "No import is on record.",
-        "Only the last one can be undone. Erase older notes with `nmemory forget`.",
-    )
-
-
-class _Undoing:
-    """The steps that undo one import, and their result so far."""
-
-    def __init__(self, run: last_import.ImportRun) -> None:
-        self.result = Undone(run)
-        self._uid = run.uid
-        # The added capsules that stay, and why.
-        self._kept: dict[int, str] = {}
-
-    def keep_used(self, tx: Transaction, added: Sequence[int]) -> None:
-        """Mark as kept the added capsules that others have used since, and their successors."""
-        used: dict[int, str] = {}
-        for number, sort, writer in last_import.uses(tx, added):
-            if writer != self._uid and writer not in self._undone_before(tx, number):
-                used.setdefault(number, _WHY_KEPT[sort])
-        self._kept |= used
-        later = farthest_first(used, lambda number: edges.sources(tx, "supersedes", number))
-        for number in set(later).intersection(added):
-            self._kept.setdefault(number, "it supersedes a capsule that is kept")
-
-    def remove(self, added: Sequence[int], writer: Writer) -> None:
-        """Erase these added capsules and retract their links, except for those that are kept."""
-        tx = writer.tx
-        # Another writer may have used one since the last step.
-        self.keep_used(tx, added)
-        for number in added:
-            if number in self._kept or capsules.tombstone(tx, number):
-                continue
-            for edge in edges.touching(tx, number):
-                self._put_edge(writer, edge._replace(active=False, origin="import"))
-                if edge.kind == "supersedes" and edge.from_id == number:
-                    self.result.restored.add(edge.to_id)
-            imports = " ".join(sorted({self._uid, *self._undone_before(tx, number)}))
-            marker = Tombstone("purged", writer.at, IMPORT_UNDONE, None, None, writer.stamp())
-            capsules.forget(tx, number, marker._replace(undone=imports))
-            writer.journal(capsule_id(number))
-            self.result.removed += 1
-
-    def restore(self, number: int, writer: Writer) -> None:
-        """Put back an older capsule's labels and links. A change made after the import stays."""
-        tx = writer.tx
-        if capsules.tombstone(tx, number):
-            return
-        if last_import.drop_attestations(tx, self._uid, number):
-            writer.journal(capsule_id(number))
-        former = last_import.before(tx, self._uid, number)
-        if former is None:
-            return
-        values = {
-            name: former.labels[name].value if name in former.labels else NO_LABEL
-            for name, label in labels.with_removed(tx, number).items()
-            if writer_of(label.stamp) == self._uid
-        }
-        writer.label(number, values)
-        if values:
-            self.result.restored.add(number)
-        former_edges = {(edge.kind, edge.to_id): edge for edge in former.edges}
-        for edge in last_import.edges_from(tx, self._uid, number):
-            if edge.to_id not in self._kept:
-                retracted = edge._replace(active=False, origin="import")
-                self._put_edge(writer, former_edges.get((edge.kind, edge.to_id), retracted))
-                self.result.restored.add(edge.to_id)
-        # While its later version is kept, the next import must know that it gave way to that.
-        if self._kept.keys().isdisjoint(edges.sources(tx, "supersedes", number)):
-            last_import.restore_files(tx, number, former)
-
-    def remove_turns(self, session: int, writer: Writer) -> None:
-        """Erase the turns that the import added to a session, unless a capsule cites them."""
-        citing: defaultdict[str, set[int]] = defaultdict(set)
-        for number, fingerprint in turns.citing(writer.tx, session):
-            for uid in cited_uids(fingerprint):
-                citing[uid].add(number)
-        citers: set[int] = set()
-        for turn in last_import.turns_in(writer.tx, self._uid, session):
-            citers |= citing[turn.uid]
-            if not citing[turn.uid]:
-                forgetting.forget_turn(writer, turn, "purged", IMPORT_UNDONE)
-                self.result.turns_removed += 1
-        writer.journal(session_id(session))
-        if citers:
-            why = f"they are cited by {', '.join(map(capsule_id, sorted(citers)))}"
-            self.result.kept.append((session_id(session), "some of its turns", why))
-
-    def finish(self, writer: Writer) -> None:
-        last_import.mark_undone(writer.tx, self._uid)
-        erasure.sweep(writer.tx)
-        restored = self.result.restored
-        self.result.restored = {n for n in restored if not capsules.tombstone(writer.tx, n)}
-        self.result.kept[:0] = [
-            (capsule_id(capsule.id), headline(capsule.content), self._kept[capsule.id])
-            for capsule in capsules.load(writer.tx, sorted(self._kept))
-        ]
-
-    def _undone_before(self, tx: Transaction, number: int) -> list[str]:
-        """List the capsule's earlier imports that were undone. A merge may bring them back."""
-        former = last_import.before(tx, self._uid, number)
-        return former.undone if former else []
-
-    @staticmethod
-    def _put_edge(writer: Writer, edge: Edge) -> None:
-        edges.put(writer.tx, edge._replace(stamp=writer.stamp()))
-        writer.journal(capsule_id(edge.from_id))
+    work.erasure_pending = context.store.erasure_pending
+    return work

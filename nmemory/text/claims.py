@@ -74,21 +74,6 @@ class Claim(NamedTuple):
     rivals: frozenset[str] | None = None
 
 
-class _Preference(NamedTuple):
-    value: str
-    # The note without the value, and without what it is preferred over.
-    rest: str
-    over: list[str]
-
-    def rivals(self) -> frozenset[str]:
-        rivals = list(self.over)
-        for group in _ALTERNATIVES.split(","):
-            sides = [side.split("/") for side in group.split()]
-            if any(self.value in side for side in sides):
-                rivals += [word for side in sides if self.value not in side for word in side]
-        return frozenset(stems_of(word)[0] for word in rivals)
-
-
 class Subject(NamedTuple):
     """What a note is about, by the stems of its words."""
 
@@ -126,9 +111,8 @@ def claim(content: str) -> Claim | None:
     if not value:
         return whole
     named = tuple(stems_of(word)[0] for word in query_words(value))
-    return whole._replace(
-        named=named, frame=_parsed(rest), rivals=preferred.rivals() if preferred else None
-    )
+    rivals = _rivals(value, preferred[2]) if preferred else None
+    return whole._replace(named=named, frame=_parsed(rest), rivals=rivals)
 
 
 def in_conflict(one: Claim, other: Claim) -> bool:
@@ -137,9 +121,8 @@ def in_conflict(one: Claim, other: Claim) -> bool:
         frames = [(frame.subject.keys(), set(frame.values)) for frame in (one.frame, other.frame)]
         if frames[0] == frames[1] and (_rules_out(one, other) or _rules_out(other, one)):
             return not one.negated and not other.negated
-    differing = {**one.subject, **other.subject}
-    for shared in one.subject.keys() & other.subject.keys():
-        del differing[shared]
+    unshared = one.subject.keys() ^ other.subject.keys()
+    differing = [word for stem, word in (one.subject | other.subject).items() if stem in unshared]
     if not _only_wording(differing, min(len(one.subject), len(other.subject))):
         return False
     if one.negated != other.negated:
@@ -174,8 +157,8 @@ def _rules_out(one: Claim, other: Claim) -> bool:
     return one.rivals is None or not one.rivals.isdisjoint(other.named)
 
 
-def _preference(content: str) -> _Preference | None:
-    """Parse a preference such as "prefers dark themes" or "prefers uv over pip"."""
+def _preference(content: str) -> tuple[str, str, list[str]] | None:
+    """Split "prefers uv over pip" into its value, the rest, and what it is preferred over."""
     if not any(verb in content.lower() for verb in _PREFERRING):
         return None
     tokens = content.split()
@@ -183,11 +166,19 @@ def _preference(content: str) -> _Preference | None:
     at = next((at for at, word in enumerate(words[:-1], 1) if word in _PREFERRING), None)
     if at is None or not words[at].isalpha() or words[at] in FUNCTION_WORDS:
         return None
-    over = (
-        query_words(words[at + 2]) if words[at + 1 : at + 2] == ["over"] and words[at + 2 :] else []
-    )
-    rest = tokens[:at] + tokens[at + (3 if over else 1) :]
-    return _Preference(words[at], " ".join(rest), over)
+    has_rival = words[at + 1 : at + 2] == ["over"] and words[at + 2 :]
+    over = query_words(words[at + 2]) if has_rival else []
+    return words[at], " ".join(tokens[:at] + tokens[at + (3 if over else 1) :]), over
+
+
+def _rivals(value: str, over: list[str]) -> frozenset[str]:
+    """Return the stems of the values that a preference for this one rules out."""
+    rivals = list(over)
+    for group in _ALTERNATIVES.split(","):
+        sides = [side.split("/") for side in group.split()]
+        if any(value in side for side in sides):
+            rivals += [word for side in sides if value not in side for word in side]
+    return frozenset(stems_of(word)[0] for word in rivals)
 
 
 def _parsed(content: str) -> Claim | None:
@@ -225,8 +216,7 @@ def _named_value(content: str) -> tuple[str, str]:
         if not is_word or word in FUNCTION_WORDS or word in _VALUE_WORDS:
             continue
         link, ends = words[at - 1], at == len(words) - 1 or tokens[at].endswith((".", ";"))
-        stands_alone = ends or words[at + 1] in _PREPOSITIONS
-        if not stands_alone:
+        if not (ends or words[at + 1] in _PREPOSITIONS):
             continue
         size = sum(other not in FUNCTION_WORDS and other not in ("=", ":") for other in words)
         is_rare = commonness(word) == "rare"
@@ -250,10 +240,10 @@ def _leads_to_a_value(before: list[str], last: str) -> bool:
     return not has_one and not is_one_of_many
 
 
-def _only_wording(differing: dict[str, str], size: int) -> bool:
+def _only_wording(differing: list[str], size: int) -> bool:
     """Return whether the words that two subjects do not share are few, and none is a name."""
-    plain = all(commonness(word) == "everyday" or is_unspaced(word) for word in differing.values())
-    return plain and len(differing) <= size // 2 - any(map(is_unspaced, differing.values()))
+    plain = all(commonness(word) == "everyday" or is_unspaced(word) for word in differing)
+    return plain and len(differing) <= size // 2 - any(map(is_unspaced, differing))
 
 
 def _one_value_differs(one: tuple[str, ...], other: tuple[str, ...]) -> bool:

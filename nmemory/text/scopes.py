@@ -13,13 +13,9 @@ from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 ANY_FOLDERS = "**"
-
-
-def matches(glob: str, path: str) -> bool:
-    """Return whether a glob matches the whole of a path."""
-    parts = glob.split("/")
-    *_, last = match_positions(parts, path.split("/"))
-    return len(parts) in last
+_MOST_ALTERNATIVES = 32
+_MOST_COMPARED = 32
+_DEEPEST = 64
 
 
 def match_positions(parts: Sequence[str], names: Sequence[str]) -> Iterator[set[int]]:
@@ -54,11 +50,6 @@ def _skipping(parts: Sequence[str], reached: set[int]) -> set[int]:
         if at in reached and part == ANY_FOLDERS:
             reached.add(at + 1)
     return reached
-
-
-_MOST_ALTERNATIVES = 32
-_MOST_COMPARED = 32
-_DEEPEST = 64
 
 
 class Glob(NamedTuple):

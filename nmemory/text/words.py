@@ -30,6 +30,13 @@ _WITHOUT_HAMZA = str.maketrans(
 # FTS5 cuts longer tokens, and nobody searches for more of a blob than its start.
 _LONGEST_WORD = 128
 
+# Patterns over Unicode ranges take milliseconds to compile, so ASCII text never asks for them.
+_compiled = cache(re.compile)
+_UNSPACED_RUN = f"[{_UNSPACED}]+"
+_UNICODE_CHUNK = f"{_UNSPACED_RUN}|(?>(?:[^\\W{_UNSPACED}]|[{_INDIC}])+){_TAIL}"
+# Accents, Hebrew and Arabic vowel points, and invisible joiners, but not the accent of й.
+_ACCENTS = "(?!(?<=[иИ])\u0306)[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\u00ad\u200c\u200d\u2060]"
+
 
 def fold(text: str) -> str:
     """Return the text trimmed, in lower case, without accents and in Unicode's plain forms."""
@@ -48,13 +55,13 @@ def query_words(text: str) -> list[str]:
 
 def is_unspaced(word: str) -> bool:
     """Return whether a word is in a script written without spaces, such as Chinese or Thai."""
-    return not word.isascii() and _unspaced_run().match(word) is not None
+    return not word.isascii() and _compiled(_UNSPACED_RUN).match(word) is not None
 
 
 def _chunks(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_CHUNK.findall(text)
-    return _unicode_chunk().findall(_unaccented(text))
+    return _compiled(_UNICODE_CHUNK).findall(_unaccented(text))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -108,23 +115,4 @@ def _unaccented(text: str) -> str:
         return text
     # NFKD would spell ™ as letters and glue them to the word before.
     decomposed = unicodedata.normalize("NFKD", text.replace("™", " "))
-    return unicodedata.normalize("NFC", _accents().sub("", decomposed))
-
-
-# Patterns over Unicode ranges take milliseconds to compile, so ASCII text never asks for them.
-@cache
-def _accents() -> re.Pattern[str]:
-    """Match accents, Hebrew and Arabic vowel points, and invisible joiners, but not that of й."""
-    return re.compile(
-        "(?!(?<=[иИ])\u0306)[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\u00ad\u200c\u200d\u2060]"
-    )
-
-
-@cache
-def _unspaced_run() -> re.Pattern[str]:
-    return re.compile(f"[{_UNSPACED}]+")
-
-
-@cache
-def _unicode_chunk() -> re.Pattern[str]:
-    return re.compile(f"[{_UNSPACED}]+|(?>(?:[^\\W{_UNSPACED}]|[{_INDIC}])+){_TAIL}")
+    return unicodedata.normalize("NFC", _compiled(_ACCENTS).sub("", decomposed))

@@ -4,8 +4,9 @@ An issue that can be worked on is a task, which its blockers block. Any other sa
 text, so that closing or reopening one is an edit, and the new version supersedes the old.
 """
 
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from pydantic import Field
 
 from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags
@@ -18,13 +19,11 @@ _BLOCKING = ("blocks", "conditional-blocks", "waits-for")
 _NO_ISSUES = ("event", "message", "agent", "role", "rig")
 
 
-@dataclass
 class _Dependency(ForeignRecord):
     depends_on_id: str
     type: str = "blocks"
 
 
-@dataclass
 class _Issue(ForeignRecord):
     id: str
     title: str
@@ -42,16 +41,15 @@ class _Issue(ForeignRecord):
     ephemeral: bool = False
     is_template: bool = False
     pinned: bool = False
-    labels: list[str] = field(default_factory=list)
-    dependencies: list[_Dependency] = field(default_factory=list)
-    comments: list[object] = field(default_factory=list)
+    labels: list[str] = Field([])
+    dependencies: list[_Dependency] = Field([])
+    comments: list[object] = Field([])
 
     def needs(self, *types: str) -> list[str]:
         """List the ids of the issues on which this one has a dependency of these types."""
         return [other.depends_on_id for other in self.dependencies if other.type in types]
 
 
-@dataclass
 class _BeadsMemory(ForeignRecord):
     """A note that `bd remember` stored."""
 

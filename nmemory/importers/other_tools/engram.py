@@ -6,12 +6,11 @@ They come from an export, its database, or the chunks that `engram sync` keeps i
 import gzip
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
-from pydantic import Json
+from pydantic import Field, Json
 
 from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags, with_title
@@ -22,13 +21,14 @@ from nmemory.records.errors import NMemoryError
 from nmemory.store import foreign_databases
 
 T = TypeVar("T")
+# The contents of each file that was read, by how a message names it.
+_Files = dict[str, dict[str, Any]]
 
 _KINDS: dict[str, Kind] = {"decision": "decision", "bugfix": "failure_pattern"}
 _EDGES: dict[str, EdgeKind] = {"supersedes": "supersedes", "related": "related"}
 _HINT = "Name the file of `engram export`, an engram.db, or a .engram folder."
 
 
-@dataclass
 class _Observation(ForeignRecord):
     id: str
     sync_id: str = ""
@@ -49,7 +49,6 @@ class _Observation(ForeignRecord):
         return self.sync_id or f"{self.id} {self.created_at or self.title}"
 
 
-@dataclass
 class _EngramSession(ForeignRecord):
     id: str
     summary: str = ""
@@ -59,7 +58,6 @@ class _EngramSession(ForeignRecord):
     ended_at: str = ""
 
 
-@dataclass
 class _EngramRelation(ForeignRecord):
     source_id: str = ""
     target_id: str = ""
@@ -67,12 +65,11 @@ class _EngramRelation(ForeignRecord):
     judgment_status: str = ""
 
 
-@dataclass
 class _Mutation(ForeignRecord):
     entity: str
     entity_key: str
     op: str
-    payload: Json[dict[str, Any]] | None = None
+    payload: Json[dict[str, Any]] = Field({})
 
 
 def read(path: Path) -> list[Document]:
@@ -80,19 +77,21 @@ def read(path: Path) -> list[Document]:
     database = path / "engram.db"
     if path.is_dir() and database.is_file() and not (path / "chunks").is_dir():
         path = database
-    records, export = _EngramRecords(), ForeignExport(path, has_lasting_keys=True)
-    if path.is_dir():
-        for chunk in _chunks(path):
-            try:
-                records.add(_contents(chunk), f"{chunk.name}: ", export)
-            except NMemoryError as error:
-                export.problems.append(str(error))
-    else:
-        records.add(_contents(path), "", export)
-        # Every machine's export has the same default name.
-        dates = (observation.created_at for observation, _ in records.observations.values())
-        export.identity = min(dates, default="")
-    records.make_notes(export)
+    export = ForeignExport(path, has_lasting_keys=True)
+    files = _chunks(path, export) if path.is_dir() else {"": _contents(path)}
+    deleted = set()
+    relations = [link for link, _ in _records(files, "relations", _EngramRelation, export)]
+    for change, where in _records(files, "mutations", _Mutation, export):
+        if (change.entity, change.op) == ("observation", "delete"):
+            deleted.add(change.entity_key)
+        elif change.entity == "relation":
+            relations += filter(None, [export.validate(_EngramRelation, change.payload, where)])
+    for link in relations:
+        if link.judgment_status == "judged" and link.relation in _EDGES:
+            export.links.append(ImportedLink(_EDGES[link.relation], link.source_id, link.target_id))
+    _add_observations(files, deleted, export)
+    _add_summaries(files, export)
+    export.skipped["prompts"] = sum(1 for _ in _records(files, "prompts", dict, export))
     names = {note.project for note in export.notes if note.project}
     if path.is_dir() and len(names) == 1:
         # The folder is kept in the repository that its one project is about.
@@ -100,11 +99,17 @@ def read(path: Path) -> list[Document]:
     return [export]
 
 
-def _chunks(folder: Path) -> list[Path]:
+def _chunks(folder: Path, export: ForeignExport) -> _Files:
     inside = folder / "chunks" if (folder / "chunks").is_dir() else folder
     if not (chunks := user_files.files_in(inside, (".jsonl.gz", ".jsonl"))):
         raise user_files.unreadable(folder, "holds no chunks and no engram.db", _HINT)
-    return chunks
+    files = {}
+    for chunk in chunks:
+        try:
+            files[f"{chunk.name}: "] = _contents(chunk)
+        except NMemoryError as error:
+            export.problems.append(str(error))
+    return files
 
 
 def _contents(path: Path) -> dict[str, Any]:
@@ -131,66 +136,39 @@ def _unzipped(path: Path) -> Any:
         raise user_files.unreadable(path, f"is not a whole Engram chunk ({error})", _HINT) from None
 
 
-class _EngramRecords:
-    """The latest state of each record, with where it was read. Chunks repeat what has changed."""
+def _records(
+    files: _Files, name: str, kind: type[T], export: ForeignExport
+) -> Iterator[tuple[T, str]]:
+    """Yield the valid records in each file's list of this name, with where each was read."""
+    for prefix, contents in files.items():
+        values = contents.get(name) or []
+        if not isinstance(values, list):
+            export.problems.append(f"{prefix}{name}: not a list.")
+            continue
+        for position, value in enumerate(values):
+            where = f"{prefix}{name}[{position}]"
+            if (record := export.validate(kind, value, where)) is not None:
+                yield record, where
 
-    def __init__(self) -> None:
-        self.observations: dict[str, tuple[_Observation, str]] = {}
-        self.sessions: dict[str, tuple[_EngramSession, str]] = {}
-        self.relations: list[_EngramRelation] = []
-        self.deleted: set[str] = set()
 
-    def add(self, contents: dict[str, Any], prefix: str, export: ForeignExport) -> None:
-        def listed(name: str, kind: type[T]) -> Iterator[tuple[T, str]]:
-            values = contents.get(name) or []
-            if not isinstance(values, list):
-                export.problems.append(f"{prefix}{name}: not a list.")
-                return
-            for position, value in enumerate(values):
-                where = f"{prefix}{name}[{position}]"
-                if (record := export.validate(kind, value, where)) is not None:
-                    yield record, where
-
-        for observation, where in listed("observations", _Observation):
-            self._add_observation(observation, where)
-        for session, where in listed("sessions", _EngramSession):
-            if session.summary.strip() or session.id not in self.sessions:
-                self.sessions[session.id] = session, where
-        self.relations += (relation for relation, _ in listed("relations", _EngramRelation))
-        for change, where in listed("mutations", _Mutation):
-            if (change.entity, change.op) == ("observation", "delete"):
-                self.deleted.add(change.entity_key)
-            elif change.entity == "relation":
-                payload = change.payload or {}
-                if relation := export.validate(_EngramRelation, payload, where):
-                    self.relations.append(relation)
-        export.skipped["prompts"] += sum(1 for _ in listed("prompts", dict))
-
-    def _add_observation(self, observation: _Observation, where: str) -> None:
-        known = self.observations.get(observation.key)
-        if known is None or _recency(observation) >= _recency(known[0]):
-            self.observations[observation.key] = observation, where
-
-    def make_notes(self, export: ForeignExport) -> None:
-        for observation, where in self.observations.values():
-            note = _observation_note(observation, where, export)
-            if observation.deleted_at or observation.key in self.deleted:
-                export.skipped["deleted observations"] += 1
-                export.deleted.append(note)
-            else:
-                export.notes.append(note)
-        unseen = self.deleted - self.observations.keys()
-        export.deleted += (ImportedNote(content="", place="", key=key) for key in sorted(unseen))
-        for session, where in self.sessions.values():
-            if session.directory.startswith("/"):
-                export.folders[session.project.strip()].add(session.directory)
-            if session.summary.strip():
-                export.notes.append(_summary_note(session, where, export))
-        export.links += (
-            ImportedLink(_EDGES[link.relation], link.source_id, link.target_id)
-            for link in self.relations
-            if link.judgment_status == "judged" and link.relation in _EDGES
-        )
+def _add_observations(files: _Files, deleted: set[str], export: ForeignExport) -> None:
+    """Add the latest state of each observation. Chunks repeat one whenever it changes."""
+    latest: dict[str, tuple[_Observation, str]] = {}
+    for record, where in _records(files, "observations", _Observation, export):
+        if record.key not in latest or _recency(record) >= _recency(latest[record.key][0]):
+            latest[record.key] = record, where
+    for record, where in latest.values():
+        note = _observation_note(record, where, export)
+        if record.deleted_at or record.key in deleted:
+            export.skipped["deleted observations"] += 1
+            export.deleted.append(note)
+        else:
+            export.notes.append(note)
+    unseen = sorted(deleted - latest.keys())
+    export.deleted += (ImportedNote(content="", place="", key=key) for key in unseen)
+    if not export.path.is_dir():
+        # Every machine's export has the same default name.
+        export.identity = min((record.created_at for record, _ in latest.values()), default="")
 
 
 def _recency(record: _Observation) -> tuple[str, bool, int]:
@@ -214,12 +192,18 @@ def _observation_note(record: _Observation, where: str, export: ForeignExport) -
     )
 
 
-def _summary_note(session: _EngramSession, where: str, export: ForeignExport) -> ImportedNote:
-    return ImportedNote(
-        content=session.summary.strip(),
-        place=f"#session-{session.id}",
-        key=f"session-{session.id} {session.started_at}",
-        valid_from=export.read_date(session.ended_at or session.started_at, where),
-        tags=("session_summary",),
-        project=session.project.strip() or None,
-    )
+def _add_summaries(files: _Files, export: ForeignExport) -> None:
+    notes = {}
+    for session, where in _records(files, "sessions", _EngramSession, export):
+        if session.directory.startswith("/"):
+            export.folders[session.project.strip()].add(session.directory)
+        if summary := session.summary.strip():
+            notes[session.id] = ImportedNote(
+                content=summary,
+                place=f"#session-{session.id}",
+                key=f"session-{session.id} {session.started_at}",
+                valid_from=export.read_date(session.ended_at or session.started_at, where),
+                tags=("session_summary",),
+                project=session.project.strip() or None,
+            )
+    export.notes += notes.values()

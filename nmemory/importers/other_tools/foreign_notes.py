@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import orjson
-from pydantic import ConfigDict
+from pydantic import BaseModel
 
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
@@ -28,10 +28,8 @@ from nmemory.store.transaction import Transaction, text_hash
 _STATE_TAGS = ("status:", "priority:")
 
 
-class ForeignRecord:
-    """The base of a dataclass that describes another program's record. Extra keys are fine."""
-
-    __pydantic_config__ = ConfigDict(coerce_numbers_to_str=True)
+class ForeignRecord(BaseModel, coerce_numbers_to_str=True, defer_build=True):
+    """The base of a model that describes another program's record. Extra keys are fine."""
 
 
 @dataclass

@@ -1,9 +1,8 @@
 """Reads a MemoryBridge store's nodes. Its edges are only computed likeness, and are skipped."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import Json
+from pydantic import Field, Json
 
 from nmemory.importers.documents import Document, ImportedNote, clean_tags
 from nmemory.importers.other_tools.foreign_notes import ForeignRecord
@@ -15,11 +14,10 @@ _KINDS: dict[str, Kind] = {"fact": "fact", "procedure": "procedure", "decision":
 _MAY_TRAVEL = ("edge", "cloud")
 
 
-@dataclass
 class _Node(ForeignRecord):
     node_id: str
     content: str
-    tags: Json[list[str] | None] = field(default_factory=list)
+    tags: Json[list[str] | None] = Field([])
     scene: str = ""
     migration: str = ""
     confidence: float | None = None
@@ -33,24 +31,18 @@ def read(path: Path) -> list[Document]:
     document.skipped["similarity edges"] = edges
     for row in rows:
         where = f"node {row['node_id']}"
-        row["tags"] = row.get("tags") or None
-        if node := document.validate(_Node, row, where):
-            document.notes.append(_note(node, where, document))
+        if node := document.validate(_Node, row | {"tags": row.get("tags") or None}, where):
+            scene = node.scene and f"scene:{node.scene}"
+            migration = node.migration and f"migration:{node.migration}"
+            note = ImportedNote(
+                content=node.content,
+                place=f"#{node.node_id}",
+                key=node.node_id,
+                valid_from=document.read_date(node.created_at, where),
+                kind=_KINDS.get(node.kind),
+                tags=clean_tags(*node.tags or (), scene, migration),
+                confidence=node.confidence,
+                local_only=node.migration.strip().lower() not in _MAY_TRAVEL,
+            )
+            document.notes.append(note)
     return [document]
-
-
-def _note(node: _Node, where: str, document: Document) -> ImportedNote:
-    return ImportedNote(
-        content=node.content,
-        place=f"#{node.node_id}",
-        key=node.node_id,
-        valid_from=document.read_date(node.created_at, where),
-        kind=_KINDS.get(node.kind),
-        tags=clean_tags(
-            *node.tags or (),
-            node.scene and f"scene:{node.scene}",
-            node.migration and f"migration:{node.migration}",
-        ),
-        confidence=node.confidence,
-        local_only=node.migration.strip().lower() not in _MAY_TRAVEL,
-    )

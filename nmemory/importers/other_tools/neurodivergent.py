@@ -1,24 +1,23 @@
 """Reads a neurodivergent-memory snapshot, with the changes in the write-ahead log beside it."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from pydantic import Field
 
 from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags, with_title
 from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRecord
 
-_Memories = dict[str, Any]
 _MAY_TRAVEL = ("shared", "global")
 
 
-@dataclass
 class _SnapshotMemory(ForeignRecord):
     content: str
     name: str = ""
     district: str = ""
-    tags: list[str] = field(default_factory=list)
-    connections: list[str] = field(default_factory=list)
+    tags: list[str] = Field([])
+    connections: list[str] = Field([])
     abstracted_from: str = ""
     created: str = ""
     project_id: str = ""
@@ -28,7 +27,6 @@ class _SnapshotMemory(ForeignRecord):
     agent_id: str = ""
 
 
-@dataclass
 class _Change(ForeignRecord):
     op: str
     payload: dict[str, Any]
@@ -41,8 +39,13 @@ def read(path: Path) -> list[Document]:
         hint = "Name the `memories.json` that neurodivergent-memory keeps."
         raise user_files.unreadable(path, "has no `memories` object", hint)
     log = path.with_name(f"{path.name}.wal.jsonl")
-    if log.is_file():
-        _replay(log, memories, document)
+    for number, value, _ in user_files.json_lines(log) if log.is_file() else ():
+        where = f"{log.name} line {number}"
+        if change := document.validate(_Change, value, where):
+            try:
+                _apply(change, memories, document)
+            except (KeyError, TypeError, ValueError, AttributeError):
+                document.problems.append(f"{where}: this change is not understood.")
     valid = {key: document.validate(_SnapshotMemory, value, key) for key, value in memories.items()}
     # The versions that have `visibility` take a memory without one for private.
     has_visibility = any(memory and memory.visibility for memory in valid.values())
@@ -52,17 +55,7 @@ def read(path: Path) -> list[Document]:
     return [document]
 
 
-def _replay(log: Path, memories: _Memories, document: Document) -> None:
-    for number, value, _ in user_files.json_lines(log):
-        where = f"{log.name} line {number}"
-        if change := document.validate(_Change, value, where):
-            try:
-                _apply(change, memories, document)
-            except (KeyError, TypeError, ValueError, AttributeError):
-                document.problems.append(f"{where}: this change is not understood.")
-
-
-def _apply(change: _Change, memories: _Memories, document: Document) -> None:
+def _apply(change: _Change, memories: dict[str, Any], document: Document) -> None:
     payload = change.payload
     target = payload.get("memory_id") or payload.get("id")
     if change.op == "store":
@@ -97,9 +90,7 @@ def _add_memory(
         place=f"#{key}",
         key=key,
         valid_from=document.read_date(memory.created, key),
-        tags=clean_tags(
-            *memory.tags, *(f"{name}:{value}" for name, value in named.items() if value)
-        ),
+        tags=clean_tags(*memory.tags, *(f"{name}:{tag}" for name, tag in named.items() if tag)),
         project=memory.project_id.strip() or None,
         evidence_state="unverified" if memory.epistemic_status == "draft" else None,
         outdated=memory.epistemic_status == "outdated",

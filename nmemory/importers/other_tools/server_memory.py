@@ -6,9 +6,7 @@ Each observation is a note of its own, so that it can be corrected or forgotten 
 both an edge and a sentence, since an edge cannot hold a type such as `works_at`.
 """
 
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
 
 from pydantic import Field
 
@@ -17,18 +15,16 @@ from nmemory.importers.documents import Document, ImportedLink, ImportedNote, cl
 from nmemory.importers.other_tools.foreign_notes import ForeignRecord
 
 
-@dataclass
 class _Entity(ForeignRecord):
     name: str
-    type_name: Annotated[str, Field(alias="entityType")] = ""
-    observations: list[str] = field(default_factory=list)
+    type_name: str = Field("", alias="entityType")
+    observations: list[str] = Field([])
 
 
-@dataclass
 class _GraphRelation(ForeignRecord):
-    start: Annotated[str, Field(alias="from")]
-    end: Annotated[str, Field(alias="to")]
-    type_name: Annotated[str, Field(alias="relationType")]
+    start: str = Field(alias="from")
+    end: str = Field(alias="to")
+    type_name: str = Field(alias="relationType")
 
 
 def read(path: Path) -> list[Document]:
@@ -44,7 +40,10 @@ def read(path: Path) -> list[Document]:
             continue
         if type_name == "relation":
             if relation := document.validate(_GraphRelation, value, where):
-                _add_relation(document, relation)
+                text = f"{relation.start} {relation.type_name} {relation.end}"
+                place = f"#{relation.start}"
+                document.notes.append(ImportedNote(content=text, place=place, context=text))
+                document.links.append(ImportedLink("related", relation.start, relation.end))
         elif type_name != "entity" and isinstance(value, dict) and "entityType" not in value:
             document.problems.append(f"{where}: neither an entity nor a relation.")
         elif entity := document.validate(_Entity, value, where):
@@ -63,11 +62,3 @@ def _add_entity(document: Document, entity: _Entity) -> None:
             ImportedNote(content=content, place=place, key=key, context=name, tags=tags)
         )
         document.links.append(ImportedLink("related", key, name))
-
-
-def _add_relation(document: Document, relation: _GraphRelation) -> None:
-    content = f"{relation.start} {relation.type_name} {relation.end}"
-    document.notes.append(
-        ImportedNote(content=content, place=f"#{relation.start}", context=content)
-    )
-    document.links.append(ImportedLink("related", relation.start, relation.end))

@@ -15,15 +15,8 @@ from nmemory.importers.documents import Document
 from nmemory.importers.intake import ACTION
 from nmemory.importers.project_matching import ProjectMatcher
 from nmemory.importers.report import ImportReport
-from nmemory.importers.transcripts.transcript_lines import (
-    READERS,
-    Asked,
-    Line,
-    TranscriptMessage,
-    codex_event,
-    codex_model_input,
-    loads,
-)
+from nmemory.importers.transcripts import transcript_lines
+from nmemory.importers.transcripts.transcript_lines import READERS, Asked, Line, TranscriptMessage
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import session_id
@@ -69,11 +62,9 @@ def format_of(line: Any) -> str | None:
             return "codex-transcript"
         case {"record_type": "state"}:
             return "codex-transcript"
-        case {"sessionId": _, "projectHash": _} | {
-            "type": "user" | "gemini",
-            "id": _,
-            "content": _,
-        }:
+        case {"sessionId": _, "projectHash": _}:
+            return "gemini-transcript"
+        case {"type": "user" | "gemini", "id": _, "content": _}:
             return None if "source" in line else "gemini-transcript"
         case {"type": "session.start" | "user.message" | "assistant.message", "data": dict()}:
             return "copilot-transcript"
@@ -99,14 +90,6 @@ def header_of(line: dict[str, Any]) -> SessionHeader | None:
     return SessionHeader(session, folder if isinstance(folder, str) else "", is_subagent)
 
 
-def messages_in(line: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return the messages of a line in which Gemini CLI lists several at once."""
-    match line.get("$set", line):
-        case {"messages": list(messages)}:
-            return [message for message in messages if isinstance(message, dict)]
-    return []
-
-
 def gemini_folder(path: Path) -> str:
     """Return the folder in which a Gemini CLI session ran, from a file beside its chats."""
     with debug.ignoring(NMemoryError):
@@ -126,19 +109,14 @@ def find_transcripts(folder: Path, host: TranscriptFormat, depth: int = 0) -> It
             yield from find_transcripts(subfolder, host, depth + 1)
 
 
-# Each message, with the number of its line.
-_Messages = list[tuple[TranscriptMessage, int]]
-
-
 @dataclass
 class _TranscriptSession:
-    """The messages that one file has of one session."""
+    """The messages that one file has of one session, each with the number of its line."""
 
-    name: str
     folder: str = ""
-    messages: _Messages = field(default_factory=list)
+    messages: list[tuple[TranscriptMessage, int]] = field(default_factory=list)
     # What Codex sent to the model, which serves only where nothing else was kept.
-    model_input: _Messages = field(default_factory=list)
+    model_input: list[tuple[TranscriptMessage, int]] = field(default_factory=list)
 
 
 class _AdmittedTurn(NamedTuple):
@@ -171,10 +149,9 @@ def load_files(
                 raise
             report.problem(str(error))
             continue
-        for session in sessions:
+        for uid, session in sessions.items():
             is_ours = given in (None, file)
             there = context if is_ours else _in_project(context, session, file.parent != given)
-            uid = f"{HOSTS[name].name}:{session.name}"
             _store(there, uid, _admit_turns(session, document), known, report)
         report.add_document(document)
         report.progress(done / len(paths))
@@ -247,8 +224,8 @@ def _admit_turns(session: _TranscriptSession, document: Document) -> list[_Admit
     return list(admitted.values())
 
 
-def _sessions(document: Document, name: str) -> list[_TranscriptSession]:
-    """Read a transcript file into its sessions, leaving out those of subagents."""
+def _sessions(document: Document, name: str) -> dict[str, _TranscriptSession]:
+    """Read a transcript file into its sessions by their uids, leaving out those of subagents."""
     host, path = HOSTS[name].name, document.path
     sessions: dict[str, _TranscriptSession] = {}
     asked: Asked = {}
@@ -262,30 +239,29 @@ def _sessions(document: Document, name: str) -> list[_TranscriptSession]:
             own, is_first = header if is_first or host == "claude-code" else own, False
         if own.is_subagent:
             continue
-        session = sessions.setdefault(own.session, _TranscriptSession(own.session))
+        session = sessions.setdefault(f"{host}:{own.session}", _TranscriptSession())
         session.folder = session.folder or own.folder
         session.messages += ((message, number) for message in READERS[host](line, asked))
         if host == "codex":
-            _add_unnamed(session.messages, codex_event(line), latest, number)
-            _add_unnamed(session.model_input, codex_model_input(line), latest, number)
+            _add_unnamed(session, line, latest.session, number)
     for session in sessions.values():
         session.messages = session.messages or session.model_input
         session.folder = session.folder or (gemini_folder(path) if host == "gemini" else "")
         silent -= {number for _, number in session.messages}
     document.skipped["host, tool and subagent lines"] += len(silent)
-    return list(sessions.values())
+    return sessions
 
 
-def _add_unnamed(
-    messages: _Messages, more: Iterable[TranscriptMessage], latest: SessionHeader, number: int
-) -> None:
-    """Add messages that have no id, each named so that a fork's copy of it gets the same name.
+def _add_unnamed(session: _TranscriptSession, line: Line, header_id: str, number: int) -> None:
+    """Add Codex's messages that have no id, named so that a fork's copy gets the same name.
 
     A fork copies them with new times, but after its parent's header.
     """
-    for message in more:
-        name = f"{latest.session} {len(messages)} {message.text}"
-        messages.append((message._replace(name=name), number))
+    events, inputs = transcript_lines.codex_event(line), transcript_lines.codex_model_input(line)
+    for messages, more in ((session.messages, events), (session.model_input, inputs)):
+        for message in more:
+            name = f"{header_id} {len(messages)} {message.text}"
+            messages.append((message._replace(name=name), number))
 
 
 def _lines(document: Document, name: str) -> Iterator[tuple[int, Line]]:
@@ -295,17 +271,16 @@ def _lines(document: Document, name: str) -> Iterator[tuple[int, Line]]:
         # Earlier versions kept a session as one object.
         values: Iterable[tuple[int, Any, int]] = [(1, user_files.read_object(path), 0)]
     else:
-        values = user_files.json_lines(path, loads)
+        values = user_files.json_lines(path, transcript_lines.loads)
     for number, value, _ in values:
         formats.add(format_of(value))
         if isinstance(value, dict):
-            yield from ((number, line) for line in (value, *messages_in(value)))
+            yield from ((number, line) for line in (value, *transcript_lines.messages_in(value)))
         else:
             reason = value if isinstance(value, ValueError) else "not an object"
             document.problems.append(f"line {number}: {reason}.")
     if formats and name not in formats:
-        other = min(filter(None, formats), default=None)
-        hint = (
-            f"Import it with --format {other}." if other else "Leave out --format, or name another."
-        )
+        hint = "Leave out --format, or name another."
+        if other := min(filter(None, formats), default=None):
+            hint = f"Import it with --format {other}."
         raise user_files.unreadable(path, f"has no line of a {name}", hint)

@@ -27,6 +27,8 @@ _CLAUDE_REASON = "To tell you how to proceed, the user said:"
 # These hosts put their own text, and that of hooks, into the user's messages.
 _CLAUDE_BLOCKS = "system-reminder", "ide_opened_file", "ide_selection"
 _GEMINI_BLOCKS = "session_context", "hook_context"
+# The speakers of the items that Codex completes.
+_ROLES = {"UserMessage": "user", "AgentMessage": "assistant"}
 
 
 class TranscriptMessage(NamedTuple):
@@ -39,12 +41,14 @@ class TranscriptMessage(NamedTuple):
     at: str
 
 
-Reader = Callable[[Line, Asked], Iterable[TranscriptMessage]]
-
-
 def loads(line: bytes) -> Any:
     """Parse a line of JSON leniently, since hosts cut texts in the middle of a surrogate pair."""
     return json.loads(line.decode("utf-8-sig", "replace"), parse_int=float)
+
+
+def messages_in(line: Line) -> list[Line]:
+    """Return the messages of a line in which Gemini CLI lists several at once."""
+    return _objects(_object(line.get("$set", line)).get("messages"))
 
 
 def _text_of(content: object) -> str:
@@ -105,18 +109,12 @@ def _user_reply(result: Line, line: Line, asked: Asked) -> str:
 
 def _codex(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
     match _object(line.get("payload")):
-        case {
-            "type": "item_completed",
-            "item": {"type": "UserMessage" | "AgentMessage" as kind, "content": content} as item,
-        }:
-            role = "user" if kind == "UserMessage" else "assistant"
-            yield from _message(role, _text_of(content), item.get("id"), line)
+        case {"type": "item_completed", "item": {"type": str(kind)} as item} if kind in _ROLES:
+            yield from _message(_ROLES[kind], _text_of(item.get("content")), item.get("id"), line)
         case {"name": "request_user_input", "call_id": str(call), "arguments": arguments}:
             asked[call] = _object(arguments)
-        case {"type": "function_call_output", "call_id": str(call), "output": output} if (
-            call in asked
-        ):
-            answers = _object(_object(_text_of(output)).get("answers"))
+        case {"type": "function_call_output", "call_id": str(call)} as result if call in asked:
+            answers = _object(_object(_text_of(result.get("output"))).get("answers"))
             pairs = (
                 (entry.get("question"), _object(answers.get(str(entry.get("id")))).get("answers"))
                 for entry in _objects(asked[call].get("questions"))
@@ -167,19 +165,18 @@ def _copilot(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
     data = _object(line.get("data"))
     if line.get("agentId") or data.get("parentToolCallId") or data.get("isAutopilotContinuation"):
         return
-    match line.get("type"), data:
-        case "user.message", {"content": content} if data.get("source") in (None, "user"):
-            yield from _message("user", _text_of(content), line.get("id"), line)
-        case "assistant.message", {"content": content}:
-            yield from _message("assistant", _text_of(content), line.get("id"), line)
-        case "tool.execution_start", {"toolName": "ask_user", "toolCallId": str(call)}:
-            asked[call] = _object(data.get("arguments"))
-        case "tool.execution_complete", {
-            "toolCallId": str(call),
-            "result": {"content": str(text)},
-        } if call in asked and text.startswith(("User responded:", "User selected:")):
-            pair = asked[call].get("question") or asked[call].get("message"), text.partition(":")[2]
-            yield from _message("user", _format_answers([pair]), line.get("id"), line)
+    kind, call = line.get("type"), str(data.get("toolCallId"))
+    if kind == "user.message" and data.get("source") in (None, "user"):
+        yield from _message("user", _text_of(data.get("content")), line.get("id"), line)
+    elif kind == "assistant.message":
+        yield from _message("assistant", _text_of(data.get("content")), line.get("id"), line)
+    elif kind == "tool.execution_start" and data.get("toolName") == "ask_user":
+        asked[call] = _object(data.get("arguments"))
+    elif kind == "tool.execution_complete" and call in asked:
+        opening, _, answer = _text_of(_object(data.get("result")).get("content")).partition(":")
+        if opening in ("User responded", "User selected"):
+            question = asked[call].get("question") or asked[call].get("message")
+            yield from _message("user", _format_answers([(question, answer)]), line.get("id"), line)
 
 
 def _format_answers(pairs: Iterable[tuple[object, object]]) -> str:
@@ -228,7 +225,7 @@ def _object(value: object) -> Line:
 
 
 # By the names of `nmemory hook --host`.
-READERS: dict[str, Reader] = {
+READERS: dict[str, Callable[[Line, Asked], Iterable[TranscriptMessage]]] = {
     "claude-code": _claude_code,
     "codex": _codex,
     "gemini": _gemini,
