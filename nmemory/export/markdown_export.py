@@ -112,7 +112,7 @@ def _write_overview(body: Spool, tx: Transaction, fence: Fence, now: int) -> dic
         if number in forgotten:
             body.add(_tombstone(number, forgotten[number]))
         elif capsule := capsules.get(tx, number):
-            body.add(_superseded(capsule, topics.successors(tx, number), now))
+            body.add(_entry(capsule, now, topics.successors(tx, number)))
     return {
         "capsules": len(shown),
         "live": len(shown) - len(retired),
@@ -186,28 +186,25 @@ def node_order(node: int) -> tuple[bool, int]:
     return node < 0, abs(node)
 
 
-def _entry(capsule: Capsule, now: int) -> str:
-    """Return the list item of a note that is not superseded."""
+def _entry(capsule: Capsule, now: int, successors: Sequence[int] = ()) -> str:
+    """Return a note's list item: its headline, its source or successors, and its states."""
     attested = capsule.attestation
-    return _bullet(
-        _title(capsule),
-        f"conf {rounded(capsule.confidence):.2f}",
-        capsule.authority,
-        f"taint:{'yes' if capsule.taint else 'no'}",
-        f"{markdown(attested.source)} @ {markdown(attested.shown_anchor)}",
-        f"{attested.valid_from} → {attested.valid_to or 'open'}",
-        *_states(capsule, now),
-    )
-
-
-def _superseded(capsule: Capsule, successors: list[int], now: int) -> str:
-    return _bullet(
-        _title(capsule),
-        f"superseded by {', '.join(map(capsule_id, successors))}",
-        f"project {markdown(capsule.project)}",
-        *(["taint:yes"] if capsule.taint else []),
-        *_states(capsule, now),
-    )
+    if capsule.superseded:
+        facts = [
+            f"superseded by {', '.join(map(capsule_id, successors))}",
+            f"project {markdown(capsule.project)}",
+            "taint:yes" if capsule.taint else "",
+        ]
+    else:
+        facts = [
+            f"conf {rounded(capsule.confidence):.2f}",
+            capsule.authority,
+            f"taint:{'yes' if capsule.taint else 'no'}",
+            f"{markdown(attested.source)} @ {markdown(attested.shown_anchor)}",
+            f"{attested.valid_from} → {attested.valid_to or 'open'}",
+        ]
+    title = f'**{capsule_id(capsule.id)}** "{markdown(headline(capsule.content))}"'
+    return _bullet(title, *facts, *_states(capsule, now))
 
 
 def _tombstone(number: int, marker: Tombstone) -> str:
@@ -222,10 +219,6 @@ def _tombstone(number: int, marker: Tombstone) -> str:
 
 def _relation(edge: Edge) -> str:
     return _bullet(f"{node_id(edge.from_id)} --{edge.kind}--> {node_id(edge.to_id)}", edge.at)
-
-
-def _title(capsule: Capsule) -> str:
-    return f'**{capsule_id(capsule.id)}** "{markdown(headline(capsule.content))}"'
 
 
 def _states(capsule: Capsule, now: int) -> list[str]:

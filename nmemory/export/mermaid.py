@@ -1,6 +1,6 @@
 """memory_visual: the work graph, every edge, or the tiers, as Mermaid text or as data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from itertools import groupby
 from typing import Annotated, Literal, NamedTuple, get_args
@@ -60,7 +60,7 @@ class Graph(NamedTuple):
     counters: dict[str, int]
     nodes: list[GraphNode]
     # Each edge's start, end and kind. The kind is empty in the work graph, where all block.
-    edges: list[tuple[str, str, str]]
+    edges: Sequence[tuple[str, str, str]]
     banner: str | None = None
     warning: str | None = None
 
@@ -118,7 +118,8 @@ def _work(tx: Transaction, fence: Fence, now: int) -> Graph:
         _node(task, now, state=states[task.id], project=task.project if task.id in outside else "")
         for task in listing.loaded(tx, states)
     ]
-    return Graph(counters, nodes, [(node_id(a), node_id(b), "") for a, b in pairs], banner)
+    drawn = [(node_id(start), node_id(end), "") for start, end in pairs]
+    return Graph(counters, nodes, drawn, banner)
 
 
 def _blockers_outside(tx: Transaction, inside: dict[int, Status], now: int) -> dict[int, Status]:

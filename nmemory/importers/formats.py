@@ -142,13 +142,12 @@ def _detect_file(path: Path) -> str:
     if head.startswith(user_files.GZIP_HEADER):
         if path.name.endswith(".jsonl.gz"):
             return "engram"
-        raise NMemoryError("unknown_format", f"{path} is compressed.", "Unpack it with gunzip.")
+        raise _unknown(path, "is compressed", "Unpack it with gunzip.")
     if head.startswith(b'{"type":"nmemory-dump"'):
-        hint = "Take it in with `nmemory merge --from`."
-        raise NMemoryError("unknown_format", f"{path} is an nMEMORY dump.", hint)
+        raise _unknown(path, "is an nMEMORY dump", "Take it in with `nmemory merge --from`.")
     if head[:1] == b"[":
         hint = "If it lists ingest items, put one on each line, as `jq -c '.[]'` does."
-        raise NMemoryError("unknown_format", f"{path} starts like a JSON array.", hint)
+        raise _unknown(path, "starts like a JSON array", hint)
     with closing(user_files.json_lines(path, loads)) as lines:
         for _, value, _ in islice(lines, _MOST_LOOKED_AT):
             if isinstance(value, dict) and (name := _detect_line(value)):
@@ -176,6 +175,6 @@ def _detect_line(line: dict[str, Any]) -> str | None:
     return "jsonl" if "content" in line and ("source" in line or "anchor" in line) else None
 
 
-def _unknown(path: Path, problem: str) -> NMemoryError:
-    hint = f"Name its --format: {', '.join(FORMATS)}."
+def _unknown(path: Path, problem: str, hint: str = "") -> NMemoryError:
+    hint = hint or f"Name its --format: {', '.join(FORMATS)}."
     return NMemoryError("unknown_format", f"{path} {problem}.", hint)

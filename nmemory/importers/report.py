@@ -80,11 +80,6 @@ class ImportReport:
             "deduped": self.deduped,
             "rejected": self.rejected,
             **optional(**dict(sorted(self.also.items()))),
-            **optional(
-                projects=dict(self.projects),
-                sessions=self.sessions,
-                skipped=dict(+self.skipped),
-                errors=self.errors,
-                warnings=self.warnings,
-            ),
+            **optional(projects=dict(self.projects), sessions=self.sessions),
+            **optional(skipped=dict(+self.skipped), errors=self.errors, warnings=self.warnings),
         }

@@ -6,7 +6,7 @@ from functools import cache
 from nmemory.text.words import fold
 
 # Korean has spaces, but joins its endings to the word.
-_UNSPACED = re.compile("[\u1100-\u11ff\u2600-\u27bf\u3000-\ud7af\U0001f000-\U0001faff]")
+_NO_WORD_BREAKS = "[\u1100-\u11ff\u2600-\u27bf\u3000-\ud7af\U0001f000-\U0001faff]"
 
 
 @cache
@@ -16,7 +16,7 @@ def any_of(phrases: str, before: str = "", after: str = "") -> re.Pattern[str]:
     unspaced: list[str] = []
     for phrase in filter(None, (" ".join(fold(text).split()) for text in phrases.split(","))):
         pattern = re.sub(r"^\\\*", r"\\w{0,30}", re.escape(phrase)).replace(r"\*", r"\w*+")
-        (unspaced if _UNSPACED.search(phrase) else spaced).append(pattern)
+        (unspaced if re.search(_NO_WORD_BREAKS, phrase) else spaced).append(pattern)
     words = rf"(?<!\w)(?:{'|'.join(spaced)})(?![\w'])"
     return re.compile(f"{before}(?:{'|'.join([words, *unspaced])}){after}")
 

@@ -1,4 +1,4 @@
-"""Splits text into words, for the index, queries, explanations and similarity alike.
+"""Splits text into words, for the index, queries and similarity alike, and finds phrases in it.
 
 A word is folded (NFKC, case, accents) and holds only letters, digits and `+#.`, so it can be quoted
 into an FTS5 query as it is. Changing what `index_words` returns changes the index: raise
