@@ -13,7 +13,7 @@ from nmemory.store import clones, fence_sql
 from nmemory.store.store import Mode, Store
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
-from nmemory.workspace.git_cache import GitCache
+from nmemory.workspace.git_config import GitCache
 from nmemory.workspace.related_projects import find_related, joining_notice
 from nmemory.workspace.repositories import Repository, Roots, find_repository, folder_hash
 

@@ -69,7 +69,6 @@ def parse_note(text: str, name: str) -> note_file.SharedNote:
 
 
 def check(top: str, attestation: Attestation) -> AnchorCheck:
-    """Check one shared note's anchor against the checkout at `top`."""
     return Checkout(_roots(top)).check_own_file(attestation)
 
 

@@ -7,7 +7,7 @@ from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id, shared_number, start_of_hash
-from nmemory.store import capsules, team_checkouts
+from nmemory.store import team_checkouts
 from nmemory.store.transaction import Transaction
 from nmemory.team import serving
 
@@ -20,7 +20,7 @@ def load_served_notes(context: Context, ids: Iterable[str]) -> dict[str, Capsule
     if not (numbers := list(filter(None, map(shared_number, ids)))):
         return {}
     with serving.reading(context, EVERYTHING) as team:
-        notes = capsules.load(team.notes.tx, numbers) if team.notes else []
+        notes = serving.load(team.notes.tx, None, numbers) if team.notes else []
     for number in set(numbers).difference(note.id for note in notes):
         raise _not_served(number)
     return {capsule_id(note.id): note for note in notes}

@@ -75,7 +75,6 @@ class FolderListener:
                     self._path = None
 
     def folder(self) -> str | None:
-        """Return the folder that a hook last announced, if any did."""
         if self._handle is None:
             return None
         return os.fsdecode(os_calls.read_at(self._handle, _SIZE, 0).rstrip(b"\0")) or None

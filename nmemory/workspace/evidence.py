@@ -77,7 +77,6 @@ class Evidence(NamedTuple):
         return self.capsule
 
     def labelled(self, tx: Transaction) -> "Evidence":
-        """Return a copy with the note's labels read from the store."""
         return self._replace(labels=labels.of_capsule(tx, self.stored.id))
 
     def checked(
@@ -102,7 +101,6 @@ class Evidence(NamedTuple):
         return evidence
 
     def label(self, name: LabelName) -> str | None:
-        """Return the value of one of the note's labels, if it is set."""
         return self.labels[name].value if name in self.labels else None
 
     def label_values(self, *names: LabelName) -> Reply:
@@ -141,7 +139,6 @@ class Evidence(NamedTuple):
         return self.capsule is not None and self.capsule.authority == "externally-imported"
 
     def taint_findings(self) -> list[str]:
-        """Return what reads like an order in the text, if it is tainted."""
         return taint.scan(self.text) if self.taint else []
 
     def caution(self, passage: str | None = None) -> str | None:
@@ -160,7 +157,6 @@ class Evidence(NamedTuple):
         return self._replace(branch=branch, is_other_branch=is_other)
 
     def branch_fields(self) -> Reply:
-        """Return the fields of a reply that say which branch the note holds on."""
         return optional(
             branch=self.branch,
             other_branch=self.is_other_branch,
@@ -168,7 +164,6 @@ class Evidence(NamedTuple):
         )
 
     def shared_fields(self) -> Reply:
-        """Return the fields of a reply that give a shared note's author and file."""
         return self.label_values(SHARED_BY, SHARED_IN)
 
     def copy_key(self) -> tuple[str, ...]:

@@ -92,7 +92,6 @@ class LineHistory:
         return self._in_new_file(fingerprint.hashes, since) or best
 
     def exists(self, path: str) -> bool:
-        """Return whether the working tree has a readable file at this path."""
         return self.text(FileVersion(path, WORKING)) is not None
 
     def text(self, version: FileVersion | None) -> FileText | None:

@@ -82,10 +82,9 @@ class FileText:
 
     def _copies(self, passage: Passage, near: int) -> list[int]:
         """Return where lines equal to the passage start, nearest first."""
-        sums, places = self._running_checksums, list[int]()
-        checksums = list(map(sub, sums[passage.length :], sums))
-        for _ in range(checksums.count(passage.checksum)):
-            places.append(checksums.index(passage.checksum, places[-1] + 1 if places else 0))
+        sums = self._running_checksums
+        checksums = map(sub, sums[passage.length :], sums)
+        places = [at for at, checksum in enumerate(checksums) if checksum == passage.checksum]
         places.sort(key=lambda at: abs(at - near))
         return [at for at in places[:_PLACES_TRIED] if self._is_at(passage, at)]
 

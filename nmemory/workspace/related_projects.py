@@ -12,8 +12,8 @@ from nmemory.records.replies import counted
 from nmemory.store import clones, fence_sql
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
-from nmemory.workspace import git_config, repositories
-from nmemory.workspace.git_cache import GitCache
+from nmemory.workspace import repositories
+from nmemory.workspace.git_config import GitCache, submodule_paths
 from nmemory.workspace.project_names import short_hash
 from nmemory.workspace.repositories import Repository
 
@@ -81,7 +81,7 @@ def _candidates(
     if here:
         if around := repositories.find_repository(os.path.dirname(top), git):
             yield repositories.project_of(tx, around), "the repository around this one"
-        paths = git_config.submodule_paths(git, top)[:_FOLDERS_TRIED]
+        paths = submodule_paths(git, top)[:_FOLDERS_TRIED]
         nearby = [(f"{top}/{path}", "a submodule") for path in paths]
     with debug.ignoring(OSError), os.scandir(top) as entries:
         children = sorted(child.path for child in islice(entries, _FOLDERS_TRIED))

@@ -8,8 +8,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.store import clones
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
-from nmemory.workspace import git_config
-from nmemory.workspace.git_cache import Answer, GitCache, read_git_file
+from nmemory.workspace.git_config import Answer, GitCache, read_git_file, remote_projects
 from nmemory.workspace.project_names import name_from_folder, short_hash
 
 _BRANCHES = "refs/heads/"
@@ -78,7 +77,7 @@ def find_repository(folder: str, git: GitCache) -> Repository | None:
     """Return the repository around a folder, named after `origin` or else its first remote."""
     if not (tree := working_tree(folder)):
         return None
-    names = git_config.remote_projects(git, tree.git_folder, tree.shared_folder)
+    names = remote_projects(git, tree.git_folder, tree.shared_folder)
     if not names:
         name = name_from_folder(tree.shared_folder)
         return Repository(tree.root, tree.clone, None, name)

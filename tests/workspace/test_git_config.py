@@ -9,7 +9,7 @@ import pytest
 
 from conformance.harness import NMEMORY
 from conformance.repositories import git, repository
-from nmemory.workspace.git_cache import GitCache
+from nmemory.workspace.git_config import GitCache
 from nmemory.workspace.project_names import name_from_url
 from nmemory.workspace.repositories import find_repository
 

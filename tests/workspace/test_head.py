@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from conformance.repositories import git
-from nmemory.workspace.git_cache import GitCache
+from nmemory.workspace.git_config import GitCache
 from nmemory.workspace.repositories import read_head
 
 

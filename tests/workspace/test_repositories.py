@@ -5,7 +5,7 @@ import pytest
 from conformance.repositories import git, repository
 from nmemory.context import Connection, read_settings
 from nmemory.workspace import repositories
-from nmemory.workspace.git_cache import GitCache
+from nmemory.workspace.git_config import GitCache
 from nmemory.workspace.project_names import name_from_url
 
 
