@@ -14,7 +14,7 @@ from conformance.harness import NMEMORY
 from conformance.repositories import repository
 from nmemory import __version__
 from nmemory.hooks import adapters
-from nmemory.install import hook_entries
+from nmemory.install import entries
 from tests import needs
 
 TOP = Path(__file__).parents[1]
@@ -39,9 +39,7 @@ def test_a_manifest_has_the_programs_version(name):
 @pytest.mark.parametrize("name", ["claude-code", "gemini"])
 def test_the_hooks_are_those_that_init_adds(name):
     host, command = adapters.named(name), f"nmemory hook --host {name}"
-    wanted = {
-        it: [host.hook_entry(host.events[it], command)] for it in hook_entries.wanted_events(host)
-    }
+    wanted = {it: [host.hook_entry(host.events[it], command)] for it in entries.wanted_events(host)}
     assert load(f"{name}/hooks/hooks.json") == {"hooks": wanted}
 
 

@@ -31,7 +31,7 @@ from nmemory.system import debug
 _LONGEST_TURN = 25_000
 # How long to read transcripts. Storing what was read takes about as long again.
 _SECONDS_AT_A_STOP = 0.5
-_SECONDS_AT_A_START = 0.1
+SECONDS_AT_A_START = 0.1
 _HANDOFF_REQUEST = (
     f"{OWN_MESSAGE} this session changed files and has left none. Call memory_session_finish with "
     "a `handoff` (goal, done, failed, next, refs), then stop. This is asked only once."
@@ -43,7 +43,7 @@ def at_stop(context: Context, host: Adapter, event: Event) -> HookOutput:
     session = followed_sessions.update(context, host, event)
     if session is None:
         return HookOutput()
-    _store_new_turns(context, session, _SECONDS_AT_A_STOP)
+    store_new_turns(context, session, _SECONDS_AT_A_STOP)
     with context.store.read() as tx:
         is_due = session.asked_at is None and followed_sessions.lacks_handoff(context, tx, session)
     # It asks only once that is on record, so it can never ask twice.
@@ -52,13 +52,7 @@ def at_stop(context: Context, host: Adapter, event: Event) -> HookOutput:
     return HookOutput()
 
 
-def catch_up(context: Context, sessions: list[Followed]) -> None:
-    """Store the turns that earlier sessions left unread, in the little time that a start has."""
-    for session in sessions:
-        _store_new_turns(context, session, _SECONDS_AT_A_START)
-
-
-def _store_new_turns(context: Context, session: Followed, seconds: float) -> None:
+def store_new_turns(context: Context, session: Followed, seconds: float) -> None:
     """Read a transcript for about this long, and store its turns. The rest waits for next time."""
     if not os.path.isfile(session.transcript):
         return

@@ -1,28 +1,13 @@
 """The table of events: sends a host's event to the code that answers it.
 
-The host waits for the hook, and most events get no answer. So each row of the table imports its
-own modules, and only once it has work for them. A new event is a `Kind` in adapters/base.py, a
-row here, and a name in the `events` of each adapter whose host has it.
+The host waits for the hook, and most events get no answer. So each case imports its own modules,
+and only once it has work for them. A new event is a `Kind` in adapters/base.py, a case in `answer`,
+and a name in the `events` of each adapter whose host has it.
 """
-
-from collections.abc import Callable
-from typing import NamedTuple
 
 from nmemory.context import Context
 from nmemory.hooks import session_history
-from nmemory.hooks.adapters.base import Adapter, Event, HookOutput, Kind
-
-
-class HookCall(NamedTuple):
-    """One event, with all that is needed to answer it."""
-
-    context: Context
-    event: Event
-    host: Adapter
-    # What the session has been shown so far: see session_history.py.
-    shown: set[int]
-    # Whether the session's turns are stored, under --capture.
-    captures: bool
+from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
 
 
 def needs_store(event: Event, captures: bool) -> bool:
@@ -35,75 +20,59 @@ def needs_store(event: Event, captures: bool) -> bool:
 def answer(context: Context, event: Event, host: Adapter, captures: bool = False) -> HookOutput:
     """Return what to say to an event. The caller prints it, then saves it in the history."""
     shown = session_history.load(context, event)
-    return _EVENTS[event.kind](HookCall(context, event, host, shown, captures))
+    match event.kind:
+        case "start" | "subagent":
+            from nmemory.hooks import session_start
+
+            if event.kind == "subagent":
+                return session_start.at_subagent(context, host.limit)
+            last_words = _catch_up(context, event, host) if captures else ""
+            output = session_start.at_start(context, shown, host, last_words)
+            if event.source != "fork":
+                return output
+            # A fork has its parent's context under a new id. Even an unknown parent was briefed.
+            text = output.text if event.parent else ""
+            return output._replace(text=text, marks=(*output.marks, *shown))
+        case "prompt":
+            from nmemory.hooks import prompt_notes
+
+            return prompt_notes.at_prompt(context, event.prompt, shown)
+        case "tool":
+            if captures and event.is_edit:
+                from nmemory.hooks import followed_sessions
+
+                followed_sessions.record_edit(context, host, event)
+            return _after_a_tool(context, event, shown)
+        case "stop":
+            from nmemory.hooks import captured_turns
+
+            return captured_turns.at_stop(context, host, event)
 
 
-def _start(call: HookCall) -> HookOutput:
-    from nmemory.hooks import session_start
-
-    last_words = _catch_up(call) if call.captures else ""
-    output = session_start.at_start(call.context, call.shown, call.host, last_words)
-    if call.event.source == "fork":
-        return session_start.for_fork(output, call.event, call.shown)
-    return output
-
-
-def _catch_up(call: HookCall) -> str:
+def _catch_up(context: Context, event: Event, host: Adapter) -> str:
     """Store the turns that earlier sessions left unread, and quote one that left no handoff."""
     from nmemory.hooks import followed_sessions
 
-    if unread := followed_sessions.with_unread_turns(call.context):
+    for session in followed_sessions.with_unread_turns(context):
         from nmemory.hooks import captured_turns
 
-        captured_turns.catch_up(call.context, unread)
-    if abandoned := followed_sessions.without_handoff(call.context, call.host, call.event):
+        captured_turns.store_new_turns(context, session, captured_turns.SECONDS_AT_A_START)
+    if abandoned := followed_sessions.without_handoff(context, host, event):
         from nmemory.hooks import last_exchange
 
-        return last_exchange.quote(call.context, abandoned)
+        return last_exchange.quote(context, abandoned)
     return ""
 
 
-def _subagent(call: HookCall) -> HookOutput:
-    from nmemory.hooks import session_start
-
-    return session_start.at_subagent(call.context, call.host.limit)
-
-
-def _prompt(call: HookCall) -> HookOutput:
-    from nmemory.hooks import prompt_notes
-
-    return prompt_notes.at_prompt(call.context, call.event.prompt, call.shown)
-
-
-def _tool(call: HookCall) -> HookOutput:
+def _after_a_tool(context: Context, event: Event, shown: set[int]) -> HookOutput:
     from nmemory.hooks import touched_files
 
-    if call.captures and call.event.is_edit:
-        from nmemory.hooks import followed_sessions
+    with touched_files.look_up(context, event, shown) as touched:
+        if touched:
+            from nmemory.hooks import due_notes
 
-        followed_sessions.record_edit(call.context, call.host, call.event)
-    with touched_files.look_up(call.context, call.event, call.shown) as touched:
-        if touched is None:
-            return HookOutput()
-        from nmemory.hooks import due_notes
+            if due := due_notes.choose(context, touched, shown):
+                from nmemory.hooks import file_notes
 
-        if not (due := due_notes.choose(call.context, touched, call.shown)):
-            return HookOutput()
-        from nmemory.hooks import file_notes
-
-        return file_notes.deliver(call.context, touched, due)
-
-
-def _stop(call: HookCall) -> HookOutput:
-    from nmemory.hooks import captured_turns
-
-    return captured_turns.at_stop(call.context, call.host, call.event)
-
-
-_EVENTS: dict[Kind, Callable[[HookCall], HookOutput]] = {
-    "start": _start,
-    "subagent": _subagent,
-    "prompt": _prompt,
-    "tool": _tool,
-    "stop": _stop,
-}
+                return file_notes.deliver(context, touched, due)
+    return HookOutput()

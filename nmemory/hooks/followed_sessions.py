@@ -22,9 +22,8 @@ def update(context: Context, host: Adapter, event: Event, **times: Any) -> Follo
     saved = []
 
     def write(tx: Transaction) -> None:
-        row = followed.get(tx, host.name, event.session) or Followed(
-            "", host.name, event.session, 0
-        )
+        new = Followed("", host.name, event.session, 0)
+        row = followed.get(tx, host.name, event.session) or new
         changes = {"project": context.project, "at": context.clock(), **times}
         saved.append(row._replace(transcript=event.transcript or row.transcript, **changes))
         followed.put(tx, saved[0])

@@ -3,7 +3,7 @@
 from nmemory.browse.bootstrap import BootstrapRequest, open_pack
 from nmemory.context import Context
 from nmemory.hooks import delivery
-from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
+from nmemory.hooks.adapters.base import Adapter, HookOutput
 from nmemory.hooks.session_history import drift_mark
 from nmemory.records.replies import counted
 from nmemory.render import frame
@@ -50,13 +50,6 @@ def at_start(context: Context, shown: set[int], host: Adapter, last_words: str =
         context, "session start", lines, left_out, "memory_bootstrap", advice, notice
     )
     return output._replace(text=output.text + last_words, marks=marks, newest=newest)
-
-
-def for_fork(briefing: HookOutput, fork: Event, shown_to_parent: set[int]) -> HookOutput:
-    """Fit a briefing to a fork, which has its parent's context under a new id."""
-    # Even an unknown parent was briefed.
-    text = briefing.text if fork.parent else ""
-    return briefing._replace(text=text, marks=(*briefing.marks, *shown_to_parent))
 
 
 def at_subagent(context: Context, limit: int) -> HookOutput:

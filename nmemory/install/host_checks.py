@@ -7,11 +7,10 @@ from contextlib import closing
 from typing import Literal, NamedTuple
 
 from nmemory.hooks.adapters.base import Adapter
-from nmemory.install import hook_entries, known_hosts
+from nmemory.install import entries, known_hosts
+from nmemory.install.entries import ServerEntry, find_server, flag_value, settings_in_host
 from nmemory.install.known_hosts import Host
-from nmemory.install.server_entries import ServerEntry, find_server, flag_value, settings_in_host
-from nmemory.install.settings_file import SettingsFile, read_key
-from nmemory.install.settings_formats import CannotEdit, Table
+from nmemory.install.settings_file import CannotEdit, SettingsFile, Table, read_key
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import timestamp
 from nmemory.store import hook_history
@@ -77,10 +76,10 @@ def _examine_folder_entries(data: Table, usual: ServerEntry) -> Iterator[Diagnos
 
 def _examine_hooks(host: Adapter, data: Table, init: str) -> Diagnosis:
     subject, words = f"{host.name} hooks", []
-    for event in hook_entries.wanted_events(host):
-        if not (handlers := hook_entries.our_handlers(data, event)):
+    for event in entries.wanted_events(host):
+        if not (handlers := entries.our_handlers(data, event)):
             return Diagnosis("warning", subject, f"there is no {event} hook", init)
-        words = hook_entries.command_line(handlers[0])
+        words = entries.command_line(handlers[0])
         if not shutil.which(words[0]):
             return Diagnosis("problem", subject, f"{words[0]} is not there", init)
     ran = None

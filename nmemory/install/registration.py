@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmemory.context import read_settings
-from nmemory.install import hook_entries, server_entries
+from nmemory.install import entries
+from nmemory.install.entries import Launch, ServerEntry
 from nmemory.install.known_hosts import Folders, Host
-from nmemory.install.server_entries import Launch, ServerEntry
-from nmemory.install.settings_file import SettingsFile, plain_copy, snippet
-from nmemory.install.settings_formats import CannotEdit, Table
+from nmemory.install.settings_file import CannotEdit, SettingsFile, Table, plain_copy, snippet
 from nmemory.records.errors import NMemoryError
 from nmemory.system import atomic_file, debug
 
@@ -62,7 +61,7 @@ def find_launch(db: str | None) -> Launch:
         raise NMemoryError(
             "not_installed", f"There is no command at {command}.", "Install nMEMORY first."
         )
-    own, usual = read_settings(db), server_entries.settings_in_host()
+    own, usual = read_settings(db), entries.settings_in_host()
     return Launch(
         command,
         own.db if db or own.db != usual.db else None,
@@ -75,7 +74,7 @@ def entry_for_any_host(launch: Launch) -> str:
     """Return the JSON that registers the server with an MCP host that `init` does not know."""
     host = Host("any", Path("mcp.json"))
     settings: Table = {}
-    server_entries.add_server(host, settings, launch)
+    entries.add_server(host, settings, launch)
     return snippet(host.file, settings)
 
 
@@ -83,7 +82,7 @@ def register(host: Host, launch: Launch, dry_run: bool, capture: bool) -> Regist
     """Add the server and the hooks to a host's settings, or bring them up to date."""
     former = _read_entries(host)
     before = ServerEntry(host, former["server"]) if "server" in former else None
-    add_server = partial(server_entries.add_server, host, launch=launch)
+    add_server = partial(entries.add_server, host, launch=launch)
     # The entry as it will be, with all that its owner had set.
     planned = {host.table: {"nmemory": plain_copy(before.table)}} if before else {}
     try:
@@ -93,7 +92,7 @@ def register(host: Host, launch: Launch, dry_run: bool, capture: bool) -> Regist
         entry = add_server(planned)
     edits = [_server_edit(host, add_server, planned)]
     if host.adapter and entry.starts_directly:
-        add_hooks = partial(hook_entries.add_hooks, host.adapter, server=entry, capture=capture)
+        add_hooks = partial(entries.add_hooks, host.adapter, server=entry, capture=capture)
         hooks: Table = {}
         add_hooks(hooks)
         edits.append(_hooks_edit(host, add_hooks, hooks))
@@ -110,9 +109,9 @@ def unregister(host: Host, dry_run: bool) -> list[EditResult]:
     record, current = _load_record(), _read_entries(host)
     former = record.pop(str(host.file), {})
     server, hooks = former.get("server", {}), former.get("hooks", {})
-    edits = [_server_edit(host, partial(server_entries.remove_server, host, former=server), server)]
+    edits = [_server_edit(host, partial(entries.remove_server, host, former=server), server)]
     if host.adapter:
-        remove_hooks = partial(hook_entries.remove_hooks, host.adapter, former=hooks)
+        remove_hooks = partial(entries.remove_hooks, host.adapter, former=hooks)
         edits.append(_hooks_edit(host, remove_hooks, hooks))
 
     def as_before(settings: SettingsFile) -> bytes | None:
@@ -128,27 +127,27 @@ def unregister(host: Host, dry_run: bool) -> list[EditResult]:
 
 
 def _server_edit(host: Host, apply: Callable[[Table], object], wanted: Table) -> SettingsEdit:
-    find = partial(server_entries.find_server, host)
+    find = partial(entries.find_server, host)
     return SettingsEdit(host.name, host.file, find, apply, wanted)
 
 
 def _hooks_edit(host: Host, apply: Callable[[Table], object], wanted: Table) -> SettingsEdit:
     assert host.adapter and host.hooks
-    find = partial(hook_entries.registered, host.adapter)
+    find = partial(entries.registered, host.adapter)
     return SettingsEdit(f"{host.name} hooks", host.hooks, find, apply, wanted)
 
 
 def _read_entries(host: Host) -> Table:
     """Return our `server` entry and `hooks` in a host, as far as its files can be read."""
-    entries: Table = {}
+    found: Table = {}
     with suppress(CannotEdit):
         settings = plain_copy(SettingsFile(host.file).data)
-        if entry := server_entries.find_server(host, settings):
-            entries["server"] = entry.table
+        if entry := entries.find_server(host, settings):
+            found["server"] = entry.table
         if host.adapter and host.hooks:
             hooks = SettingsFile(host.hooks).data
-            entries["hooks"] = hook_entries.registered(host.adapter, hooks)
-    return entries
+            found["hooks"] = entries.registered(host.adapter, hooks)
+    return found
 
 
 def _apply(

@@ -118,13 +118,12 @@ def _place_among_stores(match: Match) -> tuple[float, int]:
 
 def _with_joint_relevance(results: list[Result]) -> list[Result]:
     """Make the relevance of the user's results a share of the best score in all their sources."""
-    scores = {
-        place: result.hit.score
-        for place, result in enumerate(results)
-        if result.hit.score and result.hit.relevance and not result.evidence.prefix
-    }
-    best, scaled = max(scores.values(), default=0), list(results)
-    for place, score in scores.items():
-        result = results[place]
-        scaled[place] = result._replace(hit=result.hit._replace(relevance=score / best))
-    return scaled
+    scores = [
+        result.hit.score if result.hit.relevance and not result.evidence.prefix else None
+        for result in results
+    ]
+    best = max(filter(None, scores), default=0)
+    return [
+        result._replace(hit=result.hit._replace(relevance=score / best)) if score else result
+        for result, score in zip(results, scores, strict=True)
+    ]

@@ -165,34 +165,28 @@ class Recall(NamedTuple):
 
     def reply(self) -> Reply:
         unreadable = [{"store": path, **why.as_reply()["error"]} for path, why in self.unreadable]
-        return {
-            "outcome": self.outcome,
-            **(self._grounded_fields() if self.matched else self._ungrounded_fields()),
-            "unmatched_terms": self.unmatched,
-            **optional(warning=self.warning, unreadable_stores=unreadable),
-        }
-
-    def _grounded_fields(self) -> Reply:
-        return {
-            "results": [result.reply() for result in self.results],
-            "matched": self.matched,
-            "returned": len(self.results),
-            "trimmed": self.trimmed,
-            "trimmed_by_limit": self.trimmed_by_limit,
-            "trimmed_by_budget": self.trimmed - self.trimmed_by_limit,
-            "token_budget": self.request.token_budget,
-            **optional(excluded=self.excluded),
-        }
-
-    def _ungrounded_fields(self) -> Reply:
-        return optional(
-            excluded_count=sum(self.excluded.values()),
-            excluded=self.excluded,
-            reason=self.reason,
-            **(FRAMED if self.near_misses else {}),
-            near_misses=[miss.near_miss_reply() for miss in self.near_misses],
-            hint=self.hint,
-        )
+        if self.matched:
+            verdict = {
+                "results": [result.reply() for result in self.results],
+                "matched": self.matched,
+                "returned": len(self.results),
+                "trimmed": self.trimmed,
+                "trimmed_by_limit": self.trimmed_by_limit,
+                "trimmed_by_budget": self.trimmed - self.trimmed_by_limit,
+                "token_budget": self.request.token_budget,
+                **optional(excluded=self.excluded),
+            }
+        else:
+            verdict = optional(
+                excluded_count=sum(self.excluded.values()),
+                excluded=self.excluded,
+                reason=self.reason,
+                **(FRAMED if self.near_misses else {}),
+                near_misses=[miss.near_miss_reply() for miss in self.near_misses],
+                hint=self.hint,
+            )
+        warnings = optional(warning=self.warning, unreadable_stores=unreadable)
+        return {"outcome": self.outcome, **verdict, "unmatched_terms": self.unmatched, **warnings}
 
 
 def within_budget(

@@ -65,17 +65,15 @@ def open_sources(
         tx = stack.enter_context(context.store.read())
         path = context.store.path if context.also else None
         own = Source(tx, Checkout(context.roots, tx), path=path)
-        sources = _with_shared_notes(own, team.notes, query.within.now) if team.notes else [own]
+        sources = [own]
+        if notes := team.notes:
+            own = own._replace(add_conflicts=partial(notes.compared, own=tx, now=query.within.now))
+            shared = own._replace(tx=notes.tx, checkout=notes.checkout, has_vectors=False)
+            sources = [own, shared._replace(most_read=_SHARED_NOTES_READ)]
         sources += [_open_other(stack, context, p) for p in context.also if p not in skipped]
         if query.request.include_transcripts:
             sources.append(own._replace(is_transcripts=True))
         yield sources, team.notice
-
-
-def _with_shared_notes(own: Source, notes: serving.SharedNotes, now: int) -> list[Source]:
-    own = own._replace(add_conflicts=partial(notes.compared, own=own.tx, now=now))
-    shared = own._replace(tx=notes.tx, checkout=notes.checkout)
-    return [own, shared._replace(has_vectors=False, most_read=_SHARED_NOTES_READ)]
 
 
 def _open_other(stack: ExitStack, context: Context, path: str) -> Source:

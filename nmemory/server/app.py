@@ -1,16 +1,14 @@
-"""Sets up the SDK's MCP server, and runs it on stdin and stdout."""
+"""Runs the SDK's MCP server, and answers its requests for tools, prompts and resources."""
 
 import asyncio
 import os
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-import anyio
 import mcp_types as types
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
-from mcp.server.stdio import stdio_server
 
 from nmemory import __version__
 from nmemory.context import Connection
@@ -36,8 +34,8 @@ def serve(
     """Serve MCP until the client closes either pipe, or a signal stops the process."""
     with asyncio.Runner() as runner:
         try:
-            server = _server(connection, tools, FolderTracker(connection, hook), brief=brief)
-            runner.run(_serve(server, Pipes(*start)))
+            calls = Calls(connection, tools, brief=brief)
+            runner.run(Pipes(*start).serve(_server(calls, tools, FolderTracker(connection, hook))))
         except SystemExit as stop:
             # A signal, and the call that it met has cleaned up. Closing the runner would only
             # have the SDK's tasks print the exit as a crash.
@@ -46,11 +44,7 @@ def serve(
             os._exit(stop.code if isinstance(stop.code, int) else 1)
 
 
-def _server(
-    connection: Connection, tools: Mapping[str, Tool], folder: FolderTracker, *, brief: bool
-) -> Server[Any]:
-    calls = Calls(connection, tools, brief=brief)
-
+def _server(calls: Calls, tools: Mapping[str, Tool], folder: FolderTracker) -> Server[Any]:
     async def call_tool(
         request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
@@ -88,22 +82,3 @@ def _server(
     # The SDK's only middleware makes telemetry spans.
     server.middleware.clear()
     return server
-
-
-async def _serve(server: Server[Any], pipes: Pipes) -> None:
-    async def run() -> None:
-        try:
-            async with stdio_server(cast(Any, pipes.lines()), cast(Any, pipes)) as streams:
-                reading, writing = streams
-                await server.run(reading, writing, server.create_initialization_options())
-        except* anyio.BrokenResourceError:
-            # Cancelled while it had a line in hand, the SDK finds its own stream closed.
-            if not pipes.abandoned.is_set():
-                raise
-
-    async with asyncio.TaskGroup() as group:
-        ends = [group.create_task(run()), group.create_task(pipes.abandoned.wait())]
-        watching = group.create_task(pipes.watch_reader())
-        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
-        for task in (*ends, watching):
-            task.cancel()

@@ -12,10 +12,12 @@ import stat
 import sys
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import anyio
 import orjson
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
 from mcp_types import INVALID_REQUEST, PARSE_ERROR, jsonrpc_message_adapter
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
 
@@ -53,7 +55,31 @@ class Pipes:
         # The protocol version, once the client has opened with one.
         self._version = ""
         self._answered = asyncio.Event()
-        self.abandoned = asyncio.Event()
+        self._abandoned = asyncio.Event()
+
+    async def serve(self, server: Server[Any]) -> None:
+        """Run a server until its input ends, or the client closes our output."""
+        async with asyncio.TaskGroup() as group:
+            ends = [group.create_task(self._run(server)), group.create_task(self._abandoned.wait())]
+            watching = group.create_task(self._watch_reader())
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            for task in (*ends, watching):
+                task.cancel()
+
+    async def _run(self, server: Server[Any]) -> None:
+        try:
+            async with stdio_server(cast(Any, self.lines()), cast(Any, self)) as (reading, writing):
+                await server.run(reading, writing, server.create_initialization_options())
+        except* anyio.BrokenResourceError:
+            # Cancelled while it had a line in hand, the SDK finds its own stream closed.
+            if not self._abandoned.is_set():
+                raise
+
+    async def _watch_reader(self) -> None:
+        """Notice if the client closes our output while we have nothing to write."""
+        if stat.S_ISFIFO(os.fstat(self._output).st_mode):
+            await anyio.wait_readable(self._output)
+            self._abandoned.set()
 
     async def lines(self) -> AsyncIterator[str]:
         """Yield each valid message. When input ends, wait for the replies that are still due."""
@@ -84,12 +110,6 @@ class Pipes:
 
     async def flush(self) -> None:
         """Do nothing, since `write` holds nothing back."""
-
-    async def watch_reader(self) -> None:
-        """Set `abandoned` if the client closes our output while we have nothing to write."""
-        if stat.S_ISFIFO(os.fstat(self._output).st_mode):
-            await anyio.wait_readable(self._output)
-            self.abandoned.set()
 
     async def _admit(self, line: bytes, size: int) -> list[bytes]:
         """Return a line's valid messages for the SDK, and send the client an error for others."""
@@ -151,7 +171,7 @@ class Pipes:
                     await anyio.wait_writable(self._output)
                 except OSError as error:
                     debug.log_exception(error)
-                    self.abandoned.set()
+                    self._abandoned.set()
                     return
 
     async def _settle(self, request: _Id, reply: bytes) -> None:

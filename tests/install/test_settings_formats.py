@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmemory.install.settings_formats import CannotEdit, Json, Yaml
+from nmemory.install.settings_file import CannotEdit, Json, Yaml
 
 KEYS = st.sampled_from(["a", "b", "//c", "é"])
 VALUES = st.recursive(

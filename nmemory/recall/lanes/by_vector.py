@@ -90,7 +90,11 @@ def _nearest(
             f"{model.dimension}.",
             "Embed the query with the model that memory_vector lists.",
         )
-    for batch in _matrix_of(tx, model.dimension).nearest(tx, query):
+    # The matrix is kept for as long as the file is open.
+    matrix = tx.kept.get(VectorMatrix)
+    if not isinstance(matrix, VectorMatrix) or matrix.dimension != model.dimension:
+        matrix = tx.kept[VectorMatrix] = VectorMatrix(model.dimension)
+    for batch in matrix.nearest(tx, query):
         eligible, excluded = search.among(tx, within, [number for number, _ in batch])
         if unverified:
             similar = {number for number, cosine in batch if cosine >= request.min_similarity}
@@ -112,7 +116,7 @@ class VectorMatrix:
         self._ids = np.empty(0, np.int64)
         self._size = self._last = 0
 
-    def catch_up(self, tx: Transaction) -> None:
+    def _catch_up(self, tx: Transaction) -> None:
         """Load the vectors that were written since the last call."""
         newest = vectors.newest(tx)
         if newest <= self._last:
@@ -133,6 +137,7 @@ class VectorMatrix:
 
     def nearest(self, tx: Transaction, query: bytes) -> Iterator[list[tuple[int, float]]]:
         """Yield the notes whose cosine is above 0, best first, in ever larger batches."""
+        self._catch_up(tx)
         cosines = self._rows[: self._size] @ self._unit_rows(query)[0]
         wanted, ceiling = _FIRST_BATCH, np.inf
         while ceiling > 0:
@@ -150,12 +155,3 @@ class VectorMatrix:
         rows = np.frombuffer(data, "<f4").reshape(-1, self.dimension).astype(np.float64)
         lengths = np.linalg.norm(rows, axis=1, keepdims=True)
         return np.asarray(rows / np.where(lengths > 0, lengths, 1), np.float32)
-
-
-def _matrix_of(tx: Transaction, dimension: int) -> VectorMatrix:
-    """Return the store's matrix, up to date. It is kept for as long as the file is open."""
-    matrix = tx.kept.get(VectorMatrix)
-    if not isinstance(matrix, VectorMatrix) or matrix.dimension != dimension:
-        matrix = tx.kept[VectorMatrix] = VectorMatrix(dimension)
-    matrix.catch_up(tx)
-    return matrix
