@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import select
+import signal
 import subprocess
 import termios
 from contextlib import suppress
@@ -47,6 +48,12 @@ def uncoloured(text):
     return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
+def _take_the_terminal():
+    fcntl.ioctl(1, termios.TIOCSCTTY, 0)
+    # A suite that a script starts in the background ignores Ctrl-C, and would pass that on.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Person:
     """Sits at a terminal that controls the command, so that Ctrl-C is a signal, and answers it."""
 
@@ -62,7 +69,7 @@ class Person:
             env={**sandbox.env, "TERM": "xterm", **(env or {})},
             cwd=sandbox.cwd,
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0),
+            preexec_fn=_take_the_terminal,
         )
 
     def __enter__(self):

@@ -1,14 +1,12 @@
-"""Writes to stdout and stderr, in UTF-8 whatever the locale says, and reports a verb's failure."""
+"""Writes to stdout and stderr, in UTF-8 whatever the locale says."""
 
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from nmemory.context import read_settings
-from nmemory.records.errors import NMemoryError, unexpected
+from nmemory.records.errors import NMemoryError
 from nmemory.records.replies import Reply, TypedResult, to_reply, to_text
-from nmemory.system import debug, error_log
 
 # What a terminal obeys: controls but for tab and newline, and the marks that reorder text.
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
@@ -52,24 +50,6 @@ def warn_of(error: NMemoryError) -> None:
     # The hint of unknown_tool lists the tools, whose names must stay as they are.
     hint = error.hint if error.code == "unknown_tool" else in_verbs(error.hint)
     warn(f"{error.message} {hint} [{error.code}]")
-
-
-def report_failure(verb: str, argv: list[str], error: Exception) -> None:
-    """Log a verb's error, and print it on stderr, after its traceback if debugging is on."""
-    failure = error if isinstance(error, NMemoryError) else unexpected(error)
-    log_failure(verb, argv, failure.code)
-    debug.log_exception(error)
-    warn_of(failure)
-
-
-def log_failure(verb: str, argv: list[str], code: str) -> None:
-    """Add a failure to the error log of the store that a verb's arguments name."""
-    db = None
-    for word, following in zip(argv, [*argv[1:], ""], strict=False):
-        if word == "--db" or word.startswith("--db="):
-            db = word.partition("=")[2] or following
-    with debug.ignoring(NMemoryError):
-        error_log.record(read_settings(db).db, verb, code)
 
 
 def in_verbs(advice: str) -> str:

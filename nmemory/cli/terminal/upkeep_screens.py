@@ -21,13 +21,11 @@ def draw_check(audit: Audit) -> None:
     if audit.journal_head or audit.repaired:
         display(screen.labelled(repaired=", ".join(audit.repaired or ()), head=audit.journal_head))
     if audit.damage:
-        screen.section(
-            "Damage", Grid(*(_finding_row(finding, "bad", {}) for finding in audit.damage))
-        )
+        rows = [_finding_row(finding, "bad", {}) for finding in audit.damage]
+        screen.section("Damage", Grid(*rows))
     if gaps := audit.gaps:
-        screen.section(
-            "Gaps", Grid(*(_finding_row(gap, "warn", audit.headlines_of(gap)) for gap in gaps))
-        )
+        rows = [_finding_row(gap, "warn", audit.headlines_of(gap)) for gap in gaps]
+        screen.section("Gaps", Grid(*rows))
         if any(gap.code.endswith(("_source", "conflict")) for gap in gaps):
             advice = "`nmemory review` shows each change and conflict, and settles it."
             display("", literal(advice, "dim"))
