@@ -13,7 +13,6 @@ def get(tx: Transaction, term: str, alias: str) -> Alias | None:
 
 
 def of_term(tx: Transaction, term: str) -> list[str]:
-    """Return the standing aliases of a term."""
     return tx.column("SELECT alias FROM aliases WHERE term = ? AND active ORDER BY alias", (term,))
 
 

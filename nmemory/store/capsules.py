@@ -4,21 +4,12 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
 
-from nmemory.records.definitions import Attestation, Capsule, CapsuleRecord, Tombstone
+from nmemory.records.definitions import LABELS, Attestation, Capsule, CapsuleRecord, Tombstone
 from nmemory.records.ids import KEY_PREFIX
 from nmemory.records.tables import TABLES
-from nmemory.store import (
-    index,
-    labels,
-    last_import,
-    model_vectors,
-    moved_anchors,
-    rows,
-    task_graph,
-    wordings,
-)
+from nmemory.store import index, labels, model_vectors, rows, task_graph, wordings
 from nmemory.store.sqlite_errors import store_error
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction, as_text
 
 # The first attestation in this order is in force: the newest, but any capture before an import.
 IN_FORCE_FIRST = "r.origin = 'import', r.stamp DESC"
@@ -37,6 +28,11 @@ _LOAD = f"""
     LEFT JOIN attestations r ON r.id = s.attestation
     WHERE c.id IN {IDS} AND c.content IS NOT NULL
 """
+# Further text of a capsule that a forget must erase, with the former labels that imports saved.
+_OTHER_TEXTS = f"""
+    SELECT CAST(value AS BLOB) FROM labels WHERE capsule = :id AND name IN {IDS}
+    UNION ALL SELECT CAST(path AS BLOB) FROM moved_anchors WHERE capsule = :id
+    UNION ALL SELECT CAST(rows AS BLOB) FROM before_import WHERE capsule = :id"""
 # What else this store keeps about a capsule, and must drop when that is forgotten.
 _LOCAL_TABLES = (
     "tagged",
@@ -54,9 +50,7 @@ _LOCAL_TABLES = (
 def load(tx: Transaction, numbers: Iterable[int]) -> list[Capsule]:
     """Return the live capsules among these, in the order given, each checked against its hash."""
     wanted = list(numbers)
-    by_number = {
-        capsule.id: capsule for capsule in map(_capsule, tx.rows(_LOAD, ids_param(wanted)))
-    }
+    by_number = {capsule.id: capsule for capsule in map(_capsule, tx.rows(_LOAD, ids=wanted))}
     return [by_number[number] for number in wanted if number in by_number]
 
 
@@ -77,17 +71,15 @@ def key_of(tx: Transaction, number: int) -> str:
 
 def copies(tx: Transaction, key: str) -> list[int]:
     """Return the live capsules that have the same text as the one with this key, in any project."""
-    return tx.column(
-        "SELECT id FROM capsules WHERE key > :start AND key < :start || '~'"
-        " AND content IS NOT NULL ORDER BY id",
-        {"start": key[:KEY_PREFIX]},
-    )
+    sql = """SELECT id FROM capsules
+        WHERE key > :start AND key < :start || '~' AND content IS NOT NULL ORDER BY id"""
+    return tx.column(sql, start=key[:KEY_PREFIX])
 
 
 def contents(tx: Transaction) -> Iterator[tuple[int, str]]:
     """Yield the number and text of every live capsule, the oldest first."""
     sql = "SELECT id, CAST(content AS BLOB) FROM capsules WHERE content IS NOT NULL ORDER BY id"
-    return ((number, raw.decode(errors="replace")) for number, raw in tx.stream(sql))
+    return ((number, as_text(raw)) for number, raw in tx.stream(sql))
 
 
 def insert(tx: Transaction, record: CapsuleRecord, number: int | None = None) -> int:
@@ -116,7 +108,6 @@ def clear_undone(tx: Transaction, number: int) -> None:
 
 
 def attest(tx: Transaction, number: int, attestation: Attestation) -> None:
-    """Add an attestation to a capsule."""
     rows.insert(tx, attestation, capsule=number)
     tx.stale.add(number)
 
@@ -147,9 +138,10 @@ def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
     """Remove all that a capsule said and leave a tombstone. The commit erases the bytes."""
     table, tx.forgot_capsules = TABLES[CapsuleRecord], True
     rows.note_forgotten(tx, CapsuleRecord, "id = ?", (number,))
-    tx.forgotten += labels.texts(tx, number) + moved_anchors.moved_paths(tx, number)
-    tx.forgotten += last_import.saved_texts(tx, number)
-    tx.forgotten_vectors += model_vectors.of_capsule(tx, number)
+    free_labels = (name for name, rule in LABELS.items() if not rule.choices)
+    tx.forgotten += map(as_text, tx.column(_OTHER_TEXTS, id=number, ids=free_labels))
+    sql = "SELECT CAST(vectors AS BLOB) FROM model_vectors WHERE capsule = ?"
+    tx.forgotten_vectors += tx.column(sql, (number,))
     # A label is JSON, in which a word after a line break reads otherwise than in the index.
     tx.forgotten += map(" ".join, wordings.words_of(tx, [number]).get(number, ()))
     index.remove(tx, number)
@@ -172,6 +164,6 @@ def _capsule(row: Any) -> Capsule:
         raise store_error("store_damaged", "The store", detail)
     for name in _FLAGS:
         values[name] = bool(values[name])
-    values["content"] = raw.decode(errors="replace")
+    values["content"] = as_text(raw)
     corrupt = sha256(raw).hexdigest() != values["source_hash"]
     return Capsule._make((*values.values(), corrupt, attestation))

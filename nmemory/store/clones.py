@@ -5,12 +5,9 @@ from nmemory.store.transaction import Transaction
 
 def project(tx: Transaction, clone: str, remote: str | None) -> str | None:
     """Return the clone's own project, or else that of the first known clone of its remote."""
-    name: str | None = tx.value(
-        """SELECT project FROM clones WHERE clone = :clone OR remote = :remote
-        ORDER BY clone <> :clone, id LIMIT 1""",
-        {"clone": clone, "remote": remote},
-    )
-    return name
+    sql = """SELECT project FROM clones WHERE clone = :clone OR remote = :remote
+        ORDER BY clone <> :clone, id LIMIT 1"""
+    return tx.value(sql, clone=clone, remote=remote)  # type: ignore[no-any-return]
 
 
 def projects(tx: Transaction) -> list[str]:
@@ -32,12 +29,10 @@ def has_other_remote(tx: Transaction, clone: str, remote: str | None) -> bool:
 
 def record(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
     """Record a clone's project. A known clone keeps its own, and only its remote is updated."""
-    tx.run(
-        """INSERT INTO clones (clone, remote, project) VALUES (?, ?, ?)
+    sql = """INSERT INTO clones (clone, remote, project) VALUES (?, ?, ?)
         ON CONFLICT (clone) DO UPDATE SET remote = excluded.remote
-        WHERE remote IS NOT excluded.remote""",
-        (clone, remote, name),
-    )
+        WHERE remote IS NOT excluded.remote"""
+    tx.run(sql, (clone, remote, name))
 
 
 def rebind(tx: Transaction, clone: str, remote: str | None, name: str) -> None:

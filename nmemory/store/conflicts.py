@@ -16,7 +16,7 @@ from nmemory.records.eligibility import ELIGIBLE
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.store import capsules, index, paths, review_candidates
 from nmemory.store.fence_sql import inside
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 
 if TYPE_CHECKING:
     from nmemory.text.claims import Claim
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 _NEIGHBOURS = 8
 _REPORTED = 5
 
-_SHARED = """SELECT names, wording FROM subjects own WHERE capsule = :id
-    AND EXISTS (SELECT 1 FROM subjects WHERE names = own.names AND capsule <> :id)"""
 _NEAREST = f"""SELECT capsule FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names = :names AND (wording, capsule) {{0}} (:wording, :id)
         AND s.project = :project AND {ELIGIBLE}
@@ -41,44 +39,41 @@ _ALL_SHARED = f"""SELECT names, s.project, capsule
 
 def newest_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     """Return the newest few capsules that conflict with this one, in the order of their ids."""
-    return sorted(islice(_newest_first(tx, capsule, now), _REPORTED))
+    return sorted(islice(_newest_first(tx, capsule, tx, now), _REPORTED))
 
 
 def with_a_shared_subject(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """Return those of these capsules that share a subject with another, and so may conflict."""
     sql = f"""SELECT capsule FROM subjects own WHERE capsule IN {IDS} AND EXISTS
         (SELECT 1 FROM subjects WHERE names = own.names AND capsule <> own.capsule)"""
-    return set(tx.column(sql, ids_param(numbers)))
+    return set(tx.column(sql, ids=numbers))
 
 
 def all_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     """Return all the capsules that conflict with this one, in the order of their ids."""
-    return sorted(_newest_first(tx, capsule, now))
+    return sorted(_newest_first(tx, capsule, tx, now))
 
 
-def _newest_first(tx: Transaction, capsule: Capsule, now: int) -> Iterator[int]:
+def _newest_first(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> Iterator[int]:
+    """Yield the conflicting capsules of `other`, among those with the most similar wordings."""
+    subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = ?", (capsule.id,))
     params = {"id": capsule.id, "project": capsule.project, "now": now}
-    nearest = _nearest(tx, tx.rows(_SHARED, params), params)
-    return _conflicting(tx, capsule, tx, nearest)
-
-
-def _conflicting(
-    tx: Transaction, capsule: Capsule, other: Transaction, nearest: set[int]
-) -> Iterator[int]:
-    """Yield the capsules of `other` in `nearest` that conflict with this one, the newest first."""
+    nearest = {
+        number
+        for names, wording in subjects
+        for sql in (_NEAREST.format("<", "DESC"), _NEAREST.format(">", "ASC"))
+        for number in other.column(sql, **params, names=names, wording=wording)
+    }
     if nearest:
         own = _Rival(tx, capsule.id)
-        yield from (
-            number for number in sorted(nearest)[::-1] if own.conflicts_with(_Rival(other, number))
-        )
+        for number in sorted(nearest, reverse=True):
+            if own.conflicts_with(_Rival(other, number)):
+                yield number
 
 
 def in_other_store(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> list[int]:
     """Return the newest few capsules of another store that conflict with this one."""
-    params = {"id": capsule.id, "project": capsule.project, "now": now}
-    subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = :id", params)
-    numbers = _conflicting(tx, capsule, other, _nearest(other, subjects, params))
-    return sorted(islice(numbers, _REPORTED))
+    return sorted(islice(_newest_first(tx, capsule, other, now), _REPORTED))
 
 
 def everywhere(tx: Transaction, now: int) -> list[int]:
@@ -88,32 +83,13 @@ def everywhere(tx: Transaction, now: int) -> list[int]:
 
 def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
     """Yield each pair of current capsules inside the fence that conflict."""
-    where, params = inside(fence)
-    rows = tx.stream(_ALL_SHARED.format(where), {**params, "now": now})
+    rows = tx.stream(_ALL_SHARED.format(inside(fence)), fence=fence, now=now)
     for _, group in groupby(rows, itemgetter(0, 1)):
-        yield from _among(_Rival(tx, number) for *_, number in group)
-
-
-def _nearest(
-    tx: Transaction, subjects: list[tuple[int, int]], params: dict[str, object]
-) -> set[int]:
-    """Return the current capsules that have these subjects and the most similar wordings."""
-    return {
-        other
-        for names, wording in subjects
-        for sql in (_NEAREST.format("<", "DESC"), _NEAREST.format(">", "ASC"))
-        for other in tx.column(sql, params | {"names": names, "wording": wording})
-    }
-
-
-def _among(notes: Iterator["_Rival"]) -> Iterator[tuple[int, int]]:
-    """Yield the pairs that conflict, comparing each capsule with the few before it."""
-    before: deque[_Rival] = deque(maxlen=_NEIGHBOURS)
-    for note in notes:
-        for other in before:
-            if note.conflicts_with(other):
-                yield note.number, other.number
-        before.append(note)
+        before: deque[_Rival] = deque(maxlen=_NEIGHBOURS)
+        for *_, number in group:
+            note = _Rival(tx, number)
+            yield from ((number, other.number) for other in before if note.conflicts_with(other))
+            before.append(note)
 
 
 class _Rival:

@@ -55,22 +55,21 @@ def connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
 def consistent(connection: sqlite3.Connection) -> Iterator[None]:
     """Raise if a file that the block read without locks changed meanwhile."""
 
-    def refuse_changed() -> None:
+    try:
+        yield
+    finally:
         if isinstance(connection, FallbackConnection) and connection.unlocked:
             path, version = connection.unlocked
             if _version(path) != version:
                 raise store_error("store_busy", path, "it changed while it was read")
 
-    try:
-        yield
-    except Exception:
-        refuse_changed()
-        raise
-    refuse_changed()
+
+def side_files(path: str) -> list[str]:
+    """Return the WAL and the rollback journal of a database, if they exist."""
+    return list(filter(os.path.exists, (f"{path}-wal", f"{path}-journal")))
 
 
 def uri_of(path: str) -> str:
-    """Return the SQLite URI of a path."""
     return f"file://{os.path.abspath(path).translate(_URI_ESCAPES)}"
 
 
@@ -139,7 +138,7 @@ def _fallback(path: str) -> FallbackConnection | None:
     # That needs both side files to exist. `immutable` needs neither, but ignores what they hold.
     with suppress(sqlite3.OperationalError, OSError):
         version = _version(path)
-        if not any(_size(path + ending) for ending in ("-wal", "-journal")):
+        if not any(os.path.getsize(name) for name in side_files(path)):
             connection = _configured(f"{uri_of(path)}?mode=ro&immutable=1", FallbackConnection)
             connection.unlocked = path, version
             return connection
@@ -150,13 +149,6 @@ def _version(path: str) -> tuple[int, ...]:
     """Return the inode, size and time of a file, one of which changes when it is written."""
     status = os.stat(path)
     return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _size(path: str) -> int:
-    try:
-        return os.path.getsize(path)
-    except FileNotFoundError:
-        return 0
 
 
 def _text_or_bytes(raw: bytes) -> str | bytes:

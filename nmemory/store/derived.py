@@ -5,18 +5,7 @@ from contextlib import contextmanager
 
 from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import TABLES
-from nmemory.store import (
-    capsules,
-    edges,
-    index,
-    labels,
-    meta,
-    paths,
-    schema,
-    state,
-    turns,
-    wordings,
-)
+from nmemory.store import capsules, edges, index, labels, meta, paths, schema, state, turns
 from nmemory.store.transaction import Transaction
 
 _CHUNK = 2_000
@@ -29,7 +18,7 @@ def settle(tx: Transaction) -> None:
     index.save_counts(tx)
     _refresh_stale(tx)
     if tx.edge_count:
-        meta.add(tx, "edges", tx.edge_count)
+        meta.put(tx, "edges", edges.count(tx) + tx.edge_count)
         tx.edge_count = 0
     if tx.highest_stamp:
         meta.put(tx, "stamp", tx.highest_stamp)
@@ -58,9 +47,8 @@ def rebuild(tx: Transaction) -> None:
         tx.run(f"DROP {statement.sort} IF EXISTS {statement.name}")
         tx.run(statement.sql)
     edges.rebuild(tx)
-    labels.index_all_tags(tx)
+    labels.index_all(tx)
     turns.index_all(tx)
-    wordings.index_all(tx)
     for count, (number, content) in enumerate(capsules.contents(tx), 1):
         index.add(tx, number, content)
         tx.stale.add(number)
@@ -69,7 +57,6 @@ def rebuild(tx: Transaction) -> None:
         if len(tx.word_counts) > _MOST_UNSAVED_WORDS:
             index.save_counts(tx)
     settle(tx)
-    meta.put(tx, "misses", tx.value("SELECT ifnull(sum(count), 0) FROM misses"))
     _raise_stamp(tx)
     schema.mark_indexed(tx)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from nmemory.records.cycles import Link, in_loops, loop_closers
 from nmemory.records.definitions import Edge, EdgeKind
 from nmemory.store import meta, rows
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 
 _LOOPING_KINDS: tuple[EdgeKind, ...] = ("supersedes", "blocks")
 
@@ -29,7 +29,6 @@ def touching(tx: Transaction, node: int) -> list[Edge]:
 
 
 def standing(tx: Transaction) -> Iterator[Edge]:
-    """Yield every edge that has not been retracted."""
     return rows.select(tx, Edge, "active")
 
 
@@ -46,7 +45,7 @@ def sources_by_target(
     sql = f"""SELECT to_id, from_id FROM edges e
         WHERE to_id IN {IDS} AND kind = :kind AND {IN_FORCE} ORDER BY 2"""
     by_target: dict[int, list[int]] = {to_id: [] for to_id in to_ids}
-    for to_id, from_id in tx.rows(sql, {**ids_param(to_ids), "kind": kind}):
+    for to_id, from_id in tx.rows(sql, ids=to_ids, kind=kind):
         by_target[to_id].append(from_id)
     return by_target
 
@@ -63,7 +62,6 @@ def on_loops(tx: Transaction, kind: EdgeKind) -> list[int]:
 
 
 def count(tx: Transaction) -> int:
-    """Return how many edges stand."""
     return meta.get(tx, "edges") or 0
 
 
@@ -84,11 +82,8 @@ def put_unmarked(tx: Transaction, edge: Edge) -> None:
 def mark_loops(tx: Transaction, changed: Sequence[Edge]) -> None:
     """Update `loop_edges` after these edges were recorded or retracted."""
     for kind in _LOOPING_KINDS:
-        links = [
-            (edge.from_id, edge.to_id)
-            for edge in changed
-            if edge.kind == kind and _could_loop(tx, edge)
-        ]
+        of_kind = (edge for edge in changed if edge.kind == kind)
+        links = [(edge.from_id, edge.to_id) for edge in of_kind if _could_loop(tx, edge)]
         if links:
             _mark_among(tx, kind, _downstream(tx, kind, {end for _, end in links}), links)
 
@@ -103,26 +98,20 @@ def rebuild(tx: Transaction) -> None:
 
 def _could_loop(tx: Transaction, edge: Edge) -> bool:
     """Return whether some edge leads into this one's start, and another on from its end."""
-    return bool(
-        tx.value(
-            """SELECT EXISTS (SELECT 1 FROM edges WHERE to_id = :start AND kind = :kind)
-            AND EXISTS (SELECT 1 FROM edges WHERE from_id = :end AND kind = :kind)""",
-            {"kind": edge.kind, "start": edge.from_id, "end": edge.to_id},
-        )
-    )
+    sql = """SELECT EXISTS (SELECT 1 FROM edges WHERE to_id = :start AND kind = :kind)
+        AND EXISTS (SELECT 1 FROM edges WHERE from_id = :end AND kind = :kind)"""
+    return bool(tx.value(sql, kind=edge.kind, start=edge.from_id, end=edge.to_id))
 
 
 def _downstream(tx: Transaction, kind: EdgeKind, nodes: set[int]) -> list[Link[int]]:
     """Return the edges of a kind that can be reached from these nodes, the newest first."""
-    return tx.rows(
-        """WITH RECURSIVE reached (id) AS (
+    sql = """WITH RECURSIVE reached (id) AS (
             SELECT value FROM json_each(:ids) UNION
             SELECT to_id FROM reached JOIN edges ON from_id = id AND kind = :kind AND active
         )
         SELECT from_id, to_id FROM reached JOIN edges ON from_id = id AND kind = :kind AND active
-        ORDER BY stamp DESC""",
-        {"kind": kind, **ids_param(nodes)},
-    )
+        ORDER BY stamp DESC"""
+    return tx.rows(sql, kind=kind, ids=nodes)
 
 
 def _mark_among(

@@ -15,7 +15,7 @@ from functools import cache
 from nmemory.records.tables import TABLES
 from nmemory.store import index, meta, misses
 from nmemory.store.connection import checkpoint
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 from nmemory.system import debug, os_calls
 from nmemory.text.words import fold, index_words
 
@@ -114,11 +114,9 @@ def _read_gaps(tx: Transaction, path: str) -> str:
     erased = (f"{table.name}.{field.column}" for table in TABLES.values() for field in table.erased)
     holds_text = f"""SELECT 1 FROM pragma_index_info(m.name) i
         WHERE m.tbl_name || '.' || i.name IN {IDS}"""
-    trees = tx.rows(
-        f"""SELECT name, rootpage FROM sqlite_master m
-        WHERE rootpage AND (type = 'table' OR EXISTS ({holds_text}))""",
-        ids_param(erased),
-    )
+    sql = f"""SELECT name, rootpage FROM sqlite_master m
+        WHERE rootpage AND (type = 'table' OR EXISTS ({holds_text}))"""
+    trees = tx.rows(sql, ids=erased)
     roots = [root for name, root in trees if name not in _WITHOUT_TEXT]
     return _as_gap_text(b" ".join(_gaps(handle, size, roots)))
 

@@ -14,8 +14,14 @@ class IndexedOrder(NamedTuple):
     indexes: tuple[str, str, str]
 
 
-def inside(fence: Fence) -> tuple[str, dict[str, Any]]:
-    """Return SQL and parameters that hold where `s`, of `state` or `counts`, is in the fence."""
+def inside(fence: Fence) -> str:
+    """Return SQL that holds where `s`, of `state` or `counts`, is in the fence."""
+    sql = in_project(fence)
+    return f"({sql} OR s.scope = 'global')" if fence.with_global else sql
+
+
+def in_project(fence: Fence) -> str:
+    """Return SQL that holds where `s` is in a project of the fence, leaving global scope aside."""
     tests = []
     if fence.project is not None:
         tests.append("s.project = :project")
@@ -23,16 +29,12 @@ def inside(fence: Fence) -> tuple[str, dict[str, Any]]:
         # '0' is the character after '/', so the range is exactly what starts with `P/`.
         under = "s.project >= :prefix || '/' AND s.project < :prefix || '0'"
         tests.append(f"(s.project = :prefix OR ({under}))")
-    sql = " AND ".join(tests) or "1"
-    if fence.with_global:
-        sql += " OR s.scope = 'global'"
-    return f"({sql})", {"project": fence.project, "prefix": fence.prefix}
+    return " AND ".join(tests) or "1"
 
 
 def own_projects(fence: Fence) -> tuple[str, dict[str, Any]]:
-    """Return a query and its parameters for the projects inside, leaving global scope aside."""
-    where, params = inside(fence._replace(with_global=False))
-    return f"SELECT DISTINCT project FROM counts s WHERE {where}", params
+    """Return a query and its parameters for the projects inside the fence."""
+    return f"SELECT DISTINCT project FROM counts s WHERE {in_project(fence)}", fence._asdict()
 
 
 def first(
@@ -50,25 +52,24 @@ def first(
         f"SELECT id FROM state s INDEXED BY {name} WHERE {test}" for name in order.indexes
     )
     if fence.project is None and fence.prefix is None:
-        return tx.column(f"{whole} {limit}", params)
+        return tx.column(f"{whole} {limit}", **params)
     candidates = f"""SELECT own_first.id FROM ({names}) own CROSS JOIN state own_first
         ON own_first.id IN ({by_project} AND project = own.project {limit})"""
     if fence.with_global:
         candidates += f" UNION ALL SELECT id FROM ({of_global} AND scope = 'global' {limit})"
-    return tx.column(f"SELECT id FROM state WHERE id IN ({candidates}) {limit}", params)
+    return tx.column(f"SELECT id FROM state WHERE id IN ({candidates}) {limit}", **params)
 
 
 def total(tx: Transaction, fence: Fence, test: str = "1", **params: Any) -> int:
     """Return how many live capsules inside the fence pass a test on the columns of `counts`."""
-    where, fenced = inside(fence)
-    return tx.value(f"SELECT sum(n) FROM counts s WHERE {where} AND {test}", params | fenced) or 0
+    sql = f"SELECT sum(n) FROM counts s WHERE {inside(fence)} AND {test}"
+    return tx.value(sql, fence=fence, **params) or 0
 
 
 def projects(tx: Transaction, fence: Fence) -> dict[str, int]:
     """Return how many live capsules each project has inside the fence, by name."""
-    where, params = inside(fence)
-    sql = f"SELECT project, sum(n) FROM counts s WHERE {where} GROUP BY project ORDER BY project"
-    return dict(tx.rows(sql, params))
+    sql = f"SELECT project, sum(n) FROM counts s WHERE {inside(fence)} GROUP BY 1 ORDER BY 1"
+    return dict(tx.rows(sql, fence=fence))
 
 
 def unknown_project(tx: Transaction, fence: Fence) -> str | None:

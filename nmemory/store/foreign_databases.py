@@ -30,11 +30,8 @@ def is_engram(path: str) -> bool:
 def read_engram(path: str) -> dict[str, Any]:
     """Return what `engram export` would write, with the tables and columns of this version."""
     with _reading(path, "an Engram database", "Import the file that `engram export` writes.") as tx:
-        return {
-            name: _rows(tx, table, columns, "*")
-            for name, table in _ENGRAM_TABLES.items()
-            if (columns := _columns(tx, table))
-        }
+        tables = _ENGRAM_TABLES.items()
+        return {name: _rows(tx, table) for name, table in tables if _columns(tx, table)}
 
 
 def read_memory_bridge(path: str) -> tuple[list[dict[str, Any]], int]:
@@ -42,7 +39,7 @@ def read_memory_bridge(path: str) -> tuple[list[dict[str, Any]], int]:
     with _reading(path, "a MemoryBridge store", "For an nMEMORY store, use `nmemory merge`.") as tx:
         present = _columns(tx, "nodes")
         names = ["node_id", "content", *(name for name in _NODE_COLUMNS if name in present)]
-        nodes = _rows(tx, "nodes", names, ", ".join(names))
+        nodes = _rows(tx, "nodes", ", ".join(names))
         return nodes, tx.value("SELECT count(*) FROM edges") if _columns(tx, "edges") else 0
 
 
@@ -61,6 +58,5 @@ def _columns(tx: Transaction, table: str) -> list[str]:
     return tx.column("SELECT name FROM pragma_table_info(?)", (table,))
 
 
-def _rows(tx: Transaction, table: str, names: list[str], selected: str) -> list[dict[str, Any]]:
-    rows = tx.stream(f"SELECT {selected} FROM {table} ORDER BY rowid")
-    return [dict(zip(names, row, strict=False)) for row in rows]
+def _rows(tx: Transaction, table: str, selected: str = "*") -> list[dict[str, Any]]:
+    return list(map(vars, tx.named_rows(f"SELECT {selected} FROM {table} ORDER BY rowid")))

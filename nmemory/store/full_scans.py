@@ -6,39 +6,36 @@ from nmemory.records.definitions import Kind, Tombstone
 from nmemory.records.eligibility import EXPIRED
 from nmemory.records.fences import Fence
 from nmemory.store import rows, task_graph
-from nmemory.store.fence_sql import inside
+from nmemory.store.fence_sql import in_project, inside
 from nmemory.store.transaction import Transaction
 
 
 def live(tx: Transaction, fence: Fence) -> list[int]:
     """Return the numbers of all live capsules inside the fence, the oldest first."""
-    where, params = inside(fence)
-    return tx.column(f"SELECT id FROM state s WHERE {where} ORDER BY id", params)
+    return tx.column(f"SELECT id FROM state s WHERE {inside(fence)} ORDER BY id", fence=fence)
 
 
 def projects_and_kinds(
     tx: Transaction, fence: Fence
 ) -> Iterator[tuple[int, str, Kind | None, bool]]:
     """Yield each live capsule's number, project, kind and if it is superseded, oldest first."""
-    where, params = inside(fence)
-    sql = f"SELECT id, project, kind, superseded FROM state s WHERE {where} ORDER BY id"
-    return tx.stream(sql, params)
+    sql = f"SELECT id, project, kind, superseded FROM state s WHERE {inside(fence)} ORDER BY id"
+    return tx.stream(sql, fence=fence)
 
 
 def tombstones(tx: Transaction, fence: Fence) -> dict[int, Tombstone]:
     """Return the tombstones inside the fence, by capsule."""
     # Forgetting removes a capsule's scope, so only its project can place it.
-    where, params = inside(fence._replace(with_global=False))
-    where = f"capsule IN (SELECT id FROM capsules s WHERE id = r.capsule AND {where})"
+    where = f"capsule IN (SELECT id FROM capsules s WHERE id = r.capsule AND {in_project(fence)})"
     # What an undone import added was never meant to be there, so no view shows it.
-    return dict(rows.numbered(tx, Tombstone, f"undone IS NULL AND {where}", params))
+    return dict(rows.numbered(tx, Tombstone, f"undone IS NULL AND {where}", fence._asdict()))
 
 
 def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.Status]:
     """Return the status of every node of the dependency graph, the oldest first."""
-    where, params = inside(fence)
+    where = inside(fence)
     sql = f"SELECT id, {task_graph.STATUS} FROM state s WHERE work NOTNULL AND {where} ORDER BY id"
-    return dict(tx.rows(sql, {**params, "now": now}))
+    return dict(tx.rows(sql, fence=fence, now=now))
 
 
 def words(tx: Transaction) -> Iterator[tuple[int, str, bool, bool]]:
@@ -70,6 +67,5 @@ def tainted_imports(tx: Transaction) -> list[int]:
 
 def archivable(tx: Transaction, now: int) -> list[tuple[int, bool]]:
     """Return the capsules that are due for the archive, and whether each has expired."""
-    return tx.rows(
-        f"SELECT id, {EXPIRED.sql} FROM state s WHERE archive_after <= :now", {"now": now}
-    )
+    sql = f"SELECT id, {EXPIRED.sql} FROM state s WHERE archive_after <= :now"
+    return tx.rows(sql, now=now)

@@ -15,12 +15,10 @@ _LATEST = 5_000
 
 
 def shown_in_session(tx: Transaction, session: str) -> set[int]:
-    """Return the capsules that the hook has shown in a host's session."""
     return set(tx.column("SELECT capsule FROM shown WHERE host_session = ?", (text_hash(session),)))
 
 
 def record_shown(tx: Transaction, session: str, capsules: Iterable[int], now: int) -> None:
-    """Record that the hook has shown these capsules in a host's session."""
     sql = "INSERT OR IGNORE INTO shown (host_session, capsule, at) VALUES (?, ?, ?)"
     tx.run_many(sql, ((text_hash(session), capsule, now) for capsule in capsules))
 
@@ -63,12 +61,11 @@ def added_by_others(
 
     Each has the client that added it, or None if a merge brought it.
     """
-    where, params = inside(fence)
     sql = f"""SELECT s.id, iif(j.action = 'memory_merge', NULL, j.actor) AS author
         FROM state s NOT INDEXED CROSS JOIN journal j
         ON j.seq = (SELECT min(seq) FROM journal WHERE subject = 'cap-' || s.id)
-        WHERE s.id > :after AND {ELIGIBLE} AND {where}
+        WHERE s.id > :after AND {ELIGIBLE} AND {inside(fence)}
         AND (author IS NULL OR NOT instr(lower(author), :client))
         ORDER BY s.id DESC LIMIT :most"""
-    params |= {"after": max(after, newest(tx) - _LATEST), "client": client, "most": most}
-    return dict(tx.rows(sql, params | {"now": now}))
+    after = max(after, newest(tx) - _LATEST)
+    return dict(tx.rows(sql, fence=fence, now=now, after=after, client=client, most=most))

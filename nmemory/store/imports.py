@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nmemory.records.definitions import IMPORT_UNDONE, EdgeKind
 from nmemory.store import edges
-from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
+from nmemory.store.transaction import IDS, Transaction, text_hash
 
 _COLUMNS = "(origin, capsule, key, path, position)"
 
@@ -58,7 +58,7 @@ def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]
     """Return the capsules that this project's imported files hold under these names."""
     names = {text_hash(key): key for key in keys}
     sql = f"SELECT key, capsule, path, origin FROM imported WHERE key IN {IDS} AND position >= 0"
-    rows = tx.rows(sql, ids_param(names)) if names else ()
+    rows = tx.rows(sql, ids=names) if names else ()
     return {
         names[key]: capsule
         for key, capsule, path, origin in rows
@@ -92,10 +92,8 @@ def retire(tx: Transaction, capsule: int, tier_stamp: str | None) -> None:
 
 def unretire(tx: Transaction, capsule: int) -> tuple[str | None] | None:
     """Drop the record of `retire` and return its row, or None if no import retired the capsule."""
-    row = tx.row("SELECT tier_stamp FROM retired_by_import WHERE capsule = ?", (capsule,))
-    if row:
-        tx.run("DELETE FROM retired_by_import WHERE capsule = ?", (capsule,))
-    return row  # type: ignore[no-any-return]
+    sql = "DELETE FROM retired_by_import WHERE capsule = ? RETURNING tier_stamp"
+    return next(iter(tx.rows(sql, (capsule,))), None)
 
 
 def capsules_by_key(tx: Transaction) -> dict[int, list[int]]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from zlib import crc32
 
-from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
+from nmemory.store.transaction import IDS, Transaction, text_hash
 from nmemory.text.similarity import SIMILAR, is_comparable, similarity
 from nmemory.text.stems import stem
 from nmemory.text.words import index_words
@@ -25,7 +25,6 @@ _MOST_SOUGHT = 32
 
 
 def add(tx: Transaction, capsule: int, content: str) -> None:
-    """Index a capsule's words and subjects."""
     words = index_words(content)
     tx.run("INSERT INTO search (rowid, words) VALUES (?, ?)", (capsule, " ".join(words)))
     tx.word_counts.update(set(words))
@@ -33,7 +32,6 @@ def add(tx: Transaction, capsule: int, content: str) -> None:
 
 
 def remove(tx: Transaction, capsule: int) -> None:
-    """Take a capsule's words and subjects out of the index."""
     tx.word_counts.subtract(set(words_of(tx, [capsule]).get(capsule, ())))
     tx.run("DELETE FROM search WHERE rowid = ?", (capsule,))
     tx.run("DELETE FROM subjects WHERE capsule = ?", (capsule,))
@@ -54,24 +52,18 @@ def save_counts(tx: Transaction) -> None:
 def change_counts(tx: Transaction, by_word: Mapping[str, int], table: str) -> None:
     """Add to the counts of words in `forms` or `wording_forms`, and drop those that reach 0."""
     changes = sorted((*_form(word), change) for word, change in by_word.items() if change)
-    tx.run_many(
-        f"INSERT INTO {table} (stem, ending, capsules) VALUES (?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET capsules = capsules + excluded.capsules",
-        changes,
-    )
-    tx.run_many(
-        f"DELETE FROM {table} WHERE stem = ? AND ending = ? AND capsules <= 0",
-        [change[:2] for change in changes if change[2] < 0],
-    )
+    sql = f"""INSERT INTO {table} (stem, ending, capsules) VALUES (?, ?, ?)
+        ON CONFLICT DO UPDATE SET capsules = capsules + excluded.capsules"""
+    tx.run_many(sql, changes)
+    sql = f"DELETE FROM {table} WHERE stem = ? AND ending = ? AND capsules <= 0"
+    tx.run_many(sql, [change[:2] for change in changes if change[2] < 0])
 
 
 def frequencies(tx: Transaction, words: Iterable[str]) -> dict[str, int]:
     """Return how many live capsules hold each word, as spelled. Absent words are left out."""
     wanted = {_form(word): word for word in words}
-    rows = tx.rows(
-        f"SELECT stem, ending, capsules FROM forms WHERE stem IN {IDS}",
-        ids_param({hashed for hashed, _ in wanted}),
-    )
+    sql = f"SELECT stem, ending, capsules FROM forms WHERE stem IN {IDS}"
+    rows = tx.rows(sql, ids={hashed for hashed, _ in wanted})
     return {wanted[row[:2]]: row[2] for row in rows if row[:2] in wanted}
 
 
@@ -87,16 +79,19 @@ def forms(tx: Transaction, stems: Iterable[str], table: str = "forms") -> dict[s
 
 def starting_with(tx: Transaction, start: str, table: str = "search") -> dict[str, int]:
     """Return the indexed words that have this prefix, and how many live capsules hold each."""
-    tx.run(
-        f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}_words USING fts5vocab(main, {table}, row)"
-    )
-    sql = f"SELECT term, doc FROM {table}_words WHERE term BETWEEN ? AND ?"
-    return dict(tx.rows(sql, (start, start + "\U0010ffff")))
+    return between(tx, start, start + "\U0010ffff", table)
+
+
+def between(tx: Transaction, first: str, last: str, table: str) -> dict[str, int]:
+    """Return a range of the words in an index, and how many rows hold each."""
+    words = f"temp.{table}_words"
+    tx.run(f"CREATE VIRTUAL TABLE IF NOT EXISTS {words} USING fts5vocab(main, {table}, row)")
+    return dict(tx.rows(f"SELECT term, doc FROM {words} WHERE term BETWEEN ? AND ?", (first, last)))
 
 
 def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
     """Return the indexed words of each of these capsules, in order."""
-    rows = tx.rows(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", ids_param(capsules))
+    rows = tx.rows(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", ids=capsules)
     return {capsule: words.split() for capsule, words in rows}
 
 
@@ -104,7 +99,7 @@ def words_near(
     tx: Transaction, capsules: Iterable[int], sought: Collection[str]
 ) -> dict[int, tuple[list[str], int]]:
     """Return each capsule's words and their count; of a huge one, only those near a sought word."""
-    rows = tx.stream(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", ids_param(capsules))
+    rows = tx.stream(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", ids=capsules)
     by_capsule = {}
     for capsule, text in rows:
         if len(text) > _HUGE and len(sought) <= _MOST_SOUGHT:
@@ -147,16 +142,12 @@ def similar(tx: Transaction, words: set[str], least: float = SIMILAR) -> list[tu
 def _sharing_rare_words(tx: Transaction, counts: dict[str, int]) -> list[int]:
     """Return the capsules that hold most of the rarest of these words, given their counts."""
     rarest = sorted(counts, key=lambda word: (counts[word], word))
+    sql = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?"
     hits: Counter[int] = Counter()
     for place, word in enumerate(rarest[:_PROBES]):
         # A common word alone would find only the newest capsules, so it takes the next along.
         probe = [word] if counts[word] <= _HITS_PER_PROBE else rarest[place : place + 2]
-        hits.update(
-            tx.column(
-                "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?",
-                (all_of(probe), _HITS_PER_PROBE),
-            )
-        )
+        hits.update(tx.column(sql, (all_of(probe), _HITS_PER_PROBE)))
     return sorted(hits, key=lambda capsule: (-hits[capsule], -capsule))[:_CANDIDATES]
 
 
@@ -196,10 +187,8 @@ def _add_subjects(tx: Transaction, capsule: int, content: str, words: Sequence[s
     from nmemory.text.claims import subjects
 
     for names, wording in subjects(content, words):
-        tx.run(
-            "INSERT OR REPLACE INTO subjects (capsule, names, wording) VALUES (?, ?, ?)",
-            (capsule, text_hash(" ".join(sorted(names))), _sort_key(wording)),
-        )
+        sql = "INSERT OR REPLACE INTO subjects (capsule, names, wording) VALUES (?, ?, ?)"
+        tx.run(sql, (capsule, text_hash(" ".join(sorted(names))), _sort_key(wording)))
 
 
 def _sort_key(words: set[str]) -> int:

@@ -39,7 +39,7 @@ def actions(tx: Transaction, subject: str, at: str | None) -> list[str]:
     """Return what was done to a record at one time or, with None, when it first appeared."""
     sql = """SELECT DISTINCT action FROM journal WHERE subject = :subject AND at = ifnull(
         :at, (SELECT at FROM journal WHERE subject = :subject ORDER BY seq LIMIT 1))"""
-    return tx.column(sql, {"subject": subject, "at": at})
+    return tx.column(sql, subject=subject, at=at)
 
 
 def verify(tx: Transaction, after: int = 0) -> tuple[int, int | None]:
@@ -57,14 +57,12 @@ def verify(tx: Transaction, after: int = 0) -> tuple[int, int | None]:
 
 def out_of_band(tx: Transaction, after: int = 0) -> list[int]:
     """Return the capsules past a number whose text, or whose forgetting, no journal row records."""
-    return tx.column(
-        """SELECT id FROM capsules c WHERE id > ? AND NOT EXISTS (
+    sql = """SELECT id FROM capsules c WHERE id > ? AND NOT EXISTS (
             SELECT 1 FROM journal WHERE subject = 'cap-' || c.id AND iif(
                 typeof(c.content) = 'null',
                 action IN ('memory_forget', 'memory_merge', 'import_undo'),
-                digest = c.source_hash))""",
-        (after,),
-    )
+                digest = c.source_hash))"""
+    return tx.column(sql, (after,))
 
 
 def _chained(previous: str, fields: Iterable[object]) -> str:

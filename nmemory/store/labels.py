@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from nmemory.records.definitions import LABELS, NO_LABEL, Label, LabelName
+from nmemory.records.definitions import NO_LABEL, Label, LabelName
 from nmemory.store import model_vectors, rows, wordings
-from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
+from nmemory.store.transaction import IDS, Transaction, text_hash
 from nmemory.text.words import fold
 
 
@@ -24,7 +24,7 @@ def by_capsule(tx: Transaction, numbers: Sequence[int]) -> dict[int, dict[LabelN
     """Return the labels of each of these capsules by name, without those that were removed."""
     sql = f"SELECT r.capsule, {rows.columns(Label)} FROM labels r WHERE r.capsule IN {IDS}"
     labels: dict[int, dict[LabelName, Label]] = {number: {} for number in numbers}
-    for number, *values in tx.rows(sql, ids_param(numbers)):
+    for number, *values in tx.rows(sql, ids=numbers):
         if (label := Label._make(values)).value != NO_LABEL:
             labels[number][label.name] = label
     return labels
@@ -33,13 +33,6 @@ def by_capsule(tx: Transaction, numbers: Sequence[int]) -> dict[int, dict[LabelN
 def with_removed(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
     """Return a capsule's labels by name, with those that were removed."""
     return {label.name: label for label in rows.select(tx, Label, "capsule = ?", (capsule,))}
-
-
-def texts(tx: Transaction, capsule: int) -> list[str]:
-    """Return the values of a capsule's labels that hold a caller's own text, even if damaged."""
-    sql = f"SELECT CAST(value AS BLOB) FROM labels WHERE capsule = :capsule AND name IN {IDS}"
-    names = ids_param(name for name, rule in LABELS.items() if not rule.choices)
-    return [raw.decode(errors="replace") for raw in tx.column(sql, {**names, "capsule": capsule})]
 
 
 def list_value(labels: dict[LabelName, Label], name: LabelName) -> list[str]:
@@ -54,11 +47,9 @@ def tags(labels: dict[LabelName, Label]) -> list[str]:
 def put(tx: Transaction, capsule: int, label: Label) -> None:
     """Set a label of a capsule, and update the indexes that depend on it."""
     rows.put(tx, label, capsule=capsule)
-    if label.name == "tags":
-        _index_tags(tx, capsule, label.value)
+    _index(tx, capsule, label.name, label.value)
     if label.name == "asked_as":
         model_vectors.outdate(tx, capsule)
-        wordings.put(tx, capsule, label.value)
     tx.stale.add(capsule)
 
 
@@ -68,15 +59,19 @@ def having_tags(wanted: Iterable[str]) -> str:
     return " AND ".join(tests) or "1"
 
 
-def index_all_tags(tx: Transaction) -> None:
-    for capsule, value in tx.stream("SELECT capsule, value FROM labels WHERE name = 'tags'"):
-        _index_tags(tx, capsule, value)
+def index_all(tx: Transaction) -> None:
+    sql = "SELECT capsule, name, value FROM labels WHERE name IN ('tags', 'asked_as')"
+    for capsule, name, value in tx.stream(sql):
+        _index(tx, capsule, name, value)
 
 
-def _index_tags(tx: Transaction, capsule: int, value: str) -> None:
-    tx.run("DELETE FROM tagged WHERE capsule = ?", (capsule,))
-    hashes = [(_hashed(tag), capsule) for tag in json.loads(value or "[]")]
-    tx.run_many("INSERT OR IGNORE INTO tagged (tag, capsule) VALUES (?, ?)", hashes)
+def _index(tx: Transaction, capsule: int, name: LabelName, value: str) -> None:
+    if name == "tags":
+        tx.run("DELETE FROM tagged WHERE capsule = ?", (capsule,))
+        hashes = [(_hashed(tag), capsule) for tag in json.loads(value or "[]")]
+        tx.run_many("INSERT OR IGNORE INTO tagged (tag, capsule) VALUES (?, ?)", hashes)
+    if name == "asked_as":
+        wordings.put(tx, capsule, value)
 
 
 def _hashed(tag: str) -> int:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from nmemory.records.definitions import Edge, Label, Turn
 from nmemory.store import rows
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 
 # The tables whose rows an import may replace. The first column of each names the capsule.
 _SAVED = {
@@ -85,13 +85,11 @@ def mark_undone(tx: Transaction, uid: str) -> None:
 
 def touched(tx: Transaction, uid: str) -> tuple[list[int], list[int]]:
     """Return the live capsules that an import added, and the earlier ones that it changed."""
-    capsules = tx.rows(
-        f"""SELECT t.capsule, {_ADDED_BY("t.capsule")} = :uid FROM (
+    sql = f"""SELECT t.capsule, {_ADDED_BY("t.capsule")} = :uid FROM (
             SELECT capsule FROM attestations WHERE {_WRITER} = :uid
             UNION SELECT capsule FROM before_import WHERE run = :uid
-        ) t JOIN state s ON s.id = t.capsule ORDER BY 1""",
-        {"uid": uid},
-    )
+        ) t JOIN state s ON s.id = t.capsule ORDER BY 1"""
+    capsules = tx.rows(sql, uid=uid)
     return [n for n, added in capsules if added], [n for n, added in capsules if not added]
 
 
@@ -126,24 +124,16 @@ def before(tx: Transaction, uid: str, capsule: int) -> BeforeImport | None:
     )
 
 
-def saved_texts(tx: Transaction, capsule: int) -> list[str]:
-    """Return what imports saved of a capsule, so that a forget erases its former labels too."""
-    sql = "SELECT CAST(rows AS BLOB) FROM before_import WHERE capsule = ?"
-    return [raw.decode(errors="replace") for raw in tx.column(sql, (capsule,))]
-
-
 def uses(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str]]:
     """Return how these capsules are used: the capsule, the sort of record, and its writer's id."""
-    return tx.rows(
-        f"""SELECT capsule, 'captured', {_WRITER} FROM attestations WHERE capsule IN {IDS}
+    sql = f"""SELECT capsule, 'captured', {_WRITER} FROM attestations WHERE capsule IN {IDS}
         UNION SELECT capsule, 'labelled', {_WRITER} FROM labels WHERE capsule IN {IDS}
         UNION SELECT from_id, 'linked', {_WRITER} FROM edges WHERE from_id IN {IDS} AND active
         UNION SELECT to_id, 'linked', {_WRITER} FROM edges WHERE to_id IN {IDS} AND active
         UNION SELECT capsule, 'judged', '' FROM outcomes WHERE capsule IN {IDS}
         UNION SELECT preferred, 'judged', '' FROM preferences WHERE preferred IN {IDS}
-        UNION SELECT rejected, 'judged', '' FROM preferences WHERE rejected IN {IDS}""",
-        ids_param(numbers),
-    )
+        UNION SELECT rejected, 'judged', '' FROM preferences WHERE rejected IN {IDS}"""
+    return tx.rows(sql, ids=numbers)
 
 
 def drop_attestations(tx: Transaction, uid: str, capsule: int) -> bool:
@@ -165,12 +155,10 @@ def restore_files(tx: Transaction, capsule: int, former: BeforeImport) -> None:
         tx.insert_many(table, named)
     if tier := former.labels.get("tier"):
         # The tier may just have been put back too, with a new stamp.
-        tx.run(
-            """UPDATE retired_by_import SET tier_stamp = (
+        sql = """UPDATE retired_by_import SET tier_stamp = (
                 SELECT stamp FROM labels WHERE capsule = ?1 AND name = 'tier' AND value = ?2)
-            WHERE capsule = ?1 AND tier_stamp = ?3""",
-            (capsule, tier.value, tier.stamp),
-        )
+            WHERE capsule = ?1 AND tier_stamp = ?3"""
+        tx.run(sql, (capsule, tier.value, tier.stamp))
 
 
 @cache

@@ -9,7 +9,7 @@ from nmemory.records.fences import Fence
 from nmemory.store import capsules, fence_sql, index, labels, wordings
 from nmemory.store.fence_sql import IndexedOrder, inside, total
 from nmemory.store.task_graph import STATUS
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 
 _CHUNK = 32
 
@@ -29,13 +29,11 @@ def newest_first(
     only: Iterable[int] | None = None,
 ) -> Iterator[int]:
     """Yield the live capsules inside the fence that pass every given filter, the newest first."""
-    where, params = inside(fence)
-    tests = [where, labels.having_tags(tags), "id < :before"]
+    tests = [inside(fence), labels.having_tags(tags), "id < :before"]
     if without_wordings:
         tests.append(wordings.NONE_GIVEN)
     if only is not None:
         tests.append(f"id IN {IDS}")
-        params |= ids_param(only)
     if kind:
         tests.append("+kind = :kind")
     if tier:
@@ -44,13 +42,13 @@ def newest_first(
         tests.append(f"({EXPIRED.sql}) = :expired")
     if between != (None, None):
         tests.append("valid_from BETWEEN ifnull(:since, valid_from) AND ifnull(:until, valid_from)")
-        params |= {"since": between[0], "until": between[1]}
-    params |= {"before": before or 1 << 62, "kind": kind, "tier": tier, "expired": expired}
+    params = {"before": before or 1 << 62, "kind": kind, "tier": tier, "expired": expired}
+    params |= {"since": between[0], "until": between[1]}
     # Through an index, a wide fence would have all its rows sorted to find the newest few.
     is_wide = (fence.prefix or fence.with_global) and total(tx, fence) > 500
     scan = "NOT INDEXED" if is_wide or only is not None else ""
     sql = f"SELECT id FROM state s {scan} WHERE {' AND '.join(tests)} ORDER BY id DESC"
-    return (row[0] for row in tx.stream(sql, {**params, "now": now}))
+    return (row[0] for row in tx.stream(sql, fence=fence, now=now, ids=only or (), **params))
 
 
 def loaded(tx: Transaction, numbers: Iterable[int]) -> Iterator[Capsule]:
@@ -61,14 +59,12 @@ def loaded(tx: Transaction, numbers: Iterable[int]) -> Iterator[Capsule]:
 
 
 def tier_counts(tx: Transaction) -> dict[Tier, int]:
-    """Return how many live capsules each tier has."""
     counted = dict(tx.rows("SELECT tier, sum(n) FROM counts GROUP BY tier"))
     tiers: tuple[Tier, ...] = ("active", "archived", "quarantined")
     return {tier: counted.get(tier, 0) for tier in tiers}
 
 
 def archivable_count(tx: Transaction, now: int) -> int:
-    """Return how many capsules are due for the archive."""
     return int(tx.value("SELECT count(*) FROM state WHERE archive_after <= ?", (now,)))
 
 
@@ -82,15 +78,13 @@ class Briefing:
     """Counts and ranks the current capsules of some kinds inside a fence, for a session's start."""
 
     def __init__(self, tx: Transaction, fence: Fence, now: int, kinds: tuple[Kind, ...]) -> None:
-        self._tx, self._fence, self._now = tx, fence, now
-        self._inside, params = inside(fence)
-        self._params = {**params, **ids_param(kinds), "now": now}
+        self._tx, self._fence, self._now, self._kinds = tx, fence, now, kinds
 
     def total(self, kind: Kind) -> int:
         """Return how many current capsules of this kind there are."""
         sql = f"""SELECT count(*) FROM state s INDEXED BY state_timed
-            WHERE timed AND {_CURRENT_OF_KIND} AND {self._inside}"""
-        timed = int(self._tx.value(sql, {**self._params, "kind": kind}))
+            WHERE timed AND {_CURRENT_OF_KIND} AND {inside(self._fence)}"""
+        timed = int(self._tx.value(sql, fence=self._fence, now=self._now, kind=kind))
         untimed = "kind = :kind AND standing = 'current'"
         return timed + fence_sql.total(self._tx, self._fence, untimed, kind=kind)
 
@@ -107,11 +101,10 @@ class Briefing:
 
     def holding(self, words: Iterable[str]) -> list[tuple[float, int, Kind]]:
         """Return the negated weight, number and kind of each capsule that has all these words."""
-        return self._tx.rows(
-            f"""SELECT -weight, id, kind FROM search CROSS JOIN state s ON id = search.rowid
-            WHERE search MATCH :words AND kind IN {IDS} AND {ELIGIBLE} AND {self._inside}""",
-            {**self._params, "words": index.all_of(words)},
-        )
+        sql = f"""SELECT -weight, id, kind FROM search CROSS JOIN state s ON id = search.rowid
+            WHERE search MATCH :words AND kind IN {IDS} AND {ELIGIBLE} AND {inside(self._fence)}"""
+        query = index.all_of(words)
+        return self._tx.rows(sql, fence=self._fence, now=self._now, ids=self._kinds, words=query)
 
 
 IN_PROGRESS = "in-progress"
@@ -123,7 +116,7 @@ _OPEN = f"s.project = :project AND s.kind = 'task' AND {ELIGIBLE} AND {STATUS} <
 def in_progress(tx: Transaction, project: str, now: int) -> list[int]:
     """Return a project's open tasks that are tagged as in progress."""
     sql = f"SELECT id FROM state s WHERE {_OPEN} AND {labels.having_tags([IN_PROGRESS])}"
-    return sorted(tx.column(sql, {"project": project, "now": now}))
+    return sorted(tx.column(sql, project=project, now=now))
 
 
 def tasks_of(
@@ -133,8 +126,7 @@ def tasks_of(
     sql = f"""SELECT s.id FROM state s CROSS JOIN attestations a ON a.id = s.attestation
         WHERE {_OPEN} AND (s.session = :session
             OR s.session IS NULL AND a.by = :client AND julianday(a.at) >= julianday(:since))"""
-    given = {"project": project, "now": now, "session": session, "client": client, "since": since}
-    return tx.column(sql, given)
+    return tx.column(sql, project=project, now=now, session=session, client=client, since=since)
 
 
 def cited_files(tx: Transaction, project: str, now: int) -> list[tuple[int, str, str]]:
@@ -143,4 +135,4 @@ def cited_files(tx: Transaction, project: str, now: int) -> list[tuple[int, str,
             SELECT * FROM state WHERE project = :project ORDER BY id DESC LIMIT {_LATEST}
         ) s CROSS JOIN attestations a ON a.id = s.attestation
         WHERE {ELIGIBLE} AND a.fingerprint IS NOT NULL AND a.anchor_session IS NULL"""
-    return tx.rows(sql, {"project": project, "now": now})
+    return tx.rows(sql, project=project, now=now)

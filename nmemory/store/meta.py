@@ -1,4 +1,4 @@
-"""Keeps single named values about the store: its uid, role, running totals and highest stamp."""
+"""Keeps single named values about the store: its uid, role, count of edges and highest stamp."""
 
 from typing import Any
 
@@ -15,15 +15,6 @@ def put(tx: Transaction, name: str, value: str | int) -> None:
 
 def remove(tx: Transaction, name: str) -> None:
     tx.run("DELETE FROM meta WHERE name = ?", (name,))
-
-
-def add(tx: Transaction, name: str, amount: int) -> None:
-    """Add to a running total, which starts at 0."""
-    tx.run(
-        "INSERT INTO meta (name, value) VALUES (?, ?)"
-        " ON CONFLICT DO UPDATE SET value = value + excluded.value",
-        (name, amount),
-    )
 
 
 def is_mirror(tx: Transaction) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from nmemory.store import meta
-from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
+from nmemory.store.transaction import IDS, Transaction, text_hash
 from nmemory.text.stems import stem
 from nmemory.text.words import index_words
 
@@ -23,23 +23,19 @@ def record(tx: Transaction, terms: Iterable[str], now: int) -> None:
     rows = [
         (text_hash(term), term, now)
         for term in dict.fromkeys(terms)
-        if len(term) <= _LONGEST_TERM
-        and not tx.row(sql, ids_param(_blurred(salt, index_words(term))))
+        if len(term) <= _LONGEST_TERM and not tx.row(sql, ids=_blurred(salt, index_words(term)))
     ]
-    tx.run_many(
-        """INSERT INTO misses (term_hash, term, count, last_at) VALUES (?, ?, 1, ?)
-        ON CONFLICT DO UPDATE SET count = count + 1, last_at = excluded.last_at""",
-        rows,
-    )
-    meta.add(tx, "misses", len(rows))
+    sql = """INSERT INTO misses (term_hash, term, count, last_at) VALUES (?, ?, 1, ?)
+        ON CONFLICT DO UPDATE SET count = count + 1, last_at = excluded.last_at"""
+    tx.run_many(sql, rows)
     if tx.value("SELECT count(*) FROM misses") > _MOST_TERMS:
         rarest = "SELECT id FROM misses ORDER BY count, last_at LIMIT ?"
-        _remove(tx, tx.column(rarest, (_MOST_TERMS // 10,)))
+        tx.run(f"DELETE FROM misses WHERE id IN ({rarest})", (_MOST_TERMS // 10,))
 
 
 def count(tx: Transaction) -> int:
     """Return how many misses are on record, over all terms."""
-    return meta.get(tx, "misses") or 0
+    return tx.value("SELECT sum(count) FROM misses") or 0
 
 
 def frequent(tx: Transaction) -> list[tuple[str, int]]:
@@ -51,14 +47,10 @@ def forget(tx: Transaction, words: set[str], gone: set[str]) -> None:
     """Delete the misses that share a forgotten text's words, and bar the words now `gone`."""
     stems = set(map(stem, words))
     logged = tx.rows("SELECT id, term FROM misses")
-    _remove(tx, [row for row, term in logged if stems.intersection(map(stem, index_words(term)))])
+    sharing = (row for row, term in logged if stems.intersection(map(stem, index_words(term))))
+    tx.run(f"DELETE FROM misses WHERE id IN {IDS}", ids=sharing)
     hashes = _blurred(meta.get(tx, "uid"), gone)
     tx.run_many("INSERT OR IGNORE INTO forgotten_words (hash) VALUES (?)", zip(hashes))
-
-
-def _remove(tx: Transaction, rows: list[int]) -> None:
-    counts = tx.column(f"DELETE FROM misses WHERE id IN {IDS} RETURNING count", ids_param(rows))
-    meta.add(tx, "misses", -sum(counts))
 
 
 def _blurred(salt: str, words: Iterable[str]) -> set[int]:

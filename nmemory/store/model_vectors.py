@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from nmemory.store import meta
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction, as_text
 
 _FOLDER = "model_folder"
 # Its id, its capsule, and the vectors.
@@ -51,12 +51,10 @@ def count(tx: Transaction, model: int) -> int:
 
 def lacking(tx: Transaction, model: int, most: int) -> list[int]:
     """Return the live capsules that have no vector from this model, the newest first."""
-    return tx.column(
-        """SELECT s.id FROM state s WHERE NOT EXISTS (
+    sql = """SELECT s.id FROM state s WHERE NOT EXISTS (
             SELECT 1 FROM model_vectors v WHERE v.capsule = s.id AND v.model = :model)
-        ORDER BY s.id DESC LIMIT :most""",
-        {"model": model, "most": most},
-    )
+        ORDER BY s.id DESC LIMIT :most"""
+    return tx.column(sql, model=model, most=most)
 
 
 def texts(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
@@ -65,20 +63,14 @@ def texts(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
         LEFT JOIN labels l ON l.capsule = c.id AND l.name = 'asked_as'
         WHERE c.id IN {IDS} AND c.content IS NOT NULL"""
     return {
-        number: [content.decode(errors="replace"), *json.loads(wordings or "[]")]
-        for number, content, wordings in tx.rows(sql, ids_param(numbers))
+        number: [as_text(content), *json.loads(wordings or "[]")]
+        for number, content, wordings in tx.rows(sql, ids=numbers)
     }
 
 
 def put(tx: Transaction, model: int, capsule: int, vectors: bytes) -> None:
     sql = "INSERT OR IGNORE INTO model_vectors (capsule, model, vectors) VALUES (?, ?, ?)"
     tx.run(sql, (capsule, model, vectors))
-
-
-def of_capsule(tx: Transaction, capsule: int) -> list[bytes]:
-    """Return a capsule's packed vectors from every model."""
-    sql = "SELECT CAST(vectors AS BLOB) FROM model_vectors WHERE capsule = ?"
-    return tx.column(sql, (capsule,))
 
 
 def outdate(tx: Transaction, capsule: int) -> None:

@@ -27,15 +27,8 @@ def moved_anchor(tx: Transaction, capsule: int, stamp: str) -> MovedAnchor | Non
 
 def record_moves(tx: Transaction, moves: Sequence[MovedAnchor]) -> None:
     """Record where cited lines have moved, but not for a capsule that was forgotten meanwhile."""
-    tx.run_many(
-        """INSERT OR REPLACE INTO moved_anchors (capsule, stamp, path, line)
+    sql = """INSERT OR REPLACE INTO moved_anchors (capsule, stamp, path, line)
         SELECT id, :stamp, :path, :line FROM capsules
-        WHERE id = :capsule AND content IS NOT NULL""",
-        (move._asdict() for move in moves),
-    )
+        WHERE id = :capsule AND content IS NOT NULL"""
+    tx.run_many(sql, (move._asdict() for move in moves))
     index_by_file(tx, [move.capsule for move in moves])
-
-
-def moved_paths(tx: Transaction, capsule: int) -> list[str]:
-    """Return the path that a capsule's anchor was followed to, as a list of one or none."""
-    return tx.column("SELECT path FROM moved_anchors WHERE capsule = ?", (capsule,))

@@ -12,7 +12,7 @@ from nmemory.records.fences import Fence
 from nmemory.records.ids import KEY_PREFIX, content_hash
 from nmemory.store.fence_sql import inside
 from nmemory.store.store import Store
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 
 
 def prefix(path: str) -> str:
@@ -44,7 +44,7 @@ def reading(path: str) -> Iterator[Transaction]:
 
 def keys(tx: Transaction, numbers: Iterable[int]) -> dict[str, int]:
     """Return these capsules' numbers by key, which is the same for a note in every store."""
-    return dict(tx.rows(f"SELECT key, id FROM capsules WHERE id IN {IDS}", ids_param(numbers)))
+    return dict(tx.rows(f"SELECT key, id FROM capsules WHERE id IN {IDS}", ids=numbers))
 
 
 def overruled(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
@@ -53,17 +53,14 @@ def overruled(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str,
     The capsule with the very key decides. With none, the text counts as forgotten if it was in
     any project, and as barred if it is in a project inside the fence. A proposal decides nothing.
     """
-    where, params = inside(fence)
-    rows = tx.rows(
-        f"""SELECT j.value, c.key = j.value, c.id, iif(s.id IS NULL, 'tombstoned', s.barred)
+    sql = f"""SELECT j.value, c.key = j.value, c.id, iif(s.id IS NULL, 'tombstoned', s.barred)
         FROM json_each(:ids) j CROSS JOIN capsules c
             ON c.key > substr(j.value, 1, {KEY_PREFIX})
             AND c.key < substr(j.value, 1, {KEY_PREFIX}) || '~'
         LEFT JOIN state s ON s.id = c.id
-        WHERE (c.key = j.value OR s.id IS NULL OR (s.barred IS NOT NULL AND {where}))
+        WHERE (c.key = j.value OR s.id IS NULL OR (s.barred IS NOT NULL AND {inside(fence)}))
             AND s.barred IS NOT 'proposed'
-        ORDER BY 2, s.id IS NULL""",
-        {**params, **ids_param(wanted)},
-    )
+        ORDER BY 2, s.id IS NULL"""
+    rows = tx.rows(sql, fence=fence, ids=wanted)
     last_word = {key: (number, reason) for key, _, number, reason in rows}
     return {key: verdict for key, verdict in last_word.items() if verdict[1]}

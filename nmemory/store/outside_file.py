@@ -9,7 +9,7 @@ from typing import Literal
 from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import SYNCED
 from nmemory.store import meta, schema, sync_records, wal_guard
-from nmemory.store.connection import connect, consistent, create_file, uri_of
+from nmemory.store.connection import connect, consistent, create_file, side_files, uri_of
 from nmemory.store.sqlite_errors import store_error, translated
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
@@ -23,7 +23,7 @@ def reading(path: str, shown: str) -> Iterator[Transaction]:
     """Yield one consistent, read-only view of any SQLite file. Errors name it as `shown`."""
     path = os.path.realpath(path)
     with translated(shown):
-        if has_side_files := any(os.path.exists(path + end) for end in ("-wal", "-journal")):
+        if has_side_files := bool(side_files(path)):
             wal_guard.refuse_foreign(path)
         # A read-only connection leaves the side files that it makes; a writable one removes
         # them, but would also fold in any that were there before.

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 from nmemory.records.anchors import citation, cited_path
 from nmemory.records.fences import Fence
 from nmemory.store.fence_sql import inside
-from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
+from nmemory.store.transaction import IDS, Transaction, text_hash
 
 if TYPE_CHECKING:
     from nmemory.text.scopes import Glob, Scope
@@ -46,21 +46,22 @@ def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
         prefix = "/".join(glob.prefix)
         keys = [_glob_key(glob), *_under(prefix), *[_named(prefix)] * (glob.prefix == glob.parts)]
         rows += [(number, text_hash(key)) for key in keys]
-    tx.run(f"DELETE FROM paths WHERE capsule IN {IDS}", ids_param(numbers))
+    tx.run(f"DELETE FROM paths WHERE capsule IN {IDS}", ids=numbers)
     tx.run_many("INSERT OR IGNORE INTO paths (capsule, key) VALUES (?, ?)", rows)
 
 
 def citing(tx: Transaction, fence: Fence, paths: Sequence[str], *, below: bool) -> list[int]:
     """Return the capsules that cite one of these paths or, if `below`, anything under one.
 
-    The path "" is the top of the repository.
+    The path "" is the top of the repository. Global scope does not count, since other projects
+    cite other repositories.
     """
+    fence = fence._replace(with_global=False)
     if below and "" in paths:
-        where, params = _own(fence)
-        sql = f"SELECT id FROM state s WHERE {where} AND id IN (SELECT capsule FROM paths)"
-        return tx.column(sql, params)
+        sql = f"SELECT id FROM state s WHERE {inside(fence)} AND id IN (SELECT capsule FROM paths)"
+        return tx.column(sql, fence=fence)
     keys = [f"{sort} {path}" for path in paths for sort in ("at", "under")[: 1 + below]]
-    return _having(tx, _own(fence), keys)
+    return _having(tx, fence, keys)
 
 
 def applying_to(tx: Transaction, fence: Fence, path: str, *, is_folder: bool) -> list[int]:
@@ -71,14 +72,14 @@ def applying_to(tx: Transaction, fence: Fence, path: str, *, is_folder: bool) ->
     keys += [f"glob *.{name.rpartition('.')[2]}" for name in names if "." in name]
     return [
         number
-        for number, scope in scopes(tx, _having(tx, inside(fence), keys)).items()
+        for number, scope in scopes(tx, _having(tx, fence, keys)).items()
         if (scope.reaches_into(path) if is_folder else scope.covers(path))
     ]
 
 
 def named(tx: Transaction, fence: Fence, name: str) -> set[str]:
     """Return the paths with this file name that capsules cite or apply to."""
-    numbers = _having(tx, _own(fence), [_named(name)])
+    numbers = _having(tx, fence._replace(with_global=False), [_named(name)])
     if not numbers or len(numbers) > _MOST_OF_ONE_NAME:
         return set()
     known = {path for _, path in _cited(tx, numbers)}
@@ -89,9 +90,7 @@ def named(tx: Transaction, fence: Fence, name: str) -> set[str]:
 def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
     """Return the `applies_to` globs of those of these capsules that have any."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'applies_to'"
-    labelled = (
-        (number, json.loads(label or "[]")) for number, label in tx.rows(sql, ids_param(numbers))
-    )
+    labelled = ((number, json.loads(label or "[]")) for number, label in tx.rows(sql, ids=numbers))
     return {number: globs for number, globs in labelled if globs}
 
 
@@ -110,27 +109,22 @@ def warnings_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[tuple[in
     sql = """SELECT s.id, ifnull(s.kind, '') IN ('failure_pattern', 'constraint')
         FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         ORDER BY 2 DESC, s.weight DESC, s.id DESC"""
-    return tx.stream(sql, ids_param(numbers))
+    return tx.stream(sql, ids=numbers)
 
 
-def _own(fence: Fence) -> tuple[str, dict[str, object]]:
-    """Return the fence's SQL without global scope, since other projects cite other repositories."""
-    return inside(fence._replace(with_global=False))
-
-
-def _having(tx: Transaction, fenced: tuple[str, dict[str, object]], keys: list[str]) -> list[int]:
+def _having(tx: Transaction, fence: Fence, keys: list[str]) -> list[int]:
     """Return the capsules inside a fence that are indexed under any of these keys."""
     sql = f"""SELECT p.capsule FROM json_each(:ids) j CROSS JOIN paths p ON p.key = j.value
-        CROSS JOIN state s ON s.id = p.capsule WHERE {fenced[0]}"""
+        CROSS JOIN state s ON s.id = p.capsule WHERE {inside(fence)}"""
     # A folder's name may not be valid Unicode. No anchor has such a path.
-    hashes = ids_param(text_hash(key) for key in keys if key.isprintable())
-    return list(dict.fromkeys(tx.column(sql, fenced[1] | hashes)))
+    hashes = (text_hash(key) for key in keys if key.isprintable())
+    return list(dict.fromkeys(tx.column(sql, fence=fence, ids=hashes)))
 
 
 def _cited(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, str]]:
     """Yield the number of each capsule with each path that it cites."""
-    yield from tx.rows(_MOVED, ids_param(numbers))
-    for number, anchor, fingerprint in tx.rows(_ANCHORS, ids_param(numbers)):
+    yield from tx.rows(_MOVED, ids=numbers)
+    for number, anchor, fingerprint in tx.rows(_ANCHORS, ids=numbers):
         if path := cited_path(anchor, fingerprint):
             yield number, path
             continue
@@ -145,7 +139,6 @@ def _globs(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, "Glob
 
 
 def _glob_key(glob: "Glob") -> str:
-    """Return the `glob` key under which a glob is indexed."""
     from nmemory.text.scopes import is_literal
 
     if glob.prefix or not glob.parts:

@@ -18,15 +18,14 @@ def waits(tx: Transaction, number: int) -> bool:
 
 
 def count(tx: Transaction, fence: Fence) -> int:
-    """Return how many proposals wait inside the fence."""
     return fence_sql.total(tx, fence, "standing = 'proposed'")
 
 
 def oldest_first(tx: Transaction, fence: Fence) -> list[int]:
     """Return the proposals inside the fence, oldest first, so that versions come in order."""
-    where, params = fence_sql.inside(fence)
+    where = fence_sql.inside(fence)
     sql = f"SELECT id FROM state s WHERE barred = 'proposed' AND {where} ORDER BY id"
-    return tx.column(sql, params)
+    return tx.column(sql, fence=fence)
 
 
 def waiting_edges(tx: Transaction, number: int) -> list[Edge]:

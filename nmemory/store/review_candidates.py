@@ -48,17 +48,15 @@ def stored_since(tx: Transaction, fence: Fence, now: int, since: str) -> list[in
 
 def newest(tx: Transaction, fence: Fence, now: int, most: int) -> list[tuple[int, str]]:
     """Return the number and project of the newest current capsules."""
-    where, params = inside(fence)
-    sql = f"""SELECT id, project FROM state s WHERE {where} AND {ELIGIBLE}
+    sql = f"""SELECT id, project FROM state s WHERE {inside(fence)} AND {ELIGIBLE}
         ORDER BY id DESC LIMIT :most"""
-    return tx.rows(sql, {**params, "now": now, "most": most})
+    return tx.rows(sql, fence=fence, now=now, most=most)
 
 
 def _current(
     tx: Transaction, fence: Fence, now: int, test: str, order: str = "s.id DESC", **more: str
 ) -> list[int]:
-    where, params = inside(fence)
     sql = f"""SELECT s.id FROM state s CROSS JOIN capsules c ON c.id = s.id
         CROSS JOIN attestations a ON a.id = s.attestation
-        WHERE {where} AND {ELIGIBLE} AND {test} ORDER BY {order}"""
-    return tx.column(sql, {**params, **more, "now": now})
+        WHERE {inside(fence)} AND {ELIGIBLE} AND {test} ORDER BY {order}"""
+    return tx.column(sql, fence=fence, **more, now=now)

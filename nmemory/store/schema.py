@@ -88,7 +88,6 @@ def mark_current_format(tx: Transaction) -> None:
 
 
 def mark_indexed(tx: Transaction) -> None:
-    """Record that this version built the derived tables."""
     for name, value in INDEXED_BY.items():
         meta.put(tx, name, value)
 
@@ -115,10 +114,8 @@ def objects(*files: str) -> Iterator[SchemaObject]:
         with open(f"{os.path.dirname(__file__)}/sql/{name}.sql", encoding="utf-8") as script:
             for line in script:
                 statement += line
-                if sqlite3.complete_statement(statement) and (
-                    head := re.search(_CREATE, statement)
-                ):
-                    yield SchemaObject(
-                        head[1], head[2], head[3] or head[2], statement[head.start() :]
-                    )
+                head = sqlite3.complete_statement(statement) and re.search(_CREATE, statement)
+                if head:
+                    sort, made, table = head.groups()
+                    yield SchemaObject(sort, made, table or made, statement[head.start() :])
                     statement = ""

@@ -10,13 +10,15 @@ from nmemory.records.fences import Fence
 from nmemory.store import index, labels
 from nmemory.store.fence_sql import inside
 from nmemory.store.sqlite_errors import store_error
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 
 # Words that must all occur; and several such sets, of which one must.
 Words = Sequence[str]
 Choices = Iterable[Words]
 
 _WORDS_CONFIRMED = 32
+_GIVEN = "json_each(:ids) j CROSS JOIN state s ON s.id = j.value"
+_HAS_REQUIRED = "s.id IN (SELECT rowid FROM search WHERE search MATCH :required)"
 _SORTED = f"""group_concat(s.id) FILTER (WHERE {ELIGIBLE}),
     json_group_object(CAST(s.id AS TEXT), {REASON}) FILTER (WHERE NOT {ELIGIBLE})"""
 _NEIGHBOURS = """(SELECT group_concat(id) FROM (SELECT n.id FROM state n
@@ -65,59 +67,48 @@ class SessionPosition(NamedTuple):
 
 def matching(tx: Transaction, within: Filter, choices: Choices) -> Matches:
     """Return the capsules that pass the filter and hold all the words of any one choice."""
-    where, params = _seen(within)
-    sql = f"""SELECT {_SORTED} FROM search CROSS JOIN state s ON s.id = search.rowid
-        WHERE search MATCH :query AND {where}"""
-    return _matches(tx.row(sql, {**params, "query": within.query(choices)}))
+    source = "search CROSS JOIN state s ON s.id = search.rowid"
+    return _matches(tx, within, source, ["search MATCH :query"], query=within.query(choices))
 
 
 def matching_wordings(tx: Transaction, within: Filter, choices: Choices) -> Matches:
     """Return the capsules whose `asked_as` matches. Required words must be in their own text."""
-    where, params = _seen_with_required(within)
-    sql = f"""SELECT {_SORTED} FROM wording_search CROSS JOIN state s ON s.id = wording_search.rowid
-        WHERE wording_search MATCH :query AND {where}"""
-    return _matches(tx.row(sql, {**params, "query": index.any_of(choices)}))
+    source = "wording_search CROSS JOIN state s ON s.id = wording_search.rowid"
+    tests = ["wording_search MATCH :query", _HAS_REQUIRED if within.required else "1"]
+    return _matches(tx, within, source, tests, query=index.any_of(choices))
 
 
 def among(tx: Transaction, within: Filter, numbers: Iterable[int] | None = None) -> Matches:
     """Return those of these capsules, or else of all, that pass the filter."""
-    where, params = _seen_with_required(within)
-    source = (
-        "state s" if numbers is None else "json_each(:ids) j CROSS JOIN state s ON s.id = j.value"
-    )
-    params |= ids_param(numbers or ())
-    return _matches(tx.row(f"SELECT {_SORTED} FROM {source} WHERE {where}", params))
+    source = "state s" if numbers is None else _GIVEN
+    tests = [_HAS_REQUIRED if within.required else "1"]
+    return _matches(tx, within, source, tests, ids=numbers or ())
 
 
 def latest_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[int]:
     """Yield these capsules by the start of their validity, the latest first."""
-    sql = """SELECT s.id FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
-        ORDER BY s.valid_from DESC, s.id DESC"""
-    return (row[0] for row in tx.stream(sql, ids_param(numbers)))
+    sql = f"SELECT s.id FROM {_GIVEN} ORDER BY s.valid_from DESC, s.id DESC"
+    return (row[0] for row in tx.stream(sql, ids=numbers))
 
 
 def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[int, float]]:
     """Yield these capsules with their bm25 for any of the words, the lowest and best first."""
-    params = {"query": index.any_of(zip(words))}
-    only = ""
     # Handing SQLite the numbers pays only if it spares scoring most of the matches.
-    if len(numbers) * 3 < sum(index.frequencies(tx, words).values()):
-        # The plus keeps FTS5 from starting its search afresh for each number.
-        only, params = f"AND +rowid IN {IDS}", params | ids_param(numbers)
+    are_few = len(numbers) * 3 < sum(index.frequencies(tx, words).values())
+    # The plus keeps FTS5 from starting its search afresh for each number.
+    only = f"AND +rowid IN {IDS}" if are_few else ""
     sql = f"SELECT rowid, bm25(search) FROM search WHERE search MATCH :query {only} ORDER BY 2"
-    return (row for row in tx.stream(sql, params) if row[0] in numbers)
+    rows = tx.stream(sql, query=index.any_of(zip(words)), ids=numbers if are_few else ())
+    return (row for row in rows if row[0] in numbers)
 
 
 def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
     """Order capsules that match equally well: by decayed weight, by age, then by use."""
     if len(numbers) == 1:
         return numbers
-    return tx.column(
-        """SELECT s.id FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
-        LEFT JOIN usage u ON u.capsule = s.id
-        ORDER BY s.weight DESC, s.valid_from DESC, u.last_at DESC, u.recalls DESC, s.id""",
-        ids_param(numbers),
-    )
+    sql = f"""SELECT s.id FROM {_GIVEN} LEFT JOIN usage u ON u.capsule = s.id
+        ORDER BY s.weight DESC, s.valid_from DESC, u.last_at DESC, u.recalls DESC, s.id"""
+    return tx.column(sql, ids=numbers)
 
 
 def session_positions(tx: Transaction, numbers: Iterable[int]) -> dict[int, SessionPosition]:
@@ -126,10 +117,10 @@ def session_positions(tx: Transaction, numbers: Iterable[int]) -> dict[int, Sess
         {_NEIGHBOURS.format(">", "")} FROM state s WHERE s.id IN {IDS} AND +s.session"""
     rows = [
         (number, session, sorted(_numbers(before), reverse=True), sorted(_numbers(after)))
-        for number, session, before, after in tx.rows(sql, ids_param(numbers))
+        for number, session, before, after in tx.rows(sql, ids=numbers)
     ]
     wanted = [asker for number, _, before, _ in rows for asker in (number, *before[:1])]
-    asking = set(tx.column(_ASKING, ids_param(wanted)))
+    asking = set(tx.column(_ASKING, ids=wanted))
     return {
         number: SessionPosition(
             session, before, after, number in asking, not asking.isdisjoint(before[:1])
@@ -140,23 +131,20 @@ def session_positions(tx: Transaction, numbers: Iterable[int]) -> dict[int, Sess
 
 def sessions_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:
     """Return the session of each of these capsules that has one."""
-    sql = """SELECT s.id, s.session FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
-        WHERE +s.session"""
-    return dict(tx.rows(sql, ids_param(numbers)))
+    return dict(tx.rows(f"SELECT s.id, s.session FROM {_GIVEN} WHERE +s.session", ids=numbers))
 
 
 def starting_within(tx: Transaction, numbers: Iterable[int], first: int, last: int) -> list[Any]:
     """Return the number and `valid_from` of those capsules that start between two instants."""
-    sql = """SELECT s.id, s.valid_from FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
-        WHERE s.valid_from BETWEEN :first AND :last"""
-    return tx.rows(sql, {**ids_param(numbers), "first": first, "last": last})
+    sql = f"SELECT s.id, s.valid_from FROM {_GIVEN} WHERE s.valid_from BETWEEN :first AND :last"
+    return tx.rows(sql, ids=numbers, first=first, last=last)
 
 
 def fingerprinted(tx: Transaction, numbers: Iterable[int]) -> list[int]:
     """Return those of these capsules whose source can be checked for changes."""
     sql = f"""SELECT s.id FROM state s JOIN attestations a ON a.id = s.attestation
         WHERE s.id IN {IDS} AND (a.fingerprint IS NOT NULL OR a.anchor_session IS NOT NULL)"""
-    return tx.column(sql, ids_param(numbers))
+    return tx.column(sql, ids=numbers)
 
 
 def live_count(tx: Transaction) -> int:
@@ -168,39 +156,29 @@ def confirm_absence(tx: Transaction, words: Words) -> None:
     """Raise if the index and its counts disagree on these words, so that damage is not a miss."""
     counted = index.frequencies(tx, words[:_WORDS_CONFIRMED])
     for word in words[:_WORDS_CONFIRMED]:
-        indexed = tx.row("SELECT 1 FROM search WHERE search MATCH ?", (index.all_of([word]),))
-        if bool(indexed) != (word in counted):
+        if index.holds(tx, [word]) != (word in counted):
             raise store_error("store_damaged", "The store", "its word index lacks entries")
 
 
-def _seen(within: Filter) -> tuple[str, dict[str, Any]]:
-    """Return SQL and parameters that hold where `state s` passes the filter, its words aside."""
-    where, params = inside(within.fence)
-    tests = [where, labels.having_tags(within.tags)]
+def _matches(
+    tx: Transaction, within: Filter, source: str, tests: list[str], **params: Any
+) -> Matches:
+    """Return the capsules `s` of a source that pass these tests and the filter, its words aside."""
+    tests = [*tests, inside(within.fence), labels.having_tags(within.tags)]
     if within.since is not None:
         tests.append("s.valid_from >= :since")
     if within.until is not None:
         tests.append("s.valid_from <= :until")
     if within.kind:
         tests.append("s.kind = :kind")
+    params = within._asdict() | {"required": index.all_of(within.required), **params}
     if within.only is not None:
         tests.append("+s.id IN (SELECT value FROM json_each(:only))")
-        params["only"] = ids_param(within.only)["ids"]
-    params |= {"now": within.now, "since": within.since, "until": within.until, "kind": within.kind}
-    return " AND ".join(tests), params
-
-
-def _seen_with_required(within: Filter) -> tuple[str, dict[str, Any]]:
-    """Return SQL and parameters that hold where `state s` passes the whole filter."""
-    where, params = _seen(within)
-    if within.required:
-        where += " AND s.id IN (SELECT rowid FROM search WHERE search MATCH :required)"
-    return where, params | {"required": index.all_of(within.required)}
-
-
-def _matches(row: tuple[str | None, str]) -> Matches:
-    excluded = {int(number): reason for number, reason in json.loads(row[1]).items()}
-    return Matches(set(_numbers(row[0])), excluded)
+        params["only"] = json.dumps(list(within.only))
+    sql = f"SELECT {_SORTED} FROM {source} WHERE {' AND '.join(tests)}"
+    eligible, reasons = tx.row(sql, **params)
+    excluded = {int(number): reason for number, reason in json.loads(reasons).items()}
+    return Matches(set(_numbers(eligible)), excluded)
 
 
 def _numbers(joined: str | None) -> list[int]:

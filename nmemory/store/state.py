@@ -1,7 +1,6 @@
 """Derives each live capsule's row in `state`, and the counts over those rows."""
 
 import math
-from collections import Counter
 from typing import Any
 
 from nmemory.records.definitions import HALF_LIFE, PINNED_WEIGHT
@@ -11,7 +10,7 @@ from nmemory.safety import taint
 from nmemory.store import proposals, task_graph, topics
 from nmemory.store.capsules import IN_FORCE_FIRST
 from nmemory.store.edges import IN_FORCE
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction, as_text
 
 # A superseded capsule that nobody ever recalled is due for the archive after 180 whole days.
 _UNUSED_FOR = 181 * DAY
@@ -41,62 +40,36 @@ _FACTS = f"""
     LEFT JOIN labels topic ON topic.capsule = c.id AND topic.name = 'topic' AND topic.value <> ''
     WHERE c.id IN {IDS} AND typeof(c.content) <> 'null'
 """
-_SORTS = f"""SELECT project, tier, kind, scope, standing, work, count(*) FROM state_sorts
-    WHERE id IN {IDS} GROUP BY 1, 2, 3, 4, 5, 6"""
+_SORT = "project, tier, kind, scope, standing, work"
+_SORTS = f"SELECT {_SORT}, :sign * count(*) FROM state_sorts WHERE id IN {IDS} GROUP BY {_SORT}"
+_ADD_TO_COUNTS = f"""INSERT INTO counts ({_SORT}, n) VALUES (?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET n = n + excluded.n"""
+_DROP_IF_NONE = f"DELETE FROM counts WHERE ({_SORT}) = (?, ?, ?, ?, ?, ?) AND n <= 0"
 
 
 def refresh(tx: Transaction, numbers: list[int]) -> None:
     """Derive these capsules' state again, with their topics' other versions and dependent work."""
-    facts = tx.named_rows(_FACTS, ids_param(numbers))
-    is_current = topics.refresh(tx, numbers, _topics(facts))
+    facts = tx.named_rows(_FACTS, ids=numbers)
+    is_current = topics.refresh(tx, numbers, facts)
     if rivals := sorted(is_current.keys() - set(numbers)):
-        facts += tx.named_rows(_FACTS, ids_param(rivals))
+        facts += tx.named_rows(_FACTS, ids=rivals)
         numbers = numbers + rivals
     for capsule in facts:
         capsule.superseded |= not is_current.get(capsule.id, True)
-    changed = ids_param(numbers)
-    affected = ids_param({*numbers, *task_graph.dependents(tx, numbers)})
-    before = _sorts(tx, affected)
-    tx.run(f"DELETE FROM state WHERE id IN {IDS}", changed)
+    affected = {*numbers, *task_graph.dependents(tx, numbers)}
+    before = tx.rows(_SORTS, ids=affected, sign=-1)
+    tx.run(f"DELETE FROM state WHERE id IN {IDS}", ids=numbers)
     tx.insert_many("state", [_row(tx, capsule) for capsule in facts])
     task_graph.refresh(tx, affected)
-    after = _sorts(tx, affected)
-    after.subtract(before)
-    changes: list[Any] = [(*sort, change) for sort, change in after.items() if change]
-    tx.run_many(
-        "INSERT INTO counts (project, tier, kind, scope, standing, work, n)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n",
-        changes,
-    )
-    tx.run_many(
-        "DELETE FROM counts WHERE (project, tier, kind, scope, standing, work)"
-        " = (?, ?, ?, ?, ?, ?) AND n <= 0",
-        [change[:-1] for change in changes if change[-1] < 0],
-    )
+    tx.run_many(_ADD_TO_COUNTS, before + tx.rows(_SORTS, ids=affected, sign=1))
+    tx.run_many(_DROP_IF_NONE, (row[:-1] for row in before))
 
 
 def is_hostile_import(tx: Transaction, number: int) -> bool:
     """Return whether a capsule is imported text that reads as orders, and so due for quarantine."""
-    raw = tx.value(
-        "SELECT CAST(content AS BLOB) FROM capsules"
-        " WHERE id = ? AND authority = 'externally-imported' AND taint",
-        (number,),
-    )
-    return bool(raw and taint.scan(raw.decode(errors="replace")))
-
-
-def _topics(facts: list[Any]) -> list[tuple[int, str, str, str, bool]]:
-    return [
-        (
-            row.id,
-            row.topic.decode(errors="replace"),
-            row.project,
-            row.topic_stamp,
-            not row.superseded,
-        )
-        for row in facts
-        if row.topic and not row.proposed
-    ]
+    sql = """SELECT CAST(content AS BLOB) FROM capsules
+        WHERE id = ? AND authority = 'externally-imported' AND taint"""
+    return any(taint.scan(as_text(raw)) for raw in tx.column(sql, (number,)))
 
 
 def _row(tx: Transaction, facts: Any) -> dict[str, Any]:
@@ -124,8 +97,3 @@ def _archive_after(tx: Transaction, facts: Any, ends: int | None) -> int | None:
     if not tx.row("SELECT 1 FROM usage WHERE capsule = ?", (facts.id,)):
         moments.append(instant(facts.created_at) + _UNUSED_FOR)
     return min(moments, default=None)
-
-
-def _sorts(tx: Transaction, numbers: dict[str, str]) -> Counter[tuple[str, ...]]:
-    """Count these capsules by the columns of `counts`."""
-    return Counter({row[:-1]: row[-1] for row in tx.rows(_SORTS, numbers)})

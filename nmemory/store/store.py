@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Literal
@@ -93,11 +92,11 @@ class Store:
 
         with translated(self.path):
             connection = self._current()
-            with self._locked(connection, self.patience):
+            with self._locked(connection):
                 if self.is_outdated:
                     self._drop_upgraded_copy()
                     self._migrate(connection)
-                with self._transaction(connection, self.patience) as tx:
+                with self._transaction(connection) as tx:
                     self._refuse_unwritable(tx)
                     # A repair comes as a visit, and rebuilds with care what may be torn.
                     if self.mode != "visit" and not schema.is_indexed(tx):
@@ -122,10 +121,7 @@ class Store:
         """Raise the error that a write would get in taking the locks, and change nothing."""
         with translated(self.path):
             connection = self._current()
-            with (
-                self._locked(connection, self.patience),
-                self._transaction(connection, self.patience),
-            ):
+            with self._locked(connection), self._transaction(connection):
                 pass
 
     def take_new_texts(self) -> int:
@@ -144,8 +140,8 @@ class Store:
         try:
             with (
                 translated(self.path),
-                self._locked(connection, 0),
-                self._transaction(connection, 0, durable=False) as tx,
+                self._locked(connection, optional=True),
+                self._transaction(connection, optional=True) as tx,
             ):
                 self._refuse_unwritable(tx)
                 record(tx)
@@ -231,10 +227,8 @@ class Store:
                 self._refuse_replaced(self._connection)
         if self._connection is None:
             connection = self._connection = self._open()
-            may_write = self.mode not in ("visit", "read") and not isinstance(
-                connection, FallbackConnection
-            )
-            if self.is_outdated and may_write:
+            may_write = self.mode not in ("visit", "read")
+            if self.is_outdated and may_write and not isinstance(connection, FallbackConnection):
                 # If it cannot be written, a copy is read, and a write says why.
                 with debug.ignoring(NMemoryError), self.write():
                     pass
@@ -258,14 +252,11 @@ class Store:
             raise NMemoryError("no_store", f"{self.path} is not a file.", "Name the store's file.")
         inode = wal_guard.inode(self.path)
         connection = connect(self.path, read_only=self.mode == "read")
-        try:
-            is_store = self._prepare(connection)
-        except BaseException:
-            connection.close()
-            raise
-        if not is_store:
-            connection.close()
-            return _empty_store()
+        with ExitStack() as unless_kept:
+            unless_kept.callback(connection.close)
+            if not self._prepare(connection):
+                return _empty_store()
+            unless_kept.pop_all()
         self._files = wal_guard.inodes_at(self.path)._replace(store=inode)
         if self.mode != "read":
             wal_guard.record(self.path, self._files)
@@ -282,7 +273,7 @@ class Store:
         if self.mode in ("visit", "read"):
             return file_format is not None
         if not file_format:
-            with self._locked(connection, self.patience):
+            with self._locked(connection):
                 self._migrate(connection)
                 for name in (self.path, f"{self.path}-wal", f"{self.path}-shm"):
                     with debug.ignoring(PermissionError), suppress(FileNotFoundError):
@@ -295,7 +286,7 @@ class Store:
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
         """Give an empty or older file the present format. The caller holds the write lock."""
-        with self._transaction(connection, self.patience) as tx:
+        with self._transaction(connection) as tx:
             # Another process may have done the work while this one waited for the lock.
             file_format = schema.format_of(tx, self.path)
             if file_format is None:
@@ -326,17 +317,15 @@ class Store:
         if connection.execute("PRAGMA journal_mode").fetchone()[0] == self.journal:
             return
         # A file that cannot be written can still be read, in whichever mode it has.
-        is_writable = all(
-            os.access(name, os.W_OK) for name in (self.path, os.path.dirname(self.path))
-        )
+        folder = os.path.dirname(self.path)
+        is_writable = os.access(self.path, os.W_OK) and os.access(folder, os.W_OK)
         if is_writable and os_calls.free_bytes(self.path) >= LEAST_FREE_BYTES:
             # The switch ignores the busy timeout, so it is tried until it goes through.
             switch = f"PRAGMA journal_mode = {self.journal}"
-            deadline = time.monotonic() + self.patience
-            wait_for(lambda: try_without_waiting(connection, switch), deadline, self.path)
+            wait_for(lambda: try_without_waiting(connection, switch), self.patience, self.path)
 
     @contextmanager
-    def _locked(self, connection: sqlite3.Connection, patience: float) -> Iterator[None]:
+    def _locked(self, connection: sqlite3.Connection, optional: bool = False) -> Iterator[None]:
         """Hold the write lock, or raise if this store cannot be written or stays busy."""
         if self.mode == "read" or (self._connection is connection and self._files is None):
             raise NMemoryError(
@@ -347,21 +336,19 @@ class Store:
         if isinstance(connection, FallbackConnection):
             code, cause = connection.obstacle
             raise store_error(code, self.path, cause)
-        with write_lock(self.path, time.monotonic() + patience):
+        with write_lock(self.path, 0 if optional else self.patience):
             yield
 
     @contextmanager
     def _transaction(
-        self, connection: sqlite3.Connection, patience: float, *, durable: bool = True
+        self, connection: sqlite3.Connection, optional: bool = False
     ) -> Iterator[Transaction]:
         """Run the block in one SQLite write transaction. The caller holds the write lock."""
         # EXTRA also syncs the folder after a rollback journal is deleted; in WAL it is FULL.
-        connection.execute(f"PRAGMA synchronous = {'EXTRA' if durable else 'NORMAL'}")
-        deadline = time.monotonic() + patience
+        connection.execute(f"PRAGMA synchronous = {'NORMAL' if optional else 'EXTRA'}")
+        begin, patience = "BEGIN IMMEDIATE", 0 if optional else self.patience
         try:
-            wait_for(
-                lambda: try_without_waiting(connection, "BEGIN IMMEDIATE"), deadline, self.path
-            )
+            wait_for(lambda: try_without_waiting(connection, begin), patience, self.path)
             yield Transaction(connection)
             connection.execute("COMMIT")
         finally:

@@ -17,7 +17,7 @@ from nmemory.records.tables import (
     as_field_value,
     referenced_identity,
 )
-from nmemory.store.transaction import IDS, Params, Transaction, ids_param
+from nmemory.store.transaction import IDS, Params, Transaction, as_text
 
 
 def everything(tx: Transaction) -> Iterator[Record]:
@@ -36,7 +36,7 @@ def numbered(
     chosen = "1" if numbers is None else f"r.{table.number} IN {IDS}"
     order = "r.id" if table.number == "id" else "r.stamp"
     where = f"{chosen} AND NOT ({_is_private(table, 'r')}) ORDER BY {order}"
-    return _read(tx, sort, where, ids_param(numbers or ()))
+    return _read(tx, sort, where, ids=numbers or ())
 
 
 def by_identity(tx: Transaction, identity: Identity) -> Record | None:
@@ -90,12 +90,12 @@ def differing(tx: Transaction, sort: str) -> list[int]:
 
 
 def _read(
-    tx: Transaction, sort: str, where: str, params: Params = ()
+    tx: Transaction, sort: str, where: str, params: Params = (), **named: Any
 ) -> Iterator[tuple[int, Record]]:
     """Yield the number and the synced form of each record that matches `where`, with its parts."""
     table = SYNCED[sort]
     sql = f"SELECT r.{table.number}, {_columns(table)} FROM {table.name} r WHERE {where}"
-    for number, *values in tx.stream(sql, params):
+    for number, *values in tx.stream(sql, params, **named):
         record = {"type": sort, **_record(table, values)}
         for name, part in table.parts.items():
             part_rows = tx.rows(_parts_query(sort, part), (number,))
@@ -109,7 +109,7 @@ def _record(table: Table, values: Iterable[Any]) -> Record:
         if field.type is bool:
             record[field.name] = bool(value)
         elif value is not None:
-            record[field.name] = value.decode(errors="replace") if field.role.hashed else value
+            record[field.name] = as_text(value) if field.role.hashed else value
         elif not field.optional:
             record[field.name] = None
     return record

@@ -15,7 +15,7 @@ from nmemory.records.eligibility import ELIGIBLE, IN_TIME
 from nmemory.records.fences import Fence
 from nmemory.store import fence_sql, labels
 from nmemory.store.fence_sql import IndexedOrder, inside
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 
 Status = Literal["ready", "blocked", "done", "held"]
 
@@ -73,21 +73,20 @@ _OLDEST = IndexedOrder("id", ("state_by_work", "state_project_work", "state_glob
 
 
 def is_node(tx: Transaction, number: int) -> bool:
-    """Return whether a capsule is in the dependency graph."""
     return bool(tx.value("SELECT work FROM state WHERE id = ?", (number,)))
 
 
 def dependents(tx: Transaction, numbers: list[int]) -> list[int]:
     """Return the nodes whose status can follow from these: those witnessed, and those blocked."""
     sql = f"SELECT to_id FROM edges WHERE from_id IN {IDS} AND kind = :kind AND active"
-    witnessed = tx.column(sql, {**ids_param(numbers), "kind": "witnesses"})
-    return witnessed + tx.column(sql, {**ids_param(numbers + witnessed), "kind": "blocks"})
+    witnessed = tx.column(sql, ids=numbers, kind="witnesses")
+    return witnessed + tx.column(sql, ids=numbers + witnessed, kind="blocks")
 
 
-def refresh(tx: Transaction, numbers: dict[str, str]) -> None:
-    """Update `state.work` for these capsules, which are given as by `listed`."""
+def refresh(tx: Transaction, numbers: set[int]) -> None:
+    """Update `state.work` for these capsules."""
     sql = f"UPDATE state AS s SET work = {STORED} WHERE id IN {IDS} AND work IS NOT {STORED}"
-    tx.run(sql, numbers)
+    tx.run(sql, ids=numbers)
 
 
 def nodes(
@@ -97,21 +96,20 @@ def nodes(
 
     The pinned come first, then the oldest; but ready work that was imported comes last.
     """
-    where, params = inside(fence)
     fixed = fence_sql.first(tx, fence, "work = :status", _OLDEST, most, status=status)
     sql = f"""SELECT id FROM state s INDEXED BY state_timed_work
-        WHERE work = 'timed' AND {where} AND {STATUS} = :status"""
+        WHERE work = 'timed' AND {inside(fence)} AND {STATUS} = :status"""
     if status == "ready":
         sql += f""" UNION ALL SELECT id FROM state s INDEXED BY state_dated_work
-            WHERE work = 'dated' AND {IN_TIME} AND {where}"""
-    by_the_clock = tx.column(sql, {**params, "status": status, "now": now})
+            WHERE work = 'dated' AND {IN_TIME} AND {inside(fence)}"""
+    by_the_clock = tx.column(sql, fence=fence, status=status, now=now)
     total = fence_sql.total(tx, fence, "work = :status", status=status)
     sql = f"""SELECT id FROM state s WHERE id IN (SELECT id FROM state
             WHERE work IN (:status, 'timed', 'dated') AND weight > {PINNED_WEIGHT})
-        AND {where} AND {STATUS} = :status ORDER BY id"""
-    pinned = tx.column(sql, {**params, "status": status, "now": now})
+        AND {inside(fence)} AND {STATUS} = :status ORDER BY id"""
+    pinned = tx.column(sql, fence=fence, status=status, now=now)
     oldest = sorted(fixed + by_the_clock)
-    if status == "ready" and (imported := set(tx.column(_IMPORTED, ids_param(oldest)))):
+    if status == "ready" and (imported := set(tx.column(_IMPORTED, ids=oldest))):
         stored = fence_sql.first(tx, fence, f"work = 'ready' AND {_IS_STORED}", _OLDEST, most)
         oldest = sorted(oldest + stored, key=lambda node: (node in imported, node))
     first = dict.fromkeys(pinned + oldest)
@@ -124,15 +122,12 @@ def loop(tx: Transaction, fence: Fence, now: int) -> BlockingLoop | None:
     if not links:
         return None
     blocked = f"SELECT id FROM state s WHERE id IN {IDS} AND {STATUS} = 'blocked'"
-    stuck = set(tx.column(blocked, {**ids_param(start for start, _ in links), "now": now}))
+    stuck = set(tx.column(blocked, ids=(start for start, _ in links), now=now))
     looping = in_loops([link for link in links if stuck.issuperset(link)])
-    where, params = inside(fence)
-    entangled = tx.value(
-        f"""WITH RECURSIVE behind (id) AS (
+    sql = f"""WITH RECURSIVE behind (id) AS (
             SELECT value FROM json_each(:ids) UNION
             SELECT s.id FROM behind JOIN edges e ON from_id = behind.id AND e.kind = 'blocks'
             JOIN state s ON s.id = to_id WHERE e.active AND {STATUS} = 'blocked'
-        ) SELECT count(*) FROM behind JOIN state s USING (id) WHERE {where}""",
-        {**params, **ids_param(start for start, _ in looping), "now": now},
-    )
+        ) SELECT count(*) FROM behind JOIN state s USING (id) WHERE {inside(fence)}"""
+    entangled = tx.value(sql, fence=fence, ids=(start for start, _ in looping), now=now)
     return BlockingLoop(one_loop(looping), entangled) if entangled else None

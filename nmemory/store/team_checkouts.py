@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from nmemory.store import meta
-from nmemory.store.transaction import Transaction, ids_param, text_hash
+from nmemory.store.transaction import Transaction, text_hash
 
 
 class OwnCopy(NamedTuple):
@@ -46,13 +46,11 @@ def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[st
     A capsule that was forgotten in any project comes first. One that awaits approval, or whose
     import was undone, does not count.
     """
-    rows = tx.rows(
-        """SELECT j.value, c.id, s.id IS NULL, s.barred IS NOT NULL
+    sql = """SELECT j.value, c.id, s.id IS NULL, s.barred IS NOT NULL
         FROM json_each(:ids) j CROSS JOIN capsules c ON c.key > j.value AND c.key < j.value || '~'
         LEFT JOIN state s ON s.id = c.id
         WHERE EXISTS (SELECT 1 FROM tombstones WHERE capsule = c.id AND undone IS NULL)
             OR ((s.project = :project OR s.scope = 'global') AND s.barred IS NOT 'proposed')
-        ORDER BY 3, 2""",
-        {**ids_param(digests), "project": project},
-    )
+        ORDER BY 3, 2"""
+    rows = tx.rows(sql, ids=digests, project=project)
     return {row[0]: OwnCopy(*row[1:]) for row in rows}

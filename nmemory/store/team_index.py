@@ -15,7 +15,7 @@ from typing import NamedTuple
 from nmemory import __version__
 from nmemory.store import index, meta, schema, wordings
 from nmemory.store.connection import connect_immutable, connect_in_memory, copy_to
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 from nmemory.system import atomic_file, debug
 
 _ENDING, _HASH = ".team-", "[0-9a-f]{32}"
@@ -135,8 +135,8 @@ def remove(tx: Transaction, numbers: Iterable[int]) -> None:
         index.remove(tx, number)
         wordings.remove(tx, number)
     for table in ("attestations", "labels", "tagged"):
-        tx.run(f"DELETE FROM {table} WHERE capsule IN {IDS}", ids_param(gone))
-    tx.run(f"DELETE FROM capsules WHERE id IN {IDS}", ids_param(gone))
+        tx.run(f"DELETE FROM {table} WHERE capsule IN {IDS}", ids=gone)
+    tx.run(f"DELETE FROM capsules WHERE id IN {IDS}", ids=gone)
     tx.stale.update(gone)
 
 

@@ -5,12 +5,12 @@ can leave several. The one whose `topic` label has the highest stamp is then cur
 others count as superseded. That follows from the records alone, so all stores agree on it.
 """
 
-from collections.abc import Iterable
+from typing import Any
 
 from nmemory.records.fences import Fence
 from nmemory.store import edges
 from nmemory.store.fence_sql import inside
-from nmemory.store.transaction import IDS, Transaction, ids_param, text_hash
+from nmemory.store.transaction import IDS, Transaction, as_text, text_hash
 from nmemory.text.words import fold
 
 # Joins `own`, a row of `topics`, to each `other` of the same topic and project.
@@ -27,13 +27,12 @@ def standing(tx: Transaction, project: str, name: str) -> list[int]:
 
 def latest(tx: Transaction, fence: Fence, name: str) -> dict[str, int]:
     """Return each project's current version of a topic, or else its last, if inside the fence."""
-    where, params = inside(fence)
     sql = f"""SELECT s.project, s.id
         FROM (SELECT DISTINCT topic, project FROM topics WHERE topic = :topic) own
         CROSS JOIN state s ON s.id = (SELECT capsule FROM topics other
             WHERE (topic, project) = (own.topic, own.project) {_NEWEST_FIRST} LIMIT 1)
-        WHERE {where}"""
-    return dict(tx.rows(sql, {**params, "topic": _hashed(name)}))
+        WHERE {inside(fence)}"""
+    return dict(tx.rows(sql, fence=fence, topic=_hashed(name)))
 
 
 def versions(tx: Transaction, number: int) -> list[int]:
@@ -50,18 +49,18 @@ def successors(tx: Transaction, number: int) -> list[int]:
     return edges.sources(tx, "supersedes", number) or tx.column(sql, (number,))
 
 
-def refresh(
-    tx: Transaction, numbers: list[int], entries: Iterable[tuple[int, str, str, str, bool]]
-) -> dict[int, bool]:
+def refresh(tx: Transaction, numbers: list[int], facts: list[Any]) -> dict[int, bool]:
     """Replace these capsules' rows, and return which standing versions of their topics are current.
 
-    `entries` gives each one's number, topic, project and stamp, and whether no edge supersedes it.
+    `facts` has what state.py read of them.
     """
-    changed = ids_param(numbers)
-    touched = set(tx.rows(f"SELECT topic, project FROM topics WHERE capsule IN {IDS}", changed))
-    if touched:
-        tx.run(f"DELETE FROM topics WHERE capsule IN {IDS}", changed)
-    rows = [(number, _hashed(name), *rest) for number, name, *rest in entries]
+    sql = f"DELETE FROM topics WHERE capsule IN {IDS} RETURNING topic, project"
+    touched = set(tx.rows(sql, ids=numbers))
+    rows = [
+        (row.id, _hashed(as_text(row.topic)), row.project, row.topic_stamp, not row.superseded)
+        for row in facts
+        if row.topic and not row.proposed
+    ]
     sql = "INSERT INTO topics (capsule, topic, project, stamp, standing) VALUES (?, ?, ?, ?, ?)"
     tx.run_many(sql, rows)
     return {

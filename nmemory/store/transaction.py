@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
 from types import SimpleNamespace
 from typing import Any
@@ -11,13 +11,17 @@ from nmemory.records.replies import to_text
 
 Params = Sequence[Any] | Mapping[str, Any]
 
-# `x IN {IDS}` takes any number of values as one parameter, made by `ids_param`.
+# `x IN {IDS}` takes any number of values as one parameter, which a query is given as `ids=`.
 IDS = "(SELECT value FROM json_each(:ids))"
 
 
 def ids_param(values: Iterable[int | str]) -> dict[str, str]:
-    """Return the query parameter that gives these values to `IDS`."""
     return {"ids": to_text(list(values))}
+
+
+def as_text(raw: bytes) -> str:
+    """Decode a column that was read as bytes, since it may be damaged."""
+    return raw.decode(errors="replace")
 
 
 def text_hash(text: str) -> int:
@@ -26,7 +30,11 @@ def text_hash(text: str) -> int:
 
 
 class Transaction:
-    """Runs statements, and tracks which derived state its writes have left to be updated."""
+    """Runs statements, and tracks which derived state its writes have left to be updated.
+
+    A statement's parameters are a sequence, or keywords. Two keywords are special: `ids` gives the
+    values of `IDS`, and `fence` the parameters of the SQL that fence_sql.py makes from that fence.
+    """
 
     def __init__(
         self, connection: sqlite3.Connection, kept: dict[type, object] | None = None
@@ -48,16 +56,16 @@ class Transaction:
         # How many capsules it added or reworded, which a model has yet to encode.
         self.new_texts = 0
 
-    def run(self, sql: str, params: Params = ()) -> int:
+    def run(self, sql: str, params: Params = (), /, **named: Any) -> int:
         """Run a write, and return how many rows it changed."""
-        return self._connection.execute(sql, params).rowcount
+        return self.stream(sql, params, **named).rowcount
 
     def run_many(self, sql: str, rows: Iterable[Params]) -> None:
         self._connection.executemany(sql, rows)
 
     def insert(self, sql: str, params: Params) -> int:
         """Run an insert, and return the new row's number."""
-        return self._connection.execute(sql, params).lastrowid or 0
+        return self.stream(sql, params).lastrowid or 0
 
     def insert_many(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Insert rows that all name the same columns, in the same order."""
@@ -66,31 +74,35 @@ class Transaction:
             sql = f"INSERT INTO {table} ({names}) VALUES ({marks})"
             self.run_many(sql, (tuple(row.values()) for row in rows))
 
-    def rows(self, sql: str, params: Params = ()) -> list[Any]:
-        return self._connection.execute(sql, params).fetchall()
+    def rows(self, sql: str, params: Params = (), /, **named: Any) -> list[Any]:
+        return self.stream(sql, params, **named).fetchall()
 
-    def named_rows(self, sql: str, params: Params) -> list[SimpleNamespace]:
+    def named_rows(self, sql: str, params: Params = (), /, **named: Any) -> list[SimpleNamespace]:
         """Return all rows of a query, with the columns as attributes."""
-        cursor = self._connection.execute(sql, params)
+        cursor = self.stream(sql, params, **named)
         names = [column[0] for column in cursor.description]
         return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in cursor]
 
-    def stream(self, sql: str, params: Params = ()) -> Iterator[Any]:
+    def stream(self, sql: str, params: Params = (), /, **named: Any) -> sqlite3.Cursor:
         """Return a query's rows as an iterator that reads them only when asked."""
-        return self._connection.execute(sql, params)
+        if "ids" in named:
+            named |= ids_param(named["ids"])
+        if fence := named.get("fence"):
+            named |= {"project": fence.project, "prefix": fence.prefix}
+        return self._connection.execute(sql, named or params)
 
-    def row(self, sql: str, params: Params = ()) -> Any:
+    def row(self, sql: str, params: Params = (), /, **named: Any) -> Any:
         """Return a query's first row, or None."""
-        return self._connection.execute(sql, params).fetchone()
+        return self.stream(sql, params, **named).fetchone()
 
-    def value(self, sql: str, params: Params = ()) -> Any:
+    def value(self, sql: str, params: Params = (), /, **named: Any) -> Any:
         """Return the first column of a query's first row, or None."""
-        row = self.row(sql, params)
+        row = self.row(sql, params, **named)
         return None if row is None else row[0]
 
-    def column(self, sql: str, params: Params = ()) -> list[Any]:
+    def column(self, sql: str, params: Params = (), /, **named: Any) -> list[Any]:
         """Return the first column of every row of a query."""
-        return [row[0] for row in self._connection.execute(sql, params)]
+        return [row[0] for row in self.stream(sql, params, **named)]
 
     def copy_into(self, target: sqlite3.Connection) -> None:
         """Overwrite another database with every page of this one, as this transaction sees it."""

@@ -8,14 +8,13 @@ from nmemory.records.definitions import IMPORT_UNDONE, Turn
 from nmemory.records.times import timestamp
 from nmemory.records.turn_ids import NumberedTurn, Span
 from nmemory.store import index, rows
-from nmemory.store.fence_sql import inside
+from nmemory.store.fence_sql import in_project
 from nmemory.store.search import Choices, Filter
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction, as_text
 from nmemory.text.stems import stem
 from nmemory.text.words import index_words
 
 _COLUMNS = rows.columns(Turn)
-_IN_ORDER = "FROM turns r WHERE session = :session ORDER BY stamp, uid"
 # The end of the year 9998. No time that SQLite can compare lies much later.
 _LAST_INSTANT = 253_370_764_799_000_000
 
@@ -26,7 +25,6 @@ def count(tx: Transaction, session: int) -> int:
 
 
 def has(tx: Transaction, session: int, uid: str) -> bool:
-    """Return whether a session has the turn with this uid."""
     return bool(tx.row("SELECT 1 FROM turns WHERE session = ? AND uid = ?", (session, uid)))
 
 
@@ -45,29 +43,27 @@ def are_all_undone(tx: Transaction, session: int) -> bool:
 def known(tx: Transaction, wanted: Iterable[str]) -> set[str]:
     """Return those of these turn uids that any session has."""
     sql = f"SELECT uid FROM turns WHERE uid IN {IDS} AND reason IS NOT :undone"
-    return set(tx.column(sql, {**ids_param(wanted), "undone": IMPORT_UNDONE}))
+    return set(tx.column(sql, ids=wanted, undone=IMPORT_UNDONE))
 
 
 def within(tx: Transaction, span: Span) -> Iterator[NumberedTurn]:
     """Yield the turns of a span in order, reading them only as they are asked for."""
-    cursor = tx.stream(f"SELECT {_COLUMNS} {_IN_ORDER} LIMIT :most OFFSET :skipped", _bounds(span))
+    cursor = _read(tx, span, _COLUMNS)
     return (_placed(number, row) for number, row in enumerate(cursor, span.first))
 
 
 def uids(tx: Transaction, span: Span) -> list[str]:
     """Return the uids of the turns in a span, in order."""
-    return tx.column(f"SELECT uid {_IN_ORDER} LIMIT :most OFFSET :skipped", _bounds(span))
+    return [uid for (uid,) in _read(tx, span, "uid")]
 
 
 def by_uids(tx: Transaction, session: int, wanted: Iterable[str]) -> Iterator[NumberedTurn]:
     """Yield the turns of a session that have these uids, in order."""
-    cursor = tx.stream(
-        f"""SELECT number, {_COLUMNS} FROM (
+    sql = f"""SELECT number, {_COLUMNS} FROM (
             SELECT id, row_number() OVER (ORDER BY stamp, uid) AS number, uid IN {IDS} AS wanted
             FROM turns WHERE session = :session
-        ) CROSS JOIN turns r USING (id) WHERE wanted ORDER BY number""",
-        {**ids_param(wanted), "session": session},
-    )
+        ) CROSS JOIN turns r USING (id) WHERE wanted ORDER BY number"""
+    cursor = tx.stream(sql, ids=wanted, session=session)
     return (_placed(number, row) for number, *row in cursor)
 
 
@@ -102,7 +98,7 @@ def put(tx: Transaction, turn: Turn) -> None:
 
 def index_all(tx: Transaction) -> None:
     for number, raw in tx.stream("SELECT id, CAST(text AS BLOB) FROM turns WHERE text IS NOT NULL"):
-        _index(tx, number, raw.decode(errors="replace"))
+        _index(tx, number, as_text(raw))
 
 
 def _index(tx: Transaction, number: int, text: str | None) -> None:
@@ -111,9 +107,10 @@ def _index(tx: Transaction, number: int, text: str | None) -> None:
         tx.run("INSERT INTO turn_search (rowid, words) VALUES (?, ?)", (number, words))
 
 
-def _bounds(span: Span) -> dict[str, int]:
+def _read(tx: Transaction, span: Span, columns: str) -> Iterator[Any]:
     most = -1 if span.last is None else max(0, span.last - span.first + 1)
-    return {"session": span.session, "skipped": span.first - 1, "most": most}
+    sql = f"SELECT {columns} FROM turns r WHERE session = ? ORDER BY stamp, uid LIMIT ? OFFSET ?"
+    return tx.stream(sql, (span.session, most, span.first - 1))
 
 
 def _placed(number: int, row: Any) -> NumberedTurn:
@@ -122,7 +119,7 @@ def _placed(number: int, row: Any) -> NumberedTurn:
     raw: Any = turn.text
     if raw is None:
         return NumberedTurn(number, turn, corrupt=turn.forgotten_at is None)
-    text = raw.decode(errors="replace")
+    text = as_text(raw)
     return NumberedTurn(number, turn._replace(text=text), sha256(raw).hexdigest() != turn.hash)
 
 
@@ -133,12 +130,10 @@ def total_count(tx: Transaction) -> int:
 
 def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
     """Return the words in turns that have these stems, and how many turns hold each."""
-    tx.run("CREATE VIRTUAL TABLE IF NOT EXISTS temp.spoken USING fts5vocab(main, turn_search, row)")
-    sql = "SELECT term, doc FROM spoken WHERE term BETWEEN ? AND ?"
     return {
         word: holders
         for wanted in stems
-        for word, holders in tx.rows(sql, _span(wanted))
+        for word, holders in index.between(tx, *_span(wanted), "turn_search").items()
         if stem(word) == wanted
     }
 
@@ -147,22 +142,19 @@ def best_matches(
     tx: Transaction, within: Filter, choices: Choices, most: int
 ) -> list[tuple[int, str]]:
     """Return the session and uid of the turns that match: the best by bm25, or else the newest."""
-    where, params = inside(within.fence._replace(with_global=False))
+    where, params = in_project(within.fence), within.fence._asdict()
     for name, test, bound in (("since", ">=", within.since), ("until", "<=", within.until)):
         if bound is not None:
             where += f" AND julianday(s.at) {test} julianday(:{name})"
             params[name] = timestamp(min(max(bound, 0), _LAST_INSTANT))
     sought = within.query(choices) if choices else index.all_of(within.required)
-    if not sought:
-        sql = f"""SELECT s.session, s.uid FROM turns s WHERE s.forgotten_at IS NULL AND {where}
-            ORDER BY s.id DESC LIMIT :most"""
-        return tx.rows(sql, {**params, "most": most})
-    return tx.rows(
-        f"""SELECT s.session, s.uid FROM turn_search CROSS JOIN turns s ON s.id = turn_search.rowid
-        WHERE turn_search MATCH :sought AND s.forgotten_at IS NULL AND {where}
-        ORDER BY bm25(turn_search), s.id DESC LIMIT :most""",
-        {**params, "sought": sought, "most": most},
-    )
+    source, order = "turns s", "s.id DESC"
+    if sought:
+        source = "turn_search CROSS JOIN turns s ON s.id = turn_search.rowid"
+        where, order = f"turn_search MATCH :sought AND {where}", f"bm25(turn_search), {order}"
+    sql = f"""SELECT s.session, s.uid FROM {source} WHERE s.forgotten_at IS NULL AND {where}
+        ORDER BY {order} LIMIT :most"""
+    return tx.rows(sql, **params, sought=sought, most=most)
 
 
 def load(tx: Transaction, names: list[tuple[int, str]]) -> list[NumberedTurn]:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from nmemory.records import limits
 from nmemory.records.errors import invalid
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 
 _FLOAT_BYTES = 4
+_MODEL = f"model_tag, length(vector) / {_FLOAT_BYTES}"
 
 
 class EmbeddingModel(NamedTuple):
@@ -37,17 +38,15 @@ def packed(name: str, embedding: Sequence[float]) -> bytes:
 
 def model(tx: Transaction) -> EmbeddingModel | None:
     """Return the model of the stored embeddings, or None if there are none."""
-    row = tx.row("SELECT model_tag, length(vector) FROM vectors LIMIT 1")
-    return None if row is None else EmbeddingModel(row[0], row[1] // _FLOAT_BYTES)
+    row = tx.row(f"SELECT {_MODEL} FROM vectors LIMIT 1")
+    return EmbeddingModel(*row) if row else None
 
 
 def put(tx: Transaction, capsule: int, model_tag: str, at: str, vector: bytes) -> bool:
     """Set a capsule's embedding, and return whether it had one."""
     replaced = remove(tx, capsule)
-    tx.run(
-        "INSERT INTO vectors (capsule, model_tag, at, vector) VALUES (?, ?, ?, ?)",
-        (capsule, model_tag, at, vector),
-    )
+    sql = "INSERT INTO vectors (capsule, model_tag, at, vector) VALUES (?, ?, ?, ?)"
+    tx.run(sql, (capsule, model_tag, at, vector))
     return replaced
 
 
@@ -62,11 +61,8 @@ def count(tx: Transaction) -> int:
 
 def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, EmbeddingModel]]:
     """Yield each capsule past a number that has an embedding, with that embedding's model."""
-    sql = "SELECT capsule, model_tag, length(vector) FROM vectors WHERE capsule > ? ORDER BY 1"
-    return (
-        (row[0], EmbeddingModel(row[1], row[2] // _FLOAT_BYTES))
-        for row in tx.stream(sql, (after or 0,))
-    )
+    sql = f"SELECT capsule, {_MODEL} FROM vectors WHERE capsule > ? ORDER BY 1"
+    return ((row[0], EmbeddingModel(*row[1:])) for row in tx.stream(sql, (after or 0,)))
 
 
 def newest(tx: Transaction) -> int:
@@ -82,4 +78,4 @@ def written_after(tx: Transaction, last: int, dimension: int) -> Iterator[tuple[
 
 def owners(tx: Transaction, ids: list[int]) -> dict[int, int]:
     """Return the capsule of each of these embeddings that has not been replaced or removed."""
-    return dict(tx.rows(f"SELECT id, capsule FROM vectors WHERE id IN {IDS}", ids_param(ids)))
+    return dict(tx.rows(f"SELECT id, capsule FROM vectors WHERE id IN {IDS}", ids=ids))

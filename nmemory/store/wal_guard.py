@@ -25,8 +25,9 @@ class Inodes(NamedTuple):
     wal: int
 
 
-def wait_for(attempt: Callable[[], bool], deadline: float, path: str) -> None:
-    """Repeat an attempt until it succeeds, or raise that the store is busy at the deadline."""
+def wait_for(attempt: Callable[[], bool], patience: float, path: str) -> None:
+    """Repeat an attempt until it succeeds, or raise after so many seconds that it is busy."""
+    deadline = time.monotonic() + patience
     while not attempt():
         if time.monotonic() >= deadline:
             raise store_error("store_busy", path, "another write is in progress")
@@ -34,18 +35,17 @@ def wait_for(attempt: Callable[[], bool], deadline: float, path: str) -> None:
 
 
 @contextmanager
-def write_lock(path: str, deadline: float) -> Iterator[None]:
-    """Hold the lock that every write and checkpoint needs, waiting for it until the deadline."""
+def write_lock(path: str, patience: float) -> Iterator[None]:
+    """Hold the lock that every write and checkpoint needs, waiting for it so many seconds."""
     handle = os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        wait_for(lambda: os_calls.lock(handle, wait=False), deadline, path)
+        wait_for(lambda: os_calls.lock(handle, wait=False), patience, path)
         yield
     finally:
         os.close(handle)
 
 
 def inodes_at(path: str) -> Inodes:
-    """Return the inodes of the store at a path and of its WAL."""
     return Inodes(inode(path), inode(f"{path}-wal"))
 
 
@@ -107,7 +107,6 @@ def _clear(path: str) -> None:
 
 
 def _recorded(path: str) -> Inodes | None:
-    """Return the inodes that the lock file records, or None."""
     with suppress(OSError, ValueError, TypeError), open(f"{path}.lock", "rb") as file:
         return Inodes(*map(int, file.read(64).split()))
     return None

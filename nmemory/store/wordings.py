@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable
 
 from nmemory.store import index
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 from nmemory.text.words import index_words
 
 # Stands between two wordings. The tokenizer passes over it.
@@ -33,13 +33,7 @@ def remove(tx: Transaction, capsule: int) -> None:
         _count(tx, wordings, -1)
 
 
-def index_all(tx: Transaction) -> None:
-    for capsule, label in tx.stream("SELECT capsule, value FROM labels WHERE name = 'asked_as'"):
-        put(tx, capsule, label)
-
-
 def any_exist(tx: Transaction) -> bool:
-    """Return whether any capsule has a wording."""
     return tx.row("SELECT 1 FROM wording_forms LIMIT 1") is not None
 
 
@@ -55,9 +49,8 @@ def starting_with(tx: Transaction, start: str) -> dict[str, int]:
 
 def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
     """Return the words of each wording, for those of these capsules that have any."""
-    rows = tx.rows(
-        f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}", ids_param(capsules)
-    )
+    sql = f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}"
+    rows = tx.rows(sql, ids=capsules)
     return {
         capsule: [wording.split() for wording in text.split(_SEPARATOR)] for capsule, text in rows
     }

@@ -106,7 +106,6 @@ def test_a_sound_store_is_left_byte_for_byte(db, check):
         ("DELETE FROM tagged WHERE capsule = 9", "state", "cap-9"),
         ("DELETE FROM loop_edges", "state", "cap-3"),
         ("UPDATE meta SET value = 99 WHERE name = 'edges'", "totals", "edges"),
-        ("DELETE FROM meta WHERE name = 'misses'", "totals", "misses"),
         ("UPDATE meta SET value = 1 WHERE name = 'stamp'", "totals", "stamp"),
     ],
 )

@@ -213,7 +213,6 @@ class _RustRecords:
         ]
         sql = "INSERT INTO misses (term_hash, term, count, last_at) VALUES (?, ?, ?, ?)"
         self._new.run_many(sql, missed)
-        meta.put(self._new, "misses", sum(row[2] for row in missed))
 
     def _journal(self) -> int | None:
         """Chain the old audit rows anew, without their texts, and add the rows they lack."""
