@@ -57,14 +57,11 @@ class MergeBatches:
         # Once the highest of the ids that are set aside is in use, no other writer gets a lower.
         last = [self._nodes[kind, key] for kind in _NODES for key in list(self._ranks[kind])[-1:]]
         wanted = [*sessions, *forgets, *turns, *last, *handoffs[::-1], *rest]
-        self._batches = list(self._cut(wanted))
-
-    def __len__(self) -> int:
-        return len(self._batches)
+        self.batches = list(self._cut(wanted))
 
     def offers(self, batch: int) -> Iterator[Offer]:
         """Yield a batch's records in the source's order, each after those that it refers to."""
-        for place in sorted(self._batches[batch]):
+        for place in sorted(self.batches[batch]):
             self._spool.seek(self._offsets[place])
             yield pickle.load(self._spool)
 
@@ -72,7 +69,7 @@ class MergeBatches:
         """Return the id set aside for a new record, unless another writer has taken it."""
         record_type = record["type"]
         rank = self._ranks[record_type].get(identity(record)[1]) if record_type in _NODES else None
-        if rank is None or len(self) == 1:
+        if rank is None or len(self.batches) == 1:
             return None
         if record_type not in self._first_numbers:
             self._first_numbers[record_type] = rows.highest_number(tx, SYNCED[record_type].row) + 1
@@ -143,11 +140,11 @@ def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True
     """
     tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
     left_behind: set[str] = set()
-    batches = None
+    plan = None
 
     def write_batch(writer: Writer, batch: int) -> None:
-        if batches:
-            apply(writer, batches.offers(batch), tally, left_behind, batches.number_for)
+        if plan:
+            apply(writer, plan.offers(batch), tally, left_behind, plan.number_for)
         else:
             apply(writer, source.offers(), tally, left_behind, lambda *_: None)
 
@@ -156,8 +153,8 @@ def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True
             stack.enter_context(translated("The temporary folder"))
             spool = stack.enter_context(SpooledTemporaryFile(_IN_MEMORY_BYTES))
             with context.store.read() as tx:
-                batches = MergeBatches(source.offers(), spool, tx)
-        left = range(len(batches) if batches else 1)
+                plan = MergeBatches(source.offers(), spool, tx)
+        left = range(len(plan.batches) if plan else 1)
         while left:
             before = deepcopy(tally)
             try:

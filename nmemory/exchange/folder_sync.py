@@ -68,7 +68,7 @@ def sync_folder(context: Context, given: str) -> FolderSync:
         known = set(map(line_digest, dump_lines(context)))
         # Its own is merged too: the store may have been restored from an older backup.
         seen = {path: _merge_snapshot(context, path, file, known) for path, file in files.items()}
-        is_current = _is_current(context, files.get(own))
+        is_current = _equals_dump(context, files.get(own))
     if not is_current:
         with closing(dump_lines(context)) as lines, translated(str(own)):
             chunks: Iterable[bytes] = lines
@@ -144,8 +144,7 @@ def _merge_snapshot(
         return FoundSnapshot(path.name, written, error.message)
 
 
-def _is_current(context: Context, own: BinaryIO | str | None) -> bool:
-    """Return whether this store's snapshot already equals its dump."""
+def _equals_dump(context: Context, own: BinaryIO | str | None) -> bool:
     if own is None or isinstance(own, str):
         return False
     own.seek(0)

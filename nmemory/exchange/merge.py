@@ -101,12 +101,11 @@ def _open_source(
     path: str, shown: str, ours: Store, stack: ExitStack, *, sift: bool
 ) -> MergeSource:
     """Open a store or a dump. With `sift`, what `ours` has is left out before any writer waits."""
-    if not os.path.isfile(path):
-        problem = "is not a file" if os.path.exists(path) else "does not exist"
+    sort = outside_file.sort_of(path, shown) if os.path.isfile(path) else None
+    if sort in (None, "empty"):
+        absent = "is not a file" if os.path.exists(path) else "does not exist"
+        problem = "is empty" if sort else absent
         raise NMemoryError("no_store", f"{shown} {problem}.", "Name a store or a dump.")
-    sort = outside_file.sort_of(path, shown)
-    if sort == "empty":
-        raise NMemoryError("no_store", f"{shown} is empty.", "Name a store or a dump.")
     if sort == "text":
         with translated(shown):
             file = stack.enter_context(open(path, "rb"))  # noqa: SIM115

@@ -21,6 +21,13 @@ from nmemory.text.words import fold
 
 REASON = "what supersedes or falsifies it is not carried, so it would arrive as current"
 _REASON_IF_OURS = "what supersedes or falsifies it is not carried, so its copy here stays as it was"
+# By type, the fields that name the capsules or outcomes with which a record goes into a dump.
+_TIES = {
+    "capsule": ("key",),
+    "outcome": ("uid",),
+    "preference": ("preferred", "rejected"),
+    "edge": ("start", "end"),
+}
 
 
 def outdates(record: Record) -> bool:
@@ -39,8 +46,6 @@ def _edges_in_force(edges: list[Record]) -> list[Record]:
 def revived_keys(arriving: set[str], carried: Iterable[Record], lost: list[Record]) -> set[str]:
     """Return the arriving capsules that a lost edge outdates, and all that those outdate."""
     # They must stay behind, and then so do their own edges.
-    if not lost:
-        return set()
     links = (link for link in map(_link, carried) if arriving.issuperset(link))
     return reachable(successors(links), arriving & {edge["end"] for edge in lost})
 
@@ -145,26 +150,17 @@ class ProjectChoice:
 
     def carried(self, record: Record) -> Record | None:
         """Return the record as it goes into the dump, or None if it stays out."""
-        match record["type"]:
-            case "session":
-                is_carried = record["uid"] in self._named_sessions
-                if record["uid"] not in self._own_sessions:
-                    # A summary's forget must travel, but its reason may speak of another project.
-                    record = _bare_session(record)
-                    record.pop("reason", None)
-            case "turn":
-                is_carried = record["project"] == self._project
-            case "capsule":
-                is_carried = record["key"] in self._capsules
-            case "outcome":
-                is_carried = self._has(record["uid"])
-            case "preference":
-                is_carried = self._has(record["preferred"]) and self._has(record["rejected"])
-            case "edge":
-                is_carried = self._has(record["start"]) and self._has(record["end"])
-            case _:
-                is_carried = False
-        return record if is_carried else None
+        if record["type"] == "session":
+            if record["uid"] not in self._named_sessions:
+                return None
+            if record["uid"] in self._own_sessions:
+                return record
+            # The forget of its summary must travel, but its reason may speak of another project.
+            return {key: value for key, value in _bare_session(record).items() if key != "reason"}
+        if record["type"] == "turn":
+            return record if record["project"] == self._project else None
+        ties = _TIES.get(record["type"])
+        return record if ties and all(self._has(record[tie]) for tie in ties) else None
 
     def _note(self, record: Record) -> None:
         """Note the capsules, sessions and edges by which a record is tied to the project."""

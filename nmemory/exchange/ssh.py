@@ -118,7 +118,6 @@ def timeout(context: Context) -> float:
 
 
 def _batch_line(step: SftpCommand) -> str:
-    """Return a command as a line of an sftp batch, with its paths quoted."""
     # Inside quotes sftp takes wildcards literally, but `ls` still expands braces.
     special = r'["\\{}]' if step.verb == "ls -ln" else r'["\\]'
     words = ('"' + re.sub(special, r"\\\g<0>", path) + '"' for path in step.paths)

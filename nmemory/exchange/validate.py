@@ -104,12 +104,11 @@ def _declared_fields(table: Table, given: Any, flaws: list[str], forgets: bool) 
         value = given.get(field.name)
         if field.type is float and type(value) is int and value in (0, 1):
             value = float(value)
-        if field.accepts(value):
-            pass
-        elif forgets and field.choices:
+        is_valid = field.accepts(value)
+        if not is_valid and forgets and field.choices:
             # Of the ways to forget, the first is the most thorough.
             value = field.choices[0]
-        else:
+        elif not is_valid:
             shown = f" {quoted(value)}" if field.choices else ""
             flaws.append(f"its {field.name}{shown} is not {field.role.expected}")
             value = field.type()

@@ -1,5 +1,7 @@
 """Makes one capsule replace another, passing on the old one's labels, topic and task edges."""
 
+from functools import partial
+
 from nmemory.gate.writer import Writer
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import LABELS, CapsuleRecord, LabelName
@@ -96,24 +98,19 @@ def why_hidden(writer: Writer, number: int) -> str | None:
                 f"{name} was proposed before and is {reason} now, so the owner is not asked again."
             )
         case "superseded":
-            later = farthest_first([number], lambda node: topics.successors(tx, node))
-            latest = capsule_id(later[0])
-            return (
-                f"{name} is superseded by {latest}, so recall leaves it out. "
-                f"If it holds again, capture it with supersedes: {latest}."
-            )
+            latest = capsule_id(farthest_first([number], partial(topics.successors, tx))[0])
+            state = f"superseded by {latest}"
+            remedy = f"If it holds again, capture it with supersedes: {latest}."
         case "falsified":
             by = ", ".join(map(node_id, edges.sources(tx, "falsifies", number)[:3]))
-            return (
-                f"{name} is falsified by {by}, so recall leaves it out. "
-                "If it holds after all, retract that edge with memory_relate."
-            )
+            state = f"falsified by {by}"
+            remedy = "If it holds after all, retract that edge with memory_relate."
         case "archived" | "quarantined":
-            return (
-                f"{name} is {reason}, so recall leaves it out. "
-                "To bring it back, give it the tier active with memory_classify."
-            )
-    return None
+            state = reason
+            remedy = "To bring it back, give it the tier active with memory_classify."
+        case _:
+            return None
+    return f"{name} is {state}, so recall leaves it out. {remedy}"
 
 
 def proposal_warning(number: int) -> str:

@@ -74,6 +74,5 @@ def _hmac_key(context: Context) -> bytes:
     with open(path, "rb") as key_file:
         if key := key_file.read().strip():
             return key
-    raise NMemoryError(
-        "invalid_key", f"{path} is empty.", "Restore it, or delete it to have a new key made."
-    )
+    hint = "Restore it, or delete it to have a new key made."
+    raise NMemoryError("invalid_key", f"{path} is empty.", hint)

@@ -42,11 +42,8 @@ def new_attestation(
     head, colon, rest = anchor.partition(":")
     session = parse_id("sess", head)
     if session and sessions.get(writer.tx, session):
-        fingerprint = turn_intake.fingerprint(writer.tx, anchor)
-        attestation = attestation._replace(
-            anchor=colon + rest, anchor_session=session, fingerprint=fingerprint
-        )
-        return attestation, None
+        attestation = attestation._replace(anchor=colon + rest, anchor_session=session)
+        return attestation._replace(fingerprint=turn_intake.fingerprint(writer.tx, anchor)), None
     explain = in_checkout and origin in ("direct", "proposal")
     cited, warning = writer.cited_files.cite(anchor, explain=explain)
     stored = cited._replace(path=mask(cited.path)[0]).stored()

@@ -37,7 +37,6 @@ def network_file_system(path: str, mounts: str) -> str | None:
 def mounts() -> str | None:
     """Return what the `mount` command prints, or None if it cannot be run."""
     with debug.ignoring(OSError, subprocess.SubprocessError):
-        return os.fsdecode(
-            subprocess.run(["mount"], capture_output=True, timeout=5, check=True).stdout
-        )
+        run = subprocess.run(["mount"], capture_output=True, timeout=5, check=True)
+        return os.fsdecode(run.stdout)
     return None

@@ -89,7 +89,6 @@ class Audit(NamedTuple):
     journal_head: str | None = None
     # The codes of the damage that `nmemory check --repair` mended, if it tried.
     repaired: list[str] | None = None
-    # The first words of each capsule that a gap names, by id.
     headlines: Mapping[str, str] = {}
 
     def headlines_of(self, gap: Finding) -> dict[str, str]:

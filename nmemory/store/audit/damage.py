@@ -49,7 +49,6 @@ def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], 
 
 
 def unreadable_finding(error: object) -> Finding:
-    """Return the finding for a store's file that SQLite cannot read."""
     return Finding("sqlite", f"The file cannot be read: {error}", RESTORE)
 
 
@@ -105,17 +104,7 @@ def _run_check(check: Callable[..., Iterator[Finding] | None], *arguments: objec
     return findings
 
 
-def _check_hashes(tx: Transaction) -> Iterator[Finding]:
-    message = "Text or its project no longer matches its hash."
-    remedy = (
-        "Merging a backup mends a capsule's text. Otherwise restore one, or forget these."
-        " Recall leaves out text that fails its hash."
-    )
-    yield from finding_for(_failing_their_hash(tx), "content_hash", message, remedy)
-
-
 def _check_references(tx: Transaction) -> Iterator[Finding]:
-    """Yield findings for records that are referred to but gone, and for incomplete capsules."""
     columns = [(name, *key) for key, field in _DECLARED.items() if (name := field.role.target)]
     columns += [
         (sort, part.name, sort) for sort, synced in SYNCED.items() for part in synced.parts.values()
@@ -174,6 +163,15 @@ def _failing_their_hash(tx: Transaction) -> Iterator[str]:
 def _check_values(tx: Transaction) -> Iterator[Finding]:
     message = "Values are of the wrong type or form, in these columns."
     yield from finding_for(_malformed_places(tx), "bad_record", message, RESTORE)
+
+
+def _check_hashes(tx: Transaction) -> Iterator[Finding]:
+    message = "Text or its project no longer matches its hash."
+    remedy = (
+        "Merging a backup mends a capsule's text. Otherwise restore one, or forget these."
+        " Recall leaves out text that fails its hash."
+    )
+    yield from finding_for(_failing_their_hash(tx), "content_hash", message, remedy)
 
 
 def _malformed_places(tx: Transaction) -> Iterator[str]:
