@@ -2,7 +2,7 @@
 
 import os
 import re
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from nmemory.records.anchors import Citation, citation, has_extension, is_inside, plain_citation
@@ -10,14 +10,13 @@ from nmemory.records.errors import quoted
 from nmemory.records.fingerprints import Fingerprint
 from nmemory.system import debug
 from nmemory.workspace import checkout_files
-from nmemory.workspace.passages import FileText, read_text
+from nmemory.workspace.passages import FileText, TextCache
 from nmemory.workspace.repositories import Head, Roots, find_repository, read_head
 from nmemory.workspace.symbols import find_definition
 
 _UNCHECKED = "so recall cannot check the anchor."
 # One write looks for the likely file of this many missing ones.
 _MOST_SEARCHES = 20
-_FILES_CACHED = 4
 # With no folder before it, `example.com` is a host and `Node.js` a product.
 _NO_FILE = (
     r"[\w.@-]+\.(?:com|org|net|io|dev|ai|app|co|edu|gov|internal|local)(?:/.*)?|[A-Z][a-z]+\.js"
@@ -32,11 +31,11 @@ class CitedSource(NamedTuple):
 
 
 class CitedFiles:
-    """Fingerprints the anchors of one write. An import has thousands, many in one file."""
+    """Fingerprints the anchors of one write. An import has thousands, so each file is read once."""
 
     def __init__(self, roots: Roots) -> None:
         self._roots, self._folders = roots, roots.folders
-        self._text = lru_cache(maxsize=_FILES_CACHED)(read_text)
+        self._text = TextCache(checkout_files.read, checkout_files.LARGEST_FILE).text
         self._searches = 0
 
     @cached_property
@@ -65,14 +64,12 @@ class CitedFiles:
         else:
             fingerprint = Fingerprint()
             warning = self._missing_warning(*candidates[0], cited) if explain else None
-        from_top = os.path.relpath(os.path.join(*(file or candidates[0])), top)
-        # A plain anchor says the place itself.
-        is_plain = cited.is_relative and (cited == literal or not file)
-        if is_plain or not is_inside(from_top):
-            fingerprint = Fingerprint(fingerprint.hashes)
-        else:
-            fingerprint = fingerprint._replace(path=from_top)
-        return CitedSource(fingerprint, warning if explain else None)
+        # A plain anchor says the place itself, so then only the hashes are kept.
+        placed = Fingerprint(fingerprint.hashes)
+        if not (cited.is_relative and (cited == literal or not file)):
+            from_top = os.path.relpath(os.path.join(*(file or candidates[0])), top)
+            placed = fingerprint._replace(path=from_top) if is_inside(from_top) else placed
+        return CitedSource(placed, warning if explain else None)
 
     def _files(self, cited: Citation) -> list[tuple[str, str]]:
         """Return the root and path of each file that a citation may mean, the likeliest first."""
@@ -92,8 +89,9 @@ class CitedFiles:
         return [(top, path) for path in inside]
 
     def _existing(self, candidates: list[tuple[str, str]]) -> tuple[str, str] | None:
-        existing = [file for file in candidates if _exists(*file)]
-        return max(existing, key=lambda file: bool(self._text(*file)), default=None)
+        readable = (file for file in candidates if self._text(*file))
+        existing = (file for file in candidates if _exists(*file))
+        return next(readable, None) or next(existing, None)
 
     def _fingerprint(self, root: str, path: str, cited: Citation) -> CitedSource:
         text = self._text(root, path)

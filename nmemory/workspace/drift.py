@@ -1,7 +1,7 @@
 """Checks whether the file or lines that a note cites are still unchanged in this checkout."""
 
 import os
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from nmemory.records import anchors, fingerprints
@@ -11,13 +11,11 @@ from nmemory.records.replies import Reply, optional
 from nmemory.store import moved_anchors
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import checkout_files, cited_turns
-from nmemory.workspace.passages import read_text
+from nmemory.workspace.passages import TextCache
 from nmemory.workspace.repositories import Roots, read_head
 
 # A file of more bytes is first searched near the cited lines.
 _LARGE_FILE = 1 << 18
-# Results often cite one file in a row. It is looked for under two roots, and where it moved to.
-_FILES_CACHED = 3
 
 
 class AnchorCheck(NamedTuple):
@@ -58,7 +56,7 @@ class Checkout:
     def __init__(self, roots: Roots, tx: Transaction | None = None) -> None:
         self.roots = roots
         self._tx = tx
-        self._text = lru_cache(maxsize=_FILES_CACHED)(read_text)
+        self._text = TextCache(checkout_files.read, checkout_files.LARGEST_FILE).text
 
     @cached_property
     def branch(self) -> str | None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from nmemory.records.anchors import is_inside
 from nmemory.records.fingerprints import Fingerprint, Passage, WholeFile
 from nmemory.workspace.git import WORKING, Change, Commit, FileVersion, Git
-from nmemory.workspace.passages import FileText, needle_of
+from nmemory.workspace.passages import FileText, TextCache, needle_of
 
 Hashes = WholeFile | Passage
 
@@ -53,7 +53,6 @@ class LineHistory:
     """Searches a checkout's commits for cited lines. A commit goes by its place in `commits`."""
 
     def __init__(self, git: Git) -> None:
-        self._git = git
         self.commits = git.history()
         self._positions = {commit.id: at for at, commit in enumerate(self.commits) if commit.id}
         self._changes: dict[str, list[tuple[int, Change]]] = defaultdict(list)
@@ -61,8 +60,7 @@ class LineHistory:
             for change in commit.changes:
                 for path in {version.path for version in change if version}:
                     self._changes[path].append((at, change))
-        self._texts: dict[FileVersion, FileText | None] = {}
-        self._cached_bytes = 0
+        self._texts = TextCache(git.read, _MOST_CACHED_BYTES)
         # The text of the passage that is being followed, once a version has shown it.
         self._needle: bytes | None = None
         self._gains = lru_cache(maxsize=None)(self._lines_gained)
@@ -95,16 +93,7 @@ class LineHistory:
         return self.text(FileVersion(path, WORKING)) is not None
 
     def text(self, version: FileVersion | None) -> FileText | None:
-        """Return the contents of a file's version, from a cache of limited size."""
-        if version is None:
-            return None
-        if version not in self._texts:
-            if self._cached_bytes > _MOST_CACHED_BYTES:
-                self._texts, self._cached_bytes = {}, 0
-            data = self._git.read(version)
-            self._texts[version] = None if data is None else FileText(data)
-            self._cached_bytes += len(data or b"")
-        return self._texts[version]
+        return self._texts.text(version) if version else None
 
     def _position_after(self, time: int) -> int:
         return next(at for at, commit in enumerate(self.commits) if commit.time > time)

@@ -1,7 +1,7 @@
 """Hashes some lines of a file, and finds them again by those hashes alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from hashlib import sha256
 from itertools import accumulate, count
@@ -9,7 +9,6 @@ from operator import sub
 from zlib import crc32
 
 from nmemory.records.fingerprints import Passage, WholeFile
-from nmemory.workspace import checkout_files
 
 # Lines that occur twice in their file are told apart by this many lines on each side.
 _SURROUNDINGS = 2
@@ -145,10 +144,23 @@ class FileText:
         return [next(counters[line]) for line in self.lines]
 
 
-def read_text(root: str, path: str) -> FileText | None:
-    """Return the contents of a file of the checkout, or None if it cannot be read."""
-    data = checkout_files.read(root, path)
-    return None if data is None else FileText(data)
+class TextCache:
+    """Reads each file once with `read`, and starts anew when it holds more than `most_bytes`."""
+
+    def __init__(self, read: Callable[..., bytes | None], most_bytes: int) -> None:
+        self._read, self._most_bytes = read, most_bytes
+        self._texts: dict[Hashable, FileText | None] = {}
+        self._bytes = 0
+
+    def text(self, *file: Hashable) -> FileText | None:
+        """Return the contents of the file that these arguments of `read` name, if it has any."""
+        if file not in self._texts:
+            if self._bytes > self._most_bytes:
+                self._texts, self._bytes = {}, 0
+            data = self._read(*file)
+            self._texts[file] = None if data is None else FileText(data)
+            self._bytes += len(data or b"")
+        return self._texts[file]
 
 
 def needle_of(lines: list[bytes]) -> bytes:
