@@ -22,12 +22,7 @@ from nmemory.text.words import fold
 REASON = "what supersedes or falsifies it is not carried, so it would arrive as current"
 _REASON_IF_OURS = "what supersedes or falsifies it is not carried, so its copy here stays as it was"
 # By type, the fields that name the capsules or outcomes with which a record goes into a dump.
-_TIES = {
-    "capsule": ("key",),
-    "outcome": ("uid",),
-    "preference": ("preferred", "rejected"),
-    "edge": ("start", "end"),
-}
+_TIES = {"outcome": ("uid",), "preference": ("preferred", "rejected"), "edge": ("start", "end")}
 
 
 def outdates(record: Record) -> bool:
@@ -159,6 +154,8 @@ class ProjectChoice:
             return {key: value for key, value in _bare_session(record).items() if key != "reason"}
         if record["type"] == "turn":
             return record if record["project"] == self._project else None
+        if record["type"] == "capsule":
+            return record if record["key"] in self._capsules else None
         ties = _TIES.get(record["type"])
         return record if ties and all(self._has(record[tie]) for tie in ties) else None
 
