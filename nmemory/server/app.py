@@ -2,25 +2,48 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from functools import partial
+from threading import Thread
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 import mcp_types as types
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from nmemory import __version__
-from nmemory.context import Connection
-from nmemory.records.errors import quoted
+from nmemory.context import Connection, Context
+from nmemory.export.page import page
+from nmemory.export.page_notes import NotesRequest, notes_for_view
+from nmemory.records.arguments import parse
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.limits import PATIENCE_SECONDS
+from nmemory.records.replies import Reply, to_text
 from nmemory.server import catalog
-from nmemory.server.calls import Calls
+from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS
 from nmemory.server.stdio import Pipes
 from nmemory.server.working_folder import FolderTracker
-from nmemory.tools import Tool
+from nmemory.system import debug, error_log
+from nmemory.tools import Tool, find, guarded
+from nmemory.upkeep.check import start_check
 from nmemory.workspace.agent_folder import FolderListener
 
 R = TypeVar("R", bound=types.Result)
+T = TypeVar("T")
+
+_LONGEST_PAUSE = 0.02
+# The argument with which a view calls its tool: true for the result as data, or an object for
+# whole notes. No schema lists it, and a host keeps the result of a view's own call from the model.
+_FOR_VIEW = "for_view"
+# The key in a result's `_meta` that has the same data. Hosts give `_meta` to a view, not a model.
+_VIEW_DATA = "nmemory/view"
+_ABSENT = ("unknown_capsule", "tombstoned_capsule")
+# The code for a missing resource in the protocol versions that open with a handshake.
+_EARLY_NOT_FOUND = -32002
 
 
 def serve(
@@ -42,6 +65,133 @@ def serve(
             connection.store.close()
             hook.close()
             os._exit(stop.code if isinstance(stop.code, int) else 1)
+
+
+class Calls:
+    """Runs one connection's requests on the event loop, in the order in which they came.
+
+    SQLite is quicker than a thread. A write that finds the store locked waits here and not in
+    SQLite, so reads can pass it. A check audits its copy of the store in a thread, so any call can
+    pass that.
+    """
+
+    def __init__(self, connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> None:
+        self._connection = connection
+        self._tools = tools
+        self._brief = brief
+        self._has_sent_a_view = False
+        self._writes = asyncio.Lock()
+        self._checks = asyncio.Lock()
+        connection.store.patience = 0
+
+    async def call_tool(
+        self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        """Run a tool, and return its reply or its error as an MCP result."""
+        tool = self._tools.get(params.name)
+        if tool is None:
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}.")
+        client = request.session.client_params
+        name = (client.client_info.name.strip() if client else "") or "mcp-caller"
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        run = partial(self._run, client=name, deadline=deadline)
+        arguments = dict(params.arguments or {})
+        for_view = arguments.pop(_FOR_VIEW, None) if tool.view else None
+        try:
+            if for_view is True:
+                return _view_result(await run(tool.run_for_view, tool.parse(arguments)))
+            if for_view is not None:
+                return _view_result(await run(_notes, for_view))
+            parsed, answer = tool.parse(arguments), tool.run_brief if self._brief else tool.run
+            if tool.name == "memory_check":
+                async with self._checks:
+                    finish = guarded(lambda: start_check(self._connection.context(name), parsed))
+                    reply: Reply | str = await _in_thread(lambda: finish().reply())
+            elif tool.effect == "reads":
+                reply = await run(answer, parsed)
+            else:
+                async with self._writes:
+                    reply = await run(answer, parsed)
+            extensions = (client and client.capabilities.extensions) or ()
+            is_drawn = tool.view and (self._has_sent_a_view or APPS_EXTENSION in extensions)
+            meta = {_VIEW_DATA: await run(tool.run_for_view, parsed)} if is_drawn else None
+        except NMemoryError as error:
+            debug.log_exception(error)
+            error_log.record(self._connection.store.path, tool.name, error.code)
+            return types.CallToolResult(content=[_text(error.as_reply())], is_error=True)
+        return types.CallToolResult(
+            content=[_text(reply)], structured_content=reply if tool.view else None, _meta=meta
+        )
+
+    async def read_resource(
+        self, request: ServerRequestContext[Any], params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        """Return the resource at a URI: a view's HTML, or a note as memory_get gives it."""
+        uri = params.uri
+        is_early = request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
+        missing = _EARLY_NOT_FOUND if is_early else types.INVALID_PARAMS
+        # Filling in the template escapes the marks of an id such as sess-3:4.
+        name = unquote(uri.removeprefix(CAPSULE_URI))
+        if uri.startswith(CAPSULE_URI) and name.strip():
+            text, mime_type = self._capsule(name, missing), "application/json"
+        elif uri.startswith(VIEW_URI) and uri.removeprefix(VIEW_URI) in VIEWS:
+            text, mime_type = page(uri.removeprefix(VIEW_URI)), APP_TYPE
+            self._has_sent_a_view = True
+        else:
+            raise MCPError(missing, f"There is no resource {quoted(uri)}.")
+        content = types.TextResourceContents(uri=uri, text=text, mime_type=mime_type)
+        return types.ReadResourceResult(contents=[content])
+
+    def _capsule(self, name: str, missing: int) -> str:
+        try:
+            return to_text(find("memory_get").call(self._connection.context(), {"id": name}))
+        except NMemoryError as error:
+            debug.log_exception(error)
+            error_log.record(self._connection.store.path, "resource", error.code)
+            code = missing if error.code in _ABSENT else types.INTERNAL_ERROR
+            raise MCPError(code, str(error), error.as_reply()["error"]) from None
+
+    async def _run(
+        self, answer: Callable[[Context, Any], T], parsed: object, client: str, deadline: float
+    ) -> T:
+        """Answer a request, and try again until the deadline while the store is busy."""
+        pause = 0.001
+        while True:
+            try:
+                return answer(self._connection.context(client), parsed)
+            except NMemoryError as error:
+                if error.code != "store_busy" or time.monotonic() >= deadline:
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _notes(context: Context, arguments: object) -> Reply:
+    request = parse(NotesRequest, arguments, _FOR_VIEW)
+    return guarded(lambda: notes_for_view(context, request))
+
+
+def _view_result(data: Reply) -> types.CallToolResult:
+    return types.CallToolResult(content=[_text("For the view.")], structured_content=data)
+
+
+async def _in_thread(work: Callable[[], Reply]) -> Reply:
+    """Run work in a daemon thread, so that a server that is told to stop does not wait for it."""
+    result: Future[Reply] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(guarded(work))
+        except NMemoryError as error:
+            result.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(result)
+
+
+def _text(reply: Reply | str) -> types.TextContent:
+    return types.TextContent(text=reply if isinstance(reply, str) else to_text(reply))
 
 
 def _server(calls: Calls, tools: Mapping[str, Tool], folder: FolderTracker) -> Server[Any]:

@@ -5,7 +5,7 @@ import json
 from threading import Event
 from types import SimpleNamespace
 
-from nmemory.server.calls import Calls
+from nmemory.server.app import Calls
 from nmemory.tools import find
 from nmemory.upkeep import check
 
