@@ -1,4 +1,7 @@
-"""Records which project each git clone has. A folder outside git counts as a clone of `default`."""
+"""Records what the store knows of this machine's git clones: their projects and shared notes.
+
+A folder outside git counts as a clone of `default`.
+"""
 
 from nmemory.store.transaction import Transaction
 

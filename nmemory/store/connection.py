@@ -1,4 +1,4 @@
-"""Opens a SQLite connection with the settings that the promises rest on."""
+"""Opens a SQLite connection as the promises require, and turns its errors into clear ones."""
 
 import os
 import sqlite3

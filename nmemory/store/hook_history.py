@@ -1,4 +1,4 @@
-"""Records what the hook has shown in each session, and when each host was last here."""
+"""Records what the hook has shown and read in each session, and when each host was last here."""
 
 from collections.abc import Iterable
 

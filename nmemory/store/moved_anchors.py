@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nmemory.store.paths import refresh as index_by_file
+from nmemory.store.paths import refresh
 from nmemory.store.transaction import Transaction
 
 
@@ -31,4 +31,4 @@ def record_moves(tx: Transaction, moves: Sequence[MovedAnchor]) -> None:
         SELECT id, :stamp, :path, :line FROM capsules
         WHERE id = :capsule AND content IS NOT NULL"""
     tx.run_many(sql, (move._asdict() for move in moves))
-    index_by_file(tx, [move.capsule for move in moves])
+    refresh(tx, [move.capsule for move in moves])

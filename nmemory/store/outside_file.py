@@ -1,4 +1,7 @@
-"""Reads a SQLite file that is not this store, such as a merge's source, without changing it."""
+"""Reads a SQLite file that is not this store, without changing it.
+
+That may be a merge's source, or a database of Engram or MemoryBridge that is imported.
+"""
 
 import os
 import sqlite3

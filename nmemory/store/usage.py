@@ -1,4 +1,7 @@
-"""Counts how often each capsule was recalled. The counts never sync, and may miss a recall."""
+"""Counts the recalls of each capsule, and the terms that recall could not answer.
+
+The counts never sync, and may miss a recall.
+"""
 
 from collections.abc import Iterable
 
