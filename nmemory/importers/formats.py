@@ -17,7 +17,7 @@ from nmemory.importers.report import ImportReport
 from nmemory.importers.transcripts.transcript_import import HOSTS, find_transcripts, format_of
 from nmemory.importers.transcripts.transcript_lines import loads
 from nmemory.records.errors import NMemoryError
-from nmemory.store import foreign_databases
+from nmemory.store import outside_file
 from nmemory.system import debug
 
 # Each format's module, imported when it is used. One with `read` makes documents, whose notes
@@ -138,7 +138,7 @@ def _detect_folder(folder: Path) -> str:
 def _detect_file(path: Path) -> str:
     head = user_files.first_bytes(path).removeprefix(user_files.BOM).lstrip()
     if head.startswith(user_files.SQLITE_HEADER):
-        return "engram" if foreign_databases.is_engram(str(path)) else "memory-bridge"
+        return "engram" if outside_file.is_engram(str(path)) else "memory-bridge"
     if head.startswith(user_files.GZIP_HEADER):
         if path.name.endswith(".jsonl.gz"):
             return "engram"

@@ -18,7 +18,7 @@ from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRe
 from nmemory.records import limits
 from nmemory.records.definitions import EdgeKind, Kind
 from nmemory.records.errors import NMemoryError
-from nmemory.store import foreign_databases
+from nmemory.store import outside_file
 
 T = TypeVar("T")
 # The contents of each file that was read, by how a message names it.
@@ -116,7 +116,7 @@ def _contents(path: Path) -> dict[str, Any]:
     """Return the records in an export, a database or a chunk, in the form of an export."""
     start = user_files.first_bytes(path)
     if start.startswith(user_files.SQLITE_HEADER):
-        contents = foreign_databases.read_engram(str(path))
+        contents = outside_file.read_engram(str(path))
     elif start.startswith(user_files.GZIP_HEADER):
         contents = _unzipped(path)
     else:

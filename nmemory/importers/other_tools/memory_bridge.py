@@ -7,7 +7,7 @@ from pydantic import Field, Json
 from nmemory.importers.documents import Document, ImportedNote, clean_tags
 from nmemory.importers.other_tools.foreign_notes import ForeignRecord
 from nmemory.records.definitions import Kind
-from nmemory.store import foreign_databases
+from nmemory.store import outside_file
 
 _KINDS: dict[str, Kind] = {"fact": "fact", "procedure": "procedure", "decision": "decision"}
 # Any other privacy label, or none, keeps the note on this machine.
@@ -26,7 +26,7 @@ class _Node(ForeignRecord):
 
 
 def read(path: Path) -> list[Document]:
-    rows, edges = foreign_databases.read_memory_bridge(str(path))
+    rows, edges = outside_file.read_memory_bridge(str(path))
     document = Document(path)
     document.skipped["similarity edges"] = edges
     for row in rows:
