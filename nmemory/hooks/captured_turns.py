@@ -21,8 +21,8 @@ from nmemory.importers.transcripts.transcript_lines import (
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.safety.private_blocks import is_all_private
-from nmemory.store import followed, turns
-from nmemory.store.followed import Followed
+from nmemory.store import hook_history, turns
+from nmemory.store.hook_history import Followed
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
 
@@ -71,7 +71,9 @@ def store_new_turns(context: Context, session: Followed, seconds: float) -> None
                 break
 
     def write(tx: Transaction) -> None:
-        row = (followed.get(tx, session.host, session.name) or session)._replace(position=position)
+        row = (hook_history.followed_session(tx, session.host, session.name) or session)._replace(
+            position=position
+        )
         # A forked session begins with a copy of its parent's turns.
         known = turns.known(tx, spoken) if spoken else ()
         if new := [turn for uid, turn in spoken.items() if uid not in known]:
@@ -81,7 +83,7 @@ def store_new_turns(context: Context, session: Followed, seconds: float) -> None
                 writer, f"{session.host}:{session.name}", new, local_only=True
             )
             row = row._replace(session=number)
-        followed.put(tx, row)
+        hook_history.put_followed(tx, row)
 
     if position != session.position:
         context.store.note(write)

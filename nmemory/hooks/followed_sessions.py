@@ -9,8 +9,8 @@ from typing import Any
 from nmemory.context import Context
 from nmemory.hooks.adapters.base import Adapter, Event
 from nmemory.records.fences import Fence
-from nmemory.store import followed, sessions
-from nmemory.store.followed import Followed
+from nmemory.store import hook_history, sessions
+from nmemory.store.hook_history import Followed
 from nmemory.store.transaction import Transaction
 
 # At a start, this many of the project's latest sessions are read to their end.
@@ -23,10 +23,10 @@ def update(context: Context, host: Adapter, event: Event, **times: Any) -> Follo
 
     def write(tx: Transaction) -> None:
         new = Followed("", host.name, event.session, 0)
-        row = followed.get(tx, host.name, event.session) or new
+        row = hook_history.followed_session(tx, host.name, event.session) or new
         changes = {"project": context.project, "at": context.clock(), **times}
         saved.append(row._replace(transcript=event.transcript or row.transcript, **changes))
-        followed.put(tx, saved[0])
+        hook_history.put_followed(tx, saved[0])
 
     return saved[0] if context.store.note(write) else None
 
@@ -44,7 +44,7 @@ def with_unread_turns(context: Context) -> list[Followed]:
     A host may write its last lines after the stop, and a session that was killed had no stop.
     """
     with context.store.read() as tx:
-        recent = followed.latest(tx, context.project, _MOST_CAUGHT_UP)
+        recent = hook_history.latest_followed(tx, context.project, _MOST_CAUGHT_UP)
     return [
         row
         for row in recent
@@ -55,7 +55,7 @@ def with_unread_turns(context: Context) -> list[Followed]:
 def without_handoff(context: Context, host: Adapter, start: Event) -> Followed | None:
     """Return the earlier session that last changed files, if it left no handoff."""
     with context.store.read() as tx:
-        last = followed.last_to_edit(tx, context.project)
+        last = hook_history.last_to_edit(tx, context.project)
         if not (last and lacks_handoff(context, tx, last)):
             return None
     # A session that goes on has its own turns already.

@@ -6,7 +6,7 @@ from nmemory.records.times import instant
 from nmemory.records.turn_ids import Span
 from nmemory.render import frame
 from nmemory.store import turns
-from nmemory.store.followed import Followed
+from nmemory.store.hook_history import Followed
 
 _LONGEST_REQUEST = 800
 _LONGEST_ANSWER = 1_200

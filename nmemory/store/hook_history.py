@@ -1,6 +1,7 @@
 """Records what the hook has shown and read in each session, and when each host was last here."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from nmemory.records.eligibility import ELIGIBLE
 from nmemory.records.fences import Fence
@@ -69,3 +70,55 @@ def added_by_others(
         ORDER BY s.id DESC LIMIT :most"""
     after = max(after, newest(tx) - _LATEST)
     return dict(tx.rows(sql, fence=fence, now=now, after=after, client=client, most=most))
+
+
+# Hosts keep a transcript about this long.
+_FOLLOWED_KEPT = 30 * DAY
+
+
+class Followed(NamedTuple):
+    """A host's session, and how far the hook has read its transcript."""
+
+    project: str
+    host: str
+    # The host's id for the session.
+    name: str
+    # When the hook last heard of it.
+    at: int
+    # The path of its transcript, and how many bytes of that have been read.
+    transcript: str = ""
+    position: int = 0
+    # The session here that holds its turns.
+    session: int | None = None
+    # When the agent last changed a file, and when it was asked for a handoff.
+    edited_at: int | None = None
+    asked_at: int | None = None
+
+
+_COLUMNS = ", ".join(Followed._fields)
+
+
+def followed_session(tx: Transaction, host: str, name: str) -> Followed | None:
+    row = tx.row(f"SELECT {_COLUMNS} FROM followed WHERE host = ? AND name = ?", (host, name))
+    return Followed._make(row) if row else None
+
+
+def put_followed(tx: Transaction, session: Followed) -> None:
+    """Add or update a followed session, and drop those that are long over."""
+    tx.run("DELETE FROM followed WHERE at < ?", (session.at - _FOLLOWED_KEPT,))
+    places = ", ".join("?" * len(session))
+    tx.run(f"INSERT OR REPLACE INTO followed ({_COLUMNS}) VALUES ({places})", tuple(session))
+
+
+def latest_followed(tx: Transaction, project: str, most: int) -> list[Followed]:
+    """Return the followed sessions of a project that the hook heard of last."""
+    sql = f"SELECT {_COLUMNS} FROM followed WHERE project = ? ORDER BY at DESC LIMIT ?"
+    return list(map(Followed._make, tx.rows(sql, (project, most))))
+
+
+def last_to_edit(tx: Transaction, project: str) -> Followed | None:
+    """Return the followed session in which an agent last changed a file of this project."""
+    sql = f"""SELECT {_COLUMNS} FROM followed WHERE project = ? AND edited_at IS NOT NULL
+        ORDER BY edited_at DESC LIMIT 1"""
+    row = tx.row(sql, (project,))
+    return Followed._make(row) if row else None
