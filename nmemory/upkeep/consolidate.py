@@ -12,7 +12,7 @@ from nmemory.records.definitions import Tier
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import FRAMED, Reply, optional, rounded
 from nmemory.records.requests import request
-from nmemory.store import aliases, full_scans, misses, state
+from nmemory.store import aliases, derived, full_scans, misses
 from nmemory.store.transaction import Transaction
 from nmemory.text.english import commonness
 from nmemory.text.near_duplicates import Group, Grouping
@@ -78,7 +78,7 @@ def _tier_moves(context: Context, apply: bool) -> list[Move]:
     """Return the capsules that are due for quarantine or the archive, and move them if `apply`."""
     # Text never changes, so it is scanned before the lock is taken.
     with context.store.read() as tx:
-        hostile = [n for n in full_scans.tainted_imports(tx) if state.is_hostile_import(tx, n)]
+        hostile = [n for n in full_scans.tainted_imports(tx) if derived.is_hostile_import(tx, n)]
         if not apply:
             return _due_moves(tx, hostile, context.clock())
     with writing(context, "memory_consolidate") as writer:
