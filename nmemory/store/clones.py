@@ -3,7 +3,11 @@
 A folder outside git counts as a clone of `default`.
 """
 
-from nmemory.store.transaction import Transaction
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from nmemory.store import meta
+from nmemory.store.transaction import Transaction, text_hash
 
 
 def project(tx: Transaction, clone: str, remote: str | None) -> str | None:
@@ -42,3 +46,52 @@ def rebind(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
     """Move this clone, and the others of its remote, to a project."""
     record(tx, clone, remote, name)
     tx.run("UPDATE clones SET project = ? WHERE clone = ? OR remote = ?", (name, clone, remote))
+
+
+class OwnCopy(NamedTuple):
+    """A capsule in the user's own store that has the same text as a shared note."""
+
+    number: int
+    is_forgotten: bool
+    is_barred: bool
+
+
+def trusted_for(tx: Transaction, clone: str) -> str | None:
+    """Return the project that a clone's shared notes are trusted for, `auto`, or None."""
+    project: str | None = meta.get(tx, f"team_trust {clone}")
+    return project
+
+
+def set_trust(tx: Transaction, clone: str, project: str | None) -> None:
+    """Trust a clone's shared notes for a project or, with None, stop trusting them."""
+    if project:
+        meta.put(tx, f"team_trust {clone}", project)
+    else:
+        meta.remove(tx, f"team_trust {clone}")
+
+
+def record_checkout(tx: Transaction, top: str) -> None:
+    """Record a checkout that has shared notes, so that a forget can look for files there."""
+    if top.isprintable():
+        meta.put(tx, f"team_checkout {text_hash(top)}", top)
+
+
+def checkouts(tx: Transaction) -> list[str]:
+    """Return the top folders of the checkouts that are known to have shared notes."""
+    return tx.column("SELECT value FROM meta WHERE name GLOB 'team_checkout *'")
+
+
+def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[str, OwnCopy]:
+    """Return the user's own capsule for each text, by digest, if this project sees it.
+
+    A capsule that was forgotten in any project comes first. One that awaits approval, or whose
+    import was undone, does not count.
+    """
+    sql = """SELECT j.value, c.id, s.id IS NULL, s.barred IS NOT NULL
+        FROM json_each(:ids) j CROSS JOIN capsules c ON c.key > j.value AND c.key < j.value || '~'
+        LEFT JOIN state s ON s.id = c.id
+        WHERE EXISTS (SELECT 1 FROM tombstones WHERE capsule = c.id AND undone IS NULL)
+            OR ((s.project = :project OR s.scope = 'global') AND s.barred IS NOT 'proposed')
+        ORDER BY 3, 2"""
+    rows = tx.rows(sql, ids=digests, project=project)
+    return {row[0]: OwnCopy(*row[1:]) for row in rows}

@@ -7,7 +7,7 @@ from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id, shared_number, start_of_hash
-from nmemory.store import team_checkouts
+from nmemory.store import clones
 from nmemory.store.transaction import Transaction
 from nmemory.team import serving
 
@@ -28,7 +28,7 @@ def load_served_notes(context: Context, ids: Iterable[str]) -> dict[str, Capsule
 
 def own_copy(tx: Transaction, number: int, project: str) -> int:
     """Return the user's capsule, live or forgotten, that has a shared note's text, or raise."""
-    for copy in team_checkouts.own_copies(tx, [start_of_hash(number)], project).values():
+    for copy in clones.own_copies(tx, [start_of_hash(number)], project).values():
         return copy.number
     raise _not_served(number)
 

@@ -15,7 +15,7 @@ from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import counted
-from nmemory.store import team_checkouts
+from nmemory.store import clones
 from nmemory.store.sqlite_errors import translated
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.team import shared_folder
@@ -116,7 +116,7 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
         return
     listing = shared_folder.listing(here.root)
     with context.store.read() as tx:
-        project = team_checkouts.trusted_for(tx, here.clone)
+        project = clones.trusted_for(tx, here.clone)
         if project == AUTO:
             project = context.project if context.repository else project_of(tx, here)
     if project is None or not fence.admits(project):
@@ -151,7 +151,7 @@ def _update_index(
     """Update the index if the files or the user's copies have changed, and return its summary."""
     if (state := index.state) and state.listing == text_hash(shared_folder.signature(listing)):
         with context.store.read() as tx:
-            own = team_checkouts.own_copies(tx, state.digests, index.project)
+            own = clones.own_copies(tx, state.digests, index.project)
         if state.own_copies == text_hash(repr(own)):
             return state
     from nmemory.team.updating import IndexUpdate

@@ -14,7 +14,7 @@ from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.fingerprints import Fingerprint
 from nmemory.records.ids import capsule_id, digest, digests, file_text
 from nmemory.records.times import instant, timestamp
-from nmemory.store import capsules, clones, edges, labels, references, team_checkouts, team_index
+from nmemory.store import capsules, clones, edges, labels, references, team_index
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
 from nmemory.team import anchor_checks, note_file, shared_folder, stale_files
@@ -46,8 +46,8 @@ def set_trust(context: Context, *, is_trusted: bool) -> None:
     project = AUTO if context.repository else context.project
     with context.store.write() as tx:
         context.record_clone(tx)
-        team_checkouts.set_trust(tx, here.clone, project if is_trusted else None)
-        team_checkouts.record(tx, here.root)
+        clones.set_trust(tx, here.clone, project if is_trusted else None)
+        clones.record_checkout(tx, here.root)
     team_index.delete_all(context.store.path, here.clone)
 
 
@@ -102,7 +102,7 @@ def share(context: Context, note_ids: Sequence[str]) -> list[ShareResult]:
         total = len(shared_folder.listing(top).files) + added
         limits.SHARED_FILES.check(f"Then {shared_folder.FOLDER}", total)
     with context.store.write() as tx:
-        team_checkouts.record(tx, top)
+        clones.record_checkout(tx, top)
     try:
         os.makedirs(folder, exist_ok=True)
         return [_put(top, draft, files) for draft in drafts]

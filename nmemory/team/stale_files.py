@@ -12,7 +12,7 @@ from nmemory.gate.fields import Fields
 from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import capsule_id, digest, digests
-from nmemory.store import capsules, edges, team_checkouts
+from nmemory.store import capsules, clones, edges
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
 from nmemory.team import shared_folder
@@ -46,7 +46,7 @@ def files_with_forgotten(context: Context, digests: Collection[str]) -> dict[str
     """
     tops, paths = [top_here(context)], defaultdict(list)
     with debug.ignoring(NMemoryError), context.store.read() as tx:
-        tops += team_checkouts.recorded(tx)
+        tops += clones.checkouts(tx)
     for top in filter(None, dict.fromkeys(tops) if digests else ()):
         for name, text in files_holding(top, digests):
             paths[text].append(os.path.join(top, shared_folder.path_of(name)))
@@ -87,7 +87,7 @@ def _sentences(
         if text := shared_folder.first_digest(name):
             names[text].append(name)
     if changed is None:
-        copies = team_checkouts.own_copies(tx, names, context.project)
+        copies = clones.own_copies(tx, names, context.project)
         changed = [copy.number for copy in copies.values()]
     for capsule in capsules.load(tx, sorted(changed)) if names else ():
         texts, why = digests(capsule.content), _why_retired(tx, capsule, context.clock())

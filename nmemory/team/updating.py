@@ -16,8 +16,8 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN, digest, digests
 from nmemory.records.times import system_clock
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import capsules, derived, labels, rows, team_checkouts, team_index
-from nmemory.store.team_checkouts import OwnCopy
+from nmemory.store import capsules, clones, derived, labels, rows, team_index
+from nmemory.store.clones import OwnCopy
 from nmemory.store.team_index import IndexedFile, IndexSummary, TeamIndex
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.team import note_file, shared_folder
@@ -128,7 +128,7 @@ class IndexUpdate:
         by_text: dict[str, str] = {}
         originals = {}
         with self._context.store.read() as tx:
-            own = team_checkouts.own_copies(tx, sought, self._index.project)
+            own = clones.own_copies(tx, sought, self._index.project)
             for name, text in readable.items():
                 original = own.get(first[name])
                 if text in own or (original and _rules_out(tx, original, text)):
