@@ -11,7 +11,7 @@ from nmemory.records.fences import Fence
 from nmemory.records.findings import REPAIR
 from nmemory.store import fence_sql, outside_file
 from nmemory.store.audit.rebuilt import repair
-from nmemory.store.sqlite_errors import translated
+from nmemory.store.connection import translated
 from nmemory.store.store import Store
 from nmemory.system import atomic_file, debug
 from nmemory.upkeep.check import CheckRequest, check

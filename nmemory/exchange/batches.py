@@ -22,7 +22,7 @@ from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import DECIDING
 from nmemory.records.tables import SYNCED, Identity, Record, identity, is_forgotten
 from nmemory.store import old_copies, rows, sync_records
-from nmemory.store.sqlite_errors import translated
+from nmemory.store.connection import translated
 from nmemory.store.transaction import Transaction
 
 _BATCH_BYTES = 100_000

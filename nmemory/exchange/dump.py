@@ -15,8 +15,8 @@ from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import SYNCED, Record, identity, is_live_capsule, members
 from nmemory.store import schema, sync_records
+from nmemory.store.connection import translated
 from nmemory.store.migrations import rust11
-from nmemory.store.sqlite_errors import translated
 from nmemory.store.store import Store
 from nmemory.system import debug
 

@@ -15,7 +15,7 @@ from nmemory.exchange.dump import dump_lines, from_dump, line_digest
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
 from nmemory.store import meta
-from nmemory.store.sqlite_errors import translated
+from nmemory.store.connection import translated
 from nmemory.system import atomic_file, debug, os_calls
 
 _MARK = ".nmemory"

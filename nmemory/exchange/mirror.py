@@ -23,7 +23,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
 from nmemory.records.times import Clock
 from nmemory.store import outside_file
-from nmemory.store.sqlite_errors import translated
+from nmemory.store.connection import translated
 from nmemory.store.store import Store
 from nmemory.system import debug, os_calls, scratch
 

@@ -9,7 +9,7 @@ from nmemory.context import Context
 from nmemory.recall.recall_request import Query
 from nmemory.records.errors import NMemoryError
 from nmemory.store import other_stores
-from nmemory.store.sqlite_errors import translated
+from nmemory.store.connection import translated
 from nmemory.store.transaction import Transaction
 from nmemory.team import serving
 from nmemory.workspace.drift import Checkout, OtherStoreCheckout

@@ -8,7 +8,7 @@ from nmemory.records.definitions import LABELS, Attestation, Capsule, CapsuleRec
 from nmemory.records.ids import KEY_PREFIX
 from nmemory.records.tables import TABLES
 from nmemory.store import index, labels, model_vectors, rows, task_graph, wordings
-from nmemory.store.sqlite_errors import store_error
+from nmemory.store.connection import store_error
 from nmemory.store.transaction import IDS, Transaction, as_text
 
 # The first attestation in this order is in force: the newest, but any capture before an import.

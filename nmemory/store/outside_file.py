@@ -12,8 +12,15 @@ from typing import Any, Literal
 from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import SYNCED
 from nmemory.store import meta, schema, sync_records, wal_guard
-from nmemory.store.connection import connect, consistent, create_file, side_files, uri_of
-from nmemory.store.sqlite_errors import store_error, translated
+from nmemory.store.connection import (
+    connect,
+    consistent,
+    create_file,
+    side_files,
+    store_error,
+    translated,
+    uri_of,
+)
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
 

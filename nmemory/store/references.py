@@ -5,7 +5,7 @@ from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.ids import capsule_id, is_shared, parse_id
 from nmemory.records.replies import ForgottenCapsule
 from nmemory.store import capsules, edges, journal, rows, sessions
-from nmemory.store.sqlite_errors import store_error
+from nmemory.store.connection import store_error
 from nmemory.store.transaction import Transaction
 
 

@@ -8,8 +8,8 @@ from nmemory.records.definitions import Kind
 from nmemory.records.eligibility import ELIGIBLE, REASON
 from nmemory.records.fences import Fence
 from nmemory.store import index, labels
+from nmemory.store.connection import store_error
 from nmemory.store.fence_sql import inside
-from nmemory.store.sqlite_errors import store_error
 from nmemory.store.transaction import IDS, Transaction
 
 # Words that must all occur; and several such sets, of which one must.

@@ -17,9 +17,10 @@ from nmemory.store.connection import (
     consistent,
     copy_to,
     create_file,
+    store_error,
+    translated,
     try_without_waiting,
 )
-from nmemory.store.sqlite_errors import store_error, translated
 from nmemory.store.transaction import Transaction
 from nmemory.store.wal_guard import wait_for, write_lock
 from nmemory.system import debug, os_calls, scratch

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from nmemory.records.errors import NMemoryError
-from nmemory.store.sqlite_errors import store_error
+from nmemory.store.connection import store_error
 from nmemory.system import debug, os_calls
 
 

@@ -16,7 +16,7 @@ from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import counted
 from nmemory.store import clones
-from nmemory.store.sqlite_errors import translated
+from nmemory.store.connection import translated
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.team import shared_folder
 from nmemory.team.shared_folder import FolderListing

@@ -15,8 +15,8 @@ from nmemory.safety.secrets.masking import mask
 from nmemory.safety.secrets.secret_values import MARKER
 from nmemory.store import capsules, journal, meta, schema, sync_records, turns
 from nmemory.store.audit import rebuilt
+from nmemory.store.connection import is_damage
 from nmemory.store.migrations import upgrade
-from nmemory.store.sqlite_errors import is_damage
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from nmemory.records.findings import REPAIR, Finding, finding_for
 from nmemory.records.ids import capsule_id
 from nmemory.store import derived, erasure, meta, schema
-from nmemory.store.sqlite_errors import is_damage
+from nmemory.store.connection import is_damage
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction, ids_param
 

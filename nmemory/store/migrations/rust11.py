@@ -30,7 +30,7 @@ from nmemory.store import (
     schema,
     sessions,
 )
-from nmemory.store.sqlite_errors import store_error
+from nmemory.store.connection import store_error
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.text.words import fold
 
