@@ -52,7 +52,7 @@ def successors(tx: Transaction, number: int) -> list[int]:
 def refresh(tx: Transaction, numbers: list[int], facts: list[Any]) -> dict[int, bool]:
     """Replace these capsules' rows, and return which standing versions of their topics are current.
 
-    `facts` has what state.py read of them.
+    `facts` has what derived.py read of them.
     """
     sql = f"DELETE FROM topics WHERE capsule IN {IDS} RETURNING topic, project"
     touched = set(tx.rows(sql, ids=numbers))

@@ -15,10 +15,6 @@ Params = Sequence[Any] | Mapping[str, Any]
 IDS = "(SELECT value FROM json_each(:ids))"
 
 
-def ids_param(values: Iterable[int | str]) -> dict[str, str]:
-    return {"ids": to_text(list(values))}
-
-
 def as_text(raw: bytes) -> str:
     """Decode a column that was read as bytes, since it may be damaged."""
     return raw.decode(errors="replace")
@@ -86,7 +82,7 @@ class Transaction:
     def stream(self, sql: str, params: Params = (), /, **named: Any) -> sqlite3.Cursor:
         """Return a query's rows as an iterator that reads them only when asked."""
         if "ids" in named:
-            named |= ids_param(named["ids"])
+            named["ids"] = to_text(list(named["ids"]))
         if fence := named.get("fence"):
             named |= {"project": fence.project, "prefix": fence.prefix}
         return self._connection.execute(sql, named or params)

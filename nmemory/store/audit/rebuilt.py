@@ -7,7 +7,7 @@ from nmemory.records.ids import capsule_id
 from nmemory.store import derived, erasure, meta, schema
 from nmemory.store.connection import is_damage
 from nmemory.store.store import Store
-from nmemory.store.transaction import IDS, Transaction, ids_param
+from nmemory.store.transaction import IDS, Transaction
 
 # The column that names a capsule, in the tables that have one.
 _CAPSULE_COLUMN = {
@@ -133,7 +133,7 @@ def _unlink_tables(tx: Transaction, names: list[str]) -> None:
     tx.run("PRAGMA writable_schema = ON")
     try:
         sql = f"DELETE FROM sqlite_master WHERE name IN {IDS} OR tbl_name IN {IDS}"
-        tx.run(sql, ids_param(names))
+        tx.run(sql, ids=names)
         tx.run(f"PRAGMA schema_version = {version + 1}")
     finally:
         tx.run("PRAGMA writable_schema = RESET")

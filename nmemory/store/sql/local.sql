@@ -31,7 +31,7 @@ CREATE TABLE shown (
     PRIMARY KEY (host_session, capsule)
 ) WITHOUT ROWID;
 
--- Under `hook --capture`, each of a host's recent sessions: see followed.py.
+-- Under `hook --capture`, each of a host's recent sessions: see hook_history.py.
 CREATE TABLE followed (
     id INTEGER PRIMARY KEY,
     project TEXT NOT NULL,
