@@ -11,23 +11,15 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import TABLES
 from nmemory.records.times import DAY, instant
 from nmemory.safety import taint
-from nmemory.store import (
-    capsules,
-    edges,
-    index,
-    labels,
-    meta,
-    paths,
-    proposals,
-    schema,
-    task_graph,
-    topics,
-    turns,
-)
-from nmemory.store.capsules import IN_FORCE_FIRST
+from nmemory.store import edges, index, labels, meta, paths, schema, task_graph, topics, turns
+from nmemory.store.capsules import IN_FORCE_FIRST, contents
 from nmemory.store.edges import IN_FORCE
+from nmemory.store.proposals import WAITS
 from nmemory.store.transaction import IDS, Transaction, as_text
 
+_CHUNK = 2_000
+# A rebuild saves word counts seldom, since each save writes most of the common words again.
+_MOST_UNSAVED_WORDS = 200_000
 # A superseded capsule that nobody ever recalled is due for the archive after 180 whole days.
 _UNUSED_FOR = 181 * DAY
 
@@ -49,7 +41,7 @@ _COPIED = {
 _FACTS = f"""
     SELECT {", ".join(f"{sql} AS {name}" for name, sql in _COPIED.items())},
         c.confidence, c.created_at, a.valid_from, a.valid_to, a.at AS attested_at,
-        {proposals.WAITS} AS proposed, {_LABEL("pinned")} IS 'true' AS pinned,
+        {WAITS} AS proposed, {_LABEL("pinned")} IS 'true' AS pinned,
         CAST(topic.value AS BLOB) AS topic, topic.stamp AS topic_stamp
     FROM capsules c JOIN attestations a ON a.id = (
         SELECT id FROM attestations r WHERE capsule = c.id ORDER BY {IN_FORCE_FIRST} LIMIT 1)
@@ -61,6 +53,74 @@ _SORTS = f"SELECT {_SORT}, :sign * count(*) FROM state_sorts WHERE id IN {IDS} G
 _ADD_TO_COUNTS = f"""INSERT INTO counts ({_SORT}, n) VALUES (?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET n = n + excluded.n"""
 _DROP_IF_NONE = f"DELETE FROM counts WHERE ({_SORT}) = (?, ?, ?, ?, ?, ?) AND n <= 0"
+
+
+def settle(tx: Transaction) -> None:
+    """Update the derived tables for the writes so far. A commit always does this."""
+    index.save_counts(tx)
+    _refresh_stale(tx)
+    if tx.edge_count:
+        meta.put(tx, "edges", edges.count(tx) + tx.edge_count)
+        tx.edge_count = 0
+    if tx.highest_stamp:
+        meta.put(tx, "stamp", tx.highest_stamp)
+
+
+@contextmanager
+def savepoint(tx: Transaction) -> Iterator[None]:
+    """Run one item of a batch so that, if it is refused, only its writes are undone."""
+    settle(tx)
+    tx.run("SAVEPOINT item")
+    try:
+        yield
+    except NMemoryError:
+        tx.run("ROLLBACK TO item")
+        tx.run("RELEASE item")
+        tx.drop_notes()
+        raise
+    settle(tx)
+    tx.run("RELEASE item")
+
+
+def rebuild(tx: Transaction) -> None:
+    """Drop every derived table, and fill it again from the canonical rows alone."""
+    tx.drop_notes()
+    for statement in schema.objects(*schema.DERIVED):
+        tx.run(f"DROP {statement.sort} IF EXISTS {statement.name}")
+        tx.run(statement.sql)
+    edges.rebuild(tx)
+    labels.index_all(tx)
+    turns.index_all(tx)
+    for count, (number, content) in enumerate(contents(tx), 1):
+        index.add(tx, number, content)
+        tx.stale.add(number)
+        if count % _CHUNK == 0:
+            _refresh_stale(tx)
+        if len(tx.word_counts) > _MOST_UNSAVED_WORDS:
+            index.save_counts(tx)
+    settle(tx)
+    _raise_stamp(tx)
+    schema.mark_indexed(tx)
+
+
+def _refresh_stale(tx: Transaction) -> None:
+    stale = sorted(tx.stale)
+    tx.stale.clear()
+    for start in range(0, len(stale), _CHUNK):
+        _refresh_state(tx, stale[start : start + _CHUNK])
+        paths.refresh(tx, stale[start : start + _CHUNK])
+
+
+def _raise_stamp(tx: Transaction) -> None:
+    """Raise the recorded highest stamp to that of any record, so that later changes come after."""
+    stamps = [
+        tx.value(f"SELECT max({field.column}) FROM {table.name}")
+        for table in TABLES.values()
+        for field in table.with_role("stamp")
+    ]
+    noted = meta.get(tx, "stamp")
+    highest = int(max(filter(None, stamps), default="0").partition("-")[0])
+    meta.put(tx, "stamp", max(highest, noted if isinstance(noted, int) else 0))
 
 
 def _refresh_state(tx: Transaction, numbers: list[int]) -> None:
@@ -113,76 +173,3 @@ def _archive_after(tx: Transaction, facts: Any, ends: int | None) -> int | None:
     if not tx.row("SELECT 1 FROM usage WHERE capsule = ?", (facts.id,)):
         moments.append(instant(facts.created_at) + _UNUSED_FOR)
     return min(moments, default=None)
-
-
-_CHUNK = 2_000
-# A rebuild saves word counts seldom, since each save writes most of the common words again.
-_MOST_UNSAVED_WORDS = 200_000
-
-
-def settle(tx: Transaction) -> None:
-    """Update the derived tables for the writes so far. A commit always does this."""
-    index.save_counts(tx)
-    _refresh_stale(tx)
-    if tx.edge_count:
-        meta.put(tx, "edges", edges.count(tx) + tx.edge_count)
-        tx.edge_count = 0
-    if tx.highest_stamp:
-        meta.put(tx, "stamp", tx.highest_stamp)
-
-
-@contextmanager
-def savepoint(tx: Transaction) -> Iterator[None]:
-    """Run one item of a batch so that, if it is refused, only its writes are undone."""
-    settle(tx)
-    tx.run("SAVEPOINT item")
-    try:
-        yield
-    except NMemoryError:
-        tx.run("ROLLBACK TO item")
-        tx.run("RELEASE item")
-        tx.drop_notes()
-        raise
-    settle(tx)
-    tx.run("RELEASE item")
-
-
-def rebuild(tx: Transaction) -> None:
-    """Drop every derived table, and fill it again from the canonical rows alone."""
-    tx.drop_notes()
-    for statement in schema.objects(*schema.DERIVED):
-        tx.run(f"DROP {statement.sort} IF EXISTS {statement.name}")
-        tx.run(statement.sql)
-    edges.rebuild(tx)
-    labels.index_all(tx)
-    turns.index_all(tx)
-    for count, (number, content) in enumerate(capsules.contents(tx), 1):
-        index.add(tx, number, content)
-        tx.stale.add(number)
-        if count % _CHUNK == 0:
-            _refresh_stale(tx)
-        if len(tx.word_counts) > _MOST_UNSAVED_WORDS:
-            index.save_counts(tx)
-    settle(tx)
-    _raise_stamp(tx)
-    schema.mark_indexed(tx)
-
-
-def _refresh_stale(tx: Transaction) -> None:
-    stale = sorted(tx.stale)
-    tx.stale.clear()
-    for start in range(0, len(stale), _CHUNK):
-        _refresh_state(tx, stale[start : start + _CHUNK])
-        paths.refresh(tx, stale[start : start + _CHUNK])
-
-
-def _raise_stamp(tx: Transaction) -> None:
-    """Raise the recorded highest stamp to that of any record, so that later changes come after."""
-    stamps = [
-        tx.value(f"SELECT max({field.column}) FROM {table.name}")
-        for table in TABLES.values()
-        for field in table.with_role("stamp")
-    ]
-    noted = meta.get(tx, "stamp")
-    highest = int(max(filter(None, stamps), default="0").partition("-")[0])
-    meta.put(tx, "stamp", max(highest, noted if isinstance(noted, int) else 0))

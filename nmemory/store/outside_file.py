@@ -6,21 +6,13 @@ That may be a merge's source, or a database of Engram or MemoryBridge that is im
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, Literal
 
 from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import SYNCED
-from nmemory.store import meta, schema, sync_records, wal_guard
-from nmemory.store.connection import (
-    connect,
-    consistent,
-    create_file,
-    side_files,
-    store_error,
-    translated,
-    uri_of,
-)
+from nmemory.store import connection, meta, schema, sync_records, wal_guard
+from nmemory.store.connection import connect, consistent, store_error, translated
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
 
@@ -33,13 +25,13 @@ def reading(path: str, shown: str) -> Iterator[Transaction]:
     """Yield one consistent, read-only view of any SQLite file. Errors name it as `shown`."""
     path = os.path.realpath(path)
     with translated(shown):
-        if has_side_files := bool(side_files(path)):
+        if has_side_files := bool(connection.side_files(path)):
             wal_guard.refuse_foreign(path)
         # A read-only connection leaves the side files that it makes; a writable one removes
         # them, but would also fold in any that were there before.
-        connection = connect(path, read_only=has_side_files)
-        with closing(connection), consistent(connection):
-            tx = Transaction(connection)
+        opened = connect(path, read_only=has_side_files)
+        with closing(opened), consistent(opened):
+            tx = Transaction(opened)
             tx.run("BEGIN")
             tx.run("PRAGMA query_only = ON")
             yield tx
@@ -58,7 +50,7 @@ def upgraded(path: str, shown: str, ours: str) -> Iterator[tuple[str, int]]:
                 from nmemory.store.migrations import upgrade
 
                 path = os.path.join(stack.enter_context(scratch.folder(ours)), "copy")
-                create_file(path)
+                connection.create_file(path)
                 with closing(connect(path)) as copy:
                     upgrade.copy_upgraded(tx, copy, shown, with_index=False)
         yield path, file_format
@@ -101,7 +93,7 @@ def differing_records(path: str, ours: str, shown: str) -> dict[str, list[int]]:
     `ours` would block the commit.
     """
     with reading(path, shown) as tx:
-        tx.run("ATTACH ? AS ours", (f"{uri_of(ours)}?mode=ro",))
+        tx.run("ATTACH ? AS ours", (f"{connection.uri_of(ours)}?mode=ro",))
         return {sort: sync_records.differing(tx, sort) for sort in SYNCED}
 
 
@@ -117,27 +109,23 @@ _NODE_COLUMNS = ("tags", "scene", "migration", "confidence", "created_at", "kind
 
 
 def is_engram(path: str) -> bool:
-    try:
-        with reading(path, path) as tx:
-            return bool(_columns(tx, "observations"))
-    except NMemoryError:
-        return False
+    with suppress(NMemoryError), reading(path, path) as tx:
+        return bool(_columns(tx, "observations"))
+    return False
 
 
 def read_engram(path: str) -> dict[str, Any]:
     """Return what `engram export` would write, with the tables and columns of this version."""
-    with _reading_foreign(
-        path, "an Engram database", "Import the file that `engram export` writes."
-    ) as tx:
+    hint = "Import the file that `engram export` writes."
+    with _reading_foreign(path, "an Engram database", hint) as tx:
         tables = _ENGRAM_TABLES.items()
         return {name: _rows(tx, table) for name, table in tables if _columns(tx, table)}
 
 
 def read_memory_bridge(path: str) -> tuple[list[dict[str, Any]], int]:
     """Return a MemoryBridge store's nodes, oldest first, and the number of its edges."""
-    with _reading_foreign(
-        path, "a MemoryBridge store", "For an nMEMORY store, use `nmemory merge`."
-    ) as tx:
+    hint = "For an nMEMORY store, use `nmemory merge`."
+    with _reading_foreign(path, "a MemoryBridge store", hint) as tx:
         present = _columns(tx, "nodes")
         names = ["node_id", "content", *(name for name in _NODE_COLUMNS if name in present)]
         nodes = _rows(tx, "nodes", ", ".join(names))

@@ -359,6 +359,8 @@ class Store:
         """Raise if the path no longer leads to the open file, after saving that file's records."""
         if self._files is None or wal_guard.inode(self.path) == self._files.store:
             return
+        from nmemory.system import atomic_file
+
         hint = "The next call opens the file that is there now."
         try:
             if self.mode != "read":
@@ -367,7 +369,9 @@ class Store:
                 wal_guard.detach(self.path, self._files)
             if self.mode != "read" and rescue:
                 rescued = f"{self.path}.rescued-{os.urandom(4).hex()}"
-                self._rescue(connection, rescued)
+                with atomic_file.partial_file(rescued, self.path) as partial:
+                    copy_to(connection, partial)
+                    atomic_file.publish(partial, rescued)
                 hint += (
                     f" To keep what the old one held, run `nmemory merge --from {rescued}`."
                     " Its local-only capsules stay in that file."
@@ -377,13 +381,6 @@ class Store:
         raise NMemoryError(
             "store_replaced", f"{self.path} was replaced or deleted while it was open.", hint
         )
-
-    def _rescue(self, connection: sqlite3.Connection, path: str) -> None:
-        from nmemory.system import atomic_file
-
-        with atomic_file.partial_file(path, self.path) as partial:
-            copy_to(connection, partial)
-            atomic_file.publish(partial, path)
 
 
 def _empty_store() -> sqlite3.Connection:
