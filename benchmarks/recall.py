@@ -1,6 +1,7 @@
 """Measures how much evidence recall finds, and how truly it abstains, beside two baselines.
 
     python benchmarks/recall.py                      the coding notes of notes.json
+    python benchmarks/recall.py FOLDER --real        the real prompts: issues.json and commits.json
     python benchmarks/recall.py FOLDER [--curve SVG] the public sets, and assets/abstention.svg
 
 docs/recall.md describes the measures. Every memory and question goes through the table of tools
@@ -25,7 +26,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from stores import arrangements, filled
+from stores import arrangements, filled, real_prompts
 
 from nmemory.recall.question.scoring import DEFAULT_MIN_SUPPORT
 from nmemory.text.english import FUNCTION_WORDS
@@ -48,14 +49,15 @@ class Trial(NamedTuple):
     kind: str
     style: str | None
     recall: float
-    delivered: bool
+    # How many of the first results are labelled as evidence.
+    right: int
     answer: Answer
 
 
 def ask(store, question):
     everything = retrieved(store, question=question, min_support=0, limit=TOP)
     given = retrieved(store, question=question, limit=FIRST)
-    support = max((result["support"] for result in everything), default=0.0)
+    support = max((result.get("support", 0.0) for result in everything), default=0.0)
     return Answer(named(store, everything), named(store, given), support)
 
 
@@ -113,9 +115,8 @@ def trial(asker, asked):
     answer = asker(asked["question"])
     evidence = set(asked.get("evidence", ()))
     recall = len(evidence.intersection(answer.found)) / len(evidence) if evidence else 0.0
-    return Trial(
-        asked["kind"], asked.get("style"), recall, not evidence.isdisjoint(answer.given), answer
-    )
+    right = len(evidence.intersection(answer.given))
+    return Trial(asked["kind"], asked.get("style"), recall, right, answer)
 
 
 def mean(trials, kind, measure):
@@ -129,7 +130,7 @@ def figures(trials):
         mean(trials, "answerable", lambda each: bool(each.answer.given)),
         mean(trials, "never_stored", lambda each: not each.answer.given),
         mean(trials, "false_premise", lambda each: not each.answer.given),
-        mean(trials, "answerable", lambda each: each.delivered),
+        mean(trials, "answerable", lambda each: bool(each.right)),
     )
 
 
@@ -167,11 +168,20 @@ def print_coding_notes():
     for name, cases in arrangements().items():
         right = defaultdict(list)
         for each in run(cases, [OURS])[OURS]:
-            is_right = each.delivered if each.kind == "answerable" else not each.answer.given
+            is_right = bool(each.right) if each.kind == "answerable" else not each.answer.given
             right[each.kind].append(is_right)
             right[each.style].append(is_right)
         cells = (f"{fmean(right[group]):.3f}" for group in ("answerable", "never_stored", *styles))
         print("|", " | ".join([name, *cells]), "|", flush=True)
+
+
+def print_real_prompts(folder):
+    print("| real prompts | delivered | refused | precision |\n" + "|---" * 4 + "|")
+    for name, cases in real_prompts(folder).items():
+        trials = run(cases, [OURS])[OURS]
+        _, _, refused, _, delivered = figures(trials)
+        precision = sum(t.right for t in trials) / sum(len(t.answer.given) for t in trials)
+        print(f"| {name} | {delivered:.3f} | {refused:.3f} | {precision:.3f} |", flush=True)
 
 
 def curve(trials):
@@ -234,13 +244,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path, nargs="?", help="holds one .json file for each set")
     parser.add_argument("--curve", type=Path, metavar="SVG", help="draw the curve to this file")
+    parser.add_argument("--real", action="store_true", help="measure the real prompts")
     options = parser.parse_args()
     if options.folder is None:
-        if options.curve:
-            parser.error("--curve needs a folder")
+        if options.curve or options.real:
+            parser.error("--curve and --real need a folder")
         print_coding_notes()
         return
+    if options.real:
+        print_real_prompts(options.folder)
+        return
     files = sorted(options.folder.glob("*.json"))
+    files = [file for file in files if file.stem not in ("notes", "issues", "commits")]
     if not files:
         parser.error(f"{options.folder} holds no .json file")
     results = {file.stem: run(json.loads(file.read_bytes())) for file in files}

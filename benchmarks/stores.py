@@ -42,7 +42,8 @@ class Store:
             {
                 "content": memory["content"],
                 "source": "benchmark",
-                "anchor": memory["id"],
+                "anchor": memory.get("anchor", memory["id"]),
+                "kind": memory.get("kind"),
                 "valid_from": memory.get("at"),
                 "session_id": session,
                 "asked_as": memory.get("asked_as") or None,
@@ -86,6 +87,25 @@ def arrangements():
         "five notes, words alone": [case for project in bare for case in in_small_stores(project)],
         "five notes, with asked_as": [case for each in projects for case in in_small_stores(each)],
     }
+
+
+def real_prompts(folder):
+    """The cases of issues.json, by their titles and whole, and those of commits.json."""
+    sets = {}
+    for name, styles in (("issues", ("title", "report")), ("commits", (None,))):
+        cases = json.loads((folder / f"{name}.json").read_bytes())
+        for case in cases:
+            for question in case["questions"]:
+                question["project"] = case["name"].rsplit("-", 1)[0]
+        for style in styles:
+            chosen = [
+                case | {"questions": [q for q in case["questions"] if style in (None, q["style"])]}
+                for case in cases
+            ]
+            ending = f", {style}s" if style else ""
+            sets[f"{name}, with asked_as{ending}"] = chosen
+            sets[f"{name}, words alone{ending}"] = [with_wordings(c, lambda _: 0) for c in chosen]
+    return sets
 
 
 def with_wordings(case, most):

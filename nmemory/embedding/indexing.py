@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from nmemory.embedding.encoder import Encoder
 
 VARIABLE = "NMEMORY_MODEL"
-# A longer prompt goes by words alone: it says many things, and its one vector is close to none.
-LONGEST_QUESTION = 400
 # Each batch is saved as it is done, so an interruption loses no more than one.
 _BATCH = 32
 # The most notes that a tool call encodes of those it wrote, and of those left from before.

@@ -6,18 +6,17 @@ from nmemory.context import Context
 from nmemory.hooks import delivery
 from nmemory.hooks.adapters.base import HookOutput
 from nmemory.hooks.session_history import mark
-from nmemory.recall.question.question_words import shortened, subject_words
+from nmemory.recall.question.question_words import subject_words
 from nmemory.recall.recall_request import RetrieveRequest
 from nmemory.recall.results import Result
 from nmemory.recall.retrieve import look_up
 from nmemory.records.errors import NMemoryError
 from nmemory.render import frame
-from nmemory.text.path_mentions import paths_lost_in
 from nmemory.text.words import query_words
 from nmemory.workspace.evidence import Evidence
 
-# A recall's cost grows with its words, so a longer prompt is cut down to this many characters.
-_LONGEST_QUESTION = 1_000
+# Of a longer prompt only both ends are read, since a request stands around what is pasted.
+_READ_AT_EACH_END = 4_000
 # The model's share of the hook's two seconds. On a busy machine, an answer by words beats none.
 _MODEL_SECONDS = 1.3
 # The blocks that a host sends in the user's name. One that is never closed runs to the end.
@@ -45,9 +44,9 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
         longest = delivery.LONGEST_NOTE
         return frame.line(result.evidence, None, context.project, longest, result.excerpt)
 
-    asked = _user_request(prompt)
-    question = shortened(asked, _LONGEST_QUESTION)
-    question = "\n".join([question, *paths_lost_in(question, asked)])
+    question = _user_request(prompt)
+    if len(question) > 2 * _READ_AT_EACH_END:
+        question = f"{question[:_READ_AT_EACH_END]}\n{question[-_READ_AT_EACH_END:]}"
     try:
         # The trimming is done below, in characters.
         request = RetrieveRequest(

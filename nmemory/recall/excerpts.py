@@ -1,4 +1,4 @@
-"""Finds the passage of a text that holds the words that matched."""
+"""Finds the passage of a text that holds the words that matched, with what may reverse it."""
 
 import re
 from collections import Counter
@@ -6,7 +6,16 @@ from collections.abc import Iterator, Set
 
 from nmemory.text.words import fold, index_words
 
-_LONGEST = 280
+_LONGEST = 240
+# A passage comes with its whole paragraph or list item, if that has at most this many characters.
+_LONGEST_ITEM = 320
+_LONGEST_LEAD_IN = 80
+# So far before a passage, its item's start and the line that introduces it are looked for.
+_LOOK_BACK = 4_000
+# A line break, unless the sentence goes on in lower case.
+_ITEM_START = r"\n(?![ \t]*[a-z])|(?<=[.!?:\n])\n"
+# "Rejected:", "**Forbidden**" or a sentence of one or two words, as in "Never again."
+_VERDICT = r"(?:^|(?<=[.!?*] ))(?:\*\*[^*\n]{1,30}\*\*:?|[A-Z][a-z]+(?: [a-z]+)?[:.!](?!\S))"
 # A sentence or a line; or, of a longer one, as much as ends before a space or between words.
 _PIECE = (
     r"\S[^\n]{0,138}?(?:[.!?](?=\s)|[。！？]|(?=\r?\n)|\Z)|\S[^\n]{0,139}(?=\s)"
@@ -37,7 +46,30 @@ def excerpt(content: str, words: Set[str], shown: str) -> str | None:
             worth = (len(present) + len(present & lacking), start - end)
             if present & lacking and worth > best:
                 best, span = worth, (start, end)
-    return span and content[span[0] : span[1]].rstrip()
+    return span and _with_context(content, *span)
+
+
+def _with_context(content: str, start: int, end: int) -> str:
+    """Return a passage with the rest of its item, after the heading or lead-in that it is under.
+
+    Any of those may say "Rejected" or "Forbidden". Of a long item, only such verdicts are kept.
+    """
+    before = content[max(0, start - _LOOK_BACK) : start + 1]
+    above = before[: max((cut.start() + 1 for cut in re.finditer(_ITEM_START, before)), default=0)]
+    head = before[len(above) : -1].lstrip()
+    tail = re.split(_ITEM_START, content[end - 1 : end + _LOOK_BACK], maxsplit=1)[0][1:]
+    parts = [head + content[start:end] + tail]
+    if len(parts[0]) > _LONGEST_ITEM:
+        first, last = (
+            re.findall(_VERDICT, head.lstrip("-*+ ")[:_LONGEST_LEAD_IN]),
+            re.findall(_VERDICT, tail.lstrip()),
+        )
+        parts = [*first[:1], content[start:end], *last[-2:]]
+    for line in reversed(above.splitlines()):
+        if line.startswith("#") or line.rstrip("* ").endswith(":"):
+            parts.insert(0, line[-_LONGEST_LEAD_IN:])
+            break
+    return " … ".join(part.strip() for part in parts)
 
 
 def _pieces_holding(content: str, words: Set[str]) -> list[tuple[int, int, Set[str]]]:

@@ -102,7 +102,7 @@ def _encode_question(
 ) -> "tuple[EncodedQuestion | None, str | None]":
     """Return the question's vector if a model is in use, or else why that model gave none."""
     question = request.searchable_question()
-    if not question or len(question) > indexing.LONGEST_QUESTION:
+    if not question:
         return None, None
     if not (folder := indexing.chosen_folder(context)):
         return None, None
@@ -114,7 +114,7 @@ def _encode_question(
         try:
             from nmemory.recall.lanes.by_meaning import EncodedQuestion
 
-            outcome.append(EncodedQuestion.of(indexing.load(folder), question))
+            outcome.append(EncodedQuestion.encode(indexing.load(folder), question))
         except Exception as error:
             debug.log_exception(error)
             outcome.append(error)

@@ -1,5 +1,6 @@
 """Reads and writes sessions, and finds the handoffs that they leave."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from nmemory.records.definitions import Capsule, Session
@@ -8,7 +9,7 @@ from nmemory.records.fences import Fence
 from nmemory.records.times import instant
 from nmemory.store import capsules, rows
 from nmemory.store.fence_sql import own_projects
-from nmemory.store.transaction import Transaction
+from nmemory.store.transaction import IDS, Transaction
 
 # A session has no project of its own, but its turns have, and the capsules made in it or citing it.
 _PROJECTS = """SELECT session, project FROM capsules WHERE session IS NOT NULL
@@ -134,3 +135,11 @@ def last_handoff_of(tx: Transaction, capsule: int) -> Handoff:
     sql = """SELECT capsule, at, branch FROM attestations WHERE capsule = ? AND origin = 'handoff'
         ORDER BY stamp DESC LIMIT 1"""
     return Handoff._make(tx.row(sql, (capsule,)))
+
+
+def replaced_handoffs(tx: Transaction, numbers: Iterable[int]) -> list[int]:
+    """Return those of these notes that are handoffs with a later one in their project."""
+    sql = f"""SELECT id FROM state s WHERE id IN {IDS} AND +handoff < (
+        SELECT max(handoff) FROM state INDEXED BY state_handoffs
+        WHERE project = s.project AND handoff IS NOT NULL AND NOT superseded)"""
+    return tx.column(sql, ids=numbers)

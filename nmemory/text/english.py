@@ -1,4 +1,4 @@
-"""What is known of words before any note is read: which carry a subject, and which are akin.
+"""Lists English words: which are grammar, how common the others are, and which are akin.
 
 A store of five notes cannot tell "use" from "alembic" by counting, so these lists do. Words are
 folded, as `words` gives them. They decide which notes are compared for conflicts, so a change
@@ -8,7 +8,6 @@ to the function, everyday or irregular words must raise `store.schema.INDEX_VERS
 from functools import cache
 from typing import Literal
 
-from nmemory.text import languages
 from nmemory.text.stems import stem
 
 Commonness = Literal["everyday", "familiar", "rare"]
@@ -38,7 +37,7 @@ _MANNERS = """
     simply sorry stuff suppose supposed sure tell thank thanks thing things told um wanna want
     wanted wants way ways well wonder wondered wondering yeah yes
 """
-FUNCTION_WORDS = frozenset(f"{_GRAMMAR}{_MANNERS}{languages.GRAMMAR}".split())
+FUNCTION_WORDS = frozenset(f"{_GRAMMAR}{_MANNERS}".split())
 
 # A question and its answer swap these freely for one another.
 _EVERYDAY = """
@@ -140,6 +139,7 @@ _SYNONYMS = """
 
 
 def commonness(word: str) -> Commonness:
+    """Return how common a word is in plain English."""
     found = _commonness().get(stems_of(word)[0], "rare")
     # "Manager" shares its stem with "manage", but names a thing.
     is_noun = word.removesuffix("s").endswith(("er", "or", "ment", "tion"))
@@ -149,16 +149,18 @@ def commonness(word: str) -> Commonness:
 
 
 def commonness_in_a_task(word: str) -> Commonness:
+    """Return how common a word is in a task, where "test" and "fix" are everyday words."""
     return "everyday" if stems_of(word)[0] in _routine() else commonness(word)
 
 
 def stems_of(word: str) -> tuple[str, ...]:
-    """The stems that a word's forms have: one, or several if it is irregular."""
+    """Return the stems that a word's forms have: one, or several if it is irregular."""
     own = stem(word)
     return _groups(_IRREGULAR).get(own, (own,))
 
 
 def synonym_stems(word: str) -> list[str]:
+    """Return the stems of the words that programmers use for this one."""
     own = stems_of(word)[0]
     return [other for other in _groups(_SYNONYMS).get(own, ()) if other != own]
 

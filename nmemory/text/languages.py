@@ -1,99 +1,121 @@
-"""Grammar words and word forms in languages other than English.
+"""Tells a text's language by its stop words, and finds word forms in languages other than English.
 
 The index cannot tell what language a note is in, so it keeps only English stems. Forms in another
 language are found when a question is asked in it, among the indexed words that start alike.
-Words are folded, as `words` gives them.
+The stop words are those of Stopwords ISO, and the stemmers are Snowball's.
 """
 
+import json
 import os
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable, Collection
+from functools import cache, lru_cache
+from importlib.machinery import PathFinder
 
 import Stemmer
 
-# Gives the indexed words that start with some letters, and how many texts hold each.
+from nmemory.text import english
+from nmemory.text.words import is_unspaced, query_words
+
+# Returns the indexed words that start with some letters, and how many texts hold each.
 StartingWith = Callable[[str], dict[str, int]]
+# The ISO 639-1 codes of the languages that a text may be in. It is empty for English.
+Languages = tuple[str, ...]
 
-# By the name of its Snowball stemmer. None of these is English, or a term of computing.
-_LATIN_GRAMMAR = {
-    "dutch": "de een het hoe onze waar waarom wanneer wat welk welke worden wordt zijn",
-    "french": """aux avec dans de du elle en est la le les nos notre nous pourquoi quand que quel
-        quelle quelles quels qui sont une""",
-    "german": """aber bei das dem den der ein eine einen fur gibt ist nicht sind und unser unsere
-        von wann warum welche welchen welcher welches wer werden wie wir wird wo zu""",
-    "italian": "che cosa dei della dove gli il la le nel nella perche quale quali quando sono",
-    "portuguese": """como da das de esta estao foi nos nossa nosso onde para por porque quais qual
-        quando que quem sao um uma""",
-    "spanish": """como cual cuales cuando de donde el en esta estan hay la las los nos nuestra
-        nuestro para por porque que quien una""",
+# The languages with a stemmer and Latin letters. Serbian's stemmer also reads Croatian.
+_IN_LATIN = "ca cs da de eo es et eu fi fr ga hr hu id it lt nl no pl pt ro st sv tr"
+# The first and last letter of each other script, and its languages, the commonest first.
+_OTHER_SCRIPTS = {
+    ("\u0370", "\u03ff"): "el",
+    ("\u0400", "\u04ff"): "ru sr uk bg",
+    ("\u0530", "\u058f"): "hy",
+    ("\u0590", "\u05ff"): "he yi",
+    ("\u0600", "\u06ff"): "ar fa ur",
+    ("\u0900", "\u097f"): "hi ne mr",
+    ("\u0b80", "\u0bff"): "ta",
 }
-# Each with the first and last letter of its script.
-_SCRIPTS = {
-    "greek": ("\u0370", "\u03ff"),
-    "russian": ("\u0400", "\u04ff"),
-    "armenian": ("\u0530", "\u058f"),
-    "arabic": ("\u0600", "\u06ff"),
-    "hindi": ("\u0900", "\u097f"),
-    "tamil": ("\u0b80", "\u0bff"),
-}
-_SCRIPT_GRAMMAR = """
-    а без бы был была были было в во вы где да для до если есть же за зачем и из или их к как
-    какая какие каким каких какое какой каком какую когда кто куда ли мне можно мы на надо нам
-    нас наш наша наше наши не нет но нужно о об он она они оно от откуда по пожалуйста почему
-    при про с сколько со у чем через что чтобы это этот я
-    де коли чи чому що як яка який які
-    απο γιατι για ειναι η και με να ο οι ποια ποιο ποιοσ ποτε που πωσ σε στη στην στο τα τη την τησ
-    τι το τον του των
-    الى التي الذي اين اي على عن في كم كيف لماذا ما ماذا متى من هذا هذه هل هو هي
-    और कब कहाँ कहां का कितना कितने की के कैसे को कौन क्या क्यों पर में से हम है हैं
-"""
-GRAMMAR = " ".join((*_LATIN_GRAMMAR.values(), _SCRIPT_GRAMMAR))
-
+# Related languages share stop words, so a short text may fit several equally well.
+_MOST_LANGUAGES = 3
 # The article, "and", "with" and "for" are written as part of an Arabic word.
 _ARABIC_PREFIXES = ("", "ال", "و", "وال", "ب", "بال", "ل", "لل")
 _SHORTEST_START = 3
 
 
-def in_latin_script(words: Iterable[str], is_grammar: Callable[[str], bool]) -> str | None:
-    """The language of a text's grammar words, if most of them are in one that is not English."""
-    grammar = set(filter(is_grammar, words))
-    found = {name: len(grammar.intersection(own.split())) for name, own in _LATIN_GRAMMAR.items()}
-    best = max(found, key=found.__getitem__)
-    return best if 2 * found[best] > len(grammar) else None
+@lru_cache(maxsize=64)
+def languages_of(text: str) -> Languages:
+    """Return the languages whose stop words a text has most of, or none if it seems English."""
+    words = [word for word in query_words(text) if word[0].isalpha() and not is_unspaced(word)]
+    for (first, last), codes in _OTHER_SCRIPTS.items() if not text.isascii() else ():
+        if any(first <= word[0] <= last for word in words):
+            return _best_fitting(codes.split(), words, 0)[:1]
+    unknown = [
+        word
+        for word in words
+        if word not in english.FUNCTION_WORDS and english.commonness(word) == "rare"
+    ]
+    # Most English is told here, before any list is read.
+    if 2 * len(unknown) <= len(words) or len(words) < 2:
+        return ()
+    english_hits = sum(word in english.FUNCTION_WORDS for word in words)
+    # One stop word may be an abbreviation, such as "os", unless accents show another language.
+    least = max(english_hits + 1, 2 if text.isascii() else 1)
+    return _best_fitting(_IN_LATIN.split(), words, least)[:_MOST_LANGUAGES]
 
 
-def stem(word: str, latin: str | None) -> str | None:
-    """Its stem by its script, or else in the language `latin`. None if it has no such language."""
-    language = _language_of(word, latin)
-    if language == "arabic" and len(word) > 4:
+def stop_words(languages: Languages) -> frozenset[str]:
+    """Return the stop words of these languages, folded."""
+    return frozenset().union(*map(_stop_words_of, languages))
+
+
+def stems(word: str, languages: Languages) -> list[str]:
+    """Return a word's stem in each of these languages that has a stemmer."""
+    if "ar" in languages and len(word) > 4:
         # The stemmer cuts a word otherwise once it has the article.
         word = word.removeprefix(_ARABIC_PREFIXES[1])
-    return str(_stemmer(language).stemWord(word)) if language else None
+    return [stemmer.stemWord(word) for stemmer in map(_stemmer, languages) if stemmer]
 
 
-def forms(word: str, latin: str | None, starting_with: StartingWith) -> dict[str, int]:
-    """The indexed words that share a word's stem."""
-    own = stem(word, latin)
-    if own is None:
-        return {}
-    if _language_of(word, latin) == "arabic":
-        starts = [prefix + own[:_SHORTEST_START] for prefix in _ARABIC_PREFIXES]
-    else:
-        starts = [os.path.commonprefix((word, own))]  # noqa: RUF071
-    if len(starts[0]) < _SHORTEST_START:
-        return {}
-    alike = (each for start in starts for each in starting_with(start).items())
-    return {form: holders for form, holders in alike if stem(form, latin) == own}
+def forms(word: str, languages: Languages, starting_with: StartingWith) -> dict[str, int]:
+    """Return the indexed words that share a word's stem, and how many texts hold each."""
+    found: dict[str, int] = {}
+    for language in languages:
+        for stem in stems(word, (language,)):
+            if language == "ar":
+                starts = [prefix + stem[:_SHORTEST_START] for prefix in _ARABIC_PREFIXES]
+            else:
+                starts = [os.path.commonprefix((word, stem))]  # noqa: RUF071
+            for start in starts if len(starts[0]) >= _SHORTEST_START else ():
+                alike = starting_with(start)
+                found |= {form: alike[form] for form in alike if stem in stems(form, (language,))}
+    return found
 
 
-def _language_of(word: str, latin: str | None) -> str | None:
-    if word.isascii():
-        return latin if word.isalpha() else None
-    return next(
-        (name for name, (first, last) in _SCRIPTS.items() if first <= word[0] <= last), None
-    )
+def _best_fitting(codes: list[str], words: Collection[str], least: int) -> Languages:
+    """Return the languages with the most stop words among these words, if `least` or more."""
+    hits = {code: len(_stop_words_of(code).intersection(words)) for code in codes}
+    most = max(hits.values())
+    return tuple(code for code in codes if hits[code] == most >= least)
 
 
 @cache
-def _stemmer(language: str) -> Stemmer.Stemmer:
-    return Stemmer.Stemmer(language, 0)
+def _stop_words_of(language: str) -> frozenset[str]:
+    words = query_words(" ".join(_published_lists().get(language, ())))
+    # Some lists hold digits and single Latin letters, which may be the subject of a question.
+    return frozenset(word for word in words if not (word.isascii() and len(word) == 1))
+
+
+@cache
+def _published_lists() -> dict[str, list[str]]:
+    """Read the file of the stopwordsiso package. Importing that would slow the hook by a third."""
+    spec = PathFinder.find_spec("stopwordsiso")
+    assert spec and spec.origin
+    with open(os.path.join(os.path.dirname(spec.origin), "stopwords-iso.json"), "rb") as file:
+        return dict(json.load(file))
+
+
+@cache
+def _stemmer(language: str) -> Stemmer.Stemmer | None:
+    try:
+        return Stemmer.Stemmer({"hr": "sr", "uk": "ru", "bg": "ru"}.get(language, language), 0)
+    except KeyError:
+        # Snowball has none for it, or an older PyStemmer lacks it.
+        return None

@@ -2,8 +2,9 @@
 
 import re
 
+from nmemory.text.words import query_words
+
 _MOST = 24
-_MOST_RESTORED = 8
 _LONGEST = 1_000
 _READ_AT_EACH_END = 20_000
 # Brackets belong to a path only around a folder's whole name, as in `app/(shop)/[id]/page.tsx`.
@@ -38,11 +39,15 @@ def find_paths(text: str) -> list[str]:
     return paths if len(paths) <= _MOST else paths[: _MOST // 2] + paths[-_MOST // 2 :]
 
 
-def paths_lost_in(shortened: str, whole: str) -> list[str]:
-    """List the project's files that a text names and its shortened form no longer does."""
-    paths = find_paths(whole) if len(shortened) < len(whole) else []
-    own = (path for path in paths if "/" in path and is_file_name(path) and not is_in_library(path))
-    return [path for path in own if path not in shortened][-_MOST_RESTORED:]
+def words_only_in_file_names(text: str) -> set[str]:
+    """Return the words that a text has in the paths of files, and nowhere else."""
+    words: set[str] = set()
+    for path in sorted(filter(is_file_name, find_paths(text)), key=len, reverse=True):
+        # `QuerySet.delete` is a name from code.
+        if "/" in path or (path.islower() and "." in path[-4:]):
+            words.update(query_words(path))
+            text = text.replace(path, " ")
+    return words and words.difference(query_words(text))
 
 
 def is_file_name(path: str) -> bool:

@@ -65,11 +65,10 @@ def test_a_note_is_found_by_the_meaning_of_its_wordings(memory):
     assert found(memory, "the teapot sings") == ["cap-1"]
 
 
-def test_a_long_prompt_goes_by_words_alone(memory, plain):
+def test_the_model_reads_a_long_prompt_without_what_was_pasted(memory, plain):
     memory.add(PORT)
-    prompt = "The kettle whistles. " * 20 + "Which port does staging use?"
-    assert found(memory, prompt) == ["cap-1"] and ask(memory, prompt) == ask(plain, prompt)
-    assert found(memory, "preproduction socket " * 20) == []
+    prompt = "const kettle = whistle();\n" * 40 + "preproduction socket?"
+    assert found(memory, prompt) == ["cap-1"] and found(plain, prompt) == []
 
 
 def test_several_notes_that_all_answer_are_all_given(memory):
@@ -100,9 +99,10 @@ def test_vectors_in_memory_follow_what_other_processes_do(memory, plain):
     assert found(memory) == ["cap-1"]
     plain.forget("cap-1")
     plain.add("It listens on Fridays", asked_as=[PORT])
-    assert found(memory) == ["cap-2"]
+    (near,) = ask(memory, min_support=0)["results"]
+    assert near["id"] == "cap-2" and "meaning" in near["matched_terms"]
     plain.add("It listens on Fridays", asked_as=["the kettle whistles"])
-    assert found(memory) == []
+    assert "meaning" not in str(ask(memory, min_support=0).get("results"))
 
 
 def test_a_note_without_a_vector_is_found_by_its_words(memory, plain, monkeypatch):

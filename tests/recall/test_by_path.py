@@ -59,8 +59,8 @@ def test_a_path_finds_the_notes_on_a_file_or_folder_with_warnings_first(shop, to
 
 def test_a_checkout_may_have_any_name(inside, sandbox):
     caller = inside(repository(sandbox, os.fsdecode(b"caf\xe9")))
-    caller.add("It is generated", anchor="a.py:1")
-    assert found(caller, path="a.py") == found(caller, question="edit a.py") == [1]
+    caller.add("It is generated", anchor="lib/a.py:1")
+    assert found(caller, path="lib/a.py") == found(caller, question="edit lib/a.py") == [1]
 
 
 def test_a_path_narrows_words_and_lists(shop):
@@ -88,14 +88,21 @@ def test_a_path_may_start_at_the_working_folder_or_lie_in_another_worktree(shop,
 def test_a_prompt_that_names_a_file_brings_its_notes(shop, top):
     for prompt in (
         "move the imports in src/client.py to the top",
-        "tidy up client.py",
+        "client.py?",
         f"why does {top}/src/client.py:2 look odd?",
         'It crashed:\n  File "/srv/app/src/client.py", line 2, in get\nValueError',
         "--- a/src/client.py",
-        "fix this\n" + "It went wrong.\n" * 99 + "at src/client.py:2\n" + "No idea.\n" * 99,
     ):
         said = at_prompt(shop.context, prompt, set())
         assert said.capsules == (1, 2) and LAZY in said.text, prompt
+
+
+def test_a_bare_name_or_a_path_in_the_body_of_a_report_is_weak_evidence(shop):
+    body = "It went wrong on our staging machine.\n" * 20 + "at src/client.py:2\n"
+    assert not found(shop, question="tidy up client.py")
+    assert not found(shop, question=f"The cart forgets its coupon\n{body}")
+    assert not found(shop, question="why is the search lazy or eager?")
+    assert found(shop, question="why is client.py lazy or eager?") == [1]
 
 
 def test_any_other_prompt_brings_nothing(shop, top, sandbox):

@@ -103,14 +103,34 @@ def test_only_current_capsules_of_the_project_conflict(memory):
     ("content", "term", "expected"),
     [
         ("Redis notes\nIt is only a cache.", "redis", None),
-        ("Notes\r\nOne thing. Redis is a cache.\r\nMore.", "redis", "Redis is a cache."),
+        ("Notes\r\nOne thing. Redis is a cache.\r\nMore.", "redis", "One thing. Redis is a cache."),
         ("Notes\nSet max_retries here", "maxRetries", "Set max_retries here"),
-        ("标题\n别的事。缓存目录每晚清空。再说。", "缓存", "缓存目录每晚清空。"),
+        ("标题\n别的事。缓存目录每晚清空。再说。", "缓存", "别的事。缓存目录每晚清空。再说。"),
     ],
 )
 def test_an_excerpt_shows_what_the_headline_lacks(memory, content, term, expected):
     capsule = memory.add(content)
     assert results(memory, term)[capsule].get("excerpt") == expected
+
+
+@pytest.mark.parametrize(
+    ("passage", "verdict"),
+    [
+        ("- **Move to Kafka.** The platform group advises it. **Rejected:** no staff.", "Rejected"),
+        ("- Move to Kafka, as the platform group\n  advises. We decided against.", "against"),
+        ("- Move to Kafka. " + "It can replay history. " * 30 + "Rejected: no staff.", "Rejected"),
+        (
+            "Forbidden: " + "anything that needs a cluster; " * 20 + "and so. Use Kafka.",
+            "Forbidden",
+        ),
+        ("Forbidden:\n- Use cron\n- Use Kafka\n- Use Airflow", "Forbidden"),
+        ("## Verworfen\n\nCron wurde geprüft.\n\nExporte laufen über Kafka.", "Verworfen"),
+    ],
+)
+def test_an_excerpt_keeps_the_words_that_reverse_it(memory, passage, verdict):
+    capsule = memory.add(f"How exports are picked up\n\nA loop polls for them.\n\n{passage}\n")
+    excerpt = results(memory, "kafka")[capsule]["excerpt"]
+    assert "Kafka" in excerpt and verdict in excerpt and len(excerpt) < 420
 
 
 @pytest.mark.parametrize("filler", ["word ", "x,", "字"])

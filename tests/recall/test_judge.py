@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from conformance.repositories import repository
 from nmemory.recall.question.intents import intent_of
 from tests.recall.test_by_question import ENGLISH, ask, evidence, fill
 from tests.support import InProcess
@@ -124,3 +125,73 @@ def test_routine_words_of_programming_do_not_call_up_a_note(memory):
     assert evidence(memory, "write unit tests for the billing code, and keep them short") == [
         "cap-1"
     ]
+
+
+REPORT = """{title}
+### What did you expect to happen?
+
+The basket should keep what I put into it, also after I have logged in again on my phone.
+
+### Which version of the staging server did you use?
+
+```
+const part = order?.line ? order.line : fallback;
+  File "/srv/app/staging/port.py", line 3, in listen
+```
+It happens on every second try, and my colleague sees it too. We tried two browsers.
+I could not find anything about it in the manual, nor in the older reports.
+Nothing is written to the console.
+Thanks for looking into it."""
+
+
+def test_a_report_is_judged_by_its_request_and_not_by_its_template_or_code(memory):
+    port, basket = fill(
+        memory,
+        ["The staging server listens on port 8443", "A login empties the basket of a guest"],
+    )
+    fill(memory, [note["text"] for note in ENGLISH[:30]])
+    assert evidence(memory, REPORT.format(title="Basket is emptied after login")) == [basket]
+    assert not evidence(memory, REPORT.format(title="Wrong colour of a button"))
+    closing = "\nAnd on which port does the staging server listen?"
+    assert port in evidence(memory, REPORT.format(title="Wrong colour of a button") + closing)
+
+
+def test_a_question_after_pasted_code_is_the_request(memory):
+    capsule = memory.add("The label printer needs postcodes in upper case")
+    code = "".join(f"const part{n} = order?.line{n} ? order.line{n} : none;\n" for n in range(40))
+    assert evidence(memory, f"{code}How does the label printer need postcodes?") == [capsule]
+
+
+def test_support_does_not_grow_with_what_else_a_prompt_says(memory):
+    capsule, *_ = fill(memory, [POOL, *(note["text"] for note in ENGLISH[:50])])
+
+    def support(prompt):
+        results = ask(memory, prompt, min_support=0, token_budget=10**6)["results"]
+        return next(result["support"] for result in results if result["id"] == capsule)
+
+    request = "The requests to the bank are slow."
+    filler = "\nThe team met on a rainy day, and we talked about the office plants and our lunch."
+    assert support(request) >= support(request + filler) >= support(request + 9 * filler)
+
+
+def test_an_unknown_ticket_number_does_not_count_against_a_task(memory):
+    fill(memory, ["Vouchers need the giftcard driver", "Logs go to Loki"])
+    plain, numbered = (ask(memory, f"Add giftcard driver{end}") for end in ("", " (#4821)"))
+    assert plain["results"][0]["support"] == numbered["results"][0]["support"] >= 0.5
+
+
+def test_a_replaced_handoff_answers_only_about_the_past(memory):
+    old, latest = (
+        memory.call("session_finish", handoff=text)["handoff_capsule"]
+        for text in ("Done: the oven timer. Next: legacy invoices.", "Next: the loyalty card.")
+    )
+    assert not evidence(memory, "fix the oven timer")
+    assert evidence(memory, "what did we do about the oven timer?") == [old]
+    assert evidence(memory, "loyalty card") == [latest]
+
+
+def test_the_repositorys_own_name_is_weak_evidence(inside, sandbox):
+    caller = inside(repository(sandbox, "bakery"))
+    fill(caller, ["Bakery is a till", "The vans leave at six"])
+    assert not evidence(caller, "bakery refunds")
+    assert evidence(caller, "what is bakery?") == ["cap-1"]

@@ -1,5 +1,4 @@
-"""What a local model adds to recall by `question`: capsules that are near in meaning, whatever
-their words, and for the judge how near each one is.
+"""Finds the notes that are near a question in meaning, whatever their words, by a local model.
 
 Every measure here is a closeness: a cosine on the model's own scale, from 0 for unrelated texts
 to 1 for a note and a prompt that needs it. A prompt in the note's own words comes to about 2.
@@ -14,22 +13,23 @@ from nmemory.embedding.encoder import Encoder
 from nmemory.embedding.model_matrix import matrix_of
 from nmemory.embedding.weights import Floats
 from nmemory.recall.lanes.lane import MatchReason
+from nmemory.recall.question.prompt_parts import split_prompt
 from nmemory.store import model_vectors, search
 from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction
 from nmemory.text import languages
-from nmemory.text.english import FUNCTION_WORDS
-from nmemory.text.words import query_words
 
-# So many of the nearest current capsules are read and judged, if they are close enough to match.
+# So many of the nearest current notes are read and judged, if they are close enough to match.
 _NEAREST = 20
 _MATCH = 0.6
-# What a point of the score by words is worth in closeness. Where the ten nearest capsules are all
+# What a point of the score by words is worth in closeness. Where the ten nearest notes are all
 # close, as in a long conversation, meaning tells them apart less well, and words count for more.
 _WORDS_WORTH = 0.1
 _WORDS_WORTH_IN_A_CROWD = 0.25
 _CROWD = 10
 _FIRST_BATCH = 64
+# In characters. The request comes first, and the vector of more would be close to no one note.
+_MOST_ENCODED = 600
 
 
 class EncodedQuestion(NamedTuple):
@@ -39,20 +39,25 @@ class EncodedQuestion(NamedTuple):
     vector: Floats
 
     @classmethod
-    def of(cls, encoder: Encoder, question: str) -> "EncodedQuestion | None":
-        """None in a language that the model does not know: there, all texts seem alike to it."""
+    def encode(cls, encoder: Encoder, prompt: str) -> "EncodedQuestion | None":
+        """Encode a prompt's prose, or return None in a language that the model does not know.
+
+        There, all texts seem alike to it.
+        """
+        parts = split_prompt(prompt)
+        question = "\n".join(dict.fromkeys((parts.request, parts.prose)))[:_MOST_ENCODED]
         if is_foreign(question) and not encoder.is_multilingual():
             return None
         return cls(encoder.fingerprint, encoder.encode([question])[0])
 
-    def put_to(self, tx: Transaction, within: Filter) -> "Meaning | None":
-        """None if the model has made no vector for this store."""
+    def search_store(self, tx: Transaction, within: Filter) -> "Meaning | None":
+        """Return the nearest notes of a store, or None if the model has made no vector for it."""
         scale = model_vectors.scale(tx, self.model)
         return Meaning(tx, within, self, scale) if scale else None
 
 
 class Meaning:
-    """One question among one store's vectors. `matches` has the nearest capsules in view."""
+    """How close each of a store's notes is to a question. `matches` has the nearest in view."""
 
     def __init__(
         self, tx: Transaction, within: Filter, question: EncodedQuestion, scale: tuple[float, float]
@@ -75,7 +80,7 @@ class Meaning:
         self._words_worth = _WORDS_WORTH + _WORDS_WORTH_IN_A_CROWD * crowd
 
     def closeness(self, numbers: Iterable[int]) -> Iterator[tuple[int, float]]:
-        """For each of these capsules that has a vector."""
+        """Return the closeness of each of these notes that has a vector."""
         places = np.isin(self._numbers, list(numbers))
         return zip(self._numbers[places].tolist(), self._closeness[places].tolist(), strict=True)
 
@@ -84,11 +89,11 @@ class Meaning:
         return [MatchReason("meaning")] if closeness is not None and closeness >= _MATCH else []
 
     def rank(self, score: float, support: float, closeness: float | None) -> float:
-        """A capsule that has no vector yet is taken to be as close as its words suggest."""
+        """Return what a note is ordered by. One with no vector is as close as its words suggest."""
         return max(0.0, 2 * support if closeness is None else closeness) + self._words_worth * score
 
     def _in_view(self, tx: Transaction, within: Filter) -> Iterator[tuple[int, float, str | None]]:
-        """The capsules that match, nearest first, each with why it is excluded, if it is."""
+        """Yield the notes that match, nearest first, each with why it is excluded, if it is."""
         places = np.flatnonzero(self._closeness >= _MATCH)
         places = places[np.lexsort((self._numbers[places], -self._closeness[places]))]
         size = _FIRST_BATCH
@@ -102,8 +107,8 @@ class Meaning:
 
 
 def is_foreign(text: str) -> bool:
-    """Whether a text is plainly not English, by its letters or its grammar words."""
+    """Return whether a text is plainly not English, by its letters or its grammar words."""
     letters = [char for char in text if char.isalpha()]
     if 3 * sum(not letter.isascii() for letter in letters) > len(letters):
         return True
-    return bool(languages.in_latin_script(query_words(text), FUNCTION_WORDS.__contains__))
+    return bool(languages.languages_of(text))

@@ -1,13 +1,16 @@
 """Recall by file: by `path` alone, or by the paths that a question or a term names."""
 
+import os
 from collections.abc import Iterator, Sequence, Set
 from itertools import chain, islice
 
 from nmemory.recall.lanes.lane import Hit, Lane, MatchReason, WrappingLane, touches
+from nmemory.recall.question.prompt_parts import split_prompt
 from nmemory.recall.question.question_words import subject_words
 from nmemory.store import paths, search
 from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction
+from nmemory.text.path_mentions import find_paths
 from nmemory.text.words import query_words
 from nmemory.workspace.path_lookup import notes_on_mention
 from nmemory.workspace.repositories import Roots
@@ -106,11 +109,26 @@ def with_mentions(
     mentions: Sequence[str],
     min_support: float,
 ) -> Lane:
-    """Return a lane of words joined by the notes on the paths that its text mentions, if any."""
+    """Return a lane of words joined by the notes on the paths that its text mentions, if any.
+
+    A bare file name, or a path in the body of a report, is weak evidence: it may be the reporter's
+    own `models.py`. It brings only the notes that have half the support that they need.
+    """
     is_alone = set(subject_words(text)) <= set(query_words(" ".join(mentions)))
-    files = {
-        path: search.among(tx, within, numbers)
-        for path in mentions
-        if (numbers := notes_on_mention(tx, within.fence, roots, path, is_alone=is_alone))
-    }
+    parts, files = split_prompt(text), {}
+    named = find_paths(parts.request) if parts.is_report else mentions
+    for path in mentions:
+        numbers = notes_on_mention(tx, within.fence, roots, path, is_alone=is_alone)
+        is_whole = "/" in path or os.path.isfile(os.path.join(roots.top or "", path))
+        if numbers and not (is_alone or (is_whole and path in named)):
+            numbers &= _half_supported(words, min_support)
+        if numbers:
+            files[path] = search.among(tx, within, numbers)
     return MentionLane(tx, words, files, min_support, is_alone) if files else words
+
+
+def _half_supported(words: Lane, min_support: float) -> set[int]:
+    """Return the notes that match by their words, or have half the support that they need to."""
+    eligible = words.matches.eligible
+    closest = {n: words.hit(n, eligible).support or 0 for n in words.closest()[:_COMPARED]}
+    return eligible | {n for n, support in closest.items() if 2 * support >= min_support}

@@ -7,23 +7,25 @@ judged in full, and any other is read before it is returned.
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import reduce
 from heapq import nlargest
-from itertools import islice
+from itertools import chain, islice
+from operator import or_
 
 from nmemory.recall.lanes.lane import WEAK, Hit, Lane, Term, ties_settled, touches
 from nmemory.recall.question import judge
 from nmemory.recall.question.candidates import SHORTLIST, Candidates
-from nmemory.recall.question.intents import TASKS
-from nmemory.recall.question.judge import Reading
+from nmemory.recall.question.judge import Reading, Rivals
 from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
 from nmemory.recall.question.scoring import RANK_CODE_NAME, RANK_DATE, RANK_TERM, Neighbours, bits
 from nmemory.recall.recall_request import Query
 from nmemory.recall.sources import Source
-from nmemory.store import index, search, wordings
+from nmemory.store import index, search, sessions, wordings
 from nmemory.store.search import Filter, Matches, SessionPosition
 
 # So many excluded matches are read, so that what would have been evidence is counted under its
 # own reason, and not as weak.
 _EXCLUDED_READ = 12
+# A note too far down to be read has no lead, so it must cover a task this many times better.
+_UNREAD_BAR = 1.6
 
 
 def judged_lanes(
@@ -32,7 +34,7 @@ def judged_lanes(
     """Read a question's best matches in these sources, then judge them all and return the lanes.
 
     `filters` has every source of notes. In those with the same prefix a word weighs the same, and
-    each match is held against the best of them all.
+    each match is compared with the best of them all.
     """
     questions: dict[str, ParsedQuestion] = {}
     readers = []
@@ -44,15 +46,18 @@ def judged_lanes(
             readers.append(MatchReader(source, filters[source], query, questions[source.prefix]))
     lanes = {}
     for reader in readers:
-        peer_scores = (peer.best_score for peer in readers if peer.question is reader.question)
-        lanes[reader.source] = QuestionLane(reader, max(peer_scores), query.request.min_support)
+        fellows = [other for other in readers if other.question is reader.question]
+        rivals = Rivals.among([r.readings[n] for r in fellows for n in r.candidates.shortlist])
+        lanes[reader.source] = QuestionLane(reader, rivals, query.request.min_support)
     return lanes
 
 
 def _parsed_for(sources: Sequence[Source], query: Query) -> ParsedQuestion:
     """Parse the question as if the notes of these sources were all in the first."""
     known = reduce(Vocabulary.joined, (Vocabulary.of_capsules(source.tx) for source in sources))
-    return ParsedQuestion(sources[0].tx, query.request.question or "", query.within.now, known)
+    tx, roots = sources[0].tx, sources[0].checkout.roots
+    project = roots.repository_project or ""
+    return ParsedQuestion(tx, query.request.question or "", query.within.now, known, project)
 
 
 class MatchReader:
@@ -65,7 +70,7 @@ class MatchReader:
         tx, request = source.tx, query.request
         self.terms = [Term(tx, within, text) for text in request.searchable_terms()]
         encoded = query.encoded if source.has_vectors else None
-        self.meaning = encoded.put_to(tx, within) if encoded else None
+        self.meaning = encoded.search_store(tx, within) if encoded else None
         near = self.meaning.matches if self.meaning else Matches(set(), {})
         most_read = source.most_read or SHORTLIST
         self.candidates = candidates = Candidates(
@@ -75,8 +80,6 @@ class MatchReader:
         self._usual_length = 0.0
         barred = nlargest(_EXCLUDED_READ, candidates.excluded, candidates.score.__getitem__)
         self.read([*candidates.shortlist, *barred, *islice(near.excluded, _EXCLUDED_READ)])
-        # The score of the best current note.
-        self.best_score = max((self.readings[n].score for n in candidates.shortlist), default=0.0)
 
     def read(self, wanted: Iterable[int]) -> None:
         """Add these notes to `readings`, unless they are there already."""
@@ -94,6 +97,8 @@ class MatchReader:
             self.readings[n] = self._read(
                 n, *texts.get(n, ([], 0)), asked_as.get(n, []), places.get(n)
             )
+        for n in sessions.replaced_handoffs(tx, numbers):
+            self.readings[n] = self.readings[n]._replace(is_old_handoff=True)
         if self.meaning:
             for n, closeness in self.meaning.closeness(numbers):
                 self.readings[n] = self.readings[n]._replace(closeness=closeness)
@@ -106,60 +111,62 @@ class MatchReader:
         asked_as: list[list[str]],
         place: SessionPosition | None,
     ) -> Reading:
-        found, asked, scorer = self.candidates, self.question, self.question.scorer
-        positions = asked.read(words, bool(place and place.asks))
+        """Measure one note against the question, given its words and those of its wordings."""
+        candidates, question, scorer = self.candidates, self.question, self.question.scorer
+        positions = question.read(words, bool(place and place.asks))
         if length > len(words):
             positions = positions._replace(length=length)
-        neighbours = found.neighbours(place)
-        reworded, closest = 0, 0.0
-        for held, share in map(asked.read_wording, asked_as):
-            reworded |= held
-            closest = max(closest, share * scorer.worth(held))
-        code_name = asked.code_name_in(words)
-        held = positions.held | found.held[number] | reworded
-        by_words = alone = scorer.score(held, positions, neighbours, self._usual_length)
-        if place and (asked_as or asked.intent in TASKS):
-            alone = scorer.score(held, positions, Neighbours(), self._usual_length)
+        neighbours = candidates.neighbours(place)
+        shares = list(map(question.read_wording, asked_as))
+        reworded = reduce(or_, (mask for mask, _ in shares), 0)
+        code_name = question.code_name_in(words)
+        matched = positions.present | candidates.in_text[number] | reworded
+        by_words = alone = scorer.score(matched, positions, neighbours, self._usual_length)
+        if place and (asked_as or not question.facts.is_question):
+            alone = scorer.score(matched, positions, Neighbours(), self._usual_length)
         score = (
             by_words
             + scorer.wording_score(reworded)
             + RANK_CODE_NAME * code_name
-            + RANK_DATE * found.timely.get(number, 0)
+            + RANK_DATE * candidates.timely.get(number, 0)
             + RANK_TERM * sum(number in term.matches.eligible for term in self.terms)
         )
-        covered = positions.held | found.covered(number)
+        covered = positions.present | candidates.covered(number)
         own = both = scorer.coverage(covered, positions, neighbours)
         if reworded & ~covered:
             both = scorer.coverage(covered | reworded, positions, neighbours)
+        distinct_words = question.count_subject_words(chain(words, *asked_as))
+        to_sentence, to_prompt = scorer.similarities(covered | reworded, distinct_words)
         return Reading(
             positions=positions,
             covered=covered | reworded,
             reworded=reworded,
             own_coverage=own,
             coverage=both,
-            closest_wording=closest if asked_as else None,
+            distinct_words=distinct_words,
+            sentence_similarity=to_sentence,
+            prompt_similarity=to_prompt,
+            wording_share=max((share for _, share in shares), default=None),
             code_name=code_name,
-            has_other_number=asked.is_about_another(words),
+            has_other_number=question.is_about_another_number(words),
+            is_old_handoff=False,
             score=score,
             own_score=score - by_words + alone,
         )
 
 
 class QuestionLane(Lane):
-    """One source's matches for a question, with the support that the judge gives each.
+    """One source's matches for a question, with the support that the judge gives each."""
 
-    `best_score` is the score that they are held against.
-    """
-
-    def __init__(self, reader: MatchReader, best_score: float, min_support: float) -> None:
+    def __init__(self, reader: MatchReader, rivals: Rivals, min_support: float) -> None:
         self._reader, self._candidates = reader, reader.candidates
-        question, candidates = reader.question, reader.candidates
-        self.readings, self.best_score = reader.readings, best_score
-        self.prompt = judge.PromptFacts(question.intent, len(question.words), question.store_size)
+        candidates, self.prompt = reader.candidates, reader.question.facts
+        self.readings, self.rivals = reader.readings, rivals
         self._support = {number: self._judge(number) for number in self.readings}
-        strong = candidates.supported(min_support).difference(self.readings)
+        least = min_support if self.prompt.is_question else min(1.0, _UNREAD_BAR * min_support)
+        strong = candidates.supported(least).difference(self.readings)
         strong.update(n for n, support in self._support.items() if support >= min_support)
-        excluded = dict.fromkeys(candidates.held.keys() - strong, WEAK)
+        excluded = dict.fromkeys(candidates.in_text.keys() - strong, WEAK)
         excluded.update({n: candidates.excluded[n] for n in strong - candidates.current})
         self.matches = Matches(strong & candidates.current, excluded)
         self._ranks = {n: self._rank(n) for n in candidates.shortlist if n in strong}
@@ -174,7 +181,7 @@ class QuestionLane(Lane):
         if number not in self._support:
             reader.read([number])
             self._support[number] = self._judge(number)
-        reading, indexed = self.readings[number], self._candidates.held[number]
+        reading, indexed = self.readings[number], self._candidates.in_text[number]
         reasons = [
             question.reason(place, reading.positions, indexed, reading.reworded)
             for place in bits(reading.covered)
@@ -206,7 +213,7 @@ class QuestionLane(Lane):
         return sorted(weak, key=lambda n: (self._support[n], self._rank(n)), reverse=True)
 
     def _judge(self, number: int) -> float:
-        return judge.support(self.prompt, self.readings[number], self.best_score)
+        return judge.support(self.prompt, self.readings[number], self.rivals)
 
     def _rank(self, number: int) -> float:
         """Return what a note that was read is ordered by: its score, and its closeness if any."""

@@ -79,7 +79,7 @@ class TurnSearch:
     def _hit(self, turn: Turn) -> Hit:
         question, words = self._question, index_words(turn.text or "")
         positions, present = question.read(words, asks=False), set(words)
-        in_text = positions.held
+        in_text = positions.present
         for place, word in enumerate(question.words):
             in_text |= bool(_first_present(word.aliases, present)) << place
         nearness = question.time.nearness(instant(turn.at)) if question.time else 0

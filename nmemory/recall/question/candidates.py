@@ -1,4 +1,4 @@
-"""The capsules that share a word with a question, judged by the index alone."""
+"""Finds the notes that share a word with a question, and picks those worth reading."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -12,12 +12,12 @@ from nmemory.store import search
 from nmemory.store.search import Filter, Matches, SessionPosition
 from nmemory.store.transaction import Transaction
 
-# How many capsules are weighed with their company, and how many of those are worth reading.
+# How many notes are weighed with their company, and how many of those are worth reading.
 _POOL = 400
 SHORTLIST = 80
 _BM25_WORDS = 12
 # Words are looked up weightiest first. Past this many index entries, only the first few still
-# are, and only while they could ground a capsule. The others are seen when a capsule is read.
+# are, and only while they could ground a note. The others are seen when a note is read.
 _ENTRIES = 10_000
 _BACKGROUND_ENTRIES = 3_000
 _ALWAYS = 4
@@ -26,64 +26,67 @@ _BM25 = 0.5
 _NEXT_DOOR = 0.6
 _SAME_SESSION = 0.2
 
-# The capsules that match each word of a question, by the word's place in it.
+# The notes that match each word of a question, by the word's place in it.
 ByPlace = dict[int, Matches]
 
 
 class Candidates:
+    """The notes that match any word of a question, with a rough score from the index alone."""
+
     def __init__(
         self,
         tx: Transaction,
         within: Filter,
-        asked: ParsedQuestion,
+        question: ParsedQuestion,
         terms: Sequence[Term],
         min_support: float,
         by_meaning: Matches | None = None,
         most_read: int = SHORTLIST,
     ) -> None:
         self._tx = tx
-        self._asked = asked
+        self._question = question
         self._most_read = most_read
         in_text, in_wordings = self._look_up(within, min_support)
         near = by_meaning or Matches(set(), {})
         self.current, self.excluded = united(
             [*in_text.values(), *in_wordings.values(), *(term.matches for term in terms), near]
         )
-        # The question's words that each capsule holds: in its text; and there or in `asked_as`.
-        self.held = _with_words(dict.fromkeys((*self.current, *self.excluded), 0), in_text)
-        self.matched = _with_words(dict(self.held), in_wordings) if in_wordings else self.held
+        # The question's words that each note holds: in its text; and there or in `asked_as`.
+        self.in_text = _with_words(dict.fromkeys((*self.current, *self.excluded), 0), in_text)
+        self.matched = _with_words(dict(self.in_text), in_wordings) if in_wordings else self.in_text
         # How near each is to the date that was asked about: 1 if it is of that date.
         self.timely = self._timeliness()
-        self._weigh = cache(asked.scorer.rough_score)
+        self._weigh = cache(question.scorer.rough_score)
         self.score = self._scores(terms)
         self._sessions: dict[int, int] = {}
         self.shortlist = self._most_promising(self._pool(terms))
         self.shortlist += sorted(near.eligible.difference(self.shortlist))
 
     def covered(self, number: int) -> int:
-        return self._asked.covered(self.held[number], self.timely.get(number, 0))
+        """Return the question's words that a note holds, or that its date stands for."""
+        return self._question.covered(self.in_text[number], self.timely.get(number, 0))
 
     def supported(self, min_support: float) -> set[int]:
-        """Those that hold enough of the question to be evidence, unless reading shows otherwise."""
-        support = cache(self._asked.scorer.rough_support)
-        enough = {held for held in set(self.matched.values()) if support(held) >= min_support}
-        strong = {number for number, held in self.matched.items() if held in enough}
+        """Return the notes that hold enough words to be evidence, before they are read."""
+        support = cache(self._question.scorer.rough_support)
+        enough = {mask for mask in set(self.matched.values()) if support(mask) >= min_support}
+        strong = {number for number, mask in self.matched.items() if mask in enough}
         return strong.union(n for n in self.timely if support(self.covered(n)) >= min_support)
 
     def neighbours(self, place: SessionPosition | None) -> Neighbours:
-        """Only a capsule that could itself be offered lends its words to another."""
+        """Return the question's words in the current notes around this place in a session."""
         if place is None:
             return Neighbours()
         before, after = (
-            [self.held[number] if number in self.current else 0 for number in side]
+            [self.in_text[number] if number in self.current else 0 for number in side]
             for side in (place.before, place.after)
         )
         return Neighbours(before, after, self._sessions.get(place.session, 0), place.is_reply)
 
     def _look_up(self, within: Filter, min_support: float) -> tuple[ByPlace, ByPlace]:
-        """The capsules that hold each word in their text, and those that hold it in `asked_as`."""
-        words, scorer = self._asked.words, self._asked.scorer
-        urgent, background = self._asked.by_urgency()
+        """Return the notes that hold each word in their text, and those that do in `asked_as`."""
+        words, scorer = self._question.words, self._question.scorer
+        urgent, background = self._question.by_urgency()
         budgets = dict.fromkeys(urgent, _ENTRIES) | dict.fromkeys(background, _BACKGROUND_ENTRIES)
         waiting = sum(1 << place for place in budgets)
         found: ByPlace = {}
@@ -93,7 +96,7 @@ class Candidates:
             word = words[place]
             size = sum(word.forms.values()) + sum(word.wording_forms.values())
             is_costly = entries + size > budget and any(
-                each.eligible for each in (*found.values(), *reworded.values())
+                matches.eligible for matches in (*found.values(), *reworded.values())
             )
             is_needed = len(found) < _ALWAYS and scorer.rough_support(waiting) >= min_support
             if word.aliases or is_needed or not is_costly:
@@ -107,14 +110,14 @@ class Candidates:
         return found, reworded
 
     def _timeliness(self) -> dict[int, float]:
-        time = self._asked.time
+        time = self._question.time
         if not time or not time.periods:
             return {}
-        starts = search.starting_within(self._tx, self.held, *time.reach())
+        starts = search.starting_within(self._tx, self.in_text, *time.reach())
         return {number: nearness for number, start in starts if (nearness := time.nearness(start))}
 
     def _scores(self, terms: Sequence[Term]) -> dict[int, float]:
-        score = dict(zip(self.held, map(self._weigh, self.matched.values()), strict=True))
+        score = dict(zip(self.in_text, map(self._weigh, self.matched.values()), strict=True))
         for number, nearness in self.timely.items():
             score[number] += RANK_DATE * nearness
         for term in terms:
@@ -123,7 +126,7 @@ class Candidates:
         return score
 
     def _pool(self, terms: Sequence[Term]) -> list[int]:
-        """The best by their words. bm25 adds length, repeats and the words not looked up."""
+        """Return the best notes by their words, with bm25 for length and words not looked up."""
         score = self.score
         ranked = sorted(sorted(self.current, reverse=True), key=score.__getitem__, reverse=True)
         if len(ranked) <= self._most_read:
@@ -131,7 +134,7 @@ class Candidates:
         floor = score[ranked[:_POOL][-1]]
         pool = [number for number in ranked if score[number] >= floor]
         weightiest = nlargest(
-            _BM25_WORDS, self._asked.words, lambda w: w.weight.rank * bool(w.forms)
+            _BM25_WORDS, self._question.words, lambda w: w.weight.rank * bool(w.forms)
         )
         words = [form for word in weightiest for form in word.forms]
         words += [word for term in terms for word in term.words]
@@ -141,15 +144,16 @@ class Candidates:
         return sorted(pool, key=score.__getitem__, reverse=True)[:_POOL]
 
     def _most_promising(self, pool: list[int]) -> list[int]:
-        held = self.held
+        in_text = self.in_text
         sessions = search.sessions_of(self._tx, pool)
         for number, session in sessions.items():
-            self._sessions[session] = self._sessions.get(session, 0) | held[number]
+            self._sessions[session] = self._sessions.get(session, 0) | in_text[number]
         promise = {number: self.score[number] for number in pool}
         for number, session in sessions.items():
             # Adjacent numbers stand in for neighbours here; those that are read get the real ones.
-            around = held.get(number - 2, 0) | held.get(number - 1, 0) | held.get(number + 1, 0)
-            promise[number] += _NEXT_DOOR * self._weigh(around & ~held[number])
+            around = in_text.get(number - 2, 0) | in_text.get(number - 1, 0)
+            around |= in_text.get(number + 1, 0)
+            promise[number] += _NEXT_DOOR * self._weigh(around & ~in_text[number])
             promise[number] += _SAME_SESSION * self._weigh(self._sessions[session])
         return sorted(pool, key=promise.__getitem__, reverse=True)[: self._most_read]
 

@@ -1,4 +1,4 @@
-"""The date that a question names."""
+"""Finds the date that a question names, such as "in March" or "yesterday"."""
 
 import re
 from datetime import UTC, datetime
@@ -39,22 +39,24 @@ _AFTERMATH = 21 * DAY
 
 
 class NamedTime(NamedTuple):
+    """The words of a date in a question, and the periods that it may mean."""
+
     words: list[str]
     periods: list[Period]
 
     def reach(self) -> Period:
-        """Nothing outside it is near."""
+        """Return the period outside which no moment is near this date."""
         return Period(self.periods[0].first, self.periods[-1].last + _AFTERMATH)
 
     def nearness(self, moment: int) -> float:
-        """1 within a period, less in the days after one, and otherwise 0."""
+        """Return 1 within a period, less in the days after one, and otherwise 0."""
         begun = (moment - period.last for period in self.periods if period.first <= moment)
         late = max(0, min(begun, default=_AFTERMATH))
         return 0.5 ** (late / _HALF_AS_TIMELY) if late < _AFTERMATH else 0.0
 
 
 def named_in(question: str, now: int) -> NamedTime | None:
-    """The first date in a question, if it names one."""
+    """Return the first date in a question, if it names one."""
     text = question.lower()
     if (found := re.search(r"\b" + CALENDAR, text)) and (period := day_or_month(*found.groups())):
         return NamedTime(query_words(found[0]), [period])
@@ -84,7 +86,7 @@ def _around_month(text: str, month: str, now: int) -> NamedTime | None:
             this_year = datetime.fromtimestamp(now / 1e6, UTC).year
             years = [year] if year else range(this_year - _YEARS_BACK, this_year + 1)
             periods = (
-                day_or_month(each, _MONTHS[month], day_before or day_after) for each in years
+                day_or_month(year, _MONTHS[month], day_before or day_after) for year in years
             )
             return NamedTime(query_words(found[0]), list(filter(None, periods)))
     return None

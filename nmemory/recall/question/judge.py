@@ -1,183 +1,249 @@
-"""The judge: decides how far one capsule is evidence for a question, as `support` from 0 to 1.
+"""The judge: decides how far one note is evidence for a prompt, as `support` from 0 to 1.
 
-It is a logistic model. A plain question put to a note without `asked_as` is judged by word
-coverage alone. A task is judged by what it shares with a note and not by what the note lacks,
-since most of its words are about the work in hand.
+It is a logistic model, with one set of weights for questions and one for everything else. A note
+answers a question if it lacks few of its words. It bears on a task or a report if it resembles
+that more than the other notes do, since most words there are about the work in hand. With a local
+model, a second step adds what that says of their meaning.
 
 benchmarks/fit_judge.py fits the weights, and shows what each is worth.
 """
 
 import math
+from collections.abc import Callable, Collection
+from heapq import nlargest
 from typing import NamedTuple
 
-from nmemory.recall.question.intents import TASKS, Intent
+from nmemory.recall.question.intents import Intent
 from nmemory.recall.question.scoring import Coverage, TermPositions
 
 Features = dict[str, float]
 
-# Each set of weights, by what recall has to go on.
 WEIGHTS: dict[str, Features] = {
-    "words": {
-        # The log odds of word coverage. For a task it earns nothing, and is left out.
-        "coverage": 1.0,
+    "question": {
         "code_name": 4.3,
-        # An order or a report of trouble.
-        "task": -4.76,
-        "task_evidence": 3.95,
-        "task_score": 1.45,
-        "task_length": -1.76,
-        "task_store_size": -0.65,
-        # A note with `asked_as` has many more words to match by chance, and so must match better.
-        "wordings": -4.55,
-        "wordings_for_a_fact": -1.54,
-        "wordings_closest": 2.98,
-        "wordings_score": 1.35,
-        "wordings_relevance": 2.13,
+        "coverage": 1.0,
+        "wordings": -7.59,
+        "wordings_evidence": -2.67,
+        "wordings_for_a_fact": -2.1,
+        "wordings_relevance": 2.07,
+        "wordings_score": 4.25,
+        "wordings_share": 5.84,
     },
-    # With a local model, for a capsule that has its vector. benchmarks/fit_model.py fits these.
-    "model": {
-        "start": -6.05,
-        "closeness": 3.67,
-        # A note with no word of the question has no relevance by words, and is not held to that.
-        "relevance": 1.92,
-        "no_shared_word": 2.63,
-        "code_name": 3.37,
-        "wordings_closest": 2.99,
-        # Asked for one fact, a note is judged by the words that it lacks more than by those it has.
-        "fact": 2.24,
-        "fact_coverage": 0.85,
-        "fact_evidence": -2.61,
-        "task_evidence": 2.89,
-        "length": -0.66,
-        "store_size": -0.47,
+    "task": {
+        "code_name_alone": 2.6,
+        "conversational": 1.13,
+        "lacks_code_name": -0.73,
+        "lead": 2.56,
+        "note_length": -0.89,
+        "order": -0.67,
+        "order_evidence": 2.11,
+        "relevance": 2.27,
+        "report": -5.02,
+        "report_similarity": 11.46,
+        "rival_similarity": 3.5,
+        "sentence_similarity": 5.29,
+        "sentences": -0.36,
+        "start": -5.63,
+        "wording_share": 1.62,
+    },
+    "question with a model": {
+        "behind_the_closest": -2.44,
+        "closeness": 2.21,
+        "fact": -0.88,
+        "no_shared_word": 2.34,
+        "start": -2.11,
+        "wordings": 0.88,
+        "words": 0.56,
+    },
+    "task with a model": {
+        "start": -0.5,
+        "words": 1.0,
+        "behind_the_closest": -0.64,
+        "clear_lead": 2.17,
+        "conversational_closeness": 1.13,
+        "no_shared_word": 5.38,
     },
 }
 
-# Past this many words, or this many notes, a task shares more with some note by chance. The fit
-# saw no store of over 400 notes, so the allowance for size stops growing at 1,000.
-_SHORT_TASK = 12
-_SMALL_STORE = 50
-_MOST_TIMES = 20
-# The most support for "go on", or of a note on another ticket or version than the one asked about.
+# The most support for "go on", for a note on another ticket or version than the one asked about,
+# and for a handoff that later ones replaced, unless the prompt asks about the past.
 _DOUBTFUL = 0.25
-# A note whose own text gives this much support keeps it, so that `asked_as` seldom hides a note.
-# A question for one fact needs more, since it often names a known thing and asks what no note
-# gives. So does a task of as few words as "fix the failing test".
-_KEPT, _KEPT_FOR_A_FACT, _KEPT_FOR_A_SHORT_TASK = 0.5, 0.7, 0.75
+# A note whose own text covers this much of the request keeps that as its support, however many
+# notes do the same. A question for one fact often names a known thing and asks what no note gives.
+_ENOUGH_COVERAGE: dict[Intent, float] = {"question": 0.5, "fact": 0.7}
+_ENOUGH_COVERAGE_OTHERWISE = 0.8
+# So many matches after the best show what a note shares with a prompt by chance.
+_RUNNERS_UP = 5
+# What each of those is taken to score, in a store too small to have them.
+_USUAL_RUNNER_UP = 1.5
+# A shared name from code speaks for a note that shares no more words than this.
 _FEW_WORDS = 3
-# A model can tell the right words on the wrong subject, so it is overruled less readily.
-_KEPT_WITH_A_MODEL = 0.8
+# By how much a note must be closer in meaning than the runners-up for that to count.
+_CLEAR_LEAD = 0.5
+# A note's length counts against it only within these numbers of distinct words.
+_SHORT_NOTE, _LONG_NOTE = 8, 60
 
 
 class PromptFacts(NamedTuple):
-    """What the judge knows of a question before any capsule is read."""
+    """What the judge knows of a prompt before any note is read."""
 
     intent: Intent
-    # How many words of subject it has, and how many capsules the store has.
-    words: int
+    is_report: bool
+    # The request has "I", "we", "you" or "the", which a title or a list of keywords leaves out.
+    is_conversational: bool
+    has_code_name: bool
+    asks_about_the_past: bool
+    sentences: int
     store_size: int
+
+    @property
+    def is_question(self) -> bool:
+        return self.intent in ("fact", "question") and not self.is_report
 
 
 class Reading(NamedTuple):
-    """What reading one capsule showed. Sets of the question's words are bit masks."""
+    """What reading one note showed. Sets of the prompt's words are bit masks."""
 
     positions: TermPositions
     # The words that it matches in any way, and those that are in its `asked_as`.
     covered: int
     reworded: int
-    # By its text alone, and with its `asked_as`.
+    # How much of the request it covers by its text alone, and with its `asked_as`.
     own_coverage: Coverage
     coverage: Coverage
-    # The weight that its closest wording shares with the question. None if it has no wording.
-    closest_wording: float | None
-    # The weight of a name from code that it shares with the question, such as `PoolTimeout`.
+    distinct_words: int
+    # Its similarity, from 0 to 1, to the closest sentence of the prose, and to the whole prompt.
+    sentence_similarity: float
+    prompt_similarity: float
+    # The largest share of one of its wordings that the prompt has. None if it has no wording.
+    wording_share: float | None
+    # The weight of a name from code that it shares with the request, such as `PoolTimeout`.
     code_name: float
     has_other_number: bool
-    # Its score in the order, and that without what its session lends.
+    is_old_handoff: bool
+    # Its score in the order, and that without the words that its session lends.
     score: float
     own_score: float
-    # In meaning, on the scale of recall/lanes/by_meaning.py. None for a capsule that has no vector.
+    # How near it is in meaning, on the scale of lanes/by_meaning.py. None if it has no vector.
     closeness: float | None = None
 
 
-def features(prompt: PromptFacts, reading: Reading, best_score: float) -> Features:
-    """`best_score` is that of the first match in the order. A feature left out is zero."""
-    if reading.closeness is not None:
-        return _features_with_a_model(prompt, reading, reading.closeness, best_score)
-    found = {"code_name": reading.code_name} if prompt.intent != "fact" else {}
-    if prompt.intent in TASKS:
-        found |= {
-            "task": 1.0,
-            "task_evidence": math.log1p(reading.coverage.evidence),
-            "task_score": math.log1p(reading.own_score),
-            "task_length": _length(prompt),
-            "task_store_size": _store_size(prompt),
+class Rivals(NamedTuple):
+    """The best score among a prompt's current matches, and the means of the runners-up."""
+
+    best_score: float
+    score: float
+    similarity: float
+    best_closeness: float
+    closeness: float
+
+    @classmethod
+    def among(cls, readings: Collection[Reading]) -> "Rivals":
+        """Sum up the readings of the current matches in all sources that are judged together."""
+
+        def runners_up(measure: Callable[[Reading], float]) -> float:
+            return sum(nlargest(_RUNNERS_UP + 1, map(measure, readings))[1:]) / _RUNNERS_UP
+
+        return cls(
+            max((reading.score for reading in readings), default=0.0),
+            runners_up(lambda reading: reading.own_score),
+            runners_up(lambda reading: reading.sentence_similarity + reading.prompt_similarity),
+            max((reading.closeness or 0.0 for reading in readings), default=0.0),
+            runners_up(lambda reading: reading.closeness or 0.0),
+        )
+
+
+def support(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> float:
+    """Return how far a note is evidence for a prompt, from 0 to 1."""
+    if (settled := settled_support(prompt, reading)) is not None:
+        return round(settled, 2)
+    return round(1 / (1 + math.exp(-_log_odds(*features(prompt, reading, rivals)))), 2)
+
+
+def settled_support(prompt: PromptFacts, reading: Reading) -> float | None:
+    """Return the support where a rule settles it, or None where the weights must."""
+    coverage = reading.own_coverage.support()
+    is_outdated = reading.is_old_handoff and not prompt.asks_about_the_past
+    if prompt.intent == "steering" or reading.has_other_number or is_outdated:
+        return min(coverage, _DOUBTFUL)
+    if reading.closeness is None and not reading.covered:
+        return 0.0
+    # A model can tell the right words on the wrong subject, so it is overruled less readily.
+    is_by_words = prompt.is_question and reading.closeness is None
+    enough = _ENOUGH_COVERAGE[prompt.intent] if is_by_words else _ENOUGH_COVERAGE_OTHERWISE
+    return coverage if coverage >= enough else None
+
+
+def features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> tuple[str, Features]:
+    """Return which set of `WEIGHTS` judges a note, and its features. One left out is zero."""
+    kind = "question" if prompt.is_question else "task"
+    by_words = _word_features(prompt, reading, rivals)
+    if reading.closeness is None:
+        return kind, by_words
+    by_meaning = _model_features(prompt, reading, rivals)
+    return f"{kind} with a model", by_meaning | {"words": _log_odds(kind, by_words)}
+
+
+def _word_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Features:
+    relevance = min(1.0, reading.score / rivals.best_score) if rivals.best_score else 1.0
+    score, evidence = math.log1p(reading.own_score), math.log1p(reading.coverage.evidence)
+    if not prompt.is_question:
+        absent = max(0, _RUNNERS_UP + 1 - prompt.store_size) / _RUNNERS_UP
+        is_slight = reading.covered.bit_count() <= _FEW_WORDS
+        return {
+            "start": 1.0,
+            "sentence_similarity": reading.sentence_similarity,
+            "lead": score - math.log1p(rivals.score + absent * _USUAL_RUNNER_UP),
+            "relevance": relevance,
+            "rival_similarity": rivals.similarity,
+            "wording_share": reading.wording_share or 0.0,
+            "note_length": math.log(min(max(reading.distinct_words, _SHORT_NOTE), _LONG_NOTE)),
+            "lacks_code_name": float(prompt.has_code_name and not reading.code_name),
+            "code_name_alone": reading.code_name * is_slight * (not prompt.is_report),
+            "order": float(prompt.intent == "order"),
+            # An order needs the notes on what it touches; a report needs the one on its fault.
+            "order_evidence": (prompt.intent == "order") * evidence,
+            "conversational": float(prompt.is_conversational),
+            "sentences": 0.0 if prompt.is_report else math.log(max(1, prompt.sentences)),
+            "report": float(prompt.is_report),
+            "report_similarity": prompt.is_report * reading.prompt_similarity,
         }
-    else:
-        found["coverage"] = reading.coverage.log_odds()
-    if reading.closest_wording is not None:
+    found = {
+        "coverage": reading.coverage.log_odds(),
+        "code_name": (prompt.intent != "fact") * reading.code_name,
+    }
+    if reading.wording_share is not None:
+        # A note with `asked_as` has many more words to match by chance, and so must match better.
         found |= {
             "wordings": 1.0,
             "wordings_for_a_fact": float(prompt.intent == "fact"),
-            "wordings_closest": reading.closest_wording,
-            "wordings_score": math.log1p(reading.own_score),
-            "wordings_relevance": min(1.0, reading.score / best_score) if best_score else 1.0,
+            "wordings_share": reading.wording_share,
+            "wordings_score": score,
+            "wordings_evidence": evidence,
+            "wordings_relevance": relevance,
         }
     return found
 
 
-def _features_with_a_model(
-    prompt: PromptFacts, reading: Reading, closeness: float, best_score: float
-) -> Features:
-    is_fact, is_task = prompt.intent == "fact", prompt.intent in TASKS
-    evidence = math.log1p(reading.coverage.evidence)
-    return {
+def _model_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Features:
+    closeness = reading.closeness or 0.0
+    found = {
         "start": 1.0,
-        "closeness": closeness,
-        "relevance": min(1.0, reading.score / best_score) if best_score else 0.0,
-        "no_shared_word": float(not evidence),
-        "code_name": (not is_fact) * reading.code_name,
-        "wordings_closest": reading.closest_wording or 0.0,
-        "fact": float(is_fact),
-        "fact_coverage": is_fact * reading.coverage.log_odds(),
-        "fact_evidence": is_fact * evidence,
-        "task_evidence": is_task * evidence,
-        "length": _length(prompt),
-        "store_size": _store_size(prompt),
+        "behind_the_closest": max(0.0, rivals.best_closeness - closeness),
+        "no_shared_word": float(not reading.covered),
+    }
+    if prompt.is_question:
+        return found | {
+            "closeness": closeness,
+            "wordings": float(reading.wording_share is not None),
+            "fact": float(prompt.intent == "fact"),
+        }
+    # Every note of a project is somewhat close to a title or a report on it.
+    return found | {
+        "clear_lead": max(0.0, closeness - rivals.closeness - _CLEAR_LEAD),
+        "conversational_closeness": prompt.is_conversational * (not prompt.is_report) * closeness,
     }
 
 
-def _length(prompt: PromptFacts) -> float:
-    return math.log(max(1.0, prompt.words / _SHORT_TASK))
-
-
-def _store_size(prompt: PromptFacts) -> float:
-    return math.log(min(max(1.0, prompt.store_size / _SMALL_STORE), _MOST_TIMES))
-
-
-def support(prompt: PromptFacts, reading: Reading, best_score: float) -> float:
-    value = fixed_support(prompt, reading)
-    if value is None:
-        found = features(prompt, reading, best_score)
-        weights = WEIGHTS["words" if reading.closeness is None else "model"]
-        log_odds = sum(weights.get(name, 0.0) * each for name, each in found.items())
-        value = 1 / (1 + math.exp(-log_odds))
-    return round(value, 2)
-
-
-def fixed_support(prompt: PromptFacts, reading: Reading) -> float | None:
-    """The support in the cases that a rule settles, so that no weight bears on them."""
-    own = reading.own_coverage.support()
-    if prompt.intent == "steering" or reading.has_other_number:
-        return min(own, _DOUBTFUL)
-    if reading.closeness is not None:
-        return own if own >= _KEPT_WITH_A_MODEL else None
-    if own >= _kept(prompt) or not reading.coverage.evidence:
-        return own
-    return None
-
-
-def _kept(prompt: PromptFacts) -> float:
-    if prompt.intent in TASKS and prompt.words <= _FEW_WORDS:
-        return _KEPT_FOR_A_SHORT_TASK
-    return _KEPT_FOR_A_FACT if prompt.intent == "fact" else _KEPT
+def _log_odds(kind: str, features: Features) -> float:
+    return sum(weight * features.get(name, 0.0) for name, weight in WEIGHTS[kind].items())

@@ -1,4 +1,4 @@
-"""Takes a question, or a whole prompt, apart: the words of its subject, and what it really asks."""
+"""Splits a prompt into its sentences, its questions and the words of its subject."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -6,6 +6,7 @@ from functools import cache
 from itertools import dropwhile, pairwise
 
 from nmemory.text.english import FUNCTION_WORDS, commonness
+from nmemory.text.languages import Languages, languages_of, stop_words
 from nmemory.text.words import index_words, is_unspaced, query_words
 
 # Up to this many words of subject, a text is one question however it is punctuated.
@@ -21,8 +22,6 @@ _OPENERS = (*_QUESTION_WORDS, *_REQUESTS, *_INVERSIONS)
 _LEAD_INS = ("and", "but", "so", "also", "anyway", "btw", "oh", "ok", "please")
 # After a comma, these go on with the sentence.
 _RELATIVES = ("which is", "which was", "which means")
-# A sentence or line with what ends it; one that runs on comes in pieces.
-_SENTENCE = r"(?s).{0,240}?(?:[.?!]\s|[。？！\n])|.{1,240}(?:\s|\Z)|.{1,240}"
 # Every note is about this project: "which database does the app use" asks only for a database.
 _PROJECT = "(?:app|application|project|repo|repository|codebase)"
 _THIS_PROJECT = (
@@ -36,7 +35,6 @@ _WELL_KNOWN = """github gitlab javascript typescript youtube linkedin wordpress 
     changelog typeerror valueerror keyerror attributeerror assertionerror runtimeerror"""
 # In characters: enough for any lead-in and opener.
 _OPENING = 60
-_READ_AT_EACH_END = 10_000
 _POINTS_BACK = frozenset(("it", "its", "this", "that", "they", "them", "their", "those", "these"))
 
 # Chinese grammar and question words, longest first; then Korean question words, the endings of a
@@ -53,8 +51,13 @@ _UNSPACED_GRAMMAR = (
 _HIRAGANA = "[\u3041-\u3096]+"
 
 
-def subject_words(text: str) -> list[str]:
-    """The distinct words that say what a text is about. Unspaced script comes as in the index."""
+def subject_words(text: str, languages: Languages | None = None) -> list[str]:
+    """Return the distinct words that say what a text is about, leaving out grammar and manners.
+
+    The text's `languages` are worked out unless given. Unspaced script comes as in the index.
+    """
+    languages = languages_of(text) if languages is None else languages
+    grammar = FUNCTION_WORDS | stop_words(languages) if languages else FUNCTION_WORDS
     if not text.isascii():
         text = _without_unspaced_grammar(text)
     # Capitals or backticks make a name of a function word: IT, `with`.
@@ -64,11 +67,11 @@ def subject_words(text: str) -> list[str]:
         text = re.sub(r"(?<=\w)['’](?:d|m)\b|\b(?:e\.g|i\.e|won['’]t)\b", " ", text)
     if any(hint in text for hint in ("we us", " app", " project", " repo", " codebase")):
         text = re.sub(_THIS_PROJECT, " ", text)
-    return [word for word in query_words(text) if word in names or word not in FUNCTION_WORDS]
+    return [word for word in query_words(text) if word in names or word not in grammar]
 
 
 def identifier_parts(text: str, is_known: Callable[[str], bool]) -> dict[str, list[str]]:
-    """The parts of each unknown name written like `parseConfig`, by the whole.
+    """Map each name like `parseConfig` that the store does not know to its parts.
 
     A name like `GitLab` may be a brand, and is taken apart only if every part is known.
     """
@@ -84,14 +87,14 @@ def identifier_parts(text: str, is_known: Callable[[str], bool]) -> dict[str, li
 
 
 def code_names(text: str) -> list[str]:
-    """Names such as `PoolTimeout`, `max_retries` and `TS2345`, each whole, as the index has it."""
+    """Return a text's names from code, such as `PoolTimeout` and `max_retries`, as indexed."""
     chunks = (chunk.strip("_") for chunk in re.findall(r"\w+", text) if chunk.isascii())
     names = (index_words(chunk)[0] for chunk in chunks if _is_code_name(chunk))
     return [name for name in dict.fromkeys(names) if name not in _WELL_KNOWN.split()]
 
 
 def sentences(text: str) -> list[str]:
-    """A question that follows a comma is a sentence of its own."""
+    """Split a text into sentences. A question that follows a comma is one of its own."""
     for end in (". ", "! ", "? ", "。", "！", "？"):
         text = text.replace(end, end.strip() + "\n")
     found = []
@@ -103,21 +106,21 @@ def sentences(text: str) -> list[str]:
                 found.append(line[start : comma.start()])
                 start = comma.end()
         found.append(line[start:])
-    return [each for each in found if each.strip()]
+    return [sentence for sentence in found if sentence.strip()]
 
 
-def clauses(text: str) -> tuple[list[list[str]], bool]:
-    """The parts of a long text that a note could answer alone, and whether they are questions.
+def clauses(text: str, languages: Languages) -> tuple[list[list[str]], bool]:
+    """Return the parts of a long text that a note could answer alone, and whether they ask.
 
     Where a text holds questions, the rest is background. Where it holds none, as in a task, each
     sentence with a subject of its own is such a part.
     """
-    if len(subject_words(text)) <= _SHORT:
+    if len(subject_words(text, languages)) <= _SHORT:
         return [], False
     asked, told = [], []
     before: list[str] = []
     for sentence in sentences(text):
-        words = subject_words(sentence)
+        words = subject_words(sentence, languages)
         telling = sum(commonness(word) != "everyday" for word in words)
         if asks(sentence):
             alone = telling > 1 or (telling and _opens_with((*_QUESTION_WORDS, "remind"), sentence))
@@ -131,29 +134,8 @@ def clauses(text: str) -> tuple[list[list[str]], bool]:
     return asked or told, bool(asked)
 
 
-def shortened(prompt: str, room: int) -> str:
-    """As much of a prompt as fits: what asks, what leads up to that, then the rest from both ends.
-
-    A request tends to stand around what is pasted.
-    """
-    if len(prompt) <= room:
-        return prompt
-    if len(prompt) > 2 * _READ_AT_EACH_END:
-        prompt = f"{prompt[:_READ_AT_EACH_END]}\n{prompt[-_READ_AT_EACH_END:]}"
-    pieces: list[str] = re.findall(_SENTENCE, prompt)
-    inward = sorted(range(len(pieces)), key=lambda n: min(n, len(pieces) - 1 - n))
-    asking = [n for n in inward if asks(pieces[n])]
-    kept = []
-    for n in dict.fromkeys([*asking, *(n - 1 for n in asking if n), *inward]):
-        room -= len(pieces[n])
-        if room < 0:
-            break
-        kept.append(n)
-    return "".join(pieces[n] for n in sorted(kept))
-
-
-def shares(words: Iterable[str], is_known: Callable[[str], bool]) -> dict[str, float]:
-    """How much of a word each of these is. Only pieces of unspaced script are less than one.
+def word_shares(words: Iterable[str], is_known: Callable[[str], bool]) -> dict[str, float]:
+    """Return how much of a word each of these is. Only pieces of unspaced script are less than one.
 
     Such script comes as overlapping pairs, of which some straddle two words. Each character gives
     its part to the pairs over it that the store knows, or to all if it knows none. A pair that is
@@ -179,7 +161,7 @@ def shares(words: Iterable[str], is_known: Callable[[str], bool]) -> dict[str, f
 
 
 def _character_share(character: str) -> float:
-    """Two Han or Hangul characters make a word; alphabets take about four."""
+    """Return how much of a word one character is: half in Han or Hangul, else a quarter."""
     return 0.5 if character >= "\u3400" else 0.25
 
 
@@ -197,7 +179,7 @@ def _has_hump(text: str) -> bool:
 
 
 def asks(sentence: str) -> bool:
-    """Whether it wants an answer. "Can you add a test?" wants work."""
+    """Return whether a sentence wants an answer. "Can you add a test?" wants work."""
     words = sentence.lower().split(maxsplit=4)[:4] or [""]
     for at, (modal, you) in enumerate(pairwise(words)):
         if (
@@ -215,7 +197,7 @@ def asks(sentence: str) -> bool:
 
 
 def _opens_with(openers: Iterable[str], sentence: str) -> bool:
-    """Every prompt comes here, so it compiles no pattern."""
+    """Return whether a sentence starts with one of these phrases, after any "so" or "ok"."""
     opening = "".join(
         c if c.isalnum() else " " for c in sentence.lstrip()[:_OPENING].lower()
     ).split()

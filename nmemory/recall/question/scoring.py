@@ -1,6 +1,6 @@
-"""Measures one capsule against a question: its `coverage` for the judge, its `score` for the order.
+"""Measures one note against a prompt: coverage and similarity for the judge, and a score to rank.
 
-Both weigh each word of the question by how much it tells, from 0 to 1. Sets of those words are
+All weigh each word of the question by how much it tells, from 0 to 1. Sets of those words are
 bit masks. The constants were tuned with benchmarks/recall.py.
 """
 
@@ -8,20 +8,24 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from nmemory.text.english import Commonness
 
 DEFAULT_MIN_SUPPORT = 0.5
 
-# Rarity is judged as if the store held this many more notes, since a few prove nothing.
+# Rarity is judged as if the store matched this many more notes, since a few prove nothing.
 _IMAGINED_NOTES = 35
 # Below 1, so that a word the store often uses still has to be there.
 _RARITY_POWER = 0.8
 # A word in every note is what the store is about, and must outweigh a stray "use".
 _LEAST_RARITY = 0.2
-_TO_SUPPORT: dict[Commonness, float] = {"everyday": 0.28, "familiar": 0.77, "rare": 1.0}
-_TO_RANK: dict[Commonness, float] = {"everyday": 0.7, "familiar": 1.0, "rare": 1.0}
+# A word of another language that no note holds may be of any class, so it weighs their mean.
+WordClass = Commonness | Literal["foreign"]
+_TO_SUPPORT: dict[WordClass, float] = {"everyday": 0.28, "foreign": 0.6, "familiar": 0.77}
+_TO_RANK: dict[WordClass, float] = {"everyday": 0.7}
+# The part of its weight that a word keeps, for similarity, if it was only pasted.
+_PASTED = 0.25
 
 # Distances and lengths, in words.
 _OPENING = 16
@@ -31,7 +35,7 @@ _SHORT_NOTE = 30
 # Added to every length, or a note of two words would beat any that says more.
 _PADDING = 6
 
-# The part of a word that is covered when the capsule does not hold it in its best passage.
+# The part of a word that is covered when the note does not hold it in its best passage.
 _ELSEWHERE = 0.5
 _BY_SYNONYM = 0.5
 _BY_NEIGHBOUR = 0.5
@@ -50,7 +54,7 @@ _RANK_SESSION = 0.3
 _RANK_BEFORE = (0.7, 0.6)
 _RANK_ASKED_BEFORE = (1.4, 0.6)
 _RANK_AFTER = (0.5, 0.3)
-# What the capsule as a whole gains.
+# What the note as a whole gains.
 _RANK_LENGTH = 0.1
 _RANK_ANSWERING = 0.15
 _RANK_LEAD = 0.7
@@ -60,17 +64,19 @@ RANK_TERM = 0.5
 
 
 class Weight(NamedTuple):
+    """What one word of a prompt counts for, in a note's support and in its rank."""
+
     support: float
     rank: float
 
 
 class TermPositions(NamedTuple):
-    """Where a question's words stand in one capsule."""
+    """Where a question's words stand in one note."""
 
     length: int
     # For each word of the question that it has in some form, where in its text.
     places: Mapping[int, Sequence[int]]
-    held: int
+    present: int
     # The words spelled just as they were asked; and those it has a synonym or abbreviation of.
     exact: int
     synonyms: int
@@ -79,42 +85,45 @@ class TermPositions(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    """The weight of a question's words that speaks for a capsule, and the weight that it lacks."""
+    """The weight of a question's words that speaks for a note, and the weight that it lacks."""
 
     evidence: float
     missing: float
 
     def support(self) -> float:
+        """Return the evidence as a share of itself and what is missing, from 0 to 1."""
         # Each further word that matches makes chance a poorer explanation of the others.
         found = self.evidence * (1 + self.evidence)
         return found / (found + _MISSING_PENALTY * max(0.0, self.missing)) if found else 0.0
 
     def log_odds(self) -> float:
+        """Return the support as log odds, bounded at both ends."""
         least = 1 / (1 + math.exp(_MOST_LOG_ODDS))
         support = min(max(self.support(), least), 1 - least)
         return math.log(support / (1 - support))
 
 
 class Neighbours(NamedTuple):
-    """The question's words in the capsules around one: the nearest first, then its session."""
+    """The question's words in the notes around one: the nearest first, then its session."""
 
     before: Sequence[int] = ()
     after: Sequence[int] = ()
     session: int = 0
-    # The capsule before it ends in a question.
+    # The note before it ends in a question.
     is_reply: bool = False
 
 
-def weight(commonness: Commonness, holders: int, size: int) -> Weight:
-    """A word that no capsule holds weighs as much as the rarest that one does."""
+def weight(commonness: WordClass, holders: int, size: int) -> Weight:
+    """Return the weight of a word that `holders` of `size` notes hold. None weighs as one does."""
     rarity = _rarity(holders, size + _IMAGINED_NOTES) ** _RARITY_POWER
     return Weight(
-        _TO_SUPPORT[commonness] * max(_LEAST_RARITY, rarity),
-        _TO_RANK[commonness] * _rarity(holders, size + 2),
+        _TO_SUPPORT.get(commonness, 1.0) * max(_LEAST_RARITY, rarity),
+        _TO_RANK.get(commonness, 1.0) * _rarity(holders, size + 2),
     )
 
 
 def bits(mask: int) -> Iterator[int]:
+    """Yield the place of each bit that is set in a mask, the lowest first."""
     while mask:
         lowest = mask & -mask
         yield lowest.bit_length() - 1
@@ -122,33 +131,62 @@ def bits(mask: int) -> Iterator[int]:
 
 
 class Scorer:
-    """Judges capsules against one question. Covering any one of its `clauses` is enough."""
+    """Measures notes against one prompt. Covering any one of its `clauses` is enough.
 
-    def __init__(self, weights: Sequence[Weight], clauses: Iterable[int]) -> None:
+    `prose` has the words that were written and not pasted, if any were pasted.
+    """
+
+    def __init__(
+        self,
+        weights: Sequence[Weight],
+        clauses: Iterable[int],
+        sentences: Iterable[int],
+        prose: int | None,
+    ) -> None:
         self._weights = weights
         self.worth = cache(self._worth_of)
         self._clauses = [(mask, self.worth(mask)) for mask in dict.fromkeys(clauses)]
+        self._sentences = [(mask, self.worth(mask)) for mask in dict.fromkeys(sentences) if mask]
+        self._all_words = (1 << len(weights)) - 1
+        self._prose = self._all_words if prose is None else prose
 
-    def rough_score(self, held: int) -> float:
-        return sum(self._weights[word].rank for word in bits(held))
+    def similarities(self, matched: int, distinct_words: int) -> tuple[float, float]:
+        """Return a note's similarity to the closest sentence of the prose, and to the whole prompt.
 
-    def rough_support(self, held: int) -> float:
-        """The support of a short note with these words, before it is read."""
-        parts = ((self.worth(held & clause), asked) for clause, asked in self._clauses)
+        Each is the square root of a cosine, so neither grows with the length of the prompt.
+        """
+
+        def similarity(shared: float, asked: float) -> float:
+            return math.sqrt(shared / math.sqrt(asked * (distinct_words + _PADDING) or 1))
+
+        def with_pasted(mask: int) -> float:
+            return self.worth(mask & self._prose) + _PASTED * self.worth(mask & ~self._prose)
+
+        by_sentence = [similarity(self.worth(matched & s), worth) for s, worth in self._sentences]
+        to_prompt = similarity(with_pasted(matched), with_pasted(self._all_words))
+        return max(by_sentence, default=0.0), to_prompt
+
+    def rough_score(self, matched: int) -> float:
+        """Return the score of a note with these words, before it is read."""
+        return sum(self._weights[word].rank for word in bits(matched))
+
+    def rough_support(self, matched: int) -> float:
+        """Return the support of a short note with these words, before it is read."""
+        parts = ((self.worth(matched & clause), asked) for clause, asked in self._clauses)
         return round(max(Coverage(worth, asked - worth).support() for worth, asked in parts), 2)
 
-    def support(self, held: int, positions: TermPositions, neighbours: Neighbours) -> float:
-        """By coverage alone, for a text that the judge does not see."""
-        return round(self.coverage(held, positions, neighbours).support(), 2)
+    def support(self, matched: int, positions: TermPositions, neighbours: Neighbours) -> float:
+        """Return the support by coverage alone, for a text that the judge does not see."""
+        return round(self.coverage(matched, positions, neighbours).support(), 2)
 
-    def coverage(self, held: int, positions: TermPositions, neighbours: Neighbours) -> Coverage:
-        """That of the clause best covered. `held` has words for which an alias or a date stands."""
+    def coverage(self, matched: int, positions: TermPositions, neighbours: Neighbours) -> Coverage:
+        """Return the coverage of the best covered clause. `matched` includes aliases and dates."""
         covered = dict.fromkeys(bits(positions.synonyms), _BY_SYNONYM)
         for neighbour in (*neighbours.before, *neighbours.after):
             # Notes of one session are often unrelated: only one on the same subject lends words.
-            if neighbour & held:
+            if neighbour & matched:
                 covered.update(dict.fromkeys(bits(neighbour), _BY_NEIGHBOUR))
-        covered.update(dict.fromkeys(bits(held), 1.0))
+        covered.update(dict.fromkeys(bits(matched), 1.0))
         evidence = dict(covered)
         passage, together = self._best_passage(positions), _close_together(positions.places)
         discount = max(1.0, positions.length / _SHORT_NOTE) ** -_LENGTH_DISCOUNT
@@ -167,13 +205,13 @@ class Scorer:
         return max(by_clause, key=Coverage.support)
 
     def wording_score(self, reworded: int) -> float:
-        """What the words in a capsule's `asked_as` add to its `score`."""
+        """Return what the words in a note's `asked_as` add to its `score`."""
         return _RANK_WORDING * self.rough_score(reworded)
 
     def score(
-        self, held: int, positions: TermPositions, neighbours: Neighbours, usual_length: float
+        self, matched: int, positions: TermPositions, neighbours: Neighbours, usual_length: float
     ) -> float:
-        """BM25, raised for words that come early, and for those said nearby."""
+        """Return a note's BM25 score, raised for words that come early or in its neighbours."""
         nearby: dict[int, float] = {}
         lenders = zip(
             _RANK_ASKED_BEFORE if neighbours.is_reply else _RANK_BEFORE,
@@ -182,13 +220,13 @@ class Scorer:
         )
         for part, mask in sorted((*lenders, *zip(_RANK_AFTER, neighbours.after, strict=False))):
             nearby.update(dict.fromkeys(bits(mask), part))
-        parts = nearby | dict.fromkeys(bits(held | positions.synonyms), 1.0)
+        parts = nearby | dict.fromkeys(bits(matched | positions.synonyms), 1.0)
         length = (positions.length + _PADDING) / (usual_length + _PADDING)
         for word, places in positions.places.items():
             bm25 = len(places) * (_K1 + 1) / (len(places) + _K1 * length)
             parts[word] = bm25 + 1 / (1 + places[0] / (_OPENING / 2))
         total = sum(self._weights[word].rank * part for word, part in parts.items())
-        total += _RANK_SESSION * self.rough_score(neighbours.session | held)
+        total += _RANK_SESSION * self.rough_score(neighbours.session | matched)
         # A note that opens with a word, as in "auth: ...", is about it, however common it is.
         if any(places[0] == 0 for places in positions.places.values()):
             total += _RANK_LEAD
@@ -199,9 +237,9 @@ class Scorer:
         return sum(self._weights[word].support for word in bits(mask))
 
     def _best_passage(self, positions: TermPositions) -> int:
-        """The weightiest set of words that stand within one passage."""
+        """Return the weightiest set of words that stand within one passage."""
         if positions.length <= _PASSAGE or len(positions.places) < 2:
-            return positions.held
+            return positions.present
         occurrences = _in_order(positions.places)
         counts = dict.fromkeys(positions.places, 0)
         first = within = best = 0
@@ -222,12 +260,12 @@ class Scorer:
 
 
 def _rarity(holders: int, size: int) -> float:
-    held = min(max(holders, 1), size)
-    return math.log(1 + (size - held + 0.5) / (held + 0.5)) / math.log(1 + (size - 0.5) / 1.5)
+    holders = min(max(holders, 1), size)
+    return math.log(1 + (size - holders + 0.5) / (holders + 0.5)) / math.log(1 + (size - 0.5) / 1.5)
 
 
 def _close_together(places: Mapping[int, Sequence[int]]) -> int:
-    """The words that stand near another of the question's."""
+    """Return the words that stand near another of the question's."""
     mask = 0
     for (place, word), (next_place, next_word) in pairwise(_in_order(places)):
         if word != next_word and next_place - place <= _CLOSE:
