@@ -208,7 +208,7 @@ def test_debugging_gives_timings_and_tracebacks_on_stderr_only(sandbox, stored):
     [
         ({"hook_event_name": "PostToolUse", "tool_name": "Edit"}, "render recall browse gate"),
         ({"hook_event_name": "UserPromptSubmit", "prompt": "zeppelin?"}, "browse gate"),
-        ({"hook_event_name": "SessionStart"}, "recall gate importers"),
+        ({"hook_event_name": "SessionStart"}, "recall gate markdown_it yaml"),
     ],
 )
 def test_an_event_loads_only_what_it_needs(sandbox, stored, event, unneeded):

@@ -15,8 +15,8 @@ def test_an_import_looks_different_from_an_attack(sandbox):
     assert [row["instruction_taint"] for row in sandbox.json("list")["entries"]] == [True, True]
 
     event = json.dumps({"hook_event_name": "SessionStart", "source": "startup"})
+    assert ORDER in sandbox.run("hook", "--host", "codex", input=event).out
     for shown in (
-        sandbox.run("hook", input=event).out,
         uncoloured(on_terminal(sandbox, "list", columns=160)),
         sandbox.run("export", "--format", "markdown").out.replace("_", " "),
     ):

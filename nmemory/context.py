@@ -10,6 +10,7 @@ from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fences import EVERYTHING, Fence, checked_prefix
 from nmemory.records.times import Clock, system_clock
 from nmemory.store import clones, fence_sql
+from nmemory.store.meta import IMPORT_MARK
 from nmemory.store.store import Mode, Store
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
@@ -137,6 +138,8 @@ class Context(NamedTuple):
     outside_folder: str | None = None
     # Set while the writes are part of one import, which can be taken back as a whole.
     import_id: str | None = None
+    # Notes from files that this call must not offer: they are outdated, or the host has them.
+    withheld: frozenset[int] = frozenset()
 
     @property
     def anchor_root(self) -> str | None:
@@ -184,7 +187,9 @@ class Context(NamedTuple):
 
     def as_import(self) -> "Context":
         """Return this context with an id under which its writes can be undone together."""
-        return self if self.import_id else self._replace(import_id=os.urandom(6).hex())
+        return (
+            self if self.import_id else self._replace(import_id=IMPORT_MARK + os.urandom(4).hex())
+        )
 
     def on(self, store: Store) -> "Context":
         """Return this context on a mirror or scratch copy, which learns nothing of this clone."""

@@ -52,7 +52,9 @@ class Tool(NamedTuple):
 
     def run(self, context: Context, request: object) -> Reply:
         """Run the handler on a request and return its JSON reply."""
-        reply = guarded(lambda: to_reply(load_handler(self.handler)(context, request)))
+        reply = guarded(
+            lambda: to_reply(load_handler(self.handler)(self._current(context), request))
+        )
         indexing.after_a_write(context)
         return reply
 
@@ -63,7 +65,7 @@ class Tool(NamedTuple):
     def run_brief(self, context: Context, request: object) -> Reply | str:
         """Run the tool for a `--brief` server: lines of text if it has that form, or else JSON."""
         if path := self.brief:
-            return str(guarded(lambda: load_handler(path)(context, request)))
+            return str(guarded(lambda: load_handler(path)(self._current(context), request)))
         return self.run(context, request)
 
     def run_for_view(self, context: Context, request: object) -> Reply:
@@ -71,6 +73,14 @@ class Tool(NamedTuple):
         path = self.view_data
         assert path
         return guarded(lambda: to_reply(load_handler(path)(context, request)))
+
+    def _current(self, context: Context) -> Context:
+        """Bring the imported files up to date, if this is a tool that offers their notes."""
+        if self.name not in ("memory_retrieve", "memory_bootstrap"):
+            return context
+        from nmemory.importers.following import follow
+
+        return follow(context, with_new_files=self.name == "memory_bootstrap")
 
     def _request_class(self) -> Any:
         return load_handler(self.handler).__annotations__["request"]

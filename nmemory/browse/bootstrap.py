@@ -22,6 +22,7 @@ from nmemory.records.replies import (
 )
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import instant
+from nmemory.rules import rules_files
 from nmemory.store import paths, proposals, task_graph
 from nmemory.store.listing import Briefing
 from nmemory.store.transaction import Transaction
@@ -62,6 +63,12 @@ class BootstrapRequest:
         limits.QUESTION.check("terms", sum(map(len, self.terms or ())))
 
 
+def gives_way(note: Capsule) -> bool:
+    """Return whether a note was only imported, and so comes after those that someone stored."""
+    is_imported = note.authority == "externally-imported" and note.attestation.origin == "import"
+    return is_imported and not (note.pinned or is_shared(note.id))
+
+
 class Pack:
     """The current notes for a session's start, by role and with totals, before any budget."""
 
@@ -71,6 +78,8 @@ class Pack:
         fence = context.fence(request.project_id, request.project_prefix)
         self.tx, self._shared, self.now = tx, team.notes, context.clock()
         self.checkout = Checkout(context.roots, tx)
+        self._withheld = context.withheld
+        self.rules = rules_files.RulesFiles(context, tx, fence)
         self.shown: dict[str, list[Capsule]] = {}
         self.totals: dict[str, int] = {}
         sources = [tx, team.notes.tx] if team.notes else [tx]
@@ -133,7 +142,7 @@ class Pack:
         )
         ranked = sorted(matches, key=lambda hit: (-matches[hit], hit))
         for kind, role in _ROLES.items():
-            pool = None if kind == "constraint" else _SHOWN + _SPARE
+            pool = None if kind == "constraint" else _SHOWN + _SPARE + len(self._withheld)
             heaviest = {source: source.heaviest(kind, pool) for source in briefings}
             total = sum(
                 source.total(kind) if len(top) == pool else len(top)
@@ -165,13 +174,12 @@ class Pack:
         self.totals["constraint"] = len(whole) + len(partly)
 
     def _add(self, role: str, numbers: Iterable[int], total: int, most: int) -> list[Capsule]:
-        """Give a role the first `most` notes that pass their hash; the others leave its total."""
+        """Give a role the first `most` notes that may be offered; the others leave its total."""
         shown: list[Capsule] = []
         waiting = iter(numbers)
         while chunk := list(islice(waiting, most - len(shown))):
-            intact = [
-                note for note in serving.load(self.tx, self._shared, chunk) if not note.corrupt
-            ]
+            notes = serving.load(self.tx, self._shared, chunk)
+            intact = [note for note in notes if not (note.corrupt or note.id in self._withheld)]
             total -= len(chunk) - len(intact)
             shown += intact
         self.shown[role], self.totals[role] = shown, max(total, len(shown))
@@ -193,6 +201,8 @@ class Bootstrap:
         self.in_full: set[int] = set()
         self.warnings: dict[int, str | None] = {}
         self._full: set[str] = set()
+        # They have a room of their own, so that they push out no note.
+        self.rules_files = pack.rules.for_bootstrap() if budget else []
         turns = pack.in_turns()
         self._admit(pack.entries("constraint"), always=True)
         self._admit(pack.entries("next action", "handoff"), always=budget > 0)
@@ -220,6 +230,7 @@ class Bootstrap:
             "decisions_total": totals["decision"],
             **optional(traps=rows["trap"]),
             "traps_total": totals["trap"],
+            **optional(rules_files=[file.reply() for file in self.rules_files]),
             **optional(proposals_waiting=self.pack.proposals, handles=self._handles),
             "budget": {
                 "token_budget": self.budget,

@@ -62,7 +62,6 @@ def _find_sources(context: Context, top: Path) -> list[Importable]:
         *sources,
         *(rules for rules in host_files.notes(folders, top) if not known.issuperset(rules.paths)),
         *discovery.find_other_tools(context, top, folders.home),
-        *discovery.find_deleted_files(context, top),
         *host_files.sessions(folders, top),
     ]
 
@@ -81,6 +80,7 @@ def _rehearse_and_ask(
     context: Context, top: Path, sources: list[Importable], options: Namespace, warn_once: _Warn
 ) -> list[Importable]:
     """Show what the import would do until the user decides, and return the sources to import."""
+    import_screens.draw_shared_folder(top)
     if not sources:
         import_screens.draw_nothing_found(top)
         return []
@@ -96,6 +96,7 @@ def _rehearse_and_ask(
                 import_screens.draw_message("There is nothing new to import.")
                 return []
             import_screens.draw_session_start(copy)
+            import_screens.draw_rules_by_host(copy)
         if options.dry_run:
             return []
         if options.yes or (answer := _ask(sources, chosen)) == chosen:

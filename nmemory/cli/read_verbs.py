@@ -7,6 +7,7 @@ import re
 from typing import get_args
 
 from nmemory.cli.options import Command
+from nmemory.importers.following import follow
 from nmemory.records.definitions import Kind, Tier
 
 # What `get` takes for an id. Anything else is a topic.
@@ -38,7 +39,7 @@ def run_recall(command: Command) -> None:
         command.error("give a question, --terms, --path, --since or --until")
     request = command.request(RetrieveRequest, question=" ".join(options.question) or None)
     with command.open_store() as context:
-        command.show("recall", retrieve(context, request))
+        command.show("recall", retrieve(follow(context), request))
 
 
 def run_get(command: Command) -> None:
@@ -108,7 +109,7 @@ def run_bootstrap(command: Command) -> None:
     command.parse(json=True)
     request = command.request(BootstrapRequest)
     with command.open_store() as context:
-        command.show("bootstrap", bootstrap(context, request))
+        command.show("bootstrap", bootstrap(follow(context), request))
 
 
 def run_digest(command: Command) -> None:

@@ -15,7 +15,18 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import alias_id, capsule_id, node_id, session_id
 from nmemory.records.replies import Reply, optional
 from nmemory.records.tables import Record, identity, is_forgotten, is_live_capsule, merged
-from nmemory.store import capsules, derived, edges, labels, last_import, meta, rows, sessions, turns
+from nmemory.store import (
+    capsules,
+    derived,
+    edges,
+    imported_files,
+    labels,
+    last_import,
+    meta,
+    rows,
+    sessions,
+    turns,
+)
 from nmemory.store.sync_records import as_row, by_identity, number_of
 from nmemory.store.transaction import Transaction
 
@@ -191,6 +202,8 @@ def _write_record(
             writer.journal(session_id(row.session))
         case Edge():
             edges.put_unmarked(tx, row)
+            if row.origin == "import":
+                imported_files.adopt(tx, row.to_id)
             writer.journal(node_id(row.from_id))
         case Alias():
             rows.put(tx, row)
@@ -219,6 +232,8 @@ def _write_capsule(
             hmac = content_hmac(writer.context, number, our_text)
             tombstone = tombstone._replace(content_hmac=hmac)
         capsules.forget(tx, number, tombstone)
+        if tombstone.undone:
+            imported_files.unfollow(tx, tombstone.undone.split())
     if before:
         capsules.update(tx, number, row, reindex=brings_text)
     known_stamps = {attestation["stamp"] for attestation in before.get("attestations", ())}
@@ -228,4 +243,6 @@ def _write_capsule(
     for label in after["labels"]:
         if label not in before.get("labels", ()):
             labels.put(tx, number, as_row(tx, tables.LABELS, label))
+    if any(attestation["origin"] == "import" for attestation in after["attestations"]):
+        imported_files.adopt(tx, number)
     writer.journal(capsule_id(number), row.source_hash if brings_text else None)

@@ -86,7 +86,7 @@ def writing(context: Context, action: str) -> Iterator[Writer]:
     with context.store.write() as tx:
         context.record_clone(tx)
         writer = Writer(tx, context, action)
-        if context.import_id is None:
+        if context.import_id is None or context.import_id == meta.FOLLOWING:
             yield writer
             return
         with last_import.recording(tx, context.import_id, writer.at, mask(context.project)[0]):

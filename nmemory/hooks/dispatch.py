@@ -1,13 +1,15 @@
 """The table of events: sends a host's event to the code that answers it.
 
 The host waits for the hook, and most events get no answer. So each case imports its own modules,
-and only once it has work for them. A new event is a `Kind` in adapters/base.py, a case in `answer`,
+and only once it has work for them. A new event is a `Kind` in adapters/base.py, a case in `_notes`,
 and a name in the `events` of each adapter whose host has it.
 """
 
 from nmemory.context import Context
-from nmemory.hooks import session_history
+from nmemory.hooks import session_history, touched_files
 from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
+from nmemory.importers.following import follow
+from nmemory.rules.rules_files import RulesFiles
 
 
 def needs_store(event: Event, captures: bool) -> bool:
@@ -19,7 +21,31 @@ def needs_store(event: Event, captures: bool) -> bool:
 
 def answer(context: Context, event: Event, host: Adapter, captures: bool = False) -> HookOutput:
     """Return what to say to an event. The caller prints it, then saves it in the history."""
+    if event.kind == "stop":
+        from nmemory.hooks import captured_turns
+
+        return captured_turns.at_stop(context, host, event)
     shown = session_history.load(context, event)
+    context = follow(context, with_new_files=event.kind == "start")
+    touched = touched_files.paths_of(context, event)
+    with context.store.read() as tx:
+        rules = RulesFiles(context._replace(client=host.client), tx)
+        withheld = rules.not_for_files(touched) if touched else rules.not_for_prompts()
+    context = context._replace(withheld=context.withheld | withheld)
+    output = _notes(context, event, host, shown, captures)
+    if event.kind != "prompt" and rules.has_any:
+        from nmemory.hooks import due_rules
+
+        output = due_rules.add_to(output, context, event, host, shown)
+    if event.source != "fork":
+        return output
+    # A fork has its parent's context under a new id. Even an unknown parent was briefed.
+    return output._replace(text=output.text if event.parent else "", marks=(*output.marks, *shown))
+
+
+def _notes(
+    context: Context, event: Event, host: Adapter, shown: set[int], captures: bool
+) -> HookOutput:
     match event.kind:
         case "start" | "subagent":
             from nmemory.hooks import session_start
@@ -27,26 +53,17 @@ def answer(context: Context, event: Event, host: Adapter, captures: bool = False
             if event.kind == "subagent":
                 return session_start.at_subagent(context, host.limit)
             last_words = _catch_up(context, event, host) if captures else ""
-            output = session_start.at_start(context, shown, host, last_words)
-            if event.source != "fork":
-                return output
-            # A fork has its parent's context under a new id. Even an unknown parent was briefed.
-            text = output.text if event.parent else ""
-            return output._replace(text=text, marks=(*output.marks, *shown))
+            return session_start.at_start(context, shown, host, last_words)
         case "prompt":
             from nmemory.hooks import prompt_notes
 
             return prompt_notes.at_prompt(context, event.prompt, shown)
-        case "tool":
+        case _:
             if captures and event.is_edit:
                 from nmemory.hooks import followed_sessions
 
                 followed_sessions.record_edit(context, host, event)
             return _after_a_tool(context, event, shown)
-        case "stop":
-            from nmemory.hooks import captured_turns
-
-            return captured_turns.at_stop(context, host, event)
 
 
 def _catch_up(context: Context, event: Event, host: Adapter) -> str:
@@ -65,8 +82,6 @@ def _catch_up(context: Context, event: Event, host: Adapter) -> str:
 
 
 def _after_a_tool(context: Context, event: Event, shown: set[int]) -> HookOutput:
-    from nmemory.hooks import touched_files
-
     with touched_files.look_up(context, event, shown) as touched:
         if touched:
             from nmemory.hooks import due_notes

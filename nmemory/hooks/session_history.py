@@ -48,7 +48,7 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
         if output.newest is not None:
             hook_history.record_newest(tx, host.name, context.project, output.newest)
 
-    if output.capsules or event.kind == "start":
+    if output.text or event.kind == "start":
         context.store.note(write)
 
 

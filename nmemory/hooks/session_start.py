@@ -8,7 +8,7 @@ from nmemory.hooks.session_history import drift_mark
 from nmemory.records.replies import counted
 from nmemory.render import frame
 from nmemory.render.briefing import lines_of
-from nmemory.store import hook_history
+from nmemory.store import hook_history, imported_files
 from nmemory.store.transaction import Transaction
 
 _NO_BOOTSTRAP = "This is the session's bootstrap, so there is no need to call memory_bootstrap."
@@ -66,7 +66,10 @@ def _find_news(context: Context, tx: Transaction, host: Adapter) -> _News:
     if after is None:
         return {}
     fence, now = context.default_fence, context.clock()
-    return hook_history.added_by_others(tx, fence, now, after, host.client, _MOST_NEWS_COUNTED)
+    news = hook_history.added_by_others(tx, fence, now, after, host.client, _MOST_NEWS_COUNTED)
+    # What a file says is no news, whichever machine imported it.
+    from_files = imported_files.notes_of(tx) if news else set()
+    return {number: client for number, client in news.items() if number not in from_files}
 
 
 def _news_summary(news: _News) -> str:

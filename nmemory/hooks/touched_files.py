@@ -43,12 +43,17 @@ class TouchedFiles(NamedTuple):
     stores: list[NotesOnFiles]
 
 
+def paths_of(context: Context, event: Event) -> list[str]:
+    """Return the absolute paths of the files that a tool has read or edited."""
+    paths = (os.path.normpath(os.path.join(context.cwd or "", name)) for name in event.files)
+    usable = (p for p in paths if p.isprintable() and (event.is_edit or os.path.isfile(p)))
+    return list(islice(dict.fromkeys(usable), _MOST_FILES))
+
+
 @contextmanager
 def look_up(context: Context, event: Event, shown: set[int]) -> Iterator[TouchedFiles | None]:
     """Yield the event's files while their stores are open, or None if no note could be due."""
-    paths = (os.path.normpath(os.path.join(context.cwd or "", name)) for name in event.files)
-    usable = (p for p in paths if p.isprintable() and (event.is_edit or os.path.isfile(p)))
-    files = list(islice(dict.fromkeys(usable), _MOST_FILES))
+    files = paths_of(context, event)
     new = [file for file in files if mark(file) not in shown]
     edited = files if event.is_edit else []
     if not (new or edited):
@@ -56,7 +61,10 @@ def look_up(context: Context, event: Event, shown: set[int]) -> Iterator[Touched
         return
 
     def notes_in(tx: Transaction, roots: Roots) -> NotesOnFiles:
-        on_file = {file: notes_on(tx, context.default_fence, roots, file) for file in edited or new}
+        on_file = {
+            file: notes_on(tx, context.default_fence, roots, file) - context.withheld
+            for file in edited or new
+        }
         unseen = {number for file in new for number in on_file[file]} - shown
         return NotesOnFiles(tx, roots, unseen, {n for file in edited for n in on_file[file]})
 

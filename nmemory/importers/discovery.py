@@ -1,25 +1,26 @@
 """Finds what `nmemory import` offers without a path: a repository's files, and other tools'."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from nmemory.context import Context
-from nmemory.importers import deleted_files, formats, user_files
+from nmemory.gate.writer import writing
+from nmemory.importers import following, formats
+from nmemory.importers.intake import ACTION
 from nmemory.importers.markdown import markdown_files
-from nmemory.importers.markdown.genres import genre_of
+from nmemory.importers.markdown.genres import RULE_FOLDERS, genre_of
 from nmemory.importers.report import ImportReport
 from nmemory.records.errors import NMemoryError
 from nmemory.system import debug
+from nmemory.workspace.followed_files import is_markdown
 from nmemory.workspace.git import Git
 from nmemory.workspace.repositories import git_folder
 
 # The rules in these are some other project's.
 _THIRD_PARTY = ("node_modules", "site-packages", "vendor", "third_party", "testdata", "fixtures")
-# Only these are searched in a hidden folder, which may also hold caches and whole checkouts.
-_RULE_FOLDERS = ("rules", "steering", "instructions")
 # These errors concern one path, and so do not hold up the others.
 _FILE_ERRORS = ("unreadable_file", "unknown_format", "limit_exceeded")
 
@@ -65,22 +66,28 @@ def importable_markdown(title: str, paths: list[Path]) -> list[Importable]:
     def load(context: Context, report: ImportReport) -> None:
         documents = markdown_files.read_each(paths, markdown_files.read_file)
         formats.store_documents(context, "markdown", documents, report)
+        with writing(context, ACTION) as writer:
+            for folder, genre in {(path.parent, genre_of(path)) for path in paths}:
+                if genre in ("rules", "record"):
+                    following.add_folder(writer.tx, context, folder, "markdown", genre)
 
     return [Importable(title, "markdown", paths, load)] if paths else []
 
 
 def find_project_files(context: Context, top: Path) -> list[Importable]:
-    """Find the rules files, decision records and memory bank under a project's top folder."""
-    rules, records = [], []
-    for path in _without_copies(_markdown_in(context, top), top):
-        if genre_of(path) == "rules":
-            rules.append(path)
-        elif path.stem.lower() not in ("readme", "index"):
-            records.append(path)
+    """Find the rules, guides, decision records and memory bank under a project's top folder."""
+    paths = _without_copies(list(_markdown_in(context, top)), top)
+    titles = {
+        "rules": "Rules for agents",
+        "guide": "Contributors' guide",
+        "record": "Decision records",
+    }
+    by_title = {
+        title: [p for p in paths if genre_of(p) == genre] for genre, title in titles.items()
+    }
     bank = top / "memory-bank"
     return [
-        *importable_markdown("Rules for agents", rules),
-        *importable_markdown("Decision records", records),
+        *(found for title in by_title for found in importable_markdown(title, by_title[title])),
         *([] if bank.is_symlink() else importable_path("Memory bank", "markdown", bank)),
     ]
 
@@ -104,20 +111,6 @@ def find_other_tools(context: Context, top: Path, home: Path) -> list[Importable
     ]
 
 
-def find_deleted_files(context: Context, top: Path) -> list[Importable]:
-    """Return an Importable that archives the notes of files deleted since their import.
-
-    Load it last, when the notes of a renamed file are already recorded under its new name.
-    """
-    gone = deleted_files.empty_documents(context, top)
-
-    def load(context: Context, report: ImportReport) -> None:
-        formats.store_documents(context, "markdown", gone, report)
-
-    paths = [document.path for document in gone]
-    return [Importable("Deleted since their import", "markdown", paths, load)] if gone else []
-
-
 def _markdown_in(context: Context, top: Path) -> Iterator[Path]:
     """Yield the Markdown files. Outside a repository, perhaps HOME, skip ordinary subfolders."""
     is_repository, ignored = bool(git_folder(str(top))), set()
@@ -129,29 +122,26 @@ def _markdown_in(context: Context, top: Path) -> Iterator[Path]:
         inner = folder / name
         if name == ".git" or name in _THIRD_PARTY or git_folder(str(inner)):
             return False
+        # A hidden folder may also hold caches and whole checkouts.
         if folder != top and folder.name.startswith("."):
-            return name.startswith(_RULE_FOLDERS) or folder.name.endswith("rules")
+            return name.startswith(RULE_FOLDERS) or folder.name.endswith("rules")
         # People often keep their own rules out of git.
         is_hidden = any(part[0] == "." for part in inner.relative_to(top).parts)
         return is_hidden or (is_repository and inner not in ignored)
 
     for folder, inner, names in os.walk(top):
         inner[:] = sorted(filter(partial(is_entered, Path(folder)), inner))
-        yield from (Path(folder, name) for name in sorted(names) if _may_be_markdown(name))
+        yield from (Path(folder, name) for name in sorted(names) if is_markdown(name))
 
 
-def _may_be_markdown(name: str) -> bool:
-    if name.startswith("."):
-        return name.endswith("rules")
-    return name.lower().endswith(user_files.MARKDOWN_SUFFIXES)
-
-
-def _without_copies(paths: Iterable[Path], top: Path) -> list[Path]:
-    """Keep each rules file and decision record once, and no link that leads out of `top`."""
-    wanted = (p for p in paths if genre_of(p) in ("rules", "record") and os.path.isfile(p))
+def _without_copies(paths: list[Path], top: Path) -> list[Path]:
+    """Keep each rules file, guide and decision record once, and no link out of `top`."""
+    places = (top, top / ".github", top / "docs")
+    guides = [p for p in paths if p.stem.lower() == "contributing" and p.parent in places]
+    wanted = guides + [p for p in paths if genre_of(p) in ("rules", "record")]
     # CLAUDE.md is often a link to AGENTS.md.
     by_target: dict[Path, Path] = {}
-    for path in sorted(wanted, key=Path.is_symlink):
+    for path in sorted(filter(os.path.isfile, wanted), key=Path.is_symlink):
         if (target := path.resolve()).is_relative_to(top):
             by_target.setdefault(target, path)
     return list(by_target.values())

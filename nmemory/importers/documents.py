@@ -1,6 +1,7 @@
 """The notes and links that a reader makes of a file, before any of them reaches the store."""
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -8,11 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from pydantic import TypeAdapter, ValidationError
-
 from nmemory.records.definitions import EdgeKind, EvidenceState, Kind
 from nmemory.records.errors import quoted
 from nmemory.records.times import parse_date, timestamp
+from nmemory.store.imported_files import Layout
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class ImportedNote:
     outdated: bool = False
     applies_to: tuple[str, ...] = ()
     # Other texts as which the same lines may have been imported, and then forgotten.
-    formerly: tuple[str, ...] = ()
+    formerly: Iterable[str] = field(default=(), compare=False)
 
 
 class ImportedLink(NamedTuple):
@@ -64,9 +64,15 @@ class Document:
     problems: list[str] = field(default_factory=list)
     # What was imported with a detail missing.
     warnings: list[str] = field(default_factory=list)
+    # Only Markdown has these, and is followed by them: see `ImportedFile`.
+    signature: str | None = None
+    digest: int | None = None
+    layout: Layout | None = None
 
     def validate(self, kind: type[T], value: object, where: str) -> T | None:
         """Convert parsed JSON to the dataclass `kind`, or note the problem and return None."""
+        from pydantic import ValidationError
+
         if isinstance(value, ValueError):
             self.problems.append(f"{where}: {value}.")
             return None
@@ -113,5 +119,8 @@ def clean_tags(*names: str | None) -> tuple[str, ...]:
 
 
 @cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
+def _adapter(kind: type) -> Any:
+    # The hook reads Markdown, which needs no pydantic.
+    from pydantic import TypeAdapter
+
     return TypeAdapter(kind)

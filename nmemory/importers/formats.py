@@ -9,7 +9,7 @@ from typing import Any
 
 from nmemory.context import Context
 from nmemory.gate.writer import writing
-from nmemory.importers import deleted_files, user_files
+from nmemory.importers import following, user_files
 from nmemory.importers.documents import Document
 from nmemory.importers.intake import ACTION, BATCH_ITEMS, Intake
 from nmemory.importers.other_tools import foreign_notes
@@ -18,7 +18,9 @@ from nmemory.importers.transcripts.transcript_import import HOSTS, find_transcri
 from nmemory.importers.transcripts.transcript_lines import loads
 from nmemory.records.errors import NMemoryError
 from nmemory.store import outside_file
+from nmemory.store.imported_files import Takes
 from nmemory.system import debug
+from nmemory.workspace.followed_files import MARKDOWN_SUFFIXES, is_markdown
 
 # Each format's module, imported when it is used. One with `read` makes documents, whose notes
 # take the format's name as their source; one with `load` writes for itself.
@@ -34,7 +36,7 @@ FORMATS = {
     "jsonl": "jsonl",
 }
 
-_RULE_FILES = (".cursorrules", ".windsurfrules", ".clinerules")
+_TAKEN_FROM_A_FOLDER: dict[str, Takes] = {"markdown": "all", "claude-memory": "files"}
 # What marks a folder as another program's.
 _FOLDER_NAMES = {".engram": "engram", ".beads": "beads", ".aim": "server-memory"}
 _ENGRAM_FILES = "chunks/*.jsonl.gz", "engram.db"
@@ -51,9 +53,7 @@ def detect(path: Path) -> str:
         if path.is_dir():
             return _detect_folder(path)
         path.stat()
-        if path.name in _RULE_FILES:
-            return "markdown"
-        if path.suffix.lower() in user_files.MARKDOWN_SUFFIXES:
+        if is_markdown(path.name):
             folder = path.absolute().parent
             return "claude-memory" if folder.name == "memory" and _has_index(folder) else "markdown"
         # Looking into a pipe would use it up.
@@ -70,8 +70,13 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
     if hasattr(module, "load"):
         module.load(context, path, name, report)
     else:
-        documents = module.read(path) + deleted_files.empty_documents(context, path)
+        documents = module.read(path)
+        takes = _TAKEN_FROM_A_FOLDER.get(name) if path.is_dir() else None
+        documents += map(Document, following.deleted_from(context, path) if takes else ())
         store_documents(context, name, documents, report)
+        if takes:
+            with writing(context, ACTION) as writer:
+                following.add_folder(writer.tx, context, path, name, takes)
     if report.is_empty:
         passed_over = " Hidden folders and symbolic links are not read." if path.is_dir() else ""
         report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")
@@ -122,7 +127,7 @@ def _detect_folder(folder: Path) -> str:
     if any(any(top.glob(pattern)) for pattern in _ENGRAM_FILES):
         return "engram"
     # A folder of notes, or a repository, stays one even if a transcript lies somewhere in it.
-    if (folder / ".git").exists() or user_files.files_in(folder, user_files.MARKDOWN_SUFFIXES):
+    if (folder / ".git").exists() or user_files.files_in(folder, MARKDOWN_SUFFIXES):
         return "markdown"
     if (folder / "memories.json").is_file():
         return "neurodivergent-memory"

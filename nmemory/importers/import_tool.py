@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from nmemory.capture.ingest_results import Ingested, Rejected, Stored
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if, writing
-from nmemory.importers import deleted_files, user_files
+from nmemory.importers import following, user_files
 from nmemory.importers.documents import Document
 from nmemory.importers.intake import ACTION, Intake, PendingNote
 from nmemory.importers.markdown import claude_memory, markdown_files
@@ -61,12 +61,14 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         raise invalid(f"dir {quoted(request.dir)} is not a folder.", "Name the notes' folder.")
     documents = _read(path, is_folder=request.dir is not None)
     limits.BLOCKS.check(str(path), sum(len(document.notes) for document in documents))
-    documents += deleted_files.empty_documents(context, path)
+    documents += map(Document, following.deleted_from(context, path))
     context = context.as_import()
     intake = Intake(context, request.source, documents)
     with dry_run_if(request.dry_run, context) as target, writing(target, ACTION) as writer:
         intake.store(writer, intake.entries)
         changes = intake.finish(writer)
+        if request.dir is not None:
+            following.add_folder(writer.tx, context, path, request.source, "files")
     replaced = {new: old for old, new in changes.superseded.items()}
     outcomes = [_outcome(entry, replaced) for entry in intake.entries]
     return {

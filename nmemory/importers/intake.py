@@ -15,8 +15,10 @@ from nmemory.importers.documents import Document, ImportedNote
 from nmemory.importers.reimport import ImportedVersion
 from nmemory.records.errors import NMemoryError
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import edges, imports, labels
+from nmemory.store import edges, imported_files, imports, labels
+from nmemory.store.imported_files import ImportedFile
 from nmemory.store.transaction import text_hash
+from nmemory.workspace import followed_files
 
 ACTION = "memory_import"
 # A batch bounds the memory, and how long another writer waits for the lock.
@@ -56,11 +58,14 @@ class Intake:
         self.entries = [entry for _, entries in self._files for entry in entries]
 
     def store(self, writer: Writer, entries: Iterable[PendingNote]) -> None:
+        forgotten = imported_files.forgotten_texts(writer.tx, writer.context.project)
         for entry in entries:
             if entry.admitted is None:
                 continue
             try:
-                offered = reimport.check_against_store(writer, entry.admitted, entry.note.formerly)
+                offered = reimport.check_against_store(
+                    writer, entry.admitted, entry.note.formerly, forgotten
+                )
                 entry.captured = capture(writer, offered, "import")
             except NMemoryError as error:
                 entry.error = error
@@ -74,7 +79,7 @@ class Intake:
         """Add the links, and supersede, archive or restore what changed since the last import."""
         self._link(writer)
         files = (
-            _file_state(writer, document, entries)
+            _record_file(writer, self._source, document, entries)
             for document, entries in self._files
             # A file that could not be read at all is taken to hold what it held.
             if entries or not document.problems
@@ -102,7 +107,7 @@ class Intake:
         if self._source == "markdown":
             linked = {key for link in links for key in (link.from_key, link.to_key)}
             absent = linked - numbers.keys()
-            numbers.update(imports.by_key(writer.tx, writer.context.project, absent))
+            numbers.update(imported_files.by_key(writer.tx, writer.context.project, absent))
         for link in links:
             start, end = numbers.get(link.from_key), numbers.get(link.to_key)
             if start is None or end is None:
@@ -149,9 +154,10 @@ def _admit(entry: PendingNote, source: str, project: str, local_only: bool) -> N
         entry.error = error
 
 
-def _file_state(
-    writer: Writer, document: Document, entries: list[PendingNote]
+def _record_file(
+    writer: Writer, source: str, document: Document, entries: list[PendingNote]
 ) -> reimport.FileState:
+    """Return what a file holds now, and follow it from here on if it is Markdown."""
     versions: dict[int, ImportedVersion] = {}
     for entry in entries:
         if entry.captured and entry.admitted:
@@ -160,15 +166,36 @@ def _file_state(
             versions.setdefault(
                 number, ImportedVersion(number, entry.admitted.content, key, note.context)
             )
-    refused = any(entry.error and entry.error.code != "tombstoned_capsule" for entry in entries)
-    project, root = writer.context.project, writer.context.anchor_root
-    path = _shown_path(document.path, None)
-    origin = imports.origin_of(project, path, document.identity)
+    context, notes = writer.context, list(versions.values())
+    project, path = context.project, _shown_path(document.path, None)
+    is_markdown = source in imported_files.SOURCES
+    place = followed_files.place_of(context.roots, project, path) if is_markdown else path
+    origin = imports.origin_of(project, place, document.identity)
     # A store converted from Rust knows the file only by its path under the anchor root.
-    former = imports.origin_of(project, _shown_path(document.path, root))
+    former = imports.origin_of(project, _shown_path(document.path, context.anchor_root))
     if former != origin:
         imports.move(writer.tx, former, origin)
     # A path is kept only if it leads to the file as it is spelled here, and holds no secret.
     kept = path if os.path.exists(path) and not mask(path)[1] else None
-    whole = not (refused or document.problems)
-    return reimport.FileState(origin, kept, list(versions.values()), whole)
+    if not is_markdown:
+        refused = any(entry.error and entry.error.code != "tombstoned_capsule" for entry in entries)
+        return reimport.FileState(origin, kept, notes, not (refused or document.problems))
+    if kept:
+        link = os.path.join(os.path.realpath(document.path.parent), document.path.name)
+        file = ImportedFile(project, place, source, context.import_id or "")._replace(
+            link=followed_files.place_of(context.roots, project, link) if link != path else None,
+            signature=document.signature,
+            digest=document.digest,
+            layout=document.layout and document.layout._replace(blocks=list(map(_span, entries))),
+        )
+        imported_files.put(writer.tx, file)
+    else:
+        imported_files.mark_unread(writer.tx, [origin])
+    standing = [e.captured.number for e in entries if e.captured and not e.note.outdated]
+    return reimport.FileState(origin, kept if place == path else None, notes, True, standing)
+
+
+def _span(entry: PendingNote) -> tuple[int, int, int]:
+    """Return a block's capsule, or 0 if it was refused, and its first and last line."""
+    first, _, last = entry.note.place.removeprefix(":").partition("-")
+    return entry.captured.number if entry.captured else 0, int(first), int(last or first)

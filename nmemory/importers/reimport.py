@@ -15,11 +15,11 @@ from typing import NamedTuple
 from nmemory.gate import corrections
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
-from nmemory.records.definitions import EdgeKind, LabelName
+from nmemory.records.definitions import NO_LABEL, EdgeKind, LabelName
 from nmemory.records.errors import NMemoryError
-from nmemory.records.ids import capsule_id, capsule_key, content_hash
+from nmemory.records.ids import capsule_id, content_hash
 from nmemory.records.replies import to_text
-from nmemory.store import capsules, edges, imports, journal, labels
+from nmemory.store import capsules, edges, imported_files, imports, labels
 from nmemory.text.words import query_words
 
 # The share of words that makes two notes versions of one, wherever they stand.
@@ -28,9 +28,6 @@ _ALIKE = 0.5
 _COMMON = 32
 
 Labels = Mapping[LabelName, str]
-
-# A label cannot be taken off, since a merge would bring it back. These say the least.
-_UNSET: Labels = {"kind": "doc", "applies_to": "[]"}
 
 
 class ImportedVersion(NamedTuple):
@@ -95,6 +92,8 @@ class FileState(NamedTuple):
     path: str | None
     notes: list[ImportedVersion]
     whole: bool
+    # For a followed file, the notes that it offers as current.
+    standing: Sequence[int] = ()
 
 
 @dataclass
@@ -126,6 +125,7 @@ def apply_file_changes(writer: Writer, files: Iterable[FileState]) -> Changes:
         former = {note.capsule for note in before}
         new = list(_outside(file.notes, former))
         changes.restored += [note.capsule for note in new if _restore(writer, note.capsule)]
+        changes.restored += _restore_standing(writer, {*file.standing} - {*changes.restored})
         gone = _gone(writer, file, before)
         successors = _pair_edits(gone, new) if gone else {}
         for old in gone:
@@ -150,6 +150,8 @@ def _gone(writer: Writer, file: FileState, before: list[imports.FileNote]) -> li
         left[capsule.id]._replace(content=capsule.content)
         for capsule in capsules.load(writer.tx, left)
         if capsule.attestation.origin == "import" and not _is_in_a_file(writer, capsule.id)
+        # A merge lists a file's earlier versions too.
+        if not (capsule.superseded and capsule.attestation.source in imported_files.SOURCES)
     ]
 
 
@@ -182,6 +184,10 @@ def _retire(
     imports.release(writer.tx, old)
     if successor:
         changes.supersede(writer, successor, old)
+        kind = labels.of_capsule(writer.tx, old).get("kind")
+        if kind and not imported_files.is_from_import(writer.tx, old, "kind"):
+            # With the stamp of a caller, so that the file does not overrule it.
+            labels.put(writer.tx, successor, kind)
         imports.retire(writer.tx, old, None)
     elif not file.whole:
         # It may be the very note that could not be read: the next whole reading decides.
@@ -210,19 +216,41 @@ def _restore(writer: Writer, capsule: int) -> bool:
     return restored
 
 
+def _restore_standing(writer: Writer, numbers: set[int]) -> Iterator[int]:
+    """Restore the notes that a file has here, though another machine's import has retired them."""
+    tx = writer.tx
+    for capsule in capsules.load(tx, imported_files.with_state(tx, numbers, is_barred=True)):
+        if is_archived := (
+            capsule.tier == "archived" and imported_files.is_from_import(tx, capsule.id, "tier")
+        ):
+            writer.label(capsule.id, {"tier": "active"})
+        successors = [
+            edge.from_id
+            for edge in edges.touching(tx, capsule.id)
+            if (edge.kind, edge.to_id, edge.origin) == ("supersedes", capsule.id, "import")
+            if not imports.files_holding(tx, edge.from_id)
+        ]
+        for successor in successors:
+            set_link(writer, "supersedes", successor, capsule.id, active=False)
+        if is_archived or successors:
+            yield capsule.id
+
+
 def check_against_store(
-    writer: Writer, admitted: Admitted, former_texts: Sequence[str]
+    writer: Writer, admitted: Admitted, former_texts: Iterable[str], forgotten: Mapping[str, int]
 ) -> Admitted:
-    """Return the note to capture, or raise if it was forgotten under an earlier wording."""
+    """Return the note to capture, or raise if it was forgotten under an earlier wording.
+
+    `forgotten` has the number of each forgotten capsule, by the hash of its text.
+    """
     if not former_texts:
         return admitted
     if capsules.by_key(writer.tx, admitted.key):
         # Elsewhere the text may hold for all files: `relabel` decides.
         others = {name: value for name, value in admitted.labels.items() if name != "applies_to"}
         return admitted._replace(labels=others)
-    for text in former_texts:
-        number = capsules.by_key(writer.tx, capsule_key(admitted.project, content_hash(text)))
-        if number and capsules.tombstone(writer.tx, number):
+    for text in former_texts if forgotten else ():
+        if number := forgotten.get(content_hash(text)):
             raise NMemoryError(
                 "tombstoned_capsule",
                 f"This text was forgotten as {capsule_id(number)}, and cannot come back.",
@@ -237,16 +265,13 @@ def relabel(writer: Writer, capsule: int, readings: Sequence[Labels], files: int
     `readings` has the labels of each place with its text, in this many `files`.
     """
     tx = writer.tx
-    current = labels.of_capsule(tx, capsule)
-    values = {name: label.value for name, label in current.items()}
+    values = {name: label.value for name, label in labels.with_removed(tx, capsule).items()}
     if len(imports.files_holding(tx, capsule)) > files:
         readings = [values, *readings]
-    kinds = (reading["kind"] for reading in readings if reading.get("kind", "doc") != "doc")
-    scopes = [json.loads(reading.get("applies_to", "[]")) for reading in readings]
+    kind = next(filter(None, (reading.get("kind") for reading in readings)), NO_LABEL)
+    scopes = [json.loads(reading.get("applies_to") or "[]") for reading in readings]
     globs = list(dict.fromkeys(chain.from_iterable(scopes))) if all(scopes) else []
-    wanted = {"kind": next(kinds, _UNSET["kind"]), "applies_to": to_text(globs)}
-    for name, value in wanted.items():
-        if value != values.get(name, _UNSET[name]):
-            set_at = current[name].at if name in current else None
-            if journal.actions(tx, capsule_id(capsule), set_at) == [writer.action]:
-                writer.label(capsule, {name: value})
+    for name, value in (("kind", kind), ("applies_to", to_text(globs) if globs else NO_LABEL)):
+        is_ours = name not in values or imported_files.is_from_import(tx, capsule, name)
+        if is_ours and value != values.get(name, NO_LABEL):
+            writer.label(capsule, {name: value})

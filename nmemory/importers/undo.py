@@ -19,7 +19,8 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fingerprints import cited_uids
 from nmemory.records.ids import capsule_id, session_id, writer_of
 from nmemory.records.replies import FRAMED, Reply, headline, optional
-from nmemory.store import capsules, edges, erasure, labels, last_import, turns
+from nmemory.store import capsules, edges, erasure, imported_files, labels, last_import, turns
+from nmemory.store.meta import FOLLOWING
 from nmemory.store.transaction import Transaction
 
 _ACTION = "import_undo"
@@ -64,7 +65,9 @@ class Undone:
         """Mark as kept the added capsules that others have used since, and their successors."""
         used: dict[int, str] = {}
         for number, sort, writer in last_import.uses(tx, added):
-            if writer != self.run.uid and writer not in self._undone_before(tx, number):
+            if writer not in (self.run.uid, FOLLOWING) and writer not in self._undone_before(
+                tx, number
+            ):
                 used.setdefault(number, _WHY_KEPT[sort])
         self._why_kept |= used
         later = farthest_first(used, lambda number: edges.sources(tx, "supersedes", number))
@@ -136,6 +139,7 @@ class Undone:
 
     def finish(self, writer: Writer) -> None:
         last_import.mark_undone(writer.tx, self.run.uid)
+        imported_files.unfollow(writer.tx, [self.run.uid])
         erasure.sweep(writer.tx)
         self.restored = {n for n in self.restored if not capsules.tombstone(writer.tx, n)}
         self.kept[:0] = [
@@ -165,6 +169,7 @@ def undo(context: Context) -> Undone:
             hint = "Only the last one can be undone. Erase older notes with `nmemory forget`."
             raise NMemoryError("nothing_to_undo", why, hint)
         added, older = last_import.touched(tx, run.uid)
+        added += imported_files.cited_by_run(tx, run.uid, FOLLOWING)
         sessions = last_import.sessions_with_turns(tx, run.uid)
         work = Undone(run)
         work.keep_used(tx, added)

@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from nmemory.recall.lanes.lane import WEAK, Lane
 from nmemory.recall.recall_request import Query
@@ -10,7 +10,7 @@ from nmemory.recall.results import NEAR_MISSES, Recall, Result
 from nmemory.recall.sources import Source
 from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id, parse_id
-from nmemory.store import capsules, conflicts, fence_sql, search
+from nmemory.store import capsules, conflicts, fence_sql, imported_files, search
 from nmemory.text.words import query_words
 from nmemory.workspace.evidence import Evidence, StoredFacts, load_facts
 
@@ -33,13 +33,32 @@ class NoteSearch:
         self.source, self._tx, self._lane, self._peers = source, source.tx, lane, peers
         self._request, self._within = query.request, query.within
         self.eligible, self._excluded = set(lane.matches.eligible), dict(lane.matches.excluded)
-        self._unloaded: Iterator[int] = filter(self.eligible.__contains__, lane.order())
+        for number in source.withheld:
+            self.eligible.discard(number)
+            self._excluded.pop(number, None)
+        self._unloaded: Iterator[int] = filter(self.eligible.__contains__, self._stored_first())
         self._loaded: deque[Capsule] = deque()
         self._facts: dict[int, StoredFacts] = {}
         self._may_conflict: set[int] = set()
         if not self.eligible and not self._excluded:
             asked = " ".join([self._request.question or "", *self._request.searchable_terms()])
             search.confirm_absence(self._tx, query_words(asked))
+
+    def _stored_first(self) -> Iterator[int]:
+        """Yield the lane's order, with imported Markdown after the notes that someone stored."""
+        imported = imported_files.notes_of(self._tx) & self.eligible
+        order, stored, waiting = (
+            self._lane.order(),
+            self.eligible - imported if imported else set(),
+            [],
+        )
+        while stored and (number := next(order, None)):
+            stored.discard(number)
+            if number in imported:
+                waiting.append(number)
+            else:
+                yield number
+        yield from chain(waiting, order)
 
     def close(self) -> None:
         """Let go of the lane's order, whose open query would keep the store's view from ending."""

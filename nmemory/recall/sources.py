@@ -42,6 +42,8 @@ class Source(NamedTuple):
     most_read: int | None = None
     # Adds to a note's conflicts those with the other source of the same prefix.
     add_conflicts: Callable[[Evidence], Evidence] | None = None
+    # The notes that this call must not offer: see `Context.withheld`.
+    withheld: frozenset[int] = frozenset()
 
     def reading(self) -> AbstractContextManager[None]:
         """Turn a failure in this block into `OtherStoreError`, if this is an `--also` store."""
@@ -64,7 +66,7 @@ def open_sources(
         team = stack.enter_context(serving.reading(context, query.within.fence))
         tx = stack.enter_context(context.store.read())
         path = context.store.path if context.also else None
-        own = Source(tx, Checkout(context.roots, tx), path=path)
+        own = Source(tx, Checkout(context.roots, tx), path=path, withheld=context.withheld)
         sources = [own]
         if notes := team.notes:
             own = own._replace(add_conflicts=partial(notes.compared, own=tx, now=query.within.now))

@@ -15,6 +15,7 @@ from nmemory.records.paging import fitting
 from nmemory.records.replies import CHARACTERS_PER_TOKEN, counted, first_words, proposals_notice
 from nmemory.render import frame
 from nmemory.render.briefing import ROLES, lines_of
+from nmemory.render.rules_lines import rules_lines
 from nmemory.store.transaction import Transaction
 from nmemory.text.english import commonness
 from nmemory.workspace.drift import Checkout
@@ -81,13 +82,15 @@ def bootstrap_as_lines(context: Context, request: BootstrapRequest) -> str:
     room, longest = request.token_budget * CHARACTERS_PER_TOKEN, dict.fromkeys(ROLES, _LONGEST)
     with open_pack(context, request) as pack:
         shown, left_out = lines_of(pack, context.project, room, longest, always=always)
+        rules = rules_lines(pack.rules.for_bootstrap() if request.token_budget else [])
     verdict = f"session start: {counted(len(shown), 'capsule')}"
     if left_out:
         totals = ", ".join(f"{role} {n:,}" for role, n in pack.totals.items() if n)
         verdict += f"; {left_out:,} more left out (see memory_retrieve). In all: {totals}"
     loop = f"These block each other in a loop: {' '.join(pack.cycle)}." if pack.cycle else None
     return _framed(
-        [f"{verdict}.", *shown.values(), loop, proposals_notice(pack.proposals)], pack.warning
+        [f"{verdict}.", *shown.values(), *rules, loop, proposals_notice(pack.proposals)],
+        pack.warning,
     )
 
 

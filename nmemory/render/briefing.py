@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from nmemory.browse.bootstrap import FIRST_TURNS, Pack
+from nmemory.browse.bootstrap import FIRST_TURNS, Pack, gives_way
 from nmemory.records.definitions import Capsule
 from nmemory.render import frame
 from nmemory.workspace.evidence import Evidence
@@ -33,8 +33,7 @@ def lines_of(
     """Return the lines that fit `room` characters, each text cut at its role's `longest`.
 
     The roles in `always` come even past the room. A constraint is not cut while all else fits,
-    since its end may be its exception. If constraints are left out, those from files are shown as
-    an outline instead, which holds more of them.
+    since its end may be its exception.
     """
     evidence_of = cache(pack.evidence)
 
@@ -48,25 +47,14 @@ def lines_of(
 
     rules = pack.shown["constraint"]
     if any(longest["constraint"] < len(note.content) < room for note in rules):
-        lines, full = _fitting(pack, rules, evidence_of, uncut, room, (), seen)
+        lines, full = _fitting(pack, evidence_of, uncut, room, (), seen)
         if not full:
             return lines
-    lines, full = _fitting(pack, rules, evidence_of, as_line, room, always, seen)
-    if "constraint" not in full:
-        return lines
-    from nmemory.render.outline import Outline
-
-    outline = Outline(rules, project, longest["constraint"])
-
-    def in_outline(role: str, note: Evidence) -> str:
-        return outline.lines(note) if role == "constraint" else as_line(role, note)
-
-    return _fitting(pack, outline.rules, evidence_of, in_outline, room, always, seen)[0]
+    return _fitting(pack, evidence_of, as_line, room, always, seen)[0]
 
 
 def _fitting(
     pack: Pack,
-    rules: list[Capsule],
     evidence_of: Callable[[Capsule], Evidence],
     as_line: Callable[[str, Evidence], str],
     room: int,
@@ -76,13 +64,14 @@ def _fitting(
     """Return the lines that fit, and the roles that ran out of room.
 
     The first few of each section come before the constraints, so that no number of those can crowd
-    a section out.
+    a section out. Imported notes get only the room that the others leave.
     """
     # A capsule with two roles is shown in the first.
     role_of = {note.id: role for role in reversed(ROLES) for note in pack.shown[role]}
     turns = pack.in_turns()
     waiting = [*pack.entries("handoff", "next action"), *turns[:FIRST_TURNS]]
-    waiting += [*(("constraint", note) for note in rules), *turns[FIRST_TURNS:]]
+    waiting += [*pack.entries("constraint"), *turns[FIRST_TURNS:]]
+    waiting.sort(key=lambda entry: entry[0] != "next action" and gives_way(entry[1]))
     left_out = sum(pack.totals.values()) - len(waiting)
     sections: dict[str, dict[int, str]] = {role: {} for role in ROLES}
     full, texts = set(), set()

@@ -7,7 +7,7 @@ from typing import Any
 from nmemory.records.definitions import LABELS, Attestation, Capsule, CapsuleRecord, Tombstone
 from nmemory.records.ids import KEY_PREFIX
 from nmemory.records.tables import TABLES
-from nmemory.store import index, labels, model_vectors, rows, task_graph, wordings
+from nmemory.store import imported_files, index, labels, model_vectors, rows, task_graph, wordings
 from nmemory.store.connection import store_error
 from nmemory.store.transaction import IDS, Transaction, as_text
 
@@ -144,6 +144,7 @@ def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
     tx.forgotten_vectors += tx.column(sql, (number,))
     # A label is JSON, in which a word after a line break reads otherwise than in the index.
     tx.forgotten += map(" ".join, wordings.words_of(tx, [number]).get(number, ()))
+    imported_files.drop_with_last_note(tx, number)
     index.remove(tx, number)
     wordings.remove(tx, number)
     erased = ", ".join(f'"{field.column}" = NULL' for field in table.erased)

@@ -22,6 +22,8 @@ _CHUNK = 2_000
 _MOST_UNSAVED_WORDS = 200_000
 # A superseded capsule that nobody ever recalled is due for the archive after 180 whole days.
 _UNUSED_FOR = 181 * DAY
+# So much that an imported note comes after any that someone stored.
+_IMPORTED_WEIGHS_LESS = 10_000
 
 _LABEL = "(SELECT nullif(value, '') FROM labels WHERE capsule = c.id AND name = '{}')".format
 _HAS_EDGE = "EXISTS (SELECT 1 FROM edges e WHERE to_id = c.id AND kind = '{}' AND {})".format
@@ -41,6 +43,7 @@ _COPIED = {
 _FACTS = f"""
     SELECT {", ".join(f"{sql} AS {name}" for name, sql in _COPIED.items())},
         c.confidence, c.created_at, a.valid_from, a.valid_to, a.at AS attested_at,
+        a.origin = 'import' AND c.authority = 'externally-imported' AS is_imported,
         {WAITS} AS proposed, {_LABEL("pinned")} IS 'true' AS pinned,
         CAST(topic.value AS BLOB) AS topic, topic.stamp AS topic_stamp
     FROM capsules c JOIN attestations a ON a.id = (
@@ -152,7 +155,11 @@ def _state_row(tx: Transaction, facts: Any) -> dict[str, Any]:
     """Return a capsule's row of `state`, without the column `work`."""
     starts, ends = instant(facts.valid_from), instant(facts.valid_to) if facts.valid_to else None
     is_scheduled = facts.valid_from != facts.attested_at and starts > instant(facts.attested_at)
-    recency = 2 * PINNED_WEIGHT if facts.pinned else starts / HALF_LIFE
+    recency = (
+        2 * PINNED_WEIGHT
+        if facts.pinned
+        else starts / HALF_LIFE - facts.is_imported * _IMPORTED_WEIGHS_LESS
+    )
     return {name: getattr(facts, name) for name in _COPIED} | {
         "barred": next((state.reason for state in BARRED if state.holds(facts, 0)), None),
         "valid_from": starts,

@@ -1,13 +1,12 @@
 """Records which capsules each imported file held, so that a second import can tell what changed."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from nmemory.records.definitions import IMPORT_UNDONE, EdgeKind
 from nmemory.store import edges
-from nmemory.store.transaction import IDS, Transaction, text_hash
+from nmemory.store.transaction import Transaction, text_hash
 
 _COLUMNS = "(origin, capsule, key, path, position)"
 
@@ -52,25 +51,6 @@ def add_note_to_file(tx: Transaction, origin: int, note: FileNote) -> None:
 def files_holding(tx: Transaction, capsule: int) -> list[str | None]:
     """Return the path of each file that held a capsule when it was last imported."""
     return tx.column("SELECT path FROM imported WHERE capsule = ?", (capsule,))
-
-
-def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]:
-    """Return the capsules that this project's imported files hold under these names."""
-    names = {text_hash(key): key for key in keys}
-    sql = f"SELECT key, capsule, path, origin FROM imported WHERE key IN {IDS} AND position >= 0"
-    rows = tx.rows(sql, ids=names) if names else ()
-    return {
-        names[key]: capsule
-        for key, capsule, path, origin in rows
-        if origin == origin_of(project, path)
-    }
-
-
-def paths_under(tx: Transaction, project: str, folder: str) -> list[str]:
-    """Return the imported files, at any depth in a folder, that held a capsule of this project."""
-    sql = "SELECT DISTINCT path, origin FROM imported WHERE instr(path, ?) = 1 ORDER BY path"
-    prefix = os.fsencode(os.path.join(folder, "")).decode(errors="replace")
-    return [path for path, origin in tx.rows(sql, (prefix,)) if origin == origin_of(project, path)]
 
 
 def release(tx: Transaction, capsule: int) -> None:

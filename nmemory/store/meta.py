@@ -4,6 +4,11 @@ from typing import Any
 
 from nmemory.store.transaction import Transaction
 
+# Every import's id starts with this, so that any store can tell which changes an import made.
+IMPORT_MARK = "f11e"
+# The id under which a followed file is imported again. No undo takes that back by itself.
+FOLLOWING = f"{IMPORT_MARK}00000000"
+
 
 def get(tx: Transaction, name: str) -> Any:
     return tx.value("SELECT value FROM meta WHERE name = ?", (name,))

@@ -12,7 +12,7 @@ from nmemory.store.transaction import Transaction
 from nmemory.text import stems
 
 APPLICATION_ID = int.from_bytes(b"nMEM")
-FORMAT = 2
+FORMAT = 3
 # A store of the Rust nMEMORY, of this schema, counts as format 0.
 RUST, RUST_SCHEMA = 0, 11
 # The Rust program shares our default path, and would "upgrade" a file whose version is below 11.

@@ -24,7 +24,9 @@ _FALSE = re.compile(r"(?i)[^\w#]*+(?:(?:false|no|off|0|null)\b|#|$)")
 # Front matter that is not recognised as such: never closed, or in TOML.
 _MALFORMED = re.compile(r"\s*+(?:---|\+\+\+)\s*+((?>(?:.++\n?)*))")
 # `globs: *.ts, *.tsx` is not YAML, so globs are read from the text too.
-_GLOBS = re.compile(r"(?im)^[ \t]*+(?:globs?|applyTo|paths):(.*+(?>(?:\n(?![ \t]*+\w++:).*+)*))")
+_GLOBS = re.compile(
+    r"(?im)^[ \t]*+(?:globs?|applyTo|paths|fileMatchPattern):(.*+(?>(?:\n(?![ \t]*+\w++:).*+)*))"
+)
 _GLOB = re.compile(r"(?>(?:\{[^{}]*+\}|\[[^\[\]\s,\"'*]++\]|[^\s,\"'\[\]])+)")
 # YAML is slow to parse, and a header longer than this is not a note's.
 _LONGEST_YAML = 16_384
@@ -57,7 +59,7 @@ class FrontMatter:
 
     @property
     def globs(self) -> list[str]:
-        """Return Cursor's `globs`, Copilot's `applyTo` or Claude Code's `paths`, however listed."""
+        """Return `globs`, `applyTo`, `paths` or `fileMatchPattern`, however they are listed."""
         written = " ".join(_GLOBS.findall(self.source[:_LONGEST_YAML]))
         globs = _GLOB.findall(re.sub(r"\s#.*", "", written))
         return [g.removeprefix("./") for g in globs if g not in ("-", "|", ">", "null", "~")]

@@ -109,9 +109,9 @@ def test_sync_names_the_machines_to_upgrade(sandbox, memory):
     folder = sandbox.root / "carried"
     folder.mkdir()
     memory.add("Theirs")
-    for name, number in (("old-laptop", b"1"), ("desk", b"2"), ("tower", b"3")):
-        snapshot = dump_of(memory).replace(b'"format":2', b'"format":' + number)
+    for name, number in (("old-laptop", b"1"), ("desk", b"3"), ("tower", b"4")):
+        snapshot = dump_of(memory).replace(b'"format":3', b'"format":' + number)
         (folder / f"{name}-0123456789ab.nmemory.jsonl").write_bytes(snapshot)
     said = sandbox.run("sync", "--folder", folder).err
     assert said.lower().count("upgrade") == 2 and "Upgrade nMEMORY on old-laptop:" in said
-    assert "tower-0123456789ab.nmemory.jsonl has format 3: upgrade nMEMORY on this machine" in said
+    assert "tower-0123456789ab.nmemory.jsonl has format 4: upgrade nMEMORY on this machine" in said

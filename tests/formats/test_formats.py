@@ -21,13 +21,29 @@ def as_far_as(reply, recorded):
     return reply
 
 
+def without_guess(reply):
+    """The recorded reply without the kind that its import guessed for cap-10."""
+    if isinstance(reply, list):
+        return list(map(without_guess, reply))
+    if not isinstance(reply, dict):
+        return reply
+    is_guessed = "cap-10" in (reply.get("id"), reply.get("capsule", {}).get("id"))
+    gone = ("kind", "classification") if is_guessed else ()
+    if "constraints_total" in reply:
+        gone = ("handles",)
+        rules = [row for row in reply["constraints"] if row["id"] != "cap-10"]
+        reply = reply | {"constraints": rules, "constraints_total": len(rules)}
+        gone += () if rules else ("constraints",)
+    return {key: without_guess(value) for key, value in reply.items() if key not in gone}
+
+
 @pytest.fixture
 def recorded(memory, number):
     for name, text in FILES.items():
         memory.db.with_name(name).write_text(text)
     record = json.loads((HERE / f"format-{number}.json").read_text())
     memory.now = record["now"]
-    return record["replies"]
+    return without_guess(record["replies"])
 
 
 @every_format
@@ -55,6 +71,7 @@ def test_a_dump_fills_an_empty_store(memory, recorded, number):
     assert (merged["capsules_added"], merged["relations_added"]) == RELEASED[number][1:]
     excluded = memory.call("retrieve", terms=["staging", "cache", "plan"])["excluded"]
     assert excluded == {"falsified": 1, "archived": 1, "superseded": 1}
+    assert "Never push" not in str(memory.call("list", kind="constraint"))
 
 
 @pytest.mark.parametrize("number", [2])

@@ -24,7 +24,7 @@ FILES = {
 
 def current(db):
     sql = """SELECT content, ifnull(kind, 'doc'),
-            (SELECT value FROM labels WHERE capsule = id AND name = 'applies_to')
+            (SELECT nullif(value, '') FROM labels WHERE capsule = id AND name = 'applies_to')
         FROM state JOIN capsules USING (id) WHERE barred IS NULL ORDER BY content"""
     with closing(sqlite3.connect(db)) as connection:
         return connection.execute(sql).fetchall()
@@ -44,7 +44,7 @@ def test_it_comes_out_as_a_first_import_would_but_for_what_was_forgotten(sandbox
     sandbox.run("import", ".", "--db", fresh)
     assert current(sandbox.db) == [it for it in current(fresh) if "70k" not in it[0]]
     start = sandbox.json("bootstrap")
-    assert (start["constraints_total"], start["decisions_total"]) == (4, 1)
+    assert (start["constraints_total"], start["decisions_total"]) == (0, 1)
     events = sandbox.json("digest")["audit_events"]
     sandbox.run("import", ".")
     assert sandbox.json("digest")["audit_events"] == events

@@ -19,7 +19,7 @@ from conformance.repositories import repository
 from nmemory.store.schema import FORMAT
 from tests.exchange.stores import dump_of, merge, texts
 from tests.formats.record import FILES, HERE, READS, READS_SINCE_FORMAT_2, fill, fill_format_2
-from tests.formats.test_formats import as_far_as
+from tests.formats.test_formats import as_far_as, without_guess
 from tests.importers.test_formats import SAMPLES
 from tests.support import InProcess, notes
 
@@ -95,7 +95,7 @@ def verdicts(caller):
 
 def test_its_store_gives_the_same_replies(written, old, launch):
     server, replies = launch(), written[1]
-    for tool, given, reply in replies["reads"]:
+    for tool, given, reply in map(without_guess, map(list, replies["reads"])):
         # Bootstrap gives the handoff's age.
         if tool != "bootstrap":
             assert as_far_as(server.call(tool, **given), reply) == reply

@@ -66,17 +66,6 @@ def test_a_folder_is_known_through_a_link(memory, folder, tmp_path):
     assert load(memory, tmp_path / "link").also["archived"] == 1
 
 
-@pytest.mark.parametrize("name", [".", "ops"])
-def test_an_unmounted_folder_withdraws_nothing_and_says_so(memory, folder, name):
-    shutil.rmtree(folder / name)
-    (folder / name).mkdir()
-    assert "not mounted" in load(memory, folder).warnings[0]
-    assert current(memory) == {UV, LINT, PORT}
-    (folder / name / ".keep").touch()
-    load(memory, folder)
-    assert PORT not in current(memory)
-
-
 def test_what_cannot_be_read_withdraws_nothing(memory, folder, tmp_path):
     (folder / "a.md").write_text(UV, "utf-16")
     shutil.rmtree(folder / "ops")

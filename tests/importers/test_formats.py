@@ -382,15 +382,6 @@ def test_no_file_makes_a_reader_crash(memory, tmp_path, data):
             assert len(report.get("errors", [])) == min(report["rejected"], 50)
 
 
-@pytest.mark.parametrize(
-    ("name", "kind"), [("CHANGELOG_V20.md", None), ("AGENTS.md", "constraint")]
-)
-def test_a_changelog_entry_is_no_rule(memory, tmp_path, name, kind):
-    (tmp_path / name).write_text("- **build**: don't add libraries twice\n")
-    load(memory, tmp_path / name)
-    assert [capsule.kind for capsule in stored(memory).values()] == [kind]
-
-
 def test_a_small_file_of_too_many_lines_is_refused(memory, tmp_path):
     (tmp_path / "list.md").write_text("- a\n" * 1_000_000)
     with pytest.raises(NMemoryError, match="has 1,000,000 lines"):

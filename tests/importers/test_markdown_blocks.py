@@ -3,11 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmemory.importers.markdown.markdown_blocks import blocks
+from nmemory.importers.markdown.markdown_parts import parse_parts
 from nmemory.text.front_matter import FrontMatter
 
 
 def split(text):
-    found = blocks(FrontMatter(text).lines)
+    found = blocks(lines := FrontMatter(text).lines, parse_parts(lines))
     return [(block.first_line, block.last_line, block.content) for block in found]
 
 
@@ -87,15 +88,14 @@ PIECES = [
     "\n<a_b>\n",
     "\n</a_b>\n",
 ]
-RULES = st.sampled_from([None, lambda text: "w" in text])
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2)).map("".join), RULES)
-def test_blocks_are_in_order_and_lie_on_the_lines_they_name(text, is_rule):
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2)).map("".join), st.booleans())
+def test_blocks_are_in_order_and_lie_on_the_lines_they_name(text, at_every_heading):
     lines = FrontMatter(text).lines
     previous = 0
-    for block in blocks(lines, is_rule):
+    for block in blocks(lines, parse_parts(lines), at_every_heading=at_every_heading):
         assert previous < block.first_line <= block.last_line <= len(lines)
         cited = "".join(lines[block.first_line - 1 : block.last_line])
         assert block.text.strip()

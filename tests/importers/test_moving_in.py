@@ -48,7 +48,9 @@ def folders(sandbox, monkeypatch):
 
 @pytest.fixture
 def furnished(sandbox, top):
-    write(top, {"CLAUDE.md": f"{RULE}- Never print \x1b[2J [red]", "docs/adr/1-queue.md": RECORD})
+    write(top, {"CLAUDE.md": f"{RULE}- Never print colours", ".nmemory/a.md": RULE})
+    write(top, {"docs/adr/1-queue.md": RECORD.replace("NATS", "NATS \x1b[2J [red]")})
+    (sandbox.home / ".codex").mkdir()
     memory = sandbox.home / ".claude/projects" / slug(top) / "memory"
     write(memory, {"MEMORY.md": "- [Redis](redis.md)\n", "redis.md": "Tests need Redis\n"})
     return sandbox
@@ -121,7 +123,8 @@ def test_it_shows_the_start_and_stores_only_what_was_chosen(furnished):
         shown = person.reads("1 3] ")
         for text in ("CLAUDE.md", "docs/adr/1-queue.md", "Claude Code's memory", "NATS"):
             assert text in shown
-        assert re.search(r"constraint +Never p", shown) and r"\x1b[2J [red]" in shown
+        assert re.search(r"claude-code +none that it", shown) and r"\x1b[2J [red]" in shown
+        assert re.search(r"codex +CLAUDE.md \(whole\)", shown) and ".nmemory/ needs no" in shown
         assert not furnished.db.exists()
         assert person.types("4\n", "Please answer")
         assert "NATS" not in person.types("1, 3\n", "1 3] ")

@@ -89,7 +89,8 @@ def test_what_it_added_goes_and_what_it_retired_comes_back(memory):
     assert states(memory) == {UV: None, PORT: None, LINT: None}
     assert memory.call("get", id="cap-1")["capsule"]["provenance"]["anchor"] == "notes.md:1"
     assert b"zanzibar" not in store_bytes(memory.db)
-    assert memory.call("retrieve", terms=["zanzibar"])["outcome"] == "abstain"
+    # The earlier import still stands, so the file is still followed.
+    assert memory.call("retrieve", terms=["zanzibar"])["outcome"] == "grounded"
 
 
 def test_the_same_import_can_be_made_again(memory):

@@ -39,7 +39,7 @@ def test_a_value_without_its_quotes_spoils_no_other_field(imported, above, loose
 def test_no_break_spaces_between_the_values_are_spaces(imported):
     clean = note("date: 2026-03-01\ntags:\n  - ci")
     pasted = clean.replace(" ", "\xa0", 4)
-    assert imported(pasted) == imported(clean)
+    assert imported(pasted).notes == imported(clean).notes
     assert shared(pasted).attestation == shared(clean).attestation
 
 

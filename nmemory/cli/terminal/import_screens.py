@@ -21,11 +21,15 @@ from nmemory.context import Context
 from nmemory.hooks import adapters
 from nmemory.hooks.session_start import at_start
 from nmemory.importers.discovery import Importable, ImportRow
+from nmemory.install.known_hosts import Folders, all_hosts
 from nmemory.records.replies import counted, headline
 from nmemory.render.briefing import ROLES
+from nmemory.rules.rules_files import GivenFile, RulesFiles
 from nmemory.system.folders import tilde_path
+from nmemory.team import shared_folder
 
 _MOST_PATHS = 3
+_MOST_FILES = 8
 _MOST_CONSTRAINTS = 8
 _MOST_OF_A_ROLE = 3
 _CHANGES = {"superseded": "replaced", "archived": "withdrawn", "restored": "restored"}
@@ -67,10 +71,31 @@ def draw_session_start(context: Context) -> None:
     if lines:
         section("A session here would start with", Grid(*lines))
         say("Other notes come when a prompt or a file calls for them.", "dim")
-    else:
-        draw_message(
-            "None of it would open a session. Notes come when a prompt or a file calls for them."
+
+
+def draw_rules_by_host(context: Context) -> None:
+    """Draw which rules files each installed host would get, beyond those that it loads itself."""
+    rows = {}
+    for host in all_hosts(Folders()):
+        if host.adapter and host.is_installed:
+            with context.store.read() as tx:
+                rules = RulesFiles(context._replace(client=host.adapter.client), tx)
+                files = rules.for_bootstrap()
+            if rules.has_any:
+                shown = ", ".join(map(_how_given, files[:_MOST_FILES]))
+                shown = " ".join(filter(None, (shown, and_more(len(files) - _MOST_FILES))))
+                rows[host.name] = shown or "none that it does not load itself"
+    if rows:
+        section(
+            "Rules files that each host would newly get",
+            Grid(*((literal(host, "kind"), literal(text)) for host, text in rows.items())),
         )
+
+
+def draw_shared_folder(top: Path) -> None:
+    """Say that the team's notes need no import, if the repository has any."""
+    if shared_folder.exists(str(top)):
+        say(f"{shared_folder.FOLDER}/ needs no import: `nmemory share --trust` has it read.", "dim")
 
 
 def draw_imported(rows: list[ImportRow], project: str) -> None:
@@ -79,7 +104,6 @@ def draw_imported(rows: list[ImportRow], project: str) -> None:
     section("Imported", Grid(*totals), f"project {project}")
     steps = {
         'nmemory recall "QUESTION"': "ask it something",
-        "nmemory import": "catch up after these files have changed",
         "nmemory import --undo": "take this import back",
     }
     display(
@@ -104,6 +128,11 @@ def draw_nothing_found(top: Path) -> None:
 
 def draw_message(text: str) -> None:
     display("", literal(text))
+
+
+def _how_given(file: GivenFile) -> str:
+    how = "whole" if file.text else "with its files" if file.applies_to else "by name"
+    return f"{file.path} ({how})"
 
 
 def _counts(row: ImportRow, project: str) -> Text:

@@ -2,9 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import cast
 
-from nmemory.capture.kind_cues import obvious_kind
 from nmemory.importers import user_files
 from nmemory.importers.documents import (
     Document,
@@ -21,6 +19,8 @@ from nmemory.text.front_matter import FrontMatter
 _MENTION = re.compile(r"\[\[([^\[\]|#\n]{1,200}+)|\]\((?:\./)?([^()/\n]{1,200}?)\.md[)#]")
 # A line of the index opens with its link. One that only mentions a file says something itself.
 _POINTER = re.compile(r"[\s*_+-]*+(?:\[\[|\[[^\n]{0,200}?\]\((?:\./)?[^()/\n]{1,200}?\.md[)#])")
+# A `feedback` memory is a standing correction by the user.
+_KINDS: dict[str, Kind] = {"feedback": "constraint", "reference": "doc"}
 
 
 def read(path: Path) -> list[Document]:
@@ -59,7 +59,7 @@ def _read_file(path: Path, stems: dict[str, str]) -> Document:
             place=lines_place(filled[0], filled[-1]),
             key=path.stem,
             valid_from=document.read_date(header.date, "front matter"),
-            kind="doc" if memory_type == "reference" else cast(Kind | None, obvious_kind(body)),
+            kind=_KINDS.get(memory_type),
             tags=clean_tags(memory_type, *header.tags),
             local_only=header.private,
         )

@@ -4,11 +4,14 @@ import re
 from pathlib import Path
 from typing import Literal
 
+from nmemory.store.imported_files import When
 from nmemory.text.front_matter import FrontMatter
 from nmemory.workspace.repositories import top_of
 
-Genre = Literal["rules", "guide", "record", "template", "changelog", "notes"]
+Genre = Literal["rules", "guide", "record", "template", "notes"]
 
+# How the names start of the folders, in a hidden one, that hold only rules.
+RULE_FOLDERS = ("rules", "steering", "instructions")
 # An agent's rules for the folder that the file, or the hidden folder around it, lies in.
 _FOLDER_RULES = re.compile(
     r"/(?:(?:\.claude\d?/|\.codex/|\.gemini/)?(?:claude|agents?|gemini|qwen|warp)(?:\.\w+)?\.md"
@@ -21,18 +24,17 @@ _SUBJECT_RULES = re.compile(
     r"|[^/]+\.(?:mdc|instructions\.md))$"
 )
 _BY_NAME: dict[Genre, str] = {
-    "changelog": r"/(?:changelog|changes\.|history\.|news\.|release[-_]notes)[^/]*$",
     "template": r"/(?:[^/]*[-_. ])?templates?(?:\.\w+|/[^/]+)$",
     "guide": r"/(?:contributing|conventions|(?:code|coding)?[-_]?style[-_]?(?:guide)?"
     r"|(?:coding[-_])?(?:standards|guidelines))(?:[-_.][\w-]+)?\.\w+$",
-    "record": r"/(?:adrs?|(?:architecture[-_])?decisions|decision[-_]records)/[^/]+$"
-    r"|/adr[-_]?\d[^/]*$",
+    "record": r"/(?:adrs?|(?:architecture[-_])?decisions|decision[-_]records)/"
+    r"(?!readme\.|index\.)[^/]+$|/adr[-_]?\d[^/]*$",
 }
 _EVERYTHING = {"*", "**", "**/*", "**/**", "*.*", "**/*.*"}
 
 
 def genre_of(path: Path) -> Genre:
-    if _rules_folder(path):
+    if _rules_folder(path) or path.name == "SKILL.md":
         return "rules"
     name = _spelled(path)
     return next((genre for genre, regex in _BY_NAME.items() if re.search(regex, name)), "notes")
@@ -43,12 +45,24 @@ def is_for_whole_folder(path: Path) -> bool:
     return bool(_rules_folder(path)) and not _SUBJECT_RULES.search(_spelled(path))
 
 
+def when_given(path: Path, header: FrontMatter) -> When:
+    """Return when a rules file is meant to reach an agent, as its front matter or place says."""
+    mode = (header.text("inclusion", "trigger") or "").lower()
+    if mode == "manual" or path.name == "SKILL.md":
+        return "by_hand"
+    # Cursor leaves such a rule to the agent if it has a description, and else to the user.
+    if header.text("alwaysapply") and not (header.is_set("alwaysapply") or header.globs):
+        return "on_request" if header.text("description") else "by_hand"
+    return "on_request" if mode in ("auto", "model_decision") else "always"
+
+
 def applies_to(path: Path, header: FrontMatter) -> tuple[str, ...]:
     """Return the globs that a rules file governs, from the repository's top; none if all files."""
     folder = _rules_folder(path)
     if folder is None:
         return ()
-    globs = [] if header.is_set("alwaysapply") else header.globs
+    is_always = (header.text("inclusion", "trigger") or "").lower() in ("always", "always_on")
+    globs = [] if is_always or header.is_set("alwaysapply") else header.globs
     if _EVERYTHING.intersection(globs) and not any(glob.startswith("!") for glob in globs):
         globs = []
     top = top_of(str(folder))

@@ -6,29 +6,15 @@ Its lines are those of the file, counted from 1 with the front matter included.
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nmemory.importers.markdown.headings import topic_of
-from nmemory.importers.markdown.markdown_parts import Part, ends_with_colon, parse_parts
+from nmemory.importers.markdown.markdown_parts import Part, ends_with_colon
 
 _MARKER = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])[ \t\xa0]{0,4}")
 _POINTS_DOWN = re.compile(
     r"(?i)\b(?:the following|these|below|of this)\b[^.]*+\.?$|以下|下記|如下|다음"
 )
-# Such a paragraph qualifies the one before it, and neither is true alone.
-_GOES_ON = re.compile(
-    r"(?i)[\s*_>(]*+(?:otherwise|however|but|except|(?:the only |the |one )?exceptions?|instead,"
-    r"|in (?:that|this|such a) case|if (?:so|not),|then)(?!\w)|ただし|但是|例外"
-)
-_NAMES_ONLY = re.compile(_MARKER.pattern + r"(?:`|\[[^\]]{2})")
-# No single item of the list after this is asked for.
-_ONE_OF = re.compile(
-    r"(?i)\b(?:one of(?: the following| these)?(?: \w+)?|either)\W*+$|之一|いずれか"
-)
-# In bytes, so that it is about as many words in any script.
-_LONGEST_VALUE = 24
 _OWN_LINE = ("```", "~~~", "|", ">", "    ", "1.", "#", "- ", "* ")
 # Context is repeated in each item, so each name in it is kept to the size of a heading.
 _LONGEST_NAME = 200
@@ -51,8 +37,6 @@ class Block:
     above: tuple[str, ...] = ()
     heading: str = ""
     heading_lines: int = 0
-    # For an item, the first line of its list.
-    list_line: int = 0
 
     @property
     def body(self) -> str:
@@ -83,13 +67,12 @@ def with_context(context: str, text: str) -> str:
     return f"{context}:{joint}{text}"
 
 
-def blocks(lines: list[str], is_rule: Callable[[str], bool] | None = None) -> list[Block]:
-    """Split a file's lines into blocks. With `is_rule`, each rule is a block of its own."""
-    elements = parse_parts(lines)
-    levels = Counter(part.level for part in elements if part.level)
+def blocks(lines: list[str], parts: list[Part], *, at_every_heading: bool = False) -> list[Block]:
+    """Split a file's parsed lines into blocks, by default at its main level of headings."""
+    levels = Counter(part.level for part in parts if part.level)
     repeated = [level for level, count in levels.items() if count > 1]
-    splitter = _Splitter(lines, min(repeated or levels or [0]), is_rule)
-    for part, following in zip(elements, [*elements[1:], None], strict=False):
+    splitter = _Splitter(lines, min(repeated or levels or [0]), at_every_heading)
+    for part, following in zip(parts, [*parts[1:], None], strict=False):
         splitter.add(part, following)
     splitter.close_run()
     return splitter.blocks
@@ -108,25 +91,17 @@ class _Frame(NamedTuple):
 class _Splitter:
     """Gathers parts into a run until a heading, a blank line or a bullet list ends it."""
 
-    def __init__(
-        self, lines: list[str], cut_level: int, is_rule: Callable[[str], bool] | None
-    ) -> None:
+    def __init__(self, lines: list[str], cut_level: int, at_every_heading: bool) -> None:
         self.blocks: list[Block] = []
-        self._lines, self._cut_level, self._is_rule = lines, cut_level, is_rule
+        self._lines, self._cut_level, self._at_every_heading = lines, cut_level, at_every_heading
         self._frames: list[_Frame] = []
         # Each part of the run, with the frames that were open above it.
         self._run: list[tuple[Part, list[_Frame]]] = []
-        self._holds_rule = False
         self._lead_in = ""
 
     def add(self, part: Part, following: Part | None) -> None:
         self._leave_closed_tags(part.start)
-        is_split = part.type == "bullets" or (part.type == "steps" and self._lists_rules())
-        if is_split and (self._completes_a_rule(part) or self._is_far_from_its_ban()):
-            self._run.append((part, self._frames))
-            self._lead_in = ""
-            return
-        if is_split:
+        if part.type == "bullets":
             self._add_items(part)
             return
         # A list goes on after a piece of code.
@@ -137,14 +112,12 @@ class _Splitter:
         elif part.level:
             self._add_heading(part)
         else:
-            is_rule = self._stands_as_rule(part)
-            if not (part.type == "paragraph" and _GOES_ON.match(self._lines[part.start])):
-                self._cut_before(part, is_rule)
+            if self._run and not self._cut_level and self._follows_a_gap(part):
+                self.close_run()
             self._run.append((part, self._frames))
-            self._holds_rule |= is_rule
 
     def close_run(self) -> None:
-        run, self._run, self._holds_rule = self._run, [], False
+        run, self._run = self._run, []
         if run:
             (first, frames), (last, _) = run[0], run[-1]
             text = "\n".join(self._lines[first.start : last.end])
@@ -152,16 +125,10 @@ class _Splitter:
             place = self._title_and_names(frames)
             self.blocks.append(Block(text, first.start + 1, last.end, *place, *heading))
 
-    def _cut_before(self, part: Part, is_rule: bool) -> None:
-        if is_rule or (self._holds_rule and part.type in ("paragraph", "label")):
-            self._start_anew()
-        elif self._run and not self._cut_level and self._follows_a_gap(part):
-            self.close_run()
-
     def _add_heading(self, heading: Part) -> None:
         # A run must not outlast a heading that it stands under.
         outlasts = self._run and any(frame.level >= heading.level for frame in self._run[0][1])
-        if heading.level <= self._cut_level or self._is_rule or outlasts:
+        if heading.level <= self._cut_level or self._at_every_heading or outlasts:
             outer = self._frames[-1].level if self._frames else 0
             if 0 < outer < heading.level and self._run and self._ends_in_colon(self._run[-1][0]):
                 self._frames = [*self._frames, _Frame(self._take_lead_in(), heading.level - 1)]
@@ -183,8 +150,9 @@ class _Splitter:
             return
         if following and following.level:
             values = re.findall(r'"(.*?)"', name)
-            repeats = all(value.lower() in following.title.lower() for value in values)
-            name = "" if repeats and topic_of(name) not in ("ban", "aside") else name
+            # Such as `<when task="commit">` above the heading "Commit messages".
+            if values and all(value.lower() in following.title.lower() for value in values):
+                name = ""
             while frames and frames[-1].level >= following.level:
                 frames = frames[:-1]
         self._frames = [*frames, _Frame(name, 0, closed_at=tag.closed_at)]
@@ -201,62 +169,8 @@ class _Splitter:
         self.close_run()
         place = self._title_and_names([*self._frames, _Frame(self._lead_in, 0)])
         for start, end in items.items:
-            if text := _item_text(self._lines[start:end]):
-                self.blocks.append(Block(text, start + 1, end, *place, list_line=items.start + 1))
-
-    def _lists_rules(self) -> bool:
-        """Return whether a numbered list here counts rules, and not steps that belong together.
-
-        So does one that a file opens with, under no heading that would name a task.
-        """
-        is_first = not self.blocks and all(part.level for part, _ in self._run)
-        if self._is_rule and is_first and self._title_and_names(self._frames) == ("", ()):
-            return True
-        names = [frame.name for frame in self._frames[-1:]]
-        if self._run and self._introduces(last := self._run[-1][0], of_list=True):
-            names.append(self._text(last))
-        return bool(self._is_rule and names) and topic_of(names[-1]) in ("rules", "ban")
-
-    def _completes_a_rule(self, items: Part) -> bool:
-        """Return whether a list only names the files, values or choices of the rule above it."""
-        if not (self._is_rule and self._run and self._introduces(self._run[-1][0], of_list=True)):
-            return False
-        lead_in = self._text(self._run[-1][0])
-        if _ONE_OF.search(lead_in[-_LONGEST_NAME:]):
-            return True
-        if not self._holds_rule:
-            return False
-        if all(_NAMES_ONLY.match(self._lines[start]) for start, _ in items.items):
-            return True
-        texts = (_item_text(self._lines[start:end]) for start, end in items.items)
-        return topic_of(lead_in) != "ban" and all(
-            len(text.encode()) <= _LONGEST_VALUE and not self._is_rule(text) for text in texts
-        )
-
-    def _is_far_from_its_ban(self) -> bool:
-        """Return whether code parts a list from its "Don't:", so that it may be the remedy."""
-        lead_ins = (part for part, _ in self._run[-_MOST_NAMES:-1] if self._introduces(part))
-        return any(topic_of(self._text(part)) == "ban" for part in lead_ins)
-
-    def _stands_as_rule(self, part: Part) -> bool:
-        if not self._is_rule or part.type not in ("paragraph", "label"):
-            return False
-        # What follows a label such as "Bad:" is only true with it.
-        for earlier, _ in self._run[-_MOST_NAMES:]:
-            if self._introduces(earlier) and topic_of(self._text(earlier)) in ("ban", "aside"):
-                return False
-        return self._is_rule(self._text(part))
-
-    def _start_anew(self) -> None:
-        """Close the run, except for the heading or lead-in at its end."""
-        kept = []
-        if self._run and self._introduces(self._run[-1][0]):
-            kept.append(self._run.pop())
-        if self._run and self._run[-1][0].level:
-            kept.insert(0, self._run.pop())
-            self._drop_open_headings()
-        self.close_run()
-        self._run = kept
+            if text := item_text(self._lines[start:end]):
+                self.blocks.append(Block(text, start + 1, end, *place))
 
     def _drop_open_headings(self) -> None:
         """Take the headings off the end of the run, since they are the context of what follows."""
@@ -266,17 +180,16 @@ class _Splitter:
             self._run.pop()
 
     def _take_lead_in(self) -> str:
-        """Take the run's last paragraph as a lead-in. If it says more, copy only its end."""
+        """Take the run's last paragraph as a lead-in. Of a long one, copy only its two ends."""
         text = self._text(self._run[-1][0])
-        *earlier, last = text.split(". ")
-        says_more = self._holds_rule and (earlier or topic_of(text) == "aside")
-        if len(text) <= _LONGEST_NAME and not says_more:
+        if len(text) <= _LONGEST_NAME:
             self._run.pop()
             return text
         # "Never do these. Each has cost us a release:" must keep its first sentence.
-        bans = [ban for ban in earlier if topic_of(ban) == "ban" and _POINTS_DOWN.search(ban)]
+        *earlier, last = text.split(". ")
+        pointing = list(filter(_POINTS_DOWN.search, earlier))
         half = _LONGEST_NAME // 2 - 1
-        return f"{bans[-1][:half]}. {last[-half:]}" if bans else last[-_LONGEST_NAME:]
+        return f"{pointing[-1][:half]}. {last[-half:]}" if pointing else last[-_LONGEST_NAME:]
 
     def _follows_a_gap(self, part: Part) -> bool:
         last = self._run[-1][0]
@@ -290,7 +203,7 @@ class _Splitter:
         in_bold = last_line[:2] == "**" == last_line[-2:]
         return (
             ends_with_colon(last_line)
-            or (is_short and (in_bold or topic_of(last_line) == "ban"))
+            or (is_short and in_bold)
             or (of_list and bool(_POINTS_DOWN.search(self._text(part)[-_LONGEST_NAME:])))
         )
 
@@ -312,7 +225,7 @@ def _name(text: str) -> str:
     return text[:_LONGEST_NAME].replace("**", "").strip(" :：")
 
 
-def _item_text(lines: list[str]) -> str:
+def item_text(lines: list[str]) -> str:
     """Return a list item without its bullet, and with what is nested in it moved left to match."""
     marker = _MARKER.match(lines[0])
     width = marker.end() if marker else 0

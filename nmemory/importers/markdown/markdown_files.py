@@ -1,33 +1,42 @@
 """Reads Markdown files into notes: one for each section, paragraph, bullet or decision record."""
 
-import os
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedNote, clean_tags, lines_place
-from nmemory.importers.markdown import genres, kinds
+from nmemory.importers.markdown import genres
 from nmemory.importers.markdown.decision_records import records_in
 from nmemory.importers.markdown.genres import Genre
-from nmemory.importers.markdown.headings import topic_of
-from nmemory.importers.markdown.markdown_blocks import Block, blocks
-from nmemory.importers.markdown.standing import is_over, standings, status_in
+from nmemory.importers.markdown.markdown_blocks import Block, blocks, item_text
+from nmemory.importers.markdown.markdown_parts import Part, parse_parts
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.safety.private_blocks import blank_private
+from nmemory.safety.secrets.masking import mask
+from nmemory.safety.taint import scan
+from nmemory.store.imported_files import Layout
+from nmemory.store.transaction import text_hash
 from nmemory.text.front_matter import FrontMatter
+from nmemory.workspace.followed_files import MARKDOWN_SUFFIXES, signature
 
-_THIRD_PARTY = ("node_modules", "site-packages")
 _OWN_EXPORT = re.compile(r"(?m)^# nMEMORY export\s+> ADVISORY_NOT_AUTHORITY")
-# A file's own status stands near its top.
-_HEAD_LINES = 12
+# A text is looked for among the forgotten with this many parts around it, up to this many lines.
+_NEARBY_PARTS, _NEARBY_LINES = 3, 60
 _LONGEST_TITLE = 120
 
 
 def read(path: Path) -> list[Document]:
-    return read_each(_walk(path), read_file) if path.is_dir() else [read_file(path)]
+    if not path.is_dir():
+        return [read_file(path)]
+    folders = user_files.folders_under(path)
+    return read_each(
+        (file for f in folders for file in user_files.files_in(f, MARKDOWN_SUFFIXES)), read_file
+    )
 
 
 def read_file(path: Path) -> Document:
@@ -42,38 +51,39 @@ def read_file(path: Path) -> Document:
             notes += record.notes
             document.links += record.links
             lines[record.start : record.end] = [""] * (record.end - record.start)
-    notes += _notes(path, header, genre, lines)
+    parts = parse_parts(lines)
+    notes += _notes(path, header, genre, lines, parts)
     valid_from = document.read_date(header.date, "front matter")
     tags, globs = clean_tags(*header.tags), genres.applies_to(path, header)
     document.notes = [
         replace(note, valid_from=valid_from, tags=tags, local_only=header.private, applies_to=globs)
         for note in notes
     ]
+    if genre in ("rules", "guide"):
+        headings = [part.start + 1 for part in parts if part.level]
+        # The front matter's lines are blank, and so are private ones.
+        first = next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
+        is_masked = bool(document.skipped["private blocks"] or mask(text)[1])
+        when = genres.when_given(path, header)
+        document.layout = Layout(when, globs, first, headings, is_masked, bool(scan(text)), genre)
     return document
 
 
 def _notes(
-    path: Path, header: FrontMatter, genre: Genre, lines: list[str]
+    path: Path, header: FrontMatter, genre: Genre, lines: list[str], parts: list[Part]
 ) -> Iterator[ImportedNote]:
-    untitled = blocks(lines, kinds.is_rule if genre in ("rules", "guide") else None)
-    titled = list(_titled(untitled, _stated_title(header, genre), genres.is_for_whole_folder(path)))
-    found_kinds = kinds.kinds_of(titled, genre, is_shelved=_is_shelved(path, header))
-    for plain, block, kind in zip(untitled, titled, found_kinds, strict=True):
+    # The title of a CLAUDE.md only names the project.
+    stated, keeps_title = _stated_title(header, genre), not genres.is_for_whole_folder(path)
+    for untitled in blocks(lines, parts, at_every_heading=genre in ("rules", "guide")):
+        title = untitled.title or ("" if stated in untitled.names else stated)
+        block = replace(untitled, title=title if keeps_title else "")
         yield ImportedNote(
             content=block.content,
             place=lines_place(block.first_line, block.last_line),
             key=block.heading or None,
             context=block.context,
-            kind=kind,
-            formerly=_untitled(plain),
+            formerly=_other_cuts(replace(block, title=title), lines, parts),
         )
-
-
-def _titled(untitled: list[Block], stated: str, is_projects_own: bool) -> Iterator[Block]:
-    """Give each block its file's title, but not a CLAUDE.md's, which only names the project."""
-    for block in untitled:
-        title = block.title or ("" if stated in block.names else stated)
-        yield replace(block, title="" if is_projects_own and topic_of(title) != "ban" else title)
 
 
 def _stated_title(header: FrontMatter, genre: Genre) -> str:
@@ -83,27 +93,37 @@ def _stated_title(header: FrontMatter, genre: Genre) -> str:
     return " ".join(title.split()).rstrip(".") if title and len(title) <= _LONGEST_TITLE else ""
 
 
-def _untitled(block: Block) -> tuple[str, ...]:
-    """Return the block's text under fewer of its headings, as an import of format 1 has it."""
-    contexts = (block.above[-2:], block.above[-1:], block.above[-3:-1], (block.title,))
-    texts = (f"{' > '.join(names)}:{joint}{block.text}" for names in contexts for joint in " \n")
-    return tuple(dict.fromkeys((block.text, *texts)))
+def _other_cuts(block: Block, lines: list[str], parts: list[Part]) -> Iterator[str]:
+    """Yield the texts that a block's lines give if the file is cut or titled otherwise.
 
-
-def _is_shelved(path: Path, header: FrontMatter) -> bool:
-    """Return whether the file is a plan that is finished or put off, by its status or path."""
-    head = [line for line in header.lines if line.strip()][:_HEAD_LINES]
-    sections = [at for at, line in enumerate(head) if line.startswith("##")]
-    stated = [header.text("status"), *map(status_in, head[: sections[0]] if sections else head)]
-    if sections and status_in(f"{head[sections[0]]}:") == "":
-        stated += head[sections[0] + 1 : sections[0] + 2]
-    standing = next((first for status in stated for first in standings(status or "")), None)
-    places = (*path.absolute().parts[-3:-1], path.stem)
-    return standing in ("finished", "deferred", "withdrawn") or any(map(is_over, places))
+    A forgotten paragraph must stay out when it has become part of a longer section.
+    """
+    first, last = (
+        bisect_right(parts, line - 1, key=lambda part: part.start) - 1
+        for line in (block.first_line, block.last_line)
+    )
+    spans = [
+        (parts[start].start, end.end)
+        for start in range(max(0, first - _NEARBY_PARTS), last + 1)
+        for end in parts[max(start, first) : start + 2 * _NEARBY_PARTS]
+        if end.end - parts[start].start <= _NEARBY_LINES
+    ]
+    texts = [block.text, block.body, *("\n".join(lines[start:end]) for start, end in spans)]
+    steps = (
+        item for part in parts[first : last + 1] if part.type == "steps" for item in part.items
+    )
+    texts += (item_text(lines[start:end]) for start, end in steps)
+    names = block.names
+    paths = [names, names[:-1], names[-1:], names[-2:], names[-2:-1], names[-3:-1], ()]
+    contexts = {" > ".join(filter(None, (t, *path))) for t in ("", block.title) for path in paths}
+    for context, joint, text in product(contexts, " \n", set(texts)):
+        yield f"{context}:{joint}{text}" if context else text
 
 
 def read_public_text(document: Document) -> str:
     """Read a document's file with its private blocks blanked, as one may span several notes."""
+    # Taken first, so that an edit during the reading shows as a change.
+    document.signature = signature(str(document.path))
     whole = user_files.read_text(document.path, limits.MARKDOWN)
     if _OWN_EXPORT.search(whole, 0, 1_000):
         raise NMemoryError(
@@ -111,6 +131,7 @@ def read_public_text(document: Document) -> str:
             f"{document.path} is an nMEMORY export, which lists outdated notes too.",
             "To copy a store, use `nmemory export --format dump` and `nmemory merge --from`.",
         )
+    document.digest = text_hash(whole)
     text, dropped = blank_private(whole)
     document.skipped["private blocks"] += dropped
     return text
@@ -130,13 +151,3 @@ def read_each(paths: Iterable[Path], reader: Callable[[Path], Document]) -> list
                 document.problems.append(str(error).removeprefix(f"{path} "))
             documents.append(document)
     return documents
-
-
-def _walk(root: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        with user_files.reading(Path(error.filename)):
-            raise error
-
-    for folder, inner, _ in os.walk(root, onerror=refuse):
-        inner[:] = sorted(name for name in inner if name[0] != "." and name not in _THIRD_PARTY)
-        yield from user_files.files_in(Path(folder), user_files.MARKDOWN_SUFFIXES)

@@ -1,4 +1,4 @@
-"""Reads the status of a plan or a decision (accepted, withdrawn and so on) in many languages."""
+"""Reads the status of a decision record (accepted, withdrawn and so on) in many languages."""
 
 import re
 from typing import Literal
@@ -39,9 +39,6 @@ _WORDS: dict[Standing, str] = {
 _UNQUALIFIED = r"(?<!not )(?<!yet )(?<!partially )(?<!partly )(?<![1-9]\d% )(?<![1-9]0% )(?<!未)"
 _FIELD = r"^[\W\d]*+"
 _STRUCK = re.compile(r"~~[^~]*+~~")
-# Where a heading gives its standing: in brackets, after a dash or colon, or as all that it says.
-_MARK = re.compile(r"[()\[\]（）【】,:：|]|\s[-–—]\s")
-_PLAIN_NOUNS = r"(?: (?:work|tasks?|items?|plans?|ideas|features|\w+ments))?\W*+$"
 
 
 def standings(status: str) -> list[Standing]:
@@ -56,12 +53,3 @@ def status_in(line: str) -> str | None:
     if not any_of(STATUS, _FIELD, r" ?[:|]").match(folded_line(line[:40])):
         return None
     return re.split(r"[:：]|(?<=[^\s|])\s*+\|", line, maxsplit=1)[-1].strip(" *_|")
-
-
-def is_over(name: str) -> bool:
-    """Return whether a heading or folder name marks what is under it as finished or put off."""
-    words = ",".join(_WORDS[standing] for standing in ("withdrawn", "deferred", "finished"))
-    marked = any_of(words, r"^\W*+", rf"(?:{_PLAIN_NOUNS}| (?:on |in |to |by |until )| \d)")
-    return any(marked.match(folded_line(piece)) for piece in _MARK.split(name)) or any(
-        word.isupper() and marked.match(word.lower()) for word in name.split()[-1:]
-    )

@@ -13,7 +13,7 @@ from contextlib import closing
 from itertools import count
 from typing import NamedTuple
 
-from nmemory.store import derived, schema
+from nmemory.store import derived, imported_files, schema
 from nmemory.store.connection import connect, connect_to_scratch, copy_to
 from nmemory.store.migrations import rust11
 from nmemory.store.transaction import Transaction
@@ -45,6 +45,7 @@ CHANGES = {
         | _add_columns("tombstones", "undone TEXT")
         | _add_columns("turns", "local_only INTEGER NOT NULL DEFAULT 0"),
     ),
+    3: FormatChange(("imported_files",), {}),
 }
 
 
@@ -106,6 +107,8 @@ def upgrade_copy(tx: Transaction) -> None:
         # Any other missing table is damage, which an empty one must not hide.
         if made.name not in present and (made.sort != "TABLE" or made.name in new_tables):
             tx.run(made.sql)
+    if old_format < 3:
+        imported_files.adopt_all(tx)
     schema.mark_current_format(tx)
     schema.mark_unindexed(tx)
 

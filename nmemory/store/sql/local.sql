@@ -91,11 +91,27 @@ CREATE TABLE imported (
     origin INTEGER NOT NULL,
     capsule INTEGER NOT NULL,
     key INTEGER,
-    path TEXT,  -- where the file was, if that is known
+    path TEXT,  -- where the file was, if that is known and it is outside the repository
     position INTEGER NOT NULL,
     UNIQUE (origin, capsule)
 );
 CREATE INDEX imported_by_capsule ON imported (capsule);
+
+-- The Markdown files and folders that are followed since their import: see imported_files.py.
+CREATE TABLE imported_files (
+    origin INTEGER PRIMARY KEY,
+    project TEXT NOT NULL,
+    path TEXT NOT NULL,
+    source TEXT NOT NULL,
+    run TEXT NOT NULL,
+    link TEXT,
+    signature TEXT,
+    digest INTEGER,
+    layout TEXT,  -- JSON
+    takes TEXT,
+    subfolders TEXT NOT NULL  -- JSON
+);
+CREATE INDEX imported_files_by_project ON imported_files (project);
 
 -- Capsules that left their file, and the stamp of the tier label if that archived them.
 CREATE TABLE retired_by_import (capsule INTEGER PRIMARY KEY, tier_stamp TEXT);

@@ -1,0 +1,201 @@
+"""Keeps the notes of imported Markdown files in step with the files of this checkout.
+
+Whatever offers notes calls `follow` first. A changed file is then imported again, as by `import`.
+While nothing has changed, that costs one query and a `stat` for each file, and loads nothing more.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from nmemory.context import Context
+from nmemory.records.errors import NMemoryError
+from nmemory.store import imported_files
+from nmemory.store.imported_files import ImportedFile, Takes
+from nmemory.store.meta import FOLLOWING
+from nmemory.store.transaction import Transaction, text_hash
+from nmemory.system import debug
+from nmemory.workspace import followed_files
+from nmemory.workspace.followed_files import MARKDOWN_SUFFIXES, signature
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+# No further batch is begun after this long. The rest waits for the next call.
+_SECONDS = 0.6
+# The bytes of a batch. The hook leaves a larger file to the server and the verbs.
+_BATCH_BYTES = 48_000
+# How long another writer is waited for.
+_PATIENCE_SECONDS = 0.2
+
+_Located = tuple[ImportedFile, str]
+
+
+def follow(context: Context, *, with_new_files: bool = True) -> Context:
+    """Import the changed files again, and return a context that withholds the notes of any left."""
+    deadline = time.monotonic() + _SECONDS
+    followed = _followed(context)
+    changed = [
+        (file, path) for file, path in followed if not file.takes and _has_changed(file, path)
+    ]
+    folders = [(file, path) for file, path in followed if file.takes and with_new_files]
+    folders = [(f, path) for f, path in folders if f.signature != _tree_signature(f, path)]
+    if not (changed or folders):
+        return context
+    # Another machine's file that this checkout has never had is only withheld.
+    waiting = [(file, path) for file, path in changed if file.digest or os.path.lexists(path)]
+    store, patience = context.store, context.store.patience
+    store.patience = min(patience, _PATIENCE_SECONDS)
+    try:
+        # A store that is busy or read-only is still read.
+        with debug.ignoring(NMemoryError):
+            for folder, path in folders:
+                waiting += _add_new_files(context, folder, path)
+            for batch in _batches(waiting, context.roots.is_hurried):
+                if time.monotonic() < deadline:
+                    _import_again(context, batch)
+                    changed = [located for located in changed if located not in batch]
+    finally:
+        store.patience = patience
+    with store.read() as tx:
+        stale = imported_files.notes_of(tx, (file for file, _ in changed))
+        stale_origins = {file.origin for file, _ in changed}
+        stale -= imported_files.notes_of(
+            tx, (f for f, _ in followed if f.origin not in stale_origins)
+        )
+    return context._replace(withheld=context.withheld | stale)
+
+
+def add_folder(
+    tx: Transaction, context: Context, folder: "Path", source: str, takes: Takes
+) -> None:
+    """Follow a folder, so that the files that are added to it are imported."""
+    from nmemory.safety.secrets.masking import mask
+
+    place = followed_files.place_of(context.roots, context.project, os.path.realpath(folder))
+    if place.isprintable() and not mask(place)[1]:
+        run = context.import_id or ""
+        imported_files.put(tx, ImportedFile(context.project, place, source, run, takes=takes))
+
+
+def deleted_from(context: Context, folder: "Path") -> "list[Path]":
+    """List the followed files that have gone from a folder."""
+    start = os.path.join(os.path.realpath(folder), "")
+    return [
+        folder / path.removeprefix(start)
+        for file, path in _followed(context)
+        if file.project == context.project and path.startswith(start) and not file.takes
+        if not os.path.lexists(path)
+    ]
+
+
+def _followed(context: Context) -> list[_Located]:
+    with context.store.read() as tx:
+        files = imported_files.of_projects(tx, (context.project, context.roots.repository_project))
+    return followed_files.locate(context.roots, files)
+
+
+def _has_changed(file: ImportedFile, path: str) -> bool:
+    return signature(path) != file.signature and followed_files.unchanged_text(file, path) is None
+
+
+def _tree_signature(folder: ImportedFile, path: str) -> str:
+    inner = (f"{path}/{name}" for name in json.loads(folder.subfolders))
+    return str(text_hash(" ".join(map(signature, (path, *inner)))))
+
+
+def _add_new_files(context: Context, folder: ImportedFile, path: str) -> list[_Located]:
+    """Follow the files that a folder has gained, and return them."""
+    from pathlib import Path
+
+    from nmemory.importers import user_files
+    from nmemory.importers.markdown.genres import RULE_FOLDERS, genre_of
+    from nmemory.safety.secrets.masking import mask
+
+    files: list[Path] = []
+    inner: list[str] = []
+    # A folder such as .cursor/rules is all rules. Others that hold rules also hold the code.
+    is_deep = folder.takes == "all" or Path(path).name.startswith(RULE_FOLDERS)
+    with debug.ignoring(NMemoryError):
+        if os.path.realpath(path) == path and os.path.isdir(path):
+            for found in user_files.folders_under(Path(path)) if is_deep else [Path(path)]:
+                inner.append(os.path.relpath(found, path))
+                files += user_files.files_in(
+                    found, (".md",) if folder.takes == "files" else MARKDOWN_SUFFIXES
+                )
+    known = {known_path for _, known_path in _followed(context)}
+    new = []
+    for file in files:
+        place = os.path.normpath(f"{folder.path}/{file.relative_to(path)}")
+        is_wanted = str(file) not in known and folder.takes in ("all", "files", genre_of(file))
+        if is_wanted and place.isprintable() and not mask(place)[1]:
+            new.append((ImportedFile(folder.project, place, folder.source, folder.run), str(file)))
+    folder = folder._replace(subfolders=json.dumps(inner[1:]))
+
+    def record(tx: Transaction) -> None:
+        for file in (
+            folder._replace(signature=_tree_signature(folder, path)),
+            *(file for file, _ in new),
+        ):
+            imported_files.put(tx, file)
+
+    return new if context.store.note(record) else []
+
+
+def _batches(files: list[_Located], is_hurried: bool) -> Iterator[list[_Located]]:
+    """Yield the files in small groups of one project and source, the rules files first."""
+    in_order = sorted(files, key=lambda located: not located[0].layout)
+    for _, alike in groupby(in_order, lambda located: (located[0].project, located[0].source)):
+        batch: list[_Located] = []
+        size = 0
+        for file, path in alike:
+            own_size = os.path.getsize(path) if os.path.isfile(path) else 0
+            if batch and size + own_size > _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+            if own_size <= _BATCH_BYTES or not is_hurried:
+                batch.append((file, path))
+                size += own_size
+        if batch:
+            yield batch
+
+
+def _import_again(context: Context, batch: list[_Located]) -> None:
+    """Import some files in one transaction. One that is gone or unreadable withdraws its notes."""
+    from pathlib import Path
+
+    from nmemory.gate.writer import writing
+    from nmemory.importers import reimport
+    from nmemory.importers.intake import ACTION, Intake
+    from nmemory.importers.markdown import claude_memory, markdown_files
+
+    project, source = batch[0][0].project, batch[0][0].source
+    documents, unread = [], []
+    for file, path in batch:
+        # Its name says what sort of file it is, so it is read by the link that it was imported by.
+        link = os.path.join(path.removesuffix(file.path), file.link or file.path)
+        name = Path(link if os.path.realpath(link) == path else path)
+        has_index = source == "memory-dir" and name.with_name("MEMORY.md").exists()
+        reader = claude_memory if has_index or source == "claude-memory" else markdown_files
+        seen, document = signature(path), None
+        with debug.ignoring(NMemoryError):
+            if followed_files.is_plain_file(path) and followed_files.is_markdown(name.name):
+                [document] = reader.read(name)
+        if document and not document.problems:
+            documents.append(document)
+        else:
+            # An unreadable rules file keeps its layout, and so is still named.
+            unread.append(file._replace(signature=seen, digest=None))
+    context = context._replace(
+        project=project, import_id=FOLLOWING, repository=None, outside_folder=None
+    )
+    intake = Intake(context, source, documents)
+    with writing(context, ACTION) as writer:
+        intake.store(writer, intake.entries)
+        intake.finish(writer)
+        for file in unread:
+            imported_files.put(writer.tx, file)
+            reimport.apply_file_changes(writer, [reimport.FileState(file.origin, None, [], True)])

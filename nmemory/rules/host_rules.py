@@ -1,0 +1,100 @@
+"""Knows which rules files each agent host loads by itself, so that it is not sent them again."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from nmemory.workspace.followed_files import read_text
+
+# How deep one file's `@path` may lead to another's.
+_MOST_HOPS = 5
+
+
+class HostRules(NamedTuple):
+    """The files and folders that one host loads, each a text of names parted by spaces."""
+
+    # In the working folder and in each folder above it.
+    names: str
+    # Only if the repository has none of those files.
+    otherwise: str = ""
+    # Those of `names` that it also loads from a subfolder, once it works there.
+    nested: str = ""
+    # The variable that moves its own folder, that folder in HOME, and what it loads from there.
+    home: tuple[str, str, str] = ("", "", "")
+    # Whether `@path` in a loaded file loads that file too.
+    includes: bool = False
+
+
+_CLAUDE = "CLAUDE.md CLAUDE.local.md .claude/CLAUDE.md .claude/rules"
+_COPILOT = ".github/copilot-instructions.md .github/instructions AGENTS.md"
+# By a part of the name that the host gives as an MCP client, as in its adapter's `client`.
+_HOSTS = {
+    "claude-code": HostRules(
+        _CLAUDE, "AGENTS.md", _CLAUDE, ("CLAUDE_CONFIG_DIR", ".claude", "CLAUDE.md rules"), True
+    ),
+    "codex": HostRules(
+        "AGENTS.md AGENTS.override.md",
+        home=("CODEX_HOME", ".codex", "AGENTS.md AGENTS.override.md"),
+    ),
+    "gemini": HostRules("GEMINI.md", "", "GEMINI.md", ("", ".gemini", "GEMINI.md"), True),
+    "copilot": HostRules(
+        f"{_COPILOT} CLAUDE.md GEMINI.md .claude/rules",
+        home=("COPILOT_HOME", ".copilot", "copilot-instructions.md"),
+    ),
+    "visual studio code": HostRules(
+        f"{_COPILOT} {_CLAUDE}", home=("", ".claude", "CLAUDE.md rules")
+    ),
+    "cursor": HostRules(
+        ".cursorrules .cursor/rules AGENTS.md CLAUDE.md", nested=".cursor/rules AGENTS.md"
+    ),
+    "opencode": HostRules("AGENTS.md", "CLAUDE.md", home=("", ".config/opencode", "AGENTS.md")),
+}
+
+
+def loaded_by(
+    client: str, paths: Iterable[str], cwd: str, top: str, environ: Mapping[str, str]
+) -> set[str]:
+    """Return those of these real paths that a host loads by itself. An unknown host loads none."""
+    name = next((name for name in _HOSTS if name in client.lower()), None)
+    if name is None:
+        return set()
+    host, paths, home = _HOSTS[name], list(paths), environ.get("HOME", "/")
+    above = [folder for folder in _upwards(cwd) if f"{folder}/".startswith(f"{top}/")]
+    places = _existing(above, host.names)
+    if not any(map(os.path.isfile, places)):
+        places += _existing(above, host.otherwise)
+    inner = {folder for path in paths for folder in _upwards(path) if folder.startswith(f"{top}/")}
+    places += _existing(inner, host.nested)
+    variable, folder, names = host.home
+    places += _existing([environ.get(variable) or os.path.join(home, folder)], names)
+    latest = places
+    for _ in range(_MOST_HOPS if host.includes else 0):
+        latest = list({path for file in latest for path in _included(file, home)} - set(places))
+        places += latest
+    starts = tuple(f"{os.path.realpath(place)}/" for place in places)
+    # Claude Code also loads the index of its own memory.
+    index = "/memory/MEMORY.md" if name == "claude-code" else "\0"
+    return {path for path in paths if f"{path}/".startswith(starts) or path.endswith(index)}
+
+
+def _upwards(path: str) -> list[str]:
+    """List a path and the folders above it."""
+    names = path.split("/")
+    return ["/".join(names[:depth]) for depth in range(len(names), 1, -1)]
+
+
+def _existing(folders: Iterable[str], names: str) -> list[str]:
+    paths = (f"{folder}/{name}" for folder in folders for name in names.split())
+    return list(filter(os.path.exists, paths))
+
+
+def _included(file: str, home: str) -> list[str]:
+    """List the files that a file names as `@path` outside its code."""
+    if "@" not in (text := read_text(file)):
+        return []
+    names = re.findall(r"(?s)```.*?```|`[^`\n]*`|(?<!\S)@(\S*[^\s.,;:)])", text)
+    paths = (
+        f"{home}{n[1:]}" if n[:2] == "~/" else os.path.join(os.path.dirname(file), n) for n in names
+    )
+    return [os.path.normpath(path) for path in paths if os.path.isfile(path)]

@@ -1,0 +1,208 @@
+"""Gives an agent the imported rules files that its host does not load: each whole, or by name.
+
+A file's text is read from the file. The store only says which of its lines must stay out.
+"""
+
+import os
+from collections.abc import Callable, Container, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from nmemory.context import Context
+from nmemory.records.fences import EVERYTHING, Fence
+from nmemory.records.replies import Reply, optional, to_text
+from nmemory.rules import host_rules
+from nmemory.store import imported_files
+from nmemory.store.imported_files import ImportedFile, Layout
+from nmemory.store.transaction import Transaction
+from nmemory.workspace import followed_files
+
+# In characters, beside the room for notes.
+ROOM = 3_000
+_LONGEST_HEADING = 60
+
+
+class GivenFile(NamedTuple):
+    """A rules file as an agent gets it: with its text, or else with as many headings as fit."""
+
+    path: str
+    applies_to: Iterable[str] = ()
+    text: str | None = None
+    headings: tuple[str, ...] = ()
+    # It is meant to be read only when its subject comes up.
+    on_request: bool = False
+    is_suspect: bool = False
+    # The notes that `text` holds.
+    capsules: tuple[int, ...] = ()
+
+    def reply(self) -> Reply:
+        return {"path": self.path} | optional(
+            applies_to=list(self.applies_to),
+            on_request=self.on_request,
+            text=self.text,
+            headings=list(self.headings),
+            reads_like_an_order=self.is_suspect,
+        )
+
+
+class DueFile(NamedTuple):
+    """A rules file that an agent should get, with its absolute path."""
+
+    file: ImportedFile
+    path: str
+    layout: Layout
+
+
+class RulesFiles:
+    """The followed files of one checkout, as one host is to get them. The client names the host."""
+
+    def __init__(self, context: Context, tx: Transaction, fence: Fence = EVERYTHING) -> None:
+        self._context, self._tx = context, tx
+        followed = imported_files.of_projects(
+            tx, (context.project, context.roots.repository_project)
+        )
+        followed = [file for file in followed if fence.admits(file.project) and not file.takes]
+        self._files = followed_files.locate(context.roots, followed)
+        self.has_any = any(file.layout for file, _ in self._files)
+
+    @cached_property
+    def _top(self) -> str:
+        roots = self._context.roots
+        top = followed_files.checkout_top(roots, roots.repository_project or "")
+        return top or os.path.realpath(roots.top or "/")
+
+    @cached_property
+    def _loaded(self) -> list[ImportedFile]:
+        """Return the files that the host loads by itself."""
+        context, paths = self._context, (path for _, path in self._files)
+        if not self._files:
+            return []
+        cwd = os.path.realpath(context.cwd or "/")
+        loaded = host_rules.loaded_by(context.client, paths, cwd, self._top, context.environ)
+        return [file for file, path in self._files if path in loaded]
+
+    def not_for_prompts(self) -> set[int]:
+        """Return the notes of the files that the host loads, or that are called up by hand."""
+        by_hand = [file for file, _ in self._files if file.layout and file.layout.when == "by_hand"]
+        return imported_files.notes_of(self._tx, self._loaded + by_hand) if self._files else set()
+
+    def not_for_files(self, touched: Container[str]) -> set[int]:
+        """Return the notes of rules files, which come whole, and those of the touched files."""
+        files = [file for file, path in self._files if file.layout or path in touched]
+        return imported_files.notes_of(self._tx, files) if files else set()
+
+    def for_session(self) -> list[DueFile]:
+        """Return the files that hold wherever the session works."""
+        folder = self._from_top(self._context.cwd or self._top)
+        return self._due(lambda globs: not globs or bool(folder and _covers(globs, [folder])))
+
+    def for_files(self, touched: Iterable[str]) -> list[DueFile]:
+        """Return the files whose globs or folder cover one of these absolute paths."""
+        paths = [path for path in map(self._from_top, touched) if path]
+        return self._due(lambda globs: bool(globs) and _covers(globs, paths))
+
+    def for_bootstrap(self) -> list[GivenFile]:
+        """Return what a session starts with, and the names of all the other files."""
+        session = self.for_session()
+        given, left_out = self.fitting(session, ROOM, lambda file: len(to_text(file.reply())))
+        scoped = [rules for rules in self._due(bool) if rules not in session]
+        return given + list(map(self._named, left_out + scoped))
+
+    def fitting(
+        self,
+        due: list[DueFile],
+        room: int,
+        size: Callable[[GivenFile], int],
+        shown: Iterable[int] = (),
+    ) -> tuple[list[GivenFile], list[DueFile]]:
+        """Fit files into a room, and return them with those that even their name has no room for.
+
+        Names come first, then the texts that fit, then the headings of the other files.
+        A block that the agent has had from the host, the session or an earlier file stays out.
+        """
+        if not due:
+            return [], []
+        had = {*shown, *imported_files.notes_of(self._tx, self._loaded)}
+        given = []
+        for file in map(self._named, due):
+            if size(file) > room:
+                break
+            given.append(file)
+            room -= size(file)
+        outlines = {}
+        for place, rules in enumerate(due[: len(given)]):
+            whole, headings = self._read(rules, had)
+            if whole and (extra := size(whole) - size(given[place])) <= room:
+                given[place], room = whole, room - extra
+                had.update(whole.capsules)
+            else:
+                outlines[place] = headings
+        for waiting, (place, headings) in zip(
+            range(len(outlines), 0, -1), outlines.items(), strict=True
+        ):
+            bare, share = size(given[place]), room // waiting
+            for heading in headings:
+                longer = given[place]._replace(headings=(*given[place].headings, heading))
+                if size(longer) - bare > share:
+                    break
+                given[place] = longer
+            room -= size(given[place]) - bare
+        return [file for file in given if file.text != ""], due[len(given) :]
+
+    def _due(self, is_wanted: Callable[[Iterable[str]], bool]) -> list[DueFile]:
+        """Return the wanted rules files that stand here and that the host lacks, guides last."""
+        due = [
+            DueFile(file, path, file.layout)
+            for file, path in self._files
+            if file.layout and file.layout.when != "by_hand" and is_wanted(file.layout.globs)
+            if followed_files.is_plain_file(path) and file not in self._loaded
+        ]
+        return sorted(due, key=lambda rules: (rules.layout.genre == "guide", rules.path.count("/")))
+
+    def _named(self, rules: DueFile) -> GivenFile:
+        layout = rules.layout
+        on_request = layout.when == "on_request"
+        return GivenFile(
+            self._from_top(rules.path) or rules.path, layout.globs, None, (), on_request
+        )
+
+    def _read(self, rules: DueFile, had: set[int]) -> tuple[GivenFile | None, list[str]]:
+        """Return a file with its text, if that may be given, and its headings, the outer first."""
+        layout, text = rules.layout, followed_files.unchanged_text(rules.file, rules.path)
+        if text is None:
+            return None, []
+        capsules = (block[0] for block in layout.blocks)
+        current = imported_files.with_state(self._tx, capsules, is_barred=False) - had
+        if layout.is_masked:
+            from nmemory.safety.private_blocks import blank_private
+
+            text = blank_private(text)[0]
+        lines = dict(list(enumerate(text.split("\n"), 1))[layout.first_line - 1 :])
+        for capsule, first, last in layout.blocks:
+            for number in () if capsule in current else range(first, last + 1):
+                lines.pop(number, None)
+        parts = ["\n".join(lines.values()).strip(), *(lines.get(n, "") for n in layout.headings)]
+        if layout.is_masked:
+            from nmemory.safety.secrets.masking import mask
+
+            parts = [mask(part)[0] for part in parts]
+        # Where not all fit, the outer headings say most.
+        headings = sorted(
+            filter(None, parts[1:]), key=lambda line: len(line) - len(line.lstrip("#"))
+        )
+        whole = self._named(rules)._replace(
+            text=parts[0] if current else "", is_suspect=layout.is_suspect, capsules=tuple(current)
+        )
+        titles = [heading.strip("# \t\xa0")[:_LONGEST_HEADING] for heading in headings]
+        return None if whole.on_request and current else whole, titles
+
+    def _from_top(self, path: str) -> str:
+        """Return a path from the top of the checkout, or nothing if it is not below that."""
+        real = os.path.realpath(path)
+        return real.removeprefix(f"{self._top}/") if real.startswith(f"{self._top}/") else ""
+
+
+def _covers(globs: Iterable[str], paths: list[str]) -> bool:
+    from nmemory.text.scopes import Scope
+
+    return any(map(Scope(globs).covers, paths))

@@ -1,0 +1,206 @@
+"""Records the Markdown files and folders that are followed since their import."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from nmemory.records.ids import writer_of
+from nmemory.store import imports
+from nmemory.store.meta import IMPORT_MARK
+from nmemory.store.transaction import IDS, Transaction, text_hash
+
+# The sources of the notes that come from Markdown.
+SOURCES = (
+    *("markdown", "claude-memory", "memory-dir"),
+    *("user-claude-md", "project-claude-md", "project-agents-md"),
+)
+# A rules file is given unasked, or named for the agent to read if need be, or only recalled.
+When = Literal["always", "on_request", "by_hand"]
+# What a folder brings: any Markdown at any depth, its own `.md` files, or files of one genre.
+Takes = Literal["all", "files", "rules", "record"]
+
+# SQL that holds where an import set the label `l`. Before format 3 no stamp showed that by itself.
+_FROM_IMPORT = f"""(substr(l.stamp, 19) LIKE '{IMPORT_MARK}%'
+    OR EXISTS (SELECT 1 FROM attestations a WHERE a.capsule = l.capsule AND a.origin = 'import'
+        AND a.at = l.at AND substr(a.stamp, 19) = substr(l.stamp, 19))
+    OR (SELECT min(action = 'memory_import') FROM journal
+        WHERE subject = 'cap-' || l.capsule AND at = l.at))"""
+
+
+class Layout(NamedTuple):
+    """What is needed to give a rules file from its own lines, counted from 1. It has no text."""
+
+    when: When
+    globs: Sequence[str]
+    # The first line after the front matter.
+    first_line: int
+    headings: Sequence[int]
+    # Whether it holds a secret or a private block, and whether it reads like an attack.
+    is_masked: bool
+    is_suspect: bool
+    genre: str
+    # Each block's capsule, or 0 if it was refused, with its first and last line.
+    blocks: Sequence[tuple[int, int, int]] = ()
+
+
+class ImportedFile(NamedTuple):
+    """A followed file or folder, as it was when it was last read."""
+
+    project: str
+    # From the top of the project's repository, or else absolute. Links are resolved.
+    path: str
+    source: str
+    # The import that began to follow it.
+    run: str
+    # The symbolic link by which it was imported, whose name says what sort of file it is.
+    link: str | None = None
+    # What `stat` said and the hash of its text. Without a signature it is due to be read.
+    signature: str | None = None
+    digest: int | None = None
+    # Only for a rules file.
+    layout: Layout | None = None
+    # Only for a folder, with the folders in it that `signature` covers, as JSON.
+    takes: Takes | None = None
+    subfolders: str = "[]"
+
+    @property
+    def origin(self) -> int:
+        return imports.origin_of(self.project, self.path, self.takes or "")
+
+
+_COLUMNS = ", ".join(ImportedFile._fields)
+
+
+def of_projects(tx: Transaction, projects: Iterable[str | None]) -> list[ImportedFile]:
+    """Return the followed files and folders of these projects, by path."""
+    sql = f"SELECT {_COLUMNS} FROM imported_files WHERE project IN {IDS} ORDER BY path"
+    files = [(ImportedFile._make(row), row[7]) for row in tx.rows(sql, ids=filter(None, projects))]
+    return [file._replace(layout=text and Layout(*json.loads(text))) for file, text in files]
+
+
+def put(tx: Transaction, file: ImportedFile) -> None:
+    """Record a file or folder. One that is followed already keeps its `run`."""
+    run = tx.value("SELECT run FROM imported_files WHERE origin = ?", (file.origin,)) or file.run
+    row = file._asdict() | {"run": run, "layout": file.layout and json.dumps(file.layout)}
+    values = ", ".join(f":{name}" for name in row)
+    sql = f"INSERT OR REPLACE INTO imported_files (origin, {_COLUMNS}) VALUES (:origin, {values})"
+    tx.run(sql, row | {"origin": file.origin})
+
+
+def notes_of(tx: Transaction, files: Iterable[ImportedFile] | None = None) -> set[int]:
+    """Return the notes of these files, or of all, but for those that someone has also stored."""
+    origins = "(SELECT origin FROM imported_files)" if files is None else IDS
+    sql = f"""SELECT s.id FROM imported i CROSS JOIN state s ON s.id = i.capsule
+        CROSS JOIN attestations a ON a.id = s.attestation
+        WHERE i.origin IN {origins} AND a.origin = 'import'"""
+    return set(tx.column(sql, ids=(file.origin for file in files or ())))
+
+
+def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]:
+    """Return the capsules that this project's followed files hold under these names."""
+    names = {text_hash(key): key for key in keys}
+    sql = f"""SELECT key, capsule FROM imported_files CROSS JOIN imported USING (origin)
+        WHERE project = :project AND key IN {IDS}"""
+    rows = tx.rows(sql, ids=names, project=project) if names else ()
+    return {names[key]: capsule for key, capsule in rows}
+
+
+def with_state(tx: Transaction, numbers: Iterable[int], *, is_barred: bool) -> set[int]:
+    """Return the live capsules that are or are not archived, superseded or the like."""
+    sql = f"SELECT id FROM state WHERE id IN {IDS} AND (barred NOT NULL) = :is_barred"
+    return set(tx.column(sql, ids=numbers, is_barred=is_barred))
+
+
+def mark_unread(tx: Transaction, origins: Iterable[int]) -> None:
+    """Have these files read again before their notes are next offered."""
+    tx.run(f"UPDATE imported_files SET signature = NULL WHERE origin IN {IDS}", ids=origins)
+
+
+def forgotten_texts(tx: Transaction, project: str) -> dict[str, int]:
+    """Return the number of each capsule that was forgotten in a project, by its text's hash."""
+    sql = """SELECT source_hash, id FROM tombstones CROSS JOIN capsules ON id = capsule
+        WHERE project = ? AND undone IS NULL"""
+    return dict(tx.rows(sql, (project,)))
+
+
+def is_from_import(tx: Transaction, capsule: int, label: str) -> bool:
+    """Return whether it was an import, and no caller, that last set a capsule's label."""
+    sql = f"SELECT {_FROM_IMPORT} FROM labels l WHERE capsule = ? AND name = ?"
+    return bool(tx.value(sql, (capsule, label)))
+
+
+def adopt(tx: Transaction, capsule: int, local_paths: Sequence[str] = ()) -> None:
+    """Have the files read again that a merged or upgraded note came from, and follow them.
+
+    Another store can name only Markdown inside the repository. `local_paths` are those from which
+    this store imported the note. A kind that no format states goes: formats 1 and 2 guessed them.
+    """
+    sql = f"""SELECT project, source, anchor, stamp FROM attestations
+        JOIN capsules c ON c.id = capsule
+        WHERE capsule = :capsule AND origin = 'import' AND source IN {IDS} ORDER BY stamp DESC"""
+    if not (rows := tx.rows(sql, ids=SOURCES, capsule=capsule)):
+        return
+    project, source, anchor, stamp = rows[0]
+    tx.run(
+        f"""UPDATE labels AS l SET value = '' WHERE capsule = ? AND name = 'kind' AND {_FROM_IMPORT}
+        AND value <> 'doc' AND value <> iif(? <> 'claude-memory', 'decision', '')
+        AND NOT (value = 'constraint' AND EXISTS (SELECT 1 FROM labels
+            WHERE capsule = l.capsule AND name = 'tags' AND value LIKE '["feedback"%'))""",
+        (capsule, source),
+    )
+    cited = {row[2].rpartition(":")[0] for row in rows}
+    has_clone = project != "default" and tx.row(
+        "SELECT 1 FROM clones WHERE project = ?", (project,)
+    )
+    # In a repository, an anchor has the end of the file's path.
+    paths = {
+        next((end for end in cited if has_clone and path.endswith(f"/{end}")), path)
+        for path in local_paths
+    }
+    if not local_paths and not os.path.isabs(path := anchor.rpartition(":")[0]):
+        paths.add(path)
+    for path in paths:
+        file = ImportedFile(project, path, source, writer_of(stamp))
+        if not tx.row("SELECT 1 FROM imported_files WHERE origin = ?", (file.origin,)):
+            put(tx, file)
+        sql = "INSERT OR IGNORE INTO imported (origin, capsule, position) VALUES (?, ?, -1)"
+        tx.run(sql, (file.origin, capsule))
+    mark_unread(tx, tx.column("SELECT origin FROM imported WHERE capsule = ?", (capsule,)))
+
+
+def adopt_all(tx: Transaction) -> None:
+    """Follow the Markdown files that a store of format 1 or 2 has notes from."""
+    sql = f"SELECT DISTINCT capsule FROM attestations WHERE origin = 'import' AND source IN {IDS}"
+    for capsule in tx.column(sql, ids=SOURCES):
+        paths = tx.column(
+            "SELECT path FROM imported WHERE capsule = ? AND path NOT NULL", (capsule,)
+        )
+        tx.run("DELETE FROM imported WHERE capsule = ? AND path NOT NULL", (capsule,))
+        adopt(tx, capsule, paths)
+
+
+def unfollow(tx: Transaction, runs: Iterable[str]) -> None:
+    """Stop following the files that these imports began to follow, and have the rest read again."""
+    tx.run(f"DELETE FROM imported_files WHERE run IN {IDS}", ids=runs)
+    tx.run("UPDATE imported_files SET signature = NULL")
+
+
+def cited_by_run(tx: Transaction, run: str, writer: str) -> list[int]:
+    """Return the capsules that one writer has added from the files that an import follows."""
+    sql = """SELECT DISTINCT a.capsule FROM imported_files f
+        JOIN attestations a ON f.path LIKE '%' || rtrim(a.anchor, ':-0123456789')
+        JOIN capsules c ON c.id = a.capsule AND c.project = f.project
+        WHERE f.run = ? AND substr(a.stamp, 19) = ?
+        AND a.id = (SELECT min(id) FROM attestations WHERE capsule = a.capsule)"""
+    return tx.column(sql, (run, writer))
+
+
+def drop_with_last_note(tx: Transaction, capsule: int) -> None:
+    """Stop following the files that hold no note but this one, so that their names are erased."""
+    tx.run(
+        """DELETE FROM imported_files WHERE origin IN (
+        SELECT origin FROM imported i WHERE capsule = ?1
+        AND NOT EXISTS (SELECT 1 FROM imported WHERE origin = i.origin AND capsule <> ?1))""",
+        (capsule,),
+    )

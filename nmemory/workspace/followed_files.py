@@ -1,0 +1,69 @@
+"""Finds a followed file in this checkout, and tells whether it has changed since it was read."""
+
+import os
+
+from nmemory.records import limits
+from nmemory.store.imported_files import ImportedFile
+from nmemory.store.transaction import text_hash
+from nmemory.system import debug
+from nmemory.workspace.repositories import Roots, top_of
+
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
+_RULES_NAMES = (".cursorrules", ".windsurfrules", ".clinerules", ".roorules")
+
+
+def is_markdown(name: str) -> bool:
+    """Return whether a file's name marks it as Markdown, or as rules that are written in it."""
+    # macOS leaves binary `._name.md` files on foreign disks.
+    return name in _RULES_NAMES or (name.lower().endswith(MARKDOWN_SUFFIXES) and name[:2] != "._")
+
+
+def checkout_top(roots: Roots, project: str) -> str | None:
+    """Return the real path of the checkout that a call runs in, if it is one of this project."""
+    top = roots.cwd and project == roots.repository_project and top_of(roots.cwd)
+    return os.path.realpath(top) if top else None
+
+
+def place_of(roots: Roots, project: str, path: str) -> str:
+    """Return how a real path is known: from the top of the project's checkout, or else as it is."""
+    top = checkout_top(roots, project)
+    return os.path.relpath(path, top) if top and f"{path}/".startswith(f"{top}/") else path
+
+
+def locate(roots: Roots, files: list[ImportedFile]) -> list[tuple[ImportedFile, str]]:
+    """Return each file with its absolute path, less those of a repository that is not here."""
+    tops = {project: checkout_top(roots, project) for project in {file.project for file in files}}
+    return [
+        (file, os.path.normpath(os.path.join(tops[file.project] or "", file.path)))
+        for file in files
+        if os.path.isabs(file.path) or (tops[file.project] and ".." not in file.path.split("/"))
+    ]
+
+
+def signature(path: str) -> str:
+    """Return a text that changes whenever a file does, or a folder's list of names."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return "missing"
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def is_plain_file(path: str) -> bool:
+    """Return whether a path leads to a file through no link, which a pull could point anywhere."""
+    return os.path.isfile(path) and os.path.realpath(path) == path
+
+
+def read_text(path: str) -> str:
+    """Return a Markdown file's text, or nothing if it is absent, too large or not UTF-8."""
+    with debug.ignoring(OSError, ValueError):
+        if os.path.isfile(path) and os.path.getsize(path) <= limits.MARKDOWN.most:
+            with open(path, encoding="utf-8-sig") as file:
+                return file.read()
+    return ""
+
+
+def unchanged_text(file: ImportedFile, path: str) -> str | None:
+    """Return a file's text if it is the one that was last read, perhaps in another checkout."""
+    text = read_text(path) if file.signature else None
+    return text if text is not None and text_hash(text) == file.digest else None
