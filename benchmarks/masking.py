@@ -136,6 +136,7 @@ def main() -> None:
         return
     measure_secrets("Earlier", secret_settings.EARLIER, args.each, args.show)
     measure_secrets("Newest", secret_settings.NEWEST, args.each, args.show)
+    measure_secrets("Unnamed", secret_settings.UNNAMED, args.each, args.show)
     for folder in args.folders:
         for held_out in (False, True):
             measure_packages(folder, held_out, args.show)

@@ -87,15 +87,11 @@ def _with_warnings(context: Context, outcome: Stored | Rejected) -> Stored | Rej
     """Add the warnings that can be worked out only after the commit."""
     if isinstance(outcome, Rejected):
         return outcome
-    if outcome.admitted.item.tags:
-        outcome = outcome._replace(
-            over_work_limit=work_limit.warning(context, outcome.captured.number)
-        )
-    if outcome.captured.superseded:
-        outcome = outcome._replace(
-            still_shared=stale_files.warning(context, [outcome.captured.superseded])
-        )
-    return outcome
+    number, old = outcome.captured.number, outcome.captured.superseded
+    return outcome._replace(
+        over_work_limit=work_limit.warning(context, number) if outcome.admitted.item.tags else None,
+        still_shared=stale_files.warning(context, [old]) if old else None,
+    )
 
 
 def _admit_or_error(item: IngestItem | NMemoryError, context: Context) -> Admitted | NMemoryError:

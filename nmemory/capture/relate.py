@@ -36,14 +36,9 @@ class RelateResult(NamedTuple):
 
     def reply(self) -> Reply:
         asked = self.request
-        edge = {
-            "kind": asked.kind,
-            "from": asked.from_,
-            "to": asked.to,
-            "recorded": not asked.retract,
-        }
-        edge["retracted" if asked.retract else "already_recorded"] = self.stood
-        return edge | optional(warning=self.warning)
+        edge = {"kind": asked.kind, "from": asked.from_, "to": asked.to}
+        before = {"retracted" if asked.retract else "already_recorded": self.stood}
+        return {**edge, "recorded": not asked.retract, **before, **optional(warning=self.warning)}
 
 
 def relate(context: Context, request: RelateRequest) -> RelateResult:

@@ -91,11 +91,9 @@ def cited_path(anchor: str, fingerprint: str | None) -> str | None:
     """Return the file that an attestation cites, from the repository's top; None for prose."""
     if not fingerprint and not ((cited := citation(anchor)) and cited.looks_like_file):
         return None
-    return (
-        None
-        if fingerprints.cited_uids(fingerprint)
-        else placed_fingerprint(anchor, fingerprint).path or None
-    )
+    if fingerprints.cited_uids(fingerprint):
+        return None
+    return placed_fingerprint(anchor, fingerprint).path or None
 
 
 def plain_citation(anchor: str) -> Citation:

@@ -1,4 +1,4 @@
-"""Spells and parses ids (`cap-7`), numbers shared notes, and makes the keys of capsules."""
+"""Spells and parses ids (`cap-7`, `sess-3:4-6`), numbers shared notes, and makes keys."""
 
 from hashlib import sha256
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Builds the pieces that tools' replies share, and turns a reply into JSON text.
+"""Builds the pieces that tools' replies share, cuts lists into pages, and writes JSON text.
 
 A `prefix` goes before each id from another store: see `store.other_stores.prefix`.
 """
@@ -67,10 +67,8 @@ def proposals_notice(proposals: int) -> str | None:
 
     It gives no text or id, since a proposal is not yet a note.
     """
-    notice = (
-        f"Awaiting the owner's approval, in `nmemory review`: {counted(proposals, 'proposal')}."
-    )
-    return notice if proposals else None
+    waiting = counted(proposals, "proposal")
+    return f"Awaiting the owner's approval, in `nmemory review`: {waiting}." if proposals else None
 
 
 def optional(**fields: Any) -> Reply:

@@ -57,11 +57,8 @@ def checked_timestamp(name: str, text: str) -> str:
         if spelled[17:19] == "60":
             # A leap second has no instant of its own: it stands for the last one before it.
             spelled = re.sub(r":60(\.\d+)?", ":59.999999999", spelled)
-        try:
+        with suppress(ValueError):
             instant(spelled)
-        except ValueError:
-            pass
-        else:
             return spelled
     raise invalid(
         f"{name} is not an RFC 3339 time: {quoted(text)}.",

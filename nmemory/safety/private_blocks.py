@@ -1,5 +1,6 @@
 """Drops what a writer has put between `<private>` and `</private>`."""
 
+from nmemory.records.errors import invalid
 from nmemory.text.patterns import Span, compiled
 
 # `<private key>` is a placeholder and no tag, so an attribute needs its `=`.
@@ -50,14 +51,31 @@ def is_all_private(text: str) -> bool:
 
 
 def blank_private(text: str) -> tuple[str, int]:
-    """Return the text without its private blocks, and their count. Lines keep their numbers."""
+    """Return a document without its private blocks, and their count. Lines keep their numbers.
+
+    Raise if a tag may be only a word of its sentence: a wrong guess would lose or leak the rest.
+    """
     spans = private_spans(text)
     kept: list[str] = []
     position = 0
     for start, end in spans:
+        if end == len(text) and _may_be_mention(text, start):
+            line = text.count("\n", 0, start) + 1
+            raise invalid(
+                f"The <private> on line {line} is never closed, and would hide all that follows.",
+                "End the private part with </private>. If it is only a word, put it in backticks.",
+            )
         kept += text[position:start], "\n" * text.count("\n", start, end)
         position = end
     return "".join([*kept, text[position:]]), len(spans)
+
+
+def _may_be_mention(text: str, start: int) -> bool:
+    """Return whether the last block's tag is never closed, stands amid text, and hides lines."""
+    line, _, later = text[start:].partition("\n")
+    line = text[:start].rpartition("\n")[2] + line
+    is_closed = private_spans(f"{text} ")[-1][1] == len(text)
+    return bool(later.strip()) and not is_closed and not compiled(_TAG).fullmatch(line.strip())
 
 
 def _tags_shown_as_code(text: str) -> set[int]:

@@ -1,5 +1,6 @@
 import pytest
 
+from nmemory.records.errors import NMemoryError
 from nmemory.safety.private_blocks import blank_private
 from nmemory.safety.secrets.masking import mask
 
@@ -52,3 +53,17 @@ def test_a_block_can_leave_a_marker():
 
 def test_in_a_file_each_line_keeps_its_number():
     assert blank_private("a\n<private>\nx\n\ny</private>\nb") == ("a\n\n\n\n\nb", 1)
+
+
+@pytest.mark.parametrize(
+    "later", ["- Never push", "<private>x</private>", "a <private>x</private> b"]
+)
+@pytest.mark.parametrize("line", ["- Logs show <private> for strings", "<private> is shown"])
+def test_a_lone_tag_amid_text_does_not_silently_take_the_rest_of_a_file(line, later):
+    with pytest.raises(NMemoryError, match="line 2 is never closed"):
+        blank_private(f"# Logs\n{line}\n\n{later}")
+
+
+@pytest.mark.parametrize("end", ["<private>\r\nx\ny", "<private>x\n", "<private>x\ny</private>"])
+def test_a_block_may_still_run_to_the_end_of_a_file(end):
+    assert blank_private(f"a\n{end}")[0].strip() == "a"

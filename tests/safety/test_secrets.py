@@ -86,6 +86,13 @@ SETTINGS = [
     ("пароль: {}", noise(10)),
     ("password：{}", noise(10)),
     ("İİ senha: {}", "girassol9"),
+    ("net use Z: \\\\nas\\share /user:bob {}", noise(14)),
+    ("snmpwalk -v2c -c {} router1", noise(14)),
+    ("mc alias set s3 https://minio.example.com admin {}", noise(14)),
+    ("Mount it with `anytool attach box {}`.", noise(14)),
+    ("anytool --x={} \\\n  box", noise(14)),
+    ("Data Source=db;User=a;X={};Y=1", noise(14)),
+    ("db.example.org,sa,{}", noise(14)),
     ("https://hooks.slack" + ".com/services/T01/B02/{}", noise(24)),
 ]
 HARMLESS = [
@@ -177,6 +184,10 @@ def test_a_long_value_is_masked_to_its_end():
 def test_a_chain_of_quotes_does_not_unravel_one_pass_at_a_time():
     masked, count = mask('PWD="' * 50)
     assert (count, mask(masked)) == (1, (masked, 0))
+
+
+def test_an_unclosed_string_of_escapes_does_not_hang_the_masking():
+    assert mask('password = "' + r"\x00" * 70)[1] <= 1
 
 
 def test_each_secret_counts_once():

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from nmemory.safety.secrets.secret_names import Name, Strength
 from nmemory.safety.secrets.secret_values import (
     MARKER,
+    OTHER_LABEL,
     Value,
     is_chosen_password,
     is_code,
@@ -50,13 +51,6 @@ _LEAD = r"""
       | </?[a-z]++> | \*\*(?=[^\s*]++\*\*)                  # markup
     )
 """
-# A word that names the next value as something else than a secret.
-_OTHER_LABEL = r"""
-    (?: \b (?: id|uid|uuid|kid|user|username|commit|sha\d*+|hash|digest|checksum|integrity|version
-    | host|file|request|trace|job|run|build|pod|branch|bucket|fingerprint|nonce|etag|class|function
-    | method|tenant|(?:public|kms)\ key|ssh-rsa|ssh-ed25519 ) | [_-]id | clientid )
-    [\W_]*+ $
-"""
 # How the words between a name and a value end, if they introduce it.
 _INTRODUCTION = r"""
     (?: ^ | [:=→—–] | -> | [是为為は는은]
@@ -79,14 +73,6 @@ _VALUE_FIRST = r"""
     (?<!\S) (?P<value>\S{10,}+) \ ++ (?: is | as | for | ist | est | es | [-–—\#←] | // | <- | \( )
     (?: \ *+ [\w']++ ){0,4}? \ *+ $
 """
-
-
-def _nearby_values(text: str, lowered: str, name: Name) -> list[Value]:
-    """Return the secrets in the few words after a name, or else one that comes just before it."""
-    if after := list(_values_after(text, lowered, name)):
-        return after
-    before = _value_before(text, name) if name.strength > Strength.HINT else None
-    return [before] if before else []
 
 
 def _values_after(text: str, lowered: str, name: Name) -> Iterator[Value]:
@@ -112,20 +98,18 @@ def _values_after(text: str, lowered: str, name: Name) -> Iterator[Value]:
             yield value
 
 
-def _value_before(text: str, name: Name) -> Value | None:
+def _value_before(text: str, name: Name) -> Iterator[Value]:
     line = text[max(0, name.start - _NEAR_CHARACTERS) : name.start].rpartition("\n")[2]
-    if MARKER in line or not may_hold_random(line):
-        return None
+    if name.strength == Strength.HINT or MARKER in line or not may_hold_random(line):
+        return
     match = compiled(_VALUE_FIRST).search(line)
-    if match is None or compiled(_OTHER_LABEL).search(line[: match.start()].lower()):
-        return None
+    if match is None or compiled(OTHER_LABEL).search(line[: match.start()].lower()):
+        return
     value = _value_at(text, name.start - len(line) + match.start())
-    if value is None or not is_generated(value.text) or is_prefixed_id(value.text):
-        return None
-    is_hash = is_hexadecimal(value.text) and (
-        len(value.text) < 32 or compiled(_ABOUT_A_COMMIT).search(text, value.start, name.end + 20)
-    )
-    return None if is_hash else value
+    if value and is_generated(value.text) and not is_prefixed_id(value.text):
+        about_commit = compiled(_ABOUT_A_COMMIT).search(text, value.start, name.end + 20)
+        if not (is_hexadecimal(value.text) and (len(value.text) < 32 or about_commit)):
+            yield value
 
 
 def _value_at(text: str, start: int) -> Value | None:
@@ -140,7 +124,7 @@ def _is_nearby_secret(text: str, name: Name, gap: str, value: Value) -> bool:
     may_be_chosen = name.strength >= Strength.SECRET or (name.word == "token" and len(word) >= 12)
     if not (generated or (may_be_chosen and is_chosen_password(word))):
         return False
-    if compiled(_OTHER_LABEL).search(gap) or not _is_in_reach(text, name, gap, value):
+    if compiled(OTHER_LABEL).search(gap) or not _is_in_reach(text, name, gap, value):
         return False
     introduced = compiled(_INTRODUCTION).search(gap) is not None and ". " not in gap
     if not generated:
@@ -208,9 +192,11 @@ def named_spans(text: str, lowered: str, names: list[Name]) -> Iterator[Span]:
             continue
         if assigned := _assigned_secret(text, name):
             values = [assigned]
-        else:
+        elif name.word == "identified":
             # Outside SQL's `IDENTIFIED BY`, this word is an ordinary one.
-            values = [] if name.word == "identified" else _nearby_values(text, lowered, name)
+            continue
+        else:
+            values = list(_values_after(text, lowered, name)) or list(_value_before(text, name))
         for value in values:
             span = value.span(text)
             masked_to = max(masked_to, span[1])

@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterator
 
 from nmemory.safety.secrets.secret_names import Name, Strength
 from nmemory.safety.secrets.secret_values import (
+    OTHER_LABEL,
     is_chosen_password,
     is_generated,
     is_hexadecimal,
     is_placeholder,
+    is_surely_random,
+    is_word,
     looks_random,
+    may_hold_random,
     read_value,
 )
 from nmemory.text.patterns import Span, compiled
@@ -29,7 +33,7 @@ _BARE_LOGIN = r"""
     @ (?!sha\d++:|v\d|latest) [a-z/]{2} [\w./-]*+ (?![\w=@]) # a host, and not a version
 """
 
-# Programs, and what comes just before a password among their arguments.
+# Only a known program shows that an argument is a password if that is a plain word.
 _PROGRAMS = {
     "curl": r"""(?:-[A-Za-z]{0,4}[uU]|--(?:proxy-)?user) [\ =]? ["']? [^\s:"']{0,128}+ :""",
     "mysql": r"-p (?!\d++:)",  # but not Docker's `-p3306:3306`
@@ -46,24 +50,47 @@ _OTHER_ARGUMENTS = r"""
         [^\s\\]{1,200}+ ){0,20}?
     (?>(?:[\ \t]|\\\r?\n)+)
 """
-# In any program these options may take a password, but also much else. Git's `-p` takes a commit.
+# In these places even hexadecimal digits are a password. Git's `-p` takes a commit.
 _PASSWORD_OPTION = r"""
     (?<!\ log)(?<!show)(?<!diff)(?<!-file)(?<!grep)(?<!logs) \ -[pPw]\ ?
   | \ -[auU]\ ["']? [a-z][a-z0-9_.@-]{1,64}+ [:,%]      # after a user
+  | (?:net\ |_)user \ [\w.@-]{1,64}+ \ (?=\S)
 """
-_RARER_OPTION = r"\ -[akN]\ (?![a-z]++:)"
 _PIPED = r"""
     (?:echo|printf)\ (?:-n\ )?
     (?= [^\n]{1,300}? \| [^\n|]{0,100}? (?:passwd|sudo\ -S|login|secret) )  # what reads a password
     ["']? (?:[a-z][a-z0-9_-]{2,30}+:)?                                      # chpasswd's `user:`
 """
-# Commands that take a user and then, with no option, a password.
-_AFTER_USER = r"\b (?: net\ user | add_user ) \ [\w.@-]{1,64}+ \ "
 # A line of PostgreSQL's password file is `host:port:database:user:password`.
 _PGPASS = r"(?<!\S) [\w.*-]++ : (?:\d{4,5}|\*) : [A-Za-z*][\w-]*+ : [A-Za-z*][\w.-]*+ :"
 # The third argument of `mysqli_connect`, `new PDO` and JDBC's `getConnection`.
 _CONNECT = r"""
     (?:[Cc]onnect(?:ion)?|PDO|mysqli) \( [^\n()]{1,200}? ,\ ? ["'][\w.@-]{1,64}+["'] ,\ ? (?=["'])
+"""
+
+# Where an argument or a field starts that is long enough to be a secret.
+_ARGUMENT_START = r"""
+    (?: (?<=\ ) (?!/>|[-/]{1,2}+[A-Za-z][a-z-]{0,30}+[=:]) | (?<=\ -[A-Za-z]) | (?<=[\w"'][=:,|%]) )
+    (?=(?P<word>\S{12,40}+))
+"""
+# A setting's name, a user or a host, which only leads up to a value in the same argument.
+_LEADING_FIELD = r"""["']? ( [A-Za-z][a-z_.-]{1,60}+ | [A-Z_]{3,60}+ | [\d.]{4,15}+ ) [=:,|%]"""
+# No command has a word of prose among its arguments, nor one that ends a clause or assigns.
+_PROSE = r"""
+    the|an?|is|are|was|were|be|has|have|of|in|on|at|to|for|from|by|with|and|or|as|that|it|not|see
+"""
+_ARGUMENT = rf"(?! (?:{_PROSE})\  | \S*[.,:;?=]\  ) [!-~]++ \ ++"
+# How the text before an argument ends: with an option, or with a program and more arguments.
+_COMMAND = rf"""
+    \S\ ++ (?: --?[A-Za-z][\w-]*+ | /[A-Za-z]++(?=:) ) \S*+ (?: \ ++ (?:{_ARGUMENT})* \S*+ )? $
+  | (?: ^\W*? | [`$:;&|]\ ? | \b(?i:run|use|with)\  ) (?! (?:{_PROSE})\  )
+    (?:[a-z][\w.-]*+\ ++ {_ARGUMENT} | \.?/\S++\ ++) (?:{_ARGUMENT})* \S*+ $
+"""
+# How the text before a field of a connection string ends: with other settings, or with a host.
+_CONNECTION = r"""
+    \w=[^;=]{1,200}+ ; \ ? [\w\ ]{1,30}+ = $ | \b(?i:host|server|user) = .* [,\ ] [\w.-]++ = $
+  | (?: [\w-]\.[\w-]++\.\w++ | :\d{2,5}+ | jdbc ) [:,|;] \S* (?<=[=:,|]) $
+  | \b (?!https?:) [a-z][a-z\d+]++ :// \S* = $
 """
 
 # `Bearer` anywhere, and any other scheme after the header's name.
@@ -73,6 +100,7 @@ _HTTP_SCHEME = r"""(?i:
 _COOKIE_LINE = r"""(?i:cookie) s?["']? [:=\ ] [^\n]++"""
 _COOKIE_VALUE = r"""\w = ([^\s;"',]{12,}+)"""
 
+_LONGEST_COMMAND = 200
 _DELIMITERS = ("|", ",", ";", "\t")
 _REST_OF_HEADING = r"\ *+ (?: (?P<delimiter>[|,;\t]) [^\n]{0,200}+ )? \r?\n"
 
@@ -121,17 +149,35 @@ def unnamed_spans(text: str) -> Iterator[Span]:
     if "@" in text:
         logins = compiled(_BARE_LOGIN).finditer(text)
         yield from (login.span("password") for login in logins if is_generated(login["password"]))
-    if " -" in text:
+    if " -" in text or "user " in text:
         yield from _values_after(text, _PASSWORD_OPTION, _is_long_and_generated)
-        yield from _values_after(text, _RARER_OPTION, _is_generated_and_no_hash)
-    if "user " in text:
-        yield from _values_after(text, _AFTER_USER, _is_long_and_generated)
     if "|" in text:
         yield from _values_after(text, _PIPED, is_generated)
     if text.count(":") >= 4:
         yield from _values_after(text, _PGPASS, _is_password)
     if "(" in text and ("'" in text or '"' in text):
         yield from _values_after(text, _CONNECT, _is_password)
+
+
+def argument_spans(text: str) -> Iterator[Span]:
+    """Yield the spans of the random words in any command's arguments or any connection string."""
+    read_to = 0
+    for match in compiled(_ARGUMENT_START).finditer(text):
+        start = match.start()
+        before = text[max(0, start - _LONGEST_COMMAND) : start]
+        # A very long word is data or minified code, and reading each of its fields would be slow.
+        is_data = len(before) == _LONGEST_COMMAND and " " not in before and "\n" not in before
+        if start < read_to or is_data or not may_hold_random(match["word"]):
+            continue
+        field = compiled(_LEADING_FIELD).match(text, start)
+        value = None if field and is_word(field[1]) else read_value(text, start)
+        if not (value and is_surely_random(value.text)):
+            continue
+        line = compiled(r"\\\r?\n").sub(" ", before).rpartition("\n")[2]
+        is_placed = compiled(_COMMAND).search(line) or compiled(_CONNECTION).search(line)
+        if is_placed and not compiled(OTHER_LABEL).search(line.lower()):
+            yield (span := value.span(text))
+            read_to = span[1]
 
 
 def column_spans(text: str, names: list[Name]) -> Iterator[Span]:
@@ -179,10 +225,6 @@ def _is_http_credential(value: str) -> bool:
 
 def _is_long_and_generated(value: str) -> bool:
     return len(value) >= (32 if is_hexadecimal(value) else 10) and is_generated(value)
-
-
-def _is_generated_and_no_hash(value: str) -> bool:
-    return _is_long_and_generated(value) and not is_hexadecimal(value)
 
 
 def _is_password(value: str) -> bool:

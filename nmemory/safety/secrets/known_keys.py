@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from nmemory.safety.secrets.secret_values import looks_random
 from nmemory.text.patterns import Span, compiled
 
-# Every format holds a run of this many letters, digits, `_` and `-`.
-SHORTEST_RUN = 20
+# Every format holds a run of this kind.
+SHORTEST_RUN = r"[\w-]{20}"
 
 # A length is the least that counts: the match goes on to the end of the word.
 _FORMATS = r"""
@@ -70,13 +70,13 @@ _PRIVATE_KEY = rf"""
 """
 
 
-def key_spans(text: str, start: int, end: int) -> Iterator[Span]:
-    """Yield the spans of the known API keys and webhook secrets in one word of a text."""
-    for match in compiled(_KEY).finditer(text, start, end):
+def key_spans(text: str) -> Iterator[Span]:
+    """Yield the spans of the known API keys and webhook secrets in a text."""
+    for match in compiled(_KEY).finditer(text):
         if match["random"] is None or looks_random(match["random"]):
             yield match.span()
-    if text.find("hook", start, end) >= 0:
-        yield from (match.span(1) for match in compiled(_WEBHOOK).finditer(text, start, end))
+    if "hook" in text:
+        yield from (match.span(1) for match in compiled(_WEBHOOK).finditer(text))
 
 
 def private_key_spans(text: str) -> Iterator[Span]:

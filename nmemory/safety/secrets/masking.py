@@ -5,9 +5,7 @@ could find something. All of them read a bounded stretch from each place, or rea
 which keeps the time linear.
 """
 
-import re
 from bisect import bisect_right
-from collections.abc import Iterator
 from itertools import accumulate
 
 from nmemory.safety.private_blocks import private_spans, without_spans
@@ -16,23 +14,16 @@ from nmemory.safety.secrets.by_name import named_spans
 from nmemory.safety.secrets.secret_values import MARKER, may_hold_random
 from nmemory.text.patterns import Span, compiled
 
-# For `bytes.translate`, which finds a long word much faster than a pattern does.
-_KEY_SHAPE = bytes(
-    ord("k" if bytes([byte]).isalnum() or byte in b"_-" else "." if byte > 32 else " ")
-    for byte in range(256)
-)
-_KEY_RUN = b"k" * known_keys.SHORTEST_RUN
 # Typographic and full-width punctuation means what its ASCII form does.
 # `İ` is the one letter that grows in lower case.
 _PLAIN = dict(zip("：＝“”„«»「」‘’\u00a0\u3000İ", ':="""""""\'\'  I', strict=True))
 _FANCY_PUNCTUATION = f"[{''.join(_PLAIN)}]"
 # A terminal's colour code, as the byte itself or as source code and JSON spell it.
 _COLOUR_CODE = r"(?: \x1b | \\(?:e|033|x1[bB]|u001[bB]) ) \[ [0-9;]{0,40}+ [mK]"
-# Each starts with one plain character, since `re` skips to those quickly.
-_OPTION = re.compile(r"-(?<=\s-)\S")
-_SQL_STRING = re.compile(r"'(?<=[A-Z] ')")
-# Not the colon of a time, of a line number, or of a sentence that goes on.
-_COLON = re.compile(r":(?<!\d:)(?!\d| [A-Za-z']++[,.]? \w)")
+_OPTION = r"-(?<=\s-)\S"
+# What may assign a value: `=`, a closing tag, an SQL string, or a colon other than that of a
+# time, of a line number or of a sentence that goes on.
+_MAY_ASSIGN = r"= | </ | '(?<=[A-Z]\ ') | :(?<!\d:) (?!\d | \ [A-Za-z']++[,.]?\ \w)"
 _SHORTEST_SECRET = len("密码:123")
 # Masking one secret can bring another to light. The bound keeps such a chain from being slow.
 _MOST_PASSES = 8
@@ -46,9 +37,9 @@ def mask(text: str, *, mark_private: bool = False) -> tuple[str, int]:
     count = 0
     # Looking again makes the result a fixed point, so a masked text keeps its hash in a merge.
     for _ in range(_MOST_PASSES if len(text) >= _SHORTEST_SECRET else 0):
-        if "<" in text and (blocks := private_spans(text)):
+        if blocks := private_spans(text):
             text, removed = _without_private(text, blocks, mark_private), len(blocks)
-        elif spans := _spans_despite_colours(text) if "[" in text else _secret_spans(text):
+        elif spans := _spans_despite_colours(text):
             text, removed = _replace_with_markers(text, spans)
         else:
             break
@@ -89,52 +80,31 @@ def _spans_despite_colours(text: str) -> list[Span]:
 
 def _secret_spans(text: str) -> list[Span]:
     """Return the spans of all secrets in a text, running each finder that could find one."""
-    # A search for one character is far quicker than one for several, so it often comes first.
-    # Each copy has one character or byte for each character, so that all share their offsets.
+    # Each copy has one character for each character, so that all share their offsets.
     if not text.isascii():
         text = compiled(_FANCY_PUNCTUATION).sub(lambda match: _PLAIN[match[0]], text)
     spans: list[Span] = []
-    if (shape := text.encode("ascii", "replace").translate(_KEY_SHAPE)).find(_KEY_RUN) >= 0:
-        for start, end in _long_words(shape):
-            spans += known_keys.key_spans(text, start, end)
+    if compiled(known_keys.SHORTEST_RUN).search(text):
+        spans += known_keys.key_spans(text)
     if "@" in text and "://" in text:
         spans += by_position.url_spans(text)
-    if "V" in text and "PRIVATE KEY" in text:
+    if "PRIVATE KEY" in text:
         spans += known_keys.private_key_spans(text)
-    has_option = "-" in text and _OPTION.search(text)
+    has_option = compiled(_OPTION).search(text)
     if has_option:
         spans += by_position.command_spans(text)
-    if may_hold_random(text) or ("B" in text and "Bearer " in text):
+    if may_hold_random(text) or "Bearer " in text:
         lowered = text.lower()
         spans += by_position.unnamed_spans(text)
         spans += by_position.header_spans(text, lowered)
         spans += _spans_near_names(text, lowered, only_assigned=False)
-    elif has_option or _may_assign(text):
+        # This one knows least where a secret starts, so it gets what the others leave.
+        spans = spans or list(by_position.argument_spans(text))
+    elif has_option or compiled(_MAY_ASSIGN).search(text):
         spans += _spans_near_names(text, text.lower(), only_assigned=True)
     return spans
 
 
-def _may_assign(text: str) -> bool:
-    """Return whether a text has any syntax that could assign a value to a name."""
-    return bool(
-        "=" in text
-        or (":" in text and _COLON.search(text))
-        or ("'" in text and _SQL_STRING.search(text))
-        or ("<" in text and "</" in text)
-    )
-
-
 def _spans_near_names(text: str, lowered: str, only_assigned: bool) -> list[Span]:
     names = secret_names.find_names(text, lowered, only_assigned)
-    if not names:
-        return []
     return [*named_spans(text, lowered, names), *by_position.column_spans(text, names)]
-
-
-def _long_words(shape: bytes) -> Iterator[Span]:
-    """Yield the spans of the words, from space to space, that are long enough to hold a key."""
-    end = 0
-    while (run := shape.find(_KEY_RUN, end)) >= 0:
-        start, end = shape.rfind(b" ", 0, run) + 1, shape.find(b" ", run)
-        end = len(shape) if end < 0 else end
-        yield start, end

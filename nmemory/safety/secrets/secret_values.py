@@ -196,6 +196,19 @@ _PATTERN_SYNTAX = r"""
 """
 # A letter, and a digit or a symbol between letters. A `=` or `/` makes it a setting or a path.
 _CHOSEN_PASSWORD = r"(?= .*\d | .*\w[!@$\#]\w ) (?= .*[^\x00-@\[-`{-~] ) [^\s=/]{6,}+"
+# A word that names the next value as something else than a secret.
+OTHER_LABEL = r"""
+    (?: \b (?: id|uid|uuid|kid|user|username|commit|sha\d*+|hash|digest|checksum|integrity|version
+    | host|file|request|trace|job|run|build|pod|branch|bucket|fingerprint|nonce|etag|class|function
+    | method|tenant|(?:public|kms)\ key|ssh-rsa|ssh-ed25519 ) | [_-]id | clientid )
+    [\W_]*+ $
+"""
+# Hexadecimal digits, an id in capitals such as a ULID, a digest that names its algorithm,
+# a format such as `%H:%M:%S`, or an option such as `-XX:+UseG1GC`.
+_ONLY_LOOKS_RANDOM = r"""
+    (?<![A-Za-z\d]) (?: 0x[\dA-Fa-f]{4} | [\dA-Fa-f]{8,}+ \b ) | ^[^a-z]++$
+  | ^(?i:sha\d++|md5|h1)[-:=] | (?:%[A-Za-z][^%]{0,3}+){3} | ^-[A-Za-z]++:
+"""
 # As Kubernetes names a pod, or a cache its entries.
 _LOWERCASE_ID = r"[a-z][a-z0-9]*+ (?>(?:[-:/][a-z0-9]++)+)"
 
@@ -249,6 +262,17 @@ def is_prefixed_id(value: str) -> bool:
     return prefixed is not None and not is_hexadecimal(value)
 
 
+def is_surely_random(value: str) -> bool:
+    """Return whether a value is random enough to be a secret with no name, and is no hash or id."""
+    return (
+        len(value) >= 12
+        and _randomness(value[:_JUDGED_CHARACTERS]) >= max(10, min(len(value), 40) // 2)
+        and not compiled(_ONLY_LOOKS_RANDOM).search(value)
+        and not is_prefixed_id(value)
+        and is_generated(value)
+    )
+
+
 def is_more_than_id(generated: str, name: Name) -> bool:
     """Return whether a random string after this name is likelier a secret than an id."""
     # After a weak name it is most often an id, unless it is long.
@@ -273,7 +297,7 @@ _LONGEST_READ = 300
 _QUOTED = r"""
     (?:[bruN@]|\$(?='))?                    # a prefix, as in b"..." or C#'s @"..."
     (?P<quote> \\?["'`] ) (?:(?P=quote){2}(?=[^\s,;)]))?     # perhaps tripled
-    (?P<value> (?: \\. | [^\n] )+? )
+    (?P<value> (?: \\. | [^\n\\] )+? \\?? )
     (?>(?P=quote)+) (?= [\s,;:.)\]}<>/?!&|*\\] | [^\x00-\x7f] | $ )
 """
 # Chinese and Japanese put no space after a value.
