@@ -10,7 +10,7 @@ import pytest
 from conformance.harness import NMEMORY, Server, at_instant
 from conformance.repositories import repository
 
-ENTRY = {"command": NMEMORY, "args": ["--project", "auto", "--brief"]}
+ENTRY = {"command": NMEMORY, "args": ["--project", "auto", "--brief", "--tools", "core"]}
 CURSOR = ".cursor/mcp.json"
 FILES = {
     ".claude.json": "mcpServers",
@@ -187,7 +187,7 @@ def test_an_older_entry_keeps_its_choices_and_the_hooks_follow_them(sandbox):
     assert "/gone/nmemory" in findings(sandbox, status=1)["claude-code", "problem"]["detail"]
     verdicts = [line.split()[0] for line in sandbox.run("init").out.split("\n")[:2]]
     assert verdicts == ["edited", "added"]
-    updated = older | {"command": NMEMORY, "args": ["--project=acme", "--brief"]}
+    updated = older | {"command": NMEMORY, "args": ["--project=acme", "--brief", "--tools", "core"]}
     assert load(sandbox, ".claude.json") == {"mcpServers": {"memory": updated}}
     assert load(sandbox, CURSOR) == remote
     settings = load(sandbox, ".claude/settings.json")

@@ -104,5 +104,5 @@ def test_only_the_core_tools_ask_to_be_loaded_at_once(sandbox):
         feed = OPENING + message(id=1, method="tools/list")
         return json.loads(lines_from(NO_SDK, sandbox, feed, *flags)[1])["result"]["tools"]
 
-    marked = [it for it in tools() if it.get("_meta", {}).get("anthropic/alwaysLoad")]
-    assert marked == tools("--tools", "core") != []
+    marked = [tool["name"] for tool in tools() if tool.get("_meta", {}).get("anthropic/alwaysLoad")]
+    assert marked == [tool["name"] for tool in tools("--tools", "core")] != []

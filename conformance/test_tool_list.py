@@ -38,15 +38,28 @@ def test_all_tools_fit_28_kb(server):
     assert len(server.client.instructions.encode()) < 2_000
 
 
-def test_the_core_tools_fit_12_kb_and_prompts_need_no_other(launch):
+def test_the_core_tools_fit_6_kb_and_prompts_need_no_other(launch):
     core = launch("--tools", "core")
     tools, size = listed(core)
     assert {tool["name"].removeprefix("memory_") for tool in tools} == CORE
-    assert size <= 12_000
+    assert size <= 6_000
     assert [p.name for p in core.wait(core.client.list_prompts).prompts] == [
         "start_work",
         "wrap_up",
     ]
+
+
+def test_what_core_does_not_list_is_still_accepted(launch):
+    core = launch("--tools", "core")
+    note = {"content": "Staging is on 8443", "source": "user", "anchor": "chat", "tags": ["ports"]}
+    core.call("ingest", items=[note])
+    assert "cap-1" in json.dumps(core.call("list", tags=["ports"]))
+
+
+def test_the_first_line_of_the_instructions_is_enough_for_codex(server):
+    first = server.client.instructions.splitlines()[0]
+    tools = ("bootstrap", "retrieve", "ingest", "session_finish")
+    assert all(f"memory_{tool}" in first for tool in tools) and len(first) <= 250
 
 
 def test_schemas_are_flat_and_every_annotation_is_set(server):

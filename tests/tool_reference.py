@@ -15,7 +15,8 @@ OPENING = """\
 <!-- Generated from nmemory/tools.py by `python -m tests.tool_reference`. -->
 
 Each tool is offered over MCP, by `nmemory call TOOL JSON` and by `Memory.call`, with the
-descriptions below. `--tools core` offers only those in bold. An integer is never negative.
+descriptions below. `--tools core`, which `init` registers, lists only the tools and arguments in
+bold, and accepts the rest. An integer is never negative.
 
 | Effect | Tools |
 |---|---|"""
@@ -30,7 +31,7 @@ COMMON_FROM = 3
 
 
 def reference():
-    rows = {name: argument_rows(tool.schema()) for name, tool in TOOLS.items()}
+    rows = {name: argument_rows(tool) for name, tool in TOOLS.items()}
     uses = Counter(line for each in rows.values() for line in each.values())
     common = [line for line, count in uses.items() if count >= COMMON_FROM]
     parts = ["\n".join([OPENING, *map(effect_row, EFFECTS)]), "## Common arguments", table(common)]
@@ -62,15 +63,16 @@ def arguments(rows, common):
         yield f"It also takes {', '.join(names)} ([see above](#common-arguments))."
 
 
-def argument_rows(schema):
-    rows = {}
+def argument_rows(tool):
+    rows, schema = {}, tool.schema()
     for name, shape in schema["properties"].items():
         form = kind(shape)
         if name in schema.get("required", ()):
             form += "; required"
         elif "default" in shape:
             form += f"; default `{json.dumps(shape['default'])}`"
-        rows[name] = row(f"`{name}`", form, escaped(shape.get("description", "")))
+        label = f"**`{name}`**" if name in tool.core else f"`{name}`"
+        rows[name] = row(label, form, escaped(shape.get("description", "")))
     return rows
 
 

@@ -13,7 +13,7 @@ from nmemory.cli.verbs import VERBS, load
 from nmemory.context import AUTO, Connection, read_settings
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, misshapen, quoted
-from nmemory.tools import TOOLS, find
+from nmemory.tools import find
 from nmemory.workspace import agent_folder
 
 
@@ -29,7 +29,7 @@ def run_server(command: Command) -> None:
     command.description = f"{command.description}\n\nverbs:\n{verbs}"
     command.scope("server")
     command.also()
-    command.choice("--tools", ("all", "core"), "core offers the everyday seven", default="all")
+    command.choice("--tools", ("all", "core"), "core lists only the everyday ones", default="all")
     command.switch("--brief", "retrieve, bootstrap, list and digest answer in lines, not JSON")
     command.add_argument("-V", "--version", action="version", version=f"nmemory {__version__}")
     argv = command.argv
@@ -39,7 +39,7 @@ def run_server(command: Command) -> None:
     if others:
         late = f"the verb goes first, as in `nmemory {others[0]} --db PATH`"
         command.error(late if others[0] in VERBS else f"unrecognized arguments: {' '.join(others)}")
-    tools = {name: tool for name, tool in TOOLS.items() if tool.core or options.tools == "all"}
+    only_core = options.tools == "core"
     settings = read_settings(options.db, options.project, also=options.also)
     if settings.project == AUTO:
         settings = settings._replace(cwd=agent_folder.server_start_folder(settings.cwd, os.environ))
@@ -58,9 +58,10 @@ def run_server(command: Command) -> None:
             warn("Waiting for an MCP host. Ctrl-D ends this; `nmemory --help` lists the verbs.")
         drop_telemetry_settings()
         with closing(agent_folder.FolderListener(settings.db, os.environ)) as hook:
-            opening = load("nmemory.server.opening").Opening(tools)
+            opening = load("nmemory.server.opening").Opening(only_core)
             app = load("nmemory.server.app")
-            app.serve(connection, tools, opening.hand_over(), hook, brief=options.brief)
+            start = opening.hand_over()
+            app.serve(connection, start, hook, brief=options.brief, only_core=only_core)
 
 
 def drop_telemetry_settings() -> None:

@@ -12,6 +12,9 @@ from nmemory.hooks.adapters.base import Adapter
 from nmemory.install.known_hosts import Host
 from nmemory.install.settings_file import Table, ensure_key, read_key
 
+# What a new entry gets. Earlier releases wrote only the first two, or three.
+_ARGUMENTS = ["--project", AUTO, "--brief", "--tools", "core"]
+
 
 class Launch(NamedTuple):
     """How a host is to start nMEMORY. It may pass on none of the shell's variables."""
@@ -51,8 +54,8 @@ class ServerEntry(NamedTuple):
     def is_customised(self) -> bool:
         """Return whether it holds anything that `add_server` could not make again."""
         usual = {"type", self.host.command_key, self.host.arguments_key, *self.host.fixed}
-        words = [word for word in self.arguments if word != "--brief"]
-        return bool(self.table.keys() - usual) or words != ["--project", AUTO]
+        is_usual = self.arguments in (_ARGUMENTS[:2], _ARGUMENTS[:3], _ARGUMENTS)
+        return bool(self.table.keys() - usual) or not is_usual
 
     def setting(self, flag: str) -> str | None:
         """Return the value that it gives `--db` or `--project`, by flag or by variable."""
@@ -83,7 +86,7 @@ def add_server(host: Host, data: Table, launch: Launch) -> ServerEntry:
     entry = find_server(host, data)
     if entry is None:
         new = ServerEntry(host, dict(host.fixed))
-        new.set_command_line(launch.command, ["--project", AUTO, "--brief"])
+        new.set_command_line(launch.command, list(_ARGUMENTS))
         ensure_key(data, host.table, dict)["nmemory"] = new.table
         entry = ServerEntry(host, data[host.table]["nmemory"])
     if not entry.starts_directly:
@@ -93,6 +96,8 @@ def add_server(host: Host, data: Table, launch: Launch) -> ServerEntry:
         words += ["--project", AUTO]
     if "--brief" not in words:
         words.append("--brief")
+    if not flag_value(words, "--tools"):
+        words += ["--tools", "core"]
     if launch.db and (launch.db_is_chosen or not entry.setting("--db")):
         words = with_flag(words, "--db", launch.db)
     entry.set_command_line(launch.command, words)

@@ -62,6 +62,8 @@ def as_declared(value: Any, shape: Schema, argument: str = "") -> Any:
     This undoes what hosts do to arguments: values sent as strings, and "" for an unset option.
     """
     declared = shape.get("type")
+    if value == "trap" and "failure_pattern" in shape.get("enum", ()):
+        return "failure_pattern"
     if isinstance(value, str) and declared not in ("string", None):
         value = _parse_string(value, declared)
     if declared == "object" and isinstance(value, dict) and "properties" in shape:
@@ -104,6 +106,9 @@ def _flattened(shape: Schema, definitions: Schema) -> Schema:
         (only,) = (option for option in shape["anyOf"] if option.get("type") != "null")
         return _flattened(only, definitions)
     flat: Schema = {name: shape[name] for name in ("type", "enum", "required") if name in shape}
+    if "failure_pattern" in shape.get("enum", ()):
+        # That is what instructions and briefings call it, and some hosts check an enum themselves.
+        flat["enum"] = [*shape["enum"], "trap"]
     if shape.get("default") not in (None, []) and shape["default"] is not False:
         flat["default"] = shape["default"]
     if "items" in shape:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from threading import Thread
@@ -28,7 +28,7 @@ from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_U
 from nmemory.server.stdio import Pipes
 from nmemory.server.working_folder import FolderTracker
 from nmemory.system import debug, error_log
-from nmemory.tools import Tool, find, guarded
+from nmemory.tools import TOOLS, find, guarded
 from nmemory.upkeep.check import start_check
 from nmemory.workspace.agent_folder import FolderListener
 
@@ -48,17 +48,19 @@ _EARLY_NOT_FOUND = -32002
 
 def serve(
     connection: Connection,
-    tools: Mapping[str, Tool],
     start: tuple[int, bytes],
     hook: FolderListener,
     *,
     brief: bool,
+    only_core: bool,
 ) -> None:
     """Serve MCP until the client closes either pipe, or a signal stops the process."""
     with asyncio.Runner() as runner:
         try:
-            calls = Calls(connection, tools, brief=brief)
-            runner.run(Pipes(*start).serve(_server(calls, tools, FolderTracker(connection, hook))))
+            calls = Calls(connection, brief=brief)
+            runner.run(
+                Pipes(*start).serve(_server(calls, only_core, FolderTracker(connection, hook)))
+            )
         except SystemExit as stop:
             # A signal, and the call that it met has cleaned up. Closing the runner would only
             # have the SDK's tasks print the exit as a crash.
@@ -75,9 +77,8 @@ class Calls:
     pass that.
     """
 
-    def __init__(self, connection: Connection, tools: Mapping[str, Tool], *, brief: bool) -> None:
+    def __init__(self, connection: Connection, *, brief: bool) -> None:
         self._connection = connection
-        self._tools = tools
         self._brief = brief
         self._has_sent_a_view = False
         self._writes = asyncio.Lock()
@@ -88,7 +89,7 @@ class Calls:
         self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         """Run a tool, and return its reply or its error as an MCP result."""
-        tool = self._tools.get(params.name)
+        tool = TOOLS.get(params.name)
         if tool is None:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}.")
         client = request.session.client_params
@@ -194,7 +195,7 @@ def _text(reply: Reply | str) -> types.TextContent:
     return types.TextContent(text=reply if isinstance(reply, str) else to_text(reply))
 
 
-def _server(calls: Calls, tools: Mapping[str, Tool], folder: FolderTracker) -> Server[Any]:
+def _server(calls: Calls, only_core: bool, folder: FolderTracker) -> Server[Any]:
     async def call_tool(
         request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
@@ -204,14 +205,14 @@ def _server(calls: Calls, tools: Mapping[str, Tool], folder: FolderTracker) -> S
         return await calls.call_tool(request, params)
 
     async def get_prompt(_: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-        prompt = catalog.offered_prompts(tools).get(params.name)
+        prompt = catalog.offered_prompts(only_core).get(params.name)
         if prompt is None:
             raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quoted(params.name)}.")
         message = types.PromptMessage(role="user", content=types.TextContent(text=prompt.text))
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
     async def listing(kind: type[R], request: ServerRequestContext[Any], _: object) -> R:
-        return kind.model_validate(catalog.listing(request.method, tools))
+        return kind.model_validate(catalog.listing(request.method, only_core))
 
     server = Server(
         catalog.NAME,

@@ -7,7 +7,6 @@ bytes that the SDK would send. All else is kept for the SDK, in order.
 
 import os
 import select
-from collections.abc import Mapping
 from threading import Thread
 from typing import Any
 
@@ -17,7 +16,6 @@ from nmemory import __version__
 from nmemory.server import catalog
 from nmemory.server.catalog import Json
 from nmemory.system import debug
-from nmemory.tools import Tool
 
 # Each tool's input schema, written by `python -m tests.tool_reference`. To work them out here
 # would load pydantic and every tool.
@@ -34,8 +32,8 @@ _MOST_BYTES = 1 << 16
 class Opening:
     """Answers the handshake and the listings in a thread, from its creation until `hand_over`."""
 
-    def __init__(self, tools: Mapping[str, Tool]) -> None:
-        self._tools = tools
+    def __init__(self, only_core: bool) -> None:
+        self._only_core = only_core
         # Anything else that prints goes to stderr, where it cannot break the protocol.
         self._output = os.dup(1)
         os.dup2(2, 1)
@@ -123,7 +121,7 @@ class Opening:
             schemas = orjson.loads(file.read())
         # The SDK orders a schema's keys differently in each era.
         order = dict if is_stateless else _sorted
-        return catalog.listing(method, self._tools, lambda tool: order(schemas[tool.name]))
+        return catalog.listing(method, self._only_core, lambda tool: order(schemas[tool.name]))
 
 
 _SERVER = {"name": catalog.NAME, "version": __version__}
