@@ -39,12 +39,12 @@ def find_paths(text: str) -> list[str]:
     return paths if len(paths) <= _MOST else paths[: _MOST // 2] + paths[-_MOST // 2 :]
 
 
-def words_only_in_file_names(text: str) -> set[str]:
-    """Return the words that a text has in the paths of files, and nowhere else."""
+def words_only_in_paths(text: str) -> set[str]:
+    """Return the words that a text has in paths and file names, and nowhere else."""
     words: set[str] = set()
-    for path in sorted(filter(is_file_name, find_paths(text)), key=len, reverse=True):
-        # `QuerySet.delete` is a name from code.
-        if "/" in path or (path.islower() and "." in path[-4:]):
+    for path in sorted(find_paths(text), key=len, reverse=True):
+        # Neither "ci/cd" nor `QuerySet.delete` is one.
+        if path.count("/") + is_file_name(path) > 1 or (path.islower() and "." in path[-4:]):
             words.update(query_words(path))
             text = text.replace(path, " ")
     return words and words.difference(query_words(text))

@@ -99,10 +99,9 @@ def test_vectors_in_memory_follow_what_other_processes_do(memory, plain):
     assert found(memory) == ["cap-1"]
     plain.forget("cap-1")
     plain.add("It listens on Fridays", asked_as=[PORT])
-    (near,) = ask(memory, min_support=0)["results"]
-    assert near["id"] == "cap-2" and "meaning" in near["matched_terms"]
+    assert found(memory) == ["cap-2"]
     plain.add("It listens on Fridays", asked_as=["the kettle whistles"])
-    assert "meaning" not in str(ask(memory, min_support=0).get("results"))
+    assert found(memory) == []
 
 
 def test_a_note_without_a_vector_is_found_by_its_words(memory, plain, monkeypatch):

@@ -25,7 +25,7 @@ WORDINGS = ["When do vendors get their money?", "Why was a shop not paid this we
         ("Marketing wants a newsletter. Can you build the mailer?", "order"),
         ("ok, now mirror the bucket to Frankfurt", "order"),
         ("When it fails, add a retry.", "order"),
-        ("The importer isn’t picking up new rows", "trouble"),
+        ("The importer isn’t picking up new rows", "statement"),
         ("I can't find the export setting", "statement"),
         ("do the next one", "steering"),
         ("still broken", "steering"),

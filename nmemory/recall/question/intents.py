@@ -1,4 +1,4 @@
-"""Tells what a request is for (to ask, order, report or steer) and which ticket it is about."""
+"""Tells what a request is for (to ask, order, state or steer) and which ticket it is about."""
 
 import re
 from collections.abc import Sequence
@@ -10,8 +10,7 @@ from nmemory.text.english import FUNCTION_WORDS, commonness
 from nmemory.text.words import index_words, query_words
 
 # A "fact" asks for one value, as in "which port"; a "question" asks anything else.
-Intent = Literal["fact", "question", "order", "trouble", "steering", "statement"]
-TASKS: tuple[Intent, ...] = ("order", "trouble")
+Intent = Literal["fact", "question", "order", "steering", "statement"]
 
 _ASKING_A_FACT = ("what", "which", "where", "when", "who", "whose")
 _AFTER_HOW = ("many", "much", "long", "often", "old", "big", "large")
@@ -33,14 +32,6 @@ _VERBS = """
 """
 # Before one of these, any bare word that opens a sentence is a verb: "mirror the bucket".
 _OBJECTS = frozenset(("the", "a", "an", "it", "them", "all", "every", "this", "these", "our", "me"))
-_TROUBLE = """
-    broke broken crash crashed crashes crashing dies empty error errors fail failed failing fails
-    flaky hangs keep keeps missing never none nothing slow stale still stuck wrong
-"""
-_DENIALS = ("cannot", "cant", "doesnt", "isnt", "wont")
-_BEFORE_NOT = ("is", "are", "was", "were", "do", "does", "did", "will")
-# "I can't find the setting" asks where it is.
-_SEEKING = ("find", "seem", "know", "remember", "recall", "figure")
 # With these, a few plain words point at the conversation: "do the next one", "still broken".
 _POINTING = frozenset(
     ("it", "that", "this", "one", "again", "still", "please", "ok", "yes", "thanks")
@@ -62,9 +53,7 @@ def intent_of(prompt: str) -> Intent:
     words = [word for clause in told for word in clause]
     if words and (words[-1] == "on" or _POINTING.intersection(words)) and _is_plain(prompt):
         return "steering"
-    if any(map(_orders, told)):
-        return "order"
-    return "trouble" if _reports_trouble(words) else "statement"
+    return "order" if any(map(_orders, told)) else "statement"
 
 
 def is_conversational(request: str) -> bool:
@@ -104,17 +93,6 @@ def _orders(words: list[str]) -> bool:
         return True
     is_inflected = first.endswith(("ing", "ed", "s")) and not first.endswith("ss")
     return second in _OBJECTS and first.isalpha() and not (is_inflected or first in FUNCTION_WORDS)
-
-
-def _reports_trouble(words: list[str]) -> bool:
-    denials = (
-        after
-        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False)
-        if word.endswith("n't") or word in _DENIALS or (word == "not" and before in _BEFORE_NOT)
-    )
-    return any(after not in _SEEKING for after in denials) or not set(_TROUBLE.split()).isdisjoint(
-        words
-    )
 
 
 def _is_plain(prompt: str) -> bool:

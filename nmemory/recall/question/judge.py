@@ -22,51 +22,52 @@ WEIGHTS: dict[str, Features] = {
     "question": {
         "code_name": 4.3,
         "coverage": 1.0,
-        "wordings": -7.59,
-        "wordings_evidence": -2.67,
-        "wordings_for_a_fact": -2.1,
-        "wordings_relevance": 2.07,
-        "wordings_score": 4.25,
-        "wordings_share": 5.84,
+        "wordings": -7.58,
+        "wordings_evidence": -2.6,
+        "wordings_for_a_fact": -2.09,
+        "wordings_relevance": 2.06,
+        "wordings_score": 4.2,
+        "wordings_share": 5.85,
     },
     "task": {
         "code_name_alone": 2.6,
-        "conversational": 1.13,
-        "lacks_code_name": -0.73,
-        "lead": 2.56,
-        "note_length": -0.89,
-        "order": -0.67,
-        "order_evidence": 2.11,
-        "relevance": 2.27,
-        "report": -5.02,
-        "report_similarity": 11.46,
-        "rival_similarity": 3.5,
-        "sentence_similarity": 5.29,
-        "sentences": -0.36,
-        "start": -5.63,
-        "wording_share": 1.62,
+        "conversational": 1.26,
+        "lacks_code_name": -0.69,
+        "lead": 2.53,
+        "note_length": -1.12,
+        "order": -0.48,
+        "order_evidence": 1.54,
+        "order_score": 0.27,
+        "relevance": 2.37,
+        "report": -5.09,
+        "report_similarity": 11.56,
+        "rival_similarity": 3.73,
+        "sentence_similarity": 5.93,
+        "sentences": -0.47,
+        "start": -5.44,
+        "wording_share": 1.68,
     },
     "question with a model": {
-        "behind_the_closest": -2.44,
-        "closeness": 2.21,
-        "fact": -0.88,
-        "no_shared_word": 2.34,
-        "start": -2.11,
-        "wordings": 0.88,
-        "words": 0.56,
+        "behind_the_closest": -2.48,
+        "closeness": 2.13,
+        "fact": -0.96,
+        "no_shared_word": -1.17,
+        "start": -1.73,
+        "wordings": 0.41,
+        "words": 0.64,
     },
     "task with a model": {
         "start": -0.5,
         "words": 1.0,
-        "behind_the_closest": -0.64,
-        "clear_lead": 2.17,
-        "conversational_closeness": 1.13,
-        "no_shared_word": 5.38,
+        "behind_the_closest": -0.74,
+        "clear_lead": 2.22,
+        "conversational_closeness": 1.23,
+        "no_shared_word": -2.05,
     },
 }
 
-# The most support for "go on", for a note on another ticket or version than the one asked about,
-# and for a handoff that later ones replaced, unless the prompt asks about the past.
+# The most support for "go on", for a note that shares only everyday words with a task, for one on
+# another ticket or version than was asked about, and for a handoff that later ones replaced.
 _DOUBTFUL = 0.25
 # A note whose own text covers this much of the request keeps that as its support, however many
 # notes do the same. A question for one fact often names a known thing and asks what no note gives.
@@ -74,14 +75,15 @@ _ENOUGH_COVERAGE: dict[Intent, float] = {"question": 0.5, "fact": 0.7}
 _ENOUGH_COVERAGE_OTHERWISE = 0.8
 # So many matches after the best show what a note shares with a prompt by chance.
 _RUNNERS_UP = 5
-# What each of those is taken to score, in a store too small to have them.
-_USUAL_RUNNER_UP = 1.5
+# In a store too small to have those, each is taken to have this similarity, and this score for
+# each word of the request beyond the first few.
+_USUAL_SIMILARITY, _USUAL_SCORE = 0.5, 0.3
 # A shared name from code speaks for a note that shares no more words than this.
 _FEW_WORDS = 3
 # By how much a note must be closer in meaning than the runners-up for that to count.
 _CLEAR_LEAD = 0.5
 # A note's length counts against it only within these numbers of distinct words.
-_SHORT_NOTE, _LONG_NOTE = 8, 60
+_SHORT_NOTE, _LONG_NOTE = 16, 60
 
 
 class PromptFacts(NamedTuple):
@@ -95,6 +97,9 @@ class PromptFacts(NamedTuple):
     asks_about_the_past: bool
     sentences: int
     store_size: int
+    # How many words the request has, and the mask of the prompt's words that are not everyday.
+    words: int
+    telling: int
 
     @property
     def is_question(self) -> bool:
@@ -171,7 +176,10 @@ def settled_support(prompt: PromptFacts, reading: Reading) -> float | None:
     # A model can tell the right words on the wrong subject, so it is overruled less readily.
     is_by_words = prompt.is_question and reading.closeness is None
     enough = _ENOUGH_COVERAGE[prompt.intent] if is_by_words else _ENOUGH_COVERAGE_OTHERWISE
-    return coverage if coverage >= enough else None
+    if coverage >= enough:
+        return coverage
+    is_by_chance = not (prompt.is_question or reading.covered & prompt.telling)
+    return min(coverage, _DOUBTFUL) if is_by_chance and reading.closeness is None else None
 
 
 def features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> tuple[str, Features]:
@@ -181,7 +189,9 @@ def features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> tuple[str
     if reading.closeness is None:
         return kind, by_words
     by_meaning = _model_features(prompt, reading, rivals)
-    return f"{kind} with a model", by_meaning | {"words": _log_odds(kind, by_words)}
+    # A note that shares no word has nothing to say for or against it but its meaning.
+    words = _log_odds(kind, by_words) if reading.covered else 0.0
+    return f"{kind} with a model", by_meaning | {"words": words}
 
 
 def _word_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Features:
@@ -189,13 +199,14 @@ def _word_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Fea
     score, evidence = math.log1p(reading.own_score), math.log1p(reading.coverage.evidence)
     if not prompt.is_question:
         absent = max(0, _RUNNERS_UP + 1 - prompt.store_size) / _RUNNERS_UP
+        by_chance = _USUAL_SCORE * min(max(0, prompt.words - _FEW_WORDS), _RUNNERS_UP)
         is_slight = reading.covered.bit_count() <= _FEW_WORDS
         return {
             "start": 1.0,
             "sentence_similarity": reading.sentence_similarity,
-            "lead": score - math.log1p(rivals.score + absent * _USUAL_RUNNER_UP),
+            "lead": score - math.log1p(rivals.score + absent * by_chance),
             "relevance": relevance,
-            "rival_similarity": rivals.similarity,
+            "rival_similarity": rivals.similarity + absent * _USUAL_SIMILARITY,
             "wording_share": reading.wording_share or 0.0,
             "note_length": math.log(min(max(reading.distinct_words, _SHORT_NOTE), _LONG_NOTE)),
             "lacks_code_name": float(prompt.has_code_name and not reading.code_name),
@@ -203,6 +214,7 @@ def _word_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Fea
             "order": float(prompt.intent == "order"),
             # An order needs the notes on what it touches; a report needs the one on its fault.
             "order_evidence": (prompt.intent == "order") * evidence,
+            "order_score": (prompt.intent == "order") * score,
             "conversational": float(prompt.is_conversational),
             "sentences": 0.0 if prompt.is_report else math.log(max(1, prompt.sentences)),
             "report": float(prompt.is_report),

@@ -17,7 +17,7 @@ from nmemory.store.search import Words
 from nmemory.store.transaction import Transaction
 from nmemory.text import english, languages
 from nmemory.text.languages import Languages, StartingWith
-from nmemory.text.path_mentions import words_only_in_file_names
+from nmemory.text.path_mentions import words_only_in_paths
 from nmemory.text.words import fold, is_unspaced, query_words
 
 # Of a longer prompt, only this many words are kept: those of its request, then the first.
@@ -141,7 +141,7 @@ class ParsedQuestion:
         date_words = self.time.words if self.time else []
         texts = _first(subject_words(whole, spoken), focus.union(*clauses[:_MOST_CLAUSES]))
         texts += {"may"}.intersection(date_words)
-        weak = {*query_words(project.rpartition("/")[2]), *words_only_in_file_names(whole)}
+        weak = {*query_words(project), *words_only_in_paths(whole)}
         self._weigh_words(self._split(texts), set(self._split([*focus, *date_words])), weak)
         self._add_aliases(tx, request)
 
@@ -166,6 +166,8 @@ class ParsedQuestion:
             bool(self.time) or intents.asks_about_the_past(request),
             len(sentences),
             vocabulary.texts,
+            everything.bit_count(),
+            self._telling,
         )
 
     def _weigh_words(self, texts: list[str], focus: set[str], weak: set[str]) -> None:
@@ -179,11 +181,13 @@ class ParsedQuestion:
         self._places = {english.stems_of(text)[0]: place for place, text in enumerate(kept)}
         self._date_words = self._mask(self.time.words) if self.time else 0
         self.words: list[Word] = []
+        self._telling = 0
         for place, text in enumerate(kept):
             forms, wording_forms = self._forms(text), self._wording_forms(text)
             holders = sum(forms.values()) + sum(wording_forms.values())
             commonness = "everyday" if text in weak else self._commonness(text, holders)
             support, rank = scoring.weight(commonness, holders, self._vocabulary.texts)
+            self._telling |= (commonness != "everyday") << place
             share = shares[text]
             if self._date_words >> place & 1:
                 share *= min(1.0, _DATE_WEIGHT / self._date_words.bit_count())
@@ -199,7 +203,7 @@ class ParsedQuestion:
     def _commonness(self, text: str, holders: int) -> scoring.WordClass:
         if not holders and text in self._foreign_words:
             return "foreign"
-        is_task = self._intent in intents.TASKS
+        is_task = self._intent == "order"
         return english.commonness_in_a_task(text) if is_task else english.commonness(text)
 
     def _add_aliases(self, tx: Transaction, request: str) -> None:
