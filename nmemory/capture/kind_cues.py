@@ -199,7 +199,6 @@ _CUES = (
     ("fact", "label", _label("fact|fato")),
 )
 _ABSOLUTE = _anywhere("always|never(?! mind)|must|sempre|nunca|deve(?:m|mos)?|obrigatori[oa]")
-_STANDING_RULE = r"(?:^|(?<=: ))(?:always|only use|sempre)\b|" + _anywhere("must|obrigatori[oa]")
 # Code, a number, a path, a dotted or snake_case name, camelCase, an acronym, a flag or a variable.
 _IDENTIFIER = r"`[^`]|\d|\w[_/]\w|\w\w\.\w\w|[a-z][A-Z]|\b[A-Z]{2}|(?<!\S)(?:--|[$./~])\w"
 _QUESTION_ENDS = "\"')*_ "
@@ -212,20 +211,6 @@ def candidates(text: str) -> Iterator[Candidate]:
     for statement in statements(text):
         if guess := _guess_kind(statement):
             yield Candidate(statement.text, *guess)
-
-
-def obvious_kind(text: str) -> str | None:
-    """Return the kind of a written-down note, if its first statement leaves no doubt."""
-    # In a file of instructions "always" and "must" state a rule, which in passing they need not.
-    first = next(statements(text), Statement(""))
-    if first.checkbox == "[x]":
-        return None
-    kind, cue = _guess_kind(first) or (None, "")
-    if kind in ("constraint", "decision") or cue.startswith(("label", "checkbox")):
-        return kind
-    if not _is_question(first) and re.search(_STANDING_RULE, _folded(first)):
-        return "constraint"
-    return None
 
 
 def _guess_kind(statement: Statement) -> tuple[str, str] | None:

@@ -6,7 +6,7 @@ and a name in the `events` of each adapter whose host has it.
 """
 
 from nmemory.context import Context
-from nmemory.hooks import session_history, touched_files
+from nmemory.hooks import session_history
 from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
 from nmemory.importers.following import follow
 from nmemory.rules.rules_files import RulesFiles
@@ -27,7 +27,7 @@ def answer(context: Context, event: Event, host: Adapter, captures: bool = False
         return captured_turns.at_stop(context, host, event)
     shown = session_history.load(context, event)
     context = follow(context, with_new_files=event.kind == "start")
-    touched = touched_files.paths_of(context, event)
+    touched = event.paths(context.cwd or "")
     with context.store.read() as tx:
         rules = RulesFiles(context._replace(client=host.client), tx)
         withheld = rules.not_for_files(touched) if touched else rules.not_for_prompts()
@@ -82,6 +82,8 @@ def _catch_up(context: Context, event: Event, host: Adapter) -> str:
 
 
 def _after_a_tool(context: Context, event: Event, shown: set[int]) -> HookOutput:
+    from nmemory.hooks import touched_files
+
     with touched_files.look_up(context, event, shown) as touched:
         if touched:
             from nmemory.hooks import due_notes

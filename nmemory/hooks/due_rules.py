@@ -3,7 +3,6 @@
 from nmemory.context import Context
 from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
 from nmemory.hooks.session_history import mark
-from nmemory.hooks.touched_files import paths_of
 from nmemory.rules.rules_files import ROOM, RulesFiles
 
 # For the frame and the line before the files.
@@ -21,7 +20,7 @@ def add_to(
     with context.store.read() as tx:
         rules = RulesFiles(context._replace(client=host.client), tx)
         due = (
-            rules.for_files(paths_of(context, event))
+            rules.for_files(event.paths(context.cwd or ""))
             if event.kind == "tool"
             else rules.for_session()
         )

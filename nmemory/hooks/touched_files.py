@@ -4,10 +4,8 @@ This runs after every read and edit, and mostly finds none. So it loads little, 
 rest to due_notes.py and file_notes.py.
 """
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from typing import NamedTuple
 
 from nmemory.context import Context
@@ -17,8 +15,6 @@ from nmemory.store.transaction import Transaction
 from nmemory.team import serving
 from nmemory.workspace.path_lookup import notes_on
 from nmemory.workspace.repositories import Roots
-
-_MOST_FILES = 20
 
 
 class NotesOnFiles(NamedTuple):
@@ -43,17 +39,10 @@ class TouchedFiles(NamedTuple):
     stores: list[NotesOnFiles]
 
 
-def paths_of(context: Context, event: Event) -> list[str]:
-    """Return the absolute paths of the files that a tool has read or edited."""
-    paths = (os.path.normpath(os.path.join(context.cwd or "", name)) for name in event.files)
-    usable = (p for p in paths if p.isprintable() and (event.is_edit or os.path.isfile(p)))
-    return list(islice(dict.fromkeys(usable), _MOST_FILES))
-
-
 @contextmanager
 def look_up(context: Context, event: Event, shown: set[int]) -> Iterator[TouchedFiles | None]:
     """Yield the event's files while their stores are open, or None if no note could be due."""
-    files = paths_of(context, event)
+    files = event.paths(context.cwd or "")
     new = [file for file in files if mark(file) not in shown]
     edited = files if event.is_edit else []
     if not (new or edited):

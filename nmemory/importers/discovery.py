@@ -11,11 +11,11 @@ from nmemory.gate.writer import writing
 from nmemory.importers import following, formats
 from nmemory.importers.intake import ACTION
 from nmemory.importers.markdown import markdown_files
-from nmemory.importers.markdown.genres import RULE_FOLDERS, genre_of
+from nmemory.importers.markdown.genres import genre_of
 from nmemory.importers.report import ImportReport
 from nmemory.records.errors import NMemoryError
 from nmemory.system import debug
-from nmemory.workspace.followed_files import is_markdown
+from nmemory.workspace.followed_files import RULE_FOLDERS, is_markdown
 from nmemory.workspace.git import Git
 from nmemory.workspace.repositories import git_folder
 

@@ -4,11 +4,10 @@ Whatever offers notes calls `follow` first. A changed file is then imported agai
 While nothing has changed, that costs one query and a `stat` for each file, and loads nothing more.
 """
 
-import json
 import os
 import time
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby, islice, takewhile
 from typing import TYPE_CHECKING
 
 from nmemory.context import Context
@@ -19,7 +18,7 @@ from nmemory.store.meta import FOLLOWING
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug
 from nmemory.workspace import followed_files
-from nmemory.workspace.followed_files import MARKDOWN_SUFFIXES, signature
+from nmemory.workspace.followed_files import RULE_FOLDERS, signature
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -38,12 +37,9 @@ def follow(context: Context, *, with_new_files: bool = True) -> Context:
     """Import the changed files again, and return a context that withholds the notes of any left."""
     deadline = time.monotonic() + _SECONDS
     followed = _followed(context)
-    changed = [
-        (file, path) for file, path in followed if not file.takes and _has_changed(file, path)
-    ]
-    folders = [(file, path) for file, path in followed if file.takes and with_new_files]
-    folders = [(f, path) for f, path in folders if f.signature != _tree_signature(f, path)]
-    if not (changed or folders):
+    changed = [located for located in followed if not located[0].takes and _has_changed(*located)]
+    new = _add_new_files(context, followed, deadline) if with_new_files else []
+    if not (changed or new):
         return context
     # Another machine's file that this checkout has never had is only withheld.
     waiting = [(file, path) for file, path in changed if file.digest or os.path.lexists(path)]
@@ -52,9 +48,7 @@ def follow(context: Context, *, with_new_files: bool = True) -> Context:
     try:
         # A store that is busy or read-only is still read.
         with debug.ignoring(NMemoryError):
-            for folder, path in folders:
-                waiting += _add_new_files(context, folder, path)
-            for batch in _batches(waiting, context.roots.is_hurried):
+            for batch in _batches(waiting + new, context.roots.is_hurried):
                 if time.monotonic() < deadline:
                     _import_again(context, batch)
                     changed = [located for located in changed if located not in batch]
@@ -62,9 +56,8 @@ def follow(context: Context, *, with_new_files: bool = True) -> Context:
         store.patience = patience
     with store.read() as tx:
         stale = imported_files.notes_of(tx, (file for file, _ in changed))
-        stale_origins = {file.origin for file, _ in changed}
         stale -= imported_files.notes_of(
-            tx, (f for f, _ in followed if f.origin not in stale_origins)
+            tx, (f for f, path in followed if (f, path) not in changed)
         )
     return context._replace(withheld=context.withheld | stale)
 
@@ -102,47 +95,49 @@ def _has_changed(file: ImportedFile, path: str) -> bool:
     return signature(path) != file.signature and followed_files.unchanged_text(file, path) is None
 
 
-def _tree_signature(folder: ImportedFile, path: str) -> str:
-    inner = (f"{path}/{name}" for name in json.loads(folder.subfolders))
-    return str(text_hash(" ".join(map(signature, (path, *inner)))))
-
-
-def _add_new_files(context: Context, folder: ImportedFile, path: str) -> list[_Located]:
-    """Follow the files that a folder has gained, and return them."""
-    from pathlib import Path
-
-    from nmemory.importers import user_files
-    from nmemory.importers.markdown.genres import RULE_FOLDERS, genre_of
-    from nmemory.safety.secrets.masking import mask
-
-    files: list[Path] = []
-    inner: list[str] = []
-    # A folder such as .cursor/rules is all rules. Others that hold rules also hold the code.
-    is_deep = folder.takes == "all" or Path(path).name.startswith(RULE_FOLDERS)
-    with debug.ignoring(NMemoryError):
-        if os.path.realpath(path) == path and os.path.isdir(path):
-            for found in user_files.folders_under(Path(path)) if is_deep else [Path(path)]:
-                inner.append(os.path.relpath(found, path))
-                files += user_files.files_in(
-                    found, (".md",) if folder.takes == "files" else MARKDOWN_SUFFIXES
-                )
-    known = {known_path for _, known_path in _followed(context)}
-    new = []
-    for file in files:
-        place = os.path.normpath(f"{folder.path}/{file.relative_to(path)}")
-        is_wanted = str(file) not in known and folder.takes in ("all", "files", genre_of(file))
-        if is_wanted and place.isprintable() and not mask(place)[1]:
-            new.append((ImportedFile(folder.project, place, folder.source, folder.run), str(file)))
-    folder = folder._replace(subfolders=json.dumps(inner[1:]))
+def _add_new_files(context: Context, followed: list[_Located], deadline: float) -> list[_Located]:
+    """Follow the files that the followed folders have gained, and return them."""
+    known, new, folders = {path for _, path in followed}, [], []
+    for folder, path in followed:
+        if not folder.takes or os.path.realpath(path) != path:
+            continue
+        # A folder such as .cursor/rules is all rules. Others that hold rules also hold the code.
+        is_deep = folder.takes == "all" or os.path.basename(path).startswith(RULE_FOLDERS)
+        walk = islice(
+            followed_files.markdown_under(path, debug.log_exception), None if is_deep else 1
+        )
+        files = chain.from_iterable(takewhile(lambda _: time.monotonic() < deadline, walk))
+        unknown = {os.path.relpath(file, path): file for file in files if file not in known}
+        if unknown and text_hash(ascii([*unknown])) != folder.digest:
+            for name, file in list(unknown.items()):
+                if _is_taken(folder, name, file):
+                    place = os.path.normpath(f"{folder.path}/{name}")
+                    new.append(
+                        (ImportedFile(folder.project, place, folder.source, folder.run), file)
+                    )
+                    known.add(unknown.pop(name))
+            folders.append(folder._replace(digest=text_hash(ascii([*unknown]))))
 
     def record(tx: Transaction) -> None:
-        for file in (
-            folder._replace(signature=_tree_signature(folder, path)),
-            *(file for file, _ in new),
-        ):
+        for file in (*folders, *(file for file, _ in new)):
             imported_files.put(tx, file)
 
-    return new if context.store.note(record) else []
+    return new if folders and context.store.note(record) else []
+
+
+def _is_taken(folder: ImportedFile, name: str, path: str) -> bool:
+    """Return whether a folder's import would take this file, and its name may be stored."""
+    from pathlib import Path
+
+    from nmemory.importers.markdown.genres import genre_of
+    from nmemory.safety.secrets.masking import mask
+
+    is_wanted = (
+        name.endswith(".md")
+        if folder.takes == "files"
+        else folder.takes in ("all", genre_of(Path(path)))
+    )
+    return is_wanted and name.isprintable() and not mask(name)[1]
 
 
 def _batches(files: list[_Located], is_hurried: bool) -> Iterator[list[_Located]]:

@@ -170,9 +170,9 @@ def _record_file(
     project, path = context.project, _shown_path(document.path, None)
     is_markdown = source in imported_files.SOURCES
     place = followed_files.place_of(context.roots, project, path) if is_markdown else path
-    origin = imports.origin_of(project, place, document.identity)
+    origin = imported_files.origin_of(project, place, document.identity)
     # A store converted from Rust knows the file only by its path under the anchor root.
-    former = imports.origin_of(project, _shown_path(document.path, context.anchor_root))
+    former = imported_files.origin_of(project, _shown_path(document.path, context.anchor_root))
     if former != origin:
         imports.move(writer.tx, former, origin)
     # A path is kept only if it leads to the file as it is spelled here, and holds no secret.

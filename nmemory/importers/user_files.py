@@ -15,7 +15,6 @@ from nmemory.records.errors import NMemoryError
 BOM = b"\xef\xbb\xbf"
 SQLITE_HEADER = b"SQLite format 3\0"
 GZIP_HEADER = b"\x1f\x8b"
-_THIRD_PARTY = ("node_modules", "site-packages")
 # The file that marks a folder as Claude Code's memory.
 MEMORY_INDEX = "MEMORY.md"
 
@@ -47,18 +46,6 @@ def files_in(folder: Path, suffixes: tuple[str, ...] = (".md",)) -> list[Path]:
             and not entry.name.startswith("._")
             and entry.is_file(follow_symlinks=False)
         )
-
-
-def folders_under(root: Path) -> Iterator[Path]:
-    """Yield a folder and those in it at any depth, but no hidden one, link or library."""
-
-    def refuse(error: OSError) -> None:
-        with reading(Path(error.filename)):
-            raise error
-
-    for folder, inner, _ in os.walk(root, onerror=refuse):
-        inner[:] = sorted(name for name in inner if name[0] != "." and name not in _THIRD_PARTY)
-        yield Path(folder)
 
 
 def first_bytes(path: Path) -> bytes:

@@ -39,7 +39,7 @@ def line(
     """
     is_excerpt = excerpt and len(evidence.text) > most
     asides = [
-        *asides_on(evidence, project, excerpt, remarks),
+        *_asides_on(evidence, project, excerpt, remarks),
         *(["an excerpt"] if is_excerpt else []),
     ]
     head = " ".join(
@@ -49,7 +49,7 @@ def line(
     return f"- {head}: {quoted(text, most)} ({'; '.join(asides)})"
 
 
-def asides_on(
+def _asides_on(
     note: Evidence, project: str, excerpt: str | None = None, remarks: Iterable[str] = ()
 ) -> list[str]:
     """Return the remarks after a note's text: its source, where it holds, and what to check."""

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from nmemory.records.ids import writer_of
-from nmemory.store import imports
 from nmemory.store.meta import IMPORT_MARK
 from nmemory.store.transaction import IDS, Transaction, text_hash
 
@@ -60,16 +59,20 @@ class ImportedFile(NamedTuple):
     digest: int | None = None
     # Only for a rules file.
     layout: Layout | None = None
-    # Only for a folder, with the folders in it that `signature` covers, as JSON.
+    # Only for a folder, whose `digest` is that of the names which it was last found not to take.
     takes: Takes | None = None
-    subfolders: str = "[]"
 
     @property
     def origin(self) -> int:
-        return imports.origin_of(self.project, self.path, self.takes or "")
+        return origin_of(self.project, self.path, self.takes or "")
 
 
 _COLUMNS = ", ".join(ImportedFile._fields)
+
+
+def origin_of(project: str, path: str, identity: str = "") -> int:
+    """Return the hash by which a file that was imported into a project is known."""
+    return text_hash(f"{project}\n{path}\n{identity}")
 
 
 def of_projects(tx: Transaction, projects: Iterable[str | None]) -> list[ImportedFile]:

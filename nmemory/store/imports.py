@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nmemory.records.definitions import IMPORT_UNDONE, EdgeKind
 from nmemory.store import edges
-from nmemory.store.transaction import Transaction, text_hash
+from nmemory.store.transaction import Transaction
 
 _COLUMNS = "(origin, capsule, key, path, position)"
 
@@ -18,11 +18,6 @@ class FileNote(NamedTuple):
     # The hash of the note's name in its file, if it has one.
     key: int | None
     path: str | None = None
-
-
-def origin_of(project: str, path: str, identity: str = "") -> int:
-    """Return the hash by which a file that was imported into a project is known."""
-    return text_hash(f"{project}\n{path}\n{identity}")
 
 
 def move(tx: Transaction, former: int, origin: int) -> None:

@@ -1,6 +1,7 @@
 """Finds a followed file in this checkout, and tells whether it has changed since it was read."""
 
 import os
+from collections.abc import Callable, Iterator
 
 from nmemory.records import limits
 from nmemory.store.imported_files import ImportedFile
@@ -10,12 +11,23 @@ from nmemory.workspace.repositories import Roots, top_of
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
 _RULES_NAMES = (".cursorrules", ".windsurfrules", ".clinerules", ".roorules")
+# How the names start of the folders, in a hidden one, that hold only rules.
+RULE_FOLDERS = ("rules", "steering", "instructions")
+_THIRD_PARTY = ("node_modules", "site-packages")
 
 
 def is_markdown(name: str) -> bool:
     """Return whether a file's name marks it as Markdown, or as rules that are written in it."""
     # macOS leaves binary `._name.md` files on foreign disks.
     return name in _RULES_NAMES or (name.lower().endswith(MARKDOWN_SUFFIXES) and name[:2] != "._")
+
+
+def markdown_under(root: str, on_error: Callable[[OSError], None]) -> Iterator[list[str]]:
+    """Yield the Markdown files of a folder, then of each in it. Skip links and hidden folders."""
+    for folder, inner, names in os.walk(root, onerror=on_error):
+        inner[:] = sorted(name for name in inner if name[0] != "." and name not in _THIRD_PARTY)
+        paths = (os.path.join(folder, name) for name in sorted(filter(is_markdown, names)))
+        yield [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
 
 
 def checkout_top(roots: Roots, project: str) -> str | None:
@@ -41,7 +53,7 @@ def locate(roots: Roots, files: list[ImportedFile]) -> list[tuple[ImportedFile, 
 
 
 def signature(path: str) -> str:
-    """Return a text that changes whenever a file does, or a folder's list of names."""
+    """Return a text that changes whenever a file does."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):

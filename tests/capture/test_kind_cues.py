@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmemory.capture.kind_cues import candidates, obvious_kind
+from nmemory.capture.kind_cues import candidates
 
 KINDS = {
     "task": [
@@ -86,22 +86,6 @@ def test_statements_are_cut_and_lose_their_prefixes():
         "TODO: fix login",
         "We need to ship",
     ]
-
-
-@pytest.mark.parametrize(
-    ("text", "kind"),
-    [
-        ("Always use uv", "constraint"),
-        ("Commits must be signed.", "constraint"),
-        ("We went with Postgres", "decision"),
-        ("[ ] write the changelog", "task"),
-        ("[x] write the changelog", None),
-        ("You need to install Go", None),
-        ("The build fails without it", None),
-    ],
-)
-def test_only_an_obvious_kind_is_given_to_a_written_note(text, kind):
-    assert obvious_kind(text) == kind
 
 
 PIECES = [

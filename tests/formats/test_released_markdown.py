@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.formats.test_released_program import released  # noqa: F401
+from tests.formats.test_released_program import number, released  # noqa: F401
 
 pytestmark = pytest.mark.long
 
@@ -39,10 +39,18 @@ def test_it_comes_out_as_a_first_import_would_but_for_what_was_forgotten(sandbox
     (pay,) = json.loads(sandbox.run("recall", "Band C", command=released).out)["results"]
     sandbox.run("forget", pay["id"], "--reason", "private", command=released)
 
+    (spaces,) = json.loads(sandbox.run("recall", "Two spaces", command=released).out)["results"]
+    classify = ("call", "memory_classify", json.dumps({"id": spaces["id"], "kind": "procedure"}))
+    sandbox.run(*classify, command=released)
+
     assert sandbox.json("import", ".")["skipped"] == {"forgotten texts": 1}
     fresh = sandbox.root / "fresh.sqlite3"
     sandbox.run("import", ".", "--db", fresh)
-    assert current(sandbox.db) == [it for it in current(fresh) if "70k" not in it[0]]
+    assert current(sandbox.db) == [
+        (text, "procedure" if "Two spaces" in text else kind, globs)
+        for text, kind, globs in current(fresh)
+        if "70k" not in text
+    ]
     start = sandbox.json("bootstrap")
     assert (start["constraints_total"], start["decisions_total"]) == (0, 1)
     events = sandbox.json("digest")["audit_events"]

@@ -154,9 +154,9 @@ def test_run_again_it_catches_up_and_one_undo_takes_all_of_that_back(furnished, 
     assert "nothing new" in on_terminal(furnished, "import")
     (top / "CLAUDE.md").unlink()
     write(top, {"AGENTS.md": f"{RULE}- Always lint\n"})
-    assert "1 withdrawn" in on_terminal(furnished, "import", typed="y\n")
+    assert "1 new note" in on_terminal(furnished, "import", typed="y\n")
     undone = furnished.json("import", "--undo")
-    assert (undone["removed"], undone["restored"]) == (1, 1)
+    assert undone["removed"] == 1
     assert furnished.json("check")["damage"] == []
 
 

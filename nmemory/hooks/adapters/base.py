@@ -1,12 +1,14 @@
 """Defines the hook's input and output, and the adapter that translates both for a host."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, NamedTuple
 
 JsonObject = dict[str, Any]
 # `tool` is the end of a tool's call, and `stop` the end of the agent's turn.
 Kind = Literal["start", "prompt", "subagent", "tool", "stop"]
+_MOST_FILES = 20
 
 
 class Event(NamedTuple):
@@ -29,6 +31,12 @@ class Event(NamedTuple):
     parent: str = ""
     # The id of the subagent that it comes from, with which `session` then ends.
     subagent: str = ""
+
+    def paths(self, cwd: str) -> list[str]:
+        """Return the absolute paths of the first few files that a tool has read or edited."""
+        paths = (os.path.normpath(os.path.join(cwd, name)) for name in self.files)
+        usable = (p for p in paths if p.isprintable() and (self.is_edit or os.path.isfile(p)))
+        return list(dict.fromkeys(usable))[:_MOST_FILES]
 
 
 class HookOutput(NamedTuple):

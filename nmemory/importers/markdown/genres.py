@@ -10,8 +10,6 @@ from nmemory.workspace.repositories import top_of
 
 Genre = Literal["rules", "guide", "record", "template", "notes"]
 
-# How the names start of the folders, in a hidden one, that hold only rules.
-RULE_FOLDERS = ("rules", "steering", "instructions")
 # An agent's rules for the folder that the file, or the hidden folder around it, lies in.
 _FOLDER_RULES = re.compile(
     r"/(?:(?:\.claude\d?/|\.codex/|\.gemini/)?(?:claude|agents?|gemini|qwen|warp)(?:\.\w+)?\.md"

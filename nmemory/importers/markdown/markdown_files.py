@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from nmemory.importers import user_files
@@ -22,7 +22,7 @@ from nmemory.safety.taint import scan
 from nmemory.store.imported_files import Layout
 from nmemory.store.transaction import text_hash
 from nmemory.text.front_matter import FrontMatter
-from nmemory.workspace.followed_files import MARKDOWN_SUFFIXES, signature
+from nmemory.workspace.followed_files import markdown_under, signature
 
 _OWN_EXPORT = re.compile(r"(?m)^# nMEMORY export\s+> ADVISORY_NOT_AUTHORITY")
 # A text is looked for among the forgotten with this many parts around it, up to this many lines.
@@ -31,12 +31,13 @@ _LONGEST_TITLE = 120
 
 
 def read(path: Path) -> list[Document]:
+    def refuse(error: OSError) -> None:
+        with user_files.reading(Path(error.filename)):
+            raise error
+
     if not path.is_dir():
         return [read_file(path)]
-    folders = user_files.folders_under(path)
-    return read_each(
-        (file for f in folders for file in user_files.files_in(f, MARKDOWN_SUFFIXES)), read_file
-    )
+    return read_each(map(Path, chain.from_iterable(markdown_under(str(path), refuse))), read_file)
 
 
 def read_file(path: Path) -> Document:

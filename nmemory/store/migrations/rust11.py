@@ -31,6 +31,7 @@ from nmemory.store import (
     sessions,
 )
 from nmemory.store.connection import store_error
+from nmemory.store.imported_files import origin_of
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.text.words import fold
 
@@ -162,7 +163,7 @@ class _RustRecords:
         files: dict[int, dict[int, imports.FileNote]] = {}
         blocks = self._of_live("import_blocks", "project_id, source_key, ordinal")
         for number, project, key, _ in sorted(blocks, key=lambda block: block[::-1]):
-            origin = imports.origin_of(project, key.partition("\n")[2])
+            origin = origin_of(project, key.partition("\n")[2])
             files.setdefault(origin, {})[number] = imports.FileNote(number, None)
         for origin, notes in files.items():
             imports.set_notes_of_file(self._new, origin, notes.values())

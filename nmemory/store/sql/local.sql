@@ -108,8 +108,7 @@ CREATE TABLE imported_files (
     signature TEXT,
     digest INTEGER,
     layout TEXT,  -- JSON
-    takes TEXT,
-    subfolders TEXT NOT NULL  -- JSON
+    takes TEXT
 );
 CREATE INDEX imported_files_by_project ON imported_files (project);
 
