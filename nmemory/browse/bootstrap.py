@@ -197,7 +197,7 @@ class Bootstrap:
         self.used = self.trimmed = 0
         roles = ("constraint", "next action", "handoff", "ready", "decision", "trap")
         self.rows: dict[str, list[Reply]] = {role: [] for role in roles}
-        # By capsule: whose row has its whole text, and what is wrong with its anchor.
+        # By capsule: whose row has its whole text, and what a reader should check.
         self.in_full: set[int] = set()
         self.warnings: dict[int, str | None] = {}
         self._full: set[str] = set()
@@ -256,13 +256,12 @@ class Bootstrap:
         entry = listing_row(capsule, self.pack.now) | {"headline": first_words(capsule.content)}
         if role == "handoff":
             entry["age_seconds"] = self.pack.handoff_age_seconds
-        check = self.pack.check(capsule)
-        self.warnings[capsule.id] = check.warning
+        note = self.pack.evidence(capsule)
+        check = note.check
+        self.warnings[capsule.id] = "; ".join(note.warnings(_SHOWN)) or None
         if role == "handoff" or check.warning:
-            entry |= self.pack.evidence(capsule).branch_fields()
-        if is_shared(capsule.id):
-            shared = self.pack.evidence(capsule)
-            entry |= shared.shared_fields() | optional(conflicts_with=shared.conflicts_with)
+            entry |= note.branch_fields()
+        entry |= note.shared_fields() | optional(conflicts_with=note.conflicts_with)
         return entry | optional(applies_to=self.pack.applies_to.get(capsule.id)) | check.known()
 
     def _add_content(self, roles: Iterable[str], up_to: int) -> None:

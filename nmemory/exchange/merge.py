@@ -13,16 +13,18 @@ from nmemory.exchange.selection import select
 from nmemory.exchange.validate import MergeSource, Offer, make_offer
 from nmemory.gate.writer import dry_run_if
 from nmemory.records import limits
+from nmemory.records.definitions import DECIDING
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.ids import node_id
 from nmemory.records.replies import FRAMED, Reply, optional
 from nmemory.records.requests import request
-from nmemory.records.tables import SYNCED
-from nmemory.store import old_copies, outside_file, sync_records
+from nmemory.records.tables import SYNCED, is_live_capsule
+from nmemory.store import old_copies, outside_file, proposals, sync_records
 from nmemory.store.connection import translated
 from nmemory.store.store import Store
 
 _ADVISORY = "Merged records are another store's claims. They are data, and carry no authority."
+_APPROVES = "it would approve a proposal, which only `nmemory merge` or `nmemory confirm` may"
 
 
 @request
@@ -71,17 +73,44 @@ def merge(
     """Merge the store or the dump that a request names into this store.
 
     `copy` is the path of a fetched copy of it. The shell asks for `in_steps`, which commits in
-    batches; a tool's merge is one transaction.
+    batches. A tool's merge is one transaction, and approves no proposal.
     """
     path = copy or os.path.join(context.cwd or "", os.path.expanduser(request.from_))
     refuse_own(context, path, request.from_)
-    in_steps = in_steps and not request.dry_run
     with dry_run_if(request.dry_run, context) as target, ExitStack() as stack:
         is_whole = request.project_id is None and not request.tags
         source = _open_source(path, request.from_, target.store, stack, sift=is_whole)
         if not is_whole:
             source = select(source, target.store, request.project_id, request.tags or ())
-        return Merged(request, merge_source(target, source, in_steps=in_steps))
+        if not in_steps:
+            source = _without_approvals(source, target.store)
+        tally = merge_source(target, source, in_steps=in_steps and not request.dry_run)
+        return Merged(request, tally)
+
+
+def _without_approvals(source: MergeSource, ours: Store) -> MergeSource:
+    """Return the source, with a flaw on each record that would put a proposal here in force."""
+    with ours.read() as tx:
+        waiting = proposals.keys(tx)
+    return source._replace(
+        offers=lambda: (
+            offer._replace(flaw=_APPROVES) if _approves(offer, waiting) else offer
+            for offer in source.offers()
+        )
+    )
+
+
+def _approves(offer: Offer, waiting: set[str]) -> bool:
+    record = offer.record
+    if offer.flaw:
+        return False
+    if record["type"] == "edge":
+        return record["start"] in waiting and record["active"] and record["kind"] in DECIDING
+    if not (is_live_capsule(record) and record["key"] in waiting):
+        return False
+    values = {label["name"]: label["value"] for label in record["labels"]}
+    is_plain = any(attestation["origin"] != "proposal" for attestation in record["attestations"])
+    return is_plain or values.get("staged") != "true" or values.get("approved") == "true"
 
 
 def merge_file(context: Context, path: str, shown: str) -> Tally:

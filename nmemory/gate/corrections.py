@@ -39,12 +39,14 @@ def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> 
             writer.label(new, {"marked_done": old_labels["marked_done"].value})
 
 
-def current_version(writer: Writer, project: str, topic: str | None) -> int | None:
+def current_version(
+    writer: Writer, project: str, topic: str | None, scope: str | None = None
+) -> int | None:
     """Return the number of a topic's current capsule, which a new version would supersede."""
     if topic is None:
         return None
     derived.settle(writer.tx)
-    return next(iter(topics.standing(writer.tx, project, topic)), None)
+    return next(iter(topics.standing(writer.tx, project, topic, scope)), None)
 
 
 def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
@@ -57,7 +59,8 @@ def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
     if "topic" not in own_labels or proposals.waits(tx, number):
         return []
     derived.settle(tx)
-    versions = topics.standing(tx, project, own_labels["topic"].value)
+    scope = own_labels["scope"].value if "scope" in own_labels else None
+    versions = topics.standing(tx, project, own_labels["topic"].value, scope)
     replaced = [version for version in versions if version != number]
     for edge in edges.touching(tx, number):
         if (edge.kind, edge.to_id) == ("supersedes", number):

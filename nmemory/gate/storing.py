@@ -87,7 +87,7 @@ def capture(
         why = f"This text is already {capsule_id(known)}, so nothing was proposed or changed."
         return Captured(known, is_new=False, hidden=why)
     topic = admitted.labels.get("topic")
-    last_version = corrections.current_version(writer, admitted.project, topic)
+    last_version = corrections.current_version(writer, admitted.project, topic, item.scope)
     # Whoever captures a text that waits only proposes it again.
     origin = "proposal" if waits else origin
     attestation, anchor_warning = new_attestation(

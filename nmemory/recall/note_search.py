@@ -9,8 +9,8 @@ from nmemory.recall.recall_request import Query
 from nmemory.recall.results import NEAR_MISSES, Recall, Result
 from nmemory.recall.sources import Source
 from nmemory.records.definitions import Capsule
-from nmemory.records.ids import capsule_id, parse_id
-from nmemory.store import capsules, conflicts, fence_sql, imported_files, search
+from nmemory.records.ids import parse_id
+from nmemory.store import capsules, fence_sql, imported_files, search
 from nmemory.text.words import query_words
 from nmemory.workspace.evidence import Evidence, StoredFacts, load_facts
 
@@ -39,7 +39,6 @@ class NoteSearch:
         self._unloaded: Iterator[int] = filter(self.eligible.__contains__, self._stored_first())
         self._loaded: deque[Capsule] = deque()
         self._facts: dict[int, StoredFacts] = {}
-        self._may_conflict: set[int] = set()
         if not self.eligible and not self._excluded:
             asked = " ".join([self._request.question or "", *self._request.searchable_terms()])
             search.confirm_absence(self._tx, query_words(asked))
@@ -85,7 +84,6 @@ class NoteSearch:
                 self.exclude(number, "corrupt")
             self._loaded.extend(intact)
             self._facts |= load_facts(self._tx, [note.id for note in intact])
-            self._may_conflict |= conflicts.with_a_shared_subject(self._tx, numbers)
         return bool(self._loaded)
 
     def ranked(self) -> Iterator[Result]:
@@ -111,9 +109,6 @@ class NoteSearch:
     def checked(self, evidence: Evidence) -> Evidence:
         tx, now, capsule = self._tx, self._within.now, evidence.stored
         evidence = evidence.checked(tx, self.source.checkout, now, self._facts[capsule.id])
-        if capsule.id in self._may_conflict:
-            rivals = conflicts.newest_with(tx, capsule, now)
-            evidence = evidence._replace(conflicts_with=list(map(capsule_id, rivals)))
         return self.source.add_conflicts(evidence) if self.source.add_conflicts else evidence
 
     def summary(self) -> Recall:

@@ -13,7 +13,15 @@ from nmemory.context import Context
 from nmemory.records.definitions import EPISTEMICS, Capsule
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.ids import capsule_id
-from nmemory.records.replies import FRAMED, Reply, counted, listing_row, one_warning, optional
+from nmemory.records.replies import (
+    FRAMED,
+    Reply,
+    counted,
+    headline,
+    listing_row,
+    one_warning,
+    optional,
+)
 from nmemory.records.times import DAY, instant, timestamp
 from nmemory.review import git_scan, renewals
 from nmemory.review.renewals import Renewal
@@ -101,11 +109,13 @@ class QueueListing(NamedTuple):
     items: list[ReviewItem]
     has_more: bool
     now: int
+    retired: list[Reply]
     warning: str | None
 
     def reply(self) -> Reply:
         items = [item.reply(self.now) for item in self.items]
-        return {**FRAMED, "items": items, **optional(more=self.has_more, warning=self.warning)}
+        rest = optional(more=self.has_more, retired=self.retired, warning=self.warning)
+        return {**FRAMED, "items": items, **rest}
 
 
 class ReviewQueue:
@@ -140,7 +150,27 @@ class ReviewQueue:
     def listed(self, most: int) -> QueueListing:
         """Return the first `most` items, and whether there are more."""
         items = list(islice(self, most + 1))
-        return QueueListing(items[:most], len(items) > most, self.context.clock(), self.warning())
+        retired = self.retired()
+        has_more, now = max(len(items), len(retired)) > most, self.context.clock()
+        return QueueListing(items[:most], has_more, now, retired[:most], self.warning())
+
+    def retired(self) -> list[Reply]:
+        """Return a row for each note that an agent has forgotten or replaced this week."""
+        since, shell = timestamp(self.context.clock() - _WEEK), self.context.client
+        with self.context.store.read() as tx:
+            rows = review_candidates.retired_by_agents(tx, self._fence, since, shell)
+            notes = listing.loaded(tx, (row[0] for row in rows))
+            headlines = {note.id: headline(note.content) for note in notes}
+        return [
+            {
+                "id": capsule_id(old),
+                "change": "replaced" if new else "forgotten",
+                "by": by,
+                "at": at,
+            }
+            | optional(superseded_by=new and capsule_id(new), headline=headlines.get(old))
+            for old, new, by, at in rows
+        ]
 
     def warning(self) -> str | None:
         """Say what else needs the owner: other projects' proposals, and stale shared files."""
@@ -229,7 +259,8 @@ def effects_of(tx: Transaction, proposal: Evidence) -> list[tuple[str, Evidence]
     capsule = proposal.stored
     wanted = [(edge.kind, edge.to_id) for edge in proposals.waiting_edges(tx, capsule.id)]
     if topic := proposal.label("topic"):
-        wanted += [("supersedes", number) for number in topics.standing(tx, capsule.project, topic)]
+        versions = topics.standing(tx, capsule.project, topic, capsule.scope)
+        wanted += [("supersedes", number) for number in versions]
     ends = ((kind, capsules.get(tx, end)) for kind, end in dict.fromkeys(wanted))
     return [(kind, Evidence.of(end).labelled(tx)) for kind, end in ends if end]
 

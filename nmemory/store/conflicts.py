@@ -1,7 +1,9 @@
-"""Finds current capsules of one project that say nearly the same with another value or a negation.
+"""Finds current capsules that conflict: two versions of one note, or two that contradict.
 
-Only capsules with the same names in `subjects` can conflict. Where there are many, each is compared
-with its nearest by wording, so the cost of a recall does not grow with the store.
+A capsule is compared with those of its project and the global ones. It contradicts one that says
+nearly the same with another value or a negation, so only one with its names in `subjects`.
+Where there are many, each is compared with its nearest by wording, so the cost of a recall does not
+grow with the store.
 """
 
 from collections import deque
@@ -15,6 +17,7 @@ from nmemory.records.definitions import Capsule
 from nmemory.records.eligibility import ELIGIBLE
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.store import capsules, index, paths, review_candidates
+from nmemory.store.edges import IN_FORCE
 from nmemory.store.fence_sql import inside
 from nmemory.store.transaction import IDS, Transaction
 
@@ -26,15 +29,33 @@ if TYPE_CHECKING:
 _NEIGHBOURS = 8
 _REPORTED = 5
 
+_IN_REACH = f"(s.project = :project OR s.scope = 'global') AND {ELIGIBLE}"
 _NEAREST = f"""SELECT capsule FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names = :names AND (wording, capsule) {{0}} (:wording, :id)
-        AND s.project = :project AND {ELIGIBLE}
+        AND {_IN_REACH}
     ORDER BY wording {{1}}, capsule {{1}} LIMIT {_NEIGHBOURS}"""
 _ALL_SHARED = f"""SELECT names, s.project, capsule
     FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names IN (SELECT names FROM subjects GROUP BY names HAVING count(*) > 1) AND {ELIGIBLE}
         AND {{}}
     ORDER BY names, s.project, wording, capsule"""
+# Other corrections of what it corrects, and a global note under the name of its topic. Only a
+# file may say that two notes replace one.
+_OTHER_VERSIONS = f"""WITH RECURSIVE earlier (id) AS (
+        SELECT :id UNION SELECT to_id FROM earlier JOIN edges e ON from_id = id
+        WHERE kind = 'supersedes' AND {IN_FORCE}
+    ), later (id) AS (
+        SELECT id FROM earlier UNION SELECT from_id FROM later JOIN edges e ON to_id = id
+        WHERE kind = 'supersedes' AND {IN_FORCE}
+    ), versions (id) AS (
+        SELECT id FROM later UNION SELECT other.capsule
+        FROM topics own JOIN topics other USING (topic) WHERE own.capsule = :id AND other.standing
+    )
+    SELECT s.id FROM versions CROSS JOIN state s USING (id) WHERE s.id <> :id AND {_IN_REACH}
+        AND EXISTS (SELECT 1 FROM capsules
+            WHERE id IN (:id, s.id) AND authority <> 'externally-imported')"""
+_IS_A_VERSION = """(EXISTS (SELECT 1 FROM topics WHERE capsule = s.id)
+    OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'supersedes' AND active))"""
 
 
 def newest_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
@@ -42,10 +63,11 @@ def newest_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
     return sorted(islice(_newest_first(tx, capsule, tx, now), _REPORTED))
 
 
-def with_a_shared_subject(tx: Transaction, numbers: Iterable[int]) -> set[int]:
-    """Return those of these capsules that share a subject with another, and so may conflict."""
-    sql = f"""SELECT capsule FROM subjects own WHERE capsule IN {IDS} AND EXISTS
-        (SELECT 1 FROM subjects WHERE names = own.names AND capsule <> own.capsule)"""
+def suspects(tx: Transaction, numbers: Iterable[int]) -> set[int]:
+    """Return those of these capsules that may conflict: versions, and any on a shared subject."""
+    sql = f"""SELECT id FROM state s WHERE id IN {IDS} AND ({_IS_A_VERSION} OR EXISTS (
+        SELECT 1 FROM subjects own JOIN subjects other USING (names)
+        WHERE own.capsule = s.id AND other.capsule <> s.id))"""
     return set(tx.column(sql, ids=numbers))
 
 
@@ -64,11 +86,17 @@ def _newest_first(tx: Transaction, capsule: Capsule, other: Transaction, now: in
         for sql in (_NEAREST.format("<", "DESC"), _NEAREST.format(">", "ASC"))
         for number in other.column(sql, **params, names=names, wording=wording)
     }
-    if nearest:
-        own = _Rival(tx, capsule.id)
-        for number in sorted(nearest, reverse=True):
-            if own.conflicts_with(_Rival(other, number)):
-                yield number
+    versions = _other_versions(tx, capsule.id, capsule.project, now) if other is tx else []
+    own = _Rival(tx, capsule.id)
+    for number in sorted(nearest.union(versions), reverse=True):
+        if number in versions or own.conflicts_with(_Rival(other, number)):
+            yield number
+
+
+def _other_versions(tx: Transaction, number: int, project: str, now: int) -> list[int]:
+    """Return the other current versions of a note, but for those that the owner has let stand."""
+    versions = tx.column(_OTHER_VERSIONS, id=number, project=project, now=now)
+    return [other for other in versions if not review_candidates.both_hold(tx, number, other)]
 
 
 def in_other_store(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> list[int]:
@@ -90,6 +118,11 @@ def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
             note = _Rival(tx, number)
             yield from ((number, other.number) for other in before if note.conflicts_with(other))
             before.append(note)
+    sql = (
+        f"SELECT id, project FROM state s WHERE {inside(fence)} AND {ELIGIBLE} AND {_IS_A_VERSION}"
+    )
+    for number, project in tx.rows(sql, fence=fence, now=now):
+        yield from ((number, other) for other in _other_versions(tx, number, project, now))
 
 
 class _Rival:
@@ -98,7 +131,6 @@ class _Rival:
     def __init__(self, tx: Transaction, number: int) -> None:
         self._tx = tx
         self.number = number
-        self._words = set(index.words_of(tx, [number]).get(number, ()))
 
     def conflicts_with(self, other: "_Rival") -> bool:
         from nmemory.text import claims
@@ -116,6 +148,10 @@ class _Rival:
 
     def _scope(self) -> "Scope | None":
         return paths.scopes(self._tx, [self.number]).get(self.number)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(index.words_of(self._tx, [self.number]).get(self.number, ()))
 
     @cached_property
     def _claim(self) -> "Claim | None":

@@ -17,6 +17,12 @@ def waits(tx: Transaction, number: int) -> bool:
     return bool(tx.value(f"SELECT {WAITS} FROM capsules c WHERE id = ?", (number,)))
 
 
+def keys(tx: Transaction) -> set[str]:
+    """Return the keys of all capsules that await approval, even the archived."""
+    staged = "SELECT capsule FROM labels WHERE name = 'staged'"
+    return set(tx.column(f"SELECT key FROM capsules c WHERE id IN ({staged}) AND {WAITS}"))
+
+
 def count(tx: Transaction, fence: Fence) -> int:
     return fence_sql.total(tx, fence, "standing = 'proposed'")
 

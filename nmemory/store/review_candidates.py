@@ -46,6 +46,25 @@ def stored_since(tx: Transaction, fence: Fence, now: int, since: str) -> list[in
     return _current(tx, fence, now, test, since=since)
 
 
+def retired_by_agents(
+    tx: Transaction, fence: Fence, since: str, shell: str
+) -> list[tuple[int, int | None, str, str]]:
+    """Return what any client but the shell has forgotten or replaced since a time, newest first.
+
+    Each row has the capsule, its successor or else None, the client and the time.
+    """
+    sql = f"""SELECT r.capsule, successor, r.by, r.at FROM (
+            SELECT to_id AS capsule, from_id AS successor, by, at FROM edges
+            WHERE kind = 'supersedes' AND active AND origin = 'manual'
+            UNION SELECT capsule, NULL, actor, j.at FROM tombstones
+            JOIN journal j ON subject = 'cap-' || capsule AND action = 'memory_forget'
+        ) r WHERE r.by <> :shell AND julianday(r.at) >= julianday(:since) AND EXISTS (
+            SELECT 1 FROM (SELECT c.project, scope FROM capsules c LEFT JOIN state USING (id)
+                WHERE id = r.capsule) s WHERE {inside(fence)})
+        ORDER BY julianday(r.at) DESC, r.capsule DESC"""
+    return tx.rows(sql, fence=fence, since=since, shell=shell)
+
+
 def newest(tx: Transaction, fence: Fence, now: int, most: int) -> list[tuple[int, str]]:
     """Return the number and project of the newest current capsules."""
     sql = f"""SELECT id, project FROM state s WHERE {inside(fence)} AND {ELIGIBLE}

@@ -3,6 +3,7 @@
 Storing under a topic records `supersedes` edges, so usually one version is left standing. A merge
 can leave several. The one whose `topic` label has the highest stamp is then current, and the
 others count as superseded. That follows from the records alone, so all stores agree on it.
+Each project has its own topics, and the global notes of all projects share theirs.
 """
 
 from typing import Any
@@ -20,9 +21,15 @@ _STANDING = f"""SELECT capsule FROM topics other
     WHERE topic = ? AND project = ? AND standing = 1 {_NEWEST_FIRST}"""
 
 
-def standing(tx: Transaction, project: str, name: str) -> list[int]:
-    """Return the versions of a topic that no edge supersedes, the current one first."""
-    return tx.column(_STANDING, (_hashed(name), project))
+def standing(tx: Transaction, project: str, name: str, scope: str | None) -> list[int]:
+    """Return the versions of a topic that a note of this project and scope would supersede.
+
+    The current one comes first. Only a global note replaces another project's global one.
+    """
+    sql = f"""SELECT capsule FROM topics other JOIN capsules c ON c.id = capsule
+        WHERE topic = :topic AND other.project IN (:project, '') AND standing = 1
+            AND (c.project = :project OR :scope = 'global') {_NEWEST_FIRST}"""
+    return tx.column(sql, topic=_hashed(name), project=project, scope=scope)
 
 
 def latest(tx: Transaction, fence: Fence, name: str) -> dict[str, int]:
@@ -31,7 +38,7 @@ def latest(tx: Transaction, fence: Fence, name: str) -> dict[str, int]:
         FROM (SELECT DISTINCT topic, project FROM topics WHERE topic = :topic) own
         CROSS JOIN state s ON s.id = (SELECT capsule FROM topics other
             WHERE (topic, project) = (own.topic, own.project) {_NEWEST_FIRST} LIMIT 1)
-        WHERE {inside(fence)}"""
+        WHERE {inside(fence)} ORDER BY s.superseded DESC, own.project"""
     return dict(tx.rows(sql, fence=fence, topic=_hashed(name)))
 
 
@@ -57,7 +64,7 @@ def refresh(tx: Transaction, numbers: list[int], facts: list[Any]) -> dict[int, 
     sql = f"DELETE FROM topics WHERE capsule IN {IDS} RETURNING topic, project"
     touched = set(tx.rows(sql, ids=numbers))
     rows = [
-        (row.id, _hashed(as_text(row.topic)), row.project, row.topic_stamp, not row.superseded)
+        (row.id, _hashed(as_text(row.topic)), _home(row), row.topic_stamp, not row.superseded)
         for row in facts
         if row.topic and not row.proposed
     ]
@@ -68,6 +75,10 @@ def refresh(tx: Transaction, numbers: list[int], facts: list[Any]) -> dict[int, 
         for group in touched.union(row[1:3] for row in rows)
         for place, number in enumerate(tx.column(_STANDING, group))
     }
+
+
+def _home(facts: Any) -> str:
+    return "" if facts.scope == "global" else str(facts.project)
 
 
 def _hashed(name: str) -> int:

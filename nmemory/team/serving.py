@@ -82,13 +82,12 @@ def load(own: Transaction, shared: SharedNotes | None, numbers: list[int]) -> li
 def evidence(
     capsule: Capsule, own: Transaction, checkout: "Checkout", shared: SharedNotes | None, now: int
 ) -> "Evidence":
-    """Check an own or a shared note. An edited note and its original are marked as conflicting."""
+    """Check an own or a shared note. Its conflicts include those with the other side."""
     from nmemory.workspace.evidence import Evidence
 
     side = (shared.tx, shared.checkout) if shared and is_shared(capsule.id) else (own, checkout)
     checked = Evidence.of(capsule).checked(*side, now)
-    other = shared.edits.get(capsule.id) if shared else None
-    return checked._replace(conflicts_with=[capsule_id(other)]) if other else checked
+    return shared.compared(checked, own, now) if shared else checked
 
 
 def top_here(context: Context) -> str | None:

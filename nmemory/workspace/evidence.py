@@ -7,7 +7,7 @@ from nmemory.records.definitions import EPISTEMICS, Capsule, Label, LabelName
 from nmemory.records.ids import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN, capsule_id, node_id
 from nmemory.records.replies import Reply, optional, prefixed_anchor
 from nmemory.safety import taint
-from nmemory.store import edges, labels
+from nmemory.store import conflicts, edges, labels
 from nmemory.store.transaction import Transaction
 from nmemory.text.similarity import telling_words
 from nmemory.workspace.branches import standing_predecessor
@@ -23,13 +23,15 @@ class StoredFacts(NamedTuple):
 
     labels: dict[LabelName, Label]
     corrections: list[int]
+    may_conflict: bool
 
 
 def load_facts(tx: Transaction, numbers: Sequence[int]) -> dict[int, StoredFacts]:
-    """Return the labels and corrections of each of these notes, in two queries for them all."""
+    """Return the labels and corrections of each of these notes, in a few queries for them all."""
     labelled = labels.by_capsule(tx, numbers)
     corrections = edges.sources_by_target(tx, "corrects", numbers)
-    return {number: StoredFacts(labelled[number], corrections[number]) for number in numbers}
+    suspects = conflicts.suspects(tx, numbers)
+    return {n: StoredFacts(labelled[n], corrections[n], n in suspects) for n in numbers}
 
 
 class Evidence(NamedTuple):
@@ -82,13 +84,16 @@ class Evidence(NamedTuple):
     def checked(
         self, tx: Transaction, checkout: Checkout, now: int, facts: StoredFacts | None = None
     ) -> "Evidence":
-        """Return a copy with its labels and corrections read, and its anchor checked again."""
+        """Return a copy with its labels, corrections and conflicts, and its anchor checked."""
         capsule = self.stored
         facts = facts or load_facts(tx, [capsule.id])[capsule.id]
+        may_conflict = facts.may_conflict and not capsule.exclusion(now)
+        rivals = conflicts.newest_with(tx, capsule, now) if may_conflict else []
         evidence = self._replace(
             labels=facts.labels,
             check=checkout.check(capsule),
             corrected_by=list(map(node_id, facts.corrections)),
+            conflicts_with=list(map(capsule_id, rivals)),
             is_done=capsule.is_done(now),
         )
         branch = capsule.attestation.branch
@@ -191,13 +196,13 @@ class Evidence(NamedTuple):
 
     def warnings(self, most_ids: int) -> list[str]:
         """Return what a reader should check: drift, doubt, corrections and conflicts."""
-        corrections, conflicts = self.corrected_by[-most_ids:], self.conflicts_with[:most_ids]
+        corrections, rivals = self.corrected_by[-most_ids:], self.conflicts_with[:most_ids]
         warnings = (
             self.check.warning,
             self.predecessor
             and f"this checkout still has the lines of {self.predecessor}, which it superseded",
             "marked unverified" if self.label("evidence_state") == "unverified" else None,
             f"corrected by {', '.join(corrections)}" if corrections else None,
-            f"conflicts with {', '.join(conflicts)}" if conflicts else None,
+            f"conflicts with {', '.join(rivals)}" if rivals else None,
         )
         return list(filter(None, warnings))

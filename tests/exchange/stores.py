@@ -12,6 +12,11 @@ def merge(store, source, **more):
     return store.call("merge", **{"from": str(getattr(source, "db", source))}, **more)
 
 
+def merge_from_shell(store, source):
+    """Merge as the owner does, which brings approvals too."""
+    merge_file(store.context, str(source.db), "the other store")
+
+
 def texts(store):
     return [row["headline"] for row in store.call("list")["entries"]]
 

@@ -8,7 +8,7 @@ import pytest
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import DAY
 from nmemory.review import owner_verbs
-from tests.exchange.stores import dump_of, merge
+from tests.exchange.stores import dump_of, merge_from_shell
 from tests.support import InProcess
 
 
@@ -32,7 +32,7 @@ def step(chance, store, others):
             store.offer(text, topic=topic, supersedes=replaced, staged=True)
             assert current(store) == before
         case "merge":
-            merge(store, chance.choice(others))
+            merge_from_shell(store, chance.choice(others))
         case "confirm":
             owner_verbs.confirm(store.context, [name])
         case "undo":
@@ -58,7 +58,7 @@ def test_a_topic_has_one_current_version_and_all_agree_on_it(tmp_path, seed):
             topics = [topic for _, topic in current(store) if topic]
             assert len(topics) == len(set(topics))
         for store, other in ((0, 1), (0, 2), (1, 0), (2, 0)):
-            merge(stores[store], stores[other])
+            merge_from_shell(stores[store], stores[other])
         for store in stores:
             store.now = stores[0].now
             assert current(store) == current(stores[0]) and store.call("check")["damage"] == []

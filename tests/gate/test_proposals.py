@@ -5,8 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from nmemory.review import owner_verbs
 from nmemory.review.owner_verbs import confirm
-from tests.exchange.stores import merge
+from tests.exchange.stores import dump_of, merge, merge_from_shell
 from tests.hooks.test_hook import said
 from tests.support import InProcess
 
@@ -84,8 +85,24 @@ def test_proposing_a_known_text_hides_nothing_here_or_by_merge(memory, other, la
     assert "nothing was proposed" in memory.offer(TEXT, staged=True, kind="task")["warning"]
     other.now += later
     other.add(TEXT, staged=True)
-    merge(memory, other), merge(other, memory)
+    merge(memory, other), merge_from_shell(other, memory)
     assert memory.found("zanzibar") == other.found("zanzibar") == [name]
+
+
+@pytest.mark.parametrize("how", ["approved", "plain", "dump"])
+def test_a_merge_through_a_tool_approves_no_proposal(memory, other, how):
+    for store in (memory, other):
+        old = store.add("Payouts are retried by cron")
+        new = store.add(TEXT, staged=store is memory or how != "plain", supersedes=old)
+    owner_verbs.confirm(other.context, [new] * (how != "plain"))
+    source = other.db
+    if how == "dump":
+        source = other.db.with_name("dump.jsonl")
+        source.write_bytes(dump_of(other))
+    assert "would approve a proposal" in merge(memory, source)["skipped"][0]["reason"]
+    assert memory.found("payouts") == [old]
+    merge_from_shell(memory, other)
+    assert memory.found("payouts") == [new]
 
 
 def test_a_proposal_arrives_by_merge_as_one(memory, other):

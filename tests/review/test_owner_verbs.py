@@ -5,7 +5,7 @@ import pytest
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import DAY
 from nmemory.review import owner_verbs
-from tests.exchange.stores import merge
+from tests.exchange.stores import merge_from_shell
 
 
 def mark(memory, verb, *ids, **more):
@@ -26,10 +26,10 @@ def test_an_approval_supersedes_and_its_reverse_restores(memory, other, how):
         entry = mark(memory, owner_verbs.confirm, new)
         assert (entry["changes"], entry["supersedes"]) == (["approved"], [old])
         assert [it["id"] for it in memory.call("bootstrap")["constraints"]] == [new]
-        merge(other, memory)
+        merge_from_shell(other, memory)
         assert other.found("payouts") == [new]
         assert "proposed_again" in mark(memory, owner_verbs.unconfirm, new)["changes"]
-        merge(other, memory)
+        merge_from_shell(other, memory)
         assert memory.found("payouts") == other.found("payouts") == [old]
         assert memory.call("get", topic="payouts")["id"] == old
     assert memory.call("check")["damage"] == other.call("check")["damage"] == []

@@ -11,7 +11,7 @@ from nmemory.cli.terminal import screen
 from nmemory.cli.terminal.screen import display, joined, labelled, literal, phrase, spaced
 from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id
-from nmemory.records.replies import first_words
+from nmemory.records.replies import Reply, first_words
 from nmemory.records.times import timestamp
 from nmemory.review.git_scan import Scan, ScanResult, State
 from nmemory.review.owner_verbs import Marks
@@ -71,7 +71,18 @@ def draw_review(queue: QueueListing) -> None:
         display("", literal("Keys need a terminal as stdin. `nmemory confirm ID` does not.", "dim"))
     elif not queue.has_more:
         screen.say("Nothing needs review.", "good")
+    draw_retired(queue.retired)
     screen.warning(queue.warning)
+
+
+def draw_retired(rows: list[Reply]) -> None:
+    """Draw a line for each note that an agent has forgotten or replaced this week."""
+    if rows:
+        display("", literal("Forgotten or replaced by agents this week", "bold"))
+    for row in rows:
+        change = f"replaced by {row['superseded_by']}" if "superseded_by" in row else "forgotten"
+        details = literal(f"{change} ({row['by']}, {screen.utc_day(row['at'])})", "dim")
+        display(spaced(screen.titled(row["id"], row.get("headline", "")), details))
 
 
 def _side_by_side(subject: Panel, others: list[Panel]) -> RenderableType:

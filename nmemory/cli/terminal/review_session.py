@@ -48,6 +48,7 @@ def go_through(queue: ReviewQueue) -> None:
     finally:
         if tally:
             display(joined(literal(f"{number:,} {outcome}") for outcome, number in tally.items()))
+    review_screens.draw_retired(queue.retired())
     warning(queue.warning())
 
 

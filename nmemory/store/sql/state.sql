@@ -60,7 +60,7 @@ CREATE INDEX tagged_by_tag ON tagged (tag);
 CREATE TABLE topics (
     capsule INTEGER PRIMARY KEY,
     topic INTEGER NOT NULL,  -- the hash of the folded name
-    project TEXT NOT NULL,
+    project TEXT NOT NULL,  -- '' if its scope is global
     stamp TEXT NOT NULL,  -- of its `topic` label
     standing INTEGER NOT NULL  -- no edge supersedes it
 );
