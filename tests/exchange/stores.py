@@ -1,6 +1,7 @@
 """What the tests of merge and sync share."""
 
 from nmemory.exchange.dump import dump_lines
+from nmemory.exchange.merge import merge_file
 
 
 def dump_of(store):

@@ -94,6 +94,7 @@ def test_a_merge_through_a_tool_approves_no_proposal(memory, other, how):
     for store in (memory, other):
         old = store.add("Payouts are retried by cron")
         new = store.add(TEXT, staged=store is memory or how != "plain", supersedes=old)
+        other.now += 1_000
     owner_verbs.confirm(other.context, [new] * (how != "plain"))
     source = other.db
     if how == "dump":
