@@ -113,6 +113,13 @@ def test_input_may_be_a_file(sandbox, tmp_path):
     assert [reply["id"] for reply in replies(done)] == [0, 1]
 
 
+def test_input_may_be_the_null_device(sandbox):
+    done = subprocess.run(
+        [NMEMORY], stdin=subprocess.DEVNULL, env=sandbox.env, capture_output=True, timeout=60
+    )
+    assert (done.returncode, done.stdout) == (0, b"") and b"internal_error" not in done.stderr
+
+
 def test_a_server_that_nobody_reads_exits(sandbox):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([NMEMORY], env=sandbox.env, **pipes) as process:

@@ -60,7 +60,7 @@ def run_server(command: Command) -> None:
         with closing(agent_folder.FolderListener(settings.db, os.environ)) as hook:
             opening = load("nmemory.server.opening").Opening(only_core)
             app = load("nmemory.server.app")
-            start = opening.hand_over()
+            start = opening
             app.serve(connection, start, hook, brief=options.brief, only_core=only_core)
 
 

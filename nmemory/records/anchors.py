@@ -14,7 +14,7 @@ _NUMBER = "([0-9]{1,9})"
 _RANGE = rf"L?{_NUMBER}(?:[:C][0-9]+)?(?: ?(?:[-\u2013]|\.\.) ?L?{_NUMBER}(?:[:C][0-9]+)?)?"
 _EXTENSION = r"\.[A-Za-z]\w{0,15}"
 # A file's name that can be told from the words after it.
-_NAME = rf"([^\s\"'`:#]+{_EXTENSION}|[^\s\"'`:#]*/[^\s\"'`:#]+|[A-Z]\w*file)"
+_NAME = rf"((?:[A-Za-z]:(?=[/\\]))?[^\s\"'`:#]+{_EXTENSION}|[^\s\"'`:#]*/[^\s\"'`:#]+|[A-Z]\w*file)"
 _WITH_LINES = (
     rf"(.+?)(?::|#(?=L)){_RANGE}:?",
     rf"{_NAME}(?::|#(?=L)){_RANGE}(?:[: ].*)?",
@@ -68,7 +68,7 @@ def _parse_citation(text: str) -> Citation | None:
     if text.startswith("`") and text.endswith("`") and text.count("`") == 2:
         text = text[1:-1]
     if text.startswith("file://"):
-        text = _unquoted(text.removeprefix("file://"))
+        text = path_of_file_url(text.removeprefix("file://"))
     cited = _parse_blob_url(text) if "://" in text.partition(" ")[0] else _parse_file(text)
     return cited._replace(path=path) if cited and (path := _normal_path(cited.path)) else None
 
@@ -118,8 +118,22 @@ def anchor_for_lines(path: str, lines: range) -> str:
 
 
 def is_inside(path: str) -> bool:
-    """Return whether a path is relative and cannot lead out of the repository."""
-    return not path.startswith(("/", "~/")) and ".." not in path.split("/") and path.isprintable()
+    """Return whether a path is relative and cannot lead out of the repository, on any system."""
+    path = path.replace("\\", "/")
+    # Windows drops the spaces at the end of a name.
+    climbs = ".." in path and any(part.rstrip(" ") == ".." for part in path.split("/"))
+    return not (path.startswith(("/", "~/")) or has_drive(path) or climbs) and path.isprintable()
+
+
+def has_drive(path: str) -> bool:
+    """Return whether a path starts with a Windows drive, as `C:/src` and `C:src` do."""
+    return path[1:2] == ":" and path[0].isascii() and path[0].isalpha()
+
+
+def path_of_file_url(escaped: str) -> str:
+    """Return the path that follows `file://`, where a slash stands before a Windows drive."""
+    path = _unquoted(escaped)
+    return path[1:] if path.startswith("/") and has_drive(path[1:]) else path
 
 
 def has_extension(path: str) -> bool:
@@ -163,7 +177,11 @@ def _is_number(text: str) -> bool:
 
 
 def _normal_path(path: str) -> str:
-    """Return a path without empty or `.` parts, or a slash at its end."""
+    """Return a path with `/` as its separator, and no empty or `.` parts or slash at its end."""
+    if path.startswith("\\\\"):
+        # A Windows share keeps both of its slashes.
+        return "//" + _normal_path(path.lstrip("\\"))
+    path = path.replace("\\", "/")
     if "./" not in path and "//" not in path and not path.endswith(("/", ".")):
         return path
     parts = "/".join(part for part in path.split("/") if part not in ("", "."))

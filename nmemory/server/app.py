@@ -25,6 +25,7 @@ from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.records.replies import Reply, to_text
 from nmemory.server import catalog
 from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS
+from nmemory.server.opening import Opening
 from nmemory.server.stdio import Pipes
 from nmemory.server.working_folder import FolderTracker
 from nmemory.system import debug, error_log
@@ -48,7 +49,7 @@ _EARLY_NOT_FOUND = -32002
 
 def serve(
     connection: Connection,
-    start: tuple[int, bytes],
+    opening: Opening,
     hook: FolderListener,
     *,
     brief: bool,
@@ -59,7 +60,7 @@ def serve(
         try:
             calls = Calls(connection, brief=brief)
             runner.run(
-                Pipes(*start).serve(_server(calls, only_core, FolderTracker(connection, hook)))
+                Pipes(opening).serve(_server(calls, only_core, FolderTracker(connection, hook)))
             )
         except SystemExit as stop:
             # A signal, and the call that it met has cleaned up. Closing the runner would only

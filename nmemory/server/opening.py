@@ -6,8 +6,7 @@ bytes that the SDK would send. All else is kept for the SDK, in order.
 """
 
 import os
-import select
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any
 
 import orjson
@@ -15,7 +14,7 @@ import orjson
 from nmemory import __version__
 from nmemory.server import catalog
 from nmemory.server.catalog import Json
-from nmemory.system import debug
+from nmemory.system import debug, os_calls
 
 # Each tool's input schema, written by `python -m tests.tool_reference`. To work them out here
 # would load pydantic and every tool.
@@ -26,47 +25,68 @@ HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 # This version has no handshake: each request names the version and the client in its `_meta`.
 STATELESS_VERSION = "2026-07-28"
 META_PREFIX = "io.modelcontextprotocol/"
-_MOST_BYTES = 1 << 16
+_BLOCK = 1 << 18
 
 
 class Opening:
-    """Answers the handshake and the listings in a thread, from its creation until `hand_over`."""
+    """Owns stdio. Until `hand_over`, a thread of its own answers the handshake and the listings."""
 
     def __init__(self, only_core: bool) -> None:
         self._only_core = only_core
         # Anything else that prints goes to stderr, where it cannot break the protocol.
-        self._output = os.dup(1)
+        self.output = os.dup(1)
         os.dup2(2, 1)
+        # On Windows, a library that so much as looks at stdin while it is being read would hang.
+        self._input = os.dup(0)
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), 0)
+        for stream in (self._input, self.output):
+            os_calls.make_blocking(stream)
         self._version: str | None = None
         self._kept = self._unread = b""
-        self._stopped, self._stop = os.pipe()
+        # What the thread read last, if that came too late for it, or was the end of the input.
+        self._last_block: list[bytes] = []
+        self._answering, self._is_handed_over = Lock(), False
         self._thread = Thread(target=self._read, daemon=True)
         self._thread.start()
 
-    def hand_over(self) -> tuple[int, bytes]:
-        """Stop reading. Return the descriptor for replies, and the input that is for the SDK."""
-        os.close(self._stop)
+    def hand_over(self) -> bytes:
+        """Stop answering, and return the input so far that is for the SDK."""
+        with self._answering:
+            self._is_handed_over = True
+            return self._kept + self._unread
+
+    def next_block(self) -> bytes:
+        """Wait for the input that follows `hand_over`'s. Return no bytes at its end."""
         self._thread.join()
-        os.close(self._stopped)
-        return self._output, self._kept + self._unread
+        return self._last_block.pop() if self._last_block else self._read_block()
+
+    def send(self, data: bytes) -> None:
+        """Write to the client, and wait until it has taken all."""
+        rest = memoryview(data)
+        while rest:
+            rest = rest[os.write(self.output, rest) :]
+
+    def _read_block(self) -> bytes:
+        with debug.ignoring(ConnectionError):
+            return os.read(self._input, _BLOCK)
+        return b""
 
     def _read(self) -> None:
-        os.set_blocking(self._output, True)
-        # A terminal says only once that its input has ended, so that is left to the SDK's side.
-        if os.isatty(0):
-            return
         # The SDK's side meets a broken pipe again, and deals with it.
         with debug.ignoring(OSError):
-            while len(self._kept) + len(self._unread) < _MOST_BYTES:
-                ready = select.select([0, self._stopped], [], [])[0]
-                if self._stopped in ready or not (block := os.read(0, _MOST_BYTES)):
-                    return
-                self._unread += block
-                while b"\n" in self._unread:
-                    line, _, rest = self._unread.partition(b"\n")
-                    if not self._take(line):
+            while len(self._kept) + len(self._unread) < _BLOCK:
+                block = self._read_block()
+                with self._answering:
+                    if self._is_handed_over or not block:
+                        self._last_block.append(block)
                         return
-                    self._unread = rest
+                    self._unread += block
+                    while b"\n" in self._unread:
+                        line, _, rest = self._unread.partition(b"\n")
+                        if not self._take(line):
+                            return
+                        self._unread = rest
 
     def _take(self, line: bytes) -> bool:
         """Answer a line, or keep it for the SDK. Return False if the rest must wait for it."""
@@ -79,9 +99,7 @@ class Opening:
             return True
         if is_first:
             self._kept += orjson.dumps(request | {"id": REPLAYED}) + b"\n"
-        reply = orjson.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}) + b"\n"
-        while reply:
-            reply = reply[os.write(self._output, reply) :]
+        self.send(orjson.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}) + b"\n")
         return True
 
     def _result(self, method: str, params: Json) -> Json | None:

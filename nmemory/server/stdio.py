@@ -2,20 +2,19 @@
 
 Left to itself the SDK ignores a line it cannot parse, turns invalid UTF-8 into U+FFFD, reads a line
 of any length, and drops the replies that are still due when its input closes.
+Reads and writes wait in threads, since only that works on every system and any kind of stream.
 """
 
 import asyncio
 import json
-import os
 import re
-import stat
 import sys
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Any, cast
 
 import anyio
 import orjson
+from anyio.to_thread import run_sync
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 from mcp_types import INVALID_REQUEST, PARSE_ERROR, jsonrpc_message_adapter
@@ -23,12 +22,11 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERS
 
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
-from nmemory.server.opening import META_PREFIX, REPLAYED, STATELESS_VERSION
-from nmemory.system import debug
+from nmemory.server.opening import META_PREFIX, REPLAYED, STATELESS_VERSION, Opening
+from nmemory.system import debug, os_calls
 
 # The only protocol version that allows JSON-RPC batches.
 _BATCH_VERSION = "2025-03-26"
-_BLOCK = 1 << 18
 _ENDS = 200
 # Once input has ended, how long to wait for each reply that is still due.
 _LINGER_SECONDS = 30
@@ -46,9 +44,8 @@ _Id = int | str | None
 class Pipes:
     """Stands in for the SDK's stdin, with `lines`, and for its stdout, with `write`."""
 
-    def __init__(self, output: int, received: bytes) -> None:
-        self._output, self._received = output, received
-        os.set_blocking(self._output, os.isatty(self._output))
+    def __init__(self, opening: Opening) -> None:
+        self._opening = opening
         self._writing = asyncio.Lock()
         # Each request that awaits its reply, with the replies so far of any batch that it is in.
         self._due: list[tuple[_Id, list[bytes] | None]] = []
@@ -77,13 +74,13 @@ class Pipes:
 
     async def _watch_reader(self) -> None:
         """Notice if the client closes our output while we have nothing to write."""
-        if stat.S_ISFIFO(os.fstat(self._output).st_mode):
-            await anyio.wait_readable(self._output)
+        if os_calls.is_watchable_pipe(self._opening.output):
+            await anyio.wait_readable(self._opening.output)
             self._abandoned.set()
 
     async def lines(self) -> AsyncIterator[str]:
         """Yield each valid message. When input ends, wait for the replies that are still due."""
-        async for line, size in _read_lines(self._received):
+        async for line, size in _read_lines(self._opening):
             for message in await self._admit(line, size) if line.strip() else ():
                 yield message.decode()
         with debug.ignoring(TimeoutError):
@@ -162,17 +159,12 @@ class Pipes:
         return json.dumps(reply).encode() + b"\n"
 
     async def _send(self, data: bytes) -> None:
-        rest = memoryview(data)
         async with self._writing:
-            while rest:
-                try:
-                    rest = rest[os.write(self._output, rest) :]
-                except BlockingIOError:
-                    await anyio.wait_writable(self._output)
-                except OSError as error:
-                    debug.log_exception(error)
-                    self._abandoned.set()
-                    return
+            try:
+                await run_sync(self._opening.send, data, abandon_on_cancel=True)
+            except OSError as error:
+                debug.log_exception(error)
+                self._abandoned.set()
 
     async def _settle(self, request: _Id, reply: bytes) -> None:
         """Send a reply, or keep it for its batch. That of a cancelled request is empty."""
@@ -190,10 +182,10 @@ class Pipes:
             await self._send(b"[" + b",".join(map(bytes.rstrip, batch)) + b"]\n")
 
 
-async def _read_lines(received: bytes) -> AsyncIterator[tuple[bytes, int]]:
+async def _read_lines(opening: Opening) -> AsyncIterator[tuple[bytes, int]]:
     """Yield each line of stdin with its size. Of one past the limit, keep only the two ends."""
-    line, size = bytearray(), 0
-    while block := received or await _read_block():
+    line, size, received = bytearray(), 0, opening.hand_over()
+    while block := received or await run_sync(opening.next_block, abandon_on_cancel=True):
         received = b""
         for place, piece in enumerate(block.split(b"\n")):
             if place:
@@ -205,16 +197,6 @@ async def _read_lines(received: bytes) -> AsyncIterator[tuple[bytes, int]]:
             if size > limits.MESSAGE.most:
                 del line[_ENDS:-_ENDS]
     yield bytes(line), size
-
-
-async def _read_block() -> bytes:
-    # A regular file cannot be waited on, and need not be.
-    with suppress(PermissionError):
-        await anyio.wait_readable(0)
-    try:
-        return os.read(0, _BLOCK)
-    except ConnectionError:
-        return b""
 
 
 def _is_message(value: object) -> bool:

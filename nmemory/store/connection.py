@@ -146,7 +146,8 @@ def side_files(path: str) -> list[str]:
 
 
 def uri_of(path: str) -> str:
-    return f"file://{os.path.abspath(path).translate(_URI_ESCAPES)}"
+    # A path that starts with a Windows drive needs a slash before it.
+    return f"file:///{os.path.abspath(path).removeprefix('/').translate(_URI_ESCAPES)}"
 
 
 def connect_to_scratch(*, lenient: bool = False) -> sqlite3.Connection:

@@ -10,7 +10,7 @@ import os
 import sqlite3
 import struct
 from collections.abc import Iterator
-from functools import cache
+from typing import IO
 
 from nmemory.records.tables import TABLES
 from nmemory.store import index, meta, misses
@@ -108,8 +108,6 @@ def _lingers(tx: Transaction, path: str, traces: set[str]) -> bool:
 
 def _read_gaps(tx: Transaction, path: str) -> str:
     """Return the unused middles of all pages as text. The WAL must be empty."""
-    status = os.stat(path)
-    handle = _handle(path, status.st_dev, status.st_ino)
     size = tx.value("PRAGMA page_size")
     erased = (f"{table.name}.{field.column}" for table in TABLES.values() for field in table.erased)
     holds_text = f"""SELECT 1 FROM pragma_index_info(m.name) i
@@ -118,7 +116,8 @@ def _read_gaps(tx: Transaction, path: str) -> str:
         WHERE rootpage AND (type = 'table' OR EXISTS ({holds_text}))"""
     trees = tx.rows(sql, ids=erased)
     roots = [root for name, root in trees if name not in _WITHOUT_TEXT]
-    return _as_gap_text(b" ".join(_gaps(handle, size, roots)))
+    with os_calls.reading_beside_sqlite(path) as file:
+        return _as_gap_text(b" ".join(_gaps(file, size, roots)))
 
 
 def _as_gap_text(data: bytes) -> str:
@@ -126,13 +125,14 @@ def _as_gap_text(data: bytes) -> str:
     return data.replace(b"\0", b"").decode(errors="ignore")
 
 
-def _gaps(handle: int, size: int, roots: list[int]) -> Iterator[bytes]:
+def _gaps(file: IO[bytes], size: int, roots: list[int]) -> Iterator[bytes]:
     """Yield what lies between the cell pointers and the cells, on every page of these b-trees."""
     blank = bytes(size)
     waiting, seen = roots, set()
     while waiting:
         number = waiting.pop()
-        page = os_calls.read_at(handle, size, (number - 1) * size) if number else b""
+        file.seek(max(0, number - 1) * size)
+        page = file.read(size) if number else b""
         if number in seen or len(page) < size:
             continue
         seen.add(number)
@@ -144,9 +144,3 @@ def _gaps(handle: int, size: int, roots: list[int]) -> Iterator[bytes]:
         if sort in _INTERIOR_PAGES and header + 2 * cells <= size:
             pointers = (8, *struct.unpack_from(f">{cells}H", page, header))
             waiting += [int.from_bytes(page[at : at + 4]) for at in pointers]
-
-
-@cache
-def _handle(path: str, device: int, inode: int) -> int:
-    """Open the file once and for good: closing any descriptor drops this process's locks on it."""
-    return os.open(path, os.O_RDONLY)

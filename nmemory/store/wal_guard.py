@@ -61,7 +61,7 @@ def record(path: str, pair: Inodes) -> None:
     """Record which WAL belongs to the store. One that cannot be written needs no record."""
     if pair.wal and _recorded(path) != pair:
         with debug.ignoring(OSError):
-            handle = os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
+            handle = os_calls.open_private(f"{path}.lock", os.O_WRONLY | os.O_CREAT)
             try:
                 os.write(handle, b"%20d %20d\n" % pair)
             finally:
@@ -96,7 +96,7 @@ def detach(path: str, pair: Inodes) -> None:
         if inode(f"{path}-wal") == pair.wal:
             with suppress(FileNotFoundError):
                 os.unlink(f"{path}-shm")
-            os.unlink(f"{path}-wal")
+            os_calls.unlink_open(wal)
             _clear(path)
 
 
@@ -108,5 +108,5 @@ def _clear(path: str) -> None:
 
 def _recorded(path: str) -> Inodes | None:
     with suppress(OSError, ValueError, TypeError), open(f"{path}.lock", "rb") as file:
-        return Inodes(*map(int, file.read(64).split()))
+        return Inodes(*map(int, file.read(128).split()))
     return None

@@ -47,7 +47,7 @@ def read(store: str) -> list[LoggedError]:
 
 
 def _create(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+    return os_calls.open_private(path, flags | os.O_CREAT | os_calls.PLAIN_FILE_ONLY)
 
 
 def _parse(data: bytes) -> list[LoggedError]:

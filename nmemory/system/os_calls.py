@@ -1,21 +1,55 @@
-"""Makes every call that only a POSIX system has. A port to another system starts here."""
+"""Holds all that differs between Linux, macOS and Windows. No other module asks which it is."""
 
 # `signal` only wraps this built-in module in enums, which take 2% of a quick verb's time to make.
 import _signal as signal  # type: ignore[import-not-found]
-import fcntl
 import os
+import stat
 import sys
-from contextlib import suppress
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import IO
 
 from nmemory.system import debug
 
-read_at = os.pread
+if sys.platform == "win32":
+    import _winapi
+    import msvcrt
+else:
+    import fcntl
+
+IS_WINDOWS = sys.platform == "win32"
+HOME_VARIABLE = "USERPROFILE" if IS_WINDOWS else "HOME"
+COMMAND_NAME = "nmemory.exe" if IS_WINDOWS else "nmemory"
+# Where desktop programs keep their settings, below the home folder, if not in ~/.config.
+APPS_FOLDER = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}.get(
+    sys.platform
+)
+# Flags for `os.open`: follow no symbolic link, and wait for no named pipe.
+PLAIN_FILE_ONLY = 0 if sys.platform == "win32" else os.O_NOFOLLOW | os.O_NONBLOCK
+# Windows lets nobody else read a locked byte, so the lock is on one far past the file's end.
+_LOCKED_BYTE = 1 << 30
 _MARK_PASTES, _PLAIN_PASTES = b"\x1b[?2004h", b"\x1b[?2004l"
 _PASTE_STARTS, _PASTE_ENDS = b"\x1b[200~", b"\x1b[201~"
 
 
+def home(environ: Mapping[str, str]) -> str:
+    """Return the user's home folder, spelled with `/`, or an empty text if it is not set."""
+    return environ.get(HOME_VARIABLE, "").replace(os.sep, "/")
+
+
+def open_private(path: str, flags: int) -> int:
+    """Open a file for bytes, and return its descriptor. A new file is its owner's alone."""
+    return os.open(path, flags | getattr(os, "O_BINARY", 0), 0o600)
+
+
 def lock(handle: int, *, wait: bool) -> bool:
     """Lock an open file until it is closed. Return False if another process has the lock."""
+    if sys.platform == "win32":
+        while not (is_locked := _lock_far_byte(handle)) and wait:
+            time.sleep(0.002)
+        return is_locked
     try:
         fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
     except BlockingIOError:
@@ -23,37 +57,93 @@ def lock(handle: int, *, wait: bool) -> bool:
     return True
 
 
+def unlink_open(file: IO[bytes]) -> None:
+    """Delete a file that this process has open. On Windows, that closes it first."""
+    if IS_WINDOWS:
+        file.close()
+    os.unlink(file.name)
+
+
+@contextmanager
+def reading_beside_sqlite(path: str) -> Iterator[IO[bytes]]:
+    """Open a file that SQLite has open too, without disturbing SQLite's locks."""
+    if IS_WINDOWS:
+        # A file that stayed open could never be deleted.
+        with open(path, "rb", 0) as file:
+            yield file
+    else:
+        status = os.stat(path)
+        yield _open_for_good(path, status.st_dev, status.st_ino)
+
+
+@cache
+def _open_for_good(path: str, device: int, inode: int) -> IO[bytes]:
+    """Open a file once: under POSIX, closing any descriptor drops this process's locks on it."""
+    return open(os.open(path, os.O_RDONLY), "rb", 0, closefd=False)
+
+
 def sync(path: str) -> None:
-    """Flush a file, or the names in a folder, to disk."""
-    handle = os.open(path, os.O_RDONLY)
+    """Flush a file, or the names in a folder, to disk. Windows cannot do so for a folder."""
+    handle = os.open(path, os.O_RDWR if IS_WINDOWS else os.O_RDONLY)
     try:
+        if sys.platform == "darwin":
+            # Its fsync stops at the drive's cache. Some file systems have nothing better.
+            with debug.ignoring(OSError):
+                fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+                return
         os.fsync(handle)
     finally:
         os.close(handle)
 
 
+def make_blocking(stream: int) -> None:
+    """Make reads and writes wait, whatever the process that passed the stream on had set."""
+    if not IS_WINDOWS:
+        os.set_blocking(stream, True)
+
+
+def is_watchable_pipe(stream: int) -> bool:
+    """Return whether an event loop can tell when a stream's other end is closed."""
+    return not IS_WINDOWS and stat.S_ISFIFO(os.fstat(stream).st_mode)
+
+
+def changed_ns(status: os.stat_result) -> int:
+    """Return when a file last changed. Unlike mtime, ctime cannot be set back."""
+    # On Windows, ctime is when the file was made.
+    return status.st_mtime_ns if IS_WINDOWS else status.st_ctime_ns
+
+
 def copy_owner_and_mode(like: os.stat_result, handle: int) -> None:
-    with debug.ignoring(PermissionError):
-        os.fchown(handle, like.st_uid, like.st_gid)
-    os.fchmod(handle, like.st_mode & 0o7777)
+    """Give an open file the rights of another. On Windows it has those of its folder."""
+    if sys.platform != "win32":
+        with debug.ignoring(PermissionError):
+            os.fchown(handle, like.st_uid, like.st_gid)
+        os.fchmod(handle, like.st_mode & 0o7777)
 
 
 def is_own(handle: int) -> bool:
-    """Return whether an open file belongs to the user who runs this process."""
-    return os.fstat(handle).st_uid == os.geteuid()
+    """Return whether an open file belongs to this user. Python knows no owners on Windows."""
+    return sys.platform == "win32" or os.fstat(handle).st_uid == os.geteuid()
 
 
 def free_bytes(path: str) -> int:
     """Return the space that this user may still fill on the disk that holds a path."""
-    status = os.statvfs(path)
-    return status.f_bavail * status.f_frsize
+    from shutil import disk_usage
+
+    return disk_usage(os.path.dirname(path)).free
 
 
 def is_running(process: int) -> bool:
     try:
+        if sys.platform == "win32":
+            # There, `os.kill` with 0 would send Ctrl-C.
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, process)
+            is_active = _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_TIMEOUT
+            _winapi.CloseHandle(handle)
+            return is_active
         os.kill(process, 0)
     except OSError as error:
-        return not isinstance(error, ProcessLookupError)
+        return isinstance(error, PermissionError)
     return True
 
 
@@ -70,6 +160,11 @@ def starter() -> int:
 
 def kill_group(process: int) -> None:
     """Kill a process and the rest of its process group, if they still run."""
+    if sys.platform == "win32":
+        from subprocess import run
+
+        run(["taskkill", "/F", "/T", "/PID", str(process)], capture_output=True, check=False)
+        return
     with suppress(ProcessLookupError):
         os.killpg(process, signal.SIGKILL)
 
@@ -82,7 +177,7 @@ def exit_cleanly_when_stopped() -> None:
         if not isinstance(sys.exception(), SystemExit):
             sys.exit(128 + number)
 
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGTERM, signal.SIGBREAK if IS_WINDOWS else signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, stop)
 
@@ -93,6 +188,8 @@ def read_key(terminal: int) -> str | None:
     Ctrl-C still interrupts. An arrow key and pasted text, which open with Escape, give "", so that
     none of their letters is taken for a key.
     """
+    if sys.platform == "win32":
+        return _read_console_key()
     import select
     import termios
     import tty
@@ -121,7 +218,8 @@ def read_key(terminal: int) -> str | None:
 
 def host_name() -> str:
     """Return this machine's short name, for people to recognise. A laptop's may change."""
-    return os.uname().nodename.lower().partition(".")[0]
+    name = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
+    return name.lower().partition(".")[0]
 
 
 def machine_id() -> str:
@@ -129,3 +227,27 @@ def machine_id() -> str:
     with suppress(OSError), open("/etc/machine-id", errors="replace") as file:
         return file.read().strip()
     return ""
+
+
+if sys.platform == "win32":
+
+    def _lock_far_byte(handle: int) -> bool:
+        position = os.lseek(handle, 0, os.SEEK_CUR)
+        os.lseek(handle, _LOCKED_BYTE, os.SEEK_SET)
+        try:
+            msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
+        except PermissionError:
+            return False
+        finally:
+            os.lseek(handle, position, os.SEEK_SET)
+        return True
+
+    def _read_console_key() -> str | None:
+        """Read one key. An arrow key or a paste comes as several at once, and gives ""."""
+        keys = msvcrt.getwch()
+        time.sleep(0.05)
+        while msvcrt.kbhit() or keys in ("\x00", "\xe0"):
+            keys += msvcrt.getwch()
+        if keys == "\x03":
+            raise KeyboardInterrupt
+        return None if keys in ("\x04", "\x1a") else keys if len(keys) == 1 else ""

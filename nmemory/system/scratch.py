@@ -30,7 +30,7 @@ def free_path(prefix: str, suffix: str = "", *, store: str | None) -> Iterator[s
             with debug.ignoring(OSError):
                 marker = f"{store}{_MARKER}{token}"
                 stack.callback(_remove, marker)
-                handle = os.open(marker, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+                handle = os_calls.open_private(marker, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
                 stack.callback(os.close, handle)
                 os_calls.lock(handle, wait=True)
                 os.write(handle, os.fsencode(path))
@@ -76,7 +76,7 @@ def _clear_marker(marker: str) -> None:
                 _remove(path)
             elif path:
                 return
-            os.unlink(marker)
+            os_calls.unlink_open(file)
 
 
 def _remove(path: str) -> None:

@@ -8,6 +8,7 @@ host's process, and the hooks of that same process write the folder into it.
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from io import FileIO
 
 from nmemory.system import debug, os_calls
 from nmemory.workspace.project_names import short_hash
@@ -37,7 +38,11 @@ def choose_folder(folders: list[str], cwd: str | None) -> str | None:
         os.path.realpath(path) for path in folders if os.path.isabs(path) and os.path.isdir(path)
     ]
     real = os.path.realpath(cwd) if cwd else None
-    if real and top_of(real) and any(os.path.commonpath([real, path]) == path for path in existing):
+    if (
+        real
+        and top_of(real)
+        and any(f"{real}/".startswith(f"{path.rstrip('/')}/") for path in existing)
+    ):
         return cwd
     return next(filter(top_of, existing), existing[0] if existing else cwd)
 
@@ -65,24 +70,25 @@ class FolderListener:
     """
 
     def __init__(self, store: str, environ: Mapping[str, str]) -> None:
-        self._path, self._handle = _path(store, environ), None
-        if self._path:
+        self._file: FileIO | None = None
+        self._is_ours = False
+        if path := _path(store, environ):
             with debug.ignoring(OSError):
                 _remove_unlocked(store)
-                self._handle = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
-                if not os_calls.lock(self._handle, wait=False):
-                    # The host runs two servers on this store, and the file is the other's.
-                    self._path = None
+                self._file = FileIO(path, "a+", opener=os_calls.open_private)
+                # If the host runs two servers on this store, the file is the first one's.
+                self._is_ours = os_calls.lock(self._file.fileno(), wait=False)
 
     def folder(self) -> str | None:
-        if self._handle is None:
+        if self._file is None:
             return None
-        return os.fsdecode(os_calls.read_at(self._handle, _SIZE, 0).rstrip(b"\0")) or None
+        self._file.seek(0)
+        return os.fsdecode(self._file.read(_SIZE).rstrip(b"\0")) or None
 
     def close(self) -> None:
-        if self._path and self._handle is not None:
+        if self._file and self._is_ours:
             with debug.ignoring(OSError):
-                os.unlink(self._path)
+                os_calls.unlink_open(self._file)
 
 
 def _path(store: str, environ: Mapping[str, str]) -> str | None:
@@ -100,4 +106,4 @@ def _remove_unlocked(store: str) -> None:
         if entry.startswith(name + _MARKER):
             with debug.ignoring(OSError), open(f"{parent}/{entry}", "rb") as file:
                 if os_calls.lock(file.fileno(), wait=False):
-                    os.unlink(file.name)
+                    os_calls.unlink_open(file)

@@ -19,7 +19,7 @@ def status(root: str, path: str) -> os.stat_result | None:
     """Return a file's `lstat`, or None if it is missing or behind a symbolic link."""
     place, info = root, None
     for part in path.split("/"):
-        place = os.path.join(place, part)
+        place = f"{place}/{part}"
         try:
             info = os.lstat(place)
         except (FileNotFoundError, NotADirectoryError):
@@ -44,7 +44,7 @@ def likely_file(top: str, path: str) -> str | None:
     """Return the file that a missing path likely meant: a namesake, or a near spelling."""
     from difflib import SequenceMatcher, get_close_matches
 
-    folder, _, name = path.replace("\\", "/").rpartition("/")
+    folder, _, name = path.rpartition("/")
     name, (listed, _) = name.lower(), _list_files(top, time.monotonic() // _SECONDS_KEPT)
     # The list may be cut short or out of date, so the path's own folder is read anew.
     beside: dict[str, str] = {}

@@ -86,7 +86,7 @@ class CitedFiles:
         else:
             return []
         inside = filter(None, (_path_from(top, path) for path in paths if path.isprintable()))
-        return [(top, path) for path in inside]
+        return [(top, path) for path in inside if is_inside(path)]
 
     def _existing(self, candidates: list[tuple[str, str]]) -> tuple[str, str] | None:
         readable = (file for file in candidates if self._text(*file))
@@ -161,7 +161,7 @@ def _path_from(top: str, path: str) -> str | None:
     parts = os.path.normpath(path).split("/")
     real_top = os.path.realpath(top)
     for depth in range(1, min(len(parts), 64)):
-        if os.path.realpath("/".join(parts[:depth]) or "/") == real_top:
+        if os.path.realpath("/".join(parts[:depth]) + "/") == real_top:
             return "/".join(parts[depth:])
     return None
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from nmemory.records.anchors import cited_path
+from nmemory.records.anchors import citation, cited_path, is_inside
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules
 from nmemory.workspace.drift import Checkout
@@ -52,6 +52,7 @@ def attestation(agent, number=1):
     [
         "{top}/src/client.py:4-5",
         "./src/client.py:4-5",
+        ".\\src\\client.py:4-5",
         "src/client.py#L4-L5",
         "src/client.py:4:5-5:9",
         "src/client.py::Client.send",
@@ -94,7 +95,6 @@ def test_an_anchor_that_cannot_be_checked_is_stored_with_the_reason(agent, repo)
     for anchor, reason in {
         "src/clinet.py:3": "Did you mean src/client.py?",
         "Client.py": "Did you mean src/client.py?",
-        "src\\client.py:3": "Did you mean src/client.py?",
         f"{repo.top}/lib/client.py#L3": "Did you mean src/client.py?",
         "src/nothing.rs": "There is no file src/nothing.rs",
         "src/client.py:99": "no such lines (it has 7)",
@@ -107,6 +107,38 @@ def test_an_anchor_that_cannot_be_checked_is_stored_with_the_reason(agent, repo)
     }.items():
         row = stored(agent, anchor)
         assert row["status"] == "captured" and reason in row["warning"], anchor
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        r"..\..\x.py",
+        r"src\..\../x.py",
+        ".. /x.py",
+        r"C:\x.py",
+        "c:/x.py",
+        "C:x.py",
+        r"\x.py",
+        r"~\x.py",
+        r"\\host\share\x.py",
+        r"\\?\C:\x.py",
+    ],
+)
+def test_a_path_that_would_leave_the_repository_on_windows_is_outside_everywhere(agent, path):
+    assert not is_inside(path)
+    assert cited_path(f"{path}:3", None) is None
+    assert "is outside" in stored(agent, f"{path}:3")["warning"]
+    assert attestation(agent).fingerprint is None
+
+
+def test_windows_paths_are_read_with_slashes():
+    assert citation(r"C:\work\src\client.py::Client")[:3] == (
+        "C:/work/src/client.py",
+        None,
+        "Client",
+    )
+    assert citation("file:///c%3A/my%20work/client.py#L4")[:2] == ("c:/my work/client.py", (4, 4))
+    assert citation(r"\\host\share\client.py:4").path == "//host/share/client.py"
 
 
 def test_prose_and_other_places_get_no_warning(agent):
