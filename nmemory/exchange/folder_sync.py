@@ -1,5 +1,6 @@
 """Syncs stores through a shared folder, in which each store writes only its own snapshot."""
 
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -75,10 +76,11 @@ def sync_folder(context: Context, given: str) -> FolderSync:
             if passphrase:
                 chunks = [_load_pyrage(passphrase).passphrase.encrypt(b"".join(lines), passphrase)]
             atomic_file.write(str(own), chunks, store=context.store.path)
+    former = _record_own_snapshot(context, own, seen)
     for path, snapshot in list(seen.items()):
-        if suffix in path.name:
+        if suffix in path.name or path in former:
             # Any other of its own would keep forgotten text: a conflicted copy, or one from an
-            # earlier host name or from before encryption.
+            # earlier place or host name, or from before encryption.
             if path != own:
                 with translated(str(path)):
                     path.unlink(missing_ok=True)
@@ -86,6 +88,27 @@ def sync_folder(context: Context, given: str) -> FolderSync:
                 del seen[path]
     atomic_file.remove_leftovers(str(folder), suffix)
     return FolderSync(list(seen.values()), own.name, not is_current)
+
+
+def _record_own_snapshot(context: Context, own: Path, seen: dict[Path, FoundSnapshot]) -> set[Path]:
+    """Record this store's snapshot, and return those that it wrote before it was moved.
+
+    Only one that was merged whole counts. If a store is still at the old place, this is a copy.
+    """
+    key, here = f"snapshots {own.parent.resolve().name!a}", context.store.path
+    with context.store.read() as tx:
+        places = json.loads(meta.get(tx, key) or "{}")
+    former = set()
+    for name, place in places.items():
+        found = seen.get(own.with_name(name))
+        is_merged = found and isinstance(found.result, Tally) and not found.result.skipped
+        if name != own.name and is_merged and (place == here or not os.path.exists(place)):
+            former.add(own.with_name(name))
+    if former or own.name not in places:
+        kept = {name: place for name, place in places.items() if own.with_name(name) not in former}
+        with context.store.write() as tx:
+            meta.put(tx, key, json.dumps(kept | {own.name: here}))
+    return former
 
 
 def _is_snapshot(path: Path) -> bool:

@@ -84,13 +84,14 @@ def checkouts(tx: Transaction) -> list[str]:
 def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[str, OwnCopy]:
     """Return the user's own capsule for each text, by digest, if this project sees it.
 
-    A capsule that was forgotten in any project comes first. One that awaits approval, or whose
+    A capsule that was forgotten in this project comes first. One that awaits approval, or whose
     import was undone, does not count.
     """
     sql = """SELECT j.value, c.id, s.id IS NULL, s.barred IS NOT NULL
         FROM json_each(:ids) j CROSS JOIN capsules c ON c.key > j.value AND c.key < j.value || '~'
         LEFT JOIN state s ON s.id = c.id
-        WHERE EXISTS (SELECT 1 FROM tombstones WHERE capsule = c.id AND undone IS NULL)
+        WHERE (c.project = :project AND
+                EXISTS (SELECT 1 FROM tombstones WHERE capsule = c.id AND undone IS NULL))
             OR ((s.project = :project OR s.scope = 'global') AND s.barred IS NOT 'proposed')
         ORDER BY 3, 2"""
     rows = tx.rows(sql, ids=digests, project=project)

@@ -37,6 +37,20 @@ def test_a_copied_store_gets_a_snapshot_of_its_own(memory, folder, tmp_path):
     assert files_of(folder) == before | {done.own: dump_of(memory)}
 
 
+def test_a_moved_store_replaces_its_old_snapshot_and_a_copy_does_not(memory, folder, tmp_path):
+    memory.add("The quillon note")
+    old = sync(memory, folder).own
+    memory.store.copy_to(str(tmp_path / "moved"))
+    with closing(InProcess(tmp_path / "moved")) as moved:
+        moved.forget("cap-1")
+        new = sync(moved, folder).own
+        assert set(files_of(folder)) == {old, new}
+        memory.close()
+        memory.db.unlink()
+        sync(moved, folder)
+        assert files_of(folder) == {new: dump_of(moved)}
+
+
 def test_a_half_arrived_snapshot_waits_for_the_next_sync(memory, other, folder):
     other.add("Theirs")
     path = folder / sync(other, folder).own

@@ -146,10 +146,17 @@ def test_a_teammates_note_can_be_forgotten_here(me, put, sandbox):
     assert me.call("check")["ok"]
 
 
+def test_a_forget_in_another_project_does_not_silence_a_shared_note(me, put, other):
+    put("note", RETRIES)
+    other.forget(other.add(RETRIES, project_id="elsewhere"))
+    me.call("merge", **{"from": str(other.db)})
+    assert len(me.found("webhooks")) == 1
+
+
 def test_a_forget_from_another_machine_erases_the_index(me, inside, put, sandbox, other):
     put("note", "The zanzibar webhooks are retried")
     assert me.found("webhooks") and b"zanzibar" in store_bytes(sandbox.db)
-    other.forget(other.add("The zanzibar webhooks are retried"))
+    other.forget(other.add("The zanzibar webhooks are retried", project_id=me.context.project))
     me.call("merge", **{"from": str(other.db)})
     assert b"zanzibar" not in store_bytes(sandbox.db) and me.found("webhooks") == []
 
