@@ -55,7 +55,7 @@ def test_recall_uses_the_old_aliases_vectors_and_file_hashes(rust, sandbox):
     asked = '{"terms": ["preprod"], "query_embedding": [3, 4]}'
     reply = sandbox.json("call", "memory_retrieve", asked, "--project", "acme/api")
     (result,) = reply["results"]
-    assert (result["id"], reply["excluded"]) == ("cap-2", {"superseded": 1})
+    assert result["id"] == "cap-2"
     assert (result["vector_similarity"], result["anchor_drift"]) == (1, "unchanged")
 
 

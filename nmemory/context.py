@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fences import EVERYTHING, Fence, checked_prefix
+from nmemory.records.replies import counted
 from nmemory.records.times import Clock, system_clock
 from nmemory.store import clones, fence_sql
 from nmemory.store.meta import IMPORT_MARK
@@ -27,14 +28,8 @@ _WENT_TO_DEFAULT = (
     "A session in a repository will not see it: write from there, or name that project."
 )
 
-# How a command takes its project. Under `auto`, all read that project and the global capsules.
-#   policy     with no project     a named project narrows reads to
-#   server     `default`           nothing: it only says where writes go
-#   search     `default`           that project, if --project names it and not the variable
-#   shell      auto                that project
-#   hook       auto                that project and the global capsules
-#   bootstrap  as the hook, but outside a repository it reads every project
-Policy = Literal["server", "search", "shell", "hook", "bootstrap"]
+# Who makes the call. `call` and `Memory` count as the server.
+Caller = Literal["server", "shell", "hook"]
 
 
 class Settings(NamedTuple):
@@ -45,8 +40,9 @@ class Settings(NamedTuple):
     # The paths of further stores, which recall reads too.
     also: tuple[str, ...]
     project: str
-    has_project_flag: bool
-    policy: Policy
+    # Whether an argument or the variable gave the project, be it `auto`.
+    has_project: bool
+    caller: Caller
     client: str
     cwd: str | None
     environ: Mapping[str, str]
@@ -56,7 +52,7 @@ class Settings(NamedTuple):
 def read_settings(
     db: str | None = None,
     project: str | None = None,
-    policy: Policy = "server",
+    caller: Caller = "server",
     *,
     client: str = "nmemory-cli",
     also: Sequence[str] | None = None,
@@ -64,8 +60,8 @@ def read_settings(
     environ: Mapping[str, str] = os.environ,
 ) -> Settings:
     """Combine arguments, variables and defaults into settings, and refuse a bad value."""
-    unnamed = "default" if policy in ("server", "search") else AUTO
-    name = checked_project(project or _variable(environ, "NMEMORY_PROJECT") or unnamed)
+    project = project or _variable(environ, "NMEMORY_PROJECT")
+    name = checked_project(project or ("default" if caller == "server" else AUTO))
     path = _refuse_placeholder("store path", db or _default_db(environ))
     path = path if path == THROWAWAY else os.path.realpath(path)
     journal = (_variable(environ, "NMEMORY_JOURNAL") or "wal").strip().lower()
@@ -78,13 +74,16 @@ def read_settings(
     # The working directory may have been deleted.
     with suppress(OSError):
         cwd = cwd or os.getcwd()
-    return Settings(path, journal, others, name, bool(project), policy, client, cwd, environ)
+    return Settings(path, journal, others, name, bool(project), caller, client, cwd, environ)
 
 
 def resolve(
     settings: Settings, here: Repository | None, bound: str | None
 ) -> tuple[str, Fence, Roots]:
-    """Return the project that writes go to, the default fence of reads, and where anchors start.
+    """Return the project that writes go to, the call's fence, and where anchors start.
+
+    This is the one rule of scope: a project, named or found, confines a call to itself and the
+    global notes. The hook always has one, since it speaks unasked.
 
     `here` is the repository around the working directory, and `bound` the project that the store
     has on record for it. This function reads no file.
@@ -92,21 +91,16 @@ def resolve(
     is_auto, own = settings.project == AUTO, here and (bound or here.name)
     project = (own or "default") if is_auto else settings.project
 
-    if is_auto and settings.policy == "bootstrap" and not (here or settings.has_project_flag):
-        fence = EVERYTHING
-    elif is_auto or settings.policy in ("hook", "bootstrap"):
-        fence = Fence(project, with_global=True, may_be_new=is_auto)
-    elif settings.policy == "shell" or (settings.policy == "search" and settings.has_project_flag):
-        fence = Fence(project)
-    else:
-        fence = EVERYTHING
+    is_hook, fence = settings.caller == "hook", EVERYTHING
+    if settings.has_project or is_hook or (is_auto and here):
+        may_be_new = is_auto or settings.caller == "server"
+        fence = Fence(project, with_global=True, may_be_new=may_be_new)
 
     fixed = _variable(settings.environ, "NMEMORY_ANCHOR_ROOT")
     top = fixed or (here.root if here else settings.cwd)
     # A named project may be one folder of a larger repository, and cite its files from there.
     folders = tuple(filter(None, dict.fromkeys([top] if fixed or is_auto else [settings.cwd, top])))
     is_login_folder = bool(_variable(settings.environ, "SSH_CONNECTION")) and not (fixed or here)
-    is_hook = settings.policy == "hook"
     return project, fence, Roots(folders, project, own, is_login_folder, settings.cwd, is_hook)
 
 
@@ -125,6 +119,7 @@ class Context(NamedTuple):
     store: Store
     also: tuple[str, ...]
     project: str
+    # What the call may read, and change by id. Only a read can name another fence.
     default_fence: Fence
     roots: Roots
     # The repository that `project` was taken from, under `auto`.
@@ -134,6 +129,7 @@ class Context(NamedTuple):
     environ: Mapping[str, str]
     clock: Clock
     last_session: LastSession
+    is_auto: bool = False
     # Under `auto`, the working directory if it is in no repository. Writes then go to `default`.
     outside_folder: str | None = None
     # Set while the writes are part of one import, which can be taken back as a whole.
@@ -158,6 +154,18 @@ class Context(NamedTuple):
         if project_id is None and project_prefix is None:
             return self.default_fence
         return Fence(project_id, checked_prefix(project_prefix))
+
+    @contextmanager
+    def read(self, fence: Fence | None = None) -> Iterator[Transaction]:
+        """Yield a view of the store in which a caller's ids reach only into the fence."""
+        with self.store.read() as tx:
+            tx.reach = fence or self.default_fence
+            yield tx
+
+    def has_notes_elsewhere(self, tx: Transaction, fence: Fence) -> bool:
+        """Return whether a read that named no project has left other projects' notes out."""
+        is_default = fence == self.default_fence != EVERYTHING
+        return is_default and fence_sql.total(tx, EVERYTHING) > fence_sql.total(tx, fence)
 
     def record_clone(self, tx: Transaction) -> None:
         """Record this clone's project, so that its notes stay in reach when the remote changes."""
@@ -212,9 +220,9 @@ class Connection:
         settings, here, bound, has_new_remote = self.settings, self._first_repository, None, False
         is_auto = settings.project == AUTO
         # Only a server lives long enough for its repository to change.
-        if is_auto and settings.cwd and settings.policy == "server":
+        if is_auto and settings.cwd and settings.caller == "server":
             here = find_repository(settings.cwd, self._git) or here
-        if here and (is_auto or settings.policy != "server"):
+        if here and (is_auto or settings.caller != "server"):
             with self.store.read() as tx:
                 bound = clones.project(tx, here.clone, here.remote)
                 has_new_remote = is_auto and clones.has_other_remote(tx, here.clone, here.remote)
@@ -231,11 +239,18 @@ class Connection:
             environ=settings.environ,
             clock=settings.clock,
             last_session=self.last_session,
+            is_auto=is_auto,
             outside_folder=settings.cwd if is_auto and not here else None,
         )
         if has_new_remote:
             self.store.note(context.record_clone)
         return context
+
+
+def matches_elsewhere(count: int) -> str | None:
+    """Return what an empty answer says of the matches in other projects, if there are any."""
+    how = "To see more, name a project with project_id (in a shell, --all)."
+    return f"Other projects have {counted(count, 'matching note')}. {how}" if count else None
 
 
 def checked_project(name: str) -> str:

@@ -11,34 +11,34 @@ HERE = Repository("/top", "clone", None, "derived")
 OWN = Fence("bound", with_global=True, may_be_new=True)
 
 
-def resolved(policy, flag=None, here=HERE, **environ):
-    settings = read_settings("db", flag, policy, cwd="/top/src", environ=environ)
+def resolved(caller, flag=None, here=HERE, **environ):
+    settings = read_settings("db", flag, caller, cwd="/top/src", environ=environ)
     return resolve(settings, here, here and "bound")
 
 
 @pytest.mark.parametrize(
-    ("policy", "unnamed", "by_flag", "by_variable"),
+    ("caller", "unnamed", "outside"),
     [
-        ("server", EVERYTHING, EVERYTHING, EVERYTHING),
-        ("search", EVERYTHING, Fence("acme"), EVERYTHING),
-        ("shell", OWN, Fence("acme"), Fence("acme")),
-        ("hook", OWN, Fence("acme", with_global=True), Fence("acme", with_global=True)),
-        ("bootstrap", OWN, Fence("acme", with_global=True), Fence("acme", with_global=True)),
+        ("server", EVERYTHING, EVERYTHING),
+        ("shell", OWN, EVERYTHING),
+        ("hook", OWN, OWN._replace(project="default")),
     ],
 )
-def test_each_policy_has_its_fence(policy, unnamed, by_flag, by_variable):
-    assert resolved(policy)[:2] == (unnamed.project or "default", unnamed)
-    assert resolved(policy, "acme")[:2] == ("acme", by_flag)
-    assert resolved(policy, NMEMORY_PROJECT="acme")[:2] == ("acme", by_variable)
-    assert resolved(policy, "auto")[:2] == ("bound", OWN)
+def test_a_project_confines_whoever_has_one(caller, unnamed, outside):
+    named = Fence("acme", with_global=True, may_be_new=caller == "server")
+    assert resolved(caller)[:2] == (unnamed.project or "default", unnamed)
+    assert resolved(caller, here=None)[:2] == ("default", outside)
+    assert resolved(caller, "acme")[:2] == ("acme", named)
+    assert resolved(caller, NMEMORY_PROJECT="acme")[:2] == ("acme", named)
+    assert resolved(caller, "auto")[:2] == ("bound", OWN)
 
 
-@pytest.mark.parametrize("policy", ["server", "search", "shell", "hook", "bootstrap"])
-def test_anchors_start_at_the_same_folders_under_every_policy(policy):
-    assert resolved(policy, "auto")[2].folders == ("/top",)
-    assert resolved(policy, "acme")[2].folders == ("/top/src", "/top")
-    assert resolved(policy, "auto", None)[2].folders == ("/top/src",)
-    assert resolved(policy, "acme", NMEMORY_ANCHOR_ROOT="/set")[2].folders == ("/set",)
+@pytest.mark.parametrize("caller", ["server", "shell", "hook"])
+def test_anchors_start_at_the_same_folders_for_every_caller(caller):
+    assert resolved(caller, "auto")[2].folders == ("/top",)
+    assert resolved(caller, "acme")[2].folders == ("/top/src", "/top")
+    assert resolved(caller, "auto", None)[2].folders == ("/top/src",)
+    assert resolved(caller, "acme", NMEMORY_ANCHOR_ROOT="/set")[2].folders == ("/set",)
 
 
 def test_another_store_learns_nothing_of_this_clone(memory, tmp_path):

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from nmemory.context import Context
 from nmemory.records.definitions import Capsule, CapsuleRecord
-from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id, session_id
 from nmemory.records.limits import LISTED
 from nmemory.records.replies import FRAMED, Reply, listing_row, optional
@@ -40,7 +39,7 @@ class DigestRequest:
 class Digest:
     """memory_digest's result: the newest and most recalled notes, and the store's totals.
 
-    The lists keep to the fence. The totals, the work and the journal are the whole store's.
+    The notes and the work keep to the fence. The other totals and the journal are the store's.
     """
 
     def __init__(self, context: Context, tx: Transaction, request: DigestRequest) -> None:
@@ -58,10 +57,8 @@ class Digest:
         self.edges, self.misses = edges.count(tx), misses.count(tx)
         open_numbers, self.open_sessions = sessions.still_open(tx, most)
         self.open_session_ids = list(map(session_id, open_numbers))
-        self.loop = task_graph.loop(tx, EVERYTHING, now)
-        self.work = {
-            status: task_graph.nodes(tx, EVERYTHING, status, now, most) for status in _STATUSES
-        }
+        self.loop = task_graph.loop(tx, fence, now)
+        self.work = {status: task_graph.nodes(tx, fence, status, now, most) for status in _STATUSES}
         self.tiers, self.archivable = listing.tier_counts(tx), listing.archivable_count(tx, now)
         self.journal_rows = journal.head(tx)[0]
         self.verified, self.broken = journal.verify(tx, max(0, self.journal_rows - _VERIFIED))

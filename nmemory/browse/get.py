@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Annotated, NamedTuple
 
-from nmemory.context import Context
+from nmemory.context import Context, matches_elsewhere
 from nmemory.records import limits
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import EPISTEMICS, Attestation, Capsule, LabelName
 from nmemory.records.errors import NMemoryError, invalid, misshapen, quoted
-from nmemory.records.fences import EVERYTHING, Fence
+from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id, session_id, shared_number
 from nmemory.records.paging import fitting, parse_cursor
 from nmemory.records.replies import (
@@ -22,7 +22,7 @@ from nmemory.records.replies import (
     relation_fields,
     state_flags,
 )
-from nmemory.records.requests import request
+from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.turn_ids import NumberedTurn, parse_span
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import scan
@@ -84,7 +84,8 @@ def history(tx: Transaction, number: int, cursor: str | None, now: int) -> Versi
     versions = topics.versions(tx, number) or [number]
     earlier = farthest_first(versions, partial(edges.targets, tx, "supersedes"))
     later = farthest_first([number], partial(edges.sources, tx, "supersedes"))
-    numbers = list(dict.fromkeys([*earlier, *reversed(later)]))
+    chain = dict.fromkeys([*earlier, *reversed(later)])
+    numbers = [version for version in chain if references.in_reach(tx, version)]
     if (last_shown := parse_cursor(cursor)) is not None:
         if last_shown not in numbers:
             hint = "Leave cursor out to start again from the newest version."
@@ -114,14 +115,13 @@ def _attested(attestation: Attestation, in_force: bool) -> Reply:
     }
 
 
-_MOST_PROJECTS = 10
-
-
 @request
 class GetRequest:
     id: Annotated[str | None, "As in cap-7"] = None
     cursor: Annotated[str | None, "next_cursor, for earlier history"] = None
     topic: Annotated[str | None, "In place of id: its current version"] = None
+    project_id: ProjectId = None
+    project_prefix: ProjectPrefix = None
 
     def __post_init__(self) -> None:
         if self.id is None and self.topic is None:
@@ -168,6 +168,7 @@ class Details:
         self.last_mutation = journal.last_mutation(tx, self.id)
         self.history = history(tx, capsule.id, cursor, self.now) if is_own else VersionHistory()
         cited_turns = load_cited_turns(tx, capsule.attestation) if is_own else []
+        cited_turns = [cited for cited in cited_turns if tx.reach.admits(cited.turn.project)]
         self.anchor_now = anchor_now(capsule.attestation, cited_turns) if cited_turns else None
         self.turns = Turns(self.id, cited_turns, len(cited_turns))
 
@@ -244,42 +245,40 @@ class Lookup(NamedTuple):
 
 def get(context: Context, request: GetRequest) -> Lookup:
     """Look up an id or a topic in this store, the shared notes or another store."""
-    given = request.id or ""
+    given, fence = request.id or "", context.fence(request.project_id, request.project_prefix)
+    context = context._replace(default_fence=fence)
     if given.startswith("@"):
         return _from_another_store(context, given)
     if number := shared_number(given):
         return _shared_note(context, number)
-    with context.store.read() as tx:
+    with context.read() as tx:
         if request.topic:
             given = capsule_id(_latest_version(context, tx, request.topic))
         span = parse_span(given)
         if span and span.last and span.last <= turns.count(tx, span.session):
+            references.refuse_turns_elsewhere(tx, span, given)
             return Lookup(Turns(given, turns.within(tx, span), span.last - span.first + 1))
         return Lookup(_capsule(tx, given, context, request.cursor, is_own=True))
 
 
 def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
-    """Return a topic's current note in this project, or in the only other that has it."""
+    """Return a topic's current note in this project, or in the only other in reach that has it."""
     name = mask(topic)[0]
-    latest = topics.latest(tx, Fence(context.project), name)
-    latest = latest or topics.latest(tx, context.default_fence, name)
-    if len(latest) == 1:
-        return next(iter(latest.values()))
-    message = f"Project {quoted(context.project)} has no topic {quoted(name)}."
-    elsewhere = list((latest or topics.latest(tx, EVERYTHING, name)).items())[:_MOST_PROJECTS]
-    named = ", ".join(f"{capsule_id(number)} in {quoted(home)}" for home, number in elsewhere)
-    if not named:
-        raise NMemoryError("unknown_capsule", message, "Look for its words with memory_retrieve.")
-    raise NMemoryError("unknown_capsule", message, f"Ask by id for another project's: {named}.")
+    latest = topics.latest(tx, tx.reach, name)
+    if context.project in latest or len(latest) == 1:
+        return latest.get(context.project) or next(iter(latest.values()))
+    message = f"Project {quoted(tx.reach.project or context.project)} has no topic {quoted(name)}."
+    hint = matches_elsewhere(len(topics.latest(tx, EVERYTHING, name)))
+    raise NMemoryError("unknown_capsule", message, hint or "Look for it with memory_retrieve.")
 
 
 def _shared_note(context: Context, number: int) -> Lookup:
     """Look up a shared note, or the user's own copy if the checkout no longer has it."""
-    with serving.reading(context, EVERYTHING) as team:
+    with serving.reading(context, context.default_fence) as team:
         if (shared := team.notes) and (live := capsules.get(shared.tx, number)):
             in_checkout = context._replace(roots=shared.roots)
             return Lookup(Details(shared.tx, live, in_checkout, None, is_own=True))
-    with context.store.read() as tx:
+    with context.read() as tx:
         own = capsule_id(by_id.own_copy(tx, number, context.project))
         return Lookup(_capsule(tx, own, context, None, is_own=True))
 
@@ -288,6 +287,7 @@ def _from_another_store(context: Context, given: str) -> Lookup:
     """Look up an id from an `--also` store, unless this store has forgotten its text."""
     path = other_stores.owner(context.also, given)
     with other_stores.reading(path) as tx:
+        tx.reach = context.default_fence
         record = _capsule(tx, given.partition("/")[2], context, None, is_own=False)
     lookup = Lookup(record, path, other_stores.prefix(path))
     keys = [record.capsule.key] if isinstance(record, Details) else []

@@ -1,14 +1,14 @@
 """memory_list: lists notes in any state, a page at a time, from the newest back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Annotated, Literal
 
-from nmemory.context import Context
+from nmemory.context import Context, matches_elsewhere
 from nmemory.records.definitions import Capsule, Kind, Tier
-from nmemory.records.fences import Fence
+from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.paging import Cursor, fitting, parse_cursor
-from nmemory.records.replies import FRAMED, Reply, listing_row, optional
+from nmemory.records.replies import FRAMED, Reply, listing_row, one_warning, optional
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import parse_range
 from nmemory.store import listing
@@ -41,6 +41,9 @@ class NotePage:
         self.capsules, self.rows, more = fitting(matching, as_row, request.limit)
         self.next_cursor = str(self.capsules[-1].id) if more else None
         self.warning = context.read_warning(tx, fence)
+        if not (self.capsules or request.cursor) and context.has_notes_elsewhere(tx, fence):
+            count = sum(1 for _ in _matching(context, tx, EVERYTHING, request))
+            self.warning = one_warning(self.warning, matches_elsewhere(count))
 
     def reply(self) -> Reply:
         more = optional(next_cursor=self.next_cursor, warning=self.warning)
@@ -57,8 +60,14 @@ def listed(
     context: Context, tx: Transaction, fence: Fence, request: ListRequest
 ) -> Iterator[Capsule]:
     """Yield the notes that pass the request's filters, newest first, reading them on demand."""
+    return listing.loaded(tx, _matching(context, tx, fence, request))
+
+
+def _matching(
+    context: Context, tx: Transaction, fence: Fence, request: ListRequest
+) -> Iterable[int]:
     now, path = context.clock(), (request.path or "").strip()
-    numbers = listing.newest_first(
+    return listing.newest_first(
         tx,
         fence,
         now=now,
@@ -71,4 +80,3 @@ def listed(
         without_wordings=request.without == "asked_as",
         only=notes_on(tx, fence, context.roots, path) if path else None,
     )
-    return listing.loaded(tx, numbers)

@@ -10,7 +10,7 @@ from nmemory.records.definitions import Edge, EdgeKind
 from nmemory.records.ids import node_id
 from nmemory.records.paging import Cursor, page, parse_cursor
 from nmemory.records.replies import FRAMED, Reply, listing_row, rounded
-from nmemory.records.requests import request
+from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.store import capsules, edges, references
 from nmemory.store.index import similar
 from nmemory.store.transaction import Transaction
@@ -31,6 +31,8 @@ class TraverseRequest:
     direction: Literal["out", "in", "both"] = "both"
     suggest: Annotated[bool, "Add similar capsules that are not linked"] = False
     cursor: Cursor = None
+    project_id: ProjectId = None
+    project_prefix: ProjectPrefix = None
 
     def __post_init__(self) -> None:
         limits.HOPS.check("hops", self.hops)
@@ -39,7 +41,7 @@ class TraverseRequest:
 def traverse(context: Context, request: TraverseRequest) -> Reply:
     """Return a page of the nodes that edges lead to from a note, each with its path."""
     now, done = context.clock(), parse_cursor(request.cursor) or 0
-    with context.store.read() as tx:
+    with context.read(context.fence(request.project_id, request.project_prefix)) as tx:
         start = references.any_capsule(tx, request.id)
         reached = islice(enumerate(_walk(tx, start, request), 1), done, None)
         rows = ((place, _row(tx, *step, now)) for place, step in reached)
@@ -56,7 +58,7 @@ def _walk(tx: Transaction, start: int, request: TraverseRequest) -> Iterator[tup
     for node in nearest_first:
         steps = _steps(tx, node, request) if len(paths[node]) < request.hops else ()
         for other, edge in sorted(steps, key=lambda step: (step[0], step[1].kind, step)):
-            if other not in paths:
+            if other not in paths and (other < 0 or references.in_reach(tx, other)):
                 paths[other] = (*paths[node], edge)
                 nearest_first.append(other)
                 yield other, paths[other]
@@ -90,6 +92,6 @@ def _unlinked(tx: Transaction, start: int, now: int) -> Iterator[Reply]:
     scores = dict(similar(tx, set(index_words(capsule.content)), _LEAST_SIMILARITY))
     for other in capsules.load(tx, (number for number in scores if number not in linked)):
         is_near = other.project == capsule.project or other.scope == "global"
-        if is_near and not other.exclusion(now):
+        if is_near and not other.exclusion(now) and references.in_reach(tx, other.id):
             score = rounded(scores[other.id])
             yield {**listing_row(other, now), "suggestion": True, "score": score}

@@ -44,9 +44,10 @@ def transcript(context: Context, request: TranscriptRequest) -> Reply:
     if request.turns:
         return _append(context, request.session_id, request.turns)
     first = max(request.from_ or 1, (parse_cursor(request.cursor) or 0) + 1)
-    with context.store.read() as tx:
+    with context.read() as tx:
         session = _named_or_own_session(tx, request.session_id, context)
-        placed = turns.within(tx, Span(session, first, request.to))
+        asked = turns.within(tx, Span(session, first, request.to))
+        placed = (turn for turn in asked if tx.reach.admits(turn.turn.project))
         head = {**FRAMED, "session_id": session_id(session), "total": turns.count(tx, session)}
         return head | page("turns", ((turn.number, turn_row(turn)) for turn in placed))
 
@@ -57,7 +58,7 @@ def _append(context: Context, given: str | None, offered: list[TurnArgument]) ->
     admitted = [_admit_turn(fields, place, turn) for place, turn in enumerate(offered)]
     with writing(context, "memory_transcript") as writer:
         session = _named_or_own_session(writer.tx, given, context)
-        references.open_session(writer.tx, session_id(session), None)
+        references.open_session(writer.tx, session_id(session), context.last_session.uid)
         added = turn_intake.append(writer, session, admitted)
         total = turns.count(writer.tx, session)
     return {

@@ -30,7 +30,7 @@ def vector(context: Context, request: VectorRequest) -> Reply:
         raise invalid("id and capsule_id name different capsules.", "Give only one of them.")
     parts = (target, request.embedding, request.model_tag)
     if parts == (None, None, None) and not request.retract:
-        with context.store.read() as tx:
+        with context.read() as tx:
             models = vectors.listing(tx, parse_cursor(request.cursor))
             listed = ((number, _row(number, model)) for number, model in models)
             return LABELLED | page("vectors", listed, vectors.count(tx))

@@ -9,20 +9,18 @@ from nmemory.export.markdown_export import ExportRequest, exported
 from nmemory.export.page import exported_page
 from nmemory.records.replies import counted
 from nmemory.store import listing, sync_records
-from nmemory.store.transaction import Transaction
-from nmemory.workspace import repositories
 
 
 def run_export(command: Command) -> None:
-    """Write the store to stdout.
+    """Write this project's notes to stdout, or with --all the whole store's.
 
     $ nmemory export --no-stamp > memory.md
     $ nmemory export --format html --project-prefix acme > memory.html
     $ nmemory export --tags deploy > deploy.md
-    $ nmemory export --format dump --project auto > memory.jsonl
+    $ nmemory export --format dump > memory.jsonl
     """
     command.choice("--format", ("markdown", "html", "dump"), default="markdown")
-    command.scope("search", prefix=True)
+    command.scope(prefix=True)
     command.words("--tags", "a page on one subject: the notes with all of these, in whole")
     command.switch("--no-stamp", "leave out the time, so that the same store gives the same bytes")
     options = command.parse()
@@ -31,7 +29,7 @@ def run_export(command: Command) -> None:
     request = command.request(ExportRequest, stamp=not options.no_stamp)
     with command.open_store() as context:
         if options.format == "dump":
-            _write_dump(context, context.project if options.project else None)
+            _write_dump(context, context.default_fence.project)
             return
         export = exported_page if options.format == "html" else exported
         with export(context, request, options.tags) as (pieces, warning):
@@ -59,9 +57,7 @@ def _write_dump(context: Context, project: str | None) -> None:
 
     with context.store.read() as tx:
         records = sync_records.everything(tx)
-        if project is None:
-            _warn_of_other_projects(context, tx)
-        else:
+        if project:
             choice = ProjectChoice(tx, project)
             records = filter(None, map(choice.carried, records))
             if choice.left_out:
@@ -75,13 +71,3 @@ def _write_dump(context: Context, project: str | None) -> None:
                 write(line.decode())
         else:
             sys.stdout.buffer.writelines(dump_lines_of(records))
-
-
-def _warn_of_other_projects(context: Context, tx: Transaction) -> None:
-    """Warn if a dump made in a repository holds several projects: it may get committed."""
-    is_in_repository = context.cwd and repositories.top_of(context.cwd)
-    if is_in_repository and (count := sync_records.project_count(tx)) > 1:
-        warn(
-            f"warning: this dump holds the notes of {count} projects. To commit only this "
-            "repository's, add --project auto."
-        )

@@ -34,8 +34,9 @@ def run_forget(command: Command) -> int:
     $ nmemory forget --project old-client --dry-run
     """
     command.option("ids", "ID", "cap-7, turns such as sess-3:4-6, or sess-3", nargs="*")
-    command.policy = "shell"
+    command.caller = "shell"
     command.option("--project", "ID", "all of this project, or of auto: this repository's")
+    command.switch("--all", "take the ids of any project")
     command.option("--since", "WHEN", "stored then or later: 2026-03-01, 2026-03, 12h, 7d")
     command.option("--until", "WHEN", "stored then or earlier")
     command.option("--reason", "TEXT", "kept in the marker, so do not quote the text")

@@ -37,13 +37,13 @@ def run_import(command: Command) -> int:
     """
     command.option("path", "PATH", "a file or folder; only read", nargs="?")
     command.choice("--format", list(formats.FORMATS), "by default it is detected")
-    command.scope("shell")
+    command.scope()
     command.switch("--dry-run", "show what would happen, and store nothing")
     command.switch("--yes", "with no PATH: import all that is found, without asking")
     command.switch("--undo", "take the last import back")
     options = command.parse(json=True)
-    if options.undo and (options.path or options.format or options.project):
-        command.error("--undo takes back the last import, so it takes no PATH, format or project")
+    if options.undo and (options.path or options.format):
+        command.error("--undo takes back the last import, so it takes no PATH or format")
     if options.format and not options.path:
         command.error("--format needs a PATH")
     if options.undo:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 
 from nmemory.cli.output import emit, for_a_person, warn
 from nmemory.cli.terminal import draw
-from nmemory.context import Connection, Context, Policy, read_settings
+from nmemory.context import Caller, Connection, Context, read_settings
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import TypedResult
@@ -20,7 +20,6 @@ from nmemory.store.store import Mode
 argparse._ = str  # type: ignore[attr-defined]
 # With a width given, argparse does not import shutil to measure the terminal.
 _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=96)
-_DEFAULT_PROJECT = {"server": "$NMEMORY_PROJECT", "search": "all"}
 _Request = TypeVar("_Request")
 
 
@@ -40,7 +39,7 @@ class Command(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         self.argv = argv
-        self.policy: Policy = "server"
+        self.caller: Caller = "server"
         if verb != "demo":
             self.option("--db", "PATH", "the store (default: $NMEMORY_DB, else the user's own)")
 
@@ -69,17 +68,17 @@ class Command(argparse.ArgumentParser):
             flag, action="extend", type=_comma_list, default=[], metavar="A,B", help=purpose, **more
         )
 
-    def scope(self, policy: Policy, *, prefix: bool = False, everything: bool = False) -> None:
+    def scope(self, caller: Caller = "shell", *, prefix: bool = False) -> None:
         """Add the flags that say which projects the verb works on. `open_store` applies them."""
-        self.policy = policy
-        default = _DEFAULT_PROJECT.get(policy, "$NMEMORY_PROJECT, else auto")
+        self.caller = caller
+        default = "$NMEMORY_PROJECT" if caller == "server" else "$NMEMORY_PROJECT, else auto"
         self.option(
             "--project", "ID", f"a project, or auto: this repository's (default: {default})"
         )
         if prefix:
             self.option("--project-prefix", "P", "instead, project P and those under P/")
-        if everything:
-            self.switch("--all", "every project")
+        if caller == "shell":
+            self.switch("--all", "reach the notes of every project")
 
     def period(self) -> None:
         """Add the --since and --until flags."""
@@ -122,7 +121,7 @@ class Command(argparse.ArgumentParser):
     def open_store(self, *, create: bool = False, mode: Mode = "own") -> Iterator[Context]:
         """Open the store that the options name, and yield a context with the verb's scope."""
         db, project, also, is_all = map(vars(self.options).get, ("db", "project", "also", "all"))
-        with open_context(db, project, self.policy, mode=mode, create=create, also=also) as context:
+        with open_context(db, project, self.caller, mode=mode, create=create, also=also) as context:
             yield context._replace(default_fence=EVERYTHING) if is_all else context
 
     @property
@@ -163,7 +162,7 @@ def _whole_number(text: str) -> int:
 def open_context(
     db: str | None,
     project: str | None = None,
-    policy: Policy = "server",
+    caller: Caller = "server",
     *,
     mode: Mode = "own",
     create: bool = True,
@@ -173,7 +172,7 @@ def open_context(
 
     Unless `create` is set, a missing store reads as empty, with a warning in case of a typo.
     """
-    settings = read_settings(db, project, policy, also=also)
+    settings = read_settings(db, project, caller, also=also)
     if not (create or os.path.exists(settings.db)):
         warn(f"There is no store at {settings.db} yet.")
         mode = "visit"

@@ -32,7 +32,7 @@ def run_recall(command: Command) -> None:
     command.number("--budget", "tokens to spend (default: 1500)", dest="token_budget")
     command.period()
     command.switch("--transcripts", "also search the turns of sessions", dest="include_transcripts")
-    command.scope("search", prefix=True)
+    command.scope(prefix=True)
     command.also()
     options = command.parse(json=True)
     if not (options.question or options.terms or options.path or options.since or options.until):
@@ -43,7 +43,7 @@ def run_recall(command: Command) -> None:
 
 
 def run_get(command: Command) -> None:
-    """Show one note in full, whatever its project or state, or a topic's current version.
+    """Show one note in full, whatever its state, or a topic's current version.
 
     $ nmemory get cap-7
     $ nmemory get cap-7 | jq -r .capsule.content
@@ -53,16 +53,13 @@ def run_get(command: Command) -> None:
 
     command.option("id", "ID", "as in cap-7, or a topic", nargs="?")
     command.option("--topic", "NAME", "a topic, even if its name looks like an id")
-    command.scope("shell")
+    command.scope()
     command.option("--cursor", "CURSOR", "show the earlier part of a long history")
     command.also()
     options = command.parse(json=True)
     if bool(options.id) == bool(options.topic):
         command.error("give either an ID or --topic")
-    if options.id and re.fullmatch(_LIKE_AN_ID, options.id):
-        # An id is found in any project, but a topic only where `remember` would have stored it.
-        command.policy = "server"
-    elif options.id:
+    if options.id and not re.fullmatch(_LIKE_AN_ID, options.id):
         options.id, options.topic = None, options.id
     request = command.request(GetRequest)
     with command.open_store() as context:
@@ -77,7 +74,7 @@ def run_list(command: Command) -> None:
     """
     from nmemory.browse.list_notes import ListRequest, list_capsules
 
-    command.scope("shell", prefix=True, everything=True)
+    command.scope(prefix=True)
     command.choice("--kind", get_args(Kind))
     command.choice("--tier", get_args(Tier))
     command.words("--tags", "only those with all of these")
@@ -103,7 +100,7 @@ def run_bootstrap(command: Command) -> None:
     """
     from nmemory.browse.bootstrap import BootstrapRequest, bootstrap
 
-    command.scope("bootstrap", prefix=True)
+    command.scope(prefix=True)
     command.words("--terms", "put what matches these first")
     command.number("--budget", "tokens to spend (default: 1500)", dest="token_budget")
     command.parse(json=True)
@@ -113,13 +110,14 @@ def run_bootstrap(command: Command) -> None:
 
 
 def run_digest(command: Command) -> None:
-    """Show the store at a glance.
+    """Show the notes at a glance.
 
+    $ nmemory digest --all
     $ nmemory digest --project-prefix acme
     """
     from nmemory.browse.digest import DigestRequest, digest
 
-    command.scope("search", prefix=True)
+    command.scope(prefix=True)
     command.parse(json=True)
     with command.open_store() as context:
         command.show("digest", digest(context, command.request(DigestRequest)))

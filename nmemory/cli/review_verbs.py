@@ -21,7 +21,7 @@ def run_review(command: Command) -> None:
     $ nmemory review --json | jq -r '.items[] | [.id, .reasons[0], .headline] | @tsv'
     """
     command.number("--limit", "when it only lists, the most items (default: 200)", default=200)
-    command.scope("shell", everything=True)
+    command.scope()
     options = command.parse(json=True)
     with command.open_store() as context:
         queue = ReviewQueue(context, context.default_fence)
@@ -40,7 +40,7 @@ def run_git_scan(command: Command) -> None:
     $ nmemory git-scan --limit 100
     """
     command.number("--limit", "show the changes of the newest N notes (default: 20)", default=20)
-    command.scope("shell")
+    command.scope()
     options = command.parse(json=True)
     with command.open_store() as context:
         scan = git_scan(context, options.limit)
@@ -64,7 +64,6 @@ def run_confirm(command: Command) -> None:
         return unconfirm(context, ids) if undo else confirm(context, ids, command.options.anchor)
 
     command.option("--anchor", "WHERE", "where the evidence is now, if git cannot tell")
-    command.scope("shell")
     _mark(command, mark, "take back the last confirmation")
 
 
@@ -98,6 +97,7 @@ def _mark(
     """Set or undo a verb's mark on the notes that its arguments name, and show the result."""
     command.option("ids", "ID", "as in cap-7", nargs="+")
     command.switch("--undo", undo_help)
+    command.scope()
     options = command.parse(json=True)
     with command.open_store() as context:
         command.show("marks", mark(context, options.ids, options.undo))

@@ -37,7 +37,7 @@ def run_remember(command: Command) -> None:
         "--global", dest="scope", action="store_const", const="global", help="for every project"
     )
     command.switch("--local-only", "keep it out of sync, merge and dumps")
-    command.scope("shell")
+    command.scope()
     options = command.parse(json=True)
     content = _read_stdin() if options.text == ["-"] else " ".join(options.text)
     with command.open_store(create=True) as context:
@@ -89,6 +89,7 @@ def run_relate(command: Command) -> None:
     command.choice("kind", get_args(EdgeKind))
     command.add_argument("to", metavar="TO", help="as in cap-7")
     command.switch("--retract", "take the edge back")
+    command.scope()
     command.parse(json=True)
     request = command.request(RelateRequest)
     with command.open_store() as context:

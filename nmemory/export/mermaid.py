@@ -10,12 +10,11 @@ from nmemory.export.escapes import mermaid, visible
 from nmemory.export.markdown_export import edges_of, node_order, summary_line
 from nmemory.records.definitions import Capsule, Tier
 from nmemory.records.errors import invalid
-from nmemory.records.fences import EVERYTHING, Fence
+from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, node_id
 from nmemory.records.replies import FRAMED, Reply, headline, optional
 from nmemory.records.requests import request
 from nmemory.store import edges, fence_sql, full_scans, listing, task_graph
-from nmemory.store.task_graph import Status
 from nmemory.store.transaction import Transaction
 
 _DIAGRAMS = {"dag": "graph TD", "relations": "graph LR", "tiers": "flowchart TB"}
@@ -49,8 +48,6 @@ class GraphNode(NamedTuple):
     state: str = ""
     # The box that it is drawn in: its tier, in the tiers view.
     group: str = ""
-    # Set for a blocker from another project.
-    project: str = ""
     is_forgotten: bool = False
 
 
@@ -79,10 +76,7 @@ def visual(context: Context, request: VisualRequest) -> Reply:
 def graph_for_view(context: Context, request: VisualRequest) -> Reply:
     """Return the graph as the nodes and edges that app/visual.js draws."""
     graph = _read_graph(context, request)
-    nodes = (
-        node._replace(label=visible(node.label), project=visible(node.project))
-        for node in graph.nodes
-    )
+    nodes = (node._replace(label=visible(node.label)) for node in graph.nodes)
     return {
         **FRAMED,
         "view": request.view,
@@ -101,9 +95,7 @@ def _read_graph(context: Context, request: VisualRequest) -> Graph:
 
 
 def _work(tx: Transaction, fence: Fence, now: int) -> Graph:
-    inside = full_scans.statuses(tx, fence, now)
-    outside = _blockers_outside(tx, inside, now) if fence != EVERYTHING else {}
-    states: dict[int, str] = dict(sorted((inside | outside).items()))
+    states: dict[int, str] = {**full_scans.statuses(tx, fence, now)}
     pairs = sorted(
         (edge.from_id, edge.to_id)
         for edge in edges.standing(tx)
@@ -114,25 +106,9 @@ def _work(tx: Transaction, fence: Fence, now: int) -> Graph:
         states |= {number: "cycle" for number in loop.nodes if number in states}
         counters |= {"cycle": len(loop.nodes), "entangled": loop.entangled}
         banner = f"A loop holds up {loop.entangled} capsules. Retract one of its edges."
-    nodes = [
-        _node(task, now, state=states[task.id], project=task.project if task.id in outside else "")
-        for task in listing.loaded(tx, states)
-    ]
+    nodes = [_node(task, now, state=states[task.id]) for task in listing.loaded(tx, states)]
     drawn = [(node_id(start), node_id(end), "") for start, end in pairs]
     return Graph(counters, nodes, drawn, banner)
-
-
-def _blockers_outside(tx: Transaction, inside: dict[int, Status], now: int) -> dict[int, Status]:
-    """Return the work in other projects that blocks this work, directly or through other work."""
-    everywhere = full_scans.statuses(tx, EVERYTHING, now)
-    outside: dict[int, Status] = {}
-    waiting = [number for number, status in inside.items() if status != "done"]
-    while waiting:
-        for blocker in edges.sources(tx, "blocks", waiting.pop()):
-            if blocker in everywhere and blocker not in inside and blocker not in outside:
-                outside[blocker] = everywhere[blocker]
-                waiting += [blocker] if outside[blocker] == "blocked" else []
-    return outside
 
 
 def _relations(tx: Transaction, fence: Fence, now: int) -> Graph:
@@ -157,11 +133,11 @@ def _tiers(tx: Transaction, fence: Fence, now: int) -> Graph:
     return Graph({"capsules": len(nodes), **counters}, nodes, [])
 
 
-def _node(capsule: Capsule, now: int, state: str = "", project: str = "") -> GraphNode:
+def _node(capsule: Capsule, now: int, state: str = "") -> GraphNode:
     """Return a note's node. Its label ends with the reason, if recall would exclude the note."""
     excluded = capsule.exclusion(now)
     label = headline(capsule.content) + (f" ({excluded})" if excluded else "")
-    return GraphNode(capsule_id(capsule.id), label, state, project=project)
+    return GraphNode(capsule_id(capsule.id), label, state)
 
 
 def _statements(graph: Graph) -> Iterator[str]:
@@ -182,8 +158,7 @@ def _statements(graph: Graph) -> Iterator[str]:
 
 
 def _node_statement(node: GraphNode) -> str:
-    # A colon in the name of a project is escaped, so the first one still ends the id.
-    title = node.id + (node.project and f" in {mermaid(node.project).replace(': ', '#58; ')}")
+    title = node.id
     if node.label:
         title += f"{'' if node.is_forgotten else ':'} {mermaid(node.label)}"
     return f'{_mermaid_name(node.id)}["{title}"]' + (node.state and f":::{node.state}")

@@ -211,11 +211,12 @@ class NotesRequest:
 def notes_for_view(context: Context, request: NotesRequest) -> Reply:
     """Return a page of whole notes, or one note and those it links to, for a view in a host."""
     fence = context.fence(request.project_id, request.project_prefix)
-    with context.store.read() as tx:
+    with context.read(fence) as tx:
         reader = NoteReader(context, tx)
         if request.id:
             note = reader.by_id(request.id)
-            linked = [name for _, name, _ in note.get("links", ()) if name.startswith("cap-")]
+            ends = (parse_id("cap", name) for _, name, _ in note.get("links", ()))
+            linked = [capsule_id(end) for end in ends if end and references.in_reach(tx, end)]
             others = map(reader.by_id, dict.fromkeys(linked[:LISTED]))
             return {**FRAMED, "notes": [note, *fitting(others, dict, size=_PAGE_BYTES)[1]]}
         newest = reader.newest_first(fence, before=parse_cursor(request.cursor))

@@ -84,6 +84,7 @@ class Writer:
 def writing(context: Context, action: str) -> Iterator[Writer]:
     """Open one write transaction. `action` is the tool's name, as the journal will give it."""
     with context.store.write() as tx:
+        tx.reach = context.default_fence
         context.record_clone(tx)
         writer = Writer(tx, context, action)
         if context.import_id is None or context.import_id == meta.FOLLOWING:

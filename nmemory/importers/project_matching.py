@@ -24,8 +24,6 @@ class ProjectMatcher:
 
     def __init__(self, tx: Transaction, context: Context) -> None:
         self._tx, self._context = tx, context
-        # Unlike `context.repository`, this holds in a dry run too.
-        self._is_auto = context.default_fence.may_be_new
         self._here = find_repository(context.cwd, context.git) if context.cwd else None
         self._repository_projects = {context.project, *clones.projects(tx)}
         self._in_store = fence_sql.projects(tx, EVERYTHING)
@@ -35,7 +33,7 @@ class ProjectMatcher:
 
         A name that the store has already stays, since something may read it there.
         """
-        if name and (not self._is_auto or name in self._in_store):
+        if name and (not self._context.is_auto or name in self._in_store):
             return name
         if not name or self._names_this_repository(name):
             return self._context.project
@@ -51,7 +49,7 @@ class ProjectMatcher:
 
         If its repository is not on this machine, it is kept apart from other folders' sessions.
         """
-        if not (self._is_auto and isabs(folder)):
+        if not (self._context.is_auto and isabs(folder)):
             return self._context.project
         if project := self._project_at(folder):
             return project
@@ -61,7 +59,7 @@ class ProjectMatcher:
     def warn_if_unread(self, projects: Iterable[str]) -> list[str]:
         """Return a warning if any of these projects is read by no repository."""
         names = [name for name in dict.fromkeys(projects) if name not in self._repository_projects]
-        if not (names and self._is_auto):
+        if not (names and self._context.is_auto):
             return []
         listed = ", ".join(map(quoted, names[:_MOST_NAMED]))
         more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""

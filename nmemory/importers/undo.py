@@ -168,6 +168,9 @@ def undo(context: Context) -> Undone:
             )
             hint = "Only the last one can be undone. Erase older notes with `nmemory forget`."
             raise NMemoryError("nothing_to_undo", why, hint)
+        if not context.default_fence.admits(run.project):
+            hint = "Undo it from there, or add --all."
+            raise NMemoryError("nothing_to_undo", "The last import was another project's.", hint)
         added, older = last_import.touched(tx, run.uid)
         added += imported_files.cited_by_run(tx, run.uid, FOLLOWING)
         sessions = last_import.sessions_with_turns(tx, run.uid)

@@ -11,7 +11,7 @@ Every recall takes the same steps, which `_search` lists:
 from collections.abc import Container
 from typing import TYPE_CHECKING
 
-from nmemory.context import Context
+from nmemory.context import Context, matches_elsewhere
 from nmemory.embedding import indexing
 from nmemory.recall import combine
 from nmemory.recall.gather import gather
@@ -19,6 +19,7 @@ from nmemory.recall.recall_request import Query, RetrieveRequest
 from nmemory.recall.results import AsLine, Recall, within_budget
 from nmemory.recall.sources import OtherStoreError, Source, open_sources
 from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import counted, one_warning
 from nmemory.store import misses, turns, usage
 from nmemory.store.search import Filter
@@ -36,14 +37,20 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
     recall = look_up(context, request, as_line)
     _record_use(context, recall)
     warning, within = recall.warning, _filter(context, request)
+    elsewhere = 0
     if not recall.matched:
         with context.store.read() as tx:
+            has_others = context.has_notes_elsewhere(tx, within.fence)
             if within.fence.may_be_new:
                 warning = context.related_notice(tx)
             if not request.include_transcripts and turns.total_count(tx):
                 transcripts = Source(tx, Checkout(context.roots, tx), is_transcripts=True)
                 with gather([transcripts], Query(request, within)) as [search]:
                     recall = recall._replace(matching_turns=search.summary().matched)
+        if has_others:
+            widened = context._replace(default_fence=EVERYTHING, also=())
+            elsewhere = look_up(widened, request).matched
+    warning = one_warning(warning, matches_elsewhere(elsewhere))
     warnings = (warning, recall.team_notice, recall.model_fault, _unindexed_warning(unindexed))
     return recall._replace(warning=one_warning(*warnings))
 

@@ -32,6 +32,21 @@ def in_project(fence: Fence) -> str:
     return " AND ".join(tests) or "1"
 
 
+def reaches(capsule: str) -> str:
+    """Return SQL that holds if the capsule with this number, live or forgotten, is in the fence.
+
+    Unlike the others here, it is the same for every fence, which comes as parameters.
+    """
+    return f"""EXISTS (SELECT 1 FROM capsules c LEFT JOIN state s USING (id) WHERE c.id = {capsule}
+        AND ({admits("c.project")} OR (:with_global AND s.scope = 'global')))"""
+
+
+def admits(project: str) -> str:
+    """Return SQL for `Fence.admits` of a column that names a project."""
+    is_under = f"(:prefix IS NULL OR instr({project} || '/', :prefix || '/') = 1)"
+    return f"({project} = coalesce(:project, {project}) AND {is_under})"
+
+
 def own_projects(fence: Fence) -> tuple[str, dict[str, Any]]:
     """Return a query and its parameters for the projects inside the fence."""
     return f"SELECT DISTINCT project FROM counts s WHERE {in_project(fence)}", fence._asdict()

@@ -38,22 +38,25 @@ def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.St
     return dict(tx.rows(sql, fence=fence, now=now))
 
 
-def words(tx: Transaction) -> Iterator[tuple[int, str, bool, bool]]:
+def words(tx: Transaction, fence: Fence) -> Iterator[tuple[int, str, bool, bool]]:
     """Yield each live capsule's number, indexed words, taint, and whether it is in active use."""
     return tx.stream(
-        """SELECT s.id, c0, taint,
+        f"""SELECT s.id, c0, taint,
             tier = 'active' AND NOT superseded AND barred IS NOT 'proposed'
-        FROM state s JOIN search_content USING (id) JOIN capsules USING (id) ORDER BY s.id"""
+        FROM state s JOIN search_content USING (id) JOIN capsules USING (id)
+        WHERE {inside(fence)} ORDER BY s.id""",
+        fence=fence,
     )
 
 
-def duplicates(tx: Transaction) -> list[tuple[int, int, str]]:
+def duplicates(tx: Transaction, fence: Fence) -> list[tuple[int, int, str]]:
     """Return each live capsule that repeats one in its project: first, repeat and hash."""
     return tx.rows(
-        """SELECT * FROM (
+        f"""SELECT * FROM (
             SELECT min(id) OVER (PARTITION BY source_hash, project) AS first, id, source_hash
-            FROM capsules WHERE typeof(content) <> 'null'
-        ) WHERE id > first ORDER BY id"""
+            FROM capsules s WHERE typeof(content) <> 'null' AND {in_project(fence)}
+        ) WHERE id > first ORDER BY id""",
+        fence=fence,
     )
 
 

@@ -51,7 +51,8 @@ def overruled(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str,
     """Return, for each key whose text this store has forgotten or barred, its capsule and why.
 
     The capsule with the very key decides. With none, the text counts as forgotten if it was in
-    any project, and as barred if it is in a project inside the fence. A proposal decides nothing.
+    any project, and as barred if it is in a project inside the fence. A proposal decides nothing,
+    and neither does an import that was undone.
     """
     sql = f"""SELECT j.value, c.key = j.value, c.id, iif(s.id IS NULL, 'tombstoned', s.barred)
         FROM json_each(:ids) j CROSS JOIN capsules c
@@ -60,6 +61,7 @@ def overruled(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str,
         LEFT JOIN state s ON s.id = c.id
         WHERE (c.key = j.value OR s.id IS NULL OR (s.barred IS NOT NULL AND {inside(fence)}))
             AND s.barred IS NOT 'proposed'
+            AND NOT EXISTS (SELECT 1 FROM tombstones WHERE capsule = c.id AND undone IS NOT NULL)
         ORDER BY 2, s.id IS NULL"""
     rows = tx.rows(sql, fence=fence, ids=wanted)
     last_word = {key: (number, reason) for key, _, number, reason in rows}

@@ -1,10 +1,15 @@
-"""Finds the record that a caller's id names, or says why there is none."""
+"""Finds the record that a caller's id names, or says why there is none.
 
-from nmemory.records.definitions import CapsuleRecord, Session
+An id is refused if its record is outside the transaction's `reach`.
+"""
+
+from nmemory.records.definitions import CapsuleRecord, Session, Turn
 from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id, is_shared, parse_id
 from nmemory.records.replies import ForgottenCapsule
-from nmemory.store import capsules, edges, journal, rows, sessions
+from nmemory.records.turn_ids import Span
+from nmemory.store import capsules, edges, fence_sql, journal, rows, sessions, turns
 from nmemory.store.connection import store_error
 from nmemory.store.transaction import Transaction
 
@@ -30,7 +35,24 @@ def any_capsule(tx: Transaction, given: str) -> int:
             f"There is no capsule {quoted(given)}.",
             "Take ids such as cap-7 from memory_retrieve or memory_list.",
         )
+    if not in_reach(tx, number):
+        raise _elsewhere("unknown_capsule", given)
     return number
+
+
+def in_reach(tx: Transaction, capsule: int) -> bool:
+    """Return whether a capsule, live or forgotten, is one that the caller may see and change."""
+    return bool(tx.value(f"SELECT {fence_sql.reaches(':id')}", fence=tx.reach, id=capsule))
+
+
+def _elsewhere(code: str, given: str) -> NMemoryError:
+    """Return the error for an id whose record is another project's."""
+    return NMemoryError(
+        code,
+        f"{given} belongs to another project.",
+        "Check the id. memory_get reads it if project_id names that project; only a call from "
+        "there can change it. In a shell, add --all.",
+    )
 
 
 def live_capsule(tx: Transaction, given: str) -> int:
@@ -64,7 +86,27 @@ def any_session(tx: Transaction, given: str) -> tuple[int, Session]:
             f"There is no session {quoted(given)}.",
             "Start one with memory_session_start, or leave session_id out.",
         )
+    # Only a summary or turns make it worth a search of the store for the session's projects.
+    if session.summary is not None or rows.count(tx, Turn, "session = ?", (number,)):
+        _refuse_session_elsewhere(tx, number, given)
     return number, session
+
+
+def refuse_turns_elsewhere(tx: Transaction, span: Span, given: str) -> None:
+    """Raise if any of these turns was said in a project that is out of reach."""
+    projects = (placed.turn.project for placed in turns.within(tx, span))
+    if tx.reach != EVERYTHING and not all(map(tx.reach.admits, projects)):
+        raise _elsewhere("unknown_turn", given)
+
+
+def _refuse_session_elsewhere(tx: Transaction, number: int, given: str) -> None:
+    """Raise if the session has served projects, and none of them is in reach."""
+    is_own = f"session = :id AND {fence_sql.admits('project')}"
+    if tx.reach == EVERYTHING or rows.count(tx, Turn, is_own, tx.reach._asdict() | {"id": number}):
+        return
+    served = sessions.projects(tx, number)
+    if served and not any(map(tx.reach.admits, served)):
+        raise _elsewhere("unknown_session", given)
 
 
 def open_session(tx: Transaction, given: str | None, last_started: str | None) -> int | None:
@@ -74,6 +116,8 @@ def open_session(tx: Transaction, given: str | None, last_started: str | None) -
         started = sessions.get(tx, own) if own else None
         return own if started and started.finished_at is None else None
     number, session = any_session(tx, given)
+    if session.uid != last_started:
+        _refuse_session_elsewhere(tx, number, given)
     if session.finished_at is not None:
         raise NMemoryError(
             "finished_session",

@@ -48,6 +48,11 @@ def open_since(tx: Transaction, before: int) -> list[int]:
     return [number for number, started_at in started if instant(started_at) < before]
 
 
+def projects(tx: Transaction, number: int) -> list[str]:
+    """Return the projects that a session has served."""
+    return tx.column(f"SELECT project FROM ({_PROJECTS}) WHERE session = ?", (number,))
+
+
 def of_project(tx: Transaction, project: str) -> list[tuple[int, Session]]:
     """Return the sessions that have capsules or turns in this project and in no other."""
     alone = f"""id IN (SELECT session FROM ({_PROJECTS}) GROUP BY session

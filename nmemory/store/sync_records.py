@@ -69,13 +69,6 @@ def capsule_counts(tx: Transaction) -> tuple[int, int]:
     return live - int(withheld), int(withheld)
 
 
-def project_count(tx: Transaction) -> int:
-    """Return how many projects have a shared capsule, live or forgotten, or a shared turn."""
-    names = """SELECT project FROM capsules WHERE NOT local_only
-        UNION SELECT project FROM turns WHERE NOT local_only"""
-    return int(tx.value(f"SELECT count(*) FROM ({names})"))
-
-
 def differing(tx: Transaction, sort: str) -> list[int]:
     """Return the numbers of the records that the store attached as `ours` lacks or has otherwise.
 

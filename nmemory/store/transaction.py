@@ -7,6 +7,7 @@ from hashlib import blake2b
 from types import SimpleNamespace
 from typing import Any
 
+from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import to_text
 
 Params = Sequence[Any] | Mapping[str, Any]
@@ -38,6 +39,8 @@ class Transaction:
         self._connection = connection
         # What readers keep in memory from one transaction to the next, while the file is open.
         self.kept = {} if kept is None else kept
+        # The projects in which references.py looks for what a caller names by id.
+        self.reach = EVERYTHING
         self.stale: set[int] = set()
         self.word_counts: Counter[str] = Counter()
         self.edge_count = 0
@@ -84,7 +87,7 @@ class Transaction:
         if "ids" in named:
             named["ids"] = to_text(list(named["ids"]))
         if fence := named.get("fence"):
-            named |= {"project": fence.project, "prefix": fence.prefix}
+            named |= fence._asdict()
         return self._connection.execute(sql, named or params)
 
     def row(self, sql: str, params: Params = (), /, **named: Any) -> Any:

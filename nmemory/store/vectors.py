@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from nmemory.records import limits
 from nmemory.records.errors import invalid
+from nmemory.store.fence_sql import reaches
 from nmemory.store.transaction import IDS, Transaction
 
 _FLOAT_BYTES = 4
+_IN_REACH = reaches("vectors.capsule")
 _MODEL = f"model_tag, length(vector) / {_FLOAT_BYTES}"
 
 
@@ -56,13 +58,14 @@ def remove(tx: Transaction, capsule: int) -> bool:
 
 
 def count(tx: Transaction) -> int:
-    return int(tx.value("SELECT count(*) FROM vectors"))
+    return int(tx.value(f"SELECT count(*) FROM vectors WHERE {_IN_REACH}", fence=tx.reach))
 
 
 def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, EmbeddingModel]]:
     """Yield each capsule past a number that has an embedding, with that embedding's model."""
-    sql = f"SELECT capsule, {_MODEL} FROM vectors WHERE capsule > ? ORDER BY 1"
-    return ((row[0], EmbeddingModel(*row[1:])) for row in tx.stream(sql, (after or 0,)))
+    sql = f"SELECT capsule, {_MODEL} FROM vectors WHERE capsule > :after AND {_IN_REACH} ORDER BY 1"
+    listed = tx.stream(sql, fence=tx.reach, after=after or 0)
+    return ((row[0], EmbeddingModel(*row[1:])) for row in listed)
 
 
 def newest(tx: Transaction) -> int:

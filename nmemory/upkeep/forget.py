@@ -93,7 +93,7 @@ def forget_all(
     # Turns come last, so that what still cites them is known.
     wanted = sorted(dict.fromkeys(ids), key=_names_turns)
     shared = by_id.load_served_notes(context, wanted)
-    with context.store.read() as tx:
+    with context.read() as tx:
         for given in wanted:
             if _names_turns(given):
                 _existing_span(tx, given)
@@ -140,7 +140,7 @@ def plan_forget(context: Context, ids: Sequence[str]) -> ForgetPlan:
     spans = [given for given in dict.fromkeys(ids) if _names_turns(given)]
     others = [given for given in dict.fromkeys(ids) if not _names_turns(given)]
     shared = by_id.load_served_notes(context, others)
-    with context.store.read() as tx:
+    with context.read() as tx:
         own = [references.live_capsule(tx, given) for given in others if given not in shared]
         return ForgetPlan([*capsules.load(tx, own), *shared.values()], spans)
 
@@ -186,6 +186,7 @@ def _existing_span(tx: Transaction, given: str) -> Span:
             f"There are no turns {quoted(given)}: {name} has {total}.",
             "Name turns as in sess-3:4-6, by the numbers that memory_transcript shows.",
         )
+    references.refuse_turns_elsewhere(tx, span, given)
     return span
 
 

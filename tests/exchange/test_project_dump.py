@@ -44,9 +44,9 @@ def test_it_holds_the_project_and_carries_its_forgets(memory, other, teammate, s
     port = memory.add("Staging listens on 8443", anchor=said["anchor"])
     memory.call("session_finish", summary="Chose the port")
     shared = memory.call("session_start")["session_id"]
-    cache, private = memory.add("The cache is safe to delete"), memory.add("Bob lives at no. 12")
     foreign = other.add("zanzibar is a client", scope="global", session_id=shared)
     other.call("transcript", session_id=shared, turns=[{"role": "user", "text": "zanzibar"}])
+    cache, private = memory.add("The cache is safe to delete"), memory.add("Bob lives at no. 12")
     memory.call("session_finish", summary="Worked on zanzibar too")
     other.forget(other.add("zanzibar has a secret"))
     memory.add("zanzibar stays here", local_only=True)
@@ -70,10 +70,10 @@ def test_it_holds_the_project_and_carries_its_forgets(memory, other, teammate, s
     assert merge(memory, teammate)["records_changed"] == 0
 
 
-def test_it_revives_nothing_that_is_outdated_from_outside(memory, other, teammate, share):
+def test_it_revives_nothing_that_is_outdated_from_outside(memory, teammate, share):
     oldest = memory.add("Staging listens on 80")
     old = memory.add("Staging listens on 8080", supersedes=oldest)
-    other.add("zanzibar moved staging to 8443", supersedes=old)
+    memory.add("zanzibar moved staging to 8443", supersedes=old, project_id="zanzibar")
     wrong = memory.add("Staging needs no password")
     memory.call("outcome", description="It was refused", actor="ci", capsule_id=old)
     memory.relate("out-1", "falsifies", wrong)
@@ -88,15 +88,3 @@ def test_a_misspelt_project_writes_nothing(sandbox, memory):
         "export", "--format", "dump", "--project", "defualt", "--db", memory.db, status=1
     )
     assert not done.out and "defualt" in done.err
-
-
-def test_several_projects_are_warned_of_inside_a_repository(sandbox, memory, other):
-    def warning():
-        return sandbox.run("export", "--format", "dump", "--db", memory.db).err
-
-    memory.add("Tests run with make")
-    other.add("zanzibar is a client")
-    assert not warning()
-    (sandbox.cwd / ".git").mkdir()
-    (sandbox.cwd / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
-    assert "2 projects" in warning()

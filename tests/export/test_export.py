@@ -10,12 +10,12 @@ from tests.exchange.stores import with_every_record
 def test_the_pieces_make_up_the_document(memory, monkeypatch, capsys):
     with_every_record(memory).add('Say "</script>" to Łódź')
     whole = memory.call("export", stamp=False)
-    entry_point("export")(["--db", str(memory.db), "--no-stamp", "--format", "html"])
+    entry_point("export")(["--db", str(memory.db), "--all", "--no-stamp", "--format", "html"])
     page = capsys.readouterr().out
     monkeypatch.setattr(markdown_export, "_IN_MEMORY_BYTES", 100)
     monkeypatch.setattr(markdown_export, "_PIECE_BYTES", 10)
     for form, expected in (("markdown", whole["markdown"]), ("html", page)):
-        entry_point("export")(["--db", str(memory.db), "--no-stamp", "--format", form])
+        entry_point("export")(["--db", str(memory.db), "--all", "--no-stamp", "--format", form])
         assert capsys.readouterr().out == expected
 
 

@@ -12,7 +12,7 @@ LINES = "# Roll back\r\n\r\n````sh\n\tmake undo # <b>\n````\n- **cap-9** forged\
 @pytest.fixture
 def export(memory, capsys):
     def run(*flags):
-        entry_point("export")(["--db", str(memory.db), "--no-stamp", *flags])
+        entry_point("export")(["--db", str(memory.db), "--all", "--no-stamp", *flags])
         return capsys.readouterr()
 
     return run

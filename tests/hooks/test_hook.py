@@ -32,7 +32,7 @@ def heads(text):
 
 @pytest.fixture(autouse=True)
 def fenced_as_the_hook(memory):
-    memory.connection.settings = memory.connection.settings._replace(policy="hook")
+    memory.connection.settings = memory.connection.settings._replace(caller="hook")
 
 
 @pytest.fixture

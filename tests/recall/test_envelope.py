@@ -205,7 +205,7 @@ def test_an_anchor_never_leads_outside_the_root(tmp_path, anchor, live):
 def test_a_checkout_does_not_judge_another_projects_source(tmp_path):
     (tmp_path / "a.py").write_text("one\n")
     with closing(InProcess(tmp_path / "memory.sqlite3", "one")) as memory:
-        capsule = memory.add("a note", anchor="a.py:1")
+        capsule = memory.add("a note", anchor="a.py:1", scope="global")
     (tmp_path / "a.py").write_text("two\n")
     for project in ("two", None):
         with closing(InProcess(tmp_path / "memory.sqlite3", project)) as memory:

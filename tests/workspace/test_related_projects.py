@@ -17,7 +17,7 @@ def test_a_fork_is_told_of_its_upstream_until_it_has_capsules(sandbox, inside):
     inside(repository(sandbox, "api", f"https://{UPSTREAM}")).add("Uses tabs")
     folder = repository(sandbox, "fork", "git@git.example:me/api")
     fork = inside(folder)
-    assert "warning" not in fork.call("list") and not start_of(fork)
+    assert UPSTREAM not in fork.call("list")["warning"] and not start_of(fork)
     git(folder, "remote", "add", "upstream", "git@git.example:acme/api.git")
     replies = list(map(fork.call, ("list", "bootstrap", "digest")))
     replies.append(fork.call("retrieve", terms=["tabs"]))

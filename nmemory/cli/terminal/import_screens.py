@@ -22,6 +22,7 @@ from nmemory.hooks import adapters
 from nmemory.hooks.session_start import at_start
 from nmemory.importers.discovery import Importable, ImportRow
 from nmemory.install.known_hosts import Folders, all_hosts
+from nmemory.records.fences import Fence
 from nmemory.records.replies import counted, headline
 from nmemory.render.briefing import ROLES
 from nmemory.rules.rules_files import GivenFile, RulesFiles
@@ -52,7 +53,7 @@ def draw_sources(top: Path, context: Context, rows: list[tuple[int, ImportRow]])
 
 def draw_session_start(context: Context) -> None:
     """Draw the first few notes of each role that the hook would give at a session's start."""
-    context = context._replace(default_fence=context.default_fence._replace(with_global=True))
+    context = context._replace(default_fence=Fence(context.project, with_global=True))
     briefed = set(at_start(context, set(), adapters.named()).capsules)
     with open_pack(context, BootstrapRequest()) as pack:
         current, totals = pack.shown, pack.totals

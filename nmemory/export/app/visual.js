@@ -22,8 +22,8 @@ function shape(tag, attributes, ...children) {
 /** Joins the edges to their nodes, and puts the nodes in groups and in order. */
 function arranged({ view, ...data }) {
   const nodes = new Map();
-  for (const { id, label = "", state = "", group = "", project } of data.nodes) {
-    const aside = project ? [`in ${project}`] : [];
+  for (const { id, label = "", state = "", group = "" } of data.nodes) {
+    const aside = [];
     if (!label) aside.push(id.startsWith("out-") ? "an outcome" : "in another project");
     const progress = state === "done" ? "finished" : "open";
     nodes.set(id, { id, label, state, group: view === "dag" ? progress : group, aside });
