@@ -14,7 +14,8 @@ from nmemory.store import clones, fence_sql
 from nmemory.store.meta import IMPORT_MARK
 from nmemory.store.store import Mode, Store
 from nmemory.store.transaction import Transaction
-from nmemory.system import scratch
+from nmemory.system import os_calls, scratch
+from nmemory.system.slash_paths import realpath, slashed
 from nmemory.workspace.git_config import GitCache
 from nmemory.workspace.related_projects import find_related, joining_notice
 from nmemory.workspace.repositories import Repository, Roots, find_repository, folder_hash
@@ -63,17 +64,17 @@ def read_settings(
     project = project or _variable(environ, "NMEMORY_PROJECT")
     name = checked_project(project or ("default" if caller == "server" else AUTO))
     path = _refuse_placeholder("store path", db or _default_db(environ))
-    path = path if path == THROWAWAY else os.path.realpath(path)
+    path = path if path == THROWAWAY else realpath(path)
     journal = (_variable(environ, "NMEMORY_JOURNAL") or "wal").strip().lower()
     if journal not in ("wal", "delete"):
         raise _bad_setting(f"NMEMORY_JOURNAL is {quoted(journal)}.", "Use wal or delete.")
     given = also or environ.get("NMEMORY_ALSO", "").split(os.pathsep)
     named = (_refuse_placeholder("store path", other) for other in given if other.strip())
-    real = (os.path.realpath(os.path.expanduser(other)) for other in named)
+    real = (realpath(os.path.expanduser(other)) for other in named)
     others = tuple(other for other in dict.fromkeys(real) if other != path)
     # The working directory may have been deleted.
     with suppress(OSError):
-        cwd = cwd or os.getcwd()
+        cwd = slashed(cwd or os.getcwd())
     return Settings(path, journal, others, name, bool(project), caller, client, cwd, environ)
 
 
@@ -97,7 +98,7 @@ def resolve(
         fence = Fence(project, with_global=True, may_be_new=may_be_new)
 
     fixed = _variable(settings.environ, "NMEMORY_ANCHOR_ROOT")
-    top = fixed or (here.root if here else settings.cwd)
+    top = slashed(fixed) if fixed else (here.root if here else settings.cwd)
     # A named project may be one folder of a larger repository, and cite its files from there.
     folders = tuple(filter(None, dict.fromkeys([top] if fixed or is_auto else [settings.cwd, top])))
     is_login_folder = bool(_variable(settings.environ, "SSH_CONNECTION")) and not (fixed or here)
@@ -266,7 +267,7 @@ def _variable(environ: Mapping[str, str], name: str) -> str | None:
 def _default_db(environ: Mapping[str, str]) -> str:
     if path := _variable(environ, "NMEMORY_DB"):
         return path
-    home = _variable(environ, "HOME")
+    home = _variable(environ, os_calls.HOME_VARIABLE)
     if state := _variable(environ, "XDG_STATE_HOME") or (home and f"{home}/.local/state"):
         return f"{state}/nmemory/memory.sqlite3"
     raise _bad_setting("There is no place for the store.", "Pass --db, or set NMEMORY_DB.")

@@ -22,7 +22,7 @@ from nmemory.records.requests import request
 from nmemory.records.times import instant, timestamp
 from nmemory.store import capsules, listing, references, sessions
 from nmemory.store.transaction import Transaction
-from nmemory.system import debug
+from nmemory.system import debug, os_calls
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.repositories import linked_worktree
 
@@ -83,7 +83,7 @@ def _changed_at(root: str, path: str) -> int:
     """Return when a file last changed, or for one that is gone, the nearest folder above it."""
     while True:
         try:
-            return os.stat(os.path.join(root, path)).st_ctime_ns // 1000
+            return os_calls.changed_ns(os.stat(os.path.join(root, path))) // 1000
         except (OSError, ValueError):
             if path == (path := os.path.dirname(path)):
                 return 0

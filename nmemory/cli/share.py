@@ -8,6 +8,7 @@ from nmemory.context import Context
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.replies import counted
 from nmemory.system import debug
+from nmemory.system.slash_paths import abspath
 from nmemory.team import anchor_checks, note_file, serving, shared_folder, sharing
 from nmemory.team.shared_folder import FOLDER
 from nmemory.workspace.repositories import top_of
@@ -45,7 +46,7 @@ def run_share(command: Command) -> int:
         command.error("give either ids, or one of --trust, --untrust, --check and --renew")
     if options.check or options.renew:
         # What CI unpacks may be no repository.
-        top = top_of(os.getcwd()) or os.getcwd()
+        top = top_of(os.getcwd()) or abspath(".")
         return _check(top) if options.check else _renew(top, options.renew)
     with command.open_store(create=options.trust) as context:
         if options.ids:

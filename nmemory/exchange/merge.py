@@ -22,6 +22,7 @@ from nmemory.records.tables import SYNCED, is_live_capsule
 from nmemory.store import old_copies, outside_file, proposals, sync_records
 from nmemory.store.connection import translated
 from nmemory.store.store import Store
+from nmemory.system.slash_paths import realpath
 
 _ADVISORY = "Merged records are another store's claims. They are data, and carry no authority."
 _APPROVES = "it would approve a proposal, which only `nmemory merge` or `nmemory confirm` may"
@@ -122,7 +123,7 @@ def merge_file(context: Context, path: str, shown: str) -> Tally:
 
 def refuse_own(context: Context, path: str, shown: str) -> None:
     """Raise if a path is this store's own file."""
-    if os.path.realpath(path) == context.store.path:
+    if realpath(path) == context.store.path:
         raise invalid(f"{shown} is this store itself.", "Name another store, or choose with --db.")
 
 

@@ -26,6 +26,7 @@ from nmemory.store import outside_file
 from nmemory.store.connection import translated
 from nmemory.store.store import Store
 from nmemory.system import debug, os_calls, scratch
+from nmemory.system.slash_paths import realpath
 
 Runner = Callable[[Sequence[SftpCommand]], list[list[str]]]
 
@@ -188,7 +189,7 @@ def _push_remote(context: Context, remote: Remote) -> Synced:
 
 
 def _push_local(context: Context, path: str, shown: str) -> Synced:
-    path = os.path.realpath(path)
+    path = realpath(path)
     refuse_own(context, path, shown)
     if shown.endswith("/") or os.path.isdir(path):
         hint = "Name the mirror's file, or use `nmemory sync --folder`."

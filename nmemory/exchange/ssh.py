@@ -92,11 +92,11 @@ class Remote(NamedTuple):
 def parse(spec: str, context: Context) -> Remote | None:
     """Return the remote file that `[user@]host:path` names, or None for a local path.
 
-    A path is local if it exists here, or has no colon before its first slash.
+    A path is local if it exists here, has no colon before its first slash, or has a drive.
     """
     if spec.startswith("-") or not spec.isprintable():
         raise invalid(f"{quoted(spec)} is not a path.", "Write [user@]host:path, or ./path.")
-    if ":" not in spec.partition("/")[0] or os.path.exists(spec):
+    if ":" not in spec.partition("/")[0] or os.path.exists(spec) or os.path.splitdrive(spec)[0]:
         return None
     match = re.fullmatch(rf"({_HOST}):(?!//)(.*[^/])", spec, re.ASCII)
     if match is None:

@@ -17,6 +17,7 @@ from nmemory.store.imported_files import ImportedFile, Takes
 from nmemory.store.meta import FOLLOWING
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug
+from nmemory.system.slash_paths import normpath, realpath, relpath
 from nmemory.workspace import followed_files
 from nmemory.workspace.followed_files import RULE_FOLDERS, signature
 
@@ -68,7 +69,7 @@ def add_folder(
     """Follow a folder, so that the files that are added to it are imported."""
     from nmemory.safety.secrets.masking import mask
 
-    place = followed_files.place_of(context.roots, context.project, os.path.realpath(folder))
+    place = followed_files.place_of(context.roots, context.project, realpath(folder))
     if place.isprintable() and not mask(place)[1]:
         run = context.import_id or ""
         imported_files.put(tx, ImportedFile(context.project, place, source, run, takes=takes))
@@ -76,7 +77,7 @@ def add_folder(
 
 def deleted_from(context: Context, folder: "Path") -> "list[Path]":
     """List the followed files that have gone from a folder."""
-    start = os.path.join(os.path.realpath(folder), "")
+    start = realpath(folder).rstrip("/") + "/"
     return [
         folder / path.removeprefix(start)
         for file, path in _followed(context)
@@ -99,7 +100,7 @@ def _add_new_files(context: Context, followed: list[_Located], deadline: float) 
     """Follow the files that the followed folders have gained, and return them."""
     known, new, folders = {path for _, path in followed}, [], []
     for folder, path in followed:
-        if not folder.takes or os.path.realpath(path) != path:
+        if not folder.takes or realpath(path) != path:
             continue
         # A folder such as .cursor/rules is all rules. Others that hold rules also hold the code.
         is_deep = folder.takes == "all" or os.path.basename(path).startswith(RULE_FOLDERS)
@@ -107,11 +108,11 @@ def _add_new_files(context: Context, followed: list[_Located], deadline: float) 
             followed_files.markdown_under(path, debug.log_exception), None if is_deep else 1
         )
         files = chain.from_iterable(takewhile(lambda _: time.monotonic() < deadline, walk))
-        unknown = {os.path.relpath(file, path): file for file in files if file not in known}
+        unknown = {relpath(file, path): file for file in files if file not in known}
         if unknown and text_hash(ascii([*unknown])) != folder.digest:
             for name, file in list(unknown.items()):
                 if _is_taken(folder, name, file):
-                    place = os.path.normpath(f"{folder.path}/{name}")
+                    place = normpath(f"{folder.path}/{name}")
                     new.append(
                         (ImportedFile(folder.project, place, folder.source, folder.run), file)
                     )
@@ -172,7 +173,7 @@ def _import_again(context: Context, batch: list[_Located]) -> None:
     for file, path in batch:
         # Its name says what sort of file it is, so it is read by the link that it was imported by.
         link = os.path.join(path.removesuffix(file.path), file.link or file.path)
-        name = Path(link if os.path.realpath(link) == path else path)
+        name = Path(link if realpath(link) == path else path)
         has_index = source == "memory-dir" and name.with_name("MEMORY.md").exists()
         reader = claude_memory if has_index or source == "claude-memory" else markdown_files
         seen, document = signature(path), None

@@ -15,6 +15,7 @@ from nmemory.records.errors import invalid, quoted
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import FRAMED, Reply, headline, optional
 from nmemory.records.requests import request
+from nmemory.system import os_calls
 
 Source = Literal["user-claude-md", "project-claude-md", "project-agents-md", "memory-dir"]
 
@@ -104,7 +105,9 @@ def _places(context: Context, request: ImportRequest) -> list[Path]:
     if request.dir is not None and Path(request.dir).is_absolute():
         return [Path(request.dir)]
     base = request.base or (
-        context.variable("HOME") if request.source == "user-claude-md" else context.cwd
+        context.variable(os_calls.HOME_VARIABLE)
+        if request.source == "user-claude-md"
+        else context.cwd
     )
     if base is None:
         raise invalid("There is no folder to look in.", "Name one with base.")

@@ -18,6 +18,7 @@ from nmemory.safety.secrets.masking import mask
 from nmemory.store import edges, imported_files, imports, labels
 from nmemory.store.imported_files import ImportedFile
 from nmemory.store.transaction import text_hash
+from nmemory.system.slash_paths import realpath, slashed
 from nmemory.workspace import followed_files
 
 ACTION = "memory_import"
@@ -126,8 +127,8 @@ def numbers_by_key(entries: Iterable[PendingNote]) -> dict[str | None, int]:
 
 def _shown_path(path: Path, anchor_root: str | None) -> str:
     """Return a file's real path, relative if under the anchor root so that recall can check it."""
-    real = Path(os.path.realpath(path))
-    if anchor_root and real.is_relative_to(root := os.path.realpath(anchor_root)):
+    real = Path(realpath(path))
+    if anchor_root and real.is_relative_to(root := realpath(anchor_root)):
         real = real.relative_to(root)
     return os.fsencode(real).decode(errors="backslashreplace")
 
@@ -181,7 +182,7 @@ def _record_file(
         refused = any(entry.error and entry.error.code != "tombstoned_capsule" for entry in entries)
         return reimport.FileState(origin, kept, notes, not (refused or document.problems))
     if kept:
-        link = os.path.join(os.path.realpath(document.path.parent), document.path.name)
+        link = slashed(os.path.join(realpath(document.path.parent), document.path.name))
         file = ImportedFile(project, place, source, context.import_id or "")._replace(
             link=followed_files.place_of(context.roots, project, link) if link != path else None,
             signature=document.signature,

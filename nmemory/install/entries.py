@@ -4,13 +4,13 @@ Every host has a list under `hooks` for each event. An item is a handler, or a g
 """
 
 import os
-import shlex
 from typing import Any, NamedTuple
 
 from nmemory.context import AUTO, Settings, read_settings
 from nmemory.hooks.adapters.base import Adapter
 from nmemory.install.known_hosts import Host
 from nmemory.install.settings_file import Table, ensure_key, read_key
+from nmemory.system import os_calls
 
 # What a new entry gets. Earlier releases wrote only the first two, or three.
 _ARGUMENTS = ["--project", AUTO, "--brief", "--tools", "core"]
@@ -48,7 +48,7 @@ class ServerEntry(NamedTuple):
     @property
     def starts_directly(self) -> bool:
         """Return whether it runs `nmemory` itself, and not a wrapper such as ssh."""
-        return os.path.basename(self.command) == "nmemory"
+        return os_calls.is_our_command(self.command)
 
     @property
     def is_customised(self) -> bool:
@@ -73,7 +73,7 @@ class ServerEntry(NamedTuple):
 
 def settings_in_host(db: str | None = None) -> Settings:
     """Return the settings of a server that a host starts with none of this shell's variables."""
-    return read_settings(db, environ={"HOME": os.environ["HOME"]})
+    return read_settings(db, environ={os_calls.HOME_VARIABLE: os_calls.home(os.environ)})
 
 
 def find_server(host: Host, data: Table) -> ServerEntry | None:
@@ -180,10 +180,10 @@ def command_line(handler: Any) -> list[str]:
     command = str(handler.get(_command_key(handler)))
     try:
         arguments = map(str, read_key(handler, "args", list))
-        words = [command, *arguments] if "args" in handler else shlex.split(command)
+        words = [command, *arguments] if "args" in handler else os_calls.split_command(command)
     except ValueError:
         return []
-    return words if words[1:2] == ["hook"] and os.path.basename(words[0]) == "nmemory" else []
+    return words if words[1:2] == ["hook"] and os_calls.is_our_command(words[0]) else []
 
 
 def add_hooks(adapter: Adapter, data: Table, server: ServerEntry, capture: bool = False) -> None:
@@ -192,8 +192,8 @@ def add_hooks(adapter: Adapter, data: Table, server: ServerEntry, capture: bool 
         data.setdefault("version", server.host.hooks_version)
     # A new hook starts from one that is there, and so gets the flags that its owner added.
     existing = (command_line(handlers[0]) for handlers in registered(adapter, data).values())
-    usual = shlex.join(next(existing, ["nmemory", "hook"]))
-    capture = adapter.can_capture and (capture or "--capture" in shlex.split(usual))
+    usual = os_calls.join_command(next(existing, ["nmemory", "hook"]))
+    capture = adapter.can_capture and (capture or "--capture" in os_calls.split_command(usual))
     for event in wanted_events(adapter, capture):
         if not our_handlers(data, event):
             new = adapter.hook_entry(adapter.events[event], usual)
@@ -210,7 +210,7 @@ def add_hooks(adapter: Adapter, data: Table, server: ServerEntry, capture: bool 
                 words = [*words, "--capture"]
             if words != former:
                 handler.pop("args", None)
-                handler[_command_key(handler)] = shlex.join(words)
+                handler[_command_key(handler)] = os_calls.join_command(words)
 
 
 def remove_hooks(adapter: Adapter, data: Table, former: dict[str, list[Table]]) -> None:
@@ -243,4 +243,4 @@ def _handlers_in(item: Any) -> list[Any]:
 
 
 def _command_key(handler: Table) -> str:
-    return "bash" if "bash" in handler else "command"
+    return os_calls.SHELL if os_calls.SHELL in handler else "command"

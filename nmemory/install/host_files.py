@@ -20,6 +20,7 @@ from nmemory.importers.transcripts.transcript_import import (
 from nmemory.install.known_hosts import Folders, all_hosts
 from nmemory.records.errors import NMemoryError
 from nmemory.system import debug
+from nmemory.system.slash_paths import normpath
 from nmemory.workspace.repositories import working_tree
 
 _RULES = {"claude-code": "CLAUDE.md", "codex": "AGENTS.md", "gemini": "GEMINI.md"}
@@ -98,4 +99,4 @@ def _ran_in(path: Path, name: str) -> str:
 def _clone(folder: str) -> str:
     """Return the clone that a folder is in. A folder in no repository stands for itself."""
     here = working_tree(folder) if os.path.isabs(folder) else None
-    return here.clone if here else os.path.normpath(folder)
+    return here.clone if here else normpath(folder)

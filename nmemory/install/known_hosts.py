@@ -1,7 +1,6 @@
 """Lists the hosts that `init` can register with, and finds their settings on this machine."""
 
 import os
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -9,19 +8,20 @@ from typing import NamedTuple
 from nmemory.hooks import adapters
 from nmemory.hooks.adapters.base import Adapter
 from nmemory.records.errors import NMemoryError
+from nmemory.system import os_calls
 
 
 class Folders:
     """The user's folders, as this platform and the shell's variables have them."""
 
     def __init__(self) -> None:
-        home = _path_from("HOME")
+        home = _path_from(os_calls.HOME_VARIABLE)
         if home is None:
-            raise NMemoryError("invalid_setting", "HOME is not set.", "Set it to your home folder.")
+            problem = f"{os_calls.HOME_VARIABLE} is not set."
+            raise NMemoryError("invalid_setting", problem, "Set it to your home folder.")
         self.home = home
         self.config = _path_from("XDG_CONFIG_HOME") or home / ".config"
-        is_mac = sys.platform == "darwin"
-        self.apps = home / "Library/Application Support" if is_mac else self.config
+        self.apps = Path(os_calls.apps_folder(os.environ) or self.config).absolute()
 
 
 class Host(NamedTuple):
@@ -74,6 +74,8 @@ def all_hosts(folders: Folders) -> list[Host]:
         for name in ("copilot", "cursor", "vscode")
     )
     cline = "settings/cline_mcp_settings.json"
+    zed = apps / "Zed" if os_calls.IS_WINDOWS else config / "zed"
+    usual_goose = apps / "Block/goose/config" if os_calls.IS_WINDOWS else config / "goose"
     goose = _path_from("GOOSE_PATH_ROOT")
     amp = _path_from("AMP_SETTINGS_FILE") or config / "amp/settings.json"
     return [
@@ -97,10 +99,10 @@ def all_hosts(folders: Folders) -> list[Host]:
         Host("windsurf", config / "devin/mcp_config.json"),
         Host("cline", (_path_from("CLINE_DATA_DIR") or home / ".cline/data") / cline),
         Host("cline", apps / "Code/User/globalStorage/saoudrizwan.claude-dev" / cline),
-        Host("zed", config / "zed/settings.json", "context_servers"),
+        Host("zed", zed / "settings.json", "context_servers"),
         Host(
             "goose",
-            (goose / "config" if goose else config / "goose") / "config.yaml",
+            (goose / "config" if goose else usual_goose) / "config.yaml",
             table="extensions",
             fixed={"name": "nmemory", "type": "stdio", "enabled": True},
             command_key="cmd",

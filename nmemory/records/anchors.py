@@ -192,4 +192,4 @@ def _unquoted(text: str) -> str:
     """Decode a URL's percent escapes. Few anchors have any, and urllib is slow to load."""
     from urllib.parse import unquote
 
-    return unquote(text)
+    return unquote(text, errors="surrogateescape")

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from nmemory.system import os_calls
+from nmemory.system.slash_paths import normpath, realpath
 from nmemory.workspace.followed_files import read_text
 
 # How deep one file's `@path` may lead to another's.
@@ -59,7 +61,7 @@ def loaded_by(
     name = next((name for name in _HOSTS if name in client.lower()), None)
     if name is None:
         return set()
-    host, paths, home = _HOSTS[name], list(paths), environ.get("HOME", "/")
+    host, paths, home = _HOSTS[name], list(paths), os_calls.home(environ) or "/"
     above = [folder for folder in _upwards(cwd) if f"{folder}/".startswith(f"{top}/")]
     places = _existing(above, host.names)
     if not any(map(os.path.isfile, places)):
@@ -72,7 +74,7 @@ def loaded_by(
     for _ in range(_MOST_HOPS if host.includes else 0):
         latest = list({path for file in latest for path in _included(file, home)} - set(places))
         places += latest
-    starts = tuple(f"{os.path.realpath(place)}/" for place in places)
+    starts = tuple(f"{realpath(place)}/" for place in places)
     # Claude Code also loads the index of its own memory.
     index = "/memory/MEMORY.md" if name == "claude-code" else "\0"
     return {path for path in paths if f"{path}/".startswith(starts) or path.endswith(index)}
@@ -97,4 +99,4 @@ def _included(file: str, home: str) -> list[str]:
     paths = (
         f"{home}{n[1:]}" if n[:2] == "~/" else os.path.join(os.path.dirname(file), n) for n in names
     )
-    return [os.path.normpath(path) for path in paths if os.path.isfile(path)]
+    return [normpath(path) for path in paths if os.path.isfile(path)]

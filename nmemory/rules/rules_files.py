@@ -3,7 +3,6 @@
 A file's text is read from the file. The store only says which of its lines must stay out.
 """
 
-import os
 from collections.abc import Callable, Container, Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from nmemory.rules import host_rules
 from nmemory.store import imported_files
 from nmemory.store.imported_files import ImportedFile, Layout
 from nmemory.store.transaction import Transaction
+from nmemory.system.slash_paths import realpath
 from nmemory.workspace import followed_files
 
 # In characters, beside the room for notes.
@@ -69,7 +69,7 @@ class RulesFiles:
     def _top(self) -> str:
         roots = self._context.roots
         top = followed_files.checkout_top(roots, roots.repository_project or "")
-        return top or os.path.realpath(roots.top or "/")
+        return top or realpath(roots.top or "/")
 
     @cached_property
     def _loaded(self) -> list[ImportedFile]:
@@ -77,7 +77,7 @@ class RulesFiles:
         context, paths = self._context, (path for _, path in self._files)
         if not self._files:
             return []
-        cwd = os.path.realpath(context.cwd or "/")
+        cwd = realpath(context.cwd or "/")
         loaded = host_rules.loaded_by(context.client, paths, cwd, self._top, context.environ)
         return [file for file, path in self._files if path in loaded]
 
@@ -198,7 +198,7 @@ class RulesFiles:
 
     def _from_top(self, path: str) -> str:
         """Return a path from the top of the checkout, or nothing if it is not below that."""
-        real = os.path.realpath(path)
+        real = realpath(path)
         return real.removeprefix(f"{self._top}/") if real.startswith(f"{self._top}/") else ""
 
 

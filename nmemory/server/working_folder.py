@@ -7,7 +7,6 @@ the working directory, what the host's variables say, its MCP roots, and what it
 import asyncio
 import os
 from typing import Any
-from urllib.parse import unquote
 
 import mcp_types as types
 from mcp import MCPError
@@ -16,7 +15,9 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from nmemory.context import AUTO, Connection
-from nmemory.system import debug
+from nmemory.records.anchors import path_of_file_url
+from nmemory.system import debug, os_calls
+from nmemory.system.slash_paths import realpath
 from nmemory.workspace.agent_folder import FolderListener, choose_folder
 from nmemory.workspace.repositories import top_of
 
@@ -72,7 +73,7 @@ class FolderTracker:
             return None
         settings = self._connection.settings
         top = settings.cwd and top_of(settings.cwd)
-        is_lost = not top or top == os.path.realpath(settings.environ.get("HOME", "/"))
+        is_lost = not top or top == realpath(os_calls.home(settings.environ) or "/")
         if settings.project == AUTO and is_lost and _has_roots(request):
             return types.InputRequiredResult(
                 input_requests={_ROOTS: types.ListRootsRequest()}, request_state=_ROOTS
@@ -81,7 +82,7 @@ class FolderTracker:
 
     def _use(self, answer: types.ListRootsResult) -> None:
         local = (root.uri for root in answer.roots if root.uri.host in (None, "", "localhost"))
-        paths = [unquote(uri.path or "", errors="surrogateescape") for uri in local]
+        paths = [path_of_file_url(uri.path or "") for uri in local]
         self._without_hook = choose_folder(paths, self._at_start)
 
 

@@ -15,6 +15,7 @@ from nmemory.store import connection, meta, schema, sync_records, wal_guard
 from nmemory.store.connection import connect, consistent, store_error, translated
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
+from nmemory.system.slash_paths import realpath
 
 # An old mirror has an earlier format. Any Rust file counts as one, since Rust marked no mirrors.
 Sort = Literal["store", "mirror", "old mirror", "empty", "text"]
@@ -23,7 +24,7 @@ Sort = Literal["store", "mirror", "old mirror", "empty", "text"]
 @contextmanager
 def reading(path: str, shown: str) -> Iterator[Transaction]:
     """Yield one consistent, read-only view of any SQLite file. Errors name it as `shown`."""
-    path = os.path.realpath(path)
+    path = realpath(path)
     with translated(shown):
         if has_side_files := bool(connection.side_files(path)):
             wal_guard.refuse_foreign(path)

@@ -2,8 +2,11 @@
 
 import os
 
+from nmemory.system import os_calls
+from nmemory.system.slash_paths import slashed
+
 
 def tilde_path(path: str | os.PathLike[str]) -> str:
     """Return a path with the home folder written as `~`."""
-    home, text = os.environ.get("HOME", "").rstrip("/"), os.fspath(path)
+    home, text = os_calls.home(os.environ).rstrip("/"), slashed(os.fspath(path))
     return f"~{text[len(home) :]}" if home and text.startswith(f"{home}/") else text

@@ -22,14 +22,14 @@ else:
 IS_WINDOWS = sys.platform == "win32"
 HOME_VARIABLE = "USERPROFILE" if IS_WINDOWS else "HOME"
 COMMAND_NAME = "nmemory.exe" if IS_WINDOWS else "nmemory"
-# Where desktop programs keep their settings, below the home folder, if not in ~/.config.
-APPS_FOLDER = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}.get(
-    sys.platform
-)
+SHELL = "powershell" if IS_WINDOWS else "bash"
+EDITOR = "notepad" if IS_WINDOWS else "vi"
 # Flags for `os.open`: follow no symbolic link, and wait for no named pipe.
-PLAIN_FILE_ONLY = 0 if sys.platform == "win32" else os.O_NOFOLLOW | os.O_NONBLOCK
+PLAIN_FILE_ONLY = 0 if IS_WINDOWS else os.O_NOFOLLOW | os.O_NONBLOCK
 # Windows lets nobody else read a locked byte, so the lock is on one far past the file's end.
 _LOCKED_BYTE = 1 << 30
+_MAY_QUERY = 0x1000
+_GO_BETWEENS = ("nmemory", "python", "cmd", "powershell", "pwsh", "bash", "sh")
 _MARK_PASTES, _PLAIN_PASTES = b"\x1b[?2004h", b"\x1b[?2004l"
 _PASTE_STARTS, _PASTE_ENDS = b"\x1b[200~", b"\x1b[201~"
 
@@ -37,6 +37,42 @@ _PASTE_STARTS, _PASTE_ENDS = b"\x1b[200~", b"\x1b[201~"
 def home(environ: Mapping[str, str]) -> str:
     """Return the user's home folder, spelled with `/`, or an empty text if it is not set."""
     return environ.get(HOME_VARIABLE, "").replace(os.sep, "/")
+
+
+def apps_folder(environ: Mapping[str, str]) -> str | None:
+    """Return where desktop programs keep their settings, or None where XDG's rules say so."""
+    if IS_WINDOWS:
+        return environ.get("APPDATA") or f"{home(environ)}/AppData/Roaming"
+    return f"{home(environ)}/Library/Application Support" if sys.platform == "darwin" else None
+
+
+def is_our_command(path: str) -> bool:
+    """Return whether a path names the `nmemory` command."""
+    return os.path.normcase(os.path.basename(path)) in ("nmemory", COMMAND_NAME)
+
+
+def split_command(line: str) -> list[str]:
+    """Return the words of a command line. On Windows a backslash is a part of a path."""
+    import shlex
+
+    return shlex.split(line.replace(os.sep, "/"))
+
+
+def join_command(words: list[str]) -> str:
+    """Return a command line for a host's shell. On Windows that is Git Bash, PowerShell or cmd."""
+    import shlex
+
+    return " ".join(map(_quoted_for_windows if IS_WINDOWS else shlex.quote, words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """Quote a word after its drive, since PowerShell runs no line that starts with a quote."""
+    if word and all(char.isalnum() or char in "_-./:=" for char in word):
+        return word
+    drive, rest = os.path.splitdrive(word.replace(os.sep, "/"))
+    # Only cmd lacks single quotes, and only cmd leaves `$` alone inside double ones.
+    quote = "'" if "$" in word or "`" in word else '"'
+    return f"{drive}{quote}{rest}{quote}"
 
 
 def open_private(path: str, flags: int) -> int:
@@ -149,6 +185,8 @@ def is_running(process: int) -> bool:
 
 def starter() -> int:
     """Return the id of the process that started this one, passing over a shell in between."""
+    if sys.platform == "win32":
+        return _windows_starter()
     parent = os.getppid()
     # Only Linux has /proc. On macOS, `sh -c` gives its place to a simple command anyway.
     with suppress(OSError), open(f"/proc/{parent}/stat", "rb") as file:
@@ -218,7 +256,7 @@ def read_key(terminal: int) -> str | None:
 
 def host_name() -> str:
     """Return this machine's short name, for people to recognise. A laptop's may change."""
-    name = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
+    name = os.environ.get("COMPUTERNAME", "") if IS_WINDOWS else os.uname().nodename
     return name.lower().partition(".")[0]
 
 
@@ -241,6 +279,23 @@ if sys.platform == "win32":
         finally:
             os.lseek(handle, position, os.SEEK_SET)
         return True
+
+    def _windows_starter() -> int:
+        """Return the nearest ancestor that is no shell, and no launcher of this program."""
+        from ctypes import byref, c_size_t, c_void_p, create_unicode_buffer, sizeof, windll
+
+        process, path, facts = os.getppid(), create_unicode_buffer(1024), (c_size_t * 6)()
+        # Ids are used again, so the chain of parents may be a circle.
+        for _ in range(8):
+            handle = c_void_p(windll.kernel32.OpenProcess(_MAY_QUERY, False, process))
+            is_known = windll.psapi.GetProcessImageFileNameW(handle, path, len(path))
+            windll.ntdll.NtQueryInformationProcess(handle, 0, byref(facts), sizeof(facts), None)
+            windll.kernel32.CloseHandle(handle)
+            if not is_known or os.path.basename(path.value).lower()[:-4] not in _GO_BETWEENS:
+                break
+            # The last field of PROCESS_BASIC_INFORMATION is the parent's id.
+            process = facts[-1]
+        return process
 
     def _read_console_key() -> str | None:
         """Read one key. An arrow key or a paste comes as several at once, and gives ""."""

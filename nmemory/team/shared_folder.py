@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nmemory.records import limits
 from nmemory.records.ids import DIGEST
+from nmemory.system import os_calls
 
 FOLDER = ".nmemory"
 # A name ends in the digest of the text as it was first shared, and this many further digits.
@@ -62,8 +63,8 @@ def listing(top: str) -> FolderListing:
 
 
 def version(status: os.stat_result) -> str:
-    """Return a text that changes whenever a file does. Unlike mtime, ctime cannot be set back."""
-    return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
+    """Return a text that changes whenever a file does."""
+    return f"{status.st_ino} {status.st_size} {os_calls.changed_ns(status)}"
 
 
 def signature(folder: FolderListing) -> str:

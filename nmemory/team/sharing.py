@@ -16,7 +16,8 @@ from nmemory.records.ids import capsule_id, digest, digests, file_text
 from nmemory.records.times import instant, timestamp
 from nmemory.store import capsules, clones, edges, labels, references, team_index
 from nmemory.store.transaction import Transaction
-from nmemory.system import debug
+from nmemory.system import debug, os_calls
+from nmemory.system.slash_paths import realpath, relpath
 from nmemory.team import anchor_checks, note_file, shared_folder, stale_files
 from nmemory.team.serving import repository_here
 from nmemory.text.words import fold
@@ -128,7 +129,7 @@ def _draft(
     if reason := _why_unshareable(context, tx, capsule):
         raise invalid(f"{name} cannot be shared: {reason}.", "Nothing was written.")
     attestation, known = capsule.attestation, labels.of_capsule(tx, capsule.id)
-    home = context.variable("HOME")
+    home = os_calls.home(context.environ)
     anchor, fingerprint = _anchor(context, tx, capsule, top)
     values: dict[str, Any] = {
         "kind": capsule.kind,
@@ -204,9 +205,9 @@ def _anchor(context: Context, tx: Transaction, capsule: Capsule, top: str) -> tu
         line = cited.lines[0] if cited.lines else 0
         fingerprint = Fingerprint(fingerprint.hashes, cited.path, line)
     # A named project may cite files from a folder of its own.
-    folders = map(os.path.realpath, context.roots.folders)
+    folders = map(realpath, context.roots.folders)
     places = (os.path.join(folder, fingerprint.path) for folder in folders)
-    path = os.path.relpath(next(filter(os.path.lexists, places), f"{top}/{fingerprint.path}"), top)
+    path = relpath(next(filter(os.path.lexists, places), f"{top}/{fingerprint.path}"), top)
     if not anchors.is_inside(path):
         return attestation.anchor, ""
     fingerprint, written = fingerprint._replace(path=path), anchors.citation(attestation.anchor)

@@ -20,6 +20,7 @@ from nmemory.store import capsules, clones, derived, labels, rows, team_index
 from nmemory.store.clones import OwnCopy
 from nmemory.store.team_index import IndexedFile, IndexSummary, TeamIndex
 from nmemory.store.transaction import Transaction, text_hash
+from nmemory.system import os_calls
 from nmemory.team import note_file, shared_folder
 from nmemory.team.note_file import SharedNote
 from nmemory.team.shared_folder import FolderListing
@@ -162,8 +163,9 @@ class IndexUpdate:
     def _version(self, name: str) -> str:
         """Return a file's version, or nothing if it changed too recently for that to be sure."""
         status = self._listing.files[name]
-        tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
-        return shared_folder.version(status) if abs(self._began - status.st_ctime_ns) > tick else ""
+        changed = os_calls.changed_ns(status)
+        tick = _TICK_NS if changed % 10**9 else _COARSE_TICK_NS
+        return shared_folder.version(status) if abs(self._began - changed) > tick else ""
 
     def _summary(self, files: dict[str, IndexedFile]) -> IndexSummary:
         choice, waiting = self._choose(files), len(self._listing.files) - len(files)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from io import FileIO
 
 from nmemory.system import debug, os_calls
+from nmemory.system.slash_paths import realpath
 from nmemory.workspace.project_names import short_hash
 from nmemory.workspace.repositories import top_of
 
@@ -34,10 +35,8 @@ def choose_folder(folders: list[str], cwd: str | None) -> str | None:
 
     Folders that this machine lacks, as when the server runs over SSH, do not count.
     """
-    existing = [
-        os.path.realpath(path) for path in folders if os.path.isabs(path) and os.path.isdir(path)
-    ]
-    real = os.path.realpath(cwd) if cwd else None
+    existing = [realpath(path) for path in folders if os.path.isabs(path) and os.path.isdir(path)]
+    real = realpath(cwd) if cwd else None
     if (
         real
         and top_of(real)

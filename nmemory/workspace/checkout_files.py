@@ -6,6 +6,7 @@ import time
 from functools import lru_cache
 
 from nmemory.system import debug
+from nmemory.system.slash_paths import relpath
 
 LARGEST_FILE = 8 << 20
 # A write holds the store's lock while it lists files, so it lists few, and keeps the list a while.
@@ -76,7 +77,7 @@ def _list_files(top: str, period: float) -> tuple[dict[str, list[str]], set[str]
     entries = 0
     for folder, folders, names in os.walk(top):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_SOURCE)
-        prefix = "" if folder == top else f"{os.path.relpath(folder, top)}/"
+        prefix = "" if folder == top else f"{relpath(folder, top)}/"
         for name in sorted(names)[:_MOST_ENTRIES]:
             paths.setdefault(name.lower(), []).append(prefix + name)
         entries += 1 + len(names)

@@ -9,6 +9,7 @@ from nmemory.records.anchors import Citation, citation, has_extension, is_inside
 from nmemory.records.errors import quoted
 from nmemory.records.fingerprints import Fingerprint
 from nmemory.system import debug
+from nmemory.system.slash_paths import normpath, realpath, relpath
 from nmemory.workspace import checkout_files
 from nmemory.workspace.passages import FileText, TextCache
 from nmemory.workspace.repositories import Head, Roots, find_repository, read_head
@@ -67,7 +68,7 @@ class CitedFiles:
         # A plain anchor says the place itself, so then only the hashes are kept.
         placed = Fingerprint(fingerprint.hashes)
         if not (cited.is_relative and (cited == literal or not file)):
-            from_top = os.path.relpath(os.path.join(*(file or candidates[0])), top)
+            from_top = relpath(os.path.join(*(file or candidates[0])), top)
             placed = fingerprint._replace(path=from_top) if is_inside(from_top) else placed
         return CitedSource(placed, warning if explain else None)
 
@@ -158,10 +159,10 @@ def _path_from(top: str, path: str) -> str | None:
 
     Symbolic links may lead to `top`, but are not followed inside it.
     """
-    parts = os.path.normpath(path).split("/")
-    real_top = os.path.realpath(top)
+    parts = normpath(path).split("/")
+    real_top = realpath(top)
     for depth in range(1, min(len(parts), 64)):
-        if os.path.realpath("/".join(parts[:depth]) + "/") == real_top:
+        if realpath("/".join(parts[:depth]) + "/") == real_top:
             return "/".join(parts[depth:])
     return None
 

@@ -7,6 +7,7 @@ from nmemory.records import limits
 from nmemory.store.imported_files import ImportedFile
 from nmemory.store.transaction import text_hash
 from nmemory.system import debug
+from nmemory.system.slash_paths import normpath, realpath, relpath
 from nmemory.workspace.repositories import Roots, top_of
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
@@ -33,20 +34,20 @@ def markdown_under(root: str, on_error: Callable[[OSError], None]) -> Iterator[l
 def checkout_top(roots: Roots, project: str) -> str | None:
     """Return the real path of the checkout that a call runs in, if it is one of this project."""
     top = roots.cwd and project == roots.repository_project and top_of(roots.cwd)
-    return os.path.realpath(top) if top else None
+    return realpath(top) if top else None
 
 
 def place_of(roots: Roots, project: str, path: str) -> str:
     """Return how a real path is known: from the top of the project's checkout, or else as it is."""
     top = checkout_top(roots, project)
-    return os.path.relpath(path, top) if top and f"{path}/".startswith(f"{top}/") else path
+    return relpath(path, top) if top and f"{path}/".startswith(f"{top}/") else path
 
 
 def locate(roots: Roots, files: list[ImportedFile]) -> list[tuple[ImportedFile, str]]:
     """Return each file with its absolute path, less those of a repository that is not here."""
     tops = {project: checkout_top(roots, project) for project in {file.project for file in files}}
     return [
-        (file, os.path.normpath(os.path.join(tops[file.project] or "", file.path)))
+        (file, normpath(os.path.join(tops[file.project] or "", file.path)))
         for file in files
         if os.path.isabs(file.path) or (tops[file.project] and ".." not in file.path.split("/"))
     ]
@@ -63,7 +64,7 @@ def signature(path: str) -> str:
 
 def is_plain_file(path: str) -> bool:
     """Return whether a path leads to a file through no link, which a pull could point anywhere."""
-    return os.path.isfile(path) and os.path.realpath(path) == path
+    return os.path.isfile(path) and realpath(path) == path
 
 
 def read_text(path: str) -> str:

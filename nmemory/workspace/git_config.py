@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 from nmemory import __version__
 from nmemory.records.errors import NMemoryError
-from nmemory.system import debug
+from nmemory.system import debug, os_calls
+from nmemory.system.slash_paths import realpath
 from nmemory.workspace.project_names import name_from_remote, short_hash
 
 _SUFFIX = ".git-answers"
@@ -111,12 +112,12 @@ def remote_projects(git: GitCache, git_folder: str, shared_folder: str) -> dict[
 
     Only these names are remembered, since a URL may hold a password.
     """
-    config, top = os.path.join(shared_folder, "config"), os.path.dirname(shared_folder)
+    config, top = f"{shared_folder}/config", os.path.dirname(shared_folder)
 
     def ask() -> tuple[Answer, list[str]]:
         settings = _settings(git, git_folder)
         # Git leaves out the settings of a repository whose format is too new for it.
-        if not any(os.path.realpath(setting.file) == config for setting in settings):
+        if not any(realpath(setting.file) == config for setting in settings):
             settings += _plain_remotes(config)
         return _projects(settings, top), _source_files(git, settings, git_folder)
 
@@ -199,4 +200,6 @@ def _source_files(git: GitCache, settings: list[Setting], git_folder: str) -> li
 
 
 def _expand_home(git: GitCache, path: str) -> str:
-    return git.environ.get("HOME", "") + path[1:] if path.startswith("~/") else path
+    # Git prefers HOME on Windows too.
+    home = git.environ.get("HOME") or os_calls.home(git.environ)
+    return home + path[1:] if path.startswith("~/") else path

@@ -4,11 +4,12 @@ import os
 from typing import NamedTuple
 
 from nmemory.records import limits
-from nmemory.records.anchors import citation
+from nmemory.records.anchors import citation, has_drive
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.fences import Fence
 from nmemory.store import paths
 from nmemory.store.transaction import Transaction
+from nmemory.system.slash_paths import abspath, normpath, realpath, slashed
 from nmemory.text.path_mentions import is_file_name, is_in_library
 from nmemory.workspace.repositories import Roots, working_tree
 
@@ -31,7 +32,7 @@ def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int
     limits.NAME.check("path", len(given))
     if not given.replace("\t", " ").isprintable():
         raise invalid(f"path {quoted(given)} has a control character.", "Give one file or folder.")
-    text = given
+    text = slashed(given)
     if ":" in text or "#" in text:
         # An anchor may be passed on as it is, with its lines.
         text = cited.path if (cited := citation(text)) and not cited.repository else text
@@ -39,7 +40,7 @@ def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int
     # As in .gitignore, `/src` may mean the one at the top.
     if place.path is None and not os.path.lexists(text) and os.path.lexists(f"{roots.top}/.{text}"):
         place = _resolve(roots, text.lstrip("/"))
-    likely = _likely_files(tx, fence, roots, text, place) if text.startswith("/") else []
+    likely = _likely_files(tx, fence, roots, text, place) if _is_absolute(text) else []
     return {n for path in (place, *likely) for n in _notes(tx, fence, roots, path, text, None)}
 
 
@@ -57,7 +58,7 @@ def working_folder(roots: Roots) -> str:
     """Return the working directory as a path from the repository's top, or empty if outside."""
     if not (roots.cwd and roots.top) or roots.cwd == roots.top:
         return ""
-    return _below(os.path.realpath(roots.top), os.path.realpath(roots.cwd)) or ""
+    return _below(realpath(roots.top), realpath(roots.cwd)) or ""
 
 
 def _notes(
@@ -84,12 +85,12 @@ def _notes(
 
 def _resolve(roots: Roots, text: str) -> CheckoutPath:
     """Resolve a path: from the top, unless only the working directory has such a file."""
-    top = os.path.abspath(roots.top or "/")
-    absolute = os.path.normpath(os.path.join(top, os.path.expanduser(text)))
-    if text.startswith(("/", "~/")):
+    top = abspath(roots.top or "/")
+    absolute = normpath(os.path.join(top, os.path.expanduser(text)))
+    if text.startswith("~/") or _is_absolute(text):
         return CheckoutPath(_in_checkout(roots, top, absolute), absolute)
     if folder := working_folder(roots):
-        nearby = os.path.normpath(os.path.join(top, folder, text))
+        nearby = normpath(os.path.join(top, folder, text))
         is_from_here = text.partition("/")[0] in (".", "..")
         here, there = os.path.lexists(nearby), os.path.lexists(absolute)
         if (here and not there) or (is_from_here and (here or not there)):
@@ -103,9 +104,9 @@ def _in_checkout(roots: Roots, top: str, absolute: str) -> str | None:
     Another worktree has the same files, and so may any repository if the caller is in none.
     """
     folder, name = os.path.split(absolute)
-    real = os.path.realpath(absolute) if os.path.isdir(absolute) else None
-    real = real or os.path.join(os.path.realpath(folder), name)
-    own = _below(os.path.realpath(top), real)
+    real = realpath(absolute) if os.path.isdir(absolute) else None
+    real = real or slashed(os.path.join(realpath(folder), name))
+    own = _below(realpath(top), real)
     if (other := working_tree(real)) and other.root != top:
         here = working_tree(top)
         if not here or (other.clone == here.clone and other.root != here.root):
@@ -120,7 +121,7 @@ def _likely_files(
 
     It may lack its first folders, as in a Java stack frame, or have more, as in a container's.
     """
-    is_exact = text.startswith("/") and place.path is not None and roots.repository_project
+    is_exact = _is_absolute(text) and place.path is not None and roots.repository_project
     if is_exact or os.path.lexists(place.absolute) or not is_file_name(text) or is_in_library(text):
         return []
     top, names = roots.top or "/", text.strip("/").split("/")
@@ -130,11 +131,17 @@ def _likely_files(
     files = [path for path in sorted(known) if path.endswith(f"/{text}")]
     if not files:
         # `docs/README.md` is not `README.md`, but `/app/main.py` may be `main.py`.
-        starts = range(1, len(names) - (not text.startswith("/")))
+        starts = range(1, len(names) - (not _is_absolute(text)))
         ends = ["/".join(names[at:]) for at in (0, *starts) if ".." not in names[at:]]
         files = [path for path in ends if path in known or os.path.isfile(f"{top}/{path}")][:1]
     is_clear = len(files) <= _MOST_NAMESAKES
-    return [CheckoutPath(path, os.path.join(top, path)) for path in files] if is_clear else []
+    return (
+        [CheckoutPath(path, slashed(os.path.join(top, path))) for path in files] if is_clear else []
+    )
+
+
+def _is_absolute(path: str) -> bool:
+    return path.startswith("/") or has_drive(path)
 
 
 def _below(folder: str, path: str) -> str | None:

@@ -11,7 +11,8 @@ from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import counted
 from nmemory.store import clones, fence_sql
 from nmemory.store.transaction import Transaction
-from nmemory.system import debug
+from nmemory.system import debug, os_calls
+from nmemory.system.slash_paths import realpath
 from nmemory.workspace import repositories
 from nmemory.workspace.git_config import GitCache, submodule_paths
 from nmemory.workspace.project_names import short_hash
@@ -42,13 +43,13 @@ def find_related(
     Unless `sure`, `default` counts even if it is not known to have been written near here.
     """
     counts = fence_sql.projects(tx, EVERYTHING)
-    home = os.path.realpath(git.environ.get("HOME") or "/")
+    home = realpath(os_calls.home(git.environ) or "/")
     relations: dict[str, str] = {}
     for project, relation in _candidates(tx, cwd, here, git) if counts else ():
         relations.setdefault(project, relation)
     if here and (not sure or _was_default_written_above(tx, here.root, home)):
         relations.setdefault("default", "written outside any repository")
-    if not here and (not sure or os.path.realpath(cwd) == home):
+    if not here and (not sure or realpath(cwd) == home):
         for project in clones.projects(tx):
             relations.setdefault(project, "a repository elsewhere")
     return [

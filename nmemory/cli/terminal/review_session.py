@@ -1,7 +1,6 @@
 """Runs `nmemory review` interactively. No transaction is open while it waits for a key."""
 
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -159,7 +158,7 @@ def _edit_text(context: Context, text: str, name: str) -> str | None:
     with scratch.folder(context.store.path) as folder:
         path = Path(folder, f"{name}.md")
         path.write_bytes(f"{text}\n".encode(errors="surrogateescape"))
-        editor = context.variable("VISUAL") or context.variable("EDITOR") or "vi"
+        editor = context.variable("VISUAL") or context.variable("EDITOR") or os_calls.EDITOR
         if _run_editor(editor, path) != 0 or not path.is_file():
             return None
         limits.MESSAGE.check("The file", os.path.getsize(path))
@@ -172,7 +171,7 @@ def _run_editor(editor: str, path: Path) -> int:
     # Ctrl-C belongs to the editor. Unlike SIG_IGN, a handler is not passed on to it.
     before = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        return subprocess.call([*shlex.split(editor), path])
+        return subprocess.call([*os_calls.split_command(editor), path])
     except (OSError, ValueError) as error:
         raise NMemoryError(
             "invalid_setting",

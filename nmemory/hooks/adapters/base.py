@@ -5,6 +5,8 @@ import os
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from nmemory.system.slash_paths import normpath
+
 JsonObject = dict[str, Any]
 # `tool` is the end of a tool's call, and `stop` the end of the agent's turn.
 Kind = Literal["start", "prompt", "subagent", "tool", "stop"]
@@ -34,7 +36,7 @@ class Event(NamedTuple):
 
     def paths(self, cwd: str) -> list[str]:
         """Return the absolute paths of the first few files that a tool has read or edited."""
-        paths = (os.path.normpath(os.path.join(cwd, name)) for name in self.files)
+        paths = (normpath(os.path.join(cwd, name)) for name in self.files)
         usable = (p for p in paths if p.isprintable() and (self.is_edit or os.path.isfile(p)))
         return list(dict.fromkeys(usable))[:_MOST_FILES]
 

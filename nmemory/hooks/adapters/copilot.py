@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, Kind, as_json, text_at
+from nmemory.system import os_calls
 
 # An event is known by the first of these fields that it has.
 _EVENT_WITH = {
@@ -42,7 +43,7 @@ class Copilot(Adapter):
         return os.path.join(home, "hooks", "nmemory.json")
 
     def hook_entry(self, kind: Kind, command: str) -> JsonObject:
-        return {"type": "command", **self.matcher(kind), "bash": command, "timeoutSec": 10}
+        return {"type": "command", **self.matcher(kind), os_calls.SHELL: command, "timeoutSec": 10}
 
     def is_sender(self, sent: JsonObject, environ: Mapping[str, str]) -> bool:
         return "timestamp" in sent and "COPILOT_CLI" in environ

@@ -4,6 +4,7 @@ They come from an export, its database, or the chunks that `engram sync` keeps i
 """
 
 import gzip
+import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -195,7 +196,7 @@ def _observation_note(record: _Observation, where: str, export: ForeignExport) -
 def _add_summaries(files: _Files, export: ForeignExport) -> None:
     notes = {}
     for session, where in _records(files, "sessions", _EngramSession, export):
-        if session.directory.startswith("/"):
+        if os.path.isabs(session.directory):
             export.folders[session.project.strip()].add(session.directory)
         if summary := session.summary.strip():
             notes[session.id] = ImportedNote(
