@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 # No further batch is begun after this long. The rest waits for the next call.
 _SECONDS = 0.6
 # The bytes of a batch. The hook leaves a larger file to the server and the verbs.
-_BATCH_BYTES = 48_000
+_BATCH_BYTES = 24_000
 # How long another writer is waited for.
 _PATIENCE_SECONDS = 0.2
 
