@@ -124,7 +124,10 @@ def git_scan(context: Context, most_diffs: int) -> Scan:
             is_own = is_checkout_of(context.roots, note.project)
             if not (is_own or note.project == "default" or note.attestation.commit):
                 continue
-            if checkout.check_file(note.number, note.attestation, note.taken).drift != "unchanged":
+            check = checkout.check_file(note.number, note.attestation, note.taken)
+            if check.live == "unknown":
+                continue
+            if check.drift != "unchanged":
                 lost.append(note)
             elif is_own or note.project == "default":
                 unchanged += 1

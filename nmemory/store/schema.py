@@ -107,6 +107,12 @@ def is_indexed(tx: Transaction) -> bool:
     return all(meta.get(tx, name) == value for name, value in INDEXED_BY.items())
 
 
+def is_searchable(tx: Transaction) -> bool:
+    """Return whether the derived tables are whole, and this version's or an earlier one's."""
+    has_our_stems = meta.get(tx, "stemmer") in (None, stems.VERSION)
+    return has_our_stems and meta.get(tx, "index_version") in range(1, INDEX_VERSION + 1)
+
+
 def objects(*files: str) -> Iterator[SchemaObject]:
     """Yield the statements of files in sql/ one by one, since `executescript` would commit."""
     for name in files:

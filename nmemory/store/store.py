@@ -73,12 +73,16 @@ class Store:
     def read(self) -> Iterator[Transaction]:
         """Yield one consistent view of the store, without waiting for a writer.
 
-        An outdated file that was not upgraded is read through an upgraded temporary copy.
+        An outdated file that was not upgraded is read through an upgraded temporary copy. Another's
+        store is opened anew for each call, so a large one is searched in place, by its own index.
         """
         with self._view() as tx:
             self.is_outdated = self.is_outdated and schema.is_outdated(tx, self.path)
             if self.is_outdated:
-                yield Transaction(self._upgraded_copy(tx), self._kept)
+                from nmemory.store.migrations.upgrade import add_stand_ins
+
+                in_place = self.mode == "read" and add_stand_ins(tx)
+                yield tx if in_place else Transaction(self._upgraded_copy(tx), self._kept)
             else:
                 self._drop_upgraded_copy()
                 yield tx

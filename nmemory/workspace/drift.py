@@ -12,7 +12,7 @@ from nmemory.store import moved_anchors
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import checkout_files, cited_turns
 from nmemory.workspace.passages import TextCache
-from nmemory.workspace.repositories import Roots, read_head
+from nmemory.workspace.repositories import Roots, is_left_out, read_head
 
 # A file of more bytes is first searched near the cited lines.
 _LARGE_FILE = 1 << 18
@@ -111,7 +111,10 @@ class Checkout:
         except OSError:
             return AnchorCheck()
         if not exists:
-            return AnchorCheck(live=False) if os.path.isdir(root) else AnchorCheck()
+            is_gone = os.path.isdir(root) and not is_left_out(
+                root, fingerprint.path, self.roots.git
+            )
+            return AnchorCheck(live=False) if is_gone else AnchorCheck()
         hashes, start = fingerprint.hashes, fingerprint.line - 1
         if not (hashes and (text := self._text(root, fingerprint.path))):
             return AnchorCheck(live=True)

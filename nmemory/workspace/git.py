@@ -21,11 +21,11 @@ _IGNORED = ("--others", "--ignored", "--exclude-standard")
 # In place of a blob's id: the file as it is in the working tree.
 WORKING = "working"
 
-_CHANGES = ("--raw", "-z", "-M", "-l10000", "--no-abbrev", "--relative", "--no-color")
+_CHANGES = ("--raw", "-z", "-l10000", "--no-abbrev", "--relative", "--no-color")
 _LOG = (
     *("-c", "log.showRoot=true", "log", "--topo-order", f"--max-count={MOST_COMMITS}"),
     *("--diff-merges=first-parent", "--no-show-signature", "--encoding=UTF-8"),
-    *("--format=%H %ct %s", *_CHANGES, "HEAD", "--"),
+    *("--format=%H %ct %s", *_CHANGES),
 )
 # Git sets these for its hooks, and they would lead to another repository or index.
 # With GIT_CONFIG, `git config` would read one file alone.
@@ -98,8 +98,8 @@ class Git:
         """
         commits, pending = [], []
         if self._run("rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--"):
-            commits = _commits(self._run(*_LOG))[::-1]
-            fields = iter(self._run("diff", *_CHANGES, "HEAD", "--").split("\0"))
+            commits = _commits(self._with_renames(*_LOG))[::-1]
+            fields = iter(self._with_renames("diff", *_CHANGES).split("\0"))
             changes = [_change(field, fields) for field in fields if field]
             pending = [Change(old, new and new._replace(blob=WORKING)) for old, new in changes]
         untracked = self._run("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
@@ -107,7 +107,7 @@ class Git:
         return [*commits, Commit(None, 1 << 62, "", pending)]
 
     def read(self, version: FileVersion) -> bytes | None:
-        """Return the bytes of a file's version, or None if it is no regular file or too large."""
+        """Return the bytes of a file's version, or None unless it is a small, regular file at hand."""
         if version.blob == WORKING:
             return checkout_files.read(self._folder, version.path)
         if not version.blob:
@@ -118,7 +118,9 @@ class Git:
             os.write(process.stdin.fileno(), f"{version.blob}\n".encode())
         header = process.stdout.readline().split()
         if len(header) != 3:
-            raise _failed("cat-file", f"the object {version.blob} is missing")
+            # A partial clone lacks it. Some versions of git exit at that, so start another.
+            self.close()
+            return None
         size = int(header[2])
         data = process.stdout.read(size) if size <= checkout_files.LARGEST_FILE else None
         unread = size + 1 - len(data or b"")
@@ -129,6 +131,13 @@ class Git:
     def close(self) -> None:
         if self._objects:
             self._objects.communicate()
+        self._objects = None
+
+    def _with_renames(self, *arguments: str) -> str:
+        """Run a log or diff of HEAD. In a partial clone, only unchanged files show as renamed."""
+        with debug.ignoring(NMemoryError):
+            return self._run(*arguments, "-M", "HEAD", "--")
+        return self._run(*arguments, "-M100%", "HEAD", "--")
 
     def _run(self, *arguments: str, worst_status: int = 0, timeout: int | None = None) -> str:
         command = next(word for word in arguments if word[0] != "-" and "=" not in word)
@@ -166,8 +175,7 @@ def _failed(command: str, cause: str) -> NMemoryError:
     return NMemoryError(
         "git_failed",
         f"`git {command}` failed ({cause[:300]}).",
-        "This needs git 2.31 or later, and a clone that holds the files of past commits, "
-        "as one made with --filter does not.",
+        "This needs git 2.31 or later, and a clone that holds the folders of past commits.",
     )
 
 

@@ -29,7 +29,7 @@ def name_from_url(url: str, top: str) -> str:
 
 def name_from_folder(path: str) -> str:
     """Return a project name made of a folder's name and a short hash of its path."""
-    top = path.removesuffix("/.git")
+    top = path.removesuffix("/.git").removesuffix("/.jj/repo/store/git")
     return f"{safe_name(os.path.basename(top).removesuffix('.git'))}-{short_hash(top)[:6]}"
 
 

@@ -8,6 +8,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.store import clones
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
+from nmemory.workspace import checkout_files
 from nmemory.workspace.git_config import Answer, GitCache, read_git_file, remote_projects
 from nmemory.workspace.project_names import name_from_folder, short_hash
 
@@ -112,6 +113,10 @@ def git_folder(root: str) -> str | None:
     own = os.path.join(root, ".git")
     if (pointer := read_git_file(own)).startswith("gitdir:"):
         own = os.path.join(root, pointer.removeprefix("gitdir:").strip())
+    elif os.path.isdir(f"{root}/.jj") and not os.path.lexists(own):
+        # A jj workspace names its repository, unless it holds it, and that names git's folder.
+        store = os.path.join(root, ".jj", read_git_file(f"{root}/.jj/repo") or "repo", "store")
+        own = os.path.join(store, read_git_file(f"{store}/git_target"))
     return own if os.path.lexists(f"{own}/HEAD") else None
 
 
@@ -129,13 +134,38 @@ def folder_hash(folder: str) -> str:
 
 def read_head(folder: str | None, git: GitCache) -> Head:
     """Return the branch and commit that are checked out around a folder."""
-    if not (folder and (tree := working_tree(folder))):
+    # What a jj workspace without `.git` has checked out is not git's HEAD.
+    if not (folder and (tree := working_tree(folder)) and os.path.lexists(f"{tree.root}/.git")):
         return Head()
     is_reftable = os.path.isdir(f"{tree.shared_folder}/reftable")
     ref, value = _head_in_reftable(tree, git) if is_reftable else _head_in_files(tree)
     branch = ref.removeprefix(_BRANCHES) if ref.startswith(_BRANCHES) else ""
     commit = value if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", value) else None
     return Head(branch.encode(errors="replace").decode() or None, commit)
+
+
+def default_branch(tree: WorkingTree) -> str | None:
+    """Return the branch that `origin` starts a clone on, or else the only one of main and master."""
+    _, _, named = _read_ref(tree, "refs/remotes/origin/HEAD").partition("refs/remotes/origin/")
+    usual = [name for name in ("main", "master") if _read_ref(tree, _BRANCHES + name)]
+    return named or (usual[0] if len(usual) == 1 else None)
+
+
+def is_left_out(root: str, path: str, git: GitCache) -> bool:
+    """Return whether a file is absent only because a sparse checkout leaves it out."""
+    tree = working_tree(root)
+    if not (tree and os.path.exists(patterns := f"{tree.git_folder}/info/sparse-checkout")):
+        return False
+    from_top = os.path.relpath(os.path.join(os.path.realpath(root), path), tree.root)
+
+    def ask() -> tuple[Answer, list[str]]:
+        listed = git.run(tree.git_folder, "ls-files", "-t", "--", f":(top,literal){from_top}")
+        return {"status": listed[:1]}, [f"{tree.git_folder}/config.worktree"]
+
+    question = f"sparse {tree.git_folder} {read_head(root, git).commit} {from_top}"
+    with debug.ignoring(NMemoryError):
+        return git.answer(question, [patterns], ask)["status"] == "S"
+    return True
 
 
 def _head_in_files(tree: WorkingTree) -> tuple[str, str]:
@@ -147,11 +177,16 @@ def _head_in_files(tree: WorkingTree) -> tuple[str, str]:
         ref = value.removeprefix("ref:").strip()
         if not ref.startswith(_BRANCHES) or "/." in ref:
             return "", ""
-        if not (value := read_git_file(f"{tree.shared_folder}/{ref}").strip()):
-            packed = read_git_file(f"{tree.shared_folder}/packed-refs")
-            before, match, _ = packed.partition(f" {ref}\n")
-            value = before.rpartition("\n")[2] if match else ""
+        value = _read_ref(tree, ref)
     return ref, value
+
+
+def _read_ref(tree: WorkingTree, ref: str) -> str:
+    """Return the value of a loose or packed ref, or "" if there is none."""
+    if value := read_git_file(f"{tree.shared_folder}/{ref}").strip():
+        return value
+    before, match, _ = read_git_file(f"{tree.shared_folder}/packed-refs").partition(f" {ref}\n")
+    return before.rpartition("\n")[2] if match else ""
 
 
 def _head_in_reftable(tree: WorkingTree, git: GitCache) -> tuple[str, str]:
@@ -167,6 +202,13 @@ def _head_in_reftable(tree: WorkingTree, git: GitCache) -> tuple[str, str]:
     with debug.ignoring(NMemoryError):
         answer = git.answer(f"head {tree.git_folder}", lists, ask)
         return answer["ref"], answer["value"]
+    # This git is too old, or missing. HEAD's record is easily found in the newest table with one:
+    # its type (3 if it names a ref), its name, a varying number, and the length of that ref.
+    for table in reversed(read_git_file(lists[0]).split()):
+        data = checkout_files.read(tree.git_folder, f"reftable/{table}") or b""
+        if record := re.search(rb"\0([\x20-\x23])HEAD[\x80-\xff]*[\0-\x7f]([\0-\xff])", data):
+            length = record[2][0] if record[1] == b"\x23" and record[2].isascii() else 0
+            return os.fsdecode(data[record.end() : record.end() + length]), ""
     return "", ""
 
 

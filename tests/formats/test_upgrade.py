@@ -169,3 +169,23 @@ def test_a_server_writes_no_more_once_a_later_version_has_upgraded_its_store(mem
     memory.add("Before")
     run(memory.db, "PRAGMA user_version = 1099")
     assert memory.error("alias", term="a", alias="b")["code"] == "newer_store"
+
+
+@pytest.mark.parametrize("old_format", [1, 2])
+def test_a_large_other_store_of_an_older_format_is_searched_in_place(
+    tmp_path, monkeypatch, old_format
+):
+    path = shutil.copy(HERE / f"format-{old_format}.sqlite3", tmp_path / "other.sqlite3")
+    before = tables(path)
+    monkeypatch.setattr(upgrade, "_QUICKLY_COPIED", 0)
+    monkeypatch.delattr(upgrade, "copy_upgraded")
+    with closing(InProcess(tmp_path / "own", NMEMORY_ALSO=str(path))) as memory:
+        for asked in (
+            {"terms": ["8443"]},
+            {"question": "Which port is 8443?"},
+            {"since": "2020-01"},
+        ):
+            reply = memory.call("retrieve", **asked)
+            assert reply["outcome"] == "grounded" and "warning" not in reply
+            assert memory.call("get", id=reply["results"][0]["id"])["id"].startswith("@other-")
+    assert tables(path) == before

@@ -170,3 +170,38 @@ def test_what_a_scan_found_is_local_and_goes_with_its_note(agent, repo, note, tm
     assert tables(agent.db)["moved_anchors"]
     agent.call("forget", id=note, mode="purged", reason="done")
     assert b"zanzibar" not in b"".join(it.read_bytes() for it in repo.top.glob("memory.sqlite3*"))
+
+
+def test_a_file_that_a_sparse_checkout_leaves_out_is_not_missing(repo, agent):
+    for path in ("pay/retry.py", "web/app.js"):
+        repo.write(path, "LIMIT = 3\n")
+        agent.add(f"The limit is in {path}", anchor=f"{path}:1")
+    repo.commit()
+    repo.git("sparse-checkout", "set", "web")
+    (repo.top / "web/app.js").unlink()
+    results = agent.call("retrieve", terms=["limit"])["results"]
+    assert {row["id"]: row["anchor_live"] for row in results} == {
+        "cap-1": "unknown",
+        "cap-2": False,
+    }
+    assert [row.note.number for row in git_scan(agent.context, 9).found] == [2]
+
+
+def test_a_partial_clone_follows_what_is_at_hand(repo, tmp_path):
+    lines = "".join(f"line of code number {number}\n" for number in range(50))
+    for name, ending in [("a.py", ""), ("b.py", "x\n"), ("b.py", "y\n")]:
+        (repo.top / "a.py").unlink(missing_ok=True)
+        repo.write(name, lines + ending)
+        repo.commit()
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", "--filter=blob:none", repo.top.as_uri(), "../thin")
+    repo.top = tmp_path / "thin"
+    with closing(InProcess(tmp_path / "m", "auto", cwd=repo.top, PATH=os.environ["PATH"])) as agent:
+        agent.add("The first line is special", anchor="b.py:1")
+        repo.write("b.py", "a line that no commit has\n" + lines)
+        agent.add("This one is looked for in old commits", anchor="b.py:1")
+        repo.git("mv", "b.py", "c.py")
+        repo.write("c.py", lines + "z\n")
+        repo.commit()
+        found = {row.note.number: row.anchor_now for row in git_scan(agent.context, 9).found}
+    assert found == {1: "c.py:1", 2: None}

@@ -14,10 +14,13 @@ from itertools import count
 from typing import NamedTuple
 
 from nmemory.store import derived, imported_files, schema
-from nmemory.store.connection import connect, connect_to_scratch, copy_to
+from nmemory.store.connection import connect, connect_in_memory, connect_to_scratch, copy_to
 from nmemory.store.migrations import rust11
 from nmemory.store.transaction import Transaction
 from nmemory.system import atomic_file
+
+# A store of this many bytes is upgraded in a copy well within a hook's time.
+_QUICKLY_COPIED = 1 << 20
 
 
 class FormatChange(NamedTuple):
@@ -111,6 +114,31 @@ def upgrade_copy(tx: Transaction) -> None:
         imported_files.adopt_all(tx)
     schema.mark_current_format(tx)
     schema.mark_unindexed(tx)
+
+
+def add_stand_ins(tx: Transaction) -> bool:
+    """Let today's queries search a large older store in place, and return whether they now can.
+
+    Empty tables and default values stand in for what it lacks. They are temporary, so the file
+    stays as it is, and they go when the transaction is rolled back.
+    """
+    is_small = tx.value("PRAGMA page_count") * tx.value("PRAGMA page_size") <= _QUICKLY_COPIED
+    if is_small or schema.format_of(tx, "The store") == schema.RUST or not schema.is_searchable(tx):
+        return False
+    columns = "SELECT name, ifnull(dflt_value, 'NULL') FROM pragma_table_info(?)"
+    present = set(tx.column("SELECT name FROM main.sqlite_master"))
+    with closing(connect_in_memory()) as empty:
+        today = Transaction(empty)
+        for sort, name, table, sql in schema.objects(*schema.CANONICAL, *schema.DERIVED):
+            if table not in present:
+                tx.run(sql.replace(f"{sort} {name}", f"{sort} temp.{name}", 1))
+            elif sql.startswith("CREATE TABLE"):
+                today.run(sql)
+                known, wanted = (dict(side.rows(columns, (name,))) for side in (tx, today))
+                if added := [f'{wanted[new]} AS "{new}"' for new in wanted if new not in known]:
+                    selected = ", ".join(["*", *added])
+                    tx.run(f"CREATE TEMP VIEW {name} AS SELECT {selected} FROM main.{name}")
+    return True
 
 
 def _back_up(path: str, suffix: str) -> str:
