@@ -1,7 +1,9 @@
 """Fixtures for tests/ (in process) and conformance/ (through the real process)."""
 
 import json
+import os
 import re
+import time
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +19,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Days are the user's, so the tests choose the zone.
+os.environ["TZ"] = "UTC"
+if hasattr(time, "tzset"):
+    time.tzset()
 
 
 def pytest_addoption(parser):

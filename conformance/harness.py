@@ -88,6 +88,7 @@ class Sandbox:
         for folder in (self.home, self.cwd):
             folder.mkdir(parents=True, exist_ok=True)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "NMEMORY_DB": str(self.db)}
+        self.env["TZ"] = "UTC"
 
     def run(self, *args, status=0, env=None, input=b"", cwd=None, command=(NMEMORY,)):
         """Runs the command, and checks its exit status unless that is None."""

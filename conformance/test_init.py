@@ -212,6 +212,16 @@ def test_the_doctor_names_a_folder_that_still_starts_another_program(sandbox):
     assert detail == "/srv/api has an entry of its own, which starts /old/nmemory"
 
 
+def test_undo_leaves_neither_a_file_that_init_made_nor_a_backup(sandbox):
+    save(sandbox, CURSOR, {"mcpServers": {"gh": {"command": "x", "env": {"TOKEN": "zebrafrog"}}}})
+    before = files(sandbox)
+    hosts = ("--host", "claude-code", "--host", "cursor", "--db", str(sandbox.home / "moved"))
+    sandbox.run("init", *hosts)
+    sandbox.run("init", *hosts, "--capture")
+    sandbox.run("init", "--undo")
+    assert files(sandbox).keys() == before.keys()
+
+
 def test_undo_loses_nothing_that_the_owner_wrote(sandbox):
     own = {"mcpServers": {"nmemory": ENTRY | {"env": {"NMEMORY_HMAC_KEY": "mine"}}}}
     wrapped = {"mcpServers": {"nmemory": {"command": "ssh", "args": ["desk", "nmemory"]}}}
@@ -254,9 +264,7 @@ def test_comments_stay_through_init_and_undo(sandbox):
         assert comment in path.read_bytes() and NMEMORY.encode() in path.read_bytes()
     assert sandbox.run("init").out.count("in place") == 6
     sandbox.run("init", "--undo")
-    assert {
-        it: content for it, content in files(sandbox).items() if "backup" not in it.name
-    } == paths
+    assert files(sandbox) == paths
 
 
 def test_each_hosts_variable_moves_its_files_and_nothing_is_granted(sandbox):

@@ -25,7 +25,7 @@ def run_forget(command: Command) -> int:
     """Erase notes for good, here and in every store that syncs with this one.
     For a fact that is only outdated, use `nmemory remember --supersedes` instead.
 
-    --since and --until go by when a note was stored, in UTC, and keep to one project: this
+    --since and --until go by when a note was stored, and keep to one project: this
     repository's, unless --project names another. --project alone also erases the summaries of the
     sessions that belong to that project and no other.
 

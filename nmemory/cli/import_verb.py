@@ -13,6 +13,7 @@ from nmemory.importers import formats
 from nmemory.importers.report import ImportReport
 from nmemory.importers.undo import Undone, undo
 from nmemory.records.replies import FRAMED, counted, optional
+from nmemory.records.times import local_time
 
 _COUNT_LABELS = {
     "superseded": "older versions superseded",
@@ -95,7 +96,7 @@ def _import_path(command: Command, options: Namespace) -> int:
 
 def _undo_summary(undone: Undone, dry_run: bool) -> Iterator[str]:
     """Yield the lines that tell a person what an undo removed, restored and kept."""
-    when = f"{undone.run.at[:10]} {undone.run.at[11:16]} UTC"
+    when = local_time(undone.run.at)
     take, remove = ("Would take", "Remove") if dry_run else ("Took", "Removed")
     yield f"{take} back the import of {when}, made in project {undone.run.project}."
     turns = f" and {counted(undone.turns_removed, 'turn')}" if undone.turns_removed else ""

@@ -16,7 +16,7 @@ from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, node_id
 from nmemory.records.replies import FRAMED, Reply, headline, optional, rounded, state_flags
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
-from nmemory.records.times import timestamp
+from nmemory.records.times import local_day, timestamp
 from nmemory.store import capsules, edges, fence_sql, full_scans, listing, topics
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.evidence import Evidence
@@ -151,8 +151,8 @@ def _whole_entry(note: Reply) -> str:
         *([f"project {markdown(note['project'])}"] if "excluded" in note else []),
         *([f"{note['scope']} scope"] if "scope" in note else []),
         f"{markdown(note['source'])} @ {markdown(note['anchor'])}",
-        note["at"][:10],
-        *([f"until {note['valid_to'][:10]}"] if "valid_to" in note else []),
+        local_day(note["at"]),
+        *([f"until {local_day(note['valid_to'])}"] if "valid_to" in note else []),
         *(f"{label} {name}" for label, name, _ in note.get("links", ())),
     ]
     body = code_block(text) if "\n" in text else [f'"{markdown(text)}"']

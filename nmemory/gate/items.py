@@ -8,7 +8,7 @@ from nmemory.records.definitions import Authority, EvidenceState, Kind, LabelNam
 from nmemory.records.errors import invalid
 from nmemory.records.ids import capsule_key, content_hash
 from nmemory.records.requests import request
-from nmemory.records.times import checked_timestamp, timestamp
+from nmemory.records.times import checked_timestamp, local_day
 from nmemory.safety.taint import scan
 
 _NEEDS_PROVENANCE = (
@@ -106,4 +106,4 @@ def admit_anchor(anchor: str, fields: Fields) -> str:
 
 def shell_anchor(now: int) -> str:
     """Return the anchor for a note that a person typed in the shell: "shell" and the date."""
-    return f"shell, {timestamp(now)[:10]}"
+    return f"shell, {local_day(now)}"

@@ -12,7 +12,7 @@ from nmemory.install.entries import ServerEntry, find_server, flag_value, settin
 from nmemory.install.known_hosts import Host
 from nmemory.install.settings_file import CannotEdit, SettingsFile, Table, read_key
 from nmemory.records.errors import NMemoryError
-from nmemory.records.times import timestamp
+from nmemory.records.times import local_time
 from nmemory.store import hook_history
 from nmemory.store.store import Store
 from nmemory.system import debug
@@ -91,4 +91,4 @@ def _examine_hooks(host: Adapter, data: Table, init: str) -> Diagnosis:
     if ran is None:
         remedy = f"Start a session there. {host.to_allow.partition(chr(10))[0]}".strip()
         return Diagnosis("ok", subject, "registered; no run is on record yet", remedy)
-    return Diagnosis("ok", subject, f"last ran {timestamp(ran)[:16].replace('T', ' ')} UTC")
+    return Diagnosis("ok", subject, f"last ran {local_time(ran)}")

@@ -14,7 +14,14 @@ from nmemory.context import read_settings
 from nmemory.install import entries
 from nmemory.install.entries import Launch, ServerEntry
 from nmemory.install.known_hosts import Folders, Host
-from nmemory.install.settings_file import CannotEdit, SettingsFile, Table, plain_copy, snippet
+from nmemory.install.settings_file import (
+    CannotEdit,
+    SettingsFile,
+    Table,
+    backup_of,
+    plain_copy,
+    snippet,
+)
 from nmemory.records.errors import NMemoryError
 from nmemory.system import atomic_file, debug
 
@@ -100,7 +107,8 @@ def register(host: Host, launch: Launch, dry_run: bool, capture: bool) -> Regist
     if not (dry_run or all(result.refusal for result in results)):
         is_owners = before and (before.is_customised or before.command != launch.command)
         # An earlier record wins: what a later `init` finds is the first one's work.
-        _save_record({str(host.file): former if is_owners else {}} | _load_record())
+        record = (former if is_owners else {}) | {"made": entry.table}
+        _save_record({str(host.file): record} | _load_record())
     return Registration(results, entry, before)
 
 
@@ -113,16 +121,15 @@ def unregister(host: Host, dry_run: bool) -> list[EditResult]:
     if host.adapter:
         remove_hooks = partial(entries.remove_hooks, host.adapter, former=hooks)
         edits.append(_hooks_edit(host, remove_hooks, hooks))
-
-    def as_before(settings: SettingsFile) -> bytes | None:
-        # A file that is deleted gets no backup, so one with its owner's choices is only emptied.
-        has_entry = settings.path == host.file and "server" in current
-        has_choices = has_entry and ServerEntry(host, current["server"]).is_customised
-        return settings.as_before(is_disposable=not has_choices)
-
-    results = _apply(edits, as_before, dry_run)
+    # Choices that the owner made in the entry, and that the undo takes out, stay in the backup.
+    entry = ServerEntry(host, current["server"]) if "server" in current else None
+    has_choices = entry and entry.is_customised and entry.table != former.get("made")
+    kept = host.file if has_choices else None
+    results = _apply(edits, lambda file: file.as_before(is_disposable=file.path != kept), dry_run)
     if not (dry_run or any(result.refusal for result in results)):
         _save_record(record)
+        for path in {edit.path for edit in edits} - {kept}:
+            backup_of(path).unlink(missing_ok=True)
     return results
 
 
@@ -187,7 +194,7 @@ def _record_path() -> Path:
 def _load_record() -> dict[str, Table]:
     """Return the `server` and `hooks` that each settings file had before the first `init`.
 
-    The file's backup cannot tell, since each later `init` replaces it.
+    `made` is the entry as that `init` left it. The file's backup cannot tell, since each later `init` replaces it.
     """
     with debug.ignoring(OSError, ValueError, AttributeError), suppress(FileNotFoundError):
         saved = json.loads(_record_path().read_bytes()).items()

@@ -185,7 +185,7 @@ class SettingsFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.backup = path.with_name(f"{path.name}.nmemory-backup")
+        self.backup = backup_of(path)
         language = _language_of(path)
         try:
             self.saved = path.read_bytes() if os.path.lexists(path) else None
@@ -222,16 +222,14 @@ class SettingsFile:
         Return None if the file is to be deleted, because `init` made it and nothing is left in it.
         """
         content = self.encoded()
-        has_backup = os.path.lexists(self.backup)
-        if not has_backup or isinstance(self._source, Plugin):
-            is_empty = not (_real_settings(self.data) or self._source.comments())
-            return None if is_empty and is_disposable and not self.path.is_symlink() else content
-        with suppress(CannotEdit):
-            backup = SettingsFile(self.backup)
-            has_same_comments = backup._source.comments() == self._source.comments()
-            if has_same_comments and _real_settings(backup.data) == _real_settings(self.data):
-                return backup.saved
-        return content
+        if os.path.lexists(self.backup) and not isinstance(self._source, Plugin):
+            with suppress(CannotEdit):
+                backup = SettingsFile(self.backup)
+                has_same_comments = backup._source.comments() == self._source.comments()
+                if has_same_comments and _real_settings(backup.data) == _real_settings(self.data):
+                    return backup.saved
+        is_empty = not (_real_settings(self.data) or self._source.comments())
+        return None if is_empty and is_disposable and not self.path.is_symlink() else content
 
     def check_writable(self) -> None:
         """Raise CannotEdit if the file is read-only or hard-linked."""
@@ -259,6 +257,10 @@ class SettingsFile:
                 atomic_file.write(str(self.path.resolve()), [content], self.path.stat())
         except OSError as error:
             raise CannotEdit(f"it cannot be written ({error.strerror})") from None
+
+
+def backup_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.nmemory-backup")
 
 
 def snippet(path: Path, data: Table) -> str:

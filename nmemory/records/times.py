@@ -1,6 +1,7 @@
 """Reads and writes dates, times and periods.
 
 An instant is whole microseconds since 1970. A timestamp is its RFC 3339 text, as on the wire.
+A day is the user's: it runs from midnight to midnight in this machine's time zone.
 """
 
 import re
@@ -35,6 +36,37 @@ def timestamp(instant: int) -> str:
 def instant(text: str) -> int:
     """Convert a timestamp that is known to be valid to microseconds since 1970."""
     return (datetime.fromisoformat(text) - _EPOCH) // _MICROSECOND
+
+
+def local_time(moment: int | str, pattern: str = "%Y-%m-%d %H:%M %Z") -> str:
+    """Format an instant or a timestamp for people, in the user's time zone."""
+    micros = instant(moment) if isinstance(moment, str) else moment
+    try:
+        return _in_local_zone(_EPOCH + micros * _MICROSECOND).strftime(pattern)
+    except OverflowError:
+        return str(moment)
+
+
+def local_day(moment: int | str) -> str:
+    """Return the user's date at an instant or a timestamp."""
+    return local_time(moment, "%Y-%m-%d")
+
+
+def midnight(now: int, days_back: int = 0) -> int:
+    """Return the instant at which the user's day began, today or some days ago."""
+    return _start_of(_in_local_zone(_EPOCH + now * _MICROSECOND).date() - timedelta(days_back))
+
+
+def _start_of(day: date) -> int:
+    return instant(_in_local_zone(datetime(day.year, day.month, day.day)).isoformat())
+
+
+def _in_local_zone(moment: datetime) -> datetime:
+    """Put a time in the user's zone, or in UTC in a year whose offset the system does not know."""
+    try:
+        return moment.astimezone()
+    except (ValueError, OverflowError, OSError):
+        return moment.replace(tzinfo=UTC)
 
 
 def is_timestamp(text: str) -> bool:
@@ -93,7 +125,7 @@ def parse_bound(name: str, text: str, now: int) -> Period:
     if age := re.fullmatch(r"([0-9]{1,6}) ?([hdw])", text.lower()):
         moment = now - int(age[1]) * UNITS[age[2]]
         return Period(moment, moment)
-    if period := _parse_period(text):
+    if period := _parse_period(text, is_local=True):
         return period
     raise invalid(
         f"{name} is not a time: {quoted(text)}.",
@@ -103,16 +135,18 @@ def parse_bound(name: str, text: str, now: int) -> Period:
 
 def parse_date(text: str) -> Period | None:
     """Return the month, day or time that a file gives, or None if it is none that can be stored."""
-    period = _parse_period(text)
+    period = _parse_period(text, is_local=False)
     try:
         return period if period and all(map(timestamp, period)) else None
     except OverflowError:
         return None
 
 
-def _parse_period(text: str) -> Period | None:
-    """Read an ISO 8601 month, day or time. Without an offset it is in UTC."""
-    text = text.strip().upper().removesuffix(" UTC")
+def _parse_period(text: str, *, is_local: bool) -> Period | None:
+    """Read an ISO 8601 month, day or time. A time with no zone is in UTC, unless `is_local`."""
+    text, names_utc, rest = text.strip().upper().partition(" UTC")
+    if rest:
+        return None
     if calendar := re.fullmatch(CALENDAR, text):
         return day_or_month(*calendar.groups())
     if not (written := re.fullmatch(_ISO_8601, text)):
@@ -124,16 +158,22 @@ def _parse_period(text: str) -> Period | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    first = instant(moment.replace(tzinfo=moment.tzinfo or UTC).isoformat())
-    return Period(first, first if written[1] else first + DAY - 1)
+    if not written[1]:
+        return day_or_month(moment.year, moment.month, str(moment.day))
+    if not moment.tzinfo:
+        is_utc = names_utc or not is_local
+        moment = moment.replace(tzinfo=UTC) if is_utc else _in_local_zone(moment)
+    return Period(instant(moment.isoformat()), instant(moment.isoformat()))
 
 
 def day_or_month(year: str | int, month: str | int, day: str | None = None) -> Period | None:
-    """Return the period of a day or a whole month in UTC, or None if there is no such date."""
+    """Return the period of the user's day or whole month, or None if there is no such date."""
     try:
         first = date(int(year), int(month), int(day or 1))
     except ValueError:
         return None
     days = 31 if first.month == 12 else (date(first.year, first.month + 1, 1) - first).days
-    start = instant(f"{first}T00:00Z")
-    return Period(start, start + (1 if day else days) * DAY - 1)
+    last = first if day else first.replace(day=days)
+    # Where the clocks change, a day does not have 24 hours.
+    end = _start_of(last + timedelta(1)) if last < date.max else _start_of(last) + DAY
+    return Period(_start_of(first), end - 1)

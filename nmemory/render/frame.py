@@ -7,6 +7,7 @@ it cannot close the frame, open a tag of the host's, or pass for another capsule
 from collections.abc import Iterable
 
 from nmemory.records.replies import headline
+from nmemory.records.times import local_day
 from nmemory.safety import taint
 from nmemory.workspace.evidence import Evidence
 
@@ -55,7 +56,7 @@ def _asides_on(
     """Return the remarks after a note's text: its source, where it holds, and what to check."""
     capsule = note.capsule
     asides = (
-        f"source {named(note.source)} at {named(note.anchor)}, {note.valid_from[:10]}",
+        f"source {named(note.source)} at {named(note.anchor)}, {local_day(note.valid_from)}",
         note.shared_in and _shared(note.shared_by, note.shared_in),
         note.prefix and f"from store {named(note.store or '')}",
         note.project != project and f"from project {named(note.project)}",

@@ -13,7 +13,7 @@ from nmemory.records.definitions import EPISTEMICS, Capsule
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.fingerprints import Fingerprint
 from nmemory.records.ids import capsule_id, digest, digests, file_text
-from nmemory.records.times import instant, timestamp
+from nmemory.records.times import local_day
 from nmemory.store import capsules, clones, edges, labels, references, team_index
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug, os_calls
@@ -134,7 +134,7 @@ def _draft(
     values: dict[str, Any] = {
         "kind": capsule.kind,
         "author": author,
-        "date": timestamp(instant(attestation.valid_from))[:10],
+        "date": local_day(attestation.valid_from),
         "valid_to": attestation.valid_to,
         "source": _portable(attestation.source, top, home),
         "anchor": anchor if fingerprint else _portable(anchor, top, home),

@@ -107,7 +107,7 @@ class Git:
         return [*commits, Commit(None, 1 << 62, "", pending)]
 
     def read(self, version: FileVersion) -> bytes | None:
-        """Return the bytes of a file's version, or None unless it is a small, regular file at hand."""
+        """Return a version's bytes, or None unless it is a small, regular file that is at hand."""
         if version.blob == WORKING:
             return checkout_files.read(self._folder, version.path)
         if not version.blob:

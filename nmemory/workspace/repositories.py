@@ -145,7 +145,7 @@ def read_head(folder: str | None, git: GitCache) -> Head:
 
 
 def default_branch(tree: WorkingTree) -> str | None:
-    """Return the branch that `origin` starts a clone on, or else the only one of main and master."""
+    """Return `origin`'s default branch, or else whichever of main and master alone exists."""
     _, _, named = _read_ref(tree, "refs/remotes/origin/HEAD").partition("refs/remotes/origin/")
     usual = [name for name in ("main", "master") if _read_ref(tree, _BRANCHES + name)]
     return named or (usual[0] if len(usual) == 1 else None)

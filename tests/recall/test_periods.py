@@ -1,10 +1,14 @@
 """Times as callers and questions give them."""
 
+import os
+import time
+from unittest import mock
+
 import pytest
 
 from nmemory.recall.question.date_phrases import named_in
 from nmemory.records.errors import NMemoryError
-from nmemory.records.times import instant, parse_bound, timestamp
+from nmemory.records.times import DAY, instant, local_day, parse_bound, timestamp
 
 NOW = instant("2026-06-01T12:00:00Z")
 
@@ -50,3 +54,31 @@ def test_a_question_names_a_period(question, expected):
 @pytest.mark.parametrize("question", ["may I deploy", "march on", "port 2024", "error 1234-56"])
 def test_a_word_that_only_looks_like_a_date_names_none(question):
     assert named_in(question, NOW) is None
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone cannot be changed")
+@pytest.mark.parametrize(
+    ("zone", "at_first", "at_last"),
+    # In the first, the clocks go back on that day.
+    [("PST8PDT,M3.2.0,M11.1.0", "-07:00", "-08:00"), ("NZDT-13", "+13:00", "+13:00")],
+)
+def test_a_day_is_the_users(memory, request, zone, at_first, at_last):
+    request.addfinalizer(time.tzset)
+    with mock.patch.dict(os.environ, TZ=zone):
+        time.tzset()
+        first, last = instant(f"2026-11-01T00:00{at_first}"), instant(f"2026-11-02T00:00{at_last}")
+        names = []
+        for memory.now in (first - 1, first, last - 1, last):
+            names.append(memory.add(f"Upgraded library {len(names)}"))
+        memory.now += DAY - 2
+        for asked, wanted in [
+            ({"question": "what happened yesterday?"}, names[1:3]),
+            ({"question": "what happened on 1 November?"}, names[1:3]),
+            ({"question": "what happened this morning?"}, names[3:]),
+            ({"since": "2026-11-01", "until": "2026-11-01"}, names[1:3]),
+            ({"since": "2026-11-01 23:59", "until": "9999-12-31"}, names[2:]),
+            ({"since": "0001-01-01", "until": "2026-10"}, names[:1]),
+        ]:
+            results = memory.call("retrieve", **asked)["results"]
+            assert sorted(row["id"] for row in results) == wanted, asked
+        assert local_day(first) == local_day(timestamp(last - 1)) == "2026-11-01"

@@ -5,10 +5,11 @@ from rich.text import Text
 
 from nmemory.browse.get import Details, Lookup, Turns, VersionHistory
 from nmemory.cli.terminal import screen
-from nmemory.cli.terminal.screen import display, joined, labelled, literal, spaced, utc_minute
+from nmemory.cli.terminal.screen import display, joined, labelled, literal, spaced
 from nmemory.records.definitions import Edge
 from nmemory.records.ids import node_id, session_id
 from nmemory.records.replies import ForgottenCapsule, headline, listed_edges, prefixed_anchor
+from nmemory.records.times import local_time
 
 
 def draw_get(lookup: Lookup) -> None:
@@ -22,8 +23,8 @@ def draw_get(lookup: Lookup) -> None:
 
 def _draw_note(details: Details, lookup: Lookup) -> None:
     capsule, attestation, prefix = details.capsule, details.capsule.attestation, lookup.prefix
-    window = f"from {utc_minute(attestation.valid_from)}"
-    window += f" to {utc_minute(attestation.valid_to)}" if attestation.valid_to else ""
+    window = f"from {local_time(attestation.valid_from)}"
+    window += f" to {local_time(attestation.valid_to)}" if attestation.valid_to else ""
     findings = literal(", ".join(details.taint_findings) or "marked so when it was stored", "warn")
     if details.evidence.is_imported and not details.taint_findings:
         findings = literal("as every import is; nothing in it reads like an order", "dim")
@@ -37,7 +38,7 @@ def _draw_note(details: Details, lookup: Lookup) -> None:
         now_at=details.check.now,
         check=literal(details.check.warning or "", "warn"),
         authority=f"{capsule.authority}, confidence {capsule.confidence:g}",
-        stored=joined([literal(utc_minute(capsule.created_at)), session]),
+        stored=joined([literal(local_time(capsule.created_at)), session]),
         valid=window if has_window else None,
         **screen.labels(details.evidence),
         evidence=details.evidence.label("evidence_state"),
@@ -60,7 +61,7 @@ def _draw_tombstone(marker: ForgottenCapsule, prefix: str) -> None:
     display(
         spaced(literal(prefix + marker.id, "id"), literal("forgotten", "bad"), tombstone.mode),
         labelled(
-            when=utc_minute(tombstone.at),
+            when=local_time(tombstone.at),
             reason=tombstone.reason,
             source=tombstone.source,
             anchor=tombstone.anchor and prefixed_anchor(tombstone.anchor, prefix),
@@ -84,7 +85,7 @@ def _history(history: VersionHistory) -> Text:
     lines: list[Text | str] = [earlier] if history.earlier else []
     for version in history.versions:
         title = _title(version.capsule.content if version.capsule else None)
-        authors = [f"{author.by}, {utc_minute(author.at)}" for author in version.attestations]
+        authors = [f"{author.by}, {local_time(author.at)}" for author in version.attestations]
         rest = screen.and_more(version.attestations_left_out)
         lines.append(joined([literal(version.id, "id"), title, *authors, rest]))
     return joined(lines, "\n")

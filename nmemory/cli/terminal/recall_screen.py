@@ -9,6 +9,7 @@ from nmemory.cli.terminal import screen
 from nmemory.cli.terminal.screen import Grid, display, joined, literal, multiline, spaced
 from nmemory.recall.results import Recall, Result
 from nmemory.records.replies import counted, headline
+from nmemory.records.times import local_day
 from nmemory.safety import taint
 from nmemory.workspace.evidence import Evidence
 
@@ -47,7 +48,7 @@ def _draw_results(recall: Recall) -> None:
 def _origin(result: Result) -> Text:
     """Return the line under a result that gives its source, anchor, date, project and support."""
     evidence, support = result.evidence, result.hit.support
-    day = screen.utc_day(evidence.valid_from)
+    day = local_day(evidence.valid_from)
     # An anchor from the shell already gives the date.
     since = None if day in evidence.anchor else day
     project = None if evidence.project == "default" else evidence.project

@@ -12,7 +12,7 @@ from nmemory.cli.terminal.screen import display, joined, labelled, literal, phra
 from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import Reply, first_words
-from nmemory.records.times import timestamp
+from nmemory.records.times import local_day, local_time
 from nmemory.review.git_scan import Scan, ScanResult, State
 from nmemory.review.owner_verbs import Marks
 from nmemory.review.renewals import Renewal
@@ -81,7 +81,7 @@ def draw_retired(rows: list[Reply]) -> None:
         display("", literal("Forgotten or replaced by agents this week", "bold"))
     for row in rows:
         change = f"replaced by {row['superseded_by']}" if "superseded_by" in row else "forgotten"
-        details = literal(f"{change} ({row['by']}, {screen.utc_day(row['at'])})", "dim")
+        details = literal(f"{change} ({row['by']}, {local_day(row['at'])})", "dim")
         display(spaced(screen.titled(row["id"], row.get("headline", "")), details))
 
 
@@ -105,9 +105,9 @@ def _panel(note: Evidence, now: int, relation: str | None = None) -> Panel:
         not_shown=literal(rest, "warn") if unseen > 0 else None,
         about=screen.about(capsule, now),
         source=joined([literal(attestation.source), literal(attestation.shown_anchor)]),
-        stored=f"{screen.utc_day(capsule.created_at)} by {attestation.by}",
+        stored=f"{local_day(capsule.created_at)} by {attestation.by}",
         trust=joined([f"{capsule.authority} {capsule.confidence:g}", evidence_state]),
-        valid=attestation.valid_to and f"to {screen.utc_minute(attestation.valid_to)}",
+        valid=attestation.valid_to and f"to {local_time(attestation.valid_to)}",
         **screen.labels(note),
         orders=literal(", ".join(note.taint_findings()), "warn"),
     )
@@ -148,7 +148,7 @@ def draw_git_scan(scan: Scan, limit: int) -> None:
 def _change_lines(result: ScanResult) -> Iterator[Text]:
     """Yield the commit that changed a note's cited lines, and the diff."""
     if (commit := result.changed_by) and commit.id:
-        date, subject = timestamp(commit.time * 1_000_000)[:10], mask(commit.subject)[0]
+        date, subject = local_day(commit.time * 1_000_000), mask(commit.subject)[0]
         yield literal(f"  changed by {commit.id[:10]} on {date}: {subject}")
     elif commit:
         yield literal("  changed in the working tree, not committed")

@@ -17,7 +17,7 @@ from nmemory.cli.output import escape_controls, in_verbs
 from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import first_words
-from nmemory.records.times import instant, timestamp
+from nmemory.records.times import local_day
 from nmemory.safety import taint
 from nmemory.workspace.evidence import Evidence
 
@@ -119,19 +119,6 @@ def labelled(**named: RenderableType | None) -> Grid:
     return Grid(*rows)
 
 
-def utc_minute(text: str) -> str:
-    """Format a timestamp to the minute in UTC, the zone that --since and --until use."""
-    try:
-        return timestamp(instant(text))[:16].replace("T", " ") + " UTC"
-    except (ValueError, OverflowError):
-        return text
-
-
-def utc_day(text: str) -> str:
-    """Return a timestamp's date in UTC."""
-    return utc_minute(text)[:10]
-
-
 def and_more(count: int) -> str | None:
     """Return "and N more", or None if nothing is left out."""
     return f"and {count:,} more" if count > 0 else None
@@ -214,7 +201,7 @@ def note_rows(
         ]
         shown = capsule.content if capsule.id in in_full else first_words(capsule.content)
         text = spaced(multiline(shown, "dim" if state else ""), joined(notes))
-        day = literal(utc_day(capsule.created_at), "dim")
+        day = literal(local_day(capsule.created_at), "dim")
         return literal(capsule_id(capsule.id), "id"), day, text
 
     return Grid(*map(cells, capsules))

@@ -11,7 +11,7 @@ from nmemory.recall.lanes.lane import Hit, Lane, MatchReason, united
 from nmemory.recall.question import date_phrases
 from nmemory.recall.question.question_words import subject_words
 from nmemory.records.definitions import Kind
-from nmemory.records.times import DAY, UNITS, Period
+from nmemory.records.times import DAY, UNITS, Period, midnight
 from nmemory.store import index, search, sessions
 from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction
@@ -132,7 +132,7 @@ def _period_in(question: str, words: list[str], now: int) -> tuple[list[str], Pe
         count = 3 if span[1] == "few" else int(span[1])
         return query_words(span[0]), Period(now - count * UNITS[span[2][0]], now)
     if part := re.search(r"\b(?:this (?:morning|afternoon|evening)|tonight)\b", text):
-        return query_words(part[0]), Period(now - now % DAY, now)
+        return query_words(part[0]), Period(midnight(now), now)
     named = date_phrases.named_in(question, now)
     begun = [period for period in named.periods if period.first <= now] if named else []
     if named and begun and {"before", "after", "until"}.isdisjoint(words):

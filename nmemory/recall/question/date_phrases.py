@@ -1,10 +1,9 @@
 """Finds the date that a question names, such as "in March" or "yesterday"."""
 
 import re
-from datetime import UTC, datetime
 from typing import NamedTuple
 
-from nmemory.records.times import CALENDAR, DAY, Period, day_or_month
+from nmemory.records.times import CALENDAR, DAY, Period, day_or_month, local_time, midnight
 from nmemory.text.words import query_words
 
 _MONTH_NAMES = (
@@ -67,10 +66,9 @@ def named_in(question: str, now: int) -> NamedTime | None:
     if found := re.search(r"\b(?:in|during|of) ((?:19|20)[0-9]{2})\b", text):
         first, last = day_or_month(found[1], 1), day_or_month(found[1], 12)
         return first and last and NamedTime([found[1]], [Period(first.first, last.last)])
-    today = now - now % DAY
     for phrase, (earliest, latest) in _DAYS_BACK.items():
         if phrase in text and set(phrase.split()) <= set(words):
-            period = Period(today - earliest * DAY, today - (latest - 1) * DAY - 1)
+            period = Period(midnight(now, earliest), midnight(now, latest - 1) - 1)
             return NamedTime(phrase.split(), [period])
     return None
 
@@ -83,7 +81,7 @@ def _around_month(text: str, month: str, now: int) -> NamedTime | None:
         preposition, day_before, day_after, year = found.groups()
         # Alone, "may" and "march" are verbs.
         if preposition or day_before or day_after or year:
-            this_year = datetime.fromtimestamp(now / 1e6, UTC).year
+            this_year = int(local_time(now, "%Y"))
             years = [year] if year else range(this_year - _YEARS_BACK, this_year + 1)
             periods = (
                 day_or_month(year, _MONTHS[month], day_before or day_after) for year in years
