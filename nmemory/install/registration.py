@@ -194,7 +194,8 @@ def _record_path() -> Path:
 def _load_record() -> dict[str, Table]:
     """Return the `server` and `hooks` that each settings file had before the first `init`.
 
-    `made` is the entry as that `init` left it. The file's backup cannot tell, since each later `init` replaces it.
+    `made` is the entry as that `init` left it. The file's backup cannot tell, since each later
+    `init` replaces it.
     """
     with debug.ignoring(OSError, ValueError, AttributeError), suppress(FileNotFoundError):
         saved = json.loads(_record_path().read_bytes()).items()
