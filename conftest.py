@@ -4,11 +4,14 @@ import json
 import os
 import re
 import time
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from conformance import windows
 from conformance.harness import Sandbox, Server
+from nmemory.system.os_calls import HOME_VARIABLE, IS_WINDOWS
 from tests.support import InProcess
 
 settings.register_profile(
@@ -32,6 +35,13 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--long"):
         items[:] = [item for item in items if not item.get_closest_marker("long")]
+    for item in items if IS_WINDOWS else ():
+        if reason := windows.reason_to_skip(item.nodeid.removeprefix("conformance/")):
+            item.add_marker(pytest.mark.skip(reason))
+
+
+def pytest_ignore_collect(collection_path):
+    return (IS_WINDOWS and collection_path.name in windows.WHOLE_FILES) or None
 
 
 @pytest.fixture
@@ -53,7 +63,8 @@ def inside(sandbox):
     callers = []
 
     def start(folder, project="auto"):
-        callers.append(InProcess(sandbox.db, project, cwd=folder, HOME=str(sandbox.home)))
+        home = {HOME_VARIABLE: str(sandbox.home)}
+        callers.append(InProcess(sandbox.db, project, cwd=folder, **home))
         return callers[-1]
 
     yield start
@@ -92,9 +103,16 @@ def running_servers(tmp_path_factory):
 
 
 @pytest.fixture
-def server(running_servers, request):
+def server(running_servers, request, tmp_path_factory):
     """A server on an empty store, in `server.sandbox`. Parametrize it to choose the era."""
-    return running_servers(getattr(request, "param", "auto"))
+    era = getattr(request, "param", "auto")
+    if not IS_WINDOWS:
+        yield running_servers(era)
+        return
+    # Windows lets nobody delete an open store, so there each test has a server of its own.
+    with closing(Server(Sandbox(tmp_path_factory.mktemp(era)), era=era)) as own:
+        own.call("list")
+        yield own
 
 
 @pytest.fixture

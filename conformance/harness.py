@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,7 +13,11 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp_types import Implementation
 
-NMEMORY = str(Path(sys.executable).with_name("nmemory"))
+from nmemory.system.os_calls import COMMAND_NAME, HOME_VARIABLE, IS_WINDOWS
+
+NMEMORY = Path(sysconfig.get_path("scripts"), COMMAND_NAME).as_posix()
+# What no Windows program can do without.
+_SYSTEM = ("SYSTEMROOT", "COMPUTERNAME", "TEMP", "PATHEXT") if IS_WINDOWS else ()
 ERAS = ("auto", "legacy")
 
 
@@ -87,7 +92,8 @@ class Sandbox:
         self.db = self.root / "store" / "memory.sqlite3"
         for folder in (self.home, self.cwd):
             folder.mkdir(parents=True, exist_ok=True)
-        self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "NMEMORY_DB": str(self.db)}
+        self.env = {name: os.environ[name] for name in ("PATH", *_SYSTEM)}
+        self.env |= {HOME_VARIABLE: str(self.home), "NMEMORY_DB": str(self.db)}
         self.env["TZ"] = "UTC"
 
     def run(self, *args, status=0, env=None, input=b"", cwd=None, command=(NMEMORY,)):
@@ -112,6 +118,9 @@ class Sandbox:
 def store_bytes(db):
     """Every byte of a store and the files beside it, read in another process to spare its locks."""
     files = sorted(Path(db).parent.glob(f"{Path(db).name}*"))
+    if IS_WINDOWS:
+        # Its locks outlast the closing of a file. They make a part of -shm, an index, unreadable.
+        return b"".join(path.read_bytes() for path in files if not path.name.endswith("-shm"))
     return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
 
 

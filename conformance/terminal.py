@@ -1,24 +1,34 @@
 """Runs the command on a real pseudo-terminal."""
 
-import fcntl
 import os
-import pty
 import re
 import select
 import signal
 import subprocess
-import termios
 from contextlib import suppress
 
+import pytest
+
 from conformance.harness import NMEMORY
+from nmemory.system.os_calls import IS_WINDOWS
+
+if not IS_WINDOWS:
+    import fcntl
+    import termios
 
 # Asks the terminal to mark pasted text, as the command does whenever it waits for a key.
 AWAITS_A_KEY = "\x1b[?2004h"
 
 
+def open_terminal():
+    if IS_WINDOWS:
+        pytest.skip("needs a pseudo-terminal, which Python cannot open on Windows")
+    return os.openpty()
+
+
 def on_terminal(sandbox, *args, typed="", status=0, env=None, cwd=None, columns=80):
     """All that the terminal was sent. What is typed is not echoed."""
-    ours, theirs = pty.openpty()
+    ours, theirs = open_terminal()
     modes = termios.tcgetattr(theirs)
     modes[3] &= ~termios.ECHO
     termios.tcsetattr(theirs, termios.TCSANOW, modes)
@@ -58,7 +68,7 @@ class Person:
     """Sits at a terminal that controls the command, so that Ctrl-C is a signal, and answers it."""
 
     def __init__(self, sandbox, *args, env=None, columns=100, stdin=None):
-        self.ours, self.theirs = pty.openpty()
+        self.ours, self.theirs = open_terminal()
         termios.tcsetwinsize(self.theirs, (24, columns))
         self.modes, self.sent, self._unread = termios.tcgetattr(self.theirs), b"", 0
         self.process = subprocess.Popen(

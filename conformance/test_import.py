@@ -1,12 +1,12 @@
 import json
 import os
-import pty
 import subprocess
 from contextlib import suppress
 
 import pytest
 
 from conformance.harness import NMEMORY, store_bytes
+from conformance.terminal import open_terminal
 
 PASSWORD = "made-up" + "-pw"
 RULES = "# Rules\n- Never push to main\n- Staging listens on port 8443\n- Lint before a commit\n"
@@ -135,7 +135,7 @@ def test_the_verb_does_not_guess_at_an_unknown_file(sandbox):
 
 def test_a_terminal_gets_progress_and_a_summary_with_escapes_spelled_out(sandbox):
     (sandbox.cwd / "a.md").write_text("Use \x1b]0;uv\x07")
-    ours, theirs = pty.openpty()
+    ours, theirs = open_terminal()
     command, env = [NMEMORY, "import", "a.md", "--dry-run"], {**sandbox.env, "TERM": "xterm"}
     shown = b""
     with subprocess.Popen(command, cwd=sandbox.cwd, env=env, stdout=theirs, stderr=theirs):

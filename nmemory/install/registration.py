@@ -23,7 +23,8 @@ from nmemory.install.settings_file import (
     snippet,
 )
 from nmemory.records.errors import NMemoryError
-from nmemory.system import atomic_file, debug
+from nmemory.system import atomic_file, debug, os_calls
+from nmemory.system.slash_paths import abspath
 
 
 class SettingsEdit(NamedTuple):
@@ -61,9 +62,13 @@ class Registration(NamedTuple):
 def find_launch(db: str | None) -> Launch:
     """Return how a host must start this installation to use the store that this shell uses."""
     # The path that was typed outlives an upgrade better than the one that it links to.
-    typed = os.path.abspath(sys.argv[0])
-    scripts = sysconfig.get_path("scripts")
-    command = typed if os.path.basename(typed) == "nmemory" else f"{scripts}/nmemory"
+    typed = abspath(sys.argv[0])
+    scripts = abspath(sysconfig.get_path("scripts"))
+    command = (
+        typed
+        if os.path.basename(typed) == os_calls.COMMAND_NAME
+        else f"{scripts}/{os_calls.COMMAND_NAME}"
+    )
     if not os.access(command, os.X_OK):
         raise NMemoryError(
             "not_installed", f"There is no command at {command}.", "Install nMEMORY first."

@@ -1,6 +1,5 @@
 """`nmemory git-scan`: asks git what became of the sources that are not where notes cite them."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Literal, NamedTuple, get_args
@@ -17,6 +16,7 @@ from nmemory.records.times import instant, timestamp
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import listing, moved_anchors
 from nmemory.store.moved_anchors import MovedAnchor
+from nmemory.system.slash_paths import relpath
 from nmemory.workspace.diffs import diff_around, replacing_lines
 from nmemory.workspace.drift import Checkout, is_checkout_of
 from nmemory.workspace.git import MOST_COMMITS, WORKING, Commit, FileVersion, Git
@@ -179,7 +179,7 @@ def _traces(
     `default` may hold any repository's notes: only their lines show that they are this one's.
     """
     folders = context.roots.folders
-    subfolder = os.path.relpath(folders[0], folders[-1])
+    subfolder = relpath(folders[0], folders[-1])
     for note in notes:
         attestation, fingerprint, commit = note.attestation, note.taken, note.attestation.commit
         is_own = is_checkout_of(context.roots, note.project) or history.has_commit(commit)

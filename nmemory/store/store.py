@@ -24,6 +24,7 @@ from nmemory.store.connection import (
 from nmemory.store.transaction import Transaction
 from nmemory.store.wal_guard import wait_for, write_lock
 from nmemory.system import debug, os_calls, scratch
+from nmemory.system.slash_paths import realpath
 
 # own: creates the file if it is missing, and migrates or reindexes it if it needs that.
 # visit: for a quick look. A missing file reads as empty, and an outdated one stays as it is.
@@ -40,7 +41,7 @@ class Store:
 
     def __init__(self, path: str, mode: Mode = "own", journal: str = "wal") -> None:
         # Through a link, the lock and the key must still be those beside the real file.
-        self.path = os.path.realpath(path)
+        self.path = realpath(path)
         self.mode = mode
         self.journal = journal
         self.patience = PATIENCE_SECONDS

@@ -4,6 +4,8 @@ import os
 import re
 from hashlib import sha256
 
+from nmemory.system.slash_paths import realpath
+
 # Where Bitbucket Server is usually mounted. Over HTTPS it puts these before `project/repository`.
 _BITBUCKET_ROOTS = ("scm", "bitbucket/scm", "stash/scm", "git/scm")
 _AZURE_SSH = "vs-ssh.visualstudio.com"
@@ -23,7 +25,7 @@ def name_from_remote(written: str, rewritten: str, top: str) -> str:
 def name_from_url(url: str, top: str) -> str:
     """Return `host/owner/repository` for a URL, without its scheme, user, password or port."""
     if (path := _local_path(url)) is not None:
-        return name_from_folder(os.path.realpath(os.path.join(top, path)))
+        return name_from_folder(realpath(os.path.join(top, path)))
     return safe_name("/".join(_forge_spelling(url.lower())))
 
 
@@ -36,7 +38,11 @@ def name_from_folder(path: str) -> str:
 def _local_path(url: str) -> str | None:
     """Return the path that a git URL names, or None if it is on another machine."""
     scheme, has_scheme, rest = url.partition("://")
-    is_local = scheme == "file" or not (has_scheme or ":" in url.partition("/")[0])
+    is_local = (
+        scheme == "file"
+        or os.path.splitdrive(url)[0]
+        or not (has_scheme or ":" in url.partition("/")[0])
+    )
     return (rest or url) if is_local else None
 
 

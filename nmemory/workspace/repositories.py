@@ -8,6 +8,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.store import clones
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
+from nmemory.system.slash_paths import realpath, relpath
 from nmemory.workspace import checkout_files
 from nmemory.workspace.git_config import Answer, GitCache, read_git_file, remote_projects
 from nmemory.workspace.project_names import name_from_folder, short_hash
@@ -94,13 +95,13 @@ def project_of(tx: Transaction, repository: Repository) -> str:
 
 def working_tree(folder: str) -> WorkingTree | None:
     """Return the git checkout around a folder, if there is one."""
-    root = os.path.realpath(folder)
+    root = realpath(folder)
     while not (own := git_folder(root)):
         if root == os.path.dirname(root):
             return None
         root = os.path.dirname(root)
     shared = os.path.join(own, read_git_file(f"{own}/commondir").strip())
-    return WorkingTree(root, own, os.path.realpath(shared))
+    return WorkingTree(root, own, realpath(shared))
 
 
 def top_of(folder: str) -> str | None:
@@ -129,7 +130,7 @@ def linked_worktree(roots: Roots) -> str | None:
 
 def folder_hash(folder: str) -> str:
     """Return the hash that stands in for a clone's when a write is made outside any repository."""
-    return short_hash(f"folder {os.path.realpath(folder)}")
+    return short_hash(f"folder {realpath(folder)}")
 
 
 def read_head(folder: str | None, git: GitCache) -> Head:
@@ -156,7 +157,7 @@ def is_left_out(root: str, path: str, git: GitCache) -> bool:
     tree = working_tree(root)
     if not (tree and os.path.exists(patterns := f"{tree.git_folder}/info/sparse-checkout")):
         return False
-    from_top = os.path.relpath(os.path.join(os.path.realpath(root), path), tree.root)
+    from_top = relpath(os.path.join(realpath(root), path), tree.root)
 
     def ask() -> tuple[Answer, list[str]]:
         listed = git.run(tree.git_folder, "ls-files", "-t", "--", f":(top,literal){from_top}")
