@@ -16,14 +16,54 @@ fail() {
     exit 1
 }
 
-find_python() {
-    for python in python3 python3.14 python3.13 python3.12 python3.11; do
-        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-            "$python" -c 'import sys; print(sys.executable)'
-            return
-        fi
-    done
-    fail "nMEMORY needs Python 3.11 or later on PATH. Install it, then run this again."
+# Prints the path of each Python that can run nMEMORY, the usual one first.
+find_pythons() {
+    for name in python3 python3.15 python3.14 python3.13 python3.12 python3.11; do
+        "$name" -c '
+import os, sqlite3, sys
+sqlite3.connect(":memory:").execute("CREATE VIRTUAL TABLE words USING fts5 (text)")
+if sys.version_info >= (3, 11) and sqlite3.sqlite_version_info >= (3, 35):
+    print(os.path.realpath(sys.executable))
+' 2>/dev/null || true
+    done | awk '!seen[$0]++'
+}
+
+make_environment() {
+    if command -v uv >/dev/null; then
+        rm -rf "$target" && uv venv --quiet --python "$1" "$target"
+    else
+        "$1" -m venv --clear "$target"
+    fi
+}
+
+# Takes the arguments of `pip install`, in which "." is nMEMORY's source.
+install() (
+    cd "$source"
+    if command -v uv >/dev/null; then
+        uv pip install --quiet --compile-bytecode --refresh-package nmemory \
+            --python "$target/bin/python" "$@"
+    else
+        "$target/bin/python" -m pip install --quiet "$@"
+    fi
+)
+
+install_wheels() {
+    install --only-binary :all: --no-binary nmemory "$1" >/dev/null 2>&1
+}
+
+# Prefers a Python for which nothing has to be compiled.
+install_with_best_python() {
+    while IFS= read -r python <&3; do
+        make_environment "$python" >/dev/null 2>&1 && install_wheels "$package" && return
+        echo "Passing over $python: it could not install nMEMORY from wheels alone."
+    done 3<<END
+$pythons
+END
+    python=$(echo "$pythons" | head -n 1)
+    echo "Trying $python again. Whatever has no wheel is compiled."
+    make_environment "$python" ||
+        fail "Python cannot make an environment. On Debian or Ubuntu, install python3-venv."
+    install "$package" || fail "The install failed. Without a compiler, try Python 3.11 to 3.14."
 }
 
 absolute() {
@@ -59,35 +99,31 @@ main() {
             fail "Run this from a checkout, or give it the repository's git URL." ;;
         *) command -v git >/dev/null || fail "Installing from a URL needs git." ;;
     esac
-    python=$(find_python)
+    pythons=$(find_pythons)
+    [ -n "$pythons" ] || fail "nMEMORY needs Python 3.11 or later on PATH, with SQLite 3.35 or" \
+        "later and FTS5. Each one here is too old. \`uv python install 3.14\` gets one."
     bin=$(absolute "${NMEMORY_BIN_DIR:-$HOME/.local/bin}")
     data=$(absolute "${XDG_DATA_HOME:-$HOME/.local/share}/nmemory")
     model="$data/models/${MODEL#*/}"
-    extras=encrypt
+    package=.
     # An upgrade must not take away what a store's model needs.
-    if [ -n "$with_model" ] || [ -d "$model" ]; then extras=encrypt,model; fi
+    if [ -n "$with_model" ] || [ -d "$model" ]; then package='.[model]'; fi
     # An environment cannot be moved, so each install gets a folder of its own.
     target=$(mktemp -d "$data/env.XXXXXX")
-    trap 'rm -rf "$target"' EXIT
+    trap 'rm -rf "$target" "$target.source"' EXIT
     trap 'exit 1' INT TERM
 
     source=$(cd "$(dirname "$0")" && pwd)
     if [ -n "$url" ]; then
-        source="$target/source"
+        source="$target.source"
         git clone --quiet -- "${url#git+}" "$source" || fail "Could not clone $url."
     fi
 
     echo "Installing into $target"
-    if command -v uv >/dev/null; then
-        uv venv --quiet --allow-existing --python "$python" "$target"
-        (cd "$source" && uv pip install --quiet --compile-bytecode --reinstall-package nmemory \
-            --python "$target/bin/python" ".[$extras]")
-    else
-        "$python" -m venv "$target" ||
-            fail "Python cannot make an environment. On Debian or Ubuntu, install python3-venv."
-        (cd "$source" && "$target/bin/python" -m pip install --quiet ".[$extras]")
-    fi
-    rm -rf "$target/source"
+    install_with_best_python
+    install_wheels '.[encrypt]' ||
+        echo "Encryption of sync folders is left out: pyrage could not be installed from a wheel."
+    rm -rf "$target.source"
     [ -z "$with_model" ] || fetch_model
 
     echo

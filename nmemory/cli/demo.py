@@ -14,6 +14,7 @@ from nmemory.cli.output import write
 from nmemory.cli.server_verbs import drop_telemetry_settings
 from nmemory.records.errors import NMemoryError
 from nmemory.records.replies import Reply
+from nmemory.store.connection import refuse_old_sqlite
 
 _CITED = "deploy.toml"
 _QUESTION = "which port does staging listen on"
@@ -22,6 +23,7 @@ _QUESTION = "which port does staging listen on"
 def run_demo(command: Command) -> None:
     """Watch a real MCP session. Your own store is not touched."""
     command.parse()
+    refuse_old_sqlite()
     drop_telemetry_settings()
     with tempfile.TemporaryDirectory(prefix="nmemory-demo-") as folder:
         outcomes = asyncio.run(_session(Path(folder)))

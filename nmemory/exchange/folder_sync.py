@@ -139,7 +139,9 @@ def _open_snapshot(path: Path, passphrase: str | None, stack: ExitStack) -> Bina
     try:
         return BytesIO(pyrage.passphrase.decrypt(encrypted, passphrase))
     except pyrage.DecryptError as error:
-        # The library has one exception. This wording means a whole header that did not unlock.
+        # The library has one exception, so only its wording tells the causes apart.
+        if str(error).startswith("Excessive work"):
+            return "a much faster machine encrypted it; sync again when this one is less busy"
         if str(error) != "Decryption failed":
             return f"{path.name} is cut short or damaged ({error})."
     raise NMemoryError(

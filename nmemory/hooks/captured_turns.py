@@ -14,6 +14,7 @@ from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
 from nmemory.importers.transcripts.transcript_lines import (
     OWN_MESSAGE,
     READERS,
+    UNSETTLED,
     Asked,
     TranscriptMessage,
     loads,
@@ -56,19 +57,19 @@ def store_new_turns(context: Context, session: Followed, seconds: float) -> None
     """Read a transcript for about this long, and store its turns. The rest waits for next time."""
     if not os.path.isfile(session.transcript):
         return
-    deadline, spoken = time.monotonic() + seconds, {}
+    deadline, by_name = time.monotonic() + seconds, {}
     asked: Asked = {}
     with open(session.transcript, "rb") as file:
         # A transcript that has shrunk was written anew.
         position = session.position if session.position <= os.fstat(file.fileno()).st_size else 0
         for line, end in _whole_lines(file, position):
             for message in _messages_in(session.host, line, asked):
-                if turn := _admitted(session, message, end):
-                    # Gemini CLI repeats a message as it grows.
-                    spoken[turn.uid] = turn
+                # Gemini CLI repeats a message as it grows.
+                by_name[message.name or end] = _admitted(session, message, end)
             position = end
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline and UNSETTLED not in asked:
                 break
+    spoken = {turn.uid: turn for turn in by_name.values() if turn}
 
     def write(tx: Transaction) -> None:
         row = (hook_history.followed_session(tx, session.host, session.name) or session)._replace(
@@ -111,7 +112,7 @@ def _admitted(
     session: Followed, message: TranscriptMessage, end: int
 ) -> turn_intake.AdmittedTurn | None:
     """Return a message as a masked turn, without its time if that is invalid; None if unfit."""
-    if len(message.text) > _LONGEST_TURN or is_all_private(message.text):
+    if not 0 < len(message.text) <= _LONGEST_TURN or is_all_private(message.text):
         return None
     name = message.name or ascii(f"{session.name} {end}")
     for at in (message.at or None, None):

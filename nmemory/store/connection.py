@@ -44,6 +44,11 @@ _WORDING = {
         "cannot be read or written",
         "Nothing was saved. Check the path, its permissions and the free space on its disk.",
     ),
+    "old_sqlite": (
+        "needs a newer SQLite",
+        "Install nMEMORY with a Python whose SQLite is 3.35 or later and has FTS5, such as one "
+        "from `uv python install`. The store is not damaged.",
+    ),
     "store_damaged": (
         "is damaged",
         "Run `nmemory check --repair`; if damage remains, restore a backup.",
@@ -59,6 +64,8 @@ def store_error(code: str, path: str, detail: object) -> NMemoryError:
 
 def code_of(error: sqlite3.Error) -> str:
     """Return nMEMORY's error code for a SQLite error. One that is not known counts as damage."""
+    if str(error) == "no such module: fts5":
+        return "old_sqlite"
     exact = getattr(error, "sqlite_errorcode", 0)
     return _BY_SQLITE_CODE.get(exact) or _BY_SQLITE_CODE.get(exact & 0xFF, "store_damaged")
 
@@ -69,7 +76,7 @@ def is_damage(error: Exception) -> bool:
     A damaged length can show as a lack of memory.
     """
     if isinstance(error, sqlite3.Error):
-        return code_of(error) not in ("disk_full", "store_unavailable")
+        return code_of(error) not in ("disk_full", "store_unavailable", "old_sqlite")
     return isinstance(error, ValueError | TypeError | OverflowError | MemoryError)
 
 
@@ -107,6 +114,12 @@ class FallbackConnection(sqlite3.Connection):
 def is_too_old() -> bool:
     """Return whether this Python's SQLite lacks features that the store needs."""
     return sqlite3.sqlite_version_info < (3, 35)
+
+
+def refuse_old_sqlite() -> None:
+    """Raise if SQLite is too old, since its errors would then look like damage."""
+    if is_too_old():
+        raise store_error("old_sqlite", "nMEMORY", f"this Python's {VERSION} is too old")
 
 
 def has_checkpoint_race(version: tuple[int, int, int] = sqlite3.sqlite_version_info) -> bool:
@@ -237,6 +250,7 @@ def _text_or_bytes(raw: bytes) -> str | bytes:
 
 def _configured(uri: str, kind: type[_Kind]) -> _Kind:
     """Open a connection of this class, with the pragmas that every store needs."""
+    refuse_old_sqlite()
     connection = sqlite3.connect(
         uri,
         factory=kind,

@@ -1,3 +1,4 @@
+import re
 from contextlib import closing
 
 import pytest
@@ -79,7 +80,10 @@ def test_encrypted_snapshots(memory, other, folder):
         assert (files_of(folder), texts(memory)) == (before, [])
     (folder / "cut.nmemory.age").write_bytes(before[path.name][:60])
     (folder / "plain.nmemory.jsonl").write_bytes(dump_of(other))
+    costly = re.sub(rb"(scrypt \S+) \d+", rb"\1 40", before[path.name])
+    (folder / "costly.nmemory.age").write_bytes(costly)
     results = {seen.name: seen.result for seen in sync(memory, folder, "sésame").others}
+    assert "faster machine" in results["costly.nmemory.age"]
     assert "cut short" in results["cut.nmemory.age"]
     assert "not encrypted" in results["plain.nmemory.jsonl"]
     assert texts(memory) == ["The quillon note"]

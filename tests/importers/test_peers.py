@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -289,6 +290,41 @@ def test_beads_issues_are_ready_when_beads_has_them_so(memory, tmp_path):
     assert notes["first (closed): Work"].superseded
     assert ("derived_from", notes["urgent: Work"].id, notes["free: Work"].id) in links(memory)
     assert changes_nothing(memory, tmp_path / ".beads")
+
+
+@pytest.mark.parametrize("kind", ["gate", "molecule", "merge-request"])
+def test_what_bd_ready_leaves_out_is_no_work_but_blocks(memory, tmp_path, kind):
+    def after(**gate):
+        issues = issue("gate", **gate), issue("lone", **gate), issue("ship", "gate"), issue("fix")
+        load(memory, write_lines(tmp_path / "issues.jsonl", *issues))
+        return sorted(ready(memory))
+
+    assert after() == ["fix", "gate", "lone"]
+    assert after(issue_type=kind) == ["fix"]
+    assert after(issue_type=kind, status="closed") == ["fix", "ship"]
+
+
+@pytest.mark.parametrize("database", ["dolt", "embeddeddolt"])
+def test_an_export_that_beads_has_left_behind_is_named(memory, tmp_path, database):
+    chunks = tmp_path / ".beads" / database / "api/.dolt/noms"
+    chunks.mkdir(parents=True)
+    (chunks / "manifest").touch()
+    path = write_lines(tmp_path / ".beads/issues.jsonl", issue("a"))
+    assert "bd export" not in str(load(memory, path.parent))
+    os.utime(path, (0, 0))
+    assert "bd export --include-memories" in str(load(memory, path.parent))
+
+
+def test_a_conflict_that_engram_judged_is_linked_and_named(memory, tmp_path):
+    notes = [observation(n, f"Note {n}", sync_id=f"obs-{n}") for n in (1, 2, 3)]
+    relations = [
+        {"source_id": start, "target_id": "obs-1", "relation": "conflicts_with"}
+        | {"judgment_status": status}
+        for start, status in (("obs-2", "judged"), ("obs-3", "pending"))
+    ]
+    report = str(load(memory, export(tmp_path / "e.json", *notes, relations=relations)))
+    assert "observation-2 and observation-1 conflict" in report and "unjudged" in report
+    assert list(links(memory)) == [("related", 1, 2)]
 
 
 def test_beads_blockers_are_followed_from_one_import_to_the_next(memory, tmp_path):

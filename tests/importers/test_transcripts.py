@@ -146,6 +146,33 @@ def test_an_earlier_codex_fork_repeats_nothing_and_another_session_loses_nothing
     assert said(memory) == ["Review it", "Go on, one", "Go on, fork", "Review it", "Go on, two"]
 
 
+@pytest.mark.parametrize("summary", ["<state_snapshot>Drop it</state_snapshot>", "Drop it"])
+@pytest.mark.parametrize("as_list", [False, True])
+def test_what_gemini_writes_to_compress_a_chat_is_nobodys(memory, tmp_path, summary, as_list):
+    def line(name, kind, text):
+        return {"id": name, "type": kind, "content": [{"text": text}]}
+
+    compressed = [
+        line("c", "user", summary),
+        line("d", "gemini", "Got it. Thanks for the additional context!"),
+        {"$set": {"lastUpdated": "2026-05-01T10:00:00Z"}},
+        line("e", "gemini", "Port 8443."),
+        line("f", "user", "Which port?"),
+    ]
+    path = write_lines(
+        tmp_path / "session-1.jsonl",
+        {"sessionId": "s", "projectHash": "0"},
+        line("a", "user", "Which port?"),
+        {"id": "b", "type": "gemini", "content": "Port 8443.", "model": "gemini-2.5-pro"},
+        *compressed,
+        {"$set": {"messages": compressed}} if as_list else {"$patch": {"removeIds": ["a", "b"]}},
+        line("g", "user", "What is a <state_snapshot>?"),
+    )
+    load(memory, path)
+    assert said(memory) == ["Which port?", "What is a <state_snapshot>?"]
+    assert said(memory, "assistant") == ["Port 8443."]
+
+
 def test_an_earlier_gemini_session_is_one_object(memory, tmp_path):
     messages = [
         {"id": kind, "type": kind, "content": "Hello"} for kind in ("user", "info", "gemini")

@@ -17,6 +17,9 @@ _UNDER_WAY = ("in_progress", "hooked")
 _BLOCKING = ("blocks", "conditional-blocks", "waits-for")
 # The program's own bookkeeping.
 _NO_ISSUES = ("event", "message", "agent", "role", "rig")
+# These can block, but `bd ready` never offers them.
+_NO_WORK = ("gate", "molecule", "merge-request")
+_HINT = "Write it with `bd export --include-memories -o .beads/issues.jsonl`."
 
 
 class _Dependency(ForeignRecord):
@@ -59,8 +62,10 @@ class _BeadsMemory(ForeignRecord):
 
 def read(path: Path) -> list[Document]:
     if path.is_dir() and not (path := path / "issues.jsonl").exists():
-        raise user_files.unreadable(path, "does not exist", "Write it with `bd export -o`.")
+        raise user_files.unreadable(path, "does not exist", _HINT)
     export = ForeignExport(path, has_blockers=True)
+    if _is_behind_database(path):
+        export.warnings.append(f"{path} is older than the database of beads. {_HINT}")
     issues = _issues_and_memories(export)
     blockers = _blockers(issues)
     waiting = {name: ids for name, ids in blockers.items() if ids and _is_work(issues[name], True)}
@@ -73,6 +78,13 @@ def read(path: Path) -> list[Document]:
         export.links += (_link(issue, other) for other in others)
         export.skipped["comments"] += len(issue.comments)
     return [export]
+
+
+def _is_behind_database(path: Path) -> bool:
+    """Return whether a Dolt database beside an export changed later: beads exports on request."""
+    with user_files.reading(path):
+        files = path.parent.glob("*dolt/**/.dolt/noms/*")
+        return any(file.stat().st_mtime > path.stat().st_mtime + 60 for file in files)
 
 
 def _urgency(issue: _Issue) -> tuple[bool, int]:
@@ -125,7 +137,8 @@ def _link(issue: _Issue, dependency: _Dependency) -> ImportedLink:
 
 def _is_work(issue: _Issue, is_blocked: bool) -> bool:
     """Return whether an issue becomes a task. One "blocked" by nothing would pass for ready."""
-    return issue.status in ("open", *_UNDER_WAY) or (issue.status == "blocked" and is_blocked)
+    is_open = issue.status in ("open", *_UNDER_WAY) or (issue.status == "blocked" and is_blocked)
+    return is_open and issue.issue_type not in _NO_WORK
 
 
 def _note(issue: _Issue, is_blocked: bool, blocks: bool, export: ForeignExport) -> ImportedNote:

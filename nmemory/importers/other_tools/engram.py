@@ -26,7 +26,10 @@ T = TypeVar("T")
 _Files = dict[str, dict[str, Any]]
 
 _KINDS: dict[str, Kind] = {"decision": "decision", "bugfix": "failure_pattern"}
-_EDGES: dict[str, EdgeKind] = {"supersedes": "supersedes", "related": "related"}
+_EDGES: dict[str, EdgeKind] = {
+    "supersedes": "supersedes",
+    **dict.fromkeys(("related", "compatible", "scoped", "conflicts_with"), "related"),
+}
 _HINT = "Name the file of `engram export`, an engram.db, or a .engram folder."
 
 
@@ -87,10 +90,8 @@ def read(path: Path) -> list[Document]:
             deleted.add(change.entity_key)
         elif change.entity == "relation":
             relations += filter(None, [export.validate(_EngramRelation, change.payload, where)])
-    for link in relations:
-        if link.judgment_status == "judged" and link.relation in _EDGES:
-            export.links.append(ImportedLink(_EDGES[link.relation], link.source_id, link.target_id))
     _add_observations(files, deleted, export)
+    _add_links(relations, export)
     _add_summaries(files, export)
     export.skipped["prompts"] = sum(1 for _ in _records(files, "prompts", dict, export))
     names = {note.project for note in export.notes if note.project}
@@ -170,6 +171,20 @@ def _add_observations(files: _Files, deleted: set[str], export: ForeignExport) -
     if not export.path.is_dir():
         # Every machine's export has the same default name.
         export.identity = min((record.created_at for record, _ in latest.values()), default="")
+
+
+def _add_links(relations: list[_EngramRelation], export: ForeignExport) -> None:
+    """Add the relations that Engram has judged, and warn of each conflict, which no edge holds."""
+    places = {note.key: note.place[1:] for note in export.notes}
+    for link in relations:
+        ends = link.source_id, link.target_id
+        if link.judgment_status != "judged" or link.relation not in _EDGES:
+            export.skipped["unjudged and other relations"] += 1
+            continue
+        export.links.append(ImportedLink(_EDGES[link.relation], *ends))
+        if link.relation == "conflicts_with" and all(end in places for end in ends):
+            pair = " and ".join(places[end] for end in ends)
+            export.warnings.append(f"Engram found that {pair} conflict: supersede or archive one.")
 
 
 def _recency(record: _Observation) -> tuple[str, bool, int]:

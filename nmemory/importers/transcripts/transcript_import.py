@@ -245,7 +245,9 @@ def _sessions(document: Document, name: str) -> dict[str, _TranscriptSession]:
         if host == "codex":
             _add_unnamed(session, line, latest.session, number)
     for session in sessions.values():
-        session.messages = session.messages or session.model_input
+        taken_back = {message.name for message, _ in session.messages if not message.text}
+        kept = [entry for entry in session.messages if entry[0].name not in taken_back]
+        session.messages = kept or session.model_input
         session.folder = session.folder or (gemini_folder(path) if host == "gemini" else "")
         silent -= {number for _, number in session.messages}
     document.skipped["host, tool and subagent lines"] += len(silent)

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 Line = dict[str, Any]
 # The arguments of each call so far in which the agent asked the user something, by its id.
 Asked = dict[str, Line]
+# While it has this key, what the next lines mean depends on a line of Gemini CLI's, kept there.
+UNSETTLED = "unsettled line"
 
 # Starts what our own hook says as a user, which is no turn.
 OWN_MESSAGE = "nMEMORY asks for a handoff:"
@@ -27,6 +29,8 @@ _CLAUDE_REASON = "To tell you how to proceed, the user said:"
 # These hosts put their own text, and that of hooks, into the user's messages.
 _CLAUDE_BLOCKS = "system-reminder", "ide_opened_file", "ide_selection"
 _GEMINI_BLOCKS = "session_context", "hook_context"
+# Gemini CLI compresses a chat into a summary in the user's role, this answer, and copies of turns.
+_GEMINI_COMPRESSED = "Got it. Thanks for the additional context!"
 # The speakers of the items that Codex completes.
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant"}
 
@@ -35,6 +39,7 @@ class TranscriptMessage(NamedTuple):
     """One thing that the user or the agent said."""
 
     role: str
+    # Empty to take back the message of this name, which turned out to be the host's.
     text: str
     # An id that is unique among all sessions, and its time. Each is empty if the line has none.
     name: str
@@ -47,8 +52,9 @@ def loads(line: bytes) -> Any:
 
 
 def messages_in(line: Line) -> list[Line]:
-    """Return the messages of a line in which Gemini CLI lists several at once."""
-    return _objects(_object(line.get("$set", line)).get("messages"))
+    """Return the messages of a line in which Gemini CLI lists several, and an end mark."""
+    messages = _objects(_object(line.get("$set", line)).get("messages"))
+    return messages and [*messages, {"$patch": {}}]
 
 
 def _text_of(content: object) -> str:
@@ -143,12 +149,21 @@ def _is_codex_own_text(part: Line) -> bool:
 
 
 def _gemini(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
+    earlier = asked.get(UNSETTLED, {})
     match line:
-        case {"type": "user" | "gemini" as kind, "content": content}:
-            # `displayContent` is what was typed, before files and hooks' text were put into it.
-            text = _without_tags(_GEMINI_BLOCKS, _text_of(line.get("displayContent") or content))
-            role = "user" if kind == "user" else "assistant"
-            yield from _message(role, text, line.get("id"), line)
+        case {"$patch": _} | {"$set": {"messages": _}}:
+            asked.pop(UNSETTLED, None)
+        # The model's own answer is a string, or names the model.
+        case {"type": "gemini", "content": list(parts)} if "model" not in line:
+            if _text_of(parts) == _GEMINI_COMPRESSED and earlier.get("type") != "gemini":
+                asked[UNSETTLED] = line
+                yield from (summary._replace(text="") for summary in _gemini_message(earlier))
+        case {"type": "gemini"}:
+            asked.pop(UNSETTLED, None)
+            yield from _gemini_message(line)
+        case {"type": "user"} if earlier.get("type") != "gemini":
+            asked[UNSETTLED] = line
+            yield from _gemini_message(line)
     for call in _objects(line.get("toolCalls")):
         match call:
             case {
@@ -159,6 +174,13 @@ def _gemini(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
                 given, texts = _object(_object(output).get("answers")), _objects(questions)
                 pairs = ((text.get("question"), given.get(str(n))) for n, text in enumerate(texts))
                 yield from _message("user", _format_answers(pairs), call.get("id"), line)
+
+
+def _gemini_message(line: Line) -> Iterator[TranscriptMessage]:
+    # `displayContent` is what was typed, before files and hooks' text were put into it.
+    text = _text_of(line.get("displayContent") or line.get("content"))
+    role = "user" if line.get("type") == "user" else "assistant"
+    return _message(role, _without_tags(_GEMINI_BLOCKS, text), line.get("id"), line)
 
 
 def _copilot(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
