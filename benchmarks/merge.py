@@ -62,7 +62,7 @@ def main() -> None:
             shutil.rmtree(copy.parent)
         first = watched([NMEMORY, "merge", "--db", Path(name, "new"), "--from", theirs])
         dump = Path(name, "dump.jsonl")
-        dump.write_bytes(run([NMEMORY, "export", "--db", theirs, "--format", "dump"]))
+        dump.write_bytes(run([NMEMORY, "export", "--all", "--db", theirs, "--format", "dump"]))
         from_dump = watched([NMEMORY, "merge", "--db", ours, "--from", dump])
         megabytes = ours.stat().st_size / 1e6
     backup, took = statistics.median(backups), statistics.median(each[0] for each in merges)

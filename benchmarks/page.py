@@ -72,7 +72,7 @@ def milliseconds(browser, file):
 
 def main(size):
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        command = [NMEMORY, "export", "--db", fill(folder, size), "--format"]
+        command = [NMEMORY, "export", "--all", "--db", fill(folder, size), "--format"]
         for form in ("markdown", "html"):
             seconds, peak = watched([*command, form])
             print(f"{size:,} notes, export as {form}: {seconds:.1f} s, {peak:.0f} MB at most")

@@ -189,9 +189,9 @@ def verbs(store: Filled) -> dict[str, Callable[[list[str]], object]]:
         assert shown or event != "SessionStart"
 
     return {
-        "recall --terms": lambda words: run(store.command("recall", "--terms", words[0])),
-        "recall QUESTION": lambda words: run(store.command("recall", " ".join(words[:3]))),
-        "digest": lambda _: run(store.command("digest")),
+        "recall --terms": lambda words: run(store.command("recall", "--terms", words[0]), cwd="/"),
+        "recall QUESTION": lambda words: run(store.command("recall", " ".join(words[:3])), cwd="/"),
+        "digest": lambda _: run(store.command("digest"), cwd="/"),
         "hook, on a prompt": partial(hook, "UserPromptSubmit", ""),
         "hook, on a long prompt": partial(hook, "UserPromptSubmit", chatter),
         "hook, on a start": partial(hook, "SessionStart", ""),
@@ -240,7 +240,7 @@ def upkeep(stores: list[Filled]) -> Iterator[Row]:
 def export(stores: list[Filled]) -> Iterator[Row]:
     store = stores[-1]
     for form in ("markdown", "html"):
-        took, memory = watched(store.command("export", "--format", form))
+        took, memory = watched(store.command("export", "--all", "--format", form))
         figures = (f"{store.size:,}", f"{took * 1000:,.1f}", "", "")
         yield f"`nmemory export` as {form}", *figures, "peak memory", f"{memory:.0f} MB"
 

@@ -23,9 +23,12 @@ def run_export(command: Command) -> None:
     command.scope(prefix=True)
     command.words("--tags", "a page on one subject: the notes with all of these, in whole")
     command.switch("--no-stamp", "leave out the time, so that the same store gives the same bytes")
+    command.switch("--include-local-only", "put local-only notes in a Markdown or HTML export too")
     options = command.parse()
     if options.format == "dump" and (options.project_prefix or options.tags):
         command.error("a dump is of the whole store, or of one --project")
+    if options.format == "dump" and options.include_local_only:
+        command.error("no dump holds local-only notes; `nmemory backup` copies them")
     request = command.request(ExportRequest, stamp=not options.no_stamp)
     with command.open_store() as context:
         if options.format == "dump":
@@ -58,8 +61,10 @@ def _write_dump(context: Context, project: str | None) -> None:
     with context.store.read() as tx:
         records = sync_records.everything(tx)
         if project:
-            choice = ProjectChoice(tx, project)
+            choice = ProjectChoice(context, tx, project)
             records = filter(None, map(choice.carried, records))
+            if choice.personal:
+                warn(f"Left out {counted(choice.personal, 'global or personal note')}.")
             if choice.left_out:
                 warn(
                     f"warning: left out {counted(choice.left_out, 'note')} that something "

@@ -16,7 +16,6 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import SYNCED, Record, identity, is_live_capsule, members
 from nmemory.store import schema, sync_records
 from nmemory.store.connection import translated
-from nmemory.store.migrations import rust11
 from nmemory.store.store import Store
 from nmemory.system import debug
 
@@ -137,16 +136,9 @@ def _bad_line(shown: str, number: int, problem: str, hint: str = _AGAIN) -> NMem
 
 
 def _masked(record: Record) -> Record:
-    """Return a record with its secrets masked, if it may have come from a Rust store."""
-    # Conversion from Rust keeps secrets, which must not reach a repository or a synced folder.
-    if is_live_capsule(record):
-        authors = (attestation["by"] for attestation in record["attestations"])
-        may_be_converted = rust11.CLIENT in authors
-    else:
-        # Rust had no turns, and an edge holds no text. The others do not say where they began.
-        may_be_converted = record["type"] not in ("turn", "edge")
-    # One that is refused is written as it is, for its reader to skip and name.
-    if may_be_converted and not (offer := make_offer("", record)).flaw:
+    """Return a record masked by today's rules, which find more than those it was stored under."""
+    # An edge holds no text. One that is refused is written as it is, for its reader to name.
+    if record["type"] != "edge" and not (offer := make_offer("", record)).flaw:
         with debug.ignoring(NMemoryError):
             admitted = admit(offer.record, fields := Fields())
             return admitted if fields.masked else record

@@ -9,15 +9,17 @@ from functools import partial
 
 import orjson
 
+from nmemory.context import Context
 from nmemory.exchange.validate import MergeSource, Offer
 from nmemory.records.cycles import in_loops, loop_closers, reachable, successors
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.tables import SYNCED, Record, is_forgotten
-from nmemory.store import sessions
+from nmemory.store import clones, sessions
 from nmemory.store.store import Store
 from nmemory.store.sync_records import everything, number_of
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold
+from nmemory.workspace.personal import Provenance, personal_among
 
 REASON = "what supersedes or falsifies it is not carried, so it would arrive as current"
 _REASON_IF_OURS = "what supersedes or falsifies it is not carried, so its copy here stays as it was"
@@ -119,14 +121,25 @@ def _bare_session(session: Record) -> Record:
     return SYNCED["session"].without_text(session) | {"stamp": stamp}
 
 
+def _is_global(capsule: Record) -> bool:
+    return any(
+        (label["name"], label["value"]) == ("scope", "global") for label in capsule["labels"]
+    )
+
+
+def _provenance(attestation: Record) -> Provenance:
+    return Provenance._make(attestation[name] for name in Provenance._fields)
+
+
 class ProjectChoice:
-    """Decides which records go into a project's dump: all of its own, and no text of any other.
+    """Decides which records go into a project's dump: its own, less what is personal.
 
     Capsules and turns name their project. An outcome, a preference or a session belongs to the
-    project if all that it is tied to does. Aliases belong to no project.
+    project if all that it is tied to does. Aliases stay out. So do global notes, notes from
+    personal files, and turns, but for the stubs that carry a forget.
     """
 
-    def __init__(self, tx: Transaction, project: str) -> None:
+    def __init__(self, context: Context, tx: Transaction, project: str) -> None:
         self._project = project
         self._own_sessions = {session.uid for _, session in sessions.of_project(tx, project)}
         # The sessions that its capsules and turns name, which may serve other projects too.
@@ -134,13 +147,17 @@ class ProjectChoice:
         self._capsules: set[str] = set()
         # By an outcome's uid, the keys of the capsules that it is about or has an edge to.
         self._outcomes: dict[str, set[str]] = defaultdict(set)
-        self._live: set[str] = set()
+        self._provenances: dict[str, set[Provenance]] = {}
         self._outdating: list[Record] = []
         for record in everything(tx):
             self._note(record)
         if not self._named_sessions:
-            message = f"The store has no shared capsule or turn of project {quoted(project)}."
-            raise invalid(message, "`nmemory digest` lists the projects.")
+            message = f"The store has no shared note of project {quoted(project)}."
+            raise invalid(message, "`nmemory digest --all` lists the projects.")
+        self._personal = self._find_personal(context, tx)
+        self._live = {key for key, cited in self._provenances.items() if cited - self._personal}
+        self._capsules -= self._provenances.keys() - self._live
+        self.personal = len(self._provenances) - len(self._live)
         self.left_out = self._leave_out_revived()
 
     def carried(self, record: Record) -> Record | None:
@@ -153,26 +170,42 @@ class ProjectChoice:
             # The forget of its summary must travel, but its reason may speak of another project.
             return {key: value for key, value in _bare_session(record).items() if key != "reason"}
         if record["type"] == "turn":
-            return record if record["project"] == self._project else None
+            return record if record["project"] == self._project and is_forgotten(record) else None
         if record["type"] == "capsule":
-            return record if record["key"] in self._capsules else None
+            # A text that a project's file has too goes without the mention of the personal one.
+            public = [
+                row for row in record["attestations"] if _provenance(row) not in self._personal
+            ]
+            return record | {"attestations": public} if record["key"] in self._capsules else None
         ties = _TIES.get(record["type"])
         return record if ties and all(self._has(record[tie]) for tie in ties) else None
 
     def _note(self, record: Record) -> None:
         """Note the capsules, sessions and edges by which a record is tied to the project."""
-        if record.get("project") == self._project:
+        if record.get("project") == self._project and (
+            record["type"] == "capsule" or is_forgotten(record)
+        ):
             self._named_sessions.update([record["session"], *_cited_sessions(record)])
             if record["type"] == "capsule":
                 self._capsules.add(record["key"])
                 if not is_forgotten(record):
-                    self._live.add(record["key"])
+                    public = () if _is_global(record) else record["attestations"]
+                    self._provenances[record["key"]] = set(map(_provenance, public))
         elif record["type"] == "outcome" and record["capsule"]:
             self._outcomes[record["uid"]].add(record["capsule"])
         elif record.get("start_type") == "outcome":
             self._outcomes[record["start"]].add(record["end"])
         if outdates(record):
             self._outdating.append(record)
+
+    def _find_personal(self, context: Context, tx: Transaction) -> set[Provenance]:
+        """Return the personal provenances. Only a repository's checkout tells what git ignores."""
+        cited = {provenance for group in self._provenances.values() for provenance in group}
+        is_repository = self._project != "default" and self._project in clones.projects(tx)
+        if is_repository and self._project != context.roots.repository_project:
+            hint = "Run this in a checkout of it, where git can tell which files are personal."
+            raise invalid(f"Project {quoted(self._project)} is another repository's.", hint)
+        return personal_among(cited, context.roots, context.environ)
 
     def _leave_out_revived(self) -> int:
         """Drop the capsules that only something outside the dump outdates. Return how many."""

@@ -17,6 +17,7 @@ from nmemory.records.ids import capsule_id, node_id
 from nmemory.records.replies import FRAMED, Reply, headline, optional, rounded, state_flags
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import local_day, timestamp
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules, edges, fence_sql, full_scans, listing, topics
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.evidence import Evidence
@@ -59,6 +60,11 @@ class ExportRequest:
     stamp: Annotated[bool, "Include the time; false is repeatable"] = True
     project_id: ProjectId = None
     project_prefix: ProjectPrefix = None
+    include_local_only: bool = False
+
+    def withheld(self, tx: Transaction) -> set[int]:
+        """Return the notes that this export must leave out."""
+        return set() if self.include_local_only else full_scans.local_only(tx)
 
 
 def export(context: Context, request: ExportRequest) -> Reply:
@@ -80,9 +86,9 @@ def exported(
     with closing(Spool()) as body:
         with context.store.read() as tx:
             if tags:
-                counters = _write_subject(body, context, tx, fence, tags)
+                counters = _write_subject(body, context, tx, fence, tags, request.withheld(tx))
             else:
-                counters = _write_overview(body, tx, fence, now)
+                counters = _write_overview(body, tx, fence, now, request.withheld(tx))
             warning = fence_sql.unknown_project(tx, fence)
         head = [
             "# nMEMORY export\n\n",
@@ -93,14 +99,18 @@ def exported(
         yield chain(head, body.pieces()), warning
 
 
-def _write_overview(body: Spool, tx: Transaction, fence: Fence, now: int) -> dict[str, int]:
+def _write_overview(
+    body: Spool, tx: Transaction, fence: Fence, now: int, withheld: set[int]
+) -> dict[str, int]:
     """Write a headline for each note, and return the counters for the head."""
-    forgotten = full_scans.tombstones(tx, fence)
+    markers = full_scans.tombstones(tx, fence)
+    forgotten = {number: markers[number] for number in markers.keys() - withheld}
     projects: _Grouped = defaultdict(lambda: defaultdict(list))
     shown, retired = set(forgotten), list(forgotten)
     for number, project, kind, superseded in full_scans.projects_and_kinds(tx, fence):
-        shown.add(number)
-        (retired if superseded else projects[project][kind]).append(number)
+        if number not in withheld:
+            shown.add(number)
+            (retired if superseded else projects[project][kind]).append(number)
     links = edges_of(tx, shown)
     for heading, numbers in _sections(projects):
         body.add(f"{heading}\n", (_entry(capsule, now) for capsule in listing.loaded(tx, numbers)))
@@ -124,14 +134,20 @@ def _write_overview(body: Spool, tx: Transaction, fence: Fence, now: int) -> dic
 
 
 def _write_subject(
-    body: Spool, context: Context, tx: Transaction, fence: Fence, tags: Sequence[str]
+    body: Spool,
+    context: Context,
+    tx: Transaction,
+    fence: Fence,
+    tags: Sequence[str],
+    withheld: set[int],
 ) -> dict[str, int]:
     """Write the tagged notes whole, the current ones first, and return the head's counters."""
     now, reader = context.clock(), NoteReader(context, tx)
     projects: _Grouped = defaultdict(lambda: defaultdict(list))
     retired: list[int] = []
     total = 0
-    for capsule in listing.loaded(tx, listing.newest_first(tx, fence, now=now, tags=tags)):
+    tagged = listing.newest_first(tx, fence, now=now, tags=tags)
+    for capsule in listing.loaded(tx, (number for number in tagged if number not in withheld)):
         group = retired if capsule.exclusion(now) else projects[capsule.project][capsule.kind]
         group.append(capsule.id)
         total += 1
@@ -200,10 +216,10 @@ def _entry(capsule: Capsule, now: int, successors: Sequence[int] = ()) -> str:
             f"conf {rounded(capsule.confidence):.2f}",
             capsule.authority,
             f"taint:{'yes' if capsule.taint else 'no'}",
-            f"{markdown(attested.source)} @ {markdown(attested.shown_anchor)}",
+            f"{_masked(attested.source)} @ {_masked(attested.shown_anchor)}",
             f"{attested.valid_from} → {attested.valid_to or 'open'}",
         ]
-    title = f'**{capsule_id(capsule.id)}** "{markdown(headline(capsule.content))}"'
+    title = f'**{capsule_id(capsule.id)}** "{markdown(headline(mask(capsule.content)[0]))}"'
     return _bullet(title, *facts, *_states(capsule, now))
 
 
@@ -211,9 +227,9 @@ def _tombstone(number: int, marker: Tombstone) -> str:
     return _bullet(
         f"**{capsule_id(number)}**",
         f"tombstoned ({marker.mode})",
-        f'reason "{markdown(_cut(marker.reason, 120))}"',
+        f'reason "{markdown(_cut(mask(marker.reason)[0], 120))}"',
         marker.content_hmac and _cut(marker.content_hmac, 28),
-        marker.source and f"{markdown(marker.source)} @ {markdown(marker.anchor or '')}",
+        marker.source and f"{_masked(marker.source)} @ {_masked(marker.anchor or '')}",
     )
 
 
@@ -230,6 +246,10 @@ def _states(capsule: Capsule, now: int) -> list[str]:
     order = optional(reads_like_an_order=Evidence.of(capsule).taint_findings())
     more = optional(done=capsule.is_done(now), local_only=capsule.local_only)
     return [*order, *tier, *flags, *more]
+
+
+def _masked(text: str) -> str:
+    return markdown(mask(text)[0])
 
 
 def _bullet(*fields: str | None) -> str:

@@ -11,6 +11,7 @@ from nmemory.context import Context
 from nmemory.export.escapes import script_json, visible
 from nmemory.export.markdown_export import ExportRequest, Spool
 from nmemory.export.page_notes import NoteReader, NotesRequest, notes_for_view
+from nmemory.records.ids import capsule_id
 from nmemory.records.replies import FRAMED, Reply, headline, optional
 from nmemory.records.times import timestamp
 from nmemory.store import fence_sql
@@ -48,7 +49,9 @@ def exported_page(
             warning = fence_sql.unknown_project(tx, fence)
             stamp = request.stamp and timestamp(context.clock())
             head = optional(generated_at=stamp, tags=list(map(visible, tags)), warning=warning)
-            notes = (note for _, note in NoteReader(context, tx).newest_first(fence, tags))
+            found = (note for _, note in NoteReader(context, tx).newest_first(fence, tags))
+            withheld = set(map(capsule_id, request.withheld(tx)))
+            notes = (note for note in found if note["id"] not in withheld)
             data.add(script_json({**FRAMED, **head}), map(script_json, notes))
         before, _, after = page("document").partition(_DATA)
         yield chain([before, _DATA], data.pieces(), [after]), warning

@@ -19,6 +19,7 @@ from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import timestamp
 from nmemory.review import review_queue
 from nmemory.safety import taint
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules, conflicts, edges, full_scans, listing, references, rows, topics
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.drift import AnchorCheck, Checkout
@@ -190,13 +191,13 @@ class NoteReader:
 
 
 def _shown(**fields: object) -> Reply:
-    """Return the fields that have a value, with hidden characters spelled out."""
+    """Return the fields that have a value, masked anew and with hidden characters spelled out."""
     return {name: _visible(value) for name, value in fields.items() if value}
 
 
 def _visible(value: object) -> object:
     if isinstance(value, str):
-        return visible(value)
+        return visible(mask(value)[0])
     return list(map(_visible, value)) if isinstance(value, list | tuple) else value
 
 

@@ -31,6 +31,11 @@ def tombstones(tx: Transaction, fence: Fence) -> dict[int, Tombstone]:
     return dict(rows.numbered(tx, Tombstone, f"undone IS NULL AND {where}", fence._asdict()))
 
 
+def local_only(tx: Transaction) -> set[int]:
+    """Return the numbers of the local-only capsules, live or forgotten."""
+    return set(tx.column("SELECT id FROM capsules WHERE local_only"))
+
+
 def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.Status]:
     """Return the status of every node of the dependency graph, the oldest first."""
     where = inside(fence)

@@ -55,7 +55,7 @@ def test_it_holds_the_project_and_carries_its_forgets(memory, other, teammate, s
     memory.call("preference", preferred_id=port, rejected_id=foreign, context="zanzibar", actor="a")
     memory.call("outcome", description="zanzibar broke", actor="ci", capsule_id=foreign)
     first = share()
-    assert not first.err and "Chose the port" in first.out and "Use port 8443" in first.out
+    assert not first.err and "Chose the port" in first.out and "Use port 8443" not in first.out
     assert len(texts(teammate)) == 3
 
     memory.call("outcome", description="Deleting it broke the build", actor="ci")

@@ -1,0 +1,66 @@
+"""Tells which notes come from the owner's own files, and so go into no dump or shared file."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from nmemory.records import anchors
+from nmemory.workspace.git import Git
+from nmemory.workspace.repositories import Roots, top_of
+
+# These importers read a host's own folder, wherever that has been moved.
+_PERSONAL_SOURCES = ("user-claude-md", "claude-memory")
+# A note may have synced from a machine with another home folder.
+_ANY_HOME = re.compile(r"(~|/root|/home/[^/]+|/Users/[^/]+|[A-Za-z]:[/\\]Users)[/\\]")
+
+
+class Provenance(NamedTuple):
+    """The fields of an attestation that say where its text came from."""
+
+    source: str
+    anchor: str
+    fingerprint: str | None
+
+    @property
+    def path(self) -> str | None:
+        """Return the cited file: from the repository's top if it is inside, or else as written."""
+        cited = anchors.citation(self.anchor)
+        written = cited.path if cited and not cited.repository else None
+        return anchors.cited_path(self.anchor, self.fingerprint) or written
+
+
+def personal_among(
+    provenances: Iterable[Provenance], roots: Roots, environ: Mapping[str, str]
+) -> set[Provenance]:
+    """Return those that cite a file which git ignores, or one in the home folder outside it.
+
+    It goes by the files and not by a stored mark, so it holds for the notes of any release.
+    """
+    top = roots.cwd and top_of(roots.cwd)
+    top = top and os.path.realpath(top)
+    home = os.path.realpath(environ.get("HOME") or "/root")
+    personal: set[Provenance] = set()
+    in_checkout: dict[Provenance, str] = {}
+    for provenance in set(provenances):
+        if provenance.source in _PERSONAL_SOURCES:
+            personal.add(provenance)
+        elif path := provenance.path:
+            place = _locate(path, roots, home)
+            if top and place.startswith(f"{top}/"):
+                in_checkout[provenance] = os.path.relpath(place, top)
+            elif place.startswith(f"{home}/") or _ANY_HOME.match(place):
+                # Outside a repository, the working directory stands in for one.
+                is_project_file = not top and anchors.is_inside(path) and roots.cwd != home
+                if not (is_project_file and place.startswith(f"{roots.cwd}/")):
+                    personal.add(provenance)
+    ignored = Git(top, environ).ignored_files(".") if top and in_checkout else set()
+    return personal | {provenance for provenance, path in in_checkout.items() if path in ignored}
+
+
+def _locate(path: str, roots: Roots, home: str) -> str:
+    """Return a cited file's real path. One imported from the home folder is relative to that."""
+    if _ANY_HOME.match(path) and not os.path.isabs(path):
+        return path
+    places = [os.path.join(folder, path) for folder in (*roots.folders, home)]
+    return os.path.realpath(next(filter(os.path.isfile, places), places[0]))
