@@ -1,15 +1,19 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmemory.importers.markdown.markdown_blocks import blocks
-from nmemory.importers.markdown.markdown_parts import parse_parts
+from nmemory.importers.markdown import markdown_blocks, markdown_files
 from nmemory.text.front_matter import FrontMatter
 
 
 def split(text):
-    found = blocks(lines := FrontMatter(text).lines, parse_parts(lines))
-    return [(block.first_line, block.last_line, block.content) for block in found]
+    lines = FrontMatter(text).lines
+    parts = list(markdown_blocks.parse_parts(lines))
+    notes = markdown_files._notes(Path("n.md"), FrontMatter(""), "notes", lines, parts)
+    spans = ((note.place[1:].split("-"), note.content) for note in notes)
+    return [(int(span[0]), int(span[-1]), content) for span, content in spans]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -94,10 +98,9 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2)).map("".join), st.booleans())
 def test_blocks_are_in_order_and_lie_on_the_lines_they_name(text, at_every_heading):
     lines = FrontMatter(text).lines
-    previous = 0
-    for block in blocks(lines, parse_parts(lines), at_every_heading=at_every_heading):
-        assert previous < block.first_line <= block.last_line <= len(lines)
-        cited = "".join(lines[block.first_line - 1 : block.last_line])
-        assert block.text.strip()
-        assert "".join(block.text.split()) in "".join(cited.split())
-        previous = block.last_line
+    parts, previous = list(markdown_blocks.parse_parts(lines)), 0
+    for own, _ in markdown_blocks.split(parts, at_every_heading=at_every_heading):
+        assert previous <= own[0].start < own[-1].end <= len(lines)
+        cited = "".join(lines[own[0].start : own[-1].end])
+        assert "".join(markdown_blocks.text_of(lines, own).split()) in "".join(cited.split())
+        previous = own[-1].end

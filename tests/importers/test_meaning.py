@@ -205,7 +205,7 @@ def test_a_heading_after_a_tag_is_a_heading(read):
     )
     assert list(read("CLAUDE.md", text)) == [
         "Branches: Name them after the ticket",
-        "Commit messages: Keep under 60 characters",
+        'when task="commit" > Commit messages: Keep under 60 characters',
         'when os="mac" > Shell: Use zsh',
     ]
 

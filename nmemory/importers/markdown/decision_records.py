@@ -6,14 +6,11 @@ no kind, so an option that was only considered is never taken for a rule.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from itertools import pairwise
 from typing import NamedTuple
 
-from nmemory.importers.documents import ImportedLink, ImportedNote, lines_place
-from nmemory.importers.markdown.markdown_blocks import with_context
-from nmemory.importers.markdown.markdown_parts import parse_parts
-from nmemory.importers.markdown.standing import STATUS, Standing, standings, status_in
+from nmemory.importers.documents import Document, ImportedLink, ImportedNote, lines_place
+from nmemory.importers.markdown.markdown_blocks import LABEL_LEVEL, parse_parts, with_context
 from nmemory.text.front_matter import FrontMatter
 from nmemory.text.phrases import any_of, folded_line
 
@@ -24,7 +21,7 @@ _FIELDS = {
         decisao, decisione, entscheidung, решение, 决策, 决定, 決定, 決定事項, 決定内容, 결정,
         결정 사항
     """,
-    "status": STATUS,
+    "status": "status, state, estado, statut, stato, статус, 状态, 狀態, ステータス, 状態, 상태",
     "reason": """
         rationale, reason, reasons, reasoning, justification, why, justificativa, justificacion,
         begründung, обоснование, 理由, 根拠, 근거, 이유
@@ -39,23 +36,33 @@ _FIELDS = {
         后果, 影响, 結果, 影響, 결과
     """,
 }
+# How a status opens. With any other, a record is kept under its status, and has no kind.
+_WITHDRAWN = """
+    superseded, superceded, replaced, deprecated, obsolete, outdated, rejected, declined, withdrawn,
+    abandoned, cancelled, canceled, dropped, reverted, retired, not accepted, won't do, wontfix,
+    no longer *, substituid*, sustituid*, reemplazad*, obsolet*, rejeitad*, rechazad*, remplace*,
+    rejete*, ersetzt, abgelehnt, veraltet, заменен*, отклонен*, устарел*, 废弃, 弃用, 拒绝, 被取代,
+    取代, 廃止, 却下, 非推奨, 置き換え, 폐기, 거부, 대체됨
+"""
+_ACCEPTED = """
+    accepted, approved, adopted, decided, agreed, active, current, final, amended, complete*, done,
+    shipped, implemented, aceit*, aceptad*, aprovad*, aprobad*, accepte*, accettat*, akzeptiert,
+    angenommen, принят*, 接受, 采纳, 通过, 批准, 完成, 承認, 採用, 採択, 決定, 승인, 채택, 수락
+"""
 # A field may be a label in place of a heading: `**Decision:** Use NATS`.
-_LABEL = re.compile(
-    r"(?:[-*] |#++ )?[*_]{0,2}([^:：*_]{1,40})(?:[*_]{0,2}[:：][*_]{0,2}|\*\*$)\s*+"
+_LABEL = re.compile(r"(?:[-*] |#++ )?[*_]*+([^:：*_]{1,40})(?:[*_]{0,2}[:：][*_]{0,2}|\*\*$)\s*+")
+_STATUS = re.compile(rf"(?i)\b(?:{_FIELDS['status'].replace(', ', '|')})[*_ ]*+[:：|](.+)")
+_RELATION = re.compile(
+    r"(?i)(?<!partially )(?<!partly )\b(?:super[sc]ede|replace)(s|d[ _-]by)\b(.*)"
 )
-_LABEL_LEVEL = 7
-_REPLACED_BY = re.compile(r"(?i)(?<!partially )(?<!partly )(?:super[sc]eded|replaced)[ -]by\b(.*)")
-_REPLACES = re.compile(r"(?i)(?<!partially )(?<!partly )\b(?:super[sc]edes|replaces)\b(.*)")
 _IN_PART = re.compile(r"(?i)\bpart(?:s|ly|ial|ially)?\b|\bsection\b|§")
 _NUMBER = re.compile(r"(?i)\W*+(?:[a-z]{1,8}[-_ #]{0,2})?(\d{1,6})(?!\d|-\d\d-)")
 _LINKED_FILE = re.compile(r"([^\s/()\[\]]++)(?<=\.md)")
-_BETWEEN_FIELDS = re.compile(r"(?:[.,;·•|] | (?=\*\*))(?=[*_]*+\w++[*_]*+:)")
 _BETWEEN_RECORDS = re.compile(r"(?i)(?:,|,? and) (?=\W?adr\W?\d++(?:\]\(|\W*+$|,| and ))")
 _COMMENT = re.compile(r"<!--(?>(?:[^<-]|-(?!->))*)-->")
-_DATE_OR_RULE = re.compile(r"(?i)\W*+(?:date\W[\W\d]*+)?")
+_ONLY_DATE = re.compile(r"(?i)\W*+(?:date\W[\W\d]*+)?")
 # A longer account of the context is a note of its own.
-_LONGEST_REASON = 1_000
-_LONGEST_TITLE = 200
+_LONGEST_REASON, _LONGEST_TITLE = 1_000, 200
 
 
 class _Section(NamedTuple):
@@ -69,193 +76,136 @@ class _Section(NamedTuple):
     column: int = 0
 
 
-@dataclass
-class DecisionRecord:
-    """The notes and links that one decision record gives, and its lines as a slice."""
-
-    start: int
-    end: int
-    notes: list[ImportedNote]
-    links: list[ImportedLink]
-
-
-def records_in(
-    path: Path, header: FrontMatter, *, is_filed_as_one: bool
-) -> Iterator[DecisionRecord]:
-    """Yield a file's decision records. `is_filed_as_one` says that its path marks it as one."""
-    lines, sections = header.lines, list(_sections(header.lines))
-    extents = list(_extents(sections, len(lines), is_filed_as_one))
-    for title, fields, end in extents:
-        reading = _RecordReader(path, header, title, fields, end, is_alone=len(extents) == 1)
-        yield DecisionRecord(reading.start, end, list(reading.notes()), list(reading.links()))
+def take_records(document: Document, header: FrontMatter, *, is_filed_as_one: bool) -> list[str]:
+    """Add a file's decision records to its document, and return its lines with theirs blank."""
+    lines = list(header.lines)
+    records = list(_records(list(_sections(lines)), len(lines), is_filed_as_one))
+    for sections, end in records:
+        _add_record(document, header, sections, end, is_alone=len(records) == 1)
+        lines[sections[0].start : end] = [""] * (end - sections[0].start)
+    return lines
 
 
 def _sections(lines: list[str]) -> Iterator[_Section]:
+    """Yield the headings, and the lines such as `**Decision:** Use NATS` that open a field."""
     for at, part in enumerate(parse_parts(lines)):
-        first = lines[part.start]
-        if part.level:
-            heading = _Section(part.title, _field(part.title), part.level, part.start, part.end)
-            # At the top, "Decision: Use NATS" is a title.
-            yield (
-                None if heading.field or not at else _label(first, part.start, part.level)
-            ) or heading
-        elif part.type in ("paragraph", "label", "bullets"):
-            if not at and len(first) <= _LONGEST_TITLE and not _label(first, part.start):
-                title = first.removeprefix("Title:").strip()
-                yield _Section(title, None, 1, part.start, part.start + 1)
-            yield from filter(None, (_label(lines[n], n) for n in range(part.start, part.end)))
+        # At the top, "Decision: Use NATS" is a title.
+        if part.level and (not at or _field(part.name) or not _field_label(part.name)):
+            yield _Section(part.name, _field(part.name), part.level, part.start, part.end)
+            continue
+        for number in () if part.type == "other" else range(part.start, part.end):
+            if label := _field_label(lines[number]):
+                level = part.level or LABEL_LEVEL
+                yield _Section(label[1], _field(label[1]), level, number, number, label.end())
 
 
-def _label(line: str, number: int, level: int = _LABEL_LEVEL) -> _Section | None:
-    """Return the section that a line such as `**Decision:** Use NATS` opens, or None."""
+def _field_label(line: str) -> re.Match[str] | None:
     label = _LABEL.match(line)
-    field = label and _field(label[1])
-    return (
-        _Section(label[1], field, level, number, number, label.end()) if label and field else None
-    )
+    return label if label and _field(label[1]) else None
 
 
 def _field(name: str) -> str | None:
     """Return the field of a record that a heading or label names, or None."""
-    text = folded_line(name[:80])
-    whole = (r"^[\W\d]*+", r"(?: ?\([^()]*+\))?\W*+$")
+    text, whole = folded_line(name[:80]), (r"^[\W\d]*+", r"(?: ?\([^()]*+\))?\W*+$")
     return next((key for key, names in _FIELDS.items() if any_of(names, *whole).match(text)), None)
 
 
-def _extents(
+def _records(
     sections: list[_Section], last: int, is_filed_as_one: bool
-) -> Iterator[tuple[_Section | None, list[_Section], int]]:
-    """Yield each record's title, its sections down to the level of its decision, and its end.
+) -> Iterator[tuple[list[_Section], int]]:
+    """Yield each record's title and sections down to the level of its decision, and its end.
 
     Outside a folder of records, it takes another field beside the one decision to make a record.
     """
-    open_headings: list[int] = []
-    taken, tried = 0, set()
+    titles: list[int] = []
+    taken = 0
     for at, section in enumerate(sections):
-        open_headings = [n for n in open_headings if sections[n].level < section.level]
-        titles = [n for n in open_headings if not sections[n].field]
-        first = titles[-1] + 1 if titles else taken
-        open_headings.append(at)
+        titles = [n for n in titles if sections[n].level < section.level]
+        if not section.field:
+            titles.append(at)
         is_list = folded_line(section.name) == "decisions" and not (is_filed_as_one and titles)
-        if section.field != "decision" or is_list or at < taken or first in tried:
+        if section.field != "decision" or is_list or at < taken:
             continue
-        tried.add(first)
-        level = sections[first - 1].level if titles else 0
-        end = next(
-            (n for n in range(at, len(sections)) if sections[n].level <= level), len(sections)
-        )
-        own = [other for other in sections[first:end] if other.level <= section.level]
+        first, level = (titles[-1], sections[titles[-1]].level) if titles else (taken, 0)
+        later = (n for n in range(at, len(sections)) if sections[n].level <= level)
+        taken = next(later, len(sections))
+        own = [other for other in sections[first:taken] if other.level <= section.level]
         if is_filed_as_one or {other.field for other in own} - {"decision", None}:
-            taken = end
-            # Where every heading has one level, the first is the title.
-            title = sections[first - 1] if titles else None if own[0].field else own.pop(0)
-            yield title, own, sections[end].start if end < len(sections) else last
+            untitled = [_Section("", None, 0, 0, 0)] if own[0].field else []
+            yield untitled + own, sections[taken].start if taken < len(sections) else last
 
 
-class _RecordReader:
-    """Turns the sections of one decision record into notes and `supersedes` links."""
+def _add_record(
+    document: Document, header: FrontMatter, sections: list[_Section], end: int, *, is_alone: bool
+) -> None:
+    """Add the notes and `supersedes` links of one record. Its first section is its title."""
+    lines, path, head = header.lines, document.path, sections[0]
+    texts, ends = {}, {}
+    for section, following in pairwise([*sections, head._replace(start=end)]):
+        text = "\n".join(lines[section.body : following.start])[section.column :]
+        texts[section] = _COMMENT.sub("", text).strip().removesuffix("---").strip()
+        filled = (n for n in range(following.start, section.start, -1) if lines[n - 1].strip())
+        ends[section] = next(filled, section.start + 1)
 
-    def __init__(
-        self,
-        path: Path,
-        header: FrontMatter,
-        title: _Section | None,
-        sections: list[_Section],
-        end: int,
-        *,
-        is_alone: bool,
-    ) -> None:
-        self._lines, self._folder = header.lines, path.parent.resolve()
-        self.start = title.start if title else 0
-        preamble = _Section("", None, 0, self.start, title.body if title else 0)
-        ends = [*(section.start for section in sections), end]
-        self._ends = dict(zip((preamble, *sections), ends, strict=True))
-        self._title = (title.name if title else header.text("title") or path.stem)[:_LONGEST_TITLE]
-        name = _name(path.name) if is_alone else None
-        self._key = f"{self._folder} {name or _name(self._title) or self._title}"
-        head = self._text(preamble).splitlines()
-        fields = [*head, *(field for line in head for field in _BETWEEN_FIELDS.split(line))]
-        stated = list(map(self._text, self._sections_of("status")))
-        stated += filter(None, map(status_in, fields))
-        stated += filter(None, [header.text("status") if is_alone else None])
-        self._status = next(filter(None, stated), "")
-        self._relations = "\n".join([*stated, *head, header.source if is_alone else ""])
-        self._standing = self._read_standing()
+    def first_of(field: str) -> list[_Section]:
+        return [section for section in sections if section.field == field and texts[section]][:1]
 
-    def notes(self) -> Iterator[ImportedNote]:
-        stands = self._standing in ("accepted", "finished")
-        title, outdated = self._title.replace("**", ""), self._standing == "withdrawn"
-        if not stands:
-            status = self._status if standings(self._status) != ["accepted"] else "superseded"
-            title += f" (status: {' '.join(status.split())[:_LONGEST_TITLE] or 'superseded'})"
-        choice = self._sections_of("decision")[0]
-        reasons = self._sections_of("reason") or self._sections_of("context")
-        reasons = list(filter(self._text, reasons))[:1]
-        reasons = [reason for reason in reasons if len(self._text(reason)) <= _LONGEST_REASON]
-        if chosen := self._text(choice):
-            why = (with_context(reason.name, self._text(reason)) for reason in reasons)
-            last = max(map(self._last_line, (choice, *reasons)))
-            yield ImportedNote(
-                content="\n\n".join([with_context(title, chosen), *why]),
-                place=lines_place(self.start + 1, last),
-                key=self._key,
-                kind="decision" if stands else None,
-                outdated=outdated,
-                formerly=(self._as_written(choice), *map(self._as_written, reasons)),
-            )
-        for section in self._ends:
-            text = self._text(section)
-            is_used = chosen and section in (choice, *reasons)
-            if text and not is_used and section.field != "status" and not _is_form(text, section):
-                context = " > ".join(filter(None, (title, section.name)))
-                yield ImportedNote(
-                    content=with_context(context, text),
-                    place=lines_place(section.start + 1, self._last_line(section)),
-                    key=f"{self._key} {section.name}",
-                    context=title,
-                    kind="decision" if stands and section.field == "decision" else None,
-                    outdated=outdated,
-                    formerly=(self._as_written(section),),
-                )
+    title = (head.name or header.text("title") or path.stem)[:_LONGEST_TITLE]
+    folder = path.parent.resolve()
+    key = f"{folder} {(is_alone and _name(path.name)) or _name(title) or title}"
+    stated = [texts[section] for section in sections if section.field == "status"]
+    about = "\n".join([*stated, texts[head], header.source if is_alone else ""])
+    status = next(filter(None, [*stated, *_STATUS.findall(about)]), "accepted").strip(" *_|\"'")
+    successors, predecessors = _related(about, "d"), _related(about, "s")
+    outdated = bool(successors) or _opens_with(_WITHDRAWN, status)
+    stands = _opens_with(_ACCEPTED, status) and not outdated
+    document.links += (ImportedLink("supersedes", f"{folder} {n}", key) for n in successors)
+    if stands:
+        document.links += (ImportedLink("supersedes", key, f"{folder} {n}") for n in predecessors)
+    else:
+        status = "superseded" if _opens_with(_ACCEPTED, status) else " ".join(status.split())
+        title += f" (status: {status[:_LONGEST_TITLE]})"
+    title, choice = title.replace("**", ""), first_of("decision")
+    reasons = (first_of("reason") or first_of("context")) if choice else []
+    reasons = [reason for reason in reasons if len(texts[reason]) <= _LONGEST_REASON]
+    for section in choice + [other for other in sections if other not in choice + reasons]:
+        is_choice, text = section in choice, texts[section]
+        is_form = section is head and _ONLY_DATE.fullmatch(_STATUS.sub("", text))
+        if not text or is_form or section.field == "status":
+            continue
+        own = [section, *reasons] if is_choice else [section]
+        name = "" if is_choice or section is head else section.name
+        why = (with_context(reason.name, texts[reason]) for reason in own[1:])
+        body = "\n\n".join([text, *why])
+        last = max(ends[part] for part in own)
+        note = ImportedNote(
+            content=with_context(" > ".join(filter(None, (title, name))), body),
+            place=lines_place((head if is_choice else section).start + 1, last),
+            key=key if is_choice else f"{key} {name}",
+            context=title,
+            kind="decision" if stands and section.field == "decision" else None,
+            outdated=outdated,
+            formerly=[body, *("\n".join(lines[part.start : ends[part]]) for part in own)],
+        )
+        document.notes.append(note)
 
-    def links(self) -> Iterator[ImportedLink]:
-        for successor in self._named_after(_REPLACED_BY):
-            yield ImportedLink("supersedes", successor, self._key)
-        if self._standing in ("accepted", "finished"):
-            for predecessor in self._named_after(_REPLACES):
-                yield ImportedLink("supersedes", self._key, predecessor)
 
-    def _read_standing(self) -> Standing | None:
-        """Return whether the record is accepted, withdrawn and so on; None if that is unclear."""
-        stated = standings(self._status)
-        if {"proposed", "accepted", "withdrawn"} <= set(stated[:3]) and "|" in self._status:
-            return None
-        if any(self._named_after(_REPLACED_BY)):
-            return "withdrawn"
-        return next(iter(stated), None) if self._status else "accepted"
+def _opens_with(words: str, status: str) -> bool:
+    """Return whether a status opens with one of these words. A template lists them between bars."""
+    text = folded_line(re.sub(r"~~[^~]*+~~", "", status[:500].partition("\n")[0]))
+    return text.count("|") < 2 and bool(any_of(words, r"[\W\d]*+已?").match(text))
 
-    def _named_after(self, words: re.Pattern[str]) -> Iterator[str]:
-        """Yield the keys of the records that are named after words such as "superseded by"."""
-        for match in words.finditer(self._relations.replace("_by", " by")):
-            rest = match[1][:_LONGEST_TITLE]
-            for mention in () if _IN_PART.search(rest) else _BETWEEN_RECORDS.split(rest):
-                linked = _LINKED_FILE.search(mention)
-                if name := _name(linked[1] if linked else mention):
-                    yield f"{self._folder} {name}"
 
-    def _sections_of(self, field: str) -> list[_Section]:
-        return [section for section in self._ends if section.field == field]
-
-    def _text(self, section: _Section) -> str:
-        text = "\n".join(self._lines[section.body : self._ends[section]])[section.column :]
-        return _COMMENT.sub("", text).strip().removesuffix("---").strip()
-
-    def _as_written(self, section: _Section) -> str:
-        return "\n".join(self._lines[section.start : self._last_line(section)])
-
-    def _last_line(self, section: _Section) -> int:
-        numbers = range(self._ends[section], section.start, -1)
-        return next((n for n in numbers if self._lines[n - 1].strip()), section.start + 1)
+def _related(text: str, tense: str) -> list[str]:
+    """List the records named after "superseded by" (tense "d") or "supersedes" (tense "s")."""
+    rests = (
+        rest[:_LONGEST_TITLE] for end, rest in _RELATION.findall(text) if end[0].lower() == tense
+    )
+    mentions = (
+        m for rest in rests if not _IN_PART.search(rest) for m in _BETWEEN_RECORDS.split(rest)
+    )
+    names = (_name([*_LINKED_FILE.findall(mention), mention][0]) for mention in mentions)
+    return list(filter(None, names))
 
 
 def _name(text: str) -> str | None:
@@ -263,9 +213,3 @@ def _name(text: str) -> str | None:
     if number := _NUMBER.match(text):
         return str(int(number[1]))
     return text.lower() if text.lower().endswith(".md") else None
-
-
-def _is_form(text: str, section: _Section) -> bool:
-    """Return whether the text under a record's title is only its status and its date."""
-    rest = (line for line in text.splitlines() if status_in(line) is None)
-    return not section.name and all(map(_DATE_OR_RULE.fullmatch, rest))

@@ -1,233 +1,181 @@
-"""Splits a Markdown document into the blocks that become capsules.
+"""Splits Markdown into the blocks that become notes, each under the headings above it.
 
 A block is a section, a paragraph where there are no headings, or one item of a bullet list.
-Its lines are those of the file, counted from 1 with the front matter included.
 """
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
-from nmemory.importers.markdown.markdown_parts import Part, ends_with_colon
+from markdown_it import MarkdownIt
 
-_MARKER = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])[ \t\xa0]{0,4}")
+# The rule for quotes takes quadratic time on some input, and nothing inside one is cut.
+_PARSER = MarkdownIt("commonmark", {"maxNesting": 100})
+_PARSER.disable(["inline", "reference", "blockquote"])
+_MARKER = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])(?:[ \t\xa0]{1,4}|$)")
+# A short line that is no sentence, such as "Things to avoid".
+_LABEL = re.compile(r"[^\s#<>|`~=a-z-].{0,59}(?<![.!?;,。！？；，、])")
 _POINTS_DOWN = re.compile(
-    r"(?i)\b(?:the following|these|below|of this)\b[^.]*+\.?$|以下|下記|如下|다음"
+    r"(?i)[:：][*_]*$|\b(?:the following|these|below|of this)\b[^.]*+\.?$|以下|下記|如下|다음"
 )
+_TAG = re.compile(r"<(/?)(?!(?:a|p|div|center|pre|t[dhr]|table)\b)([^\W\d][\w-]*+)[^<>]{0,200}>")
+_SUMMARY = re.compile(r"(?:<details[^<>]*+>\s*+)?<summary>(.{1,200})</summary>")
 _OWN_LINE = ("```", "~~~", "|", ">", "    ", "1.", "#", "- ", "* ")
-# Context is repeated in each item, so each name in it is kept to the size of a heading.
-_LONGEST_NAME = 200
-_MOST_NAMES = 8
+# The level of a line that names what follows it, below that of any heading.
+LABEL_LEVEL = 7
+# Context is repeated in each item, so it is kept short.
+_LONGEST_NAME, _MOST_NAMES = 200, 8
 # A longer context takes a line of its own, which a headline can shorten.
 _LONGEST_INLINE = 70
 
 
-@dataclass(frozen=True)
-class Block:
-    """A piece of a Markdown file that becomes one note, with the headings that it stands under."""
+class Part(NamedTuple):
+    """A heading, paragraph, bullet, step, tag, end tag or other element on lines `start:end`."""
 
-    # With the heading that it opens with, if any.
-    text: str
-    first_line: int
-    last_line: int
-    # The document's title, if the block stands in a section under it.
-    title: str = ""
-    # The headings, tags and lead-in that it stands under, the outermost first.
-    above: tuple[str, ...] = ()
-    heading: str = ""
-    heading_lines: int = 0
+    type: str
+    start: int
+    end: int
+    name: str = ""
+    level: int = 0
 
-    @property
-    def body(self) -> str:
-        return "\n".join(self.text.split("\n")[self.heading_lines :]).lstrip("\n")
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        return (*self.above, self.heading) if self.heading else self.above
+class Block(NamedTuple):
+    """The parts that make one note, and the headings, tags and lead-in that they stand under."""
 
-    @property
-    def context(self) -> str:
-        """Return the title and headings with which `content` starts, as `Title > Section`."""
-        return " > ".join(filter(None, (self.title, *self.above)))
+    parts: list[Part]
+    above: list[Part]
 
-    @property
-    def content(self) -> str:
-        """Return the text under its headings: "push to main" means nothing without its "Never"."""
-        if self.context and self.heading and self.body:
-            return with_context(f"{self.context} > {_name(self.heading)}", self.body)
-        return with_context(self.context, self.text)
+
+def parse_parts(lines: list[str]) -> Iterator[Part]:
+    """Yield a file's top-level elements, with each item of a list as one."""
+    # Text pasted from a page has no-break spaces after its bullets and hashes.
+    source = [re.sub(r"^(\s*+)• ", r"\1- ", line.replace("\xa0", " ")) for line in lines]
+    apart = {part.start: part for part in _lines_apart(source)}
+    for number in apart:
+        # A heading interrupts whatever is open, except for a code fence.
+        source[number] = re.sub(r"\S.*", "#", source[number])
+    for token, inner in pairwise([*_PARSER.parse("\n".join(source)), None]):
+        if not (token and token.map) or token.level != (token.tag == "li"):
+            continue
+        start, end = token.map
+        while end > start + 1 and not lines[end - 1].strip():
+            end -= 1
+        name = " ".join(inner.content.split()) if inner else ""
+        is_comment = token.content.startswith("<!--") and token.content.rstrip().endswith("-->")
+        if token.tag == "li":
+            yield Part("step" if token.info else "bullet", start, end)
+        elif token.type == "heading_open" and start in apart:
+            yield apart[start]
+        elif token.tag == "p" or (token.markup == "-" and name.endswith((".", "。"))):
+            # A rule under a sentence makes no heading of it.
+            yield Part("paragraph", start, end - bool(token.markup), name)
+        elif token.type == "heading_open":
+            yield Part("heading", start, end, name, int(token.tag[1]))
+        elif token.tag not in ("ul", "ol", "hr") and not is_comment:
+            yield Part("other", start, end)
+            # Raw HTML runs on to the next blank line, even past an end tag.
+            swallowed = (apart[n] for n in range(start, end) if n in apart and not token.tag)
+            yield from (tag for tag in swallowed if tag.type == "end tag")
+
+
+def _lines_apart(lines: list[str]) -> Iterator[Part]:
+    """Yield the tags and labels that CommonMark would join to the lines around them."""
+    ends = {line.strip() for line in lines if "</" in line}
+    for number, (above, line, below) in enumerate(
+        zip(["", *lines], map(str.rstrip, lines), [*lines[1:], ""], strict=False)
+    ):
+        tag, after_item = _TAG.fullmatch(line.strip()), _MARKER.match(above) or above[:1] == " "
+        if summary := _SUMMARY.fullmatch(line.strip()):
+            yield Part("tag", number, number + 1, re.sub(r"<[^<>]*+>", "", summary[1]))
+        elif tag and f"</{tag[2]}>" in ends:
+            name = "" if tag[2] == "details" else tag[0][1:-1].replace("_", " ")
+            yield Part("end tag" if tag[1] else "tag", number, number + 1, name)
+        elif (
+            after_item
+            and _MARKER.match(below)
+            and _LABEL.fullmatch(line)
+            and not _MARKER.match(line)
+        ):
+            yield Part("paragraph", number, number + 1, line)
+
+
+def split(parts: list[Part], *, at_every_heading: bool = False) -> list[Block]:
+    """Group a file's parts into blocks, by default at its main level of headings."""
+    levels = Counter(part.level for part in parts if part.level)
+    cut_level = min([level for level in levels if levels[level] > 1] or levels or [0])
+    blocks, previous = [Block([], [])], Part("bullet", 0, 0)
+    for part, above in _with_parts_above(parts):
+        run, outer = blocks[-1]
+        if {part.type, previous.type} & {"bullet", "tag", "end tag"}:
+            goes_on = False
+        elif part.level:
+            goes_on = not at_every_heading and part.level > cut_level and set(outer) <= set(above)
+        else:
+            is_tied = part.start == previous.end or part.type == previous.type == "step"
+            goes_on = bool(cut_level) or is_tied or _introduces(previous)
+        if not goes_on:
+            # A heading or lead-in that the next block stands under says nothing by itself.
+            while run and run[-1][:4] in [frame[:4] for frame in above]:
+                run.pop()
+            blocks.append(Block([], above))
+        if not part.type.endswith("tag"):
+            blocks[-1].parts.append(part)
+        previous = part
+    return [block for block in blocks if block.parts]
+
+
+def _with_parts_above(parts: list[Part]) -> Iterator[tuple[Part, list[Part]]]:
+    """Yield each part with the headings, tags and lead-in that are open above it."""
+    above: list[Part] = []
+    for part, following in pairwise([*parts, Part("other", 0, 0)]):
+        # A list goes on after a piece of code.
+        if part.type not in ("bullet", "other"):
+            above = [frame for frame in above if frame.level < (part.level or LABEL_LEVEL)]
+        if part.type == "end tag":
+            innermost = [frame for frame in above if frame.type == "tag"][-1:]
+            above = [frame for frame in above if frame not in innermost]
+        yield part, above
+        if part.level or (part.type == "tag" and len(above) < _MOST_NAMES):
+            # A summary names the `<details>` that was just opened.
+            above = [*(frame for frame in above if frame.name or frame.level), part]
+        elif following.type == "bullet" and _introduces(part):
+            above = [*above, *_lead_in(part, LABEL_LEVEL)]
+        elif above and above[-1].level < following.level and part.name.endswith((":", "：")):
+            above = [*above, *_lead_in(part, following.level - 1)]
+
+
+def _introduces(part: Part) -> bool:
+    ending = part.name[-_LONGEST_NAME:] if part.type == "paragraph" else ""
+    return bool(_POINTS_DOWN.search(ending) or _LABEL.fullmatch(ending.rpartition(". ")[2]))
+
+
+def _lead_in(part: Part, level: int) -> list[Part]:
+    """Return a paragraph as context: of a long one, the last sentence and any that points down."""
+    if len(part.name) <= _LONGEST_NAME:
+        return [part._replace(level=level)]
+    *earlier, last = part.name.split(". ")
+    sentences = [*list(filter(_POINTS_DOWN.search, earlier))[-1:], last[-_LONGEST_NAME:]]
+    return [part._replace(name=sentence, level=level) for sentence in sentences]
+
+
+def names_of(parts: list[Part]) -> list[str]:
+    """Return the names of headings, tags and lead-ins, less any that only names the file."""
+    names = (part.name[:_LONGEST_NAME].replace("**", "").strip(" :：") for part in parts)
+    return [name for name in names if name and name[-3:].lower() != ".md"]
+
+
+def text_of(lines: list[str], parts: list[Part]) -> str:
+    """Return the text of consecutive parts. One item loses its bullet, and moves left to match."""
+    first, *rest = lines[parts[0].start : parts[-1].end]
+    marker = _MARKER.match(first) if len(parts) == 1 and parts[0].type == "bullet" else None
+    width = marker.end() if marker else 0
+    text = "\n".join([first[width:], *(line[:width].lstrip(" ") + line[width:] for line in rest)])
+    return text.strip() if marker else text
 
 
 def with_context(context: str, text: str) -> str:
-    """Return `context: text`, with the text on a line of its own where it needs one."""
-    if not context:
-        return text
+    """Return `context: text`, since "push to main" means nothing without its "Never"."""
     joint = "\n" if text.startswith(_OWN_LINE) or len(context) > _LONGEST_INLINE else " "
-    return f"{context}:{joint}{text}"
-
-
-def blocks(lines: list[str], parts: list[Part], *, at_every_heading: bool = False) -> list[Block]:
-    """Split a file's parsed lines into blocks, by default at its main level of headings."""
-    levels = Counter(part.level for part in parts if part.level)
-    repeated = [level for level, count in levels.items() if count > 1]
-    splitter = _Splitter(lines, min(repeated or levels or [0]), at_every_heading)
-    for part, following in zip(parts, [*parts[1:], None], strict=False):
-        splitter.add(part, following)
-    splitter.close_run()
-    return splitter.blocks
-
-
-class _Frame(NamedTuple):
-    """A heading, a lead-in to several sections, or a tag that is open above the text."""
-
-    name: str
-    # A heading of this level or a higher one ends it. Only its end tag ends a tag.
-    level: int
-    is_heading: bool = False
-    closed_at: int = 0
-
-
-class _Splitter:
-    """Gathers parts into a run until a heading, a blank line or a bullet list ends it."""
-
-    def __init__(self, lines: list[str], cut_level: int, at_every_heading: bool) -> None:
-        self.blocks: list[Block] = []
-        self._lines, self._cut_level, self._at_every_heading = lines, cut_level, at_every_heading
-        self._frames: list[_Frame] = []
-        # Each part of the run, with the frames that were open above it.
-        self._run: list[tuple[Part, list[_Frame]]] = []
-        self._lead_in = ""
-
-    def add(self, part: Part, following: Part | None) -> None:
-        self._leave_closed_tags(part.start)
-        if part.type == "bullets":
-            self._add_items(part)
-            return
-        # A list goes on after a piece of code.
-        if part.type != "other":
-            self._lead_in = ""
-        if part.type == "tag":
-            self._add_tag(part, following)
-        elif part.level:
-            self._add_heading(part)
-        else:
-            if self._run and not self._cut_level and self._follows_a_gap(part):
-                self.close_run()
-            self._run.append((part, self._frames))
-
-    def close_run(self) -> None:
-        run, self._run = self._run, []
-        if run:
-            (first, frames), (last, _) = run[0], run[-1]
-            text = "\n".join(self._lines[first.start : last.end])
-            heading = first.title, (first.end - first.start if first.level else 0)
-            place = self._title_and_names(frames)
-            self.blocks.append(Block(text, first.start + 1, last.end, *place, *heading))
-
-    def _add_heading(self, heading: Part) -> None:
-        # A run must not outlast a heading that it stands under.
-        outlasts = self._run and any(frame.level >= heading.level for frame in self._run[0][1])
-        if heading.level <= self._cut_level or self._at_every_heading or outlasts:
-            outer = self._frames[-1].level if self._frames else 0
-            if 0 < outer < heading.level and self._run and self._ends_in_colon(self._run[-1][0]):
-                self._frames = [*self._frames, _Frame(self._take_lead_in(), heading.level - 1)]
-            # A title that is followed at once by its first section says nothing by itself.
-            while self._run and 0 < self._run[-1][0].level < heading.level:
-                self._run.pop()
-            self.close_run()
-        frames = self._frames
-        while frames and frames[-1].level >= heading.level:
-            frames = frames[:-1]
-        self._run.append((heading, frames))
-        self._frames = [*frames, _Frame(heading.title, heading.level, is_heading=True)]
-
-    def _add_tag(self, tag: Part, following: Part | None) -> None:
-        self._drop_open_headings()
-        self.close_run()
-        name, frames = tag.title, self._frames
-        if sum(not frame.level for frame in frames) >= _MOST_NAMES:
-            return
-        if following and following.level:
-            values = re.findall(r'"(.*?)"', name)
-            # Such as `<when task="commit">` above the heading "Commit messages".
-            if values and all(value.lower() in following.title.lower() for value in values):
-                name = ""
-            while frames and frames[-1].level >= following.level:
-                frames = frames[:-1]
-        self._frames = [*frames, _Frame(name, 0, closed_at=tag.closed_at)]
-
-    def _leave_closed_tags(self, line: int) -> None:
-        if closed := [at for at, frame in enumerate(self._frames) if 0 < frame.closed_at < line]:
-            self.close_run()
-            self._frames, self._lead_in = self._frames[: closed[0]], ""
-
-    def _add_items(self, items: Part) -> None:
-        if self._run and self._introduces(self._run[-1][0], of_list=True):
-            self._lead_in = self._take_lead_in()
-        self._drop_open_headings()
-        self.close_run()
-        place = self._title_and_names([*self._frames, _Frame(self._lead_in, 0)])
-        for start, end in items.items:
-            if text := item_text(self._lines[start:end]):
-                self.blocks.append(Block(text, start + 1, end, *place))
-
-    def _drop_open_headings(self) -> None:
-        """Take the headings off the end of the run, since they are the context of what follows."""
-        while self._run and (last := self._run[-1][0]).level:
-            if _Frame(last.title, last.level, is_heading=True) not in self._frames:
-                break
-            self._run.pop()
-
-    def _take_lead_in(self) -> str:
-        """Take the run's last paragraph as a lead-in. Of a long one, copy only its two ends."""
-        text = self._text(self._run[-1][0])
-        if len(text) <= _LONGEST_NAME:
-            self._run.pop()
-            return text
-        # "Never do these. Each has cost us a release:" must keep its first sentence.
-        *earlier, last = text.split(". ")
-        pointing = list(filter(_POINTS_DOWN.search, earlier))
-        half = _LONGEST_NAME // 2 - 1
-        return f"{pointing[-1][:half]}. {last[-half:]}" if pointing else last[-_LONGEST_NAME:]
-
-    def _follows_a_gap(self, part: Part) -> bool:
-        last = self._run[-1][0]
-        return part.start > last.end and not self._introduces(last)
-
-    def _introduces(self, part: Part, *, of_list: bool = False) -> bool:
-        if part.type != "paragraph":
-            return part.type == "label"
-        last_line = self._lines[part.end - 1].strip()
-        is_short = part.end - part.start == 1 and last_line.rstrip("*")[-1:].isalnum()
-        in_bold = last_line[:2] == "**" == last_line[-2:]
-        return (
-            ends_with_colon(last_line)
-            or (is_short and in_bold)
-            or (of_list and bool(_POINTS_DOWN.search(self._text(part)[-_LONGEST_NAME:])))
-        )
-
-    def _ends_in_colon(self, part: Part) -> bool:
-        return part.type == "paragraph" and ends_with_colon(self._lines[part.end - 1])
-
-    def _text(self, part: Part) -> str:
-        return " ".join(" ".join(self._lines[part.start : part.end]).split())
-
-    def _title_and_names(self, frames: list[_Frame]) -> tuple[str, tuple[str, ...]]:
-        """Return the title and the other names above a block, less any that only names the file."""
-        named = [f for f in frames if _name(f.name) and f.name[-3:].lower() != ".md"]
-        is_title = named and named[0].is_heading and named[0].level < self._cut_level
-        names = [_name(frame.name) for frame in named]
-        return (names.pop(0) if is_title else ""), tuple(names[-_MOST_NAMES:])
-
-
-def _name(text: str) -> str:
-    return text[:_LONGEST_NAME].replace("**", "").strip(" :：")
-
-
-def item_text(lines: list[str]) -> str:
-    """Return a list item without its bullet, and with what is nested in it moved left to match."""
-    marker = _MARKER.match(lines[0])
-    width = marker.end() if marker else 0
-    nested = (line[:width].lstrip(" ") + line[width:] for line in lines[1:])
-    return "\n".join([lines[0][width:], *nested]).strip()
+    return f"{context}:{joint}{text}" if context else text

@@ -1,19 +1,25 @@
 """Reads Markdown files into notes: one for each section, paragraph, bullet or decision record."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, product
+from itertools import chain, combinations, product
 from pathlib import Path
 
 from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedNote, clean_tags, lines_place
 from nmemory.importers.markdown import genres
-from nmemory.importers.markdown.decision_records import records_in
+from nmemory.importers.markdown.decision_records import take_records
 from nmemory.importers.markdown.genres import Genre
-from nmemory.importers.markdown.markdown_blocks import Block, blocks, item_text
-from nmemory.importers.markdown.markdown_parts import Part, parse_parts
+from nmemory.importers.markdown.markdown_blocks import (
+    Part,
+    names_of,
+    parse_parts,
+    split,
+    text_of,
+    with_context,
+)
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.safety.private_blocks import blank_private
@@ -25,8 +31,8 @@ from nmemory.text.front_matter import FrontMatter
 from nmemory.workspace.followed_files import markdown_under, signature
 
 _OWN_EXPORT = re.compile(r"(?m)^# nMEMORY export\s+> ADVISORY_NOT_AUTHORITY")
-# A text is looked for among the forgotten with this many parts around it, up to this many lines.
-_NEARBY_PARTS, _NEARBY_LINES = 3, 60
+# A text is looked for among the forgotten with this many parts around it, and by its beginnings.
+_NEARBY, _LONGEST_RUN = 3, 30
 _LONGEST_TITLE = 120
 
 
@@ -46,14 +52,11 @@ def read_file(path: Path) -> Document:
     # The parser's memory grows with the lines, however short they are.
     limits.MARKDOWN_LINES.check(str(path), text.count("\n"))
     header, genre = FrontMatter(text), genres.genre_of(path)
-    lines, notes = list(header.lines), []
+    lines = header.lines
     if genre in ("record", "notes"):
-        for record in records_in(path, header, is_filed_as_one=genre == "record"):
-            notes += record.notes
-            document.links += record.links
-            lines[record.start : record.end] = [""] * (record.end - record.start)
-    parts = parse_parts(lines)
-    notes += _notes(path, header, genre, lines, parts)
+        lines = take_records(document, header, is_filed_as_one=genre == "record")
+    parts = list(parse_parts(lines))
+    notes = [*document.notes, *_notes(path, header, genre, lines, parts)]
     valid_from = document.read_date(header.date, "front matter")
     tags, globs = clean_tags(*header.tags), genres.applies_to(path, header)
     document.notes = [
@@ -73,52 +76,47 @@ def read_file(path: Path) -> Document:
 def _notes(
     path: Path, header: FrontMatter, genre: Genre, lines: list[str], parts: list[Part]
 ) -> Iterator[ImportedNote]:
-    # The title of a CLAUDE.md only names the project.
-    stated, keeps_title = _stated_title(header, genre), not genres.is_for_whole_folder(path)
-    for untitled in blocks(lines, parts, at_every_heading=genre in ("rules", "guide")):
-        title = untitled.title or ("" if stated in untitled.names else stated)
-        block = replace(untitled, title=title if keeps_title else "")
-        yield ImportedNote(
-            content=block.content,
-            place=lines_place(block.first_line, block.last_line),
-            key=block.heading or None,
-            context=block.context,
-            formerly=_other_cuts(replace(block, title=title), lines, parts),
-        )
-
-
-def _stated_title(header: FrontMatter, genre: Genre) -> str:
-    """Return the front matter's title, or the description of a rule that has no globs."""
+    # A rule without globs is chosen by its description.
     is_on_request = genre == "rules" and not (header.globs or header.is_set("alwaysapply"))
     title = header.text("title", "description") if is_on_request else header.text("title")
-    return " ".join(title.split()).rstrip(".") if title and len(title) <= _LONGEST_TITLE else ""
+    titles = [" ".join(title.split()).rstrip(".")] if title and len(title) <= _LONGEST_TITLE else []
+    top = [part for part in parts if part.level == 1]
+    # The title of a CLAUDE.md only names the project.
+    has_sections = len(top) == 1 and sum(part.level == 2 for part in parts) > 1
+    unsaid = top if has_sections and genres.is_for_whole_folder(path) else []
+    for own, above in split(parts, at_every_heading=genre in ("rules", "guide")):
+        heading, body = (own[:1], own[1:]) if own[0].level and own[1:] else ([], own)
+        names = names_of([part for part in above if part not in unsaid])
+        if not (top or set(titles) & set(names_of(above + heading))):
+            names = titles + names
+        context = " > ".join(names)
+        if text := text_of(lines, body if names else own):
+            yield ImportedNote(
+                content=with_context(" > ".join(names and names + names_of(heading)), text),
+                place=lines_place(own[0].start + 1, own[-1].end),
+                key=own[0].name if own[0].level else None,
+                context=context,
+                formerly=_other_cuts(lines, parts, own, titles + names_of(above + heading)),
+            )
 
 
-def _other_cuts(block: Block, lines: list[str], parts: list[Part]) -> Iterator[str]:
-    """Yield the texts that a block's lines give if the file is cut or titled otherwise.
+def _other_cuts(
+    lines: list[str], parts: list[Part], own: list[Part], names: list[str]
+) -> Iterator[str]:
+    """Yield each run of parts that overlaps a block, under any of the names above the block.
 
     A forgotten paragraph must stay out when it has become part of a longer section.
     """
-    first, last = (
-        bisect_right(parts, line - 1, key=lambda part: part.start) - 1
-        for line in (block.first_line, block.last_line)
-    )
-    spans = [
-        (parts[start].start, end.end)
-        for start in range(max(0, first - _NEARBY_PARTS), last + 1)
-        for end in parts[max(start, first) : start + 2 * _NEARBY_PARTS]
-        if end.end - parts[start].start <= _NEARBY_LINES
-    ]
-    texts = [block.text, block.body, *("\n".join(lines[start:end]) for start, end in spans)]
-    steps = (
-        item for part in parts[first : last + 1] if part.type == "steps" for item in part.items
-    )
-    texts += (item_text(lines[start:end]) for start, end in steps)
-    names = block.names
-    paths = [names, names[:-1], names[-1:], names[-2:], names[-2:-1], names[-3:-1], ()]
-    contexts = {" > ".join(filter(None, (t, *path))) for t in ("", block.title) for path in paths}
-    for context, joint, text in product(contexts, " \n", set(texts)):
-        yield f"{context}:{joint}{text}" if context else text
+    first = bisect_left(parts, own[0].start, key=lambda part: part.start)
+    runs = [own[skipped:end] for skipped in (0, 1) for end in (*range(2, _LONGEST_RUN), None)]
+    for start in range(max(0, first - _NEARBY), first + len(own)):
+        runs += (parts[start : end + 1] for end in range(max(start, first), start + 2 * _NEARBY))
+        runs.append([parts[start]._replace(type="bullet")] if start >= first else [])
+    texts = {text_of(lines, run) for run in runs if run}
+    names = names[-2 * _NEARBY :]
+    choices = (chosen for size in range(len(names) + 1) for chosen in combinations(names, size))
+    for chosen, joint, text in product(choices, " \n", texts):
+        yield f"{' > '.join(chosen)}:{joint}{text}" if chosen else text
 
 
 def read_public_text(document: Document) -> str:
