@@ -106,6 +106,7 @@ def test_an_undone_import_hides_nothing_in_another_store(sandbox):
 def test_nothing_personal_is_dumped_or_shared(sandbox, inside):
     top = repository(sandbox, "api", REMOTE("api"))
     (top / "scratch").mkdir()
+    (top / "scratch" / "issues.jsonl").touch()
     (top / ".gitignore").write_text("*.local.md\nscratch/\nforced.md\n")
     files = {
         top / "CLAUDE.local.md": "- zebra interview\n",
@@ -121,16 +122,27 @@ def test_nothing_personal_is_dumped_or_shared(sandbox, inside):
     agent = inside(top)
     agent.add("zebra is global", scope="global")
     agent.add("zebra came by sync", anchor="/Users/me/notes.md:3")
+    agent.add("zebra is an issue", anchor="scratch/issues.jsonl#bd-1")
     agent.call("session_start")
     agent.call("transcript", turns=[{"role": "user", "text": "zebra is to be fired"}])
     dump = sandbox.run("export", "--format", "dump", cwd=top)
     assert "Never push" in dump.out and "Tracked all the same" in dump.out
     assert "zebra" not in dump.out and "diary" not in dump.out
-    assert "5 global or personal notes" in dump.err
+    assert "6 global or personal notes" in dump.err
     elsewhere = sandbox.run(
         "export", "--format", "dump", "--project", agent.context.project, status=1
     )
     assert "checkout" in elsewhere.err
+
+
+def test_prose_and_a_plain_folder_under_home_are_not_personal(sandbox):
+    (folder := sandbox.home / "work").mkdir()
+    for place, text in ((folder, "Posts are in Markdown"), (sandbox.home, "zebra diary")):
+        (place / "notes.md").write_text(f"- {text}\n")
+        sandbox.run("import", "notes.md", "--project", place.name, cwd=place)
+        sandbox.run("remember", "Said in a shell", "--project", place.name, cwd=place)
+        dump = sandbox.run("export", "--format", "dump", "--project", place.name, cwd=place).out
+        assert "Said in a shell" in dump and (text in dump) == (place == folder)
 
 
 @pytest.mark.parametrize("form", [["markdown"], ["markdown", "--tags", "pay"], ["html"], ["dump"]])

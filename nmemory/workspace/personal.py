@@ -25,9 +25,11 @@ class Provenance(NamedTuple):
     @property
     def path(self) -> str | None:
         """Return the cited file: from the repository's top if it is inside, or else as written."""
-        cited = anchors.citation(self.anchor)
-        written = cited.path if cited and not cited.repository else None
-        return anchors.cited_path(self.anchor, self.fingerprint) or written
+        # Another tool's note is cited as `file#key`.
+        anchor = self.anchor.partition("#")[0]
+        cited = anchors.citation(anchor)
+        written = cited.path if cited and not (cited.repository or cited.is_relative) else None
+        return anchors.cited_path(anchor, self.fingerprint) or written
 
 
 def personal_among(
@@ -51,8 +53,8 @@ def personal_among(
                 in_checkout[provenance] = os.path.relpath(place, top)
             elif place.startswith(f"{home}/") or _ANY_HOME.match(place):
                 # Outside a repository, the working directory stands in for one.
-                is_project_file = not top and anchors.is_inside(path) and roots.cwd != home
-                if not (is_project_file and place.startswith(f"{roots.cwd}/")):
+                is_here = not top and roots.cwd != home and place.startswith(f"{roots.cwd}/")
+                if not anchors.is_inside(path) or (os.path.isfile(place) and not is_here):
                     personal.add(provenance)
     ignored = Git(top, environ).ignored_files(".") if top and in_checkout else set()
     return personal | {provenance for provenance, path in in_checkout.items() if path in ignored}
