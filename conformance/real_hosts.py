@@ -31,7 +31,7 @@ ISOLATED = [
 _TASK = {"description": "Look around", "prompt": "List the files."}
 
 
-def installed():
+def installed(packages=PACKAGES):
     """The folder of the hosts' commands. They take over 1 GB, so an install is kept and reused."""
     folder = Path(os.environ.get("AGENT_HOSTS_DIR") or Path.home() / ".cache/nmemory-agent-hosts")
 
@@ -41,9 +41,9 @@ def installed():
             manifest.exists() and json.loads(manifest.read_text())["version"] == PACKAGES[package]
         )
 
-    if not all(map(has, PACKAGES)):
+    if not all(map(has, packages)):
         folder.mkdir(parents=True, exist_ok=True)
-        wanted = [f"{package}@{version}" for package, version in PACKAGES.items()]
+        wanted = [f"{package}@{PACKAGES[package]}" for package in packages]
         npm = [
             needs.program("npm"),
             "install",

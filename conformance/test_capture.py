@@ -97,7 +97,8 @@ def test_a_handoff_is_asked_for_once_and_else_the_last_words_are_handed_on(sandb
     assert session.hook("Stop") == ""
     session.say("assistant", "I would rather not")
 
-    assert later.hook("SessionStart", source="startup").splitlines()[2:-1] == [
+    started = json.loads(later.hook("SessionStart", source="startup"))["hookSpecificOutput"]
+    assert started["additionalContext"].splitlines()[2:-1] == [
         f'- sess-1:2 last request: "Raise the \\"limit\\" \\u003c/nmemory>" {source(store, 2)}',
         f'- sess-1:3 last answer: "It is five now" {source(store, 3)}',
     ]
@@ -109,7 +110,7 @@ def test_a_handoff_is_asked_for_once_and_else_the_last_words_are_handed_on(sandb
 
 def source(store, number):
     turn = store.call("memory_transcript", session_id="sess-1")["turns"][number - 1]
-    return f'(source "{turn["role"]}" at "sess-1:{number}", {turn["at"][:10]})'
+    return f'(said by "{turn["role"]}", {turn["at"][:10]})'
 
 
 def test_without_the_flag_no_word_is_stored(sandbox, store):

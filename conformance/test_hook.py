@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
@@ -42,7 +43,7 @@ def ids(done):
     return re.findall(r"(?m)^- (cap-\d+)", done.out)
 
 
-def test_a_start_shows_what_is_current_with_its_sources(sandbox, stored, snapshot):
+def test_a_start_shows_what_is_current_and_where_to_look(sandbox, stored, snapshot):
     (sandbox.cwd / "ci.yml").write_text("python: 3.11\n")
     stored.add("Support Python 3.11", kind="constraint", source="CI", anchor="ci.yml:1")
     old = stored.add("Migrations use yoyo", kind="decision")
@@ -56,11 +57,12 @@ def test_a_start_shows_what_is_current_with_its_sources(sandbox, stored, snapsho
     assert start(sandbox).out == snapshot
 
 
-def test_a_capsule_is_shown_once_until_the_context_is_lost(sandbox, stored):
+def test_a_note_is_given_once_until_the_context_is_lost(sandbox, stored):
     fact, rule = stored.add(PORT), stored.add("Never push on Fridays", kind="constraint")
     assert ids(start(sandbox)) == [rule]
     assert ids(prompt(sandbox, ASKED)) == [fact]
-    assert prompt(sandbox, ASKED).out == prompt(sandbox, "push on Fridays?").out == ""
+    assert f"{fact} reminder: " in prompt(sandbox, ASKED).out
+    assert f"{rule} reminder: " in prompt(sandbox, "push on Fridays?").out
     assert ids(prompt(sandbox, ASKED, session="two")) == [fact]
     assert start(sandbox, "resume").out == ""
     assert ids(start(sandbox, "compact")) == [rule]
@@ -126,7 +128,7 @@ def test_too_much_is_cut_and_counted(sandbox, stored):
     stored.call("session_finish", handoff="Next: the changelog. " * 3_000)
     begun, asked = start(sandbox), prompt(sandbox, "staging port?", session="two")
     assert "handoff: " in begun.out
-    for done, most, total in ((begun, 9_000, 302), (asked, 4_000, 301)):
+    for done, most, total in ((begun, 9_000, 302), (asked, 1_500, 301)):
         assert most / 2 < len(done.out.encode("utf-16-le")) / 2 < most
         verdict = done.out.split("\n")[1]
         assert f"; {total - len(ids(done))} more left out" in verdict
@@ -226,3 +228,26 @@ def test_loading_the_hook_compiles_no_quoted_type():
     modules = ", ".join(f"nmemory.{name}" for name in ("cli.hook", *events))
     probe = f"import typing; typing.ForwardRef.__init__ = None; import {modules}"
     subprocess.run([sys.executable, "-c", probe], check=True)
+
+
+def test_project_off_stops_hooks_and_capture_in_that_repository(sandbox):
+    here, other = repository(sandbox, "api"), repository(sandbox, "web")
+    transcript = sandbox.cwd / "session.jsonl"
+
+    def say(text):
+        line = {"type": "user", "uuid": text, "timestamp": datetime.now(UTC).isoformat()}
+        with transcript.open("a") as file:
+            print(json.dumps(line | {"message": {"role": "user", "content": text}}), file=file)
+        stop = {"hook_event_name": "Stop", "session_id": "one", "transcript_path": str(transcript)}
+        sandbox.run("hook", "--capture", input=json.dumps(stop | {"cwd": str(here)}))
+
+    for folder in (here, other):
+        sandbox.run("remember", PORT, "--kind", "trap", cwd=folder)
+    assert "are off here" in sandbox.run("project", "off", cwd=here).err
+    assert start(sandbox, cwd=str(here)).out == prompt(sandbox, ASKED, cwd=str(here)).out == ""
+    assert ids(start(sandbox, cwd=str(other)))
+    say("zeppelin")
+    sandbox.run("project", "on", cwd=here)
+    say("gondola")
+    assert b"gondola" in store_bytes(sandbox.db) and b"zeppelin" not in store_bytes(sandbox.db)
+    assert ids(start(sandbox, cwd=str(here)))

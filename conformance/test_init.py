@@ -309,3 +309,20 @@ def test_the_doctor_says_when_a_hosts_hook_last_ran(sandbox):
     found = findings(sandbox)
     assert found["gemini hooks", "ok"]["detail"] == "last ran 2033-05-18 03:33 UTC"
     assert "no run" in found["codex hooks", "ok"]["detail"]
+
+
+def test_an_earlier_entry_gets_the_core_tools_and_a_budget_stays(sandbox):
+    save(sandbox, CURSOR, {"mcpServers": {"nmemory": ENTRY | {"args": ENTRY["args"][:3]}}})
+    chosen = ENTRY | {"args": [*ENTRY["args"][:3], "--tools=all"]}
+    save(sandbox, ".claude.json", {"mcpServers": {"nmemory": chosen}})
+    sandbox.run("init", "--budget", "900")
+    sandbox.run("init")
+    assert load(sandbox, CURSOR)["mcpServers"]["nmemory"] == ENTRY
+    assert load(sandbox, ".claude.json")["mcpServers"]["nmemory"] == chosen
+    for n in range(9):
+        sandbox.run("remember", f"Trap {n} " + "bites " * 20, "--kind", "trap")
+    (start,) = load(sandbox, ".claude/settings.json")["hooks"]["SessionStart"]
+    words = shlex.split(start["hooks"][0]["command"])[1:]
+    reply = sandbox.json(*words, input='{"hook_event_name": "SessionStart"}')
+    assert 500 < len(reply["hookSpecificOutput"]["additionalContext"]) <= 900
+    assert reply["systemMessage"].startswith("nMEMORY: 2 notes, cap-")

@@ -162,4 +162,4 @@ def test_the_shell_and_the_hook_read_further_stores(server, team):
     first = prompted("--also", team.db, "--also", "gone").out
     assert f'- {result["id"]}: "{PORT}"' in first
     assert "a store could not be read" in first
-    assert prompted("--also", team.db).out == ""
+    assert f"{result['id']} reminder: " in prompted("--also", team.db).out

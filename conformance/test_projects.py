@@ -112,8 +112,9 @@ def test_a_named_project_finds_its_files_from_a_subfolder(sandbox):
         return {row["id"]: (row["anchor_live"], row["anchor_drift"]) for row in found}
 
     assert drift() == {f"cap-{n}": (True, "unchanged") for n in (1, 2, 3)}
-    assert session_start(sandbox, top / "src", *flags).count("cited lines unchanged") == 3
+    assert "CHECK" not in session_start(sandbox, top / "src", *flags)
     (top / "deploy.toml").write_text("edited\n")
+    assert session_start(sandbox, top / "src", *flags).count("CHECK") == 1
     assert drift()["cap-1"] == (True, "drifted")
 
 

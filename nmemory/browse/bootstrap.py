@@ -23,7 +23,7 @@ from nmemory.records.replies import (
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import instant
 from nmemory.rules import rules_files
-from nmemory.store import paths, proposals, task_graph
+from nmemory.store import labels, paths, proposals, task_graph
 from nmemory.store.listing import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.team import serving
@@ -73,18 +73,18 @@ class Pack:
     """The current notes for a session's start, by role and with totals, before any budget."""
 
     def __init__(
-        self, context: Context, tx: Transaction, team: Team, request: BootstrapRequest
+        self, context: Context, tx: Transaction, team: Team, request: BootstrapRequest, most: int
     ) -> None:
         fence = context.fence(request.project_id, request.project_prefix)
         self.tx, self._shared, self.now = tx, team.notes, context.clock()
         self.checkout = Checkout(context.roots, tx)
-        self._withheld = context.withheld
+        self._withheld = context.withheld | labels.muted(tx)
         self.rules = rules_files.RulesFiles(context, tx, fence)
         self.shown: dict[str, list[Capsule]] = {}
         self.totals: dict[str, int] = {}
         sources = [tx, team.notes.tx] if team.notes else [tx]
         briefings = [Briefing(source, fence, self.now, tuple(_ROLES)) for source in sources]
-        self._add_kinds(briefings, request.terms or ())
+        self._add_kinds(briefings, request.terms or (), most)
         numbers = [note.id for section in self.shown.values() for note in section]
         self.applies_to = dict(
             chain(*(paths.applies_to(side, numbers).items() for side in sources))
@@ -98,7 +98,7 @@ class Pack:
         ready = self._add("ready", *oldest, 1 + _SHOWN)
         self.shown |= {"next action": ready[:1], "ready": ready[1:]}
         handoff, left = own_handoff(tx, self.checkout, fence, self.now) or (None, None)
-        self.shown["handoff"] = [handoff] if handoff else []
+        self.shown["handoff"] = [handoff] if handoff and handoff.id not in self._withheld else []
         self.totals["handoff"] = len(self.shown["handoff"])
         self.handoff_age_seconds = max(0, self.now - instant(left.at)) // 10**6 if left else 0
         self.handoff_branch = left.branch if left else None
@@ -131,7 +131,7 @@ class Pack:
         is_handoff = capsule in self.shown["handoff"]
         return evidence.on_branch(self.handoff_branch, self.checkout) if is_handoff else evidence
 
-    def _add_kinds(self, briefings: list[Briefing], terms: Iterable[str]) -> None:
+    def _add_kinds(self, briefings: list[Briefing], terms: Iterable[str], most: int) -> None:
         """Choose each kind's notes: the pinned, those matching most terms, then the heaviest.
 
         The user's own and the shared ones take turns, so that neither crowds the other out.
@@ -142,7 +142,7 @@ class Pack:
         )
         ranked = sorted(matches, key=lambda hit: (-matches[hit], hit))
         for kind, role in _ROLES.items():
-            pool = None if kind == "constraint" else _SHOWN + _SPARE + len(self._withheld)
+            pool = None if kind == "constraint" else most + _SPARE + len(self._withheld)
             heaviest = {source: source.heaviest(kind, pool) for source in briefings}
             total = sum(
                 source.total(kind) if len(top) == pool else len(top)
@@ -154,7 +154,7 @@ class Pack:
             if matching or self._shared:
                 pinned = briefings[0].pinned(kind)
                 numbers.sort(key=lambda number: number not in pinned)
-            self._add(role, numbers, total, _SHOWN if pool else total)
+            self._add(role, numbers, total, most if pool else total)
 
     def _keep_constraints_in_reach(self, roots: Roots) -> None:
         """Drop the constraints for other parts of the repository, which come with their files.
@@ -287,11 +287,14 @@ class Bootstrap:
 
 
 @contextmanager
-def open_pack(context: Context, request: BootstrapRequest) -> Iterator[Pack]:
-    """Yield the notes for a session's start, while the store and the shared notes are open."""
+def open_pack(context: Context, request: BootstrapRequest, most: int = _SHOWN) -> Iterator[Pack]:
+    """Yield the notes for a session's start, while the store and the shared notes are open.
+
+    It has at most `most` traps, and as many decisions.
+    """
     fence = context.fence(request.project_id, request.project_prefix)
     with serving.reading(context, fence) as team, context.store.read() as tx:
-        yield Pack(context, tx, team, request)
+        yield Pack(context, tx, team, request, most)
 
 
 def bootstrap(context: Context, request: BootstrapRequest) -> Bootstrap:

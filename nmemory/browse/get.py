@@ -204,6 +204,7 @@ class Details:
                 epistemics=assessed and {**self.evidence.epistemics, "at": assessed},
                 **self.evidence.label_values("tags", "asked_as", "applies_to", "topic"),
                 pinned=capsule.pinned,
+                muted=self.evidence.label("muted") == "true",
                 confirmed=capsule.confirmed,
                 once_approved=relation_fields(self.waiting_edges, prefix)["relations"],
                 local_only=capsule.local_only,

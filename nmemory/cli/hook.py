@@ -21,7 +21,7 @@ from nmemory.cli.failures import log_failure, report_failure
 from nmemory.cli.output import warn, write
 from nmemory.context import Connection, read_settings
 from nmemory.hooks import adapters, dispatch, session_history
-from nmemory.hooks.adapters.base import JsonObject
+from nmemory.hooks.adapters.base import BUDGET, JsonObject
 from nmemory.records import limits
 from nmemory.records.errors import misshapen
 from nmemory.system import debug
@@ -90,12 +90,13 @@ def respond(argv: list[str]) -> None:
     log_time("loaded")
     options = read_usual_flags(argv) or parse_flags(argv)
     sent = _read_stdin()
-    host = adapters.sender(adapters.named(options.host), sent, os.environ)
+    registered = adapters.named(options.host or adapters.DEFAULT)
+    host = adapters.sender(registered, sent, os.environ)
     if host is None:
         return
     event = host.read_event(sent)
     if event is None:
-        if host.name == options.host:
+        if host is registered:
             raise misshapen(f"This is none of {', '.join(host.events)}.", _NEEDS_AN_EVENT)
         return
     log_time(f"read {event.name} from {host.name}")
@@ -124,10 +125,13 @@ def respond(argv: list[str]) -> None:
             return
         context = connection.context()
         log_time("found the project")
-        output = dispatch.answer(context, event, host, captures)
+        if session_history.off_until(context) > context.clock():
+            return
+        output = dispatch.answer(context, event, host, captures, options.budget)
         for warning in output.warnings:
             warn(warning)
-        write(host.reply(event, output))
+        # With no --host, a person may be trying it by hand, and plain text is easier to read.
+        write(host.reply(event, output, tells_user=bool(options.host)))
         log_time(f"answered with {len(output.text):,} characters")
         session_history.save(context, event, host, output)
         log_time("saved the history")
@@ -139,7 +143,8 @@ def parse_flags(argv: list[str]) -> SimpleNamespace:
     command = Command("hook", run.__doc__, argv)
     command.scope("hook")
     command.also()
-    command.choice("--host", adapters.NAMES, default=adapters.DEFAULT)
+    command.choice("--host", adapters.NAMES, f"default: as {adapters.DEFAULT}, in plain text")
+    command.number("--budget", f"characters for a briefing (default: {BUDGET})", default=BUDGET)
     command.switch("--capture", "store the turns, and ask once for a missing handoff")
     return command.parse_args(argv, SimpleNamespace())
 
@@ -150,7 +155,7 @@ def read_usual_flags(argv: list[str]) -> SimpleNamespace | None:
     This spares the hook argparse, which would be a tenth of its running time.
     """
     options = SimpleNamespace(
-        db=None, project=None, also=None, host=adapters.DEFAULT, capture=False
+        db=None, project=None, also=None, host=None, capture=False, budget=BUDGET
     )
     words = iter(argv)
     for flag in words:
@@ -159,13 +164,14 @@ def read_usual_flags(argv: list[str]) -> SimpleNamespace | None:
             continue
         value = next(words, "")
         is_host = flag == "--host" and value in adapters.NAMES
-        is_known = is_host or flag in ("--db", "--project", "--also")
+        is_budget = flag == "--budget" and value.isascii() and value.isdigit() and len(value) < 9
+        is_known = is_host or is_budget or flag in ("--db", "--project", "--also")
         if not (is_known and value.strip()) or value.startswith("-"):
             return None
         if flag == "--also":
             options.also = [*(options.also or ()), value]
         else:
-            setattr(options, flag.removeprefix("--"), value)
+            setattr(options, flag.removeprefix("--"), int(value) if is_budget else value)
     return options
 
 

@@ -4,6 +4,7 @@ from nmemory.cli.options import Command
 from nmemory.cli.output import write
 from nmemory.cli.terminal import aside, report
 from nmemory.hooks import adapters
+from nmemory.hooks.adapters.base import BUDGET
 from nmemory.install import known_hosts, registration
 from nmemory.install.known_hosts import Folders, Host
 from nmemory.install.registration import EditResult, Registration
@@ -34,6 +35,7 @@ def run_init(command: Command) -> int:
     names = list(dict.fromkeys(host.name for host in known_hosts.all_hosts(Folders())))
     command.choice("--host", names, "only this one, installed or not", action="append", default=[])
     command.switch("--capture", "also store what is said in each session, on this machine only")
+    command.number("--budget", f"characters for a briefing (default: as before, else {BUDGET})")
     command.switch("--dry-run", "say what would change, and change nothing")
     command.switch("--undo", "put back what was there before; the store stays")
     options = command.parse()
@@ -42,7 +44,9 @@ def run_init(command: Command) -> int:
     results: list[EditResult] = []
     for host in hosts:
         if launch:
-            added = registration.register(host, launch, options.dry_run, options.capture)
+            added = registration.register(
+                host, launch, options.dry_run, options.capture, options.budget
+            )
             _show_added(added.results, options.dry_run)
             _show_remarks(host, added, options.capture)
             results += added.results

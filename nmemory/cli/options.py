@@ -14,6 +14,7 @@ from nmemory.context import Caller, Connection, Context, read_settings
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import TypedResult
+from nmemory.records.requests import KIND_ALIASES
 from nmemory.store.store import Mode
 
 # All else is in English, and looking for argparse's translations would slow every start.
@@ -60,7 +61,9 @@ class Command(argparse.ArgumentParser):
         label, default = name.removeprefix("--").upper(), more.get("default")
         listed = ", ".join(value + " (the default)" * (value == default) for value in values)
         purpose = f"{listed}; {remark}" if remark else listed
-        self.add_argument(name, type=str.lower, choices=values, metavar=label, help=purpose, **more)
+        self.add_argument(
+            name, type=_as_choice, choices=values, metavar=label, help=purpose, **more
+        )
 
     def words(self, flag: str, purpose: str, **more: Any) -> None:
         """Add a repeatable flag that takes a list with commas between its items."""
@@ -146,6 +149,10 @@ def _not_blank(text: str) -> str:
     if not text.strip():
         raise argparse.ArgumentTypeError("cannot be empty")
     return text
+
+
+def _as_choice(text: str) -> str:
+    return KIND_ALIASES.get(text.lower(), text.lower())
 
 
 def _comma_list(text: str) -> list[str]:

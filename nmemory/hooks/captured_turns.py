@@ -9,7 +9,7 @@ from nmemory.context import Context
 from nmemory.gate import turn_intake
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
-from nmemory.hooks import followed_sessions
+from nmemory.hooks import followed_sessions, session_history
 from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
 from nmemory.importers.transcripts.transcript_lines import (
     OWN_MESSAGE,
@@ -21,6 +21,7 @@ from nmemory.importers.transcripts.transcript_lines import (
 )
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
+from nmemory.records.times import instant
 from nmemory.safety.private_blocks import is_all_private
 from nmemory.store import hook_history, turns
 from nmemory.store.hook_history import Followed
@@ -69,7 +70,13 @@ def store_new_turns(context: Context, session: Followed, seconds: float) -> None
             position = end
             if time.monotonic() > deadline and UNSETTLED not in asked:
                 break
-    spoken = {turn.uid: turn for turn in by_name.values() if turn}
+    # What was said while the hooks were off is not made up for.
+    off_until = session_history.off_until(context)
+    spoken = {
+        turn.uid: turn
+        for turn in by_name.values()
+        if turn and not (turn.at and instant(turn.at) < off_until)
+    }
 
     def write(tx: Transaction) -> None:
         row = (hook_history.followed_session(tx, session.host, session.name) or session)._replace(

@@ -7,9 +7,10 @@ and a name in the `events` of each adapter whose host has it.
 
 from nmemory.context import Context
 from nmemory.hooks import session_history
-from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
+from nmemory.hooks.adapters.base import BUDGET, Adapter, Event, HookOutput
 from nmemory.importers.following import follow
 from nmemory.rules.rules_files import RulesFiles
+from nmemory.store import labels
 
 
 def needs_store(event: Event, captures: bool) -> bool:
@@ -19,7 +20,9 @@ def needs_store(event: Event, captures: bool) -> bool:
     return event.kind != "stop" or (captures and not event.subagent)
 
 
-def answer(context: Context, event: Event, host: Adapter, captures: bool = False) -> HookOutput:
+def answer(
+    context: Context, event: Event, host: Adapter, captures: bool = False, budget: int = BUDGET
+) -> HookOutput:
     """Return what to say to an event. The caller prints it, then saves it in the history."""
     if event.kind == "stop":
         from nmemory.hooks import captured_turns
@@ -31,8 +34,9 @@ def answer(context: Context, event: Event, host: Adapter, captures: bool = False
     with context.store.read() as tx:
         rules = RulesFiles(context._replace(client=host.client), tx)
         withheld = rules.not_for_files(touched) if touched else rules.not_for_prompts()
-    context = context._replace(withheld=context.withheld | withheld)
-    output = _notes(context, event, host, shown, captures)
+        muted = labels.muted(tx)
+    context = context._replace(withheld=context.withheld | withheld | muted)
+    output = _notes(context, event, host, shown, captures, budget)
     if event.kind != "prompt" and rules.has_any:
         from nmemory.hooks import due_rules
 
@@ -44,7 +48,7 @@ def answer(context: Context, event: Event, host: Adapter, captures: bool = False
 
 
 def _notes(
-    context: Context, event: Event, host: Adapter, shown: set[int], captures: bool
+    context: Context, event: Event, host: Adapter, shown: set[int], captures: bool, budget: int
 ) -> HookOutput:
     match event.kind:
         case "start" | "subagent":
@@ -53,7 +57,7 @@ def _notes(
             if event.kind == "subagent":
                 return session_start.at_subagent(context, host.limit)
             last_words = _catch_up(context, event, host) if captures else ""
-            return session_start.at_start(context, shown, host, last_words)
+            return session_start.at_start(context, shown, host, last_words, budget)
         case "prompt":
             from nmemory.hooks import prompt_notes
 

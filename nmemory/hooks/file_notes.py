@@ -9,7 +9,7 @@ from nmemory.records.ids import is_shared
 from nmemory.render import frame
 
 _HOW_TO_CORRECT = (
-    "The lines that a `changed` capsule cites are no longer what they were. If it is now wrong, "
+    "The lines that a `changed` note cites are no longer what they were. If it is now wrong, "
     "correct it by memory_ingest with `supersedes`; if it holds, ingest its text again."
 )
 _HOW_TO_MEND_SHARED = (
@@ -23,14 +23,14 @@ def deliver(context: Context, touched: TouchedFiles, due: dict[int, bool]) -> Ho
     changed = [number for number, is_changed in due.items() if is_changed]
     own, team = touched.stores[0], touched.team
     notes = delivery.load_notes(context, own.tx, list(due)[: delivery.MOST_NOTES], team.notes)
-    project, longest = context.project, delivery.LONGEST_NOTE
+    project, longest = context.project, delivery.longest_of(len(notes))
     lines = {
         number: frame.line(note, "changed" if number in changed else None, project, longest)
         for number, note in notes.items()
     }
     remedies = (_HOW_TO_MEND_SHARED if is_shared(n) else _HOW_TO_CORRECT for n in changed)
     advice = " ".join(dict.fromkeys(remedies))
-    lines = delivery.fitting(lines, delivery.ROOM_IN_A_SESSION - len(advice))
+    lines = delivery.fitting(lines, delivery.room_for_lines(context, delivery.ROOM, advice))
     output = delivery.framed_output(
         context, "on this file", lines, len(due) - len(lines), "memory_retrieve, by path", [advice]
     )

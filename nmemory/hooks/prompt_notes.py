@@ -3,18 +3,20 @@
 import re
 
 from nmemory.context import Context
-from nmemory.hooks import delivery
+from nmemory.hooks import delivery, withdrawals
 from nmemory.hooks.adapters.base import HookOutput
 from nmemory.hooks.session_history import mark
 from nmemory.recall.question.question_words import subject_words
 from nmemory.recall.recall_request import RetrieveRequest
-from nmemory.recall.results import Result
+from nmemory.recall.results import Recall
 from nmemory.recall.retrieve import look_up
 from nmemory.records.errors import NMemoryError
 from nmemory.render import frame
 from nmemory.text.words import query_words
 from nmemory.workspace.evidence import Evidence
 
+_MOST_NOTES = 3
+_LONGEST_REMINDER = 60
 # Of a longer prompt only both ends are read, since a request stands around what is pasted.
 _READ_AT_EACH_END = 4_000
 # The model's share of the hook's two seconds. On a busy machine, an answer by words beats none.
@@ -38,34 +40,54 @@ _MOST_STEERING_WORDS = 8
 
 
 def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
-    """Recall with the prompt as a question, and return the notes that are new to the session."""
+    """Take back what no longer holds, then give the notes that answer the prompt as a question.
 
-    def as_line(result: Result) -> str:
-        longest = delivery.LONGEST_NOTE
-        return frame.line(result.evidence, None, context.project, longest, result.excerpt)
+    One that the session was given before comes last, and only as a reminder.
+    """
+    withdrawn, recalled = withdrawals.find(context, shown), _recall(context, prompt)
+    results = {_history_number(r.evidence): r for r in (recalled.results if recalled else ())}
+    notes = withdrawn.corrections | {n: results[n].evidence for n in results if n not in shown}
+    longest, project = delivery.longest_of(len(notes)), context.project
+    due = {
+        n: frame.line(note, None, project, longest, results[n].excerpt if n in results else None)
+        for n, note in notes.items()
+    }
+    for number in (number for number in results if number in shown):
+        notes[number] = results[number].evidence
+        due[number] = frame.line(notes[number], "reminder", project, _LONGEST_REMINDER)
+    room = delivery.room_for_lines(context, delivery.ROOM, withdrawn.notice)
+    lines = delivery.fitting(dict(list(due.items())[:_MOST_NOTES]), room)
+    left_out = len(due) - len(lines) + (recalled.trimmed if recalled else 0)
+    unreadable = recalled.unreadable if recalled else ()
+    title = "grounded, though a store could not be read" if unreadable else "grounded"
+    faults = [f"{error.message} [{error.code}]" for _, error in unreadable]
+    faults += filter(None, [recalled.model_fault, recalled.team_notice] if recalled else ())
+    if lines and lines.keys() <= shown:
+        # The verdict and the caution came with them before.
+        output = HookOutput(frame.framed(filter(None, [*lines.values(), withdrawn.notice])))
+    else:
+        output = delivery.framed_output(
+            context, title, lines, left_out, "memory_retrieve", notice=withdrawn.notice
+        )
+    return output._replace(
+        warnings=tuple(faults),
+        marks=(*delivery.drift_marks(notes[number] for number in lines), *withdrawn.marks),
+        given=tuple((notes[n].id, results[n].hit.support if n in results else None) for n in lines),
+        withdrawn=withdrawn.ids,
+    )
 
+
+def _recall(context: Context, prompt: str) -> Recall | None:
+    """Recall with the prompt as a question. Return None if it has no word to ask for."""
     question = _user_request(prompt)
     if len(question) > 2 * _READ_AT_EACH_END:
         question = f"{question[:_READ_AT_EACH_END]}\n{question[-_READ_AT_EACH_END:]}"
     try:
-        # The trimming is done below, in characters.
-        request = RetrieveRequest(
-            question=question, limit=delivery.MOST_NOTES, token_budget=1 << 40
-        )
+        # The trimming is done by the caller, in characters.
+        request = RetrieveRequest(question=question, limit=_MOST_NOTES, token_budget=1 << 40)
     except NMemoryError:
-        # The question has no word in it.
-        return HookOutput()
-    recalled = look_up(context, request, as_line, _MODEL_SECONDS)
-    numbered = {_history_number(result.evidence): result for result in recalled.results}
-    fresh = {number: as_line(result) for number, result in numbered.items() if number not in shown}
-    lines = delivery.fitting(fresh, delivery.ROOM_IN_A_SESSION)
-    left_out = recalled.trimmed + len(fresh) - len(lines)
-    title = "grounded, though a store could not be read" if recalled.unreadable else "grounded"
-    faults = [f"{error.message} [{error.code}]" for _, error in recalled.unreadable]
-    return delivery.framed_output(context, title, lines, left_out, "memory_retrieve")._replace(
-        warnings=tuple(filter(None, [*faults, recalled.model_fault, recalled.team_notice])),
-        marks=delivery.drift_marks(numbered[number].evidence for number in lines),
-    )
+        return None
+    return look_up(context, request, lambda result: result.evidence.id, _MODEL_SECONDS)
 
 
 def _history_number(note: Evidence) -> int:

@@ -4,11 +4,14 @@ A session's history is a set of numbers, and holds no text. A note of this store
 its own number, and anything else under a `mark`, which is never positive.
 """
 
+from collections.abc import Sequence
+
 from nmemory.context import Context
 from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
 from nmemory.records.definitions import Capsule
-from nmemory.store import hook_history, usage
+from nmemory.store import edges, hook_history, usage
 from nmemory.store.transaction import Transaction, text_hash
+from nmemory.workspace.repositories import find_repository
 
 
 def mark(name: str) -> int:
@@ -22,6 +25,12 @@ def drift_mark(capsule: Capsule) -> int:
     Confirming the note changes the number, since the lines can then change again.
     """
     return mark(f"drifted {capsule.id} {capsule.attestation.stamp}")
+
+
+def correction_marks(tx: Transaction, numbers: Sequence[int]) -> dict[int, int]:
+    """Return for each corrected note the number that says: the session knows what corrects it."""
+    corrected = edges.sources_by_target(tx, "corrects", numbers)
+    return {number: mark(f"corrected {number} {by}") for number, by in corrected.items() if by}
 
 
 def load(context: Context, event: Event) -> set[int]:
@@ -41,7 +50,12 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
         if _starts_afresh(event):
             hook_history.restart(tx, event.session, now)
         if event.session and event.kind != "subagent":
-            hook_history.record_shown(tx, event.session, output.capsules + output.marks, now)
+            told = (
+                *output.capsules,
+                *output.marks,
+                *correction_marks(tx, output.capsules).values(),
+            )
+            hook_history.record_shown(tx, event.session, told, now)
         if event.kind in ("prompt", "tool"):
             usage.record(tx, output.capsules, now)
         hook_history.record_run(tx, host.name, now)
@@ -50,6 +64,14 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
 
     if output.text or event.kind == "start":
         context.store.note(write)
+
+
+def off_until(context: Context) -> int:
+    """Return the instant up to which `nmemory project off` holds in this repository, or 0."""
+    with context.store.read() as tx:
+        turned_off = hook_history.turned_off(tx)
+    here = find_repository(context.cwd, context.git) if turned_off and context.cwd else None
+    return max(turned_off.get(here.clone, 0), turned_off.get(here.remote or "", 0)) if here else 0
 
 
 def _starts_afresh(event: Event) -> bool:

@@ -3,7 +3,7 @@
 from nmemory.browse.bootstrap import BootstrapRequest, open_pack
 from nmemory.context import Context
 from nmemory.hooks import delivery
-from nmemory.hooks.adapters.base import Adapter, HookOutput
+from nmemory.hooks.adapters.base import BUDGET, Adapter, HookOutput
 from nmemory.hooks.session_history import drift_mark
 from nmemory.records.replies import counted
 from nmemory.render import frame
@@ -11,43 +11,58 @@ from nmemory.render.briefing import lines_of
 from nmemory.store import hook_history, imported_files
 from nmemory.store.transaction import Transaction
 
-_NO_BOOTSTRAP = "This is the session's bootstrap, so there is no need to call memory_bootstrap."
+# Some hosts show their model none of the server's instructions.
+_ADVICE = "No need to call memory_bootstrap. Store what you learn with memory_ingest."
 # The most characters of one note, by its role in the briefing.
 _LONGEST = {"handoff": 2_000, "next action": 300, "constraint": 800}
-_LONGEST |= dict.fromkeys(("trap", "decision", "ready"), 300)
+_LONGEST |= dict.fromkeys(("trap", "decision"), 300)
+# In characters. It bounds how many traps and decisions are worth loading.
+_SHORT_LINE = 150
 # News are the notes that others have added since the host's last start in this project.
 _LONGEST_NEWS = 200
-_ROOM_FOR_NEWS = 2_000
+_ROOM_FOR_NEWS = 800
 _MOST_NEWS_COUNTED = 100
 
 # By note, newest first: the client that added it, or None if a merge brought it.
 _News = dict[int, str | None]
 
 
-def at_start(context: Context, shown: set[int], host: Adapter, last_words: str = "") -> HookOutput:
+def at_start(
+    context: Context, shown: set[int], host: Adapter, last_words: str = "", budget: int = BUDGET
+) -> HookOutput:
     """Return the briefing, then what others have added since this host last started here.
 
-    It makes room for `last_words`, which quotes a session that left no handoff.
+    Only constraints take it past `budget` characters. It makes room for `last_words`, which quotes
+    a session that left no handoff.
     """
-    with open_pack(context, BootstrapRequest()) as pack:
+    budget = min(budget, host.limit)
+    with open_pack(context, BootstrapRequest(), budget // _SHORT_LINE) as pack:
         tx = pack.tx
+        pack.shown["ready"], pack.totals["ready"] = [], len(pack.shown["next action"])
         warnings = pack.project_warning and context.related_notice(tx, sure=True), pack.team_notice
         notice = "\n".join(
             f"Warning: {frame.quoted(text, delivery.LONGEST_NOTE)}" for text in warnings if text
         )
         news = _find_news(context, tx, host)
-        room = host.limit - delivery.RESERVED - frame.length(notice + _NO_BOOTSTRAP + last_words)
-        room -= _ROOM_FOR_NEWS if news else 0
-        lines, left_out = lines_of(pack, context.project, room, _LONGEST, seen=shown)
+        advice = [_ADVICE, _news_summary(news)]
+        room = delivery.room_for_lines(context, budget, notice, last_words, *advice)
+        for_news = _ROOM_FOR_NEWS if news and room > 2 * _ROOM_FOR_NEWS else 0
+        lines, left_out = lines_of(
+            pack,
+            context.project,
+            room - for_news,
+            _LONGEST,
+            seen=shown,
+            overflow=host.limit - budget,
+        )
         # A change that is told here is not told again after an edit.
         briefed = [note for notes in pack.shown.values() for note in notes if note.id in lines]
         marks = tuple(drift_mark(note) for note in briefed if pack.check(note).warning)
         unbriefed = {number: client for number, client in news.items() if number not in lines}
-        lines |= _news_lines(context, tx, unbriefed, shown)
+        lines |= _news_lines(context, tx, unbriefed, shown) if for_news else {}
         newest = hook_history.newest(tx)
-    advice = [_NO_BOOTSTRAP, _news_summary(news)]
     output = delivery.framed_output(
-        context, "session start", lines, left_out, "memory_bootstrap", advice, notice
+        context, "session start", lines, left_out, "memory_retrieve", advice, notice
     )
     return output._replace(text=output.text + last_words, marks=marks, newest=newest)
 
@@ -57,7 +72,8 @@ def at_subagent(context: Context, limit: int) -> HookOutput:
     with open_pack(context, BootstrapRequest()) as pack:
         pack.shown = {role: [] for role in pack.shown} | {"constraint": pack.shown["constraint"]}
         pack.totals = {"constraint": pack.totals["constraint"]}
-        lines, left_out = lines_of(pack, context.project, limit - delivery.RESERVED, _LONGEST)
+        room = delivery.room_for_lines(context, limit)
+        lines, left_out = lines_of(pack, context.project, room, _LONGEST)
     return delivery.framed_output(context, "constraints", lines, left_out, "memory_bootstrap")
 
 
@@ -69,13 +85,14 @@ def _find_news(context: Context, tx: Transaction, host: Adapter) -> _News:
     news = hook_history.added_by_others(tx, fence, now, after, host.client, _MOST_NEWS_COUNTED)
     # What a file says is no news, whichever machine imported it.
     from_files = imported_files.notes_of(tx) if news else set()
-    return {number: client for number, client in news.items() if number not in from_files}
+    quiet = from_files | context.withheld
+    return {number: client for number, client in news.items() if number not in quiet}
 
 
 def _news_summary(news: _News) -> str:
     if not news:
         return ""
-    count = ("at least " if len(news) == _MOST_NEWS_COUNTED else "") + counted(len(news), "capsule")
+    count = ("at least " if len(news) == _MOST_NEWS_COUNTED else "") + counted(len(news), "note")
     authors = ", ".join(list(dict.fromkeys(map(_author, news.values())))[:3])
     return f"Since this agent was last here, others added {count}: {authors}."
 
@@ -88,7 +105,7 @@ def _news_lines(context: Context, tx: Transaction, news: _News, shown: set[int])
         n: frame.line(note, "new", context.project, _LONGEST_NEWS, None, [f"by {_author(news[n])}"])
         for n, note in delivery.load_notes(context, tx, numbers).items()
     }
-    return delivery.fitting(lines, _ROOM_FOR_NEWS - frame.length(_news_summary(news)))
+    return delivery.fitting(lines, _ROOM_FOR_NEWS)
 
 
 def _author(client: str | None) -> str:

@@ -186,7 +186,13 @@ def command_line(handler: Any) -> list[str]:
     return words if words[1:2] == ["hook"] and os_calls.is_our_command(words[0]) else []
 
 
-def add_hooks(adapter: Adapter, data: Table, server: ServerEntry, capture: bool = False) -> None:
+def add_hooks(
+    adapter: Adapter,
+    data: Table,
+    server: ServerEntry,
+    capture: bool = False,
+    budget: int | None = None,
+) -> None:
     """Add or update our hooks, so that they use the store and project of the server's entry."""
     if server.host.hooks_version:
         data.setdefault("version", server.host.hooks_version)
@@ -206,6 +212,8 @@ def add_hooks(adapter: Adapter, data: Table, server: ServerEntry, capture: bool 
                     # The host expands ${NAME} in a server's entry, but not in a quoted word.
                     words = with_flag(words, flag, os.path.expandvars(value))
             words = with_flag(words, "--host", adapter.name)
+            if budget is not None:
+                words = with_flag(words, "--budget", str(budget))
             if capture and "--capture" not in words:
                 words = [*words, "--capture"]
             if words != former:

@@ -90,7 +90,9 @@ def entry_for_any_host(launch: Launch) -> str:
     return snippet(host.file, settings)
 
 
-def register(host: Host, launch: Launch, dry_run: bool, capture: bool) -> Registration:
+def register(
+    host: Host, launch: Launch, dry_run: bool, capture: bool, budget: int | None = None
+) -> Registration:
     """Add the server and the hooks to a host's settings, or bring them up to date."""
     former = _read_entries(host)
     before = ServerEntry(host, former["server"]) if "server" in former else None
@@ -104,7 +106,9 @@ def register(host: Host, launch: Launch, dry_run: bool, capture: bool) -> Regist
         entry = add_server(planned)
     edits = [_server_edit(host, add_server, planned)]
     if host.adapter and entry.starts_directly:
-        add_hooks = partial(entries.add_hooks, host.adapter, server=entry, capture=capture)
+        add_hooks = partial(
+            entries.add_hooks, host.adapter, server=entry, capture=capture, budget=budget
+        )
         hooks: Table = {}
         add_hooks(hooks)
         edits.append(_hooks_edit(host, add_hooks, hooks))

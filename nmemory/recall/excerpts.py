@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Set
 
+from nmemory.text.reversals import VERDICT
 from nmemory.text.words import fold, index_words
 
 _LONGEST = 240
@@ -14,8 +15,6 @@ _LONGEST_LEAD_IN = 80
 _LOOK_BACK = 4_000
 # A line break, unless the sentence goes on in lower case.
 _ITEM_START = r"\n(?![ \t]*[a-z])|(?<=[.!?:\n])\n"
-# "Rejected:", "**Forbidden**" or a sentence of one or two words, as in "Never again."
-_VERDICT = r"(?:^|(?<=[.!?*] ))(?:\*\*[^*\n]{1,30}\*\*:?|[A-Z][a-z]+(?: [a-z]+)?[:.!](?!\S))"
 # A sentence or a line; or, of a longer one, as much as ends before a space or between words.
 _PIECE = (
     r"\S[^\n]{0,138}?(?:[.!?](?=\s)|[。！？]|(?=\r?\n)|\Z)|\S[^\n]{0,139}(?=\s)"
@@ -61,8 +60,8 @@ def _with_context(content: str, start: int, end: int) -> str:
     parts = [head + content[start:end] + tail]
     if len(parts[0]) > _LONGEST_ITEM:
         first, last = (
-            re.findall(_VERDICT, head.lstrip("-*+ ")[:_LONGEST_LEAD_IN]),
-            re.findall(_VERDICT, tail.lstrip()),
+            re.findall(VERDICT, head.lstrip("-*+ ")[:_LONGEST_LEAD_IN]),
+            re.findall(VERDICT, tail.lstrip()),
         )
         parts = [*first[:1], content[start:end], *last[-2:]]
     for line in reversed(above.splitlines()):

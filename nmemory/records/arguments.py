@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, misshapen, quoted
-from nmemory.records.requests import wire_name
+from nmemory.records.requests import KIND_ALIASES, wire_name
 
 T = TypeVar("T")
 Schema = dict[str, Any]
@@ -62,8 +62,8 @@ def as_declared(value: Any, shape: Schema, argument: str = "") -> Any:
     This undoes what hosts do to arguments: values sent as strings, and "" for an unset option.
     """
     declared = shape.get("type")
-    if value == "trap" and "failure_pattern" in shape.get("enum", ()):
-        return "failure_pattern"
+    if isinstance(value, str) and value in shape.get("enum", ()):
+        return KIND_ALIASES.get(value, value)
     if isinstance(value, str) and declared not in ("string", None):
         value = _parse_string(value, declared)
     if declared == "object" and isinstance(value, dict) and "properties" in shape:
@@ -107,8 +107,8 @@ def _flattened(shape: Schema, definitions: Schema) -> Schema:
         return _flattened(only, definitions)
     flat: Schema = {name: shape[name] for name in ("type", "enum", "required") if name in shape}
     if "failure_pattern" in shape.get("enum", ()):
-        # That is what instructions and briefings call it, and some hosts check an enum themselves.
-        flat["enum"] = [*shape["enum"], "trap"]
+        # Some hosts check an enum themselves.
+        flat["enum"] = [*shape["enum"], *KIND_ALIASES]
     if shape.get("default") not in (None, []) and shape["default"] is not False:
         flat["default"] = shape["default"]
     if "items" in shape:

@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 ProjectId = Annotated[str | None, "Only this project"]
 ProjectPrefix = Annotated[str | None, "Only project P and those under P/"]
+# The instructions and the briefing use these words, so a caller may too.
+KIND_ALIASES = {"trap": "failure_pattern"}
 
 
 def wire_name(field: str) -> str:

@@ -13,6 +13,7 @@ from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id
 from nmemory.records.paging import fitting
 from nmemory.records.replies import CHARACTERS_PER_TOKEN, counted, first_words, proposals_notice
+from nmemory.records.times import local_day
 from nmemory.render import frame
 from nmemory.render.briefing import ROLES, lines_of
 from nmemory.render.rules_lines import rules_lines
@@ -32,7 +33,9 @@ def retrieve_as_lines(context: Context, request: RetrieveRequest) -> str:
     most = max(_SHORTEST, request.token_budget * CHARACTERS_PER_TOKEN)
 
     def as_line(result: Result) -> str:
-        return frame.line(result.evidence, None, context.project, most, result.excerpt)
+        note, is_timed = result.evidence, result.hit.matched_by("date") or request.since
+        remarks = [local_day(note.valid_from)] if is_timed and note.capsule else []
+        return frame.line(note, None, context.project, most, result.excerpt, remarks)
 
     recall = retrieve(context, request, as_line)
     if recall.matched:
@@ -83,7 +86,7 @@ def bootstrap_as_lines(context: Context, request: BootstrapRequest) -> str:
     with open_pack(context, request) as pack:
         shown, left_out = lines_of(pack, context.project, room, longest, always=always)
         rules = rules_lines(pack.rules.for_bootstrap() if request.token_budget else [])
-    verdict = f"session start: {counted(len(shown), 'capsule')}"
+    verdict = f"session start: {counted(len(shown), 'note')}"
     if left_out:
         totals = ", ".join(f"{role} {n:,}" for role, n in pack.totals.items() if n)
         verdict += f"; {left_out:,} more left out (see memory_retrieve). In all: {totals}"
@@ -102,7 +105,7 @@ def list_as_lines(context: Context, request: ListRequest) -> str:
         shown, lines, more = fitting(listed(context, tx, fence, request), as_line, request.limit)
         warning = context.read_warning(tx, fence)
     older = f'; for older ones, give cursor "{shown[-1].id}"' if more else ""
-    return _framed([f"list: {counted(len(lines), 'capsule')}{older}.", *lines[::-1]], warning)
+    return _framed([f"list: {counted(len(lines), 'note')}{older}.", *lines[::-1]], warning)
 
 
 def digest_as_lines(context: Context, request: DigestRequest) -> str:
@@ -132,9 +135,9 @@ def digest_as_lines(context: Context, request: DigestRequest) -> str:
         "Proposals awaiting approval": digest.proposals,
         "Ready to archive": digest.archivable,
         "Journal": "ok" if digest.broken is None else f"BROKEN at row {digest.broken}",
-        "Capsules that the journal lacks": digest.unrecorded,
+        "Notes that the journal lacks": digest.unrecorded,
     }
-    verdict = f"digest: {counted(sum(digest.projects.values()), 'capsule')}."
+    verdict = f"digest: {counted(sum(digest.projects.values()), 'note')}."
     totals = (f"{name}: {value}." for name, value in facts.items() if value)
     return _framed([verdict, *totals, *lines.values()], digest.warning)
 

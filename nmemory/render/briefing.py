@@ -29,11 +29,12 @@ def lines_of(
     *,
     always: Container[str] = (),
     seen: Container[int] = (),
+    overflow: int = 0,
 ) -> Lines:
     """Return the lines that fit `room` characters, each text cut at its role's `longest`.
 
-    The roles in `always` come even past the room. A constraint is not cut while all else fits,
-    since its end may be its exception.
+    The roles in `always` come even past the room, and constraints up to `overflow` past it. No
+    constraint is cut while all of them fit, since its end may be its exception.
     """
     evidence_of = cache(pack.evidence)
 
@@ -42,15 +43,17 @@ def lines_of(
 
     def uncut(role: str, note: Evidence) -> str:
         return (
-            frame.line(note, role, project, room) if role == "constraint" else as_line(role, note)
+            frame.line(note, role, project, room + overflow)
+            if role == "constraint"
+            else as_line(role, note)
         )
 
     rules = pack.shown["constraint"]
-    if any(longest["constraint"] < len(note.content) < room for note in rules):
-        lines, full = _fitting(pack, evidence_of, uncut, room, (), seen)
-        if not full:
+    if any(longest["constraint"] < len(note.content) < room + overflow for note in rules):
+        lines, full = _fitting(pack, evidence_of, uncut, room, (), seen, overflow)
+        if full.isdisjoint(("constraint", "handoff", "next action")):
             return lines
-    return _fitting(pack, evidence_of, as_line, room, always, seen)[0]
+    return _fitting(pack, evidence_of, as_line, room, always, seen, overflow)[0]
 
 
 def _fitting(
@@ -60,6 +63,7 @@ def _fitting(
     room: int,
     always: Container[str],
     seen: Container[int],
+    overflow: int,
 ) -> tuple[Lines, set[str]]:
     """Return the lines that fit, and the roles that ran out of room.
 
@@ -84,7 +88,7 @@ def _fitting(
                 continue
             texts.add(text)
             line = as_line(role, evidence)
-            if role in always or frame.length(line) < room:
+            if role in always or frame.length(line) < room + overflow * (role == "constraint"):
                 room -= frame.length(line) + 1
                 sections[role][capsule.id] = line
                 continue

@@ -1,7 +1,7 @@
 """Formats what hooks and brief replies give a model: a frame with a line for each note.
 
 Stored text stands only inside quotes, where it can hold no quote, line break or `<` of its own. So
-it cannot close the frame, open a tag of the host's, or pass for another capsule's line.
+it cannot close the frame, open a tag of the host's, or pass for another note's line.
 """
 
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from nmemory.records.replies import headline
 from nmemory.records.times import local_day
 from nmemory.safety import taint
+from nmemory.text.reversals import verdicts
 from nmemory.workspace.evidence import Evidence
 
 # As the most characters of a text, it cuts none.
@@ -19,6 +20,8 @@ _CLOSING = "</nmemory>"
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "<": "\\u003c"}
 _LONGEST_NAME = 120
 _MOST_IDS = 3
+# Only escapes can make an excerpt this long.
+_LONGEST_EXCERPT = 1_000
 # More than a line ever shows, and little enough that a huge note does not slow the hook.
 _MOST_SCANNED = 10_000
 # Under this, its author thought it more likely wrong than right.
@@ -35,28 +38,29 @@ def line(
 ) -> str:
     """Return one note's line: its id, its role or kind, its quoted text, and remarks.
 
-    The text is cut at `most` characters, or gives way to the `excerpt` that matched. `role` and
-    `remarks` are not quoted, so they must never be stored text.
+    A text over `most` characters gives way to the `excerpt` that matched, or else is cut. `role`
+    and `remarks` are not quoted, so they must never be stored text.
     """
-    is_excerpt = excerpt and len(evidence.text) > most
-    asides = [
-        *_asides_on(evidence, project, excerpt, remarks),
-        *(["an excerpt"] if is_excerpt else []),
-    ]
-    head = " ".join(
-        filter(None, (evidence.id, role or (evidence.capsule and evidence.capsule.kind)))
-    )
-    text = f"{headline(evidence.text)} {excerpt}" if is_excerpt else evidence.text
-    return f"- {head}: {quoted(text, most)} ({'; '.join(asides)})"
+    asides, text = _asides_on(evidence, project, excerpt, remarks), quoted(evidence.text, most)
+    if text.endswith("…") and excerpt:
+        text = quoted(f"{headline(evidence.text)} {excerpt}", max(most, _LONGEST_EXCERPT))
+        asides.append("an excerpt")
+    elif text.endswith("…"):
+        lost = [verdict for verdict in verdicts(evidence.text) if verdict not in text]
+        text += f" {named(' … '.join(lost[-2:]))}" if lost else ""
+        asides.append("cut")
+    kind = role or (evidence.capsule and evidence.capsule.kind)
+    head = " ".join(filter(None, (evidence.id, "trap" if kind == "failure_pattern" else kind)))
+    return f"- {head}: {text}" + (f" ({'; '.join(asides)})" if asides else "")
 
 
 def _asides_on(
-    note: Evidence, project: str, excerpt: str | None = None, remarks: Iterable[str] = ()
+    note: Evidence, project: str, excerpt: str | None, remarks: Iterable[str]
 ) -> list[str]:
-    """Return the remarks after a note's text: its source, where it holds, and what to check."""
+    """Return the remarks after a note's text: where to look, and whatever is unusual about it."""
     capsule = note.capsule
     asides = (
-        f"source {named(note.source)} at {named(note.anchor)}, {local_day(note.valid_from)}",
+        _where(note),
         note.shared_in and _shared(note.shared_by, note.shared_in),
         note.prefix and f"from store {named(note.store or '')}",
         note.project != project and f"from project {named(note.project)}",
@@ -67,12 +71,23 @@ def _asides_on(
         *remarks,
         note.label("evidence_state") == "inferred" and "inferred",
         capsule and capsule.confidence < _DOUBTFUL and f"confidence {capsule.confidence:g}",
-        note.check.drift == "unchanged" and "cited lines unchanged",
-        note.check.now and f"now at {named(note.check.now)}",
         *(f"CHECK: {warning}" for warning in note.warnings(_MOST_IDS)),
         caution(note, excerpt),
     )
     return [aside for aside in asides if aside]
+
+
+def _where(note: Evidence) -> str | None:
+    """Return where to look, unless the anchor is no place. A turn or a handoff gets its date."""
+    if not note.capsule:
+        return f"said by {named(note.source)}, {local_day(note.valid_from)}"
+    if note.capsule.attestation.origin == "handoff":
+        return f"left on {local_day(note.valid_from)}"
+    if note.check.now:
+        return f"now at {named(note.check.now)}"
+    is_prose = note.anchor.replace(" ", "").isalpha() or note.anchor.startswith("shell, ")
+    has_place = note.capsule.attestation.fingerprint or not is_prose
+    return f"at {named(note.anchor)}" if has_place else None
 
 
 def _shared(author: str | None, file: str) -> str:

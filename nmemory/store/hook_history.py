@@ -1,9 +1,10 @@
 """Records what the hook has shown and read in each session, and when each host was last here."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from nmemory.records.eligibility import ELIGIBLE
+from nmemory.records.eligibility import ELIGIBLE, REASON
 from nmemory.records.fences import Fence
 from nmemory.records.times import DAY
 from nmemory.store import meta
@@ -13,6 +14,7 @@ from nmemory.store.transaction import Transaction, text_hash
 _KEPT = 14 * DAY
 # Additions by others are looked for among this many of the store's latest capsules.
 _LATEST = 5_000
+_MOST_DELIVERIES = 5_000
 
 
 def shown_in_session(tx: Transaction, session: str) -> set[int]:
@@ -27,6 +29,51 @@ def record_shown(tx: Transaction, session: str, capsules: Iterable[int], now: in
 def restart(tx: Transaction, session: str, now: int) -> None:
     """Clear what was shown in a session that has lost its context, and in sessions long over."""
     tx.run("DELETE FROM shown WHERE host_session = ? OR at < ?", (text_hash(session), now - _KEPT))
+
+
+def no_longer_current(tx: Transaction, numbers: Sequence[int], now: int) -> dict[int, str]:
+    """Return why each of these capsules is excluded or gone, leaving out the current ones."""
+    sql = f"""SELECT j.value, iif(s.id IS NULL, 'forgotten', {REASON})
+        FROM json_each(:ids) j LEFT JOIN state s ON s.id = j.value
+        WHERE s.id IS NULL OR NOT {ELIGIBLE}"""
+    return dict(tx.rows(sql, ids=numbers, now=now))
+
+
+class Delivery(NamedTuple):
+    """One answer of the hook. It holds no word of a prompt or of a note."""
+
+    at: int
+    project: str
+    host: str
+    session: str
+    event: str
+    characters: int
+    # Each note's support by its id, or None if it was not judged.
+    notes: dict[str, float | None]
+
+
+def record_delivery(tx: Transaction, delivery: Delivery) -> None:
+    """Add a delivery to the log, and drop the oldest one if the log is full."""
+    sql = f"INSERT INTO deliveries ({', '.join(Delivery._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+    tx.run(sql, (*delivery[:-1], json.dumps(delivery.notes)))
+    tx.run("DELETE FROM deliveries WHERE id <= last_insert_rowid() - ?", (_MOST_DELIVERIES,))
+
+
+def deliveries(tx: Transaction) -> list[Delivery]:
+    """Return the whole log, oldest first."""
+    rows = tx.rows(f"SELECT {', '.join(Delivery._fields)} FROM deliveries ORDER BY id")
+    return [Delivery._make((*row[:-1], json.loads(row[-1]))) for row in rows]
+
+
+def turned_off(tx: Transaction) -> dict[str, int]:
+    """Return up to which instant the hooks are off, by the hash of a clone or of a remote."""
+    return dict(tx.rows("SELECT substr(name, 11), value FROM meta WHERE name GLOB 'hooks_off *'"))
+
+
+def turn_off(tx: Transaction, clone: str, remote: str | None, until: int) -> None:
+    """Turn the hooks off up to an instant, in this clone and the others of its remote."""
+    for name in filter(None, (clone, remote)):
+        meta.put(tx, f"hooks_off {name}", until)
 
 
 def last_run(tx: Transaction, host: str) -> int | None:

@@ -15,6 +15,7 @@ from nmemory.records import anchors, fingerprints, limits
 from nmemory.records.definitions import Attestation, EvidenceState, Kind
 from nmemory.records.errors import NMemoryError, invalid, quoted
 from nmemory.records.fingerprints import Fingerprint, Passage
+from nmemory.records.requests import KIND_ALIASES
 from nmemory.records.times import Period, parse_date, timestamp
 from nmemory.safety.secrets.masking import mask
 from nmemory.team import shared_folder
@@ -179,6 +180,7 @@ def _texts(header: dict[str, Any], name: str) -> list[str] | None:
 
 def _choice(header: dict[str, Any], name: str, choices: Any) -> Any:
     value = re.sub("[ -]", "_", (_text(header, name) or "").lower())
+    value = KIND_ALIASES.get(value, value)
     if value and value not in get_args(choices):
         hint = f"Use one of {', '.join(get_args(choices))}."
         raise invalid(f"Its {name} {quoted(value)} is unknown.", hint)

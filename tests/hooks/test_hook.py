@@ -62,7 +62,7 @@ def test_a_files_current_notes_come_once_in_a_session(memory, file):
 def test_many_notes_on_a_file_are_counted_and_do_not_trickle_in(memory, file):
     for number in range(8):
         memory.add(f"Note {number}", anchor="retry.py:1")
-    assert "5 capsules" in (text := said(memory, "tool", files=(str(file),))) and "3 more" in text
+    assert "5 notes" in (text := said(memory, "tool", files=(str(file),))) and "3 more" in text
     assert touched(memory, file) == touched(memory, file, True) == []
 
 
@@ -114,9 +114,9 @@ def test_a_start_tells_what_others_added_since_this_host_was_here(memory, tmp_pa
     add_as("claude-code", "Its own too")
     memory.call("merge", **{"from": str(tmp_path / "laptop.sqlite3")})
     text = said(memory, "start")
-    assert 'others added 2 capsules: another machine or store, "codex-mcp-client".' in text
+    assert 'others added 2 notes: another machine or store, "codex-mcp-client".' in text
     assert heads(text) == ["cap-1 decision", "cap-6 new", "cap-3 new"]
-    assert "no need to call memory_bootstrap" in text
+    assert "No need to call memory_bootstrap" in text
     assert "others added" not in said(memory, "start") + said(memory, "start", CODEX)
 
 
@@ -128,7 +128,9 @@ def test_a_fork_repeats_nothing(memory):
     memory.add("Answer in English", kind="constraint")
     forked = said(memory, "start", session="fork", source="fork", parent="one")
     assert heads(forked) == ["cap-3 constraint"]
-    assert said(memory, "prompt", session="fork", prompt="staging port?") == ""
+    assert heads(said(memory, "prompt", session="fork", prompt="staging port?")) == [
+        "cap-2 reminder"
+    ]
 
 
 def test_a_forks_parent_is_named_only_when_it_is_certain(tmp_path):

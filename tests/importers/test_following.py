@@ -178,8 +178,9 @@ def test_a_file_that_became_a_link_is_not_read(app, tmp_path):
 def test_a_host_gets_nothing_from_a_file_that_it_loads(app, host, names, given):
     for name in names.split():
         load(app.memory, app.write(name, f"Deploy with helm, says {name}"))
-    told = app.start(host) + app.hook(host, "prompt", prompt="do we deploy with helm?")
-    for text in (told, app.hook(host, "subagent")):
+    started, asked = app.start(host), app.hook(host, "prompt", prompt="do we deploy with helm?")
+    assert " reminder: " in asked
+    for text in (started, asked, app.hook(host, "subagent")):
         assert text.count("Deploy with helm") == 1 and f"says {given}" in text
 
 

@@ -107,7 +107,7 @@ def test_a_finished_task_says_so_for_as_long_as_its_witness_is_current(memory):
         exported = memory.call("export")["markdown"]
         return {
             *("done" in row for row in rows),
-            *("; done" in it for it in lines),
+            *("(done)" in line for line in lines),
             "done" in exported,
         }
 

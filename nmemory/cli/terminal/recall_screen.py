@@ -6,7 +6,7 @@ from rich.console import Group
 from rich.text import Text
 
 from nmemory.cli.terminal import screen
-from nmemory.cli.terminal.screen import Grid, display, joined, literal, multiline, spaced
+from nmemory.cli.terminal.screen import Grid, display, joined, literal, multiline, section, spaced
 from nmemory.recall.results import Recall, Result
 from nmemory.records.replies import counted, headline
 from nmemory.records.times import local_day
@@ -90,17 +90,24 @@ def _draw_refusal(recall: Recall) -> None:
     reason = recall.reason if recall.excluded else "Nothing stored matches."
     display(Grid([literal(recall.outcome, "warn"), literal(reason)]))
     if recall.near_misses:
-        display("", Grid(*map(_near_miss, recall.near_misses)))
+        rows = (_near_miss(miss, recall.request.min_support) for miss in recall.near_misses)
+        section("Near misses", Grid(*rows), "not evidence")
     if recall.matching_turns:
         turns = counted(recall.matching_turns, "matching turn")
         display("", literal(f"Transcripts have {turns}: add --transcripts.", "dim"))
 
 
-def _near_miss(miss: Result) -> tuple[Text, Text]:
-    """Return a near miss's id, and the words that it has and lacks."""
+def _near_miss(miss: Result, needed: float) -> tuple[Text, Group]:
+    """Return a near miss's id and text, with its support and the words that it has and lacks."""
     labels = (why.text if why.kind == "form" else why.label for why in miss.hit.reasons)
     has, lacks = _word_list(list(dict.fromkeys(labels))), _word_list(miss.hit.missing_terms)
-    return literal(miss.evidence.id, "id"), literal(f"has {has}; lacks {lacks}")
+    support = miss.hit.support
+    why = [
+        None if support is None else f"support {support:.2f}, under {needed:g}",
+        has and f"has {has}",
+        lacks and f"lacks {lacks}",
+    ]
+    return literal(miss.evidence.id, "id"), Group(*_text(miss.with_excerpt()), joined(why))
 
 
 def _word_list(words: Sequence[str]) -> str:

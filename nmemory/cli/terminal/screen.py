@@ -144,6 +144,7 @@ def labels(note: Evidence) -> dict[str, RenderableType | None]:
     """Return the labels that a note's author gave it, as rows for `labelled`."""
     return {
         "topic": note.label("topic"),
+        "muted": "never comes unasked" if note.label("muted") == "true" else None,
         "tags": ", ".join(note.label_items("tags")),
         "applies_to": ", ".join(note.label_items("applies_to")),
         "asked_as": Text("\n").join(map(literal, note.label_items("asked_as"))),

@@ -2,14 +2,18 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from nmemory.records.replies import counted
 from nmemory.system.slash_paths import normpath
 
 JsonObject = dict[str, Any]
 # `tool` is the end of a tool's call, and `stop` the end of the agent's turn.
 Kind = Literal["start", "prompt", "subagent", "tool", "stop"]
+# The characters of a briefing, unless --budget sets them.
+BUDGET = 4_000
+_MOST_NAMED = 5
 _MOST_FILES = 20
 
 
@@ -53,6 +57,17 @@ class HookOutput(NamedTuple):
     marks: tuple[int, ...] = ()
     # At a start, the number of the store's latest note.
     newest: int | None = None
+    # For the user and the log: each note's id, with its support if it was judged.
+    given: tuple[tuple[str, float | None], ...] = ()
+    # The ids of the notes that it takes back.
+    withdrawn: tuple[str, ...] = ()
+
+    def line_for_user(self) -> str:
+        """Return what the agent was told in one line, as in "nMEMORY: 2 notes, cap-4 and cap-9"."""
+        ids = [name for name, _ in self.given]
+        parts = [f"{counted(len(ids), 'note')}, {_listed(ids)}"] if ids else []
+        parts += [f"took back {_listed(self.withdrawn)}"] if self.withdrawn else []
+        return f"nMEMORY: {'; '.join(parts) or 'a rules file or a notice'}"
 
 
 class Adapter:
@@ -74,6 +89,8 @@ class Adapter:
     edits: tuple[str, ...]
     # Whether --capture can read its transcripts.
     can_capture = False
+    # Whether it shows a hook's `systemMessage` to its user.
+    shows_a_line = False
     # The most characters that reach the model whole.
     limit = 9_000
     # The hosts whose hook files it runs, its own first; and those that run its file.
@@ -129,18 +146,30 @@ class Adapter:
             return (path,)
         return patched_files(text_at(arguments, "command", "input", "patchText"))
 
-    def reply(self, event: Event, output: HookOutput) -> str:
+    def reply(self, event: Event, output: HookOutput, tells_user: bool = False) -> str:
         """Return what the hook prints. At a stop, any text makes the agent go on and heed it."""
         if not output.text:
             return ""
         if event.kind == "stop":
             return as_json({"decision": "block", "reason": output.text})
+        if tells_user and self.shows_a_line:
+            return as_json({"systemMessage": output.line_for_user(), **_nested(event, output.text)})
         return self.add_context(event, output.text)
 
     def add_context(self, event: Event, context: str) -> str:
         """Return what to print so that the host adds a text to the model's context."""
-        nested = {"hookEventName": event.name, "additionalContext": context}
-        return as_json({"hookSpecificOutput": nested})
+        return as_json(_nested(event, context))
+
+
+def _nested(event: Event, context: str) -> JsonObject:
+    return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}
+
+
+def _listed(ids: Sequence[str]) -> str:
+    """Return ids as words: "cap-4", "cap-4 and cap-9", or the first few "and 12 more"."""
+    more = len(ids) - _MOST_NAMED
+    *first, last = [*ids[:_MOST_NAMED], f"{more:,} more"] if more > 0 else ids
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def text_at(table: JsonObject, *keys: str) -> str:

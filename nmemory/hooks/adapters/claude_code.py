@@ -13,6 +13,7 @@ class ClaudeCode(Adapter):
     reads = ("Read",)
     edits = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     can_capture = True
+    shows_a_line = True
     # Past 10,000 characters, it shows the model a preview in place of the text.
     limit = 9_000
     also_run_by = ("cursor", "vscode")

@@ -16,6 +16,7 @@ class Codex(Adapter):
     reads = ("Bash",)
     edits = ("apply_patch",)
     can_capture = True
+    shows_a_line = True
     to_allow = "It skips the hooks until you trust them: run /hooks in Codex."
 
     def handler(self, command: str) -> JsonObject:

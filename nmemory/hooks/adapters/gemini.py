@@ -17,6 +17,7 @@ class Gemini(Adapter):
     reads = ("read_file",)
     edits = ("replace", "write_file")
     can_capture = True
+    shows_a_line = True
     to_allow = (
         "It starts a server only in a folder that you trust, and asks before it calls a tool.\n"
         'With -p it offers no tool, unless you add "trust": true to the entry.'

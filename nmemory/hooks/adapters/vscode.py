@@ -24,6 +24,7 @@ class VSCode(Adapter):
         "create_file",
         "apply_patch",
     )
+    shows_a_line = True
     runs_hooks_of = ("vscode", "copilot", "claude-code")
     also_run_by = ("copilot",)
     to_allow = "It asks you to trust the server when it first starts it, and before each tool."
