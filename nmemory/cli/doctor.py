@@ -124,7 +124,7 @@ def _check_store(path: str) -> Iterator[Diagnosis]:
     here = counted(projects.get(context.project, 0), "note")
     yield Diagnosis("ok", "project", f"this folder writes to {context.project}, which has {here}")
     for copy in old_copies.beside(path):
-        detail = f"{tilde_path(copy)} is out of reach of any forget"
+        detail = f"{tilde_path(copy)} is kept until you forget something in it"
         yield Diagnosis("ok", "old copy", detail, "Delete it once you no longer need it.")
     chmod = f"chmod 600 {shlex.quote(path)}"
     if mode & 0o077:

@@ -1,4 +1,4 @@
-"""`nmemory forget`, which erases notes by id, project or date, and asks before erasing several."""
+"""`nmemory forget`, which erases by id, text, project or date, and asks before erasing much."""
 
 import sys
 from argparse import Namespace
@@ -11,12 +11,13 @@ from nmemory.context import Context
 from nmemory.records.definitions import Capsule, ForgetMode
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.fences import Fence
-from nmemory.records.ids import capsule_id, session_id
-from nmemory.records.replies import FRAMED, counted, listing_row, optional
+from nmemory.records.ids import capsule_id
+from nmemory.records.replies import FRAMED, counted, headline, listing_row, one_warning, optional
 from nmemory.records.times import instant, parse_bound
-from nmemory.store import fence_sql, listing, sessions
+from nmemory.store import capsules, fence_sql, listing, references, stored_texts
 from nmemory.store.transaction import Transaction
-from nmemory.upkeep.forget import ForgetPlan, forget_all, plan_forget
+from nmemory.text.words import fold
+from nmemory.upkeep.forget import ForgetPlan, forget_all, plan_forget, unplanned_quotes
 
 _MOST_NAMED = 20
 
@@ -25,18 +26,20 @@ def run_forget(command: Command) -> int:
     """Erase notes for good, here and in every store that syncs with this one.
     For a fact that is only outdated, use `nmemory remember --supersedes` instead.
 
-    --since and --until go by when a note was stored, and keep to one project: this
-    repository's, unless --project names another. --project alone also erases the summaries of the
-    sessions that belong to that project and no other.
+    The turns, summaries, outcomes and preferences that quote a note go with it. --project alone
+    takes all of those. --since and --until go by when a note was stored, and keep to one project:
+    this repository's, unless --project names another. These three spare global notes.
 
     $ nmemory forget cap-7 --reason "held a customer's address"
+    $ nmemory forget --matching "Elm Street"
     $ nmemory forget --since 2h
     $ nmemory forget --project old-client --dry-run
     """
-    command.option("ids", "ID", "cap-7, turns such as sess-3:4-6, or sess-3", nargs="*")
+    command.option("ids", "ID", "cap-7, turns such as sess-3:4-6, sess-3 or out-2", nargs="*")
     command.caller = "shell"
     command.option("--project", "ID", "all of this project, or of auto: this repository's")
-    command.switch("--all", "take the ids of any project")
+    command.option("--matching", "TEXT", "every record that holds this text, in any letter case")
+    command.switch("--all", "take ids and matches of any project")
     command.option("--since", "WHEN", "stored then or later: 2026-03-01, 2026-03, 12h, 7d")
     command.option("--until", "WHEN", "stored then or earlier")
     command.option("--reason", "TEXT", "kept in the marker, so do not quote the text")
@@ -46,17 +49,22 @@ def run_forget(command: Command) -> int:
     command.switch("--dry-run", "show what would be forgotten")
     command.switch("--yes", "do not ask")
     options = command.parse(json=True)
-    if bool(options.ids) == bool(options.project or options.since or options.until):
-        command.error("give either ids, or any of --project, --since and --until")
+    has_dates = options.since or options.until
+    if bool(options.ids) == bool(options.matching or options.project or has_dates):
+        command.error("give either ids, or --matching, or any of --project, --since and --until")
+    if options.matching and has_dates:
+        command.error("--matching cannot go with --since or --until")
     with command.open_store() as context:
-        if options.ids:
-            plan = plan_forget(context, options.ids)
-        else:
-            with context.store.read() as tx:
+        plan = plan_forget(context, options.ids)
+        with context.read() as tx:
+            if options.matching:
+                plan = _plan_by_text(tx, options.matching)
+            elif not options.ids:
                 plan = _plan_by_filters(context, tx, options)
-        ids = [capsule_id(capsule.id) for capsule in plan.capsules] + plan.turns
-        is_empty = not (ids or plan.summaries)
-        is_one_named_note = len(ids) == len(plan.capsules) == 1 and options.ids
+            is_one_named_note = len(options.ids) == len(plan.capsules) == 1
+            if options.dry_run or not (options.yes or is_one_named_note):
+                plan = plan._replace(records=[*plan.records, *unplanned_quotes(tx, plan)])
+        is_empty = not (plan.capsules or plan.turns or plan.records)
         must_ask = not (is_empty or is_one_named_note or options.yes or options.dry_run)
         if options.dry_run or must_ask or is_empty:
             _preview(command, plan, context.clock())
@@ -68,7 +76,7 @@ def run_forget(command: Command) -> int:
             warn("Nothing was forgotten.")
             return 1
         reason = options.reason or "asked in the shell"
-        results = forget_all(context, ids, options.mode, reason, plan.summaries)
+        results = forget_all(context, plan, options.mode, reason)
     if command.is_drawn:
         draw("forget", results)
     else:
@@ -77,23 +85,40 @@ def run_forget(command: Command) -> int:
     return 0
 
 
+def _plan_by_text(tx: Transaction, text: str) -> ForgetPlan:
+    """Return the records in reach that hold a text, and warn of the others that do."""
+    if not fold(text):
+        raise invalid("--matching has nothing to look for.", "Give a word of the text.")
+    notes, records, kept = stored_texts.holding(tx, text)
+    own_notes = [number for number in notes if references.in_reach(tx, number)]
+    own_records = [record for record in records if record.may_be_in(tx.reach)]
+    elsewhere = len(notes) + len(records) - len(own_notes) - len(own_records)
+    warning = one_warning(
+        f"Other projects have it in {counted(elsewhere, 'record')}: add --all." * bool(elsewhere),
+        _naming("No forget reaches it in", kept),
+    )
+    return ForgetPlan(capsules.load(tx, own_notes), records=own_records, warning=warning)
+
+
 def _plan_by_filters(context: Context, tx: Transaction, options: Namespace) -> ForgetPlan:
-    """Return what --project, --since and --until select, and warn of the sessions that stay."""
-    capsules = _stored_between(context, tx, options)
-    own_summaries, remaining = [], []
-    if not (options.since or options.until):
-        own_summaries = [
-            number
-            for number, session in sessions.of_project(tx, context.project)
-            if session.summary is not None
-        ]
-        remaining = list(map(session_id, sessions.with_text_of(tx, context.project)))
-    warning = None if own_summaries else fence_sql.unknown_project(tx, Fence(context.project))
-    if remaining:
-        names = " ".join(remaining[:_MOST_NAMED]) + " and more" * (len(remaining) > _MOST_NAMED)
-        kept = f"Turns, or a summary that may be of another project, stay in {names}."
-        warning = " ".join(filter(None, (warning, kept, "Forget a session by its id.")))
-    return ForgetPlan(capsules, [], list(map(session_id, own_summaries)), warning)
+    """Return what --project, --since and --until select, and warn of what stays."""
+    fence, stored = Fence(context.project), _stored_between(context, tx, options)
+    records = [] if options.since or options.until else list(stored_texts.read(tx))
+    own = [record for record in records if record.projects == {context.project}]
+    unsure = (r.id for r in records if len(r.projects) != 1 and r.may_be_in(fence))
+    spared = (capsule_id(note.id) for note in stored if note.scope == "global")
+    warning = one_warning(
+        None if own else fence_sql.unknown_project(tx, fence),
+        _naming("These are global, and stay unless you forget them by id:", list(spared)),
+        _naming("These may be of another project, and stay:", list(unsure)),
+    )
+    return ForgetPlan([note for note in stored if note.scope != "global"], (), own, warning)
+
+
+def _naming(sentence: str, names: list[str]) -> str | None:
+    """Return a sentence that ends in the first of these names, or None if there are none."""
+    more = " and more" if len(names) > _MOST_NAMED else ""
+    return f"{sentence} {', '.join(names[:_MOST_NAMED])}{more}." if names else None
 
 
 def _stored_between(context: Context, tx: Transaction, options: Namespace) -> list[Capsule]:
@@ -113,7 +138,14 @@ def _preview(command: Command, plan: ForgetPlan, now: int) -> None:
         draw("forget preview", plan, now=now)
     else:
         entries = [listing_row(capsule, now) for capsule in plan.capsules]
-        more = optional(turns=plan.turns, summaries=plan.summaries, warning=plan.warning)
+        records = [
+            {"id": record.id, "type": record.type, "headline": headline(record.text)}
+            for record in plan.records
+        ]
+        summaries = [record.id for record in plan.records if record.type == "summary"]
+        more = optional(
+            turns=plan.turns, summaries=summaries, records=records, warning=plan.warning
+        )
         emit(FRAMED | {"would_forget": len(entries), "entries": entries} | more)
 
 
@@ -122,7 +154,7 @@ def _ask_to_confirm(plan: ForgetPlan) -> bool:
     parts = {
         counted(len(plan.capsules), "note"): plan.capsules,
         "these turns": plan.turns,
-        f"the summary of {counted(len(plan.summaries), 'session')}": plan.summaries,
+        counted(len(plan.records), "other record"): plan.records,
     }
     what = " and ".join(part for part, chosen in parts.items() if chosen)
     if not sys.stdin.isatty():

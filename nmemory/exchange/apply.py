@@ -7,11 +7,12 @@ from nmemory.exchange.selection import REASON, outdates, revived_keys
 from nmemory.exchange.validate import Offer, admit
 from nmemory.gate.corrections import is_local_only
 from nmemory.gate.fields import Fields
-from nmemory.gate.forgetting import content_hmac
+from nmemory.gate.forgetting import content_hmac, forget_text, hmac_key
 from nmemory.gate.writer import Writer
 from nmemory.records import tables
 from nmemory.records.definitions import Alias, CapsuleRecord, Edge, Session, Turn
 from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import Fence
 from nmemory.records.ids import alias_id, capsule_id, node_id, session_id
 from nmemory.records.replies import Reply, optional
 from nmemory.records.tables import Record, identity, is_forgotten, is_live_capsule, merged
@@ -25,8 +26,10 @@ from nmemory.store import (
     meta,
     rows,
     sessions,
+    stored_texts,
     turns,
 )
+from nmemory.store.old_copies import OldCopy
 from nmemory.store.sync_records import as_row, by_identity, number_of
 from nmemory.store.transaction import Transaction
 
@@ -51,11 +54,10 @@ class Tally:
     skipped: int = 0
     # Where the source has each, and why it was left out.
     first_skipped: list[tuple[str, str]] = field(default_factory=list)
-    # Whether any forget arrived: of a capsule, a turn or a summary.
+    # Whether a forget met the text that it is of, on either side.
     erased: bool = False
     erasure_pending: bool = False
-    # The files beside the store that may still hold what was erased.
-    old_copies: list[str] = field(default_factory=list)
+    old_copies: list[OldCopy] = field(default_factory=list)
     source_format: int = 0
 
     def counters(self) -> Reply:
@@ -83,7 +85,7 @@ class Tally:
     def count(self, before: Record | None, offered: Record, after: Record) -> None:
         """Count one record, given as this store had it, as it was offered, and as merged."""
         self.changed += after != before
-        self.erased |= before is not None and not is_forgotten(before) and is_forgotten(after)
+        self.erased |= before is not None and is_forgotten(before) != is_forgotten(offered)
         if after["type"] == "edge":
             self.relations += after["active"] and not (before and before["active"])
         elif is_live_capsule(offered) and not is_live_capsule(after):
@@ -120,6 +122,7 @@ def apply(
     added: set[str] = set()
     carried: list[Record] = []
     lost: list[Record] = []
+    forgotten: list[tuple[str, Fence]] = []
     for offer in offers:
         fields = Fields()
         if offer.record.get("key") in left_behind:
@@ -140,6 +143,7 @@ def apply(
         tally.count(before, offered, after)
         if before is None and is_live_capsule(after):
             added.add(after["key"])
+        forgotten += _forgotten_text(before, after)
         if after != before:
             tally.masked += fields.masked
             row = _write_record(writer, before, after, None if before else number_for(tx, after))
@@ -150,6 +154,22 @@ def apply(
     if keys := revived_keys(added, carried, lost):
         raise WouldRevive(keys)
     edges.mark_loops(tx, changed_edges)
+    _forget_quotes(writer, forgotten)
+
+
+def _forgotten_text(before: Record | None, after: Record) -> list[tuple[str, Fence]]:
+    """Return a capsule's text and project, if the merge has brought its forget."""
+    is_gone = is_forgotten(after) and not tables.undone_imports(after)
+    if before and is_live_capsule(before) and is_gone:
+        return [(before["content"], Fence(before["project"]))]
+    return []
+
+
+def _forget_quotes(writer: Writer, texts: list[tuple[str, Fence]]) -> None:
+    """Erase this store's quotes of texts, which the store that forgot them may never have seen."""
+    if texts and not meta.is_mirror(writer.tx):
+        for quote in stored_texts.quoting(writer.tx, texts):
+            forget_text(writer, quote, "purged", "it quoted a forgotten note")
 
 
 def _admit_or_reason(tx: Transaction, given: Record, fields: Fields) -> Record | str:
@@ -208,6 +228,10 @@ def _write_record(
         case Alias():
             rows.put(tx, row)
             writer.journal(alias_id(row.term))
+        case _ if before:
+            number = number_of(tx, identity(after)) or 0
+            rows.forget(tx, table.row, number)
+            writer.journal(f"{table.series}-{number}")
         case _:
             writer.journal(f"{table.series}-{rows.insert(tx, row, id=number)}")
     return row
@@ -229,9 +253,9 @@ def _write_capsule(
         tombstone = as_row(tx, tables.TOMBSTONES, after["tombstone"])
         # A mirror has no key of its own, and vouches for nothing.
         if our_text is not None and not meta.is_mirror(tx):
-            hmac = content_hmac(writer.context, number, our_text)
+            hmac = content_hmac(hmac_key(writer.context), number, our_text)
             tombstone = tombstone._replace(content_hmac=hmac)
-        capsules.forget(tx, number, tombstone)
+        capsules.forget(tx, {number: tombstone})
         if tombstone.undone:
             imported_files.unfollow(tx, tombstone.undone.split())
     if before:

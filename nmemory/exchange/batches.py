@@ -164,5 +164,5 @@ def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True
                 tally = before
     # Whether erased text may remain on disk is known only after the commit.
     tally.erasure_pending = context.store.erasure_pending
-    tally.old_copies = old_copies.beside(context.store.path) if tally.erased else []
+    tally.old_copies = old_copies.erase(context.store) if tally.erased else []
     return tally

@@ -1,34 +1,40 @@
-"""Removes the text of a capsule, a turn or a session's summary from the records.
+"""Removes the text of a record, and of the records that quote a forgotten capsule.
 
 A capsule leaves a tombstone, which can vouch for the text without holding it.
 """
 
 import hmac
 import os
+from collections.abc import Iterable
 
 from nmemory.context import Context
 from nmemory.gate.writer import Writer
-from nmemory.records.definitions import Capsule, ForgetMode, Tombstone, Turn
+from nmemory.records.definitions import Capsule, ForgetMode, Outcome, Preference, Tombstone, Turn
 from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id
-from nmemory.store import capsules, rows, sessions, turns
+from nmemory.store import capsules, rows, sessions, stored_texts, turns
+from nmemory.store.stored_texts import StoredText
+from nmemory.store.transaction import Transaction
 from nmemory.system import atomic_file
 
 
-def forget_capsule(writer: Writer, capsule: Capsule, mode: ForgetMode, reason: str) -> None:
-    """Replace a capsule by a tombstone. A `redacted` one keeps the source and the anchor."""
-    kept = capsule.attestation if mode == "redacted" else None
-    tombstone = Tombstone(
-        mode=mode,
-        at=writer.at,
-        reason=reason,
-        source=kept and kept.source,
-        anchor=kept and kept.shown_anchor,
-        stamp=writer.stamp(),
-        content_hmac=content_hmac(writer.context, capsule.id, capsule.content),
-    )
-    capsules.forget(writer.tx, capsule.id, tombstone)
-    writer.journal(capsule_id(capsule.id))
+def forget_capsules(writer: Writer, notes: list[Capsule], mode: ForgetMode, reason: str) -> None:
+    """Replace capsules by tombstones. A `redacted` one keeps the source and the anchor."""
+    key, tombstones = hmac_key(writer.context), {}
+    for note in notes:
+        kept = note.attestation if mode == "redacted" else None
+        tombstones[note.id] = Tombstone(
+            mode=mode,
+            at=writer.at,
+            reason=reason,
+            source=kept and kept.source,
+            anchor=kept and kept.shown_anchor,
+            stamp=writer.stamp(),
+            content_hmac=content_hmac(key, note.id, note.content),
+        )
+        writer.journal(capsule_id(note.id))
+    capsules.forget(writer.tx, tombstones)
 
 
 def forget_turn(writer: Writer, turn: Turn, mode: ForgetMode, reason: str) -> None:
@@ -55,17 +61,37 @@ def forget_summary(writer: Writer, number: int, reason: str) -> bool:
     return session.summary is not None
 
 
-def content_hmac(context: Context, number: int, content: str) -> str:
-    """Return the keyed hash by which a tombstone can prove what text was forgotten.
+def forget_text(writer: Writer, record: StoredText, mode: ForgetMode, reason: str) -> None:
+    """Remove the text of a turn, a summary, an outcome or a preference."""
+    if record.type == "summary":
+        forget_summary(writer, record.number, reason)
+    elif record.type != "turn":
+        rows.forget(writer.tx, Outcome if record.type == "outcome" else Preference, record.number)
+    elif turn := rows.one(writer.tx, Turn, "id = ?", (record.number,)):
+        forget_turn(writer, turn, mode, reason)
+    writer.journal(record.id.partition(":")[0])
+
+
+def quotes_of(tx: Transaction, notes: Iterable[Capsule]) -> list[StoredText]:
+    """Return the records that go with these notes: those that quote one where it was visible."""
+    texts = [
+        (note.content, tx.reach if note.scope == "global" else Fence(note.project))
+        for note in notes
+    ]
+    return stored_texts.quoting(tx, texts)
+
+
+def content_hmac(key: bytes, number: int, content: str) -> str:
+    """Return the keyed hash by which a tombstone can prove what text was forgotten."""
+    message = f"nmemory-tombstone-hmac-v1{capsule_id(number)}\0{content}".encode()
+    return "hmac-sha256:" + hmac.digest(key, message, "sha256").hex()
+
+
+def hmac_key(context: Context) -> bytes:
+    """Return NMEMORY_HMAC_KEY, or else the key in a file beside the store, made on first use.
 
     Call it inside a write: the lock is what keeps two processes from making two keys.
     """
-    message = f"nmemory-tombstone-hmac-v1{capsule_id(number)}\0{content}".encode()
-    return "hmac-sha256:" + hmac.new(_hmac_key(context), message, "sha256").hexdigest()
-
-
-def _hmac_key(context: Context) -> bytes:
-    """Return NMEMORY_HMAC_KEY, or else the key in a file beside the store, made on first use."""
     if given := context.variable("NMEMORY_HMAC_KEY"):
         return os.fsencode(given.strip())
     path = f"{context.store.path}.hmac-key"

@@ -19,7 +19,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fingerprints import cited_uids
 from nmemory.records.ids import capsule_id, session_id, writer_of
 from nmemory.records.replies import FRAMED, Reply, headline, optional
-from nmemory.store import capsules, edges, erasure, imported_files, labels, last_import, turns
+from nmemory.store import capsules, edges, imported_files, labels, last_import, turns
 from nmemory.store.meta import FOLLOWING
 from nmemory.store.transaction import Transaction
 
@@ -88,7 +88,7 @@ class Undone:
                     self.restored.add(edge.to_id)
             imports = " ".join(sorted({self.run.uid, *self._undone_before(tx, number)}))
             marker = Tombstone("purged", writer.at, IMPORT_UNDONE, None, None, writer.stamp())
-            capsules.forget(tx, number, marker._replace(undone=imports))
+            capsules.forget(tx, {number: marker._replace(undone=imports)})
             writer.journal(capsule_id(number))
             self.removed += 1
 
@@ -140,7 +140,6 @@ class Undone:
     def finish(self, writer: Writer) -> None:
         last_import.mark_undone(writer.tx, self.run.uid)
         imported_files.unfollow(writer.tx, [self.run.uid])
-        erasure.sweep(writer.tx)
         self.restored = {n for n in self.restored if not capsules.tombstone(writer.tx, n)}
         self.kept[:0] = [
             (capsule_id(capsule.id), headline(capsule.content), self._why_kept[capsule.id])
@@ -186,7 +185,9 @@ def undo(context: Context) -> Undone:
     def write(writer: Writer, place: int) -> None:
         parts[place](writer)
         # An erasure costs as much as the store is large, so there is only one.
-        erasure.put_off(writer.tx)
+        writer.tx.erases_later = True
+        # Unlike forgotten words, these may stay in the log of misses.
+        writer.tx.forgotten.clear()
 
     write_in_steps(context, _ACTION, write, len(parts))
     with writing(context, _ACTION):

@@ -23,6 +23,7 @@ from nmemory.records.roles import (
     Role,
     SessionRef,
     Stamp,
+    StubbedText,
     Text,
     Time,
 )
@@ -243,9 +244,9 @@ class Outcome(NamedTuple):
     """A report of what came of some work, perhaps work that followed a capsule."""
 
     uid: Hex
-    description: KeptText
-    actor: KeptText
-    evidence_ref: KeptText | None
+    description: StubbedText
+    actor: StubbedText
+    evidence_ref: Text | None
     capsule: CapsuleRef | None
     at: Time
 
@@ -256,8 +257,8 @@ class Preference(NamedTuple):
     uid: Hex
     preferred: CapsuleRef
     rejected: CapsuleRef
-    context: KeptText
-    actor: KeptText
+    context: StubbedText
+    actor: StubbedText
     at: Time
 
 

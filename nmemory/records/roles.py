@@ -11,6 +11,8 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args
 from nmemory.records.times import is_timestamp
 
 T = TypeVar("T")
+# What a forget leaves in a field that cannot be empty.
+FORGOTTEN = "[forgotten]"
 
 
 class Role(NamedTuple):
@@ -24,6 +26,8 @@ class Role(NamedTuple):
     is_valid: Callable[[Any], object] | None = None
     # Forgetting the record removes it.
     erased: bool = False
+    # What stands in its place then.
+    stub: str | None = None
     # A hash vouches for it, so it is read as bytes: damage must fail the hash, not the query.
     hashed: bool = False
     # The type of record that a reference names. A `node` is a capsule or an outcome.
@@ -40,6 +44,7 @@ _HEX = Role("value", "hexadecimal", _matches("[0-9a-f]{1,64}"))
 
 Text = Annotated[str, Role("text", erased=True)]
 HashedText = Annotated[str, Role("text", erased=True, hashed=True)]
+StubbedText = Annotated[str, Role("text", erased=True, stub=FORGOTTEN)]
 # Masked like any text, but a forget does not look for it.
 KeptText = Annotated[str, Role("text")]
 Hex = Annotated[str, _HEX]

@@ -10,7 +10,7 @@ from typing import Any
 
 from nmemory.records import definitions
 from nmemory.records.ids import content_hash, writer_of
-from nmemory.records.roles import Field, fields_of
+from nmemory.records.roles import FORGOTTEN, Field, fields_of
 from nmemory.records.times import instant
 
 # A record as it goes between stores, and as a dump spells it: references are keys and uids.
@@ -21,6 +21,10 @@ Identity = tuple[str, ...]
 
 def _keep_own(own: Record, offered: Record) -> Record:
     return own
+
+
+def _erased_first(own: Record, offered: Record) -> Record:
+    return max(own, offered, key=is_forgotten)
 
 
 def _newest(own: Record, offered: Record) -> Record:
@@ -137,7 +141,7 @@ class Table:
     def without_text(self, record: Record) -> Record:
         """Return what a forget leaves of a record. Of its parts, that is only the tombstone."""
         left: Record = record | {name: [] for name, part in self.parts.items() if part.identity}
-        left |= {field.name: None for field in self.erased}
+        left |= {field.name: field.role.stub for field in self.erased}
         for field in self.erased:
             if field.optional:
                 del left[field.name]
@@ -173,8 +177,10 @@ SYNCED = {
         series="cap",
         parts={"attestations": ATTESTATIONS, "labels": LABELS, "tombstone": TOMBSTONES},
     ),
-    "outcome": Table(definitions.Outcome, "outcomes", ("uid",), _keep_own, series="out"),
-    "preference": Table(definitions.Preference, "preferences", ("uid",), _keep_own, series="pref"),
+    "outcome": Table(definitions.Outcome, "outcomes", ("uid",), _erased_first, series="out"),
+    "preference": Table(
+        definitions.Preference, "preferences", ("uid",), _erased_first, series="pref"
+    ),
     "edge": Table(
         definitions.Edge,
         "edges",
@@ -195,7 +201,8 @@ def identity(record: Record) -> Identity:
 
 
 def is_forgotten(record: Record) -> bool:
-    return bool(record.get("tombstone") or record.get("forgotten_stamp"))
+    is_stub = record.get("actor") == FORGOTTEN
+    return is_stub or bool(record.get("tombstone") or record.get("forgotten_stamp"))
 
 
 def is_live_capsule(record: Record | None) -> bool:

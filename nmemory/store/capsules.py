@@ -1,13 +1,22 @@
 """Reads and writes capsules, their attestations and their tombstones."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
 from nmemory.records.definitions import LABELS, Attestation, Capsule, CapsuleRecord, Tombstone
 from nmemory.records.ids import KEY_PREFIX
 from nmemory.records.tables import TABLES
-from nmemory.store import imported_files, index, labels, model_vectors, rows, task_graph, wordings
+from nmemory.store import (
+    imported_files,
+    index,
+    journal,
+    labels,
+    model_vectors,
+    rows,
+    task_graph,
+    wordings,
+)
 from nmemory.store.connection import store_error
 from nmemory.store.transaction import IDS, Transaction, as_text
 
@@ -28,11 +37,13 @@ _LOAD = f"""
     LEFT JOIN attestations r ON r.id = s.attestation
     WHERE c.id IN {IDS} AND c.content IS NOT NULL
 """
+# SQL that holds for a label whose value is free text.
+IS_TEXT_LABEL = f"name IN {tuple(name for name, rule in LABELS.items() if not rule.choices)}"
 # Further text of a capsule that a forget must erase, with the former labels that imports saved.
 _OTHER_TEXTS = f"""
-    SELECT CAST(value AS BLOB) FROM labels WHERE capsule = :id AND name IN {IDS}
-    UNION ALL SELECT CAST(path AS BLOB) FROM moved_anchors WHERE capsule = :id
-    UNION ALL SELECT CAST(rows AS BLOB) FROM before_import WHERE capsule = :id"""
+    SELECT CAST(value AS BLOB) FROM labels WHERE capsule IN {IDS} AND {IS_TEXT_LABEL}
+    UNION ALL SELECT CAST(path AS BLOB) FROM moved_anchors WHERE capsule IN {IDS}
+    UNION ALL SELECT CAST(rows AS BLOB) FROM before_import WHERE capsule IN {IDS}"""
 # What else this store keeps about a capsule, and must drop when that is forgotten.
 _LOCAL_TABLES = (
     "tagged",
@@ -93,7 +104,10 @@ def insert(tx: Transaction, record: CapsuleRecord, number: int | None = None) ->
 
 def update(tx: Transaction, number: int, record: CapsuleRecord, *, reindex: bool) -> None:
     """Overwrite a capsule with what a merge decided. Its text changes only if it was damaged."""
+    authority = tx.value("SELECT authority FROM capsules WHERE id = ?", (number,))
     rows.put(tx, record)
+    if record.authority != authority:
+        journal.seal(tx, number)
     tx.stale.add(number)
     if reindex and record.content:
         index.remove(tx, number)
@@ -108,7 +122,7 @@ def clear_undone(tx: Transaction, number: int) -> None:
 
 
 def attest(tx: Transaction, number: int, attestation: Attestation) -> None:
-    rows.insert(tx, attestation, capsule=number)
+    journal.seal(tx, number, rows.insert(tx, attestation, capsule=number))
     tx.stale.add(number)
 
 
@@ -134,27 +148,36 @@ def tombstone(tx: Transaction, number: int) -> Tombstone | None:
     return rows.one(tx, Tombstone, "capsule = ?", (number,))
 
 
-def forget(tx: Transaction, number: int, marker: Tombstone) -> None:
-    """Remove all that a capsule said and leave a tombstone. The commit erases the bytes."""
+def forgotten(tx: Transaction, numbers: Iterable[int]) -> set[int]:
+    """Return those of these capsules that were forgotten for good."""
+    sql = f"SELECT capsule FROM tombstones WHERE capsule IN {IDS} AND undone IS NULL"
+    return set(tx.column(sql, ids=numbers))
+
+
+def forget(tx: Transaction, markers: Mapping[int, Tombstone]) -> None:
+    """Remove all that these capsules said and leave tombstones. The commit erases the bytes."""
     table, tx.forgot_capsules = TABLES[CapsuleRecord], True
-    rows.note_forgotten(tx, CapsuleRecord, "id = ?", (number,))
-    free_labels = (name for name, rule in LABELS.items() if not rule.choices)
-    tx.forgotten += map(as_text, tx.column(_OTHER_TEXTS, id=number, ids=free_labels))
-    sql = "SELECT CAST(vectors AS BLOB) FROM model_vectors WHERE capsule = ?"
-    tx.forgotten_vectors += tx.column(sql, (number,))
+    numbers, of_these = list(markers), f"capsule IN {IDS}"
+    rows.note_forgotten(tx, CapsuleRecord, f"id IN {IDS}", ids=numbers)
+    tx.forgotten += map(as_text, tx.column(_OTHER_TEXTS, ids=numbers))
+    sql = f"SELECT CAST(vectors AS BLOB) FROM model_vectors WHERE {of_these}"
+    tx.forgotten_vectors += tx.column(sql, ids=numbers)
     # A label is JSON, in which a word after a line break reads otherwise than in the index.
-    tx.forgotten += map(" ".join, wordings.words_of(tx, [number]).get(number, ()))
-    imported_files.drop_with_last_note(tx, number)
-    index.remove(tx, number)
-    wordings.remove(tx, number)
+    for number, worded in wordings.words_of(tx, numbers).items():
+        tx.forgotten += map(" ".join, worded)
+        wordings.remove(tx, number)
+    imported_files.bar_lines(tx, [number for number in numbers if not markers[number].undone])
+    imported_files.drop_with_last_notes(tx, numbers)
+    index.remove(tx, *numbers)
     erased = ", ".join(f'"{field.column}" = NULL' for field in table.erased)
-    tx.run(f"UPDATE capsules SET {erased} WHERE id = ?", (number,))
+    tx.run(f"UPDATE capsules SET {erased} WHERE id IN {IDS}", ids=numbers)
     for part in table.parts.values():
-        rows.note_forgotten(tx, part.row, "capsule = ?", (number,))
+        rows.note_forgotten(tx, part.row, of_these, ids=numbers)
     for name in (*(part.name for part in table.parts.values() if part.identity), *_LOCAL_TABLES):
-        tx.run(f"DELETE FROM {name} WHERE capsule = ?", (number,))
-    rows.put(tx, marker, capsule=number)
-    tx.stale.add(number)
+        tx.run(f"DELETE FROM {name} WHERE {of_these}", ids=numbers)
+    for number, marker in markers.items():
+        rows.put(tx, marker, capsule=number)
+    tx.stale.update(numbers)
 
 
 def _capsule(row: Any) -> Capsule:

@@ -40,23 +40,23 @@ def ask_for_rewrite(tx: Transaction) -> None:
     meta.put(tx, "erasure", "pending")
 
 
-def put_off(tx: Transaction) -> None:
-    """Skip the erasure for one step of a long removal, whose last step must call `sweep`."""
-    tx.forgotten.clear()
-    tx.forgotten_vectors.clear()
-
-
-def sweep(tx: Transaction) -> None:
-    """Start to erase everything removed so far, without its text. The next write finishes that."""
-    _scrub_indexes(tx, with_turns=True)
-
-
 def begin(tx: Transaction) -> set[str]:
-    """Take forgotten words out of the indexes, and return the traces to search the file for."""
+    """Take forgotten words out of the indexes, and return the traces to search the file for.
+
+    A step of a long removal only records that an erasure is due. The next write that is no such
+    step does it, be that the last step or, after an interruption, any other.
+    """
     words = {word for text in tx.forgotten for word in index_words(text)}
     gone = words - index.frequencies(tx, words).keys()
     misses.forget(tx, words, gone)
-    _scrub_indexes(tx, with_turns=tx.forgot_turns)
+    with_turns = tx.forgot_turns or is_pending(tx)
+    ask_for_rewrite(tx)
+    if tx.erases_later:
+        return set()
+    index.scrub(tx)
+    index.scrub(tx, "wording_search")
+    if with_turns:
+        index.scrub(tx, "turn_search")
     texts = [*tx.forgotten, *map(_as_gap_text, tx.forgotten_vectors)]
     traces = gone.union(*(_passages(fold(text)) for text in texts))
     return {trace for trace in traces if len(trace.encode()) >= _SHORTEST_TRACE}
@@ -81,14 +81,6 @@ def finish(connection: sqlite3.Connection, path: str, traces: set[str] | None) -
         debug.log_exception(error)
         return False
     return True
-
-
-def _scrub_indexes(tx: Transaction, *, with_turns: bool) -> None:
-    index.scrub(tx)
-    index.scrub(tx, "wording_search")
-    if with_turns:
-        index.scrub(tx, "turn_search")
-    ask_for_rewrite(tx)
 
 
 def _passages(text: str) -> Iterator[str]:

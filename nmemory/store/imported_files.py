@@ -2,18 +2,21 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from nmemory.records.ids import writer_of
+from nmemory.records.ids import content_hash, writer_of
+from nmemory.store import meta
 from nmemory.store.meta import IMPORT_MARK
-from nmemory.store.transaction import IDS, Transaction, text_hash
+from nmemory.store.transaction import IDS, Transaction, as_text, text_hash
 
 # The sources of the notes that come from Markdown.
 SOURCES = (
     *("markdown", "claude-memory", "memory-dir"),
     *("user-claude-md", "project-claude-md", "project-agents-md"),
 )
+_MOST_COLONS = 3
 # A rules file is given unasked, or named for the agent to read if need be, or only recalled.
 When = Literal["always", "on_request", "by_hand"]
 # What a folder brings: any Markdown at any depth, its own `.md` files, or files of one genre.
@@ -123,8 +126,24 @@ def mark_unread(tx: Transaction, origins: Iterable[int]) -> None:
 def forgotten_texts(tx: Transaction, project: str) -> dict[str, int]:
     """Return the number of each capsule that was forgotten in a project, by its text's hash."""
     sql = """SELECT source_hash, id FROM tombstones CROSS JOIN capsules ON id = capsule
-        WHERE project = ? AND undone IS NULL"""
-    return dict(tx.rows(sql, (project,)))
+        WHERE project = :project AND undone IS NULL
+        UNION ALL SELECT substr(name, -64), id FROM meta CROSS JOIN capsules ON id = value
+        WHERE name GLOB 'forgotten_lines *' AND project = :project"""
+    return dict(tx.rows(sql, project=project))
+
+
+def bar_lines(tx: Transaction, capsules: Iterable[int]) -> None:
+    """Record a hash of each note's own lines, so that they stay forgotten under any heading."""
+    sql = f"""SELECT id, CAST(content AS BLOB) FROM capsules c WHERE id IN {IDS}
+        AND EXISTS (SELECT 1 FROM attestations WHERE capsule = c.id AND source IN {SOURCES})"""
+    for capsule, raw in tx.rows(sql, ids=capsules):
+        text = as_text(raw)
+        # Headings stand before a colon in the first line, and may hold colons themselves.
+        first_line = text.partition("\n")[0]
+        ends = [colon.start() + 2 for colon in re.finditer(":( |$)", first_line)]
+        for start in (*ends[:_MOST_COLONS], len(first_line) + 1):
+            if lines := text[start:].lstrip("\n"):
+                meta.put(tx, f"forgotten_lines {capsule} {content_hash(lines)}", capsule)
 
 
 def is_from_import(tx: Transaction, capsule: int, label: str) -> bool:
@@ -199,11 +218,10 @@ def cited_by_run(tx: Transaction, run: str, writer: str) -> list[int]:
     return tx.column(sql, (run, writer))
 
 
-def drop_with_last_note(tx: Transaction, capsule: int) -> None:
-    """Stop following the files that hold no note but this one, so that their names are erased."""
-    tx.run(
-        """DELETE FROM imported_files WHERE origin IN (
-        SELECT origin FROM imported i WHERE capsule = ?1
-        AND NOT EXISTS (SELECT 1 FROM imported WHERE origin = i.origin AND capsule <> ?1))""",
-        (capsule,),
-    )
+def drop_with_last_notes(tx: Transaction, capsules: Iterable[int]) -> None:
+    """Stop following the files that hold no notes but these, so that their names are erased."""
+    sql = f"""DELETE FROM imported_files AS f WHERE origin IN (
+            SELECT origin FROM imported WHERE capsule IN {IDS}
+        ) AND NOT EXISTS (
+            SELECT 1 FROM imported WHERE origin = f.origin AND capsule NOT IN {IDS})"""
+    tx.run(sql, ids=capsules)

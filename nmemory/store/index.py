@@ -31,10 +31,11 @@ def add(tx: Transaction, capsule: int, content: str) -> None:
     _add_subjects(tx, capsule, content, words)
 
 
-def remove(tx: Transaction, capsule: int) -> None:
-    tx.word_counts.subtract(set(words_of(tx, [capsule]).get(capsule, ())))
-    tx.run("DELETE FROM search WHERE rowid = ?", (capsule,))
-    tx.run("DELETE FROM subjects WHERE capsule = ?", (capsule,))
+def remove(tx: Transaction, *capsules: int) -> None:
+    counts = Counter(word for words in words_of(tx, capsules).values() for word in set(words))
+    tx.word_counts.subtract(counts)
+    tx.run(f"DELETE FROM search WHERE rowid IN {IDS}", ids=capsules)
+    tx.run(f"DELETE FROM subjects WHERE capsule IN {IDS}", ids=capsules)
 
 
 def scrub(tx: Transaction, table: str = "search") -> None:

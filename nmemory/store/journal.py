@@ -7,6 +7,9 @@ from hashlib import sha256
 from nmemory.store.transaction import Transaction
 
 _CHAINED = "seq, at, actor, action, subject, digest"
+# What a seal covers. A forget erases the stamp, without which a guess cannot be confirmed.
+_SEALED = """SELECT c.id, authority, source, anchor, anchor_session, stamp
+    FROM attestations a JOIN capsules c ON c.id = a.capsule"""
 # A damaged row may hold bytes; it must then fail the comparison, not raise.
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=repr)
 
@@ -14,13 +17,22 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=r
 def append(
     tx: Transaction, at: str, actor: str, action: str, subject: str, digest: str | None = None
 ) -> None:
-    """Add a row to the journal, chained to the one before."""
+    """Add a row to the journal, chained to the one before, with its subject's waiting seals."""
+    if seals := tx.seals.pop(subject, None):
+        digest = " ".join([digest, *seals] if digest else seals)
     seq, previous = tx.journal_head or head(tx)
     fields = (seq + 1, at, actor, action, subject, digest)
     tx.journal_head = seq + 1, _chained(previous, fields)
     # OR FAIL opens no savepoint: see the triggers in sql/local.sql.
     sql = f"INSERT OR FAIL INTO journal ({_CHAINED}, hash) VALUES (?, ?, ?, ?, ?, ?, ?)"
     tx.run(sql, (*fields, tx.journal_head[1]))
+
+
+def seal(tx: Transaction, capsule: int, attestation: int | None = None) -> None:
+    """Have a capsule's next row vouch for its authority, and one or all of its attestations."""
+    where, number = ("a.id", attestation) if attestation else ("c.id", capsule)
+    sealed = tx.rows(f"{_SEALED} WHERE {where} = ?", (number,))
+    tx.seals.setdefault(f"cap-{capsule}", []).extend(map(_seal, sealed))
 
 
 def head(tx: Transaction) -> tuple[int, str]:
@@ -61,8 +73,24 @@ def out_of_band(tx: Transaction, after: int = 0) -> list[int]:
             SELECT 1 FROM journal WHERE subject = 'cap-' || c.id AND iif(
                 typeof(c.content) = 'null',
                 action IN ('memory_forget', 'memory_merge', 'import_undo'),
-                digest = c.source_hash))"""
+                instr(digest, c.source_hash) = 1))"""
     return tx.column(sql, (after,))
+
+
+def misattributed(tx: Transaction) -> list[int]:
+    """Return the capsules with a source, an anchor or an authority that no journal row has sealed.
+
+    An earlier release made no seals, so a capsule whose text came in without one is left out.
+    """
+    digests = tx.column("SELECT CAST(digest AS TEXT) FROM journal WHERE digest IS NOT NULL")
+    seals = {part for digest in digests for part in digest.split()}
+    sql = f"""{_SEALED} WHERE c.id NOT IN (SELECT id FROM capsules JOIN journal
+        ON subject = 'cap-' || id AND digest = source_hash)"""
+    return sorted({row[0] for row in tx.stream(sql) if _seal(row) not in seals})
+
+
+def _seal(fields: Iterable[object]) -> str:
+    return _chained("", fields)[:16]
 
 
 def _chained(previous: str, fields: Iterable[object]) -> str:

@@ -1,21 +1,35 @@
-"""Finds the copies that an upgrade or a rescue left beside a store, which no forget reaches."""
+"""Deletes the copies that an upgrade or a rescue left beside a store, when a forget asks."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from nmemory.records.errors import NMemoryError
-from nmemory.records.ids import Series, parse_id
-from nmemory.store import outside_file
+from nmemory.records.replies import one_warning
+from nmemory.records.roles import FORGOTTEN
+from nmemory.records.tables import identity, merged
+from nmemory.store import connection, outside_file, sync_records
 from nmemory.store.store import Store
+from nmemory.store.transaction import Transaction
 from nmemory.system import debug
 
 _ENDING = r"\.(?:(?:format|schema)[0-9.]+bak|rescued-[0-9a-f]+)"
-# By series: a table, and a column that tells its rows apart in every format, Rust's included.
-_KNOWN_BY: dict[Series, tuple[str, str]] = {
-    "cap": ("capsules", "source_hash"),
-    "sess": ("sessions", "started_at"),
+# By table: the column that names a record in every store, and the test that it has its text.
+_WITH_TEXT = {
+    "capsules": ("key", "content IS NOT NULL"),
+    "turns": ("uid", "text IS NOT NULL"),
+    "sessions": ("uid", "summary IS NOT NULL"),
+    "outcomes": ("uid", f"actor <> '{FORGOTTEN}'"),
+    "preferences": ("uid", f"actor <> '{FORGOTTEN}'"),
 }
+
+
+class OldCopy(NamedTuple):
+    """A file beside the store that held forgotten text, or may still do so."""
+
+    path: str
+    is_deleted: bool
 
 
 def beside(store: str) -> list[str]:
@@ -29,35 +43,56 @@ def beside(store: str) -> list[str]:
     return []
 
 
-def warning(paths: Iterable[str]) -> str | None:
-    """Return the warning that forgotten text may remain in these copies, or None for no copies."""
-    named = " and ".join(dict.fromkeys(paths))
-    if not named:
-        return None
-    return f"The text may remain in {named}, which no forget reaches: delete that."
+def warning(copies: Sequence[OldCopy]) -> str | None:
+    """Return what to tell of these copies: which were deleted, and which may keep the text."""
+    deleted = " and ".join(copy.path for copy in copies if copy.is_deleted)
+    kept = " and ".join(copy.path for copy in copies if not copy.is_deleted)
+    return one_warning(
+        deleted and f"Deleted {deleted}, an old copy of this store that held forgotten text.",
+        kept and f"The text may remain in {kept}: merge that into this store, or delete it.",
+    )
 
 
-def holding(store: Store, ids: Iterable[str]) -> dict[str, list[str]]:
-    """Return, for each id of a capsule, session or turn, the copies that may hold its text."""
-    paths = beside(store.path)
-    copies = {given: list(paths) for given in ids}
-    # This runs after a forget has committed, so it must not fail: what cannot be read may hold it.
-    for path in paths:
-        with debug.ignoring(NMemoryError):
-            for given in _absent(store, path, copies):
-                copies[given].remove(path)
-    return copies
+def erase(store: Store) -> list[OldCopy]:
+    """Delete each copy that holds forgotten text, unless it has records that the store lacks.
+
+    This runs after a forget has committed, so it must not fail: what cannot be read is kept.
+    """
+    copies = {path: OldCopy(path, is_deleted=False) for path in beside(store.path)}
+    for path in list(copies):
+        with debug.ignoring(NMemoryError, OSError):
+            holds_forgotten, has_more = _compare(store, path)
+            if not holds_forgotten:
+                del copies[path]
+            elif not has_more:
+                for name in (*connection.side_files(path), path):
+                    os.unlink(name)
+                copies[path] = OldCopy(path, is_deleted=True)
+    return list(copies.values())
 
 
-def _absent(store: Store, path: str, ids: Iterable[str]) -> list[str]:
-    """Return the ids whose records are certainly not in the copy at `path`."""
-    absent = []
-    with outside_file.reading(path, path) as old, store.read() as tx:
-        for series, (table, column) in _KNOWN_BY.items():
-            in_copy = set(old.column(f"SELECT {column} FROM {table}"))
-            for given in ids:
-                number = parse_id(series, given.partition(":")[0])
-                sql = f"SELECT {column} FROM {table} WHERE id = ?"
-                if number and tx.value(sql, (number,)) not in in_copy:
-                    absent.append(given)
-    return absent
+def _compare(store: Store, path: str) -> tuple[bool, bool]:
+    """Return whether a copy holds text that the store has forgotten, and anything that it lacks."""
+    holds_forgotten = has_more = False
+    with (
+        outside_file.upgraded(path, path, store.path) as (readable, _),
+        outside_file.reading(readable, path) as old,
+        store.read() as tx,
+    ):
+        for table, (name, has_text) in _WITH_TEXT.items():
+            in_copy = set(old.column(f"SELECT {name} FROM {table} WHERE {has_text}"))
+            here = tx.rows(f"SELECT {name}, {has_text} FROM {table}")
+            holds_forgotten |= any(key in in_copy and not is_live for key, is_live in here)
+            has_more |= bool(in_copy.difference(key for key, _ in here))
+        if holds_forgotten and not has_more and ".rescued-" in os.path.basename(path):
+            has_more = _would_change(tx, old)
+    return holds_forgotten, has_more
+
+
+def _would_change(tx: Transaction, old: Transaction) -> bool:
+    """Return whether a merge of the copy would change any record of the store."""
+    for record in sync_records.everything(old):
+        own = sync_records.by_identity(tx, identity(record))
+        if merged(own, record) != own:
+            return True
+    return False

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fences import Fence
 from nmemory.records.ids import KEY_PREFIX, content_hash
-from nmemory.store.fence_sql import inside
+from nmemory.store.fence_sql import admits, inside
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction
 
@@ -50,16 +50,17 @@ def keys(tx: Transaction, numbers: Iterable[int]) -> dict[str, int]:
 def overruled(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
     """Return, for each key whose text this store has forgotten or barred, its capsule and why.
 
-    The capsule with the very key decides. With none, the text counts as forgotten if it was in
-    any project, and as barred if it is in a project inside the fence. A proposal decides nothing,
-    and neither does an import that was undone.
+    The capsule with the very key decides. With none, the text counts as forgotten or barred if
+    it is so in a project inside the fence. A proposal decides nothing, and neither does an import
+    that was undone.
     """
     sql = f"""SELECT j.value, c.key = j.value, c.id, iif(s.id IS NULL, 'tombstoned', s.barred)
         FROM json_each(:ids) j CROSS JOIN capsules c
             ON c.key > substr(j.value, 1, {KEY_PREFIX})
             AND c.key < substr(j.value, 1, {KEY_PREFIX}) || '~'
         LEFT JOIN state s ON s.id = c.id
-        WHERE (c.key = j.value OR s.id IS NULL OR (s.barred IS NOT NULL AND {inside(fence)}))
+        WHERE (c.key = j.value OR (s.id IS NULL AND {admits("c.project")})
+                OR (s.barred IS NOT NULL AND {inside(fence)}))
             AND s.barred IS NOT 'proposed'
             AND NOT EXISTS (SELECT 1 FROM tombstones WHERE capsule = c.id AND undone IS NOT NULL)
         ORDER BY 2, s.id IS NULL"""

@@ -70,15 +70,25 @@ def put(tx: Transaction, row: NamedTuple, **more: int | None) -> None:
 
 def without_text(row: Row) -> Row:
     """Return what is left of a record once it is forgotten."""
-    return row._replace(**{field.column: None for field in TABLES[type(row)].erased})
+    return row._replace(**{field.column: field.role.stub for field in TABLES[type(row)].erased})
 
 
-def note_forgotten(tx: Transaction, kind: type, where: str, params: Params) -> None:
+def forget(tx: Transaction, kind: type[Row], number: int) -> None:
+    """Remove the text of a record that needs no other marker: an outcome or a preference."""
+    note_forgotten(tx, kind, "id = ?", (number,))
+    for row in list(select(tx, kind, "id = ?", (number,))):
+        put(tx, without_text(row))
+
+
+def note_forgotten(
+    tx: Transaction, kind: type, where: str, params: Params = (), **named: Any
+) -> None:
     """Have the commit erase the text of the matching records from the bytes of the file."""
     table = TABLES[kind]
     texts = (field.column for field in table.erased if field.role.name == "text")
     selected = ", ".join(f'CAST("{column}" AS BLOB)' for column in texts) or "NULL"
-    for row in tx.rows(f"SELECT DISTINCT {selected} FROM {table.name} WHERE {where}", params):
+    sql = f"SELECT DISTINCT {selected} FROM {table.name} WHERE {where}"
+    for row in tx.rows(sql, params, **named):
         if any(row):
             tx.forgotten.append(b" ".join(filter(None, row)).decode(errors="replace"))
 

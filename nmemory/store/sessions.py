@@ -1,5 +1,6 @@
 """Reads and writes sessions, and finds the handoffs that they leave."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -60,17 +61,12 @@ def of_project(tx: Transaction, project: str) -> list[tuple[int, Session]]:
     return list(rows.numbered(tx, Session, alone, {"project": project}))
 
 
-def with_text_of(tx: Transaction, project: str) -> list[int]:
-    """Return the sessions with turns of this project, or with a summary that may be about it."""
-    return tx.column(
-        f"""WITH served AS ({_PROJECTS})
-        SELECT session FROM turns WHERE project = :project AND typeof(text) <> 'null'
-        UNION SELECT id FROM sessions WHERE summary IS NOT NULL AND id NOT IN (
-            SELECT session FROM served GROUP BY session
-            HAVING count(*) = 1 OR NOT max(project = :project)
-        ) ORDER BY 1""",
-        {"project": project},
-    )
+def projects_served(tx: Transaction) -> defaultdict[int, set[str]]:
+    """Return the projects that each session has served, by the session's number."""
+    served = defaultdict(set)
+    for number, project in tx.stream(_PROJECTS):
+        served[number].add(project)
+    return served
 
 
 def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int]]:

@@ -110,17 +110,19 @@ class Store:
                     unfinished = erasure.is_pending(tx)
                     yield tx
                     derived.settle(tx)
-                    traces = erasure.begin(tx) if tx.forgotten else set()
+                    must_erase = bool(unfinished or tx.forgotten or tx.erases_later)
+                    traces = erasure.begin(tx) if must_erase and schema.is_indexed(tx) else set()
                 # A file swapped in mid-write does not hold this commit: never acknowledge it.
                 self._refuse_replaced(connection)
                 self.is_outdated &= self.mode == "visit"
                 self.new_texts += tx.new_texts
                 if unfinished or tx.forgot_capsules:
                     team_index.delete_all(self.path)
-                self.erasure_pending = bool(unfinished or tx.forgotten) and not erasure.finish(
-                    connection, self.path, None if unfinished else traces
-                )
-                if tx.forgotten:
+                self.erasure_pending = must_erase
+                if must_erase and not tx.erases_later:
+                    sought = None if unfinished else traces
+                    self.erasure_pending = not erasure.finish(connection, self.path, sought)
+                if must_erase:
                     scratch.clear(self.path)
 
     def try_write(self) -> None:

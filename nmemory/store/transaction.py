@@ -46,9 +46,13 @@ class Transaction:
         self.edge_count = 0
         self.highest_stamp: int | None = None
         self.journal_head: tuple[int, str] | None = None
+        # By subject, the seals that its next row in the journal will hold.
+        self.seals: dict[str, list[str]] = {}
         # Texts that this transaction forgot, and which must then leave the bytes of the file.
         self.forgotten: list[str] = []
         self.forgot_turns = False
+        # It is one step of a long removal, whose last step does the erasure for all.
+        self.erases_later = False
         # True even if this store never had the text, as when a merge brings only the tombstone.
         self.forgot_capsules = False
         self.forgotten_vectors: list[bytes] = []

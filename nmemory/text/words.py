@@ -53,6 +53,14 @@ def query_words(text: str) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(map(_query_forms, _chunks(text)))))
 
 
+def plain_words(text: str) -> list[str]:
+    """List a text's words as they stand, folded. In an unspaced script each character is one."""
+    if text.isascii():
+        return _chunks(text.lower())
+    parts = (chunk if is_unspaced(chunk) else [_lower(chunk)] for chunk in _chunks(text))
+    return list(chain.from_iterable(parts))
+
+
 def is_unspaced(word: str) -> bool:
     """Return whether a word is in a script written without spaces, such as Chinese or Thai."""
     return not word.isascii() and _compiled(_UNSPACED_RUN).match(word) is not None

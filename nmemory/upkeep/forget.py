@@ -1,25 +1,28 @@
-"""memory_forget: removes the text of a capsule, of turns or of a session, for good."""
+"""memory_forget: removes a record's text for good, and every copy of it that nMEMORY made."""
 
-from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
 from nmemory.gate import forgetting
 from nmemory.gate.fields import Fields
-from nmemory.gate.writer import Writer, write_in_steps, writing
+from nmemory.gate.writer import Writer, write_in_steps
 from nmemory.records.definitions import Capsule, CapsuleRecord, ForgetMode
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fingerprints import cited_uids
-from nmemory.records.ids import capsule_id, digests, session_id
+from nmemory.records.ids import capsule_id, digests, is_shared, session_id
 from nmemory.records.replies import Reply, one_warning, optional, tombstone_reply
 from nmemory.records.requests import request
 from nmemory.records.turn_ids import Span, parse_span
-from nmemory.store import capsules, old_copies, references, turns
+from nmemory.store import capsules, old_copies, references, stored_texts, turns
+from nmemory.store.stored_texts import StoredText
 from nmemory.store.transaction import Transaction
+from nmemory.system import debug
 from nmemory.team import by_id, stale_files
 
 _WHY = "Say why; the marker will show it."
+# How many notes go in one set of statements.
+_BATCH = 250
 
 
 @request
@@ -30,12 +33,12 @@ class ForgetRequest:
 
 
 class ForgetPlan(NamedTuple):
-    """The capsules, turns and summaries that the shell shows before it asks to forget them."""
+    """What is to be forgotten. The records that quote one of its capsules go too."""
 
-    capsules: list[Capsule]
-    # The ids of turns or of whole sessions, and of sessions that lose only their summary.
-    turns: list[str]
-    summaries: Sequence[str] = ()
+    capsules: Sequence[Capsule] = ()
+    # The ids of turns or of whole sessions, as a caller gave them.
+    turns: Sequence[str] = ()
+    records: Sequence[StoredText] = ()
     warning: str | None = None
 
 
@@ -47,123 +50,140 @@ class Forgotten(NamedTuple):
     # What remains: the same text in other projects, and capsules that cite forgotten turns.
     copies: Sequence[str] = ()
     cited_by: Sequence[str] = ()
-    # The files beside the store that may still hold the text.
-    old_copies: Sequence[str] = ()
-    masked: int = 0
-    erasure_pending: bool = False
     # The hashes by which a team's file would know the text, and the files that hold it.
     digests: Collection[str] = ()
     shared_in: Sequence[str] = ()
+    # Of several results, only the last has the rest, which is true of them all.
+    # The records that went because they quoted the text, and those that share its rare words.
+    quotes: Sequence[str] = ()
+    mentions: Sequence[str] = ()
+    masked: int = 0
+    erasure_pending: bool = False
+    warning: str | None = None
 
     def reply(self) -> Reply:
-        remaining = optional(copies_remaining=self.copies, cited_by=self.cited_by)
-        erasure = self.erasure_pending and "pending"
-        notes = optional(masked=self.masked, erasure=erasure, shared_in=self.shared_in)
-        return self.marker | remaining | notes | optional(warning=left_in_files_warning([self]))
-
-
-def left_in_files_warning(results: Sequence[Forgotten]) -> str | None:
-    """Return a warning that names the shared files and backups that still hold forgotten text."""
-    return one_warning(
-        stale_files.forgotten_warning([path for result in results for path in result.shared_in]),
-        old_copies.warning(path for result in results for path in result.old_copies),
-    )
+        return self.marker | optional(
+            quotes_erased=self.quotes,
+            mentioned_in=self.mentions,
+            copies_remaining=self.copies,
+            cited_by=self.cited_by,
+            masked=self.masked,
+            erasure=self.erasure_pending and "pending",
+            shared_in=self.shared_in,
+            warning=self.warning,
+        )
 
 
 def forget(context: Context, request: ForgetRequest) -> Forgotten:
-    """Forget one capsule, or turns of a session, in one transaction."""
-    fields = Fields()
-    reason = fields.required("reason", request.reason, _WHY)
-    shared = by_id.load_served_notes(context, [request.id])
-    with writing(context, "memory_forget") as writer:
-        result = _forget_id(shared, writer, request.id, request.mode, reason)
-    return _with_what_remains(context, [result], fields)[0]
-
-
-def forget_all(
-    context: Context,
-    ids: Sequence[str],
-    mode: ForgetMode,
-    reason: str,
-    summaries: Sequence[str] = (),
-) -> list[Forgotten]:
-    """Forget many ids in short transactions, each erased in full. An unknown id stops them all."""
-    fields = Fields()
-    reason = fields.required("reason", reason, _WHY)
-    # Turns come last, so that what still cites them is known.
-    wanted = sorted(dict.fromkeys(ids), key=_names_turns)
-    shared = by_id.load_served_notes(context, wanted)
-    with context.read() as tx:
-        for given in wanted:
-            if _names_turns(given):
-                _existing_span(tx, given)
-            elif given not in shared:
-                references.live_capsule(tx, given)
-    tasks = [*wanted, *summaries]
-    results: list[Forgotten] = []
-
-    def forget_one(writer: Writer, place: int) -> None:
-        remove = partial(_forget_id, shared) if place < len(wanted) else _forget_summary
-        try:
-            results.append(remove(writer, tasks[place], mode, reason))
-        except NMemoryError as error:
-            # Another writer may have forgotten it between two steps.
-            if error.code != "tombstoned_capsule":
-                raise
-
-    write_in_steps(context, "memory_forget", forget_one, len(tasks))
-    return _with_what_remains(context, results, fields)
-
-
-def _with_what_remains(
-    context: Context, results: list[Forgotten], fields: Fields
-) -> list[Forgotten]:
-    """Add to each result the files that still hold its text, as known after the last commit."""
-    gone = {result.id for result in results}
-    backups = old_copies.holding(context.store, gone)
-    hashes = {digest for result in results for digest in result.digests}
-    files = stale_files.files_with_forgotten(context, hashes)
-    return [
-        result._replace(
-            copies=[other for other in result.copies if other not in gone],
-            old_copies=backups[result.id],
-            shared_in=sorted({path for digest in result.digests for path in files.get(digest, ())}),
-            masked=fields.masked,
-            erasure_pending=context.store.erasure_pending,
+    """Forget one capsule that is not pinned, one report, or turns, in one transaction."""
+    Fields().required("reason", request.reason, _WHY)
+    plan = plan_forget(context, [request.id])
+    if any(capsule.pinned for capsule in plan.capsules):
+        raise NMemoryError(
+            "pinned_capsule",
+            f"{request.id} is pinned, so only the user can forget it.",
+            f"If it is outdated, supersede it. The user can run `nmemory forget {request.id}`.",
         )
-        for result in results
-    ]
+    return forget_all(context, plan, request.mode, request.reason)[0]
 
 
 def plan_forget(context: Context, ids: Sequence[str]) -> ForgetPlan:
-    """Return the plan for forgetting these ids: the live capsules they name, and the turns."""
-    spans = [given for given in dict.fromkeys(ids) if _names_turns(given)]
-    others = [given for given in dict.fromkeys(ids) if not _names_turns(given)]
-    shared = by_id.load_served_notes(context, others)
+    """Return the plan for forgetting these ids, or raise if any of them names nothing."""
+    shared = by_id.load_served_notes(context, ids)
+    own, spans, reports = [], [], []
     with context.read() as tx:
-        own = [references.live_capsule(tx, given) for given in others if given not in shared]
-        return ForgetPlan([*capsules.load(tx, own), *shared.values()], spans)
+        for given in dict.fromkeys(ids):
+            if given.startswith("sess-"):
+                _existing_span(tx, given)
+                spans.append(given)
+            elif given.startswith(("out-", "pref-")):
+                reports.append(_existing_report(tx, given))
+            elif given not in shared:
+                own.append(references.live_capsule(tx, given))
+        return ForgetPlan([*capsules.load(tx, own), *shared.values()], spans, reports)
 
 
-def _names_turns(given: str) -> bool:
-    return given.startswith("sess-")
+def forget_all(
+    context: Context, plan: ForgetPlan, mode: ForgetMode, reason: str
+) -> list[Forgotten]:
+    """Carry out a plan in short transactions, the last of which erases the file's bytes."""
+    fields = Fields()
+    reason = fields.required("reason", reason, _WHY)
+    # Turns come after capsules, so that what still cites them is known.
+    notes = list(plan.capsules)
+    batches = (notes[start : start + _BATCH] for start in range(0, len(notes), _BATCH))
+    tasks: list[list[Capsule] | str | StoredText] = [*batches, *plan.turns, *plan.records]
+    results: list[Forgotten] = []
+    quotes: list[StoredText] = []
+
+    def forget_one(writer: Writer, place: int) -> None:
+        writer.tx.erases_later = place < len(tasks) - 1
+        # Quotes go first: after an interruption, only a note's text could find them again.
+        if place == 0:
+            quotes.extend(unplanned_quotes(writer.tx, plan))
+            for quote in quotes:
+                forgetting.forget_text(writer, quote, mode, reason)
+        match tasks[place]:
+            case list() as batch:
+                results.extend(_forget_capsules(writer, batch, mode, reason))
+            case StoredText() as record:
+                results.append(_forget_record(writer, record, mode, reason))
+            case given:
+                results.append(_forget_turns(writer, given, mode, reason))
+
+    write_in_steps(context, "memory_forget", forget_one, len(tasks))
+    results[-1] = results[-1]._replace(quotes=[quote.id for quote in quotes], masked=fields.masked)
+    return _with_what_remains(context, plan, results)
 
 
-def _forget_id(
-    shared: Mapping[str, Capsule], writer: Writer, given: str, mode: ForgetMode, reason: str
-) -> Forgotten:
-    if _names_turns(given):
-        return _forget_turns(writer, given, mode, reason)
+def unplanned_quotes(tx: Transaction, plan: ForgetPlan) -> list[StoredText]:
+    """Return the records that quote a plan's capsules, and are not in the plan themselves."""
+    planned = {record.id for record in plan.records}
+    return [quote for quote in forgetting.quotes_of(tx, plan.capsules) if quote.id not in planned]
+
+
+def _with_what_remains(
+    context: Context, plan: ForgetPlan, results: list[Forgotten]
+) -> list[Forgotten]:
+    """Delete old copies of the store, and add to the results where the text may still be found."""
+    gone = {result.id for result in results}
+    hashes = {digest for result in results for digest in result.digests}
+    files = stale_files.files_with_forgotten(context, hashes)
+    *others, last = (
+        result._replace(
+            copies=[other for other in result.copies if other not in gone],
+            shared_in=sorted({path for digest in result.digests for path in files.get(digest, ())}),
+        )
+        for result in results
+    )
+    # The forget has committed, so it must not fail now.
+    with debug.ignoring(NMemoryError), context.read() as tx:
+        texts = (capsule.content for capsule in plan.capsules[-_BATCH:])
+        mentions = stored_texts.sharing_rare_words(tx, texts, tx.reach)
+        last = last._replace(mentions=[name for name in mentions if name not in last.copies])
+    warning = one_warning(
+        stale_files.forgotten_warning([path for paths in files.values() for path in paths]),
+        old_copies.warning(old_copies.erase(context.store)),
+    )
+    return [*others, last._replace(erasure_pending=context.store.erasure_pending, warning=warning)]
+
+
+def _forget_capsules(
+    writer: Writer, notes: list[Capsule], mode: ForgetMode, reason: str
+) -> Iterator[Forgotten]:
     tx = writer.tx
-    if note := shared.get(given):
-        # Not even its source may enter this store, from where it would travel.
-        capsule, mode = _stand_in(tx, note), "purged"
-    else:
-        (capsule,) = capsules.load(tx, [references.live_capsule(tx, given)])
-    forgetting.forget_capsule(writer, capsule, mode, reason)
-    marker, copies = references.marker(tx, capsule.id), capsules.copies(tx, capsule.key)
-    reply, texts = marker._replace(id=given).reply(), digests(capsule.content)
-    return Forgotten(given, reply, list(map(capsule_id, copies)), digests=texts)
+    stand_ins = {note.id: _stand_in(tx, note) for note in notes if is_shared(note.id)}
+    if stand_ins:
+        # Not even a source may enter this store, from where it would travel.
+        forgetting.forget_capsules(writer, list(stand_ins.values()), "purged", reason)
+    # Another writer may have forgotten some since the plan was made.
+    gone = capsules.forgotten(tx, (note.id for note in notes)).union(stand_ins)
+    forgetting.forget_capsules(writer, [n for n in notes if n.id not in gone], mode, reason)
+    for note in notes:
+        name, number = capsule_id(note.id), stand_ins.get(note.id, note).id
+        reply = references.marker(tx, number)._replace(id=name).reply()
+        copies = list(map(capsule_id, capsules.copies(tx, note.key)))
+        yield Forgotten(name, reply, copies, digests=digests(note.content))
 
 
 def _stand_in(tx: Transaction, note: Capsule) -> Capsule:
@@ -205,8 +225,16 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
     return Forgotten(given, marker, cited_by=list(map(capsule_id, dict.fromkeys(citing))))
 
 
-def _forget_summary(writer: Writer, given: str, mode: ForgetMode, reason: str) -> Forgotten:
-    forgetting.forget_summary(writer, references.any_session(writer.tx, given)[0], reason)
-    writer.journal(given)
-    marker = tombstone_reply(given, mode, writer.at, reason) | {"summary": "forgotten"}
-    return Forgotten(given, marker)
+def _existing_report(tx: Transaction, given: str) -> StoredText:
+    """Return the outcome or preference that an id names, or raise if it is not in reach."""
+    for record in stored_texts.read(tx, only_turns=()):
+        if record.id == given and record.may_be_in(tx.reach):
+            return record
+    hint = "memory_outcome and memory_preference list them."
+    raise NMemoryError("unknown_capsule", f"There is no {quoted(given)} to forget here.", hint)
+
+
+def _forget_record(writer: Writer, record: StoredText, mode: ForgetMode, reason: str) -> Forgotten:
+    forgetting.forget_text(writer, record, mode, reason)
+    marker = tombstone_reply(record.id, mode, writer.at, reason)
+    return Forgotten(record.id, marker | optional(summary=record.type == "summary" and "forgotten"))

@@ -101,6 +101,7 @@ def test_the_facts_of_format_2_are_masked_merged_and_erased(memory, other):
         assert dump_of(third) == dump_of(memory) and dump_of(third).count(b"quillon") == 4
     assert memory.call("retrieve", terms=["uv"])["excluded"] == {"proposed": 1}
     assert memory.call("check")["damage"] == []
+    memory.call("classify", id="cap-1", pinned=False)
     memory.forget("cap-1")
     assert b"quillon" not in store_bytes(memory.db)
 

@@ -13,7 +13,7 @@ from nmemory.exchange.merge import merge_file
 from nmemory.gate import writer
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
-from nmemory.upkeep.forget import forget_all
+from nmemory.upkeep.forget import forget_all, plan_forget
 from tests.exchange.stores import dump_of, merge, with_every_record
 from tests.support import InProcess
 
@@ -126,14 +126,32 @@ def test_the_loops_of_many_edges_are_marked_at_once(memory, other):
     assert rows(memory, "SELECT kind, count(*) FROM loop_edges") == {("blocks", 6)}
 
 
-def test_each_step_of_a_forget_is_erased_in_full(memory, between):
+@pytest.fixture
+def one_by_one(monkeypatch):
+    monkeypatch.setattr("nmemory.upkeep.forget._BATCH", 1)
+
+
+def test_a_forget_of_many_erases_once_at_the_end(memory, between, one_by_one):
     ids = [memory.add(f"The {word} host") for word in ("quorvex", "zanzibar", "xylitol")]
     ids.append(memory.add("The quorvex host", project_id="other"))
     with pytest.raises(NMemoryError, match="cap-9"):
-        forget_all(memory.context, [*ids, "cap-9"], "purged", "why")
-    left = []
-    between.append(lambda: left.append(b"zanzibar" in store_bytes(memory.db)))
-    between.append(lambda: len(left) == 1 and memory.forget(ids[2]))
-    results = forget_all(memory.context, ids, "purged", "why")
-    assert left == [True, False, False]
-    assert [(it.id, it.copies) for it in results] == [("cap-1", []), ("cap-2", []), ("cap-4", [])]
+        plan_forget(memory.context, [*ids, "cap-9"])
+    pending = []
+    between.append(lambda: pending.append(memory.store.erasure_pending))
+    between.append(lambda: len(pending) == 2 and memory.forget(ids[2]))
+    results = forget_all(memory.context, plan_forget(memory.context, ids), "purged", "why")
+    assert pending == [True, True, True] and not results[-1].erasure_pending
+    assert [(result.id, result.copies) for result in results] == [(name, []) for name in ids]
+    assert not any(word in store_bytes(memory.db) for word in (b"quorvex", b"zanzibar"))
+
+
+def test_the_next_write_erases_what_an_interrupted_forget_removed(memory, between, one_by_one):
+    ids = [memory.add(f"The {word} host") for word in ("quorvex", "zanzibar")]
+    memory.call("session_start")
+    memory.call("transcript", turns=[{"role": "user", "text": "Use the quorvex host"}])
+    between.append(lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        forget_all(memory.context, plan_forget(memory.context, ids), "purged", "why")
+    memory.add("Any later write")
+    assert b"quorvex" not in store_bytes(memory.db) and memory.found("zanzibar") == [ids[1]]
+    assert memory.call("check")["ok"]

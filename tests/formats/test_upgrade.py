@@ -39,7 +39,7 @@ def test_the_upgrade_keeps_a_backup_and_every_record(old):
     assert tables(old.with_name("memory.sqlite3.format1.bak")) == before
 
 
-def test_a_merge_that_brings_a_forget_names_the_backup(old, memory, sandbox):
+def test_a_merge_that_brings_a_forget_deletes_the_backup(old, memory, sandbox):
     merge(memory, old)
     port, other = memory.found("8443")[0], memory.add("Only just written")
     with closing(InProcess(old)) as upgraded:
@@ -48,7 +48,8 @@ def test_a_merge_that_brings_a_forget_names_the_backup(old, memory, sandbox):
         assert "memory.sqlite3.format1.bak" in merge(upgraded, memory)["warning"]
         assert "warning" not in merge(upgraded, memory)
     memory.forget(other)
-    assert "format1.bak" in sandbox.run("merge", "--db", old, "--from", memory.db).err
+    assert not sandbox.run("merge", "--db", old, "--from", memory.db).err
+    assert not list(old.parent.glob("*.bak"))
 
 
 def test_the_hook_asks_for_the_call_that_upgrades(old, sandbox):

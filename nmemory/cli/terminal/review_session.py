@@ -22,7 +22,7 @@ from nmemory.review import review_keys
 from nmemory.review.owner_verbs import Marks, with_shared_files
 from nmemory.review.review_queue import ReviewItem, ReviewQueue
 from nmemory.system import debug, os_calls, scratch
-from nmemory.upkeep.forget import forget_all
+from nmemory.upkeep.forget import forget_all, plan_forget
 
 # Each key that only writes, with its word in the summary.
 _MARKING_KEYS: dict[str, tuple[str, Callable[[Context, ReviewItem], Marks]]] = {
@@ -121,7 +121,8 @@ class _ItemReview:
         if os_calls.read_key(sys.stdin.fileno()) != "y":
             say("It stays. Nothing was changed.", "warn")
             return None
-        draw_forget(forget_all(self._context, [name], "purged", "rejected in review"))
+        plan = plan_forget(self._context, [name])
+        draw_forget(forget_all(self._context, plan, "purged", "rejected in review"))
         return "forgotten"
 
 

@@ -6,9 +6,9 @@ from nmemory.cli.output import in_verbs
 from nmemory.cli.terminal import screen
 from nmemory.cli.terminal.screen import Grid, and_more, display, joined, literal, phrase, say
 from nmemory.records.findings import Finding
-from nmemory.records.replies import counted
+from nmemory.records.replies import counted, headline
 from nmemory.upkeep.check import Audit
-from nmemory.upkeep.forget import ForgetPlan, Forgotten, left_in_files_warning
+from nmemory.upkeep.forget import ForgetPlan, Forgotten
 
 _PREVIEWED = 20
 
@@ -43,9 +43,9 @@ def _finding_row(finding: Finding, style: str, headlines: dict[str, str]) -> lis
 
 
 def draw_forget_preview(plan: ForgetPlan, now: int) -> None:
-    """Draw the notes, turns and summaries that a forget would erase."""
-    capsules, turns, summaries, caution = plan
-    if not (capsules or turns or summaries):
+    """Draw the notes and other records that a forget would erase."""
+    capsules, turns, records, caution = plan
+    if not (capsules or turns or records):
         say("No note matches, so there is nothing to forget.")
     if capsules:
         projects = ", ".join(dict.fromkeys(capsule.project for capsule in capsules))
@@ -55,9 +55,14 @@ def draw_forget_preview(plan: ForgetPlan, now: int) -> None:
         say(f"{rest}; --dry-run --json lists all", "dim")
     if turns:
         say(f"To forget: the turns of {', '.join(turns)}", "bold")
-    summaries = [*summaries, *(name for name in turns if ":" not in name)]
-    if summaries:
+    if summaries := [name for name in turns if ":" not in name]:
         say(f"To forget: the summary of {', '.join(summaries)}", "bold")
+    if records:
+        say(f"To forget: {counted(len(records), 'other record')}", "bold")
+    for record in records[:_PREVIEWED]:
+        display(screen.titled(f"{record.id} {record.type}", headline(record.text)))
+    if rest := and_more(len(records) - _PREVIEWED):
+        say(f"{rest}; --dry-run --json lists all", "dim")
     screen.warning(caution)
 
 
@@ -67,11 +72,13 @@ def draw_forget(results: list[Forgotten]) -> None:
     shown, rest = literal(" ".join(ids[:_PREVIEWED]), "id"), and_more(len(ids) - _PREVIEWED)
     display(phrase(literal("Forgot", "good"), shown, rest))
     for meaning, lists in (
+        ("These quoted it, and are erased too", [result.quotes for result in results]),
+        ("These share its rare words, and remain", [result.mentions for result in results]),
         ("The same text remains in other projects", [result.copies for result in results]),
         ("These notes cite the turns, and remain", [result.cited_by for result in results]),
     ):
         if others := {other: None for names in lists for other in names if other not in ids}:
             say(f"{meaning}: {' '.join(others)}", "warn")
-    screen.warning(left_in_files_warning(results))
-    if results[0].erasure_pending:
+    screen.warning(results[-1].warning)
+    if results[-1].erasure_pending:
         say("A reader holds the file, so the next write finishes erasing its bytes.", "warn")

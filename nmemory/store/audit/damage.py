@@ -143,6 +143,9 @@ def _check_journal(tx: Transaction, expect_head: str | None) -> Iterator[Finding
     message = "The journal does not record this text, or its forgetting."
     unrecorded = map(capsule_id, journal.out_of_band(tx))
     yield from finding_for(unrecorded, "out_of_band", message, RESTORE)
+    message = "The journal does not record this source, anchor or authority."
+    altered = map(capsule_id, journal.misattributed(tx))
+    yield from finding_for(altered, "attribution", message, RESTORE)
 
 
 def _failing_their_hash(tx: Transaction) -> Iterator[str]:

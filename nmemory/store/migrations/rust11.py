@@ -123,7 +123,7 @@ class _RustRecords:
                 stamp = self._stamp(at, mode, at, reason)
                 capsules.insert(self._new, stub, number)
                 tombstone = Tombstone._make((mode, at, reason, *kept, stamp, hmac, None))
-                capsules.forget(self._new, number, tombstone)
+                capsules.forget(self._new, {number: tombstone})
                 continue
             record = orjson.loads(text)
             live = stub._replace(
