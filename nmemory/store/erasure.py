@@ -46,7 +46,8 @@ def begin(tx: Transaction) -> set[str]:
     A step of a long removal only records that an erasure is due. The next write that is no such
     step does it, be that the last step or, after an interruption, any other.
     """
-    words = {word for text in tx.forgotten for word in index_words(text)}
+    distinct = set(" ".join(tx.forgotten).split())
+    words = set(index_words(" ".join(distinct)))
     gone = words - index.frequencies(tx, words).keys()
     misses.forget(tx, words, gone)
     with_turns = tx.forgot_turns or is_pending(tx)

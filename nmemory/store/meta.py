@@ -27,6 +27,11 @@ def is_mirror(tx: Transaction) -> bool:
     return bool(get(tx, "role") == "mirror")
 
 
+def has_snapshot(tx: Transaction) -> bool:
+    """Return whether the store has written a snapshot into a synced folder."""
+    return tx.row("SELECT 1 FROM meta WHERE name GLOB 'snapshots *'") is not None
+
+
 def next_stamp(tx: Transaction, now: int, writer: str) -> str:
     """Return a stamp later than any that this store has seen, even if the clock is behind."""
     tx.highest_stamp = max(now, _highest_stamp(tx) + 1)

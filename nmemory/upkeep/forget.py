@@ -14,7 +14,7 @@ from nmemory.records.ids import capsule_id, digests, is_shared, session_id
 from nmemory.records.replies import Reply, one_warning, optional, tombstone_reply
 from nmemory.records.requests import request
 from nmemory.records.turn_ids import Span, parse_span
-from nmemory.store import capsules, old_copies, references, stored_texts, turns
+from nmemory.store import capsules, meta, old_copies, references, stored_texts, turns
 from nmemory.store.stored_texts import StoredText
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
@@ -156,14 +156,17 @@ def _with_what_remains(
         )
         for result in results
     )
+    has_snapshot = False
     # The forget has committed, so it must not fail now.
     with debug.ignoring(NMemoryError), context.read() as tx:
+        has_snapshot = meta.has_snapshot(tx)
         texts = (capsule.content for capsule in plan.capsules[-_BATCH:])
         mentions = stored_texts.sharing_rare_words(tx, texts, tx.reach)
         last = last._replace(mentions=[name for name in mentions if name not in last.copies])
     warning = one_warning(
         stale_files.forgotten_warning([path for paths in files.values() for path in paths]),
         old_copies.warning(old_copies.erase(context.store)),
+        "Run `nmemory sync` to take it out of the synced folder too." if has_snapshot else None,
     )
     return [*others, last._replace(erasure_pending=context.store.erasure_pending, warning=warning)]
 

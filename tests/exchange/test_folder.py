@@ -43,7 +43,7 @@ def test_a_moved_store_replaces_its_old_snapshot_and_a_copy_does_not(memory, fol
     old = sync(memory, folder).own
     memory.store.copy_to(str(tmp_path / "moved"))
     with closing(InProcess(tmp_path / "moved")) as moved:
-        moved.forget("cap-1")
+        assert "nmemory sync" in moved.forget("cap-1")["warning"]
         new = sync(moved, folder).own
         assert set(files_of(folder)) == {old, new}
         memory.close()
