@@ -23,7 +23,7 @@ from nmemory.records.replies import (
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import instant
 from nmemory.rules import rules_files
-from nmemory.store import labels, paths, proposals, task_graph
+from nmemory.store import hook_history, paths, proposals, task_graph
 from nmemory.store.listing import Briefing
 from nmemory.store.transaction import Transaction
 from nmemory.team import serving
@@ -78,7 +78,7 @@ class Pack:
         fence = context.fence(request.project_id, request.project_prefix)
         self.tx, self._shared, self.now = tx, team.notes, context.clock()
         self.checkout = Checkout(context.roots, tx)
-        self._withheld = context.withheld | labels.muted(tx)
+        self._withheld = context.withheld | hook_history.muted(tx)
         self.rules = rules_files.RulesFiles(context, tx, fence)
         self.shown: dict[str, list[Capsule]] = {}
         self.totals: dict[str, int] = {}

@@ -10,7 +10,7 @@ from nmemory.hooks import session_history
 from nmemory.hooks.adapters.base import BUDGET, Adapter, Event, HookOutput
 from nmemory.importers.following import follow
 from nmemory.rules.rules_files import RulesFiles
-from nmemory.store import labels
+from nmemory.store import hook_history
 
 
 def needs_store(event: Event, captures: bool) -> bool:
@@ -34,7 +34,7 @@ def answer(
     with context.store.read() as tx:
         rules = RulesFiles(context._replace(client=host.client), tx)
         withheld = rules.not_for_files(touched) if touched else rules.not_for_prompts()
-        muted = labels.muted(tx)
+        muted = hook_history.muted(tx)
     context = context._replace(withheld=context.withheld | withheld | muted)
     output = _notes(context, event, host, shown, captures, budget)
     if event.kind != "prompt" and rules.has_any:

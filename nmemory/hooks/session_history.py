@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from nmemory.context import Context
 from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
 from nmemory.records.definitions import Capsule
-from nmemory.store import edges, hook_history, usage
+from nmemory.store import hook_history, usage
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.workspace.repositories import find_repository
 
@@ -29,8 +29,8 @@ def drift_mark(capsule: Capsule) -> int:
 
 def correction_marks(tx: Transaction, numbers: Sequence[int]) -> dict[int, int]:
     """Return for each corrected note the number that says: the session knows what corrects it."""
-    corrected = edges.sources_by_target(tx, "corrects", numbers)
-    return {number: mark(f"corrected {number} {by}") for number, by in corrected.items() if by}
+    corrected = hook_history.last_corrections(tx, numbers) if numbers else {}
+    return {number: mark(f"corrected {number} {by}") for number, by in corrected.items()}
 
 
 def load(context: Context, event: Event) -> set[int]:

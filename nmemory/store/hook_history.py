@@ -9,7 +9,7 @@ from nmemory.records.fences import Fence
 from nmemory.records.times import DAY
 from nmemory.store import meta
 from nmemory.store.fence_sql import inside
-from nmemory.store.transaction import Transaction, text_hash
+from nmemory.store.transaction import IDS, Transaction, text_hash
 
 _KEPT = 14 * DAY
 # Additions by others are looked for among this many of the store's latest capsules.
@@ -29,6 +29,19 @@ def record_shown(tx: Transaction, session: str, capsules: Iterable[int], now: in
 def restart(tx: Transaction, session: str, now: int) -> None:
     """Clear what was shown in a session that has lost its context, and in sessions long over."""
     tx.run("DELETE FROM shown WHERE host_session = ? OR at < ?", (text_hash(session), now - _KEPT))
+
+
+def muted(tx: Transaction) -> frozenset[int]:
+    """Return the numbers of the notes that must never come unasked."""
+    sql = "SELECT capsule FROM labels WHERE name = 'muted' AND value = 'true'"
+    return frozenset(tx.column(sql))
+
+
+def last_corrections(tx: Transaction, numbers: Sequence[int]) -> dict[int, int]:
+    """Return the newest capsule that `corrects` each of these, leaving out the uncorrected."""
+    sql = f"""SELECT to_id, max(from_id) FROM edges
+        WHERE to_id IN {IDS} AND kind = 'corrects' AND active GROUP BY to_id"""
+    return dict(tx.rows(sql, ids=numbers))
 
 
 def no_longer_current(tx: Transaction, numbers: Sequence[int], now: int) -> dict[int, str]:

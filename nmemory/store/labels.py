@@ -15,13 +15,6 @@ def is_set(name: LabelName, capsule: str) -> str:
         WHERE capsule = {capsule} AND name = '{name}' AND value = 'true')"""
 
 
-def muted(tx: Transaction) -> frozenset[int]:
-    """Return the numbers of the notes that must never come unasked."""
-    return frozenset(
-        tx.column("SELECT capsule FROM labels WHERE name = 'muted' AND value = 'true'")
-    )
-
-
 def of_capsule(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
     """Return a capsule's labels by name, without those that were removed."""
     return by_capsule(tx, [capsule])[capsule]
