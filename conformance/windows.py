@@ -15,7 +15,22 @@ WHOLE_FILES = {
     "test_model.py": "it needs the extra `model`, which is not installed under Wine",
 }
 # Each reason, with the tests that it holds for.
-TESTS = {}
+TESTS = {
+    "on Windows a server learns that its output is closed only when it next writes": [
+        "test_transport.py::test_a_server_that_nobody_reads_exits",
+    ],
+    "Windows lets nobody delete or replace a store that is open": [
+        "test_faults.py::test_a_file_that_goes_from_under_a_server_is_rescued",
+    ],
+    "it sets limits or rights that only POSIX has": [
+        "test_faults.py::test_a_file_that_cannot_grow",
+        "test_faults.py::test_a_read_only_folder_answers_recalls_and_refuses_writes",
+        "test_faults.py::test_every_limit_is_refused_by_name_under_a_memory_cap",
+    ],
+    "it kills through `sh`; test_windows.py has the same with kills of its own": [
+        "test_promises.py::test_acknowledged_is_durable",
+    ],
+}
 
 
 def reason_to_skip(test):
