@@ -41,7 +41,9 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_ignore_collect(collection_path):
-    return (IS_WINDOWS and collection_path.name in windows.WHOLE_FILES) or None
+    return (
+        collection_path.name in (windows.WHOLE_FILES if IS_WINDOWS else ["test_windows.py"]) or None
+    )
 
 
 @pytest.fixture

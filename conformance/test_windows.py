@@ -20,7 +20,10 @@ def write_until_killed(sandbox, writer):
     """Send a server notes, and kill it amid them. Return the texts that it acknowledged."""
     chance = random.Random(writer)
     texts = [f"Writer {writer} wrote number {n}" for n in range(20)]
-    calls = (tool_call(n, "ingest", content=text, source="user", anchor="a chat") for n, text in enumerate(texts, 1))
+    calls = (
+        tool_call(n, "ingest", content=text, source="user", anchor="a chat")
+        for n, text in enumerate(texts, 1)
+    )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(SERVER, env=sandbox.env, cwd=sandbox.cwd, **pipes) as server:
         server.stdin.write(OPENING + b"".join(calls))
@@ -75,7 +78,9 @@ def test_every_spelling_of_a_path_finds_the_notes_on_its_file(sandbox, inside):
         assert {(r["id"], r["anchor_drift"]) for r in results} == {(n, "unchanged") for n in notes}
     event = {"hook_event_name": "PostToolUse", "tool_name": "Read", "cwd": str(folder)}
     event["tool_input"] = {"file_path": spellings[2]}
-    assert "Łódź → port 1" in json.dumps(sandbox.json("hook", input=json.dumps(event, ensure_ascii=False)), ensure_ascii=False)
+    assert "Łódź → port 1" in json.dumps(
+        sandbox.json("hook", input=json.dumps(event, ensure_ascii=False)), ensure_ascii=False
+    )
 
 
 def test_a_drive_is_no_host(sandbox):

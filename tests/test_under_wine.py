@@ -1,6 +1,5 @@
 """The conformance suite in a Windows Python, and a sync between Windows and Linux."""
 
-
 import pytest
 
 from conformance import windows

@@ -32,13 +32,13 @@ def main() -> int:
             os_calls.exit_cleanly_when_stopped()
         status = run(argv)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has all it wanted, as with `| head`.
-        _drop_output()
-        return 1
     except KeyboardInterrupt:
         return 130
     except Exception as error:
+        if os_calls.is_broken_pipe(error):
+            # The reader has all it wanted, as with `| head`.
+            _drop_output()
+            return 1
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             _drop_output()
             debug.log_exception(error)

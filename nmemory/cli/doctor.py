@@ -22,8 +22,9 @@ from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import counted, optional
 from nmemory.store import connection, fence_sql, old_copies
 from nmemory.store.store import LEAST_FREE_BYTES, Store
-from nmemory.system import debug, error_log, filesystems
+from nmemory.system import debug, error_log, filesystems, os_calls
 from nmemory.system.folders import tilde_path
+from nmemory.system.slash_paths import abspath
 
 _TONES = {"ok": "good", "warning": "warn", "problem": "bad"}
 
@@ -127,7 +128,7 @@ def _check_store(path: str) -> Iterator[Diagnosis]:
         detail = f"{tilde_path(copy)} is kept until you forget something in it"
         yield Diagnosis("ok", "old copy", detail, "Delete it once you no longer need it.")
     chmod = f"chmod 600 {shlex.quote(path)}"
-    if mode & 0o077:
+    if mode & 0o077 and not os_calls.IS_WINDOWS:
         yield Diagnosis("warning", "store", "other users have access to the file", chmod)
     if not os.access(path, os.W_OK):
         yield Diagnosis("problem", "store", "the file cannot be written", chmod)
@@ -172,7 +173,7 @@ def _check_lock(path: str) -> Iterator[Diagnosis]:
 
 def _check_folder(path: str, journal: str) -> Iterator[Diagnosis]:
     """Report whether the store's folder is writable, has room, and is safe for SQLite."""
-    folder = os.path.dirname(os.path.abspath(path))
+    folder = os.path.dirname(abspath(path))
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
     mounts = filesystems.mounts()

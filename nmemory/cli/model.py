@@ -11,6 +11,7 @@ from nmemory.embedding import indexing
 from nmemory.records.errors import invalid
 from nmemory.store import model_vectors, search
 from nmemory.system.folders import tilde_path
+from nmemory.system.slash_paths import abspath
 
 if TYPE_CHECKING:
     from nmemory.embedding.encoder import Encoder
@@ -66,7 +67,7 @@ def status(context: Context) -> str:
 
 def _load_and_try(given: str) -> "Encoder":
     """Load the model in a folder and encode one text, so that only a working model is chosen."""
-    folder = os.path.abspath(os.path.expanduser(given))
+    folder = abspath(os.path.expanduser(given))
     if any("\ud800" <= char <= "\udfff" for char in folder):
         raise invalid("The folder's path is not UTF-8.", "Rename it, or link to it.")
     encoder = indexing.load(folder)

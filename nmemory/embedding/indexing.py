@@ -14,6 +14,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.store import model_vectors, search
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
+from nmemory.system.slash_paths import abspath
 
 if TYPE_CHECKING:
     from nmemory.embedding.encoder import Encoder
@@ -29,7 +30,7 @@ _BEFORE_A_RECALL = 64
 def chosen_folder(context: Context) -> str | None:
     """Return the folder of the model in use: NMEMORY_MODEL, or else the store's setting."""
     if given := context.variable(VARIABLE):
-        return os.path.abspath(os.path.expanduser(given))
+        return abspath(os.path.expanduser(given))
     with context.store.read() as tx:
         return model_vectors.folder(tx)
 

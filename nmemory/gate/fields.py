@@ -10,6 +10,7 @@ from nmemory.records.errors import NMemoryError, invalid, quoted
 from nmemory.records.limits import Limit
 from nmemory.safety.private_blocks import is_all_private
 from nmemory.safety.secrets.masking import mask
+from nmemory.system.slash_paths import slashed
 from nmemory.text.words import fold
 
 
@@ -101,7 +102,7 @@ class Fields:
 
 def _from_top(glob: str, top: str | None) -> str:
     """Return a glob relative to the repository's top, or raise if it can match no file there."""
-    sign, path = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    sign, path = "!" * glob.startswith("!"), slashed(glob.removeprefix("!"))
     if top and f"{path}/".startswith(f"{top}/"):
         path = path.removeprefix(top) or "/"
     if ".." in path.split("/") or path.startswith("~/") or not glob.isprintable() or glob == "!":

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from nmemory.records.errors import NMemoryError
 from nmemory.records.limits import PATIENCE_SECONDS
+from nmemory.system.slash_paths import abspath
 
 _BY_SQLITE_CODE = {
     sqlite3.SQLITE_BUSY: "store_busy",
@@ -160,7 +161,7 @@ def side_files(path: str) -> list[str]:
 
 def uri_of(path: str) -> str:
     # A path that starts with a Windows drive needs a slash before it.
-    return f"file:///{os.path.abspath(path).removeprefix('/').translate(_URI_ESCAPES)}"
+    return f"file:///{abspath(path).removeprefix('/').translate(_URI_ESCAPES)}"
 
 
 def connect_to_scratch(*, lenient: bool = False) -> sqlite3.Connection:

@@ -2,6 +2,7 @@
 
 # `signal` only wraps this built-in module in enums, which take 2% of a quick verb's time to make.
 import _signal as signal  # type: ignore[import-not-found]
+import errno
 import os
 import stat
 import sys
@@ -141,6 +142,12 @@ def make_blocking(stream: int) -> None:
 def is_watchable_pipe(stream: int) -> bool:
     """Return whether an event loop can tell when a stream's other end is closed."""
     return not IS_WINDOWS and stat.S_ISFIFO(os.fstat(stream).st_mode)
+
+
+def is_broken_pipe(error: Exception) -> bool:
+    """Return whether a write failed for lack of a reader. Windows calls that a bad argument."""
+    is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or (IS_WINDOWS and is_invalid)
 
 
 def changed_ns(status: os.stat_result) -> int:

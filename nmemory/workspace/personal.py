@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from nmemory.records import anchors
+from nmemory.system.slash_paths import realpath, relpath
 from nmemory.workspace.git import Git
 from nmemory.workspace.repositories import Roots, top_of
 
@@ -40,8 +41,8 @@ def personal_among(
     It goes by the files and not by a stored mark, so it holds for the notes of any release.
     """
     top = roots.cwd and top_of(roots.cwd)
-    top = top and os.path.realpath(top)
-    home = os.path.realpath(environ.get("HOME") or "/root")
+    top = top and realpath(top)
+    home = realpath(environ.get("HOME") or "/root")
     personal: set[Provenance] = set()
     in_checkout: dict[Provenance, str] = {}
     for provenance in set(provenances):
@@ -50,7 +51,7 @@ def personal_among(
         elif path := provenance.path:
             place = _locate(path, roots, home)
             if top and place.startswith(f"{top}/"):
-                in_checkout[provenance] = os.path.relpath(place, top)
+                in_checkout[provenance] = relpath(place, top)
             elif place.startswith(f"{home}/") or _ANY_HOME.match(place):
                 # Outside a repository, the working directory stands in for one.
                 is_here = not top and roots.cwd != home and place.startswith(f"{roots.cwd}/")
@@ -65,4 +66,4 @@ def _locate(path: str, roots: Roots, home: str) -> str:
     if _ANY_HOME.match(path) and not os.path.isabs(path):
         return path
     places = [os.path.join(folder, path) for folder in (*roots.folders, home)]
-    return os.path.realpath(next(filter(os.path.isfile, places), places[0]))
+    return realpath(next(filter(os.path.isfile, places), places[0]))

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, Kind, as_json, text_at
 from nmemory.system import os_calls
+from nmemory.system.slash_paths import abspath
 
 # An event is known by the first of these fields that it has.
 _EVENT_WITH = {
@@ -39,7 +40,7 @@ class Copilot(Adapter):
 
     def hooks_file(self) -> str:
         moved = os.environ.get("COPILOT_HOME", "")
-        home = os.path.abspath(moved) if moved.strip() else os.path.expanduser("~/.copilot")
+        home = abspath(moved) if moved.strip() else os.path.expanduser("~/.copilot")
         return os.path.join(home, "hooks", "nmemory.json")
 
     def hook_entry(self, kind: Kind, command: str) -> JsonObject:

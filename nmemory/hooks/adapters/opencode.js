@@ -1,6 +1,6 @@
 // nMEMORY's plugin for OpenCode: it hands events to `nmemory hook`, and the answers to the model.
 // `nmemory init` writes this file. It keeps your changes to SETTINGS, and no others.
-import { execFile } from "node:child_process";
+import { exec } from "node:child_process";
 
 const SETTINGS = {};
 
@@ -12,7 +12,7 @@ export const NMemory = async ({ directory }) => {
       if (!hook || (hook.matcher && !hook.matcher.split("|").includes(fields.tool_name))) {
         return resolve("");
       }
-      const child = execFile("/bin/sh", ["-c", hook.command], { timeout: 10000 }, (error, text) =>
+      const child = exec(hook.command, { timeout: 10000 }, (error, text) =>
         resolve(error ? "" : text),
       );
       child.stdin.on("error", () => {});
