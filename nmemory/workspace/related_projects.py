@@ -32,7 +32,7 @@ class RelatedProject(NamedTuple):
     relation: str
 
     def __str__(self) -> str:
-        return f"{quoted(self.project)} ({self.relation}) has {counted(self.capsules, 'capsule')}"
+        return f"{quoted(self.project)} ({self.relation}) has {counted(self.capsules, 'note')}"
 
 
 def find_related(
@@ -68,7 +68,7 @@ def joining_notice(empty: str, related: list[RelatedProject], in_repository: boo
         step = f"To share it with this repository, run `nmemory project use {name}`."
     else:
         step = f"This folder is in no git repository: start in one, or pass `--project {name}`."
-    return f"Project {quoted(empty)} has no capsules, but {'; '.join(holdings)}. {step}"
+    return f"Project {quoted(empty)} has no notes, but {'; '.join(holdings)}. {step}"
 
 
 def _candidates(

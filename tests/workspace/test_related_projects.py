@@ -22,7 +22,7 @@ def test_a_fork_is_told_of_its_upstream_until_it_has_capsules(sandbox, inside):
     replies = list(map(fork.call, ("list", "bootstrap", "digest")))
     replies.append(fork.call("retrieve", terms=["tabs"]))
     for said in (start_of(fork), *(reply["warning"] for reply in replies)):
-        assert f"'{UPSTREAM}' (the upstream remote) has 1 capsule" in said
+        assert f"'{UPSTREAM}' (the upstream remote) has 1 note" in said
         assert f"`nmemory project use {UPSTREAM}`" in said
     fork.add("Uses spaces")
     assert "warning" not in fork.call("list")
