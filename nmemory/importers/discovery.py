@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmemory.context import Context
-from nmemory.gate.writer import writing
-from nmemory.importers import following, formats
-from nmemory.importers.intake import ACTION
+from nmemory.importers import formats
+from nmemory.importers.documents import Document
 from nmemory.importers.markdown import markdown_files
 from nmemory.importers.markdown.genres import genre_of
 from nmemory.importers.report import ImportReport
@@ -65,11 +64,10 @@ def importable_markdown(title: str, paths: list[Path]) -> list[Importable]:
 
     def load(context: Context, report: ImportReport) -> None:
         documents = markdown_files.read_each(paths, markdown_files.read_file)
+        for folder, genre in {(path.parent, genre_of(path)) for path in paths}:
+            if genre in ("rules", "record"):
+                documents.append(Document(folder, takes=genre))
         formats.store_documents(context, "markdown", documents, report)
-        with writing(context, ACTION) as writer:
-            for folder, genre in {(path.parent, genre_of(path)) for path in paths}:
-                if genre in ("rules", "record"):
-                    following.add_folder(writer.tx, context, folder, "markdown", genre)
 
     return [Importable(title, "markdown", paths, load)] if paths else []
 

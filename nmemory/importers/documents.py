@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from nmemory.records.definitions import EdgeKind, EvidenceState, Kind
 from nmemory.records.errors import quoted
 from nmemory.records.times import parse_date, timestamp
-from nmemory.store.imported_files import Layout
+from nmemory.store.imported_files import Layout, Takes
 
 T = TypeVar("T")
 
@@ -68,6 +68,7 @@ class Document:
     signature: str | None = None
     digest: int | None = None
     layout: Layout | None = None
+    takes: Takes | None = None
 
     def validate(self, kind: type[T], value: object, where: str) -> T | None:
         """Convert parsed JSON to the dataclass `kind`, or note the problem and return None."""

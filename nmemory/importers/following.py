@@ -6,14 +6,13 @@ While nothing has changed, that costs one query and a `stat` for each file, and 
 
 import os
 import time
-from collections.abc import Iterator
-from itertools import chain, groupby, islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import TYPE_CHECKING
 
 from nmemory.context import Context
 from nmemory.records.errors import NMemoryError
 from nmemory.store import imported_files
-from nmemory.store.imported_files import ImportedFile, Takes
+from nmemory.store.imported_files import ImportedFile
 from nmemory.store.meta import FOLLOWING
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug
@@ -24,10 +23,10 @@ from nmemory.workspace.followed_files import RULE_FOLDERS, signature
 if TYPE_CHECKING:
     from pathlib import Path
 
-# No further batch is begun after this long. The rest waits for the next call.
+# No further file is begun after this long. The rest waits for the next call.
 _SECONDS = 0.6
-# The bytes of a batch. The hook leaves a larger file to the server and the verbs.
-_BATCH_BYTES = 24_000
+# The hook leaves a larger file to the server and the verbs.
+_MOST_BYTES_IN_A_HURRY = 24_000
 # How long another writer is waited for.
 _PATIENCE_SECONDS = 0.2
 
@@ -49,10 +48,11 @@ def follow(context: Context, *, with_new_files: bool = True) -> Context:
     try:
         # A store that is busy or read-only is still read.
         with debug.ignoring(NMemoryError):
-            for batch in _batches(waiting + new, context.roots.is_hurried):
-                if time.monotonic() < deadline:
-                    _import_again(context, batch)
-                    changed = [located for located in changed if located not in batch]
+            for file, path in sorted(waiting + new, key=lambda located: not located[0].layout):
+                is_large = os.path.isfile(path) and os.path.getsize(path) > _MOST_BYTES_IN_A_HURRY
+                if time.monotonic() < deadline and not (is_large and context.roots.is_hurried):
+                    _import_again(context, file, path)
+                    changed = [located for located in changed if located[0] is not file]
     finally:
         store.patience = patience
     with store.read() as tx:
@@ -61,18 +61,6 @@ def follow(context: Context, *, with_new_files: bool = True) -> Context:
             tx, (f for f, path in followed if (f, path) not in changed)
         )
     return context._replace(withheld=context.withheld | stale)
-
-
-def add_folder(
-    tx: Transaction, context: Context, folder: "Path", source: str, takes: Takes
-) -> None:
-    """Follow a folder, so that the files that are added to it are imported."""
-    from nmemory.safety.secrets.masking import mask
-
-    place = followed_files.place_of(context.roots, context.project, realpath(folder))
-    if place.isprintable() and not mask(place)[1]:
-        run = context.import_id or ""
-        imported_files.put(tx, ImportedFile(context.project, place, source, run, takes=takes))
 
 
 def deleted_from(context: Context, folder: "Path") -> "list[Path]":
@@ -141,26 +129,8 @@ def _is_taken(folder: ImportedFile, name: str, path: str) -> bool:
     return is_wanted and name.isprintable() and not mask(name)[1]
 
 
-def _batches(files: list[_Located], is_hurried: bool) -> Iterator[list[_Located]]:
-    """Yield the files in small groups of one project and source, the rules files first."""
-    in_order = sorted(files, key=lambda located: not located[0].layout)
-    for _, alike in groupby(in_order, lambda located: (located[0].project, located[0].source)):
-        batch: list[_Located] = []
-        size = 0
-        for file, path in alike:
-            own_size = os.path.getsize(path) if os.path.isfile(path) else 0
-            if batch and size + own_size > _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-            if own_size <= _BATCH_BYTES or not is_hurried:
-                batch.append((file, path))
-                size += own_size
-        if batch:
-            yield batch
-
-
-def _import_again(context: Context, batch: list[_Located]) -> None:
-    """Import some files in one transaction. One that is gone or unreadable withdraws its notes."""
+def _import_again(context: Context, file: ImportedFile, path: str) -> None:
+    """Import one file. If it is gone or unreadable, withdraw its notes."""
     from pathlib import Path
 
     from nmemory.gate.writer import writing
@@ -168,30 +138,22 @@ def _import_again(context: Context, batch: list[_Located]) -> None:
     from nmemory.importers.intake import ACTION, Intake
     from nmemory.importers.markdown import claude_memory, markdown_files
 
-    project, source = batch[0][0].project, batch[0][0].source
-    documents, unread = [], []
-    for file, path in batch:
-        # Its name says what sort of file it is, so it is read by the link that it was imported by.
-        link = os.path.join(path.removesuffix(file.path), file.link or file.path)
-        name = Path(link if realpath(link) == path else path)
-        has_index = source == "memory-dir" and name.with_name("MEMORY.md").exists()
-        reader = claude_memory if has_index or source == "claude-memory" else markdown_files
-        seen, document = signature(path), None
-        with debug.ignoring(NMemoryError):
-            if followed_files.is_plain_file(path) and followed_files.is_markdown(name.name):
-                [document] = reader.read(name)
-        if document and not document.problems:
-            documents.append(document)
-        else:
-            # An unreadable rules file keeps its layout, and so is still named.
-            unread.append(file._replace(signature=seen, digest=None))
+    # Its name says what sort of file it is, so it is read by the link that it was imported by.
+    link = os.path.join(path.removesuffix(file.path), file.link or file.path)
+    name = Path(link if realpath(link) == path else path)
+    has_index = file.source == "memory-dir" and name.with_name("MEMORY.md").exists()
+    reader = claude_memory if has_index or file.source == "claude-memory" else markdown_files
+    seen, documents = signature(path), []
+    with debug.ignoring(NMemoryError):
+        if followed_files.is_plain_file(path) and followed_files.is_markdown(name.name):
+            documents = [document for document in reader.read(name) if not document.problems]
     context = context._replace(
-        project=project, import_id=FOLLOWING, repository=None, outside_folder=None
+        project=file.project, import_id=FOLLOWING, repository=None, outside_folder=None
     )
-    intake = Intake(context, source, documents)
+    intake = Intake(context, file.source, documents)
     with writing(context, ACTION) as writer:
-        intake.store(writer, intake.entries)
-        intake.finish(writer)
-        for file in unread:
-            imported_files.put(writer.tx, file)
+        intake.store_all(writer)
+        if not documents:
+            # An unreadable rules file keeps its layout, and so is still named.
+            imported_files.put(writer.tx, file._replace(signature=seen, digest=None))
             reimport.apply_file_changes(writer, [reimport.FileState(file.origin, None, [], True)])

@@ -71,12 +71,10 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
         module.load(context, path, name, report)
     else:
         documents = module.read(path)
-        takes = _TAKEN_FROM_A_FOLDER.get(name) if path.is_dir() else None
-        documents += map(Document, following.deleted_from(context, path) if takes else ())
+        if path.is_dir() and (takes := _TAKEN_FROM_A_FOLDER.get(name)):
+            documents += map(Document, following.deleted_from(context, path))
+            documents.append(Document(path, takes=takes))
         store_documents(context, name, documents, report)
-        if takes:
-            with writing(context, ACTION) as writer:
-                following.add_folder(writer.tx, context, path, name, takes)
     if report.is_empty:
         passed_over = " Hidden folders and symbolic links are not read." if path.is_dir() else ""
         report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")

@@ -62,14 +62,13 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         raise invalid(f"dir {quoted(request.dir)} is not a folder.", "Name the notes' folder.")
     documents = _read(path, is_folder=request.dir is not None)
     limits.BLOCKS.check(str(path), sum(len(document.notes) for document in documents))
-    documents += map(Document, following.deleted_from(context, path))
+    if request.dir is not None:
+        documents += map(Document, following.deleted_from(context, path))
+        documents.append(Document(path, takes="files"))
     context = context.as_import()
     intake = Intake(context, request.source, documents)
     with dry_run_if(request.dry_run, context) as target, writing(target, ACTION) as writer:
-        intake.store(writer, intake.entries)
-        changes = intake.finish(writer)
-        if request.dir is not None:
-            following.add_folder(writer.tx, context, path, request.source, "files")
+        changes = intake.store_all(writer)
     replaced = {new: old for old, new in changes.superseded.items()}
     outcomes = [_outcome(entry, replaced) for entry in intake.entries]
     return {

@@ -1,7 +1,6 @@
 """Stores the notes of imported documents, then their links and what changed since last time."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,20 +85,14 @@ class Intake:
             if entries or not document.problems
         )
         changes = reimport.apply_file_changes(writer, files)
-        self._relabel(writer)
+        for entry in self.entries:
+            if entry.admitted and entry.captured and not entry.captured.is_new:
+                reimport.relabel(writer, entry.captured.number, entry.admitted.labels)
         return changes
 
-    def _relabel(self, writer: Writer) -> None:
-        captures = (entry.captured for entry in self.entries if entry.captured)
-        known = {captured.number for captured in captures if not captured.is_new}
-        readings, paths = defaultdict(list), defaultdict(set)
-        for document, entries in self._files:
-            for entry in entries:
-                if entry.admitted and entry.captured and (number := entry.captured.number) in known:
-                    readings[number].append(entry.admitted.labels)
-                    paths[number].add(document.path)
-        for number, labels_read in readings.items():
-            reimport.relabel(writer, number, labels_read, len(paths[number]))
+    def store_all(self, writer: Writer) -> reimport.Changes:
+        self.store(writer, self.entries)
+        return self.finish(writer)
 
     def _link(self, writer: Writer) -> None:
         numbers = numbers_by_key(self.entries)
@@ -161,12 +154,11 @@ def _record_file(
     """Return what a file holds now, and follow it from here on if it is Markdown."""
     versions: dict[int, ImportedVersion] = {}
     for entry in entries:
-        if entry.captured and entry.admitted:
+        if entry.captured:
             number, note = entry.captured.number, entry.note
             key = None if note.key is None else text_hash(note.key)
-            versions.setdefault(
-                number, ImportedVersion(number, entry.admitted.content, key, note.context)
-            )
+            version = ImportedVersion(number, note.content, key, len(versions), note.context)
+            versions.setdefault(number, version)
     context, notes = writer.context, list(versions.values())
     project, path = context.project, _shown_path(document.path, None)
     is_markdown = source in imported_files.SOURCES
@@ -187,6 +179,7 @@ def _record_file(
             link=followed_files.place_of(context.roots, project, link) if link != path else None,
             signature=document.signature,
             digest=document.digest,
+            takes=document.takes,
             layout=document.layout and document.layout._replace(blocks=list(map(_span, entries))),
         )
         imported_files.put(writer.tx, file)

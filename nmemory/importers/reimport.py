@@ -4,12 +4,9 @@ An edited note supersedes its old version, a removed one is archived, and one th
 restored. Only what an import did is ever undone, and a direct capture is never retired.
 """
 
-import json
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import NamedTuple
 
 from nmemory.gate import corrections
@@ -18,16 +15,13 @@ from nmemory.gate.writer import Writer
 from nmemory.records.definitions import NO_LABEL, EdgeKind, LabelName
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import capsule_id, content_hash
-from nmemory.records.replies import to_text
 from nmemory.store import capsules, edges, imported_files, imports, labels
 from nmemory.text.words import query_words
 
-# The share of words that makes two notes versions of one, wherever they stand.
+# The share of words that makes two notes versions of one.
 _ALIKE = 0.5
-# A word in more notes than this picks none out, and would make the search quadratic.
-_COMMON = 32
-
-Labels = Mapping[LabelName, str]
+# An edit is looked for among this many changed notes on either side.
+_NEARBY = 32
 
 
 class ImportedVersion(NamedTuple):
@@ -37,52 +31,31 @@ class ImportedVersion(NamedTuple):
     content: str
     # The hash of its name at the origin, if it has one.
     key: int | None
+    position: int
     context: str = ""
-    # The capsule of the last unchanged note before it, or 0 at the top of the file.
-    after: int = 0
 
 
-def _pair_edits(gone: Sequence[ImportedVersion], new: Sequence[ImportedVersion]) -> dict[int, int]:
-    """Map each old capsule that was edited to the capsule that it became."""
-    successors: dict[int, int] = {}
-    taken: set[int] = set()
-    for _, old, fresh in sorted(_candidates(gone, new), key=lambda scored: -scored[0]):
-        if old not in successors and fresh not in taken:
-            successors[old] = fresh
-            taken.add(fresh)
-    return successors
-
-
-def _candidates(
-    gone: Sequence[ImportedVersion], new: Sequence[ImportedVersion]
-) -> Iterator[tuple[float, int, int]]:
-    """Yield a score, an old capsule and a new one, wherever the new may be an edit of the old."""
-    # Places, names and words, each with the old notes that have it.
-    having: dict[tuple[str, object], list[ImportedVersion]] = defaultdict(list)
+def _pair_edits(gone: list[ImportedVersion], new: list[ImportedVersion]) -> dict[int, int]:
+    """Map each old capsule that was edited to the capsule that it became, the likest first."""
     words = {version.capsule: set(query_words(version.content)) for version in (*gone, *new)}
-    for rank, old in enumerate(gone):
-        for trait in _traits(old, rank, words[old.capsule]):
-            having[trait].append(old)
-    arrivals = Counter(fresh.after for fresh in new)
+    by_key, pairs = {old.key: [old] for old in gone if old.key is not None}, []
     for rank, fresh in enumerate(new):
         context = set(query_words(fresh.context))
-        own = words[fresh.capsule] - context
-        near = (having.get(trait, ()) for trait in _traits(fresh, rank, own))
-        for old in dict.fromkeys(o for olds in near if len(olds) <= _COMMON for o in olds):
-            former = words[old.capsule] - context
+        for old in by_key.get(fresh.key or 0, []) + gone[max(0, rank - _NEARBY) : rank + _NEARBY]:
+            own, former = words[fresh.capsule] - context, words[old.capsule] - context
             likeness = 2 * len(own & former) / (len(own) + len(former) or 1)
-            in_place = old.after == fresh.after
-            alone = in_place and arrivals[old.after] == len(having["after", old.after]) == 1
-            named = fresh.key is not None and fresh.key == old.key
-            # The same words under another heading are another note, unless nothing moved.
-            alike = likeness >= _ALIKE and (in_place or old.content.startswith(fresh.context))
-            if named or alike or (alone and likeness > 0):
-                yield named + likeness + in_place / 100, old.capsule, fresh.capsule
-
-
-def _traits(version: ImportedVersion, rank: int, words: set[str]) -> list[tuple[str, object]]:
-    fixed = ("key", version.key), ("after", version.after), ("rank", rank)
-    return [*fixed, *(("word", word) for word in sorted(words))]
+            named, in_place = (
+                fresh.key is not None and fresh.key == old.key,
+                old.position == fresh.position,
+            )
+            if named or likeness >= _ALIKE or (in_place and likeness > 0):
+                pairs.append((named + likeness + in_place / 100, old.capsule, fresh.capsule))
+    successors, taken = {}, set()
+    for _, before, after in sorted(pairs, key=lambda scored: -scored[0]):
+        if before not in successors and after not in taken:
+            successors[before] = after
+            taken.add(after)
+    return successors
 
 
 class FileState(NamedTuple):
@@ -123,9 +96,12 @@ def apply_file_changes(writer: Writer, files: Iterable[FileState]) -> Changes:
     # Every file is recorded first, so that a note which moved between two is not archived.
     for file, before in [(file, _record(writer, file)) for file in files]:
         former = {note.capsule for note in before}
-        new = list(_outside(file.notes, former))
-        changes.restored += [note.capsule for note in new if _restore(writer, note.capsule)]
-        changes.restored += _restore_standing(writer, {*file.standing} - {*changes.restored})
+        new = [note for note in file.notes if note.capsule not in former]
+        # Another machine's import may have retired what the file has here.
+        barred = imported_files.with_state(writer.tx, file.standing, is_barred=True)
+        for number in sorted(barred.union(note.capsule for note in new)):
+            if _restore(writer, number, is_standing=number in barred):
+                changes.restored.append(number)
         gone = _gone(writer, file, before)
         successors = _pair_edits(gone, new) if gone else {}
         for old in gone:
@@ -144,32 +120,22 @@ def _record(writer: Writer, file: FileState) -> list[imports.FileNote]:
 
 def _gone(writer: Writer, file: FileState, before: list[imports.FileNote]) -> list[ImportedVersion]:
     """Return the notes that left the file and that no other file or caller vouches for."""
-    versions = (ImportedVersion(note.capsule, "", note.key) for note in before)
-    left = {v.capsule: v for v in _outside(versions, {note.capsule for note in file.notes})}
+    now = {note.capsule for note in file.notes}
+    left = {
+        note.capsule: (note.key, at) for at, note in enumerate(before) if note.capsule not in now
+    }
     return [
-        left[capsule.id]._replace(content=capsule.content)
+        ImportedVersion(capsule.id, capsule.content, *left[capsule.id])
         for capsule in capsules.load(writer.tx, left)
-        if capsule.attestation.origin == "import" and not _is_in_a_file(writer, capsule.id)
+        if capsule.attestation.origin == "import"
+        if all(map(_is_gone, imports.files_holding(writer.tx, capsule.id)))
         # A merge lists a file's earlier versions too.
         if not (capsule.superseded and capsule.attestation.source in imported_files.SOURCES)
     ]
 
 
-def _is_in_a_file(writer: Writer, capsule: int) -> bool:
-    """Return whether a file that still exists has the capsule's text."""
-    return any(
-        path is None or os.path.exists(path) for path in imports.files_holding(writer.tx, capsule)
-    )
-
-
-def _outside(versions: Iterable[ImportedVersion], unchanged: set[int]) -> Iterator[ImportedVersion]:
-    """Yield the versions that changed, each placed after the last unchanged one before it."""
-    after = 0
-    for version in versions:
-        if version.capsule in unchanged:
-            after = version.capsule
-        else:
-            yield version._replace(after=after)
+def _is_gone(path: str | None) -> bool:
+    return path is not None and not os.path.exists(path)
 
 
 def _retire(
@@ -200,40 +166,32 @@ def _retire(
         changes.archived.append(old)
 
 
-def _restore(writer: Writer, capsule: int) -> bool:
+def _restore(writer: Writer, capsule: int, *, is_standing: bool) -> bool:
     """Undo what an import did to retire a capsule, and return whether there was anything."""
-    retired = imports.unretire(writer.tx, capsule)
-    if retired is None:
-        return False
-    tier = labels.of_capsule(writer.tx, capsule).get("tier")
-    restored = tier is not None and tier.stamp == retired[0]
-    if restored:
-        writer.label(capsule, {"tier": "active"})
-    for edge in edges.touching(writer.tx, capsule):
-        if (edge.kind, edge.to_id, edge.origin) == ("supersedes", capsule, "import"):
-            set_link(writer, "supersedes", edge.from_id, capsule, active=False)
-            restored = True
-    return restored
-
-
-def _restore_standing(writer: Writer, numbers: set[int]) -> Iterator[int]:
-    """Restore the notes that a file has here, though another machine's import has retired them."""
     tx = writer.tx
-    for capsule in capsules.load(tx, imported_files.with_state(tx, numbers, is_barred=True)):
-        if is_archived := (
-            capsule.tier == "archived" and imported_files.is_from_import(tx, capsule.id, "tier")
-        ):
-            writer.label(capsule.id, {"tier": "active"})
-        successors = [
-            edge.from_id
-            for edge in edges.touching(tx, capsule.id)
-            if (edge.kind, edge.to_id, edge.origin) == ("supersedes", capsule.id, "import")
-            if not imports.files_holding(tx, edge.from_id)
-        ]
-        for successor in successors:
-            set_link(writer, "supersedes", successor, capsule.id, active=False)
-        if is_archived or successors:
-            yield capsule.id
+    if not ((retired := imports.unretire(tx, capsule)) or is_standing):
+        return False
+    tier = labels.of_capsule(tx, capsule).get("tier")
+    is_archived = (
+        tier is not None
+        and tier.value == "archived"
+        and (
+            retired == (tier.stamp,)
+            or (is_standing and imported_files.is_from_import(tx, capsule, "tier"))
+        )
+    )
+    if is_archived:
+        writer.label(capsule, {"tier": "active"})
+    successors = [
+        edge.from_id
+        for edge in edges.touching(tx, capsule)
+        if (edge.kind, edge.to_id, edge.origin) == ("supersedes", capsule, "import")
+        # A decision record that stands in its file may be superseded by another that does.
+        if retired or not imports.files_holding(tx, edge.from_id)
+    ]
+    for successor in successors:
+        set_link(writer, "supersedes", successor, capsule, active=False)
+    return is_archived or bool(successors)
 
 
 def check_against_store(
@@ -259,19 +217,14 @@ def check_against_store(
     return admitted
 
 
-def relabel(writer: Writer, capsule: int, readings: Sequence[Labels], files: int) -> None:
-    """Update a known capsule's kind and globs from its files, unless a caller set them.
-
-    `readings` has the labels of each place with its text, in this many `files`.
-    """
+def relabel(writer: Writer, capsule: int, read: Mapping[LabelName, str]) -> None:
+    """Give a known capsule the kind and globs that its file states, unless a caller set them."""
     tx = writer.tx
     values = {name: label.value for name, label in labels.with_removed(tx, capsule).items()}
-    if len(imports.files_holding(tx, capsule)) > files:
-        readings = [values, *readings]
-    kind = next(filter(None, (reading.get("kind") for reading in readings)), NO_LABEL)
-    scopes = [json.loads(reading.get("applies_to") or "[]") for reading in readings]
-    globs = list(dict.fromkeys(chain.from_iterable(scopes))) if all(scopes) else []
-    for name, value in (("kind", kind), ("applies_to", to_text(globs) if globs else NO_LABEL)):
+    # Where several files have the text, none takes away its kind or narrows it.
+    is_in_several = len(imports.files_holding(tx, capsule)) > 1
+    for name in ("kind", "applies_to"):
         is_ours = name not in values or imported_files.is_from_import(tx, capsule, name)
-        if is_ours and value != values.get(name, NO_LABEL):
-            writer.label(capsule, {name: value})
+        is_spared = is_in_several and (name in read) == (name == "applies_to")
+        if is_ours and not is_spared and read.get(name, NO_LABEL) != values.get(name, NO_LABEL):
+            writer.label(capsule, {name: read.get(name, NO_LABEL)})

@@ -9,12 +9,9 @@ from nmemory.system import os_calls
 from nmemory.system.slash_paths import normpath, realpath
 from nmemory.workspace.followed_files import read_text
 
-# How deep one file's `@path` may lead to another's.
-_MOST_HOPS = 5
-
 
 class HostRules(NamedTuple):
-    """The files and folders that one host loads, each a text of names parted by spaces."""
+    """The files and folders that one host loads, parted by spaces. Of `a|b`, the first that exists."""
 
     # In the working folder and in each folder above it.
     names: str
@@ -24,34 +21,35 @@ class HostRules(NamedTuple):
     nested: str = ""
     # The variable that moves its own folder, that folder in HOME, and what it loads from there.
     home: tuple[str, str, str] = ("", "", "")
-    # Whether `@path` in a loaded file loads that file too.
-    includes: bool = False
+    # How many times `@path` may lead from a loaded file to another.
+    hops: int = 0
 
 
 _CLAUDE = "CLAUDE.md CLAUDE.local.md .claude/CLAUDE.md .claude/rules"
+_CODEX = "AGENTS.override.md|AGENTS.md"
 _COPILOT = ".github/copilot-instructions.md .github/instructions AGENTS.md"
 # By a part of the name that the host gives as an MCP client, as in its adapter's `client`.
 _HOSTS = {
     "claude-code": HostRules(
-        _CLAUDE, "AGENTS.md", _CLAUDE, ("CLAUDE_CONFIG_DIR", ".claude", "CLAUDE.md rules"), True
+        _CLAUDE, "AGENTS.md", _CLAUDE, ("CLAUDE_CONFIG_DIR", ".claude", "CLAUDE.md rules"), 4
     ),
-    "codex": HostRules(
-        "AGENTS.md AGENTS.override.md",
-        home=("CODEX_HOME", ".codex", "AGENTS.md AGENTS.override.md"),
-    ),
-    "gemini": HostRules("GEMINI.md", "", "GEMINI.md", ("", ".gemini", "GEMINI.md"), True),
+    "codex": HostRules(_CODEX, home=("CODEX_HOME", ".codex", _CODEX)),
+    "gemini": HostRules("GEMINI.md", "", "GEMINI.md", ("", ".gemini", "GEMINI.md"), 5),
     "copilot": HostRules(
         f"{_COPILOT} CLAUDE.md GEMINI.md .claude/rules",
         home=("COPILOT_HOME", ".copilot", "copilot-instructions.md"),
     ),
     "visual studio code": HostRules(
-        f"{_COPILOT} {_CLAUDE}", home=("", ".claude", "CLAUDE.md rules")
+        f"{_COPILOT} {_CLAUDE}",
+        home=("", "", ".claude/CLAUDE.md .claude/rules .copilot/instructions"),
     ),
-    "cursor": HostRules(
-        ".cursorrules .cursor/rules AGENTS.md CLAUDE.md", nested=".cursor/rules AGENTS.md"
+    "cursor": HostRules(".cursorrules .cursor/rules AGENTS.md CLAUDE.md", nested="AGENTS.md"),
+    "opencode": HostRules(
+        "AGENTS.md", "CLAUDE.md", home=("", "", ".config/opencode/AGENTS.md|.claude/CLAUDE.md")
     ),
-    "opencode": HostRules("AGENTS.md", "CLAUDE.md", home=("", ".config/opencode", "AGENTS.md")),
 }
+# From these folders a host takes only the files with this ending.
+_ENDINGS = {"/.cursor/rules/": ".mdc", "/.github/instructions/": ".instructions.md"}
 
 
 def loaded_by(
@@ -61,17 +59,18 @@ def loaded_by(
     name = next((name for name in _HOSTS if name in client.lower()), None)
     if name is None:
         return set()
-    host, paths, home = _HOSTS[name], list(paths), os_calls.home(environ) or "/"
+    paths = [p for p in paths if all(p.endswith(end) for at, end in _ENDINGS.items() if at in p)]
+    host, home = _HOSTS[name], os_calls.home(environ) or "/"
     above = [folder for folder in _upwards(cwd) if f"{folder}/".startswith(f"{top}/")]
     places = _existing(above, host.names)
     if not any(map(os.path.isfile, places)):
         places += _existing(above, host.otherwise)
-    inner = {folder for path in paths for folder in _upwards(path) if folder.startswith(f"{top}/")}
-    places += _existing(inner, host.nested)
+    folders = {folder for path in paths for folder in _upwards(path)[1:]}
+    places += _existing((f for f in folders if f.startswith(f"{top}/")), host.nested)
     variable, folder, names = host.home
     places += _existing([environ.get(variable) or os.path.join(home, folder)], names)
     latest = places
-    for _ in range(_MOST_HOPS if host.includes else 0):
+    for _ in range(host.hops):
         latest = list({path for file in latest for path in _included(file, home)} - set(places))
         places += latest
     starts = tuple(f"{realpath(place)}/" for place in places)
@@ -87,8 +86,12 @@ def _upwards(path: str) -> list[str]:
 
 
 def _existing(folders: Iterable[str], names: str) -> list[str]:
-    paths = (f"{folder}/{name}" for folder in folders for name in names.split())
-    return list(filter(os.path.exists, paths))
+    choices = (
+        (os.path.join(folder, name) for name in choice.split("|"))
+        for folder in folders
+        for choice in names.split()
+    )
+    return [path for paths in choices if (path := next(filter(os.path.exists, paths), None))]
 
 
 def _included(file: str, home: str) -> list[str]:

@@ -28,7 +28,7 @@ class GivenFile(NamedTuple):
     path: str
     applies_to: Iterable[str] = ()
     text: str | None = None
-    headings: tuple[str, ...] = ()
+    headings: Iterable[str] = ()
     # It is meant to be read only when its subject comes up.
     on_request: bool = False
     is_suspect: bool = False
@@ -137,13 +137,10 @@ class RulesFiles:
                 had.update(whole.capsules)
             else:
                 outlines[place] = headings
-        for waiting, (place, headings) in zip(
-            range(len(outlines), 0, -1), outlines.items(), strict=True
-        ):
-            bare, share = size(given[place]), room // waiting
-            for heading in headings:
-                longer = given[place]._replace(headings=(*given[place].headings, heading))
-                if size(longer) - bare > share:
+        for done, (place, headings) in enumerate(outlines.items()):
+            bare, share = size(given[place]), room // (len(outlines) - done)
+            for count in range(1, len(headings) + 1):
+                if size(longer := given[place]._replace(headings=headings[:count])) > bare + share:
                     break
                 given[place] = longer
             room -= size(given[place]) - bare

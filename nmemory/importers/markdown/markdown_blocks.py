@@ -113,8 +113,9 @@ def split(parts: list[Part], *, at_every_heading: bool = False) -> list[Block]:
         elif part.level:
             goes_on = not at_every_heading and part.level > cut_level and set(outer) <= set(above)
         else:
-            is_tied = part.start == previous.end or part.type == previous.type == "step"
-            goes_on = bool(cut_level) or is_tied or _introduces(previous)
+            is_led_in = previous.name.endswith((":", "：", "**"))
+            is_step = part.type == "step" and (previous.type == "step" or _introduces(previous))
+            goes_on = bool(cut_level) or part.start == previous.end or is_led_in or is_step
         if not goes_on:
             # A heading or lead-in that the next block stands under says nothing by itself.
             while run and run[-1][:4] in [frame[:4] for frame in above]:
