@@ -11,7 +11,7 @@ from nmemory.workspace.followed_files import read_text
 
 
 class HostRules(NamedTuple):
-    """The files and folders that one host loads, parted by spaces. Of `a|b`, the first that exists."""
+    """What one host loads, as names parted by spaces. Of `a|b` it takes the first that exists."""
 
     # In the working folder and in each folder above it.
     names: str
