@@ -64,11 +64,11 @@ def offline(sandbox):
 @pytest.mark.long
 def test_claude_code_validates_installs_and_uses_the_plugin(sandbox, offline):
     commands, plugin = real_hosts.installed(), PACKAGING / "claude-code"
-    for name in ("plugin.json", "marketplace.json"):
-        said = offline(commands / "claude", "plugin", "validate", plugin / ".claude-plugin" / name)
-        assert "Validation passed" in said
-    offline(commands / "claude", "plugin", "marketplace", "add", plugin)
+    for file in (plugin / ".claude-plugin/plugin.json", TOP / ".claude-plugin/marketplace.json"):
+        assert "Validation passed" in offline(commands / "claude", "plugin", "validate", file)
+    offline(commands / "claude", "plugin", "marketplace", "add", TOP)
     offline(commands / "claude", "plugin", "install", "nmemory@nmemory")
+    assert "by the plugin" in sandbox.run("init", "--host", "claude-code").out
 
     class WithProgramOnPath(real_hosts.ClaudeCode):
         def command(self, prompt):

@@ -9,6 +9,7 @@ from nmemory.context import Context
 from nmemory.embedding import indexing
 from nmemory.records.errors import NMemoryError, misshapen, quoted, unexpected
 from nmemory.records.replies import Reply, to_reply
+from nmemory.records.rust_names import our_way
 
 T = TypeVar("T")
 
@@ -283,9 +284,8 @@ TOOLS = {tool.name: tool for tool in _TABLE}
 def find(name: str) -> Tool:
     """Return the tool with this name, or raise an error that lists the tools."""
     if name not in TOOLS:
-        raise NMemoryError(
-            "unknown_tool", f"There is no tool {quoted(name)}.", f"Use one of: {', '.join(TOOLS)}."
-        )
+        hint = our_way(name) or f"Use one of: {', '.join(TOOLS)}."
+        raise NMemoryError("unknown_tool", f"There is no tool {quoted(name)}.", hint)
     return TOOLS[name]
 
 

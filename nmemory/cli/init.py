@@ -43,7 +43,9 @@ def run_init(command: Command) -> int:
     launch = None if options.undo else registration.find_launch(options.db)
     results: list[EditResult] = []
     for host in hosts:
-        if launch:
+        if launch and host.has_plugin:
+            report("in place", host.name, "by the plugin; disable that to register with init")
+        elif launch:
             added = registration.register(
                 host, launch, options.dry_run, options.capture, options.budget
             )

@@ -39,6 +39,9 @@ def examine_hosts(own_store: str) -> Iterator[Diagnosis]:
         try:
             data = SettingsFile(host.file).data
             entry = find_server(host, data)
+            if host.has_plugin:
+                yield _examine_plugin(host, entry, init)
+                continue
             yield _examine_server(host, entry, own_store, init)
             if entry and host.name == "claude-code":
                 yield from _examine_folder_entries(data, entry)
@@ -47,6 +50,16 @@ def examine_hosts(own_store: str) -> Iterator[Diagnosis]:
         except CannotEdit as reason:
             remedy = f"`{init} --dry-run` names the file to repair."
             yield Diagnosis("problem", host.name, f"a settings file is unusable: {reason}", remedy)
+
+
+def _examine_plugin(host: Host, entry: ServerEntry | None, init: str) -> Diagnosis:
+    if entry:
+        detail = "both the plugin and `init` have registered it, so each note comes twice"
+        return Diagnosis("warning", host.name, detail, f"Disable the plugin, or run {init} --undo")
+    if not shutil.which("nmemory"):
+        remedy = "Add its folder to PATH, and start the host again."
+        return Diagnosis("problem", host.name, "the plugin needs `nmemory` on PATH", remedy)
+    return Diagnosis("ok", host.name, "registered by the plugin")
 
 
 def _examine_server(host: Host, entry: ServerEntry | None, own_store: str, init: str) -> Diagnosis:

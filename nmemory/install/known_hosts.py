@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from nmemory.hooks import adapters
 from nmemory.hooks.adapters.base import Adapter
+from nmemory.install.settings_file import CannotEdit, SettingsFile, read_key
 from nmemory.records.errors import NMemoryError
 from nmemory.system import os_calls
 
@@ -58,6 +60,19 @@ class Host(NamedTuple):
         # VS Code's hooks lie in Copilot CLI's folder.
         return self.name != "copilot" or os.listdir(self.folder) != ["hooks"]
 
+    @property
+    def has_plugin(self) -> bool:
+        """Return whether nMEMORY's plugin, which has the server and the hooks, is enabled here."""
+        with suppress(CannotEdit):
+            if self.name == "claude-code" and self.hooks:
+                plugins = read_key(SettingsFile(self.hooks).data, "enabledPlugins", dict)
+                return any(name.startswith("nmemory@") and plugins[name] for name in plugins)
+            if self.name == "gemini" and os.path.isdir(self.folder / "extensions/nmemory"):
+                choices = SettingsFile(self.folder / "extensions/extension-enablement.json").data
+                folders = read_key(read_key(choices, "nmemory", dict), "overrides", list)
+                return not (folders and all(str(folder).startswith("!") for folder in folders))
+        return False
+
 
 def all_hosts(folders: Folders) -> list[Host]:
     """Return every known host, with a row for each of its editions, the usual one first."""
@@ -77,7 +92,9 @@ def all_hosts(folders: Folders) -> list[Host]:
     zed = apps / "Zed" if os_calls.IS_WINDOWS else config / "zed"
     usual_goose = apps / "Block/goose/config" if os_calls.IS_WINDOWS else config / "goose"
     goose = _path_from("GOOSE_PATH_ROOT")
-    amp = _path_from("AMP_SETTINGS_FILE") or config / "amp/settings.json"
+    # Amp reads only the first of these that exists.
+    amp_files = [config / "amp/settings.json", config / "amp/settings.jsonc"]
+    amp = _path_from("AMP_SETTINGS_FILE") or next(filter(os.path.exists, amp_files), amp_files[0])
     return [
         Host("claude-code", (claude or home) / ".claude.json", fixed=stdio, hooks=claude_hooks),
         Host("codex", codex / "config.toml", "mcp_servers", hooks=codex / "hooks.json"),

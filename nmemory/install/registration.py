@@ -73,6 +73,14 @@ def find_launch(db: str | None) -> Launch:
         raise NMemoryError(
             "not_installed", f"There is no command at {command}.", "Install nMEMORY first."
         )
+    # An environment's own folder may have this tag too, only to keep it out of backups.
+    above = Path(sys.prefix).resolve().parents
+    if cache := next((folder for folder in above if os.path.exists(folder / "CACHEDIR.TAG")), None):
+        raise NMemoryError(
+            "not_installed",
+            f"This copy of nMEMORY is in the cache {cache}, which may be emptied at any time.",
+            "Install it with `uv tool install` or `pipx install`, then run `nmemory init`.",
+        )
     own, usual = read_settings(db), entries.settings_in_host()
     return Launch(
         command,

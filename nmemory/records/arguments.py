@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, misshapen, quoted
 from nmemory.records.requests import KIND_ALIASES, wire_name
+from nmemory.records.rust_names import our_way
 
 T = TypeVar("T")
 Schema = dict[str, Any]
@@ -123,7 +124,7 @@ def _explain(error: ValidationError, shape: Schema, where: str) -> NMemoryError:
     """Turn pydantic's first complaint into an error that names the argument and the next step."""
     fault = error.errors(include_url=False)[0]
     steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"])
-    hint = f"The arguments are: {', '.join(shape['properties']) or 'none'}."
+    hint = our_way(steps[1:]) or f"The arguments are: {', '.join(shape['properties']) or 'none'}."
     if fault["type"] in ("missing", "unexpected_keyword_argument"):
         problem = "Missing" if fault["type"] == "missing" else "Unknown"
         message = f"{problem} argument {quoted(steps[1:])}."
@@ -135,4 +136,4 @@ def _explain(error: ValidationError, shape: Schema, where: str) -> NMemoryError:
     message = f"{place}: {expected or fault['msg']}, not {quoted(fault['input'])}."
     if fault["type"] == "list_type":
         return misshapen(message, "Send a list, even of one value: put it between [ and ].")
-    return misshapen(message, "Send it again with that value corrected.")
+    return misshapen(message, our_way(fault["input"]) or "Send it again with that value corrected.")

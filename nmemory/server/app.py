@@ -23,6 +23,7 @@ from nmemory.records.arguments import parse
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.records.replies import Reply, to_text
+from nmemory.records.rust_names import our_way
 from nmemory.server import catalog
 from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS
 from nmemory.server.opening import Opening
@@ -92,7 +93,8 @@ class Calls:
         """Run a tool, and return its reply or its error as an MCP result."""
         tool = TOOLS.get(params.name)
         if tool is None:
-            raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}.")
+            message = f"There is no tool {quoted(params.name)}. {our_way(params.name) or ''}"
+            raise MCPError(types.INVALID_PARAMS, message.rstrip())
         client = request.session.client_params
         name = (client.client_info.name.strip() if client else "") or "mcp-caller"
         deadline = time.monotonic() + PATIENCE_SECONDS

@@ -4,7 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from tests.rust_store import RustStore
+from nmemory import tools
+from nmemory.records.errors import NMemoryError
+from tests.rust_store import AT, RustStore
 
 
 @pytest.mark.parametrize(("schema", "advice"), [(10, "Open it"), (12, "later"), (21, "later")])
@@ -31,3 +33,23 @@ def test_the_first_import_splits_a_section_and_the_next_changes_nothing(memory):
     for captured in (2, 0):
         assert memory.call("import", source="project-claude-md")["captured"] == captured
         assert (memory.found("main"), memory.found("make")) == (["cap-2"], ["cap-3"])
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "our_way"),
+    [
+        ("relate", {"kind": "part_of", "from": "cap-1", "to": "cap-2"}, "related"),
+        ("ingest", {"content": "x", "source": "s", "anchor": "a", "event_at": AT}, "valid_from"),
+        ("retrieve", {"terms": ["x"], "time_window": {"from": AT}}, "since and until, which"),
+        ("retrieve", {"terms": ["x"], "effort_id": "cap-1"}, "part_of:"),
+        ("list", {"review_state": "proposed"}, "nmemory review"),
+        ("import", {"source": "notion-export-dir", "dir": "pages"}, "as Markdown"),
+    ],
+)
+def test_a_call_of_the_last_rust_release_is_told_our_way(memory, tool, arguments, our_way):
+    assert our_way in memory.error(tool, **arguments)["hint"]
+
+
+def test_memory_pin_names_memory_classify():
+    with pytest.raises(NMemoryError, match="memory_classify with id and pinned"):
+        tools.find("memory_pin")

@@ -115,7 +115,7 @@ def test_a_store_that_cannot_be_upgraded_says_so_and_can_be_repaired(old, sandbo
 
 def test_another_stemmer_has_the_index_built_again(memory, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setitem(schema.INDEXED_BY, "stemmer", "2.0.1")
+        earlier.setitem(schema.INDEXED_BY, "stemmer", "another version")
         earlier.setattr("nmemory.store.index.stem", lambda word: word[:6])
         earlier.setattr("nmemory.store.index._form", lambda word: (len(word), word[6:]))
         memory.add("The retry interval is 30 seconds")
