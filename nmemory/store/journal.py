@@ -7,8 +7,8 @@ from hashlib import sha256
 from nmemory.store.transaction import Transaction
 
 _CHAINED = "seq, at, actor, action, subject, digest"
-# What a seal covers. A forget erases the stamp, without which a guess cannot be confirmed.
-_SEALED = """SELECT c.id, authority, source, anchor, anchor_session, stamp
+# What a seal covers. A stamp's writer is left out, since it is random and the head must not be.
+_SEALED = """SELECT c.id, authority, source, anchor, anchor_session, substr(stamp, 1, 17)
     FROM attestations a JOIN capsules c ON c.id = a.capsule"""
 # A damaged row may hold bytes; it must then fail the comparison, not raise.
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=repr)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from math import fsum
 from typing import Literal, NamedTuple
 
 from nmemory.records.fences import Fence
@@ -127,7 +128,7 @@ def sharing_rare_words(tx: Transaction, texts: Iterable[str], fence: Fence) -> l
         if record.may_be_in(fence):
             shared[record.id] = rare.intersection(index_words(record.text))
     holders = Counter(word for own in shared.values() for word in own)
-    weights = {name: sum(1 / holders[word] for word in own) for name, own in shared.items() if own}
+    weights = {name: fsum(1 / holders[word] for word in own) for name, own in shared.items() if own}
     return [name for name, _ in Counter(weights).most_common(_MOST_NAMED)]
 
 
