@@ -26,7 +26,17 @@ from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.turn_ids import NumberedTurn, parse_span
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import scan
-from nmemory.store import capsules, edges, journal, other_stores, references, rows, topics, turns
+from nmemory.store import (
+    capsules,
+    conflicts,
+    edges,
+    journal,
+    other_stores,
+    references,
+    rows,
+    topics,
+    turns,
+)
 from nmemory.store.proposals import waiting_edges
 from nmemory.store.transaction import Transaction
 from nmemory.team import by_id, serving
@@ -164,6 +174,8 @@ class Details:
         self.waiting_edges = waiting_edges(tx, capsule.id)
         self.edges = edges.touching(tx, capsule.id)
         self.corrected_by = list(map(capsule_id, edges.sources(tx, "corrects", capsule.id)))
+        is_current = is_own and not capsule.exclusion(self.now)
+        self.rivals = conflicts.newest_with(tx, capsule, self.now) if is_current else []
         self.taint_findings = scan(capsule.content)
         self.last_mutation = journal.last_mutation(tx, self.id)
         self.history = history(tx, capsule.id, cursor, self.now) if is_own else VersionHistory()
@@ -215,6 +227,7 @@ class Details:
             **optional(
                 done=capsule.is_done(now),
                 corrected_by=[prefix + other for other in self.corrected_by],
+                conflicts_with=list(map(capsule_id, self.rivals)),
                 taint_findings=self.taint_findings,
                 last_mutation=self.last_mutation,
                 anchor_now=self.anchor_now,
@@ -264,12 +277,12 @@ def get(context: Context, request: GetRequest) -> Lookup:
 
 def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
     """Return a topic's current note in this project, or in the only other in reach that has it."""
-    name = mask(topic)[0]
-    latest = topics.latest(tx, tx.reach, name)
+    name, now = mask(topic)[0], context.clock()
+    latest = topics.latest(tx, tx.reach, name, now)
     if context.project in latest or len(latest) == 1:
         return latest.get(context.project) or next(iter(latest.values()))
     message = f"Project {quoted(tx.reach.project or context.project)} has no topic {quoted(name)}."
-    hint = matches_elsewhere(len(topics.latest(tx, EVERYTHING, name)))
+    hint = matches_elsewhere(len(topics.latest(tx, EVERYTHING, name, now)))
     raise NMemoryError("unknown_capsule", message, hint or "Look for it with memory_retrieve.")
 
 

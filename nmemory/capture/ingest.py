@@ -10,15 +10,23 @@ from nmemory.gate.corrections import current_version
 from nmemory.gate.items import Admitted, IngestItem, admit
 from nmemory.gate.storing import capture
 from nmemory.gate.writer import Writer, writing
+from nmemory.records.anchors import placed_fingerprint
 from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError, misshapen
-from nmemory.records.ids import capsule_id
+from nmemory.records.fences import Fence
+from nmemory.records.fingerprints import Passage
+from nmemory.records.ids import capsule_id, parse_id
 from nmemory.records.replies import rounded
-from nmemory.store import capsules, derived
+from nmemory.store import capsules, conflicts, derived, paths
 from nmemory.store.index import similar
+from nmemory.store.transaction import Transaction
 from nmemory.team import stale_files
 from nmemory.text.similarity import only_repeats
 from nmemory.text.words import index_words
+from nmemory.workspace.drift import Checkout
+
+# Of a file with more notes, only the newest are checked for drift.
+_MOST_ON_FILE = 50
 
 
 class IngestRequest(NamedTuple):
@@ -77,10 +85,43 @@ def ingest(context: Context, request: IngestRequest) -> Ingested:
             _store_or_reject(writer, item, f"items[{place}]" if request.is_batch else "")
             for place, item in enumerate(offered)
         ]
+        checkout = Checkout(context.roots, writer.tx)
+        outcomes = [_with_conflicts(writer.tx, checkout, writer.now, row) for row in outcomes]
     outcomes = [_with_warnings(context, outcome) for outcome in outcomes]
     items = [outcome.admitted.item for outcome in outcomes if isinstance(outcome, Stored)]
     uses_default_project = any(not item.project_id and item.scope != "global" for item in items)
     return Ingested(outcomes, context.write_warning if uses_default_project else None)
+
+
+def _with_conflicts(
+    tx: Transaction, checkout: Checkout, now: int, outcome: Stored | Rejected
+) -> Stored | Rejected:
+    """Add the current notes that a stored one contradicts, or that cited its lines and drifted."""
+    if isinstance(outcome, Rejected):
+        return outcome
+    note = capsules.get(tx, outcome.captured.number)
+    if note is None or note.exclusion(now):
+        return outcome
+    rivals = set(conflicts.newest_with(tx, note, now))
+    path, lines = _cited_lines(note)
+    on_file = paths.citing(tx, Fence(note.project), [path], below=False) if lines else []
+    for other in capsules.load(tx, sorted(on_file)[-_MOST_ON_FILE:]):
+        other_path, other_lines = _cited_lines(other)
+        overlaps = (
+            other_lines
+            and other_path == path
+            and (lines.start in other_lines or other_lines.start in lines)
+        )
+        if overlaps and not other.exclusion(now) and checkout.check(other).drift == "drifted":
+            rivals.add(other.id)
+    return outcome._replace(conflicts_with=list(map(capsule_id, sorted(rivals - {note.id}))))
+
+
+def _cited_lines(note: Capsule) -> tuple[str, range]:
+    """Return the file that a note cites, and the numbers of the lines, if it cites only some."""
+    cited = placed_fingerprint(note.attestation.anchor, note.attestation.fingerprint)
+    length = cited.hashes.length if isinstance(cited.hashes, Passage) else 0
+    return cited.path, range(cited.line, cited.line + length)
 
 
 def _with_warnings(context: Context, outcome: Stored | Rejected) -> Stored | Rejected:
@@ -97,10 +138,21 @@ def _with_warnings(context: Context, outcome: Stored | Rejected) -> Stored | Rej
 def _admit_or_error(item: IngestItem | NMemoryError, context: Context) -> Admitted | NMemoryError:
     if isinstance(item, NMemoryError):
         return item
+    project = _project_for(item, context)
     try:
-        return admit(item, context.project, context.roots.top)
+        return admit(item, project, context.roots.top)
     except NMemoryError as error:
         return error
+
+
+def _project_for(item: IngestItem, context: Context) -> str:
+    """Return the project for a note that names none: that of what it corrects, or the call's."""
+    if number := parse_id("cap", item.supersedes or ""):
+        with context.store.read() as tx:
+            old = capsules.get(tx, number)
+        if old and old.scope != "global":
+            return old.project
+    return context.project
 
 
 def _store_or_reject(
@@ -123,7 +175,9 @@ def _store_or_reject(
 def _similar_notes(writer: Writer, admitted: Admitted) -> Hints | None:
     """Return the stored capsules that say nearly the same as a text that is not stored yet."""
     scores = dict(similar(writer.tx, set(index_words(admitted.content))))
-    replaced = current_version(writer, admitted.project, admitted.labels.get("topic"))
+    replaced = current_version(
+        writer, admitted.project, admitted.labels.get("topic"), admitted.item.scope
+    )
     alike = [
         capsule
         for capsule in (capsules.load(writer.tx, scores) if scores else ())

@@ -44,6 +44,8 @@ class Stored(NamedTuple):
     over_work_limit: str | None = None
     # The warning that a file of the repository still holds what it superseded.
     still_shared: str | None = None
+    # The current notes that it contradicts, or that cited the same lines before those changed.
+    conflicts_with: Sequence[str] = ()
 
     @property
     def warning(self) -> str | None:
@@ -73,6 +75,7 @@ class Stored(NamedTuple):
             **optional(
                 proposed=captured.proposed,
                 superseded=captured.superseded and capsule_id(captured.superseded),
+                conflicts_with=self.conflicts_with,
                 taint_findings=admitted.findings,
                 reclassified=captured.former_kind and kinds,
                 attested=captured.attested,

@@ -3,12 +3,12 @@
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
-from nmemory.gate.corrections import proposal_warning
+from nmemory.gate import corrections
 from nmemory.gate.writer import writing
 from nmemory.records.definitions import DECIDING, EdgeKind, Outcome
 from nmemory.records.errors import invalid
-from nmemory.records.ids import capsule_id, parse_id
-from nmemory.records.replies import Reply, one_warning, optional
+from nmemory.records.ids import parse_id
+from nmemory.records.replies import Reply, optional
 from nmemory.records.requests import request
 from nmemory.store import capsules, proposals, references, rows
 from nmemory.store.transaction import Transaction
@@ -45,25 +45,16 @@ def relate(context: Context, request: RelateRequest) -> RelateResult:
     """Record or retract the edge that a request names."""
     with writing(context, "memory_relate") as writer:
         start, end = _start_node(writer.tx, request), references.any_capsule(writer.tx, request.to)
+        notes = capsules.load(writer.tx, (start, end)) if request.kind == "supersedes" else []
+        if len(notes) == 2 and request.retract:
+            corrections.take_back_labels(writer, *notes)
         stood = writer.relate(request.kind, start, end, active=not request.retract)
+        if len(notes) == 2 and not request.retract:
+            corrections.inherit_late(writer, *notes)
         writer.journal(request.from_)
         if request.kind in DECIDING and not request.retract and proposals.waits(writer.tx, start):
-            return RelateResult(request, stood, proposal_warning(start))
-        replaces = request.kind == "supersedes" and not request.retract
-        lost_kind = _lost_kind_warning(writer.tx, start, end) if replaces else None
-    return RelateResult(request, stood, one_warning(lost_kind, stale_files.warning(context, [end])))
-
-
-def _lost_kind_warning(tx: Transaction, new: int, old: int) -> str | None:
-    """Return a warning if a capsule with a kind is superseded by one that has none."""
-    # An edge alone passes no label on, so a rule could drop out of sight unnoticed.
-    successor, former = capsules.get(tx, new), capsules.get(tx, old)
-    if not (successor and former and former.kind) or successor.kind:
-        return None
-    return (
-        f"{capsule_id(old)} was of kind {former.kind}, and {capsule_id(new)} has none. "
-        f"To pass that on, capture its text again with supersedes: {capsule_id(old)}."
-    )
+            return RelateResult(request, stood, corrections.proposal_warning(start))
+    return RelateResult(request, stood, stale_files.warning(context, [end]))
 
 
 def _start_node(tx: Transaction, request: RelateRequest) -> int:

@@ -1,34 +1,76 @@
 """Makes one capsule replace another, passing on the old one's labels, topic and task edges."""
 
+import json
 from functools import partial
 
 from nmemory.gate.writer import Writer
 from nmemory.records.cycles import farthest_first
-from nmemory.records.definitions import LABELS, CapsuleRecord, LabelName
+from nmemory.records.definitions import LABELS, NO_LABEL, Capsule, CapsuleRecord, Label
 from nmemory.records.ids import capsule_id, node_id
+from nmemory.records.replies import to_text
 from nmemory.store import capsules, derived, edges, imports, labels, proposals, rows, topics
 from nmemory.store.transaction import Transaction
+from nmemory.text.words import fold
 
-_INHERITED: tuple[LabelName, ...] = ("kind", "scope", "tags", "applies_to", "topic", "pinned")
+# The kinds that a session's start gives.
+_BRIEFED = ("constraint", "decision", "failure_pattern")
 # An imported note has these from its file, which may have dropped them on purpose.
 _FROM_THE_FILE = ("kind", "tags", "applies_to")
 
 
 def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> None:
     """Record that `new` supersedes `old`, and give it the labels and task edges that it lacks."""
-    tx = writer.tx
     writer.relate("supersedes", new, old, imported=imported)
-    if proposals.waits(tx, new):
-        # The edge waits for approval too, and the approval calls this again.
-        return
+    # A proposal's edge waits too, and its approval calls this again.
+    if not proposals.waits(writer.tx, new):
+        _inherit(writer, new, old, imported)
+
+
+def inherit_late(writer: Writer, new: Capsule, old: Capsule) -> list[int]:
+    """Finish a correction by a note that was stored for itself, once its edge is recorded.
+
+    Its latest version inherits. Return the other versions of a topic that this replaces.
+    """
+    derived.settle(writer.tx)
+    heir = capsules.get(writer.tx, _latest_version(writer.tx, new.id))
+    if heir is None or heir.id == old.id or proposals.waits(writer.tx, new.id):
+        return []
+    _inherit(writer, heir.id, old.id)
+    # Its own kind was not chosen for this, so that must not take a note out of the briefing.
+    is_demoted = old.kind == "constraint" or (old.kind in _BRIEFED and heir.kind not in _BRIEFED)
+    if old.kind and heir.kind not in (None, old.kind) and is_demoted:
+        writer.label(heir.id, {"kind": old.kind})
+    return lead_topic(writer, heir.id, heir.project)
+
+
+def take_back_labels(writer: Writer, new: Capsule, old: Capsule) -> None:
+    """Remove the labels that `inherit_late` passed on, before their edge is retracted."""
+    edge = edges.get(writer.tx, "supersedes", new.id, old.id)
+    if edge and edge.active and edge.at != new.created_at:
+        own = labels.of_capsule(writer.tx, new.id)
+        # They are known by their time.
+        for name, label in labels.of_capsule(writer.tx, old.id).items():
+            if name in own and (own[name].at, own[name].value) == (edge.at, label.value):
+                writer.label(new.id, {name: NO_LABEL})
+
+
+def call_off(writer: Writer, capsule: Capsule) -> None:
+    """If a capsule has yet to take over, retract its edges, so that the present version stays."""
+    if capsule.exclusion(writer.now) == "not_yet_valid":
+        for old in edges.targets(writer.tx, "supersedes", capsule.id):
+            writer.relate("supersedes", capsule.id, old, active=False)
+
+
+def _inherit(writer: Writer, new: int, old: int, imported: bool = False) -> None:
+    tx = writer.tx
     old_labels, new_labels = labels.of_capsule(tx, old), labels.of_capsule(tx, new)
     # Text on a local-only capsule must not leave this store on a shared one.
     would_leak = is_local_only(tx, old) and not is_local_only(tx, new)
     inherited = {
-        name: old_labels[name].value
-        for name in _INHERITED
-        if name in old_labels and name not in new_labels
+        name: value
+        for name, label in old_labels.items()
         if not (imported and name in _FROM_THE_FILE) and (LABELS[name].choices or not would_leak)
+        if (value := _inherited_value(label, new_labels.get(name)))
     }
     writer.label(new, inherited)
     kind = new_labels["kind"].value if "kind" in new_labels else inherited.get("kind")
@@ -37,6 +79,20 @@ def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> 
         _take_place_in_graph(writer, new, old)
         if "marked_done" in old_labels and "marked_done" not in new_labels:
             writer.label(new, {"marked_done": old_labels["marked_done"].value})
+
+
+def _inherited_value(old: Label, own: Label | None) -> str | None:
+    """Return what a correction's label becomes by its rule in `LABELS`, or None if it stays."""
+    rule = LABELS[old.name]
+    if own is None:
+        return old.value if rule.inherited else None
+    # An empty list asks to drop the old one's.
+    if rule.inherited != "added" or not rule.items or not (items := json.loads(own.value)):
+        return None
+    known = set(map(fold, items))
+    added = [item for item in json.loads(old.value) if fold(item) not in known]
+    joined = (items + added)[: rule.items.most]
+    return to_text(joined) if joined != items else None
 
 
 def current_version(
@@ -101,7 +157,7 @@ def why_hidden(writer: Writer, number: int) -> str | None:
                 f"{name} was proposed before and is {reason} now, so the owner is not asked again."
             )
         case "superseded":
-            latest = capsule_id(farthest_first([number], partial(topics.successors, tx))[0])
+            latest = capsule_id(_latest_version(tx, number))
             state = f"superseded by {latest}"
             remedy = f"If it holds again, capture it with supersedes: {latest}."
         case "falsified":
@@ -127,6 +183,10 @@ def proposal_warning(number: int) -> str:
 
 def is_local_only(tx: Transaction, number: int) -> bool:
     return bool(rows.count(tx, CapsuleRecord, "id = ? AND local_only", (number,)))
+
+
+def _latest_version(tx: Transaction, number: int) -> int:
+    return farthest_first([number], partial(topics.successors, tx))[0]
 
 
 def _take_place_in_graph(writer: Writer, new: int, old: int) -> None:

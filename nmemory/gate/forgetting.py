@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterable
 
 from nmemory.context import Context
+from nmemory.gate.corrections import call_off
 from nmemory.gate.writer import Writer
 from nmemory.records.definitions import Capsule, ForgetMode, Outcome, Preference, Tombstone, Turn
 from nmemory.records.errors import NMemoryError
@@ -34,6 +35,7 @@ def forget_capsules(writer: Writer, notes: list[Capsule], mode: ForgetMode, reas
             content_hmac=content_hmac(key, note.id, note.content),
         )
         writer.journal(capsule_id(note.id))
+        call_off(writer, note)
     capsules.forget(writer.tx, tombstones)
 
 

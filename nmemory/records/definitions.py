@@ -65,21 +65,23 @@ class LabelRule(NamedTuple):
     # If set, the label is a JSON list of this many texts at most.
     items: limits.Limit | None = None
     length: limits.Limit | None = None
+    # Whether a correction takes it over: only if it has none, or added to the list that it has.
+    inherited: Literal["if_unset", "added"] | None = None
 
 
 _YES_OR_NO = LabelRule(("true", "false"))
 LABELS: dict[LabelName, LabelRule] = {
-    "kind": LabelRule(get_args(Kind)),
-    "scope": LabelRule(get_args(Scope)),
+    "kind": LabelRule(get_args(Kind), inherited="if_unset"),
+    "scope": LabelRule(get_args(Scope), inherited="if_unset"),
     "tier": LabelRule(get_args(Tier)),
-    "tags": LabelRule(items=limits.TAGS, length=limits.NAME),
+    "tags": LabelRule(items=limits.TAGS, length=limits.NAME, inherited="if_unset"),
     "evidence_state": LabelRule(get_args(EvidenceState)),
     "proof_hint": LabelRule(),
     "stale_if": LabelRule(),
-    "asked_as": LabelRule(items=limits.WORDINGS, length=limits.WORDING),
-    "applies_to": LabelRule(items=limits.GLOBS, length=limits.NAME),
-    "topic": LabelRule(length=limits.NAME),
-    "pinned": _YES_OR_NO,
+    "asked_as": LabelRule(items=limits.WORDINGS, length=limits.WORDING, inherited="added"),
+    "applies_to": LabelRule(items=limits.GLOBS, length=limits.NAME, inherited="if_unset"),
+    "topic": LabelRule(length=limits.NAME, inherited="if_unset"),
+    "pinned": _YES_OR_NO._replace(inherited="if_unset"),
     "staged": _YES_OR_NO,
     # The owner's, from the shell. No tool may have an argument with one of these names.
     "approved": _YES_OR_NO,
@@ -287,6 +289,8 @@ class Capsule(NamedTuple):
     valid_to: int | None
     # Its caller put its start in the future.
     scheduled: bool
+    # Its `valid_to` is the last instant before a scheduled successor takes over.
+    hands_over: bool
     # For work that something witnesses: see `store.task_graph.DONE_DURING`.
     done_during: str | None
     pinned: bool

@@ -29,9 +29,16 @@ BARRED = (
 EXPIRED = ExcludingState(
     "expired",
     "expired",
-    lambda c, now: c.valid_to is not None and c.valid_to < now,
+    lambda c, now: not c.hands_over and c.valid_to is not None and c.valid_to < now,
     # Spelled as the indexes of state.sql spell it.
     "ifnull(s.valid_to, 1 << 62) < :now",
+)
+# Its successor was valid from a later day, which has come.
+_HANDED_OVER = ExcludingState(
+    "superseded",
+    "superseded",
+    lambda c, now: c.hands_over and c.valid_to < now,
+    f"s.hands_over AND {EXPIRED.sql}",
 )
 # Only a start that a caller gave can lie ahead. Any other is just a machine's fast clock.
 _NOT_YET_VALID = ExcludingState(
@@ -41,7 +48,7 @@ _NOT_YET_VALID = ExcludingState(
     "(s.timed = 1 AND s.valid_from > :now)",
 )
 # A capsule is excluded under the first of these that holds.
-STATES = (_CORRUPT, *BARRED, EXPIRED, _NOT_YET_VALID)
+STATES = (_CORRUPT, *BARRED, _HANDED_OVER, EXPIRED, _NOT_YET_VALID)
 
 # As SQL over `state s` at `:now`: that the clock allows it, that nothing excludes it, and why not.
 IN_TIME = f"{EXPIRED.sql.replace(' < :now', ' >= :now')} AND NOT {_NOT_YET_VALID.sql}"

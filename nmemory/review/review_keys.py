@@ -30,10 +30,10 @@ def keep_only(context: Context, item: ReviewItem) -> Marks:
     with _writing(context, item) as writer:
         marked, kept = _confirmed(writer, item), item.capsule
         replaced = [rival.stored.id for _, rival in item.rivals]
-        for number in replaced:
-            corrections.supersede(writer, kept.id, number)
-        replaced += corrections.lead_topic(writer, kept.id, kept.project)
-        marked = marked._replace(superseded=[*marked.superseded, *replaced])
+        for _, rival in item.rivals:
+            writer.relate("supersedes", kept.id, rival.stored.id)
+            replaced += corrections.inherit_late(writer, kept, rival.stored)
+        marked = marked._replace(superseded=[*marked.superseded, *dict.fromkeys(replaced)])
         return owner_verbs.collect_marks(writer, [marked])
 
 
@@ -57,7 +57,6 @@ def correct(context: Context, item: ReviewItem, text: str) -> Marks:
         supersedes=capsule_id(old.id),
         proof_hint=item.note.label("proof_hint"),
         stale_if=item.note.label("stale_if"),
-        asked_as=item.note.label_items("asked_as") or None,
     )
     admitted = admit(offered, old.project, context.roots.top)
     with _writing(context, item) as writer:

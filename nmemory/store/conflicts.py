@@ -39,11 +39,11 @@ _ALL_SHARED = f"""SELECT names, s.project, capsule
     WHERE names IN (SELECT names FROM subjects GROUP BY names HAVING count(*) > 1) AND {ELIGIBLE}
         AND {{}}
     ORDER BY names, s.project, wording, capsule"""
-# Other corrections of what it corrects, and a global note under the name of its topic. Only a
+# Other corrections of what it corrects or proposed to, and a global note under its topic. Only a
 # file may say that two notes replace one.
 _OTHER_VERSIONS = f"""WITH RECURSIVE earlier (id) AS (
         SELECT :id UNION SELECT to_id FROM earlier JOIN edges e ON from_id = id
-        WHERE kind = 'supersedes' AND {IN_FORCE}
+        WHERE kind = 'supersedes' AND ({IN_FORCE} OR origin = 'proposal')
     ), later (id) AS (
         SELECT id FROM earlier UNION SELECT from_id FROM later JOIN edges e ON to_id = id
         WHERE kind = 'supersedes' AND {IN_FORCE}
@@ -55,7 +55,7 @@ _OTHER_VERSIONS = f"""WITH RECURSIVE earlier (id) AS (
         AND EXISTS (SELECT 1 FROM capsules
             WHERE id IN (:id, s.id) AND authority <> 'externally-imported')"""
 _IS_A_VERSION = """(EXISTS (SELECT 1 FROM topics WHERE capsule = s.id)
-    OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'supersedes' AND active))"""
+    OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'supersedes'))"""
 
 
 def newest_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:

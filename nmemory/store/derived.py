@@ -45,12 +45,19 @@ _FACTS = f"""
         c.confidence, c.created_at, a.valid_from, a.valid_to, a.at AS attested_at,
         a.origin = 'import' AND c.authority = 'externally-imported' AS is_imported,
         {WAITS} AS proposed, {_LABEL("pinned")} IS 'true' AS pinned,
+        (SELECT at FROM labels WHERE capsule = c.id AND name = 'tier') AS tier_at,
         CAST(topic.value AS BLOB) AS topic, topic.stamp AS topic_stamp
     FROM capsules c JOIN attestations a ON a.id = (
         SELECT id FROM attestations r WHERE capsule = c.id ORDER BY {IN_FORCE_FIRST} LIMIT 1)
     LEFT JOIN labels topic ON topic.capsule = c.id AND topic.name = 'topic' AND topic.value <> ''
     WHERE c.id IN {IDS} AND typeof(c.content) <> 'null'
 """
+# When a capsule gives way follows from its successors, and from those of any that is scheduled.
+_WITH_PREDECESSORS = """WITH RECURSIVE earlier (id, passes_on) AS (
+        SELECT value, 1 FROM json_each(:ids) UNION
+        SELECT s.id, s.timed = 1 FROM earlier CROSS JOIN edges ON from_id = earlier.id
+        CROSS JOIN state s ON s.id = to_id WHERE passes_on AND edges.kind = 'supersedes'
+    ) SELECT DISTINCT id FROM earlier ORDER BY id"""
 _SORT = "project, tier, kind, scope, standing, work"
 _SORTS = f"SELECT {_SORT}, :sign * count(*) FROM state_sorts WHERE id IN {IDS} GROUP BY {_SORT}"
 _ADD_TO_COUNTS = f"""INSERT INTO counts ({_SORT}, n) VALUES (?, ?, ?, ?, ?, ?, ?)
@@ -127,13 +134,16 @@ def _raise_stamp(tx: Transaction) -> None:
 
 
 def _refresh_state(tx: Transaction, numbers: list[int]) -> None:
-    """Derive these capsules' state again, with their topics' other versions and dependent work."""
+    """Derive these capsules' state again, with their other versions and dependent work."""
+    numbers = tx.column(_WITH_PREDECESSORS, ids=numbers)
     facts = tx.named_rows(_FACTS, ids=numbers)
     is_current = topics.refresh(tx, numbers, facts)
     if rivals := sorted(is_current.keys() - set(numbers)):
         facts += tx.named_rows(_FACTS, ids=rivals)
         numbers = numbers + rivals
     for capsule in facts:
+        capsule.gives_way_at = _gives_way_at(tx, capsule) if capsule.superseded else None
+        capsule.superseded &= capsule.gives_way_at is None
         capsule.superseded |= not is_current.get(capsule.id, True)
     affected = {*numbers, *task_graph.dependents(tx, numbers)}
     before = tx.rows(_SORTS, ids=affected, sign=-1)
@@ -142,6 +152,34 @@ def _refresh_state(tx: Transaction, numbers: list[int]) -> None:
     task_graph.refresh(tx, affected)
     tx.run_many(_ADD_TO_COUNTS, before + tx.rows(_SORTS, ids=affected, sign=1))
     tx.run_many(_DROP_IF_NONE, (row[:-1] for row in before))
+
+
+def _gives_way_at(tx: Transaction, facts: Any) -> float | None:
+    """Return when the first of a capsule's successors starts, or None unless all are scheduled."""
+    successors, waiting = list[Any](), [facts.id]
+    while waiting:
+        later = edges.sources(tx, "supersedes", waiting.pop())
+        found = tx.named_rows(_FACTS, ids=later)
+        if len(found) < len(later) or not all(map(_is_scheduled, found)):
+            return None
+        waiting += set(later).difference(row.id for row in successors)
+        successors += found
+    # Work gives way at once, since a later start postpones it.
+    if facts.kind == "task" or edges.targets(tx, "blocks", facts.id):
+        return None
+    # One that was archived before its start never takes over.
+    starts = (
+        instant(row.valid_from)
+        for row in successors
+        if row.tier == "active" or instant(row.tier_at) >= instant(row.valid_from)
+    )
+    return min(starts, default=math.inf)
+
+
+def _is_scheduled(facts: Any) -> bool:
+    """Return whether a capsule was attested before the start of its validity."""
+    is_given: bool = facts.valid_from != facts.attested_at
+    return is_given and instant(facts.valid_from) > instant(facts.attested_at)
 
 
 def is_hostile_import(tx: Transaction, number: int) -> bool:
@@ -154,7 +192,8 @@ def is_hostile_import(tx: Transaction, number: int) -> bool:
 def _state_row(tx: Transaction, facts: Any) -> dict[str, Any]:
     """Return a capsule's row of `state`, without the column `work`."""
     starts, ends = instant(facts.valid_from), instant(facts.valid_to) if facts.valid_to else None
-    is_scheduled = facts.valid_from != facts.attested_at and starts > instant(facts.attested_at)
+    hands_over = (facts.gives_way_at or math.inf) < (ends or math.inf)
+    ends = facts.gives_way_at - 1 if hands_over else ends
     recency = (
         2 * PINNED_WEIGHT
         if facts.pinned
@@ -164,7 +203,8 @@ def _state_row(tx: Transaction, facts: Any) -> dict[str, Any]:
         "barred": next((state.reason for state in BARRED if state.holds(facts, 0)), None),
         "valid_from": starts,
         "valid_to": ends,
-        "timed": 1 if is_scheduled else 0 if ends is None else 2,
+        "hands_over": hands_over,
+        "timed": 1 if _is_scheduled(facts) else 0 if ends is None else 2,
         "weight": math.log2(facts.confidence or math.ulp(0)) + recency,
         "archive_after": _archive_after(tx, facts, ends),
     }

@@ -18,7 +18,7 @@ RUST, RUST_SCHEMA = 0, 11
 # The Rust program shares our default path, and would "upgrade" a file whose version is below 11.
 _VERSION_OFFSET = 1000
 # Raise it when the word splitter or a derived table changes: every store is then indexed again.
-INDEX_VERSION = 6
+INDEX_VERSION = 7
 INDEXED_BY: dict[str, str | int] = {"index_version": INDEX_VERSION, "stemmer": stems.VERSION}
 
 CANONICAL = ("shared", "turns", "local")

@@ -8,6 +8,7 @@ Each project has its own topics, and the global notes of all projects share thei
 
 from typing import Any
 
+from nmemory.records.eligibility import ELIGIBLE
 from nmemory.records.fences import Fence
 from nmemory.store import edges
 from nmemory.store.fence_sql import inside
@@ -16,7 +17,8 @@ from nmemory.text.words import fold
 
 # Joins `own`, a row of `topics`, to each `other` of the same topic and project.
 _SAME_TOPIC = "topics own JOIN topics other USING (topic, project)"
-_NEWEST_FIRST = "ORDER BY other.standing DESC, other.stamp DESC, other.capsule"
+_NEWEST = "other.standing DESC, other.stamp DESC, other.capsule"
+_NEWEST_FIRST = f"ORDER BY {_NEWEST}"
 _STANDING = f"""SELECT capsule FROM topics other
     WHERE topic = ? AND project = ? AND standing = 1 {_NEWEST_FIRST}"""
 
@@ -32,14 +34,15 @@ def standing(tx: Transaction, project: str, name: str, scope: str | None) -> lis
     return tx.column(sql, topic=_hashed(name), project=project, scope=scope)
 
 
-def latest(tx: Transaction, fence: Fence, name: str) -> dict[str, int]:
+def latest(tx: Transaction, fence: Fence, name: str, now: int) -> dict[str, int]:
     """Return each project's current version of a topic, or else its last, if inside the fence."""
     sql = f"""SELECT s.project, s.id
         FROM (SELECT DISTINCT topic, project FROM topics WHERE topic = :topic) own
-        CROSS JOIN state s ON s.id = (SELECT capsule FROM topics other
-            WHERE (topic, project) = (own.topic, own.project) {_NEWEST_FIRST} LIMIT 1)
+        CROSS JOIN state s ON s.id = (SELECT capsule FROM topics other JOIN state s ON id = capsule
+            WHERE (topic, other.project) = (own.topic, own.project)
+            ORDER BY {ELIGIBLE} DESC, {_NEWEST} LIMIT 1)
         WHERE {inside(fence)} ORDER BY s.superseded DESC, own.project"""
-    return dict(tx.rows(sql, fence=fence, topic=_hashed(name)))
+    return dict(tx.rows(sql, fence=fence, topic=_hashed(name), now=now))
 
 
 def versions(tx: Transaction, number: int) -> list[int]:

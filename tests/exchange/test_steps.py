@@ -115,7 +115,7 @@ def test_what_a_skipped_record_outdates_stays_behind(memory, other, between, tmp
 
 def test_the_loops_of_many_edges_are_marked_at_once(memory, other):
     ring = [other.add(f"Task {n}", kind="task") for n in range(6)]
-    for kind in ("blocks", "supersedes"):
+    for kind in ("supersedes", "blocks"):
         for start, end in zip(ring, ring[1:] + ring[:1], strict=True):
             other.relate(start, kind, end)
     merge(memory, other)

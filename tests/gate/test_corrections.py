@@ -1,3 +1,10 @@
+import pytest
+
+from nmemory.browse.bootstrap import BootstrapRequest
+from nmemory.records.times import DAY, timestamp
+from nmemory.render.brief import bootstrap_as_lines
+from nmemory.review import owner_verbs
+from nmemory.review.review_queue import ReviewQueue
 from tests.exchange.stores import dump_of
 
 
@@ -90,8 +97,148 @@ def test_falsified_and_archived_text_says_what_hides_it(memory):
     assert "cap-1 is archived" in memory.offer("It broke")["warning"]
 
 
-def test_an_edge_alone_passes_nothing_on_and_says_so(memory):
-    old, new = memory.add("Never deploy on Friday", kind="constraint"), memory.add("Nor Thursday")
-    assert f"again with supersedes: {old}." in memory.relate(new, "supersedes", old)["warning"]
-    memory.add("Nor Thursday", supersedes=old)
-    assert labelled(memory, new)[0] == "constraint"
+def constraints(memory):
+    return {row["id"]: row.get("conflicts_with") for row in memory.call("bootstrap")["constraints"]}
+
+
+def correct(memory, way, old, text, **more):
+    how = {"relate": {}, "topic": {"topic": "pay"}}.get(way, {"supersedes": old})
+    new = memory.add(text, staged=way == "approval", **how, **more)
+    if way == "relate":
+        memory.relate(new, "supersedes", old)
+    if way == "approval":
+        owner_verbs.confirm(memory.context, [new])
+    return new
+
+
+WAYS = ["supersedes", "relate", "topic", "approval"]
+KEPT = {
+    "kind": "constraint",
+    "scope": "global",
+    "tags": ["ops"],
+    "applies_to": ["**"],
+    "topic": "pay",
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_every_way_of_correcting_keeps_the_same(memory, way):
+    old = memory.add("Payouts run on Tuesdays", asked_as=["When do sellers get money?"], **KEPT)
+    owner_verbs.pin(memory.context, [old], False)
+    new = correct(memory, way, old, "Payouts run on Thursdays", asked_as=["Which weekday?"])
+    reply = memory.call("get", id=new)
+    assert labelled(memory, new) == ("constraint", "global", ["ops"])
+    assert (reply["topic"], reply["pinned"], reply["applies_to"]) == ("pay", True, ["**"])
+    assert reply["asked_as"] == ["Which weekday?", "When do sellers get money?"]
+    assert constraints(memory) == {new: None}
+
+
+def test_an_edge_from_a_fact_or_an_outdated_note_keeps_the_constraint(memory):
+    old, between = memory.add("Use pip", kind="constraint"), memory.add("Use poetry", kind="fact")
+    new = memory.add("Install with uv", supersedes=between)
+    memory.relate(between, "supersedes", old)
+    assert constraints(memory) == {new: None}
+
+
+def test_a_retracted_edge_takes_back_what_it_passed_on(memory):
+    old, new = memory.add("Use pip", **KEPT), memory.add("Lunch is at noon")
+    memory.now += DAY
+    memory.relate(new, "supersedes", old)
+    memory.call("relate", **{"from": new}, kind="supersedes", to=old, retract=True)
+    assert constraints(memory) == {old: None}
+    assert labelled(memory, new) == (None, None, None)
+
+
+def test_a_correction_stays_in_the_project_of_what_it_corrects(memory):
+    old = memory.add("Use pip", kind="constraint", project_id="shop")
+    new = memory.add("Install with uv", supersedes=old)
+    assert memory.call("bootstrap", project_id="shop")["constraints"][0]["id"] == new
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_each_later_version_takes_over_on_its_day(memory, way):
+    start, versions = memory.now, [memory.add("Deploy on Friday", **KEPT)]
+    for days, text in (10, "Deploy on Monday"), (20, "Deploy at any time"):
+        since = timestamp(start + days * DAY)
+        versions.append(correct(memory, way, versions[-1], text, valid_from=since))
+    for after, place in (0, 0), (10 * DAY - 1, 0), (10 * DAY, 1), (20 * DAY, 2):
+        memory.now = start + after
+        assert memory.found("deploy") == list(constraints(memory)) == [versions[place]]
+        assert memory.call("get", topic="pay")["id"] == versions[place]
+    assert memory.call("retrieve", terms=["deploy"])["excluded"] == {"superseded": 2}
+    assert memory.call("check")["damage"] == []
+
+
+@pytest.mark.parametrize("how", ["forget", "archive", "replace"])
+def test_a_later_version_that_is_called_off_never_takes_over(memory, how):
+    holds = memory.add("Deploy on Friday", kind="constraint")
+    later = memory.add("Deploy on Monday", supersedes=holds, valid_from=timestamp(memory.now + DAY))
+    if how == "forget":
+        memory.call("forget", id=later, mode="purged", reason="a mistake")
+    elif how == "archive":
+        memory.call("classify", id=later, tier="archived")
+    else:
+        holds = memory.add("Deploy at any time", supersedes=later)
+    for _ in range(2):
+        assert constraints(memory) == {holds: None}
+        memory.now += 2 * DAY
+    assert memory.call("check")["damage"] == []
+
+
+def test_a_global_topic_has_one_current_version(memory):
+    memory.add("Answer in English", project_id="shop", **KEPT)
+    new = memory.add("Write replies in German", project_id="blog", topic="Pay", scope="global")
+    assert constraints(memory) == {new: None}
+    own = memory.offer("Tickets are in French", project_id="wiki", topic="pay")
+    assert ("superseded" in own, own["conflicts_with"]) == (False, [new])
+
+
+def test_two_corrections_of_one_note_conflict_until_the_owner_lets_both_stand(memory):
+    old = memory.add("Staging is on port 8080", kind="constraint")
+    one = memory.add("Staging has moved", supersedes=old)
+    one = memory.add("Staging moved to 9000", supersedes=one)
+    row = memory.offer("The test service now listens on 9443", supersedes=old)
+    other = row["id"]
+    assert row["conflicts_with"] == [one]
+    assert constraints(memory) == {one: [other], other: [one]}
+    assert memory.call("retrieve", terms=["9000"])["results"][0]["conflicts_with"] == [other]
+    assert memory.call("get", id=one)["conflicts_with"] == [other]
+    assert "conflict" in review(memory)["items"][0]["reasons"]
+    owner_verbs.confirm(memory.context, [one, other])
+    assert constraints(memory) == {one: None, other: None}
+
+
+@pytest.mark.parametrize("where", [{}, {"scope": "global", "project_id": "home"}])
+def test_a_start_marks_constraints_that_contradict(memory, where):
+    old = memory.add("Staging is on port 8080", kind="constraint", **where)
+    assert memory.offer("Staging is on port 9443", kind="constraint")["conflicts_with"] == [old]
+    assert f"conflicts with {old}" in bootstrap_as_lines(memory.context, BootstrapRequest())
+
+
+def test_an_ingest_names_the_note_whose_lines_it_cites_once_those_have_changed(memory, tmp_path):
+    (tmp_path / "deps.txt").write_text("flour\nyeast\nsalt\n")
+    old = memory.add("Any version will do", anchor="deps.txt:1-2")
+    memory.add("This is for the taste", anchor="deps.txt:3")
+    assert "conflicts_with" not in memory.offer("It makes the dough rise", anchor="deps.txt:1")
+    (tmp_path / "deps.txt").write_text("flour\nyeast==1\nsalt==2\n")
+    assert memory.offer("Old ones broke the till", anchor="deps.txt:2")["conflicts_with"] == [old]
+    assert "conflicts_with" not in memory.offer("It is pinned", anchor="deps.txt:2", supersedes=old)
+
+
+def review(memory):
+    shell = memory.connection.context("nmemory-cli")
+    return ReviewQueue(shell, shell.default_fence).listed(50).reply()
+
+
+def test_review_lists_what_agents_forgot_or_replaced_this_week(memory):
+    old, gone = memory.add("Use pip"), memory.add("Lunch is at noon")
+    new = memory.add("Install with uv", supersedes=old)
+    memory.call("forget", id=gone, mode="purged", reason="idle")
+    rows = [
+        (r["id"], r["change"], r.get("superseded_by"), r.get("headline"))
+        for r in review(memory)["retired"]
+    ]
+    assert rows == [(gone, "forgotten", None, None), (old, "replaced", new, "Use pip")]
+    assert ReviewQueue(memory.context, memory.context.default_fence).retired() == []
+    memory.now += 8 * DAY
+    assert "retired" not in review(memory)

@@ -24,10 +24,11 @@ def draw_remember(result: Ingested, context: Context) -> None:
     if written.superseded:
         replaced = _id_and_headline(context, capsule_id(written.superseded))
         remarks.append((literal("replaces", "dim"), replaced))
-    if stored.hints:
-        similar = stored.hints.nearest[0]
-        command = f"to replace that: nmemory relate {name} supersedes {similar}"
-        remarks.append((literal("similar to", "warn"), _id_and_headline(context, similar)))
+    similar = [stored.hints.nearest[0]] if stored.hints else []
+    relation = "conflicts with" if stored.conflicts_with else "similar to"
+    for other in stored.conflicts_with or similar:
+        command = f"to replace that: nmemory relate {name} supersedes {other}"
+        remarks.append((literal(relation, "warn"), _id_and_headline(context, other)))
         remarks.append((literal(""), literal(command, "dim")))
     warnings = {
         "masked": stored.admitted.masked and counted(stored.admitted.masked, "secret"),

@@ -13,6 +13,7 @@ CREATE TABLE state (
     falsified INTEGER NOT NULL,
     valid_from INTEGER NOT NULL,
     valid_to INTEGER,
+    hands_over INTEGER NOT NULL,  -- valid_to is just before a scheduled successor starts
     timed INTEGER NOT NULL,  -- 1 if it was captured before its start, else 2 if it has an end
     weight REAL NOT NULL,  -- sorts as the decayed weight does, at any time; pinned ones above all
     session INTEGER,
