@@ -35,8 +35,6 @@ FOLDS = 4
 FIXED = {"question: coverage": 1.0, "task with a model: words": 1.0}
 # The sets seldom share only a name from code with a note, so the tests set these two.
 FIXED |= {"question: code_name": 4.3, "task: code_name_alone": 2.6}
-# A model must raise a note by this much before it changes a refusal.
-FIXED |= {"task with a model: start": -0.5}
 # How hard each weight is pulled towards zero.
 RIDGE = 0.3
 # By the start of a set's name: how much the set counts, and what a missed note costs in it beside
@@ -165,7 +163,11 @@ class Table:
                 self.settled[row, column] = np.nan if settled is None else settled
                 self.is_evidence[row, column] = is_evidence
                 self.cost[row, column] = share * (missed if is_evidence else wrong)
-                for name, value in features(asked, reading).items():
+                found = features(asked, reading)
+                if reading.closeness is not None and "task: start" in found:
+                    self.settled[row, column] = judge.support(asked.prompt, reading, asked.rivals)
+                    continue
+                for name, value in found.items():
                     if name not in self.features:
                         self.features[name] = np.zeros(shape)
                     self.features[name][row, column] = value

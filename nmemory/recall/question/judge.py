@@ -48,20 +48,18 @@ WEIGHTS: dict[str, Features] = {
     },
     "question with a model": {
         "behind_the_closest": -2.48,
-        "closeness": 2.13,
+        "closeness": 2.12,
         "fact": -0.96,
         "no_shared_word": -1.17,
-        "start": -1.73,
-        "wordings": 0.41,
+        "start": -1.72,
+        "wordings": 0.4,
         "words": 0.64,
     },
     "task with a model": {
-        "start": -0.5,
         "words": 1.0,
-        "behind_the_closest": -0.74,
-        "clear_lead": 2.22,
-        "conversational_closeness": 1.23,
-        "no_shared_word": -2.05,
+        "lead": 2.86,
+        "no_shared_word": -3.05,
+        "start": -0.03,
     },
 }
 
@@ -79,8 +77,6 @@ _RUNNERS_UP = 5
 _USUAL_SIMILARITY, _USUAL_SCORE = 0.5, 0.3
 # A shared name from code speaks for a note that shares no more words than this.
 _FEW_WORDS = 3
-# By how much a note must be closer in meaning than the runners-up for that to count.
-_CLEAR_LEAD = 0.5
 # A note's length counts against it only within these numbers of distinct words.
 _SHORT_NOTE, _LONG_NOTE = 16, 60
 
@@ -178,14 +174,23 @@ def settled_support(prompt: PromptFacts, reading: Reading) -> float | None:
     if coverage >= enough:
         return coverage
     is_by_chance = not (prompt.is_question or reading.covered & prompt.telling)
-    return min(coverage, _DOUBTFUL) if is_by_chance and reading.closeness is None else None
+    return (
+        min(coverage, _DOUBTFUL) if is_by_chance and not _meaning_counts(prompt, reading) else None
+    )
+
+
+def _meaning_counts(prompt: PromptFacts, reading: Reading) -> bool:
+    """Return whether a note's closeness bears on its support, and not only on its place."""
+    # Every note of a project is somewhat close to a title or a report on it.
+    is_headline = prompt.is_report or not (prompt.is_question or prompt.is_conversational)
+    return reading.closeness is not None and not (is_headline and reading.covered)
 
 
 def features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> tuple[str, Features]:
     """Return which set of `WEIGHTS` judges a note, and its features. One left out is zero."""
     kind = "question" if prompt.is_question else "task"
     by_words = _word_features(prompt, reading, rivals)
-    if reading.closeness is None:
+    if not _meaning_counts(prompt, reading):
         return kind, by_words
     by_meaning = _model_features(prompt, reading, rivals)
     # A note that shares no word has nothing to say for or against it but its meaning.
@@ -237,21 +242,14 @@ def _word_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Fea
 
 def _model_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Features:
     closeness = reading.closeness or 0.0
-    found = {
-        "start": 1.0,
-        "behind_the_closest": max(0.0, rivals.best_closeness - closeness),
-        "no_shared_word": float(not reading.covered),
-    }
-    if prompt.is_question:
-        return found | {
-            "closeness": closeness,
-            "wordings": float(reading.wording_share is not None),
-            "fact": float(prompt.intent == "fact"),
-        }
-    # Every note of a project is somewhat close to a title or a report on it.
+    found = {"start": 1.0, "no_shared_word": float(not reading.covered)}
+    if not prompt.is_question:
+        return found | {"lead": closeness - rivals.closeness}
     return found | {
-        "clear_lead": max(0.0, closeness - rivals.closeness - _CLEAR_LEAD),
-        "conversational_closeness": prompt.is_conversational * (not prompt.is_report) * closeness,
+        "closeness": closeness,
+        "behind_the_closest": max(0.0, rivals.best_closeness - closeness),
+        "wordings": float(reading.wording_share is not None),
+        "fact": float(prompt.intent == "fact"),
     }
 
 
