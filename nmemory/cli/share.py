@@ -26,8 +26,8 @@ _STATUS = {
 
 
 def run_share(command: Command) -> int:
-    """Write notes as Markdown files in .nmemory/, to be committed and reviewed like code. In a
-    clone that is trusted, recall and the hooks serve whatever notes that folder holds.
+    """Write notes as Markdown files in .nmemory/, to be committed and reviewed like code. On a
+    branch that is trusted, recall and the hooks serve whatever notes that folder holds.
 
     $ nmemory share cap-7 cap-9
     $ nmemory share --trust
@@ -35,8 +35,8 @@ def run_share(command: Command) -> int:
     $ nmemory share --renew .nmemory/retries-back-off-3f9c2a61d0b47e55.md
     """
     command.option("ids", "ID", "as in cap-7", nargs="*")
-    command.switch("--trust", "serve this clone's shared notes, now and after every pull")
-    command.switch("--untrust", "stop serving them")
+    command.switch("--trust", "serve this branch's shared notes, now and after every pull")
+    command.switch("--untrust", "stop serving those of any branch")
     command.switch("--check", "exit 1 if a note's cited lines have changed, or a file is bad")
     command.option("--renew", "FILE", "accept the cited lines as they are", nargs="+")
     command.scope("shell")
@@ -81,7 +81,7 @@ def _share(context: Context, ids: list[str]) -> None:
 
 
 def _trust(context: Context) -> None:
-    """Trust this clone's shared notes, and say how many there are."""
+    """Trust this branch's shared notes, and say how many there are."""
     sharing.set_trust(context, is_trusted=True)
     top = sharing.require_repository(context).root
     # This makes the index, so that the first hook need not.

@@ -93,6 +93,10 @@ def capture(
     attestation, anchor_warning = new_attestation(
         writer, admitted.project, admitted.source, admitted.anchor, origin
     )
+    if known and origin != "import":
+        attestation, anchor_warning = _with_lines_followed(
+            writer, known, admitted, attestation, anchor_warning
+        )
     attestation = attestation._replace(
         valid_from=admitted.valid_from or writer.at, valid_to=admitted.valid_to
     )
@@ -115,6 +119,28 @@ def capture(
     if repeatable or not (known or waits):
         return result
     return result._replace(hidden=corrections.why_hidden(writer, result.number))
+
+
+def _with_lines_followed(
+    writer: Writer, number: int, admitted: Admitted, offered: Attestation, warning: str | None
+) -> tuple[Attestation, str | None]:
+    """Have a note that is stored again at its old line numbers cite what those lines became."""
+    earlier = capsules.attestations(writer.tx, number)
+    old = next((other for other in earlier if other.anchor == offered.anchor), None)
+    if not (old and old.fingerprint) or old.fingerprint == offered.fingerprint:
+        return offered, warning
+    # Most writes renew nothing, and this loads subprocess.
+    from nmemory.workspace.renewed_lines import renewed_anchor
+
+    if anchor := renewed_anchor(writer.context.roots, old):
+        return new_attestation(writer, admitted.project, offered.source, anchor, offered.origin)
+    if old is not earlier[0]:
+        return offered, warning
+    other_form = "path:12-30" if "#L" in old.anchor else "path#L12-L30"
+    return offered._replace(fingerprint=old.fingerprint), (
+        "The cited lines have changed and cannot be followed, so the note was not renewed. "
+        f"Find them in the file, and give their numbers in the form {other_form}."
+    )
 
 
 def _session_for(writer: Writer, admitted: Admitted, repeatable: bool) -> int | None:

@@ -12,7 +12,7 @@ from nmemory.recall.lanes.lane import Lane, VerifiedLane
 from nmemory.recall.note_search import NoteSearch
 from nmemory.recall.recall_request import Query
 from nmemory.recall.sources import Source
-from nmemory.store import listing, other_stores, search
+from nmemory.store import capsules, listing, other_stores, search
 from nmemory.store.search import Filter
 from nmemory.text.path_mentions import find_paths
 
@@ -37,6 +37,7 @@ def gather(sources: Sequence[Source], query: Query) -> Iterator[list[Search]]:
         for source, within in filters.items():
             with source.reading():
                 searches.append(_note_search(source, within, query, lanes[source], searches))
+        _leave_out_own_copies(searches)
         _leave_out_repeats(searches, query)
         yield [*searches, *(_turn_search(s, query) for s in sources if s.is_transcripts)]
     finally:
@@ -107,6 +108,14 @@ def _unverified(source: Source, numbers: Set[int]) -> Set[int]:
     checkable = listing.loaded(source.tx, search.fingerprinted(source.tx, numbers))
     check = source.checkout.check
     return numbers - {capsule.id for capsule in checkable if check(capsule).drift == "unchanged"}
+
+
+def _leave_out_own_copies(searches: list[NoteSearch]) -> None:
+    """Take from the user's store what the shared notes offer too."""
+    own, *shared = (notes for notes in searches if not notes.source.prefix)
+    for notes in shared:
+        for key in other_stores.keys(notes.source.tx, notes.eligible):
+            own.drop(capsules.by_key(own.source.tx, key) or 0)
 
 
 def _leave_out_repeats(searches: list[NoteSearch], query: Query) -> None:

@@ -52,6 +52,7 @@ class Result(NamedTuple):
                 "decayed_weight": rounded(self.decayed_weight),
             }
             checked = {"anchor_live": evidence.check.live, "anchor_drift": evidence.check.drift}
+            checked |= optional(no_longer_shared=evidence.check.is_unshared)
         return {
             **FRAMED,
             "id": evidence.id,

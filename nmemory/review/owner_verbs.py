@@ -21,6 +21,7 @@ from nmemory.review.review_queue import rivals_of
 from nmemory.store import capsules, derived, edges, proposals, references, task_graph
 from nmemory.store.transaction import Transaction
 from nmemory.team import stale_files
+from nmemory.team.serving import top_here
 from nmemory.workspace.drift import Checkout, is_checkout_of
 
 
@@ -88,6 +89,9 @@ def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> 
                 "If it still holds, say where with --anchor. If not, archive it.",
             )
         elif renewal and renewal.is_by_number:
+            if top_here(context):
+                problem = f"Git could not follow the lines that {name} cites, which have changed."
+                raise invalid(problem, "Say where they are now with --anchor.")
             warning = "Git could not follow the lines. If these are the wrong ones, give --anchor."
         elif capsule.attestation.fingerprint and not is_checkout_of(context.roots, capsule.project):
             project = quoted(capsule.project)

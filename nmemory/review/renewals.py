@@ -56,13 +56,15 @@ def plan_renewal(
     context: Context, capsule: Capsule, check: AnchorCheck, scanned: git_scan.ScanResult | None
 ) -> Renewal | None:
     """Return what a capsule would cite now, or None unless its source changed, went or moved."""
+    attestation, is_unshared = capsule.attestation, check.is_unshared
+    check = check._replace(is_unshared=False)
     if not (check.warning or check.now):
-        return None
+        as_it_is = Renewal("drifted", None, attestation.shown_anchor, attestation.fingerprint)
+        return as_it_is if is_unshared else None
     state: git_scan.State = (
         "missing" if check.live is False else "drifted" if check.warning else "moved"
     )
     result = Renewal(scanned.state if scanned else state, scanned)
-    attestation = capsule.attestation
     if attestation.anchor_session or result.state == "missing":
         return result._replace(anchor=None if check.warning else check.now)
     before = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)

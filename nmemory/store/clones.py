@@ -48,12 +48,20 @@ def rebind(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
     tx.run("UPDATE clones SET project = ? WHERE clone = ? OR remote = ?", (name, clone, remote))
 
 
+# The labels that decide when a note comes unasked.
+REACH = ("kind", "applies_to", "when")
+
+
 class OwnCopy(NamedTuple):
     """A capsule in the user's own store that has the same text as a shared note."""
 
     number: int
     is_forgotten: bool
     is_barred: bool
+    # It starts or ends at a set time.
+    is_timed: bool
+    # Its labels among `REACH`, as JSON.
+    reach: str
 
 
 def trusted_for(tx: Transaction, clone: str) -> str | None:
@@ -62,18 +70,33 @@ def trusted_for(tx: Transaction, clone: str) -> str | None:
     return project
 
 
-def set_trust(tx: Transaction, clone: str, project: str | None) -> None:
-    """Trust a clone's shared notes for a project or, with None, stop trusting them."""
-    if project:
-        meta.put(tx, f"team_trust {clone}", project)
-    else:
-        meta.remove(tx, f"team_trust {clone}")
+def trusted_branches(tx: Transaction, clone: str) -> list[str]:
+    """Return the branches of a clone on which trust was given."""
+    return str(meta.get(tx, f"team_branches {clone}") or "").splitlines()
+
+
+def set_trust(tx: Transaction, clone: str, project: str, branches: Iterable[str]) -> None:
+    """Trust the shared notes of these branches of a clone, for a project."""
+    meta.put(tx, f"team_trust {clone}", project)
+    meta.put(tx, f"team_branches {clone}", "\n".join(branches))
+
+
+def remove_trust(tx: Transaction, clone: str) -> None:
+    """Stop trusting a clone's shared notes, on every branch."""
+    meta.remove(tx, f"team_trust {clone}")
+    meta.remove(tx, f"team_branches {clone}")
+    tx.run("DELETE FROM trusted_files WHERE clone = ?", (clone,))
 
 
 def record_checkout(tx: Transaction, top: str) -> None:
     """Record a checkout that has shared notes, so that a forget can look for files there."""
     if top.isprintable():
         meta.put(tx, f"team_checkout {text_hash(top)}", top)
+
+
+def is_checkout_recorded(tx: Transaction, top: str) -> bool:
+    """Return whether a checkout is known to have had shared notes."""
+    return top.isprintable() and meta.get(tx, f"team_checkout {text_hash(top)}") is not None
 
 
 def checkouts(tx: Transaction) -> list[str]:
@@ -87,7 +110,9 @@ def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[st
     A capsule that was forgotten in this project comes first. One that awaits approval, or whose
     import was undone, does not count.
     """
-    sql = """SELECT j.value, c.id, s.id IS NULL, s.barred IS NOT NULL
+    sql = f"""SELECT j.value, c.id, s.id IS NULL, s.barred IS NOT NULL, s.timed > 0, (
+            SELECT json_group_object(name, value) FROM labels
+            WHERE capsule = c.id AND name IN {REACH} AND value NOT IN ('', '[]'))
         FROM json_each(:ids) j CROSS JOIN capsules c ON c.key > j.value AND c.key < j.value || '~'
         LEFT JOIN state s ON s.id = c.id
         WHERE (c.project = :project AND

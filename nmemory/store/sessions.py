@@ -101,18 +101,18 @@ class Handoff(NamedTuple):
     capsule: int
     at: str
     branch: str | None
+    commit: str | None
 
 
-def handoff_of_branch(tx: Transaction, project: str, now: int, branch: str) -> Handoff | None:
-    """Return the latest current handoff that was left on this branch."""
-    sql = f"""SELECT a.capsule, a.at, a.branch FROM (
+def handoffs_of_branches(tx: Transaction, project: str, now: int) -> list[Handoff]:
+    """Return the latest current handoff of each branch, newest first."""
+    sql = f"""SELECT a.capsule, a.at, a.branch, a."commit", max(stamp) FROM (
             SELECT id FROM state s INDEXED BY state_handoffs
             WHERE project = :project AND handoff IS NOT NULL AND {ELIGIBLE}
             ORDER BY handoff DESC LIMIT {_SEARCHED}
         ) recent CROSS JOIN attestations a ON a.capsule = recent.id
-        WHERE origin = 'handoff' AND branch = :branch ORDER BY stamp DESC LIMIT 1"""
-    row = tx.row(sql, {"project": project, "now": now, "branch": branch})
-    return Handoff._make(row) if row else None
+        WHERE origin = 'handoff' AND branch IS NOT NULL GROUP BY branch ORDER BY 5 DESC"""
+    return [Handoff._make(row[:-1]) for row in tx.rows(sql, {"project": project, "now": now})]
 
 
 def handoff_of_worktree(
@@ -133,8 +133,8 @@ def record_worktree_handoff(tx: Transaction, worktree: str, capsule: int) -> Non
 
 def last_handoff_of(tx: Transaction, capsule: int) -> Handoff:
     """Return the last occasion on which this capsule was left as a handoff."""
-    sql = """SELECT capsule, at, branch FROM attestations WHERE capsule = ? AND origin = 'handoff'
-        ORDER BY stamp DESC LIMIT 1"""
+    sql = """SELECT capsule, at, branch, "commit" FROM attestations
+        WHERE capsule = ? AND origin = 'handoff' ORDER BY stamp DESC LIMIT 1"""
     return Handoff._make(tx.row(sql, (capsule,)))
 
 

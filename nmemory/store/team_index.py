@@ -22,7 +22,7 @@ _ENDING, _HASH = ".team-", "[0-9a-f]{32}"
 # Of all checkouts, the indexes that were written last. Those of deleted worktrees drop out.
 _KEPT = 24
 _FILES = """CREATE TABLE files (name INTEGER PRIMARY KEY, version TEXT NOT NULL, saved INTEGER,
-    digest TEXT NOT NULL, capsule INTEGER, problem TEXT)"""
+    digest TEXT NOT NULL, capsule INTEGER, problem TEXT, reach INTEGER, is_rule INTEGER)"""
 
 
 class IndexedFile(NamedTuple):
@@ -38,6 +38,9 @@ class IndexedFile(NamedTuple):
     # None if its note is not served.
     capsule: int | None = None
     problem: str | None = None
+    # A hash of the labels that make it come unasked, if it has any, and whether it is a constraint.
+    reach: int | None = None
+    is_rule: bool = False
 
 
 class IndexSummary(NamedTuple):
@@ -55,6 +58,8 @@ class IndexSummary(NamedTuple):
     problems: list[tuple[int, str]]
     # How many files there was no time to read.
     waiting: int
+    # How many are not served because no trusted branch has them.
+    untrusted: int
 
 
 class TeamIndex:

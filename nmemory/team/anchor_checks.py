@@ -12,6 +12,7 @@ from nmemory.team import note_file, shared_folder
 from nmemory.workspace import checkout_files
 from nmemory.workspace.citing import CitedFiles
 from nmemory.workspace.drift import AnchorCheck, Checkout
+from nmemory.workspace.renewed_lines import renewed_anchor
 from nmemory.workspace.repositories import Roots
 
 _ANY_PROJECT = "default"
@@ -76,8 +77,8 @@ def renew(top: str, name: str) -> str:
     """Write a new fingerprint of what a shared note cites into its file. Return the anchor."""
     text = note_file.read(top, name)
     attestation = parse_note(text, name).attestation
-    cited, moved = anchors.citation(attestation.anchor), check(top, attestation).now
-    anchor = moved if moved and cited and cited.lines else attestation.anchor
+    cited = anchors.citation(attestation.anchor)
+    anchor = renewed_anchor(_roots(top), attestation, may_be_edited=True) or attestation.anchor
     fingerprint, warning = CitedFiles(_roots(top)).cite(anchor, explain=True)
     if warning or not fingerprint.hashes or anchor == shared_folder.path_of(name):
         raise invalid(

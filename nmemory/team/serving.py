@@ -25,6 +25,7 @@ from nmemory.workspace.repositories import Repository, Roots, find_repository, p
 
 if TYPE_CHECKING:
     from nmemory.store.team_index import IndexSummary, TeamIndex
+    from nmemory.team.trust import Trust
     from nmemory.workspace.drift import Checkout
     from nmemory.workspace.evidence import Evidence
 
@@ -110,7 +111,7 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
     Enter it before a transaction on the user's store: it runs some of its own.
     """
     top = top_here(context)
-    if not (top and shared_folder.exists(top) and (here := repository_here(context))):
+    if not (top and _has_shared(context, top) and (here := repository_here(context))):
         yield Team()
         return
     listing = shared_folder.listing(here.root)
@@ -124,16 +125,19 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
         yield Team(notice=_untrusted_notice(len(listing.files), project) if is_here else None)
         return
     from nmemory.store.team_index import TeamIndex
+    from nmemory.team.trust import Trust
 
+    with context.store.read() as tx:
+        trust = Trust(context, tx, here, project)
     index = TeamIndex(context.store.path, here.clone, short_hash(here.root), project)
     roots = context.roots._replace(
         folders=(here.root,), project=project, repository_project=project
     )
     try:
         with closing(index), translated(f"The index of {shared_folder.FOLDER}"):
-            state = _update_index(context, index, here.root, listing)
+            state = _update_index(context, index, here.root, listing, trust)
             notes = SharedNotes(index.tx, roots, state.edits) if state.served else None
-            yield Team(notes, _skipped_notice(listing, state), bool(state.waiting))
+            yield Team(notes, _skipped_notice(listing, state, trust), bool(state.waiting))
     except NMemoryError as error:
         if error.code != "store_damaged":
             raise
@@ -144,18 +148,27 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
         raise NMemoryError(error.code, problem, hint) from error
 
 
+def _has_shared(context: Context, top: str) -> bool:
+    """Return whether a checkout has shared notes, or had some that may have been deleted."""
+    if shared_folder.exists(top):
+        return True
+    with context.store.read() as tx:
+        return clones.is_checkout_recorded(tx, top)
+
+
 def _update_index(
-    context: Context, index: "TeamIndex", top: str, listing: FolderListing
+    context: Context, index: "TeamIndex", top: str, listing: FolderListing, trust: "Trust"
 ) -> "IndexSummary":
     """Update the index if the files or the user's copies have changed, and return its summary."""
-    if (state := index.state) and state.listing == text_hash(shared_folder.signature(listing)):
+    signature = text_hash(shared_folder.signature(listing) + trust.signature)
+    if (state := index.state) and state.listing == signature:
         with context.store.read() as tx:
             own = clones.own_copies(tx, state.digests, index.project)
         if state.own_copies == text_hash(repr(own)):
             return state
     from nmemory.team.updating import IndexUpdate
 
-    return IndexUpdate(context, index, top, listing).run()
+    return IndexUpdate(context, index, top, listing, trust).run()
 
 
 def _untrusted_notice(count: int, trusted_for: str | None) -> str | None:
@@ -169,8 +182,16 @@ def _untrusted_notice(count: int, trusted_for: str | None) -> str | None:
     return f"{start}, not read until the user runs `nmemory share --trust` here."
 
 
-def _skipped_notice(listing: FolderListing, state: "IndexSummary") -> str | None:
+def _skipped_notice(listing: FolderListing, state: "IndexSummary", trust: "Trust") -> str | None:
     sentences = []
+    if not trust.covers_branch:
+        # These names may be a stranger's text.
+        listing = listing._replace(skipped={})
+    if state.untrusted:
+        sentences.append(
+            f"This checkout has {counted(state.untrusted, 'shared note')} that no trusted branch "
+            "has, not read until the user runs `nmemory share --trust` here."
+        )
     if state.waiting:
         sentences.append(f"{counted(state.waiting, 'shared note')} will be read at the next call.")
     if listing.skipped or state.problems:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from nmemory.context import AUTO, Context
@@ -15,11 +15,12 @@ from nmemory.records.fingerprints import Fingerprint
 from nmemory.records.ids import capsule_id, digest, digests, file_text
 from nmemory.records.times import local_day
 from nmemory.store import capsules, clones, edges, labels, references, team_index
-from nmemory.store.transaction import Transaction
+from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug, os_calls
 from nmemory.system.slash_paths import realpath, relpath
 from nmemory.team import anchor_checks, note_file, shared_folder, stale_files
 from nmemory.team.serving import repository_here
+from nmemory.team.trust import Trust, file_hash
 from nmemory.text.words import fold
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.git import Git
@@ -41,15 +42,30 @@ def require_repository(context: Context) -> Repository:
 
 
 def set_trust(context: Context, *, is_trusted: bool) -> None:
-    """Start or stop reading this clone's shared notes, and drop their indexes."""
+    """Trust the branch that is checked out too, or no branch at all, and drop the indexes."""
     here = require_repository(context)
     # Under `auto` the notes go with the repository when that is bound to another project.
     project = AUTO if context.repository else context.project
     with context.store.write() as tx:
         context.record_clone(tx)
-        clones.set_trust(tx, here.clone, project if is_trusted else None)
-        clones.record_checkout(tx, here.root)
+        if is_trusted:
+            trust = Trust(context, tx, here, context.project)
+            branches = filter(None, dict.fromkeys([*trust.branches, trust.branch]))
+            clones.set_trust(tx, here.clone, project, branches)
+            _remember(context, tx, shared_folder.listing(here.root).files)
+        else:
+            clones.remove_trust(tx, here.clone)
     team_index.delete_all(context.store.path, here.clone)
+
+
+def _remember(context: Context, tx: Transaction, names: Iterable[str]) -> None:
+    """Let any branch serve these files, as they are now."""
+    here, files = require_repository(context), {}
+    for name in names:
+        with debug.ignoring(NMemoryError, OSError):
+            text = note_file.read(here.root, name)
+            files[file_hash(name, text_hash(text))] = digest(note_file.body(text))
+    Trust(context, tx, here, context.project).remember(tx, files, None)
 
 
 class ShareResult(NamedTuple):
@@ -106,10 +122,14 @@ def share(context: Context, note_ids: Sequence[str]) -> list[ShareResult]:
         clones.record_checkout(tx, top)
     try:
         os.makedirs(folder, exist_ok=True)
-        return [_put(top, draft, files) for draft in drafts]
+        results = [_put(top, draft, files) for draft in drafts]
     except OSError as error:
         problem = f"{folder} cannot be written: {error.strerror}."
         raise invalid(problem, "Check its permissions and disk.") from error
+    with context.store.write() as tx:
+        written = [result.path for result in results if result.status == "written"]
+        _remember(context, tx, map(os.path.basename, written))
+    return results
 
 
 def ignored_by_git(context: Context, results: Sequence[ShareResult]) -> list[str]:

@@ -7,8 +7,10 @@ from typing import Literal, NamedTuple
 from nmemory.records import anchors, fingerprints
 from nmemory.records.definitions import Attestation, Capsule
 from nmemory.records.fingerprints import Fingerprint, WholeFile
+from nmemory.records.ids import digests
 from nmemory.records.replies import Reply, optional
-from nmemory.store import moved_anchors
+from nmemory.records.times import instant
+from nmemory.store import moved_anchors, trusted_files
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import checkout_files, cited_turns
 from nmemory.workspace.passages import TextCache
@@ -27,9 +29,13 @@ class AnchorCheck(NamedTuple):
     now: str | None = None
     # They are not near where they were, and there was no time to search the rest of the file.
     is_out_of_place: bool = False
+    # The team shared its text, and has deleted that since the note was last attested.
+    is_unshared: bool = False
 
     @property
     def warning(self) -> str | None:
+        if self.is_unshared:
+            return "the team's shared notes no longer have it"
         if self.live is False:
             return "the cited file is missing"
         if self.is_out_of_place:
@@ -38,10 +44,11 @@ class AnchorCheck(NamedTuple):
 
     def known(self) -> Reply:
         """Return the anchor fields of a reply, or none if the anchor could not be checked."""
+        unshared = optional(no_longer_shared=self.is_unshared)
         if self.live == "unknown":
-            return {}
+            return unshared
         fields = {"anchor_live": self.live, "anchor_drift": self.drift}
-        return fields | optional(anchor_now=self.now)
+        return fields | optional(anchor_now=self.now) | unshared
 
 
 def is_checkout_of(roots: Roots, project: str) -> bool:
@@ -63,8 +70,20 @@ class Checkout:
         """Return the branch, or None outside a repository or if HEAD is detached."""
         return read_head(self.roots.top, self.roots.git).branch
 
+    @cached_property
+    def _unshared(self) -> dict[tuple[str, str], int]:
+        return trusted_files.gone(self._tx) if self._tx else {}
+
     def check(self, capsule: Capsule) -> AnchorCheck:
-        """Check whether a capsule's source is unchanged. For another project's, that is unknown."""
+        """Check whether a capsule's source is unchanged, and whether the team has deleted it."""
+        result = self._check_source(capsule)
+        for text in digests(capsule.content) if self._unshared else ():
+            if self._unshared.get((capsule.project, text), 0) > instant(capsule.attestation.at):
+                return result._replace(is_unshared=True)
+        return result
+
+    def _check_source(self, capsule: Capsule) -> AnchorCheck:
+        """Check what a capsule cites. For another project's, that is unknown."""
         attestation, roots = capsule.attestation, self.roots
         if attestation.anchor_session:
             return _check_turns(self._tx, attestation) if self._tx else AnchorCheck()

@@ -16,6 +16,7 @@ from nmemory.workspace import checkout_files
 
 MOST_COMMITS = 20_000
 _MOST_UNTRACKED = 2_000
+_MOST_VERSIONS = 50
 _QUERY_SECONDS = 3
 _IGNORED = ("--others", "--ignored", "--exclude-standard")
 # In place of a blob's id: the file as it is in the working tree.
@@ -90,6 +91,19 @@ class Git:
 
     def ignored_files(self, folder: str) -> set[str]:
         return set(self._run("ls-files", "-z", *_IGNORED, "--", folder).split("\0")[:-1])
+
+    def unchanged_files(self, ref: str, folder: str) -> set[str]:
+        """Return the files in a folder that the working tree has just as a ref does."""
+        asked = ("-z", "--name-only", ref, "--", f"{folder}/")
+        listed = self._run("ls-tree", *asked, timeout=_QUERY_SECONDS)
+        changed = self._run("diff", "--no-renames", *asked, timeout=_QUERY_SECONDS)
+        return set(listed.split("\0")) - set(changed.split("\0"))
+
+    def versions(self, path: str) -> list[FileVersion]:
+        """Return a file's last committed versions, newest first."""
+        asked = (f"--max-count={_MOST_VERSIONS}", "--no-renames", "HEAD", "--", f":(literal){path}")
+        commits = _commits(self._run(*_LOG, *asked, timeout=_QUERY_SECONDS))
+        return [new for commit in commits for _, new in commit.changes if new]
 
     def history(self) -> list[Commit]:
         """Return the commits, oldest first, and then one for the changes that are not committed.

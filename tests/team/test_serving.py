@@ -173,6 +173,7 @@ def test_two_worktrees_each_see_their_own_branch(me, inside, top, put):
     git(top, "worktree", "add", "../second")
     (top.parent / "second/.nmemory/retries.md").write_text("Webhooks are never retried")
     second = inside(top.parent / "second")
+    sharing.set_trust(second.context, is_trusted=True)
     for _ in range(2):
         assert (texts(me), texts(second)) == ([RETRIES], ["Webhooks are never retried"])
 

@@ -49,6 +49,21 @@ def test_a_session_starts_with_the_handoff_of_its_branch_or_else_the_newest(top,
     assert handoff(search) == ("Next: drop the old table", "billing", True)
 
 
+@pytest.mark.parametrize("merge", [("merge", "dark"), ("pull", "--ff-only", ".", "dark")])
+def test_a_merged_branchs_handoff_counts_for_the_branch_it_went_into(top, inside, worktree, merge):
+    main, dark, idle = inside(top), worktree("dark"), worktree("idle")
+    main.call("session_finish", handoff="Next: the switch")
+    git(top.parent / "dark", "commit", "--allow-empty", "-m", "The switch")
+    dark.call("session_finish", handoff="Next: tell support")
+    idle.call("session_finish", handoff="Next: taxes")
+    assert handoff(main) == ("Next: the switch", "main", None)
+    git(top, *merge)
+    assert handoff(main) == ("Next: tell support", "main", None)
+    main.call("session_finish", handoff="Next: release")
+    git(top.parent / "idle", "merge", "main")
+    assert [handoff(caller)[0] for caller in (main, idle)] == ["Next: release", "Next: taxes"]
+
+
 def test_a_worktree_without_a_branch_keeps_its_own_handoff(worktree):
     one, two = worktree("one", "--detach"), worktree("two", "--detach")
     one.call("session_finish", handoff="Next: stemming")

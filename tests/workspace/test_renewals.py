@@ -3,6 +3,7 @@
 import pytest
 
 from nmemory.records.errors import NMemoryError
+from nmemory.records.fences import EVERYTHING
 from nmemory.review import owner_verbs
 from nmemory.review.git_scan import git_scan
 from nmemory.workspace.diffs import replacing_lines
@@ -82,7 +83,8 @@ def test_approving_does_not_hide_a_change(repo, agent, note):
 def test_another_projects_note_is_not_renewed_from_these_files(repo, agent, note):
     name = note(project_id="elsewhere")
     repo.write("a.py", CODE.replace("3", "5"))
-    entry = mark(agent, owner_verbs.confirm, name)
+    unconfined = agent.context._replace(default_fence=EVERYTHING)
+    (entry,) = owner_verbs.confirm(unconfined, [name]).reply()["entries"]
     assert entry["changes"] == ["confirmed"] and "'elsewhere'" in entry["warning"]
 
 
@@ -93,3 +95,32 @@ def test_another_projects_note_is_not_renewed_from_these_files(repo, agent, note
 def test_what_stands_in_place_of_lines(new, became):
     old, new = ([letter.encode() for letter in text] for text in ("abcde", new))
     assert replacing_lines(old, new, range(1, 3)) == range(*became)
+
+
+@pytest.mark.parametrize(
+    ("text", "renewed"),
+    [
+        (ABOVE + CODE, "a.py:5-6"),
+        (ABOVE + CODE.replace("3", "5"), "a.py:5-6"),
+        (CODE.replace("3", "5"), "a.py:3-4"),
+    ],
+)
+def test_storing_a_note_again_follows_its_lines(repo, agent, note, text, renewed):
+    name = note()
+    repo.write("a.py", text)
+    for _ in range(2):
+        agent.add("Retries have a limit", anchor="a.py:3-4")
+        assert source(agent, name) == (renewed, "unchanged")
+
+
+def test_lines_that_cannot_be_followed_are_renewed_only_where_they_are_named_anew(repo, agent):
+    repo.write("a.py", CODE)
+    name = agent.add("Retries have a limit", anchor="a.py:3-4")
+    repo.write("a.py", ABOVE + CODE.replace("3", "5"))
+    item = {"content": "Retries have a limit", "source": "code", "anchor": "a.py:3-4"}
+    assert "not renewed" in agent.call("ingest", **item)["outcomes"][0]["warning"]
+    with pytest.raises(NMemoryError, match="could not follow"):
+        owner_verbs.confirm(agent.context, [name])
+    assert source(agent, name) == ("a.py:3-4", "drifted")
+    agent.add("Retries have a limit", anchor="a.py#L5-L6")
+    assert source(agent, name) == ("a.py#L5-L6", "unchanged")

@@ -48,7 +48,13 @@ CHANGES = {
         | _add_columns("tombstones", "undone TEXT")
         | _add_columns("turns", "local_only INTEGER NOT NULL DEFAULT 0"),
     ),
-    3: FormatChange(("imported_files",), {}),
+    3: FormatChange(
+        (
+            "imported_files",
+            "trusted_files",
+        ),
+        {},
+    ),
 }
 
 

@@ -23,6 +23,18 @@ CREATE TABLE clones (
     project TEXT NOT NULL
 );
 
+-- The shared files that a clone's trusted branches have held, or that the user wrote: all hashes.
+CREATE TABLE trusted_files (
+    clone TEXT NOT NULL,
+    branch INTEGER NOT NULL,
+    file INTEGER NOT NULL,
+    project TEXT NOT NULL,
+    digest TEXT NOT NULL,  -- of the note's text
+    gone_at INTEGER,  -- when the branch was found to share that text no longer
+    UNIQUE (clone, branch, file)
+);
+CREATE INDEX trusted_files_gone ON trusted_files (gone_at) WHERE gone_at IS NOT NULL;
+
 -- What the hook has shown in each of a host's sessions, which are known by a hash.
 CREATE TABLE shown (
     host_session INTEGER NOT NULL,
