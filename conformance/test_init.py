@@ -9,20 +9,22 @@ import pytest
 
 from conformance.harness import NMEMORY, Server, at_instant
 from conformance.repositories import repository
+from nmemory.system.os_calls import IS_WINDOWS
 
 ENTRY = {"command": NMEMORY, "args": ["--project", "auto", "--brief", "--tools", "core"]}
 CURSOR = ".cursor/mcp.json"
+APPS = "AppData/Roaming" if IS_WINDOWS else ".config"
 FILES = {
     ".claude.json": "mcpServers",
-    ".config/Claude/claude_desktop_config.json": "mcpServers",
+    f"{APPS}/Claude/claude_desktop_config.json": "mcpServers",
     CURSOR: "mcpServers",
-    ".config/Code/User/mcp.json": "servers",
+    f"{APPS}/Code/User/mcp.json": "servers",
     ".codex/config.toml": "mcp_servers",
     ".gemini/settings.json": "mcpServers",
     ".codeium/windsurf/mcp_config.json": "mcpServers",
     ".cline/data/settings/cline_mcp_settings.json": "mcpServers",
     ".copilot/mcp-config.json": "mcpServers",
-    ".config/zed/settings.json": "context_servers",
+    f"{APPS}/zed/settings.json": "context_servers",
     ".kiro/settings/mcp.json": "mcpServers",
     ".config/amp/settings.json": "amp.mcpServers",
 }
@@ -251,7 +253,7 @@ def test_the_doctor_names_what_is_wrong_with_a_store(sandbox):
 
 def test_comments_stay_through_init_and_undo(sandbox):
     saved = {
-        ".config/zed/settings.json": b'// Zed\r\n{\r\n  "theme": "One", // dark\r\n}\r\n',
+        f"{APPS}/zed/settings.json": b'// Zed\r\n{\r\n  "theme": "One", // dark\r\n}\r\n',
         ".gemini/settings.json": b'{"hooks": {/* none */}}',
         ".config/opencode/opencode.jsonc": b"// Nothing yet\n",
         ".config/goose/config.yaml": b"# Goose\nextensions:\n  a:\n    enabled: true  # on\n",

@@ -42,7 +42,7 @@ def test_every_call_is_answered_in_order_after_input_ends(sandbox):
     answers = {reply["id"]: reply["result"] for reply in replies(done)}
     assert set(answers) == set(range(103))
     assert json.loads(answers[102]["content"][0]["text"])["capsule"]["content"] == ITEM["content"]
-    assert done.err.count("\n") == 1 and str(sandbox.db) in done.err
+    assert done.err.count("\n") == 1 and sandbox.db.as_posix() in done.err
 
 
 def test_a_bad_line_gets_an_error_and_stores_nothing(sandbox):

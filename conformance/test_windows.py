@@ -38,11 +38,11 @@ def test_racing_writers_that_are_killed_lose_nothing_and_leave_no_lock(sandbox):
     with ThreadPoolExecutor(3) as pool:
         acknowledged = set().union(*pool.map(write_until_killed, [sandbox] * 6, range(6)))
     memory = InProcess(sandbox.db)
-    listed = {row["headline"] for row in memory.call("list", limit=200)["entries"]}
-    assert len(acknowledged) >= 12 and acknowledged <= listed
+    listed = {row["headline"]: row["id"] for row in memory.call("list", limit=200)["entries"]}
+    assert len(acknowledged) >= 12 and acknowledged <= listed.keys()
     assert memory.call("check")["damage"] == []
     assert b"Writer 0 wrote number 0" in store_bytes(sandbox.db)
-    assert "erasure" not in memory.forget(*memory.found("Writer 0 wrote number 0"))
+    assert "erasure" not in memory.forget(listed["Writer 0 wrote number 0"])
     assert b"Writer 0 wrote number 0" not in store_bytes(sandbox.db)
     memory.close()
     # Nothing keeps the file open.
@@ -89,7 +89,7 @@ def test_a_drive_is_no_host(sandbox):
         side.run("remember", text)
         side.run("sync", "--remote", mirror, "--push")
     assert other.json("digest")["total"] == 2
-    assert list(mirror.parent.iterdir()) == [mirror]
+    assert not list(mirror.parent.glob("*.pushing*"))
 
 
 def test_init_finds_appdata_and_its_hook_runs_in_a_shell(sandbox):

@@ -27,6 +27,12 @@ TESTS = {
         "test_faults.py::test_a_read_only_folder_answers_recalls_and_refuses_writes",
         "test_faults.py::test_every_limit_is_refused_by_name_under_a_memory_cap",
     ],
+    "it makes a symbolic link, which Wine 8 cannot": [
+        "test_init.py::test_a_file_keeps_its_settings_and_form_and_undo_restores_its_bytes",
+    ],
+    "it runs a hook through `sh`; test_windows.py does so through cmd": [
+        "test_init.py::test_the_registered_commands_work_with_none_of_the_shells_variables",
+    ],
     "it kills through `sh`; test_windows.py has the same with kills of its own": [
         "test_promises.py::test_acknowledged_is_durable",
     ],

@@ -123,7 +123,7 @@ def _shown_path(path: Path, anchor_root: str | None) -> str:
     real = Path(realpath(path))
     if anchor_root and real.is_relative_to(root := realpath(anchor_root)):
         real = real.relative_to(root)
-    return os.fsencode(real).decode(errors="backslashreplace")
+    return os.fsencode(real.as_posix()).decode(errors="backslashreplace")
 
 
 def _admit(entry: PendingNote, source: str, project: str, local_only: bool) -> None:

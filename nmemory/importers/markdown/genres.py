@@ -77,7 +77,7 @@ def _rules_folder(path: Path) -> Path | None:
     folder = found and _absolute(path).parents[found[0].count("/") - 1]
     # Below the top, `docs/agents.md` is a page about agents.
     is_page = found and re.fullmatch(r"/\w[\w.]+md", found[0]) and not path.name[:4].isupper()
-    return None if is_page and top_of(str(folder)) not in (None, str(folder)) else folder
+    return None if is_page and top_of(str(folder)) not in (None, folder.as_posix()) else folder
 
 
 def _inside(folder: str, glob: str) -> str:
