@@ -40,6 +40,11 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason))
 
 
+@pytest.fixture(autouse=IS_WINDOWS)
+def on_windows(monkeypatch):
+    windows.skip_at_posix_files(monkeypatch)
+
+
 def pytest_ignore_collect(collection_path):
     return (
         collection_path.name in (windows.WHOLE_FILES if IS_WINDOWS else ["test_windows.py"]) or None

@@ -14,6 +14,7 @@ from mcp import Client, StdioServerParameters
 from mcp_types import Implementation
 
 from nmemory.system.os_calls import COMMAND_NAME, HOME_VARIABLE, IS_WINDOWS
+from tests import needs
 
 NMEMORY = Path(sysconfig.get_path("scripts"), COMMAND_NAME).as_posix()
 # What no Windows program can do without.
@@ -44,6 +45,11 @@ def at_instant(seconds):
     """The `nmemory` command with its clock stopped at this many seconds since 1970."""
     stopped = f"import sys, time; time.time_ns = lambda: {seconds} * 10**9"
     return [sys.executable, "-c", f"{stopped}; from nmemory.cli import main; sys.exit(main())"]
+
+
+def _need_on_windows(program):
+    if IS_WINDOWS:
+        needs.program(program)
 
 
 class Caller:
@@ -98,6 +104,7 @@ class Sandbox:
 
     def run(self, *args, status=0, env=None, input=b"", cwd=None, command=(NMEMORY,)):
         """Runs the command, and checks its exit status unless that is None."""
+        _need_on_windows(command[0])
         done = subprocess.run(
             [*command, *map(str, args)],
             input=input.encode() if isinstance(input, str) else input,
@@ -129,6 +136,7 @@ class Server(Caller):
 
     def __init__(self, sandbox, *args, era="auto", env=None, command=(NMEMORY,), name="tester"):
         self.sandbox = sandbox
+        _need_on_windows(command[0])
         process = StdioServerParameters(
             command=command[0],
             args=[*command[1:], *map(str, args)],

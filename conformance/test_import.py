@@ -61,13 +61,13 @@ def test_the_users_file_is_looked_for_in_order(server):
     assert server.call("import", source="user-claude-md") == {
         "outcome": "absent",
         "source": "user-claude-md",
-        "tried": [f"{home}/.claude{n}/CLAUDE.md" for n in ("3", "2", "")],
+        "tried": [str(home / f".claude{n}/CLAUDE.md") for n in ("3", "2", "")],
     }
     for name in (".claude", ".claude2"):
         (home / name).mkdir()
         (home / name / "CLAUDE.md").write_text(f"From {name}")
     (row,) = server.call("import", source="user-claude-md")["outcomes"]
-    assert capsule(server, row)["provenance"]["anchor"] == f"{home}/.claude2/CLAUDE.md:1"
+    assert capsule(server, row)["provenance"]["anchor"] == f"{home.as_posix()}/.claude2/CLAUDE.md:1"
 
 
 def test_links_are_not_followed_and_a_folder_is_read_one_level_deep(server):

@@ -1,9 +1,12 @@
 """Names each conformance test that is skipped on Windows, and says why.
 
-A test also skips itself there when it asks for a pseudo-terminal, or for a missing program.
+A test also skips itself there when it asks for a pseudo-terminal, a symbolic link, a named pipe,
+or a program such as git or sh.
 """
 
-from fnmatch import fnmatchcase
+import os
+
+import pytest
 
 # These files are not even imported there.
 WHOLE_FILES = {
@@ -27,21 +30,25 @@ TESTS = {
         "test_faults.py::test_a_read_only_folder_answers_recalls_and_refuses_writes",
         "test_faults.py::test_every_limit_is_refused_by_name_under_a_memory_cap",
     ],
-    "it makes a symbolic link, which Wine 8 cannot": [
-        "test_init.py::test_a_file_keeps_its_settings_and_form_and_undo_restores_its_bytes",
-    ],
-    "it runs a hook through `sh`; test_windows.py does so through cmd": [
-        "test_init.py::test_the_registered_commands_work_with_none_of_the_shells_variables",
-    ],
-    "it kills through `sh`; test_windows.py has the same with kills of its own": [
-        "test_promises.py::test_acknowledged_is_durable",
+    "Windows has no /dev/stdin": [
+        "test_import.py::test_the_verb_streams_jsonl_from_a_pipe_and_fails_on_a_bad_line",
     ],
 }
+
+
+def skip_at_posix_files(monkeypatch):
+    """Make a test skip itself when it makes a kind of file that Windows or Wine lacks."""
+    lacking = {
+        "symlink": "a symbolic link, which Wine 8 cannot make",
+        "mkfifo": "a named pipe of POSIX",
+    }
+    for name, what in lacking.items():
+        monkeypatch.setattr(os, name, lambda *_, what=what: pytest.skip(f"needs {what}"), False)
 
 
 def reason_to_skip(test):
     """Return why a test, given as `test_file.py::test_name[case]`, is skipped, or None."""
     for reason, names in TESTS.items():
-        if any(fnmatchcase(test, name) or test.startswith(f"{name}[") for name in names):
+        if any(test == name or test.startswith(f"{name}[") for name in names):
             return reason
     return None

@@ -4,6 +4,7 @@
 """
 
 import fcntl
+import os
 import shutil
 import subprocess
 import sys
@@ -56,8 +57,10 @@ def install():
 def python(*arguments):
     """Run the Windows Python in the checkout."""
     command = [FOLDER / "python", *arguments]
+    # Wine lacks git and others, so there a missing program is a skip even under ./tests/run.
+    env = os.environ | {"SKIP_NO_TEST": ""}
     return subprocess.run(
-        command, cwd=ROOT, input="", capture_output=True, text=True, errors="replace"
+        command, cwd=ROOT, env=env, input="", capture_output=True, text=True, errors="replace"
     )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from nmemory.store.imported_files import When
+from nmemory.system.slash_paths import slashed
 from nmemory.text.front_matter import FrontMatter
 from nmemory.workspace.repositories import top_of
 
@@ -77,7 +78,7 @@ def _rules_folder(path: Path) -> Path | None:
     folder = found and _absolute(path).parents[found[0].count("/") - 1]
     # Below the top, `docs/agents.md` is a page about agents.
     is_page = found and re.fullmatch(r"/\w[\w.]+md", found[0]) and not path.name[:4].isupper()
-    return None if is_page and top_of(str(folder)) not in (None, folder.as_posix()) else folder
+    return None if is_page and top_of(str(folder)) not in (None, slashed(str(folder))) else folder
 
 
 def _inside(folder: str, glob: str) -> str:
