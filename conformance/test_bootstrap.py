@@ -37,7 +37,7 @@ def test_bootstrap_offers_nothing_that_recall_would_exclude(server, kind):
     note = server.add("A note")
     server.add("Expired", kind=kind, **PAST)
     server.add("Not yet valid", kind=kind, valid_from="2999-01-01T00:00:00Z")
-    server.relate(note, "supersedes", server.add("Superseded", kind=kind))
+    server.add("Its successor", kind="fact", supersedes=server.add("Superseded", kind=kind))
     server.relate(note, "falsifies", server.add("Falsified", kind=kind))
     server.forget(server.add("Forgotten", kind=kind))
     damaged = server.add("Damaged", kind=kind)

@@ -6,9 +6,9 @@ def graph(server):
     for n in range(1, 6):
         server.add(f"Note {n}")
     server.relate("cap-1", "derived_from", "cap-2")
+    server.relate("cap-4", "supersedes", "cap-2")
     server.relate("cap-2", "blocks", "cap-3")
     server.relate("cap-3", "blocks", "cap-1")
-    server.relate("cap-4", "supersedes", "cap-2")
     server.relate("cap-4", "related", "cap-5")
     return server
 

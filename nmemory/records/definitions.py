@@ -87,7 +87,7 @@ LABELS: dict[LabelName, LabelRule] = {
     "approved": _YES_OR_NO,
     "confirmed": _YES_OR_NO,
     "marked_done": _YES_OR_NO,
-    "muted": _YES_OR_NO,
+    "muted": _YES_OR_NO._replace(inherited="if_unset"),
     # The `evidence_state` that a confirmation replaced, in case that is undone.
     "former_evidence": LabelRule(get_args(EvidenceState)),
 }
