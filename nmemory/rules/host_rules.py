@@ -1,7 +1,6 @@
 """Knows which rules files each agent host loads by itself, so that it is not sent them again."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -96,9 +95,10 @@ def _existing(folders: Iterable[str], names: str) -> list[str]:
 
 def _included(file: str, home: str) -> list[str]:
     """List the files that a file names as `@path` outside its code."""
-    if "@" not in (text := read_text(file)):
-        return []
-    names = re.findall(r"(?s)```.*?```|`[^`\n]*`|(?<!\S)@(\S*[^\s.,;:)])", text)
+    # Every other piece between backticks is code. Compiling a pattern would delay the hook.
+    lines = "".join(read_text(file).split("```")[::2]).splitlines()
+    prose = " ".join(piece for line in lines if "@" in line for piece in line.split("`")[::2])
+    names = [word[1:].rstrip(".,;:)") for word in prose.split() if word[0] == "@"]
     paths = (
         f"{home}{n[1:]}" if n[:2] == "~/" else os.path.join(os.path.dirname(file), n) for n in names
     )

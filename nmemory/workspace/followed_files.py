@@ -71,8 +71,8 @@ def read_text(path: str) -> str:
     """Return a Markdown file's text, or nothing if it is absent, too large or not UTF-8."""
     with debug.ignoring(OSError, ValueError):
         if os.path.isfile(path) and os.path.getsize(path) <= limits.MARKDOWN.most:
-            with open(path, encoding="utf-8-sig") as file:
-                return file.read()
+            with open(path, encoding="utf-8") as file:
+                return file.read().removeprefix("\ufeff")
     return ""
 
 

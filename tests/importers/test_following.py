@@ -173,6 +173,9 @@ def test_a_file_that_became_a_link_is_not_read(app, tmp_path):
         ("gemini", "GEMINI.md AGENTS.md", "AGENTS.md"),
         ("copilot", "AGENTS.md CLAUDE.md .cursorrules", ".cursorrules"),
         ("cursor", ".cursor/rules/a.mdc GEMINI.md", "GEMINI.md"),
+        ("cursor", ".cursor/rules/a.mdc .cursor/rules/b.md", ".cursor/rules/b.md"),
+        ("codex", "AGENTS.override.md AGENTS.md", "AGENTS.md"),
+        ("opencode", "AGENTS.md CLAUDE.md ../home/.claude/CLAUDE.md", "CLAUDE.md"),
     ],
 )
 def test_a_host_gets_nothing_from_a_file_that_it_loads(app, host, names, given):

@@ -192,6 +192,10 @@ def test_a_label_stays_with_its_items(read, text):
     }
 
 
+def test_paragraphs_without_a_full_stop_stay_apart(read):
+    assert list(read(".cursorrules", "Use uv\n\nUse ruff")) == ["Use uv", "Use ruff"]
+
+
 def test_a_sentence_that_points_at_a_list_stays_with_it(read):
     assert list(read("n.md", "Do none of the following.\n\n- Push to main")) == [
         "Do none of the following.: Push to main"
