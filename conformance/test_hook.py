@@ -251,3 +251,4 @@ def test_project_off_stops_hooks_and_capture_in_that_repository(sandbox):
     say("gondola")
     assert b"gondola" in store_bytes(sandbox.db) and b"zeppelin" not in store_bytes(sandbox.db)
     assert ids(start(sandbox, cwd=str(here)))
+    assert sandbox.json("log", cwd=here)["week"]["deliveries"] == 1

@@ -8,6 +8,7 @@ import pytest
 from conformance import real_hosts
 from conformance.harness import Sandbox
 from conformance.repositories import repository
+from tests.hooks.test_budget import fifty_notes
 
 pytestmark = pytest.mark.long
 
@@ -52,11 +53,10 @@ class Machine:
         self.file.write_text("LIMIT = 3\n")
 
 
-@pytest.fixture(scope="module")
-def commands():
+@pytest.fixture(autouse=True)
+def needs_a_namespace():
     if subprocess.run([*real_hosts.ISOLATED, "true"], capture_output=True).returncode:
         pytest.skip("a real host runs only in a network namespace, and none can be made here")
-    return real_hosts.installed()
 
 
 def check_session(machine, host, sought):
@@ -77,7 +77,7 @@ def check_session(machine, host, sought):
     assert [it.count("cap-3 changed") for it in (reread, edited)] == [0, 1], host.name
     assert [it.count(sought) for it in (stored, recalled)] == [0, 1], host.name
     if host.delegate():
-        subagents = [it for it in later if "constraints: 1 capsule" in it]
+        subagents = [it for it in later if "constraints: 1 note" in it]
         assert {(it.count(RULE), it.count(PORT)) for it in subagents} == {(1, 0)}, host.name
 
 
@@ -95,8 +95,8 @@ def check_transcripts(machine):
         assert sandbox.json("import", sandbox.home / folder)["captured"] == 0, folder
 
 
-def test_every_host_gets_its_notes_and_those_that_another_stored(commands, tmp_path):
-    machine = Machine(tmp_path, commands, real_hosts.HOSTS)
+def test_every_host_gets_its_notes_and_those_that_another_stored(tmp_path):
+    machine = Machine(tmp_path, real_hosts.installed(), real_hosts.HOSTS)
     sought = "The gull service has no logs"
     machine.sandbox.run("remember", sought)
     for kind, host in machine.hosts.items():
@@ -106,10 +106,29 @@ def test_every_host_gets_its_notes_and_those_that_another_stored(commands, tmp_p
     ran = {it["subject"] for it in findings if it["detail"].startswith("last ran")}
     assert ran == {f"{kind.name} hooks" for kind in real_hosts.HOSTS}
 
-    # Back in the first host, a fork of its session is told the news, and nothing twice.
+    # Back in the first host, a fork of its session is told the news, and only reminded.
     (forked,) = machine.hosts[real_hosts.ClaudeCode].run(ASKED, [], "--continue", "--fork-session")
-    assert "others added 4 capsules" in forked
+    assert "others added 4 notes" in forked
     news = map(fact_of, real_hosts.HOSTS[1:])
-    assert {forked.count(note) for note in (RULE, PORT, *news)} == {1}
+    assert {forked.count(note) for note in (RULE, *news)} == {1}
+    assert (forked.count(PORT), forked.count("cap-2 reminder")) == (2, 1)
 
     check_transcripts(machine)
+
+
+def test_claude_codes_first_request_has_at_most_11000_characters_of_ours(tmp_path):
+    commands = real_hosts.installed(["@anthropic-ai/claude-code"])
+    machine = Machine(tmp_path, commands, [real_hosts.ClaudeCode])
+    sandbox, host = machine.sandbox, machine.hosts[real_hosts.ClaudeCode]
+    sandbox.run("call", "--project", "auto", "memory_ingest", json.dumps({"items": fifty_notes()}))
+    (with_ours,) = host.run("Hello", [])
+    sandbox.run("init", "--undo")
+    (without,) = host.run("Hello", [])
+    assert all(text in with_ours for text in (RULE, "memory_ingest", "Memory between sessions"))
+    assert "nMEMORY: " not in with_ours and "memory_ingest" not in without
+
+    def size(request):
+        return len(json.dumps(json.loads(request), ensure_ascii=False, separators=(",", ":")))
+
+    print(f"nMEMORY adds {size(with_ours) - size(without):,} characters")
+    assert size(with_ours) - size(without) <= 11_000

@@ -1,4 +1,4 @@
-"""The verbs with which the owner looks after notes: `review`, `git-scan` and the marks."""
+"""The verbs with which the owner looks after notes: `review`, `log`, `git-scan` and the marks."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -7,8 +7,9 @@ from nmemory.cli.options import Command
 from nmemory.cli.output import warn
 from nmemory.cli.terminal import draw
 from nmemory.context import Context
+from nmemory.review.delivery_log import delivery_log
 from nmemory.review.git_scan import git_scan
-from nmemory.review.owner_verbs import Marks, archive, confirm, done, pin, unconfirm
+from nmemory.review.owner_verbs import Marks, archive, confirm, done, mute, pin, unconfirm
 from nmemory.review.review_queue import ReviewQueue
 
 
@@ -89,6 +90,27 @@ def run_pin(command: Command) -> None:
     $ nmemory pin cap-7
     """
     _mark(command, pin, "unpin them")
+
+
+def run_mute(command: Command) -> None:
+    """Keep notes out of briefings and hooks. A recall still finds them.
+
+    $ nmemory mute cap-7
+    """
+    _mark(command, mute, "let them come again")
+
+
+def run_log(command: Command) -> None:
+    """Show what the hooks gave each session, the week's totals, and the notes that come most often.
+
+    $ nmemory log
+    $ nmemory log --all --limit 20
+    """
+    command.number("--limit", "the latest N sessions (default: 5)", default=5)
+    command.scope("shell")
+    options = command.parse(json=True)
+    with command.open_store() as context:
+        command.show("log", delivery_log(context, options.limit))
 
 
 def _mark(

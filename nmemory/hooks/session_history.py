@@ -10,6 +10,7 @@ from nmemory.context import Context
 from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
 from nmemory.records.definitions import Capsule
 from nmemory.store import hook_history, usage
+from nmemory.store.hook_history import Delivery
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.workspace.repositories import find_repository
 
@@ -58,6 +59,11 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
             hook_history.record_shown(tx, event.session, told, now)
         if event.kind in ("prompt", "tool"):
             usage.record(tx, output.capsules, now)
+        if output.text:
+            session, size = event.session.removesuffix(event.subagent), len(output.text)
+            notes = dict(output.given)
+            delivery = Delivery(now, context.project, host.name, session, event.kind, size, notes)
+            hook_history.record_delivery(tx, delivery)
         hook_history.record_run(tx, host.name, now)
         if output.newest is not None:
             hook_history.record_newest(tx, host.name, context.project, output.newest)

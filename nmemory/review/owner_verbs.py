@@ -1,4 +1,4 @@
-"""The owner's verbs: `confirm`, `done`, `archive` and `pin`, each with its reverse.
+"""The owner's verbs: `confirm`, `done`, `archive`, `pin` and `mute`, each with its reverse.
 
 Each call is one transaction, so one id that is refused leaves all the others as they were.
 """
@@ -18,7 +18,7 @@ from nmemory.records.replies import FRAMED, Reply, listing_row, one_warning, opt
 from nmemory.review import renewals
 from nmemory.review.renewals import Renewal
 from nmemory.review.review_queue import rivals_of
-from nmemory.store import capsules, derived, edges, proposals, references, task_graph
+from nmemory.store import capsules, derived, edges, hook_history, proposals, references, task_graph
 from nmemory.store.transaction import Transaction
 from nmemory.team import stale_files
 from nmemory.team.serving import top_here
@@ -178,6 +178,17 @@ def pin(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     return _mark_all(
         context, "pin", ids, lambda writer, note: _set_label(writer, note, "pinned", value, change)
     )
+
+
+def mute(context: Context, ids: Sequence[str], undo: bool) -> Marks:
+    """Keep notes from coming unasked, or with `undo` let them come again."""
+
+    def mark(writer: Writer, capsule: Capsule) -> Marked:
+        is_change = (capsule.id in hook_history.muted(writer.tx)) == undo
+        writer.label(capsule.id, {"muted": "false" if undo else "true"})
+        return Marked(capsule, ["unmuted" if undo else "muted"] if is_change else [])
+
+    return _mark_all(context, "mute", ids, mark)
 
 
 def collect_marks(writer: Writer, marked: list[Marked]) -> Marks:

@@ -16,6 +16,7 @@ SCREENS = {
     "remember": ("write_screens", "draw_remember"),
     "relate": ("write_screens", "draw_relate"),
     "marks": ("review_screens", "draw_marks"),
+    "log": ("log_screen", "draw_log"),
     "git-scan": ("review_screens", "draw_git_scan"),
     "review": ("review_screens", "draw_review"),
     "review session": ("review_session", "go_through"),

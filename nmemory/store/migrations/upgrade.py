@@ -52,6 +52,7 @@ CHANGES = {
         (
             "imported_files",
             "trusted_files",
+            "deliveries",
         ),
         {},
     ),

@@ -43,6 +43,18 @@ CREATE TABLE shown (
     PRIMARY KEY (host_session, capsule)
 ) WITHOUT ROWID;
 
+-- The hook's latest answers, for `nmemory log`: see hook_history.py.
+CREATE TABLE deliveries (
+    id INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    project TEXT NOT NULL,
+    host TEXT NOT NULL,
+    session TEXT NOT NULL,
+    event TEXT NOT NULL,
+    characters INTEGER NOT NULL,
+    notes TEXT NOT NULL  -- JSON
+);
+
 -- Under `hook --capture`, each of a host's recent sessions: see hook_history.py.
 CREATE TABLE followed (
     id INTEGER PRIMARY KEY,
