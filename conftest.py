@@ -40,9 +40,13 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason))
 
 
-@pytest.fixture(autouse=IS_WINDOWS)
-def on_windows(monkeypatch):
-    windows.skip_at_posix_files(monkeypatch)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    # Not in a fixture, since `tmp_path` itself tries to make a symbolic link.
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        if IS_WINDOWS:
+            windows.skip_at_posix_files(monkeypatch)
+        return (yield)
 
 
 def pytest_ignore_collect(collection_path):

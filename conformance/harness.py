@@ -122,6 +122,12 @@ class Sandbox:
         return json.loads(self.run(*args, **options).stdout)
 
 
+def is_private(path):
+    """Whether only its owner can read a file. Windows has no modes, so there it need only exist."""
+    mode = path.stat().st_mode & 0o777
+    return IS_WINDOWS or mode == 0o600
+
+
 def store_bytes(db):
     """Every byte of a store and the files beside it, read in another process to spare its locks."""
     files = sorted(Path(db).parent.glob(f"{Path(db).name}*"))

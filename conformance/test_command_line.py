@@ -6,8 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from conformance.harness import NMEMORY, OPENING, at_instant, tool_call
+from conformance.harness import NMEMORY, OPENING, at_instant, is_private, tool_call
 from nmemory import __version__
+from nmemory.system.os_calls import HOME_VARIABLE
 
 ITEM = {"content": "Łódź → готово ✅ on staging", "source": "user", "anchor": "a chat"}
 
@@ -108,8 +109,8 @@ def test_where_the_store_is(sandbox):
         (["--db", "ignored", "--db=a dir?#%20/m.db"], {}, odd),
     ):
         sandbox.run("remember", "Staging is up", *flags, env=env)
-        assert path.stat().st_mode & 0o777 == 0o600
-    nowhere = sandbox.run("digest", env={"NMEMORY_DB": "", "HOME": ""}, status=1)
+        assert is_private(path)
+    nowhere = sandbox.run("digest", env={"NMEMORY_DB": "", HOME_VARIABLE: ""}, status=1)
     assert "--db" in nowhere.err
 
 

@@ -4,6 +4,7 @@ import re
 import sqlite3
 from contextlib import closing
 
+from conformance.harness import is_private
 from tests.exchange.stores import dump_of, texts, with_every_record
 from tests.support import InProcess
 
@@ -44,7 +45,7 @@ def test_a_backup_taken_while_serving_restores_everything(launch, sandbox):
         sandbox.run("backup", "--to", backup)
     server.add("After the backup")
     assert list(backup.parent.iterdir()) == [backup]
-    assert backup.stat().st_mode & 0o777 == 0o600
+    assert is_private(backup)
     assert (
         "[file_exists]" in sandbox.run("backup", "--db", backup, "--to", sandbox.db, status=1).err
     )

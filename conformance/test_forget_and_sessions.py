@@ -1,7 +1,7 @@
 import sqlite3
 from contextlib import closing
 
-from conformance.harness import store_bytes
+from conformance.harness import is_private, store_bytes
 
 
 def test_the_marker_of_each_mode(server, wire):
@@ -35,7 +35,7 @@ def test_forgotten_text_cannot_come_back_or_be_superseded(server):
 def test_the_key_is_private_and_an_empty_one_stops_the_forget(server):
     server.forget(server.add("One"))
     key = server.sandbox.db.with_name("memory.sqlite3.hmac-key")
-    assert (key.stat().st_mode & 0o777, len(key.read_text())) == (0o600, 64)
+    assert is_private(key) and len(key.read_text()) == 64
     key.write_text("\n")
     error = server.error("forget", id=server.add("Two"), mode="purged", reason="asked to")
     assert error["code"] == "invalid_key"

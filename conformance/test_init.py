@@ -10,10 +10,12 @@ import pytest
 from conformance.harness import NMEMORY, Server, at_instant
 from conformance.repositories import repository
 from nmemory.system.os_calls import IS_WINDOWS
+from tests import needs
 
 ENTRY = {"command": NMEMORY, "args": ["--project", "auto", "--brief", "--tools", "core"]}
 CURSOR = ".cursor/mcp.json"
 APPS = "AppData/Roaming" if IS_WINDOWS else ".config"
+GOOSE = f"{APPS}/Block/goose/config" if IS_WINDOWS else ".config/goose"
 FILES = {
     ".claude.json": "mcpServers",
     f"{APPS}/Claude/claude_desktop_config.json": "mcpServers",
@@ -180,6 +182,7 @@ def test_toml_whose_keys_would_change_tables_is_left_alone(sandbox):
 
 
 def test_an_older_entry_keeps_its_choices_and_the_hooks_follow_them(sandbox):
+    needs.program("ssh")
     older = {"command": "/gone/nmemory", "args": ["--project=acme"], "env": {"NMEMORY_DB": "/a b"}}
     remote = {"mcpServers": {"nmemory": {"command": "ssh", "args": ["desk", "nmemory"]}}}
     theirs = {"matcher": "startup", "hooks": [{"type": "command", "command": "echo 'hi"}]}
@@ -245,7 +248,8 @@ def test_the_doctor_names_what_is_wrong_with_a_store(sandbox):
     sandbox.run("remember", "Staging is up", "--db", db)
     db.chmod(0o644)
     found = findings(sandbox, "--db", db)
-    assert found["store", "warning"]["remedy"] == f"chmod 600 {db}"
+    remedy = found.get(("store", "warning"), {}).get("remedy")
+    assert remedy == (None if IS_WINDOWS else f"chmod 600 {db}")
     assert "Dropbox" in found["folder", "warning"]["detail"]
     db.write_bytes(b"not a database" * 100)
     assert ("store", "problem") in findings(sandbox, "--db", db, status=1)
@@ -256,7 +260,7 @@ def test_comments_stay_through_init_and_undo(sandbox):
         f"{APPS}/zed/settings.json": b'// Zed\r\n{\r\n  "theme": "One", // dark\r\n}\r\n',
         ".gemini/settings.json": b'{"hooks": {/* none */}}',
         ".config/opencode/opencode.jsonc": b"// Nothing yet\n",
-        ".config/goose/config.yaml": b"# Goose\nextensions:\n  a:\n    enabled: true  # on\n",
+        f"{GOOSE}/config.yaml": b"# Goose\nextensions:\n  a:\n    enabled: true  # on\n",
     }
     paths = {save(sandbox, name, content): content for name, content in saved.items()}
     assert sandbox.run("init").out.count("\nadded ") == 5
@@ -276,7 +280,7 @@ def test_each_hosts_variable_moves_its_files_and_nothing_is_granted(sandbox):
         "copilot": "COPILOT_HOME",
         "opencode": "OPENCODE_CONFIG_DIR",
         "cline": "CLINE_DATA_DIR",
-        "zed": "XDG_CONFIG_HOME",
+        "zed": "APPDATA" if IS_WINDOWS else "XDG_CONFIG_HOME",
         "goose": "GOOSE_PATH_ROOT",
         "kiro": "KIRO_HOME",
         "amp": "AMP_SETTINGS_FILE",

@@ -95,8 +95,8 @@ def test_the_real_claude_code_writes_to_the_repository_that_it_moved_to(sandbox)
 
 
 def test_which_folder_of_a_workspace_is_chosen(sandbox):
-    one, two = (str(repository(sandbox, name)) for name in ("one", "t,wo"))
-    plain, home = str(sandbox.cwd), str(sandbox.home)
+    one, two = (repository(sandbox, name).as_posix() for name in ("one", "t,wo"))
+    plain, home = sandbox.cwd.as_posix(), sandbox.home.as_posix()
     assert choose_folder([plain, one, two], home) == one
     assert choose_folder([one, two], two) == two
     assert choose_folder([str(sandbox.root)], two) == two

@@ -108,3 +108,32 @@ def test_init_finds_appdata_and_its_hook_runs_in_a_shell(sandbox):
     event = json.dumps({"sessionId": "one", "source": "new", "cwd": str(sandbox.cwd)}).encode()
     done = subprocess.run(line, shell=True, input=event, env=sandbox.env, capture_output=True)
     assert b"Never push on Fridays" in done.stdout, done.stderr
+
+
+def test_a_shared_note_names_no_folder_of_this_machine(sandbox):
+    remote = "https://forge.example/acme/shop.git"
+    sandbox.cwd = repository(sandbox, "my shop", remote)
+    (file := sandbox.cwd / "src/app.py").parent.mkdir()
+    file.write_text("RETRIES = 3\n")
+    source = f"{file}, and {sandbox.root / 'elsewhere/log.txt'}"
+    sandbox.run("remember", "It retries 3 times", "--anchor", f"{file}:1", "--source", source)
+    sandbox.run("remember", f"Its code is in {file}")
+    sandbox.run("share", "cap-1")
+    (shared,) = (sandbox.cwd / ".nmemory").glob("*retries*.md")
+    assert "src/app.py:1" in shared.read_text() and "src/app.py, and log.txt" in shared.read_text()
+    assert "only this machine has" in sandbox.run("share", "cap-2", status=1).err
+    sandbox.run("share", "--check")
+
+
+def test_an_imported_folder_is_followed_and_cited_with_slashes(sandbox):
+    sandbox.cwd = repository(sandbox, "shop")
+    (file := sandbox.cwd / "docs/ops/staging.md").parent.mkdir(parents=True)
+    file.write_text("Staging listens on port 8080.\n")
+    sandbox.run("import", "docs")
+    file.write_text("Staging now listens on port 8443.\n")
+    file.with_name("backups.md").write_text("Staging is backed up nightly.\n")
+    results = sandbox.json("recall", "--terms", "staging")["results"]
+    assert {(r["provenance"]["anchor"], r["capsule"]["content"]) for r in results} == {
+        ("docs/ops/staging.md:1", "Staging now listens on port 8443."),
+        ("docs/ops/backups.md:1", "Staging is backed up nightly."),
+    }

@@ -17,7 +17,7 @@ from nmemory.records.times import local_day
 from nmemory.store import capsules, clones, edges, labels, references, team_index
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug, os_calls
-from nmemory.system.slash_paths import realpath, relpath
+from nmemory.system.slash_paths import realpath, relpath, slashed
 from nmemory.team import anchor_checks, note_file, shared_folder, stale_files
 from nmemory.team.serving import repository_here
 from nmemory.team.trust import Trust, file_hash
@@ -27,7 +27,7 @@ from nmemory.workspace.git import Git
 from nmemory.workspace.repositories import Repository
 
 _LONGEST_TITLE = 48
-_ABSOLUTE_PATH = re.compile(r"(?:file://|(?<![\w/:.~*-]))~?/[^\s\"'`,;()]+")
+_ABSOLUTE_PATH = re.compile(r"(?:file://|(?<![\w/:.~*-]))(?:~|/?[A-Z]:)?/[^\s\"'`,;()]+")
 
 
 def require_repository(context: Context) -> Repository:
@@ -159,7 +159,11 @@ def _draft(
         "source": _portable(attestation.source, top, home),
         "anchor": anchor if fingerprint else _portable(anchor, top, home),
         "confidence": capsule.confidence < IngestItem.confidence and f"{capsule.confidence:g}",
-        **{key: known[key].value.replace(f"{top}/", "") for key in EPISTEMICS if key in known},
+        **{
+            key: _with_slashes(known[key].value, top).replace(f"{top}/", "")
+            for key in EPISTEMICS
+            if key in known
+        },
         **{label: labels.list_value(known, label) for label in note_file.LISTS},
         "fingerprint": fingerprint,
     }
@@ -167,7 +171,7 @@ def _draft(
     file_name, content = _file_name(capsule, author), file_text(capsule.content)
     text = note_file.new_text(values, content)
     for private in filter(None, (top, (home or "").rstrip("/"))):
-        if re.search(rf"(?<![\w.]){re.escape(private)}(?![\w-])", text):
+        if re.search(rf"(?<![\w.]){re.escape(private)}(?![\w-])", _with_slashes(text, private)):
             raise invalid(
                 f"{name} cannot be shared: it names {private}, which only this machine has.",
                 "Supersede it with a note that gives paths from the repository's top.",
@@ -237,6 +241,15 @@ def _anchor(context: Context, tx: Transaction, capsule: Capsule, top: str) -> tu
     return anchor, note_file.fingerprint_text(anchor, fingerprint)
 
 
+def _with_slashes(text: str, folder: str) -> str:
+    """Respell a text's Windows paths with `/`, also where `folder` has a space in its name."""
+    if not anchors.has_drive(folder):
+        return text
+    start = r"[\\/]+".join(map(re.escape, folder.split("/")))
+    text = re.sub(start, lambda _: folder, text, flags=re.IGNORECASE)
+    return re.sub(rf"(?:{re.escape(folder)}|\b[A-Za-z]:)\S+", lambda path: slashed(path[0]), text)
+
+
 def _portable(text: str, top: str, home: str | None) -> str:
     """Rewrite this machine's paths in a text: from the top, or if outside to their last name."""
 
@@ -247,7 +260,8 @@ def _portable(text: str, top: str, home: str | None) -> str:
             return match[0]
         return "~" if path.rstrip("/") == home else os.path.basename(path.rstrip("/"))
 
-    text = text.replace(f"file://{top}/", "").replace(f"{top}/", "")
+    text = _with_slashes(_with_slashes(text, top), home or top)
+    text = re.sub(rf"(?:file:///?)?{re.escape(top)}/", "", text)
     cited = anchors.citation(text)
     if cited and cited.looks_like_file and not (cited.repository or cited.is_relative):
         return f"outside the repository: {os.path.basename(cited.path)}"
