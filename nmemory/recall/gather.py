@@ -37,7 +37,8 @@ def gather(sources: Sequence[Source], query: Query) -> Iterator[list[Search]]:
         for source, within in filters.items():
             with source.reading():
                 searches.append(_note_search(source, within, query, lanes[source], searches))
-        _leave_out_own_copies(searches)
+        if searches:
+            _leave_out_own_copies(searches)
         _leave_out_repeats(searches, query)
         yield [*searches, *(_turn_search(s, query) for s in sources if s.is_transcripts)]
     finally:
