@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import needs
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -85,6 +87,36 @@ def test_upgrades_keep_one_earlier_version_and_a_failed_one_changes_nothing(
     (repository / "nmemory" / "server" / "app.py").write_text("raise SystemExit(1)")
     assert subprocess.run([repository / "install.sh"], env=newcomer, capture_output=True).returncode
     assert command.resolve() == installed and len(list(tmp_path.glob("data/nmemory/env.*"))) == 2
+
+
+@pytest.mark.long
+def test_a_python_or_an_encryption_without_wheels_is_done_without(repository, newcomer, tmp_path):
+    commands = tmp_path / "commands"
+    commands.mkdir()
+    # It passes for a usable Python, but nothing can be installed with it.
+    (commands / "python3").write_text('#!/bin/sh\n[ "$1" = -c ] && echo "$0"\n')
+    (commands / "python3").chmod(0o755)
+    (commands / "python3.14").symlink_to(Path(sys.executable).resolve())
+    project = repository / "pyproject.toml"
+    project.write_text(project.read_text().replace("pyrage>=1.2,<2", "pyrage>=999"))
+    path = f"{commands}:{newcomer['PATH']}"
+    shown = shell(repository / "install.sh", env=newcomer | {"PATH": path})
+    assert f"Passing over {commands}/python3:" in shown
+    assert "Encryption of sync folders is left out" in shown and "abstain" in shown
+
+
+@pytest.mark.long
+def test_uv_installs_it_as_a_tool_and_its_cache_is_never_registered(repository, sandbox, tmp_path):
+    uv, source = needs.program("uv"), f"git+{repository.as_uri()}"
+    places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    env = os.environ | places | {"UV_PYTHON": sys.executable}
+    where = ("python", "-c", "import sysconfig; print(sysconfig.get_path('scripts'))")
+    cached = shell(uv, "tool", "run", "--from", source, *where, env=env).strip()
+    init = ("init", "--host", "claude-code")
+    assert "in the cache" in sandbox.run(*init, command=[f"{cached}/nmemory"], status=1).err
+    shell(uv, "tool", "install", source, env=env)
+    sandbox.run(*init, command=[tmp_path / "bin/nmemory"])
+    assert str(tmp_path / "bin/nmemory") in (sandbox.home / ".claude.json").read_text()
 
 
 def test_piped_without_a_url_it_says_what_it_needs(newcomer, tmp_path):

@@ -101,7 +101,7 @@ def test_a_broken_audit_chain_is_reported(rust, sandbox):
     ("damage", "code"),
     [
         ("PRAGMA user_version = 10", "unsupported_store"),
-        ("PRAGMA user_version = 12", "unsupported_store"),
+        ("PRAGMA user_version = 22", "unsupported_store"),
         ("UPDATE capsules SET canonical_json = '{\"content' WHERE seq = 8", "store_damaged"),
         ("DROP TABLE tiers", "store_damaged"),
     ],

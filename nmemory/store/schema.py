@@ -13,8 +13,8 @@ from nmemory.text import stems
 
 APPLICATION_ID = int.from_bytes(b"nMEM")
 FORMAT = 3
-# A store of the Rust nMEMORY, of this schema, counts as format 0.
-RUST, RUST_SCHEMA = 0, 11
+# A store of the Rust nMEMORY, of one of these schemas, counts as format 0.
+RUST, RUST_SCHEMAS = 0, range(11, 22)
 # The Rust program shares our default path, and would "upgrade" a file whose version is below 11.
 _VERSION_OFFSET = 1000
 # Raise it when the word splitter or a derived table changes: every store is then indexed again.
@@ -53,17 +53,18 @@ def format_of(tx: Transaction, path: str) -> int | None:
     if not (application or version or tables):
         return None
     if not application and {"capsules", "audit_events"} <= tables:
-        if version == RUST_SCHEMA:
+        if version in RUST_SCHEMAS:
             return RUST
         hint = "Open it once with Rust nMEMORY 0.1.2, which upgrades it."
-        if version > RUST_SCHEMA:
+        # The successor of the Rust program counts its schemas from 1 again.
+        if version > RUST_SCHEMAS[-1] or "verification_events" in tables:
             hint = (
-                "It is from a later Rust version than 0.1.2. "
+                "It is from a later program than Rust nMEMORY 0.3.0. "
                 "Keep that program for this file, and give this one another --db."
             )
         raise NMemoryError(
             "unsupported_store",
-            f"{path} is a Rust nMEMORY store of schema {version}; only {RUST_SCHEMA} converts.",
+            f"{path} is another nMEMORY's store, of schema {version}; only 11 to 21 convert.",
             f"{hint} The file was not changed.",
         )
     raise NMemoryError(

@@ -1,11 +1,13 @@
-"""Converts a store of the Rust nMEMORY (schema 11) to the present format, keeping its ids.
+"""Converts a store of the Rust nMEMORY to the present format, keeping its ids.
 
-Stamps and uids are made from the records themselves, so that two machines which convert the
-same history agree on them. Text is kept byte for byte; `check` reports any secret in it.
+This reads the tables of schema 11, and `rust21.py` what came later. Stamps and uids are made from
+the records themselves, so that two machines which convert the same history agree on them. Text is
+kept byte for byte; `check` reports any secret in it.
 """
 
 import logging
 from collections.abc import Iterator
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -32,6 +34,7 @@ from nmemory.store import (
 )
 from nmemory.store.connection import store_error
 from nmemory.store.imported_files import origin_of
+from nmemory.store.migrations.rust21 import LOOSE_EDGES, LaterRecords, split_commit
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.text.words import fold
 
@@ -55,6 +58,8 @@ def convert_in_place(original: Transaction, tx: Transaction, path: str) -> None:
     convert(original, tx, path)
     # The old index may still spell words that were forgotten, and its pages are now free.
     erasure.ask_for_rewrite(tx)
+    if left_out := LaterRecords(original).left_out():
+        logging.getLogger("nmemory").warning("nmemory: the conversion leaves out %s", left_out)
 
 
 def convert(original: Transaction, tx: Transaction, shown: str) -> None:
@@ -77,6 +82,7 @@ class _RustRecords:
     def __init__(self, old: Transaction, new: Transaction) -> None:
         self._old = old
         self._new = new
+        self._later = LaterRecords(old)
 
     def copy(self) -> int | None:
         """Copy every record, and return the first old audit row that fails its hash, if any."""
@@ -137,6 +143,12 @@ class _RustRecords:
             # Any caller could give that source; a real handoff is also anchored to its own session.
             is_handoff = source == "memory_session_finish" and anchor == started
             cited = stub.session if is_handoff else None
+            anchor, commit = split_commit(anchor)
+            origin: definitions.Origin = "import" if name in imported else "direct"
+            if name in self._later.unapproved:
+                origin = "proposal"
+            elif is_handoff or (origin == "direct" and self._later.is_handoff(record["content"])):
+                origin = "handoff"
             attestation = Attestation(
                 source=source,
                 anchor="" if cited else anchor,
@@ -144,10 +156,11 @@ class _RustRecords:
                 fingerprint=fingerprints.get(name),
                 valid_from=starts,
                 valid_to=ends,
-                origin="handoff" if is_handoff else "import" if name in imported else "direct",
+                origin=origin,
                 by=CLIENT,
                 at=at,
                 stamp=self._stamp(at, source, anchor, starts, ends),
+                commit=commit,
             )
             capsules.attest(self._new, number, attestation)
 
@@ -158,13 +171,19 @@ class _RustRecords:
                     if value is not None:
                         label = Label(name, value, at, self._stamp(at, value))
                         labels.put(self._new, number, label)
+        live = set(self._new.column("SELECT id FROM capsules WHERE content IS NOT NULL"))
+        for capsule, name, value, at in self._later.labels():
+            if (number := _number("cap", capsule)) in live:
+                labels.put(self._new, number, Label(name, value, at, self._stamp(at, value)))
 
     def _imports(self) -> None:
         files: dict[int, dict[int, imports.FileNote]] = {}
         blocks = self._of_live("import_blocks", "project_id, source_key, ordinal")
         for number, project, key, _ in sorted(blocks, key=lambda block: block[::-1]):
-            origin = origin_of(project, key.partition("\n")[2])
-            files.setdefault(origin, {})[number] = imports.FileNote(number, None)
+            # A page from Notion has no path.
+            if path := key.partition("\n")[2]:
+                origin = origin_of(project, path)
+                files.setdefault(origin, {})[number] = imports.FileNote(number, None)
         for origin, notes in files.items():
             imports.set_notes_of_file(self._new, origin, notes.values())
         sql = "SELECT DISTINCT to_id FROM relations WHERE kind = 'supersedes' AND origin = 'import'"
@@ -184,10 +203,13 @@ class _RustRecords:
             rows.insert(self._new, preference, id=seq)
 
     def _edges(self) -> None:
-        sql = "SELECT kind, from_id, to_id, origin, at FROM relations"
+        sql = "SELECT kind, from_id, to_id, origin, at FROM relations ORDER BY at"
         for kind, start, end, origin, at in self._old.stream(sql):
             first = parse_id("cap", start) or -_number("out", start)
             last = _number("cap", end)
+            if kind in LOOSE_EDGES:
+                kind = "related"
+                first, last = sorted((first, last), key=partial(capsules.key_of, self._new))
             ends = [capsules.key_of(self._new, node) for node in (first, last) if node > 0]
             stamp = self._stamp(at, kind, *ends)
             edge = definitions.Edge(first, kind, last, True, origin, CLIENT, at, stamp)

@@ -63,7 +63,7 @@ def upgrade_file(tx: Transaction, path: str, *, keep_backup: bool) -> None:
     """Upgrade the store at `path` inside `tx`, so that a crash leaves it as it was."""
     old_format = schema.format_of(tx, path)
     is_rust = old_format == schema.RUST
-    suffix = f"schema{schema.RUST_SCHEMA}" if is_rust else f"format{old_format}"
+    suffix = f"schema{tx.value('PRAGMA user_version')}" if is_rust else f"format{old_format}"
     backup = keep_backup and _back_up(path, suffix)
     if is_rust:
         with closing(connect_to_scratch()) as original:
