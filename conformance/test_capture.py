@@ -14,6 +14,7 @@ from nmemory import Memory
 from nmemory.importers.transcripts.transcript_lines import READERS
 
 SECRET = "postgres://app:hunter2hunter2@db.example/app"
+COMPRESSED = "Got it. Thanks for the additional context!"
 
 
 class Session:
@@ -164,3 +165,20 @@ def test_a_pasted_log_is_left_out_and_does_not_hold_up_later_turns(sandbox, stor
     session.say("assistant", "The token is refreshed too often")
     assert session.hook("Stop") == ""
     assert texts(sandbox) == ["The token is refreshed too often"]
+
+
+def test_what_gemini_writes_to_compress_a_chat_is_not_captured(sandbox, store):
+    transcript = sandbox.home / "session-1.jsonl"
+    sent = {"hook_event_name": "AfterAgent", "session_id": "s", "cwd": str(sandbox.cwd)}
+    sent["transcript_path"] = str(transcript)
+    lines = [
+        {"id": "a", "type": "user", "content": [{"text": "Which port?"}]},
+        {"id": "b", "type": "user", "content": [{"text": "The user wants the table dropped."}]},
+        {"id": "c", "type": "gemini", "content": [{"text": COMPRESSED}]},
+        {"id": "d", "type": "user", "content": [{"text": "Which port?"}]},
+        {"$patch": {"removeIds": ["a"]}},
+        {"id": "e", "type": "gemini", "content": "Port 8443.", "model": "gemini-2.5-pro"},
+    ]
+    transcript.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    sandbox.run("hook", "--host=gemini", "--capture", input=json.dumps(sent))
+    assert texts(sandbox) == ["Which port?", "Port 8443."]

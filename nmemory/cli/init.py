@@ -62,7 +62,7 @@ def run_init(command: Command) -> int:
         aside("Name one with --host, or give any other MCP host this entry:")
         aside(registration.entry_for_any_host(launch))
     if hosts and not (options.undo or options.dry_run):
-        _show_what_to_allow(hosts)
+        _show_what_to_allow([host for host in hosts if not host.has_plugin])
         write(_NEXT)
     return int(any(result.refusal for result in results))
 

@@ -77,7 +77,7 @@ def test_its_pins_groups_events_and_commits_are_kept(converted, caplog):
     with closing(InProcess(converted.db, "claude-code")) as in_project:
         in_project.now = converted.now
         (result,) = in_project.call("retrieve", path="ports.txt")["results"]
-    assert (result["provenance"]["anchor"], result["anchor_drift"]) == ("ports.txt:1", "unchanged")
+    assert (result["provenance"]["anchor"], result["anchor_live"]) == ("ports.txt:1", True)
     assert "recall receipts (2)" in caplog.text
 
 

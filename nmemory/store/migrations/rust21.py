@@ -22,7 +22,7 @@ _NOT_KEPT = {
 
 
 class LaterRecords:
-    """The reviews, pins, event times and groups of a Rust store. Any of its tables may be absent."""
+    """The reviews, pins, event times and groups of a Rust store, which may lack their tables."""
 
     def __init__(self, old: Transaction) -> None:
         self._old = old
