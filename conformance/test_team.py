@@ -75,6 +75,8 @@ def test_a_teammate_is_served_what_the_checkout_holds(team, request):
 
     git(teammate.cwd, "switch", "-c", "five")
     file.write_text(file.read_text().replace("three", "five"))
+    assert served() == []
+    teammate.run("share", "--trust")
     assert served() == ["Webhooks are retried five times"]
     git(teammate.cwd, "commit", "-am", "Retry more")
     git(teammate.cwd, "switch", "main")

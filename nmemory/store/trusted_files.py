@@ -12,7 +12,8 @@ def known(tx: Transaction, clone: str) -> set[int]:
 
 def add(tx: Transaction, clone: str, branch: str, project: str, files: dict[int, str]) -> None:
     """Remember files that a branch holds. Each comes as its hash, with the digest of its text."""
-    sql = "INSERT OR REPLACE INTO trusted_files VALUES (?, ?, ?, ?, ?, NULL)"
+    sql = """INSERT OR REPLACE INTO trusted_files (clone, branch, file, project, digest)
+        VALUES (?, ?, ?, ?, ?)"""
     for file, digest in files.items():
         tx.run(sql, (clone, text_hash(branch), file, project, digest))
 

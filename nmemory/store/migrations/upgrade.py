@@ -134,10 +134,13 @@ def add_stand_ins(tx: Transaction) -> bool:
         return False
     columns = "SELECT name, ifnull(dflt_value, 'NULL') FROM pragma_table_info(?)"
     present = set(tx.column("SELECT name FROM main.sqlite_master"))
+    # Queries name their indexes, so a derived table that lacks one is copied.
+    copied = {made.table for made in schema.objects(*schema.DERIVED) if made.name not in present}
+    copied &= present
     with closing(connect_in_memory()) as empty:
         today = Transaction(empty)
         for sort, name, table, sql in schema.objects(*schema.CANONICAL, *schema.DERIVED):
-            if table not in present:
+            if table not in present or table in copied:
                 tx.run(sql.replace(f"{sort} {name}", f"{sort} temp.{name}", 1))
             elif sql.startswith("CREATE TABLE"):
                 today.run(sql)
@@ -145,6 +148,11 @@ def add_stand_ins(tx: Transaction) -> bool:
                 if added := [f'{wanted[new]} AS "{new}"' for new in wanted if new not in known]:
                     selected = ", ".join(["*", *added])
                     tx.run(f"CREATE TEMP VIEW {name} AS SELECT {selected} FROM main.{name}")
+    for table in copied:
+        old = tx.column("SELECT name FROM pragma_table_info(?, 'main')", (table,))
+        new = dict(tx.rows("SELECT name, [notnull] FROM pragma_table_info(?, 'temp')", (table,)))
+        values = ", ".join(name if name in old else "0" if new[name] else "NULL" for name in new)
+        tx.run(f"INSERT INTO temp.{table} ({', '.join(new)}) SELECT {values} FROM main.{table}")
     return True
 
 
