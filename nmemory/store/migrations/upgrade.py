@@ -134,9 +134,8 @@ def add_stand_ins(tx: Transaction) -> bool:
         return False
     columns = "SELECT name, ifnull(dflt_value, 'NULL') FROM pragma_table_info(?)"
     present = set(tx.column("SELECT name FROM main.sqlite_master"))
-    # Queries name their indexes, so a derived table that lacks one is copied.
-    copied = {made.table for made in schema.objects(*schema.DERIVED) if made.name not in present}
-    copied &= present
+    # Queries name their indexes, which a view lacks. So these narrow tables are copied.
+    copied = present & {"state", "topics"}
     with closing(connect_in_memory()) as empty:
         today = Transaction(empty)
         for sort, name, table, sql in schema.objects(*schema.CANONICAL, *schema.DERIVED):
