@@ -9,7 +9,7 @@ from conformance.harness import NMEMORY
 from nmemory.tools import TOOLS
 from tests import needs
 
-CORE = {"ingest", "retrieve", "get", "bootstrap", "relate", "forget", "session_finish"}
+CORE = {"ingest", "retrieve", "get", "bootstrap", "relate", "mark", "forget", "session_finish"}
 HINTS = {"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}
 KEYWORDS = {"type", "enum", "default", "description", "items", "properties", "required"}
 TYPES = ("string", "integer", "number", "boolean", "array", "object")

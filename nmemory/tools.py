@@ -182,6 +182,13 @@ _TABLE = (
         core=("kind", "from", "to"),
     ),
     Tool(
+        "memory_mark",
+        "nmemory.review.mark.mark",
+        "repeatable",
+        "Settle a note that you have checked: renew it, finish a task, or archive it.",
+        core=("id", "verdict", "anchor"),
+    ),
+    Tool(
         "memory_forget",
         "nmemory.upkeep.forget.forget",
         "erases",

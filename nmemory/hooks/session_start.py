@@ -5,6 +5,7 @@ from nmemory.context import Context
 from nmemory.hooks import delivery
 from nmemory.hooks.adapters.base import BUDGET, Adapter, HookOutput
 from nmemory.hooks.session_history import drift_mark
+from nmemory.hooks.to_settle import unsettled
 from nmemory.records.replies import counted
 from nmemory.render import frame
 from nmemory.render.briefing import lines_of
@@ -32,8 +33,8 @@ def at_start(
 ) -> HookOutput:
     """Return the briefing, then what others have added since this host last started here.
 
-    Only constraints take it past `budget` characters. It makes room for `last_words`, which quotes
-    a session that left no handoff.
+    Only constraints and the notes to settle take it past `budget` characters. It makes room for
+    `last_words`, which quotes a session that left no handoff.
     """
     budget = min(budget, host.limit)
     with open_pack(context, BootstrapRequest(), budget // _SHORT_LINE) as pack:
@@ -47,17 +48,21 @@ def at_start(
         advice = [_ADVICE, _news_summary(news)]
         room = delivery.room_for_lines(context, budget, notice, last_words, *advice)
         for_news = _ROOM_FOR_NEWS if news and room > 2 * _ROOM_FOR_NEWS else 0
+        drifted = unsettled(context, pack, shown)
+        to_settle = frame.length("\n".join([*drifted.lines.values(), drifted.request]))
         lines, left_out = lines_of(
             pack,
             context.project,
-            room - for_news,
+            room - for_news - max(0, budget + to_settle - host.limit),
             _LONGEST,
             seen=shown,
-            overflow=host.limit - budget,
+            overflow=max(0, host.limit - budget - to_settle),
         )
         # A change that is told here is not told again after an edit.
         briefed = [note for notes in pack.shown.values() for note in notes if note.id in lines]
-        marks = tuple(drift_mark(note) for note in briefed if pack.check(note).warning)
+        marks = tuple(drift_mark(n) for n in briefed + drifted.notes if pack.check(n).warning)
+        lines |= {number: line for number, line in drifted.lines.items() if number not in lines}
+        notice = "\n".join(filter(None, (drifted.request, notice)))
         unbriefed = {number: client for number, client in news.items() if number not in lines}
         lines |= _news_lines(context, tx, unbriefed, shown) if for_news else {}
         newest = hook_history.newest(tx)

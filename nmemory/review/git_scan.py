@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import cache
+from os.path import lexists
 from typing import Literal, NamedTuple, get_args
 
 from nmemory.context import Context
@@ -21,7 +23,7 @@ from nmemory.workspace.diffs import diff_around, replacing_lines
 from nmemory.workspace.drift import Checkout, is_checkout_of
 from nmemory.workspace.git import MOST_COMMITS, WORKING, Commit, FileVersion, Git
 from nmemory.workspace.line_history import LineChange, LineHistory, Trace
-from nmemory.workspace.repositories import top_of
+from nmemory.workspace.repositories import read_head, top_of
 
 State = Literal["moved", "drifted", "missing"]
 _SECOND = 1_000_000
@@ -136,6 +138,31 @@ def git_scan(context: Context, most_diffs: int) -> Scan:
         with context.store.write() as tx:
             moved_anchors.record_moves(tx, moves)
     return scan._replace(unchanged=unchanged)
+
+
+class RenameFollower:
+    """Records for a server where cited files have gone, each time that HEAD has moved."""
+
+    def __init__(self) -> None:
+        self._followed: tuple[str | None, str | None] | None = None
+
+    def update(self, context: Context) -> None:
+        """Ask git about the notes whose files are missing, unless it was asked at this commit."""
+        roots = context.roots
+        commit = read_head(roots.top, roots.git).commit
+        if not commit or self._followed == (roots.top, commit):
+            return
+        self._followed = roots.top, commit
+        is_here = cache(lambda path: any(lexists(f"{root}/{path}") for root in roots.folders))
+        with context.store.read() as tx:
+            cited = listing.cited_files(tx, context.project, context.clock())
+            gone = (n for n, *place in cited if not is_here(anchors.cited_path(*place) or ""))
+            checkout, notes = Checkout(roots, tx), listing.loaded(tx, gone)
+            lost = [ScannedNote.of(note) for note in notes if checkout.check(note).live is False]
+        found = trace_sources(context, filter(None, lost), 0).found if lost else []
+        moves = [result.move for result in found if result.move]
+        if moves and not context.store.note(lambda tx: moved_anchors.record_moves(tx, moves)):
+            self._followed = None
 
 
 def trace_sources(context: Context, lost: Iterable[ScannedNote], most_diffs: int) -> Scan:

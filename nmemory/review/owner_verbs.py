@@ -62,14 +62,46 @@ class Marks(NamedTuple):
         return {**FRAMED, "entries": entries, **optional(warning=self.warning)}
 
 
-def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> Marks:
+def confirm_one(
+    writer: Writer, capsule: Capsule, anchor: str | None = None, source: str | None = None
+) -> Marked:
+    """Confirm one capsule inside a write: approve it if it waits, and renew it to `anchor`."""
+    changes, replaced = list[str](), list[int]()
+    if proposals.waits(writer.tx, capsule.id):
+        changes, replaced = ["approved"], verdicts.approve(writer, capsule)
+    renewed = renew_one(writer, capsule, anchor, source)
+    verdicts.confirm(writer, capsule.id)
+    changes += renewed.changes
+    return renewed._replace(changes=changes or ["confirmed"], superseded=replaced)
+
+
+def renew_one(
+    writer: Writer, capsule: Capsule, anchor: str | None, source: str | None = None
+) -> Marked:
+    """Attest one capsule again inside a write, if there is an anchor to renew it to."""
+    if not anchor:
+        return Marked(capsule)
+    source = source or capsule.attestation.source
+    warning = verdicts.renew(writer, capsule, source, admit_anchor(anchor, Fields()))
+    return Marked(capsule, ["renewed"], warning=warning)
+
+
+def confirm(
+    context: Context,
+    ids: Sequence[str],
+    anchor: str | None = None,
+    settle: Callable[[Writer, Capsule, str | None], Marked] = confirm_one,
+    action: str = "confirm",
+) -> Marks:
     """Approve proposals, renew changed sources, and record that the owner vouches for notes.
 
+    `settle` makes the write for each note, given the anchor that its lines have now.
     Git is asked before the lock is taken, so that no writer waits for it.
     """
     with context.store.read() as tx:
         checkout = Checkout(context.roots, tx)
         checks = {note: checkout.check(note) for note in _load_named(tx, ids)}
+    argument = "--anchor" if action == "confirm" else "`anchor`"
     lost = [] if anchor else [note for note, check in checks.items() if check.warning]
     scanned = renewals.ask_git(context, lost, len(lost))
     changed = {
@@ -86,13 +118,15 @@ def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> 
         elif renewal and not renewal.anchor:
             raise invalid(
                 f"What {name} cites, {quoted(capsule.attestation.shown_anchor)}, is gone.",
-                "If it still holds, say where with --anchor. If not, archive it.",
+                f"If it still holds, say where with {argument}. If not, archive it.",
             )
         elif renewal and renewal.is_by_number:
             if top_here(context):
                 problem = f"Git could not follow the lines that {name} cites, which have changed."
-                raise invalid(problem, "Say where they are now with --anchor.")
-            warning = "Git could not follow the lines. If these are the wrong ones, give --anchor."
+                raise invalid(problem, f"Say where they are now with {argument}.")
+            warning = (
+                f"Git could not follow the lines. If they are the wrong ones, give {argument}."
+            )
         elif capsule.attestation.fingerprint and not is_checkout_of(context.roots, capsule.project):
             project = quoted(capsule.project)
             if anchor:
@@ -101,10 +135,10 @@ def confirm(context: Context, ids: Sequence[str], anchor: str | None = None) -> 
                     "Run this in its checkout, with --project if need be.",
                 )
             warning = f"Its source was not checked: run this in the checkout of project {project}."
-        marked = confirm_one(writer, capsule, anchor or (renewal.anchor if renewal else None))
+        marked = settle(writer, capsule, anchor or (renewal.anchor if renewal else None))
         return marked._replace(renewal=renewal, warning=warning or marked.warning)
 
-    result = _mark_all(context, "confirm", ids, mark)
+    result = mark_all(context, action, ids, mark)
     with context.store.read() as tx:
         return result._replace(marked=[_with_rivals(tx, one, result.now) for one in result.marked])
 
@@ -117,51 +151,37 @@ def _with_rivals(tx: Transaction, marked: Marked, now: int) -> Marked:
     return marked._replace(warning=one_warning(marked.warning, warning))
 
 
-def confirm_one(
-    writer: Writer, capsule: Capsule, anchor: str | None = None, source: str | None = None
-) -> Marked:
-    """Confirm one capsule inside a write: approve it if it waits, and renew it to `anchor`."""
-    changes, replaced, warning = list[str](), list[int](), None
-    if proposals.waits(writer.tx, capsule.id):
-        changes, replaced = ["approved"], verdicts.approve(writer, capsule)
-    if anchor:
-        source = source or capsule.attestation.source
-        warning = verdicts.renew(writer, capsule, source, admit_anchor(anchor, Fields()))
-        changes.append("renewed")
-    verdicts.confirm(writer, capsule.id)
-    return Marked(capsule, changes or ["confirmed"], replaced, warning=warning)
-
-
 def unconfirm(context: Context, ids: Sequence[str]) -> Marks:
     """Take back the owner's confirmation or approval of these notes."""
-    return _mark_all(
+    return mark_all(
         context, "confirm", ids, lambda writer, note: Marked(note, verdicts.take_back(writer, note))
     )
 
 
 def done(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     """Mark tasks as done, or with `undo` reopen them."""
+    return mark_all(context, "done", ids, lambda writer, note: done_one(writer, note, undo))
 
-    def mark(writer: Writer, capsule: Capsule) -> Marked:
-        tx, name = writer.tx, capsule_id(capsule.id)
-        if not task_graph.is_node(tx, capsule.id) or proposals.waits(tx, capsule.id):
-            state = next((state.label for state in capsule.states(writer.now)), "not a task")
-            raise invalid(f"{name} is {state}.", "`nmemory list --kind task` shows the tasks.")
-        if not undo:
-            return _set_label(writer, capsule, "marked_done", "true", "done")
-        marked = _set_label(writer, capsule, "marked_done", "false", "reopened")
-        if not reload(writer, capsule.id).is_done(writer.now):
-            return marked
-        witnesses = map(capsule_id, edges.sources(tx, "witnesses", capsule.id))
-        ways = (f"`nmemory relate {witness} witnesses {name} --retract`" for witness in witnesses)
-        return Marked(capsule, warning=f"A witness shows it done. To reopen: {', '.join(ways)}.")
 
-    return _mark_all(context, "done", ids, mark)
+def done_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
+    """Mark one task as done inside a write, or reopen it."""
+    tx, name = writer.tx, capsule_id(capsule.id)
+    if not task_graph.is_node(tx, capsule.id) or proposals.waits(tx, capsule.id):
+        state = next((state.label for state in capsule.states(writer.now)), "not a task")
+        raise invalid(f"{name} is {state}.", "`nmemory list --kind task` shows the tasks.")
+    if not undo:
+        return _set_label(writer, capsule, "marked_done", "true", "done")
+    marked = _set_label(writer, capsule, "marked_done", "false", "reopened")
+    if not reload(writer, capsule.id).is_done(writer.now):
+        return marked
+    witnesses = map(capsule_id, edges.sources(tx, "witnesses", capsule.id))
+    ways = (f"`nmemory relate {witness} witnesses {name} --retract`" for witness in witnesses)
+    return Marked(capsule, warning=f"A witness shows it done. To reopen: {', '.join(ways)}.")
 
 
 def archive(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     """Archive notes, or with `undo` restore them."""
-    return _mark_all(context, "archive", ids, lambda writer, note: archive_one(writer, note, undo))
+    return mark_all(context, "archive", ids, lambda writer, note: archive_one(writer, note, undo))
 
 
 def archive_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
@@ -175,7 +195,7 @@ def archive_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
 def pin(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     """Pin notes, or with `undo` unpin them."""
     value, change = ("false", "unpinned") if undo else ("true", "pinned")
-    return _mark_all(
+    return mark_all(
         context, "pin", ids, lambda writer, note: _set_label(writer, note, "pinned", value, change)
     )
 
@@ -188,7 +208,7 @@ def mute(context: Context, ids: Sequence[str], undo: bool) -> Marks:
         writer.label(capsule.id, {"muted": "false" if undo else "true"})
         return Marked(capsule, ["unmuted" if undo else "muted"] if is_change else [])
 
-    return _mark_all(context, "mute", ids, mark)
+    return mark_all(context, "mute", ids, mark)
 
 
 def collect_marks(writer: Writer, marked: list[Marked]) -> Marks:
@@ -204,7 +224,7 @@ def with_shared_files(context: Context, result: Marks) -> Marks:
     return result._replace(warning=stale_files.warning(context, changed))
 
 
-def _mark_all(
+def mark_all(
     context: Context, verb: str, ids: Sequence[str], mark: Callable[[Writer, Capsule], Marked]
 ) -> Marks:
     """Apply `mark` to each named note, in one transaction."""

@@ -24,6 +24,7 @@ from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.records.replies import Reply, to_text
 from nmemory.records.rust_names import our_way
+from nmemory.review.git_scan import RenameFollower
 from nmemory.server import catalog
 from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS
 from nmemory.server.opening import Opening
@@ -83,6 +84,7 @@ class Calls:
         self._connection = connection
         self._brief = brief
         self._has_sent_a_view = False
+        self._renames = RenameFollower()
         self._writes = asyncio.Lock()
         self._checks = asyncio.Lock()
         connection.store.patience = 0
@@ -101,6 +103,8 @@ class Calls:
         run = partial(self._run, client=name, deadline=deadline)
         arguments = dict(params.arguments or {})
         for_view = arguments.pop(_FOR_VIEW, None) if tool.view else None
+        with debug.ignoring(NMemoryError):
+            guarded(lambda: self._renames.update(self._connection.context(name)))
         try:
             if for_view is True:
                 return _view_result(await run(tool.run_for_view, tool.parse(arguments)))
