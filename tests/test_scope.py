@@ -119,6 +119,7 @@ def test_nothing_personal_is_dumped_or_shared(sandbox, inside):
         path.write_text(text)
         sandbox.run("import", path, cwd=top)
     git(top, "add", "--force", "forced.md")
+    (top / "scratch" / "my ideas.md").unlink()
     agent = inside(top)
     agent.add("zebra is global", scope="global")
     agent.add("zebra came by sync", anchor="/Users/me/notes.md:3")
@@ -129,6 +130,8 @@ def test_nothing_personal_is_dumped_or_shared(sandbox, inside):
     assert "Never push" in dump.out and "Tracked all the same" in dump.out
     assert "zebra" not in dump.out and "diary" not in dump.out
     assert "6 global or personal notes" in dump.err
+    for name in ("cap-1", "cap-3"):
+        assert "home folder or" in sandbox.run("share", name, cwd=top, status=1).err
     elsewhere = sandbox.run(
         "export", "--format", "dump", "--project", agent.context.project, status=1
     )

@@ -24,6 +24,7 @@ from nmemory.team.trust import Trust, file_hash
 from nmemory.text.words import fold
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.git import Git
+from nmemory.workspace.personal import Provenance, personal_among
 from nmemory.workspace.repositories import Repository
 
 _LONGEST_TITLE = 48
@@ -136,8 +137,7 @@ def ignored_by_git(context: Context, results: Sequence[ShareResult]) -> list[str
     """Return the shared files that git's ignore rules would keep out of a commit."""
     with debug.ignoring(NMemoryError):
         git = Git(require_repository(context).root, context.environ)
-        paths = git.ignored_files(shared_folder.FOLDER)
-        return [result.path for result in results if result.path in paths]
+        return sorted(git.ignored(result.path for result in results))
     return []
 
 
@@ -205,6 +205,9 @@ def _why_unshareable(context: Context, tx: Transaction, capsule: Capsule) -> str
         return "it is local-only"
     if capsule.scope not in (None, "project"):
         return f"its scope is {capsule.scope}"
+    provenance = Provenance._make(getattr(capsule.attestation, name) for name in Provenance._fields)
+    if personal_among([provenance], context.roots, context.environ):
+        return "it comes from your home folder or from a file that git ignores"
     if capsule.project != context.project:
         return f"it belongs to project {capsule.project}, and this is {context.project}"
     is_named = capsule.project not in (context.roots.repository_project, "default")

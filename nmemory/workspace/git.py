@@ -6,7 +6,7 @@ that git gave, so no stored text reaches git.
 
 import os
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -89,8 +89,14 @@ class Git:
         output = self._run("ls-files", "-z", *_IGNORED, "--directory")
         return [path for path in output.split("\0") if path.endswith("/")]
 
-    def ignored_files(self, folder: str) -> set[str]:
-        return set(self._run("ls-files", "-z", *_IGNORED, "--", folder).split("\0")[:-1])
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        """Return those of these paths, present or not, that git ignores and does not track."""
+        # With the index, a path in a submodule would be an error.
+        command = ("check-ignore", "--no-index", "--stdin", "-z")
+        given = b"".join(os.fsencode(f"./{path}\0") for path in set(paths))
+        matched = self._run(*command, given=given, worst_status=1).split("\0")[:-1]
+        tracked = self._run("ls-files", "-z").split("\0") if matched else ()
+        return {path.removeprefix("./") for path in matched}.difference(tracked)
 
     def unchanged_files(self, ref: str, folder: str) -> set[str]:
         """Return the files in a folder that the working tree has just as a ref does."""
@@ -153,11 +159,13 @@ class Git:
             return self._run(*arguments, "-M", "HEAD", "--")
         return self._run(*arguments, "-M100%", "HEAD", "--")
 
-    def _run(self, *arguments: str, worst_status: int = 0, timeout: int | None = None) -> str:
+    def _run(
+        self, *arguments: str, given: bytes = b"", worst_status: int = 0, timeout: int | None = None
+    ) -> str:
         command = next(word for word in arguments if word[0] != "-" and "=" not in word)
         with self._start(*arguments, errors=subprocess.PIPE) as process:
             try:
-                output, errors = process.communicate(timeout=timeout)
+                output, errors = process.communicate(given, timeout=timeout)
             except subprocess.TimeoutExpired:
                 process.kill()
                 raise _failed(command, "it gave no answer in time") from None

@@ -57,7 +57,7 @@ def personal_among(
                 is_here = not top and roots.cwd != home and place.startswith(f"{roots.cwd}/")
                 if not anchors.is_inside(path) or (os.path.isfile(place) and not is_here):
                     personal.add(provenance)
-    ignored = Git(top, environ).ignored_files(".") if top and in_checkout else set()
+    ignored = Git(top, environ).ignored(in_checkout.values()) if top and in_checkout else set()
     return personal | {provenance for provenance, path in in_checkout.items() if path in ignored}
 
 
