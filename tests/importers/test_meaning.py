@@ -321,6 +321,18 @@ def test_a_forgotten_note_does_not_come_back_under_a_title(memory, write):
     assert load(memory, write("n.md", f"# Staff\n{text}"))["skipped"] == {"forgotten texts": 1}
 
 
+def test_a_forgotten_note_does_not_come_back_under_a_longer_lead_in(memory, write):
+    load(memory, write("n.md", "Pay:\n- Band C is 70k"))
+    memory.forget("cap-1")
+    report = load(memory, write("n.md", "Read all of these.\nPay:\n- Band C is 70k"))
+    assert report["skipped"] == {"forgotten texts": 1}
+
+
+def test_a_state_that_a_record_only_mentions_is_not_its_status(read):
+    text = "Title: Queue\n\nThe present state: broken.\n\n## Decision\n\nUse NATS."
+    assert read("adr/1.md", text)["Queue: Use NATS."] == "decision"
+
+
 @pytest.mark.parametrize("index", ["MEMORY.md", "README.md"])
 def test_the_tool_and_the_verb_read_a_folder_alike(memory, write, tmp_path, index):
     write(f"notes/{index}", "- [Queue](1.md)")

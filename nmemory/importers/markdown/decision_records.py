@@ -51,7 +51,9 @@ _ACCEPTED = """
 """
 # A field may be a label in place of a heading: `**Decision:** Use NATS`.
 _LABEL = re.compile(r"(?:[-*] |#++ )?[*_]*+([^:：*_]{1,40})(?:[*_]{0,2}[:：][*_]{0,2}|\*\*$)\s*+")
-_STATUS = re.compile(rf"(?i)\b(?:{_FIELDS['status'].replace(', ', '|')})[*_ ]*+[:：|](.+)")
+_STATUS = re.compile(
+    rf"(?im)(?:^|[.,;·•|*] )[^\w\n]{{0,6}}(?:{_FIELDS['status'].replace(', ', '|')})[*_ ]*+[:：|](.+)"
+)
 _RELATION = re.compile(
     r"(?i)(?<!partially )(?<!partly )\b(?:super[sc]ede|replace)(s|d[ _-]by)\b(.*)"
 )
@@ -93,6 +95,14 @@ def _sections(lines: list[str]) -> Iterator[_Section]:
         if part.level and (not at or _field(part.name) or not _field_label(part.name)):
             yield _Section(part.name, _field(part.name), part.level, part.start, part.end)
             continue
+        first = lines[part.start].removeprefix("Title:").strip()
+        if (
+            not at
+            and part.type == "paragraph"
+            and len(first) <= _LONGEST_TITLE
+            and not _field_label(first)
+        ):
+            yield _Section(first, None, 1, part.start, part.start + 1)
         for number in () if part.type == "other" else range(part.start, part.end):
             if label := _field_label(lines[number]):
                 level = part.level or LABEL_LEVEL
@@ -163,7 +173,8 @@ def _add_record(
     if stands:
         document.links += (ImportedLink("supersedes", key, f"{folder} {n}") for n in predecessors)
     else:
-        status = "superseded" if _opens_with(_ACCEPTED, status) else " ".join(status.split())
+        is_unsaid = _opens_with(_ACCEPTED, status) and not _RELATION.search(status)
+        status = "superseded" if is_unsaid else " ".join(status.split())
         title += f" (status: {status[:_LONGEST_TITLE]})"
     title, choice = title.replace("**", ""), first_of("decision")
     reasons = (first_of("reason") or first_of("context")) if choice else []

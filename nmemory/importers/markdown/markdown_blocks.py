@@ -86,19 +86,23 @@ def _lines_apart(lines: list[str]) -> Iterator[Part]:
     for number, (above, line, below) in enumerate(
         zip(["", *lines], map(str.rstrip, lines), [*lines[1:], ""], strict=False)
     ):
-        tag, after_item = _TAG.fullmatch(line.strip()), _MARKER.match(above) or above[:1] == " "
+        tag, names_a_list = (
+            _TAG.fullmatch(line.strip()),
+            _MARKER.match(below) and _LABEL.fullmatch(line),
+        )
         if summary := _SUMMARY.fullmatch(line.strip()):
             yield Part("tag", number, number + 1, re.sub(r"<[^<>]*+>", "", summary[1]))
         elif tag and f"</{tag[2]}>" in ends:
             name = "" if tag[2] == "details" else tag[0][1:-1].replace("_", " ")
             yield Part("end tag" if tag[1] else "tag", number, number + 1, name)
-        elif (
-            after_item
-            and _MARKER.match(below)
-            and _LABEL.fullmatch(line)
-            and not _MARKER.match(line)
-        ):
+        elif names_a_list and not _MARKER.match(line) and _is_finished(above):
             yield Part("paragraph", number, number + 1, line)
+
+
+def _is_finished(line: str) -> bool:
+    """Return whether a line is an item's, or ends a sentence that is not about what follows."""
+    is_sentence = line.endswith((".", "。")) and not _POINTS_DOWN.search(line[-_LONGEST_NAME:])
+    return is_sentence or line[:1] == " " or bool(_MARKER.match(line))
 
 
 def split(parts: list[Part], *, at_every_heading: bool = False) -> list[Block]:
@@ -142,9 +146,9 @@ def _with_parts_above(parts: list[Part]) -> Iterator[tuple[Part, list[Part]]]:
             # A summary names the `<details>` that was just opened.
             above = [*(frame for frame in above if frame.name or frame.level), part]
         elif following.type == "bullet" and _introduces(part):
-            above = [*above, *_lead_in(part, LABEL_LEVEL)]
+            above = [*above, _lead_in(part, LABEL_LEVEL)]
         elif above and above[-1].level < following.level and part.name.endswith((":", "：")):
-            above = [*above, *_lead_in(part, following.level - 1)]
+            above = [*above, _lead_in(part, following.level - 1)]
 
 
 def _introduces(part: Part) -> bool:
@@ -152,19 +156,20 @@ def _introduces(part: Part) -> bool:
     return bool(_POINTS_DOWN.search(ending) or _LABEL.fullmatch(ending.rpartition(". ")[2]))
 
 
-def _lead_in(part: Part, level: int) -> list[Part]:
+def _lead_in(part: Part, level: int) -> Part:
     """Return a paragraph as context: of a long one, the last sentence and any that points down."""
-    if len(part.name) <= _LONGEST_NAME:
-        return [part._replace(level=level)]
-    *earlier, last = part.name.split(". ")
-    sentences = [*list(filter(_POINTS_DOWN.search, earlier))[-1:], last[-_LONGEST_NAME:]]
-    return [part._replace(name=sentence, level=level) for sentence in sentences]
+    name, half = part.name, _LONGEST_NAME // 2 - 1
+    if len(name) > _LONGEST_NAME:
+        *earlier, last = name.split(". ")
+        pointing = list(filter(_POINTS_DOWN.search, earlier))
+        name = f"{pointing[-1][:half]}. {last[-half:]}" if pointing else last[-_LONGEST_NAME:]
+    return part._replace(name=name, level=level)
 
 
 def names_of(parts: list[Part]) -> list[str]:
     """Return the names of headings, tags and lead-ins, less any that only names the file."""
     names = (part.name[:_LONGEST_NAME].replace("**", "").strip(" :：") for part in parts)
-    return [name for name in names if name and name[-3:].lower() != ".md"]
+    return [name for name in names if name and (" " in name or name[-3:].lower() != ".md")]
 
 
 def text_of(lines: list[str], parts: list[Part]) -> str:

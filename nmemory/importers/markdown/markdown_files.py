@@ -85,34 +85,39 @@ def _notes(
     has_sections = len(top) == 1 and sum(part.level == 2 for part in parts) > 1
     unsaid = top if has_sections and genres.is_for_whole_folder(path) else []
     for own, above in split(parts, at_every_heading=genre in ("rules", "guide")):
-        heading, body = (own[:1], own[1:]) if own[0].level and own[1:] else ([], own)
+        heading = own[:1] if own[0].level and own[1:] else []
+        body = [own[0]._replace(start=own[0].end), *own[1:]] if heading else own
         names = names_of([part for part in above if part not in unsaid])
         if not (top or set(titles) & set(names_of(above + heading))):
             names = titles + names
         context = " > ".join(names)
-        if text := text_of(lines, body if names else own):
+        # A lead-in's last line may once have stood by itself.
+        labels = [p._replace(name=lines[p.end - 1]) for p in above[-1:] if p.end > p.start + 1]
+        if text := text_of(lines, body if names else own).lstrip("\n"):
             yield ImportedNote(
                 content=with_context(" > ".join(names and names + names_of(heading)), text),
                 place=lines_place(own[0].start + 1, own[-1].end),
                 key=own[0].name if own[0].level else None,
                 context=context,
-                formerly=_other_cuts(lines, parts, own, titles + names_of(above + heading)),
+                formerly=_other_cuts(
+                    lines, parts, own, body, titles + names_of(above + labels + heading)
+                ),
             )
 
 
 def _other_cuts(
-    lines: list[str], parts: list[Part], own: list[Part], names: list[str]
+    lines: list[str], parts: list[Part], own: list[Part], body: list[Part], names: list[str]
 ) -> Iterator[str]:
     """Yield each run of parts that overlaps a block, under any of the names above the block.
 
     A forgotten paragraph must stay out when it has become part of a longer section.
     """
     first = bisect_left(parts, own[0].start, key=lambda part: part.start)
-    runs = [own[skipped:end] for skipped in (0, 1) for end in (*range(2, _LONGEST_RUN), None)]
+    runs = [run[:end] for run in (own, body) for end in (*range(2, _LONGEST_RUN), None)]
     for start in range(max(0, first - _NEARBY), first + len(own)):
         runs += (parts[start : end + 1] for end in range(max(start, first), start + 2 * _NEARBY))
         runs.append([parts[start]._replace(type="bullet")] if start >= first else [])
-    texts = {text_of(lines, run) for run in runs if run}
+    texts = {text_of(lines, run).lstrip("\n") for run in runs if run}
     names = names[-2 * _NEARBY :]
     choices = (chosen for size in range(len(names) + 1) for chosen in combinations(names, size))
     for chosen, joint, text in product(choices, " \n", texts):
