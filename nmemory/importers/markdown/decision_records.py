@@ -51,9 +51,8 @@ _ACCEPTED = """
 """
 # A field may be a label in place of a heading: `**Decision:** Use NATS`.
 _LABEL = re.compile(r"(?:[-*] |#++ )?[*_]*+([^:：*_]{1,40})(?:[*_]{0,2}[:：][*_]{0,2}|\*\*$)\s*+")
-_STATUS = re.compile(
-    rf"(?im)(?:^|[.,;·•|*] )[^\w\n]{{0,6}}(?:{_FIELDS['status'].replace(', ', '|')})[*_ ]*+[:：|](.+)"
-)
+_STATUS_NAME = _FIELDS["status"].replace(", ", "|")
+_STATUS = re.compile(rf"(?im)(?:^|[.,;·•|*] )[^\w\n]{{0,6}}(?:{_STATUS_NAME})[*_ ]*+[:：|](.+)")
 _RELATION = re.compile(
     r"(?i)(?<!partially )(?<!partly )\b(?:super[sc]ede|replace)(s|d[ _-]by)\b(.*)"
 )

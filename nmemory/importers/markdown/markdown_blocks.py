@@ -83,9 +83,8 @@ def parse_parts(lines: list[str]) -> Iterator[Part]:
 def _lines_apart(lines: list[str]) -> Iterator[Part]:
     """Yield the tags and labels that CommonMark would join to the lines around them."""
     ends = {line.strip() for line in lines if "</" in line}
-    for number, (above, line, below) in enumerate(
-        zip(["", *lines], map(str.rstrip, lines), [*lines[1:], ""], strict=False)
-    ):
+    for number, line in enumerate(map(str.rstrip, lines)):
+        above, below = lines[number - 1] if number else "", "".join(lines[number + 1 : number + 3])
         tag, names_a_list = (
             _TAG.fullmatch(line.strip()),
             _MARKER.match(below) and _LABEL.fullmatch(line),
