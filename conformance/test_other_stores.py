@@ -6,12 +6,14 @@ from contextlib import closing
 import pytest
 
 from conformance.harness import Sandbox, Server
+from nmemory.system.os_calls import IS_WINDOWS
 from tests.support import InProcess
 
 PORT = "Staging listens on port 8443"
 
 
-@pytest.fixture(scope="module")
+# Windows lets nobody delete an open store, so there each test has a server of its own.
+@pytest.fixture(scope="function" if IS_WINDOWS else "module")
 def running(tmp_path_factory):
     sandbox = Sandbox(tmp_path_factory.mktemp("also"))
     started = Server(sandbox, "--also", sandbox.home / "team.sqlite3", "--also", sandbox.db)
@@ -21,7 +23,8 @@ def running(tmp_path_factory):
 
 @pytest.fixture
 def server(running):
-    running.start_afresh()
+    if not IS_WINDOWS:
+        running.start_afresh()
     return running
 
 
@@ -36,7 +39,7 @@ def team(server):
 
 def plain(reply, server):
     """Without what depends on where the sandbox is, or on the day."""
-    text = json.dumps(reply).replace(str(server.sandbox.root.resolve()), "")
+    text = json.dumps(reply).replace(server.sandbox.root.resolve().as_posix(), "")
     text = re.sub(r'(?<="decayed_weight": )[\d.]+', "0", text)
     return json.loads(re.sub(r"@team-\w{6}", "@team", text))
 
@@ -141,7 +144,9 @@ def test_the_variable_lists_stores_that_share_a_file_name(sandbox):
         caller.close()
     env = {"NMEMORY_ALSO": os.pathsep.join([str(paths[0]), "", "~/two/memory.sqlite3"])}
     reply = sandbox.json("call", "memory_retrieve", '{"terms": ["staging"]}', env=env)
-    assert [result["store"] for result in reply["results"]] == [str(p.resolve()) for p in paths]
+    assert [result["store"] for result in reply["results"]] == [
+        p.resolve().as_posix() for p in paths
+    ]
     assert len({result["id"] for result in reply["results"]}) == 2
 
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from conformance.harness import store_bytes
+from conformance.harness import is_private, store_bytes
 from tests.rust_store import AT, KEY, RustStore
 
 
@@ -70,7 +70,7 @@ def test_the_backup_holds_what_was_only_in_the_wal(rust, sandbox, tmp_path):
     backup = crashed.with_name("old.db.schema11.bak")
     assert '"total":8' in done.out and str(backup) in done.err
     assert dumped(backup) == dumped(sandbox.db)
-    assert {path.stat().st_mode & 0o777 for path in (crashed, backup)} == {0o600}
+    assert is_private(crashed) and is_private(backup)
     assert sandbox.run("digest", "--db", crashed).err == ""
 
 

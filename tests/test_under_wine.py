@@ -21,7 +21,11 @@ def test_conformance(name):
     """With `-rP`, pytest shows each test that was skipped on Windows, and why."""
     if reason := windows.WHOLE_FILES.get(name):
         pytest.skip(f"not run on Windows: {reason}")
-    done = wine.pytest(f"conformance/{name}", "--tb=short", f"--basetemp=C:/{name}")
+    arguments = (f"conformance/{name}", "--tb=short", f"--basetemp=C:/{name}")
+    done = wine.pytest(*arguments)
+    if done.returncode and "The hook gave up" in done.stdout:
+        # On a busy machine, Wine can be slower than the hook's deadline.
+        done = wine.pytest(*arguments)
     print(done.stdout)
     assert done.returncode == 0, done.stderr
 

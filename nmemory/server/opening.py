@@ -37,10 +37,10 @@ class Opening:
         self.output = os.dup(1)
         os.dup2(2, 1)
         # On Windows, a library that so much as looks at stdin while it is being read would hang.
-        self._input = os.dup(0)
+        self.input = os.dup(0)
         with open(os.devnull) as nothing:
             os.dup2(nothing.fileno(), 0)
-        for stream in (self._input, self.output):
+        for stream in (self.input, self.output):
             os_calls.make_blocking(stream)
         self._version: str | None = None
         self._kept = self._unread = b""
@@ -56,6 +56,10 @@ class Opening:
             self._is_handed_over = True
             return self._kept + self._unread
 
+    def is_reading(self) -> bool:
+        """Return whether the next block will come from the thread, and not from `input`."""
+        return self._thread.is_alive() or bool(self._last_block)
+
     def next_block(self) -> bytes:
         """Wait for the input that follows `hand_over`'s. Return no bytes at its end."""
         self._thread.join()
@@ -69,7 +73,7 @@ class Opening:
 
     def _read_block(self) -> bytes:
         with debug.ignoring(ConnectionError):
-            return os.read(self._input, _BLOCK)
+            return os.read(self.input, _BLOCK)
         return b""
 
     def _read(self) -> None:

@@ -2,7 +2,7 @@
 
 Left to itself the SDK ignores a line it cannot parse, turns invalid UTF-8 into U+FFFD, reads a line
 of any length, and drops the replies that are still due when its input closes.
-Reads and writes wait in threads, since only that works on every system and any kind of stream.
+Where the event loop cannot wait for a stream, as on Windows, a thread does.
 """
 
 import asyncio
@@ -10,6 +10,7 @@ import json
 import re
 import sys
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any, cast
 
 import anyio
@@ -161,7 +162,10 @@ class Pipes:
     async def _send(self, data: bytes) -> None:
         async with self._writing:
             try:
-                await run_sync(self._opening.send, data, abandon_on_cancel=True)
+                if os_calls.takes_at_once(self._opening.output, len(data)):
+                    self._opening.send(data)
+                else:
+                    await run_sync(self._opening.send, data, abandon_on_cancel=True)
             except OSError as error:
                 debug.log_exception(error)
                 self._abandoned.set()
@@ -185,7 +189,7 @@ class Pipes:
 async def _read_lines(opening: Opening) -> AsyncIterator[tuple[bytes, int]]:
     """Yield each line of stdin with its size. Of one past the limit, keep only the two ends."""
     line, size, received = bytearray(), 0, opening.hand_over()
-    while block := received or await run_sync(opening.next_block, abandon_on_cancel=True):
+    while block := received or await _read_block(opening):
         received = b""
         for place, piece in enumerate(block.split(b"\n")):
             if place:
@@ -197,6 +201,15 @@ async def _read_lines(opening: Opening) -> AsyncIterator[tuple[bytes, int]]:
             if size > limits.MESSAGE.most:
                 del line[_ENDS:-_ENDS]
     yield bytes(line), size
+
+
+async def _read_block(opening: Opening) -> bytes:
+    if not (os_calls.IS_WINDOWS or opening.is_reading()):
+        # Linux refuses to watch a file with EPERM, and macOS with EINVAL.
+        with suppress(OSError):
+            await anyio.wait_readable(opening.input)
+            return opening.next_block()
+    return await run_sync(opening.next_block, abandon_on_cancel=True)
 
 
 def _is_message(value: object) -> bool:

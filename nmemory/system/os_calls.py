@@ -17,6 +17,9 @@ from nmemory.system import debug
 if sys.platform == "win32":
     import _winapi
     import msvcrt
+
+    # Or Windows would run a git.exe that lies in the checkout, before the one on PATH.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
 else:
     import fcntl
 
@@ -68,12 +71,13 @@ def join_command(words: list[str]) -> str:
 
 def _quoted_for_windows(word: str) -> str:
     """Quote a word after its drive, since PowerShell runs no line that starts with a quote."""
+    import shlex
+
     if word and all(char.isalnum() or char in "_-./:=" for char in word):
         return word
     drive, rest = os.path.splitdrive(word.replace(os.sep, "/"))
-    # Only cmd lacks single quotes, and only cmd leaves `$` alone inside double ones.
-    quote = "'" if "$" in word or "`" in word else '"'
-    return f"{drive}{quote}{rest}{quote}"
+    # Only cmd lacks single quotes, but the others would expand `$` inside double ones.
+    return drive + (shlex.quote(rest) if {"$", "`", '"'} & set(rest) else f'"{rest}"')
 
 
 def open_private(path: str, flags: int) -> int:
@@ -142,6 +146,13 @@ def make_blocking(stream: int) -> None:
 def is_watchable_pipe(stream: int) -> bool:
     """Return whether an event loop can tell when a stream's other end is closed."""
     return not IS_WINDOWS and stat.S_ISFIFO(os.fstat(stream).st_mode)
+
+
+def takes_at_once(stream: int, size: int) -> bool:
+    """Return whether it is sure that a write of so many bytes to a stream will not wait."""
+    import select
+
+    return not IS_WINDOWS and size <= select.PIPE_BUF and any(select.select([], [stream], [], 0))
 
 
 def is_broken_pipe(error: Exception) -> bool:
