@@ -83,10 +83,8 @@ def _check_command() -> Iterator[Diagnosis]:
 
 
 def _check_sqlite() -> Iterator[Diagnosis]:
-    if connection.is_too_old():
-        remedy = "Install nMEMORY with a Python that has SQLite 3.35 or later."
-        yield Diagnosis("problem", "sqlite", f"{connection.VERSION} is too old", remedy)
-    elif connection.has_checkpoint_race():
+    connection.refuse_old_sqlite()
+    if connection.has_checkpoint_race():
         detail = f"{connection.VERSION} has a rare checkpoint race, which nMEMORY's own lock avoids"
         remedy = "Write to the store with no other program. SQLite 3.51.3 and 3.53 have the fix."
         yield Diagnosis("ok", "sqlite", detail, remedy)

@@ -112,14 +112,9 @@ class FallbackConnection(sqlite3.Connection):
     unlocked: tuple[str, tuple[int, ...]] | None = None
 
 
-def is_too_old() -> bool:
-    """Return whether this Python's SQLite lacks features that the store needs."""
-    return sqlite3.sqlite_version_info < (3, 35)
-
-
 def refuse_old_sqlite() -> None:
     """Raise if SQLite is too old, since its errors would then look like damage."""
-    if is_too_old():
+    if sqlite3.sqlite_version_info < (3, 35):
         raise store_error("old_sqlite", "nMEMORY", f"this Python's {VERSION} is too old")
 
 
