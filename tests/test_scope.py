@@ -36,8 +36,10 @@ def blog(inside, sandbox):
     return caller
 
 
+LISTS = {"outcome": "outcomes", "preference": "preferences", "alias": "aliases"}
 READS = [
-    *((tool, {}) for tool in ("list", "digest", "bootstrap", "export", "vector")),
+    *((tool, {}) for tool in ("list", "digest", "bootstrap", "export", "consolidate", "vector")),
+    *((tool, {}) for tool in ("outcome", "preference", "alias")),
     *(("visual", {"view": view}) for view in ("dag", "relations", "tiers")),
     *(("get", {"id": name}) for name in ("cap-1", "cap-4", "sess-1:1")),
     *(("traverse", {"id": name, "suggest": True}) for name in ("cap-1", "cap-4")),
@@ -80,6 +82,18 @@ def test_no_write_reaches_another_project_by_id(blog):
         "ingest", {"content": "x", "source": "a", "anchor": "b", "supersedes": "cap-1"}
     )
     assert "another project" in json.dumps(refused)
+
+
+def test_an_alias_and_an_outcome_stay_with_the_project_that_gave_them(blog, inside, sandbox):
+    shop = inside(sandbox.cwd, "shop")
+    assert blog.raw("relate", {"from": "out-1", "kind": "falsifies", "to": "cap-6"})[1]
+    assert not blog.call("alias", term="payouts", alias="zebra", retract=True)["retracted"]
+    shop.call("alias", term="articles", alias="posts")
+    assert blog.found("articles") == []
+    assert [len(shop.call(tool)[name]) for tool, name in LISTS.items()] == [2, 1, 2]
+    assert "zebrafrog" in json.dumps(shop.call("consolidate"))
+    blog.call("alias", term="articles", alias="posts")
+    assert blog.found("articles") == ["cap-6"] and len(shop.call("alias")["aliases"]) == 2
 
 
 def test_a_verb_in_a_repository_keeps_to_it_unless_all_is_given(sandbox, inside):

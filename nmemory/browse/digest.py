@@ -111,5 +111,5 @@ class Digest:
 
 def digest(context: Context, request: DigestRequest) -> Digest:
     """Return a summary of the store."""
-    with context.store.read() as tx:
+    with context.read() as tx:
         return Digest(context, tx, request)

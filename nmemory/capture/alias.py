@@ -26,7 +26,7 @@ class AliasRequest:
 def alias(context: Context, request: AliasRequest) -> Reply:
     """Record or retract an alias for a search term. With no arguments, list the aliases."""
     if request.term is None and request.alias is None and not request.retract:
-        with context.store.read() as tx:
+        with context.read() as tx:
             listed = (
                 (number, {"term": row.term, "alias": row.alias, "at": row.at})
                 for number, row in aliases.listing(tx, parse_cursor(request.cursor))
@@ -43,10 +43,17 @@ def alias(context: Context, request: AliasRequest) -> Reply:
         )
     with writing(context, "memory_alias") as writer:
         before = aliases.get(writer.tx, term, other)
-        was_active, active = bool(before and before.active), not request.retract
-        if before or active:
+        was_active, active = other in aliases.of_term(writer.tx, term), not request.retract
+        is_elsewhere = bool(before and before.active and not was_active)
+        project = before.project if before and was_active else context.default_fence.project
+        if active or (before and not is_elsewhere):
+            # A pair is recorded once, so one that two projects teach holds in all.
+            is_common = is_elsewhere or not context.default_fence.project
             at = before.at if before and was_active == active else writer.at
-            rows.put(writer.tx, Alias(term, other, active, at, writer.stamp()))
+            rows.put(
+                writer.tx,
+                Alias(term, other, active, at, writer.stamp(), None if is_common else project),
+            )
         if was_active != active:
             writer.journal(alias_id(term))
         return {

@@ -56,7 +56,15 @@ def outcome(context: Context, request: OutcomeRequest) -> Reply:
     with writing(context, "memory_outcome") as writer:
         about = given.get("capsule_id")
         capsule = references.any_capsule(writer.tx, about) if about else None
-        entry = Outcome(os.urandom(16).hex(), description, actor, evidence, capsule, writer.at)
+        entry = Outcome(
+            os.urandom(16).hex(),
+            description,
+            actor,
+            evidence,
+            capsule,
+            writer.at,
+            context.default_fence.project,
+        )
         recorded = _outcome_row(rows.insert(writer.tx, entry), entry)
         writer.journal(recorded["id"])
     return {**_OUTCOMES, "recorded": recorded, **optional(masked=fields.masked)}
@@ -75,7 +83,15 @@ def preference(context: Context, request: PreferenceRequest) -> Reply:
     with writing(context, "memory_preference") as writer:
         preferred = references.any_capsule(writer.tx, given["preferred_id"])
         rejected = references.any_capsule(writer.tx, given["rejected_id"])
-        entry = Preference(os.urandom(16).hex(), preferred, rejected, setting, actor, writer.at)
+        entry = Preference(
+            os.urandom(16).hex(),
+            preferred,
+            rejected,
+            setting,
+            actor,
+            writer.at,
+            context.default_fence.project,
+        )
         recorded = _preference_row(rows.insert(writer.tx, entry), entry)
         writer.journal(recorded["id"])
     return {**_PREFERENCES, "recorded": recorded, **optional(masked=fields.masked)}
@@ -88,11 +104,10 @@ def _listing(
     show: Callable[[int, Row], Reply],
     cursor: str | None,
 ) -> Reply:
-    with context.store.read() as tx:
-        entries = rows.after(tx, kind, parse_cursor(cursor))
-        return page(
-            name, ((number, show(number, entry)) for number, entry in entries), rows.count(tx, kind)
-        )
+    with context.read() as tx:
+        entries = references.reports(tx, kind, (parse_cursor(cursor) or 0) + 1)
+        shown = ((number, show(number, entry)) for number, entry in entries)
+        return page(name, shown, references.report_count(tx, kind))
 
 
 def _given_arguments(request: object, required: tuple[str, ...]) -> dict[str, str]:

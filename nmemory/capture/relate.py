@@ -5,12 +5,12 @@ from typing import Annotated, NamedTuple
 from nmemory.context import Context
 from nmemory.gate import corrections
 from nmemory.gate.writer import writing
-from nmemory.records.definitions import DECIDING, EdgeKind, Outcome
+from nmemory.records.definitions import DECIDING, EdgeKind
 from nmemory.records.errors import invalid
 from nmemory.records.ids import parse_id
 from nmemory.records.replies import Reply, optional
 from nmemory.records.requests import request
-from nmemory.store import capsules, proposals, references, rows
+from nmemory.store import capsules, proposals, references
 from nmemory.store.transaction import Transaction
 from nmemory.team import stale_files
 
@@ -60,6 +60,6 @@ def relate(context: Context, request: RelateRequest) -> RelateResult:
 def _start_node(tx: Transaction, request: RelateRequest) -> int:
     """Return the number of the edge's start: a capsule's, or an outcome's negated."""
     outcome = parse_id("out", request.from_) if request.kind == "falsifies" else None
-    if outcome and rows.exists(tx, Outcome, outcome):
+    if outcome and references.outcome(tx, outcome):
         return -outcome
     return references.any_capsule(tx, request.from_)

@@ -177,13 +177,13 @@ class ProjectChoice:
                 row for row in record["attestations"] if _provenance(row) not in self._personal
             ]
             return record | {"attestations": public} if record["key"] in self._capsules else None
-        ties = _TIES.get(record["type"])
+        ties = record.get("project") in (None, self._project) and _TIES.get(record["type"])
         return record if ties and all(self._has(record[tie]) for tie in ties) else None
 
     def _note(self, record: Record) -> None:
         """Note the capsules, sessions and edges by which a record is tied to the project."""
         if record.get("project") == self._project and (
-            record["type"] == "capsule" or is_forgotten(record)
+            record["type"] == "capsule" or (record["type"] == "turn" and is_forgotten(record))
         ):
             self._named_sessions.update([record["session"], *_cited_sessions(record)])
             if record["type"] == "capsule":

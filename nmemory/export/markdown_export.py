@@ -84,7 +84,7 @@ def exported(
     """
     fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
     with closing(Spool()) as body:
-        with context.store.read() as tx:
+        with context.read(fence) as tx:
             if tags:
                 counters = _write_subject(body, context, tx, fence, tags, request.withheld(tx))
             else:

@@ -45,7 +45,7 @@ def exported_page(
     """
     fence = context.fence(request.project_id, request.project_prefix)
     with closing(Spool()) as data:
-        with context.store.read() as tx:
+        with context.read(fence) as tx:
             warning = fence_sql.unknown_project(tx, fence)
             stamp = request.stamp and timestamp(context.clock())
             head = optional(generated_at=stamp, tags=list(map(visible, tags)), warning=warning)

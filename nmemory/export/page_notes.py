@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
 from nmemory.export.escapes import visible
-from nmemory.records.definitions import EPISTEMICS, Capsule, CapsuleRecord, Edge, Outcome, Tombstone
+from nmemory.records.definitions import EPISTEMICS, Capsule, CapsuleRecord, Edge, Tombstone
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, node_id, parse_id
 from nmemory.records.limits import LISTED
@@ -79,7 +79,7 @@ class NoteReader:
 
     def by_id(self, name: str) -> Reply:
         """Return the JSON of the note, forgotten note or outcome with this id."""
-        if (place := parse_id("out", name)) and (outcome := self._outcome(place)):
+        if (place := parse_id("out", name)) and (outcome := references.outcome(self._tx, place)):
             text, links = outcome.description, self._links(-place, [], with_outcomes=False)
             return _shown(
                 id=name, text=text, at=outcome.at, kind="outcome", by=outcome.actor, links=links
@@ -171,13 +171,10 @@ class NoteReader:
         for edge in oldest_first(edges.touching(self._tx, number)):
             is_end = edge.to_id == number
             other = edge.from_id if is_end else edge.to_id
-            outcome = self._outcome(-other) if with_outcomes and other < 0 else None
+            outcome = references.outcome(self._tx, -other) if with_outcomes and other < 0 else None
             label = self._labels(edge)[is_end]
             links.append(NoteLink(label, node_id(other), outcome.description if outcome else None))
         return sorted(dict.fromkeys(links), key=lambda link: _ORDER.index(link.label))
-
-    def _outcome(self, number: int) -> Outcome | None:
-        return rows.one(self._tx, Outcome, "id = ?", (number,))
 
     def _labels(self, edge: Edge) -> tuple[str, str]:
         """Return what an edge is called at its start and at its end.

@@ -143,7 +143,8 @@ def _record_use(context: Context, recall: Recall) -> None:
         context.store.note(lambda tx: usage.record(tx, used, now))
     has_match = any(result.hit.reasons for result in recall.results)
     if not has_match and (missed := _missed_words(recall.request, recall.unmatched)):
-        context.store.note(lambda tx: misses.record(tx, missed, now))
+        project = context.default_fence.project
+        context.store.note(lambda tx: misses.record(tx, missed, now, project))
 
 
 def _missed_words(request: RetrieveRequest, unmatched: list[str]) -> list[str]:

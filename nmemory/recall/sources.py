@@ -64,7 +64,7 @@ def open_sources(
     """
     with ExitStack() as stack:
         team = stack.enter_context(serving.reading(context, query.within.fence))
-        tx = stack.enter_context(context.store.read())
+        tx = stack.enter_context(context.read(query.within.fence))
         path = context.store.path if context.also else None
         own = Source(tx, Checkout(context.roots, tx), path=path, withheld=context.withheld)
         sources = [own]

@@ -208,6 +208,8 @@ class Alias(NamedTuple):
     active: Flag
     at: Time
     stamp: Stamp
+    # The one project that it holds in. Without one, it holds in all.
+    project: KeptText | None = None
 
 
 class Session(NamedTuple):
@@ -252,6 +254,8 @@ class Outcome(NamedTuple):
     evidence_ref: Text | None
     capsule: CapsuleRef | None
     at: Time
+    # The project that the caller was confined to, if any.
+    project: KeptText | None = None
 
 
 class Preference(NamedTuple):
@@ -263,6 +267,8 @@ class Preference(NamedTuple):
     context: StubbedText
     actor: StubbedText
     at: Time
+    # The project that the caller was confined to, if any.
+    project: KeptText | None = None
 
 
 class Capsule(NamedTuple):

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 from nmemory.records.definitions import Alias
 from nmemory.store import rows
+from nmemory.store.fence_sql import admits
 from nmemory.store.transaction import Transaction
+
+_STANDING = f"active AND (project IS NULL OR {admits('project')})"
 
 
 def get(tx: Transaction, term: str, alias: str) -> Alias | None:
@@ -13,22 +16,24 @@ def get(tx: Transaction, term: str, alias: str) -> Alias | None:
 
 
 def of_term(tx: Transaction, term: str) -> list[str]:
-    return tx.column("SELECT alias FROM aliases WHERE term = ? AND active ORDER BY alias", (term,))
+    sql = f"SELECT alias FROM aliases WHERE term = :term AND {_STANDING} ORDER BY alias"
+    return tx.column(sql, fence=tx.reach, term=term)
 
 
 def in_text(tx: Transaction, text: str) -> list[tuple[str, str]]:
     """Return each term that occurs in a folded text, with an alias. `-` and `_` count as spaces."""
     spaced = "replace(replace({}, '-', ' '), '_', ' ')".format
     sql = f"""SELECT term, alias FROM aliases
-        WHERE active AND instr({spaced("?")}, {spaced("term")}) ORDER BY term, alias"""
-    return tx.rows(sql, (text,))
+        WHERE {_STANDING} AND instr({spaced(":text")}, {spaced("term")}) ORDER BY term, alias"""
+    return tx.rows(sql, fence=tx.reach, text=text)
 
 
 def count(tx: Transaction) -> int:
-    return rows.count(tx, Alias, "active")
+    return rows.count(tx, Alias, _STANDING, tx.reach._asdict())
 
 
 def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, Alias]]:
     """Yield the standing aliases in alphabetical order, past the one with this number."""
-    start = tx.row("SELECT term, alias FROM aliases WHERE id = ?", (after,)) or ("", "")
-    return rows.numbered(tx, Alias, "active AND (term, alias) > (?, ?) ORDER BY term, alias", start)
+    term, alias = tx.row("SELECT term, alias FROM aliases WHERE id = ?", (after,)) or ("", "")
+    where = f"{_STANDING} AND (term, alias) > (:term, :alias) ORDER BY term, alias"
+    return rows.numbered(tx, Alias, where, tx.reach._asdict() | {"term": term, "alias": alias})

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from nmemory.store import meta
+from nmemory.store.fence_sql import admits
 from nmemory.store.transaction import IDS, Transaction, text_hash
 from nmemory.text.stems import stem
 from nmemory.text.words import index_words
@@ -11,9 +12,10 @@ _MOST_TERMS = 5_000
 _LONGEST_TERM = 200
 # Many words share each hash, so the table cannot tell which word was forgotten.
 _FORGOTTEN_BITS = 20
+_IN_REACH = "FROM misses WHERE " + admits("coalesce(project, 'default')")
 
 
-def record(tx: Transaction, terms: Iterable[str], now: int) -> None:
+def record(tx: Transaction, terms: Iterable[str], now: int, project: str | None) -> None:
     """Count a miss of each folded term, unless it is long or holds a forgotten word.
 
     The caller leaves out secrets, which only show before a term is folded.
@@ -21,11 +23,11 @@ def record(tx: Transaction, terms: Iterable[str], now: int) -> None:
     salt = meta.get(tx, "uid")
     sql = f"SELECT 1 FROM forgotten_words WHERE hash IN {IDS}"
     rows = [
-        (text_hash(term), term, now)
+        (text_hash(f"{project}\n{term}" if project else term), term, now, project)
         for term in dict.fromkeys(terms)
         if len(term) <= _LONGEST_TERM and not tx.row(sql, ids=_blurred(salt, index_words(term)))
     ]
-    sql = """INSERT INTO misses (term_hash, term, count, last_at) VALUES (?, ?, 1, ?)
+    sql = """INSERT INTO misses (term_hash, term, count, last_at, project) VALUES (?, ?, 1, ?, ?)
         ON CONFLICT DO UPDATE SET count = count + 1, last_at = excluded.last_at"""
     tx.run_many(sql, rows)
     if tx.value("SELECT count(*) FROM misses") > _MOST_TERMS:
@@ -34,13 +36,14 @@ def record(tx: Transaction, terms: Iterable[str], now: int) -> None:
 
 
 def count(tx: Transaction) -> int:
-    """Return how many misses are on record, over all terms."""
-    return tx.value("SELECT sum(count) FROM misses") or 0
+    """Return how many misses are in reach, over all terms."""
+    return tx.value(f"SELECT sum(count) {_IN_REACH}", fence=tx.reach) or 0
 
 
 def frequent(tx: Transaction) -> list[tuple[str, int]]:
-    """Return each missed term and its count, the most missed first."""
-    return tx.rows("SELECT term, count FROM misses ORDER BY count DESC, term")
+    """Return each missed term in reach and its count, the most missed first."""
+    sql = f"SELECT term, sum(count) {_IN_REACH} GROUP BY term ORDER BY 2 DESC, term"
+    return tx.rows(sql, fence=tx.reach)
 
 
 def forget(tx: Transaction, words: set[str], gone: set[str]) -> None:

@@ -3,14 +3,18 @@
 An id is refused if its record is outside the transaction's `reach`.
 """
 
-from nmemory.records.definitions import CapsuleRecord, Session, Turn
+from collections.abc import Iterator
+
+from nmemory.records.definitions import CapsuleRecord, Outcome, Session, Turn
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id, is_shared, parse_id
 from nmemory.records.replies import ForgottenCapsule
+from nmemory.records.tables import TABLES
 from nmemory.records.turn_ids import Span
 from nmemory.store import capsules, edges, fence_sql, journal, rows, sessions, turns
 from nmemory.store.connection import store_error
+from nmemory.store.rows import Row
 from nmemory.store.transaction import Transaction
 
 
@@ -43,6 +47,33 @@ def any_capsule(tx: Transaction, given: str) -> int:
 def in_reach(tx: Transaction, capsule: int) -> bool:
     """Return whether a capsule, live or forgotten, is one that the caller may see and change."""
     return bool(tx.value(f"SELECT {fence_sql.reaches(':id')}", fence=tx.reach, id=capsule))
+
+
+def reports(
+    tx: Transaction, kind: type[Row], first: int = 1, last: int = 1 << 62
+) -> Iterator[tuple[int, Row]]:
+    """Yield the outcomes or preferences in reach, with their numbers, from `first` to `last`."""
+    where = f"id BETWEEN :first AND :last AND {_is_in_reach(kind)} ORDER BY id"
+    return rows.numbered(tx, kind, where, tx.reach._asdict() | {"first": first, "last": last})
+
+
+def report_count(tx: Transaction, kind: type) -> int:
+    """Return how many outcomes or preferences are in reach."""
+    sql = f"SELECT count(*) FROM {TABLES[kind].name} r WHERE {_is_in_reach(kind)}"
+    return int(tx.value(sql, fence=tx.reach))
+
+
+def outcome(tx: Transaction, number: int) -> Outcome | None:
+    """Return the outcome with this number, if there is one in reach."""
+    return dict(reports(tx, Outcome, number, number)).get(number)
+
+
+def _is_in_reach(kind: type) -> str:
+    """Return SQL that holds for a report `r` in reach. One with no project has its note's."""
+    falsified = "(SELECT to_id FROM edges WHERE from_id = -r.id)"
+    about = f"coalesce(r.capsule, {falsified})" if kind is Outcome else "r.preferred"
+    project = f"coalesce(r.project, (SELECT project FROM capsules WHERE id = {about}), 'default')"
+    return fence_sql.admits(project)
 
 
 def _elsewhere(code: str, given: str) -> NMemoryError:

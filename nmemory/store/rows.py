@@ -38,11 +38,6 @@ def numbered(
     return ((number, kind._make(values)) for number, *values in tx.stream(sql, params))
 
 
-def after(tx: Transaction, kind: type[Row], number: int | None) -> Iterator[tuple[int, Row]]:
-    """Yield the number and the record of each row past a number, in order."""
-    return numbered(tx, kind, "id > ? ORDER BY id", (number or 0,))
-
-
 def exists(tx: Transaction, kind: type, number: int) -> bool:
     return bool(count(tx, kind, "id = ?", (number,)))
 

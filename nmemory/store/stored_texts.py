@@ -26,10 +26,11 @@ _TURNS = f"""SELECT 'sess-' || session || ':' || place, id, CAST(text AS BLOB), 
     ) CROSS JOIN turns USING (id) WHERE (:all OR id IN {IDS}) AND text IS NOT NULL"""
 _REPORTS = {
     "outcome": """SELECT 'out-' || r.id, r.id,
-        CAST(printf('%s %s %s', description, evidence_ref, actor) AS BLOB), c.project
+        CAST(printf('%s %s %s', description, evidence_ref, actor) AS BLOB),
+        coalesce(r.project, c.project)
         FROM outcomes r LEFT JOIN capsules c ON c.id = capsule WHERE actor <> :stub""",
     "preference": """SELECT 'pref-' || r.id, r.id, CAST(context || ' ' || actor AS BLOB),
-        a.project, b.project
+        coalesce(r.project, a.project), coalesce(r.project, b.project)
         FROM preferences r JOIN capsules a ON a.id = preferred JOIN capsules b ON b.id = rejected
         WHERE actor <> :stub""",
 }

@@ -54,7 +54,10 @@ CHANGES = {
             "trusted_files",
             "deliveries",
         ),
-        {},
+        _add_columns("aliases", "project TEXT")
+        | _add_columns("outcomes", "project TEXT")
+        | _add_columns("preferences", "project TEXT")
+        | _add_columns("misses", "project TEXT"),
     ),
 }
 

@@ -83,7 +83,8 @@ CREATE TABLE misses (
     term_hash INTEGER NOT NULL UNIQUE,
     term TEXT NOT NULL,
     count INTEGER NOT NULL,
-    last_at INTEGER NOT NULL
+    last_at INTEGER NOT NULL,
+    project TEXT
 );
 
 -- Hashes of forgotten words, too short to tell which word: they keep those out of `misses`.

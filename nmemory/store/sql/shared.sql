@@ -81,6 +81,7 @@ CREATE TABLE aliases (
     active INTEGER NOT NULL,
     at TEXT NOT NULL,
     stamp TEXT NOT NULL,
+    project TEXT,
     UNIQUE (term, alias)
 );
 
@@ -104,7 +105,8 @@ CREATE TABLE outcomes (
     actor TEXT NOT NULL,
     evidence_ref TEXT,
     capsule INTEGER,
-    at TEXT NOT NULL
+    at TEXT NOT NULL,
+    project TEXT
 );
 
 CREATE TABLE preferences (
@@ -114,5 +116,6 @@ CREATE TABLE preferences (
     rejected INTEGER NOT NULL,
     context TEXT NOT NULL,
     actor TEXT NOT NULL,
-    at TEXT NOT NULL
+    at TEXT NOT NULL,
+    project TEXT
 );
