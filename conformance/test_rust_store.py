@@ -51,7 +51,7 @@ def test_a_file_imported_before_the_conversion_is_still_followed(rust, sandbox):
 
 def test_recall_uses_the_old_aliases_vectors_and_file_hashes(rust, sandbox):
     rust.close()
-    (sandbox.cwd / "ports.txt").write_text("8443\n")
+    (sandbox.cwd / "ports.txt").write_bytes(b"8443\n")
     asked = '{"terms": ["preprod"], "query_embedding": [3, 4]}'
     reply = sandbox.json("call", "memory_retrieve", asked, "--project", "acme/api")
     (result,) = reply["results"]
@@ -68,7 +68,7 @@ def test_the_backup_holds_what_was_only_in_the_wal(rust, sandbox, tmp_path):
 
     done = sandbox.run("digest", "--db", crashed)
     backup = crashed.with_name("old.db.schema11.bak")
-    assert '"total":8' in done.out and str(backup) in done.err
+    assert '"total":8' in done.out and backup.as_posix() in done.err
     assert dumped(backup) == dumped(sandbox.db)
     assert is_private(crashed) and is_private(backup)
     assert sandbox.run("digest", "--db", crashed).err == ""

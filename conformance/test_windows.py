@@ -133,7 +133,7 @@ def test_an_imported_folder_is_followed_and_cited_with_slashes(sandbox):
     file.write_text("Staging now listens on port 8443.\n")
     file.with_name("backups.md").write_text("Staging is backed up nightly.\n")
     results = sandbox.json("recall", "--terms", "staging")["results"]
-    assert {(r["provenance"]["anchor"], r["capsule"]["content"]) for r in results} == {
+    assert {(r["provenance"]["anchor"], r["headline"]) for r in results} == {
         ("docs/ops/staging.md:1", "Staging now listens on port 8443."),
         ("docs/ops/backups.md:1", "Staging is backed up nightly."),
     }

@@ -30,6 +30,7 @@ TESTS = {
         "test_faults.py::test_a_read_only_folder_answers_recalls_and_refuses_writes",
         "test_faults.py::test_every_limit_is_refused_by_name_under_a_memory_cap",
     ],
+    "it closes a stream through `sh`": ["test_shell.py::test_a_closed_stream_is_an_empty_one"],
     "Windows has no /dev/stdin": [
         "test_import.py::test_the_verb_streams_jsonl_from_a_pipe_and_fails_on_a_bad_line",
     ],

@@ -51,7 +51,7 @@ def test_notes_anchors_and_forgets_sync_between_windows_and_linux(tmp_path):
         linux.json("recall", "--path", "src/app.py"),
         other.json("recall", "--path", r"src\app.py", command=wine.NMEMORY),
     ):
-        assert {(r["capsule"]["content"], r["anchor_drift"]) for r in found["results"]} == {
+        assert {(r["headline"], r["anchor_drift"]) for r in found["results"]} == {
             ("Staging listens on 8443", "unchanged"),
             ("Łódź retries 3 times", "unchanged"),
         }
