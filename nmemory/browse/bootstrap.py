@@ -293,7 +293,7 @@ def open_pack(context: Context, request: BootstrapRequest, most: int = _SHOWN) -
     It has at most `most` traps, and as many decisions.
     """
     fence = context.fence(request.project_id, request.project_prefix)
-    with serving.reading(context, fence) as team, context.store.read() as tx:
+    with serving.reading(context, fence) as team, context.read(fence) as tx:
         yield Pack(context, tx, team, request, most)
 
 

@@ -109,6 +109,8 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         # A scope that was not named never replaces one, and never reaches other projects.
         if "kind" in changes and capsule.scope is None and request.origin == "session-note":
             changes.setdefault("scope", "session")
+        if request.pinned is False and not capsule.pinned:
+            del changes["pinned"]
         writer.label(capsule.id, changes)
         saved = labels.of_capsule(writer.tx, capsule.id)
     work_limit_warning = request.tags and work_limit.warning(context, capsule.id)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from nmemory.capture import work_limit
 from nmemory.capture.ingest_results import Hints, Ingested, Rejected, Stored
 from nmemory.context import Context
-from nmemory.gate.corrections import current_version
+from nmemory.gate.corrections import current_version, require_lasting_heir
 from nmemory.gate.items import Admitted, IngestItem, admit
 from nmemory.gate.storing import capture
 from nmemory.gate.writer import Writer, writing
@@ -164,6 +164,8 @@ def _store_or_reject(
     try:
         with derived.savepoint(writer.tx):
             captured = capture(writer, item)
+            if captured.superseded:
+                require_lasting_heir(writer, captured.number, captured.superseded)
     except NMemoryError as error:
         return Rejected(error, where)
     # A converted store knows a text with a secret under the key that it had unmasked.

@@ -16,6 +16,7 @@ from nmemory.records.ids import capsule_id
 from nmemory.records.paging import Cursor, page, parse_cursor
 from nmemory.records.replies import FRAMED, Reply, optional
 from nmemory.records.requests import request
+from nmemory.safety.private_blocks import refuse_lone_tag
 from nmemory.store import references, rows
 from nmemory.store.rows import Row
 
@@ -51,6 +52,7 @@ def outcome(context: Context, request: OutcomeRequest) -> Reply:
         return _OUTCOMES | _listing(context, "outcomes", Outcome, _outcome_row, request.cursor)
     fields = Fields()
     description = fields.text("description", given["description"])
+    refuse_lone_tag(given["description"])
     actor = fields.name("actor", given["actor"])
     evidence = fields.optional("evidence_ref", request.evidence_ref)
     with writing(context, "memory_outcome") as writer:

@@ -51,6 +51,8 @@ def relate(context: Context, request: RelateRequest) -> RelateResult:
         stood = writer.relate(request.kind, start, end, active=not request.retract)
         if len(notes) == 2 and not request.retract:
             corrections.inherit_late(writer, *notes)
+        if request.kind == "supersedes" and not (request.retract or stood):
+            corrections.require_lasting_heir(writer, start, end)
         writer.journal(request.from_)
         if request.kind in DECIDING and not request.retract and proposals.waits(writer.tx, start):
             return RelateResult(request, stood, corrections.proposal_warning(start))

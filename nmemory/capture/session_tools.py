@@ -20,6 +20,7 @@ from nmemory.records.ids import capsule_id, session_id
 from nmemory.records.replies import Reply, optional
 from nmemory.records.requests import request
 from nmemory.records.times import instant, timestamp
+from nmemory.safety.private_blocks import refuse_lone_tag
 from nmemory.store import capsules, listing, references, sessions
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug, os_calls
@@ -114,6 +115,7 @@ def finish(context: Context, request: FinishRequest) -> Reply:
     """Close a session, store its summary and handoff, and report what it leaves unfinished."""
     fields = Fields()
     summary = fields.optional("summary", request.summary)
+    refuse_lone_tag(request.summary or "")
     with writing(context, "memory_session_finish") as writer:
         open_session = references.open_session(
             writer.tx, request.session_id, context.last_session.uid

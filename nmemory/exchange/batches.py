@@ -21,7 +21,7 @@ from nmemory.gate.writer import Writer, write_step
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import DECIDING
 from nmemory.records.tables import SYNCED, Identity, Record, identity, is_forgotten
-from nmemory.store import old_copies, rows, sync_records
+from nmemory.store import old_copies, own_snapshots, rows, sync_records
 from nmemory.store.connection import translated
 from nmemory.store.transaction import Transaction
 
@@ -164,5 +164,7 @@ def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True
                 tally = before
     # Whether erased text may remain on disk is known only after the commit.
     tally.erasure_pending = context.store.erasure_pending
-    tally.old_copies = old_copies.erase(context.store) if tally.erased else []
+    if tally.erased:
+        tally.old_copies = old_copies.erase(context.store)
+        own_snapshots.erase(context.store)
     return tally

@@ -95,19 +95,22 @@ def _record_own_snapshot(context: Context, own: Path, seen: dict[Path, FoundSnap
 
     Only one that was merged whole counts. If a store is still at the old place, this is a copy.
     """
-    key, here = f"snapshots {own.parent.resolve().name!a}", context.store.path
+    here = context.store.path
     with context.store.read() as tx:
-        places = json.loads(meta.get(tx, key) or "{}")
-    former = set()
-    for name, place in places.items():
+        places = meta.snapshots(tx)
+    former, kept = set(), {}
+    for path, place in places.items():
+        name = os.path.basename(path)
         found = seen.get(own.with_name(name))
         is_merged = found and isinstance(found.result, Tally) and not found.result.skipped
         if name != own.name and is_merged and (place == here or not os.path.exists(place)):
             former.add(own.with_name(name))
-    if former or own.name not in places:
-        kept = {name: place for name, place in places.items() if own.with_name(name) not in former}
+        elif os.path.exists(path) or not os.path.isdir(os.path.dirname(path)):
+            kept[path] = place
+    kept[str(own.resolve())] = here
+    if kept != places:
         with context.store.write() as tx:
-            meta.put(tx, key, json.dumps(kept | {own.name: here}))
+            meta.put(tx, "snapshots", json.dumps(kept))
     return former
 
 

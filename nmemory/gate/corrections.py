@@ -6,6 +6,7 @@ from functools import partial
 from nmemory.gate.writer import Writer
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import LABELS, NO_LABEL, Capsule, CapsuleRecord, Label
+from nmemory.records.errors import invalid
 from nmemory.records.ids import capsule_id, node_id
 from nmemory.records.replies import to_text
 from nmemory.store import capsules, derived, edges, imports, labels, proposals, rows, topics
@@ -59,6 +60,40 @@ def call_off(writer: Writer, capsule: Capsule) -> None:
     if capsule.exclusion(writer.now) == "not_yet_valid":
         for old in edges.targets(writer.tx, "supersedes", capsule.id):
             writer.relate("supersedes", capsule.id, old, active=False)
+
+
+def restore_constraints(writer: Writer, forgotten: list[Capsule]) -> list[int]:
+    """Put back the constraints that these, now forgotten, had replaced. Return their numbers."""
+    tx, restored = writer.tx, []
+    gone = [c.id for c in forgotten if c.kind == "constraint" and not c.exclusion(writer.now)]
+    for later in gone:
+        for number in edges.targets(tx, "supersedes", later):
+            if (old := capsules.get(tx, number)) is None:
+                gone.append(number)
+            elif old.kind == "constraint":
+                writer.relate("supersedes", later, number, active=False)
+                restored.append(number)
+    derived.settle(tx)
+    return [old.id for old in capsules.load(tx, restored) if not old.exclusion(writer.now)]
+
+
+def require_lasting_heir(writer: Writer, new: int, replaced: int) -> None:
+    """Raise if a correction that was just written would leave a constraint with no version."""
+    old = capsules.get(writer.tx, replaced)
+    if not old or old.kind != "constraint" or old.tier != "active" or old.falsified:
+        return
+    derived.settle(writer.tx)
+    heir = capsules.get(writer.tx, _latest_version(writer.tx, new))
+    if old.expired(writer.now) or (heir and heir.proposed):
+        return
+    problem = heir.barred or (heir.expired(writer.now) and "expired") if heir else "forgotten"
+    if problem or (heir and heir.valid_to and not old.attestation.valid_to):
+        name, flaw = capsule_id(replaced), f"is {problem}" if problem else "expires"
+        raise invalid(
+            f"{name} is a constraint, and its successor {flaw}.",
+            "Supersede it with a note that lasts. To end it, archive it or capture it again with "
+            f"valid_to. For a passing exception, relate a note to {name} with the kind corrects.",
+        )
 
 
 def _inherit(writer: Writer, new: int, old: int, imported: bool = False) -> None:

@@ -9,6 +9,7 @@ from nmemory.records.errors import invalid
 from nmemory.records.ids import capsule_key, content_hash
 from nmemory.records.requests import request
 from nmemory.records.times import checked_timestamp, local_day
+from nmemory.safety.private_blocks import refuse_lone_tag
 from nmemory.safety.taint import scan
 
 _NEEDS_PROVENANCE = (
@@ -76,6 +77,7 @@ def admit(item: IngestItem, default_project: str, top: str | None = None) -> Adm
     source = fields.required("source", item.source, _NEEDS_PROVENANCE)
     anchor = admit_anchor(item.anchor, fields)
     content = fields.required("content", item.content, "Give the fact to store.")
+    refuse_lone_tag(item.content)
     project = fields.name("project_id", item.project_id or default_project)
     labels = fields.labels(item, top)
     if not item.staged:

@@ -60,7 +60,7 @@ class Captured(NamedTuple):
     superseded: int | None = None
     # The kind that known text had before this capture changed it.
     former_kind: str | None = None
-    # Why it stays out of recall, and how to change that; or why nothing was proposed.
+    # Why it stays out of recall, and how to change that; or what was left as it was.
     hidden: str | None = None
     # Why an anchor that looks like a file cannot be checked as it was written.
     anchor_warning: str | None = None
@@ -112,13 +112,15 @@ def capture(
         if not (repeatable and imports.is_decided(tx, "supersedes", result.number, replaced)):
             corrections.make_current_again(writer, result.number, replaced)
             corrections.supersede(writer, result.number, replaced, imported=origin == "import")
+            if known and origin != "import" and not item.kind:
+                corrections.inherit_late(writer, *capsules.load(tx, (known, replaced)))
     # A correction may have inherited its topic.
     if is_news and (topic or result.superseded):
         former = corrections.lead_topic(writer, result.number, admitted.project)
         result = result._replace(superseded=result.superseded or next(iter(former), None))
     if repeatable or not (known or waits):
         return result
-    return result._replace(hidden=corrections.why_hidden(writer, result.number))
+    return result._replace(hidden=corrections.why_hidden(writer, result.number) or result.hidden)
 
 
 def _with_lines_followed(
@@ -243,10 +245,12 @@ def _attest_again(
         # A text that a load gives again, from a new place, returns to the head of its topic.
         and not (repeatable and current.get(name) == value and not (attested and name == "topic"))
     }
+    former, kept = current.get("kind"), None
+    if former == "constraint" and changes.pop("kind", former) != former:
+        kept = f"{capsule_id(number)} stays a constraint. Only memory_classify changes that."
     writer.label(number, changes)
-    former = current.get("kind")
     former_kind = None if changes.get("kind") in (None, former) else former
-    return Captured(number, is_new=False, attested=attested, former_kind=former_kind)
+    return Captured(number, is_new=False, attested=attested, former_kind=former_kind, hidden=kept)
 
 
 def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -> bool:

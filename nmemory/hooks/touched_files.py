@@ -57,7 +57,7 @@ def look_up(context: Context, event: Event, shown: set[int]) -> Iterator[Touched
         unseen = {number for file in new for number in on_file[file]} - shown
         return NotesOnFiles(tx, roots, unseen, {n for file in edited for n in on_file[file]})
 
-    with serving.reading(context, context.default_fence) as team, context.store.read() as tx:
+    with serving.reading(context, context.default_fence) as team, context.read() as tx:
         stores = [notes_in(tx, context.roots)]
         if team.notes:
             stores.append(notes_in(team.notes.tx, team.notes.roots))

@@ -30,7 +30,7 @@ class Withdrawals(NamedTuple):
 def find(context: Context, shown: set[int]) -> Withdrawals:
     """Return those of the user's own notes in `shown` that no longer hold, with what holds now."""
     given = [n for n in shown if n > 0 and not is_shared(n)]
-    with context.store.read() as tx:
+    with context.read() as tx:
         excluded = hook_history.no_longer_current(tx, given, context.clock())
         marks = correction_marks(tx, given) | {n: mark(f"withdrawn {n}") for n in excluded}
         gone = sorted(n for n in marks if marks[n] not in shown)[:_MOST]

@@ -100,7 +100,7 @@ def bootstrap_as_lines(context: Context, request: BootstrapRequest) -> str:
 def list_as_lines(context: Context, request: ListRequest) -> str:
     """Return a page of notes, oldest first, a line for each."""
     fence = context.fence(request.project_id, request.project_prefix)
-    with context.store.read() as tx:
+    with context.read(fence) as tx:
         as_line = _line_maker(context, tx)
         shown, lines, more = fitting(listed(context, tx, fence, request), as_line, request.limit)
         warning = context.read_warning(tx, fence)
@@ -110,7 +110,7 @@ def list_as_lines(context: Context, request: ListRequest) -> str:
 
 def digest_as_lines(context: Context, request: DigestRequest) -> str:
     """Return the store's totals, and a line for each note that they name."""
-    with context.store.read() as tx:
+    with context.read() as tx:
         digest, as_line = Digest(context, tx, request), _line_maker(context, tx)
         lines = {capsule.id: as_line(capsule, "handoff") for capsule in digest.handoffs}
         for capsule in (*digest.newest, *digest.most_recalled):

@@ -11,7 +11,7 @@ from nmemory.gate import verdicts
 from nmemory.gate.fields import Fields
 from nmemory.gate.items import admit_anchor
 from nmemory.gate.writer import Writer, writing
-from nmemory.records.definitions import Capsule
+from nmemory.records.definitions import NO_LABEL, Capsule
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import FRAMED, Reply, listing_row, one_warning, optional
@@ -139,7 +139,7 @@ def confirm(
         return marked._replace(renewal=renewal, warning=warning or marked.warning)
 
     result = mark_all(context, action, ids, mark)
-    with context.store.read() as tx:
+    with context.read() as tx:
         return result._replace(marked=[_with_rivals(tx, one, result.now) for one in result.marked])
 
 
@@ -194,7 +194,7 @@ def archive_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
 
 def pin(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     """Pin notes, or with `undo` unpin them."""
-    value, change = ("false", "unpinned") if undo else ("true", "pinned")
+    value, change = (NO_LABEL, "unpinned") if undo else ("true", "pinned")
     return mark_all(
         context, "pin", ids, lambda writer, note: _set_label(writer, note, "pinned", value, change)
     )

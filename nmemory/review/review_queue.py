@@ -31,6 +31,7 @@ from nmemory.store import (
     index,
     listing,
     proposals,
+    references,
     review_candidates,
     topics,
 )
@@ -187,7 +188,7 @@ class ReviewQueue:
 
         A conflict or duplicate is listed under the newer note, unless that one is `beside`.
         """
-        with self.context.store.read() as tx:
+        with self.context.read(self._fence) as tx:
             item = _from_the_store(self.context, tx, number, beside)
             if item is None:
                 return None
@@ -278,7 +279,8 @@ def rivals_of(
     words = set(index.words_of(tx, [capsule.id]).get(capsule.id, ()))
     alike = [beside] if beside else [n for n, _ in index.similar(tx, words, _ALIKE)]
     for other in listing.loaded(tx, filter(is_its_turn, alike)):
-        if other.project == capsule.project and not other.exclusion(now):
+        is_visible = other.project == capsule.project and references.in_reach(tx, other.id)
+        if is_visible and not other.exclusion(now):
             # Only the closest, or confirming one pair would bring up the next.
             if not review_candidates.both_hold(tx, capsule.id, other.id):
                 reasons.setdefault(other.id, "duplicate")

@@ -51,31 +51,35 @@ def is_all_private(text: str) -> bool:
 
 
 def blank_private(text: str) -> tuple[str, int]:
-    """Return a document without its private blocks, and their count. Lines keep their numbers.
-
-    Raise if a tag may be only a word of its sentence: a wrong guess would lose or leak the rest.
-    """
+    """Return a document without its private blocks, and their count. Lines keep their numbers."""
+    refuse_lone_tag(text)
     spans = private_spans(text)
     kept: list[str] = []
     position = 0
     for start, end in spans:
-        if end == len(text) and _may_be_mention(text, start):
-            line = text.count("\n", 0, start) + 1
-            raise invalid(
-                f"The <private> on line {line} is never closed, and would hide all that follows.",
-                "End the private part with </private>. If it is only a word, put it in backticks.",
-            )
         kept += text[position:start], "\n" * text.count("\n", start, end)
         position = end
     return "".join([*kept, text[position:]]), len(spans)
 
 
+def refuse_lone_tag(text: str) -> None:
+    """Raise if a tag may be only a word of its sentence: a wrong guess would lose or leak text."""
+    spans = private_spans(text)
+    if spans and spans[-1][1] == len(text) and _may_be_mention(text, spans[-1][0]):
+        line = text.count("\n", 0, spans[-1][0]) + 1
+        raise invalid(
+            f"The <private> on line {line} is never closed, and would hide all that follows.",
+            "End the private part with </private>. If it is only a word, put it in backticks.",
+        )
+
+
 def _may_be_mention(text: str, start: int) -> bool:
-    """Return whether the last block's tag is never closed, stands amid text, and hides lines."""
+    """Return whether the last block's tag is never closed, and stands amid text as a word might."""
     line, _, later = text[start:].partition("\n")
+    opens_last_line = line.partition(">")[2][:1].isalnum() and not later.strip()
     line = text[:start].rpartition("\n")[2] + line
     is_closed = private_spans(f"{text} ")[-1][1] == len(text)
-    return bool(later.strip()) and not is_closed and not compiled(_TAG).fullmatch(line.strip())
+    return not (is_closed or opens_last_line or compiled(_TAG).fullmatch(line.strip()))
 
 
 def _tags_shown_as_code(text: str) -> set[int]:

@@ -1,15 +1,16 @@
 """Finds current capsules that conflict: two versions of one note, or two that contradict.
 
-A capsule is compared with those of its project and the global ones. It contradicts one that says
-nearly the same with another value or a negation, so only one with its names in `subjects`.
+A capsule is compared with those of its project and the global ones, and a global one with all that
+the reader sees. It contradicts one that says nearly the same with another value or a negation, so
+only one with its names in `subjects`.
 Where there are many, each is compared with its nearest by wording, so the cost of a recall does not
 grow with the store.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from nmemory.records.eligibility import ELIGIBLE
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.store import capsules, index, paths, review_candidates
 from nmemory.store.edges import IN_FORCE
-from nmemory.store.fence_sql import inside
+from nmemory.store.fence_sql import admits, inside
 from nmemory.store.transaction import IDS, Transaction
 
 if TYPE_CHECKING:
@@ -29,16 +30,16 @@ if TYPE_CHECKING:
 _NEIGHBOURS = 8
 _REPORTED = 5
 
-_IN_REACH = f"(s.project = :project OR s.scope = 'global') AND {ELIGIBLE}"
+_IN_REACH = f"({admits('s.project')} OR s.scope = 'global') AND {ELIGIBLE}"
 _NEAREST = f"""SELECT capsule FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names = :names AND (wording, capsule) {{0}} (:wording, :id)
         AND {_IN_REACH}
     ORDER BY wording {{1}}, capsule {{1}} LIMIT {_NEIGHBOURS}"""
-_ALL_SHARED = f"""SELECT names, s.project, capsule
+_ALL_SHARED = f"""SELECT names, iif(s.scope = 'global', '', s.project), capsule
     FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names IN (SELECT names FROM subjects GROUP BY names HAVING count(*) > 1) AND {ELIGIBLE}
         AND {{}}
-    ORDER BY names, s.project, wording, capsule"""
+    ORDER BY names, wording, capsule"""
 # Other corrections of what it corrects or proposed to, and a global note under its topic. Only a
 # file may say that two notes replace one.
 _OTHER_VERSIONS = f"""WITH RECURSIVE earlier (id) AS (
@@ -79,23 +80,24 @@ def all_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
 def _newest_first(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> Iterator[int]:
     """Yield the conflicting capsules of `other`, among those with the most similar wordings."""
     subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = ?", (capsule.id,))
-    params = {"id": capsule.id, "project": capsule.project, "now": now}
+    fence = tx.reach if capsule.scope == "global" else Fence(capsule.project)
+    params = {"id": capsule.id, "fence": fence, "now": now}
     nearest = {
         number
         for names, wording in subjects
         for sql in (_NEAREST.format("<", "DESC"), _NEAREST.format(">", "ASC"))
         for number in other.column(sql, **params, names=names, wording=wording)
     }
-    versions = _other_versions(tx, capsule.id, capsule.project, now) if other is tx else []
+    versions = _other_versions(tx, capsule.id, fence, now) if other is tx else []
     own = _Rival(tx, capsule.id)
     for number in sorted(nearest.union(versions), reverse=True):
         if number in versions or own.conflicts_with(_Rival(other, number)):
             yield number
 
 
-def _other_versions(tx: Transaction, number: int, project: str, now: int) -> list[int]:
+def _other_versions(tx: Transaction, number: int, fence: Fence, now: int) -> list[int]:
     """Return the other current versions of a note, but for those that the owner has let stand."""
-    versions = tx.column(_OTHER_VERSIONS, id=number, project=project, now=now)
+    versions = tx.column(_OTHER_VERSIONS, id=number, fence=fence, now=now)
     return [other for other in versions if not review_candidates.both_hold(tx, number, other)]
 
 
@@ -112,17 +114,19 @@ def everywhere(tx: Transaction, now: int) -> list[int]:
 def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
     """Yield each pair of current capsules inside the fence that conflict."""
     rows = tx.stream(_ALL_SHARED.format(inside(fence)), fence=fence, now=now)
-    for _, group in groupby(rows, itemgetter(0, 1)):
-        before: deque[_Rival] = deque(maxlen=_NEIGHBOURS)
-        for *_, number in group:
+    for _, group in groupby(rows, itemgetter(0)):
+        # By project, where '' stands for the global ones.
+        seen: dict[str, deque[_Rival]] = defaultdict(lambda: deque(maxlen=_NEIGHBOURS))
+        for _, project, number in group:
             note = _Rival(tx, number)
+            before = chain(seen[project], seen[""]) if project else chain(*seen.values())
             yield from ((number, other.number) for other in before if note.conflicts_with(other))
-            before.append(note)
-    sql = (
-        f"SELECT id, project FROM state s WHERE {inside(fence)} AND {ELIGIBLE} AND {_IS_A_VERSION}"
-    )
-    for number, project in tx.rows(sql, fence=fence, now=now):
-        yield from ((number, other) for other in _other_versions(tx, number, project, now))
+            seen[project].append(note)
+    sql = f"""SELECT id, project, scope FROM state s
+        WHERE {inside(fence)} AND {ELIGIBLE} AND {_IS_A_VERSION}"""
+    for number, project, scope in tx.rows(sql, fence=fence, now=now):
+        reach = fence if scope == "global" else Fence(project)
+        yield from ((number, other) for other in _other_versions(tx, number, reach, now))
 
 
 class _Rival:

@@ -4,12 +4,15 @@ import json
 from collections.abc import Iterable
 from hashlib import sha256
 
+from nmemory.store import meta
 from nmemory.store.transaction import Transaction
 
 _CHAINED = "seq, at, actor, action, subject, digest"
 # What a seal covers. A stamp's writer is left out, since it is random and the head must not be.
 _SEALED = """SELECT c.id, authority, source, anchor, anchor_session, substr(stamp, 1, 17)
     FROM attestations a JOIN capsules c ON c.id = a.capsule"""
+# Stands among the seals that an upgrade made.
+_ALL_SEALED = "upgraded"
 # A damaged row may hold bytes; it must then fail the comparison, not raise.
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=repr)
 
@@ -18,7 +21,11 @@ def append(
     tx: Transaction, at: str, actor: str, action: str, subject: str, digest: str | None = None
 ) -> None:
     """Add a row to the journal, chained to the one before, with its subject's waiting seals."""
-    if seals := tx.seals.pop(subject, None):
+    seals = tx.seals.pop(subject, [])
+    if not tx.journal_head and (from_upgrade := meta.get(tx, "seals")):
+        seals.append(from_upgrade)
+        meta.remove(tx, "seals")
+    if seals:
         digest = " ".join([digest, *seals] if digest else seals)
     seq, previous = tx.journal_head or head(tx)
     fields = (seq + 1, at, actor, action, subject, digest)
@@ -33,6 +40,11 @@ def seal(tx: Transaction, capsule: int, attestation: int | None = None) -> None:
     where, number = ("a.id", attestation) if attestation else ("c.id", capsule)
     sealed = tx.rows(f"{_SEALED} WHERE {where} = ?", (number,))
     tx.seals.setdefault(f"cap-{capsule}", []).extend(map(_seal, sealed))
+
+
+def seal_all(tx: Transaction) -> None:
+    """Have the next row vouch for every attestation, since an earlier release made no seals."""
+    meta.put(tx, "seals", " ".join([_ALL_SEALED, *map(_seal, tx.stream(_SEALED))]))
 
 
 def head(tx: Transaction) -> tuple[int, str]:
@@ -80,13 +92,15 @@ def out_of_band(tx: Transaction, after: int = 0) -> list[int]:
 def misattributed(tx: Transaction) -> list[int]:
     """Return the capsules with a source, an anchor or an authority that no journal row has sealed.
 
-    An earlier release made no seals, so a capsule whose text came in without one is left out.
+    In an older store that is read as it is, a capsule whose text came in without one is left out.
     """
     digests = tx.column("SELECT CAST(digest AS TEXT) FROM journal WHERE digest IS NOT NULL")
+    digests.append(str(meta.get(tx, "seals")))
     seals = {part for digest in digests for part in digest.split()}
     sql = f"""{_SEALED} WHERE c.id NOT IN (SELECT id FROM capsules JOIN journal
         ON subject = 'cap-' || id AND digest = source_hash)"""
-    return sorted({row[0] for row in tx.stream(sql) if _seal(row) not in seals})
+    rows = tx.stream(_SEALED if _ALL_SEALED in seals else sql)
+    return sorted({row[0] for row in rows if _seal(row) not in seals})
 
 
 def _seal(fields: Iterable[object]) -> str:

@@ -1,5 +1,6 @@
 """Keeps single named values about the store: its uid, role, count of edges and highest stamp."""
 
+import json
 from typing import Any
 
 from nmemory.store.transaction import Transaction
@@ -27,9 +28,9 @@ def is_mirror(tx: Transaction) -> bool:
     return bool(get(tx, "role") == "mirror")
 
 
-def has_snapshot(tx: Transaction) -> bool:
-    """Return whether the store has written a snapshot into a synced folder."""
-    return tx.row("SELECT 1 FROM meta WHERE name GLOB 'snapshots *'") is not None
+def snapshots(tx: Transaction) -> dict[str, str]:
+    """Return the path of each snapshot that it wrote, with the store's own path at that time."""
+    return dict(json.loads(get(tx, "snapshots") or "{}"))
 
 
 def next_stamp(tx: Transaction, now: int, writer: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
-from nmemory.gate import forgetting
+from nmemory.gate import corrections, forgetting
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer, write_in_steps
 from nmemory.records.definitions import Capsule, CapsuleRecord, ForgetMode
@@ -14,7 +14,15 @@ from nmemory.records.ids import capsule_id, digests, is_shared, session_id
 from nmemory.records.replies import Reply, one_warning, optional, tombstone_reply
 from nmemory.records.requests import request
 from nmemory.records.turn_ids import Span, parse_span
-from nmemory.store import capsules, meta, old_copies, references, stored_texts, turns
+from nmemory.store import (
+    capsules,
+    labels,
+    old_copies,
+    own_snapshots,
+    references,
+    stored_texts,
+    turns,
+)
 from nmemory.store.stored_texts import StoredText
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
@@ -78,10 +86,13 @@ def forget(context: Context, request: ForgetRequest) -> Forgotten:
     """Forget one capsule that is not pinned, one report, or turns, in one transaction."""
     Fields().required("reason", request.reason, _WHY)
     plan = plan_forget(context, [request.id])
-    if any(capsule.pinned for capsule in plan.capsules):
+    with context.read() as tx:
+        pins = [labels.of_capsule(tx, capsule.id).get("pinned") for capsule in plan.capsules]
+    # A tool that unpins leaves "false". Only the user's unpinning removes the label.
+    if any(pin and pin.value for pin in pins):
         raise NMemoryError(
             "pinned_capsule",
-            f"{request.id} is pinned, so only the user can forget it.",
+            f"{request.id} was pinned, so only the user can forget it.",
             f"If it is outdated, supersede it. The user can run `nmemory forget {request.id}`.",
         )
     return forget_all(context, plan, request.mode, request.reason)[0]
@@ -115,6 +126,7 @@ def forget_all(
     tasks: list[list[Capsule] | str | StoredText] = [*batches, *plan.turns, *plan.records]
     results: list[Forgotten] = []
     quotes: list[StoredText] = []
+    restored: list[int] = []
 
     def forget_one(writer: Writer, place: int) -> None:
         writer.tx.erases_later = place < len(tasks) - 1
@@ -126,13 +138,20 @@ def forget_all(
         match tasks[place]:
             case list() as batch:
                 results.extend(_forget_capsules(writer, batch, mode, reason))
+                restored.extend(corrections.restore_constraints(writer, batch))
             case StoredText() as record:
                 results.append(_forget_record(writer, record, mode, reason))
             case given:
                 results.append(_forget_turns(writer, given, mode, reason))
 
     write_in_steps(context, "memory_forget", forget_one, len(tasks))
-    results[-1] = results[-1]._replace(quotes=[quote.id for quote in quotes], masked=fields.masked)
+    back = " and ".join(map(capsule_id, restored))
+    results[-1] = results[-1]._replace(
+        quotes=[quote.id for quote in quotes],
+        masked=fields.masked,
+        warning=back
+        and f"The earlier constraint {back} holds again. If it should not, archive it.",
+    )
     return _with_what_remains(context, plan, results)
 
 
@@ -156,17 +175,17 @@ def _with_what_remains(
         )
         for result in results
     )
-    has_snapshot = False
     # The forget has committed, so it must not fail now.
     with debug.ignoring(NMemoryError), context.read() as tx:
-        has_snapshot = meta.has_snapshot(tx)
         texts = (capsule.content for capsule in plan.capsules[-_BATCH:])
         mentions = stored_texts.sharing_rare_words(tx, texts, tx.reach)
         last = last._replace(mentions=[name for name in mentions if name not in last.copies])
+    snapshots = " and ".join(own_snapshots.erase(context.store))
     warning = one_warning(
+        last.warning,
         stale_files.forgotten_warning([path for paths in files.values() for path in paths]),
         old_copies.warning(old_copies.erase(context.store)),
-        "Run `nmemory sync` to take it out of the synced folder too." if has_snapshot else None,
+        snapshots and f"Run `nmemory sync` to take it out of {snapshots} too.",
     )
     return [*others, last._replace(erasure_pending=context.store.erasure_pending, warning=warning)]
 

@@ -43,7 +43,8 @@ def test_a_moved_store_replaces_its_old_snapshot_and_a_copy_does_not(memory, fol
     old = sync(memory, folder).own
     memory.store.copy_to(str(tmp_path / "moved"))
     with closing(InProcess(tmp_path / "moved")) as moved:
-        assert "nmemory sync" in moved.forget("cap-1")["warning"]
+        moved.forget("cap-1")
+        assert files_of(folder) == {old: dump_of(memory)}
         new = sync(moved, folder).own
         assert set(files_of(folder)) == {old, new}
         memory.close()
@@ -97,3 +98,17 @@ def test_a_conflicted_copy_of_its_own_snapshot_keeps_no_forgotten_text(memory, f
     memory.forget("cap-1")
     sync(memory, folder)
     assert files_of(folder) == {own.name: dump_of(memory)}
+
+
+def test_a_forget_reaches_its_own_snapshot_and_publishes_nothing_else(memory, other, folder):
+    secret, _ = memory.add("The quillon note"), memory.add("A note that stays")
+    own = folder / sync(memory, folder).own
+    sync(other, folder)
+    own.with_stem(own.stem + " 2").write_bytes(own.read_bytes())
+    memory.add("A note that is not synced yet")
+    assert "warning" not in memory.forget(secret)
+    sync(other, folder)
+    assert not any(b"quillon" in data or b"synced" in data for data in files_of(folder).values())
+    assert other.found("note") == ["cap-2"]
+    folder.rename(folder.with_name("unplugged"))
+    assert own.name in memory.forget("cap-2")["warning"]

@@ -7,6 +7,7 @@ import pytest
 
 from conformance.harness import store_bytes
 from nmemory.exchange.folder_sync import sync_folder
+from nmemory.review import owner_verbs
 from tests.exchange.stores import dump_of, merge, texts, with_every_record
 from tests.support import InProcess
 
@@ -101,7 +102,7 @@ def test_the_facts_of_format_2_are_masked_merged_and_erased(memory, other):
         assert dump_of(third) == dump_of(memory) and dump_of(third).count(b"quillon") == 4
     assert memory.call("retrieve", terms=["uv"])["excluded"] == {"proposed": 1}
     assert memory.call("check")["damage"] == []
-    memory.call("classify", id="cap-1", pinned=False)
+    owner_verbs.pin(memory.context, ["cap-1"], undo=True)
     memory.forget("cap-1")
     assert b"quillon" not in store_bytes(memory.db)
 

@@ -190,3 +190,12 @@ def test_a_large_other_store_of_an_older_format_is_searched_in_place(
             assert reply["outcome"] == "grounded" and "warning" not in reply
             assert memory.call("get", id=reply["results"][0]["id"])["id"].startswith("@other-")
     assert tables(path) == before
+
+
+@pytest.mark.parametrize("has_written", [False, True])
+def test_the_upgrade_seals_where_each_note_came_from(old, has_written):
+    with closing(InProcess(old)) as memory:
+        memory.add("A later note") if has_written else memory.call("list")
+        assert memory.call("check")["damage"] == []
+        run(old, "UPDATE attestations SET source = 'the CTO' WHERE capsule = 1")
+        assert [found["code"] for found in memory.call("check")["damage"]] == ["attribution"]

@@ -242,3 +242,29 @@ def test_review_lists_what_agents_forgot_or_replaced_this_week(memory):
     assert ReviewQueue(memory.context, memory.context.default_fence).retired() == []
     memory.now += 8 * DAY
     assert "retired" not in review(memory)
+
+
+def test_a_constraint_gives_way_only_to_a_note_that_lasts(memory):
+    rule = memory.add("Never deploy on Friday", kind="constraint", topic="deploys")
+    shelved, ends = memory.add("Deploy at will"), timestamp(memory.now + DAY)
+    memory.call("classify", id=shelved, tier="archived")
+    edge = {"from": shelved, "kind": "supersedes", "to": rule}
+    assert "is archived" in memory.error("relate", **edge)["message"]
+    for way in ({"supersedes": rule}, {"topic": "deploys"}):
+        assert "expires" in memory.offer("This Friday is fine", valid_to=ends, **way)["error"]
+    assert "stays a constraint" in memory.offer("Never deploy on Friday", kind="fact")["warning"]
+    assert list(constraints(memory)) == [rule]
+    known = memory.add("Never deploy after Thursday", kind="fact")
+    memory.add("Never deploy after Thursday", supersedes=rule)
+    assert list(constraints(memory)) == [known]
+
+
+def test_forgetting_a_constraints_correction_puts_the_last_version_back(memory):
+    first = memory.add("Never deploy on Friday", kind="constraint", topic="deploys")
+    second = memory.add("Deploy before noon", topic="deploys")
+    third = memory.add("Deploy at will", supersedes=second)
+    assert "warning" not in memory.forget(second)
+    assert list(constraints(memory)) == [third]
+    assert f"{first} holds again" in memory.forget(third)["warning"]
+    assert list(constraints(memory)) == [first]
+    assert memory.call("check")["damage"] == []

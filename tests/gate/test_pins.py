@@ -3,6 +3,7 @@
 import pytest
 
 from nmemory.records.times import DAY
+from nmemory.review import owner_verbs
 
 SECTIONS = {"constraint": "constraints", "decision": "decisions", "failure_pattern": "traps"}
 
@@ -37,3 +38,15 @@ def test_it_keeps_its_weight_passes_on_and_is_never_archived(memory):
     assert memory.call("consolidate")["plan"]["tier_moves"] == []
     memory.call("classify", id=old, pinned=False)
     assert [it["id"] for it in memory.call("consolidate")["plan"]["tier_moves"]] == [old]
+
+
+def test_only_the_users_unpinning_lets_a_tool_forget_it(memory):
+    note = memory.add("Never push to main")
+    for pinned in (True, False):
+        memory.call("classify", id=note, pinned=pinned)
+        assert (
+            memory.error("forget", id=note, mode="purged", reason="old")["code"] == "pinned_capsule"
+        )
+    owner_verbs.pin(memory.context, [note], undo=True)
+    memory.call("classify", id=note, pinned=False)
+    memory.forget(note)

@@ -129,3 +129,12 @@ def test_a_correction_that_repeats_its_text_says_so(memory):
     old = memory.add("Use uv")
     assert "warning" not in memory.offer("Use uv")
     assert f"{old} was not superseded" in memory.offer("Use uv", supersedes=old)["warning"]
+
+
+@pytest.mark.parametrize("text", ["Logs show <private> for strings", "It prints <PRIVATE>.\nWhy?"])
+def test_a_tag_that_is_only_mentioned_is_refused_and_not_obeyed(memory, text):
+    memory.call("session_start")
+    assert "never closed" in memory.offer(text)["error"]
+    assert "never closed" in memory.error("outcome", description=text, actor="ci")["message"]
+    for name in ("summary", "handoff"):
+        assert "never closed" in memory.error("session_finish", **{name: text})["message"]

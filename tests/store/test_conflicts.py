@@ -41,3 +41,13 @@ def test_check_verifies_the_subjects(memory):
     memory.add("Staging listens on port 8443")
     tamper(memory.db, "DELETE FROM subjects")
     assert ["`subjects`" in it["message"] for it in memory.call("check")["damage"]] == [True]
+
+
+def test_a_global_note_conflicts_with_those_of_the_project_that_reads_it(inside, sandbox):
+    shop, blog, wiki = (inside(sandbox.cwd, name) for name in ("shop", "blog", "wiki"))
+    everywhere = shop.add("Staging listens on port 8443", scope="global", kind="constraint")
+    own = blog.add("Staging listens on port 9443", kind="constraint")
+    rows = blog.call("bootstrap")["constraints"]
+    assert {r["id"]: r["conflicts_with"] for r in rows} == {everywhere: [own], own: [everywhere]}
+    assert "conflicts_with" not in wiki.call("bootstrap")["constraints"][0]
+    assert [gap["ids"] for gap in blog.call("check")["gaps"]] == [[own, everywhere]]

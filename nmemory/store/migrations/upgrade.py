@@ -13,7 +13,7 @@ from contextlib import closing
 from itertools import count
 from typing import NamedTuple
 
-from nmemory.store import derived, imported_files, schema
+from nmemory.store import derived, imported_files, journal, schema
 from nmemory.store.connection import connect, connect_in_memory, connect_to_scratch, copy_to
 from nmemory.store.migrations import rust11
 from nmemory.store.transaction import Transaction
@@ -75,6 +75,8 @@ def upgrade_file(tx: Transaction, path: str, *, keep_backup: bool) -> None:
             rust11.convert_in_place(Transaction(original), tx, path)
     else:
         upgrade_copy(tx)
+        if old_format < 3:
+            journal.seal_all(tx)
     if backup:
         action = (
             "converting the Rust store"
