@@ -75,7 +75,7 @@ def upgrade_file(tx: Transaction, path: str, *, keep_backup: bool) -> None:
             rust11.convert_in_place(Transaction(original), tx, path)
     else:
         upgrade_copy(tx)
-        if old_format < 3:
+        if old_format in (1, 2):
             journal.seal_all(tx)
     if backup:
         action = (
