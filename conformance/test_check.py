@@ -1,11 +1,11 @@
 import json
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
 
 from conformance.harness import at_instant
+from conformance.repositories import git
 from conformance.terminal import on_terminal, uncoloured
 
 
@@ -75,7 +75,7 @@ def test_sources_that_changed_and_conflicts_are_gaps(server, wire):
     old, new = server.add("Job timeout is 30 s"), server.add("Job timeout is 90 s")
     wire(server.call("check")["gaps"])
     server.relate(new, "supersedes", old)
-    subprocess.run(["git", "init", "-q"], cwd=server.sandbox.cwd, check=True)
+    git(server.sandbox.cwd, "init")
     codes = [gap["code"] for gap in server.sandbox.json("check")["gaps"]]
     assert codes == ["drifted_source", "missing_source"]
     assert server.sandbox.json("check", "--project", "other")["gaps"] == []

@@ -8,7 +8,7 @@ import pytest
 
 from conformance.harness import NMEMORY, OPENING, at_instant, is_private, tool_call
 from nmemory import __version__
-from nmemory.system.os_calls import HOME_VARIABLE
+from nmemory.system.os_calls import HOME_VARIABLE, IS_WINDOWS
 
 ITEM = {"content": "Łódź → готово ✅ on staging", "source": "user", "anchor": "a chat"}
 
@@ -18,7 +18,7 @@ def ingest(sandbox, *flags, **options):
 
 
 def test_version_and_help_go_to_stdout_and_make_no_store(sandbox):
-    assert sandbox.run("-V").out == f"nmemory {__version__}\n"
+    assert sandbox.run("-V").out.splitlines() == [f"nmemory {__version__}"]
     assert "recall" in sandbox.run("--help").out
     assert "--project-prefix" in sandbox.run("digest", "-h").out
     assert not sandbox.db.parent.exists()
@@ -102,11 +102,11 @@ def test_a_failed_call_prints_the_tools_error_and_exits_1(sandbox):
 
 def test_where_the_store_is(sandbox):
     state = sandbox.root / "state"
-    odd = sandbox.cwd / "a dir?#%20" / "m.db"
+    odd = "a dir#%20/m.db" if IS_WINDOWS else "a dir?#%20/m.db"
     for flags, env, path in (
         ([], {"NMEMORY_DB": " "}, sandbox.home / ".local/state/nmemory/memory.sqlite3"),
         ([], {"NMEMORY_DB": "", "XDG_STATE_HOME": str(state)}, state / "nmemory/memory.sqlite3"),
-        (["--db", "ignored", "--db=a dir?#%20/m.db"], {}, odd),
+        (["--db", "ignored", f"--db={odd}"], {}, sandbox.cwd / odd),
     ):
         sandbox.run("remember", "Staging is up", *flags, env=env)
         assert is_private(path)
@@ -117,7 +117,7 @@ def test_where_the_store_is(sandbox):
 def test_recall_on_a_mistyped_path_warns_and_creates_nothing(sandbox):
     done = sandbox.run("recall", "--terms", "staging")
     assert json.loads(done.out)["outcome"] == "abstain"
-    assert str(sandbox.db) in done.err and not sandbox.db.parent.exists()
+    assert sandbox.db.as_posix() in done.err and not sandbox.db.parent.exists()
 
 
 def test_a_folder_or_a_pipe_is_no_store(sandbox):

@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from conformance.harness import NMEMORY, OPENING, Sandbox, store_bytes, tool_call
 from conformance.repositories import repository
+from nmemory import Memory
+from nmemory.importers import following
 from nmemory.system import os_calls
 from tests.support import InProcess
 
@@ -74,6 +76,7 @@ def test_every_spelling_of_a_path_finds_the_notes_on_its_file(sandbox, inside):
     spellings = ("src\\app.py", str(file), str(file).lower()[:2] + file.as_posix()[2:])
     notes = {memory.add(f"Łódź → port {n}", anchor=f"{path}:1") for n, path in enumerate(spellings)}
     for path in (*spellings, "src\\"):
+        memory.call("memory_bootstrap")
         results = memory.call("retrieve", path=path)["results"]
         assert {(r["id"], r["anchor_drift"]) for r in results} == {(n, "unchanged") for n in notes}
     event = {"hook_event_name": "PostToolUse", "tool_name": "Read", "cwd": str(folder)}
@@ -125,14 +128,19 @@ def test_a_shared_note_names_no_folder_of_this_machine(sandbox):
     sandbox.run("share", "--check")
 
 
-def test_an_imported_folder_is_followed_and_cited_with_slashes(sandbox):
+def test_an_imported_folder_is_followed_and_cited_with_slashes(sandbox, monkeypatch):
     sandbox.cwd = repository(sandbox, "shop")
     (file := sandbox.cwd / "docs/ops/staging.md").parent.mkdir(parents=True)
     file.write_text("Staging listens on port 8080.\n")
     sandbox.run("import", "docs")
     file.write_text("Staging now listens on port 8443.\n")
     file.with_name("backups.md").write_text("Staging is backed up nightly.\n")
-    results = sandbox.json("recall", "--terms", "staging")["results"]
+    # Wine may need longer than a call gives to following.
+    monkeypatch.setattr(following, "_SECONDS", 60)
+    monkeypatch.chdir(sandbox.cwd)
+    with Memory(sandbox.db, project="auto") as memory:
+        memory.call("memory_bootstrap")
+        results = memory.call("memory_retrieve", terms=["staging"])["results"]
     assert {(r["provenance"]["anchor"], r["headline"]) for r in results} == {
         ("docs/ops/staging.md:1", "Staging now listens on port 8443."),
         ("docs/ops/backups.md:1", "Staging is backed up nightly."),

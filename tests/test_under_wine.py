@@ -14,6 +14,8 @@ FILES = sorted(path.name for path in (wine.ROOT / "conformance").glob("test_*.py
 @pytest.fixture(scope="module", autouse=True)
 def installed():
     wine.install()
+    with wine.running():
+        yield
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests import needs
@@ -52,6 +53,18 @@ def install():
         (pip,) = (FOLDER / "py/Lib/ensurepip/_bundled").glob("pip-*.whl")
         python("-c", _MAKE_COMMAND, windows_path(pip)).check_returncode()
         stamp.write_bytes(recipe)
+
+
+@contextmanager
+def running():
+    """Start Wine's services and keep them up, so that they hold no later command's pipes open."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    subprocess.run([FOLDER / "wine", "cmd"], input=b"exit\n", **quiet)
+    with subprocess.Popen([FOLDER / "wine", "cmd"], stdin=subprocess.PIPE, **quiet) as shell:
+        try:
+            yield
+        finally:
+            shell.communicate(b"exit\n")
 
 
 def python(*arguments):

@@ -7,7 +7,7 @@ from nmemory.records import limits
 from nmemory.store.imported_files import ImportedFile
 from nmemory.store.transaction import text_hash
 from nmemory.system import debug
-from nmemory.system.slash_paths import normpath, realpath, relpath
+from nmemory.system.slash_paths import normpath, realpath, relpath, slashed
 from nmemory.workspace.repositories import Roots, top_of
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
@@ -27,7 +27,7 @@ def markdown_under(root: str, on_error: Callable[[OSError], None]) -> Iterator[l
     """Yield the Markdown files of a folder, then of each in it. Skip links and hidden folders."""
     for folder, inner, names in os.walk(root, onerror=on_error):
         inner[:] = sorted(name for name in inner if name[0] != "." and name not in _THIRD_PARTY)
-        paths = (os.path.join(folder, name) for name in sorted(filter(is_markdown, names)))
+        paths = (slashed(os.path.join(folder, name)) for name in sorted(filter(is_markdown, names)))
         yield [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
 
 
