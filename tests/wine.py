@@ -18,6 +18,8 @@ ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / ".venv/wine"
 _RECIPES = (ROOT / "pyproject.toml", ROOT / "tests/wine-python")
 NMEMORY = (str(FOLDER / "wine"), str(FOLDER / "py/Scripts/nmemory.exe"))
+# A test that skips itself leaves its snapshot unused, which is no failure.
+_OPTIONS = ("-q", "-rfEs", "-pno:cacheprovider", "--snapshot-warn-unused")
 # Makes nmemory.exe as pip does.
 _MAKE_COMMAND = """
 import sys, sysconfig
@@ -79,7 +81,7 @@ def python(*arguments):
 
 def pytest(*arguments):
     # Only the tests run in UTF-8 mode. The processes that they start have Windows's code page.
-    return python("-X", "utf8", "-m", "pytest", "-q", "-rfEs", "-p", "no:cacheprovider", *arguments)
+    return python("-X", "utf8", "-m", "pytest", *_OPTIONS, *arguments)
 
 
 if __name__ == "__main__":
