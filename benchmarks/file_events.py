@@ -1,4 +1,4 @@
-"""What the hook costs after a file is read or edited, beside Python's own start.
+"""What the hook costs at a read, an edit or a shell command, beside Python's own start.
 
     .venv/bin/python -m benchmarks.file_events [--notes N] [--runs N]
 
@@ -20,6 +20,7 @@ from benchmarks.speed import BARE_START
 from benchmarks.timing import NMEMORY
 
 FILES = 200
+TRIGGERS = 500
 
 
 def repository(folder: Path, notes: int) -> None:
@@ -31,7 +32,9 @@ def repository(folder: Path, notes: int) -> None:
     # Five on the file that is measured, and the rest on the others.
     anchors = (f"f{0 if n < 5 else 1 + n % (FILES - 1)}.py:{1 + n % 300}" for n in range(notes))
     items = (
-        {"content": f"Note {n}", "source": "agent", "anchor": it} for n, it in enumerate(anchors)
+        {"content": f"Note {n}", "source": "agent", "anchor": anchor}
+        | ({"when": [f"make part{n}"]} if n < TRIGGERS else {})
+        for n, anchor in enumerate(anchors)
     )
     (folder / "notes.jsonl").write_text("".join(json.dumps(item) + "\n" for item in items))
     load = [NMEMORY, "import", "--format", "jsonl", "notes.jsonl", "--db", folder / "m.sqlite3"]
@@ -61,6 +64,12 @@ def main() -> None:
             sent |= {"tool_name": tool, "tool_input": {"file_path": f"{scratch}/{file}"}}
             return json.dumps(sent).encode()
 
+        def shell(name: str, command: str, session: str = "one", **more: str) -> bytes:
+            sent = {"hook_event_name": name, "session_id": session, "cwd": scratch, **more}
+            call = {"tool_name": "Bash", "tool_input": {"command": command}}
+            return json.dumps(sent | call).encode()
+
+        test, log = "cd . && make test | tail -20", "FAILED tests/test_a.py::test_b\n" * 100
         cpu_seconds(hook, event("Read", "f0.py"))
         # Each with its command, its input, and whether it prints anything.
         cases = {
@@ -70,6 +79,10 @@ def main() -> None:
             "A read of a file whose notes were shown": (hook, event("Read", "f0.py"), False),
             "An edit that leaves five cited lines alone": (hook, event("Edit", "f0.py"), False),
             "A read that shows five notes": (hook, event("Read", "f0.py", ""), True),
+            "Before a command without notes": (hook, shell("PreToolUse", test), False),
+            "After it": (hook, shell("PostToolUse", test), False),
+            "After its failure": (hook, shell("PostToolUseFailure", test, error=log), False),
+            "A command that shows a note": (hook, shell("PreToolUse", "make part7", ""), True),
         }
         times: dict[str, list[float]] = {name: [] for name in cases}
         for _ in range(options.runs):

@@ -2,6 +2,7 @@
 
 It is started in a network namespace of its own, and refuses to run where there is more than
 loopback. stdin holds JSON: the host's `command`, `env` and `cwd`, and the model's `script`.
+With `waits`, the host is expected to wait for its user, and is ended after the script's last step.
 A step of the script is [TOOL, ARGUMENTS], or null to end the turn.
 """
 
@@ -10,10 +11,12 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 PORT = 8999
 URL = f"http://127.0.0.1:{PORT}"
+_WAIT_SECONDS = 10
 _DONE = "Done."
 
 
@@ -118,7 +121,7 @@ def main():
     server = ThreadingHTTPServer(("127.0.0.1", PORT), Model)
     server.requests, server.script = [], iter(told["script"])
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    done = subprocess.run(
+    host = subprocess.Popen(
         told["command"],
         env=told["env"],
         cwd=told["cwd"],
@@ -126,11 +129,16 @@ def main():
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        timeout=240,
     )
-    json.dump(
-        {"status": done.returncode, "out": done.stdout, "requests": server.requests}, sys.stdout
-    )
+    out = ""
+    if told["waits"]:
+        while host.poll() is None and len(server.requests) < len(told["script"]):
+            time.sleep(0.1)
+        time.sleep(_WAIT_SECONDS)
+    else:
+        out, _ = host.communicate(timeout=240)
+    # The host ends with this process, which is the first of its namespace.
+    json.dump({"status": host.poll(), "out": out, "requests": server.requests}, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,8 @@ class Host:
     name = ""
     # What it puts before the name of one of our tools.
     prefix = ""
+    # Its tool for the shell, and the flags that allow every command.
+    shell_tool, allowing_shell = "bash", ()
 
     def __init__(self, commands, home, cwd):
         self.commands, self.home, self.cwd = commands, home, cwd
@@ -78,11 +80,14 @@ class Host:
     def ours(self, tool, **arguments):
         return [f"{self.prefix}memory_{tool}", arguments]
 
+    def shell(self, command):
+        return [self.shell_tool, {"command": command, "description": "Run it"}]
+
     def delegate(self):
         """The steps that start a subagent and end its turn, where the test can do that."""
         return []
 
-    def run(self, prompt, script, *flags):
+    def run(self, prompt, script, *flags, waits=False):
         """The requests that the model got, each as JSON text."""
         (program, *arguments), variables = self.command(prompt)
         path = os.pathsep.join([str(Path(needs.program("node")).parent), "/usr/bin", "/bin"])
@@ -91,6 +96,7 @@ class Host:
             "env": {"HOME": str(self.home), "PATH": path, **variables},
             "cwd": str(self.cwd),
             "script": script,
+            "waits": waits,
         }
         done = subprocess.run(
             [*ISOLATED, sys.executable, mock_model.__file__],
@@ -103,12 +109,14 @@ class Host:
         run = json.loads(done.stdout)
         # To be read when a test fails.
         (self.home / f"{self.name}.run.json").write_text(json.dumps(run, indent=1))
-        assert run["status"] == 0 and len(run["requests"]) > len(script), run["out"]
+        assert run["status"] == (None if waits else 0), run["out"]
+        assert len(run["requests"]) + waits > len(script), run["out"]
         return [json.dumps(request) for request in run["requests"]]
 
 
 class ClaudeCode(Host):
     name, prefix = "claude-code", "mcp__nmemory__"
+    shell_tool, allowing_shell = "Bash", ("--allowedTools", "Bash")
 
     def command(self, prompt):
         return ["claude", "-p", prompt, "--allowedTools", "mcp__nmemory,Edit"], {
@@ -142,6 +150,9 @@ class Codex(Host):
         allowed = ["--dangerously-bypass-hook-trust", "--dangerously-bypass-approvals-and-sandbox"]
         return ["codex", "exec", *allowed, prompt], {"MOCK_KEY": "dummy"}
 
+    def shell(self, command):
+        return ["exec_command", {"cmd": command}]
+
     def read(self, path):
         return ["exec_command", {"cmd": f"sed -n '1,20p' {path.relative_to(self.cwd)}"}]
 
@@ -158,6 +169,7 @@ class Codex(Host):
 
 class Gemini(Host):
     name, prefix = "gemini", "mcp_nmemory_"
+    shell_tool = "run_shell_command"
 
     def set_up(self):
         settings = json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}}, indent=2)
@@ -180,6 +192,7 @@ class Gemini(Host):
 
 class Copilot(Host):
     name, prefix = "copilot", "nmemory-"
+    allowing_shell = ("--allow-tool", "shell")
 
     def command(self, prompt):
         return ["copilot", "-p", prompt, "--allow-tool", "nmemory", "--allow-tool", "write"], {

@@ -300,7 +300,7 @@ def test_undo_restores_the_entry_and_hook_from_before_the_first_init(sandbox):
     save(sandbox, ".claude/settings.json", {"hooks": hooks})
     sandbox.run("init")
     sandbox.run("init", "--db", "/other")
-    assert json.dumps(load(sandbox, ".claude/settings.json")).count("--also /team") == 4
+    assert json.dumps(load(sandbox, ".claude/settings.json")).count("--also /team") == 6
     assert sandbox.run("init", "--undo").out.count("restored") == 2
     assert load(sandbox, ".claude.json") == older
     assert load(sandbox, ".claude/settings.json") == {"hooks": hooks}

@@ -39,7 +39,7 @@ def test_a_manifest_has_the_programs_version(name):
 @pytest.mark.parametrize("name", ["claude-code", "gemini"])
 def test_the_hooks_are_those_that_init_adds(name):
     host, command = adapters.named(name), f"nmemory hook --host {name}"
-    wanted = {it: [host.hook_entry(host.events[it], command)] for it in entries.wanted_events(host)}
+    wanted = {it: [entries.hook_entry(host, it, command)] for it in entries.wanted_events(host)}
     assert load(f"{name}/hooks/hooks.json") == {"hooks": wanted}
 
 

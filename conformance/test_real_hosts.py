@@ -8,6 +8,7 @@ import pytest
 from conformance import real_hosts
 from conformance.harness import Sandbox
 from conformance.repositories import repository
+from nmemory.hooks import adapters
 from tests.hooks.test_budget import fifty_notes
 
 pytestmark = pytest.mark.long
@@ -23,6 +24,13 @@ TRANSCRIPTS = {
     ".codex/sessions": 1,
     ".gemini/tmp": 1,
     ".copilot/session-state": 1,
+}
+# Where each host has its hook for before a command.
+HOOK_FILES = {
+    "claude-code": (".claude/settings.json", "PreToolUse"),
+    "codex": (".codex/hooks.json", "PreToolUse"),
+    "gemini": (".gemini/settings.json", "BeforeTool"),
+    "copilot": (".copilot/hooks/nmemory.json", "preToolUse"),
 }
 
 
@@ -114,6 +122,61 @@ def test_every_host_gets_its_notes_and_those_that_another_stored(tmp_path):
     assert (forked.count(PORT), forked.count("cap-2 reminder")) == (2, 1)
 
     check_transcripts(machine)
+
+
+@pytest.fixture(params=real_hosts.HOSTS, ids=lambda kind: kind.name)
+def alone(request, tmp_path):
+    """A machine with one host, and that host."""
+    machine = Machine(tmp_path, real_hosts.installed(), [request.param])
+    return machine, machine.hosts[request.param]
+
+
+def test_a_correction_is_stored_and_comes_back_at_its_command_and_its_error(alone):
+    machine, host = alone
+    pnpm, seed = "This repository uses pnpm", "The fixtures come from the seed script"
+    machine.sandbox.run("remember", seed, "--when", "No such file or directory")
+    script = [
+        host.ours("ingest", content=pnpm, source="user", anchor="a chat", when=["npm install"]),
+        host.shell("echo npm install"),
+        host.shell("echo npm install; ls fixtures"),
+        host.shell("cat retry.py"),
+        host.shell("sed -i s/3/5/ retry.py"),
+        host.ours("mark", id="cap-3", verdict="still_true"),
+    ]
+    first, stored, ran, failed, read, edited, _ = host.run(
+        "I told you before: use pnpm. Remember that.", script, *host.allowing_shell
+    )
+    assert first.count("stated a lasting rule") == 1
+    assert [request.count("- cap-5") for request in (stored, ran, failed)] == [0, 1, 1]
+    assert [request.count(seed) for request in (ran, failed)] == [0, 1]
+    assert [request.count(ON_FILE) for request in (failed, read)] == [0, 1]
+    assert [request.count("cap-3 changed") for request in (read, edited)] == [0, 1]
+    (settled,) = machine.sandbox.json("recall", "--json", "--path", "retry.py")["results"]
+    assert settled["anchor_drift"] == "unchanged"
+
+
+def test_a_guarded_command_does_not_run_unasked(alone):
+    machine, host = alone
+    machine.sandbox.run("remember", "The marker starts a release", "--when", "touch marker")
+    machine.sandbox.run("guard", "cap-4")
+    script = [host.shell("touch other"), host.shell("touch marker")]
+    # With nobody to ask, Gemini CLI waits, and the others refuse.
+    waits = host.name == "gemini"
+    *_, last = host.run("Hello", script, *host.allowing_shell, waits=waits)
+    assert waits or "The marker starts a release" in last
+    assert (host.cwd / "other").exists()
+    assert (host.cwd / "marker").exists() != adapters.named(host.name).can_ask
+
+
+def test_a_command_runs_though_the_hook_before_it_cannot_start(alone):
+    _, host = alone
+    if host.name not in HOOK_FILES:
+        pytest.skip("it has no hook before a command")
+    file, event = HOOK_FILES[host.name]
+    before, rest = (host.home / file).read_text().split(f'"{event}"')
+    host.save(file, f'{before}"{event}"{rest.replace("nmemory hook", "gone hook", 1)}')
+    host.run("Hello", [host.shell("touch marker")], *host.allowing_shell)
+    assert (host.cwd / "marker").exists()
 
 
 def test_claude_codes_first_request_has_at_most_11000_characters_of_ours(tmp_path):

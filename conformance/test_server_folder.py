@@ -34,15 +34,15 @@ def test_a_server_started_in_home_takes_the_project_from_the_roots(sandbox, era)
         async with Client(process, mode=era, list_roots_callback=roots) as client:
             for content in ("First", "Second"):
                 await client.call_tool("memory_ingest", {"content": content, **ITEM})
-            assert len(asked) == 1
+            assert len(asked) == (1 if era == "legacy" else 2)
+            folders[:] = [web]
             if era == "legacy":
-                folders[:] = [web]
                 await client.send_roots_list_changed()
-                await client.call_tool("memory_ingest", {"content": "Third", **ITEM})
+            await client.call_tool("memory_ingest", {"content": "Third", **ITEM})
 
     asyncio.run(session())
     rows = sandbox.json("call", "memory_list", "{}")["entries"]
-    later = ["git.example/acme/web"] * (era == "legacy")
+    later = ["git.example/acme/web"]
     assert [row["project_id"] for row in rows] == ["git.example/acme/api"] * 2 + later
 
 

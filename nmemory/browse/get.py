@@ -214,8 +214,9 @@ class Details:
             **optional(
                 classification=classified and kind,
                 epistemics=assessed and {**self.evidence.epistemics, "at": assessed},
-                **self.evidence.label_values("tags", "asked_as", "applies_to", "topic"),
+                **self.evidence.label_values("tags", "asked_as", "applies_to", "when", "topic"),
                 pinned=capsule.pinned,
+                guarded=self.evidence.label("guarded") == "true",
                 muted=self.evidence.label("muted") == "true",
                 confirmed=capsule.confirmed,
                 once_approved=relation_fields(self.waiting_edges, prefix)["relations"],

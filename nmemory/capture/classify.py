@@ -38,7 +38,7 @@ _BY_ORIGIN: dict[TextOrigin, tuple[Authority, Scope]] = {
 }
 # A text with no cue is a document from this many characters on, white space aside.
 _DOCUMENT_SIZE = 400
-_NEED_A_CAPSULE = ("tier", "tags", "asked_as", "applies_to", "pinned", *EPISTEMICS)
+_NEED_A_CAPSULE = ("tier", "tags", "asked_as", "applies_to", "when", "pinned", *EPISTEMICS)
 
 
 @request
@@ -57,6 +57,7 @@ class ClassifyRequest:
     stale_if: str | None = None
     asked_as: Annotated[list[str] | None, "As in memory_ingest; replaces all"] = None
     applies_to: Annotated[list[str] | None, "Likewise"] = None
+    when: Annotated[list[str] | None, "Likewise"] = None
     pinned: Annotated[bool | None, "First in its section; never decays"] = None
 
     def __post_init__(self) -> None:

@@ -40,7 +40,7 @@ _NEEDS_AN_EVENT = "The host sends one; `nmemory hook --help` shows how to try it
 
 def run(argv: list[str]) -> None:
     """Read a host's hook event from stdin, and print what memory has for it: the briefing at a
-    start, the notes on a prompt, a file's notes after a read or an edit. `nmemory init` sets it up.
+    start, and the notes on a prompt, a file or a shell command. `nmemory init` sets it up.
 
     $ echo '{"hook_event_name": "SessionStart"}' | nmemory hook
     $ echo '{"hook_event_name": "UserPromptSubmit", "prompt": "staging port?"}' | nmemory hook

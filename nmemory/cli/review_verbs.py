@@ -9,7 +9,7 @@ from nmemory.cli.terminal import draw
 from nmemory.context import Context
 from nmemory.review.delivery_log import delivery_log
 from nmemory.review.git_scan import git_scan
-from nmemory.review.owner_verbs import Marks, archive, confirm, done, mute, pin, unconfirm
+from nmemory.review.owner_verbs import Marks, archive, confirm, done, guard, mute, pin, unconfirm
 from nmemory.review.review_queue import ReviewQueue
 
 
@@ -90,6 +90,16 @@ def run_pin(command: Command) -> None:
     $ nmemory pin cap-7
     """
     _mark(command, pin, "unpin them")
+
+
+def run_guard(command: Command) -> None:
+    """Have the host show a note and ask you, before each command that its `when` matches.
+
+    Codex and OpenCode cannot ask.
+
+    $ nmemory guard cap-7
+    """
+    _mark(command, guard, "stop asking")
 
 
 def run_mute(command: Command) -> None:

@@ -17,6 +17,7 @@ VERBS = {
     "done": ("review_verbs", "mark tasks as done"),
     "archive": ("review_verbs", "take notes out of recall, and keep them"),
     "pin": ("review_verbs", "put notes first at a session's start"),
+    "guard": ("review_verbs", "have the host ask before a note's commands"),
     "mute": ("review_verbs", "keep notes from coming unasked"),
     "log": ("review_verbs", "what the hooks gave each session"),
     "forget": ("forget_verb", "erase notes for good"),

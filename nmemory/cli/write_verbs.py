@@ -19,6 +19,7 @@ def run_remember(command: Command) -> None:
     $ nmemory remember "Staging listens on port 8443"
     $ nmemory remember --kind constraint --anchor pyproject.toml:9 "Support Python 3.11"
     $ nmemory remember "Payouts run on Tuesdays" --asked-as "When do sellers get their money?"
+    $ nmemory remember "Use pnpm here" --when "npm install" --when ERESOLVE
     $ nmemory remember --supersedes cap-1 "Staging listens on port 9443"
     $ nmemory remember --topic release-steps - < RELEASING.md
     $ git log -1 --format=%B | nmemory remember --source git --anchor "$(git rev-parse HEAD)" -
@@ -31,6 +32,8 @@ def run_remember(command: Command) -> None:
     command.option("--applies-to", "GLOB", "files it governs, as in .gitignore", action="append")
     asked = "a question or task, in other words, that should find it; repeat for more"
     command.option("--asked-as", "TEXT", asked, action="append")
+    when = "words of a shell command or of its error that should bring it; repeat for more"
+    command.option("--when", "TEXT", when, action="append")
     command.option("--supersedes", "ID", "the note that this replaces")
     command.option("--topic", "NAME", "a stable name; this replaces the last text stored under it")
     command.add_argument(

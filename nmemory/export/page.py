@@ -22,7 +22,7 @@ _SCRIPTS = {
 }
 _DATA = '<script id="data" type="application/jsonl">'
 # What a note loses with the rest of its text, in a view that cannot ask for it whole.
-_DETAILS = ("earlier", "asked_as", "applies_to", "proof_hint", "stale_if")
+_DETAILS = ("earlier", "asked_as", "applies_to", "when", "proof_hint", "stale_if")
 
 
 def page(view: str) -> str:

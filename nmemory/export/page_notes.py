@@ -145,7 +145,7 @@ class NoteReader:
             branch=attestation.branch,
             earlier=[(old.at, old.by, old.source, old.shown_anchor) for old in earlier],
             links=links,
-            **evidence.label_values("tags", "applies_to", "asked_as", "topic", *EPISTEMICS),
+            **evidence.label_values("tags", "applies_to", "asked_as", "when", "topic", *EPISTEMICS),
         )
 
     def _forgotten(self, number: int, marker: Tombstone) -> Reply:

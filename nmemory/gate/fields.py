@@ -71,6 +71,8 @@ class Fields:
         }
         if "applies_to" in given:
             given["applies_to"] = [_from_top(glob.strip(), top) for glob in given["applies_to"]]
+        for trigger in given.get("when", ()):
+            _check_trigger(trigger.strip())
         stored = ((name, self._label(name, value)) for name, value in given.items())
         return {name: value for name, value in stored if value is not None}
 
@@ -98,6 +100,21 @@ class Fields:
             elif admitted := self.optional(f"One of {name}", item, rule.length):
                 distinct.setdefault(fold(admitted), admitted)
         return orjson.dumps(list(distinct.values())).decode()
+
+
+def _check_trigger(text: str) -> None:
+    """Raise if one of `when` would match nearly everything, or nothing."""
+    limits.TRIGGER.check("One of when", len(text))
+    if sum(map(str.isalnum, text)) < 2 or not text.isprintable():
+        problem = "must be one line, with two letters or digits at least"
+    elif mask(text)[1]:
+        problem = "holds a secret or <private> text, which is never stored"
+    else:
+        return
+    raise invalid(
+        f"One of when {problem}.",
+        "Give the very words of a command or an error, as in `npm install`, and no pattern.",
+    )
 
 
 def _from_top(glob: str, top: str | None) -> str:

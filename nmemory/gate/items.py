@@ -44,6 +44,7 @@ class IngestItem:
     stale_if: Annotated[str | None, "What would outdate it"] = None
     asked_as: Annotated[list[str] | None, _ASKED_AS] = None
     applies_to: Annotated[list[str] | None, "Files it governs, as in .gitignore: api/**"] = None
+    when: Annotated[list[str] | None, "Exact words of a command or error that recall it"] = None
     topic: Annotated[str | None, "A stable name: replaces the last capsule stored under it"] = None
     staged: Annotated[bool, "Only propose it, for the owner to approve"] = False
 

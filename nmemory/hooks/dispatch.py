@@ -5,6 +5,8 @@ and only once it has work for them. A new event is a `Kind` in adapters/base.py,
 and a name in the `events` of each adapter whose host has it.
 """
 
+from functools import reduce
+
 from nmemory.context import Context
 from nmemory.hooks import session_history
 from nmemory.hooks.adapters.base import BUDGET, Adapter, Event, HookOutput
@@ -15,8 +17,8 @@ from nmemory.store import hook_history
 
 def needs_store(event: Event, captures: bool) -> bool:
     """Return whether the event could get an answer, so that opening the store is worth it."""
-    if event.kind == "tool":
-        return bool(event.files)
+    if event.kind in ("command", "tool"):
+        return bool(event.files or event.command or event.failure)
     return event.kind != "stop" or (captures and not event.subagent)
 
 
@@ -28,8 +30,30 @@ def answer(
         from nmemory.hooks import captured_turns
 
         return captured_turns.at_stop(context, host, event)
+    if event.kind == "compaction":
+        return HookOutput(marks=(session_history.COMPACTED,))
     shown = session_history.load(context, event)
     context = follow(context, with_new_files=event.kind == "start")
+    outputs = []
+    if event.kind in ("prompt", "tool") and session_history.awaits_briefing(shown):
+        start = Event("start", event.name, event.session, event.cwd, "compact")
+        briefing = _notes_and_rules(context, start, host, shown, False, budget)
+        outputs.append(briefing._replace(marks=(*briefing.marks, session_history.BRIEFED_AGAIN)))
+        shown = shown | {*briefing.capsules, *briefing.marks}
+    if event.command or event.failure:
+        from nmemory.hooks import command_notes
+
+        outputs.append(command_notes.answer(context, event, host, shown))
+        shown = shown | set(outputs[-1].capsules)
+    if event.files or event.kind not in ("command", "tool"):
+        outputs.append(_notes_and_rules(context, event, host, shown, captures, budget))
+    return reduce(HookOutput.followed_by, outputs) if outputs else HookOutput()
+
+
+def _notes_and_rules(
+    context: Context, event: Event, host: Adapter, shown: set[int], captures: bool, budget: int
+) -> HookOutput:
+    """Return the notes for a start, a prompt or some files, then the rules files that are due."""
     touched = event.paths(context.cwd or "")
     with context.store.read() as tx:
         rules = RulesFiles(context._replace(client=host.client), tx)

@@ -3,7 +3,7 @@
 import re
 
 from nmemory.context import Context
-from nmemory.hooks import delivery, withdrawals
+from nmemory.hooks import delivery, store_request, withdrawals
 from nmemory.hooks.adapters.base import HookOutput
 from nmemory.hooks.session_history import mark
 from nmemory.recall.question.question_words import subject_words
@@ -44,7 +44,11 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
 
     One that the session was given before comes last, and only as a reminder.
     """
+    prompt = _user_request(prompt)
+    if len(prompt) > 2 * _READ_AT_EACH_END:
+        prompt = f"{prompt[:_READ_AT_EACH_END]}\n{prompt[-_READ_AT_EACH_END:]}"
     withdrawn, recalled = withdrawals.find(context, shown), _recall(context, prompt)
+    request = store_request.for_prompt(prompt)
     results = {_history_number(r.evidence): r for r in (recalled.results if recalled else ())}
     notes = withdrawn.corrections | {n: results[n].evidence for n in results if n not in shown}
     longest, project = delivery.longest_of(len(notes)), context.project
@@ -55,7 +59,7 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
     for number in (number for number in results if number in shown):
         notes[number] = results[number].evidence
         due[number] = frame.line(notes[number], "reminder", project, _LONGEST_REMINDER)
-    room = delivery.room_for_lines(context, delivery.ROOM, withdrawn.notice)
+    room = delivery.room_for_lines(context, delivery.ROOM, withdrawn.notice, request)
     lines = delivery.fitting(dict(list(due.items())[:_MOST_NOTES]), room)
     left_out = len(due) - len(lines) + (recalled.trimmed if recalled else 0)
     unreadable = recalled.unreadable if recalled else ()
@@ -70,6 +74,7 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
             context, title, lines, left_out, "memory_retrieve", notice=withdrawn.notice
         )
     return output._replace(
+        text=output.text + request,
         warnings=tuple(faults),
         marks=(*delivery.drift_marks(notes[number] for number in lines), *withdrawn.marks),
         given=tuple((notes[n].id, results[n].hit.support if n in results else None) for n in lines),
@@ -77,11 +82,8 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
     )
 
 
-def _recall(context: Context, prompt: str) -> Recall | None:
+def _recall(context: Context, question: str) -> Recall | None:
     """Recall with the prompt as a question. Return None if it has no word to ask for."""
-    question = _user_request(prompt)
-    if len(question) > 2 * _READ_AT_EACH_END:
-        question = f"{question[:_READ_AT_EACH_END]}\n{question[-_READ_AT_EACH_END:]}"
     try:
         # The trimming is done by the caller, in characters.
         request = RetrieveRequest(question=question, limit=_MOST_NOTES, token_budget=1 << 40)

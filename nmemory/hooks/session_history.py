@@ -20,6 +20,14 @@ def mark(name: str) -> int:
     return -abs(text_hash(name))
 
 
+# For a host that sends no start after a compaction, the next event brings the briefing.
+COMPACTED, BRIEFED_AGAIN = mark("compacted"), mark("briefed again")
+
+
+def awaits_briefing(shown: set[int]) -> bool:
+    return COMPACTED in shown and BRIEFED_AGAIN not in shown
+
+
 def drift_mark(capsule: Capsule) -> int:
     """Return the number that says: the session knows that this note's cited lines have changed.
 
@@ -57,7 +65,7 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
                 *correction_marks(tx, output.capsules).values(),
             )
             hook_history.record_shown(tx, event.session, told, now)
-        if event.kind in ("prompt", "tool"):
+        if event.kind in ("prompt", "command", "tool"):
             usage.record(tx, output.capsules, now)
         if output.text:
             session, size = event.session.removesuffix(event.subagent), len(output.text)
@@ -68,7 +76,7 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
         if output.newest is not None:
             hook_history.record_newest(tx, host.name, context.project, output.newest)
 
-    if output.text or event.kind == "start":
+    if output.text or event.kind in ("start", "compaction") or BRIEFED_AGAIN in output.marks:
         context.store.note(write)
 
 
@@ -82,4 +90,4 @@ def off_until(context: Context) -> int:
 
 def _starts_afresh(event: Event) -> bool:
     """Return whether the session starts with nothing shown under its id. A resumed one does not."""
-    return event.kind == "start" and event.source != "resume"
+    return event.kind in ("start", "compaction") and event.source != "resume"

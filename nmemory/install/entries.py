@@ -14,6 +14,8 @@ from nmemory.system import os_calls
 
 # What a new entry gets. Earlier releases wrote only the first two, or three.
 _ARGUMENTS = ["--project", AUTO, "--brief", "--tools", "core"]
+# Ends a hook's command where the host would stop the agent's command if nMEMORY had gone.
+_NEVER_FAILS = "; exit 0"
 
 
 class Launch(NamedTuple):
@@ -162,6 +164,15 @@ def wanted_events(adapter: Adapter, capture: bool = False) -> list[str]:
     return [name for name, kind in adapter.events.items() if capture or kind != "stop"]
 
 
+def hook_entry(adapter: Adapter, event: str, command: str) -> Table:
+    """Return the item that runs a command at one of a host's events."""
+    return adapter.hook_entry(adapter.events[event], command + _ending(adapter, event))
+
+
+def _ending(adapter: Adapter, event: str) -> str:
+    return _NEVER_FAILS if adapter.fails_closed and adapter.events[event] == "command" else ""
+
+
 def our_handlers(data: Table, event: str) -> list[Table]:
     """Return an event's handlers that run `nmemory hook`."""
     items = read_key(read_key(data, "hooks", dict), event, list)
@@ -177,7 +188,7 @@ def command_line(handler: Any) -> list[str]:
     """Return the words of a handler's command, or none unless it is `nmemory hook`."""
     if not isinstance(handler, dict):
         return []
-    command = str(handler.get(_command_key(handler)))
+    command = str(handler.get(_command_key(handler))).removesuffix(_NEVER_FAILS)
     try:
         arguments = map(str, read_key(handler, "args", list))
         words = [command, *arguments] if "args" in handler else os_calls.split_command(command)
@@ -202,8 +213,9 @@ def add_hooks(
     capture = adapter.can_capture and (capture or "--capture" in os_calls.split_command(usual))
     for event in wanted_events(adapter, capture):
         if not our_handlers(data, event):
-            new = adapter.hook_entry(adapter.events[event], usual)
+            new = hook_entry(adapter, event, usual)
             ensure_key(ensure_key(data, "hooks", dict), event, list).append(new)
+        _widen_matcher(adapter, data, event)
         for handler in our_handlers(data, event):
             former = command_line(handler)
             words = [server.command, *former[1:]]
@@ -218,7 +230,18 @@ def add_hooks(
                 words = [*words, "--capture"]
             if words != former:
                 handler.pop("args", None)
-                handler[_command_key(handler)] = os_calls.join_command(words)
+                handler[_command_key(handler)] = os_calls.join_command(words) + _ending(
+                    adapter, event
+                )
+
+
+def _widen_matcher(adapter: Adapter, data: Table, event: str) -> None:
+    """Give today's tools to the items of an event that hold our hook alone and name fewer."""
+    wanted = adapter.matcher(adapter.events[event]).get("matcher", "")
+    for item in data["hooks"][event]:
+        is_ours = isinstance(item, dict) and all(map(command_line, _handlers_in(item)))
+        if is_ours and set(str(item.get("matcher")).split("|")) < set(wanted.split("|")):
+            item["matcher"] = wanted
 
 
 def remove_hooks(adapter: Adapter, data: Table, former: dict[str, list[Table]]) -> None:

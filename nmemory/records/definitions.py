@@ -80,6 +80,7 @@ LABELS: dict[LabelName, LabelRule] = {
     "stale_if": LabelRule(),
     "asked_as": LabelRule(items=limits.WORDINGS, length=limits.WORDING, inherited="added"),
     "applies_to": LabelRule(items=limits.GLOBS, length=limits.NAME, inherited="if_unset"),
+    "when": LabelRule(items=limits.TRIGGERS, length=limits.TRIGGER, inherited="if_unset"),
     "topic": LabelRule(length=limits.NAME, inherited="if_unset"),
     "pinned": _YES_OR_NO._replace(inherited="if_unset"),
     "staged": _YES_OR_NO,
@@ -87,6 +88,7 @@ LABELS: dict[LabelName, LabelRule] = {
     "approved": _YES_OR_NO,
     "confirmed": _YES_OR_NO,
     "marked_done": _YES_OR_NO,
+    "guarded": _YES_OR_NO._replace(inherited="if_unset"),
     "muted": _YES_OR_NO._replace(inherited="if_unset"),
     # The `evidence_state` that a confirmation replaced, in case that is undone.
     "former_evidence": LabelRule(get_args(EvidenceState)),

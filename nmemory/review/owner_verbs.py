@@ -18,7 +18,16 @@ from nmemory.records.replies import FRAMED, Reply, listing_row, one_warning, opt
 from nmemory.review import renewals
 from nmemory.review.renewals import Renewal
 from nmemory.review.review_queue import rivals_of
-from nmemory.store import capsules, derived, edges, hook_history, proposals, references, task_graph
+from nmemory.store import (
+    capsules,
+    derived,
+    edges,
+    hook_history,
+    labels,
+    proposals,
+    references,
+    task_graph,
+)
 from nmemory.store.transaction import Transaction
 from nmemory.team import stale_files
 from nmemory.team.serving import top_here
@@ -198,6 +207,22 @@ def pin(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     return mark_all(
         context, "pin", ids, lambda writer, note: _set_label(writer, note, "pinned", value, change)
     )
+
+
+def guard(context: Context, ids: Sequence[str], undo: bool) -> Marks:
+    """Have the host ask its user before the commands that notes name, or with `undo` no longer."""
+
+    def mark(writer: Writer, capsule: Capsule) -> Marked:
+        if not (undo or labels.list_value(labels.of_capsule(writer.tx, capsule.id), "when")):
+            raise invalid(
+                f"{capsule_id(capsule.id)} names no command to ask about.",
+                "Store its text again with `nmemory remember --when COMMAND`.",
+            )
+        is_change = bool(hook_history.guarded(writer.tx, [capsule.id])) == undo
+        writer.label(capsule.id, {"guarded": "false" if undo else "true"})
+        return Marked(capsule, ["unguarded" if undo else "guarded"] if is_change else [])
+
+    return mark_all(context, "guard", ids, mark)
 
 
 def mute(context: Context, ids: Sequence[str], undo: bool) -> Marks:

@@ -67,6 +67,7 @@ def _note_reply(note: Evidence, now: int) -> Reply:
         "authority_class": capsule.authority,
         "confidence": capsule.confidence,
         **note.label_values("scope", "topic", *EPISTEMICS, "tags", "applies_to", "asked_as"),
+        **note.label_values("when"),
         **optional(valid_to=capsule.attestation.valid_to, taint_findings=note.taint_findings()),
     }
 

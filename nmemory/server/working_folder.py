@@ -60,19 +60,19 @@ class FolderTracker:
     ) -> types.InputRequiredResult | None:
         """Return a request for the roots of a host with no handshake, or take in its answer.
 
-        The roots come with a second try of the call. That costs a round trip, so it is only done
-        once, and only by a server in no project.
+        Such a host never says that they have changed, so each call asks. The roots come with a
+        second try of the call. That costs a round trip, so only a server in no project asks.
         """
-        if self._has_asked or request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
+        if request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
             return None
+        self._without_hook = self._at_start
         if params.input_responses is not None or params.request_state is not None:
-            self._has_asked = True
             answer = (params.input_responses or {}).get(_ROOTS)
             if isinstance(answer, types.ListRootsResult):
                 self._use(answer)
             return None
         settings = self._connection.settings
-        top = settings.cwd and top_of(settings.cwd)
+        top = self._at_start and top_of(self._at_start)
         is_lost = not top or top == realpath(os_calls.home(settings.environ) or "/")
         if settings.project == AUTO and is_lost and _has_roots(request):
             return types.InputRequiredResult(

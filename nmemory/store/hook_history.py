@@ -37,6 +37,28 @@ def muted(tx: Transaction) -> frozenset[int]:
     return frozenset(tx.column(sql))
 
 
+def triggers(tx: Transaction) -> list[tuple[int, str]]:
+    """Return every text of every `when`, each with its note's number."""
+    sql = """SELECT l.capsule, j.value FROM labels l, json_each(l.value) j
+        WHERE l.name = 'when' AND l.value <> ''"""
+    return tx.rows(sql)
+
+
+def guarded(tx: Transaction, numbers: Sequence[int]) -> list[int]:
+    """Return those of these notes at whose commands the host must ask its user."""
+    sql = (
+        f"SELECT capsule FROM labels WHERE capsule IN {IDS} AND name = 'guarded' AND value = 'true'"
+    )
+    return tx.column(sql, ids=numbers)
+
+
+def current(tx: Transaction, fence: Fence, now: int, numbers: Iterable[int]) -> list[int]:
+    """Return those of these notes that are current and inside a fence, the weightiest first."""
+    sql = f"""SELECT s.id FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
+        WHERE {ELIGIBLE} AND {inside(fence)} ORDER BY s.weight DESC, s.id DESC"""
+    return tx.column(sql, fence=fence, now=now, ids=numbers)
+
+
 def last_corrections(tx: Transaction, numbers: Sequence[int]) -> dict[int, int]:
     """Return the newest capsule that `corrects` each of these, leaving out the uncorrected."""
     sql = f"""SELECT to_id, max(from_id) FROM edges

@@ -22,7 +22,7 @@ from nmemory.team import shared_folder
 from nmemory.text import front_matter
 from nmemory.workspace import checkout_files
 
-LISTS = ("tags", "applies_to", "asked_as")
+LISTS = ("tags", "applies_to", "asked_as", "when")
 
 _CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7})(?: |$)")
 
@@ -80,6 +80,7 @@ def parse(text: str, name: str, project: str, now: int) -> SharedNote:
         tags=_texts(header, "tags"),
         applies_to=_texts(header, "applies_to"),
         asked_as=_texts(header, "asked_as"),
+        when=_texts(header, "when"),
         evidence_state=_choice(header, "evidence_state", EvidenceState),
         proof_hint=_text(header, "proof_hint"),
         stale_if=_text(header, "stale_if"),
@@ -171,8 +172,9 @@ def _text(header: dict[str, Any], name: str) -> str | None:
 def _texts(header: dict[str, Any], name: str) -> list[str] | None:
     values = header.get(name) or []
     if isinstance(values, str):
-        # A question may hold a comma, and so may a glob's braces.
-        values = [values] if name == "asked_as" or "{" in values else values.split(",")
+        # A question or an error may hold a comma, and so may a glob's braces.
+        is_one = name in ("asked_as", "when") or "{" in values
+        values = [values] if is_one else values.split(",")
     if not (isinstance(values, list) and all(isinstance(value, str) for value in values)):
         raise invalid(f"Its {name} is not a list of texts.", "Put each in quotes, after a dash.")
     return values or None

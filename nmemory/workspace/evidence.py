@@ -15,7 +15,7 @@ from nmemory.workspace.drift import AnchorCheck, Checkout
 
 # A longer text is a copy only of the very same text.
 _LONGEST_COMPARED = 2_000
-_LIST_LABELS: tuple[LabelName, ...] = ("tags", "applies_to", "asked_as")
+_LIST_LABELS: tuple[LabelName, ...] = ("tags", "applies_to", "asked_as", "when")
 
 
 class StoredFacts(NamedTuple):

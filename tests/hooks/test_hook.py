@@ -151,9 +151,9 @@ def tool(name, event="PostToolUse", **arguments):
     ("host", "sent", "files", "is_edit"),
     [
         ("claude-code", tool("NotebookEdit", notebook_path="a.ipynb"), ["a.ipynb"], True),
-        ("claude-code", tool("Grep", path="a.py"), [], False),
+        ("claude-code", tool("Glob", path="a.py"), [], False),
         ("codex", tool("apply_patch", command=PATCH), ["a.py", "b c.py"], True),
-        ("codex", tool("Bash", command="ls x; nl -ba 'b c.py' | head -3"), ["b c.py"], False),
+        ("codex", tool("Bash", command=f"apply_patch <<E\n{PATCH}"), ["a.py", "b c.py"], True),
         ("codex", tool("Bash", command="pytest a.py"), [], False),
         ("gemini", tool("write_file", "AfterTool", file_path="a.py"), ["a.py"], True),
         ("copilot", {"toolName": "view", "toolArgs": '{"path": "a.py"}'}, ["a.py"], False),

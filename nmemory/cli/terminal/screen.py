@@ -145,6 +145,8 @@ def labels(note: Evidence) -> dict[str, RenderableType | None]:
     return {
         "topic": note.label("topic"),
         "muted": "never comes unasked" if note.label("muted") == "true" else None,
+        "guarded": "the host asks first" if note.label("guarded") == "true" else None,
+        "when": Text("\n").join(map(literal, note.label_items("when"))),
         "tags": ", ".join(note.label_items("tags")),
         "applies_to": ", ".join(note.label_items("applies_to")),
         "asked_as": Text("\n").join(map(literal, note.label_items("asked_as"))),

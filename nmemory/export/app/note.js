@@ -41,6 +41,7 @@ function wordsOf(note) {
   const details = {
     "Topic": [note.topic],
     "Applies to": note.applies_to,
+    "Comes at": note.when,
     "Also asked as": note.asked_as,
     "Evidence": [note.evidence_state],
     "To prove it": [note.proof_hint],

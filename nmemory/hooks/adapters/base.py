@@ -5,12 +5,14 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from nmemory.hooks import shell_files
 from nmemory.records.replies import counted
-from nmemory.system.slash_paths import normpath
+from nmemory.system.slash_paths import abspath, normpath
 
 JsonObject = dict[str, Any]
-# `tool` is the end of a tool's call, and `stop` the end of the agent's turn.
-Kind = Literal["start", "prompt", "subagent", "tool", "stop"]
+# `command` comes before a shell command, `tool` after a tool's call, and `stop` after the agent's
+# turn. `failure` is read as `tool`. `compaction` is for a host that sends no start after one.
+Kind = Literal["start", "prompt", "subagent", "command", "tool", "failure", "compaction", "stop"]
 # The characters of a briefing, unless --budget sets them.
 BUDGET = 4_000
 _MOST_NAMED = 5
@@ -37,6 +39,9 @@ class Event(NamedTuple):
     parent: str = ""
     # The id of the subagent that it comes from, with which `session` then ends.
     subagent: str = ""
+    # A shell command, and its output if it failed. Neither is ever stored.
+    command: str = ""
+    failure: str = ""
 
     def paths(self, cwd: str) -> list[str]:
         """Return the absolute paths of the first few files that a tool has read or edited."""
@@ -61,6 +66,13 @@ class HookOutput(NamedTuple):
     given: tuple[tuple[str, float | None], ...] = ()
     # The ids of the notes that it takes back.
     withdrawn: tuple[str, ...] = ()
+    # Before a guarded command: what the host is to show as it asks its user.
+    question: str = ""
+
+    def followed_by(self, later: "HookOutput") -> "HookOutput":
+        """Return one output that says this and then another."""
+        joined = ("text", "capsules", "warnings", "marks", "given", "withdrawn")
+        return self._replace(**{key: getattr(self, key) + getattr(later, key) for key in joined})
 
     def line_for_user(self) -> str:
         """Return what the agent was told in one line, as in "nMEMORY: 2 notes, cap-4 and cap-9"."""
@@ -81,12 +93,24 @@ class Adapter:
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
         "SubagentStart": "subagent",
+        "PreToolUse": "command",
         "PostToolUse": "tool",
         "Stop": "stop",
     }
-    # The tools that read a file, and those that change one.
+    # The tools that read a file, those that change one, and those that run a shell command.
     reads: tuple[str, ...]
     edits: tuple[str, ...]
+    shells: tuple[str, ...]
+    # Whether its model gets what the hook says before a command. If not, that is said afterwards.
+    hears_before_command = True
+    # Whether it asks its user about a command when the hook says so.
+    can_ask = True
+    # Whether a hook that cannot even be started stops the command.
+    fails_closed = False
+    # Whether an event's `cwd` follows the shell's `cd`.
+    follows_cd = False
+    # Whether a resumed session still has its briefing.
+    keeps_briefing = True
     # Whether --capture can read its transcripts.
     can_capture = False
     # Whether it shows a hook's `systemMessage` to its user.
@@ -112,8 +136,9 @@ class Adapter:
         return {"type": "command", "command": command, "timeout": 10}
 
     def matcher(self, kind: Kind) -> JsonObject:
-        """Return the key that limits a hook to the tools that touch files, if it is for tools."""
-        return {"matcher": "|".join(self.reads + self.edits)} if kind == "tool" else {}
+        """Return the key that limits a hook to the tools that we answer, if it is for tools."""
+        tools = self.reads + self.edits + self.shells if kind == "tool" else self.shells
+        return {"matcher": "|".join(tools)} if kind in ("command", "tool", "failure") else {}
 
     def is_sender(self, sent: JsonObject, environ: Mapping[str, str]) -> bool:
         """Return whether this host sent an event to a hook that was registered for another."""
@@ -126,19 +151,42 @@ class Adapter:
             return None
         tool, arguments = text_at(sent, "tool_name"), sent.get("tool_input")
         is_on_files = tool in self.reads + self.edits and isinstance(arguments, dict)
-        return Event(
-            self.events[name],
+        source = text_at(sent, "source")
+        event = Event(
+            "tool" if self.events[name] == "failure" else self.events[name],
             name,
             # A subagent has a context of its own.
             text_at(sent, "session_id") + text_at(sent, "agent_id"),
             text_at(sent, "cwd"),
-            text_at(sent, "source"),
+            "compact" if source == "resume" and not self.keeps_briefing else source,
             text_at(sent, "prompt"),
             self.touched_files(tool, sent["tool_input"]) if is_on_files else (),
             tool in self.edits,
             text_at(sent, "transcript_path"),
             subagent=text_at(sent, "agent_id"),
         )
+        is_shell = tool in self.shells and isinstance(arguments, dict)
+        return self._with_command(event, sent) if is_shell else event
+
+    def _with_command(self, event: Event, sent: JsonObject) -> Event:
+        """Add its command to a shell's event, and afterwards the files and any failure."""
+        command = text_at(sent["tool_input"], "command")
+        if event.kind == "command":
+            return event._replace(command=command)
+        folder = text_at(sent["tool_input"], "workdir", "dir_path", "working_directory")
+        files = dict.fromkeys(patched_files(command), True) or shell_files.files_of(
+            command, abspath(os.path.join(event.cwd, folder)), self.follows_cd
+        )
+        event = event._replace(files=tuple(files), is_edit=any(files.values()))
+        unheard = "" if self.hears_before_command else command
+        return event._replace(command=unheard, failure=self.failed_output(event, sent))
+
+    def failed_output(self, event: Event, sent: JsonObject) -> str:
+        """Return a command's output if it failed, and otherwise "".
+
+        This default is for a host that gives no exit status: all counts but the text of a file.
+        """
+        return "" if event.files and not event.is_edit else text_at(sent, "tool_response")
 
     def touched_files(self, tool: str, arguments: JsonObject) -> tuple[str, ...]:
         """Return the files that a call of one of `reads` or `edits` touched."""
@@ -148,6 +196,8 @@ class Adapter:
 
     def reply(self, event: Event, output: HookOutput, tells_user: bool = False) -> str:
         """Return what the hook prints. At a stop, any text makes the agent go on and heed it."""
+        if output.question and self.can_ask:
+            return as_json(self.ask_user(event, output))
         if not output.text:
             return ""
         if event.kind == "stop":
@@ -155,6 +205,11 @@ class Adapter:
         if tells_user and self.shows_a_line:
             return as_json({"systemMessage": output.line_for_user(), **_nested(event, output.text)})
         return self.add_context(event, output.text)
+
+    def ask_user(self, event: Event, output: HookOutput) -> JsonObject:
+        """Return the reply that makes the host show a question and wait for its user's answer."""
+        ask = {"permissionDecision": "ask", "permissionDecisionReason": output.question}
+        return {"hookSpecificOutput": _nested(event, output.text)["hookSpecificOutput"] | ask}
 
     def add_context(self, event: Event, context: str) -> str:
         """Return what to print so that the host adds a text to the model's context."""
@@ -175,6 +230,11 @@ def _listed(ids: Sequence[str]) -> str:
 def text_at(table: JsonObject, *keys: str) -> str:
     """Return the text under the first of these keys that holds any, or ""."""
     return next((value for key in keys if isinstance(value := table.get(key), str) and value), "")
+
+
+def table_at(table: JsonObject, key: str) -> JsonObject:
+    """Return the object under a key, or an empty one if something else is there."""
+    return value if isinstance(value := table.get(key), dict) else {}
 
 
 def as_json(reply: JsonObject) -> str:

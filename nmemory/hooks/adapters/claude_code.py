@@ -2,16 +2,20 @@
 
 import os
 import time
+from typing import ClassVar
 
-from nmemory.hooks.adapters.base import Adapter, Event, JsonObject
+from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, text_at
 from nmemory.system import debug
 
 
 class ClaudeCode(Adapter):
     name = "claude-code"
     client = "claude-code"
-    reads = ("Read",)
+    events: ClassVar = {**Adapter.events, "PostToolUseFailure": "failure"}
+    reads = ("Read", "Grep")
     edits = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+    shells = ("Bash", "PowerShell")
+    follows_cd = True
     can_capture = True
     shows_a_line = True
     # Past 10,000 characters, it shows the model a preview in place of the text.
@@ -24,6 +28,9 @@ class ClaudeCode(Adapter):
         if event and event.source == "fork" and isinstance(idle, int | float):
             return event._replace(parent=_find_parent(event, idle))
         return event
+
+    def failed_output(self, event: Event, sent: JsonObject) -> str:
+        return text_at(sent, "error")
 
     def add_context(self, event: Event, context: str) -> str:
         is_plain = event.kind in ("start", "prompt")

@@ -6,19 +6,30 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import ClassVar
 
-from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, Kind, as_json, text_at
+from nmemory.hooks.adapters.base import (
+    Adapter,
+    Event,
+    HookOutput,
+    JsonObject,
+    Kind,
+    as_json,
+    table_at,
+    text_at,
+)
 from nmemory.system import os_calls
 from nmemory.system.slash_paths import abspath
 
 # An event is known by the first of these fields that it has.
 _EVENT_WITH = {
-    "toolName": "postToolUse",
+    "toolResult": "postToolUse",
+    "toolName": "preToolUse",
+    "trigger": "preCompact",
     "stopReason": "agentStop",
     "agentName": "subagentStart",
     "source": "sessionStart",
     "prompt": "userPromptSubmitted",
 }
-_OWN_TOOL_NAMES = {"Read": "view", "Edit": "edit", "Write": "create"}
+_OWN_TOOL_NAMES = {"Read": "view", "Edit": "edit", "Write": "create", "Bash": "bash"}
 
 
 class Copilot(Adapter):
@@ -28,11 +39,16 @@ class Copilot(Adapter):
         "sessionStart": "start",
         "userPromptSubmitted": "prompt",
         "subagentStart": "subagent",
+        "preToolUse": "command",
         "postToolUse": "tool",
+        "preCompact": "compaction",
         "agentStop": "stop",
     }
     reads = ("view",)
     edits = ("edit", "create", "apply_patch")
+    shells = ("bash", "powershell")
+    fails_closed = True
+    keeps_briefing = False
     can_capture = True
     runs_hooks_of = ("copilot", "vscode")
     also_run_by = ("vscode",)
@@ -56,6 +72,9 @@ class Copilot(Adapter):
             own = {"hook_event_name": name[0].lower() + name[1:], "tool_name": tool}
             return super().read_event(sent | own)
         name = next((name for field, name in _EVENT_WITH.items() if field in sent), "")
+        # Only a shell's calls are sent beforehand.
+        if name == "preToolUse" and sent["toolName"] not in self.shells:
+            name = "postToolUse"
         arguments = sent.get("toolArgs")
         if isinstance(arguments, str):
             # Some versions send JSON in a string, and a patch comes as it is.
@@ -73,6 +92,13 @@ class Copilot(Adapter):
         return super().read_event(
             sent | usual | ({"prompt": ""} if "parentAgentId" in sent else {})
         )
+
+    def failed_output(self, event: Event, sent: JsonObject) -> str:
+        output = text_at(table_at(sent, "toolResult"), "textResultForLlm")
+        return output if "exit code " in output[-20:] and not output.endswith(" 0>") else ""
+
+    def ask_user(self, event: Event, output: HookOutput) -> JsonObject:
+        return table_at(super().ask_user(event, output), "hookSpecificOutput")
 
     def add_context(self, event: Event, context: str) -> str:
         return as_json({"additionalContext": context})

@@ -2,7 +2,15 @@
 
 from typing import ClassVar
 
-from nmemory.hooks.adapters.base import Adapter, Event, JsonObject
+from nmemory.hooks.adapters.base import (
+    Adapter,
+    Event,
+    HookOutput,
+    JsonObject,
+    Kind,
+    table_at,
+    text_at,
+)
 
 
 class Gemini(Adapter):
@@ -11,11 +19,17 @@ class Gemini(Adapter):
     events: ClassVar = {
         "SessionStart": "start",
         "BeforeAgent": "prompt",
+        "BeforeTool": "command",
         "AfterTool": "tool",
+        "PreCompress": "compaction",
         "AfterAgent": "stop",
     }
     reads = ("read_file",)
     edits = ("replace", "write_file")
+    shells = ("run_shell_command",)
+    hears_before_command = False
+    fails_closed = True
+    keeps_briefing = False
     can_capture = True
     shows_a_line = True
     to_allow = (
@@ -26,6 +40,17 @@ class Gemini(Adapter):
     def handler(self, command: str) -> JsonObject:
         # In milliseconds.
         return super().handler(command) | {"timeout": 10_000}
+
+    def matcher(self, kind: Kind) -> JsonObject:
+        # It sends `auto` before every request, whether it then compresses or not.
+        return {"matcher": "manual"} if kind == "compaction" else super().matcher(kind)
+
+    def failed_output(self, event: Event, sent: JsonObject) -> str:
+        output = text_at(table_at(sent, "tool_response"), "llmContent")
+        return output if "\nExit Code: " in output else ""
+
+    def ask_user(self, event: Event, output: HookOutput) -> JsonObject:
+        return {"decision": "ask", "systemMessage": output.question}
 
     def read_event(self, sent: JsonObject) -> Event | None:
         event = super().read_event(sent)

@@ -50,7 +50,8 @@ export const NMemory = async ({ directory }) => {
       if (text) parts.push({ ...typed[0], id: `${typed[0].id}m`, text, synthetic: true });
     },
     "tool.execute.after": async ({ sessionID, tool, args }, result) => {
-      const text = await ask("tool", sessionID, { tool_name: tool, tool_input: args });
+      const error = result.metadata?.exit ? result.output : "";
+      const text = await ask("tool", sessionID, { tool_name: tool, tool_input: args, error });
       if (text) result.output += `\n\n${text}`;
     },
   };

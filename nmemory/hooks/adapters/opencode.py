@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, Kind
+from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, Kind, text_at
 
 
 class OpenCode(Adapter):
@@ -16,9 +16,15 @@ class OpenCode(Adapter):
     }
     reads = ("read",)
     edits = ("edit", "write", "apply_patch")
+    shells = ("bash",)
+    hears_before_command = False
+    can_ask = False
 
     def hook_entry(self, kind: Kind, command: str) -> JsonObject:
         return {**self.matcher(kind), "command": command}
+
+    def failed_output(self, event: Event, sent: JsonObject) -> str:
+        return text_at(sent, "error")
 
     def add_context(self, event: Event, context: str) -> str:
         return context

@@ -1,8 +1,7 @@
-"""The adapter for VS Code, whose hooks are a preview and take no context at a prompt."""
+"""The adapter for VS Code, whose hooks are a preview."""
 
 import os
 from collections.abc import Mapping
-from typing import ClassVar
 
 from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, Kind, text_at
 
@@ -10,12 +9,6 @@ from nmemory.hooks.adapters.base import Adapter, Event, JsonObject, Kind, text_a
 class VSCode(Adapter):
     name = "vscode"
     client = "visual studio code"
-    events: ClassVar = {
-        "SessionStart": "start",
-        "SubagentStart": "subagent",
-        "PostToolUse": "tool",
-        "Stop": "stop",
-    }
     reads = ("read_file",)
     edits = (
         "replace_string_in_file",
@@ -24,6 +17,7 @@ class VSCode(Adapter):
         "create_file",
         "apply_patch",
     )
+    shells = ("run_in_terminal",)
     shows_a_line = True
     runs_hooks_of = ("vscode", "copilot", "claude-code")
     also_run_by = ("copilot",)

@@ -47,6 +47,7 @@ CREATE TABLE labels (
     stamp TEXT NOT NULL,
     UNIQUE (capsule, name)
 );
+CREATE INDEX triggered_capsules ON labels (capsule, value) WHERE name = 'when';
 CREATE INDEX muted_capsules ON labels (capsule) WHERE name = 'muted' AND value = 'true';
 
 CREATE TABLE edges (
