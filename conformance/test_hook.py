@@ -219,7 +219,7 @@ def test_an_event_loads_only_what_it_needs(sandbox, stored, event, unneeded):
     done = sandbox.run("hook", "--capture", input=sent, env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = set(re.findall(r"(?m)\| +(?:nmemory\.)?(\w+)", done.err))
     slow = {"argparse", "orjson", "dataclasses", "inspect", "tempfile", "subprocess", "pathlib"}
-    assert "store" in loaded and not loaded & {*unneeded.split(), *slow}
+    assert "store" in loaded and not loaded & {*unneeded.split(), *slow, "hashlib"}
 
 
 def test_loading_the_hook_compiles_no_quoted_type():

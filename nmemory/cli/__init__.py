@@ -6,9 +6,12 @@ import gc
 import os
 import sys
 
-from nmemory.cli.verbs import VERBS, entry_point, load
-from nmemory.records.errors import NMemoryError
-from nmemory.system import debug, os_calls
+# At Python's default, collections take two fifths of a pass over a large store, and slow imports.
+gc.set_threshold(50_000)
+
+from nmemory.cli.verbs import VERBS, entry_point, load  # noqa: E402
+from nmemory.records.errors import NMemoryError  # noqa: E402
+from nmemory.system import debug, os_calls  # noqa: E402
 
 
 def main() -> int:
@@ -20,8 +23,6 @@ def main() -> int:
     # Registered first, so that it runs after every other handler.
     finished: list[int] = []
     atexit.register(_exit_at_once, finished)
-    # At Python's default, collections take two fifths of a pass over a large store.
-    gc.set_threshold(50_000)
     argv = sys.argv[1:]
     verb = argv.pop(0) if argv and argv[0] in VERBS else None
     try:

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Container, Generator, Iterable, Iterator
 from contextlib import nullcontext
+from functools import lru_cache
 from hashlib import blake2b
 from typing import BinaryIO
 
@@ -13,7 +14,8 @@ from nmemory.exchange.validate import MergeSource, Offer, admit, make_offer
 from nmemory.gate.fields import Fields
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
-from nmemory.records.tables import SYNCED, Record, identity, is_live_capsule, members
+from nmemory.records.tables import SYNCED, Record, Table, identity, is_live_capsule, members
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import schema, sync_records
 from nmemory.store.connection import translated
 from nmemory.store.store import Store
@@ -36,7 +38,11 @@ def dump_lines(context: Context) -> Generator[bytes, None, None]:
 def dump_lines_of(records: Iterable[Record]) -> Iterator[bytes]:
     """Yield the lines of a dump that holds these records."""
     yield _json_line(_FIRST)
-    yield from (_json_line(_masked(record)) for record in records)
+    # Projects, sources and branches recur, and most records have nothing to mask.
+    has_secret = lru_cache(1024)(lambda text: mask(text)[1])
+    for record in records:
+        is_suspect = any(map(has_secret, _texts(SYNCED[record["type"]], record)))
+        yield _json_line(_masked(record) if is_suspect else record)
     yield _json_line(_LAST)
 
 
@@ -135,10 +141,22 @@ def _bad_line(shown: str, number: int, problem: str, hint: str = _AGAIN) -> NMem
     return NMemoryError("invalid_dump", f"{shown}, line {number}: {problem}.", hint)
 
 
+def _texts(table: Table, record: Record) -> Iterator[str]:
+    """Yield every text of a record that is masked when it is stored."""
+    for field in table.shared:
+        if field.role.name in ("text", "label") and isinstance(text := record.get(field.name), str):
+            yield text
+            if field.role.name == "label" and isinstance(items := _json_or_none(text), list):
+                yield from map(str, items)
+    for name, part in table.parts.items():
+        for item in members(record[name]):
+            yield from _texts(part, item)
+
+
 def _masked(record: Record) -> Record:
     """Return a record masked by today's rules, which find more than those it was stored under."""
-    # An edge holds no text. One that is refused is written as it is, for its reader to name.
-    if record["type"] != "edge" and not (offer := make_offer("", record)).flaw:
+    # One that is refused is written as it is, for its reader to name.
+    if not (offer := make_offer("", record)).flaw:
         with debug.ignoring(NMemoryError):
             admitted = admit(offer.record, fields := Fields())
             return admitted if fields.masked else record
@@ -154,7 +172,7 @@ def _declared_format(line: bytes) -> int | None:
     return None
 
 
-def _json_or_none(line: bytes) -> object:
+def _json_or_none(line: bytes | str) -> object:
     try:
         return orjson.loads(line)
     except orjson.JSONDecodeError:

@@ -94,9 +94,8 @@ def capture(
         writer, admitted.project, admitted.source, admitted.anchor, origin
     )
     if known and origin != "import":
-        attestation, anchor_warning = _with_lines_followed(
-            writer, known, admitted, attestation, anchor_warning
-        )
+        followed = _with_lines_followed(writer, known, admitted, attestation, repeatable)
+        attestation, anchor_warning = followed or (attestation, anchor_warning)
     attestation = attestation._replace(
         valid_from=admitted.valid_from or writer.at, valid_to=admitted.valid_to
     )
@@ -124,20 +123,24 @@ def capture(
 
 
 def _with_lines_followed(
-    writer: Writer, number: int, admitted: Admitted, offered: Attestation, warning: str | None
-) -> tuple[Attestation, str | None]:
+    writer: Writer, number: int, admitted: Admitted, offered: Attestation, repeatable: bool
+) -> tuple[Attestation, str | None] | None:
     """Have a note that is stored again at its old line numbers cite what those lines became."""
-    earlier = capsules.attestations(writer.tx, number)
+    if repeatable:
+        like = offered._replace(valid_to=admitted.valid_to)
+        earlier = capsules.attested_alike(writer.tx, number, like, admitted.valid_from)
+    else:
+        earlier = capsules.attestations(writer.tx, number)
     old = next((other for other in earlier if other.anchor == offered.anchor), None)
     if not (old and old.fingerprint) or old.fingerprint == offered.fingerprint:
-        return offered, warning
+        return None
     # Most writes renew nothing, and this loads subprocess.
     from nmemory.workspace.renewed_lines import renewed_anchor
 
     if anchor := renewed_anchor(writer.context.roots, old):
         return new_attestation(writer, admitted.project, offered.source, anchor, offered.origin)
-    if old is not earlier[0]:
-        return offered, warning
+    if [old] != capsules.attestations(writer.tx, number, most=1):
+        return None
     other_form = "path:12-30" if "#L" in old.anchor else "path#L12-L30"
     return offered._replace(fingerprint=old.fingerprint), (
         "The cited lines have changed and cannot be followed, so the note was not renewed. "

@@ -1,7 +1,8 @@
 """Spells and parses ids (`cap-7`, `sess-3:4-6`), numbers shared notes, and makes keys."""
 
-from hashlib import sha256
 from typing import Literal
+
+from nmemory.system.hashes import sha256_hex
 
 Series = Literal["cap", "out", "pref", "sess"]
 
@@ -41,7 +42,7 @@ def writer_of(stamp: str) -> str:
 
 
 def content_hash(content: str) -> str:
-    return sha256(content.encode()).hexdigest()
+    return sha256_hex(content.encode())
 
 
 def capsule_key(project: str, source_hash: str) -> str:

@@ -1,7 +1,6 @@
 """Reads and writes capsules, their attestations and their tombstones."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from hashlib import sha256
 from typing import Any
 
 from nmemory.records.definitions import LABELS, Attestation, Capsule, CapsuleRecord, Tombstone
@@ -19,6 +18,7 @@ from nmemory.store import (
 )
 from nmemory.store.connection import store_error
 from nmemory.store.transaction import IDS, Transaction, as_text
+from nmemory.system.hashes import sha256_hex
 
 # The first attestation in this order is in force: the newest, but any capture before an import.
 IN_FORCE_FIRST = "r.origin = 'import', r.stamp DESC"
@@ -140,7 +140,7 @@ def attested_alike(
     values = [number, like.anchor, like.source, like.valid_to]
     if valid_from:
         where, values = where + " AND valid_from = ?", [*values, valid_from]
-    return list(rows.select(tx, Attestation, where, values))
+    return list(rows.select(tx, Attestation, f"{where} ORDER BY {IN_FORCE_FIRST}", values))
 
 
 def tombstone(tx: Transaction, number: int) -> Tombstone | None:
@@ -189,5 +189,5 @@ def _capsule(row: Any) -> Capsule:
     for name in _FLAGS:
         values[name] = bool(values[name])
     values["content"] = as_text(raw)
-    corrupt = sha256(raw).hexdigest() != values["source_hash"]
+    corrupt = sha256_hex(raw) != values["source_hash"]
     return Capsule._make((*values.values(), corrupt, attestation))

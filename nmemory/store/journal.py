@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterable
-from hashlib import sha256
 
 from nmemory.store import meta
 from nmemory.store.transaction import Transaction
+from nmemory.system.hashes import sha256_hex
 
 _CHAINED = "seq, at, actor, action, subject, digest"
 # What a seal covers. A stamp's writer is left out, since it is random and the head must not be.
@@ -108,4 +108,4 @@ def _seal(fields: Iterable[object]) -> str:
 
 
 def _chained(previous: str, fields: Iterable[object]) -> str:
-    return sha256(f"{previous}{_ENCODER.encode(fields)}".encode()).hexdigest()
+    return sha256_hex(f"{previous}{_ENCODER.encode(fields)}".encode())

@@ -3,12 +3,12 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from hashlib import blake2b
 from types import SimpleNamespace
 from typing import Any
 
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import to_text
+from nmemory.system.hashes import blake2b
 
 Params = Sequence[Any] | Mapping[str, Any]
 

@@ -1,7 +1,6 @@
 """Reads, writes and searches the turns of sessions. Their rules are in sql/turns.sql."""
 
 from collections.abc import Iterable, Iterator
-from hashlib import sha256
 from typing import Any
 
 from nmemory.records.definitions import IMPORT_UNDONE, Turn
@@ -11,6 +10,7 @@ from nmemory.store import index, rows
 from nmemory.store.fence_sql import in_project
 from nmemory.store.search import Choices, Filter
 from nmemory.store.transaction import IDS, Transaction, as_text
+from nmemory.system.hashes import sha256_hex
 from nmemory.text.stems import stem
 from nmemory.text.words import index_words
 
@@ -120,7 +120,7 @@ def _placed(number: int, row: Any) -> NumberedTurn:
     if raw is None:
         return NumberedTurn(number, turn, corrupt=turn.forgotten_at is None)
     text = as_text(raw)
-    return NumberedTurn(number, turn._replace(text=text), sha256(raw).hexdigest() != turn.hash)
+    return NumberedTurn(number, turn._replace(text=text), sha256_hex(raw) != turn.hash)
 
 
 def total_count(tx: Transaction) -> int:

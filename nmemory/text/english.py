@@ -8,7 +8,7 @@ to the function, everyday or irregular words must raise `store.schema.INDEX_VERS
 from functools import cache
 from typing import Literal
 
-from nmemory.text.stems import stem
+from nmemory.text.stems import stem, stem_all
 
 Commonness = Literal["everyday", "familiar", "rare"]
 
@@ -167,14 +167,14 @@ def synonym_stems(word: str) -> list[str]:
 
 @cache
 def _commonness() -> dict[str, Commonness]:
-    known: dict[str, Commonness] = dict.fromkeys(map(stem, _FAMILIAR.split()), "familiar")
-    known.update(dict.fromkeys(map(stem, _EVERYDAY.split()), "everyday"))
+    known: dict[str, Commonness] = dict.fromkeys(stem_all(_FAMILIAR.split()), "familiar")
+    known.update(dict.fromkeys(stem_all(_EVERYDAY.split()), "everyday"))
     return known
 
 
 @cache
 def _routine() -> frozenset[str]:
-    return frozenset(map(stem, _ROUTINE.split()))
+    return frozenset(stem_all(_ROUTINE.split()))
 
 
 @cache

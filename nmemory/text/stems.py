@@ -5,6 +5,8 @@ import Stemmer
 # Its versions give some words different stems, so an index records the one that built it.
 VERSION = str(Stemmer.version())
 _english = Stemmer.Stemmer("english", 0)
+# Stems a list of plain words in one call, which is much faster than `stem` for each.
+stem_all = _english.stemWords
 
 
 def stem(word: str) -> str:

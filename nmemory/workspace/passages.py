@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from hashlib import sha256
 from itertools import accumulate, count
 from operator import sub
 from zlib import crc32
 
 from nmemory.records.fingerprints import Passage, WholeFile
+from nmemory.system.hashes import sha256_hex
 
 # Lines that occur twice in their file are told apart by this many lines on each side.
 _SURROUNDINGS = 2
@@ -31,7 +31,7 @@ class FileText:
 
     @cached_property
     def whole(self) -> WholeFile:
-        return WholeFile(sha256(self.data).hexdigest())
+        return WholeFile(sha256_hex(self.data))
 
     @cached_property
     def lines(self) -> list[bytes]:
@@ -169,4 +169,4 @@ def needle_of(lines: list[bytes]) -> bytes:
 
 
 def _hash(lines: list[bytes]) -> str:
-    return sha256(b"\n".join(lines)).hexdigest()
+    return sha256_hex(b"\n".join(lines))

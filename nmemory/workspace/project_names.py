@@ -2,8 +2,8 @@
 
 import os
 import re
-from hashlib import sha256
 
+from nmemory.system.hashes import sha256_hex
 from nmemory.system.slash_paths import realpath
 
 # Where Bitbucket Server is usually mounted. Over HTTPS it puts these before `project/repository`.
@@ -56,7 +56,7 @@ def safe_name(name: str) -> str:
 
 def short_hash(text: str) -> str:
     """Return the first 32 hex digits of a text's SHA-256."""
-    return sha256(os.fsencode(text)).hexdigest()[:32]
+    return sha256_hex(os.fsencode(text))[:32]
 
 
 def _has_domain(url: str) -> bool:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from nmemory.safety.secrets.secret_values import looks_random
 from nmemory.text.patterns import Span, compiled
 
-# Every format holds a run of this kind.
-SHORTEST_RUN = r"[\w-]{20}"
+# Every format holds a run of 20 letters, digits, underscores or hyphens. This marks them with 1.
+_IN_RUN = bytes(chr(byte).isalnum() or byte in b"_-" for byte in range(256))
 
 # A length is the least that counts: the match goes on to the end of the word.
 _FORMATS = r"""
@@ -72,6 +72,8 @@ _PRIVATE_KEY = rf"""
 
 def key_spans(text: str) -> Iterator[Span]:
     """Yield the spans of the known API keys and webhook secrets in a text."""
+    if b"\1" * 20 not in text.encode("ascii", "replace").translate(_IN_RUN):
+        return
     for match in compiled(_KEY).finditer(text):
         if match["random"] is None or looks_random(match["random"]):
             yield match.span()

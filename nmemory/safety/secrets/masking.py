@@ -83,9 +83,7 @@ def _secret_spans(text: str) -> list[Span]:
     # Each copy has one character for each character, so that all share their offsets.
     if not text.isascii():
         text = compiled(_FANCY_PUNCTUATION).sub(lambda match: _PLAIN[match[0]], text)
-    spans: list[Span] = []
-    if compiled(known_keys.SHORTEST_RUN).search(text):
-        spans += known_keys.key_spans(text)
+    spans = list(known_keys.key_spans(text))
     if "@" in text and "://" in text:
         spans += by_position.url_spans(text)
     if "PRIVATE KEY" in text:
