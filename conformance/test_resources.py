@@ -72,7 +72,7 @@ def test_prompts_name_real_tools_and_hold_no_stored_text(server):
         prompt.name: server.wait(server.client.get_prompt, prompt.name).messages[0].content.text
         for prompt in server.wait(server.client.list_prompts).prompts
     }
-    assert list(texts) == ["start_work", "wrap_up", "review_gaps"]
+    assert list(texts) == ["start_work", "wrap_up", "get_started", "distil", "review_gaps"]
     assert re.findall(r"(?m)^(\w+):", texts["wrap_up"]) == [
         "Goal",
         "Done",

@@ -46,6 +46,7 @@ def test_the_core_tools_fit_6_kb_and_prompts_need_no_other(launch):
     assert [p.name for p in core.wait(core.client.list_prompts).prompts] == [
         "start_work",
         "wrap_up",
+        "get_started",
     ]
 
 
@@ -98,4 +99,4 @@ def test_mcp_inspector_lists_and_calls_the_tools(server):
     assert "Never push" in call("export", "stamp=false")["markdown"]
     assert "Never push" in call("visual", "view=tiers")["mermaid"]
     assert len(inspect("resources/list")["resources"]) == 2
-    assert len(inspect("prompts/list")["prompts"]) == 3
+    assert len(inspect("prompts/list")["prompts"]) == 5

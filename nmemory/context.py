@@ -106,12 +106,14 @@ def resolve(
 
 
 class LastSession:
-    """The session that a connection last started, which is all that calls change in it."""
+    """The session that a connection last started, and its misses: all that calls change in it."""
 
     def __init__(self) -> None:
         self.uid: str | None = None
         # When the work in hand began: as the connection opened, or as it last closed a session.
         self.since = system_clock()
+        # How often each recall has found no evidence, by a hash of what was asked.
+        self.misses: dict[int, int] = {}
 
 
 class Context(NamedTuple):

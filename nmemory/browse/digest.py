@@ -49,6 +49,7 @@ class Digest:
         # Of very many, the largest, still by name.
         largest = sorted(self.projects, key=lambda name: -self.projects[name])[: max(most, LISTED)]
         self.listed_projects = {name: self.projects[name] for name in sorted(largest)}
+        self.tags = listing.tag_counts(tx, fence, now).most_common(most)
         self.handoffs = [capsule for capsule, _ in sessions.handoffs(tx, fence, now)[:most]]
         self.newest = capsules.load(tx, islice(listing.newest_first(tx, fence, now=now), most))
         self.most_recalled = capsules.load(tx, usage.most_recalled(tx, fence, most))
@@ -78,6 +79,7 @@ class Digest:
                 {"project_id": name, "count": count} for name, count in self.listed_projects.items()
             ],
             **optional(by_project_left_out=len(self.projects) - len(self.listed_projects)),
+            **optional(by_tag=[{"tag": tag, "count": count} for tag, count in self.tags]),
             **optional(handoff=[listing_row(capsule, self.now) for capsule in self.handoffs]),
             "newest": [listing_row(capsule, self.now) for capsule in self.newest],
             "most_recalled": list(map(self._recalled, self.most_recalled)),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from nmemory.capture import work_limit
+from nmemory.capture.dropped import dropped
 from nmemory.capture.ingest_results import Hints, Ingested, Rejected, Stored
 from nmemory.context import Context
 from nmemory.gate.corrections import current_version, require_lasting_heir
@@ -96,7 +97,7 @@ def ingest(context: Context, request: IngestRequest) -> Ingested:
 def _with_conflicts(
     tx: Transaction, checkout: Checkout, now: int, outcome: Stored | Rejected
 ) -> Stored | Rejected:
-    """Add the current notes that a stored one contradicts, or that cited its lines and drifted."""
+    """Add the notes that a stored one contradicts or whose lines it took, and what it dropped."""
     if isinstance(outcome, Rejected):
         return outcome
     note = capsules.get(tx, outcome.captured.number)
@@ -114,7 +115,10 @@ def _with_conflicts(
         )
         if overlaps and not other.exclusion(now) and checkout.check(other).drift == "drifted":
             rivals.add(other.id)
-    return outcome._replace(conflicts_with=list(map(capsule_id, sorted(rivals - {note.id}))))
+    return outcome._replace(
+        conflicts_with=list(map(capsule_id, sorted(rivals - {note.id}))),
+        dropped=dropped(tx, note) if outcome.captured.superseded else (),
+    )
 
 
 def _cited_lines(note: Capsule) -> tuple[str, range]:

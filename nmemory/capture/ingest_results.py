@@ -46,6 +46,8 @@ class Stored(NamedTuple):
     still_shared: str | None = None
     # The current notes that it contradicts, or that cited the same lines before those changed.
     conflicts_with: Sequence[str] = ()
+    # The headings and items that its topic's last version had, and it has not.
+    dropped: Sequence[str] = ()
 
     @property
     def warning(self) -> str | None:
@@ -76,6 +78,7 @@ class Stored(NamedTuple):
                 proposed=captured.proposed,
                 superseded=captured.superseded and capsule_id(captured.superseded),
                 conflicts_with=self.conflicts_with,
+                dropped=self.dropped,
                 taint_findings=admitted.findings,
                 reclassified=captured.former_kind and kinds,
                 attested=captured.attested,

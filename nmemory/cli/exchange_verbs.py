@@ -1,6 +1,8 @@
 """`nmemory merge` and `nmemory sync`, which exchange records with other stores."""
 
+import json
 from contextlib import nullcontext
+from os.path import expanduser
 
 from nmemory.cli.options import Command
 from nmemory.cli.output import emit, warn, write_lines
@@ -9,8 +11,11 @@ from nmemory.exchange.apply import Tally
 from nmemory.exchange.folder_sync import FolderSync, sync_folder
 from nmemory.exchange.merge import MergeRequest, merge
 from nmemory.records.times import timestamp
-from nmemory.store import old_copies
+from nmemory.store import meta, old_copies
 from nmemory.store.schema import FORMAT
+from nmemory.system.slash_paths import abspath
+
+_LAST_SYNC = "last sync"
 
 
 def run_merge(command: Command) -> None:
@@ -57,23 +62,38 @@ def _warn_of_leftovers(source: str, tally: Tally) -> None:
 
 def run_sync(command: Command) -> None:
     """Exchange records with your other machines. The report goes to stderr.
+    With no option, it repeats the last sync.
 
     $ nmemory sync --remote me@server:nmemory/mirror.sqlite3 --push
     $ nmemory sync --folder ~/Dropbox/nmemory
+    $ nmemory sync
     """
     command.option("--remote", "MIRROR", "merge from a mirror: [user@]host:path, or a path")
     command.switch("--push", "also merge this store into the mirror, creating it if need be")
     command.option("--folder", "DIR", "merge the snapshots in a shared folder, and write one")
     options = command.parse()
-    if bool(options.remote) == bool(options.folder):
+    if (options.remote and options.folder) or (
+        options.push and not options.remote and not options.folder
+    ):
         command.error("give either --remote or --folder")
     if options.push and options.folder:
         command.error("--push goes with --remote; --folder always writes this store's snapshot")
-    with command.open_store(create=True) as context:
-        if options.folder:
-            _report_folder(sync_folder(context, options.folder))
+    remote, folder, push = options.remote, options.folder, options.push
+    with command.open_store(create=bool(remote or folder)) as context:
+        with context.store.read() as tx:
+            last = meta.get(tx, _LAST_SYNC)
+        if not (remote or folder):
+            if not last:
+                command.error("give either --remote or --folder; this store has no sync to repeat")
+            remote, folder, push = json.loads(last)
+        if folder:
+            _report_folder(sync_folder(context, folder))
         else:
-            _report_mirror(options.remote, mirror.sync(context, options.remote, push=options.push))
+            _report_mirror(remote, mirror.sync(context, remote, push=push))
+        # The next sync may run in another folder.
+        remote = remote and (remote if ssh.parse(remote, context) else abspath(expanduser(remote)))
+        if (this := json.dumps([remote, folder and abspath(expanduser(folder)), push])) != last:
+            context.store.note(lambda tx: meta.put(tx, _LAST_SYNC, this))
 
 
 def _report_mirror(name: str, synced: mirror.Synced) -> None:

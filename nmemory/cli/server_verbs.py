@@ -13,7 +13,8 @@ from nmemory.cli.verbs import VERBS, load
 from nmemory.context import AUTO, Connection, read_settings
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, misshapen, quoted
-from nmemory.tools import find
+from nmemory.server.catalog import proposing_tools
+from nmemory.tools import TOOLS, find
 from nmemory.workspace import agent_folder
 
 
@@ -31,6 +32,7 @@ def run_server(command: Command) -> None:
     command.also()
     command.choice("--tools", ("all", "core"), "core lists only the everyday ones", default="all")
     command.switch("--brief", "retrieve, bootstrap, list and digest answer in lines, not JSON")
+    command.switch("--propose", "make every write a proposal, and withhold the tools that cannot")
     command.add_argument("-V", "--version", action="version", version=f"nmemory {__version__}")
     argv = command.argv
     if argv and not argv[0].startswith("-"):
@@ -39,7 +41,7 @@ def run_server(command: Command) -> None:
     if others:
         late = f"the verb goes first, as in `nmemory {others[0]} --db PATH`"
         command.error(late if others[0] in VERBS else f"unrecognized arguments: {' '.join(others)}")
-    only_core = options.tools == "core"
+    only_core, tools = options.tools == "core", proposing_tools() if options.propose else TOOLS
     settings = read_settings(options.db, options.project, also=options.also)
     if settings.project == AUTO:
         settings = settings._replace(cwd=agent_folder.server_start_folder(settings.cwd, os.environ))
@@ -58,10 +60,10 @@ def run_server(command: Command) -> None:
             warn("Waiting for an MCP host. Ctrl-D ends this; `nmemory --help` lists the verbs.")
         drop_telemetry_settings()
         with closing(agent_folder.FolderListener(settings.db, os.environ)) as hook:
-            opening = load("nmemory.server.opening").Opening(only_core)
+            opening = load("nmemory.server.opening").Opening(only_core, tools)
             app = load("nmemory.server.app")
             start = opening
-            app.serve(connection, start, hook, brief=options.brief, only_core=only_core)
+            app.serve(connection, start, hook, tools, brief=options.brief, only_core=only_core)
 
 
 def drop_telemetry_settings() -> None:

@@ -1,19 +1,25 @@
 """Briefs a session or a subagent as it starts."""
 
-from nmemory.browse.bootstrap import BootstrapRequest, open_pack
+import os
+
+from nmemory.browse.bootstrap import BootstrapRequest, Pack, open_pack
 from nmemory.context import Context
 from nmemory.hooks import delivery
 from nmemory.hooks.adapters.base import BUDGET, Adapter, HookOutput
 from nmemory.hooks.session_history import drift_mark
 from nmemory.hooks.to_settle import unsettled
+from nmemory.records.fences import Fence
 from nmemory.records.replies import counted
 from nmemory.render import frame
 from nmemory.render.briefing import lines_of
-from nmemory.store import hook_history, imported_files
+from nmemory.store import fence_sql, hook_history, imported_files
 from nmemory.store.transaction import Transaction
 
 # Some hosts show their model none of the server's instructions.
 _ADVICE = "No need to call memory_bootstrap. Store what you learn with memory_ingest."
+_FIRST_DAY = (
+    "This project has no notes yet. The user can run the MCP prompt get_started to add some."
+)
 # The most characters of one note, by its role in the briefing.
 _LONGEST = {"handoff": 2_000, "next action": 300, "constraint": 800}
 _LONGEST |= dict.fromkeys(("trap", "decision"), 300)
@@ -44,6 +50,8 @@ def at_start(
         notice = "\n".join(
             f"Warning: {frame.quoted(text, delivery.LONGEST_NOTE)}" for text in warnings if text
         )
+        if not (notice or pack.rules.has_any) and _is_first_day(context, pack, host):
+            notice = _FIRST_DAY
         news = _find_news(context, tx, host)
         advice = [_ADVICE, _news_summary(news)]
         room = delivery.room_for_lines(context, budget, notice, last_words, *advice)
@@ -80,6 +88,17 @@ def at_subagent(context: Context, limit: int) -> HookOutput:
         room = delivery.room_for_lines(context, limit)
         lines, left_out = lines_of(pack, context.project, room, _LONGEST)
     return delivery.framed_output(context, "constraints", lines, left_out, "memory_bootstrap")
+
+
+def _is_first_day(context: Context, pack: Pack, host: Adapter) -> bool:
+    """Return whether this is a host's first start in a repository whose project has no notes."""
+    # Without a store's file the start could not be recorded, and each would seem the first.
+    return (
+        bool(context.repository)
+        and not (any(pack.totals.values()) or fence_sql.total(pack.tx, Fence(context.project)))
+        and hook_history.newest_seen(pack.tx, host.name, context.project) is None
+        and os.path.exists(context.store.path)
+    )
 
 
 def _find_news(context: Context, tx: Transaction, host: Adapter) -> _News:

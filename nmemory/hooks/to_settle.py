@@ -44,7 +44,8 @@ def unsettled(context: Context, pack: Pack, shown: set[int]) -> Unsettled:
     offered = [note for note in drifted if note.id not in shown][:_MOST_OFFERED]
     if not offered:
         return Unsettled([], {}, "")
-    request = [_REQUEST, *(_what_changed(note, pack.checkout.branch) for note in offered)]
+    named = ", ".join(_what_changed(note, pack.checkout.branch) for note in offered)
+    request = [f"{_REQUEST} {named}."]
     if others := len(drifted) - len(offered):
         count = "At least " * (len(cited) > _MOST_CHECKED) + counted(others, "more note")
         request.append(f"{count} with changed lines: the user can run `nmemory review`.")
@@ -61,10 +62,10 @@ def _is_agents_to_settle(note: Capsule, now: int) -> bool:
 
 def _what_changed(note: Capsule, branch: str | None) -> str:
     """Name a note with the command that shows the change, since the hook runs no git itself."""
-    attestation, parts = note.attestation, [f"  {capsule_id(note.id)}"]
+    attestation, parts = note.attestation, []
     if attestation.commit and (path := cited_path(attestation.anchor, attestation.fingerprint)):
         command = shlex.join(["git", "diff", attestation.commit[:10], "--", path])
         parts.append(f"see {frame.quoted(command, _LONGEST)}")
     if attestation.branch and attestation.branch != branch:
         parts.append(f"noted on the branch {frame.named(attestation.branch)}")
-    return ", ".join(parts)
+    return capsule_id(note.id) + (f" ({'; '.join(parts)})" if parts else "")

@@ -33,6 +33,8 @@ class Result(NamedTuple):
     excerpt: str | None = None
     # How many further matches only repeat this text, and were left out for that.
     copies: int = 0
+    # Current notes that share an edge with it. They did not match, so they are not evidence.
+    linked: Sequence[Reply] = ()
 
     def with_excerpt(self) -> "Result":
         """Return this result with the passage that matched, if the headline does not show it."""
@@ -81,6 +83,7 @@ class Result(NamedTuple):
                 done=evidence.is_done,
                 conflicts_with=evidence.conflicts_with,
                 corrected_by=evidence.corrected_by,
+                linked=self.linked,
                 local_only=evidence.prefix and capsule and capsule.local_only,
                 store=evidence.store,
             ),

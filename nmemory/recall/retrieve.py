@@ -15,6 +15,7 @@ from nmemory.context import Context, matches_elsewhere
 from nmemory.embedding import indexing
 from nmemory.recall import combine
 from nmemory.recall.gather import gather
+from nmemory.recall.links import with_links
 from nmemory.recall.recall_request import Query, RetrieveRequest
 from nmemory.recall.results import AsLine, Recall, within_budget
 from nmemory.recall.sources import OtherStoreError, Source, open_sources
@@ -50,7 +51,7 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
         if has_others:
             widened = context._replace(default_fence=EVERYTHING, also=())
             elsewhere = look_up(widened, request).matched
-    warning = one_warning(warning, matches_elsewhere(elsewhere))
+    warning = one_warning(warning, matches_elsewhere(elsewhere), _repeated_miss(context, recall))
     warnings = (warning, recall.team_notice, recall.model_fault, _unindexed_warning(unindexed))
     return recall._replace(warning=one_warning(*warnings))
 
@@ -96,6 +97,8 @@ def _search(
     ):
         ordered = combine.in_one_order(searches, query)
         results = within_budget(combine.checked(ordered), query.request, as_line)
+        if not as_line:
+            results = with_links(context, sources[0].tx, results, query.request.token_budget)
         return combine.summed_up(searches, results, query)._replace(team_notice=team_notice)
 
 
@@ -161,6 +164,17 @@ def _missed_words(request: RetrieveRequest, unmatched: list[str]) -> list[str]:
     if request.question and not mask(request.question)[1]:
         missed += [word for word in unmatched if word not in terms]
     return [fold(term) for term in missed]
+
+
+def _repeated_miss(context: Context, recall: Recall) -> str | None:
+    """Count a recall that found no evidence, and say so from its third time on a connection."""
+    asked, counts = fold(repr(vars(recall.request))), context.last_session.misses
+    count = counts.pop(hash(asked), 0) + 1
+    if recall.matched:
+        return None
+    counts[hash(asked)] = count
+    advice = "Find the answer elsewhere, and store it."
+    return f"This has now found no evidence {count} times. {advice}" if count >= 3 else None
 
 
 def _unindexed_warning(count: int) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from nmemory.capture.dropped import dropped
 from nmemory.context import Context
 from nmemory.records.definitions import EPISTEMICS, Capsule
 from nmemory.records.fences import EVERYTHING, Fence
@@ -44,7 +45,16 @@ from nmemory.workspace.drift import Checkout
 from nmemory.workspace.evidence import Evidence
 
 Reason = Literal[
-    "proposal", "drifted", "missing", "moved", "conflict", "duplicate", "guess", "order", "new"
+    "proposal",
+    "drifted",
+    "missing",
+    "moved",
+    "conflict",
+    "duplicate",
+    "dropped",
+    "guess",
+    "order",
+    "new",
 ]
 _WEEK = 7 * DAY
 # Near-duplicates share this much of their words. At half, which consolidation goes by, short notes
@@ -84,6 +94,8 @@ class ReviewItem(NamedTuple):
     effects: list[tuple[str, Evidence]]
     # The part of the queue that it came in, its place there from 1, and that part's length.
     place: tuple[str, int, int] = ("", 1, 1)
+    # The headings and items that its topic had before this version.
+    dropped: Sequence[str] = ()
 
     @property
     def capsule(self) -> Capsule:
@@ -99,6 +111,7 @@ class ReviewItem(NamedTuple):
             **_note_reply(self.note, now),
             **optional(
                 change=self.renewal and self.renewal.reply(),
+                dropped=self.dropped,
                 beside=others(self.rivals),
                 once_approved=others(self.effects),
             ),
@@ -136,6 +149,7 @@ class ReviewQueue:
             "source": self._with_lost_sources,
             "conflict": _conflicting,
             "duplicate": _near_duplicates,
+            "topic": _shrunken_topics,
             "guess": review_candidates.guesses,
             "order": _orders,
             "new note": self._by_agents,
@@ -246,14 +260,17 @@ def _from_the_store(
     ends = {end.stored.id for _, end in effects}
     rivals = [pair for pair in rivals_of(tx, capsule, beside, now) if pair[1].stored.id not in ends]
     is_unsure = capsule.confidence < SURE_FROM and not capsule.confirmed
+    lost = [] if capsule.confirmed else dropped(tx, capsule)
     holds: dict[Reason, object] = {
         "proposal": capsule.proposed,
         **{reason: True for reason, _ in rivals},
+        "dropped": lost,
         "guess": is_unsure or note.label("evidence_state") in GUESSED,
         "order": note.taint_findings() and not capsule.confirmed,
         "new": not capsule.proposed and _is_new_from_an_agent(capsule, context.client, now),
     }
-    return ReviewItem(note, [reason for reason in holds if holds[reason]], None, rivals, effects)
+    reasons = [reason for reason in holds if holds[reason]]
+    return ReviewItem(note, reasons, None, rivals, effects, dropped=lost)
 
 
 def effects_of(tx: Transaction, proposal: Evidence) -> list[tuple[str, Evidence]]:
@@ -302,6 +319,11 @@ def _is_new_from_an_agent(capsule: Capsule, shell: str, now: int) -> bool:
         and attestation.origin == "direct"
         and (attestation.by != shell or capsule.authority == "agent-inferred")
     )
+
+
+def _shrunken_topics(tx: Transaction, fence: Fence, now: int) -> list[int]:
+    versions = listing.loaded(tx, review_candidates.new_versions(tx, fence, now))
+    return [capsule.id for capsule in versions if dropped(tx, capsule)]
 
 
 def _orders(tx: Transaction, fence: Fence, now: int) -> list[int]:

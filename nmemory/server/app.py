@@ -26,7 +26,7 @@ from nmemory.records.replies import Reply, to_text
 from nmemory.records.rust_names import our_way
 from nmemory.review.git_scan import RenameFollower
 from nmemory.server import catalog
-from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS
+from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS, Tools
 from nmemory.server.opening import Opening
 from nmemory.server.stdio import Pipes
 from nmemory.server.working_folder import FolderTracker
@@ -53,6 +53,7 @@ def serve(
     connection: Connection,
     opening: Opening,
     hook: FolderListener,
+    tools: Tools,
     *,
     brief: bool,
     only_core: bool,
@@ -60,7 +61,7 @@ def serve(
     """Serve MCP until the client closes either pipe, or a signal stops the process."""
     with asyncio.Runner() as runner:
         try:
-            calls = Calls(connection, brief=brief)
+            calls = Calls(connection, tools, brief=brief)
             runner.run(
                 Pipes(opening).serve(_server(calls, only_core, FolderTracker(connection, hook)))
             )
@@ -80,7 +81,8 @@ class Calls:
     pass that.
     """
 
-    def __init__(self, connection: Connection, *, brief: bool) -> None:
+    def __init__(self, connection: Connection, tools: Tools = TOOLS, *, brief: bool) -> None:
+        self.tools = tools
         self._connection = connection
         self._brief = brief
         self._has_sent_a_view = False
@@ -93,9 +95,10 @@ class Calls:
         self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         """Run a tool, and return its reply or its error as an MCP result."""
-        tool = TOOLS.get(params.name)
+        tool = self.tools.get(params.name)
         if tool is None:
-            message = f"There is no tool {quoted(params.name)}. {our_way(params.name) or ''}"
+            why = "--propose withholds it." if params.name in TOOLS else our_way(params.name)
+            message = f"There is no tool {quoted(params.name)}. {why or ''}"
             raise MCPError(types.INVALID_PARAMS, message.rstrip())
         client = request.session.client_params
         name = (client.client_info.name.strip() if client else "") or "mcp-caller"
@@ -212,14 +215,14 @@ def _server(calls: Calls, only_core: bool, folder: FolderTracker) -> Server[Any]
         return await calls.call_tool(request, params)
 
     async def get_prompt(_: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-        prompt = catalog.offered_prompts(only_core).get(params.name)
+        prompt = catalog.offered_prompts(only_core, calls.tools).get(params.name)
         if prompt is None:
             raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quoted(params.name)}.")
         message = types.PromptMessage(role="user", content=types.TextContent(text=prompt.text))
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
     async def listing(kind: type[R], request: ServerRequestContext[Any], _: object) -> R:
-        return kind.model_validate(catalog.listing(request.method, only_core))
+        return kind.model_validate(catalog.listing(request.method, only_core, calls.tools))
 
     server = Server(
         catalog.NAME,

@@ -13,7 +13,7 @@ import orjson
 
 from nmemory import __version__
 from nmemory.server import catalog
-from nmemory.server.catalog import Json
+from nmemory.server.catalog import Json, Tools
 from nmemory.system import debug, os_calls
 
 # Each tool's input schema, written by `python -m tests.tool_reference`. To work them out here
@@ -31,8 +31,8 @@ _BLOCK = 1 << 18
 class Opening:
     """Owns stdio. Until `hand_over`, a thread of its own answers the handshake and the listings."""
 
-    def __init__(self, only_core: bool) -> None:
-        self._only_core = only_core
+    def __init__(self, only_core: bool, tools: Tools) -> None:
+        self._only_core, self._tools = only_core, tools
         # Anything else that prints goes to stderr, where it cannot break the protocol.
         self.output = os.dup(1)
         os.dup2(2, 1)
@@ -143,7 +143,9 @@ class Opening:
             schemas = orjson.loads(file.read())
         # The SDK orders a schema's keys differently in each era.
         order = dict if is_stateless else _sorted
-        return catalog.listing(method, self._only_core, lambda tool: order(schemas[tool.name]))
+        return catalog.listing(
+            method, self._only_core, self._tools, lambda tool: order(schemas[tool.name])
+        )
 
 
 _SERVER = {"name": catalog.NAME, "version": __version__}

@@ -1,6 +1,7 @@
 """Reads and writes the edges between capsules, and keeps track of those that lie on a loop."""
 
 from collections.abc import Iterator, Sequence
+from itertools import permutations
 
 from nmemory.records.cycles import Link, in_loops, loop_closers
 from nmemory.records.definitions import Edge, EdgeKind
@@ -26,6 +27,16 @@ def touching(tx: Transaction, node: int) -> list[Edge]:
     """Return the standing edges from and to a node."""
     ends = ("from_id = ? AND active", "to_id = ? AND active")
     return [edge for where in ends for edge in rows.select(tx, Edge, where, (node,))]
+
+
+def neighbours(tx: Transaction, nodes: Sequence[int]) -> list[tuple[int, int, Edge]]:
+    """Return up to 20 edges from each of these nodes and 20 to it, each after its two ends."""
+    one_way = """SELECT j.value, r.{1}, {2} FROM json_each(:ids) j CROSS JOIN edges r
+        ON r.{0} = j.value AND (r.kind, r.{1}) IN (
+            SELECT kind, {1} FROM edges WHERE {0} = j.value AND active LIMIT 20)""".format
+    ways = (one_way(*ends, rows.columns(Edge)) for ends in permutations(("from_id", "to_id")))
+    found = tx.rows(" UNION ALL ".join(ways), ids=nodes) if nodes else []
+    return [(node, end, Edge._make(edge)) for node, end, *edge in found]
 
 
 def standing(tx: Transaction) -> Iterator[Edge]:

@@ -1,5 +1,7 @@
 """Finds capsules by their state, without reading their text."""
 
+import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -10,6 +12,7 @@ from nmemory.store import capsules, fence_sql, index, labels, wordings
 from nmemory.store.fence_sql import IndexedOrder, inside, total
 from nmemory.store.task_graph import STATUS
 from nmemory.store.transaction import IDS, Transaction
+from nmemory.text.words import fold
 
 _CHUNK = 32
 
@@ -127,6 +130,15 @@ def tasks_of(
         WHERE {_OPEN} AND (s.session = :session
             OR s.session IS NULL AND a.by = :client AND julianday(a.at) >= julianday(:since))"""
     return tx.column(sql, project=project, now=now, session=session, client=client, since=since)
+
+
+def tag_counts(tx: Transaction, fence: Fence, now: int) -> Counter[str]:
+    """Count by folded tag the current capsules among the latest in a fence."""
+    sql = f"""SELECT l.value FROM (
+            SELECT * FROM state s WHERE {inside(fence)} ORDER BY id DESC LIMIT {_LATEST}
+        ) s CROSS JOIN labels l ON l.capsule = s.id AND l.name = 'tags' WHERE {ELIGIBLE}"""
+    labelled = tx.column(sql, fence=fence, now=now)
+    return Counter(fold(tag) for label in labelled for tag in json.loads(label or "[]"))
 
 
 def cited_files(tx: Transaction, project: str, now: int) -> list[tuple[int, str, str]]:

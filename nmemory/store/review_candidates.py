@@ -35,6 +35,12 @@ def guesses(tx: Transaction, fence: Fence, now: int) -> list[int]:
     return _current(tx, fence, now, test)
 
 
+def new_versions(tx: Transaction, fence: Fence, now: int) -> list[int]:
+    """Return the current capsules of topics that the owner has not confirmed."""
+    has_topic = "EXISTS (SELECT 1 FROM labels WHERE capsule = s.id AND name = 'topic')"
+    return _current(tx, fence, now, f"{has_topic} AND {_UNCONFIRMED}")
+
+
 def tainted(tx: Transaction, fence: Fence, now: int) -> list[int]:
     """Return the current, tainted capsules that the owner has not confirmed."""
     return _current(tx, fence, now, f"c.taint AND {_UNCONFIRMED}")

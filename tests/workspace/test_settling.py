@@ -27,7 +27,7 @@ def test_a_drifted_note_is_offered_and_its_renewal_follows_the_lines(repo, agent
     commit = repo.git("rev-parse", "HEAD")[:10]
     repo.write("app.py", "# Settings\n" + CODE.replace("8443", "8443  # TLS"))
     offer = start(agent)
-    assert f"- {note}: " in offer and f'{note}, see "git diff {commit} -- app.py"' in offer
+    assert f"- {note}: " in offer and f'{note} (see "git diff {commit} -- app.py"' in offer
     reply = agent.call("mark", id=note, verdict="still_true")
     assert (reply["changes"], reply["anchor"]) == (["renewed"], "app.py:4")
     assert reply["lines_now"] == "PORT = 8443  # TLS" and "confirmed" not in reply
@@ -41,12 +41,12 @@ def test_three_are_offered_and_the_others_counted(repo, agent, note):
         agent.add(f"Rename the port in step {word}", anchor="app.py:3", kind="task")
     repo.write("app.py", "pass\n")
     offer = start(agent)
-    assert re.findall(r"(?m)^  (cap-\d+)", offer) == [rule, "cap-3", "cap-5"]
+    assert re.findall(r"(cap-\d+) \(see", offer) == [rule, "cap-3", "cap-5"]
     assert offer.count("Never change the port") == 1
     assert "2 more notes with changed lines: the user can run `nmemory review`." in offer
     assert agent.call("mark", id="cap-3", verdict="done")["changes"] == ["done"]
     assert agent.call("mark", id=rule, verdict="obsolete")["changes"] == ["archived"]
-    assert re.findall(r"(?m)^  (cap-\d+)", start(agent)) == ["cap-4", "cap-5", note]
+    assert re.findall(r"(cap-\d+) \(see", start(agent)) == ["cap-4", "cap-5", note]
 
 
 def test_lines_that_are_gone_need_an_anchor(repo, agent, note):

@@ -27,6 +27,7 @@ _REASONS: dict[Reason, str] = {
     "moved": "its source has moved",
     "conflict": "in conflict",
     "duplicate": "a near-duplicate",
+    "dropped": "it lacks parts of its last version",
     "guess": "a guess",
     "order": "reads like an order",
     "new": "stored by an agent this week",
@@ -57,6 +58,8 @@ def draw_item(item: ReviewItem, now: int) -> None:
     ]
     heading = spaced(literal(reasons, "bold"), "{} {:,} of {:,}".format(*item.place))
     display("", heading, _side_by_side(_panel(item.note, now), others))
+    if item.dropped:
+        display(labelled(dropped=literal("; ".join(item.dropped))))
     if item.renewal and item.renewal.state in item.reasons:
         display(*_renewal_lines(item.renewal))
 
