@@ -26,11 +26,12 @@ TRANSCRIPTS = {
     ".copilot/session-state": 1,
 }
 # Where each host has its hook for before a command.
-HOOK_FILES = {
-    "claude-code": (".claude/settings.json", "PreToolUse"),
-    "codex": (".codex/hooks.json", "PreToolUse"),
-    "gemini": (".gemini/settings.json", "BeforeTool"),
-    "copilot": (".copilot/hooks/nmemory.json", "preToolUse"),
+BEFORE_A_COMMAND = {
+    ".claude/settings.json": "PreToolUse",
+    ".codex/hooks.json": "PreToolUse",
+    ".gemini/settings.json": "BeforeTool",
+    ".copilot/hooks/nmemory.json": "preToolUse",
+    ".copilot/hooks/nmemory-vscode.json": "PreToolUse",
 }
 
 
@@ -141,7 +142,7 @@ def test_a_correction_is_stored_and_comes_back_at_its_command_and_its_error(alon
         host.shell("echo npm install; ls fixtures"),
         host.shell("cat retry.py"),
         host.shell("sed -i s/3/5/ retry.py"),
-        host.ours("mark", id="cap-3", verdict="still_true"),
+        host.ours("mark", id="cap-3", verdict="still_true", anchor="retry.py:1"),
     ]
     first, stored, ran, failed, read, edited, _ = host.run(
         "I told you before: use pnpm. Remember that.", script, *host.allowing_shell
@@ -168,13 +169,13 @@ def test_a_guarded_command_does_not_run_unasked(alone):
     assert (host.cwd / "marker").exists() != adapters.named(host.name).can_ask
 
 
+@pytest.mark.parametrize("alone", real_hosts.HOSTS[:4], ids=lambda kind: kind.name, indirect=True)
 def test_a_command_runs_though_the_hook_before_it_cannot_start(alone):
     _, host = alone
-    if host.name not in HOOK_FILES:
-        pytest.skip("it has no hook before a command")
-    file, event = HOOK_FILES[host.name]
-    before, rest = (host.home / file).read_text().split(f'"{event}"')
-    host.save(file, f'{before}"{event}"{rest.replace("nmemory hook", "gone hook", 1)}')
+    for file, event in BEFORE_A_COMMAND.items():
+        if (host.home / file).exists():
+            before, rest = (host.home / file).read_text().split(f'"{event}"')
+            host.save(file, f'{before}"{event}"{rest.replace("nmemory hook", "gone hook", 1)}')
     host.run("Hello", [host.shell("touch marker")], *host.allowing_shell)
     assert (host.cwd / "marker").exists()
 

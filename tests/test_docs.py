@@ -14,7 +14,7 @@ ERRORS = (ROOT / "docs/errors.md").read_text()
 # What needs another host, a package index, a terminal or many minutes has tests of its own.
 ELSEWHERE = re.compile(
     r"^nmemory import *(?:#|$)|\w:~?[\w/]|\bssh\b|install\.sh|tests/run|benchmarks|^git |^cd "
-    r"|pip install|^pytest "
+    r"|pip install|^uv tool |^pytest "
 )
 # What the examples take for granted.
 FILES = {

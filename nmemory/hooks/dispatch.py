@@ -10,8 +10,6 @@ from functools import reduce
 from nmemory.context import Context
 from nmemory.hooks import session_history
 from nmemory.hooks.adapters.base import BUDGET, Adapter, Event, HookOutput
-from nmemory.importers.following import follow
-from nmemory.rules.rules_files import RulesFiles
 from nmemory.store import hook_history
 
 
@@ -33,7 +31,6 @@ def answer(
     if event.kind == "compaction":
         return HookOutput(marks=(session_history.COMPACTED,))
     shown = session_history.load(context, event)
-    context = follow(context, with_new_files=event.kind == "start")
     outputs = []
     if event.kind in ("prompt", "tool") and session_history.awaits_briefing(shown):
         start = Event("start", event.name, event.session, event.cwd, "compact")
@@ -54,6 +51,10 @@ def _notes_and_rules(
     context: Context, event: Event, host: Adapter, shown: set[int], captures: bool, budget: int
 ) -> HookOutput:
     """Return the notes for a start, a prompt or some files, then the rules files that are due."""
+    from nmemory.importers.following import follow
+    from nmemory.rules.rules_files import RulesFiles
+
+    context = follow(context, with_new_files=event.kind == "start")
     touched = event.paths(context.cwd or "")
     with context.store.read() as tx:
         rules = RulesFiles(context._replace(client=host.client), tx)

@@ -236,3 +236,15 @@ def test_own_and_shared_notes_are_judged_as_if_in_one_store(me, other, put):
         return [(it["headline"], it["support"]) for it in found]
 
     assert len(judged(me)) == 3 and judged(me) == judged(other)
+
+
+def test_a_shared_note_comes_at_its_error_and_cannot_guard(me, put):
+    put("db", "Start the database first", when="no route, retrying", guarded="true")
+
+    def answer(kind, **fields):
+        return dispatch.answer(me.context, Event(kind, "", "s", "", **fields), adapters.named())
+
+    assert "Start the database" in answer("tool", failure="Error: no route, retrying").text
+    assert answer("tool", failure="retrying").text == ""
+    before = answer("command", command="echo no route, retrying")
+    assert before.text and not before.question

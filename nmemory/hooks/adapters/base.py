@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from nmemory.hooks import shell_files
 from nmemory.records.replies import counted
 from nmemory.system.slash_paths import abspath, normpath
 
@@ -173,6 +172,8 @@ class Adapter:
         command = text_at(sent["tool_input"], "command")
         if event.kind == "command":
             return event._replace(command=command)
+        from nmemory.hooks import shell_files
+
         folder = text_at(sent["tool_input"], "workdir", "dir_path", "working_directory")
         files = dict.fromkeys(patched_files(command), True) or shell_files.files_of(
             command, abspath(os.path.join(event.cwd, folder)), self.follows_cd

@@ -18,6 +18,8 @@ class VSCode(Adapter):
         "apply_patch",
     )
     shells = ("run_in_terminal",)
+    # Copilot CLI does, and runs these hooks too.
+    fails_closed = True
     shows_a_line = True
     runs_hooks_of = ("vscode", "copilot", "claude-code")
     also_run_by = ("copilot",)
