@@ -108,7 +108,7 @@ _TABLE = (
         "Storing known text again renews it. Secrets are masked.",
         core=(
             *("content", "source", "anchor", "kind", "asked_as"),
-            *("supersedes", "applies_to", "when", "scope"),
+            *("supersedes", "applies_to", "also_at", "when", "scope"),
         ),
     ),
     Tool(

@@ -215,6 +215,7 @@ class Details:
                 classification=classified and kind,
                 epistemics=assessed and {**self.evidence.epistemics, "at": assessed},
                 **self.evidence.label_values("tags", "asked_as", "applies_to", "when", "topic"),
+                also_at=self.evidence.also_at,
                 pinned=capsule.pinned,
                 guarded=self.evidence.label("guarded") == "true",
                 muted=self.evidence.label("muted") == "true",

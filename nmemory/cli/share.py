@@ -99,12 +99,18 @@ def _check(top: str) -> int:
         write_lines(f"{path}: {problem}")
     for note in report.notes:
         if note.check.warning:
-            write_lines(f"{note.path}: {note.check.warning} ({note.anchor})")
+            changed = [note.anchor] if note.check._replace(changed_ties=()).warning else []
+            changed += (place.anchor for place in note.check.changed_ties)
+            write_lines(f"{note.path}: {note.check.warning} ({', '.join(changed)})")
+            if left := note.check.left_behind:
+                write_lines(f"  tied places that have not changed with it: {', '.join(left)}")
         elif note.is_unchecked:
             write_lines(
                 f"{note.path}: has no fingerprint to check; `nmemory share --renew` adds one"
             )
-    unchanged = sum(note.check.drift == "unchanged" for note in report.notes)
+    unchanged = sum(
+        note.check.drift == "unchanged" and not note.check.warning for note in report.notes
+    )
     write_lines(
         f"{counted(len(report.notes), 'shared note')}: {unchanged:,} with cited lines unchanged, "
         f"{report.outdated:,} changed or missing; {counted(len(report.skipped), 'bad file')}."

@@ -30,6 +30,7 @@ def run_remember(command: Command) -> None:
     command.choice("--kind", get_args(Kind))
     command.words("--tags", "tags to filter by later")
     command.option("--applies-to", "GLOB", "files it governs, as in .gitignore", action="append")
+    command.option("--also-at", "WHERE", "an anchor that must change with it", action="append")
     asked = "a question or task, in other words, that should find it; repeat for more"
     command.option("--asked-as", "TEXT", asked, action="append")
     when = "words of a shell command or of its error that should bring it; repeat for more"

@@ -45,6 +45,7 @@ class IngestItem:
     asked_as: Annotated[list[str] | None, _ASKED_AS] = None
     applies_to: Annotated[list[str] | None, "Files it governs, as in .gitignore: api/**"] = None
     when: Annotated[list[str] | None, "Exact words of a command or error that recall it"] = None
+    also_at: Annotated[list[str] | None, "More anchors that must change with it"] = None
     topic: Annotated[str | None, "A stable name: replaces the last capsule stored under it"] = None
     staged: Annotated[bool, "Only propose it, for the owner to approve"] = False
 
@@ -80,6 +81,10 @@ def admit(item: IngestItem, default_project: str, top: str | None = None) -> Adm
     content = fields.required("content", item.content, "Give the fact to store.")
     refuse_lone_tag(item.content)
     project = fields.name("project_id", item.project_id or default_project)
+    for place in item.also_at or ():
+        limits.PLACE.check("One of also_at", len(place))
+        if not place.strip().isprintable():
+            raise invalid("One of also_at has a tab or a line break.", "Give each by itself.")
     labels = fields.labels(item, top)
     if not item.staged:
         del labels["staged"]

@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-from nmemory.gate import corrections, turn_intake
+from nmemory.gate import corrections, ties, turn_intake
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
 from nmemory.records import fingerprints
 from nmemory.records.definitions import Attestation, CapsuleRecord, Origin
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.ids import capsule_id, capsule_key, content_hash, parse_id
+from nmemory.records.replies import one_warning
 from nmemory.records.times import instant
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import is_tainted
@@ -99,6 +100,9 @@ def capture(
     attestation = attestation._replace(
         valid_from=admitted.valid_from or writer.at, valid_to=admitted.valid_to
     )
+    if given := admitted.labels.get("also_at"):
+        also_at = ties.fingerprinted(writer, given, attestation, known)
+        admitted = admitted._replace(labels=admitted.labels | {"also_at": also_at})
     if known is None:
         predecessor = replaced or last_version
         result = _insert_new(writer, admitted, attestation, session, predecessor, undone)
@@ -117,6 +121,9 @@ def capture(
     if is_news and (topic or result.superseded):
         former = corrections.lead_topic(writer, result.number, admitted.project)
         result = result._replace(superseded=result.superseded or next(iter(former), None))
+    if (known or result.superseded) and not repeatable:
+        lost = ties.renew(writer, result.number, admitted.project, attestation)
+        result = result._replace(anchor_warning=one_warning(anchor_warning, lost))
     if repeatable or not (known or waits):
         return result
     return result._replace(hidden=corrections.why_hidden(writer, result.number) or result.hidden)

@@ -1,10 +1,11 @@
-"""Writes the owner's approvals and confirmations, and undoes them. No tool reaches this module."""
+"""Writes the owner's approvals, confirmations and renewals. A tool reaches only `renew`."""
 
-from nmemory.gate import corrections
+from nmemory.gate import corrections, ties
 from nmemory.gate.storing import new_attestation
 from nmemory.gate.writer import Writer
 from nmemory.records.definitions import DECIDING, Attestation, Capsule, Edge, Origin
 from nmemory.records.ids import capsule_id
+from nmemory.records.replies import one_warning
 from nmemory.store import capsules, edges, labels, proposals
 from nmemory.store.review_candidates import GUESSED
 
@@ -48,7 +49,7 @@ def renew(writer: Writer, capsule: Capsule, source: str, anchor: str) -> str | N
         renewal = renewal._replace(valid_from=old.valid_from, valid_to=old.valid_to)
     capsules.attest(writer.tx, capsule.id, renewal._replace(stamp=writer.stamp()))
     writer.journal(capsule_id(capsule.id))
-    return warning
+    return one_warning(warning, ties.renew(writer, capsule.id, capsule.project, old))
 
 
 def take_back(writer: Writer, capsule: Capsule) -> list[str]:

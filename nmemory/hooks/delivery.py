@@ -80,4 +80,4 @@ def load_notes(
 
 def drift_marks(notes: Iterable[Evidence]) -> tuple[int, ...]:
     """Return the history's marks for those of the notes that are shown with changed lines."""
-    return tuple(drift_mark(note.capsule) for note in notes if note.capsule and note.check.warning)
+    return tuple(drift_mark(note.stored, note.check) for note in notes if note.check.warning)

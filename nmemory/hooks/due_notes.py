@@ -47,10 +47,11 @@ def _changed(
         return any(file == path or file.endswith(f"/{path}") for file in edited)
 
     checkout = Checkout(store.roots, store.tx)
+    tied = {row[0] for row in paths.tied(store.tx, store.on_edited)}
     return [
         capsule.id
         for capsule in capsules.load(store.tx, numbers[:_MOST_CHECKED])
-        if cites_edited_file(capsule)
-        and drift_mark(capsule) not in shown
-        and checkout.check(capsule).warning
+        if (capsule.id in tied or cites_edited_file(capsule))
+        and (check := checkout.check(capsule)).warning
+        and drift_mark(capsule, check) not in shown
     ]

@@ -10,7 +10,7 @@ from nmemory.render import frame
 
 _HOW_TO_CORRECT = (
     "The lines that a `changed` note cites are no longer what they were. If it is now wrong, "
-    "correct it by memory_ingest with `supersedes`; if it holds, ingest its text again."
+    "correct it by memory_ingest with `supersedes`; if it holds, memory_mark it still_true."
 )
 _HOW_TO_MEND_SHARED = (
     "The lines that a `changed` shared note cites are no longer what they were. If it is now "

@@ -5,6 +5,7 @@ its own number, and anything else under a `mark`, which is never positive.
 """
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from nmemory.context import Context
 from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
@@ -13,6 +14,9 @@ from nmemory.store import hook_history, usage
 from nmemory.store.hook_history import Delivery
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.workspace.repositories import find_repository
+
+if TYPE_CHECKING:
+    from nmemory.workspace.drift import AnchorCheck
 
 
 def mark(name: str) -> int:
@@ -28,12 +32,14 @@ def awaits_briefing(shown: set[int]) -> bool:
     return COMPACTED in shown and BRIEFED_AGAIN not in shown
 
 
-def drift_mark(capsule: Capsule) -> int:
+def drift_mark(capsule: Capsule, check: "AnchorCheck") -> int:
     """Return the number that says: the session knows that this note's cited lines have changed.
 
-    Confirming the note changes the number, since the lines can then change again.
+    Confirming the note changes the number, since the lines can then change again. So does a change
+    of one more of the places that it ties.
     """
-    return mark(f"drifted {capsule.id} {capsule.attestation.stamp}")
+    tied = "".join(check.drift + place.stamp for place in check.changed_ties)
+    return mark(f"drifted {capsule.id} {capsule.attestation.stamp}{tied}")
 
 
 def correction_marks(tx: Transaction, numbers: Sequence[int]) -> dict[int, int]:

@@ -68,7 +68,8 @@ def at_start(
         )
         # A change that is told here is not told again after an edit.
         briefed = [note for notes in pack.shown.values() for note in notes if note.id in lines]
-        marks = tuple(drift_mark(n) for n in briefed + drifted.notes if pack.check(n).warning)
+        checks = ((note, pack.check(note)) for note in briefed + drifted.notes)
+        marks = tuple(drift_mark(note, check) for note, check in checks if check.warning)
         lines |= {number: line for number, line in drifted.lines.items() if number not in lines}
         notice = "\n".join(filter(None, (drifted.request, notice)))
         unbriefed = {number: client for number, client in news.items() if number not in lines}

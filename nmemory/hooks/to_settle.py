@@ -32,19 +32,20 @@ class Unsettled(NamedTuple):
 
 def unsettled(context: Context, pack: Pack, shown: set[int]) -> Unsettled:
     """Choose the drifted notes to offer, those of the briefing first, and count the others."""
-    cited = sorted(listing.cited_files(pack.tx, context.project, pack.now), reverse=True)
-    newest = capsules.load(pack.tx, (row[0] for row in cited[:_MOST_CHECKED]))
+    cited = sorted({row[0] for row in listing.cited_files(pack.tx, context.project, pack.now)})
+    newest = capsules.load(pack.tx, reversed(cited[-_MOST_CHECKED:]))
     briefed = [note for _, note in pack.entries("constraint", "next action", "trap", "decision")]
     drifted = [
         note
         for note in dict.fromkeys(briefed + newest)
         if note.id not in context.withheld and _is_agents_to_settle(note, pack.now)
-        if pack.check(note).warning
+        if (check := pack.check(note)).warning
+        if note.attestation.fingerprint or check.changed_ties
     ]
     offered = [note for note in drifted if note.id not in shown][:_MOST_OFFERED]
     if not offered:
         return Unsettled([], {}, "")
-    named = ", ".join(_what_changed(note, pack.checkout.branch) for note in offered)
+    named = ", ".join(_what_changed(note, pack) for note in offered)
     request = [f"{_REQUEST} {named}."]
     if others := len(drifted) - len(offered):
         count = "At least " * (len(cited) > _MOST_CHECKED) + counted(others, "more note")
@@ -54,18 +55,20 @@ def unsettled(context: Context, pack: Pack, shown: set[int]) -> Unsettled:
 
 
 def _is_agents_to_settle(note: Capsule, now: int) -> bool:
-    """Return whether a note is open, and cites lines that no file's import or team keeps up."""
+    """Return whether a note is open, and is neither imported nor the team's."""
     is_own = note.attestation.origin != "import" and not is_shared(note.id)
     is_open = not (note.corrupt or note.is_done(now))
-    return is_own and is_open and bool(note.attestation.fingerprint)
+    return is_own and is_open
 
 
-def _what_changed(note: Capsule, branch: str | None) -> str:
+def _what_changed(note: Capsule, pack: Pack) -> str:
     """Name a note with the command that shows the change, since the hook runs no git itself."""
     attestation, parts = note.attestation, []
-    if attestation.commit and (path := cited_path(attestation.anchor, attestation.fingerprint)):
-        command = shlex.join(["git", "diff", attestation.commit[:10], "--", path])
+    places = (attestation, *pack.check(note).changed_ties)
+    paths = dict.fromkeys(cited_path(place.anchor, place.fingerprint) for place in places)
+    if attestation.commit and any(paths):
+        command = shlex.join(["git", "diff", attestation.commit[:10], "--", *filter(None, paths)])
         parts.append(f"see {frame.quoted(command, _LONGEST)}")
-    if attestation.branch and attestation.branch != branch:
+    if attestation.branch and attestation.branch != pack.checkout.branch:
         parts.append(f"noted on the branch {frame.named(attestation.branch)}")
     return capsule_id(note.id) + (f" ({'; '.join(parts)})" if parts else "")

@@ -54,7 +54,7 @@ class Result(NamedTuple):
                 "decayed_weight": rounded(self.decayed_weight),
             }
             checked = {"anchor_live": evidence.check.live, "anchor_drift": evidence.check.drift}
-            checked |= optional(no_longer_shared=evidence.check.is_unshared)
+            checked |= evidence.check.further_fields()
         return {
             **FRAMED,
             "id": evidence.id,
@@ -70,6 +70,7 @@ class Result(NamedTuple):
             },
             **checked,
             **optional(anchor_now=evidence.check.now, applies_to=evidence.applies_to),
+            **optional(also_at=evidence.also_at),
             **evidence.shared_fields(),
             **evidence.branch_fields(),
             **dict(evidence.epistemics),

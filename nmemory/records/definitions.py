@@ -81,6 +81,8 @@ LABELS: dict[LabelName, LabelRule] = {
     "asked_as": LabelRule(items=limits.WORDINGS, length=limits.WORDING, inherited="added"),
     "applies_to": LabelRule(items=limits.GLOBS, length=limits.NAME, inherited="if_unset"),
     "when": LabelRule(items=limits.TRIGGERS, length=limits.TRIGGER, inherited="if_unset"),
+    # See `tied_places.py`.
+    "also_at": LabelRule(items=limits.PLACES, inherited="if_unset"),
     "topic": LabelRule(length=limits.NAME, inherited="if_unset"),
     "pinned": _YES_OR_NO._replace(inherited="if_unset"),
     "staged": _YES_OR_NO,

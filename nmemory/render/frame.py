@@ -58,9 +58,10 @@ def _asides_on(
     note: Evidence, project: str, excerpt: str | None, remarks: Iterable[str]
 ) -> list[str]:
     """Return the remarks after a note's text: where to look, and whatever is unusual about it."""
-    capsule = note.capsule
+    capsule, left = note.capsule, ", ".join(map(named, note.check.left_behind))
     asides = (
         _where(note),
+        bool(note.also_at and not left) and f"also at {', '.join(map(named, note.also_at))}",
         note.shared_in and _shared(note.shared_by, note.shared_in),
         note.prefix and f"from store {named(note.store or '')}",
         note.project != project and f"from project {named(note.project)}",
@@ -72,6 +73,7 @@ def _asides_on(
         note.label("evidence_state") == "inferred" and "inferred",
         capsule and capsule.confidence < _DOUBTFUL and f"confidence {capsule.confidence:g}",
         *(f"CHECK: {warning}" for warning in note.warnings(_MOST_IDS)),
+        left and f"tied places that have not changed with it: {left}",
         caution(note, excerpt),
     )
     return [aside for aside in asides if aside]

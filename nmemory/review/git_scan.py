@@ -16,8 +16,9 @@ from nmemory.records.ids import capsule_id
 from nmemory.records.replies import FRAMED, Reply, counted, headline, optional
 from nmemory.records.times import instant, timestamp
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import listing, moved_anchors
+from nmemory.store import labels, listing, moved_anchors
 from nmemory.store.moved_anchors import MovedAnchor
+from nmemory.store.transaction import Transaction
 from nmemory.system.slash_paths import relpath
 from nmemory.workspace.diffs import diff_around, replacing_lines
 from nmemory.workspace.drift import Checkout, is_checkout_of
@@ -37,17 +38,21 @@ class ScannedNote(NamedTuple):
     project: str
     attestation: Attestation
     taken: Fingerprint
+    # 0 for its anchor, and from 1 for the places of `also_at`.
+    place: int
 
     @staticmethod
-    def of(capsule: Capsule) -> "ScannedNote | None":
-        """Return a capsule as a note to scan, or None unless it has a file's fingerprint."""
-        attestation = capsule.attestation
+    def of(
+        capsule: Capsule, tied: Attestation | None = None, place: int = 0
+    ) -> "ScannedNote | None":
+        """Return a capsule's anchor or tied place to scan, or None unless it has a fingerprint."""
+        attestation = tied or capsule.attestation
         if not attestation.fingerprint or attestation.anchor_session:
             return None
-        place = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
+        taken = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
         title = headline(capsule.content)
-        note = ScannedNote(capsule.id, title, capsule.project, attestation, place)
-        return note if place.hashes and place.path else None
+        note = ScannedNote(capsule.id, title, capsule.project, attestation, taken, place)
+        return note if taken.hashes and taken.path else None
 
 
 class ScanResult(NamedTuple):
@@ -122,7 +127,7 @@ def git_scan(context: Context, most_diffs: int) -> Scan:
         checkout = Checkout(context.roots, tx)
         everything = listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now))
         current = (capsule for capsule in everything if not capsule.exclusion(now))
-        for note in _by_file(map(ScannedNote.of, current)):
+        for note in _places(tx, current):
             is_own = is_checkout_of(context.roots, note.project)
             if not (is_own or note.project == "default" or note.attestation.commit):
                 continue
@@ -156,10 +161,11 @@ class RenameFollower:
         is_here = cache(lambda path: any(lexists(f"{root}/{path}") for root in roots.folders))
         with context.store.read() as tx:
             cited = listing.cited_files(tx, context.project, context.clock())
-            gone = (n for n, *place in cited if not is_here(anchors.cited_path(*place) or ""))
-            checkout, notes = Checkout(roots, tx), listing.loaded(tx, gone)
-            lost = [ScannedNote.of(note) for note in notes if checkout.check(note).live is False]
-        found = trace_sources(context, filter(None, lost), 0).found if lost else []
+            gone = (row[0] for row in cited if not is_here(anchors.cited_path(*row[1:]) or ""))
+            places = _places(tx, listing.loaded(tx, dict.fromkeys(gone)))
+            check = Checkout(roots, tx).check_own_file
+            lost = [note for note in places if check(note.attestation, note.number).live is False]
+        found = trace_sources(context, lost, 0).found if lost else []
         moves = [result.move for result in found if result.move]
         if moves and not context.store.note(lambda tx: moved_anchors.record_moves(tx, moves)):
             self._followed = None
@@ -193,6 +199,15 @@ def trace_sources(context: Context, lost: Iterable[ScannedNote], most_diffs: int
     return Scan(results, list(_warnings(history, unexplained, is_shallow)))
 
 
+def _places(tx: Transaction, notes: Iterable[Capsule]) -> list[ScannedNote]:
+    """Return the anchor and the tied places of each of these capsules, by file."""
+    return _by_file(
+        ScannedNote.of(note, cited, place)
+        for note in notes
+        for place, cited in enumerate([None, *labels.tied_places(tx, note.id, note.attestation)])
+    )
+
+
 def _by_file(notes: Iterable[ScannedNote | None]) -> list[ScannedNote]:
     """Sort notes by the file that they cite, so that each file is read once."""
     return sorted(filter(None, notes), key=lambda note: note.taken.path)
@@ -221,7 +236,7 @@ def _traces(
 
 def _result(history: LineHistory, note: ScannedNote, trace: Trace) -> ScanResult:
     line = trace.start + 1 if note.taken.line else 0
-    move = MovedAnchor(note.number, note.attestation.stamp, trace.path, line)
+    move = MovedAnchor(note.number, note.attestation.stamp, trace.path, line, note.place)
     if trace.stands:
         return ScanResult(note, "moved", move)
     commit = trace.edit.commit if trace.edit else None

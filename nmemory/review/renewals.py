@@ -56,11 +56,11 @@ def plan_renewal(
     context: Context, capsule: Capsule, check: AnchorCheck, scanned: git_scan.ScanResult | None
 ) -> Renewal | None:
     """Return what a capsule would cite now, or None unless its source changed, went or moved."""
-    attestation, is_unshared = capsule.attestation, check.is_unshared
-    check = check._replace(is_unshared=False)
+    attestation, has_other_cause = capsule.attestation, check.is_unshared or check.changed_ties
+    check = check._replace(is_unshared=False, changed_ties=())
     if not (check.warning or check.now):
         as_it_is = Renewal("drifted", None, attestation.shown_anchor, attestation.fingerprint)
-        return as_it_is if is_unshared else None
+        return as_it_is if has_other_cause else None
     state: git_scan.State = (
         "missing" if check.live is False else "drifted" if check.warning else "moved"
     )

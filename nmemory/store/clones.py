@@ -49,7 +49,7 @@ def rebind(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
 
 
 # The labels that decide when a note comes unasked.
-REACH = ("kind", "applies_to", "when")
+REACH = ("kind", "applies_to", "also_at", "when")
 
 
 class OwnCopy(NamedTuple):

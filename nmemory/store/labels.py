@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from nmemory.records.definitions import NO_LABEL, Label, LabelName
+from nmemory.records.definitions import NO_LABEL, Attestation, Label, LabelName
+from nmemory.records.tied_places import from_label
 from nmemory.store import model_vectors, rows, wordings
 from nmemory.store.transaction import IDS, Transaction, text_hash
 from nmemory.text.words import fold
@@ -33,6 +34,12 @@ def by_capsule(tx: Transaction, numbers: Sequence[int]) -> dict[int, dict[LabelN
 def with_removed(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
     """Return a capsule's labels by name, with those that were removed."""
     return {label.name: label for label in rows.select(tx, Label, "capsule = ?", (capsule,))}
+
+
+def tied_places(tx: Transaction, capsule: int, attestation: Attestation) -> list[Attestation]:
+    """Return the places of a capsule's `also_at`, each as a copy of its attestation."""
+    sql = "SELECT value FROM labels WHERE capsule = ? AND name = 'also_at'"
+    return from_label(tx.value(sql, (capsule,)), attestation)
 
 
 def list_value(labels: dict[LabelName, Label], name: LabelName) -> list[str]:

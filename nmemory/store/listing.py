@@ -8,7 +8,7 @@ from itertools import islice
 from nmemory.records.definitions import PINNED_WEIGHT, Capsule, Kind, Tier
 from nmemory.records.eligibility import ELIGIBLE, EXPIRED
 from nmemory.records.fences import Fence
-from nmemory.store import capsules, fence_sql, index, labels, wordings
+from nmemory.store import capsules, fence_sql, index, labels, paths, wordings
 from nmemory.store.fence_sql import IndexedOrder, inside, total
 from nmemory.store.task_graph import STATUS
 from nmemory.store.transaction import IDS, Transaction
@@ -141,10 +141,10 @@ def tag_counts(tx: Transaction, fence: Fence, now: int) -> Counter[str]:
     return Counter(fold(tag) for label in labelled for tag in json.loads(label or "[]"))
 
 
-def cited_files(tx: Transaction, project: str, now: int) -> list[tuple[int, str, str]]:
-    """Return the number, anchor and fingerprint of a project's current capsules that cite files."""
-    sql = f"""SELECT s.id, a.anchor, a.fingerprint FROM (
+def cited_files(tx: Transaction, project: str, now: int) -> list[tuple[int, str, str | None]]:
+    """Return the number, anchor and fingerprint of each place that the latest notes cite."""
+    sql = f"""SELECT s.id, a.anchor, iif(a.anchor_session IS NULL, a.fingerprint, NULL) FROM (
             SELECT * FROM state WHERE project = :project ORDER BY id DESC LIMIT {_LATEST}
-        ) s CROSS JOIN attestations a ON a.id = s.attestation
-        WHERE {ELIGIBLE} AND a.fingerprint IS NOT NULL AND a.anchor_session IS NULL"""
-    return tx.rows(sql, project=project, now=now)
+        ) s CROSS JOIN attestations a ON a.id = s.attestation WHERE {ELIGIBLE}"""
+    current = tx.rows(sql, project=project, now=now)
+    return [row for row in current if row[2]] + paths.tied(tx, (row[0] for row in current))

@@ -16,19 +16,21 @@ class MovedAnchor(NamedTuple):
     path: str
     # From 1; 0 for a whole file.
     line: int
+    # 0 for the anchor, and from 1 for the places of `also_at`.
+    place: int
 
 
 def moved_anchor(tx: Transaction, capsule: int, stamp: str) -> MovedAnchor | None:
     """Return where the lines that this attestation cites have moved to, if that is on record."""
-    sql = "SELECT capsule, stamp, path, line FROM moved_anchors WHERE capsule = ? AND stamp = ?"
+    sql = "SELECT * FROM moved_anchors WHERE capsule = ? AND stamp = ?"
     row = tx.row(sql, (capsule, stamp))
     return MovedAnchor._make(row) if row else None
 
 
 def record_moves(tx: Transaction, moves: Sequence[MovedAnchor]) -> None:
     """Record where cited lines have moved, but not for a capsule that was forgotten meanwhile."""
-    sql = """INSERT OR REPLACE INTO moved_anchors (capsule, stamp, path, line)
-        SELECT id, :stamp, :path, :line FROM capsules
+    sql = """INSERT OR REPLACE INTO moved_anchors (capsule, stamp, path, line, place)
+        SELECT id, :stamp, :path, :line, :place FROM capsules
         WHERE id = :capsule AND content IS NOT NULL"""
     tx.run_many(sql, (move._asdict() for move in moves))
     refresh(tx, [move.capsule for move in moves])

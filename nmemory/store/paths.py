@@ -17,6 +17,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from nmemory.records import tied_places
 from nmemory.records.anchors import citation, cited_path
 from nmemory.records.fences import Fence
 from nmemory.store.fence_sql import inside
@@ -94,6 +95,13 @@ def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
     return {number: globs for number, globs in labelled if globs}
 
 
+def tied(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str | None]]:
+    """Return the number, anchor and fingerprint of each place in these capsules' `also_at`."""
+    sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'also_at'"
+    labelled = tx.rows(sql, ids=numbers)
+    return [(number, *place) for number, label in labelled for place in tied_places.parse(label)]
+
+
 def scopes(tx: Transaction, numbers: Iterable[int]) -> dict[int, "Scope"]:
     """Return the parsed `applies_to` of those of these capsules that have one."""
     if not (written := applies_to(tx, numbers)):
@@ -124,7 +132,7 @@ def _having(tx: Transaction, fence: Fence, keys: list[str]) -> list[int]:
 def _cited(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, str]]:
     """Yield the number of each capsule with each path that it cites."""
     yield from tx.rows(_MOVED, ids=numbers)
-    for number, anchor, fingerprint in tx.rows(_ANCHORS, ids=numbers):
+    for number, anchor, fingerprint in tx.rows(_ANCHORS, ids=numbers) + tied(tx, numbers):
         if path := cited_path(anchor, fingerprint):
             yield number, path
             continue

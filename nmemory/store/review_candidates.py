@@ -24,7 +24,8 @@ def both_hold(tx: Transaction, one: int, other: int) -> bool:
 
 def citing(tx: Transaction, fence: Fence, now: int) -> list[int]:
     """Return the current capsules whose anchor may be checked, in the order of their anchors."""
-    test = "(a.fingerprint IS NOT NULL OR a.anchor GLOB '*[0-9]*')"
+    test = """(a.fingerprint IS NOT NULL OR a.anchor GLOB '*[0-9]*'
+        OR EXISTS (SELECT 1 FROM labels WHERE capsule = s.id AND name = 'also_at'))"""
     return _current(tx, fence, now, test, "a.anchor")
 
 

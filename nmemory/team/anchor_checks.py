@@ -1,7 +1,7 @@
 """Checks and renews the anchors of shared notes. It needs the files alone: no store, no git."""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nmemory.records import anchors
 from nmemory.records.definitions import Attestation
@@ -51,15 +51,16 @@ def check_all(top: str) -> AnchorReport:
     for name in listing.files:
         path = shared_folder.path_of(name)
         try:
-            attestation = parse_note(note_file.read(top, name), name).attestation
+            note = parse_note(note_file.read(top, name), name)
         except (NMemoryError, OSError) as error:
             report.skipped[path] = note_file.skip_reason(error)
             continue
+        attestation = note.attestation
         # Recall does not offer an expired note, so its lines no longer matter.
         has_ended = attestation.valid_to and instant(attestation.valid_to) < now
-        result = AnchorCheck() if has_ended else checkout.check_own_file(attestation)
+        result = AnchorCheck() if has_ended else check(top, note, checkout)
         has_file = result.live is True and attestation.anchor != path
-        is_unchecked = has_file and not attestation.fingerprint
+        is_unchecked = not all(place.fingerprint for place in [attestation] * has_file + note.tied)
         report.notes.append(CheckedAnchor(path, attestation.anchor, result, is_unchecked))
     return report
 
@@ -69,16 +70,33 @@ def parse_note(text: str, name: str) -> note_file.SharedNote:
     return note_file.parse(text, name, _ANY_PROJECT, system_clock())
 
 
-def check(top: str, attestation: Attestation) -> AnchorCheck:
-    return Checkout(_roots(top)).check_own_file(attestation)
+def check(top: str, note: note_file.SharedNote, checkout: Checkout | None = None) -> AnchorCheck:
+    """Check a shared note's anchor and its tied places."""
+    checkout = checkout or Checkout(_roots(top))
+    result = checkout.check_own_file(note.attestation)
+    return checkout.with_ties(result, note.attestation, note.tied)
 
 
 def renew(top: str, name: str) -> str:
-    """Write a new fingerprint of what a shared note cites into its file. Return the anchor."""
+    """Write new fingerprints of what a shared note cites into its file. Return the anchors."""
     text = note_file.read(top, name)
-    attestation = parse_note(text, name).attestation
-    cited = anchors.citation(attestation.anchor)
-    anchor = renewed_anchor(_roots(top), attestation, may_be_edited=True) or attestation.anchor
+    note = parse_note(text, name)
+    attestation, places = note.attestation, [_renewed(top, name, place) for place in note.tied]
+    changes: dict[str, Any] = note_file.tied_fields(places) if places else {}
+    path = anchors.cited_path(attestation.anchor, attestation.fingerprint)
+    if not places or path not in (None, shared_folder.path_of(name)):
+        anchor, fingerprint = _renewed(top, name, attestation)
+        changes |= {} if anchor == attestation.anchor else {"anchor": anchor}
+        changes["fingerprint"] = fingerprint
+        places.insert(0, (anchor, fingerprint))
+    write(top, name, note_file.with_fields(text, changes))
+    return ", ".join(anchor for anchor, _ in places)
+
+
+def _renewed(top: str, name: str, place: Attestation) -> tuple[str, str]:
+    """Return the anchor and the written fingerprint of what one cited place has become."""
+    cited = anchors.citation(place.anchor)
+    anchor = renewed_anchor(_roots(top), place, may_be_edited=True) or place.anchor
     fingerprint, warning = CitedFiles(_roots(top)).cite(anchor, explain=True)
     if warning or not fingerprint.hashes or anchor == shared_folder.path_of(name):
         raise invalid(
@@ -87,10 +105,7 @@ def renew(top: str, name: str) -> str:
         )
     if not (cited and cited.is_relative):
         anchor = anchors.anchor_after_move(fingerprint, fingerprint.path, fingerprint.line)
-    changes = {} if anchor == attestation.anchor else {"anchor": anchor}
-    changes["fingerprint"] = note_file.fingerprint_text(anchor, fingerprint)
-    write(top, name, note_file.with_fields(text, changes))
-    return anchor
+    return anchor, note_file.fingerprint_text(anchor, fingerprint)
 
 
 def write(top: str, name: str, text: str) -> None:

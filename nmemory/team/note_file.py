@@ -4,6 +4,7 @@ Only the fields named here are read, so a file cannot pin, supersede, approve or
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, get_args
 
@@ -11,7 +12,7 @@ import yaml
 
 from nmemory.gate.fields import Fields
 from nmemory.gate.items import Admitted, IngestItem, admit
-from nmemory.records import anchors, fingerprints, limits
+from nmemory.records import anchors, fingerprints, limits, tied_places
 from nmemory.records.definitions import Attestation, EvidenceState, Kind
 from nmemory.records.errors import NMemoryError, invalid, quoted
 from nmemory.records.fingerprints import Fingerprint, Passage
@@ -39,6 +40,11 @@ class SharedNote(NamedTuple):
     admitted: Admitted
     # Its `by` is the author, which is empty if the file names none.
     attestation: Attestation
+
+    @property
+    def tied(self) -> list[Attestation]:
+        """Return the places of its `also_at`."""
+        return tied_places.from_label(self.admitted.labels.get("also_at"), self.attestation)
 
 
 def read(top: str, name: str) -> str:
@@ -81,6 +87,7 @@ def parse(text: str, name: str, project: str, now: int) -> SharedNote:
         applies_to=_texts(header, "applies_to"),
         asked_as=_texts(header, "asked_as"),
         when=_texts(header, "when"),
+        also_at=_texts(header, "also_at"),
         evidence_state=_choice(header, "evidence_state", EvidenceState),
         proof_hint=_text(header, "proof_hint"),
         stale_if=_text(header, "stale_if"),
@@ -99,6 +106,12 @@ def parse(text: str, name: str, project: str, now: int) -> SharedNote:
         at=since,
         stamp="",
     )
+    if tied := tied_places.parse(admitted.labels.get("also_at")):
+        written = iter(_texts(header, "also_at_fingerprints") or ())
+        places = [(anchor, _fingerprint(anchor, next(written, None))) for anchor, _ in tied]
+        if not all(anchors.cited_path(*place) for place in places):
+            raise invalid("One of its also_at names no file.", "Write each as in src/app.py:12-30.")
+        admitted.labels["also_at"] = tied_places.to_label(places)
     return SharedNote(admitted, attestation)
 
 
@@ -135,6 +148,14 @@ def with_fields(text: str, changes: dict[str, Any]) -> str:
         old = re.search(rf"(?im)^{name.replace('_', '[-_]')} *:.*\n(?:[ \t-].*\n)*", header)
         header = header[: old.start()] + line + header[old.end() :] if old else header + line
     return text[: block.start(1)] + header + text[block.end(1) :]
+
+
+def tied_fields(places: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
+    """Return the fields for tied places, each given as its anchor and its written fingerprint."""
+    return {
+        "also_at": [anchor for anchor, _ in places],
+        "also_at_fingerprints": [fingerprint for _, fingerprint in places],
+    }
 
 
 def fingerprint_text(anchor: str, fingerprint: Fingerprint) -> str:

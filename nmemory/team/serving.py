@@ -46,7 +46,7 @@ class SharedNotes:
     def checkout(self) -> "Checkout":
         from nmemory.workspace.drift import Checkout
 
-        return Checkout(self.roots)
+        return Checkout(self.roots, self.tx)
 
     def compared(self, result: "Evidence", own: Transaction, now: int) -> "Evidence":
         """Add to an own note the shared ones that it conflicts with, or the other way round."""

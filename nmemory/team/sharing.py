@@ -9,7 +9,7 @@ from nmemory.context import AUTO, Context
 from nmemory.gate.items import IngestItem
 from nmemory.records import anchors, ids, limits
 from nmemory.records.cycles import farthest_first
-from nmemory.records.definitions import EPISTEMICS, Capsule
+from nmemory.records.definitions import EPISTEMICS, Attestation, Capsule
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.fingerprints import Fingerprint
 from nmemory.records.ids import capsule_id, digest, digests, file_text
@@ -150,7 +150,9 @@ def _draft(
         raise invalid(f"{name} cannot be shared: {reason}.", "Nothing was written.")
     attestation, known = capsule.attestation, labels.of_capsule(tx, capsule.id)
     home = os_calls.home(context.environ)
-    anchor, fingerprint = _anchor(context, tx, capsule, top)
+    checkout = Checkout(context.roots, tx)
+    anchor, fingerprint = _anchor(checkout, capsule.id, attestation, top)
+    tied = labels.tied_places(tx, capsule.id, attestation)
     values: dict[str, Any] = {
         "kind": capsule.kind,
         "author": author,
@@ -166,6 +168,7 @@ def _draft(
         },
         **{label: labels.list_value(known, label) for label in note_file.LISTS},
         "fingerprint": fingerprint,
+        **note_file.tied_fields([_anchor(checkout, capsule.id, place, top) for place in tied]),
     }
     values = {field: value for field, value in values.items() if value}
     file_name, content = _file_name(capsule, author), file_text(capsule.content)
@@ -218,21 +221,20 @@ def _why_unshareable(context: Context, tx: Transaction, capsule: Capsule) -> str
     return "it is done" if capsule.is_done(now) else None
 
 
-def _anchor(context: Context, tx: Transaction, capsule: Capsule, top: str) -> tuple[str, str]:
+def _anchor(checkout: Checkout, number: int, attestation: Attestation, top: str) -> tuple[str, str]:
     """Return the anchor and fingerprint as any clone can check them: from the top, as of now."""
-    attestation = capsule.attestation
     if attestation.anchor_session or ids.parse_id("cap", attestation.anchor):
         # Such an id means something else in every store.
         return "the author's own memory", ""
     fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
     if not (fingerprint.hashes and fingerprint.path):
         return attestation.anchor, ""
-    if moved := Checkout(context.roots, tx).check(capsule).now:
+    if moved := checkout.check_own_file(attestation, number).now:
         cited = anchors.plain_citation(moved)
         line = cited.lines[0] if cited.lines else 0
         fingerprint = Fingerprint(fingerprint.hashes, cited.path, line)
     # A named project may cite files from a folder of its own.
-    folders = map(realpath, context.roots.folders)
+    folders = map(realpath, checkout.roots.folders)
     places = (os.path.join(folder, fingerprint.path) for folder in folders)
     path = relpath(next(filter(os.path.lexists, places), f"{top}/{fingerprint.path}"), top)
     if not anchors.is_inside(path):
@@ -303,7 +305,7 @@ def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> ShareResul
         theirs = anchor_checks.parse_note(note_file.read(top, name), name)
         ours, labelled = draft.note.admitted.labels, theirs.admitted.labels
         differing = [label for label in ours if labelled.get(label) != ours[label]]
-        warning = anchor_checks.check(top, theirs.attestation).warning
+        warning = anchor_checks.check(top, theirs).warning
     path = shared_folder.path_of(name)
     return ShareResult(draft.id, path, status, removed, kept, differing, warning)
 
@@ -315,7 +317,7 @@ def _update(top: str, name: str, draft: _FileDraft) -> str:
     """
     try:
         text = note_file.read(top, name)
-        in_file = anchor_checks.parse_note(text, name).attestation
+        in_file = anchor_checks.parse_note(text, name)
     except NMemoryError:
         return "edited"
     if digest(note_file.body(text)) not in draft.digests:
@@ -323,9 +325,13 @@ def _update(top: str, name: str, draft: _FileDraft) -> str:
     present = note_file.fields(text)
     changes = {field: value for field, value in draft.values.items() if field not in present}
     changes.pop("fingerprint", None)
-    holds = anchor_checks.check(top, draft.note.attestation).drift == "unchanged"
-    if holds and anchor_checks.check(top, in_file).drift != "unchanged":
+    ours, theirs = anchor_checks.check(top, draft.note), anchor_checks.check(top, in_file)
+    if ours.drift == "unchanged" and theirs.drift != "unchanged":
         changes |= {field: draft.values[field] for field in ("anchor", "fingerprint")}
+    if draft.note.tied and theirs.changed_ties and not ours.changed_ties:
+        changes |= {field: draft.values[field] for field in note_file.tied_fields(())}
+    elif "also_at" in present:
+        changes.pop("also_at_fingerprints", None)
     if changes:
         anchor_checks.write(top, name, note_file.with_fields(text, changes))
     return "updated" if changes else "unchanged"

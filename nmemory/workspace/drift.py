@@ -1,6 +1,7 @@
 """Checks whether the file or lines that a note cites are still unchanged in this checkout."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -10,7 +11,7 @@ from nmemory.records.fingerprints import Fingerprint, WholeFile
 from nmemory.records.ids import digests
 from nmemory.records.replies import Reply, optional
 from nmemory.records.times import instant
-from nmemory.store import moved_anchors, trusted_files
+from nmemory.store import labels, moved_anchors, trusted_files
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import checkout_files, cited_turns
 from nmemory.workspace.passages import TextCache
@@ -31,6 +32,10 @@ class AnchorCheck(NamedTuple):
     is_out_of_place: bool = False
     # The team shared its text, and has deleted that since the note was last attested.
     is_unshared: bool = False
+    # The places of `also_at` that have changed or gone.
+    changed_ties: tuple[Attestation, ...] = ()
+    # Once any of a note's places has changed, the anchors of those that have not.
+    left_behind: tuple[str, ...] = ()
 
     @property
     def warning(self) -> str | None:
@@ -40,15 +45,24 @@ class AnchorCheck(NamedTuple):
             return "the cited file is missing"
         if self.is_out_of_place:
             return "the cited lines have changed or moved"
-        return "the cited lines have changed" if self.drift == "drifted" else None
+        if self.drift == "drifted":
+            return "the cited lines have changed"
+        return "the lines of a tied place have changed" if self.changed_ties else None
+
+    def further_fields(self) -> Reply:
+        """Return the fields of a reply on what has changed besides the anchor itself."""
+        return optional(
+            no_longer_shared=self.is_unshared,
+            also_at_changed=[place.anchor for place in self.changed_ties],
+            left_behind=list(self.left_behind),
+        )
 
     def known(self) -> Reply:
         """Return the anchor fields of a reply, or none if the anchor could not be checked."""
-        unshared = optional(no_longer_shared=self.is_unshared)
         if self.live == "unknown":
-            return unshared
+            return self.further_fields()
         fields = {"anchor_live": self.live, "anchor_drift": self.drift}
-        return fields | optional(anchor_now=self.now) | unshared
+        return fields | optional(anchor_now=self.now) | self.further_fields()
 
 
 def is_checkout_of(roots: Roots, project: str) -> bool:
@@ -74,13 +88,28 @@ class Checkout:
     def _unshared(self) -> dict[tuple[str, str], int]:
         return trusted_files.gone(self._tx) if self._tx else {}
 
-    def check(self, capsule: Capsule) -> AnchorCheck:
-        """Check whether a capsule's source is unchanged, and whether the team has deleted it."""
+    def check(self, capsule: Capsule, may_be_tied: bool = True) -> AnchorCheck:
+        """Check a capsule's source and tied places, and whether the team has deleted it."""
         result = self._check_source(capsule)
+        if may_be_tied and self._tx and is_checkout_of(self.roots, capsule.project):
+            tied = labels.tied_places(self._tx, capsule.id, capsule.attestation)
+            result = self.with_ties(result, capsule.attestation, tied, capsule.id)
         for text in digests(capsule.content) if self._unshared else ():
             if self._unshared.get((capsule.project, text), 0) > instant(capsule.attestation.at):
                 return result._replace(is_unshared=True)
         return result
+
+    def with_ties(
+        self, result: AnchorCheck, main: Attestation, tied: Sequence[Attestation], capsule: int = 0
+    ) -> AnchorCheck:
+        """Add to the check of a note's anchor which of its places have changed, and which not."""
+        checks = {place: self.check_own_file(place, capsule) for place in tied}
+        changed = tuple(place for place, check in checks.items() if check.warning)
+        if not (changed or (tied and result.warning)):
+            return result
+        every = ({main: result} | checks).items()
+        same = (check.now or place.anchor for place, check in every if check.drift == "unchanged")
+        return result._replace(changed_ties=changed, left_behind=tuple(same))
 
     def _check_source(self, capsule: Capsule) -> AnchorCheck:
         """Check what a capsule cites. For another project's, that is unknown."""
@@ -159,8 +188,8 @@ class OtherStoreCheckout(Checkout):
     There `default` may be any repository, so only a match shows that it is this one.
     """
 
-    def check(self, capsule: Capsule) -> AnchorCheck:
-        result = super().check(capsule)
+    def check(self, capsule: Capsule, may_be_tied: bool = True) -> AnchorCheck:
+        result = super().check(capsule, may_be_tied)
         is_sure = capsule.project != "default" or capsule.attestation.anchor_session
         return result if is_sure or result.drift == "unchanged" else AnchorCheck()
 

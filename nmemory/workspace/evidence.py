@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nmemory.records import tied_places
 from nmemory.records.definitions import EPISTEMICS, Capsule, Label, LabelName
 from nmemory.records.ids import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN, capsule_id, node_id
 from nmemory.records.replies import Reply, optional, prefixed_anchor
@@ -91,7 +92,7 @@ class Evidence(NamedTuple):
         rivals = conflicts.newest_with(tx, capsule, now) if may_conflict else []
         evidence = self._replace(
             labels=facts.labels,
-            check=checkout.check(capsule),
+            check=checkout.check(capsule, may_be_tied="also_at" in facts.labels),
             corrected_by=list(map(node_id, facts.corrections)),
             conflicts_with=list(map(capsule_id, rivals)),
             is_done=capsule.is_done(now),
@@ -123,6 +124,11 @@ class Evidence(NamedTuple):
     @property
     def applies_to(self) -> list[str]:
         return self.label_items("applies_to")
+
+    @property
+    def also_at(self) -> list[str]:
+        """Return the anchors of the places that the note ties to its own."""
+        return [anchor for anchor, _ in tied_places.parse(self.label("also_at"))]
 
     @property
     def epistemics(self) -> Reply:

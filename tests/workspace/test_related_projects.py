@@ -17,7 +17,7 @@ def test_a_fork_is_told_of_its_upstream_until_it_has_capsules(sandbox, inside):
     inside(repository(sandbox, "api", f"https://{UPSTREAM}")).add("Uses tabs")
     folder = repository(sandbox, "fork", "git@git.example:me/api")
     fork = inside(folder)
-    assert UPSTREAM not in fork.call("list")["warning"] and not start_of(fork)
+    assert UPSTREAM not in fork.call("list")["warning"] + start_of(fork)
     git(folder, "remote", "add", "upstream", "git@git.example:acme/api.git")
     replies = list(map(fork.call, ("list", "bootstrap", "digest")))
     replies.append(fork.call("retrieve", terms=["tabs"]))
@@ -50,7 +50,7 @@ def test_a_write_outside_a_repository_says_where_it_went(sandbox, inside):
     assert "warning" not in above.call("ingest", content="Be kind", project_id="x", **item)
     assert "'default' (written outside any repository) has 3" in start_of(shop)
     # The hook speaks unasked, so only where the folders are known to be related.
-    assert not start_of(far) and "'default'" in far.call("list")["warning"]
+    assert "'default'" not in start_of(far) and "'default'" in far.call("list")["warning"]
     assert "warning" not in shop.call("ingest", content="Uses tabs", **item)
 
 

@@ -149,6 +149,7 @@ def labels(note: Evidence) -> dict[str, RenderableType | None]:
         "when": Text("\n").join(map(literal, note.label_items("when"))),
         "tags": ", ".join(note.label_items("tags")),
         "applies_to": ", ".join(note.label_items("applies_to")),
+        "also_at": ", ".join(note.also_at),
         "asked_as": Text("\n").join(map(literal, note.label_items("asked_as"))),
         "check_by": note.label("proof_hint"),
         "stale_if": note.label("stale_if"),

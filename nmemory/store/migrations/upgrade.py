@@ -57,7 +57,17 @@ CHANGES = {
         _add_columns("aliases", "project TEXT")
         | _add_columns("outcomes", "project TEXT")
         | _add_columns("preferences", "project TEXT")
-        | _add_columns("misses", "project TEXT"),
+        | _add_columns("misses", "project TEXT")
+        | {
+            "moved_anchors": [
+                "ALTER TABLE moved_anchors RENAME TO former",
+                """CREATE TABLE moved_anchors (capsule INTEGER NOT NULL, stamp TEXT NOT NULL,
+                    path TEXT NOT NULL, line INTEGER NOT NULL, place INTEGER NOT NULL DEFAULT 0,
+                    PRIMARY KEY (capsule, place))""",
+                "INSERT INTO moved_anchors (capsule, stamp, path, line) SELECT * FROM former",
+                "DROP TABLE former",
+            ]
+        },
     ),
 }
 

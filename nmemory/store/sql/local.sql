@@ -158,10 +158,12 @@ CREATE TABLE before_import (
 
 -- Where `nmemory git-scan` last found what a capsule's attestation, known by its stamp, cites.
 CREATE TABLE moved_anchors (
-    capsule INTEGER PRIMARY KEY,
+    capsule INTEGER NOT NULL,
     stamp TEXT NOT NULL,
     path TEXT NOT NULL,
-    line INTEGER NOT NULL  -- from 1; 0 for a whole file
+    line INTEGER NOT NULL,  -- from 1; 0 for a whole file
+    place INTEGER NOT NULL DEFAULT 0,  -- 0 for the anchor, and from 1 for those of `also_at`
+    PRIMARY KEY (capsule, place)
 );
 
 -- The handoff that was last left in each linked git worktree, which is known by a hash.
