@@ -71,6 +71,12 @@ def erase(store: Store) -> list[OldCopy]:
     return list(copies.values())
 
 
+def without_text(tx: Transaction) -> set[str]:
+    """Return the key or uid of each record that has no text, as every forgotten one is."""
+    sql = "SELECT {1} FROM {0} WHERE NOT ({2})".format
+    return {name for table, parts in _WITH_TEXT.items() for name in tx.column(sql(table, *parts))}
+
+
 def _compare(store: Store, path: str) -> tuple[bool, bool]:
     """Return whether a copy holds text that the store has forgotten, and anything that it lacks."""
     holds_forgotten = has_more = False

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator
 
 from nmemory.records.errors import NMemoryError
-from nmemory.records.tables import SYNCED, identity, is_forgotten
-from nmemory.store import meta, sync_records
+from nmemory.records.tables import identity, is_forgotten
+from nmemory.store import meta, old_copies, sync_records
 from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
 from nmemory.system import atomic_file, debug
@@ -23,7 +23,7 @@ def erase(store: Store) -> list[str]:
         places = meta.snapshots(tx).items()
         left = [path for path, place in places if place == store.path or not os.path.exists(place)]
         for path in [path for path in left if path.endswith(".jsonl")]:
-            with debug.ignoring(OSError, ValueError, LookupError, TypeError):
+            with debug.ignoring(OSError, ValueError, LookupError, TypeError, AttributeError):
                 # A sync service may have made conflicted copies of it.
                 for copy in {path, *glob.glob(f"{glob.escape(path.rpartition('.nm')[0])}*.jsonl")}:
                     atomic_file.write(copy, _lines_after_forget(tx, copy), store=store.path)
@@ -35,8 +35,10 @@ def _lines_after_forget(tx: Transaction, path: str) -> Iterator[bytes]:
     """Yield a snapshot's lines, with its stub in place of each record that is now forgotten."""
     import orjson
 
+    suspects = old_copies.without_text(tx)
     with open(path, "rb") as snapshot:
         for line in snapshot:
             record = orjson.loads(line)
-            own = record["type"] in SYNCED and sync_records.by_identity(tx, identity(record))
+            is_suspect = record.get("key", record.get("uid")) in suspects
+            own = is_suspect and sync_records.by_identity(tx, identity(record))
             yield orjson.dumps(own) + b"\n" if own and is_forgotten(own) else line

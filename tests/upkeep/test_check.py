@@ -33,7 +33,7 @@ def seed(tmp_path_factory):
     memory.forget("sess-1:3")
     memory.call("alias", term="logs", alias="journal")
     memory.call("session_finish", handoff="Next: rotate the logs")
-    memory.store.note(lambda tx: misses.record(tx, ["kafka"], 0))
+    memory.store.note(lambda tx: misses.record(tx, ["kafka"], 0, None))
     memory.close()
     return memory.db
 
@@ -211,7 +211,7 @@ def test_secrets_misses_and_a_pending_erasure_are_gaps(db, check):
         db,
         f"""UPDATE attestations SET source = '{url}' WHERE capsule = 8;
         UPDATE turns SET text = '{url}', hash = '{content_hash(url)}' WHERE id = 1;
-        INSERT INTO misses VALUES (7, 7, 'redis', 3, 0), (8, 8, 'bucket', 9, 0);
+        INSERT INTO misses (id, term_hash, term, count, last_at) VALUES (7, 7, 'redis', 3, 0), (8, 8, 'bucket', 9, 0);
         INSERT INTO meta VALUES ('erasure', 'pending')""",
     )
     gaps = named(check()["gaps"])
