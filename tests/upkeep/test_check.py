@@ -211,7 +211,8 @@ def test_secrets_misses_and_a_pending_erasure_are_gaps(db, check):
         db,
         f"""UPDATE attestations SET source = '{url}' WHERE capsule = 8;
         UPDATE turns SET text = '{url}', hash = '{content_hash(url)}' WHERE id = 1;
-        INSERT INTO misses (id, term_hash, term, count, last_at) VALUES (7, 7, 'redis', 3, 0), (8, 8, 'bucket', 9, 0);
+        INSERT INTO misses (id, term_hash, term, count, last_at)
+            VALUES (7, 7, 'redis', 3, 0), (8, 8, 'bucket', 9, 0);
         INSERT INTO meta VALUES ('erasure', 'pending')""",
     )
     gaps = named(check()["gaps"])
