@@ -7,6 +7,7 @@ The stop words are those of Stopwords ISO, and the stemmers are Snowball's.
 
 import json
 import os
+import re
 from collections.abc import Callable, Collection
 from functools import cache, lru_cache
 from importlib.machinery import PathFinder
@@ -14,7 +15,7 @@ from importlib.machinery import PathFinder
 import Stemmer
 
 from nmemory.text import english
-from nmemory.text.words import is_unspaced, query_words
+from nmemory.text.words import fold, is_unspaced, query_words
 
 # Returns the indexed words that start with some letters, and how many texts hold each.
 StartingWith = Callable[[str], dict[str, int]]
@@ -98,9 +99,14 @@ def _best_fitting(codes: list[str], words: Collection[str], least: int) -> Langu
 
 @cache
 def _stop_words_of(language: str) -> frozenset[str]:
-    words = query_words(" ".join(_published_lists().get(language, ())))
+    listed = " ".join(_published_lists().get(language, ()))
+    if language in _IN_LATIN.split():
+        # These are all read to tell a language, and `query_words` would double a recall's time.
+        words = re.sub(r"[-'.,|_]", " ", fold(listed)).split()
+    else:
+        words = query_words(listed)
     # Some lists hold digits and single Latin letters, which may be the subject of a question.
-    return frozenset(word for word in words if not (word.isascii() and len(word) == 1))
+    return frozenset(words).difference(map(chr, range(128)))
 
 
 @cache

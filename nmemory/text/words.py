@@ -19,9 +19,9 @@ _UNSPACED = (
 _INDIC = "\u0900-\u0963\u0966-\u0dff"
 # What stays on the end of an identifier: the dots of a version, or the sign of C++ and C#.
 _TAIL = r"(?a:(?>(?:(?<=\d)\.\d+)+)|(?<=[A-Za-z])\+\+(?![A-Za-z+])|(?<=\b[A-Za-z])#(?![\w#]))?"
-_ASCII_CHUNK = re.compile(r"\w+" + _TAIL, re.ASCII)
-_CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
-_VERSIONED = re.compile(r"(.*[^0-9.])([0-9]+(?:\.[0-9]+)+)")
+_ASCII_CHUNK = r"(?a)\w+" + _TAIL
+_CAMEL_JOINT = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})"
+_VERSIONED = r"(.*[^0-9.])([0-9]+(?:\.[0-9]+)+)"
 _PLAIN_LETTERS = str.maketrans("øłıđħ", "olidh")
 # Arabic is often typed without the hamza, and may be stretched with a tatweel.
 _WITHOUT_HAMZA = str.maketrans(
@@ -30,7 +30,7 @@ _WITHOUT_HAMZA = str.maketrans(
 # FTS5 cuts longer tokens, and nobody searches for more of a blob than its start.
 _LONGEST_WORD = 128
 
-# Patterns over Unicode ranges take milliseconds to compile, so ASCII text never asks for them.
+# Each pattern is compiled on first use. Those over Unicode ranges take milliseconds.
 _compiled = cache(re.compile)
 _UNSPACED_RUN = f"[{_UNSPACED}]+"
 _UNICODE_CHUNK = f"{_UNSPACED_RUN}|(?>(?:[^\\W{_UNSPACED}]|[{_INDIC}])+){_TAIL}"
@@ -68,7 +68,7 @@ def is_unspaced(word: str) -> bool:
 
 def _chunks(text: str) -> list[str]:
     if text.isascii():
-        return _ASCII_CHUNK.findall(text)
+        return _compiled(_ASCII_CHUNK).findall(text)
     return _compiled(_UNICODE_CHUNK).findall(_unaccented(text))
 
 
@@ -94,10 +94,10 @@ def _query_forms(chunk: str) -> list[str]:
 
 def _parts(piece: str) -> list[str]:
     """Split `parseConfig` into parse and Config, and `python3.11` into python and 3.11."""
-    versioned = "." in piece and _VERSIONED.fullmatch(piece)
+    versioned = "." in piece and _compiled(_VERSIONED).fullmatch(piece)
     if versioned and versioned[1] not in ("v", "V"):
-        return [*_CAMEL_JOINT.split(versioned[1]), versioned[2]]
-    return [piece] if piece.islower() else _CAMEL_JOINT.split(piece)
+        return [*_compiled(_CAMEL_JOINT).split(versioned[1]), versioned[2]]
+    return [piece] if piece.islower() else _compiled(_CAMEL_JOINT).split(piece)
 
 
 def _word(piece: str) -> str:

@@ -57,13 +57,16 @@ class NamedTime(NamedTuple):
 def named_in(question: str, now: int) -> NamedTime | None:
     """Return the first date in a question, if it names one."""
     text = question.lower()
-    if (found := re.search(r"\b" + CALENDAR, text)) and (period := day_or_month(*found.groups())):
+    # Most questions have no digit, and are spared compiling the patterns that need one.
+    has_digit = any(map(str.isdigit, text))
+    found = re.search(r"\b" + CALENDAR, text) if has_digit else None
+    if found and (period := day_or_month(*found.groups())):
         return NamedTime(query_words(found[0]), [period])
     words = query_words(text)
     for month in filter(_MONTHS.__contains__, words):
         if named := _around_month(text, month, now):
             return named
-    if found := re.search(r"\b(?:in|during|of) ((?:19|20)[0-9]{2})\b", text):
+    if has_digit and (found := re.search(r"\b(?:in|during|of) ((?:19|20)[0-9]{2})\b", text)):
         first, last = day_or_month(found[1], 1), day_or_month(found[1], 12)
         return first and last and NamedTime([found[1]], [Period(first.first, last.last)])
     for phrase, (earliest, latest) in _DAYS_BACK.items():
