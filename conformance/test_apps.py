@@ -236,7 +236,8 @@ def test_open_work_comes_first_with_its_blockers_and_a_node_opens(launch, page):
     server = launch("--project", "auto")
     done, task = server.add("Design it", kind="task"), server.add(LONG, kind="task")
     server.relate(server.add("The design was approved"), "witnesses", done)
-    for blocker in (done, server.add("Open the port: 443", kind="task", project_id="infra: eu")):
+    elsewhere = {"project_id": "infra: eu", "scope": "global"}
+    for blocker in (done, server.add("Open the port: 443", kind="task", **elsewhere)):
         server.relate(blocker, "blocks", task)
     page.set_viewport_size(PHONE)
     view = show_in_host(page, server, "visual", view="dag")

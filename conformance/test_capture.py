@@ -133,7 +133,7 @@ def test_init_adds_the_stop_hook_only_when_told_and_keeps_it(sandbox):
     assert "Stop" not in plain and not any(plain.values())
     assert hooks("--capture") == hooks() == dict.fromkeys([*plain, "Stop"], True)
     sandbox.run("init", "--undo")
-    assert "nmemory" not in (sandbox.home / ".claude/settings.json").read_text()
+    assert not (sandbox.home / ".claude/settings.json").exists()
 
 
 @pytest.mark.long

@@ -145,7 +145,7 @@ def test_a_file_that_is_not_ours_is_named_and_left_untouched(sandbox, verb):
     files["newer_store"].write_bytes(sandbox.db.read_bytes())
     files["store_damaged"].write_bytes(sandbox.db.read_bytes()[:5000])
     for code, sql in (
-        ("newer_store", "PRAGMA user_version = 1003"),
+        ("newer_store", "PRAGMA user_version = 1099"),
         ("foreign_store", "CREATE TABLE t (x)"),
     ):
         with closing(sqlite3.connect(files[code])) as db:

@@ -208,4 +208,5 @@ def test_a_date_keeps_to_one_project(sandbox, stored):
     assert "No such project" in sandbox.json("forget", "--project", "othr", "--yes")["warning"]
     assert live(stored) == [early, theirs]
     sandbox.run("forget", "--project", "other", "--yes")
-    assert live(stored) == [early]
+    # It is global, so other projects rely on it.
+    assert live(stored) == [early, theirs]

@@ -33,7 +33,8 @@ def lines(text):
 
 
 def test_export_shows_every_capsule_with_its_state(stocked, wire):
-    reply = stocked.call("export")
+    assert "The design was approved" not in stocked.call("export")["markdown"]
+    reply = stocked.call("export", include_local_only=True)
     wire({**reply, "markdown": lines(reply["markdown"])})
 
 

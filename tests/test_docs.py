@@ -13,7 +13,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 ERRORS = (ROOT / "docs/errors.md").read_text()
 # What needs another host, a package index, a terminal or many minutes has tests of its own.
 ELSEWHERE = re.compile(
-    r"^nmemory import *(?:#|$)|\w:~?[\w/]|\bssh\b|install\.sh|tests/run|benchmarks|^git |^cd "
+    r"^nmemory import *(?:#|$)|\w:~?[\w/]|\bssh\b|install\.sh|tests/run|benchmarks|^(?:git|cd|uv) "
     r"|pip install|^uv tool |^pytest "
 )
 # What the examples take for granted.

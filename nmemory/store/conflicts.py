@@ -88,7 +88,9 @@ def _newest_first(tx: Transaction, capsule: Capsule, other: Transaction, now: in
         for sql in (_NEAREST.format("<", "DESC"), _NEAREST.format(">", "ASC"))
         for number in other.column(sql, **params, names=names, wording=wording)
     }
-    versions = _other_versions(tx, capsule.id, fence, now) if other is tx else []
+    # A waiting proposal is meant to differ from the note that it would replace.
+    has_versions = other is tx and not capsule.proposed
+    versions = _other_versions(tx, capsule.id, fence, now) if has_versions else []
     own = _Rival(tx, capsule.id)
     for number in sorted(nearest.union(versions), reverse=True):
         if number in versions or own.conflicts_with(_Rival(other, number)):

@@ -101,6 +101,6 @@ def test_a_note_is_found_under_its_new_path_after_a_scan(top, inside, sandbox):
     git(top, "commit", "-m", "move")
     assert main.call("retrieve", path="src")["outcome"] == "abstain"
     sandbox.run("git-scan", cwd=top)
-    for asked in ({"path": "src"}, {"path": "app.py"}, {"question": "tidy server.py"}):
+    for asked in ({"path": "src"}, {"path": "app.py"}, {"question": "tidy src/server.py"}):
         (result,) = main.call("retrieve", **asked)["results"]
         assert (result["id"], result["anchor_now"]) == (name, "src/server.py:1")
