@@ -225,7 +225,7 @@ def start(stores: list[Filled]) -> Iterator[Row]:
 
 def upkeep(stores: list[Filled]) -> Iterator[Row]:
     """Each in a server of its own, to show its peak memory."""
-    for tool in ("consolidate", "check", "export"):
+    for tool in ("consolidate", "check"):
         before = None
         for store in stores:
             with Server(store.command()) as server:

@@ -11,6 +11,7 @@ from typing import Annotated, get_args
 from nmemory.context import Context
 from nmemory.export.escapes import code_block, markdown
 from nmemory.export.page_notes import NoteReader
+from nmemory.records import limits
 from nmemory.records.definitions import Capsule, Edge, EdgeKind, Kind, Tombstone
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, node_id
@@ -70,7 +71,11 @@ class ExportRequest:
 def export(context: Context, request: ExportRequest) -> Reply:
     """Return the whole Markdown document as the tool's reply."""
     with exported(context, request) as (pieces, warning):
-        return {**FRAMED, "markdown": "".join(pieces), **optional(warning=warning)}
+        markdown = ""
+        for piece in pieces:
+            markdown += piece
+            limits.DOCUMENT.check("The export, as far as it was read,", len(markdown))
+        return {**FRAMED, "markdown": markdown, **optional(warning=warning)}
 
 
 @contextmanager

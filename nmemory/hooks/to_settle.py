@@ -1,6 +1,5 @@
 """Offers a session's start a few notes whose cited lines have changed, for the agent to settle."""
 
-import shlex
 from typing import NamedTuple
 
 from nmemory.browse.bootstrap import Pack
@@ -11,6 +10,7 @@ from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import counted
 from nmemory.render import frame
 from nmemory.store import capsules, listing
+from nmemory.system.os_calls import join_command
 
 _MOST_OFFERED = 3
 # Besides those of the briefing, this many of the newest notes that cite a file are checked.
@@ -67,7 +67,7 @@ def _what_changed(note: Capsule, pack: Pack) -> str:
     places = (attestation, *pack.check(note).changed_ties)
     paths = dict.fromkeys(cited_path(place.anchor, place.fingerprint) for place in places)
     if attestation.commit and any(paths):
-        command = shlex.join(["git", "diff", attestation.commit[:10], "--", *filter(None, paths)])
+        command = join_command(["git", "diff", attestation.commit[:10], "--", *filter(None, paths)])
         parts.append(f"see {frame.quoted(command, _LONGEST)}")
     if attestation.branch and attestation.branch != pack.checkout.branch:
         parts.append(f"noted on the branch {frame.named(attestation.branch)}")

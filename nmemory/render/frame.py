@@ -114,7 +114,7 @@ def framed(lines: Iterable[str]) -> str:
 
 def length(text: str) -> int:
     """Return a text's length as a host counts it, in UTF-16 units."""
-    return len(text.encode("utf-16-le")) // 2
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 
 
 def quoted(text: str, most: int) -> str:

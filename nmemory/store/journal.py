@@ -59,13 +59,6 @@ def last_mutation(tx: Transaction, subject: str) -> dict[str, str] | None:
     return None if row is None else dict(zip(("actor", "at", "event"), row, strict=True))
 
 
-def actions(tx: Transaction, subject: str, at: str | None) -> list[str]:
-    """Return what was done to a record at one time or, with None, when it first appeared."""
-    sql = """SELECT DISTINCT action FROM journal WHERE subject = :subject AND at = ifnull(
-        :at, (SELECT at FROM journal WHERE subject = :subject ORDER BY seq LIMIT 1))"""
-    return tx.column(sql, subject=subject, at=at)
-
-
 def verify(tx: Transaction, after: int = 0) -> tuple[int, int | None]:
     """Check the chain past a row. Return how many rows hold, and the first that does not."""
     previous = tx.value("SELECT hash FROM journal WHERE seq = ?", (after,)) or ""

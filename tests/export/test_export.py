@@ -4,6 +4,8 @@ import pytest
 
 from nmemory.cli.verbs import entry_point
 from nmemory.export import markdown_export
+from nmemory.records import limits
+from nmemory.records.errors import NMemoryError
 from tests.exchange.stores import with_every_record
 
 
@@ -27,3 +29,14 @@ def test_a_mistyped_path_is_named_and_gets_no_store(tmp_path, capsys, words):
     entry_point(verb)([*flags, "--db", str(tmp_path / "typo/m.db")])
     assert "There is no store at" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_reply_past_the_limit_is_refused_and_names_the_verb(memory, monkeypatch):
+    memory.add("Staging listens on port 8443")
+    size = len(memory.call("export", stamp=False)["markdown"])
+    monkeypatch.setattr(limits, "DOCUMENT", limits.DOCUMENT._replace(most=size))
+    assert "8443" in memory.call("export", stamp=False)["markdown"]
+    memory.add("Deploys need two approvals")
+    with pytest.raises(NMemoryError, match="the limit is") as refusal:
+        memory.call("export", stamp=False)
+    assert "`nmemory export" in refusal.value.hint
