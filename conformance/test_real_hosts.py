@@ -1,6 +1,7 @@
 """After `nmemory init`, what five real agent hosts send to a model. The model is a mock."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -154,6 +155,17 @@ def test_a_correction_is_stored_and_comes_back_at_its_command_and_its_error(alon
     assert [request.count("cap-3 changed") for request in (read, edited)] == [0, 1]
     (settled,) = machine.sandbox.json("recall", "--json", "--path", "retry.py")["results"]
     assert settled["anchor_drift"] == "unchanged"
+
+
+def test_an_edit_of_one_tied_place_names_the_other(alone):
+    machine, host = alone
+    (host.cwd / "deploy.yml").write_text("retries: 3\n")
+    tied = ("--anchor", "retry.py:1", "--also-at", "deploy.yml:1")
+    machine.sandbox.run("remember", "The two limits must agree", *tied)
+    script = [host.read(machine.file), host.edit(machine.file, "LIMIT = 3", "LIMIT = 5")]
+    _, read, edited = host.run("Hello", script)
+    assert "not changed with it" not in read
+    assert re.search(r"not changed with it: \W+deploy.yml:1", edited)
 
 
 def test_a_guarded_command_does_not_run_unasked(alone):
