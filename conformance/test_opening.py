@@ -28,7 +28,7 @@ SDK_ALONE = server_with("o.Opening._read = lambda _: None")
 # In place of the SDK stands a module that waits for the input to end, and answers nothing.
 NO_SDK = server_with(
     "sys.modules['nmemory.server.app'] = app = type(sys)('app'); "
-    "app.serve = lambda *given, **_: given[-2]._thread.join()"
+    "app.serve = lambda *given, **_: given[1]._thread.join()"
 )
 
 

@@ -62,8 +62,7 @@ def run_server(command: Command) -> None:
         with closing(agent_folder.FolderListener(settings.db, os.environ)) as hook:
             opening = load("nmemory.server.opening").Opening(only_core, tools)
             app = load("nmemory.server.app")
-            start = opening
-            app.serve(connection, start, hook, tools, brief=options.brief, only_core=only_core)
+            app.serve(connection, opening, hook, tools, brief=options.brief, only_core=only_core)
 
 
 def drop_telemetry_settings() -> None:
