@@ -242,9 +242,7 @@ def test_open_work_comes_first_with_its_blockers_and_a_node_opens(launch, page):
     page.set_viewport_size(PHONE)
     view = show_in_host(page, server, "visual", view="dag")
     expect(view.locator(".node p")).to_contain_text(["Open the port: 443", "It is", "Design it"])
-    expect(view.locator(".node small")).to_have_text(
-        ["in infra: eu", "after cap-1", "before cap-2"]
-    )
+    expect(view.locator(".node small")).to_have_text(["after cap-1", "before cap-2"])
     tops = list(map(top, view.locator(".node").all()))
     assert tops == sorted(set(tops))
     node = view.locator(".node.blocked")

@@ -56,7 +56,6 @@ class Note:
     id: str = ""
     is_current: bool = True
     is_forgotten: bool = False
-    replaced: "Note | None" = None
 
     @property
     def text(self):
@@ -134,7 +133,7 @@ class TwoProjects(RuleBasedStateMachine):
             new.id, is_done = row.get("id", new.id), row["status"] != "rejected"
         assert is_done or (flaw and old.kind == "constraint")
         if is_done:
-            new.kind, new.replaced, old.is_current = old.kind, old, False
+            new.kind, old.is_current = old.kind, False
             new.is_current |= old.kind == "constraint"
 
     @with_notes
@@ -165,12 +164,7 @@ class TwoProjects(RuleBasedStateMachine):
     def forget(self, number):
         note = self.pick(number)
         self.callers[note.project].forget(note.id)
-        note.is_forgotten, earlier = True, note.replaced
-        while earlier and earlier.is_forgotten:
-            earlier = earlier.replaced
-        if earlier and note.is_current and earlier.kind == "constraint":
-            earlier.is_current = True
-        note.is_current = False
+        note.is_forgotten, note.is_current = True, False
 
     @rule(project=projects, name=st.sampled_from(["AGENTS.md", "notes.md"]))
     def import_a_line(self, project, name):

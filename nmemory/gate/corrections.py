@@ -62,21 +62,6 @@ def call_off(writer: Writer, capsule: Capsule) -> None:
             writer.relate("supersedes", capsule.id, old, active=False)
 
 
-def restore_constraints(writer: Writer, forgotten: list[Capsule]) -> list[int]:
-    """Put back the constraints that these, now forgotten, had replaced. Return their numbers."""
-    tx, restored = writer.tx, []
-    gone = [c.id for c in forgotten if c.kind == "constraint" and not c.exclusion(writer.now)]
-    for later in gone:
-        for number in edges.targets(tx, "supersedes", later):
-            if (old := capsules.get(tx, number)) is None:
-                gone.append(number)
-            elif old.kind == "constraint":
-                writer.relate("supersedes", later, number, active=False)
-                restored.append(number)
-    derived.settle(tx)
-    return [old.id for old in capsules.load(tx, restored) if not old.exclusion(writer.now)]
-
-
 def require_lasting_heir(writer: Writer, new: int, replaced: int) -> None:
     """Raise if a correction that was just written would leave a constraint with no version."""
     old = capsules.get(writer.tx, replaced)

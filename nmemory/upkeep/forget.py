@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
-from nmemory.gate import corrections, forgetting
+from nmemory.gate import forgetting
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer, write_in_steps
 from nmemory.records.definitions import Capsule, CapsuleRecord, ForgetMode
@@ -126,7 +126,6 @@ def forget_all(
     tasks: list[list[Capsule] | str | StoredText] = [*batches, *plan.turns, *plan.records]
     results: list[Forgotten] = []
     quotes: list[StoredText] = []
-    restored: list[int] = []
 
     def forget_one(writer: Writer, place: int) -> None:
         writer.tx.erases_later = place < len(tasks) - 1
@@ -138,20 +137,13 @@ def forget_all(
         match tasks[place]:
             case list() as batch:
                 results.extend(_forget_capsules(writer, batch, mode, reason))
-                restored.extend(corrections.restore_constraints(writer, batch))
             case StoredText() as record:
                 results.append(_forget_record(writer, record, mode, reason))
             case given:
                 results.append(_forget_turns(writer, given, mode, reason))
 
     write_in_steps(context, "memory_forget", forget_one, len(tasks))
-    back = " and ".join(map(capsule_id, restored))
-    results[-1] = results[-1]._replace(
-        quotes=[quote.id for quote in quotes],
-        masked=fields.masked,
-        warning=back
-        and f"The earlier constraint {back} holds again. If it should not, archive it.",
-    )
+    results[-1] = results[-1]._replace(quotes=[quote.id for quote in quotes], masked=fields.masked)
     return _with_what_remains(context, plan, results)
 
 
@@ -182,7 +174,6 @@ def _with_what_remains(
         last = last._replace(mentions=[name for name in mentions if name not in last.copies])
     snapshots = " and ".join(own_snapshots.erase(context.store))
     warning = one_warning(
-        last.warning,
         stale_files.forgotten_warning([path for paths in files.values() for path in paths]),
         old_copies.warning(old_copies.erase(context.store)),
         snapshots and f"Run `nmemory sync` to take it out of {snapshots} too.",

@@ -259,12 +259,12 @@ def test_a_constraint_gives_way_only_to_a_note_that_lasts(memory):
     assert list(constraints(memory)) == [known]
 
 
-def test_forgetting_a_constraints_correction_puts_the_last_version_back(memory):
-    first = memory.add("Never deploy on Friday", kind="constraint", topic="deploys")
+def test_forgetting_a_constraints_correction_revives_no_outdated_rule(memory):
+    memory.add("Never deploy on Friday", kind="constraint", topic="deploys")
     second = memory.add("Deploy before noon", topic="deploys")
     third = memory.add("Deploy at will", supersedes=second)
     assert "warning" not in memory.forget(second)
     assert list(constraints(memory)) == [third]
-    assert f"{first} holds again" in memory.forget(third)["warning"]
-    assert list(constraints(memory)) == [first]
+    memory.forget(third)
+    assert memory.call("bootstrap")["constraints_total"] == 0
     assert memory.call("check")["damage"] == []
