@@ -5,7 +5,6 @@ import pytest
 from nmemory.cli.verbs import entry_point
 from nmemory.export import markdown_export
 from nmemory.records import limits
-from nmemory.records.errors import NMemoryError
 from tests.exchange.stores import with_every_record
 
 
@@ -37,6 +36,5 @@ def test_a_reply_past_the_limit_is_refused_and_names_the_verb(memory, monkeypatc
     monkeypatch.setattr(limits, "DOCUMENT", limits.DOCUMENT._replace(most=size))
     assert "8443" in memory.call("export", stamp=False)["markdown"]
     memory.add("Deploys need two approvals")
-    with pytest.raises(NMemoryError, match="the limit is") as refusal:
-        memory.call("export", stamp=False)
-    assert "`nmemory export" in refusal.value.hint
+    error = memory.error("export", stamp=False)
+    assert error["code"] == "limit_exceeded" and "`nmemory export" in error["hint"]
