@@ -13,7 +13,6 @@ from nmemory.context import Context
 from nmemory.records.errors import NMemoryError
 from nmemory.store import imported_files
 from nmemory.store.imported_files import ImportedFile
-from nmemory.store.meta import FOLLOWING
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug
 from nmemory.system.slash_paths import normpath, realpath, relpath
@@ -51,7 +50,9 @@ def follow(context: Context, *, with_new_files: bool = True) -> Context:
             for file, path in sorted(waiting + new, key=lambda located: not located[0].layout):
                 is_large = os.path.isfile(path) and os.path.getsize(path) > _MOST_BYTES_IN_A_HURRY
                 if time.monotonic() < deadline and not (is_large and context.roots.is_hurried):
-                    _import_again(context, file, path)
+                    from nmemory.importers.changed_files import import_again
+
+                    import_again(context, file, path)
                     changed = [located for located in changed if located[0] is not file]
     finally:
         store.patience = patience
@@ -98,8 +99,10 @@ def _add_new_files(context: Context, followed: list[_Located], deadline: float) 
         files = chain.from_iterable(takewhile(lambda _: time.monotonic() < deadline, walk))
         unknown = {relpath(file, path): file for file in files if file not in known}
         if unknown and text_hash(ascii([*unknown])) != folder.digest:
+            from nmemory.importers.changed_files import is_taken
+
             for name, file in list(unknown.items()):
-                if _is_taken(folder, name, file):
+                if is_taken(folder, name, file):
                     place = normpath(f"{folder.path}/{name}")
                     new.append(
                         (ImportedFile(folder.project, place, folder.source, folder.run), file)
@@ -112,48 +115,3 @@ def _add_new_files(context: Context, followed: list[_Located], deadline: float) 
             imported_files.put(tx, file)
 
     return new if folders and context.store.note(record) else []
-
-
-def _is_taken(folder: ImportedFile, name: str, path: str) -> bool:
-    """Return whether a folder's import would take this file, and its name may be stored."""
-    from pathlib import Path
-
-    from nmemory.importers.markdown.genres import genre_of
-    from nmemory.safety.secrets.masking import mask
-
-    is_wanted = (
-        name.endswith(".md")
-        if folder.takes == "files"
-        else folder.takes in ("all", genre_of(Path(path)))
-    )
-    return is_wanted and name.isprintable() and not mask(name)[1]
-
-
-def _import_again(context: Context, file: ImportedFile, path: str) -> None:
-    """Import one file. If it is gone or unreadable, withdraw its notes."""
-    from pathlib import Path
-
-    from nmemory.gate.writer import writing
-    from nmemory.importers import reimport
-    from nmemory.importers.intake import ACTION, Intake
-    from nmemory.importers.markdown import claude_memory, markdown_files
-
-    # Its name says what sort of file it is, so it is read by the link that it was imported by.
-    link = os.path.join(path.removesuffix(file.path), file.link or file.path)
-    name = Path(link if realpath(link) == path else path)
-    has_index = file.source == "memory-dir" and name.with_name("MEMORY.md").exists()
-    reader = claude_memory if has_index or file.source == "claude-memory" else markdown_files
-    seen, documents = signature(path), []
-    with debug.ignoring(NMemoryError):
-        if followed_files.is_plain_file(path) and followed_files.is_markdown(name.name):
-            documents = [document for document in reader.read(name) if not document.problems]
-    context = context._replace(
-        project=file.project, import_id=FOLLOWING, repository=None, outside_folder=None
-    )
-    intake = Intake(context, file.source, documents)
-    with writing(context, ACTION) as writer:
-        intake.store_all(writer)
-        if not documents:
-            # An unreadable rules file keeps its layout, and so is still named.
-            imported_files.put(writer.tx, file._replace(signature=seen, digest=None))
-            reimport.apply_file_changes(writer, [reimport.FileState(file.origin, None, [], True)])

@@ -22,7 +22,7 @@ from nmemory.recall.sources import OtherStoreError, Source, open_sources
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import counted, one_warning
-from nmemory.store import misses, turns, usage
+from nmemory.store import misses, sessions, usage
 from nmemory.store.search import Filter
 from nmemory.system import debug
 from nmemory.text.words import fold
@@ -44,7 +44,7 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
             has_others = context.has_notes_elsewhere(tx, within.fence)
             if within.fence.may_be_new:
                 warning = context.related_notice(tx)
-            if not request.include_transcripts and turns.total_count(tx):
+            if not request.include_transcripts and sessions.turn_count(tx):
                 transcripts = Source(tx, Checkout(context.roots, tx), is_transcripts=True)
                 with gather([transcripts], Query(request, within)) as [search]:
                     recall = recall._replace(matching_turns=search.summary().matched)

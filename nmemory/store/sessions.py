@@ -144,3 +144,8 @@ def replaced_handoffs(tx: Transaction, numbers: Iterable[int]) -> list[int]:
         SELECT max(handoff) FROM state INDEXED BY state_handoffs
         WHERE project = s.project AND handoff IS NOT NULL AND NOT superseded)"""
     return tx.column(sql, ids=numbers)
+
+
+def turn_count(tx: Transaction) -> int:
+    """Return how many turns and stubs the store has, going by the highest row number."""
+    return tx.value("SELECT max(id) FROM turns") or 0

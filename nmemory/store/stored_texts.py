@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id
 from nmemory.records.roles import FORGOTTEN
-from nmemory.store import index, sessions, turns
+from nmemory.store import index, sessions
 from nmemory.store.capsules import IS_TEXT_LABEL
 from nmemory.store.transaction import IDS, Transaction, as_text
 from nmemory.text.english import FUNCTION_WORDS, commonness
@@ -93,7 +93,7 @@ def quoting(tx: Transaction, texts: Iterable[tuple[str, Fence]]) -> list[StoredT
     """Return the records that repeat one of these texts word for word, inside its fence."""
     by_opening = defaultdict(list)
     candidates: set[int] = set()
-    has_turns = turns.total_count(tx)
+    has_turns = sessions.turn_count(tx)
     for text, fence in texts:
         if len(words := plain_words(text)) >= _SHORTEST_QUOTE:
             by_opening[tuple(words[:_SHORTEST_QUOTE])].append((words, fence))

@@ -123,11 +123,6 @@ def _placed(number: int, row: Any) -> NumberedTurn:
     return NumberedTurn(number, turn._replace(text=text), sha256_hex(raw) != turn.hash)
 
 
-def total_count(tx: Transaction) -> int:
-    """Return how many turns and stubs the store has, going by the highest row number."""
-    return tx.value("SELECT max(id) FROM turns") or 0
-
-
 def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
     """Return the words in turns that have these stems, and how many turns hold each."""
     return {

@@ -179,5 +179,5 @@ def _routine() -> frozenset[str]:
 
 @cache
 def _groups(text: str) -> dict[str, tuple[str, ...]]:
-    groups = (tuple(dict.fromkeys(map(stem, group.split()))) for group in text.split(","))
+    groups = (tuple(dict.fromkeys(stem_all(group.split()))) for group in text.split(","))
     return {member: group for group in groups for member in group}

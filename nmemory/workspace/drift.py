@@ -13,7 +13,7 @@ from nmemory.records.replies import Reply, optional
 from nmemory.records.times import instant
 from nmemory.store import labels, moved_anchors, trusted_files
 from nmemory.store.transaction import Transaction
-from nmemory.workspace import checkout_files, cited_turns
+from nmemory.workspace import checkout_files
 from nmemory.workspace.passages import TextCache
 from nmemory.workspace.repositories import Roots, is_left_out, read_head
 
@@ -206,6 +206,9 @@ def _check_turns(tx: Transaction, attestation: Attestation) -> AnchorCheck:
     """Check cited turns, which never change but can be forgotten, damaged or renumbered."""
     if not attestation.anchor:
         return AnchorCheck()
+    # Few notes cite turns, and the hook should not pay for loading this.
+    from nmemory.workspace import cited_turns
+
     wanted = fingerprints.cited_uids(attestation.fingerprint)
     turns = cited_turns.load_cited_turns(tx, attestation)
     intact = sum(placed.turn.text is not None and not placed.corrupt for placed in turns)

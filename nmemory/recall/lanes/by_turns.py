@@ -18,7 +18,7 @@ from nmemory.records.definitions import Turn
 from nmemory.records.times import instant
 from nmemory.records.turn_ids import NumberedTurn, turns_id
 from nmemory.safety.taint import scan
-from nmemory.store import turns
+from nmemory.store import sessions, turns
 from nmemory.store.search import Choices, Words
 from nmemory.text.words import index_words
 from nmemory.workspace.evidence import Evidence
@@ -33,7 +33,7 @@ class TurnSearch:
     def __init__(self, source: Source, query: Query) -> None:
         self.source, tx = source, source.tx
         self._request = request = query.request
-        known = Vocabulary(partial(turns.forms, tx), turns.total_count(tx))
+        known = Vocabulary(partial(turns.forms, tx), sessions.turn_count(tx))
         question = request.searchable_question() or ""
         self._question = ParsedQuestion(tx, question, query.within.now, known)
         self._terms = {term: choices_of(tx, term) for term in request.searchable_terms()}
