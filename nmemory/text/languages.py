@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Collection
 from functools import cache, lru_cache
 from importlib.machinery import PathFinder
+from itertools import filterfalse
 
 import Stemmer
 
@@ -99,12 +100,13 @@ def _best_fitting(codes: list[str], words: Collection[str], least: int) -> Langu
 
 @cache
 def _stop_words_of(language: str) -> frozenset[str]:
-    listed = " ".join(_published_lists().get(language, ()))
+    listed = _published_lists().get(language, ())
     if language in _IN_LATIN.split():
         # These are all read to tell a language, and `query_words` would double a recall's time.
-        words = re.sub(r"[-'.,|_]", " ", fold(listed)).split()
+        parts = (" ".join(pick(str.isascii, listed)) for pick in (filter, filterfalse))
+        words = re.sub(r"[-'.,|_]", " ", " ".join(map(fold, parts))).split()
     else:
-        words = query_words(listed)
+        words = query_words(" ".join(listed))
     # Some lists hold digits and single Latin letters, which may be the subject of a question.
     return frozenset(words).difference(map(chr, range(128)))
 
