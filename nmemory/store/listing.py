@@ -47,11 +47,14 @@ def newest_first(
         tests.append("valid_from BETWEEN ifnull(:since, valid_from) AND ifnull(:until, valid_from)")
     params = {"before": before or 1 << 62, "kind": kind, "tier": tier, "expired": expired}
     params |= {"since": between[0], "until": between[1]}
-    # Through an index, a wide fence would have all its rows sorted to find the newest few.
-    is_wide = (fence.prefix or fence.with_global) and total(tx, fence) > 500
-    scan = "NOT INDEXED" if is_wide or only is not None else ""
+    scan = _scan(tx, fence) if only is None else "NOT INDEXED"
     sql = f"SELECT id FROM state s {scan} WHERE {' AND '.join(tests)} ORDER BY id DESC"
     return (row[0] for row in tx.stream(sql, fence=fence, now=now, ids=only or (), **params))
+
+
+def _scan(tx: Transaction, fence: Fence) -> str:
+    """Return SQL that spares a wide fence its index, by which all its rows would be sorted."""
+    return "NOT INDEXED" if (fence.prefix or fence.with_global) and total(tx, fence) > 500 else ""
 
 
 def loaded(tx: Transaction, numbers: Iterable[int]) -> Iterator[Capsule]:
@@ -134,9 +137,11 @@ def tasks_of(
 
 def tag_counts(tx: Transaction, fence: Fence, now: int) -> Counter[str]:
     """Count by folded tag the current capsules among the latest in a fence."""
-    sql = f"""SELECT l.value FROM (
-            SELECT * FROM state s WHERE {inside(fence)} ORDER BY id DESC LIMIT {_LATEST}
-        ) s CROSS JOIN labels l ON l.capsule = s.id AND l.name = 'tags' WHERE {ELIGIBLE}"""
+    sql = f"""SELECT l.value FROM labels l CROSS JOIN state s ON s.id = l.capsule
+        WHERE l.capsule IN (
+            SELECT id FROM state s {_scan(tx, fence)} WHERE {inside(fence)}
+            ORDER BY id DESC LIMIT {_LATEST}
+        ) AND l.name = 'tags' AND {ELIGIBLE} ORDER BY l.capsule DESC"""
     labelled = tx.column(sql, fence=fence, now=now)
     return Counter(fold(tag) for label in labelled for tag in json.loads(label or "[]"))
 
