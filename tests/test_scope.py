@@ -138,13 +138,15 @@ def test_nothing_personal_is_dumped_or_shared(sandbox, inside):
     agent.add("zebra is global", scope="global")
     agent.add("zebra came by sync", anchor="/Users/me/notes.md:3")
     agent.add("zebra is an issue", anchor="scratch/issues.jsonl#bd-1")
+    tied = agent.add("zebra is tied", anchor="CLAUDE.md:1", also_at=["CLAUDE.local.md:1"])
+    agent.add("Tied to a tracked file", anchor="CLAUDE.md:1", also_at=["forced.md:1"])
     agent.call("session_start")
     agent.call("transcript", turns=[{"role": "user", "text": "zebra is to be fired"}])
     dump = sandbox.run("export", "--format", "dump", cwd=top)
     assert "Never push" in dump.out and "Tracked all the same" in dump.out
     assert "zebra" not in dump.out and "diary" not in dump.out
-    assert "6 global or personal notes" in dump.err
-    for name in ("cap-1", "cap-3"):
+    assert "7 global or personal notes" in dump.err and "Tied to a tracked" in dump.out
+    for name in ("cap-1", "cap-3", tied):
         assert "home folder or" in sandbox.run("share", name, cwd=top, status=1).err
     elsewhere = sandbox.run(
         "export", "--format", "dump", "--project", agent.context.project, status=1

@@ -99,7 +99,7 @@ def history(tx: Transaction, number: int, cursor: str | None, now: int) -> Versi
     if (last_shown := parse_cursor(cursor)) is not None:
         if last_shown not in numbers:
             hint = "Leave cursor out to start again from the newest version."
-            raise invalid("cursor is not from the history of this capsule.", hint)
+            raise invalid("cursor is not from the history of this note.", hint)
         numbers = numbers[: numbers.index(last_shown)]
     elif len(numbers) == 1 and not capsules.attestations(tx, number, 2)[1:]:
         return VersionHistory()
@@ -137,7 +137,7 @@ class GetRequest:
         if self.id is None and self.topic is None:
             raise misshapen("Missing argument 'id'.", "Send an id such as cap-7, or a topic.")
         if self.id and self.topic:
-            raise misshapen("id and topic each name a capsule.", "Send only one of them.")
+            raise misshapen("id and topic each name a note.", "Send only one of them.")
         limits.NAME.check("topic", len(self.topic or ""))
 
 

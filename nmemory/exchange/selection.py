@@ -11,6 +11,7 @@ import orjson
 
 from nmemory.context import Context
 from nmemory.exchange.validate import MergeSource, Offer
+from nmemory.records import tied_places
 from nmemory.records.cycles import in_loops, loop_closers, reachable, successors
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.tables import SYNCED, Record, is_forgotten
@@ -80,7 +81,7 @@ def select(
     carried = chosen | {key for key, home in forgotten.items() if home in projects or key in known}
     if not carried:
         asked = f"project {quoted(project)}" if project and not tags else "that selection"
-        raise invalid(f"The source has no shared capsule of {asked}.", "Check the spelling.")
+        raise invalid(f"The source has no shared note of {asked}.", "Check the spelling.")
     outdating = _edges_in_force(outdating)
     lost = [edge for edge in outdating if edge["start"] not in carried]
     outdated = revived_keys(chosen, outdating, lost)
@@ -109,8 +110,7 @@ def _cited_sessions(record: Record) -> list[str | None]:
 
 def _tags(capsule: Record) -> set[str]:
     try:
-        values = (label["value"] for label in capsule["labels"] if label["name"] == "tags")
-        return {fold(tag) for value in values for tag in orjson.loads(value)}
+        return set(map(fold, orjson.loads(_label(capsule, "tags") or "[]")))
     except (ValueError, TypeError, AttributeError):
         return set()
 
@@ -121,10 +121,8 @@ def _bare_session(session: Record) -> Record:
     return SYNCED["session"].without_text(session) | {"stamp": stamp}
 
 
-def _is_global(capsule: Record) -> bool:
-    return any(
-        (label["name"], label["value"]) == ("scope", "global") for label in capsule["labels"]
-    )
+def _label(capsule: Record, name: str) -> str | None:
+    return next((label["value"] for label in capsule["labels"] if label["name"] == name), None)
 
 
 def _provenance(attestation: Record) -> Provenance:
@@ -148,6 +146,7 @@ class ProjectChoice:
         # By an outcome's uid, the keys of the capsules that it is about or has an edge to.
         self._outcomes: dict[str, set[str]] = defaultdict(set)
         self._provenances: dict[str, set[Provenance]] = {}
+        self._tied: dict[Provenance, set[str]] = defaultdict(set)
         self._outdating: list[Record] = []
         for record in everything(tx):
             self._note(record)
@@ -156,6 +155,7 @@ class ProjectChoice:
             raise invalid(message, "`nmemory digest --all` lists the projects.")
         self._personal = self._find_personal(context, tx)
         self._live = {key for key, cited in self._provenances.items() if cited - self._personal}
+        self._live -= {key for place in self._personal for key in self._tied.get(place, ())}
         self._capsules -= self._provenances.keys() - self._live
         self.personal = len(self._provenances) - len(self._live)
         self.left_out = self._leave_out_revived()
@@ -189,8 +189,10 @@ class ProjectChoice:
             if record["type"] == "capsule":
                 self._capsules.add(record["key"])
                 if not is_forgotten(record):
-                    public = () if _is_global(record) else record["attestations"]
+                    public = () if _label(record, "scope") == "global" else record["attestations"]
                     self._provenances[record["key"]] = set(map(_provenance, public))
+                    for place in tied_places.parse(_label(record, "also_at")):
+                        self._tied[Provenance("also_at", *place)].add(record["key"])
         elif record["type"] == "outcome" and record["capsule"]:
             self._outcomes[record["uid"]].add(record["capsule"])
         elif record.get("start_type") == "outcome":
@@ -200,7 +202,7 @@ class ProjectChoice:
 
     def _find_personal(self, context: Context, tx: Transaction) -> set[Provenance]:
         """Return the personal provenances. Only a repository's checkout tells what git ignores."""
-        cited = {provenance for group in self._provenances.values() for provenance in group}
+        cited = set(self._tied).union(*self._provenances.values())
         is_repository = self._project != "default" and self._project in clones.projects(tx)
         if is_repository and self._project != context.roots.repository_project:
             hint = "Run this in a checkout of it, where git can tell which files are personal."

@@ -196,7 +196,7 @@ def proposal_warning(number: int) -> str:
     """Return the message that tells a caller that a capsule is only a proposal."""
     name = capsule_id(number)
     return (
-        f"{name} is a proposal. Recall leaves it out, and it changes no other capsule, "
+        f"{name} is a proposal. Recall leaves it out, and it changes no other note, "
         f"until the owner approves it with `nmemory confirm {name}`."
     )
 

@@ -63,7 +63,8 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
     lines = delivery.fitting(dict(list(due.items())[:_MOST_NOTES]), room)
     left_out = len(due) - len(lines) + (recalled.trimmed if recalled else 0)
     unreadable = recalled.unreadable if recalled else ()
-    title = "grounded, though a store could not be read" if unreadable else "grounded"
+    title = "corrected" if results.keys().isdisjoint(lines) else "grounded"
+    title += ", though a store could not be read" if unreadable else ""
     faults = [f"{error.message} [{error.code}]" for _, error in unreadable]
     faults += filter(None, [recalled.model_fault, recalled.team_notice] if recalled else ())
     if lines and lines.keys() <= shown:

@@ -119,7 +119,7 @@ def _news_summary(news: _News) -> str:
         return ""
     count = ("at least " if len(news) == _MOST_NEWS_COUNTED else "") + counted(len(news), "note")
     authors = ", ".join(list(dict.fromkeys(map(_author, news.values())))[:3])
-    return f"Since this agent was last here, others added {count}: {authors}."
+    return f"Since this agent was last here, others added {count} (by {authors})."
 
 
 def _news_lines(context: Context, tx: Transaction, news: _News, shown: set[int]) -> dict[int, str]:

@@ -17,8 +17,8 @@ _MOST_OFFERED = 3
 _MOST_CHECKED = 100
 _LONGEST = 300
 _REQUEST = (
-    "These cite lines that have changed. When your task allows, check each, and settle it with "
-    "memory_mark (still_true, done or obsolete) or supersede it:"
+    "Some notes cite lines that have changed. When your task allows, check each, and settle it "
+    "with memory_mark (still_true, done or obsolete) or supersede it:"
 )
 
 

@@ -72,7 +72,7 @@ class Undone:
         self._why_kept |= used
         later = farthest_first(used, lambda number: edges.sources(tx, "supersedes", number))
         for number in set(later).intersection(added):
-            self._why_kept.setdefault(number, "it supersedes a capsule that is kept")
+            self._why_kept.setdefault(number, "it supersedes a note that is kept")
 
     def remove(self, added: Sequence[int], writer: Writer) -> None:
         """Erase these added capsules and retract their links, except for those that are kept."""

@@ -179,4 +179,4 @@ def _repeated_miss(context: Context, recall: Recall) -> str | None:
 
 def _unindexed_warning(count: int) -> str:
     advice = "can be found only by words until `nmemory model index` has run."
-    return f"{counted(count, 'capsule')} {advice}" if count else ""
+    return f"{counted(count, 'note')} {advice}" if count else ""

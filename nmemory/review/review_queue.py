@@ -18,7 +18,7 @@ from nmemory.records.replies import (
     FRAMED,
     Reply,
     counted,
-    headline,
+    first_words,
     listing_row,
     one_warning,
     optional,
@@ -171,21 +171,16 @@ class ReviewQueue:
         return QueueListing(items[:most], has_more, now, retired[:most], self.warning())
 
     def retired(self) -> list[Reply]:
-        """Return a row for each note that an agent has forgotten or replaced this week."""
+        """Return a row for each note that an agent has taken out of recall this week."""
         since, shell = timestamp(self.context.clock() - _WEEK), self.context.client
         with self.context.store.read() as tx:
             rows = review_candidates.retired_by_agents(tx, self._fence, since, shell)
             notes = listing.loaded(tx, (row[0] for row in rows))
-            headlines = {note.id: headline(note.content) for note in notes}
+            headlines = {note.id: first_words(note.content) for note in notes}
         return [
-            {
-                "id": capsule_id(old),
-                "change": "replaced" if new else "forgotten",
-                "by": by,
-                "at": at,
-            }
+            {"id": capsule_id(old), "change": change, "by": by, "at": at}
             | optional(superseded_by=new and capsule_id(new), headline=headlines.get(old))
-            for old, new, by, at in rows
+            for old, change, new, by, at in rows
         ]
 
     def warning(self) -> str | None:

@@ -30,13 +30,13 @@ def any_capsule(tx: Transaction, given: str) -> int:
     if number and is_shared(number):
         raise NMemoryError(
             "unknown_capsule",
-            f"{given} is no capsule of this store. Such an id belongs to a note in .nmemory/.",
+            f"{given} is not in this store. Such an id belongs to a note in .nmemory/.",
             "memory_get names its file. To change the note, edit or delete that.",
         )
     if number is None or not rows.exists(tx, CapsuleRecord, number):
         raise NMemoryError(
             "unknown_capsule",
-            f"There is no capsule {quoted(given)}.",
+            f"There is no note {quoted(given)}.",
             "Take ids such as cap-7 from memory_retrieve or memory_list.",
         )
     if not in_reach(tx, number):
@@ -81,8 +81,8 @@ def _elsewhere(code: str, given: str) -> NMemoryError:
     return NMemoryError(
         code,
         f"{given} belongs to another project.",
-        "Check the id. memory_get reads it if project_id names that project; only a call from "
-        "there can change it. In a shell, add --all.",
+        "Check the id. A tool reads it if project_id names that project, and changes it only from "
+        "there. In a shell, add --all.",
     )
 
 

@@ -55,16 +55,20 @@ def stored_since(tx: Transaction, fence: Fence, now: int, since: str) -> list[in
 
 def retired_by_agents(
     tx: Transaction, fence: Fence, since: str, shell: str
-) -> list[tuple[int, int | None, str, str]]:
-    """Return what any client but the shell has forgotten or replaced since a time, newest first.
+) -> list[tuple[int, str, int | None, str, str]]:
+    """Return what any client but the shell has taken out of recall since a time, newest first.
 
-    Each row has the capsule, its successor or else None, the client and the time.
+    Each row has the capsule, the change, its successor or else None, the client and the time.
     """
-    sql = f"""SELECT r.capsule, successor, r.by, r.at FROM (
-            SELECT to_id AS capsule, from_id AS successor, by, at FROM edges
+    sql = f"""SELECT r.capsule, change, successor, r.by, r.at FROM (
+            SELECT to_id AS capsule, 'replaced' AS change, from_id AS successor, by, at FROM edges
             WHERE kind = 'supersedes' AND active AND origin = 'manual'
-            UNION SELECT capsule, NULL, actor, j.at FROM tombstones
+            UNION SELECT capsule, 'forgotten', NULL, actor, j.at FROM tombstones
             JOIN journal j ON subject = 'cap-' || capsule AND action = 'memory_forget'
+            UNION SELECT capsule, value, NULL, actor, j.at FROM labels l
+            JOIN journal j ON subject = 'cap-' || capsule AND j.at = l.at
+                AND action IN ('memory_mark', 'memory_classify', 'memory_consolidate')
+            WHERE name = 'tier' AND value IN ('archived', 'quarantined')
         ) r WHERE r.by <> :shell AND julianday(r.at) >= julianday(:since) AND EXISTS (
             SELECT 1 FROM (SELECT c.project, scope FROM capsules c LEFT JOIN state USING (id)
                 WHERE id = r.capsule) s WHERE {inside(fence)})

@@ -381,7 +381,7 @@ class Store:
                     atomic_file.publish(partial, rescued)
                 hint += (
                     f" To keep what the old one held, run `nmemory merge --from {rescued}`."
-                    " Its local-only capsules stay in that file."
+                    " Its local-only notes stay in that file."
                 )
         finally:
             self._disconnect()

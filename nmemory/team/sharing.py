@@ -208,9 +208,10 @@ def _why_unshareable(context: Context, tx: Transaction, capsule: Capsule) -> str
         return "it is local-only"
     if capsule.scope not in (None, "project"):
         return f"its scope is {capsule.scope}"
-    provenance = Provenance._make(getattr(capsule.attestation, name) for name in Provenance._fields)
-    if personal_among([provenance], context.roots, context.environ):
-        return "it comes from your home folder or from a file that git ignores"
+    places = (capsule.attestation, *labels.tied_places(tx, capsule.id, capsule.attestation))
+    cited = [Provenance(place.source, place.anchor, place.fingerprint) for place in places]
+    if personal_among(cited, context.roots, context.environ):
+        return "it cites your home folder or a file that git ignores"
     if capsule.project != context.project:
         return f"it belongs to project {capsule.project}, and this is {context.project}"
     is_named = capsule.project not in (context.roots.repository_project, "default")

@@ -42,11 +42,11 @@ _GAPS = {
     "drifted_source": ("What these cite has changed.", _RENEW),
     "missing_source": ("What these cite is gone.", _RENEW),
     "conflict": (
-        "Current capsules say nearly the same with another value or a negation.",
+        "Current notes say nearly the same with another value or a negation.",
         "Find out which holds, and have it supersede the other with memory_relate.",
     ),
     "supersession_loop": (
-        "Capsules supersede each other in a loop, whose oldest edge is ignored.",
+        "Notes supersede each other in a loop, whose oldest edge is ignored.",
         "Retract the edge that no longer holds, with memory_relate.",
     ),
     "open_session": (
@@ -62,7 +62,7 @@ _GAPS = {
         "Change the secret, forget these, and capture them again.",
     ),
     "frequent_miss": (
-        f"These terms were sought {_OFTEN} times or more, and no capsule holds them.",
+        f"These terms were sought {_OFTEN} times or more, and no note holds them.",
         "Capture what is known about them, or teach a memory_alias.",
     ),
 }

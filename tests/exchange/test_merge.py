@@ -248,7 +248,7 @@ def test_a_selection_names_a_copy_here_that_its_source_has_outdated(memory, othe
 
 def test_a_mistyped_tag_is_refused_even_if_the_source_has_tombstones(memory, other):
     arguments = {"from": str(with_every_record(other).db), "tags": ["typo"]}
-    assert "no shared capsule" in memory.error("merge", **arguments)["message"]
+    assert "no shared note" in memory.error("merge", **arguments)["message"]
 
 
 def test_what_is_no_source_is_refused_by_name(memory, tmp_path):

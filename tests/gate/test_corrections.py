@@ -244,6 +244,16 @@ def test_review_lists_what_agents_forgot_or_replaced_this_week(memory):
     assert "retired" not in review(memory)
 
 
+def test_review_lists_what_agents_archived_until_it_is_restored(memory):
+    marked, filed, restored = map(memory.add, ("## Style\n\nUse tabs", "Use pip", "Ship at noon"))
+    memory.call("mark", id=marked, verdict="obsolete")
+    memory.call("classify", capsule_id=filed, tier="quarantined")
+    memory.call("mark", id=restored, verdict="obsolete")
+    memory.call("classify", capsule_id=restored, tier="active")
+    rows = [(row["id"], row["change"], row["headline"]) for row in review(memory)["retired"]]
+    assert rows == [(filed, "quarantined", "Use pip"), (marked, "archived", "Style: Use tabs")]
+
+
 def test_a_constraint_gives_way_only_to_a_note_that_lasts(memory):
     rule = memory.add("Never deploy on Friday", kind="constraint", topic="deploys")
     shelved, ends = memory.add("Deploy at will"), timestamp(memory.now + DAY)

@@ -113,7 +113,7 @@ def test_a_note_that_no_longer_holds_is_taken_back_once(memory, hook, change, to
     assert hook("prompt", "another", prompt="go on") == ""
     text = hook("prompt", prompt="go on")
     assert f"cap-1 is {told}" in text and ids(text) == given and "8443" not in text
-    assert hook("prompt", prompt="go on") == ""
+    assert "grounded" not in text and hook("prompt", prompt="go on") == ""
 
 
 def test_a_correction_that_came_with_its_note_takes_nothing_back(memory, hook):
@@ -162,3 +162,7 @@ def test_the_user_gets_a_line_where_the_host_shows_one(name):
     reply = adapters.named(name).reply(Event("prompt", "", "", ""), output, tells_user=True)
     shows = name in ("claude-code", "codex", "gemini", "vscode")
     assert ('"systemMessage": "nMEMORY: 2 notes, cap-4 and cap-9"' in reply) == shows
+    no_notes = adapters.named(name).reply(
+        Event("prompt", "", "", ""), HookOutput("text"), tells_user=True
+    )
+    assert "systemMessage" not in no_notes

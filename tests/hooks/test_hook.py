@@ -114,7 +114,7 @@ def test_a_start_tells_what_others_added_since_this_host_was_here(memory, tmp_pa
     add_as("claude-code", "Its own too")
     memory.call("merge", **{"from": str(tmp_path / "laptop.sqlite3")})
     text = said(memory, "start")
-    assert 'others added 2 notes: another machine or store, "codex-mcp-client".' in text
+    assert 'others added 2 notes (by another machine or store, "codex-mcp-client").' in text
     assert heads(text) == ["cap-1 decision", "cap-6 new", "cap-3 new"]
     assert "No need to call memory_bootstrap" in text
     assert "others added" not in said(memory, "start") + said(memory, "start", CODEX)

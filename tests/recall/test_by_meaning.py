@@ -111,7 +111,7 @@ def test_a_note_without_a_vector_is_found_by_its_words(memory, plain, monkeypatc
     reply = ask(memory, "which port does staging listen on?")
     first = reply["results"][0]
     assert first["id"] == "cap-2" and "meaning" not in first["matched_terms"]
-    assert "1 capsule can be found only by words" in reply["warning"]
+    assert "1 note can be found only by words" in reply["warning"]
 
 
 def test_one_models_vectors_are_never_compared_with_anothers(memory, tmp_path, monkeypatch):

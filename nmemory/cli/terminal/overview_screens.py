@@ -46,11 +46,8 @@ def draw_bootstrap(start: "Bootstrap") -> None:
         branch = f", on branch {pack.handoff_branch}" if pack.handoff_branch else ""
         section("Last handoff", listed(shown["handoff"]), _ago(pack.handoff_age_seconds) + branch)
     for file in start.rules_files:
-        section(
-            file.path,
-            literal(file.text or "; ".join(file.headings or file.applies_to)),
-            "rules file",
-        )
+        text = file.text or "; ".join(file.headings or file.applies_to)
+        section(file.path, screen.multiline(text), "rules file")
     for role, title in _ROLE_TITLES.items():
         entries = (shown["next action"] if role == "ready" else []) + shown[role]
         total = pack.totals[role]

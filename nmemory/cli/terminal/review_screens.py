@@ -79,11 +79,11 @@ def draw_review(queue: QueueListing) -> None:
 
 
 def draw_retired(rows: list[Reply]) -> None:
-    """Draw a line for each note that an agent has forgotten or replaced this week."""
+    """Draw a line for each note that an agent has taken out of recall this week."""
     if rows:
-        display("", literal("Forgotten or replaced by agents this week", "bold"))
+        display("", literal("Taken out of recall by agents this week", "bold"))
     for row in rows:
-        change = f"replaced by {row['superseded_by']}" if "superseded_by" in row else "forgotten"
+        change = f"replaced by {row['superseded_by']}" if "superseded_by" in row else row["change"]
         details = literal(f"{change} ({row['by']}, {local_day(row['at'])})", "dim")
         display(spaced(screen.titled(row["id"], row.get("headline", "")), details))
 

@@ -78,7 +78,7 @@ class HookOutput(NamedTuple):
         ids = [name for name, _ in self.given]
         parts = [f"{counted(len(ids), 'note')}, {_listed(ids)}"] if ids else []
         parts += [f"took back {_listed(self.withdrawn)}"] if self.withdrawn else []
-        return f"nMEMORY: {'; '.join(parts) or 'a rules file or a notice'}"
+        return f"nMEMORY: {'; '.join(parts)}"
 
 
 class Adapter:
@@ -203,7 +203,7 @@ class Adapter:
             return ""
         if event.kind == "stop":
             return as_json({"decision": "block", "reason": output.text})
-        if tells_user and self.shows_a_line:
+        if tells_user and self.shows_a_line and (output.given or output.withdrawn):
             return as_json({"systemMessage": output.line_for_user(), **_nested(event, output.text)})
         return self.add_context(event, output.text)
 

@@ -128,7 +128,7 @@ def _check_references(tx: Transaction) -> Iterator[Finding]:
             id IN (SELECT capsule FROM tombstones)
                 OR NOT EXISTS (SELECT 1 FROM attestations WHERE capsule = c.id))"""
     )
-    message = "A capsule has neither text with an attestation, nor a tombstone in their place."
+    message = "A note has neither text with an attestation, nor a tombstone in their place."
     yield from finding_for(map(capsule_id, incomplete), "incomplete", message, RESTORE)
 
 
@@ -171,7 +171,7 @@ def _check_values(tx: Transaction) -> Iterator[Finding]:
 def _check_hashes(tx: Transaction) -> Iterator[Finding]:
     message = "Text or its project no longer matches its hash."
     remedy = (
-        "Merging a backup mends a capsule's text. Otherwise restore one, or forget these."
+        "Merging a backup mends a note's text. Otherwise restore one, or forget these."
         " Recall leaves out text that fails its hash."
     )
     yield from finding_for(_failing_their_hash(tx), "content_hash", message, remedy)
