@@ -116,7 +116,7 @@ def _plan_by_filters(context: Context, tx: Transaction, options: Namespace) -> F
 
 
 def _naming(sentence: str, names: list[str]) -> str | None:
-    """Return a sentence that ends in the first of these names, or None if there are none."""
+    """Append the first few of these names to a sentence, or return None if there are none."""
     more = " and more" if len(names) > _MOST_NAMED else ""
     return f"{sentence} {', '.join(names[:_MOST_NAMED])}{more}." if names else None
 

@@ -112,7 +112,7 @@ def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
 
 
 def session_positions(tx: Transaction, numbers: Iterable[int]) -> dict[int, SessionPosition]:
-    """Return the position in its session of each of these capsules that has one."""
+    """Return the session and the neighbours in it of each of these capsules that has one."""
     sql = f"""SELECT s.id, s.session, {_NEIGHBOURS.format("<", "DESC")},
         {_NEIGHBOURS.format(">", "")} FROM state s WHERE s.id IN {IDS} AND +s.session"""
     rows = [

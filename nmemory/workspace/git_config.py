@@ -60,7 +60,7 @@ class GitCache:
         return answer
 
     def run(self, git_folder: str, *arguments: str) -> str:
-        """Run a git command that only reads settings or refs, and return its output."""
+        """Run a git command that only reads settings or refs, and return its output uncached."""
         from nmemory.workspace.git import Git  # Loads subprocess.
 
         return Git(git_folder, self.environ).query(*arguments)
