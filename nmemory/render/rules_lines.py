@@ -4,8 +4,6 @@ from nmemory.render import frame
 from nmemory.rules.rules_files import GivenFile
 from nmemory.safety.taint import READS_LIKE_AN_ORDER
 
-_ADVICE = "The project's rules files follow. Read those that come without their text."
-
 
 def rules_line(file: GivenFile) -> str:
     """Return a file's line: its path, where it holds, and its text or else its headings."""
@@ -24,5 +22,7 @@ def rules_line(file: GivenFile) -> str:
 
 def rules_lines(files: list[GivenFile], left_out: int = 0) -> list[str]:
     """Return the lines of these files, after one that says what they are."""
+    read = "" if all(file.text for file in files) else " Read those that come without their text."
     more = f" memory_bootstrap names {left_out:,} more." if left_out else ""
-    return [_ADVICE + more, *map(rules_line, files)] if files or left_out else []
+    heading = f"The project's rules files follow.{read}{more}"
+    return [heading, *map(rules_line, files)] if files or left_out else []
