@@ -55,7 +55,7 @@ def languages_of(text: str) -> Languages:
         if word not in english.FUNCTION_WORDS and english.commonness(word) == "rare"
     ]
     # Most English is told here, before any list is read.
-    if 2 * len(unknown) <= len(words) or len(words) < 2:
+    if 2 * len(unknown) <= len(words) or len(words) < (3 if text.isascii() else 2):
         return ()
     english_hits = sum(word in english.FUNCTION_WORDS for word in words)
     # One stop word may be an abbreviation, such as "os", unless accents show another language.

@@ -96,7 +96,9 @@ class Exchange(RuleBasedStateMachine):
     def relate(self, who, ends, kind):
         start, end = (self.pick(who, place)[0] for place in ends)
         if start != end:
-            self.stores[who].relate(start, kind, end)
+            reply, failed = self.stores[who].raw("relate", {"from": start, "kind": kind, "to": end})
+            # A constraint gives way only to a note that is current.
+            assert not failed or f"{end} is a constraint" in reply["error"]["message"], reply
 
     @rule(who=WHO, place=PICK)
     def retract(self, who, place):
