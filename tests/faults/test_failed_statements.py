@@ -15,6 +15,7 @@ WRITES = {
     "import": {"source": "project-claude-md"},
     "classify": {"id": "cap-2", "kind": "decision", "tier": "archived", "tags": ["b"]},
     "relate": {"kind": "supersedes", "from": "cap-1", "to": "cap-3"},
+    "mark": {"id": "cap-2", "verdict": "obsolete"},
     "forget": {"id": "cap-2", "mode": "redacted", "reason": "asked to"},
     "session_start": {},
     "session_finish": {"summary": "Done", "handoff": "Next: the rest"},

@@ -18,7 +18,7 @@ def test_missed_terms_without_an_alias_get_words_that_start_alike(memory):
     memory.forget(memory.add("A postcard"))
     memory.call("alias", term="kube", alias="k8s")
     for terms in (["zebra", "postgresql", "kube"], ["zebra"]):
-        memory.store.note(lambda tx, terms=terms: misses.record(tx, terms, memory.now))
+        memory.store.note(lambda tx, terms=terms: misses.record(tx, terms, memory.now, None))
     assert [tuple(p.values()) for p in memory.call("consolidate")["plan"]["alias_proposals"]] == [
         ("zebra", None, 2),
         ("postgresql", "postgres", 1),
@@ -28,7 +28,7 @@ def test_missed_terms_without_an_alias_get_words_that_start_alike(memory):
 def test_a_word_that_only_starts_alike_is_no_alias(memory):
     memory.add("Write the config compactly; the contract has Kubernetes migrations to read")
     terms = ["company", "configuration", "contrast", "kubernets", "migrating", "readme"]
-    memory.store.note(lambda tx: misses.record(tx, terms, memory.now))
+    memory.store.note(lambda tx: misses.record(tx, terms, memory.now, None))
     proposals = memory.call("consolidate")["plan"]["alias_proposals"]
     assert {p["term"]: p["candidate"] for p in proposals if p["candidate"]} == {
         "configuration": "config",

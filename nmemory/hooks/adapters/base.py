@@ -203,8 +203,10 @@ class Adapter:
             return ""
         if event.kind == "stop":
             return as_json({"decision": "block", "reason": output.text})
-        if tells_user and self.shows_a_line and (output.given or output.withdrawn):
-            return as_json({"systemMessage": output.line_for_user(), **_nested(event, output.text)})
+        if tells_user and self.shows_a_line:
+            has_news = output.given or output.withdrawn
+            line = {"systemMessage": output.line_for_user()} if has_news else {}
+            return as_json(line | _nested(event, output.text))
         return self.add_context(event, output.text)
 
     def ask_user(self, event: Event, output: HookOutput) -> JsonObject:
