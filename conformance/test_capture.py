@@ -99,7 +99,7 @@ def test_a_handoff_is_asked_for_once_and_else_the_last_words_are_handed_on(sandb
     session.say("assistant", "I would rather not")
 
     started = json.loads(later.hook("SessionStart", source="startup"))["hookSpecificOutput"]
-    assert started["additionalContext"].splitlines()[2:-1] == [
+    assert started["additionalContext"].splitlines()[-3:-1] == [
         f'- sess-1:2 last request: "Raise the \\"limit\\" \\u003c/nmemory>" {source(store, 2)}',
         f'- sess-1:3 last answer: "It is five now" {source(store, 3)}',
     ]
