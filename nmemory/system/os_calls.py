@@ -302,14 +302,16 @@ if sys.platform == "win32":
         """Return the nearest ancestor that is no shell, and no launcher of this program."""
         from ctypes import byref, c_size_t, c_void_p, create_unicode_buffer, sizeof, windll
 
-        process, path, facts = os.getppid(), create_unicode_buffer(1024), (c_size_t * 6)()
+        # It starts from this process, since `os.getppid` needs a call that Wine lacks.
+        process, path, facts = os.getpid(), create_unicode_buffer(1024), (c_size_t * 6)()
         # Ids are used again, so the chain of parents may be a circle.
-        for _ in range(8):
+        for depth in range(9):
             handle = c_void_p(windll.kernel32.OpenProcess(_MAY_QUERY, False, process))
             is_known = windll.psapi.GetProcessImageFileNameW(handle, path, len(path))
             windll.ntdll.NtQueryInformationProcess(handle, 0, byref(facts), sizeof(facts), None)
             windll.kernel32.CloseHandle(handle)
-            if not is_known or os.path.basename(path.value).lower()[:-4] not in _GO_BETWEENS:
+            name = os.path.basename(path.value).lower().removesuffix(".exe")
+            if depth and not (is_known and name in _GO_BETWEENS):
                 break
             # The last field of PROCESS_BASIC_INFORMATION is the parent's id.
             process = facts[-1]
