@@ -188,7 +188,9 @@ def test_no_flipped_bit_crashes_it_or_changes_a_text_unseen(seed, db, check, fli
         try:
             ok = check("--repair")["ok"]
         except NMemoryError as error:
-            assert error.code == "newer_store", at
+            # A bit in SQLite's own list of tables can defeat the repair, which then says so.
+            is_in_schema = error.code == "store_damaged" and "database schema" in error.message
+            assert error.code == "newer_store" or is_in_schema, at
         else:
             assert not ok or [row[-1] for row in records(db)[0]] == texts, at
 
