@@ -139,6 +139,8 @@ def test_with_no_terminal_it_only_lists(sandbox, agent):
 @pytest.mark.long
 def test_the_verbs_and_check_show_the_text(sandbox, agent):
     (sandbox.cwd / "a.py").write_text("LIMIT = 3\n")
+    git(sandbox.cwd, "add", ".")
+    git(sandbox.cwd, "commit", "-m", "first")
     agent.add("Raise the limit", kind="task", anchor="a.py:1")
     (sandbox.cwd / "a.py").write_text("LIMIT = 4\n")
     assert "cap-1  Raise the limit" in uncoloured(on_terminal(sandbox, "check"))
