@@ -36,6 +36,9 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     except Exception as error:
+        if isinstance(error.__cause__, SystemExit):
+            # Python 3.11 wraps a stop signal that lands while a class is being made.
+            raise error.__cause__ from None
         if os_calls.is_broken_pipe(error):
             # The reader has all it wanted, as with `| head`.
             _drop_output()

@@ -113,3 +113,14 @@ def test_an_idle_server_closes_its_store(sandbox):
         server.terminate()
         assert server.wait(30) == 143 and len(server.stderr.readlines()) == 1
     assert not list(sandbox.db.parent.glob("*-wal"))
+
+
+def test_a_stop_while_a_class_is_being_made_is_no_error(sandbox):
+    program = """
+import signal, sys, nmemory.cli as cli
+class Stops:
+    def __set_name__(self, *_):
+        signal.raise_signal(signal.SIGTERM)
+cli.entry_point = lambda _: lambda _: type("Made", (), {"field": Stops()})
+sys.exit(cli.main())"""
+    assert not sandbox.run(command=[sys.executable, "-c", program], status=143).err
