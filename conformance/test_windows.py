@@ -12,6 +12,7 @@ from conformance.repositories import repository
 from nmemory import Memory
 from nmemory.importers import following
 from nmemory.system import os_calls
+from tests import needs
 from tests.support import InProcess
 
 # Without nmemory.exe in between, so that a kill meets the process that writes.
@@ -76,7 +77,7 @@ def test_every_spelling_of_a_path_finds_the_notes_on_its_file(sandbox, inside):
     spellings = ("src\\app.py", str(file), str(file).lower()[:2] + file.as_posix()[2:])
     notes = {memory.add(f"Łódź → port {n}", anchor=f"{path}:1") for n, path in enumerate(spellings)}
     for path in (*spellings, "src\\"):
-        memory.call("memory_bootstrap")
+        memory.call("bootstrap")
         results = memory.call("retrieve", path=path)["results"]
         assert {(r["id"], r["anchor_drift"]) for r in results} == {(n, "unchanged") for n in notes}
     event = {"hook_event_name": "PostToolUse", "tool_name": "Read", "cwd": str(folder)}
@@ -114,6 +115,8 @@ def test_init_finds_appdata_and_its_hook_runs_in_a_shell(sandbox):
 
 
 def test_a_shared_note_names_no_folder_of_this_machine(sandbox):
+    # `share` asks git whether the cited file is ignored.
+    needs.program("git")
     remote = "https://forge.example/acme/shop.git"
     sandbox.cwd = repository(sandbox, "my shop", remote)
     (file := sandbox.cwd / "src/app.py").parent.mkdir()
@@ -139,7 +142,7 @@ def test_an_imported_folder_is_followed_and_cited_with_slashes(sandbox, monkeypa
     monkeypatch.setattr(following, "_SECONDS", 60)
     monkeypatch.chdir(sandbox.cwd)
     with Memory(sandbox.db, project="auto") as memory:
-        memory.call("memory_bootstrap")
+        memory.call("bootstrap")
         results = memory.call("memory_retrieve", terms=["staging"])["results"]
     assert {(r["provenance"]["anchor"], r["headline"]) for r in results} == {
         ("docs/ops/staging.md:1", "Staging now listens on port 8443."),
