@@ -151,7 +151,8 @@ def test_every_limit_is_refused_by_name_under_a_memory_cap(sandbox):
         ("ingest", item | {"content": "x" * (200 << 20)}),
     ]
     feed = [tool_call(n, tool, **arguments) for n, (tool, arguments) in enumerate(calls, 1)]
-    capped = ("prlimit", f"--data={500 << 20}", NMEMORY)
+    # orjson reserves about twelve times a line's size, and parses the line of 31 MB.
+    capped = ("prlimit", f"--data={640 << 20}", NMEMORY)
     done = sandbox.run(input=b"".join([OPENING, *feed, tool_call(99, "digest")]), command=capped)
     *refusals, digest = answers(done)
     assert ["limit_exceeded" in json.dumps(reply) for reply in refusals] == [True] * len(calls)

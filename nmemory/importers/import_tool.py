@@ -47,7 +47,7 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
     """Import the files of one source in a single transaction, and report on each note."""
     places = _places(context, request)
     with user_files.reading(places[0]):
-        path = next((place for place in places if place.is_symlink() or place.exists()), None)
+        path = next(filter(_is_present, places), None)
     if path is None:
         return {"outcome": "absent", "source": request.source, "tried": list(map(str, places))}
     if path.is_symlink() and request.dir is None:
@@ -129,3 +129,13 @@ def _preview(outcome: Stored | Rejected) -> Reply:
     shown = {"anchor": outcome.admitted.anchor, "headline": headline(outcome.admitted.content)}
     row = outcome.reply(with_id=not outcome.captured.is_new)
     return row | shown | optional(kind=outcome.admitted.item.kind)
+
+
+def _is_present(path: Path) -> bool:
+    """Return whether anything is at a path, and raise if that cannot be told."""
+    # From Python 3.14 on, `Path.exists` takes every error for absence.
+    try:
+        path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True

@@ -54,6 +54,7 @@ def test_a_copy_in_a_cache_is_not_registered(tmp_path, monkeypatch):
     environment = tmp_path / "uv/archive-v0/tVUZ8WSY"
     environment.mkdir(parents=True)
     (environment / "CACHEDIR.TAG").touch()
+    monkeypatch.setattr(sys, "argv", [f"{sys.prefix}/bin/nmemory"])
     monkeypatch.setattr(sys, "prefix", str(environment))
     assert registration.find_launch(None).command
     (tmp_path / "uv/CACHEDIR.TAG").touch()
