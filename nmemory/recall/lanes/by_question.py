@@ -135,8 +135,10 @@ class MatchReader:
         own = both = scorer.coverage(covered, positions, neighbours)
         if reworded & ~covered:
             both = scorer.coverage(covered | reworded, positions, neighbours)
-        distinct_words = question.count_subject_words(chain(words, *asked_as))
-        to_sentence, to_prompt = scorer.similarities(covered | reworded, distinct_words)
+        distinct_words, to_sentence, to_prompt = 0, 0.0, 0.0
+        if not question.facts.is_question:
+            distinct_words = question.count_subject_words(chain(words, *asked_as))
+            to_sentence, to_prompt = scorer.similarities(covered | reworded, distinct_words)
         return Reading(
             positions=positions,
             covered=covered | reworded,

@@ -113,6 +113,7 @@ class Reading(NamedTuple):
     coverage: Coverage
     distinct_words: int
     # Its similarity, from 0 to 1, to the closest sentence of the prose, and to the whole prompt.
+    # For a question, these two and `distinct_words` are not measured, and are zero.
     sentence_similarity: float
     prompt_similarity: float
     # The largest share of one of its wordings that the prompt has. None if it has no wording.
@@ -174,9 +175,9 @@ def settled_support(prompt: PromptFacts, reading: Reading) -> float | None:
     if coverage >= enough:
         return coverage
     is_by_chance = not (prompt.is_question or reading.covered & prompt.telling)
-    return (
-        min(coverage, _DOUBTFUL) if is_by_chance and not _meaning_counts(prompt, reading) else None
-    )
+    if is_by_chance and not _meaning_counts(prompt, reading):
+        return min(coverage, _DOUBTFUL)
+    return None
 
 
 def _meaning_counts(prompt: PromptFacts, reading: Reading) -> bool:

@@ -157,12 +157,13 @@ class ParsedQuestion:
             list(map(self._mask_of, sentences)) if len(sentences) > 1 else [everything],
             self._mask_of(parts.prose) | everything if parts.pasted else None,
         )
-        self._prepare_reading(request, texts)
+        code_names = question_words.code_names(request)
+        self._prepare_reading(request, texts, code_names)
         self.facts = PromptFacts(
             self._intent,
             parts.is_report,
             intents.is_conversational(request),
-            bool(question_words.code_names(request)),
+            bool(code_names),
             bool(self.time) or intents.asks_about_the_past(request),
             len(sentences),
             vocabulary.texts,
@@ -216,12 +217,12 @@ class ParsedQuestion:
                 for place in bits(self._mask(own)):
                     self.words[place].aliases.append(other)
 
-    def _prepare_reading(self, request: str, texts: list[str]) -> None:
+    def _prepare_reading(self, request: str, texts: list[str], code_names: list[str]) -> None:
         """Work out, once, what `read` and its neighbours look for in each note."""
         self._meanings = _meanings(self._vocabulary, self.words, self._focus)
         self._code_names = {
             name: scoring.weight("rare", count, self._vocabulary.texts).support
-            for name in question_words.code_names(request)[:_MOST_WORDS]
+            for name in code_names[:_MOST_WORDS]
             if (count := self._forms(name).get(name))
         }
         self._numbers = intents.numbers_asked_about(request, self._intent, texts)
