@@ -14,7 +14,15 @@ from nmemory.exchange.validate import MergeSource, Offer, admit, make_offer
 from nmemory.gate.fields import Fields
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
-from nmemory.records.tables import SYNCED, Record, Table, identity, is_live_capsule, members
+from nmemory.records.tables import (
+    SYNCED,
+    Record,
+    Table,
+    as_field_value,
+    identity,
+    is_live_capsule,
+    members,
+)
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import schema, sync_records
 from nmemory.store.connection import translated
@@ -155,12 +163,24 @@ def _texts(table: Table, record: Record) -> Iterator[str]:
 
 def _masked(record: Record) -> Record:
     """Return a record masked by today's rules, which find more than those it was stored under."""
-    # One that is refused is written as it is, for its reader to name.
     if not (offer := make_offer("", record)).flaw:
         with debug.ignoring(NMemoryError):
             admitted = admit(offer.record, fields := Fields())
             return admitted if fields.masked else record
-    return record
+    # One that is refused is still written, for its reader to name.
+    return _with_texts_masked(SYNCED[record["type"]], record)
+
+
+def _with_texts_masked(table: Table, record: Record) -> Record:
+    """Return a record with each of its texts masked, whether or not the record is valid."""
+    masked = dict(record)
+    for field in table.shared:
+        if field.role.name in ("text", "label") and isinstance(text := record.get(field.name), str):
+            masked[field.name] = mask(text)[0]
+    for name, part in table.parts.items():
+        items = [_with_texts_masked(part, item) for item in members(record[name])]
+        masked[name] = as_field_value(part, items)
+    return masked
 
 
 def _declared_format(line: bytes) -> int | None:

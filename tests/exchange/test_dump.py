@@ -64,3 +64,13 @@ def test_an_old_dump_of_its_own_revives_nothing(memory):
         reply = merge(memory, path)
         assert (reply["records_changed"], reply["already_forgotten"]) == (0, 1)
     assert texts(memory) == ["Kept"]
+
+
+def test_a_record_that_no_reader_takes_is_masked_too(memory):
+    memory.add("Staging has a database")
+    url = "postgres://app:" + "made-up" + "-pw@db.invalid/x"
+    with memory.store.write() as tx:
+        tx.run("UPDATE capsules SET content = ?, confidence = 7", (f"Staging is at {url}",))
+        tx.run("UPDATE attestations SET source = ?", (url,))
+    dump = dump_of(memory)
+    assert b"Staging is at postgres://app:" in dump and b"made-up" not in dump
