@@ -14,7 +14,7 @@ import sqlite3
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, chdir, closing
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -40,7 +40,7 @@ from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.store import vectors
 from nmemory.store.store import Store
 
-BASELINES = (sys.executable, "-m", "benchmarks.baselines")
+BASELINES = (sys.executable, baselines.__file__)
 BARE_START = (sys.executable, "-c", "import sqlite3, orjson")
 DIMENSIONS = 384
 Row = tuple[str, ...]
@@ -381,6 +381,8 @@ def main() -> None:
     print("| Job | Capsules | p50 ms | p95 ms | Baseline p50 ms | Baseline | Ratio |")
     print("|---|--:|--:|--:|--:|---|--:|", flush=True)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        # Inside a repository, every verb would be confined to that repository's project.
+        stack.enter_context(chdir(folder))
         sizes = sorted({*options.sizes, *[1_000_000] * options.million})
         stores = [Filled(size, Path(folder), stack) for size in sizes]
         for part in (part for part in PARTS if part.__name__ in options.only):
