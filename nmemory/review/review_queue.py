@@ -29,6 +29,7 @@ from nmemory.review.renewals import Renewal
 from nmemory.store import (
     capsules,
     conflicts,
+    fence_sql,
     index,
     listing,
     proposals,
@@ -219,7 +220,11 @@ class ReviewQueue:
     def _by_agents(self, tx: Transaction, fence: Fence, now: int) -> list[int]:
         recent = review_candidates.stored_since(tx, fence, now, timestamp(now - _WEEK))
         notes, shell = listing.loaded(tx, recent), self.context.client
-        return [note.id for note in notes if _is_new_from_an_agent(note, shell, now)]
+        new = [note for note in notes if _is_new_from_an_agent(note, shell, now)]
+        # In a young store nearly all is new. Then only what binds every session is worth a look.
+        if len(new) > (half := (fence_sql.total(tx, fence) + 1) // 2):
+            new = [note for note in new if note.kind == "constraint"][:half]
+        return [note.id for note in new]
 
     def _ask_git(self, capsule: Capsule) -> git_scan.ScanResult | None:
         key = capsule.id, capsule.attestation.stamp
@@ -293,7 +298,9 @@ def rivals_of(
     alike = [beside] if beside else [n for n, _ in index.similar(tx, words, _ALIKE)]
     for other in listing.loaded(tx, filter(is_its_turn, alike)):
         is_visible = other.project == capsule.project and references.in_reach(tx, other.id)
-        if is_visible and not other.exclusion(now):
+        # Handoffs are alike by their form, and each tells of its own session.
+        has_handoff = "handoff" in (capsule.attestation.origin, other.attestation.origin)
+        if is_visible and not has_handoff and not other.exclusion(now):
             # Only the closest, or confirming one pair would bring up the next.
             if not review_candidates.both_hold(tx, capsule.id, other.id):
                 reasons.setdefault(other.id, "duplicate")

@@ -135,3 +135,22 @@ def test_only_what_was_shown_is_approved(memory, tmp_path, change):
     with pytest.raises(NMemoryError, match="changed while it was shown"):
         review_keys.confirm(shell(memory), shown)
     assert memory.found("limit", "push") == [rule]
+
+
+def test_of_a_young_store_only_the_constraints_come_as_new(memory):
+    for text in ("Redis is the cache", "Payouts run on Fridays", "Logs go to Loki"):
+        memory.add(text)
+    rule = memory.add("Never push to main", kind="constraint")
+    assert reasons(memory) == {rule: ["new"]}
+    memory.now += 8 * DAY
+    assert reasons(memory) == {}
+    note = memory.add("Tests need Postgres")
+    assert reasons(memory) == {note: ["new"]}
+
+
+def test_handoffs_are_no_rivals(memory):
+    for step in ("tests", "docs", "3 tests", "4 tests"):
+        memory.call("session_start")
+        handoff = f"Goal: ship the refund flow. Done: the retry logic. Next: write the {step}"
+        memory.call("session_finish", handoff=handoff)
+    assert reasons(memory) == {}
