@@ -164,4 +164,7 @@ class _Rival:
         from nmemory.text import claims
 
         capsule = capsules.get(self._tx, self.number)
-        return claims.claim(capsule.content) if capsule and not capsule.corrupt else None
+        # A handoff tells of its own session, and claims nothing about today.
+        if not capsule or capsule.corrupt or capsule.attestation.origin == "handoff":
+            return None
+        return claims.claim(capsule.content)
