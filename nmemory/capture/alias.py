@@ -42,6 +42,8 @@ def alias(context: Context, request: AliasRequest) -> Reply:
             "Recall already ignores case and accents; give a different word.",
         )
     with writing(context, "memory_alias") as writer:
+        if aliases.get(writer.tx, *aliases.marker_of(term, other)):
+            raise invalid("This alias was forgotten, and cannot come back.", "Use other words.")
         before = aliases.get(writer.tx, term, other)
         was_active, active = other in aliases.of_term(writer.tx, term), not request.retract
         is_elsewhere = bool(before and before.active and not was_active)

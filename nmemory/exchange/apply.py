@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from nmemory.exchange.selection import REASON, outdates, revived_keys
 from nmemory.exchange.validate import Offer, admit
-from nmemory.gate.corrections import is_local_only
 from nmemory.gate.fields import Fields
 from nmemory.gate.forgetting import content_hmac, forget_text, hmac_key
 from nmemory.gate.writer import Writer
@@ -17,6 +16,7 @@ from nmemory.records.ids import alias_id, capsule_id, node_id, session_id
 from nmemory.records.replies import Reply, optional
 from nmemory.records.tables import Record, identity, is_forgotten, is_live_capsule, merged
 from nmemory.store import (
+    aliases,
     capsules,
     derived,
     edges,
@@ -226,7 +226,7 @@ def _write_record(
                 imported_files.adopt(tx, row.to_id)
             writer.journal(node_id(row.from_id))
         case Alias():
-            rows.put(tx, row)
+            aliases.put(tx, row)
             writer.journal(alias_id(row.term))
         case _ if before:
             number = number_of(tx, identity(after)) or 0
@@ -244,7 +244,7 @@ def _write_capsule(
     tx, our_text = writer.tx, before.get("content")
     if tables.undone_imports(before) and is_live_capsule(after):
         new_number, before = number_of(tx, identity(after)) or 0, {}
-        row = row._replace(local_only=is_local_only(tx, new_number))
+        row = row._replace(local_only=writer.is_local_only(new_number))
         capsules.clear_undone(tx, new_number)
     number = number_of(tx, identity(after)) if before else None
     number = number or capsules.insert(tx, row, new_number)

@@ -5,11 +5,11 @@ from functools import partial
 
 from nmemory.gate.writer import Writer
 from nmemory.records.cycles import farthest_first
-from nmemory.records.definitions import LABELS, NO_LABEL, Capsule, CapsuleRecord, Label
+from nmemory.records.definitions import LABELS, NO_LABEL, Capsule, Label
 from nmemory.records.errors import invalid
 from nmemory.records.ids import capsule_id, node_id
 from nmemory.records.replies import to_text
-from nmemory.store import capsules, derived, edges, imports, labels, proposals, rows, topics
+from nmemory.store import capsules, derived, edges, imports, labels, proposals, topics
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold
 
@@ -85,7 +85,7 @@ def _inherit(writer: Writer, new: int, old: int, imported: bool = False) -> None
     tx = writer.tx
     old_labels, new_labels = labels.of_capsule(tx, old), labels.of_capsule(tx, new)
     # Text on a local-only capsule must not leave this store on a shared one.
-    would_leak = is_local_only(tx, old) and not is_local_only(tx, new)
+    would_leak = writer.is_local_only(old) and not writer.is_local_only(new)
     inherited = {
         name: value
         for name, label in old_labels.items()
@@ -199,10 +199,6 @@ def proposal_warning(number: int) -> str:
         f"{name} is a proposal. Recall leaves it out, and it changes no other note, "
         f"until the owner approves it with `nmemory confirm {name}`."
     )
-
-
-def is_local_only(tx: Transaction, number: int) -> bool:
-    return bool(rows.count(tx, CapsuleRecord, "id = ? AND local_only", (number,)))
 
 
 def _latest_version(tx: Transaction, number: int) -> int:

@@ -10,11 +10,19 @@ from collections.abc import Iterable
 from nmemory.context import Context
 from nmemory.gate.corrections import call_off
 from nmemory.gate.writer import Writer
-from nmemory.records.definitions import Capsule, ForgetMode, Outcome, Preference, Tombstone, Turn
+from nmemory.records.definitions import (
+    Alias,
+    Capsule,
+    ForgetMode,
+    Outcome,
+    Preference,
+    Tombstone,
+    Turn,
+)
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id
-from nmemory.store import capsules, rows, sessions, stored_texts, turns
+from nmemory.store import aliases, capsules, rows, sessions, stored_texts, turns
 from nmemory.store.stored_texts import StoredText
 from nmemory.store.transaction import Transaction
 from nmemory.system import atomic_file
@@ -64,9 +72,13 @@ def forget_summary(writer: Writer, number: int, reason: str) -> bool:
 
 
 def forget_text(writer: Writer, record: StoredText, mode: ForgetMode, reason: str) -> None:
-    """Remove the text of a turn, a summary, an outcome or a preference."""
+    """Remove the text of a turn, a summary, an alias, an outcome or a preference."""
     if record.type == "summary":
         forget_summary(writer, record.number, reason)
+    elif record.type == "alias":
+        if alias := rows.one(writer.tx, Alias, "id = ?", (record.number,)):
+            marker = aliases.marker_of(alias.term, alias.alias)
+            aliases.put(writer.tx, Alias(*marker, False, writer.at, writer.stamp()))
     elif record.type != "turn":
         rows.forget(writer.tx, Outcome if record.type == "outcome" else Preference, record.number)
     elif turn := rows.one(writer.tx, Turn, "id = ?", (record.number,)):

@@ -187,7 +187,7 @@ def _find_known(writer: Writer, admitted: Admitted) -> tuple[int | None, int | N
             f"This text was forgotten as {capsule_id(number)}, and cannot come back.",
             "If the fact is wanted again, put it in other words.",
         )
-    if item.local_only and not corrections.is_local_only(tx, number):
+    if item.local_only and not writer.is_local_only(number):
         raise NMemoryError(
             "already_shared",
             f"This text is already {capsule_id(number)}, which other stores may hold.",
@@ -210,7 +210,7 @@ def _insert_new(
     item = admitted.item
     local_only = item.local_only
     if local_only is None:
-        local_only = replaced is not None and corrections.is_local_only(writer.tx, replaced)
+        local_only = replaced is not None and writer.is_local_only(replaced)
     record = CapsuleRecord(
         key=admitted.key,
         project=admitted.project,
@@ -226,7 +226,7 @@ def _insert_new(
     if undone:
         capsules.clear_undone(writer.tx, undone)
     number = capsules.insert(writer.tx, record, undone)
-    capsules.attest(writer.tx, number, first._replace(stamp=writer.stamp()))
+    writer.attest(number, first)
     writer.journal(capsule_id(number), admitted.source_hash)
     writer.label(number, admitted.labels)
     return Captured(number, is_new=True)
@@ -244,7 +244,7 @@ def _attest_again(
         _adds_to(old, offered, admitted, writer.now) for old in earlier
     )
     if attested:
-        capsules.attest(writer.tx, number, offered._replace(stamp=writer.stamp()))
+        writer.attest(number, offered)
     if attested or not repeatable:
         writer.journal(capsule_id(number))
     current = {name: label.value for name, label in labels.of_capsule(writer.tx, number).items()}

@@ -47,7 +47,7 @@ def renew(writer: Writer, capsule: Capsule, source: str, anchor: str) -> str | N
     renewal, warning = new_attestation(writer, capsule.project, source, anchor, _origin_after(old))
     if old.valid_to or capsule.scheduled:
         renewal = renewal._replace(valid_from=old.valid_from, valid_to=old.valid_to)
-    capsules.attest(writer.tx, capsule.id, renewal._replace(stamp=writer.stamp()))
+    writer.attest(capsule.id, renewal)
     writer.journal(capsule_id(capsule.id))
     return one_warning(warning, ties.renew(writer, capsule.id, capsule.project, old))
 
@@ -67,8 +67,7 @@ def take_back(writer: Writer, capsule: Capsule) -> list[str]:
         undone.append("unconfirmed")
         renewal, *earlier = capsules.attestations(tx, number, most=2)
         if earlier and (renewal.at, renewal.by) == (confirmed_at, writer.by):
-            former = earlier[0]._replace(origin=_origin_after(earlier[0]), stamp=writer.stamp())
-            capsules.attest(tx, number, former)
+            writer.attest(number, earlier[0]._replace(origin=_origin_after(earlier[0])))
             undone.append("anchor_restored")
     approval = own_labels.get("approved")
     if approval and approval.value == "true" and confirmed_at in (None, approval.at):

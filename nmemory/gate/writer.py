@@ -6,11 +6,30 @@ from contextlib import closing, contextmanager
 
 from nmemory.context import Context
 from nmemory.records import limits
-from nmemory.records.definitions import DECIDING, Edge, EdgeKind, EdgeOrigin, Label, LabelName
+from nmemory.records.definitions import (
+    DECIDING,
+    Attestation,
+    CapsuleRecord,
+    Edge,
+    EdgeKind,
+    EdgeOrigin,
+    Label,
+    LabelName,
+)
 from nmemory.records.ids import capsule_id
 from nmemory.records.times import timestamp
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import capsules, edges, journal, labels, last_import, meta, proposals
+from nmemory.store import (
+    capsules,
+    edges,
+    journal,
+    labels,
+    last_import,
+    meta,
+    proposals,
+    rows,
+    turns,
+)
 from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
@@ -39,6 +58,15 @@ class Writer:
     def journal(self, subject: str, digest: str | None = None, action: str | None = None) -> None:
         """Add a row to the journal. `subject` is an id or a hash, never a caller's text."""
         journal.append(self.tx, self.at, self.by, action or self.action, subject, digest)
+
+    def attest(self, capsule: int, attestation: Attestation) -> None:
+        """Stamp an attestation, and add it to a live capsule."""
+        capsules.attest(self.tx, capsule, attestation._replace(stamp=self.stamp()))
+        if attestation.anchor_session and self.is_local_only(capsule):
+            turns.withhold_cited(self.tx)
+
+    def is_local_only(self, capsule: int) -> bool:
+        return bool(rows.count(self.tx, CapsuleRecord, "id = ? AND local_only", (capsule,)))
 
     def label(self, capsule: int, values: Mapping[LabelName, str]) -> None:
         """Set labels of a live capsule. Their texts must have been masked by `Fields`."""

@@ -24,7 +24,7 @@ def _keep_own(own: Record, offered: Record) -> Record:
 
 
 def _erased_first(own: Record, offered: Record) -> Record:
-    return max(own, offered, key=is_forgotten)
+    return max(own, offered, key=lambda record: (is_forgotten(record), record.get("stamp", "")))
 
 
 def _newest(own: Record, offered: Record) -> Record:
@@ -189,7 +189,7 @@ SYNCED = {
         number="from_id",
         order=("start", "kind", "end"),
     ),
-    "alias": Table(definitions.Alias, "aliases", ("term", "alias"), _newest),
+    "alias": Table(definitions.Alias, "aliases", ("term", "alias"), _erased_first),
 }
 # Every table, parts included, by the class of its rows.
 TABLES = {table.row: table for top in SYNCED.values() for table in (top, *top.parts.values())}
@@ -201,7 +201,7 @@ def identity(record: Record) -> Identity:
 
 
 def is_forgotten(record: Record) -> bool:
-    is_stub = record.get("actor") == FORGOTTEN
+    is_stub = FORGOTTEN in (record.get("actor"), record.get("term"))
     return is_stub or bool(record.get("tombstone") or record.get("forgotten_stamp"))
 
 

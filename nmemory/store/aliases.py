@@ -1,8 +1,13 @@
-"""Reads aliases: further terms to search when one is asked for. They go one way, and one hop."""
+"""Keeps aliases: further terms to search when one is asked for. They go one way, and one hop.
+
+An alias is known by its words, so a forgotten one leaves a marker that has only their hash.
+"""
 
 from collections.abc import Iterator
 
 from nmemory.records.definitions import Alias
+from nmemory.records.ids import content_hash
+from nmemory.records.roles import FORGOTTEN
 from nmemory.store import rows
 from nmemory.store.fence_sql import admits
 from nmemory.store.transaction import Transaction
@@ -13,6 +18,21 @@ _STANDING = f"active AND (project IS NULL OR {admits('project')})"
 def get(tx: Transaction, term: str, alias: str) -> Alias | None:
     """Return the record of an alias, whether it stands or was retracted, or None."""
     return rows.one(tx, Alias, "term = ? AND alias = ?", (term, alias))
+
+
+def marker_of(term: str, alias: str) -> tuple[str, str]:
+    """Return the term and the alias of the marker that a forget of this alias leaves."""
+    return FORGOTTEN, content_hash(f"{term}\0{alias}")[:16]
+
+
+def put(tx: Transaction, alias: Alias) -> None:
+    """Add or replace an alias. A marker erases the alias that it stands for."""
+    rows.put(tx, alias)
+    if alias.term == FORGOTTEN:
+        for number, *words in tx.rows("SELECT id, term, alias FROM aliases"):
+            if marker_of(*words) == (alias.term, alias.alias):
+                tx.run("DELETE FROM aliases WHERE id = ?", (number,))
+                tx.forgotten += words
 
 
 def of_term(tx: Transaction, term: str) -> list[str]:

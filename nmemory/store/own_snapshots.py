@@ -39,6 +39,6 @@ def _lines_after_forget(tx: Transaction, path: str) -> Iterator[bytes]:
     with open(path, "rb") as snapshot:
         for line in snapshot:
             record = orjson.loads(line)
-            is_suspect = record.get("key", record.get("uid")) in suspects
+            is_suspect = "alias" in record or record.get("key", record.get("uid")) in suspects
             own = is_suspect and sync_records.by_identity(tx, identity(record))
             yield orjson.dumps(own) + b"\n" if own and is_forgotten(own) else line

@@ -33,13 +33,14 @@ _REPORTS = {
         coalesce(r.project, a.project), coalesce(r.project, b.project)
         FROM preferences r JOIN capsules a ON a.id = preferred JOIN capsules b ON b.id = rejected
         WHERE actor <> :stub""",
+    "alias": """SELECT 'alias-' || id, id, CAST(term || ' ' || alias AS BLOB), project
+        FROM aliases WHERE term <> :stub""",
 }
 _OF_NOTES = f"""SELECT id, CAST(content AS BLOB) FROM capsules WHERE content IS NOT NULL
     UNION ALL SELECT capsule, CAST(printf('%s %s %s', source, anchor, branch) AS BLOB)
         FROM attestations
     UNION ALL SELECT capsule, CAST(value AS BLOB) FROM labels WHERE {IS_TEXT_LABEL}"""
-_KEPT = """SELECT 'the alias ' || term, term || ' ' || alias FROM aliases
-    UNION SELECT 'the marker of cap-' || capsule, printf('%s %s %s', reason, source, anchor)
+_KEPT = """SELECT 'the marker of cap-' || capsule, printf('%s %s %s', reason, source, anchor)
         FROM tombstones
     UNION SELECT 'the marker of sess-' || session, reason FROM turns WHERE reason IS NOT NULL
     UNION SELECT 'the marker of sess-' || id, reason FROM sessions WHERE reason IS NOT NULL"""
@@ -48,7 +49,7 @@ _KEPT = """SELECT 'the alias ' || term, term || ' ' || alias FROM aliases
 class StoredText(NamedTuple):
     """The text of a record that is not a note."""
 
-    type: Literal["turn", "summary", "outcome", "preference"]
+    type: Literal["turn", "summary", "outcome", "preference", "alias"]
     id: str
     # Its row, which stays the same when a merge gives a turn another id.
     number: int
@@ -61,7 +62,7 @@ class StoredText(NamedTuple):
 
 
 def read(tx: Transaction, only_turns: Collection[int] | None = None) -> Iterator[StoredText]:
-    """Yield every summary, outcome and preference, and every turn or those with these numbers."""
+    """Yield every summary, outcome, preference and alias, and all turns or those numbered."""
     sql = "SELECT id, CAST(summary AS BLOB) FROM sessions WHERE summary IS NOT NULL"
     if summaries := tx.rows(sql):
         served = sessions.projects_served(tx)

@@ -17,6 +17,7 @@ from nmemory.records.tables import (
     as_field_value,
     referenced_identity,
 )
+from nmemory.store import aliases
 from nmemory.store.transaction import IDS, Params, Transaction, as_text
 
 
@@ -41,6 +42,8 @@ def numbered(
 
 def by_identity(tx: Transaction, identity: Identity) -> Record | None:
     """Return this store's record of an identity, even if it is local-only, or None."""
+    if identity[0] == "alias" and aliases.get(tx, *(marker := aliases.marker_of(*identity[1:]))):
+        identity = ("alias", *marker)
     first = next(_read(tx, identity[0], _is_identified(identity[0]), identity[1:]), None)
     return first and first[1]
 

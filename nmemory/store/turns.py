@@ -17,6 +17,8 @@ from nmemory.text.words import index_words
 _COLUMNS = rows.columns(Turn)
 # The end of the year 9998. No time that SQLite can compare lies much later.
 _LAST_INSTANT = 253_370_764_799_000_000
+# In `local_only`: a local-only note cites the turn. It may have synced before, so its stub syncs.
+_WITHHELD = 2
 
 
 def count(tx: Transaction, session: int) -> int:
@@ -80,6 +82,14 @@ def citing(tx: Transaction, session: int) -> list[tuple[int, str]]:
     return tx.rows(sql, (session,))
 
 
+def withhold_cited(tx: Transaction) -> None:
+    """Keep the turns that a local-only note cites from ever leaving this store."""
+    tx.run(f"""UPDATE turns SET local_only = {_WITHHELD} WHERE id IN (
+        SELECT t.id FROM attestations a CROSS JOIN capsules c ON c.id = a.capsule AND c.local_only
+        CROSS JOIN turns t ON t.session = a.anchor_session AND instr(a.fingerprint, t.uid)
+        WHERE a.anchor_session IS NOT NULL AND t.text IS NOT NULL AND NOT t.local_only)""")
+
+
 def put(tx: Transaction, turn: Turn) -> None:
     """Add a turn or a stub, or replace the one with its uid."""
     where, params = "session = ? AND uid = ?", (turn.session, turn.uid)
@@ -91,6 +101,8 @@ def put(tx: Transaction, turn: Turn) -> None:
             rows.note_forgotten(tx, Turn, where, params)
             tx.forgotten += [role] if role and not turn.role else []
             tx.forgot_turns = True
+            sql = "UPDATE turns SET local_only = 0 WHERE id = ? AND local_only = ?"
+            tx.run(sql, (number, _WITHHELD))
         rows.put(tx, turn)
         tx.run("DELETE FROM turn_search WHERE rowid = ?", (number,))
     _index(tx, number, turn.text)

@@ -107,7 +107,7 @@ def plan_forget(context: Context, ids: Sequence[str]) -> ForgetPlan:
             if given.startswith("sess-"):
                 _existing_span(tx, given)
                 spans.append(given)
-            elif given.startswith(("out-", "pref-")):
+            elif given.startswith(("out-", "pref-", "alias-")):
                 reports.append(_existing_report(tx, given))
             elif given not in shared:
                 own.append(references.live_capsule(tx, given))

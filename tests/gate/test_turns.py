@@ -7,7 +7,7 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.store import sessions
 from nmemory.store.turns import everything
-from tests.exchange.stores import merge
+from tests.exchange.stores import dump_of, merge
 from tests.support import InProcess
 
 
@@ -61,6 +61,25 @@ def test_a_stub_that_arrives_erases_the_bytes(memory, other):
     # The turn's stub, and its session's forgotten summary.
     assert send(memory, other) == 2
     assert b"xylophon" not in store_bytes(other.db)
+
+
+def test_the_turns_that_a_local_only_note_cites_stay_here(memory, other):
+    imported(memory, "hello", "the xylophonist resigned", "bye")
+    note = memory.add("Someone resigned", anchor="sess-1:2", local_only=True)
+    memory.add("They said hello", anchor="sess-1:1")
+    assert memory.call("check")["damage"] == []
+    memory.forget(note)
+    send(memory, other)
+    assert texts(other) == ["hello", "bye"] and b"xylophon" not in dump_of(memory)
+
+
+def test_the_forget_of_a_turn_that_synced_before_it_was_withheld_travels(memory, other):
+    imported(memory, "the xylophonist resigned")
+    send(memory, other)
+    memory.add("Someone resigned", anchor="sess-1:1", local_only=True)
+    memory.forget("sess-1:1")
+    send(memory, other)
+    assert texts(other) == [None]
 
 
 STEPS = st.tuples(

@@ -9,6 +9,7 @@ import pytest
 
 from conformance.harness import store_bytes
 from conformance.terminal import on_terminal
+from nmemory.exchange.folder_sync import sync_folder
 from tests.exchange.stores import dump_of, merge
 from tests.formats.record import HERE
 from tests.support import InProcess
@@ -200,3 +201,33 @@ def test_forgotten_lines_stay_out_under_another_heading(memory, sandbox, page):
     path.write_text(page.format("Our clients"))
     sandbox.run("import", "--db", memory.db, path)
     assert memory.found("orders") and b"zebrafrog" not in store_bytes(memory.db).lower()
+
+
+def test_an_alias_that_quotes_a_note_goes_with_it_for_good(memory, other, tmp_path):
+    note, folder = memory.add(ADDRESS), tmp_path / "synced"
+    memory.call("alias", term="customer", alias=ADDRESS)
+    memory.call("alias", term="db", alias="postgres")
+    own = folder / sync_folder(memory.context, str(folder)).own
+    merge(other, memory)
+    assert memory.forget(note)["quotes_erased"] == ["alias-1"]
+    assert b"zebrafrog" not in own.read_bytes().lower()
+    for target, source in [(memory, other), (other, memory), (memory, other)]:
+        merge(target, source)
+    assert dump_of(memory) == dump_of(other)
+    for store in (memory, other):
+        assert b"zebrafrog" not in store_bytes(store.db).lower()
+        assert [row["term"] for row in store.call("alias")["aliases"]] == ["db"]
+        assert store.call("check")["damage"] == []
+    assert "forgotten" in other.error("alias", term="customer", alias=ADDRESS)["message"]
+
+
+def test_an_alias_with_a_rare_word_is_named_and_can_be_forgotten(memory, other, sandbox):
+    for term in ("customer", "tenant"):
+        memory.call("alias", term=term, alias="Zebrafrog")
+    memory.call("alias", term="tenant", alias="Zebrafrog", retract=True)
+    merge(other, memory)
+    assert memory.forget(memory.add(ADDRESS))["mentioned_in"] == ["alias-1", "alias-2"]
+    memory.forget("alias-1")
+    sandbox.run("forget", "--db", memory.db, "--all", "--yes", "--matching", "zebrafrog")
+    merge(other, memory)
+    assert not any(b"zebrafrog" in store_bytes(store.db) for store in (memory, other))

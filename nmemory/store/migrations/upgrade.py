@@ -13,7 +13,7 @@ from contextlib import closing
 from itertools import count
 from typing import NamedTuple
 
-from nmemory.store import derived, imported_files, journal, schema
+from nmemory.store import derived, imported_files, journal, schema, turns
 from nmemory.store.connection import connect, connect_in_memory, connect_to_scratch, copy_to
 from nmemory.store.migrations import rust11
 from nmemory.store.transaction import Transaction
@@ -134,6 +134,7 @@ def upgrade_copy(tx: Transaction) -> None:
             tx.run(made.sql)
     if old_format < 3:
         imported_files.adopt_all(tx)
+        turns.withhold_cited(tx)
     schema.mark_current_format(tx)
     schema.mark_unindexed(tx)
 

@@ -22,7 +22,7 @@ CREATE TABLE turns (
     hash TEXT,  -- of the text, and gone with it
     role TEXT,  -- NULL once purged
     text TEXT,  -- NULL once forgotten
-    local_only INTEGER NOT NULL DEFAULT 0,  -- captured by the hook, and never sent
+    local_only INTEGER NOT NULL DEFAULT 0,  -- 1: captured by the hook; 2: a local-only note cites it
     UNIQUE (session, uid)
 );
 CREATE INDEX turns_in_order ON turns (session, stamp, uid);
