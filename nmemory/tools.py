@@ -266,7 +266,7 @@ _TABLE = (
     ),
     Tool(
         "memory_transcript",
-        "nmemory.capture.transcript.transcript",
+        "nmemory.capture.session_tools.transcript",
         "appends",
         "Append a session's turns verbatim, or read a range back. A capsule cites them with an "
         "anchor such as sess-3:4-6.",

@@ -2,8 +2,8 @@
 
 from typing import Annotated, Literal
 
-from nmemory.capture import work_limit
-from nmemory.capture.kind_cues import candidates
+from nmemory.capture import hints
+from nmemory.capture.extract import candidates
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
@@ -17,7 +17,7 @@ from nmemory.records.definitions import (
     Scope,
     Tier,
 )
-from nmemory.records.errors import NMemoryError, invalid, misshapen
+from nmemory.records.errors import invalid, misshapen
 from nmemory.records.replies import LABELLED, Reply, optional
 from nmemory.records.requests import request
 from nmemory.safety.secrets.masking import mask
@@ -38,6 +38,7 @@ _BY_ORIGIN: dict[TextOrigin, tuple[Authority, Scope]] = {
 }
 # A text with no cue is a document from this many characters on, white space aside.
 _DOCUMENT_SIZE = 400
+_NO_KIND = "Nothing in the text shows its kind.", "Name one with kind."
 _NEED_A_CAPSULE = ("tier", "tags", "asked_as", "applies_to", "when", "pinned", *EPISTEMICS)
 
 
@@ -75,16 +76,15 @@ class ClassifyRequest:
 
 def classify(context: Context, request: ClassifyRequest) -> Reply:
     """Save labels on the capsule that the request names, or else suggest some for its text."""
-    if target := request.capsule_id or request.id:
-        return _save(context, request, target)
-    return _suggest(request)
+    target = request.capsule_id or request.id
+    return _save(context, request, target) if target else _suggest(request)
 
 
 def _suggest(request: ClassifyRequest) -> Reply:
     content = request.content or ""
     kind = request.kind or _guessed_kind(content)
     if kind is None:
-        raise _no_kind_error()
+        raise invalid(*_NO_KIND)
     scope = request.scope or _BY_ORIGIN[request.origin][1]
     return {**LABELLED, "kind": kind, "scope": scope, **_authority_and_taint(request, content)}
 
@@ -106,7 +106,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         if guess:
             changes["kind"] = guess
         if not changes:
-            raise _no_kind_error()
+            raise invalid(*_NO_KIND)
         # A scope that was not named never replaces one, and never reaches other projects.
         if "kind" in changes and capsule.scope is None and request.origin == "session-note":
             changes.setdefault("scope", "session")
@@ -114,7 +114,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
             del changes["pinned"]
         writer.label(capsule.id, changes)
         saved = labels.of_capsule(writer.tx, capsule.id)
-    work_limit_warning = request.tags and work_limit.warning(context, capsule.id)
+    over_limit = request.tags and hints.work_limit_warning(context, capsule.id)
     still_shared = request.tier and stale_files.warning(context, [capsule.id])
     is_same_text = content and capsule.content in (content, mask(content)[0])
     return {
@@ -126,9 +126,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
         **({"content_matches_capsule": is_same_text} if content else {}),
         **{name: labels.list_value(saved, name) for name in changes if LABELS[name].items},
         **({} if request.pinned is None else {"pinned": request.pinned}),
-        **optional(
-            tier=request.tier, masked=fields.masked, warning=work_limit_warning or still_shared
-        ),
+        **optional(tier=request.tier, masked=fields.masked, warning=over_limit or still_shared),
     }
 
 
@@ -147,7 +145,3 @@ def _authority_and_taint(request: ClassifyRequest, content: str) -> Reply:
             "Give it the origin external-import.",
         )
     return {"authority_class": authority, "instruction_taint": tainted}
-
-
-def _no_kind_error() -> NMemoryError:
-    return invalid("Nothing in the text shows its kind.", "Name one with kind.")

@@ -3,31 +3,21 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-from nmemory.capture import work_limit
-from nmemory.capture.dropped import dropped
-from nmemory.capture.ingest_results import Hints, Ingested, Rejected, Stored
+from nmemory.capture import hints
+from nmemory.capture.hints import Hints
 from nmemory.context import Context
-from nmemory.gate.corrections import current_version, require_lasting_heir
+from nmemory.gate.corrections import require_lasting_heir
 from nmemory.gate.items import Admitted, IngestItem, admit
-from nmemory.gate.storing import capture
+from nmemory.gate.storing import Captured, capture
 from nmemory.gate.writer import Writer, writing
-from nmemory.records.anchors import placed_fingerprint
-from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError, misshapen
-from nmemory.records.fences import Fence
-from nmemory.records.fingerprints import Passage
 from nmemory.records.ids import capsule_id, parse_id
-from nmemory.records.replies import rounded
-from nmemory.store import capsules, conflicts, derived, paths
-from nmemory.store.index import similar
-from nmemory.store.transaction import Transaction
+from nmemory.records.replies import Reply, one_warning, optional
+from nmemory.store import capsules, derived
 from nmemory.team import stale_files
-from nmemory.text.similarity import only_repeats
-from nmemory.text.words import index_words
 from nmemory.workspace.drift import Checkout
 
-# Of a file with more notes, only the newest are checked for drift.
-_MOST_ON_FILE = 50
+_NO_WORDINGS = "Without asked_as, only its own words will find it."
 
 
 class IngestRequest(NamedTuple):
@@ -77,6 +67,81 @@ class IngestRequest(NamedTuple):
         return cls(items, is_batch=True)
 
 
+class Stored:
+    """A note that was stored or was already known, with the hints and warnings for its caller."""
+
+    def __init__(self, admitted: Admitted, captured: Captured) -> None:
+        self.admitted, self.captured = admitted, captured
+        self.warning = one_warning(self._why_duplicate(), captured.hidden, captured.anchor_warning)
+        self.hints: Hints | None = None
+        self.lacks_wordings = False
+        self.conflicts_with: list[str] = []
+        self.dropped: list[str] = []
+
+    def _why_duplicate(self) -> str | None:
+        """Explain why a text that its caller may take for new is a duplicate, if it is one."""
+        if self.captured.is_new:
+            return None
+        item, name = self.admitted.item, capsule_id(self.captured.number)
+        kept = f", and {name} was not superseded" if item.supersedes == name else ""
+        if self.admitted.content != item.content:
+            return (
+                f"Once masked, this text is the same as {name}, so no new text was stored{kept}. "
+                "To record a change, describe it outside the secret or private part."
+            )
+        return f"This text is the same as {name}{kept}." if kept else None
+
+    def reply(self, *, with_id: bool = True) -> Reply:
+        admitted, captured = self.admitted, self.captured
+        kinds = {"was": captured.former_kind, "now": admitted.item.kind}
+        return {
+            "status": "captured" if captured.is_new else "deduplicated",
+            **optional(id=with_id and capsule_id(captured.number)),
+            **(self.hints.reply() if self.hints else {"dedup_hint": None}),
+            **optional(
+                proposed=captured.proposed,
+                superseded=captured.superseded and capsule_id(captured.superseded),
+                conflicts_with=self.conflicts_with,
+                dropped=self.dropped,
+                taint_findings=admitted.findings,
+                reclassified=captured.former_kind and kinds,
+                attested=captured.attested,
+                masked=admitted.masked,
+                warning=self.warning,
+                hint=self.lacks_wordings and _NO_WORDINGS,
+            ),
+        }
+
+
+class Rejected(NamedTuple):
+    """A note that was not stored, and the error that says why."""
+
+    error: NMemoryError
+    # The item's place in a batch or a file.
+    where: str = ""
+
+    def reply(self) -> Reply:
+        names_place = self.error.message.startswith(self.where)
+        text = str(self.error) if names_place else f"{self.where}: {self.error}"
+        return {"status": "rejected", "error": text, "code": self.error.code}
+
+
+class Ingested(NamedTuple):
+    """The result of an ingest or an import: what became of each note."""
+
+    outcomes: Sequence[Stored | Rejected]
+    warning: str | None = None
+
+    def counts(self) -> dict[str, int]:
+        is_new = [row.captured.is_new for row in self.outcomes if isinstance(row, Stored)]
+        rejected = len(self.outcomes) - len(is_new)
+        return {"captured": sum(is_new), "deduped": is_new.count(False), "rejected": rejected}
+
+    def reply(self) -> Reply:
+        rows = [outcome.reply() for outcome in self.outcomes]
+        return {"outcomes": rows, **self.counts(), **optional(warning=self.warning)}
+
+
 def ingest(context: Context, request: IngestRequest) -> Ingested:
     """Store the request's notes in one transaction, and return what became of each."""
     # Masking and scanning happen before the lock is taken, so that other writers do not wait.
@@ -86,77 +151,36 @@ def ingest(context: Context, request: IngestRequest) -> Ingested:
             _store_or_reject(writer, item, f"items[{place}]" if request.is_batch else "")
             for place, item in enumerate(offered)
         ]
+        stored = [outcome for outcome in outcomes if isinstance(outcome, Stored)]
         checkout = Checkout(context.roots, writer.tx)
-        outcomes = [_with_conflicts(writer.tx, checkout, writer.now, row) for row in outcomes]
-    outcomes = [_with_warnings(context, outcome) for outcome in outcomes]
-    items = [outcome.admitted.item for outcome in outcomes if isinstance(outcome, Stored)]
+        for row in stored:
+            note = capsules.get(writer.tx, row.captured.number)
+            if note and not note.exclusion(writer.now):
+                row.conflicts_with = hints.conflicting(writer.tx, checkout, note, writer.now)
+                row.dropped = hints.dropped(writer.tx, note) if row.captured.superseded else []
+    for row in stored:
+        number, old = row.captured.number, row.captured.superseded
+        over_limit = hints.work_limit_warning(context, number) if row.admitted.item.tags else None
+        still_shared = stale_files.warning(context, [old]) if old else None
+        row.warning = one_warning(row.warning, over_limit, still_shared)
+    items = [row.admitted.item for row in stored]
     uses_default_project = any(not item.project_id and item.scope != "global" for item in items)
     return Ingested(outcomes, context.write_warning if uses_default_project else None)
-
-
-def _with_conflicts(
-    tx: Transaction, checkout: Checkout, now: int, outcome: Stored | Rejected
-) -> Stored | Rejected:
-    """Add the notes that a stored one contradicts or whose lines it took, and what it dropped."""
-    if isinstance(outcome, Rejected):
-        return outcome
-    note = capsules.get(tx, outcome.captured.number)
-    if note is None or note.exclusion(now):
-        return outcome
-    rivals = set(conflicts.newest_with(tx, note, now))
-    path, lines = _cited_lines(note)
-    on_file = paths.citing(tx, Fence(note.project), [path], below=False) if lines else []
-    for other in capsules.load(tx, sorted(on_file)[-_MOST_ON_FILE:]):
-        other_path, other_lines = _cited_lines(other)
-        overlaps = (
-            other_lines
-            and other_path == path
-            and (lines.start in other_lines or other_lines.start in lines)
-        )
-        if overlaps and not other.exclusion(now) and checkout.check(other).drift == "drifted":
-            rivals.add(other.id)
-    return outcome._replace(
-        conflicts_with=list(map(capsule_id, sorted(rivals - {note.id}))),
-        dropped=dropped(tx, note) if outcome.captured.superseded else (),
-    )
-
-
-def _cited_lines(note: Capsule) -> tuple[str, range]:
-    """Return the file that a note cites, and the numbers of the lines, if it cites only some."""
-    cited = placed_fingerprint(note.attestation.anchor, note.attestation.fingerprint)
-    length = cited.hashes.length if isinstance(cited.hashes, Passage) else 0
-    return cited.path, range(cited.line, cited.line + length)
-
-
-def _with_warnings(context: Context, outcome: Stored | Rejected) -> Stored | Rejected:
-    """Add the warnings that can be worked out only after the commit."""
-    if isinstance(outcome, Rejected):
-        return outcome
-    number, old = outcome.captured.number, outcome.captured.superseded
-    return outcome._replace(
-        over_work_limit=work_limit.warning(context, number) if outcome.admitted.item.tags else None,
-        still_shared=stale_files.warning(context, [old]) if old else None,
-    )
 
 
 def _admit_or_error(item: IngestItem | NMemoryError, context: Context) -> Admitted | NMemoryError:
     if isinstance(item, NMemoryError):
         return item
-    project = _project_for(item, context)
+    project = context.project
+    # A correction that names no project stays in that of the note which it corrects.
+    if number := parse_id("cap", item.supersedes or ""):
+        with context.store.read() as tx:
+            old = capsules.get(tx, number)
+        project = old.project if old and old.scope != "global" else project
     try:
         return admit(item, project, context.roots.top)
     except NMemoryError as error:
         return error
-
-
-def _project_for(item: IngestItem, context: Context) -> str:
-    """Return the project for a note that names none: that of what it corrects, or the call's."""
-    if number := parse_id("cap", item.supersedes or ""):
-        with context.store.read() as tx:
-            old = capsules.get(tx, number)
-        if old and old.scope != "global":
-            return old.project
-    return context.project
 
 
 def _store_or_reject(
@@ -164,7 +188,7 @@ def _store_or_reject(
 ) -> Stored | Rejected:
     if isinstance(item, NMemoryError):
         return Rejected(item, where)
-    hints = None if capsules.by_key(writer.tx, item.key) else _similar_notes(writer, item)
+    alike = None if capsules.by_key(writer.tx, item.key) else hints.similar_notes(writer, item)
     try:
         with derived.savepoint(writer.tx):
             captured = capture(writer, item)
@@ -172,39 +196,8 @@ def _store_or_reject(
                 require_lasting_heir(writer, captured.number, captured.superseded)
     except NMemoryError as error:
         return Rejected(error, where)
+    stored = Stored(item, captured)
     # A converted store knows a text with a secret under the key that it had unmasked.
-    if not captured.is_new:
-        return Stored(item, captured)
-    return Stored(item, captured, hints, lacks_wordings=not item.item.asked_as)
-
-
-def _similar_notes(writer: Writer, admitted: Admitted) -> Hints | None:
-    """Return the stored capsules that say nearly the same as a text that is not stored yet."""
-    scores = dict(similar(writer.tx, set(index_words(admitted.content))))
-    replaced = current_version(
-        writer, admitted.project, admitted.labels.get("topic"), admitted.item.scope
-    )
-    alike = [
-        capsule
-        for capsule in (capsules.load(writer.tx, scores) if scores else ())
-        if not (capsule.superseded or capsule.id == replaced)
-        if capsule_id(capsule.id) != admitted.item.supersedes
-    ]
-    if not alike:
-        return None
-    scored = {note.id: (capsule_id(note.id), rounded(scores[note.id])) for note in alike}
-    in_project = [note for note in alike if note.project == admitted.project]
-    siblings = [scored[note.id] for note in in_project if not note.barred]
-    repeated = (capsule_id(note.id) for note in in_project if _repeats(writer, admitted, note))
-    return Hints(scored[alike[0].id], siblings, next(repeated, None))
-
-
-def _repeats(writer: Writer, admitted: Admitted, capsule: Capsule) -> bool:
-    """Return whether a new note adds nothing to a current capsule that the same caller stored."""
-    return (
-        not capsule.exclusion(writer.now)
-        and not (admitted.valid_from or admitted.valid_to or capsule.valid_to)
-        and not (admitted.item.supersedes or admitted.item.topic)
-        and only_repeats(admitted.content, capsule.content)
-        and any(earlier.by == writer.by for earlier in capsules.attestations(writer.tx, capsule.id))
-    )
+    if captured.is_new:
+        stored.hints, stored.lacks_wordings = alike, not item.item.asked_as
+    return stored

@@ -4,12 +4,11 @@ Both are reports, which never change a recall by themselves.
 """
 
 import os
-from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
-from nmemory.gate.writer import writing
+from nmemory.gate.writer import Writer, writing
 from nmemory.records.definitions import Outcome, Preference
 from nmemory.records.errors import invalid
 from nmemory.records.ids import capsule_id
@@ -18,13 +17,12 @@ from nmemory.records.replies import FRAMED, Reply, optional
 from nmemory.records.requests import request
 from nmemory.safety.private_blocks import refuse_lone_tag
 from nmemory.store import references, rows
-from nmemory.store.rows import Row
 
-_OUTCOMES = {
-    **FRAMED,
-    "advisory": "An outcome is a report, not proof. It affects recall only by a falsifies edge.",
+_Report = TypeVar("_Report", Outcome, Preference)
+_ADVISORY = {
+    Outcome: "An outcome is a report, not proof. It affects recall only by a falsifies edge.",
+    Preference: "A preference is a report. It does not affect recall.",
 }
-_PREFERENCES = {**FRAMED, "advisory": "A preference is a report. It does not affect recall."}
 
 
 @request
@@ -47,10 +45,9 @@ class PreferenceRequest:
 
 def outcome(context: Context, request: OutcomeRequest) -> Reply:
     """Record what someone observed to happen. With no arguments, list the outcomes."""
-    given = _given_arguments(request, ("description", "actor"))
-    if not given:
-        return _OUTCOMES | _listing(context, "outcomes", Outcome, _outcome_row, request.cursor)
-    fields = Fields()
+    if not (given := _given_arguments(request, ("description", "actor"))):
+        return _listing(context, "outcomes", Outcome, request.cursor)
+    fields, uid, project = Fields(), os.urandom(16).hex(), context.default_fence.project
     description = fields.text("description", given["description"])
     refuse_lone_tag(given["description"])
     actor = fields.name("actor", given["actor"])
@@ -58,58 +55,24 @@ def outcome(context: Context, request: OutcomeRequest) -> Reply:
     with writing(context, "memory_outcome") as writer:
         about = given.get("capsule_id")
         capsule = references.any_capsule(writer.tx, about) if about else None
-        entry = Outcome(
-            os.urandom(16).hex(),
-            description,
-            actor,
-            evidence,
-            capsule,
-            writer.at,
-            context.default_fence.project,
-        )
-        recorded = _outcome_row(rows.insert(writer.tx, entry), entry)
-        writer.journal(recorded["id"])
-    return {**_OUTCOMES, "recorded": recorded, **optional(masked=fields.masked)}
+        entry = Outcome(uid, description, actor, evidence, capsule, writer.at, project)
+        return _record(writer, entry) | optional(masked=fields.masked)
 
 
 def preference(context: Context, request: PreferenceRequest) -> Reply:
     """Record that one capsule was chosen over another. With no arguments, list such choices."""
     given = _given_arguments(request, ("preferred_id", "rejected_id", "context", "actor"))
     if not given:
-        listed = _listing(context, "preferences", Preference, _preference_row, request.cursor)
-        return _PREFERENCES | listed
+        return _listing(context, "preferences", Preference, request.cursor)
     if request.preferred_id == request.rejected_id:
         raise invalid("preferred_id and rejected_id are the same.", "Name two different capsules.")
-    fields = Fields()
+    fields, uid, project = Fields(), os.urandom(16).hex(), context.default_fence.project
     setting, actor = fields.text("context", given["context"]), fields.name("actor", given["actor"])
     with writing(context, "memory_preference") as writer:
         preferred = references.any_capsule(writer.tx, given["preferred_id"])
         rejected = references.any_capsule(writer.tx, given["rejected_id"])
-        entry = Preference(
-            os.urandom(16).hex(),
-            preferred,
-            rejected,
-            setting,
-            actor,
-            writer.at,
-            context.default_fence.project,
-        )
-        recorded = _preference_row(rows.insert(writer.tx, entry), entry)
-        writer.journal(recorded["id"])
-    return {**_PREFERENCES, "recorded": recorded, **optional(masked=fields.masked)}
-
-
-def _listing(
-    context: Context,
-    name: str,
-    kind: type[Row],
-    show: Callable[[int, Row], Reply],
-    cursor: str | None,
-) -> Reply:
-    with context.read() as tx:
-        entries = references.reports(tx, kind, (parse_cursor(cursor) or 0) + 1)
-        shown = ((number, show(number, entry)) for number, entry in entries)
-        return page(name, shown, references.report_count(tx, kind))
+        entry = Preference(uid, preferred, rejected, setting, actor, writer.at, project)
+        return _record(writer, entry) | optional(masked=fields.masked)
 
 
 def _given_arguments(request: object, required: tuple[str, ...]) -> dict[str, str]:
@@ -126,19 +89,25 @@ def _given_arguments(request: object, required: tuple[str, ...]) -> dict[str, st
     return given
 
 
-def _outcome_row(number: int, entry: Outcome) -> Reply:
-    return {
-        "id": f"out-{number}",
-        "description": entry.description,
-        "actor": entry.actor,
-        **optional(
-            evidence_ref=entry.evidence_ref, capsule_id=entry.capsule and capsule_id(entry.capsule)
-        ),
-        "at": entry.at,
-    }
+def _record(writer: Writer, entry: _Report) -> Reply:
+    recorded = _row(rows.insert(writer.tx, entry), entry)
+    writer.journal(recorded["id"])
+    return {**FRAMED, "advisory": _ADVISORY[type(entry)], "recorded": recorded}
 
 
-def _preference_row(number: int, entry: Preference) -> Reply:
+def _listing(context: Context, name: str, kind: type[_Report], cursor: str | None) -> Reply:
+    with context.read() as tx:
+        entries = references.reports(tx, kind, (parse_cursor(cursor) or 0) + 1)
+        shown = ((number, _row(number, entry)) for number, entry in entries)
+        total = references.report_count(tx, kind)
+        return {**FRAMED, "advisory": _ADVISORY[kind], **page(name, shown, total)}
+
+
+def _row(number: int, entry: Outcome | Preference) -> Reply:
+    if isinstance(entry, Outcome):
+        about = entry.capsule and capsule_id(entry.capsule)
+        row = {"id": f"out-{number}", "description": entry.description, "actor": entry.actor}
+        return row | optional(evidence_ref=entry.evidence_ref, capsule_id=about) | {"at": entry.at}
     return {
         "id": f"pref-{number}",
         "preferred_id": capsule_id(entry.preferred),

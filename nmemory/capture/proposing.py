@@ -5,8 +5,7 @@ from dataclasses import replace
 from nmemory.capture import ingest as plain_ingest
 from nmemory.capture import relate as plain_relate
 from nmemory.capture import session_tools
-from nmemory.capture.ingest import IngestRequest
-from nmemory.capture.ingest_results import Ingested, Rejected
+from nmemory.capture.ingest import Ingested, IngestRequest, Rejected
 from nmemory.capture.relate import RelateRequest, RelateResult
 from nmemory.context import Context
 from nmemory.gate.items import IngestItem

@@ -1,4 +1,4 @@
-"""memory_session_start and memory_session_finish: open a session, and close it with a handoff.
+"""The tools that open a session, keep its turns, and close it with a handoff.
 
 The close reports what the session leaves unfinished, but that never stops it.
 """
@@ -9,21 +9,25 @@ from functools import cache
 from typing import Annotated
 
 from nmemory.context import Context
+from nmemory.gate import turn_intake
 from nmemory.gate.fields import Fields
 from nmemory.gate.items import IngestItem, admit
 from nmemory.gate.storing import capture
 from nmemory.gate.writer import Writer, writing
-from nmemory.records import anchors
+from nmemory.records import anchors, limits
 from nmemory.records.definitions import Session
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.ids import capsule_id, session_id
-from nmemory.records.replies import Reply, optional
+from nmemory.records.paging import Cursor, page, parse_cursor
+from nmemory.records.replies import FRAMED, Reply, optional
 from nmemory.records.requests import request
 from nmemory.records.times import instant, timestamp
+from nmemory.records.turn_ids import Span, turns_id
 from nmemory.safety.private_blocks import refuse_lone_tag
-from nmemory.store import capsules, listing, references, sessions
+from nmemory.store import capsules, listing, references, sessions, turns
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug, os_calls
+from nmemory.workspace.cited_turns import turn_row
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.repositories import linked_worktree
 
@@ -40,54 +44,6 @@ _LABEL = r"""(?imx) \b(?:{0})\b [\w\ /]{{0,20}} [*_"']{{0,2}} (?: [:=] | \ [-–
 _MOST_IDS = 20
 # A file's time can lag the clock by this many microseconds.
 _CLOCK_TICK = 20_000
-
-
-def missing_parts(handoff: str) -> list[str]:
-    """Return which of goal, done, failed and next a handoff has no label or heading for."""
-    labels = {part: _LABEL.format(words.replace(" ", "[ ]")) for part, words in _PARTS.items()}
-    return [part for part, label in labels.items() if not re.search(label, handoff)]
-
-
-def _loose_ends(context: Context, tx: Transaction, session: int | None, since: int) -> Reply:
-    """Return the open tasks and the drifted notes of the work that began at `since`."""
-    project, now = context.project, context.clock()
-    tasks = listing.tasks_of(tx, project, now, session, context.client, timestamp(since))
-    tasks += listing.in_progress(tx, project, now)
-    ends = {"open_tasks": set(tasks), "drifted": set(_drifted(context, tx, since, now))}
-    reply: Reply = {}
-    for name, numbers in ends.items():
-        reply[name] = [capsule_id(number) for number in sorted(numbers)[:_MOST_IDS]]
-        reply[f"{name}_total"] = len(numbers) > _MOST_IDS and len(numbers)
-    return optional(**reply)
-
-
-def _drifted(context: Context, tx: Transaction, since: int, now: int) -> list[int]:
-    """Return the notes whose cited file was changed after `since` and no longer matches."""
-
-    @cache
-    def was_touched(path: str) -> bool:
-        times = (_changed_at(root, path) for root in context.roots.folders)
-        return (
-            bool(path) and anchors.is_inside(path) and max(times, default=0) > since - _CLOCK_TICK
-        )
-
-    touched = [
-        number
-        for number, anchor, fingerprint in listing.cited_files(tx, context.project, now)
-        if was_touched(anchors.placed_fingerprint(anchor, fingerprint).path)
-    ]
-    checkout = Checkout(context.roots, tx)
-    return [note.id for note in capsules.load(tx, touched) if checkout.check(note).warning]
-
-
-def _changed_at(root: str, path: str) -> int:
-    """Return when a file last changed, or for one that is gone, the nearest folder above it."""
-    while True:
-        try:
-            return os_calls.changed_ns(os.stat(os.path.join(root, path))) // 1000
-        except (OSError, ValueError):
-            if path == (path := os.path.dirname(path)):
-                return 0
 
 
 @request
@@ -117,28 +73,22 @@ def finish(context: Context, request: FinishRequest) -> Reply:
     summary = fields.optional("summary", request.summary)
     refuse_lone_tag(request.summary or "")
     with writing(context, "memory_session_finish") as writer:
-        open_session = references.open_session(
-            writer.tx, request.session_id, context.last_session.uid
-        )
-        name = session_id(open_session or _open_session(writer, os.urandom(16).hex()))
+        current = references.open_session(writer.tx, request.session_id, context.last_session.uid)
+        name = session_id(current or _open_session(writer, os.urandom(16).hex()))
         handoff = request.handoff
         handed_off = {} if handoff is None else _store_handoff(writer, name, handoff, fields)
         session = references.any_session(writer.tx, name)[1]
         closed = session._replace(finished_at=writer.at, summary=summary, stamp=writer.stamp())
         sessions.put(writer.tx, closed)
         writer.journal(name)
-    since = instant(session.started_at) if open_session else context.last_session.since
+    since = instant(session.started_at) if current else context.last_session.since
     context.last_session.since = writer.now
-    loose_ends: Reply = {}
+    reply = {"session_id": name, "finished_at": writer.at}
+    reply |= optional(summary=summary, **handed_off, masked=fields.masked)
     # The session is closed, and its caller must hear so whatever becomes of this.
     with debug.ignoring(NMemoryError), context.store.read() as tx:
-        loose_ends = _loose_ends(context, tx, open_session, since)
-    return {
-        "session_id": name,
-        "finished_at": writer.at,
-        **optional(summary=summary, **handed_off, masked=fields.masked),
-        **loose_ends,
-    }
+        reply |= _loose_ends(context, tx, current, since)
+    return reply
 
 
 def _store_handoff(writer: Writer, session: str, handoff: str, fields: Fields) -> Reply:
@@ -162,3 +112,115 @@ def _open_session(writer: Writer, uid: str) -> int:
     number = sessions.put(writer.tx, Session(uid, writer.at, None, None, writer.stamp()))
     writer.journal(session_id(number), action="memory_session_start")
     return number
+
+
+def missing_parts(handoff: str) -> list[str]:
+    """Return which of goal, done, failed and next a handoff has no label or heading for."""
+    labels = {part: _LABEL.format(words.replace(" ", "[ ]")) for part, words in _PARTS.items()}
+    return [part for part, label in labels.items() if not re.search(label, handoff)]
+
+
+def _loose_ends(context: Context, tx: Transaction, session: int | None, since: int) -> Reply:
+    """Return the open tasks and the drifted notes of the work that began at `since`."""
+    project, now = context.project, context.clock()
+    tasks = listing.tasks_of(tx, project, now, session, context.client, timestamp(since))
+    tasks += listing.in_progress(tx, project, now)
+    ends = {"open_tasks": set(tasks), "drifted": set(_drifted(context, tx, since, now))}
+    reply: Reply = {}
+    for name, numbers in ends.items():
+        reply[name] = [capsule_id(number) for number in sorted(numbers)[:_MOST_IDS]]
+        reply[f"{name}_total"] = len(numbers) > _MOST_IDS and len(numbers)
+    return optional(**reply)
+
+
+def _drifted(context: Context, tx: Transaction, since: int, now: int) -> list[int]:
+    """Return the notes whose cited file was changed after `since` and no longer matches."""
+
+    @cache
+    def was_touched(path: str) -> bool:
+        roots = context.roots.folders if path and anchors.is_inside(path) else ()
+        return any(_changed_at(root, path) > since - _CLOCK_TICK for root in roots)
+
+    touched = [
+        number
+        for number, anchor, fingerprint in listing.cited_files(tx, context.project, now)
+        if was_touched(anchors.placed_fingerprint(anchor, fingerprint).path)
+    ]
+    checkout = Checkout(context.roots, tx)
+    return [note.id for note in capsules.load(tx, touched) if checkout.check(note).warning]
+
+
+def _changed_at(root: str, path: str) -> int:
+    """Return when a file last changed, or for one that is gone, the nearest folder above it."""
+    while True:
+        try:
+            return os_calls.changed_ns(os.stat(os.path.join(root, path))) // 1000
+        except (OSError, ValueError):
+            if path == (path := os.path.dirname(path)):
+                return 0
+
+
+@request
+class TurnArgument:
+    role: str
+    text: str
+
+
+@request
+class TranscriptRequest:
+    session_id: Annotated[str | None, "Default: the one last started here"] = None
+    turns: Annotated[list[TurnArgument] | None, "Leave out to read"] = None
+    from_: Annotated[int | None, "First turn to read, from 1"] = None
+    to: int | None = None
+    cursor: Cursor = None
+
+    def __post_init__(self) -> None:
+        if self.turns and (self.from_, self.to, self.cursor) != (None, None, None):
+            raise invalid("turns cannot go with from, to or cursor.", "Append, then read.")
+        if self.from_ == 0 or (self.to is not None and self.to < (self.from_ or 1)):
+            raise invalid("from and to name no turn.", "Turns count from 1, and from <= to.")
+
+
+def transcript(context: Context, request: TranscriptRequest) -> Reply:
+    """Append the request's turns to a session, or with none, return a page of its turns."""
+    if request.turns:
+        return _append(context, request.session_id, request.turns)
+    first = max(request.from_ or 1, (parse_cursor(request.cursor) or 0) + 1)
+    with context.read() as tx:
+        session = _named_or_own_session(tx, request.session_id, context)
+        asked = turns.within(tx, Span(session, first, request.to))
+        placed = (turn for turn in asked if tx.reach.admits(turn.turn.project))
+        head = {**FRAMED, "session_id": session_id(session), "total": turns.count(tx, session)}
+        return head | page("turns", ((turn.number, turn_row(turn)) for turn in placed))
+
+
+def _append(context: Context, given: str | None, offered: list[TurnArgument]) -> Reply:
+    limits.BATCH.check("turns", len(offered))
+    fields, admitted = Fields(), []
+    for place, turn in enumerate(offered):
+        try:
+            admitted.append(turn_intake.admit(fields, turn.role, turn.text))
+        except NMemoryError as error:
+            message = f"turns[{place}]: {error.message} No turn was saved."
+            raise NMemoryError(error.code, message, error.hint) from None
+    with writing(context, "memory_transcript") as writer:
+        session = _named_or_own_session(writer.tx, given, context)
+        references.open_session(writer.tx, session_id(session), context.last_session.uid)
+        added = turn_intake.append(writer, session, admitted)
+        total = turns.count(writer.tx, session)
+    return {
+        "session_id": session_id(session),
+        "appended": added,
+        "anchor": turns_id(session, range(total - added + 1, total + 1)),
+        "total": total,
+        **optional(masked=fields.masked),
+    }
+
+
+def _named_or_own_session(tx: Transaction, given: str | None, context: Context) -> int:
+    if given is not None:
+        return references.any_session(tx, given)[0]
+    if own := context.last_session.uid and sessions.by_uid(tx, context.last_session.uid):
+        return own
+    hint = "Give session_id, or call memory_session_start first."
+    raise NMemoryError("unknown_session", "No session was named, and none was started here.", hint)

@@ -3,8 +3,7 @@
 import sys
 from typing import get_args
 
-from nmemory.capture.ingest import IngestRequest, ingest
-from nmemory.capture.ingest_results import Rejected
+from nmemory.capture.ingest import IngestRequest, Rejected, ingest
 from nmemory.cli.options import Command
 from nmemory.cli.output import warn
 from nmemory.gate.items import IngestItem, shell_anchor

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from nmemory.capture.ingest_results import Ingested, Rejected, Stored
+from nmemory.capture.ingest import Ingested, Rejected, Stored
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if, writing
 from nmemory.importers import following, user_files

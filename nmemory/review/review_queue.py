@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from nmemory.capture.dropped import dropped
+from nmemory.capture.hints import dropped
 from nmemory.context import Context
 from nmemory.records.definitions import EPISTEMICS, Capsule
 from nmemory.records.fences import EVERYTHING, Fence

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmemory.capture.kind_cues import candidates
+from nmemory.capture.extract import candidates
 
 KINDS = {
     "task": [

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from nmemory.capture.ingest_results import Ingested, Stored
+from nmemory.capture.ingest import Ingested, Stored
 from nmemory.capture.relate import RelateResult
 from nmemory.cli.output import in_verbs
 from nmemory.cli.terminal.screen import Grid, display, edge, literal, phrase, titled, warning
