@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nmemory.embedding.scale import PAIRS
+from nmemory.embedding.encoder import PAIRS
 from nmemory.text.english import FUNCTION_WORDS
 from tests import needs
 

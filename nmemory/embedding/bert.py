@@ -1,25 +1,66 @@
 """Reads a BERT encoder's weights, and runs its forward pass in NumPy."""
 
+import hashlib
 import math
+import mmap
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
+import orjson
+from numpy.typing import NDArray
 
-from nmemory.embedding.weights import Floats, Weights
+Floats = NDArray[np.float32]
 
 _ARCHITECTURE = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
-_PARTS = (
-    "attention.self.query",
-    "attention.self.key",
-    "attention.self.value",
-    "attention.output.dense",
-    "attention.output.LayerNorm",
-    "intermediate.dense",
-    "output.dense",
-    "output.LayerNorm",
-)
+_TYPES = {"F32": "<f4", "F16": "<f2"}
+_LENGTH_BYTES = 8
+_SAMPLES = 64
+_SAMPLE_BYTES = 1_024
+
+
+class Weights:
+    """The tensors of a safetensors file, mapped so that only the pages in use are ever read.
+
+    The file is 8 bytes that give the length of a JSON header, the header, and then the numbers.
+    Raises ValueError if it is not whole, or lacks a tensor.
+    """
+
+    def __init__(self, path: str) -> None:
+        with open(path, "rb") as file:
+            length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
+            if file.read(1) != b"{":
+                raise ValueError("model.safetensors holds no weights (is it a Git LFS pointer?)")
+            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._start = _LENGTH_BYTES + length
+        if self._start > len(self._data):
+            raise ValueError("model.safetensors is cut short")
+        header = orjson.loads(self._data[_LENGTH_BYTES : self._start])
+        header.pop("__metadata__", None)
+        self._tensors = {name.removeprefix("bert."): entry for name, entry in header.items()}
+        ends = (entry["data_offsets"][1] for entry in self._tensors.values())
+        if self._start + max(ends, default=0) > len(self._data):
+            raise ValueError("model.safetensors is cut short")
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self._tensors:
+            raise ValueError(f"model.safetensors has no tensor {name}")
+        entry = self._tensors[name]
+        if entry["dtype"] not in _TYPES:
+            raise ValueError(f"its weights are {entry['dtype']}, and only F32 and F16 are read")
+        shape, offset = entry["shape"], self._start + entry["data_offsets"][0]
+        numbers = np.frombuffer(self._data, _TYPES[entry["dtype"]], math.prod(shape), offset)
+        # Aligned float32, the usual case, is not copied.
+        return np.require(numbers.reshape(shape), np.float32, "A")
+
+    def fingerprint(self) -> int:
+        """Return a hash that tells models apart. Samples do, as training changes the whole file."""
+        digest = hashlib.blake2b(self._data[: self._start], digest_size=8)
+        for start in range(self._start, len(self._data), len(self._data) // _SAMPLES + 1):
+            digest.update(self._data[start : start + _SAMPLE_BYTES])
+        return int.from_bytes(digest.digest(), signed=True)
 
 
 class Bert:
@@ -35,9 +76,8 @@ class Bert:
         self._positions = weights["embeddings.position_embeddings.weight"]
         self._first_segment = weights["embeddings.token_type_embeddings.weight"][0]
         self._layers = [f"encoder.layer.{number}." for number in range(config["num_hidden_layers"])]
-        names = [layer + part for layer in self._layers for part in _PARTS]
-        names.append("embeddings.LayerNorm")
-        self._parts = {name: (weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in names}
+        # A half-precision tensor is converted when it is first used.
+        self._tensor = cache(weights.__getitem__)
         self.dimension: int = self._words.shape[1]
         self.most_tokens = len(self._positions)
 
@@ -77,18 +117,16 @@ class Bert:
         return mixed.transpose(1, 0, 2).reshape(x.shape)
 
     def _dense(self, name: str, x: Floats) -> Floats:
-        weight, bias = self._parts[name]
         # For a few tokens, BLAS is a third faster at this than at `x @ weight.T`.
-        y: Floats = (weight @ x.T).T
-        y += bias
+        y: Floats = (self._tensor(f"{name}.weight") @ x.T).T
+        y += self._tensor(f"{name}.bias")
         return y
 
     def _normalized(self, name: str, x: Floats) -> Floats:
-        weight, bias = self._parts[name]
         x -= x.mean(-1, keepdims=True)
         x /= np.sqrt(np.square(x).mean(-1, keepdims=True) + self._epsilon)
-        x *= weight
-        x += bias
+        x *= self._tensor(f"{name}.weight")
+        x += self._tensor(f"{name}.bias")
         return x
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from nmemory.embedding.bert import Bert
-from nmemory.embedding.weights import Floats, Weights
+from nmemory.embedding.bert import Bert, Floats, Weights
+from nmemory.embedding.model_matrix import packed
 from nmemory.records.errors import NMemoryError
 
 # More than this at once is no faster, and takes more memory.
@@ -17,6 +17,23 @@ _BATCH_TOKENS = 1_024
 _STEPS = {"Transformer", "Pooling", "Normalize"}
 _POOLING = {"mean": "mean", "cls": "cls"}
 _POOLING |= {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
+# A note, and a prompt that needs it. Each prompt is unrelated to the other notes.
+_PAIRS = """
+    Uploads larger than 25 MB are rejected by the proxy. | why does sending a big file fail?
+    Run the migrations before you start the new release. | what is the order of steps in a deploy?
+    Login tokens expire after fifteen minutes. | users keep getting signed out
+    The nightly job removes log files that are older than a week. | how long are logs kept?
+    Prices are stored as whole cents, never as floats. | add a column for the discount amount
+    The date test fails around midnight because it reads the clock. | fix the flaky test
+    Icons are SVG files and take their colour from the theme. | make the logo work in dark mode
+    Maria reviews every change to the billing code. | who has to approve my invoice patch?
+    Search results are cached for an hour. | a new article does not show up when I look for it
+    Indent with four spaces, and keep lines under 100 characters. | what is the code style here?
+    Mail goes out through a queue and is retried three times. | the welcome email arrived twice
+    The app needs Android 10 or later. | which phones do we support?
+"""
+PAIRS = [line.strip().split(" | ") for line in _PAIRS.strip().splitlines()]
+_LEAST_SPREAD = 0.05
 
 
 class Encoder:
@@ -48,6 +65,22 @@ class Encoder:
             if not np.isfinite(rows).all():
                 raise ValueError("its weights are damaged")
             return rows
+
+    def encode_packed(self, texts: Sequence[str]) -> bytes:
+        """Return the texts' vectors as a store keeps them."""
+        return packed(self.encode(texts))
+
+    def measure_scale(self) -> tuple[float, float]:
+        """Return the model's mean cosine between unrelated texts, and between related ones.
+
+        They put any model's cosines on one scale for the judge. One model gives unrelated texts
+        0.1 and another 0.8, which at face value would make every note evidence.
+        """
+        notes, prompts = (self.encode(texts) for texts in zip(*PAIRS, strict=True))
+        cosines = notes @ prompts.T
+        is_pair = np.eye(len(PAIRS), dtype=bool)
+        unrelated, related = float(cosines[~is_pair].mean()), float(cosines[is_pair].mean())
+        return unrelated, max(related, unrelated + _LEAST_SPREAD)
 
     def is_multilingual(self) -> bool:
         """Return whether the model knows other languages, going by its vocabulary."""

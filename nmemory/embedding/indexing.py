@@ -108,32 +108,22 @@ def encode_waiting(
         scale = model_vectors.scale(tx, model)
     if not numbers or not (waits or store.note(lambda tx: None)):
         return
-    from nmemory.embedding.model_matrix import packed
-    from nmemory.embedding.scale import measure
+    scale = scale or encoder.measure_scale()
 
-    scale = scale or measure(encoder)
+    def save(encoded: dict[int, list[str]], vectors: dict[int, bytes], tx: Transaction) -> None:
+        """Store the vectors, but none for a note that was forgotten or reworded meanwhile."""
+        model_vectors.put_scale(tx, model, scale)
+        for number, texts in model_vectors.texts(tx, encoded).items():
+            if texts == encoded[number]:
+                model_vectors.put(tx, model, number, vectors[number])
+
     for start in range(0, len(numbers), _BATCH):
         with store.read() as tx:
             texts = model_vectors.texts(tx, numbers[start : start + _BATCH])
-        vectors = {number: packed(encoder.encode(texts[number])) for number in texts}
-        save = partial(_save, model, scale, texts, vectors)
+        vectors = {number: encoder.encode_packed(texts[number]) for number in texts}
         if waits:
             with store.write() as tx:
-                save(tx)
-        elif not store.note(save):
+                save(texts, vectors, tx)
+        elif not store.note(partial(save, texts, vectors)):
             return
         yield len(texts)
-
-
-def _save(
-    model: int,
-    scale: tuple[float, float],
-    encoded: dict[int, list[str]],
-    vectors: dict[int, bytes],
-    tx: Transaction,
-) -> None:
-    """Store the vectors, but none for a note that was forgotten or reworded meanwhile."""
-    model_vectors.put_scale(tx, model, scale)
-    for number, texts in model_vectors.texts(tx, encoded).items():
-        if texts == encoded[number]:
-            model_vectors.put(tx, model, number, vectors[number])

@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmemory.embedding import model_matrix
-from nmemory.embedding.bert import Bert
+from nmemory.embedding.bert import Bert, Weights
 from nmemory.embedding.encoder import Encoder
-from nmemory.embedding.weights import Weights
 from nmemory.records.errors import NMemoryError
 from tests import models, needs
 
@@ -77,10 +76,9 @@ def test_vectors_have_unit_length_and_a_long_text_is_cut(folder):
 def test_packing_keeps_cosines():
     vectors = np.random.default_rng(2).standard_normal((200, 384), np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    rows = np.frombuffer(model_matrix.packed(vectors), model_matrix.layout(384))
-    assert model_matrix.packed_cosines(rows, vectors[0]) == pytest.approx(
-        vectors @ vectors[0], abs=0.002
-    )
+    stored = [(n, n, model_matrix.packed(vector[None])) for n, vector in enumerate(vectors)]
+    cosines = model_matrix._Block(stored, 384).cosines(vectors[0])
+    assert cosines == pytest.approx(vectors @ vectors[0], abs=0.002)
 
 
 def vocabulary(sort):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nmemory.embedding import model_matrix
+from nmemory.embedding.bert import Floats
 from nmemory.embedding.encoder import Encoder
-from nmemory.embedding.model_matrix import matrix_of
-from nmemory.embedding.weights import Floats
 from nmemory.recall.lanes.lane import MatchReason
 from nmemory.recall.question.prompt_parts import split_prompt
 from nmemory.store import model_vectors, search
@@ -62,8 +62,7 @@ class Meaning:
     def __init__(
         self, tx: Transaction, within: Filter, question: EncodedQuestion, scale: tuple[float, float]
     ) -> None:
-        matrix = matrix_of(tx, question.model, len(question.vector))
-        self._numbers, cosines = matrix.cosines(question.vector)
+        self._numbers, cosines = model_matrix.cosines(tx, question.model, question.vector)
         unrelated, related = scale
         self._closeness = (cosines - unrelated) / (related - unrelated)
         self.matches = Matches(set(), {})
