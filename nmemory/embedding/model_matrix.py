@@ -62,7 +62,7 @@ def cosines(tx: Transaction, model: int, vector: Floats) -> tuple[NDArray[np.int
     The store's vectors stay in memory between calls, unless one of them is removed.
     """
     kept = tx.kept.get(_Block)
-    blocks = kept[1] if isinstance(kept, tuple) and kept[0] == model else []
+    blocks: list[_Block] = kept[1] if isinstance(kept, tuple) and kept[0] == model else []
     blocks += _blocks_after(tx, model, blocks[-1].last_id if blocks else 0, len(vector))
     if sum(block.size for block in blocks) != model_vectors.count(tx, model):
         blocks = list(_blocks_after(tx, model, 0, len(vector)))
