@@ -103,8 +103,8 @@ def _work(tx: Transaction, fence: Fence, now: int) -> Graph:
     )
     counters, banner = {"nodes": len(states), "edges": len(pairs)}, None
     if loop := task_graph.loop(tx, fence, now):
-        states |= {number: "cycle" for number in loop.nodes if number in states}
-        counters |= {"cycle": len(loop.nodes), "entangled": loop.entangled}
+        states |= {number: "cycle" for number in loop.on_any if number in states}
+        counters |= {"cycle": len(loop.on_any), "entangled": loop.entangled}
         banner = f"A loop holds up {loop.entangled} capsules. Retract one of its edges."
     nodes = [_node(task, now, state=states[task.id]) for task in listing.loaded(tx, states)]
     drawn = [(node_id(start), node_id(end), "") for start, end in pairs]

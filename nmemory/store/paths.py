@@ -83,9 +83,13 @@ def named(tx: Transaction, fence: Fence, name: str) -> set[str]:
     numbers = _having(tx, fence._replace(with_global=False), [_named(name)])
     if not numbers or len(numbers) > _MOST_OF_ONE_NAME:
         return set()
-    known = {path for _, path in _cited(tx, numbers)}
-    known.update("/".join(glob.prefix) for _, glob in _globs(tx, numbers))
-    return {path for path in known if _named(path) == _named(name)}
+    return {path for path in known(tx, numbers) if _named(path) == _named(name)}
+
+
+def known(tx: Transaction, numbers: Sequence[int]) -> set[str]:
+    """Return the paths that these capsules cite, and those at which their globs start."""
+    starts = {"/".join(glob.prefix) for _, glob in _globs(tx, numbers)}
+    return starts | {path for _, path in _cited(tx, numbers)}
 
 
 def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:

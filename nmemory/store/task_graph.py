@@ -26,6 +26,8 @@ class BlockingLoop(NamedTuple):
     nodes: list[int]
     # How many open nodes are on any loop or wait behind one.
     entangled: int
+    # The nodes on any loop, not only on this one.
+    on_any: set[int]
 
 
 def _witnessed(node: str, test: str) -> str:
@@ -129,5 +131,6 @@ def loop(tx: Transaction, fence: Fence, now: int) -> BlockingLoop | None:
             SELECT s.id FROM behind JOIN edges e ON from_id = behind.id AND e.kind = 'blocks'
             JOIN state s ON s.id = to_id WHERE e.active AND {STATUS} = 'blocked'
         ) SELECT count(*) FROM behind JOIN state s USING (id) WHERE {inside(fence)}"""
-    entangled = tx.value(sql, fence=fence, ids=(start for start, _ in looping), now=now)
-    return BlockingLoop(one_loop(looping), entangled) if entangled else None
+    on_any = {start for start, _ in looping}
+    entangled = tx.value(sql, fence=fence, ids=on_any, now=now)
+    return BlockingLoop(one_loop(looping), entangled, on_any) if entangled else None

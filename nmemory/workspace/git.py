@@ -85,6 +85,9 @@ class Git:
             return name.strip().encode(errors="replace").decode()
         return ""
 
+    def tracked(self) -> list[str]:
+        return self._run("ls-files", "-z").split("\0")[:-1]
+
     def ignored_folders(self) -> list[str]:
         output = self._run("ls-files", "-z", *_IGNORED, "--directory")
         return [path for path in output.split("\0") if path.endswith("/")]
@@ -95,7 +98,7 @@ class Git:
         command = ("check-ignore", "--no-index", "--stdin", "-z")
         given = b"".join(os.fsencode(f"./{path}\0") for path in set(paths))
         matched = self._run(*command, given=given, worst_status=1).split("\0")[:-1]
-        tracked = self._run("ls-files", "-z").split("\0") if matched else ()
+        tracked = self.tracked() if matched else ()
         return {path.removeprefix("./") for path in matched}.difference(tracked)
 
     def unchanged_files(self, ref: str, folder: str) -> set[str]:
