@@ -1,18 +1,21 @@
 """memory_list: lists notes in any state, a page at a time, from the newest back."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import Annotated, Literal
+import heapq
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal
 
 from nmemory.context import Context, matches_elsewhere
 from nmemory.records.definitions import Capsule, Kind, Tier
 from nmemory.records.fences import EVERYTHING, Fence
+from nmemory.records.ids import is_shared
 from nmemory.records.paging import Cursor, fitting, parse_cursor
 from nmemory.records.replies import FRAMED, Reply, listing_row, one_warning, optional
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
-from nmemory.records.times import parse_range
+from nmemory.records.times import instant, parse_range
 from nmemory.store import listing
 from nmemory.store.transaction import Transaction
+from nmemory.team import serving
+from nmemory.workspace.evidence import Evidence
 from nmemory.workspace.path_lookup import notes_on
 
 
@@ -33,14 +36,38 @@ class ListRequest:
 
 
 class NotePage:
-    """memory_list's result: one page of notes, newest first, and the cursor to older ones."""
+    """memory_list's result: a page of own and shared notes, newest first, and the next's cursor.
 
-    def __init__(self, context: Context, tx: Transaction, request: ListRequest) -> None:
+    A cursor is the number of the last own note so far, then a dash and the count of shared ones.
+    `as_line` renders a note in place of its JSON row.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        tx: Transaction,
+        team: serving.Team,
+        request: ListRequest,
+        as_line: Callable[[Capsule], str] | None = None,
+    ) -> None:
         fence, self.now = context.fence(request.project_id, request.project_prefix), context.clock()
-        matching, as_row = listed(context, tx, fence, request), partial(listing_row, now=self.now)
-        self.capsules, self.rows, more = fitting(matching, as_row, request.limit)
-        self.next_cursor = str(self.capsules[-1].id) if more else None
-        self.warning = context.read_warning(tx, fence)
+        last_own, _, shared_so_far = (request.cursor or "0").partition("-")
+        before, skipped = parse_cursor(last_own) or 0, parse_cursor(shared_so_far or None) or 0
+        own = listing.loaded(tx, _matching(context, tx, fence, request, before))
+        self._team, shared = team.notes, []
+        # No tool can give a shared note what it lacks.
+        if team.notes and not request.without:
+            in_team = context._replace(roots=team.notes.roots)
+            numbers = _matching(in_team, team.notes.tx, fence, request)
+            shared = sorted(listing.loaded(team.notes.tx, numbers), key=_stored_at, reverse=True)
+        notes = heapq.merge(own, shared[skipped:], key=_stored_at, reverse=True)
+        self.rows: list[Any]
+        self.capsules, self.rows, more = fitting(notes, as_line or self._row, request.limit)
+        numbers = [capsule.id for capsule in self.capsules if not is_shared(capsule.id)]
+        skipped += len(self.capsules) - len(numbers)
+        cursor = f"{min(numbers, default=before)}" + (f"-{skipped}" if skipped else "")
+        self.next_cursor = cursor if more else None
+        self.warning = one_warning(context.read_warning(tx, fence), team.notice)
         if not (self.capsules or request.cursor) and context.has_notes_elsewhere(tx, fence):
             count = sum(1 for _ in _matching(context, tx, EVERYTHING, request))
             self.warning = one_warning(self.warning, matches_elsewhere(count))
@@ -49,29 +76,33 @@ class NotePage:
         more = optional(next_cursor=self.next_cursor, warning=self.warning)
         return {**FRAMED, "returned": len(self.rows), "entries": self.rows[::-1], **more}
 
+    def _row(self, capsule: Capsule) -> Reply:
+        row = listing_row(capsule, self.now)
+        if self._team and is_shared(capsule.id):
+            row |= Evidence.of(capsule).labelled(self._team.tx).shared_fields()
+        return row
+
 
 def list_capsules(context: Context, request: ListRequest) -> NotePage:
     """Return one page of the notes that pass the request's filters."""
-    with context.store.read() as tx:
-        return NotePage(context, tx, request)
+    fence = context.fence(request.project_id, request.project_prefix)
+    with serving.reading(context, fence) as team, context.store.read() as tx:
+        return NotePage(context, tx, team, request)
 
 
-def listed(
-    context: Context, tx: Transaction, fence: Fence, request: ListRequest
-) -> Iterator[Capsule]:
-    """Yield the notes that pass the request's filters, newest first, reading them on demand."""
-    return listing.loaded(tx, _matching(context, tx, fence, request))
+def _stored_at(capsule: Capsule) -> int:
+    return instant(capsule.created_at)
 
 
 def _matching(
-    context: Context, tx: Transaction, fence: Fence, request: ListRequest
+    context: Context, tx: Transaction, fence: Fence, request: ListRequest, before: int = 0
 ) -> Iterable[int]:
     now, path = context.clock(), (request.path or "").strip()
     return listing.newest_first(
         tx,
         fence,
         now=now,
-        before=parse_cursor(request.cursor),
+        before=before,
         kind=request.kind,
         tier=request.tier,
         expired=request.expired,

@@ -75,8 +75,9 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
             usage.record(tx, output.capsules, now)
         if output.text:
             session, size = event.session.removesuffix(event.subagent), len(output.text)
-            notes = dict(output.given)
-            delivery = Delivery(now, context.project, host.name, session, event.kind, size, notes)
+            after_a_tool = "error" if event.failure else "file"
+            cause, notes = after_a_tool if event.kind == "tool" else event.kind, dict(output.given)
+            delivery = Delivery(now, context.project, host.name, session, cause, size, notes)
             hook_history.record_delivery(tx, delivery)
         hook_history.record_run(tx, host.name, now)
         if output.newest is not None:

@@ -33,7 +33,7 @@ def examine_hosts(own_store: str) -> Iterator[Diagnosis]:
     installed = known_hosts.chosen([])
     if not installed:
         remedy = "`nmemory init` prints an entry for any MCP host."
-        yield Diagnosis("warning", "hosts", "no known host is installed", remedy)
+        yield Diagnosis("ok", "hosts", "no known host is installed", remedy)
     for host in installed:
         init = f"nmemory init --host {host.name}"
         try:

@@ -4,23 +4,22 @@ from collections.abc import Callable, Iterable
 
 from nmemory.browse.bootstrap import BootstrapRequest, open_pack
 from nmemory.browse.digest import Digest, DigestRequest
-from nmemory.browse.list_notes import ListRequest, listed
+from nmemory.browse.list_notes import ListRequest, NotePage
 from nmemory.context import Context
 from nmemory.recall.recall_request import RetrieveRequest
 from nmemory.recall.results import Recall, Result
 from nmemory.recall.retrieve import retrieve
 from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id
-from nmemory.records.paging import fitting
 from nmemory.records.replies import CHARACTERS_PER_TOKEN, counted, first_words, proposals_notice
 from nmemory.records.times import local_day
 from nmemory.render import frame
 from nmemory.render.briefing import ROLES, lines_of
 from nmemory.render.rules_lines import rules_lines
 from nmemory.store.transaction import Transaction
+from nmemory.team import serving
 from nmemory.text.english import commonness
 from nmemory.workspace.drift import Checkout
-from nmemory.workspace.evidence import Evidence
 
 # The most characters of one text. A recall allows as many as its budget, and at least _SHORTEST.
 _LONGEST = 4_000
@@ -100,12 +99,11 @@ def bootstrap_as_lines(context: Context, request: BootstrapRequest) -> str:
 def list_as_lines(context: Context, request: ListRequest) -> str:
     """Return a page of notes, oldest first, a line for each."""
     fence = context.fence(request.project_id, request.project_prefix)
-    with context.read(fence) as tx:
-        as_line = _line_maker(context, tx)
-        shown, lines, more = fitting(listed(context, tx, fence, request), as_line, request.limit)
-        warning = context.read_warning(tx, fence)
-    older = f'; for older ones, give cursor "{shown[-1].id}"' if more else ""
-    return _framed([f"list: {counted(len(lines), 'note')}{older}.", *lines[::-1]], warning)
+    with serving.reading(context, fence) as team, context.read(fence) as tx:
+        page = NotePage(context, tx, team, request, _line_maker(context, tx, team.notes))
+    older = f'; for older ones, give cursor "{page.next_cursor}"' if page.next_cursor else ""
+    verdict = f"list: {counted(len(page.rows), 'note')}{older}."
+    return _framed([verdict, *page.rows[::-1]], page.warning)
 
 
 def digest_as_lines(context: Context, request: DigestRequest) -> str:
@@ -142,12 +140,14 @@ def digest_as_lines(context: Context, request: DigestRequest) -> str:
     return _framed([verdict, *totals, *lines.values()], digest.warning)
 
 
-def _line_maker(context: Context, tx: Transaction) -> Callable[..., str]:
+def _line_maker(
+    context: Context, tx: Transaction, shared: serving.SharedNotes | None = None
+) -> Callable[..., str]:
     """Return a function that makes a note's line, which says so if the note is not current."""
     checkout, now = Checkout(context.roots, tx), context.clock()
 
     def as_line(capsule: Capsule, role: str | None = None) -> str:
-        evidence = Evidence.of(capsule).checked(tx, checkout, now)
+        evidence = serving.evidence(capsule, tx, checkout, shared, now)
         states = [f"NOT CURRENT: {state.label}" for state in capsule.states(now)]
         return frame.line(evidence, role, context.project, _LONGEST, remarks=states)
 

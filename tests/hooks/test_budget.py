@@ -156,6 +156,18 @@ def test_the_log_has_each_delivery_and_is_bounded(memory, hook, monkeypatch):
     assert delivery_log(memory.context, 5).reply()["most_often"] == [{"id": "cap-1", "times": 2}]
 
 
+def test_the_log_tells_a_file_from_a_command_and_its_error(memory, hook, tmp_path):
+    (tmp_path / "app.py").write_text("PORT = 8443\n")
+    memory.add(PORT, anchor="app.py:1")
+    memory.add("Use pnpm here", when=["npm install"])
+    memory.add("Delete the lock file first", when=["ERESOLVE"])
+    hook("tool", files=(str(tmp_path / "app.py"),))
+    hook("command", command="npm install")
+    hook("tool", failure="npm ERR! code ERESOLVE")
+    (session,) = delivery_log(memory.context, 5).reply()["sessions"]
+    assert [row["event"] for row in session["deliveries"]] == ["file", "command", "error"]
+
+
 @pytest.mark.parametrize("name", adapters.NAMES)
 def test_the_user_gets_a_line_where_the_host_shows_one(name):
     output = HookOutput("text", given=(("cap-4", 0.9), ("cap-9", None)))

@@ -248,3 +248,25 @@ def test_a_shared_note_comes_at_its_error_and_cannot_guard(me, put):
     assert answer("tool", failure="retrying").text == ""
     before = answer("command", command="echo no route, retrying")
     assert before.text and not before.question
+
+
+def test_a_listing_has_the_shared_notes_among_the_users_own_by_date(me, put):
+    me.add("Own, in June")
+    sharing.share(me.context, [me.add("Own and shared")])
+    put("may", "Theirs, in May", author="Teammate", date="2026-05-01", anchor="app.py:3")
+    put("april", "Theirs, in April", date="2026-04-01", kind="decision")
+    rows = me.call("list")["entries"]
+    expected = ["Theirs, in April", "Theirs, in May", "Own, in June", "Own and shared"]
+    assert [row["headline"] for row in rows] == expected
+    assert (rows[1]["shared_by"], rows[1]["shared_in"]) == ("Teammate", ".nmemory/may.md")
+    for limit in (1, 2, 3):
+        paged, page = [], {"next_cursor": None}
+        while "next_cursor" in page:
+            page = me.call("list", limit=limit, cursor=page["next_cursor"])
+            paged = page["entries"] + paged
+        assert paged == rows
+    assert me.call("list", kind="decision")["entries"] == rows[:1]
+    assert me.call("list", path="app.py")["entries"] == rows[1:2]
+    sharing.set_trust(me.context, is_trusted=False)
+    reply = me.call("list")
+    assert reply["entries"] == rows[2:] and "3 shared notes" in reply["warning"]
