@@ -61,8 +61,8 @@ class NotePage:
             numbers = _matching(in_team, team.notes.tx, fence, request)
             shared = sorted(listing.loaded(team.notes.tx, numbers), key=_stored_at, reverse=True)
         notes = heapq.merge(own, shared[skipped:], key=_stored_at, reverse=True)
-        self.rows: list[Any]
-        self.capsules, self.rows, more = fitting(notes, as_line or self._row, request.limit)
+        render: Callable[[Capsule], Any] = as_line or self._row
+        self.capsules, self.rows, more = fitting(notes, render, request.limit)
         numbers = [capsule.id for capsule in self.capsules if not is_shared(capsule.id)]
         skipped += len(self.capsules) - len(numbers)
         cursor = f"{min(numbers, default=before)}" + (f"-{skipped}" if skipped else "")
