@@ -12,6 +12,7 @@ from nmemory.recall.recall_request import Query
 from nmemory.recall.results import NEAR_MISSES, Recall, Result
 from nmemory.recall.sources import Source
 from nmemory.records.eligibility import STATES
+from nmemory.records.replies import rounded
 from nmemory.workspace.evidence import Evidence
 
 # Why a match may be excluded, in the order in which a reply lists the counts.
@@ -73,9 +74,11 @@ def summed_up(searches: Sequence[Search], results: list[Result], query: Query) -
         for search, part in zip(searches, parts, strict=True)
     )
     has_peers = sum(not (s.source.prefix or s.source.is_transcripts) for s in searches) > 1
+    if has_peers and not query.encoded:
+        _set_joint_relevance(results)
     return Recall(
         query.request,
-        _with_joint_relevance(results) if has_peers and not query.encoded else results,
+        results,
         sum(part.matched for part in parts),
         {reason: excluded[reason] for reason in _EXCLUSIONS if excluded[reason]},
         near_misses[:NEAR_MISSES],
@@ -116,14 +119,13 @@ def _place_among_stores(match: Match) -> tuple[float, int]:
     return -(hit.support or 0), -len(hit.matched_terms)
 
 
-def _with_joint_relevance(results: list[Result]) -> list[Result]:
+def _set_joint_relevance(results: list[Result]) -> None:
     """Make the relevance of the user's results a share of the best score in all their sources."""
-    scores = [
-        result.hit.score if result.hit.relevance and not result.evidence.prefix else None
+    scored = [
+        (result.entry, result.hit.score)
         for result in results
+        if result.entry and result.hit.score and result.hit.relevance and not result.evidence.prefix
     ]
-    best = max(filter(None, scores), default=0)
-    return [
-        result._replace(hit=result.hit._replace(relevance=score / best)) if score else result
-        for result, score in zip(results, scores, strict=True)
-    ]
+    best = max((score for _, score in scored), default=0)
+    for entry, score in scored:
+        entry["relevance"] = rounded(score / best)

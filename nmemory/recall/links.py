@@ -11,18 +11,16 @@ from nmemory.store.transaction import Transaction
 _MOST_LINKED = 3
 
 
-def with_links(
-    context: Context, tx: Transaction, results: list[Result], budget: int
-) -> list[Result]:
-    """Return the results with `linked` set: neighbours of their own project, or global ones."""
+def add_links(context: Context, tx: Transaction, results: list[Result], budget: int) -> None:
+    """Set `linked` in the results' entries: neighbours of their own project, or global ones."""
     notes = (result.evidence.capsule for result in results if not result.evidence.prefix)
     own = {note.id: note for note in notes if note and not is_shared(note.id)}
     neighbours, now = edges.neighbours(tx, list(own)), context.clock()
     if not neighbours:
-        return results
+        return
     ends = capsules.load(tx, {end for _, end, _ in neighbours} - context.withheld)
     current = {note.id: note for note in ends if not (note.exclusion(now) or note.corrupt)}
-    budget -= sum(estimate_tokens(to_text(result.reply())) for result in results)
+    budget -= sum(result.tokens for result in results)
     links: dict[str, dict[int, Reply]] = {}
     for number, end, edge in neighbours:
         other, linked = current.get(end), links.setdefault(capsule_id(number), {})
@@ -31,7 +29,9 @@ def with_links(
             link = _link(edge, other)
             if (budget := budget - estimate_tokens(to_text({"linked": [link]}))) >= 0:
                 linked[end] = link
-    return [hit._replace(linked=list(links.get(hit.evidence.id, {}).values())) for hit in results]
+    for result in results:
+        if result.entry and links.get(result.evidence.id):
+            result.entry["linked"] = list(links[result.evidence.id].values())
 
 
 def _link(edge: Edge, other: Capsule) -> Reply:

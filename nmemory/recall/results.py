@@ -33,8 +33,10 @@ class Result(NamedTuple):
     excerpt: str | None = None
     # How many further matches only repeat this text, and were left out for that.
     copies: int = 0
-    # Current notes that share an edge with it. They did not match, so they are not evidence.
-    linked: Sequence[Reply] = ()
+    # Its entry in the reply, if that was already made to see whether it fits the budget.
+    entry: Reply | None = None
+    # How much of the token budget it takes.
+    tokens: int = 0
 
     def with_excerpt(self) -> "Result":
         """Return this result with the passage that matched, if the headline does not show it."""
@@ -69,11 +71,14 @@ class Result(NamedTuple):
                 "source_hash": evidence.source_hash,
             },
             **checked,
-            **optional(anchor_now=evidence.check.now, applies_to=evidence.applies_to),
-            **optional(also_at=evidence.also_at),
+            **optional(
+                anchor_now=evidence.check.now,
+                applies_to=evidence.applies_to,
+                also_at=evidence.also_at,
+            ),
             **evidence.shared_fields(),
             **evidence.branch_fields(),
-            **dict(evidence.epistemics),
+            **evidence.epistemics,
             "freshness": {
                 "valid_from": evidence.valid_from,
                 "valid_to": capsule and capsule.attestation.valid_to,
@@ -84,7 +89,6 @@ class Result(NamedTuple):
                 done=evidence.is_done,
                 conflicts_with=evidence.conflicts_with,
                 corrected_by=evidence.corrected_by,
-                linked=self.linked,
                 local_only=evidence.prefix and capsule and capsule.local_only,
                 store=evidence.store,
             ),
@@ -172,7 +176,7 @@ class Recall(NamedTuple):
         unreadable = [{"store": path, **why.as_reply()["error"]} for path, why in self.unreadable]
         if self.matched:
             verdict = {
-                "results": [result.reply() for result in self.results],
+                "results": [result.entry or result.reply() for result in self.results],
                 "matched": self.matched,
                 "returned": len(self.results),
                 "trimmed": self.trimmed,
@@ -209,10 +213,12 @@ def within_budget(
         if first := results.get(key):
             results[key] = first._replace(copies=first.copies + 1)
             continue
-        spent += estimate_tokens(as_line(result) if as_line else to_text(result.reply()))
+        entry = None if as_line else result.reply()
+        tokens = estimate_tokens(as_line(result) if as_line else to_text(entry))
+        spent += tokens
         if 0 in (request.limit, request.token_budget) or (results and spent > request.token_budget):
             break
-        results[key] = result
+        results[key] = result._replace(entry=entry, tokens=tokens)
         if len(results) == request.limit:
             break
     return list(results.values())

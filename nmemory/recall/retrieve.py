@@ -15,7 +15,7 @@ from nmemory.context import Context, matches_elsewhere
 from nmemory.embedding import indexing
 from nmemory.recall import combine
 from nmemory.recall.gather import gather
-from nmemory.recall.links import with_links
+from nmemory.recall.links import add_links
 from nmemory.recall.recall_request import Query, RetrieveRequest
 from nmemory.recall.results import AsLine, Recall, within_budget
 from nmemory.recall.sources import OtherStoreError, Source, open_sources
@@ -98,7 +98,7 @@ def _search(
         ordered = combine.in_one_order(searches, query)
         results = within_budget(combine.checked(ordered), query.request, as_line)
         if not as_line:
-            results = with_links(context, sources[0].tx, results, query.request.token_budget)
+            add_links(context, sources[0].tx, results, query.request.token_budget)
         return combine.summed_up(searches, results, query)._replace(team_notice=team_notice)
 
 

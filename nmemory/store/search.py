@@ -17,6 +17,7 @@ Words = Sequence[str]
 Choices = Iterable[Words]
 
 _WORDS_CONFIRMED = 32
+_FEW = 100
 _GIVEN = "json_each(:ids) j CROSS JOIN state s ON s.id = j.value"
 _HAS_REQUIRED = "s.id IN (SELECT rowid FROM search WHERE search MATCH :required)"
 _SORTED = f"""group_concat(s.id) FILTER (WHERE {ELIGIBLE}),
@@ -94,7 +95,7 @@ def latest_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[int]:
 def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[int, float]]:
     """Yield these capsules with their bm25 for any of the words, the lowest and best first."""
     # Handing SQLite the numbers pays only if it spares scoring most of the matches.
-    are_few = len(numbers) * 3 < sum(index.frequencies(tx, words).values())
+    are_few = len(numbers) < _FEW or len(numbers) * 3 < sum(index.frequencies(tx, words).values())
     # The plus keeps FTS5 from starting its search afresh for each number.
     only = f"AND +rowid IN {IDS}" if are_few else ""
     sql = f"SELECT rowid, bm25(search) FROM search WHERE search MATCH :query {only} ORDER BY 2"
@@ -104,7 +105,7 @@ def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[
 
 def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
     """Order capsules that match equally well: by decayed weight, by age, then by use."""
-    if len(numbers) == 1:
+    if len(numbers) <= 1:
         return numbers
     sql = f"""SELECT s.id FROM {_GIVEN} LEFT JOIN usage u ON u.capsule = s.id
         ORDER BY s.weight DESC, s.valid_from DESC, u.last_at DESC, u.recalls DESC, s.id"""

@@ -354,9 +354,13 @@ class Store:
         """Run the block in one SQLite write transaction. The caller holds the write lock."""
         # EXTRA also syncs the folder after a rollback journal is deleted; in WAL it is FULL.
         connection.execute(f"PRAGMA synchronous = {'NORMAL' if optional else 'EXTRA'}")
-        begin, patience = "BEGIN IMMEDIATE", 0 if optional else self.patience
         try:
-            wait_for(lambda: try_without_waiting(connection, begin), patience, self.path)
+            if optional:
+                # It reads before it writes, and SQLite then never waits for the lock.
+                connection.execute("BEGIN")
+            else:
+                begin = "BEGIN IMMEDIATE"
+                wait_for(lambda: try_without_waiting(connection, begin), self.patience, self.path)
             yield Transaction(connection)
             connection.execute("COMMIT")
         finally:

@@ -114,6 +114,7 @@ class Evidence(NamedTuple):
         return {
             name: value
             for name in names
+            if name in self.labels
             if (value := self.label_items(name) if name in _LIST_LABELS else self.label(name))
         }
 
@@ -128,7 +129,8 @@ class Evidence(NamedTuple):
     @property
     def also_at(self) -> list[str]:
         """Return the anchors of the places that the note ties to its own."""
-        return [anchor for anchor, _ in tied_places.parse(self.label("also_at"))]
+        label = self.label("also_at")
+        return [anchor for anchor, _ in tied_places.parse(label)] if label else []
 
     @property
     def epistemics(self) -> Reply:

@@ -1,7 +1,7 @@
 """The interface of a lane, which is one way of finding notes, and the parts that lanes share."""
 
 from collections.abc import Iterable, Iterator, Set
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from typing import Literal, NamedTuple, Protocol
 
@@ -13,6 +13,7 @@ from nmemory.text.words import fold, query_words
 WEAK = "weak_support"
 UNVERIFIED = "unverified_source"
 _OPERATORS = ("AND", "OR")
+_TIES_AT_ONCE = 10
 
 
 ReasonKind = Literal["exact", "form", "alias", "asked_as", "date", "kind", "path", "meaning"]
@@ -160,6 +161,9 @@ def ties_settled(
     tx: Transaction, scored: Iterable[tuple[int, float]]
 ) -> Iterator[tuple[int, float]]:
     """Yield notes that are sorted by score, with ties ordered by weight, age and use."""
-    for score, tied in groupby(scored, itemgetter(1)):
-        for number in search.by_standing(tx, [number for number, _ in tied]):
-            yield number, score
+    ties = (dict(tied) for _, tied in groupby(scored, itemgetter(1)))
+    while batch := list(islice(ties, _TIES_AT_ONCE)):
+        tied = [number for scores in batch if len(scores) > 1 for number in scores]
+        places = {number: place for place, number in enumerate(search.by_standing(tx, tied))}
+        for scores in batch:
+            yield from sorted(scores.items(), key=lambda pair: places.get(pair[0], 0))
