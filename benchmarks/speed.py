@@ -13,11 +13,13 @@ import shutil
 import sqlite3
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, closing
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from statistics import median_high
 
 import numpy as np
 import orjson
@@ -36,9 +38,11 @@ from benchmarks.timing import (
     seconds,
     watched,
 )
+from nmemory.context import Connection, read_settings
 from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.store import vectors
 from nmemory.store.store import Store
+from nmemory.tools import find
 
 BASELINES = (sys.executable, baselines.__file__)
 BARE_START = (sys.executable, "-c", "import sqlite3, orjson")
@@ -122,17 +126,40 @@ def recall(stores: list[Filled]) -> Iterator[Row]:
 
 def results(stores: list[Filled]) -> Iterator[Row]:
     """What a recall pays for its results, against fetching one capsule."""
-    words = corpus.terms("middling", 200)
+    words, rare_words = corpus.terms("middling", 200), corpus.terms("rare", 200)
     for store in stores:
 
         def ten(place: int, store: Filled = store) -> None:
             store.call("memory_retrieve", terms=[words[place]], limit=10, token_budget=10_000)
 
+        def rare(place: int, store: Filled = store) -> None:
+            store.call("memory_retrieve", terms=[rare_words[place]])
+
         def get(place: int, store: Filled = store) -> None:
             store.call("memory_get", id=f"cap-{1 + place * 37 % store.size}")
 
-        ours, base = in_turn([ten, get], range(len(words)))
-        yield store.row("recall of up to ten results", ours, base, "memory_get")
+        many, few, base = in_turn([ten, rare, get], range(len(words)))
+        queries, others = statements_of_a_recall(store.db, words)
+        job = f"recall of up to ten results ({queries} queries, {others} other statements)"
+        yield store.row(job, many, base, "memory_get")
+        yield store.row("recall of a rare word", few, base, "memory_get")
+
+
+def statements_of_a_recall(db: Path, words: list[str]) -> tuple[int, int]:
+    """The median count of queries, and of the statements that only begin, end or configure."""
+    connection, queries, others = Connection(read_settings(str(db))), [], []
+    with closing(connection.store):
+        connection.store.open()
+        for word in words:
+            traced: list[str] = []
+            connection.store._connection.set_trace_callback(traced.append)
+            arguments = {"terms": [word], "limit": 10, "token_budget": 10_000}
+            find("memory_retrieve").call(connection.context(), arguments)
+            # SQLite reports the statements that FTS5 runs for itself as comments.
+            verbs = [sql.split()[0] for sql in traced if not sql.startswith("--")]
+            queries.append(sum(verb in ("SELECT", "WITH", "INSERT") for verb in verbs))
+            others.append(len(verbs) - queries[-1])
+    return median_high(queries), median_high(others)
 
 
 def everyday(stores: list[Filled]) -> Iterator[Row]:
@@ -243,6 +270,12 @@ def export(stores: list[Filled]) -> Iterator[Row]:
         took, memory = watched(store.command("export", "--all", "--format", form))
         figures = (f"{store.size:,}", f"{took * 1000:,.1f}", "", "")
         yield f"`nmemory export` as {form}", *figures, "peak memory", f"{memory:.0f} MB"
+    with Server(store.command()) as server:
+        began = time.perf_counter()
+        result = server.ask("tools/call", name="memory_export", arguments={})
+        took, memory = time.perf_counter() - began, peak_megabytes(server.process.pid)
+    job = "`memory_export`" + ", refused" * bool(result.get("isError"))
+    yield job, f"{store.size:,}", f"{took * 1000:,.1f}", "", "", "peak memory", f"{memory:.0f} MB"
 
 
 def release(stores: list[Filled], program: str) -> Iterator[Row]:
@@ -327,6 +360,19 @@ def forget(stores: list[Filled]) -> Iterator[Row]:
         yield store.row("`nmemory forget` of 100", many, bare, "FTS5 optimize")
 
 
+def forget_half(stores: list[Filled]) -> Iterator[Row]:
+    """`nmemory forget` of 5,000 notes among 10,000, each time on a fresh copy of the store."""
+    for store in (store for store in stores if store.size == 10_000):
+        copy, times = store.folder / "copy.sqlite3", {1: Times([]), 5_000: Times([])}
+        for count in [*times] * 3:
+            run(store.command("backup", "--to", copy))
+            ids = [f"cap-{number}" for number in range(1, 2 * count, 2)]
+            times[count].each.append(seconds(run, [NMEMORY, "forget", *ids, "--yes", "--db", copy]))
+            for file in store.folder.glob("copy.*"):
+                file.unlink()
+        yield store.row("`nmemory forget` of 5,000", times[5_000], times[1], "of one")
+
+
 def vector(stores: list[Filled]) -> Iterator[Row]:
     chance = np.random.default_rng(8)
     for store in (store for store in stores[-2:] if store.size <= 100_000):
@@ -356,7 +402,7 @@ def vector(stores: list[Filled]) -> Iterator[Row]:
 # In the order in which they run: the last two change the stores.
 PARTS = (
     *(bulk, recall, results, everyday, peer, commands, large, start, release),
-    *(upkeep, during_check, export, locks, forget, vector),
+    *(upkeep, during_check, export, locks, forget_half, forget, vector),
 )
 
 
