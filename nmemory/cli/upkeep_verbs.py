@@ -10,7 +10,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import Fence
 from nmemory.records.findings import REPAIR
 from nmemory.store import fence_sql, outside_file
-from nmemory.store.audit.rebuilt import repair
+from nmemory.store.audit import repair
 from nmemory.store.connection import translated
 from nmemory.store.store import Store
 from nmemory.system import atomic_file, debug

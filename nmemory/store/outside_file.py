@@ -111,7 +111,7 @@ _NODE_COLUMNS = ("tags", "scene", "migration", "confidence", "created_at", "kind
 
 def is_engram(path: str) -> bool:
     with suppress(NMemoryError), reading(path, path) as tx:
-        return bool(_columns(tx, "observations"))
+        return bool(tx.columns_of("observations"))
     return False
 
 
@@ -120,17 +120,17 @@ def read_engram(path: str) -> dict[str, Any]:
     hint = "Import the file that `engram export` writes."
     with _reading_foreign(path, "an Engram database", hint) as tx:
         tables = _ENGRAM_TABLES.items()
-        return {name: _rows(tx, table) for name, table in tables if _columns(tx, table)}
+        return {name: _rows(tx, table) for name, table in tables if tx.columns_of(table)}
 
 
 def read_memory_bridge(path: str) -> tuple[list[dict[str, Any]], int]:
     """Return a MemoryBridge store's nodes, oldest first, and the number of its edges."""
     hint = "For an nMEMORY store, use `nmemory merge`."
     with _reading_foreign(path, "a MemoryBridge store", hint) as tx:
-        present = _columns(tx, "nodes")
+        present = tx.columns_of("nodes")
         names = ["node_id", "content", *(name for name in _NODE_COLUMNS if name in present)]
         nodes = _rows(tx, "nodes", ", ".join(names))
-        return nodes, tx.value("SELECT count(*) FROM edges") if _columns(tx, "edges") else 0
+        return nodes, tx.value("SELECT count(*) FROM edges") if tx.columns_of("edges") else 0
 
 
 @contextmanager
@@ -142,10 +142,6 @@ def _reading_foreign(path: str, expected: str, hint: str) -> Iterator[Transactio
     except NMemoryError as error:
         message = f"{path} is not {expected} that can be read ({error.__cause__})."
         raise NMemoryError("unreadable_file", message, hint) from error
-
-
-def _columns(tx: Transaction, table: str) -> list[str]:
-    return tx.column("SELECT name FROM pragma_table_info(?)", (table,))
 
 
 def _rows(tx: Transaction, table: str, selected: str = "*") -> list[dict[str, Any]]:

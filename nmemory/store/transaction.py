@@ -4,13 +4,14 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import to_text
 from nmemory.system.hashes import blake2b
 
 Params = Sequence[Any] | Mapping[str, Any]
+Row = TypeVar("Row", bound=NamedTuple)
 
 # `x IN {IDS}` takes any number of values as one parameter, which a query is given as `ids=`.
 IDS = "(SELECT value FROM json_each(:ids))"
@@ -70,6 +71,11 @@ class Transaction:
         """Run an insert, and return the new row's number."""
         return self.stream(sql, params).lastrowid or 0
 
+    def put(self, table: str, /, **values: Any) -> None:
+        """Insert a row, given by column, in place of any that has its key."""
+        names, marks = ", ".join(values), ", ".join("?" * len(values))
+        self.run(f"INSERT OR REPLACE INTO {table} ({names}) VALUES ({marks})", [*values.values()])
+
     def insert_many(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Insert rows that all name the same columns, in the same order."""
         if rows:
@@ -79,6 +85,11 @@ class Transaction:
 
     def rows(self, sql: str, params: Params = (), /, **named: Any) -> list[Any]:
         return self.stream(sql, params, **named).fetchall()
+
+    def records(self, kind: type[Row], source: str, params: Params = ()) -> list[Row]:
+        """Return the rows of `source`, a table and its clauses, in tuples named as its columns."""
+        sql = f"SELECT {', '.join(kind._fields)} FROM {source}"
+        return list(map(kind._make, self.stream(sql, params)))
 
     def named_rows(self, sql: str, params: Params = (), /, **named: Any) -> list[SimpleNamespace]:
         """Return all rows of a query, with the columns as attributes."""
@@ -106,6 +117,10 @@ class Transaction:
     def column(self, sql: str, params: Params = (), /, **named: Any) -> list[Any]:
         """Return the first column of every row of a query."""
         return [row[0] for row in self.stream(sql, params, **named)]
+
+    def columns_of(self, table: str) -> list[str]:
+        """Return the names of a table's columns, or none if there is no such table."""
+        return self.column("SELECT name FROM pragma_table_info(?, 'main')", (table,))
 
     def copy_into(self, target: sqlite3.Connection) -> None:
         """Overwrite another database with every page of this one, as this transaction sees it."""

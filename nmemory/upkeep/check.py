@@ -22,7 +22,7 @@ from nmemory.records.times import DAY
 from nmemory.review.renewals import ask_git
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import aliases, conflicts, edges, erasure, index, journal, listing, misses
-from nmemory.store.audit.damage import examine, holding_secrets, unreadable_finding
+from nmemory.store.audit import examine, holding_secrets, unreadable_finding
 from nmemory.store.sessions import handoffs, open_since
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words

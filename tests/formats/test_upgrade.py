@@ -153,10 +153,10 @@ def test_a_later_format_may_add_tables_and_change_any(memory, monkeypatch, numbe
         if "local" in files:
             yield schema.SchemaObject("TABLE", "moods", "moods", "CREATE TABLE moods (mood TEXT)")
 
-    statements = {table: [f"ALTER TABLE {table} ADD COLUMN mood TEXT"] for table in changed}
     monkeypatch.setattr(schema, "objects", with_next_format)
     monkeypatch.setattr(schema, "FORMAT", schema.FORMAT + 1)
-    monkeypatch.setitem(upgrade.CHANGES, schema.FORMAT, upgrade.FormatChange(["moods"], statements))
+    monkeypatch.setitem(upgrade.CHANGES, schema.FORMAT, {table: ["mood TEXT"] for table in changed})
+    monkeypatch.setitem(upgrade.NEW_TABLES, schema.FORMAT, ["moods"])
     shutil.copy(HERE / f"format-{number}.sqlite3", memory.db)
     with memory.store.read() as tx:
         assert schema.format_of(tx, "") == schema.FORMAT

@@ -1,74 +1,52 @@
 """Upgrades a store of any earlier format, in its own file or in a temporary copy.
 
-To add a format, raise `schema.FORMAT`, change the files in sql/, and add a row to `CHANGES`.
-Derived tables need no row, since every upgrade has them rebuilt.
+To add a format, raise `schema.FORMAT`, change the files in sql/, and add a row to `NEW_TABLES` and
+to `CHANGES`. A released row never changes. Every upgrade has the derived tables rebuilt.
 """
 
 import filecmp
 import logging
 import os
 import sqlite3
-from collections.abc import Mapping, Sequence
 from contextlib import closing
 from itertools import count
-from typing import NamedTuple
 
-from nmemory.store import derived, imported_files, journal, schema, turns
+from nmemory.store import derived, erasure, imported_files, journal, schema, turns
 from nmemory.store.connection import connect, connect_in_memory, connect_to_scratch, copy_to
-from nmemory.store.migrations import rust11
+from nmemory.store.migrations import rust
 from nmemory.store.transaction import Transaction
 from nmemory.system import atomic_file
 
 # A store of this many bytes is upgraded in a copy well within a hook's time.
 _QUICKLY_COPIED = 1 << 20
-
-
-class FormatChange(NamedTuple):
-    """How a format's canonical tables differ from those of the format before it."""
-
-    # They are made as sql/ has them today. So are all missing indexes and triggers.
-    new_tables: Sequence[str]
-    # The statements that change each table. A table that this upgrade makes needs none of them.
-    statements: Mapping[str, Sequence[str]]
-
-
-def _add_columns(table: str, *columns: str) -> dict[str, list[str]]:
-    return {table: [f"ALTER TABLE {table} ADD COLUMN {column}" for column in columns]}
-
-
-# By the format that each leads to. A released row never changes.
+# By format: the canonical tables that it adds. Like all missing indexes and triggers, they are made
+# as sql/ has them today, so the upgrade that makes one skips that table's `CHANGES`.
+NEW_TABLES = {
+    2: (
+        *("followed", "models", "model_vectors", "import_runs", "before_import"),
+        *("moved_anchors", "worktree_handoffs"),
+    ),
+    3: ("imported_files", "trusted_files", "deliveries"),
+}
+# By format and table: each column that it adds, or else each statement, in capitals, to run.
 CHANGES = {
-    2: FormatChange(
-        (
-            *("followed", "models", "model_vectors", "import_runs", "before_import"),
-            *("moved_anchors", "worktree_handoffs"),
-        ),
-        _add_columns("attestations", "branch TEXT", '"commit" TEXT')
-        | _add_columns("sessions", "forgotten_at TEXT", "forgotten_stamp TEXT", "reason TEXT")
-        | _add_columns("tombstones", "undone TEXT")
-        | _add_columns("turns", "local_only INTEGER NOT NULL DEFAULT 0"),
-    ),
-    3: FormatChange(
-        (
-            "imported_files",
-            "trusted_files",
-            "deliveries",
-        ),
-        _add_columns("aliases", "project TEXT")
-        | _add_columns("outcomes", "project TEXT")
-        | _add_columns("preferences", "project TEXT")
-        | _add_columns("misses", "project TEXT")
-        | {
-            "moved_anchors": [
-                "ALTER TABLE moved_anchors RENAME TO former",
-                """CREATE TABLE moved_anchors (capsule INTEGER NOT NULL, stamp TEXT NOT NULL,
-                    path TEXT NOT NULL, line INTEGER NOT NULL, place INTEGER NOT NULL DEFAULT 0,
-                    PRIMARY KEY (capsule, place))""",
-                "INSERT INTO moved_anchors (capsule, stamp, path, line) SELECT * FROM former",
-                "DROP TABLE former",
-            ]
-        },
-    ),
+    2: {
+        "attestations": ["branch TEXT", '"commit" TEXT'],
+        "sessions": ["forgotten_at TEXT", "forgotten_stamp TEXT", "reason TEXT"],
+        "tombstones": ["undone TEXT"],
+        "turns": ["local_only INTEGER NOT NULL DEFAULT 0"],
+    },
+    3: {
+        **{table: ["project TEXT"] for table in ("aliases", "outcomes", "preferences", "misses")},
+        "moved_anchors": [
+            "ALTER TABLE moved_anchors RENAME TO former",
+            """CREATE TABLE moved_anchors (capsule INTEGER NOT NULL, stamp TEXT NOT NULL,
+                path TEXT NOT NULL, line INTEGER NOT NULL, place INTEGER NOT NULL DEFAULT 0,
+                PRIMARY KEY (capsule, place))""",
+            "INSERT INTO moved_anchors (capsule, stamp, path, line) SELECT * FROM former",
+            "DROP TABLE former",
+        ],
+    },
 }
 
 
@@ -79,22 +57,32 @@ def upgrade_file(tx: Transaction, path: str, *, keep_backup: bool) -> None:
     suffix = f"schema{tx.value('PRAGMA user_version')}" if is_rust else f"format{old_format}"
     backup = keep_backup and _back_up(path, suffix)
     if is_rust:
-        with closing(connect_to_scratch()) as original:
-            with closing(connect(path, read_only=True)) as file:
-                file.backup(original)
-            rust11.convert_in_place(Transaction(original), tx, path)
+        action = "converting the Rust store"
+        _convert_in_place(tx, path)
     else:
+        action = f"upgrading to format {schema.FORMAT} the store"
         upgrade_copy(tx)
         if old_format in (1, 2):
             journal.seal_all(tx)
     if backup:
-        action = (
-            "converting the Rust store"
-            if is_rust
-            else f"upgrading to format {schema.FORMAT} the store"
-        )
         message = "nmemory: %s %s; the original is kept as %s"
         logging.getLogger("nmemory").warning(message, action, path, backup)
+
+
+def _convert_in_place(tx: Transaction, path: str) -> None:
+    """Replace a Rust file's tables with today's, filled from a copy of the original."""
+    with closing(connect_to_scratch()) as original:
+        with closing(connect(path, read_only=True)) as file:
+            file.backup(original)
+        # A virtual table goes first, and takes its shadow tables along.
+        tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        for name in tx.column(f"{tables} ORDER BY rootpage"):
+            tx.run('DROP TABLE IF EXISTS "{}"'.format(name.replace('"', '""')))
+        rust.convert(Transaction(original), tx, path)
+        if left_out := rust.left_out(Transaction(original)):
+            logging.getLogger("nmemory").warning("nmemory: the conversion leaves out %s", left_out)
+    # The old index may still spell words that were forgotten, and its pages are now free.
+    erasure.ask_for_rewrite(tx)
 
 
 def copy_upgraded(
@@ -109,7 +97,7 @@ def copy_upgraded(
         source.copy_into(target)
     tx.run("BEGIN")
     if is_rust:
-        rust11.convert(source, tx, shown)
+        rust.convert(source, tx, shown)
     upgrade_copy(tx)
     if with_index and not schema.is_indexed(tx):
         derived.rebuild(tx)
@@ -121,12 +109,12 @@ def upgrade_copy(tx: Transaction) -> None:
     old_format = schema.format_of(tx, "The store")
     if not old_format or old_format == schema.FORMAT:
         return
-    changes = [CHANGES[number] for number in range(old_format + 1, schema.FORMAT + 1)]
-    new_tables = {table for change in changes for table in change.new_tables}
-    for change in changes:
-        for table, statements in change.statements.items():
-            for statement in () if table in new_tables else statements:
-                tx.run(statement)
+    later = range(old_format + 1, schema.FORMAT + 1)
+    new_tables = {table for number in later for table in NEW_TABLES[number]}
+    for number in later:
+        for table, changes in CHANGES[number].items():
+            for change in () if table in new_tables else changes:
+                tx.run(change if change[0].isupper() else f"ALTER TABLE {table} ADD {change}")
     present = set(tx.column("SELECT name FROM sqlite_master"))
     for made in schema.objects(*schema.CANONICAL):
         # Any other missing table is damage, which an empty one must not hide.
@@ -164,7 +152,7 @@ def add_stand_ins(tx: Transaction) -> bool:
                     selected = ", ".join(["*", *added])
                     tx.run(f"CREATE TEMP VIEW {name} AS SELECT {selected} FROM main.{name}")
     for table in copied:
-        old = tx.column("SELECT name FROM pragma_table_info(?, 'main')", (table,))
+        old = tx.columns_of(table)
         new = dict(tx.rows("SELECT name, [notnull] FROM pragma_table_info(?, 'temp')", (table,)))
         values = ", ".join(name if name in old else "0" if new[name] else "NULL" for name in new)
         tx.run(f"INSERT INTO temp.{table} ({', '.join(new)}) SELECT {values} FROM main.{table}")

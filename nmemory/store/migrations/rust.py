@@ -1,11 +1,12 @@
 """Converts a store of the Rust nMEMORY to the present format, keeping its ids.
 
-This reads the tables of schema 11, and `rust21.py` what came later. Stamps and uids are made from
-the records themselves, so that two machines which convert the same history agree on them. Text is
-kept byte for byte; `check` reports any secret in it.
+Stamps and uids are made from the records themselves, so that two machines which convert the same
+history agree on them. Text is kept byte for byte; `check` reports any secret in it.
 """
 
 import logging
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from hashlib import sha256
@@ -13,33 +14,22 @@ from typing import Any
 
 import orjson
 
-from nmemory.records import definitions
+from nmemory.records import definitions, limits
 from nmemory.records.definitions import Attestation, CapsuleRecord, Label, LabelName, Tombstone
 from nmemory.records.fingerprints import WholeFile
 from nmemory.records.ids import Series, capsule_id, capsule_key, content_hash, parse_id
 from nmemory.records.times import instant
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import (
-    capsules,
-    derived,
-    edges,
-    erasure,
-    imports,
-    journal,
-    labels,
-    meta,
-    rows,
-    schema,
-    sessions,
-)
+from nmemory.store import capsules, derived, edges, imports, journal, labels, meta, rows, schema
 from nmemory.store.connection import store_error
 from nmemory.store.imported_files import origin_of
-from nmemory.store.migrations.rust21 import LOOSE_EDGES, LaterRecords, split_commit
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.text.words import fold
 
 CLIENT = "rust-nmemory"
 _SERIES: tuple[Series, ...] = ("cap", "out", "pref", "sess")
+# Later releases took such a text for the handoff of a thread of work.
+_THREAD = re.compile(r"ACTIVE\([^)]+\)")
 _LABEL_TABLES: dict[str, tuple[LabelName, ...]] = {
     "classifications": ("kind", "scope"),
     "tiers": ("tier",),
@@ -47,45 +37,42 @@ _LABEL_TABLES: dict[str, tuple[LabelName, ...]] = {
 }
 _TOMBSTONE = """SELECT mode, at, reason, provenance_source, provenance_anchor, content_hmac
     FROM tombstones WHERE capsule_id = ?"""
-
-
-def convert_in_place(original: Transaction, tx: Transaction, path: str) -> None:
-    """Replace a Rust file's tables with today's, filled from a copy of the original."""
-    # A virtual table goes first, and takes its shadow tables along.
-    tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
-    for name in tx.column(f"{tables} ORDER BY rootpage"):
-        tx.run('DROP TABLE IF EXISTS "{}"'.format(name.replace('"', '""')))
-    convert(original, tx, path)
-    # The old index may still spell words that were forgotten, and its pages are now free.
-    erasure.ask_for_rewrite(tx)
-    if left_out := LaterRecords(original).left_out():
-        logging.getLogger("nmemory").warning("nmemory: the conversion leaves out %s", left_out)
+# None of these decided what is recalled or which tasks are ready, so each becomes `related`.
+_LOOSE_EDGES = ("proposes", "part_of", "grounded_in", "about")
+_NOT_KEPT = {
+    "recall_receipts": "recall receipts",
+    "feedback_weights": "feedback weights",
+    "lane_overrides": "lane overrides",
+    "corroborations": "git-scan results",
+}
 
 
 def convert(original: Transaction, tx: Transaction, shown: str) -> None:
     """Fill an empty database with a Rust store's records. Errors name that store as `shown`."""
     schema.create(tx)
     try:
-        broken = _RustRecords(original, tx).copy()
-        derived.settle(tx)
+        _RustRecords(original, tx, shown).copy()
     except (ValueError, KeyError, TypeError) as error:
         detail = f"a record cannot be converted: {error!r}; the file was not changed"
         raise store_error("store_damaged", shown, detail) from error
-    if broken is not None:
-        message = "nmemory: the audit chain of %s was broken at row %d"
-        logging.getLogger("nmemory").warning(message, shown, broken)
+
+
+def left_out(original: Transaction) -> str:
+    """Count in words a Rust store's records that have no place here; empty if there are none."""
+    counts = {words: len(_later_rows(original, table, "1")) for table, words in _NOT_KEPT.items()}
+    return ", ".join(f"{words} ({count})" for words, count in counts.items() if count)
 
 
 class _RustRecords:
     """Copies the records of a Rust store into a new store, table by table."""
 
-    def __init__(self, old: Transaction, new: Transaction) -> None:
-        self._old = old
-        self._new = new
-        self._later = LaterRecords(old)
+    def __init__(self, old: Transaction, new: Transaction, shown: str) -> None:
+        self._old, self._new, self._shown = old, new, shown
+        # A capsule's last review decides, and only `ratified` lets it into recall.
+        reviews = _last_events(old, "review_events", "verdict")
+        self._unapproved = {name: last for name, last in reviews.items() if last[0] != "ratified"}
 
-    def copy(self) -> int | None:
-        """Copy every record, and return the first old audit row that fails its hash, if any."""
+    def copy(self) -> None:
         self._sessions()
         self._capsules()
         self._labels()
@@ -93,17 +80,20 @@ class _RustRecords:
         self._outcomes_and_preferences()
         self._edges()
         self._recall_aids()
-        return self._journal()
+        self._journal()
+        derived.settle(self._new)
 
     def _sessions(self) -> None:
         sql = "SELECT session_id, started_at, finished_at, summary FROM sessions"
         for name, started, finished, summary in self._old.stream(sql):
             stamp = self._stamp(finished or started, summary)
             session = definitions.Session(_uid(name, started), started, finished, summary, stamp)
-            sessions.put(self._new, session, _number("sess", name))
+            rows.put(self._new, session, id=_number("sess", name))
 
     def _capsules(self) -> None:
         imported = set(self._old.column("SELECT capsule_id FROM import_blocks"))
+        sessions = set(self._new.column("SELECT id FROM sessions"))
+        has_threads = self._old.columns_of("review_events")
         hashes = self._old.rows("SELECT capsule_id, hash FROM anchor_hashes")
         fingerprints = {name: str(WholeFile(digest)) for name, digest in hashes}
         sql = """SELECT seq, id, canonical_json, created_at, source_hash, project_id,
@@ -119,7 +109,7 @@ class _RustRecords:
                 authority=authority,
                 taint=False,
                 created_at=at,
-                session=session if session and sessions.get(self._new, session) else None,
+                session=session if session in sessions else None,
                 content=None,
             )
             marker = self._old.row(_TOMBSTONE, (name,))
@@ -132,11 +122,8 @@ class _RustRecords:
                 capsules.forget(self._new, {number: tombstone})
                 continue
             record = orjson.loads(text)
-            live = stub._replace(
-                confidence=record["confidence"],
-                taint=record["instruction_taint"],
-                content=record["content"],
-            )
+            content, taint = record["content"], record["instruction_taint"]
+            live = stub._replace(confidence=record["confidence"], taint=taint, content=content)
             capsules.insert(self._new, live, number)
             source, anchor = record["provenance"]["source"], record["provenance"]["anchor"]
             starts, ends = record["freshness"]["valid_from"], record["freshness"]["valid_to"]
@@ -145,9 +132,9 @@ class _RustRecords:
             cited = stub.session if is_handoff else None
             anchor, commit = split_commit(anchor)
             origin: definitions.Origin = "import" if name in imported else "direct"
-            if name in self._later.unapproved:
+            if name in self._unapproved:
                 origin = "proposal"
-            elif is_handoff or (origin == "direct" and self._later.is_handoff(record["content"])):
+            elif is_handoff or (origin == "direct" and has_threads and _THREAD.match(content)):
                 origin = "handoff"
             attestation = Attestation(
                 source=source,
@@ -165,16 +152,34 @@ class _RustRecords:
             capsules.attest(self._new, number, attestation)
 
     def _labels(self) -> None:
-        for table, names in _LABEL_TABLES.items():
-            for number, at, *values in self._of_live(table, "t.at, " + ", ".join(names)):
-                for name, value in zip(names, values, strict=True):
-                    if value is not None:
-                        label = Label(name, value, at, self._stamp(at, value))
-                        labels.put(self._new, number, label)
         live = set(self._new.column("SELECT id FROM capsules WHERE content IS NOT NULL"))
-        for capsule, name, value, at in self._later.labels():
-            if (number := _number("cap", capsule)) in live:
+        for capsule, name, value, at in self._as_labels(self._old):
+            if value is not None and (number := parse_id("cap", capsule)) and number in live:
                 labels.put(self._new, number, Label(name, value, at, self._stamp(at, value)))
+
+    def _as_labels(self, old: Transaction) -> Iterator[tuple[str, LabelName, str | None, str]]:
+        """Yield each record that becomes a label: its capsule's id, name, value and time."""
+        for table, names in _LABEL_TABLES.items():
+            for name in names:
+                yield from old.stream(f"SELECT capsule_id, '{name}', {name}, at FROM {table}")
+        quarantined = old.column("SELECT capsule_id FROM tiers WHERE tier = 'quarantined'")
+        for capsule, (verdict, at) in self._unapproved.items():
+            yield capsule, "staged", "true", at
+            if verdict == "rejected" and capsule not in quarantined:
+                yield capsule, "tier", "archived", at
+        for capsule, (is_pinned, at) in _last_events(old, "pin_events", "pinned").items():
+            yield capsule, "pinned", "true" if is_pinned else "false", at
+        tags: dict[str, dict[str, str]] = defaultdict(dict)
+        for capsule, kind, end, at in old.stream("SELECT from_id, kind, to_id, at FROM relations"):
+            if kind in ("part_of", "about"):
+                tags[capsule][f"{kind}:{end}"] = at
+        # An event's time is not the time for which its note is valid.
+        events = _later_rows(old, "event_time", "capsule_id, event_from, event_to, declared_at")
+        for capsule, first, last, at in events:
+            tags[capsule][f"event:{first}" if first == last else f"event:{first}/{last}"] = at
+        for capsule, dated in tags.items():
+            kept = sorted(dated)[: limits.TAGS.most]
+            yield capsule, "tags", orjson.dumps(kept).decode(), max(dated.values())
 
     def _imports(self) -> None:
         files: dict[int, dict[int, imports.FileNote]] = {}
@@ -207,7 +212,7 @@ class _RustRecords:
         for kind, start, end, origin, at in self._old.stream(sql):
             first = parse_id("cap", start) or -_number("out", start)
             last = _number("cap", end)
-            if kind in LOOSE_EDGES:
+            if kind in _LOOSE_EDGES:
                 kind = "related"
                 first, last = sorted((first, last), key=partial(capsules.key_of, self._new))
             ends = [capsules.key_of(self._new, node) for node in (first, last) if node > 0]
@@ -219,34 +224,28 @@ class _RustRecords:
         for term, alias, at in self._old.stream("SELECT term, alias, at FROM synonyms ORDER BY at"):
             row = definitions.Alias(fold(term), fold(alias), True, at, self._stamp(at))
             rows.put(self._new, row)
-        used = self._of_live("usage", "recall_count, last_recalled_at")
-        self._new.run_many(
-            "INSERT INTO usage (capsule, recalls, last_at) VALUES (?, ?, ?)",
-            ((n, count, instant(at)) for n, count, at in used),
-        )
-        self._new.run_many(
-            "INSERT INTO vectors (capsule, model_tag, at, vector) VALUES (?, ?, ?, ?)",
-            self._of_live("embeddings", "model_tag, t.at, vector"),
-        )
+        for number, count, at in self._of_live("usage", "recall_count, last_recalled_at"):
+            self._new.put("usage", capsule=number, recalls=count, last_at=instant(at))
+        for number, tag, at, vector in self._of_live("embeddings", "model_tag, t.at, vector"):
+            self._new.put("vectors", capsule=number, model_tag=tag, at=at, vector=vector)
         sql = "SELECT term, count(*), max(at) FROM recall_misses GROUP BY term"
-        missed = [
-            (text_hash(term), term, count, instant(at))
-            for term, count, at in self._old.stream(sql)
-            if not mask(term)[1]
-        ]
-        sql = "INSERT INTO misses (term_hash, term, count, last_at) VALUES (?, ?, ?, ?)"
-        self._new.run_many(sql, missed)
+        for term, count, at in self._old.stream(sql):
+            if not mask(term)[1]:
+                hashed, last = text_hash(term), instant(at)
+                self._new.put("misses", term_hash=hashed, term=term, count=count, last_at=last)
 
-    def _journal(self) -> int | None:
+    def _journal(self) -> None:
         """Chain the old audit rows anew, without their texts, and add the rows they lack."""
-        previous, broken = "", None
+        previous, is_broken = "", False
         names = ("seq", "at", "actor", "action", "subject", "reason")
         sql = f"SELECT {', '.join(names)}, chained_hash FROM audit_events ORDER BY seq"
         for *fields, chained in self._old.stream(sql):
             seq, at, actor, action, subject, _ = fields
             row = orjson.dumps(dict(zip(names, fields, strict=True)))
-            if broken is None and sha256(previous.encode() + row).hexdigest() != chained:
-                broken = seq
+            if not is_broken and sha256(previous.encode() + row).hexdigest() != chained:
+                is_broken = True
+                message = "nmemory: the audit chain of %s was broken at row %d"
+                logging.getLogger("nmemory").warning(message, self._shown, seq)
                 journal.append(self._new, at, CLIENT, "audit_chain_broken", f"audit-{seq}")
             previous = chained
             is_id = any(parse_id(series, subject) for series in _SERIES)
@@ -257,7 +256,6 @@ class _RustRecords:
             sql = "SELECT created_at, source_hash FROM capsules WHERE id = ?"
             at, digest = self._new.row(sql, (number,))
             journal.append(self._new, at, CLIENT, "memory_merge", capsule_id(number), digest)
-        return broken
 
     def _digest(self, subject: str) -> str | None:
         """Return the hash of a capsule's text, unless the journal already has a row about it."""
@@ -279,6 +277,23 @@ class _RustRecords:
         stamp = f"{max(0, instant(at)):017d}-{_uid(at, *record)[:12]}"
         meta.saw_stamp(self._new, stamp)
         return stamp
+
+
+def split_commit(anchor: str) -> tuple[str, str | None]:
+    """Split an anchor such as `src/a.py:1@4be19c07d2` into its place and its commit, if any."""
+    match = re.fullmatch(r"([^\s:]+:[0-9]+(?:-[0-9]+)?|[^\s:]+\.\w+)@([0-9a-f]{7,40})", anchor)
+    return (match[1], match[2]) if match else (anchor, None)
+
+
+def _later_rows(old: Transaction, table: str, columns: str) -> list[Any]:
+    """Return the rows of a table that only schemas after 11 may have."""
+    return old.rows(f"SELECT {columns} FROM {table}") if old.columns_of(table) else []
+
+
+def _last_events(old: Transaction, table: str, column: str) -> dict[str, tuple[Any, str]]:
+    """Return the value and the time of each capsule's last event in such a table."""
+    events = sorted(_later_rows(old, table, f"seq, capsule_id, {column}, at"))
+    return {capsule: (value, at) for _, capsule, value, at in events}
 
 
 def _uid(*record: object) -> str:

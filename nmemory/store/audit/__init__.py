@@ -1,1 +1,0 @@
-"""Finds damage in a private copy of a store, and repairs the store's derived tables."""
