@@ -1,23 +1,20 @@
 """The notes and links that a reader makes of a file, before any of them reaches the store."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 from nmemory.records.definitions import EdgeKind, EvidenceState, Kind
 from nmemory.records.errors import quoted
 from nmemory.records.times import parse_date, timestamp
 from nmemory.store.imported_files import Layout, Takes
 
-T = TypeVar("T")
 
-
-@dataclass(frozen=True, kw_only=True)
+@dataclass
 class ImportedNote:
     """One note as it was read from a file, not yet masked or checked."""
 
@@ -38,7 +35,7 @@ class ImportedNote:
     outdated: bool = False
     applies_to: tuple[str, ...] = ()
     # Other texts as which the same lines may have been imported, and then forgotten.
-    formerly: Iterable[str] = field(default=(), compare=False)
+    formerly: Iterable[str] = ()
 
 
 class ImportedLink(NamedTuple):
@@ -70,23 +67,14 @@ class Document:
     layout: Layout | None = None
     takes: Takes | None = None
 
-    def validate(self, kind: type[T], value: object, where: str) -> T | None:
-        """Convert parsed JSON to the dataclass `kind`, or note the problem and return None."""
-        from pydantic import ValidationError
-
-        if isinstance(value, ValueError):
-            self.problems.append(f"{where}: {value}.")
-            return None
-        if isinstance(value, dict):
-            value = {name: given for name, given in value.items() if given is not None}
-        try:
-            return cast(T, _adapter(cast(type, kind)).validate_python(value))
-        except ValidationError as error:
-            fault = error.errors(include_url=False)[0]
-            field = ".".join(map(str, fault["loc"]))
-            reason = f"{field}: {fault['msg']}" if field else "not an object"
-            self.problems.append(f"{where}: {reason}.")
-            return None
+    def objects_in(self, values: Iterable[tuple[int, Any, int]]) -> Iterator[tuple[str, Any]]:
+        """Yield each of these JSON lines that is an object, with its place. Note the others."""
+        for number, value, _ in values:
+            if isinstance(value, dict):
+                yield f"line {number}", value
+            else:
+                reason = value if isinstance(value, ValueError) else "not an object"
+                self.problems.append(f"line {number}: {reason}.")
 
     def read_date(self, value: str | float | None, where: str) -> str | None:
         """Convert ISO 8601 text or seconds since 1970 to a timestamp, or warn and return None."""
@@ -117,11 +105,3 @@ def with_title(title: str | None, body: str) -> str:
 def clean_tags(*names: str | None) -> tuple[str, ...]:
     """Return the names as tags: trimmed, without blanks and without repeats."""
     return tuple(dict.fromkeys(name.strip() for name in names if name and name.strip()))
-
-
-@cache
-def _adapter(kind: type) -> Any:
-    # The hook reads Markdown, which needs no pydantic.
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(kind)

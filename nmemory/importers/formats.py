@@ -2,9 +2,9 @@
 
 import os
 from contextlib import closing
-from importlib import import_module
 from itertools import islice
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from nmemory.context import Context
@@ -22,24 +22,21 @@ from nmemory.store.imported_files import Takes
 from nmemory.system import debug
 from nmemory.workspace.followed_files import MARKDOWN_SUFFIXES, is_markdown
 
-# Each format's module, imported when it is used. One with `read` makes documents, whose notes
-# take the format's name as their source; one with `load` writes for itself.
+# Each format's function, whose module is imported when it is used.
 FORMATS = {
-    "markdown": "markdown.markdown_files",
-    "claude-memory": "markdown.claude_memory",
-    **dict.fromkeys(sorted(HOSTS), "transcripts.transcript_import"),
-    "server-memory": "other_tools.server_memory",
-    "engram": "other_tools.engram",
-    "neurodivergent-memory": "other_tools.neurodivergent",
-    "memory-bridge": "other_tools.memory_bridge",
-    "beads": "other_tools.beads",
-    "jsonl": "jsonl",
+    "markdown": "markdown.markdown_files.read",
+    "claude-memory": "markdown.claude_memory.read",
+    **dict.fromkeys(sorted(HOSTS), "transcripts.transcript_import.load"),
+    "server-memory": "other_tools.memory_graphs.read_server_memory",
+    "engram": "other_tools.engram.read",
+    "neurodivergent-memory": "other_tools.memory_graphs.read_neurodivergent",
+    "memory-bridge": "other_tools.memory_graphs.read_memory_bridge",
+    "beads": "other_tools.beads.read",
+    "jsonl": "jsonl.load",
 }
-
 _TAKEN_FROM_A_FOLDER: dict[str, Takes] = {"markdown": "all", "claude-memory": "files"}
 # What marks a folder as another program's.
 _FOLDER_NAMES = {".engram": "engram", ".beads": "beads", ".aim": "server-memory"}
-_ENGRAM_FILES = "chunks/*.jsonl.gz", "engram.db"
 # A damaged first line or file must not hide what the rest are.
 _MOST_LOOKED_AT = 20
 
@@ -59,22 +56,26 @@ def detect(path: Path) -> str:
         # Looking into a pipe would use it up.
         if not path.is_file():
             raise _unknown(path, "is not a regular file")
-        if path.name == "manifest.json" and _detect_folder(path.parent) == "engram":
-            return "engram"
         return _detect_file(path)
 
 
 def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
     """Import a path in the format `name`, and count the outcome in the report."""
-    module = import_module(f"{__package__}.{FORMATS[name]}")
-    if hasattr(module, "load"):
-        module.load(context, path, name, report)
-    else:
-        documents = module.read(path)
-        if path.is_dir() and (takes := _TAKEN_FROM_A_FOLDER.get(name)):
+    function = resolve_name(f"{__package__}.{FORMATS[name]}")
+    if name in _TAKEN_FROM_A_FOLDER:
+        documents = function(path)
+        if path.is_dir():
             documents += map(Document, following.deleted_from(context, path))
-            documents.append(Document(path, takes=takes))
+            documents.append(Document(path, takes=_TAKEN_FROM_A_FOLDER[name]))
         store_documents(context, name, documents, report)
+    elif name in HOSTS or name == "jsonl":
+        # These store as they read.
+        function(context, path, name, report)
+    else:
+        export = function(path)
+        export.source = name
+        foreign_notes.prepare(context, export)
+        store_documents(context, name, [export], report)
     if report.is_empty:
         passed_over = " Hidden folders and symbolic links are not read." if path.is_dir() else ""
         report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")
@@ -84,9 +85,6 @@ def store_documents(
     context: Context, name: str, documents: list[Document], report: ImportReport
 ) -> None:
     """Store documents that have been read, in batches, and count the outcome in the report."""
-    exports = [doc for doc in documents if isinstance(doc, foreign_notes.ForeignExport)]
-    for export in exports:
-        foreign_notes.prepare(context, export, name)
     intake = Intake(context, name, documents)
     for start in range(0, len(intake.entries), BATCH_ITEMS):
         with writing(context, ACTION) as writer:
@@ -94,8 +92,9 @@ def store_documents(
         report.progress(min(1, (start + BATCH_ITEMS) / len(intake.entries)))
     with writing(context, ACTION) as writer:
         changes = intake.finish(writer)
-        for export in exports:
-            foreign_notes.finish(writer, export, intake.entries, changes)
+        for document in documents:
+            if isinstance(document, foreign_notes.ForeignExport):
+                foreign_notes.finish(writer, document, intake.entries, changes)
     report.also.update(
         superseded=len(changes.superseded),
         archived=len(changes.archived),
@@ -121,8 +120,7 @@ def _detect_folder(folder: Path) -> str:
         return "claude-memory"
     if name := _FOLDER_NAMES.get(folder.resolve().name):
         return name
-    top = folder.parent if folder.name == "chunks" else folder
-    if any(any(top.glob(pattern)) for pattern in _ENGRAM_FILES):
+    if (folder / "engram.db").exists() or any(folder.glob("chunks/*.jsonl.gz")):
         return "engram"
     # A folder of notes, or a repository, stays one even if a transcript lies somewhere in it.
     if (folder / ".git").exists() or user_files.files_in(folder, MARKDOWN_SUFFIXES):

@@ -136,7 +136,7 @@ def test_what_engram_deleted_stays_if_a_markdown_file_says_it_too(memory, tmp_pa
     assert current(memory) == {text}
 
 
-@pytest.mark.parametrize("given", ["", "manifest.json", "chunks", "chunks/c86c2937.jsonl.gz"])
+@pytest.mark.parametrize("given", ["", "chunks/c86c2937.jsonl.gz"])
 def test_engrams_chunks_hold_what_its_export_does(here, other, given):
     load(other, FIRST)
     folder = shutil.copytree(SAMPLES / "engram/sync", f"{here.context.cwd}/.engram")
@@ -225,14 +225,11 @@ def test_one_text_in_two_states_is_not_relabelled_at_every_import(memory, tmp_pa
     assert changes_nothing(memory, path)
 
 
-def test_a_note_forgotten_or_corrected_under_its_made_up_name_stays_so(memory, tmp_path):
-    for text in ("Pears", "Plums"):
-        memory.add(f"Study {text}\n{text}")
-    memory.forget("cap-1")
-    memory.add("Damsons", supersedes="cap-2")
+def test_a_note_forgotten_under_its_made_up_name_stays_so(memory, tmp_path):
+    memory.forget(memory.add("Study Pears\nPears"))
     notes = {text: {"name": f"Study {text}", "content": text} for text in ("Pears", "Plums")}
     load(memory, write_lines(tmp_path / "memories.json", {"memories": notes}))
-    assert current(memory) == {"Damsons"}
+    assert current(memory) == {"Plums"}
 
 
 @pytest.mark.parametrize("given", [".aim", ".aim/memory.jsonl"])

@@ -121,10 +121,9 @@ def test_an_answer_is_kept_with_its_question(memory, tmp_path, lines):
     assert turns(memory) == [("user", VEGA)]
 
 
-def test_a_codex_file_with_only_the_models_input(memory, tmp_path):
-    own = "<environment_context>\n</environment_context>", "# AGENTS.md instructions for /srv"
-    lines = [model_input("user", text) for text in (*own, "We ship on Mondays")]
-    path = write_lines(tmp_path / "rollout.jsonl", codex("session_meta", id="r1"), *lines)
+def test_a_file_of_another_host_is_sent_to_its_format(memory, tmp_path):
+    line = codex("event_msg", type="user_message", message="We ship on Mondays")
+    path = write_lines(tmp_path / "rollout.jsonl", codex("session_meta", id="r1"), line)
     with pytest.raises(NMemoryError, match="--format codex-transcript"):
         load(memory, path, "claude-transcript")
     load(memory, path)
@@ -199,7 +198,7 @@ def test_each_session_of_a_whole_folder_goes_to_its_own_repository(here, tmp_pat
         "theirs": "example.invalid/team/press",
     }
     assert here.context.project == "example.invalid/team/orchard"
-    assert "3 memory folders" in report["warnings"][0] and "log.jsonl" in report["errors"][0]
+    assert "log.jsonl" in report["errors"][0]
 
 
 def test_a_folder_of_notes_with_a_transcript_in_it_stays_markdown(tmp_path):

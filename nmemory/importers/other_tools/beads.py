@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import Field
 
 from nmemory.importers import user_files
-from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags
+from nmemory.importers.documents import ImportedLink, ImportedNote, clean_tags
 from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRecord
 from nmemory.records.definitions import EdgeKind
 
@@ -60,12 +60,15 @@ class _BeadsMemory(ForeignRecord):
     value: str
 
 
-def read(path: Path) -> list[Document]:
+def read(path: Path) -> ForeignExport:
     if path.is_dir() and not (path := path / "issues.jsonl").exists():
         raise user_files.unreadable(path, "does not exist", _HINT)
-    export = ForeignExport(path, has_blockers=True)
-    if _is_behind_database(path):
-        export.warnings.append(f"{path} is older than the database of beads. {_HINT}")
+    export = ForeignExport(path)
+    # beads exports its Dolt database only on request.
+    with user_files.reading(path):
+        database = path.parent.glob("*dolt/**/.dolt/noms/*")
+        if any(file.stat().st_mtime > path.stat().st_mtime + 60 for file in database):
+            export.warnings.append(f"{path} is older than the database of beads. {_HINT}")
     issues = _issues_and_memories(export)
     blockers = _blockers(issues)
     waiting = {name: ids for name, ids in blockers.items() if ids and _is_work(issues[name], True)}
@@ -77,14 +80,7 @@ def read(path: Path) -> list[Document]:
         others = (other for other in issue.dependencies if other.type not in _BLOCKING)
         export.links += (_link(issue, other) for other in others)
         export.skipped["comments"] += len(issue.comments)
-    return [export]
-
-
-def _is_behind_database(path: Path) -> bool:
-    """Return whether a Dolt database beside an export changed later: beads exports on request."""
-    with user_files.reading(path):
-        files = path.parent.glob("*dolt/**/.dolt/noms/*")
-        return any(file.stat().st_mtime > path.stat().st_mtime + 60 for file in files)
+    return export
 
 
 def _urgency(issue: _Issue) -> tuple[bool, int]:
@@ -94,12 +90,11 @@ def _urgency(issue: _Issue) -> tuple[bool, int]:
 def _issues_and_memories(export: ForeignExport) -> dict[str, _Issue]:
     """Return the file's issues by their ids, and add its memories to the export as notes."""
     issues = {}
-    for number, value, _ in user_files.json_lines(export.path):
-        where = f"line {number}"
-        if isinstance(value, dict) and value.get("_type") == "memory":
+    for where, value in export.objects_in(user_files.json_lines(export.path)):
+        if value.get("_type") == "memory":
             if memory := export.validate(_BeadsMemory, value, where):
                 place, key = f"#{memory.key}", f"memory {memory.key}"
-                export.notes.append(ImportedNote(content=memory.value, place=place, key=key))
+                export.notes.append(ImportedNote(memory.value, place, key))
         elif issue := export.validate(_Issue, value, where):
             issue.status = issue.status.lower() or "open"
             if issue.pinned and issue.status == "open":
@@ -156,15 +151,14 @@ def _note(issue: _Issue, is_blocked: bool, blocks: bool, export: ForeignExport) 
         *(f"{name}: {text.strip()}" for name, text in parts.items() if text.strip()),
     ]
     since = issue.closed_at if status == "closed" else issue.defer_until if is_work else ""
+    state_tags = f"status:{status}", f"priority:{issue.priority}"
     return ImportedNote(
         content="\n".join(filter(None, lines)),
         place=f"#{issue.id}",
         key=issue.id,
         valid_from=export.read_date(since or issue.created_at, issue.id),
         kind=("epic" if issue.issue_type == "epic" else "task") if is_work else None,
-        tags=clean_tags(
-            issue.issue_type, *issue.labels, f"status:{status}", f"priority:{issue.priority}"
-        ),
+        tags=clean_tags(issue.issue_type, *issue.labels, *state_tags),
         # Whatever blocks a task is offered as work unless it is archived.
         outdated=blocks and not is_work,
     )

@@ -1,27 +1,22 @@
-"""Reads Engram's observations and session summaries.
-
-They come from an export, its database, or the chunks that `engram sync` keeps in `.engram`.
-"""
+"""Reads Engram's observations and session summaries."""
 
 import gzip
 import os
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from pydantic import Field, Json
 
 from nmemory.importers import user_files
-from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags, with_title
-from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRecord
+from nmemory.importers.documents import ImportedLink, ImportedNote, clean_tags, with_title
+from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRecord, Record
 from nmemory.records import limits
 from nmemory.records.definitions import EdgeKind, Kind
 from nmemory.records.errors import NMemoryError
 from nmemory.store import outside_file
 
-T = TypeVar("T")
 # The contents of each file that was read, by how a message names it.
 _Files = dict[str, dict[str, Any]]
 
@@ -76,34 +71,33 @@ class _Mutation(ForeignRecord):
     payload: Json[dict[str, Any]] = Field({})
 
 
-def read(path: Path) -> list[Document]:
-    path = path.parent if path.name == "manifest.json" else path
-    database = path / "engram.db"
-    if path.is_dir() and database.is_file() and not (path / "chunks").is_dir():
-        path = database
-    export = ForeignExport(path, has_lasting_keys=True)
+def read(path: Path) -> ForeignExport:
+    """Read an export, a database, the `.engram` folder of `engram sync`, or one chunk of that."""
+    if path.is_dir() and (path / "engram.db").is_file() and not (path / "chunks").is_dir():
+        path = path / "engram.db"
+    export = ForeignExport(path)
     files = _chunks(path, export) if path.is_dir() else {"": _contents(path)}
-    deleted = set()
-    relations = [link for link, _ in _records(files, "relations", _EngramRelation, export)]
-    for change, where in _records(files, "mutations", _Mutation, export):
+    deleted, relations = set(), _records(files, "relations", _EngramRelation, export)
+    for change in _records(files, "mutations", _Mutation, export):
         if (change.entity, change.op) == ("observation", "delete"):
             deleted.add(change.entity_key)
         elif change.entity == "relation":
-            relations += filter(None, [export.validate(_EngramRelation, change.payload, where)])
-    _add_observations(files, deleted, export)
+            relation = export.validate(_EngramRelation, change.payload, change.entity_key)
+            relations += [relation] if relation else []
+    _add_observations(_records(files, "observations", _Observation, export), deleted, export)
     _add_links(relations, export)
-    _add_summaries(files, export)
-    export.skipped["prompts"] = sum(1 for _ in _records(files, "prompts", dict, export))
+    _add_summaries(_records(files, "sessions", _EngramSession, export), export)
+    export.skipped["prompts"] = len(_records(files, "prompts", ForeignRecord, export))
     names = {note.project for note in export.notes if note.project}
     if path.is_dir() and len(names) == 1:
         # The folder is kept in the repository that its one project is about.
         export.folders[names.pop()] = {str(path.absolute().parent)}
-    return [export]
+    return export
 
 
 def _chunks(folder: Path, export: ForeignExport) -> _Files:
-    inside = folder / "chunks" if (folder / "chunks").is_dir() else folder
-    if not (chunks := user_files.files_in(inside, (".jsonl.gz", ".jsonl"))):
+    inside = folder / "chunks"
+    if not (chunks := inside.is_dir() and user_files.files_in(inside, (".jsonl.gz", ".jsonl"))):
         raise user_files.unreadable(folder, "holds no chunks and no engram.db", _HINT)
     files = {}
     for chunk in chunks:
@@ -138,39 +132,30 @@ def _unzipped(path: Path) -> Any:
         raise user_files.unreadable(path, f"is not a whole Engram chunk ({error})", _HINT) from None
 
 
-def _records(
-    files: _Files, name: str, kind: type[T], export: ForeignExport
-) -> Iterator[tuple[T, str]]:
-    """Yield the valid records in each file's list of this name, with where each was read."""
+def _records(files: _Files, name: str, model: type[Record], export: ForeignExport) -> list[Record]:
+    """Return the valid records in each file's list of this name."""
+    records = []
     for prefix, contents in files.items():
         values = contents.get(name) or []
-        if not isinstance(values, list):
-            export.problems.append(f"{prefix}{name}: not a list.")
-            continue
-        for position, value in enumerate(values):
-            where = f"{prefix}{name}[{position}]"
-            if (record := export.validate(kind, value, where)) is not None:
-                yield record, where
+        for position, value in enumerate(values if isinstance(values, list) else [None]):
+            if record := export.validate(model, value, f"{prefix}{name}[{position}]"):
+                records.append(record)
+    return records
 
 
-def _add_observations(files: _Files, deleted: set[str], export: ForeignExport) -> None:
+def _add_observations(records: list[_Observation], gone: set[str], export: ForeignExport) -> None:
     """Add the latest state of each observation. Chunks repeat one whenever it changes."""
-    latest: dict[str, tuple[_Observation, str]] = {}
-    for record, where in _records(files, "observations", _Observation, export):
-        if record.key not in latest or _recency(record) >= _recency(latest[record.key][0]):
-            latest[record.key] = record, where
-    for record, where in latest.values():
-        note = _observation_note(record, where, export)
-        if record.deleted_at or record.key in deleted:
-            export.skipped["deleted observations"] += 1
-            export.deleted.append(note)
-        else:
-            export.notes.append(note)
-    unseen = sorted(deleted - latest.keys())
-    export.deleted += (ImportedNote(content="", place="", key=key) for key in unseen)
+    latest: dict[str, _Observation] = {}
+    for record in records:
+        latest[record.key] = max(record, latest.get(record.key, record), key=_recency)
+    for record in latest.values():
+        is_deleted = bool(record.deleted_at) or record.key in gone
+        (export.deleted if is_deleted else export.notes).append(_note(record, export))
+    export.skipped["deleted observations"] = len(export.deleted)
+    export.deleted += (ImportedNote("", "", key) for key in sorted(gone - latest.keys()))
     if not export.path.is_dir():
         # Every machine's export has the same default name.
-        export.identity = min((record.created_at for record, _ in latest.values()), default="")
+        export.identity = min((record.created_at for record in latest.values()), default="")
 
 
 def _add_links(relations: list[_EngramRelation], export: ForeignExport) -> None:
@@ -191,7 +176,7 @@ def _recency(record: _Observation) -> tuple[str, bool, int]:
     return max(record.updated_at, record.deleted_at), bool(record.deleted_at), record.revision_count
 
 
-def _observation_note(record: _Observation, where: str, export: ForeignExport) -> ImportedNote:
+def _note(record: _Observation, export: ForeignExport) -> ImportedNote:
     personal = record.scope.strip().lower() == "personal"
     # Saving the same text again moves `updated_at` too.
     is_revised = record.revision_count > 1 and record.updated_at
@@ -200,7 +185,7 @@ def _observation_note(record: _Observation, where: str, export: ForeignExport) -
         content=with_title(record.title, record.content),
         place=f"#observation-{record.id}",
         key=record.key,
-        valid_from=export.read_date(written, where),
+        valid_from=export.read_date(written, f"observation {record.id}"),
         kind=_KINDS.get(record.type.lower()),
         tags=clean_tags(record.type, record.topic_key, "personal" if personal else None),
         project=record.project.strip() or None,
@@ -208,9 +193,9 @@ def _observation_note(record: _Observation, where: str, export: ForeignExport) -
     )
 
 
-def _add_summaries(files: _Files, export: ForeignExport) -> None:
+def _add_summaries(sessions: list[_EngramSession], export: ForeignExport) -> None:
     notes = {}
-    for session, where in _records(files, "sessions", _EngramSession, export):
+    for session in sessions:
         if os.path.isabs(session.directory):
             export.folders[session.project.strip()].add(session.directory)
         if summary := session.summary.strip():
@@ -218,7 +203,7 @@ def _add_summaries(files: _Files, export: ForeignExport) -> None:
                 content=summary,
                 place=f"#session-{session.id}",
                 key=f"session-{session.id} {session.started_at}",
-                valid_from=export.read_date(session.ended_at or session.started_at, where),
+                valid_from=export.read_date(session.ended_at or session.started_at, session.id),
                 tags=("session_summary",),
                 project=session.project.strip() or None,
             )

@@ -1,14 +1,15 @@
 """Reconciles another memory program's records with what earlier imports made of them.
 
 `reimport.py` follows one file. But a program's records also arrive under other names, as a later
-export or as its database, and an earlier release may have worded them otherwise.
+export or as its database.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 import orjson
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
@@ -24,6 +25,7 @@ from nmemory.records.times import instant
 from nmemory.store import capsules, edges, imports, labels
 from nmemory.store.transaction import Transaction, text_hash
 
+Record = TypeVar("Record", bound=BaseModel)
 # Tags that give a record's state in its program, and so change with it.
 _STATE_TAGS = ("status:", "priority:")
 
@@ -36,57 +38,53 @@ class ForeignRecord(BaseModel, coerce_numbers_to_str=True, defer_build=True):
 class ForeignExport(Document):
     """A document of another program's records, whose notes name projects as that program does."""
 
+    # The name of its format.
+    source: str = ""
     deleted: list[ImportedNote] = field(default_factory=list)
     # By the name of a project, the folders in which the program worked on it.
     folders: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    # A key names the same record in every copy of the store, and no record of another store.
-    has_lasting_keys: bool = False
-    # Its links say which of its notes block each other, and so also which no longer do.
-    has_blockers: bool = False
     # The keys of the notes that are `local_only` by the program's default, and by nobody's choice.
     private_by_default: set[str] = field(default_factory=set)
-    # The format's name, which `prepare` is told.
-    source: str = ""
+
+    def validate(self, model: type[Record], value: object, where: str) -> Record | None:
+        """Convert parsed JSON to a record, or note the problem and return None. Null is unset."""
+        if isinstance(value, dict):
+            value = {name: given for name, given in value.items() if given is not None}
+        try:
+            return model.model_validate(value)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = ".".join(map(str, fault["loc"]))
+            reason = f"{name}: {fault['msg']}" if name else "not an object"
+            self.problems.append(f"{where}: {reason}.")
+            return None
 
     def is_source_of(self, capsule: Capsule) -> bool:
         """Return whether an import of this format was the last to vouch for the capsule."""
         return (capsule.attestation.origin, capsule.attestation.source) == ("import", self.source)
 
 
-def prepare(context: Context, export: ForeignExport, source: str) -> None:
-    """Give each note its project, and take out those that must not be offered to the gate."""
-    export.source = source
+def prepare(context: Context, export: ForeignExport) -> None:
+    """Give each note its project, and take out those that are private now but shared already."""
     with context.store.read() as tx:
-        projects = ProjectMatcher(tx, context)
+        matcher = ProjectMatcher(tx, context)
         names = dict.fromkeys(note.project for note in export.notes + export.deleted)
-        ours = {name: projects.for_name(name, export.folders) for name in names}
-        export.warnings += projects.warn_if_unread(ours[note.project] for note in export.notes)
-        notes = [replace(note, project=ours[note.project]) for note in export.notes]
-        notes = [_with_stored_wording(tx, note) for note in notes]
-        export.deleted = [replace(note, project=ours[note.project]) for note in export.deleted]
-        export.notes = [kept for note in notes if (kept := _unless_shared(tx, note, export))]
+        projects = {name: matcher.for_name(name, export.folders) for name in names}
+        for note in export.notes + export.deleted:
+            note.project = projects[note.project]
+        export.warnings += matcher.warn_if_unread(note.project or "" for note in export.notes)
+        offered, export.notes = export.notes, []
+        for note in offered:
+            capsule = _stored_capsule(tx, note) if note.local_only else None
+            if capsule and not capsule.local_only:
+                note.local_only = note.key not in export.private_by_default
+                if note.local_only and export.is_source_of(capsule):
+                    _withdraw_private(export, note, capsule)
+                    continue
+            export.notes.append(note)
 
 
-def _with_stored_wording(tx: Transaction, note: ImportedNote) -> ImportedNote:
-    """Keep a note's earlier wording if it was corrected or archived, so that it stays retired."""
-    for former in note.formerly:
-        capsule = _stored_capsule(tx, note.project, former)
-        if capsule and capsule.barred and not _stored_number(tx, note.project, note.content):
-            return replace(note, content=former)
-    return note
-
-
-def _unless_shared(
-    tx: Transaction, note: ImportedNote, export: ForeignExport
-) -> ImportedNote | None:
-    """Return the note, or None if it is private now but shared already, which cannot be undone."""
-    capsule = _stored_capsule(tx, note.project, note.content) if note.local_only else None
-    if capsule is None or capsule.local_only:
-        return note
-    if note.key in export.private_by_default:
-        return replace(note, local_only=False)
-    if not export.is_source_of(capsule):
-        return note
+def _withdraw_private(export: ForeignExport, note: ImportedNote, capsule: Capsule) -> None:
     export.skipped["notes made private"] += 1
     export.deleted.append(note)
     if not capsule.barred:
@@ -95,60 +93,54 @@ def _unless_shared(
             f"{note.place[1:]} is private now, so {name} is archived. A sync may have taken it "
             f"elsewhere: `nmemory forget {name}` erases it there too."
         )
-    return None
 
 
-def _stored_capsule(tx: Transaction, project: str | None, content: str) -> Capsule | None:
-    number = _stored_number(tx, project, content)
-    return capsules.get(tx, number) if number else None
-
-
-def _stored_number(tx: Transaction, project: str | None, content: str) -> int | None:
+def _stored_capsule(tx: Transaction, note: ImportedNote) -> Capsule | None:
     try:
-        stored = Fields().text("content", content)
+        masked = Fields().text("content", note.content)
     except NMemoryError:
         return None
-    return capsules.by_key(tx, capsule_key(project or "", content_hash(stored)))
+    number = capsules.by_key(tx, capsule_key(note.project or "", content_hash(masked)))
+    return capsules.get(tx, number) if number else None
 
 
 def finish(
     writer: Writer, export: ForeignExport, entries: list[PendingNote], changes: Changes
 ) -> None:
     """Retire the versions of these records that other files brought, and update their state."""
-    tx, current = writer.tx, {entry.captured.number for entry in entries if entry.captured}
-    by_key = imports.capsules_by_key(tx) if export.has_lasting_keys else {}
-
-    def other_versions(note: ImportedNote, *texts: str) -> list[Capsule]:
-        by_text = (_stored_number(tx, note.project, text) for text in (*texts, *note.formerly))
-        numbers = {*by_key.get(text_hash(note.key or ""), ()), *filter(None, by_text)} - current
-        others = capsules.load(tx, sorted(numbers)) if numbers else []
-        return list(filter(export.is_source_of, others))
-
-    withdrawn = [old for note in export.deleted for old in other_versions(note, note.content)]
-    for entry in entries:
-        if not (entry.captured and entry.admitted):
-            continue
-        others = [old for old in other_versions(entry.note) if old.project == entry.note.project]
-        if others:
-            _keep_latest(writer, entry.captured.number, others, changes)
-            # Other stores never hear of a local-only successor.
-            withdrawn += (old for old in others if entry.note.local_only and not old.local_only)
+    tx = writer.tx
+    stored = [(entry.captured.number, entry.note) for entry in entries if entry.captured]
     # Of records with one text, the first gave the capsule its tags.
-    tags = {e.captured.number: e.note.tags for e in reversed(entries) if e.captured}
-    for number, first_tags in tags.items():
-        _follow_state(writer, number, first_tags)
+    current = dict(reversed(stored))
+    # Only Engram's keys name the same record in every copy of a store, and none of another store.
+    by_key = imports.capsules_by_key(tx) if export.source == "engram" else {}
+
+    def other_versions(note: ImportedNote, *more: Capsule | None) -> list[Capsule]:
+        numbers = by_key.get(text_hash(note.key or ""), [])
+        versions = [*capsules.load(tx, set(numbers) - current.keys()), *filter(None, more)]
+        return [old for old in versions if old.id not in current and export.is_source_of(old)]
+
+    withdrawn = []
+    for note in export.deleted:
+        withdrawn += other_versions(note, _stored_capsule(tx, note))
+    for number, note in stored if by_key else ():
+        if others := [old for old in other_versions(note) if old.project == note.project]:
+            _keep_latest(writer, [number, *sorted(old.id for old in others)], changes)
+            # Other stores never hear of a local-only successor.
+            withdrawn += (old for old in others if note.local_only and not old.local_only)
+    for number, note in current.items():
+        _follow_state(writer, number, note.tags)
     for capsule in withdrawn:
         if "tier" not in labels.of_capsule(tx, capsule.id):
             writer.label(capsule.id, {"tier": "archived"})
             changes.archived.append(capsule.id)
-    if export.has_blockers and not export.problems:
-        _follow_blockers(writer, export, entries)
+    if export.source == "beads" and not export.problems:
+        _follow_blockers(writer, export, numbers_by_key(entries))
 
 
-def _follow_blockers(writer: Writer, export: ForeignExport, entries: list[PendingNote]) -> None:
+def _follow_blockers(writer: Writer, export: ForeignExport, numbers: dict[str | None, int]) -> None:
     """Make the imported `blocks` links between these notes the same as the export's."""
-    numbers = numbers_by_key(entries)
-    ends = ((link.from_key, link.to_key) for link in export.links if link.kind == "blocks")
+    ends = [(start, end) for kind, start, end in export.links if kind == "blocks"]
     wanted = {
         (numbers[start], numbers[end]) for start, end in ends if {start, end} <= numbers.keys()
     }
@@ -160,29 +152,23 @@ def _follow_blockers(writer: Writer, export: ForeignExport, entries: list[Pendin
             set_link(writer, "blocks", start, end, active=(start, end) in wanted)
 
 
-def _keep_latest(writer: Writer, own: int, others: list[Capsule], changes: Changes) -> None:
+def _keep_latest(writer: Writer, versions: list[int], changes: Changes) -> None:
     """Let a record's latest version supersede the others, in whatever order they were imported."""
-    tx, numbers = writer.tx, [own, *(other.id for other in others)]
+    tx = writer.tx
 
-    def since(number: int) -> int:
-        return max(instant(row.valid_from) for row in capsules.attestations(tx, number))
+    def recency(number: int) -> tuple[int, bool]:
+        since = max(instant(row.valid_from) for row in capsules.attestations(tx, number))
+        return since, not edges.sources(tx, "supersedes", number)
 
-    def is_replaced(number: int) -> bool:
-        return bool(edges.sources(tx, "supersedes", number))
-
-    def is_decided(new: int, old: int) -> bool:
-        edge = edges.get(tx, "supersedes", new, old)
-        return edge is not None and edge.origin == "manual"
-
-    latest = max(numbers, key=lambda number: (since(number), not is_replaced(number)))
-    for successor in set(edges.sources(tx, "supersedes", latest)).intersection(numbers):
-        if not is_decided(successor, latest):
-            set_link(writer, "supersedes", successor, latest, active=False)
+    latest = max(versions, key=recency)
+    for other in versions:
+        edge = edges.get(tx, "supersedes", other, latest)
+        if edge and edge.active and edge.origin == "import":
+            set_link(writer, "supersedes", other, latest, active=False)
             changes.restored.append(latest)
-    if is_replaced(latest):
-        return
-    for old in numbers:
-        if old != latest and not is_replaced(old) and not is_decided(latest, old):
+    current = [number for number in versions if not edges.sources(tx, "supersedes", number)]
+    for old in current if latest in current else ():
+        if old != latest and not imports.is_decided(tx, "supersedes", latest, old):
             changes.supersede(writer, latest, old)
 
 

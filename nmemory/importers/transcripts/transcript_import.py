@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +23,9 @@ from nmemory.records.replies import counted
 from nmemory.safety.private_blocks import is_all_private
 from nmemory.store import imports
 from nmemory.system import debug
+
+# What was said, each with its place in the file.
+_Messages = list[tuple[str, TranscriptMessage]]
 
 
 class TranscriptFormat(NamedTuple):
@@ -55,12 +57,17 @@ HOSTS = {
 }
 
 
+class _AdmittedTurn(NamedTuple):
+    turn: turn_intake.AdmittedTurn
+    masked: int
+    # Its uid is its own in every session, so that a fork's copy of it can be told.
+    is_unique: bool
+
+
 def format_of(line: Any) -> str | None:
     """Return the transcript format that a parsed line belongs to, or None if it does not tell."""
     match line:
         case {"type": "session_meta" | "response_item" | "event_msg", "payload": dict()}:
-            return "codex-transcript"
-        case {"record_type": "state"}:
             return "codex-transcript"
         case {"sessionId": _, "projectHash": _}:
             return "gemini-transcript"
@@ -109,27 +116,18 @@ def find_transcripts(folder: Path, host: TranscriptFormat, depth: int = 0) -> It
             yield from find_transcripts(subfolder, host, depth + 1)
 
 
-@dataclass
-class _TranscriptSession:
-    """The messages that one file has of one session, each with the number of its line."""
-
-    folder: str = ""
-    messages: list[tuple[TranscriptMessage, int]] = field(default_factory=list)
-    # What Codex sent to the model, which serves only where nothing else was kept.
-    model_input: list[tuple[TranscriptMessage, int]] = field(default_factory=list)
-
-
-class _AdmittedTurn(NamedTuple):
-    turn: turn_intake.AdmittedTurn
-    masked: int
-    # Its uid is its own in every session, so that a fork's copy of it can be told.
-    is_unique: bool
-
-
 def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
-    paths = _paths_in(path, name, report) if path.is_dir() else [path]
+    """Import a transcript file, or a folder of them with each session in its own project."""
+    paths = [path]
+    if path.is_dir():
+        paths = list(find_transcripts(path, HOSTS[name]))
+        if packed := sum(file.suffix == ".zst" for file in paths):
+            hint = "`zstd -d` unpacks such a file."
+            report.warnings.append(f"{path}: {counted(packed, 'compressed file')} not read. {hint}")
+        # The oldest first, so that a fork usually follows its parent.
+        with user_files.reading(path):
+            paths = sorted((file for file in paths if file.suffix != ".zst"), key=os.path.getmtime)
     load_files(paths, name, context, report, given=path)
-    report.sessions = list(dict.fromkeys(report.sessions))
     if report.skipped.total() and not (report.captured or report.deduped):
         report.warnings.append(f"{path} holds nothing that a user or an agent said.")
 
@@ -141,44 +139,85 @@ def load_files(
     with context.store.read() as tx:
         known = imports.sessions_by_turn(tx)
     for done, file in enumerate(paths, 1):
-        document = Document(file)
+        document, there = Document(file), context
         try:
-            sessions = _sessions(document, name)
+            header, messages = _read(document, name)
         except NMemoryError as error:
             if file == given:
                 raise
             report.problem(str(error))
             continue
-        for uid, session in sessions.items():
-            is_ours = given in (None, file)
-            there = context if is_ours else _in_project(context, session, file.parent != given)
-            _store(there, uid, _admit_turns(session, document), known, report)
+        if given not in (None, file):
+            with context.store.read() as tx:
+                matcher = ProjectMatcher(tx, context)
+                project = matcher.for_session(header.folder, among_others=file.parent != given)
+            if project != context.project:
+                # This clone must not go on record as another project's.
+                there = context.on(context.store)._replace(project=project)
+        turns = _admit_turns(messages, document)
+        _store(there, f"{HOSTS[name].name}:{header.session}", turns, known, report)
         report.add_document(document)
         report.progress(done / len(paths))
+    report.sessions = list(dict.fromkeys(report.sessions))
 
 
-def _paths_in(folder: Path, name: str, report: ImportReport) -> list[Path]:
-    """List a folder's transcripts, oldest first, so that a fork usually follows its parent."""
-    paths = list(find_transcripts(folder, HOSTS[name]))
-    if packed := sum(path.suffix == ".zst" for path in paths):
-        hint = "`zstd -d` unpacks such a file."
-        report.warnings.append(f"{folder}: {counted(packed, 'compressed file')} not read. {hint}")
-    indexes = (f"{above}memory/{user_files.MEMORY_INDEX}" for above in ("", "*/"))
-    if memory := sum(1 for pattern in indexes for _ in folder.glob(pattern)):
-        hint = "Import such a folder by name, from its repository."
-        report.warnings.append(f"{folder}: {counted(memory, 'memory folder')} not read. {hint}")
-    with user_files.reading(folder):
-        return sorted((path for path in paths if path.suffix != ".zst"), key=os.path.getmtime)
+def _read(document: Document, name: str) -> tuple[SessionHeader, _Messages]:
+    """Return the session that a file holds, and its messages. A subagent's has none."""
+    host, path = HOSTS[name].name, document.path
+    headers = [SessionHeader(path.parent.name if host == "copilot" else path.stem)]
+    messages: _Messages = []
+    asked: Asked = {}
+    places = set()
+    for where, line in _lines(document, name):
+        places.add(where)
+        if header := header_of(line):
+            headers.append(header)
+        messages += ((where, message) for message in READERS[host](line, asked))
+        for message in transcript_lines.codex_event(line):
+            # A fork copies these with new times, but after its parent's header.
+            lasting_name = f"{headers[-1].session} {len(messages)} {message.text}"
+            messages.append((where, message._replace(name=lasting_name)))
+    # Claude Code copies a parent's lines before a session's own. Elsewhere they come after.
+    own = headers[-1] if host == "claude-code" or not headers[1:] else headers[1]
+    folder = next((header.folder for header in headers if header.folder), "")
+    taken_back = {message.name for _, message in messages if own.is_subagent or not message.text}
+    messages = [(where, message) for where, message in messages if message.name not in taken_back]
+    document.skipped["host, tool and subagent lines"] = len(places - dict(messages).keys())
+    return own._replace(folder=gemini_folder(path) if host == "gemini" else folder), messages
 
 
-def _in_project(context: Context, session: _TranscriptSession, among_others: bool) -> Context:
-    """Return the context for the project in which a session ran."""
-    with context.store.read() as tx:
-        project = ProjectMatcher(tx, context).for_session(session.folder, among_others=among_others)
-    if project == context.project:
-        return context
-    # This clone must not go on record as another project's.
-    return context.on(context.store)._replace(project=project)
+def _lines(document: Document, name: str) -> Iterator[tuple[str, Line]]:
+    """Yield a transcript's lines with their places. Raise at the end if none is in its format."""
+    path, formats = document.path, set()
+    values: Iterable[tuple[int, Any, int]] = user_files.json_lines(path, transcript_lines.loads)
+    if path.suffix.lower() == ".json" and name == "gemini-transcript":
+        # Earlier versions kept a session as one object.
+        values = [(1, user_files.read_object(path), 0)]
+    for where, value in document.objects_in(values):
+        formats.add(format_of(value))
+        yield from ((where, line) for line in (value, *transcript_lines.messages_in(value)))
+    if (formats or document.problems) and name not in formats:
+        other = min(filter(None, formats), default=None)
+        hint = f"Import it with --format {other}." if other else "Name another --format, or none."
+        raise user_files.unreadable(path, f"has no line of a {name}", hint)
+
+
+def _admit_turns(messages: _Messages, document: Document) -> list[_AdmittedTurn]:
+    admitted: dict[str, _AdmittedTurn] = {}
+    for where, message in messages:
+        if is_all_private(message.text):
+            document.skipped["private turns"] += 1
+            continue
+        name, fields = message.name or f"turn {len(admitted)}", Fields()
+        at = document.read_date(message.at, where)
+        try:
+            turn = turn_intake.admit(fields, message.role, message.text, uid=name, at=at)
+        except NMemoryError as error:
+            document.problems.append(f"{where}: {error}")
+        else:
+            # Gemini CLI repeats a message as it grows.
+            admitted[turn.uid] = _AdmittedTurn(turn, fields.masked, bool(message.name))
+    return list(admitted.values())
 
 
 def _store(
@@ -203,86 +242,3 @@ def _store(
         report.projects[context.project] += added
         # A transcript only grows, so the new turns are its last.
         report.also["masked"] += sum(entry.masked for entry in new[-added:])
-
-
-def _admit_turns(session: _TranscriptSession, document: Document) -> list[_AdmittedTurn]:
-    admitted: dict[str, _AdmittedTurn] = {}
-    for message, number in session.messages:
-        where, fields = f"line {number}", Fields()
-        if is_all_private(message.text):
-            document.skipped["private turns"] += 1
-            continue
-        name = message.name or f"turn {len(admitted)}"
-        at = document.read_date(message.at, where)
-        try:
-            turn = turn_intake.admit(fields, message.role, message.text, uid=name, at=at)
-        except NMemoryError as error:
-            document.problems.append(f"{where}: {error}")
-        else:
-            # Gemini CLI repeats a message as it grows.
-            admitted[turn.uid] = _AdmittedTurn(turn, fields.masked, bool(message.name))
-    return list(admitted.values())
-
-
-def _sessions(document: Document, name: str) -> dict[str, _TranscriptSession]:
-    """Read a transcript file into its sessions by their uids, leaving out those of subagents."""
-    host, path = HOSTS[name].name, document.path
-    sessions: dict[str, _TranscriptSession] = {}
-    asked: Asked = {}
-    own = latest = SessionHeader(path.parent.name if host == "copilot" else path.stem)
-    is_first, silent = True, set()
-    for number, line in _lines(document, name):
-        silent.add(number)
-        if header := header_of(line):
-            latest = header
-            # Each line of Claude Code's names its session. Elsewhere a later one is a parent's.
-            own, is_first = header if is_first or host == "claude-code" else own, False
-        if own.is_subagent:
-            continue
-        session = sessions.setdefault(f"{host}:{own.session}", _TranscriptSession())
-        session.folder = session.folder or own.folder
-        session.messages += ((message, number) for message in READERS[host](line, asked))
-        if host == "codex":
-            _add_unnamed(session, line, latest.session, number)
-    for session in sessions.values():
-        taken_back = {message.name for message, _ in session.messages if not message.text}
-        kept = [entry for entry in session.messages if entry[0].name not in taken_back]
-        session.messages = kept or session.model_input
-        session.folder = session.folder or (gemini_folder(path) if host == "gemini" else "")
-        silent -= {number for _, number in session.messages}
-    document.skipped["host, tool and subagent lines"] += len(silent)
-    return sessions
-
-
-def _add_unnamed(session: _TranscriptSession, line: Line, header_id: str, number: int) -> None:
-    """Add Codex's messages that have no id, named so that a fork's copy gets the same name.
-
-    A fork copies them with new times, but after its parent's header.
-    """
-    events, inputs = transcript_lines.codex_event(line), transcript_lines.codex_model_input(line)
-    for messages, more in ((session.messages, events), (session.model_input, inputs)):
-        for message in more:
-            name = f"{header_id} {len(messages)} {message.text}"
-            messages.append((message._replace(name=name), number))
-
-
-def _lines(document: Document, name: str) -> Iterator[tuple[int, Line]]:
-    """Yield a transcript's numbered lines. Raise at the end if none is in the format `name`."""
-    path, formats = document.path, set()
-    if path.suffix.lower() == ".json" and name == "gemini-transcript":
-        # Earlier versions kept a session as one object.
-        values: Iterable[tuple[int, Any, int]] = [(1, user_files.read_object(path), 0)]
-    else:
-        values = user_files.json_lines(path, transcript_lines.loads)
-    for number, value, _ in values:
-        formats.add(format_of(value))
-        if isinstance(value, dict):
-            yield from ((number, line) for line in (value, *transcript_lines.messages_in(value)))
-        else:
-            reason = value if isinstance(value, ValueError) else "not an object"
-            document.problems.append(f"line {number}: {reason}.")
-    if formats and name not in formats:
-        hint = "Leave out --format, or name another."
-        if other := min(filter(None, formats), default=None):
-            hint = f"Import it with --format {other}."
-        raise user_files.unreadable(path, f"has no line of a {name}", hint)

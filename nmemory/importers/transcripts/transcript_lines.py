@@ -136,18 +136,6 @@ def codex_event(line: Line) -> Iterator[TranscriptMessage]:
             yield from _message("user" if kind == "user_message" else "assistant", text, "", line)
 
 
-def codex_model_input(line: Line) -> Iterator[TranscriptMessage]:
-    """Yield the message in a line of model input, which is all that the first Codex kept."""
-    match line.get("payload", line):
-        case {"type": "message", "role": "user" | "assistant" as role, "content": content}:
-            parts = [p for p in _objects(content) if role != "user" or not _is_codex_own_text(p)]
-            yield from _message(role, _text_of(parts), "", line)
-
-
-def _is_codex_own_text(part: Line) -> bool:
-    return bool(re.match(r"\s*(<[a-z]+_[a-z_]+>|# AGENTS\.md instructions)", _text_of([part])))
-
-
 def _gemini(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
     earlier = asked.get(UNSETTLED, {})
     match line:
