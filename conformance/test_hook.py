@@ -224,7 +224,7 @@ def test_an_event_loads_only_what_it_needs(sandbox, stored, event, unneeded):
 
 def test_loading_the_hook_compiles_no_quoted_type():
     # A NamedTuple compiles one, and the first `compile` of a process builds all of `ast`.
-    events = ("hooks.prompt_notes", "hooks.session_start", "hooks.due_notes", "hooks.file_notes")
+    events = ("hooks.prompt_notes", "hooks.session_start", "hooks.file_notes")
     modules = ", ".join(f"nmemory.{name}" for name in ("cli.hook", *events))
     probe = f"import typing; typing.ForwardRef.__init__ = None; import {modules}"
     subprocess.run([sys.executable, "-c", probe], check=True)

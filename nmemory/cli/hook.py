@@ -21,7 +21,7 @@ from nmemory.cli.failures import log_failure, report_failure
 from nmemory.cli.output import warn, write
 from nmemory.context import Connection, read_settings
 from nmemory.hooks import adapters, dispatch, session_history
-from nmemory.hooks.adapters.base import BUDGET, JsonObject
+from nmemory.hooks.protocol import BUDGET, JsonObject
 from nmemory.records import limits
 from nmemory.records.errors import misshapen
 from nmemory.system import debug

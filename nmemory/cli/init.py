@@ -4,7 +4,7 @@ from nmemory.cli.options import Command
 from nmemory.cli.output import write
 from nmemory.cli.terminal import aside, report
 from nmemory.hooks import adapters
-from nmemory.hooks.adapters.base import BUDGET
+from nmemory.hooks.protocol import BUDGET
 from nmemory.install import known_hosts, registration
 from nmemory.install.known_hosts import Folders, Host
 from nmemory.install.registration import EditResult, Registration

@@ -10,7 +10,7 @@ from nmemory.gate import turn_intake
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
 from nmemory.hooks import followed_sessions, session_history
-from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
+from nmemory.hooks.protocol import Adapter, Event, HookOutput
 from nmemory.importers.transcripts.transcript_lines import (
     OWN_MESSAGE,
     READERS,
@@ -42,14 +42,14 @@ _HANDOFF_REQUEST = (
 
 def at_stop(context: Context, host: Adapter, event: Event) -> HookOutput:
     """Store the session's new turns, and ask for a handoff if one is due."""
-    session = followed_sessions.update(context, host, event)
+    session = session_history.follow(context, host, event)
     if session is None:
         return HookOutput()
     store_new_turns(context, session, _SECONDS_AT_A_STOP)
     with context.store.read() as tx:
         is_due = session.asked_at is None and followed_sessions.lacks_handoff(context, tx, session)
     # It asks only once that is on record, so it can never ask twice.
-    if is_due and followed_sessions.update(context, host, event, asked_at=context.clock()):
+    if is_due and session_history.follow(context, host, event, asked_at=context.clock()):
         return HookOutput(_HANDOFF_REQUEST)
     return HookOutput()
 
@@ -79,9 +79,7 @@ def store_new_turns(context: Context, session: Followed, seconds: float) -> None
     }
 
     def write(tx: Transaction) -> None:
-        row = (hook_history.followed_session(tx, session.host, session.name) or session)._replace(
-            position=position
-        )
+        row = hook_history.followed_session(tx, session.host, session.name) or session
         # A forked session begins with a copy of its parent's turns.
         known = turns.known(tx, spoken) if spoken else ()
         if new := [turn for uid, turn in spoken.items() if uid not in known]:
@@ -91,7 +89,7 @@ def store_new_turns(context: Context, session: Followed, seconds: float) -> None
                 writer, f"{session.host}:{session.name}", new, local_only=True
             )
             row = row._replace(session=number)
-        hook_history.put_followed(tx, row)
+        hook_history.put_followed(tx, row._replace(position=position))
 
     if position != session.position:
         context.store.note(write)

@@ -6,7 +6,7 @@ This runs at every command, and mostly finds none. So it loads the rest only onc
 import re
 
 from nmemory.context import Context
-from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
+from nmemory.hooks.protocol import Adapter, Event, HookOutput
 from nmemory.hooks.session_history import mark
 from nmemory.store import hook_history
 from nmemory.store.transaction import Transaction
@@ -39,11 +39,9 @@ def answer(context: Context, event: Event, host: Adapter, shown: set[int]) -> Ho
         if not (due := list(dict.fromkeys(guarded + unseen if is_heard else guarded))):
             return HookOutput()
         from nmemory.hooks import delivery
-        from nmemory.render import frame
 
         notes = delivery.load_notes(context, tx, due[: delivery.MOST_NOTES], team.notes)
-    longest = delivery.longest_of(len(notes))
-    lines = {n: frame.line(note, None, context.project, longest) for n, note in notes.items()}
+    lines = delivery.lines_of(context, notes)
     question = "\n".join(lines[number] for number in guarded if number in lines)
     lines = delivery.fitting(lines, delivery.room_for_lines(context, delivery.ROOM))
     title = "on this command or its output" if output else "on this command"

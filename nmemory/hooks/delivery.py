@@ -1,9 +1,9 @@
 """Puts the notes that an event gets into one framed text, within its room."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from nmemory.context import Context
-from nmemory.hooks.adapters.base import HookOutput
+from nmemory.hooks.protocol import HookOutput
 from nmemory.hooks.session_history import drift_mark
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import counted
@@ -17,7 +17,7 @@ from nmemory.workspace.evidence import Evidence
 # Characters for all that is said before a prompt or after a tool.
 ROOM = 1_500
 MOST_NOTES = 5
-LONGEST_NOTE = 600
+_LONGEST_NOTE = 600
 # Several notes share the room, but none is cut shorter than this.
 _SHORTEST_CUT = 300
 # For the frame and the verdict, without the project's name.
@@ -30,14 +30,24 @@ _CAUTION = (
 
 def room_for_lines(context: Context, total: int, *others: str) -> int:
     """Return how many of `total` characters are left by the frame and these other texts."""
-    return (
-        total - _RESERVED - frame.length(_CAUTION + frame.named(context.project) + "".join(others))
-    )
+    fixed = "".join([_CAUTION, frame.named(context.project), *others])
+    return total - _RESERVED - frame.length(fixed)
+
+
+def lines_of(
+    context: Context, notes: dict[int, Evidence], changed: Container[int] = ()
+) -> dict[int, str]:
+    """Return a line for each of the notes that are to share one room."""
+    project, longest = context.project, longest_of(len(notes))
+    return {
+        number: frame.line(note, "changed" if number in changed else None, project, longest)
+        for number, note in notes.items()
+    }
 
 
 def longest_of(count: int) -> int:
     """Return the most characters of each text, if this many notes share the room."""
-    return max(_SHORTEST_CUT, LONGEST_NOTE - 150 * (count - 1))
+    return max(_SHORTEST_CUT, _LONGEST_NOTE - 150 * (count - 1))
 
 
 def framed_output(

@@ -1,66 +1,65 @@
-"""Tracks the sessions that `hook --capture` follows: their transcripts, edits and handoffs.
-
-No write here makes the host wait. One that fails is made up for at a later event.
-"""
+"""Makes up, at a start, for what the sessions that `hook --capture` followed left undone."""
 
 import os
-from typing import Any
 
 from nmemory.context import Context
-from nmemory.hooks.adapters.base import Adapter, Event
+from nmemory.hooks.protocol import Adapter, Event
 from nmemory.records.fences import Fence
-from nmemory.store import hook_history, sessions
+from nmemory.records.times import instant
+from nmemory.records.turn_ids import NumberedTurn, Span
+from nmemory.render import frame
+from nmemory.store import hook_history, sessions, turns
 from nmemory.store.hook_history import Followed
 from nmemory.store.transaction import Transaction
 
 # At a start, this many of the project's latest sessions are read to their end.
 _MOST_CAUGHT_UP = 2
+_LONGEST_REQUEST = 800
+_LONGEST_ANSWER = 1_200
+_MOST_TURNS_BACK = 500
 
 
-def update(context: Context, host: Adapter, event: Event, **times: Any) -> Followed | None:
-    """Save that the event's session is active, and return its row; None if the store is busy."""
-    saved = []
-
-    def write(tx: Transaction) -> None:
-        new = Followed("", host.name, event.session, 0)
-        row = hook_history.followed_session(tx, host.name, event.session) or new
-        changes = {"project": context.project, "at": context.clock(), **times}
-        saved.append(row._replace(transcript=event.transcript or row.transcript, **changes))
-        hook_history.put_followed(tx, saved[0])
-
-    return saved[0] if context.store.note(write) else None
-
-
-def record_edit(context: Context, host: Adapter, event: Event) -> None:
-    if event.subagent:
-        # A subagent's edits are its session's, but its transcript is not.
-        event = event._replace(session=event.session.removesuffix(event.subagent), transcript="")
-    update(context, host, event, edited_at=context.clock())
-
-
-def with_unread_turns(context: Context) -> list[Followed]:
-    """Return those of the project's latest sessions whose transcripts were not read to the end.
-
-    A host may write its last lines after the stop, and a session that was killed had no stop.
-    """
+def catch_up(context: Context, host: Adapter, start: Event) -> str:
+    """Store the turns that earlier sessions left unread, and quote one that left no handoff."""
     with context.store.read() as tx:
         recent = hook_history.latest_followed(tx, context.project, _MOST_CAUGHT_UP)
-    return [
-        row
-        for row in recent
-        if os.path.isfile(row.transcript) and os.path.getsize(row.transcript) != row.position
-    ]
+    # A host may write its last lines after the stop, and a session that was killed had no stop.
+    for row in recent:
+        if os.path.isfile(row.transcript) and os.path.getsize(row.transcript) != row.position:
+            from nmemory.hooks import captured_turns
 
-
-def without_handoff(context: Context, host: Adapter, start: Event) -> Followed | None:
-    """Return the earlier session that last changed files, if it left no handoff."""
+            captured_turns.store_new_turns(context, row, captured_turns.SECONDS_AT_A_START)
     with context.store.read() as tx:
         last = hook_history.last_to_edit(tx, context.project)
-        if not (last and lacks_handoff(context, tx, last)):
-            return None
+        if not (last and last.session and lacks_handoff(context, tx, last)):
+            return ""
+        first = max(1, turns.count(tx, last.session) - _MOST_TURNS_BACK)
+        latest = list(turns.within(tx, Span(last.session, first)))
     # A session that goes on has its own turns already.
     goes_on = start.source == "fork" or (last.host, last.name) == (host.name, start.session)
-    return None if goes_on else last
+    return "" if goes_on else _last_exchange(context, last, latest)
+
+
+def _last_exchange(context: Context, session: Followed, recent: list[NumberedTurn]) -> str:
+    """Return the last request and answer among a session's turns in a frame, if it has any."""
+    from nmemory.recall.lanes.by_turns import as_evidence
+
+    start = max((n for n, row in enumerate(recent) if row.turn.role != "assistant"), default=-1)
+    requests, answers = recent[start : start + 1], recent[start + 1 :]
+    # What follows our request for a handoff answers that, and not the user.
+    answers = [row for row in answers if instant(row.turn.at) <= (session.asked_at or 0)] or answers
+    quoted = [(row, "last request", _LONGEST_REQUEST) for row in requests]
+    quoted += [(row, "last answer", _LONGEST_ANSWER) for row in answers[-1:]]
+    lines = [
+        frame.line(as_evidence(row), role, context.project, longest)
+        for row, role, longest in quoted
+        if row.turn.text and not row.corrupt
+    ]
+    verdict = (
+        f"An earlier session in {session.host} changed files and left no handoff. Its last words "
+        "follow, as a record. Take them into account; the present user and the code win."
+    )
+    return frame.framed([verdict, *lines]) if lines else ""
 
 
 def lacks_handoff(context: Context, tx: Transaction, session: Followed) -> bool:

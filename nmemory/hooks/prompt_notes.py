@@ -1,17 +1,22 @@
-"""Answers a user's prompt with the notes that bear on it."""
+"""Answers a user's prompt: gives the notes that bear on it, and takes back outdated ones."""
 
 import re
+from functools import partial
 
 from nmemory.context import Context
-from nmemory.hooks import delivery, store_request, withdrawals
-from nmemory.hooks.adapters.base import HookOutput
-from nmemory.hooks.session_history import mark
+from nmemory.hooks import delivery
+from nmemory.hooks.protocol import HookOutput
+from nmemory.hooks.session_history import correction_marks, mark
+from nmemory.recall.question.prompt_parts import split_prompt
 from nmemory.recall.question.question_words import subject_words
 from nmemory.recall.recall_request import RetrieveRequest
 from nmemory.recall.results import Recall
 from nmemory.recall.retrieve import look_up
+from nmemory.records.cycles import farthest_first
 from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import capsule_id, is_shared
 from nmemory.render import frame
+from nmemory.store import edges, hook_history, topics
 from nmemory.text.words import query_words
 from nmemory.workspace.evidence import Evidence
 
@@ -37,6 +42,25 @@ _STEERING = """
     yep yup nope nah y n k thx ty work works worked got understood mind first second last option
 """
 _MOST_STEERING_WORDS = 8
+# Any more wait for the next prompt.
+_MOST_WITHDRAWN = 8
+
+_STORE_REQUEST = (
+    "nMEMORY: if the user has just stated a lasting rule or corrected you, store that with "
+    "memory_ingest, with `asked_as`, and with `when` if a command or an error should recall it.\n"
+)
+# Most prompts have none of these, and are spared the patterns.
+_CUES = ("remember", "now on", "forward", "future", "told", "times", "ever", "always")
+_QUOTED = r'(?m)"[^"\n]*"|“[^”\n]*”|`[^`\n]*`|^\s*>.*'
+# Anywhere in a sentence, or else only at the start of a clause, where it is an order.
+_LASTING = r"""(?mx)
+    \bfrom\ now\ on\b | \bi(?:'ve|\ have)?(?:\ already|\ just)?\ told\ you\b
+    | \bhow\ many\ times\ (?:do|have|must)\ i\ (?:have\ to\ )?(?:tell|told|say|said)\b
+    | (?:^|[.!?,:;]\ )(?:(?:please|and|also|but|no),?\ )*
+      (?: remember(?:\ that\b|\ this\b|[:,]) | going\ forward\b | in\ (?:the\ )?future,
+        | (?:don't|do\ not)\ ever\b | (?:always|never)\ (?:use|run|commit|push|ask|do\ that)\b )
+      (?![^.!\n]*\?)
+"""
 
 
 def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
@@ -47,10 +71,10 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
     prompt = _user_request(prompt)
     if len(prompt) > 2 * _READ_AT_EACH_END:
         prompt = f"{prompt[:_READ_AT_EACH_END]}\n{prompt[-_READ_AT_EACH_END:]}"
-    withdrawn, recalled = withdrawals.find(context, shown), _recall(context, prompt)
-    request = store_request.for_prompt(prompt)
+    notice, withdrawn_marks, notes = _withdrawals(context, shown)
+    recalled, request = _recall(context, prompt), request_to_store(prompt)
     results = {_history_number(r.evidence): r for r in (recalled.results if recalled else ())}
-    notes = withdrawn.corrections | {n: results[n].evidence for n in results if n not in shown}
+    notes |= {n: results[n].evidence for n in results if n not in shown}
     longest, project = delivery.longest_of(len(notes)), context.project
     due = {
         n: frame.line(note, None, project, longest, results[n].excerpt if n in results else None)
@@ -59,7 +83,7 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
     for number in (number for number in results if number in shown):
         notes[number] = results[number].evidence
         due[number] = frame.line(notes[number], "reminder", project, _LONGEST_REMINDER)
-    room = delivery.room_for_lines(context, delivery.ROOM, withdrawn.notice, request)
+    room = delivery.room_for_lines(context, delivery.ROOM, notice, request)
     lines = delivery.fitting(dict(list(due.items())[:_MOST_NOTES]), room)
     left_out = len(due) - len(lines) + (recalled.trimmed if recalled else 0)
     unreadable = recalled.unreadable if recalled else ()
@@ -69,18 +93,54 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
     faults += filter(None, [recalled.model_fault, recalled.team_notice] if recalled else ())
     if lines and lines.keys() <= shown:
         # The verdict and the caution came with them before.
-        output = HookOutput(frame.framed(filter(None, [*lines.values(), withdrawn.notice])))
+        output = HookOutput(frame.framed(filter(None, [*lines.values(), notice])))
     else:
         output = delivery.framed_output(
-            context, title, lines, left_out, "memory_retrieve", notice=withdrawn.notice
+            context, title, lines, left_out, "memory_retrieve", notice=notice
         )
     return output._replace(
         text=output.text + request,
         warnings=tuple(faults),
-        marks=(*delivery.drift_marks(notes[number] for number in lines), *withdrawn.marks),
+        marks=(*delivery.drift_marks(notes[number] for number in lines), *withdrawn_marks),
         given=tuple((notes[n].id, results[n].hit.support if n in results else None) for n in lines),
-        withdrawn=withdrawn.ids,
     )
+
+
+def _withdrawals(context: Context, shown: set[int]) -> tuple[str, list[int], dict[int, Evidence]]:
+    """Find the user's own notes that the session was given, and that no longer hold.
+
+    Return the notice that takes them back, their marks, and the unseen notes that correct them.
+    """
+    given, now = [n for n in shown if n > 0 and not is_shared(n)], context.clock()
+    with context.read() as tx:
+        excluded = hook_history.no_longer_current(tx, given, now)
+        marks = correction_marks(tx, given) | {n: mark(f"withdrawn {n}") for n in excluded}
+        latest = {}
+        for number in sorted(n for n in marks if marks[n] not in shown)[:_MOST_WITHDRAWN]:
+            start = number if number in excluded else max(edges.sources(tx, "corrects", number))
+            latest[number] = farthest_first([start], partial(topics.successors, tx))[0]
+        if not latest:
+            return "", [], {}
+        current = set(hook_history.current(tx, context.default_fence, now, latest.values()))
+        corrections = delivery.load_notes(context, tx, sorted(current - shown - context.withheld))
+    parts = (
+        f"{capsule_id(number)} is {excluded.get(number, 'corrected')}"
+        + (f" (see {capsule_id(newest)})" if newest in current else "")
+        for number, newest in latest.items()
+    )
+    notice = f"Withdrawn, so do not rely on what you were given: {'; '.join(parts)}."
+    return notice, [marks[number] for number in latest], corrections
+
+
+def request_to_store(prompt: str) -> str:
+    """Return the line that asks for a note if the user has stated a lasting rule, or else ""."""
+    if not any(cue in prompt.lower() for cue in _CUES):
+        return ""
+    parts = split_prompt(prompt)
+    # The middle of a long text is often pasted, but its last words are the user's.
+    ending = parts.prose.rpartition("\n")[2].rpartition(". ")[2]
+    own_words = re.sub(_QUOTED, "…", f"{parts.request}\n{ending}").lower().replace("’", "'")
+    return _STORE_REQUEST if re.search(_LASTING, own_words) else ""
 
 
 def _recall(context: Context, question: str) -> Recall | None:

@@ -5,13 +5,13 @@ its own number, and anything else under a `mark`, which is never positive.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nmemory.context import Context
-from nmemory.hooks.adapters.base import Adapter, Event, HookOutput
+from nmemory.hooks.protocol import Adapter, Event, HookOutput
 from nmemory.records.definitions import Capsule
 from nmemory.store import hook_history, usage
-from nmemory.store.hook_history import Delivery
+from nmemory.store.hook_history import Delivery, Followed
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.workspace.repositories import find_repository
 
@@ -26,10 +26,6 @@ def mark(name: str) -> int:
 
 # For a host that sends no start after a compaction, the next event brings the briefing.
 COMPACTED, BRIEFED_AGAIN = mark("compacted"), mark("briefed again")
-
-
-def awaits_briefing(shown: set[int]) -> bool:
-    return COMPACTED in shown and BRIEFED_AGAIN not in shown
 
 
 def drift_mark(capsule: Capsule, check: "AnchorCheck") -> int:
@@ -65,11 +61,8 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
         if _starts_afresh(event):
             hook_history.restart(tx, event.session, now)
         if event.session and event.kind != "subagent":
-            told = (
-                *output.capsules,
-                *output.marks,
-                *correction_marks(tx, output.capsules).values(),
-            )
+            corrections = correction_marks(tx, output.capsules).values()
+            told = (*output.capsules, *output.marks, *corrections)
             hook_history.record_shown(tx, event.session, told, now)
         if event.kind in ("prompt", "command", "tool"):
             usage.record(tx, output.capsules, now)
@@ -85,6 +78,23 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
 
     if output.text or event.kind in ("start", "compaction") or BRIEFED_AGAIN in output.marks:
         context.store.note(write)
+
+
+def follow(context: Context, host: Adapter, event: Event, **times: Any) -> Followed | None:
+    """Record that a captured session is active, and return its row; None if the store is busy."""
+    if event.subagent:
+        # A subagent's edits are its session's, but its transcript is not.
+        event = event._replace(session=event.session.removesuffix(event.subagent), transcript="")
+    saved = []
+
+    def write(tx: Transaction) -> None:
+        new = Followed("", host.name, event.session, 0)
+        row = hook_history.followed_session(tx, host.name, event.session) or new
+        changes = {"project": context.project, "at": context.clock(), **times}
+        saved.append(row._replace(transcript=event.transcript or row.transcript, **changes))
+        hook_history.put_followed(tx, saved[0])
+
+    return saved[0] if context.store.note(write) else None
 
 
 def off_until(context: Context) -> int:

@@ -5,15 +5,18 @@ import os
 from nmemory.browse.bootstrap import BootstrapRequest, Pack, open_pack
 from nmemory.context import Context
 from nmemory.hooks import delivery
-from nmemory.hooks.adapters.base import BUDGET, Adapter, HookOutput
+from nmemory.hooks.protocol import BUDGET, Adapter, HookOutput
 from nmemory.hooks.session_history import drift_mark
-from nmemory.hooks.to_settle import unsettled
+from nmemory.records.anchors import cited_path
+from nmemory.records.definitions import Capsule
 from nmemory.records.fences import Fence
+from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import counted
 from nmemory.render import frame
 from nmemory.render.briefing import lines_of
-from nmemory.store import fence_sql, hook_history, imported_files
+from nmemory.store import capsules, fence_sql, hook_history, imported_files, listing
 from nmemory.store.transaction import Transaction
+from nmemory.system.os_calls import join_command
 
 # Some hosts show their model none of the server's instructions.
 _ADVICE = "No need to call memory_bootstrap. Store what you learn with memory_ingest."
@@ -21,17 +24,21 @@ _FIRST_DAY = (
     "This project has no notes yet. The user can run the MCP prompt get_started to add some."
 )
 # The most characters of one note, by its role in the briefing.
-_LONGEST = {"handoff": 2_000, "next action": 300, "constraint": 800}
-_LONGEST |= dict.fromkeys(("trap", "decision"), 300)
+_LONGEST = {"handoff": 2_000, "next action": 300, "constraint": 800, "trap": 300, "decision": 300}
+_LONGEST_NOTICE = 600
 # In characters. It bounds how many traps and decisions are worth loading.
 _SHORT_LINE = 150
-# News are the notes that others have added since the host's last start in this project.
 _LONGEST_NEWS = 200
 _ROOM_FOR_NEWS = 800
 _MOST_NEWS_COUNTED = 100
-
-# By note, newest first: the client that added it, or None if a merge brought it.
-_News = dict[int, str | None]
+_MOST_TO_SETTLE = 3
+_LONGEST_TO_SETTLE = 300
+# Besides those of the briefing, this many of the newest notes that cite a file are checked.
+_MOST_CHECKED = 100
+_SETTLE_REQUEST = (
+    "Some notes cite lines that have changed. When your task allows, check each, and settle it "
+    "with memory_mark (still_true, done or obsolete) or supersede it:"
+)
 
 
 def at_start(
@@ -44,37 +51,31 @@ def at_start(
     """
     budget = min(budget, host.limit)
     with open_pack(context, BootstrapRequest(), budget // _SHORT_LINE) as pack:
-        tx = pack.tx
+        tx, project = pack.tx, context.project
         pack.shown["ready"], pack.totals["ready"] = [], len(pack.shown["next action"])
-        warnings = pack.project_warning and context.related_notice(tx, sure=True), pack.team_notice
-        notice = "\n".join(
-            f"Warning: {frame.quoted(text, delivery.LONGEST_NOTE)}" for text in warnings if text
-        )
-        if not (notice or pack.rules.has_any) and _is_first_day(context, pack, host):
-            notice = _FIRST_DAY
-        news = _find_news(context, tx, host)
+        notice, news = _notice(context, pack, host), _find_news(context, tx, host)
         advice = [_ADVICE, _news_summary(news)]
         room = delivery.room_for_lines(context, budget, notice, last_words, *advice)
         for_news = _ROOM_FOR_NEWS if news and room > 2 * _ROOM_FOR_NEWS else 0
-        drifted = unsettled(context, pack, shown)
-        to_settle = frame.length("\n".join([*drifted.lines.values(), drifted.request]))
+        drifted, request = _to_settle(context, pack, shown)
+        drifted_lines = {
+            note.id: frame.line(pack.evidence(note), None, project, _LONGEST_TO_SETTLE)
+            for note in drifted
+        }
+        spare = host.limit - budget - frame.length("\n".join([*drifted_lines.values(), request]))
+        room += min(0, spare) - for_news
         lines, left_out = lines_of(
-            pack,
-            context.project,
-            room - for_news - max(0, budget + to_settle - host.limit),
-            _LONGEST,
-            seen=shown,
-            overflow=max(0, host.limit - budget - to_settle),
+            pack, project, room, _LONGEST, seen=shown, overflow=max(0, spare)
         )
         # A change that is told here is not told again after an edit.
         briefed = [note for notes in pack.shown.values() for note in notes if note.id in lines]
-        checks = ((note, pack.check(note)) for note in briefed + drifted.notes)
+        checks = ((note, pack.check(note)) for note in briefed + drifted)
         marks = tuple(drift_mark(note, check) for note, check in checks if check.warning)
-        lines |= {number: line for number, line in drifted.lines.items() if number not in lines}
-        notice = "\n".join(filter(None, (drifted.request, notice)))
-        unbriefed = {number: client for number, client in news.items() if number not in lines}
-        lines |= _news_lines(context, tx, unbriefed, shown) if for_news else {}
+        lines |= {number: line for number, line in drifted_lines.items() if number not in lines}
+        if for_news:
+            lines |= _news_lines(context, tx, news, {*shown, *lines})
         newest = hook_history.newest(tx)
+    notice = "\n".join(filter(None, (request, notice)))
     output = delivery.framed_output(
         context, "session start", lines, left_out, "memory_retrieve", advice, notice
     )
@@ -91,47 +92,83 @@ def at_subagent(context: Context, limit: int) -> HookOutput:
     return delivery.framed_output(context, "constraints", lines, left_out, "memory_bootstrap")
 
 
-def _is_first_day(context: Context, pack: Pack, host: Adapter) -> bool:
-    """Return whether this is a host's first start in a repository whose project has no notes."""
-    # Without a store's file the start could not be recorded, and each would seem the first.
-    return (
-        bool(context.repository)
-        and not (any(pack.totals.values()) or fence_sql.total(pack.tx, Fence(context.project)))
+def _notice(context: Context, pack: Pack, host: Adapter) -> str:
+    """Return the warnings, or else the hint for a host's first start in a project with no notes."""
+    warnings = pack.project_warning and context.related_notice(pack.tx, sure=True), pack.team_notice
+    if lines := [f"Warning: {frame.quoted(text, _LONGEST_NOTICE)}" for text in warnings if text]:
+        return "\n".join(lines)
+    is_first_day = (
+        context.repository
+        and not (pack.rules.has_any or any(pack.totals.values()))
+        and not fence_sql.total(pack.tx, Fence(context.project))
         and hook_history.newest_seen(pack.tx, host.name, context.project) is None
+        # Without a store's file the start could not be recorded, and each would seem the first.
         and os.path.exists(context.store.path)
     )
+    return _FIRST_DAY if is_first_day else ""
 
 
-def _find_news(context: Context, tx: Transaction, host: Adapter) -> _News:
+def _to_settle(context: Context, pack: Pack, shown: set[int]) -> tuple[list[Capsule], str]:
+    """Return a few notes whose cited lines have changed, and the text that asks to settle them."""
+    cited = sorted({row[0] for row in listing.cited_files(pack.tx, context.project, pack.now)})
+    newest = capsules.load(pack.tx, reversed(cited[-_MOST_CHECKED:]))
+    briefed = [note for _, note in pack.entries("constraint", "next action", "trap", "decision")]
+    drifted = []
+    for note in dict.fromkeys(briefed + newest):
+        is_own = note.attestation.origin != "import" and not is_shared(note.id)
+        if is_own and not (note.corrupt or note.is_done(pack.now) or note.id in context.withheld):
+            check = pack.check(note)
+            if check.warning and (note.attestation.fingerprint or check.changed_ties):
+                drifted.append(note)
+    offered = [note for note in drifted if note.id not in shown][:_MOST_TO_SETTLE]
+    request = f"{_SETTLE_REQUEST} {', '.join(_what_changed(note, pack) for note in offered)}."
+    if others := len(drifted) - len(offered):
+        count = "At least " * (len(cited) > _MOST_CHECKED) + counted(others, "more note")
+        request += f"\n{count} with changed lines: the user can run `nmemory review`."
+    return offered, request if offered else ""
+
+
+def _what_changed(note: Capsule, pack: Pack) -> str:
+    """Name a note with the command that shows the change, since the hook runs no git itself."""
+    attestation, parts = note.attestation, []
+    places = (attestation, *pack.check(note).changed_ties)
+    paths = dict.fromkeys(cited_path(place.anchor, place.fingerprint) for place in places)
+    if attestation.commit and any(paths):
+        command = join_command(["git", "diff", attestation.commit[:10], "--", *filter(None, paths)])
+        parts.append(f"see {frame.quoted(command, _LONGEST_TO_SETTLE)}")
+    if attestation.branch and attestation.branch != pack.checkout.branch:
+        parts.append(f"noted on the branch {frame.named(attestation.branch)}")
+    return capsule_id(note.id) + (f" ({'; '.join(parts)})" if parts else "")
+
+
+def _find_news(context: Context, tx: Transaction, host: Adapter) -> dict[int, str]:
+    """Return the author of each note that others have added since the host's last start here."""
     after = hook_history.newest_seen(tx, host.name, context.project)
     if after is None:
         return {}
     fence, now = context.default_fence, context.clock()
     news = hook_history.added_by_others(tx, fence, now, after, host.client, _MOST_NEWS_COUNTED)
     # What a file says is no news, whichever machine imported it.
-    from_files = imported_files.notes_of(tx) if news else set()
-    quiet = from_files | context.withheld
-    return {number: client for number, client in news.items() if number not in quiet}
+    quiet = (imported_files.notes_of(tx) if news else set()) | context.withheld
+    return {
+        number: "another machine or store" if client is None else frame.quoted(client, 40)
+        for number, client in news.items()
+        if number not in quiet
+    }
 
 
-def _news_summary(news: _News) -> str:
-    if not news:
-        return ""
+def _news_summary(news: dict[int, str]) -> str:
     count = ("at least " if len(news) == _MOST_NEWS_COUNTED else "") + counted(len(news), "note")
-    authors = ", ".join(list(dict.fromkeys(map(_author, news.values())))[:3])
-    return f"Since this agent was last here, others added {count} (by {authors})."
+    authors = ", ".join(list(dict.fromkeys(news.values()))[:3])
+    return f"Since this agent was last here, others added {count} (by {authors})." if news else ""
 
 
-def _news_lines(context: Context, tx: Transaction, news: _News, shown: set[int]) -> dict[int, str]:
-    if not news:
-        return {}
+def _news_lines(
+    context: Context, tx: Transaction, news: dict[int, str], shown: set[int]
+) -> dict[int, str]:
     numbers = [number for number in news if number not in shown][: delivery.MOST_NOTES]
     lines = {
-        n: frame.line(note, "new", context.project, _LONGEST_NEWS, None, [f"by {_author(news[n])}"])
+        n: frame.line(note, "new", context.project, _LONGEST_NEWS, None, [f"by {news[n]}"])
         for n, note in delivery.load_notes(context, tx, numbers).items()
     }
     return delivery.fitting(lines, _ROOM_FOR_NEWS)
-
-
-def _author(client: str | None) -> str:
-    return "another machine or store" if client is None else frame.quoted(client, 40)

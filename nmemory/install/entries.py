@@ -7,7 +7,7 @@ import os
 from typing import Any, NamedTuple
 
 from nmemory.context import AUTO, Settings, read_settings
-from nmemory.hooks.adapters.base import Adapter
+from nmemory.hooks.protocol import Adapter
 from nmemory.install.known_hosts import Host
 from nmemory.install.settings_file import Table, ensure_key, read_key
 from nmemory.system import os_calls

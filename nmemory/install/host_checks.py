@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Literal, NamedTuple
 
-from nmemory.hooks.adapters.base import Adapter
+from nmemory.hooks.protocol import Adapter
 from nmemory.install import entries, known_hosts
 from nmemory.install.entries import ServerEntry, find_server, flag_value, settings_in_host
 from nmemory.install.known_hosts import Host

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmemory.hooks import adapters
-from nmemory.hooks.adapters.base import Adapter
+from nmemory.hooks.protocol import Adapter
 from nmemory.install.settings_file import CannotEdit, SettingsFile, read_key
 from nmemory.records.errors import NMemoryError
 from nmemory.system import os_calls

@@ -139,7 +139,7 @@ class Plugin(Language):
         return json.JSONDecoder().raw_decode(self.text.partition(self._BEFORE)[2])[0]
 
     def written(self, data: Table) -> str:
-        code = (Path(__file__).parents[1] / "hooks/adapters/opencode.js").read_text()
+        code = (Path(__file__).parents[1] / "hooks/opencode.js").read_text()
         return code.replace(self._BEFORE + "{}", self._BEFORE + json.dumps(data, indent=2))
 
     def comments(self) -> list[str]:

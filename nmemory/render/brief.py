@@ -15,7 +15,6 @@ from nmemory.records.replies import CHARACTERS_PER_TOKEN, counted, first_words, 
 from nmemory.records.times import local_day
 from nmemory.render import frame
 from nmemory.render.briefing import ROLES, lines_of
-from nmemory.render.rules_lines import rules_lines
 from nmemory.store.transaction import Transaction
 from nmemory.team import serving
 from nmemory.text.english import commonness
@@ -38,13 +37,15 @@ def retrieve_as_lines(context: Context, request: RetrieveRequest) -> str:
 
     recall = retrieve(context, request, as_line)
     if recall.matched:
-        lines = [_grounded(recall)]
-        lines += map(as_line, recall.results)
+        lines = [_grounded(recall), *map(as_line, recall.results)]
     else:
         lines = [f"{recall.outcome}: {recall.reason}", *map(_near_miss, recall.near_misses)]
-    return _framed(
-        [*lines, *_remarks(recall), recall.hint if not recall.matched else None], recall.warning
-    )
+    # Weak matches are in almost every reply, and tell a reader nothing.
+    if excluded := [f"{n:,} {why}" for why, n in recall.excluded.items() if why != "weak_support"]:
+        lines.append(f"Excluded: {', '.join(excluded)}.")
+    for path, error in recall.unreadable:
+        lines.append(f"Not searched: store {frame.named(path)} [{error.code}].")
+    return _framed([*lines, None if recall.matched else recall.hint], recall.warning)
 
 
 def _grounded(recall: Recall) -> str:
@@ -60,22 +61,9 @@ def _grounded(recall: Recall) -> str:
 
 def _near_miss(miss: Result) -> str:
     evidence, lacks = miss.evidence, miss.hit.missing_terms
-    notes = [
-        "not evidence",
-        lacks and f"lacks {_words(lacks)}",
-        frame.caution(evidence),
-    ]
+    notes = ["not evidence", lacks and f"lacks {_words(lacks)}", frame.caution(evidence)]
     title = frame.quoted(first_words(evidence.text), _SHORTEST)
     return f"? {evidence.id} near miss: {title} ({'; '.join(note for note in notes if note)})"
-
-
-def _remarks(recall: Recall) -> Iterable[str]:
-    """Yield lines on the matches that were excluded and the stores that were not read."""
-    # Weak matches are in almost every reply, and tell a reader nothing.
-    if excluded := [f"{n:,} {why}" for why, n in recall.excluded.items() if why != "weak_support"]:
-        yield f"Excluded: {', '.join(excluded)}."
-    for path, error in recall.unreadable:
-        yield f"Not searched: store {frame.named(path)} [{error.code}]."
 
 
 def bootstrap_as_lines(context: Context, request: BootstrapRequest) -> str:
@@ -84,16 +72,14 @@ def bootstrap_as_lines(context: Context, request: BootstrapRequest) -> str:
     room, longest = request.token_budget * CHARACTERS_PER_TOKEN, dict.fromkeys(ROLES, _LONGEST)
     with open_pack(context, request) as pack:
         shown, left_out = lines_of(pack, context.project, room, longest, always=always)
-        rules = rules_lines(pack.rules.for_bootstrap() if request.token_budget else [])
+        rules = frame.rules_lines(pack.rules.for_bootstrap() if request.token_budget else [])
     verdict = f"session start: {counted(len(shown), 'note')}"
     if left_out:
         totals = ", ".join(f"{role} {n:,}" for role, n in pack.totals.items() if n)
         verdict += f"; {left_out:,} more left out (see memory_retrieve). In all: {totals}"
     loop = f"These block each other in a loop: {' '.join(pack.cycle)}." if pack.cycle else None
-    return _framed(
-        [f"{verdict}.", *shown.values(), *rules, loop, proposals_notice(pack.proposals)],
-        pack.warning,
-    )
+    lines = [f"{verdict}.", *shown.values(), *rules, loop, proposals_notice(pack.proposals)]
+    return _framed(lines, pack.warning)
 
 
 def list_as_lines(context: Context, request: ListRequest) -> str:
@@ -123,10 +109,7 @@ def digest_as_lines(context: Context, request: DigestRequest) -> str:
         "Projects": projects,
         "Newest": " ".join(capsule_id(capsule.id) for capsule in digest.newest),
         "Most recalled": " ".join(recalled),
-        **{
-            f"Work {status}": _some(map(capsule_id, ids), n)
-            for status, (ids, n) in digest.work.items()
-        },
+        **{f"Work {key}": _some(map(capsule_id, ids), n) for key, (ids, n) in digest.work.items()},
         "Work in a loop": digest.loop and " ".join(map(capsule_id, digest.loop.nodes)),
         "Open sessions": _some(digest.open_session_ids, digest.open_sessions),
         "Tiers": ", ".join(f"{tier} {n:,}" for tier, n in digest.tiers.items() if n),

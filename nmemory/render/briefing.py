@@ -1,24 +1,13 @@
 """Formats the notes for a session's start as lines, for the hook and for `--brief`."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Container, Mapping
 from functools import cache
-from typing import NamedTuple
 
 from nmemory.browse.bootstrap import FIRST_TURNS, Pack, gives_way
-from nmemory.records.definitions import Capsule
 from nmemory.render import frame
-from nmemory.workspace.evidence import Evidence
 
 # In the order in which they are shown.
 ROLES = ("handoff", "next action", "constraint", "trap", "decision", "ready")
-
-
-class Lines(NamedTuple):
-    """The lines of a briefing, and how many notes did not fit."""
-
-    # By capsule, in the order of ROLES.
-    shown: dict[int, str]
-    left_out: int
 
 
 def lines_of(
@@ -30,53 +19,28 @@ def lines_of(
     always: Container[str] = (),
     seen: Container[int] = (),
     overflow: int = 0,
-) -> Lines:
-    """Return the lines that fit `room` characters, each text cut at its role's `longest`.
+) -> tuple[dict[int, str], int]:
+    """Return the lines that fit `room` characters, by note, and how many notes were left out.
 
-    The roles in `always` come even past the room, and constraints up to `overflow` past it. No
-    constraint is cut while all of them fit, since its end may be its exception.
+    The roles in `always` come even past the room, and constraints up to `overflow` past it.
+    Each text is cut at its role's `longest`.
     """
-    evidence_of = cache(pack.evidence)
-
-    def as_line(role: str, note: Evidence) -> str:
-        return frame.line(note, role, project, longest[role])
-
-    def uncut(role: str, note: Evidence) -> str:
-        return (
-            frame.line(note, role, project, room + overflow)
-            if role == "constraint"
-            else as_line(role, note)
-        )
-
-    rules = pack.shown["constraint"]
-    if any(longest["constraint"] < len(note.content) < room + overflow for note in rules):
-        lines, full = _fitting(pack, evidence_of, uncut, room, (), seen, overflow)
-        if full.isdisjoint(("constraint", "handoff", "next action")):
-            return lines
-    return _fitting(pack, evidence_of, as_line, room, always, seen, overflow)[0]
-
-
-def _fitting(
-    pack: Pack,
-    evidence_of: Callable[[Capsule], Evidence],
-    as_line: Callable[[str, Evidence], str],
-    room: int,
-    always: Container[str],
-    seen: Container[int],
-    overflow: int,
-) -> tuple[Lines, set[str]]:
-    """Return the lines that fit, and the roles that ran out of room.
-
-    The first few of each section come before the constraints, so that no number of those can crowd
-    a section out. Imported notes get only the room that the others leave.
-    """
-    # A capsule with two roles is shown in the first.
-    role_of = {note.id: role for role in reversed(ROLES) for note in pack.shown[role]}
-    turns = pack.in_turns()
-    waiting = [*pack.entries("handoff", "next action"), *turns[:FIRST_TURNS]]
-    waiting += [*pack.entries("constraint"), *turns[FIRST_TURNS:]]
+    evidence_of, turns = cache(pack.evidence), pack.in_turns()
+    # A few of each section come before the constraints, so that those cannot crowd a section out.
+    first = [*pack.entries("handoff", "next action"), *turns[:FIRST_TURNS]]
+    first += pack.entries("constraint")
+    # No constraint is cut while all of them fit, since its end may be its exception.
+    sizes = [len(note.content) for note in pack.shown["constraint"]]
+    if max(sizes, default=0) > longest["constraint"] and sum(sizes) < room + overflow:
+        uncut = {**longest, "constraint": frame.WHOLE}
+        lines = (frame.line(evidence_of(note), role, project, uncut[role]) for role, note in first)
+        if sum(frame.length(line) + 1 for line in lines) < room + overflow:
+            longest = uncut
+    waiting = [*first, *turns[FIRST_TURNS:]]
     waiting.sort(key=lambda entry: entry[0] != "next action" and gives_way(entry[1]))
     left_out = sum(pack.totals.values()) - len(waiting)
+    # A note with two roles is shown in the first.
+    role_of = {note.id: role for role in reversed(ROLES) for note in pack.shown[role]}
     sections: dict[str, dict[int, str]] = {role: {} for role in ROLES}
     full, texts = set(), set()
     for role, capsule in waiting:
@@ -87,7 +51,7 @@ def _fitting(
             if (text := (role, evidence.copy_key())) in texts:
                 continue
             texts.add(text)
-            line = as_line(role, evidence)
+            line = frame.line(evidence, role, project, longest[role])
             if role in always or frame.length(line) < room + overflow * (role == "constraint"):
                 room -= frame.length(line) + 1
                 sections[role][capsule.id] = line
@@ -95,5 +59,4 @@ def _fitting(
         # Within a section the order is the priority, so nothing later takes this one's place.
         full.add(role)
         left_out += 1
-    shown = {number: line for section in sections.values() for number, line in section.items()}
-    return Lines(shown, left_out), full
+    return {n: line for section in sections.values() for n, line in section.items()}, left_out

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 
 from nmemory.records.replies import headline
 from nmemory.records.times import local_day
+from nmemory.rules.rules_files import GivenFile
 from nmemory.safety import taint
 from nmemory.text.reversals import verdicts
 from nmemory.workspace.evidence import Evidence
 
 # As the most characters of a text, it cuts none.
 WHOLE = 1 << 30
-
 _OPENING = '<nmemory label="ADVISORY_NOT_AUTHORITY" framing="DATA">'
 _CLOSING = "</nmemory>"
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "<": "\\u003c"}
@@ -59,10 +59,11 @@ def _asides_on(
 ) -> list[str]:
     """Return the remarks after a note's text: where to look, and whatever is unusual about it."""
     capsule, left = note.capsule, ", ".join(map(named, note.check.left_behind))
+    author = f"by {named(note.shared_by)} " if note.shared_by else ""
     asides = (
         _where(note),
         bool(note.also_at and not left) and f"also at {', '.join(map(named, note.also_at))}",
-        note.shared_in and _shared(note.shared_by, note.shared_in),
+        note.shared_in and f"shared {author}in {named(note.shared_in)}",
         note.prefix and f"from store {named(note.store or '')}",
         note.project != project and f"from project {named(note.project)}",
         bool(note.applies_to) and f"applies to {named(', '.join(note.applies_to))}",
@@ -92,14 +93,33 @@ def _where(note: Evidence) -> str | None:
     return f"at {named(note.anchor)}" if has_place else None
 
 
-def _shared(author: str | None, file: str) -> str:
-    return f"shared {f'by {named(author)} ' if author else ''}in {named(file)}"
-
-
 def caution(evidence: Evidence, excerpt: str | None = None) -> str | None:
     """Return the remark on a tainted text, marked CHECK if it reads like an order."""
     remark = evidence.caution(f"{evidence.text[:_MOST_SCANNED]}\n{excerpt or ''}")
     return f"CHECK: {remark}" if remark == taint.READS_LIKE_AN_ORDER else remark
+
+
+def rules_line(file: GivenFile) -> str:
+    """Return a file's line: its path, where it holds, and its text or else its headings."""
+    asides = [
+        bool(file.applies_to) and f"applies to {named(', '.join(file.applies_to))}",
+        file.on_request and "only if its subject comes up",
+        file.is_suspect and f"CHECK: {taint.READS_LIKE_AN_ORDER}",
+    ]
+    remarks = "; ".join(aside for aside in asides if aside)
+    line = f"- rules file {quoted(file.path, WHOLE)}" + (remarks and f" ({remarks})")
+    if file.text:
+        return f"{line}: {quoted(file.text, WHOLE)}"
+    headings = quoted("; ".join(file.headings), WHOLE)
+    return f"{line}, with the headings {headings}" if file.headings else line
+
+
+def rules_lines(files: list[GivenFile], left_out: int = 0) -> list[str]:
+    """Return the lines of these files, after one that says what they are."""
+    read = "" if all(file.text for file in files) else " Read those that come without their text."
+    more = f" memory_bootstrap names {left_out:,} more." if left_out else ""
+    heading = f"The project's rules files follow.{read}{more}"
+    return [heading, *map(rules_line, files)] if files or left_out else []
 
 
 def named(text: str) -> str:
@@ -120,12 +140,8 @@ def length(text: str) -> int:
 def quoted(text: str, most: int) -> str:
     """Return a text escaped and in quotes, cut at `most` characters with an ellipsis."""
     text = text.strip()
-    if (
-        len(text) <= most
-        and text.isascii()
-        and text.isprintable()
-        and _ESCAPES.keys().isdisjoint(text)
-    ):
+    is_plain = text.isascii() and text.isprintable() and _ESCAPES.keys().isdisjoint(text)
+    if is_plain and len(text) <= most:
         return f'"{text}"'
     pieces: list[str] = []
     for char in text:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from nmemory.hooks import adapters, dispatch, session_history
-from nmemory.hooks.adapters.base import Event, HookOutput
+from nmemory.hooks.protocol import Event, HookOutput
 from nmemory.records.times import DAY
 from nmemory.review import owner_verbs
 from nmemory.review.delivery_log import delivery_log

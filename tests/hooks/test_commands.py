@@ -6,7 +6,7 @@ import re
 import pytest
 
 from conformance.harness import store_bytes
-from nmemory.hooks import adapters, dispatch, session_history, shell_files, store_request
+from nmemory.hooks import adapters, dispatch, prompt_notes, session_history, shell_files
 from nmemory.install import entries, known_hosts
 from nmemory.records.errors import NMemoryError
 from nmemory.review import owner_verbs
@@ -243,6 +243,6 @@ def test_init_adds_the_shell_to_an_earlier_hook_and_a_lost_program_stops_no_comm
     ],
 )
 def test_a_lasting_rule_gets_one_line_that_asks_for_a_note(send, prompt, asks):
-    assert store_request.for_prompt(prompt).count("\n") == asks
+    assert prompt_notes.request_to_store(prompt).count("\n") == asks
     reply = send("claude-code", {"hook_event_name": "UserPromptSubmit", "prompt": prompt})
     assert ("memory_ingest" in reply) == asks

@@ -10,7 +10,7 @@ import pytest
 
 from nmemory.cli.hook import parse_flags, read_usual_flags
 from nmemory.hooks import adapters, dispatch, session_history
-from nmemory.hooks.adapters.base import Event, HookOutput
+from nmemory.hooks.protocol import Event, HookOutput
 from nmemory.importers.transcripts.transcript_lines import READERS
 from nmemory.install import known_hosts
 from tests.support import InProcess

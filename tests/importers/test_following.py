@@ -8,7 +8,7 @@ import pytest
 
 from conformance.repositories import git
 from nmemory.hooks import adapters, dispatch, session_history
-from nmemory.hooks.adapters.base import Event
+from nmemory.hooks.protocol import Event
 from nmemory.importers import discovery, following
 from nmemory.importers.report import ImportReport
 from nmemory.importers.undo import undo

@@ -2,7 +2,7 @@
 
 from conformance.repositories import repository
 from nmemory.hooks import adapters, dispatch, session_history
-from nmemory.hooks.adapters.base import Event
+from nmemory.hooks.protocol import Event
 from nmemory.review.review_queue import ReviewQueue
 
 

@@ -9,8 +9,8 @@ from contextlib import closing
 from conformance.harness import store_bytes
 from conformance.repositories import git
 from nmemory.hooks import adapters, dispatch
-from nmemory.hooks.adapters.base import Event
 from nmemory.hooks.prompt_notes import at_prompt
+from nmemory.hooks.protocol import Event
 from nmemory.hooks.session_start import at_start, at_subagent
 from nmemory.records import limits
 from nmemory.team import sharing

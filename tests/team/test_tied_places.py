@@ -6,7 +6,7 @@ import pytest
 
 from conformance.repositories import git
 from nmemory.hooks import adapters, dispatch, session_history
-from nmemory.hooks.adapters.base import Event
+from nmemory.hooks.protocol import Event
 from nmemory.review.git_scan import RenameFollower, git_scan
 from nmemory.team import anchor_checks, sharing
 from tests.exchange.stores import merge_from_shell

@@ -1,8 +1,8 @@
-"""Defines the hook's input and output, and the adapter that translates both for a host."""
+"""Defines the hook's input and output, and the base of the adapters that translate both."""
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from nmemory.records.replies import counted
@@ -63,22 +63,14 @@ class HookOutput(NamedTuple):
     newest: int | None = None
     # For the user and the log: each note's id, with its support if it was judged.
     given: tuple[tuple[str, float | None], ...] = ()
-    # The ids of the notes that it takes back.
-    withdrawn: tuple[str, ...] = ()
     # Before a guarded command: what the host is to show as it asks its user.
     question: str = ""
 
     def followed_by(self, later: "HookOutput") -> "HookOutput":
         """Return one output that says this and then another."""
-        joined = ("text", "capsules", "warnings", "marks", "given", "withdrawn")
-        return self._replace(**{key: getattr(self, key) + getattr(later, key) for key in joined})
-
-    def line_for_user(self) -> str:
-        """Return what the agent was told in one line, as in "nMEMORY: 2 notes, cap-4 and cap-9"."""
-        ids = [name for name, _ in self.given]
-        parts = [f"{counted(len(ids), 'note')}, {_listed(ids)}"] if ids else []
-        parts += [f"took back {_listed(self.withdrawn)}"] if self.withdrawn else []
-        return f"nMEMORY: {'; '.join(parts)}"
+        joined = ("text", "capsules", "warnings", "marks", "given")
+        values = {key: getattr(self, key) + getattr(later, key) for key in joined}
+        return HookOutput(**values, newest=self.newest or later.newest)
 
 
 class Adapter:
@@ -102,6 +94,8 @@ class Adapter:
     shells: tuple[str, ...]
     # Whether its model gets what the hook says before a command. If not, that is said afterwards.
     hears_before_command = True
+    # Whether it says that a command failed. If not, any output counts but the text of a file.
+    gives_exit_status = True
     # Whether it asks its user about a command when the hook says so.
     can_ask = True
     # Whether a hook that cannot even be started stops the command.
@@ -114,7 +108,7 @@ class Adapter:
     can_capture = False
     # Whether it shows a hook's `systemMessage` to its user.
     shows_a_line = False
-    # The most characters that reach the model whole.
+    # The most characters that reach the model whole. Past 10,000, Claude Code gives a preview.
     limit = 9_000
     # The hosts whose hook files it runs, its own first; and those that run its file.
     runs_hooks_of: tuple[str, ...] = ()
@@ -149,7 +143,6 @@ class Adapter:
         if name not in self.events:
             return None
         tool, arguments = text_at(sent, "tool_name"), sent.get("tool_input")
-        is_on_files = tool in self.reads + self.edits and isinstance(arguments, dict)
         source = text_at(sent, "source")
         event = Event(
             "tool" if self.events[name] == "failure" else self.events[name],
@@ -159,22 +152,17 @@ class Adapter:
             text_at(sent, "cwd"),
             "compact" if source == "resume" and not self.keeps_briefing else source,
             text_at(sent, "prompt"),
-            self.touched_files(tool, sent["tool_input"]) if is_on_files else (),
+            self.touched_files(arguments) if tool in self.reads + self.edits else (),
             tool in self.edits,
             text_at(sent, "transcript_path"),
             subagent=text_at(sent, "agent_id"),
         )
-        is_shell = tool in self.shells and isinstance(arguments, dict)
-        return self._with_command(event, sent) if is_shell else event
-
-    def _with_command(self, event: Event, sent: JsonObject) -> Event:
-        """Add its command to a shell's event, and afterwards the files and any failure."""
-        command = text_at(sent["tool_input"], "command")
-        if event.kind == "command":
+        command = text_at(arguments, "command") if tool in self.shells else ""
+        if event.kind == "command" or not command:
             return event._replace(command=command)
         from nmemory.hooks import shell_files
 
-        folder = text_at(sent["tool_input"], "workdir", "dir_path", "working_directory")
+        folder = text_at(arguments, "workdir", "dir_path", "working_directory")
         files = dict.fromkeys(patched_files(command), True) or shell_files.files_of(
             command, abspath(os.path.join(event.cwd, folder)), self.follows_cd
         )
@@ -183,13 +171,12 @@ class Adapter:
         return event._replace(command=unheard, failure=self.failed_output(event, sent))
 
     def failed_output(self, event: Event, sent: JsonObject) -> str:
-        """Return a command's output if it failed, and otherwise "".
-
-        This default is for a host that gives no exit status: all counts but the text of a file.
-        """
+        """Return a command's output if it failed, and otherwise ""."""
+        if self.gives_exit_status:
+            return text_at(sent, "error")
         return "" if event.files and not event.is_edit else text_at(sent, "tool_response")
 
-    def touched_files(self, tool: str, arguments: JsonObject) -> tuple[str, ...]:
+    def touched_files(self, arguments: object) -> tuple[str, ...]:
         """Return the files that a call of one of `reads` or `edits` touched."""
         if path := text_at(arguments, "file_path", "filePath", "notebook_path", "path"):
             return (path,)
@@ -204,8 +191,8 @@ class Adapter:
         if event.kind == "stop":
             return as_json({"decision": "block", "reason": output.text})
         if tells_user and self.shows_a_line:
-            has_news = output.given or output.withdrawn
-            line = {"systemMessage": output.line_for_user()} if has_news else {}
+            ids = [name for name, _ in output.given]
+            line = {"systemMessage": _line_for_user(ids)} if ids else {}
             return as_json(line | _nested(event, output.text))
         return self.add_context(event, output.text)
 
@@ -223,21 +210,18 @@ def _nested(event: Event, context: str) -> JsonObject:
     return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}
 
 
-def _listed(ids: Sequence[str]) -> str:
-    """Return ids as words: "cap-4", "cap-4 and cap-9", or the first few "and 12 more"."""
+def _line_for_user(ids: list[str]) -> str:
+    """Name the notes that the agent was given, as in "nMEMORY: 2 notes, cap-4 and cap-9"."""
     more = len(ids) - _MOST_NAMED
     *first, last = [*ids[:_MOST_NAMED], f"{more:,} more"] if more > 0 else ids
-    return f"{', '.join(first)} and {last}" if first else last
+    names = f"{', '.join(first)} and {last}" if first else last
+    return f"nMEMORY: {counted(len(ids), 'note')}, {names}"
 
 
-def text_at(table: JsonObject, *keys: str) -> str:
-    """Return the text under the first of these keys that holds any, or ""."""
-    return next((value for key in keys if isinstance(value := table.get(key), str) and value), "")
-
-
-def table_at(table: JsonObject, key: str) -> JsonObject:
-    """Return the object under a key, or an empty one if something else is there."""
-    return value if isinstance(value := table.get(key), dict) else {}
+def text_at(table: object, *keys: str) -> str:
+    """Return the text under the first of these keys that holds any, or else ""."""
+    values = map(table.get, keys) if isinstance(table, dict) else ()
+    return next((value for value in values if value and isinstance(value, str)), "")
 
 
 def as_json(reply: JsonObject) -> str:
