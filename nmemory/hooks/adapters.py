@@ -211,7 +211,12 @@ class OpenCode(Adapter):
 
     name = "opencode"
     client = "opencode"
-    events: ClassVar = {"start": "start", "prompt": "prompt", "subagent": "subagent", "tool": "tool"}
+    events: ClassVar = {
+        "start": "start",
+        "prompt": "prompt",
+        "subagent": "subagent",
+        "tool": "tool",
+    }
     reads = ("read",)
     edits = ("edit", "write", "apply_patch")
     shells = ("bash",)
