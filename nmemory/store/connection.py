@@ -4,8 +4,7 @@ import errno
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from contextlib import closing, contextmanager, suppress
 
 from nmemory.records.errors import NMemoryError
 from nmemory.records.limits import PATIENCE_SECONDS
@@ -96,20 +95,88 @@ def translated(path: str) -> Iterator[None]:
 VERSION = sqlite3.sqlite_version
 _URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 _NO_SIDE_FILES = ("disk_full", "store_read_only", "store_unavailable")
-_Kind = TypeVar("_Kind", bound=sqlite3.Connection)
 
 
-class FallbackConnection(sqlite3.Connection):
-    """A read-only connection to a store whose -wal and -shm files cannot be made.
+class StoreConnection(sqlite3.Connection):
+    """A connection with the pragmas that every store needs, by default to a temporary database."""
 
-    That happens on a full or read-only disk. It serves one transaction only: by the next, the file
-    may have changed or become writable.
-    """
-
-    # The code of the error that a write must report, and what SQLite said.
-    obstacle: tuple[str, str]
+    # Set if it is read-only because the -wal and -shm files cannot be made, as on a full disk:
+    # the code of the error that a write must report, and what SQLite said. It then serves one
+    # transaction only, since by the next the file may have changed or become writable.
+    obstacle: tuple[str, str] | None = None
     # If it reads without locks: the file's path, and its `_version` from before the first read.
     unlocked: tuple[str, tuple[int, ...]] | None = None
+
+    def __init__(self, uri: str = "file:") -> None:
+        refuse_old_sqlite()
+        super().__init__(
+            uri,
+            uri=True,
+            timeout=PATIENCE_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=256,
+        )
+        # See the triggers in sql/local.sql.
+        self.create_function("no damage: nMEMORY was upgraded, so restart this server", 0, int)
+        try:
+            # Deleted text is overwritten, not merely unlinked.
+            self.execute("PRAGMA secure_delete = ON")
+            # macOS reports a sync as done before the drive has the data, unless asked this way.
+            self.execute("PRAGMA fullfsync = ON")
+            self.execute("PRAGMA cache_size = -24000")
+            # A long import would otherwise leave a WAL of its own size behind.
+            self.execute(f"PRAGMA journal_size_limit = {16 << 20}")
+        except sqlite3.Error:
+            self.close()
+            raise
+        except UnicodeDecodeError as error:
+            # SQLite quoted a damaged schema in its message, which Python then could not decode.
+            self.close()
+            raise sqlite3.DatabaseError("malformed database schema") from error
+
+    @contextmanager
+    def view(self) -> Iterator[None]:
+        """Hold one consistent view of the database for the block."""
+        self.execute("BEGIN")
+        try:
+            yield
+        finally:
+            # An interrupted generator may end its read only after the connection was closed.
+            with suppress(sqlite3.ProgrammingError):
+                self.rollback()
+            self._refuse_changed()
+
+    def _refuse_changed(self) -> None:
+        """Raise if a file that is read without locks has changed since it was opened."""
+        if self.unlocked and _version(self.unlocked[0]) != self.unlocked[1]:
+            raise store_error("store_busy", self.unlocked[0], "it changed while it was read")
+
+    def try_briefly(self, sql: str, milliseconds: int = 0) -> bool:
+        """Run a statement that needs a lock, waiting only so long, and return whether it got it."""
+        self.execute(f"PRAGMA busy_timeout = {milliseconds}")
+        try:
+            row = self.execute(sql).fetchone()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+            return False
+        finally:
+            self.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
+        # A checkpoint does not raise, but gives 1.
+        return row is None or row[0] != 1
+
+    def checkpoint(self) -> bool:
+        """Move the WAL into the file and empty it. Return False if a reader stays in the way."""
+        return self.try_briefly("PRAGMA wal_checkpoint(TRUNCATE)", 250)
+
+    def copy_to(self, path: str) -> None:
+        """Write a consistent copy of the database to a new file, which has no WAL."""
+        create_file(path)
+        with closing(sqlite3.connect(path)) as target:
+            self.backup(target)
+            self._refuse_changed()
+            target.execute("PRAGMA journal_mode = DELETE")
 
 
 def refuse_old_sqlite() -> None:
@@ -124,29 +191,16 @@ def has_checkpoint_race(version: tuple[int, int, int] = sqlite3.sqlite_version_i
     return version < backports.get(version[:2], (3, 53, 0))
 
 
-def connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
+def connect(path: str, *, read_only: bool = False) -> StoreConnection:
     """Open an existing file without changing it, read-only if its side files cannot be made."""
     try:
-        return _configured(f"{uri_of(path)}?mode={'ro' if read_only else 'rw'}", sqlite3.Connection)
+        return StoreConnection(f"{uri_of(path)}?mode={'ro' if read_only else 'rw'}")
     except sqlite3.OperationalError as error:
         if code_of(error) not in _NO_SIDE_FILES or (connection := _fallback(path)) is None:
             raise
         is_writable = os.access(os.path.dirname(path) or ".", os.W_OK)
         connection.obstacle = code_of(error) if is_writable else "store_read_only", str(error)
         return connection
-
-
-@contextmanager
-def consistent(connection: sqlite3.Connection) -> Iterator[None]:
-    """Raise if a file that the block read without locks changed meanwhile."""
-
-    try:
-        yield
-    finally:
-        if isinstance(connection, FallbackConnection) and connection.unlocked:
-            path, version = connection.unlocked
-            if _version(path) != version:
-                raise store_error("store_busy", path, "it changed while it was read")
 
 
 def side_files(path: str) -> list[str]:
@@ -159,43 +213,9 @@ def uri_of(path: str) -> str:
     return f"file:///{abspath(path).removeprefix('/').translate(_URI_ESCAPES)}"
 
 
-def connect_to_scratch(*, lenient: bool = False) -> sqlite3.Connection:
-    """Open a temporary database that has no name. If `lenient`, invalid UTF-8 reads as bytes."""
-    connection = _configured("file:", sqlite3.Connection)
-    connection.text_factory = _text_or_bytes if lenient else str
-    return connection
-
-
-def connect_in_memory() -> sqlite3.Connection:
-    return _configured("file::memory:", sqlite3.Connection)
-
-
-def connect_immutable(path: str) -> sqlite3.Connection:
+def connect_immutable(path: str) -> StoreConnection:
     """Open without locks a file that is only ever replaced whole."""
-    return _configured(f"{uri_of(path)}?mode=ro&immutable=1", sqlite3.Connection)
-
-
-def try_without_waiting(connection: sqlite3.Connection, sql: str) -> bool:
-    """Run a statement that needs a lock, without waiting, and return whether it got the lock."""
-    connection.execute("PRAGMA busy_timeout = 0")
-    try:
-        connection.execute(sql)
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
-            raise
-        return False
-    finally:
-        connection.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
-    return True
-
-
-def checkpoint(connection: sqlite3.Connection) -> bool:
-    """Move the WAL into the file and empty it. Return False if a reader stays in the way."""
-    connection.execute("PRAGMA busy_timeout = 250")
-    try:
-        return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-    finally:
-        connection.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
+    return StoreConnection(f"{uri_of(path)}?mode=ro&immutable=1")
 
 
 def create_file(path: str) -> None:
@@ -204,28 +224,16 @@ def create_file(path: str) -> None:
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
 
 
-def copy_to(connection: sqlite3.Connection, path: str) -> None:
-    """Write a consistent copy of a database to a new file, which has no WAL."""
-    create_file(path)
-    target = sqlite3.connect(path)
-    try:
-        with consistent(connection):
-            connection.backup(target)
-        target.execute("PRAGMA journal_mode = DELETE")
-    finally:
-        target.close()
-
-
-def _fallback(path: str) -> FallbackConnection | None:
+def _fallback(path: str) -> StoreConnection | None:
     """Open a file for reading without making side files, or return None if that cannot be done."""
     # With `readonly_shm`, SQLite takes its usual locks and indexes the WAL in memory.
     with suppress(sqlite3.OperationalError):
-        return _configured(f"{uri_of(path)}?mode=ro&readonly_shm=1", FallbackConnection)
+        return StoreConnection(f"{uri_of(path)}?mode=ro&readonly_shm=1")
     # That needs both side files to exist. `immutable` needs neither, but ignores what they hold.
     with suppress(sqlite3.OperationalError, OSError):
         version = _version(path)
         if not any(os.path.getsize(name) for name in side_files(path)):
-            connection = _configured(f"{uri_of(path)}?mode=ro&immutable=1", FallbackConnection)
+            connection = connect_immutable(path)
             connection.unlocked = path, version
             return connection
     return None
@@ -235,42 +243,3 @@ def _version(path: str) -> tuple[int, ...]:
     """Return the inode, size and time of a file, one of which changes when it is written."""
     status = os.stat(path)
     return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _text_or_bytes(raw: bytes) -> str | bytes:
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw
-
-
-def _configured(uri: str, kind: type[_Kind]) -> _Kind:
-    """Open a connection of this class, with the pragmas that every store needs."""
-    refuse_old_sqlite()
-    connection = sqlite3.connect(
-        uri,
-        factory=kind,
-        uri=True,
-        timeout=PATIENCE_SECONDS,
-        isolation_level=None,
-        check_same_thread=False,
-        cached_statements=256,
-    )
-    # See the triggers in sql/local.sql.
-    connection.create_function("no damage: nMEMORY was upgraded, so restart this server", 0, int)
-    try:
-        # Deleted text is overwritten, not merely unlinked.
-        connection.execute("PRAGMA secure_delete = ON")
-        # macOS reports a sync as done before the drive has the data, unless asked this way.
-        connection.execute("PRAGMA fullfsync = ON")
-        connection.execute("PRAGMA cache_size = -24000")
-        # A long import would otherwise leave a WAL of its own size behind.
-        connection.execute(f"PRAGMA journal_size_limit = {16 << 20}")
-    except sqlite3.Error:
-        connection.close()
-        raise
-    except UnicodeDecodeError as error:
-        # SQLite quoted a damaged schema in its message, which Python then could not decode.
-        connection.close()
-        raise sqlite3.DatabaseError("malformed database schema") from error
-    return connection

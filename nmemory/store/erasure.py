@@ -14,7 +14,7 @@ from typing import IO
 
 from nmemory.records.tables import TABLES
 from nmemory.store import index, meta, misses
-from nmemory.store.connection import checkpoint
+from nmemory.store.connection import StoreConnection
 from nmemory.store.transaction import IDS, Transaction
 from nmemory.system import debug, os_calls
 from nmemory.text.words import fold, index_words
@@ -63,18 +63,18 @@ def begin(tx: Transaction) -> set[str]:
     return {trace for trace in traces if len(trace.encode()) >= _SHORTEST_TRACE}
 
 
-def finish(connection: sqlite3.Connection, path: str, traces: set[str] | None) -> bool:
+def finish(connection: StoreConnection, path: str, traces: set[str] | None) -> bool:
     """Clear forgotten text from the file's bytes, and return False if that must wait for a write.
 
     `traces` is None for an erasure left over from earlier, whose text is no longer known.
     """
     tx = Transaction(connection)
     try:
-        if not checkpoint(connection):
+        if not connection.checkpoint():
             return False
         if traces is None or _lingers(tx, path, traces):
             tx.run("VACUUM")
-            if not checkpoint(connection):
+            if not connection.checkpoint():
                 return False
         meta.remove(tx, "erasure")
     except (sqlite3.Error, OSError) as error:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from nmemory.records.errors import NMemoryError
 from nmemory.records.tables import SYNCED
 from nmemory.store import connection, meta, schema, sync_records, wal_guard
-from nmemory.store.connection import connect, consistent, store_error, translated
+from nmemory.store.connection import connect, store_error, translated
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
 from nmemory.system.slash_paths import realpath
@@ -31,9 +31,8 @@ def reading(path: str, shown: str) -> Iterator[Transaction]:
         # A read-only connection leaves the side files that it makes; a writable one removes
         # them, but would also fold in any that were there before.
         opened = connect(path, read_only=has_side_files)
-        with closing(opened), consistent(opened):
+        with closing(opened), opened.view():
             tx = Transaction(opened)
-            tx.run("BEGIN")
             tx.run("PRAGMA query_only = ON")
             yield tx
 

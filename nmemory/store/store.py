@@ -1,7 +1,6 @@
 """Opens a store file, and runs reads and writes on it as whole transactions."""
 
 import os
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Literal
@@ -9,18 +8,7 @@ from typing import Literal
 from nmemory.records.errors import NMemoryError
 from nmemory.records.limits import PATIENCE_SECONDS
 from nmemory.store import meta, schema, wal_guard
-from nmemory.store.connection import (
-    FallbackConnection,
-    checkpoint,
-    connect,
-    connect_to_scratch,
-    consistent,
-    copy_to,
-    create_file,
-    store_error,
-    translated,
-    try_without_waiting,
-)
+from nmemory.store.connection import StoreConnection, connect, create_file, store_error, translated
 from nmemory.store.transaction import Transaction
 from nmemory.store.wal_guard import wait_for, write_lock
 from nmemory.system import debug, os_calls, scratch
@@ -49,13 +37,13 @@ class Store:
         self.writer = os.urandom(6).hex()
         # Whether forgotten text may still be in the file's bytes after the last write.
         self.erasure_pending = False
-        self._connection: sqlite3.Connection | None = None
+        self._connection: StoreConnection | None = None
         # The files that the connection has open; None while it stands in for a missing store.
         self._files: wal_guard.Inodes | None = None
         # Whether the file had an earlier format or another version's index, when last seen.
         self.is_outdated = False
-        # What is read in place of an outdated file, and that file's `data_version` when copied.
-        self._upgraded: tuple[sqlite3.Connection, int] | None = None
+        # What is read in place of an outdated file, by that file's `data_version` when copied.
+        self._upgraded: dict[int, StoreConnection] = {}
         self._kept: dict[type, object] = {}
         # How many capsules were added or reworded since `take_new_texts` was last called.
         self.new_texts = 0
@@ -79,14 +67,7 @@ class Store:
         """
         with self._view() as tx:
             self.is_outdated = self.is_outdated and schema.is_outdated(tx, self.path)
-            if self.is_outdated:
-                from nmemory.store.migrations.upgrade import add_stand_ins
-
-                in_place = self.mode == "read" and add_stand_ins(tx)
-                yield tx if in_place else Transaction(self._upgraded_copy(tx), self._kept)
-            else:
-                self._drop_upgraded_copy()
-                yield tx
+            yield self._upgraded_view(tx, in_place=self.mode == "read") if self.is_outdated else tx
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
@@ -163,21 +144,22 @@ class Store:
         with translated(self.path):
             connection = self._current()
         with translated(path):
-            copy_to(connection, path)
+            connection.copy_to(path)
 
     @contextmanager
     def private_copy(self) -> Iterator[Transaction]:
         """Yield a temporary copy of the store, which may be examined and altered."""
-        with translated(self.path), closing(connect_to_scratch(lenient=True)) as copy:
+        with translated(self.path), closing(StoreConnection()) as copy:
+            copy.text_factory = _text_or_bytes
             # An audit must see the file's own pages, unless they are another program's.
             with self._view() as tx:
                 is_rust = schema.format_of(tx, self.path) == schema.RUST
-                (Transaction(self._upgraded_copy(tx)) if is_rust else tx).copy_into(copy)
+                (self._upgraded_view(tx) if is_rust else tx).copy_into(copy)
             yield Transaction(copy)
 
     def close(self) -> None:
         """Close the file, first saving its records if another file has taken its place."""
-        if self._connection is not None and not isinstance(self._connection, FallbackConnection):
+        if self._connection and not self._connection.obstacle:
             with debug.ignoring(NMemoryError), translated(self.path):
                 # A file that was only deleted is not brought back behind its owner's back.
                 self._refuse_replaced(self._connection, rescue=os.path.exists(self.path))
@@ -188,33 +170,28 @@ class Store:
         """Yield one consistent view of the file itself, whatever its format."""
         with translated(self.path):
             connection = self._current()
-            connection.execute("BEGIN")
-            try:
-                with consistent(connection):
-                    yield Transaction(connection, self._kept)
-            finally:
-                # An interrupted generator may end its read only after the store was closed.
-                if self._connection is connection:
-                    connection.rollback()
+            with connection.view():
+                yield Transaction(connection, self._kept)
 
-    def _upgraded_copy(self, tx: Transaction) -> sqlite3.Connection:
-        """Return an upgraded copy of the file, which is made again whenever the file changes."""
+    def _upgraded_view(self, tx: Transaction, *, in_place: bool = False) -> Transaction:
+        """Return a view of an outdated file. A copy is made again whenever the file changes."""
         from nmemory.store.migrations import upgrade
 
+        if in_place and upgrade.add_stand_ins(tx):
+            return tx
         version = tx.value("PRAGMA data_version")
-        if self._upgraded is None or self._upgraded[1] != version:
+        if version not in self._upgraded:
             self._drop_upgraded_copy()
             with ExitStack() as on_error:
-                copy = on_error.enter_context(closing(connect_to_scratch()))
+                copy = on_error.enter_context(closing(StoreConnection()))
                 upgrade.copy_upgraded(tx, copy, self.path, with_index=True)
                 on_error.pop_all()
-            self._upgraded = copy, version
-        return self._upgraded[0]
+            self._upgraded[version] = copy
+        return Transaction(self._upgraded[version], self._kept)
 
     def _drop_upgraded_copy(self) -> None:
-        if self._upgraded:
-            self._upgraded[0].close()
-        self._upgraded = None
+        while self._upgraded:
+            self._upgraded.popitem()[1].close()
 
     def _disconnect(self) -> None:
         self._drop_upgraded_copy()
@@ -223,9 +200,9 @@ class Store:
         self._connection = self._files = None
         self._kept.clear()
 
-    def _current(self) -> sqlite3.Connection:
+    def _current(self) -> StoreConnection:
         """Return the open connection, opening the file and upgrading it first if need be."""
-        if isinstance(self._connection, FallbackConnection):
+        if self._connection and self._connection.obstacle:
             if not self._connection.in_transaction:
                 self._disconnect()
         elif self._connection is not None:
@@ -236,14 +213,14 @@ class Store:
         if self._connection is None:
             connection = self._connection = self._open()
             may_write = self.mode not in ("visit", "read")
-            if self.is_outdated and may_write and not isinstance(connection, FallbackConnection):
+            if self.is_outdated and may_write and not connection.obstacle:
                 # If it cannot be written, a copy is read, and a write says why.
                 with debug.ignoring(NMemoryError), self.write():
                     pass
             return connection
         return self._connection
 
-    def _open(self) -> sqlite3.Connection:
+    def _open(self) -> StoreConnection:
         """Connect to the file, creating it if the mode allows, or else to an empty store."""
         wal_guard.refuse_foreign(self.path)
         if self.mode in ("own", "push"):
@@ -270,14 +247,13 @@ class Store:
             wal_guard.record(self.path, self._files)
         return connection
 
-    def _prepare(self, connection: sqlite3.Connection) -> bool:
+    def _prepare(self, connection: StoreConnection) -> bool:
         """Make a newly opened file ready for use, and return whether it now holds a store."""
-        connection.execute("BEGIN")
         tx = Transaction(connection)
-        file_format = schema.format_of(tx, self.path)
-        is_mirror = bool(file_format) and meta.is_mirror(tx)
-        self.is_outdated = file_format is not None and schema.is_outdated(tx, self.path)
-        connection.rollback()
+        with connection.view():
+            file_format = schema.format_of(tx, self.path)
+            is_mirror = bool(file_format) and meta.is_mirror(tx)
+            self.is_outdated = file_format is not None and schema.is_outdated(tx, self.path)
         if self.mode in ("visit", "read"):
             return file_format is not None
         if not file_format:
@@ -292,7 +268,7 @@ class Store:
             tx.value("PRAGMA schema_version")
         return True
 
-    def _migrate(self, connection: sqlite3.Connection) -> None:
+    def _migrate(self, connection: StoreConnection) -> None:
         """Give an empty or older file the present format. The caller holds the write lock."""
         with self._transaction(connection) as tx:
             # Another process may have done the work while this one waited for the lock.
@@ -320,7 +296,7 @@ class Store:
                 "Keep your own store elsewhere, and fill it with `nmemory sync --remote`.",
             )
 
-    def _set_journal(self, connection: sqlite3.Connection) -> None:
+    def _set_journal(self, connection: StoreConnection) -> None:
         """Switch the file to the configured journal mode, if it can be written."""
         if connection.execute("PRAGMA journal_mode").fetchone()[0] == self.journal:
             return
@@ -330,10 +306,10 @@ class Store:
         if is_writable and os_calls.free_bytes(self.path) >= LEAST_FREE_BYTES:
             # The switch ignores the busy timeout, so it is tried until it goes through.
             switch = f"PRAGMA journal_mode = {self.journal}"
-            wait_for(lambda: try_without_waiting(connection, switch), self.patience, self.path)
+            wait_for(lambda: connection.try_briefly(switch), self.patience, self.path)
 
     @contextmanager
-    def _locked(self, connection: sqlite3.Connection, optional: bool = False) -> Iterator[None]:
+    def _locked(self, connection: StoreConnection, optional: bool = False) -> Iterator[None]:
         """Hold the write lock, or raise if this store cannot be written or stays busy."""
         if self.mode == "read" or (self._connection is connection and self._files is None):
             raise NMemoryError(
@@ -341,7 +317,7 @@ class Store:
                 f"{self.path} is not open for writing.",
                 "Check the path. `nmemory remember` or the server creates a new store.",
             )
-        if isinstance(connection, FallbackConnection):
+        if connection.obstacle:
             code, cause = connection.obstacle
             raise store_error(code, self.path, cause)
         with write_lock(self.path, 0 if optional else self.patience):
@@ -349,7 +325,7 @@ class Store:
 
     @contextmanager
     def _transaction(
-        self, connection: sqlite3.Connection, optional: bool = False
+        self, connection: StoreConnection, optional: bool = False
     ) -> Iterator[Transaction]:
         """Run the block in one SQLite write transaction. The caller holds the write lock."""
         # EXTRA also syncs the folder after a rollback journal is deleted; in WAL it is FULL.
@@ -360,13 +336,13 @@ class Store:
                 connection.execute("BEGIN")
             else:
                 begin = "BEGIN IMMEDIATE"
-                wait_for(lambda: try_without_waiting(connection, begin), self.patience, self.path)
+                wait_for(lambda: connection.try_briefly(begin), self.patience, self.path)
             yield Transaction(connection)
             connection.execute("COMMIT")
         finally:
             connection.rollback()
 
-    def _refuse_replaced(self, connection: sqlite3.Connection, *, rescue: bool = True) -> None:
+    def _refuse_replaced(self, connection: StoreConnection, *, rescue: bool = True) -> None:
         """Raise if the path no longer leads to the open file, after saving that file's records."""
         if self._files is None or wal_guard.inode(self.path) == self._files.store:
             return
@@ -376,12 +352,12 @@ class Store:
         try:
             if self.mode != "read":
                 # The old file may only have been moved, and must then be whole where it went.
-                checkpoint(connection)
+                connection.checkpoint()
                 wal_guard.detach(self.path, self._files)
             if self.mode != "read" and rescue:
                 rescued = f"{self.path}.rescued-{os.urandom(4).hex()}"
                 with atomic_file.partial_file(rescued, self.path) as partial:
-                    copy_to(connection, partial)
+                    connection.copy_to(partial)
                     atomic_file.publish(partial, rescued)
                 hint += (
                     f" To keep what the old one held, run `nmemory merge --from {rescued}`."
@@ -394,8 +370,15 @@ class Store:
         )
 
 
-def _empty_store() -> sqlite3.Connection:
+def _empty_store() -> StoreConnection:
     """Return a temporary store with no records, to be read in place of a missing one."""
-    connection = connect_to_scratch()
+    connection = StoreConnection()
     schema.create(Transaction(connection))
     return connection
+
+
+def _text_or_bytes(raw: bytes) -> str | bytes:
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw

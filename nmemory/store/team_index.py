@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from nmemory import __version__
 from nmemory.store import index, meta, schema, wordings
-from nmemory.store.connection import connect_immutable, connect_in_memory, copy_to
+from nmemory.store.connection import StoreConnection, connect_immutable
 from nmemory.store.transaction import IDS, Transaction
 from nmemory.system import atomic_file, debug
 
@@ -70,7 +70,7 @@ class TeamIndex:
         self._store, self._clone = store, clone
         self._path = f"{store}{_ENDING}{clone}-{worktree}"
         self._made_by = f"{__version__} {schema.FORMAT} {schema.INDEXED_BY} {project}"
-        self._connection: sqlite3.Connection | None = None
+        self._connection: StoreConnection | None = None
         # None if the file is missing, damaged or another version's.
         self.state = self._open(self._path)
 
@@ -84,11 +84,11 @@ class TeamIndex:
 
         A new worktree starts from the index of another, which has mostly the same notes.
         """
-        copy, files = connect_in_memory(), []
+        copy, files = StoreConnection("file::memory:"), []
         if self.state or any(map(self._open, _paths(self._store, self._clone))):
             assert self._connection
             self._connection.backup(copy)
-            files = self.tx.rows(f"SELECT {', '.join(IndexedFile._fields)} FROM files")
+            files = self.tx.records(IndexedFile, "files")
         self.close()
         self._connection, tx = copy, Transaction(copy)
         tx.run("BEGIN")
@@ -96,7 +96,7 @@ class TeamIndex:
             schema.create(tx)
             tx.run(_FILES)
             meta.put(tx, "made_by", self._made_by)
-        return tx, {row[0]: IndexedFile._make(row) for row in files}
+        return tx, {file.name: file for file in files}
 
     def commit(self, tx: Transaction, files: Iterable[IndexedFile], state: IndexSummary) -> None:
         """End an update and replace the index file. If that fails, the copy serves this call."""
@@ -109,7 +109,7 @@ class TeamIndex:
             debug.ignoring(OSError, sqlite3.Error),
             atomic_file.partial_file(self._path, self._store) as partial,
         ):
-            copy_to(self._connection, partial)
+            self._connection.copy_to(partial)
             atomic_file.publish(partial, self._path)
         _delete(_paths(self._store)[_KEPT:])
 

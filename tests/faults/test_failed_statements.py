@@ -6,6 +6,7 @@ from itertools import count
 
 import pytest
 
+from nmemory.store.connection import StoreConnection
 from nmemory.tools import TOOLS
 from tests.support import InProcess, notes, tables
 
@@ -29,7 +30,7 @@ WRITES = {
 }
 
 
-class Failing(sqlite3.Connection):
+class Failing(StoreConnection):
     """Raises an I/O error in place of the statement that `countdown` reaches 0 at."""
 
     countdown = -1
@@ -70,8 +71,7 @@ def test_a_write_fails_at_every_statement(memory, tmp_path, monkeypatch, tool):
     seed = shutil.copy(memory.db, tmp_path / "seed.db")
     before = tables(seed)
     monkeypatch.chdir(tmp_path)
-    connect = sqlite3.connect
-    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: connect(*a, **k | {"factory": Failing}))
+    monkeypatch.setattr("nmemory.store.connection.StoreConnection", Failing)
 
     journals = set()
     for step in count():

@@ -12,11 +12,11 @@ from nmemory.system import scratch
 
 # The real command, which sends itself a signal just after a function of its own has run.
 STOPPED_AFTER = """
-import importlib, os, sys
+import os, pkgutil, sys
 from nmemory.cli import main
 
 number, module, name = (sys.argv.pop(1) for _ in range(3))
-module = importlib.import_module(module)
+module = pkgutil.resolve_name(module)
 real = getattr(module, name)
 
 def stopped(*args):
@@ -28,7 +28,7 @@ def stopped(*args):
 setattr(module, name, stopped)
 sys.exit(main())
 """
-COPY = ("nmemory.store.store", "copy_to")
+COPY = ("nmemory.store.connection:StoreConnection", "copy_to")
 DRY_RUN = OPENING + tool_call(1, "merge", dry_run=True, **{"from": "notes.jsonl"})
 # Where each is stopped, its arguments and its input.
 WORK = {

@@ -92,7 +92,7 @@ def test_a_read_without_locks_is_refused_if_the_file_changed_meanwhile(memory):
     with (
         closing(connection._fallback(str(memory.db))) as unlocked,
         pytest.raises(NMemoryError, match="changed while it was read"),
-        connection.consistent(unlocked),
+        unlocked.view(),
     ):
         memory.add("Meanwhile " * 2_000)
         memory.close()

@@ -16,6 +16,7 @@ import pytest
 
 from conformance.harness import Sandbox, Server, store_bytes
 from conformance.repositories import repository
+from nmemory.store.connection import StoreConnection
 from nmemory.store.schema import FORMAT
 from tests.exchange.stores import dump_of, merge, texts
 from tests.formats.record import FILES, HERE, READS, READS_SINCE_FORMAT_2, fill, fill_format_2
@@ -188,19 +189,18 @@ def test_a_transcript_that_it_imported_gains_only_the_users_answer(sandbox, rele
 
 def die_at_statement(db, step):
     left = count(step, -1)
-    connect = sqlite3.connect
+    connect = StoreConnection.__init__
 
     def trace(sql):
         # Statements that FTS5 runs inside another are traced as comments.
         if not sql.startswith("--") and next(left) == 0:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    def traced(*args, **options):
-        connection = connect(*args, **options)
+    def traced(connection, *args):
+        connect(connection, *args)
         connection.set_trace_callback(trace)
-        return connection
 
-    sqlite3.connect = traced
+    StoreConnection.__init__ = traced
     InProcess(db).call("list")
 
 

@@ -12,7 +12,7 @@ from contextlib import closing
 from itertools import count
 
 from nmemory.store import derived, erasure, imported_files, journal, schema, turns
-from nmemory.store.connection import connect, connect_in_memory, connect_to_scratch, copy_to
+from nmemory.store.connection import StoreConnection, connect
 from nmemory.store.migrations import rust
 from nmemory.store.transaction import Transaction
 from nmemory.system import atomic_file
@@ -71,7 +71,7 @@ def upgrade_file(tx: Transaction, path: str, *, keep_backup: bool) -> None:
 
 def _convert_in_place(tx: Transaction, path: str) -> None:
     """Replace a Rust file's tables with today's, filled from a copy of the original."""
-    with closing(connect_to_scratch()) as original:
+    with closing(StoreConnection()) as original:
         with closing(connect(path, read_only=True)) as file:
             file.backup(original)
         # A virtual table goes first, and takes its shadow tables along.
@@ -140,7 +140,7 @@ def add_stand_ins(tx: Transaction) -> bool:
     present = set(tx.column("SELECT name FROM main.sqlite_master"))
     # Queries name their indexes, which a view lacks. So these narrow tables are copied.
     copied = present & {"state", "topics"}
-    with closing(connect_in_memory()) as empty:
+    with closing(StoreConnection()) as empty:
         today = Transaction(empty)
         for sort, name, table, sql in schema.objects(*schema.CANONICAL, *schema.DERIVED):
             if table not in present or table in copied:
@@ -164,7 +164,7 @@ def _back_up(path: str, suffix: str) -> str:
     atomic_file.remove_leftovers(os.path.dirname(path), f"{os.path.basename(path)}.{suffix}")
     with atomic_file.partial_file(f"{path}.{suffix}", path) as partial:
         with closing(connect(path, read_only=True)) as file:
-            copy_to(file, partial)
+            file.copy_to(partial)
         names = (f"{path}.{suffix}{f'.{n}' if n > 1 else ''}.bak" for n in count(1))
         backup = next(n for n in names if not os.path.exists(n) or filecmp.cmp(n, partial, False))
         atomic_file.publish(partial, backup)
