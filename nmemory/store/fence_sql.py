@@ -47,9 +47,9 @@ def admits(project: str) -> str:
     return f"({project} = coalesce(:project, {project}) AND {is_under})"
 
 
-def own_projects(fence: Fence) -> tuple[str, dict[str, Any]]:
-    """Return a query and its parameters for the projects inside the fence."""
-    return f"SELECT DISTINCT project FROM counts s WHERE {in_project(fence)}", fence._asdict()
+def own_projects(fence: Fence) -> str:
+    """Return a query for the projects inside the fence."""
+    return f"SELECT DISTINCT project FROM counts s WHERE {in_project(fence)}"
 
 
 def first(
@@ -60,16 +60,15 @@ def first(
     Filtering one index by the fence would read the whole store for a small project. So each
     project, and global scope, gives its first few from an index of its own, and those are merged.
     """
-    names, fenced = own_projects(fence)
-    params |= {**fenced, "most": -1 if most is None else most}
+    params |= {"fence": fence, "most": -1 if most is None else most}
     limit = f"ORDER BY {order.by} LIMIT :most"
     whole, by_project, of_global = (
         f"SELECT id FROM state s INDEXED BY {name} WHERE {test}" for name in order.indexes
     )
     if fence.project is None and fence.prefix is None:
         return tx.column(f"{whole} {limit}", **params)
-    candidates = f"""SELECT own_first.id FROM ({names}) own CROSS JOIN state own_first
-        ON own_first.id IN ({by_project} AND project = own.project {limit})"""
+    candidates = f"""SELECT firsts.id FROM ({own_projects(fence)}) own
+        CROSS JOIN state firsts ON firsts.id IN ({by_project} AND project = own.project {limit})"""
     if fence.with_global:
         candidates += f" UNION ALL SELECT id FROM ({of_global} AND scope = 'global' {limit})"
     return tx.column(f"SELECT id FROM state WHERE id IN ({candidates}) {limit}", **params)

@@ -45,32 +45,26 @@ def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.St
 
 def words(tx: Transaction, fence: Fence) -> Iterator[tuple[int, str, bool, bool]]:
     """Yield each live capsule's number, indexed words, taint, and whether it is in active use."""
-    return tx.stream(
-        f"""SELECT s.id, c0, taint,
-            tier = 'active' AND NOT superseded AND barred IS NOT 'proposed'
+    sql = f"""SELECT id, c0, taint, tier = 'active' AND NOT superseded AND barred IS NOT 'proposed'
         FROM state s JOIN search_content USING (id) JOIN capsules USING (id)
-        WHERE {inside(fence)} ORDER BY s.id""",
-        fence=fence,
-    )
+        WHERE {inside(fence)} ORDER BY s.id"""
+    return tx.stream(sql, fence=fence)
 
 
 def duplicates(tx: Transaction, fence: Fence) -> list[tuple[int, int, str]]:
     """Return each live capsule that repeats one in its project: first, repeat and hash."""
-    return tx.rows(
-        f"""SELECT * FROM (
+    sql = f"""SELECT * FROM (
             SELECT min(id) OVER (PARTITION BY source_hash, project) AS first, id, source_hash
             FROM capsules s WHERE typeof(content) <> 'null' AND {in_project(fence)}
-        ) WHERE id > first ORDER BY id""",
-        fence=fence,
-    )
+        ) WHERE id > first ORDER BY id"""
+    return tx.rows(sql, fence=fence)
 
 
 def tainted_imports(tx: Transaction) -> list[int]:
     """Return the imported, tainted capsules that are not in quarantine."""
-    return tx.column(
-        """SELECT id FROM state JOIN capsules USING (id)
+    sql = """SELECT id FROM state JOIN capsules USING (id)
         WHERE authority = 'externally-imported' AND taint AND tier <> 'quarantined'"""
-    )
+    return tx.column(sql)
 
 
 def archivable(tx: Transaction, now: int) -> list[tuple[int, bool]]:

@@ -15,6 +15,8 @@ _KEPT = 14 * DAY
 # Additions by others are looked for among this many of the store's latest capsules.
 _LATEST = 5_000
 _MOST_DELIVERIES = 5_000
+# Hosts keep a transcript about this long.
+_FOLLOWED_KEPT = 30 * DAY
 
 
 def shown_in_session(tx: Transaction, session: str) -> set[int]:
@@ -46,10 +48,8 @@ def triggers(tx: Transaction) -> list[tuple[int, str]]:
 
 def guarded(tx: Transaction, numbers: Sequence[int]) -> list[int]:
     """Return those of these notes at whose commands the host must ask its user."""
-    sql = (
-        f"SELECT capsule FROM labels WHERE capsule IN {IDS} AND name = 'guarded' AND value = 'true'"
-    )
-    return tx.column(sql, ids=numbers)
+    sql = f"SELECT capsule FROM labels WHERE capsule IN {IDS} AND (name, value) = (:name, 'true')"
+    return tx.column(sql, ids=numbers, name="guarded")
 
 
 def current(tx: Transaction, fence: Fence, now: int, numbers: Iterable[int]) -> list[int]:
@@ -89,8 +89,7 @@ class Delivery(NamedTuple):
 
 def record_delivery(tx: Transaction, delivery: Delivery) -> None:
     """Add a delivery to the log, and drop the oldest one if the log is full."""
-    sql = f"INSERT INTO deliveries ({', '.join(Delivery._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)"
-    tx.run(sql, (*delivery[:-1], json.dumps(delivery.notes)))
+    tx.put("deliveries", **delivery._asdict() | {"notes": json.dumps(delivery.notes)})
     tx.run("DELETE FROM deliveries WHERE id <= last_insert_rowid() - ?", (_MOST_DELIVERIES,))
 
 
@@ -154,10 +153,6 @@ def added_by_others(
     return dict(tx.rows(sql, fence=fence, now=now, after=after, client=client, most=most))
 
 
-# Hosts keep a transcript about this long.
-_FOLLOWED_KEPT = 30 * DAY
-
-
 class Followed(NamedTuple):
     """A host's session, and how far the hook has read its transcript."""
 
@@ -177,30 +172,23 @@ class Followed(NamedTuple):
     asked_at: int | None = None
 
 
-_COLUMNS = ", ".join(Followed._fields)
-
-
 def followed_session(tx: Transaction, host: str, name: str) -> Followed | None:
-    row = tx.row(f"SELECT {_COLUMNS} FROM followed WHERE host = ? AND name = ?", (host, name))
-    return Followed._make(row) if row else None
+    return tx.record(Followed, "followed WHERE host = ? AND name = ?", (host, name))
 
 
 def put_followed(tx: Transaction, session: Followed) -> None:
     """Add or update a followed session, and drop those that are long over."""
     tx.run("DELETE FROM followed WHERE at < ?", (session.at - _FOLLOWED_KEPT,))
-    places = ", ".join("?" * len(session))
-    tx.run(f"INSERT OR REPLACE INTO followed ({_COLUMNS}) VALUES ({places})", tuple(session))
+    tx.put("followed", **session._asdict())
 
 
 def latest_followed(tx: Transaction, project: str, most: int) -> list[Followed]:
     """Return the followed sessions of a project that the hook heard of last."""
-    sql = f"SELECT {_COLUMNS} FROM followed WHERE project = ? ORDER BY at DESC LIMIT ?"
-    return list(map(Followed._make, tx.rows(sql, (project, most))))
+    source = "followed WHERE project = ? ORDER BY at DESC LIMIT ?"
+    return tx.records(Followed, source, (project, most))
 
 
 def last_to_edit(tx: Transaction, project: str) -> Followed | None:
     """Return the followed session in which an agent last changed a file of this project."""
-    sql = f"""SELECT {_COLUMNS} FROM followed WHERE project = ? AND edited_at IS NOT NULL
-        ORDER BY edited_at DESC LIMIT 1"""
-    row = tx.row(sql, (project,))
-    return Followed._make(row) if row else None
+    source = "followed WHERE project = ? AND edited_at IS NOT NULL ORDER BY edited_at DESC LIMIT 1"
+    return tx.record(Followed, source, (project,))

@@ -70,9 +70,6 @@ class ImportedFile(NamedTuple):
         return origin_of(self.project, self.path, self.takes or "")
 
 
-_COLUMNS = ", ".join(ImportedFile._fields)
-
-
 def origin_of(project: str, path: str, identity: str = "") -> int:
     """Return the hash by which a file that was imported into a project is known."""
     return text_hash(f"{project}\n{path}\n{identity}")
@@ -80,7 +77,8 @@ def origin_of(project: str, path: str, identity: str = "") -> int:
 
 def of_projects(tx: Transaction, projects: Iterable[str | None]) -> list[ImportedFile]:
     """Return the followed files and folders of these projects, by path."""
-    sql = f"SELECT {_COLUMNS} FROM imported_files WHERE project IN {IDS} ORDER BY path"
+    sql = f"""SELECT {", ".join(ImportedFile._fields)} FROM imported_files
+        WHERE project IN {IDS} ORDER BY path"""
     files = [(ImportedFile._make(row), row[7]) for row in tx.rows(sql, ids=filter(None, projects))]
     return [file._replace(layout=text and Layout(*json.loads(text))) for file, text in files]
 
@@ -89,9 +87,7 @@ def put(tx: Transaction, file: ImportedFile) -> None:
     """Record a file or folder. One that is followed already keeps its `run`."""
     run = tx.value("SELECT run FROM imported_files WHERE origin = ?", (file.origin,)) or file.run
     row = file._asdict() | {"run": run, "layout": file.layout and json.dumps(file.layout)}
-    values = ", ".join(f":{name}" for name in row)
-    sql = f"INSERT OR REPLACE INTO imported_files (origin, {_COLUMNS}) VALUES (:origin, {values})"
-    tx.run(sql, row | {"origin": file.origin})
+    tx.put("imported_files", origin=file.origin, **row)
 
 
 def notes_of(tx: Transaction, files: Iterable[ImportedFile] | None = None) -> set[int]:
@@ -164,17 +160,13 @@ def adopt(tx: Transaction, capsule: int, local_paths: Sequence[str] = ()) -> Non
     if not (rows := tx.rows(sql, ids=SOURCES, capsule=capsule)):
         return
     project, source, anchor, stamp = rows[0]
-    tx.run(
-        f"""UPDATE labels AS l SET value = '' WHERE capsule = ? AND name = 'kind' AND {_FROM_IMPORT}
-        AND value <> 'doc' AND value <> iif(? <> 'claude-memory', 'decision', '')
+    sql = f"""UPDATE labels AS l SET value = '' WHERE capsule = ? AND name = 'kind'
+        AND {_FROM_IMPORT} AND value <> 'doc' AND value <> iif(? <> 'claude-memory', 'decision', '')
         AND NOT (value = 'constraint' AND EXISTS (SELECT 1 FROM labels
-            WHERE capsule = l.capsule AND name = 'tags' AND value LIKE '["feedback"%'))""",
-        (capsule, source),
-    )
+            WHERE capsule = l.capsule AND name = 'tags' AND value LIKE '["feedback"%'))"""
+    tx.run(sql, (capsule, source))
     cited = {row[2].rpartition(":")[0] for row in rows}
-    has_clone = project != "default" and tx.row(
-        "SELECT 1 FROM clones WHERE project = ?", (project,)
-    )
+    has_clone = project != "default" and project in tx.column("SELECT project FROM clones")
     # In a repository, an anchor has the end of the file's path.
     paths = {
         next((end for end in cited if has_clone and path.endswith(f"/{end}")), path)
@@ -195,11 +187,8 @@ def adopt_all(tx: Transaction) -> None:
     """Follow the Markdown files that a store of format 1 or 2 has notes from."""
     sql = f"SELECT DISTINCT capsule FROM attestations WHERE origin = 'import' AND source IN {IDS}"
     for capsule in tx.column(sql, ids=SOURCES):
-        paths = tx.column(
-            "SELECT path FROM imported WHERE capsule = ? AND path NOT NULL", (capsule,)
-        )
-        tx.run("DELETE FROM imported WHERE capsule = ? AND path NOT NULL", (capsule,))
-        adopt(tx, capsule, paths)
+        sql = "DELETE FROM imported WHERE capsule = ? AND path NOT NULL RETURNING path"
+        adopt(tx, capsule, tx.column(sql, (capsule,)))
 
 
 def unfollow(tx: Transaction, runs: Iterable[str]) -> None:

@@ -8,8 +8,6 @@ from nmemory.records.definitions import IMPORT_UNDONE, EdgeKind
 from nmemory.store import edges
 from nmemory.store.transaction import Transaction
 
-_COLUMNS = "(origin, capsule, key, path, position)"
-
 
 class FileNote(NamedTuple):
     """One note of an imported file: its capsule, its name there, and the file's path."""
@@ -27,20 +25,19 @@ def move(tx: Transaction, former: int, origin: int) -> None:
 
 def notes_of_file(tx: Transaction, origin: int) -> list[FileNote]:
     """Return the notes that a file held when it was last imported, in order."""
-    sql = "SELECT capsule, key, path FROM imported WHERE origin = ? ORDER BY position, capsule"
-    return [FileNote(*row) for row in tx.rows(sql, (origin,))]
+    return tx.records(FileNote, "imported WHERE origin = ? ORDER BY position, capsule", (origin,))
 
 
 def set_notes_of_file(tx: Transaction, origin: int, notes: Iterable[FileNote]) -> None:
     """Replace the record of which notes a file holds."""
     tx.run("DELETE FROM imported WHERE origin = ?", (origin,))
-    rows = ((origin, *note, position) for position, note in enumerate(notes))
-    tx.run_many(f"INSERT INTO imported {_COLUMNS} VALUES (?, ?, ?, ?, ?)", rows)
+    for position, note in enumerate(notes):
+        add_note_to_file(tx, origin, note, position)
 
 
-def add_note_to_file(tx: Transaction, origin: int, note: FileNote) -> None:
-    """Add one note to a file's record, with no known position."""
-    tx.run(f"INSERT INTO imported {_COLUMNS} VALUES (?, ?, ?, ?, -1)", (origin, *note))
+def add_note_to_file(tx: Transaction, origin: int, note: FileNote, position: int = -1) -> None:
+    """Add one note to a file's record, by default with no known position."""
+    tx.put("imported", origin=origin, position=position, **note._asdict())
 
 
 def files_holding(tx: Transaction, capsule: int) -> list[str | None]:
@@ -61,8 +58,7 @@ def is_decided(tx: Transaction, kind: EdgeKind, from_id: int, to_id: int) -> boo
 
 def retire(tx: Transaction, capsule: int, tier_stamp: str | None) -> None:
     """Record that an import superseded a capsule, or archived it with this stamp."""
-    sql = "INSERT OR REPLACE INTO retired_by_import (capsule, tier_stamp) VALUES (?, ?)"
-    tx.run(sql, (capsule, tier_stamp))
+    tx.put("retired_by_import", capsule=capsule, tier_stamp=tier_stamp)
 
 
 def unretire(tx: Transaction, capsule: int) -> tuple[str | None] | None:

@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
 
 from nmemory.records.definitions import Edge, Label, Turn
@@ -73,8 +74,7 @@ def recording(tx: Transaction, uid: str, at: str, project: str) -> Iterator[None
 
 def get(tx: Transaction) -> ImportRun | None:
     """Return the last import that changed a record, if any."""
-    row = tx.row("SELECT uid, at, project, undone FROM import_runs ORDER BY id DESC LIMIT 1")
-    return ImportRun._make(row) if row else None
+    return tx.record(ImportRun, "import_runs ORDER BY id DESC LIMIT 1")
 
 
 def mark_undone(tx: Transaction, uid: str) -> None:
@@ -169,23 +169,16 @@ def _triggers(uid: str) -> dict[str, str]:
     """
     assert uid.isalnum()
     triggers = {}
-    for table, columns in _SAVED.items():
-        for event, row in _EVENTS.items():
-            capsule = f"{row}.{columns[0]}"
-            triggers[f"save_{table}_{event}"] = f"""BEFORE {event} ON main.{table}
-                WHEN {_ADDED_BY(capsule)} IS NOT '{uid}' AND NOT EXISTS (
-                    SELECT 1 FROM before_import WHERE capsule = {capsule} AND run = '{uid}')
-                BEGIN INSERT INTO before_import (capsule, run, rows)
-                    VALUES ({capsule}, '{uid}', {_as_json(capsule)});
-                END"""
+    for table, (event, row) in product(_SAVED, _EVENTS.items()):
+        capsule = f"{row}.{_SAVED[table][0]}"
+        lists = ", ".join(
+            f"""'{saved}', json((SELECT json_group_array(json_array({", ".join(columns)}))
+                FROM {saved} WHERE {columns[0]} = {capsule}))"""
+            for saved, columns in _SAVED.items()
+        )
+        triggers[f"save_{table}_{event}"] = f"""BEFORE {event} ON main.{table}
+            WHEN {_ADDED_BY(capsule)} IS NOT '{uid}' AND NOT EXISTS (
+                SELECT 1 FROM before_import WHERE capsule = {capsule} AND run = '{uid}')
+            BEGIN INSERT INTO before_import (capsule, run, rows)
+                VALUES ({capsule}, '{uid}', json_object({lists})); END"""
     return triggers
-
-
-def _as_json(capsule: str) -> str:
-    """Return SQL for a JSON object of a capsule's rows in each table of `_SAVED`."""
-    lists = (
-        f"""'{table}', json((SELECT json_group_array(json_array({", ".join(columns)}))
-            FROM {table} WHERE {columns[0]} = {capsule}))"""
-        for table, columns in _SAVED.items()
-    )
-    return f"json_object({', '.join(lists)})"

@@ -16,7 +16,7 @@ def get(tx: Transaction, name: str) -> Any:
 
 
 def put(tx: Transaction, name: str, value: str | int) -> None:
-    tx.run("INSERT OR REPLACE INTO meta (name, value) VALUES (?, ?)", (name, value))
+    tx.put("meta", name=name, value=value)
 
 
 def remove(tx: Transaction, name: str) -> None:

@@ -41,8 +41,7 @@ def scale(tx: Transaction, model: int) -> tuple[float, float] | None:
 
 
 def put_scale(tx: Transaction, model: int, scale: tuple[float, float]) -> None:
-    sql = "INSERT OR IGNORE INTO models (model, unrelated, related) VALUES (?, ?, ?)"
-    tx.run(sql, (model, *scale))
+    tx.put("models", model=model, unrelated=scale[0], related=scale[1])
 
 
 def count(tx: Transaction, model: int) -> int:

@@ -22,9 +22,8 @@ class MovedAnchor(NamedTuple):
 
 def moved_anchor(tx: Transaction, capsule: int, stamp: str) -> MovedAnchor | None:
     """Return where the lines that this attestation cites have moved to, if that is on record."""
-    sql = "SELECT * FROM moved_anchors WHERE capsule = ? AND stamp = ?"
-    row = tx.row(sql, (capsule, stamp))
-    return MovedAnchor._make(row) if row else None
+    source = "moved_anchors WHERE capsule = ? AND stamp = ?"
+    return tx.record(MovedAnchor, source, (capsule, stamp))
 
 
 def record_moves(tx: Transaction, moves: Sequence[MovedAnchor]) -> None:

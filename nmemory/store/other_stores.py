@@ -26,11 +26,8 @@ def owner(paths: Iterable[str], given: str) -> str:
     for path in paths:
         if given.startswith(prefix(path)):
             return path
-    raise NMemoryError(
-        "unknown_capsule",
-        f"{quoted(given)} is from a store that is not being read.",
-        "Name that store with --also or NMEMORY_ALSO.",
-    )
+    message = f"{quoted(given)} is from a store that is not being read."
+    raise NMemoryError("unknown_capsule", message, "Name that store with --also or NMEMORY_ALSO.")
 
 
 @contextmanager

@@ -10,38 +10,29 @@ from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id, is_shared, parse_id
 from nmemory.records.replies import ForgottenCapsule
-from nmemory.records.tables import TABLES
 from nmemory.records.turn_ids import Span
 from nmemory.store import capsules, edges, fence_sql, journal, rows, sessions, turns
 from nmemory.store.connection import store_error
-from nmemory.store.rows import Row
-from nmemory.store.transaction import Transaction
+from nmemory.store.transaction import Row, Transaction
 
 
 def any_capsule(tx: Transaction, given: str) -> int:
     """Return the number of the capsule that an id names, live or forgotten, or else raise."""
     number = parse_id("cap", given)
     if given.startswith("@"):
-        raise NMemoryError(
-            "unknown_capsule",
-            f"{quoted(given)} belongs to another store, which is only read.",
-            "memory_get shows it. To overrule it here, capture the same text and supersede that.",
-        )
-    if number and is_shared(number):
-        raise NMemoryError(
-            "unknown_capsule",
-            f"{given} is not in this store. Such an id belongs to a note in .nmemory/.",
-            "memory_get names its file. To change the note, edit or delete that.",
-        )
-    if number is None or not rows.exists(tx, CapsuleRecord, number):
-        raise NMemoryError(
-            "unknown_capsule",
-            f"There is no note {quoted(given)}.",
-            "Take ids such as cap-7 from memory_retrieve or memory_list.",
-        )
-    if not in_reach(tx, number):
+        message = f"{quoted(given)} belongs to another store, which is only read."
+        hint = "memory_get shows it. To overrule it here, capture the same text and supersede that."
+    elif number and is_shared(number):
+        message = f"{given} is not in this store. Such an id belongs to a note in .nmemory/."
+        hint = "memory_get names its file. To change the note, edit or delete that."
+    elif number is None or not rows.exists(tx, CapsuleRecord, number):
+        message = f"There is no note {quoted(given)}."
+        hint = "Take ids such as cap-7 from memory_retrieve or memory_list."
+    elif not in_reach(tx, number):
         raise _elsewhere("unknown_capsule", given)
-    return number
+    else:
+        return number
+    raise NMemoryError("unknown_capsule", message, hint)
 
 
 def in_reach(tx: Transaction, capsule: int) -> bool:
@@ -59,8 +50,7 @@ def reports(
 
 def report_count(tx: Transaction, kind: type) -> int:
     """Return how many outcomes or preferences are in reach."""
-    sql = f"SELECT count(*) FROM {TABLES[kind].name} r WHERE {_is_in_reach(kind)}"
-    return int(tx.value(sql, fence=tx.reach))
+    return rows.count(tx, kind, _is_in_reach(kind), tx.reach._asdict())
 
 
 def outcome(tx: Transaction, number: int) -> Outcome | None:
@@ -78,12 +68,11 @@ def _is_in_reach(kind: type) -> str:
 
 def _elsewhere(code: str, given: str) -> NMemoryError:
     """Return the error for an id whose record is another project's."""
-    return NMemoryError(
-        code,
-        f"{given} belongs to another project.",
+    hint = (
         "Check the id. A tool reads it if project_id names that project, and changes it only from "
-        "there. In a shell, add --all.",
+        "there. In a shell, add --all."
     )
+    return NMemoryError(code, f"{given} belongs to another project.", hint)
 
 
 def live_capsule(tx: Transaction, given: str) -> int:
@@ -91,9 +80,8 @@ def live_capsule(tx: Transaction, given: str) -> int:
     number = any_capsule(tx, given)
     if tombstone := capsules.tombstone(tx, number):
         fate = "went when its import was taken back" if tombstone.undone else "was forgotten"
-        raise NMemoryError(
-            "tombstoned_capsule", f"{given} {fate}.", "memory_get shows when and why."
-        )
+        hint = "memory_get shows when and why."
+        raise NMemoryError("tombstoned_capsule", f"{given} {fate}.", hint)
     return number
 
 
@@ -102,9 +90,8 @@ def marker(tx: Transaction, number: int) -> ForgottenCapsule:
     name, tombstone = capsule_id(number), capsules.tombstone(tx, number)
     if tombstone is None:
         raise store_error("store_damaged", "The store", f"{name} has neither text nor tombstone")
-    return ForgottenCapsule(
-        name, tombstone, edges.touching(tx, number), journal.last_mutation(tx, name)
-    )
+    last_change = journal.last_mutation(tx, name)
+    return ForgottenCapsule(name, tombstone, edges.touching(tx, number), last_change)
 
 
 def any_session(tx: Transaction, given: str) -> tuple[int, Session]:
@@ -112,13 +99,10 @@ def any_session(tx: Transaction, given: str) -> tuple[int, Session]:
     number = parse_id("sess", given)
     session = sessions.get(tx, number) if number else None
     if number is None or session is None:
-        raise NMemoryError(
-            "unknown_session",
-            f"There is no session {quoted(given)}.",
-            "Start one with memory_session_start, or leave session_id out.",
-        )
+        hint = "Start one with memory_session_start, or leave session_id out."
+        raise NMemoryError("unknown_session", f"There is no session {quoted(given)}.", hint)
     # Only a summary or turns make it worth a search of the store for the session's projects.
-    if session.summary is not None or rows.count(tx, Turn, "session = ?", (number,)):
+    if session.summary is not None or turns.count(tx, number):
         _refuse_session_elsewhere(tx, number, given)
     return number, session
 
@@ -150,9 +134,6 @@ def open_session(tx: Transaction, given: str | None, last_started: str | None) -
     if session.uid != last_started:
         _refuse_session_elsewhere(tx, number, given)
     if session.finished_at is not None:
-        raise NMemoryError(
-            "finished_session",
-            f"{given} finished at {session.finished_at}.",
-            "Start a new one with memory_session_start, or leave session_id out.",
-        )
+        hint = "Start a new one with memory_session_start, or leave session_id out."
+        raise NMemoryError("finished_session", f"{given} finished at {session.finished_at}.", hint)
     return number

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from nmemory.records.tables import TABLES
-from nmemory.store.transaction import Params, Transaction
-
-Row = TypeVar("Row", bound=NamedTuple)
+from nmemory.store.transaction import Params, Row, Transaction
 
 
 @cache
@@ -47,12 +45,12 @@ def highest_number(tx: Transaction, kind: type) -> int:
 
 
 def count(tx: Transaction, kind: type, where: str = "1", params: Params = ()) -> int:
-    return int(tx.value(f"SELECT count(*) FROM {TABLES[kind].name} WHERE {where}", params))
+    return int(tx.value(f"SELECT count(*) FROM {TABLES[kind].name} r WHERE {where}", params))
 
 
 def insert(tx: Transaction, row: NamedTuple, **more: int | None) -> int:
     """Add a record and return its number. `more` gives its `id`, or the `capsule` that it is of."""
-    return tx.insert(_insert(type(row), *more), (*more.values(), *row))
+    return tx.stream(_insert(type(row), *more), (*more.values(), *row)).lastrowid or 0
 
 
 def put(tx: Transaction, row: NamedTuple, **more: int | None) -> None:

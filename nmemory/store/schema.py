@@ -41,37 +41,32 @@ def format_of(tx: Transaction, path: str) -> int | None:
     """Return a file's format number, or None if it is empty. Raise if it cannot be read here."""
     application = tx.value("PRAGMA application_id")
     version: int = tx.value("PRAGMA user_version")
-    if application == APPLICATION_ID and 1 <= version - _VERSION_OFFSET <= FORMAT:
-        return version - _VERSION_OFFSET
     if application == APPLICATION_ID:
-        raise NMemoryError(
-            "newer_store",
-            f"{path} has format {version - _VERSION_OFFSET}; this nMEMORY reads up to {FORMAT}.",
-            "Upgrade nMEMORY on this machine. The file was not changed.",
-        )
+        if 1 <= (number := version - _VERSION_OFFSET) <= FORMAT:
+            return number
+        message = f"{path} has format {number}; this nMEMORY reads up to {FORMAT}."
+        raise _refusal("newer_store", message, "Upgrade nMEMORY on this machine.")
     tables = set(tx.column("SELECT name FROM sqlite_master"))
     if not (application or version or tables):
         return None
-    if not application and {"capsules", "audit_events"} <= tables:
-        if version in RUST_SCHEMAS:
-            return RUST
-        hint = "Open it once with Rust nMEMORY 0.1.2, which upgrades it."
-        # The successor of the Rust program counts its schemas from 1 again.
-        if version > RUST_SCHEMAS[-1] or "verification_events" in tables:
-            hint = (
-                "It is from a later program than Rust nMEMORY 0.3.0. "
-                "Keep that program for this file, and give this one another --db."
-            )
-        raise NMemoryError(
-            "unsupported_store",
-            f"{path} is another nMEMORY's store, of schema {version}; only 11 to 21 convert.",
-            f"{hint} The file was not changed.",
+    if application or not {"capsules", "audit_events"} <= tables:
+        message = f"{path} is another program's SQLite database."
+        raise _refusal("foreign_store", message, "Point --db at an nMEMORY store or a new path.")
+    if version in RUST_SCHEMAS:
+        return RUST
+    hint = "Open it once with Rust nMEMORY 0.1.2, which upgrades it."
+    # The successor of the Rust program counts its schemas from 1 again.
+    if version > RUST_SCHEMAS[-1] or "verification_events" in tables:
+        hint = (
+            "It is from a later program than Rust nMEMORY 0.3.0. "
+            "Keep that program for this file, and give this one another --db."
         )
-    raise NMemoryError(
-        "foreign_store",
-        f"{path} is another program's SQLite database.",
-        "Point --db at an nMEMORY store or a new path. The file was not changed.",
-    )
+    message = f"{path} is another nMEMORY's store, of schema {version}; only 11 to 21 convert."
+    raise _refusal("unsupported_store", message, hint)
+
+
+def _refusal(code: str, message: str, hint: str) -> NMemoryError:
+    return NMemoryError(code, message, f"{hint} The file was not changed.")
 
 
 def create(tx: Transaction) -> None:

@@ -17,6 +17,10 @@ _PROJECTS = """SELECT session, project FROM capsules WHERE session IS NOT NULL
     UNION SELECT session, project FROM turns
     UNION SELECT anchor_session, project FROM attestations a JOIN capsules c ON c.id = a.capsule
         WHERE anchor_session IS NOT NULL"""
+_LATEST_HANDOFFS = f"""SELECT id FROM state s INDEXED BY state_handoffs
+    WHERE project = {{}} AND handoff IS NOT NULL AND {ELIGIBLE} ORDER BY handoff DESC, id DESC"""
+# A branch whose last handoff is older than this many others counts as having none.
+_SEARCHED = 200
 
 
 def get(tx: Transaction, number: int) -> Session | None:
@@ -74,25 +78,14 @@ def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int
 
     The stamp says which is the latest: a machine's clock may be wrong.
     """
-    names, params = own_projects(fence)
     sql = f"""SELECT latest.id, (
             SELECT at FROM attestations WHERE capsule = latest.id AND origin = 'handoff'
             ORDER BY stamp DESC LIMIT 1
-        ) FROM ({names}) own CROSS JOIN state latest ON latest.id = (
-            SELECT id FROM state s INDEXED BY state_handoffs
-            WHERE project = own.project AND handoff IS NOT NULL AND {ELIGIBLE}
-            ORDER BY handoff DESC, id DESC LIMIT 1
+        ) FROM ({own_projects(fence)}) own CROSS JOIN state latest ON latest.id = (
+            {_LATEST_HANDOFFS.format("own.project")} LIMIT 1
         ) ORDER BY handoff DESC, latest.id DESC"""
-    left = dict(tx.rows(sql, {**params, "now": now}))
-    return [
-        (capsule, instant(left[capsule.id]))
-        for capsule in capsules.load(tx, left)
-        if not capsule.corrupt
-    ]
-
-
-# A branch whose last handoff is older than this many others counts as having none.
-_SEARCHED = 200
+    left = dict(tx.rows(sql, fence=fence, now=now))
+    return [(note, instant(left[note.id])) for note in capsules.load(tx, left) if not note.corrupt]
 
 
 class Handoff(NamedTuple):
@@ -106,11 +99,9 @@ class Handoff(NamedTuple):
 
 def handoffs_of_branches(tx: Transaction, project: str, now: int) -> list[Handoff]:
     """Return the latest current handoff of each branch, newest first."""
-    sql = f"""SELECT a.capsule, a.at, a.branch, a."commit", max(stamp) FROM (
-            SELECT id FROM state s INDEXED BY state_handoffs
-            WHERE project = :project AND handoff IS NOT NULL AND {ELIGIBLE}
-            ORDER BY handoff DESC LIMIT {_SEARCHED}
-        ) recent CROSS JOIN attestations a ON a.capsule = recent.id
+    sql = f"""SELECT a.capsule, a.at, a.branch, a."commit", max(stamp)
+        FROM ({_LATEST_HANDOFFS.format(":project")} LIMIT {_SEARCHED}) recent
+        CROSS JOIN attestations a ON a.capsule = recent.id
         WHERE origin = 'handoff' AND branch IS NOT NULL GROUP BY branch ORDER BY 5 DESC"""
     return [Handoff._make(row[:-1]) for row in tx.rows(sql, {"project": project, "now": now})]
 
@@ -127,8 +118,7 @@ def handoff_of_worktree(
 
 def record_worktree_handoff(tx: Transaction, worktree: str, capsule: int) -> None:
     """Record which handoff was last left in a git worktree."""
-    sql = "INSERT OR REPLACE INTO worktree_handoffs (worktree, capsule) VALUES (?, ?)"
-    tx.run(sql, (worktree, capsule))
+    tx.put("worktree_handoffs", worktree=worktree, capsule=capsule)
 
 
 def last_handoff_of(tx: Transaction, capsule: int) -> Handoff:

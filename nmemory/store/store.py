@@ -53,10 +53,24 @@ class Store:
         """Return whether the opened path holds a store, and is not missing or empty."""
         return self._files is not None
 
-    def open(self) -> None:
-        """Open the file now, so that `is_on_disk` and `is_outdated` can be asked."""
+    def open(self) -> StoreConnection:
+        """Open the file, and upgrade it, if need be. `is_on_disk` and `is_outdated` then hold."""
         with translated(self.path):
-            self._current()
+            if self._connection and self._connection.obstacle:
+                if not self._connection.in_transaction:
+                    self._disconnect()
+            elif self._connection and self._files is None and os.path.exists(self.path):
+                self._disconnect()
+            elif self._connection:
+                self._refuse_replaced(self._connection)
+            if self._connection:
+                return self._connection
+            connection = self._connection = self._connect()
+        if self.is_outdated and self.mode not in ("visit", "read") and not connection.obstacle:
+            # If it cannot be written, a copy is read, and a write says why.
+            with debug.ignoring(NMemoryError), self.write():
+                pass
+        return connection
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -77,41 +91,39 @@ class Store:
         """
         from nmemory.store import derived, erasure, team_index
 
-        with translated(self.path):
-            connection = self._current()
-            with self._locked(connection):
-                if self.is_outdated:
-                    self._drop_upgraded_copy()
-                    self._migrate(connection)
-                with self._transaction(connection) as tx:
-                    self._refuse_unwritable(tx)
-                    # A repair comes as a visit, and rebuilds with care what may be torn.
-                    if self.mode != "visit" and not schema.is_indexed(tx):
-                        derived.rebuild(tx)
-                    unfinished = erasure.is_pending(tx)
-                    yield tx
-                    derived.settle(tx)
-                    must_erase = bool(unfinished or tx.forgotten or tx.erases_later)
-                    traces = erasure.begin(tx) if must_erase and schema.is_indexed(tx) else set()
-                # A file swapped in mid-write does not hold this commit: never acknowledge it.
-                self._refuse_replaced(connection)
-                self.is_outdated &= self.mode == "visit"
-                self.new_texts += tx.new_texts
-                if unfinished or tx.forgot_capsules:
-                    team_index.delete_all(self.path)
-                self.erasure_pending = must_erase
-                if must_erase and not tx.erases_later:
-                    sought = None if unfinished else traces
-                    self.erasure_pending = not erasure.finish(connection, self.path, sought)
-                if must_erase:
-                    scratch.clear(self.path)
+        connection = self.open()
+        with translated(self.path), self._locked(connection):
+            if self.is_outdated:
+                self._drop_upgraded_copy()
+                self._migrate(connection)
+            with self._transaction(connection) as tx:
+                self._refuse_unwritable(tx)
+                # A repair comes as a visit, and rebuilds with care what may be torn.
+                if self.mode != "visit" and not schema.is_indexed(tx):
+                    derived.rebuild(tx)
+                unfinished = erasure.is_pending(tx)
+                yield tx
+                derived.settle(tx)
+                must_erase = bool(unfinished or tx.forgotten or tx.erases_later)
+                traces = erasure.begin(tx) if must_erase and schema.is_indexed(tx) else set()
+            # A file swapped in mid-write does not hold this commit: never acknowledge it.
+            self._refuse_replaced(connection)
+            self.is_outdated &= self.mode == "visit"
+            self.new_texts += tx.new_texts
+            if unfinished or tx.forgot_capsules:
+                team_index.delete_all(self.path)
+            self.erasure_pending = must_erase
+            if must_erase and not tx.erases_later:
+                sought = None if unfinished else traces
+                self.erasure_pending = not erasure.finish(connection, self.path, sought)
+            if must_erase:
+                scratch.clear(self.path)
 
     def try_write(self) -> None:
         """Raise the error that a write would get in taking the locks, and change nothing."""
-        with translated(self.path):
-            connection = self._current()
-            with self._locked(connection), self._transaction(connection):
-                pass
+        connection = self.open()
+        with translated(self.path), self._locked(connection), self._transaction(connection):
+            pass
 
     def take_new_texts(self) -> int:
         """Return how many capsules were added or reworded since the last call."""
@@ -141,8 +153,7 @@ class Store:
 
     def copy_to(self, path: str) -> None:
         """Write a consistent copy of the store to a new file, even while others write."""
-        with translated(self.path):
-            connection = self._current()
+        connection = self.open()
         with translated(path):
             connection.copy_to(path)
 
@@ -168,10 +179,9 @@ class Store:
     @contextmanager
     def _view(self) -> Iterator[Transaction]:
         """Yield one consistent view of the file itself, whatever its format."""
-        with translated(self.path):
-            connection = self._current()
-            with connection.view():
-                yield Transaction(connection, self._kept)
+        connection = self.open()
+        with translated(self.path), connection.view():
+            yield Transaction(connection, self._kept)
 
     def _upgraded_view(self, tx: Transaction, *, in_place: bool = False) -> Transaction:
         """Return a view of an outdated file. A copy is made again whenever the file changes."""
@@ -200,27 +210,7 @@ class Store:
         self._connection = self._files = None
         self._kept.clear()
 
-    def _current(self) -> StoreConnection:
-        """Return the open connection, opening the file and upgrading it first if need be."""
-        if self._connection and self._connection.obstacle:
-            if not self._connection.in_transaction:
-                self._disconnect()
-        elif self._connection is not None:
-            if self._files is None and os.path.exists(self.path):
-                self._disconnect()
-            else:
-                self._refuse_replaced(self._connection)
-        if self._connection is None:
-            connection = self._connection = self._open()
-            may_write = self.mode not in ("visit", "read")
-            if self.is_outdated and may_write and not connection.obstacle:
-                # If it cannot be written, a copy is read, and a write says why.
-                with debug.ignoring(NMemoryError), self.write():
-                    pass
-            return connection
-        return self._connection
-
-    def _open(self) -> StoreConnection:
+    def _connect(self) -> StoreConnection:
         """Connect to the file, creating it if the mode allows, or else to an empty store."""
         wal_guard.refuse_foreign(self.path)
         if self.mode in ("own", "push"):
@@ -242,7 +232,7 @@ class Store:
             if not self._prepare(connection):
                 return _empty_store()
             unless_kept.pop_all()
-        self._files = wal_guard.inodes_at(self.path)._replace(store=inode)
+        self._files = wal_guard.Inodes(inode, wal_guard.inode(f"{self.path}-wal"))
         if self.mode != "read":
             wal_guard.record(self.path, self._files)
         return connection
@@ -290,11 +280,9 @@ class Store:
         """Raise if the store is a mirror, or a later version has upgraded it meanwhile."""
         schema.format_of(tx, self.path)
         if self.mode != "push" and meta.is_mirror(tx):
-            raise NMemoryError(
-                "store_is_mirror",
-                f"{self.path} is a sync mirror, which the next push replaces.",
-                "Keep your own store elsewhere, and fill it with `nmemory sync --remote`.",
-            )
+            message = f"{self.path} is a sync mirror, which the next push replaces."
+            hint = "Keep your own store elsewhere, and fill it with `nmemory sync --remote`."
+            raise NMemoryError("store_is_mirror", message, hint)
 
     def _set_journal(self, connection: StoreConnection) -> None:
         """Switch the file to the configured journal mode, if it can be written."""
@@ -312,11 +300,8 @@ class Store:
     def _locked(self, connection: StoreConnection, optional: bool = False) -> Iterator[None]:
         """Hold the write lock, or raise if this store cannot be written or stays busy."""
         if self.mode == "read" or (self._connection is connection and self._files is None):
-            raise NMemoryError(
-                "no_store",
-                f"{self.path} is not open for writing.",
-                "Check the path. `nmemory remember` or the server creates a new store.",
-            )
+            hint = "Check the path. `nmemory remember` or the server creates a new store."
+            raise NMemoryError("no_store", f"{self.path} is not open for writing.", hint)
         if connection.obstacle:
             code, cause = connection.obstacle
             raise store_error(code, self.path, cause)
@@ -365,9 +350,8 @@ class Store:
                 )
         finally:
             self._disconnect()
-        raise NMemoryError(
-            "store_replaced", f"{self.path} was replaced or deleted while it was open.", hint
-        )
+        message = f"{self.path} was replaced or deleted while it was open."
+        raise NMemoryError("store_replaced", message, hint)
 
 
 def _empty_store() -> StoreConnection:

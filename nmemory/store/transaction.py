@@ -67,10 +67,6 @@ class Transaction:
     def run_many(self, sql: str, rows: Iterable[Params]) -> None:
         self._connection.executemany(sql, rows)
 
-    def insert(self, sql: str, params: Params) -> int:
-        """Run an insert, and return the new row's number."""
-        return self.stream(sql, params).lastrowid or 0
-
     def put(self, table: str, /, **values: Any) -> None:
         """Insert a row, given by column, in place of any that has its key."""
         names, marks = ", ".join(values), ", ".join("?" * len(values))
@@ -90,6 +86,10 @@ class Transaction:
         """Return the rows of `source`, a table and its clauses, in tuples named as its columns."""
         sql = f"SELECT {', '.join(kind._fields)} FROM {source}"
         return list(map(kind._make, self.stream(sql, params)))
+
+    def record(self, kind: type[Row], source: str, params: Params = ()) -> Row | None:
+        """Return the first row that `records` would give, or None."""
+        return next(iter(self.records(kind, source, params)), None)
 
     def named_rows(self, sql: str, params: Params = (), /, **named: Any) -> list[SimpleNamespace]:
         """Return all rows of a query, with the columns as attributes."""

@@ -12,10 +12,9 @@ def known(tx: Transaction, clone: str) -> set[int]:
 
 def add(tx: Transaction, clone: str, branch: str, project: str, files: dict[int, str]) -> None:
     """Remember files that a branch holds. Each comes as its hash, with the digest of its text."""
-    sql = """INSERT OR REPLACE INTO trusted_files (clone, branch, file, project, digest)
-        VALUES (?, ?, ?, ?, ?)"""
+    place = {"clone": clone, "branch": text_hash(branch), "project": project}
     for file, digest in files.items():
-        tx.run(sql, (clone, text_hash(branch), file, project, digest))
+        tx.put("trusted_files", **place, file=file, digest=digest)
 
 
 def mark_gone(tx: Transaction, clone: str, branch: str, texts: Iterable[str], now: int) -> None:

@@ -14,7 +14,6 @@ from nmemory.system.hashes import sha256_hex
 from nmemory.text.stems import stem
 from nmemory.text.words import index_words
 
-_COLUMNS = rows.columns(Turn)
 # The end of the year 9998. No time that SQLite can compare lies much later.
 _LAST_INSTANT = 253_370_764_799_000_000
 # In `local_only`: a local-only note cites the turn. It may have synced before, so its stub syncs.
@@ -50,23 +49,25 @@ def known(tx: Transaction, wanted: Iterable[str]) -> set[str]:
 
 def within(tx: Transaction, span: Span) -> Iterator[NumberedTurn]:
     """Yield the turns of a span in order, reading them only as they are asked for."""
-    cursor = _read(tx, span, _COLUMNS)
-    return (_placed(number, row) for number, row in enumerate(cursor, span.first))
+    most = -1 if span.last is None else max(0, span.last - span.first + 1)
+    where = "session = ? ORDER BY stamp, uid LIMIT ? OFFSET ?"
+    turns = rows.select(tx, Turn, where, (span.session, most, span.first - 1))
+    return (_placed(number, turn) for number, turn in enumerate(turns, span.first))
 
 
 def uids(tx: Transaction, span: Span) -> list[str]:
     """Return the uids of the turns in a span, in order."""
-    return [uid for (uid,) in _read(tx, span, "uid")]
+    return [placed.turn.uid for placed in within(tx, span)]
 
 
 def by_uids(tx: Transaction, session: int, wanted: Iterable[str]) -> Iterator[NumberedTurn]:
     """Yield the turns of a session that have these uids, in order."""
-    sql = f"""SELECT number, {_COLUMNS} FROM (
+    sql = f"""SELECT number, {rows.columns(Turn)} FROM (
             SELECT id, row_number() OVER (ORDER BY stamp, uid) AS number, uid IN {IDS} AS wanted
             FROM turns WHERE session = :session
         ) CROSS JOIN turns r USING (id) WHERE wanted ORDER BY number"""
     cursor = tx.stream(sql, ids=wanted, session=session)
-    return (_placed(number, row) for number, *row in cursor)
+    return (_placed(number, Turn._make(row)) for number, *row in cursor)
 
 
 def everything(tx: Transaction) -> Iterator[NumberedTurn]:
@@ -119,20 +120,12 @@ def _index(tx: Transaction, number: int, text: str | None) -> None:
         tx.run("INSERT INTO turn_search (rowid, words) VALUES (?, ?)", (number, words))
 
 
-def _read(tx: Transaction, span: Span, columns: str) -> Iterator[Any]:
-    most = -1 if span.last is None else max(0, span.last - span.first + 1)
-    sql = f"SELECT {columns} FROM turns r WHERE session = ? ORDER BY stamp, uid LIMIT ? OFFSET ?"
-    return tx.stream(sql, (span.session, most, span.first - 1))
-
-
-def _placed(number: int, row: Any) -> NumberedTurn:
-    """Return a row as a numbered turn, checked against its hash."""
-    turn = Turn._make(row)
+def _placed(number: int, turn: Turn) -> NumberedTurn:
+    """Return a turn as it was read, with its number, decoded and checked against its hash."""
     raw: Any = turn.text
     if raw is None:
         return NumberedTurn(number, turn, corrupt=turn.forgotten_at is None)
-    text = as_text(raw)
-    return NumberedTurn(number, turn._replace(text=text), sha256_hex(raw) != turn.hash)
+    return NumberedTurn(number, turn._replace(text=as_text(raw)), sha256_hex(raw) != turn.hash)
 
 
 def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:

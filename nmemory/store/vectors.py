@@ -31,10 +31,8 @@ def packed(name: str, embedding: Sequence[float]) -> bytes:
     except OverflowError:
         data = b""
     if not data or not 0 < math.hypot(*struct.unpack(layout, data)) < math.inf:
-        raise invalid(
-            f"{name} is empty, all zero, or too large for float32.",
-            "Send the numbers as the model gave them.",
-        )
+        message = f"{name} is empty, all zero, or too large for float32."
+        raise invalid(message, "Send the numbers as the model gave them.")
     return data
 
 
@@ -47,8 +45,7 @@ def model(tx: Transaction) -> EmbeddingModel | None:
 def put(tx: Transaction, capsule: int, model_tag: str, at: str, vector: bytes) -> bool:
     """Set a capsule's embedding, and return whether it had one."""
     replaced = remove(tx, capsule)
-    sql = "INSERT INTO vectors (capsule, model_tag, at, vector) VALUES (?, ?, ?, ?)"
-    tx.run(sql, (capsule, model_tag, at, vector))
+    tx.put("vectors", capsule=capsule, model_tag=model_tag, at=at, vector=vector)
     return replaced
 
 

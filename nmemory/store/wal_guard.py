@@ -45,10 +45,6 @@ def write_lock(path: str, patience: float) -> Iterator[None]:
         os.close(handle)
 
 
-def inodes_at(path: str) -> Inodes:
-    return Inodes(inode(path), inode(f"{path}-wal"))
-
-
 def inode(path: str) -> int:
     """Return a file's inode, or 0 if it does not exist."""
     try:
@@ -62,15 +58,13 @@ def record(path: str, pair: Inodes) -> None:
     if pair.wal and _recorded(path) != pair:
         with debug.ignoring(OSError):
             handle = os_calls.open_private(f"{path}.lock", os.O_WRONLY | os.O_CREAT)
-            try:
-                os.write(handle, b"%20d %20d\n" % pair)
-            finally:
-                os.close(handle)
+            with open(handle, "wb") as file:
+                file.write(b"%20d %20d\n" % pair)
 
 
 def refuse_foreign(path: str) -> None:
     """Raise if a store about to be opened has another file's WAL. Drop such a WAL if empty."""
-    present, recorded = inodes_at(path), _recorded(path)
+    present, recorded = Inodes(inode(path), inode(f"{path}-wal")), _recorded(path)
     if recorded is None or present.store == recorded.store:
         return
     with suppress(FileNotFoundError):
