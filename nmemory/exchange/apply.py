@@ -1,6 +1,6 @@
 """Merges another store's records into this one, one by one, and counts what came of each."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from nmemory.exchange.selection import REASON, outdates, revived_keys
@@ -14,11 +14,17 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import Fence
 from nmemory.records.ids import alias_id, capsule_id, node_id, session_id
 from nmemory.records.replies import Reply, optional
-from nmemory.records.tables import Record, identity, is_forgotten, is_live_capsule, merged
+from nmemory.records.tables import (
+    Record,
+    identity,
+    is_forgotten,
+    is_live_capsule,
+    merged,
+    undone_imports,
+)
 from nmemory.store import (
     aliases,
     capsules,
-    derived,
     edges,
     imported_files,
     labels,
@@ -34,8 +40,6 @@ from nmemory.store.sync_records import as_row, by_identity, number_of
 from nmemory.store.transaction import Transaction
 
 _MOST_SHOWN = 20
-# Derived state is brought up to date this often, which bounds what a large merge keeps in memory.
-_SETTLE_EVERY = 10_000
 
 
 @dataclass
@@ -99,23 +103,13 @@ class Tally:
 
 
 class WouldRevive(Exception):
-    """Raised if outdated capsules would arrive as current: merge again without these keys."""
-
-    def __init__(self, keys: set[str]) -> None:
-        self.keys = keys
+    """Raised if outdated capsules would arrive as current: merge again without its `args`."""
 
 
-def apply(
-    writer: Writer,
-    offers: Iterable[Offer],
-    tally: Tally,
-    left_behind: set[str],
-    number_for: Callable[[Transaction, Record], int | None],
-) -> None:
+def apply(writer: Writer, offers: Iterable[Offer], tally: Tally, left_behind: set[str]) -> None:
     """Check each offered record, merge it with this store's copy, and write what changed.
 
-    Capsules whose keys are in `left_behind` are skipped. `number_for` may choose the id of a new
-    record, which otherwise gets the next.
+    Capsules whose keys are in `left_behind` are skipped.
     """
     tx = writer.tx
     changed_edges: list[Edge] = []
@@ -125,9 +119,8 @@ def apply(
     forgotten: list[tuple[str, Fence]] = []
     for offer in offers:
         fields = Fields()
-        if offer.record.get("key") in left_behind:
-            offer = offer._replace(flaw=REASON)
-        offered = offer.flaw or _admit_or_reason(tx, offer.record, fields)
+        flaw = REASON if offer.record.get("key") in left_behind else offer.flaw
+        offered = flaw or _admit_or_reason(tx, offer.record, fields)
         if outdates(offer.record):
             (lost if isinstance(offered, str) else carried).append(offer.record)
         if isinstance(offered, str):
@@ -137,39 +130,25 @@ def apply(
         if offer.unknown:
             tally.skip(offer.place, offer.unknown)
         before = by_identity(tx, identity(offered))
-        if before and tables.undone_imports(offered):
+        if before and undone_imports(offered):
             before = _kept_if_used(writer, before, offered)
         after = merged(before, offered)
         tally.count(before, offered, after)
+        if after == before:
+            continue
         if before is None and is_live_capsule(after):
             added.add(after["key"])
-        forgotten += _forgotten_text(before, after)
-        if after != before:
-            tally.masked += fields.masked
-            row = _write_record(writer, before, after, None if before else number_for(tx, after))
-            if isinstance(row, Edge):
-                changed_edges.append(row)
-            if tally.changed % _SETTLE_EVERY == 0:
-                derived.settle(tx)
+        if before and is_live_capsule(before) and after["tombstone"] and not undone_imports(after):
+            forgotten.append((before["content"], Fence(before["project"])))
+        tally.masked += fields.masked
+        if isinstance(row := _write_record(writer, before, after, offer.number), Edge):
+            changed_edges.append(row)
     if keys := revived_keys(added, carried, lost):
-        raise WouldRevive(keys)
+        raise WouldRevive(*keys)
     edges.mark_loops(tx, changed_edges)
-    _forget_quotes(writer, forgotten)
-
-
-def _forgotten_text(before: Record | None, after: Record) -> list[tuple[str, Fence]]:
-    """Return a capsule's text and project, if the merge has brought its forget."""
-    is_gone = is_forgotten(after) and not tables.undone_imports(after)
-    if before and is_live_capsule(before) and is_gone:
-        return [(before["content"], Fence(before["project"]))]
-    return []
-
-
-def _forget_quotes(writer: Writer, texts: list[tuple[str, Fence]]) -> None:
-    """Erase this store's quotes of texts, which the store that forgot them may never have seen."""
-    if texts and not meta.is_mirror(writer.tx):
-        for quote in stored_texts.quoting(writer.tx, texts):
-            forget_text(writer, quote, "purged", "it quoted a forgotten note")
+    # The store that forgot these texts may never have seen this one's quotes of them.
+    for quote in () if meta.is_mirror(tx) else stored_texts.quoting(tx, forgotten):
+        forget_text(writer, quote, "purged", "it quoted a forgotten note")
 
 
 def _admit_or_reason(tx: Transaction, given: Record, fields: Fields) -> Record | str:
@@ -196,7 +175,7 @@ def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
     # capsule's tier is stamped anew, and with that it outlasts the undo in every store.
     if not is_live_capsule(ours) or is_live_capsule(merged(ours, undone)):
         return ours
-    number, imports = number_of(writer.tx, identity(ours)) or 0, tables.undone_imports(undone)
+    number, imports = number_of(writer.tx, identity(ours)) or 0, undone_imports(undone)
     if all(by in imports for *_, by in last_import.uses(writer.tx, [number])):
         return ours
     tier = labels.of_capsule(writer.tx, number).get("tier")
@@ -212,6 +191,9 @@ def _write_record(
     for part, record in tables.with_parts(after):
         for stamp in part.with_role("stamp"):
             meta.saw_stamp(tx, record.get(stamp.name) or "0")
+    # Another writer may have taken the id that was set aside.
+    if number and rows.exists(tx, table.row, number):
+        number = None
     match row := as_row(tx, table, after):
         case CapsuleRecord():
             _write_capsule(writer, row, before or {}, after, number)
@@ -242,7 +224,7 @@ def _write_capsule(
 ) -> None:
     """Store a merged capsule, with the tombstone, attestations and labels that are new here."""
     tx, our_text = writer.tx, before.get("content")
-    if tables.undone_imports(before) and is_live_capsule(after):
+    if undone_imports(before) and is_live_capsule(after):
         new_number, before = number_of(tx, identity(after)) or 0, {}
         row = row._replace(local_only=writer.is_local_only(new_number))
         capsules.clear_undone(tx, new_number)

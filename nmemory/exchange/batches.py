@@ -5,14 +5,12 @@ state, so it is never current or ready only because such an edge has not come ye
 capsule in before older ones, so ids are set aside in the order of the source.
 """
 
+import math
 import pickle
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from copy import deepcopy
-from tempfile import SpooledTemporaryFile
-from typing import IO
+from itertools import count
 
 from nmemory.context import Context
 from nmemory.exchange.apply import Tally, WouldRevive, apply
@@ -22,149 +20,94 @@ from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import DECIDING
 from nmemory.records.tables import SYNCED, Identity, Record, identity, is_forgotten
 from nmemory.store import old_copies, own_snapshots, rows, sync_records
-from nmemory.store.connection import translated
 from nmemory.store.transaction import Transaction
 
 _BATCH_BYTES = 100_000
-_IN_MEMORY_BYTES = 16 << 20
 # The records that a deciding edge can join.
 _NODES = ("capsule", "outcome")
-
-
-class MergeBatches:
-    """The records of a merge, put in a safe order and cut into batches.
-
-    They wait in `spool`, a temporary file. Each is known by its place in the source.
-    """
-
-    def __init__(self, offers: Iterable[Offer], spool: IO[bytes], ours: Transaction) -> None:
-        self._spool = spool
-        self._offsets = array("q", [0])
-        # A node is known by the place of the first offer that names it.
-        self._nodes: dict[Identity, int] = {}
-        # By that place: the other offers that go with the node, and the nodes that it waits for.
-        self._companions: defaultdict[int, list[int]] = defaultdict(list)
-        self._needs: defaultdict[int, list[Identity]] = defaultdict(list)
-        # The nodes that this store lacks, each with its rank among those of its type.
-        self._ranks: dict[str, dict[str, int]] = {record_type: {} for record_type in _NODES}
-        self._first_numbers: dict[str, int] = {}
-        groups: list[list[int]] = [[] for _ in range(5)]
-        for place, offer in enumerate(offers):
-            self._offsets.append(self._offsets[-1] + spool.write(pickle.dumps(offer)))
-            if self._leads(place, offer.record):
-                groups[self._urgency(offer.record, ours)].append(place)
-        sessions, forgets, turns, handoffs, rest = groups
-        # Once the highest of the ids that are set aside is in use, no other writer gets a lower.
-        last = [self._nodes[kind, key] for kind in _NODES for key in list(self._ranks[kind])[-1:]]
-        wanted = [*sessions, *forgets, *turns, *last, *handoffs[::-1], *rest]
-        self.batches = list(self._cut(wanted))
-
-    def offers(self, batch: int) -> Iterator[Offer]:
-        """Yield a batch's records in the source's order, each after those that it refers to."""
-        for place in sorted(self.batches[batch]):
-            self._spool.seek(self._offsets[place])
-            yield pickle.load(self._spool)
-
-    def number_for(self, tx: Transaction, record: Record) -> int | None:
-        """Return the id set aside for a new record, unless another writer has taken it."""
-        record_type = record["type"]
-        rank = self._ranks[record_type].get(identity(record)[1]) if record_type in _NODES else None
-        if rank is None or len(self.batches) == 1:
-            return None
-        if record_type not in self._first_numbers:
-            self._first_numbers[record_type] = rows.highest_number(tx, SYNCED[record_type].row) + 1
-        number = self._first_numbers[record_type] + rank
-        return None if rows.exists(tx, SYNCED[record_type].row, number) else number
-
-    def _leads(self, place: int, record: Record) -> bool:
-        """Note what a record depends on, and return False if it must go with an earlier one."""
-        if record["type"] in _NODES:
-            node = identity(record)
-            needs = [("capsule", record["capsule"])] if record.get("capsule") else []
-        elif record["type"] == "edge" and record["kind"] in DECIDING:
-            node, needs = ("capsule", record["end"]), [(record["start_type"], record["start"])]
-        else:
-            return True
-        leader = self._nodes.setdefault(node, place)
-        if needs:
-            self._needs[leader] += needs
-        if leader != place:
-            self._companions[leader].append(place)
-        return leader == place
-
-    def _urgency(self, record: Record, ours: Transaction) -> int:
-        """Return a record's group, 0 to 4: sessions, forgets, turns, handoffs, or the rest.
-
-        It also gives each node that is new to this store its rank.
-        """
-        record_type = record["type"]
-        if record_type == "session":
-            return 0
-        if record_type in _NODES or is_forgotten(record):
-            if sync_records.by_identity(ours, identity(record)) is None:
-                if record_type in _NODES:
-                    self._ranks[record_type][identity(record)[1]] = len(self._ranks[record_type])
-            elif is_forgotten(record):
-                return 1
-        if record_type == "turn":
-            return 2
-        # The newest comes first, since an older one would pass for the latest until then.
-        origins = {attestation["origin"] for attestation in record.get("attestations", ())}
-        return 3 if "handoff" in origins else 4
-
-    def _cut(self, wanted: list[int]) -> Iterator[list[int]]:
-        """Yield the batches. One ends only where nothing in it waits for a later record."""
-        order = farthest_first(reversed(wanted), self._awaited)
-        positions = {place: position for position, place in enumerate(order)}
-        batch: list[int] = []
-        size = reach = 0
-        for position, leader in enumerate(order):
-            for place in (leader, *self._companions.get(leader, ())):
-                batch.append(place)
-                size += self._offsets[place + 1] - self._offsets[place]
-            reach = max([reach, *(positions[other] for other in self._awaited(leader))])
-            if size >= _BATCH_BYTES and reach <= position:
-                yield batch
-                batch, size = [], 0
-        if batch or not order:
-            yield batch
-
-    def _awaited(self, leader: int) -> list[int]:
-        return [self._nodes[node] for node in self._needs.get(leader, ()) if node in self._nodes]
 
 
 def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True) -> Tally:
     """Merge a source in short transactions, or else in one, and return the counts.
 
-    For steps it is read whole first, so that damage to it changes nothing.
+    It is read whole first, so that damage to it changes nothing.
     """
+    with context.store.read() as tx:
+        batches = list(_batches(source.offers(), tx, _BATCH_BYTES if in_steps else math.inf))
     tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
     left_behind: set[str] = set()
-    plan = None
 
     def write_batch(writer: Writer, batch: int) -> None:
-        if plan:
-            apply(writer, plan.offers(batch), tally, left_behind, plan.number_for)
-        else:
-            apply(writer, source.offers(), tally, left_behind, lambda *_: None)
+        apply(writer, map(pickle.loads, batches[batch]), tally, left_behind)
 
-    with ExitStack() as stack:
-        if in_steps:
-            stack.enter_context(translated("The temporary folder"))
-            spool = stack.enter_context(SpooledTemporaryFile(_IN_MEMORY_BYTES))
-            with context.store.read() as tx:
-                plan = MergeBatches(source.offers(), spool, tx)
-        left = range(len(plan.batches) if plan else 1)
-        while left:
-            before = deepcopy(tally)
-            try:
-                left = write_step(context, "memory_merge", write_batch, left)
-            except WouldRevive as revival:
-                left_behind |= revival.keys
-                tally = before
+    left = range(len(batches))
+    while left:
+        before = deepcopy(tally)
+        try:
+            left = write_step(context, "memory_merge", write_batch, left)
+        except WouldRevive as revival:
+            left_behind.update(revival.args)
+            tally = before
     # Whether erased text may remain on disk is known only after the commit.
     tally.erasure_pending = context.store.erasure_pending
     if tally.erased:
         tally.old_copies = old_copies.erase(context.store)
         own_snapshots.erase(context.store)
     return tally
+
+
+def _batches(offers: Iterable[Offer], ours: Transaction, most: float) -> Iterator[list[bytes]]:
+    """Yield the offers in batches of about `most` bytes, pickled so that they take little room."""
+    free_numbers = {name: count(rows.highest_number(ours, SYNCED[name].row) + 1) for name in _NODES}
+    pickled: list[bytes] = []
+    urgencies: list[tuple[int, int]] = []
+    # An offer is known by its place in the source, and a node by that of its first offer.
+    nodes: dict[Identity, int] = {}
+    needs: defaultdict[int, list[int]] = defaultdict(list)
+    for place, offer in enumerate(offers):
+        record = offer.record
+        is_first = record["type"] in _NODES and nodes.setdefault(identity(record), place) == place
+        if is_first and not sync_records.number_of(ours, identity(record)):
+            offer = offer._replace(number=next(free_numbers[record["type"]]))
+        for node, is_mutual in _ties(record):
+            if node in nodes and nodes[node] != place:
+                needs[place].append(nodes[node])
+                needs[nodes[node]] += [place] if is_mutual else []
+        pickled.append(pickle.dumps(offer))
+        urgencies.append(_urgency(record, place, ours))
+    last_first = sorted(range(len(pickled)), key=urgencies.__getitem__, reverse=True)
+    order = farthest_first(last_first, lambda place: needs.get(place, ()))
+    positions = {place: position for position, place in enumerate(order)}
+    start = size = reach = 0
+    for position, place in enumerate(order):
+        size += len(pickled[place])
+        reach = max([reach, *(positions[other] for other in needs.get(place, ()))])
+        # A batch ends only where nothing in it waits for a later offer.
+        if size >= most and reach <= position:
+            yield [pickled[member] for member in sorted(order[start : position + 1])]
+            start, size = position + 1, 0
+    yield [pickled[member] for member in sorted(order[start:])]
+
+
+def _ties(record: Record) -> Iterator[tuple[Identity, bool]]:
+    """Yield each node that a record must not come before, and whether the reverse holds too."""
+    if record["type"] in _NODES:
+        yield identity(record), True
+    if record["type"] == "outcome":
+        yield ("capsule", record["capsule"]), False
+    if record["type"] == "edge" and record["kind"] in DECIDING:
+        yield (record["start_type"], record["start"]), False
+        yield ("capsule", record["end"]), True
+
+
+def _urgency(record: Record, place: int, ours: Transaction) -> tuple[int, int]:
+    """Return a sort key: sessions, then forgets, turns, handoffs and the rest."""
+    if record["type"] == "session":
+        return 0, place
+    if is_forgotten(record) and sync_records.by_identity(ours, identity(record)):
+        return 1, place
+    if record["type"] == "turn":
+        return 2, place
+    # The newest comes first, since an older one would pass for the latest until then.
+    origins = {attestation["origin"] for attestation in record.get("attestations", ())}
+    return (3, -place) if "handoff" in origins else (4, place)

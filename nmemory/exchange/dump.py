@@ -1,31 +1,22 @@
 """Writes and reads a dump: each shared record as a line of JSON, between two marker lines."""
 
 import codecs
-from collections.abc import Container, Generator, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import nullcontext
 from functools import lru_cache
-from hashlib import blake2b
 from typing import BinaryIO
 
 import orjson
 
 from nmemory.context import Context
-from nmemory.exchange.validate import MergeSource, Offer, admit, make_offer
+from nmemory.exchange.validate import MergeSource, Offer, admit, make_offer, with_texts
 from nmemory.gate.fields import Fields
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
-from nmemory.records.tables import (
-    SYNCED,
-    Record,
-    Table,
-    as_field_value,
-    identity,
-    is_live_capsule,
-    members,
-)
+from nmemory.records.replies import to_text
+from nmemory.records.tables import SYNCED, Record, identity, is_live_capsule, members
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import schema, sync_records
-from nmemory.store.connection import translated
 from nmemory.store.store import Store
 from nmemory.system import debug
 
@@ -37,7 +28,7 @@ _NO_DUMP = f"this is no nMEMORY store, and a dump begins with {orjson.dumps(_FIR
 _AGAIN = "Nothing was merged. Write the dump again with `nmemory export --format dump`."
 
 
-def dump_lines(context: Context) -> Generator[bytes, None, None]:
+def dump_lines(context: Context) -> Iterator[bytes]:
     """Yield the lines of this store's dump. Stores with the same records give the same bytes."""
     with context.store.read() as tx:
         yield from dump_lines_of(sync_records.everything(tx))
@@ -46,12 +37,27 @@ def dump_lines(context: Context) -> Generator[bytes, None, None]:
 def dump_lines_of(records: Iterable[Record]) -> Iterator[bytes]:
     """Yield the lines of a dump that holds these records."""
     yield _json_line(_FIRST)
-    # Projects, sources and branches recur, and most records have nothing to mask.
-    has_secret = lru_cache(1024)(lambda text: mask(text)[1])
+    # Projects, sources and branches recur.
+    masked_text = lru_cache(1024)(_masked_text)
     for record in records:
-        is_suspect = any(map(has_secret, _texts(SYNCED[record["type"]], record)))
-        yield _json_line(_masked(record) if is_suspect else record)
+        masked = with_texts(
+            SYNCED[record["type"]], record, lambda name, part: masked_text(part[name])
+        )
+        if masked != record and not (offer := make_offer("", record)).flaw:
+            # This renews the hash. A record that is refused still goes, for its reader to name.
+            with debug.ignoring(NMemoryError):
+                masked = admit(offer.record, Fields())
+        yield _json_line(masked)
     yield _json_line(_LAST)
+
+
+def _masked_text(text: str) -> str:
+    """Mask a text by today's rules, which find more than those that it was stored under."""
+    # In a label's list, JSON's escapes could hide a secret.
+    items = _json_or_none(text) if text.startswith('["') else None
+    if isinstance(items, list) and any(mask(str(item))[1] for item in items):
+        text = to_text([mask(str(item))[0] for item in items])
+    return mask(text)[0]
 
 
 def _json_line(record: object) -> bytes:
@@ -64,37 +70,26 @@ def from_dump(
 ) -> MergeSource:
     """Check a whole dump, and return its records that differ from ours as a merge's source.
 
-    `known` has the `line_digest` of each line that this store would write itself.
+    `known` has the lines that this store would write itself, which need no parsing.
     """
-    waiting, live = [], 0
+    waiting, live, file_format = [], 0, _declared_format(_trimmed(file.readline(200)))
     with ours.read() if ours else nullcontext() as tx:
-        for number, offset, line in _record_lines(file, shown):
-            if known and line_digest(line) in known:
+        for number, line in _record_lines(file, shown):
+            if line + b"\n" in known:
                 # A known line is in our own spelling, where a capsule ends with its tombstone.
                 live += line.startswith(b'{"type":"capsule"') and line.endswith(b":null}")
                 continue
             _, record, *problems = _offer_on(line, shown, number)
             live += is_live_capsule(record)
             if any(problems) or not tx or sync_records.by_identity(tx, identity(record)) != record:
-                waiting.append((_merge_order(record), number, offset))
+                waiting.append((_merge_order(record), number, line))
     # A dump is in the order of keys; ids are given out in the order of capture.
     waiting.sort()
-
-    def offers() -> Iterator[Offer]:
-        for _, number, offset in waiting:
-            with translated(shown):
-                file.seek(offset)
-                line = _trimmed(file.readline())
-            yield _offer_on(line, shown, number)
-
-    file.seek(0)
-    first_line = next(filter(None, map(_trimmed, file)))
-    return MergeSource(offers, live, format=_declared_format(first_line) or 0)
-
-
-def line_digest(line: bytes) -> bytes:
-    """Return a short hash of a dump's line."""
-    return blake2b(line.strip(), digest_size=16).digest()
+    return MergeSource(
+        lambda: (_offer_on(line, shown, number) for _, number, line in waiting),
+        live,
+        format=file_format or schema.FORMAT,
+    )
 
 
 def _merge_order(record: Record) -> tuple[int, str, str]:
@@ -113,10 +108,10 @@ def _offer_on(line: bytes, shown: str, number: int) -> Offer:
     raise _bad_line(shown, number, "Invalid JSON, or no JSON object")
 
 
-def _record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]:
-    """Yield each record line's number, offset and bytes. Raise if the file is no whole dump."""
+def _record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, bytes]]:
+    """Yield each record line's number and bytes. Raise if the file is no whole dump."""
     file.seek(0)
-    number = offset = 0
+    number = 0
     inside = begun = False
     while raw := file.readline(limits.MESSAGE.most + 1):
         number += 1
@@ -135,8 +130,7 @@ def _record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]
         elif len(line) < 40 and _json_or_none(line) == _LAST:
             inside = False
         elif line:
-            yield number, offset, line
-        offset += len(raw)
+            yield number, line
     if inside or not begun:
         raise _bad_line(shown, max(number, 1), "the file ends here, so it was cut short")
 
@@ -147,40 +141,6 @@ def _trimmed(raw: bytes) -> bytes:
 
 def _bad_line(shown: str, number: int, problem: str, hint: str = _AGAIN) -> NMemoryError:
     return NMemoryError("invalid_dump", f"{shown}, line {number}: {problem}.", hint)
-
-
-def _texts(table: Table, record: Record) -> Iterator[str]:
-    """Yield every text of a record that is masked when it is stored."""
-    for field in table.shared:
-        if field.role.name in ("text", "label") and isinstance(text := record.get(field.name), str):
-            yield text
-            if field.role.name == "label" and isinstance(items := _json_or_none(text), list):
-                yield from map(str, items)
-    for name, part in table.parts.items():
-        for item in members(record[name]):
-            yield from _texts(part, item)
-
-
-def _masked(record: Record) -> Record:
-    """Return a record masked by today's rules, which find more than those it was stored under."""
-    if not (offer := make_offer("", record)).flaw:
-        with debug.ignoring(NMemoryError):
-            admitted = admit(offer.record, fields := Fields())
-            return admitted if fields.masked else record
-    # One that is refused is still written, for its reader to name.
-    return _with_texts_masked(SYNCED[record["type"]], record)
-
-
-def _with_texts_masked(table: Table, record: Record) -> Record:
-    """Return a record with each of its texts masked, whether or not the record is valid."""
-    masked = dict(record)
-    for field in table.shared:
-        if field.role.name in ("text", "label") and isinstance(text := record.get(field.name), str):
-            masked[field.name] = mask(text)[0]
-    for name, part in table.parts.items():
-        items = [_with_texts_masked(part, item) for item in members(record[name])]
-        masked[name] = as_field_value(part, items)
-    return masked
 
 
 def _declared_format(line: bytes) -> int | None:

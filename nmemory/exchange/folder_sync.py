@@ -3,19 +3,17 @@
 import json
 import os
 import re
-from collections.abc import Iterable
-from contextlib import ExitStack, closing
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from nmemory.context import Context
 from nmemory.exchange.apply import Tally
 from nmemory.exchange.batches import merge_source
-from nmemory.exchange.dump import dump_lines, from_dump, line_digest
+from nmemory.exchange.dump import dump_lines, from_dump
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
-from nmemory.store import meta
+from nmemory.store import journal, meta
 from nmemory.store.connection import translated
 from nmemory.system import atomic_file, debug, os_calls
 
@@ -51,6 +49,8 @@ def sync_folder(context: Context, given: str) -> FolderSync:
     """Merge every snapshot in a folder into this store, then bring its own snapshot up to date."""
     folder = Path(os.path.expanduser(given))
     passphrase = context.variable(_PASSPHRASE)
+    if passphrase and passphrase != passphrase.encode(errors="replace").decode():
+        raise NMemoryError("invalid_setting", f"{_PASSPHRASE} is not UTF-8.", "Set it again.")
     with translated(given):
         folder.mkdir(mode=0o700, exist_ok=True)
         snapshots = sorted(filter(_is_snapshot, folder.iterdir()))
@@ -60,22 +60,20 @@ def sync_folder(context: Context, given: str) -> FolderSync:
             f"The snapshots in {given} are encrypted, and {_PASSPHRASE} is not set.",
             "Nothing was changed. Set it as on the other machines.",
         )
-    with ExitStack() as stack:
-        # All are opened before any is merged, so that a wrong passphrase changes nothing.
-        files = {path: _open_snapshot(path, passphrase, stack) for path in snapshots}
-        suffix = f"-{_store_id(context)}{_MARK}"
-        machine = re.sub(r"[^a-z0-9]+", "-", os_calls.host_name())[:40] or "host"
-        own = folder / f"{machine}{suffix}{_ENCRYPTED if passphrase else _PLAIN}"
-        known = set(map(line_digest, dump_lines(context)))
-        # Its own is merged too: the store may have been restored from an older backup.
-        seen = {path: _merge_snapshot(context, path, file, known) for path, file in files.items()}
-        is_current = _equals_dump(context, files.get(own))
-    if not is_current:
-        with closing(dump_lines(context)) as lines, translated(str(own)):
-            chunks: Iterable[bytes] = lines
-            if passphrase:
-                chunks = [_load_pyrage(passphrase).passphrase.encrypt(b"".join(lines), passphrase)]
-            atomic_file.write(str(own), chunks, store=context.store.path)
+    # All are decrypted before any is merged, so that a wrong passphrase changes nothing.
+    dumps = {path: _read_snapshot(path, passphrase) for path in snapshots}
+    suffix = f"-{_store_id(context)}{_MARK}"
+    machine = re.sub(r"[^a-z0-9]+", "-", os_calls.host_name())[:40] or "host"
+    own = folder / f"{machine}{suffix}{_ENCRYPTED if passphrase else _PLAIN}"
+    head, lines = _journal_head(context), list(dump_lines(context))
+    known = set(lines)
+    # Its own is merged too: the store may have been restored from an older backup.
+    seen = {path: _merge_snapshot(context, path, dump, known) for path, dump in dumps.items()}
+    dump = b"".join(lines if _journal_head(context) == head else dump_lines(context))
+    if is_outdated := dump != dumps.get(own):
+        data = _load_pyrage().passphrase.encrypt(dump, passphrase) if passphrase else dump
+        with translated(str(own)):
+            atomic_file.write(str(own), [data], store=context.store.path)
     former = _record_own_snapshot(context, own, seen)
     for path, snapshot in list(seen.items()):
         if suffix in path.name or path in former:
@@ -87,7 +85,7 @@ def sync_folder(context: Context, given: str) -> FolderSync:
             if isinstance(snapshot.result, str) or not snapshot.result.changed:
                 del seen[path]
     atomic_file.remove_leftovers(str(folder), suffix)
-    return FolderSync(list(seen.values()), own.name, not is_current)
+    return FolderSync(list(seen.values()), own.name, is_outdated)
 
 
 def _record_own_snapshot(context: Context, own: Path, seen: dict[Path, FoundSnapshot]) -> set[Path]:
@@ -128,19 +126,24 @@ def _store_id(context: Context) -> str:
     return content_hash(ascii(place))[:12]
 
 
-def _open_snapshot(path: Path, passphrase: str | None, stack: ExitStack) -> BinaryIO | str:
-    """Return a snapshot as an open dump, or why it cannot be read. Decrypt in memory only."""
+def _journal_head(context: Context) -> object:
+    with context.store.read() as tx:
+        return journal.head(tx)
+
+
+def _read_snapshot(path: Path, passphrase: str | None) -> bytes | str:
+    """Return a snapshot's dump, or why it cannot be read. Decrypt in memory only."""
+    if passphrase and path.suffix == _PLAIN:
+        return "it is not encrypted, so anyone with the folder could have written it"
     try:
-        if not passphrase:
-            return stack.enter_context(path.open("rb"))
-        if path.suffix == _PLAIN:
-            return "it is not encrypted, so anyone with the folder could have written it"
-        encrypted = path.read_bytes()
+        data = path.read_bytes()
     except OSError as error:
         return f"it cannot be read ({error.strerror})"
-    pyrage = _load_pyrage(passphrase)
+    if not passphrase:
+        return data
+    pyrage = _load_pyrage()
     try:
-        return BytesIO(pyrage.passphrase.decrypt(encrypted, passphrase))
+        return bytes(pyrage.passphrase.decrypt(data, passphrase))
     except pyrage.DecryptError as error:
         # The library has one exception, so only its wording tells the causes apart.
         if str(error).startswith("Excessive work"):
@@ -156,15 +159,15 @@ def _open_snapshot(path: Path, passphrase: str | None, stack: ExitStack) -> Bina
 
 
 def _merge_snapshot(
-    context: Context, path: Path, file: BinaryIO | str, known: set[bytes]
+    context: Context, path: Path, dump: bytes | str, known: set[bytes]
 ) -> FoundSnapshot:
     written = 0
     with debug.ignoring(OSError):
         written = path.stat().st_mtime_ns // 1000
-    if isinstance(file, str):
-        return FoundSnapshot(path.name, written, file)
+    if isinstance(dump, str):
+        return FoundSnapshot(path.name, written, dump)
     try:
-        source = from_dump(file, path.name, context.store, known)
+        source = from_dump(BytesIO(dump), path.name, context.store, known)
         return FoundSnapshot(path.name, written, merge_source(context, source))
     except NMemoryError as error:
         if error.code not in ("invalid_dump", "limit_exceeded"):
@@ -172,16 +175,7 @@ def _merge_snapshot(
         return FoundSnapshot(path.name, written, error.message)
 
 
-def _equals_dump(context: Context, own: BinaryIO | str | None) -> bool:
-    if own is None or isinstance(own, str):
-        return False
-    own.seek(0)
-    return all(own.read(len(line)) == line for line in dump_lines(context)) and not own.read(1)
-
-
-def _load_pyrage(passphrase: str) -> Any:
-    if any("\ud800" <= char <= "\udfff" for char in passphrase):
-        raise NMemoryError("invalid_setting", f"{_PASSPHRASE} is not UTF-8.", "Set it again.")
+def _load_pyrage() -> Any:
     try:
         import pyrage
     except ImportError:

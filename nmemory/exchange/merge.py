@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
@@ -18,7 +19,7 @@ from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.ids import node_id
 from nmemory.records.replies import FRAMED, Reply, optional
 from nmemory.records.requests import request
-from nmemory.records.tables import SYNCED, is_live_capsule
+from nmemory.records.tables import SYNCED, Record, is_live_capsule
 from nmemory.store import old_copies, outside_file, proposals, sync_records
 from nmemory.store.connection import translated
 from nmemory.store.store import Store
@@ -84,27 +85,21 @@ def merge(
         if not is_whole:
             source = select(source, target.store, request.project_id, request.tags or ())
         if not in_steps:
-            source = _without_approvals(source, target.store)
+            with target.store.read() as tx:
+                waiting = proposals.keys(tx)
+            source = source._replace(offers=partial(_without_approvals, source, waiting))
         tally = merge_source(target, source, in_steps=in_steps and not request.dry_run)
         return Merged(request, tally)
 
 
-def _without_approvals(source: MergeSource, ours: Store) -> MergeSource:
-    """Return the source, with a flaw on each record that would put a proposal here in force."""
-    with ours.read() as tx:
-        waiting = proposals.keys(tx)
-    return source._replace(
-        offers=lambda: (
-            offer._replace(flaw=_APPROVES) if _approves(offer, waiting) else offer
-            for offer in source.offers()
-        )
-    )
+def _without_approvals(source: MergeSource, waiting: set[str]) -> Iterator[Offer]:
+    """Yield the offers, with a flaw on each that would put a waiting proposal in force."""
+    for offer in source.offers():
+        approves = not offer.flaw and _approves(offer.record, waiting)
+        yield offer._replace(flaw=_APPROVES) if approves else offer
 
 
-def _approves(offer: Offer, waiting: set[str]) -> bool:
-    record = offer.record
-    if offer.flaw:
-        return False
+def _approves(record: Record, waiting: set[str]) -> bool:
     if record["type"] == "edge":
         return record["start"] in waiting and record["active"] and record["kind"] in DECIDING
     if not (is_live_capsule(record) and record["key"] in waiting):
@@ -116,9 +111,7 @@ def _approves(offer: Offer, waiting: set[str]) -> bool:
 
 def merge_file(context: Context, path: str, shown: str) -> Tally:
     """Merge the whole store or dump at `path` in short transactions, and return the counts."""
-    refuse_own(context, path, shown)
-    with ExitStack() as stack:
-        return merge_source(context, _open_source(path, shown, context.store, stack, sift=True))
+    return merge(context, MergeRequest(from_=shown), path, in_steps=True).tally
 
 
 def refuse_own(context: Context, path: str, shown: str) -> None:
@@ -137,9 +130,8 @@ def _open_source(
         problem = "is empty" if sort else absent
         raise NMemoryError("no_store", f"{shown} {problem}.", "Name a store or a dump.")
     if sort == "text":
-        with translated(shown):
-            file = stack.enter_context(open(path, "rb"))  # noqa: SIM115
-        return from_dump(file, shown, ours if sift else None)
+        with translated(shown), open(path, "rb") as file:
+            return from_dump(file, shown, ours if sift else None)
     path, file_format = stack.enter_context(outside_file.upgraded(path, shown, ours.path))
     # The view is older than the sifting, so whatever a record refers to is in it.
     tx = stack.enter_context(outside_file.reading(path, shown))

@@ -78,33 +78,22 @@ def _run_locally(steps: Sequence[SftpCommand]) -> list[list[str]]:
         "rename": os.rename,
         "ls -ln": os.listdir,
     }
-    printed: list[list[str]] = []
-    for verb, paths, optional in steps:
-        printed.append([])
-        with suppress(OSError) if optional else translated(paths[0]):
-            printed[-1] = actions[verb](*paths) or []
+    printed: list[list[str]] = [[] for _ in steps]
+    for lines, (verb, *paths) in zip(printed, steps, strict=True):
+        with suppress(OSError) if verb.startswith("-") else translated(paths[0]):
+            lines += actions[verb.removeprefix("-")](*paths) or []
     return printed
 
 
 def _commands_to_lock(lock: str, name: str) -> list[SftpCommand]:
     own = f"{lock}-{name}"
-    return [
-        SftpCommand("mkdir", (os.path.dirname(lock),), optional=True),
-        SftpCommand("mkdir", (own,)),
-        SftpCommand("mkdir", (f"{own}/{name}",)),
-        SftpCommand("rmdir", (lock,), optional=True),
-        SftpCommand("rename", (own, lock), optional=True),
-        *_commands_to_unlock(own, name),
-        SftpCommand("ls -ln", (lock,), optional=True),
-    ]
+    make = [("-mkdir", os.path.dirname(lock)), ("mkdir", own), ("mkdir", f"{own}/{name}")]
+    take = [("-rmdir", lock), ("-rename", own, lock)]
+    return [*make, *take, *_commands_to_unlock(own, name), ("-ls -ln", lock)]
 
 
 def _commands_to_unlock(lock: str, name: str) -> list[SftpCommand]:
-    return [
-        SftpCommand("rm", (f"{lock}/{name}/mirror",), optional=True),
-        SftpCommand("rmdir", (f"{lock}/{name}",), optional=True),
-        SftpCommand("rmdir", (lock,), optional=True),
-    ]
+    return [("-rm", f"{lock}/{name}/mirror"), ("-rmdir", f"{lock}/{name}"), ("-rmdir", lock)]
 
 
 def _is_stale(holder: re.Match[str], now: int) -> bool:
@@ -139,17 +128,10 @@ def fetch_copy(context: Context, remote: Remote) -> Iterator[str]:
     """Download a remote store or dump, and yield the path of the copy, which is then deleted."""
     with scratch.folder(context.store.path) as folder:
         copy = os.path.join(folder, "fetched")
-        try:
-            remote.download(copy)
-            is_settled = _verified_sort(copy, remote.shown) in ("mirror", "text")
-        except NMemoryError as error:
-            # The cause may be that the file is missing or in use, unless the host is out of reach.
-            is_link_down = error.code in ("transfer_failed", "transfer_timeout", "no_openssh")
-            if not is_link_down or "No such file" in error.message:
-                _require_exists(remote)
-            raise
-        if not is_settled:
-            _require_exists(remote)
+        if not _download(remote, copy):
+            message = f"{remote.host} answered, and has no file {remote.path}."
+            hint = "Check the path. `nmemory sync --push` creates a mirror."
+            raise NMemoryError("no_mirror", message, hint)
         yield copy
 
 
@@ -159,10 +141,7 @@ def _push_remote(context: Context, remote: Remote) -> Synced:
         scratch.folder(context.store.path) as folder,
     ):
         copy, built = os.path.join(folder, "fetched"), os.path.join(folder, "built")
-        pulled, sort = None, "empty"
-        if exists := _exists(remote):
-            remote.download(copy)
-            sort = _verified_sort(copy, remote.shown)
+        sort = _download(remote, copy)
         if sort in ("store", "text"):
             raise NMemoryError(
                 "not_a_mirror",
@@ -170,8 +149,7 @@ def _push_remote(context: Context, remote: Remote) -> Synced:
                 "Nothing was changed. Push to a new path, or leave out --push to only read it. "
                 "If it is a mirror that was damaged, delete it and push from each machine.",
             )
-        if sort != "empty":
-            pulled = merge_file(context, copy, remote.shown)
+        pulled = None if sort in (None, "empty") else merge_file(context, copy, remote.shown)
         result = copy if sort == "mirror" else built
         with closing(Store(result, "push")) as mirror:
             # An older mirror is built anew, which leaves out what a Rust file kept for itself.
@@ -184,7 +162,8 @@ def _push_remote(context: Context, remote: Remote) -> Synced:
             pushed = _push(context, mirror)
         if pushed.changed or sort != "mirror":
             remote.upload(result, upload)
-            remote.run([SftpCommand("rename" if exists else "rename -l", (upload, remote.path))])
+            # With -l it replaces nothing, in case a file has appeared there.
+            remote.run([("rename" if sort else "rename -l", upload, remote.path)])
     return Synced(pulled, pushed)
 
 
@@ -230,17 +209,10 @@ def _verified_sort(copy: str, shown: str) -> outside_file.Sort:
     return sort
 
 
-def _require_exists(remote: Remote) -> None:
-    if not _exists(remote):
-        message = f"{remote.host} answered, and has no file {remote.path}."
-        hint = "Check the path. `nmemory sync --push` creates a mirror."
-        raise NMemoryError("no_mirror", message, hint)
-
-
-def _exists(remote: Remote) -> bool:
-    """Return whether the remote file exists, and raise if a copy would not get it whole."""
-    steps = [SftpCommand("ls -ln", (remote.path + end,), True) for end in ("", "-wal", "-journal")]
-    itself, *beside = remote.run(steps)
+def _download(remote: Remote, copy: str) -> outside_file.Sort | None:
+    """Copy a remote file and return its sort, or None if there is none. Raise if it is in use."""
+    endings = ("", "-wal", "-journal")
+    itself, *beside = remote.run([("-ls -ln", remote.path + ending) for ending in endings])
     if any(line.split()[4:5] != ["0"] for lines in beside for line in lines):
         raise NMemoryError(
             "remote_in_use",
@@ -251,4 +223,7 @@ def _exists(remote: Remote) -> bool:
     if any(not line.startswith("-") for line in itself) or itself[1:]:
         message = f"{remote.shown} is a folder or a link."
         raise NMemoryError("not_a_mirror", message, "Name the file itself.")
-    return bool(itself)
+    if not itself:
+        return None
+    remote.download(copy)
+    return _verified_sort(copy, remote.shown)

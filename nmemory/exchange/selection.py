@@ -5,7 +5,6 @@ A capsule stays behind if it would arrive as current only because what outdates 
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 
 import orjson
 
@@ -22,8 +21,7 @@ from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold
 from nmemory.workspace.personal import Provenance, personal_among
 
-REASON = "what supersedes or falsifies it is not carried, so it would arrive as current"
-_REASON_IF_OURS = "what supersedes or falsifies it is not carried, so its copy here stays as it was"
+REASON = "what supersedes or falsifies it is not carried, so any copy here stays as it was"
 # By type, the fields that name the capsules or outcomes with which a record goes into a dump.
 _TIES = {"outcome": ("uid",), "preference": ("preferred", "rejected"), "edge": ("start", "end")}
 
@@ -66,42 +64,42 @@ def select(
     forgotten: dict[str, str] = {}
     outdating: list[Record] = []
     for record in (offer.record for offer in source.offers()):
-        if record["type"] == "capsule" and project in (None, record["project"]):
-            if record["tombstone"]:
-                forgotten[record["key"]] = record["project"]
-            elif wanted <= _tags(record):
-                chosen.add(record["key"])
-                projects.add(record["project"])
-                cited.update(_cited_sessions(record))
+        is_wanted = record["type"] == "capsule" and project in (None, record["project"])
+        if is_wanted and record["tombstone"]:
+            forgotten[record["key"]] = record["project"]
+        elif is_wanted and wanted <= _tags(record):
+            chosen.add(record["key"])
+            projects.add(record["project"])
+            cited.update(_cited_sessions(record))
         elif outdates(record):
             outdating.append(record)
-    with ours.read() as tx:
-        known = {key for key in (*chosen, *forgotten) if number_of(tx, ("capsule", key))}
     # Forgetting takes a capsule's tags too, so one that came by its tag is known by its key.
-    carried = chosen | {key for key, home in forgotten.items() if home in projects or key in known}
+    with ours.read() as tx:
+        known = {key for key in forgotten if number_of(tx, ("capsule", key))}
+    carried = chosen | known | {key for key, home in forgotten.items() if home in projects}
     if not carried:
-        asked = f"project {quoted(project)}" if project and not tags else "that selection"
-        raise invalid(f"The source has no shared note of {asked}.", "Check the spelling.")
+        raise invalid(
+            "The source has no shared note of that project or tag.", "Check the spelling."
+        )
     outdating = _edges_in_force(outdating)
     lost = [edge for edge in outdating if edge["start"] not in carried]
     outdated = revived_keys(chosen, outdating, lost)
-    reasons = {key: _REASON_IF_OURS if key in known else REASON for key in outdated}
-    return MergeSource(partial(_offers, source, carried - outdated, reasons, cited), len(chosen))
+    arriving = carried - outdated
 
+    def offers() -> Iterator[Offer]:
+        for offer in source.offers():
+            record = offer.record
+            if record["type"] == "session" and record["uid"] in cited:
+                yield (
+                    offer if is_forgotten(record) else offer._replace(record=_bare_session(record))
+                )
+            elif record.get("key") in carried:
+                flaw = REASON if record["key"] in outdated else offer.flaw
+                yield offer._replace(record=record | {"session": None}, flaw=flaw)
+            elif record["type"] == "edge" and {record["start"], record["end"]} <= arriving:
+                yield offer
 
-def _offers(
-    source: MergeSource, carried: set[str], outdated: dict[str, str], cited: set[str | None]
-) -> Iterator[Offer]:
-    for offer in source.offers():
-        record, record_type = offer.record, offer.record["type"]
-        if record_type == "session" and record["uid"] in cited:
-            yield offer._replace(record=record if is_forgotten(record) else _bare_session(record))
-        elif record_type == "capsule" and record["key"] in outdated:
-            yield offer._replace(flaw=outdated[record["key"]])
-        elif record_type == "capsule" and record["key"] in carried:
-            yield offer._replace(record=record | {"session": None})
-        elif record_type == "edge" and {record["start"], record["end"]} <= carried:
-            yield offer
+    return MergeSource(offers, len(chosen))
 
 
 def _cited_sessions(record: Record) -> list[str | None]:
@@ -147,18 +145,30 @@ class ProjectChoice:
         self._outcomes: dict[str, set[str]] = defaultdict(set)
         self._provenances: dict[str, set[Provenance]] = {}
         self._tied: dict[Provenance, set[str]] = defaultdict(set)
-        self._outdating: list[Record] = []
+        outdating = []
         for record in everything(tx):
             self._note(record)
+            if outdates(record):
+                outdating.append(record)
         if not self._named_sessions:
             message = f"The store has no shared note of project {quoted(project)}."
             raise invalid(message, "`nmemory digest --all` lists the projects.")
-        self._personal = self._find_personal(context, tx)
-        self._live = {key for key, cited in self._provenances.items() if cited - self._personal}
-        self._live -= {key for place in self._personal for key in self._tied.get(place, ())}
-        self._capsules -= self._provenances.keys() - self._live
-        self.personal = len(self._provenances) - len(self._live)
-        self.left_out = self._leave_out_revived()
+        # Only a repository's checkout tells what git ignores.
+        is_repository = project != "default" and project in clones.projects(tx)
+        if is_repository and project != context.roots.repository_project:
+            hint = "Run this in a checkout of it, where git can tell which files are personal."
+            raise invalid(f"Project {quoted(project)} is another repository's.", hint)
+        places = set(self._tied).union(*self._provenances.values())
+        self._personal = personal_among(places, context.roots, context.environ)
+        live = {key for key, cited in self._provenances.items() if cited - self._personal}
+        live -= {key for place in self._personal for key in self._tied.get(place, ())}
+        self._capsules -= self._provenances.keys() - live
+        self.personal = len(self._provenances) - len(live)
+        edges = _edges_in_force(outdating)
+        # An outcome goes with its capsule, and may have falsified another: hence the loop.
+        while outdated := revived_keys(live & self._capsules, edges, self._lost(edges)):
+            self._capsules -= outdated
+        self.left_out = len(live - self._capsules)
 
     def carried(self, record: Record) -> Record | None:
         """Return the record as it goes into the dump, or None if it stays out."""
@@ -182,43 +192,24 @@ class ProjectChoice:
 
     def _note(self, record: Record) -> None:
         """Note the capsules, sessions and edges by which a record is tied to the project."""
-        if record.get("project") == self._project and (
-            record["type"] == "capsule" or (record["type"] == "turn" and is_forgotten(record))
-        ):
+        is_own = record.get("project") == self._project
+        if is_own and record["type"] == "turn" and is_forgotten(record):
+            self._named_sessions.add(record["session"])
+        elif is_own and record["type"] == "capsule":
             self._named_sessions.update([record["session"], *_cited_sessions(record)])
-            if record["type"] == "capsule":
-                self._capsules.add(record["key"])
-                if not is_forgotten(record):
-                    public = () if _label(record, "scope") == "global" else record["attestations"]
-                    self._provenances[record["key"]] = set(map(_provenance, public))
-                    for place in tied_places.parse(_label(record, "also_at")):
-                        self._tied[Provenance("also_at", *place)].add(record["key"])
+            self._capsules.add(record["key"])
+            if not is_forgotten(record):
+                public = () if _label(record, "scope") == "global" else record["attestations"]
+                self._provenances[record["key"]] = set(map(_provenance, public))
+                for place in tied_places.parse(_label(record, "also_at")):
+                    self._tied[Provenance("also_at", *place)].add(record["key"])
         elif record["type"] == "outcome" and record["capsule"]:
             self._outcomes[record["uid"]].add(record["capsule"])
         elif record.get("start_type") == "outcome":
             self._outcomes[record["start"]].add(record["end"])
-        if outdates(record):
-            self._outdating.append(record)
 
-    def _find_personal(self, context: Context, tx: Transaction) -> set[Provenance]:
-        """Return the personal provenances. Only a repository's checkout tells what git ignores."""
-        cited = set(self._tied).union(*self._provenances.values())
-        is_repository = self._project != "default" and self._project in clones.projects(tx)
-        if is_repository and self._project != context.roots.repository_project:
-            hint = "Run this in a checkout of it, where git can tell which files are personal."
-            raise invalid(f"Project {quoted(self._project)} is another repository's.", hint)
-        return personal_among(cited, context.roots, context.environ)
-
-    def _leave_out_revived(self) -> int:
-        """Drop the capsules that only something outside the dump outdates. Return how many."""
-        edges, before = _edges_in_force(self._outdating), len(self._capsules)
-        # An outcome goes with its capsule, and may have falsified another: hence the loop.
-        while outdated := revived_keys(
-            self._live, edges, [edge for edge in edges if not self._has(edge["start"])]
-        ):
-            self._live -= outdated
-            self._capsules -= outdated
-        return before - len(self._capsules)
+    def _lost(self, edges: list[Record]) -> list[Record]:
+        return [edge for edge in edges if not self._has(edge["start"])]
 
     def _has(self, name: str) -> bool:
         """Return whether a capsule's key or an outcome's uid is in the dump."""

@@ -5,7 +5,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 from tempfile import TemporaryFile
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from nmemory.context import Context
 from nmemory.records.errors import NMemoryError, invalid, quoted
@@ -15,15 +15,8 @@ _TIMEOUT_SECONDS = 600
 # Nobody may be there to type a password, and a dead link must not look like a slow one.
 _OPTIONS = ("-oBatchMode=yes", "-oConnectTimeout=20", "-oServerAliveInterval=15")
 _HOST = r"(?:\w[\w.@+-]*@)?(?:\w[\w.-]*|\[[0-9A-Fa-f:.]+\])"
-
-
-class SftpCommand(NamedTuple):
-    """One command of an sftp batch. If it is `optional`, its failure does not end the batch."""
-
-    # `rename` replaces a file or an empty folder; `rename -l` replaces nothing.
-    verb: Literal["mkdir", "rmdir", "rm", "rename", "rename -l", "ls -ln"]
-    paths: tuple[str, ...]
-    optional: bool = False
+# An sftp command and its paths. With a leading `-`, its failure does not end the batch.
+SftpCommand = tuple[str, ...]
 
 
 class Remote(NamedTuple):
@@ -43,7 +36,7 @@ class Remote(NamedTuple):
 
     def run(self, steps: Sequence[SftpCommand]) -> list[list[str]]:
         """Run sftp commands over one connection, and return the lines that each printed."""
-        batch = "".join(map(_batch_line, steps))
+        batch = "".join(_batch_line(*step) for step in steps)
         printed = self._run_program(["sftp", *_OPTIONS, "-b", "-", "--", self.host], batch)
         # sftp echoes each command after its prompt.
         return [part.splitlines()[1:] for part in f"\n{printed}".split("\nsftp> ")[1:]]
@@ -117,8 +110,8 @@ def timeout(context: Context) -> float:
     return int(given)
 
 
-def _batch_line(step: SftpCommand) -> str:
+def _batch_line(verb: str, *paths: str) -> str:
     # Inside quotes sftp takes wildcards literally, but `ls` still expands braces.
-    special = r'["\\{}]' if step.verb == "ls -ln" else r'["\\]'
-    words = ('"' + re.sub(special, r"\\\g<0>", path) + '"' for path in step.paths)
-    return f"{'-' * step.optional}{step.verb} {' '.join(words)}\n"
+    special = r'["\\{}]' if verb == "-ls -ln" else r'["\\]'
+    words = ('"' + re.sub(special, r"\\\g<0>", path) + '"' for path in paths)
+    return f"{verb} {' '.join(words)}\n"

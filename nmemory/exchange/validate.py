@@ -27,6 +27,8 @@ class Offer(NamedTuple):
     flaw: str | None = None
     # What was left out of it, if the rest can be taken.
     unknown: str | None = None
+    # The id that is set aside for it, if it is new here.
+    number: int | None = None
 
 
 class MergeSource(NamedTuple):
@@ -49,12 +51,14 @@ def make_offer(place: str, given: Record) -> Offer:
     if table is None:
         return Offer(place, {"type": None}, f"its type {quoted(given.get('type'))} is not known")
     forgets, unknown = is_forgotten(given), None
-    labels = members(given.get("labels")) if table.parts else []
-    new_labels = list(filter(_is_unknown_label, labels))
+    labels = members(given.get("labels"))
+    new_labels = [
+        row for row in labels if isinstance(row, dict) and str(row.get("name")) not in LABELS
+    ]
     if forgets:
         given = table.without_text(given)
     elif new_labels:
-        unknown = f"its label {quoted(new_labels[0]['name'])} is not known; the rest was taken"
+        unknown = f"its label {quoted(new_labels[0].get('name'))} is not known; the rest was taken"
         given = given | {"labels": [label for label in labels if label not in new_labels]}
     flaws: list[str] = []
     record = {"type": given["type"], **_declared_fields(table, given, flaws, forgets)}
@@ -66,7 +70,14 @@ def admit(offered: Record, fields: Fields) -> Record:
 
     It keeps its key and its stamps, so that it is known the next time.
     """
-    record = _masked(SYNCED[offered["type"]], offered, fields)
+
+    def masked(name: str, part: Record) -> str:
+        if name != "value":
+            return fields.text(name, part[name], merged=True)
+        _require(not (problem := label_problem(part["name"], part[name])), problem)
+        return fields.stored_label(part["name"], part[name])
+
+    record = with_texts(SYNCED[offered["type"]], offered, masked)
     match record["type"]:
         case "capsule":
             return _checked_capsule(offered, record)
@@ -87,11 +98,6 @@ def admit(offered: Record, fields: Fields) -> Record:
             if record["kind"] == "related":
                 record["start"], record["end"] = sorted((record["start"], record["end"]))
     return record
-
-
-def _is_unknown_label(label: object) -> bool:
-    name = label.get("name") if isinstance(label, dict) else None
-    return isinstance(name, str) and name not in LABELS
 
 
 def _declared_fields(table: Table, given: Any, flaws: list[str], forgets: bool) -> Record:
@@ -123,19 +129,16 @@ def _declared_fields(table: Table, given: Any, flaws: list[str], forgets: bool) 
     return record
 
 
-def _masked(table: Table, offered: Record, fields: Fields) -> Record:
-    record = dict(offered)
+def with_texts(table: Table, record: Record, new_text: Callable[[str, Record], str]) -> Record:
+    """Return a record with each text, also in its parts, replaced by `new_text(name, record)`."""
+    changed = dict(record)
     for field in table.shared:
-        value: Any = record.get(field.name)
-        if value and field.role.name == "text":
-            record[field.name] = fields.text(field.name, value, merged=True)
-        elif field.role.name == "label":
-            _require(not (problem := label_problem(record["name"], value)), problem)
-            record[field.name] = fields.stored_label(record["name"], value)
+        if field.role.name in ("text", "label") and isinstance(record.get(field.name), str):
+            changed[field.name] = new_text(field.name, record)
     for name, part in table.parts.items():
-        items = [_masked(part, item, fields) for item in members(record[name])]
-        record[name] = tables.as_field_value(part, items)
-    return record
+        items = [with_texts(part, item, new_text) for item in members(record[name])]
+        changed[name] = tables.as_field_value(part, items)
+    return changed
 
 
 def _checked_capsule(offered: Record, masked: Record) -> Record:

@@ -243,7 +243,7 @@ def test_a_selection_names_a_copy_here_that_its_source_has_outdated(memory, othe
     merge(memory, other, tags=["lasting"])
     other.add("Use uv", supersedes=first, tags=["new"])
     (row,) = merge(memory, other, tags=["lasting"])["skipped"]
-    assert (row["record"], "its copy here stays" in row["reason"]) == ("cap-1", True)
+    assert (row["record"], "copy here stays" in row["reason"]) == ("cap-1", True)
 
 
 def test_a_mistyped_tag_is_refused_even_if_the_source_has_tombstones(memory, other):
