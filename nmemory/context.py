@@ -198,9 +198,7 @@ class Context(NamedTuple):
 
     def as_import(self) -> "Context":
         """Return this context with an id under which its writes can be undone together."""
-        return (
-            self if self.import_id else self._replace(import_id=IMPORT_MARK + os.urandom(4).hex())
-        )
+        return self._replace(import_id=self.import_id or IMPORT_MARK + os.urandom(4).hex())
 
     def on(self, store: Store) -> "Context":
         """Return this context on a mirror or scratch copy, which learns nothing of this clone."""

@@ -1,5 +1,6 @@
 """Checks the size of each text that is about to be stored, and masks its secrets."""
 
+import json
 from typing import Any
 
 import orjson
@@ -81,7 +82,7 @@ class Fields:
         if value == NO_LABEL:
             return value
         if LABELS[name].items:
-            return self._label(name, orjson.loads(value)) or value
+            return self._label(name, json.loads(value)) or value
         value = self.text(name, value, merged=True)
         return self._label(name, value) or value
 

@@ -1,20 +1,21 @@
-"""Stores a checked note: as a new capsule, or as a new attestation of a known one."""
+"""Stores a checked note, as a new capsule or a new attestation, and fingerprints what it cites."""
 
 from typing import NamedTuple
 
-from nmemory.gate import corrections, ties, turn_intake
+from nmemory.gate import corrections, turn_intake
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
-from nmemory.records import fingerprints
+from nmemory.records import fingerprints, tied_places
 from nmemory.records.definitions import Attestation, CapsuleRecord, Origin
-from nmemory.records.errors import NMemoryError, invalid
+from nmemory.records.errors import NMemoryError, invalid, quoted
+from nmemory.records.fingerprints import Fingerprint
 from nmemory.records.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.records.replies import one_warning
 from nmemory.records.times import instant
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import is_tainted
 from nmemory.store import capsules, imports, labels, proposals, references, sessions
-from nmemory.workspace.drift import is_checkout_of
+from nmemory.workspace.drift import Checkout, is_checkout_of
 
 
 def new_attestation(
@@ -46,9 +47,8 @@ def new_attestation(
         attestation = attestation._replace(anchor=colon + rest, anchor_session=session)
         return attestation._replace(fingerprint=turn_intake.fingerprint(writer.tx, anchor)), None
     explain = in_checkout and origin in ("direct", "proposal")
-    cited, warning = writer.cited_files.cite(anchor, explain=explain)
-    stored = cited._replace(path=mask(cited.path)[0]).stored()
-    return attestation._replace(fingerprint=stored), warning
+    cited, warning = _cite(writer, anchor, explain=explain)
+    return attestation._replace(fingerprint=cited.stored()), warning
 
 
 class Captured(NamedTuple):
@@ -101,7 +101,7 @@ def capture(
         valid_from=admitted.valid_from or writer.at, valid_to=admitted.valid_to
     )
     if given := admitted.labels.get("also_at"):
-        also_at = ties.fingerprinted(writer, given, attestation, known)
+        also_at = _fingerprinted_places(writer, given, attestation, known)
         admitted = admitted._replace(labels=admitted.labels | {"also_at": also_at})
     if known is None:
         predecessor = replaced or last_version
@@ -122,7 +122,7 @@ def capture(
         former = corrections.lead_topic(writer, result.number, admitted.project)
         result = result._replace(superseded=result.superseded or next(iter(former), None))
     if (known or result.superseded) and not repeatable:
-        lost = ties.renew(writer, result.number, admitted.project, attestation)
+        lost = renew_places(writer, result.number, admitted.project, attestation)
         result = result._replace(anchor_warning=one_warning(anchor_warning, lost))
     if repeatable or not (known or waits):
         return result
@@ -141,10 +141,7 @@ def _with_lines_followed(
     old = next((other for other in earlier if other.anchor == offered.anchor), None)
     if not (old and old.fingerprint) or old.fingerprint == offered.fingerprint:
         return None
-    # Most writes renew nothing, and this loads subprocess.
-    from nmemory.workspace.renewed_lines import renewed_anchor
-
-    if anchor := renewed_anchor(writer.context.roots, old):
+    if anchor := _followed(writer, old):
         return new_attestation(writer, admitted.project, offered.source, anchor, offered.origin)
     if [old] != capsules.attestations(writer.tx, number, most=1):
         return None
@@ -283,3 +280,56 @@ def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -
 def _ends_before_start(attestation: Attestation) -> bool:
     ends = attestation.valid_to
     return ends is not None and instant(ends) < instant(attestation.valid_from)
+
+
+def _fingerprinted_places(
+    writer: Writer, given: str, attestation: Attestation, known: int | None
+) -> str:
+    """Return a caller's `also_at` with fingerprints, or raise if a place cannot be checked."""
+    earlier = labels.tied_places(writer.tx, known, attestation) if known else []
+    by_anchor, places = {place.anchor: place for place in earlier}, []
+    for anchor, _ in tied_places.parse(given):
+        # The line numbers of a place that the note has already may be old.
+        if anchor in by_anchor:
+            anchor = _followed(writer, by_anchor[anchor]) or anchor
+        cited, warning = _cite(writer, anchor)
+        if warning or not cited.hashes:
+            raise invalid(
+                f"also_at {quoted(anchor)} cannot be checked. {warning or 'It names no file.'}",
+                "Give also_at lines of this repository's files, as in src/app.py:12-30.",
+            )
+        places.append((anchor, cited.stored()))
+    return tied_places.to_label(places)
+
+
+def renew_places(writer: Writer, number: int, project: str, attestation: Attestation) -> str | None:
+    """Accept a note's tied places as they are now. Return a warning if one cannot be followed."""
+    old = labels.tied_places(writer.tx, number, attestation)
+    if not (old and is_checkout_of(writer.context.roots, project)):
+        return None
+    checkout, lost = Checkout(writer.context.roots, writer.tx), []
+    places = {place: (place.anchor, place.fingerprint) for place in old}
+    changed = [place for place in old if checkout.check_own_file(place, number).warning]
+    for place in changed:
+        anchor = _followed(writer, place)
+        cited, warning = _cite(writer, anchor or "")
+        if anchor and cited.hashes and not warning:
+            places[place] = anchor, cited.stored()
+        else:
+            lost.append(quoted(place.anchor))
+    if len(lost) < len(changed):
+        writer.label(number, {"also_at": tied_places.to_label(places.values())})
+    advice = "Store the note again, with also_at as it is now."
+    return f"The tied lines at {', '.join(lost)} cannot be followed. {advice}" if lost else None
+
+
+def _followed(writer: Writer, place: Attestation) -> str | None:
+    # Most writes renew nothing, and this loads subprocess.
+    from nmemory.workspace.renewed_lines import renewed_anchor
+
+    return renewed_anchor(writer.context.roots, place)
+
+
+def _cite(writer: Writer, anchor: str, *, explain: bool = True) -> tuple[Fingerprint, str | None]:
+    cited, warning = writer.cited_files.cite(anchor, explain=explain)
+    return cited._replace(path=mask(cited.path)[0]), warning

@@ -1,7 +1,7 @@
 """Writes the owner's approvals, confirmations and renewals. A tool reaches only `renew`."""
 
-from nmemory.gate import corrections, ties
-from nmemory.gate.storing import new_attestation
+from nmemory.gate import corrections
+from nmemory.gate.storing import new_attestation, renew_places
 from nmemory.gate.writer import Writer
 from nmemory.records.definitions import DECIDING, Attestation, Capsule, Edge, Origin
 from nmemory.records.ids import capsule_id
@@ -49,7 +49,7 @@ def renew(writer: Writer, capsule: Capsule, source: str, anchor: str) -> str | N
         renewal = renewal._replace(valid_from=old.valid_from, valid_to=old.valid_to)
     writer.attest(capsule.id, renewal)
     writer.journal(capsule_id(capsule.id))
-    return one_warning(warning, ties.renew(writer, capsule.id, capsule.project, old))
+    return one_warning(warning, renew_places(writer, capsule.id, capsule.project, old))
 
 
 def take_back(writer: Writer, capsule: Capsule) -> list[str]:

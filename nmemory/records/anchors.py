@@ -98,10 +98,8 @@ def cited_path(anchor: str, fingerprint: str | None) -> str | None:
 
 def plain_citation(anchor: str) -> Citation:
     """Parse an anchor only as `path`, `path:12` or `path:12-30`, the forms that we write."""
-    path, _, numbers = anchor.rpartition(":")
-    first, dash, last = numbers.partition("-")
-    if path and _is_number(first) and (not dash or _is_number(last)):
-        return Citation(_normal_path(path), _line_range(first, last))
+    if match := re.fullmatch(rf"(?s)(.+):{_NUMBER}(?:-{_NUMBER})?", anchor):
+        return Citation(_normal_path(match[1]), _line_range(match[2], match[3]))
     return Citation(_normal_path(anchor))
 
 
@@ -161,19 +159,14 @@ def _parse_blob_url(url: str) -> Citation | None:
         return None
     host, name, path, fragment = match.groups("")
     # Bitbucket writes `#lines-3:9`.
-    ranged = re.fullmatch(
-        _RANGE, re.sub(r"^lines-([0-9]+):", r"\1-", fragment).removeprefix("lines-")
-    )
+    fragment = re.sub(r"^lines-([0-9]+):", r"\1-", fragment).removeprefix("lines-")
+    ranged = re.fullmatch(_RANGE, fragment)
     lines = _line_range(ranged[1], ranged[2]) if ranged else None
     return Citation(_unquoted(path), lines, repository=(host + name).lower())
 
 
 def _line_range(first: str, last: str | None) -> tuple[int, int]:
     return int(first), int(last or first)
-
-
-def _is_number(text: str) -> bool:
-    return text.isdigit() and text.isascii() and len(text) <= 9
 
 
 def _normal_path(path: str) -> str:

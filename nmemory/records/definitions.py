@@ -1,33 +1,68 @@
 """Declares the records of a store: their fields, the fields' roles, and the values they take.
 
-A field has the name of its column in store/sql/. `tables.py` gives each record's identity and
-merge rule, and ARCHITECTURE.md shows how to add a field.
+A field has the name of its column in store/sql/, and its role from its type, as in
+`summary: Text | None`. Validation, masking, erasure, the audit and the dump all go by the roles.
+`tables.py` gives each record's identity and merge rule. ARCHITECTURE.md shows how to add a field.
 """
 
 import json
-from typing import Annotated, Literal, NamedTuple, get_args
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
 
 from nmemory.records import limits
 from nmemory.records.eligibility import EXPIRED, STATES, ExcludingState
 from nmemory.records.errors import quoted
-from nmemory.records.roles import (
-    CapsuleRef,
-    ErasedHex,
-    Flag,
-    Fraction,
-    HashedText,
-    Hex,
-    ImportIds,
-    KeptText,
-    Local,
-    Role,
-    SessionRef,
-    Stamp,
-    StubbedText,
-    Text,
-    Time,
-)
-from nmemory.records.times import DAY
+from nmemory.records.times import DAY, is_timestamp
+
+T = TypeVar("T")
+# What a forget leaves in a field that cannot be empty.
+FORGOTTEN = "[forgotten]"
+
+
+class Role(NamedTuple):
+    """How a field is validated, masked, erased and sent to other stores."""
+
+    # text: secrets are masked. label: treated as its label's rule says. value: only checked.
+    # stamp: orders changes. reference: names another record. local: never leaves this store.
+    name: Literal["text", "label", "value", "stamp", "reference", "local"]
+    # What a valid value is, for a message, and the test of it.
+    expected: str = "text"
+    is_valid: Callable[[Any], object] | None = None
+    # Forgetting the record removes it.
+    erased: bool = False
+    # What stands in its place then.
+    stub: str | None = None
+    # A hash vouches for it, so it is read as bytes: damage must fail the hash, not the query.
+    hashed: bool = False
+    # The type of record that a reference names. A `node` is a capsule or an outcome.
+    target: str = ""
+    # Its name between stores, if that is not its column's.
+    sent_as: str = ""
+
+
+def _matches(pattern: str) -> Callable[[str], object]:
+    return lambda value: re.fullmatch(pattern, value)
+
+
+_HEX = Role("value", "hexadecimal", _matches("[0-9a-f]{1,64}"))
+
+Text = Annotated[str, Role("text", erased=True)]
+HashedText = Annotated[str, Role("text", erased=True, hashed=True)]
+StubbedText = Annotated[str, Role("text", erased=True, stub=FORGOTTEN)]
+# Masked like any text, but a forget does not look for it.
+KeptText = Annotated[str, Role("text")]
+Hex = Annotated[str, _HEX]
+ErasedHex = Annotated[str, _HEX._replace(erased=True)]
+Time = Annotated[str, Role("value", "an RFC 3339 time", is_timestamp)]
+Flag = Annotated[bool, Role("value", "true or false")]
+Fraction = Annotated[float, Role("value", "from 0 to 1", lambda value: 0 <= value <= 1)]
+# A stamp near the top of its range would leave no room for a later one.
+Stamp = Annotated[str, Role("stamp", "a stamp", _matches("[0-8][0-9]{16}-[0-9a-z]{1,32}"))]
+ImportIds = Annotated[str, Role("value", "ids of imports", _matches("[0-9a-z][0-9a-z ]*"))]
+CapsuleRef = Annotated[int, Role("reference", "a key", target="capsule")]
+SessionRef = Annotated[int, Role("reference", "a uid", target="session")]
+Local = Annotated[T, Role("local")]
 
 Authority = Literal["observed-fact", "user-stated", "agent-inferred", "externally-imported"]
 Kind = Literal[
@@ -107,17 +142,14 @@ IMPORT_UNDONE = "its import was taken back"
 
 def label_problem(name: LabelName, value: str) -> str:
     """Return why a value cannot be stored under a label, or "" if it can."""
-    # Unlike `json`, it refuses a lone surrogate, which could not be stored.
-    import orjson
-
     rule = LABELS[name]
     if value == NO_LABEL:
         return ""
     if rule.choices and value not in rule.choices:
         return f"{quoted(value)} is not a known {name}"
     try:
-        items = orjson.loads(value) if rule.items else []
-    except orjson.JSONDecodeError:
+        items = json.loads(value) if rule.items else []
+    except (ValueError, RecursionError):
         items = None
     is_list = isinstance(items, list) and all(isinstance(item, str) for item in items)
     return "" if is_list else f"its label {name} is not a list of texts"

@@ -7,7 +7,7 @@ The class becomes a real dataclass only when pydantic looks at it. A verb or the
 request directly, and loading `dataclasses` would add a tenth to its running time.
 """
 
-from typing import Annotated, Any, NoReturn, TypeVar, dataclass_transform
+from typing import Annotated, Any, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
@@ -24,10 +24,9 @@ def wire_name(field: str) -> str:
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 def request(cls: type[T]) -> type[T]:
-    """Make a class into a frozen, keyword-only request, without loading `dataclasses` yet."""
+    """Make a class into a keyword-only request, without loading `dataclasses` yet."""
     members = {
         "__init__": _init,
-        "__setattr__": _refuse_change,
         "__dataclass_fields__": _FieldsOnDemand(),
         "__pydantic_config__": {"extra": "forbid", "alias_generator": wire_name},
     }
@@ -47,18 +46,7 @@ class _FieldsOnDemand:
 
 
 def _init(self: Any, **given: object) -> None:
-    """Set a request's fields from keywords and defaults, then run its `__post_init__`."""
-    cls = type(self)
-    for base in reversed(cls.__mro__):
-        for name in getattr(base, "__annotations__", ()):
-            if name not in given and not hasattr(cls, name):
-                raise TypeError(f"{cls.__name__} needs {name}.")
-            vars(self)[name] = given[name] if name in given else getattr(cls, name)
-    if unknown := given.keys() - vars(self).keys():
-        raise TypeError(f"{cls.__name__} has no {min(unknown)}.")
+    """Set the fields that were given, and check them. The class has the defaults."""
+    vars(self).update(given)
     if hasattr(self, "__post_init__"):
         self.__post_init__()
-
-
-def _refuse_change(self: object, name: str, _: object) -> NoReturn:
-    raise AttributeError(f"{type(self).__name__}.{name} cannot be changed.")

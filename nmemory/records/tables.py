@@ -6,11 +6,11 @@ of merges, which is why stores end up alike. Nothing else decides between two co
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from nmemory.records import definitions
+from nmemory.records.definitions import FORGOTTEN, Role
 from nmemory.records.ids import content_hash, writer_of
-from nmemory.records.roles import FORGOTTEN, Field, fields_of
 from nmemory.records.times import instant
 
 # A record as it goes between stores, and as a dump spells it: references are keys and uids.
@@ -19,16 +19,9 @@ Record = dict[str, Any]
 Identity = tuple[str, ...]
 
 
-def _keep_own(own: Record, offered: Record) -> Record:
-    return own
-
-
-def _erased_first(own: Record, offered: Record) -> Record:
-    return max(own, offered, key=lambda record: (is_forgotten(record), record.get("stamp", "")))
-
-
 def _newest(own: Record, offered: Record) -> Record:
-    return max(own, offered, key=lambda record: record["stamp"])
+    """Return the copy that is forgotten, or else has the higher stamp, or else this store's."""
+    return max(own, offered, key=lambda record: (is_forgotten(record), record.get("stamp", "")))
 
 
 def _merge_session(own: Record, offered: Record) -> Record:
@@ -41,10 +34,7 @@ def _merge_session(own: Record, offered: Record) -> Record:
 
 
 def _merge_turn(own: Record, offered: Record) -> Record:
-    """Merge two copies of a turn.
-
-    The first import fixes its place. Forgetting beats all, and a role once purged stays so.
-    """
+    """Merge two copies of a turn. The first fixes its place; a forget or a purge beats all."""
     first = min(own, offered, key=lambda record: record["stamp"])
     stub = max(own, offered, key=_forgetting_order)
     if not stub["forgotten_stamp"]:
@@ -59,10 +49,7 @@ def _forgetting_order(turn: Record) -> tuple[bool, str]:
 
 
 def _merge_tombstone(own: Record, offered: Record) -> Record:
-    """Merge two tombstones.
-
-    A forget beats an undone import, and a purge a redaction; otherwise the first stands.
-    """
+    """Merge two tombstones. A forget beats an undo, a purge a redaction, an earlier a later."""
 
     def rank(tombstone: Record) -> tuple[bool, bool, str]:
         return "undone" in tombstone, tombstone["mode"] != "purged", tombstone["stamp"]
@@ -92,6 +79,51 @@ def _capture_order(capsule: Record) -> tuple[object, ...]:
     return *created, *in_session, capsule["authority"], capsule["confidence"]
 
 
+class Field(NamedTuple):
+    """One field of a record, with its column, its type and its role."""
+
+    column: str
+    # Its name and Python type between stores, where a reference is a key and not a number.
+    name: str
+    type: type
+    role: Role
+    # The values of a `Literal`, which needs no other role.
+    choices: tuple[str, ...]
+    nullable: bool
+    # It has a default, so a record may leave it out. Every field added after format 1 does.
+    optional: bool
+
+    def accepts(self, value: object) -> bool:
+        """Return whether a value from another store is valid in this field."""
+        if type(value) is not self.type:
+            return self.nullable if value is None else False
+        if self.choices:
+            return value in self.choices
+        return self.role.is_valid is None or bool(self.role.is_valid(value))
+
+
+def fields_of(record: Any) -> list[Field]:
+    """Return the fields of a record's class. Raise TypeError if one has no role."""
+    fields = []
+    for column, hint in record.__annotations__.items():
+        if nullable := get_origin(hint) is Union:
+            hint = get_args(hint)[0]
+        choices = get_args(hint) if get_origin(hint) is Literal else ()
+        if choices:
+            hint = Annotated[str, Role("value", "a known value")]
+        kind, role = get_args(hint) if get_origin(hint) is Annotated else (hint, None)
+        if not isinstance(role, Role):
+            raise TypeError(f"{record.__name__}.{column} has no role. Give it a type of roles.py.")
+        name, optional = role.sent_as or column, column in record._field_defaults
+        if role.target == "node":
+            ends = ("capsule", "outcome")
+            which = Role("value", "capsule or outcome")
+            fields.append(Field(column, f"{name}_type", str, which, ends, nullable, optional))
+        kind = str if role.target else kind
+        fields.append(Field(column, name, kind, role, choices, nullable, optional))
+    return fields
+
+
 class Table:
     """A type of record that syncs: its SQL table, its fields, its identity and its merge rule."""
 
@@ -100,7 +132,7 @@ class Table:
         row: Any,
         name: str,
         identity: tuple[str, ...],
-        rule: Callable[[Record, Record], Record],
+        rule: Callable[[Record, Record], Record] = _newest,
         *,
         series: str = "",
         number: str = "id",
@@ -141,8 +173,8 @@ class Table:
     def without_text(self, record: Record) -> Record:
         """Return what a forget leaves of a record. Of its parts, that is only the tombstone."""
         left: Record = record | {name: [] for name, part in self.parts.items() if part.identity}
-        left |= {field.name: field.role.stub for field in self.erased}
         for field in self.erased:
+            left[field.name] = field.role.stub
             if field.optional:
                 del left[field.name]
         return left
@@ -156,8 +188,8 @@ class Table:
         return [winners[key] for key in sorted(winners)]
 
 
-ATTESTATIONS = Table(definitions.Attestation, "attestations", ("stamp",), _keep_own)
-LABELS = Table(definitions.Label, "labels", ("name",), _newest)
+ATTESTATIONS = Table(definitions.Attestation, "attestations", ("stamp",))
+LABELS = Table(definitions.Label, "labels", ("name",))
 TOMBSTONES = Table(definitions.Tombstone, "tombstones", (), _merge_tombstone, number="capsule")
 # By the `type` that a dump gives. A record refers only to types that stand before its own.
 SYNCED = {
@@ -177,19 +209,16 @@ SYNCED = {
         series="cap",
         parts={"attestations": ATTESTATIONS, "labels": LABELS, "tombstone": TOMBSTONES},
     ),
-    "outcome": Table(definitions.Outcome, "outcomes", ("uid",), _erased_first, series="out"),
-    "preference": Table(
-        definitions.Preference, "preferences", ("uid",), _erased_first, series="pref"
-    ),
+    "outcome": Table(definitions.Outcome, "outcomes", ("uid",), series="out"),
+    "preference": Table(definitions.Preference, "preferences", ("uid",), series="pref"),
     "edge": Table(
         definitions.Edge,
         "edges",
         ("start_type", "start", "kind", "end"),
-        _newest,
         number="from_id",
         order=("start", "kind", "end"),
     ),
-    "alias": Table(definitions.Alias, "aliases", ("term", "alias"), _erased_first),
+    "alias": Table(definitions.Alias, "aliases", ("term", "alias")),
 }
 # Every table, parts included, by the class of its rows.
 TABLES = {table.row: table for top in SYNCED.values() for table in (top, *top.parts.values())}

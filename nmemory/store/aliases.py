@@ -5,9 +5,8 @@ An alias is known by its words, so a forgotten one leaves a marker that has only
 
 from collections.abc import Iterator
 
-from nmemory.records.definitions import Alias
+from nmemory.records.definitions import FORGOTTEN, Alias
 from nmemory.records.ids import content_hash
-from nmemory.records.roles import FORGOTTEN
 from nmemory.store import rows
 from nmemory.store.fence_sql import admits
 from nmemory.store.transaction import Transaction

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nmemory.records.definitions import FORGOTTEN
 from nmemory.records.errors import NMemoryError
 from nmemory.records.replies import one_warning
-from nmemory.records.roles import FORGOTTEN
 from nmemory.records.tables import identity, merged
 from nmemory.store import connection, outside_file, sync_records
 from nmemory.store.store import Store

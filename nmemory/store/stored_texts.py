@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 from math import fsum
 from typing import Literal, NamedTuple
 
+from nmemory.records.definitions import FORGOTTEN
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id
-from nmemory.records.roles import FORGOTTEN
 from nmemory.store import index, sessions
 from nmemory.store.capsules import IS_TEXT_LABEL
 from nmemory.store.transaction import IDS, Transaction, as_text

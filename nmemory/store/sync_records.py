@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from nmemory.records.roles import Field
 from nmemory.records.tables import (
     SYNCED,
+    Field,
     Identity,
     Record,
     Table,

@@ -4,11 +4,9 @@ It audits a private copy of the whole store, so that no writer has to wait.
 """
 
 import re
-from array import array
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
@@ -93,8 +91,7 @@ class Audit(NamedTuple):
 
     def headlines_of(self, gap: Finding) -> dict[str, str]:
         """Return the first words of each capsule that a gap names, by id."""
-        named = () if gap.code == "frequent_miss" else gap.ids
-        return {name: self.headlines[name] for name in named if name in self.headlines}
+        return {name: self.headlines[name] for name in gap.ids if name in self.headlines}
 
     @property
     def warning(self) -> str | None:
@@ -133,19 +130,12 @@ def start_check(context: Context, request: CheckRequest) -> Callable[[], Audit]:
         damage: list[Finding] = []
         try:
             with copying:
-                expected = request.expect_head and request.expect_head.lower()
-                damage, readable = examine(copy, expected)
-                if readable:
-                    rows, head = journal.head(copy)
-                    # A capsule with no attestation cannot be loaded.
-                    can_load = all(finding.code != "incomplete" for finding in damage)
-                    gaps = _find_gaps(context, copy) if can_load else None
-                    count = sum(listing.tier_counts(copy).values())
-                    audit = Audit(damage, gaps, count, rows, str(head) if head else None)
-                    return audit._replace(headlines=_headlines(copy, gaps or []))
+                damage, readable = examine(
+                    copy, request.expect_head and request.expect_head.lower()
+                )
+                return _with_gaps(context, copy, damage) if readable else Audit(damage)
         except NMemoryError as error:
-            damage.append(_as_damage(error))
-        return Audit(damage)
+            return Audit([*damage, _as_damage(error)])
 
     return finish
 
@@ -157,11 +147,24 @@ def _as_damage(error: NMemoryError) -> Finding:
     return unreadable_finding(error.message)
 
 
+def _with_gaps(context: Context, tx: Transaction, damage: list[Finding]) -> Audit:
+    """Return the audit of a store that can be read."""
+    rows, head = journal.head(tx)
+    # A capsule with no attestation cannot be loaded.
+    can_load = all(finding.code != "incomplete" for finding in damage)
+    gaps = _find_gaps(context, tx) if can_load else None
+    numbers = filter(None, {parse_id("cap", name) for gap in gaps or () for name in gap.ids})
+    named = (note for note in listing.loaded(tx, numbers) if not note.corrupt)
+    # Masked, since the gap may be a secret.
+    headlines = {capsule_id(note.id): first_words(mask(note.content)[0]) for note in named}
+    count = sum(listing.tier_counts(tx).values())
+    return Audit(damage, gaps, count, rows, str(head) if head else None, headlines=headlines)
+
+
 def _find_gaps(context: Context, tx: Transaction) -> list[Finding]:
     now = context.clock()
     stale = (note for note, at in handoffs(tx, EVERYTHING, now) if at < now - _STALE_AFTER)
-    ids = {
-        **_changed_sources(context, tx, now),
+    ids: dict[str, Iterable[str]] = {
         "conflict": map(capsule_id, conflicts.everywhere(tx, now)),
         "supersession_loop": map(capsule_id, edges.on_loops(tx, "supersedes")),
         "open_session": map(session_id, open_since(tx, now - _OPEN_FOR)),
@@ -169,6 +172,9 @@ def _find_gaps(context: Context, tx: Transaction) -> list[Finding]:
         "secret": holding_secrets(tx),
         "frequent_miss": _still_missed(tx),
     }
+    changed = _changed_sources(context, tx, now).items()
+    for code in ("moved_source", "drifted_source", "missing_source"):
+        ids[code] = [capsule_id(number) for number, gap in changed if gap == code]
     gaps = [gap for code in _GAPS for gap in finding_for(ids[code], code, *_GAPS[code])]
     if erasure.is_pending(tx):
         message = "Forgotten text may still be in the bytes of the file."
@@ -177,28 +183,17 @@ def _find_gaps(context: Context, tx: Transaction) -> list[Finding]:
     return gaps
 
 
-def _headlines(tx: Transaction, gaps: list[Finding]) -> dict[str, str]:
-    """Return the first words of the capsules that gaps name, masked: a gap may be a secret."""
-    numbers = filter(None, {parse_id("cap", name) for gap in gaps for name in gap.ids})
-    named = (note for note in listing.loaded(tx, numbers) if not note.corrupt)
-    return {capsule_id(note.id): first_words(mask(note.content)[0]) for note in named}
-
-
-def _changed_sources(context: Context, tx: Transaction, now: int) -> dict[str, Iterator[str]]:
-    """Return, by gap, the ids of current capsules whose source has moved, changed or gone."""
+def _changed_sources(context: Context, tx: Transaction, now: int) -> dict[int, str]:
+    """Return the gap of each current capsule whose source has moved, changed or gone."""
     checkout = Checkout(context.roots, tx)
-    # Numbers alone, packed: even a store full of gaps takes little memory.
-    drifted, missing = array("q"), array("q")
+    gaps = {}
     for capsule in listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now)):
         if not capsule.exclusion(now) and (source := checkout.check(capsule)).warning:
-            (drifted if source.live else missing).append(capsule.id)
-    explained = ask_git(context, listing.loaded(tx, chain(drifted, missing)), most_diffs=0)
-    moved = {number for number, change in explained.items() if change.state == "moved"}
-    return {
-        "moved_source": map(capsule_id, sorted(moved, reverse=True)),
-        "drifted_source": (capsule_id(number) for number in drifted if number not in moved),
-        "missing_source": (capsule_id(number) for number in missing if number not in moved),
-    }
+            gaps[capsule.id] = "drifted_source" if source.live else "missing_source"
+    for number, change in ask_git(context, listing.loaded(tx, list(gaps)), most_diffs=0).items():
+        if change.state == "moved":
+            gaps[number] = "moved_source"
+    return gaps
 
 
 def _still_missed(tx: Transaction) -> Iterator[str]:

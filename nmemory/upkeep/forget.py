@@ -1,6 +1,6 @@
 """memory_forget: removes a record's text for good, and every copy of it that nMEMORY made."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
@@ -58,8 +58,7 @@ class Forgotten(NamedTuple):
     # What remains: the same text in other projects, and capsules that cite forgotten turns.
     copies: Sequence[str] = ()
     cited_by: Sequence[str] = ()
-    # The hashes by which a team's file would know the text, and the files that hold it.
-    digests: Collection[str] = ()
+    # The team's files that hold the text.
     shared_in: Sequence[str] = ()
     # Of several results, only the last has the rest, which is true of them all.
     # The records that went because they quoted the text, and those that share its rare words.
@@ -120,11 +119,11 @@ def forget_all(
     """Carry out a plan in short transactions, the last of which erases the file's bytes."""
     fields = Fields()
     reason = fields.required("reason", reason, _WHY)
-    # Turns come after capsules, so that what still cites them is known.
     notes = list(plan.capsules)
-    batches = (notes[start : start + _BATCH] for start in range(0, len(notes), _BATCH))
+    batches = [notes[start : start + _BATCH] for start in range(0, len(notes), _BATCH)]
+    # Turns come after capsules, so that what still cites them is known.
     tasks: list[list[Capsule] | str | StoredText] = [*batches, *plan.turns, *plan.records]
-    results: list[Forgotten] = []
+    others: list[Forgotten] = []
     quotes: list[StoredText] = []
 
     def forget_one(writer: Writer, place: int) -> None:
@@ -136,15 +135,33 @@ def forget_all(
                 forgetting.forget_text(writer, quote, mode, reason)
         match tasks[place]:
             case list() as batch:
-                results.extend(_forget_capsules(writer, batch, mode, reason))
+                _forget_capsules(writer, batch, mode, reason)
             case StoredText() as record:
-                results.append(_forget_record(writer, record, mode, reason))
+                forgetting.forget_text(writer, record, mode, reason)
+                summary = optional(summary=record.type == "summary" and "forgotten")
+                marker = tombstone_reply(record.id, mode, writer.at, reason) | summary
+                others.append(Forgotten(record.id, marker))
             case given:
-                results.append(_forget_turns(writer, given, mode, reason))
+                others.append(_forget_turns(writer, given, mode, reason))
 
     write_in_steps(context, "memory_forget", forget_one, len(tasks))
-    results[-1] = results[-1]._replace(quotes=[quote.id for quote in quotes], masked=fields.masked)
-    return _with_what_remains(context, plan, results)
+    snapshots = " and ".join(own_snapshots.erase(context.store))
+    hashes = {digest for note in notes for digest in digests(note.content)}
+    files = stale_files.files_with_forgotten(context, hashes)
+    warning = one_warning(
+        stale_files.forgotten_warning([path for paths in files.values() for path in paths]),
+        old_copies.warning(old_copies.erase(context.store)),
+        snapshots and f"Run `nmemory sync` to take it out of {snapshots} too.",
+    )
+    with context.read() as tx:
+        *earlier, last = [_note_result(tx, note, files) for note in notes] + others
+    # The forget has committed, so a damaged index must not make it fail.
+    with debug.ignoring(NMemoryError), context.read() as tx:
+        texts = (note.content for note in notes[-_BATCH:])
+        mentions = stored_texts.sharing_rare_words(tx, texts, tx.reach)
+        last = last._replace(mentions=[name for name in mentions if name not in last.copies])
+    last = last._replace(quotes=[quote.id for quote in quotes], masked=fields.masked)
+    return [*earlier, last._replace(erasure_pending=context.store.erasure_pending, warning=warning)]
 
 
 def unplanned_quotes(tx: Transaction, plan: ForgetPlan) -> list[StoredText]:
@@ -153,57 +170,27 @@ def unplanned_quotes(tx: Transaction, plan: ForgetPlan) -> list[StoredText]:
     return [quote for quote in forgetting.quotes_of(tx, plan.capsules) if quote.id not in planned]
 
 
-def _with_what_remains(
-    context: Context, plan: ForgetPlan, results: list[Forgotten]
-) -> list[Forgotten]:
-    """Delete old copies of the store, and add to the results where the text may still be found."""
-    gone = {result.id for result in results}
-    hashes = {digest for result in results for digest in result.digests}
-    files = stale_files.files_with_forgotten(context, hashes)
-    *others, last = (
-        result._replace(
-            copies=[other for other in result.copies if other not in gone],
-            shared_in=sorted({path for digest in result.digests for path in files.get(digest, ())}),
-        )
-        for result in results
-    )
-    # The forget has committed, so it must not fail now.
-    with debug.ignoring(NMemoryError), context.read() as tx:
-        texts = (capsule.content for capsule in plan.capsules[-_BATCH:])
-        mentions = stored_texts.sharing_rare_words(tx, texts, tx.reach)
-        last = last._replace(mentions=[name for name in mentions if name not in last.copies])
-    snapshots = " and ".join(own_snapshots.erase(context.store))
-    warning = one_warning(
-        stale_files.forgotten_warning([path for paths in files.values() for path in paths]),
-        old_copies.warning(old_copies.erase(context.store)),
-        snapshots and f"Run `nmemory sync` to take it out of {snapshots} too.",
-    )
-    return [*others, last._replace(erasure_pending=context.store.erasure_pending, warning=warning)]
-
-
-def _forget_capsules(
-    writer: Writer, notes: list[Capsule], mode: ForgetMode, reason: str
-) -> Iterator[Forgotten]:
-    tx = writer.tx
-    stand_ins = {note.id: _stand_in(tx, note) for note in notes if is_shared(note.id)}
-    if stand_ins:
-        # Not even a source may enter this store, from where it would travel.
-        forgetting.forget_capsules(writer, list(stand_ins.values()), "purged", reason)
+def _forget_capsules(writer: Writer, notes: list[Capsule], mode: ForgetMode, reason: str) -> None:
+    for note in (note for note in notes if is_shared(note.id)):
+        # A teammate's note gets a row with no text, whose tombstone keeps it from being served.
+        # Not even its source may enter this store, from where it would travel.
+        row = CapsuleRecord._make(getattr(note, name) for name in CapsuleRecord._fields)
+        number = capsules.by_key(writer.tx, note.key)
+        number = number or capsules.insert(writer.tx, row._replace(content=None))
+        forgetting.forget_capsules(writer, [note._replace(id=number)], "purged", reason)
     # Another writer may have forgotten some since the plan was made.
-    gone = capsules.forgotten(tx, (note.id for note in notes)).union(stand_ins)
-    forgetting.forget_capsules(writer, [n for n in notes if n.id not in gone], mode, reason)
-    for note in notes:
-        name, number = capsule_id(note.id), stand_ins.get(note.id, note).id
-        reply = references.marker(tx, number)._replace(id=name).reply()
-        copies = list(map(capsule_id, capsules.copies(tx, note.key)))
-        yield Forgotten(name, reply, copies, digests=digests(note.content))
+    gone = capsules.forgotten(writer.tx, (note.id for note in notes))
+    own = [note for note in notes if not (is_shared(note.id) or note.id in gone)]
+    forgetting.forget_capsules(writer, own, mode, reason)
 
 
-def _stand_in(tx: Transaction, note: Capsule) -> Capsule:
-    """Give a teammate's note a row with no text, whose tombstone will keep it from being served."""
-    record = CapsuleRecord._make(getattr(note, name) for name in CapsuleRecord._fields)
-    number = capsules.by_key(tx, note.key) or capsules.insert(tx, record._replace(content=None))
-    return note._replace(id=number)
+def _note_result(tx: Transaction, note: Capsule, files: dict[str, list[str]]) -> Forgotten:
+    """Return a forgotten note's marker, with the copies and shared files that keep its text."""
+    name = capsule_id(note.id)
+    marker = references.marker(tx, capsules.by_key(tx, note.key) or note.id)._replace(id=name)
+    copies = list(map(capsule_id, capsules.copies(tx, note.key)))
+    paths = {path for digest in digests(note.content) for path in files.get(digest, ())}
+    return Forgotten(name, marker.reply(), copies, shared_in=sorted(paths))
 
 
 def _existing_span(tx: Transaction, given: str) -> Span:
@@ -239,15 +226,9 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
 
 
 def _existing_report(tx: Transaction, given: str) -> StoredText:
-    """Return the outcome or preference that an id names, or raise if it is not in reach."""
+    """Return the outcome, preference or alias that an id names, or raise if it is not in reach."""
     for record in stored_texts.read(tx, only_turns=()):
         if record.id == given and record.may_be_in(tx.reach):
             return record
     hint = "memory_outcome and memory_preference list them."
     raise NMemoryError("unknown_capsule", f"There is no {quoted(given)} to forget here.", hint)
-
-
-def _forget_record(writer: Writer, record: StoredText, mode: ForgetMode, reason: str) -> Forgotten:
-    forgetting.forget_text(writer, record, mode, reason)
-    marker = tombstone_reply(record.id, mode, writer.at, reason)
-    return Forgotten(record.id, marker | optional(summary=record.type == "summary" and "forgotten"))

@@ -10,7 +10,8 @@ import pytest
 
 import nmemory
 from conformance.harness import store_bytes
-from nmemory.records.roles import Text, fields_of
+from nmemory.records.definitions import Text
+from nmemory.records.tables import fields_of
 from tests.exchange.stores import dump_of, with_every_record
 
 SECRET = "made-up" + "-pw"
