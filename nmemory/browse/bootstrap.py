@@ -44,11 +44,7 @@ _SHARED_CONSTRAINTS = 40
 # The first two traps, decisions and ready tasks come before any long text.
 FIRST_TURNS = 6
 
-_ROLES: dict[Kind, str] = {
-    "constraint": "constraint",
-    "decision": "decision",
-    "failure_pattern": "trap",
-}
+_ROLES: dict[Kind, str] = {"constraint": "constraint", "decision": "decision", "failure_pattern": "trap"}
 
 
 @request
@@ -86,9 +82,8 @@ class Pack:
         briefings = [Briefing(source, fence, self.now, tuple(_ROLES)) for source in sources]
         self._add_kinds(briefings, request.terms or (), most)
         numbers = [note.id for section in self.shown.values() for note in section]
-        self.applies_to = dict(
-            chain(*(paths.applies_to(side, numbers).items() for side in sources))
-        )
+        self.applies_to = paths.applies_to(tx, numbers)
+        self.applies_to |= paths.applies_to(team.notes.tx, numbers) if team.notes else {}
         if any(note.id in self.applies_to for note in self.shown["constraint"]):
             self._keep_constraints_in_reach(context.roots)
         own = [note for note in self.shown["constraint"] if not is_shared(note.id)]
@@ -212,7 +207,8 @@ class Bootstrap:
         self._admit(turns[FIRST_TURNS:])
         self._add_content(("handoff", "constraint", "next action", "trap", "decision"), budget)
         ids = dict.fromkeys(entry["id"] for rows in self.rows.values() for entry in rows)
-        self._handles = [] if self.trimmed else list(takewhile(self._spend_on_id, ids))
+        affordable = takewhile(lambda name: self._spend(estimate_tokens(name), budget), ids)
+        self._handles = [] if self.trimmed else list(affordable)
 
     def reply(self) -> Reply:
         rows, totals = self.rows, self.pack.totals
@@ -244,9 +240,7 @@ class Bootstrap:
         """Add a row for each entry that fits the budget, or `always`, and count the others."""
         for role, capsule in entries:
             entry = None if role in self._full else self._row(role, capsule)
-            if entry and self._spend(
-                estimate_tokens(to_text(entry)), None if always else self.budget
-            ):
+            if entry and self._spend(_tokens(entry), None if always else self.budget):
                 self.rows[role].append(entry)
             else:
                 self._full.add(role)
@@ -268,22 +262,23 @@ class Bootstrap:
         """Give the whole text to each row whose headline is only its start, if there is room."""
         for role in roles:
             for entry, capsule in zip(self.rows[role], self.pack.shown[role], strict=False):
-                if "content" not in entry and entry["headline"] != capsule.content.rstrip("\r\n"):
-                    whole = {**entry, "content": capsule.content}
-                    if self._spend(
-                        estimate_tokens(to_text(whole)) - estimate_tokens(to_text(entry)), up_to
-                    ):
-                        entry["content"] = capsule.content
-                        self.in_full.add(capsule.id)
-
-    def _spend_on_id(self, name: str) -> bool:
-        return self._spend(estimate_tokens(name), self.budget)
+                if "content" in entry or entry["headline"] == capsule.content.rstrip("\r\n"):
+                    continue
+                if self._spend(
+                    _tokens(entry | {"content": capsule.content}) - _tokens(entry), up_to
+                ):
+                    entry["content"] = capsule.content
+                    self.in_full.add(capsule.id)
 
     def _spend(self, cost: int, up_to: int | None) -> bool:
         """Spend tokens if the total stays within `up_to`, and return whether it did."""
         fits = up_to is None or self.used + cost <= up_to
         self.used += cost if fits else 0
         return fits
+
+
+def _tokens(row: Reply) -> int:
+    return estimate_tokens(to_text(row))
 
 
 @contextmanager

@@ -34,7 +34,7 @@ DRY_RUN = OPENING + tool_call(1, "merge", dry_run=True, **{"from": "notes.jsonl"
 WORK = {
     "backup": (COPY, ("backup", "--to", "backup.db"), b""),
     "dry run": (COPY, ("import", "--dry-run", "--format", "jsonl", "notes.jsonl"), b""),
-    "sync": (("nmemory.exchange.dump", "_json_line"), ("sync", "--folder", "shared"), b""),
+    "sync": (("os", "fsync"), ("sync", "--folder", "shared"), b""),
     "server": (COPY, (), DRY_RUN),
 }
 long = pytest.mark.long
