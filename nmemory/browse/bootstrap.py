@@ -44,7 +44,11 @@ _SHARED_CONSTRAINTS = 40
 # The first two traps, decisions and ready tasks come before any long text.
 FIRST_TURNS = 6
 
-_ROLES: dict[Kind, str] = {"constraint": "constraint", "decision": "decision", "failure_pattern": "trap"}
+_ROLES: dict[Kind, str] = {
+    "constraint": "constraint",
+    "decision": "decision",
+    "failure_pattern": "trap",
+}
 
 
 @request
