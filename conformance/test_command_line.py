@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -8,6 +9,7 @@ import pytest
 
 from conformance.harness import NMEMORY, OPENING, at_instant, is_private, tool_call
 from nmemory import __version__
+from nmemory.cli.verbs import VERBS
 from nmemory.system.os_calls import HOME_VARIABLE, IS_WINDOWS
 
 ITEM = {"content": "Łódź → готово ✅ on staging", "source": "user", "anchor": "a chat"}
@@ -22,6 +24,13 @@ def test_version_and_help_go_to_stdout_and_make_no_store(sandbox):
     assert "recall" in sandbox.run("--help").out
     assert "--project-prefix" in sandbox.run("digest", "-h").out
     assert not sandbox.db.parent.exists()
+
+
+def test_help_groups_the_verbs(sandbox):
+    groups = dict(re.findall(r"(?m)^(.+):\n((?:  [a-z].*\n)+)", sandbox.run("--help").out))
+    del groups["examples"]
+    assert list(groups) == ["everyday", "looking after notes", "moving notes", "set-up"]
+    assert re.findall(r"(?m)^  (\S+)", "".join(groups.values())) == list(VERBS)
 
 
 @pytest.mark.parametrize(

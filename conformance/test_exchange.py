@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 from conformance.harness import is_private
+from conformance.terminal import on_terminal
 from tests.exchange.stores import dump_of, texts, with_every_record
 from tests.support import InProcess
 
@@ -25,14 +26,30 @@ def test_a_dry_run_creates_no_store(sandbox, memory):
     assert not sandbox.db.parent.exists()
 
 
+def test_a_merge_speaks_to_a_person(sandbox, memory):
+    def merged(*flags):
+        shown = on_terminal(sandbox, "merge", "--from", memory.db, *flags)
+        return shown.replace(str(memory.db), "laptop")
+
+    first = memory.add("Redis is the cache")
+    assert merged("--dry-run") == "Dry run, which changed nothing. From laptop: 1 note received.\n"
+    assert merged() == "From laptop: 1 note received.\n"
+    assert merged() == "From laptop: nothing new received.\n"
+    memory.call("classify", capsule_id=first, tags=["cache"])
+    assert "From laptop: no new note, " in merged()
+    memory.forget(first)
+    memory.add("Payouts run on Fridays")
+    memory.add("Logs go to Loki")
+    assert merged() == "From laptop: 2 notes received, 1 forgotten.\n"
+
+
 def test_a_folder_sync_names_the_stores_seen(sandbox, memory):
     folder = sandbox.root / "carried"
     memory.add("Theirs")
     assert "no other store" in sandbox.run("sync", "--folder", folder, "--db", memory.db).err
-    (theirs,) = folder.iterdir()
     (folder / "late.nmemory.jsonl").touch()
     said = sandbox.run("sync", "--folder", folder).err
-    assert re.search(rf"merged {theirs.name}, written 20\S+Z: capsules_added=1 ", said)
+    assert re.search(r"From \S+, as of 20.* UTC: 1 note received\.\n", said)
     assert "warning: skipped late.nmemory.jsonl" in said
 
 

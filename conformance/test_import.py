@@ -146,4 +146,4 @@ def test_a_terminal_gets_progress_and_a_summary_with_escapes_spelled_out(sandbox
     os.close(ours)
     assert b"Importing" in shown
     assert rb"+ Use \x1b]0;uv\x07  (a.md:1)" in shown
-    assert b"Would import markdown: 1 new, 0 known, 0 rejected." in shown
+    assert b"Would import markdown: 1 new note." in shown

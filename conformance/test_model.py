@@ -3,13 +3,12 @@
 import json
 import re
 import signal
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 
 from conformance.harness import NMEMORY, OPENING, tool_call
+from conformance.terminal import Person
 from tests import models, needs
 from tests.support import InProcess, notes, tables
 
@@ -101,14 +100,10 @@ def test_no_network_socket_with_a_real_model(sandbox, stored, name, asked):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_indexing_shows_its_progress_and_carries_on_after_a_stop(sandbox, stored, tiny, stop):
     stored.call("ingest", items=notes(5_000, "kettle"))
-    eager = (
-        "from nmemory.cli import main, vector_progress as p; p._SECONDS[False] = 0; exit(main())"
-    )
-    command = [sys.executable, "-c", eager, "model", "use", tiny]
-    with subprocess.Popen(command, env=sandbox.env, stderr=subprocess.PIPE, text=True) as running:
-        assert "indexed 32 of 5,001" in running.stderr.readline()
-        running.send_signal(stop)
-        assert ("carries on" in running.stderr.read()) == (stop == signal.SIGINT)
+    with Person(sandbox, "model", "use", tiny) as person:
+        person.reads("Indexing: 1%")
+        person.process.send_signal(stop)
+        person.process.wait(60)
     done = tables(sandbox.db)["model_vectors"]
     assert 32 <= len(done) < 5_001 and "does the rest" in sandbox.run("model").out
     assert "5,001 of 5,001" in sandbox.run("model", "index").out

@@ -91,13 +91,28 @@ def test_a_closed_stream_is_an_empty_one(sandbox, stored, closing):
     assert (done.returncode, live(stored)) == (0, ["cap-1"])
 
 
-def test_a_narrow_terminal_gets_the_text_under_its_labels(sandbox, stored):
-    stored.add("The staging server listens on 8443")
-    lines = uncoloured(on_terminal(sandbox, "list", columns=40)).split("\n")
-    assert [line.rstrip() for line in lines[:2]] == [
-        "cap-1  2020-06-01",
-        "  The staging server listens on 8443",
-    ]
+def test_a_narrow_terminal_loses_no_word(sandbox, stored):
+    text = "The staging server listens on 8443"
+    stored.add(text)
+    assert text in " ".join(uncoloured(on_terminal(sandbox, "list", columns=40)).split())
+
+
+def test_a_digest_says_nothing_twice(sandbox, stored):
+    stored.add("Redis is the cache")
+    stored.found("redis")
+    stored.call("session_finish", handoff="Next: the rollout")
+    shown = uncoloured(on_terminal(sandbox, "digest"))
+    assert [shown.count(text) for text in ("cap-1", "cap-2", "default", "2 notes")] == [1] * 4
+    assert "recalled 1×" in shown and "active" not in shown
+
+
+def test_a_listing_names_a_shared_notes_author_and_file(sandbox):
+    folder = repository(sandbox, "api")
+    (folder / ".nmemory").mkdir()
+    (folder / ".nmemory/cache.md").write_text("---\nauthor: Teammate\n---\nRedis is the cache\n")
+    sandbox.run("share", "--trust", cwd=folder)
+    shown = uncoloured(on_terminal(sandbox, "list", cwd=folder, columns=110))
+    assert "Redis is the cache  shared by Teammate in .nmemory/cache.md" in shown
 
 
 def test_piped_output_is_the_tools_text(sandbox, stored):

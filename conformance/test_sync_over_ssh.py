@@ -79,19 +79,19 @@ def test_a_first_push_then_a_pull_then_a_forget(machines, mirror):
     a.add("The zanzibar door code", local_only=True)
     doomed = a.add("The quillon host is retired")
     a.found("nosuchwordhere")
-    assert "created the mirror" in a.sync(remote, "--push")
+    assert f"To the new mirror {remote}: 2 notes sent" in a.sync(remote, "--push")
     assert mirror.stat().st_mode & 0o777 == 0o600
     first = mirror.read_bytes()
     assert [word for word in (b"quillon", b"zanzibar", b"nosuchword") if word in first] == [
         b"quillon"
     ]
-    assert "capsules_added=2" in b.sync(remote)
+    assert "2 notes received." in b.sync(remote)
     assert mirror.read_bytes() == first
     a.forget(doomed)
     a.sync(remote, "--push")
-    assert "tombstones_applied=1" in b.sync(remote, "--push")
+    assert ": 1 forgotten." in b.sync(remote, "--push")
     settled = mirror.stat()
-    assert "records_pushed=0" in a.sync(remote, "--push")
+    assert "nothing new sent" in a.sync(remote, "--push")
     assert mirror.stat().st_ino == settled.st_ino
     assert list(mirror.parent.iterdir()) == [mirror]
     assert dump_of(a) == dump_of(b)

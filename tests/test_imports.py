@@ -1,14 +1,16 @@
 """What `lint-imports` does not check: cycles inside a layer, and what one tool loads."""
 
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
 from importlib import import_module
+from pathlib import Path
 
 import grimp
 import pytest
 
-from nmemory.cli.terminal import SCREENS
+from nmemory import cli
 from nmemory.cli.verbs import VERBS
 from nmemory.tools import TOOLS, load_handler
 
@@ -24,7 +26,10 @@ def test_every_row_of_the_table_of_tools_names_functions_that_take_its_request()
 
 
 def test_every_screen_names_a_function():
-    for module, function in SCREENS.values():
+    source = "".join(path.read_text() for path in Path(cli.__file__).parent.glob("*.py"))
+    screens = re.findall(r'\.(?:show|draw)\(\s*"(\w+)\.(\w+)"', source)
+    assert len(screens) == len(re.findall(r'\.(?:show|draw)\(\s*"', source)) > 10
+    for module, function in screens:
         assert callable(getattr(import_module(f"nmemory.cli.terminal.{module}"), function))
 
 

@@ -49,7 +49,7 @@ def main() -> int:
             error = NMemoryError(
                 "disk_full", "The output is cut short: the disk is full.", "Free some space."
             )
-        load("nmemory.cli.failures").report_failure(verb or "server", argv, error)
+        load("nmemory.cli.output").report_failure(verb or "server", argv, error)
         return 1
     finished.append(status or 0)
     return status or 0

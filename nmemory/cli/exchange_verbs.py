@@ -1,21 +1,92 @@
-"""`nmemory merge` and `nmemory sync`, which exchange records with other stores."""
+"""The verbs that carry notes out of the store or into it: `export`, `merge` and `sync`."""
 
 import json
+import sys
 from contextlib import nullcontext
 from os.path import expanduser
 
 from nmemory.cli.options import Command
-from nmemory.cli.output import emit, warn, write_lines
+from nmemory.cli.output import emit, in_verbs, warn, write, write_lines
+from nmemory.context import Context
 from nmemory.exchange import mirror, ssh
 from nmemory.exchange.apply import Tally
+from nmemory.exchange.dump import dump_lines_of
 from nmemory.exchange.folder_sync import FolderSync, sync_folder
 from nmemory.exchange.merge import MergeRequest, merge
-from nmemory.records.times import timestamp
-from nmemory.store import meta, old_copies
+from nmemory.exchange.selection import ProjectChoice
+from nmemory.export.markdown_export import ExportRequest, exported
+from nmemory.export.page import exported_page
+from nmemory.records.replies import counted
+from nmemory.records.times import local_time
+from nmemory.store import listing, meta, old_copies, sync_records
 from nmemory.store.schema import FORMAT
 from nmemory.system.slash_paths import abspath
 
 _LAST_SYNC = "last sync"
+
+
+def run_export(command: Command) -> None:
+    """Write this project's notes to stdout, or with --all the whole store's.
+
+    $ nmemory export --no-stamp > memory.md
+    $ nmemory export --format html --project-prefix acme > memory.html
+    $ nmemory export --tags deploy > deploy.md
+    $ nmemory export --format dump > memory.jsonl
+    """
+    command.choice("--format", ("markdown", "html", "dump"), default="markdown")
+    command.scope(prefix=True)
+    command.words("--tags", "a page on one subject: the notes with all of these, in whole")
+    command.switch("--no-stamp", "leave out the time, so that the same store gives the same bytes")
+    command.switch("--include-local-only", "put local-only notes in a Markdown or HTML export too")
+    options = command.parse()
+    if options.format == "dump" and (options.project_prefix or options.tags):
+        command.error("a dump is of the whole store, or of one --project")
+    if options.format == "dump" and options.include_local_only:
+        command.error("no dump holds local-only notes; `nmemory backup` copies them")
+    request = command.request(ExportRequest, stamp=not options.no_stamp)
+    with command.open_store() as context:
+        if options.format == "dump":
+            _write_dump(context, context.default_fence.project)
+            return
+        export = exported_page if options.format == "html" else exported
+        with export(context, request, options.tags) as (pieces, warning):
+            if warning := warning or _unknown_tags_warning(context, request, options.tags):
+                warn(in_verbs(warning))
+            for piece in pieces:
+                write(piece)
+
+
+def _unknown_tags_warning(context: Context, request: ExportRequest, tags: list[str]) -> str | None:
+    """Return a warning if no note has the tags, so that a typo is no empty subject."""
+    if not tags:
+        return None
+    fence = context.fence(None, request.project_prefix)
+    with context.store.read() as tx:
+        if any(listing.newest_first(tx, fence, now=context.clock(), tags=tags)):
+            return None
+    return f"No note has all of these tags: {', '.join(tags)}."
+
+
+def _write_dump(context: Context, project: str | None) -> None:
+    """Write the shared records of one project, or of the whole store, as JSON lines."""
+    with context.store.read() as tx:
+        records = sync_records.everything(tx)
+        if project:
+            choice = ProjectChoice(context, tx, project)
+            records = filter(None, map(choice.carried, records))
+            if choice.personal:
+                warn(f"Left out {counted(choice.personal, 'global or personal note')}.")
+            if choice.left_out:
+                warn(
+                    f"warning: left out {counted(choice.left_out, 'note')} that something "
+                    "outside the project supersedes or falsifies. A store that has one from an "
+                    "earlier dump still takes it for current."
+                )
+        if sys.stdout.isatty():
+            for line in dump_lines_of(records):
+                write(line.decode())
+        else:
+            sys.stdout.buffer.writelines(dump_lines_of(records))
 
 
 def run_merge(command: Command) -> None:
@@ -32,20 +103,31 @@ def run_merge(command: Command) -> None:
     options = command.parse(json=True)
     source = getattr(options, "from")
     request = command.request(MergeRequest, from_=source)
-    with command.open_store(create=True, mode="visit" if options.dry_run else "own") as context:
+    with command.open_store(create=True) as context:
         remote = ssh.parse(source, context)
         with mirror.fetch_copy(context, remote) if remote else nullcontext() as copy:
             merged = merge(context, request, copy, in_steps=True)
     _warn_of_leftovers(source, merged.tally)
     if command.is_drawn:
-        write_lines(f"{merged.outcome} from {source}: {_counters_line(merged.tally)}")
+        start = "Dry run, which changed nothing. From" if options.dry_run else "From"
+        write_lines(f"{start} {source}: {_in_words(merged.tally)}.")
     else:
         emit(merged.reply())
 
 
-def _counters_line(tally: Tally) -> str:
-    """Format a merge's counts as `name=value` pairs."""
-    return " ".join(f"{name}={value}" for name, value in tally.counters().items())
+def _in_words(tally: Tally, moved: str = "received") -> str:
+    """Say what a merge did, as in "4 notes received, 1 forgotten"."""
+    # A note comes with its other records, so those are counted only where no note came or went.
+    others = 0 if tally.added or tally.forgotten else tally.changed
+    counts = {
+        f"{counted(tally.added, 'note')} {moved}": tally.added,
+        f"{tally.forgotten:,} forgotten": tally.forgotten,
+        f"no new note, {counted(others, 'other change')} {moved}": others,
+        f"{counted(tally.masked, 'secret')} masked": tally.masked,
+        f"{counted(tally.local_only, 'local-only note')} left behind": tally.local_only,
+        f"{counted(tally.skipped, 'record')} skipped": tally.skipped,
+    }
+    return ", ".join(words for words, count in counts.items() if count) or f"nothing new {moved}"
 
 
 def _warn_of_leftovers(source: str, tally: Tally) -> None:
@@ -72,13 +154,9 @@ def run_sync(command: Command) -> None:
     command.switch("--push", "also merge this store into the mirror, creating it if need be")
     command.option("--folder", "DIR", "merge the snapshots in a shared folder, and write one")
     options = command.parse()
-    if (options.remote and options.folder) or (
-        options.push and not options.remote and not options.folder
-    ):
-        command.error("give either --remote or --folder")
-    if options.push and options.folder:
-        command.error("--push goes with --remote; --folder always writes this store's snapshot")
     remote, folder, push = options.remote, options.folder, options.push
+    if (remote and folder) or (push and not remote):
+        command.error("give either --remote, with or without --push, or --folder")
     with command.open_store(create=bool(remote or folder)) as context:
         with context.store.read() as tx:
             last = meta.get(tx, _LAST_SYNC)
@@ -98,31 +176,27 @@ def run_sync(command: Command) -> None:
 
 def _report_mirror(name: str, synced: mirror.Synced) -> None:
     """Say what was pulled from a mirror and pushed to it, and whether its format changed."""
-    line = f"{'synced with' if synced.pulled else 'created the mirror'} {name}: "
-    line += _counters_line(synced.pulled or Tally())
-    warn(line + (f"; records_pushed={synced.pushed.changed}" if synced.pushed else ""))
-    for source, tally in ((name, synced.pulled), ("this store", synced.pushed)):
-        if tally:
-            _warn_of_leftovers(source, tally)
+    if synced.pulled:
+        warn(f"From {name}: {_in_words(synced.pulled)}.")
+        _warn_of_leftovers(name, synced.pulled)
+    if synced.pushed:
+        target = name if synced.pulled else f"the new mirror {name}"
+        warn(f"To {target}: {_in_words(synced.pushed, 'sent')}.")
+        _warn_of_leftovers("this store", synced.pushed)
     if synced.pulled and synced.pushed and synced.pulled.source_format < FORMAT:
         warn(f"A push gives {name} format {FORMAT}: upgrade nMEMORY on each machine that uses it.")
 
 
 def _report_folder(synced: FolderSync) -> None:
     """Say which snapshots of a shared folder were merged or skipped, and which was written."""
-    for name, written, result in synced.others:
+    for snapshot in synced.others:
+        name, machine, result = snapshot.name, snapshot.machine, snapshot.result
         if isinstance(result, str):
             warn(f"warning: skipped {name}, which the next sync tries again: {result}")
-        else:
-            when = timestamp(written - written % 1_000_000)
-            warn(f"merged {name}, written {when}: {_counters_line(result)}")
-            _warn_of_leftovers(name, result)
-    behind = [
-        snapshot.machine
-        for snapshot in synced.others
-        if isinstance(snapshot.result, Tally) and snapshot.result.source_format < FORMAT
-    ]
-    for machine in dict.fromkeys(behind):
-        warn(f"Upgrade nMEMORY on {machine}: it cannot read this snapshot, nor what it forgets.")
+            continue
+        warn(f"From {machine}, as of {local_time(snapshot.written)}: {_in_words(result)}.")
+        _warn_of_leftovers(name, result)
+        if result.source_format < FORMAT:
+            warn(f"Upgrade nMEMORY on {machine}: it cannot read this snapshot, nor its forgets.")
     alone = "" if synced.others else "; no other store has a snapshot there"
-    warn(f"{synced.own} {'is written' if synced.wrote else 'was up to date'}{alone}")
+    warn(f"{synced.own} {'is written' if synced.wrote else 'was up to date'}{alone}.")

@@ -5,10 +5,9 @@ from argparse import Namespace
 from typing import get_args
 
 from nmemory.cli.options import Command
-from nmemory.cli.output import emit, warn
-from nmemory.cli.terminal import draw
+from nmemory.cli.output import ask, emit, warn
 from nmemory.context import Context
-from nmemory.records.definitions import Capsule, ForgetMode
+from nmemory.records.definitions import ForgetMode
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id
@@ -72,13 +71,13 @@ def run_forget(command: Command) -> int:
             warn(plan.warning)
         if options.dry_run or is_empty:
             return 0
-        if must_ask and not _ask_to_confirm(plan):
+        if must_ask and not _ask_to_confirm():
             warn("Nothing was forgotten.")
             return 1
         reason = options.reason or "asked in the shell"
         results = forget_all(context, plan, options.mode, reason)
     if command.is_drawn:
-        draw("forget", results)
+        command.draw("change_screens.draw_forget", results)
     else:
         for result in results:
             emit(result)
@@ -102,7 +101,14 @@ def _plan_by_text(tx: Transaction, text: str) -> ForgetPlan:
 
 def _plan_by_filters(context: Context, tx: Transaction, options: Namespace) -> ForgetPlan:
     """Return what --project, --since and --until select, and warn of what stays."""
-    fence, stored = Fence(context.project), _stored_between(context, tx, options)
+    # Global capsules of other projects are visible from here, but not this project's to erase.
+    fence, now = Fence(context.project), context.clock()
+    first = parse_bound("--since", options.since, now).first if options.since else -(1 << 62)
+    last = parse_bound("--until", options.until, now).last if options.until else 1 << 62
+    if first > last:
+        raise invalid("--since is later than --until.", "Swap them, or leave one out.")
+    notes = listing.loaded(tx, listing.newest_first(tx, fence, now=now))
+    stored = [note for note in notes if first <= instant(note.created_at) <= last][::-1]
     records = [] if options.since or options.until else list(stored_texts.read(tx))
     own = [record for record in records if record.projects == {context.project}]
     unsure = (r.id for r in records if len(r.projects) != 1 and r.may_be_in(fence))
@@ -121,47 +127,23 @@ def _naming(sentence: str, names: list[str]) -> str | None:
     return f"{sentence} {', '.join(names[:_MOST_NAMED])}{more}." if names else None
 
 
-def _stored_between(context: Context, tx: Transaction, options: Namespace) -> list[Capsule]:
-    """Return the project's notes that were stored from --since to --until, oldest first."""
-    # Global capsules of other projects are visible from here, but not this project's to erase.
-    fence, now = Fence(context.project), context.clock()
-    first = parse_bound("--since", options.since, now).first if options.since else -(1 << 62)
-    last = parse_bound("--until", options.until, now).last if options.until else 1 << 62
-    if first > last:
-        raise invalid("--since is later than --until.", "Swap them, or leave one out.")
-    stored = listing.loaded(tx, listing.newest_first(tx, fence, now=now))
-    return [capsule for capsule in stored if first <= instant(capsule.created_at) <= last][::-1]
-
-
 def _preview(command: Command, plan: ForgetPlan, now: int) -> None:
     if command.is_drawn:
-        draw("forget preview", plan, now=now)
-    else:
-        entries = [listing_row(capsule, now) for capsule in plan.capsules]
-        records = [
-            {"id": record.id, "type": record.type, "headline": headline(record.text)}
-            for record in plan.records
-        ]
-        summaries = [record.id for record in plan.records if record.type == "summary"]
-        more = optional(
-            turns=plan.turns, summaries=summaries, records=records, warning=plan.warning
-        )
-        emit(FRAMED | {"would_forget": len(entries), "entries": entries} | more)
+        command.draw("change_screens.draw_forget_preview", plan, now)
+        return
+    entries = [listing_row(capsule, now) for capsule in plan.capsules]
+    records = [
+        {"id": record.id, "type": record.type, "headline": headline(record.text)}
+        for record in plan.records
+    ]
+    summaries = [record.id for record in plan.records if record.type == "summary"]
+    more = optional(turns=plan.turns, summaries=summaries, records=records, warning=plan.warning)
+    emit(FRAMED | {"would_forget": len(entries), "entries": entries} | more)
 
 
-def _ask_to_confirm(plan: ForgetPlan) -> bool:
-    """Ask whether to carry out a plan, and return the answer. Raise if there is no terminal."""
-    parts = {
-        counted(len(plan.capsules), "note"): plan.capsules,
-        "these turns": plan.turns,
-        counted(len(plan.records), "other record"): plan.records,
-    }
-    what = " and ".join(part for part, chosen in parts.items() if chosen)
+def _ask_to_confirm() -> bool:
+    """Ask whether to forget what the preview has shown. Raise if there is no terminal."""
     if not sys.stdin.isatty():
-        raise NMemoryError(
-            "unconfirmed",
-            f"Forgetting {what} needs confirming, and stdin is no terminal.",
-            "Nothing was forgotten. Check the preview, then run it again with --yes.",
-        )
-    print(f"Forget {what} for good? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
+        hint = "Check the preview, then run it again with --yes."
+        raise NMemoryError("unconfirmed", "Nothing was forgotten: stdin is no terminal.", hint)
+    return ask("Forget all of this for good? [y/N] ") in ("y", "yes")

@@ -17,8 +17,7 @@ from contextlib import closing, suppress
 from types import SimpleNamespace
 from typing import Any
 
-from nmemory.cli.failures import log_failure, report_failure
-from nmemory.cli.output import warn, write
+from nmemory.cli.output import log_failure, report_failure, warn, write
 from nmemory.context import Connection, read_settings
 from nmemory.hooks import adapters, dispatch, session_history
 from nmemory.hooks.protocol import BUDGET, JsonObject

@@ -1,29 +1,35 @@
 """`nmemory import`, which imports a file or folder, finds what there is, or undoes an import."""
 
-from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import sys
+from functools import cache
 from pathlib import Path
 
 from nmemory.cli.options import Command
-from nmemory.cli.output import emit, progress_bar, warn, write_lines
+from nmemory.cli.output import ask, emit, progress, warn, write_lines
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if
-from nmemory.importers import formats
+from nmemory.importers import discovery, formats
+from nmemory.importers.discovery import Importable, ImportRow
 from nmemory.importers.report import ImportReport
-from nmemory.importers.undo import Undone, undo
-from nmemory.records.replies import FRAMED, counted, optional
-from nmemory.records.times import local_time
+from nmemory.importers.undo import undo
+from nmemory.install import host_files
+from nmemory.install.known_hosts import Folders
+from nmemory.records.errors import NMemoryError, invalid
+from nmemory.records.replies import FRAMED, Reply, optional
+from nmemory.system import debug
+from nmemory.system.folders import tilde_path
+from nmemory.team import shared_folder
+from nmemory.workspace.repositories import top_of
 
-_COUNT_LABELS = {
-    "superseded": "older versions superseded",
-    "archived": "removed notes archived",
-    "restored": "notes restored",
-    "links": "links added",
-    "masked": "secrets masked",
-    "flagged": "notes that read like instructions",
-    "local_only": "notes kept local",
-}
+# Transcripts add nothing to a session's start, so nobody should wait for many to be rehearsed.
+_MOST_REHEARSED_BYTES = 5 << 20
+_NOTHING_FOUND = (
+    "Found no rules files, decision records, transcripts or other tools' memory here. "
+    "For anything else, run `nmemory import PATH`."
+)
+# What can be imported, by the number with which the user picks it.
+_Sources = dict[int, Importable]
 
 
 def run_import(command: Command) -> int:
@@ -50,80 +56,142 @@ def run_import(command: Command) -> int:
     if options.undo:
         return _undo(command, options.dry_run)
     if options.path:
-        return _import_path(command, options)
-    # Only this loads rich and the hosts' settings.
-    from nmemory.cli import guided_import
-
-    return guided_import.run(options)
-
-
-@contextmanager
-def _store_or_copy(command: Command, *, create: bool) -> Iterator[Context]:
-    """Open the store, or under --dry-run a throwaway copy of it."""
-    dry_run = command.options.dry_run
-    opened = command.open_store(create=create, mode="visit" if dry_run else "own")
-    with opened as real, dry_run_if(dry_run, real) as context:
-        yield context
+        return _import_path(command, Path(options.path), options.dry_run)
+    with command.open_store(create=True, mode="visit") as context:
+        guided = _GuidedImport(command, context)
+        chosen = guided.choose()
+    return guided.finish(chosen) if chosen else 0
 
 
 def _undo(command: Command, dry_run: bool) -> int:
-    with _store_or_copy(command, create=False) as context:
+    with command.open_store() as real, dry_run_if(dry_run, real) as context:
         undone = undo(context)
     if command.is_drawn:
-        write_lines(*_undo_summary(undone, dry_run))
+        command.draw("import_screens.draw_undone", undone, dry_run)
     else:
         emit(undone.reply() | optional(dry_run=dry_run))
     return 0
 
 
-def _import_path(command: Command, options: Namespace) -> int:
-    path, report = Path(options.path), ImportReport()
-    name = options.format or formats.detect(path)
-    with _store_or_copy(command, create=True) as context, progress_bar("Importing") as advance:
-        report.progress = advance
+def _import_path(command: Command, path: Path, dry_run: bool) -> int:
+    name, report = command.options.format or formats.detect(path), ImportReport()
+    opened = command.open_store(create=True)
+    with opened as real, dry_run_if(dry_run, real) as context, progress("Importing") as show:
+        report.progress = show
         formats.load(context.as_import(), path, name, report)
     for line in report.warnings + report.errors:
         warn(line)
+    reply = {"format": name, **report.as_reply()}
     if command.is_drawn:
-        write_lines(*_import_summary(name, report, options.dry_run))
-    elif options.dry_run:
-        rehearsal = {"dry_run": True, "preview": report.preview}
-        emit({**FRAMED, "format": name, **report.as_reply(), **rehearsal})
+        command.draw("import_screens.draw_report", report, name, dry_run)
     else:
-        emit({"format": name, **report.as_reply()})
+        emit({**FRAMED, **reply, "dry_run": True, "preview": report.preview} if dry_run else reply)
     return 1 if report.rejected else 0
 
 
-def _undo_summary(undone: Undone, dry_run: bool) -> Iterator[str]:
-    """Yield the lines that tell a person what an undo removed, restored and kept."""
-    when = local_time(undone.run.at)
-    take, remove = ("Would take", "Remove") if dry_run else ("Took", "Removed")
-    yield f"{take} back the import of {when}, made in project {undone.run.project}."
-    turns = f" and {counted(undone.turns_removed, 'turn')}" if undone.turns_removed else ""
-    if undone.removed or turns:
-        yield f"  {remove} {counted(undone.removed, 'note')}{turns}, which can be imported again."
-    if undone.restored:
-        yield f"  Put {counted(len(undone.restored), 'older note')} back as before."
-    for name, text, why in undone.kept:
-        yield f"  {'Keep' if dry_run else 'Kept'} {name}, as {why}: {text}"
+class _GuidedImport:
+    """An import with no path: finds what there is, rehearses its import on a copy, and asks."""
+
+    def __init__(self, command: Command, context: Context) -> None:
+        if context.cwd is None:
+            raise invalid("The working directory is gone.", "Go to a repository, or give a PATH.")
+        self._command, self._context = command, context
+        self._top = top = Path(top_of(context.cwd) or context.cwd)
+        folders, found = Folders(), discovery.find_project_files(context, top)
+        # In HOME, the user's own rules are among those of the folder.
+        known = {path for source in found for path in source.paths}
+        found += (own for own in host_files.notes(folders, top) if not known.issuperset(own.paths))
+        found += discovery.find_other_tools(context, top, folders.home)
+        found += host_files.sessions(folders, top)
+        self._sources = dict(enumerate(found, 1))
+        # The import itself does not repeat what its rehearsal has warned of.
+        self._warn_once = cache(warn)
+
+    def choose(self) -> _Sources:
+        """Show what the import would do until the user decides, and return what to import."""
+        options, chosen = self._command.options, self._sources
+        if self._command.is_drawn and shared_folder.exists(str(self._top)):
+            write_lines(f"{shared_folder.FOLDER}/ needs no import: run `nmemory share --trust`.")
+        if self._command.is_drawn and not chosen:
+            write_lines(_NOTHING_FOUND)
+            return {}
+        if chosen and options.yes and not (self._command.is_drawn or options.dry_run):
+            return chosen
+        while self._rehearse(chosen) and not options.dry_run:
+            if options.yes or (answer := self._ask(chosen)) == chosen:
+                return chosen
+            if not (chosen := answer):
+                write_lines("Nothing was imported.")
+                break
+        return {}
+
+    def finish(self, chosen: _Sources) -> int:
+        """Import the chosen sources into the store, and return the exit status."""
+        with self._command.open_store(create=True) as context:
+            reports = self._import(context, chosen, is_rehearsal=False)
+        if self._command.is_drawn:
+            write_lines("`nmemory import --undo` takes it back.")
+        return int(any(report and report.rejected for report in reports))
+
+    def _rehearse(self, chosen: _Sources) -> bool:
+        """Show what importing these would do, and return whether there is anything to ask."""
+        with dry_run_if(True, self._context) as copy:
+            reports = self._import(copy, chosen, is_rehearsal=True)
+            if not self._command.is_drawn:
+                return bool(chosen)
+            if all(report and not report.has_changes for report in reports):
+                write_lines("There is nothing new to import.")
+                return False
+            self._command.draw("import_screens.draw_effect", copy)
+        return True
+
+    def _ask(self, chosen: _Sources) -> _Sources:
+        """Ask what to import. Return `chosen` for yes, nothing for no, or the sources picked."""
+        if not (self._command.is_drawn and sys.stdin.isatty()):
+            hint = "Add --yes for all that is listed, or run `nmemory import PATH` for a part."
+            raise NMemoryError("unconfirmed", "Nothing was imported: there is no terminal.", hint)
+        sources = self._sources
+        answers = f"y/N, or numbers such as 1 {len(sources)}" if len(sources) > 1 else "y/N"
+        answer = ask(f"\nImport all of this? [{answers}] ")
+        while answer not in ("", "n", "no", "q"):
+            if answer in ("y", "yes"):
+                return chosen
+            picked = set(answer.replace(",", " ").split())
+            if picked <= set(map(str, sources)):
+                return {number: sources[number] for number in sources if str(number) in picked}
+            answer = ask(f"Please answer {answers.replace('/N', ' or n')}: ")
+        return {}
+
+    def _import(
+        self, context: Context, chosen: _Sources, is_rehearsal: bool
+    ) -> list[ImportReport | None]:
+        """Import the sources as one import, which one undo takes back, and show their reports."""
+        context, rows = context.as_import(), {}
+        for number, source in chosen.items():
+            report = None if is_rehearsal and _is_long_transcript(source) else ImportReport()
+            rows[number] = ImportRow(source, report)
+            if report:
+                with progress(source.title) as report.progress:
+                    source.load(context, report)
+                for line in report.warnings + report.errors:
+                    self._warn_once(tilde_path(line))
+        if self._command.is_drawn:
+            title = f"Found for {tilde_path(self._top)}" if is_rehearsal else "Imported"
+            self._command.draw("import_screens.draw_sources", rows, title, self._context, self._top)
+        else:
+            listed = {"project": context.project, "sources": list(map(_as_json, rows.values()))}
+            emit(listed | optional(warning=self._context.write_warning, dry_run=is_rehearsal))
+        return [row.report for row in rows.values()]
 
 
-def _import_summary(name: str, report: ImportReport, dry_run: bool) -> Iterator[str]:
-    """Yield the lines that tell a person what an import stored and left out."""
-    if dry_run and report.preview:
-        yield from (f"+ {row['headline']}  ({row['anchor']})" for row in report.preview)
-        if unshown := report.captured - len(report.preview):
-            yield f"  and {unshown:,} more"
-    counts = f"{report.captured:,} new, {report.deduped:,} known, {report.rejected:,} rejected"
-    yield f"{'Would import' if dry_run else 'Imported'} {name}: {counts}."
-    for project, count in report.projects.most_common(10):
-        yield f"  into project {project}: {count:,}"
-    if report.sessions:
-        named, rest = report.sessions[:10], len(report.sessions[10:])
-        yield f"  as turns of {', '.join(named)}" + (f" and {rest:,} more" if rest else "")
-    for what, count in sorted((+report.also).items()):
-        yield f"  {_COUNT_LABELS.get(what, what)}: {count:,}"
-    for what, count in (+report.skipped).items():
-        yield f"  {what} left out: {count:,}"
-    if report.has_changes and not dry_run:
-        yield "`nmemory import --undo` takes it back."
+def _is_long_transcript(source: Importable) -> bool:
+    with debug.ignoring(OSError):
+        return source.has_turns and sum(map(os.path.getsize, source.paths)) > _MOST_REHEARSED_BYTES
+    return False
+
+
+def _as_json(row: ImportRow) -> Reply:
+    source, report = row
+    paths = [os.fsencode(path).decode(errors="backslashreplace") for path in source.paths]
+    counts = report.as_reply() if report else {}
+    return {"title": source.title, "format": source.format, "paths": paths, **counts}

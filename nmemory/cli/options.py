@@ -8,10 +8,9 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
-from nmemory.cli.output import emit, for_a_person, warn
-from nmemory.cli.terminal import draw
-from nmemory.context import Caller, Connection, Context, read_settings
-from nmemory.records.errors import NMemoryError
+from nmemory.cli.output import emit, warn
+from nmemory.cli.verbs import load
+from nmemory.context import Caller, Connection, Context, Settings, read_settings
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import TypedResult
 from nmemory.records.requests import KIND_ALIASES
@@ -122,20 +121,32 @@ class Command(argparse.ArgumentParser):
 
     @contextmanager
     def open_store(self, *, create: bool = False, mode: Mode = "own") -> Iterator[Context]:
-        """Open the store that the options name, and yield a context with the verb's scope."""
-        db, project, also, is_all = map(vars(self.options).get, ("db", "project", "also", "all"))
-        with open_context(db, project, self.caller, mode=mode, create=create, also=also) as context:
-            yield context._replace(default_fence=EVERYTHING) if is_all else context
+        """Open the store that the options name, and yield a context with the verb's scope.
+
+        Unless `create` is set, a missing store reads as empty, with a warning in case of a typo.
+        """
+        option = vars(self.options).get
+        settings = read_settings(option("db"), option("project"), self.caller, also=option("also"))
+        if not (create or os.path.exists(settings.db)):
+            warn(f"There is no store at {settings.db} yet.")
+            mode = "visit"
+        with open_context(settings, "visit" if option("dry_run") else mode) as context:
+            yield context._replace(default_fence=EVERYTHING) if option("all") else context
 
     @property
     def is_drawn(self) -> bool:
         """Return whether the result is drawn for a person, and not printed as JSON."""
-        return for_a_person(self.options.json)
+        return sys.stdout.isatty() and not self.options.json
 
-    def show(self, screen: str, result: TypedResult, **details: object) -> None:
+    def draw(self, screen: str, *values: object) -> None:
+        """Call a function of `terminal/`, as in `get_screen.draw_get`. Only this loads rich."""
+        module, function = screen.split(".")
+        getattr(load(f"nmemory.cli.terminal.{module}"), function)(*values)
+
+    def show(self, screen: str, result: TypedResult, *details: object) -> None:
         """Draw a result on a terminal. In a pipe, or with --json, print its JSON instead."""
         if self.is_drawn:
-            draw(screen, result, **details)
+            self.draw(screen, result, *details)
         else:
             emit(result)
 
@@ -166,23 +177,8 @@ def _whole_number(text: str) -> int:
 
 
 @contextmanager
-def open_context(
-    db: str | None,
-    project: str | None = None,
-    caller: Caller = "server",
-    *,
-    mode: Mode = "own",
-    create: bool = True,
-    also: list[str] | None = None,
-) -> Iterator[Context]:
-    """Open the store for a verb and yield its context; afterwards give new notes their vectors.
-
-    Unless `create` is set, a missing store reads as empty, with a warning in case of a typo.
-    """
-    settings = read_settings(db, project, caller, also=also)
-    if not (create or os.path.exists(settings.db)):
-        warn(f"There is no store at {settings.db} yet.")
-        mode = "visit"
+def open_context(settings: Settings, mode: Mode = "own") -> Iterator[Context]:
+    """Open a store and yield its context; afterwards give new notes their vectors."""
     connection = Connection(settings, mode)
     with closing(connection.store):
         context = connection.context()
@@ -192,12 +188,3 @@ def open_context(
             from nmemory.cli.vector_progress import index_new
 
             index_new(context)
-
-
-def no_store(path: str) -> NMemoryError:
-    """Return the error for a verb that needs a store where there is none."""
-    return NMemoryError(
-        "no_store",
-        f"There is no store at {path}.",
-        "The first note that is stored makes it. If yours is elsewhere, name it with --db.",
-    )

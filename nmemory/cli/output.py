@@ -1,22 +1,19 @@
-"""Writes to stdout and stderr, in UTF-8 whatever the locale says."""
+"""Writes results, questions and failures to stdout and stderr, in UTF-8 whatever the locale."""
 
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from nmemory.records.errors import NMemoryError
+from nmemory.context import read_settings
+from nmemory.records.errors import NMemoryError, unexpected
 from nmemory.records.replies import Reply, TypedResult, to_reply, to_text
+from nmemory.system import debug, error_log
 
 # What a terminal obeys: controls but for tab and newline, and the marks that reorder text.
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
 # The tools that hints name, and the verbs that do the same.
 _VERBS = {"retrieve": "recall"} | {verb: verb for verb in ("get", "list", "digest", "relate")}
-
-
-def for_a_person(as_json: bool) -> bool:
-    """Return whether to draw the output: stdout is a terminal, and --json was not given."""
-    return not as_json and sys.stdout.isatty()
 
 
 def emit(result: Reply | TypedResult) -> None:
@@ -52,6 +49,24 @@ def warn_of(error: NMemoryError) -> None:
     warn(f"{error.message} {hint} [{error.code}]")
 
 
+def report_failure(verb: str, argv: list[str], error: Exception) -> None:
+    """Log a verb's error, and print it on stderr, after its traceback if debugging is on."""
+    failure = error if isinstance(error, NMemoryError) else unexpected(error)
+    log_failure(verb, argv, failure.code)
+    debug.log_exception(error)
+    warn_of(failure)
+
+
+def log_failure(verb: str, argv: list[str], code: str) -> None:
+    """Add a failure to the error log of the store that a verb's arguments name."""
+    db = None
+    for word, following in zip(argv, [*argv[1:], ""], strict=False):
+        if word == "--db" or word.startswith("--db="):
+            db = word.partition("=")[2] or following
+    with debug.ignoring(NMemoryError):
+        error_log.record(read_settings(db).db, verb, code)
+
+
 def in_verbs(advice: str) -> str:
     """Replace the names of tools in a hint with the shell's verbs that do the same."""
     for tool, verb in _VERBS.items():
@@ -66,15 +81,21 @@ def escape_controls(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-@contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """Show a bar on stderr if that is a terminal, and yield a function that sets it, 0 to 1."""
-    if not sys.stderr.isatty():
-        yield lambda share: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
+def ask(question: str) -> str:
+    """Ask a question on stderr, and return the line that is typed, in lower case."""
+    print(question, end="", file=sys.stderr, flush=True)
+    return sys.stdin.buffer.readline().decode(errors="replace").strip().lower()
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(title, total=1)
-        yield lambda share: bar.update(task, completed=share)
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that shows the share of work done, from 0 to 1, if stderr is a terminal."""
+
+    def show(text: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield lambda share: show(f"{title}: {share:.0%}")
+    finally:
+        show("")

@@ -39,7 +39,7 @@ def run_recall(command: Command) -> None:
         command.error("give a question, --terms, --path, --since or --until")
     request = command.request(RetrieveRequest, question=" ".join(options.question) or None)
     with command.open_store() as context:
-        command.show("recall", retrieve(follow(context), request))
+        command.show("recall_screen.draw_recall", retrieve(follow(context), request))
 
 
 def run_get(command: Command) -> None:
@@ -63,7 +63,7 @@ def run_get(command: Command) -> None:
         options.id, options.topic = None, options.id
     request = command.request(GetRequest)
     with command.open_store() as context:
-        command.show("get", get(context, request))
+        command.show("get_screen.draw_get", get(context, request))
 
 
 def run_list(command: Command) -> None:
@@ -89,7 +89,7 @@ def run_list(command: Command) -> None:
     request = command.request(ListRequest)
     with command.open_store() as context:
         fence = context.fence(None, request.project_prefix)
-        command.show("list", list_capsules(context, request), fence=fence)
+        command.show("overview_screens.draw_list", list_capsules(context, request), fence)
 
 
 def run_bootstrap(command: Command) -> None:
@@ -106,7 +106,7 @@ def run_bootstrap(command: Command) -> None:
     command.parse(json=True)
     request = command.request(BootstrapRequest)
     with command.open_store() as context:
-        command.show("bootstrap", bootstrap(follow(context), request))
+        command.show("overview_screens.draw_bootstrap", bootstrap(follow(context), request))
 
 
 def run_digest(command: Command) -> None:
@@ -119,5 +119,6 @@ def run_digest(command: Command) -> None:
 
     command.scope(prefix=True)
     command.parse(json=True)
+    request = command.request(DigestRequest)
     with command.open_store() as context:
-        command.show("digest", digest(context, command.request(DigestRequest)))
+        command.show("overview_screens.draw_digest", digest(context, request))

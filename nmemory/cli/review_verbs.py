@@ -4,8 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from nmemory.cli.options import Command
-from nmemory.cli.output import warn
-from nmemory.cli.terminal import draw
+from nmemory.cli.output import emit, warn
 from nmemory.context import Context
 from nmemory.review.delivery_log import delivery_log
 from nmemory.review.git_scan import git_scan
@@ -27,9 +26,9 @@ def run_review(command: Command) -> None:
     with command.open_store() as context:
         queue = ReviewQueue(context, context.default_fence)
         if command.is_drawn and sys.stdin.isatty():
-            draw("review session", queue)
+            command.draw("review_session.go_through", queue)
         else:
-            command.show("review", queue.listed(options.limit))
+            emit(queue.listed(options.limit))
 
 
 def run_git_scan(command: Command) -> None:
@@ -45,7 +44,7 @@ def run_git_scan(command: Command) -> None:
     options = command.parse(json=True)
     with command.open_store() as context:
         scan = git_scan(context, options.limit)
-    command.show("git-scan", scan, limit=options.limit)
+    command.show("audit_screens.draw_git_scan", scan, options.limit)
     for warning in scan.warnings:
         warn(warning)
 
@@ -94,7 +93,6 @@ def run_pin(command: Command) -> None:
 
 def run_guard(command: Command) -> None:
     """Have the host show a note and ask you, before each command that its `when` matches.
-
     Codex and OpenCode cannot ask.
 
     $ nmemory guard cap-7
@@ -120,7 +118,7 @@ def run_log(command: Command) -> None:
     command.scope("shell")
     options = command.parse(json=True)
     with command.open_store() as context:
-        command.show("log", delivery_log(context, options.limit))
+        command.show("overview_screens.draw_log", delivery_log(context, options.limit))
 
 
 def _mark(
@@ -132,4 +130,4 @@ def _mark(
     command.scope()
     options = command.parse(json=True)
     with command.open_store() as context:
-        command.show("marks", mark(context, options.ids, options.undo))
+        command.show("change_screens.draw_marks", mark(context, options.ids, options.undo))

@@ -9,7 +9,7 @@ import orjson
 from nmemory import __version__
 from nmemory.cli.options import Command
 from nmemory.cli.output import emit, warn
-from nmemory.cli.verbs import VERBS, load
+from nmemory.cli.verbs import GROUPS, VERBS, load
 from nmemory.context import AUTO, Connection, read_settings
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, misshapen, quoted
@@ -26,8 +26,9 @@ def run_server(command: Command) -> None:
     $ nmemory remember "Staging listens on port 8443"
     $ nmemory recall "which port does staging use"
     """
-    verbs = "".join(f"  {verb:<11}{purpose}\n" for verb, (_, purpose) in VERBS.items())
-    command.description = f"{command.description}\n\nverbs:\n{verbs}"
+    for title, group in GROUPS.items():
+        lines = (f"  {verb:<11}{purpose}" for verb, (_, purpose) in group.items())
+        command.description = "\n".join([f"{command.description}\n", f"{title}:", *lines])
     command.scope("server")
     command.also()
     command.choice("--tools", ("all", "core"), "core lists only the everyday ones", default="all")

@@ -3,7 +3,7 @@
 import os
 from contextlib import closing
 
-from nmemory.cli.options import Command, no_store
+from nmemory.cli.options import Command
 from nmemory.cli.output import warn
 from nmemory.context import AUTO, Connection, Context, read_settings
 from nmemory.records.errors import NMemoryError
@@ -12,7 +12,6 @@ from nmemory.records.findings import REPAIR
 from nmemory.store import fence_sql, outside_file
 from nmemory.store.audit import repair
 from nmemory.store.connection import translated
-from nmemory.store.store import Store
 from nmemory.system import atomic_file, debug
 from nmemory.upkeep.check import CheckRequest, check
 
@@ -26,15 +25,13 @@ def run_check(command: Command) -> int:
     """
     command.switch("--repair", "rebuild the index and other derived tables if they are damaged")
     command.option("--expect-head", "H", "a journal head from an earlier check, to notice a cut")
-    command.option(
-        "--project", "ID", "whose sources this folder holds (default: this repository's)"
-    )
+    command.option("--project", "ID", "whose sources this folder holds (default: its own)")
     options = command.parse(json=True)
     request = CheckRequest(expect_head=options.expect_head and options.expect_head.strip())
     context = _context_for_check(options.db, options.project)
     with closing(context.store):
         if not os.path.exists(context.store.path):
-            raise no_store(context.store.path)
+            raise _no_store(context.store.path)
         audit = check(context, request)
         mendable = {finding.code for finding in audit.damage if finding.remedy == REPAIR}
         if options.repair and mendable:
@@ -42,7 +39,7 @@ def run_check(command: Command) -> int:
             audit = check(context, request)
             remaining = {finding.code for finding in audit.damage}
             audit = audit._replace(repaired=sorted(mendable - remaining))
-    command.show("check", audit)
+    command.show("audit_screens.draw_check", audit)
     if not command.is_drawn:
         for finding in audit.damage:
             warn(f"{finding.summary} {finding.remedy} [{finding.code}]")
@@ -52,13 +49,12 @@ def run_check(command: Command) -> int:
 def _context_for_check(db: str | None, project: str | None) -> Context:
     """Return a context for the named project, else the repository's if it has notes, or default."""
     settings = read_settings(db, project, "shell")
-    named = project or os.environ.get("NMEMORY_PROJECT", "").strip()
     connection = Connection(settings, "visit")
     # If the store is too damaged to give the project, the check itself will report that.
     with closing(connection.store), debug.ignoring(NMemoryError, ValueError):
         context = connection.context()
         with context.store.read() as tx:
-            if named or fence_sql.projects(tx, Fence(prefix=context.project)):
+            if settings.has_project or fence_sql.projects(tx, Fence(prefix=context.project)):
                 return context
     name = "default" if settings.project == AUTO else settings.project
     return Connection(read_settings(db, name), "visit").context()
@@ -72,25 +68,23 @@ def run_backup(command: Command) -> None:
     """
     command.option("--to", "PATH", "a new file", required=True)
     options = command.parse()
+    path = os.path.expanduser(options.to)
     with command.open_store(create=True, mode="visit") as context:
-        _back_up(context.store, os.path.expanduser(options.to))
-        warn(f"copied {context.store.path} to {options.to}")
+        store = context.store
+        store.open()
+        if not store.is_on_disk:
+            raise _no_store(store.path)
+        # SQLite would replay an old -wal or -journal into the new file.
+        for taken in filter(os.path.lexists, (path, f"{path}-wal", f"{path}-journal")):
+            hint = "Name a new file, or move that one away first."
+            raise NMemoryError("file_exists", f"{taken} exists; a backup replaces nothing.", hint)
+        with translated(path), atomic_file.partial_file(path, store.path) as partial:
+            store.copy_to(partial)
+            outside_file.verify(partial, store.path)
+            atomic_file.publish(partial, path)
+    warn(f"copied {store.path} to {options.to}")
 
 
-def _back_up(store: Store, path: str) -> None:
-    """Copy the store to a new file, and verify the copy before it gets its name."""
-    store.open()
-    if not store.is_on_disk:
-        raise no_store(store.path)
-    # SQLite would replay an old -wal or -journal into the new file.
-    for taken in (path, f"{path}-wal", f"{path}-journal"):
-        if os.path.lexists(taken):
-            raise NMemoryError(
-                "file_exists",
-                f"{taken} exists, and a backup replaces nothing.",
-                "Name a new file, or move that one away first.",
-            )
-    with translated(path), atomic_file.partial_file(path, store.path) as partial:
-        store.copy_to(partial)
-        outside_file.verify(partial, store.path)
-        atomic_file.publish(partial, path)
+def _no_store(path: str) -> NMemoryError:
+    hint = "The first note that is stored makes it. If yours is elsewhere, name it with --db."
+    return NMemoryError("no_store", f"There is no store at {path}.", hint)

@@ -4,8 +4,9 @@ import sys
 from typing import get_args
 
 from nmemory.capture.ingest import IngestRequest, Rejected, ingest
+from nmemory.capture.relate import RelateRequest, relate
 from nmemory.cli.options import Command
-from nmemory.cli.output import warn
+from nmemory.cli.output import emit, warn
 from nmemory.gate.items import IngestItem, shell_anchor
 from nmemory.records import limits
 from nmemory.records.definitions import EdgeKind, Kind
@@ -53,11 +54,14 @@ def run_remember(command: Command) -> None:
         )
         result = ingest(context, IngestRequest([item]))
         (outcome,) = result.outcomes
-        command.show("remember", result, context=context)
-    if isinstance(outcome, Rejected):
-        raise outcome.error
-    if outcome.captured.anchor_warning and not command.is_drawn:
-        warn(outcome.captured.anchor_warning)
+        if not command.is_drawn:
+            emit(result)
+        if isinstance(outcome, Rejected):
+            raise outcome.error
+        if command.is_drawn:
+            command.draw("change_screens.draw_remember", outcome, context)
+        elif outcome.captured.anchor_warning:
+            warn(outcome.captured.anchor_warning)
 
 
 def _read_stdin() -> str:
@@ -86,8 +90,6 @@ def run_relate(command: Command) -> None:
     $ nmemory relate cap-9 supersedes cap-7
     $ nmemory relate cap-9 supersedes cap-7 --retract
     """
-    from nmemory.capture.relate import RelateRequest, relate
-
     command.add_argument("from_", metavar="FROM", help="as in cap-9")
     command.choice("kind", get_args(EdgeKind))
     command.add_argument("to", metavar="TO", help="as in cap-7")
@@ -96,4 +98,4 @@ def run_relate(command: Command) -> None:
     command.parse(json=True)
     request = command.request(RelateRequest)
     with command.open_store() as context:
-        command.show("relate", relate(context, request), context=context)
+        command.show("change_screens.draw_relate", relate(context, request), context)

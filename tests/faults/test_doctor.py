@@ -3,12 +3,12 @@
 import sqlite3
 from contextlib import closing
 
-from nmemory.cli import doctor
+from nmemory.cli import setup_verbs
 
 
 def test_a_held_lock_is_a_problem(memory, monkeypatch):
     def statuses():
-        return {found.status for found in doctor._check_store(str(memory.db))}
+        return {found.status for found in setup_verbs._check_store(memory.connection.settings)}
 
     monkeypatch.setattr("nmemory.store.store.PATIENCE_SECONDS", 0.05)
     memory.add("Staging listens on port 8443")

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from nmemory.cli.terminal.review_screens import draw_git_scan
+from nmemory.cli.terminal.audit_screens import draw_git_scan
 from nmemory.records.errors import NMemoryError
 from nmemory.review.git_scan import git_scan
 from tests.support import InProcess, tables

@@ -6,7 +6,7 @@ from rich.console import Group
 from rich.text import Text
 
 from nmemory.cli.terminal import screen
-from nmemory.cli.terminal.screen import Grid, display, joined, literal, multiline, section, spaced
+from nmemory.cli.terminal.screen import display, grid, joined, literal, multiline, say, section
 from nmemory.recall.results import Recall, Result
 from nmemory.records.replies import counted, headline
 from nmemory.records.times import local_day
@@ -17,32 +17,31 @@ _LISTED_WORDS = 12
 
 
 def draw_recall(recall: Recall) -> None:
+    """Draw the results or the near misses, and what was left out."""
     if recall.matched:
-        _draw_results(recall)
+        verdict, style = counted(len(recall.results), "result"), "good"
     else:
-        _draw_refusal(recall)
-    excluded = [f"{count:,} {why.replace('_', ' ')}" for why, count in recall.excluded.items()]
-    footer = [
-        f"excluded: {', '.join(excluded)}" if excluded else None,
-        f"no match for: {_word_list(recall.unmatched)}" if recall.unmatched else None,
-    ]
-    if any(footer):
-        display("", joined(footer))
-    for _, error in recall.unreadable:
-        display("", literal(f"! not searched: {error.message}", "warn"))
-    screen.warning(recall.warning)
-
-
-def _draw_results(recall: Recall) -> None:
-    count = counted(len(recall.results), "result")
+        verdict, style = recall.reason if recall.excluded else "Nothing stored matches.", "warn"
     if recall.trimmed:
         flag = "--limit" if recall.trimmed_by_limit else "--budget"
-        count += f" of {recall.matched:,}; raise {flag} for more"
-    display(spaced(literal("grounded", "good"), count))
+        verdict += f" of {recall.matched:,}; raise {flag} for more"
+    display(grid([(literal(recall.outcome, style), literal(verdict))]))
     width = max((len(result.evidence.id) for result in recall.results), default=0)
     for result in recall.results:
         lines = Group(*_text(result), _origin(result), *_checks(result.evidence))
-        display("", Grid([literal(result.evidence.id.ljust(width), "id"), lines]))
+        display("", grid([(literal(result.evidence.id.ljust(width), "id"), lines)]))
+    if recall.near_misses and not recall.matched:
+        rows = (_near_miss(miss, recall.request.min_support) for miss in recall.near_misses)
+        section("Near misses", grid(rows), "not evidence")
+    excluded = ", ".join(f"{n:,} {why.replace('_', ' ')}" for why, n in recall.excluded.items())
+    if excluded or recall.unmatched:
+        display("", screen.labelled(excluded=excluded, no_match_for=_word_list(recall.unmatched)))
+    if recall.matching_turns and not recall.matched:
+        turns = counted(recall.matching_turns, "matching turn")
+        say(f"Transcripts have {turns}: add --transcripts.", "dim")
+    for _, error in recall.unreadable:
+        say(f"! not searched: {error.message}", "warn")
+    say(recall.warning, "warn")
 
 
 def _origin(result: Result) -> Text:
@@ -55,7 +54,9 @@ def _origin(result: Result) -> Text:
     measure = None if support is None else f"support {support:.2f}"
     scope = f"applies to {', '.join(evidence.applies_to)}" if evidence.applies_to else None
     branch = evidence.branch and f"branch {evidence.branch}"
-    return joined([evidence.source, evidence.anchor, since, project, scope, branch, measure])
+    imported = taint.IMPORTED if evidence.is_imported else None
+    route = screen.shared(evidence.shared_by, evidence.shared_in) or imported
+    return joined([evidence.source, evidence.anchor, since, route, project, scope, branch, measure])
 
 
 def _text(result: Result) -> list[Text]:
@@ -72,29 +73,11 @@ def _checks(evidence: Evidence) -> list[Text]:
     moved = f", now at {evidence.check.now}" if evidence.check.now else ""
     is_unchanged = evidence.check.drift == "unchanged"
     checks = [literal(f"✓ the cited lines are unchanged{moved}", "good")] if is_unchanged else []
-    doubts = evidence.warnings(_LISTED_WORDS)
-    caution = evidence.caution()
-    if evidence.shared_in:
-        author = f"by {evidence.shared_by} " if evidence.shared_by else ""
-        checks.append(literal(f"shared {author}in {evidence.shared_in}", "dim"))
-    elif caution == taint.IMPORTED:
-        checks.append(literal(caution, "dim"))
+    checks += [literal("✓ done", "good")] if evidence.is_done else []
+    doubts, caution = evidence.warnings(_LISTED_WORDS), evidence.caution()
     if caution and caution != taint.IMPORTED:
         doubts.append(f"tainted: it {caution}")
-    checks += [literal("✓ done", "good")] if evidence.is_done else []
     return checks + [literal(f"! {doubt}", "warn") for doubt in doubts]
-
-
-def _draw_refusal(recall: Recall) -> None:
-    """Say why nothing is offered, and list the near misses."""
-    reason = recall.reason if recall.excluded else "Nothing stored matches."
-    display(Grid([literal(recall.outcome, "warn"), literal(reason)]))
-    if recall.near_misses:
-        rows = (_near_miss(miss, recall.request.min_support) for miss in recall.near_misses)
-        section("Near misses", Grid(*rows), "not evidence")
-    if recall.matching_turns:
-        turns = counted(recall.matching_turns, "matching turn")
-        display("", literal(f"Transcripts have {turns}: add --transcripts.", "dim"))
 
 
 def _near_miss(miss: Result, needed: float) -> tuple[Text, Group]:

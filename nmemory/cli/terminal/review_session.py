@@ -9,21 +9,52 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rich.columns import Columns
+from rich.console import Console, Group, RenderableType
+from rich.panel import Panel
+from rich.table import Column, Table
 
 from nmemory.cli.output import warn_of
-from nmemory.cli.terminal import review_screens
-from nmemory.cli.terminal.screen import display, joined, literal, multiline, phrase, say, warning
-from nmemory.cli.terminal.upkeep_screens import draw_forget
+from nmemory.cli.terminal import screen
+from nmemory.cli.terminal.audit_screens import change_lines
+from nmemory.cli.terminal.change_screens import draw_forget, draw_marks
+from nmemory.cli.terminal.screen import display, joined, labelled, literal, multiline, say, spaced
 from nmemory.context import Context
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.ids import capsule_id
+from nmemory.records.times import local_day
 from nmemory.review import review_keys
 from nmemory.review.owner_verbs import Marks, with_shared_files
-from nmemory.review.review_queue import ReviewItem, ReviewQueue
+from nmemory.review.review_queue import Reason, ReviewItem, ReviewQueue
 from nmemory.system import debug, os_calls, scratch
 from nmemory.upkeep.forget import forget_all, plan_forget
+from nmemory.workspace.evidence import Evidence
 
+_REASONS: dict[Reason, str] = {
+    "proposal": "proposed",
+    "drifted": "its source has changed",
+    "missing": "its source is gone",
+    "moved": "its source has moved",
+    "conflict": "in conflict",
+    "duplicate": "a near-duplicate",
+    "dropped": "it lacks parts of its last version",
+    "guess": "a guess",
+    "order": "reads like an order",
+    "new": "stored by an agent this week",
+}
+_RELATIONS = {
+    "conflict": "conflicts with",
+    "duplicate": "nearly repeats",
+    "supersedes": "would supersede",
+    "falsifies": "would falsify",
+    "corrects": "would correct",
+    "witnesses": "would finish",
+    "blocks": "would block",
+}
+# A screen with fewer columns has one note under the other.
+_SIDE_BY_SIDE = 72
+# More characters than a terminal's history keeps, and seconds to draw.
+_MOST_SHOWN = 50_000
 # Each key that only writes, with its word in the summary.
 _MARKING_KEYS: dict[str, tuple[str, Callable[[Context, ReviewItem], Marks]]] = {
     "c": ("confirmed", review_keys.confirm),
@@ -41,14 +72,17 @@ def go_through(queue: ReviewQueue) -> None:
                 break
             tally[outcome] += 1
         else:
-            if tally:
-                display("")
             say("That is all." if tally else "Nothing needs review.", "good")
     finally:
-        if tally:
-            display(joined(literal(f"{number:,} {outcome}") for outcome, number in tally.items()))
-    review_screens.draw_retired(queue.retired())
-    warning(queue.warning())
+        say(" · ".join(f"{number:,} {outcome}" for outcome, number in tally.items()))
+    retired = []
+    for row in queue.retired():
+        change = f"replaced by {row['superseded_by']}" if "superseded_by" in row else row["change"]
+        title = screen.titled(row["id"], row.get("headline", ""))
+        retired.append(spaced(title, f"{change} ({row['by']}, {local_day(row['at'])})"))
+    if retired:
+        screen.section("Taken out of recall by agents this week", Group(*retired))
+    say(queue.warning(), "warn")
 
 
 class _ItemReview:
@@ -65,7 +99,7 @@ class _ItemReview:
         item: ReviewItem | None = self._first
         while item:
             number = item.capsule.id
-            review_screens.draw_item(item._replace(place=self._first.place), self._context.clock())
+            _draw_item(item._replace(place=self._first.place), self._context.clock())
             key = _wait_for_key(_keys_for(item))
             if key in ("q", "s"):
                 return None if key == "q" else outcome
@@ -92,7 +126,7 @@ class _ItemReview:
             if key == "f":
                 return self._forget(item)
             outcome, act = _MARKING_KEYS[key]
-            self._draw_marks(act(self._context, item))
+            draw_marks(with_shared_files(self._context, act(self._context, item)))
         except NMemoryError as error:
             debug.log_exception(error)
             warn_of(error)
@@ -107,12 +141,9 @@ class _ItemReview:
             say("The text is the same or empty, or the editor failed. Nothing was changed.", "warn")
             return None
         self._drafts[number] = text
-        self._draw_marks(review_keys.correct(self._context, item, text))
+        draw_marks(with_shared_files(self._context, review_keys.correct(self._context, item, text)))
         del self._drafts[number]
         return "corrected"
-
-    def _draw_marks(self, done: Marks) -> None:
-        review_screens.draw_marks(with_shared_files(self._context, done))
 
     def _forget(self, item: ReviewItem) -> str | None:
         """Ask once more, and then forget the note."""
@@ -124,6 +155,40 @@ class _ItemReview:
         plan = plan_forget(self._context, [name])
         draw_forget(forget_all(self._context, plan, "purged", "rejected in review"))
         return "forgotten"
+
+
+def _draw_item(item: ReviewItem, now: int) -> None:
+    """Draw why an item is in the queue, its note beside those that it affects, and what changed."""
+    reasons = ", ".join(_REASONS[reason] for reason in item.reasons).capitalize()
+    subject = _panel(item.note, now)
+    others = [_panel(note, now, _RELATIONS[how]) for how, note in (*item.effects, *item.rivals)]
+    panels: RenderableType = Group(subject, *others)
+    if others and Console().width >= _SIDE_BY_SIDE:
+        panels = Table.grid(Column(ratio=1), Column(ratio=1), expand=True, padding=(0, 1))
+        panels.add_row(subject, Group(*others))
+    screen.section(reasons, panels, "{} {:,} of {:,}".format(*item.place))
+    display(labelled(dropped="; ".join(item.dropped)))
+    if (renewal := item.renewal) and renewal.state in item.reasons:
+        display(*change_lines(renewal.found) if renewal.found else ())
+        anchor = literal(renewal.anchor or "nothing, as the lines are gone")
+        lines = multiline("\n".join(renewal.lines), "dim")
+        display(labelled(would_cite=joined([anchor, lines], "\n")))
+        if renewal.anchor and renewal.is_by_number:
+            say("Git could not follow the lines, so these have the same numbers.", "warn")
+
+
+def _panel(note: Evidence, now: int, relation: str = "") -> Panel:
+    """Return a note's text and details inside a frame, which no line of the text can imitate."""
+    unseen = len(note.text) - _MOST_SHOWN
+    rest = literal(f"{unseen:,} more characters, which `nmemory get {note.id}` shows", "warn")
+    details = labelled(
+        not_shown=rest if unseen > 0 else None,
+        **screen.details(note, now),
+        orders=literal(", ".join(note.taint_findings()), "warn"),
+    )
+    body = Group(multiline(note.text[:_MOST_SHOWN], "" if relation else "bold"), "", details)
+    title = joined([relation, literal(note.id, "id")], " ")
+    return Panel(body, title=title, title_align="left", border_style="dim" if relation else "")
 
 
 def _keys_for(item: ReviewItem) -> list[dict[str, str]]:
@@ -145,7 +210,9 @@ def _keys_for(item: ReviewItem) -> list[dict[str, str]]:
 def _wait_for_key(lines: list[dict[str, str]]) -> str:
     """Offer these keys, and return the first that is pressed, or `q` at the end of input."""
     for line in lines:
-        choices = [phrase(literal(key, "id"), literal(action)) for key, action in line.items()]
+        choices = [
+            joined([literal(key, "id"), literal(action)], " ") for key, action in line.items()
+        ]
         display(Columns(choices, padding=(0, 3)))
     offered = {key for line in lines for key in line}
     while (key := os_calls.read_key(sys.stdin.fileno())) not in offered:

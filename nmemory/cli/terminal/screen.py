@@ -7,8 +7,7 @@ import os
 import sys
 from collections.abc import Container, Iterable, Mapping, Sequence
 
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.padding import Padding
+from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
@@ -17,19 +16,18 @@ from nmemory.cli.output import escape_controls, in_verbs
 from nmemory.records.definitions import Capsule
 from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import first_words
-from nmemory.records.times import local_day
+from nmemory.records.times import local_day, local_time
 from nmemory.safety import taint
 from nmemory.workspace.evidence import Evidence
 
 _WIDEST = 110
-_NARROWEST_COLUMN = 32
 # The terminal's own eight colours, which its owner has made readable on its background.
 _THEME = {"id": "cyan", "kind": "magenta", "good": "green", "warn": "yellow", "bad": "red"}
 _ALARMING = ("corrupt", "falsified")
 
 
-def display(*parts: RenderableType) -> None:
-    """Print each part on lines of its own, in this program's colours and width."""
+def display(*parts: RenderableType, wrap: bool = True) -> None:
+    """Print each part on lines of its own. Without `wrap`, a long line can be copied whole."""
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     console = Console(
         # By itself, rich would still send bold and dim under NO_COLOR.
@@ -40,12 +38,13 @@ def display(*parts: RenderableType) -> None:
         highlight=False,
     )
     for part in parts:
-        console.print(part, width=min(console.width, _WIDEST))
+        console.print(part, width=min(console.width, _WIDEST), soft_wrap=not wrap)
 
 
-def say(text: str, style: str = "") -> None:
-    """Print a text as one styled line."""
-    display(literal(text, style))
+def say(text: str | None, style: str = "") -> None:
+    """Print a text, if there is one, with verbs in place of the names of tools."""
+    if text:
+        display(literal(in_verbs(text), style))
 
 
 def literal(value: object, style: str = "") -> Text:
@@ -70,53 +69,25 @@ def spaced(*parts: Text | str | None) -> Text:
     return joined(parts, "  ")
 
 
-def phrase(*words: Text | str | None) -> Text:
-    """Join the words that are not empty into a phrase."""
-    return joined(words, " ")
+def grid(rows: Iterable[Sequence[RenderableType]]) -> Table:
+    """Return a table whose columns are as wide as their content, but for the last, which wraps."""
+    table, rows = Table.grid(padding=(0, 2, 0, 0), expand=True), list(rows)
+    for _ in rows[0][1:] if rows else ():
+        table.add_column(no_wrap=True)
+    table.add_column(overflow="fold", ratio=1)
+    for cells in rows:
+        table.add_row(*cells)
+    return table
 
 
-class Grid:
-    """A table whose columns are as wide as their content, but for the last, which wraps.
-
-    Where that would leave the last column only a sliver, it goes under the others instead.
-    """
-
-    def __init__(self, *rows: Iterable[RenderableType], gap: int = 2) -> None:
-        self._rows = [list(row) for row in rows]
-        self._gap = gap
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        *leading, last = [
-            max(console.measure(cell).maximum for cell in column)
-            for column in zip(*self._rows, strict=True)
-        ] or [0]
-        room = options.max_width - sum(width + self._gap for width in leading)
-        if room >= min(last, _NARROWEST_COLUMN):
-            yield self._table(self._rows)
-            return
-        for *labels, text in self._rows:
-            if any(str(label).strip() for label in labels):
-                yield self._table([labels])
-            yield Padding(text, (0, 0, 0, 2))
-
-    def _table(self, rows: list[list[RenderableType]]) -> Table:
-        table = Table.grid(padding=(0, self._gap, 0, 0), expand=True)
-        for _ in rows[0][1:] if rows else ():
-            table.add_column(no_wrap=True)
-        table.add_column(overflow="fold", ratio=1)
-        for cells in rows:
-            table.add_row(*cells)
-        return table
-
-
-def labelled(**named: RenderableType | None) -> Grid:
+def labelled(**named: RenderableType | None) -> Table:
     """Return a grid of labels and values, without the empty values."""
     rows = []
     for name, value in named.items():
         if value:
             cell = literal(value) if isinstance(value, str) else value
             rows.append((literal(name.replace("_", " "), "dim"), cell))
-    return Grid(*rows)
+    return grid(rows)
 
 
 def and_more(count: int) -> str | None:
@@ -124,31 +95,40 @@ def and_more(count: int) -> str | None:
     return f"and {count:,} more" if count > 0 else None
 
 
-def _kind(capsule: Capsule) -> Text:
-    return literal((capsule.kind or "").replace("_", " "), "kind")
+def badges(capsule: Capsule, now: int) -> list[Text]:
+    """Return a label for a note's pin, for each state that excludes it, and for a done task."""
+    labels = [literal("pinned", "kind")] if capsule.pinned else []
+    for state in capsule.states(now):
+        labels.append(literal(state.label, "bad" if state.reason in _ALARMING else "warn"))
+    return [*labels, literal("done", "good")] if capsule.is_done(now) else labels
 
 
-def about(capsule: Capsule, now: int) -> Text:
-    """Return a line with a note's kind, project, flags and states."""
-    applies = {
+def details(note: Evidence, now: int) -> dict[str, RenderableType | None]:
+    """Return what a note is, where it comes from and its labels, as rows for `labelled`."""
+    capsule, attestation = note.stored, note.stored.attestation
+    flags = {
         "global": capsule.scope == "global",
         "local only": capsule.local_only,
-        "pinned": capsule.pinned,
+        "confirmed": capsule.confirmed,
+        "muted": note.label("muted") == "true",
+        "guarded": note.label("guarded") == "true",
     }
-    flags = [literal(name, "kind") for name, holds in applies.items() if holds]
-    confirmed = literal("confirmed", "good") if capsule.confirmed else None
-    return joined([_kind(capsule), capsule.project, *flags, confirmed, *states(capsule, now)])
-
-
-def labels(note: Evidence) -> dict[str, RenderableType | None]:
-    """Return the labels that a note's author gave it, as rows for `labelled`."""
+    about = [_kind(capsule), *(literal(flag) for flag in flags if flags[flag])]
+    has_window = attestation.valid_to or attestation.valid_from != capsule.created_at
+    until = f" to {local_time(attestation.valid_to)}" if attestation.valid_to else ""
+    certainty = f"confidence {capsule.confidence:g}"
     return {
+        "about": joined([*about, capsule.project, *badges(capsule, now)]),
+        "source": note.source,
+        "anchor": note.anchor,
+        **note.shared_fields(),
+        "stored": f"{local_time(capsule.created_at)} by {attestation.by}",
+        "valid": f"from {local_time(attestation.valid_from)}{until}" if has_window else None,
+        "authority": joined([literal(capsule.authority), certainty, note.label("evidence_state")]),
         "topic": note.label("topic"),
-        "muted": "never comes unasked" if note.label("muted") == "true" else None,
-        "guarded": "the host asks first" if note.label("guarded") == "true" else None,
         "when": Text("\n").join(map(literal, note.label_items("when"))),
         "tags": ", ".join(note.label_items("tags")),
-        "applies_to": ", ".join(note.label_items("applies_to")),
+        "applies_to": ", ".join(note.applies_to),
         "also_at": ", ".join(note.also_at),
         "asked_as": Text("\n").join(map(literal, note.label_items("asked_as"))),
         "check_by": note.label("proof_hint"),
@@ -156,82 +136,55 @@ def labels(note: Evidence) -> dict[str, RenderableType | None]:
     }
 
 
-def states(capsule: Capsule, now: int) -> list[Text]:
-    """Return a label for each state that keeps a note from being current, and for a done task."""
-    exclusions = [
-        literal(state.label, "bad" if state.reason in _ALARMING else "warn")
-        for state in capsule.states(now)
-    ]
-    return [*exclusions, literal("done", "good")] if capsule.is_done(now) else exclusions
-
-
-def caution(capsule: Capsule) -> Text | None:
-    """Return a dim label for an imported or shared note, or a warning if it reads like an order."""
-    label = Evidence.of(capsule).caution()
-    if label == taint.IMPORTED and is_shared(capsule.id):
-        return literal("shared", "dim")
-    return literal(label, "dim" if label == taint.IMPORTED else "warn") if label else None
-
-
 def note_rows(
     capsules: Sequence[Capsule],
     now: int,
+    remarks: Mapping[int, Text | str | None] = {},
     *,
-    kinds: bool = True,
     home: str | None = None,
-    recalls: Mapping[int, int] = {},
     in_full: Container[int] = (),
-    warnings: Mapping[int, str | None] = {},
-    applies_to: Mapping[int, Sequence[str]] = {},
-) -> Grid:
-    """Return a grid with a line for each note: its id, date, first words and labels.
+    kinds: bool = True,
+) -> Table:
+    """Return a grid with a line for each note: its id, date, first words, labels and any remark.
 
     A line names its project if that is not `home`; with no `home`, if the notes' projects differ.
     """
     projects = {capsule.project for capsule in capsules}
     unnamed = {home} if home or len(projects) > 1 else projects
-
-    def cells(capsule: Capsule) -> tuple[Text, ...]:
-        state = states(capsule, now)
-        notes = [
-            _kind(capsule) if kinds else None,
-            literal("pinned", "kind") if capsule.pinned else None,
-            *state,
-            literal(warning, "warn") if (warning := warnings.get(capsule.id)) else None,
-            caution(capsule),
-            f"applies to {', '.join(applies_to[capsule.id])}" if capsule.id in applies_to else None,
-            f"recalled {recalls[capsule.id]:,}×" if capsule.id in recalls else None,
-            None if capsule.project in unnamed else capsule.project,
-        ]
-        shown = capsule.content if capsule.id in in_full else first_words(capsule.content)
-        text = spaced(multiline(shown, "dim" if state else ""), joined(notes))
-        day = literal(local_day(capsule.created_at), "dim")
-        return literal(capsule_id(capsule.id), "id"), day, text
-
-    return Grid(*map(cells, capsules))
+    rows = []
+    for capsule in capsules:
+        project = None if capsule.project in unnamed else capsule.project
+        labels = [*badges(capsule, now), _caution(capsule), remarks.get(capsule.id), project]
+        words = capsule.content if capsule.id in in_full else first_words(capsule.content)
+        text = multiline(words, "dim" if capsule.exclusion(now) else "")
+        name, day = capsule_id(capsule.id), local_day(capsule.created_at)
+        line = spaced(text, joined([_kind(capsule) if kinds else None, *labels]))
+        rows.append((literal(name, "id"), literal(day, "dim"), line))
+    return grid(rows)
 
 
-def titled(name: str, title: str) -> Text:
-    """Return a note's id, followed by its headline or first words."""
-    return spaced(literal(name, "id"), literal(title))
+def _kind(capsule: Capsule) -> Text:
+    return literal((capsule.kind or "").replace("_", " "), "kind")
 
 
-def edge(start: str, kind: str, end: str) -> Text:
-    """Return an edge as a sentence, such as "cap-9 supersedes cap-7"."""
-    return phrase(literal(start, "id"), literal(kind), literal(end, "id"))
+def _caution(capsule: Capsule) -> Text | str | None:
+    """Return a dim label for an imported note, or a warning if it reads like an order."""
+    label = Evidence.of(capsule).caution()
+    if label == taint.IMPORTED:
+        return None if is_shared(capsule.id) else label
+    return literal(label or "", "warn")
 
 
-def section(title: str, body: RenderableType, note: str = "") -> None:
+def shared(author: str | None, file: str | None) -> str | None:
+    """Say who shared a note and in which file, or return None if it is the user's own."""
+    return file and (f"shared by {author} in {file}" if author else f"shared in {file}")
+
+
+def titled(name: str, text: str) -> Text:
+    """Return a note's id, followed by the first words of its text."""
+    return spaced(literal(name, "id"), literal(first_words(text)))
+
+
+def section(title: str, body: RenderableType, remark: str | None = None) -> None:
     """Print a blank line, a bold title with a dim remark, and a body."""
-    display("", spaced(literal(title, "bold"), note), body)
-
-
-def warning(text: str | None) -> None:
-    """Print a warning, if there is one, with verbs in place of the names of tools."""
-    if text:
-        say(in_verbs(text), "warn")
-
-
-def draw_checklist_line(verdict: str, subject: str, detail: str, tone: str) -> None:
-    cells = literal(f"{verdict:<10}", tone), literal(f"{subject:<18}", "bold"), literal(detail)
-    display(Grid(cells, gap=1))
+    display("", spaced(literal(title, "bold"), remark), body)
