@@ -77,9 +77,10 @@ def after_a_write(
     The write stands whatever happens here, and the next recall reports a broken model. The shell
     passes an `encode` that shows its progress, and a `report` that warns.
     """
+    count, context.store.new_texts = context.store.new_texts, 0
     with debug.ignoring(Exception):
         try:
-            if (count := context.store.take_new_texts()) and (encoder := encoder_for(context)):
+            if count and (encoder := encoder_for(context)):
                 encode(context, encoder, count)
         except NMemoryError as error:
             report(error)

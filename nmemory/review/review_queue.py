@@ -6,6 +6,7 @@ large store, an item that an earlier act has settled does not come, and no trans
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -151,7 +152,7 @@ class ReviewQueue:
             "conflict": _conflicting,
             "duplicate": _near_duplicates,
             "topic": _shrunken_topics,
-            "guess": review_candidates.guesses,
+            "guess": partial(review_candidates.passing, "guess"),
             "order": _orders,
             "new note": self._by_agents,
         }
@@ -212,13 +213,13 @@ class ReviewQueue:
 
     def _with_lost_sources(self, tx: Transaction, fence: Fence, now: int) -> list[int]:
         checkout = Checkout(self.context.roots, tx)
-        citing = listing.loaded(tx, review_candidates.citing(tx, fence, now))
+        citing = listing.loaded(tx, review_candidates.passing("citing", tx, fence, now))
         lost = (capsule.id for capsule in citing if checkout.check(capsule).warning)
         self._lost = sorted(lost, reverse=True)
         return self._lost
 
     def _by_agents(self, tx: Transaction, fence: Fence, now: int) -> list[int]:
-        recent = review_candidates.stored_since(tx, fence, now, timestamp(now - _WEEK))
+        recent = review_candidates.passing("recent", tx, fence, now, timestamp(now - _WEEK))
         notes, shell = listing.loaded(tx, recent), self.context.client
         new = [note for note in notes if _is_new_from_an_agent(note, shell, now)]
         # In a young store nearly all is new. Then only what binds every session is worth a look.
@@ -324,12 +325,12 @@ def _is_new_from_an_agent(capsule: Capsule, shell: str, now: int) -> bool:
 
 
 def _shrunken_topics(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    versions = listing.loaded(tx, review_candidates.new_versions(tx, fence, now))
+    versions = listing.loaded(tx, review_candidates.passing("topic", tx, fence, now))
     return [capsule.id for capsule in versions if dropped(tx, capsule)]
 
 
 def _orders(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    tainted = listing.loaded(tx, review_candidates.tainted(tx, fence, now))
+    tainted = listing.loaded(tx, review_candidates.passing("tainted", tx, fence, now))
     return [capsule.id for capsule in tainted if Evidence.of(capsule).taint_findings()]
 
 

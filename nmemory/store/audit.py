@@ -4,6 +4,7 @@ It looks at the pages, the schema and the records, and then derives every derive
 """
 
 import re
+import sqlite3
 from collections.abc import Callable, Iterator
 from hashlib import sha256
 from itertools import chain, product
@@ -16,7 +17,7 @@ from nmemory.records.turn_ids import turns_id
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.secrets.secret_values import MARKER
 from nmemory.store import capsules, derived, erasure, journal, meta, schema, sync_records, turns
-from nmemory.store.connection import is_damage
+from nmemory.store.connection import code_of
 from nmemory.store.migrations import upgrade
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction
@@ -30,6 +31,7 @@ _DECLARED = {
 _FTS = ["search", "turn_search", "wording_search"]
 # The plain tables in which FTS5 keeps its indexes.
 _SHADOWS = list(map("_".join, product(_FTS, ("data", "idx", "content", "docsize", "config"))))
+_NO_DAMAGE = ("disk_full", "store_unavailable", "old_sqlite")
 _TOTALS = "SELECT * FROM meta WHERE value <> 0 AND name NOT IN ('index_version', 'stemmer')"
 
 
@@ -102,8 +104,9 @@ def _run_check(check: Callable[..., Iterator[Finding] | None], *arguments: objec
     findings: list[Finding] = []
     try:
         findings.extend(check(*arguments) or ())
-    except Exception as error:
-        if not is_damage(error):
+    # A damaged length can show as a lack of memory.
+    except (sqlite3.Error, ValueError, TypeError, OverflowError, MemoryError) as error:
+        if isinstance(error, sqlite3.Error) and code_of(error) in _NO_DAMAGE:
             raise
         debug.log_exception(error)
         findings.append(unreadable_finding(error))

@@ -7,17 +7,15 @@ Where there are many, each is compared with its nearest by wording, so the cost 
 grow with the store.
 """
 
-from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, groupby, islice
-from operator import itemgetter
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from nmemory.records.definitions import Capsule
 from nmemory.records.eligibility import ELIGIBLE
 from nmemory.records.fences import EVERYTHING, Fence
-from nmemory.store import capsules, index, paths, review_candidates
+from nmemory.store import capsules, index, listing, paths, review_candidates
 from nmemory.store.edges import IN_FORCE
 from nmemory.store.fence_sql import admits, inside
 from nmemory.store.transaction import IDS, Transaction
@@ -35,11 +33,6 @@ _NEAREST = f"""SELECT capsule FROM subjects CROSS JOIN state s ON s.id = capsule
     WHERE names = :names AND (wording, capsule) {{0}} (:wording, :id)
         AND {_IN_REACH}
     ORDER BY wording {{1}}, capsule {{1}} LIMIT {_NEIGHBOURS}"""
-_ALL_SHARED = f"""SELECT names, iif(s.scope = 'global', '', s.project), capsule
-    FROM subjects CROSS JOIN state s ON s.id = capsule
-    WHERE names IN (SELECT names FROM subjects GROUP BY names HAVING count(*) > 1) AND {ELIGIBLE}
-        AND {{}}
-    ORDER BY names, wording, capsule"""
 # Other corrections of what it corrects or proposed to, and a global note under its topic. Only a
 # file may say that two notes replace one.
 _OTHER_VERSIONS = f"""WITH RECURSIVE earlier (id) AS (
@@ -55,8 +48,11 @@ _OTHER_VERSIONS = f"""WITH RECURSIVE earlier (id) AS (
     SELECT s.id FROM versions CROSS JOIN state s USING (id) WHERE s.id <> :id AND {_IN_REACH}
         AND EXISTS (SELECT 1 FROM capsules
             WHERE id IN (:id, s.id) AND authority <> 'externally-imported')"""
-_IS_A_VERSION = """(EXISTS (SELECT 1 FROM topics WHERE capsule = s.id)
-    OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'supersedes'))"""
+# Holds where `state s` may conflict: it is a version, or another capsule has its subject.
+_IS_SUSPECT = """(EXISTS (SELECT 1 FROM topics WHERE capsule = s.id)
+    OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'supersedes')
+    OR EXISTS (SELECT 1 FROM subjects own JOIN subjects other USING (names)
+        WHERE own.capsule = s.id AND other.capsule <> s.id))"""
 
 
 def newest_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
@@ -66,9 +62,7 @@ def newest_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
 
 def suspects(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """Return those of these capsules that may conflict: versions, and any on a shared subject."""
-    sql = f"""SELECT id FROM state s WHERE id IN {IDS} AND ({_IS_A_VERSION} OR EXISTS (
-        SELECT 1 FROM subjects own JOIN subjects other USING (names)
-        WHERE own.capsule = s.id AND other.capsule <> s.id))"""
+    sql = f"SELECT id FROM state s WHERE id IN {IDS} AND {_IS_SUSPECT}"
     return set(tx.column(sql, ids=numbers))
 
 
@@ -114,21 +108,11 @@ def everywhere(tx: Transaction, now: int) -> list[int]:
 
 
 def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
-    """Yield each pair of current capsules inside the fence that conflict."""
-    rows = tx.stream(_ALL_SHARED.format(inside(fence)), fence=fence, now=now)
-    for _, group in groupby(rows, itemgetter(0)):
-        # By project, where '' stands for the global ones.
-        seen: dict[str, deque[_Rival]] = defaultdict(lambda: deque(maxlen=_NEIGHBOURS))
-        for _, project, number in group:
-            note = _Rival(tx, number)
-            before = chain(seen[project], seen[""]) if project else chain(*seen.values())
-            yield from ((number, other.number) for other in before if note.conflicts_with(other))
-            seen[project].append(note)
-    sql = f"""SELECT id, project, scope FROM state s
-        WHERE {inside(fence)} AND {ELIGIBLE} AND {_IS_A_VERSION}"""
-    for number, project, scope in tx.rows(sql, fence=fence, now=now):
-        reach = fence if scope == "global" else Fence(project)
-        yield from ((number, other) for other in _other_versions(tx, number, reach, now))
+    """Yield each pair of current capsules inside the fence that conflict, in both orders."""
+    sql = f"SELECT id FROM state s WHERE {inside(fence)} AND {ELIGIBLE} AND {_IS_SUSPECT}"
+    numbers = set(tx.column(sql, fence=fence, now=now))
+    for capsule in listing.loaded(tx, sorted(numbers)):
+        yield from ((capsule.id, other) for other in all_with(tx, capsule, now) if other in numbers)
 
 
 class _Rival:

@@ -70,16 +70,6 @@ def code_of(error: sqlite3.Error) -> str:
     return _BY_SQLITE_CODE.get(exact) or _BY_SQLITE_CODE.get(exact & 0xFF, "store_damaged")
 
 
-def is_damage(error: Exception) -> bool:
-    """Return whether an error in reading a private copy of a store shows that it is damaged.
-
-    A damaged length can show as a lack of memory.
-    """
-    if isinstance(error, sqlite3.Error):
-        return code_of(error) not in ("disk_full", "store_unavailable", "old_sqlite")
-    return isinstance(error, ValueError | TypeError | OverflowError | MemoryError)
-
-
 @contextmanager
 def translated(path: str) -> Iterator[None]:
     """Turn the block's SQLite and file system errors into `NMemoryError`s about this path."""

@@ -69,9 +69,6 @@ def settle(tx: Transaction) -> None:
     """Update the derived tables for the writes so far. A commit always does this."""
     index.save_counts(tx)
     _refresh_stale(tx)
-    if tx.edge_count:
-        meta.put(tx, "edges", edges.count(tx) + tx.edge_count)
-        tx.edge_count = 0
     if tx.highest_stamp:
         meta.put(tx, "stamp", tx.highest_stamp)
 

@@ -86,7 +86,7 @@ def put_unmarked(tx: Transaction, edge: Edge) -> None:
     """Record or retract one of many edges. One call of `mark_loops` must follow for them all."""
     before = get(tx, edge.kind, edge.from_id, edge.to_id)
     rows.put(tx, edge)
-    tx.edge_count += edge.active - bool(before and before.active)
+    meta.put(tx, "edges", count(tx) + edge.active - bool(before and before.active))
     tx.stale.update(node for node in (edge.from_id, edge.to_id) if node > 0)
 
 

@@ -11,8 +11,6 @@ _CHAINED = "seq, at, actor, action, subject, digest"
 # What a seal covers. A stamp's writer is left out, since it is random and the head must not be.
 _SEALED = """SELECT c.id, authority, source, anchor, anchor_session, substr(stamp, 1, 17)
     FROM attestations a JOIN capsules c ON c.id = a.capsule"""
-# Stands among the seals that an upgrade made.
-_ALL_SEALED = "upgraded"
 # A damaged row may hold bytes; it must then fail the comparison, not raise.
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=repr)
 
@@ -44,7 +42,7 @@ def seal(tx: Transaction, capsule: int, attestation: int | None = None) -> None:
 
 def seal_all(tx: Transaction) -> None:
     """Have the next row vouch for every attestation, since an earlier release made no seals."""
-    meta.put(tx, "seals", " ".join([_ALL_SEALED, *map(_seal, tx.stream(_SEALED))]))
+    meta.put(tx, "seals", " ".join(map(_seal, tx.stream(_SEALED))))
 
 
 def head(tx: Transaction) -> tuple[int, str]:
@@ -83,17 +81,11 @@ def out_of_band(tx: Transaction, after: int = 0) -> list[int]:
 
 
 def misattributed(tx: Transaction) -> list[int]:
-    """Return the capsules with a source, an anchor or an authority that no journal row has sealed.
-
-    In an older store that is read as it is, a capsule whose text came in without one is left out.
-    """
+    """Return the capsules whose source, anchor or authority no journal row has sealed."""
     digests = tx.column("SELECT CAST(digest AS TEXT) FROM journal WHERE digest IS NOT NULL")
     digests.append(str(meta.get(tx, "seals")))
     seals = {part for digest in digests for part in digest.split()}
-    sql = f"""{_SEALED} WHERE c.id NOT IN (SELECT id FROM capsules JOIN journal
-        ON subject = 'cap-' || id AND digest = source_hash)"""
-    rows = tx.stream(_SEALED if _ALL_SEALED in seals else sql)
-    return sorted({row[0] for row in rows if _seal(row) not in seals})
+    return sorted({row[0] for row in tx.stream(_SEALED) if _seal(row) not in seals})
 
 
 def _seal(fields: Iterable[object]) -> str:

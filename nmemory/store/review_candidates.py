@@ -14,43 +14,31 @@ _UNCONFIRMED = f"NOT {labels.is_set('confirmed', 's.id')}"
 _CONFIRMED_SINCE = """EXISTS (SELECT 1 FROM labels
     WHERE capsule = {} AND name = 'confirmed' AND value = 'true'
         AND stamp > (SELECT min(stamp) FROM attestations WHERE capsule = {}))""".format
+_HAS_LABEL = "EXISTS (SELECT 1 FROM labels WHERE capsule = s.id AND name = '{}' {})".format
+_TESTS = {
+    # Its anchor, or a place that is tied to it, can be checked.
+    "citing": f"a.fingerprint NOT NULL OR a.anchor GLOB '*[0-9]*' OR {_HAS_LABEL('also_at', '')}",
+    "guess": f"""c.confidence < {SURE_FROM} AND {_UNCONFIRMED}
+        OR {_HAS_LABEL("evidence_state", f"AND value IN {GUESSED}")}""",
+    "topic": f"{_HAS_LABEL('topic', '')} AND {_UNCONFIRMED}",
+    "tainted": f"c.taint AND {_UNCONFIRMED}",
+    "recent": f"julianday(c.created_at) >= julianday(:since) AND {_UNCONFIRMED}",
+}
+
+
+def passing(test: str, tx: Transaction, fence: Fence, now: int, since: str = "") -> list[int]:
+    """Return the current capsules that pass one of `_TESTS`; those that cite, by their anchors."""
+    order = "a.anchor" if test == "citing" else "s.id DESC"
+    sql = f"""SELECT s.id FROM state s CROSS JOIN capsules c ON c.id = s.id
+        CROSS JOIN attestations a ON a.id = s.attestation
+        WHERE {inside(fence)} AND {ELIGIBLE} AND ({_TESTS[test]}) ORDER BY {order}"""
+    return tx.column(sql, fence=fence, now=now, since=since)
 
 
 def both_hold(tx: Transaction, one: int, other: int) -> bool:
     """Return whether the owner has confirmed each of two capsules since the other was stored."""
     sql = f"SELECT {_CONFIRMED_SINCE('?1', '?2')} AND {_CONFIRMED_SINCE('?2', '?1')}"
     return bool(tx.value(sql, (one, other)))
-
-
-def citing(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    """Return the current capsules whose anchor may be checked, in the order of their anchors."""
-    test = """(a.fingerprint IS NOT NULL OR a.anchor GLOB '*[0-9]*'
-        OR EXISTS (SELECT 1 FROM labels WHERE capsule = s.id AND name = 'also_at'))"""
-    return _current(tx, fence, now, test, "a.anchor")
-
-
-def guesses(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    """Return the current capsules that are inferred, unverified or of low confidence."""
-    test = f"""(c.confidence < {SURE_FROM} AND {_UNCONFIRMED} OR EXISTS (SELECT 1 FROM labels
-        WHERE capsule = s.id AND name = 'evidence_state' AND value IN {GUESSED}))"""
-    return _current(tx, fence, now, test)
-
-
-def new_versions(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    """Return the current capsules of topics that the owner has not confirmed."""
-    has_topic = "EXISTS (SELECT 1 FROM labels WHERE capsule = s.id AND name = 'topic')"
-    return _current(tx, fence, now, f"{has_topic} AND {_UNCONFIRMED}")
-
-
-def tainted(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    """Return the current, tainted capsules that the owner has not confirmed."""
-    return _current(tx, fence, now, f"c.taint AND {_UNCONFIRMED}")
-
-
-def stored_since(tx: Transaction, fence: Fence, now: int, since: str) -> list[int]:
-    """Return the current capsules stored since a time that the owner has not confirmed."""
-    test = f"julianday(c.created_at) >= julianday(:since) AND {_UNCONFIRMED}"
-    return _current(tx, fence, now, test, since=since)
 
 
 def retired_by_agents(
@@ -81,12 +69,3 @@ def newest(tx: Transaction, fence: Fence, now: int, most: int) -> list[tuple[int
     sql = f"""SELECT id, project FROM state s WHERE {inside(fence)} AND {ELIGIBLE}
         ORDER BY id DESC LIMIT :most"""
     return tx.rows(sql, fence=fence, now=now, most=most)
-
-
-def _current(
-    tx: Transaction, fence: Fence, now: int, test: str, order: str = "s.id DESC", **more: str
-) -> list[int]:
-    sql = f"""SELECT s.id FROM state s CROSS JOIN capsules c ON c.id = s.id
-        CROSS JOIN attestations a ON a.id = s.attestation
-        WHERE {inside(fence)} AND {ELIGIBLE} AND {test} ORDER BY {order}"""
-    return tx.column(sql, fence=fence, **more, now=now)

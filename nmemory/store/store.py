@@ -45,7 +45,7 @@ class Store:
         # What is read in place of an outdated file, by that file's `data_version` when copied.
         self._upgraded: dict[int, StoreConnection] = {}
         self._kept: dict[type, object] = {}
-        # How many capsules were added or reworded since `take_new_texts` was last called.
+        # How many capsules were added or reworded since a model last encoded them.
         self.new_texts = 0
 
     @property
@@ -124,11 +124,6 @@ class Store:
         connection = self.open()
         with translated(self.path), self._locked(connection), self._transaction(connection):
             pass
-
-    def take_new_texts(self) -> int:
-        """Return how many capsules were added or reworded since the last call."""
-        taken, self.new_texts = self.new_texts, 0
-        return taken
 
     def note(self, record: Callable[[Transaction], None]) -> bool:
         """Make an optional write, such as of usage, if it needs no wait, and return whether it did.

@@ -84,19 +84,17 @@ class TeamIndex:
 
         A new worktree starts from the index of another, which has mostly the same notes.
         """
-        copy, files = StoreConnection("file::memory:"), []
-        if self.state or any(map(self._open, _paths(self._store, self._clone))):
-            assert self._connection
-            self._connection.backup(copy)
-            files = self.tx.records(IndexedFile, "files")
+        copy = StoreConnection("file::memory:")
+        if has_start := self.state or any(map(self._open, _paths(self._store, self._clone))):
+            self.tx.copy_into(copy)
         self.close()
         self._connection, tx = copy, Transaction(copy)
         tx.run("BEGIN")
-        if not tx.row("SELECT 1 FROM sqlite_master"):
+        if not has_start:
             schema.create(tx)
             tx.run(_FILES)
             meta.put(tx, "made_by", self._made_by)
-        return tx, {file.name: file for file in files}
+        return tx, {file.name: file for file in tx.records(IndexedFile, "files")}
 
     def commit(self, tx: Transaction, files: Iterable[IndexedFile], state: IndexSummary) -> None:
         """End an update and replace the index file. If that fails, the copy serves this call."""
@@ -134,10 +132,9 @@ class TeamIndex:
 
 def remove(tx: Transaction, numbers: Iterable[int]) -> None:
     """Delete shared notes from an index. Unlike a forget, this leaves no tombstone."""
-    if not (gone := list(numbers)):
-        return
+    gone = list(numbers)
+    index.remove(tx, *gone)
     for number in gone:
-        index.remove(tx, number)
         wordings.remove(tx, number)
     for table in ("attestations", "labels", "tagged"):
         tx.run(f"DELETE FROM {table} WHERE capsule IN {IDS}", ids=gone)

@@ -44,7 +44,6 @@ class Transaction:
         self.reach = EVERYTHING
         self.stale: set[int] = set()
         self.word_counts: Counter[str] = Counter()
-        self.edge_count = 0
         self.highest_stamp: int | None = None
         self.journal_head: tuple[int, str] | None = None
         # By subject, the seals that its next row in the journal will hold.
@@ -132,5 +131,4 @@ class Transaction:
         """Discard the pending updates of derived state, as after a rollback."""
         self.stale.clear()
         self.word_counts.clear()
-        self.edge_count = 0
         self.journal_head = None

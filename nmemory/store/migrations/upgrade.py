@@ -62,8 +62,6 @@ def upgrade_file(tx: Transaction, path: str, *, keep_backup: bool) -> None:
     else:
         action = f"upgrading to format {schema.FORMAT} the store"
         upgrade_copy(tx)
-        if old_format in (1, 2):
-            journal.seal_all(tx)
     if backup:
         message = "nmemory: %s %s; the original is kept as %s"
         logging.getLogger("nmemory").warning(message, action, path, backup)
@@ -121,6 +119,7 @@ def upgrade_copy(tx: Transaction) -> None:
         if made.name not in present and (made.sort != "TABLE" or made.name in new_tables):
             tx.run(made.sql)
     if old_format < 3:
+        journal.seal_all(tx)
         imported_files.adopt_all(tx)
         turns.withhold_cited(tx)
     schema.mark_current_format(tx)
