@@ -16,7 +16,6 @@ from nmemory.store import (
     fence_sql,
     journal,
     listing,
-    misses,
     proposals,
     rows,
     sessions,
@@ -55,7 +54,7 @@ class Digest:
         self.most_recalled = capsules.load(tx, usage.most_recalled(tx, fence, most))
         # By capsule: how often it was recalled, and when last.
         self.usage = usage.recall_counts(tx, [capsule.id for capsule in self.most_recalled])
-        self.edges, self.misses = edges.count(tx), misses.count(tx)
+        self.edges, self.misses = edges.count(tx), usage.miss_count(tx)
         open_numbers, self.open_sessions = sessions.still_open(tx, most)
         self.open_session_ids = list(map(session_id, open_numbers))
         self.loop = task_graph.loop(tx, fence, now)

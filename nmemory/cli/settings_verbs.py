@@ -119,7 +119,7 @@ def run_model(command: Command) -> None:
             raise invalid(_NO_MODEL, _HOW_TO_CHOOSE)
         elif options.action == "off" and os.path.exists(context.store.path):
             with context.store.write() as tx:
-                model_vectors.choose_none(tx)
+                model_vectors.choose(tx)
         if encoder:
             index(context, encoder)
         write_lines(model_status(context))

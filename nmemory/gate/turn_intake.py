@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
 from nmemory.records import limits
-from nmemory.records.definitions import Session, Turn
+from nmemory.records.definitions import IMPORT_UNDONE, Session, Turn
 from nmemory.records.fingerprints import for_turns
 from nmemory.records.ids import content_hash, session_id
 from nmemory.records.times import checked_timestamp
@@ -46,9 +46,9 @@ def append(
     added, project = 0, Fields().name("project_id", writer.context.project)
     for uid, role, text, at in admitted:
         # A stub wins every merge, so a turn whose import was undone returns under another uid.
-        while turns.is_undone(writer.tx, session, uid):
+        while (known := turns.get(writer.tx, session, uid)) and known.reason == IMPORT_UNDONE:
             uid = content_hash(uid)[:_UID_DIGITS]
-        if not turns.has(writer.tx, session, uid):
+        if not known:
             turn = Turn(
                 session=session,
                 uid=uid,

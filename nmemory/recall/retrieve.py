@@ -22,7 +22,7 @@ from nmemory.recall.sources import OtherStoreError, Source, open_sources
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import counted, one_warning
-from nmemory.store import misses, sessions, usage
+from nmemory.store import sessions, usage
 from nmemory.store.search import Filter
 from nmemory.system import debug
 from nmemory.text.words import fold
@@ -147,7 +147,7 @@ def _record_use(context: Context, recall: Recall) -> None:
     has_match = any(result.hit.reasons for result in recall.results)
     if not has_match and (missed := _missed_words(recall.request, recall.unmatched)):
         project = context.default_fence.project
-        context.store.note(lambda tx: misses.record(tx, missed, now, project))
+        context.store.note(lambda tx: usage.record_misses(tx, missed, now, project))
 
 
 def _missed_words(request: RetrieveRequest, unmatched: list[str]) -> list[str]:

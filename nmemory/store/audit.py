@@ -16,9 +16,18 @@ from nmemory.records.tables import SYNCED, TABLES
 from nmemory.records.turn_ids import turns_id
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.secrets.secret_values import MARKER
-from nmemory.store import capsules, derived, erasure, journal, meta, schema, sync_records, turns
+from nmemory.store import (
+    capsules,
+    derived,
+    erasure,
+    journal,
+    meta,
+    schema,
+    sync_records,
+    turns,
+    upgrade,
+)
 from nmemory.store.connection import code_of
-from nmemory.store.migrations import upgrade
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction
 from nmemory.system import debug

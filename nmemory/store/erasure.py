@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from nmemory.records.tables import TABLES
-from nmemory.store import index, meta, misses
+from nmemory.store import index, meta, usage
 from nmemory.store.connection import StoreConnection
 from nmemory.store.transaction import IDS, Transaction
 from nmemory.system import debug, os_calls
@@ -49,7 +49,7 @@ def begin(tx: Transaction) -> set[str]:
     distinct = set(" ".join(tx.forgotten).split())
     words = set(index_words(" ".join(distinct)))
     gone = words - index.frequencies(tx, words).keys()
-    misses.forget(tx, words, gone)
+    usage.forget_misses(tx, words, gone)
     with_turns = tx.forgot_turns or is_pending(tx)
     ask_for_rewrite(tx)
     if tx.erases_later:

@@ -9,29 +9,20 @@ from collections.abc import Iterable, Iterator
 from nmemory.store import meta
 from nmemory.store.transaction import IDS, Transaction, as_text
 
-_FOLDER = "model_folder"
 # Its id, its capsule, and the vectors.
 VectorRow = tuple[int, int, bytes]
 
 
 def folder(tx: Transaction) -> str | None:
     """Return the model folder that `nmemory model use` chose for this store, if any."""
-    chosen = meta.get(tx, _FOLDER)
-    return chosen if isinstance(chosen, str) else None
+    return meta.get(tx, "model_folder") or None
 
 
-def choose(tx: Transaction, path: str, model: int) -> None:
-    """Record which model the store uses, and delete the vectors of every other."""
-    meta.put(tx, _FOLDER, path)
-    tx.run("DELETE FROM model_vectors WHERE model <> ?", (model,))
-    tx.run("DELETE FROM models WHERE model <> ?", (model,))
-
-
-def choose_none(tx: Transaction) -> None:
-    """Record that the store uses no model, and delete all models' vectors."""
-    meta.remove(tx, _FOLDER)
-    tx.run("DELETE FROM model_vectors")
-    tx.run("DELETE FROM models")
+def choose(tx: Transaction, path: str = "", model: int | None = None) -> None:
+    """Record which model the store uses, by default none, and delete the vectors of every other."""
+    meta.put(tx, "model_folder", path)
+    tx.run("DELETE FROM model_vectors WHERE model IS NOT ?", (model,))
+    tx.run("DELETE FROM models WHERE model IS NOT ?", (model,))
 
 
 def scale(tx: Transaction, model: int) -> tuple[float, float] | None:

@@ -47,7 +47,7 @@ def upgraded(path: str, shown: str, ours: str) -> Iterator[tuple[str, int]]:
         with reading(path, shown) as tx:
             file_format = schema.format_of(tx, shown) or 0
             if file_format != schema.FORMAT:
-                from nmemory.store.migrations import upgrade
+                from nmemory.store import upgrade
 
                 path = os.path.join(stack.enter_context(scratch.folder(ours)), "copy")
                 connection.create_file(path)

@@ -180,7 +180,7 @@ class Store:
 
     def _upgraded_view(self, tx: Transaction, *, in_place: bool = False) -> Transaction:
         """Return a view of an outdated file. A copy is made again whenever the file changes."""
-        from nmemory.store.migrations import upgrade
+        from nmemory.store import upgrade
 
         if in_place and upgrade.add_stand_ins(tx):
             return tx
@@ -263,7 +263,7 @@ class Store:
                 if self.mode == "push":
                     meta.put(tx, "role", "mirror")
             elif file_format != schema.FORMAT:
-                from nmemory.store.migrations import upgrade
+                from nmemory.store import upgrade
 
                 if is_mirror := file_format != schema.RUST and meta.is_mirror(tx):
                     self._refuse_unwritable(tx)

@@ -25,14 +25,9 @@ def count(tx: Transaction, session: int) -> int:
     return rows.count(tx, Turn, "session = ?", (session,))
 
 
-def has(tx: Transaction, session: int, uid: str) -> bool:
-    return bool(tx.row("SELECT 1 FROM turns WHERE session = ? AND uid = ?", (session, uid)))
-
-
-def is_undone(tx: Transaction, session: int, uid: str) -> bool:
-    """Return whether a turn is the stub that an undone import left."""
-    sql = "SELECT 1 FROM turns WHERE session = ? AND uid = ? AND reason = ?"
-    return bool(tx.row(sql, (session, uid, IMPORT_UNDONE)))
+def get(tx: Transaction, session: int, uid: str) -> Turn | None:
+    """Return a turn or its stub. Its text is neither decoded nor checked."""
+    return rows.one(tx, Turn, "session = ? AND uid = ?", (session, uid))
 
 
 def are_all_undone(tx: Transaction, session: int) -> bool:

@@ -6,8 +6,11 @@ The counts never sync, and may miss a recall.
 from collections.abc import Iterable
 
 from nmemory.records.fences import Fence
-from nmemory.store.fence_sql import inside
-from nmemory.store.transaction import IDS, Transaction
+from nmemory.store import meta
+from nmemory.store.fence_sql import admits, inside
+from nmemory.store.transaction import IDS, Transaction, text_hash
+from nmemory.text.stems import stem
+from nmemory.text.words import index_words
 
 
 def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
@@ -31,3 +34,56 @@ def most_recalled(tx: Transaction, fence: Fence, most: int) -> list[int]:
     sql = f"""SELECT capsule FROM usage CROSS JOIN state s ON s.id = capsule WHERE {inside(fence)}
         ORDER BY recalls DESC, last_at DESC, capsule LIMIT :most"""
     return tx.column(sql, fence=fence, most=most)
+
+
+_MOST_TERMS = 5_000
+_LONGEST_TERM = 200
+# Many words share each hash, so the table cannot tell which word was forgotten.
+_FORGOTTEN_BITS = 20
+_IN_REACH = "FROM misses WHERE " + admits("coalesce(project, 'default')")
+
+
+def record_misses(tx: Transaction, terms: Iterable[str], now: int, project: str | None) -> None:
+    """Count a miss of each folded term, unless it is long or holds a forgotten word.
+
+    The caller leaves out secrets, which only show before a term is folded.
+    """
+    salt = meta.get(tx, "uid")
+    sql = f"SELECT 1 FROM forgotten_words WHERE hash IN {IDS}"
+    rows = [
+        (text_hash(f"{project}\n{term}" if project else term), term, now, project)
+        for term in dict.fromkeys(terms)
+        if len(term) <= _LONGEST_TERM and not tx.row(sql, ids=_blurred(salt, index_words(term)))
+    ]
+    sql = """INSERT INTO misses (term_hash, term, count, last_at, project) VALUES (?, ?, 1, ?, ?)
+        ON CONFLICT DO UPDATE SET count = count + 1, last_at = excluded.last_at"""
+    tx.run_many(sql, rows)
+    if tx.value("SELECT count(*) FROM misses") > _MOST_TERMS:
+        rarest = "SELECT id FROM misses ORDER BY count, last_at LIMIT ?"
+        tx.run(f"DELETE FROM misses WHERE id IN ({rarest})", (_MOST_TERMS // 10,))
+
+
+def miss_count(tx: Transaction) -> int:
+    """Return how many misses are in reach, over all terms."""
+    return tx.value(f"SELECT sum(count) {_IN_REACH}", fence=tx.reach) or 0
+
+
+def frequent_misses(tx: Transaction) -> list[tuple[str, int]]:
+    """Return each missed term in reach and its count, the most missed first."""
+    sql = f"SELECT term, sum(count) {_IN_REACH} GROUP BY term ORDER BY 2 DESC, term"
+    return tx.rows(sql, fence=tx.reach)
+
+
+def forget_misses(tx: Transaction, words: set[str], gone: set[str]) -> None:
+    """Delete the misses that share a forgotten text's words, and bar the words now `gone`."""
+    stems = set(map(stem, words))
+    logged = tx.rows("SELECT id, term FROM misses")
+    sharing = (row for row, term in logged if stems.intersection(map(stem, index_words(term))))
+    tx.run(f"DELETE FROM misses WHERE id IN {IDS}", ids=sharing)
+    hashes = _blurred(meta.get(tx, "uid"), gone)
+    tx.run_many("INSERT OR IGNORE INTO forgotten_words (hash) VALUES (?)", zip(hashes))
+
+
+def _blurred(salt: str, words: Iterable[str]) -> set[int]:
+    """Return hashes of words that are too short to tell which word each is of."""
+    return {text_hash(salt + stem(word)) % (1 << _FORGOTTEN_BITS) for word in words}

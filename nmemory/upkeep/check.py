@@ -19,7 +19,7 @@ from nmemory.records.requests import request
 from nmemory.records.times import DAY
 from nmemory.review.renewals import ask_git
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import aliases, conflicts, edges, erasure, index, journal, listing, misses
+from nmemory.store import aliases, conflicts, edges, erasure, index, journal, listing, usage
 from nmemory.store.audit import examine, holding_secrets, unreadable_finding
 from nmemory.store.sessions import handoffs, open_since
 from nmemory.store.transaction import Transaction
@@ -198,7 +198,7 @@ def _changed_sources(context: Context, tx: Transaction, now: int) -> dict[int, s
 
 def _still_missed(tx: Transaction) -> Iterator[str]:
     """Yield the terms that were often sought in vain, and that still match no capsule."""
-    for term, count in misses.frequent(tx):
+    for term, count in usage.frequent_misses(tx):
         if count >= _OFTEN and not any(
             index.holds(tx, query_words(sought)) for sought in (term, *aliases.of_term(tx, term))
         ):

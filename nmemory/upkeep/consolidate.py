@@ -12,7 +12,7 @@ from nmemory.records.definitions import Tier
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import FRAMED, Reply, optional, rounded
 from nmemory.records.requests import request
-from nmemory.store import aliases, derived, full_scans, misses, references
+from nmemory.store import aliases, derived, full_scans, references, usage
 from nmemory.store.transaction import Transaction
 from nmemory.text.english import commonness
 from nmemory.text.near_duplicates import Group, Grouping
@@ -39,7 +39,7 @@ def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
     with context.read() as tx:
         considered, vocabulary, by_taint = _read_words(tx)
         doubles = full_scans.duplicates(tx, tx.reach)
-        missed = [miss for miss in misses.frequent(tx) if not aliases.of_term(tx, miss[0])]
+        missed = [miss for miss in usage.frequent_misses(tx) if not aliases.of_term(tx, miss[0])]
     groupings = [Grouping(texts) for texts in by_taint]
     groups = [group for grouping in groupings for group in grouping.groups()]
     # Where not all fit, the closest and then the smallest groups are the ones worth a look.

@@ -19,7 +19,7 @@ USED = (
     "exchange.merge",
     "upkeep.forget",
     "records.arguments",
-    "store.migrations.upgrade",
+    "store.upgrade",
 )
 processes.set_forkserver_preload(["tests.crashing", *(f"nmemory.{name}" for name in USED)])
 

@@ -208,7 +208,7 @@ def die_at_statement(db, step):
 def test_a_kill_at_each_statement_of_the_upgrade_loses_nothing(number, written, tmp_path):
     expected = records_of(written[0])
     processes, versions = multiprocessing.get_context("forkserver"), set()
-    processes.set_forkserver_preload([__name__, "nmemory.store.migrations.upgrade"])
+    processes.set_forkserver_preload([__name__, "nmemory.store.upgrade"])
     for step in count():
         db = shutil.copytree(written[0].db.parent, tmp_path / "try") / "memory.sqlite3"
         victim = processes.Process(target=die_at_statement, args=(db, step))

@@ -11,7 +11,7 @@ from conformance.harness import store_bytes
 from nmemory import tools
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import instant
-from nmemory.store.migrations.rust import split_commit
+from nmemory.store.rust_stores import split_commit
 from tests.exchange.stores import dump_of, merge, merge_from_shell
 from tests.formats.record_rust import NOTES, STORE, VERDICTS, verdict
 from tests.rust_store import AT, RustStore

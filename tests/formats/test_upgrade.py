@@ -9,8 +9,7 @@ import pytest
 
 from nmemory.exchange import mirror
 from nmemory.records.definitions import Session
-from nmemory.store import rows, schema
-from nmemory.store.migrations import upgrade
+from nmemory.store import rows, schema, upgrade
 from nmemory.store.store import Store
 from nmemory.text import stems
 from tests.exchange.stores import dump_of, merge

@@ -10,7 +10,7 @@ from conformance.test_check import tamper
 from nmemory.cli.verbs import entry_point
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
-from nmemory.store import misses
+from nmemory.store import usage
 from tests.support import InProcess
 
 PAGE = 4096
@@ -33,7 +33,7 @@ def seed(tmp_path_factory):
     memory.forget("sess-1:3")
     memory.call("alias", term="logs", alias="journal")
     memory.call("session_finish", handoff="Next: rotate the logs")
-    memory.store.note(lambda tx: misses.record(tx, ["kafka"], 0, None))
+    memory.store.note(lambda tx: usage.record_misses(tx, ["kafka"], 0, None))
     memory.close()
     return memory.db
 

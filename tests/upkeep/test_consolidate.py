@@ -1,5 +1,5 @@
 from nmemory.records.times import DAY
-from nmemory.store import misses, usage
+from nmemory.store import usage
 
 
 def test_a_superseded_capsule_is_archived_after_180_days_unless_it_was_recalled(memory):
@@ -18,7 +18,7 @@ def test_missed_terms_without_an_alias_get_words_that_start_alike(memory):
     memory.forget(memory.add("A postcard"))
     memory.call("alias", term="kube", alias="k8s")
     for terms in (["zebra", "postgresql", "kube"], ["zebra"]):
-        memory.store.note(lambda tx, terms=terms: misses.record(tx, terms, memory.now, None))
+        memory.store.note(lambda tx, terms=terms: usage.record_misses(tx, terms, memory.now, None))
     assert [tuple(p.values()) for p in memory.call("consolidate")["plan"]["alias_proposals"]] == [
         ("zebra", None, 2),
         ("postgresql", "postgres", 1),
@@ -28,7 +28,7 @@ def test_missed_terms_without_an_alias_get_words_that_start_alike(memory):
 def test_a_word_that_only_starts_alike_is_no_alias(memory):
     memory.add("Write the config compactly; the contract has Kubernetes migrations to read")
     terms = ["company", "configuration", "contrast", "kubernets", "migrating", "readme"]
-    memory.store.note(lambda tx: misses.record(tx, terms, memory.now, None))
+    memory.store.note(lambda tx: usage.record_misses(tx, terms, memory.now, None))
     proposals = memory.call("consolidate")["plan"]["alias_proposals"]
     assert {p["term"]: p["candidate"] for p in proposals if p["candidate"]} == {
         "configuration": "config",

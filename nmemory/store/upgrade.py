@@ -11,9 +11,8 @@ import sqlite3
 from contextlib import closing
 from itertools import count
 
-from nmemory.store import derived, erasure, imported_files, journal, schema, turns
+from nmemory.store import derived, erasure, imported_files, journal, rust_stores, schema, turns
 from nmemory.store.connection import StoreConnection, connect
-from nmemory.store.migrations import rust
 from nmemory.store.transaction import Transaction
 from nmemory.system import atomic_file
 
@@ -76,8 +75,8 @@ def _convert_in_place(tx: Transaction, path: str) -> None:
         tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
         for name in tx.column(f"{tables} ORDER BY rootpage"):
             tx.run('DROP TABLE IF EXISTS "{}"'.format(name.replace('"', '""')))
-        rust.convert(Transaction(original), tx, path)
-        if left_out := rust.left_out(Transaction(original)):
+        rust_stores.convert(Transaction(original), tx, path)
+        if left_out := rust_stores.left_out(Transaction(original)):
             logging.getLogger("nmemory").warning("nmemory: the conversion leaves out %s", left_out)
     # The old index may still spell words that were forgotten, and its pages are now free.
     erasure.ask_for_rewrite(tx)
@@ -95,7 +94,7 @@ def copy_upgraded(
         source.copy_into(target)
     tx.run("BEGIN")
     if is_rust:
-        rust.convert(source, tx, shown)
+        rust_stores.convert(source, tx, shown)
     upgrade_copy(tx)
     if with_index and not schema.is_indexed(tx):
         derived.rebuild(tx)

@@ -1,1 +1,0 @@
-"""Upgrades stores of earlier formats, and converts those of the Rust nMEMORY."""
