@@ -175,12 +175,6 @@ def refuse_old_sqlite() -> None:
         raise store_error("old_sqlite", "nMEMORY", f"this Python's {VERSION} is too old")
 
 
-def has_checkpoint_race(version: tuple[int, int, int] = sqlite3.sqlite_version_info) -> bool:
-    """Return whether this SQLite can corrupt a WAL file by a checkpoint during a commit."""
-    backports = {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7), (3, 51): (3, 51, 3)}
-    return version < backports.get(version[:2], (3, 53, 0))
-
-
 def connect(path: str, *, read_only: bool = False) -> StoreConnection:
     """Open an existing file without changing it, read-only if its side files cannot be made."""
     try:

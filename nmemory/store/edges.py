@@ -131,15 +131,12 @@ def _mark_among(
     """Update `loop_edges` for these links, which include every loop that the change can touch."""
     looping = in_loops(links)
     ignored = loop_closers(looping) if kind == "supersedes" else set()
-    wanted = {link: link in ignored for link in looping}
     affected = {*links, *changed}
-    marked = tx.rows("SELECT from_id, to_id, ignored FROM loop_edges WHERE kind = ?", (kind,))
-    for start, end, was_ignored in marked:
-        if (start, end) in affected and wanted.get((start, end)) != was_ignored:
+    for start, end in tx.rows("SELECT from_id, to_id FROM loop_edges WHERE kind = ?", (kind,)):
+        if (start, end) in affected:
             sql = "DELETE FROM loop_edges WHERE kind = ? AND from_id = ? AND to_id = ?"
             tx.run(sql, (kind, start, end))
             tx.stale.add(end)
-    for (start, end), is_ignored in wanted.items():
-        sql = "INSERT OR IGNORE INTO loop_edges (kind, from_id, to_id, ignored) VALUES (?, ?, ?, ?)"
-        if tx.run(sql, (kind, start, end, is_ignored)):
-            tx.stale.add(end)
+    for start, end in looping:
+        tx.put("loop_edges", kind=kind, from_id=start, to_id=end, ignored=(start, end) in ignored)
+        tx.stale.add(end)

@@ -10,18 +10,15 @@ import os
 import sqlite3
 import struct
 from collections.abc import Iterator
-from typing import IO
 
-from nmemory.records.tables import TABLES
 from nmemory.store import index, meta, usage
 from nmemory.store.connection import StoreConnection
-from nmemory.store.transaction import IDS, Transaction
+from nmemory.store.transaction import Transaction
 from nmemory.system import debug, os_calls
 from nmemory.text.words import fold, index_words
 
-# Large tables of numbers and hashes, which are not worth searching.
-_WITHOUT_TEXT = {"state", "subjects", "forms", "edges", "journal", "tagged", "usage", "vectors"}
-_INTERIOR_PAGES = (0x02, 0x05)
+# By the first byte of a page that holds rows or index entries: the length of its header.
+_HEADER_BYTES = {0x02: 12, 0x05: 12, 0x0A: 8, 0x0D: 8}
 # Shorter runs of bytes turn up in any page by chance.
 _SHORTEST_TRACE = 4
 # In characters. Any remnant twice as long holds a whole passage.
@@ -72,7 +69,7 @@ def finish(connection: StoreConnection, path: str, traces: set[str] | None) -> b
     try:
         if not connection.checkpoint():
             return False
-        if traces is None or _lingers(tx, path, traces):
+        if traces is None or _lingers(path, tx.value("PRAGMA page_size"), traces):
             tx.run("VACUUM")
             if not connection.checkpoint():
                 return False
@@ -90,27 +87,13 @@ def _passages(text: str) -> Iterator[str]:
     return (text[start : start + _PASSAGE] for start in (*range(0, last, _PASSAGE), last))
 
 
-def _lingers(tx: Transaction, path: str, traces: set[str]) -> bool:
+def _lingers(path: str, page_size: int, traces: set[str]) -> bool:
     """Return whether the file must be rewritten, since its pages' gaps may hold a trace."""
-    stale = fold(_read_gaps(tx, path))
+    stale = fold(_as_gap_text(b" ".join(_gaps(path, page_size))))
     # After a bulk forget, a rewrite is quicker than a search for each trace.
     if len(traces) * len(stale) > _SEARCHES_PER_REWRITE * os.path.getsize(path):
         return True
     return any(trace in stale for trace in traces)
-
-
-def _read_gaps(tx: Transaction, path: str) -> str:
-    """Return the unused middles of all pages as text. The WAL must be empty."""
-    size = tx.value("PRAGMA page_size")
-    erased = (f"{table.name}.{field.column}" for table in TABLES.values() for field in table.erased)
-    holds_text = f"""SELECT 1 FROM pragma_index_info(m.name) i
-        WHERE m.tbl_name || '.' || i.name IN {IDS}"""
-    sql = f"""SELECT name, rootpage FROM sqlite_master m
-        WHERE rootpage AND (type = 'table' OR EXISTS ({holds_text}))"""
-    trees = tx.rows(sql, ids=erased)
-    roots = [root for name, root in trees if name not in _WITHOUT_TEXT]
-    with os_calls.reading_beside_sqlite(path) as file:
-        return _as_gap_text(b" ".join(_gaps(file, size, roots)))
 
 
 def _as_gap_text(data: bytes) -> str:
@@ -118,22 +101,14 @@ def _as_gap_text(data: bytes) -> str:
     return data.replace(b"\0", b"").decode(errors="ignore")
 
 
-def _gaps(file: IO[bytes], size: int, roots: list[int]) -> Iterator[bytes]:
-    """Yield what lies between the cell pointers and the cells, on every page of these b-trees."""
+def _gaps(path: str, size: int) -> Iterator[bytes]:
+    """Yield what lies between the cell pointers and the cells of each page. The WAL is empty."""
     blank = bytes(size)
-    waiting, seen = roots, set()
-    while waiting:
-        number = waiting.pop()
-        file.seek(max(0, number - 1) * size)
-        page = file.read(size) if number else b""
-        if number in seen or len(page) < size:
-            continue
-        seen.add(number)
-        sort, _, cells, start = struct.unpack_from(">BHHH", page)
-        header = 12 if sort in _INTERIOR_PAGES else 8
-        gap = page[header + 2 * cells : start or size]
-        if not blank.startswith(gap):
-            yield gap.replace(b"\0", b"")
-        if sort in _INTERIOR_PAGES and header + 2 * cells <= size:
-            pointers = (8, *struct.unpack_from(f">{cells}H", page, header))
-            waiting += [int.from_bytes(page[at : at + 4]) for at in pointers]
+    with os_calls.reading_beside_sqlite(path) as file:
+        file.seek(0)
+        while len(page := file.read(size)) == size:
+            sort, _, cells, start = struct.unpack_from(">BHHH", page)
+            if sort in _HEADER_BYTES:
+                gap = page[_HEADER_BYTES[sort] + 2 * cells : start or size]
+                if not blank.startswith(gap):
+                    yield gap.replace(b"\0", b"")

@@ -237,6 +237,7 @@ class _RustRecords:
     def _journal(self) -> None:
         """Chain the old audit rows anew, without their texts, and add the rows they lack."""
         previous, is_broken = "", False
+        hashes = dict(self._new.rows("SELECT 'cap-' || id, source_hash FROM capsules"))
         names = ("seq", "at", "actor", "action", "subject", "reason")
         sql = f"SELECT {', '.join(names)}, chained_hash FROM audit_events ORDER BY seq"
         for *fields, chained in self._old.stream(sql):
@@ -250,20 +251,14 @@ class _RustRecords:
             previous = chained
             is_id = any(parse_id(series, subject) for series in _SERIES)
             subject = subject if is_id else content_hash(subject)[:16]
-            journal.append(self._new, at, mask(actor)[0], action, subject, self._digest(subject))
+            # The first row about a capsule vouches for its text.
+            digest = hashes.pop(subject, None)
+            journal.append(self._new, at, mask(actor)[0], action, subject, digest)
         # Its sync wrote no audit rows.
         for number in journal.out_of_band(self._new):
             sql = "SELECT created_at, source_hash FROM capsules WHERE id = ?"
             at, digest = self._new.row(sql, (number,))
             journal.append(self._new, at, CLIENT, "memory_merge", capsule_id(number), digest)
-
-    def _digest(self, subject: str) -> str | None:
-        """Return the hash of a capsule's text, unless the journal already has a row about it."""
-        number = parse_id("cap", subject)
-        if number is None or journal.last_mutation(self._new, subject):
-            return None
-        digest = self._new.value("SELECT source_hash FROM capsules WHERE id = ?", (number,))
-        return digest and str(digest)
 
     def _of_live(self, table: str, columns: str) -> Iterator[Any]:
         """Yield a table's rows by capsule number, without those about forgotten capsules."""

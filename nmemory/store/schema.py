@@ -16,7 +16,7 @@ FORMAT = 3
 # A store of the Rust nMEMORY, of one of these schemas, counts as format 0.
 RUST, RUST_SCHEMAS = 0, range(11, 22)
 # The Rust program shares our default path, and would "upgrade" a file whose version is below 11.
-_VERSION_OFFSET = 1000
+VERSION_OFFSET = 1000
 # Raise it when the word splitter or a derived table changes: every store is then indexed again.
 INDEX_VERSION = 7
 INDEXED_BY: dict[str, str | int] = {"index_version": INDEX_VERSION, "stemmer": stems.VERSION}
@@ -42,7 +42,7 @@ def format_of(tx: Transaction, path: str) -> int | None:
     application = tx.value("PRAGMA application_id")
     version: int = tx.value("PRAGMA user_version")
     if application == APPLICATION_ID:
-        if 1 <= (number := version - _VERSION_OFFSET) <= FORMAT:
+        if 1 <= (number := version - VERSION_OFFSET) <= FORMAT:
             return number
         message = f"{path} has format {number}; this nMEMORY reads up to {FORMAT}."
         raise _refusal("newer_store", message, "Upgrade nMEMORY on this machine.")
@@ -75,12 +75,8 @@ def create(tx: Transaction) -> None:
         tx.run(statement.sql)
     meta.put(tx, "uid", os.urandom(16).hex())
     tx.run(f"PRAGMA application_id = {APPLICATION_ID}")
-    mark_current_format(tx)
+    tx.run(f"PRAGMA user_version = {VERSION_OFFSET + FORMAT}")
     mark_indexed(tx)
-
-
-def mark_current_format(tx: Transaction) -> None:
-    tx.run(f"PRAGMA user_version = {_VERSION_OFFSET + FORMAT}")
 
 
 def mark_indexed(tx: Transaction) -> None:

@@ -135,9 +135,9 @@ def _sent(field: Field) -> str:
 
 def targets(named: str, column: str) -> list[tuple[str, str]]:
     """Return each type that a reference may name, with SQL for the number that it would have."""
-    return (
-        [("capsule", column), ("outcome", f"-{column}")] if named == "node" else [(named, column)]
-    )
+    if named == "node":
+        return [("capsule", column), ("outcome", f"-{column}")]
+    return [(named, column)]
 
 
 def _key(sort: str, number: str) -> str:

@@ -18,9 +18,8 @@ from nmemory.text.words import fold
 # Joins `own`, a row of `topics`, to each `other` of the same topic and project.
 _SAME_TOPIC = "topics own JOIN topics other USING (topic, project)"
 _NEWEST = "other.standing DESC, other.stamp DESC, other.capsule"
-_NEWEST_FIRST = f"ORDER BY {_NEWEST}"
 _STANDING = f"""SELECT capsule FROM topics other
-    WHERE topic = ? AND project = ? AND standing = 1 {_NEWEST_FIRST}"""
+    WHERE topic = ? AND project = ? AND standing = 1 ORDER BY {_NEWEST}"""
 
 
 def standing(tx: Transaction, project: str, name: str, scope: str | None) -> list[int]:
@@ -30,7 +29,7 @@ def standing(tx: Transaction, project: str, name: str, scope: str | None) -> lis
     """
     sql = f"""SELECT capsule FROM topics other JOIN capsules c ON c.id = capsule
         WHERE topic = :topic AND other.project IN (:project, '') AND standing = 1
-            AND (c.project = :project OR :scope = 'global') {_NEWEST_FIRST}"""
+            AND (c.project = :project OR :scope = 'global') ORDER BY {_NEWEST}"""
     return tx.column(sql, topic=_hashed(name), project=project, scope=scope)
 
 
@@ -47,7 +46,7 @@ def latest(tx: Transaction, fence: Fence, name: str, now: int) -> dict[str, int]
 
 def versions(tx: Transaction, number: int) -> list[int]:
     """Return every version of this capsule's topic, the current one first."""
-    sql = f"SELECT other.capsule FROM {_SAME_TOPIC} WHERE own.capsule = ? {_NEWEST_FIRST}"
+    sql = f"SELECT other.capsule FROM {_SAME_TOPIC} WHERE own.capsule = ? ORDER BY {_NEWEST}"
     return tx.column(sql, (number,))
 
 
@@ -55,7 +54,7 @@ def successors(tx: Transaction, number: int) -> list[int]:
     """Return what supersedes a capsule: by an edge, or else as the current version of its topic."""
     sql = f"""SELECT other.capsule FROM {_SAME_TOPIC}
         WHERE own.capsule = ? AND other.standing = 1 AND other.stamp > own.stamp
-        {_NEWEST_FIRST} LIMIT 1"""
+        ORDER BY {_NEWEST} LIMIT 1"""
     return edges.sources(tx, "supersedes", number) or tx.column(sql, (number,))
 
 
@@ -66,22 +65,17 @@ def refresh(tx: Transaction, numbers: list[int], facts: list[Any]) -> dict[int, 
     """
     sql = f"DELETE FROM topics WHERE capsule IN {IDS} RETURNING topic, project"
     touched = set(tx.rows(sql, ids=numbers))
-    rows = [
-        (row.id, _hashed(as_text(row.topic)), _home(row), row.topic_stamp, not row.superseded)
-        for row in facts
-        if row.topic and not row.proposed
-    ]
-    sql = "INSERT INTO topics (capsule, topic, project, stamp, standing) VALUES (?, ?, ?, ?, ?)"
-    tx.run_many(sql, rows)
+    for row in facts:
+        if row.topic and not row.proposed:
+            topic, home = _hashed(as_text(row.topic)), "" if row.scope == "global" else row.project
+            version = {"capsule": row.id, "stamp": row.topic_stamp, "standing": not row.superseded}
+            tx.put("topics", topic=topic, project=home, **version)
+            touched.add((topic, home))
     return {
         number: place == 0
-        for group in touched.union(row[1:3] for row in rows)
+        for group in touched
         for place, number in enumerate(tx.column(_STANDING, group))
     }
-
-
-def _home(facts: Any) -> str:
-    return "" if facts.scope == "global" else str(facts.project)
 
 
 def _hashed(name: str) -> int:

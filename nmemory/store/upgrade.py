@@ -121,7 +121,7 @@ def upgrade_copy(tx: Transaction) -> None:
         journal.seal_all(tx)
         imported_files.adopt_all(tx)
         turns.withhold_cited(tx)
-    schema.mark_current_format(tx)
+    tx.run(f"PRAGMA user_version = {schema.VERSION_OFFSET + schema.FORMAT}")
     schema.mark_unindexed(tx)
 
 

@@ -3,12 +3,7 @@ import sqlite3
 import pytest
 
 from nmemory.records.errors import NMemoryError
-from nmemory.store.connection import has_checkpoint_race, translated
-
-
-def test_the_race_is_fixed_in_new_versions_and_three_older_branches():
-    assert all(map(has_checkpoint_race, [(3, 40, 1), (3, 44, 5), (3, 45, 9), (3, 51, 2)]))
-    assert not any(map(has_checkpoint_race, [(3, 44, 6), (3, 50, 7), (3, 51, 3), (3, 53, 0)]))
+from nmemory.store.connection import translated
 
 
 def test_an_old_sqlite_is_named_and_no_store_is_called_damaged(memory, monkeypatch):
