@@ -54,9 +54,7 @@ class Tool(NamedTuple):
 
     def run(self, context: Context, request: object) -> Reply:
         """Run the handler on a request and return its JSON reply."""
-        reply = guarded(
-            lambda: to_reply(load_handler(self.handler)(self._current(context), request))
-        )
+        reply = guarded(lambda: to_reply(self._run(self.handler, context, request)))
         indexing.after_a_write(context)
         return reply
 
@@ -66,23 +64,21 @@ class Tool(NamedTuple):
 
     def run_brief(self, context: Context, request: object) -> Reply | str:
         """Run the tool for a `--brief` server: lines of text if it has that form, or else JSON."""
-        if path := self.brief:
-            return str(guarded(lambda: load_handler(path)(self._current(context), request)))
+        if self.brief:
+            return str(self._run(self.brief, context, request))
         return self.run(context, request)
 
     def run_for_view(self, context: Context, request: object) -> Reply:
         """Return the data that the tool's view draws."""
-        path = self.view_data
-        assert path
-        return guarded(lambda: to_reply(load_handler(path)(context, request)))
+        return to_reply(self._run(self.view_data or self.handler, context, request))
 
-    def _current(self, context: Context) -> Context:
-        """Bring the imported files up to date, if this is a tool that offers their notes."""
-        if self.name not in ("memory_retrieve", "memory_bootstrap"):
-            return context
-        from nmemory.importers.following import follow
+    def _run(self, path: str, context: Context, request: object) -> Any:
+        if self.name in ("memory_retrieve", "memory_bootstrap"):
+            # These offer the notes of imported files, which may have changed.
+            from nmemory.importers.following import follow
 
-        return follow(context, with_new_files=self.name == "memory_bootstrap")
+            context = follow(context, with_new_files=self.name == "memory_bootstrap")
+        return load_handler(path)(context, request)
 
     def _request_class(self) -> Any:
         return load_handler(self.handler).__annotations__["request"]

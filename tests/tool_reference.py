@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from nmemory.server.opening import SCHEMAS
+from nmemory.server.catalog import SCHEMAS
 from nmemory.tools import TOOLS
 
 PAGE = Path(__file__).parents[1] / "docs" / "tools.md"

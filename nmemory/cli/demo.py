@@ -28,15 +28,12 @@ def run_demo(command: Command) -> None:
     with tempfile.TemporaryDirectory(prefix="nmemory-demo-") as folder:
         outcomes = asyncio.run(_session(Path(folder)))
     if outcomes != ["grounded", "grounded", "grounded", "missing_evidence", "abstain"]:
-        raise NMemoryError(
-            "demo_failed", f"The recalls gave {', '.join(outcomes)}.", "Run `nmemory doctor`."
-        )
+        raise NMemoryError("demo_failed", f"The recalls gave {outcomes}.", "Run `nmemory doctor`.")
 
 
 async def _session(folder: Path) -> list[str]:
     """Store, outdate and correct a fact over MCP, and return the outcome of each recall."""
-    from mcp import Client, StdioServerParameters
-    from mcp.client.stdio import stdio_client
+    from mcp import Client, StdioServerParameters, stdio_client
 
     command = ["-m", "nmemory", "--db", str(folder / "demo.sqlite3"), "--project", "demo"]
     server = StdioServerParameters(command=sys.executable, args=command, cwd=folder)
@@ -58,7 +55,12 @@ async def _session(folder: Path) -> list[str]:
     async def ask(question: str) -> None:
         reply = await call("memory_retrieve", question=question)
         outcomes.append(reply["outcome"])
-        write(f"  < {reply['outcome']}: {_gist(reply)}\n")
+        gist = reply.get("reason")
+        if reply["outcome"] == "grounded":
+            best = reply["results"][0]
+            anchor = best["provenance"]["anchor"]
+            gist = f'{best["id"]} "{best["headline"]}" from {anchor}, {best["anchor_drift"]}'
+        write(f"  < {reply['outcome']}: {gist}\n")
 
     with open(os.devnull, "w") as quiet:
         async with Client(stdio_client(server, errlog=quiet)) as client:
@@ -76,12 +78,3 @@ async def _session(folder: Path) -> list[str]:
             await ask("which port does the mail relay use")
             await ask("who owns billing")
     return outcomes
-
-
-def _gist(reply: Reply) -> str:
-    """Sum up a recall's reply in one line: its best result, or why there is none."""
-    if reply["outcome"] != "grounded":
-        return str(reply["reason"])
-    best = reply["results"][0]
-    anchor = best["provenance"]["anchor"]
-    return f'{best["id"]} "{best["headline"]}" from {anchor}, {best["anchor_drift"]}'

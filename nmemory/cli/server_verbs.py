@@ -13,8 +13,8 @@ from nmemory.cli.verbs import GROUPS, VERBS, load
 from nmemory.context import AUTO, Connection, read_settings
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, misshapen, quoted
-from nmemory.server.catalog import proposing_tools
-from nmemory.tools import TOOLS, find
+from nmemory.server.catalog import Catalog
+from nmemory.tools import find
 from nmemory.workspace import agent_folder
 
 
@@ -42,7 +42,7 @@ def run_server(command: Command) -> None:
     if others:
         late = f"the verb goes first, as in `nmemory {others[0]} --db PATH`"
         command.error(late if others[0] in VERBS else f"unrecognized arguments: {' '.join(others)}")
-    only_core, tools = options.tools == "core", proposing_tools() if options.propose else TOOLS
+    offered = Catalog(only_core=options.tools == "core", proposes=options.propose)
     settings = read_settings(options.db, options.project, also=options.also)
     if settings.project == AUTO:
         settings = settings._replace(cwd=agent_folder.server_start_folder(settings.cwd, os.environ))
@@ -61,9 +61,8 @@ def run_server(command: Command) -> None:
             warn("Waiting for an MCP host. Ctrl-D ends this; `nmemory --help` lists the verbs.")
         drop_telemetry_settings()
         with closing(agent_folder.FolderListener(settings.db, os.environ)) as hook:
-            opening = load("nmemory.server.opening").Opening(only_core, tools)
-            app = load("nmemory.server.app")
-            app.serve(connection, opening, hook, tools, brief=options.brief, only_core=only_core)
+            opening = load("nmemory.server.opening").Opening(offered)
+            load("nmemory.server.app").serve(connection, opening, hook, brief=options.brief)
 
 
 def drop_telemetry_settings() -> None:
@@ -79,9 +78,7 @@ def run_call(command: Command) -> None:
     $ nmemory call memory_ingest - < batch.json
     """
     command.add_argument("tool", metavar="TOOL", help="as in memory_list")
-    command.add_argument(
-        "arguments", metavar="JSON", nargs="?", default="{}", help="its arguments; - reads stdin"
-    )
+    command.add_argument("arguments", metavar="JSON", nargs="?", default="{}", help="- reads stdin")
     command.scope("server")
     options = command.parse()
     try:
@@ -101,7 +98,5 @@ def _arguments(given: str) -> object:
     try:
         return orjson.loads(data.decode("utf-8-sig"))
     except ValueError as error:
-        raise misshapen(
-            f"The arguments are not valid JSON in UTF-8: {error}.",
-            """Quote them for the shell, as in '{"id": "cap-7"}'.""",
-        ) from None
+        hint = """Quote them for the shell, as in '{"id": "cap-7"}'."""
+        raise misshapen(f"The arguments are not valid JSON in UTF-8: {error}.", hint) from None

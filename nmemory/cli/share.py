@@ -94,7 +94,7 @@ def _trust(context: Context) -> None:
 
 def _check(top: str) -> int:
     """Print each shared file that is bad or whose cited lines changed. Return 1 if there is any."""
-    report = anchor_checks.check_all(top)
+    report, unchanged = anchor_checks.check_all(top), 0
     for path, problem in report.skipped.items():
         write_lines(f"{path}: {problem}")
     for note in report.notes:
@@ -105,12 +105,9 @@ def _check(top: str) -> int:
             if left := note.check.left_behind:
                 write_lines(f"  tied places that have not changed with it: {', '.join(left)}")
         elif note.is_unchecked:
-            write_lines(
-                f"{note.path}: has no fingerprint to check; `nmemory share --renew` adds one"
-            )
-    unchanged = sum(
-        note.check.drift == "unchanged" and not note.check.warning for note in report.notes
-    )
+            write_lines(f"{note.path}: has no fingerprint; `nmemory share --renew` adds one")
+        else:
+            unchanged += note.check.drift == "unchanged"
     write_lines(
         f"{counted(len(report.notes), 'shared note')}: {unchanged:,} with cited lines unchanged, "
         f"{report.outdated:,} changed or missing; {counted(len(report.skipped), 'bad file')}."

@@ -4,13 +4,12 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
-from threading import Thread
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
 import mcp_types as types
+from anyio.to_thread import run_sync
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
@@ -26,7 +25,7 @@ from nmemory.records.replies import Reply, to_text
 from nmemory.records.rust_names import our_way
 from nmemory.review.git_scan import RenameFollower
 from nmemory.server import catalog
-from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS, Tools
+from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS, Catalog
 from nmemory.server.opening import Opening
 from nmemory.server.stdio import Pipes
 from nmemory.server.working_folder import FolderTracker
@@ -49,22 +48,13 @@ _ABSENT = ("unknown_capsule", "tombstoned_capsule")
 _EARLY_NOT_FOUND = -32002
 
 
-def serve(
-    connection: Connection,
-    opening: Opening,
-    hook: FolderListener,
-    tools: Tools,
-    *,
-    brief: bool,
-    only_core: bool,
-) -> None:
+def serve(connection: Connection, opening: Opening, hook: FolderListener, *, brief: bool) -> None:
     """Serve MCP until the client closes either pipe, or a signal stops the process."""
     with asyncio.Runner() as runner:
         try:
-            calls = Calls(connection, tools, brief=brief)
-            runner.run(
-                Pipes(opening).serve(_server(calls, only_core, FolderTracker(connection, hook)))
-            )
+            calls = Calls(connection, opening.offered, brief=brief)
+            server = _server(calls, opening.offered, FolderTracker(connection, hook))
+            runner.run(Pipes(opening).serve(server))
         except SystemExit as stop:
             # A signal, and the call that it met has cleaned up. Closing the runner would only
             # have the SDK's tasks print the exit as a crash.
@@ -81,8 +71,8 @@ class Calls:
     pass that.
     """
 
-    def __init__(self, connection: Connection, tools: Tools = TOOLS, *, brief: bool) -> None:
-        self.tools = tools
+    def __init__(self, connection: Connection, offered: Catalog, *, brief: bool) -> None:
+        self._tools = offered.tools
         self._connection = connection
         self._brief = brief
         self._has_sent_a_view = False
@@ -95,7 +85,7 @@ class Calls:
         self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         """Run a tool, and return its reply or its error as an MCP result."""
-        tool = self.tools.get(params.name)
+        tool = self._tools.get(params.name)
         if tool is None:
             why = "--propose withholds it." if params.name in TOOLS else our_way(params.name)
             message = f"There is no tool {quoted(params.name)}. {why or ''}"
@@ -109,15 +99,19 @@ class Calls:
         with debug.ignoring(NMemoryError):
             guarded(lambda: self._renames.update(self._connection.context(name)))
         try:
-            if for_view is True:
-                return _view_result(await run(tool.run_for_view, tool.parse(arguments)))
             if for_view is not None:
-                return _view_result(await run(_notes, for_view))
+                if for_view is True:
+                    data = await run(tool.run_for_view, tool.parse(arguments))
+                else:
+                    data = await run(notes_for_view, parse(NotesRequest, for_view, _FOR_VIEW))
+                return types.CallToolResult(content=_text("For the view."), structured_content=data)
             parsed, answer = tool.parse(arguments), tool.run_brief if self._brief else tool.run
             if tool.name == "memory_check":
                 async with self._checks:
                     finish = guarded(lambda: start_check(self._connection.context(name), parsed))
-                    reply: Reply | str = await _in_thread(lambda: finish().reply())
+                    # A server that is told to stop does not wait for an abandoned thread.
+                    audit = await run_sync(partial(guarded, finish), abandon_on_cancel=True)
+                reply: Reply | str = audit.reply()
             elif tool.effect == "reads":
                 reply = await run(answer, parsed)
             else:
@@ -129,9 +123,9 @@ class Calls:
         except NMemoryError as error:
             debug.log_exception(error)
             error_log.record(self._connection.store.path, tool.name, error.code)
-            return types.CallToolResult(content=[_text(error.as_reply())], is_error=True)
+            return types.CallToolResult(content=_text(error.as_reply()), is_error=True)
         return types.CallToolResult(
-            content=[_text(reply)], structured_content=reply if tool.view else None, _meta=meta
+            content=_text(reply), structured_content=reply if tool.view else None, _meta=meta
         )
 
     async def read_resource(
@@ -169,7 +163,7 @@ class Calls:
         pause = 0.001
         while True:
             try:
-                return answer(self._connection.context(client), parsed)
+                return guarded(lambda: answer(self._connection.context(client), parsed))
             except NMemoryError as error:
                 if error.code != "store_busy" or time.monotonic() >= deadline:
                     raise
@@ -177,35 +171,11 @@ class Calls:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
 
-def _notes(context: Context, arguments: object) -> Reply:
-    request = parse(NotesRequest, arguments, _FOR_VIEW)
-    return guarded(lambda: notes_for_view(context, request))
+def _text(reply: Reply | str) -> list[types.ContentBlock]:
+    return [types.TextContent(text=reply if isinstance(reply, str) else to_text(reply))]
 
 
-def _view_result(data: Reply) -> types.CallToolResult:
-    return types.CallToolResult(content=[_text("For the view.")], structured_content=data)
-
-
-async def _in_thread(work: Callable[[], Reply]) -> Reply:
-    """Run work in a daemon thread, so that a server that is told to stop does not wait for it."""
-    result: Future[Reply] = Future()
-    result.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            result.set_result(guarded(work))
-        except NMemoryError as error:
-            result.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(result)
-
-
-def _text(reply: Reply | str) -> types.TextContent:
-    return types.TextContent(text=reply if isinstance(reply, str) else to_text(reply))
-
-
-def _server(calls: Calls, only_core: bool, folder: FolderTracker) -> Server[Any]:
+def _server(calls: Calls, offered: Catalog, folder: FolderTracker) -> Server[Any]:
     async def call_tool(
         request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
@@ -215,14 +185,14 @@ def _server(calls: Calls, only_core: bool, folder: FolderTracker) -> Server[Any]
         return await calls.call_tool(request, params)
 
     async def get_prompt(_: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-        prompt = catalog.offered_prompts(only_core, calls.tools).get(params.name)
+        prompt = offered.prompts.get(params.name)
         if prompt is None:
             raise MCPError(types.INVALID_PARAMS, f"There is no prompt {quoted(params.name)}.")
         message = types.PromptMessage(role="user", content=types.TextContent(text=prompt.text))
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
     async def listing(kind: type[R], request: ServerRequestContext[Any], _: object) -> R:
-        return kind.model_validate(catalog.listing(request.method, only_core, calls.tools))
+        return kind.model_validate(offered.listing(request.method))
 
     server = Server(
         catalog.NAME,

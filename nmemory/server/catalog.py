@@ -3,14 +3,18 @@
 It loads no SDK, so that `opening` can use it.
 """
 
-from collections.abc import Callable
+import os
 from typing import Any, NamedTuple
+
+import orjson
 
 from nmemory.tools import TOOLS, Tool
 
 Json = dict[str, Any]
-Tools = dict[str, Tool]
 
+# Each tool's input schema, written by `python -m tests.tool_reference`. To work them out here
+# would load pydantic and every tool.
+SCHEMAS = os.path.join(os.path.dirname(__file__), "schemas.json")
 NAME = "nmemory"
 APP_TYPE = "text/html;profile=mcp-app"
 VIEW_URI = "ui://nmemory/"
@@ -129,70 +133,57 @@ _PROPOSING = {
 }
 
 
-def proposing_tools() -> Tools:
-    """Return the tools of a `--propose` server: those that read, and those that can propose."""
-    return {
-        name: tool._replace(handler=_PROPOSING.get(name, tool.handler))
-        for name, tool in TOOLS.items()
-        if tool.effect == "reads" or name in _PROPOSING
-    }
+class Catalog:
+    """What one server offers. With `proposes`, only the tools that read or can propose."""
 
+    def __init__(self, *, only_core: bool = False, proposes: bool = False) -> None:
+        self._only_core = only_core
+        self.tools = {
+            name: tool._replace(handler=_PROPOSING.get(name, tool.handler)) if proposes else tool
+            for name, tool in TOOLS.items()
+            if not proposes or tool.effect == "reads" or name in _PROPOSING
+        }
+        self._listed = [name for name, tool in self.tools.items() if tool.core or not only_core]
+        self.prompts = {name: row for name, row in _PROMPTS.items() if row.needs in self._listed}
 
-def offered_prompts(only_core: bool, tools: Tools = TOOLS) -> dict[str, ServerPrompt]:
-    """Return the prompts whose tools are listed, by name."""
-    return {
-        name: prompt
-        for name, prompt in _PROMPTS.items()
-        if prompt.needs in tools and (tools[prompt.needs].core or not only_core)
-    }
+    def listing(self, method: str) -> Json | None:
+        """Return the result of a request for a list, or None if the method is no such request."""
+        match method:
+            case "tools/list":
+                with open(SCHEMAS, "rb") as file:
+                    schemas = orjson.loads(file.read())
+                return {"tools": [self._row(TOOLS[name], schemas[name]) for name in self._listed]}
+            case "prompts/list":
+                prompts = self.prompts.items()
+                rows = [{"description": row.description, "name": name} for name, row in prompts]
+                return {"prompts": rows}
+            case "resources/list":
+                return {"resources": [_view(name, use) for name, use in VIEWS.items()]}
+            case "resources/templates/list":
+                return {"resourceTemplates": [_CAPSULE_TEMPLATE]}
+        return None
 
-
-def listing(
-    method: str, only_core: bool, tools: Tools = TOOLS, schema: Callable[[Tool], Json] = Tool.schema
-) -> Json | None:
-    """Return the result of a request for a list, or None if the method is no such request."""
-    match method:
-        case "tools/list":
-            if not only_core:
-                return {"tools": [_tool(tool, schema(tool)) for tool in tools.values()]}
-            core = (tool for tool in tools.values() if tool.core)
-            return {"tools": [_tool(tool, _everyday(tool, schema(tool))) for tool in core]}
-        case "prompts/list":
-            prompts = offered_prompts(only_core, tools).items()
-            rows = [{"description": prompt.description, "name": name} for name, prompt in prompts]
-            return {"prompts": rows}
-        case "resources/list":
-            return {"resources": [_view(name, use) for name, use in VIEWS.items()]}
-        case "resources/templates/list":
-            return {"resourceTemplates": [_CAPSULE_TEMPLATE]}
-    return None
-
-
-def _everyday(tool: Tool, schema: Json) -> Json:
-    """Return a core tool's schema with only its everyday arguments. The rest are still accepted."""
-    return schema | {"properties": {name: schema["properties"][name] for name in tool.core}}
+    def _row(self, tool: Tool, schema: Json) -> Json:
+        if self._only_core:
+            # The other arguments are still accepted.
+            schema["properties"] = {name: schema["properties"][name] for name in tool.core}
+        # Otherwise Claude Code shows the model only the tool's name, until it searches for it.
+        meta: Json = {"anthropic/alwaysLoad": True} if tool.core else {}
+        if tool.view:
+            meta["ui"] = {"resourceUri": tool.view, "visibility": ["model", "app"]}
+        return ({"_meta": meta} if meta else {}) | {
+            "annotations": {
+                "destructiveHint": tool.effect == "erases",
+                "idempotentHint": tool.effect != "appends",
+                "openWorldHint": False,
+                "readOnlyHint": tool.effect == "reads",
+            },
+            "description": tool.description,
+            "inputSchema": schema,
+            "name": tool.name,
+        }
 
 
 def _view(name: str, use: str) -> Json:
     uri = VIEW_URI + name
     return {"description": use, "mimeType": APP_TYPE, "name": f"nmemory_{name}", "uri": uri}
-
-
-def _tool(tool: Tool, schema: Json) -> Json:
-    meta: Json = {}
-    if tool.core:
-        # Otherwise Claude Code shows the model only the tool's name, until it searches for it.
-        meta["anthropic/alwaysLoad"] = True
-    if tool.view:
-        meta["ui"] = {"resourceUri": tool.view, "visibility": ["model", "app"]}
-    return ({"_meta": meta} if meta else {}) | {
-        "annotations": {
-            "destructiveHint": tool.effect == "erases",
-            "idempotentHint": tool.effect != "appends",
-            "openWorldHint": False,
-            "readOnlyHint": tool.effect == "reads",
-        },
-        "description": tool.description,
-        "inputSchema": schema,
-        "name": tool.name,
-    }

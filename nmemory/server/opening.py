@@ -13,12 +13,9 @@ import orjson
 
 from nmemory import __version__
 from nmemory.server import catalog
-from nmemory.server.catalog import Json, Tools
+from nmemory.server.catalog import Catalog, Json
 from nmemory.system import debug, os_calls
 
-# Each tool's input schema, written by `python -m tests.tool_reference`. To work them out here
-# would load pydantic and every tool.
-SCHEMAS = os.path.join(os.path.dirname(__file__), "schemas.json")
 # The SDK must see the first request too. It gets it under this id, and its reply is dropped.
 REPLAYED = "nmemory-opening"
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -31,8 +28,8 @@ _BLOCK = 1 << 18
 class Opening:
     """Owns stdio. Until `hand_over`, a thread of its own answers the handshake and the listings."""
 
-    def __init__(self, only_core: bool, tools: Tools) -> None:
-        self._only_core, self._tools = only_core, tools
+    def __init__(self, offered: Catalog) -> None:
+        self.offered = offered
         # Anything else that prints goes to stderr, where it cannot break the protocol.
         self.output = os.dup(1)
         os.dup2(2, 1)
@@ -113,16 +110,20 @@ class Opening:
             return None if self._version else self._initialize(params)
         if params.keys() - {"_meta", "cursor"} or params.get("cursor") is not None:
             return None
+        result = self.offered.listing(method)
         if META_PREFIX + "protocolVersion" not in meta:
-            return self._listing(method) if self._version in HANDSHAKE_VERSIONS else None
+            # After a handshake, the SDK sorts a schema's keys.
+            for tool in (result or {}).get("tools", ()):
+                tool["inputSchema"] = dict(sorted(tool["inputSchema"].items()))
+            return result if self._version in HANDSHAKE_VERSIONS else None
         if self._version in HANDSHAKE_VERSIONS or not _is_stateless_meta(meta):
             return None
-        result = _DISCOVERY if method == "server/discover" else self._listing(method, True)
+        result = _DISCOVERY if method == "server/discover" else result
         if result is None:
             return None
         self._version = STATELESS_VERSION
         result = result | {"cacheScope": "private", "resultType": "complete", "ttlMs": 0}
-        return _sorted(result) | {"_meta": {META_PREFIX + "serverInfo": _SERVER}}
+        return dict(sorted(result.items())) | {"_meta": {META_PREFIX + "serverInfo": _SERVER}}
 
     def _initialize(self, params: Json) -> Json | None:
         asked = params.get("protocolVersion")
@@ -137,15 +138,6 @@ class Opening:
             "protocolVersion": version,
             "serverInfo": _SERVER,
         }
-
-    def _listing(self, method: str, is_stateless: bool = False) -> Json | None:
-        with open(SCHEMAS, "rb") as file:
-            schemas = orjson.loads(file.read())
-        # The SDK orders a schema's keys differently in each era.
-        order = dict if is_stateless else _sorted
-        return catalog.listing(
-            method, self._only_core, self._tools, lambda tool: order(schemas[tool.name])
-        )
 
 
 _SERVER = {"name": catalog.NAME, "version": __version__}
@@ -188,7 +180,3 @@ def _is_client(client: Any, capabilities: Any) -> bool:
         case {"name": str(), "version": str()}, dict():
             return all(isinstance(value, dict) for value in capabilities.values())
     return False
-
-
-def _sorted(value: Json) -> Json:
-    return dict(sorted(value.items()))

@@ -50,7 +50,9 @@ def ids(text):
 
 def test_tools_instructions_and_briefing_fit_their_rooms(memory, hook):
     memory.call("ingest", items=fifty_notes())
-    tools = len(json.dumps(catalog.listing("tools/list", True), separators=(",", ":")))
+    tools = len(
+        json.dumps(catalog.Catalog(only_core=True).listing("tools/list"), separators=(",", ":"))
+    )
     briefing = hook("start")
     assert tools <= 6_000 and 3_000 < len(briefing) <= 4_000
     assert tools + len(catalog.INSTRUCTIONS) + len(briefing) <= 11_000

@@ -6,6 +6,7 @@ from threading import Event
 from types import SimpleNamespace
 
 from nmemory.server.app import Calls
+from nmemory.server.catalog import Catalog
 from nmemory.upkeep import check
 
 
@@ -13,7 +14,7 @@ def test_calls_pass_a_check_which_sees_the_store_as_it_was(memory, monkeypatch):
     memory.add("Staging listens on port 8443")
     others_answered, examine = Event(), check.examine
     monkeypatch.setattr(check, "examine", lambda *it: others_answered.wait(20) and examine(*it))
-    calls = Calls(memory.connection, brief=False)
+    calls = Calls(memory.connection, Catalog(), brief=False)
     request = SimpleNamespace(session=SimpleNamespace(client_params=None))
 
     async def call(name, **arguments):

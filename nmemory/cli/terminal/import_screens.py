@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nmemory.browse.bootstrap import BootstrapRequest, bootstrap
 from nmemory.cli.terminal.overview_screens import draw_briefing
-from nmemory.cli.terminal.screen import and_more, grid, joined, literal, say, section
+from nmemory.cli.terminal.screen import and_more, display, grid, joined, literal, say, section
 from nmemory.context import Context
 from nmemory.importers.discovery import Importable, ImportRow
 from nmemory.importers.report import ImportReport
@@ -44,10 +44,11 @@ def draw_report(report: ImportReport, name: str, dry_run: bool) -> None:
 def draw_undone(undone: Undone, dry_run: bool) -> None:
     """Draw what an undo removed, restored and kept."""
     take, remove = ("Would take", "Remove") if dry_run else ("Took", "Removed")
-    run, restored = undone.run, counted(len(undone.restored), "older note")
-    say(f"{take} back the import of {local_time(run.at)}, made in project {run.project}.", "bold")
+    when, project = local_time(undone.run.at), undone.run.project
+    say(f"{take} back the import of {when}, made in project {project}.", "bold")
     turns = f" and {counted(undone.turns_removed, 'turn')}" if undone.turns_removed else ""
-    say(f"{remove} {counted(undone.removed, 'note')}{turns}, and put {restored} back as before.")
+    older = f", and put {len(undone.restored):,} older back as before" if undone.restored else ""
+    say(f"{remove} {counted(undone.removed, 'note')}{turns}{older}.")
     for name, text, why in undone.kept:
         say(f"{name} stays, as {why}: {text}")
 
@@ -73,7 +74,7 @@ def draw_effect(context: Context) -> None:
     context = context._replace(default_fence=Fence(context.project, with_global=True))
     start = bootstrap(context, BootstrapRequest())
     if any(start.rows.values()):
-        say("A session here would start with these notes.")
+        display("", literal("A session here would start with these notes."))
         draw_briefing(start)
     rows = {}
     for host in all_hosts(Folders()):

@@ -21,7 +21,6 @@ from nmemory.cli.terminal.screen import display, joined, labelled, literal, mult
 from nmemory.context import Context
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, quoted
-from nmemory.records.ids import capsule_id
 from nmemory.records.times import local_day
 from nmemory.review import review_keys
 from nmemory.review.owner_verbs import Marks, with_shared_files
@@ -100,7 +99,7 @@ class _ItemReview:
         while item:
             number = item.capsule.id
             _draw_item(item._replace(place=self._first.place), self._context.clock())
-            key = _wait_for_key(_keys_for(item))
+            key = _wait_for_key(item)
             if key in ("q", "s"):
                 return None if key == "q" else outcome
             if key == "o":
@@ -136,7 +135,7 @@ class _ItemReview:
     def _correct(self, item: ReviewItem) -> str | None:
         """Open the note in the editor, and store the edited text in its place."""
         number, content = item.capsule.id, item.capsule.content
-        text = _edit_text(self._context, self._drafts.get(number, content), capsule_id(number))
+        text = _edit_text(self._context, self._drafts.get(number, content), item.note.id)
         if text is None or text.splitlines() == content.rstrip().splitlines():
             say("The text is the same or empty, or the editor failed. Nothing was changed.", "warn")
             return None
@@ -147,7 +146,7 @@ class _ItemReview:
 
     def _forget(self, item: ReviewItem) -> str | None:
         """Ask once more, and then forget the note."""
-        name = capsule_id(item.capsule.id)
+        name = item.note.id
         say(f"Forget {name} for good, here and wherever this store syncs? [y/N]", "bad")
         if os_calls.read_key(sys.stdin.fileno()) != "y":
             say("It stays. Nothing was changed.", "warn")
@@ -191,31 +190,21 @@ def _panel(note: Evidence, now: int, relation: str = "") -> Panel:
     return Panel(body, title=title, title_align="left", border_style="dim" if relation else "")
 
 
-def _keys_for(item: ReviewItem) -> list[dict[str, str]]:
-    """Return the keys that an item takes, each with what it does, grouped into lines."""
-    name, renewal = capsule_id(item.capsule.id), item.renewal
-    confirm = "approve" if item.capsule.proposed else "confirm"
+def _wait_for_key(item: ReviewItem) -> str:
+    """Offer an item's keys, and return the first that is pressed, or `q` at the end of input."""
+    name, renewal = item.note.id, item.renewal
+    keys = {"c": "approve" if item.capsule.proposed else "confirm"}
     if renewal and not renewal.anchor:
-        confirm += " on your word"
-    others = {"a": "archive", "f": "forget", "s": "skip", "q": "quit"}
-    if not item.rivals:
-        return [{"c": confirm, "e": "edit", **others}]
-    both = "both" if len(item.rivals) == 1 else "all"
-    of_the_pair = {"c": f"{confirm}: {both} hold", "k": f"keep only {name}"}
-    if not item.capsule.proposed:
-        of_the_pair["o"] = "turn to the other"
-    return [of_the_pair, {"e": f"edit {name}", **others}]
-
-
-def _wait_for_key(lines: list[dict[str, str]]) -> str:
-    """Offer these keys, and return the first that is pressed, or `q` at the end of input."""
-    for line in lines:
-        choices = [
-            joined([literal(key, "id"), literal(action)], " ") for key, action in line.items()
-        ]
-        display(Columns(choices, padding=(0, 3)))
-    offered = {key for line in lines for key in line}
-    while (key := os_calls.read_key(sys.stdin.fileno())) not in offered:
+        keys["c"] += " on your word"
+    if item.rivals:
+        keys["c"] += ": both hold" if len(item.rivals) == 1 else ": all hold"
+        keys["k"] = f"keep only {name}"
+    if item.rivals and not item.capsule.proposed:
+        keys["o"] = "turn to the other"
+    keys |= {"e": f"edit {name}", "a": "archive", "f": "forget", "s": "skip", "q": "quit"}
+    choices = [joined([literal(key, "id"), literal(action)], " ") for key, action in keys.items()]
+    display(Columns(choices, padding=(0, 3)))
+    while (key := os_calls.read_key(sys.stdin.fileno())) not in keys:
         if key is None:
             return "q"
     return key
@@ -241,10 +230,7 @@ def _run_editor(editor: str, path: Path) -> int:
     try:
         return subprocess.call([*os_calls.split_command(editor), path])
     except (OSError, ValueError) as error:
-        raise NMemoryError(
-            "invalid_setting",
-            f"The editor {quoted(editor)} cannot be run ({error}).",
-            "Name one in $VISUAL or $EDITOR.",
-        ) from None
+        problem = f"The editor {quoted(editor)} cannot be run ({error})."
+        raise NMemoryError("invalid_setting", problem, "Name one in $VISUAL or $EDITOR.") from None
     finally:
         signal.signal(signal.SIGINT, before)
