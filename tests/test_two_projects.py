@@ -28,7 +28,7 @@ from nmemory.hooks import adapters
 from nmemory.hooks.prompt_notes import at_prompt
 from nmemory.hooks.session_start import at_start
 from nmemory.importers import formats
-from nmemory.importers.report import ImportReport
+from nmemory.importers.intake import ImportReport
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import DAY, timestamp
 from nmemory.review.review_queue import ReviewQueue

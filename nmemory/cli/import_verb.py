@@ -11,7 +11,7 @@ from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if
 from nmemory.importers import discovery, formats
 from nmemory.importers.discovery import Importable, ImportRow
-from nmemory.importers.report import ImportReport
+from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import undo
 from nmemory.install import host_files
 from nmemory.install.known_hosts import Folders

@@ -9,15 +9,20 @@ from typing import NamedTuple
 from nmemory.context import Context
 from nmemory.importers import formats
 from nmemory.importers.documents import Document
+from nmemory.importers.intake import ImportReport, import_documents
 from nmemory.importers.markdown import markdown_files
 from nmemory.importers.markdown.genres import genre_of
-from nmemory.importers.report import ImportReport
 from nmemory.records.errors import NMemoryError
 from nmemory.system import debug
 from nmemory.workspace.followed_files import RULE_FOLDERS, is_markdown
 from nmemory.workspace.git import Git
 from nmemory.workspace.repositories import git_folder
 
+_TITLES = {
+    "rules": "Rules for agents",
+    "guide": "Contributors' guide",
+    "record": "Decision records",
+}
 # The rules in these are some other project's.
 _THIRD_PARTY = ("node_modules", "site-packages", "vendor", "third_party", "testdata", "fixtures")
 # These errors concern one path, and so do not hold up the others.
@@ -63,31 +68,29 @@ def importable_markdown(title: str, paths: list[Path]) -> list[Importable]:
     """Return one Importable for all these Markdown files, so that they can link to each other."""
 
     def load(context: Context, report: ImportReport) -> None:
-        documents = markdown_files.read_each(paths, markdown_files.read_file)
+        documents = markdown_files.read_each(paths)
         for folder, genre in {(path.parent, genre_of(path)) for path in paths}:
             if genre in ("rules", "record"):
                 documents.append(Document(folder, takes=genre))
-        formats.store_documents(context, "markdown", documents, report)
+        import_documents(context, "markdown", documents, report)
 
     return [Importable(title, "markdown", paths, load)] if paths else []
 
 
 def find_project_files(context: Context, top: Path) -> list[Importable]:
     """Find the rules, guides, decision records and memory bank under a project's top folder."""
-    paths = _without_copies(list(_markdown_in(context, top)), top)
-    titles = {
-        "rules": "Rules for agents",
-        "guide": "Contributors' guide",
-        "record": "Decision records",
-    }
-    by_title = {
-        title: [p for p in paths if genre_of(p) == genre] for genre, title in titles.items()
-    }
-    bank = top / "memory-bank"
-    return [
-        *(found for title in by_title for found in importable_markdown(title, by_title[title])),
-        *([] if bank.is_symlink() else importable_path("Memory bank", "markdown", bank)),
-    ]
+    guide_folders = top, top / ".github", top / "docs"
+    # CLAUDE.md is often a link to AGENTS.md. Each file is taken once, and no link out of `top`.
+    by_target: dict[Path, Path] = {}
+    for path in sorted(_markdown_in(context, top), key=Path.is_symlink):
+        is_guide = path.stem.lower() == "contributing" and path.parent in guide_folders
+        is_wanted = (is_guide or genre_of(path) in ("rules", "record")) and os.path.isfile(path)
+        if is_wanted and path.resolve().is_relative_to(top):
+            by_target.setdefault(path.resolve(), path)
+    found, bank = [], top / "memory-bank"
+    for genre, title in _TITLES.items():
+        found += importable_markdown(title, [p for p in by_target.values() if genre_of(p) == genre])
+    return found if bank.is_symlink() else found + importable_path("Memory bank", "markdown", bank)
 
 
 def find_other_tools(context: Context, top: Path, home: Path) -> list[Importable]:
@@ -130,16 +133,3 @@ def _markdown_in(context: Context, top: Path) -> Iterator[Path]:
     for folder, inner, names in os.walk(top):
         inner[:] = sorted(filter(partial(is_entered, Path(folder)), inner))
         yield from (Path(folder, name) for name in sorted(names) if is_markdown(name))
-
-
-def _without_copies(paths: list[Path], top: Path) -> list[Path]:
-    """Keep each rules file, guide and decision record once, and no link out of `top`."""
-    places = (top, top / ".github", top / "docs")
-    guides = [p for p in paths if p.stem.lower() == "contributing" and p.parent in places]
-    wanted = guides + [p for p in paths if genre_of(p) in ("rules", "record")]
-    # CLAUDE.md is often a link to AGENTS.md.
-    by_target: dict[Path, Path] = {}
-    for path in sorted(filter(os.path.isfile, wanted), key=Path.is_symlink):
-        if (target := path.resolve()).is_relative_to(top):
-            by_target.setdefault(target, path)
-    return list(by_target.values())

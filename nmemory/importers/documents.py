@@ -1,4 +1,4 @@
-"""The notes and links that a reader makes of a file, before any of them reaches the store."""
+"""The notes and links that a reader makes of a file."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,15 +8,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nmemory.gate.items import Admitted
+from nmemory.gate.storing import Captured
 from nmemory.records.definitions import EdgeKind, EvidenceState, Kind
-from nmemory.records.errors import quoted
+from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.times import parse_date, timestamp
 from nmemory.store.imported_files import Layout, Takes
 
 
 @dataclass
 class ImportedNote:
-    """One note as it was read from a file, not yet masked or checked."""
+    """One note as it was read from a file, and then what became of it."""
 
     content: str
     # What follows the file's path in the anchor: `:12-30`, or `#` and the record's id.
@@ -35,7 +37,12 @@ class ImportedNote:
     outdated: bool = False
     applies_to: tuple[str, ...] = ()
     # Other texts as which the same lines may have been imported, and then forgotten.
-    formerly: Iterable[str] = ()
+    formerly: Iterable[str] = field(default=(), compare=False)
+    # The import sets these. In the end there is either `captured` or `error`.
+    anchor: str = ""
+    admitted: Admitted | None = None
+    captured: Captured | None = None
+    error: NMemoryError | None = None
 
 
 class ImportedLink(NamedTuple):
@@ -67,6 +74,10 @@ class Document:
     layout: Layout | None = None
     takes: Takes | None = None
 
+    def stored(self) -> list[tuple[int, ImportedNote]]:
+        """List the notes that were stored or already known, each with its capsule's number."""
+        return [(note.captured.number, note) for note in self.notes if note.captured]
+
     def objects_in(self, values: Iterable[tuple[int, Any, int]]) -> Iterator[tuple[str, Any]]:
         """Yield each of these JSON lines that is an object, with its place. Note the others."""
         for number, value, _ in values:
@@ -87,11 +98,6 @@ class Document:
         problem = f"the date {quoted(value)} is not like 2026-03-01, so today's stands in for it"
         self.warnings.append(f"{where}: {problem}.")
         return None
-
-
-def lines_place(first: int, last: int) -> str:
-    """Return the end of an anchor for these lines, as `:12` or `:12-30`."""
-    return f":{first}" if first == last else f":{first}-{last}"
 
 
 def with_title(title: str | None, body: str) -> str:

@@ -8,12 +8,9 @@ from pkgutil import resolve_name
 from typing import Any
 
 from nmemory.context import Context
-from nmemory.gate.writer import writing
-from nmemory.importers import following, user_files
-from nmemory.importers.documents import Document
-from nmemory.importers.intake import ACTION, BATCH_ITEMS, Intake
+from nmemory.importers import user_files
+from nmemory.importers.intake import ImportReport, folder_documents, import_documents
 from nmemory.importers.other_tools import foreign_notes
-from nmemory.importers.report import ImportReport
 from nmemory.importers.transcripts.transcript_import import HOSTS, find_transcripts, format_of
 from nmemory.importers.transcripts.transcript_lines import loads
 from nmemory.records.errors import NMemoryError
@@ -25,7 +22,7 @@ from nmemory.workspace.followed_files import MARKDOWN_SUFFIXES, is_markdown
 # Each format's function, whose module is imported when it is used.
 FORMATS = {
     "markdown": "markdown.markdown_files.read",
-    "claude-memory": "markdown.claude_memory.read",
+    "claude-memory": "markdown.markdown_files.read_claude_memory",
     **dict.fromkeys(sorted(HOSTS), "transcripts.transcript_import.load"),
     "server-memory": "other_tools.memory_graphs.read_server_memory",
     "engram": "other_tools.engram.read",
@@ -65,50 +62,16 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
     if name in _TAKEN_FROM_A_FOLDER:
         documents = function(path)
         if path.is_dir():
-            documents += map(Document, following.deleted_from(context, path))
-            documents.append(Document(path, takes=_TAKEN_FROM_A_FOLDER[name]))
-        store_documents(context, name, documents, report)
+            documents += folder_documents(context, path, _TAKEN_FROM_A_FOLDER[name])
+        import_documents(context, name, documents, report)
     elif name in HOSTS or name == "jsonl":
         # These store as they read.
         function(context, path, name, report)
     else:
-        export = function(path)
-        export.source = name
-        foreign_notes.prepare(context, export)
-        store_documents(context, name, [export], report)
-    if report.is_empty:
+        foreign_notes.store(context, name, function(path), report)
+    if not (report.has_changes or report.deduped or report.rejected or report.skipped.total()):
         passed_over = " Hidden folders and symbolic links are not read." if path.is_dir() else ""
         report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")
-
-
-def store_documents(
-    context: Context, name: str, documents: list[Document], report: ImportReport
-) -> None:
-    """Store documents that have been read, in batches, and count the outcome in the report."""
-    intake = Intake(context, name, documents)
-    for start in range(0, len(intake.entries), BATCH_ITEMS):
-        with writing(context, ACTION) as writer:
-            intake.store(writer, intake.entries[start : start + BATCH_ITEMS])
-        report.progress(min(1, (start + BATCH_ITEMS) / len(intake.entries)))
-    with writing(context, ACTION) as writer:
-        changes = intake.finish(writer)
-        for document in documents:
-            if isinstance(document, foreign_notes.ForeignExport):
-                foreign_notes.finish(writer, document, intake.entries, changes)
-    report.also.update(
-        superseded=len(changes.superseded),
-        archived=len(changes.archived),
-        restored=len(changes.restored),
-        links=intake.links_added,
-    )
-    report.skipped["links to absent notes"] += intake.links_dangling
-    for document in documents:
-        report.add_document(document)
-    for entry in intake.entries:
-        if entry.error:
-            report.add_refusal(entry.anchor, entry.error)
-        elif entry.admitted and entry.captured:
-            report.add_stored(entry.admitted, entry.captured)
 
 
 def _has_index(folder: Path) -> bool:

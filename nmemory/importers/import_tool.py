@@ -1,15 +1,17 @@
 """The `memory_import` tool, which imports CLAUDE.md, AGENTS.md or a folder of Markdown notes."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
 from nmemory.capture.ingest import Ingested, Rejected, Stored
 from nmemory.context import Context
-from nmemory.gate.writer import dry_run_if, writing
-from nmemory.importers import following, user_files
-from nmemory.importers.documents import Document
-from nmemory.importers.intake import ACTION, Intake, PendingNote
-from nmemory.importers.markdown import claude_memory, markdown_files
+from nmemory.gate.writer import dry_run_if
+from nmemory.importers import user_files
+from nmemory.importers.documents import Document, ImportedNote
+from nmemory.importers.intake import ImportReport, folder_documents, import_documents
+from nmemory.importers.markdown.markdown_files import read_claude_memory, read_file
 from nmemory.records import limits
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.ids import capsule_id
@@ -45,32 +47,23 @@ class ImportRequest:
 
 def import_files(context: Context, request: ImportRequest) -> Reply:
     """Import the files of one source in a single transaction, and report on each note."""
-    places = _places(context, request)
-    with user_files.reading(places[0]):
-        path = next(filter(_is_present, places), None)
+    places, source = _places(context, request), request.source
+    path = next(filter(os.path.lexists, places), None)
     if path is None:
-        return {"outcome": "absent", "source": request.source, "tried": list(map(str, places))}
+        # A folder that cannot be looked into is an error, and no absence.
+        with user_files.reading(places[0]), suppress(FileNotFoundError, NotADirectoryError):
+            places[0].lstat()
+        return {"outcome": "absent", "source": source, "tried": list(map(str, places))}
     if path.is_symlink() and request.dir is None:
         reason = "It is a symbolic link, which could lead anywhere. Import the file it points to."
-        return {
-            "outcome": "rejected",
-            "source": request.source,
-            "reason": reason,
-            "path": str(path),
-        }
-    if request.dir is not None and not path.is_dir():
-        raise invalid(f"dir {quoted(request.dir)} is not a folder.", "Name the notes' folder.")
-    documents = _read(path, is_folder=request.dir is not None)
+        return {"outcome": "rejected", "source": source, "reason": reason, "path": str(path)}
+    documents = [read_file(path)] if request.dir is None else _read_folder(context, path)
     limits.BLOCKS.check(str(path), sum(len(document.notes) for document in documents))
-    if request.dir is not None:
-        documents += map(Document, following.deleted_from(context, path))
-        documents.append(Document(path, takes="files"))
-    context = context.as_import()
-    intake = Intake(context, request.source, documents)
-    with dry_run_if(request.dry_run, context) as target, writing(target, ACTION) as writer:
-        changes = intake.store_all(writer)
+    with dry_run_if(request.dry_run, context.as_import()) as target:
+        changes = import_documents(target, source, documents, ImportReport(), limits.BLOCKS.most)
     replaced = {new: old for old, new in changes.superseded.items()}
-    outcomes = [_outcome(entry, replaced) for entry in intake.entries]
+    outcomes = [_outcome(note, replaced) for document in documents for note in document.notes]
+    warnings = [f"{d.path.name}: {line}" for d in documents for line in d.problems + d.warnings]
     return {
         **(FRAMED if request.dry_run else {}),
         "outcome": "imported",
@@ -80,45 +73,40 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
         **optional(
             archived=list(map(capsule_id, changes.archived)),
             restored=list(map(capsule_id, changes.restored)),
-            warnings=[
-                f"{d.path.name}: {warning}"
-                for d in documents
-                for warning in d.problems + d.warnings
-            ],
+            warnings=warnings,
             warning=any(isinstance(row, Stored) for row in outcomes) and target.write_warning,
             dry_run=request.dry_run,
         ),
     }
 
 
-def _read(path: Path, *, is_folder: bool) -> list[Document]:
-    """Read a file or folder as `nmemory import` does, so that neither undoes the other's work."""
-    paths = user_files.files_in(path) if is_folder else [path]
-    if is_folder and path / user_files.MEMORY_INDEX in paths:
-        return claude_memory.read(path)
-    return list(map(markdown_files.read_file, paths))
+def _read_folder(context: Context, folder: Path) -> list[Document]:
+    """Read a folder as `nmemory import` does, so that neither undoes the other's work."""
+    if not folder.is_dir():
+        raise invalid(f"dir {quoted(str(folder))} is not a folder.", "Name the notes' folder.")
+    paths = user_files.files_in(folder)
+    is_memory = folder / user_files.MEMORY_INDEX in paths
+    documents = read_claude_memory(folder) if is_memory else list(map(read_file, paths))
+    return documents + folder_documents(context, folder, "files")
 
 
 def _places(context: Context, request: ImportRequest) -> list[Path]:
     """List the paths at which the source may be, the preferred one first."""
     if request.dir is not None and Path(request.dir).is_absolute():
         return [Path(request.dir)]
-    base = request.base or (
-        context.variable(os_calls.HOME_VARIABLE)
-        if request.source == "user-claude-md"
-        else context.cwd
-    )
+    home = context.variable(os_calls.HOME_VARIABLE)
+    base = request.base or (home if request.source == "user-claude-md" else context.cwd)
     if base is None:
         raise invalid("There is no folder to look in.", "Name one with base.")
     names = _PLACES.get(request.source) or (request.dir or "",)
     return [Path(context.cwd or "", base, name) for name in names]
 
 
-def _outcome(entry: PendingNote, replaced: dict[int, int]) -> Stored | Rejected:
-    admitted, captured = entry.admitted, entry.captured
+def _outcome(note: ImportedNote, replaced: dict[int, int]) -> Stored | Rejected:
+    admitted, captured = note.admitted, note.captured
     if admitted is None or captured is None:
-        assert entry.error
-        return Rejected(entry.error, entry.anchor)
+        assert note.error
+        return Rejected(note.error, note.anchor)
     return Stored(admitted, captured._replace(superseded=replaced.pop(captured.number, None)))
 
 
@@ -129,13 +117,3 @@ def _preview(outcome: Stored | Rejected) -> Reply:
     shown = {"anchor": outcome.admitted.anchor, "headline": headline(outcome.admitted.content)}
     row = outcome.reply(with_id=not outcome.captured.is_new)
     return row | shown | optional(kind=outcome.admitted.item.kind)
-
-
-def _is_present(path: Path) -> bool:
-    """Return whether anything is at a path, and raise if that cannot be told."""
-    # From Python 3.14 on, `Path.exists` takes every error for absence.
-    try:
-        path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-    return True

@@ -1,195 +1,214 @@
-"""Stores the notes of imported documents, then their links and what changed since last time."""
+"""Stores the notes of imported documents, then their links, and reports on the import."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmemory.context import Context
 from nmemory.gate.items import Admitted, IngestItem, admit
 from nmemory.gate.storing import Captured, capture
-from nmemory.gate.writer import Writer
-from nmemory.importers import reimport
+from nmemory.gate.writer import Writer, writing
 from nmemory.importers.documents import Document, ImportedNote
-from nmemory.importers.reimport import ImportedVersion
+from nmemory.importers.following import followed_here
+from nmemory.importers.reimport import Changes, record_file, relabel, set_link, shown_path
 from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import capsule_id, content_hash
+from nmemory.records.replies import Reply, headline, optional
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import edges, imported_files, imports, labels
-from nmemory.store.imported_files import ImportedFile
-from nmemory.store.transaction import text_hash
-from nmemory.system.slash_paths import realpath, slashed
-from nmemory.workspace import followed_files
+from nmemory.store import capsules, edges, imported_files, labels
+from nmemory.store.imported_files import Takes
+from nmemory.system.slash_paths import realpath
 
 ACTION = "memory_import"
 # A batch bounds the memory, and how long another writer waits for the lock.
 BATCH_ITEMS = 2_500
+# How many lines each list of a report keeps. The counts go on.
+_MOST_SHOWN = 50
 
 
 @dataclass
-class PendingNote:
-    """A note during its import. In the end either `captured` or `error` is set."""
+class ImportReport:
+    """Counts of what an import stored, skipped and refused, with its first errors and warnings."""
 
-    note: ImportedNote
-    anchor: str
-    admitted: Admitted | None = None
-    captured: Captured | None = None
-    error: NMemoryError | None = None
+    # Called after each commit with the share of the work that is done, from 0 to 1.
+    progress: Callable[[float], None] = lambda share: None
+    captured: int = 0
+    deduped: int = 0
+    rejected: int = 0
+    # Other counts, shown where they are not zero: superseded, masked, links and so on.
+    also: Counter[str] = field(default_factory=Counter)
+    projects: Counter[str] = field(default_factory=Counter)
+    sessions: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    preview: list[Reply] = field(default_factory=list)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.captured or self.also.total())
+
+    def add_stored(self, admitted: Admitted, captured: Captured) -> None:
+        if not captured.is_new:
+            self.deduped += 1
+            return
+        self.captured += 1
+        self.projects[admitted.project] += 1
+        if admitted.masked or admitted.findings or admitted.item.local_only:
+            flagged, private = int(bool(admitted.findings)), int(bool(admitted.item.local_only))
+            self.also.update(masked=admitted.masked, flagged=flagged, local_only=private)
+        if len(self.preview) < _MOST_SHOWN:
+            self.preview.append({"anchor": admitted.anchor, "headline": headline(admitted.content)})
+
+    def add_refusal(self, where: str, error: NMemoryError) -> None:
+        if error.code == "tombstoned_capsule" and error.message.startswith("This text"):
+            # The owner forgot it on purpose, so leaving it out is no failure.
+            self.skipped["forgotten texts"] += 1
+        else:
+            self.problem(str(error) if error.message.startswith(where) else f"{where}: {error}")
+
+    def problem(self, message: str) -> None:
+        """Count one rejected item, and keep its message with any secret masked."""
+        self.rejected += 1
+        if len(self.errors) < _MOST_SHOWN:
+            self.errors.append(mask(message)[0])
+
+    def add_document(self, document: Document) -> None:
+        """Add what a reader skipped in a file, its problems, and what became of its notes."""
+        self.skipped.update(document.skipped)
+        for problem in document.problems:
+            self.problem(f"{document.path}: {problem}")
+        for warning in document.warnings[: _MOST_SHOWN - len(self.warnings)]:
+            self.warnings.append(f"{document.path}: {warning}")
+        for note in document.notes:
+            if note.error:
+                self.add_refusal(note.anchor, note.error)
+            elif note.admitted and note.captured:
+                self.add_stored(note.admitted, note.captured)
+
+    def as_reply(self) -> Reply:
+        return {
+            "captured": self.captured,
+            "deduped": self.deduped,
+            "rejected": self.rejected,
+            **optional(**dict(sorted(self.also.items()))),
+            **optional(projects=dict(self.projects), sessions=self.sessions),
+            **optional(skipped=dict(+self.skipped), errors=self.errors, warnings=self.warnings),
+        }
 
 
-class Intake:
-    """One import of some documents into the store. Call `store` for each batch, then `finish`.
+def import_documents(
+    context: Context,
+    source: str,
+    documents: list[Document],
+    report: ImportReport,
+    batch_items: int = BATCH_ITEMS,
+) -> Changes:
+    """Store the documents' notes in batches, and with the last one, their links and changes."""
+    notes = _admit_all(context, source, documents)
+    last = max(len(notes) - 1, 0) // batch_items * batch_items
+    for start in range(0, last, batch_items):
+        with writing(context, ACTION) as writer:
+            _store(writer, notes[start : start + batch_items])
+        report.progress((start + batch_items) / len(notes))
+    with writing(context, ACTION) as writer:
+        _store(writer, notes[last:])
+        _link(writer, source, documents, report)
+        changes = Changes(writer)
+        # A file that could not be read at all is taken to hold what it held.
+        read = [document for document in documents if document.notes or not document.problems]
+        changes.apply([record_file(writer, source, document) for document in read])
+        for note in notes:
+            if note.admitted and note.captured and not note.captured.is_new:
+                relabel(writer, note.captured.number, note.admitted.labels)
+    report.also.update(changes.counts())
+    for document in documents:
+        report.add_document(document)
+    return changes
 
-    The notes are masked and scanned when it is made, which needs no lock.
-    """
 
-    def __init__(self, context: Context, source: str, documents: list[Document]) -> None:
-        self._source = source
-        self.links_added = 0
-        self.links_dangling = 0
-        # A text that is private anywhere in the import must not first come in as a shared one.
-        private = {n.content for document in documents for n in document.notes if n.local_only}
-        self._files: list[tuple[Document, list[PendingNote]]] = []
-        for document in documents:
-            path = _shown_path(document.path, context.anchor_root)
-            entries = [PendingNote(note, path + note.place) for note in document.notes]
-            for entry in entries:
-                _admit(entry, source, context.project, entry.note.content in private)
-            self._files.append((document, entries))
-        self.entries = [entry for _, entries in self._files for entry in entries]
-
-    def store(self, writer: Writer, entries: Iterable[PendingNote]) -> None:
-        forgotten = imported_files.forgotten_texts(writer.tx, writer.context.project)
-        for entry in entries:
-            if entry.admitted is None:
-                continue
+def _admit_all(context: Context, source: str, documents: list[Document]) -> list[ImportedNote]:
+    """Mask and scan all notes, which needs no lock, and return them in order."""
+    notes = [note for document in documents for note in document.notes]
+    # A text that is private anywhere in the import must not first come in as a shared one.
+    private = {note.content for note in notes if note.local_only}
+    for document in documents:
+        path = shown_path(document.path, context.anchor_root)
+        for note in document.notes:
+            note.anchor = path + note.place
+            item = IngestItem(
+                content=note.content,
+                source=source,
+                anchor=note.anchor,
+                confidence=IngestItem.confidence if note.confidence is None else note.confidence,
+                valid_from=note.valid_from,
+                project_id=note.project,
+                authority_class="externally-imported",
+                kind=note.kind,
+                tags=list(note.tags) or None,
+                applies_to=list(note.applies_to) or None,
+                local_only=note.content in private,
+                evidence_state=note.evidence_state,
+            )
             try:
-                offered = reimport.check_against_store(
-                    writer, entry.admitted, entry.note.formerly, forgotten
-                )
-                entry.captured = capture(writer, offered, "import")
+                note.admitted = admit(item, context.project)
             except NMemoryError as error:
-                entry.error = error
-                continue
-            if entry.note.outdated and "tier" not in labels.of_capsule(
-                writer.tx, entry.captured.number
-            ):
-                writer.label(entry.captured.number, {"tier": "archived"})
-
-    def finish(self, writer: Writer) -> reimport.Changes:
-        """Add the links, and supersede, archive or restore what changed since the last import."""
-        self._link(writer)
-        files = (
-            _record_file(writer, self._source, document, entries)
-            for document, entries in self._files
-            # A file that could not be read at all is taken to hold what it held.
-            if entries or not document.problems
-        )
-        changes = reimport.apply_file_changes(writer, files)
-        for entry in self.entries:
-            if entry.admitted and entry.captured and not entry.captured.is_new:
-                reimport.relabel(writer, entry.captured.number, entry.admitted.labels)
-        return changes
-
-    def store_all(self, writer: Writer) -> reimport.Changes:
-        self.store(writer, self.entries)
-        return self.finish(writer)
-
-    def _link(self, writer: Writer) -> None:
-        numbers = numbers_by_key(self.entries)
-        links = [link for document, _ in self._files for link in document.links]
-        # A decision record's key names its folder, so it holds from one import to the next.
-        if self._source == "markdown":
-            linked = {key for link in links for key in (link.from_key, link.to_key)}
-            absent = linked - numbers.keys()
-            numbers.update(imported_files.by_key(writer.tx, writer.context.project, absent))
-        for link in links:
-            start, end = numbers.get(link.from_key), numbers.get(link.to_key)
-            if start is None or end is None:
-                self.links_dangling += 1
-            elif start != end and not any(
-                edges.get(writer.tx, link.kind, *ends) for ends in ((start, end), (end, start))
-            ):
-                reimport.set_link(writer, link.kind, start, end)
-                self.links_added += 1
+                note.error = error
+    return notes
 
 
-def numbers_by_key(entries: Iterable[PendingNote]) -> dict[str | None, int]:
-    """Map each stored note's name at its origin to the number of its capsule."""
-    return {entry.note.key: entry.captured.number for entry in entries if entry.captured}
+def _store(writer: Writer, notes: list[ImportedNote]) -> None:
+    forgotten = imported_files.forgotten_texts(writer.tx, writer.context.project)
+    for note in notes:
+        if not (admitted := note.admitted):
+            continue
+        try:
+            if note.formerly and capsules.by_key(writer.tx, admitted.key):
+                # Elsewhere the text may hold for all files: `relabel` decides.
+                admitted = admitted._replace(labels=admitted.labels.copy())
+                admitted.labels.pop("applies_to", None)
+            elif forgotten:
+                _refuse_if_forgotten(note, forgotten)
+            note.captured = captured = capture(writer, admitted, "import")
+        except NMemoryError as error:
+            note.error = error
+            continue
+        if note.outdated and "tier" not in labels.of_capsule(writer.tx, captured.number):
+            writer.label(captured.number, {"tier": "archived"})
 
 
-def _shown_path(path: Path, anchor_root: str | None) -> str:
-    """Return a file's real path, relative if under the anchor root so that recall can check it."""
-    real = Path(realpath(path))
-    if anchor_root and real.is_relative_to(root := realpath(anchor_root)):
-        real = real.relative_to(root)
-    return os.fsencode(real.as_posix()).decode(errors="backslashreplace")
+def _refuse_if_forgotten(note: ImportedNote, forgotten: dict[str, int]) -> None:
+    for text in note.formerly:
+        if number := forgotten.get(content_hash(text)):
+            problem = f"This text was forgotten as {capsule_id(number)}, and cannot come back."
+            raise NMemoryError("tombstoned_capsule", problem, "Remove it from the file.")
 
 
-def _admit(entry: PendingNote, source: str, project: str, local_only: bool) -> None:
-    note = entry.note
-    item = IngestItem(
-        content=note.content,
-        source=source,
-        anchor=entry.anchor,
-        confidence=IngestItem.confidence if note.confidence is None else note.confidence,
-        valid_from=note.valid_from,
-        project_id=note.project,
-        authority_class="externally-imported",
-        kind=note.kind,
-        tags=list(note.tags) or None,
-        applies_to=list(note.applies_to) or None,
-        local_only=local_only,
-        evidence_state=note.evidence_state,
-    )
-    try:
-        entry.admitted = admit(item, project)
-    except NMemoryError as error:
-        entry.error = error
+def _link(writer: Writer, source: str, documents: list[Document], report: ImportReport) -> None:
+    tx, links = writer.tx, [link for document in documents for link in document.links]
+    numbers = {note.key: number for document in documents for number, note in document.stored()}
+    # A decision record's key names its folder, so it holds from one import to the next.
+    if source == "markdown":
+        absent = {key for link in links for key in (link.from_key, link.to_key)} - numbers.keys()
+        numbers.update(imported_files.by_key(tx, writer.context.project, absent))
+    for kind, from_key, to_key in links:
+        start, end = numbers.get(from_key), numbers.get(to_key)
+        if start is None or end is None:
+            report.skipped["links to absent notes"] += 1
+        elif start != end and not (
+            edges.get(tx, kind, start, end) or edges.get(tx, kind, end, start)
+        ):
+            set_link(writer, kind, start, end)
+            report.also["links"] += 1
 
 
-def _record_file(
-    writer: Writer, source: str, document: Document, entries: list[PendingNote]
-) -> reimport.FileState:
-    """Return what a file holds now, and follow it from here on if it is Markdown."""
-    versions: dict[int, ImportedVersion] = {}
-    for entry in entries:
-        if entry.captured:
-            number, note = entry.captured.number, entry.note
-            key = None if note.key is None else text_hash(note.key)
-            version = ImportedVersion(number, note.content, key, len(versions), note.context)
-            versions.setdefault(number, version)
-    context, notes = writer.context, list(versions.values())
-    project, path = context.project, _shown_path(document.path, None)
-    is_markdown = source in imported_files.SOURCES
-    place = followed_files.place_of(context.roots, project, path) if is_markdown else path
-    origin = imported_files.origin_of(project, place, document.identity)
-    # A store converted from Rust knows the file only by its path under the anchor root.
-    former = imported_files.origin_of(project, _shown_path(document.path, context.anchor_root))
-    if former != origin:
-        imports.move(writer.tx, former, origin)
-    # A path is kept only if it leads to the file as it is spelled here, and holds no secret.
-    kept = path if os.path.exists(path) and not mask(path)[1] else None
-    if not is_markdown:
-        refused = any(entry.error and entry.error.code != "tombstoned_capsule" for entry in entries)
-        return reimport.FileState(origin, kept, notes, not (refused or document.problems))
-    if kept:
-        link = slashed(os.path.join(realpath(document.path.parent), document.path.name))
-        file = ImportedFile(project, place, source, context.import_id or "")._replace(
-            link=followed_files.place_of(context.roots, project, link) if link != path else None,
-            signature=document.signature,
-            digest=document.digest,
-            takes=document.takes,
-            layout=document.layout and document.layout._replace(blocks=list(map(_span, entries))),
-        )
-        imported_files.put(writer.tx, file)
-    else:
-        imported_files.mark_unread(writer.tx, [origin])
-    standing = [e.captured.number for e in entries if e.captured and not e.note.outdated]
-    return reimport.FileState(origin, kept if place == path else None, notes, True, standing)
-
-
-def _span(entry: PendingNote) -> tuple[int, int, int]:
-    """Return a block's capsule, or 0 if it was refused, and its first and last line."""
-    first, _, last = entry.note.place.removeprefix(":").partition("-")
-    return entry.captured.number if entry.captured else 0, int(first), int(last or first)
+def folder_documents(context: Context, folder: Path, takes: Takes) -> list[Document]:
+    """Return what makes an import follow a folder, and withdraw the files that have left it."""
+    start, documents = realpath(folder).rstrip("/") + "/", []
+    for file, path in followed_here(context):
+        is_inside = file.project == context.project and path.startswith(start) and not file.takes
+        if is_inside and not os.path.lexists(path):
+            documents.append(Document(folder / path.removeprefix(start)))
+    return [*documents, Document(folder, takes=takes)]

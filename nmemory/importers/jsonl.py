@@ -12,8 +12,7 @@ from nmemory.gate.items import Admitted, IngestItem, admit
 from nmemory.gate.storing import capture
 from nmemory.gate.writer import writing
 from nmemory.importers import user_files
-from nmemory.importers.intake import ACTION, BATCH_ITEMS
-from nmemory.importers.report import ImportReport
+from nmemory.importers.intake import ACTION, BATCH_ITEMS, ImportReport
 from nmemory.records.arguments import parse
 from nmemory.records.errors import NMemoryError
 from nmemory.store import index

@@ -16,8 +16,6 @@ from nmemory.store.transaction import Transaction
 from nmemory.workspace.project_names import name_from_folder, safe_name
 from nmemory.workspace.repositories import find_repository, project_of
 
-_MOST_NAMED = 5
-
 
 class ProjectMatcher:
     """Chooses the project in which an imported note or session is stored."""
@@ -61,11 +59,9 @@ class ProjectMatcher:
         names = [name for name in dict.fromkeys(projects) if name not in self._repository_projects]
         if not (names and self._context.is_auto):
             return []
-        listed = ", ".join(map(quoted, names[:_MOST_NAMED]))
-        more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
         return [
-            f"a session here will not see the notes of project {listed}{more}. For a repository "
-            "to read one, run `nmemory project use NAME` in it."
+            f"a session here will not see the notes of project {', '.join(map(quoted, names))}. "
+            "For a repository to read one, run `nmemory project use NAME` in it."
         ]
 
     def _project_at(self, folder: str) -> str | None:

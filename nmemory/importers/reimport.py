@@ -5,18 +5,23 @@ restored. Only what an import did is ever undone, and a direct capture is never 
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from nmemory.gate import corrections
-from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
+from nmemory.importers.documents import Document
 from nmemory.records.definitions import NO_LABEL, EdgeKind, LabelName
-from nmemory.records.errors import NMemoryError
-from nmemory.records.ids import capsule_id, content_hash
+from nmemory.records.ids import capsule_id
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules, edges, imported_files, imports, labels
+from nmemory.store.imported_files import ImportedFile
+from nmemory.store.imports import FileNote
+from nmemory.store.transaction import text_hash
+from nmemory.system.slash_paths import realpath, slashed
 from nmemory.text.words import query_words
+from nmemory.workspace.followed_files import place_of
 
 # The share of words that makes two notes versions of one.
 _ALIKE = 0.5
@@ -35,6 +40,110 @@ class ImportedVersion(NamedTuple):
     context: str = ""
 
 
+class FileState(NamedTuple):
+    """The notes that a file has now. If it is not `whole`, some could not be imported."""
+
+    origin: int
+    path: str | None
+    notes: list[ImportedVersion]
+    whole: bool
+    # For a followed file, the notes that it offers as current.
+    standing: list[int]
+
+
+class Changes:
+    """Supersedes, archives and restores what earlier imports stored, and lists those capsules."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._tx = writer, writer.tx
+        # Each old capsule, and the one that replaced it.
+        self.superseded: dict[int, int] = {}
+        self.archived: list[int] = []
+        self.restored: list[int] = []
+
+    def counts(self) -> dict[str, int]:
+        return {name: len(getattr(self, name)) for name in ("superseded", "archived", "restored")}
+
+    def supersede(self, new: int, old: int) -> None:
+        corrections.supersede(self._writer, new, old, imported=True)
+        self._writer.journal(capsule_id(new))
+        self.superseded[old] = new
+
+    def apply(self, files: list[FileState]) -> None:
+        """Compare each file with its last import, and change what differs."""
+        # Every file is recorded first, so that a note which moved between two is not archived.
+        for file, before in [(file, self._record(file)) for file in files]:
+            former = {note.capsule for note in before}
+            new = [note for note in file.notes if note.capsule not in former]
+            # Another machine's import may have retired what the file has here.
+            barred = imported_files.with_state(self._tx, file.standing, is_barred=True)
+            for number in sorted(barred.union(note.capsule for note in new)):
+                self._restore(number, is_standing=number in barred)
+            gone = self._gone(file, before)
+            successors = _pair_edits(gone, new) if gone else {}
+            for old in gone:
+                self._retire(old, successors.get(old.capsule), file)
+
+    def _record(self, file: FileState) -> list[FileNote]:
+        """Record which capsules the file has now, and return those that it had before."""
+        before = imports.notes_of_file(self._tx, file.origin)
+        now = [FileNote(note.capsule, note.key, file.path) for note in file.notes]
+        if now != before:
+            imports.set_notes_of_file(self._tx, file.origin, now)
+        return before
+
+    def _gone(self, file: FileState, before: list[FileNote]) -> list[ImportedVersion]:
+        """Return the notes that left the file and that no other file or caller vouches for."""
+        now, gone = {note.capsule for note in file.notes}, []
+        left = {row.capsule: (row.key, n) for n, row in enumerate(before) if row.capsule not in now}
+        for capsule in capsules.load(self._tx, left):
+            paths = imports.files_holding(self._tx, capsule.id)
+            is_elsewhere = any(path is None or os.path.exists(path) for path in paths)
+            # A merge lists a file's earlier versions too.
+            is_earlier = capsule.superseded and capsule.attestation.source in imported_files.SOURCES
+            if capsule.attestation.origin == "import" and not (is_elsewhere or is_earlier):
+                gone.append(ImportedVersion(capsule.id, capsule.content, *left[capsule.id]))
+        return gone
+
+    def _retire(self, version: ImportedVersion, successor: int | None, file: FileState) -> None:
+        """Supersede a note that left its file by its successor, or archive it if it has none."""
+        tx, old = self._tx, version.capsule
+        imports.release(tx, old)
+        own = labels.of_capsule(tx, old)
+        if successor:
+            self.supersede(successor, old)
+            if "kind" in own and not imported_files.is_from_import(tx, old, "kind"):
+                # With the stamp of a caller, so that the file does not overrule it.
+                labels.put(tx, successor, own["kind"])
+            imports.retire(tx, old, None)
+        elif not file.whole:
+            # It may be the very note that could not be read: the next whole reading decides.
+            imports.add_note_to_file(tx, file.origin, FileNote(old, version.key, file.path))
+        elif "tier" not in own or own["tier"].value == "active":
+            self._writer.label(old, {"tier": "archived"})
+            imports.retire(tx, old, labels.of_capsule(tx, old)["tier"].stamp)
+            self.archived.append(old)
+
+    def _restore(self, capsule: int, *, is_standing: bool) -> None:
+        """Undo whatever an import did to retire a capsule."""
+        tx, is_restored = self._tx, False
+        if not ((retired := imports.unretire(tx, capsule)) or is_standing):
+            return
+        tier = labels.of_capsule(tx, capsule).get("tier")
+        if tier and tier.value == "archived":
+            is_by_import = is_standing and imported_files.is_from_import(tx, capsule, "tier")
+            if is_restored := is_by_import or retired == (tier.stamp,):
+                self._writer.label(capsule, {"tier": "active"})
+        for edge in edges.touching(tx, capsule):
+            is_ours = (edge.kind, edge.to_id, edge.origin) == ("supersedes", capsule, "import")
+            # A decision record that stands in its file may be superseded by another that does.
+            if is_ours and (retired or not imports.files_holding(tx, edge.from_id)):
+                set_link(self._writer, "supersedes", edge.from_id, capsule, active=False)
+                is_restored = True
+        if is_restored:
+            self.restored.append(capsule)
+
+
 def _pair_edits(gone: list[ImportedVersion], new: list[ImportedVersion]) -> dict[int, int]:
     """Map each old capsule that was edited to the capsule that it became, the likest first."""
     words = {version.capsule: set(query_words(version.content)) for version in (*gone, *new)}
@@ -44,10 +153,8 @@ def _pair_edits(gone: list[ImportedVersion], new: list[ImportedVersion]) -> dict
         for old in by_key.get(fresh.key or 0, []) + gone[max(0, rank - _NEARBY) : rank + _NEARBY]:
             own, former = words[fresh.capsule] - context, words[old.capsule] - context
             likeness = 2 * len(own & former) / (len(own) + len(former) or 1)
-            named, in_place = (
-                fresh.key is not None and fresh.key == old.key,
-                old.position == fresh.position,
-            )
+            named = fresh.key is not None and fresh.key == old.key
+            in_place = old.position == fresh.position
             if named or likeness >= _ALIKE or (in_place and likeness > 0):
                 pairs.append((named + likeness + in_place / 100, old.capsule, fresh.capsule))
     successors, taken = {}, set()
@@ -58,163 +165,66 @@ def _pair_edits(gone: list[ImportedVersion], new: list[ImportedVersion]) -> dict
     return successors
 
 
-class FileState(NamedTuple):
-    """The notes that a file has now. If it is not `whole`, some could not be imported."""
+def record_file(writer: Writer, source: str, document: Document) -> FileState:
+    """Return what a file holds now, and follow it from here on if it is Markdown."""
+    versions: dict[int, ImportedVersion] = {}
+    for number, note in document.stored():
+        key = None if note.key is None else text_hash(note.key)
+        version = ImportedVersion(number, note.content, key, len(versions), note.context)
+        versions.setdefault(number, version)
+    context, notes = writer.context, list(versions.values())
+    project, path = context.project, shown_path(document.path, None)
+    is_markdown = source in imported_files.SOURCES
+    place = place_of(context.roots, project, path) if is_markdown else path
+    origin = imported_files.origin_of(project, place, document.identity)
+    # A store converted from Rust knows the file only by its path under the anchor root.
+    former = imported_files.origin_of(project, shown_path(document.path, context.anchor_root))
+    if former != origin:
+        imports.move(writer.tx, former, origin)
+    # A path is kept only if it leads to the file as it is spelled here, and holds no secret.
+    kept = path if os.path.exists(path) and not mask(path)[1] else None
+    if not is_markdown:
+        errors = {note.error.code for note in document.notes if note.error} - {"tombstoned_capsule"}
+        return FileState(origin, kept, notes, not (errors or document.problems), [])
+    if kept:
+        link = slashed(os.path.join(realpath(document.path.parent), document.path.name))
+        file = ImportedFile(project, place, source, context.import_id or "")._replace(
+            link=place_of(context.roots, project, link) if link != path else None,
+            signature=document.signature,
+            digest=document.digest,
+            takes=document.takes,
+            layout=document.layout and document.layout._replace(blocks=_blocks(document)),
+        )
+        imported_files.put(writer.tx, file)
+    else:
+        imported_files.mark_unread(writer.tx, [origin])
+    standing = [number for number, note in document.stored() if not note.outdated]
+    return FileState(origin, kept if place == path else None, notes, True, standing)
 
-    origin: int
-    path: str | None
-    notes: list[ImportedVersion]
-    whole: bool
-    # For a followed file, the notes that it offers as current.
-    standing: Sequence[int] = ()
+
+def _blocks(document: Document) -> list[tuple[int, int, int]]:
+    """List each block's capsule, or 0 if it was refused, and its first and last line."""
+    blocks = []
+    for note in document.notes:
+        first, _, last = note.place.removeprefix(":").partition("-")
+        blocks.append(
+            (note.captured.number if note.captured else 0, int(first), int(last or first))
+        )
+    return blocks
 
 
-@dataclass
-class Changes:
-    """The capsules that importing a file again superseded, archived or restored."""
-
-    # Each old capsule, and the one that replaced it.
-    superseded: dict[int, int] = field(default_factory=dict)
-    archived: list[int] = field(default_factory=list)
-    restored: list[int] = field(default_factory=list)
-
-    def supersede(self, writer: Writer, new: int, old: int) -> None:
-        corrections.supersede(writer, new, old, imported=True)
-        writer.journal(capsule_id(new))
-        self.superseded[old] = new
+def shown_path(path: Path, anchor_root: str | None) -> str:
+    """Return a file's real path, relative if under the anchor root so that recall can check it."""
+    real = Path(realpath(path))
+    if anchor_root and real.is_relative_to(root := realpath(anchor_root)):
+        real = real.relative_to(root)
+    return os.fsencode(real.as_posix()).decode(errors="backslashreplace")
 
 
 def set_link(writer: Writer, kind: EdgeKind, start: int, end: int, *, active: bool = True) -> None:
     """Add or retract a link between two capsules, marked as an import's."""
     writer.relate(kind, start, end, active=active, imported=True)
     writer.journal(capsule_id(start))
-
-
-def apply_file_changes(writer: Writer, files: Iterable[FileState]) -> Changes:
-    """Compare each file with its last import, and supersede, archive or restore what differs."""
-    changes = Changes()
-    # Every file is recorded first, so that a note which moved between two is not archived.
-    for file, before in [(file, _record(writer, file)) for file in files]:
-        former = {note.capsule for note in before}
-        new = [note for note in file.notes if note.capsule not in former]
-        # Another machine's import may have retired what the file has here.
-        barred = imported_files.with_state(writer.tx, file.standing, is_barred=True)
-        for number in sorted(barred.union(note.capsule for note in new)):
-            if _restore(writer, number, is_standing=number in barred):
-                changes.restored.append(number)
-        gone = _gone(writer, file, before)
-        successors = _pair_edits(gone, new) if gone else {}
-        for old in gone:
-            _retire(writer, old, successors.get(old.capsule), file, changes)
-    return changes
-
-
-def _record(writer: Writer, file: FileState) -> list[imports.FileNote]:
-    """Record which capsules the file has now, and return those that it had before."""
-    before = imports.notes_of_file(writer.tx, file.origin)
-    now = [imports.FileNote(note.capsule, note.key, file.path) for note in file.notes]
-    if now != before:
-        imports.set_notes_of_file(writer.tx, file.origin, now)
-    return before
-
-
-def _gone(writer: Writer, file: FileState, before: list[imports.FileNote]) -> list[ImportedVersion]:
-    """Return the notes that left the file and that no other file or caller vouches for."""
-    now = {note.capsule for note in file.notes}
-    left = {
-        note.capsule: (note.key, at) for at, note in enumerate(before) if note.capsule not in now
-    }
-    return [
-        ImportedVersion(capsule.id, capsule.content, *left[capsule.id])
-        for capsule in capsules.load(writer.tx, left)
-        if capsule.attestation.origin == "import"
-        if all(map(_is_gone, imports.files_holding(writer.tx, capsule.id)))
-        # A merge lists a file's earlier versions too.
-        if not (capsule.superseded and capsule.attestation.source in imported_files.SOURCES)
-    ]
-
-
-def _is_gone(path: str | None) -> bool:
-    return path is not None and not os.path.exists(path)
-
-
-def _retire(
-    writer: Writer,
-    version: ImportedVersion,
-    successor: int | None,
-    file: FileState,
-    changes: Changes,
-) -> None:
-    """Supersede a note that left its file by its successor, or archive it if it has none."""
-    old = version.capsule
-    imports.release(writer.tx, old)
-    if successor:
-        changes.supersede(writer, successor, old)
-        kind = labels.of_capsule(writer.tx, old).get("kind")
-        if kind and not imported_files.is_from_import(writer.tx, old, "kind"):
-            # With the stamp of a caller, so that the file does not overrule it.
-            labels.put(writer.tx, successor, kind)
-        imports.retire(writer.tx, old, None)
-    elif not file.whole:
-        # It may be the very note that could not be read: the next whole reading decides.
-        imports.add_note_to_file(
-            writer.tx, file.origin, imports.FileNote(old, version.key, file.path)
-        )
-    elif (tier := labels.of_capsule(writer.tx, old).get("tier")) is None or tier.value == "active":
-        writer.label(old, {"tier": "archived"})
-        imports.retire(writer.tx, old, labels.of_capsule(writer.tx, old)["tier"].stamp)
-        changes.archived.append(old)
-
-
-def _restore(writer: Writer, capsule: int, *, is_standing: bool) -> bool:
-    """Undo what an import did to retire a capsule, and return whether there was anything."""
-    tx = writer.tx
-    if not ((retired := imports.unretire(tx, capsule)) or is_standing):
-        return False
-    tier = labels.of_capsule(tx, capsule).get("tier")
-    is_archived = (
-        tier is not None
-        and tier.value == "archived"
-        and (
-            retired == (tier.stamp,)
-            or (is_standing and imported_files.is_from_import(tx, capsule, "tier"))
-        )
-    )
-    if is_archived:
-        writer.label(capsule, {"tier": "active"})
-    successors = [
-        edge.from_id
-        for edge in edges.touching(tx, capsule)
-        if (edge.kind, edge.to_id, edge.origin) == ("supersedes", capsule, "import")
-        # A decision record that stands in its file may be superseded by another that does.
-        if retired or not imports.files_holding(tx, edge.from_id)
-    ]
-    for successor in successors:
-        set_link(writer, "supersedes", successor, capsule, active=False)
-    return is_archived or bool(successors)
-
-
-def check_against_store(
-    writer: Writer, admitted: Admitted, former_texts: Iterable[str], forgotten: Mapping[str, int]
-) -> Admitted:
-    """Return the note to capture, or raise if it was forgotten under an earlier wording.
-
-    `forgotten` has the number of each forgotten capsule, by the hash of its text.
-    """
-    if not former_texts:
-        return admitted
-    if capsules.by_key(writer.tx, admitted.key):
-        # Elsewhere the text may hold for all files: `relabel` decides.
-        others = {name: value for name, value in admitted.labels.items() if name != "applies_to"}
-        return admitted._replace(labels=others)
-    for text in former_texts if forgotten else ():
-        if number := forgotten.get(content_hash(text)):
-            raise NMemoryError(
-                "tombstoned_capsule",
-                f"This text was forgotten as {capsule_id(number)}, and cannot come back.",
-                "Remove it from the file.",
-            )
-    return admitted
 
 
 def relabel(writer: Writer, capsule: int, read: Mapping[LabelName, str]) -> None:

@@ -65,9 +65,8 @@ class Undone:
         """Mark as kept the added capsules that others have used since, and their successors."""
         used: dict[int, str] = {}
         for number, sort, writer in last_import.uses(tx, added):
-            if writer not in (self.run.uid, FOLLOWING) and writer not in self._undone_before(
-                tx, number
-            ):
+            is_ours = writer in (self.run.uid, FOLLOWING)
+            if not (is_ours or writer in self._undone_before(tx, number)):
                 used.setdefault(number, _WHY_KEPT[sort])
         self._why_kept |= used
         later = farthest_first(used, lambda number: edges.sources(tx, "supersedes", number))
@@ -162,9 +161,7 @@ def undo(context: Context) -> Undone:
     with context.store.read() as tx:
         run = last_import.get(tx)
         if not run or run.undone:
-            why = (
-                "The last import has been taken back already." if run else "No import is on record."
-            )
+            why = "The last import was taken back already." if run else "No import is on record."
             hint = "Only the last one can be undone. Erase older notes with `nmemory forget`."
             raise NMemoryError("nothing_to_undo", why, hint)
         if not context.default_fence.admits(run.project):

@@ -8,7 +8,7 @@ import pytest
 from conformance.harness import store_bytes
 from nmemory.gate import fields
 from nmemory.importers import formats
-from nmemory.importers.report import ImportReport
+from nmemory.importers.intake import ImportReport
 from tests.exchange.stores import merge, texts
 from tests.support import InProcess
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from nmemory.importers import formats
-from nmemory.importers.report import ImportReport
+from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import undo
 from nmemory.store import capsules
 from tests.support import InProcess

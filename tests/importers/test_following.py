@@ -10,7 +10,7 @@ from conformance.repositories import git
 from nmemory.hooks import adapters, dispatch, session_history
 from nmemory.hooks.protocol import Event
 from nmemory.importers import discovery, following
-from nmemory.importers.report import ImportReport
+from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import undo
 from tests.importers.test_formats import load
 from tests.support import InProcess, tables

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmemory.importers import formats, jsonl
-from nmemory.importers.report import ImportReport
+from nmemory.importers.intake import ImportReport
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.store import capsules, edges, journal, labels

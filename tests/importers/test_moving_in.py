@@ -9,7 +9,7 @@ import pytest
 
 from conformance.terminal import Person, on_terminal, uncoloured
 from nmemory.importers import discovery
-from nmemory.importers.report import ImportReport
+from nmemory.importers.intake import ImportReport
 from nmemory.install import host_files
 from nmemory.install.known_hosts import Folders
 from tests.importers.test_formats import SAMPLES

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from conformance.harness import store_bytes
 from nmemory.importers import formats
-from nmemory.importers.report import ImportReport
+from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import undo
 from nmemory.records.errors import NMemoryError
 from nmemory.records.turn_ids import Span

@@ -8,7 +8,7 @@ from nmemory.cli.terminal.overview_screens import draw_briefing
 from nmemory.cli.terminal.screen import and_more, display, grid, joined, literal, say, section
 from nmemory.context import Context
 from nmemory.importers.discovery import Importable, ImportRow
-from nmemory.importers.report import ImportReport
+from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import Undone
 from nmemory.install.known_hosts import Folders, all_hosts
 from nmemory.records.fences import Fence

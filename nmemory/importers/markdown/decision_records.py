@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from nmemory.importers.documents import Document, ImportedLink, ImportedNote, lines_place
-from nmemory.importers.markdown.markdown_blocks import LABEL_LEVEL, parse_parts, with_context
+from nmemory.importers.documents import Document, ImportedLink, ImportedNote
+from nmemory.importers.markdown import markdown_blocks
+from nmemory.importers.markdown.markdown_blocks import LABEL_LEVEL, lines_place, with_context
 from nmemory.text.front_matter import FrontMatter
 from nmemory.text.phrases import any_of, folded_line
 
@@ -89,18 +90,14 @@ def take_records(document: Document, header: FrontMatter, *, is_filed_as_one: bo
 
 def _sections(lines: list[str]) -> Iterator[_Section]:
     """Yield the headings, and the lines such as `**Decision:** Use NATS` that open a field."""
-    for at, part in enumerate(parse_parts(lines)):
+    for at, part in enumerate(markdown_blocks.parse_parts(lines)):
         # At the top, "Decision: Use NATS" is a title.
         if part.level and (not at or _field(part.name) or not _field_label(part.name)):
             yield _Section(part.name, _field(part.name), part.level, part.start, part.end)
             continue
         first = lines[part.start].removeprefix("Title:").strip()
-        if (
-            not at
-            and part.type == "paragraph"
-            and len(first) <= _LONGEST_TITLE
-            and not _field_label(first)
-        ):
+        is_title = not at and part.type == "paragraph" and len(first) <= _LONGEST_TITLE
+        if is_title and not _field_label(first):
             yield _Section(first, None, 1, part.start, part.start + 1)
         for number in () if part.type == "other" else range(part.start, part.end):
             if label := _field_label(lines[number]):
@@ -208,13 +205,11 @@ def _opens_with(words: str, status: str) -> bool:
 
 def _related(text: str, tense: str) -> list[str]:
     """List the records named after "superseded by" (tense "d") or "supersedes" (tense "s")."""
-    rests = (
-        rest[:_LONGEST_TITLE] for end, rest in _RELATION.findall(text) if end[0].lower() == tense
-    )
-    mentions = (
-        m for rest in rests if not _IN_PART.search(rest) for m in _BETWEEN_RECORDS.split(rest)
-    )
-    names = (_name([*_LINKED_FILE.findall(mention), mention][0]) for mention in mentions)
+    names = []
+    for ending, rest in _RELATION.findall(text):
+        if ending[0].lower() == tense and not _IN_PART.search(rest := rest[:_LONGEST_TITLE]):
+            for mention in _BETWEEN_RECORDS.split(rest):
+                names.append(_name([*_LINKED_FILE.findall(mention), mention][0]))
     return list(filter(None, names))
 
 

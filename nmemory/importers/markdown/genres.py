@@ -75,7 +75,7 @@ def _rules_folder(path: Path) -> Path | None:
     """Return the folder that a rules file governs, or None if it is no rules file."""
     name = _spelled(path)
     found = _SUBJECT_RULES.search(name) or _FOLDER_RULES.search(name)
-    folder = found and _absolute(path).parents[found[0].count("/") - 1]
+    folder = found and (path.parent.resolve() / path.name).parents[found[0].count("/") - 1]
     # Below the top, `docs/agents.md` is a page about agents.
     is_page = found and re.fullmatch(r"/\w[\w.]+md", found[0]) and not path.name[:4].isupper()
     return None if is_page and top_of(str(folder)) not in (None, slashed(str(folder))) else folder
@@ -90,9 +90,5 @@ def _inside(folder: str, glob: str) -> str:
 
 
 def _spelled(path: Path) -> str:
-    return _absolute(path).as_posix().lower()
-
-
-def _absolute(path: Path) -> Path:
     """Resolve a path's folder but not its name: CLAUDE.md is often a link to another name."""
-    return path.parent.resolve() / path.name
+    return (path.parent.resolve() / path.name).as_posix().lower()

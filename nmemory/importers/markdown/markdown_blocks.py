@@ -85,10 +85,8 @@ def _lines_apart(lines: list[str]) -> Iterator[Part]:
     ends = {line.strip() for line in lines if "</" in line}
     for number, line in enumerate(map(str.rstrip, lines)):
         above, below = lines[number - 1] if number else "", "".join(lines[number + 1 : number + 3])
-        tag, names_a_list = (
-            _TAG.fullmatch(line.strip()),
-            _MARKER.match(below) and _LABEL.fullmatch(line),
-        )
+        tag = _TAG.fullmatch(line.strip())
+        names_a_list = _MARKER.match(below) and _LABEL.fullmatch(line)
         if summary := _SUMMARY.fullmatch(line.strip()):
             yield Part("tag", number, number + 1, re.sub(r"<[^<>]*+>", "", summary[1]))
         elif tag and f"</{tag[2]}>" in ends:
@@ -184,3 +182,8 @@ def with_context(context: str, text: str) -> str:
     """Return `context: text`, since "push to main" means nothing without its "Never"."""
     joint = "\n" if text.startswith(_OWN_LINE) or len(context) > _LONGEST_INLINE else " "
     return f"{context}:{joint}{text}" if context else text
+
+
+def lines_place(first: int, last: int) -> str:
+    """Return the end of an anchor for these lines, as `:12` or `:12-30`."""
+    return f":{first}" if first == last else f":{first}-{last}"

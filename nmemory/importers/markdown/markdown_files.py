@@ -3,24 +3,17 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, combinations, product
 from pathlib import Path
 
 from nmemory.importers import user_files
-from nmemory.importers.documents import Document, ImportedNote, clean_tags, lines_place
-from nmemory.importers.markdown import genres
+from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags, with_title
+from nmemory.importers.markdown import genres, markdown_blocks
 from nmemory.importers.markdown.decision_records import take_records
 from nmemory.importers.markdown.genres import Genre
-from nmemory.importers.markdown.markdown_blocks import (
-    Part,
-    names_of,
-    parse_parts,
-    split,
-    text_of,
-    with_context,
-)
+from nmemory.importers.markdown.markdown_blocks import Part, lines_place, names_of, text_of
 from nmemory.records import limits
+from nmemory.records.definitions import Kind
 from nmemory.records.errors import NMemoryError
 from nmemory.safety.private_blocks import blank_private
 from nmemory.safety.secrets.masking import mask
@@ -34,35 +27,41 @@ _OWN_EXPORT = re.compile(r"(?m)^# nMEMORY export\s+> ADVISORY_NOT_AUTHORITY")
 # A text is looked for among the forgotten with this many parts around it, and by its beginnings.
 _NEARBY, _LONGEST_RUN = 3, 30
 _LONGEST_TITLE = 120
+_MENTION = re.compile(r"\[\[([^\[\]|#\n]{1,200}+)|\]\((?:\./)?([^()/\n]{1,200}?)\.md[)#]")
+# A line of the index opens with its link. One that only mentions a file says something itself.
+_POINTER = re.compile(r"[\s*_+-]*+(?:\[\[|\[[^\n]{0,200}?\]\((?:\./)?[^()/\n]{1,200}?\.md[)#])")
+# A `feedback` memory is a standing correction by the user.
+_MEMORY_KINDS: dict[str, Kind] = {"feedback": "constraint", "reference": "doc"}
 
 
 def read(path: Path) -> list[Document]:
+    """Read a Markdown file, or all those in a folder at any depth."""
+
     def refuse(error: OSError) -> None:
         with user_files.reading(Path(error.filename)):
             raise error
 
     if not path.is_dir():
         return [read_file(path)]
-    return read_each(map(Path, chain.from_iterable(markdown_under(str(path), refuse))), read_file)
+    return read_each(map(Path, chain.from_iterable(markdown_under(str(path), refuse))))
 
 
 def read_file(path: Path) -> Document:
     document = Document(path)
-    text = read_public_text(document)
+    text = _read_public_text(document)
     # The parser's memory grows with the lines, however short they are.
     limits.MARKDOWN_LINES.check(str(path), text.count("\n"))
     header, genre = FrontMatter(text), genres.genre_of(path)
     lines = header.lines
     if genre in ("record", "notes"):
         lines = take_records(document, header, is_filed_as_one=genre == "record")
-    parts = list(parse_parts(lines))
-    notes = [*document.notes, *_notes(path, header, genre, lines, parts)]
+    parts = list(markdown_blocks.parse_parts(lines))
+    document.notes += _notes(path, header, genre, lines, parts)
     valid_from = document.read_date(header.date, "front matter")
     tags, globs = clean_tags(*header.tags), genres.applies_to(path, header)
-    document.notes = [
-        replace(note, valid_from=valid_from, tags=tags, local_only=header.private, applies_to=globs)
-        for note in notes
-    ]
+    for note in document.notes:
+        note.valid_from, note.tags, note.applies_to = valid_from, tags, globs
+        note.local_only = header.private
     if genre in ("rules", "guide"):
         headings = [part.start + 1 for part in parts if part.level]
         # The front matter's lines are blank, and so are private ones.
@@ -84,24 +83,23 @@ def _notes(
     # The title of a CLAUDE.md only names the project.
     has_sections = len(top) == 1 and sum(part.level == 2 for part in parts) > 1
     unsaid = top if has_sections and genres.is_for_whole_folder(path) else []
-    for own, above in split(parts, at_every_heading=genre in ("rules", "guide")):
+    for own, above in markdown_blocks.split(parts, at_every_heading=genre in ("rules", "guide")):
         heading = own[:1] if own[0].level and own[1:] else []
         body = [own[0]._replace(start=own[0].end), *own[1:]] if heading else own
         names = names_of([part for part in above if part not in unsaid])
         if not (top or set(titles) & set(names_of(above + heading))):
             names = titles + names
-        context = " > ".join(names)
+        context = " > ".join(names and names + names_of(heading))
         # A lead-in's last line may once have stood by itself.
         labels = [p._replace(name=lines[p.end - 1]) for p in above[-1:] if p.end > p.start + 1]
+        all_names = titles + names_of(above + labels + heading)
         if text := text_of(lines, body if names else own).lstrip("\n"):
             yield ImportedNote(
-                content=with_context(" > ".join(names and names + names_of(heading)), text),
+                content=markdown_blocks.with_context(context, text),
                 place=lines_place(own[0].start + 1, own[-1].end),
                 key=own[0].name if own[0].level else None,
-                context=context,
-                formerly=_other_cuts(
-                    lines, parts, own, body, titles + names_of(above + labels + heading)
-                ),
+                context=" > ".join(names),
+                formerly=_other_cuts(lines, parts, own, body, all_names),
             )
 
 
@@ -124,34 +122,79 @@ def _other_cuts(
         yield f"{' > '.join(chosen)}:{joint}{text}" if chosen else text
 
 
-def read_public_text(document: Document) -> str:
+def _read_public_text(document: Document) -> str:
     """Read a document's file with its private blocks blanked, as one may span several notes."""
     # Taken first, so that an edit during the reading shows as a change.
     document.signature = signature(str(document.path))
     whole = user_files.read_text(document.path, limits.MARKDOWN)
     if _OWN_EXPORT.search(whole, 0, 1_000):
-        raise NMemoryError(
-            "unknown_format",
-            f"{document.path} is an nMEMORY export, which lists outdated notes too.",
-            "To copy a store, use `nmemory export --format dump` and `nmemory merge --from`.",
-        )
+        problem = f"{document.path} is an nMEMORY export, which lists outdated notes too."
+        hint = "To copy a store, use `nmemory export --format dump` and `nmemory merge --from`."
+        raise NMemoryError("unknown_format", problem, hint)
     document.digest = text_hash(whole)
-    text, dropped = blank_private(whole)
-    document.skipped["private blocks"] += dropped
+    text, document.skipped["private blocks"] = blank_private(whole)
     return text
 
 
-def read_each(paths: Iterable[Path], reader: Callable[[Path], Document]) -> list[Document]:
+def read_each(
+    paths: Iterable[Path], reader: Callable[[Path], Document] = read_file
+) -> list[Document]:
     """Read each file into a document. One that cannot be read does not hold up the rest."""
     documents = []
     for path in paths:
         try:
-            documents.append(reader(path))
+            document = reader(path)
         except NMemoryError as error:
             document = Document(path)
             if error.code == "unknown_format":
                 document.skipped["nMEMORY exports"] += 1
             else:
                 document.problems.append(str(error).removeprefix(f"{path} "))
-            documents.append(document)
+        documents.append(document)
     return documents
+
+
+def read_claude_memory(path: Path) -> list[Document]:
+    """Read Claude Code's memory: `MEMORY.md` is an index, and each other file is one note."""
+    paths = user_files.files_in(path) if path.is_dir() else [path]
+    # A memory is mentioned by its file's name or by the `name` in its front matter.
+    stems = {file.stem: file.stem for file in paths}
+    indexes = read_each(file for file in paths if file.name == user_files.MEMORY_INDEX)
+    for index in indexes:
+        own = [note for note in index.notes if not _is_index_entry(note)]
+        index.skipped["index entries"], index.notes = len(index.notes) - len(own), own
+    others = (file for file in paths if file.name != user_files.MEMORY_INDEX)
+    memories = read_each(others, lambda file: _read_memory(file, stems))
+    for memory in memories:
+        for wiki, file in _MENTION.findall("".join(note.content for note in memory.notes)):
+            if stem := stems.get(wiki.strip() or file):
+                memory.links.append(ImportedLink("related", memory.path.stem, stem))
+    return indexes + memories
+
+
+def _read_memory(path: Path, stems: dict[str, str]) -> Document:
+    """Read one memory as one note, and add its `name` to `stems`."""
+    document = Document(path)
+    header = FrontMatter(_read_public_text(document))
+    lines = header.lines
+    stems.setdefault(header.text("name") or path.stem, path.stem)
+    body, memory_type = "\n".join(lines), (header.text("type") or "").lower()
+    filled = [number for number, line in enumerate(lines, 1) if line.strip()] or [1, len(lines) - 1]
+    if content := with_title(header.text("description", "name"), body):
+        note = ImportedNote(
+            content=content,
+            place=lines_place(filled[0], filled[-1]),
+            key=path.stem,
+            valid_from=document.read_date(header.date, "front matter"),
+            kind=_MEMORY_KINDS.get(memory_type),
+            tags=clean_tags(memory_type, *header.tags),
+            local_only=header.private,
+        )
+        document.notes.append(note)
+    return document
+
+
+def _is_index_entry(note: ImportedNote) -> bool:
+    text = note.content.removeprefix(f"{note.context}:")
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    return bool(lines) and all(map(_POINTER.match, lines))

@@ -13,9 +13,9 @@ from pydantic import BaseModel, ValidationError
 
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
-from nmemory.gate.writer import Writer
+from nmemory.gate.writer import Writer, writing
 from nmemory.importers.documents import Document, ImportedNote
-from nmemory.importers.intake import PendingNote, numbers_by_key
+from nmemory.importers.intake import ACTION, ImportReport, import_documents
 from nmemory.importers.project_matching import ProjectMatcher
 from nmemory.importers.reimport import Changes, set_link
 from nmemory.records.definitions import Capsule
@@ -64,7 +64,23 @@ class ForeignExport(Document):
         return (capsule.attestation.origin, capsule.attestation.source) == ("import", self.source)
 
 
-def prepare(context: Context, export: ForeignExport) -> None:
+def store(context: Context, source: str, export: ForeignExport, report: ImportReport) -> None:
+    """Import another program's records in the format `source`, and count them in the report."""
+    export.source = source
+    _prepare(context, export)
+    import_documents(context, source, [export], report)
+    with writing(context, ACTION) as writer:
+        changes = Changes(writer)
+        _retire_other_versions(writer, export, changes)
+        # Of records with one text, the first gave the capsule its tags.
+        for number, note in dict(reversed(export.stored())).items():
+            _follow_state(writer, number, note.tags)
+        if source == "beads" and not export.problems:
+            _follow_blockers(writer, export)
+    report.also.update(changes.counts())
+
+
+def _prepare(context: Context, export: ForeignExport) -> None:
     """Give each note its project, and take out those that are private now but shared already."""
     with context.store.read() as tx:
         matcher = ProjectMatcher(tx, context)
@@ -104,14 +120,9 @@ def _stored_capsule(tx: Transaction, note: ImportedNote) -> Capsule | None:
     return capsules.get(tx, number) if number else None
 
 
-def finish(
-    writer: Writer, export: ForeignExport, entries: list[PendingNote], changes: Changes
-) -> None:
-    """Retire the versions of these records that other files brought, and update their state."""
-    tx = writer.tx
-    stored = [(entry.captured.number, entry.note) for entry in entries if entry.captured]
-    # Of records with one text, the first gave the capsule its tags.
-    current = dict(reversed(stored))
+def _retire_other_versions(writer: Writer, export: ForeignExport, changes: Changes) -> None:
+    """Supersede or archive the versions of these records that other files brought."""
+    tx, current = writer.tx, dict(export.stored())
     # Only Engram's keys name the same record in every copy of a store, and none of another store.
     by_key = imports.capsules_by_key(tx) if export.source == "engram" else {}
 
@@ -123,23 +134,20 @@ def finish(
     withdrawn = []
     for note in export.deleted:
         withdrawn += other_versions(note, _stored_capsule(tx, note))
-    for number, note in stored if by_key else ():
+    for number, note in export.stored() if by_key else ():
         if others := [old for old in other_versions(note) if old.project == note.project]:
             _keep_latest(writer, [number, *sorted(old.id for old in others)], changes)
             # Other stores never hear of a local-only successor.
             withdrawn += (old for old in others if note.local_only and not old.local_only)
-    for number, note in current.items():
-        _follow_state(writer, number, note.tags)
     for capsule in withdrawn:
         if "tier" not in labels.of_capsule(tx, capsule.id):
             writer.label(capsule.id, {"tier": "archived"})
             changes.archived.append(capsule.id)
-    if export.source == "beads" and not export.problems:
-        _follow_blockers(writer, export, numbers_by_key(entries))
 
 
-def _follow_blockers(writer: Writer, export: ForeignExport, numbers: dict[str | None, int]) -> None:
+def _follow_blockers(writer: Writer, export: ForeignExport) -> None:
     """Make the imported `blocks` links between these notes the same as the export's."""
+    numbers = {note.key: number for number, note in export.stored()}
     ends = [(start, end) for kind, start, end in export.links if kind == "blocks"]
     wanted = {
         (numbers[start], numbers[end]) for start, end in ends if {start, end} <= numbers.keys()
@@ -169,7 +177,7 @@ def _keep_latest(writer: Writer, versions: list[int], changes: Changes) -> None:
     current = [number for number in versions if not edges.sources(tx, "supersedes", number)]
     for old in current if latest in current else ():
         if old != latest and not imports.is_decided(tx, "supersedes", latest, old):
-            changes.supersede(writer, latest, old)
+            changes.supersede(latest, old)
 
 
 def _follow_state(writer: Writer, capsule: int, offered: tuple[str, ...]) -> None:

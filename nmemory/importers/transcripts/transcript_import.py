@@ -11,9 +11,8 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
 from nmemory.importers import user_files
 from nmemory.importers.documents import Document
-from nmemory.importers.intake import ACTION
+from nmemory.importers.intake import ACTION, ImportReport
 from nmemory.importers.project_matching import ProjectMatcher
-from nmemory.importers.report import ImportReport
 from nmemory.importers.transcripts import transcript_lines
 from nmemory.importers.transcripts.transcript_lines import READERS, Asked, Line, TranscriptMessage
 from nmemory.records import limits
