@@ -226,7 +226,7 @@ class Connection:
         if here and (is_auto or settings.caller != "server"):
             with self.store.read() as tx:
                 bound = clones.project(tx, here.clone, here.remote)
-                has_new_remote = is_auto and clones.has_other_remote(tx, here.clone, here.remote)
+                has_new_remote = is_auto and bool(clones.remotes(tx, here.clone) - {here.remote})
         project, fence, roots = resolve(settings, here, bound)
         context = Context(
             store=self.store,

@@ -293,7 +293,7 @@ def rivals_of(
     def is_its_turn(other: int) -> bool:
         return other < capsule.id or other == beside or capsule.proposed
 
-    conflicting = filter(is_its_turn, conflicts.all_with(tx, capsule, now))
+    conflicting = filter(is_its_turn, conflicts.newest_with(tx, capsule, now, most=None))
     reasons: dict[int, Reason] = dict.fromkeys(conflicting, "conflict")
     words = set(index.words_of(tx, [capsule.id]).get(capsule.id, ()))
     alike = [beside] if beside else [n for n, _ in index.similar(tx, words, _ALIKE)]

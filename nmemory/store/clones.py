@@ -1,13 +1,13 @@
-"""Records what the store knows of this machine's git clones: their projects and shared notes.
+"""Records what the store knows of this machine's git clones: their projects, and what is trusted.
 
-A folder outside git counts as a clone of `default`.
+A folder outside git counts as a clone of `default`. Trusted shared files are known by hash.
 """
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from nmemory.store import meta
-from nmemory.store.transaction import Transaction, text_hash
+from nmemory.store.transaction import IDS, Transaction, text_hash
 
 
 def project(tx: Transaction, clone: str, remote: str | None) -> str | None:
@@ -22,16 +22,9 @@ def projects(tx: Transaction) -> list[str]:
     return tx.column("SELECT project FROM clones GROUP BY project ORDER BY max(id) DESC")
 
 
-def is_recorded(tx: Transaction, clone: str, remote: str | None) -> bool:
-    """Return whether this clone is on record with this remote."""
-    sql = "SELECT 1 FROM clones WHERE clone = ? AND remote IS ?"
-    return tx.row(sql, (clone, remote)) is not None
-
-
-def has_other_remote(tx: Transaction, clone: str, remote: str | None) -> bool:
-    """Return whether this clone is on record with a different remote."""
-    sql = "SELECT 1 FROM clones WHERE clone = ? AND remote IS NOT ?"
-    return tx.row(sql, (clone, remote)) is not None
+def remotes(tx: Transaction, clone: str) -> set[str | None]:
+    """Return the remote that is on record for a clone, or an empty set if the clone is not."""
+    return set(tx.column("SELECT remote FROM clones WHERE clone = ?", (clone,)))
 
 
 def record(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
@@ -94,11 +87,6 @@ def record_checkout(tx: Transaction, top: str) -> None:
         meta.put(tx, f"team_checkout {text_hash(top)}", top)
 
 
-def is_checkout_recorded(tx: Transaction, top: str) -> bool:
-    """Return whether a checkout is known to have had shared notes."""
-    return top.isprintable() and meta.get(tx, f"team_checkout {text_hash(top)}") is not None
-
-
 def checkouts(tx: Transaction) -> list[str]:
     """Return the top folders of the checkouts that are known to have shared notes."""
     return tx.column("SELECT value FROM meta WHERE name GLOB 'team_checkout *'")
@@ -121,3 +109,30 @@ def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[st
         ORDER BY 3, 2"""
     rows = tx.rows(sql, ids=digests, project=project)
     return {row[0]: OwnCopy(*row[1:]) for row in rows}
+
+
+def trusted_hashes(tx: Transaction, clone: str) -> set[int]:
+    """Return the hashes of the files that any branch of a clone may serve."""
+    return set(tx.column("SELECT file FROM trusted_files WHERE clone = ?", (clone,)))
+
+
+def add_trusted_files(
+    tx: Transaction, clone: str, branch: str, project: str, files: dict[int, str]
+) -> None:
+    """Remember files that a branch holds. Each comes as its hash, with the digest of its text."""
+    place = {"clone": clone, "branch": text_hash(branch), "project": project}
+    for file, digest in files.items():
+        tx.put("trusted_files", **place, file=file, digest=digest)
+
+
+def mark_unshared(tx: Transaction, clone: str, branch: str, texts: Iterable[str], now: int) -> None:
+    """Record that a branch shares only the texts with these digests, and has lost its others."""
+    sql = f"""UPDATE trusted_files SET gone_at = iif(digest IN {IDS}, NULL, ifnull(gone_at, :now))
+        WHERE clone = :clone AND (branch = :branch OR digest IN {IDS})"""
+    tx.run(sql, ids=texts, clone=clone, branch=text_hash(branch), now=now)
+
+
+def unshared(tx: Transaction) -> dict[tuple[str, str], int]:
+    """Return when each text was found to have left the shared files, by project and digest."""
+    rows = tx.rows("SELECT project, digest, gone_at FROM trusted_files WHERE gone_at IS NOT NULL")
+    return {(project, digest): at for project, digest, at in rows}

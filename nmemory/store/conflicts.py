@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 # On each side.
 _NEIGHBOURS = 8
-_REPORTED = 5
 
 _IN_REACH = f"({admits('s.project')} OR s.scope = 'global') AND {ELIGIBLE}"
 _NEAREST = f"""SELECT capsule FROM subjects CROSS JOIN state s ON s.id = capsule
@@ -55,27 +54,20 @@ _IS_SUSPECT = """(EXISTS (SELECT 1 FROM topics WHERE capsule = s.id)
         WHERE own.capsule = s.id AND other.capsule <> s.id))"""
 
 
-def newest_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
-    """Return the newest few capsules that conflict with this one, in the order of their ids."""
-    return sorted(islice(_newest_first(tx, capsule, tx, now), _REPORTED))
-
-
 def suspects(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """Return those of these capsules that may conflict: versions, and any on a shared subject."""
     sql = f"SELECT id FROM state s WHERE id IN {IDS} AND {_IS_SUSPECT}"
     return set(tx.column(sql, ids=numbers))
 
 
-def all_with(tx: Transaction, capsule: Capsule, now: int) -> list[int]:
-    """Return all the capsules that conflict with this one, in the order of their ids."""
-    return sorted(_newest_first(tx, capsule, tx, now))
-
-
-def _newest_first(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> Iterator[int]:
-    """Yield the conflicting capsules of `other`, among those with the most similar wordings."""
-    subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = ?", (capsule.id,))
-    fence = tx.reach if capsule.scope == "global" else Fence(capsule.project)
-    params = {"id": capsule.id, "fence": fence, "now": now}
+def newest_with(
+    tx: Transaction, note: Capsule, now: int, other: Transaction | None = None, most: int | None = 5
+) -> list[int]:
+    """Return the newest few capsules that conflict with this one, here or in the store `other`."""
+    other = other or tx
+    subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = ?", (note.id,))
+    fence = tx.reach if note.scope == "global" else Fence(note.project)
+    params = {"id": note.id, "fence": fence, "now": now}
     nearest = {
         number
         for names, wording in subjects
@@ -83,23 +75,18 @@ def _newest_first(tx: Transaction, capsule: Capsule, other: Transaction, now: in
         for number in other.column(sql, **params, names=names, wording=wording)
     }
     # A waiting proposal is meant to differ from the note that it would replace.
-    has_versions = other is tx and not capsule.proposed
-    versions = _other_versions(tx, capsule.id, fence, now) if has_versions else []
-    own = _Rival(tx, capsule.id)
-    for number in sorted(nearest.union(versions), reverse=True):
-        if number in versions or own.conflicts_with(_Rival(other, number)):
-            yield number
+    has_versions = other is tx and not note.proposed
+    versions = _other_versions(tx, note.id, fence, now) if has_versions else []
+    own = _Rival(tx, note.id)
+    newest_first = sorted(nearest.union(versions), reverse=True)
+    rivals = (n for n in newest_first if n in versions or own.conflicts_with(_Rival(other, n)))
+    return sorted(islice(rivals, most))
 
 
 def _other_versions(tx: Transaction, number: int, fence: Fence, now: int) -> list[int]:
     """Return the other current versions of a note, but for those that the owner has let stand."""
     versions = tx.column(_OTHER_VERSIONS, id=number, fence=fence, now=now)
     return [other for other in versions if not review_candidates.both_hold(tx, number, other)]
-
-
-def in_other_store(tx: Transaction, capsule: Capsule, other: Transaction, now: int) -> list[int]:
-    """Return the newest few capsules of another store that conflict with this one."""
-    return sorted(islice(_newest_first(tx, capsule, other, now), _REPORTED))
 
 
 def everywhere(tx: Transaction, now: int) -> list[int]:
@@ -112,7 +99,8 @@ def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
     sql = f"SELECT id FROM state s WHERE {inside(fence)} AND {ELIGIBLE} AND {_IS_SUSPECT}"
     numbers = set(tx.column(sql, fence=fence, now=now))
     for capsule in listing.loaded(tx, sorted(numbers)):
-        yield from ((capsule.id, other) for other in all_with(tx, capsule, now) if other in numbers)
+        rivals = newest_with(tx, capsule, now, most=None)
+        yield from ((capsule.id, other) for other in rivals if other in numbers)
 
 
 class _Rival:
@@ -129,9 +117,8 @@ class _Rival:
             return False
         if not (self._claim and other._claim and claims.in_conflict(self._claim, other._claim)):
             return False
-        if self._tx is other._tx and review_candidates.both_hold(
-            self._tx, self.number, other.number
-        ):
+        numbers = self.number, other.number
+        if self._tx is other._tx and review_candidates.both_hold(self._tx, *numbers):
             return False
         ours, theirs = self._scope(), other._scope()
         return ours is None or theirs is None or not ours.is_disjoint(theirs)

@@ -55,7 +55,7 @@ class SharedNotes:
         if not (capsule := result.capsule):
             return result
         home, other = (self.tx, own) if is_shared(capsule.id) else (own, self.tx)
-        rivals = {self.edits.get(capsule.id), *conflicts.in_other_store(home, capsule, other, now)}
+        rivals = {self.edits.get(capsule.id), *conflicts.newest_with(home, capsule, now, other)}
         ids = map(capsule_id, sorted(filter(None, rivals)))
         return result._replace(conflicts_with=[*result.conflicts_with, *ids])
 
@@ -153,7 +153,7 @@ def _has_shared(context: Context, top: str) -> bool:
     if shared_folder.exists(top):
         return True
     with context.store.read() as tx:
-        return clones.is_checkout_recorded(tx, top)
+        return top in clones.checkouts(tx)
 
 
 def _update_index(

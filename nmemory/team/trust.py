@@ -8,7 +8,7 @@ from functools import cached_property
 
 from nmemory.context import Context
 from nmemory.records.errors import NMemoryError
-from nmemory.store import clones, trusted_files
+from nmemory.store import clones
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug
 from nmemory.team.shared_folder import FOLDER, path_of
@@ -31,7 +31,7 @@ class Trust:
             # Trust was given on no branch, or by a release that named none.
             self.branches = list(filter(None, [default_branch(tree)]))
         self.covers_branch = self.branch in self.branches
-        self._known = set() if self.covers_branch else trusted_files.known(tx, here.clone)
+        self._known = set() if self.covers_branch else clones.trusted_hashes(tx, here.clone)
         # Changes whenever other files may be served.
         self.signature = f"{self.branch} {self.covers_branch} {len(self._known)}"
 
@@ -42,10 +42,10 @@ class Trust:
 
     def remember(self, tx: Transaction, files: dict[int, str], texts: Iterable[str] | None) -> None:
         """Let any branch serve these files. `texts` has the digests of all that this one shares."""
-        trusted_files.add(tx, self._here.clone, self.branch, self._project, files)
+        clones.add_trusted_files(tx, self._here.clone, self.branch, self._project, files)
         clones.record_checkout(tx, self._here.root)
         if texts is not None:
-            trusted_files.mark_gone(tx, self._here.clone, self.branch, texts, self._context.clock())
+            clones.mark_unshared(tx, self._here.clone, self.branch, texts, self._context.clock())
 
     @cached_property
     def _as_on_trusted_branches(self) -> set[str]:

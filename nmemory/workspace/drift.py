@@ -11,7 +11,7 @@ from nmemory.records.fingerprints import Fingerprint, WholeFile
 from nmemory.records.ids import digests
 from nmemory.records.replies import Reply, optional
 from nmemory.records.times import instant
-from nmemory.store import labels, moved_anchors, trusted_files
+from nmemory.store import clones, labels, moved_anchors
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import checkout_files
 from nmemory.workspace.passages import TextCache
@@ -86,7 +86,7 @@ class Checkout:
 
     @cached_property
     def _unshared(self) -> dict[tuple[str, str], int]:
-        return trusted_files.gone(self._tx) if self._tx else {}
+        return clones.unshared(self._tx) if self._tx else {}
 
     def check(self, capsule: Capsule, may_be_tied: bool = True) -> AnchorCheck:
         """Check a capsule's source and tied places, and whether the team has deleted it."""

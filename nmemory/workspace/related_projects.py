@@ -97,4 +97,4 @@ def _was_default_written_above(tx: Transaction, folder: str, home: str) -> bool:
     folders = [home, folder]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
-    return any(clones.is_recorded(tx, repositories.folder_hash(path), None) for path in folders)
+    return any(None in clones.remotes(tx, repositories.folder_hash(path)) for path in folders)
