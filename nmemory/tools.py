@@ -179,7 +179,7 @@ _TABLE = (
     ),
     Tool(
         "memory_mark",
-        "nmemory.review.mark.mark",
+        "nmemory.review.owner_verbs.mark",
         "repeatable",
         "Settle a note that you have checked: renew it, finish a task, or archive it.",
         core=("id", "verdict", "anchor"),

@@ -19,8 +19,7 @@ _HOW_TO_MEND = (
 )
 _STATUS = {
     "written": "written to",
-    "updated": "updated in",
-    "unchanged": "is already in",
+    "unchanged": "is already shared, and is changed only by editing",
     "edited": "has been edited since, and is left as it is, in",
 }
 
@@ -70,13 +69,11 @@ def _share(context: Context, ids: list[str]) -> None:
             write_lines(f"deleted {path}, which {name} supersedes")
         for kept in result.kept:
             warn(f"{name} supersedes what {kept} said before it was edited. Delete it if need be.")
-        if fields := ", ".join(result.differing):
-            warn(f"{name}: the file keeps its own {fields} until you edit it.")
         if problem := result.warning:
             warn(f"{name}: {problem}, so `nmemory share --check` will fail. {_HOW_TO_MEND}")
     if ignored := sharing.ignored_by_git(context, results):
         warn(f"Git ignores {ignored[0]}. `git check-ignore -v` on it names the rule to remove.")
-    if any(result.removed or result.status in ("written", "updated") for result in results):
+    if any(result.removed or result.status == "written" for result in results):
         warn(f"Commit {FOLDER}/. To read it, each clone needs `nmemory share --trust`.")
 
 

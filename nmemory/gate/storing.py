@@ -139,7 +139,7 @@ def _with_lines_followed(
     else:
         earlier = capsules.attestations(writer.tx, number)
     old = next((other for other in earlier if other.anchor == offered.anchor), None)
-    if not (old and old.fingerprint) or old.fingerprint == offered.fingerprint:
+    if not (old and old.fingerprint) or fingerprints.is_same(old.fingerprint, offered.fingerprint):
         return None
     if anchor := _followed(writer, old):
         return new_attestation(writer, admitted.project, offered.source, anchor, offered.origin)
@@ -272,7 +272,7 @@ def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -
         or (old.source, old.shown_anchor) != (new.source, new.shown_anchor)
         or (old.valid_to and instant(old.valid_to)) != (new.valid_to and instant(new.valid_to))
         # Where the file cannot be read, the fingerprint that was taken is not given up.
-        or (new.fingerprint != old.fingerprint and bool(cited))
+        or (bool(cited) and not fingerprints.is_same(old.fingerprint, new.fingerprint))
         or new.origin not in ("import", old.origin)
     )
 
@@ -291,7 +291,10 @@ def _fingerprinted_places(
     for anchor, _ in tied_places.parse(given):
         # The line numbers of a place that the note has already may be old.
         if anchor in by_anchor:
-            anchor = _followed(writer, by_anchor[anchor]) or anchor
+            if not (followed := _followed(writer, by_anchor[anchor])):
+                places.append((anchor, by_anchor[anchor].fingerprint))
+                continue
+            anchor = followed
         cited, warning = _cite(writer, anchor)
         if warning or not cited.hashes:
             raise invalid(
@@ -319,13 +322,13 @@ def renew_places(writer: Writer, number: int, project: str, attestation: Attesta
             lost.append(quoted(place.anchor))
     if len(lost) < len(changed):
         writer.label(number, {"also_at": tied_places.to_label(places.values())})
-    advice = "Store the note again, with also_at as it is now."
+    advice = "Store the note again, with their numbers in another form, such as path#L12-L30."
     return f"The tied lines at {', '.join(lost)} cannot be followed. {advice}" if lost else None
 
 
 def _followed(writer: Writer, place: Attestation) -> str | None:
     # Most writes renew nothing, and this loads subprocess.
-    from nmemory.workspace.renewed_lines import renewed_anchor
+    from nmemory.workspace.renewals import renewed_anchor
 
     return renewed_anchor(writer.context.roots, place)
 

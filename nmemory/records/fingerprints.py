@@ -34,9 +34,12 @@ class Passage(NamedTuple):
     # the place of its first line among equal lines, such as `0of3`.
     surroundings: str = ""
     ordinal: str = ""
+    # A hash of the lines before and after it. While that fits, changed lines are still in place.
+    neighbours: str = ""
 
     def __str__(self) -> str:
         which = f"{self.surroundings}_{self.ordinal}" if self.surroundings else ""
+        which += f"__{self.neighbours}" if self.neighbours else ""
         return f"lines:{self.length}:{self.checksum}:{self.digest}:{which}"
 
 
@@ -66,9 +69,15 @@ def parse(stored: str | None) -> Fingerprint:
     parts = text and re.fullmatch(r"lines:([1-9][0-9]{0,8}):([0-9]{1,20}):(\w+):(\w*)", text)
     if not parts:
         return Fingerprint(None, path, line)
-    surroundings, _, ordinal = parts[4].partition("_")
-    passage = Passage(int(parts[1]), int(parts[2]), parts[3], surroundings, ordinal)
+    which, _, neighbours = parts[4].partition("__")
+    surroundings, _, ordinal = which.partition("_")
+    passage = Passage(int(parts[1]), int(parts[2]), parts[3], surroundings, ordinal, neighbours)
     return Fingerprint(passage, path, line)
+
+
+def is_same(one: str | None, other: str | None) -> bool:
+    """Return whether two stored fingerprints differ at most in the lines next to the cited ones."""
+    return re.sub("__[0-9a-f]+", "", one or "") == re.sub("__[0-9a-f]+", "", other or "")
 
 
 def for_turns(uids: Iterable[str]) -> str:

@@ -1,10 +1,11 @@
-"""The owner's verbs: `confirm`, `done`, `archive`, `pin` and `mute`, each with its reverse.
+"""Marks notes: the owner's verbs, such as `confirm` and `archive`, and an agent's memory_mark.
 
 Each call is one transaction, so one id that is refused leaves all the others as they were.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Annotated, Literal, NamedTuple
 
 from nmemory.context import Context
 from nmemory.gate import verdicts
@@ -14,28 +15,18 @@ from nmemory.gate.writer import Writer, writing
 from nmemory.records.definitions import NO_LABEL, Capsule
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.ids import capsule_id
-from nmemory.records.replies import FRAMED, Reply, listing_row, one_warning, optional
-from nmemory.review import renewals
-from nmemory.review.renewals import Renewal
-from nmemory.review.review_queue import rivals_of
-from nmemory.store import (
-    capsules,
-    derived,
-    edges,
-    hook_history,
-    labels,
-    proposals,
-    references,
-    task_graph,
-)
+from nmemory.records.replies import FRAMED, Reply, listing_row, optional
+from nmemory.records.requests import request
+from nmemory.review.git_scan import ask_git
+from nmemory.store import capsules, derived, edges, labels, proposals, references, task_graph
 from nmemory.store.transaction import Transaction
 from nmemory.team import stale_files
-from nmemory.team.serving import top_here
 from nmemory.workspace.drift import Checkout, is_checkout_of
+from nmemory.workspace.renewals import Renewal, plan_renewal
 
 
 class Marked(NamedTuple):
-    """What one of the owner's verbs did to one note."""
+    """What a verb did to one note."""
 
     capsule: Capsule
     # Empty if it was so already.
@@ -58,7 +49,7 @@ class Marked(NamedTuple):
 
 
 class Marks(NamedTuple):
-    """What one of the owner's verbs did to all the notes that it was given."""
+    """What a verb did to all the notes that it was given."""
 
     marked: list[Marked]
     now: int
@@ -78,13 +69,13 @@ def confirm_one(
     changes, replaced = list[str](), list[int]()
     if proposals.waits(writer.tx, capsule.id):
         changes, replaced = ["approved"], verdicts.approve(writer, capsule)
-    renewed = renew_one(writer, capsule, anchor, source)
+    renewed = _renew_one(writer, capsule, anchor, source)
     verdicts.confirm(writer, capsule.id)
     changes += renewed.changes
     return renewed._replace(changes=changes or ["confirmed"], superseded=replaced)
 
 
-def renew_one(
+def _renew_one(
     writer: Writer, capsule: Capsule, anchor: str | None, source: str | None = None
 ) -> Marked:
     """Attest one capsule again inside a write, if there is an anchor to renew it to."""
@@ -96,93 +87,68 @@ def renew_one(
 
 
 def confirm(
-    context: Context,
-    ids: Sequence[str],
-    anchor: str | None = None,
-    settle: Callable[[Writer, Capsule, str | None], Marked] = confirm_one,
-    action: str = "confirm",
+    context: Context, ids: Sequence[str], anchor: str | None = None, *, by_agent: bool = False
 ) -> Marks:
     """Approve proposals, renew changed sources, and record that the owner vouches for notes.
 
-    `settle` makes the write for each note, given the anchor that its lines have now.
-    Git is asked before the lock is taken, so that no writer waits for it.
+    An agent only renews. Git is asked before the lock is taken, so that no writer waits for it.
     """
     with context.store.read() as tx:
         checkout = Checkout(context.roots, tx)
-        checks = {note: checkout.check(note) for note in _load_named(tx, ids)}
-    argument = "--anchor" if action == "confirm" else "`anchor`"
-    lost = [] if anchor else [note for note, check in checks.items() if check.warning]
-    scanned = renewals.ask_git(context, lost, len(lost))
-    changed = {
-        note.id: renewals.plan_renewal(context, note, check, scanned.get(note.id))
+        checks = {} if anchor else {note: checkout.check(note) for note in _load_named(tx, ids)}
+    traces = ask_git(context, [note for note in checks if checks[note].warning], len(checks))
+    renewals = {
+        note.id: plan_renewal(context.roots, note.attestation, check, traces.get(note.id))
         for note, check in checks.items()
-        if not anchor
     }
+    say_where = f"If it still holds, say where with {'`anchor`' if by_agent else '--anchor'}."
 
-    def mark(writer: Writer, capsule: Capsule) -> Marked:
-        name, renewal, warning = capsule_id(capsule.id), changed.get(capsule.id), None
+    def mark_one(writer: Writer, capsule: Capsule) -> Marked:
+        name, renewal, warning = capsule_id(capsule.id), renewals.get(capsule.id), None
+        if by_agent and (reason := capsule.exclusion(writer.now)):
+            hint = "Only a current note can be renewed, and only the owner approves a proposal."
+            raise invalid(f"{name} is {reason}.", hint)
         if renewal and renewal.state != "moved" and proposals.waits(writer.tx, capsule.id):
             # Approving a text does not say that its owner has seen the change.
             renewal, warning = None, "What it cites has changed. Confirm it again to renew that."
-        elif renewal and not renewal.anchor:
-            raise invalid(
-                f"What {name} cites, {quoted(capsule.attestation.shown_anchor)}, is gone.",
-                f"If it still holds, say where with {argument}. If not, archive it.",
-            )
-        elif renewal and renewal.is_by_number:
-            if top_here(context):
-                problem = f"Git could not follow the lines that {name} cites, which have changed."
-                raise invalid(problem, f"Say where they are now with {argument}.")
-            warning = (
-                f"Git could not follow the lines. If they are the wrong ones, give {argument}."
-            )
+        elif renewal and (renewal.is_by_number or not renewal.anchor):
+            cause = "has changed, and git could not follow it" if renewal.anchor else "is gone"
+            problem = f"What {name} cites, {quoted(capsule.attestation.shown_anchor)}, {cause}."
+            raise invalid(problem, f"{say_where} If not, archive it.")
         elif capsule.attestation.fingerprint and not is_checkout_of(context.roots, capsule.project):
-            project = quoted(capsule.project)
+            hint = f"Run this in the checkout of project {quoted(capsule.project)}."
             if anchor:
-                raise invalid(
-                    f"{name} cites the files of project {project}.",
-                    "Run this in its checkout, with --project if need be.",
-                )
-            warning = f"Its source was not checked: run this in the checkout of project {project}."
-        marked = settle(writer, capsule, anchor or (renewal.anchor if renewal else None))
+                raise invalid(f"{name} cites another project's files.", hint)
+            warning = f"Its source was not checked. {hint}"
+        settle = _renew_one if by_agent else confirm_one
+        marked = settle(writer, capsule, renewal.anchor if renewal else anchor)
         return marked._replace(renewal=renewal, warning=warning or marked.warning)
 
-    result = mark_all(context, action, ids, mark)
-    with context.read() as tx:
-        return result._replace(marked=[_with_rivals(tx, one, result.now) for one in result.marked])
-
-
-def _with_rivals(tx: Transaction, marked: Marked, now: int) -> Marked:
-    """Add a warning if a note stays in the review queue for a conflict or a duplicate."""
-    rivals = [] if marked.capsule.exclusion(now) else rivals_of(tx, marked.capsule, None, now)
-    names = " ".join(capsule_id(rival.stored.id) for _, rival in rivals)
-    warning = names and f"It conflicts with or repeats {names}. Confirm that too, or archive one."
-    return marked._replace(warning=one_warning(marked.warning, warning))
+    return _mark_all(context, "memory_mark" if by_agent else "confirm", ids, mark_one)
 
 
 def unconfirm(context: Context, ids: Sequence[str]) -> Marks:
     """Take back the owner's confirmation or approval of these notes."""
-    return mark_all(
+    return _mark_all(
         context, "confirm", ids, lambda writer, note: Marked(note, verdicts.take_back(writer, note))
     )
 
 
 def done(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     """Mark tasks as done, or with `undo` reopen them."""
-    return mark_all(context, "done", ids, lambda writer, note: done_one(writer, note, undo))
+    return _mark_all(context, "done", ids, partial(_done_one, undo=undo))
 
 
-def done_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
+def _done_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
     """Mark one task as done inside a write, or reopen it."""
     tx, name = writer.tx, capsule_id(capsule.id)
     if not task_graph.is_node(tx, capsule.id) or proposals.waits(tx, capsule.id):
         state = next((state.label for state in capsule.states(writer.now)), "not a task")
         raise invalid(f"{name} is {state}.", "`nmemory list --kind task` shows the tasks.")
-    if not undo:
-        return _set_label(writer, capsule, "marked_done", "true", "done")
-    marked = _set_label(writer, capsule, "marked_done", "false", "reopened")
-    if not reload(writer, capsule.id).is_done(writer.now):
-        return marked
+    writer.label(capsule.id, {"marked_done": "false" if undo else "true"})
+    if not (undo and reload(writer, capsule.id).is_done(writer.now)):
+        is_change = capsule.is_done(writer.now) == undo
+        return Marked(capsule, ["reopened" if undo else "done"] if is_change else [])
     witnesses = map(capsule_id, edges.sources(tx, "witnesses", capsule.id))
     ways = (f"`nmemory relate {witness} witnesses {name} --retract`" for witness in witnesses)
     return Marked(capsule, warning=f"A witness shows it done. To reopen: {', '.join(ways)}.")
@@ -190,7 +156,7 @@ def done_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
 
 def archive(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     """Archive notes, or with `undo` restore them."""
-    return mark_all(context, "archive", ids, lambda writer, note: archive_one(writer, note, undo))
+    return _mark_all(context, "archive", ids, partial(archive_one, undo=undo))
 
 
 def archive_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
@@ -203,37 +169,55 @@ def archive_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
 
 def pin(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     """Pin notes, or with `undo` unpin them."""
-    value, change = (NO_LABEL, "unpinned") if undo else ("true", "pinned")
-    return mark_all(
-        context, "pin", ids, lambda writer, note: _set_label(writer, note, "pinned", value, change)
-    )
+    return _mark_all(context, "pin", ids, partial(_switch, "pinned", undo))
 
 
 def guard(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     """Have the host ask its user before the commands that notes name, or with `undo` no longer."""
-
-    def mark(writer: Writer, capsule: Capsule) -> Marked:
-        if not (undo or labels.list_value(labels.of_capsule(writer.tx, capsule.id), "when")):
-            raise invalid(
-                f"{capsule_id(capsule.id)} names no command to ask about.",
-                "Store its text again with `nmemory remember --when COMMAND`.",
-            )
-        is_change = bool(hook_history.guarded(writer.tx, [capsule.id])) == undo
-        writer.label(capsule.id, {"guarded": "false" if undo else "true"})
-        return Marked(capsule, ["unguarded" if undo else "guarded"] if is_change else [])
-
-    return mark_all(context, "guard", ids, mark)
+    return _mark_all(context, "guard", ids, partial(_switch, "guarded", undo))
 
 
 def mute(context: Context, ids: Sequence[str], undo: bool) -> Marks:
     """Keep notes from coming unasked, or with `undo` let them come again."""
+    return _mark_all(context, "mute", ids, partial(_switch, "muted", undo))
 
-    def mark(writer: Writer, capsule: Capsule) -> Marked:
-        is_change = (capsule.id in hook_history.muted(writer.tx)) == undo
-        writer.label(capsule.id, {"muted": "false" if undo else "true"})
-        return Marked(capsule, ["unmuted" if undo else "muted"] if is_change else [])
 
-    return mark_all(context, "mute", ids, mark)
+def _switch(label: str, undo: bool, writer: Writer, capsule: Capsule) -> Marked:
+    """Turn a label on or off. It is written even if it stands, to outrank another store's."""
+    before = labels.of_capsule(writer.tx, capsule.id)
+    if label == "guarded" and not (undo or labels.list_value(before, "when")):
+        hint = "Store its text again with `nmemory remember --when COMMAND`."
+        raise invalid(f"{capsule_id(capsule.id)} names no command to ask about.", hint)
+    off = NO_LABEL if label == "pinned" else "false"
+    writer.label(capsule.id, {label: off if undo else "true"})
+    was_on = label in before and before[label].value == "true"
+    return Marked(capsule, [f"un{label}" if undo else label] if was_on == undo else [])
+
+
+@request
+class MarkRequest:
+    id: str
+    verdict: Literal["still_true", "done", "obsolete"]
+    anchor: Annotated[str | None, "If its lines moved"] = None
+
+
+def mark(context: Context, request: MarkRequest) -> Reply:
+    """Let an agent renew a note, mark it done or archive it. That never vouches for the owner."""
+    if request.verdict == "still_true":
+        marks = confirm(context, [request.id], request.anchor, by_agent=True)
+    elif request.anchor:
+        raise invalid("anchor goes only with the verdict still_true.", "Leave it out.")
+    else:
+        settle = _done_one if request.verdict == "done" else _archive_for_agent
+        marks = _mark_all(context, "memory_mark", [request.id], settle)
+    return {**FRAMED, **marks.marked[0].reply(marks.now), **optional(warning=marks.warning)}
+
+
+def _archive_for_agent(writer: Writer, capsule: Capsule) -> Marked:
+    if capsule.pinned or capsule.proposed:
+        name, state = capsule_id(capsule.id), "pinned" if capsule.pinned else "a proposal"
+        raise invalid(f"{name} is {state}.", f"Ask the owner to run `nmemory archive {name}`.")
+    return archive_one(writer, capsule)
 
 
 def collect_marks(writer: Writer, marked: list[Marked]) -> Marks:
@@ -249,31 +233,21 @@ def with_shared_files(context: Context, result: Marks) -> Marks:
     return result._replace(warning=stale_files.warning(context, changed))
 
 
-def mark_all(
-    context: Context, verb: str, ids: Sequence[str], mark: Callable[[Writer, Capsule], Marked]
+def _mark_all(
+    context: Context, verb: str, ids: Sequence[str], mark_one: Callable[[Writer, Capsule], Marked]
 ) -> Marks:
-    """Apply `mark` to each named note, in one transaction."""
+    """Apply `mark_one` to each named note, in one transaction."""
     # Read first, so that a mistyped id or store makes no file and takes no lock.
     with context.store.read() as tx:
         _load_named(tx, ids)
     with writing(context, verb) as writer:
-        result = collect_marks(writer, [mark(writer, note) for note in _load_named(writer.tx, ids)])
+        marked = [mark_one(writer, note) for note in _load_named(writer.tx, ids)]
+        result = collect_marks(writer, marked)
     return with_shared_files(context, result)
 
 
 def _load_named(tx: Transaction, ids: Sequence[str]) -> list[Capsule]:
     return capsules.load(tx, dict.fromkeys(references.live_capsule(tx, given) for given in ids))
-
-
-def _set_label(writer: Writer, capsule: Capsule, name: str, value: str, change: str) -> Marked:
-    """Set a label, and report `change` if that altered the capsule.
-
-    The label is written even if it stands, so that it outranks the opposite in another store.
-    """
-    writer.label(capsule.id, {name: value})
-    after = reload(writer, capsule.id)
-    is_same = (after.pinned, after.done_during) == (capsule.pinned, capsule.done_during)
-    return Marked(capsule, [] if is_same else [change])
 
 
 def reload(writer: Writer, number: int) -> Capsule:

@@ -25,8 +25,7 @@ from nmemory.records.replies import (
     optional,
 )
 from nmemory.records.times import DAY, instant, timestamp
-from nmemory.review import git_scan, renewals
-from nmemory.review.renewals import Renewal
+from nmemory.review.git_scan import ask_git
 from nmemory.store import (
     capsules,
     conflicts,
@@ -45,6 +44,8 @@ from nmemory.text.near_duplicates import Grouping
 from nmemory.text.similarity import is_comparable
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.evidence import Evidence
+from nmemory.workspace.line_history import Trace
+from nmemory.workspace.renewals import Renewal, plan_renewal
 
 Reason = Literal[
     "proposal",
@@ -142,7 +143,7 @@ class ReviewQueue:
         self.context, self._fence = context, fence
         self._lost: list[int] = []
         # What git said of each attestation that it was asked about, by capsule and stamp.
-        self._scanned: dict[tuple[int, str], git_scan.ScanResult | None] = {}
+        self._scanned: dict[tuple[int, str], Trace | None] = {}
 
     def __iter__(self) -> Iterator[ReviewItem]:
         # Each part of the queue, with the function that finds its candidates.
@@ -206,7 +207,7 @@ class ReviewQueue:
                 return None
             check = Checkout(self.context.roots, tx).check(item.capsule)
         scanned = self._ask_git(item.capsule) if check.warning else None
-        renewal = renewals.plan_renewal(self.context, item.capsule, check, scanned)
+        renewal = plan_renewal(self.context.roots, item.capsule.attestation, check, scanned)
         if renewal and check.warning:
             item.reasons.insert(1 if item.capsule.proposed else 0, renewal.state)
         return item._replace(renewal=renewal) if item.reasons else None
@@ -227,13 +228,13 @@ class ReviewQueue:
             new = [note for note in new if note.kind == "constraint"][:half]
         return [note.id for note in new]
 
-    def _ask_git(self, capsule: Capsule) -> git_scan.ScanResult | None:
+    def _ask_git(self, capsule: Capsule) -> Trace | None:
         key = capsule.id, capsule.attestation.stamp
         if key not in self._scanned:
             coming = islice((n for n in self._lost if n < capsule.id), _ASKED_AT_ONCE)
             with self.context.store.read() as tx:
                 asked = [capsule, *capsules.load(tx, coming)]
-            results = renewals.ask_git(self.context, asked, len(asked))
+            results = ask_git(self.context, asked, len(asked))
             self._scanned = {
                 (note.id, note.attestation.stamp): results.get(note.id) for note in asked
             }

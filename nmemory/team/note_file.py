@@ -3,6 +3,7 @@
 Only the fields named here are read, so a file cannot pin, supersede, approve or go global.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,8 +18,9 @@ from nmemory.records.definitions import Attestation, EvidenceState, Kind
 from nmemory.records.errors import NMemoryError, invalid, quoted
 from nmemory.records.fingerprints import Fingerprint, Passage
 from nmemory.records.requests import KIND_ALIASES
-from nmemory.records.times import Period, parse_date, timestamp
+from nmemory.records.times import Period, parse_date, system_clock, timestamp
 from nmemory.safety.secrets.masking import mask
+from nmemory.system import atomic_file
 from nmemory.team import shared_folder
 from nmemory.text import front_matter
 from nmemory.workspace import checkout_files
@@ -40,6 +42,8 @@ class SharedNote(NamedTuple):
     admitted: Admitted
     # Its `by` is the author, which is empty if the file names none.
     attestation: Attestation
+    # As the file gives them: the anchor's, and then those of the tied places.
+    fingerprints: list[str | None]
 
     @property
     def tied(self) -> list[Attestation]:
@@ -60,19 +64,29 @@ def read(top: str, name: str) -> str:
     raise invalid("It is not UTF-8 text.", "Save it as UTF-8.")
 
 
+def write(top: str, name: str, text: str) -> None:
+    """Write a shared note's file, keeping its line endings so that a diff stays small."""
+    if b"\r\n" in (checkout_files.read(top, shared_folder.path_of(name)) or b""):
+        text = text.replace("\n", "\r\n")
+    path = os.path.join(top, shared_folder.path_of(name))
+    atomic_file.write(path, [text.encode()])
+    # It is a file of the repository, and as readable as its folder.
+    os.chmod(path, os.stat(os.path.dirname(path)).st_mode & 0o666)
+
+
 def body(text: str) -> str:
     """Return a file's text without its front matter."""
     return text[block.end() if (block := front_matter.BLOCK.match(text)) else 0 :].strip()
 
 
-def parse(text: str, name: str, project: str, now: int) -> SharedNote:
+def parse(text: str, name: str, project: str = "default", now: int | None = None) -> SharedNote:
     """Check a file's fields and text, and return them as a note that the gate has admitted.
 
     A note with no date is as of `now`, and none can be dated later.
     """
     if _CONFLICT.search(text):
         raise invalid("It has merge conflict markers.", "Resolve the conflict.")
-    header = fields(text)
+    header, now = _fields(text), system_clock() if now is None else now
     if not (content := body(text)):
         raise invalid("It has no text.", "Write the note below the front matter.")
     date, end = _text(header, "date"), _text(header, "valid_to")
@@ -94,11 +108,12 @@ def parse(text: str, name: str, project: str, now: int) -> SharedNote:
     )
     admitted = admit(item, project)
     since = timestamp(min(now, _period("date", date).first) if date else now)
+    written = [_text(header, "fingerprint"), *(_texts(header, "also_at_fingerprints") or ())]
     attestation = Attestation(
         source=admitted.source,
         anchor=admitted.anchor,
         anchor_session=None,
-        fingerprint=_fingerprint(admitted.anchor, _text(header, "fingerprint")),
+        fingerprint=_fingerprint(admitted.anchor, written[0]),
         valid_from=since,
         valid_to=timestamp(_period("valid_to", end).last) if end else None,
         origin="import",
@@ -107,12 +122,12 @@ def parse(text: str, name: str, project: str, now: int) -> SharedNote:
         stamp="",
     )
     if tied := tied_places.parse(admitted.labels.get("also_at")):
-        written = iter(_texts(header, "also_at_fingerprints") or ())
-        places = [(anchor, _fingerprint(anchor, next(written, None))) for anchor, _ in tied]
+        of_ties = iter(written[1:])
+        places = [(anchor, _fingerprint(anchor, next(of_ties, None))) for anchor, _ in tied]
         if not all(anchors.cited_path(*place) for place in places):
             raise invalid("One of its also_at names no file.", "Write each as in src/app.py:12-30.")
         admitted.labels["also_at"] = tied_places.to_label(places)
-    return SharedNote(admitted, attestation)
+    return SharedNote(admitted, attestation, written)
 
 
 def skip_reason(error: NMemoryError | OSError) -> str:
@@ -120,7 +135,7 @@ def skip_reason(error: NMemoryError | OSError) -> str:
     return mask(str(error))[0] if isinstance(error, NMemoryError) else f"{error.strerror}."
 
 
-def fields(text: str) -> dict[str, Any]:
+def _fields(text: str) -> dict[str, Any]:
     """Return the fields of a file's front matter, or raise if any of them cannot be read."""
     if not (block := front_matter.BLOCK.match(text)):
         if re.match(r"\s*---[ \t]*\n", text):
@@ -158,11 +173,15 @@ def tied_fields(places: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
     }
 
 
-def fingerprint_text(anchor: str, fingerprint: Fingerprint) -> str:
-    """Return a fingerprint as a file writes it: with its place only if the anchor lacks one."""
+def written_place(anchor: str, place: Fingerprint) -> tuple[str, str]:
+    """Return the anchor and the fingerprint that a file gives for a place in the repository.
+
+    Both name the lines, so that an anchor which was edited by hand can be told.
+    """
     cited = anchors.citation(anchor)
-    is_by_name = cited and (cited.symbol or cited.quote)
-    return (fingerprint if is_by_name else Fingerprint(fingerprint.hashes)).stored() or ""
+    if not (cited and cited.path == place.path and (cited.symbol or cited.quote)):
+        anchor = anchors.anchor_after_move(place, place.path, place.line)
+    return anchor, place.stored() or ""
 
 
 def _fingerprint(anchor: str, written: str | None) -> str | None:

@@ -11,14 +11,13 @@ from nmemory.records import anchors, ids, limits
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import EPISTEMICS, Attestation, Capsule
 from nmemory.records.errors import NMemoryError, invalid
-from nmemory.records.fingerprints import Fingerprint
 from nmemory.records.ids import capsule_id, digest, digests, file_text
 from nmemory.records.times import local_day
 from nmemory.store import capsules, clones, edges, labels, references, team_index
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug, os_calls
 from nmemory.system.slash_paths import realpath, relpath, slashed
-from nmemory.team import anchor_checks, note_file, shared_folder, stale_files
+from nmemory.team import note_file, shared_folder, stale_files
 from nmemory.team.serving import repository_here
 from nmemory.team.trust import Trust, file_hash
 from nmemory.text.words import fold
@@ -28,7 +27,6 @@ from nmemory.workspace.personal import Provenance, personal_among
 from nmemory.workspace.repositories import Repository
 
 _LONGEST_TITLE = 48
-_ABSOLUTE_PATH = re.compile(r"(?:file://|(?<![\w/:.~*-]))(?:~|/?[A-Z]:)?/[^\s\"'`,;()]+")
 
 
 def require_repository(context: Context) -> Repository:
@@ -75,14 +73,12 @@ class ShareResult(NamedTuple):
     id: str
     # From the top, as all paths here.
     path: str
-    # written, updated, unchanged; or edited, if the file has another text now and was left alone.
+    # written; or, for a file that was there and is left alone, unchanged or edited.
     status: str
     # The files of the notes that it superseded: those that were deleted, and those that someone
     # has edited since.
     removed: list[str]
     kept: list[str]
-    # The labels in which its file differs. A teammate may have set them, so they stay.
-    differing: list[str]
     # What is wrong with its anchor.
     warning: str | None
 
@@ -92,10 +88,8 @@ class _FileDraft(NamedTuple):
 
     id: str
     name: str
-    values: dict[str, Any]
     text: str
-    # The file as a teammate would read it.
-    note: note_file.SharedNote
+    warning: str | None
     # The digests of its text and of all earlier versions, as stored and as a file holds them.
     digests: set[str]
     superseded: set[str]
@@ -148,40 +142,17 @@ def _draft(
     name = capsule_id(capsule.id)
     if reason := _why_unshareable(context, tx, capsule):
         raise invalid(f"{name} cannot be shared: {reason}.", "Nothing was written.")
-    attestation, known = capsule.attestation, labels.of_capsule(tx, capsule.id)
-    home = os_calls.home(context.environ)
-    checkout = Checkout(context.roots, tx)
-    anchor, fingerprint = _anchor(checkout, capsule.id, attestation, top)
-    tied = labels.tied_places(tx, capsule.id, attestation)
-    values: dict[str, Any] = {
-        "kind": capsule.kind,
-        "author": author,
-        "date": local_day(attestation.valid_from),
-        "valid_to": attestation.valid_to,
-        "source": _portable(attestation.source, top, home),
-        "anchor": anchor if fingerprint else _portable(anchor, top, home),
-        "confidence": capsule.confidence < IngestItem.confidence and f"{capsule.confidence:g}",
-        **{
-            key: _with_slashes(known[key].value, top).replace(f"{top}/", "")
-            for key in EPISTEMICS
-            if key in known
-        },
-        **{label: labels.list_value(known, label) for label in note_file.LISTS},
-        "fingerprint": fingerprint,
-        **note_file.tied_fields([_anchor(checkout, capsule.id, place, top) for place in tied]),
-    }
-    values = {field: value for field, value in values.items() if value}
-    file_name, content = _file_name(capsule, author), file_text(capsule.content)
-    text = note_file.new_text(values, content)
-    for private in filter(None, (top, (home or "").rstrip("/"))):
-        if re.search(rf"(?<![\w.]){re.escape(private)}(?![\w-])", _with_slashes(text, private)):
+    content, file_name = file_text(capsule.content), _file_name(capsule, author)
+    text = note_file.new_text(_front_matter(context, tx, capsule, top, author), content)
+    for private in filter(None, (top, (os_calls.home(context.environ) or "").rstrip("/"))):
+        if re.search(rf"(?<![\w.]){_folder_pattern(private)}(?![\w-])", text):
             raise invalid(
                 f"{name} cannot be shared: it names {private}, which only this machine has.",
                 "Supersede it with a note that gives paths from the repository's top.",
             )
     try:
         limits.SHARED_FILE.check("It", len(text.encode()))
-        note = anchor_checks.parse_note(text, file_name)
+        note = note_file.parse(text, file_name)
     except NMemoryError as error:
         raise invalid(f"{name} cannot be shared. {error.message}", error.hint) from None
     # An earlier version knew fewer secrets, and what it stored is frozen.
@@ -192,7 +163,36 @@ def _draft(
         )
     versions = farthest_first([capsule.id], lambda node: edges.targets(tx, "supersedes", node))
     earlier = {old for other in versions if other != capsule.id for old in _digests_of(tx, other)}
-    return _FileDraft(name, file_name, values, text, note, digests(capsule.content), earlier)
+    warning = Checkout(context.roots, tx).check(capsule)._replace(is_unshared=False).warning
+    return _FileDraft(name, file_name, text, warning, digests(capsule.content), earlier)
+
+
+def _front_matter(
+    context: Context, tx: Transaction, capsule: Capsule, top: str, author: str
+) -> dict[str, Any]:
+    """Return the fields of a capsule's file, with each path in the checkout given from its top."""
+
+    def from_top(text: str) -> str:
+        in_checkout = rf"(?:file:///?)?{_folder_pattern(top)}[\\/]+(\S*)"
+        return re.sub(in_checkout, lambda path: slashed(path[1]), text)
+
+    attestation, known = capsule.attestation, labels.of_capsule(tx, capsule.id)
+    checkout, tied = Checkout(context.roots, tx), labels.tied_places(tx, capsule.id, attestation)
+    anchor, fingerprint = _place(checkout, capsule.id, attestation, top)
+    values = {
+        "kind": capsule.kind,
+        "author": author,
+        "date": local_day(attestation.valid_from),
+        "valid_to": attestation.valid_to,
+        "source": from_top(attestation.source),
+        "anchor": from_top(anchor),
+        "confidence": capsule.confidence < IngestItem.confidence and f"{capsule.confidence:g}",
+        **{label: from_top(known[label].value) for label in EPISTEMICS if label in known},
+        **{label: labels.list_value(known, label) for label in note_file.LISTS},
+        "fingerprint": fingerprint,
+        **note_file.tied_fields([_place(checkout, capsule.id, place, top) for place in tied]),
+    }
+    return {field: value for field, value in values.items() if value}
 
 
 def _digests_of(tx: Transaction, number: int) -> set[str]:
@@ -222,56 +222,30 @@ def _why_unshareable(context: Context, tx: Transaction, capsule: Capsule) -> str
     return "it is done" if capsule.is_done(now) else None
 
 
-def _anchor(checkout: Checkout, number: int, attestation: Attestation, top: str) -> tuple[str, str]:
+def _place(checkout: Checkout, number: int, attestation: Attestation, top: str) -> tuple[str, str]:
     """Return the anchor and fingerprint as any clone can check them: from the top, as of now."""
-    if attestation.anchor_session or ids.parse_id("cap", attestation.anchor):
+    anchor, cited = attestation.anchor, anchors.citation(attestation.anchor)
+    if attestation.anchor_session or ids.parse_id("cap", anchor):
         # Such an id means something else in every store.
         return "the author's own memory", ""
-    fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
-    if not (fingerprint.hashes and fingerprint.path):
-        return attestation.anchor, ""
+    place = anchors.placed_fingerprint(anchor, attestation.fingerprint)
+    if not place.path and cited and cited.looks_like_file and not cited.repository:
+        return f"outside the repository: {os.path.basename(cited.path)}", ""
     if moved := checkout.check_own_file(attestation, number).now:
-        cited = anchors.plain_citation(moved)
-        line = cited.lines[0] if cited.lines else 0
-        fingerprint = Fingerprint(fingerprint.hashes, cited.path, line)
+        now = anchors.plain_citation(moved)
+        place = place._replace(path=now.path, line=now.lines[0] if now.lines else place.line)
     # A named project may cite files from a folder of its own.
-    folders = map(realpath, checkout.roots.folders)
-    places = (os.path.join(folder, fingerprint.path) for folder in folders)
-    path = relpath(next(filter(os.path.lexists, places), f"{top}/{fingerprint.path}"), top)
-    if not anchors.is_inside(path):
-        return attestation.anchor, ""
-    fingerprint, written = fingerprint._replace(path=path), anchors.citation(attestation.anchor)
-    anchor = attestation.anchor
-    if not (written and written.path == path and (written.symbol or written.quote)):
-        anchor = anchors.anchor_after_move(fingerprint, path, fingerprint.line)
-    return anchor, note_file.fingerprint_text(anchor, fingerprint)
+    files = (os.path.join(realpath(folder), place.path) for folder in checkout.roots.folders)
+    path = relpath(next(filter(os.path.lexists, files), f"{top}/{place.path}"), top)
+    if not (place.hashes and anchors.is_inside(path)):
+        return anchor, ""
+    return note_file.written_place(anchor, place._replace(path=path))
 
 
-def _with_slashes(text: str, folder: str) -> str:
-    """Respell a text's Windows paths with `/`, also where `folder` has a space in its name."""
-    if not anchors.has_drive(folder):
-        return text
-    start = r"[\\/]+".join(map(re.escape, folder.split("/")))
-    text = re.sub(start, lambda _: folder, text, flags=re.IGNORECASE)
-    return re.sub(rf"(?:{re.escape(folder)}|\b[A-Za-z]:)\S+", lambda path: slashed(path[0]), text)
-
-
-def _portable(text: str, top: str, home: str | None) -> str:
-    """Rewrite this machine's paths in a text: from the top, or if outside to their last name."""
-
-    def shortened(match: re.Match[str]) -> str:
-        path = match[0].removeprefix("file://")
-        # `/api/users` is a route.
-        if not (path.startswith("~/") or os.path.isdir("/".join(path.split("/")[:2]))):
-            return match[0]
-        return "~" if path.rstrip("/") == home else os.path.basename(path.rstrip("/"))
-
-    text = _with_slashes(_with_slashes(text, top), home or top)
-    text = re.sub(rf"(?:file:///?)?{re.escape(top)}/", "", text)
-    cited = anchors.citation(text)
-    if cited and cited.looks_like_file and not (cited.repository or cited.is_relative):
-        return f"outside the repository: {os.path.basename(cited.path)}"
-    return _ABSOLUTE_PATH.sub(shortened, text.replace(home, "~") if home and home != "/" else text)
+def _folder_pattern(folder: str) -> str:
+    """Return a pattern for a folder's path, which Windows spells with either slash or case."""
+    pattern = r"[\\/]+".join(map(re.escape, folder.split("/")))
+    return f"(?i:{pattern})" if anchors.has_drive(folder) else re.escape(folder)
 
 
 def _file_name(capsule: Capsule, author: str) -> str:
@@ -283,56 +257,24 @@ def _file_name(capsule: Capsule, author: str) -> str:
 
 
 def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> ShareResult:
-    """Write or update a note's file, and delete those of the notes that it superseded.
+    """Write a note's file unless it has one, and delete those of the notes that it superseded.
 
-    `files` has the names of the files that hold each text.
+    `files` has the names of the files that hold or held each text.
     """
     existing = sorted({name for text in draft.digests for name in files.get(text, ())})
-    name = existing[0] if existing else draft.name
-    status = _update(top, name, draft) if existing else "written"
-    if not existing:
-        anchor_checks.write(top, name, draft.text)
+    if existing:
+        name, warning = existing[0], None
+        status = "unchanged" if stale_files.texts_in(top, name) & draft.digests else "edited"
+    else:
+        name, status, warning = draft.name, "written", draft.warning
+        note_file.write(top, name, draft.text)
+    result = ShareResult(draft.id, shared_folder.path_of(name), status, [], [], warning)
     outdated = {old for text in draft.superseded for old in files.pop(text, ())} - set(existing)
-    removed, kept = list[str](), list[str]()
     for old in sorted(outdated):
         path = shared_folder.path_of(old)
         if stale_files.texts_in(top, old) & draft.superseded:
             os.unlink(os.path.join(top, path))
-            removed.append(path)
+            result.removed.append(path)
         elif os.path.lexists(os.path.join(top, path)):
-            kept.append(path)
-    differing, warning = list[str](), None
-    if status != "edited":
-        theirs = anchor_checks.parse_note(note_file.read(top, name), name)
-        ours, labelled = draft.note.admitted.labels, theirs.admitted.labels
-        differing = [label for label in ours if labelled.get(label) != ours[label]]
-        warning = anchor_checks.check(top, theirs).warning
-    path = shared_folder.path_of(name)
-    return ShareResult(draft.id, path, status, removed, kept, differing, warning)
-
-
-def _update(top: str, name: str, draft: _FileDraft) -> str:
-    """Add the fields that a file lacks, and renew an anchor that holds only in the capsule.
-
-    What a teammate has changed stays. Return the status for `ShareResult`.
-    """
-    try:
-        text = note_file.read(top, name)
-        in_file = anchor_checks.parse_note(text, name)
-    except NMemoryError:
-        return "edited"
-    if digest(note_file.body(text)) not in draft.digests:
-        return "edited"
-    present = note_file.fields(text)
-    changes = {field: value for field, value in draft.values.items() if field not in present}
-    changes.pop("fingerprint", None)
-    ours, theirs = anchor_checks.check(top, draft.note), anchor_checks.check(top, in_file)
-    if ours.drift == "unchanged" and theirs.drift != "unchanged":
-        changes |= {field: draft.values[field] for field in ("anchor", "fingerprint")}
-    if draft.note.tied and theirs.changed_ties and not ours.changed_ties:
-        changes |= {field: draft.values[field] for field in note_file.tied_fields(())}
-    elif "also_at" in present:
-        changes.pop("also_at_fingerprints", None)
-    if changes:
-        anchor_checks.write(top, name, note_file.with_fields(text, changes))
-    return "updated" if changes else "unchanged"
+            result.kept.append(path)
+    return result

@@ -37,7 +37,7 @@ _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 def add(tx: Transaction, note: SharedNote, name: str) -> int:
     """Insert a shared note into a checkout's index, and return its number there."""
-    admitted, attestation = note
+    admitted, attestation, _ = note
     number = ids.number_for(admitted.source_hash)
     while rows.exists(tx, CapsuleRecord, number):
         number += 1

@@ -17,7 +17,7 @@ from nmemory.records.ids import capsule_id, parse_id, session_id
 from nmemory.records.replies import FRAMED, Reply, first_words, optional
 from nmemory.records.requests import request
 from nmemory.records.times import DAY
-from nmemory.review.renewals import ask_git
+from nmemory.review.git_scan import ask_git
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import aliases, conflicts, edges, erasure, index, journal, listing, usage
 from nmemory.store.audit import examine, holding_secrets, unreadable_finding

@@ -16,12 +16,12 @@ from nmemory.workspace.repositories import Head, Roots, find_repository, read_he
 from nmemory.workspace.symbols import find_definition
 
 _UNCHECKED = "so recall cannot check the anchor."
-# One write looks for the likely file of this many missing ones.
-_MOST_SEARCHES = 20
 # With no folder before it, `example.com` is a host and `Node.js` a product.
 _NO_FILE = (
     r"[\w.@-]+\.(?:com|org|net|io|dev|ai|app|co|edu|gov|internal|local)(?:/.*)?|[A-Z][a-z]+\.js"
 )
+# Few extensions are long, so with no lines after it, `user.message` is a name in code.
+_DOTTED_NAME = r"[\w.]+\.(?!json|yaml|toml|html|java)\w{4,}"
 
 
 class CitedSource(NamedTuple):
@@ -37,7 +37,6 @@ class CitedFiles:
     def __init__(self, roots: Roots) -> None:
         self._roots, self._folders = roots, roots.folders
         self._text = TextCache(checkout_files.read, checkout_files.LARGEST_FILE).text
-        self._searches = 0
 
     @cached_property
     def head(self) -> Head:
@@ -46,7 +45,7 @@ class CitedFiles:
     def cite(self, anchor: str, *, explain: bool) -> CitedSource:
         """Return the fingerprint of the file or lines that an anchor cites.
 
-        Unless `explain`, there is no warning, and no search for what a missing file meant.
+        Unless `explain`, there is no warning.
         """
         cited = citation(anchor)
         if not cited or not self._folders:
@@ -64,7 +63,7 @@ class CitedFiles:
             fingerprint, warning = self._fingerprint(*file, cited)
         else:
             fingerprint = Fingerprint()
-            warning = self._missing_warning(*candidates[0], cited) if explain else None
+            warning = _missing_warning(*candidates[0], cited) if explain else None
         # A plain anchor says the place itself, so then only the hashes are kept.
         placed = Fingerprint(fingerprint.hashes)
         if not (cited.is_relative and (cited == literal or not file)):
@@ -127,25 +126,19 @@ class CitedFiles:
             "Recall checks the lines that have those numbers here."
         )
 
-    def _missing_warning(self, root: str, path: str, cited: Citation) -> str | None:
-        """Return the warning for a missing file, or None if it may be prose, a host or code."""
-        folder, _, name = path.rpartition("/")
-        in_known_folder = folder and " " not in name and _exists(root, path.partition("/")[0])
-        is_named_so = has_extension(path) or (folder and cited.lines) or path.endswith("file")
-        is_file = cited.looks_like_file and is_named_so and not re.fullmatch(_NO_FILE, path)
-        if not (is_file or in_known_folder):
-            return None
-        if os.path.exists(os.path.join(root, path)):
-            return f"{path} is reached through a symbolic link, {_UNCHECKED}"
-        self._searches += 1
-        top = self._folders[-1]
-        likely = checkout_files.likely_file(top, path) if self._searches <= _MOST_SEARCHES else None
-        if not (likely or in_known_folder):
-            is_bare = not (folder or cited.lines)
-            if " " in path or (is_bare and not checkout_files.is_extension_in_use(top, name)):
-                return None
-        hint = f" Did you mean {likely}?" if likely else ""
-        return f"There is no file {path} under {root}, {_UNCHECKED}{hint}"
+
+def _missing_warning(root: str, path: str, cited: Citation) -> str | None:
+    """Return the warning for a missing file, or None if it may be prose, a host or code."""
+    folder, _, name = path.rpartition("/")
+    is_named_so = has_extension(path) or (folder and cited.lines) or path.endswith("file")
+    is_file = cited.looks_like_file and is_named_so and not re.fullmatch(_NO_FILE, path)
+    in_known_folder = folder and " " not in name and _exists(root, path.partition("/")[0])
+    is_other = " " in path or (not cited.lines and re.fullmatch(_DOTTED_NAME, path))
+    if not in_known_folder and (is_other or not is_file):
+        return None
+    if os.path.exists(os.path.join(root, path)):
+        return f"{path} is reached through a symbolic link, {_UNCHECKED}"
+    return f"There is no file {path} under {root}, {_UNCHECKED}"
 
 
 def _exists(root: str, path: str) -> bool:

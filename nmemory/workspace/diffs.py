@@ -1,6 +1,6 @@
 """Shows what one change did to some cited lines, in the manner of a unified diff."""
 
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, diff_bytes, unified_diff
 
 from nmemory.safety.secrets.masking import mask
 
@@ -11,26 +11,12 @@ _LONGEST_LINE = 300
 _MOST_COMPARED = 4_000
 
 
-def diff_around(old: list[bytes], new: list[bytes], cited: range | None) -> list[str]:
-    """Return the diff around some cited lines, each line marked with a space, `-` or `+`.
-
-    `cited` counts the lines of `old` from 0, and None stands for all of them.
-    """
-    same = _common_prefix_length(old, new)
-    first = max(0, same - _CONTEXT, cited.start - _MOST_COMPARED // 2 if cited else 0)
-    if cited:
-        first = min(first, max(0, cited.start - _CONTEXT))
+def diff(old: list[bytes], new: list[bytes]) -> list[str]:
+    """Return how some lines differ from others, each marked with a space, `-` or `+`."""
+    first = max(0, _common_prefix_length(old, new) - _CONTEXT)
     old, new = old[first : first + _MOST_COMPARED], new[first : first + _MOST_COMPARED]
-    low, high = (cited.start - first, cited.stop - first) if cited else (0, len(old) + 1)
-    shown: list[bytes] = []
-    for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        near = old[max(start, low - _CONTEXT) : min(end, high + _CONTEXT)]
-        if tag == "equal":
-            shown += (b" " + line for line in (near if cited else ()))
-        elif near or low <= start < high:
-            shown += (b"-" + line for line in near)
-            shown += (b"+" + line for line in new[new_start:new_end])
-    return excerpt(shown)
+    # The first three lines are headers.
+    return excerpt(list(diff_bytes(unified_diff, old, new, n=_CONTEXT, lineterm=b""))[3:])
 
 
 def replacing_lines(old: list[bytes], new: list[bytes], cited: range) -> range | None:

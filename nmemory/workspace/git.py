@@ -16,9 +16,8 @@ from nmemory.workspace import checkout_files
 
 MOST_COMMITS = 20_000
 _MOST_UNTRACKED = 2_000
-_MOST_VERSIONS = 50
-_QUERY_SECONDS = 3
-_IGNORED = ("--others", "--ignored", "--exclude-standard")
+# The seconds that git may take while a hook or a write waits for it.
+QUICK = 3
 # In place of a blob's id: the file as it is in the working tree.
 WORKING = "working"
 
@@ -52,7 +51,7 @@ class Change(NamedTuple):
 class Commit(NamedTuple):
     # None for the changes that are not committed yet.
     id: str | None
-    # In seconds.
+    # In microseconds, like every time here.
     time: int
     subject: str
     changes: list[Change]
@@ -61,19 +60,18 @@ class Commit(NamedTuple):
 class Git:
     """Runs git in one folder. Paths start there, and nothing outside it is seen."""
 
-    def __init__(self, folder: str, environ: Mapping[str, str]) -> None:
-        self._folder = folder
+    def __init__(self, folder: str, environ: Mapping[str, str], timeout: int | None = None) -> None:
+        self._folder, self._timeout = folder, timeout
         self._environ = {name: environ[name] for name in environ if name not in _UNSET} | _SET
         self._objects: subprocess.Popen[bytes] | None = None
 
     def query(self, *arguments: str) -> str:
-        """Run a quick command that only reads, with this object's folder as the git folder.
+        """Run a command that only reads, with this object's folder as the git folder.
 
         Naming the folder lets git read a checkout of another user, as containers often mount one.
         Exit status 1 means that there is no such value, and gives no output.
         """
-        folder = f"--git-dir={self._folder}"
-        return self._run(folder, *arguments, worst_status=1, timeout=_QUERY_SECONDS)
+        return self._run(f"--git-dir={self._folder}", *arguments, worst_status=1)
 
     def is_shallow(self) -> bool:
         return self._run("rev-parse", "--is-shallow-repository").strip() == "true"
@@ -86,11 +84,11 @@ class Git:
         return ""
 
     def tracked(self) -> list[str]:
-        return self._run("ls-files", "-z").split("\0")[:-1]
+        return self._files()
 
     def ignored_folders(self) -> list[str]:
-        output = self._run("ls-files", "-z", *_IGNORED, "--directory")
-        return [path for path in output.split("\0") if path.endswith("/")]
+        paths = self._files("--others", "--ignored", "--exclude-standard", "--directory")
+        return [path for path in paths if path.endswith("/")]
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Return those of these paths, present or not, that git ignores and does not track."""
@@ -104,28 +102,23 @@ class Git:
     def unchanged_files(self, ref: str, folder: str) -> set[str]:
         """Return the files in a folder that the working tree has just as a ref does."""
         asked = ("-z", "--name-only", ref, "--", f"{folder}/")
-        listed = self._run("ls-tree", *asked, timeout=_QUERY_SECONDS)
-        changed = self._run("diff", "--no-renames", *asked, timeout=_QUERY_SECONDS)
+        listed = self._run("ls-tree", *asked)
+        changed = self._run("diff", "--no-renames", *asked)
         return set(listed.split("\0")) - set(changed.split("\0"))
 
-    def versions(self, path: str) -> list[FileVersion]:
-        """Return a file's last committed versions, newest first."""
-        asked = (f"--max-count={_MOST_VERSIONS}", "--no-renames", "HEAD", "--", f":(literal){path}")
-        commits = _commits(self._run(*_LOG, *asked, timeout=_QUERY_SECONDS))
-        return [new for commit in commits for _, new in commit.changes if new]
-
-    def history(self) -> list[Commit]:
+    def history(self, *only_paths: str) -> list[Commit]:
         """Return the commits, oldest first, and then one for the changes that are not committed.
 
         A merge follows the commits that it brought.
         """
         commits, pending = [], []
+        paths = ("--", *(f":(literal){path}" for path in only_paths))
         if self._run("rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--"):
-            commits = _commits(self._with_renames(*_LOG))[::-1]
-            fields = iter(self._with_renames("diff", *_CHANGES).split("\0"))
+            commits = _commits(self._with_renames(_LOG, paths))[::-1]
+            fields = iter(self._with_renames(("diff", *_CHANGES), paths).split("\0"))
             changes = [_change(field, fields) for field in fields if field]
             pending = [Change(old, new and new._replace(blob=WORKING)) for old, new in changes]
-        untracked = self._run("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+        untracked = self._files("--others", "--exclude-standard", *paths)
         pending += (Change(None, FileVersion(new, WORKING)) for new in untracked[:_MOST_UNTRACKED])
         return [*commits, Commit(None, 1 << 62, "", pending)]
 
@@ -156,26 +149,24 @@ class Git:
             self._objects.communicate()
         self._objects = None
 
-    def _with_renames(self, *arguments: str) -> str:
+    def _files(self, *options: str) -> list[str]:
+        return self._run("ls-files", "-z", *options).split("\0")[:-1]
+
+    def _with_renames(self, command: Iterable[str], paths: Iterable[str]) -> str:
         """Run a log or diff of HEAD. In a partial clone, only unchanged files show as renamed."""
         with debug.ignoring(NMemoryError):
-            return self._run(*arguments, "-M", "HEAD", "--")
-        return self._run(*arguments, "-M100%", "HEAD", "--")
+            return self._run(*command, "-M", "HEAD", *paths)
+        return self._run(*command, "-M100%", "HEAD", *paths)
 
-    def _run(
-        self, *arguments: str, given: bytes = b"", worst_status: int = 0, timeout: int | None = None
-    ) -> str:
-        command = next(word for word in arguments if word[0] != "-" and "=" not in word)
+    def _run(self, *arguments: str, given: bytes = b"", worst_status: int = 0) -> str:
         with self._start(*arguments, errors=subprocess.PIPE) as process:
             try:
-                output, errors = process.communicate(given, timeout=timeout)
+                output, errors = process.communicate(given, timeout=self._timeout)
             except subprocess.TimeoutExpired:
                 process.kill()
-                raise _failed(command, "it gave no answer in time") from None
+                raise _failed("it gave no answer in time") from None
         if not 0 <= process.returncode <= worst_status:
-            lines = errors.decode(errors="replace").strip().splitlines()
-            cause = next((line for line in lines if line.startswith("fatal:")), " ".join(lines))
-            raise _failed(command, cause)
+            raise _failed(errors.decode(errors="replace").rpartition("fatal:")[2])
         return os.fsdecode(output)
 
     def _start(self, *arguments: str, errors: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
@@ -196,12 +187,9 @@ class Git:
             ) from None
 
 
-def _failed(command: str, cause: str) -> NMemoryError:
-    return NMemoryError(
-        "git_failed",
-        f"`git {command}` failed ({cause[:300]}).",
-        "This needs git 2.31 or later, and a clone that holds the folders of past commits.",
-    )
+def _failed(cause: str) -> NMemoryError:
+    hint = "This needs git 2.31 or later, and a clone that holds the folders of past commits."
+    return NMemoryError("git_failed", f"git failed ({' '.join(cause.split())[:300]}).", hint)
 
 
 def _commits(log: str) -> list[Commit]:
@@ -213,7 +201,7 @@ def _commits(log: str) -> list[Commit]:
         elif field.strip():
             name, time, subject = field.lstrip("\n").split(" ", 2)
             subject = subject.encode(errors="replace").decode()
-            commits.append(Commit(name, int(time or 0), subject, []))
+            commits.append(Commit(name, int(time or 0) * 10**6, subject, []))
     return commits
 
 

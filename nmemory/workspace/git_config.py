@@ -61,9 +61,9 @@ class GitCache:
 
     def run(self, git_folder: str, *arguments: str) -> str:
         """Run a git command that only reads settings or refs, and return its output uncached."""
-        from nmemory.workspace.git import Git  # Loads subprocess.
+        from nmemory.workspace.git import QUICK, Git  # Loads subprocess.
 
-        return Git(git_folder, self.environ).query(*arguments)
+        return Git(git_folder, self.environ, QUICK).query(*arguments)
 
     def save(self) -> None:
         """Write new answers to the file, once the store exists."""

@@ -1,9 +1,9 @@
 """Hashes some lines of a file, and finds them again by those hashes alone."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable
 from functools import cached_property
-from itertools import accumulate, count
+from itertools import accumulate
 from operator import sub
 from zlib import crc32
 
@@ -40,7 +40,9 @@ class FileText:
     def passage(self, start: int, end: int) -> Passage:
         """Return the hashes by which the lines from `start` to `end` can be found again."""
         lines = self.lines[start:end]
-        passage = Passage(len(lines), sum(map(crc32, lines)), _hash(lines))
+        before = self.lines[max(0, start - _SURROUNDINGS) : start]
+        neighbours = _hash([*before, b"\0", *self.lines[end : end + _SURROUNDINGS]])[:8]
+        passage = Passage(len(lines), sum(map(crc32, lines)), _hash(lines), neighbours=neighbours)
         if not self._repeats(lines):
             return passage
         surroundings = self.surroundings(start, len(lines))
@@ -51,8 +53,9 @@ class FileText:
         if self._is_at(passage, start):
             return start
         copies = self._copies(passage, start)
-        if (position := self._with_same_surroundings(copies, passage)) is not None:
-            return position
+        for at in copies:
+            if passage.surroundings in ("", self.surroundings(at, passage.length)):
+                return at
         # The lines around it changed. If no copy came or went, its place among them is the same.
         return next((at for at in copies if passage.ordinal == self._ordinal(at)), None)
 
@@ -74,9 +77,8 @@ class FileText:
             wanted, end = wanted - self.data.count(b"\n", end, end + _BLOCK), end + _BLOCK
         end = self.data.find(b"\n", end) + 1 or len(self.data)
         part = FileText(self.data[self.data.rfind(b"\n", 0, offset) + 1 : end])
-        if part._is_at(passage, start - skipped):
-            return start
-        position = part._with_same_surroundings(part._copies(passage, start - skipped), passage)
+        # A part of the file cannot tell which copy of its text a line is.
+        position = part.locate(passage._replace(ordinal=""), start - skipped)
         return None if position is None else skipped + position
 
     def _copies(self, passage: Passage, near: int) -> list[int]:
@@ -106,12 +108,6 @@ class FileText:
         lines = self.lines[start : start + passage.length]
         return len(lines) == passage.length and _hash(lines) == passage.digest
 
-    def _with_same_surroundings(self, copies: list[int], passage: Passage) -> int | None:
-        for at in copies:
-            if passage.surroundings in ("", self.surroundings(at, passage.length)):
-                return at
-        return None
-
     def _repeats(self, lines: list[bytes]) -> bool:
         # Most passages hold a line that is unique, and need no search.
         if any(self._occurrences[line] == 1 for line in lines):
@@ -121,7 +117,8 @@ class FileText:
 
     def _ordinal(self, start: int) -> str:
         """Return which copy of its text a line is, such as `0of3` for the first of three."""
-        return f"{self._copies_before[start]}of{self._occurrences[self.lines[start]]}"
+        line = self.lines[start]
+        return f"{self.lines[:start].count(line)}of{self._occurrences[line]}"
 
     @cached_property
     def _running_checksums(self) -> list[int]:
@@ -136,12 +133,6 @@ class FileText:
     @cached_property
     def _occurrences(self) -> Counter[bytes]:
         return Counter(self.lines)
-
-    @cached_property
-    def _copies_before(self) -> list[int]:
-        """Return for each line how many equal ones come before it."""
-        counters: dict[bytes, Iterator[int]] = defaultdict(count)
-        return [next(counters[line]) for line in self.lines]
 
 
 class TextCache:

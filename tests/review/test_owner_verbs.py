@@ -60,7 +60,7 @@ def test_a_conflict_ends_once_each_is_confirmed_with_the_other_in_sight(memory):
     first = memory.add("Staging listens on port 8443")
     mark(memory, owner_verbs.confirm, first)
     second = memory.add("Staging listens on port 9443")
-    assert first in mark(memory, owner_verbs.confirm, second)["warning"]
+    mark(memory, owner_verbs.confirm, second)
     assert conflicts() == (True, True)
     mark(memory, owner_verbs.confirm, first)
     assert conflicts() == (False, False)
@@ -105,8 +105,7 @@ def test_a_renewal_keeps_the_end_of_validity(memory, tmp_path):
     (tmp_path / "a.py").write_text("LIMIT = 3\n")
     name = memory.add("There is a limit", anchor="a.py:1", valid_to="2026-07-01T00:00:00Z")
     (tmp_path / "a.py").write_text("LIMIT = 4\n")
-    entry = mark(memory, owner_verbs.confirm, name)
-    assert entry["lines_now"] == "LIMIT = 4" and "could not follow" in entry["warning"]
+    assert mark(memory, owner_verbs.confirm, name)["lines_now"] == "LIMIT = 4"
     assert memory.found("limit", verified_only=True) == [name]
     memory.now += 60 * DAY
     assert memory.found("limit") == []

@@ -22,8 +22,8 @@ NOW = 2 * 10**15
 def parsed(top, data):
     (top / ".nmemory").mkdir(exist_ok=True)
     (top / ".nmemory/note.md").write_bytes(data.encode() if isinstance(data, str) else data)
-    admitted, said = note_file.parse(note_file.read(str(top), "note.md"), "note.md", "shop", NOW)
-    return admitted.content, admitted.labels, said
+    note = note_file.parse(note_file.read(str(top), "note.md"), "note.md", "shop", NOW)
+    return note.admitted.content, note.admitted.labels, note.attestation
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Writing notes as files, checking them, and forgetting what a file holds."""
 
+import re
+
 import pytest
 
 from conformance.harness import store_bytes
@@ -9,6 +11,8 @@ from nmemory.records.fences import EVERYTHING
 from nmemory.review import owner_verbs
 from nmemory.review.review_queue import ReviewQueue
 from nmemory.team import anchor_checks, sharing
+from tests.team.conftest import APP
+from tests.team.test_trust import commit
 
 RETRIES = "Webhooks are retried three times"
 
@@ -210,11 +214,47 @@ def test_an_old_version_with_other_line_endings_is_no_edit(me):
     ]
 
 
-def test_sharing_again_says_which_labels_the_file_keeps(me):
-    own = me.add(RETRIES, kind="decision", tags=["hooks"])
-    assert share(me, own)[0].differing == []
+def test_sharing_again_leaves_the_file_as_it_is(me, top):
+    own = me.add(RETRIES, kind="decision")
+    path = top / share(me, own)[0].path
+    before = path.read_text()
     me.call("classify", id=own, kind="constraint")
-    assert share(me, own)[0].differing == ["kind"]
+    assert (share(me, own)[0].status, path.read_text()) == ("unchanged", before)
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+@pytest.mark.parametrize("as_a_release_wrote_it", [False, True])
+def test_a_renewal_never_pins_other_lines(me, top, is_committed, as_a_release_wrote_it):
+    if is_committed:
+        commit(top)
+    path = top / share(me, me.add(RETRIES, anchor="app.py:3"))[0].path
+    if as_a_release_wrote_it:
+        path.write_text(re.sub(r"'?at:3:(\S+)__\w+ app.py'?", r"'\1'", path.read_text()))
+    (top / "app.py").write_text("import os\nimport re\n" + APP.replace("3", "5"))
+    if not is_committed:
+        with pytest.raises(NMemoryError, match="could not follow"):
+            anchor_checks.renew(str(top), path.name)
+        assert warnings(top) == ["the cited lines have changed"]
+        edited = path.read_text().replace("anchor: app.py:3", "anchor: app.py:5")
+        path.write_text(re.sub("fingerprint: 'lines.*\n", "", edited))
+    assert anchor_checks.renew(str(top), path.name) == "app.py:5"
+    assert warnings(top) == [None]
+
+
+def test_a_renewal_refuses_deleted_lines_and_takes_an_anchor_edited_by_hand(me, top):
+    commit(top)
+    path = top / share(me, me.add(RETRIES, anchor="app.py:3"))[0].path
+    (top / "app.py").write_text(APP.replace("RETRIES = 3\n", ""))
+    with pytest.raises(NMemoryError, match="could not follow"):
+        anchor_checks.renew(str(top), path.name)
+    path.write_text(path.read_text().replace("anchor: app.py:3", "anchor: app.py:5-6"))
+    assert anchor_checks.renew(str(top), path.name) == "app.py:5-6"
+
+
+def test_a_source_in_the_home_folder_is_not_shared(me, top, sandbox):
+    me.environ["HOME"] = str(sandbox.home)
+    with pytest.raises(NMemoryError, match="only this machine has"):
+        share(me, me.add(RETRIES, source=f"read in {sandbox.home}/clients/acme.md"))
 
 
 def test_a_renewal_keeps_the_line_endings(top, put):

@@ -90,7 +90,7 @@ def test_a_bad_place_is_refused(me, places):
 
 def test_a_shared_file_ties_places_for_a_teammate_and_for_ci(me, top, note, tmp_path):
     (shared,) = sharing.share(me.context, [note])
-    assert (shared.differing, anchor_checks.check_all(str(top)).failures) == ([], 0)
+    assert anchor_checks.check_all(str(top)).failures == 0
     teammate = InProcess(tmp_path / "teammate.sqlite3", "auto", cwd=top)
     sharing.set_trust(teammate.context, is_trusted=True)
     assert 'with it: "app.py:3", "README.md:1"' in edit(teammate, top / "deploy.yml")

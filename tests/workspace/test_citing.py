@@ -93,9 +93,9 @@ def test_an_absolute_anchor_is_checked_in_another_clone(agent, repo, tmp_path):
 def test_an_anchor_that_cannot_be_checked_is_stored_with_the_reason(agent, repo):
     (repo.top / "link.py").symlink_to("src/client.py")
     for anchor, reason in {
-        "src/clinet.py:3": "Did you mean src/client.py?",
-        "Client.py": "Did you mean src/client.py?",
-        f"{repo.top}/lib/client.py#L3": "Did you mean src/client.py?",
+        "src/clinet.py:3": "There is no file src/clinet.py",
+        "Client.py": "There is no file Client.py",
+        f"{repo.top}/lib/client.py#L3": "There is no file lib/client.py",
         "src/nothing.rs": "There is no file src/nothing.rs",
         "src/client.py:99": "no such lines (it has 7)",
         "src/client.py:5-2": "no such lines",

@@ -119,14 +119,6 @@ def test_a_rename_on_the_branch_that_was_merged_into_is_followed(agent, repo, no
     assert checked(agent, late) == (True, "unchanged", "http.py:23")
 
 
-def test_a_file_renamed_before_its_first_commit_is_found(agent, repo):
-    repo.write("draft.py", CLIENT)
-    note = agent.add("A note", anchor="draft.py:11-12")
-    (repo.top / "draft.py").rename(repo.top / "client.py")
-    scan(agent)
-    assert checked(agent, note) == (True, "unchanged", "client.py:11-12")
-
-
 def test_rewritten_history_is_followed_where_it_can_be_and_else_named(agent, repo, note):
     lost = agent.add("A note on the first line", anchor="client.py:1")
     repo.write("client.py", CLIENT.replace("first_0", "zero"))
@@ -184,7 +176,7 @@ def test_a_file_that_a_sparse_checkout_leaves_out_is_not_missing(repo, agent):
         "cap-1": "unknown",
         "cap-2": False,
     }
-    assert [row.note.number for row in git_scan(agent.context, 9).found] == [2]
+    assert [note.number for note in git_scan(agent.context, 9).found] == [2]
 
 
 def test_a_partial_clone_follows_what_is_at_hand(repo, tmp_path):
@@ -203,5 +195,5 @@ def test_a_partial_clone_follows_what_is_at_hand(repo, tmp_path):
         repo.git("mv", "b.py", "c.py")
         repo.write("c.py", lines + "z\n")
         repo.commit()
-        found = {row.note.number: row.anchor_now for row in git_scan(agent.context, 9).found}
-    assert found == {1: "c.py:1", 2: None}
+        found = git_scan(agent.context, 9).found
+    assert {note.number: found[note].anchor_now for note in found} == {1: "c.py:1", 2: None}

@@ -8,6 +8,7 @@ from nmemory.review import owner_verbs
 from nmemory.review.git_scan import git_scan
 from nmemory.workspace.diffs import replacing_lines
 from tests.review.test_owner_verbs import mark
+from tests.support import tables
 
 CODE = "import os\n\ndef retry_limit():\n    return settings.retries or 3\n\nOTHER = 1\n"
 ABOVE = "import re\nimport sys\n"
@@ -124,3 +125,29 @@ def test_lines_that_cannot_be_followed_are_renewed_only_where_they_are_named_ane
     assert source(agent, name) == ("a.py:3-4", "drifted")
     agent.add("Retries have a limit", anchor="a.py#L5-L6")
     assert source(agent, name) == ("a.py#L5-L6", "unchanged")
+
+
+def test_outside_git_no_way_of_renewing_pins_the_old_numbers(memory, tmp_path):
+    for file in ("a.py", "b.py"):
+        (tmp_path / file).write_text(CODE)
+    item = {"content": "A limit", "source": "code", "anchor": "a.py:3-4", "also_at": ["b.py:4"]}
+    name = memory.call("ingest", **item)["outcomes"][0]["id"]
+    for file in ("a.py", "b.py"):
+        (tmp_path / file).write_text(ABOVE + CODE.replace("3", "5"))
+    warning = memory.call("ingest", **item)["outcomes"][0]["warning"]
+    assert "not renewed" in warning and "'b.py:4' cannot be followed" in warning
+    assert "could not follow" in memory.error("mark", id=name, verdict="still_true")["message"]
+    with pytest.raises(NMemoryError, match="could not follow"):
+        owner_verbs.confirm(memory.context, [name])
+    reply = memory.call("get", id=name)
+    assert (reply["anchor_drift"], reply["also_at_changed"]) == ("drifted", ["b.py:4"])
+    memory.call("ingest", **item | {"anchor": "a.py:5-6", "also_at": ["b.py:6"]})
+    reply = memory.call("get", id=name)
+    assert reply["anchor_drift"] == "unchanged" and "also_at_changed" not in reply
+
+
+def test_a_change_beside_the_cited_lines_is_no_news(memory, tmp_path):
+    for text in (CODE, CODE.replace("OTHER", "ANOTHER")):
+        (tmp_path / "a.py").write_text(text)
+        memory.add("Retries have a limit", anchor="a.py:3-4")
+    assert len(tables(memory.db)["attestations"]) == 1

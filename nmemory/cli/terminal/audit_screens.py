@@ -10,9 +10,10 @@ from nmemory.cli.terminal.screen import and_more, display, joined, literal, say,
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import counted
 from nmemory.records.times import local_day
-from nmemory.review.git_scan import Scan, ScanResult, State
+from nmemory.review.git_scan import Scan
 from nmemory.safety.secrets.masking import mask
 from nmemory.upkeep.check import Audit
+from nmemory.workspace.line_history import State, Trace
 
 _STYLES: dict[State, str] = {"moved": "good", "drifted": "warn", "missing": "bad"}
 _DIFF_STYLES = {"+": "good", "-": "bad"}
@@ -41,21 +42,21 @@ def draw_git_scan(scan: Scan, limit: int) -> None:
     counts = [f"{scan.unchanged} unchanged"]
     for state, style in _STYLES.items():
         results = scan.having(state)
-        for result in results[:limit]:
-            title = titled(capsule_id(result.note.number), result.note.headline)
-            anchors = " → ".join(filter(None, [result.note.attestation.anchor, result.anchor_now]))
+        for note, trace in results[:limit]:
+            title = titled(capsule_id(note.number), note.headline)
+            anchors = " → ".join(filter(None, [note.attestation.anchor, trace.anchor_now]))
             display(spaced(literal(state, style), title), literal(f"  {anchors}", "dim"))
-            display(*change_lines(result), "")
+            display(*change_lines(trace), "")
         counts.append(f"{len(results)} {state}" + (" (raise --limit)" if results[limit:] else ""))
     say(" · ".join(counts))
 
 
-def change_lines(result: ScanResult) -> Iterator[Text]:
+def change_lines(trace: Trace) -> Iterator[Text]:
     """Yield the commit that changed a note's cited lines, and the diff."""
-    if (commit := result.changed_by) and commit.id:
-        date, subject = local_day(commit.time * 1_000_000), mask(commit.subject)[0]
+    if (commit := trace.edit and trace.edit.commit) and commit.id:
+        date, subject = local_day(commit.time), mask(commit.subject)[0]
         yield literal(f"  changed by {commit.id[:10]} on {date}: {subject}")
     elif commit:
         yield literal("  changed in the working tree, not committed")
-    for line in result.diff:
+    for line in trace.diff:
         yield literal(f"    {line.expandtabs(4)}", _DIFF_STYLES.get(line[:1], "dim"))
