@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from nmemory.records.definitions import Capsule
 from nmemory.records.eligibility import ELIGIBLE
 from nmemory.records.fences import EVERYTHING, Fence
-from nmemory.store import capsules, index, listing, paths, review_candidates
+from nmemory.store import capsules, index, paths, review_candidates
 from nmemory.store.edges import IN_FORCE
 from nmemory.store.fence_sql import admits, inside
 from nmemory.store.transaction import IDS, Transaction
@@ -47,16 +47,15 @@ _OTHER_VERSIONS = f"""WITH RECURSIVE earlier (id) AS (
     SELECT s.id FROM versions CROSS JOIN state s USING (id) WHERE s.id <> :id AND {_IN_REACH}
         AND EXISTS (SELECT 1 FROM capsules
             WHERE id IN (:id, s.id) AND authority <> 'externally-imported')"""
-# Holds where `state s` may conflict: it is a version, or another capsule has its subject.
-_IS_SUSPECT = """(EXISTS (SELECT 1 FROM topics WHERE capsule = s.id)
-    OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'supersedes')
-    OR EXISTS (SELECT 1 FROM subjects own JOIN subjects other USING (names)
-        WHERE own.capsule = s.id AND other.capsule <> s.id))"""
 
 
 def suspects(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """Return those of these capsules that may conflict: versions, and any on a shared subject."""
-    sql = f"SELECT id FROM state s WHERE id IN {IDS} AND {_IS_SUSPECT}"
+    sql = f"""SELECT id FROM state s WHERE id IN {IDS} AND (
+        EXISTS (SELECT 1 FROM topics WHERE capsule = s.id)
+        OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'supersedes')
+        OR EXISTS (SELECT 1 FROM subjects own JOIN subjects other USING (names)
+            WHERE own.capsule = s.id AND other.capsule <> s.id))"""
     return set(tx.column(sql, ids=numbers))
 
 
@@ -95,12 +94,13 @@ def everywhere(tx: Transaction, now: int) -> list[int]:
 
 
 def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
-    """Yield each pair of current capsules inside the fence that conflict, in both orders."""
-    sql = f"SELECT id FROM state s WHERE {inside(fence)} AND {ELIGIBLE} AND {_IS_SUSPECT}"
-    numbers = set(tx.column(sql, fence=fence, now=now))
-    for capsule in listing.loaded(tx, sorted(numbers)):
-        rivals = newest_with(tx, capsule, now, most=None)
-        yield from ((capsule.id, other) for other in rivals if other in numbers)
+    """Yield each pair of current capsules inside the fence that conflict, once or twice."""
+    sql = f"SELECT id FROM state s WHERE {inside(fence)} AND {ELIGIBLE}"
+    current = set(tx.column(sql, fence=fence, now=now))
+    for number in sorted(suspects(tx, current)):
+        if capsule := capsules.get(tx, number):
+            rivals = current.intersection(newest_with(tx, capsule, now, most=None))
+            yield from ((number, rival) for rival in rivals)
 
 
 class _Rival:

@@ -47,10 +47,6 @@ def list_value(labels: dict[LabelName, Label], name: LabelName) -> list[str]:
     return json.loads(labels[name].value) if name in labels else []
 
 
-def tags(labels: dict[LabelName, Label]) -> list[str]:
-    return list_value(labels, "tags")
-
-
 def put(tx: Transaction, capsule: int, label: Label) -> None:
     """Set a label of a capsule, and update the indexes that depend on it."""
     rows.put(tx, label, capsule=capsule)

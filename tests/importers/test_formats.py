@@ -37,7 +37,7 @@ def stored(memory):
 
 def tags(memory, capsule):
     with memory.store.read() as tx:
-        return labels.tags(labels.of_capsule(tx, capsule.id))
+        return labels.list_value(labels.of_capsule(tx, capsule.id), "tags")
 
 
 def links(memory):

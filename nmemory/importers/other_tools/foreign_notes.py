@@ -183,7 +183,7 @@ def _keep_latest(writer: Writer, versions: list[int], changes: Changes) -> None:
 def _follow_state(writer: Writer, capsule: int, offered: tuple[str, ...]) -> None:
     """Update a capsule's `status:` and `priority:` tags, and leave its other tags alone."""
     if now := [tag for tag in offered if tag.startswith(_STATE_TAGS)]:
-        before = labels.tags(labels.of_capsule(writer.tx, capsule))
+        before = labels.list_value(labels.of_capsule(writer.tx, capsule), "tags")
         kept = [tag for tag in before if not tag.startswith(_STATE_TAGS)]
         tags = Fields().stored_label("tags", orjson.dumps(kept + now).decode())
         if set(orjson.loads(tags)) != set(before):
