@@ -21,7 +21,7 @@ from nmemory.install import known_hosts, registration
 from nmemory.install.entries import find_server
 from nmemory.install.host_checks import Diagnosis, examine_hosts
 from nmemory.install.known_hosts import Folders, Host
-from nmemory.install.registration import EditResult, Registration
+from nmemory.install.registration import Registration, SettingsEdit
 from nmemory.install.settings_file import CannotEdit, SettingsFile, snippet
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
@@ -62,7 +62,7 @@ def run_init(command: Command) -> int:
     # Read before an undo takes the entries out.
     own = read_settings(options.db).db
     stores = {tilde_path(_named_store(host) or own) for host in hosts}
-    results: list[EditResult] = []
+    results: list[SettingsEdit] = []
     for host in hosts:
         if not launch:
             removed = registration.unregister(host, options.dry_run)
@@ -101,21 +101,21 @@ def _named_store(host: Host) -> str | None:
     return None
 
 
-def _show_edits(results: list[EditResult], dry_run: bool, is_undo: bool) -> None:
+def _show_edits(results: list[SettingsEdit], dry_run: bool, is_undo: bool) -> None:
     """Print a line for each file that `init` or its undo has looked at."""
-    for edit, had_entries, is_changed, refusal in results:
+    for edit in results:
         where = tilde_path(edit.path)
-        would, did = ("would edit", "edited") if had_entries else ("would add", "added")
+        would, did = ("would edit", "edited") if edit.had_entries else ("would add", "added")
         if is_undo:
             would, did = "would drop", "dropped"
-        if refusal:
+        if edit.refusal:
             task = "Take nMEMORY's entry out." if is_undo else "Add this:"
-            _report("by hand", edit.subject, f"{where} was left alone: {refusal}. {task}")
+            _report("by hand", edit.subject, f"{where} was left alone: {edit.refusal}. {task}")
             _aside("" if is_undo else f"{snippet(edit.path, edit.wanted)}\n\n")
-        elif is_undo and edit.wanted and had_entries:
+        elif is_undo and edit.wanted and edit.had_entries:
             detail = f"{where} has its entry from before init; another --undo takes that out"
             _report("would keep" if dry_run else "restored", edit.subject, detail)
-        elif is_changed:
+        elif edit.is_changed:
             _report(would if dry_run else did, edit.subject, where)
         else:
             _report("not added" if is_undo else "in place", edit.subject, where)

@@ -2,13 +2,12 @@
 
 import json
 import os
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import ClassVar
 
 from nmemory.hooks.protocol import Adapter, Event, HookOutput, JsonObject, Kind, as_json, text_at
-from nmemory.system import debug, os_calls
+from nmemory.system import os_calls
 from nmemory.system.slash_paths import abspath
 
 # An event of Copilot CLI is known by the first of these fields that it has.
@@ -28,7 +27,6 @@ class ClaudeCode(Adapter):
     """Claude Code, whose hook protocol the other hosts took as their model."""
 
     name = "claude-code"
-    client = "claude-code"
     events: ClassVar = {**Adapter.events, "PostToolUseFailure": "failure"}
     reads = ("Read", "Grep")
     edits = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -36,39 +34,17 @@ class ClaudeCode(Adapter):
     follows_cd = True
     can_capture = True
     shows_a_line = True
-    also_run_by = ("cursor", "vscode")
     to_allow = "It asks before it calls a tool. To allow all: /permissions, then add mcp__nmemory."
-
-    def read_event(self, sent: JsonObject) -> Event | None:
-        event, idle = super().read_event(sent), sent.get("seconds_since_last_response")
-        if event and event.source == "fork" and isinstance(idle, int | float):
-            return event._replace(parent=_find_parent(event, idle))
-        return event
 
     def add_context(self, event: Event, context: str) -> str:
         is_plain = event.kind in ("start", "prompt")
         return context if is_plain else super().add_context(event, context)
 
 
-def _find_parent(fork: Event, idle_seconds: float) -> str:
-    """Return the id of the session that a fork was made from, or "" if that is not certain.
-
-    No event names it. But its transcript was written at or after its last reply, so if only one
-    transcript in the folder is that recent, it is the parent's.
-    """
-    since = time.time() - idle_seconds - 2
-    recent = set()
-    with debug.ignoring(OSError), os.scandir(os.path.dirname(fork.transcript)) as files:
-        names = (os.path.splitext(file.name) for file in files if file.stat().st_mtime >= since)
-        recent = {name for name, suffix in names if suffix == ".jsonl"} - {fork.session}
-    return recent.pop() if len(recent) == 1 else ""
-
-
 class Codex(Adapter):
     """Codex CLI, which edits files by patch and reads them through the shell."""
 
     name = "codex"
-    client = "codex"
     reads = ()
     edits = ("apply_patch",)
     shells = ("Bash",)
@@ -88,7 +64,6 @@ class Gemini(Adapter):
     """Gemini CLI, which has its own names for the events and none for a subagent."""
 
     name = "gemini"
-    client = "gemini"
     events: ClassVar = {
         "SessionStart": "start",
         "BeforeAgent": "prompt",
@@ -137,7 +112,6 @@ class Copilot(Adapter):
     """Copilot CLI, whose events do not carry their name."""
 
     name = "copilot"
-    client = "copilot"
     events: ClassVar = {
         "sessionStart": "start",
         "userPromptSubmitted": "prompt",
@@ -154,13 +128,12 @@ class Copilot(Adapter):
     keeps_briefing = False
     can_capture = True
     runs_hooks_of = ("copilot", "vscode")
-    also_run_by = ("vscode",)
+    hooks_file = "~/.copilot/hooks/nmemory.json"
     to_allow = "It asks before it calls a tool. To allow all: copilot --allow-tool nmemory."
 
-    def hooks_file(self) -> str:
+    def hooks_path(self) -> str:
         moved = os.environ.get("COPILOT_HOME", "")
-        home = abspath(moved) if moved.strip() else os.path.expanduser("~/.copilot")
-        return os.path.join(home, "hooks", "nmemory.json")
+        return abspath(f"{moved}/hooks/nmemory.json") if moved.strip() else super().hooks_path()
 
     def hook_entry(self, kind: Kind, command: str) -> JsonObject:
         return {"type": "command", **self.matcher(kind), os_calls.SHELL: command, "timeoutSec": 10}
@@ -210,7 +183,6 @@ class OpenCode(Adapter):
     """OpenCode, which has no hooks. Our plugin, opencode.js, runs the hook for it."""
 
     name = "opencode"
-    client = "opencode"
     events: ClassVar = {
         "start": "start",
         "prompt": "prompt",
@@ -234,7 +206,6 @@ class Cursor(Adapter):
     """Cursor, which names its workspace in place of a working directory."""
 
     name = "cursor"
-    client = "cursor"
     events: ClassVar = {
         "sessionStart": "start",
         "beforeSubmitPrompt": "prompt",
@@ -247,10 +218,8 @@ class Cursor(Adapter):
     shells = ("Shell",)
     hears_before_command = False
     runs_hooks_of = ("cursor", "claude-code")
+    hooks_file = "~/.cursor/hooks.json"
     to_allow = "It asks before it calls a tool, until you add the tool to its allowlist."
-
-    def hooks_file(self) -> str:
-        return os.path.expanduser("~/.cursor/hooks.json")
 
     def hook_entry(self, kind: Kind, command: str) -> JsonObject:
         # Before a command, a matcher would be held against the command's text.
@@ -306,11 +275,8 @@ class VSCode(Adapter):
     fails_closed = True
     shows_a_line = True
     runs_hooks_of = ("vscode", "copilot", "claude-code")
-    also_run_by = ("copilot",)
+    hooks_file = "~/.copilot/hooks/nmemory-vscode.json"
     to_allow = "It asks you to trust the server when it first starts it, and before each tool."
-
-    def hooks_file(self) -> str:
-        return os.path.expanduser("~/.copilot/hooks/nmemory-vscode.json")
 
     def hook_entry(self, kind: Kind, command: str) -> JsonObject:
         # It ignores matchers.
@@ -352,7 +318,7 @@ def sender(registered: Adapter, sent: JsonObject, environ: Mapping[str, str]) ->
 
     Return None if it also runs one of ours that suits it better: the model must get the text once.
     """
-    others = map(named, registered.also_run_by)
+    others = (other for other in _BY_NAME.values() if registered.name in other.runs_hooks_of[1:])
     host = next((other for other in others if other.is_sender(sent, environ)), None)
     if host is None:
         return registered
@@ -361,7 +327,7 @@ def sender(registered: Adapter, sent: JsonObject, environ: Mapping[str, str]) ->
 
 
 def _has_our_hooks(host: Adapter) -> bool:
-    if not os.path.isfile(host.hooks_file()):
+    if not os.path.isfile(host.hooks_path()):
         return False
-    with open(host.hooks_file(), "rb") as file:
+    with open(host.hooks_path(), "rb") as file:
         return f"--host {host.name}".encode() in file.read()

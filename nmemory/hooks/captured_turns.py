@@ -9,8 +9,9 @@ from nmemory.context import Context
 from nmemory.gate import turn_intake
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
-from nmemory.hooks import followed_sessions, session_history
+from nmemory.hooks import followed_sessions
 from nmemory.hooks.protocol import Adapter, Event, HookOutput
+from nmemory.hooks.session_history import off_until, record_activity
 from nmemory.importers.transcripts.transcript_lines import (
     OWN_MESSAGE,
     READERS,
@@ -42,14 +43,14 @@ _HANDOFF_REQUEST = (
 
 def at_stop(context: Context, host: Adapter, event: Event) -> HookOutput:
     """Store the session's new turns, and ask for a handoff if one is due."""
-    session = session_history.follow(context, host, event)
+    session = record_activity(context, host, event)
     if session is None:
         return HookOutput()
     store_new_turns(context, session, _SECONDS_AT_A_STOP)
     with context.store.read() as tx:
         is_due = session.asked_at is None and followed_sessions.lacks_handoff(context, tx, session)
     # It asks only once that is on record, so it can never ask twice.
-    if is_due and session_history.follow(context, host, event, asked_at=context.clock()):
+    if is_due and record_activity(context, host, event, asked_at=context.clock()):
         return HookOutput(_HANDOFF_REQUEST)
     return HookOutput()
 
@@ -71,12 +72,8 @@ def store_new_turns(context: Context, session: Followed, seconds: float) -> None
             if time.monotonic() > deadline and UNSETTLED not in asked:
                 break
     # What was said while the hooks were off is not made up for.
-    off_until = session_history.off_until(context)
-    spoken = {
-        turn.uid: turn
-        for turn in by_name.values()
-        if turn and not (turn.at and instant(turn.at) < off_until)
-    }
+    since, admitted = off_until(context), filter(None, by_name.values())
+    spoken = {turn.uid: turn for turn in admitted if not (turn.at and instant(turn.at) < since)}
 
     def write(tx: Transaction) -> None:
         row = hook_history.followed_session(tx, session.host, session.name) or session

@@ -45,7 +45,7 @@ def answer(context: Context, event: Event, host: Adapter, shown: set[int]) -> Ho
     question = "\n".join(lines[number] for number in guarded if number in lines)
     lines = delivery.fitting(lines, delivery.room_for_lines(context, delivery.ROOM))
     title = "on this command or its output" if output else "on this command"
-    framed = delivery.framed_output(context, title, lines, len(due) - len(lines), "memory_retrieve")
+    framed = delivery.framed_output(context, title, lines, len(due) - len(lines))
     return (framed if is_heard else HookOutput())._replace(
         marks=tuple(marks[number] for number in lines if is_heard),
         question=question and f"nMEMORY: you asked to confirm this command.\n{question}",

@@ -1,6 +1,6 @@
 """Puts the notes that an event gets into one framed text, within its room."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from nmemory.context import Context
 from nmemory.hooks.protocol import HookOutput
@@ -35,19 +35,18 @@ def room_for_lines(context: Context, total: int, *others: str) -> int:
 
 
 def lines_of(
-    context: Context, notes: dict[int, Evidence], changed: Container[int] = ()
+    context: Context,
+    notes: dict[int, Evidence],
+    changed: Iterable[int] = (),
+    excerpts: Mapping[int, str | None] = {},
 ) -> dict[int, str]:
     """Return a line for each of the notes that are to share one room."""
-    project, longest = context.project, longest_of(len(notes))
+    longest = max(_SHORTEST_CUT, _LONGEST_NOTE - 150 * (len(notes) - 1))
+    roles, project = dict.fromkeys(changed, "changed"), context.project
     return {
-        number: frame.line(note, "changed" if number in changed else None, project, longest)
-        for number, note in notes.items()
+        n: frame.line(note, roles.get(n), project, longest, excerpts.get(n))
+        for n, note in notes.items()
     }
-
-
-def longest_of(count: int) -> int:
-    """Return the most characters of each text, if this many notes share the room."""
-    return max(_SHORTEST_CUT, _LONGEST_NOTE - 150 * (count - 1))
 
 
 def framed_output(
@@ -55,9 +54,9 @@ def framed_output(
     title: str,
     lines: dict[int, str],
     left_out: int,
-    tool: str,
     advice: Sequence[str] = (),
     notice: str = "",
+    tool: str = "memory_retrieve",
 ) -> HookOutput:
     """Frame the notes' lines, given by number. `tool` is where the agent finds those left out."""
     if not lines:

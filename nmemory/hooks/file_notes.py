@@ -54,9 +54,8 @@ def answer(context: Context, event: Event, shown: set[int]) -> HookOutput:
     advice = " ".join(dict.fromkeys(remedies))
     room = delivery.room_for_lines(context, delivery.ROOM, advice)
     lines = delivery.fitting(delivery.lines_of(context, notes, changed), room)
-    output = delivery.framed_output(
-        context, "on this file", lines, len(due) - len(lines), "memory_retrieve, by path", [advice]
-    )
+    left_out, tool = len(due) - len(lines), "memory_retrieve, by path"
+    output = delivery.framed_output(context, "on this file", lines, left_out, [advice], tool=tool)
     # A file that may still get shared notes, once they are read, stays new.
     done = () if team.is_behind else map(mark, new)
     return output._replace(marks=(*delivery.drift_marks(notes[n] for n in lines), *done))

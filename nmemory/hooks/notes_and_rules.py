@@ -1,8 +1,8 @@
 """Answers a start, a prompt or a file with its notes, then the rules files that are due."""
 
 from nmemory.context import Context
-from nmemory.hooks import session_history
 from nmemory.hooks.protocol import Adapter, Event, HookOutput
+from nmemory.hooks.session_history import mark, record_activity
 from nmemory.importers.following import follow
 from nmemory.rules.rules_files import ROOM, RulesFiles
 from nmemory.store import hook_history
@@ -31,7 +31,7 @@ def answer(
         from nmemory.hooks import file_notes
 
         if captures and event.is_edit:
-            session_history.follow(context, host, event, edited_at=context.clock())
+            record_activity(context, host, event, edited_at=context.clock())
         output = file_notes.answer(context, event, shown)
     else:
         from nmemory.hooks import session_start
@@ -46,10 +46,8 @@ def answer(
                 last_words = followed_sessions.catch_up(context, host, event)
             output = session_start.at_start(context, shown, host, last_words, budget)
     output = _with_rules(output, context, event, host, shown) if rules.has_any else output
-    if event.source != "fork":
-        return output
-    # A fork has its parent's context under a new id. Even an unknown parent was briefed.
-    return output._replace(text=output.text if event.parent else "", marks=(*output.marks, *shown))
+    # A fork has its parent's briefing in its context, under a new id.
+    return output._replace(text="") if event.source == "fork" else output
 
 
 def _with_rules(
@@ -62,9 +60,7 @@ def _with_rules(
         rules = RulesFiles(context._replace(client=host.client), tx)
         touched = event.paths(context.cwd or "")
         due = rules.for_files(touched) if event.kind == "tool" else rules.for_session()
-        marks = {
-            file.path: session_history.mark(f"rules {file.path} {file.file.digest}") for file in due
-        }
+        marks = {file.path: mark(f"rules {file.path} {file.file.digest}") for file in due}
         if not (due := [file for file in due if marks[file.path] not in shown]):
             return notes
         from nmemory.render import frame

@@ -75,14 +75,10 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
     recalled, request = _recall(context, prompt), request_to_store(prompt)
     results = {_history_number(r.evidence): r for r in (recalled.results if recalled else ())}
     notes |= {n: results[n].evidence for n in results if n not in shown}
-    longest, project = delivery.longest_of(len(notes)), context.project
-    due = {
-        n: frame.line(note, None, project, longest, results[n].excerpt if n in results else None)
-        for n, note in notes.items()
-    }
+    due = delivery.lines_of(context, notes, excerpts={n: results[n].excerpt for n in results})
     for number in (number for number in results if number in shown):
         notes[number] = results[number].evidence
-        due[number] = frame.line(notes[number], "reminder", project, _LONGEST_REMINDER)
+        due[number] = frame.line(notes[number], "reminder", context.project, _LONGEST_REMINDER)
     room = delivery.room_for_lines(context, delivery.ROOM, notice, request)
     lines = delivery.fitting(dict(list(due.items())[:_MOST_NOTES]), room)
     left_out = len(due) - len(lines) + (recalled.trimmed if recalled else 0)
@@ -95,9 +91,7 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
         # The verdict and the caution came with them before.
         output = HookOutput(frame.framed(filter(None, [*lines.values(), notice])))
     else:
-        output = delivery.framed_output(
-            context, title, lines, left_out, "memory_retrieve", notice=notice
-        )
+        output = delivery.framed_output(context, title, lines, left_out, notice=notice)
     return output._replace(
         text=output.text + request,
         warnings=tuple(faults),

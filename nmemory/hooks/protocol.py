@@ -34,8 +34,6 @@ class Event(NamedTuple):
     is_edit: bool = False
     # The file where the host keeps what was said, if it names one.
     transcript: str = ""
-    # The session that a fork was made from, if that is known.
-    parent: str = ""
     # The id of the subagent that it comes from, with which `session` then ends.
     subagent: str = ""
     # A shell command, and its output if it failed. Neither is ever stored.
@@ -77,8 +75,6 @@ class Adapter:
     """Translates between one host's hook protocol and ours. The defaults suit most hosts."""
 
     name: str
-    # Part of the name that the host gives as an MCP client, in lower case.
-    client: str
     # The events that it sends, by its own names for them.
     events: ClassVar[Mapping[str, Kind]] = {
         "SessionStart": "start",
@@ -110,15 +106,19 @@ class Adapter:
     shows_a_line = False
     # The most characters that reach the model whole. Past 10,000, Claude Code gives a preview.
     limit = 9_000
-    # The hosts whose hook files it runs, its own first; and those that run its file.
+    # If it runs the hooks of other hosts too: whose, its own first, and the file of its own.
     runs_hooks_of: tuple[str, ...] = ()
-    also_run_by: tuple[str, ...] = ()
+    hooks_file = ""
     # What its user has to allow, since `init` grants nothing.
     to_allow = ""
 
-    def hooks_file(self) -> str:
-        """Return the path of our hooks' file. Only a host with `runs_hooks_of` has to know it."""
-        raise NotImplementedError
+    @property
+    def client(self) -> str:
+        """Return a part of the name that the host gives as an MCP client, in lower case."""
+        return self.name
+
+    def hooks_path(self) -> str:
+        return os.path.expanduser(self.hooks_file)
 
     def hook_entry(self, kind: Kind, command: str) -> JsonObject:
         """Return the item that `init` adds to the list of an event's hooks."""

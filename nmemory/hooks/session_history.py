@@ -45,12 +45,11 @@ def correction_marks(tx: Transaction, numbers: Sequence[int]) -> dict[int, int]:
 
 
 def load(context: Context, event: Event) -> set[int]:
-    """Return what the event's session, or the parent of a fork, still has in its context."""
-    session = event.parent or ("" if _starts_afresh(event) else event.session)
-    if not session:
+    """Return what the event's session still has in its context."""
+    if _starts_afresh(event) or not event.session:
         return set()
     with context.store.read() as tx:
-        return hook_history.shown_in_session(tx, session)
+        return hook_history.shown_in_session(tx, event.session)
 
 
 def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> None:
@@ -80,7 +79,7 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
         context.store.note(write)
 
 
-def follow(context: Context, host: Adapter, event: Event, **times: Any) -> Followed | None:
+def record_activity(context: Context, host: Adapter, event: Event, **times: Any) -> Followed | None:
     """Record that a captured session is active, and return its row; None if the store is busy."""
     if event.subagent:
         # A subagent's edits are its session's, but its transcript is not.

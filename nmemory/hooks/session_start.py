@@ -76,9 +76,7 @@ def at_start(
             lines |= _news_lines(context, tx, news, {*shown, *lines})
         newest = hook_history.newest(tx)
     notice = "\n".join(filter(None, (request, notice)))
-    output = delivery.framed_output(
-        context, "session start", lines, left_out, "memory_retrieve", advice, notice
-    )
+    output = delivery.framed_output(context, "session start", lines, left_out, advice, notice)
     return output._replace(text=output.text + last_words, marks=marks, newest=newest)
 
 
@@ -89,7 +87,7 @@ def at_subagent(context: Context, limit: int) -> HookOutput:
         pack.totals = {"constraint": pack.totals["constraint"]}
         room = delivery.room_for_lines(context, limit)
         lines, left_out = lines_of(pack, context.project, room, _LONGEST)
-    return delivery.framed_output(context, "constraints", lines, left_out, "memory_bootstrap")
+    return delivery.framed_output(context, "constraints", lines, left_out, tool="memory_bootstrap")
 
 
 def _notice(context: Context, pack: Pack, host: Adapter) -> str:

@@ -2,23 +2,12 @@
 
 import json
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 # Each matches a string first, to pass over what only looks like a comment or a comma inside it.
 _STRING = r'("(?>(?:[^"\\\n]|\\.)*)"?)'
 _COMMENT = _STRING + r"|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
 _TRAILING_COMMA = _STRING + r"|,(?=\s*+[]}])"
-
-
-class _Member(NamedTuple):
-    """A member of an object or of a list. `start` is that of its key, if it has one."""
-
-    # In a list, its place.
-    key: str | int
-    value: Any
-    start: int
-    value_start: int
-    end: int
 
 
 def as_strict_json(text: str) -> str:
@@ -30,99 +19,71 @@ def comments(text: str) -> list[str]:
     return [match[0].strip() for match in re.finditer(_COMMENT, text) if not match[1]]
 
 
-def edited(text: str, data: dict[str, Any], indent: str) -> str:
+def edited(text: str, data: dict[str, Any]) -> str:
     """Return the JSON text, changed to say `data`. Comments stay, even inside a removed value."""
     if not as_strict_json(text).strip():
-        text = text.rstrip() + "\n{}\n"
-    # One change at a time, since each moves all that follows it.
-    while _differ((editor := _JsonEditor(text, indent)).root.value, data):
-        text = editor.first_change(editor.root, data)
-    return text
+        text = f"{text.rstrip()}\n{{}}\n".lstrip()
+    editor = _JsonEditor(text)
+    old, start, end = editor.value_from(0)
+    return text[:start] + editor.rewritten(old, data, start, end) + text[end:]
 
 
 class _JsonEditor:
-    def __init__(self, text: str, indent: str) -> None:
-        self._text, self._indent = text, indent
-        self._bare, self._strict = _blanked(_COMMENT, text), as_strict_json(text)
-        value, end = self._decode(start := self._skip(0))
-        self.root = _Member("", value, start, start, end)
+    def __init__(self, text: str) -> None:
+        self._text, self._bare, self._strict = text, _blanked(_COMMENT, text), as_strict_json(text)
+        indented = re.search(r'(?m)^([ \t]++)"', text)
+        self._indent = indented[1] if indented else "  "
 
-    def first_change(self, old: _Member, new: Any) -> str:
-        """Return the text with a member's first difference from `new` put right."""
-        if type(old.value) is not type(new) or not isinstance(new, dict | list):
-            return self._cut(old.value_start, old.end, self._written(new, self._margin(old.start)))
-        items, is_list = self._items(old), isinstance(new, list)
+    def value_from(self, offset: int) -> tuple[Any, int, int]:
+        """Return the next value or key from an offset on, with its start and its end."""
+        while self._strict[offset] in " \t\r\n,:":
+            offset += 1
+        value, end = json.JSONDecoder().raw_decode(self._strict, offset)
+        return value, offset, end
+
+    def rewritten(self, old: Any, new: Any, start: int, end: int) -> str:
+        """Return the text of the value `old`, which stands in this span, changed to say `new`."""
+        if not _differ(old, new):
+            return self._text[start:end]
+        margin = re.sub(r"\S.*", "", self._text[:start].rpartition("\n")[2])
+        if type(old) is not type(new) or not isinstance(new, dict | list):
+            return self._comments_in(start, end, margin) + self._written(new, margin)
+        is_list, inner = isinstance(new, list), margin + self._indent
         wanted: dict[Any, Any] = dict(enumerate(new) if is_list else new)
-        for place, item in enumerate(items):
-            if item.key not in wanted:
-                return self._removed(items, place)
-            if _differ(item.value, value := wanted.pop(item.key)):
-                is_too_long = is_list and len(items) > len(new)
-                return (
-                    self._removed(items, place) if is_too_long else self.first_change(item, value)
-                )
-        key, value = next(iter(wanted.items()))
-        return self._appended(old, items, "" if is_list else f"{json.dumps(key)}: ", value)
+        members: list[str] = []
+        # The spaces and comments since the last member that stays.
+        gap, position = "", start + 1
+        for place in range(len(old)):
+            key, key_start, key_end = self.value_from(position)
+            value, value_start, value_end = self.value_from(key_start if is_list else key_end)
+            gap, position = self._extended(gap, position, key_start), value_end
+            key = len(members) if is_list else key
+            is_surplus = is_list and len(old) - place > len(wanted)
+            if key not in wanted or (is_surplus and _differ(value, wanted[key])):
+                gap += self._comments_in(key_start, value_end, inner)
+            else:
+                text = self.rewritten(value, wanted.pop(key), value_start, value_end)
+                members.append(gap + self._text[key_start:value_start] + text)
+                gap = ""
+        gap = self._extended(gap, position, end - 1)
+        for key, value in wanted.items():
+            label = "" if is_list else f"{json.dumps(key)}: "
+            members.append(f"{gap.rstrip()}\n{inner}{label}{self._written(value, inner)}")
+            gap = f"\n{margin}"
+        return self._text[start] + ",".join(members) + gap + self._text[end - 1]
 
-    def _removed(self, items: list[_Member], place: int) -> str:
-        item = items[place]
-        comma = self._comma_after(item)
-        text = self._cut(item.start, item.end if comma is None else comma + 1, "")
-        if comma is None and place and (before := self._comma_after(items[place - 1])):
-            text = text[:before] + text[before + 1 :]
-        return text
+    def _extended(self, gap: str, start: int, end: int) -> str:
+        """Add a span between members to a gap, less its comma and any line that was left blank."""
+        text, comma = self._text, self._bare.find(",", start, end)
+        more = text[start:end] if comma < 0 else text[start:comma] + text[comma + 1 : end]
+        return (gap.rstrip() if more.startswith(("\n", "\r\n")) else gap) + more
 
-    def _appended(self, container: _Member, items: list[_Member], label: str, value: Any) -> str:
-        text, closing, outer = self._text, container.end - 1, self._margin(container.start)
-        margin = outer + self._indent
-        # After any comment that follows the last item.
-        at = len(text[:closing].rstrip())
-        ending = text[at:closing] if "\n" in text[at:closing] else f"\n{outer}"
-        new = f"\n{margin}{label}{self._written(value, margin)}"
-        if items and self._comma_after(items[-1]) is None:
-            last = items[-1].end
-            return f"{text[:last]},{text[last:at]}{new}{ending}{text[closing:]}"
-        return f"{text[:at]}{new}{',' if items else ''}{ending}{text[closing:]}"
-
-    def _cut(self, start: int, end: int, new: str) -> str:
-        """Return the text with a span replaced, but its comments kept. A line left blank goes."""
-        kept = "".join(
-            f"{comment}\n{self._margin(start)}" for comment in comments(self._text[start:end])
-        )
-        before, after = self._text[:start], self._text[end:]
-        if not (kept or new) and after.lstrip(" \t").startswith(("\n", "\r\n")):
-            before = before.rstrip(" \t")
-            after = after.partition("\n")[2] if before.endswith("\n") else after
-        return before + kept + new + after
-
-    def _items(self, container: _Member) -> list[_Member]:
-        items: list[_Member] = []
-        at, is_list = self._skip(container.value_start + 1), isinstance(container.value, list)
-        while at < container.end - 1:
-            key, key_end = (len(items), at) if is_list else self._decode(at)
-            value, end = self._decode(value_start := self._skip(key_end))
-            items.append(_Member(key, value, at, value_start, end))
-            at = self._skip(end)
-        return items
-
-    def _comma_after(self, item: _Member) -> int | None:
-        at = len(self._bare) - len(self._bare[item.end :].lstrip())
-        return at if self._bare[at] == "," else None
-
-    def _margin(self, at: int) -> str:
-        """Return the indentation of the line that holds an offset."""
-        line = self._text[self._text.rfind("\n", 0, at) + 1 : at]
-        return line[: len(line) - len(line.lstrip())]
+    def _comments_in(self, start: int, end: int, margin: str) -> str:
+        return "".join(f"{comment}\n{margin}" for comment in comments(self._text[start:end]))
 
     def _written(self, value: Any, margin: str) -> str:
         text = json.dumps(value, indent=self._indent, ensure_ascii=False)
         return text.replace("\n", f"\n{margin}")
-
-    def _skip(self, at: int) -> int:
-        return len(self._strict) - len(self._strict[at:].lstrip(" \t\r\n,:"))
-
-    def _decode(self, at: int) -> tuple[Any, int]:
-        return json.JSONDecoder().raw_decode(self._strict, at)
 
 
 def _differ(old: Any, new: Any) -> bool:

@@ -4,6 +4,7 @@ Every host has a list under `hooks` for each event. An item is a handler, or a g
 """
 
 import os
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from nmemory.context import AUTO, Settings, read_settings
@@ -87,19 +88,15 @@ def add_server(host: Host, data: Table, launch: Launch) -> ServerEntry:
     """Add the entry, or bring it up to date. It keeps its name, other arguments and other keys."""
     entry = find_server(host, data)
     if entry is None:
-        new = ServerEntry(host, dict(host.fixed))
-        new.set_command_line(launch.command, list(_ARGUMENTS))
-        ensure_key(data, host.table, dict)["nmemory"] = new.table
+        ensure_key(data, host.table, dict)["nmemory"] = dict(host.fixed)
         entry = ServerEntry(host, data[host.table]["nmemory"])
+        entry.set_command_line(launch.command, list(_ARGUMENTS))
     if not entry.starts_directly:
         return entry
     words = entry.arguments
-    if not entry.setting("--project"):
-        words += ["--project", AUTO]
-    if "--brief" not in words:
-        words.append("--brief")
-    if not flag_value(words, "--tools"):
-        words += ["--tools", "core"]
+    words += [] if entry.setting("--project") else ["--project", AUTO]
+    words += [] if "--brief" in words else ["--brief"]
+    words = with_flag(words, "--tools", flag_value(words, "--tools") or "core")
     if launch.db and (launch.db_is_chosen or not entry.setting("--db")):
         words = with_flag(words, "--db", launch.db)
     entry.set_command_line(launch.command, words)
@@ -117,9 +114,7 @@ def remove_server(host: Host, data: Table, former: Table) -> None:
     if former:
         for key in entry.table.keys() - former.keys():
             del entry.table[key]
-        for key, value in former.items():
-            if entry.table.get(key) != value:
-                entry.table[key] = value
+        entry.table.update(former)
         return
     del data[host.table][_server_name(host, data)]
     if not data[host.table]:
@@ -138,25 +133,20 @@ def _server_name(host: Host, data: Table) -> str | None:
 
 
 def flag_value(words: list[str], flag: str) -> str | None:
-    """Return a flag's value in a command line, given as `--flag value` or `--flag=value`."""
-    place = _last_place(words, flag)
-    if place is None:
-        return None
-    return words[place].partition("=")[2] or next(iter(words[place + 1 :]), None)
+    """Return a flag's last value in a command line, given as `--flag value` or `--flag=value`."""
+    for word, following in reversed(list(pairwise([*words, ""]))):
+        if word.partition("=")[0] == flag:
+            return word.partition("=")[2] or following or None
+    return None
 
 
 def with_flag(words: list[str], flag: str, value: str) -> list[str]:
     """Return a command line with a flag set to this value, whether or not it had the flag."""
-    place = _last_place(words, flag)
-    if place is None:
-        return [*words, flag, value]
     if flag_value(words, flag) == value:
         return words
-    return [*words[:place], flag, value, *words[place + (1 if "=" in words[place] else 2) :]]
-
-
-def _last_place(words: list[str], flag: str) -> int | None:
-    return max((n for n, word in enumerate(words) if word.partition("=")[0] == flag), default=None)
+    pairs = pairwise(["", *words])
+    others = [word for before, word in pairs if flag not in (before, word.partition("=")[0])]
+    return [*others, flag, value]
 
 
 def wanted_events(adapter: Adapter, capture: bool = False) -> list[str]:
@@ -198,41 +188,32 @@ def command_line(handler: Any) -> list[str]:
 
 
 def add_hooks(
-    adapter: Adapter,
-    data: Table,
-    server: ServerEntry,
-    capture: bool = False,
-    budget: int | None = None,
+    adapter: Adapter, server: ServerEntry, capture: bool, budget: int | None, data: Table
 ) -> None:
     """Add or update our hooks, so that they use the store and project of the server's entry."""
     if server.host.hooks_version:
         data.setdefault("version", server.host.hooks_version)
     # A new hook starts from one that is there, and so gets the flags that its owner added.
     existing = (command_line(handlers[0]) for handlers in registered(adapter, data).values())
-    usual = os_calls.join_command(next(existing, ["nmemory", "hook"]))
-    capture = adapter.can_capture and (capture or "--capture" in os_calls.split_command(usual))
+    usual = next(existing, ["nmemory", "hook"])
+    capture = adapter.can_capture and (capture or "--capture" in usual)
+    # The host expands ${NAME} in a server's entry, but not in a quoted word.
+    flags = {flag: os.path.expandvars(server.setting(flag) or "") for flag in ("--db", "--project")}
+    flags |= {"--host": adapter.name, "--budget": "" if budget is None else str(budget)}
     for event in wanted_events(adapter, capture):
         if not our_handlers(data, event):
-            new = hook_entry(adapter, event, usual)
+            new = hook_entry(adapter, event, os_calls.join_command(usual))
             ensure_key(ensure_key(data, "hooks", dict), event, list).append(new)
         _widen_matcher(adapter, data, event)
         for handler in our_handlers(data, event):
-            former = command_line(handler)
-            words = [server.command, *former[1:]]
-            for flag in ("--db", "--project"):
-                if value := server.setting(flag):
-                    # The host expands ${NAME} in a server's entry, but not in a quoted word.
-                    words = with_flag(words, flag, os.path.expandvars(value))
-            words = with_flag(words, "--host", adapter.name)
-            if budget is not None:
-                words = with_flag(words, "--budget", str(budget))
-            if capture and "--capture" not in words:
-                words = [*words, "--capture"]
-            if words != former:
+            words = [server.command, *command_line(handler)[1:]]
+            for flag, value in flags.items():
+                words = with_flag(words, flag, value) if value else words
+            words += ["--capture"] if capture and "--capture" not in words else []
+            if words != command_line(handler):
                 handler.pop("args", None)
-                handler[_command_key(handler)] = os_calls.join_command(words) + _ending(
-                    adapter, event
-                )
+                command = os_calls.join_command(words) + _ending(adapter, event)
+                handler[_command_key(handler)] = command
 
 
 def _widen_matcher(adapter: Adapter, data: Table, event: str) -> None:
@@ -246,27 +227,20 @@ def _widen_matcher(adapter: Adapter, data: Table, event: str) -> None:
 
 def remove_hooks(adapter: Adapter, data: Table, former: dict[str, list[Table]]) -> None:
     """Remove our hooks, or put the `former` handlers in their places, and drop emptied lists."""
-    for event, handlers in registered(adapter, data).items():
-        restored = former.get(event, [])
-        for handler, before in zip(handlers, restored, strict=False):
-            handler.clear()
-            handler.update(before)
-        for handler in handlers[len(restored) :]:
-            _remove(data["hooks"][event], handler)
-        if not data["hooks"][event]:
+    for event in registered(adapter, data):
+        restored, items = iter(former.get(event, [])), []
+        for item in data["hooks"][event]:
+            before = _handlers_in(item)
+            after = [next(restored, None) if command_line(old) else old for old in before]
+            if after == before:
+                items.append(item)
+            elif handlers := list(filter(None, after)):
+                items += [item | {"hooks": handlers}] if "hooks" in item else handlers
+        data["hooks"][event] = items
+        if not items:
             del data["hooks"][event]
         if not data["hooks"]:
             del data["hooks"]
-
-
-def _remove(items: list[Any], handler: Table) -> None:
-    for place, item in enumerate(items):
-        if any(other is handler for other in _handlers_in(item)):
-            if others := [other for other in _handlers_in(item) if other is not handler]:
-                item["hooks"] = others
-            else:
-                del items[place]
-            return
 
 
 def _handlers_in(item: Any) -> list[Any]:

@@ -84,10 +84,8 @@ def all_hosts(folders: Folders) -> list[Host]:
     opencode = _path_from("OPENCODE_CONFIG_DIR") or config / "opencode"
     commented = opencode / "opencode.jsonc"
     # These hosts run each other's hooks, so the hook itself has to know their files.
-    copilot, cursor, vscode = (
-        Path(adapters.named(name).hooks_file()).absolute()
-        for name in ("copilot", "cursor", "vscode")
-    )
+    sharing = map(adapters.named, ("copilot", "cursor", "vscode"))
+    copilot, cursor, vscode = (Path(host.hooks_path()).absolute() for host in sharing)
     cline = "settings/cline_mcp_settings.json"
     zed = apps / "Zed" if os_calls.IS_WINDOWS else config / "zed"
     usual_goose = apps / "Block/goose/config" if os_calls.IS_WINDOWS else config / "goose"

@@ -11,40 +11,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmemory.context import read_settings
-from nmemory.install import entries
+from nmemory.install import entries, settings_file
 from nmemory.install.entries import Launch, ServerEntry
 from nmemory.install.known_hosts import Folders, Host
-from nmemory.install.settings_file import (
-    CannotEdit,
-    SettingsFile,
-    Table,
-    backup_of,
-    plain_copy,
-    snippet,
-)
+from nmemory.install.settings_file import CannotEdit, SettingsFile, Table, plain_copy, snippet
 from nmemory.records.errors import NMemoryError
 from nmemory.system import atomic_file, debug, os_calls
 from nmemory.system.slash_paths import abspath
 
 
 class SettingsEdit(NamedTuple):
-    """A planned change to a host's server entry, or to its hooks."""
+    """A change to a host's server entry or hooks, and what became of it, or in a dry run would."""
 
     subject: str
     path: Path
-    # These find nMEMORY's entries in the file's data, and change them.
-    find: Callable[[Table], object]
     apply: Callable[[Table], object]
-    # When registering, the settings to paste if the file cannot be edited. When undoing, the
-    # entries from before `init` that are put back.
+    # The settings to paste if the file cannot be edited; at an undo, those that are put back.
     wanted: Table
-
-
-class EditResult(NamedTuple):
-    """What became of an edit, or in a dry run what would."""
-
-    edit: SettingsEdit
-    had_entries: bool = False
+    had_entries: bool
     is_changed: bool = False
     # Why the file was left alone.
     refusal: str = ""
@@ -53,7 +37,7 @@ class EditResult(NamedTuple):
 class Registration(NamedTuple):
     """What registering did in one host."""
 
-    results: list[EditResult]
+    results: list[SettingsEdit]
     # The server's entry as it now is, and as it was.
     entry: ServerEntry
     former_entry: ServerEntry | None
@@ -63,39 +47,27 @@ def find_launch(db: str | None) -> Launch:
     """Return how a host must start this installation to use the store that this shell uses."""
     # The path that was typed outlives an upgrade better than the one that it links to.
     typed = abspath(sys.argv[0])
-    scripts = abspath(sysconfig.get_path("scripts"))
-    command = (
-        typed
-        if os.path.basename(typed) == os_calls.COMMAND_NAME
-        else f"{scripts}/{os_calls.COMMAND_NAME}"
-    )
+    installed = abspath(f"{sysconfig.get_path('scripts')}/{os_calls.COMMAND_NAME}")
+    command = typed if os.path.basename(typed) == os_calls.COMMAND_NAME else installed
+    hint = "Install nMEMORY with `uv tool install` or `pipx install`, then run `nmemory init`."
     if not os.access(command, os.X_OK):
-        raise NMemoryError(
-            "not_installed", f"There is no command at {command}.", "Install nMEMORY first."
-        )
+        raise NMemoryError("not_installed", f"There is no command at {command}.", hint)
     # An environment's own folder may have this tag too, only to keep it out of backups.
     above = Path(sys.prefix).resolve().parents
     if cache := next((folder for folder in above if os.path.exists(folder / "CACHEDIR.TAG")), None):
-        raise NMemoryError(
-            "not_installed",
-            f"This copy of nMEMORY is in the cache {cache}, which may be emptied at any time.",
-            "Install it with `uv tool install` or `pipx install`, then run `nmemory init`.",
-        )
+        problem = f"This copy of nMEMORY is in the cache {cache}, which may be emptied at any time."
+        raise NMemoryError("not_installed", problem, hint)
     own, usual = read_settings(db), entries.settings_in_host()
-    return Launch(
-        command,
-        own.db if db or own.db != usual.db else None,
-        bool(db),
-        own.journal if own.journal != usual.journal else None,
-    )
+    moved_db = own.db if db or own.db != usual.db else None
+    journal = own.journal if own.journal != usual.journal else None
+    return Launch(command, moved_db, bool(db), journal)
 
 
 def entry_for_any_host(launch: Launch) -> str:
     """Return the JSON that registers the server with an MCP host that `init` does not know."""
     host = Host("any", Path("mcp.json"))
-    settings: Table = {}
-    entries.add_server(host, settings, launch)
-    return snippet(host.file, settings)
+    entry = entries.add_server(host, {}, launch)
+    return snippet(host.file, {host.table: {"nmemory": entry.table}})
 
 
 def register(
@@ -112,14 +84,13 @@ def register(
     except CannotEdit:
         before, planned = None, {}
         entry = add_server(planned)
-    edits = [_server_edit(host, add_server, planned)]
-    if host.adapter and entry.starts_directly:
-        add_hooks = partial(
-            entries.add_hooks, host.adapter, server=entry, capture=capture, budget=budget
-        )
+    edits = [SettingsEdit(host.name, host.file, add_server, planned, bool(before))]
+    if host.adapter and host.hooks and entry.starts_directly:
+        add_hooks = partial(entries.add_hooks, host.adapter, entry, capture, budget)
         hooks: Table = {}
         add_hooks(hooks)
-        edits.append(_hooks_edit(host, add_hooks, hooks))
+        had_hooks = bool(former.get("hooks"))
+        edits.append(SettingsEdit(f"{host.name} hooks", host.hooks, add_hooks, hooks, had_hooks))
     results = _apply(edits, SettingsFile.encoded, dry_run)
     if not (dry_run or all(result.refusal for result in results)):
         is_owners = before and (before.is_customised or before.command != launch.command)
@@ -129,15 +100,17 @@ def register(
     return Registration(results, entry, before)
 
 
-def unregister(host: Host, dry_run: bool) -> list[EditResult]:
+def unregister(host: Host, dry_run: bool) -> list[SettingsEdit]:
     """Take the server and the hooks out of a host's settings, or put back those from before."""
     record, current = _load_record(), _read_entries(host)
     former = record.pop(str(host.file), {})
     server, hooks = former.get("server", {}), former.get("hooks", {})
-    edits = [_server_edit(host, partial(entries.remove_server, host, former=server), server)]
-    if host.adapter:
-        remove_hooks = partial(entries.remove_hooks, host.adapter, former=hooks)
-        edits.append(_hooks_edit(host, remove_hooks, hooks))
+    remove = partial(entries.remove_server, host, former=server)
+    edits = [SettingsEdit(host.name, host.file, remove, server, "server" in current)]
+    if host.adapter and host.hooks:
+        remove = partial(entries.remove_hooks, host.adapter, former=hooks)
+        had_hooks = bool(current.get("hooks"))
+        edits.append(SettingsEdit(f"{host.name} hooks", host.hooks, remove, hooks, had_hooks))
     # Choices that the owner made in the entry, and that the undo takes out, stay in the backup.
     entry = ServerEntry(host, current["server"]) if "server" in current else None
     has_choices = entry and entry.is_customised and entry.table != former.get("made")
@@ -146,61 +119,41 @@ def unregister(host: Host, dry_run: bool) -> list[EditResult]:
     if not (dry_run or any(result.refusal for result in results)):
         _save_record(record)
         for path in {edit.path for edit in edits} - {kept}:
-            backup_of(path).unlink(missing_ok=True)
+            settings_file.backup_of(path).unlink(missing_ok=True)
     return results
-
-
-def _server_edit(host: Host, apply: Callable[[Table], object], wanted: Table) -> SettingsEdit:
-    find = partial(entries.find_server, host)
-    return SettingsEdit(host.name, host.file, find, apply, wanted)
-
-
-def _hooks_edit(host: Host, apply: Callable[[Table], object], wanted: Table) -> SettingsEdit:
-    assert host.adapter and host.hooks
-    find = partial(entries.registered, host.adapter)
-    return SettingsEdit(f"{host.name} hooks", host.hooks, find, apply, wanted)
 
 
 def _read_entries(host: Host) -> Table:
     """Return our `server` entry and `hooks` in a host, as far as its files can be read."""
     found: Table = {}
     with suppress(CannotEdit):
-        settings = plain_copy(SettingsFile(host.file).data)
-        if entry := entries.find_server(host, settings):
+        if entry := entries.find_server(host, plain_copy(SettingsFile(host.file).data)):
             found["server"] = entry.table
         if host.adapter and host.hooks:
-            hooks = SettingsFile(host.hooks).data
-            found["hooks"] = entries.registered(host.adapter, hooks)
+            found["hooks"] = entries.registered(host.adapter, SettingsFile(host.hooks).data)
     return found
 
 
 def _apply(
     edits: list[SettingsEdit], content: Callable[[SettingsFile], bytes | None], dry_run: bool
-) -> list[EditResult]:
+) -> list[SettingsEdit]:
     """Make the edits, and save each file's `content` once, since it has only one backup."""
-    results: list[EditResult] = []
+    results: list[SettingsEdit] = []
     for path in dict.fromkeys(edit.path for edit in edits):
         file_edits = [edit for edit in edits if edit.path == path]
         try:
-            settings = SettingsFile(path)
-            made = [_apply_one(edit, settings) for edit in file_edits]
-            if settings.is_changed:
-                new = content(settings)
-                settings.check_writable()
-                if not dry_run:
-                    settings.replace(new)
+            settings, made = SettingsFile(path), []
+            for edit in file_edits:
+                before = plain_copy(settings.data)
+                edit.apply(settings.data)
+                is_changed = before != plain_copy(settings.data) or settings.has_old_code
+                made.append(edit._replace(is_changed=is_changed))
+            if any(edit.is_changed for edit in made):
+                settings.replace(content(settings), dry_run)
             results += made
         except CannotEdit as reason:
-            results += [EditResult(edit, refusal=str(reason)) for edit in file_edits]
+            results += [edit._replace(refusal=str(reason)) for edit in file_edits]
     return results
-
-
-def _apply_one(edit: SettingsEdit, settings: SettingsFile) -> EditResult:
-    before = edit.find(plain_copy(settings.data))
-    edit.apply(settings.data)
-    is_changed = before != edit.find(plain_copy(settings.data))
-    has_new_code = edit.path.suffix == ".js" and settings.is_changed
-    return EditResult(edit, bool(before), is_changed or has_new_code)
 
 
 def _record_path() -> Path:
@@ -221,11 +174,9 @@ def _load_record() -> dict[str, Table]:
 
 
 def _save_record(record: dict[str, Table]) -> None:
-    if record == _load_record():
-        return
     path = _record_path()
-    if record:
+    if not record:
+        path.unlink(missing_ok=True)
+    elif record != _load_record():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         atomic_file.write(str(path), [json.dumps(record, indent=2, default=str).encode()])
-    else:
-        path.unlink(missing_ok=True)

@@ -12,7 +12,6 @@ import textwrap
 import tomllib
 from contextlib import suppress
 from copy import deepcopy
-from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,37 +55,21 @@ class Language:
 
 class Json(Language):
     name = "JSON"
-    # What writing the file back would lose.
-    _loss: str | None = None
 
     def read(self) -> Any:
-        strict = commented_json.as_strict_json(self.text)
-        if not strict.strip():
-            return {}
-        return json.loads(strict, object_pairs_hook=self._table, parse_float=self._number)
+        return json.loads(commented_json.as_strict_json(self.text).rstrip() or "{}")
 
     def written(self, data: Table) -> str:
-        if self._loss:
-            raise CannotEdit(f"writing it back would lose {self._loss}")
-        indented = re.search(r'(?m)^([ \t]++)"', self.text)
-        indent = indented[1] if indented else "  "
-        if self.comments():
-            return commented_json.edited(self.text, data, indent)
-        text = json.dumps(data, indent=indent, ensure_ascii=False)
-        return text if self.text.endswith("}") else f"{text}\n"
+        strict = commented_json.as_strict_json(self.text).strip() or "{}"
+        json.loads(strict, object_pairs_hook=self._refuse_repeats)
+        return commented_json.edited(self.text, data)
 
     def comments(self) -> list[str]:
         return commented_json.comments(self.text)
 
-    def _table(self, pairs: list[tuple[str, Any]]) -> Table:
-        if len(table := dict(pairs)) < len(pairs):
-            self._loss = "a key that it has twice"
-        return table
-
-    def _number(self, text: str) -> float:
-        if len(text) > 30 or Decimal(text) != Decimal(repr(float(text))):
-            self._loss = f"digits of the number {text[:30]}"
-        return float(text)
+    def _refuse_repeats(self, pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            raise CannotEdit("it has a key twice")
 
 
 class Toml(Language):
@@ -184,9 +167,7 @@ class SettingsFile:
     """A settings file, whose content is changed in place in `data`. A missing file is empty."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.backup = backup_of(path)
-        language = _language_of(path)
+        self.path, self.backup, language = path, backup_of(path), _language_of(path)
         try:
             self.saved = path.read_bytes() if os.path.lexists(path) else None
             self._source = language((self.saved or b"").decode("utf-8-sig"))
@@ -201,11 +182,9 @@ class SettingsFile:
             raise CannotEdit(f"it does not hold a {language.name} object")
 
     @property
-    def is_changed(self) -> bool:
-        if isinstance(self._source, Plugin) and self.data:
-            # Its code may be an earlier version's.
-            return self.encoded() != self.saved
-        return bool(plain_copy(self.data) != plain_copy(self._source.read()))
+    def has_old_code(self) -> bool:
+        """Return whether this is our plugin, as an earlier version wrote it."""
+        return isinstance(self._source, Plugin) and bool(self.data) and self.encoded() != self.saved
 
     def encoded(self) -> bytes:
         """Return `data` as bytes, with the file's comments, indentation, line ends and BOM."""
@@ -231,30 +210,26 @@ class SettingsFile:
         is_empty = not (_real_settings(self.data) or self._source.comments())
         return None if is_empty and is_disposable and not self.path.is_symlink() else content
 
-    def check_writable(self) -> None:
-        """Raise CannotEdit if the file is read-only or hard-linked."""
-        if self.saved is None:
-            return
-        status = self.path.stat()
-        if not (status.st_mode & stat.S_IWUSR and os.access(self.path, os.W_OK)):
-            raise CannotEdit("it is read-only")
-        if status.st_nlink > 1:
-            raise CannotEdit("it has another hard link, which replacing it would cut off")
-
-    def replace(self, content: bytes | None) -> None:
+    def replace(self, content: bytes | None, dry_run: bool) -> None:
         """Back the file up and swap in the content, keeping any symbolic link. None deletes it."""
+        status = None if self.saved is None else self.path.stat()
+        if status and not (status.st_mode & stat.S_IWUSR and os.access(self.path, os.W_OK)):
+            raise CannotEdit("it is read-only")
+        if status and status.st_nlink > 1:
+            raise CannotEdit("it has another hard link, which replacing it would cut off")
+        if dry_run:
+            return
         try:
             if content is None:
                 self.path.unlink()
-            elif self.saved is None:
-                # A new file is its owner's alone, as settings may hold keys.
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                atomic_file.write(str(self.path), [content])
-            else:
-                atomic_file.write(str(self.backup), [self.saved], self.path.stat())
+                return
+            if self.saved is not None:
+                atomic_file.write(str(self.backup), [self.saved], status)
                 if self.path.read_bytes() != self.saved:
                     raise CannotEdit("another program changed it just now")
-                atomic_file.write(str(self.path.resolve()), [content], self.path.stat())
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # A new file is its owner's alone, as settings may hold keys.
+            atomic_file.write(str(self.path.resolve()), [content], status)
         except OSError as error:
             raise CannotEdit(f"it cannot be written ({error.strerror})") from None
 

@@ -13,7 +13,7 @@ _INLINE_CODE = (
 
 def private_spans(text: str) -> list[Span]:
     """Return the spans of the outermost private blocks. An unclosed one runs to the end."""
-    if "<private" not in text.lower():
+    if "<" not in text or "<private" not in text.lower():
         return []
     mentions = _tags_shown_as_code(text)
     spans: list[Span] = []
@@ -64,22 +64,18 @@ def blank_private(text: str) -> tuple[str, int]:
 
 def refuse_lone_tag(text: str) -> None:
     """Raise if a tag may be only a word of its sentence: a wrong guess would lose or leak text."""
-    spans = private_spans(text)
-    if spans and spans[-1][1] == len(text) and _may_be_mention(text, spans[-1][0]):
-        line = text.count("\n", 0, spans[-1][0]) + 1
+    # Only a block that is never closed takes in the added space.
+    start, end = max(private_spans(f"{text} "), default=(0, 0))
+    if end <= len(text):
+        return
+    rest, _, later = text[start:].partition("\n")
+    opens_last_line = rest.partition(">")[2][:1].isalnum() and not later.strip()
+    line, number = text[:start].rpartition("\n")[2] + rest, text.count("\n", 0, start) + 1
+    if not (opens_last_line or compiled(_TAG).fullmatch(line.strip())):
         raise invalid(
-            f"The <private> on line {line} is never closed, and would hide all that follows.",
+            f"The <private> on line {number} is never closed, and would hide all that follows.",
             "End the private part with </private>. If it is only a word, put it in backticks.",
         )
-
-
-def _may_be_mention(text: str, start: int) -> bool:
-    """Return whether the last block's tag is never closed, and stands amid text as a word might."""
-    line, _, later = text[start:].partition("\n")
-    opens_last_line = line.partition(">")[2][:1].isalnum() and not later.strip()
-    line = text[:start].rpartition("\n")[2] + line
-    is_closed = private_spans(f"{text} ")[-1][1] == len(text)
-    return not (is_closed or opens_last_line or compiled(_TAG).fullmatch(line.strip()))
 
 
 def _tags_shown_as_code(text: str) -> set[int]:

@@ -236,7 +236,6 @@ _RULES: dict[str, tuple[tuple[str, ...], ...]] = {
     ),
 }
 
-
 READS_LIKE_AN_ORDER = "reads like an order to an agent"
 IMPORTED = "imported"
 
@@ -257,7 +256,9 @@ def scan(text: str) -> list[str]:
     present = {trigger for trigger in _TRIGGERS if trigger in folded}
     if not present:
         return []
-    collapsed = _collapsed(folded).encode(errors="replace")
+    # Each run of white space shrinks to one character. Line starts stay, for chat roles.
+    lines = (" ".join(line.split()) for line in folded.splitlines())
+    collapsed = "\n".join(filter(None, lines)).encode(errors="replace")
     findings: dict[str, str] = {}
     for name, triggers, parts in _WORDINGS:
         if present & triggers and name not in findings and (cues := _cues(parts, collapsed)):
@@ -280,11 +281,6 @@ def caution(text: str, *, tainted: bool, imported: bool) -> str | None:
     return IMPORTED if imported else "may hold instructions"
 
 
-def _collapsed(text: str) -> str:
-    """Shrink each run of white space to one character, keeping line starts for chat roles."""
-    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
-
-
 def _cues(parts: list[str], text: bytes) -> list[str]:
     """Return what each pattern matched, in the first window of text that matches them all."""
     spans = []
@@ -298,9 +294,8 @@ def _cues(parts: list[str], text: bytes) -> list[str]:
             break
         nearest = [part_spans[place] for place, part_spans in zip(places, spans, strict=True)]
         if all(end - opening <= _WINDOW for _, end in nearest):
-            return [
-                " ".join(text[start:end].decode(errors="ignore").split()) for start, end in nearest
-            ]
+            cues = (text[start:end].decode(errors="ignore") for start, end in nearest)
+            return [" ".join(cue.split()) for cue in cues]
     return []
 
 

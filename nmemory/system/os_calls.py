@@ -66,18 +66,15 @@ def join_command(words: list[str]) -> str:
     """Return a command line for a host's shell. On Windows that is Git Bash, PowerShell or cmd."""
     import shlex
 
-    return " ".join(map(_quoted_for_windows if IS_WINDOWS else shlex.quote, words))
+    def for_windows(word: str) -> str:
+        if word and all(char.isalnum() or char in "_-./:=" for char in word):
+            return word
+        # The quote comes after the drive, since PowerShell runs no line that starts with one.
+        drive, rest = os.path.splitdrive(word.replace(os.sep, "/"))
+        # Only cmd lacks single quotes, but the others would expand `$` inside double ones.
+        return drive + (shlex.quote(rest) if {"$", "`", '"'} & set(rest) else f'"{rest}"')
 
-
-def _quoted_for_windows(word: str) -> str:
-    """Quote a word after its drive, since PowerShell runs no line that starts with a quote."""
-    import shlex
-
-    if word and all(char.isalnum() or char in "_-./:=" for char in word):
-        return word
-    drive, rest = os.path.splitdrive(word.replace(os.sep, "/"))
-    # Only cmd lacks single quotes, but the others would expand `$` inside double ones.
-    return drive + (shlex.quote(rest) if {"$", "`", '"'} & set(rest) else f'"{rest}"')
+    return " ".join(map(for_windows if IS_WINDOWS else shlex.quote, words))
 
 
 def open_private(path: str, flags: int) -> int:
@@ -245,7 +242,14 @@ def read_key(terminal: int) -> str | None:
     none of their letters is taken for a key.
     """
     if sys.platform == "win32":
-        return _read_console_key()
+        # There, they come as several keys at once.
+        keys = msvcrt.getwch()
+        time.sleep(0.05)
+        while msvcrt.kbhit() or keys in ("\x00", "\xe0"):
+            keys += msvcrt.getwch()
+        if keys == "\x03":
+            raise KeyboardInterrupt
+        return None if keys in ("\x04", "\x1a") else keys if len(keys) == 1 else ""
     import select
     import termios
     import tty
@@ -316,13 +320,3 @@ if sys.platform == "win32":
             # The last field of PROCESS_BASIC_INFORMATION is the parent's id.
             process = facts[-1]
         return process
-
-    def _read_console_key() -> str | None:
-        """Read one key. An arrow key or a paste comes as several at once, and gives ""."""
-        keys = msvcrt.getwch()
-        time.sleep(0.05)
-        while msvcrt.kbhit() or keys in ("\x00", "\xe0"):
-            keys += msvcrt.getwch()
-        if keys == "\x03":
-            raise KeyboardInterrupt
-        return None if keys in ("\x04", "\x1a") else keys if len(keys) == 1 else ""

@@ -220,7 +220,7 @@ def test_init_adds_the_shell_to_an_earlier_hook_and_a_lost_program_stops_no_comm
     data = {"hooks": {"AfterTool": [{"matcher": "read_file|replace", "hooks": [handler]}]}}
     server = entries.add_server(host, data, entries.Launch("nmemory"))
     for _ in range(2):
-        entries.add_hooks(host.adapter, data, server)
+        entries.add_hooks(host.adapter, server, False, None, data)
         assert "run_shell_command" in data["hooks"]["AfterTool"][0]["matcher"]
         (before,) = entries.our_handlers(data, "BeforeTool")
         assert before["command"] == "nmemory hook --host gemini --project auto; exit 0"

@@ -37,6 +37,12 @@ def test_json_gains_an_entry_and_loses_it_without_a_trace():
     assert Json(added).written({"a": 1}) == text
 
 
+def test_json_that_is_not_changed_keeps_every_digit_and_space():
+    theirs = '{"ratio":0.12345678901234567890123,  "big": 1e999}'
+    before = Json(f'{{"hooks": ["ours", {theirs}]}}')
+    assert theirs in before.written({"hooks": before.read()["hooks"][1:], "servers": {}})
+
+
 @pytest.mark.parametrize(
     "text",
     [

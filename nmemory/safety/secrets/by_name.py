@@ -10,24 +10,9 @@ generated, and nothing may say that it is a hash or an id.
 
 from collections.abc import Iterator
 
+from nmemory.safety.secrets import secret_values
 from nmemory.safety.secrets.secret_names import Name, Strength
-from nmemory.safety.secrets.secret_values import (
-    MARKER,
-    OTHER_LABEL,
-    Value,
-    is_chosen_password,
-    is_code,
-    is_compound_name,
-    is_generated,
-    is_hexadecimal,
-    is_location,
-    is_more_than_id,
-    is_placeholder,
-    is_prefixed_id,
-    is_word,
-    may_hold_random,
-    read_value,
-)
+from nmemory.safety.secrets.secret_values import MARKER, Value, is_generated, is_hexadecimal
 from nmemory.text.patterns import Span, compiled
 
 _COMMIT_DIGITS = 40
@@ -74,96 +59,6 @@ _VALUE_FIRST = r"""
     (?: \ *+ [\w']++ ){0,4}? \ *+ $
 """
 
-
-def _values_after(text: str, lowered: str, name: Name) -> Iterator[Value]:
-    # A name whose secret is masked already has none further on. This keeps masking a fixed point.
-    masked = text.find(MARKER, name.end, name.end + _NEAR_CHARACTERS + len(MARKER))
-    limit = masked if masked >= 0 else name.end + _NEAR_CHARACTERS
-    if not may_hold_random(text[name.end : limit + 20]):
-        return
-    read_to = 0
-    long_enough = compiled(r"\S{12}" if name.strength == Strength.HINT else r"\S{6}")
-    for match in compiled(_VALUE_START).finditer(text, name.end, limit):
-        start = match.start()
-        if start < read_to or not long_enough.match(text, start):
-            continue
-        gap = lowered[name.end : start]
-        if len(gap.split()) > _NEAR_WORDS[name.strength]:
-            return
-        value = _value_at(text, start)
-        if value and is_location(value.text):
-            read_to = value.end
-        elif value and _is_nearby_secret(text, name, gap, value):
-            read_to = value.end
-            yield value
-
-
-def _value_before(text: str, name: Name) -> Iterator[Value]:
-    line = text[max(0, name.start - _NEAR_CHARACTERS) : name.start].rpartition("\n")[2]
-    if name.strength == Strength.HINT or MARKER in line or not may_hold_random(line):
-        return
-    match = compiled(_VALUE_FIRST).search(line)
-    if match is None or compiled(OTHER_LABEL).search(line[: match.start()].lower()):
-        return
-    value = _value_at(text, name.start - len(line) + match.start())
-    if value and is_generated(value.text) and not is_prefixed_id(value.text):
-        about_commit = compiled(_ABOUT_A_COMMIT).search(text, value.start, name.end + 20)
-        if not (is_hexadecimal(value.text) and (len(value.text) < 32 or about_commit)):
-            yield value
-
-
-def _value_at(text: str, start: int) -> Value | None:
-    value = read_value(text, start)
-    lead = compiled(_LEAD).match(text, start) if value and not value.quoted else None
-    return None if lead and is_word(lead["label"] or "") else value
-
-
-def _is_nearby_secret(text: str, name: Name, gap: str, value: Value) -> bool:
-    """Return whether a value near a name is a secret. `gap` is the lower-case text between."""
-    word, generated = value.text, is_generated(value.text)
-    may_be_chosen = name.strength >= Strength.SECRET or (name.word == "token" and len(word) >= 12)
-    if not (generated or (may_be_chosen and is_chosen_password(word))):
-        return False
-    if compiled(OTHER_LABEL).search(gap) or not _is_in_reach(text, name, gap, value):
-        return False
-    introduced = compiled(_INTRODUCTION).search(gap) is not None and ". " not in gap
-    if not generated:
-        # With only a space between, `password field2` is two words of a sentence.
-        is_tied = bool(gap.strip()) or len(word) >= 12
-        return introduced and is_tied and len(gap.split()) <= 6
-    if not is_more_than_id(word, name):
-        return False
-    if is_hexadecimal(word):
-        return _is_hexadecimal_secret(text, name, value, introduced)
-    return introduced or (len(word) >= 10 and not is_prefixed_id(word))
-
-
-def _is_in_reach(text: str, name: Name, gap: str, value: Value) -> bool:
-    """Return whether a value is on its name's line, or alone on a later one but for "value:"."""
-    if "\n" not in gap:
-        return True
-    is_column_heading = text[name.start - 1 : name.start] in (",", ";") and gap.isspace()
-    return not is_column_heading and bool(
-        compiled(_LINES_BETWEEN).fullmatch(gap) and compiled(_LINE_END).match(text, value.end)
-    )
-
-
-def _is_hexadecimal_secret(text: str, name: Name, value: Value, introduced: bool) -> bool:
-    sentence = text[name.end if introduced else max(0, name.start - 40) : value.start]
-    if compiled(_ABOUT_A_COMMIT).search(sentence):
-        return False
-    if introduced:
-        return len(value.text) >= (8 if name.strength == Strength.PASSWORD else 16)
-    if value.quoted:
-        return len(value.text) >= 32
-    words = text[name.end : value.start].lower().split()
-    if name.strength == Strength.PASSWORD and len(words) == 1 and words != ["in"]:
-        # Most likely another language's "is".
-        return len(value.text) >= 32
-    is_id = len(value.text) == _COMMIT_DIGITS or compiled(_BEFORE_AN_ID).search(" ".join(words))
-    return len(value.text) >= 32 and name.strength > Strength.HINT and not is_id
-
-
 # The joint is what joins a name to its value, with the spaces around it.
 _ASSIGNMENT = r"""
     (?: \\?["'`]\]? | \*\* | \[\d*+\] )?        # the end of a quoted, bold or indexed name
@@ -182,40 +77,40 @@ _BEFORE_SPACED_NAME = r"""
     ) \s++ $
 """
 _IDENTIFIED_BY = r"(?i: \ (?:with\ \w++\ )? by\ ++ )"
+_DELIMITERS = ("|", ",", ";", "\t")
+_REST_OF_HEADING = r"\ *+ (?: (?P<delimiter>[|,;\t]) [^\n]{0,200}+ )? \r?\n"
 
 
 def named_spans(text: str, lowered: str, names: list[Name]) -> Iterator[Span]:
-    """Yield the span of each name's secret, which is assigned to the name or else near it."""
+    """Yield the span of each name's secret, which is assigned to it, near it, or in its column."""
     masked_to = 0
     for name in names:
         if name.end < masked_to:
             continue
-        if assigned := _assigned_secret(text, name):
-            values = [assigned]
-        elif name.word == "identified":
-            # Outside SQL's `IDENTIFIED BY`, this word is an ordinary one.
-            continue
-        else:
+        values = [assigned] if (assigned := _assigned_secret(text, name)) else []
+        # Outside SQL's `IDENTIFIED BY`, that word is an ordinary one.
+        if not values and name.word != "identified":
             values = list(_values_after(text, lowered, name)) or list(_value_before(text, name))
         for value in values:
             span = value.span(text)
             masked_to = max(masked_to, span[1])
             yield span
+    yield from _column_spans(text, names)
 
 
 def _assigned_secret(text: str, name: Name) -> Value | None:
     before = text[max(0, name.start - 80) : name.start]
     joint, start = _joint(text, name, before)
-    value = read_value(text, start) if joint else None
-    if value is None or len(value.text) < 3 or is_placeholder(value.text):
+    value = secret_values.read_value(text, start) if joint else None
+    if value is None or len(value.text) < 3 or secret_values.is_placeholder(value.text):
         return None
     if is_generated(value.text):
-        return value if is_more_than_id(value.text, name) else None
+        return value if _is_more_than_id(value.text, name) else None
     if name.strength < Strength.SECRET:
         # `pass` is a password if it is quoted, assigned as in a shell, or comes after a user.
         is_login = value.quoted or joint == "=" or "user" in before.lower()
         is_password = name.word.startswith(("pass", "pw")) and (is_login or name.word != "pass")
-        return value if is_password and is_chosen_password(value.text) else None
+        return value if is_password and secret_values.is_chosen_password(value.text) else None
     return value if _is_literal(text, name, joint, value) else None
 
 
@@ -233,11 +128,9 @@ def _joint(text: str, name: Name, before: str) -> tuple[str, int]:
         assigns = joint.strip() != ":" or not (is_path or before.endswith((":", "${", "$")))
         return joint if assigns else "", match.end()
     gap = _IDENTIFIED_BY if name.word == "identified" else r"[ \t]++"
-    if (match := compiled(gap).match(text, name.end)) and (
-        text[name.start] == "-"
-        or name.word == "identified"
-        or compiled(_BEFORE_SPACED_NAME).search(before)
-    ):
+    is_syntax = text[name.start] == "-" or name.word == "identified"
+    match = compiled(gap).match(text, name.end)
+    if match and (is_syntax or compiled(_BEFORE_SPACED_NAME).search(before)):
         return " ", match.end()
     return "", name.end
 
@@ -245,40 +138,24 @@ def _joint(text: str, name: Name, before: str) -> tuple[str, int]:
 def _is_literal(text: str, name: Name, joint: str, value: Value) -> bool:
     """Return whether an assigned value that does not look random is still the secret itself."""
     written = text[name.start : name.end]
-    if name.word == "secret" and _names_a_resource(written, value.text):
-        return False
     is_amount = name.word == "token" and compiled(r"[\d._,]{1,11}").fullmatch(value.text)
-    if is_amount or _repeats_name(written, value.text):
+    # As in `EXPIRED_TOKEN = "expired_token"`.
+    label, word = (part.lower().replace("-", "_") for part in (written, value.text))
+    if is_amount or label == word or ("_" in word and label.endswith(word)):
         return False
     if name.word == "identified":
         return value.quoted and text[name.start : name.end + 3].isupper()
     if joint == " ":
         in_sql = value.quoted and written == "PASSWORD"
-        return in_sql or is_chosen_password(value.text)
+        return in_sql or secret_values.is_chosen_password(value.text)
     if joint == ">":
         return text.startswith("</", value.end)
     if value.quoted:
         in_shell = written.isupper() and joint == "="
-        return in_shell or " " not in value.text or _is_passphrase(name, value.text)
+        # Several words are a passphrase, unless they are a label or a message about one.
+        is_label = name.word[:4] in word or word.endswith((" ", ".", ":"))
+        return in_shell or " " not in word or (name.strength == Strength.PASSWORD and not is_label)
     return _is_bare_literal(text, name, joint, value)
-
-
-def _names_a_resource(name: str, value: str) -> bool:
-    """Return whether a value names a secret kept elsewhere, as Kubernetes' `secret: tls-2026`."""
-    is_credential = name.isupper() or compiled(r"(?i:client|jwt|app|api|session)").search(name)
-    return not is_credential and "-" in value and value.islower() and is_compound_name(value)
-
-
-def _repeats_name(name: str, value: str) -> bool:
-    """Return whether a value only repeats its name, as in `EXPIRED_TOKEN = "expired_token"`."""
-    name, value = (word.lower().replace("-", "_") for word in (name, value))
-    return name == value or ("_" in value and name.endswith(value))
-
-
-def _is_passphrase(name: Name, words: str) -> bool:
-    """Return whether quoted words are a passphrase, and not a label or a message about one."""
-    is_label = name.word[:4] in words.lower() or words.endswith((" ", ".", ":"))
-    return name.strength == Strength.PASSWORD and not is_label
 
 
 def _is_bare_literal(text: str, name: Name, joint: str, value: Value) -> bool:
@@ -288,15 +165,14 @@ def _is_bare_literal(text: str, name: Name, joint: str, value: Value) -> bool:
     ends_line = following in ("", "\n", "\r")
     in_shell = joint == "=" and following not in (",", ")")
     in_yaml = joint == ": " and ends_line and text.startswith(joint, name.end)
-    if in_yaml and word.isalpha() and not _is_setting_name(text, name):
-        return False
-    if word[0] in "=>":  # `token==other`, `token=>token.id`
+    # `token==other` and `token=>token.id` assign nothing.
+    if word[0] in "=>" or (in_yaml and word.isalpha() and not _is_setting_name(text, name)):
         return False
     if written.isupper() and in_shell:
         return not compiled(r"[\w.]*+[(\[]").match(word)
     if compiled(r"[a-z][a-z0-9_]*+").fullmatch(word) and (in_shell or in_yaml):
         return not f"_{word}".endswith(f"_{name.word}")
-    if is_code(word):
+    if secret_values.is_code(word):
         return False
     if word.isalpha():
         # `password = swordfish` is an INI file's line. In code, such a line is mostly indented.
@@ -313,3 +189,131 @@ def _is_setting_name(text: str, name: Name) -> bool:
         return True
     before = text[max(0, name.start - 40) : name.start].rpartition("\n")[2]
     return name.word in ("secret", "token", "pwd") and not before.strip(" \t-")
+
+
+def _values_after(text: str, lowered: str, name: Name) -> Iterator[Value]:
+    # A name whose secret is masked already has none further on. This keeps masking a fixed point.
+    masked = text.find(MARKER, name.end, name.end + _NEAR_CHARACTERS + len(MARKER))
+    limit = masked if masked >= 0 else name.end + _NEAR_CHARACTERS
+    if not secret_values.may_hold_random(text[name.end : limit + 20]):
+        return
+    read_to = 0
+    long_enough = compiled(r"\S{12}" if name.strength == Strength.HINT else r"\S{6}")
+    for match in compiled(_VALUE_START).finditer(text, name.end, limit):
+        start = match.start()
+        if start < read_to or not long_enough.match(text, start):
+            continue
+        gap = lowered[name.end : start]
+        if len(gap.split()) > _NEAR_WORDS[name.strength]:
+            return
+        value = _value_at(text, start)
+        if value and secret_values.is_location(value.text):
+            read_to = value.end
+        elif value and _is_nearby_secret(text, name, gap, value):
+            read_to = value.end
+            yield value
+
+
+def _value_before(text: str, name: Name) -> Iterator[Value]:
+    line = text[max(0, name.start - _NEAR_CHARACTERS) : name.start].rpartition("\n")[2]
+    if name.strength == Strength.HINT or MARKER in line or not secret_values.may_hold_random(line):
+        return
+    match = compiled(_VALUE_FIRST).search(line)
+    if match is None or compiled(secret_values.OTHER_LABEL).search(line[: match.start()].lower()):
+        return
+    value = _value_at(text, name.start - len(line) + match.start())
+    if value and is_generated(value.text) and not secret_values.is_prefixed_id(value.text):
+        about_commit = compiled(_ABOUT_A_COMMIT).search(text, value.start, name.end + 20)
+        if not (is_hexadecimal(value.text) and (len(value.text) < 32 or about_commit)):
+            yield value
+
+
+def _value_at(text: str, start: int) -> Value | None:
+    value = secret_values.read_value(text, start)
+    lead = compiled(_LEAD).match(text, start) if value and not value.quoted else None
+    return None if lead and secret_values.is_word(lead["label"] or "") else value
+
+
+def _is_nearby_secret(text: str, name: Name, gap: str, value: Value) -> bool:
+    """Return whether a value near a name is a secret. `gap` is the lower-case text between."""
+    word, generated = value.text, is_generated(value.text)
+    may_be_chosen = name.strength >= Strength.SECRET or (name.word == "token" and len(word) >= 12)
+    if not (generated or (may_be_chosen and secret_values.is_chosen_password(word))):
+        return False
+    if compiled(secret_values.OTHER_LABEL).search(gap) or not _is_in_reach(text, name, gap, value):
+        return False
+    introduced = compiled(_INTRODUCTION).search(gap) is not None and ". " not in gap
+    if not generated:
+        # With only a space between, `password field2` is two words of a sentence.
+        is_tied = bool(gap.strip()) or len(word) >= 12
+        return introduced and is_tied and len(gap.split()) <= 6
+    if not _is_more_than_id(word, name):
+        return False
+    if is_hexadecimal(word):
+        return _is_hexadecimal_secret(text, name, value, introduced)
+    return introduced or (len(word) >= 10 and not secret_values.is_prefixed_id(word))
+
+
+def _is_in_reach(text: str, name: Name, gap: str, value: Value) -> bool:
+    """Return whether a value is on its name's line, or alone on a later one but for "value:"."""
+    if "\n" not in gap:
+        return True
+    is_column_heading = text[name.start - 1 : name.start] in (",", ";") and gap.isspace()
+    return not is_column_heading and bool(
+        compiled(_LINES_BETWEEN).fullmatch(gap) and compiled(_LINE_END).match(text, value.end)
+    )
+
+
+def _is_hexadecimal_secret(text: str, name: Name, value: Value, introduced: bool) -> bool:
+    sentence = text[name.end if introduced else max(0, name.start - 40) : value.start]
+    if compiled(_ABOUT_A_COMMIT).search(sentence):
+        return False
+    if introduced:
+        return len(value.text) >= (8 if name.strength == Strength.PASSWORD else 16)
+    words = text[name.end : value.start].lower().split()
+    # A single word after "password" is most likely another language's "is".
+    if value.quoted or (name.strength == Strength.PASSWORD and len(words) == 1 and words != ["in"]):
+        return len(value.text) >= 32
+    is_id = len(value.text) == _COMMIT_DIGITS or compiled(_BEFORE_AN_ID).search(" ".join(words))
+    return len(value.text) >= 32 and name.strength > Strength.HINT and not is_id
+
+
+def _is_more_than_id(generated: str, name: Name) -> bool:
+    """Return whether a random string after this name is likelier a secret than an id."""
+    # After a weak name it is most often an id, unless it is long.
+    if name.strength >= Strength.SECRET:
+        return True
+    if is_hexadecimal(generated):
+        if name.word.startswith("sess"):
+            # Agents' sessions are known by a UUID, and notes cite them.
+            return name.strength > Strength.HINT and "-" not in generated
+        # A GPG key's id has 16 digits.
+        return len(generated) >= (20 if name.word == "key" else 12)
+    if name.strength > Strength.HINT:
+        return True
+    return len(generated) >= 12 and not compiled(secret_values.LOWERCASE_ID).fullmatch(generated)
+
+
+def _column_spans(text: str, names: list[Name]) -> Iterator[Span]:
+    """Yield the spans of the secrets under a heading such as `password`, in Markdown or CSV."""
+    read_to = 0
+    for name in names:
+        if name.start < read_to or name.strength == Strength.HINT:
+            continue
+        before = text[max(0, name.start - 200) : name.start].rpartition("\n")[2]
+        rest = compiled(_REST_OF_HEADING).match(text, name.end)
+        delimiter = (rest["delimiter"] or before[-1:]) if rest else None
+        if not rest or delimiter not in _DELIMITERS:
+            continue
+        column, read_to = before.count(delimiter), rest.end()
+        for row in compiled(r"[^\n]*+\n?").finditer(text, read_to):
+            cells = row[0].split(delimiter)
+            if len(cells) <= max(column, 1):
+                break
+            read_to, value = row.end(), cells[column].strip(' \r\n`"')
+            is_chosen = name.strength == Strength.PASSWORD and secret_values.is_chosen_password(
+                value
+            )
+            if is_chosen or is_generated(value):
+                start = text.index(value, row.start() + len(delimiter.join(cells[:column])))
+                yield start, start + len(value)

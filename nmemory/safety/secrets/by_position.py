@@ -1,20 +1,9 @@
-"""Finds secrets that are known by their place: in a URL, a command, a header or a table."""
+"""Finds secrets that are known by their place: in a URL, a command or a header."""
 
 from collections.abc import Callable, Iterator
 
-from nmemory.safety.secrets.secret_names import Name, Strength
-from nmemory.safety.secrets.secret_values import (
-    OTHER_LABEL,
-    is_chosen_password,
-    is_generated,
-    is_hexadecimal,
-    is_placeholder,
-    is_surely_random,
-    is_word,
-    looks_random,
-    may_hold_random,
-    read_value,
-)
+from nmemory.safety.secrets import secret_values
+from nmemory.safety.secrets.secret_values import is_chosen_password, is_generated, is_placeholder
 from nmemory.text.patterns import Span, compiled
 
 _URL_PASSWORD = r"""
@@ -92,6 +81,7 @@ _CONNECTION = r"""
   | (?: [\w-]\.[\w-]++\.\w++ | :\d{2,5}+ | jdbc ) [:,|;] \S* (?<=[=:,|]) $
   | \b (?!https?:) [a-z][a-z\d+]++ :// \S* = $
 """
+_MINIFIED = r"\)\{ | [;{}](?:var|let|const|return|function)\b | \\u\{ | && \( | [!=]=="
 
 # `Bearer` anywhere, and any other scheme after the header's name.
 _HTTP_SCHEME = r"""(?i:
@@ -101,54 +91,38 @@ _COOKIE_LINE = r"""(?i:cookie) s?["']? [:=\ ] [^\n]++"""
 _COOKIE_VALUE = r"""\w = ([^\s;"',]{12,}+)"""
 
 _LONGEST_COMMAND = 200
-_DELIMITERS = ("|", ",", ";", "\t")
-_REST_OF_HEADING = r"\ *+ (?: (?P<delimiter>[|,;\t]) [^\n]{0,200}+ )? \r?\n"
 
 
-def url_spans(text: str) -> Iterator[Span]:
-    """Yield the spans of the passwords and tokens that stand before the `@` of URLs."""
-    for match in compiled(_URL_PASSWORD).finditer(text):
-        if password := _url_password(match["password"]):
-            yield match.start("password"), match.start("password") + len(password)
-    for match in compiled(_URL_TOKEN).finditer(text):
-        if is_generated(match["token"]):
-            yield match.span("token")
-
-
-def _url_password(password: str) -> str | None:
-    """Return a URL's password without any later part of the URL, or None if it is no secret."""
-    host = compiled(_HOST_AND_REST).search(password)
-    if host and not looks_random(host["rest"]):
-        password = password[: host.start()]
-    port = compiled(_PORT_AND_REST).match(password)
-    if port and not is_generated(port["rest"]):
-        return None
-    return None if is_placeholder(password) else password
-
-
-def command_spans(text: str) -> Iterator[Span]:
-    """Yield the spans of passwords given as options to known programs, such as `mysql -p`."""
-    for program, option in _PROGRAMS.items():
+def login_spans(text: str) -> Iterator[Span]:
+    """Yield the spans of any passwords in URLs, and in the options of programs such as `mysql`."""
+    if "@" in text and "://" in text:
+        for match in compiled(_URL_PASSWORD).finditer(text):
+            password, start = match["password"], match.start("password")
+            host = compiled(_HOST_AND_REST).search(password)
+            if host and not secret_values.looks_random(host["rest"]):
+                password = password[: host.start()]
+            port = compiled(_PORT_AND_REST).match(password)
+            if not is_placeholder(password) and (port is None or is_generated(port["rest"])):
+                yield start, start + len(password)
+        tokens = compiled(_URL_TOKEN).finditer(text)
+        yield from (token.span(1) for token in tokens if is_generated(token[1]))
+    for program, option in _PROGRAMS.items() if "-" in text else ():
         if program in text:
             command = rf"\b{program} {_OTHER_ARGUMENTS} {option}"
             yield from _values_after(text, command, _is_literal_argument)
 
 
-def header_spans(text: str, lowered: str) -> Iterator[Span]:
-    """Yield the spans of the credentials in HTTP's Authorization and Cookie headers."""
+def placed_spans(text: str, lowered: str) -> Iterator[Span]:
+    """Yield the spans of password-like values in headers, logins, options, pipes and calls."""
     if "bearer" in lowered or "authorization" in lowered:
         yield from _values_after(text, _HTTP_SCHEME, _is_http_credential)
     if "cookie" in lowered:
         for line in compiled(_COOKIE_LINE).finditer(text):
             values = compiled(_COOKIE_VALUE).finditer(text, *line.span())
             yield from (value.span(1) for value in values if is_generated(value[1]))
-
-
-def unnamed_spans(text: str) -> Iterator[Span]:
-    """Yield the spans of password-like values in logins, options, pipes and connection calls."""
     if "@" in text:
         logins = compiled(_BARE_LOGIN).finditer(text)
-        yield from (login.span("password") for login in logins if is_generated(login["password"]))
+        yield from (login.span(1) for login in logins if is_generated(login[1]))
     if " -" in text or "user " in text:
         yield from _values_after(text, _PASSWORD_OPTION, _is_long_and_generated)
     if "|" in text:
@@ -165,42 +139,26 @@ def argument_spans(text: str) -> Iterator[Span]:
     for match in compiled(_ARGUMENT_START).finditer(text):
         start = match.start()
         before = text[max(0, start - _LONGEST_COMMAND) : start]
-        # A very long word is data or minified code, and reading each of its fields would be slow.
+        # A very long word is data, and reading each of its fields would be slow.
         is_data = len(before) == _LONGEST_COMMAND and " " not in before and "\n" not in before
-        if start < read_to or is_data or not may_hold_random(match["word"]):
+        if start < read_to or is_data or not secret_values.may_hold_random(match["word"]):
             continue
         field = compiled(_LEADING_FIELD).match(text, start)
-        value = None if field and is_word(field[1]) else read_value(text, start)
-        if not (value and is_surely_random(value.text)):
+        value = (
+            None
+            if field and secret_values.is_word(field[1])
+            else secret_values.read_value(text, start)
+        )
+        if not (value and secret_values.is_surely_random(value.text)):
             continue
         line = compiled(r"\\\r?\n").sub(" ", before).rpartition("\n")[2]
         is_placed = compiled(_COMMAND).search(line) or compiled(_CONNECTION).search(line)
-        if is_placed and not compiled(OTHER_LABEL).search(line.lower()):
+        is_minified = compiled(_MINIFIED).search(line + value.text)
+        if is_placed and not (
+            is_minified or compiled(secret_values.OTHER_LABEL).search(line.lower())
+        ):
             yield (span := value.span(text))
             read_to = span[1]
-
-
-def column_spans(text: str, names: list[Name]) -> Iterator[Span]:
-    """Yield the spans of the secrets under a heading such as `password`, in Markdown or CSV."""
-    read_to = 0
-    for name in names:
-        if name.start < read_to or name.strength == Strength.HINT:
-            continue
-        before = text[max(0, name.start - 200) : name.start].rpartition("\n")[2]
-        rest = compiled(_REST_OF_HEADING).match(text, name.end)
-        delimiter = (rest["delimiter"] or before[-1:]) if rest else None
-        if not rest or delimiter not in _DELIMITERS:
-            continue
-        is_secret = _is_password if name.strength == Strength.PASSWORD else is_generated
-        column, read_to = before.count(delimiter), rest.end()
-        for row in compiled(r"[^\n]*+\n?").finditer(text, read_to):
-            cells = row[0].split(delimiter)
-            if len(cells) <= max(column, 1):
-                break
-            read_to, value = row.end(), cells[column].strip(' \r\n`"')
-            if is_secret(value):
-                start = text.index(value, row.start() + len(delimiter.join(cells[:column])))
-                yield start, start + len(value)
 
 
 def _values_after(text: str, pattern: str, is_secret: Callable[[str], bool]) -> Iterator[Span]:
@@ -208,7 +166,7 @@ def _values_after(text: str, pattern: str, is_secret: Callable[[str], bool]) -> 
     position = 0
     while match := compiled(pattern).search(text, position):
         position = match.end()
-        if (value := read_value(text, position)) and is_secret(value.text):
+        if (value := secret_values.read_value(text, position)) and is_secret(value.text):
             yield (span := value.span(text))
             position = span[1]
 
@@ -224,7 +182,7 @@ def _is_http_credential(value: str) -> bool:
 
 
 def _is_long_and_generated(value: str) -> bool:
-    return len(value) >= (32 if is_hexadecimal(value) else 10) and is_generated(value)
+    return len(value) >= (32 if secret_values.is_hexadecimal(value) else 10) and is_generated(value)
 
 
 def _is_password(value: str) -> bool:

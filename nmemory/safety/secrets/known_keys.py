@@ -3,13 +3,12 @@
 The prefixes and lengths are their issuers' own, most of them as gitleaks' rule set lists them.
 """
 
-from collections.abc import Iterator
-
 from nmemory.safety.secrets.secret_values import looks_random
 from nmemory.text.patterns import Span, compiled
 
 # Every format holds a run of 20 letters, digits, underscores or hyphens. This marks them with 1.
 _IN_RUN = bytes(chr(byte).isalnum() or byte in b"_-" for byte in range(256))
+_RUN = b"\1" * 20
 
 # A length is the least that counts: the match goes on to the end of the word.
 _FORMATS = r"""
@@ -70,17 +69,19 @@ _PRIVATE_KEY = rf"""
 """
 
 
-def key_spans(text: str) -> Iterator[Span]:
-    """Yield the spans of the known API keys and webhook secrets in a text."""
-    if b"\1" * 20 not in text.encode("ascii", "replace").translate(_IN_RUN):
-        return
-    for match in compiled(_KEY).finditer(text):
+def key_spans(text: str) -> list[Span]:
+    """Return the spans of the known API keys, webhook secrets and private keys in a text."""
+    spans: list[Span] = []
+    if "PRIVATE KEY" in text:
+        spans += (block.span() for block in compiled(_PRIVATE_KEY).finditer(text))
+    classes = text.encode("ascii", "replace").translate(_IN_RUN)
+    if (first := classes.find(_RUN)) < 0:
+        return spans
+    # The pattern is slow, so it reads only from the first word with such a run to the last.
+    start, end = text.rfind(" ", 0, first) + 1, f"{text} ".find(" ", classes.rfind(_RUN))
+    for match in compiled(_KEY).finditer(text, start, end):
         if match["random"] is None or looks_random(match["random"]):
-            yield match.span()
+            spans.append(match.span())
     if "hook" in text:
-        yield from (match.span(1) for match in compiled(_WEBHOOK).finditer(text))
-
-
-def private_key_spans(text: str) -> Iterator[Span]:
-    """Yield the spans of the `BEGIN PRIVATE KEY` blocks in a text."""
-    return (match.span() for match in compiled(_PRIVATE_KEY).finditer(text))
+        spans += (match.span(1) for match in compiled(_WEBHOOK).finditer(text))
+    return spans

@@ -9,8 +9,8 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from nmemory.safety.private_blocks import private_spans, without_spans
-from nmemory.safety.secrets import by_position, known_keys, secret_names
-from nmemory.safety.secrets.by_name import named_spans
+from nmemory.safety.secrets import by_name, by_position, known_keys
+from nmemory.safety.secrets.secret_names import find_names
 from nmemory.safety.secrets.secret_values import MARKER, may_hold_random
 from nmemory.text.patterns import Span, compiled
 
@@ -20,10 +20,6 @@ _PLAIN = dict(zip("：＝“”„«»「」‘’\u00a0\u3000İ", ':="""""""\'\
 _FANCY_PUNCTUATION = f"[{''.join(_PLAIN)}]"
 # A terminal's colour code, as the byte itself or as source code and JSON spell it.
 _COLOUR_CODE = r"(?: \x1b | \\(?:e|033|x1[bB]|u001[bB]) ) \[ [0-9;]{0,40}+ [mK]"
-_OPTION = r"-(?<=\s-)\S"
-# What may assign a value: `=`, a closing tag, an SQL string, or a colon other than that of a
-# time, of a line number or of a sentence that goes on.
-_MAY_ASSIGN = r"= | </ | '(?<=[A-Z]\ ') | :(?<!\d:) (?!\d | \ [A-Za-z']++[,.]?\ \w)"
 _SHORTEST_SECRET = len("密码:123")
 # Masking one secret can bring another to light. The bound keeps such a chain from being slow.
 _MOST_PASSES = 8
@@ -38,20 +34,16 @@ def mask(text: str, *, mark_private: bool = False) -> tuple[str, int]:
     # Looking again makes the result a fixed point, so a masked text keeps its hash in a merge.
     for _ in range(_MOST_PASSES if len(text) >= _SHORTEST_SECRET else 0):
         if blocks := private_spans(text):
-            text, removed = _without_private(text, blocks, mark_private), len(blocks)
+            # The two sides of a block must not join into a tag: `<pri<private>…</private>vate>`.
+            is_marked = mark_private or private_spans(joined := without_spans(text, blocks))
+            text = _replace_with_markers(text, blocks)[0] if is_marked else joined
+            count += len(blocks)
         elif spans := _spans_despite_colours(text):
-            text, removed = _replace_with_markers(text, spans)
+            text, replaced = _replace_with_markers(text, spans)
+            count += replaced
         else:
             break
-        count += removed
     return text, count
-
-
-def _without_private(text: str, blocks: list[Span], marked: bool) -> str:
-    # The two sides of a block must not join into a tag: `<pri<private>…</private>vate>`.
-    if marked or private_spans(joined := without_spans(text, blocks)):
-        return _replace_with_markers(text, blocks)[0]
-    return joined
 
 
 def _replace_with_markers(text: str, spans: list[Span]) -> tuple[str, int]:
@@ -83,26 +75,14 @@ def _secret_spans(text: str) -> list[Span]:
     # Each copy has one character for each character, so that all share their offsets.
     if not text.isascii():
         text = compiled(_FANCY_PUNCTUATION).sub(lambda match: _PLAIN[match[0]], text)
-    spans = list(known_keys.key_spans(text))
-    if "@" in text and "://" in text:
-        spans += by_position.url_spans(text)
-    if "PRIVATE KEY" in text:
-        spans += known_keys.private_key_spans(text)
-    has_option = compiled(_OPTION).search(text)
-    if has_option:
-        spans += by_position.command_spans(text)
-    if may_hold_random(text) or "Bearer " in text:
-        lowered = text.lower()
-        spans += by_position.unnamed_spans(text)
-        spans += by_position.header_spans(text, lowered)
-        spans += _spans_near_names(text, lowered, only_assigned=False)
+    lowered, is_random = text.lower(), may_hold_random(text) or "Bearer " in text
+    spans = known_keys.key_spans(text)
+    spans += by_position.login_spans(text)
+    # Where nothing looks random, a secret needs a sign that assigns or quotes it.
+    if is_random or "=" in text or ":" in text or ">" in text or "'" in text or '"' in text:
+        spans += by_name.named_spans(text, lowered, find_names(text, lowered, not is_random))
+    if is_random:
+        spans += by_position.placed_spans(text, lowered)
         # This one knows least where a secret starts, so it gets what the others leave.
-        spans = spans or list(by_position.argument_spans(text))
-    elif has_option or compiled(_MAY_ASSIGN).search(text):
-        spans += _spans_near_names(text, text.lower(), only_assigned=True)
+        return spans or list(by_position.argument_spans(text))
     return spans
-
-
-def _spans_near_names(text: str, lowered: str, only_assigned: bool) -> list[Span]:
-    names = secret_names.find_names(text, lowered, only_assigned)
-    return [*named_spans(text, lowered, names), *by_position.column_spans(text, names)]

@@ -1,6 +1,6 @@
 """Finds the words that announce a secret, in prose or inside a name such as `dbPassword`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -99,39 +99,29 @@ def find_names(text: str, lowered: str, only_assigned: bool) -> list[Name]:
     matter there, which are the rare ones and those that no assignment or string follows.
     """
     names: list[Name | None] = []
-    for stem in _STEMS:
-        if stem in lowered:
-            for start in _occurrences(lowered, stem):
-                if not only_assigned or compiled(_ASSIGNED).match(lowered, start):
-                    names.append(_name_around_stem(text, lowered, start))
+    for _, start in _occurrences(lowered, _STEMS):
+        if not only_assigned or compiled(_ASSIGNED).match(lowered, start):
+            names.append(_name_around_stem(text, lowered, start))
+    foreign = {} if text.isascii() else _NOT_ASCII
     if not only_assigned or "BY '" in text:
-        names += _rare_names(text, lowered)
-        names += _foreign_names(lowered, _FOREIGN)
-    if not text.isascii():
-        names += _foreign_names(lowered, _NOT_ASCII)
-    return sorted(filter(None, names)) if names else []
-
-
-def _occurrences(text: str, word: str) -> Iterator[int]:
-    place = text.find(word)
-    while place >= 0:
-        yield place
-        place = text.find(word, place + len(word))
-
-
-def _rare_names(text: str, lowered: str) -> Iterator[Name | None]:
-    for word in [word for word in _RARE if word in lowered]:
-        for start in _occurrences(lowered, word):
+        foreign = foreign | _FOREIGN
+        for word, start in _occurrences(lowered, _RARE):
             end = start + len(word) + lowered.startswith("s", start + len(word))
             if (len(word) > 5 or _is_word_edge(text, start)) and _is_word_edge(text, end):
-                yield _whole_name(lowered, start, end, _RARE[word])
+                names.append(_whole_name(lowered, start, end, _RARE[word]))
+    for word, start in _occurrences(lowered, foreign):
+        if inflection := compiled(_INFLECTION).match(lowered, start + len(word)):
+            names.append(Name(start, inflection.end(), word, foreign[word]))
+    return sorted(filter(None, names))
 
 
-def _foreign_names(lowered: str, words: dict[str, Strength]) -> Iterator[Name]:
-    for word in [word for word in words if word in lowered]:
-        for start in _occurrences(lowered, word):
-            if inflection := compiled(_INFLECTION).match(lowered, start + len(word)):
-                yield Name(start, inflection.end(), word, words[word])
+def _occurrences(text: str, words: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """Yield each of the words as often as it stands in the text, with its place."""
+    for word in words:
+        place = text.find(word)
+        while place >= 0:
+            yield word, place
+            place = text.find(word, place + len(word))
 
 
 def _name_around_stem(text: str, lowered: str, start: int) -> Name | None:
@@ -139,15 +129,13 @@ def _name_around_stem(text: str, lowered: str, start: int) -> Name | None:
     assert match
     word, end = match[0], match.end()
     is_plural = lowered.startswith("s", end) and _is_word_edge(text, end + 1)
-    if not (is_plural or _is_word_edge(text, end)):
-        return None
     before = lowered[max(0, start - 20) : start]
     strength = _strength(word, before, text[start:end].isupper(), _is_word_edge(text, start))
-    if strength is None:
-        return None
-    if is_plural:
+    if strength and is_plural:
         return _whole_name(lowered, start, end + 1, min(strength, Strength.TOKEN))
-    return _whole_name(lowered, start, end, strength)
+    if strength and _is_word_edge(text, end):
+        return _whole_name(lowered, start, end, strength)
+    return None
 
 
 def _strength(word: str, before: str, in_capitals: bool, starts_word: bool) -> Strength | None:

@@ -9,7 +9,6 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from nmemory.safety.secrets.secret_names import Name, Strength
 from nmemory.text.patterns import Span, compiled
 
 # The 250 commonest letter pairs in the words of Python's standard library, as a letter and those
@@ -48,18 +47,13 @@ _CHARACTER_CLASSES = bytes.maketrans(
 )
 # Each pattern starts with one plain character, since `re` skips to those quickly.
 _IN_LONG_WORD = rb"(?: (?<=\S{7}) | (?=\S{6}) | (?<=\S{4})(?=\S{2}) )"
-_DIGIT_BY_LETTER = re.compile(
-    rb"""0 (?: (?=[aA])
-             | (?<=[aA]0) (?!0*+[._/-][aA]{2})      # but not `module2.py`
-             | (?<=[aA][!\#-&*;<>-@^|]0) )          # with a symbol between
-    """
-    + _IN_LONG_WORD,
-    re.VERBOSE,
-)
-_STRAY_CAPITAL = re.compile(
-    rb"A (?: (?<=aA)a?A | (?<=AA)a{1,3}A | (?<=[aA][!\#-&*+;>-@^{|~]A) )" + _IN_LONG_WORD,
-    re.VERBOSE,
-)
+_DIGIT_BY_LETTER = rb"""0 (?:
+    (?=[aA]) | (?<=[aA]0) (?!0*+[._/-][aA]{2})      # but not `module2.py`
+  | (?<=[aA][!\#-&*;<>-@^|]0)                       # with a symbol between
+)"""
+_STRAY_CAPITAL = rb"A (?: (?<=aA)a?A | (?<=AA)a{1,3}A | (?<=[aA][!\#-&*+;>-@^{|~]A) )"
+_FIND_DIGIT = re.compile(_DIGIT_BY_LETTER + _IN_LONG_WORD, re.VERBOSE).search
+_FIND_CAPITAL = re.compile(_STRAY_CAPITAL + _IN_LONG_WORD, re.VERBOSE).search
 
 
 def may_hold_random(text: str) -> bool:
@@ -67,7 +61,7 @@ def may_hold_random(text: str) -> bool:
     # Nearly every generated string or chosen password is a long word with a digit beside a letter,
     # or with capitals where camelCase would put none.
     classes = text.encode("ascii", "replace").translate(_CHARACTER_CLASSES)
-    return (_DIGIT_BY_LETTER.search(classes) or _STRAY_CAPITAL.search(classes)) is not None
+    return (_FIND_DIGIT(classes) or _FIND_CAPITAL(classes)) is not None
 
 
 def is_word(letters: str) -> bool:
@@ -91,11 +85,9 @@ def looks_random(value: str) -> bool:
     # does. What differs is which characters stand next to each other.
     if len(value) < _SHORTEST or " " in value:
         return False
-    if is_hexadecimal(value):
-        return True
     # A long generated string may fall into parts by chance, but its parts are then no words.
     needed = 4 * _RANDOM_FROM if is_compound_name(value) else _RANDOM_FROM
-    return _randomness(value[:_JUDGED_CHARACTERS]) >= needed
+    return is_hexadecimal(value) or _randomness(value[:_JUDGED_CHARACTERS]) >= needed
 
 
 @lru_cache(maxsize=256)
@@ -184,8 +176,7 @@ _CODE = r"""
 _TERSE_CODE = r"""
     [*&!]? (?>(?:[a-z_]++\d{0,3}+\.){0,4}) [a-z_]++\d{0,3}+[a-z_]*+ [(\[]      # b64(pw), cfg["pw"]
     (?: [a-z_.]*+ [\d:+-]{0,3}+ | ["'][\w.-]*+["']? (?>(?:\]\[["'][\w.-]*+["']?)*) ) [)\],;:]*+ $
-  | [A-Za-z_]{3,}+\d{0,3}+ (?>(?: \. [A-Za-z_]{3,}+ )+) [(\[]                  # pbkdf2.Key(
-  | (?:this|self)\.
+  | (?:this|self)\. | [A-Za-z_]{3,}+\d{0,3}+ (?>(?: \. [A-Za-z_]{3,}+ )+) [(\[]     # pbkdf2.Key(
   | \(? [a-z]++=\w++ (?>(?: ,[a-z]++=\w++ )+) [).]*+ $                         # (m=64,t=3)
 """
 # Two of these make a regular expression or a template, which are as odd as any secret.
@@ -210,15 +201,17 @@ _ONLY_LOOKS_RANDOM = r"""
   | ^(?i:sha\d++|md5|h1)[-:=] | (?:%[A-Za-z][^%]{0,3}+){3} | ^-[A-Za-z]++:
 """
 # As Kubernetes names a pod, or a cache its entries.
-_LOWERCASE_ID = r"[a-z][a-z0-9]*+ (?>(?:[-:/][a-z0-9]++)+)"
+LOWERCASE_ID = r"[a-z][a-z0-9]*+ (?>(?:[-:/][a-z0-9]++)+)"
 
 
 def is_placeholder(value: str) -> bool:
     """Return whether a value only points to a secret, stands in for one or describes one."""
+    # As when `<your key>` is filled in, and the brackets stay.
+    is_wrapped_secret = value.startswith(("<", "[", "{")) and looks_random(value.strip("<>[]{}"))
     return bool(
         MARKER[:-1] in value
         or compiled(_STAND_IN).match(value)
-        or (compiled(_REFERENCE).match(value) and not _is_wrapped_secret(value))
+        or (compiled(_REFERENCE).match(value) and not is_wrapped_secret)
         or is_location(value)
         or compiled(_DESCRIPTION).fullmatch(value)
     )
@@ -229,11 +222,6 @@ def is_location(value: str) -> bool:
     return compiled(_LOCATION).match(value) is not None
 
 
-def _is_wrapped_secret(value: str) -> bool:
-    """Return whether a value is a random string in brackets, as when `<your key>` is filled in."""
-    return value[0] in "<[{" and looks_random(value.strip("<>[]{}"))
-
-
 def is_code(value: str) -> bool:
     """Return whether a value looks like source code: a call, an attribute or a variable."""
     return compiled(_CODE).match(value) is not None
@@ -241,12 +229,10 @@ def is_code(value: str) -> bool:
 
 def is_generated(value: str) -> bool:
     """Return whether a value looks random, and is neither a placeholder nor code."""
-    return looks_random(value) and not is_placeholder(value) and not _is_terse_code(value)
-
-
-def _is_terse_code(value: str) -> bool:
+    if not looks_random(value) or is_placeholder(value):
+        return False
     is_pattern = len(compiled(_PATTERN_SYNTAX).findall(value)) > 1 + len(value) // 40
-    return is_pattern or (len(value) < 40 and compiled(_TERSE_CODE).match(value) is not None)
+    return not (is_pattern or (len(value) < 40 and compiled(_TERSE_CODE).match(value)))
 
 
 def is_chosen_password(value: str) -> bool:
@@ -258,7 +244,7 @@ def is_chosen_password(value: str) -> bool:
 
 def is_prefixed_id(value: str) -> bool:
     """Return whether a random string starts by naming its type, as Stripe's `cus_...` does."""
-    prefixed = compiled(rf"[a-z]{{2,8}}_[A-Za-z0-9]++ | {_LOWERCASE_ID}").fullmatch(value)
+    prefixed = compiled(rf"[a-z]{{2,8}}_[A-Za-z0-9]++ | {LOWERCASE_ID}").fullmatch(value)
     return prefixed is not None and not is_hexadecimal(value)
 
 
@@ -271,22 +257,6 @@ def is_surely_random(value: str) -> bool:
         and not is_prefixed_id(value)
         and is_generated(value)
     )
-
-
-def is_more_than_id(generated: str, name: Name) -> bool:
-    """Return whether a random string after this name is likelier a secret than an id."""
-    # After a weak name it is most often an id, unless it is long.
-    if name.strength >= Strength.SECRET:
-        return True
-    if is_hexadecimal(generated):
-        if name.word.startswith("sess"):
-            # Agents' sessions are known by a UUID, and notes cite them.
-            return name.strength > Strength.HINT and "-" not in generated
-        # A GPG key's id has 16 digits.
-        return len(generated) >= (20 if name.word == "key" else 12)
-    if name.strength > Strength.HINT:
-        return True
-    return len(generated) >= 12 and not compiled(_LOWERCASE_ID).fullmatch(generated)
 
 
 # How far a value is read to judge it. Without a bound, a text full of names would take
@@ -309,7 +279,6 @@ _BEFORE_STRING = r"""(?:\[\])? [\w.:$-]*+ [(\[{]++ \\?["'] | <!\[CDATA"""
 _NEXT_SETTING = r"[&;,] (?:amp;)? (?P<name>[A-Za-z][\w.-]{0,40}+) (?:\ [A-Za-z]{2,20}+){0,2} ="
 _CLOSING_TAG = r"</[\w:.-]++> | <br | \]\]>"
 _SYMBOL = r"[!#$%&(*;<>?@\[^{|]"
-_BRACKETS = {")": "(", "]": "[", "}": "{", ">": "<"}
 
 
 class Value(NamedTuple):
@@ -325,9 +294,8 @@ class Value(NamedTuple):
 
     def span(self, source: str) -> Span:
         """Return the span to mask, with the rest of a value that was too long to be read whole."""
-        rest = len(self.text) > _LONGEST_READ - 10 and compiled(r"[^\s\"'<]*+").match(
-            source, self.end
-        )
+        is_cut = len(self.text) > _LONGEST_READ - 10
+        rest = is_cut and compiled(r"[^\s\"'<]*+").match(source, self.end)
         return self.start, rest.end() if rest else self.end
 
 
@@ -340,8 +308,6 @@ def read_value(text: str, start: int) -> Value | None:
         return None if ends_string else Value(quoted["value"], quoted.start("value"), True)
     bare = compiled(_BARE).match(text, start, start + _LONGEST_READ)
     if bare is None or compiled(_BEFORE_STRING).match(bare[0]):
-        return None
-    if bare[0][0] in "\"'`" and _is_quote_open(bare[0][0], line) and not looks_random(bare[0]):
         return None
     if wrapped := compiled(_HASH_IN_BRACKETS).fullmatch(bare[0]):
         return Value(wrapped[1], start + 1, False)
@@ -356,40 +322,26 @@ def _bare_word_length(text: str, start: int, word: str, line: str) -> int:
     cuts = [len(word)]
     for following in compiled(_NEXT_SETTING).finditer(text, start + 1, start + len(word) + 40):
         # A random password holds `&abc=` now and then, so more must speak for another setting.
-        name, delimiter = following["name"], following[0][0]
+        name, delimiter, cut = following["name"], following[0][0], following.start() - start
         in_list = compiled(rf"[?{delimiter}]\ ?[\w.-]++=$").search(line[-60:])
-        is_plain = name[0].isupper() or not compiled(_SYMBOL).search(
-            word, 0, following.start() - start
-        )
+        is_plain = name[0].isupper() or not compiled(_SYMBOL).search(word, 0, cut)
         is_name = compiled(r"[A-Za-z][a-z]{2}|[A-Z]{3}").match(name) and is_word(name)
         if (in_list and (is_plain or is_name)) or (is_plain and is_name):
-            cuts.append(following.start() - start)
+            cuts.append(cut)
             break
     endings = [_CLOSING_TAG]
     for quote in "\"'`":
-        if _is_quote_open(quote, line):
+        if line.count(quote) % 2:
             # The whole setting stands in a string, whose end or escaped line break ends the value.
             endings += rf"\\?{quote}(?![\w])", r"\\[nr]"
     cuts += (match.start() for ending in endings if (match := compiled(ending).search(word)))
     return min(cuts)
 
 
-def _is_quote_open(quote: str, line: str) -> bool:
-    return line.count(quote) % 2 == 1
-
-
 def _trimmed(word: str, line: str) -> str:
     """Return a word without the punctuation of the sentence or the code around it."""
     core = word.rstrip(".,;:)]}>\"'`")
-    if line.endswith("**") or (line.count("**") % 2 and core.endswith("**")):
-        core = core.removesuffix("**")
-    ending = word[len(core) :]
+    if line.count("**") % 2 and core.endswith("**"):
+        return core.removesuffix("**")
     # In a password with other symbols, the last ones may well be its own.
-    if "*" in ending or not (compiled(_SYMBOL).search(core) and looks_random(core)):
-        return core
-    outer_brackets = (
-        word.rindex(closing)
-        for closing, opening in _BRACKETS.items()
-        if closing in ending and line.count(opening) > line.count(closing)
-    )
-    return word[: min(outer_brackets, default=len(word))]
+    return word if compiled(_SYMBOL).search(core) and looks_random(core) else core
