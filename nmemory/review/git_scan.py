@@ -13,8 +13,8 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import FRAMED, Reply, counted, headline, optional
-from nmemory.store import labels, listing, moved_anchors
-from nmemory.store.moved_anchors import MovedAnchor
+from nmemory.store import labels, listing, paths
+from nmemory.store.paths import MovedAnchor
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
 from nmemory.system.slash_paths import relpath
@@ -56,7 +56,7 @@ class Scan(NamedTuple):
             for note, trace in self.found.items()
             if trace.anchor_now
         ]
-        moved_anchors.record_moves(tx, moves)
+        paths.record_moves(tx, moves)
 
     def reply(self) -> Reply:
         rows: dict[str, list[Reply]] = {state: [] for state in get_args(State)}

@@ -15,7 +15,7 @@ A `glob` row only makes a candidate, whose globs are then read and matched.
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from nmemory.records import tied_places
 from nmemory.records.anchors import citation, cited_path
@@ -168,3 +168,31 @@ def _named(path: str) -> str:
 def _under(path: str) -> Iterator[str]:
     names = path.split("/")[:_DEEPEST]
     return (f"under {'/'.join(names[:depth])}" for depth in range(1, len(names)))
+
+
+class MovedAnchor(NamedTuple):
+    """Where `nmemory git-scan` last found what a capsule cites. Recall checks it there again."""
+
+    capsule: int
+    # Of the attestation that was followed. A later attestation makes the row void.
+    stamp: str
+    path: str
+    # From 1; 0 for a whole file.
+    line: int
+    # 0 for the anchor, and from 1 for the places of `also_at`.
+    place: int
+
+
+def moved_anchor(tx: Transaction, capsule: int, stamp: str) -> MovedAnchor | None:
+    """Return where the lines that this attestation cites have moved to, if that is on record."""
+    source = "moved_anchors WHERE capsule = ? AND stamp = ?"
+    return tx.record(MovedAnchor, source, (capsule, stamp))
+
+
+def record_moves(tx: Transaction, moves: Sequence[MovedAnchor]) -> None:
+    """Record where cited lines have moved, but not for a capsule that was forgotten meanwhile."""
+    sql = """INSERT OR REPLACE INTO moved_anchors (capsule, stamp, path, line, place)
+        SELECT id, :stamp, :path, :line, :place FROM capsules
+        WHERE id = :capsule AND content IS NOT NULL"""
+    tx.run_many(sql, (move._asdict() for move in moves))
+    refresh(tx, [move.capsule for move in moves])

@@ -11,7 +11,7 @@ from nmemory.records.fingerprints import Fingerprint, WholeFile
 from nmemory.records.ids import digests
 from nmemory.records.replies import Reply, optional
 from nmemory.records.times import instant
-from nmemory.store import clones, labels, moved_anchors
+from nmemory.store import clones, labels, paths
 from nmemory.store.transaction import Transaction
 from nmemory.workspace import checkout_files
 from nmemory.workspace.passages import TextCache
@@ -144,7 +144,7 @@ class Checkout:
         result = max(checks, key=lambda check: (check.drift == "unchanged", check.live is True))
         if result.drift == "unchanged" or not (self._tx and fingerprint.hashes and folders):
             return result
-        move = moved_anchors.moved_anchor(self._tx, capsule, attestation.stamp)
+        move = paths.moved_anchor(self._tx, capsule, attestation.stamp)
         if not (move and anchors.is_inside(move.path)):
             return result
         there = self._check(folders[-1], fingerprint._replace(path=move.path, line=move.line))
