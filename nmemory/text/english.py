@@ -138,19 +138,16 @@ _SYNONYMS = """
 """
 
 
-def commonness(word: str) -> Commonness:
-    """Return how common a word is in plain English."""
+def commonness(word: str, *, in_a_task: bool = False) -> Commonness:
+    """Return how common a word is in plain English, or in a task, where "fix" is everyday too."""
+    if in_a_task and stems_of(word)[0] in _groups(_ROUTINE):
+        return "everyday"
     found = _commonness().get(stems_of(word)[0], "rare")
     # "Manager" shares its stem with "manage", but names a thing.
     is_noun = word.removesuffix("s").endswith(("er", "or", "ment", "tion"))
     if found == "everyday" and is_noun and word.removesuffix("s") not in _EVERYDAY.split():
         return "familiar"
     return found
-
-
-def commonness_in_a_task(word: str) -> Commonness:
-    """Return how common a word is in a task, where "test" and "fix" are everyday words."""
-    return "everyday" if stems_of(word)[0] in _routine() else commonness(word)
 
 
 def stems_of(word: str) -> tuple[str, ...]:
@@ -170,11 +167,6 @@ def _commonness() -> dict[str, Commonness]:
     known: dict[str, Commonness] = dict.fromkeys(stem_all(_FAMILIAR.split()), "familiar")
     known.update(dict.fromkeys(stem_all(_EVERYDAY.split()), "everyday"))
     return known
-
-
-@cache
-def _routine() -> frozenset[str]:
-    return frozenset(stem_all(_ROUTINE.split()))
 
 
 @cache

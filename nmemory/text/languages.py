@@ -8,15 +8,15 @@ The stop words are those of Stopwords ISO, and the stemmers are Snowball's.
 import json
 import os
 import re
-from collections.abc import Callable, Collection
+import unicodedata
+from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib.machinery import PathFinder
-from itertools import filterfalse
 
 import Stemmer
 
 from nmemory.text import english
-from nmemory.text.words import fold, is_unspaced, query_words
+from nmemory.text.words import is_unspaced, query_words
 
 # Returns the indexed words that start with some letters, and how many texts hold each.
 StartingWith = Callable[[str], dict[str, int]]
@@ -48,7 +48,7 @@ def languages_of(text: str) -> Languages:
     words = [word for word in query_words(text) if word[0].isalpha() and not is_unspaced(word)]
     for (first, last), codes in _OTHER_SCRIPTS.items() if not text.isascii() else ():
         if any(first <= word[0] <= last for word in words):
-            return _best_fitting(codes.split(), words, 0)[:1]
+            return _best_fitting(codes.split(), text, 0)[:1]
     unknown = [
         word
         for word in words
@@ -60,12 +60,16 @@ def languages_of(text: str) -> Languages:
     english_hits = sum(word in english.FUNCTION_WORDS for word in words)
     # One stop word may be an abbreviation, such as "os", unless accents show another language.
     least = max(english_hits + 1, 2 if text.isascii() else 1)
-    return _best_fitting(_IN_LATIN.split(), words, least)[:_MOST_LANGUAGES]
+    return _best_fitting(_IN_LATIN.split(), text, least)[:_MOST_LANGUAGES]
 
 
-def stop_words(languages: Languages) -> frozenset[str]:
-    """Return the stop words of these languages, folded."""
-    return frozenset().union(*map(_stop_words_of, languages))
+@cache
+def grammar_words(languages: Languages) -> frozenset[str]:
+    """Return the English function words, and the stop words of these languages, folded."""
+    listed = (word for language in languages for word in _stop_words().get(language, ()))
+    # Some lists hold digits and single Latin letters, which may be the subject of a question.
+    folded = (word for word in query_words(" ".join(listed)) if len(word) > 1 or not word.isascii())
+    return english.FUNCTION_WORDS.union(folded)
 
 
 def stems(word: str, languages: Languages) -> list[str]:
@@ -91,28 +95,18 @@ def forms(word: str, languages: Languages, starting_with: StartingWith) -> dict[
     return found
 
 
-def _best_fitting(codes: list[str], words: Collection[str], least: int) -> Languages:
-    """Return the languages with the most stop words among these words, if `least` or more."""
-    hits = {code: len(_stop_words_of(code).intersection(words)) for code in codes}
+def _best_fitting(codes: list[str], text: str, least: int) -> Languages:
+    """Return the languages with the most stop words in a text, if `least` or more."""
+    # Words are compared as they are spelled, since folding every list would slow the hook.
+    spelled = re.sub(r"[ -@[-`{-¿’]", " ", unicodedata.normalize("NFC", text.lower())).split()
+    words = {word for word in spelled if len(word) > 1 or not word.isascii()}
+    hits = {code: len(words.intersection(_stop_words().get(code, ()))) for code in codes}
     most = max(hits.values())
     return tuple(code for code in codes if hits[code] == most >= least)
 
 
 @cache
-def _stop_words_of(language: str) -> frozenset[str]:
-    listed = _published_lists().get(language, ())
-    if language in _IN_LATIN.split():
-        # These are all read to tell a language, and `query_words` would double a recall's time.
-        parts = (" ".join(pick(str.isascii, listed)) for pick in (filter, filterfalse))
-        words = re.sub(r"[-'.,|_]", " ", " ".join(map(fold, parts))).split()
-    else:
-        words = query_words(" ".join(listed))
-    # Some lists hold digits and single Latin letters, which may be the subject of a question.
-    return frozenset(words).difference(map(chr, range(128)))
-
-
-@cache
-def _published_lists() -> dict[str, list[str]]:
+def _stop_words() -> dict[str, list[str]]:
     """Read the file of the stopwordsiso package. Importing that would slow the hook by a third."""
     spec = PathFinder.find_spec("stopwordsiso")
     assert spec and spec.origin

@@ -2,13 +2,13 @@
 
 Two similar texts must share a word from the rarer half of each, so a text is compared only with
 earlier holders of its rarest words. Where too many hold them, as in templated notes, it meets only
-the latest few, and near copies are looked for by a second method.
+the latest few.
 """
 
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, combinations
+from itertools import chain
 from typing import NamedTuple
 
 from nmemory.text.similarity import SIMILAR
@@ -39,9 +39,6 @@ class Grouping:
         self._best: dict[int, float] = {}
         for number, others in self._holders(max(_LEAST_WIDTH, _EFFORT // max(1, len(texts)))):
             self._compare(number, others)
-        if not self.exhaustive:
-            for number, other in self._near_copies():
-                self._compare(number, [other])
 
     def groups(self) -> list[Group]:
         members = defaultdict(list)
@@ -62,19 +59,6 @@ class Grouping:
             yield number, sorted(hits, key=hits.__getitem__)[-width:]
             for numbers in lists:
                 numbers.append(number)
-
-    def _near_copies(self) -> Iterator[tuple[int, int]]:
-        """Yield each text with the last earlier one that has the same words in two of four lots.
-
-        Changing one word for another touches two lots at most, and leaves the other two alike.
-        """
-        for lots in combinations(range(4), 2):
-            latest: dict[tuple[int, ...], int] = {}
-            for number, words in self._shared.items():
-                kept = tuple([word for word in words if word % 4 in lots])
-                if kept in latest:
-                    yield number, latest[kept]
-                latest[kept] = number
 
     def _compare(self, number: int, others: list[int]) -> None:
         words, size = set(self._shared[number]), self._sizes[number]

@@ -1,6 +1,7 @@
 """Finds what may be paths in a question or a prompt: file names, folders and stack frames."""
 
 import re
+from functools import lru_cache
 
 from nmemory.text.words import query_words
 
@@ -19,6 +20,7 @@ _LIBRARY_MARKS = """
 _PRODUCTS = "node next nuxt vue react express nest three d3 chart ember angular backbone moment"
 
 
+@lru_cache(maxsize=1)
 def find_paths(text: str) -> list[str]:
     """List the paths in a text, with `/` between names. Of very many, keep the first and last."""
     if len(text) > 2 * _READ_AT_EACH_END:

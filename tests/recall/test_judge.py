@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from conformance.repositories import repository
-from nmemory.recall.question.intents import intent_of
+from nmemory.recall.question.prompt_parts import intent_of
 from tests.recall.test_by_question import ENGLISH, ask, evidence, fill
 from tests.support import InProcess
 

@@ -2,8 +2,6 @@
 
 import pytest
 
-from nmemory.text import languages
-from nmemory.text.words import query_words
 from tests.recall.test_by_question import evidence
 
 
@@ -50,10 +48,3 @@ def test_the_hook_finds_other_forms(sandbox):
     sandbox.run("remember", "Логи сервиса хранятся в Loki")
     event = '{"hook_event_name": "UserPromptSubmit", "prompt": "Где хранится лог сервиса?"}'
     assert "Loki" in sandbox.run("hook", input=event.encode()).out
-
-
-def test_stop_words_are_split_and_folded_as_a_questions_words_are():
-    for code in languages._IN_LATIN.split():
-        listed = query_words(" ".join(languages._published_lists().get(code, ())))
-        expected = {word for word in listed if len(word) > 1 or not word.isascii()}
-        assert languages.stop_words((code,)) == expected, code

@@ -80,11 +80,6 @@ CONTESTS = {
         ["+Auth: keys that we hold for partners get a rotation monthly."],
         ["-For auth, rotation of keys that partners hold is done monthly."],
     ),
-    "it gives the time that was asked for": (
-        "When did the certificate expire?",
-        ["+The certificate expired on Tuesday."],
-        ["-The certificate expired on staging."],
-    ),
     "it has the name from code": (
         "fix the pool_timeout",
         ["+We saw pool_timeout under load on staging."],

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain
 
 from nmemory.recall.lanes.lane import WEAK, Hit, MatchReason, choices_of
-from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
+from nmemory.recall.question.parse import ParsedQuestion, Vocabulary, WordIndex
 from nmemory.recall.question.scoring import Neighbours, bits
 from nmemory.recall.recall_request import Query
 from nmemory.recall.results import Recall, Result
@@ -33,7 +33,7 @@ class TurnSearch:
     def __init__(self, source: Source, query: Query) -> None:
         self.source, tx = source, source.tx
         self._request = request = query.request
-        known = Vocabulary(partial(turns.forms, tx), sessions.turn_count(tx))
+        known = Vocabulary(sessions.turn_count(tx), [WordIndex(partial(turns.forms, tx))], [])
         question = request.searchable_question() or ""
         self._question = ParsedQuestion(tx, question, query.within.now, known)
         self._terms = {term: choices_of(tx, term) for term in request.searchable_terms()}
@@ -78,7 +78,7 @@ class TurnSearch:
 
     def _hit(self, turn: Turn) -> Hit:
         question, words = self._question, index_words(turn.text or "")
-        positions, present = question.read(words, asks=False), set(words)
+        positions, present = question.read(words, len(words)), set(words)
         in_text = positions.present
         for place, word in enumerate(question.words):
             in_text |= bool(_first_present(word.aliases, present)) << place
@@ -92,7 +92,7 @@ class TurnSearch:
                 spellings.update(choice)
         support = None
         if self._request.searchable_question():
-            support = question.scorer.support(covered, positions, Neighbours())
+            support = round(question.scorer.coverage(covered, positions, Neighbours()).support(), 2)
         return Hit(reasons, spellings, question.other_than(covered), support=support)
 
 

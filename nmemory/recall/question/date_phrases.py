@@ -14,13 +14,6 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for spelling in (name, name[:3])
 }
-_OTHER_TIME_WORDS = """
-    monday tuesday wednesday thursday friday saturday sunday today tonight tomorrow yesterday ago
-    last next since recently minutes hours days week weeks weekend month months year years
-    hourly daily nightly weekly monthly
-"""
-# A note with one of these may say when.
-TIME_WORDS = frozenset(f"{_MONTH_NAMES}{_OTHER_TIME_WORDS}".split()) - {"may"}
 _DAYS_BACK = {
     "today": (0, 0),
     "yesterday": (1, 1),

@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection
 from heapq import nlargest
 from typing import NamedTuple
 
-from nmemory.recall.question.intents import Intent
+from nmemory.recall.question.prompt_parts import Intent
 from nmemory.recall.question.scoring import Coverage, TermPositions
 
 Features = dict[str, float]
@@ -55,12 +55,7 @@ WEIGHTS: dict[str, Features] = {
         "wordings": 0.4,
         "words": 0.64,
     },
-    "task with a model": {
-        "words": 1.0,
-        "lead": 2.86,
-        "no_shared_word": -3.05,
-        "start": -0.03,
-    },
+    "task with a model": {"words": 1.0, "lead": 2.86, "no_shared_word": -3.05, "start": -0.03},
 }
 
 # The most support for "go on", for a note that shares only everyday words with a task, for one on
@@ -121,10 +116,10 @@ class Reading(NamedTuple):
     # The weight of a name from code that it shares with the request, such as `PoolTimeout`.
     code_name: float
     has_other_number: bool
-    is_old_handoff: bool
     # Its score in the order, and that without the words that its session lends.
     score: float
     own_score: float
+    is_old_handoff: bool = False
     # How near it is in meaning, on the scale of lanes/by_meaning.py. None if it has no vector.
     closeness: float | None = None
 

@@ -1,41 +1,25 @@
-"""Splits a prompt into its sentences, its questions and the words of its subject."""
+"""Finds what a prompt is about: the words of its subject, names from code, and ticket numbers."""
 
 import re
-from collections.abc import Callable, Iterable
-from functools import cache
-from itertools import dropwhile, pairwise
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from nmemory.text.english import FUNCTION_WORDS, commonness
-from nmemory.text.languages import Languages, languages_of, stop_words
+from nmemory.text.languages import Languages, grammar_words, languages_of
 from nmemory.text.words import index_words, is_unspaced, query_words
 
-# Up to this many words of subject, a text is one question however it is punctuated.
-_SHORT = 8
-_QUESTION_WORDS = ("what", "which", "where", "when", "who", "whom", "whose", "why", "how")
-_REQUESTS = ("remind me", "tell me")
-_INVERSIONS = [
-    f"{verb} {subject}"
-    for verb in ("do", "does", "did", "can", "could", "should", "is", "are")
-    for subject in ("we", "you", "i", "there")
-]
-_OPENERS = (*_QUESTION_WORDS, *_REQUESTS, *_INVERSIONS)
-_LEAD_INS = ("and", "but", "so", "also", "anyway", "btw", "oh", "ok", "please")
-# After a comma, these go on with the sentence.
-_RELATIVES = ("which is", "which was", "which means")
 # Every note is about this project: "which database does the app use" asks only for a database.
 _PROJECT = "(?:app|application|project|repo|repository|codebase)"
 _THIS_PROJECT = (
     rf" (?:do|does|is|are) (?:we|(?:the|this|our) {_PROJECT}) us(?:e|ing)\b"
     rf"| (?:in|for) (?:this|our) {_PROJECT}\b"
 )
-# After "can you", these still ask for an answer.
-_ANSWERING = frozenset((*_QUESTION_WORDS, "tell", "remind", "explain", "recall", "remember", "say"))
 # Spelled like names from code, but found in any project.
 _WELL_KNOWN = """github gitlab javascript typescript youtube linkedin wordpress powershell iphone
     changelog typeerror valueerror keyerror attributeerror assertionerror runtimeerror"""
-# In characters: enough for any lead-in and opener.
-_OPENING = 60
-_POINTS_BACK = frozenset(("it", "its", "this", "that", "they", "them", "their", "those", "these"))
+_TICKETS = ("adr", "bug", "issue", "mr", "pr", "request", "rfc", "ticket")
+# Written like PAY-731, but SHA-512 does answer "do we use SHA-256?".
+_STANDARDS = ("aes", "crc", "gpt", "http", "iso", "rsa", "sha", "tls", "utf")
 
 # Chinese grammar and question words, longest first; then Korean question words, the endings of a
 # question, and particles. A particle is also a common last syllable, so two must come before it.
@@ -56,18 +40,20 @@ def subject_words(text: str, languages: Languages | None = None) -> list[str]:
 
     The text's `languages` are worked out unless given. Unspaced script comes as in the index.
     """
-    languages = languages_of(text) if languages is None else languages
-    grammar = FUNCTION_WORDS | stop_words(languages) if languages else FUNCTION_WORDS
+    grammar = grammar_words(languages_of(text) if languages is None else languages)
     if not text.isascii():
-        text = _without_unspaced_grammar(text)
-    # Capitals or backticks make a name of a function word: IT, `with`.
-    marked = re.findall(r"`\w+`" if text.isupper() else r"`\w+`|\b[A-Z]{2,3}\b", text)
-    names = set(query_words(" ".join(marked))) - {"ok", "or", "and", "not", "btw", "fyi"}
+        # Beside kanji or katakana, hiragana spells particles and endings.
+        bare = re.sub(_HIRAGANA, " ", text)
+        if bare == text:
+            text = re.sub(_UNSPACED_GRAMMAR, " ", text)
+        elif query_words(bare):
+            text = bare.replace("何", " ")
+    # Most prompts are spared compiling these patterns.
     if any(hint in text for hint in ("'", "’", "e.g", "i.e")):
         text = re.sub(r"(?<=\w)['’](?:d|m)\b|\b(?:e\.g|i\.e|won['’]t)\b", " ", text)
     if any(hint in text for hint in ("we us", " app", " project", " repo", " codebase")):
         text = re.sub(_THIS_PROJECT, " ", text)
-    return [word for word in query_words(text) if word in names or word not in grammar]
+    return [word for word in query_words(text) if word not in grammar]
 
 
 def identifier_parts(text: str, is_known: Callable[[str], bool]) -> dict[str, list[str]]:
@@ -76,9 +62,7 @@ def identifier_parts(text: str, is_known: Callable[[str], bool]) -> dict[str, li
     A name like `GitLab` may be a brand, and is taken apart only if every part is known.
     """
     found: dict[str, list[str]] = {}
-    if not _has_hump(text):
-        return found
-    for name in re.findall(r"\b[A-Z]?[a-z]++[A-Z][A-Za-z]++", text):
+    for name in re.findall(r"\b[A-Z]?[a-z]++[A-Z][A-Za-z]++", text) if _has_hump(text) else ():
         whole, *parts = index_words(name)
         parts = [part for part in parts if part not in FUNCTION_WORDS]
         if not is_known(whole) and (name[0].islower() or all(map(is_known, parts))):
@@ -93,126 +77,78 @@ def code_names(text: str) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in _WELL_KNOWN.split()]
 
 
-def sentences(text: str) -> list[str]:
-    """Split a text into sentences. A question that follows a comma is one of its own."""
-    for end in (". ", "! ", "? ", "。", "！", "？"):
-        text = text.replace(end, end.strip() + "\n")
-    found = []
-    for line in text.splitlines():
-        start = 0
-        for comma in re.finditer("[,;:-] ", line.replace("–", "-").replace("—", "-")):
-            rest = line[comma.end() : comma.end() + _OPENING]
-            if _opens_with(_OPENERS, rest) and not _opens_with(_RELATIVES, rest):
-                found.append(line[start : comma.start()])
-                start = comma.end()
-        found.append(line[start:])
-    return [sentence for sentence in found if sentence.strip()]
-
-
-def clauses(text: str, languages: Languages) -> tuple[list[list[str]], bool]:
-    """Return the parts of a long text that a note could answer alone, and whether they ask.
-
-    Where a text holds questions, the rest is background. Where it holds none, as in a task, each
-    sentence with a subject of its own is such a part.
-    """
-    if len(subject_words(text, languages)) <= _SHORT:
-        return [], False
-    asked, told = [], []
-    before: list[str] = []
-    for sentence in sentences(text):
-        words = subject_words(sentence, languages)
-        telling = sum(commonness(word) != "everyday" for word in words)
-        if asks(sentence):
-            alone = telling > 1 or (telling and _opens_with((*_QUESTION_WORDS, "remind"), sentence))
-            if not alone or (telling < 3 and _POINTS_BACK.intersection(query_words(sentence))):
-                words = list(dict.fromkeys(before + words))
-            asked.append(words)
-        elif telling > 1:
-            told.append(words)
-        before = words or before
-    asked = [words for words in asked if any(commonness(word) != "everyday" for word in words)]
-    return asked or told, bool(asked)
-
-
-def word_shares(words: Iterable[str], is_known: Callable[[str], bool]) -> dict[str, float]:
-    """Return how much of a word each of these is. Only pieces of unspaced script are less than one.
-
-    Such script comes as overlapping pairs, of which some straddle two words. Each character gives
-    its part to the pairs over it that the store knows, or to all if it knows none. A pair that is
-    given nothing is no word, and is left out.
-    """
-    listed = list(words)
-    result = {word: 0.0 if is_unspaced(word) else 1.0 for word in listed}
-    joined = {
-        (left, right)
-        for left, right in pairwise(listed)
-        if is_unspaced(left) and len(left) == len(right) == 2 and left[1] == right[0]
-    }
-    continuing = {right for _, right in joined}
-    following = dict(joined)
-    for word in filter(is_unspaced, listed):
-        over = [[word]] if len(word) == 2 and word not in continuing else []
-        over.append([word, following[word]] if word in following else [word])
-        for pairs in over:
-            takers = list(filter(is_known, pairs)) or pairs
-            for taker in takers:
-                result[taker] += _character_share(word[0]) / len(takers)
-    return {word: share for word, share in result.items() if share}
-
-
-def _character_share(character: str) -> float:
-    """Return how much of a word one character is: half in Han or Hangul, else a quarter."""
-    return 0.5 if character >= "\u3400" else 0.25
-
-
 def _is_code_name(chunk: str) -> bool:
-    if "_" in chunk:
-        return True
-    if chunk.isupper():
+    if chunk.isupper() and "_" not in chunk:
         is_code = chunk[0].isalpha() and chunk[-3:].isdigit()
         return is_code or (len(chunk) > 7 and commonness(chunk.lower()) == "rare")
-    return _has_hump(chunk) and not chunk[-2:].isupper()
+    return "_" in chunk or (_has_hump(chunk) and not chunk[-2:].isupper())
 
 
 def _has_hump(text: str) -> bool:
     return any(first.islower() and second.isupper() for first, second in pairwise(text))
 
 
-def asks(sentence: str) -> bool:
-    """Return whether a sentence wants an answer. "Can you add a test?" wants work."""
-    words = sentence.lower().split(maxsplit=4)[:4] or [""]
-    for at, (modal, you) in enumerate(pairwise(words)):
-        if (
-            you == "you"
-            and modal in ("can", "could", "would", "will")
-            and words[0] not in _QUESTION_WORDS
-        ):
-            return not _ANSWERING.isdisjoint(sentence.lower().split()[at + 2 : at + 5])
-    if sentence.rstrip().endswith(("?", "？")):
-        return True
-    if sentence.rstrip().endswith((".", "!")):
-        # "When it fails, retry." is no question, but "How do I retry." is one.
-        return _opens_with(_REQUESTS, sentence) or words[0] in ("how", "why", "is", "can")
-    return _opens_with(_OPENERS, sentence)
+def word_shares(words: list[str], is_known: Callable[[str], bool]) -> dict[str, float]:
+    """Return how much of a word each of these is. Only pieces of unspaced script are less than one.
+
+    Such script comes as overlapping pairs, of which some straddle two words. Each character gives
+    its part to the pairs over it that the store knows, or to all if it knows none. A pair that is
+    given nothing is no word, and is left out.
+    """
+    shares = {word: 0.0 if is_unspaced(word) else 1.0 for word in words}
+    following = {
+        left: right
+        for left, right in pairwise(words)
+        if is_unspaced(left) and len(left) == len(right) == 2 and left[1] == right[0]
+    }
+    for word in filter(is_unspaced, words):
+        # One character is half a word in Han or Hangul, and otherwise a quarter.
+        part = 0.5 if word[0] >= "\u3400" else 0.25
+        over = [[word]] if len(word) == 2 and word not in following.values() else []
+        over.append([word, following[word]] if word in following else [word])
+        for pairs in over:
+            takers = list(filter(is_known, pairs)) or pairs
+            for taker in takers:
+                shares[taker] += part / len(takers)
+    return {word: share for word, share in shares.items() if share}
 
 
-def _opens_with(openers: Iterable[str], sentence: str) -> bool:
-    """Return whether a sentence starts with one of these phrases, after any "so" or "ok"."""
-    opening = "".join(
-        c if c.isalnum() else " " for c in sentence.lstrip()[:_OPENING].lower()
-    ).split()
-    text = " ".join(dropwhile(_LEAD_INS.__contains__, opening)) + " "
-    return text.startswith(tuple(f"{opener} " for opener in openers))
+def numbers_asked_about(question: str, intent: str) -> list[tuple[str, str]]:
+    """Return each ticket or version that a question is about, after the word before it.
+
+    A note on another shares every other word: "PR #208 removed the retry wrapper" is no answer to
+    "what did PR #731 remove?".
+    """
+    if intent not in ("fact", "question") or not any(map(str.isdigit, question)):
+        return []
+    # A version counts only where it is the subject: 3.11 does answer "do we support 3.8?".
+    with_versions = intent == "fact" or question.lstrip().lower().startswith("why")
+    hashed = re.findall(r"#([0-9]+)", question)
+    keys = [key.lower() for key in re.findall(r"\b([A-Z]{2,10})-[0-9]+", question)]
+    labels = {*_TICKETS, *keys}.difference(_STANDARDS)
+    return [
+        (label, word)
+        for label, word in pairwise(["", *index_words(question)])
+        if (word.isdigit() and (label in labels or word in hashed))
+        or (with_versions and _is_version(word))
+    ]
 
 
-def _without_unspaced_grammar(text: str) -> str:
-    # Beside kanji or katakana, hiragana spells particles and endings.
-    bare = re.sub(_HIRAGANA, " ", text)
-    if bare != text:
-        return bare.replace("何", " ") if query_words(bare) else text
-    return _unspaced_grammar().sub(" ", text)
+def is_about_another(asked: Sequence[tuple[str, str]], words: Sequence[str]) -> bool:
+    """Return whether a note's words have none of these numbers, and another in their place."""
+    has_another = False
+    for asked_label, number in asked:
+        for label, word in pairwise(["", *words]):
+            # 3.11.4 is a release of 3.11.
+            if f"{number}.".startswith(f"{word}.") or word.startswith(f"{number}."):
+                return False
+            has_label = label in (asked_label, "", "version", "release")
+            if _is_version(number):
+                has_another |= _is_version(word) and (has_label or word.count(".") == 2)
+            elif word.isdigit():
+                has_another |= has_label or label in _TICKETS or len(word) == len(number) > 2
+    return has_another
 
 
-@cache
-def _unspaced_grammar() -> re.Pattern[str]:
-    return re.compile(_UNSPACED_GRAMMAR)
+def _is_version(word: str) -> bool:
+    return word.count(".") in (1, 2) and word.replace(".", "").isdigit()

@@ -5,7 +5,7 @@ bit masks. The constants were tuned with benchmarks/recall.py.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -31,11 +31,12 @@ _PASTED = 0.25
 _OPENING = 16
 _CLOSE = 5
 _PASSAGE = 80
+_NEARBY = 40
 _SHORT_NOTE = 30
 # Added to every length, or a note of two words would beat any that says more.
 _PADDING = 6
 
-# The part of a word that is covered when the note does not hold it in its best passage.
+# The part of a word that is covered when a long note holds it far from the others, or not at all.
 _ELSEWHERE = 0.5
 _BY_SYNONYM = 0.5
 _BY_NEIGHBOUR = 0.5
@@ -49,14 +50,14 @@ _MOST_LOG_ODDS = 5.0
 
 # BM25's constant, then what a word adds to the score besides, as a part of its weight.
 _K1 = 2.0
-_RANK_WORDING = 1.2
+RANK_WORDING = 1.2
 _RANK_SESSION = 0.3
 _RANK_BEFORE = (0.7, 0.6)
 _RANK_ASKED_BEFORE = (1.4, 0.6)
 _RANK_AFTER = (0.5, 0.3)
 # What the note as a whole gains.
 _RANK_LENGTH = 0.1
-_RANK_ANSWERING = 0.15
+_RANK_ASKING = 0.85
 _RANK_LEAD = 0.7
 RANK_DATE = 1.6
 RANK_CODE_NAME = 1.0
@@ -77,11 +78,9 @@ class TermPositions(NamedTuple):
     # For each word of the question that it has in some form, where in its text.
     places: Mapping[int, Sequence[int]]
     present: int
-    # The words spelled just as they were asked; and those it has a synonym or abbreviation of.
+    # The words spelled just as they were asked; and those it has a synonym or a longer form of.
     exact: int
     synonyms: int
-    # 1 if it gives the time that was asked for, -1 if it only asks something itself, else 0.
-    answering: int
 
 
 class Coverage(NamedTuple):
@@ -109,7 +108,8 @@ class Neighbours(NamedTuple):
     before: Sequence[int] = ()
     after: Sequence[int] = ()
     session: int = 0
-    # The note before it ends in a question.
+    # Whether the note itself ends in a question, and whether the one before it does.
+    asks: bool = False
     is_reply: bool = False
 
 
@@ -133,22 +133,17 @@ def bits(mask: int) -> Iterator[int]:
 class Scorer:
     """Measures notes against one prompt. Covering any one of its `clauses` is enough.
 
-    `prose` has the words that were written and not pasted, if any were pasted.
+    `prose` has the words that were written and not pasted.
     """
 
     def __init__(
-        self,
-        weights: Sequence[Weight],
-        clauses: Iterable[int],
-        sentences: Iterable[int],
-        prose: int | None,
+        self, weights: Sequence[Weight], clauses: list[int], sentences: list[int], prose: int
     ) -> None:
-        self._weights = weights
+        self._weights, self._prose = weights, prose
         self.worth = cache(self._worth_of)
         self._clauses = [(mask, self.worth(mask)) for mask in dict.fromkeys(clauses)]
         self._sentences = [(mask, self.worth(mask)) for mask in dict.fromkeys(sentences) if mask]
         self._all_words = (1 << len(weights)) - 1
-        self._prose = self._all_words if prose is None else prose
 
     def similarities(self, matched: int, distinct_words: int) -> tuple[float, float]:
         """Return a note's similarity to the closest sentence of the prose, and to the whole prompt.
@@ -175,10 +170,6 @@ class Scorer:
         parts = ((self.worth(matched & clause), asked) for clause, asked in self._clauses)
         return round(max(Coverage(worth, asked - worth).support() for worth, asked in parts), 2)
 
-    def support(self, matched: int, positions: TermPositions, neighbours: Neighbours) -> float:
-        """Return the support by coverage alone, for a text that the judge does not see."""
-        return round(self.coverage(matched, positions, neighbours).support(), 2)
-
     def coverage(self, matched: int, positions: TermPositions, neighbours: Neighbours) -> Coverage:
         """Return the coverage of the best covered clause. `matched` includes aliases and dates."""
         covered = dict.fromkeys(bits(positions.synonyms), _BY_SYNONYM)
@@ -188,7 +179,9 @@ class Scorer:
                 covered.update(dict.fromkeys(bits(neighbour), _BY_NEIGHBOUR))
         covered.update(dict.fromkeys(bits(matched), 1.0))
         evidence = dict(covered)
-        passage, together = self._best_passage(positions), _close_together(positions.places)
+        together = _within(_CLOSE, positions.places)
+        is_spread = positions.length > _PASSAGE and len(positions.places) > 1
+        passage = _within(_NEARBY, positions.places) if is_spread else positions.present
         discount = max(1.0, positions.length / _SHORT_NOTE) ** -_LENGTH_DISCOUNT
         for word, places in positions.places.items():
             if not passage >> word & 1 and places[0] >= _OPENING:
@@ -203,10 +196,6 @@ class Scorer:
             missing = asked - sum(worth * covered[word] for worth, word in words)
             by_clause.append(Coverage(found, missing))
         return max(by_clause, key=Coverage.support)
-
-    def wording_score(self, reworded: int) -> float:
-        """Return what the words in a note's `asked_as` add to its `score`."""
-        return _RANK_WORDING * self.rough_score(reworded)
 
     def score(
         self, matched: int, positions: TermPositions, neighbours: Neighbours, usual_length: float
@@ -230,33 +219,11 @@ class Scorer:
         # A note that opens with a word, as in "auth: ...", is about it, however common it is.
         if any(places[0] == 0 for places in positions.places.values()):
             total += _RANK_LEAD
-        total *= 1 + _RANK_ANSWERING * positions.answering
+        total *= _RANK_ASKING if neighbours.asks else 1
         return total * float(min(length, 2.0) ** _RANK_LENGTH)
 
     def _worth_of(self, mask: int) -> float:
         return sum(self._weights[word].support for word in bits(mask))
-
-    def _best_passage(self, positions: TermPositions) -> int:
-        """Return the weightiest set of words that stand within one passage."""
-        if positions.length <= _PASSAGE or len(positions.places) < 2:
-            return positions.present
-        occurrences = _in_order(positions.places)
-        counts = dict.fromkeys(positions.places, 0)
-        first = within = best = 0
-        worth = best_worth = 0.0
-        for place, word in occurrences:
-            if not counts[word]:
-                within, worth = within | 1 << word, worth + self._weights[word].support
-            counts[word] += 1
-            while place - occurrences[first][0] >= _PASSAGE:
-                left = occurrences[first][1]
-                counts[left] -= 1
-                if not counts[left]:
-                    within, worth = within ^ 1 << left, worth - self._weights[left].support
-                first += 1
-            if worth > best_worth:
-                best, best_worth = within, worth
-        return best
 
 
 def _rarity(holders: int, size: int) -> float:
@@ -264,14 +231,11 @@ def _rarity(holders: int, size: int) -> float:
     return math.log(1 + (size - holders + 0.5) / (holders + 0.5)) / math.log(1 + (size - 0.5) / 1.5)
 
 
-def _close_together(places: Mapping[int, Sequence[int]]) -> int:
-    """Return the words that stand near another of the question's."""
+def _within(distance: int, places: Mapping[int, Sequence[int]]) -> int:
+    """Return the question's words that stand within this distance of another of them."""
     mask = 0
-    for (place, word), (next_place, next_word) in pairwise(_in_order(places)):
-        if word != next_word and next_place - place <= _CLOSE:
+    in_order = sorted([(place, word) for word in places for place in places[word]])
+    for (place, word), (next_place, next_word) in pairwise(in_order):
+        if word != next_word and next_place - place <= distance:
             mask |= 1 << word | 1 << next_word
     return mask
-
-
-def _in_order(places: Mapping[int, Sequence[int]]) -> list[tuple[int, int]]:
-    return sorted([(place, word) for word, each in places.items() for place in each])
