@@ -93,7 +93,9 @@ def _sort_lines(lines: list[str]) -> tuple[list[str], list[str]]:
 def _looks_pasted(line: str) -> bool:
     """Return whether a line ends as code does, or has few plain words."""
     tokens = line.strip().lstrip("-*#> ").split()
-    return line.rstrip().endswith((";", "{", "}")) or 2 * sum(map(_is_plain_word, tokens)) <= len(tokens)
+    return line.rstrip().endswith((";", "{", "}")) or 2 * sum(map(_is_plain_word, tokens)) <= len(
+        tokens
+    )
 
 
 def _is_plain_word(token: str) -> bool:
