@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Set
 
 from nmemory.text.reversals import VERDICT
 from nmemory.text.words import fold, index_words
@@ -22,10 +22,10 @@ _PIECE = (
 )
 # Passages are compared by the distinct words they hold, so a word is sought only this often.
 _MOST_REPEATS = 1_000
-# A long text is sifted in parts of one to two times this many characters.
-_BLOCK = 1_000
-# Where a part may end, the best place first: after a line, a sentence, a space, or any word.
-_CUTS = (r"(?s).*\n", r".*(?:[.!?] |。)", r".*\s", r".*[^A-Za-z0-9]")
+# A long text is sifted in parts, which end after a line, or else a sentence, or else any word.
+_BLOCK = (
+    r"(?s).{1,2000}\Z|.{1000,2000}\n|.{1000,2000}(?:[.!?] |。)|.{1000,2000}[^A-Za-z0-9]|.{2000}"
+)
 
 
 def excerpt(content: str, words: Set[str], shown: str) -> str | None:
@@ -59,10 +59,8 @@ def _with_context(content: str, start: int, end: int) -> str:
     tail = re.split(_ITEM_START, content[end - 1 : end + _LOOK_BACK], maxsplit=1)[0][1:]
     parts = [head + content[start:end] + tail]
     if len(parts[0]) > _LONGEST_ITEM:
-        first, last = (
-            re.findall(VERDICT, head.lstrip("-*+ ")[:_LONGEST_LEAD_IN]),
-            re.findall(VERDICT, tail.lstrip()),
-        )
+        first = re.findall(VERDICT, head.lstrip("-*+ ")[:_LONGEST_LEAD_IN])
+        last = re.findall(VERDICT, tail.lstrip())
         parts = [*first[:1], content[start:end], *last[-2:]]
     for line in reversed(above.splitlines()):
         if line.startswith("#") or line.rstrip("* ").endswith(":"):
@@ -76,10 +74,10 @@ def _pieces_holding(content: str, words: Set[str]) -> list[tuple[int, int, Set[s
     pieces: list[tuple[int, int, Set[str]]] = []
     repeats: Counter[str] = Counter()
     sought = set(words)
-    for start, block in _blocks(content):
-        for piece in re.finditer(_PIECE, block) if _may_hold(block, sought) else ():
+    for block in re.finditer(_BLOCK, content):
+        for piece in re.finditer(_PIECE, block[0]) if _may_hold(block[0], sought) else ():
             if _may_hold(piece[0], sought) and (present := words & set(index_words(piece[0]))):
-                pieces.append((start + piece.start(), start + piece.end(), present))
+                pieces.append((block.start() + piece.start(), block.start() + piece.end(), present))
                 repeats.update(present)
                 sought -= {word for word in present if repeats[word] >= _MOST_REPEATS}
         if not sought:
@@ -90,15 +88,3 @@ def _pieces_holding(content: str, words: Set[str]) -> list[tuple[int, int, Set[s
 def _may_hold(text: str, words: Set[str]) -> bool:
     """Return whether any word is a substring of a text, which is far quicker than splitting it."""
     return any(map(fold(text).replace("_", "").__contains__, words))
-
-
-def _blocks(content: str) -> Iterator[tuple[int, str]]:
-    """Yield a long text in parts, each with its offset."""
-    start = 0
-    while start < len(content):
-        end = start + 2 * _BLOCK
-        if end < len(content):
-            cuts = (re.compile(cut).match(content, start + _BLOCK, end) for cut in _CUTS)
-            end = next((cut.end() for cut in cuts if cut), end)
-        yield start, content[start:end]
-        start = end
