@@ -40,8 +40,7 @@ from nmemory.store import (
 from nmemory.store.review_candidates import GUESSED, SURE_FROM
 from nmemory.store.transaction import Transaction
 from nmemory.team import anchor_checks, serving, shared_folder, stale_files
-from nmemory.text.near_duplicates import Grouping
-from nmemory.text.similarity import is_comparable
+from nmemory.text.similarity import Grouping, is_comparable
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.evidence import Evidence
 from nmemory.workspace.line_history import Trace

@@ -8,8 +8,7 @@ from zlib import crc32
 
 from nmemory.store.transaction import IDS, Transaction, text_hash
 from nmemory.text.similarity import SIMILAR, is_comparable, similarity
-from nmemory.text.stems import stem
-from nmemory.text.words import index_words
+from nmemory.text.words import index_words, stem
 
 # Bounds on the search for similar capsules, which keep its cost apart from the store's size.
 _PROBES = 6

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nmemory.records.errors import NMemoryError
 from nmemory.store import meta
 from nmemory.store.transaction import Transaction
-from nmemory.text import stems
+from nmemory.text import words
 
 APPLICATION_ID = int.from_bytes(b"nMEM")
 FORMAT = 3
@@ -19,7 +19,10 @@ RUST, RUST_SCHEMAS = 0, range(11, 22)
 VERSION_OFFSET = 1000
 # Raise it when the word splitter or a derived table changes: every store is then indexed again.
 INDEX_VERSION = 7
-INDEXED_BY: dict[str, str | int] = {"index_version": INDEX_VERSION, "stemmer": stems.VERSION}
+INDEXED_BY: dict[str, str | int] = {
+    "index_version": INDEX_VERSION,
+    "stemmer": words.STEMMER_VERSION,
+}
 
 CANONICAL = ("shared", "turns", "local")
 # A plain table must be made last: after a view, SQLite 3.40's integrity check misses lost pages.
@@ -101,7 +104,7 @@ def is_indexed(tx: Transaction) -> bool:
 
 def is_searchable(tx: Transaction) -> bool:
     """Return whether the derived tables are whole, and this version's or an earlier one's."""
-    has_our_stems = meta.get(tx, "stemmer") in (None, stems.VERSION)
+    has_our_stems = meta.get(tx, "stemmer") in (None, words.STEMMER_VERSION)
     return has_our_stems and meta.get(tx, "index_version") in range(1, INDEX_VERSION + 1)
 
 

@@ -11,8 +11,7 @@ from nmemory.store.fence_sql import in_project
 from nmemory.store.search import Choices, Filter
 from nmemory.store.transaction import IDS, Transaction, as_text
 from nmemory.system.hashes import sha256_hex
-from nmemory.text.stems import stem
-from nmemory.text.words import index_words
+from nmemory.text.words import index_words, stem
 
 # The end of the year 9998. No time that SQLite can compare lies much later.
 _LAST_INSTANT = 253_370_764_799_000_000

@@ -9,8 +9,7 @@ from nmemory.records.fences import Fence
 from nmemory.store import meta
 from nmemory.store.fence_sql import admits, inside
 from nmemory.store.transaction import IDS, Transaction, text_hash
-from nmemory.text.stems import stem
-from nmemory.text.words import index_words
+from nmemory.text.words import index_words, stem
 
 
 def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:

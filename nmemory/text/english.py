@@ -8,7 +8,7 @@ to the function, everyday or irregular words must raise `store.schema.INDEX_VERS
 from functools import cache
 from typing import Literal
 
-from nmemory.text.stems import stem, stem_all
+from nmemory.text.words import stem, stem_all
 
 Commonness = Literal["everyday", "familiar", "rare"]
 

@@ -1,7 +1,7 @@
-"""Splits text into words, for the index, queries and similarity alike, and finds phrases in it.
+"""Splits text into words and gives their stems, for the index, queries and similarity alike.
 
 A word is folded (NFKC, case, accents) and holds only letters, digits and `+#.`, so it can be quoted
-into an FTS5 query as it is. Changing what `index_words` returns changes the index: raise
+into an FTS5 query as it is. A change to `index_words` or `stem` changes the index: raise
 `store.schema.INDEX_VERSION` with it.
 """
 
@@ -9,6 +9,8 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 from itertools import chain, pairwise
+
+import Stemmer
 
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
 _UNSPACED = (
@@ -36,6 +38,12 @@ _UNSPACED_RUN = f"[{_UNSPACED}]+"
 _UNICODE_CHUNK = f"{_UNSPACED_RUN}|(?>(?:[^\\W{_UNSPACED}]|[{_INDIC}])+){_TAIL}"
 # Accents, Hebrew and Arabic vowel points, and invisible joiners, but not the accent of й.
 _ACCENTS = "(?!(?<=[иИ])\u0306)[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\u00ad\u200c\u200d\u2060]"
+
+# Its versions give some words different stems, so an index records the one that built it.
+STEMMER_VERSION = str(Stemmer.version())
+_english = Stemmer.Stemmer("english", 0)
+# Stems a list of plain words in one call, which is much faster than `stem` for each.
+stem_all = _english.stemWords
 
 
 def fold(text: str) -> str:
@@ -124,3 +132,8 @@ def _unaccented(text: str) -> str:
     # NFKD would spell ™ as letters and glue them to the word before.
     decomposed = unicodedata.normalize("NFKD", text.replace("™", " "))
     return unicodedata.normalize("NFC", _compiled(_ACCENTS).sub("", decomposed))
+
+
+def stem(word: str) -> str:
+    """Return the English stem of a folded word, or the word itself if it is not plain letters."""
+    return str(_english.stemWord(word)) if word.isascii() and word.isalpha() else word

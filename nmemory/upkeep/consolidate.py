@@ -15,9 +15,8 @@ from nmemory.records.requests import request
 from nmemory.store import aliases, derived, full_scans, references, usage
 from nmemory.store.transaction import Transaction
 from nmemory.text.english import commonness
-from nmemory.text.near_duplicates import Group, Grouping
-from nmemory.text.similarity import is_comparable
-from nmemory.text.stems import stem
+from nmemory.text.similarity import Group, Grouping, is_comparable
+from nmemory.text.words import stem
 
 # With these, a reply stays near 10 KB on any store.
 _MOST_DUPES, _MOST_MOVES = 10, 30

@@ -11,7 +11,7 @@ from nmemory.exchange import mirror
 from nmemory.records.definitions import Session
 from nmemory.store import rows, schema, upgrade
 from nmemory.store.store import Store
-from nmemory.text import stems
+from nmemory.text import words
 from tests.exchange.stores import dump_of, merge
 from tests.formats.record import HERE
 from tests.support import InProcess, tables
@@ -122,7 +122,7 @@ def test_another_stemmer_has_the_index_built_again(memory, monkeypatch):
     with closing(InProcess(memory.db.with_name("own"), NMEMORY_ALSO=str(memory.db))) as reader:
         assert reader.call("retrieve", question="what is the interval")["outcome"] == "grounded"
     assert memory.call("retrieve", question="what is the interval")["outcome"] == "grounded"
-    assert ("stemmer", stems.VERSION) in tables(memory.db)["meta"]
+    assert ("stemmer", words.STEMMER_VERSION) in tables(memory.db)["meta"]
 
 
 def test_a_reader_of_an_older_store_sees_each_change(old):

@@ -39,7 +39,7 @@ def judged_lanes(
     `filters` has every source of notes. In those with the same prefix a word weighs the same, and
     each match is compared with the best of them all.
     """
-    lanes = {}
+    lanes: dict[Source, QuestionLane] = {}
     for prefix, (first, *others) in groupby(sources, lambda source: source.prefix):
         with first.reading():
             known = Vocabulary.of_notes([peer.tx for peer in filters if peer.prefix == prefix])

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmemory.records.cycles import reachable, successors
-from nmemory.text.near_duplicates import Group, Grouping
-from nmemory.text.similarity import SIMILAR, similarity
+from nmemory.text.similarity import SIMILAR, Group, Grouping, similarity
 
 WORDS = [f"word{number}" for number in range(40)]
 
