@@ -15,7 +15,6 @@ import time
 from codecs import BOM_UTF8
 from contextlib import closing, suppress
 from types import SimpleNamespace
-from typing import Any
 
 from nmemory.cli.output import log_failure, report_failure, warn, write
 from nmemory.context import Connection, read_settings
@@ -181,13 +180,10 @@ def _read_stdin() -> JsonObject:
         data += chunk
         limits.MESSAGE.check("The event, as far as it was read,", len(data))
         if chunk.rstrip().endswith(b"}"):
+            text = data.removeprefix(BOM_UTF8).decode(errors="replace")
+            if "\\ud" in text.lower():
+                # A host that cuts a prompt inside an emoji sends half of it: no valid text.
+                text = re.sub(_HALF_A_PAIR, lambda match: match[1] or "", text)
             with suppress(json.JSONDecodeError):
-                return dict(_parse_json(data.removeprefix(BOM_UTF8).decode(errors="replace")))
+                return dict(json.loads(text))
     raise misshapen("stdin does not hold a JSON object.", _NEEDS_AN_EVENT)
-
-
-def _parse_json(text: str) -> Any:
-    if "\\ud" in text.lower():
-        # A host that cuts a prompt inside an emoji sends half of it, which is no valid text.
-        text = re.sub(_HALF_A_PAIR, lambda match: match[1] or "", text)
-    return json.loads(text)

@@ -49,10 +49,8 @@ def run_import(command: Command) -> int:
     command.switch("--yes", "with no PATH: import all that is found, without asking")
     command.switch("--undo", "take the last import back")
     options = command.parse(json=True)
-    if options.undo and (options.path or options.format):
-        command.error("--undo takes back the last import, so it takes no PATH or format")
-    if options.format and not options.path:
-        command.error("--format needs a PATH")
+    if (options.undo and options.path) or (options.format and not options.path):
+        command.error("--format needs a PATH, and --undo takes neither")
     if options.undo:
         return _undo(command, options.dry_run)
     if options.path:

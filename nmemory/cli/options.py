@@ -74,9 +74,7 @@ class Command(argparse.ArgumentParser):
         """Add the flags that say which projects the verb works on. `open_store` applies them."""
         self.caller = caller
         default = "$NMEMORY_PROJECT" if caller == "server" else "$NMEMORY_PROJECT, else auto"
-        self.option(
-            "--project", "ID", f"a project, or auto: this repository's (default: {default})"
-        )
+        self.option("--project", "ID", f"a project, or auto: the one here (default: {default})")
         if prefix:
             self.option("--project-prefix", "P", "instead, project P and those under P/")
         if caller == "shell":

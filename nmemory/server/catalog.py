@@ -22,6 +22,10 @@ CAPSULE_URI = "memory://capsule/"
 VIEWS = {"document": "Shows memory_export", "visual": "Draws memory_visual"}
 APPS_EXTENSION = "io.modelcontextprotocol/ui"
 EXTENSIONS = {APPS_EXTENSION: {"mimeTypes": [APP_TYPE]}}
+_VIEW_ROWS = [
+    {"description": use, "mimeType": APP_TYPE, "name": f"nmemory_{name}", "uri": VIEW_URI + name}
+    for name, use in VIEWS.items()
+]
 _CAPSULE_TEMPLATE = {
     "description": "One capsule in full, as memory_get gives it. An id is as in cap-7.",
     "mimeType": "application/json",
@@ -158,7 +162,7 @@ class Catalog:
                 rows = [{"description": row.description, "name": name} for name, row in prompts]
                 return {"prompts": rows}
             case "resources/list":
-                return {"resources": [_view(name, use) for name, use in VIEWS.items()]}
+                return {"resources": _VIEW_ROWS}
             case "resources/templates/list":
                 return {"resourceTemplates": [_CAPSULE_TEMPLATE]}
         return None
@@ -182,8 +186,3 @@ class Catalog:
             "inputSchema": schema,
             "name": tool.name,
         }
-
-
-def _view(name: str, use: str) -> Json:
-    uri = VIEW_URI + name
-    return {"description": use, "mimeType": APP_TYPE, "name": f"nmemory_{name}", "uri": uri}

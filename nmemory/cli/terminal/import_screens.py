@@ -31,7 +31,7 @@ _COUNT_LABELS = {
 def draw_report(report: ImportReport, name: str, dry_run: bool) -> None:
     """Draw what the import of one path stored and left out, with its first notes if rehearsed."""
     for row in report.preview if dry_run else ():
-        say(f"+ {row['headline']}  ({row['anchor']})")
+        display(literal(f"+ {row['headline']}  ({row['anchor']})"))
     say(f"{'Would import' if dry_run else 'Imported'} {name}: {_counts(report)}.", "bold")
     if report.projects:
         say(f"Into {_some([f'{project} ({n:,})' for project, n in report.projects.items()])}")
@@ -50,7 +50,7 @@ def draw_undone(undone: Undone, dry_run: bool) -> None:
     older = f", and put {len(undone.restored):,} older back as before" if undone.restored else ""
     say(f"{remove} {counted(undone.removed, 'note')}{turns}{older}.")
     for name, text, why in undone.kept:
-        say(f"{name} stays, as {why}: {text}")
+        display(literal(f"{name} stays, as {why}: {text}"))
 
 
 def draw_sources(rows: dict[int, ImportRow], title: str, context: Context, top: Path) -> None:

@@ -1,11 +1,9 @@
 """Runs `nmemory review` interactively. No transaction is open while it waits for a key."""
 
-import os
 import signal
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 
 from rich.columns import Columns
@@ -23,7 +21,7 @@ from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.times import local_day
 from nmemory.review import review_keys
-from nmemory.review.owner_verbs import Marks, with_shared_files
+from nmemory.review.owner_verbs import with_shared_files
 from nmemory.review.review_queue import Reason, ReviewItem, ReviewQueue
 from nmemory.system import debug, os_calls, scratch
 from nmemory.upkeep.forget import forget_all, plan_forget
@@ -41,25 +39,13 @@ _REASONS: dict[Reason, str] = {
     "order": "reads like an order",
     "new": "stored by an agent this week",
 }
-_RELATIONS = {
-    "conflict": "conflicts with",
-    "duplicate": "nearly repeats",
-    "supersedes": "would supersede",
-    "falsifies": "would falsify",
-    "corrects": "would correct",
-    "witnesses": "would finish",
-    "blocks": "would block",
-}
+_RIVALRIES = {"conflict": "conflicts with", "duplicate": "nearly repeats"}
 # A screen with fewer columns has one note under the other.
 _SIDE_BY_SIDE = 72
 # More characters than a terminal's history keeps, and seconds to draw.
 _MOST_SHOWN = 50_000
-# Each key that only writes, with its word in the summary.
-_MARKING_KEYS: dict[str, tuple[str, Callable[[Context, ReviewItem], Marks]]] = {
-    "c": ("confirmed", review_keys.confirm),
-    "k": ("confirmed", review_keys.keep_only),
-    "a": ("archived", review_keys.archive),
-}
+# The keys that only write.
+_MARKING_KEYS = {"c": review_keys.confirm, "k": review_keys.keep_only, "a": review_keys.archive}
 
 
 def go_through(queue: ReviewQueue) -> None:
@@ -124,13 +110,12 @@ class _ItemReview:
                 return self._correct(item)
             if key == "f":
                 return self._forget(item)
-            outcome, act = _MARKING_KEYS[key]
-            draw_marks(with_shared_files(self._context, act(self._context, item)))
+            draw_marks(with_shared_files(self._context, _MARKING_KEYS[key](self._context, item)))
         except NMemoryError as error:
             debug.log_exception(error)
             warn_of(error)
             return None
-        return outcome
+        return "archived" if key == "a" else "confirmed"
 
     def _correct(self, item: ReviewItem) -> str | None:
         """Open the note in the editor, and store the edited text in its place."""
@@ -160,7 +145,8 @@ def _draw_item(item: ReviewItem, now: int) -> None:
     """Draw why an item is in the queue, its note beside those that it affects, and what changed."""
     reasons = ", ".join(_REASONS[reason] for reason in item.reasons).capitalize()
     subject = _panel(item.note, now)
-    others = [_panel(note, now, _RELATIONS[how]) for how, note in (*item.effects, *item.rivals)]
+    others = [_panel(note, now, f"once approved, {kind}") for kind, note in item.effects]
+    others += (_panel(note, now, _RIVALRIES[reason]) for reason, note in item.rivals)
     panels: RenderableType = Group(subject, *others)
     if others and Console().width >= _SIDE_BY_SIDE:
         panels = Table.grid(Column(ratio=1), Column(ratio=1), expand=True, padding=(0, 1))
@@ -212,25 +198,21 @@ def _wait_for_key(item: ReviewItem) -> str:
 
 def _edit_text(context: Context, text: str, name: str) -> str | None:
     """Return a text as edited in the user's editor, or None if that failed or left it empty."""
+    editor = context.variable("VISUAL") or context.variable("EDITOR") or os_calls.EDITOR
     with scratch.folder(context.store.path) as folder:
         path = Path(folder, f"{name}.md")
         path.write_bytes(f"{text}\n".encode(errors="surrogateescape"))
-        editor = context.variable("VISUAL") or context.variable("EDITOR") or os_calls.EDITOR
-        if _run_editor(editor, path) != 0 or not path.is_file():
+        # Ctrl-C belongs to the editor. Unlike SIG_IGN, a handler is not passed on to it.
+        before = signal.signal(signal.SIGINT, lambda *_: None)
+        try:
+            status = subprocess.call([*os_calls.split_command(editor), path])
+        except (OSError, ValueError) as error:
+            problem = f"The editor {quoted(editor)} cannot be run ({error})."
+            raise NMemoryError("invalid_setting", problem, "Set $VISUAL or $EDITOR.") from None
+        finally:
+            signal.signal(signal.SIGINT, before)
+        if status != 0 or not path.is_file():
             return None
-        limits.MESSAGE.check("The file", os.path.getsize(path))
+        limits.MESSAGE.check("The file", path.stat().st_size)
         # The gate refuses what is not UTF-8, and the person can then go on with the same bytes.
         return path.read_text("utf-8-sig", errors="surrogateescape").rstrip() or None
-
-
-def _run_editor(editor: str, path: Path) -> int:
-    """Run the editor on a file, and return its exit status."""
-    # Ctrl-C belongs to the editor. Unlike SIG_IGN, a handler is not passed on to it.
-    before = signal.signal(signal.SIGINT, lambda *_: None)
-    try:
-        return subprocess.call([*os_calls.split_command(editor), path])
-    except (OSError, ValueError) as error:
-        problem = f"The editor {quoted(editor)} cannot be run ({error})."
-        raise NMemoryError("invalid_setting", problem, "Name one in $VISUAL or $EDITOR.") from None
-    finally:
-        signal.signal(signal.SIGINT, before)
