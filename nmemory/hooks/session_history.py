@@ -71,9 +71,7 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
             cause, notes = after_a_tool if event.kind == "tool" else event.kind, dict(output.given)
             delivery = Delivery(now, context.project, host.name, session, cause, size, notes)
             hook_history.record_delivery(tx, delivery)
-        hook_history.record_run(tx, host.name, now)
-        if output.newest is not None:
-            hook_history.record_newest(tx, host.name, context.project, output.newest)
+        hook_history.record_run(tx, host.name, now, context.project, output.newest)
 
     if output.text or event.kind in ("start", "compaction") or BRIEFED_AGAIN in output.marks:
         context.store.note(write)

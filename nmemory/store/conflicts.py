@@ -8,9 +8,7 @@ grow with the store.
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from nmemory.records.definitions import Capsule
 from nmemory.records.eligibility import ELIGIBLE
@@ -19,10 +17,6 @@ from nmemory.store import capsules, index, paths, review_candidates
 from nmemory.store.edges import IN_FORCE
 from nmemory.store.fence_sql import admits, inside
 from nmemory.store.transaction import IDS, Transaction
-
-if TYPE_CHECKING:
-    from nmemory.text.claims import Claim
-    from nmemory.text.scopes import Scope
 
 # On each side.
 _NEIGHBOURS = 8
@@ -76,10 +70,8 @@ def newest_with(
     # A waiting proposal is meant to differ from the note that it would replace.
     has_versions = other is tx and not note.proposed
     versions = _other_versions(tx, note.id, fence, now) if has_versions else []
-    own = _Rival(tx, note.id)
-    newest_first = sorted(nearest.union(versions), reverse=True)
-    rivals = (n for n in newest_first if n in versions or own.conflicts_with(_Rival(other, n)))
-    return sorted(islice(rivals, most))
+    contradicting = islice(_contradicting(tx, note, other, nearest), most) if nearest else ()
+    return sorted(sorted({*versions, *contradicting}, reverse=True)[:most])
 
 
 def _other_versions(tx: Transaction, number: int, fence: Fence, now: int) -> list[int]:
@@ -103,39 +95,27 @@ def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
             yield from ((number, rival) for rival in rivals)
 
 
-class _Rival:
-    """A capsule to compare with others, read only as far as the comparison needs."""
+def _contradicting(
+    tx: Transaction, note: Capsule, other: Transaction, numbers: set[int]
+) -> Iterator[int]:
+    """Yield those of these capsules of `other` that contradict a note, the newest first."""
+    from nmemory.text import claims
 
-    def __init__(self, tx: Transaction, number: int) -> None:
-        self._tx = tx
-        self.number = number
+    own_words = set(index.words_of(tx, [note.id]).get(note.id, ()))
+    words = index.words_of(other, numbers)
+    alike = [number for number in words if claims.could_conflict(own_words, set(words[number]))]
+    if not (alike and _may_claim(note) and (own := claims.claim(note.content))):
+        return
+    for rival in filter(_may_claim, capsules.load(other, sorted(alike, reverse=True))):
+        if not ((claim := claims.claim(rival.content)) and claims.in_conflict(own, claim)):
+            continue
+        if other is tx and review_candidates.both_hold(tx, note.id, rival.id):
+            continue
+        ours, theirs = paths.scopes(tx, [note.id]), paths.scopes(other, [rival.id])
+        if not (ours and theirs and ours[note.id].is_disjoint(theirs[rival.id])):
+            yield rival.id
 
-    def conflicts_with(self, other: "_Rival") -> bool:
-        from nmemory.text import claims
 
-        if not claims.could_conflict(self._words, other._words):
-            return False
-        if not (self._claim and other._claim and claims.in_conflict(self._claim, other._claim)):
-            return False
-        numbers = self.number, other.number
-        if self._tx is other._tx and review_candidates.both_hold(self._tx, *numbers):
-            return False
-        ours, theirs = self._scope(), other._scope()
-        return ours is None or theirs is None or not ours.is_disjoint(theirs)
-
-    def _scope(self) -> "Scope | None":
-        return paths.scopes(self._tx, [self.number]).get(self.number)
-
-    @cached_property
-    def _words(self) -> set[str]:
-        return set(index.words_of(self._tx, [self.number]).get(self.number, ()))
-
-    @cached_property
-    def _claim(self) -> "Claim | None":
-        from nmemory.text import claims
-
-        capsule = capsules.get(self._tx, self.number)
-        # A handoff tells of its own session, and claims nothing about today.
-        if not capsule or capsule.corrupt or capsule.attestation.origin == "handoff":
-            return None
-        return claims.claim(capsule.content)
+def _may_claim(note: Capsule) -> bool:
+    """Return whether a note can claim anything. A handoff only tells of its own session."""
+    return not note.corrupt and note.attestation.origin != "handoff"

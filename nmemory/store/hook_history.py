@@ -116,8 +116,11 @@ def last_run(tx: Transaction, host: str) -> int | None:
     return instant
 
 
-def record_run(tx: Transaction, host: str, now: int) -> None:
+def record_run(tx: Transaction, host: str, now: int, project: str, newest: int | None) -> None:
+    """Record that a host ran the hook and, at a session's start, the highest capsule number."""
     meta.put(tx, f"hook_ran {host}", now)
+    if newest is not None:
+        meta.put(tx, f"hook_saw {host} {text_hash(project)}", newest)
 
 
 def newest(tx: Transaction) -> int:
@@ -129,11 +132,6 @@ def newest_seen(tx: Transaction, host: str, project: str) -> int | None:
     """Return the highest capsule number when the host last started a session in this project."""
     number: int | None = meta.get(tx, f"hook_saw {host} {text_hash(project)}")
     return number
-
-
-def record_newest(tx: Transaction, host: str, project: str, number: int) -> None:
-    """Record the highest capsule number as a host starts a session in this project."""
-    meta.put(tx, f"hook_saw {host} {text_hash(project)}", number)
 
 
 def added_by_others(

@@ -11,7 +11,7 @@ from nmemory.store import meta, schema, wal_guard
 from nmemory.store.connection import StoreConnection, connect, create_file, store_error, translated
 from nmemory.store.transaction import Transaction
 from nmemory.store.wal_guard import wait_for, write_lock
-from nmemory.system import debug, os_calls, scratch
+from nmemory.system import atomic_file, debug, os_calls, scratch
 from nmemory.system.slash_paths import realpath
 
 # own: creates the file if it is missing, and migrates or reindexes it if it needs that.
@@ -326,8 +326,6 @@ class Store:
         """Raise if the path no longer leads to the open file, after saving that file's records."""
         if self._files is None or wal_guard.inode(self.path) == self._files.store:
             return
-        from nmemory.system import atomic_file
-
         hint = "The next call opens the file that is there now."
         try:
             if self.mode != "read":
