@@ -132,7 +132,7 @@ def test_with_no_terminal_it_only_lists(sandbox, agent):
     )
     assert len(json.loads(on_terminal(sandbox, "review", "--all", "--json"))["items"]) == 2
     with Person(sandbox, "review", stdin=subprocess.DEVNULL) as person:
-        assert "Keys need a terminal" in person.leaves("")
+        assert json.loads(person.leaves(""))["items"] == reply["items"]
     assert agent.found("exception") == []
 
 

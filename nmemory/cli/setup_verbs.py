@@ -33,6 +33,7 @@ from nmemory.system.folders import tilde_path
 from nmemory.system.slash_paths import abspath
 
 _TONES = {"problem": "bad", "warning": "warn", "by hand": "warn", "to allow": "warn"}
+_FREE_THE_LOCK = "Let a long import or merge finish, or close an open `sqlite3` shell."
 _NEXT = """
 Restart the hosts that are running. In a repository, `nmemory import` finds the rules and notes
 that you already have. For a host without hooks, add this to AGENTS.md:
@@ -167,11 +168,13 @@ def run_doctor(command: Command) -> int:
     for subject, check in checks.items():
         try:
             findings += check()
-        except (NMemoryError, OSError) as error:
+        except NMemoryError as error:
             debug.log_exception(error)
-            texts = str(error), "Check that path and its permissions."
-            texts = (error.message, error.hint) if isinstance(error, NMemoryError) else texts
-            findings.append(Diagnosis("problem", subject, *texts))
+            remedy = _FREE_THE_LOCK if error.code == "store_busy" else error.hint
+            findings.append(Diagnosis("problem", subject, error.message, remedy))
+        except OSError as error:
+            debug.log_exception(error)
+            findings.append(Diagnosis("problem", subject, str(error), "Check its permissions."))
     if options.json:
         emit({"findings": [optional(**finding._asdict()) for finding in findings]})
     else:
@@ -225,23 +228,12 @@ def _check_store(settings: Settings) -> Iterator[Diagnosis]:
         yield Diagnosis("warning", "store", "other users have access to the file", chmod)
     if not os.access(path, os.W_OK):
         yield Diagnosis("problem", "store", "the file cannot be written", chmod)
-    else:
-        yield from _check_lock(path)
-
-
-def _check_lock(path: str) -> Iterator[Diagnosis]:
-    """Start a write, since only a writer sees a stuck lock or a disk too full for the WAL."""
+        return
+    # Only a writer sees a stuck lock, or a disk too full for the WAL. An empty file has neither.
     with closing(Store(path, "visit")) as store:
-        try:
+        store.open()
+        if store.is_on_disk:
             store.try_write()
-        except NMemoryError as error:
-            if error.code == "store_busy":
-                detail = f"no write can start: it stayed locked for {store.patience:g} seconds"
-                remedy = "Let a long import or merge finish, or close an open `sqlite3` shell."
-                yield Diagnosis("problem", "store", detail, remedy)
-            # An empty file has no lock yet, and the first write sets it up.
-            elif store.is_on_disk:
-                raise
 
 
 def _check_model(settings: Settings) -> Iterator[Diagnosis]:
