@@ -16,13 +16,13 @@ from nmemory.records.times import DAY, system_clock
 from tests.support import InProcess
 
 FILES = {"deploy.toml": "[staging]\nport = 8443\n", "jobs/settle.py": "FORCE = False\n"}
-WEB, INFRA = "example.com/acme/web", "example.com/acme/infra"
+WEB = "example.com/acme/web"
 AUTHORITIES = {"user": "user-stated", "agent": "agent-inferred"}
 RERUN = (
     "When the nightly settlement job stops half way, it is safe to rerun it with the force flag, "
     "since every transfer has an idempotency key, except during quarter close: ask finance first."
 )
-ROLLBACK = "To roll back a release:\n  1. make rollback TAG=<previous>\n  2. make smoke ENV=prod"
+ROLLBACK = "To roll back a release:\n1. `make rollback TAG=<previous>`\n2. `make smoke ENV=prod`"
 
 
 def fill(sandbox):
@@ -51,7 +51,7 @@ def fill(sandbox):
                 "Release billing 2.0",
             )
         )
-        disk = add("Double the disk of the main database", "task", project_id=INFRA)
+        disk = add("Double the disk of the main database", "task")
         for start, end in ((design, migrate), (migrate, backfill), (disk, backfill)):
             memory.relate(start, "blocks", end)
         for start in (export, backfill):
@@ -73,7 +73,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         fill(sandbox := Sandbox(folder))
         file = Path(folder, "memory.html")
-        file.write_bytes(sandbox.run("export", "--format", "html").stdout)
+        file.write_bytes(sandbox.run("export", "--all", "--format", "html").stdout)
         page = browser.new_page(viewport={"width": 1040, "height": 700})
         page.goto(file.as_uri())
         page.screenshot(path=here / "view-document.png")

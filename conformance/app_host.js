@@ -17,5 +17,5 @@ window.host = async (html, theme, args, result) => {
   frame.srcdoc = html;
   await initialized;
   await bridge.sendToolInput({ arguments: args });
-  await bridge.sendToolResult(result);
+  if (result) await bridge.sendToolResult(result);
 };

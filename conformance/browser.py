@@ -21,6 +21,11 @@ def chromium():
         yield playwright.chromium.launch(executable_path=path)
 
 
+def ids(view):
+    """The ids of the notes that a page or a frame shows."""
+    return view.locator(".note > header > .id")
+
+
 @cache
 def _host_script():
     bundle = [needs.npm_file(".bin/esbuild"), "--bundle", Path(__file__).with_name("app_host.js")]
@@ -28,7 +33,9 @@ def _host_script():
     return subprocess.run(bundle, env=env, capture_output=True, check=True, text=True).stdout
 
 
-def show_in_host(page, server, tool, theme="light", calls_tools=True, **arguments):
+def show_in_host(
+    page, server, tool, theme="light", calls_tools=True, sends_result=True, **arguments
+):
     """Calls a tool and shows the result in its view, as a host would. Gives the view's frame."""
 
     def result(name, given):
@@ -40,5 +47,6 @@ def show_in_host(page, server, tool, theme="light", calls_tools=True, **argument
     if calls_tools:
         page.expose_function("callTool", result)
     page.add_script_tag(content=_host_script())
-    page.evaluate("given => host(...given)", [html, theme, arguments, result(tool, arguments)])
+    sent = result(tool, arguments) if sends_result else None
+    page.evaluate("given => host(...given)", [html, theme, arguments, sent])
     return page.frame_locator("iframe")

@@ -10,7 +10,7 @@ import pytest
 
 # These files are not even imported there.
 WHOLE_FILES = {
-    "test_apps.py": "it drives a browser, and the page is the same on every system",
+    "page": "it drives a browser, and the page is the same on every system",
     "test_real_hosts.py": "it runs the hosts' Linux builds in a network namespace",
     "test_packaging.py": "it runs the hosts' Linux builds and shell scripts",
     "test_install.py": "install.sh is for Linux and macOS",

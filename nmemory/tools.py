@@ -243,7 +243,7 @@ _TABLE = (
         "reads",
         "The store as one Markdown document, for people to read.",
         view="ui://nmemory/document",
-        view_data="nmemory.export.page.first_lines_for_view",
+        view_data="nmemory.export.page.first_notes_for_view",
     ),
     Tool(
         "memory_visual",

@@ -6,20 +6,23 @@ from itertools import groupby
 from typing import Annotated, Literal, NamedTuple, get_args
 
 from nmemory.context import Context
-from nmemory.export.escapes import mermaid, visible
-from nmemory.export.markdown_export import edges_of, node_order, summary_line
+from nmemory.export.escapes import mermaid, shown
+from nmemory.export.markdown_export import edges_of, summary_line
 from nmemory.records.definitions import Capsule, Tier
 from nmemory.records.errors import invalid
 from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id, node_id
 from nmemory.records.replies import FRAMED, Reply, headline, optional
 from nmemory.records.requests import request
+from nmemory.safety.secrets.masking import mask
 from nmemory.store import edges, fence_sql, full_scans, listing, task_graph
 from nmemory.store.transaction import Transaction
 
+_FORGOTTEN = "(forgotten)"
 _DIAGRAMS = {"dag": "graph TD", "relations": "graph LR", "tiers": "flowchart TB"}
 _STYLES = {
     "ready": "fill:#dcfce7,stroke:#15803d,color:#14532d",
+    "unresolved": "fill:#ede9fe,stroke:#6d28d9,color:#4c1d95",
     "blocked": "fill:#fef3c7,stroke:#b45309,color:#78350f",
     "done": "fill:#dbeafe,stroke:#1d4ed8,color:#1e3a8a",
     "cycle": "fill:#fee2e2,stroke:#b91c1c,color:#7f1d1d",
@@ -44,11 +47,9 @@ class GraphNode(NamedTuple):
     id: str
     # Empty for an outcome and for a note beyond the fence, which show only their ids.
     label: str = ""
-    # A key of _STYLES, if it is drawn in one.
+    # A key of _STYLES, and in the tiers view its tier.
     state: str = ""
-    # The box that it is drawn in: its tier, in the tiers view.
     group: str = ""
-    is_forgotten: bool = False
 
 
 class Graph(NamedTuple):
@@ -67,45 +68,42 @@ def visual(context: Context, request: VisualRequest) -> Reply:
     graph = _read_graph(context, request)
     statements = list(_statements(graph)) or ['empty["Nothing to show"]']
     body = "\n".join(f"  {line}" for line in statements)
-    digest = sha256(body.encode()).hexdigest()
-    comment = f"%% view={request.view} {summary_line(graph.counters, digest)}"
-    text = f"{_DIAGRAMS[request.view]}\n{comment}\n{body}\n"
+    summary = summary_line(graph.counters, sha256(body.encode()).hexdigest())
+    text = f"{_DIAGRAMS[request.view]}\n%% view={request.view} {summary}\n{body}\n"
     return {**FRAMED, "mermaid": text, **optional(warning=graph.warning)}
 
 
 def graph_for_view(context: Context, request: VisualRequest) -> Reply:
     """Return the graph as the nodes and edges that app/visual.js draws."""
     graph = _read_graph(context, request)
-    nodes = (node._replace(label=visible(node.label)) for node in graph.nodes)
-    return {
-        **FRAMED,
-        "view": request.view,
-        "nodes": [optional(**node._asdict()) for node in nodes],
-        "edges": list(map(list, graph.edges)),
-        **optional(banner=graph.banner, warning=graph.warning),
-    }
+    nodes = [shown(**node._asdict()) for node in graph.nodes]
+    return {**FRAMED, **graph._asdict(), "view": request.view, "nodes": nodes}
 
 
 def _read_graph(context: Context, request: VisualRequest) -> Graph:
     fence = context.fence(None, request.project_prefix)
     read = {"dag": _work, "relations": _relations, "tiers": _tiers}[request.view]
     with context.store.read() as tx:
-        graph = read(tx, fence, context.clock())
-        return graph._replace(warning=fence_sql.unknown_project(tx, fence))
+        warning = fence_sql.unknown_project(tx, fence)
+        return read(tx, fence, context.clock())._replace(warning=warning)
+
+
+def work_states(tx: Transaction, fence: Fence, now: int) -> dict[int, str]:
+    """Return each node's state. A blocker that is no task is nothing to do, so it is not ready."""
+    states: dict[int, str] = {**full_scans.statuses(tx, fence, now)}
+    ready = listing.loaded(tx, [number for number, state in states.items() if state == "ready"])
+    return states | {note.id: "unresolved" for note in ready if note.kind not in ("task", None)}
 
 
 def _work(tx: Transaction, fence: Fence, now: int) -> Graph:
-    states: dict[int, str] = {**full_scans.statuses(tx, fence, now)}
-    pairs = sorted(
-        (edge.from_id, edge.to_id)
-        for edge in edges.standing(tx)
-        if edge.kind == "blocks" and edge.from_id in states and edge.to_id in states
-    )
+    states = work_states(tx, fence, now)
+    blocks = ((edge.from_id, edge.to_id) for edge in edges.standing(tx) if edge.kind == "blocks")
+    pairs = sorted((start, end) for start, end in blocks if start in states and end in states)
     counters, banner = {"nodes": len(states), "edges": len(pairs)}, None
     if loop := task_graph.loop(tx, fence, now):
         states |= {number: "cycle" for number in loop.on_any if number in states}
         counters |= {"cycle": len(loop.on_any), "entangled": loop.entangled}
-        banner = f"A loop holds up {loop.entangled} capsules. Retract one of its edges."
+        banner = f"Loops hold up {loop.entangled} notes. Retract one edge of each loop."
     nodes = [_node(task, now, state=states[task.id]) for task in listing.loaded(tx, states)]
     drawn = [(node_id(start), node_id(end), "") for start, end in pairs]
     return Graph(counters, nodes, drawn, banner)
@@ -115,9 +113,9 @@ def _relations(tx: Transaction, fence: Fence, now: int) -> Graph:
     live, forgotten = set(full_scans.live(tx, fence)), full_scans.tombstones(tx, fence)
     links = edges_of(tx, {*live, *forgotten})
     ends = {end for edge in links for end in (edge.from_id, edge.to_id)}
-    nodes = {end: GraphNode(node_id(end)) for end in sorted(ends, key=node_order)}
+    nodes = {end: GraphNode(node_id(end)) for end in sorted(ends, key=lambda n: (n < 0, abs(n)))}
     for end in ends & forgotten.keys():
-        nodes[end] = GraphNode(node_id(end), "(forgotten)", "held", is_forgotten=True)
+        nodes[end] = GraphNode(node_id(end), _FORGOTTEN, "held")
     for capsule in listing.loaded(tx, sorted(ends & live)):
         nodes[capsule.id] = _node(capsule, now, state="held" if capsule.exclusion(now) else "")
     drawn = [(node_id(edge.from_id), node_id(edge.to_id), edge.kind) for edge in links]
@@ -125,18 +123,17 @@ def _relations(tx: Transaction, fence: Fence, now: int) -> Graph:
 
 
 def _tiers(tx: Transaction, fence: Fence, now: int) -> Graph:
-    tiers: dict[str, list[GraphNode]] = {tier: [] for tier in get_args(Tier)}
-    for capsule in listing.loaded(tx, full_scans.live(tx, fence)):
-        tiers[capsule.tier].append(_node(capsule, now)._replace(group=capsule.tier))
-    nodes = [node for members in tiers.values() for node in members]
-    counters = {tier: len(members) for tier, members in tiers.items()}
+    notes, tiers = listing.loaded(tx, full_scans.live(tx, fence)), get_args(Tier)
+    nodes = [_node(note, now)._replace(group=note.tier) for note in notes]
+    nodes.sort(key=lambda node: tiers.index(node.group))
+    counters = {tier: sum(node.group == tier for node in nodes) for tier in tiers}
     return Graph({"capsules": len(nodes), **counters}, nodes, [])
 
 
 def _node(capsule: Capsule, now: int, state: str = "") -> GraphNode:
     """Return a note's node. Its label ends with the reason, if recall would exclude the note."""
     excluded = capsule.exclusion(now)
-    label = headline(capsule.content) + (f" ({excluded})" if excluded else "")
+    label = headline(mask(capsule.content)[0]) + (f" ({excluded})" if excluded else "")
     return GraphNode(capsule_id(capsule.id), label, state)
 
 
@@ -152,17 +149,11 @@ def _statements(graph: Graph) -> Iterator[str]:
         yield f'cycle_banner["{graph.banner}"]:::cycle'
     for start, end, kind in graph.edges:
         arrow = ("---" if kind == "related" else "-->") + (kind and f"|{kind}|")
-        yield f"{_mermaid_name(start)} {arrow} {_mermaid_name(end)}"
+        yield f"{start.replace('-', '_')} {arrow} {end.replace('-', '_')}"
     used = {node.state for node in graph.nodes}
     yield from (f"classDef {name} {style}" for name, style in _STYLES.items() if name in used)
 
 
 def _node_statement(node: GraphNode) -> str:
-    title = node.id
-    if node.label:
-        title += f"{'' if node.is_forgotten else ':'} {mermaid(node.label)}"
-    return f'{_mermaid_name(node.id)}["{title}"]' + (node.state and f":::{node.state}")
-
-
-def _mermaid_name(id_: str) -> str:
-    return id_.replace("-", "_")
+    label = f"{'' if node.label == _FORGOTTEN else ':'} {mermaid(node.label)}" if node.label else ""
+    return f'{node.id.replace("-", "_")}["{node.id}{label}"]' + (node.state and f":::{node.state}")

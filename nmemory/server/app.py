@@ -16,8 +16,7 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from nmemory import __version__
 from nmemory.context import Connection, Context
-from nmemory.export.page import page
-from nmemory.export.page_notes import NotesRequest, notes_for_view
+from nmemory.export.page import NotesRequest, notes_for_view, page
 from nmemory.records.arguments import parse
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.limits import PATIENCE_SECONDS

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nmemory.export import page_notes
-from nmemory.export.page_notes import NotesRequest, notes_for_view
+from nmemory.export import page
+from nmemory.export.page import NotesRequest, notes_for_view
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_what_hides_or_reorders_text_is_spelled_out(memory, read):
 def test_pages_give_each_note_once(memory, monkeypatch):
     names = [memory.add(f"Note {letter}") for letter in "abcde"]
     memory.forget(names[1])
-    monkeypatch.setattr(page_notes, "_PAGE_BYTES", 1)
+    monkeypatch.setattr(page, "_PAGE_BYTES", 1)
     seen, reply = [], {"next_cursor": None}
     while "next_cursor" in reply:
         reply = notes_for_view(memory.context, NotesRequest(cursor=reply["next_cursor"]))

@@ -49,3 +49,11 @@ def test_a_mistyped_tag_is_named_and_a_dump_takes_none(memory, export):
     assert "No note has all of these tags: depoly" in export("--tags", "depoly").err
     with pytest.raises(SystemExit):
         export("--tags", "deploy", "--format", "dump")
+
+
+@pytest.mark.parametrize("flags", [(), ("--tags", "deploy")])
+def test_tied_places_follow_the_anchor(memory, export, flags):
+    for name in ("a.py", "b.py", "[c].py"):
+        memory.db.with_name(name).write_text("HOST = 1\nPORT = 2\n")
+    memory.add("The ports agree", anchor="a.py:1", also_at=["b.py:2", "[c].py"], tags=["deploy"])
+    assert r"user @ a.py:1 · also at b.py:2 · also at \[c\].py · " in export(*flags).out

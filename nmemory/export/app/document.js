@@ -5,7 +5,14 @@ const MORE = 100;
 // Long notes come fewer at a time, so that a key in the search box is never slow.
 const CHARACTERS_AT_ONCE = 100_000;
 const MOST_TAGS = 15;
-const HEADINGS = { project: "Projects", state: "States", kind: "Kinds", tag: "Tags" };
+const MOST_FILES = 8;
+const HEADINGS = { project: "Projects", state: "States", kind: "Kinds", file: "Files", tag: "Tags" };
+const NO_FILTERS = { show: "", project: "", state: "", kind: "", file: "", tag: "" };
+const EMPTY_VIEWS = {
+  week: "Nothing was stored this week",
+  attention: "Nothing needs attention",
+  given: "No note was given to an agent this week",
+};
 const VERSION_LINKS = ["supersedes", "superseded by"];
 const NARROW = matchMedia("(max-width: 44rem)");
 
@@ -18,6 +25,7 @@ const trail = parent === window ? new BrowserTrail(arrive, entryNow) : new OwnTr
 let head = {};
 let entries = [];
 let byId = new Map();
+let files = new FileIndex();
 let projects = [];
 let place = {};
 let saving;
@@ -85,18 +93,56 @@ function link(change, { key = JSON.stringify(change), ...properties }, ...childr
   return made;
 }
 
-const view = { link, find: (id) => byId.get(id), absent: data && "not in this export" };
+/** A link to all the notes on an anchor's file, if it has any. */
+function fileLink(anchor, properties, ...children) {
+  const file = files.pathIn(anchor);
+  return file && link({ ...NO_FILTERS, q: "", file }, properties, children);
+}
+
+const view = { link, fileLink, find: (id) => byId.get(id), absent: data && "not in this export" };
+
+// A card opens by a click anywhere, but for its controls and a click that ends a selection.
+list.onclick = ({ target }) => {
+  const isOther = target.closest("a, button, .opened, .remedy, .meanings") || !getSelection().isCollapsed;
+  if (!isOther) openCard(target.closest(".note"));
+};
+
+list.onkeydown = ({ key, target }) => {
+  if (key === "Enter" && target.matches(".note")) openCard(target);
+};
+
+function openCard(card) {
+  const id = card?.querySelector(".id");
+  // Back then returns to this card.
+  id?.focus({ preventScroll: true });
+  id?.click();
+}
+
+/** The filters follow the notes in the order of tabs, so the keyboard gets a short way to them. */
+function skipToFilters() {
+  const onclick = () => {
+    filters.open = true;
+    filters.querySelector("a")?.focus();
+  };
+  return element("button", { id: "skip", onclick }, "Skip to the filters");
+}
 
 // Drawing
 
 function draw(spot) {
-  const words = patterns(place.q);
-  const { found, counts } = filtered(entries, place, words);
+  const terms = query(place.q, files);
+  const words = terms.map((term) => term.pattern);
+  const { found, counts, onAnyFile, unfiltered } = filtered(entries, place, terms, files);
+  counts.file = fileCounts(onAnyFile, files, MOST_FILES, place.file);
   document.body.classList.toggle("one-note", Boolean(place.note));
   document.title = ["nMEMORY", place.note || place.q?.trim() || place.project].filter(Boolean).join(" · ");
   drawChoices(counts);
-  if (place.note) drawNote(place.note);
-  else drawList(found, words, spot);
+  if (place.note) {
+    drawNote(place.note);
+  } else {
+    drawBar(found, terms, unfiltered);
+    drawList(found, words, spot);
+  }
   mark(list, words);
   scrollToSpot(spot);
 }
@@ -118,18 +164,25 @@ function drawChoices(counts) {
     const values = [...counts[name]].sort((a, b) => b[1] - a[1]).map(([value]) => value);
     return [...new Set([...(name === "tag" ? values.slice(0, MOST_TAGS) : values), place[name]])].filter(Boolean);
   };
-  fill(views, Object.entries(VIEWS).map(([value, label]) => choice("show", value, label)));
-  fill(filters, element("summary", {}, "Projects, states, kinds and tags"),
+  const hasData = { attention: head.review, given: head.given };
+  const shownViews = Object.entries(VIEWS).filter(([value]) => !(value in hasData) || hasData[value]);
+  fill(views, shownViews.map(([value, label]) => choice("show", value, label)));
+  fill(filters, element("summary", {}, "Projects, states, kinds, files and tags"),
     Object.entries(HEADINGS).map(([name, heading]) => {
       const choices = offered(name).map((value) => choice(name, value, valueShown(name, value)));
       return choices.length && [element("h2", {}, heading), element("nav", { ariaLabel: heading }, choices)];
     }));
 }
 
-function drawList(found, words, spot = {}) {
+/** Draws how many notes were found, the filters in force, and where a search has more. */
+function drawBar(found, terms, unfiltered) {
   const removable = Object.keys(HEADINGS).filter((name) => place[name]).map((name) =>
     link({ [name]: "" }, { title: "Remove this filter" }, element("bdi", {}, valueShown(name, place[name])), " ×"));
-  fill(chosen, removable);
+  const outside = terms.length && unfiltered - found.length;
+  const file = terms.length === 1 && terms[0].path;
+  fill(chosen, removable,
+    outside && link(NO_FILTERS, {}, `${figure(outside)} more without the filter`),
+    file && link({ file, q: "" }, {}, "Only the notes on ", element("bdi", {}, file)));
   const unchecked = place.show === "attention" && entries.filter(({ note }) =>
     note.check === "not checked here" && (!place.project || note.project === place.project)).length;
   say(
@@ -138,11 +191,35 @@ function drawList(found, words, spot = {}) {
     unchecked && `${counted(unchecked, "source")} in other checkouts not checked`,
     head.warning,
   );
-  const isNarrowed = words.length || removable.length;
-  const nothing = { week: "Nothing was stored this week", attention: "Nothing needs attention" }[place.show];
-  fill(list, !found.length && element("p", { className: "empty" }, isNarrowed ? "No match" : nothing ?? "No notes"));
+}
+
+/** Makes a paragraph of one of the program's messages, which has its commands between backticks. */
+function notice(message) {
+  const parts = message?.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
+  return message && element("p", { className: "notice" }, parts);
+}
+
+function drawList(found, words, spot = {}) {
+  const isNarrowed = words.length || Object.keys(HEADINGS).some((name) => place[name]);
+  const isAttention = place.show === "attention";
+  fill(list,
+    notice(head.team_notice),
+    isAttention && notice(head.to_mend),
+    isAttention && found.length && notice("Run a command in the checkout that this page came from, or go through them all there with `nmemory review`."),
+    place.show === "given" && head.given?.length && givenChart(head.given, exportedAt()),
+    !found.length && element("p", { className: "empty" }, isNarrowed ? "No match" : EMPTY_VIEWS[place.show] ?? "No notes"));
   const top = Math.max(0, found.findIndex((note) => note.id === spot.top?.[0]));
   extend(found, words, 0, Math.max(top + (spot.below ?? 0), batchEnd(found, 0, AT_ONCE)));
+}
+
+/** Makes a note's card, with what the place that shows it has to add. */
+function placedCard(note, options) {
+  const made = card(note, view, options);
+  if (note.given && (options.whole || place.show === "given")) {
+    made.querySelector(".origin").prepend(element("b", { className: "times" }, `given ${counted(note.given, "time")} this week`));
+  }
+  if (note.review && (options.whole || place.show === "attention")) made.append(remedyBox(note.review, head.flags));
+  return made;
 }
 
 function batchEnd(notes, from, most) {
@@ -153,8 +230,9 @@ function batchEnd(notes, from, most) {
 
 /** Adds to the list and leaves the rest as it is, so nothing moves under the reader. */
 function extend(found, words, from, to) {
-  const cards = found.slice(from, to).map((note) => card(note, view, { words }));
+  const cards = found.slice(from, to).map((note) => placedCard(note, { words }));
   list.append(...cards);
+  foldTall(cards, words);
   const onclick = (event) => {
     const { scrollTop } = scroller();
     event.target.remove();
@@ -195,21 +273,22 @@ function drawNote(id) {
   const sections = [["Later versions", later.reverse()], ["Earlier versions", earlier]]
     .map(([name, all]) => [name, all.slice(0, batchEnd(all, 0, AT_ONCE)), all.length]);
   // The versions on this page stand in order, so only the last needs a link, to the rest.
-  const chain = new Set([note, ...sections.flatMap(([, shown]) => shown)].map((it) => it.id));
+  const chain = new Set([note, ...sections.flatMap(([, shown]) => shown)].map((version) => version.id));
   const keeps = ([label, other]) => !(VERSION_LINKS.includes(label) && chain.has(other));
-  const opened = card(note, view, { whole: true, keeps });
+  const opened = placedCard(note, { whole: true, keeps });
   opened.classList.add("opened");
   fill(list, opened, sections.map(([name, shown, total]) => total && [
     element("h2", {}, name, shown.length < total && ` (${shown.length} of ${figure(total)})`),
-    shown.map((it) => card(it, view, { keeps })),
+    shown.map((version) => card(version, view, { keeps })),
   ]));
+  foldTall([...list.querySelectorAll(".note:not(.opened)")], []);
 }
 
 /** A link may lead to another project. In a host, the view can ask for that note. */
 function drawAbsent(id) {
   fill(list, !host.callsTools && element("p", { className: "empty" }, `${id} is not in this export`));
   if (!host.callsTools) return;
-  host.call("memory_export", { for_view: { id } }).then(({ notes }) => {
+  host.call("memory_export", { for_view: { id } }, complain).then(({ notes }) => {
     for (const note of notes) byId.set(note.id, note);
     if (place.note === id) arrive();
   }).catch(complain);
@@ -217,35 +296,67 @@ function drawAbsent(id) {
 
 // Starting
 
+function exportedAt() {
+  return Date.parse(head.generated_at) || Date.now();
+}
+
+/** Gives each note what the head of the data says of it. */
+function annotate(notes) {
+  for (const [number, state] of head.work ?? []) {
+    const note = byId.get(`cap-${number}`);
+    if (note && !note.excluded && state !== "done") note.flags = [state, ...note.flags ?? []];
+  }
+  head.review?.forEach((item, at) => byId.has(item.id) && addReview(byId.get(item.id), { ...item, place: at }));
+  const times = timesGiven(head.given ?? []);
+  for (const note of notes) {
+    // The queue has only current notes, and a damaged one is not.
+    if (note.excluded?.includes("corrupt")) note.review = { reasons: ["corrupt"], place: -1 };
+    note.given = times.get(note.id);
+    note.file = !note.excluded && files.pathIn(note.anchor);
+  }
+}
+
 function show(newHead, notes) {
   save();
   head = newHead;
-  entries = catalogued(notes, Date.parse(head.generated_at) || Date.now());
-  prepare(entries);
   byId = new Map(notes.map((note) => [note.id, note]));
+  files = new FileIndex(head.files, byId);
+  annotate(notes);
+  entries = catalogued(notes, exportedAt());
+  prepare(entries);
   projects = [...new Set(notes.flatMap((note) => note.project ?? []))].sort();
   document.querySelector("#stamp").textContent = head.generated_at?.replace(/T(\d\d:\d\d).*/, " $1 UTC") ?? "";
-  if (!list.isConnected) fill(main, filters, element("section", {}, element("div", { id: "bar" }, statusLine, chosen), list));
+  if (!list.isConnected) {
+    fill(main, element("section", {}, element("div", { id: "bar" }, statusLine, chosen, skipToFilters()), list), filters);
+  }
   arrive();
 }
 
-/** The reply that the model got has only headlines, so the view asks for the whole notes. */
-async function showFromHost({ warning }, firstLines) {
-  const { project_id, project_prefix } = host.input;
+/** The model's reply has only headlines. Whole notes come beside it, and the view asks for the rest. */
+async function showFromHost(_, firstPage) {
+  const { project_id, project_prefix, include_local_only } = host.input;
   const notes = [];
+  const failed = (error) => {
+    const warning = notes.length ? `Only ${counted(notes.length, "note")} could be read. ${error.message}` : error.message;
+    if (notes.length) show({ warning }, notes);
+    complain(new Error(warning), () => showFromHost(_, firstPage));
+  };
+  const fetchPage = (cursor) => {
+    const for_view = { project_id, project_prefix, include_local_only, cursor };
+    return host.call("memory_export", { for_view }, failed);
+  };
   try {
-    let cursor;
-    do {
-      const reply = await host.call("memory_export", { for_view: { project_id, project_prefix, cursor } });
-      const isFirst = !cursor;
+    // Some hosts do not pass on the data that comes with a result.
+    let reply = structuredClone(firstPage) ?? await fetchPage();
+    notes.push(...reply.notes);
+    if (reply.next_cursor) show({ warning: "Reading more…" }, notes);
+    while (reply.next_cursor) {
+      reply = await fetchPage(reply.next_cursor);
       notes.push(...reply.notes);
-      cursor = reply.next_cursor;
-      if (isFirst || !cursor) show({ generated_at: reply.generated_at, warning: cursor ? "Reading more…" : warning }, notes);
-    } while (cursor);
+    }
+    show(reply, notes);
   } catch (error) {
-    if (!firstLines) throw error;
-    const whose = firstLines.next_cursor ? ", of the newest notes" : "";
-    show({ warning: warning ?? `Only first lines are shown${whose}. ${error.message}` }, firstLines.notes);
+    failed(error);
   }
 }
 

@@ -1,17 +1,23 @@
 // The MCP Apps host: JSON-RPC over postMessage with the parent window.
 
+// How long the host may be silent before the view says so. An answer that comes later still counts.
+const PATIENCE_MS = 10_000;
+const SILENT = "The host has not answered.";
+
 class Host {
   /** The arguments of the call whose result is shown. */
   input = {};
   callsTools = false;
   #waiting = new Map();
   #lastId = 0;
+  #resultIsLate;
 
   /** From now on, gives `show` each result's reply, and the data for the view that came with it. */
   async connect(show) {
     this.show = show;
     document.body.classList.add("hosted");
     say("Waiting for the result…");
+    this.#resultIsLate = setTimeout(() => complain(new Error(SILENT), () => show({})), PATIENCE_MS);
     addEventListener("message", ({ source, data }) => {
       if (source === parent && data?.jsonrpc === "2.0") this.#receive(data).catch(complain);
     });
@@ -29,9 +35,15 @@ class Host {
     }).observe(document.body);
   }
 
-  async call(name, args) {
+  /** Calls a tool, and gives `whenLate` an error if the answer is long in coming. */
+  async call(name, args, whenLate) {
     if (!this.callsTools) throw new Error("This host lets no view call a tool.");
-    return replyIn(await this.#request("tools/call", { name, arguments: args }));
+    const timer = setTimeout(() => whenLate(new Error(SILENT)), PATIENCE_MS);
+    try {
+      return replyIn(await this.#request("tools/call", { name, arguments: args }));
+    } finally {
+      clearTimeout(timer);
+    }
   }
 
   async #receive({ id, method, params, result, error }) {
@@ -43,8 +55,10 @@ class Host {
     } else if (method === "ui/notifications/tool-input") {
       this.input = params.arguments ?? {};
     } else if (method === "ui/notifications/tool-result") {
+      clearTimeout(this.#resultIsLate);
       await this.show(replyIn(params), params._meta?.["nmemory/view"]);
     } else if (method === "ui/notifications/tool-cancelled") {
+      clearTimeout(this.#resultIsLate);
       say("The call was cancelled.");
     } else if (method === "ui/notifications/host-context-changed") {
       this.#adopt(params);
@@ -83,8 +97,14 @@ function replyIn({ structuredContent, content }) {
   return reply;
 }
 
-function complain(error) {
+/** Shows an error, and a button for `retry` if the host lets the view ask again. */
+function complain(error, retry) {
   say(error.message);
+  const onclick = () => {
+    say("Asking again…");
+    retry().catch(complain);
+  };
+  if (retry && host.callsTools) statusLine.append(" ", element("button", { onclick }, "Try again"));
 }
 
 const host = new Host();

@@ -5,7 +5,7 @@ const GAP = 18;
 // The room that an edge takes where it passes through a layer.
 const LANE = 8;
 
-/** The connected parts, largest first. */
+/** The connected parts: those with work that is ready first, then the largest. */
 function components(nodes, edges) {
   const partOf = new Map(nodes.map((node) => [node, { nodes: [node], edges: [] }]));
   for (const { from, to } of edges) {
@@ -15,7 +15,8 @@ function components(nodes, edges) {
     for (const node of joined.nodes) partOf.set(node, kept);
   }
   for (const edge of edges) partOf.get(edge.from).edges.push(edge);
-  return [...new Set(partOf.values())].sort((a, b) => b.nodes.length - a.nodes.length);
+  const hasReady = (part) => part.nodes.some((node) => node.state === "ready");
+  return [...new Set(partOf.values())].sort((a, b) => hasReady(b) - hasReady(a) || b.nodes.length - a.nodes.length);
 }
 
 /** Each node's layer: past all that lead to it, but for the edges that close a loop. */

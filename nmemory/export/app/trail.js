@@ -73,7 +73,7 @@ function scroller() {
 function spotNow() {
   const cards = [...main.querySelectorAll(".note")];
   const edge = document.querySelector("#top").getBoundingClientRect().bottom;
-  const top = scroller().scrollTop > 0 && cards.find((it) => it.getBoundingClientRect().bottom > edge);
+  const top = scroller().scrollTop > 0 && cards.find((card) => card.getBoundingClientRect().bottom > edge);
   const focused = document.activeElement;
   return {
     below: cards.length - Math.max(0, cards.indexOf(top)),
@@ -91,7 +91,7 @@ function scrollToSpot({ top } = {}) {
 /** Says whether what had the focus is still on the page. */
 function focusOnSpot({ focus: [id, key] = [] } = {}) {
   const around = id && document.getElementById(id);
-  const target = key ? [...around?.querySelectorAll("a") ?? []].find((it) => it.dataset.key === key) : around;
+  const target = key ? [...around?.querySelectorAll("a") ?? []].find((link) => link.dataset.key === key) : around;
   target?.focus({ preventScroll: true });
   return Boolean(target);
 }

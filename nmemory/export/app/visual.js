@@ -2,15 +2,19 @@
 
 const MOST_NODES = 200;
 const MOST_EDGES = 400;
+const MOST_READY = 5;
 const MARGIN = 20;
 // A wide drawing shrinks to fit, down to this scale, and then scrolls.
 const LEAST_SCALE = 0.7;
 const VIEWS = { dag: "Work", relations: "Relations", tiers: "Tiers" };
 // Where there is not room for all the work, it is drawn in this order.
-const URGENCY = ["cycle", "ready", "blocked", "held", "done"];
+const URGENCY = ["cycle", "ready", "unresolved", "blocked", "held", "done"];
 
 const dialog = document.body.appendChild(element("dialog", { ariaLabel: "Note" }));
+const readyList = element("nav", { id: "ready", ariaLabel: "Ready work" });
+main.before(readyList);
 let graph;
+let openedId;
 
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -62,16 +66,19 @@ function chosen(matching) {
 }
 
 /** Shows the whole note over the graph. Closing it gives the focus back to its node. */
-async function openNote(id) {
-  const known = graph.nodes.find((node) => node.id === id);
-  let notes = [{ id, text: known?.label ?? "" }], failure;
-  try {
-    ({ notes } = await host.call("memory_visual", { for_view: { id } }));
-  } catch (error) {
-    failure = `Only the first line is shown. ${error.message}`;
-  }
+function openNote(id) {
+  const firstLine = [{ id, text: graph.nodes.find((node) => node.id === id)?.label ?? "" }];
+  // An answer may come after the reader has closed the note, or opened another.
+  const update = (notes, remark) => dialog.open && openedId === id && showNote(notes, remark);
+  const failed = (error) => update(firstLine, `Only the first line is shown. ${error.message}`);
+  openedId = id;
+  showNote(firstLine, "Reading the whole note…");
+  host.call("memory_visual", { for_view: { id } }, failed).then(({ notes }) => update(notes), failed);
+}
+
+function showNote(notes, remark) {
   const link = ({ note }, { className = "" }, ...children) => {
-    if (!note || note === id) return element("span", { className }, children);
+    if (!note || note === openedId) return element("span", { className }, children);
     const onclick = (event) => {
       event.preventDefault();
       openNote(note);
@@ -81,7 +88,7 @@ async function openNote(id) {
   const find = (wanted) => notes.find((note) => note.id === wanted);
   const close = element("button", { onclick: () => dialog.close() }, "Close");
   const shown = card(notes[0], { link, find }, { whole: true });
-  fill(dialog, element("div", {}, shown, element("footer", {}, element("span", {}, failure), close)));
+  fill(dialog, element("div", {}, shown, element("footer", {}, element("span", {}, remark), close)));
   if (!dialog.open) dialog.showModal();
   shown.focus();
 }
@@ -151,15 +158,33 @@ function drawing(nodes, edges, matching) {
 /** Unlike scrollIntoView, this never moves the host's own page. */
 function bringIntoView(node) {
   main.scrollTo(0, 0);
-  const [box, frame] = [node ?? main, main].map((it) => it.getBoundingClientRect());
+  const [box, frame] = [node ?? main, main].map((part) => part.getBoundingClientRect());
   const [left, top] = [box.right - frame.right, box.bottom - frame.bottom];
   main.scrollTo(left > 0 ? left + (frame.width - box.width) / 2 : 0, top > 0 ? top + (frame.height - box.height) / 2 : 0);
 }
 
+/** Names the work that is ready above the drawing, where it may lie anywhere. */
+function drawReady(isSearching) {
+  const ready = isSearching ? [] : graph.nodes.filter((node) => node.state === "ready");
+  const showAll = () => {
+    search.value = "ready";
+    search.focus();
+    draw();
+  };
+  fill(readyList,
+    ready.length && element("b", {}, "Ready"),
+    ready.slice(0, MOST_READY).map(({ id, label }) =>
+      element("button", { title: label, onclick: () => openNote(id) }, element("span", { className: "id" }, id), " ", label)),
+    ready.length > MOST_READY && element("button", { onclick: showAll }, `All ${figure(ready.length)}`));
+}
+
 function draw() {
   if (!graph) return;
-  const words = patterns(search.value);
-  const matching = new Set(graph.nodes.filter((node) => holdsAll(node.text, words)));
+  const words = searchTerms(search.value).map((term) => patternFor(term));
+  // The name of a state means that state, so "ready" does not find "already".
+  const state = URGENCY.find((name) => graph.view === "dag" && name === search.value.trim());
+  const matching = new Set(graph.nodes.filter((node) => (state ? node.state === state : holdsAll(node.text, words))));
+  drawReady(words.length);
   const { nodes, edges, isCut } = chosen(matching);
   main.replaceChildren(nodes.length
     ? drawing(nodes, edges, matching)
@@ -186,8 +211,9 @@ addEventListener("resize", () => {
 
 dialog.onclick = ({ target }) => target === dialog && dialog.close();
 
-function fetchGraph(args) {
-  return host.call("memory_visual", { ...args, for_view: true });
+async function fetchGraph(args) {
+  const whenLate = (error) => complain(error, () => fetchGraph(args));
+  show(await host.call("memory_visual", { view: "dag", ...args, for_view: true }, whenLate));
 }
 
 function show(data) {
@@ -197,11 +223,11 @@ function show(data) {
   fill(views, offered.map(([view, name]) =>
     element("button", {
       ariaCurrent: view === graph.view ? "true" : null,
-      onclick: () => view === graph.view || fetchGraph({ view }).then(show).catch(complain),
+      onclick: () => view === graph.view || fetchGraph({ view }).catch(complain),
     }, name)));
   if (hadFocus) views.querySelector("[aria-current]").focus();
   draw();
 }
 
 // Some hosts do not pass on the data that comes with a result.
-host.connect(async (_, data) => show(data ?? await fetchGraph(host.input))).catch(complain);
+host.connect(async (_, data) => (data ? show(data) : fetchGraph(host.input))).catch(complain);

@@ -7,9 +7,7 @@ from itertools import combinations
 import pytest
 from playwright.sync_api import expect
 
-from conformance.browser import chromium, show_in_host
-from nmemory.export.markdown_export import ExportRequest
-from nmemory.export.page import exported_page
+from conformance.browser import ids, show_in_host
 from nmemory.records.times import DAY
 from tests import needs
 from tests.support import notes
@@ -23,48 +21,6 @@ MARKUP = [
     '"] --> evil["x"] %%{init: {}}%% #quot; fa:fa-user ::: Łódź 缓存',
     "style a fill:#f00; direction LR then click cap_1 href www.example.invalid",
 ]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser):
-    """A page that must end with no error, and with no request for anything but itself."""
-    tab = browser.new_page(viewport={"width": 900, "height": 720}, offline=True)
-    faults = []
-    tab.on("pageerror", lambda error: faults.append(error))
-    tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    tab.on("request", lambda request: request.is_navigation_request() or faults.append(request))
-    yield tab
-    tab.close()
-    assert not faults
-
-
-@pytest.fixture
-def hosted(server, page):
-    return partial(show_in_host, page, server)
-
-
-@pytest.fixture
-def export(memory, page, tmp_path):
-    """Writes the page of `memory` to a file, and unless told otherwise, opens it."""
-
-    def write(*tags, opens=True):
-        file = tmp_path / "memory.html"
-        with exported_page(memory.context, ExportRequest(), tags) as (pieces, _):
-            file.write_text("".join(pieces))
-        if opens:
-            page.goto(file.as_uri())
-
-    return write
-
-
-def ids(view):
-    return view.locator(".note > header > .id")
 
 
 def top(locator):
@@ -82,10 +38,11 @@ def unspaced(texts):
 
 
 def check_document(view):
-    expect(view.locator(".text")).to_have_text(MARKUP[::-1])
+    drawn = [text.replace("**bold** `code`", "bold code") for text in MARKUP]
+    expect(view.locator(".text")).to_have_text(drawn[::-1])
     expect(view.locator("#cap-2 .origin")).to_contain_text(MARKUP[0])
     expect(view.locator("#cap-2 .origin")).to_contain_text(f"{MARKUP[1]} @ {MARKUP[1]}")
-    expect(view.locator("main :is(img, b, code, script, a:not([href^='#']))")).to_have_count(0)
+    expect(view.locator("main :is(img, b, script, a:not([href^='#']))")).to_have_count(0)
     view.get_by_label("Search").fill("ŁODZ EVIL")
     expect(ids(view)).to_have_text(["cap-3"])
     view.get_by_role("link", name="blocks cap-4").click()
@@ -98,8 +55,7 @@ def check_document(view):
 @pytest.mark.parametrize("calls_tools", [True, pytest.param(False, marks=pytest.mark.long)])
 def test_the_document_shows_markup_as_text_and_can_be_searched(server, hosted, calls_tools):
     add_markup(server)
-    check_document(view := hosted("export", calls_tools=calls_tools))
-    assert ("Only first lines" in view.locator("#status").inner_text()) != calls_tools
+    check_document(hosted("export", calls_tools=calls_tools))
 
 
 def test_the_exported_file_is_the_same_document(memory, page, export):
@@ -110,7 +66,7 @@ def test_the_exported_file_is_the_same_document(memory, page, export):
 
 def test_a_view_gets_the_whole_texts_that_the_model_does_not(server, hosted):
     server.relate(server.add(LONG, project_id="acme"), "related", server.add("Elsewhere"))
-    assert "quarter" not in server.result("export", {}).model_dump_json()
+    assert "quarter" not in server.result("export", {}).model_dump_json(exclude={"meta"})
     view = hosted("export", project_id="acme")
     expect(view.locator(".text")).to_have_text([LONG])
     view.get_by_role("link", name="related to cap-2").click()
@@ -151,7 +107,7 @@ def test_badges_views_filters_and_the_words_that_are_searched(memory, page, expo
         expect(ids(page)).to_have_text([f"cap-{number}" for number in numbers])
 
     for name, wanted in (
-        ("Needs attention 4", (7, 3, 2, 1)),
+        ("Needs attention 6", (7, 1, 3, 6, 5, 4)),
         ("This week 4", (7, 6, 5, 4)),
         ("web 1", (4,)),
     ):
@@ -369,6 +325,6 @@ def test_mermaid_itself_reads_stored_text_as_text(server, page):
             server.call("visual", view=view)["mermaid"],
         )
         # Mermaid wraps a label into lines, so spaces do not count.
-        labels = page.locator(".node").filter(has_not_text="A loop").all_text_contents()
+        labels = page.locator(".node").filter(has_not_text="Loops hold").all_text_contents()
         wanted = [f"cap-{number}: {text}" for number, text in enumerate(texts, 1)]
         assert unspaced(labels) == unspaced(wanted)
