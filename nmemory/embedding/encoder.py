@@ -1,6 +1,7 @@
 """Loads a sentence-transformers model from a folder, and turns texts into vectors with it."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,11 +13,7 @@ from nmemory.embedding.bert import Bert, Floats, Weights
 from nmemory.embedding.model_matrix import packed
 from nmemory.records.errors import NMemoryError
 
-# More than this at once is no faster, and takes more memory.
-_BATCH_TOKENS = 1_024
 _STEPS = {"Transformer", "Pooling", "Normalize"}
-_POOLING = {"mean": "mean", "cls": "cls"}
-_POOLING |= {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
 # A note, and a prompt that needs it. Each prompt is unrelated to the other notes.
 _PAIRS = """
     Uploads larger than 25 MB are rejected by the proxy. | why does sending a big file fail?
@@ -57,9 +54,8 @@ class Encoder:
     def encode(self, texts: Sequence[str]) -> Floats:
         """Return a unit vector for each text, as rows. Only the start of a long text is read."""
         with self._faults_explained():
-            batches = _batches(self._tokenizer.tokenize(texts))
-            states = (text for batch in batches for text in self._bert.states(batch))
-            pooled = [text[0] if self._pooling == "cls" else text.mean(0) for text in states]
+            states = self._bert.states(self._tokenizer.tokenize(texts))
+            pooled = [text.mean(0) if self._pooling == "mean" else text[0] for text in states]
             rows = np.array(pooled, np.float32)
             rows /= np.linalg.norm(rows, axis=1, keepdims=True)
             if not np.isfinite(rows).all():
@@ -97,9 +93,10 @@ class Encoder:
         # sentence-transformers has written this in two ways.
         flagged = [name for name, is_on in config.items() if "pooling_mode" in name and is_on]
         mode = config.get("pooling_mode") or " and ".join(flagged)
-        if mode not in _POOLING:
+        mode = re.sub("pooling_mode_(mean|cls)_tokens?", r"\1", mode)
+        if mode not in ("mean", "cls"):
             raise ValueError("it pools neither by the mean nor by the first token")
-        return _POOLING[mode]
+        return mode
 
     def _read_length(self) -> int:
         """Return the most tokens that the model was trained to read."""
@@ -136,13 +133,3 @@ class Encoder:
             f"The model in {self.folder} cannot be used: {why[:300]}.",
             "`./install.sh --model` installs one that can; `nmemory model off` does without.",
         )
-
-
-def _batches(texts: list[list[int]]) -> Iterator[list[list[int]]]:
-    """Yield tokenized texts in batches of about `_BATCH_TOKENS` tokens."""
-    start = size = 0
-    for end, tokens in enumerate(texts, 1):
-        size += len(tokens)
-        if size >= _BATCH_TOKENS or end == len(texts):
-            yield texts[start:end]
-            start, size = end, 0

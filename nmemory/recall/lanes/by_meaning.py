@@ -5,6 +5,7 @@ to 1 for a note and a prompt that needs it. A prompt in the note's own words com
 """
 
 from collections.abc import Iterable, Iterator
+from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,6 @@ _MATCH = 0.6
 _WORDS_WORTH = 0.1
 _WORDS_WORTH_IN_A_CROWD = 0.25
 _CROWD = 10
-_FIRST_BATCH = 64
 # In characters. The request comes first, and the vector of more would be close to no one note.
 _MOST_ENCODED = 600
 
@@ -65,17 +65,14 @@ class Meaning:
         self._numbers, cosines = model_matrix.cosines(tx, question.model, question.vector)
         unrelated, related = scale
         self._closeness = (cosines - unrelated) / (related - unrelated)
-        self.matches = Matches(set(), {})
-        nearest = []
-        for number, closeness, reason in self._in_view(tx, within):
-            if reason:
-                self.matches.excluded[number] = reason
-            else:
-                self.matches.eligible.add(number)
-                nearest.append(closeness)
-            if len(nearest) == _NEAREST:
-                break
-        crowd = sum(nearest[1 : _CROWD + 1]) / _CROWD
+        close = dict(self.closeness(self._numbers[self._closeness >= _MATCH].tolist()))
+        eligible, excluded = search.among(tx, within, close)
+        nearest = nlargest(_NEAREST, sorted(eligible), close.__getitem__)
+        # An excluded note counts only if it would have been among the nearest.
+        floor = close[nearest[-1]] if len(nearest) == _NEAREST else _MATCH
+        barred = sorted((n for n in excluded if close[n] >= floor), key=lambda n: -close[n])
+        self.matches = Matches(set(nearest), {number: excluded[number] for number in barred})
+        crowd = sum(close[number] for number in nearest[1 : _CROWD + 1]) / _CROWD
         self._words_worth = _WORDS_WORTH + _WORDS_WORTH_IN_A_CROWD * crowd
 
     def closeness(self, numbers: Iterable[int]) -> Iterator[tuple[int, float]]:
@@ -91,23 +88,9 @@ class Meaning:
         """Return what a note is ordered by. One with no vector is as close as its words suggest."""
         return max(0.0, 2 * support if closeness is None else closeness) + self._words_worth * score
 
-    def _in_view(self, tx: Transaction, within: Filter) -> Iterator[tuple[int, float, str | None]]:
-        """Yield the notes that match, nearest first, each with why it is excluded, if it is."""
-        places = np.flatnonzero(self._closeness >= _MATCH)
-        places = places[np.lexsort((self._numbers[places], -self._closeness[places]))]
-        size = _FIRST_BATCH
-        while len(places):
-            batch, places, size = places[:size], places[size:], size * 8
-            numbers = self._numbers[batch].tolist()
-            eligible, excluded = search.among(tx, within, numbers)
-            for number, closeness in zip(numbers, self._closeness[batch].tolist(), strict=True):
-                if number in eligible or number in excluded:
-                    yield number, closeness, excluded.get(number)
-
 
 def is_foreign(text: str) -> bool:
     """Return whether a text is plainly not English, by its letters or its grammar words."""
     letters = [char for char in text if char.isalpha()]
-    if 3 * sum(not letter.isascii() for letter in letters) > len(letters):
-        return True
-    return bool(languages.languages_of(text))
+    has_other_letters = 3 * sum(not letter.isascii() for letter in letters) > len(letters)
+    return has_other_letters or bool(languages.languages_of(text))
