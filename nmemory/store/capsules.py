@@ -6,16 +6,7 @@ from typing import Any
 from nmemory.records.definitions import LABELS, Attestation, Capsule, CapsuleRecord, Tombstone
 from nmemory.records.ids import KEY_PREFIX
 from nmemory.records.tables import TABLES
-from nmemory.store import (
-    imported_files,
-    index,
-    journal,
-    labels,
-    model_vectors,
-    rows,
-    task_graph,
-    wordings,
-)
+from nmemory.store import imported_files, index, journal, labels, model_vectors, rows, task_graph
 from nmemory.store.connection import store_error
 from nmemory.store.transaction import IDS, Transaction, as_text
 from nmemory.system.hashes import sha256_hex
@@ -163,9 +154,9 @@ def forget(tx: Transaction, markers: Mapping[int, Tombstone]) -> None:
     sql = f"SELECT CAST(vectors AS BLOB) FROM model_vectors WHERE {of_these}"
     tx.forgotten_vectors += tx.column(sql, ids=numbers)
     # A label is JSON, in which a word after a line break reads otherwise than in the index.
-    for number, worded in wordings.words_of(tx, numbers).items():
+    for number, worded in labels.wordings_of(tx, numbers).items():
         tx.forgotten += map(" ".join, worded)
-        wordings.remove(tx, number)
+        labels.remove_wordings(tx, number)
     imported_files.bar_lines(tx, [number for number in numbers if not markers[number].undone])
     imported_files.drop_with_last_notes(tx, numbers)
     index.remove(tx, *numbers)

@@ -1,13 +1,56 @@
-"""Reads and writes labels: the changing facts about a capsule, such as its kind, tags and tier."""
+"""Reads and writes labels: the changing facts about a capsule, such as its kind, tags and tier.
+
+The wordings of `asked_as` have their own index, so that none counts as what the capsule says.
+"""
 
 import json
 from collections.abc import Iterable, Sequence
 
 from nmemory.records.definitions import NO_LABEL, Attestation, Label, LabelName
 from nmemory.records.tied_places import from_label
-from nmemory.store import model_vectors, rows, wordings
+from nmemory.store import index, model_vectors, rows
 from nmemory.store.transaction import IDS, Transaction, text_hash
-from nmemory.text.words import fold
+from nmemory.text.words import fold, index_words
+
+# Stands between two wordings. The tokenizer passes over it.
+_SEPARATOR = " | "
+# SQL that holds where `state s` has no wording.
+NO_WORDINGS = """NOT EXISTS (SELECT 1 FROM labels
+    WHERE capsule = s.id AND name = 'asked_as' AND value NOT IN ('[]', ''))"""
+
+
+def _index_wordings(tx: Transaction, capsule: int, label: str) -> None:
+    """Index the value of a capsule's `asked_as` label, in place of the one before."""
+    remove_wordings(tx, capsule)
+    wordings = [words for text in json.loads(label or "[]") if (words := index_words(text))]
+    if wordings:
+        joined = _SEPARATOR.join(map(" ".join, wordings))
+        tx.run("INSERT INTO wording_search (rowid, words) VALUES (?, ?)", (capsule, joined))
+        _count_words(tx, wordings, 1)
+
+
+def remove_wordings(tx: Transaction, capsule: int) -> None:
+    if wordings := wordings_of(tx, [capsule]).get(capsule):
+        tx.run("DELETE FROM wording_search WHERE rowid = ?", (capsule,))
+        _count_words(tx, wordings, -1)
+
+
+def any_wordings(tx: Transaction) -> bool:
+    return tx.row("SELECT 1 FROM wording_forms LIMIT 1") is not None
+
+
+def wordings_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
+    """Return the words of each wording, for those of these capsules that have any."""
+    sql = f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}"
+    rows = tx.rows(sql, ids=capsules)
+    return {
+        capsule: [wording.split() for wording in text.split(_SEPARATOR)] for capsule, text in rows
+    }
+
+
+def _count_words(tx: Transaction, wordings: list[list[str]], change: int) -> None:
+    changes = {word: change for words in wordings for word in words}
+    index.change_counts(tx, changes, "wording_forms")
 
 
 def is_set(name: LabelName, capsule: str) -> str:
@@ -74,7 +117,7 @@ def _index(tx: Transaction, capsule: int, name: LabelName, value: str) -> None:
         hashes = [(_hashed(tag), capsule) for tag in json.loads(value or "[]")]
         tx.run_many("INSERT OR IGNORE INTO tagged (tag, capsule) VALUES (?, ?)", hashes)
     if name == "asked_as":
-        wordings.put(tx, capsule, value)
+        _index_wordings(tx, capsule, value)
 
 
 def _hashed(tag: str) -> int:

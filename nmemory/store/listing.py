@@ -8,7 +8,7 @@ from itertools import islice
 from nmemory.records.definitions import PINNED_WEIGHT, Capsule, Kind, Tier
 from nmemory.records.eligibility import ELIGIBLE, EXPIRED
 from nmemory.records.fences import Fence
-from nmemory.store import capsules, fence_sql, index, labels, paths, wordings
+from nmemory.store import capsules, fence_sql, index, labels, paths
 from nmemory.store.fence_sql import IndexedOrder, inside, total
 from nmemory.store.task_graph import STATUS
 from nmemory.store.transaction import IDS, Transaction
@@ -34,7 +34,7 @@ def newest_first(
     """Yield the live capsules inside the fence that pass every given filter, the newest first."""
     tests = [inside(fence), labels.having_tags(tags), "id < :before"]
     if without_wordings:
-        tests.append(wordings.NONE_GIVEN)
+        tests.append(labels.NO_WORDINGS)
     if only is not None:
         tests.append(f"id IN {IDS}")
     if kind:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nmemory import __version__
-from nmemory.store import index, meta, schema, wordings
+from nmemory.store import index, labels, meta, schema
 from nmemory.store.connection import StoreConnection, connect_immutable
 from nmemory.store.transaction import IDS, Transaction
 from nmemory.system import atomic_file, debug
@@ -135,7 +135,7 @@ def remove(tx: Transaction, numbers: Iterable[int]) -> None:
     gone = list(numbers)
     index.remove(tx, *gone)
     for number in gone:
-        wordings.remove(tx, number)
+        labels.remove_wordings(tx, number)
     for table in ("attestations", "labels", "tagged"):
         tx.run(f"DELETE FROM {table} WHERE capsule IN {IDS}", ids=gone)
     tx.run(f"DELETE FROM capsules WHERE id IN {IDS}", ids=gone)

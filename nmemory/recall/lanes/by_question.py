@@ -19,7 +19,7 @@ from nmemory.recall.question.question_words import is_about_another
 from nmemory.recall.question.scoring import RANK_CODE_NAME, RANK_WORDING, Neighbours, bits
 from nmemory.recall.recall_request import Query
 from nmemory.recall.sources import Source
-from nmemory.store import index, search, sessions, wordings
+from nmemory.store import index, labels, search, sessions
 from nmemory.store.search import Filter, Matches, SessionPosition
 
 # So many of the most promising matches are read and judged.
@@ -145,7 +145,7 @@ class QuestionLane(Lane):
         tx, question = self._tx, self._question
         texts = index.words_near(tx, numbers, question.sought)
         places = search.session_positions(tx, numbers)
-        asked_as = wordings.words_of(tx, numbers) if question.vocabulary.of_wordings else {}
+        asked_as = labels.wordings_of(tx, numbers) if question.vocabulary.of_wordings else {}
         if not self._usual_length:
             self._usual_length = max(1.0, sum(size for _, size in texts.values()) / len(numbers))
         for n in numbers:

@@ -5,7 +5,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Literal, NamedTuple, Protocol
 
-from nmemory.store import aliases, search, wordings
+from nmemory.store import aliases, labels, search
 from nmemory.store.search import Filter, Matches, Words
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import fold, query_words
@@ -117,7 +117,7 @@ class Term:
         if others:
             self.matches = united([self.matches, search.matching(tx, within, others)])
         self._in_text = self.matches.eligible
-        if wordings.any_exist(tx):
+        if labels.any_wordings(tx):
             self.matches = united([self.matches, search.matching_wordings(tx, within, [own])])
 
     def reason(self, number: int) -> MatchReason | None:

@@ -11,7 +11,7 @@ from nmemory.recall.question import date_phrases, prompt_parts, question_words, 
 from nmemory.recall.question.judge import PromptFacts
 from nmemory.recall.question.question_words import subject_words
 from nmemory.recall.question.scoring import Scorer, TermPositions, Weight, bits
-from nmemory.store import aliases, index, search, wordings
+from nmemory.store import aliases, index, labels, search
 from nmemory.store.search import Words
 from nmemory.store.transaction import Transaction
 from nmemory.text import english, languages
@@ -53,8 +53,11 @@ class Vocabulary(NamedTuple):
             WordIndex(partial(index.forms, tx), partial(index.starting_with, tx)) for tx in stores
         ]
         of_wordings = [
-            WordIndex(partial(wordings.forms, tx), partial(wordings.starting_with, tx))
-            for tx in filter(wordings.any_exist, stores)
+            WordIndex(
+                partial(index.forms, tx, table="wording_forms"),
+                partial(index.starting_with, tx, table="wording_search"),
+            )
+            for tx in filter(labels.any_wordings, stores)
         ]
         return cls(sum(map(search.live_count, stores)), of_texts, of_wordings)
 
