@@ -90,6 +90,7 @@ def parse(text: str, name: str, project: str = "default", now: int | None = None
     if not (content := body(text)):
         raise invalid("It has no text.", "Write the note below the front matter.")
     date, end = _text(header, "date"), _text(header, "valid_to")
+    lists: dict[str, Any] = {field: _texts(header, field) for field in (*LISTS, "also_at")}
     item = IngestItem(
         content=content,
         source=_text(header, "source") or "a shared note",
@@ -97,14 +98,10 @@ def parse(text: str, name: str, project: str = "default", now: int | None = None
         confidence=_confidence(header),
         authority_class="externally-imported",
         kind=_choice(header, "kind", Kind),
-        tags=_texts(header, "tags"),
-        applies_to=_texts(header, "applies_to"),
-        asked_as=_texts(header, "asked_as"),
-        when=_texts(header, "when"),
-        also_at=_texts(header, "also_at"),
         evidence_state=_choice(header, "evidence_state", EvidenceState),
         proof_hint=_text(header, "proof_hint"),
         stale_if=_text(header, "stale_if"),
+        **lists,
     )
     admitted = admit(item, project)
     since = timestamp(min(now, _period("date", date).first) if date else now)

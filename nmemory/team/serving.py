@@ -4,7 +4,7 @@ Every hook comes through here. While the folder is unchanged, that costs a `stat
 and one query. What only a checkout with shared notes needs is imported late.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,18 +18,20 @@ from nmemory.records.replies import counted
 from nmemory.store import clones
 from nmemory.store.connection import translated
 from nmemory.store.transaction import Transaction, text_hash
+from nmemory.system import debug
 from nmemory.team import shared_folder
 from nmemory.team.shared_folder import FolderListing
+from nmemory.workspace import repositories
 from nmemory.workspace.project_names import short_hash
 from nmemory.workspace.repositories import Repository, Roots, find_repository, project_of, top_of
 
 if TYPE_CHECKING:
     from nmemory.store.team_index import IndexSummary, TeamIndex
-    from nmemory.team.trust import Trust
     from nmemory.workspace.drift import Checkout
     from nmemory.workspace.evidence import Evidence
 
 _MOST_NAMED = 3
+_UNTIL_TRUSTED = "not read until the user runs `nmemory share --trust` here."
 
 
 class SharedNotes:
@@ -71,6 +73,58 @@ class Team(NamedTuple):
     is_behind: bool = False
 
 
+def file_hash(name: str, saved: int | None) -> int:
+    """Return what a file is remembered by, given its name and the hash of all that it holds."""
+    return text_hash(f"{name} {saved}")
+
+
+class Trust:
+    """What a trusted clone may serve: a trusted branch's files, on whichever branch they turn up.
+
+    So a stranger's pull request cannot supply a note by being checked out.
+    """
+
+    def __init__(self, context: Context, tx: Transaction, here: Repository, project: str) -> None:
+        self._context, self._here, self._project = context, here, project
+        self.branch = repositories.read_head(here.root, context.git).branch or ""
+        self.branches = clones.trusted_branches(tx, here.clone)
+        if not self.branches and (tree := repositories.working_tree(here.root)):
+            # Trust was given on no branch, or by a release that named none.
+            self.branches = list(filter(None, [repositories.default_branch(tree)]))
+        self.covers_branch = self.branch in self.branches
+        self._known = set() if self.covers_branch else clones.trusted_hashes(tx, here.clone)
+
+    def signature(self, listing: FolderListing) -> int:
+        """Return a hash that changes whenever a file does, or other files may be served."""
+        trusted = f"{self.branch} {self.covers_branch} {len(self._known)}"
+        versions = map(shared_folder.version, listing.files.values())
+        return text_hash("/".join([trusted, *listing.files, *versions]))
+
+    def admits(self, name: str, saved: int | None) -> bool:
+        """Return whether a file may be served, given its name and the hash of its contents."""
+        is_known = self.covers_branch or file_hash(name, saved) in self._known
+        return is_known or shared_folder.path_of(name) in self._as_on_trusted_branches
+
+    def remember(self, tx: Transaction, files: dict[int, str], texts: Iterable[str] | None) -> None:
+        """Let any branch serve these files. `texts` has the digests of all that this one shares."""
+        clones.add_trusted_files(tx, self._here.clone, self.branch, self._project, files)
+        clones.record_checkout(tx, self._here.root)
+        if texts is not None:
+            clones.mark_unshared(tx, self._here.clone, self.branch, texts, self._context.clock())
+
+    @cached_property
+    def _as_on_trusted_branches(self) -> set[str]:
+        """Ask git for the files that a trusted branch has too, as after a pull that no call saw."""
+        from nmemory.workspace.git import QUICK, Git  # Loads subprocess.
+
+        git, paths = Git(self._here.root, self._context.environ, QUICK), set()
+        for branch in self.branches:
+            for ref in (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"):
+                with debug.ignoring(NMemoryError):
+                    paths |= git.unchanged_files(ref, shared_folder.FOLDER)
+        return paths
+
+
 def load(own: Transaction, shared: SharedNotes | None, numbers: list[int]) -> list[Capsule]:
     """Load notes by number from the user's store and the shared notes, in the order given."""
     from nmemory.store import capsules
@@ -110,8 +164,7 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
 
     Enter it before a transaction on the user's store: it runs some of its own.
     """
-    top = top_here(context)
-    if not (top and _has_shared(context, top) and (here := repository_here(context))):
+    if not (_has_shared(context) and (here := repository_here(context))):
         yield Team()
         return
     listing = shared_folder.listing(here.root)
@@ -125,7 +178,6 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
         yield Team(notice=_untrusted_notice(len(listing.files), project) if is_here else None)
         return
     from nmemory.store.team_index import TeamIndex
-    from nmemory.team.trust import Trust
 
     with context.store.read() as tx:
         trust = Trust(context, tx, here, project)
@@ -148,20 +200,19 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
         raise NMemoryError(error.code, problem, hint) from error
 
 
-def _has_shared(context: Context, top: str) -> bool:
-    """Return whether a checkout has shared notes, or had some that may have been deleted."""
-    if shared_folder.exists(top):
-        return True
+def _has_shared(context: Context) -> bool:
+    """Return whether this checkout has shared notes, or had some that may have been deleted."""
+    if not (top := top_here(context)) or shared_folder.exists(top):
+        return bool(top)
     with context.store.read() as tx:
         return top in clones.checkouts(tx)
 
 
 def _update_index(
-    context: Context, index: "TeamIndex", top: str, listing: FolderListing, trust: "Trust"
+    context: Context, index: "TeamIndex", top: str, listing: FolderListing, trust: Trust
 ) -> "IndexSummary":
     """Update the index if the files or the user's copies have changed, and return its summary."""
-    signature = text_hash(shared_folder.signature(listing) + trust.signature)
-    if (state := index.state) and state.listing == signature:
+    if (state := index.state) and state.listing == trust.signature(listing):
         with context.store.read() as tx:
             own = clones.own_copies(tx, state.digests, index.project)
         if state.own_copies == text_hash(repr(own)):
@@ -179,29 +230,23 @@ def _untrusted_notice(count: int, trusted_for: str | None) -> str | None:
     if trusted_for:
         change = "`nmemory share --trust --project ID` changes that"
         return f"{start}, trusted only for project {quoted(trusted_for)}; {change}."
-    return f"{start}, not read until the user runs `nmemory share --trust` here."
+    return f"{start}, {_UNTIL_TRUSTED}"
 
 
-def _skipped_notice(listing: FolderListing, state: "IndexSummary", trust: "Trust") -> str | None:
-    sentences = []
-    if not trust.covers_branch:
-        # These names may be a stranger's text.
-        listing = listing._replace(skipped={})
+def _skipped_notice(listing: FolderListing, state: "IndexSummary", trust: Trust) -> str | None:
+    sentences, names = [], list(listing.files)
     if state.untrusted:
-        sentences.append(
-            f"This checkout has {counted(state.untrusted, 'shared note')} that no trusted branch "
-            "has, not read until the user runs `nmemory share --trust` here."
-        )
+        count = counted(state.untrusted, "shared note")
+        sentences.append(f"This checkout has {count} that no trusted branch has, {_UNTIL_TRUSTED}")
     if state.waiting:
         sentences.append(f"{counted(state.waiting, 'shared note')} will be read at the next call.")
-    if listing.skipped or state.problems:
+    # On another branch, the names of what is no note may be a stranger's text.
+    skipped = list(listing.skipped.items()) if trust.covers_branch else []
+    skipped += [(shared_folder.path_of(names[place]), why) for place, why in state.problems]
+    for path, why in skipped[:_MOST_NAMED]:
         from nmemory.safety.secrets.masking import mask
 
-        names = list(listing.files)
-        skipped = [*listing.skipped.items()]
-        skipped += [(shared_folder.path_of(names[place]), why) for place, why in state.problems]
-        for path, why in skipped[:_MOST_NAMED]:
-            sentences.append(f"Skipped {quoted(mask(path)[0])}: {why}")
-        if len(skipped) > _MOST_NAMED:
-            sentences.append(f"`nmemory share --check` names {len(skipped) - _MOST_NAMED:,} more.")
+        sentences.append(f"Skipped {quoted(mask(path)[0])}: {why}")
+    if len(skipped) > _MOST_NAMED:
+        sentences.append(f"`nmemory share --check` names {len(skipped) - _MOST_NAMED:,} more.")
     return " ".join(sentences) or None

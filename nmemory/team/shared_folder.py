@@ -11,7 +11,7 @@ from nmemory.system import os_calls
 FOLDER = ".nmemory"
 # A name ends in the digest of the text as it was first shared, and this many further digits.
 FURTHER_DIGITS = 4
-_LINK = "It is a symbolic link, which is never followed."
+_NO_NOTE = "It is a symbolic link, a folder, or else no plain file with a printable name."
 
 
 class FolderListing(NamedTuple):
@@ -36,7 +36,7 @@ def path_of(name: str) -> str:
 def listing(top: str) -> FolderListing:
     """List the note files, passing over hidden files, a README and what is not Markdown."""
     if os.path.islink(f"{top}/{FOLDER}"):
-        return FolderListing({}, {FOLDER: _LINK})
+        return FolderListing({}, {FOLDER: "It is a symbolic link, which is never followed."})
     folder, most = FolderListing({}, {}), limits.SHARED_FILES.most
     try:
         with os.scandir(f"{top}/{FOLDER}") as scan:
@@ -54,7 +54,7 @@ def listing(top: str) -> FolderListing:
             if stat.S_ISREG(status.st_mode) and name.isprintable():
                 folder.files[name] = status
             else:
-                folder.skipped[path_of(name)] = _why_no_note(status)
+                folder.skipped[path_of(name)] = _NO_NOTE
     except (FileNotFoundError, NotADirectoryError):
         return folder
     except OSError as error:
@@ -67,11 +67,6 @@ def version(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {os_calls.changed_ns(status)}"
 
 
-def signature(folder: FolderListing) -> str:
-    """Return a text that changes whenever a note file is added, removed or changed."""
-    return "/".join([*folder.files, *map(version, folder.files.values())])
-
-
 def first_digest(name: str) -> str:
     """Return the digest of the text first shared in a file, which its name ends in, or empty."""
     ending = name[:-3].rpartition("-")[2]
@@ -82,11 +77,3 @@ def _may_be_note(entry: os.DirEntry[str]) -> bool:
     name = entry.name.lower()
     is_note = name.endswith(".md") or entry.is_dir(follow_symlinks=False)
     return is_note and name[0] != "." and name != "readme.md"
-
-
-def _why_no_note(status: os.stat_result) -> str:
-    if stat.S_ISLNK(status.st_mode):
-        return _LINK
-    if stat.S_ISDIR(status.st_mode):
-        return f"It is a folder. Move its notes up into {FOLDER}/."
-    return "It is no plain file with a printable name."

@@ -18,8 +18,7 @@ from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug, os_calls
 from nmemory.system.slash_paths import realpath, relpath, slashed
 from nmemory.team import note_file, shared_folder, stale_files
-from nmemory.team.serving import repository_here
-from nmemory.team.trust import Trust, file_hash
+from nmemory.team.serving import Trust, file_hash, repository_here
 from nmemory.text.words import fold
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.git import Git

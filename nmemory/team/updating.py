@@ -5,17 +5,15 @@ If the user's store has a note's very text, the note may be left out of the inde
 
 import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
 
 from nmemory.context import Context
 from nmemory.records import ids
 from nmemory.records.definitions import CapsuleRecord, Label, LabelName
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import READS_LIKE_AN_ORDER, SHARED_BY, SHARED_IN, digest, digests
-from nmemory.records.times import system_clock
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules, clones, derived, edges, labels, rows, team_index
 from nmemory.store.clones import OwnCopy
@@ -24,18 +22,17 @@ from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import os_calls
 from nmemory.team import note_file, shared_folder
 from nmemory.team.note_file import SharedNote
-from nmemory.team.shared_folder import FolderListing
-from nmemory.team.trust import Trust, file_hash
+from nmemory.team.serving import Trust, file_hash
+from nmemory.team.shared_folder import FolderListing, first_digest
 
-# Of the hook's two seconds. What is not indexed by then waits for the next call.
-_HOOK_MICROSECONDS = 1_200_000
-_STEP = 25
+# A hook has two seconds, and a file takes about 3 ms. The other files wait for the next call.
+_MOST_FILES_IN_A_HOOK = 150
 # A file that changed this recently could change again and keep its times, so it is read once more.
 # File systems that keep only whole seconds get the longer wait.
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
-def add(tx: Transaction, note: SharedNote, name: str) -> int:
+def _add(tx: Transaction, note: SharedNote, name: str) -> int:
     """Insert a shared note into a checkout's index, and return its number there."""
     admitted, attestation, _ = note
     number = ids.number_for(admitted.source_hash)
@@ -64,50 +61,61 @@ def add(tx: Transaction, note: SharedNote, name: str) -> int:
     return number
 
 
-class _ServedFiles(NamedTuple):
-    # The names of the files to serve, and for some the user's version that says otherwise.
-    served: set[str]
-    originals: dict[str, int]
-    # The digests that were looked up in the user's store, and the capsules found there.
-    digests: list[str]
-    own: dict[str, OwnCopy]
-
-
 class IndexUpdate:
-    """One update of a checkout's index from its shared files.
-
-    Outdated notes leave the index first, so that none is served if time runs out.
-    """
+    """One update of a checkout's index from its shared files."""
 
     def __init__(
         self, context: Context, index: TeamIndex, top: str, listing: FolderListing, trust: Trust
     ) -> None:
         self._context, self._index, self._top, self._listing = context, index, top, listing
         self._trust, self._began = trust, time.time_ns()
+        self._read = cache(self._read_file)
 
     def run(self) -> IndexSummary:
-        """Update the index and commit it, and return what it now holds."""
+        """Update the index and commit it, and return what it now holds.
+
+        Outdated notes always leave it, even if there is no time to read what replaces them.
+        """
         tx, before = self._index.begin()
-        names = self._listing.files
-        known = {name: file for name in names if (file := self._unchanged(name, before))}
-        served = self._choose(known).served
-        kept = {
-            name: file for name, file in known.items() if bool(file.capsule) == (name in served)
-        }
-        team_index.remove(tx, _numbers(before.values()) - _numbers(kept.values()))
+        names, trust = self._listing.files, self._trust
+        most = _MOST_FILES_IN_A_HOOK if self._context.roots.is_hurried else len(names)
+        files = {name: file for name in names if (file := self._unchanged(name, before))}
+        for name in [name for name in names if name not in files][:most]:
+            files[name] = self._read(name)[0]
+        admitted = {name: file for name, file in files.items() if trust.admits(name, file.saved)}
+        sought = {file.digest for file in admitted.values()} | set(map(first_digest, admitted))
+        texts = sorted(sought - {""})
+        with self._context.store.read() as own_tx:
+            own = clones.own_copies(own_tx, texts, self._index.project)
+            served, originals = _choose(own_tx, admitted, own)
+        numbers = {name: number for name in served if (number := files[name].capsule)}
+        indexed = {file.capsule for file in before.values() if file.capsule}
+        team_index.remove(tx, indexed.difference(numbers.values()))
         derived.settle(tx)
-        unread = [name for name in names if name not in kept]
-        for start in range(0, len(unread), _STEP):
-            self._add(tx, kept, unread[start : start + _STEP])
-            derived.settle(tx)
-            spent = system_clock() - self._context.last_session.since
-            if self._context.roots.is_hurried and spent > _HOOK_MICROSECONDS:
-                break
-        state = self._summary(kept)
-        self._index.commit(tx, kept.values(), state)
+        for name in [name for name in served if name not in numbers][:most]:
+            file, note = self._read(name)
+            if note and file.saved == files[name].saved:
+                numbers[name] = _add(tx, note, name)
+        derived.settle(tx)
+        waiting = len(names) - len(files) + len(served) - len(numbers)
+        is_final = self._remember(files) and all(file.version for file in files.values())
+        in_order = enumerate(map(admitted.get, names))
+        state = IndexSummary(
+            listing=trust.signature(self._listing) if is_final and not waiting else 0,
+            own_copies=text_hash(repr(own)),
+            digests=texts,
+            served=len(numbers),
+            edits=[(numbers[name], originals[name]) for name in numbers if name in originals],
+            problems=[(place, file.problem) for place, file in in_order if file and file.problem],
+            waiting=waiting,
+            untrusted=len(files) - len(admitted),
+        )
+        entries = [file._replace(capsule=numbers.get(name)) for name, file in files.items()]
+        self._index.commit(tx, entries, state)
         # A forget that ran meanwhile could not delete what was not written yet.
-        if _indexed(kept) - self._choose(kept).served:
-            self._index.delete()
+        with self._context.store.read() as own_tx:
+            if clones.own_copies(own_tx, texts, self._index.project) != own:
+                self._index.delete()
         return state
 
     def _unchanged(self, name: str, before: dict[int, IndexedFile]) -> IndexedFile | None:
@@ -123,54 +131,18 @@ class IndexUpdate:
                 return file._replace(version=self._version(name))
         return None
 
-    def _choose(self, files: dict[str, IndexedFile]) -> _ServedFiles:
-        """Choose the files to serve: of several with one text, the indexed one or the first."""
-        readable = {
-            name: file.digest for name, file in self._admitted(files).items() if file.digest
-        }
-        first = {name: shared_folder.first_digest(name) for name in readable}
-        sought = sorted({*readable.values(), *first.values()} - {""})
-        by_text: dict[str, str] = {}
-        originals = {}
-        with self._context.store.read() as tx:
-            own = clones.own_copies(tx, sought, self._index.project)
-            for name, text in readable.items():
-                original = own.get(first[name])
-                copy = own.get(text) or (original if _is_unedited(tx, original, text) else None)
-                if copy and _stands_in(copy, files[name]):
-                    continue
-                if text not in by_text or files[name].capsule:
-                    by_text[text] = name
-                if copy and (successors := edges.sources(tx, "supersedes", copy.number)):
-                    originals[name] = successors[-1]
-                elif original and not (copy or original.is_barred):
-                    originals[name] = original.number
-        return _ServedFiles(set(by_text.values()), originals, sought, own)
-
-    def _admitted(self, files: dict[str, IndexedFile]) -> dict[str, IndexedFile]:
-        return {name: file for name, file in files.items() if self._trust.admits(name, file.saved)}
-
     def _remember(self, files: dict[str, IndexedFile]) -> bool:
         """Record what a trusted branch holds, and return False if that must be tried again."""
         if not self._trust.covers_branch:
             return True
         seen = {file_hash(name, file.saved): file.digest for name, file in files.items()}
         # An edited file still counts as sharing its first text, with which it then conflicts.
-        texts = {*seen.values(), *map(shared_folder.first_digest, files)}
+        texts = {*seen.values(), *map(first_digest, files)}
         is_whole = len(files) == len(self._listing.files)
         record = partial(self._trust.remember, files=seen, texts=texts if is_whole else None)
         return self._context.store.note(record)
 
-    def _add(self, tx: Transaction, kept: dict[str, IndexedFile], names: Iterable[str]) -> None:
-        read = {name: self._read(name) for name in names}
-        served = self._choose({name: file for name, (file, _) in read.items()}).served
-        texts = {file.digest for file in kept.values() if file.capsule}
-        for name, (file, note) in read.items():
-            kept[name] = file
-            if note and name in served and file.digest not in texts:
-                kept[name] = file._replace(capsule=add(tx, note, name))
-
-    def _read(self, name: str) -> tuple[IndexedFile, SharedNote | None]:
+    def _read_file(self, name: str) -> tuple[IndexedFile, SharedNote | None]:
         file = IndexedFile(text_hash(name), self._version(name))
         changed = min(max(0, self._listing.files[name].st_mtime_ns // 1000), self._context.clock())
         try:
@@ -180,8 +152,7 @@ class IndexUpdate:
         except (NMemoryError, OSError) as error:
             return file._replace(problem=note_file.skip_reason(error)), None
         labelled = note.admitted.labels
-        is_rule = labelled.get("kind") == "constraint"
-        file = file._replace(reach=_reach(labelled), is_rule=is_rule)
+        file = file._replace(reach=_reach(labelled), is_rule=labelled.get("kind") == "constraint")
         return file._replace(digest=digest(note.admitted.content)), note
 
     def _version(self, name: str) -> str:
@@ -191,41 +162,36 @@ class IndexUpdate:
         tick = _TICK_NS if changed % 10**9 else _COARSE_TICK_NS
         return shared_folder.version(status) if abs(self._began - changed) > tick else ""
 
-    def _summary(self, files: dict[str, IndexedFile]) -> IndexSummary:
-        choice, waiting = self._choose(files), len(self._listing.files) - len(files)
-        is_final = not waiting and all(file.version for file in files.values())
-        is_final &= self._remember(files) and choice.served == _indexed(files)
-        admitted = self._admitted(files)
-        in_order = enumerate(map(admitted.get, self._listing.files))
-        return IndexSummary(
-            text_hash(shared_folder.signature(self._listing) + self._trust.signature)
-            if is_final
-            else 0,
-            text_hash(repr(choice.own)),
-            choice.digests,
-            len(_indexed(files)),
-            [(n, own) for name, own in choice.originals.items() if (n := files[name].capsule)],
-            [(place, file.problem) for place, file in in_order if file and file.problem],
-            waiting,
-            len(files) - len(admitted),
-        )
+
+def _choose(
+    tx: Transaction, files: dict[str, IndexedFile], own: dict[str, OwnCopy]
+) -> tuple[list[str], dict[str, int]]:
+    """Return the files to serve, and for some of them the user's note that says otherwise.
+
+    Of several files with one text, the first is served.
+    """
+    by_text: dict[str, str] = {}
+    originals = {}
+    for name, file in sorted(files.items()):
+        original = own.get(first_digest(name))
+        copy = own.get(file.digest) or (original if _is_unedited(tx, original, file) else None)
+        if file.problem or (copy and _stands_in(copy, file)):
+            continue
+        by_text.setdefault(file.digest, name)
+        if copy and (successors := edges.sources(tx, "supersedes", copy.number)):
+            originals[name] = successors[-1]
+        elif original and not (copy or original.is_barred):
+            originals[name] = original.number
+    return list(by_text.values()), originals
 
 
-def _indexed(files: dict[str, IndexedFile]) -> set[str]:
-    return {name for name, file in files.items() if file.capsule}
-
-
-def _numbers(files: Iterable[IndexedFile]) -> set[int]:
-    return {file.capsule for file in files if file.capsule}
-
-
-def _is_unedited(tx: Transaction, original: OwnCopy | None, text: str) -> bool:
+def _is_unedited(tx: Transaction, original: OwnCopy | None, file: IndexedFile) -> bool:
     """Return whether a file counts as having the text of the user's original.
 
     An edit of a forgotten text may still hold what had to go, and white space is no edit.
     """
     capsule = capsules.get(tx, original.number) if original else None
-    return capsule is None or text in digests(capsule.content)
+    return capsule is None or file.digest in digests(capsule.content)
 
 
 def _stands_in(copy: OwnCopy, file: IndexedFile) -> bool:

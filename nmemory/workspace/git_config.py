@@ -101,9 +101,7 @@ class Setting(NamedTuple):
     """One line of `git config --list`. `file` is empty if it came from a variable."""
 
     file: str
-    section: str
-    subsection: str
-    key: str
+    name: str
     value: str
 
 
@@ -129,53 +127,35 @@ def remote_projects(git: GitCache, git_folder: str, shared_folder: str) -> dict[
     return _projects(_plain_remotes(config), top)
 
 
-def submodule_paths(git: GitCache, top: str) -> list[str]:
-    """Return the paths that `.gitmodules` lists, or none if git cannot say."""
-    listing = f"{top}/.gitmodules"
-
-    def ask() -> tuple[Answer, list[str]]:
-        settings = _settings(git, top, "--file", listing)
-        return {entry.subsection: entry.value for entry in settings if entry.key == "path"}, []
-
-    with debug.ignoring(NMemoryError):
-        if os.path.isfile(listing):
-            return list(git.answer(f"submodules {top}", [listing], ask).values())
-    return []
-
-
-def _settings(git: GitCache, git_folder: str, *options: str) -> list[Setting]:
-    output = git.run(git_folder, "config", "--list", "--show-origin", "-z", *options)
-    fields, settings = output.split("\0"), []
+def _settings(git: GitCache, git_folder: str) -> list[Setting]:
+    fields, settings = git.run(git_folder, "config", "-z", "-l", "--show-origin").split("\0"), []
     for origin, entry in zip(fields[::2], fields[1::2], strict=False):
         name, _, value = entry.partition("\n")
-        section, _, rest = name.partition(".")
-        subsection, _, key = rest.rpartition(".")
         file = os.path.join(git_folder, origin[5:]) if origin.startswith("file:") else ""
-        settings.append(Setting(file, section, subsection, key, value))
+        settings.append(Setting(file, name, value))
     return settings
 
 
 def _plain_remotes(config: str) -> list[Setting]:
     remotes = re.findall(_PLAIN_REMOTE, read_git_file(config))
-    return [Setting(config, "remote", name, "url", url) for name, url in remotes]
+    return [Setting(config, f"remote.{name}.url", url) for name, url in remotes]
 
 
 def _projects(settings: list[Setting], top: str) -> Answer:
     urls: dict[str, str] = {}
     # Each start of a URL that `url.<base>.insteadOf` replaces, with its base.
     bases: dict[str, str] = {}
-    for _, section, name, key, value in settings:
-        if (section, key) == ("remote", "url") and name:
+    for _, name, value in settings:
+        if remote := re.fullmatch(r"remote\.(.+)\.url", name):
             # Git fetches from a remote's first URL. An empty value clears those before it.
-            urls[name] = value and (urls.get(name) or value)
-        elif (section, key) == ("url", "insteadof"):
-            bases.setdefault(value, name)
+            urls[remote[1]] = value and (urls.get(remote[1]) or value)
+        elif base := re.fullmatch(r"url\.(.*)\.insteadof", name):
+            bases.setdefault(value, base[1])
     projects = {}
     for name, url in urls.items():
         start = max(filter(url.startswith, bases), key=len, default="")
-        rewritten = bases.get(start, "") + url.removeprefix(start)
         if url:
-            projects[name] = name_from_remote(url, rewritten, top)
+            projects[name] = name_from_remote(url, bases.get(start, "") + url[len(start) :], top)
     return projects
 
 
@@ -191,10 +171,10 @@ def _user_files(git: GitCache) -> list[str]:
 def _source_files(git: GitCache, settings: list[Setting], git_folder: str) -> list[str]:
     """Return the files that gave these settings, and those that an include may yet bring in."""
     files = {setting.file for setting in settings if setting.file}
-    for file, section, condition, _, path in settings:
-        if section in ("include", "includeif"):
+    for file, name, path in settings:
+        if name.startswith(("include.", "includeif.")):
             files.add(os.path.join(os.path.dirname(file), _expand_home(git, path)))
-            if condition.startswith("onbranch:"):
+            if name.startswith("includeif.onbranch:"):
                 files |= {f"{git_folder}/HEAD", f"{git_folder}/reftable/tables.list"}
     return sorted(files)
 

@@ -14,7 +14,7 @@ from nmemory.store.transaction import Transaction
 from nmemory.system import debug, os_calls
 from nmemory.system.slash_paths import realpath
 from nmemory.workspace import repositories
-from nmemory.workspace.git_config import GitCache, submodule_paths
+from nmemory.workspace.git_config import GitCache, read_git_file
 from nmemory.workspace.project_names import short_hash
 from nmemory.workspace.repositories import Repository
 
@@ -82,8 +82,8 @@ def _candidates(
     if here:
         if around := repositories.find_repository(os.path.dirname(top), git):
             yield repositories.project_of(tx, around), "the repository around this one"
-        paths = submodule_paths(git, top)[:_FOLDERS_TRIED]
-        nearby = [(f"{top}/{path}", "a submodule") for path in paths]
+        paths = re.findall(r"(?m)^\s*path = (.+)", read_git_file(f"{top}/.gitmodules"))
+        nearby = [(f"{top}/{path}", "a submodule") for path in paths[:_FOLDERS_TRIED]]
     with debug.ignoring(OSError), os.scandir(top) as entries:
         children = sorted(child.path for child in islice(entries, _FOLDERS_TRIED))
         nearby += [(child, "a repository in this folder") for child in children]

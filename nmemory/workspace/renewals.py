@@ -16,10 +16,9 @@ from nmemory.records.replies import Reply, optional
 from nmemory.system import debug
 from nmemory.workspace import checkout_files
 from nmemory.workspace.citing import CitedFiles
-from nmemory.workspace.diffs import excerpt
 from nmemory.workspace.drift import AnchorCheck, Checkout
 from nmemory.workspace.git import QUICK, Git
-from nmemory.workspace.line_history import LineHistory, State, Trace
+from nmemory.workspace.line_history import LineHistory, State, Trace, excerpt
 from nmemory.workspace.passages import FileText
 from nmemory.workspace.repositories import Roots
 

@@ -14,8 +14,6 @@ from nmemory.workspace.git_config import Answer, GitCache, read_git_file, remote
 from nmemory.workspace.project_names import name_from_folder, short_hash
 
 _BRANCHES = "refs/heads/"
-# Git itself follows no longer chain of symbolic refs.
-_MOST_LINKS = 5
 
 
 class WorkingTree(NamedTuple):
@@ -171,15 +169,10 @@ def is_left_out(root: str, path: str, git: GitCache) -> bool:
 
 def _head_in_files(tree: WorkingTree) -> tuple[str, str]:
     """Return the ref that HEAD names and its value, from loose or packed refs."""
-    ref, value = "", read_git_file(f"{tree.git_folder}/HEAD").strip()
-    for _ in range(_MOST_LINKS):
-        if not value.startswith("ref:"):
-            break
-        ref = value.removeprefix("ref:").strip()
-        if not ref.startswith(_BRANCHES) or "/." in ref:
-            return "", ""
-        value = _read_ref(tree, ref)
-    return ref, value
+    value = read_git_file(f"{tree.git_folder}/HEAD").strip()
+    ref = value.partition("ref:")[2].strip()
+    is_branch = ref.startswith(_BRANCHES) and "/." not in ref
+    return (ref, _read_ref(tree, ref)) if is_branch else ("", value)
 
 
 def _read_ref(tree: WorkingTree, ref: str) -> str:

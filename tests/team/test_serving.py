@@ -207,14 +207,14 @@ def test_a_damaged_index_is_made_again(me, put, sandbox):
     assert texts(me) == [RETRIES]
 
 
-def test_a_hook_that_runs_out_of_time_serves_nothing_outdated(me, put):
+def test_a_hook_that_runs_out_of_time_serves_nothing_outdated(me, put, monkeypatch):
+    monkeypatch.setattr("nmemory.team.updating._MOST_FILES_IN_A_HOOK", 25)
     put("z", RETRIES)
     assert texts(me) == [RETRIES]
     put("z", "Webhooks are retried seven times")
     for number in range(30):
         put(f"note-{number}", f"Rule {number} holds")
     late = me.context._replace(roots=me.context.roots._replace(is_hurried=True))
-    late.last_session.since = 0
     first, second = (at_prompt(late, "are webhooks retried?", set()) for _ in range(2))
     assert not first.text and first.warnings == ("6 shared notes will be read at the next call.",)
     assert "seven times" in second.text

@@ -8,9 +8,9 @@ import pytest
 from nmemory.records.anchors import citation, cited_path, is_inside
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules
+from nmemory.workspace.citing import find_definition
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.passages import FileText
-from nmemory.workspace.symbols import find_definition
 from tests.support import InProcess
 
 CLIENT = """\

@@ -6,7 +6,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.review import owner_verbs
 from nmemory.review.git_scan import git_scan
-from nmemory.workspace.diffs import replacing_lines
+from nmemory.workspace.line_history import replacing_lines
 from tests.review.test_owner_verbs import mark
 from tests.support import tables
 
