@@ -27,20 +27,16 @@ def alias(context: Context, request: AliasRequest) -> Reply:
     """Record or retract an alias for a search term. With no arguments, list the aliases."""
     if request.term is None and request.alias is None and not request.retract:
         with context.read() as tx:
-            listed = (
-                (number, {"term": row.term, "alias": row.alias, "at": row.at})
-                for number, row in aliases.listing(tx, parse_cursor(request.cursor))
-            )
+            found = aliases.listing(tx, parse_cursor(request.cursor))
+            listed = ((n, {"term": row.term, "alias": row.alias, "at": row.at}) for n, row in found)
             return LABELLED | page("aliases", listed, aliases.count(tx))
     if request.term is None or request.alias is None:
         raise invalid("term and alias go together.", "Give both, or neither to list the aliases.")
     fields = Fields()
     term, other = fold(fields.name("term", request.term)), fold(fields.name("alias", request.alias))
     if not term or not other or term == other:
-        raise invalid(
-            "term and alias are empty or the same, once case and accents are set aside.",
-            "Recall already ignores case and accents; give a different word.",
-        )
+        hint = "Recall already ignores case and accents; give a different word."
+        raise invalid("term and alias are empty, or differ only in case or accents.", hint)
     with writing(context, "memory_alias") as writer:
         if aliases.get(writer.tx, *aliases.marker_of(term, other)):
             raise invalid("This alias was forgotten, and cannot come back.", "Use other words.")
@@ -52,10 +48,8 @@ def alias(context: Context, request: AliasRequest) -> Reply:
             # A pair is recorded once, so one that two projects teach holds in all.
             is_common = is_elsewhere or not context.default_fence.project
             at = before.at if before and was_active == active else writer.at
-            rows.put(
-                writer.tx,
-                Alias(term, other, active, at, writer.stamp(), None if is_common else project),
-            )
+            row = Alias(term, other, active, at, writer.stamp(), None if is_common else project)
+            rows.put(writer.tx, row)
         if was_active != active:
             writer.journal(alias_id(term))
         return {

@@ -7,16 +7,8 @@ from nmemory.capture.extract import candidates
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
-from nmemory.records import limits
-from nmemory.records.definitions import (
-    EPISTEMICS,
-    LABELS,
-    Authority,
-    EvidenceState,
-    Kind,
-    Scope,
-    Tier,
-)
+from nmemory.records import definitions, limits
+from nmemory.records.definitions import LABELS, Authority, EvidenceState, Kind, Scope, Tier
 from nmemory.records.errors import invalid, misshapen
 from nmemory.records.replies import LABELLED, Reply, optional
 from nmemory.records.requests import request
@@ -39,7 +31,7 @@ _BY_ORIGIN: dict[TextOrigin, tuple[Authority, Scope]] = {
 # A text with no cue is a document from this many characters on, white space aside.
 _DOCUMENT_SIZE = 400
 _NO_KIND = "Nothing in the text shows its kind.", "Name one with kind."
-_NEED_A_CAPSULE = ("tier", "tags", "asked_as", "applies_to", "when", "pinned", *EPISTEMICS)
+_NEED_A_CAPSULE = ("tier", "tags", "asked_as", "applies_to", "when", "pinned")
 
 
 @request
@@ -69,7 +61,7 @@ class ClassifyRequest:
             return
         if self.content is None:
             raise misshapen("Missing argument 'content'.", "Send content, or a capsule_id.")
-        for name in _NEED_A_CAPSULE:
+        for name in (*_NEED_A_CAPSULE, *definitions.EPISTEMICS):
             if getattr(self, name) is not None:
                 raise invalid(f"{name} needs a capsule_id.", "Name the capsule to save it on.")
 
@@ -140,8 +132,6 @@ def _authority_and_taint(request: ClassifyRequest, content: str) -> Reply:
     authority = _BY_ORIGIN[request.origin][0]
     tainted = is_tainted(authority, request.taint_hint, scan(content))
     if tainted and authority == "observed-fact":
-        raise invalid(
-            "A text that may hold instructions cannot be an observed fact.",
-            "Give it the origin external-import.",
-        )
+        problem = "A text that may hold instructions cannot be an observed fact."
+        raise invalid(problem, "Give it the origin external-import.")
     return {"authority_class": authority, "instruction_taint": tainted}

@@ -141,11 +141,10 @@ def _drifted(context: Context, tx: Transaction, since: int, now: int) -> list[in
         roots = context.roots.folders if path and anchors.is_inside(path) else ()
         return any(_changed_at(root, path) > since - _CLOCK_TICK for root in roots)
 
-    touched = [
-        number
-        for number, anchor, fingerprint in listing.cited_files(tx, context.project, now)
-        if was_touched(anchors.placed_fingerprint(anchor, fingerprint).path)
-    ]
+    touched = []
+    for number, anchor, fingerprint in listing.cited_files(tx, context.project, now):
+        if was_touched(anchors.placed_fingerprint(anchor, fingerprint).path):
+            touched.append(number)
     checkout = Checkout(context.roots, tx)
     return [note.id for note in capsules.load(tx, touched) if checkout.check(note).warning]
 

@@ -35,18 +35,18 @@ def vector(context: Context, request: VectorRequest) -> Reply:
             listed = ((number, _row(number, model)) for number, model in models)
             return LABELLED | page("vectors", listed, vectors.count(tx))
     if target and request.retract:
-        return _retract(context, target)
+        with writing(context, "memory_vector") as writer:
+            if removed := vectors.remove(writer.tx, references.any_capsule(writer.tx, target)):
+                writer.journal(target)
+        return {**LABELLED, "capsule_id": target, "recorded": False, "retracted": removed}
     if target is None or request.embedding is None or request.model_tag is None:
-        raise invalid(
-            "capsule_id, embedding and model_tag go together.",
-            "Give all three; or capsule_id and retract; or nothing, to list the vectors.",
-        )
-    packed = vectors.packed("embedding", request.embedding)
-    return _attach(context, target, packed, request.model_tag)
+        hint = "Give all three; or capsule_id and retract; or nothing, to list the vectors."
+        raise invalid("capsule_id, embedding and model_tag go together.", hint)
+    return _attach(context, target, request.embedding, request.model_tag)
 
 
-def _attach(context: Context, target: str, data: bytes, model_tag: str) -> Reply:
-    fields = Fields()
+def _attach(context: Context, target: str, embedding: list[float], model_tag: str) -> Reply:
+    fields, data = Fields(), vectors.packed("embedding", embedding)
     model = vectors.EmbeddingModel(fields.name("model_tag", model_tag).strip(), len(data) // 4)
     with writing(context, "memory_vector") as writer:
         number = references.any_capsule(writer.tx, target)
@@ -66,14 +66,6 @@ def _attach(context: Context, target: str, data: bytes, model_tag: str) -> Reply
         writer.journal(target)
     recorded = {"recorded": True, "replaced": replaced, **optional(masked=fields.masked)}
     return {**LABELLED, **_row(number, model), **recorded}
-
-
-def _retract(context: Context, target: str) -> Reply:
-    with writing(context, "memory_vector") as writer:
-        removed = vectors.remove(writer.tx, references.any_capsule(writer.tx, target))
-        if removed:
-            writer.journal(target)
-    return {**LABELLED, "capsule_id": target, "recorded": False, "retracted": removed}
 
 
 def _row(number: int, model: vectors.EmbeddingModel) -> Reply:

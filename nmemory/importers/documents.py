@@ -108,6 +108,7 @@ def with_title(title: str | None, body: str) -> str:
     return f"{title}\n{body}".rstrip()
 
 
-def clean_tags(*names: str | None) -> tuple[str, ...]:
-    """Return the names as tags: trimmed, without blanks and without repeats."""
-    return tuple(dict.fromkeys(name.strip() for name in names if name and name.strip()))
+def clean_tags(*names: str | None, **named: str) -> tuple[str, ...]:
+    """Return the names, and each `name:value` that has a value, as tags without repeats."""
+    tags = [*filter(None, names), *(f"{name}:{value}" for name, value in named.items() if value)]
+    return tuple(dict.fromkeys(tag.strip() for tag in tags if tag.strip()))

@@ -13,6 +13,7 @@ from nmemory.importers.intake import ImportReport, folder_documents, import_docu
 from nmemory.importers.other_tools import foreign_notes
 from nmemory.importers.transcripts.transcript_import import HOSTS, find_transcripts, format_of
 from nmemory.importers.transcripts.transcript_lines import loads
+from nmemory.importers.user_files import MEMORY_INDEX
 from nmemory.records.errors import NMemoryError
 from nmemory.store import outside_file
 from nmemory.store.imported_files import Takes
@@ -32,8 +33,6 @@ FORMATS = {
     "jsonl": "jsonl.load",
 }
 _TAKEN_FROM_A_FOLDER: dict[str, Takes] = {"markdown": "all", "claude-memory": "files"}
-# What marks a folder as another program's.
-_FOLDER_NAMES = {".engram": "engram", ".beads": "beads", ".aim": "server-memory"}
 # A damaged first line or file must not hide what the rest are.
 _MOST_LOOKED_AT = 20
 
@@ -49,7 +48,8 @@ def detect(path: Path) -> str:
         path.stat()
         if is_markdown(path.name):
             folder = path.absolute().parent
-            return "claude-memory" if folder.name == "memory" and _has_index(folder) else "markdown"
+            is_memory = folder.name == "memory" and MEMORY_INDEX in os.listdir(folder)
+            return "claude-memory" if is_memory else "markdown"
         # Looking into a pipe would use it up.
         if not path.is_file():
             raise _unknown(path, "is not a regular file")
@@ -74,22 +74,16 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
         report.warnings.append(f"{path} holds nothing to import as {name}.{passed_over}")
 
 
-def _has_index(folder: Path) -> bool:
-    return user_files.MEMORY_INDEX in os.listdir(folder)
-
-
 def _detect_folder(folder: Path) -> str:
-    if _has_index(folder):
+    if MEMORY_INDEX in os.listdir(folder):
         return "claude-memory"
-    if name := _FOLDER_NAMES.get(folder.resolve().name):
-        return name
+    if (name := folder.resolve().name) in (".engram", ".beads"):
+        return name.removeprefix(".")
     if (folder / "engram.db").exists() or any(folder.glob("chunks/*.jsonl.gz")):
         return "engram"
     # A folder of notes, or a repository, stays one even if a transcript lies somewhere in it.
     if (folder / ".git").exists() or user_files.files_in(folder, MARKDOWN_SUFFIXES):
         return "markdown"
-    if (folder / "memories.json").is_file():
-        return "neurodivergent-memory"
     for name, host in HOSTS.items():
         with debug.ignoring(NMemoryError):
             for file in islice(find_transcripts(folder, host), _MOST_LOOKED_AT):

@@ -12,7 +12,7 @@ from nmemory.gate.storing import Captured, capture
 from nmemory.gate.writer import Writer, writing
 from nmemory.importers.documents import Document, ImportedNote
 from nmemory.importers.following import followed_here
-from nmemory.importers.reimport import Changes, record_file, relabel, set_link, shown_path
+from nmemory.importers.reimport import Changes, follow_documents, set_link, shown_path
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import capsule_id, content_hash
 from nmemory.records.replies import Reply, headline, optional
@@ -108,21 +108,14 @@ def import_documents(
 ) -> Changes:
     """Store the documents' notes in batches, and with the last one, their links and changes."""
     notes = _admit_all(context, source, documents)
-    last = max(len(notes) - 1, 0) // batch_items * batch_items
-    for start in range(0, last, batch_items):
+    starts = range(0, len(notes) or 1, batch_items)
+    for done, start in enumerate(starts, 1):
         with writing(context, ACTION) as writer:
             _store(writer, notes[start : start + batch_items])
-        report.progress((start + batch_items) / len(notes))
-    with writing(context, ACTION) as writer:
-        _store(writer, notes[last:])
-        _link(writer, source, documents, report)
-        changes = Changes(writer)
-        # A file that could not be read at all is taken to hold what it held.
-        read = [document for document in documents if document.notes or not document.problems]
-        changes.apply([record_file(writer, source, document) for document in read])
-        for note in notes:
-            if note.admitted and note.captured and not note.captured.is_new:
-                relabel(writer, note.captured.number, note.admitted.labels)
+            if done == len(starts):
+                _link(writer, source, documents, report)
+                changes = follow_documents(writer, source, documents)
+        report.progress(done / len(starts))
     report.also.update(changes.counts())
     for document in documents:
         report.add_document(document)
@@ -166,7 +159,7 @@ def _store(writer: Writer, notes: list[ImportedNote]) -> None:
             continue
         try:
             if note.formerly and capsules.by_key(writer.tx, admitted.key):
-                # Elsewhere the text may hold for all files: `relabel` decides.
+                # Elsewhere the text may hold for all files: `follow_documents` decides.
                 admitted = admitted._replace(labels=admitted.labels.copy())
                 admitted.labels.pop("applies_to", None)
             elif forgotten:

@@ -165,7 +165,20 @@ def _pair_edits(gone: list[ImportedVersion], new: list[ImportedVersion]) -> dict
     return successors
 
 
-def record_file(writer: Writer, source: str, document: Document) -> FileState:
+def follow_documents(writer: Writer, source: str, documents: list[Document]) -> Changes:
+    """Bring the store up to date with documents whose notes have just been stored."""
+    changes = Changes(writer)
+    # A file that could not be read at all is taken to hold what it held.
+    read = [document for document in documents if document.notes or not document.problems]
+    changes.apply([_record_file(writer, source, document) for document in read])
+    for document in read:
+        for note in document.notes:
+            if note.admitted and note.captured and not note.captured.is_new:
+                _relabel(writer, note.captured.number, note.admitted.labels)
+    return changes
+
+
+def _record_file(writer: Writer, source: str, document: Document) -> FileState:
     """Return what a file holds now, and follow it from here on if it is Markdown."""
     versions: dict[int, ImportedVersion] = {}
     for number, note in document.stored():
@@ -227,7 +240,7 @@ def set_link(writer: Writer, kind: EdgeKind, start: int, end: int, *, active: bo
     writer.journal(capsule_id(start))
 
 
-def relabel(writer: Writer, capsule: int, read: Mapping[LabelName, str]) -> None:
+def _relabel(writer: Writer, capsule: int, read: Mapping[LabelName, str]) -> None:
     """Give a known capsule the kind and globs that its file states, unless a caller set them."""
     tx = writer.tx
     values = {name: label.value for name, label in labels.with_removed(tx, capsule).items()}

@@ -58,9 +58,8 @@ class RulesFiles:
 
     def __init__(self, context: Context, tx: Transaction, fence: Fence = EVERYTHING) -> None:
         self._context, self._tx = context, tx
-        followed = imported_files.of_projects(
-            tx, (context.project, context.roots.repository_project)
-        )
+        projects = context.project, context.roots.repository_project
+        followed = imported_files.of_projects(tx, projects)
         followed = [file for file in followed if fence.admits(file.project) and not file.takes]
         self._files = followed_files.locate(context.roots, followed)
         self.has_any = any(file.layout for file, _ in self._files)
@@ -157,11 +156,8 @@ class RulesFiles:
         return sorted(due, key=lambda rules: (rules.layout.genre == "guide", rules.path.count("/")))
 
     def _named(self, rules: DueFile) -> GivenFile:
-        layout = rules.layout
-        on_request = layout.when == "on_request"
-        return GivenFile(
-            self._from_top(rules.path) or rules.path, layout.globs, None, (), on_request
-        )
+        path, layout = self._from_top(rules.path) or rules.path, rules.layout
+        return GivenFile(path, layout.globs, on_request=layout.when == "on_request")
 
     def _read(self, rules: DueFile, had: set[int]) -> tuple[GivenFile | None, list[str]]:
         """Return a file with its text, if that may be given, and its headings, the outer first."""
@@ -184,9 +180,8 @@ class RulesFiles:
 
             parts = [mask(part)[0] for part in parts]
         # Where not all fit, the outer headings say most.
-        headings = sorted(
-            filter(None, parts[1:]), key=lambda line: len(line) - len(line.lstrip("#"))
-        )
+        headings = [heading for heading in parts[1:] if heading]
+        headings.sort(key=lambda line: len(line) - len(line.lstrip("#")))
         whole = self._named(rules)._replace(
             text=parts[0] if current else "", is_suspect=layout.is_suspect, capsules=tuple(current)
         )

@@ -205,7 +205,7 @@ def test_neurodivergent_notes_lose_their_made_up_names_and_keep_status_and_agent
 
 @pytest.mark.parametrize(("version", "shared"), [("0.3.9", 10), ("development", 2)])
 def test_an_unset_visibility_is_private_where_the_field_exists(memory, version, shared):
-    load(memory, SAMPLES / f"neurodivergent/{version}")
+    load(memory, SAMPLES / f"neurodivergent/{version}/memories.json")
     assert sum(not capsule.local_only for capsule in stored(memory).values()) == shared
 
 
@@ -232,13 +232,10 @@ def test_a_note_forgotten_under_its_made_up_name_stays_so(memory, tmp_path):
     assert current(memory) == {"Plums"}
 
 
-@pytest.mark.parametrize("given", [".aim", ".aim/memory.jsonl"])
-def test_mcp_knowledge_graphs_marker_is_no_error(memory, tmp_path, given):
-    (tmp_path / ".aim").mkdir()
+def test_mcp_knowledge_graphs_marker_is_no_error(memory, tmp_path):
     marker = {"type": "_aim", "source": "mcp-knowledge-graph"}
     shop = {"type": "entity", "name": "Shop", "observations": ["Runs on Rails"]}
-    write_lines(tmp_path / ".aim/memory.jsonl", marker, shop)
-    assert load(memory, tmp_path / given)["rejected"] == 0
+    assert load(memory, write_lines(tmp_path / "memory.jsonl", marker, shop))["rejected"] == 0
     assert current(memory) == {"Shop", "Shop: Runs on Rails"}
 
 

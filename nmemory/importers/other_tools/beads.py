@@ -74,17 +74,14 @@ def read(path: Path) -> ForeignExport:
     waiting = {name: ids for name, ids in blockers.items() if ids and _is_work(issues[name], True)}
     blocking = {blocker for ids in waiting.values() for blocker in ids}
     # The oldest task that nothing blocks is the next action, so the most urgent goes in first.
-    for issue in sorted(issues.values(), key=_urgency):
+    by_priority = sorted(issues.values(), key=lambda issue: issue.priority)
+    for issue in sorted(by_priority, key=lambda issue: issue.status not in _UNDER_WAY):
         export.notes.append(_note(issue, issue.id in waiting, issue.id in blocking, export))
         export.links += (ImportedLink("blocks", id_, issue.id) for id_ in waiting.get(issue.id, ()))
         others = (other for other in issue.dependencies if other.type not in _BLOCKING)
         export.links += (_link(issue, other) for other in others)
         export.skipped["comments"] += len(issue.comments)
     return export
-
-
-def _urgency(issue: _Issue) -> tuple[bool, int]:
-    return issue.status not in _UNDER_WAY, issue.priority
 
 
 def _issues_and_memories(export: ForeignExport) -> dict[str, _Issue]:
@@ -151,14 +148,15 @@ def _note(issue: _Issue, is_blocked: bool, blocks: bool, export: ForeignExport) 
         *(f"{name}: {text.strip()}" for name, text in parts.items() if text.strip()),
     ]
     since = issue.closed_at if status == "closed" else issue.defer_until if is_work else ""
-    state_tags = f"status:{status}", f"priority:{issue.priority}"
     return ImportedNote(
         content="\n".join(filter(None, lines)),
         place=f"#{issue.id}",
         key=issue.id,
         valid_from=export.read_date(since or issue.created_at, issue.id),
         kind=("epic" if issue.issue_type == "epic" else "task") if is_work else None,
-        tags=clean_tags(issue.issue_type, *issue.labels, *state_tags),
+        tags=clean_tags(
+            issue.issue_type, *issue.labels, status=status, priority=str(issue.priority)
+        ),
         # Whatever blocks a task is offered as work unless it is archived.
         outdated=blocks and not is_work,
     )

@@ -12,6 +12,7 @@ from pydantic import Field, Json
 from nmemory.importers import user_files
 from nmemory.importers.documents import ImportedLink, ImportedNote, clean_tags, with_title
 from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRecord, Record
+from nmemory.importers.user_files import unreadable
 from nmemory.records import limits
 from nmemory.records.definitions import EdgeKind, Kind
 from nmemory.records.errors import NMemoryError
@@ -98,7 +99,7 @@ def read(path: Path) -> ForeignExport:
 def _chunks(folder: Path, export: ForeignExport) -> _Files:
     inside = folder / "chunks"
     if not (chunks := inside.is_dir() and user_files.files_in(inside, (".jsonl.gz", ".jsonl"))):
-        raise user_files.unreadable(folder, "holds no chunks and no engram.db", _HINT)
+        raise unreadable(folder, "holds no chunks and no engram.db", _HINT)
     files = {}
     for chunk in chunks:
         try:
@@ -114,22 +115,18 @@ def _contents(path: Path) -> dict[str, Any]:
     if start.startswith(user_files.SQLITE_HEADER):
         contents = outside_file.read_engram(str(path))
     elif start.startswith(user_files.GZIP_HEADER):
-        contents = _unzipped(path)
+        try:
+            with gzip.open(path) as file:
+                data = file.read(limits.EXPORT.most + 1)
+            limits.EXPORT.check(f"{path}, unzipped,", len(data))
+            contents = orjson.loads(data)
+        except (OSError, EOFError, zlib.error, orjson.JSONDecodeError) as error:
+            raise unreadable(path, f"is not a whole Engram chunk ({error})", _HINT) from None
     else:
         contents = user_files.read_object(path)
     if not isinstance(contents, dict) or "observations" not in contents:
-        raise user_files.unreadable(path, "has no `observations`", _HINT)
+        raise unreadable(path, "has no `observations`", _HINT)
     return contents
-
-
-def _unzipped(path: Path) -> Any:
-    try:
-        with gzip.open(path) as file:
-            data = file.read(limits.EXPORT.most + 1)
-        limits.EXPORT.check(f"{path}, unzipped,", len(data))
-        return orjson.loads(data)
-    except (OSError, EOFError, zlib.error, orjson.JSONDecodeError) as error:
-        raise user_files.unreadable(path, f"is not a whole Engram chunk ({error})", _HINT) from None
 
 
 def _records(files: _Files, name: str, model: type[Record], export: ForeignExport) -> list[Record]:

@@ -32,11 +32,8 @@ def read_server_memory(path: Path) -> ForeignExport:
     Each observation is a note of its own, so that it can be corrected or forgotten alone. A
     relation is both an edge and a sentence, since an edge cannot hold a type such as `works_at`.
     """
-    export = ForeignExport(path / "memory.jsonl" if path.is_dir() else path)
-    for other in user_files.files_in(path, (".jsonl",)) if path.is_dir() else ():
-        if other != export.path:
-            export.warnings.append(f"{other.name} is another graph: import it by name.")
-    for where, line in export.objects_in(user_files.json_lines(export.path)):
+    export = ForeignExport(path)
+    for where, line in export.objects_in(user_files.json_lines(path)):
         if line.get("type") == "relation":
             if relation := export.validate(_GraphRelation, line, where):
                 text = f"{relation.start} {relation.type_name} {relation.end}"
@@ -77,7 +74,6 @@ class _SnapshotMemory(ForeignRecord):
 
 def read_neurodivergent(path: Path) -> ForeignExport:
     """Read a snapshot of neurodivergent-memory, with the changes in the log beside it."""
-    path = path / "memories.json" if path.is_dir() else path
     memories, export = user_files.read_object(path).get("memories"), ForeignExport(path)
     if not isinstance(memories, dict):
         hint = "Name the `memories.json` that neurodivergent-memory keeps."
@@ -119,7 +115,6 @@ def _add_memory(
     export: ForeignExport, key: str, memory: _SnapshotMemory, has_visibility: bool
 ) -> None:
     agent = "" if memory.agent_id == "unassigned" else memory.agent_id
-    named = {"district": memory.district, "status": memory.status, "agent": agent}
     visibility = memory.visibility.strip().lower()
     note = ImportedNote(
         # The program makes up a `name` from a random word and the text's first two.
@@ -128,7 +123,7 @@ def _add_memory(
         place=f"#{key}",
         key=key,
         valid_from=export.read_date(memory.created, key),
-        tags=clean_tags(*memory.tags, *(f"{name}:{tag}" for name, tag in named.items() if tag)),
+        tags=clean_tags(*memory.tags, district=memory.district, status=memory.status, agent=agent),
         project=memory.project_id.strip() or None,
         evidence_state="unverified" if memory.epistemic_status == "draft" else None,
         outdated=memory.epistemic_status == "outdated",
@@ -160,15 +155,13 @@ def read_memory_bridge(path: Path) -> ForeignExport:
     for row in rows:
         where = f"node {row['node_id']}"
         if node := export.validate(_Node, row | {"tags": row.get("tags") or None}, where):
-            scene = node.scene and f"scene:{node.scene}"
-            migration = node.migration and f"migration:{node.migration}"
             note = ImportedNote(
                 content=node.content,
                 place=f"#{node.node_id}",
                 key=node.node_id,
                 valid_from=export.read_date(node.created_at, where),
                 kind=_BRIDGE_KINDS.get(node.kind),
-                tags=clean_tags(*node.tags or (), scene, migration),
+                tags=clean_tags(*node.tags or (), scene=node.scene, migration=node.migration),
                 confidence=node.confidence,
                 # Any other privacy label, or none, keeps the note on this machine.
                 local_only=node.migration.strip().lower() not in ("edge", "cloud"),

@@ -25,14 +25,15 @@ from nmemory.system import debug
 
 # What was said, each with its place in the file.
 _Messages = list[tuple[str, TranscriptMessage]]
+# The number of each stored turn's session, by the turn's uid.
+_Sessions = dict[str, int]
 
 
 class TranscriptFormat(NamedTuple):
-    """How one host names its transcript files, and how deep in a folder it keeps them."""
+    """How one host's transcripts' names start and end, and how many folders deep they lie."""
 
     # Its name in `nmemory hook --host`, so that a session which the hook captured is the same one.
     name: str
-    # How its transcripts' names start and end, and how many folders deep they lie at most.
     start: str
     ends: tuple[str, ...]
     depth: int
@@ -68,10 +69,8 @@ def format_of(line: Any) -> str | None:
     match line:
         case {"type": "session_meta" | "response_item" | "event_msg", "payload": dict()}:
             return "codex-transcript"
-        case {"sessionId": _, "projectHash": _}:
+        case {"projectHash": _} | {"type": "user" | "gemini", "id": _, "content": _}:
             return "gemini-transcript"
-        case {"type": "user" | "gemini", "id": _, "content": _}:
-            return None if "source" in line else "gemini-transcript"
         case {"type": "session.start" | "user.message" | "assistant.message", "data": dict()}:
             return "copilot-transcript"
         case {"sessionId": _} | {"type": "user" | "assistant", "message": _}:
@@ -107,12 +106,10 @@ def find_transcripts(folder: Path, host: TranscriptFormat, depth: int = 0) -> It
     """Yield a host's transcript files in a folder and its subfolders."""
     files = user_files.files_in(folder, host.ends)
     yield from (file for file in files if file.name.startswith(host.start))
-    if depth < host.depth:
-        with user_files.reading(folder):
-            inside = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-            inside = [path for path in inside if path.is_dir() and not path.is_symlink()]
-        for subfolder in inside:
-            yield from find_transcripts(subfolder, host, depth + 1)
+    with user_files.reading(folder):
+        for inner in sorted(folder.iterdir()) if depth < host.depth else ():
+            if inner.is_dir() and not (inner.is_symlink() or inner.name.startswith(".")):
+                yield from find_transcripts(inner, host, depth + 1)
 
 
 def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
@@ -127,8 +124,6 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
         with user_files.reading(path):
             paths = sorted((file for file in paths if file.suffix != ".zst"), key=os.path.getmtime)
     load_files(paths, name, context, report, given=path)
-    if report.skipped.total() and not (report.captured or report.deduped):
-        report.warnings.append(f"{path} holds nothing that a user or an agent said.")
 
 
 def load_files(
@@ -166,9 +161,7 @@ def _read(document: Document, name: str) -> tuple[SessionHeader, _Messages]:
     headers = [SessionHeader(path.parent.name if host == "copilot" else path.stem)]
     messages: _Messages = []
     asked: Asked = {}
-    places = set()
     for where, line in _lines(document, name):
-        places.add(where)
         if header := header_of(line):
             headers.append(header)
         messages += ((where, message) for message in READERS[host](line, asked))
@@ -181,7 +174,6 @@ def _read(document: Document, name: str) -> tuple[SessionHeader, _Messages]:
     folder = next((header.folder for header in headers if header.folder), "")
     taken_back = {message.name for _, message in messages if own.is_subagent or not message.text}
     messages = [(where, message) for where, message in messages if message.name not in taken_back]
-    document.skipped["host, tool and subagent lines"] = len(places - dict(messages).keys())
     return own._replace(folder=gemini_folder(path) if host == "gemini" else folder), messages
 
 
@@ -220,11 +212,7 @@ def _admit_turns(messages: _Messages, document: Document) -> list[_AdmittedTurn]
 
 
 def _store(
-    context: Context,
-    uid: str,
-    turns: list[_AdmittedTurn],
-    known: dict[str, int],
-    report: ImportReport,
+    context: Context, uid: str, turns: list[_AdmittedTurn], known: _Sessions, report: ImportReport
 ) -> None:
     """Store a session's turns, except for those that a session in `known` has already."""
     new = [entry for entry in turns if not (entry.is_unique and entry.turn.uid in known)]

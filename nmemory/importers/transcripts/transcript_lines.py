@@ -67,9 +67,9 @@ def _text_of(content: object) -> str:
 
 
 def _claude_code(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
+    if any(map(line.get, _CLAUDE_NOT_SPOKEN)):
+        return
     match line:
-        case _ if any(map(line.get, _CLAUDE_NOT_SPOKEN)):
-            return
         case {"type": "assistant", "message": {"content": content} as message}:
             for part in _objects(content):
                 if part.get("name") == "AskUserQuestion":
@@ -93,7 +93,8 @@ def _typed_text(content: object) -> str:
     """Return what the user typed in a Claude Code message, without the host's additions."""
     text = _without_tags(_CLAUDE_BLOCKS, _text_of(content))
     if text.startswith(("<command-name>", "<command-message>")):
-        name, words = (_inside_tag(tag, text) for tag in ("command-name", "command-args"))
+        name = text.partition("<command-name>")[2].partition("</command-name>")[0].strip()
+        words = text.partition("<command-args>")[2].partition("</command-args>")[0].strip()
         return f"{name} {words}" if words else ""
     return "" if text.startswith(_CLAUDE_OWN) else text
 
@@ -153,13 +154,10 @@ def _gemini(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
             asked[UNSETTLED] = line
             yield from _gemini_message(line)
     for call in _objects(line.get("toolCalls")):
-        match call:
-            case {
-                "name": "ask_user",
-                "args": {"questions": questions},
-                "result": [{"functionResponse": {"response": {"output": output}}}, *_],
-            }:
-                given, texts = _object(_object(output).get("answers")), _objects(questions)
+        match call.get("name"), call.get("result"):
+            case "ask_user", [{"functionResponse": {"response": {"output": output}}}, *_]:
+                given = _object(_object(output).get("answers"))
+                texts = _objects(_object(call.get("args")).get("questions"))
                 pairs = ((text.get("question"), given.get(str(n))) for n, text in enumerate(texts))
                 yield from _message("user", _format_answers(pairs), call.get("id"), line)
 
@@ -216,10 +214,6 @@ def _without_tags(tags: tuple[str, ...], text: str) -> str:
     if not any(f"<{tag}>" in text for tag in tags):
         return text
     return re.sub(rf"(?s)<({'|'.join(tags)})>.*?(?:</\1>|\Z)", "", text).strip()
-
-
-def _inside_tag(tag: str, text: str) -> str:
-    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
 def _objects(value: object) -> list[Line]:
