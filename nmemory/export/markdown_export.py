@@ -19,7 +19,7 @@ from nmemory.records.replies import FRAMED, Reply, headline, optional, rounded, 
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import local_day, timestamp
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import capsules, edges, fence_sql, full_scans, labels, listing, topics
+from nmemory.store import capsules, edges, fence_sql, labels, listing, topics
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.evidence import Evidence
 
@@ -61,8 +61,8 @@ class ExportRequest:
     def chosen(self, tx: Transaction, now: int, tags: Sequence[str] = ()) -> set[int]:
         """Return the notes in reach that this export holds. A forgotten one has lost its tags."""
         numbers = set(listing.newest_first(tx, tx.reach, now=now, tags=tags))
-        numbers.update(() if tags else full_scans.tombstones(tx, tx.reach))
-        return numbers if self.include_local_only else numbers - full_scans.local_only(tx)
+        numbers.update(() if tags else listing.tombstones(tx, tx.reach))
+        return numbers if self.include_local_only else numbers - listing.local_only(tx)
 
 
 def export(context: Context, request: ExportRequest) -> Reply:
@@ -97,7 +97,7 @@ def exported(
 
 def _write_overview(body: Spool, tx: Transaction, numbers: set[int], now: int) -> dict[str, int]:
     """Write a headline for each note, and return the counters for the head."""
-    rows = [row for row in full_scans.projects_and_kinds(tx, tx.reach) if row[0] in numbers]
+    rows = [row for row in listing.projects_and_kinds(tx, tx.reach) if row[0] in numbers]
     live = {number: (project, kind) for number, project, kind, superseded in rows if not superseded}
     for heading, members in _sections(live):
         body.add(f"{heading}\n", (_entry(tx, note, now) for note in listing.loaded(tx, members)))

@@ -15,7 +15,7 @@ from nmemory.records.ids import capsule_id, node_id
 from nmemory.records.replies import FRAMED, Reply, headline, optional
 from nmemory.records.requests import request
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import edges, fence_sql, full_scans, listing, task_graph
+from nmemory.store import edges, fence_sql, listing, task_graph
 from nmemory.store.transaction import Transaction
 
 _FORGOTTEN = "(forgotten)"
@@ -90,7 +90,7 @@ def _read_graph(context: Context, request: VisualRequest) -> Graph:
 
 def work_states(tx: Transaction, fence: Fence, now: int) -> dict[int, str]:
     """Return each node's state. A blocker that is no task is nothing to do, so it is not ready."""
-    states: dict[int, str] = {**full_scans.statuses(tx, fence, now)}
+    states: dict[int, str] = {**listing.statuses(tx, fence, now)}
     ready = listing.loaded(tx, [number for number, state in states.items() if state == "ready"])
     return states | {note.id: "unresolved" for note in ready if note.kind not in ("task", None)}
 
@@ -110,7 +110,7 @@ def _work(tx: Transaction, fence: Fence, now: int) -> Graph:
 
 
 def _relations(tx: Transaction, fence: Fence, now: int) -> Graph:
-    live, forgotten = set(full_scans.live(tx, fence)), full_scans.tombstones(tx, fence)
+    live, forgotten = set(listing.live(tx, fence)), listing.tombstones(tx, fence)
     links = edges_of(tx, {*live, *forgotten})
     ends = {end for edge in links for end in (edge.from_id, edge.to_id)}
     nodes = {end: GraphNode(node_id(end)) for end in sorted(ends, key=lambda n: (n < 0, abs(n)))}
@@ -123,7 +123,7 @@ def _relations(tx: Transaction, fence: Fence, now: int) -> Graph:
 
 
 def _tiers(tx: Transaction, fence: Fence, now: int) -> Graph:
-    notes, tiers = listing.loaded(tx, full_scans.live(tx, fence)), get_args(Tier)
+    notes, tiers = listing.loaded(tx, listing.live(tx, fence)), get_args(Tier)
     nodes = [_node(note, now)._replace(group=note.tier) for note in notes]
     nodes.sort(key=lambda node: tiers.index(node.group))
     counters = {tier: sum(node.group == tier for node in nodes) for tier in tiers}

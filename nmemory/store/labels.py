@@ -5,6 +5,7 @@ The wordings of `asked_as` have their own index, so that none counts as what the
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from nmemory.records.definitions import NO_LABEL, Attestation, Label, LabelName
 from nmemory.records.tied_places import from_label
@@ -17,40 +18,6 @@ _SEPARATOR = " | "
 # SQL that holds where `state s` has no wording.
 NO_WORDINGS = """NOT EXISTS (SELECT 1 FROM labels
     WHERE capsule = s.id AND name = 'asked_as' AND value NOT IN ('[]', ''))"""
-
-
-def _index_wordings(tx: Transaction, capsule: int, label: str) -> None:
-    """Index the value of a capsule's `asked_as` label, in place of the one before."""
-    remove_wordings(tx, capsule)
-    wordings = [words for text in json.loads(label or "[]") if (words := index_words(text))]
-    if wordings:
-        joined = _SEPARATOR.join(map(" ".join, wordings))
-        tx.run("INSERT INTO wording_search (rowid, words) VALUES (?, ?)", (capsule, joined))
-        _count_words(tx, wordings, 1)
-
-
-def remove_wordings(tx: Transaction, capsule: int) -> None:
-    if wordings := wordings_of(tx, [capsule]).get(capsule):
-        tx.run("DELETE FROM wording_search WHERE rowid = ?", (capsule,))
-        _count_words(tx, wordings, -1)
-
-
-def any_wordings(tx: Transaction) -> bool:
-    return tx.row("SELECT 1 FROM wording_forms LIMIT 1") is not None
-
-
-def wordings_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
-    """Return the words of each wording, for those of these capsules that have any."""
-    sql = f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}"
-    rows = tx.rows(sql, ids=capsules)
-    return {
-        capsule: [wording.split() for wording in text.split(_SEPARATOR)] for capsule, text in rows
-    }
-
-
-def _count_words(tx: Transaction, wordings: list[list[str]], change: int) -> None:
-    changes = {word: change for words in wordings for word in words}
-    index.change_counts(tx, changes, "wording_forms")
 
 
 def is_set(name: LabelName, capsule: str) -> str:
@@ -105,6 +72,25 @@ def having_tags(wanted: Iterable[str]) -> str:
     return " AND ".join(tests) or "1"
 
 
+def any_wordings(tx: Transaction) -> bool:
+    return tx.row("SELECT 1 FROM wording_forms LIMIT 1") is not None
+
+
+def wordings_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
+    """Return the words of each wording, for those of these capsules that have any."""
+    sql = f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}"
+    rows = tx.rows(sql, ids=capsules)
+    return {
+        capsule: [wording.split() for wording in text.split(_SEPARATOR)] for capsule, text in rows
+    }
+
+
+def remove_wordings(tx: Transaction, capsule: int) -> None:
+    if wordings := wordings_of(tx, [capsule]).get(capsule):
+        tx.run("DELETE FROM wording_search WHERE rowid = ?", (capsule,))
+        index.change_counts(tx, dict.fromkeys(chain(*wordings), -1), "wording_forms")
+
+
 def index_all(tx: Transaction) -> None:
     sql = "SELECT capsule, name, value FROM labels WHERE name IN ('tags', 'asked_as')"
     for capsule, name, value in tx.stream(sql):
@@ -118,6 +104,16 @@ def _index(tx: Transaction, capsule: int, name: LabelName, value: str) -> None:
         tx.run_many("INSERT OR IGNORE INTO tagged (tag, capsule) VALUES (?, ?)", hashes)
     if name == "asked_as":
         _index_wordings(tx, capsule, value)
+
+
+def _index_wordings(tx: Transaction, capsule: int, label: str) -> None:
+    """Index the value of a capsule's `asked_as` label, in place of the one before."""
+    remove_wordings(tx, capsule)
+    wordings = [words for text in json.loads(label or "[]") if (words := index_words(text))]
+    if wordings:
+        joined = _SEPARATOR.join(map(" ".join, wordings))
+        tx.run("INSERT INTO wording_search (rowid, words) VALUES (?, ?)", (capsule, joined))
+        index.change_counts(tx, dict.fromkeys(chain(*wordings), 1), "wording_forms")
 
 
 def _hashed(tag: str) -> int:

@@ -171,7 +171,7 @@ def _under(path: str) -> Iterator[str]:
 
 
 class MovedAnchor(NamedTuple):
-    """Where `nmemory git-scan` last found what a capsule cites. Recall checks it there again."""
+    """Where git last found what a capsule cites. Recall checks it there again."""
 
     capsule: int
     # Of the attestation that was followed. A later attestation makes the row void.

@@ -12,7 +12,7 @@ from nmemory.records.definitions import Tier
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import FRAMED, Reply, optional, rounded
 from nmemory.records.requests import request
-from nmemory.store import aliases, derived, full_scans, references, usage
+from nmemory.store import aliases, derived, listing, references, usage
 from nmemory.store.transaction import Transaction
 from nmemory.text.english import commonness
 from nmemory.text.similarity import Group, Grouping, is_comparable
@@ -37,7 +37,7 @@ def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
     """Return an upkeep plan for the notes in reach, and apply its tier moves if asked to."""
     with context.read() as tx:
         considered, vocabulary, by_taint = _read_words(tx)
-        doubles = full_scans.duplicates(tx, tx.reach)
+        doubles = listing.duplicates(tx, tx.reach)
         missed = [miss for miss in usage.frequent_misses(tx) if not aliases.of_term(tx, miss[0])]
     groupings = [Grouping(texts) for texts in by_taint]
     groups = [group for grouping in groupings for group in grouping.groups()]
@@ -77,7 +77,7 @@ def _tier_moves(context: Context, apply: bool) -> list[Move]:
     """Return the capsules that are due for quarantine or the archive, and move them if `apply`."""
     # Text never changes, so it is scanned before the lock is taken.
     with context.read() as tx:
-        hostile = [n for n in full_scans.tainted_imports(tx) if derived.is_hostile_import(tx, n)]
+        hostile = [n for n in listing.tainted_imports(tx) if derived.is_hostile_import(tx, n)]
         if not apply:
             return _due_moves(tx, hostile, context.clock())
     with writing(context, "memory_consolidate") as writer:
@@ -90,9 +90,9 @@ def _tier_moves(context: Context, apply: bool) -> list[Move]:
 def _due_moves(tx: Transaction, hostile: list[int], now: int) -> list[Move]:
     moves: list[Move] = [
         (number, "quarantined", "imported text that reads as instructions")
-        for number in set(hostile).intersection(full_scans.tainted_imports(tx))
+        for number in set(hostile).intersection(listing.tainted_imports(tx))
     ]
-    for number, expired in full_scans.archivable(tx, now):
+    for number, expired in listing.archivable(tx, now):
         why = "expired" if expired else "never recalled in over 180 days"
         moves.append((number, "archived", f"superseded, and {why}"))
     return sorted(move for move in moves if references.in_reach(tx, move[0]))
@@ -106,7 +106,7 @@ def _read_words(tx: Transaction) -> tuple[int, set[str], list[dict[int, tuple[st
     considered = 0
     vocabulary: set[str] = set()
     by_taint: list[dict[int, tuple[str, ...]]] = [{}, {}]
-    for number, indexed, taint, in_use in full_scans.words(tx, tx.reach):
+    for number, indexed, taint, in_use in listing.words(tx, tx.reach):
         considered += 1
         words = set(map(sys.intern, indexed.split()))
         vocabulary |= words
