@@ -14,11 +14,11 @@ from nmemory.importers.discovery import Importable, ImportRow
 from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import undo
 from nmemory.install import host_files
-from nmemory.install.known_hosts import Folders
+from nmemory.install.known_hosts import home_folder
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.replies import FRAMED, Reply, optional
 from nmemory.system import debug
-from nmemory.system.folders import tilde_path
+from nmemory.system.slash_paths import tilde_path
 from nmemory.team import shared_folder
 from nmemory.workspace.repositories import top_of
 
@@ -95,12 +95,12 @@ class _GuidedImport:
             raise invalid("The working directory is gone.", "Go to a repository, or give a PATH.")
         self._command, self._context = command, context
         self._top = top = Path(top_of(context.cwd) or context.cwd)
-        folders, found = Folders(), discovery.find_project_files(context, top)
+        found = discovery.find_project_files(context, top)
         # In HOME, the user's own rules are among those of the folder.
         known = {path for source in found for path in source.paths}
-        found += (own for own in host_files.notes(folders, top) if not known.issuperset(own.paths))
-        found += discovery.find_other_tools(context, top, folders.home)
-        found += host_files.sessions(folders, top)
+        found += (own for own in host_files.notes(top) if not known.issuperset(own.paths))
+        found += discovery.find_other_tools(context, top, home_folder())
+        found += host_files.sessions(top)
         self._sources = dict(enumerate(found, 1))
         # The import itself does not repeat what its rehearsal has warned of.
         self._warn_once = cache(warn)

@@ -13,8 +13,7 @@ from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.fences import Fence
 from nmemory.records.replies import counted
 from nmemory.store import clones, fence_sql, hook_history, model_vectors, search
-from nmemory.system.folders import tilde_path
-from nmemory.system.slash_paths import abspath
+from nmemory.system.slash_paths import abspath, tilde_path
 from nmemory.workspace.related_projects import find_related
 
 _FOREVER = 1 << 62

@@ -20,7 +20,7 @@ from nmemory.hooks.protocol import BUDGET
 from nmemory.install import known_hosts, registration
 from nmemory.install.entries import find_server
 from nmemory.install.host_checks import Diagnosis, examine_hosts
-from nmemory.install.known_hosts import Folders, Host
+from nmemory.install.known_hosts import Host
 from nmemory.install.registration import Registration, SettingsEdit
 from nmemory.install.settings_file import CannotEdit, SettingsFile, snippet
 from nmemory.records.errors import NMemoryError
@@ -29,8 +29,7 @@ from nmemory.records.replies import counted, optional
 from nmemory.store import connection, fence_sql, old_copies
 from nmemory.store.store import LEAST_FREE_BYTES, Store
 from nmemory.system import debug, error_log, filesystems, os_calls
-from nmemory.system.folders import tilde_path
-from nmemory.system.slash_paths import abspath
+from nmemory.system.slash_paths import abspath, tilde_path
 
 _TONES = {"problem": "bad", "warning": "warn", "by hand": "warn", "to allow": "warn"}
 _FREE_THE_LOCK = "Let a long import or merge finish, or close an open `sqlite3` shell."
@@ -51,7 +50,7 @@ def run_init(command: Command) -> int:
     $ nmemory init --host claude-code --host codex
     $ nmemory init --undo
     """
-    names = list(dict.fromkeys(host.name for host in known_hosts.all_hosts(Folders())))
+    names = list(dict.fromkeys(host.name for host in known_hosts.all_hosts()))
     command.choice("--host", names, "only this one, installed or not", action="append", default=[])
     command.switch("--capture", "also store what is said in each session, on this machine only")
     command.number("--budget", f"characters for a briefing (default: as before, else {BUDGET})")

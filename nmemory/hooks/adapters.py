@@ -54,10 +54,8 @@ class Codex(Adapter):
     can_capture = True
     shows_a_line = True
     to_allow = "It skips the hooks until you trust them: run /hooks in Codex."
-
-    def handler(self, command: str) -> JsonObject:
-        # In tokens. Past its default of 2,500, Codex drops the middle of the text.
-        return super().handler(command) | {"additionalContextLimit": self.limit}
+    # In tokens. Past its default of 2,500, Codex drops the middle of the text.
+    handler_options: ClassVar = {"timeout": 10, "additionalContextLimit": Adapter.limit}
 
 
 class Gemini(Adapter):
@@ -84,10 +82,8 @@ class Gemini(Adapter):
         "It starts a server only in a folder that you trust, and asks before it calls a tool.\n"
         'With -p it offers no tool, unless you add "trust": true to the entry.'
     )
-
-    def handler(self, command: str) -> JsonObject:
-        # In milliseconds.
-        return super().handler(command) | {"timeout": 10_000}
+    # In milliseconds.
+    handler_options: ClassVar = {"timeout": 10_000}
 
     def matcher(self, kind: Kind) -> JsonObject:
         # It sends `auto` before every request, whether it then compresses or not.
@@ -280,7 +276,7 @@ class VSCode(Adapter):
 
     def hook_entry(self, kind: Kind, command: str) -> JsonObject:
         # It ignores matchers.
-        return self.handler(command)
+        return {"type": "command", "command": command, "timeout": 10}
 
     def is_sender(self, sent: JsonObject, environ: Mapping[str, str]) -> bool:
         # Copilot CLI gives the time as a number. Claude Code gives none, and sets this variable.

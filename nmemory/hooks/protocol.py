@@ -57,8 +57,6 @@ class HookOutput(NamedTuple):
     warnings: tuple[str, ...] = ()
     # What else the session has now been told, each as a `session_history.mark`.
     marks: tuple[int, ...] = ()
-    # At a start, the number of the store's latest note.
-    newest: int | None = None
     # For the user and the log: each note's id, with its support if it was judged.
     given: tuple[tuple[str, float | None], ...] = ()
     # Before a guarded command: what the host is to show as it asks its user.
@@ -66,9 +64,7 @@ class HookOutput(NamedTuple):
 
     def followed_by(self, later: "HookOutput") -> "HookOutput":
         """Return one output that says this and then another."""
-        joined = ("text", "capsules", "warnings", "marks", "given")
-        values = {key: getattr(self, key) + getattr(later, key) for key in joined}
-        return HookOutput(**values, newest=self.newest or later.newest)
+        return HookOutput(**{key: getattr(self, key) + getattr(later, key) for key in self._fields})
 
 
 class Adapter:
@@ -109,6 +105,8 @@ class Adapter:
     # If it runs the hooks of other hosts too: whose, its own first, and the file of its own.
     runs_hooks_of: tuple[str, ...] = ()
     hooks_file = ""
+    # What a hook's entry has besides its command.
+    handler_options: ClassVar[JsonObject] = {"timeout": 10}
     # What its user has to allow, since `init` grants nothing.
     to_allow = ""
 
@@ -122,11 +120,8 @@ class Adapter:
 
     def hook_entry(self, kind: Kind, command: str) -> JsonObject:
         """Return the item that `init` adds to the list of an event's hooks."""
-        return {**self.matcher(kind), "hooks": [self.handler(command)]}
-
-    def handler(self, command: str) -> JsonObject:
-        """Return the part of a hook's entry that runs the command."""
-        return {"type": "command", "command": command, "timeout": 10}
+        handler = {"type": "command", "command": command, **self.handler_options}
+        return {**self.matcher(kind), "hooks": [handler]}
 
     def matcher(self, kind: Kind) -> JsonObject:
         """Return the key that limits a hook to the tools that we answer, if it is for tools."""

@@ -54,7 +54,7 @@ def load(context: Context, event: Event) -> set[int]:
 
 def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> None:
     """Record what an output showed, unless another process is writing: the host must not wait."""
-    now = context.clock()
+    now, is_briefing = context.clock(), event.kind == "start" or BRIEFED_AGAIN in output.marks
 
     def write(tx: Transaction) -> None:
         if _starts_afresh(event):
@@ -71,9 +71,10 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
             cause, notes = after_a_tool if event.kind == "tool" else event.kind, dict(output.given)
             delivery = Delivery(now, context.project, host.name, session, cause, size, notes)
             hook_history.record_delivery(tx, delivery)
-        hook_history.record_run(tx, host.name, now, context.project, output.newest)
+        newest = hook_history.newest(tx) if is_briefing else None
+        hook_history.record_run(tx, host.name, now, context.project, newest)
 
-    if output.text or event.kind in ("start", "compaction") or BRIEFED_AGAIN in output.marks:
+    if output.text or is_briefing or event.kind == "compaction":
         context.store.note(write)
 
 

@@ -74,10 +74,9 @@ def at_start(
         lines |= {number: line for number, line in drifted_lines.items() if number not in lines}
         if for_news:
             lines |= _news_lines(context, tx, news, {*shown, *lines})
-        newest = hook_history.newest(tx)
     notice = "\n".join(filter(None, (request, notice)))
     output = delivery.framed_output(context, "session start", lines, left_out, advice, notice)
-    return output._replace(text=output.text + last_words, marks=marks, newest=newest)
+    return output._replace(text=output.text + last_words, marks=marks)
 
 
 def at_subagent(context: Context, limit: int) -> HookOutput:

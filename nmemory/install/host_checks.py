@@ -16,7 +16,7 @@ from nmemory.records.times import local_time
 from nmemory.store import hook_history
 from nmemory.store.store import Store
 from nmemory.system import debug
-from nmemory.system.folders import tilde_path
+from nmemory.system.slash_paths import tilde_path
 
 
 class Diagnosis(NamedTuple):

@@ -11,13 +11,8 @@ from pathlib import Path
 from nmemory.importers import discovery, user_files
 from nmemory.importers.discovery import Importable
 from nmemory.importers.transcripts import transcript_import
-from nmemory.importers.transcripts.transcript_import import (
-    HOSTS,
-    find_transcripts,
-    gemini_folder,
-    header_of,
-)
-from nmemory.install.known_hosts import Folders, all_hosts
+from nmemory.importers.transcripts.transcript_import import HOSTS, find_transcripts, header_of
+from nmemory.install.known_hosts import all_hosts, home_folder
 from nmemory.records.errors import NMemoryError
 from nmemory.system import debug
 from nmemory.system.slash_paths import normpath
@@ -35,25 +30,26 @@ _TRANSCRIPTS = {
 _HEAD_LINES = 50
 
 
-def notes(folders: Folders, top: Path) -> list[Importable]:
+def notes(top: Path) -> list[Importable]:
     """Return the user's own rules files, and Claude Code's memory of the repository at `top`."""
-    rules = (_host_folder(folders, host) / name for host, name in _RULES.items())
-    memory = _auto_memory(folders, top)
+    rules = (_host_folder(host) / name for host, name in _RULES.items())
+    memory = _auto_memory(top)
     found = discovery.importable_markdown("Your own rules", list(filter(os.path.isfile, rules)))
     if not any(memory.glob("*.md")):
         return list(found)
     return [*discovery.importable_path("Claude Code's memory", "claude-memory", memory), *found]
 
 
-def sessions(folders: Folders, top: Path) -> Iterator[Importable]:
+def sessions(top: Path) -> Iterator[Importable]:
     """Yield each host's transcripts of the sessions that ran in this clone or its worktrees."""
     clone = cache(_clone)
     for name, (title, inside) in _TRANSCRIPTS.items():
-        paths = [
-            path
-            for path in _transcripts(_host_folder(folders, HOSTS[name].name) / inside, name)
-            if (folder := _ran_in(path, name)) and clone(folder) == clone(str(top))
-        ]
+        host, paths = HOSTS[name], []
+        with debug.ignoring(NMemoryError):
+            for path in find_transcripts(_host_folder(host.name) / inside, host):
+                folder = "" if path.suffix == ".zst" else _ran_in(path, name)
+                if folder and clone(folder) == clone(str(top)):
+                    paths.append(path)
         if paths:
             # A fork then usually follows its parent.
             paths.sort(key=os.path.getmtime)
@@ -61,25 +57,20 @@ def sessions(folders: Folders, top: Path) -> Iterator[Importable]:
             yield Importable(f"{title} sessions", name, paths, load)
 
 
-def _host_folder(folders: Folders, host: str) -> Path:
-    return next(known.folder for known in all_hosts(folders) if known.name == host)
+def _host_folder(host: str) -> Path:
+    return next(known.folder for known in all_hosts() if known.name == host)
 
 
-def _auto_memory(folders: Folders, top: Path) -> Path:
+def _auto_memory(top: Path) -> Path:
     """Return the folder of Claude Code's memory. All worktrees share that of the main one."""
-    home = _host_folder(folders, "claude-code")
+    home = _host_folder("claude-code")
     with debug.ignoring(NMemoryError):
         moved = user_files.read_object(home / "settings.json").get("autoMemoryDirectory")
         if moved and isinstance(moved, str):
-            return folders.home / moved.removeprefix("~/")
+            return home_folder() / moved.removeprefix("~/")
     shared = Path(here.shared_folder) if (here := working_tree(str(top))) else top
     main = shared.parent if shared.name == ".git" else top
     return home / "projects" / re.sub("[^A-Za-z0-9]", "-", str(main)) / "memory"
-
-
-def _transcripts(folder: Path, name: str) -> Iterator[Path]:
-    with debug.ignoring(NMemoryError):
-        yield from (path for path in find_transcripts(folder, HOSTS[name]) if path.suffix != ".zst")
 
 
 def _ran_in(path: Path, name: str) -> str:
@@ -88,7 +79,7 @@ def _ran_in(path: Path, name: str) -> str:
     The name of the folder around the transcript is no proof: /srv/a-b and /srv/a/b share one.
     """
     if name == "gemini-transcript":
-        return gemini_folder(path)
+        return transcript_import.gemini_folder(path)
     with debug.ignoring(NMemoryError), closing(user_files.json_lines(path)) as lines:
         for _, line, _ in islice(lines, _HEAD_LINES):
             if isinstance(line, dict) and (header := header_of(line)) and header.folder:

@@ -13,17 +13,12 @@ from nmemory.records.errors import NMemoryError
 from nmemory.system import os_calls
 
 
-class Folders:
-    """The user's folders, as this platform and the shell's variables have them."""
-
-    def __init__(self) -> None:
-        home = _path_from(os_calls.HOME_VARIABLE)
-        if home is None:
-            problem = f"{os_calls.HOME_VARIABLE} is not set."
-            raise NMemoryError("invalid_setting", problem, "Set it to your home folder.")
-        self.home = home
-        self.config = _path_from("XDG_CONFIG_HOME") or home / ".config"
-        self.apps = Path(os_calls.apps_folder(os.environ) or self.config).absolute()
+def home_folder() -> Path:
+    """Return the user's home folder, or raise if the variable that names it is not set."""
+    if home := _path_from(os_calls.HOME_VARIABLE):
+        return home
+    problem = f"{os_calls.HOME_VARIABLE} is not set."
+    raise NMemoryError("invalid_setting", problem, "Set it to your home folder.")
 
 
 class Host(NamedTuple):
@@ -74,9 +69,11 @@ class Host(NamedTuple):
         return False
 
 
-def all_hosts(folders: Folders) -> list[Host]:
+def all_hosts() -> list[Host]:
     """Return every known host, with a row for each of its editions, the usual one first."""
-    home, config, apps, stdio = folders.home, folders.config, folders.apps, {"type": "stdio"}
+    home, stdio = home_folder(), {"type": "stdio"}
+    config = _path_from("XDG_CONFIG_HOME") or home / ".config"
+    apps = Path(os_calls.apps_folder(os.environ) or config).absolute()
     claude = _path_from("CLAUDE_CONFIG_DIR")
     claude_hooks = (claude or home / ".claude") / "settings.json"
     codex = _path_from("CODEX_HOME") or home / ".codex"
@@ -130,7 +127,7 @@ def all_hosts(folders: Folders) -> list[Host]:
 
 def chosen(names: list[str]) -> list[Host]:
     """Return the named hosts, installed or not. With no names, return all that are installed."""
-    known = all_hosts(Folders())
+    known = all_hosts()
     installed = [host for host in known if host.is_installed]
     hosts = []
     for name in dict.fromkeys(names):

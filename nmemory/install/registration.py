@@ -13,7 +13,7 @@ from typing import NamedTuple
 from nmemory.context import read_settings
 from nmemory.install import entries, settings_file
 from nmemory.install.entries import Launch, ServerEntry
-from nmemory.install.known_hosts import Folders, Host
+from nmemory.install.known_hosts import Host, home_folder
 from nmemory.install.settings_file import CannotEdit, SettingsFile, Table, plain_copy, snippet
 from nmemory.records.errors import NMemoryError
 from nmemory.system import atomic_file, debug, os_calls
@@ -158,7 +158,7 @@ def _apply(
 
 def _record_path() -> Path:
     # Not beside the store, which may be another one at the undo.
-    return Folders().home / ".local/state/nmemory/before-init.json"
+    return home_folder() / ".local/state/nmemory/before-init.json"
 
 
 def _load_record() -> dict[str, Table]:

@@ -31,16 +31,24 @@ def private_spans(text: str) -> list[Span]:
     return [*spans, (start, len(text))] if depth else spans
 
 
+def pieces_around(text: str, spans: list[Span]) -> list[str]:
+    """Return the text before, between and after the spans. Overlapping spans count as one."""
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= position:
+            pieces.append(text[position:start])
+        position = max(position, end)
+    return [*pieces, text[position:]]
+
+
 def without_spans(text: str, spans: list[Span]) -> str:
     """Return the text without these spans, and without the doubled spaces they would leave."""
     kept: list[str] = []
-    position = 0
-    for start, end in [*spans, (len(text), len(text))]:
-        piece = text[position:start]
+    for piece in pieces_around(text, spans):
         if kept and kept[-1].endswith((" ", "\n")):
             piece = piece.removeprefix(kept[-1][-1])
         kept += [piece] if piece else []
-        position = end
     return "".join(kept).strip()
 
 
@@ -54,12 +62,9 @@ def blank_private(text: str) -> tuple[str, int]:
     """Return a document without its private blocks, and their count. Lines keep their numbers."""
     refuse_lone_tag(text)
     spans = private_spans(text)
-    kept: list[str] = []
-    position = 0
-    for start, end in spans:
-        kept += text[position:start], "\n" * text.count("\n", start, end)
-        position = end
-    return "".join([*kept, text[position:]]), len(spans)
+    line_breaks = ["\n" * text.count("\n", start, end) for start, end in spans]
+    pairs = zip(pieces_around(text, spans), [*line_breaks, ""], strict=True)
+    return "".join(piece + breaks for piece, breaks in pairs), len(spans)
 
 
 def refuse_lone_tag(text: str) -> None:

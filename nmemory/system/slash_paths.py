@@ -1,9 +1,11 @@
-"""Spells paths with `/` on every system, so that the rest of the code can compare them as text.
+"""Spells paths with `/` on every system, so that the code can compare them as text.
 
 Windows takes either separator, but `os.path` answers with backslashes there.
 """
 
 import os
+
+from nmemory.system import os_calls
 
 
 def slashed(path: str) -> str:
@@ -26,3 +28,9 @@ def normpath(path: str) -> str:
 
 def relpath(path: str | os.PathLike[str], start: str) -> str:
     return slashed(os.path.relpath(path, start))
+
+
+def tilde_path(path: str | os.PathLike[str]) -> str:
+    """Return a path with the home folder written as `~`."""
+    home, text = os_calls.home(os.environ).rstrip("/"), slashed(os.fspath(path))
+    return f"~{text[len(home) :]}" if home and text.startswith(f"{home}/") else text

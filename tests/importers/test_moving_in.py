@@ -11,7 +11,6 @@ from conformance.terminal import Person, on_terminal, uncoloured
 from nmemory.importers import discovery
 from nmemory.importers.intake import ImportReport
 from nmemory.install import host_files
-from nmemory.install.known_hosts import Folders
 from tests.importers.test_formats import SAMPLES
 from tests.importers.test_peers import repository
 
@@ -39,11 +38,11 @@ def top(sandbox):
 
 
 @pytest.fixture
-def folders(sandbox, monkeypatch):
+def host_home(sandbox, monkeypatch):
     monkeypatch.setenv("HOME", str(sandbox.home))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME"):
         monkeypatch.delenv(name, raising=False)
-    return Folders()
+    return sandbox.home
 
 
 @pytest.fixture
@@ -78,18 +77,18 @@ def test_outside_a_repository_it_does_not_search_ordinary_folders(inside, sandbo
     assert listed(found, sandbox.home) == {"Rules for agents": ["AGENTS.md"]}
 
 
-def test_a_worktree_has_the_memory_of_the_main_one_unless_that_was_moved(furnished, top, folders):
+def test_a_worktree_has_the_memory_of_the_main_one_unless_that_was_moved(furnished, top, host_home):
     git = ["git", "-C", top, "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
     subprocess.run([*git, "commit", "-qm", "Start", "--allow-empty"], check=True)
     subprocess.run([*git, "worktree", "add", "-q", "../second"], check=True)
-    (found,) = host_files.notes(folders, top.parent / "second")
-    assert found.paths == [folders.home / ".claude/projects" / slug(top) / "memory"]
+    (found,) = host_files.notes(top.parent / "second")
+    assert found.paths == [host_home / ".claude/projects" / slug(top) / "memory"]
     settings = json.dumps({"autoMemoryDirectory": "~/moved"})
-    write(folders.home, {".claude/settings.json": settings, "moved/a.md": "Tests need Redis"})
-    assert host_files.notes(folders, top)[0].paths == [folders.home / "moved"]
+    write(host_home, {".claude/settings.json": settings, "moved/a.md": "Tests need Redis"})
+    assert host_files.notes(top)[0].paths == [host_home / "moved"]
 
 
-def test_it_takes_each_hosts_sessions_of_this_repository_only(inside, top, folders):
+def test_it_takes_each_hosts_sessions_of_this_repository_only(inside, top, host_home):
     places = {
         "claude": "projects",
         "codex": "sessions",
@@ -97,16 +96,16 @@ def test_it_takes_each_hosts_sessions_of_this_repository_only(inside, top, folde
         "copilot": "session-state",
     }
     for host, name in places.items():
-        shutil.copytree(SAMPLES / "transcripts" / host, folders.home / f".{host}" / name)
-    assert list(host_files.sessions(folders, top)) == []
-    for path in filter(lambda it: it.is_file(), folders.home.rglob("*")):
+        shutil.copytree(SAMPLES / "transcripts" / host, host_home / f".{host}" / name)
+    assert list(host_files.sessions(top)) == []
+    for path in filter(lambda it: it.is_file(), host_home.rglob("*")):
         path.write_text(path.read_text().replace("/srv/orchard", f"{top}/removed"))
-    context, found = inside(top).context, list(host_files.sessions(folders, top))
+    context, found = inside(top).context, list(host_files.sessions(top))
     for source in found:
         source.load(context, report := ImportReport())
         assert list(report.projects) == [context.project] and not report.rejected
     assert len(found) == 4
-    assert list(host_files.sessions(folders, repository(top.with_name("work-2")))) == []
+    assert list(host_files.sessions(repository(top.with_name("work-2")))) == []
 
 
 def test_a_peers_store_that_cannot_be_read_holds_up_no_other(inside, top, sandbox):

@@ -10,12 +10,12 @@ from nmemory.context import Context
 from nmemory.importers.discovery import Importable, ImportRow
 from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import Undone
-from nmemory.install.known_hosts import Folders, all_hosts
+from nmemory.install.known_hosts import all_hosts
 from nmemory.records.fences import Fence
 from nmemory.records.replies import counted
 from nmemory.records.times import local_time
 from nmemory.rules.rules_files import GivenFile, RulesFiles
-from nmemory.system.folders import tilde_path
+from nmemory.system.slash_paths import tilde_path
 
 _MOST_NAMED = 8
 _COUNT_LABELS = {
@@ -77,7 +77,7 @@ def draw_effect(context: Context) -> None:
         display("", literal("A session here would start with these notes."))
         draw_briefing(start)
     rows = {}
-    for host in all_hosts(Folders()):
+    for host in all_hosts():
         if host.adapter and host.is_installed:
             with context.store.read() as tx:
                 rules = RulesFiles(context._replace(client=host.adapter.client), tx)

@@ -8,7 +8,7 @@ which keeps the time linear.
 from bisect import bisect_right
 from itertools import accumulate
 
-from nmemory.safety.private_blocks import private_spans, without_spans
+from nmemory.safety.private_blocks import pieces_around, private_spans, without_spans
 from nmemory.safety.secrets import by_name, by_position, known_keys
 from nmemory.safety.secrets.secret_names import find_names
 from nmemory.safety.secrets.secret_values import MARKER, may_hold_random
@@ -36,25 +36,14 @@ def mask(text: str, *, mark_private: bool = False) -> tuple[str, int]:
         if blocks := private_spans(text):
             # The two sides of a block must not join into a tag: `<pri<private>…</private>vate>`.
             is_marked = mark_private or private_spans(joined := without_spans(text, blocks))
-            text = _replace_with_markers(text, blocks)[0] if is_marked else joined
+            text = MARKER.join(pieces_around(text, blocks)) if is_marked else joined
             count += len(blocks)
         elif spans := _spans_despite_colours(text):
-            text, replaced = _replace_with_markers(text, spans)
-            count += replaced
+            pieces = pieces_around(text, spans)
+            text, count = MARKER.join(pieces), count + len(pieces) - 1
         else:
             break
     return text, count
-
-
-def _replace_with_markers(text: str, spans: list[Span]) -> tuple[str, int]:
-    """Return the text with one marker for each group of overlapping spans, and their count."""
-    kept: list[str] = []
-    position = 0
-    for start, end in sorted(spans):
-        if start >= position:
-            kept.append(text[position:start])
-        position = max(position, end)
-    return MARKER.join([*kept, text[position:]]), len(kept)
 
 
 def _spans_despite_colours(text: str) -> list[Span]:

@@ -74,11 +74,6 @@ def is_hexadecimal(value: str) -> bool:
     return compiled(_HEXADECIMAL).fullmatch(value) is not None
 
 
-def is_compound_name(value: str) -> bool:
-    """Return whether a value is words and numbers joined by signs, as `AES-256-GCM` is."""
-    return compiled(_COMPOUND_NAME).fullmatch(value) is not None
-
-
 def looks_random(value: str) -> bool:
     """Return whether a value looks generated, as `Xk9fQ2mLp7Zr` does, and not written by hand."""
     # Entropy cannot tell for short strings: `getUserById` repeats as few characters as a password
@@ -86,7 +81,7 @@ def looks_random(value: str) -> bool:
     if len(value) < _SHORTEST or " " in value:
         return False
     # A long generated string may fall into parts by chance, but its parts are then no words.
-    needed = 4 * _RANDOM_FROM if is_compound_name(value) else _RANDOM_FROM
+    needed = 4 * _RANDOM_FROM if compiled(_COMPOUND_NAME).fullmatch(value) else _RANDOM_FROM
     return is_hexadecimal(value) or _randomness(value[:_JUDGED_CHARACTERS]) >= needed
 
 
@@ -238,7 +233,7 @@ def is_generated(value: str) -> bool:
 def is_chosen_password(value: str) -> bool:
     """Return whether a value is like `hunter2` or `Summer2024!`, and unlike `ERC-1155`."""
     return compiled(_CHOSEN_PASSWORD).fullmatch(value) is not None and not (
-        is_compound_name(value) or is_code(value) or is_placeholder(value)
+        compiled(_COMPOUND_NAME).fullmatch(value) or is_code(value) or is_placeholder(value)
     )
 
 
