@@ -22,7 +22,7 @@ from hypothesis.stateful import (
 from conformance.harness import Sandbox, store_bytes
 from conformance.repositories import repository
 from nmemory.exchange.folder_sync import sync_folder
-from nmemory.exchange.selection import ProjectChoice
+from nmemory.exchange.selection import project_dump
 from nmemory.gate import corrections
 from nmemory.hooks import adapters
 from nmemory.hooks.prompt_notes import at_prompt
@@ -32,7 +32,7 @@ from nmemory.importers.intake import ImportReport
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import DAY, timestamp
 from nmemory.review.review_queue import ReviewQueue
-from nmemory.store import own_snapshots, references, sync_records
+from nmemory.store import own_snapshots, references
 from nmemory.system.os_calls import HOME_VARIABLE
 from nmemory.team import sharing
 from tests.support import InProcess
@@ -246,8 +246,7 @@ def surfaces(caller, ids):
     yield "a prompt", at_prompt(context, question, set()).text
     yield "review", ReviewQueue(context, context.default_fence).listed(50).reply()
     with context.store.read() as tx:
-        choice = ProjectChoice(context, tx, context.project)
-        dump = list(map(choice.carried, sync_records.everything(tx)))
+        dump = project_dump(context, tx, context.project).records
     yield "the dump", dump
 
 

@@ -45,86 +45,6 @@ from nmemory.workspace.drift import AnchorCheck, Checkout, OtherStoreCheckout
 from nmemory.workspace.evidence import Evidence
 
 
-class NoteVersion:
-    """One version of a note, with its successors and attestations."""
-
-    def __init__(self, tx: Transaction, number: int) -> None:
-        self.id = capsule_id(number)
-        # None if it was forgotten.
-        self.capsule = capsules.get(tx, number)
-        self.superseded_by = list(map(capsule_id, topics.successors(tx, number)))
-        # Of many, the one in force and the newest.
-        shown = capsules.attestations(tx, number, limits.LISTED)
-        self.attestations = sorted(shown, key=lambda attestation: attestation.stamp)
-        total = rows.count(tx, Attestation, "capsule = ?", (number,))
-        self.attestations_left_out = total - len(shown)
-
-    def reply(self, now: int) -> Reply:
-        if self.capsule is None:
-            return {"id": self.id, "forgotten": True}
-        in_force = self.capsule.attestation
-        return {
-            **listing_row(self.capsule, now),
-            **optional(superseded_by=self.superseded_by),
-            "attestations": [_attested(row, row == in_force) for row in self.attestations],
-            **optional(attestations_left_out=self.attestations_left_out),
-        }
-
-
-class VersionHistory(NamedTuple):
-    """One page of a note's versions."""
-
-    # Oldest first.
-    versions: tuple[NoteVersion, ...] = ()
-    # How many come before these, and the cursor to them.
-    earlier: int = 0
-    cursor: str | None = None
-
-    def fields(self, now: int) -> Reply:
-        versions = [version.reply(now) for version in self.versions]
-        return optional(history=versions, history_left_out=self.earlier, next_cursor=self.cursor)
-
-
-def history(tx: Transaction, number: int, cursor: str | None, now: int) -> VersionHistory:
-    """Return the newest versions of a note that fit a page, or those before the cursor.
-
-    It is empty for one version attested once, which the capsule itself shows.
-    """
-    # After a merge, no edge need join the versions of a topic.
-    versions = topics.versions(tx, number) or [number]
-    earlier = farthest_first(versions, partial(edges.targets, tx, "supersedes"))
-    later = farthest_first([number], partial(edges.sources, tx, "supersedes"))
-    chain = dict.fromkeys([*earlier, *reversed(later)])
-    numbers = [version for version in chain if references.in_reach(tx, version)]
-    if (last_shown := parse_cursor(cursor)) is not None:
-        if last_shown not in numbers:
-            hint = "Leave cursor out to start again from the newest version."
-            raise invalid("cursor is not from the history of this note.", hint)
-        numbers = numbers[: numbers.index(last_shown)]
-    elif len(numbers) == 1 and not capsules.attestations(tx, number, 2)[1:]:
-        return VersionHistory()
-    newest_first = (NoteVersion(tx, version) for version in reversed(numbers))
-    shown = fitting(newest_first, lambda version: version.reply(now), size=limits.HISTORY_BYTES)[0]
-    left_out = len(numbers) - len(shown)
-    next_cursor = str(numbers[left_out]) if left_out else None
-    return VersionHistory(tuple(shown[::-1]), left_out, next_cursor)
-
-
-def _attested(attestation: Attestation, in_force: bool) -> Reply:
-    return {
-        "by": attestation.by,
-        "at": attestation.at,
-        "source": attestation.source,
-        "anchor": attestation.shown_anchor,
-        "valid_from": attestation.valid_from,
-        **optional(
-            valid_to=attestation.valid_to,
-            origin=attestation.origin != "direct" and attestation.origin,
-            in_force=in_force,
-        ),
-    }
-
-
 @request
 class GetRequest:
     id: Annotated[str | None, "As in cap-7"] = None
@@ -141,18 +61,14 @@ class GetRequest:
         limits.NAME.check("topic", len(self.topic or ""))
 
 
-class Turns:
+class Turns(NamedTuple):
     """As many turns of a transcript as fit a page. memory_transcript has the rest."""
 
-    def __init__(self, name: str, turns: Iterable[NumberedTurn], count: int) -> None:
-        self.id, self.placed = name, fitting(turns, turn_row)[0]
-        self.left_out = count - len(self.placed)
-
-    def fields(self) -> Reply:
-        return optional(turns=list(map(turn_row, self.placed)), turns_left_out=self.left_out)
+    id: str
+    fields: Reply
 
     def reply(self, prefix: str) -> Reply:
-        return {**FRAMED, "id": prefix + self.id, **self.fields()}
+        return {**FRAMED, "id": prefix + self.id, **self.fields}
 
 
 class Details:
@@ -178,11 +94,11 @@ class Details:
         self.rivals = conflicts.newest_with(tx, capsule, self.now) if is_current else []
         self.taint_findings = scan(capsule.content)
         self.last_mutation = journal.last_mutation(tx, self.id)
-        self.history = history(tx, capsule.id, cursor, self.now) if is_own else VersionHistory()
+        self.history = _history(tx, capsule.id, cursor, self.now) if is_own else {}
         cited_turns = load_cited_turns(tx, capsule.attestation) if is_own else []
         cited_turns = [cited for cited in cited_turns if tx.reach.admits(cited.turn.project)]
         self.anchor_now = anchor_now(capsule.attestation, cited_turns) if cited_turns else None
-        self.turns = Turns(self.id, cited_turns, len(cited_turns))
+        self.turns = _turn_fields(cited_turns, len(cited_turns))
 
     def reply(self, prefix: str) -> Reply:
         capsule, attestation, now = self.capsule, self.capsule.attestation, self.now
@@ -233,8 +149,8 @@ class Details:
                 taint_findings=self.taint_findings,
                 last_mutation=self.last_mutation,
                 anchor_now=self.anchor_now,
-                **self.turns.fields(),
-                **self.history.fields(now),
+                **self.turns,
+                **self.history,
             ),
         }
 
@@ -273,7 +189,8 @@ def get(context: Context, request: GetRequest) -> Lookup:
         span = parse_span(given)
         if span and span.last and span.last <= turns.count(tx, span.session):
             references.refuse_turns_elsewhere(tx, span, given)
-            return Lookup(Turns(given, turns.within(tx, span), span.last - span.first + 1))
+            count = span.last - span.first + 1
+            return Lookup(Turns(given, _turn_fields(turns.within(tx, span), count)))
         return Lookup(_capsule(tx, given, context, request.cursor, is_own=True))
 
 
@@ -324,3 +241,60 @@ def _capsule(
     number = references.any_capsule(tx, given)
     live = capsules.get(tx, number)
     return Details(tx, live, context, cursor, is_own) if live else references.marker(tx, number)
+
+
+def _turn_fields(numbered: Iterable[NumberedTurn], count: int) -> Reply:
+    shown = fitting(numbered, turn_row)[1]
+    return optional(turns=shown, turns_left_out=count - len(shown))
+
+
+def _history(tx: Transaction, number: int, cursor: str | None, now: int) -> Reply:
+    """Return the newest versions of a note that fit a page, or those before the cursor.
+
+    It is empty for one version attested once, which the capsule itself shows.
+    """
+    # After a merge, no edge need join the versions of a topic.
+    versions = topics.versions(tx, number) or [number]
+    earlier = farthest_first(versions, partial(edges.targets, tx, "supersedes"))
+    later = farthest_first([number], partial(edges.sources, tx, "supersedes"))
+    chain = dict.fromkeys([*earlier, *reversed(later)])
+    numbers = [version for version in chain if references.in_reach(tx, version)]
+    if (last_shown := parse_cursor(cursor)) is not None:
+        if last_shown not in numbers:
+            hint = "Leave cursor out to start again from the newest version."
+            raise invalid("cursor is not from the history of this note.", hint)
+        numbers = numbers[: numbers.index(last_shown)]
+    elif len(numbers) == 1 and not capsules.attestations(tx, number, 2)[1:]:
+        return {}
+    shown = fitting(reversed(numbers), partial(_version, tx, now), size=limits.HISTORY_BYTES)[1]
+    left_out = len(numbers) - len(shown)
+    next_cursor = left_out and str(numbers[left_out])
+    return optional(history=shown[::-1], history_left_out=left_out, next_cursor=next_cursor)
+
+
+def _version(tx: Transaction, now: int, number: int) -> Reply:
+    """Return one version of a note, with its successors and its newest attestations."""
+    if (capsule := capsules.get(tx, number)) is None:
+        return {"id": capsule_id(number), "forgotten": True}
+    shown = sorted(capsules.attestations(tx, number, limits.LISTED), key=lambda row: row.stamp)
+    total = rows.count(tx, Attestation, "capsule = ?", (number,))
+    return listing_row(capsule, now) | optional(
+        superseded_by=list(map(capsule_id, topics.successors(tx, number))),
+        attestations=[_attested(row, row == capsule.attestation) for row in shown],
+        attestations_left_out=total - len(shown),
+    )
+
+
+def _attested(attestation: Attestation, in_force: bool) -> Reply:
+    return {
+        "by": attestation.by,
+        "at": attestation.at,
+        "source": attestation.source,
+        "anchor": attestation.shown_anchor,
+        "valid_from": attestation.valid_from,
+        **optional(
+            valid_to=attestation.valid_to,
+            origin=attestation.origin != "direct" and attestation.origin,
+            in_force=in_force,
+        ),
+    }

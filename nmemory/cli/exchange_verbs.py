@@ -13,7 +13,7 @@ from nmemory.exchange.apply import Tally
 from nmemory.exchange.dump import dump_lines_of
 from nmemory.exchange.folder_sync import FolderSync, sync_folder
 from nmemory.exchange.merge import MergeRequest, merge
-from nmemory.exchange.selection import ProjectChoice
+from nmemory.exchange.selection import project_dump
 from nmemory.export.markdown_export import ExportRequest, exported
 from nmemory.export.page import exported_page
 from nmemory.records.replies import counted
@@ -72,8 +72,8 @@ def _write_dump(context: Context, project: str | None) -> None:
     with context.store.read() as tx:
         records = sync_records.everything(tx)
         if project:
-            choice = ProjectChoice(context, tx, project)
-            records = filter(None, map(choice.carried, records))
+            choice = project_dump(context, tx, project)
+            records = iter(choice.records)
             if choice.personal:
                 warn(f"Left out {counted(choice.personal, 'global or personal note')}.")
             if choice.left_out:

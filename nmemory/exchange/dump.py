@@ -85,11 +85,8 @@ def from_dump(
                 waiting.append((_merge_order(record), number, line))
     # A dump is in the order of keys; ids are given out in the order of capture.
     waiting.sort()
-    return MergeSource(
-        lambda: (_offer_on(line, shown, number) for _, number, line in waiting),
-        live,
-        format=file_format or schema.FORMAT,
-    )
+    offers = (_offer_on(line, shown, number) for _, number, line in waiting)
+    return MergeSource(offers, live, format=file_format or schema.FORMAT)
 
 
 def _merge_order(record: Record) -> tuple[int, str, str]:

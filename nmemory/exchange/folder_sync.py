@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from nmemory.context import Context
 from nmemory.exchange.apply import Tally
-from nmemory.exchange.batches import merge_source
 from nmemory.exchange.dump import dump_lines, from_dump
+from nmemory.exchange.merge import merge_source
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
 from nmemory.store import journal, meta

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from nmemory.context import Context
 from nmemory.exchange import ssh
 from nmemory.exchange.apply import Tally
-from nmemory.exchange.merge import merge_file, refuse_own
+from nmemory.exchange.merge import merge_file
 from nmemory.exchange.ssh import Remote, SftpCommand
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
@@ -116,7 +116,7 @@ class Synced(NamedTuple):
 def sync(context: Context, spec: str, *, push: bool) -> Synced:
     """Merge a mirror into this store, and with `push`, merge this store into the mirror too."""
     remote = ssh.parse(spec, context)
-    path = os.path.expanduser(spec)
+    path = realpath(os.path.expanduser(spec))
     if push:
         return _push_remote(context, remote) if remote else _push_local(context, path, spec)
     with fetch_copy(context, remote) if remote else nullcontext(path) as copy:
@@ -168,8 +168,6 @@ def _push_remote(context: Context, remote: Remote) -> Synced:
 
 
 def _push_local(context: Context, path: str, shown: str) -> Synced:
-    path = realpath(path)
-    refuse_own(context, path, shown)
     if shown.endswith("/") or os.path.isdir(path):
         hint = "Name the mirror's file, or use `nmemory sync --folder`."
         raise NMemoryError("not_a_mirror", f"{shown} is a folder.", hint)

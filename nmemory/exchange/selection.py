@@ -5,6 +5,7 @@ A capsule stays behind if it would arrive as current only because what outdates 
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import orjson
 
@@ -31,10 +32,10 @@ def outdates(record: Record) -> bool:
     return bool(record.get("active")) and record.get("kind") in ("supersedes", "falsifies")
 
 
-def _edges_in_force(edges: list[Record]) -> list[Record]:
-    """Return the edges without the oldest of each supersession loop, which outdates nothing."""
-    newest_first = sorted(edges, key=lambda edge: edge["stamp"], reverse=True)
-    links = [_link(edge) for edge in newest_first if edge["kind"] == "supersedes"]
+def _edges_in_force(records: Iterable[Record]) -> list[Record]:
+    """Return the edges that outdate a capsule. The oldest of a supersession loop does not."""
+    edges = sorted(filter(outdates, records), key=lambda edge: edge["stamp"], reverse=True)
+    links = [_link(edge) for edge in edges if edge["kind"] == "supersedes"]
     ignored = loop_closers(in_loops(list(dict.fromkeys(links))))
     return [edge for edge in edges if edge["kind"] != "supersedes" or _link(edge) not in ignored]
 
@@ -58,47 +59,36 @@ def select(
     `source` must offer all that it has: an edge may join capsules that this store has already.
     """
     wanted = {fold(tag.strip()) for tag in tags}
-    chosen: set[str] = set()
-    projects = {project}
-    cited: set[str | None] = set()
-    forgotten: dict[str, str] = {}
-    outdating: list[Record] = []
-    for record in (offer.record for offer in source.offers()):
-        is_wanted = record["type"] == "capsule" and project in (None, record["project"])
-        if is_wanted and record["tombstone"]:
-            forgotten[record["key"]] = record["project"]
-        elif is_wanted and wanted <= _tags(record):
-            chosen.add(record["key"])
-            projects.add(record["project"])
-            cited.update(_cited_sessions(record))
-        elif outdates(record):
-            outdating.append(record)
-    # Forgetting takes a capsule's tags too, so one that came by its tag is known by its key.
+    by_type: defaultdict[str, list[Offer]] = defaultdict(list)
+    for offer in source.offers:
+        if offer.record["type"] != "turn" and project in (
+            None,
+            offer.record.get("project", project),
+        ):
+            by_type[offer.record["type"]].append(offer)
+    capsules = [offer.record for offer in by_type["capsule"]]
+    chosen = {row["key"]: row for row in capsules if not row["tombstone"] and wanted <= _tags(row)}
+    carried, projects = set(chosen), {project, *(row["project"] for row in chosen.values())}
     with ours.read() as tx:
-        known = {key for key in forgotten if number_of(tx, ("capsule", key))}
-    carried = chosen | known | {key for key, home in forgotten.items() if home in projects}
+        for row in filter(is_forgotten, capsules):
+            # A forget takes the tags too, so one that came by its tag is known by its key.
+            if row["project"] in projects or number_of(tx, ("capsule", row["key"])):
+                carried.add(row["key"])
     if not carried:
-        raise invalid(
-            "The source has no shared note of that project or tag.", "Check the spelling."
-        )
-    outdating = _edges_in_force(outdating)
-    lost = [edge for edge in outdating if edge["start"] not in carried]
-    outdated = revived_keys(chosen, outdating, lost)
-    arriving = carried - outdated
-
-    def offers() -> Iterator[Offer]:
-        for offer in source.offers():
-            record = offer.record
-            if record["type"] == "session" and record["uid"] in cited:
-                yield (
-                    offer if is_forgotten(record) else offer._replace(record=_bare_session(record))
-                )
-            elif record.get("key") in carried:
-                flaw = REASON if record["key"] in outdated else offer.flaw
-                yield offer._replace(record=record | {"session": None}, flaw=flaw)
-            elif record["type"] == "edge" and {record["start"], record["end"]} <= arriving:
-                yield offer
-
+        raise invalid("The source has no shared note of that selection.", "Check the spelling.")
+    edges = _edges_in_force(offer.record for offer in by_type["edge"])
+    outdated = revived_keys(set(chosen), edges, [e for e in edges if e["start"] not in carried])
+    cited = {uid for row in chosen.values() for uid in _cited_sessions(row)}
+    offers = []
+    for offer in by_type["session"]:
+        if (row := offer.record)["uid"] in cited:
+            offers.append(offer if is_forgotten(row) else offer._replace(record=_bare_session(row)))
+    for offer in by_type["capsule"]:
+        if (row := offer.record)["key"] in carried:
+            flaw = REASON if row["key"] in outdated else offer.flaw
+            offers.append(offer._replace(record=row | {"session": None}, flaw=flaw))
+    carried -= outdated
+    offers += [offer for offer in by_type["edge"] if carried.issuperset(_link(offer.record))]
     return MergeSource(offers, len(chosen))
 
 
@@ -123,94 +113,90 @@ def _label(capsule: Record, name: str) -> str | None:
     return next((label["value"] for label in capsule["labels"] if label["name"] == name), None)
 
 
+class ProjectDump(NamedTuple):
+    """The records of one project's dump, and how many of its notes stay out."""
+
+    records: list[Record]
+    personal: int
+    # Something outside the dump outdates these.
+    left_out: int
+
+
+def project_dump(context: Context, tx: Transaction, project: str) -> ProjectDump:
+    """Choose the records of a project's dump: its own, less what is personal.
+
+    An outcome, a preference or an edge belongs to the project if all that it is tied to does.
+    Aliases stay out. So do global notes, and turns, but for the stubs that carry a forget.
+    """
+    by_type: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in everything(tx):
+        is_wanted = record["type"] != "turn" or is_forgotten(record)
+        if is_wanted and record.get("project") in (None, project):
+            by_type[record["type"]].append(record)
+    if not (by_type["capsule"] or by_type["turn"]):
+        message = f"The store has no shared note of project {quoted(project)}."
+        raise invalid(message, "`nmemory digest --all` lists the projects.")
+    # Only a repository's checkout tells what git ignores.
+    is_repository = project != "default" and project in clones.projects(tx)
+    if is_repository and project != context.roots.repository_project:
+        hint = "Run this in a checkout of it, where git can tell which files are personal."
+        raise invalid(f"Project {quoted(project)} is another repository's.", hint)
+    public = list(_without_personal(context, by_type["capsule"]))
+    keys = {capsule["key"] for capsule in public}
+    live = {capsule["key"] for capsule in public if not capsule["tombstone"]}
+    # By an outcome's uid, the keys of the capsules that it is about or has an edge to.
+    about = {row["uid"]: {row["capsule"]} - {None} for row in by_type["outcome"]}
+    for edge in by_type["edge"]:
+        about.get(edge["start"], set()).add(edge["end"])
+
+    def has(name: str) -> bool:
+        return (about.get(name) or {name}) <= keys
+
+    edges = _edges_in_force(by_type["edge"])
+    # An outcome goes with its capsule, and may have falsified another: hence the loop.
+    while outdated := revived_keys(live & keys, edges, [e for e in edges if not has(e["start"])]):
+        keys -= outdated
+    records = [*_named_sessions(tx, project, by_type), *by_type["turn"]]
+    records += [capsule for capsule in public if capsule["key"] in keys]
+    for record_type, ties in _TIES.items():
+        records += [row for row in by_type[record_type] if all(has(row[tie]) for tie in ties)]
+    return ProjectDump(records, len(by_type["capsule"]) - len(public), len(live - keys))
+
+
+def _named_sessions(
+    tx: Transaction, project: str, by_type: dict[str, list[Record]]
+) -> Iterator[Record]:
+    """Yield the sessions that capsules and turns name. One that served others too goes bare."""
+    naming = by_type["capsule"] + by_type["turn"]
+    named = {uid for record in naming for uid in (record["session"], *_cited_sessions(record))}
+    own = {session.uid for _, session in sessions.of_project(tx, project)}
+    for session in by_type["session"]:
+        # The forget of its summary must travel, but its reason may speak of another project.
+        bare = {key: value for key, value in _bare_session(session).items() if key != "reason"}
+        if session["uid"] in named:
+            yield session if session["uid"] in own else bare
+
+
+def _without_personal(context: Context, capsules: list[Record]) -> Iterator[Record]:
+    """Yield the capsules that are not global and have a public source, less the personal ones."""
+    places = {
+        place for row in capsules for place in (*map(_provenance, row["attestations"]), *_tied(row))
+    }
+    personal = personal_among(places, context.roots, context.environ)
+    for capsule in capsules:
+        public = [row for row in capsule["attestations"] if _provenance(row) not in personal]
+        is_public = (
+            public and _label(capsule, "scope") != "global" and not personal & _tied(capsule)
+        )
+        if is_public or capsule["tombstone"]:
+            yield capsule | {"attestations": public}
+
+
 def _provenance(attestation: Record) -> Provenance:
     return Provenance._make(attestation[name] for name in Provenance._fields)
 
 
-class ProjectChoice:
-    """Decides which records go into a project's dump: its own, less what is personal.
-
-    Capsules and turns name their project. An outcome, a preference or a session belongs to the
-    project if all that it is tied to does. Aliases stay out. So do global notes, notes from
-    personal files, and turns, but for the stubs that carry a forget.
-    """
-
-    def __init__(self, context: Context, tx: Transaction, project: str) -> None:
-        self._project = project
-        self._own_sessions = {session.uid for _, session in sessions.of_project(tx, project)}
-        # The sessions that its capsules and turns name, which may serve other projects too.
-        self._named_sessions: set[str | None] = set()
-        self._capsules: set[str] = set()
-        # By an outcome's uid, the keys of the capsules that it is about or has an edge to.
-        self._outcomes: dict[str, set[str]] = defaultdict(set)
-        self._provenances: dict[str, set[Provenance]] = {}
-        self._tied: dict[Provenance, set[str]] = defaultdict(set)
-        outdating = []
-        for record in everything(tx):
-            self._note(record)
-            if outdates(record):
-                outdating.append(record)
-        if not self._named_sessions:
-            message = f"The store has no shared note of project {quoted(project)}."
-            raise invalid(message, "`nmemory digest --all` lists the projects.")
-        # Only a repository's checkout tells what git ignores.
-        is_repository = project != "default" and project in clones.projects(tx)
-        if is_repository and project != context.roots.repository_project:
-            hint = "Run this in a checkout of it, where git can tell which files are personal."
-            raise invalid(f"Project {quoted(project)} is another repository's.", hint)
-        places = set(self._tied).union(*self._provenances.values())
-        self._personal = personal_among(places, context.roots, context.environ)
-        live = {key for key, cited in self._provenances.items() if cited - self._personal}
-        live -= {key for place in self._personal for key in self._tied.get(place, ())}
-        self._capsules -= self._provenances.keys() - live
-        self.personal = len(self._provenances) - len(live)
-        edges = _edges_in_force(outdating)
-        # An outcome goes with its capsule, and may have falsified another: hence the loop.
-        while outdated := revived_keys(live & self._capsules, edges, self._lost(edges)):
-            self._capsules -= outdated
-        self.left_out = len(live - self._capsules)
-
-    def carried(self, record: Record) -> Record | None:
-        """Return the record as it goes into the dump, or None if it stays out."""
-        if record["type"] == "session":
-            if record["uid"] not in self._named_sessions:
-                return None
-            if record["uid"] in self._own_sessions:
-                return record
-            # The forget of its summary must travel, but its reason may speak of another project.
-            return {key: value for key, value in _bare_session(record).items() if key != "reason"}
-        if record["type"] == "turn":
-            return record if record["project"] == self._project and is_forgotten(record) else None
-        if record["type"] == "capsule":
-            # A text that a project's file has too goes without the mention of the personal one.
-            public = [
-                row for row in record["attestations"] if _provenance(row) not in self._personal
-            ]
-            return record | {"attestations": public} if record["key"] in self._capsules else None
-        ties = record.get("project") in (None, self._project) and _TIES.get(record["type"])
-        return record if ties and all(self._has(record[tie]) for tie in ties) else None
-
-    def _note(self, record: Record) -> None:
-        """Note the capsules, sessions and edges by which a record is tied to the project."""
-        is_own = record.get("project") == self._project
-        if is_own and record["type"] == "turn" and is_forgotten(record):
-            self._named_sessions.add(record["session"])
-        elif is_own and record["type"] == "capsule":
-            self._named_sessions.update([record["session"], *_cited_sessions(record)])
-            self._capsules.add(record["key"])
-            if not is_forgotten(record):
-                public = () if _label(record, "scope") == "global" else record["attestations"]
-                self._provenances[record["key"]] = set(map(_provenance, public))
-                for place in tied_places.parse(_label(record, "also_at")):
-                    self._tied[Provenance("also_at", *place)].add(record["key"])
-        elif record["type"] == "outcome" and record["capsule"]:
-            self._outcomes[record["uid"]].add(record["capsule"])
-        elif record.get("start_type") == "outcome":
-            self._outcomes[record["start"]].add(record["end"])
-
-    def _lost(self, edges: list[Record]) -> list[Record]:
-        return [edge for edge in edges if not self._has(edge["start"])]
-
-    def _has(self, name: str) -> bool:
-        """Return whether a capsule's key or an outcome's uid is in the dump."""
-        return self._outcomes.get(name, {name}) <= self._capsules
+def _tied(capsule: Record) -> set[Provenance]:
+    return {
+        Provenance("also_at", *place) for place in tied_places.parse(_label(capsule, "also_at"))
+    }

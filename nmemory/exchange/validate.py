@@ -1,6 +1,6 @@
 """Checks and masks a record from another store, which is trusted no more than a caller is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from nmemory.gate.fields import Fields, all_private_error
@@ -35,7 +35,7 @@ class MergeSource(NamedTuple):
     """The records that another store or a dump offers to a merge, with its totals and format."""
 
     # Each record comes after those that it refers to. Those that change nothing may be missing.
-    offers: Callable[[], Iterator[Offer]]
+    offers: Iterable[Offer]
     live_capsules: int
     local_only: int = 0
     format: int = schema.FORMAT
@@ -52,9 +52,8 @@ def make_offer(place: str, given: Record) -> Offer:
         return Offer(place, {"type": None}, f"its type {quoted(given.get('type'))} is not known")
     forgets, unknown = is_forgotten(given), None
     labels = members(given.get("labels"))
-    new_labels = [
-        row for row in labels if isinstance(row, dict) and str(row.get("name")) not in LABELS
-    ]
+    named = (label for label in labels if isinstance(label, dict))
+    new_labels = [label for label in named if str(label.get("name")) not in LABELS]
     if forgets:
         given = table.without_text(given)
     elif new_labels:

@@ -113,7 +113,7 @@ def fields_of(record: Any) -> list[Field]:
             hint = Annotated[str, Role("value", "a known value")]
         kind, role = get_args(hint) if get_origin(hint) is Annotated else (hint, None)
         if not isinstance(role, Role):
-            raise TypeError(f"{record.__name__}.{column} has no role. Give it a type of roles.py.")
+            raise TypeError(f"{record.__name__}.{column} has no role. Give it a type such as Text.")
         name, optional = role.sent_as or column, column in record._field_defaults
         if role.target == "node":
             ends = ("capsule", "outcome")

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import pytest
 
 from conformance.harness import store_bytes
-from nmemory.exchange import batches
 from nmemory.exchange.merge import merge_file
 from nmemory.gate import writer
 from nmemory.records import limits
@@ -27,7 +26,7 @@ def between(monkeypatch):
     actions = []
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: [act() for act in actions])
     monkeypatch.setattr(limits, "STEP_SECONDS", 0)
-    monkeypatch.setattr(batches, "_BATCH_BYTES", 0)
+    monkeypatch.setattr("nmemory.exchange.merge._BATCH_BYTES", 0)
     monkeypatch.setattr(writer, "time", clock)
     return actions
 

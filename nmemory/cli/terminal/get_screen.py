@@ -3,12 +3,12 @@
 from rich.padding import Padding
 from rich.text import Text
 
-from nmemory.browse.get import Details, Lookup, Turns, VersionHistory
+from nmemory.browse.get import Details, Lookup
 from nmemory.cli.terminal import screen
 from nmemory.cli.terminal.screen import and_more, display, joined, labelled, literal, spaced, titled
 from nmemory.records.definitions import Edge
 from nmemory.records.ids import node_id, session_id
-from nmemory.records.replies import ForgottenCapsule, headline, listed_edges, prefixed_anchor
+from nmemory.records.replies import ForgottenCapsule, Reply, headline, listed_edges, prefixed_anchor
 from nmemory.records.times import local_time
 
 _GONE = "(forgotten)"
@@ -31,7 +31,7 @@ def draw_get(lookup: Lookup) -> None:
         name = literal(prefix + record.id, "id")
         display(spaced(name, literal("forgotten", "bad"), tombstone.mode), fields)
     else:
-        display(literal(record.id, "id"), _turns(record))
+        display(literal(record.id, "id"), _turns(record.fields))
 
 
 def _draw_note(note: Details, lookup: Lookup) -> None:
@@ -58,23 +58,26 @@ def _draw_note(note: Details, lookup: Lookup) -> None:
     display(literal(prefix + note.id, "id"), text, fields)
 
 
-def _turns(turns: Turns) -> Text:
+def _turns(fields: Reply) -> Text:
     """Return a line for each turn, with its number, role and headline."""
     lines = [
-        literal(f"{entry.number} {entry.turn.role or ''}: {headline(entry.turn.text or _GONE)}")
-        for entry in turns.placed
+        literal(f"{row['turn']} {row.get('role', '')}: {headline(row.get('text', _GONE))}")
+        for row in fields.get("turns", ())
     ]
-    return joined([*lines, and_more(turns.left_out)], "\n")
+    return joined([*lines, and_more(fields.get("turns_left_out", 0))], "\n")
 
 
-def _history(history: VersionHistory) -> Text:
+def _history(fields: Reply) -> Text:
     """Return a line for each version of a note, after the cursor that leads to earlier ones."""
-    earlier = f"{history.earlier:,} earlier: add --cursor {history.cursor}"
-    lines: list[Text | str] = [earlier] if history.earlier else []
-    for version in history.versions:
-        title = titled(version.id, version.capsule.content if version.capsule else _GONE)
-        authors = [f"{author.by}, {local_time(author.at)}" for author in version.attestations]
-        lines.append(joined([title, *authors, and_more(version.attestations_left_out)]))
+    lines: list[Text | str] = []
+    if earlier := fields.get("history_left_out"):
+        lines.append(f"{earlier:,} earlier: add --cursor {fields['next_cursor']}")
+    for version in fields.get("history", ()):
+        title = titled(version["id"], version.get("headline", _GONE))
+        authors = [
+            f"{row['by']}, {local_time(row['at'])}" for row in version.get("attestations", ())
+        ]
+        lines.append(joined([title, *authors, and_more(version.get("attestations_left_out", 0))]))
     return joined(lines, "\n")
 
 
