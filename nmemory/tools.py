@@ -207,13 +207,13 @@ _TABLE = (
     ),
     Tool(
         "memory_alias",
-        "nmemory.capture.alias.alias",
+        "nmemory.capture.search_aids.alias",
         "repeatable",
         "Make recall of a term also search an alias, one way. With no arguments, list aliases.",
     ),
     Tool(
         "memory_vector",
-        "nmemory.capture.vector.vector",
+        "nmemory.capture.search_aids.vector",
         "repeatable",
         "Attach your own embedding to a capsule, for query_embedding. With no arguments, list.",
     ),

@@ -72,7 +72,13 @@ class Changes:
     def apply(self, files: list[FileState]) -> None:
         """Compare each file with its last import, and change what differs."""
         # Every file is recorded first, so that a note which moved between two is not archived.
-        for file, before in [(file, self._record(file)) for file in files]:
+        earlier = []
+        for file in files:
+            earlier.append(imports.notes_of_file(self._tx, file.origin))
+            now = [FileNote(note.capsule, note.key, file.path) for note in file.notes]
+            if now != earlier[-1]:
+                imports.set_notes_of_file(self._tx, file.origin, now)
+        for file, before in zip(files, earlier, strict=True):
             former = {note.capsule for note in before}
             new = [note for note in file.notes if note.capsule not in former]
             # Another machine's import may have retired what the file has here.
@@ -83,14 +89,6 @@ class Changes:
             successors = _pair_edits(gone, new) if gone else {}
             for old in gone:
                 self._retire(old, successors.get(old.capsule), file)
-
-    def _record(self, file: FileState) -> list[FileNote]:
-        """Record which capsules the file has now, and return those that it had before."""
-        before = imports.notes_of_file(self._tx, file.origin)
-        now = [FileNote(note.capsule, note.key, file.path) for note in file.notes]
-        if now != before:
-            imports.set_notes_of_file(self._tx, file.origin, now)
-        return before
 
     def _gone(self, file: FileState, before: list[FileNote]) -> list[ImportedVersion]:
         """Return the notes that left the file and that no other file or caller vouches for."""
@@ -220,9 +218,8 @@ def _blocks(document: Document) -> list[tuple[int, int, int]]:
     blocks = []
     for note in document.notes:
         first, _, last = note.place.removeprefix(":").partition("-")
-        blocks.append(
-            (note.captured.number if note.captured else 0, int(first), int(last or first))
-        )
+        capsule = note.captured.number if note.captured else 0
+        blocks.append((capsule, int(first), int(last or first)))
     return blocks
 
 

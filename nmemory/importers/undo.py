@@ -25,12 +25,6 @@ from nmemory.store.transaction import Transaction
 
 _ACTION = "import_undo"
 _CHUNK = 100
-_WHY_KEPT = {
-    "captured": "it was also captured otherwise",
-    "labelled": "it has been labelled since",
-    "linked": "it has been linked since",
-    "judged": "an outcome or a preference names it",
-}
 
 
 @dataclass
@@ -64,10 +58,10 @@ class Undone:
     def keep_used(self, tx: Transaction, added: Sequence[int]) -> None:
         """Mark as kept the added capsules that others have used since, and their successors."""
         used: dict[int, str] = {}
-        for number, sort, writer in last_import.uses(tx, added):
+        for number, use, writer in last_import.uses(tx, added):
             is_ours = writer in (self.run.uid, FOLLOWING)
             if not (is_ours or writer in self._undone_before(tx, number)):
-                used.setdefault(number, _WHY_KEPT[sort])
+                used.setdefault(number, f"it has been {use} since")
         self._why_kept |= used
         later = farthest_first(used, lambda number: edges.sources(tx, "supersedes", number))
         for number in set(later).intersection(added):

@@ -100,13 +100,10 @@ def json_lines(
             if size > most:
                 yield number, ValueError(f"longer than {most:,} bytes"), size
             elif line := line.removeprefix(BOM).strip():
-                yield number, _parsed(line, loads), size
-
-
-def _parsed(line: bytes, loads: Callable[[bytes], Any]) -> Any:
-    try:
-        return loads(line)
-    except RecursionError:
-        return ValueError("nested too deeply")
-    except json.JSONDecodeError as error:
-        return ValueError(f"not JSON in UTF-8 ({error.msg}, at column {error.colno})")
+                try:
+                    value = loads(line)
+                except RecursionError:
+                    value = ValueError("nested too deeply")
+                except json.JSONDecodeError as error:
+                    value = ValueError(f"not JSON in UTF-8 ({error.msg}, at column {error.colno})")
+                yield number, value, size

@@ -281,8 +281,7 @@ def test_beads_issues_are_ready_when_beads_has_them_so(memory, tmp_path):
     assert {"done (closed): Work\nClosed: Fixed in the scanner", "Release from main only"} < {
         *notes
     }
-    assert notes["first (closed): Work"].superseded
-    assert ("derived_from", notes["urgent: Work"].id, notes["free: Work"].id) in links(memory)
+    assert {kind for kind, *_ in links(memory)} == {"blocks"}
     assert changes_nothing(memory, tmp_path / ".beads")
 
 

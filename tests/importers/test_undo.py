@@ -197,9 +197,7 @@ USES = {
     "captured": lambda store: store.add(PORT),
     "labelled": lambda store: store.call("classify", id="cap-1", kind="fact"),
     "linked": lambda store: store.relate(store.add("Open the firewall"), "derived_from", "cap-1"),
-    "outcome": lambda store: store.call(
-        "outcome", description="ok", actor="ci", capsule_id="cap-1"
-    ),
+    "judged": lambda store: store.call("outcome", description="ok", actor="ci", capsule_id="cap-1"),
 }
 
 

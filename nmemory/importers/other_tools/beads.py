@@ -11,7 +11,6 @@ from pydantic import Field
 from nmemory.importers import user_files
 from nmemory.importers.documents import ImportedLink, ImportedNote, clean_tags
 from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRecord
-from nmemory.records.definitions import EdgeKind
 
 _UNDER_WAY = ("in_progress", "hooked")
 _BLOCKING = ("blocks", "conditional-blocks", "waits-for")
@@ -78,8 +77,6 @@ def read(path: Path) -> ForeignExport:
     for issue in sorted(by_priority, key=lambda issue: issue.status not in _UNDER_WAY):
         export.notes.append(_note(issue, issue.id in waiting, issue.id in blocking, export))
         export.links += (ImportedLink("blocks", id_, issue.id) for id_ in waiting.get(issue.id, ()))
-        others = (other for other in issue.dependencies if other.type not in _BLOCKING)
-        export.links += (_link(issue, other) for other in others)
         export.skipped["comments"] += len(issue.comments)
     return export
 
@@ -119,14 +116,6 @@ def _blockers(issues: dict[str, _Issue]) -> dict[str, list[str]]:
     return blockers
 
 
-def _link(issue: _Issue, dependency: _Dependency) -> ImportedLink:
-    if dependency.type == "supersedes" and issue.status == "closed":
-        # The older issue depends on the one that replaced it.
-        return ImportedLink("supersedes", dependency.depends_on_id, issue.id)
-    kind: EdgeKind = "derived_from" if dependency.type == "discovered-from" else "related"
-    return ImportedLink(kind, issue.id, dependency.depends_on_id)
-
-
 def _is_work(issue: _Issue, is_blocked: bool) -> bool:
     """Return whether an issue becomes a task. One "blocked" by nothing would pass for ready."""
     is_open = issue.status in ("open", *_UNDER_WAY) or (issue.status == "blocked" and is_blocked)
@@ -134,7 +123,7 @@ def _is_work(issue: _Issue, is_blocked: bool) -> bool:
 
 
 def _note(issue: _Issue, is_blocked: bool, blocks: bool, export: ForeignExport) -> ImportedNote:
-    status, is_work = issue.status, _is_work(issue, is_blocked)
+    status, priority, is_work = issue.status, str(issue.priority), _is_work(issue, is_blocked)
     state = (issue.defer_until and f"from {issue.defer_until[:10]}") if is_work else status
     parts = {
         "Closed": issue.close_reason if status == "closed" else "",
@@ -154,9 +143,7 @@ def _note(issue: _Issue, is_blocked: bool, blocks: bool, export: ForeignExport) 
         key=issue.id,
         valid_from=export.read_date(since or issue.created_at, issue.id),
         kind=("epic" if issue.issue_type == "epic" else "task") if is_work else None,
-        tags=clean_tags(
-            issue.issue_type, *issue.labels, status=status, priority=str(issue.priority)
-        ),
+        tags=clean_tags(issue.issue_type, *issue.labels, status=status, priority=priority),
         # Whatever blocks a task is offered as work unless it is archived.
         outdated=blocks and not is_work,
     )
