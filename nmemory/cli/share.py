@@ -9,7 +9,7 @@ from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.replies import counted
 from nmemory.system import debug
 from nmemory.system.slash_paths import abspath
-from nmemory.team import anchor_checks, note_file, serving, shared_folder, sharing
+from nmemory.team import note_file, serving, shared_folder, sharing
 from nmemory.team.shared_folder import FOLDER
 from nmemory.workspace.repositories import top_of
 
@@ -71,8 +71,6 @@ def _share(context: Context, ids: list[str]) -> None:
             warn(f"{name} supersedes what {kept} said before it was edited. Delete it if need be.")
         if problem := result.warning:
             warn(f"{name}: {problem}, so `nmemory share --check` will fail. {_HOW_TO_MEND}")
-    if ignored := sharing.ignored_by_git(context, results):
-        warn(f"Git ignores {ignored[0]}. `git check-ignore -v` on it names the rule to remove.")
     if any(result.removed or result.status == "written" for result in results):
         warn(f"Commit {FOLDER}/. To read it, each clone needs `nmemory share --trust`.")
 
@@ -91,7 +89,7 @@ def _trust(context: Context) -> None:
 
 def _check(top: str) -> int:
     """Print each shared file that is bad or whose cited lines changed. Return 1 if there is any."""
-    report, unchanged = anchor_checks.check_all(top), 0
+    report, unchanged = sharing.check_all(top), 0
     for path, problem in report.skipped.items():
         write_lines(f"{path}: {problem}")
     for note in report.notes:
@@ -122,7 +120,7 @@ def _renew(top: str, given: list[str]) -> int:
         try:
             if name not in known:
                 raise invalid("It is no shared note.", f"Name a file in {FOLDER}/.")
-            anchor = anchor_checks.renew(top, name)
+            anchor = sharing.renew(top, name)
             write_lines(f"{shared_folder.path_of(name)} now cites {anchor} as it is")
         except (NMemoryError, OSError) as error:
             debug.log_exception(error)

@@ -22,13 +22,7 @@ class DeliveryLog(NamedTuple):
     frequent: list[tuple[str, int, str]]
 
     def reply(self) -> Reply:
-        sessions = [
-            {
-                **{name: getattr(session[0], name) for name in ("session", "host", "project")},
-                "deliveries": list(map(_delivery_reply, session)),
-            }
-            for session in self.sessions
-        ]
+        sessions = list(map(_session_reply, self.sessions))
         frequent = [
             {"id": name, "times": times, **optional(headline=words)}
             for name, times, words in self.frequent
@@ -38,10 +32,9 @@ class DeliveryLog(NamedTuple):
 
 def delivery_log(context: Context, limit: int) -> DeliveryLog:
     """Return the deliveries of the latest `limit` sessions in this scope, and the week's totals."""
+    fence = context.default_fence
     with context.store.read() as tx:
-        log = [
-            row for row in hook_history.deliveries(tx) if context.default_fence.admits(row.project)
-        ]
+        log = [row for row in hook_history.deliveries(tx) if fence.admits(row.project)]
         week = [row for row in log if row.at >= context.clock() - 7 * DAY]
         counts = Counter(name for row in week for name in row.notes)
         frequent = []
@@ -61,11 +54,11 @@ def delivery_log(context: Context, limit: int) -> DeliveryLog:
     return DeliveryLog(list(sessions.values())[-limit:] if limit else [], totals, frequent)
 
 
-def _delivery_reply(row: Delivery) -> Reply:
-    notes = [{"id": name, **optional(support=support)} for name, support in row.notes.items()]
-    return {
-        "at": timestamp(row.at),
-        "event": row.event,
-        "notes": notes,
-        "characters": row.characters,
-    }
+def _session_reply(deliveries: list[Delivery]) -> Reply:
+    first, rows = deliveries[0], []
+    for row in deliveries:
+        notes = [{"id": name, **optional(support=support)} for name, support in row.notes.items()]
+        when = {"at": timestamp(row.at), "event": row.event}
+        rows.append({**when, "notes": notes, "characters": row.characters})
+    whose = {"session": first.session, "host": first.host, "project": first.project}
+    return {**whose, "deliveries": rows}

@@ -12,52 +12,24 @@ from typing import Literal, NamedTuple
 
 from nmemory.capture.hints import dropped
 from nmemory.context import Context
-from nmemory.records.definitions import EPISTEMICS, Capsule
+from nmemory.records.definitions import Capsule
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.ids import capsule_id
-from nmemory.records.replies import (
-    FRAMED,
-    Reply,
-    counted,
-    first_words,
-    listing_row,
-    one_warning,
-    optional,
-)
+from nmemory.records.replies import FRAMED, Reply, first_words, listing_row, one_warning, optional
 from nmemory.records.times import DAY, instant, timestamp
 from nmemory.review.git_scan import ask_git
-from nmemory.store import (
-    capsules,
-    conflicts,
-    fence_sql,
-    index,
-    listing,
-    proposals,
-    references,
-    review_candidates,
-    topics,
-)
-from nmemory.store.review_candidates import GUESSED, SURE_FROM
+from nmemory.store import capsules, conflicts, fence_sql, index, listing, proposals, topics
+from nmemory.store import review_candidates as candidates
+from nmemory.store.references import in_reach
 from nmemory.store.transaction import Transaction
-from nmemory.team import anchor_checks, serving, shared_folder, stale_files
+from nmemory.team import serving, sharing, stale_files
 from nmemory.text.similarity import Grouping, is_comparable
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.evidence import Evidence
-from nmemory.workspace.line_history import Trace
+from nmemory.workspace.line_history import State, Trace
 from nmemory.workspace.renewals import Renewal, plan_renewal
 
-Reason = Literal[
-    "proposal",
-    "drifted",
-    "missing",
-    "moved",
-    "conflict",
-    "duplicate",
-    "dropped",
-    "guess",
-    "order",
-    "new",
-]
+Reason = Literal["proposal", State, "conflict", "duplicate", "dropped", "guess", "order", "new"]
 _WEEK = 7 * DAY
 # Near-duplicates share this much of their words. At half, which consolidation goes by, short notes
 # on different things would take a person's time.
@@ -78,8 +50,8 @@ def _note_reply(note: Evidence, now: int) -> Reply:
         "by": capsule.attestation.by,
         "authority_class": capsule.authority,
         "confidence": capsule.confidence,
-        **note.label_values("scope", "topic", *EPISTEMICS, "tags", "applies_to", "asked_as"),
-        **note.label_values("when"),
+        **note.label_values("scope", "topic", "tags", "applies_to", "asked_as", "when"),
+        **note.epistemics,
         **optional(valid_to=capsule.attestation.valid_to, taint_findings=note.taint_findings()),
     }
 
@@ -108,9 +80,8 @@ class ReviewItem(NamedTuple):
             return [{"relation": relation, **_note_reply(note, now)} for relation, note in pairs]
 
         return {
-            "id": capsule_id(self.capsule.id),
-            "reasons": self.reasons,
             **_note_reply(self.note, now),
+            "reasons": self.reasons,
             **optional(
                 change=self.renewal and self.renewal.reply(),
                 dropped=self.dropped,
@@ -141,8 +112,8 @@ class ReviewQueue:
     def __init__(self, context: Context, fence: Fence) -> None:
         self.context, self._fence = context, fence
         self._lost: list[int] = []
-        # What git said of each attestation that it was asked about, by capsule and stamp.
-        self._scanned: dict[tuple[int, str], Trace | None] = {}
+        # What git said of the notes that it was last asked about.
+        self._traces: dict[Capsule, Trace | None] = {}
 
     def __iter__(self) -> Iterator[ReviewItem]:
         # Each part of the queue, with the function that finds its candidates.
@@ -152,7 +123,7 @@ class ReviewQueue:
             "conflict": _conflicting,
             "duplicate": _near_duplicates,
             "topic": _shrunken_topics,
-            "guess": partial(review_candidates.passing, "guess"),
+            "guess": partial(candidates.passing, "guess"),
             "order": _orders,
             "new note": self._by_agents,
         }
@@ -176,7 +147,7 @@ class ReviewQueue:
         """Return a row for each note that an agent has taken out of recall this week."""
         since, shell = timestamp(self.context.clock() - _WEEK), self.context.client
         with self.context.store.read() as tx:
-            rows = review_candidates.retired_by_agents(tx, self._fence, since, shell)
+            rows = candidates.retired_by_agents(tx, self._fence, since, shell)
             notes = listing.loaded(tx, (row[0] for row in rows))
             headlines = {note.id: first_words(note.content) for note in notes}
         return [
@@ -193,7 +164,9 @@ class ReviewQueue:
                 warning = f"Proposals in other projects: {elsewhere:,}. Add --all to see them."
             else:
                 warning = context.read_warning(tx, self._fence) or ""
-        return one_warning(warning, stale_files.warning(context), _shared_to_mend(context))
+        bad = sharing.check_all(top).failures if (top := serving.top_here(context)) else 0
+        to_mend = f"Shared files to mend: {bad:,}. `nmemory share --check` names them."
+        return one_warning(warning, stale_files.warning(context), to_mend if bad else None)
 
     def item(self, number: int, beside: int | None = None) -> ReviewItem | None:
         """Return a capsule's item, or None if it needs no review.
@@ -201,25 +174,24 @@ class ReviewQueue:
         A conflict or duplicate is listed under the newer note, unless that one is `beside`.
         """
         with self.context.read(self._fence) as tx:
-            item = _from_the_store(self.context, tx, number, beside)
-            if item is None:
+            if not (item := _from_the_store(self.context, tx, number, beside)):
                 return None
             check = Checkout(self.context.roots, tx).check(item.capsule)
-        scanned = self._ask_git(item.capsule) if check.warning else None
-        renewal = plan_renewal(self.context.roots, item.capsule.attestation, check, scanned)
+        trace = self._ask_git(item.capsule) if check.warning else None
+        renewal = plan_renewal(self.context.roots, item.capsule.attestation, check, trace)
         if renewal and check.warning:
             item.reasons.insert(1 if item.capsule.proposed else 0, renewal.state)
         return item._replace(renewal=renewal) if item.reasons else None
 
     def _with_lost_sources(self, tx: Transaction, fence: Fence, now: int) -> list[int]:
         checkout = Checkout(self.context.roots, tx)
-        citing = listing.loaded(tx, review_candidates.passing("citing", tx, fence, now))
+        citing = listing.loaded(tx, candidates.passing("citing", tx, fence, now))
         lost = (capsule.id for capsule in citing if checkout.check(capsule).warning)
         self._lost = sorted(lost, reverse=True)
         return self._lost
 
     def _by_agents(self, tx: Transaction, fence: Fence, now: int) -> list[int]:
-        recent = review_candidates.passing("recent", tx, fence, now, timestamp(now - _WEEK))
+        recent = candidates.passing("recent", tx, fence, now, timestamp(now - _WEEK))
         notes, shell = listing.loaded(tx, recent), self.context.client
         new = [note for note in notes if _is_new_from_an_agent(note, shell, now)]
         # In a young store nearly all is new. Then only what binds every session is worth a look.
@@ -228,25 +200,13 @@ class ReviewQueue:
         return [note.id for note in new]
 
     def _ask_git(self, capsule: Capsule) -> Trace | None:
-        key = capsule.id, capsule.attestation.stamp
-        if key not in self._scanned:
+        if capsule not in self._traces:
             coming = islice((n for n in self._lost if n < capsule.id), _ASKED_AT_ONCE)
             with self.context.store.read() as tx:
                 asked = [capsule, *capsules.load(tx, coming)]
-            results = ask_git(self.context, asked, len(asked))
-            self._scanned = {
-                (note.id, note.attestation.stamp): results.get(note.id) for note in asked
-            }
-        return self._scanned[key]
-
-
-def _shared_to_mend(context: Context) -> str | None:
-    if not ((top := serving.top_here(context)) and shared_folder.exists(top)):
-        return None
-    if not (count := anchor_checks.check_all(top).failures):
-        return None
-    files = counted(count, "file")
-    return f"`nmemory share --check` names {files} to mend in {shared_folder.FOLDER}/."
+            traces = ask_git(self.context, asked, len(asked))
+            self._traces = {note: traces.get(note.id) for note in asked}
+        return self._traces[capsule]
 
 
 def _from_the_store(
@@ -259,14 +219,16 @@ def _from_the_store(
     note = Evidence.of(capsule).labelled(tx)
     effects = effects_of(tx, note) if capsule.proposed else []
     ends = {end.stored.id for _, end in effects}
-    rivals = [pair for pair in rivals_of(tx, capsule, beside, now) if pair[1].stored.id not in ends]
-    is_unsure = capsule.confidence < SURE_FROM and not capsule.confirmed
+    rivals = [
+        pair for pair in _rivals_of(tx, capsule, beside, now) if pair[1].stored.id not in ends
+    ]
+    is_unsure = capsule.confidence < candidates.SURE_FROM and not capsule.confirmed
     lost = [] if capsule.confirmed else dropped(tx, capsule)
     holds: dict[Reason, object] = {
         "proposal": capsule.proposed,
         **{reason: True for reason, _ in rivals},
         "dropped": lost,
-        "guess": is_unsure or note.label("evidence_state") in GUESSED,
+        "guess": is_unsure or note.label("evidence_state") in candidates.GUESSED,
         "order": note.taint_findings() and not capsule.confirmed,
         "new": not capsule.proposed and _is_new_from_an_agent(capsule, context.client, now),
     }
@@ -285,7 +247,7 @@ def effects_of(tx: Transaction, proposal: Evidence) -> list[tuple[str, Evidence]
     return [(kind, Evidence.of(end).labelled(tx)) for kind, end in ends if end]
 
 
-def rivals_of(
+def _rivals_of(
     tx: Transaction, capsule: Capsule, beside: int | None, now: int
 ) -> list[tuple[Reason, Evidence]]:
     """Return the older notes that a capsule conflicts with, and the one that it nearly repeats."""
@@ -298,12 +260,12 @@ def rivals_of(
     words = set(index.words_of(tx, [capsule.id]).get(capsule.id, ()))
     alike = [beside] if beside else [n for n, _ in index.similar(tx, words, _ALIKE)]
     for other in listing.loaded(tx, filter(is_its_turn, alike)):
-        is_visible = other.project == capsule.project and references.in_reach(tx, other.id)
+        is_visible = other.project == capsule.project and in_reach(tx, other.id)
         # Handoffs are alike by their form, and each tells of its own session.
         has_handoff = "handoff" in (capsule.attestation.origin, other.attestation.origin)
         if is_visible and not has_handoff and not other.exclusion(now):
             # Only the closest, or confirming one pair would bring up the next.
-            if not review_candidates.both_hold(tx, capsule.id, other.id):
+            if not candidates.both_hold(tx, capsule.id, other.id):
                 reasons.setdefault(other.id, "duplicate")
             break
     rivals = capsules.load(tx, reasons)
@@ -325,12 +287,12 @@ def _is_new_from_an_agent(capsule: Capsule, shell: str, now: int) -> bool:
 
 
 def _shrunken_topics(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    versions = listing.loaded(tx, review_candidates.passing("topic", tx, fence, now))
+    versions = listing.loaded(tx, candidates.passing("topic", tx, fence, now))
     return [capsule.id for capsule in versions if dropped(tx, capsule)]
 
 
 def _orders(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    tainted = listing.loaded(tx, review_candidates.passing("tainted", tx, fence, now))
+    tainted = listing.loaded(tx, candidates.passing("tainted", tx, fence, now))
     return [capsule.id for capsule in tainted if Evidence.of(capsule).taint_findings()]
 
 
@@ -339,7 +301,7 @@ def _conflicting(tx: Transaction, fence: Fence, now: int) -> list[int]:
 
 
 def _near_duplicates(tx: Transaction, fence: Fence, now: int) -> list[int]:
-    projects = dict(review_candidates.newest(tx, fence, now, _COMPARED))
+    projects = dict(candidates.newest(tx, fence, now, _COMPARED))
     by_project: dict[str, dict[int, tuple[str, ...]]] = defaultdict(dict)
     for number, words in sorted(index.words_of(tx, projects).items()):
         if is_comparable(distinct := set(words)):

@@ -1,18 +1,19 @@
-"""Does the work of `nmemory share`: writes notes as files in `.nmemory/`, and records trust."""
+"""Does the work of `nmemory share`: records trust, and writes, checks and renews the files."""
 
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from nmemory.context import AUTO, Context
 from nmemory.gate.items import IngestItem
-from nmemory.records import anchors, ids, limits
+from nmemory.records import anchors, fingerprints, ids, limits
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import EPISTEMICS, Attestation, Capsule
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.ids import capsule_id, digest, digests, file_text
-from nmemory.records.times import local_day
+from nmemory.records.times import instant, local_day, system_clock
 from nmemory.store import capsules, clones, edges, labels, references, team_index
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug, os_calls
@@ -20,12 +21,16 @@ from nmemory.system.slash_paths import realpath, relpath, slashed
 from nmemory.team import note_file, shared_folder, stale_files
 from nmemory.team.serving import Trust, file_hash, repository_here
 from nmemory.text.words import fold
-from nmemory.workspace.drift import Checkout
+from nmemory.workspace.citing import CitedFiles
+from nmemory.workspace.drift import AnchorCheck, Checkout
 from nmemory.workspace.git import Git
 from nmemory.workspace.personal import Provenance, personal_among
-from nmemory.workspace.repositories import Repository
+from nmemory.workspace.renewals import renewed_anchor
+from nmemory.workspace.repositories import Repository, Roots
 
 _LONGEST_TITLE = 48
+_FOLDERS_IN_A_HOME = r"(?<![\w.])(?:~|/home|/Users)/\S*/"
+_CORRECT_IT = "Correct the note's anchor, as in src/app.py:12-30, and renew it again."
 
 
 def require_repository(context: Context) -> Repository:
@@ -104,12 +109,8 @@ def share(context: Context, note_ids: Sequence[str]) -> list[ShareResult]:
     folder = os.path.join(top, shared_folder.FOLDER)
     if os.path.islink(folder) or (os.path.exists(folder) and not os.path.isdir(folder)):
         raise invalid(f"{folder} is a link or a file, and not a folder.", "Move it away.")
-    files: dict[str, list[str]] = {}
-    sought = {text for draft in drafts for text in (*draft.digests, *draft.superseded)}
-    for name, text in stale_files.files_holding(top, sought):
-        files.setdefault(text, []).append(name)
-    added = sum(files.keys().isdisjoint(draft.digests | draft.superseded) for draft in drafts)
-    if added:
+    files = stale_files.files_by_text(top)
+    if added := sum(files.keys().isdisjoint(draft.digests | draft.superseded) for draft in drafts):
         total = len(shared_folder.listing(top).files) + added
         limits.SHARED_FILES.check(f"Then {shared_folder.FOLDER}", total)
     with context.store.write() as tx:
@@ -126,29 +127,22 @@ def share(context: Context, note_ids: Sequence[str]) -> list[ShareResult]:
     return results
 
 
-def ignored_by_git(context: Context, results: Sequence[ShareResult]) -> list[str]:
-    """Return the shared files that git's ignore rules would keep out of a commit."""
-    with debug.ignoring(NMemoryError):
-        git = Git(require_repository(context).root, context.environ)
-        return sorted(git.ignored(result.path for result in results))
-    return []
-
-
 def _draft(
     context: Context, tx: Transaction, capsule: Capsule, top: str, author: str
 ) -> _FileDraft:
     """Prepare a capsule's file, or raise if it must not leave this machine."""
     name = capsule_id(capsule.id)
+
+    def refusal(reason: str) -> NMemoryError:
+        return invalid(f"{name} cannot be shared: {reason}.", "Reword it, or leave it out.")
+
     if reason := _why_unshareable(context, tx, capsule):
-        raise invalid(f"{name} cannot be shared: {reason}.", "Nothing was written.")
+        raise refusal(reason)
     content, file_name = file_text(capsule.content), _file_name(capsule, author)
     text = note_file.new_text(_front_matter(context, tx, capsule, top, author), content)
     for private in filter(None, (top, (os_calls.home(context.environ) or "").rstrip("/"))):
         if re.search(rf"(?<![\w.]){_folder_pattern(private)}(?![\w-])", text):
-            raise invalid(
-                f"{name} cannot be shared: it names {private}, which only this machine has.",
-                "Supersede it with a note that gives paths from the repository's top.",
-            )
+            raise refusal(f"it names {private}, which only this machine has")
     try:
         limits.SHARED_FILE.check("It", len(text.encode()))
         note = note_file.parse(text, file_name)
@@ -156,10 +150,7 @@ def _draft(
         raise invalid(f"{name} cannot be shared. {error.message}", error.hint) from None
     # An earlier version knew fewer secrets, and what it stored is frozen.
     if note.admitted.masked or note.admitted.content != content:
-        raise invalid(
-            f"{name} cannot be shared: it holds a secret or a private part.",
-            "Supersede it with a note that does not, and forget it.",
-        )
+        raise refusal("it holds a secret or a private part, so it should be forgotten")
     versions = farthest_first([capsule.id], lambda node: edges.targets(tx, "supersedes", node))
     earlier = {old for other in versions if other != capsule.id for old in _digests_of(tx, other)}
     warning = Checkout(context.roots, tx).check(capsule)._replace(is_unshared=False).warning
@@ -183,7 +174,7 @@ def _front_matter(
         "author": author,
         "date": local_day(attestation.valid_from),
         "valid_to": attestation.valid_to,
-        "source": from_top(attestation.source),
+        "source": re.sub(_FOLDERS_IN_A_HOME, "", from_top(attestation.source)),
         "anchor": from_top(anchor),
         "confidence": capsule.confidence < IngestItem.confidence and f"{capsule.confidence:g}",
         **{label: from_top(known[label].value) for label in EPISTEMICS if label in known},
@@ -277,3 +268,87 @@ def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> ShareResul
         elif os.path.lexists(os.path.join(top, path)):
             result.kept.append(path)
     return result
+
+
+class CheckedAnchor(NamedTuple):
+    """One shared file, with what became of the lines that it cites."""
+
+    path: str
+    anchor: str
+    check: AnchorCheck
+    # It cites a file, but has no fingerprint of it.
+    is_unchecked: bool
+
+
+class AnchorReport(NamedTuple):
+    """The result of `nmemory share --check`."""
+
+    notes: list[CheckedAnchor]
+    # Why files are skipped, by path.
+    skipped: dict[str, str]
+
+    @property
+    def outdated(self) -> int:
+        return sum(bool(note.check.warning) for note in self.notes)
+
+    @property
+    def failures(self) -> int:
+        return self.outdated + len(self.skipped)
+
+
+def check_all(top: str) -> AnchorReport:
+    """Check the anchors of every shared note in a checkout. This needs no store."""
+    listing, checkout, now = shared_folder.listing(top), Checkout(_roots(top)), system_clock()
+    report = AnchorReport([], listing.skipped)
+    for name in listing.files:
+        path = shared_folder.path_of(name)
+        try:
+            note = note_file.parse(note_file.read(top, name), name)
+        except (NMemoryError, OSError) as error:
+            report.skipped[path] = note_file.skip_reason(error)
+            continue
+        attestation = note.attestation
+        # Recall does not offer an expired note, so its lines no longer matter.
+        has_ended = attestation.valid_to and instant(attestation.valid_to) < now
+        result = checkout.with_ties(checkout.check_own_file(attestation), attestation, note.tied)
+        result = AnchorCheck() if has_ended else result
+        has_file = result.live is True and attestation.anchor != path
+        is_unchecked = not all(place.fingerprint for place in [attestation] * has_file + note.tied)
+        report.notes.append(CheckedAnchor(path, attestation.anchor, result, is_unchecked))
+    return report
+
+
+def renew(top: str, name: str) -> str:
+    """Write new fingerprints of what a shared note cites into its file. Return the anchors."""
+    text = note_file.read(top, name)
+    note = note_file.parse(text, name)
+    main, ties = note.attestation, zip_longest(note.tied, note.fingerprints[1:])
+    places = [_renewed(top, place, written) for place, written in ties if place]
+    changes: dict[str, Any] = note_file.tied_fields(places) if places else {}
+    if anchors.cited_path(main.anchor, main.fingerprint) not in (None, shared_folder.path_of(name)):
+        places.insert(0, _renewed(top, main, note.fingerprints[0]))
+        changes["anchor"], changes["fingerprint"] = places[0]
+    if not places:
+        raise invalid("Its anchor cites no file of this repository.", _CORRECT_IT)
+    note_file.write(top, name, note_file.with_fields(text, changes))
+    return ", ".join(anchor for anchor, _ in places)
+
+
+def _renewed(top: str, place: Attestation, written: str | None) -> tuple[str, str]:
+    """Return the anchor and the fingerprint, as a file gives them, of what a place has become."""
+    taken = fingerprints.parse(written)
+    former = anchors.anchor_after_move(taken, taken.path, taken.line)
+    is_edited = taken.path and former != place.anchor
+    if not (anchor := place.anchor if is_edited else renewed_anchor(_roots(top), place)):
+        raise invalid(
+            f"The lines at {place.anchor} have changed, and git could not follow them.",
+            "Make sure that the anchor names them, delete its fingerprint, and renew it again.",
+        )
+    now, warning = CitedFiles(_roots(top)).cite(anchor, explain=True)
+    if warning or not now.hashes:
+        raise invalid(warning or f"{anchor} is no file of this repository.", _CORRECT_IT)
+    return note_file.written_place(anchor, anchors.placed_fingerprint(anchor, now.stored()))
+
+
+def _roots(top: str) -> Roots:
+    return Roots((top,), "default", "default", is_login_folder=False)

@@ -21,11 +21,13 @@ from nmemory.team.serving import top_here
 _MOST_NAMED = 3
 
 
-def files_holding(top: str, digests: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Yield the name of each shared file that has or had one of these texts, and its digest."""
+def files_by_text(top: str) -> dict[str, list[str]]:
+    """Return the names of the shared files, by the digest of each text that they have or had."""
+    files: dict[str, list[str]] = {}
     for name in shared_folder.listing(top).files:
-        texts = {shared_folder.first_digest(name), *texts_in(top, name)}
-        yield from ((name, text) for text in texts if text in digests)
+        for text in {shared_folder.first_digest(name), *texts_in(top, name)}:
+            files.setdefault(text, []).append(name)
+    return files
 
 
 def texts_in(top: str, name: str) -> set[str]:
@@ -44,12 +46,13 @@ def files_with_forgotten(context: Context, digests: Collection[str]) -> dict[str
     It searches this checkout, and those that the user trusted or shared from. It runs after a
     forget has committed, so it must not fail.
     """
-    tops, paths = [top_here(context)], defaultdict(list)
+    tops, paths = [top_here(context)], defaultdict[str, list[str]](list)
     with debug.ignoring(NMemoryError), context.store.read() as tx:
         tops += clones.checkouts(tx)
     for top in filter(None, dict.fromkeys(tops) if digests else ()):
-        for name, text in files_holding(top, digests):
-            paths[text].append(os.path.join(top, shared_folder.path_of(name)))
+        files = files_by_text(top)
+        for text in files.keys() & digests:
+            paths[text] += (os.path.join(top, shared_folder.path_of(name)) for name in files[text])
     return paths
 
 

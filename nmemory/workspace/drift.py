@@ -127,22 +127,18 @@ class Checkout:
         return AnchorCheck()
 
     def check_own_file(self, attestation: Attestation, capsule: int = 0) -> AnchorCheck:
-        """Check an anchor that is taken to be of this checkout."""
-        fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
-        if not fingerprint.path:
-            return AnchorCheck()
-        result = self.check_file(capsule, attestation, fingerprint)
-        return AnchorCheck() if result.live is False and not _is_file(attestation) else result
-
-    def check_file(
-        self, capsule: int, attestation: Attestation, fingerprint: Fingerprint
-    ) -> AnchorCheck:
         """Look for cited lines where the anchor says, then where `git-scan` last found them."""
-        folders = self.roots.folders
+        fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
+        if not (fingerprint.path and (folders := self.roots.folders)):
+            return AnchorCheck()
         # The root that has the cited lines decides, or else the one that has the file.
-        checks = [self._check(root, fingerprint) for root in folders] or [AnchorCheck()]
+        checks = [self._check(root, fingerprint) for root in folders]
         result = max(checks, key=lambda check: (check.drift == "unchanged", check.live is True))
-        if result.drift == "unchanged" or not (self._tx and fingerprint.hashes and folders):
+        if result.live is False and not attestation.fingerprint:
+            # It may be prose, such as "standup at 10:30".
+            cited = anchors.citation(attestation.anchor)
+            return result if cited and cited.looks_like_file and cited.lines else AnchorCheck()
+        if result.drift == "unchanged" or not (self._tx and fingerprint.hashes):
             return result
         move = paths.moved_anchor(self._tx, capsule, attestation.stamp)
         if not (move and anchors.is_inside(move.path)):
@@ -154,32 +150,28 @@ class Checkout:
         return there._replace(now=move.path) if there.live is True and not result.live else result
 
     def _check(self, root: str, fingerprint: Fingerprint) -> AnchorCheck:
+        hashes, path, line = fingerprint
         try:
-            exists = checkout_files.status(root, fingerprint.path) is not None
+            exists = checkout_files.status(root, path) is not None
         except OSError:
             return AnchorCheck()
         if not exists:
-            is_gone = os.path.isdir(root) and not is_left_out(
-                root, fingerprint.path, self.roots.git
-            )
+            is_gone = os.path.isdir(root) and not is_left_out(root, path, self.roots.git)
             return AnchorCheck(live=False) if is_gone else AnchorCheck()
-        hashes, start = fingerprint.hashes, fingerprint.line - 1
-        if not (hashes and (text := self._text(root, fingerprint.path))):
+        if not (hashes and (text := self._text(root, path))):
             return AnchorCheck(live=True)
         if isinstance(hashes, WholeFile):
             return AnchorCheck(True, "unchanged" if hashes == text.whole else "drifted")
-        if not fingerprint.line:
+        if not line:
             return AnchorCheck(live=True)
         is_large = len(text.data) > _LARGE_FILE
-        position = text.locate_nearby(hashes, start) if is_large else None
-        if position is None and is_large and self.roots.is_hurried:
+        start = text.locate_nearby(hashes, line - 1) if is_large else None
+        if start is None and is_large and self.roots.is_hurried:
             return AnchorCheck(True, is_out_of_place=True)
-        if position is None:
-            position = text.locate(hashes, start)
-        if position is None:
+        if start is None and (start := text.locate(hashes, line - 1)) is None:
             return AnchorCheck(True, "drifted")
-        now = anchors.anchor_after_move(fingerprint, fingerprint.path, position + 1)
-        return AnchorCheck(True, "unchanged", now if position != start else None)
+        now = anchors.anchor_after_move(fingerprint, path, start + 1)
+        return AnchorCheck(True, "unchanged", now if start + 1 != line else None)
 
 
 class OtherStoreCheckout(Checkout):
@@ -192,14 +184,6 @@ class OtherStoreCheckout(Checkout):
         result = super().check(capsule, may_be_tied)
         is_sure = capsule.project != "default" or capsule.attestation.anchor_session
         return result if is_sure or result.drift == "unchanged" else AnchorCheck()
-
-
-def _is_file(attestation: Attestation) -> bool:
-    """Return whether an anchor surely names a file, and is no prose like "standup at 10:30"."""
-    if attestation.fingerprint:
-        return True
-    cited = anchors.citation(attestation.anchor)
-    return bool(cited and cited.looks_like_file and cited.lines)
 
 
 def _check_turns(tx: Transaction, attestation: Attestation) -> AnchorCheck:

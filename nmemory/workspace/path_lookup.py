@@ -37,9 +37,6 @@ def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int
         # An anchor may be passed on as it is, with its lines.
         text = cited.path if (cited := citation(text)) and not cited.repository else text
     place = _resolve(roots, text)
-    # As in .gitignore, `/src` may mean the one at the top.
-    if place.path is None and not os.path.lexists(text) and os.path.lexists(f"{roots.top}/.{text}"):
-        place = _resolve(roots, text.lstrip("/"))
     likely = _likely_files(tx, fence, roots, text, place) if _is_absolute(text) else []
     return {n for path in (place, *likely) for n in _notes(tx, fence, roots, path, text, None)}
 
@@ -134,10 +131,8 @@ def _likely_files(
         starts = range(1, len(names) - (not _is_absolute(text)))
         ends = ["/".join(names[at:]) for at in (0, *starts) if ".." not in names[at:]]
         files = [path for path in ends if path in known or os.path.isfile(f"{top}/{path}")][:1]
-    is_clear = len(files) <= _MOST_NAMESAKES
-    return (
-        [CheckoutPath(path, slashed(os.path.join(top, path))) for path in files] if is_clear else []
-    )
+    places = [CheckoutPath(path, slashed(os.path.join(top, path))) for path in files]
+    return places if len(places) <= _MOST_NAMESAKES else []
 
 
 def _is_absolute(path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nmemory.team import anchor_checks, note_file
+from nmemory.team import note_file, sharing
 
 CLEAN = """---
 kind: failure_pattern
@@ -69,6 +69,6 @@ def test_it_reads_as_a_clean_one(tmp_path, saved):
 def test_a_bad_one_is_named_with_its_cause(tmp_path, saved, why):
     parsed(tmp_path, CLEAN)
     (tmp_path / ".nmemory/bad.md").write_bytes(saved.encode() if isinstance(saved, str) else saved)
-    report = anchor_checks.check_all(str(tmp_path))
+    report = sharing.check_all(str(tmp_path))
     assert [it.path for it in report.notes] == [".nmemory/note.md"]
     assert why in report.skipped[".nmemory/bad.md"]

@@ -10,7 +10,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.review import owner_verbs
 from nmemory.review.review_queue import ReviewQueue
-from nmemory.team import anchor_checks, sharing
+from nmemory.team import sharing
 from tests.team.conftest import APP
 from tests.team.test_trust import commit
 
@@ -22,7 +22,7 @@ def share(caller, *ids):
 
 
 def warnings(top):
-    return [it.check.warning for it in anchor_checks.check_all(str(top)).notes]
+    return [it.check.warning for it in sharing.check_all(str(top)).notes]
 
 
 def test_a_file_reads_well_and_has_nothing_of_this_machine(me, top):
@@ -74,10 +74,10 @@ def test_an_author_who_names_the_project_gets_the_note_once(me, inside, top):
 @pytest.mark.parametrize("anchor", ["app.py", "app.py::send", "app.py#L6-L7"])
 def test_every_kind_of_anchor_is_checked(me, top, anchor):
     path = top / share(me, me.add(RETRIES, anchor=anchor))[0].path
-    assert anchor_checks.check_all(str(top)).notes[0].check.drift == "unchanged"
+    assert sharing.check_all(str(top)).notes[0].check.drift == "unchanged"
     (top / "app.py").write_text((top / "app.py").read_text().replace("sleep(1)", "sleep(9)"))
     assert warnings(top) == ["the cited lines have changed"]
-    anchor_checks.renew(str(top), path.name)
+    sharing.renew(str(top), path.name)
     assert warnings(top) == [None]
 
 
@@ -119,10 +119,10 @@ def test_the_check_follows_moved_lines_and_stops_at_changed_ones(me, top):
     app = top / "app.py"
     app.write_bytes(b"# A new first line\r\n" + app.read_bytes().replace(b"\n", b"\r\n"))
     assert warnings(top) == [None]
-    assert anchor_checks.renew(str(top), path.name) == "app.py:4"
+    assert sharing.renew(str(top), path.name) == "app.py:4"
     app.write_text(app.read_text().replace("RETRIES = 3", "RETRIES = 5"))
     assert warnings(top) == ["the cited lines have changed"]
-    anchor_checks.renew(str(top), path.name)
+    sharing.renew(str(top), path.name)
     assert warnings(top) == [None]
     app.unlink()
     assert warnings(top) == ["the cited file is missing"]
@@ -195,7 +195,7 @@ def test_ending_a_shared_note_names_the_file_that_teammates_still_get(me, top, h
 def test_review_tells_of_shared_files_that_fail_the_check(me, put):
     put("gone", RETRIES, anchor="gone.py:3")
     put("bad", RETRIES, kind="rumour")
-    assert "2 files to mend" in ReviewQueue(me.context, EVERYTHING).warning()
+    assert "files to mend: 2" in ReviewQueue(me.context, EVERYTHING).warning()
 
 
 def test_a_new_version_does_not_delete_an_edit(me, top):
@@ -233,11 +233,11 @@ def test_a_renewal_never_pins_other_lines(me, top, is_committed, as_a_release_wr
     (top / "app.py").write_text("import os\nimport re\n" + APP.replace("3", "5"))
     if not is_committed:
         with pytest.raises(NMemoryError, match="could not follow"):
-            anchor_checks.renew(str(top), path.name)
+            sharing.renew(str(top), path.name)
         assert warnings(top) == ["the cited lines have changed"]
         edited = path.read_text().replace("anchor: app.py:3", "anchor: app.py:5")
         path.write_text(re.sub("fingerprint: 'lines.*\n", "", edited))
-    assert anchor_checks.renew(str(top), path.name) == "app.py:5"
+    assert sharing.renew(str(top), path.name) == "app.py:5"
     assert warnings(top) == [None]
 
 
@@ -246,21 +246,23 @@ def test_a_renewal_refuses_deleted_lines_and_takes_an_anchor_edited_by_hand(me, 
     path = top / share(me, me.add(RETRIES, anchor="app.py:3"))[0].path
     (top / "app.py").write_text(APP.replace("RETRIES = 3\n", ""))
     with pytest.raises(NMemoryError, match="could not follow"):
-        anchor_checks.renew(str(top), path.name)
+        sharing.renew(str(top), path.name)
     path.write_text(path.read_text().replace("anchor: app.py:3", "anchor: app.py:5-6"))
-    assert anchor_checks.renew(str(top), path.name) == "app.py:5-6"
+    assert sharing.renew(str(top), path.name) == "app.py:5-6"
 
 
 def test_a_source_in_the_home_folder_is_not_shared(me, top, sandbox):
     me.environ["HOME"] = str(sandbox.home)
     with pytest.raises(NMemoryError, match="only this machine has"):
         share(me, me.add(RETRIES, source=f"read in {sandbox.home}/clients/acme.md"))
+    (done,) = share(me, me.add("Money is kept in cents", source="~/clients/acme/notes.md"))
+    assert "source: notes.md\n" in (top / done.path).read_text()
 
 
 def test_a_renewal_keeps_the_line_endings(top, put):
     path = put("note", RETRIES, anchor="app.py:3")
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    anchor_checks.renew(str(top), path.name)
+    sharing.renew(str(top), path.name)
     assert path.read_bytes().count(b"\r\n") == path.read_bytes().count(b"\n") == 6
 
 
@@ -278,10 +280,3 @@ def test_a_secret_that_an_earlier_version_stored_is_not_shared(me, top, monkeypa
 def test_a_masked_note_is_shared(me, top):
     own = me.add("Run mysql -u root -pS3cr3tPw9x with password=hunter2hunter2 <private>x</private>")
     assert "[masked]" in (top / share(me, own)[0].path).read_text()
-
-
-def test_a_file_that_git_ignores_is_named(me, top):
-    results = share(me, me.add(RETRIES))
-    assert sharing.ignored_by_git(me.context, results) == []
-    (top / ".gitignore").write_text(".*/\n")
-    assert sharing.ignored_by_git(me.context, results) == [results[0].path]

@@ -8,7 +8,7 @@ from conformance.repositories import git
 from nmemory.hooks import adapters, dispatch, session_history
 from nmemory.hooks.protocol import Event
 from nmemory.review.git_scan import RenameFollower, git_scan
-from nmemory.team import anchor_checks, sharing
+from nmemory.team import sharing
 from tests.exchange.stores import merge_from_shell
 from tests.support import InProcess
 
@@ -90,23 +90,23 @@ def test_a_bad_place_is_refused(me, places):
 
 def test_a_shared_file_ties_places_for_a_teammate_and_for_ci(me, top, note, tmp_path):
     (shared,) = sharing.share(me.context, [note])
-    assert anchor_checks.check_all(str(top)).failures == 0
+    assert sharing.check_all(str(top)).failures == 0
     teammate = InProcess(tmp_path / "teammate.sqlite3", "auto", cwd=top)
     sharing.set_trust(teammate.context, is_trusted=True)
     assert 'with it: "app.py:3", "README.md:1"' in edit(teammate, top / "deploy.yml")
     teammate.close()
-    report = anchor_checks.check_all(str(top))
+    report = sharing.check_all(str(top))
     assert (report.failures, report.notes[0].check.left_behind) == (1, ("app.py:3", "README.md:1"))
-    anchor_checks.renew(str(top), shared.path.rpartition("/")[2])
-    assert anchor_checks.check_all(str(top)).failures == 0
+    sharing.renew(str(top), shared.path.rpartition("/")[2])
+    assert sharing.check_all(str(top)).failures == 0
 
 
 def test_a_place_written_by_hand_is_checked_once_renewed(me, top, note, put):
     put("tied", "Both say three", also_at="[app.py:3, README.md:1]")
-    assert anchor_checks.check_all(str(top)).notes[0].is_unchecked
-    anchor_checks.renew(str(top), "tied.md")
+    assert sharing.check_all(str(top)).notes[0].is_unchecked
+    sharing.renew(str(top), "tied.md")
     edit(me, top / "app.py")
-    assert anchor_checks.check_all(str(top)).notes[0].check.left_behind == ("README.md:1",)
+    assert sharing.check_all(str(top)).notes[0].check.left_behind == ("README.md:1",)
     put("tied", "Both say three", also_at="[/etc/app.conf]")
-    skipped = anchor_checks.check_all(str(top)).skipped
+    skipped = sharing.check_all(str(top)).skipped
     assert "outside the repository" in skipped[".nmemory/tied.md"]
