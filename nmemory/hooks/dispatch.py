@@ -44,5 +44,4 @@ def answer(
     if event.command or event.failure:
         output = output.followed_by(command_notes.answer(context, event, host, shown))
         shown = shown | set(output.capsules)
-    later = notes_and_rules.answer(context, event, host, shown, captures, budget)
-    return output.followed_by(later)
+    return output.followed_by(notes_and_rules.answer(context, event, host, shown, captures, budget))

@@ -26,7 +26,7 @@ T = TypeVar("T")
 Table = dict[str, Any]
 
 # What reading an invalid text raises.
-_INVALID = (ValueError, ArithmeticError, RecursionError, TOMLKitError, yaml.YAMLError)
+_INVALID = (ValueError, RecursionError, TOMLKitError, yaml.YAMLError)
 _CHANGES_OTHER_KEYS = "an edit would change the meaning of its other keys"
 
 
@@ -56,12 +56,11 @@ class Language:
 class Json(Language):
     name = "JSON"
 
-    def read(self) -> Any:
-        return json.loads(commented_json.as_strict_json(self.text).rstrip() or "{}")
+    def read(self, **options: Any) -> Any:
+        return json.loads(commented_json.as_strict_json(self.text).rstrip() or "{}", **options)
 
     def written(self, data: Table) -> str:
-        strict = commented_json.as_strict_json(self.text).strip() or "{}"
-        json.loads(strict, object_pairs_hook=self._refuse_repeats)
+        self.read(object_pairs_hook=self._refuse_repeats)
         return commented_json.edited(self.text, data)
 
     def comments(self) -> list[str]:
@@ -96,18 +95,15 @@ class Yaml(Language):
     def written(self, data: Table) -> str:
         # Whole lines are changed, so that comments stay. YAML has many forms, hence the checks.
         lines = [f"{line}\n" for line in self.text.removesuffix("\n").split("\n") if self.text]
-        try:
+        with suppress(*_INVALID):
             root = yaml.compose(self.text, yaml.SafeLoader)
             _update_mapping(lines, root.value if root else [], self.read(), data, len(lines))
             edited = Yaml("".join(lines))
-            is_right = edited.read() == data
-        except _INVALID:
-            is_right = False
-        if not is_right:
-            raise CannotEdit(_CHANGES_OTHER_KEYS)
-        if not set(self.comments()) <= set(edited.comments()):
-            raise CannotEdit("writing it back would lose a comment")
-        return edited.text
+            if not set(self.comments()) <= set(edited.comments()):
+                raise CannotEdit("writing it back would lose a comment")
+            if edited.read() == data:
+                return edited.text
+        raise CannotEdit(_CHANGES_OTHER_KEYS)
 
 
 class Plugin(Language):
@@ -117,9 +113,8 @@ class Plugin(Language):
     _BEFORE = "\nconst SETTINGS = "
 
     def read(self) -> Any:
-        if not self.text.strip():
-            return {}
-        return json.JSONDecoder().raw_decode(self.text.partition(self._BEFORE)[2])[0]
+        settings = self.text.partition(self._BEFORE)[2] if self.text.strip() else "{}"
+        return json.JSONDecoder().raw_decode(settings)[0]
 
     def written(self, data: Table) -> str:
         code = (Path(__file__).parents[1] / "hooks/opencode.js").read_text()
@@ -250,9 +245,7 @@ def plain_copy(value: T) -> T:
 
 def read_key(table: Table, key: str, kind: type[T]) -> T:
     """Return the list or table under a key. If there is none, return an empty one, unattached."""
-    value = table.get(key)
-    if value is None:
-        return kind()
+    value = kind() if table.get(key) is None else table[key]
     if not isinstance(value, kind):
         expected = "a list" if kind is list else "a table of settings"
         raise CannotEdit(f"its {key!r} is not {expected}")

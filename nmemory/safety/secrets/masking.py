@@ -9,7 +9,7 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from nmemory.safety.private_blocks import pieces_around, private_spans, without_spans
-from nmemory.safety.secrets import by_name, by_position, known_keys
+from nmemory.safety.secrets import by_form, by_name
 from nmemory.safety.secrets.secret_names import find_names
 from nmemory.safety.secrets.secret_values import MARKER, may_hold_random
 from nmemory.text.patterns import Span, compiled
@@ -65,13 +65,13 @@ def _secret_spans(text: str) -> list[Span]:
     if not text.isascii():
         text = compiled(_FANCY_PUNCTUATION).sub(lambda match: _PLAIN[match[0]], text)
     lowered, is_random = text.lower(), may_hold_random(text) or "Bearer " in text
-    spans = known_keys.key_spans(text)
-    spans += by_position.login_spans(text)
+    spans = by_form.key_spans(text)
+    spans += by_form.login_spans(text)
     # Where nothing looks random, a secret needs a sign that assigns or quotes it.
-    if is_random or "=" in text or ":" in text or ">" in text or "'" in text or '"' in text:
+    if is_random or any(sign in text for sign in ":=>'\"`"):
         spans += by_name.named_spans(text, lowered, find_names(text, lowered, not is_random))
     if is_random:
-        spans += by_position.placed_spans(text, lowered)
+        spans += by_form.placed_spans(text, lowered)
         # This one knows least where a secret starts, so it gets what the others leave.
-        return spans or list(by_position.argument_spans(text))
+        return spans or list(by_form.argument_spans(text))
     return spans

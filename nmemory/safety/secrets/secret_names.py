@@ -133,9 +133,8 @@ def _name_around_stem(text: str, lowered: str, start: int) -> Name | None:
     strength = _strength(word, before, text[start:end].isupper(), _is_word_edge(text, start))
     if strength and is_plural:
         return _whole_name(lowered, start, end + 1, min(strength, Strength.TOKEN))
-    if strength and _is_word_edge(text, end):
-        return _whole_name(lowered, start, end, strength)
-    return None
+    is_whole_word = _is_word_edge(text, end)
+    return _whole_name(lowered, start, end, strength) if strength and is_whole_word else None
 
 
 def _strength(word: str, before: str, in_capitals: bool, starts_word: bool) -> Strength | None:
