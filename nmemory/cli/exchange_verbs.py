@@ -1,92 +1,22 @@
-"""The verbs that carry notes out of the store or into it: `export`, `merge` and `sync`."""
+"""`nmemory merge` and `nmemory sync`, which exchange records with other stores."""
 
 import json
-import sys
 from contextlib import nullcontext
 from os.path import expanduser
 
 from nmemory.cli.options import Command
-from nmemory.cli.output import emit, in_verbs, warn, write, write_lines
-from nmemory.context import Context
+from nmemory.cli.output import emit, warn, write_lines
 from nmemory.exchange import mirror, ssh
 from nmemory.exchange.apply import Tally
-from nmemory.exchange.dump import dump_lines_of
 from nmemory.exchange.folder_sync import FolderSync, sync_folder
 from nmemory.exchange.merge import MergeRequest, merge
-from nmemory.exchange.selection import project_dump
-from nmemory.export.markdown_export import ExportRequest, exported
-from nmemory.export.page import exported_page
 from nmemory.records.replies import counted
 from nmemory.records.times import local_time
-from nmemory.store import listing, meta, old_copies, sync_records
+from nmemory.store import meta, old_copies
 from nmemory.store.schema import FORMAT
 from nmemory.system.slash_paths import abspath
 
 _LAST_SYNC = "last sync"
-
-
-def run_export(command: Command) -> None:
-    """Write this project's notes to stdout, or with --all the whole store's.
-
-    $ nmemory export --no-stamp > memory.md
-    $ nmemory export --format html --project-prefix acme > memory.html
-    $ nmemory export --tags deploy > deploy.md
-    $ nmemory export --format dump > memory.jsonl
-    """
-    command.choice("--format", ("markdown", "html", "dump"), default="markdown")
-    command.scope(prefix=True)
-    command.words("--tags", "a page on one subject: the notes with all of these, in whole")
-    command.switch("--no-stamp", "leave out the time, so that the same store gives the same bytes")
-    command.switch("--include-local-only", "put local-only notes in a Markdown or HTML export too")
-    options = command.parse()
-    if options.format == "dump" and (options.project_prefix or options.tags):
-        command.error("a dump is of the whole store, or of one --project")
-    if options.format == "dump" and options.include_local_only:
-        command.error("no dump holds local-only notes; `nmemory backup` copies them")
-    request = command.request(ExportRequest, stamp=not options.no_stamp)
-    with command.open_store() as context:
-        if options.format == "dump":
-            _write_dump(context, context.default_fence.project)
-            return
-        export = exported_page if options.format == "html" else exported
-        with export(context, request, options.tags) as (pieces, warning):
-            if warning := warning or _unknown_tags_warning(context, request, options.tags):
-                warn(in_verbs(warning))
-            for piece in pieces:
-                write(piece)
-
-
-def _unknown_tags_warning(context: Context, request: ExportRequest, tags: list[str]) -> str | None:
-    """Return a warning if no note has the tags, so that a typo is no empty subject."""
-    if not tags:
-        return None
-    fence = context.fence(None, request.project_prefix)
-    with context.store.read() as tx:
-        if any(listing.newest_first(tx, fence, now=context.clock(), tags=tags)):
-            return None
-    return f"No note has all of these tags: {', '.join(tags)}."
-
-
-def _write_dump(context: Context, project: str | None) -> None:
-    """Write the shared records of one project, or of the whole store, as JSON lines."""
-    with context.store.read() as tx:
-        records = sync_records.everything(tx)
-        if project:
-            choice = project_dump(context, tx, project)
-            records = iter(choice.records)
-            if choice.personal:
-                warn(f"Left out {counted(choice.personal, 'global or personal note')}.")
-            if choice.left_out:
-                warn(
-                    f"warning: left out {counted(choice.left_out, 'note')} that something "
-                    "outside the project supersedes or falsifies. A store that has one from an "
-                    "earlier dump still takes it for current."
-                )
-        if sys.stdout.isatty():
-            for line in dump_lines_of(records):
-                write(line.decode())
-        else:
-            sys.stdout.buffer.writelines(dump_lines_of(records))
 
 
 def run_merge(command: Command) -> None:
@@ -124,7 +54,6 @@ def _in_words(tally: Tally, moved: str = "received") -> str:
         f"{tally.forgotten:,} forgotten": tally.forgotten,
         f"no new note, {counted(others, 'other change')} {moved}": others,
         f"{counted(tally.masked, 'secret')} masked": tally.masked,
-        f"{counted(tally.local_only, 'local-only note')} left behind": tally.local_only,
         f"{counted(tally.skipped, 'record')} skipped": tally.skipped,
     }
     return ", ".join(words for words, count in counts.items() if count) or f"nothing new {moved}"

@@ -36,9 +36,8 @@ def write_lines(*lines: str) -> None:
 
 def warn(message: str) -> None:
     """Print one line on stderr, after the program's name."""
-    sys.stderr.buffer.write(
-        f"nmemory: {escape_controls(message)}\n".encode(errors="backslashreplace")
-    )
+    line = f"nmemory: {escape_controls(message)}\n"
+    sys.stderr.buffer.write(line.encode(errors="backslashreplace"))
     sys.stderr.buffer.flush()
 
 
@@ -95,6 +94,7 @@ def progress(title: str) -> Iterator[Callable[[float], None]]:
         if sys.stderr.isatty():
             print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)
 
+    show(title)
     try:
         yield lambda share: show(f"{title}: {share:.0%}")
     finally:

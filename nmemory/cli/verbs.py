@@ -33,7 +33,7 @@ GROUPS = {
     "moving notes": {
         "share": ("share", "share notes with your team, as files in the repository"),
         "import": ("import_verb", "bring in notes, or another memory tool's data"),
-        "export": ("exchange_verbs", "write the store as Markdown, HTML or a dump"),
+        "export": ("export_verb", "write the store as Markdown, HTML or a dump"),
         "sync": ("exchange_verbs", "exchange with a mirror over SSH, or through a shared folder"),
         "merge": ("exchange_verbs", "merge another store or a dump into this one"),
         "backup": ("upkeep_verbs", "write a consistent copy"),
