@@ -145,6 +145,7 @@ def test_the_gate_can_be_turned_off(memory):
         ("We chose tokens", "which token did we choose", ["form:token", "form:choose"]),
         ("The websocket drops", "web socket drops", ["form:web", "form:socket", "drops"]),
         ("We parse the config once", "parseConfig", ["parse", "config"]),
+        ("IT owns the laptops", "does IT own laptops", ["it", "laptops"]),
         (
             "haproxy drains slowly",
             "load balancer drains",

@@ -25,12 +25,12 @@ _PUNCTUATION = "\"'“”„«»()*_¿¡.,:;!?"
 
 _LEAD_INS = ("and", "but", "so", "also", "now", "then", "just", "anyway", "btw", "ok", "please")
 _ASKING_A_FACT = ("what", "which", "where", "when", "who", "whose")
-_QUESTION_WORDS = (*_ASKING_A_FACT, "why", "how", "remind", "tell")
+_QUESTION_WORDS = (*_ASKING_A_FACT, "why", "how", "remind")
 _AUXILIARIES = ("do", "does", "did", "can", "could", "should", "is", "are")
 _MODALS = ("can", "could", "would", "will")
 _AFTER_HOW = ("many", "much", "long", "often", "old", "big", "large")
 # After "can you", these still ask for an answer.
-_ANSWERING = frozenset((*_QUESTION_WORDS, "explain", "recall", "remember", "say"))
+_ANSWERING = frozenset((*_QUESTION_WORDS, "tell", "explain", "recall", "remember", "say"))
 _POINTS_BACK = frozenset(("it", "its", "this", "that", "they", "them", "their", "those", "these"))
 # With these, a few plain words point at the conversation: "do the next one", "still broken".
 _STEERING = frozenset(("it", "that", "this", "one", "again", "still", "please", "ok", "yes"))
@@ -91,11 +91,12 @@ def _sort_lines(lines: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _looks_pasted(line: str) -> bool:
-    """Return whether a line ends as code does, or has few plain words."""
+    """Return whether a line is indented, ends as code does, or has few plain words."""
+    if line.startswith(("    ", "\t")) and not line.lstrip().startswith(("- ", "* ")):
+        return True
     tokens = line.strip().lstrip("-*#> ").split()
-    return line.rstrip().endswith((";", "{", "}")) or 2 * sum(map(_is_plain_word, tokens)) <= len(
-        tokens
-    )
+    is_code = line.rstrip().endswith((";", "{", "}"))
+    return is_code or 2 * sum(map(_is_plain_word, tokens)) <= len(tokens)
 
 
 def _is_plain_word(token: str) -> bool:
@@ -140,9 +141,11 @@ def asks(sentence: str) -> bool:
     first, second, *rest = _opening(sentence)
     if first in _MODALS and second == "you":
         return not _ANSWERING.isdisjoint(rest)
+    if first in ("remind", "tell") and second == "me":
+        return True
     if sentence.rstrip().endswith((".", "!")):
         # "When it fails, retry." is no question, but "How do I retry." is one.
-        return first in ("how", "why", "is", "can", "remind", "tell")
+        return first in ("how", "why", "is", "can")
     is_inverted = first in _AUXILIARIES and second in ("we", "you", "i", "there")
     return sentence.rstrip().endswith(("?", "？")) or first in _QUESTION_WORDS or is_inverted
 

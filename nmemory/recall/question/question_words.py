@@ -48,12 +48,15 @@ def subject_words(text: str, languages: Languages | None = None) -> list[str]:
             text = re.sub(_UNSPACED_GRAMMAR, " ", text)
         elif query_words(bare):
             text = bare.replace("何", " ")
+    # Capitals or backticks make a name of a function word: GROUP BY, `with`.
+    marked = re.findall(r"`\w+`" if text.isupper() else r"`\w+`|\b[A-Z]{2,3}\b", text)
+    names = set(query_words(" ".join(marked))) - {"ok", "or", "and", "not", "btw", "fyi"}
     # Most prompts are spared compiling these patterns.
     if any(hint in text for hint in ("'", "’", "e.g", "i.e")):
         text = re.sub(r"(?<=\w)['’](?:d|m)\b|\b(?:e\.g|i\.e|won['’]t)\b", " ", text)
     if any(hint in text for hint in ("we us", " app", " project", " repo", " codebase")):
         text = re.sub(_THIS_PROJECT, " ", text)
-    return [word for word in query_words(text) if word not in grammar]
+    return [word for word in query_words(text) if word in names or word not in grammar]
 
 
 def identifier_parts(text: str, is_known: Callable[[str], bool]) -> dict[str, list[str]]:
