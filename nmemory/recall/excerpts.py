@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Set
 
+from nmemory.records.replies import headline
 from nmemory.text.reversals import VERDICT
 from nmemory.text.words import fold, index_words
 
@@ -28,10 +29,11 @@ _BLOCK = (
 )
 
 
-def excerpt(content: str, words: Set[str], shown: str) -> str | None:
-    """Return the passage with the most of these words, or None if `shown` has them all."""
+def excerpt(content: str, words: Set[str]) -> str | None:
+    """Return the passage with the most of these words, or None if the headline has them all."""
+    shown = headline(content)
     # Without its ellipsis most headlines are ASCII, which needs no Unicode pattern compiled.
-    lacking = words - set(index_words(shown.removesuffix("…")))
+    lacking = words - set(index_words(shown[:-1])) if shown.endswith("…") else None
     if not lacking:
         return None
     pieces = _pieces_holding(content, words)

@@ -46,11 +46,8 @@ class NoteSearch:
     def _stored_first(self) -> Iterator[int]:
         """Yield the lane's order, with imported Markdown after the notes that someone stored."""
         imported = imported_files.notes_of(self._tx) & self.eligible
-        order, stored, waiting = (
-            self._lane.order(),
-            self.eligible - imported if imported else set(),
-            [],
-        )
+        stored = self.eligible - imported if imported else set()
+        order, waiting = self._lane.order(), []
         while stored and (number := next(order, None)):
             stored.discard(number)
             if number in imported:
@@ -66,10 +63,6 @@ class NoteSearch:
     def exclude(self, number: int, reason: str) -> None:
         self.eligible.discard(number)
         self._excluded[number] = reason
-
-    def drop(self, number: int) -> None:
-        """Leave out a note that another source offers too, without counting it as excluded."""
-        self.eligible.discard(number)
 
     def closest(self) -> list[int]:
         """Return every note that could become a near miss, best first."""
@@ -87,10 +80,11 @@ class NoteSearch:
         return bool(self._loaded)
 
     def ranked(self) -> Iterator[Result]:
+        """Yield the evidence, best first, checked only against its hash."""
         rank = 0
         while self.load_ahead():
             capsule = self._loaded.popleft()
-            hit = self._lane.hit(capsule.id, self.eligible)
+            hit = self._lane.hit(capsule.id)
             if self._request.is_weak(hit):
                 self.exclude(capsule.id, WEAK)
                 continue
@@ -98,7 +92,7 @@ class NoteSearch:
             if self._request.query_embedding is not None:
                 hit = hit._replace(fusion_rank=rank)
             if any(peer.offers_text_of(capsule) for peer in self._peers):
-                self.drop(capsule.id)
+                self.eligible.discard(capsule.id)
             else:
                 yield Result(Evidence.of(capsule), hit, capsule.decayed_weight(self._within.now))
 
@@ -107,11 +101,14 @@ class NoteSearch:
         return not self.eligible.isdisjoint(capsules.copies(self._tx, capsule.key))
 
     def checked(self, evidence: Evidence) -> Evidence:
+        """Return evidence with its anchor checked, and its labels, corrections and conflicts."""
         tx, now, capsule = self._tx, self._within.now, evidence.stored
         evidence = evidence.checked(tx, self.source.checkout, now, self._facts[capsule.id])
-        return self.source.add_conflicts(evidence) if self.source.add_conflicts else evidence
+        add_conflicts = self.source.add_conflicts
+        return self.source.named(add_conflicts(evidence) if add_conflicts else evidence)
 
     def summary(self) -> Recall:
+        """Return the counts, near misses and unmatched words, as a recall with no results."""
         near_misses = [] if self.eligible else self._near_misses()
         excluded = Counter(self._excluded.values())
         named = filter(None, (parse_id("cap", term) for term in self._request.searchable_terms()))
@@ -130,6 +127,6 @@ class NoteSearch:
         self._excluded.update({n: "corrupt" for n, capsule in loaded.items() if capsule.corrupt})
         intact = [loaded[n] for n in closest if n in loaded and not loaded[n].corrupt]
         return [
-            Result(Evidence.of(capsule), self._lane.hit(capsule.id, self.eligible))
+            Result(self.source.named(Evidence.of(capsule)), self._lane.hit(capsule.id))
             for capsule in intact[:NEAR_MISSES]
         ]

@@ -1,12 +1,16 @@
 """What a recall found, how much of it fits the budget, and the reply that it becomes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from nmemory.context import Context
 from nmemory.recall.excerpts import excerpt
 from nmemory.recall.lanes.lane import WEAK, Hit
 from nmemory.recall.recall_request import RetrieveRequest
+from nmemory.records.definitions import Capsule, Edge
 from nmemory.records.errors import NMemoryError
+from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import (
     FRAMED,
     Reply,
@@ -18,9 +22,12 @@ from nmemory.records.replies import (
     rounded,
     to_text,
 )
+from nmemory.store import capsules, edges
+from nmemory.store.transaction import Transaction
 from nmemory.workspace.evidence import Evidence
 
 NEAR_MISSES = 3
+_MOST_LINKED = 3
 
 
 class Result(NamedTuple):
@@ -40,9 +47,7 @@ class Result(NamedTuple):
 
     def with_excerpt(self) -> "Result":
         """Return this result with the passage that matched, if the headline does not show it."""
-        text, shown = self.evidence.text, headline(self.evidence.text)
-        passage = excerpt(text, self.hit.words, shown) if shown.endswith("…") else None
-        return self._replace(excerpt=passage)
+        return self._replace(excerpt=excerpt(self.evidence.text, self.hit.words))
 
     def reply(self) -> Reply:
         """Return this result as an entry of the reply's `results`."""
@@ -224,12 +229,44 @@ def within_budget(
     return list(results.values())
 
 
+def add_links(context: Context, tx: Transaction, results: list[Result], budget: int) -> None:
+    """Set `linked` in the results' entries: neighbours of their own project, or global ones."""
+    notes = (result.evidence.capsule for result in results if not result.evidence.prefix)
+    own = {note.id: note for note in notes if note and not is_shared(note.id)}
+    neighbours, now = edges.neighbours(tx, list(own)), context.clock()
+    if not neighbours:
+        return
+    ends = capsules.load(tx, {end for _, end, _ in neighbours} - context.withheld)
+    current = {note.id: note for note in ends if not (note.exclusion(now) or note.corrupt)}
+    budget -= sum(result.tokens for result in results)
+    entries = {result.evidence.id: result.entry or {} for result in results}
+    linked: dict[int, dict[int, Reply]] = defaultdict(dict)
+    for number, end, edge in neighbours:
+        other = current.get(end)
+        is_in_reach = other and (other.project == own[number].project or other.scope == "global")
+        if other and is_in_reach and len(linked[number]) < _MOST_LINKED:
+            link = _link(edge, other)
+            if (budget := budget - estimate_tokens(to_text({"linked": [link]}))) >= 0:
+                linked[number][end] = link
+                entries[capsule_id(number)]["linked"] = list(linked[number].values())
+
+
+def _link(edge: Edge, other: Capsule) -> Reply:
+    return {
+        "id": capsule_id(other.id),
+        "headline": first_words(other.content),
+        "edge": f"{capsule_id(edge.from_id)} {edge.kind} {capsule_id(edge.to_id)}",
+        "is_evidence": False,
+        **optional(instruction_taint=other.taint),
+    }
+
+
 def _measures(hit: Hit) -> Reply:
     """Return the figures that say how well a note matched, rounded for a reply."""
     measures = {
         "support": hit.support,
         "relevance": hit.relevance and rounded(hit.relevance),
-        "bm25": hit.bm25 and float(f"{hit.bm25:.3g}"),
+        "bm25": float(f"{hit.bm25:.3g}") if hit.bm25 else None,
         "vector_similarity": hit.similarity and rounded(hit.similarity, 4),
         "fusion_rank": hit.fusion_rank,
     }

@@ -1,11 +1,7 @@
 """memory_retrieve: evidence with its source, or a plain statement that there is none.
 
-Every recall takes the same steps, which `_search` lists:
-
-1. `sources` opens each place that is searched.
-2. `gather` finds the matches in all of them, by way of `lanes`, and has them judged together.
-3. `combine` puts them in one order, and checks each as its turn comes.
-4. `results` keeps those that fit the budget, and renders the reply.
+Every recall opens its `sources`, has `gather` find, judge and order their matches by way of
+`lanes`, and keeps the `results` that fit the budget.
 """
 
 from collections.abc import Container
@@ -13,11 +9,9 @@ from typing import TYPE_CHECKING
 
 from nmemory.context import Context, matches_elsewhere
 from nmemory.embedding import indexing
-from nmemory.recall import combine
-from nmemory.recall.gather import gather
-from nmemory.recall.links import add_links
+from nmemory.recall.gather import gather, search_turns
 from nmemory.recall.recall_request import Query, RetrieveRequest
-from nmemory.recall.results import AsLine, Recall, within_budget
+from nmemory.recall.results import AsLine, Recall, add_links, within_budget
 from nmemory.recall.sources import OtherStoreError, Source, open_sources
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
@@ -45,15 +39,19 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
             if within.fence.may_be_new:
                 warning = context.related_notice(tx)
             if not request.include_transcripts and sessions.turn_count(tx):
-                transcripts = Source(tx, Checkout(context.roots, tx), is_transcripts=True)
-                with gather([transcripts], Query(request, within)) as [search]:
-                    recall = recall._replace(matching_turns=search.summary().matched)
+                turns = search_turns(
+                    Source(tx, Checkout(context.roots, tx)), Query(request, within)
+                )
+                recall = recall._replace(matching_turns=turns.summary().matched)
         if has_others:
             widened = context._replace(default_fence=EVERYTHING, also=())
             elsewhere = look_up(widened, request).matched
     warning = one_warning(warning, matches_elsewhere(elsewhere), _repeated_miss(context, recall))
-    warnings = (warning, recall.team_notice, recall.model_fault, _unindexed_warning(unindexed))
-    return recall._replace(warning=one_warning(*warnings))
+    warning = one_warning(warning, recall.team_notice, recall.model_fault)
+    if unindexed:
+        advice = "can be found only by words until `nmemory model index` has run."
+        warning = one_warning(warning, f"{counted(unindexed, 'note')} {advice}")
+    return recall._replace(warning=warning)
 
 
 def look_up(
@@ -92,14 +90,13 @@ def _search(
 ) -> Recall:
     """Gather from every source, then order, check and trim the matches."""
     with (
-        open_sources(context, query, skipped) as (sources, team_notice),
+        open_sources(context, query.within, skipped) as (sources, team_notice),
         gather(sources, query) as searches,
     ):
-        ordered = combine.in_one_order(searches, query)
-        results = within_budget(combine.checked(ordered), query.request, as_line)
+        results = within_budget(searches.results(), query.request, as_line)
         if not as_line:
             add_links(context, sources[0].tx, results, query.request.token_budget)
-        return combine.summed_up(searches, results, query)._replace(team_notice=team_notice)
+        return searches.summed_up(results)._replace(team_notice=team_notice)
 
 
 def _filter(context: Context, request: RetrieveRequest) -> Filter:
@@ -112,9 +109,7 @@ def _encode_question(
 ) -> "tuple[EncodedQuestion | None, str | None]":
     """Return the question's vector if a model is in use, or else why that model gave none."""
     question = request.searchable_question()
-    if not question:
-        return None, None
-    if not (folder := indexing.chosen_folder(context)):
+    if not (question and (folder := indexing.chosen_folder(context))):
         return None, None
     from threading import Thread
 
@@ -175,8 +170,3 @@ def _repeated_miss(context: Context, recall: Recall) -> str | None:
     counts[hash(asked)] = count
     advice = "Find the answer elsewhere, and store it."
     return f"This has now found no evidence {count} times. {advice}" if count >= 3 else None
-
-
-def _unindexed_warning(count: int) -> str:
-    advice = "can be found only by words until `nmemory model index` has run."
-    return f"{counted(count, 'note')} {advice}" if count else ""

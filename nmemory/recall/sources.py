@@ -1,4 +1,4 @@
-"""Opens what a recall reads: the user's store, shared notes, `--also` stores and transcripts."""
+"""Opens what a recall reads: the user's store, the team's shared notes and `--also` stores."""
 
 from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -6,10 +6,10 @@ from functools import partial
 from typing import NamedTuple
 
 from nmemory.context import Context
-from nmemory.recall.recall_request import Query
 from nmemory.records.errors import NMemoryError
 from nmemory.store import other_stores
 from nmemory.store.connection import translated
+from nmemory.store.search import Filter
 from nmemory.store.transaction import Transaction
 from nmemory.team import serving
 from nmemory.workspace.drift import Checkout, OtherStoreCheckout
@@ -35,8 +35,6 @@ class Source(NamedTuple):
     prefix: str = ""
     # The store that its results name. It is None unless several stores are read.
     path: str | None = None
-    # Whether the turns of transcripts are searched, and not the notes.
-    is_transcripts: bool = False
     has_vectors: bool = True
     # How many matches of a question are read in full, if that is fewer than usual.
     most_read: int | None = None
@@ -56,25 +54,23 @@ class Source(NamedTuple):
 
 @contextmanager
 def open_sources(
-    context: Context, query: Query, skipped: Container[str]
+    context: Context, within: Filter, skipped: Container[str]
 ) -> Iterator[tuple[list[Source], str | None]]:
     """Yield the sources, the user's store first, and a notice of shared notes that are not served.
 
     `skipped` has the paths of the `--also` stores to leave out.
     """
     with ExitStack() as stack:
-        team = stack.enter_context(serving.reading(context, query.within.fence))
-        tx = stack.enter_context(context.read(query.within.fence))
+        team = stack.enter_context(serving.reading(context, within.fence))
+        tx = stack.enter_context(context.read(within.fence))
         path = context.store.path if context.also else None
         own = Source(tx, Checkout(context.roots, tx), path=path, withheld=context.withheld)
         sources = [own]
         if notes := team.notes:
-            own = own._replace(add_conflicts=partial(notes.compared, own=tx, now=query.within.now))
+            own = own._replace(add_conflicts=partial(notes.compared, own=tx, now=within.now))
             shared = own._replace(tx=notes.tx, checkout=notes.checkout, has_vectors=False)
             sources = [own, shared._replace(most_read=_SHARED_NOTES_READ)]
         sources += [_open_other(stack, context, p) for p in context.also if p not in skipped]
-        if query.request.include_transcripts:
-            sources.append(own._replace(is_transcripts=True))
         yield sources, team.notice
 
 

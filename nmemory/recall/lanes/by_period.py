@@ -5,9 +5,9 @@ for the last handoff. Such a question is recognised only if each of its words is
 """
 
 import re
-from collections.abc import Iterator, Set
+from functools import partial
 
-from nmemory.recall.lanes.lane import Hit, Lane, MatchReason, united
+from nmemory.recall.lanes.lane import Hit, ListedLane, MatchReason, united
 from nmemory.recall.question import date_phrases
 from nmemory.recall.question.question_words import subject_words
 from nmemory.records.definitions import Kind
@@ -46,43 +46,28 @@ _RESUMING = """leave left stop pick continue resume carry start last latest prev
     handoff yesterday today night week"""
 
 
-class PeriodLane(Lane):
-    """The notes of a period, or the last handoff, newest first. Each answers in full."""
-
-    def __init__(self, tx: Transaction, matches: Matches, hit: Hit) -> None:
-        self._tx, self.matches, self._hit = tx, matches, hit
-
-    def order(self) -> Iterator[int]:
-        return search.latest_first(self._tx, self.matches.eligible)
-
-    def hit(self, number: int, eligible: Set[int]) -> Hit:
-        return self._hit
-
-
 def period_lane(
     tx: Transaction, within: Filter, question: str | None, checkout: Checkout
-) -> PeriodLane | None:
+) -> ListedLane | None:
     """Return the lane for a request that asks only about a time, or None if it has a subject."""
     if question is None:
-        return PeriodLane(tx, search.among(tx, within), Hit([]))
+        return ListedLane(search.among(tx, within), partial(search.latest_first, tx), Hit([]))
     if len(question) > _LONGEST_QUESTION:
         return None
-    words = query_words(question)
-    handoff = _last_handoff(tx, within, question, words, checkout)
-    return handoff or _recap(tx, within, question, words)
+    return _last_handoff(tx, within, question, checkout) or _recap(tx, within, question)
 
 
 def _last_handoff(
-    tx: Transaction, within: Filter, question: str, words: list[str], checkout: Checkout
-) -> PeriodLane | None:
+    tx: Transaction, within: Filter, question: str, checkout: Checkout
+) -> ListedLane | None:
     """Return the last handoff, if the question asks where work was left off.
 
     Any further subject, as in "where did we leave off on the importer", must be in the handoff.
     """
+    words = re.findall(r"\w+", question.lower())
     # Most prompts are turned away before the pattern is compiled.
-    if {"off", "were", "was", "did", "had", "last", "latest", "previous"}.isdisjoint(words):
-        return None
-    if not re.search(_LEAVING_OFF, " ".join(re.findall(r"\w+", question.lower()))):
+    hints = {"off", "were", "was", "did", "had", "last", "latest", "previous"}
+    if hints.isdisjoint(words) or not re.search(_LEAVING_OFF, " ".join(words)):
         return None
     handoffs = [capsule.id for capsule, _ in sessions.handoffs(tx, within.fence, within.now)]
     if own := own_handoff(tx, checkout, within.fence, within.now):
@@ -92,11 +77,16 @@ def _last_handoff(
     for word in subject:
         eligible &= _notes_with(tx, within, [word]).eligible
     hit = Hit([MatchReason("exact", word) for word in ("handoff", *subject)], support=1.0)
-    return PeriodLane(tx, Matches(eligible, {}), hit) if eligible else None
+    return (
+        ListedLane(Matches(eligible, {}), partial(search.latest_first, tx), hit)
+        if eligible
+        else None
+    )
 
 
-def _recap(tx: Transaction, within: Filter, question: str, words: list[str]) -> PeriodLane | None:
+def _recap(tx: Transaction, within: Filter, question: str) -> ListedLane | None:
     """Return a period's notes, if the question only asks what was done or decided in it."""
+    words = query_words(question)
     if set(_LOOKING_BACK.split()).isdisjoint(words) or "when" in words:
         return None
     time_words, period = _period_in(question, words, within.now)
@@ -110,19 +100,16 @@ def _recap(tx: Transaction, within: Filter, question: str, words: list[str]) -> 
         since = period.first if within.since is None else max(period.first, within.since)
         until = period.last if within.until is None else min(period.last, within.until)
         within = within._replace(since=since, until=until)
-    if kind := next(iter(kinds), None):
-        by_kind = (
-            [search.among(tx, within._replace(kind=kind))] if within.kind in (None, kind) else []
-        )
-        matches = united([*by_kind, _notes_with(tx, within, asked)])
-    else:
-        matches = search.among(tx, within)
+    kind = next(iter(kinds), None)
+    matches = _notes_with(tx, within, asked)
+    if within.kind in (None, kind) or not kind:
+        matches = united([matches, search.among(tx, within._replace(kind=kind or within.kind))])
     reasons = [MatchReason("kind", kind)] if kind else []
     hit = Hit(reasons + [MatchReason("date", word) for word in time_words], support=1.0)
     # A note of another time may still name this one: "In April we decided on tabs."
     if not matches.eligible and _notes_with(tx, unbounded, time_words).eligible:
         return None
-    return PeriodLane(tx, matches, hit)
+    return ListedLane(matches, partial(search.latest_first, tx), hit)
 
 
 def _period_in(question: str, words: list[str], now: int) -> tuple[list[str], Period | None]:

@@ -92,7 +92,7 @@ class QuestionLane(Lane):
         unread = self.matches.eligible.difference(self._ranks)
         yield from self._best_first({number: self._candidates.score[number] for number in unread})
 
-    def hit(self, number: int, eligible: Set[int]) -> Hit:
+    def hit(self, number: int) -> Hit:
         if number not in self.readings:
             self._read({number})
             self._support[number] = judge.support(self.prompt, self.readings[number], self.rivals)
@@ -106,14 +106,12 @@ class QuestionLane(Lane):
         if self._meaning:
             reasons += self._meaning.reasons(reading.closeness)
         by_term = {term: reason for term in self._terms if (reason := term.reason(number))}
-        best = max((rank for n, rank in self._ranks.items() if n in eligible), default=0.0)
         return Hit(
             [*reasons, *by_term.values()],
             question.spellings(reading.covered).union(*(term.words for term in by_term)),
             question.other_than(reading.covered),
-            relevance=min(1.0, self._rank(number) / best) if best else 1.0,
             support=self._support[number],
-            score=reading.score,
+            score=self._rank(number),
         )
 
     def unmatched(self, numbers: Set[int]) -> list[str]:

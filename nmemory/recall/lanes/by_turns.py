@@ -31,7 +31,7 @@ class TurnSearch:
     """The turns that match a query, read and judged by how much of the question they cover."""
 
     def __init__(self, source: Source, query: Query) -> None:
-        self.source, tx = source, source.tx
+        self._source, tx = source, source.tx
         self._request = request = query.request
         known = Vocabulary(sessions.turn_count(tx), [WordIndex(partial(turns.forms, tx))], [])
         question = request.searchable_question() or ""
@@ -54,9 +54,6 @@ class TurnSearch:
     def ranked(self) -> Iterator[Result]:
         return self._results(None)
 
-    def checked(self, evidence: Evidence) -> Evidence:
-        return evidence
-
     def summary(self) -> Recall:
         groups, evidence = self._by_exclusion, self._by_exclusion[None]
         vouching = evidence or chain(*groups.values())
@@ -68,7 +65,8 @@ class TurnSearch:
         return Recall(self._request, [], len(evidence), excluded, near_misses, unmatched)
 
     def _results(self, exclusion: str | None) -> Iterator[Result]:
-        return (Result(as_evidence(placed), hit) for placed, hit in self._by_exclusion[exclusion])
+        for placed, hit in self._by_exclusion[exclusion]:
+            yield Result(self._source.named(as_evidence(placed)), hit)
 
     def _choices(self) -> list[Words]:
         """Return what the index is asked for: the question's weightiest words, and the terms."""

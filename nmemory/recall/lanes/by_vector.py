@@ -41,26 +41,25 @@ class FusedLane(WrappingLane):
         self._by_words = frozenset(words.matches.eligible)
         self.matches = Matches(set(self._by_words), dict(words.matches.excluded))
         self._cosines: dict[int, float] = {}
-        passed_over = 0
+        places = request.vector_k
         for number, cosine, reason in _nearest(tx, within, request, unverified):
-            is_similar = cosine >= request.min_similarity
-            if len(self._cosines) + passed_over == request.vector_k:
+            if not places:
                 break
+            places -= not reason
+            is_similar = cosine >= request.min_similarity
             if reason and is_similar:
                 self.matches.excluded[number] = reason
             elif not reason and (is_similar or number in self._by_words):
                 self._cosines[number] = cosine
                 self.matches.eligible.add(number)
                 self.matches.excluded.pop(number, None)
-            elif not reason:
-                passed_over += 1
 
     def order(self) -> Iterator[int]:
         scores = {number: 1 / (_DAMPING + rank) for rank, number in enumerate(self._cosines, 1)}
         # The order by words is needed only as far as the last note that is in both lanes,
         # and as far as a note in it could still outrank one found by vector alone.
         awaited = set(self._by_words.intersection(scores))
-        by_words = self._words.order()
+        by_words = filter(self._by_words.__contains__, self._words.order())
         for rank, number in enumerate(by_words, 1):
             scores[number] = scores.get(number, 0) + 1 / (_DAMPING + rank)
             awaited.discard(number)
@@ -69,9 +68,9 @@ class FusedLane(WrappingLane):
         yield from sorted(scores, key=lambda number: (-scores[number], number))
         yield from by_words
 
-    def hit(self, number: int, eligible: Set[int]) -> Hit:
+    def hit(self, number: int) -> Hit:
         is_known = number in self._by_words or number in self._words.matches.excluded
-        hit = self._words.hit(number, self._by_words) if is_known else Hit([])
+        hit = self._words.hit(number) if is_known else Hit([])
         return hit._replace(similarity=self._cosines.get(number))
 
 

@@ -1,6 +1,7 @@
-"""The interface of a lane, which is one way of finding notes, and the parts that lanes share."""
+"""The interface of a lane, which is one way of finding notes, and the two simplest lanes."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Literal, NamedTuple, Protocol
@@ -40,13 +41,14 @@ class Hit(NamedTuple):
     # The indexed words behind those reasons.
     words: Set[str] = frozenset()
     missing_terms: tuple[str, ...] = ()
-    # Its score as a share of the first result's.
+    # Its score as a share of the first result's. `gather` sets it.
     relevance: float | None = None
+    # It is 0 for a match by `asked_as` alone.
     bm25: float | None = None
     support: float | None = None
     similarity: float | None = None
     fusion_rank: int | None = None
-    # Its score by the words of a question, which compares only among sources judged together.
+    # What a question's matches are ordered by. It compares only among sources judged together.
     score: float | None = None
 
     @property
@@ -59,15 +61,15 @@ class Hit(NamedTuple):
 
 
 class Lane(Protocol):
-    """One way of finding and ranking the notes of one source. Callers never change `matches`."""
+    """One way of finding and ranking the notes of one source."""
 
     matches: Matches
 
     def order(self) -> Iterator[int]:
         """Yield the eligible notes, best first, doing the work only as they are asked for."""
 
-    def hit(self, number: int, eligible: Set[int]) -> Hit:
-        """Return why a note matched, with its relevance beside the best still `eligible`."""
+    def hit(self, number: int) -> Hit:
+        """Return why a note matched."""
 
     def unmatched(self, numbers: Set[int]) -> list[str]:
         """Return the terms, or the words of the question, that none of these notes matches."""
@@ -83,9 +85,6 @@ class WrappingLane(Lane):
 
     _words: Lane
 
-    def hit(self, number: int, eligible: Set[int]) -> Hit:
-        return self._words.hit(number, eligible)
-
     def unmatched(self, numbers: Set[int]) -> list[str]:
         return self._words.unmatched(numbers)
 
@@ -93,16 +92,23 @@ class WrappingLane(Lane):
         return self._words.closest()
 
 
-class VerifiedLane(WrappingLane):
-    """Another lane, less the notes that `verified_only` rules out."""
+class ListedLane(Lane):
+    """Notes that all match in full and for one reason: they are on a file, or of a period."""
 
-    def __init__(self, words: Lane, unverified: Set[int]) -> None:
-        self._words = words
-        excluded = words.matches.excluded | dict.fromkeys(unverified, UNVERIFIED)
-        self.matches = Matches(words.matches.eligible - unverified, excluded)
+    def __init__(
+        self, matches: Matches, in_order: Callable[[set[int]], Iterable[int]], hit: Hit
+    ) -> None:
+        self.matches, self._in_order, self._hit = matches, in_order, hit
 
     def order(self) -> Iterator[int]:
-        return filter(self.matches.eligible.__contains__, self._words.order())
+        return iter(self._in_order(self.matches.eligible))
+
+    def hit(self, number: int) -> Hit:
+        return self._hit
+
+    def unmatched(self, numbers: Set[int]) -> list[str]:
+        paths = [reason.text for reason in self._hit.reasons if reason.kind == "path"]
+        return [] if touches(self.matches, numbers) else paths
 
 
 class Term:
@@ -129,16 +135,56 @@ class Term:
         return MatchReason("asked_as", self.text) if number in self.matches.eligible else None
 
 
+class TermsLane(Lane):
+    """The notes that match any term, ranked by how many terms, then bm25, then weight and age."""
+
+    def __init__(self, tx: Transaction, within: Filter, terms: Sequence[str]) -> None:
+        self._tx = tx
+        self._terms = [Term(tx, within, text) for text in terms]
+        self._words = list(dict.fromkeys(word for term in self._terms for word in term.words))
+        self._bm25: dict[int, float] = {}
+        self.matches = united(term.matches for term in self._terms)
+
+    def order(self) -> Iterator[int]:
+        for tier in self._tiers():
+            for number, bm25 in ties_settled(self._tx, search.by_bm25(self._tx, self._words, tier)):
+                self._bm25[number] = bm25
+                yield number
+            # What is left matched by `asked_as` alone, and so has no bm25.
+            if rest := tier - self._bm25.keys():
+                yield from search.by_standing(self._tx, list(rest))
+
+    def hit(self, number: int) -> Hit:
+        reasons = {term: reason for term in self._terms if (reason := term.reason(number))}
+        words = {word for term in reasons for word in term.words}
+        return Hit(list(reasons.values()), words, bm25=self._bm25.get(number, 0.0))
+
+    def unmatched(self, numbers: Set[int]) -> list[str]:
+        return [term.text for term in self._terms if not touches(term.matches, numbers)]
+
+    def _tiers(self) -> Iterator[Set[int]]:
+        """Yield the eligible notes in groups by how many terms they match, most first.
+
+        bm25 is most of the cost of a search, and a lower tier often never needs it.
+        """
+        seen: set[int] = set()
+        coverage: Counter[int] = Counter()
+        for term in self._terms:
+            coverage.update(seen & term.matches.eligible)
+            seen |= term.matches.eligible
+        for further in sorted(set(coverage.values()), reverse=True):
+            yield {number for number, count in coverage.items() if count == further}
+        if seen := seen.difference(coverage):
+            yield seen
+
+
 def choices_of(tx: Transaction, term: str) -> list[Words]:
     """Return the sets of words that match a term: its own, then those of each of its aliases."""
-    return [_words_of(term), *filter(None, map(query_words, aliases.of_term(tx, fold(term))))]
-
-
-def _words_of(term: str) -> list[str]:
-    """Return a term's words, less an AND or OR left at either end as if it were query syntax."""
+    # An AND or OR at either end was meant as query syntax.
     parts = term.split()
     kept = parts[parts[0] in _OPERATORS : len(parts) - (parts[-1] in _OPERATORS)]
-    return query_words(" ".join(kept)) or query_words(term)
+    own = query_words(" ".join(kept)) or query_words(term)
+    return [own, *filter(None, map(query_words, aliases.of_term(tx, fold(term))))]
 
 
 def united(parts: Iterable[Matches]) -> Matches:
@@ -152,9 +198,7 @@ def united(parts: Iterable[Matches]) -> Matches:
 
 def touches(matches: Matches, numbers: Set[int]) -> bool:
     """Return whether any of these notes is among the matches, eligible or not."""
-    return not (
-        matches.eligible.isdisjoint(numbers) and matches.excluded.keys().isdisjoint(numbers)
-    )
+    return not all(part.isdisjoint(numbers) for part in (matches.eligible, matches.excluded.keys()))
 
 
 def ties_settled(
