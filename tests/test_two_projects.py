@@ -32,7 +32,7 @@ from nmemory.importers.intake import ImportReport
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import DAY, timestamp
 from nmemory.review.review_queue import ReviewQueue
-from nmemory.store import own_snapshots, references
+from nmemory.store import old_copies, references
 from nmemory.system.os_calls import HOME_VARIABLE
 from nmemory.team import sharing
 from tests.support import InProcess
@@ -276,7 +276,7 @@ def test_a_leak_is_noticed(machine, monkeypatch):
 
 
 def test_forgotten_text_that_stays_is_noticed(machine, monkeypatch):
-    monkeypatch.setattr(own_snapshots, "erase", lambda store: [])
+    monkeypatch.setattr(old_copies, "erase_in_snapshots", lambda store: [])
     machine.forget(0)
     with pytest.raises(AssertionError, match="forgotten text remains"):
         machine.no_file_holds_forgotten_text()

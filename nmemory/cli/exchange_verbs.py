@@ -12,7 +12,7 @@ from nmemory.exchange.folder_sync import FolderSync, sync_folder
 from nmemory.exchange.merge import MergeRequest, merge
 from nmemory.records.replies import counted
 from nmemory.records.times import local_time
-from nmemory.store import meta, old_copies
+from nmemory.store import meta
 from nmemory.store.schema import FORMAT
 from nmemory.system.slash_paths import abspath
 
@@ -67,7 +67,7 @@ def _warn_of_leftovers(source: str, tally: Tally) -> None:
         warn(f"{source} has format {tally.source_format}: upgrade nMEMORY on this machine.")
     if tally.erasure_pending:
         warn(f"A reader delays erasing what {source} forgot; the next write there finishes it.")
-    if remains := old_copies.warning(tally.old_copies):
+    if remains := tally.old_copies_warning:
         warn(f"A forget came from {source}. {remains}")
 
 

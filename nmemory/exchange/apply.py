@@ -35,7 +35,6 @@ from nmemory.store import (
     stored_texts,
     turns,
 )
-from nmemory.store.old_copies import OldCopy
 from nmemory.store.sync_records import as_row, by_identity, number_of
 from nmemory.store.transaction import Transaction
 
@@ -61,7 +60,7 @@ class Tally:
     # Whether a forget met the text that it is of, on either side.
     erased: bool = False
     erasure_pending: bool = False
-    old_copies: list[OldCopy] = field(default_factory=list)
+    old_copies_warning: str | None = None
     source_format: int = 0
 
     def counters(self) -> Reply:

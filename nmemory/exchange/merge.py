@@ -30,7 +30,7 @@ from nmemory.records.ids import node_id
 from nmemory.records.replies import FRAMED, Reply, optional
 from nmemory.records.requests import request
 from nmemory.records.tables import SYNCED, Identity, Record, identity, is_forgotten, is_live_capsule
-from nmemory.store import old_copies, outside_file, own_snapshots, proposals, rows, sync_records
+from nmemory.store import old_copies, outside_file, proposals, rows, sync_records
 from nmemory.store.connection import translated
 from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
@@ -73,7 +73,7 @@ class Merged(NamedTuple):
             **optional(
                 skipped=skipped,
                 erasure=self.tally.erasure_pending and "pending",
-                warning=old_copies.warning(self.tally.old_copies),
+                warning=self.tally.old_copies_warning,
                 dry_run=self.request.dry_run,
             ),
         }
@@ -181,8 +181,8 @@ def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True
     # Whether erased text may remain on disk is known only after the commit.
     tally.erasure_pending = context.store.erasure_pending
     if tally.erased:
-        tally.old_copies = old_copies.erase(context.store)
-        own_snapshots.erase(context.store)
+        tally.old_copies_warning = old_copies.erase(context.store)
+        old_copies.erase_in_snapshots(context.store)
     return tally
 
 

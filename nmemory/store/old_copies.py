@@ -1,18 +1,23 @@
-"""Deletes the copies that an upgrade or a rescue left beside a store, when a forget asks."""
+"""Takes forgotten text out of the copies that nMEMORY made of a store.
 
+Those are the files that an upgrade or a rescue left beside it, and its snapshots in synced folders.
+This runs after a forget has committed, so it must not fail: what cannot be read is kept and named.
+"""
+
+import glob
+import json
 import os
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from nmemory.records.definitions import FORGOTTEN
 from nmemory.records.errors import NMemoryError
-from nmemory.records.replies import one_warning
-from nmemory.records.tables import identity, merged
-from nmemory.store import connection, outside_file, sync_records
+from nmemory.records.replies import one_warning, to_text
+from nmemory.records.tables import identity, is_forgotten, merged
+from nmemory.store import connection, meta, outside_file, sync_records
 from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
-from nmemory.system import debug
+from nmemory.system import atomic_file, debug
 
 _ENDING = r"\.(?:(?:format|schema)[0-9.]+bak|rescued-[0-9a-f]+)"
 # By table: the column that names a record in every store, and the test that it has its text.
@@ -25,56 +30,50 @@ _WITH_TEXT = {
 }
 
 
-class OldCopy(NamedTuple):
-    """A file beside the store that held forgotten text, or may still do so."""
-
-    path: str
-    is_deleted: bool
-
-
 def beside(store: str) -> list[str]:
     """Return the paths of the backups and rescued files beside a store."""
     folder, name = os.path.split(store)
-    with debug.ignoring(OSError):
-        copies = (
-            entry for entry in os.listdir(folder) if re.fullmatch(re.escape(name) + _ENDING, entry)
-        )
-        return sorted(os.path.join(folder, entry) for entry in copies)
-    return []
+    endings = (entry[len(name) :] for entry in glob.glob(f"{glob.escape(name)}.*", root_dir=folder))
+    return sorted(store + ending for ending in endings if re.fullmatch(_ENDING, ending))
 
 
-def warning(copies: Sequence[OldCopy]) -> str | None:
-    """Return what to tell of these copies: which were deleted, and which may keep the text."""
-    deleted = " and ".join(copy.path for copy in copies if copy.is_deleted)
-    kept = " and ".join(copy.path for copy in copies if not copy.is_deleted)
+def erase(store: Store) -> str | None:
+    """Delete each copy that holds forgotten text, unless it has records that the store lacks.
+
+    Return a warning that names those that were deleted, and those that may keep the text.
+    """
+    kept, deleted = beside(store.path), []
+    for path in list(kept):
+        with debug.ignoring(NMemoryError, OSError):
+            holds_forgotten, has_more = _compare(store, path)
+            if holds_forgotten and has_more:
+                continue
+            if holds_forgotten:
+                for name in (*connection.side_files(path), path):
+                    os.unlink(name)
+                deleted.append(path)
+            kept.remove(path)
+    gone, left = " and ".join(deleted), " and ".join(kept)
     return one_warning(
-        deleted and f"Deleted {deleted}, an old copy of this store that held forgotten text.",
-        kept and f"The text may remain in {kept}: merge that into this store, or delete it.",
+        gone and f"Deleted {gone}, an old copy of this store that held forgotten text.",
+        left and f"The text may remain in {left}: merge that into this store, or delete it.",
     )
 
 
-def erase(store: Store) -> list[OldCopy]:
-    """Delete each copy that holds forgotten text, unless it has records that the store lacks.
-
-    This runs after a forget has committed, so it must not fail: what cannot be read is kept.
-    """
-    copies = {path: OldCopy(path, is_deleted=False) for path in beside(store.path)}
-    for path in list(copies):
-        with debug.ignoring(NMemoryError, OSError):
-            holds_forgotten, has_more = _compare(store, path)
-            if not holds_forgotten:
-                del copies[path]
-            elif not has_more:
-                for name in (*connection.side_files(path), path):
-                    os.unlink(name)
-                copies[path] = OldCopy(path, is_deleted=True)
-    return list(copies.values())
-
-
-def without_text(tx: Transaction) -> set[str]:
-    """Return the key or uid of each record that has no text, as every forgotten one is."""
-    sql = "SELECT {1} FROM {0} WHERE NOT ({2})".format
-    return {name for table, parts in _WITH_TEXT.items() for name in tx.column(sql(table, *parts))}
+def erase_in_snapshots(store: Store) -> list[str]:
+    """Rewrite each snapshot without forgotten text, and return the paths that are out of reach."""
+    left: list[str] = []
+    with debug.ignoring(NMemoryError), store.read() as tx:
+        # If a store is still at the place that wrote one, this is a copy, and it is not ours.
+        places = meta.snapshots(tx).items()
+        left = [path for path, place in places if place == store.path or not os.path.exists(place)]
+        for path in [path for path in left if path.endswith(".jsonl")]:
+            with debug.ignoring(OSError, ValueError, LookupError, TypeError, AttributeError):
+                # A sync service may have made conflicted copies of it.
+                for copy in {path, *glob.glob(f"{glob.escape(path.rpartition('.nm')[0])}*.jsonl")}:
+                    atomic_file.write(copy, _lines_after_forget(tx, copy), store=store.path)
+                left.remove(path)
+    return left
 
 
 def _compare(store: Store, path: str) -> tuple[bool, bool]:
@@ -91,14 +90,20 @@ def _compare(store: Store, path: str) -> tuple[bool, bool]:
             holds_forgotten |= any(key in in_copy and not is_live for key, is_live in here)
             has_more |= bool(in_copy.difference(key for key, _ in here))
         if holds_forgotten and not has_more and ".rescued-" in os.path.basename(path):
-            has_more = _would_change(tx, old)
+            for record in sync_records.everything(old):
+                own = sync_records.by_identity(tx, identity(record))
+                has_more |= merged(own, record) != own
     return holds_forgotten, has_more
 
 
-def _would_change(tx: Transaction, old: Transaction) -> bool:
-    """Return whether a merge of the copy would change any record of the store."""
-    for record in sync_records.everything(old):
-        own = sync_records.by_identity(tx, identity(record))
-        if merged(own, record) != own:
-            return True
-    return False
+def _lines_after_forget(tx: Transaction, path: str) -> Iterator[bytes]:
+    """Yield a snapshot's lines, with its stub in place of each record that is now forgotten."""
+    suspects = set()
+    for table, (name, has_text) in _WITH_TEXT.items():
+        suspects.update(tx.column(f"SELECT {name} FROM {table} WHERE NOT ({has_text})"))
+    with open(path, "rb") as snapshot:
+        for line in snapshot:
+            record = json.loads(line)
+            is_suspect = "alias" in record or record.get("key", record.get("uid")) in suspects
+            own = is_suspect and sync_records.by_identity(tx, identity(record))
+            yield f"{to_text(own)}\n".encode() if own and is_forgotten(own) else line

@@ -18,7 +18,6 @@ from nmemory.store import (
     capsules,
     labels,
     old_copies,
-    own_snapshots,
     references,
     stored_texts,
     turns,
@@ -145,12 +144,12 @@ def forget_all(
                 others.append(_forget_turns(writer, given, mode, reason))
 
     write_in_steps(context, "memory_forget", forget_one, len(tasks))
-    snapshots = " and ".join(own_snapshots.erase(context.store))
+    snapshots = " and ".join(old_copies.erase_in_snapshots(context.store))
     hashes = {digest for note in notes for digest in digests(note.content)}
     files = stale_files.files_with_forgotten(context, hashes)
     warning = one_warning(
         stale_files.forgotten_warning([path for paths in files.values() for path in paths]),
-        old_copies.warning(old_copies.erase(context.store)),
+        old_copies.erase(context.store),
         snapshots and f"Run `nmemory sync` to take it out of {snapshots} too.",
     )
     with context.read() as tx:
