@@ -192,7 +192,7 @@ def scan(options: argparse.Namespace) -> None:
 
 
 def hook(_: argparse.Namespace) -> None:
-    """Five notes come up, and each cites a file of 7 MB."""
+    """Three notes come up, and each cites a file of 7 MB."""
     rows = [f"{n},0,abcdef\n" for n in range(480_000)]
     cases = {
         "no file": ("chat", rows),
@@ -204,12 +204,12 @@ def hook(_: argparse.Namespace) -> None:
     asked = b'{"hook_event_name": "UserPromptSubmit", "prompt": "fixture country rows"}'
 
     def prompt(db: str) -> None:
-        assert run([NMEMORY, "hook", "--db", db, "--project", "p"], asked).count(b"Fixture") == 5
+        assert run([NMEMORY, "hook", "--db", db, "--project", "p"], asked).count(b"Fixture") == 3
 
     for number, (label, (anchor, later)) in enumerate(cases.items()):
         with Memory(f"{number}.sqlite3", project="p") as memory:
             remember = partial(memory.remember, source="benchmark")
-            for name in ("alpha", "beta", "gamma", "delta", "omega"):
+            for name in ("alpha", "beta", "gamma"):
                 Path(f"{name}.csv").write_text("".join(rows))
                 remember(f"Fixture {name} holds country rows.", anchor=anchor.format(name))
                 Path(f"{name}.csv").write_text("".join(later))

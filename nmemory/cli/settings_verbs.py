@@ -77,8 +77,8 @@ def _warn_of_related_projects(context: Context) -> None:
             warn(notice)
         elif context.repository and context.cwd:
             found = find_related(tx, context.cwd, context.repository, context.git, sure=True)
-            for related in found:
-                if related.project != context.project:
+            for project, related in found.items():
+                if project != context.project:
                     warn(f"kept apart: {related}")
 
 

@@ -133,14 +133,10 @@ class CitedFiles:
         return CitedSource(warning=f"{path} {problem}, {_UNCHECKED}")
 
     def _other_commit_warning(self, cited: Citation) -> str | None:
-        """Return a warning if a cited URL names a commit that is not checked out."""
         named = cited.path.partition("/")[0] if cited.repository else ""
         if not re.fullmatch("[0-9a-f]{7,64}", named) or (self.head.commit or "").startswith(named):
             return None
-        return (
-            f"The URL names commit {named[:7]}, which is not checked out. "
-            "Recall checks the lines that have those numbers here."
-        )
+        return f"The URL names commit {named[:7]}, which is not checked out; its lines may differ."
 
 
 def _missing_warning(root: str, path: str, cited: Citation) -> str | None:

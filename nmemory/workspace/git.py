@@ -133,20 +133,16 @@ class Git:
         with suppress(BrokenPipeError):
             os.write(process.stdin.fileno(), f"{version.blob}\n".encode())
         header = process.stdout.readline().split()
-        if len(header) != 3:
-            # A partial clone lacks it. Some versions of git exit at that, so start another.
-            self.close()
-            return None
-        size = int(header[2])
-        data = process.stdout.read(size) if size <= checkout_files.LARGEST_FILE else None
-        unread = size + 1 - len(data or b"")
-        while unread and (part := process.stdout.read(min(unread, 1 << 20))):
-            unread -= len(part)
-        return data
+        if len(header) == 3 and int(header[2]) <= checkout_files.LARGEST_FILE:
+            return process.stdout.read(int(header[2]) + 1)[:-1]
+        # It is too large, or a partial clone lacks it and git may have exited. Start another.
+        self.close()
+        return None
 
     def close(self) -> None:
         if self._objects:
-            self._objects.communicate()
+            with self._objects:
+                self._objects.kill()
         self._objects = None
 
     def _files(self, *options: str) -> list[str]:

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from itertools import accumulate
+from io import BytesIO
+from itertools import accumulate, islice
 from operator import sub
 from zlib import crc32
 
@@ -16,7 +17,6 @@ _SURROUNDINGS = 2
 _PLACES_TRIED = 64
 # A large file is first searched this many lines to each side of where a passage was.
 _NEARBY = 2_000
-_BLOCK = 1 << 14
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -60,26 +60,15 @@ class FileText:
         return next((at for at in copies if passage.ordinal == self._ordinal(at)), None)
 
     def locate_nearby(self, passage: Passage, start: int) -> int | None:
-        """Search for a passage near `start` alone, without splitting the file into lines."""
-        skipped = offset = 0
-        while offset < len(self.data):
-            passed = skipped + self.data.count(b"\n", offset, offset + _BLOCK)
-            if passed >= start - _NEARBY:
-                break
-            skipped, offset = passed, offset + _BLOCK
-        # A carriage return by itself ends a line too, and was not counted.
-        if self.data.find(b"\r", 0, offset) >= 0 and (
-            self.data.count(b"\r", 0, offset) != self.data.count(b"\r\n", 0, offset + 1)
-        ):
+        """Search for a passage near `start` alone, which is faster in a large file."""
+        # A carriage return by itself ends a line too, and would not be counted.
+        if b"\r" in self.data and self.data.count(b"\r") != self.data.count(b"\r\n"):
             return None
-        end, wanted = offset, start - skipped + passage.length + _NEARBY
-        while wanted > 0 and end < len(self.data):
-            wanted, end = wanted - self.data.count(b"\n", end, end + _BLOCK), end + _BLOCK
-        end = self.data.find(b"\n", end) + 1 or len(self.data)
-        part = FileText(self.data[self.data.rfind(b"\n", 0, offset) + 1 : end])
+        skipped = max(0, start - _NEARBY)
+        nearby = islice(BytesIO(self.data), skipped, start + passage.length + _NEARBY)
         # A part of the file cannot tell which copy of its text a line is.
-        position = part.locate(passage._replace(ordinal=""), start - skipped)
-        return None if position is None else skipped + position
+        at = FileText(b"".join(nearby)).locate(passage._replace(ordinal=""), start - skipped)
+        return None if at is None else skipped + at
 
     def _copies(self, passage: Passage, near: int) -> list[int]:
         """Return where lines equal to the passage start, nearest first."""
@@ -110,10 +99,8 @@ class FileText:
 
     def _repeats(self, lines: list[bytes]) -> bool:
         # Most passages hold a line that is unique, and need no search.
-        if any(self._occurrences[line] == 1 for line in lines):
-            return False
-        part = needle_of(lines)
-        return self._joined.find(part, self._joined.find(part) + 1) >= 0
+        has_unique_line = any(self._occurrences[line] == 1 for line in lines)
+        return not has_unique_line and len(self.starts_of(needle_of(lines))) > 1
 
     def _ordinal(self, start: int) -> str:
         """Return which copy of its text a line is, such as `0of3` for the first of three."""

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from nmemory.records.errors import quoted
 from nmemory.records.fences import EVERYTHING
@@ -23,22 +22,10 @@ _MOST_NAMED = 3
 _FOLDERS_TRIED = 200
 
 
-class RelatedProject(NamedTuple):
-    """A project whose notes a user may have expected here, such as a fork's upstream."""
-
-    project: str
-    capsules: int
-    # What it is to the working directory.
-    relation: str
-
-    def __str__(self) -> str:
-        return f"{quoted(self.project)} ({self.relation}) has {counted(self.capsules, 'note')}"
-
-
 def find_related(
     tx: Transaction, cwd: str, here: Repository | None, git: GitCache, *, sure: bool
-) -> list[RelatedProject]:
-    """Return the projects that have capsules and belong with this folder, the closest first.
+) -> dict[str, str]:
+    """Describe, by name, the projects with notes that belong with this folder, closest first.
 
     Unless `sure`, `default` counts even if it is not known to have been written near here.
     """
@@ -52,23 +39,23 @@ def find_related(
     if not here and (not sure or realpath(cwd) == home):
         for project in clones.projects(tx):
             relations.setdefault(project, "a repository elsewhere")
-    return [
-        RelatedProject(name, counts[name], why) for name, why in relations.items() if name in counts
-    ]
+    return {
+        name: f"{quoted(name)} ({relation}) has {counted(counts[name], 'note')}"
+        for name, relation in relations.items()
+        if name in counts
+    }
 
 
-def joining_notice(empty: str, related: list[RelatedProject], in_repository: bool) -> str:
+def joining_notice(empty: str, related: dict[str, str], in_repository: bool) -> str:
     """Return the message that says which related projects have notes, and how to join one."""
-    holdings = list(map(str, related[:_MOST_NAMED]))
-    if rest := len(related[_MOST_NAMED:]):
-        holdings.append(f"and {rest:,} more")
+    closest, holdings = next(iter(related)), "; ".join(islice(related.values(), _MOST_NAMED))
     # Only a name that a shell leaves alone is put into a command.
-    name = related[0].project if re.fullmatch(r"\w[\w./~-]*", related[0].project) else "NAME"
+    name = closest if re.fullmatch(r"\w[\w./~-]*", closest) else "NAME"
     if in_repository:
         step = f"To share it with this repository, run `nmemory project use {name}`."
     else:
         step = f"This folder is in no git repository: start in one, or pass `--project {name}`."
-    return f"Project {quoted(empty)} has no notes, but {'; '.join(holdings)}. {step}"
+    return f"Project {quoted(empty)} has no notes, but {holdings}. {step}"
 
 
 def _candidates(

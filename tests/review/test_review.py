@@ -4,7 +4,7 @@ import pytest
 
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import DAY
-from nmemory.review import review_keys
+from nmemory.review import review_queue
 from nmemory.review.review_queue import ReviewQueue
 from tests.exchange.stores import merge
 
@@ -70,7 +70,9 @@ def test_each_note_comes_once_with_its_reasons(full):
     assert reply["items"][3]["beside"][0]["content"] == "Staging listens on port 8443"
 
 
-@pytest.mark.parametrize("act", [review_keys.confirm, review_keys.keep_only, review_keys.archive])
+@pytest.mark.parametrize(
+    "act", [review_queue.confirm, review_queue.keep_only, review_queue.archive]
+)
 def test_what_is_settled_does_not_come_back_on_any_machine(full, other, act):
     for item in queue(full):
         act(shell(full), item)
@@ -82,7 +84,7 @@ def test_what_is_settled_does_not_come_back_on_any_machine(full, other, act):
 
 def test_a_confirmed_note_returns_for_a_new_reason(full, tmp_path):
     for item in queue(full):
-        review_keys.confirm(shell(full), item)
+        review_queue.confirm(shell(full), item)
     (tmp_path / "a.py").write_text("LIMIT = 5\n")
     third = full.add("Staging listens on port 7443")
     assert reasons(full) == {"cap-2": ["drifted"], third: ["conflict", "new"]}
@@ -92,7 +94,7 @@ def test_many_notes_in_conflict_are_settled_in_one_pass(memory):
     for port in range(8000, 8025):
         memory.add(f"Staging listens on port {port}")
     for item in queue(memory):
-        review_keys.confirm(shell(memory), item)
+        review_queue.confirm(shell(memory), item)
     assert reasons(memory) == {}
 
 
@@ -101,7 +103,7 @@ def test_a_correction_keeps_labels_and_cites_the_lines_where_they_are(memory, tm
     labels = {"kind": "constraint", "asked_as": ["How many tries?"], "local_only": True}
     memory.add("The limit is tree", anchor="a.py:1", **labels)
     (tmp_path / "a.py").write_text("import os\nLIMIT = 3\n")
-    review_keys.correct(shell(memory), first(memory), "The limit is three")
+    review_queue.correct(shell(memory), first(memory), "The limit is three")
     reply = memory.call("get", id="cap-2")
     assert memory.found("limit") == ["cap-2"] and reasons(memory) == {}
     assert (reply["asked_as"], reply["local_only"]) == (["How many tries?"], True)
@@ -113,7 +115,7 @@ def test_a_correction_keeps_labels_and_cites_the_lines_where_they_are(memory, tm
 def test_a_corrected_proposal_does_what_it_would_have_done(memory, how):
     memory.add("Payouts run on Tuesdays", topic="payouts", kind="decision")
     memory.add("Payouts run on Fridys", staged=True, **how)
-    review_keys.correct(shell(memory), first(memory), "Payouts run on Fridays")
+    review_queue.correct(shell(memory), first(memory), "Payouts run on Fridays")
     assert memory.found("payouts") == ["cap-3"] == [memory.call("get", topic="payouts")["id"]]
     assert memory.call("bootstrap")["decisions"][0]["id"] == "cap-3"
     assert reasons(memory) == {}
@@ -133,7 +135,7 @@ def test_only_what_was_shown_is_approved(memory, tmp_path, change):
         "lines": lambda: (tmp_path / "a.py").write_text("LIMIT = 0\n"),
     }[change]()
     with pytest.raises(NMemoryError, match="changed while it was shown"):
-        review_keys.confirm(shell(memory), shown)
+        review_queue.confirm(shell(memory), shown)
     assert memory.found("limit", "push") == [rule]
 
 

@@ -20,7 +20,7 @@ from nmemory.context import Context
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.times import local_day
-from nmemory.review import review_keys
+from nmemory.review import review_queue
 from nmemory.review.owner_verbs import with_shared_files
 from nmemory.review.review_queue import Reason, ReviewItem, ReviewQueue
 from nmemory.system import debug, os_calls, scratch
@@ -45,7 +45,7 @@ _SIDE_BY_SIDE = 72
 # More characters than a terminal's history keeps, and seconds to draw.
 _MOST_SHOWN = 50_000
 # The keys that only write.
-_MARKING_KEYS = {"c": review_keys.confirm, "k": review_keys.keep_only, "a": review_keys.archive}
+_MARKING_KEYS = {"c": review_queue.confirm, "k": review_queue.keep_only, "a": review_queue.archive}
 
 
 def go_through(queue: ReviewQueue) -> None:
@@ -125,7 +125,8 @@ class _ItemReview:
             say("The text is the same or empty, or the editor failed. Nothing was changed.", "warn")
             return None
         self._drafts[number] = text
-        draw_marks(with_shared_files(self._context, review_keys.correct(self._context, item, text)))
+        marks = review_queue.correct(self._context, item, text)
+        draw_marks(with_shared_files(self._context, marks))
         del self._drafts[number]
         return "corrected"
 
