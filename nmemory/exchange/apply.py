@@ -27,8 +27,8 @@ from nmemory.store import (
     capsules,
     edges,
     imported_files,
+    imports,
     labels,
-    last_import,
     meta,
     rows,
     sessions,
@@ -174,8 +174,8 @@ def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
     # capsule's tier is stamped anew, and with that it outlasts the undo in every store.
     if not is_live_capsule(ours) or is_live_capsule(merged(ours, undone)):
         return ours
-    number, imports = number_of(writer.tx, identity(ours)) or 0, undone_imports(undone)
-    if all(by in imports for *_, by in last_import.uses(writer.tx, [number])):
+    number, runs = number_of(writer.tx, identity(ours)) or 0, undone_imports(undone)
+    if all(by in runs for *_, by in imports.uses(writer.tx, [number])):
         return ours
     tier = labels.of_capsule(writer.tx, number).get("tier")
     writer.label(number, {"tier": tier.value if tier else "active"})

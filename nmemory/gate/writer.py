@@ -19,17 +19,7 @@ from nmemory.records.definitions import (
 from nmemory.records.ids import capsule_id
 from nmemory.records.times import timestamp
 from nmemory.safety.secrets.masking import mask
-from nmemory.store import (
-    capsules,
-    edges,
-    journal,
-    labels,
-    last_import,
-    meta,
-    proposals,
-    rows,
-    turns,
-)
+from nmemory.store import capsules, edges, imports, journal, labels, meta, proposals, rows, turns
 from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
@@ -118,7 +108,7 @@ def writing(context: Context, action: str) -> Iterator[Writer]:
         if context.import_id is None or context.import_id == meta.FOLLOWING:
             yield writer
             return
-        with last_import.recording(tx, context.import_id, writer.at, mask(context.project)[0]):
+        with imports.recording(tx, context.import_id, writer.at, mask(context.project)[0]):
             yield writer
 
 

@@ -96,7 +96,7 @@ def _detect_folder(folder: Path) -> str:
 def _detect_file(path: Path) -> str:
     head = user_files.first_bytes(path).removeprefix(user_files.BOM).lstrip()
     if head.startswith(user_files.SQLITE_HEADER):
-        return "engram" if outside_file.is_engram(str(path)) else "memory-bridge"
+        return "engram" if outside_file.has_table(str(path), "observations") else "memory-bridge"
     if head.startswith(user_files.GZIP_HEADER):
         if path.name.endswith(".jsonl.gz"):
             return "engram"

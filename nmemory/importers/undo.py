@@ -19,7 +19,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fingerprints import cited_uids
 from nmemory.records.ids import capsule_id, session_id, writer_of
 from nmemory.records.replies import FRAMED, Reply, headline, optional
-from nmemory.store import capsules, edges, imported_files, labels, last_import, turns
+from nmemory.store import capsules, edges, imported_files, imports, labels, turns
 from nmemory.store.meta import FOLLOWING
 from nmemory.store.transaction import Transaction
 
@@ -31,7 +31,7 @@ _CHUNK = 100
 class Undone:
     """The steps that undo one import, and what they have removed, restored and kept."""
 
-    run: last_import.ImportRun
+    run: imports.ImportRun
     removed: int = 0
     # Older capsules that are as they were again.
     restored: set[int] = field(default_factory=set)
@@ -58,7 +58,7 @@ class Undone:
     def keep_used(self, tx: Transaction, added: Sequence[int]) -> None:
         """Mark as kept the added capsules that others have used since, and their successors."""
         used: dict[int, str] = {}
-        for number, use, writer in last_import.uses(tx, added):
+        for number, use, writer in imports.uses(tx, added):
             is_ours = writer in (self.run.uid, FOLLOWING)
             if not (is_ours or writer in self._undone_before(tx, number)):
                 used.setdefault(number, f"it has been {use} since")
@@ -90,9 +90,9 @@ class Undone:
         tx = writer.tx
         if capsules.tombstone(tx, number):
             return
-        if last_import.drop_attestations(tx, self.run.uid, number):
+        if imports.drop_attestations(tx, self.run.uid, number):
             writer.journal(capsule_id(number))
-        former = last_import.before(tx, self.run.uid, number)
+        former = imports.before(tx, self.run.uid, number)
         if former is None:
             return
         values = {
@@ -104,14 +104,14 @@ class Undone:
         if values:
             self.restored.add(number)
         former_edges = {(edge.kind, edge.to_id): edge for edge in former.edges}
-        for edge in last_import.edges_from(tx, self.run.uid, number):
+        for edge in imports.edges_from(tx, self.run.uid, number):
             if edge.to_id not in self._why_kept:
                 retracted = edge._replace(active=False, origin="import")
                 _put_edge(writer, former_edges.get((edge.kind, edge.to_id), retracted))
                 self.restored.add(edge.to_id)
         # While its later version is kept, the next import must know that it gave way to that.
         if self._why_kept.keys().isdisjoint(edges.sources(tx, "supersedes", number)):
-            last_import.restore_files(tx, number, former)
+            imports.restore_files(tx, number, former)
 
     def remove_turns(self, session: int, writer: Writer) -> None:
         """Erase the turns that the import added to a session, unless a capsule cites them."""
@@ -120,7 +120,7 @@ class Undone:
             for uid in cited_uids(fingerprint):
                 citing[uid].add(number)
         citers: set[int] = set()
-        for turn in last_import.turns_in(writer.tx, self.run.uid, session):
+        for turn in imports.turns_in(writer.tx, self.run.uid, session):
             citers |= citing[turn.uid]
             if not citing[turn.uid]:
                 forgetting.forget_turn(writer, turn, "purged", IMPORT_UNDONE)
@@ -131,7 +131,7 @@ class Undone:
             self.kept.append((session_id(session), "some of its turns", why))
 
     def finish(self, writer: Writer) -> None:
-        last_import.mark_undone(writer.tx, self.run.uid)
+        imports.mark_undone(writer.tx, self.run.uid)
         imported_files.unfollow(writer.tx, [self.run.uid])
         self.restored = {n for n in self.restored if not capsules.tombstone(writer.tx, n)}
         self.kept[:0] = [
@@ -141,7 +141,7 @@ class Undone:
 
     def _undone_before(self, tx: Transaction, number: int) -> list[str]:
         """List the capsule's earlier imports that were undone. A merge may bring them back."""
-        former = last_import.before(tx, self.run.uid, number)
+        former = imports.before(tx, self.run.uid, number)
         return former.undone if former else []
 
 
@@ -153,7 +153,7 @@ def _put_edge(writer: Writer, edge: Edge) -> None:
 def undo(context: Context) -> Undone:
     """Take back the last import. It commits in steps, and resumes after an interruption."""
     with context.store.read() as tx:
-        run = last_import.get(tx)
+        run = imports.last_run(tx)
         if not run or run.undone:
             why = "The last import was taken back already." if run else "No import is on record."
             hint = "Only the last one can be undone. Erase older notes with `nmemory forget`."
@@ -161,9 +161,9 @@ def undo(context: Context) -> Undone:
         if not context.default_fence.admits(run.project):
             hint = "Undo it from there, or add --all."
             raise NMemoryError("nothing_to_undo", "The last import was another project's.", hint)
-        added, older = last_import.touched(tx, run.uid)
+        added, older = imports.touched(tx, run.uid)
         added += imported_files.cited_by_run(tx, run.uid, FOLLOWING)
-        sessions = last_import.sessions_with_turns(tx, run.uid)
+        sessions = imports.sessions_with_turns(tx, run.uid)
         work = Undone(run)
         work.keep_used(tx, added)
     parts: list[Callable[[Writer], None]] = [

@@ -36,17 +36,8 @@ _OTHER_TEXTS = f"""
     UNION ALL SELECT CAST(path AS BLOB) FROM moved_anchors WHERE capsule IN {IDS}
     UNION ALL SELECT CAST(rows AS BLOB) FROM before_import WHERE capsule IN {IDS}"""
 # What else this store keeps about a capsule, and must drop when that is forgotten.
-_LOCAL_TABLES = (
-    "tagged",
-    "imported",
-    "retired_by_import",
-    "before_import",
-    "usage",
-    "vectors",
-    "model_vectors",
-    "moved_anchors",
-    "worktree_handoffs",
-)
+_IMPORT_TABLES = ("imported", "retired_by_import", "before_import")
+_AIDS = ("tagged", "usage", "vectors", "model_vectors", "moved_anchors", "worktree_handoffs")
 
 
 def load(tx: Transaction, numbers: Iterable[int]) -> list[Capsule]:
@@ -164,7 +155,8 @@ def forget(tx: Transaction, markers: Mapping[int, Tombstone]) -> None:
     tx.run(f"UPDATE capsules SET {erased} WHERE id IN {IDS}", ids=numbers)
     for part in table.parts.values():
         rows.note_forgotten(tx, part.row, of_these, ids=numbers)
-    for name in (*(part.name for part in table.parts.values() if part.identity), *_LOCAL_TABLES):
+    parts = [part.name for part in table.parts.values() if part.identity]
+    for name in (*parts, *_IMPORT_TABLES, *_AIDS):
         tx.run(f"DELETE FROM {name} WHERE {of_these}", ids=numbers)
     for number, marker in markers.items():
         rows.put(tx, marker, capsule=number)

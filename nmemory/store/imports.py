@@ -1,12 +1,21 @@
-"""Records which capsules each imported file held, so that a second import can tell what changed."""
+"""Records which capsules each imported file held, and what the last import changed.
 
+The first lets a second import tell what is new, and the second lets one be undone. Each import has
+an id, which stands in its stamps in place of the writer's. So the records themselves show what it
+wrote, in every store that they reach. What it overwrote is saved here.
+"""
+
+import json
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import product
+from typing import Any, NamedTuple
 
-from nmemory.records.definitions import IMPORT_UNDONE, EdgeKind
-from nmemory.store import edges
-from nmemory.store.transaction import Transaction
+from nmemory.records.definitions import IMPORT_UNDONE, Edge, EdgeKind, Label, Turn
+from nmemory.store import edges, rows
+from nmemory.store.transaction import IDS, Transaction
 
 
 class FileNote(NamedTuple):
@@ -78,3 +87,172 @@ def capsules_by_key(tx: Transaction) -> dict[int, list[int]]:
 def sessions_by_turn(tx: Transaction) -> dict[str, int]:
     """Return the session of each turn, by its uid. Forgotten turns count, but not undone ones."""
     return dict(tx.stream("SELECT uid, session FROM turns WHERE reason IS NOT ?", (IMPORT_UNDONE,)))
+
+
+# The tables whose rows an import may replace. The first column of each names the capsule.
+_SAVED = {
+    "labels": ("capsule", *Label._fields),
+    "edges": Edge._fields,
+    "tombstones": ("capsule", "undone"),
+    "imported": ("capsule", "origin", "key", "path", "position"),
+    "retired_by_import": ("capsule", "tier_stamp"),
+}
+_EVENTS = {"INSERT": "NEW", "UPDATE": "OLD", "DELETE": "OLD"}
+_WRITER = "substr(stamp, 19)"
+# SQL for the writer of a capsule's first attestation, which is who added the capsule.
+_ADDED_BY = f"""(SELECT {_WRITER} FROM attestations
+    WHERE id = (SELECT min(id) FROM attestations WHERE capsule = {{}}))""".format
+
+
+class ImportRun(NamedTuple):
+    """One import: its id, its time, its project, and whether it was undone."""
+
+    uid: str
+    at: str
+    project: str
+    undone: bool
+
+
+class BeforeImport(NamedTuple):
+    """A capsule's labels, edges and other rows from before the import first touched it."""
+
+    labels: dict[str, Label]
+    edges: list[Edge]
+    # The ids of earlier imports that had added it, and were taken back.
+    undone: list[str]
+    # Its rows of each table in `_SAVED`.
+    rows: dict[str, list[list[Any]]]
+
+
+@contextmanager
+def recording(tx: Transaction, uid: str, at: str, project: str) -> Iterator[None]:
+    """Save whatever the block overwrites, by triggers, so that no write can be missed.
+
+    An import that changes no record does not take the place of the one before it.
+    """
+    triggers = _triggers(uid)
+    for name, sql in triggers.items():
+        tx.run(f"CREATE TEMP TRIGGER {name} {sql}")
+    yield
+    # After an error, the rollback drops them.
+    for name in triggers:
+        tx.run(f"DROP TRIGGER {name}")
+    if tx.row("SELECT 1 FROM import_runs WHERE uid = ?", (uid,)):
+        return
+    if tx.highest_stamp is None:
+        tx.run("DELETE FROM before_import WHERE run = ?", (uid,))
+        return
+    tx.run("INSERT INTO import_runs (uid, at, project) VALUES (?, ?, ?)", (uid, at, project))
+    tx.run("DELETE FROM before_import WHERE run <> ?", (uid,))
+
+
+def last_run(tx: Transaction) -> ImportRun | None:
+    """Return the last import that changed a record, if any."""
+    return tx.record(ImportRun, "import_runs ORDER BY id DESC LIMIT 1")
+
+
+def mark_undone(tx: Transaction, uid: str) -> None:
+    """Record that an import was undone, and drop what was saved for that."""
+    tx.run("UPDATE import_runs SET undone = 1 WHERE uid = ?", (uid,))
+    tx.run("DELETE FROM before_import WHERE run = ?", (uid,))
+
+
+def touched(tx: Transaction, uid: str) -> tuple[list[int], list[int]]:
+    """Return the live capsules that an import added, and the earlier ones that it changed."""
+    sql = f"""SELECT t.capsule, {_ADDED_BY("t.capsule")} = :uid FROM (
+            SELECT capsule FROM attestations WHERE {_WRITER} = :uid
+            UNION SELECT capsule FROM before_import WHERE run = :uid
+        ) t JOIN state s ON s.id = t.capsule ORDER BY 1"""
+    capsules = tx.rows(sql, uid=uid)
+    return [n for n, added in capsules if added], [n for n, added in capsules if not added]
+
+
+def edges_from(tx: Transaction, uid: str, capsule: int) -> list[Edge]:
+    """Return the edges from a capsule that an import added or retracted."""
+    return list(rows.select(tx, Edge, f"from_id = ? AND {_WRITER} = ?", (capsule, uid)))
+
+
+def sessions_with_turns(tx: Transaction, uid: str) -> list[int]:
+    """Return the sessions to which an import added turns that are not forgotten."""
+    sql = f"SELECT DISTINCT session FROM turns WHERE {_WRITER} = ? AND forgotten_at IS NULL"
+    return sorted(tx.column(sql, (uid,)))
+
+
+def turns_in(tx: Transaction, uid: str, session: int) -> list[Turn]:
+    """Return the turns that an import added to a session, but for forgotten ones."""
+    where = f"session = ? AND {_WRITER} = ? AND forgotten_at IS NULL"
+    return list(rows.select(tx, Turn, where, (session, uid)))
+
+
+def before(tx: Transaction, uid: str, capsule: int) -> BeforeImport | None:
+    """Return a capsule as it was before an import, or None if that saved nothing of it."""
+    sql = "SELECT rows FROM before_import WHERE capsule = ? AND run = ?"
+    if not (text := tx.value(sql, (capsule, uid))):
+        return None
+    saved = json.loads(text)
+    return BeforeImport(
+        {row[1]: Label._make(row[1:]) for row in saved["labels"]},
+        list(map(Edge._make, saved["edges"])),
+        [run for _, undone in saved["tombstones"] for run in (undone or "").split()],
+        saved,
+    )
+
+
+def uses(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str]]:
+    """Return how these capsules are used: the capsule, the sort of record, and its writer's id."""
+    sql = f"""SELECT capsule, 'captured', {_WRITER} FROM attestations WHERE capsule IN {IDS}
+        UNION SELECT capsule, 'labelled', {_WRITER} FROM labels WHERE capsule IN {IDS}
+        UNION SELECT from_id, 'linked', {_WRITER} FROM edges WHERE from_id IN {IDS} AND active
+        UNION SELECT to_id, 'linked', {_WRITER} FROM edges WHERE to_id IN {IDS} AND active
+        UNION SELECT capsule, 'judged', '' FROM outcomes WHERE capsule IN {IDS}
+        UNION SELECT preferred, 'judged', '' FROM preferences WHERE preferred IN {IDS}
+        UNION SELECT rejected, 'judged', '' FROM preferences WHERE rejected IN {IDS}"""
+    return tx.rows(sql, ids=numbers)
+
+
+def drop_attestations(tx: Transaction, uid: str, capsule: int) -> bool:
+    """Delete the attestations that an import added to a capsule, and return whether it had any.
+
+    The capsule must have others. A merge may bring these back, which does no harm: the file did say
+    so.
+    """
+    tx.stale.add(capsule)
+    sql = f"DELETE FROM attestations WHERE capsule = ? AND {_WRITER} = ?"
+    return bool(tx.run(sql, (capsule, uid)))
+
+
+def restore_files(tx: Transaction, capsule: int, former: BeforeImport) -> None:
+    """Put back which files held a capsule, and whether an import had retired it."""
+    for table in ("imported", "retired_by_import"):
+        tx.run(f"DELETE FROM {table} WHERE capsule = ?", (capsule,))
+        named = [dict(zip(_SAVED[table], row, strict=True)) for row in former.rows[table]]
+        tx.insert_many(table, named)
+    if tier := former.labels.get("tier"):
+        # The tier may just have been put back too, with a new stamp.
+        sql = """UPDATE retired_by_import SET tier_stamp = (
+                SELECT stamp FROM labels WHERE capsule = ?1 AND name = 'tier' AND value = ?2)
+            WHERE capsule = ?1 AND tier_stamp = ?3"""
+        tx.run(sql, (capsule, tier.value, tier.stamp))
+
+
+@cache
+def _triggers(uid: str) -> dict[str, str]:
+    """Return the triggers that save a capsule's rows before an import changes them, by name.
+
+    A trigger takes no parameters, so the import's id is written into it.
+    """
+    assert uid.isalnum()
+    triggers = {}
+    for table, (event, row) in product(_SAVED, _EVENTS.items()):
+        capsule = f"{row}.{_SAVED[table][0]}"
+        lists = ", ".join(
+            f"""'{saved}', json((SELECT json_group_array(json_array({", ".join(columns)}))
+                FROM {saved} WHERE {columns[0]} = {capsule}))"""
+            for saved, columns in _SAVED.items()
+        )
+        triggers[f"save_{table}_{event}"] = f"""BEFORE {event} ON main.{table}
+            WHEN {_ADDED_BY(capsule)} IS NOT '{uid}' AND NOT EXISTS (
+                SELECT 1 FROM before_import WHERE capsule = {capsule} AND run = '{uid}')
+            BEGIN INSERT INTO before_import (capsule, run, rows)
+                VALUES ({capsule}, '{uid}', json_object({lists})); END"""
+    return triggers

@@ -97,51 +97,20 @@ def differing_records(path: str, ours: str, shown: str) -> dict[str, list[int]]:
         return {sort: sync_records.differing(tx, sort) for sort in SYNCED}
 
 
-# Engram's tables, under the names that their rows have in an export.
-_ENGRAM_TABLES = {
-    "observations": "observations",
-    "sessions": "sessions",
-    "prompts": "user_prompts",
-    "relations": "memory_relations",
-}
-# MemoryBridge's other columns, such as its vectors, are not worth loading.
-_NODE_COLUMNS = ("tags", "scene", "migration", "confidence", "created_at", "kind")
-
-
-def is_engram(path: str) -> bool:
-    with suppress(NMemoryError), reading(path, path) as tx:
-        return bool(tx.columns_of("observations"))
-    return False
-
-
-def read_engram(path: str) -> dict[str, Any]:
-    """Return what `engram export` would write, with the tables and columns of this version."""
-    hint = "Import the file that `engram export` writes."
-    with _reading_foreign(path, "an Engram database", hint) as tx:
-        tables = _ENGRAM_TABLES.items()
-        return {name: _rows(tx, table) for name, table in tables if tx.columns_of(table)}
-
-
-def read_memory_bridge(path: str) -> tuple[list[dict[str, Any]], int]:
-    """Return a MemoryBridge store's nodes, oldest first, and the number of its edges."""
-    hint = "For an nMEMORY store, use `nmemory merge`."
-    with _reading_foreign(path, "a MemoryBridge store", hint) as tx:
-        present = tx.columns_of("nodes")
-        names = ["node_id", "content", *(name for name in _NODE_COLUMNS if name in present)]
-        nodes = _rows(tx, "nodes", ", ".join(names))
-        return nodes, tx.value("SELECT count(*) FROM edges") if tx.columns_of("edges") else 0
-
-
-@contextmanager
-def _reading_foreign(path: str, expected: str, hint: str) -> Iterator[Transaction]:
-    """Open a database read-only, and report any failure as its not being the `expected` one."""
+def read_tables(path: str, *names: str) -> dict[str, list[dict[str, Any]]]:
+    """Return the rows, oldest first, of those of these tables that another program's file has."""
     try:
         with reading(path, path) as tx:
-            yield tx
+            return {
+                name: list(map(vars, tx.named_rows(f"SELECT * FROM {name} NOT INDEXED")))
+                for name in filter(tx.columns_of, names)
+            }
     except NMemoryError as error:
-        message = f"{path} is not {expected} that can be read ({error.__cause__})."
-        raise NMemoryError("unreadable_file", message, hint) from error
+        message = f"{path} is not a database that can be read ({error.__cause__})."
+        raise NMemoryError("unreadable_file", message, "Import that program's export.") from error
 
 
-def _rows(tx: Transaction, table: str, selected: str = "*") -> list[dict[str, Any]]:
-    return list(map(vars, tx.named_rows(f"SELECT {selected} FROM {table} ORDER BY rowid")))
+def has_table(path: str, name: str) -> bool:
+    with suppress(NMemoryError), reading(path, path) as tx:
+        return bool(tx.columns_of(name))
+    return False

@@ -8,15 +8,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from nmemory.records.tables import (
-    SYNCED,
-    Field,
-    Identity,
-    Record,
-    Table,
-    as_field_value,
-    referenced_identity,
-)
+from nmemory.records import tables
+from nmemory.records.tables import SYNCED, Field, Identity, Record, Table
 from nmemory.store import aliases
 from nmemory.store.transaction import IDS, Params, Transaction, as_text
 
@@ -59,7 +52,7 @@ def as_row(tx: Transaction, table: Table, record: Record) -> Any:
     values = {field.column: record.get(field.name) for field in table.shared}
     for field in table.with_role("reference"):
         if values[field.column] is not None:
-            named = referenced_identity(field, record)
+            named = tables.referenced_identity(field, record)
             number = number_of(tx, named) or 0
             values[field.column] = -number if named[0] == "outcome" else number
     return table.row(**values)
@@ -95,7 +88,7 @@ def _read(
         record = {"type": sort, **_record(table, values)}
         for name, part in table.parts.items():
             part_rows = tx.rows(_parts_query(sort, part), (number,))
-            record[name] = as_field_value(part, [_record(part, row) for row in part_rows])
+            record[name] = tables.as_field_value(part, [_record(part, row) for row in part_rows])
         yield number, record
 
 

@@ -177,7 +177,7 @@ def test_an_interrupted_undo_goes_on_and_still_erases(memory, monkeypatch):
     bullets(memory, "Deploy from zanzibar")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr("nmemory.records.limits.STEP_SECONDS", 0)
-        patch.setattr("nmemory.store.last_import.mark_undone", lambda *_: 1 / 0)
+        patch.setattr("nmemory.store.imports.mark_undone", lambda *_: 1 / 0)
         undo(memory.context)
     assert states(memory) == {}
     take_back(memory)

@@ -26,6 +26,8 @@ _EDGES: dict[str, EdgeKind] = {
     "supersedes": "supersedes",
     **dict.fromkeys(("related", "compatible", "scoped", "conflicts_with"), "related"),
 }
+# The tables whose rows have another name in an export.
+_IN_EXPORT = {"user_prompts": "prompts", "memory_relations": "relations"}
 _HINT = "Name the file of `engram export`, an engram.db, or a .engram folder."
 
 
@@ -113,7 +115,8 @@ def _contents(path: Path) -> dict[str, Any]:
     """Return the records in an export, a database or a chunk, in the form of an export."""
     start = user_files.first_bytes(path)
     if start.startswith(user_files.SQLITE_HEADER):
-        contents = outside_file.read_engram(str(path))
+        tables = outside_file.read_tables(str(path), "observations", "sessions", *_IN_EXPORT)
+        contents = {_IN_EXPORT.get(name, name): rows for name, rows in tables.items()}
     elif start.startswith(user_files.GZIP_HEADER):
         try:
             with gzip.open(path) as file:

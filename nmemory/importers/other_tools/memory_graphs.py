@@ -8,6 +8,7 @@ from pydantic import Field, Json
 from nmemory.importers import user_files
 from nmemory.importers.documents import ImportedLink, ImportedNote, clean_tags, with_title
 from nmemory.importers.other_tools.foreign_notes import ForeignExport, ForeignRecord
+from nmemory.importers.user_files import unreadable
 from nmemory.records.definitions import Kind
 from nmemory.store import outside_file
 
@@ -151,9 +152,13 @@ class _Node(ForeignRecord):
 def read_memory_bridge(path: Path) -> ForeignExport:
     """Read the nodes of a MemoryBridge store. Its edges are only computed likeness."""
     export = ForeignExport(path)
-    rows, export.skipped["similarity edges"] = outside_file.read_memory_bridge(str(path))
-    for row in rows:
-        where = f"node {row['node_id']}"
+    tables = outside_file.read_tables(str(path), "nodes", "edges")
+    if "nodes" not in tables:
+        hint = "For an nMEMORY store, use `nmemory merge`."
+        raise unreadable(path, "is not a MemoryBridge store", hint)
+    export.skipped["similarity edges"] = len(tables.get("edges", ()))
+    for row in tables["nodes"]:
+        where = f"node {row.get('node_id')}"
         if node := export.validate(_Node, row | {"tags": row.get("tags") or None}, where):
             note = ImportedNote(
                 content=node.content,

@@ -140,7 +140,7 @@ CREATE INDEX imported_files_by_project ON imported_files (project);
 -- Capsules that left their file, and the stamp of the tier label if that archived them.
 CREATE TABLE retired_by_import (capsule INTEGER PRIMARY KEY, tier_stamp TEXT);
 
--- Each import that changed a record, and what the last one overwrote: see last_import.py.
+-- Each import that changed a record, and what the last one overwrote: see imports.py.
 CREATE TABLE import_runs (
     id INTEGER PRIMARY KEY,
     uid TEXT NOT NULL UNIQUE,
