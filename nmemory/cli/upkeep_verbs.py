@@ -8,9 +8,8 @@ from nmemory.cli.output import warn
 from nmemory.context import AUTO, Connection, Context, read_settings
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import Fence
-from nmemory.records.findings import REPAIR
 from nmemory.store import fence_sql, outside_file
-from nmemory.store.audit import repair
+from nmemory.store.audit import REPAIR, repair
 from nmemory.store.connection import translated
 from nmemory.system import atomic_file, debug
 from nmemory.upkeep.check import CheckRequest, check

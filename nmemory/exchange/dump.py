@@ -75,7 +75,7 @@ def from_dump(
     waiting, live, file_format = [], 0, _declared_format(_trimmed(file.readline(200)))
     with ours.read() if ours else nullcontext() as tx:
         for number, line in _record_lines(file, shown):
-            if line + b"\n" in known:
+            if line in known:
                 # A known line is in our own spelling, where a capsule ends with its tombstone.
                 live += line.startswith(b'{"type":"capsule"') and line.endswith(b":null}")
                 continue

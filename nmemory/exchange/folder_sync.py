@@ -65,11 +65,11 @@ def sync_folder(context: Context, given: str) -> FolderSync:
     suffix = f"-{_store_id(context)}{_MARK}"
     machine = re.sub(r"[^a-z0-9]+", "-", os_calls.host_name())[:40] or "host"
     own = folder / f"{machine}{suffix}{_ENCRYPTED if passphrase else _PLAIN}"
-    head, lines = _journal_head(context), list(dump_lines(context))
-    known = set(lines)
+    head, dump = _journal_head(context), _own_dump(context)
+    known = set(dump.splitlines())
     # Its own is merged too: the store may have been restored from an older backup.
-    seen = {path: _merge_snapshot(context, path, dump, known) for path, dump in dumps.items()}
-    dump = b"".join(lines if _journal_head(context) == head else dump_lines(context))
+    seen = {path: _merge_snapshot(context, path, data, known) for path, data in dumps.items()}
+    dump = dump if _journal_head(context) == head else _own_dump(context)
     if is_outdated := dump != dumps.get(own):
         data = _load_pyrage().passphrase.encrypt(dump, passphrase) if passphrase else dump
         with translated(str(own)):
@@ -124,6 +124,13 @@ def _store_id(context: Context) -> str:
         uid = meta.get(tx, "uid")
     place = (uid, context.store.path, os_calls.machine_id() or os.stat(context.store.path).st_ino)
     return content_hash(ascii(place))[:12]
+
+
+def _own_dump(context: Context) -> bytes:
+    # Joining a list of the lines takes several times the memory.
+    buffer = BytesIO()
+    buffer.writelines(dump_lines(context))
+    return buffer.getvalue()
 
 
 def _journal_head(context: Context) -> object:

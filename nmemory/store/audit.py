@@ -5,13 +5,14 @@ It looks at the pages, the schema and the records, and then derives every derive
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
-from itertools import chain, product
+from itertools import chain, islice, product
+from typing import NamedTuple
 
 from nmemory.records.definitions import LABELS, label_problem
-from nmemory.records.findings import REPAIR, RESTORE, Finding, finding_for
 from nmemory.records.ids import KEY_PREFIX, capsule_id, capsule_key
+from nmemory.records.replies import Reply
 from nmemory.records.tables import SYNCED, TABLES
 from nmemory.records.turn_ids import turns_id
 from nmemory.safety.secrets.masking import mask
@@ -31,6 +32,44 @@ from nmemory.store.connection import code_of
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction
 from nmemory.system import debug
+
+REPAIR = "Run `nmemory check --repair`."
+RESTORE = "Restore a backup. With none, `nmemory merge --from` this file into a new store."
+
+_MOST_IDS = 20
+_LONGEST_MESSAGE = 300
+
+
+class Finding(NamedTuple):
+    """One kind of fault that the audit found, with the records that have it and a remedy."""
+
+    code: str
+    message: str
+    remedy: str
+    # The first few of `total` records; both are empty where the fault lies with no record.
+    ids: tuple[str, ...] = ()
+    total: int = 0
+
+    @property
+    def summary(self) -> str:
+        return self.message[:_LONGEST_MESSAGE]
+
+    def as_reply(self) -> Reply:
+        return {
+            "code": self.code,
+            "message": self.summary,
+            "ids": list(self.ids),
+            "total": self.total,
+            "remedy": self.remedy,
+        }
+
+
+def finding_for(ids: Iterable[str], code: str, message: str, remedy: str) -> Iterator[Finding]:
+    """Yield one finding for all these records, if there are any. It lists only the first few."""
+    remaining = iter(ids)
+    if first := tuple(islice(remaining, _MOST_IDS)):
+        yield Finding(code, message, remedy, first, len(first) + sum(1 for _ in remaining))
+
 
 _TYPES = {"TEXT": str, "INTEGER": int, "REAL": float, "BLOB": bytes}
 # Each field's declaration, by table and column.

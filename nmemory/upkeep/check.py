@@ -12,7 +12,6 @@ from typing import Annotated, NamedTuple
 from nmemory.context import Context
 from nmemory.records.errors import NMemoryError, invalid, quoted
 from nmemory.records.fences import EVERYTHING
-from nmemory.records.findings import Finding, finding_for
 from nmemory.records.ids import capsule_id, parse_id, session_id
 from nmemory.records.replies import FRAMED, Reply, first_words, optional
 from nmemory.records.requests import request
@@ -20,7 +19,7 @@ from nmemory.records.times import DAY
 from nmemory.review.git_scan import ask_git
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import aliases, conflicts, edges, erasure, index, journal, listing, usage
-from nmemory.store.audit import examine, holding_secrets, unreadable_finding
+from nmemory.store.audit import Finding, examine, finding_for, holding_secrets, unreadable_finding
 from nmemory.store.sessions import handoffs, open_since
 from nmemory.store.transaction import Transaction
 from nmemory.text.words import query_words
