@@ -39,7 +39,7 @@ from nmemory.store import (
 )
 from nmemory.store.proposals import waiting_edges
 from nmemory.store.transaction import Transaction
-from nmemory.team import by_id, serving
+from nmemory.team import serving
 from nmemory.workspace.cited_turns import anchor_now, load_cited_turns, turn_row
 from nmemory.workspace.drift import AnchorCheck, Checkout, OtherStoreCheckout
 from nmemory.workspace.evidence import Evidence
@@ -212,7 +212,7 @@ def _shared_note(context: Context, number: int) -> Lookup:
             in_checkout = context._replace(roots=shared.roots)
             return Lookup(Details(shared.tx, live, in_checkout, None, is_own=True))
     with context.read() as tx:
-        own = capsule_id(by_id.own_copy(tx, number, context.project))
+        own = capsule_id(serving.own_copy(tx, number, context.project))
         return Lookup(_capsule(tx, own, context, None, is_own=True))
 
 

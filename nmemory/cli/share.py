@@ -69,8 +69,6 @@ def _share(context: Context, ids: list[str]) -> None:
             write_lines(f"deleted {path}, which {name} supersedes")
         for kept in result.kept:
             warn(f"{name} supersedes what {kept} said before it was edited. Delete it if need be.")
-        if problem := result.warning:
-            warn(f"{name}: {problem}, so `nmemory share --check` will fail. {_HOW_TO_MEND}")
     if any(result.removed or result.status == "written" for result in results):
         warn(f"Commit {FOLDER}/. To read it, each clone needs `nmemory share --trust`.")
 

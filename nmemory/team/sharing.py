@@ -83,8 +83,6 @@ class ShareResult(NamedTuple):
     # has edited since.
     removed: list[str]
     kept: list[str]
-    # What is wrong with its anchor.
-    warning: str | None
 
 
 class _FileDraft(NamedTuple):
@@ -93,7 +91,6 @@ class _FileDraft(NamedTuple):
     id: str
     name: str
     text: str
-    warning: str | None
     # The digests of its text and of all earlier versions, as stored and as a file holds them.
     digests: set[str]
     superseded: set[str]
@@ -153,8 +150,7 @@ def _draft(
         raise refusal("it holds a secret or a private part, so it should be forgotten")
     versions = farthest_first([capsule.id], lambda node: edges.targets(tx, "supersedes", node))
     earlier = {old for other in versions if other != capsule.id for old in _digests_of(tx, other)}
-    warning = Checkout(context.roots, tx).check(capsule)._replace(is_unshared=False).warning
-    return _FileDraft(name, file_name, text, warning, digests(capsule.content), earlier)
+    return _FileDraft(name, file_name, text, digests(capsule.content), earlier)
 
 
 def _front_matter(
@@ -253,12 +249,12 @@ def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> ShareResul
     """
     existing = sorted({name for text in draft.digests for name in files.get(text, ())})
     if existing:
-        name, warning = existing[0], None
+        name = existing[0]
         status = "unchanged" if stale_files.texts_in(top, name) & draft.digests else "edited"
     else:
-        name, status, warning = draft.name, "written", draft.warning
+        name, status = draft.name, "written"
         note_file.write(top, name, draft.text)
-    result = ShareResult(draft.id, shared_folder.path_of(name), status, [], [], warning)
+    result = ShareResult(draft.id, shared_folder.path_of(name), status, [], [])
     outdated = {old for text in draft.superseded for old in files.pop(text, ())} - set(existing)
     for old in sorted(outdated):
         path = shared_folder.path_of(old)

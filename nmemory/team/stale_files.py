@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator
 
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
-from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import capsule_id, digest, digests
 from nmemory.store import capsules, clones, edges
@@ -71,39 +70,29 @@ def warning(context: Context, changed: Collection[int] | None = None) -> str | N
 
     Only the `changed` capsules count, if given. It runs after a commit, so it must not fail.
     """
-    top, sentences = top_here(context), []
+    top, stale = top_here(context), []
     if top and (changed is None or changed):
         with debug.ignoring(NMemoryError), context.store.read() as tx:
-            sentences = list(_sentences(context, tx, top, changed))
-    if more := sentences[_MOST_NAMED:]:
-        sentences[_MOST_NAMED:] = [f"The same holds for {len(more):,} more."]
+            stale = list(_retired_files(context, tx, top, changed))
+    more = f" and {len(stale) - _MOST_NAMED:,} more" if stale[_MOST_NAMED:] else ""
+    problem = f"No longer current, but still shared: {', '.join(stale[:_MOST_NAMED])}{more}."
     advice = "Edit or delete the file, or `nmemory share` the note's successor."
-    return " ".join([*sentences, advice]) if sentences else None
+    return f"{problem} {advice}" if stale else None
 
 
-def _sentences(
+def _retired_files(
     context: Context, tx: Transaction, top: str, changed: Collection[int] | None
 ) -> Iterator[str]:
-    """Yield a sentence for each stale file. Their names tell which files need to be read."""
+    """Yield each retired note with its file. The files' names tell which need to be read."""
     names: dict[str, list[str]] = defaultdict(list)
     for name in shared_folder.listing(top).files:
         if text := shared_folder.first_digest(name):
             names[text].append(name)
     if changed is None:
-        copies = clones.own_copies(tx, names, context.project)
-        changed = [copy.number for copy in copies.values()]
-    for capsule in capsules.load(tx, sorted(changed)) if names else ():
-        texts, why = digests(capsule.content), _why_retired(tx, capsule, context.clock())
-        for name in names.get(digest(capsule.content), ()) if why else ():
-            if texts_in(top, name) & texts:
-                path = shared_folder.path_of(name)
-                yield f"{capsule_id(capsule.id)} is {why}, but {path} still shares it."
-
-
-def _why_retired(tx: Transaction, capsule: Capsule, now: int) -> str | None:
-    """Return why a capsule is retired, if it is. An end date is in the file too, so is none."""
-    if capsule.barred:
-        return capsule.barred
-    if capsule.is_done(now):
-        return "done"
-    return "corrected" if edges.sources(tx, "corrects", capsule.id) else None
+        changed = [copy.number for copy in clones.own_copies(tx, names, context.project).values()]
+    for note in capsules.load(tx, sorted(changed)) if names else ():
+        # An end date is in the file too, so an expired note does not count.
+        if note.barred or note.is_done(context.clock()) or edges.sources(tx, "corrects", note.id):
+            for name in names[digest(note.content)]:
+                if texts_in(top, name) & digests(note.content):
+                    yield f"{capsule_id(note.id)} in {shared_folder.path_of(name)}"

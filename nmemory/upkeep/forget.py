@@ -25,7 +25,7 @@ from nmemory.store import (
 from nmemory.store.stored_texts import StoredText
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
-from nmemory.team import by_id, stale_files
+from nmemory.team import serving, stale_files
 
 _WHY = "Say why; the marker will show it."
 # How many notes go in one set of statements.
@@ -98,7 +98,7 @@ def forget(context: Context, request: ForgetRequest) -> Forgotten:
 
 def plan_forget(context: Context, ids: Sequence[str]) -> ForgetPlan:
     """Return the plan for forgetting these ids, or raise if any of them names nothing."""
-    shared = by_id.load_served_notes(context, ids)
+    shared = serving.load_served_notes(context, ids)
     own, spans, reports = [], [], []
     with context.read() as tx:
         for given in dict.fromkeys(ids):

@@ -66,10 +66,6 @@ class CitedFiles:
         cited = citation(anchor)
         if not cited or not self._folders:
             return CitedSource()
-        literal = plain_citation(anchor)
-        if literal != cited and literal.is_relative and self._existing(self._files(literal)):
-            # A file's name may itself look like one of the other forms.
-            cited = literal
         top, candidates = self._folders[-1], self._files(cited)
         if not candidates:
             is_outside = explain and cited.looks_like_file and not cited.repository
@@ -82,7 +78,7 @@ class CitedFiles:
             warning = _missing_warning(*candidates[0], cited) if explain else None
         # A plain anchor says the place itself, so then only the hashes are kept.
         placed = Fingerprint(fingerprint.hashes)
-        if not (cited.is_relative and (cited == literal or not file)):
+        if not (cited.is_relative and (cited == plain_citation(anchor) or not file)):
             from_top = relpath(os.path.join(*(file or candidates[0])), top)
             placed = fingerprint._replace(path=from_top) if is_inside(from_top) else placed
         return CitedSource(placed, warning if explain else None)
