@@ -120,9 +120,9 @@ def test_needs_attention_is_the_review_queue_and_its_commands_settle_it(sandbox,
         owner.add(text.format(15))
         remedies[owner.add(text.format(30))] = label
     # Git never saw these lines, so it cannot follow them.
-    replace(sandbox.cwd / ODD, "200", "250")
+    (sandbox.cwd / ODD).write_text("CAP = 250\nFLOOR = 5\nSTEP = 1\n")
     remedies[owner.add("The odd step is capped", anchor=f"{ODD}:1-3")] = "It holds"
-    replace(sandbox.cwd / ODD, "250", "275")
+    (sandbox.cwd / ODD).write_text("import os\nCAP = os.cpu_count()\nprint(CAP)\n")
     replace(sandbox.cwd / "src/pay/refund.py", "300", "800")
     git(sandbox.cwd, "mv", "src/pay/payout.py", "src/pay/seller.py")
     git(sandbox.cwd, "rm", "src/pay/old.py")

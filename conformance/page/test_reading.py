@@ -54,6 +54,15 @@ def test_markdown_makes_no_html_link_or_image_and_hides_nothing(memory, page, ex
     expect(page.locator(".text :not(p, code)")).to_have_count(0)
 
 
+@pytest.mark.parametrize(
+    "text", ["**a " * 1500 + "b** " * 1500, "`a` " * 30_000], ids=["deep", "long"]
+)
+def test_markdown_that_is_too_deep_or_too_long_stays_plain(memory, page, export, text):
+    memory.add(text.strip())
+    export()
+    assert page.locator(".text").text_content() == text.strip()
+
+
 @pytest.mark.parametrize("form", ["{}", "```\n{}\n```"])
 def test_a_long_note_is_folded_around_the_match(memory, page, export, form):
     lines = (f"Check the {'ledger' if n == 300 else 'queue'} in step {n}" for n in range(400))

@@ -1,8 +1,4 @@
-"""Parses a note's Markdown into a tree, from which the page makes elements.
-
-HTML, links, images, entities and backslashes stay as they were written. So the page requests
-nothing, and shows every address and Windows path.
-"""
+"""Parses a note's Markdown for the page. HTML, links, images and backslashes stay as written."""
 
 import re
 
@@ -10,6 +6,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.tree import SyntaxTreeNode
 
+_MOST_CHARACTERS, _DEEPEST = 100_000, 20
 # Emphasis opens only with stars before a word, so `__init__.py`, `*.py` and `2*3*4` stay whole.
 _OPENING = re.compile(r"(?<![!#-')-~])\*{1,3}([^\W_]|[`\"])")
 
@@ -28,8 +25,13 @@ _PARSER.inline.ruler.at("emphasis", _emphasis)
 
 
 def markdown_tree(text: str) -> list[object]:
-    """Return a text's blocks. Each node is a text, or its type, tag, info and children."""
-    return list(map(_node, SyntaxTreeNode(_PARSER.parse(text)).children))
+    """Return a text's blocks, or none if it is too long or too deeply nested to be drawn.
+
+    Each node is a text, or its type, tag, info and children.
+    """
+    tokens = _PARSER.parse(text) if len(text) <= _MOST_CHARACTERS else []
+    is_deep = any(child.level > _DEEPEST for token in tokens for child in token.children or ())
+    return [] if is_deep else list(map(_node, SyntaxTreeNode(tokens).children))
 
 
 def _node(node: SyntaxTreeNode) -> object:

@@ -45,7 +45,8 @@ function remedies({ id, reasons, rivals = [], anchor_flag }) {
 }
 
 function commandLine(label, line) {
-  const code = element("code", {}, line);
+  // Each word is a box, so that a narrow screen does not break a flag at its dashes.
+  const code = element("code", {}, line.split(/( )/).map((word) => (word === " " ? word : element("span", {}, word))));
   const copy = element("button", { ariaLabel: `Copy: ${label}`, ariaLive: "polite" }, "Copy");
   copy.onclick = () => {
     // A host's frame has no `navigator.clipboard`. If this fails too, the line is left selected.

@@ -333,13 +333,13 @@ function show(newHead, notes) {
 }
 
 /** The model's reply has only headlines. Whole notes come beside it, and the view asks for the rest. */
-async function showFromHost(_, firstPage) {
+async function showFromHost(result, firstPage) {
   const { project_id, project_prefix, include_local_only } = host.input;
   const notes = [];
   const failed = (error) => {
     const warning = notes.length ? `Only ${counted(notes.length, "note")} could be read. ${error.message}` : error.message;
     if (notes.length) show({ warning }, notes);
-    complain(new Error(warning), () => showFromHost(_, firstPage));
+    complain(new Error(warning), () => showFromHost(result, firstPage));
   };
   const fetchPage = (cursor) => {
     const for_view = { project_id, project_prefix, include_local_only, cursor };

@@ -1,7 +1,7 @@
 // Shows a note's text: as Markdown where it has any, and in a list folded to a few lines.
 
-// The only elements that a note's Markdown can make.
-const BLOCK_TAGS = ["p", "ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td", "strong", "em"];
+// The elements that are made as the tree names them. Any other tag gives only its children.
+const PLAIN_TAGS = ["p", "ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td", "strong", "em"];
 // A text is folded if it is taller than this many pixels, to the height that note.css gives.
 const TALLEST_UNFOLDED = 340;
 
@@ -18,7 +18,7 @@ function markdownNode(node) {
   if (type === "list_item" && info) return element("li", { value: Number(info) }, children);
   if (type === "table") return element("div", { className: "table" }, element("table", {}, children));
   if (type.endsWith("_list")) return element(tag, { dir: "auto" }, children);
-  return BLOCK_TAGS.includes(tag) ? element(tag, {}, children) : children;
+  return PLAIN_TAGS.includes(tag) ? element(tag, {}, children) : children;
 }
 
 /** Says whether a tree has all of a text's words. Markdown drops a table's surplus cells. */
