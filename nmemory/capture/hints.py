@@ -10,11 +10,10 @@ from nmemory.context import Context
 from nmemory.gate.corrections import current_version
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
-from nmemory.records.anchors import placed_fingerprint
+from nmemory.records.anchors import Passage, placed_fingerprint
 from nmemory.records.definitions import Capsule
 from nmemory.records.errors import quoted
 from nmemory.records.fences import Fence
-from nmemory.records.fingerprints import Passage
 from nmemory.records.ids import capsule_id
 from nmemory.records.replies import Reply, optional, rounded
 from nmemory.store import capsules, conflicts, edges, labels, listing, paths

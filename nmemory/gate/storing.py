@@ -5,10 +5,10 @@ from typing import NamedTuple
 from nmemory.gate import corrections, turn_intake
 from nmemory.gate.items import Admitted
 from nmemory.gate.writer import Writer
-from nmemory.records import fingerprints, tied_places
+from nmemory.records import anchors, tied_places
+from nmemory.records.anchors import Fingerprint
 from nmemory.records.definitions import Attestation, CapsuleRecord, Origin
 from nmemory.records.errors import NMemoryError, invalid, quoted
-from nmemory.records.fingerprints import Fingerprint
 from nmemory.records.ids import capsule_id, capsule_key, content_hash, parse_id
 from nmemory.records.replies import one_warning
 from nmemory.records.times import instant
@@ -139,7 +139,7 @@ def _with_lines_followed(
     else:
         earlier = capsules.attestations(writer.tx, number)
     old = next((other for other in earlier if other.anchor == offered.anchor), None)
-    if not (old and old.fingerprint) or fingerprints.is_same(old.fingerprint, offered.fingerprint):
+    if not (old and old.fingerprint) or anchors.is_same(old.fingerprint, offered.fingerprint):
         return None
     if anchor := _followed(writer, old):
         return new_attestation(writer, admitted.project, offered.source, anchor, offered.origin)
@@ -266,13 +266,13 @@ def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -
         starts_anew = instant(old.valid_from) > now
     else:
         starts_anew = instant(old.valid_from) != instant(new.valid_from)
-    cited = fingerprints.parse(new.fingerprint).hashes or fingerprints.cited_uids(new.fingerprint)
+    cited = anchors.parse_fingerprint(new.fingerprint).hashes or anchors.cited_uids(new.fingerprint)
     return (
         starts_anew
         or (old.source, old.shown_anchor) != (new.source, new.shown_anchor)
         or (old.valid_to and instant(old.valid_to)) != (new.valid_to and instant(new.valid_to))
         # Where the file cannot be read, the fingerprint that was taken is not given up.
-        or (bool(cited) and not fingerprints.is_same(old.fingerprint, new.fingerprint))
+        or (bool(cited) and not anchors.is_same(old.fingerprint, new.fingerprint))
         or new.origin not in ("import", old.origin)
     )
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
 from nmemory.records import limits
+from nmemory.records.anchors import for_turns
 from nmemory.records.definitions import IMPORT_UNDONE, Session, Turn
-from nmemory.records.fingerprints import for_turns
 from nmemory.records.ids import content_hash, session_id
 from nmemory.records.times import checked_timestamp
 from nmemory.records.turn_ids import parse_span

@@ -13,10 +13,10 @@ from functools import partial
 from nmemory.context import Context
 from nmemory.gate import forgetting
 from nmemory.gate.writer import Writer, write_in_steps, writing
+from nmemory.records.anchors import cited_uids
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import IMPORT_UNDONE, NO_LABEL, Edge, Tombstone
 from nmemory.records.errors import NMemoryError
-from nmemory.records.fingerprints import cited_uids
 from nmemory.records.ids import capsule_id, session_id, writer_of
 from nmemory.records.replies import FRAMED, Reply, headline, optional
 from nmemory.store import capsules, edges, imported_files, imports, labels, turns

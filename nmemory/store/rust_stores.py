@@ -15,8 +15,8 @@ from typing import Any
 import orjson
 
 from nmemory.records import definitions, limits
+from nmemory.records.anchors import WholeFile
 from nmemory.records.definitions import Attestation, CapsuleRecord, Label, LabelName, Tombstone
-from nmemory.records.fingerprints import WholeFile
 from nmemory.records.ids import Series, capsule_id, capsule_key, content_hash, parse_id
 from nmemory.records.times import instant
 from nmemory.safety.secrets.masking import mask

@@ -13,10 +13,10 @@ import yaml
 
 from nmemory.gate.fields import Fields
 from nmemory.gate.items import Admitted, IngestItem, admit
-from nmemory.records import anchors, fingerprints, limits, tied_places
+from nmemory.records import anchors, limits, tied_places
+from nmemory.records.anchors import Fingerprint, Passage
 from nmemory.records.definitions import Attestation, EvidenceState, Kind
 from nmemory.records.errors import NMemoryError, invalid, quoted
-from nmemory.records.fingerprints import Fingerprint, Passage
 from nmemory.records.requests import KIND_ALIASES
 from nmemory.records.times import Period, parse_date, system_clock, timestamp
 from nmemory.safety.secrets.masking import mask
@@ -191,7 +191,7 @@ def _fingerprint(anchor: str, written: str | None) -> str | None:
         raise invalid("Its anchor is outside the repository.", "Give a path from the top.")
     if not (written and cited and cited.is_relative):
         return None
-    taken = fingerprints.parse(written)
+    taken = anchors.parse_fingerprint(written)
     if not taken.hashes or not re.fullmatch("[0-9a-f]{64}", taken.hashes.digest):
         raise invalid("Its fingerprint is damaged.", "Delete that line, and renew the note.")
     line = cited.lines[0] if cited.lines else taken.line

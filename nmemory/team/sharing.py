@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from nmemory.context import AUTO, Context
 from nmemory.gate.items import IngestItem
-from nmemory.records import anchors, fingerprints, ids, limits
+from nmemory.records import anchors, ids, limits
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import EPISTEMICS, Attestation, Capsule
 from nmemory.records.errors import NMemoryError, invalid
@@ -332,7 +332,7 @@ def renew(top: str, name: str) -> str:
 
 def _renewed(top: str, place: Attestation, written: str | None) -> tuple[str, str]:
     """Return the anchor and the fingerprint, as a file gives them, of what a place has become."""
-    taken = fingerprints.parse(written)
+    taken = anchors.parse_fingerprint(written)
     former = anchors.anchor_after_move(taken, taken.path, taken.line)
     is_edited = taken.path and former != place.anchor
     if not (anchor := place.anchor if is_edited else renewed_anchor(_roots(top), place)):

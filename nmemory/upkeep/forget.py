@@ -7,9 +7,9 @@ from nmemory.context import Context
 from nmemory.gate import forgetting
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer, write_in_steps
+from nmemory.records.anchors import cited_uids
 from nmemory.records.definitions import Capsule, CapsuleRecord, ForgetMode
 from nmemory.records.errors import NMemoryError, quoted
-from nmemory.records.fingerprints import cited_uids
 from nmemory.records.ids import capsule_id, digests, is_shared, session_id
 from nmemory.records.replies import Reply, one_warning, optional, tombstone_reply
 from nmemory.records.requests import request

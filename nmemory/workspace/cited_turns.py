@@ -1,7 +1,7 @@
 """Loads the turns of a session that a capsule cites, and gives a turn as JSON."""
 
+from nmemory.records.anchors import cited_uids
 from nmemory.records.definitions import Attestation
-from nmemory.records.fingerprints import cited_uids
 from nmemory.records.replies import Reply, optional
 from nmemory.records.turn_ids import NumberedTurn, parse_span, turns_id
 from nmemory.safety.taint import scan

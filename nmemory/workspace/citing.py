@@ -5,9 +5,15 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from nmemory.records.anchors import Citation, citation, has_extension, is_inside, plain_citation
+from nmemory.records.anchors import (
+    Citation,
+    Fingerprint,
+    citation,
+    has_extension,
+    is_inside,
+    plain_citation,
+)
 from nmemory.records.errors import quoted
-from nmemory.records.fingerprints import Fingerprint
 from nmemory.system import debug
 from nmemory.system.slash_paths import normpath, realpath, relpath
 from nmemory.workspace import checkout_files

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from nmemory.records import anchors, fingerprints
+from nmemory.records import anchors
+from nmemory.records.anchors import Fingerprint, WholeFile
 from nmemory.records.definitions import Attestation, Capsule
-from nmemory.records.fingerprints import Fingerprint, WholeFile
 from nmemory.records.ids import digests
 from nmemory.records.replies import Reply, optional
 from nmemory.records.times import instant
@@ -193,7 +193,7 @@ def _check_turns(tx: Transaction, attestation: Attestation) -> AnchorCheck:
     # Few notes cite turns, and the hook should not pay for loading this.
     from nmemory.workspace import cited_turns
 
-    wanted = fingerprints.cited_uids(attestation.fingerprint)
+    wanted = anchors.cited_uids(attestation.fingerprint)
     turns = cited_turns.load_cited_turns(tx, attestation)
     intact = sum(placed.turn.text is not None and not placed.corrupt for placed in turns)
     if not intact:

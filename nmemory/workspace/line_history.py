@@ -10,8 +10,8 @@ from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from nmemory.records import anchors
+from nmemory.records.anchors import Fingerprint, Passage, WholeFile
 from nmemory.records.definitions import Attestation
-from nmemory.records.fingerprints import Fingerprint, Passage, WholeFile
 from nmemory.records.replies import Reply, optional
 from nmemory.records.times import instant, timestamp
 from nmemory.safety.secrets.masking import mask

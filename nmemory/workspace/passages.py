@@ -8,7 +8,7 @@ from itertools import accumulate, islice
 from operator import sub
 from zlib import crc32
 
-from nmemory.records.fingerprints import Passage, WholeFile
+from nmemory.records.anchors import Passage, WholeFile
 from nmemory.system.hashes import sha256_hex
 
 # Lines that occur twice in their file are told apart by this many lines on each side.

@@ -9,9 +9,9 @@ from contextlib import closing
 from typing import NamedTuple
 
 from nmemory.records import anchors
+from nmemory.records.anchors import Fingerprint, Passage
 from nmemory.records.definitions import Attestation
 from nmemory.records.errors import NMemoryError
-from nmemory.records.fingerprints import Fingerprint, Passage
 from nmemory.records.replies import Reply, optional
 from nmemory.system import debug
 from nmemory.workspace import checkout_files

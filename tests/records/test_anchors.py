@@ -1,8 +1,7 @@
 import pytest
 
-from nmemory.records import fingerprints
-from nmemory.records.anchors import Citation, citation, cited_path
-from nmemory.records.fingerprints import Fingerprint, Passage, WholeFile
+from nmemory.records import anchors
+from nmemory.records.anchors import Citation, Fingerprint, Passage, WholeFile, citation, cited_path
 
 FORGE = "forge.example/o/r"
 
@@ -68,4 +67,4 @@ def test_the_cited_path_is_had_from_the_attestation_alone(anchor, fingerprint, p
     ],
 )
 def test_a_fingerprint_reads_as_it_was_written(stored, parsed):
-    assert (fingerprints.parse(stored), parsed.stored()) == (parsed, stored)
+    assert (anchors.parse_fingerprint(stored), parsed.stored()) == (parsed, stored)
