@@ -122,7 +122,7 @@ def test_needs_attention_is_the_review_queue_and_its_commands_settle_it(sandbox,
     # Git never saw these lines, so it cannot follow them.
     (sandbox.cwd / ODD).write_text("CAP = 250\nFLOOR = 5\nSTEP = 1\n")
     remedies[owner.add("The odd step is capped", anchor=f"{ODD}:1-3")] = "It holds"
-    (sandbox.cwd / ODD).write_text("import os\nCAP = os.cpu_count()\nprint(CAP)\n")
+    (sandbox.cwd / ODD).write_text("import os\n\nCAP = os.cpu_count()\nprint(CAP)\nexit()\n")
     replace(sandbox.cwd / "src/pay/refund.py", "300", "800")
     git(sandbox.cwd, "mv", "src/pay/payout.py", "src/pay/seller.py")
     git(sandbox.cwd, "rm", "src/pay/old.py")
