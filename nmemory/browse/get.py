@@ -11,13 +11,14 @@ from nmemory.records.definitions import EPISTEMICS, Attestation, Capsule, LabelN
 from nmemory.records.errors import NMemoryError, invalid, misshapen, quoted
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import capsule_id, session_id, shared_number
-from nmemory.records.paging import fitting, parse_cursor
 from nmemory.records.replies import (
     FRAMED,
     ForgottenCapsule,
     Reply,
+    fitting,
     listing_row,
     optional,
+    parse_cursor,
     prefixed_anchor,
     relation_fields,
     state_flags,

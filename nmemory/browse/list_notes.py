@@ -8,8 +8,16 @@ from nmemory.context import Context, matches_elsewhere
 from nmemory.records.definitions import Capsule, Kind, Tier
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.ids import is_shared
-from nmemory.records.paging import Cursor, fitting, parse_cursor
-from nmemory.records.replies import FRAMED, Reply, listing_row, one_warning, optional
+from nmemory.records.replies import (
+    FRAMED,
+    Cursor,
+    Reply,
+    fitting,
+    listing_row,
+    one_warning,
+    optional,
+    parse_cursor,
+)
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import instant, parse_range
 from nmemory.store import listing

@@ -8,8 +8,7 @@ from nmemory.context import Context
 from nmemory.records import limits
 from nmemory.records.definitions import Edge, EdgeKind
 from nmemory.records.ids import node_id
-from nmemory.records.paging import Cursor, page, parse_cursor
-from nmemory.records.replies import FRAMED, Reply, listing_row, rounded
+from nmemory.records.replies import FRAMED, Cursor, Reply, listing_row, page, parse_cursor, rounded
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.store import capsules, edges, references
 from nmemory.store.index import similar

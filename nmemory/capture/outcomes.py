@@ -12,8 +12,7 @@ from nmemory.gate.writer import Writer, writing
 from nmemory.records.definitions import Outcome, Preference
 from nmemory.records.errors import invalid
 from nmemory.records.ids import capsule_id
-from nmemory.records.paging import Cursor, page, parse_cursor
-from nmemory.records.replies import FRAMED, Reply, optional
+from nmemory.records.replies import FRAMED, Cursor, Reply, optional, page, parse_cursor
 from nmemory.records.requests import request
 from nmemory.safety.private_blocks import refuse_lone_tag
 from nmemory.store import references, rows

@@ -8,8 +8,7 @@ from nmemory.gate.writer import writing
 from nmemory.records.definitions import Alias
 from nmemory.records.errors import invalid, quoted
 from nmemory.records.ids import alias_id, capsule_id
-from nmemory.records.paging import Cursor, page, parse_cursor
-from nmemory.records.replies import LABELLED, Reply, optional
+from nmemory.records.replies import LABELLED, Cursor, Reply, optional, page, parse_cursor
 from nmemory.records.requests import request
 from nmemory.store import aliases, capsules, references, rows, vectors
 from nmemory.text.words import fold

@@ -18,8 +18,7 @@ from nmemory.records import anchors, limits
 from nmemory.records.definitions import Session
 from nmemory.records.errors import NMemoryError, invalid
 from nmemory.records.ids import capsule_id, session_id
-from nmemory.records.paging import Cursor, page, parse_cursor
-from nmemory.records.replies import FRAMED, Reply, optional
+from nmemory.records.replies import FRAMED, Cursor, Reply, optional, page, parse_cursor
 from nmemory.records.requests import request
 from nmemory.records.times import instant, timestamp
 from nmemory.records.turn_ids import Span, turns_id

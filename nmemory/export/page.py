@@ -18,8 +18,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.ids import parse_id
 from nmemory.records.limits import LISTED
-from nmemory.records.paging import Cursor, fitting, parse_cursor
-from nmemory.records.replies import FRAMED, Reply, to_text
+from nmemory.records.replies import FRAMED, Cursor, Reply, fitting, parse_cursor, to_text
 from nmemory.records.requests import request
 from nmemory.records.times import DAY, timestamp
 from nmemory.review.review_queue import ReviewItem, ReviewQueue
