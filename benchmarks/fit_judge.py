@@ -1,6 +1,6 @@
 """Fits the judge's weights on all the recall sets together, and shows what each feature is worth.
 
-    python benchmarks/fit_judge.py FOLDER [--model MODEL_DIR] [--cache FILE]
+    python benchmarks/fit_judge.py FOLDER [--model MODEL_DIR]
 
 FOLDER has issues.json, commits.json, locomo.json and stackfaq.json. Every figure is for projects,
 conversations or threads that were left out of the fit. The weights printed last are fitted on all
@@ -10,7 +10,6 @@ weights that the judge has for words.
 
 import argparse
 import json
-import pickle
 import tomllib
 from itertools import islice
 from pathlib import Path
@@ -23,6 +22,7 @@ from nmemory.embedding import indexing
 from nmemory.recall.lanes.by_meaning import EncodedQuestion
 from nmemory.recall.lanes.by_question import judged_lanes
 from nmemory.recall.question import judge
+from nmemory.recall.question.parse import ParsedQuestion
 from nmemory.recall.recall_request import Query, RetrieveRequest
 from nmemory.recall.sources import Source
 from nmemory.records.ids import capsule_id
@@ -69,7 +69,7 @@ class Asked(NamedTuple):
     fold: int
     style: str
     is_answerable: bool
-    prompt: judge.PromptFacts
+    prompt: ParsedQuestion
     rivals: judge.Rivals
     # The readings of its best matches, each with whether it is labelled as evidence.
     matches: list
@@ -252,14 +252,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path, help="holds the sets")
     parser.add_argument("--model", help="a model's folder")
-    parser.add_argument("--cache", type=Path, help="keeps the readings, while only features change")
     options = parser.parse_args()
-    if options.cache and options.cache.exists():
-        prompts = pickle.loads(options.cache.read_bytes())
-    else:
-        prompts = list(read_all(options.folder, options.model and indexing.load(options.model)))
-        if options.cache:
-            options.cache.write_bytes(pickle.dumps(prompts))
+    prompts = list(read_all(options.folder, options.model and indexing.load(options.model)))
     report(Table(prompts, MODEL_COSTS if options.model else COSTS))
 
 

@@ -117,8 +117,8 @@ def gather(sources: Sequence[Source], query: Query) -> Iterator[Searches]:
     lanes: dict[Source, Lane] = {}
     for source in sources:
         with source.reading():
-            filters[source] = _narrowed_to_path(source, query)
-            if lane := _unjudged_lane(source, filters[source], query):
+            filters[source], lane = _unjudged_lane(source, query)
+            if lane:
                 lanes[source] = lane
     if to_judge := [source for source in sources if source not in lanes]:
         from nmemory.recall.lanes.by_question import judged_lanes
@@ -146,29 +146,21 @@ def search_turns(source: Source, query: Query) -> "TurnSearch":
     return TurnSearch(source, query)
 
 
-def _narrowed_to_path(source: Source, query: Query) -> Filter:
-    """Return the query's filter, confined to the notes on its `path` if it has one."""
-    if not (path := query.request.searchable_path()):
-        return query.within
-    from nmemory.workspace.path_lookup import notes_on
-
-    on_path = notes_on(source.tx, query.within.fence, source.checkout.roots, path)
-    return query.within._replace(only=on_path)
-
-
-def _unjudged_lane(source: Source, within: Filter, query: Query) -> Lane | None:
-    """Return the lane by path, time or terms, or None for a question that needs the judge."""
-    tx, request = source.tx, query.request
+def _unjudged_lane(source: Source, query: Query) -> tuple[Filter, Lane | None]:
+    """Return a source's filter, and its lane by path, time or terms unless it needs the judge."""
+    tx, request, within = source.tx, query.request, query.within
     question, terms = request.searchable_question(), request.searchable_terms()
-    if (path := request.searchable_path()) and not (question or terms):
-        from nmemory.recall.lanes.by_path import path_lane
+    if path := request.searchable_path():
+        from nmemory.recall.lanes.by_path import on_path
 
-        return path_lane(tx, within, path)
-    if not terms:
-        from nmemory.recall.lanes.by_period import period_lane
+        within, lane = on_path(tx, within, source.checkout.roots, path)
+        if not (question or terms):
+            return within, lane
+    if terms:
+        return within, None if question else TermsLane(tx, within, terms)
+    from nmemory.recall.lanes.by_period import period_lane
 
-        return period_lane(tx, within, question, source.checkout)
-    return None if question else TermsLane(tx, within, terms)
+    return within, period_lane(tx, within, question, source.checkout)
 
 
 def _widened(source: Source, within: Filter, query: Query, lane: Lane) -> Lane:

@@ -39,10 +39,9 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
             if within.fence.may_be_new:
                 warning = context.related_notice(tx)
             if not request.include_transcripts and sessions.turn_count(tx):
-                turns = search_turns(
-                    Source(tx, Checkout(context.roots, tx)), Query(request, within)
-                )
-                recall = recall._replace(matching_turns=turns.summary().matched)
+                source, query = Source(tx, Checkout(context.roots, tx)), Query(request, within)
+                turns = search_turns(source, query).summary().matched
+                recall = recall._replace(matching_turns=turns)
         if has_others:
             widened = context._replace(default_fence=EVERYTHING, also=())
             elsewhere = look_up(widened, request).matched

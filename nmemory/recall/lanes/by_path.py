@@ -20,7 +20,7 @@ from nmemory.store.search import Filter, Matches
 from nmemory.store.transaction import Transaction
 from nmemory.text.path_mentions import find_paths
 from nmemory.text.words import query_words
-from nmemory.workspace.path_lookup import notes_on_mention
+from nmemory.workspace.path_lookup import notes_on, notes_on_mention
 from nmemory.workspace.repositories import Roots
 
 # The first places go to notes on a named file that answer the question, then to its traps and
@@ -30,11 +30,12 @@ _WARNINGS_FIRST = 3
 _COMPARED = 20
 
 
-def path_lane(tx: Transaction, within: Filter, path: str) -> Lane:
-    """Return the notes on a file or folder, traps and constraints first."""
-    matches = search.among(tx, within._replace(only=None), within.only or ())
-    hit = Hit([MatchReason("path", path)])
-    return ListedLane(matches, lambda found: (n for n, _ in paths.warnings_first(tx, found)), hit)
+def on_path(tx: Transaction, within: Filter, roots: Roots, path: str) -> tuple[Filter, Lane]:
+    """Return the filter narrowed to a file or folder, and the lane of its notes, traps first."""
+    numbers = notes_on(tx, within.fence, roots, path)
+    matches, hit = search.among(tx, within, numbers), Hit([MatchReason("path", path)])
+    lane = ListedLane(matches, lambda found: (n for n, _ in paths.warnings_first(tx, found)), hit)
+    return within._replace(only=numbers), lane
 
 
 class MentionLane(WrappingLane):

@@ -7,20 +7,18 @@ judged in full, and any other is read before it is returned.
 from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import reduce
 from heapq import nlargest
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from operator import or_
 
 from nmemory.recall.lanes.lane import WEAK, Hit, Lane, Term, ties_settled, touches
 from nmemory.recall.question import judge
-from nmemory.recall.question.candidates import Candidates
-from nmemory.recall.question.judge import Reading, Rivals
+from nmemory.recall.question.candidates import Candidates, Reading
+from nmemory.recall.question.judge import Rivals
 from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
-from nmemory.recall.question.question_words import is_about_another
-from nmemory.recall.question.scoring import RANK_CODE_NAME, RANK_WORDING, Neighbours, bits
+from nmemory.recall.question.scoring import bits
 from nmemory.recall.recall_request import Query
 from nmemory.recall.sources import Source
-from nmemory.store import index, labels, search, sessions
-from nmemory.store.search import Filter, Matches, SessionPosition
+from nmemory.store.search import Filter, Matches
 
 # So many of the most promising matches are read and judged.
 _SHORTLIST = 80
@@ -59,7 +57,7 @@ class QuestionLane(Lane):
     def __init__(
         self, source: Source, within: Filter, query: Query, question: ParsedQuestion
     ) -> None:
-        self._tx, self._question, self.prompt = source.tx, question, question.facts
+        self._tx, self.prompt = source.tx, question
         self._min_support = query.request.min_support
         self._terms = [Term(source.tx, within, text) for text in query.request.searchable_terms()]
         encoded = query.encoded if source.has_vectors else None
@@ -71,7 +69,6 @@ class QuestionLane(Lane):
         self.shortlist = candidates.most_promising(source.most_read or _SHORTLIST)
         self.shortlist += sorted(near.eligible.difference(self.shortlist))
         self.readings: dict[int, Reading] = {}
-        self._usual_length = 0.0
         barred = nlargest(_EXCLUDED_READ, candidates.excluded, candidates.score.__getitem__)
         self._read({*self.shortlist, *barred, *islice(near.excluded, _EXCLUDED_READ)})
 
@@ -96,7 +93,7 @@ class QuestionLane(Lane):
         if number not in self.readings:
             self._read({number})
             self._support[number] = judge.support(self.prompt, self.readings[number], self.rivals)
-        question, reading = self._question, self.readings[number]
+        question, reading = self.prompt, self.readings[number]
         reasons = [
             question.reason(
                 n, reading.positions, self._candidates.in_text[number], reading.reworded
@@ -117,7 +114,7 @@ class QuestionLane(Lane):
     def unmatched(self, numbers: Set[int]) -> list[str]:
         masks = set(map(self._candidates.matched.get, numbers))
         masks.update(self.readings[number].covered for number in self.readings.keys() & numbers)
-        words = self._question.other_than(reduce(or_, filter(None, masks), 0))
+        words = self.prompt.other_than(reduce(or_, filter(None, masks), 0))
         terms = [term.text for term in self._terms if not touches(term.matches, numbers)]
         return list(dict.fromkeys([*words, *terms]))
 
@@ -137,63 +134,6 @@ class QuestionLane(Lane):
         return (number for number, _ in ties_settled(self._tx, ranked))
 
     def _read(self, numbers: Set[int]) -> None:
-        """Add these notes to `readings`."""
-        if not numbers:
-            return
-        tx, question = self._tx, self._question
-        texts = index.words_near(tx, numbers, question.sought)
-        places = search.session_positions(tx, numbers)
-        asked_as = labels.wordings_of(tx, numbers) if question.vocabulary.of_wordings else {}
-        if not self._usual_length:
-            self._usual_length = max(1.0, sum(size for _, size in texts.values()) / len(numbers))
-        for n in numbers:
-            words, length = texts.get(n, ([], 0))
-            self.readings[n] = self._measure(n, words, length, asked_as.get(n, []), places.get(n))
-        for n in sessions.replaced_handoffs(tx, numbers):
-            self.readings[n] = self.readings[n]._replace(is_old_handoff=True)
-        for n, closeness in self._meaning.closeness(numbers) if self._meaning else ():
-            self.readings[n] = self.readings[n]._replace(closeness=closeness)
-
-    def _measure(
-        self,
-        number: int,
-        words: list[str],
-        length: int,
-        asked_as: list[list[str]],
-        place: SessionPosition | None,
-    ) -> Reading:
-        """Measure one note against the question, given its words and those of its wordings."""
-        candidates, question, scorer = self._candidates, self._question, self._question.scorer
-        positions, neighbours = question.read(words, length), candidates.neighbours(place)
-        shares = list(map(question.read_wording, asked_as))
-        reworded = reduce(or_, (mask for mask, _ in shares), 0)
-        code_name = question.code_name_in(words)
-        matched = positions.present | candidates.in_text[number] | reworded
-        score = alone = scorer.score(matched, positions, neighbours, self._usual_length)
-        if place and (asked_as or not self.prompt.is_question):
-            alone = scorer.score(matched, positions, Neighbours(), self._usual_length)
-        bonus = RANK_WORDING * scorer.rough_score(reworded) + RANK_CODE_NAME * code_name
-        bonus += candidates.bonus.get(number, 0)
-        covered = positions.present | candidates.covered(number)
-        own = both = scorer.coverage(covered, positions, neighbours)
-        if reworded & ~covered:
-            both = scorer.coverage(covered | reworded, positions, neighbours)
-        distinct_words, to_sentence, to_prompt = 0, 0.0, 0.0
-        if not self.prompt.is_question:
-            distinct_words = question.count_subject_words(chain(words, *asked_as))
-            to_sentence, to_prompt = scorer.similarities(covered | reworded, distinct_words)
-        return Reading(
-            positions=positions,
-            covered=covered | reworded,
-            reworded=reworded,
-            own_coverage=own,
-            coverage=both,
-            distinct_words=distinct_words,
-            sentence_similarity=to_sentence,
-            prompt_similarity=to_prompt,
-            wording_share=max((share for _, share in shares), default=None),
-            code_name=code_name,
-            has_other_number=is_about_another(question.numbers, words),
-            score=score + bonus,
-            own_score=alone + bonus,
-        )
+        self.readings |= self._candidates.read(numbers)
+        for number, closeness in self._meaning.closeness(numbers) if self._meaning else ():
+            self.readings[number].closeness = closeness

@@ -1,15 +1,16 @@
-"""Finds the notes that share a word with a question, and picks those worth reading."""
+"""Finds the notes that share a word with a question, picks the most promising, and reads them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Sequence, Set
+from functools import cache, partial
 from heapq import nlargest
-from itertools import islice
+from itertools import chain, islice
 
 from nmemory.recall.lanes.lane import Term, united
 from nmemory.recall.question.parse import ParsedQuestion
-from nmemory.recall.question.scoring import RANK_DATE, RANK_TERM, Neighbours
-from nmemory.store import search
+from nmemory.recall.question.question_words import is_about_another
+from nmemory.recall.question.scoring import Neighbours
+from nmemory.store import index, labels, search, sessions
 from nmemory.store.search import Filter, Matches, SessionPosition
 from nmemory.store.transaction import Transaction
 
@@ -25,9 +26,70 @@ _ALWAYS = 4
 _BM25 = 0.5
 _NEXT_DOOR = 0.6
 _SAME_SESSION = 0.2
+# What a note's score gains from its date, a caller's term, a name from code and its `asked_as`.
+_DATE = 1.6
+_TERM = 0.5
+_CODE_NAME = 1.0
+_WORDING = 1.2
 
 # The notes that match each word of a question, by the word's place in it.
 ByPlace = dict[int, Matches]
+
+
+class Reading:
+    """What reading one note shows, for the judge. Sets of the prompt's words are bit masks."""
+
+    # Whether it is a handoff that later ones replaced.
+    is_old_handoff = False
+    # How near it is in meaning, on the scale of lanes/by_meaning.py. None if it has no vector.
+    closeness: float | None = None
+    # Its similarity, from 0 to 1, to the closest sentence of the prose, and to the whole prompt.
+    # For a question, these two and `distinct_words` are not measured.
+    sentence_similarity = prompt_similarity = 0.0
+    distinct_words = 0
+
+    def __init__(
+        self,
+        candidates: "Candidates",
+        number: int,
+        text: tuple[list[str], int],
+        asked_as: list[list[str]],
+        place: SessionPosition | None,
+    ) -> None:
+        question, scorer, (words, length) = candidates.question, candidates.question.scorer, text
+        self.positions = positions = question.read(words, length)
+        self.has_other_number = is_about_another(question.numbers, words)
+        names = question.code_names
+        self.code_name = max((names[name] for name in names if name in words), default=0.0)
+        # The words in its `asked_as`, and the largest share of one wording that they are.
+        self.reworded = 0
+        self.wording_share: float | None = None
+        for wording in asked_as:
+            mask = sum({1 << n for word in wording for n in question.sought.get(word, ())})
+            share = min(1.0, mask.bit_count() / max(1, question.count_subject_words(wording)))
+            self.reworded |= mask
+            self.wording_share = max(self.wording_share or 0.0, share)
+
+        # How much of the request it covers by its text alone, and with its `asked_as`.
+        neighbours = candidates.neighbours(place)
+        in_text = positions.present | candidates.covered(number)
+        self.covered = in_text | self.reworded
+        self.own_coverage = self.coverage = scorer.coverage(in_text, positions, neighbours)
+        if self.covered != in_text:
+            self.coverage = scorer.coverage(self.covered, positions, neighbours)
+        if not question.is_question:
+            self.distinct_words = question.count_subject_words(chain(words, *asked_as))
+            similarities = scorer.similarities(self.covered, self.distinct_words)
+            self.sentence_similarity, self.prompt_similarity = similarities
+
+        # Its score in the order, and that without the words that its session lends.
+        matched = positions.present | candidates.in_text[number] | self.reworded
+        bonus = _WORDING * scorer.rough_score(self.reworded) + _CODE_NAME * self.code_name
+        bonus += candidates.bonus.get(number, 0)
+        score = partial(scorer.score, matched, positions, candidates.usual_length)
+        self.score = self.own_score = score(neighbours) + bonus
+        if place and (asked_as or not question.is_question):
+            self.own_score = score(Neighbours()) + bonus
 
 
 class Candidates:
@@ -42,7 +104,7 @@ class Candidates:
         min_support: float,
         near: Matches,
     ) -> None:
-        self._tx, self._question = tx, question
+        self._tx, self.question = tx, question
         in_text, in_wordings = self._look_up(within, min_support)
         self.current, self.excluded = united(
             [*in_text.values(), *in_wordings.values(), *(term.matches for term in terms), near]
@@ -56,15 +118,16 @@ class Candidates:
             starts = search.starting_within(tx, self.in_text, *time.reach())
             self._timely = {number: time.nearness(start) for number, start in starts}
         # What its date and the caller's terms add to its score.
-        self.bonus = {number: RANK_DATE * nearness for number, nearness in self._timely.items()}
+        self.bonus = {number: _DATE * nearness for number, nearness in self._timely.items()}
         for term in terms:
-            self.bonus |= {n: self.bonus.get(n, 0) + RANK_TERM for n in term.matches.eligible}
+            self.bonus |= {n: self.bonus.get(n, 0) + _TERM for n in term.matches.eligible}
         self._weigh = cache(question.scorer.rough_score)
         self.score = dict(zip(self.in_text, map(self._weigh, self.matched.values()), strict=True))
         for number, bonus in self.bonus.items():
             self.score[number] += bonus
         # The question's words in each session.
         self._sessions: dict[int, int] = defaultdict(int)
+        self.usual_length = 0.0
 
     def most_promising(self, count: int) -> list[int]:
         """Return the current notes that are worth reading, by their words and their company."""
@@ -73,11 +136,11 @@ class Candidates:
         if len(pool) > count:
             floor = self.score[pool[:_POOL][-1]]
             pool = self._by_bm25([number for number in pool if self.score[number] >= floor])
-        sessions = search.sessions_of(self._tx, pool)
-        for number, session in sessions.items():
+        session_of = search.sessions_of(self._tx, pool)
+        for number, session in session_of.items():
             self._sessions[session] |= in_text[number]
         promise = {number: self.score[number] for number in pool}
-        for number, session in sessions.items():
+        for number, session in session_of.items():
             # Adjacent numbers stand in for neighbours here; those that are read get the real ones.
             around = in_text.get(number - 2, 0) | in_text.get(number - 1, 0)
             around |= in_text.get(number + 1, 0)
@@ -85,13 +148,31 @@ class Candidates:
             promise[number] += _SAME_SESSION * self._weigh(self._sessions[session])
         return sorted(pool, key=promise.__getitem__, reverse=True)[:count]
 
+    def read(self, numbers: Set[int]) -> dict[int, Reading]:
+        """Read these notes in full. Those of the first call set `usual_length`."""
+        if not numbers:
+            return {}
+        tx, question = self._tx, self.question
+        texts = index.words_near(tx, numbers, question.sought)
+        places = search.session_positions(tx, numbers)
+        asked_as = labels.wordings_of(tx, numbers) if question.vocabulary.of_wordings else {}
+        if not self.usual_length:
+            self.usual_length = max(1.0, sum(size for _, size in texts.values()) / len(numbers))
+        readings = {
+            n: Reading(self, n, texts.get(n, ([], 0)), asked_as.get(n, []), places.get(n))
+            for n in numbers
+        }
+        for number in sessions.replaced_handoffs(tx, numbers):
+            readings[number].is_old_handoff = True
+        return readings
+
     def covered(self, number: int) -> int:
         """Return the question's words that a note holds, or that its date stands for."""
-        return self._question.covered(self.in_text[number], self._timely.get(number, 0))
+        return self.question.covered(self.in_text[number], self._timely.get(number, 0))
 
     def supported(self, min_support: float) -> set[int]:
         """Return the notes that hold enough words to be evidence, before they are read."""
-        support = cache(self._question.scorer.rough_support)
+        support = cache(self.question.scorer.rough_support)
         enough = {mask for mask in set(self.matched.values()) if support(mask) >= min_support}
         strong = {number for number, mask in self.matched.items() if mask in enough}
         return strong.union(n for n in self._timely if support(self.covered(n)) >= min_support)
@@ -108,7 +189,7 @@ class Candidates:
 
     def _by_bm25(self, pool: list[int]) -> list[int]:
         """Return the best of these notes, once bm25 has seen their length and every word."""
-        known = [word for word in self._question.words if word.forms]
+        known = [word for word in self.question.words if word.forms]
         weightiest = nlargest(_BM25_WORDS, known, lambda word: word.weight.rank)
         words = [form for word in weightiest for form in word.forms]
         bm25 = list(islice(search.by_bm25(self._tx, words, set(pool)), _POOL)) if words else []
@@ -118,8 +199,8 @@ class Candidates:
 
     def _look_up(self, within: Filter, min_support: float) -> tuple[ByPlace, ByPlace]:
         """Return the notes that hold each word in their text, and those that do in `asked_as`."""
-        words, scorer = self._question.words, self._question.scorer
-        urgent, background = self._question.by_urgency()
+        words, scorer = self.question.words, self.question.scorer
+        urgent, background = self.question.by_urgency()
         budgets = dict.fromkeys(urgent, _ENTRIES) | dict.fromkeys(background, _BACKGROUND_ENTRIES)
         waiting = sum(1 << place for place in budgets)
         found: ByPlace = {}

@@ -13,8 +13,9 @@ from collections.abc import Callable, Collection
 from heapq import nlargest
 from typing import NamedTuple
 
+from nmemory.recall.question.candidates import Reading
+from nmemory.recall.question.parse import ParsedQuestion
 from nmemory.recall.question.prompt_parts import Intent
-from nmemory.recall.question.scoring import Coverage, TermPositions
 
 Features = dict[str, float]
 
@@ -76,54 +77,6 @@ _FEW_WORDS = 3
 _SHORT_NOTE, _LONG_NOTE = 16, 60
 
 
-class PromptFacts(NamedTuple):
-    """What the judge knows of a prompt before any note is read."""
-
-    intent: Intent
-    is_report: bool
-    # The request has "I", "we", "you" or "the", which a title or a list of keywords leaves out.
-    is_conversational: bool
-    has_code_name: bool
-    asks_about_the_past: bool
-    sentences: int
-    store_size: int
-    # How many words the request has, and the mask of the prompt's words that are not everyday.
-    words: int
-    telling: int
-
-    @property
-    def is_question(self) -> bool:
-        return self.intent in ("fact", "question") and not self.is_report
-
-
-class Reading(NamedTuple):
-    """What reading one note showed. Sets of the prompt's words are bit masks."""
-
-    positions: TermPositions
-    # The words that it matches in any way, and those that are in its `asked_as`.
-    covered: int
-    reworded: int
-    # How much of the request it covers by its text alone, and with its `asked_as`.
-    own_coverage: Coverage
-    coverage: Coverage
-    distinct_words: int
-    # Its similarity, from 0 to 1, to the closest sentence of the prose, and to the whole prompt.
-    # For a question, these two and `distinct_words` are not measured, and are zero.
-    sentence_similarity: float
-    prompt_similarity: float
-    # The largest share of one of its wordings that the prompt has. None if it has no wording.
-    wording_share: float | None
-    # The weight of a name from code that it shares with the request, such as `PoolTimeout`.
-    code_name: float
-    has_other_number: bool
-    # Its score in the order, and that without the words that its session lends.
-    score: float
-    own_score: float
-    is_old_handoff: bool = False
-    # How near it is in meaning, on the scale of lanes/by_meaning.py. None if it has no vector.
-    closeness: float | None = None
-
-
 class Rivals(NamedTuple):
     """The best score among a prompt's current matches, and the means of the runners-up."""
 
@@ -149,14 +102,14 @@ class Rivals(NamedTuple):
         )
 
 
-def support(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> float:
+def support(prompt: ParsedQuestion, reading: Reading, rivals: Rivals) -> float:
     """Return how far a note is evidence for a prompt, from 0 to 1."""
     if (settled := settled_support(prompt, reading)) is not None:
         return round(settled, 2)
     return round(1 / (1 + math.exp(-_log_odds(*features(prompt, reading, rivals)))), 2)
 
 
-def settled_support(prompt: PromptFacts, reading: Reading) -> float | None:
+def settled_support(prompt: ParsedQuestion, reading: Reading) -> float | None:
     """Return the support where a rule settles it, or None where the weights must."""
     coverage = reading.own_coverage.support()
     is_outdated = reading.is_old_handoff and not prompt.asks_about_the_past
@@ -175,14 +128,14 @@ def settled_support(prompt: PromptFacts, reading: Reading) -> float | None:
     return None
 
 
-def _meaning_counts(prompt: PromptFacts, reading: Reading) -> bool:
+def _meaning_counts(prompt: ParsedQuestion, reading: Reading) -> bool:
     """Return whether a note's closeness bears on its support, and not only on its place."""
     # Every note of a project is somewhat close to a title or a report on it.
     is_headline = prompt.is_report or not (prompt.is_question or prompt.is_conversational)
     return reading.closeness is not None and not (is_headline and reading.covered)
 
 
-def features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> tuple[str, Features]:
+def features(prompt: ParsedQuestion, reading: Reading, rivals: Rivals) -> tuple[str, Features]:
     """Return which set of `WEIGHTS` judges a note, and its features. One left out is zero."""
     kind = "question" if prompt.is_question else "task"
     by_words = _word_features(prompt, reading, rivals)
@@ -194,12 +147,12 @@ def features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> tuple[str
     return f"{kind} with a model", by_meaning | {"words": words}
 
 
-def _word_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Features:
+def _word_features(prompt: ParsedQuestion, reading: Reading, rivals: Rivals) -> Features:
     relevance = min(1.0, reading.score / rivals.best_score) if rivals.best_score else 1.0
     score, evidence = math.log1p(reading.own_score), math.log1p(reading.coverage.evidence)
     if not prompt.is_question:
-        absent = max(0, _RUNNERS_UP + 1 - prompt.store_size) / _RUNNERS_UP
-        by_chance = _USUAL_SCORE * min(max(0, prompt.words - _FEW_WORDS), _RUNNERS_UP)
+        absent = max(0, _RUNNERS_UP + 1 - prompt.vocabulary.texts) / _RUNNERS_UP
+        by_chance = _USUAL_SCORE * min(max(0, prompt.request_words - _FEW_WORDS), _RUNNERS_UP)
         is_slight = reading.covered.bit_count() <= _FEW_WORDS
         return {
             "start": 1.0,
@@ -209,13 +162,13 @@ def _word_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Fea
             "rival_similarity": rivals.similarity + absent * _USUAL_SIMILARITY,
             "wording_share": reading.wording_share or 0.0,
             "note_length": math.log(min(max(reading.distinct_words, _SHORT_NOTE), _LONG_NOTE)),
-            "lacks_code_name": float(prompt.has_code_name and not reading.code_name),
+            "lacks_code_name": float(bool(prompt.code_names) and not reading.code_name),
             "code_name_alone": reading.code_name * is_slight * (not prompt.is_report),
             "order": float(prompt.intent == "order"),
             # An order needs the notes on what it touches; a report needs the one on its fault.
             "order_evidence": (prompt.intent == "order") * evidence,
             "conversational": float(prompt.is_conversational),
-            "sentences": 0.0 if prompt.is_report else math.log(max(1, prompt.sentences)),
+            "sentences": 0.0 if prompt.is_report else math.log(max(1, prompt.sentence_count)),
             "report": float(prompt.is_report),
             "report_similarity": prompt.is_report * reading.prompt_similarity,
         }
@@ -236,7 +189,7 @@ def _word_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Fea
     return found
 
 
-def _model_features(prompt: PromptFacts, reading: Reading, rivals: Rivals) -> Features:
+def _model_features(prompt: ParsedQuestion, reading: Reading, rivals: Rivals) -> Features:
     closeness = reading.closeness or 0.0
     found = {"start": 1.0, "no_shared_word": float(not reading.covered)}
     if not prompt.is_question:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from nmemory.recall.lanes.lane import MatchReason
 from nmemory.recall.question import date_phrases, prompt_parts, question_words, scoring
-from nmemory.recall.question.judge import PromptFacts
 from nmemory.recall.question.question_words import subject_words
 from nmemory.recall.question.scoring import Scorer, TermPositions, Weight, bits
 from nmemory.store import aliases, index, labels, search
@@ -49,16 +48,13 @@ class Vocabulary(NamedTuple):
     @classmethod
     def of_notes(cls, stores: Sequence[Transaction]) -> "Vocabulary":
         """Return the vocabulary that the notes of these stores would have in one."""
-        of_texts = [
-            WordIndex(partial(index.forms, tx), partial(index.starting_with, tx)) for tx in stores
-        ]
-        of_wordings = [
-            WordIndex(
-                partial(index.forms, tx, table="wording_forms"),
-                partial(index.starting_with, tx, table="wording_search"),
-            )
-            for tx in filter(labels.any_wordings, stores)
-        ]
+        of_texts, of_wordings = [], []
+        for tx in stores:
+            forms, starting_with = partial(index.forms, tx), partial(index.starting_with, tx)
+            of_texts.append(WordIndex(forms, starting_with))
+            if labels.any_wordings(tx):
+                forms = partial(forms, table="wording_forms")
+                of_wordings.append(WordIndex(forms, partial(starting_with, table="wording_search")))
         return cls(sum(map(search.live_count, stores)), of_texts, of_wordings)
 
 
@@ -88,12 +84,13 @@ class ParsedQuestion:
     ) -> None:
         request, prose, pasted, is_report = prompt_parts.split_prompt(prompt)
         whole = "\n".join(dict.fromkeys((request, prose, pasted)))
-        self.vocabulary, self._request = vocabulary, request
+        self.vocabulary, self._request, self.is_report = vocabulary, request, is_report
         self._languages = spoken = languages.languages_of(request)
         self._forms = cache(partial(_forms, vocabulary.of_texts, spoken))
         self._wording_forms = cache(partial(_forms, vocabulary.of_wordings, spoken))
         self._identifiers = question_words.identifier_parts(whole, self._is_known)
-        self._intent = prompt_parts.intent_of(request.partition("\n")[0] if is_report else request)
+        self.intent = prompt_parts.intent_of(request.partition("\n")[0] if is_report else request)
+        self.is_question = self.intent in ("fact", "question") and not is_report
         self.time = date_phrases.named_in(request, now)
         date_words = self.time.words if self.time else []
 
@@ -123,28 +120,22 @@ class ParsedQuestion:
             list(map(self._mask_of, sentences)) if len(sentences) > 1 else [everything],
             self._mask_of(prose) | everything if pasted else -1,
         )
-        self.numbers = question_words.numbers_asked_about(request, self._intent)
+        self.numbers = question_words.numbers_asked_about(request, self.intent)
         questions = " ".join(filter(prompt_parts.asks, prompt_parts.sentences(request)))
-        self.facts = PromptFacts(
-            self._intent,
-            is_report,
-            is_conversational=not _CONVERSATIONAL.isdisjoint(query_words(request)),
-            has_code_name=bool(self._code_names),
-            asks_about_the_past=bool(self.time or _PAST.intersection(query_words(questions))),
-            sentences=len(sentences),
-            store_size=vocabulary.texts,
-            words=everything.bit_count(),
-            telling=self._telling,
-        )
+        self.asks_about_the_past = bool(self.time or _PAST.intersection(query_words(questions)))
+        # A title or a list of keywords leaves out "I", "we", "you" and "the".
+        self.is_conversational = not _CONVERSATIONAL.isdisjoint(query_words(request))
+        self.sentence_count, self.request_words = len(sentences), everything.bit_count()
 
     def _weigh_words(self, texts: list[str], focus: set[str], weak: set[str]) -> None:
         """Set `words`, with one for all forms of a word, under the spelling that came first."""
-        if self._intent not in ("fact", "question"):
+        if self.intent not in ("fact", "question"):
             # The number of a ticket that no note knows says nothing about the work.
             texts = [text for text in texts if not text.isdigit() or self._is_known(text)]
         self.words: list[Word] = []
         self._places: dict[str, int] = {}
-        self._telling = 0
+        # The words that are not everyday ones.
+        self.telling = 0
         for text, share in question_words.word_shares(texts, self._is_known).items():
             place = len(self.words)
             if self._places.setdefault(english.stems_of(text)[0], place) != place:
@@ -152,7 +143,7 @@ class ParsedQuestion:
             forms, wording_forms = self._forms(text), self._wording_forms(text)
             holders = sum(forms.values()) + sum(wording_forms.values())
             commonness = "everyday" if text in weak else self._commonness(text, holders)
-            self._telling |= (commonness != "everyday") << place
+            self.telling |= (commonness != "everyday") << place
             support, rank = scoring.weight(commonness, holders, self.vocabulary.texts)
             weight = Weight(support * share, rank * share * (1 if text in focus else _BACKGROUND))
             self.words.append(Word(text, dict(forms), dict(wording_forms), [], weight))
@@ -169,7 +160,7 @@ class ParsedQuestion:
             in_lower_case = filter(str.islower, self._request.split())
             if text in query_words(" ".join(in_lower_case)):
                 return "foreign"
-        return english.commonness(text, in_a_task=self._intent == "order")
+        return english.commonness(text, in_a_task=self.intent == "order")
 
     def _add_aliases(self, tx: Transaction) -> None:
         """Let each alias stand for every word of its term, which may be `ci/cd` or a phrase."""
@@ -197,10 +188,11 @@ class ParsedQuestion:
                     self._akin[relative] |= 1 << place
             self._roots += [(1 << place, f" {root}") for root in roots if len(root) >= _ROOT]
         self._version = self._mask(["version"])
-        self._code_names: dict[str, float] = {}
+        # The weight of each name from code in the request, such as `PoolTimeout`.
+        self.code_names: dict[str, float] = {}
         for name in question_words.code_names(self._request)[:_MOST_WORDS]:
             holders = self._forms(name).get(name, 0)
-            self._code_names[name] = scoring.weight("rare", holders, self.vocabulary.texts).support
+            self.code_names[name] = scoring.weight("rare", holders, self.vocabulary.texts).support
 
     def _relatives(self, word: str) -> list[str]:
         """Return a word's synonyms in the store, and what it may be shortened to."""
@@ -225,18 +217,9 @@ class ParsedQuestion:
             akin |= self._version
         return TermPositions(length, places, sum(1 << word for word in places), exact, akin)
 
-    def read_wording(self, words: Sequence[str]) -> tuple[int, float]:
-        """Return the prompt's words in one wording of a note, and what share of it they are."""
-        mask = sum({1 << place for word in words for place in self.sought.get(word, ())})
-        return mask, min(1.0, mask.bit_count() / max(1, self.count_subject_words(words)))
-
     def count_subject_words(self, words: Iterable[str]) -> int:
         """Return how many distinct words of a note are not grammar."""
         return len(set(words) - languages.grammar_words(self._languages))
-
-    def code_name_in(self, words: Sequence[str]) -> float:
-        """Return the weight of the rarest name from code that a note shares with the request."""
-        return max((worth for name, worth in self._code_names.items() if name in words), default=0)
 
     def by_urgency(self) -> tuple[list[int], list[int]]:
         """Return the places of the words to look up: each clause's weightiest in turn; the rest."""

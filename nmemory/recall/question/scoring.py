@@ -50,7 +50,6 @@ _MOST_LOG_ODDS = 5.0
 
 # BM25's constant, then what a word adds to the score besides, as a part of its weight.
 _K1 = 2.0
-RANK_WORDING = 1.2
 _RANK_SESSION = 0.3
 _RANK_BEFORE = (0.7, 0.6)
 _RANK_ASKED_BEFORE = (1.4, 0.6)
@@ -59,9 +58,6 @@ _RANK_AFTER = (0.5, 0.3)
 _RANK_LENGTH = 0.1
 _RANK_ASKING = 0.85
 _RANK_LEAD = 0.7
-RANK_DATE = 1.6
-RANK_CODE_NAME = 1.0
-RANK_TERM = 0.5
 
 
 class Weight(NamedTuple):
@@ -198,15 +194,12 @@ class Scorer:
         return max(by_clause, key=Coverage.support)
 
     def score(
-        self, matched: int, positions: TermPositions, neighbours: Neighbours, usual_length: float
+        self, matched: int, positions: TermPositions, usual_length: float, neighbours: Neighbours
     ) -> float:
         """Return a note's BM25 score, raised for words that come early or in its neighbours."""
         nearby: dict[int, float] = {}
-        lenders = zip(
-            _RANK_ASKED_BEFORE if neighbours.is_reply else _RANK_BEFORE,
-            neighbours.before,
-            strict=False,
-        )
+        before = _RANK_ASKED_BEFORE if neighbours.is_reply else _RANK_BEFORE
+        lenders = zip(before, neighbours.before, strict=False)
         for part, mask in sorted((*lenders, *zip(_RANK_AFTER, neighbours.after, strict=False))):
             nearby.update(dict.fromkeys(bits(mask), part))
         parts = nearby | dict.fromkeys(bits(matched | positions.synonyms), 1.0)
