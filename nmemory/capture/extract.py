@@ -15,7 +15,7 @@ from nmemory.records.errors import misshapen
 from nmemory.records.replies import LABELLED, Reply
 from nmemory.records.requests import request
 from nmemory.safety.private_blocks import blank_private
-from nmemory.text.phrases import folded_line
+from nmemory.text.patterns import folded_line
 
 _FENCE = re.compile(r"[ \t>]*+(?:[-*+] )?(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _BULLET = r"(?:[-*+•]|\d{1,3}[.)])[ \t]"

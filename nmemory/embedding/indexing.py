@@ -43,12 +43,10 @@ def encoder_for(context: Context) -> "Encoder | None":
 
 def load(folder: str) -> "Encoder":
     """Return the model in a folder, which a process keeps until its file of weights changes."""
-    try:
-        status = os.stat(os.path.join(folder, "model.safetensors"))
-    except OSError:
-        # The encoder says what is wrong with the folder.
-        return _loaded(folder, None)
-    return _loaded(folder, (status.st_ino, status.st_size, status.st_mtime_ns))
+    path = os.path.join(folder, "model.safetensors")
+    # If it is missing, the encoder says what is wrong with the folder.
+    status = os.stat(path) if os.path.isfile(path) else None
+    return _loaded(folder, status and (status.st_ino, status.st_size, status.st_mtime_ns))
 
 
 @lru_cache(maxsize=1)

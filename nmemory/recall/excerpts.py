@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Set
 
 from nmemory.records.replies import headline
-from nmemory.text.reversals import VERDICT
+from nmemory.text.patterns import VERDICT
 from nmemory.text.words import fold, index_words
 
 _LONGEST = 240

@@ -10,7 +10,7 @@ from nmemory.records.replies import headline
 from nmemory.records.times import local_day
 from nmemory.rules.rules_files import GivenFile
 from nmemory.safety import taint
-from nmemory.text.reversals import verdicts
+from nmemory.text.patterns import verdicts
 from nmemory.workspace.evidence import Evidence
 
 # As the most characters of a text, it cuts none.

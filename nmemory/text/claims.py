@@ -91,7 +91,7 @@ def subjects(content: str, words: Sequence[str]) -> list[Subject]:
     """
     if len(content) > LONGEST:
         return []
-    value, rest = (_preference(content) or _named_value(content))[:2]
+    value, rest, _ = _preference(content) or (*_named_value(content), None)
     both = [_subject(content, words), *([_subject(rest, index_words(rest))] if value else [])]
     return [subject for subject in both if subject.names or subject.wording]
 
@@ -106,13 +106,9 @@ def claim(content: str) -> Claim | None:
     whole = _parsed(content) if len(content) <= LONGEST else None
     if whole is None:
         return None
-    preferred = _preference(content)
-    value, rest = preferred[:2] if preferred else _named_value(content)
-    if not value:
-        return whole
+    value, rest, rivals = _preference(content) or (*_named_value(content), None)
     named = tuple(stems_of(word)[0] for word in query_words(value))
-    rivals = _rivals(value, preferred[2]) if preferred else None
-    return whole._replace(named=named, frame=_parsed(rest), rivals=rivals)
+    return whole._replace(named=named, frame=_parsed(rest), rivals=rivals) if value else whole
 
 
 def in_conflict(one: Claim, other: Claim) -> bool:
@@ -157,8 +153,8 @@ def _rules_out(one: Claim, other: Claim) -> bool:
     return one.rivals is None or not one.rivals.isdisjoint(other.named)
 
 
-def _preference(content: str) -> tuple[str, str, list[str]] | None:
-    """Split "prefers uv over pip" into its value, the rest, and what it is preferred over."""
+def _preference(content: str) -> tuple[str, str, frozenset[str]] | None:
+    """Split "prefers uv over pip" into its value, the rest, and the stems that it rules out."""
     if not any(verb in content.lower() for verb in _PREFERRING):
         return None
     tokens = content.split()
@@ -167,18 +163,13 @@ def _preference(content: str) -> tuple[str, str, list[str]] | None:
     if at is None or not words[at].isalpha() or words[at] in FUNCTION_WORDS:
         return None
     has_rival = words[at + 1 : at + 2] == ["over"] and words[at + 2 :]
-    over = query_words(words[at + 2]) if has_rival else []
-    return words[at], " ".join(tokens[:at] + tokens[at + (3 if over else 1) :]), over
-
-
-def _rivals(value: str, over: list[str]) -> frozenset[str]:
-    """Return the stems of the values that a preference for this one rules out."""
-    rivals = list(over)
+    value, rivals = words[at], query_words(words[at + 2]) if has_rival else []
+    rest = " ".join(tokens[:at] + tokens[at + (3 if rivals else 1) :])
     for group in _ALTERNATIVES.split(","):
         sides = [side.split("/") for side in group.split()]
         if any(value in side for side in sides):
             rivals += [word for side in sides if value not in side for word in side]
-    return frozenset(stems_of(word)[0] for word in rivals)
+    return value, rest, frozenset(stems_of(word)[0] for word in rivals)
 
 
 def _parsed(content: str) -> Claim | None:

@@ -13,7 +13,7 @@ from nmemory.importers.documents import Document, ImportedLink, ImportedNote
 from nmemory.importers.markdown import markdown_blocks
 from nmemory.importers.markdown.markdown_blocks import LABEL_LEVEL, lines_place, with_context
 from nmemory.text.front_matter import FrontMatter
-from nmemory.text.phrases import any_of, folded_line
+from nmemory.text.patterns import any_of, folded_line
 
 _FIELDS = {
     "decision": """

@@ -37,7 +37,9 @@ class TurnSearch:
         question = request.searchable_question() or ""
         self._question = ParsedQuestion(tx, question, query.within.now, known)
         self._terms = {term: choices_of(tx, term) for term in request.searchable_terms()}
-        choices = self._choices()
+        urgent, background = self._question.by_urgency()
+        words = [self._question.words[place] for place in (urgent or background)[:_MOST_WORDS]]
+        choices = list(chain(*(word.choices() for word in words), *self._terms.values()))
         is_by_date = not (question or self._terms)
         # A turn has no kind or tag, and cites no file.
         is_for_notes = request.kind or request.tags or request.searchable_path()
@@ -67,12 +69,6 @@ class TurnSearch:
     def _results(self, exclusion: str | None) -> Iterator[Result]:
         for placed, hit in self._by_exclusion[exclusion]:
             yield Result(self._source.named(as_evidence(placed)), hit)
-
-    def _choices(self) -> list[Words]:
-        """Return what the index is asked for: the question's weightiest words, and the terms."""
-        urgent, background = self._question.by_urgency()
-        words = [self._question.words[place] for place in (urgent or background)[:_MOST_WORDS]]
-        return list(chain(*(word.choices() for word in words), *self._terms.values()))
 
     def _hit(self, turn: Turn) -> Hit:
         question, words = self._question, index_words(turn.text or "")

@@ -76,11 +76,9 @@ def _around_month(text: str, month: str, now: int) -> NamedTime | None:
     for found in re.finditer(pattern, text):
         preposition, day_before, day_after, year = found.groups()
         # Alone, "may" and "march" are verbs.
-        if preposition or day_before or day_after or year:
+        if (day := day_before or day_after) or preposition or year:
             this_year = int(local_time(now, "%Y"))
             years = [year] if year else range(this_year - _YEARS_BACK, this_year + 1)
-            periods = (
-                day_or_month(year, _MONTHS[month], day_before or day_after) for year in years
-            )
+            periods = (day_or_month(year, _MONTHS[month], day) for year in years)
             return NamedTime(query_words(found[0]), list(filter(None, periods)))
     return None

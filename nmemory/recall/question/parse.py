@@ -195,8 +195,10 @@ class ParsedQuestion:
             self.code_names[name] = scoring.weight("rare", holders, self.vocabulary.texts).support
 
     def _relatives(self, word: str) -> list[str]:
-        """Return a word's synonyms in the store, and what it may be shortened to."""
+        """Return a word's synonyms, the verb behind "checker", and what it may be shortened to."""
         stems = english.synonym_stems(word)
+        if len(word) >= _ROOT and word.endswith(("er", "ers")):
+            stems += english.stems_of(word.removesuffix("s")[:-2] + "ing")
         synonyms = [form for known in self.vocabulary.of_texts for form in known.by_stems(stems)]
         ends = range(3, len(word) - 2) if word.isascii() and word.isalpha() else ()
         return synonyms + [word[:end] for end in ends if word[:end] not in english.FUNCTION_WORDS]
