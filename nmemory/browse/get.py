@@ -10,7 +10,7 @@ from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import EPISTEMICS, Attestation, Capsule, LabelName
 from nmemory.records.errors import NMemoryError, invalid, misshapen, quoted
 from nmemory.records.fences import EVERYTHING
-from nmemory.records.ids import capsule_id, session_id, shared_number
+from nmemory.records.ids import NumberedTurn, capsule_id, parse_span, session_id, shared_number
 from nmemory.records.replies import (
     FRAMED,
     ForgottenCapsule,
@@ -24,7 +24,6 @@ from nmemory.records.replies import (
     state_flags,
 )
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
-from nmemory.records.turn_ids import NumberedTurn, parse_span
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import scan
 from nmemory.store import (

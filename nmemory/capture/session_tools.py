@@ -17,11 +17,10 @@ from nmemory.gate.writer import Writer, writing
 from nmemory.records import anchors, limits
 from nmemory.records.definitions import Session
 from nmemory.records.errors import NMemoryError, invalid
-from nmemory.records.ids import capsule_id, session_id
+from nmemory.records.ids import Span, capsule_id, session_id, turns_id
 from nmemory.records.replies import FRAMED, Cursor, Reply, optional, page, parse_cursor
 from nmemory.records.requests import request
 from nmemory.records.times import instant, timestamp
-from nmemory.records.turn_ids import Span, turns_id
 from nmemory.safety.private_blocks import refuse_lone_tag
 from nmemory.store import capsules, listing, references, sessions, turns
 from nmemory.store.transaction import Transaction

@@ -9,9 +9,8 @@ from nmemory.gate.writer import Writer
 from nmemory.records import limits
 from nmemory.records.anchors import for_turns
 from nmemory.records.definitions import IMPORT_UNDONE, Session, Turn
-from nmemory.records.ids import content_hash, session_id
+from nmemory.records.ids import content_hash, parse_span, session_id
 from nmemory.records.times import checked_timestamp
-from nmemory.records.turn_ids import parse_span
 from nmemory.store import sessions, turns
 from nmemory.store.transaction import Transaction
 

@@ -5,8 +5,8 @@ import os
 from nmemory.context import Context
 from nmemory.hooks.protocol import Adapter, Event
 from nmemory.records.fences import Fence
+from nmemory.records.ids import NumberedTurn, Span
 from nmemory.records.times import instant
-from nmemory.records.turn_ids import NumberedTurn, Span
 from nmemory.render import frame
 from nmemory.store import hook_history, sessions, turns
 from nmemory.store.hook_history import Followed

@@ -11,10 +11,9 @@ from itertools import chain, islice, product
 from typing import NamedTuple
 
 from nmemory.records.definitions import LABELS, label_problem
-from nmemory.records.ids import KEY_PREFIX, capsule_id, capsule_key
+from nmemory.records.ids import KEY_PREFIX, capsule_id, capsule_key, turns_id
 from nmemory.records.replies import Reply
 from nmemory.records.tables import SYNCED, TABLES
-from nmemory.records.turn_ids import turns_id
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.secrets.secret_values import MARKER
 from nmemory.store import (

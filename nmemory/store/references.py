@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from nmemory.records.definitions import CapsuleRecord, Outcome, Session, Turn
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fences import EVERYTHING
-from nmemory.records.ids import capsule_id, is_shared, parse_id
+from nmemory.records.ids import Span, capsule_id, is_shared, parse_id
 from nmemory.records.replies import ForgottenCapsule
-from nmemory.records.turn_ids import Span
 from nmemory.store import capsules, edges, fence_sql, journal, rows, sessions, turns
 from nmemory.store.connection import store_error
 from nmemory.store.transaction import Row, Transaction

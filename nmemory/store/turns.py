@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from nmemory.records.definitions import IMPORT_UNDONE, Turn
+from nmemory.records.ids import NumberedTurn, Span
 from nmemory.records.times import timestamp
-from nmemory.records.turn_ids import NumberedTurn, Span
 from nmemory.store import index, rows
 from nmemory.store.fence_sql import in_project
 from nmemory.store.search import Choices, Filter

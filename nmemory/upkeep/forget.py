@@ -10,10 +10,9 @@ from nmemory.gate.writer import Writer, write_in_steps
 from nmemory.records.anchors import cited_uids
 from nmemory.records.definitions import Capsule, CapsuleRecord, ForgetMode
 from nmemory.records.errors import NMemoryError, quoted
-from nmemory.records.ids import capsule_id, digests, is_shared, session_id
+from nmemory.records.ids import Span, capsule_id, digests, is_shared, parse_span, session_id
 from nmemory.records.replies import Reply, one_warning, optional, tombstone_reply
 from nmemory.records.requests import request
-from nmemory.records.turn_ids import Span, parse_span
 from nmemory.store import (
     capsules,
     labels,

@@ -2,8 +2,8 @@
 
 from nmemory.records.anchors import cited_uids
 from nmemory.records.definitions import Attestation
+from nmemory.records.ids import NumberedTurn, parse_span, turns_id
 from nmemory.records.replies import Reply, optional
-from nmemory.records.turn_ids import NumberedTurn, parse_span, turns_id
 from nmemory.safety.taint import scan
 from nmemory.store import turns
 from nmemory.store.transaction import Transaction

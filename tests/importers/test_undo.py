@@ -12,7 +12,7 @@ from nmemory.importers import formats
 from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import undo
 from nmemory.records.errors import NMemoryError
-from nmemory.records.turn_ids import Span
+from nmemory.records.ids import Span
 from nmemory.store import capsules, labels, turns
 from tests.exchange.stores import dump_of, merge
 from tests.support import InProcess

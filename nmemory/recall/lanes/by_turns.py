@@ -15,8 +15,8 @@ from nmemory.recall.recall_request import Query
 from nmemory.recall.results import Recall, Result
 from nmemory.recall.sources import Source
 from nmemory.records.definitions import Turn
+from nmemory.records.ids import NumberedTurn, turns_id
 from nmemory.records.times import instant
-from nmemory.records.turn_ids import NumberedTurn, turns_id
 from nmemory.safety.taint import scan
 from nmemory.store import sessions, turns
 from nmemory.store.search import Choices, Words
