@@ -23,7 +23,7 @@ def test_posix_calls_are_in_one_module():
 
 
 def test_files_are_put_in_place_by_one_module():
-    assert files_with(r"\bos\.replace\(") == {"atomic_file.py"}
+    assert files_with(r"\bos\.replace\(") == {"scratch.py"}
 
 
 def test_no_group_in_a_pattern_is_possessive():

@@ -11,7 +11,7 @@ from nmemory.records.fences import Fence
 from nmemory.store import fence_sql, outside_file
 from nmemory.store.audit import REPAIR, repair
 from nmemory.store.connection import translated
-from nmemory.system import atomic_file, debug
+from nmemory.system import debug, scratch
 from nmemory.upkeep.check import CheckRequest, check
 
 
@@ -77,10 +77,10 @@ def run_backup(command: Command) -> None:
         for taken in filter(os.path.lexists, (path, f"{path}-wal", f"{path}-journal")):
             hint = "Name a new file, or move that one away first."
             raise NMemoryError("file_exists", f"{taken} exists; a backup replaces nothing.", hint)
-        with translated(path), atomic_file.partial_file(path, store.path) as partial:
+        with translated(path), scratch.partial_file(path, store.path) as partial:
             store.copy_to(partial)
             outside_file.verify(partial, store.path)
-            atomic_file.publish(partial, path)
+            scratch.publish(partial, path)
     warn(f"copied {store.path} to {options.to}")
 
 

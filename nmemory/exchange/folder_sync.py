@@ -15,7 +15,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
 from nmemory.store import journal, meta
 from nmemory.store.connection import translated
-from nmemory.system import atomic_file, debug, os_calls
+from nmemory.system import debug, os_calls, scratch
 
 _MARK = ".nmemory"
 _PLAIN, _ENCRYPTED = ".jsonl", ".age"
@@ -73,7 +73,7 @@ def sync_folder(context: Context, given: str) -> FolderSync:
     if is_outdated := dump != dumps.get(own):
         data = _load_pyrage().passphrase.encrypt(dump, passphrase) if passphrase else dump
         with translated(str(own)):
-            atomic_file.write(str(own), [data], store=context.store.path)
+            scratch.write_atomically(str(own), [data], store=context.store.path)
     former = _record_own_snapshot(context, own, seen)
     for path, snapshot in list(seen.items()):
         if suffix in path.name or path in former:
@@ -84,7 +84,7 @@ def sync_folder(context: Context, given: str) -> FolderSync:
                     path.unlink(missing_ok=True)
             if isinstance(snapshot.result, str) or not snapshot.result.changed:
                 del seen[path]
-    atomic_file.remove_leftovers(str(folder), suffix)
+    scratch.remove_leftovers(str(folder), suffix)
     return FolderSync(list(seen.values()), own.name, is_outdated)
 
 

@@ -25,7 +25,7 @@ from nmemory.records.ids import capsule_id
 from nmemory.store import aliases, capsules, rows, sessions, stored_texts, turns
 from nmemory.store.stored_texts import StoredText
 from nmemory.store.transaction import Transaction
-from nmemory.system import atomic_file
+from nmemory.system import scratch
 
 
 def forget_capsules(writer: Writer, notes: list[Capsule], mode: ForgetMode, reason: str) -> None:
@@ -110,7 +110,7 @@ def hmac_key(context: Context) -> bytes:
         return os.fsencode(given.strip())
     path = f"{context.store.path}.hmac-key"
     if not os.path.exists(path):
-        atomic_file.write(path, [os.urandom(32).hex().encode()])
+        scratch.write_atomically(path, [os.urandom(32).hex().encode()])
     with open(path, "rb") as key_file:
         if key := key_file.read().strip():
             return key

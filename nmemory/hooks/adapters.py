@@ -323,7 +323,6 @@ def sender(registered: Adapter, sent: JsonObject, environ: Mapping[str, str]) ->
 
 
 def _has_our_hooks(host: Adapter) -> bool:
-    if not os.path.isfile(host.hooks_path()):
-        return False
-    with open(host.hooks_path(), "rb") as file:
+    with suppress(FileNotFoundError, NotADirectoryError), open(host.hooks_path(), "rb") as file:
         return f"--host {host.name}".encode() in file.read()
+    return False

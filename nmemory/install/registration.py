@@ -16,7 +16,7 @@ from nmemory.install.entries import Launch, ServerEntry
 from nmemory.install.known_hosts import Host, home_folder
 from nmemory.install.settings_file import CannotEdit, SettingsFile, Table, plain_copy, snippet
 from nmemory.records.errors import NMemoryError
-from nmemory.system import atomic_file, debug, os_calls
+from nmemory.system import debug, os_calls, scratch
 from nmemory.system.slash_paths import abspath
 
 
@@ -179,4 +179,4 @@ def _save_record(record: dict[str, Table]) -> None:
         path.unlink(missing_ok=True)
     elif record != _load_record():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        atomic_file.write(str(path), [json.dumps(record, indent=2, default=str).encode()])
+        scratch.write_atomically(str(path), [json.dumps(record, indent=2, default=str).encode()])

@@ -20,7 +20,7 @@ import yaml
 from tomlkit.exceptions import TOMLKitError
 
 from nmemory.install import commented_json
-from nmemory.system import atomic_file
+from nmemory.system import scratch
 
 T = TypeVar("T")
 Table = dict[str, Any]
@@ -219,12 +219,12 @@ class SettingsFile:
                 self.path.unlink()
                 return
             if self.saved is not None:
-                atomic_file.write(str(self.backup), [self.saved], status)
+                scratch.write_atomically(str(self.backup), [self.saved], status)
                 if self.path.read_bytes() != self.saved:
                     raise CannotEdit("another program changed it just now")
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # A new file is its owner's alone, as settings may hold keys.
-            atomic_file.write(str(self.path.resolve()), [content], status)
+            scratch.write_atomically(str(self.path.resolve()), [content], status)
         except OSError as error:
             raise CannotEdit(f"it cannot be written ({error.strerror})") from None
 

@@ -17,7 +17,7 @@ from nmemory.records.tables import identity, is_forgotten, merged
 from nmemory.store import connection, meta, outside_file, sync_records
 from nmemory.store.store import Store
 from nmemory.store.transaction import Transaction
-from nmemory.system import atomic_file, debug
+from nmemory.system import debug, scratch
 
 _ENDING = r"\.(?:(?:format|schema)[0-9.]+bak|rescued-[0-9a-f]+)"
 # By table: the column that names a record in every store, and the test that it has its text.
@@ -71,7 +71,7 @@ def erase_in_snapshots(store: Store) -> list[str]:
             with debug.ignoring(OSError, ValueError, LookupError, TypeError, AttributeError):
                 # A sync service may have made conflicted copies of it.
                 for copy in {path, *glob.glob(f"{glob.escape(path.rpartition('.nm')[0])}*.jsonl")}:
-                    atomic_file.write(copy, _lines_after_forget(tx, copy), store=store.path)
+                    scratch.write_atomically(copy, _lines_after_forget(tx, copy), store=store.path)
                 left.remove(path)
     return left
 

@@ -11,7 +11,7 @@ from nmemory.store import meta, schema, wal_guard
 from nmemory.store.connection import StoreConnection, connect, create_file, store_error, translated
 from nmemory.store.transaction import Transaction
 from nmemory.store.wal_guard import wait_for, write_lock
-from nmemory.system import atomic_file, debug, os_calls, scratch
+from nmemory.system import debug, os_calls, scratch
 from nmemory.system.slash_paths import realpath
 
 # own: creates the file if it is missing, and migrates or reindexes it if it needs that.
@@ -334,9 +334,9 @@ class Store:
                 wal_guard.detach(self.path, self._files)
             if self.mode != "read" and rescue:
                 rescued = f"{self.path}.rescued-{os.urandom(4).hex()}"
-                with atomic_file.partial_file(rescued, self.path) as partial:
+                with scratch.partial_file(rescued, self.path) as partial:
                     connection.copy_to(partial)
-                    atomic_file.publish(partial, rescued)
+                    scratch.publish(partial, rescued)
                 hint += (
                     f" To keep what the old one held, run `nmemory merge --from {rescued}`."
                     " Its local-only notes stay in that file."

@@ -16,7 +16,7 @@ from nmemory import __version__
 from nmemory.store import index, labels, meta, schema
 from nmemory.store.connection import StoreConnection, connect_immutable
 from nmemory.store.transaction import IDS, Transaction
-from nmemory.system import atomic_file, debug
+from nmemory.system import debug, scratch
 
 _ENDING, _HASH = ".team-", "[0-9a-f]{32}"
 # Of all checkouts, the indexes that were written last. Those of deleted worktrees drop out.
@@ -105,10 +105,10 @@ class TeamIndex:
         assert self._connection
         with (
             debug.ignoring(OSError, sqlite3.Error),
-            atomic_file.partial_file(self._path, self._store) as partial,
+            scratch.partial_file(self._path, self._store) as partial,
         ):
             self._connection.copy_to(partial)
-            atomic_file.publish(partial, self._path)
+            scratch.publish(partial, self._path)
         _delete(_paths(self._store)[_KEPT:])
 
     def delete(self) -> None:

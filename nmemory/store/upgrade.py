@@ -14,7 +14,7 @@ from itertools import count
 from nmemory.store import derived, erasure, imported_files, journal, rust_stores, schema, turns
 from nmemory.store.connection import StoreConnection, connect
 from nmemory.store.transaction import Transaction
-from nmemory.system import atomic_file
+from nmemory.system import scratch
 
 # A store of this many bytes is upgraded in a copy well within a hook's time.
 _QUICKLY_COPIED = 1 << 20
@@ -159,11 +159,11 @@ def add_stand_ins(tx: Transaction) -> bool:
 
 def _back_up(path: str, suffix: str) -> str:
     """Copy a store to a backup beside it, replacing no other backup, and return that path."""
-    atomic_file.remove_leftovers(os.path.dirname(path), f"{os.path.basename(path)}.{suffix}")
-    with atomic_file.partial_file(f"{path}.{suffix}", path) as partial:
+    scratch.remove_leftovers(os.path.dirname(path), f"{os.path.basename(path)}.{suffix}")
+    with scratch.partial_file(f"{path}.{suffix}", path) as partial:
         with closing(connect(path, read_only=True)) as file:
             file.copy_to(partial)
         names = (f"{path}.{suffix}{f'.{n}' if n > 1 else ''}.bak" for n in count(1))
         backup = next(n for n in names if not os.path.exists(n) or filecmp.cmp(n, partial, False))
-        atomic_file.publish(partial, backup)
+        scratch.publish(partial, backup)
     return backup

@@ -29,7 +29,8 @@ def record(store: str, origin: str, code: str) -> None:
     if not (os.path.isfile(store) and os.path.exists(f"{store}.lock")):
         return
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    with debug.ignoring(OSError), open(f"{store}.errors", "r+b", opener=_create) as file:
+    path, flags = f"{store}.errors", os.O_RDWR | os.O_CREAT | os_calls.PLAIN_FILE_ONLY
+    with debug.ignoring(OSError), open(os_calls.open_private(path, flags), "r+b") as file:
         # If another process is logging at this very moment, its error has to stand for both.
         if os_calls.lock(file.fileno(), wait=False):
             entries = [*_parse(file.read(_MOST_BYTES)), LoggedError(now, origin, code)]
@@ -44,10 +45,6 @@ def read(store: str) -> list[LoggedError]:
         return []
     with open(path, "rb") as file:
         return _parse(file.read(_MOST_BYTES))
-
-
-def _create(path: str, flags: int) -> int:
-    return os_calls.open_private(path, flags | os.O_CREAT | os_calls.PLAIN_FILE_ONLY)
 
 
 def _parse(data: bytes) -> list[LoggedError]:

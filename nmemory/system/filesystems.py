@@ -27,9 +27,8 @@ def network_file_system(path: str, mounts: str) -> str | None:
 
     `mounts` is what `mount` prints. The deepest mount around the path decides.
     """
-    kinds = {
-        place.rstrip("/") + "/": linux or mac for place, linux, mac in re.findall(_MOUNT, mounts)
-    }
+    listed = re.findall(_MOUNT, mounts)
+    kinds = {place.rstrip("/") + "/": linux or mac for place, linux, mac in listed}
     kind = kinds.get(max(filter(path.startswith, kinds), key=len, default=""), "")
     return kind if kind.startswith(_NETWORK) or kind.endswith(_NETWORK_FUSE) else None
 

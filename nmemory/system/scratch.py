@@ -1,14 +1,14 @@
-"""Makes temporary files and folders for a store's text, which must not outlive their process.
+"""Makes temporary files and folders, which are either put in place whole or removed.
 
-Each is removed when its `with` ends. `kill -9` or a power cut allows no such ending, so meanwhile a
+None that holds a store's text may outlive its process, even after `kill -9` or a power cut. So a
 marker file, `<store>.scratch-<token>`, holds its path. The process keeps the marker locked, and
 `clear` removes whatever an unlocked marker names.
 """
 
 import atexit
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 from nmemory.system import debug, os_calls
 
@@ -60,7 +60,7 @@ def until_exit() -> str:
 def clear(store: str) -> None:
     """Remove the temporary files of a store that killed processes left. Those in use stay."""
     parent, name = os.path.split(store)
-    for marker in names_in(parent):
+    for marker in _names_in(parent):
         if marker.startswith(name + _MARKER):
             _clear_marker(os.path.join(parent, marker))
 
@@ -85,7 +85,7 @@ def _remove(path: str) -> None:
         import shutil
 
         # A scratch copy is a store too, and may have markers of its own.
-        for name in names_in(path):
+        for name in _names_in(path):
             if _MARKER in name:
                 _clear_marker(os.path.join(path, name))
         shutil.rmtree(path, ignore_errors=True)
@@ -94,9 +94,47 @@ def _remove(path: str) -> None:
             os.unlink(path + ending)
 
 
-def names_in(parent: str) -> list[str]:
+def _names_in(parent: str) -> list[str]:
     """List a folder, or nothing if it is missing or cannot be read."""
     try:
         return os.listdir(parent)
     except OSError:
         return []
+
+
+def write_atomically(
+    path: str, chunks: Iterable[bytes], like: os.stat_result | None = None, store: str | None = None
+) -> None:
+    """Write a file atomically, with the owner and mode of `like`, or else for its owner alone."""
+    with partial_file(path, store) as partial:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            if like:
+                os_calls.copy_owner_and_mode(like, file.fileno())
+            file.writelines(chunks)
+        publish(partial, path)
+
+
+def partial_file(path: str, store: str | None) -> AbstractContextManager[str]:
+    """Reserve a path beside `path`, and remove whatever is written there and not published."""
+    parent, name = os.path.split(os.path.abspath(path))
+    return free_path(os.path.join(parent, f".{name}."), ".partial", store=store)
+
+
+def publish(partial: str, path: str) -> None:
+    """Rename a finished file to `path`, and flush both it and its new name to disk."""
+    os_calls.sync(partial)
+    os.replace(partial, path)
+    # Some file systems cannot sync a folder.
+    with debug.ignoring(OSError):
+        os_calls.sync(os.path.dirname(os.path.abspath(path)))
+
+
+def remove_leftovers(folder: str, name_part: str) -> None:
+    """Remove the partial files of killed writers whose names contain `name_part`.
+
+    Nobody may still be writing a file with such a name.
+    """
+    for name in _names_in(folder):
+        if name.startswith(".") and ".partial" in name[1:].partition(name_part)[2]:
+            with debug.ignoring(OSError):
+                os.unlink(os.path.join(folder, name))

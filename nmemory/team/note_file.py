@@ -20,7 +20,7 @@ from nmemory.records.errors import NMemoryError, invalid, quoted
 from nmemory.records.requests import KIND_ALIASES
 from nmemory.records.times import Period, parse_date, system_clock, timestamp
 from nmemory.safety.secrets.masking import mask
-from nmemory.system import atomic_file
+from nmemory.system import scratch
 from nmemory.team import shared_folder
 from nmemory.text import front_matter
 from nmemory.workspace import checkout_files
@@ -69,7 +69,7 @@ def write(top: str, name: str, text: str) -> None:
     if b"\r\n" in (checkout_files.read(top, shared_folder.path_of(name)) or b""):
         text = text.replace("\n", "\r\n")
     path = os.path.join(top, shared_folder.path_of(name))
-    atomic_file.write(path, [text.encode()])
+    scratch.write_atomically(path, [text.encode()])
     # It is a file of the repository, and as readable as its folder.
     os.chmod(path, os.stat(os.path.dirname(path)).st_mode & 0o666)
 

@@ -6,12 +6,7 @@ The keys' prefixes and lengths are their issuers' own, most as gitleaks' rule se
 from collections.abc import Callable, Iterator
 
 from nmemory.safety.secrets import secret_values
-from nmemory.safety.secrets.secret_values import (
-    is_chosen_password,
-    is_generated,
-    is_placeholder,
-    looks_random,
-)
+from nmemory.safety.secrets.secret_values import is_generated, is_placeholder, looks_random
 from nmemory.text.patterns import Span, compiled
 
 # Every format holds a run of 20 letters, digits, underscores or hyphens. This marks them with 1.
@@ -187,7 +182,7 @@ def login_spans(text: str) -> Iterator[Span]:
         for match in compiled(_URL_PASSWORD).finditer(text):
             password, start = match["password"], match.start("password")
             host = compiled(_HOST_AND_REST).search(password)
-            if host and not secret_values.looks_random(host["rest"]):
+            if host and not looks_random(host["rest"]):
                 password = password[: host.start()]
             port = compiled(_PORT_AND_REST).match(password)
             if not is_placeholder(password) and (port is None or is_generated(port["rest"])):
@@ -270,4 +265,4 @@ def _is_long_and_generated(value: str) -> bool:
 
 
 def _is_password(value: str) -> bool:
-    return is_generated(value) or is_chosen_password(value)
+    return is_generated(value) or secret_values.is_chosen_password(value)

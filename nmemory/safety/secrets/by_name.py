@@ -302,8 +302,7 @@ def _column_spans(text: str, names: list[Name]) -> Iterator[Span]:
             continue
         before = text[max(0, name.start - 200) : name.start].rpartition("\n")[2]
         rest = compiled(_REST_OF_HEADING).match(text, name.end)
-        delimiter = (rest["delimiter"] or before[-1:]) if rest else None
-        if not rest or delimiter not in _DELIMITERS:
+        if not rest or (delimiter := rest["delimiter"] or before[-1:]) not in _DELIMITERS:
             continue
         column, read_to = before.count(delimiter), rest.end()
         for row in compiled(r"[^\n]*+\n?").finditer(text, read_to):
