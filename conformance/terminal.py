@@ -26,7 +26,7 @@ def open_terminal():
     return os.openpty()
 
 
-def on_terminal(sandbox, *args, typed="", status=0, env=None, cwd=None, columns=80):
+def on_terminal(sandbox, *args, typed="", status=0, env=None, cwd=None, columns=80, program=NMEMORY):
     """All that the terminal was sent. What is typed is not echoed."""
     ours, theirs = open_terminal()
     modes = termios.tcgetattr(theirs)
@@ -34,7 +34,7 @@ def on_terminal(sandbox, *args, typed="", status=0, env=None, cwd=None, columns=
     termios.tcsetattr(theirs, termios.TCSANOW, modes)
     termios.tcsetwinsize(theirs, (24, columns))
     process = subprocess.Popen(
-        [NMEMORY, *map(str, args)],
+        [program, *map(str, args)],
         stdin=theirs,
         stdout=theirs,
         stderr=theirs,
