@@ -4,7 +4,7 @@
     python benchmarks/recall.py FOLDER --real        the real prompts: issues.json and commits.json
     python benchmarks/recall.py FOLDER [--curve SVG] the public sets, and assets/abstention.svg
 
-docs/recall.md describes the measures. Every memory and question goes through the table of tools
+docs/speed.md describes the measures. Every memory and question goes through the table of tools
 as JSON arguments, on a real store file.
 
 FOLDER has a `.json` file for each set: a list of cases, each of which fills one fresh store.

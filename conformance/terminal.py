@@ -26,7 +26,9 @@ def open_terminal():
     return os.openpty()
 
 
-def on_terminal(sandbox, *args, typed="", status=0, env=None, cwd=None, columns=80, program=NMEMORY):
+def on_terminal(
+    sandbox, *args, typed="", status=0, env=None, cwd=None, columns=80, program=NMEMORY
+):
     """All that the terminal was sent. What is typed is not echoed."""
     ours, theirs = open_terminal()
     modes = termios.tcgetattr(theirs)

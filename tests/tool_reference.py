@@ -16,7 +16,7 @@ OPENING = """\
 
 Each tool is offered over MCP, by `nmemory call TOOL JSON` and by `Memory.call`, with the
 descriptions below. `--tools core`, which `init` registers, lists only the tools and arguments in
-bold, and accepts the rest. An integer is never negative.
+bold, and accepts the rest. The tools call a note a *capsule*. An integer is never negative.
 
 | Effect | Tools |
 |---|---|"""
