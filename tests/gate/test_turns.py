@@ -1,3 +1,7 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -8,6 +12,7 @@ from nmemory.gate.writer import writing
 from nmemory.store import sessions
 from nmemory.store.turns import everything
 from tests.exchange.stores import dump_of, merge
+from tests.formats.record import HERE
 from tests.support import InProcess
 
 
@@ -80,6 +85,17 @@ def test_the_forget_of_a_turn_that_synced_before_it_was_withheld_travels(memory,
     memory.forget("sess-1:1")
     send(memory, other)
     assert texts(other) == [None]
+
+
+def test_an_upgrade_withholds_the_turns_that_a_local_only_note_cites(memory):
+    shutil.copy(HERE / "format-2.sqlite3", memory.db)
+    with closing(sqlite3.connect(memory.db)) as db, db:
+        capsule, uid = db.execute(
+            """SELECT capsule, uid FROM attestations JOIN turns
+            ON instr(fingerprint, uid) AND text IS NOT NULL AND NOT local_only"""
+        ).fetchone()
+        db.execute("UPDATE capsules SET local_only = 1 WHERE id = ?", (capsule,))
+    assert uid.encode() not in dump_of(memory)
 
 
 STEPS = st.tuples(
