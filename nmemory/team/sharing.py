@@ -29,7 +29,7 @@ from nmemory.workspace.renewals import renewed_anchor
 from nmemory.workspace.repositories import Repository, Roots
 
 _LONGEST_TITLE = 48
-_FOLDERS_IN_A_HOME = r"(?<![\w.])(?:~|/home|/Users)/\S*/"
+_ABSOLUTE_FOLDER = r"(?:file://|(?<![\w/:.*-]))(~|/?[A-Za-z]:|/[^\s/]+)[\\/](?:\S*[\\/])?"
 _CORRECT_IT = "Correct the note's anchor, as in src/app.py:12-30, and renew it again."
 
 
@@ -170,7 +170,7 @@ def _front_matter(
         "author": author,
         "date": local_day(attestation.valid_from),
         "valid_to": attestation.valid_to,
-        "source": re.sub(_FOLDERS_IN_A_HOME, "", from_top(attestation.source)),
+        "source": _without_folders(from_top(attestation.source), os_calls.home(context.environ)),
         "anchor": from_top(anchor),
         "confidence": capsule.confidence < IngestItem.confidence and f"{capsule.confidence:g}",
         **{label: from_top(known[label].value) for label in EPISTEMICS if label in known},
@@ -226,6 +226,15 @@ def _place(checkout: Checkout, number: int, attestation: Attestation, top: str) 
     if not (place.hashes and anchors.is_inside(path)):
         return anchor, ""
     return note_file.written_place(anchor, place._replace(path=path))
+
+
+def _without_folders(text: str, home: str | None) -> str:
+    """Shorten each path of this machine in a text to its last name. `/api/users` is a route."""
+    text = re.sub(_folder_pattern(home), "~", text) if home and home != "/" else text
+    for folder in re.finditer(_ABSOLUTE_FOLDER, text):
+        if folder[1].endswith(("~", ":")) or os.path.isdir(folder[1]):
+            text = text.replace(folder[0], "", 1)
+    return text
 
 
 def _folder_pattern(folder: str) -> str:

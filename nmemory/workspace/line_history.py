@@ -111,10 +111,14 @@ class LineHistory:
         while step := self._next_change(place.path, position):
             at, change = step
             position = at + 1
-            before = self._find(place, change.old)
-            if change.new and anchors.is_inside(change.new.path):
+            if not self._needle:
+                # They are likely to be in place before the change, where one hash shows their text.
+                self._find(place, change.old)
+            if change.new and change.new.path != place.path and anchors.is_inside(change.new.path):
                 place = place._replace(path=change.new.path)
-            if after := self._find(place, change.new):
+            after = self._find(place, change.new)
+            before = self._find(place, change.old) if edit or not after else None
+            if after:
                 # A branch that still had the lines has not brought them back.
                 place, edit = after, edit if before else None
             elif before and (moved := self._moved(before, at, change)):

@@ -251,12 +251,12 @@ def test_a_renewal_refuses_deleted_lines_and_takes_an_anchor_edited_by_hand(me, 
     assert sharing.renew(str(top), path.name) == "app.py:5-6"
 
 
-def test_a_source_in_the_home_folder_is_not_shared(me, top, sandbox):
+def test_a_source_names_no_folder_of_this_machine(me, top, sandbox):
     me.environ["HOME"] = str(sandbox.home)
-    with pytest.raises(NMemoryError, match="only this machine has"):
-        share(me, me.add(RETRIES, source=f"read in {sandbox.home}/clients/acme.md"))
-    (done,) = share(me, me.add("Money is kept in cents", source="~/clients/acme/notes.md"))
-    assert "source: notes.md\n" in (top / done.path).read_text()
+    source = rf"{sandbox.home}/x/a.md ~/x/b.md {sandbox.root}/x/c.md C:\x\d.md /api/users/me"
+    (done,) = share(me, me.add(RETRIES, source=f"{source} https://example.com/a/b"))
+    shortened = "source: a.md b.md c.md d.md /api/users/me https://example.com/a/b\n"
+    assert shortened in (top / done.path).read_text()
 
 
 def test_a_renewal_keeps_the_line_endings(top, put):
