@@ -131,10 +131,8 @@ class Pack:
         return evidence.on_branch(self.handoff_branch, self.checkout) if is_handoff else evidence
 
     def _add_kinds(self, briefings: list[Briefing], terms: Iterable[str], most: int) -> None:
-        """Choose each kind's notes: the pinned, those matching most terms, then the heaviest.
-
-        The user's own and the shared ones take turns, so that neither crowds the other out.
-        """
+        """Choose each kind's notes: the pinned, those matching most terms, then the heaviest."""
+        # The user's own and the shared ones take turns, so that neither crowds the other out.
         sought = list(filter(None, dict.fromkeys(map(frozenset, map(query_words, terms)))))
         matches = Counter(
             hit for source in briefings for words in sought for hit in source.holding(words)
@@ -156,10 +154,8 @@ class Pack:
             self._add(role, numbers, total, most if pool else total)
 
     def _keep_constraints_in_reach(self, roots: Roots) -> None:
-        """Drop the constraints for other parts of the repository, which come with their files.
-
-        Those for only some of the working folder come last, and only a few of them.
-        """
+        """Drop the constraints for other parts of the repository, which come with their files."""
+        # Those for only some of the working folder come last, and only a few of them.
         cwd, whole, partly = working_folder(roots), [], []
         for capsule in self.shown["constraint"]:
             globs = self.applies_to.get(capsule.id)

@@ -56,10 +56,8 @@ def main() -> int:
 
 
 def _exit_at_once(finished: list[int]) -> None:
-    """Exit with a finished verb's status, before Python spends time freeing all that it loaded.
-
-    The verb has closed its files, and its output is flushed.
-    """
+    """Exit with a finished verb's status, before Python spends time freeing all that it loaded."""
+    # The verb has closed its files, and its output is flushed.
     if finished:
         os._exit(finished[0])
 

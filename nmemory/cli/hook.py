@@ -148,10 +148,8 @@ def parse_flags(argv: list[str]) -> SimpleNamespace:
 
 
 def read_usual_flags(argv: list[str]) -> SimpleNamespace | None:
-    """Read flags in the form that `init` writes, as `parse_flags` would; None for any other.
-
-    This spares the hook argparse, which would be a tenth of its running time.
-    """
+    """Read flags in the form that `init` writes, as `parse_flags` would; None for any other."""
+    # This spares the hook argparse, which would be a tenth of its running time.
     options = SimpleNamespace(
         db=None, project=None, also=None, host=None, capture=False, budget=BUDGET
     )

@@ -81,10 +81,8 @@ class Bert:
         self.most_tokens = len(self._positions)
 
     def states(self, texts: Sequence[Sequence[int]]) -> list[Floats]:
-        """Return, for each text, the last layer's vector of each of its tokens.
-
-        The texts are laid end to end, so that no work is spent on padding.
-        """
+        """Return, for each text, the last layer's vector of each of its tokens."""
+        # The texts are laid end to end, so that no work is spent on padding.
         spans = [slice(*ends) for ends in pairwise(accumulate(map(len, texts), initial=0))]
         x = self._words[list(chain.from_iterable(texts))] + self._first_segment
         for span in spans:

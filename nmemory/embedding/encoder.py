@@ -67,11 +67,9 @@ class Encoder:
         return packed(self.encode(texts))
 
     def measure_scale(self) -> tuple[float, float]:
-        """Return the model's mean cosine between unrelated texts, and between related ones.
-
-        They put any model's cosines on one scale for the judge. One model gives unrelated texts
-        0.1 and another 0.8, which at face value would make every note evidence.
-        """
+        """Return the model's mean cosine between unrelated texts, and between related ones."""
+        # They put any model's cosines on one scale for the judge. One model gives unrelated texts
+        # 0.1 and another 0.8, which at face value would make every note evidence.
         notes, prompts = (self.encode(texts) for texts in zip(*PAIRS, strict=True))
         cosines = notes @ prompts.T
         is_pair = np.eye(len(PAIRS), dtype=bool)

@@ -57,10 +57,8 @@ class _Block:
 
 
 def cosines(tx: Transaction, model: int, vector: Floats) -> tuple[NDArray[np.int64], Floats]:
-    """Return the numbers of the notes that a model has encoded, and their cosines with a vector.
-
-    The store's vectors stay in memory between calls, unless one of them is removed.
-    """
+    """Return the numbers of the notes that a model has encoded, and their cosines with a vector."""
+    # The store's vectors stay in memory between calls, unless one of them is removed.
     kept = tx.kept.get(_Block)
     blocks: list[_Block] = kept[1] if isinstance(kept, tuple) and kept[0] == model else []
     blocks += _blocks_after(tx, model, blocks[-1].last_id if blocks else 0, len(vector))

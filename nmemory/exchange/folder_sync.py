@@ -89,10 +89,8 @@ def sync_folder(context: Context, given: str) -> FolderSync:
 
 
 def _record_own_snapshot(context: Context, own: Path, seen: dict[Path, FoundSnapshot]) -> set[Path]:
-    """Record this store's snapshot, and return those that it wrote before it was moved.
-
-    Only one that was merged whole counts. If a store is still at the old place, this is a copy.
-    """
+    """Record this store's snapshot, and return those that it wrote before it was moved."""
+    # Only one that was merged whole counts. If a store is still at the old place, this is a copy.
     here = context.store.path
     with context.store.read() as tx:
         places = meta.snapshots(tx)

@@ -126,10 +126,8 @@ def current_version(
 
 
 def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
-    """Make a capsule the current version of its topic, if any, and return those it replaced.
-
-    This is also the way back to an earlier text, which time may have moved to the archive.
-    """
+    """Make a capsule the current version of its topic, if any, and return those it replaced."""
+    # This is also the way back to an earlier text, which time may have moved to the archive.
     tx = writer.tx
     own_labels = labels.of_capsule(tx, number)
     if "topic" not in own_labels or proposals.waits(tx, number):

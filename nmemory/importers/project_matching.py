@@ -27,10 +27,8 @@ class ProjectMatcher:
         self._in_store = fence_sql.projects(tx, EVERYTHING)
 
     def for_name(self, name: str | None, folders: Mapping[str, Iterable[str]]) -> str:
-        """Return the project for another program's project name.
-
-        A name that the store has already stays, since something may read it there.
-        """
+        """Return the project for another program's project name."""
+        # A name that the store has already stays, since something may read it there.
         if name and (not self._context.is_auto or name in self._in_store):
             return name
         if not name or self._names_this_repository(name):
@@ -43,10 +41,8 @@ class ProjectMatcher:
         return matches.pop() if len(matches) == 1 else name
 
     def for_session(self, folder: str, *, among_others: bool) -> str:
-        """Return the project of a session that ran in this folder.
-
-        If its repository is not on this machine, it is kept apart from other folders' sessions.
-        """
+        """Return the project of a session that ran in this folder."""
+        # If its repository is not on this machine, it is kept apart from other folders' sessions.
         if not (self._context.is_auto and isabs(folder)):
             return self._context.project
         if project := self._project_at(folder):

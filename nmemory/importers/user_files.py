@@ -83,11 +83,9 @@ def read_object(path: Path) -> dict[str, Any]:
 def json_lines(
     path: Path, loads: Callable[[bytes], Any] = orjson.loads
 ) -> Generator[tuple[int, Any, int], None, None]:
-    """Yield each line's number, its JSON value or a ValueError, and its size in bytes.
-
-    Blank lines are skipped. Only one line is in memory at a time, and never more of it than a
-    message may have.
-    """
+    """Yield each line's number, its JSON value or a ValueError, and its size in bytes."""
+    # Blank lines are skipped. Only one line is in memory at a time, and never more of it than a
+    # message may have.
     most = limits.MESSAGE.most
     with reading(path), path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(most + 1), b""), 1):

@@ -74,10 +74,8 @@ def _auto_memory(top: Path) -> Path:
 
 
 def _ran_in(path: Path, name: str) -> str:
-    """Return the folder that a transcript's session ran in, or "" if it does not say.
-
-    The name of the folder around the transcript is no proof: /srv/a-b and /srv/a/b share one.
-    """
+    """Return the folder that a transcript's session ran in, or "" if it does not say."""
+    # The name of the folder around the transcript is no proof: /srv/a-b and /srv/a/b share one.
     if name == "gemini-transcript":
         return transcript_import.gemini_folder(path)
     with debug.ignoring(NMemoryError), closing(user_files.json_lines(path)) as lines:

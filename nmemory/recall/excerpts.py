@@ -51,10 +51,8 @@ def excerpt(content: str, words: Set[str]) -> str | None:
 
 
 def _with_context(content: str, start: int, end: int) -> str:
-    """Return a passage with the rest of its item, after the heading or lead-in that it is under.
-
-    Any of those may say "Rejected" or "Forbidden". Of a long item, only such verdicts are kept.
-    """
+    """Return a passage with the rest of its item, after the heading or lead-in that it is under."""
+    # Any of those may say "Rejected" or "Forbidden". Of a long item, only such verdicts are kept.
     before = content[max(0, start - _LOOK_BACK) : start + 1]
     above = before[: max((cut.start() + 1 for cut in re.finditer(_ITEM_START, before)), default=0)]
     head = before[len(above) : -1].lstrip()

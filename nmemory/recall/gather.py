@@ -88,10 +88,8 @@ class Searches:
             yield result
 
     def _place_in_a_store(self, match: Match) -> tuple[float, ...]:
-        """Order the notes of sources that were judged together as a lane does.
-
-        Not every source has vectors, so where a model has had a say, support replaces the score.
-        """
+        """Order the notes of sources that were judged together as a lane does."""
+        # Not every source has vectors, so where a model has had a say, support replaces the score.
         capsule, hit = match[1].evidence.stored, match[1].hit
         is_on_file = hit.matched_by("path")
         is_warning = is_on_file and capsule.kind in ("failure_pattern", "constraint")

@@ -145,10 +145,8 @@ def _record_use(context: Context, recall: Recall) -> None:
 
 
 def _missed_words(request: RetrieveRequest, unmatched: list[str]) -> list[str]:
-    """Return the terms and the question's unmatched words, but none that came with a secret.
-
-    A secret shows only in its setting and before it is folded, so the whole text is judged.
-    """
+    """Return the terms and the question's unmatched words, but none that came with a secret."""
+    # A secret shows only in its setting and before it is folded, so the whole text is judged.
     from nmemory.safety.secrets.masking import mask
 
     terms = request.searchable_terms()

@@ -67,10 +67,8 @@ def one_warning(*warnings: str | None) -> str | None:
 
 
 def proposals_notice(proposals: int) -> str | None:
-    """Return a sentence that counts the waiting proposals, or None if there are none.
-
-    It gives no text or id, since a proposal is not yet a note.
-    """
+    """Return a sentence that counts the waiting proposals, or None if there are none."""
+    # It gives no text or id, since a proposal is not yet a note.
     waiting = counted(proposals, "proposal")
     return f"Awaiting the owner's approval, in `nmemory review`: {waiting}." if proposals else None
 
@@ -81,10 +79,8 @@ def optional(**fields: Any) -> Reply:
 
 
 def headline(content: str) -> str:
-    """Return a text's first line, with an ellipsis if it was cut or anything follows.
-
-    A line that only says where the text stands, which other notes may share, runs on into it.
-    """
+    """Return a text's first line, with an ellipsis if it was cut or anything follows."""
+    # A line that only says where the text stands, which other notes may share, runs on into it.
     lead, _, rest = content[: 20 * _HEADLINE_CHARS].partition(":\n")
     if rest and "\n" not in lead and (" > " in lead or len(lead) > _LONGEST_LEAD):
         content = _run_on(lead, content[len(lead) + 2 :])
@@ -95,10 +91,8 @@ def headline(content: str) -> str:
 
 
 def _run_on(lead: str, text: str) -> str:
-    """Join a lead-in, such as a trail of headings, to the text that follows it.
-
-    A long one keeps both ends of each heading, since any may hold its "never".
-    """
+    """Join a lead-in, such as a trail of headings, to the text that follows it."""
+    # A long one keeps both ends of each heading, since any may hold its "never".
     if len(lead) > _LONGEST_LEAD:
         *outer, nearest = lead.split(" > ")
         lead = "".join(f"{_cut_middle(name, _LONGEST_LEAD // 3)} > " for name in outer)

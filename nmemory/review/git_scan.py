@@ -68,10 +68,8 @@ class Scan(NamedTuple):
 
 
 def git_scan(context: Context, most_diffs: int) -> Scan:
-    """Find what became of every lost source, and record where lines have moved to.
-
-    Git is asked between two transactions, so that no writer waits for it.
-    """
+    """Find what became of every lost source, and record where lines have moved to."""
+    # Git is asked between two transactions, so that no writer waits for it.
     now, unchanged, lost = context.clock(), 0, []
     with context.store.read() as tx:
         checkout = Checkout(context.roots, tx)
@@ -166,10 +164,8 @@ def _trace_sources(context: Context, lost: list[ScannedNote], most_diffs: int) -
 
 
 def _places(notes: Iterable[Capsule], tx: Transaction | None = None) -> list[ScannedNote]:
-    """Return the fingerprinted anchors of these capsules, and given `tx` their tied places too.
-
-    They are sorted by anchor, so that each file is read once.
-    """
+    """Return the fingerprinted anchors of these capsules, and given `tx` their tied places too."""
+    # They are sorted by anchor, so that each file is read once.
     places = []
     for note in notes:
         tied = labels.tied_places(tx, note.id, note.attestation) if tx else []

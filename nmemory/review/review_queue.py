@@ -281,10 +281,8 @@ def _rivals_of(
 
 
 def _is_new_from_an_agent(capsule: Capsule, shell: str, now: int) -> bool:
-    """Return whether an agent stored a capsule this week, and nobody has confirmed it.
-
-    Imports and handoffs are left out: the one is a person's file, and the other soon past.
-    """
+    """Return whether an agent stored a capsule this week, and nobody has confirmed it."""
+    # Imports and handoffs are left out: the one is a person's file, and the other soon past.
     attestation = capsule.attestation
     return (
         not capsule.confirmed

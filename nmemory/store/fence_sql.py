@@ -33,10 +33,8 @@ def in_project(fence: Fence) -> str:
 
 
 def reaches(capsule: str) -> str:
-    """Return SQL that holds if the capsule with this number, live or forgotten, is in the fence.
-
-    Unlike the others here, it is the same for every fence, which comes as parameters.
-    """
+    """Return SQL that holds if the capsule with this number, live or forgotten, is in the fence."""
+    # Unlike the others here, it is the same for every fence, which comes as parameters.
     return f"""EXISTS (SELECT 1 FROM capsules c LEFT JOIN state s USING (id) WHERE c.id = {capsule}
         AND ({admits("c.project")} OR (:with_global AND s.scope = 'global')))"""
 
@@ -55,11 +53,9 @@ def own_projects(fence: Fence) -> str:
 def first(
     tx: Transaction, fence: Fence, test: str, order: IndexedOrder, most: int | None, **params: Any
 ) -> list[int]:
-    """Return the first `most` capsules inside the fence that pass a test.
-
-    Filtering one index by the fence would read the whole store for a small project. So each
-    project, and global scope, gives its first few from an index of its own, and those are merged.
-    """
+    """Return the first `most` capsules inside the fence that pass a test."""
+    # Filtering one index by the fence would read the whole store for a small project. So each
+    # project, and global scope, gives its first few from an index of its own, and those are merged.
     params |= {"fence": fence, "most": -1 if most is None else most}
     limit = f"ORDER BY {order.by} LIMIT :most"
     whole, by_project, of_global = (

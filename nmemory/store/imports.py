@@ -237,10 +237,8 @@ def restore_files(tx: Transaction, capsule: int, former: BeforeImport) -> None:
 
 @cache
 def _triggers(uid: str) -> dict[str, str]:
-    """Return the triggers that save a capsule's rows before an import changes them, by name.
-
-    A trigger takes no parameters, so the import's id is written into it.
-    """
+    """Return the triggers that save a capsule's rows before an import changes them, by name."""
+    # A trigger takes no parameters, so the import's id is written into it.
     assert uid.isalnum()
     triggers = {}
     for table, (event, row) in product(_SAVED, _EVENTS.items()):

@@ -192,9 +192,7 @@ def _add_subjects(tx: Transaction, capsule: int, content: str, words: Sequence[s
 
 
 def _sort_key(words: set[str]) -> int:
-    """Return a number by which sets of words that are much alike sort close together.
-
-    It is made of the four lowest of the words' short hashes.
-    """
+    """Return a number by which sets of words that are much alike sort close together."""
+    # It is made of the four lowest of the words' short hashes.
     lowest = sorted(crc32(word.encode()) & 0x7FFF for word in words)[:4]
     return sum(value << 15 * (3 - place) for place, value in enumerate(lowest))

@@ -57,10 +57,8 @@ def upgraded(path: str, shown: str, ours: str) -> Iterator[tuple[str, int]]:
 
 
 def sort_of(path: str, shown: str) -> Sort:
-    """Return whether a file is a store, a mirror, an older mirror, empty, or not SQLite at all.
-
-    SQLite is asked, since a plain open and close would drop this process's locks on a store.
-    """
+    """Return whether a file is a store, a mirror, an older mirror, empty, or not SQLite at all."""
+    # SQLite is asked, since a plain open and close would drop this process's locks on a store.
     with translated(shown):
         size = os.path.getsize(path)
     if size < 100:
@@ -87,11 +85,9 @@ def verify(path: str, shown: str) -> None:
 
 
 def differing_records(path: str, ours: str, shown: str) -> dict[str, list[int]]:
-    """Return, by type, the numbers of a store's records that the store `ours` may lack.
-
-    It has its own connection, which ends before the merge writes: without a WAL, a reader of
-    `ours` would block the commit.
-    """
+    """Return, by type, the numbers of a store's records that the store `ours` may lack."""
+    # It has its own connection, which ends before the merge writes: without a WAL, a reader of
+    # `ours` would block the commit.
     with reading(path, shown) as tx:
         tx.run("ATTACH ? AS ours", (f"{connection.uri_of(ours)}?mode=ro",))
         return {sort: sync_records.differing(tx, sort) for sort in SYNCED}

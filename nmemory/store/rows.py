@@ -54,10 +54,8 @@ def insert(tx: Transaction, row: NamedTuple, **more: int | None) -> int:
 
 
 def put(tx: Transaction, row: NamedTuple, **more: int | None) -> None:
-    """Add a record, or replace all but the local fields of the one with its identity.
-
-    It never asks which should win: a write here has the highest stamp, and a merge has asked.
-    """
+    """Add a record, or replace all but the local fields of the one with its identity."""
+    # It never asks which should win: a write here has the highest stamp, and a merge has asked.
     tx.run(_upsert(type(row), *more), (*more.values(), *row))
 
 

@@ -74,10 +74,8 @@ def projects_served(tx: Transaction) -> defaultdict[int, set[str]]:
 
 
 def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int]]:
-    """Return each project's latest eligible handoff and the instant it was left, newest first.
-
-    The stamp says which is the latest: a machine's clock may be wrong.
-    """
+    """Return each project's latest eligible handoff and the instant it was left, newest first."""
+    # The stamp says which is the latest: a machine's clock may be wrong.
     sql = f"""SELECT latest.id, (
             SELECT at FROM attestations WHERE capsule = latest.id AND origin = 'handoff'
             ORDER BY stamp DESC LIMIT 1

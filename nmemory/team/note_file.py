@@ -182,10 +182,8 @@ def written_place(anchor: str, place: Fingerprint) -> tuple[str, str]:
 
 
 def _fingerprint(anchor: str, written: str | None) -> str | None:
-    """Return a file's fingerprint in the stored form, or raise if it or the anchor is bad.
-
-    The anchor alone says which file is checked, so what a reviewer reads is what counts.
-    """
+    """Return a file's fingerprint in the stored form, or raise if it or the anchor is bad."""
+    # The anchor alone says which file is checked, so what a reviewer reads is what counts.
     cited = anchors.citation(anchor)
     if cited and cited.looks_like_file and not (cited.repository or cited.is_relative):
         raise invalid("Its anchor is outside the repository.", "Give a path from the top.")

@@ -119,10 +119,8 @@ class IndexUpdate:
         return state
 
     def _unchanged(self, name: str, before: dict[int, IndexedFile]) -> IndexedFile | None:
-        """Return a file's entry in the index, if its text is still the same.
-
-        Git writes files anew at each switch of branches, and most then say what they did.
-        """
+        """Return a file's entry in the index, if its text is still the same."""
+        # Git writes files anew at each switch of branches, and most then say what they did.
         file = before.get(text_hash(name))
         if file is None or file.version == shared_folder.version(self._listing.files[name]):
             return file
@@ -166,10 +164,8 @@ class IndexUpdate:
 def _choose(
     tx: Transaction, files: dict[str, IndexedFile], own: dict[str, OwnCopy]
 ) -> tuple[list[str], dict[str, int]]:
-    """Return the files to serve, and for some of them the user's note that says otherwise.
-
-    Of several files with one text, the first is served.
-    """
+    """Return the files to serve, and for some of them the user's note that says otherwise."""
+    # Of several files with one text, the first is served.
     by_text: dict[str, str] = {}
     originals = {}
     for name, file in sorted(files.items()):
@@ -186,20 +182,16 @@ def _choose(
 
 
 def _is_unedited(tx: Transaction, original: OwnCopy | None, file: IndexedFile) -> bool:
-    """Return whether a file counts as having the text of the user's original.
-
-    An edit of a forgotten text may still hold what had to go, and white space is no edit.
-    """
+    """Return whether a file counts as having the text of the user's original."""
+    # An edit of a forgotten text may still hold what had to go, and white space is no edit.
     capsule = capsules.get(tx, original.number) if original else None
     return capsule is None or file.digest in digests(capsule.content)
 
 
 def _stands_in(copy: OwnCopy, file: IndexedFile) -> bool:
-    """Return whether the user's copy of a shared note is all that counts.
-
-    A current copy must come unasked wherever the note would. A retired one takes the note with
-    it, unless that is a constraint, which only a forget can hide.
-    """
+    """Return whether the user's copy of a shared note is all that counts."""
+    # A current copy must come unasked wherever the note would. A retired one takes the note with
+    # it, unless that is a constraint, which only a forget can hide.
     if copy.is_forgotten or not file.reach:
         return True
     if copy.is_barred or copy.is_timed:

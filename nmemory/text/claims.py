@@ -192,10 +192,8 @@ def _parsed(content: str) -> Claim | None:
 
 
 def _named_value(content: str) -> tuple[str, str]:
-    """Split a note into a value in words, as in "the region is us-east-1", and the rest.
-
-    Every write comes here, so it compiles no pattern.
-    """
+    """Split a note into a value in words, as in "the region is us-east-1", and the rest."""
+    # Every write comes here, so it compiles no pattern.
     tokens = content.replace("=", " = ").replace(": ", " : ").split()
     bare = [token.strip("`'\"()").rstrip("`'\").,;!") for token in tokens]
     words = [token.lower() for token in bare]

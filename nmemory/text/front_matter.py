@@ -100,10 +100,8 @@ def parse_fields(source: str) -> tuple[dict[str, Any], bool]:
 
 
 def _split(text: str) -> tuple[str, list[str]]:
-    """Return the YAML of all blocks, and the file's lines with those of the blocks left blank.
-
-    Tools that add a block of their own leave the earlier one under it.
-    """
+    """Return the YAML of all blocks, and the file's lines with those of the blocks left blank."""
+    # Tools that add a block of their own leave the earlier one under it.
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     sources, end = [], 0
     while block := BLOCK.match(text, end):

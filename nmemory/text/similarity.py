@@ -32,10 +32,8 @@ def similarity(first: Set[str], second: Set[str]) -> float:
 
 
 def only_repeats(new: str, old: str) -> bool:
-    """Return whether two texts differ only in filler words, spacing, punctuation and capitals.
-
-    The rule is narrow, since a wrong yes hides a correction.
-    """
+    """Return whether two texts differ only in filler words, spacing, punctuation and capitals."""
+    # The rule is narrow, since a wrong yes hides a correction.
     return telling_words(new) == telling_words(old)
 
 

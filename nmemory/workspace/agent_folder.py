@@ -31,10 +31,8 @@ def server_start_folder(cwd: str | None, environ: Mapping[str, str]) -> str | No
 
 
 def choose_folder(folders: list[str], cwd: str | None) -> str | None:
-    """Choose among a workspace's folders: `cwd` if it is in one, else the first in a repository.
-
-    Folders that this machine lacks, as when the server runs over SSH, do not count.
-    """
+    """Choose among a workspace's folders: `cwd` if it is in one, else the first in a repository."""
+    # Folders that this machine lacks, as when the server runs over SSH, do not count.
     existing = [realpath(path) for path in folders if os.path.isabs(path) and os.path.isdir(path)]
     real = realpath(cwd) if cwd else None
     if (
@@ -47,10 +45,8 @@ def choose_folder(folders: list[str], cwd: str | None) -> str | None:
 
 
 def hook_folder(cwd: str, environ: Mapping[str, str]) -> str:
-    """Return the folder that decides a hook's project: `cwd`, if that is in a repository.
-
-    After a `cd` out of every repository, the folder in which the host was launched still counts.
-    """
+    """Return the folder that decides a hook's project: `cwd`, if that is in a repository."""
+    # After a `cd` out of every repository, the folder in which the host was launched still counts.
     launch = environ.get(LAUNCH_VARIABLE, "").strip()
     return launch if launch and not (cwd and top_of(cwd)) else cwd
 

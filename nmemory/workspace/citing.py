@@ -162,10 +162,8 @@ def _exists(root: str, path: str) -> bool:
 
 
 def _path_from(top: str, path: str) -> str | None:
-    """Return an absolute path as a path from `top`, or None if it is outside.
-
-    Symbolic links may lead to `top`, but are not followed inside it.
-    """
+    """Return an absolute path as a path from `top`, or None if it is outside."""
+    # Symbolic links may lead to `top`, but are not followed inside it.
     parts = normpath(path).split("/")
     real_top = realpath(top)
     for depth in range(1, min(len(parts), 64)):
@@ -190,10 +188,8 @@ def _span(text: FileText, cited: Citation) -> tuple[int, int] | None:
 
 
 def find_definition(lines: list[str], symbol: str) -> tuple[int, int] | None:
-    """Return the start and end of a symbol's definition, counted from 0 as for a slice.
-
-    It goes by keywords and indentation, which serves most languages and needs a parser for none.
-    """
+    """Return the start and end of a symbol's definition, counted from 0 as for a slice."""
+    # It goes by keywords and indentation, which serves most languages and needs a parser for none.
     *owners, name = re.split(r"\.|::|#", symbol)
     everything = range(len(lines))
     if not owners:

@@ -66,11 +66,9 @@ class Git:
         self._objects: subprocess.Popen[bytes] | None = None
 
     def query(self, *arguments: str) -> str:
-        """Run a command that only reads, with this object's folder as the git folder.
-
-        Naming the folder lets git read a checkout of another user, as containers often mount one.
-        Exit status 1 means that there is no such value, and gives no output.
-        """
+        """Run a command that only reads, with this object's folder as the git folder."""
+        # Naming the folder lets git read a checkout of another user, as containers often mount one.
+        # Exit status 1 means that there is no such value, and gives no output.
         return self._run(f"--git-dir={self._folder}", *arguments, worst_status=1)
 
     def is_shallow(self) -> bool:

@@ -106,10 +106,8 @@ class Setting(NamedTuple):
 
 
 def remote_projects(git: GitCache, git_folder: str, shared_folder: str) -> dict[str, str]:
-    """Return each remote's name, with the project name that its URL gives.
-
-    Only these names are remembered, since a URL may hold a password.
-    """
+    """Return each remote's name, with the project name that its URL gives."""
+    # Only these names are remembered, since a URL may hold a password.
     config, top = f"{shared_folder}/config", os.path.dirname(shared_folder)
 
     def ask() -> tuple[Answer, list[str]]:

@@ -173,10 +173,8 @@ class LineHistory:
         return near._replace(line=start + 1)
 
     def _moved(self, before: Fingerprint, position: int, source: Change) -> Fingerprint | None:
-        """Return the place that gained these lines in the commit in which `source` lost them.
-
-        A copy that another file had all along is no move.
-        """
+        """Return the place that gained these lines in the commit in which `source` lost them."""
+        # A copy that another file had all along is no move.
         old, changes = self._text(source.old), self._commits[position].changes
         if not (old and old.lines):
             return None

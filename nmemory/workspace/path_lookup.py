@@ -96,10 +96,8 @@ def _resolve(roots: Roots, text: str) -> CheckoutPath:
 
 
 def _in_checkout(roots: Roots, top: str, absolute: str) -> str | None:
-    """Return an absolute path as a path from the top of this checkout, or None if outside.
-
-    Another worktree has the same files, and so may any repository if the caller is in none.
-    """
+    """Return an absolute path as a path from the top of this checkout, or None if outside."""
+    # Another worktree has the same files, and so may any repository if the caller is in none.
     folder, name = os.path.split(absolute)
     real = realpath(absolute) if os.path.isdir(absolute) else None
     real = real or slashed(os.path.join(realpath(folder), name))
@@ -114,10 +112,8 @@ def _in_checkout(roots: Roots, top: str, absolute: str) -> str | None:
 def _likely_files(
     tx: Transaction, fence: Fence, roots: Roots, text: str, place: CheckoutPath
 ) -> list[CheckoutPath]:
-    """Return the files that a path which is not on this machine may stand for.
-
-    It may lack its first folders, as in a Java stack frame, or have more, as in a container's.
-    """
+    """Return the files that a path which is not on this machine may stand for."""
+    # It may lack its first folders, as in a Java stack frame, or have more, as in a container's.
     is_exact = _is_absolute(text) and place.path is not None and roots.repository_project
     if is_exact or os.path.lexists(place.absolute) or not is_file_name(text) or is_in_library(text):
         return []

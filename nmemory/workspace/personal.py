@@ -36,10 +36,8 @@ class Provenance(NamedTuple):
 def personal_among(
     provenances: Iterable[Provenance], roots: Roots, environ: Mapping[str, str]
 ) -> set[Provenance]:
-    """Return those that cite a file which git ignores, or one in the home folder outside it.
-
-    It goes by the files and not by a stored mark, so it holds for the notes of any release.
-    """
+    """Return those that cite a file which git ignores, or one in the home folder outside it."""
+    # It goes by the files and not by a stored mark, so it holds for the notes of any release.
     top = roots.cwd and top_of(roots.cwd)
     top = top and realpath(top)
     home = realpath(environ.get("HOME") or "/root")

@@ -13,11 +13,9 @@ _AZURE_FILLERS = ("defaultcollection", "_git", "_ssh", "_optimized", "_full")
 
 
 def name_from_remote(written: str, rewritten: str, top: str) -> str:
-    """Return the project name of a remote, from its URL before and after `insteadOf`.
-
-    A rewrite to an SSH alias or a local mirror means nothing on another machine, so then the
-    URL counts as it was written.
-    """
+    """Return the project name of a remote, from its URL before and after `insteadOf`."""
+    # A rewrite to an SSH alias or a local mirror means nothing on another machine, so then the URL
+    # counts as it was written.
     is_private = written != rewritten and _has_domain(written) and not _has_domain(rewritten)
     return name_from_url(written if is_private else rewritten, top)
 
@@ -77,10 +75,8 @@ def _host_and_path(url: str) -> tuple[str, str]:
 
 
 def _has_unescaped_password(address: str, separator: str) -> bool:
-    """Return whether what looks like a URL's host is really the start of a user and password.
-
-    Git cannot use a URL whose password holds a `/`, but no part of it may reach a project's name.
-    """
+    """Return whether what looks like a URL's host is really the start of a user and password."""
+    # Git cannot use a URL whose password holds a `/`, but no part of it may reach a project's name.
     authority, _, path = address.partition(separator)
     host, _, port = authority.rpartition("@")[2].partition(":")
     before, has_at, after = path.rpartition("@")
@@ -95,10 +91,8 @@ def _has_unescaped_password(address: str, separator: str) -> bool:
 
 
 def _forge_spelling(url: str) -> tuple[str, str]:
-    """Return a URL's host and path, spelled alike over HTTPS and SSH.
-
-    Azure DevOps and Bitbucket Server give one repository a different path for each.
-    """
+    """Return a URL's host and path, spelled alike over HTTPS and SSH."""
+    # Azure DevOps and Bitbucket Server give one repository a different path for each.
     host, path = _host_and_path(url)
     names = path.split("/")
     if host == "dev.azure.com" or host.endswith(".visualstudio.com"):

@@ -46,10 +46,8 @@ class Renewal(NamedTuple):
 
 
 def renewed_anchor(roots: Roots, old: Attestation) -> str | None:
-    """Return the anchor of what an attestation's lines have become, or None if that is unknown.
-
-    A write waits for this, so git is asked about that one file alone.
-    """
+    """Return the anchor of what an attestation's lines have become, or None if that is unknown."""
+    # A write waits for this, so git is asked about that one file alone.
     before = anchors.placed_fingerprint(old.anchor, old.fingerprint)
     cited = anchors.citation(old.anchor)
     if not (cited and cited.lines and isinstance(before.hashes, Passage)):

@@ -119,10 +119,8 @@ def _field(name: str) -> str | None:
 def _records(
     sections: list[_Section], last: int, is_filed_as_one: bool
 ) -> Iterator[tuple[list[_Section], int]]:
-    """Yield each record's title and sections down to the level of its decision, and its end.
-
-    Outside a folder of records, it takes another field beside the one decision to make a record.
-    """
+    """Yield each record's title and sections down to the level of its decision, and its end."""
+    # Outside a folder of records, it takes another field beside the one decision to make a record.
     titles: list[int] = []
     taken = 0
     for at, section in enumerate(sections):

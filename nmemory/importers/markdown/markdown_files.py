@@ -106,10 +106,8 @@ def _notes(
 def _other_cuts(
     lines: list[str], parts: list[Part], own: list[Part], body: list[Part], names: list[str]
 ) -> Iterator[str]:
-    """Yield each run of parts that overlaps a block, under any of the names above the block.
-
-    A forgotten paragraph must stay out when it has become part of a longer section.
-    """
+    """Yield each run of parts that overlaps a block, under any of the names above the block."""
+    # A forgotten paragraph must stay out when it has become part of a longer section.
     first = bisect_left(parts, own[0].start, key=lambda part: part.start)
     runs = [run[:end] for run in (own, body) for end in (*range(2, _LONGEST_RUN), None)]
     for start in range(max(0, first - _NEARBY), first + len(own)):

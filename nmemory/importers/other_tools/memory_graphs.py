@@ -28,11 +28,9 @@ class _GraphRelation(ForeignRecord):
 
 
 def read_server_memory(path: Path) -> ForeignExport:
-    """Read the lines of @modelcontextprotocol/server-memory or of mcp-knowledge-graph.
-
-    Each observation is a note of its own, so that it can be corrected or forgotten alone. A
-    relation is both an edge and a sentence, since an edge cannot hold a type such as `works_at`.
-    """
+    """Read the lines of @modelcontextprotocol/server-memory or of mcp-knowledge-graph."""
+    # Each observation is a note of its own, so that it can be corrected or forgotten alone. A
+    # relation is both an edge and a sentence, since an edge cannot hold a type such as `works_at`.
     export = ForeignExport(path)
     for where, line in export.objects_in(user_files.json_lines(path)):
         if line.get("type") == "relation":

@@ -40,10 +40,8 @@ class EncodedQuestion(NamedTuple):
 
     @classmethod
     def encode(cls, encoder: Encoder, prompt: str) -> "EncodedQuestion | None":
-        """Encode a prompt's prose, or return None in a language that the model does not know.
-
-        There, all texts seem alike to it.
-        """
+        """Encode a prompt's prose, or return None in a language that the model does not know."""
+        # There, all texts seem alike to it.
         parts = split_prompt(prompt)
         question = "\n".join(dict.fromkeys((parts.request, parts.prose)))[:_MOST_ENCODED]
         if is_foreign(question) and not encoder.is_multilingual():

@@ -163,10 +163,8 @@ class TermsLane(Lane):
         return [term.text for term in self._terms if not touches(term.matches, numbers)]
 
     def _tiers(self) -> Iterator[Set[int]]:
-        """Yield the eligible notes in groups by how many terms they match, most first.
-
-        bm25 is most of the cost of a search, and a lower tier often never needs it.
-        """
+        """Yield the eligible notes in groups by how many terms they match, most first."""
+        # bm25 is most of the cost of a search, and a lower tier often never needs it.
         seen: set[int] = set()
         coverage: Counter[int] = Counter()
         for term in self._terms:

@@ -117,11 +117,9 @@ def word_shares(words: list[str], is_known: Callable[[str], bool]) -> dict[str, 
 
 
 def numbers_asked_about(question: str, intent: str) -> list[tuple[str, str]]:
-    """Return each ticket or version that a question is about, after the word before it.
-
-    A note on another shares every other word: "PR #208 removed the retry wrapper" is no answer to
-    "what did PR #731 remove?".
-    """
+    """Return each ticket or version that a question is about, after the word before it."""
+    # A note on another shares every other word: "PR #208 removed the retry wrapper" is no answer to
+    # "what did PR #731 remove?".
     if intent not in ("fact", "question") or not any(map(str.isdigit, question)):
         return []
     # A version counts only where it is the subject: 3.11 does answer "do we support 3.8?".
