@@ -2,12 +2,13 @@
 
 import json
 import os
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import ClassVar
 
 from nmemory.hooks.protocol import Adapter, Event, HookOutput, JsonObject, Kind, as_json, text_at
-from nmemory.system import os_calls
+from nmemory.system import debug, os_calls
 from nmemory.system.slash_paths import abspath
 
 # An event of Copilot CLI is known by the first of these fields that it has.
@@ -36,9 +37,29 @@ class ClaudeCode(Adapter):
     shows_a_line = True
     to_allow = "It asks before it calls a tool. To allow all: /permissions, then add mcp__nmemory."
 
+    def read_event(self, sent: JsonObject) -> Event | None:
+        event, idle = super().read_event(sent), sent.get("seconds_since_last_response")
+        if event and event.source == "fork" and isinstance(idle, int | float):
+            return event._replace(parent=_find_parent(event, idle))
+        return event
+
     def add_context(self, event: Event, context: str) -> str:
         is_plain = event.kind in ("start", "prompt")
         return context if is_plain else super().add_context(event, context)
+
+
+def _find_parent(fork: Event, idle_seconds: float) -> str:
+    """Return the id of the session that a fork was made from, or "" if that is not certain.
+
+    No event names it. But its transcript was written at or after its last reply, so if only one
+    transcript in the folder is that recent, it is the parent's.
+    """
+    since = time.time() - idle_seconds - 2
+    recent = set()
+    with debug.ignoring(OSError), os.scandir(os.path.dirname(fork.transcript)) as files:
+        names = (os.path.splitext(file.name) for file in files if file.stat().st_mtime >= since)
+        recent = {name for name, suffix in names if suffix == ".jsonl"} - {fork.session}
+    return recent.pop() if len(recent) == 1 else ""
 
 
 class Codex(Adapter):

@@ -46,8 +46,10 @@ def answer(
                 last_words = followed_sessions.catch_up(context, host, event)
             output = session_start.at_start(context, shown, host, last_words, budget)
     output = _with_rules(output, context, event, host, shown) if rules.has_any else output
-    # A fork has its parent's briefing in its context, under a new id.
-    return output._replace(text="") if event.source == "fork" else output
+    if event.source != "fork":
+        return output
+    # A fork has its parent's context under a new id. Even an unknown parent was briefed.
+    return output._replace(text=output.text if event.parent else "", marks=(*output.marks, *shown))
 
 
 def _with_rules(

@@ -34,6 +34,8 @@ class Event(NamedTuple):
     is_edit: bool = False
     # The file where the host keeps what was said, if it names one.
     transcript: str = ""
+    # The session that a fork was made from, if that is known.
+    parent: str = ""
     # The id of the subagent that it comes from, with which `session` then ends.
     subagent: str = ""
     # A shell command, and its output if it failed. Neither is ever stored.

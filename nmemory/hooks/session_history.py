@@ -45,11 +45,11 @@ def correction_marks(tx: Transaction, numbers: Sequence[int]) -> dict[int, int]:
 
 
 def load(context: Context, event: Event) -> set[int]:
-    """Return what the event's session still has in its context."""
-    if _starts_afresh(event) or not event.session:
+    """Return what the event's session, or the parent of a fork, still has in its context."""
+    if not (session := event.parent or ("" if _starts_afresh(event) else event.session)):
         return set()
     with context.store.read() as tx:
-        return hook_history.shown_in_session(tx, event.session)
+        return hook_history.shown_in_session(tx, session)
 
 
 def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from itertools import product
 
 import pytest
@@ -119,11 +120,27 @@ def test_a_start_tells_what_others_added_since_this_host_was_here(memory, tmp_pa
     assert "others added" not in said(memory, "start") + said(memory, "start", CODEX)
 
 
-def test_a_fork_is_not_briefed_again(memory):
+def test_a_fork_repeats_nothing(memory):
     memory.add("Never push on Fridays", kind="constraint")
-    assert said(memory, "start", session="fork", source="fork") == ""
-    asked = said(memory, "prompt", session="fork", prompt="push on Fridays?")
-    assert heads(asked) == ["cap-1 reminder"]
+    memory.add("Staging listens on port 8443")
+    assert said(memory, "start") and said(memory, "prompt", prompt="staging port?")
+    assert said(memory, "start", session="orphan", source="fork") == ""
+    memory.add("Answer in English", kind="constraint")
+    forked = said(memory, "start", session="fork", source="fork", parent="one")
+    assert heads(forked) == ["cap-3 constraint"]
+    assert heads(said(memory, "prompt", session="fork", prompt="staging port?")) == [
+        "cap-2 reminder"
+    ]
+
+
+def test_a_forks_parent_is_named_only_when_it_is_certain(tmp_path):
+    sent = {"hook_event_name": "SessionStart", "source": "fork", "seconds_since_last_response": 60}
+    sent |= {"session_id": "new", "transcript_path": str(tmp_path / "new.jsonl")}
+    for name in ("old", "parent", "new"):
+        (tmp_path / f"{name}.jsonl").touch()
+    assert CLAUDE.read_event(sent).parent == ""
+    os.utime(tmp_path / "old.jsonl", (0, time.time() - 3600))
+    assert CLAUDE.read_event(sent).parent == "parent"
 
 
 def tool(name, event="PostToolUse", **arguments):
