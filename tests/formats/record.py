@@ -13,6 +13,8 @@ from conformance.repositories import git
 from nmemory.exchange.dump import dump_lines
 from nmemory.importers.undo import undo
 from nmemory.records.times import DAY
+from nmemory.review.owner_verbs import guard, mute
+from nmemory.store.hook_history import Delivery, record_delivery
 from nmemory.store.schema import FORMAT
 from tests.support import InProcess
 
@@ -30,6 +32,7 @@ READS_SINCE_FORMAT_2 = [
     ("list", {"path": "pay/card.py"}),
     ("bootstrap", {"project_id": "shop"}),
 ]
+READS_SINCE_FORMAT_3 = [("get", {"id": f"cap-{number}"}) for number in range(17, 20)]
 
 
 def fill(memory):
@@ -87,6 +90,23 @@ def fill_format_2(memory, folder, undo_import):
     undo_import()
 
 
+def fill_format_3(memory):
+    """What format 2 could not hold, in a project of its own."""
+    add = partial(memory.add, project_id="ops")
+    labels = {"kind": "trap", "when": ["make deploy"], "also_at": ["deploy.toml:1"]}
+    trap = add("A deploy drops open connections", anchor="deploy.toml:2", **labels)
+    guard(memory.context, [trap], undo=False)
+    mute(memory.context, [add("The office has a ferret")], undo=False)
+    session = memory.call("session_start")["session_id"]
+    memory.call("transcript", turns=[{"role": "user", "text": "I am away in June"}])
+    add("Away in June", anchor=f"{session}:1", local_only=True)
+    memory.call("alias", term="moonshot", alias="merger")
+    memory.forget("alias-2")
+    with memory.store.write() as tx:
+        given = Delivery(memory.now, "ops", "claude-code", "s", "command", 120, {trap: None})
+        record_delivery(tx, given)
+
+
 def main():
     stem = HERE / f"format-{FORMAT}"
     with tempfile.TemporaryDirectory() as folder:
@@ -95,13 +115,15 @@ def main():
         memory = InProcess(Path(folder, "memory.sqlite3"))
         fill(memory)
         fill_format_2(memory, Path(folder), lambda: undo(memory.context))
-        reads = [*READS, *READS_SINCE_FORMAT_2]
-        replies = [[tool, given, memory.call(tool, **given)] for tool, given in reads]
-        with stem.with_suffix(".jsonl").open("xb") as out:
-            out.writelines(dump_lines(memory.context))
+        fill_format_3(memory)
         with memory.store.write() as tx:
             # The folder of this run means nothing where the fixture is opened.
             tx.run("UPDATE imported SET path = NULL")
+            tx.run("UPDATE imported_files SET path = 'CLAUDE.md', signature = NULL")
+        reads = [*READS, *READS_SINCE_FORMAT_2, *READS_SINCE_FORMAT_3]
+        replies = [[tool, given, memory.call(tool, **given)] for tool, given in reads]
+        with stem.with_suffix(".jsonl").open("xb") as out:
+            out.writelines(dump_lines(memory.context))
         memory.close()
         stem.with_suffix(".sqlite3").write_bytes(memory.db.read_bytes())
     lines = ",\n".join(json.dumps(reply, ensure_ascii=False) for reply in replies)

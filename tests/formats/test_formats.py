@@ -5,11 +5,16 @@ import shutil
 
 import pytest
 
+from nmemory.store import hook_history, schema
 from tests.formats.record import FILES, HERE
 
 # For each released format: its fixture's highest number, its live capsules and its edges in force.
-RELEASED = {1: (11, 8, 4), 2: (16, 12, 5)}
+RELEASED = {1: (11, 8, 4), 2: (16, 12, 5), 3: (19, 14, 5)}
 every_format = pytest.mark.parametrize("number", RELEASED)
+
+
+def test_the_present_format_has_a_fixture():
+    assert max(RELEASED) == schema.FORMAT
 
 
 def as_far_as(reply, recorded):
@@ -43,7 +48,7 @@ def recorded(memory, number):
         memory.db.with_name(name).write_text(text)
     record = json.loads((HERE / f"format-{number}.json").read_text())
     memory.now = record["now"]
-    return without_guess(record["replies"])
+    return without_guess(record["replies"]) if number < 3 else record["replies"]
 
 
 @every_format
@@ -74,7 +79,7 @@ def test_a_dump_fills_an_empty_store(memory, recorded, number):
     assert "Never push" not in str(memory.call("list", kind="constraint"))
 
 
-@pytest.mark.parametrize("number", [2])
+@pytest.mark.parametrize("number", [2, 3])
 @pytest.mark.parametrize("form", ["sqlite3", "jsonl"])
 def test_what_format_2_added_arrives_by_a_merge(memory, recorded, number, form, tmp_path):
     source = shutil.copy(HERE / f"format-{number}.{form}", tmp_path / "source")
@@ -86,3 +91,22 @@ def test_what_format_2_added_arrives_by_a_merge(memory, recorded, number, form, 
     latest = memory.call("get", topic="refunds")["capsule"]
     assert latest["content"] == "Refunds take three days"
     assert memory.offer("Imported by mistake")["status"] == "captured"
+
+
+@pytest.mark.parametrize("number", [3])
+@pytest.mark.parametrize("form", ["sqlite3", "jsonl"])
+def test_what_format_3_added_arrives_by_a_merge(memory, recorded, number, form, tmp_path):
+    source = shutil.copy(HERE / f"format-{number}.{form}", tmp_path / "source")
+    memory.call("merge", **{"from": str(source)})
+    trap, muted = (memory.call("get", id=memory.found(word)[0]) for word in ("drops", "ferret"))
+    assert (trap["when"], trap["also_at"]) == (["make deploy"], ["deploy.toml:1"])
+    assert (trap["guarded"], muted["muted"]) == (True, True)
+    private = memory.call("retrieve", terms=["June"], include_transcripts=True)
+    assert private["outcome"] == "abstain"
+
+
+@pytest.mark.parametrize("number", [3])
+def test_a_store_keeps_its_log_of_deliveries(memory, recorded, number):
+    shutil.copy(HERE / f"format-{number}.sqlite3", memory.db)
+    with memory.store.read() as tx:
+        assert [given.notes for given in hook_history.deliveries(tx)] == [{"cap-17": None}]
