@@ -6,7 +6,6 @@ from pathlib import Path
 
 from nmemory.context import Context
 from nmemory.gate.writer import writing
-from nmemory.importers.following import GrownFolder, Located
 from nmemory.importers.intake import ACTION, ImportReport, import_documents
 from nmemory.importers.markdown import markdown_files
 from nmemory.importers.markdown.genres import genre_of
@@ -20,7 +19,7 @@ from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug
 from nmemory.system.slash_paths import normpath, realpath
 from nmemory.workspace import followed_files
-from nmemory.workspace.followed_files import signature
+from nmemory.workspace.followed_files import GrownFolder, Located, signature
 
 # How long another writer is waited for.
 _PATIENCE_SECONDS = 0.2

@@ -15,16 +15,12 @@ from nmemory.store.transaction import text_hash
 from nmemory.system import debug
 from nmemory.system.slash_paths import realpath, relpath
 from nmemory.workspace import followed_files
-from nmemory.workspace.followed_files import RULE_FOLDERS, locate, markdown_under, signature
+from nmemory.workspace.followed_files import RULE_FOLDERS, GrownFolder, Located, markdown_under
 
 # No further file is begun after this long. The rest waits for the next call.
 _SECONDS = 0.6
 # The hook leaves a larger file to the server and the verbs.
 _MOST_BYTES_IN_A_HURRY = 24_000
-
-Located = tuple[ImportedFile, str]
-# A folder, and the paths of the files in it that are not followed, by their names from there.
-GrownFolder = tuple[ImportedFile, dict[str, str]]
 
 
 def follow(context: Context, *, with_new_files: bool = True) -> Context:
@@ -35,7 +31,9 @@ def follow(context: Context, *, with_new_files: bool = True) -> Context:
         is_large = os.path.isfile(path) and os.path.getsize(path) > _MOST_BYTES_IN_A_HURRY
         return time.monotonic() < deadline and not (is_large and context.roots.is_hurried)
 
-    followed = followed_here(context)
+    with context.store.read() as tx:
+        files = of_projects(tx, (context.project, context.roots.repository_project))
+    followed = followed_files.locate(context.roots, files)
     changed = [(file, path) for file, path in followed if _has_changed(file, path)]
     # Another machine's file that this checkout has never had is only withheld.
     present = [(file, path) for file, path in changed if file.digest or os.path.lexists(path)]
@@ -54,15 +52,8 @@ def follow(context: Context, *, with_new_files: bool = True) -> Context:
     return context._replace(withheld=context.withheld | stale)
 
 
-def followed_here(context: Context) -> list[Located]:
-    """List the followed files and folders of this call's project, with their absolute paths."""
-    with context.store.read() as tx:
-        files = of_projects(tx, (context.project, context.roots.repository_project))
-    return locate(context.roots, files)
-
-
 def _has_changed(file: ImportedFile, path: str) -> bool:
-    is_touched = not file.takes and signature(path) != file.signature
+    is_touched = not file.takes and followed_files.signature(path) != file.signature
     return is_touched and followed_files.unchanged_text(file, path) is None
 
 

@@ -11,7 +11,6 @@ from nmemory.gate.items import Admitted, IngestItem, admit
 from nmemory.gate.storing import Captured, capture
 from nmemory.gate.writer import Writer, writing
 from nmemory.importers.documents import Document, ImportedNote
-from nmemory.importers.following import followed_here
 from nmemory.importers.reimport import Changes, follow_documents, set_link, shown_path
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import capsule_id, content_hash
@@ -20,6 +19,7 @@ from nmemory.safety.secrets.masking import mask
 from nmemory.store import capsules, edges, imported_files, labels
 from nmemory.store.imported_files import Takes
 from nmemory.system.slash_paths import realpath
+from nmemory.workspace.followed_files import locate
 
 ACTION = "memory_import"
 # A batch bounds the memory, and how long another writer waits for the lock.
@@ -200,8 +200,9 @@ def _link(writer: Writer, source: str, documents: list[Document], report: Import
 def folder_documents(context: Context, folder: Path, takes: Takes) -> list[Document]:
     """Return what makes an import follow a folder, and withdraw the files that have left it."""
     start, documents = realpath(folder).rstrip("/") + "/", []
-    for file, path in followed_here(context):
-        is_inside = file.project == context.project and path.startswith(start) and not file.takes
-        if is_inside and not os.path.lexists(path):
+    with context.store.read() as tx:
+        followed = imported_files.of_projects(tx, [context.project])
+    for file, path in locate(context.roots, followed):
+        if path.startswith(start) and not (file.takes or os.path.lexists(path)):
             documents.append(Document(folder / path.removeprefix(start)))
     return [*documents, Document(folder, takes=takes)]

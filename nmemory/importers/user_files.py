@@ -87,19 +87,20 @@ def json_lines(
     # Blank lines are skipped. Only one line is in memory at a time, and never more of it than a
     # message may have.
     most = limits.MESSAGE.most
-    with reading(path), path.open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(most + 1), b""), 1):
+    # Only a text file ends its lines at CR too. Latin-1 keeps each byte as it is.
+    with reading(path), path.open(encoding="latin-1", newline="") as file:
+        for number, line in enumerate(iter(lambda: file.readline(most + 1), ""), 1):
             size = len(line)
-            if number == 1 and b"\0" in line[:4]:
+            if number == 1 and "\0" in line[:4]:
                 raise UnicodeError
-            while size > most and line and not line.endswith(b"\n"):
+            while size > most and line and not line.endswith(("\n", "\r")):
                 line = file.readline(most)
                 size += len(line)
             if size > most:
                 yield number, ValueError(f"longer than {most:,} bytes"), size
-            elif line := line.removeprefix(BOM).strip():
+            elif data := line.encode("latin-1").removeprefix(BOM).strip():
                 try:
-                    value = loads(line)
+                    value = loads(data)
                 except RecursionError:
                     value = ValueError("nested too deeply")
                 except json.JSONDecodeError as error:

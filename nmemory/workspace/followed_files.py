@@ -16,6 +16,10 @@ _RULES_NAMES = (".cursorrules", ".windsurfrules", ".clinerules", ".roorules")
 RULE_FOLDERS = ("rules", "steering", "instructions")
 _THIRD_PARTY = ("node_modules", "site-packages")
 
+Located = tuple[ImportedFile, str]
+# A folder, and the paths of the files in it that are not followed, by their names from there.
+GrownFolder = tuple[ImportedFile, dict[str, str]]
+
 
 def is_markdown(name: str) -> bool:
     """Return whether a file's name marks it as Markdown, or as rules that are written in it."""
@@ -43,7 +47,7 @@ def place_of(roots: Roots, project: str, path: str) -> str:
     return relpath(path, top) if top and f"{path}/".startswith(f"{top}/") else path
 
 
-def locate(roots: Roots, files: list[ImportedFile]) -> list[tuple[ImportedFile, str]]:
+def locate(roots: Roots, files: list[ImportedFile]) -> list[Located]:
     """Return each file with its absolute path, less those of a repository that is not here."""
     tops = {project: checkout_top(roots, project) for project in {file.project for file in files}}
     return [

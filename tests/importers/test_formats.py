@@ -267,6 +267,18 @@ def test_a_repeat_writes_nothing_even_after_windows_saved_the_file(memory, tmp_p
         assert journal.head(tx) == head
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_json_lines_may_end_in_any_way(memory, tmp_path, line_end):
+    # In UTF-8, Å has the byte that is a line break in Latin-1.
+    texts = "Åsa owns billing", "Łódź has\u2028two racks"
+    items = ({"content": text, "source": "wiki", "anchor": "page"} for text in texts)
+    lines = [json.dumps(item, ensure_ascii=False) for item in items]
+    path = tmp_path / "notes.jsonl"
+    path.write_bytes(line_end.join([lines[0], "", "{", lines[1], ""]).encode())
+    (error,) = load(memory, path)["errors"]
+    assert error.startswith("line 3: not JSON") and set(stored(memory)) == set(texts)
+
+
 def test_a_record_that_cannot_be_read_is_not_taken_for_a_removed_one(memory, tmp_path):
     entities = [{"type": "entity", "name": name} for name in ("api", "db")]
     path = write_lines(tmp_path / "graph.json", *entities)

@@ -225,11 +225,16 @@ def test_one_text_in_two_states_is_not_relabelled_at_every_import(memory, tmp_pa
     assert changes_nothing(memory, path)
 
 
-def test_a_note_forgotten_under_its_made_up_name_stays_so(memory, tmp_path):
-    memory.forget(memory.add("Study Pears\nPears"))
-    notes = {text: {"name": f"Study {text}", "content": text} for text in ("Pears", "Plums")}
+def test_a_note_retired_under_its_made_up_name_stays_so(memory, tmp_path):
+    texts = "Pears", "Plums", "Figs", "Limes"
+    for text in texts[:3]:
+        memory.add(f"Study {text}\n{text}")
+    memory.forget("cap-1")
+    memory.add("Damsons", supersedes="cap-2")
+    memory.call("memory_classify", capsule_id="cap-3", tier="archived")
+    notes = {text: {"name": f"Study {text}", "content": text} for text in texts}
     load(memory, write_lines(tmp_path / "memories.json", {"memories": notes}))
-    assert current(memory) == {"Plums"}
+    assert current(memory) == {"Damsons", "Limes"}
 
 
 def test_mcp_knowledge_graphs_marker_is_no_error(memory, tmp_path):

@@ -91,13 +91,22 @@ def _prepare(context: Context, export: ForeignExport) -> None:
         export.warnings += matcher.warn_if_unread(note.project or "" for note in export.notes)
         offered, export.notes = export.notes, []
         for note in offered:
-            capsule = _stored_capsule(tx, note) if note.local_only else None
+            _keep_retired_wording(tx, note)
+            capsule = _stored_capsule(tx, note.project, note.content) if note.local_only else None
             if capsule and not capsule.local_only:
                 note.local_only = note.key not in export.private_by_default
                 if note.local_only and export.is_source_of(capsule):
                     _withdraw_private(export, note, capsule)
                     continue
             export.notes.append(note)
+
+
+def _keep_retired_wording(tx: Transaction, note: ImportedNote) -> None:
+    """Keep a note's earlier wording if it was corrected or archived, so that it stays retired."""
+    for former in note.formerly:
+        capsule = _stored_capsule(tx, note.project, former)
+        if capsule and capsule.barred and not _stored_capsule(tx, note.project, note.content):
+            note.content = former
 
 
 def _withdraw_private(export: ForeignExport, note: ImportedNote, capsule: Capsule) -> None:
@@ -111,12 +120,12 @@ def _withdraw_private(export: ForeignExport, note: ImportedNote, capsule: Capsul
         )
 
 
-def _stored_capsule(tx: Transaction, note: ImportedNote) -> Capsule | None:
+def _stored_capsule(tx: Transaction, project: str | None, content: str) -> Capsule | None:
     try:
-        masked = Fields().text("content", note.content)
+        masked = Fields().text("content", content)
     except NMemoryError:
         return None
-    number = capsules.by_key(tx, capsule_key(note.project or "", content_hash(masked)))
+    number = capsules.by_key(tx, capsule_key(project or "", content_hash(masked)))
     return capsules.get(tx, number) if number else None
 
 
@@ -133,7 +142,7 @@ def _retire_other_versions(writer: Writer, export: ForeignExport, changes: Chang
 
     withdrawn = []
     for note in export.deleted:
-        withdrawn += other_versions(note, _stored_capsule(tx, note))
+        withdrawn += other_versions(note, _stored_capsule(tx, note.project, note.content))
     for number, note in export.stored() if by_key else ():
         if others := [old for old in other_versions(note) if old.project == note.project]:
             _keep_latest(writer, [number, *sorted(old.id for old in others)], changes)
