@@ -231,7 +231,7 @@ def test_a_note_retired_under_its_made_up_name_stays_so(memory, tmp_path):
         memory.add(f"Study {text}\n{text}")
     memory.forget("cap-1")
     memory.add("Damsons", supersedes="cap-2")
-    memory.call("memory_classify", capsule_id="cap-3", tier="archived")
+    memory.call("classify", capsule_id="cap-3", tier="archived")
     notes = {text: {"name": f"Study {text}", "content": text} for text in texts}
     load(memory, write_lines(tmp_path / "memories.json", {"memories": notes}))
     assert current(memory) == {"Damsons", "Limes"}
