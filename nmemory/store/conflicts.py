@@ -42,14 +42,17 @@ _OTHER_VERSIONS = f"""WITH RECURSIVE earlier (id) AS (
         AND EXISTS (SELECT 1 FROM capsules
             WHERE id IN (:id, s.id) AND authority <> 'externally-imported')"""
 
+_IS_VERSION = """(EXISTS (SELECT 1 FROM topics WHERE capsule = s.id)
+    OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'supersedes'))"""
+_ON_SHARED_SUBJECTS = """SELECT capsule FROM subjects
+    WHERE names IN (SELECT names FROM subjects GROUP BY names HAVING count(*) > 1)"""
+
 
 def suspects(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     """Return those of these capsules that may conflict: versions, and any on a shared subject."""
-    sql = f"""SELECT id FROM state s WHERE id IN {IDS} AND (
-        EXISTS (SELECT 1 FROM topics WHERE capsule = s.id)
-        OR EXISTS (SELECT 1 FROM edges WHERE from_id = s.id AND kind = 'supersedes')
-        OR EXISTS (SELECT 1 FROM subjects own JOIN subjects other USING (names)
-            WHERE own.capsule = s.id AND other.capsule <> s.id))"""
+    sql = f"""SELECT id FROM state s WHERE id IN {IDS} AND ({_IS_VERSION} OR EXISTS (
+        SELECT 1 FROM subjects own JOIN subjects other USING (names)
+        WHERE own.capsule = s.id AND other.capsule <> s.id))"""
     return set(tx.column(sql, ids=numbers))
 
 
@@ -87,12 +90,17 @@ def everywhere(tx: Transaction, now: int) -> list[int]:
 
 def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
     """Yield each pair of current capsules inside the fence that conflict, once or twice."""
-    sql = f"SELECT id FROM state s WHERE {inside(fence)} AND {ELIGIBLE}"
-    current = set(tx.column(sql, fence=fence, now=now))
-    for number in sorted(suspects(tx, current)):
-        if capsule := capsules.get(tx, number):
-            rivals = current.intersection(newest_with(tx, capsule, now, most=None))
-            yield from ((number, rival) for rival in rivals)
+    source = f"FROM state s WHERE {inside(fence)} AND {ELIGIBLE}"
+    current = set(tx.column(f"SELECT id {source}", fence=fence, now=now))
+    sharing = current.intersection(tx.column(_ON_SHARED_SUBJECTS))
+    for note in filter(None, (capsules.get(tx, number) for number in sharing)):
+        rivals = newest_with(tx, note, now, most=None)
+        yield from ((note.id, rival) for rival in rivals if rival in current)
+    # The others can conflict only as versions, so their texts are not read.
+    sql = f"SELECT id, project, scope {source} AND {_IS_VERSION} AND id NOT IN {IDS}"
+    for number, project, scope in tx.rows(sql, fence=fence, now=now, ids=sharing):
+        rivals = _other_versions(tx, number, tx.reach if scope == "global" else Fence(project), now)
+        yield from ((number, rival) for rival in rivals if rival in current)
 
 
 def _contradicting(

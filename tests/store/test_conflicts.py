@@ -1,6 +1,7 @@
 """Conflicts are found through `subjects`, by recall and by check alike."""
 
 from conformance.test_check import tamper
+from nmemory.store import capsules, conflicts
 
 
 def ingest(memory, notes):
@@ -51,3 +52,14 @@ def test_a_global_note_conflicts_with_those_of_the_project_that_reads_it(inside,
     assert {r["id"]: r["conflicts_with"] for r in rows} == {everywhere: [own], own: [everywhere]}
     assert "conflicts_with" not in wiki.call("bootstrap")["constraints"][0]
     assert [gap["ids"] for gap in blog.call("check")["gaps"]] == [[own, everywhere]]
+
+
+def test_listing_conflicts_reads_no_text_of_a_note_that_is_only_a_version(memory, monkeypatch):
+    old = memory.add("Deploys go through Jenkins")
+    one = memory.add("Argo rolls out each release", supersedes=old)
+    other = memory.add("Flux watches the cluster", supersedes=old)
+    memory.add("Grafana has the dashboards", topic="monitoring")
+    assert by_check(memory) == [[other, one]]
+    monkeypatch.delattr(capsules, "load")
+    with memory.store.read() as tx:
+        assert conflicts.everywhere(tx, 4 * 10**15) == [3, 2]
