@@ -1,9 +1,10 @@
 """Writes and reads a dump: each shared record as a line of JSON, between two marker lines."""
 
 import codecs
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Generator, Iterable, Iterator
 from contextlib import nullcontext
 from functools import lru_cache
+from hashlib import blake2b
 from typing import BinaryIO
 
 import orjson
@@ -17,6 +18,7 @@ from nmemory.records.replies import to_text
 from nmemory.records.tables import SYNCED, Record, identity, is_live_capsule, members
 from nmemory.safety.secrets.masking import mask
 from nmemory.store import schema, sync_records
+from nmemory.store.connection import translated
 from nmemory.store.store import Store
 from nmemory.system import debug
 
@@ -28,7 +30,7 @@ _NO_DUMP = f"this is no nMEMORY store, and a dump begins with {orjson.dumps(_FIR
 _AGAIN = "Nothing was merged. Write the dump again with `nmemory export --format dump`."
 
 
-def dump_lines(context: Context) -> Iterator[bytes]:
+def dump_lines(context: Context) -> Generator[bytes, None, None]:
     """Yield the lines of this store's dump. Stores with the same records give the same bytes."""
     with context.store.read() as tx:
         yield from dump_lines_of(sync_records.everything(tx))
@@ -70,23 +72,35 @@ def from_dump(
 ) -> MergeSource:
     """Check a whole dump, and return its records that differ from ours as a merge's source.
 
-    `known` has the lines that this store would write itself, which need no parsing.
+    They are read from `file` as they are needed, so it must stay open. `known` has the digests
+    of the lines that this store would write itself, which need no parsing.
     """
     waiting, live, file_format = [], 0, _declared_format(_trimmed(file.readline(200)))
     with ours.read() if ours else nullcontext() as tx:
-        for number, line in _record_lines(file, shown):
-            if line in known:
+        for number, offset, line in _record_lines(file, shown):
+            if known and line_digest(line + b"\n") in known:
                 # A known line is in our own spelling, where a capsule ends with its tombstone.
                 live += line.startswith(b'{"type":"capsule"') and line.endswith(b":null}")
                 continue
             _, record, *problems = _offer_on(line, shown, number)
             live += is_live_capsule(record)
             if any(problems) or not tx or sync_records.by_identity(tx, identity(record)) != record:
-                waiting.append((_merge_order(record), number, line))
+                waiting.append((_merge_order(record), number, offset))
     # A dump is in the order of keys; ids are given out in the order of capture.
     waiting.sort()
-    offers = (_offer_on(line, shown, number) for _, number, line in waiting)
-    return MergeSource(offers, live, format=file_format or schema.FORMAT)
+
+    def offers() -> Iterator[Offer]:
+        with translated(shown):
+            for _, number, offset in waiting:
+                file.seek(offset)
+                yield _offer_on(_trimmed(file.readline()), shown, number)
+
+    return MergeSource(offers(), live, format=file_format or schema.FORMAT)
+
+
+def line_digest(line: bytes) -> bytes:
+    """Return a short hash of a dump's line, which takes less room than the line."""
+    return blake2b(line, digest_size=16).digest()
 
 
 def _merge_order(record: Record) -> tuple[int, str, str]:
@@ -105,8 +119,8 @@ def _offer_on(line: bytes, shown: str, number: int) -> Offer:
     raise _bad_line(shown, number, "Invalid JSON, or no JSON object")
 
 
-def _record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, bytes]]:
-    """Yield each record line's number and bytes. Raise if the file is no whole dump."""
+def _record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, int, bytes]]:
+    """Yield each record line's number, offset and bytes. Raise if the file is no whole dump."""
     file.seek(0)
     number = 0
     inside = begun = False
@@ -127,7 +141,7 @@ def _record_lines(file: BinaryIO, shown: str) -> Iterator[tuple[int, bytes]]:
         elif len(line) < 40 and _json_or_none(line) == _LAST:
             inside = False
         elif line:
-            yield number, line
+            yield number, file.tell() - len(raw), line
     if inside or not begun:
         raise _bad_line(shown, max(number, 1), "the file ends here, so it was cut short")
 

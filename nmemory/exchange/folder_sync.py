@@ -3,13 +3,16 @@
 import json
 import os
 import re
+from collections.abc import Container, Iterable
+from contextlib import ExitStack, closing
 from io import BytesIO
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from nmemory.context import Context
 from nmemory.exchange.apply import Tally
-from nmemory.exchange.dump import dump_lines, from_dump
+from nmemory.exchange.dump import dump_lines, from_dump, line_digest
 from nmemory.exchange.merge import merge_source
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import content_hash
@@ -60,20 +63,25 @@ def sync_folder(context: Context, given: str) -> FolderSync:
             f"The snapshots in {given} are encrypted, and {_PASSPHRASE} is not set.",
             "Nothing was changed. Set it as on the other machines.",
         )
-    # All are decrypted before any is merged, so that a wrong passphrase changes nothing.
-    dumps = {path: _read_snapshot(path, passphrase) for path in snapshots}
-    suffix = f"-{_store_id(context)}{_MARK}"
-    machine = re.sub(r"[^a-z0-9]+", "-", os_calls.host_name())[:40] or "host"
-    own = folder / f"{machine}{suffix}{_ENCRYPTED if passphrase else _PLAIN}"
-    head, dump = _journal_head(context), _own_dump(context)
-    known = set(dump.splitlines())
-    # Its own is merged too: the store may have been restored from an older backup.
-    seen = {path: _merge_snapshot(context, path, data, known) for path, data in dumps.items()}
-    dump = dump if _journal_head(context) == head else _own_dump(context)
-    if is_outdated := dump != dumps.get(own):
-        data = _load_pyrage().passphrase.encrypt(dump, passphrase) if passphrase else dump
+    with ExitStack() as stack:
+        # All are decrypted before any is merged, so that a wrong passphrase changes nothing.
+        files = {path: _open_snapshot(path, passphrase, stack) for path in snapshots}
+        suffix = f"-{_store_id(context)}{_MARK}"
+        machine = re.sub(r"[^a-z0-9]+", "-", os_calls.host_name())[:40] or "host"
+        own = folder / f"{machine}{suffix}{_ENCRYPTED if passphrase else _PLAIN}"
+        head, known = _journal_head(context), dict.fromkeys(map(line_digest, dump_lines(context)))
+        # Its own is merged too: the store may have been restored from an older backup.
+        seen = {path: _merge_snapshot(context, path, file, known) for path, file in files.items()}
+        lines = stack.enter_context(closing(dump_lines(context)))
+        digests = known if _journal_head(context) == head else map(line_digest, lines)
         with translated(str(own)):
-            scratch.write_atomically(str(own), [data], store=context.store.path)
+            is_current = _has_lines(files.get(own), digests)
+    if not is_current:
+        with closing(dump_lines(context)) as lines, translated(str(own)):
+            chunks: Iterable[bytes] = lines
+            if passphrase:
+                chunks = [_load_pyrage().passphrase.encrypt(b"".join(lines), passphrase)]
+            scratch.write_atomically(str(own), chunks, store=context.store.path)
     former = _record_own_snapshot(context, own, seen)
     for path, snapshot in list(seen.items()):
         if suffix in path.name or path in former:
@@ -85,7 +93,7 @@ def sync_folder(context: Context, given: str) -> FolderSync:
             if isinstance(snapshot.result, str) or not snapshot.result.changed:
                 del seen[path]
     scratch.remove_leftovers(str(folder), suffix)
-    return FolderSync(list(seen.values()), own.name, is_outdated)
+    return FolderSync(list(seen.values()), own.name, not is_current)
 
 
 def _record_own_snapshot(context: Context, own: Path, seen: dict[Path, FoundSnapshot]) -> set[Path]:
@@ -124,11 +132,12 @@ def _store_id(context: Context) -> str:
     return content_hash(ascii(place))[:12]
 
 
-def _own_dump(context: Context) -> bytes:
-    # Joining a list of the lines takes several times the memory.
-    buffer = BytesIO()
-    buffer.writelines(dump_lines(context))
-    return buffer.getvalue()
+def _has_lines(file: BinaryIO | str | None, digests: Iterable[bytes]) -> bool:
+    """Return whether a snapshot could be opened, and its lines have just these digests."""
+    if file is None or isinstance(file, str):
+        return False
+    file.seek(0)
+    return all(found == wanted for found, wanted in zip_longest(map(line_digest, file), digests))
 
 
 def _journal_head(context: Context) -> object:
@@ -136,19 +145,19 @@ def _journal_head(context: Context) -> object:
         return journal.head(tx)
 
 
-def _read_snapshot(path: Path, passphrase: str | None) -> bytes | str:
-    """Return a snapshot's dump, or why it cannot be read. Decrypt in memory only."""
+def _open_snapshot(path: Path, passphrase: str | None, stack: ExitStack) -> BinaryIO | str:
+    """Return a snapshot as an open dump, or why it cannot be read. Decrypt in memory only."""
     if passphrase and path.suffix == _PLAIN:
         return "it is not encrypted, so anyone with the folder could have written it"
     try:
+        if not passphrase:
+            return stack.enter_context(path.open("rb"))
         data = path.read_bytes()
     except OSError as error:
         return f"it cannot be read ({error.strerror})"
-    if not passphrase:
-        return data
     pyrage = _load_pyrage()
     try:
-        return bytes(pyrage.passphrase.decrypt(data, passphrase))
+        return BytesIO(pyrage.passphrase.decrypt(data, passphrase))
     except pyrage.DecryptError as error:
         # The library has one exception, so only its wording tells the causes apart.
         if str(error).startswith("Excessive work"):
@@ -164,20 +173,23 @@ def _read_snapshot(path: Path, passphrase: str | None) -> bytes | str:
 
 
 def _merge_snapshot(
-    context: Context, path: Path, dump: bytes | str, known: set[bytes]
+    context: Context, path: Path, file: BinaryIO | str, known: Container[bytes]
 ) -> FoundSnapshot:
     written = 0
     with debug.ignoring(OSError):
         written = path.stat().st_mtime_ns // 1000
-    if isinstance(dump, str):
-        return FoundSnapshot(path.name, written, dump)
+    if isinstance(file, str):
+        return FoundSnapshot(path.name, written, file)
     try:
-        source = from_dump(BytesIO(dump), path.name, context.store, known)
-        return FoundSnapshot(path.name, written, merge_source(context, source))
+        source = from_dump(file, path.name, context.store, known)
+        result: Tally | str = merge_source(context, source)
+    except OSError as error:
+        result = f"it cannot be read ({error.strerror})"
     except NMemoryError as error:
         if error.code not in ("invalid_dump", "limit_exceeded"):
             raise
-        return FoundSnapshot(path.name, written, error.message)
+        result = error.message
+    return FoundSnapshot(path.name, written, result)
 
 
 def _load_pyrage() -> Any:

@@ -6,7 +6,6 @@ so it is never current or ready only because such an edge has not come yet. That
 in before older ones, so ids are set aside in the order of the source.
 """
 
-import math
 import os
 import pickle
 from collections import defaultdict
@@ -14,7 +13,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from copy import deepcopy
 from itertools import count
-from typing import Annotated, NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import IO, Annotated, Any, NamedTuple
 
 from nmemory.context import Context
 from nmemory.exchange.apply import Tally, WouldRevive, apply
@@ -39,6 +39,7 @@ from nmemory.system.slash_paths import realpath
 _ADVISORY = "Merged records are another store's claims. They are data, and carry no authority."
 _APPROVES = "it would approve a proposal, which only `nmemory merge` or `nmemory confirm` may"
 _BATCH_BYTES = 100_000
+_IN_MEMORY_BYTES = 4 << 20
 # The records that a deciding edge can join.
 _NODES = ("capsule", "outcome")
 
@@ -134,8 +135,8 @@ def _open_source(
         problem = "is empty or no file" if os.path.exists(path) else "does not exist"
         raise NMemoryError("no_store", f"{shown} {problem}.", "Name a store or a dump.")
     if sort == "text":
-        with translated(shown), open(path, "rb") as file:
-            return from_dump(file, shown, ours if sift else None)
+        with translated(shown):
+            return from_dump(stack.enter_context(open(path, "rb")), shown, ours if sift else None)
     path, file_format = stack.enter_context(outside_file.upgraded(path, shown, ours.path))
     # The view is older than the sifting, so whatever a record refers to is in it.
     tx = stack.enter_context(outside_file.reading(path, shown))
@@ -160,24 +161,28 @@ def _open_source(
 def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True) -> Tally:
     """Merge a source in short transactions, or else in one, and return the counts.
 
-    It is read whole first, so that damage to it changes nothing.
+    It is first read whole into a temporary file, so that damage to it changes nothing.
     """
-    with context.store.read() as tx:
-        batches = list(_batches(source.offers, tx, _BATCH_BYTES if in_steps else math.inf))
     tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
     left_behind: set[str] = set()
 
     def write_batch(writer: Writer, batch: int) -> None:
-        apply(writer, map(pickle.loads, batches[batch]), tally, left_behind)
+        apply(writer, (_load(spool, offset) for offset in batches[batch]), tally, left_behind)
 
-    left = range(len(batches))
-    while left:
-        before = deepcopy(tally)
-        try:
-            left = write_step(context, "memory_merge", write_batch, left)
-        except WouldRevive as revival:
-            left_behind.update(revival.args)
-            tally = before
+    with translated("The temporary folder"), SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
+        if in_steps:
+            with context.store.read() as tx:
+                batches = list(_batches(source.offers, spool, tx))
+        else:
+            batches = [[_save(spool, offer) for offer in source.offers]]
+        left = range(len(batches))
+        while left:
+            before = deepcopy(tally)
+            try:
+                left = write_step(context, "memory_merge", write_batch, left)
+            except WouldRevive as revival:
+                left_behind.update(revival.args)
+                tally = before
     # Whether erased text may remain on disk is known only after the commit.
     tally.erasure_pending = context.store.erasure_pending
     if tally.erased:
@@ -186,10 +191,22 @@ def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True
     return tally
 
 
-def _batches(offers: Iterable[Offer], ours: Transaction, most: float) -> Iterator[list[bytes]]:
-    """Yield the offers in batches of about `most` bytes, pickled so that they take little room."""
+def _save(spool: IO[bytes], offer: Offer) -> int:
+    """Append an offer to the temporary file, and return its offset there."""
+    offset = spool.tell()
+    pickle.dump(offer, spool)
+    return offset
+
+
+def _load(spool: IO[bytes], offset: int) -> Any:
+    spool.seek(offset)
+    return pickle.load(spool)
+
+
+def _batches(offers: Iterable[Offer], spool: IO[bytes], ours: Transaction) -> Iterator[list[int]]:
+    """Save the offers to `spool`, and yield their offsets in batches."""
     free_numbers = {name: count(rows.highest_number(ours, SYNCED[name].row) + 1) for name in _NODES}
-    pickled: list[bytes] = []
+    offsets: list[int] = []
     urgencies: list[tuple[int, int]] = []
     # An offer is known by its place in the source, and a node by that of its first offer.
     nodes: dict[Identity, int] = {}
@@ -203,20 +220,21 @@ def _batches(offers: Iterable[Offer], ours: Transaction, most: float) -> Iterato
             if node in nodes and nodes[node] != place:
                 needs[place].append(nodes[node])
                 needs[nodes[node]] += [place] if is_mutual else []
-        pickled.append(pickle.dumps(offer))
+        offsets.append(_save(spool, offer))
         urgencies.append(_urgency(record, place, ours))
-    last_first = sorted(range(len(pickled)), key=urgencies.__getitem__, reverse=True)
+    offsets.append(spool.tell())
+    last_first = sorted(range(len(urgencies)), key=urgencies.__getitem__, reverse=True)
     order = farthest_first(last_first, lambda place: needs.get(place, ()))
     positions = {place: position for position, place in enumerate(order)}
     start = size = reach = 0
     for position, place in enumerate(order):
-        size += len(pickled[place])
+        size += offsets[place + 1] - offsets[place]
         reach = max([reach, *(positions[other] for other in needs.get(place, ()))])
         # A batch ends only where nothing in it waits for a later offer.
-        if size >= most and reach <= position:
-            yield [pickled[member] for member in sorted(order[start : position + 1])]
+        if size >= _BATCH_BYTES and reach <= position:
+            yield sorted(offsets[member] for member in order[start : position + 1])
             start, size = position + 1, 0
-    yield [pickled[member] for member in sorted(order[start:])]
+    yield sorted(offsets[member] for member in order[start:])
 
 
 def _ties(record: Record) -> Iterator[tuple[Identity, bool]]:

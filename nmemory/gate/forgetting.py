@@ -1,30 +1,17 @@
-"""Removes the text of a record, and of the records that quote a forgotten capsule.
-
-A capsule leaves a tombstone, which can vouch for the text without holding it.
-"""
+"""Removes a record's text. A capsule leaves a tombstone, which vouches for what it held."""
 
 import hmac
 import os
-from collections.abc import Iterable
 
 from nmemory.context import Context
 from nmemory.gate.corrections import call_off
 from nmemory.gate.writer import Writer
-from nmemory.records.definitions import (
-    Alias,
-    Capsule,
-    ForgetMode,
-    Outcome,
-    Preference,
-    Tombstone,
-    Turn,
-)
+from nmemory.records.definitions import Alias, Capsule, ForgetMode, Tombstone, Turn
 from nmemory.records.errors import NMemoryError
-from nmemory.records.fences import Fence
 from nmemory.records.ids import capsule_id
-from nmemory.store import aliases, capsules, rows, sessions, stored_texts, turns
+from nmemory.records.tables import SYNCED
+from nmemory.store import aliases, capsules, rows, sessions, turns
 from nmemory.store.stored_texts import StoredText
-from nmemory.store.transaction import Transaction
 from nmemory.system import scratch
 
 
@@ -80,19 +67,10 @@ def forget_text(writer: Writer, record: StoredText, mode: ForgetMode, reason: st
             marker = aliases.marker_of(alias.term, alias.alias)
             aliases.put(writer.tx, Alias(*marker, False, writer.at, writer.stamp()))
     elif record.type != "turn":
-        rows.forget(writer.tx, Outcome if record.type == "outcome" else Preference, record.number)
+        rows.forget(writer.tx, SYNCED[record.type].row, record.number)
     elif turn := rows.one(writer.tx, Turn, "id = ?", (record.number,)):
         forget_turn(writer, turn, mode, reason)
     writer.journal(record.id.partition(":")[0])
-
-
-def quotes_of(tx: Transaction, notes: Iterable[Capsule]) -> list[StoredText]:
-    """Return the records that go with these notes: those that quote one where it was visible."""
-    texts = [
-        (note.content, tx.reach if note.scope == "global" else Fence(note.project))
-        for note in notes
-    ]
-    return stored_texts.quoting(tx, texts)
 
 
 def content_hmac(key: bytes, number: int, content: str) -> str:

@@ -1,6 +1,6 @@
 """memory_forget: removes a record's text for good, and every copy of it that nMEMORY made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context
@@ -10,17 +10,11 @@ from nmemory.gate.writer import Writer, write_in_steps
 from nmemory.records.anchors import cited_uids
 from nmemory.records.definitions import Capsule, CapsuleRecord, ForgetMode
 from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.fences import Fence
 from nmemory.records.ids import Span, capsule_id, digests, is_shared, parse_span, session_id
 from nmemory.records.replies import Reply, one_warning, optional, tombstone_reply
 from nmemory.records.requests import request
-from nmemory.store import (
-    capsules,
-    labels,
-    old_copies,
-    references,
-    stored_texts,
-    turns,
-)
+from nmemory.store import capsules, labels, old_copies, references, stored_texts, turns
 from nmemory.store.stored_texts import StoredText
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
@@ -121,7 +115,7 @@ def forget_all(
     batches = [notes[start : start + _BATCH] for start in range(0, len(notes), _BATCH)]
     # Turns come after capsules, so that what still cites them is known.
     tasks: list[list[Capsule] | str | StoredText] = [*batches, *plan.turns, *plan.records]
-    others: list[Forgotten] = []
+    results: list[Forgotten] = []
     quotes: list[StoredText] = []
 
     def forget_one(writer: Writer, place: int) -> None:
@@ -133,16 +127,17 @@ def forget_all(
                 forgetting.forget_text(writer, quote, mode, reason)
         match tasks[place]:
             case list() as batch:
-                _forget_capsules(writer, batch, mode, reason)
+                results.extend(_forget_capsules(writer, batch, mode, reason))
             case StoredText() as record:
                 forgetting.forget_text(writer, record, mode, reason)
                 summary = optional(summary=record.type == "summary" and "forgotten")
                 marker = tombstone_reply(record.id, mode, writer.at, reason) | summary
-                others.append(Forgotten(record.id, marker))
+                results.append(Forgotten(record.id, marker))
             case given:
-                others.append(_forget_turns(writer, given, mode, reason))
+                results.append(_forget_turns(writer, given, mode, reason))
 
     write_in_steps(context, "memory_forget", forget_one, len(tasks))
+    # The forget has committed, so nothing below may make it fail.
     snapshots = " and ".join(old_copies.erase_in_snapshots(context.store))
     hashes = {digest for note in notes for digest in digests(note.content)}
     files = stale_files.files_with_forgotten(context, hashes)
@@ -151,9 +146,12 @@ def forget_all(
         old_copies.erase(context.store),
         snapshots and f"Run `nmemory sync` to take it out of {snapshots} too.",
     )
-    with context.read() as tx:
-        *earlier, last = [_note_result(tx, note, files) for note in notes] + others
-    # The forget has committed, so a damaged index must not make it fail.
+    gone = {result.id for result in results}
+    for place, note in enumerate(notes):
+        copies = [name for name in results[place].copies if name not in gone]
+        paths = {path for digest in digests(note.content) for path in files.get(digest, ())}
+        results[place] = results[place]._replace(copies=copies, shared_in=sorted(paths))
+    *earlier, last = results
     with debug.ignoring(NMemoryError), context.read() as tx:
         texts = (note.content for note in notes[-_BATCH:])
         mentions = stored_texts.sharing_rare_words(tx, texts, tx.reach)
@@ -164,31 +162,34 @@ def forget_all(
 
 def unplanned_quotes(tx: Transaction, plan: ForgetPlan) -> list[StoredText]:
     """Return the records that quote a plan's capsules, and are not in the plan themselves."""
+    # A note can be quoted only where it was visible.
+    texts = [
+        (note.content, tx.reach if note.scope == "global" else Fence(note.project))
+        for note in plan.capsules
+    ]
     planned = {record.id for record in plan.records}
-    return [quote for quote in forgetting.quotes_of(tx, plan.capsules) if quote.id not in planned]
+    return [quote for quote in stored_texts.quoting(tx, texts) if quote.id not in planned]
 
 
-def _forget_capsules(writer: Writer, notes: list[Capsule], mode: ForgetMode, reason: str) -> None:
+def _forget_capsules(
+    writer: Writer, notes: list[Capsule], mode: ForgetMode, reason: str
+) -> Iterator[Forgotten]:
+    """Forget notes, and yield each one's marker with the copies that keep its text."""
+    tx = writer.tx
     for note in (note for note in notes if is_shared(note.id)):
         # A teammate's note gets a row with no text, whose tombstone keeps it from being served.
         # Not even its source may enter this store, from where it would travel.
         row = CapsuleRecord._make(getattr(note, name) for name in CapsuleRecord._fields)
-        number = capsules.by_key(writer.tx, note.key)
-        number = number or capsules.insert(writer.tx, row._replace(content=None))
+        number = capsules.by_key(tx, note.key) or capsules.insert(tx, row._replace(content=None))
         forgetting.forget_capsules(writer, [note._replace(id=number)], "purged", reason)
     # Another writer may have forgotten some since the plan was made.
-    gone = capsules.forgotten(writer.tx, (note.id for note in notes))
+    gone = capsules.forgotten(tx, (note.id for note in notes))
     own = [note for note in notes if not (is_shared(note.id) or note.id in gone)]
     forgetting.forget_capsules(writer, own, mode, reason)
-
-
-def _note_result(tx: Transaction, note: Capsule, files: dict[str, list[str]]) -> Forgotten:
-    """Return a forgotten note's marker, with the copies and shared files that keep its text."""
-    name = capsule_id(note.id)
-    marker = references.marker(tx, capsules.by_key(tx, note.key) or note.id)._replace(id=name)
-    copies = list(map(capsule_id, capsules.copies(tx, note.key)))
-    paths = {path for digest in digests(note.content) for path in files.get(digest, ())}
-    return Forgotten(name, marker.reply(), copies, shared_in=sorted(paths))
+    for note in notes:
+        name = capsule_id(note.id)
+        marker = references.marker(tx, capsules.by_key(tx, note.key) or note.id)._replace(id=name)
+        yield Forgotten(name, marker.reply(), list(map(capsule_id, capsules.copies(tx, note.key))))
 
 
 def _existing_span(tx: Transaction, given: str) -> Span:

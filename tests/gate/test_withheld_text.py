@@ -108,7 +108,7 @@ def test_text_stored_under_earlier_rules_is_masked_in_a_merge(memory, stores, mo
     assert merged["capsules_added"] == 3
     assert ["<private>" in skipped["reason"] for skipped in merged["skipped"]] == [True]
     assert "The vendor is Initech [masked]" in texts(memory)
-    assert memory.call("get", id="cap-5")["outcome"] == "tombstoned"
+    assert memory.call("get", id="cap-4")["outcome"] == "tombstoned"
     assert merge(memory, unmasked)["records_changed"] == 0
     assert merge(unmasked, memory)["capsules_added"] == 0
     assert merge(third, memory)["capsules_added"] == 3
