@@ -1,4 +1,4 @@
-"""Reads and writes the file of one shared note: YAML front matter, then the text.
+"""Parses and writes the file of one shared note: YAML front matter, then the text.
 
 Only the fields named here are read, so a file cannot pin, supersede, approve or go global.
 """
@@ -6,7 +6,6 @@ Only the fields named here are read, so a file cannot pin, supersede, approve or
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple, get_args
 
 import yaml
@@ -23,6 +22,7 @@ from nmemory.safety.secrets.masking import mask
 from nmemory.system import scratch
 from nmemory.team import shared_folder
 from nmemory.text import front_matter
+from nmemory.text.patterns import FRONT_MATTER
 from nmemory.workspace import checkout_files
 
 LISTS = ("tags", "applies_to", "asked_as", "when")
@@ -51,19 +51,6 @@ class SharedNote(NamedTuple):
         return tied_places.from_label(self.admitted.labels.get("also_at"), self.attestation)
 
 
-def read(top: str, name: str) -> str:
-    """Return the text of a file in the shared folder, with Unix line endings."""
-    path = shared_folder.path_of(name)
-    status = checkout_files.status(top, path)
-    limits.SHARED_FILE.check("It", status.st_size if status else 0)
-    if (data := checkout_files.read(top, path)) is None:
-        raise invalid("It cannot be read.", "Check its permissions.")
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:
-            return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
-    raise invalid("It is not UTF-8 text.", "Save it as UTF-8.")
-
-
 def write(top: str, name: str, text: str) -> None:
     """Write a shared note's file, keeping its line endings so that a diff stays small."""
     if b"\r\n" in (checkout_files.read(top, shared_folder.path_of(name)) or b""):
@@ -74,11 +61,6 @@ def write(top: str, name: str, text: str) -> None:
     os.chmod(path, os.stat(os.path.dirname(path)).st_mode & 0o666)
 
 
-def body(text: str) -> str:
-    """Return a file's text without its front matter."""
-    return text[block.end() if (block := front_matter.BLOCK.match(text)) else 0 :].strip()
-
-
 def parse(text: str, name: str, project: str = "default", now: int | None = None) -> SharedNote:
     """Check a file's fields and text, and return them as a note that the gate has admitted.
 
@@ -87,7 +69,7 @@ def parse(text: str, name: str, project: str = "default", now: int | None = None
     if _CONFLICT.search(text):
         raise invalid("It has merge conflict markers.", "Resolve the conflict.")
     header, now = _fields(text), system_clock() if now is None else now
-    if not (content := body(text)):
+    if not (content := shared_folder.body(text)):
         raise invalid("It has no text.", "Write the note below the front matter.")
     date, end = _text(header, "date"), _text(header, "valid_to")
     lists: dict[str, Any] = {field: _texts(header, field) for field in (*LISTS, "also_at")}
@@ -134,7 +116,7 @@ def skip_reason(error: NMemoryError | OSError) -> str:
 
 def _fields(text: str) -> dict[str, Any]:
     """Return the fields of a file's front matter, or raise if any of them cannot be read."""
-    if not (block := front_matter.BLOCK.match(text)):
+    if not (block := re.match(FRONT_MATTER, text)):
         if re.match(r"\s*---[ \t]*\n", text):
             raise invalid("Its front matter is never closed.", "End it with a line of ---.")
         return {}
@@ -151,9 +133,8 @@ def new_text(values: dict[str, Any], content: str) -> str:
 
 def with_fields(text: str, changes: dict[str, Any]) -> str:
     """Return a file's text with these fields set, and its other lines as they are."""
-    block = front_matter.BLOCK.match(text)
-    if not block:
-        return new_text(changes, body(text))
+    if not (block := re.match(FRONT_MATTER, text)):
+        return new_text(changes, shared_folder.body(text))
     header = block[1]
     for name, value in changes.items():
         line = _to_yaml({name: value})

@@ -13,7 +13,7 @@ from nmemory.context import AUTO, Context
 from nmemory.records.definitions import Capsule
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.fences import EVERYTHING, Fence
-from nmemory.records.ids import capsule_id, is_shared, shared_number, start_of_hash
+from nmemory.records.ids import capsule_id, digest, digests, is_shared, shared_number, start_of_hash
 from nmemory.records.replies import counted
 from nmemory.store import clones
 from nmemory.store.connection import translated
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from nmemory.workspace.evidence import Evidence
 
 _MOST_NAMED = 3
+# Before trust, so many files are compared with the user's notes. The others go by their names.
+_MOST_COMPARED = 150
 _UNTIL_TRUSTED = "not read until the user runs `nmemory share --trust` here."
 
 
@@ -175,7 +177,8 @@ def reading(context: Context, fence: Fence) -> Iterator[Team]:
     if project is None or not fence.admits(project):
         is_here = project is None and (fence == context.default_fence or fence.admits(here.name))
         is_here |= fence == context.default_fence and fence.with_global
-        yield Team(notice=_untrusted_notice(len(listing.files), project) if is_here else None)
+        count = _count_unknown(context, here.root, list(listing.files)) if is_here else 0
+        yield Team(notice=_untrusted_notice(count, project) if count else None)
         return
     from nmemory.store.team_index import TeamIndex
 
@@ -222,10 +225,27 @@ def _update_index(
     return IndexUpdate(context, index, top, listing, trust).run()
 
 
-def _untrusted_notice(count: int, trusted_for: str | None) -> str | None:
+def _count_unknown(context: Context, top: str, names: list[str]) -> int:
+    """Count the files whose text the user's own store neither offers nor has forgotten."""
+    first = {name: shared_folder.first_digest(name) for name in names}
+    texts = dict(first)
+    for name in names[:_MOST_COMPARED]:
+        texts[name] = ""
+        with debug.ignoring(NMemoryError, OSError):
+            texts[name] = digest(shared_folder.body(shared_folder.read(top, name)))
+    with context.store.read() as tx:
+        own = clones.own_copies(tx, {*first.values(), *texts.values()} - {""}, context.project)
+        known = {text for text, copy in own.items() if not copy.is_barred}
+        # A file holds a note without its outer white space, which gives another digest.
+        for name in names:
+            if first[name] in known and texts[name] not in known:
+                for original in load(tx, None, [own[first[name]].number]):
+                    known |= digests(original.content)
+    return sum(text not in known for text in texts.values())
+
+
+def _untrusted_notice(count: int, trusted_for: str | None) -> str:
     """Say why shared notes are not read. No file is named: a name is somebody else's text."""
-    if not count:
-        return None
     start = f"This repository has {counted(count, 'shared note')} in {shared_folder.FOLDER}/"
     if trusted_for:
         change = "`nmemory share --trust --project ID` changes that"

@@ -1,12 +1,17 @@
-"""Lists the note files in a checkout's `.nmemory/` folder, without reading any."""
+"""Lists and reads the note files in a checkout's `.nmemory/` folder, without parsing any."""
 
 import os
+import re
 import stat
+from contextlib import suppress
 from typing import NamedTuple
 
 from nmemory.records import limits
+from nmemory.records.errors import invalid
 from nmemory.records.ids import DIGEST
 from nmemory.system import os_calls
+from nmemory.text.patterns import FRONT_MATTER
+from nmemory.workspace import checkout_files
 
 FOLDER = ".nmemory"
 # A name ends in the digest of the text as it was first shared, and this many further digits.
@@ -60,6 +65,24 @@ def listing(top: str) -> FolderListing:
     except OSError as error:
         return FolderListing({}, {FOLDER: f"It cannot be read: {error.strerror}."})
     return folder
+
+
+def read(top: str, name: str) -> str:
+    """Return the text of a file in the shared folder, with Unix line endings."""
+    path = path_of(name)
+    status = checkout_files.status(top, path)
+    limits.SHARED_FILE.check("It", status.st_size if status else 0)
+    if (data := checkout_files.read(top, path)) is None:
+        raise invalid("It cannot be read.", "Check its permissions.")
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
+    raise invalid("It is not UTF-8 text.", "Save it as UTF-8.")
+
+
+def body(text: str) -> str:
+    """Return a file's text without its front matter."""
+    return text[block.end() if (block := re.match(FRONT_MATTER, text)) else 0 :].strip()
 
 
 def version(status: os.stat_result) -> str:

@@ -66,8 +66,8 @@ def _remember(context: Context, tx: Transaction, names: Iterable[str]) -> None:
     here, files = require_repository(context), {}
     for name in names:
         with debug.ignoring(NMemoryError, OSError):
-            text = note_file.read(here.root, name)
-            files[file_hash(name, text_hash(text))] = digest(note_file.body(text))
+            text = shared_folder.read(here.root, name)
+            files[file_hash(name, text_hash(text))] = digest(shared_folder.body(text))
     Trust(context, tx, here, context.project).remember(tx, files, None)
 
 
@@ -308,7 +308,7 @@ def check_all(top: str) -> AnchorReport:
     for name in listing.files:
         path = shared_folder.path_of(name)
         try:
-            note = note_file.parse(note_file.read(top, name), name)
+            note = note_file.parse(shared_folder.read(top, name), name)
         except (NMemoryError, OSError) as error:
             report.skipped[path] = note_file.skip_reason(error)
             continue
@@ -325,7 +325,7 @@ def check_all(top: str) -> AnchorReport:
 
 def renew(top: str, name: str) -> str:
     """Write new fingerprints of what a shared note cites into its file. Return the anchors."""
-    text = note_file.read(top, name)
+    text = shared_folder.read(top, name)
     note = note_file.parse(text, name)
     main, ties = note.attestation, zip_longest(note.tied, note.fingerprints[1:])
     places = [_renewed(top, place, written) for place, written in ties if place]

@@ -31,10 +31,8 @@ def files_by_text(top: str) -> dict[str, list[str]]:
 
 def texts_in(top: str, name: str) -> set[str]:
     """Return the digests of a shared file's text: as written, and masked as it is served."""
-    from nmemory.team import note_file
-
     with debug.ignoring(NMemoryError, OSError):
-        text = note_file.body(note_file.read(top, name))
+        text = shared_folder.body(shared_folder.read(top, name))
         return {digest(text), digest(Fields().optional("It", text) or "")}
     return set()
 

@@ -125,7 +125,7 @@ class IndexUpdate:
         if file is None or file.version == shared_folder.version(self._listing.files[name]):
             return file
         with suppress(NMemoryError, OSError):
-            if file.saved == text_hash(note_file.read(self._top, name)):
+            if file.saved == text_hash(shared_folder.read(self._top, name)):
                 return file._replace(version=self._version(name))
         return None
 
@@ -144,7 +144,7 @@ class IndexUpdate:
         file = IndexedFile(text_hash(name), self._version(name))
         changed = min(max(0, self._listing.files[name].st_mtime_ns // 1000), self._context.clock())
         try:
-            text = note_file.read(self._top, name)
+            text = shared_folder.read(self._top, name)
             file = file._replace(saved=text_hash(text))
             note = note_file.parse(text, name, self._index.project, changed)
         except (NMemoryError, OSError) as error:

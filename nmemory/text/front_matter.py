@@ -7,8 +7,7 @@ from typing import Any
 
 import yaml
 
-# One block, after any blank lines. Its group is the YAML.
-BLOCK = re.compile(r"\s*---[^\S\n]*\n(|.*?\n)(?:---|\.\.\.)[^\S\n]*(?:\n|\Z)", re.DOTALL)
+from nmemory.text.patterns import FRONT_MATTER
 
 _FIELD_NAME = re.compile(r"[\"']?[\w-]++[\"']?:")
 _ONE_LINE_FIELD = re.compile(r"(?m)^[ \t]*+([\w-]++):[ \t]++(.+)")
@@ -104,7 +103,7 @@ def _split(text: str) -> tuple[str, list[str]]:
     # Tools that add a block of their own leave the earlier one under it.
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     sources, end = [], 0
-    while block := BLOCK.match(text, end):
+    while block := re.compile(FRONT_MATTER).match(text, end):
         is_at_top = end == 0 and text.startswith("---")
         if not (is_at_top or _holds_only_fields(block[1])):
             break

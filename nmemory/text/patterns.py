@@ -9,6 +9,8 @@ from nmemory.text.words import fold
 Span = tuple[int, int]
 # "Rejected:", "**Forbidden**" or a sentence of one or two words, as in "Never again."
 VERDICT = r"(?:^|(?<=[.!?*] ))(?:\*\*[^*\n]{1,30}\*\*:?|[A-Z][a-z]+(?: [a-z]+)?[:.!](?!\S))"
+# One block of front matter, after any blank lines. Its group is the YAML.
+FRONT_MATTER = r"(?s)\s*---[^\S\n]*\n(|.*?\n)(?:---|\.\.\.)[^\S\n]*(?:\n|\Z)"
 # Of a long text, only so many characters at each end are read.
 _READ = 4_000
 # Korean has spaces, but joins its endings to the word.

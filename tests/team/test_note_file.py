@@ -2,7 +2,7 @@
 
 import pytest
 
-from nmemory.team import note_file, sharing
+from nmemory.team import note_file, shared_folder, sharing
 
 CLEAN = """---
 kind: failure_pattern
@@ -22,7 +22,7 @@ NOW = 2 * 10**15
 def parsed(top, data):
     (top / ".nmemory").mkdir(exist_ok=True)
     (top / ".nmemory/note.md").write_bytes(data.encode() if isinstance(data, str) else data)
-    note = note_file.parse(note_file.read(str(top), "note.md"), "note.md", "shop", NOW)
+    note = note_file.parse(shared_folder.read(str(top), "note.md"), "note.md", "shop", NOW)
     return note.admitted.content, note.admitted.labels, note.attestation
 
 

@@ -6,6 +6,8 @@ import sqlite3
 import time
 from contextlib import closing
 
+import pytest
+
 from conformance.harness import store_bytes
 from conformance.repositories import git
 from nmemory.hooks import adapters, dispatch
@@ -13,7 +15,7 @@ from nmemory.hooks.prompt_notes import at_prompt
 from nmemory.hooks.protocol import Event
 from nmemory.hooks.session_start import at_start, at_subagent
 from nmemory.records import limits
-from nmemory.team import sharing
+from nmemory.team import serving, sharing
 
 RETRIES = "Webhooks are retried three times"
 
@@ -96,6 +98,32 @@ def test_an_untrusted_start_says_only_that_notes_exist(inside, top, put):
     put("rule", "Money is kept in cents", kind="constraint")
     shown = start(inside(top))
     assert "1 shared note" in shown and "share --trust" in shown and "cents" not in shown
+
+
+@pytest.mark.parametrize("text", [RETRIES, f"{RETRIES}\r\nand then dropped\n"])
+def test_an_author_hears_of_trust_only_for_what_the_store_lacks(inside, top, put, text):
+    author = inside(top)
+    (shared,) = sharing.share(author.context, [author.add(text)])
+    put("by-hand", "Money is kept in cents")
+    own = author.add("Money is kept in cents")
+    assert "--trust" not in start(author)
+    assert "warning" not in author.call("retrieve", question="how often are webhooks retried?")
+
+    put("teammate", "Refunds take five days")
+    assert "1 shared note in" in start(author) and texts(author, "refunds days") == []
+    path = top / shared.path
+    path.write_text(path.read_text().replace("three", "seven"))
+    assert "2 shared notes in" in start(author)
+    author.add("Money is kept in mills", supersedes=own)
+    assert "3 shared notes in" in start(author)
+
+
+def test_files_too_many_to_compare_go_by_their_names(inside, top, put, monkeypatch):
+    monkeypatch.setattr(serving, "_MOST_COMPARED", 0)
+    author = inside(top)
+    sharing.share(author.context, [author.add(RETRIES)])
+    put("teammate", "Refunds take five days")
+    assert "1 shared note in" in start(author)
 
 
 def test_get_takes_the_id_and_writes_do_not(me, put):
@@ -269,4 +297,4 @@ def test_a_listing_has_the_shared_notes_among_the_users_own_by_date(me, put):
     assert me.call("list", path="app.py")["entries"] == rows[1:2]
     sharing.set_trust(me.context, is_trusted=False)
     reply = me.call("list")
-    assert reply["entries"] == rows[2:] and "3 shared notes" in reply["warning"]
+    assert reply["entries"] == rows[2:] and "2 shared notes" in reply["warning"]
