@@ -323,3 +323,12 @@ def test_an_earlier_entry_gets_the_core_tools_and_a_budget_stays(sandbox):
     reply = sandbox.json(*words, input='{"hook_event_name": "SessionStart"}')
     assert 500 < len(reply["hookSpecificOutput"]["additionalContext"]) <= 900
     assert reply["systemMessage"].startswith("nMEMORY: 2 notes, cap-")
+
+
+def test_the_doctor_names_a_folder_that_still_starts_another_program(sandbox):
+    older = {"mcpServers": {"nmemory": {"command": "/old/nmemory"}}}
+    folders = {"/srv/api": older, "/srv/web": {"mcpServers": {"nmemory": ENTRY}}, "/srv/ui": {}}
+    save(sandbox, ".claude.json", {"projects": folders})
+    sandbox.run("init")
+    detail = findings(sandbox)["claude-code", "warning"]["detail"]
+    assert detail == "/srv/api has an entry of its own, which starts /old/nmemory"

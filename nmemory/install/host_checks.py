@@ -10,7 +10,7 @@ from nmemory.hooks.protocol import Adapter
 from nmemory.install import entries, known_hosts
 from nmemory.install.entries import ServerEntry, find_server, flag_value, settings_in_host
 from nmemory.install.known_hosts import Host
-from nmemory.install.settings_file import CannotEdit, SettingsFile, Table
+from nmemory.install.settings_file import CannotEdit, SettingsFile, Table, read_key
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import local_time
 from nmemory.store import hook_history
@@ -37,11 +37,14 @@ def examine_hosts(own_store: str) -> Iterator[Diagnosis]:
     for host in installed:
         init = f"nmemory init --host {host.name}"
         try:
-            entry = find_server(host, SettingsFile(host.file).data)
+            data = SettingsFile(host.file).data
+            entry = find_server(host, data)
             if host.has_plugin:
                 yield _examine_plugin(host, entry, init)
                 continue
             yield _examine_server(host, entry, own_store, init)
+            if entry and host.name == "claude-code":
+                yield from _examine_folder_entries(data, entry)
             if host.adapter and host.hooks:
                 yield _examine_hooks(host.adapter, SettingsFile(host.hooks).data, init)
         except CannotEdit as reason:
@@ -72,6 +75,16 @@ def _examine_server(host: Host, entry: ServerEntry | None, own_store: str, init:
         remedy = f"To share this shell's store: {init} --db {shlex.quote(own_store)}"
         return Diagnosis("warning", host.name, f"it uses {tilde_path(theirs)}", remedy)
     return Diagnosis("ok", host.name, f"registered, project {project or 'default'}")
+
+
+def _examine_folder_entries(data: Table, usual: ServerEntry) -> Iterator[Diagnosis]:
+    """Warn of a folder's own entry that starts another command. `init` leaves it, and it wins."""
+    for folder, settings in read_key(data, "projects", dict).items():
+        entry = find_server(usual.host, settings) if isinstance(settings, dict) else None
+        if entry and entry.command != usual.command:
+            detail = f"{tilde_path(folder)} has an entry of its own, which starts {entry.command}"
+            remedy = "Unless you meant that, take it out there with `claude mcp remove`."
+            yield Diagnosis("warning", usual.host.name, detail, remedy)
 
 
 def _examine_hooks(host: Adapter, data: Table, init: str) -> Diagnosis:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence, Set
-from itertools import chain
+from itertools import chain, combinations
 from typing import NamedTuple
 
 SIMILAR = 0.5
@@ -68,6 +68,8 @@ class Grouping:
         self._best: dict[int, float] = {}
         for number, others in self._holders(max(_LEAST_WIDTH, _EFFORT // max(1, len(texts)))):
             self._compare(number, others)
+        if not self.exhaustive:
+            self._compare_near_copies()
 
     def groups(self) -> list[Group]:
         members = defaultdict(list)
@@ -88,6 +90,17 @@ class Grouping:
             yield number, sorted(hits, key=hits.__getitem__)[-width:]
             for numbers in lists:
                 numbers.append(number)
+
+    def _compare_near_copies(self) -> None:
+        """Compare each text with the last earlier one with the same words in two of four lots."""
+        # Templated notes have no rare word. Changing one word for another touches two lots at most.
+        for lots in combinations(range(4), 2):
+            latest: dict[tuple[int, ...], int] = {}
+            for number, words in self._shared.items():
+                kept = tuple([word for word in words if word % 4 in lots])
+                if kept in latest:
+                    self._compare(number, [latest[kept]])
+                latest[kept] = number
 
     def _compare(self, number: int, others: list[int]) -> None:
         words, size = set(self._shared[number]), self._sizes[number]

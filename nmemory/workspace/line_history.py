@@ -24,6 +24,7 @@ State = Literal["moved", "drifted", "missing"]
 # another by chance. `git blame -M` draws the line at the same place.
 _DISTINCTIVE = 20
 _MOST_CACHED_BYTES = 32 << 20
+_MOST_NEW_FILES = 200
 # In a commit with more changes than this, moved lines are looked up in an index.
 _FEW_CHANGES = 8
 # How much of a diff is shown.
@@ -104,7 +105,21 @@ class LineHistory:
             if at < since and not (old and old.path == cited.path):
                 created = at
         again = self._follow(cited, created)
-        return again if again.is_explained or trace.state == "missing" else trace
+        if again.is_explained or trace.state != "missing":
+            return again if again.is_explained else trace
+        return self._in_new_file(cited, since) or again
+
+    def _in_new_file(self, cited: Fingerprint, since: int) -> Trace | None:
+        """Find the one new file with the lines, for a file renamed before its first commit."""
+        changes = (change for commit in self._commits[since:] for change in commit.changes)
+        added = dict.fromkeys(new.path for old, new in changes if new and not old)
+        traces = []
+        for path in list(filter(anchors.is_inside, added))[:_MOST_NEW_FILES]:
+            version = FileVersion(path, WORKING)
+            now = self._find(cited._replace(path=path), version)
+            if now and _letters(self._needle or b"".join(self._lines(version))) >= _DISTINCTIVE:
+                traces.append(Trace("moved", now, anchors.anchor_after_move(now, path, now.line)))
+        return traces[0] if len(traces) == 1 else None
 
     def _follow(self, cited: Fingerprint, position: int) -> Trace:
         place, edit = cited, None
@@ -201,9 +216,8 @@ class LineHistory:
         # Without the lines around it, only a passage that had no copy can be recognised.
         if not arrivals or len(old.starts_of(needle)) > 1:
             return None
-        letters = len(re.sub(rb"[^0-9A-Za-z\x80-\xff]+", b"", needle))
         enough = _DISTINCTIVE // 2 if len(arrivals) == 1 else _DISTINCTIVE
-        return arrivals[0] if letters >= enough else None
+        return arrivals[0] if _letters(needle) >= enough else None
 
     def _lines_gained(self, position: int) -> dict[int, list[Change]]:
         """Return a commit's changes, by the hash of each line that they made more frequent."""
@@ -212,6 +226,10 @@ class LineHistory:
             for line in Counter(self._lines(change.new)) - Counter(self._lines(change.old)):
                 gains[hash(line)].append(change)
         return gains
+
+
+def _letters(text: bytes) -> int:
+    return len(re.sub(rb"[^0-9A-Za-z\x80-\xff]+", b"", text))
 
 
 def _diff(old: list[bytes], new: list[bytes]) -> list[str]:

@@ -37,6 +37,9 @@ def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int
         # An anchor may be passed on as it is, with its lines.
         text = cited.path if (cited := citation(text)) and not cited.repository else text
     place = _resolve(roots, text)
+    # As in .gitignore, `/src` may mean the one at the top.
+    if place.path is None and not os.path.lexists(text) and os.path.lexists(f"{roots.top}/.{text}"):
+        place = _resolve(roots, text.lstrip("/"))
     likely = _likely_files(tx, fence, roots, text, place) if _is_absolute(text) else []
     return {n for path in (place, *likely) for n in _notes(tx, fence, roots, path, text, None)}
 

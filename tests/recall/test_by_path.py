@@ -46,6 +46,7 @@ def test_a_path_finds_the_notes_on_a_file_or_folder_with_warnings_first(shop, to
     for path in (*spellings, f"{top}/src/client.py", f"{sandbox.root}/link/src/client.py"):
         assert found(shop, path=path) == [1, 2], path
     assert found(shop, path="src") == found(shop, path=f"{top}/src/") == [1, 3, 2]
+    assert found(shop, path="/src") == [1, 3, 2]
     assert found(shop, path="web/new/page.ts") == found(shop, path="web") == [5]
     assert found(shop, path=".") == found(shop, path=str(top)) == [5, 1, 4, 3, 2]
     first = shop.call("retrieve", path="src/client.py")["results"][0]

@@ -204,3 +204,9 @@ def test_masked_text_is_a_fixed_point(text):
     masked, count = mask(text)
     assert mask(masked) == (masked, 0)
     assert (count == 0) == (masked == text)
+
+
+@pytest.mark.parametrize("before", ["", "test a === b && ", "cd api &&(make) && "])
+@pytest.mark.parametrize("secret", ["Xk9fQ2mLp7ZrT4vB8nWc", "Xk9fQ2){mLp7ZrT4vB8nWc"])
+def test_a_commands_secret_is_masked_beside_what_looks_like_minified_code(before, secret):
+    assert secret not in mask(f"{before}./connect.sh --host db '{secret}'")[0]

@@ -1,3 +1,4 @@
+import random
 from itertools import combinations
 
 from hypothesis import given
@@ -32,3 +33,16 @@ def test_a_near_copy_is_found_far_away_among_many_texts():
     texts = {n: [*words, f"job{n}", f"key{n}", f"log{n}", f"db{n}"] for n, words in texts.items()}
     texts[10_000] = ["other", *texts[7][1:]]
     assert [group.members for group in Grouping(texts).groups()] == [[7, 10_000]]
+
+
+def test_a_near_copy_is_found_far_away_among_texts_with_no_rare_word():
+    chance = random.Random(1)
+    vocabulary = [f"word{number}" for number in range(200)]
+    texts = {number: chance.sample(vocabulary, 14) for number in range(10_000)}
+    for number in range(50):
+        other = next(word for word in chance.sample(vocabulary, 15) if word not in texts[number])
+        texts[10_000 + number] = [other, *texts[number][1:]]
+    grouping = Grouping(texts)
+    group_of = {member: group for group in grouping.groups() for member in group.members}
+    assert not grouping.exhaustive
+    assert all(10_000 + number in group_of[number].members for number in range(50))

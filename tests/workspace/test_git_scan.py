@@ -197,3 +197,11 @@ def test_a_partial_clone_follows_what_is_at_hand(repo, tmp_path):
         repo.commit()
         found = git_scan(agent.context, 9).found
     assert {note.number: found[note].anchor_now for note in found} == {1: "c.py:1", 2: None}
+
+
+def test_a_file_renamed_before_its_first_commit_is_found(agent, repo):
+    repo.write("draft.py", CLIENT)
+    note = agent.add("A note", anchor="draft.py:11-12")
+    (repo.top / "draft.py").rename(repo.top / "client.py")
+    scan(agent)
+    assert checked(agent, note) == (True, "unchanged", "client.py:11-12")

@@ -233,7 +233,7 @@ def argument_spans(text: str) -> Iterator[Span]:
             continue
         line = compiled(r"\\\r?\n").sub(" ", before).rpartition("\n")[2]
         is_placed = compiled(_COMMAND).search(line) or compiled(_CONNECTION).search(line)
-        is_minified = compiled(_MINIFIED).search(line + value.text)
+        is_minified = len(line) == _LONGEST_COMMAND and compiled(_MINIFIED).search(line)
         is_other = compiled(secret_values.OTHER_LABEL).search(line.lower())
         if is_placed and not (is_minified or is_other):
             yield (span := value.span(text))

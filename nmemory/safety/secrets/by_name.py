@@ -138,6 +138,8 @@ def _joint(text: str, name: Name, before: str) -> tuple[str, int]:
 def _is_literal(text: str, name: Name, joint: str, value: Value) -> bool:
     """Return whether an assigned value that does not look random is still the secret itself."""
     written = text[name.start : name.end]
+    if name.word == "secret" and _names_a_resource(written, value.text):
+        return False
     is_amount = name.word == "token" and compiled(r"[\d._,]{1,11}").fullmatch(value.text)
     # As in `EXPIRED_TOKEN = "expired_token"`.
     label, word = (part.lower().replace("-", "_") for part in (written, value.text))
@@ -156,6 +158,13 @@ def _is_literal(text: str, name: Name, joint: str, value: Value) -> bool:
         is_label = name.word[:4] in word or word.endswith((" ", ".", ":"))
         return in_shell or " " not in word or (name.strength == Strength.PASSWORD and not is_label)
     return _is_bare_literal(text, name, joint, value)
+
+
+def _names_a_resource(name: str, value: str) -> bool:
+    """Return whether a value names a secret kept elsewhere, as Kubernetes' `secret: tls-2026`."""
+    is_credential = name.isupper() or compiled(r"(?i:client|jwt|app|api|session)").search(name)
+    is_compound = "-" in value and compiled(secret_values.COMPOUND_NAME).fullmatch(value)
+    return bool(is_compound) and value.islower() and not is_credential
 
 
 def _is_bare_literal(text: str, name: Name, joint: str, value: Value) -> bool:

@@ -36,7 +36,7 @@ _PART = r"""
     (?: (?:[a-z]{1,12}+ | [A-Z]{1,12}+ | [A-Z][a-z]{1,12}+) (?>(?:\d{1,4}+[a-z]?+)?)
       | \d++[A-Za-z]?+ )
 """
-_COMPOUND_NAME = rf"{_PART} (?>(?: [-_./:]{{1,2}}+ {_PART} )+)"
+COMPOUND_NAME = rf"{_PART} (?>(?: [-_./:]{{1,2}}+ {_PART} )+)"
 
 # A word in capitals among others, as in `self.MAX_SIZE`.
 _CAPITALS = r"(?<![A-Za-z0-9]) [A-Z]{3,}+ (?![a-z])"
@@ -81,7 +81,7 @@ def looks_random(value: str) -> bool:
     if len(value) < _SHORTEST or " " in value:
         return False
     # A long generated string may fall into parts by chance, but its parts are then no words.
-    needed = 4 * _RANDOM_FROM if compiled(_COMPOUND_NAME).fullmatch(value) else _RANDOM_FROM
+    needed = 4 * _RANDOM_FROM if compiled(COMPOUND_NAME).fullmatch(value) else _RANDOM_FROM
     return is_hexadecimal(value) or _randomness(value[:_JUDGED_CHARACTERS]) >= needed
 
 
@@ -233,7 +233,7 @@ def is_generated(value: str) -> bool:
 def is_chosen_password(value: str) -> bool:
     """Return whether a value is like `hunter2` or `Summer2024!`, and unlike `ERC-1155`."""
     return compiled(_CHOSEN_PASSWORD).fullmatch(value) is not None and not (
-        compiled(_COMPOUND_NAME).fullmatch(value) or is_code(value) or is_placeholder(value)
+        compiled(COMPOUND_NAME).fullmatch(value) or is_code(value) or is_placeholder(value)
     )
 
 
@@ -303,6 +303,9 @@ def read_value(text: str, start: int) -> Value | None:
         return None if ends_string else Value(quoted["value"], quoted.start("value"), True)
     bare = compiled(_BARE).match(text, start, start + _LONGEST_READ)
     if bare is None or compiled(_BEFORE_STRING).match(bare[0]):
+        return None
+    # In `foo("password=").strip()`, the quote ends a string.
+    if bare[0][0] in "\"'`" and line.count(bare[0][0]) % 2 and not looks_random(bare[0]):
         return None
     if wrapped := compiled(_HASH_IN_BRACKETS).fullmatch(bare[0]):
         return Value(wrapped[1], start + 1, False)
