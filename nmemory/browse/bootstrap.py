@@ -141,10 +141,9 @@ class Pack:
         for kind, role in _ROLES.items():
             pool = None if kind == "constraint" else most + _SPARE + len(self._withheld)
             heaviest = {source: source.heaviest(kind, pool) for source in briefings}
-            total = sum(
-                source.total(kind) if len(top) == pool else len(top)
-                for source, top in heaviest.items()
-            )
+            total = 0
+            for source, top in heaviest.items():
+                total += source.total(kind) if len(top) == pool else len(top)
             matching = [number for _, number, its_kind in ranked if its_kind == kind]
             in_turns = filter(None, chain.from_iterable(zip_longest(*heaviest.values())))
             numbers = list(dict.fromkeys([*matching, *in_turns]))
@@ -264,9 +263,8 @@ class Bootstrap:
             for entry, capsule in zip(self.rows[role], self.pack.shown[role], strict=False):
                 if "content" in entry or entry["headline"] == capsule.content.rstrip("\r\n"):
                     continue
-                if self._spend(
-                    _tokens(entry | {"content": capsule.content}) - _tokens(entry), up_to
-                ):
+                cost = _tokens(entry | {"content": capsule.content}) - _tokens(entry)
+                if self._spend(cost, up_to):
                     entry["content"] = capsule.content
                     self.in_full.add(capsule.id)
 

@@ -10,18 +10,9 @@ from nmemory.records.limits import LISTED
 from nmemory.records.replies import FRAMED, Reply, listing_row, optional
 from nmemory.records.requests import ProjectPrefix, request
 from nmemory.records.times import timestamp
-from nmemory.store import (
-    capsules,
-    edges,
-    fence_sql,
-    journal,
-    listing,
-    proposals,
-    rows,
-    sessions,
-    task_graph,
-    usage,
-)
+from nmemory.store import capsules, edges, fence_sql, journal, listing, proposals, task_graph, usage
+from nmemory.store.rows import highest_number
+from nmemory.store.sessions import handoffs, still_open
 from nmemory.store.transaction import Transaction
 
 # How many of the newest journal rows, and of the newest capsules, are verified.
@@ -49,20 +40,20 @@ class Digest:
         largest = sorted(self.projects, key=lambda name: -self.projects[name])[: max(most, LISTED)]
         self.listed_projects = {name: self.projects[name] for name in sorted(largest)}
         self.tags = listing.tag_counts(tx, fence, now).most_common(most)
-        self.handoffs = [capsule for capsule, _ in sessions.handoffs(tx, fence, now)[:most]]
+        self.handoffs = [capsule for capsule, _ in handoffs(tx, fence, now)[:most]]
         self.newest = capsules.load(tx, islice(listing.newest_first(tx, fence, now=now), most))
         self.most_recalled = capsules.load(tx, usage.most_recalled(tx, fence, most))
         # By capsule: how often it was recalled, and when last.
         self.usage = usage.recall_counts(tx, [capsule.id for capsule in self.most_recalled])
         self.edges, self.misses = edges.count(tx), usage.miss_count(tx)
-        open_numbers, self.open_sessions = sessions.still_open(tx, most)
+        open_numbers, self.open_sessions = still_open(tx, most)
         self.open_session_ids = list(map(session_id, open_numbers))
         self.loop = task_graph.loop(tx, fence, now)
         self.work = {status: task_graph.nodes(tx, fence, status, now, most) for status in _STATUSES}
         self.tiers, self.archivable = listing.tier_counts(tx), listing.archivable_count(tx, now)
         self.journal_rows = journal.head(tx)[0]
         self.verified, self.broken = journal.verify(tx, max(0, self.journal_rows - _VERIFIED))
-        last_unchecked = rows.highest_number(tx, CapsuleRecord) - _VERIFIED
+        last_unchecked = highest_number(tx, CapsuleRecord) - _VERIFIED
         self.unrecorded = len(journal.out_of_band(tx, last_unchecked))
         self.proposals = proposals.count(tx, fence)
         self.warning = context.read_warning(tx, fence)
@@ -71,12 +62,11 @@ class Digest:
         chain: Reply = {"chain": "ok", "verified": self.verified}
         if self.broken is not None:
             chain = {"chain": "broken", "broken_seq": self.broken}
+        projects = [{"project_id": name, "count": n} for name, n in self.listed_projects.items()]
         return {
             **FRAMED,
             "total": sum(self.projects.values()),
-            "by_project": [
-                {"project_id": name, "count": count} for name, count in self.listed_projects.items()
-            ],
+            "by_project": projects,
             **optional(by_project_left_out=len(self.projects) - len(self.listed_projects)),
             **optional(by_tag=[{"tag": tag, "count": count} for tag, count in self.tags]),
             **optional(handoff=[listing_row(capsule, self.now) for capsule in self.handoffs]),

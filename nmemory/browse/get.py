@@ -26,17 +26,8 @@ from nmemory.records.replies import (
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import scan
-from nmemory.store import (
-    capsules,
-    conflicts,
-    edges,
-    journal,
-    other_stores,
-    references,
-    rows,
-    topics,
-    turns,
-)
+from nmemory.store import capsules, conflicts, edges, other_stores, references, rows, topics, turns
+from nmemory.store.journal import last_mutation
 from nmemory.store.proposals import waiting_edges
 from nmemory.store.transaction import Transaction
 from nmemory.team import serving
@@ -93,7 +84,7 @@ class Details:
         is_current = is_own and not capsule.exclusion(self.now)
         self.rivals = conflicts.newest_with(tx, capsule, self.now) if is_current else []
         self.taint_findings = scan(capsule.content)
-        self.last_mutation = journal.last_mutation(tx, self.id)
+        self.last_mutation = last_mutation(tx, self.id)
         self.history = _history(tx, capsule.id, cursor, self.now) if is_own else {}
         cited_turns = load_cited_turns(tx, capsule.attestation) if is_own else []
         cited_turns = [cited for cited in cited_turns if tx.reach.admits(cited.turn.project)]
@@ -105,6 +96,7 @@ class Details:
         anchor = prefixed_anchor(attestation.shown_anchor, prefix)
         classified, assessed = self._last_set("kind", "scope"), self._last_set(*EPISTEMICS)
         kind = {"kind": capsule.kind, "scope": capsule.scope or "project", "at": classified}
+        cited = {"source": attestation.source, "anchor": anchor}
         window = {"valid_from": attestation.valid_from, "valid_to": attestation.valid_to}
         return {
             **FRAMED,
@@ -112,11 +104,7 @@ class Details:
             "seq": capsule.id,
             "capsule": {
                 "content": capsule.content,
-                "provenance": {
-                    "source": attestation.source,
-                    "anchor": anchor,
-                    "source_hash": capsule.source_hash,
-                },
+                "provenance": {**cited, "source_hash": capsule.source_hash},
                 "confidence": capsule.confidence,
                 "freshness": window,
                 "scope": {"project_id": capsule.project},
@@ -286,15 +274,12 @@ def _version(tx: Transaction, now: int, number: int) -> Reply:
 
 
 def _attested(attestation: Attestation, in_force: bool) -> Reply:
+    origin = attestation.origin != "direct" and attestation.origin
     return {
         "by": attestation.by,
         "at": attestation.at,
         "source": attestation.source,
         "anchor": attestation.shown_anchor,
         "valid_from": attestation.valid_from,
-        **optional(
-            valid_to=attestation.valid_to,
-            origin=attestation.origin != "direct" and attestation.origin,
-            in_force=in_force,
-        ),
+        **optional(valid_to=attestation.valid_to, origin=origin, in_force=in_force),
     }

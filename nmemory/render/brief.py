@@ -102,13 +102,11 @@ def digest_as_lines(context: Context, request: DigestRequest) -> str:
     projects = ", ".join(f"{frame.named(name)} {n:,}" for name, n in digest.listed_projects.items())
     if left_out := len(digest.projects) - len(digest.listed_projects):
         projects += f", and {left_out:,} more"
-    recalled = (
-        f"{capsule_id(note.id)} ({digest.usage[note.id][0]:,})" for note in digest.most_recalled
-    )
+    recalls = {capsule_id(note.id): digest.usage[note.id][0] for note in digest.most_recalled}
     facts = {
         "Projects": projects,
         "Newest": " ".join(capsule_id(capsule.id) for capsule in digest.newest),
-        "Most recalled": " ".join(recalled),
+        "Most recalled": " ".join(f"{name} ({count:,})" for name, count in recalls.items()),
         **{f"Work {key}": _some(map(capsule_id, ids), n) for key, (ids, n) in digest.work.items()},
         "Work in a loop": digest.loop and " ".join(map(capsule_id, digest.loop.nodes)),
         "Open sessions": _some(digest.open_session_ids, digest.open_sessions),

@@ -16,20 +16,11 @@ from nmemory.records.replies import Reply
 from nmemory.records.tables import SYNCED, TABLES
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.secrets.secret_values import MARKER
-from nmemory.store import (
-    capsules,
-    derived,
-    erasure,
-    journal,
-    meta,
-    schema,
-    sync_records,
-    turns,
-    upgrade,
-)
+from nmemory.store import capsules, derived, erasure, journal, meta, schema, sync_records, turns
 from nmemory.store.connection import code_of
 from nmemory.store.store import Store
 from nmemory.store.transaction import IDS, Transaction
+from nmemory.store.upgrade import upgrade_copy
 from nmemory.system import debug
 
 REPAIR = "Run `nmemory check --repair`."
@@ -54,13 +45,8 @@ class Finding(NamedTuple):
         return self.message[:_LONGEST_MESSAGE]
 
     def as_reply(self) -> Reply:
-        return {
-            "code": self.code,
-            "message": self.summary,
-            "ids": list(self.ids),
-            "total": self.total,
-            "remedy": self.remedy,
-        }
+        records = {"ids": list(self.ids), "total": self.total}
+        return {"code": self.code, "message": self.summary, **records, "remedy": self.remedy}
 
 
 def finding_for(ids: Iterable[str], code: str, message: str, remedy: str) -> Iterator[Finding]:
@@ -91,7 +77,7 @@ def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], 
     torn = bool(findings)
     if torn and not any(_run_check(_check_pages, copy, name) for name in _tables(schema.CANONICAL)):
         findings = [finding._replace(code="derived_pages", remedy=REPAIR) for finding in findings]
-    findings += _run_check(upgrade.upgrade_copy, copy)
+    findings += _run_check(upgrade_copy, copy)
     for step in (_check_schema, _check_values, _check_references):
         findings += _run_check(step, copy)
     findings += _run_check(_check_journal, copy, expect_head)

@@ -191,27 +191,23 @@ def _state_row(tx: Transaction, facts: Any) -> dict[str, Any]:
     starts, ends = instant(facts.valid_from), instant(facts.valid_to) if facts.valid_to else None
     hands_over = (facts.gives_way_at or math.inf) < (ends or math.inf)
     ends = facts.gives_way_at - 1 if hands_over else ends
-    recency = (
-        2 * PINNED_WEIGHT
-        if facts.pinned
-        else starts / HALF_LIFE - facts.is_imported * _IMPORTED_WEIGHS_LESS
-    )
+    recency = starts / HALF_LIFE - facts.is_imported * _IMPORTED_WEIGHS_LESS
+    priority = 2 * PINNED_WEIGHT if facts.pinned else recency
     return {name: getattr(facts, name) for name in _COPIED} | {
         "barred": next((state.reason for state in BARRED if state.holds(facts, 0)), None),
         "valid_from": starts,
         "valid_to": ends,
         "hands_over": hands_over,
         "timed": 1 if _is_scheduled(facts) else 0 if ends is None else 2,
-        "weight": math.log2(facts.confidence or math.ulp(0)) + recency,
+        "weight": math.log2(facts.confidence or math.ulp(0)) + priority,
         "archive_after": _archive_after(tx, facts, ends),
     }
 
 
 def _archive_after(tx: Transaction, facts: Any, ends: int | None) -> int | None:
     """Return the instant from which consolidation would archive a capsule, or None for never."""
-    if not facts.superseded or facts.pinned or facts.tier != "active":
-        return None
-    if is_hostile_import(tx, facts.id):
+    is_idle = facts.superseded and not facts.pinned and facts.tier == "active"
+    if not is_idle or is_hostile_import(tx, facts.id):
         return None
     moments = [] if ends is None else [ends + 1]
     if not tx.row("SELECT 1 FROM usage WHERE capsule = ?", (facts.id,)):

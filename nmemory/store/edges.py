@@ -94,8 +94,7 @@ def mark_loops(tx: Transaction, changed: Sequence[Edge]) -> None:
     """Update `loop_edges` after these edges were recorded or retracted."""
     for kind in _LOOPING_KINDS:
         of_kind = (edge for edge in changed if edge.kind == kind)
-        links = [(edge.from_id, edge.to_id) for edge in of_kind if _could_loop(tx, edge)]
-        if links:
+        if links := [(edge.from_id, edge.to_id) for edge in of_kind if _could_loop(tx, edge)]:
             _mark_among(tx, kind, _downstream(tx, kind, {end for _, end in links}), links)
 
 

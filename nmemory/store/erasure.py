@@ -66,7 +66,8 @@ def finish(connection: StoreConnection, path: str, traces: set[str] | None) -> b
     `traces` is None for an erasure left over from earlier, whose text is no longer known.
     """
     tx = Transaction(connection)
-    try:
+    # The forget itself is committed, so a full disk here must not report it as failed.
+    with debug.ignoring(sqlite3.Error, OSError):
         if not connection.checkpoint():
             return False
         if traces is None or _lingers(path, tx.value("PRAGMA page_size"), traces):
@@ -74,11 +75,8 @@ def finish(connection: StoreConnection, path: str, traces: set[str] | None) -> b
             if not connection.checkpoint():
                 return False
         meta.remove(tx, "erasure")
-    except (sqlite3.Error, OSError) as error:
-        # The forget itself is committed, so a full disk here must not report it as failed.
-        debug.log_exception(error)
-        return False
-    return True
+        return True
+    return False
 
 
 def _passages(text: str) -> Iterator[str]:

@@ -213,8 +213,7 @@ def uses(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str]]:
 def drop_attestations(tx: Transaction, uid: str, capsule: int) -> bool:
     """Delete the attestations that an import added to a capsule, and return whether it had any.
 
-    The capsule must have others. A merge may bring these back, which does no harm: the file did say
-    so.
+    The capsule must have others. A merge may bring these back, harmlessly: the file did say so.
     """
     tx.stale.add(capsule)
     sql = f"DELETE FROM attestations WHERE capsule = ? AND {_WRITER} = ?"

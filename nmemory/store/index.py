@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from zlib import crc32
 
@@ -24,10 +24,16 @@ _MOST_SOUGHT = 32
 
 
 def add(tx: Transaction, capsule: int, content: str) -> None:
+    # Only a write needs it, and the hook should not pay for loading it.
+    from nmemory.text.claims import subjects
+
     words = index_words(content)
     tx.run("INSERT INTO search (rowid, words) VALUES (?, ?)", (capsule, " ".join(words)))
     tx.word_counts.update(set(words))
-    _add_subjects(tx, capsule, content, words)
+    # It is filed under its subjects, so that finding its conflicts needs no search.
+    for names, wording in subjects(content, words):
+        sql = "INSERT OR REPLACE INTO subjects (capsule, names, wording) VALUES (?, ?, ?)"
+        tx.run(sql, (capsule, text_hash(" ".join(sorted(names))), _sort_key(wording)))
 
 
 def remove(tx: Transaction, *capsules: int) -> None:
@@ -70,11 +76,12 @@ def frequencies(tx: Transaction, words: Iterable[str]) -> dict[str, int]:
 def forms(tx: Transaction, stems: Iterable[str], table: str = "forms") -> dict[str, int]:
     """Return the indexed words that have these stems, and how many live capsules hold each."""
     sql = f"SELECT ending, capsules FROM {table} WHERE stem = ?"
-    return {
-        _spelled(word_stem, ending): count
-        for word_stem in stems
-        for ending, count in tx.rows(sql, (text_hash(word_stem),))
-    }
+    counts = {}
+    for word_stem in stems:
+        for ending, count in tx.rows(sql, (text_hash(word_stem),)):
+            # The reverse of `_form`.
+            counts[word_stem[: len(word_stem) - ending.count("-")] + ending.lstrip("-")] = count
+    return counts
 
 
 def starting_with(tx: Transaction, start: str, table: str = "search") -> dict[str, int]:
@@ -174,21 +181,6 @@ def _form(word: str) -> tuple[int, str]:
         return text_hash(word), ""
     shared = len(os.path.commonprefix((word, word_stem)))  # noqa: RUF071
     return text_hash(word_stem), "-" * (len(word_stem) - shared) + word[shared:]
-
-
-def _spelled(word_stem: str, ending: str) -> str:
-    """Return the word that a stem and an ending from `_form` stand for."""
-    return word_stem[: len(word_stem) - ending.count("-")] + ending.lstrip("-")
-
-
-def _add_subjects(tx: Transaction, capsule: int, content: str, words: Sequence[str]) -> None:
-    """File a capsule under its subjects, so that finding its conflicts needs no search."""
-    # Only a write needs it, and the hook should not pay for loading it.
-    from nmemory.text.claims import subjects
-
-    for names, wording in subjects(content, words):
-        sql = "INSERT OR REPLACE INTO subjects (capsule, names, wording) VALUES (?, ?, ?)"
-        tx.run(sql, (capsule, text_hash(" ".join(sorted(names))), _sort_key(wording)))
 
 
 def _sort_key(words: set[str]) -> int:

@@ -79,10 +79,8 @@ def any_wordings(tx: Transaction) -> bool:
 def wordings_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
     """Return the words of each wording, for those of these capsules that have any."""
     sql = f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}"
-    rows = tx.rows(sql, ids=capsules)
-    return {
-        capsule: [wording.split() for wording in text.split(_SEPARATOR)] for capsule, text in rows
-    }
+    indexed = tx.rows(sql, ids=capsules)
+    return {capsule: list(map(str.split, text.split(_SEPARATOR))) for capsule, text in indexed}
 
 
 def remove_wordings(tx: Transaction, capsule: int) -> None:
@@ -103,17 +101,11 @@ def _index(tx: Transaction, capsule: int, name: LabelName, value: str) -> None:
         hashes = [(_hashed(tag), capsule) for tag in json.loads(value or "[]")]
         tx.run_many("INSERT OR IGNORE INTO tagged (tag, capsule) VALUES (?, ?)", hashes)
     if name == "asked_as":
-        _index_wordings(tx, capsule, value)
-
-
-def _index_wordings(tx: Transaction, capsule: int, label: str) -> None:
-    """Index the value of a capsule's `asked_as` label, in place of the one before."""
-    remove_wordings(tx, capsule)
-    wordings = [words for text in json.loads(label or "[]") if (words := index_words(text))]
-    if wordings:
-        joined = _SEPARATOR.join(map(" ".join, wordings))
-        tx.run("INSERT INTO wording_search (rowid, words) VALUES (?, ?)", (capsule, joined))
-        index.change_counts(tx, dict.fromkeys(chain(*wordings), 1), "wording_forms")
+        remove_wordings(tx, capsule)
+        if wordings := list(filter(None, map(index_words, json.loads(value or "[]")))):
+            joined = _SEPARATOR.join(map(" ".join, wordings))
+            tx.run("INSERT INTO wording_search (rowid, words) VALUES (?, ?)", (capsule, joined))
+            index.change_counts(tx, dict.fromkeys(chain(*wordings), 1), "wording_forms")
 
 
 def _hashed(tag: str) -> int:

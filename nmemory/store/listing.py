@@ -186,8 +186,7 @@ def local_only(tx: Transaction) -> set[int]:
 
 def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.Status]:
     """Return the status of every node of the dependency graph, the oldest first."""
-    where = inside(fence)
-    sql = f"SELECT id, {task_graph.STATUS} FROM state s WHERE work NOTNULL AND {where} ORDER BY id"
+    sql = f"SELECT id, {STATUS} FROM state s WHERE work NOTNULL AND {inside(fence)} ORDER BY id"
     return dict(tx.rows(sql, fence=fence, now=now))
 
 

@@ -27,8 +27,7 @@ def choose(tx: Transaction, path: str = "", model: int | None = None) -> None:
 
 def scale(tx: Transaction, model: int) -> tuple[float, float] | None:
     """Return the model's usual cosine between unrelated texts, and that between related ones."""
-    row = tx.row("SELECT unrelated, related FROM models WHERE model = ?", (model,))
-    return None if row is None else (row[0], row[1])
+    return tx.row("SELECT unrelated, related FROM models WHERE model = ?", (model,)) or None
 
 
 def put_scale(tx: Transaction, model: int, scale: tuple[float, float]) -> None:

@@ -66,7 +66,6 @@ def _is_in_reach(kind: type) -> str:
 
 
 def _elsewhere(code: str, given: str) -> NMemoryError:
-    """Return the error for an id whose record is another project's."""
     hint = (
         "Check the id. A tool reads it if project_id names that project, and changes it only from "
         "there. In a shell, add --all."

@@ -9,10 +9,10 @@ from nmemory.store.transaction import Params, Row, Transaction
 
 
 @cache
-def columns(kind: Any, alias: str = "r") -> str:
-    """Return SQL for a record's columns in the order of its fields. Hashed text comes as bytes."""
+def columns(kind: Any) -> str:
+    """Return SQL for the columns of `r` in the order of its fields. Hashed text comes as bytes."""
     hashed = {field.column for field in TABLES[kind].fields if field.role.hashed}
-    names = ((name, f'{alias}."{name}"') for name in kind._fields)
+    names = ((name, f'r."{name}"') for name in kind._fields)
     return ", ".join(f"CAST({sql} AS BLOB)" if name in hashed else sql for name, sql in names)
 
 

@@ -116,18 +116,16 @@ def session_positions(tx: Transaction, numbers: Iterable[int]) -> dict[int, Sess
     """Return the session and the neighbours in it of each of these capsules that has one."""
     sql = f"""SELECT s.id, s.session, {_NEIGHBOURS.format("<", "DESC")},
         {_NEIGHBOURS.format(">", "")} FROM state s WHERE s.id IN {IDS} AND +s.session"""
-    rows = [
-        (number, session, sorted(_numbers(before), reverse=True), sorted(_numbers(after)))
-        for number, session, before, after in tx.rows(sql, ids=numbers)
-    ]
-    wanted = [asker for number, _, before, _ in rows for asker in (number, *before[:1])]
-    asking = set(tx.column(_ASKING, ids=wanted))
-    return {
-        number: SessionPosition(
-            session, before, after, number in asking, not asking.isdisjoint(before[:1])
-        )
-        for number, session, before, after in rows
-    }
+    rows = tx.rows(sql, ids=numbers)
+    before = {number: sorted(_numbers(joined), reverse=True) for number, _, joined, _ in rows}
+    previous = [earlier[0] for earlier in before.values() if earlier]
+    asking = set(tx.column(_ASKING, ids=[*before, *previous]))
+    positions = {}
+    for number, session, _, joined in rows:
+        asks, is_reply = number in asking, not asking.isdisjoint(before[number][:1])
+        after = sorted(_numbers(joined))
+        positions[number] = SessionPosition(session, before[number], after, asks, is_reply)
+    return positions
 
 
 def sessions_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:

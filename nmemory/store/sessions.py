@@ -101,7 +101,7 @@ def handoffs_of_branches(tx: Transaction, project: str, now: int) -> list[Handof
         FROM ({_LATEST_HANDOFFS.format(":project")} LIMIT {_SEARCHED}) recent
         CROSS JOIN attestations a ON a.capsule = recent.id
         WHERE origin = 'handoff' AND branch IS NOT NULL GROUP BY branch ORDER BY 5 DESC"""
-    return [Handoff._make(row[:-1]) for row in tx.rows(sql, {"project": project, "now": now})]
+    return [Handoff._make(row[:-1]) for row in tx.rows(sql, project=project, now=now)]
 
 
 def handoff_of_worktree(
@@ -110,7 +110,7 @@ def handoff_of_worktree(
     """Return the handoff that was last left in this git worktree, if it is still current."""
     sql = f"""SELECT s.id FROM worktree_handoffs w CROSS JOIN state s ON s.id = w.capsule
         WHERE worktree = :worktree AND project = :project AND {ELIGIBLE}"""
-    number = tx.value(sql, {"project": project, "now": now, "worktree": worktree})
+    number = tx.value(sql, project=project, now=now, worktree=worktree)
     return last_handoff_of(tx, number) if number else None
 
 

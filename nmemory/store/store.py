@@ -133,24 +133,18 @@ class Store:
         connection = self._connection
         if connection is None or self._files is None or self.mode == "read" or self.is_outdated:
             return False
-        try:
-            with (
-                translated(self.path),
-                self._locked(connection, optional=True),
-                self._transaction(connection, optional=True) as tx,
-            ):
+        lock = self._locked(connection, optional=True)
+        with debug.ignoring(NMemoryError), translated(self.path), lock:
+            with self._transaction(connection, optional=True) as tx:
                 self._refuse_unwritable(tx)
                 record(tx)
-        except NMemoryError as error:
-            debug.log_exception(error)
-            return False
-        return True
+            return True
+        return False
 
     def copy_to(self, path: str) -> None:
         """Write a consistent copy of the store to a new file, even while others write."""
-        connection = self.open()
         with translated(path):
-            connection.copy_to(path)
+            self.open().copy_to(path)
 
     @contextmanager
     def private_copy(self) -> Iterator[Transaction]:

@@ -101,10 +101,8 @@ class TeamIndex:
         meta.put(tx, "state", json.dumps(state))
         tx.run("COMMIT")
         assert self._connection
-        with (
-            debug.ignoring(OSError, sqlite3.Error),
-            scratch.partial_file(self._path, self._store) as partial,
-        ):
+        new_file = scratch.partial_file(self._path, self._store)
+        with debug.ignoring(OSError, sqlite3.Error), new_file as partial:
             self._connection.copy_to(partial)
             scratch.publish(partial, self._path)
         _delete(_paths(self._store)[_KEPT:])

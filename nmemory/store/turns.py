@@ -124,12 +124,16 @@ def _placed(number: int, turn: Turn) -> NumberedTurn:
 
 def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
     """Return the words in turns that have these stems, and how many turns hold each."""
-    return {
-        word: holders
-        for wanted in stems
-        for word, holders in index.between(tx, *_span(wanted), "turn_search").items()
-        if stem(word) == wanted
-    }
+    holders = {}
+    for wanted in stems:
+        first = last = wanted
+        if len(wanted) > 1 and wanted.isalpha():
+            # Its last letter may not be the word's: "copi" is of "copy", and "hope" of "hoping".
+            first = wanted[:-1] if len(wanted) > 2 and wanted[-1] in "eil" else wanted
+            last = first + "{"
+        in_range = index.between(tx, first, last, "turn_search")
+        holders |= {word: count for word, count in in_range.items() if stem(word) == wanted}
+    return holders
 
 
 def best_matches(
@@ -159,12 +163,3 @@ def load(tx: Transaction, names: list[tuple[int, str]]) -> list[NumberedTurn]:
         for placed in by_uids(tx, session, [uid for owner, uid in names if owner == session])
     }
     return [by_name[name] for name in names]
-
-
-def _span(word_stem: str) -> tuple[str, str]:
-    """Return the first and last, in the index's order, of the words that may have a stem."""
-    if len(word_stem) < 2 or not word_stem.isalpha():
-        return word_stem, word_stem
-    # Its last letter may not be the word's: "copi" is of "copy", and "hope" of "hoping".
-    start = word_stem[:-1] if len(word_stem) > 2 and word_stem[-1] in "eil" else word_stem
-    return start, start + "{"

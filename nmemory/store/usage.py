@@ -24,8 +24,7 @@ def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
 def recall_counts(tx: Transaction, capsules: Iterable[int]) -> dict[int, tuple[int, int]]:
     """Return the count and the last instant of recall, for those that were ever recalled."""
     sql = f"SELECT capsule, recalls, last_at FROM usage WHERE capsule IN {IDS}"
-    rows = tx.rows(sql, ids=capsules)
-    return {capsule: (recalls, last_at) for capsule, recalls, last_at in rows}
+    return {capsule: (recalls, at) for capsule, recalls, at in tx.rows(sql, ids=capsules)}
 
 
 def most_recalled(tx: Transaction, fence: Fence, most: int) -> list[int]:
