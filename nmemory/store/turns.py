@@ -124,7 +124,7 @@ def _placed(number: int, turn: Turn) -> NumberedTurn:
 
 def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
     """Return the words in turns that have these stems, and how many turns hold each."""
-    holders = {}
+    holders: dict[str, int] = {}
     for wanted in stems:
         first = last = wanted
         if len(wanted) > 1 and wanted.isalpha():
