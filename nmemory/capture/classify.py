@@ -2,8 +2,8 @@
 
 from typing import Annotated, Literal
 
-from nmemory.capture import hints
 from nmemory.capture.extract import candidates
+from nmemory.capture.ingest import work_limit_warning
 from nmemory.context import Context
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import writing
@@ -106,7 +106,7 @@ def _save(context: Context, request: ClassifyRequest, target: str) -> Reply:
             del changes["pinned"]
         writer.label(capsule.id, changes)
         saved = labels.of_capsule(writer.tx, capsule.id)
-    over_limit = request.tags and hints.work_limit_warning(context, capsule.id)
+    over_limit = request.tags and work_limit_warning(context, capsule.id)
     still_shared = request.tier and stale_files.warning(context, [capsule.id])
     is_same_text = content and capsule.content in (content, mask(content)[0])
     return {

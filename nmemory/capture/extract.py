@@ -162,7 +162,6 @@ def candidates(text: str) -> Iterator[Candidate]:
 
 
 def _prose_lines(text: str) -> Iterator[str]:
-    """Yield the lines of a Markdown text that are neither blank nor in a code block."""
     fence, in_list = "", False
     for line in text.splitlines():
         marker = _FENCE.match(line)

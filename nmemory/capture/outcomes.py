@@ -1,7 +1,4 @@
-"""memory_outcome and memory_preference: record what happened, and which note was preferred.
-
-Both are reports, which never change a recall by themselves.
-"""
+"""memory_outcome and memory_preference: record what happened, and which note was preferred."""
 
 import os
 from typing import Annotated, TypeVar

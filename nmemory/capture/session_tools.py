@@ -1,7 +1,4 @@
-"""The tools that open a session, keep its turns, and close it with a handoff.
-
-The close reports what the session leaves unfinished, but that never stops it.
-"""
+"""The tools that open a session, keep its turns, and close it with a handoff."""
 
 import os
 import re

@@ -60,7 +60,6 @@ def _in_words(tally: Tally, moved: str = "received") -> str:
 
 
 def _warn_of_leftovers(source: str, tally: Tally) -> None:
-    """Warn of what a merge left undone: skipped records, and forgotten text that remains."""
     for place, reason in tally.first_skipped:
         warn(f"{source}: skipped {place}: {reason}.")
     if tally.source_format > FORMAT:
@@ -104,7 +103,6 @@ def run_sync(command: Command) -> None:
 
 
 def _report_mirror(name: str, synced: mirror.Synced) -> None:
-    """Say what was pulled from a mirror and pushed to it, and whether its format changed."""
     if synced.pulled:
         warn(f"From {name}: {_in_words(synced.pulled)}.")
         _warn_of_leftovers(name, synced.pulled)
@@ -117,7 +115,6 @@ def _report_mirror(name: str, synced: mirror.Synced) -> None:
 
 
 def _report_folder(synced: FolderSync) -> None:
-    """Say which snapshots of a shared folder were merged or skipped, and which was written."""
     for snapshot in synced.others:
         name, machine, result = snapshot.name, snapshot.machine, snapshot.result
         if isinstance(result, str):

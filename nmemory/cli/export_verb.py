@@ -48,7 +48,6 @@ def run_export(command: Command) -> None:
 
 
 def _write_dump(context: Context, project: str | None) -> None:
-    """Write the shared records of one project, or of the whole store, as JSON lines."""
     with context.store.read() as tx:
         records = sync_records.everything(tx)
         if project:

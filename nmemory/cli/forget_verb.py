@@ -122,7 +122,6 @@ def _plan_by_filters(context: Context, tx: Transaction, options: Namespace) -> F
 
 
 def _naming(sentence: str, names: list[str]) -> str | None:
-    """Append the first few of these names to a sentence, or return None if there are none."""
     more = " and more" if len(names) > _MOST_NAMED else ""
     return f"{sentence} {', '.join(names[:_MOST_NAMED])}{more}." if names else None
 
@@ -142,7 +141,6 @@ def _preview(command: Command, plan: ForgetPlan, now: int) -> None:
 
 
 def _ask_to_confirm() -> bool:
-    """Ask whether to forget what the preview has shown. Raise if there is no terminal."""
     if not sys.stdin.isatty():
         hint = "Check the preview, then run it again with --yes."
         raise NMemoryError("unconfirmed", "Nothing was forgotten: stdin is no terminal.", hint)

@@ -10,7 +10,7 @@ from nmemory.cli.output import ask, emit, progress, warn, write_lines
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if
 from nmemory.importers import discovery, formats
-from nmemory.importers.discovery import Importable, ImportRow
+from nmemory.importers.discovery import Importable, Sources
 from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import undo
 from nmemory.install import host_files
@@ -28,8 +28,7 @@ _NOTHING_FOUND = (
     "Found no rules files, decision records, transcripts or other tools' memory here. "
     "For anything else, run `nmemory import PATH`."
 )
-# What can be imported, by the number with which the user picks it.
-_Sources = dict[int, Importable]
+_Reports = dict[int, ImportReport]
 
 
 def run_import(command: Command) -> int:
@@ -52,23 +51,17 @@ def run_import(command: Command) -> int:
     if (options.undo and options.path) or (options.format and not options.path):
         command.error("--format needs a PATH, and --undo takes neither")
     if options.undo:
-        return _undo(command, options.dry_run)
+        with command.open_store() as real, dry_run_if(options.dry_run, real) as context:
+            undone = undo(context)
+        undone.is_dry_run = options.dry_run
+        command.show("import_screens.draw_undone", undone)
+        return 0
     if options.path:
         return _import_path(command, Path(options.path), options.dry_run)
     with command.open_store(create=True, mode="visit") as context:
         guided = _GuidedImport(command, context)
         chosen = guided.choose()
     return guided.finish(chosen) if chosen else 0
-
-
-def _undo(command: Command, dry_run: bool) -> int:
-    with command.open_store() as real, dry_run_if(dry_run, real) as context:
-        undone = undo(context)
-    if command.is_drawn:
-        command.draw("import_screens.draw_undone", undone, dry_run)
-    else:
-        emit(undone.reply() | optional(dry_run=dry_run))
-    return 0
 
 
 def _import_path(command: Command, path: Path, dry_run: bool) -> int:
@@ -105,7 +98,7 @@ class _GuidedImport:
         # The import itself does not repeat what its rehearsal has warned of.
         self._warn_once = cache(warn)
 
-    def choose(self) -> _Sources:
+    def choose(self) -> Sources:
         """Show what the import would do until the user decides, and return what to import."""
         options, chosen = self._command.options, self._sources
         if self._command.is_drawn and shared_folder.exists(str(self._top)):
@@ -123,27 +116,27 @@ class _GuidedImport:
                 break
         return {}
 
-    def finish(self, chosen: _Sources) -> int:
+    def finish(self, chosen: Sources) -> int:
         """Import the chosen sources into the store, and return the exit status."""
         with self._command.open_store(create=True) as context:
             reports = self._import(context, chosen, is_rehearsal=False)
         if self._command.is_drawn:
             write_lines("`nmemory import --undo` takes it back.")
-        return int(any(report and report.rejected for report in reports))
+        return int(any(report.rejected for report in reports.values()))
 
-    def _rehearse(self, chosen: _Sources) -> bool:
+    def _rehearse(self, chosen: Sources) -> bool:
         """Show what importing these would do, and return whether there is anything to ask."""
         with dry_run_if(True, self._context) as copy:
             reports = self._import(copy, chosen, is_rehearsal=True)
             if not self._command.is_drawn:
                 return bool(chosen)
-            if all(report and not report.has_changes for report in reports):
+            if all(number in reports and not reports[number].has_changes for number in chosen):
                 write_lines("There is nothing new to import.")
                 return False
             self._command.draw("import_screens.draw_effect", copy)
         return True
 
-    def _ask(self, chosen: _Sources) -> _Sources:
+    def _ask(self, chosen: Sources) -> Sources:
         """Ask what to import. Return `chosen` for yes, nothing for no, or the sources picked."""
         if not (self._command.is_drawn and sys.stdin.isatty()):
             hint = "Add --yes for all that is listed, or run `nmemory import PATH` for a part."
@@ -160,26 +153,24 @@ class _GuidedImport:
             answer = ask(f"Please answer {answers.replace('/N', ' or n')}: ")
         return {}
 
-    def _import(
-        self, context: Context, chosen: _Sources, is_rehearsal: bool
-    ) -> list[ImportReport | None]:
+    def _import(self, target: Context, chosen: Sources, is_rehearsal: bool) -> _Reports:
         """Import the sources as one import, which one undo takes back, and show their reports."""
-        context, rows = context.as_import(), {}
+        context, top, target, reports = self._context, self._top, target.as_import(), {}
         for number, source in chosen.items():
-            report = None if is_rehearsal and _is_long_transcript(source) else ImportReport()
-            rows[number] = ImportRow(source, report)
-            if report:
+            if not (is_rehearsal and _is_long_transcript(source)):
+                report = reports[number] = ImportReport()
                 with progress(source.title) as report.progress:
-                    source.load(context, report)
+                    source.load(target, report)
                 for line in report.warnings + report.errors:
                     self._warn_once(tilde_path(line))
         if self._command.is_drawn:
-            title = f"Found for {tilde_path(self._top)}" if is_rehearsal else "Imported"
-            self._command.draw("import_screens.draw_sources", rows, title, self._context, self._top)
+            title = f"Found for {tilde_path(top)}" if is_rehearsal else "Imported"
+            self._command.draw("import_screens.draw_sources", chosen, reports, title, context, top)
         else:
-            listed = {"project": context.project, "sources": list(map(_as_json, rows.values()))}
-            emit(listed | optional(warning=self._context.write_warning, dry_run=is_rehearsal))
-        return [row.report for row in rows.values()]
+            sources = [_as_json(source, reports.get(number)) for number, source in chosen.items()]
+            listed = {"project": context.project, "sources": sources}
+            emit(listed | optional(warning=context.write_warning, dry_run=is_rehearsal))
+        return reports
 
 
 def _is_long_transcript(source: Importable) -> bool:
@@ -188,8 +179,7 @@ def _is_long_transcript(source: Importable) -> bool:
     return False
 
 
-def _as_json(row: ImportRow) -> Reply:
-    source, report = row
+def _as_json(source: Importable, report: ImportReport | None) -> Reply:
     paths = [os.fsencode(path).decode(errors="backslashreplace") for path in source.paths]
     counts = report.as_reply() if report else {}
     return {"title": source.title, "format": source.format, "paths": paths, **counts}

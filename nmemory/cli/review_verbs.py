@@ -124,7 +124,6 @@ def run_log(command: Command) -> None:
 def _mark(
     command: Command, mark: Callable[[Context, Sequence[str], bool], Marks], undo_help: str
 ) -> None:
-    """Set or undo a verb's mark on the notes that its arguments name, and show the result."""
     command.option("ids", "ID", "as in cap-7", nargs="+")
     command.switch("--undo", undo_help)
     command.scope()

@@ -92,7 +92,6 @@ def run_call(command: Command) -> None:
 
 
 def _arguments(given: str) -> object:
-    """Parse the tool's arguments from a JSON text, or from stdin if the text is `-`."""
     data = sys.stdin.buffer.read(limits.MESSAGE.most + 1) if given == "-" else os.fsencode(given)
     limits.MESSAGE.check("The JSON, as far as it was read,", len(data))
     try:

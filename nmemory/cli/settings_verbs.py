@@ -52,7 +52,6 @@ def run_project(command: Command) -> None:
 
 
 def _change_project(context: Context, action: str, given: str) -> None:
-    """Bind this repository to another project, or turn its hooks off or on."""
     here, now = context.repository, context.clock()
     if here is None:
         hint = "Run `git init` first, or name a project with --project or NMEMORY_PROJECT."

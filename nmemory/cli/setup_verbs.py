@@ -94,7 +94,6 @@ def run_init(command: Command) -> int:
 
 
 def _named_store(host: Host) -> str | None:
-    """Return the path of the store that a host's entry names, if it names one."""
     with debug.ignoring(CannotEdit):
         if entry := find_server(host, SettingsFile(host.file).data):
             return entry.setting("--db")
@@ -102,7 +101,6 @@ def _named_store(host: Host) -> str | None:
 
 
 def _show_edits(results: list[SettingsEdit], dry_run: bool, is_undo: bool) -> None:
-    """Print a line for each file that `init` or its undo has looked at."""
     for edit in results:
         where = tilde_path(edit.path)
         would, did = ("would edit", "edited") if edit.had_entries else ("would add", "added")
@@ -184,7 +182,6 @@ def run_doctor(command: Command) -> int:
 
 
 def _check_command() -> Iterator[Diagnosis]:
-    """Report the versions of nMEMORY and Python, and whether the command is on PATH."""
     about = f"nmemory {__version__}, Python {platform.python_version()}"
     if command := shutil.which("nmemory"):
         yield Diagnosis("ok", "command", f"{about}; PATH leads to {tilde_path(command)}")
@@ -194,7 +191,6 @@ def _check_command() -> Iterator[Diagnosis]:
 
 
 def _check_sqlite() -> Iterator[Diagnosis]:
-    """Report SQLite's version, and whether a fact stored in a scratch store comes back."""
     connection.refuse_old_sqlite()
     yield Diagnosis("ok", "sqlite", connection.VERSION)
     with tempfile.TemporaryDirectory() as scratch, Memory(f"{scratch}/memory") as memory:
@@ -207,7 +203,6 @@ def _check_sqlite() -> Iterator[Diagnosis]:
 
 
 def _check_store(settings: Settings) -> Iterator[Diagnosis]:
-    """Report the store's size, old copies, permissions and lock, and this folder's project."""
     path = settings.db
     if not os.path.exists(path):
         yield Diagnosis("ok", "store", f"{tilde_path(path)} will be made by the first write")
@@ -236,7 +231,6 @@ def _check_store(settings: Settings) -> Iterator[Diagnosis]:
 
 
 def _check_model(settings: Settings) -> Iterator[Diagnosis]:
-    """Try the store's embedding model on one text, and report its status."""
     if os.path.exists(settings.db):
         with open_context(settings, "visit") as context:
             if encoder := indexing.encoder_for(context):
@@ -245,7 +239,6 @@ def _check_model(settings: Settings) -> Iterator[Diagnosis]:
 
 
 def _check_folder(path: str, journal: str) -> Iterator[Diagnosis]:
-    """Report whether the store's folder is writable, has room, and is safe for SQLite."""
     folder = os.path.dirname(abspath(path))
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)

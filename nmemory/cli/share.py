@@ -60,7 +60,6 @@ def run_share(command: Command) -> int:
 
 
 def _share(context: Context, ids: list[str]) -> None:
-    """Write notes to the shared folder, and say what became of each file."""
     results = sharing.share(context, ids)
     for result in results:
         name = result.id
@@ -74,7 +73,6 @@ def _share(context: Context, ids: list[str]) -> None:
 
 
 def _trust(context: Context) -> None:
-    """Trust this branch's shared notes, and say how many there are."""
     sharing.set_trust(context, is_trusted=True)
     top = sharing.require_repository(context).root
     # This makes the index, so that the first hook need not.

@@ -65,7 +65,6 @@ def run_remember(command: Command) -> None:
 
 
 def _read_stdin() -> str:
-    """Return the UTF-8 text on stdin, without a BOM or the last line break."""
     data = sys.stdin.buffer.read(limits.MESSAGE.most)
     try:
         text = data.decode("utf-8-sig")

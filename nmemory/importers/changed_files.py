@@ -8,7 +8,6 @@ from nmemory.context import Context
 from nmemory.gate.writer import writing
 from nmemory.importers.intake import ACTION, ImportReport, import_documents
 from nmemory.importers.markdown import markdown_files
-from nmemory.importers.markdown.genres import genre_of
 from nmemory.importers.reimport import Changes, FileState
 from nmemory.records.errors import NMemoryError
 from nmemory.safety.secrets.masking import mask
@@ -50,7 +49,7 @@ def _follow_new_files(context: Context, grown: list[GrownFolder]) -> list[Locate
     folders = []
     for folder, unknown in grown:
         for name, path in unknown.items():
-            is_wanted = folder.takes in ("all", genre_of(Path(path)))
+            is_wanted = folder.takes in ("all", markdown_files.genre_of(Path(path)))
             is_wanted |= folder.takes == "files" and name.endswith(".md")
             # A name that holds a secret is not stored.
             if is_wanted and name.isprintable() and not mask(name)[1]:

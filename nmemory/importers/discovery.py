@@ -10,8 +10,7 @@ from nmemory.context import Context
 from nmemory.importers import formats
 from nmemory.importers.documents import Document
 from nmemory.importers.intake import ImportReport, import_documents
-from nmemory.importers.markdown import markdown_files
-from nmemory.importers.markdown.genres import genre_of
+from nmemory.importers.markdown.markdown_files import genre_of, read_each
 from nmemory.records.errors import NMemoryError
 from nmemory.system import debug
 from nmemory.workspace.followed_files import RULE_FOLDERS, is_markdown
@@ -42,12 +41,8 @@ class Importable(NamedTuple):
         return self.format.endswith("-transcript")
 
 
-class ImportRow(NamedTuple):
-    """One line of a guided import: something that was found, and the report on importing it."""
-
-    source: Importable
-    # None if it was not read.
-    report: ImportReport | None
+# What can be imported, by the number with which the user picks it.
+Sources = dict[int, Importable]
 
 
 def importable_path(title: str, name: str, path: Path) -> list[Importable]:
@@ -68,7 +63,7 @@ def importable_markdown(title: str, paths: list[Path]) -> list[Importable]:
     """Return one Importable for all these Markdown files, so that they can link to each other."""
 
     def load(context: Context, report: ImportReport) -> None:
-        documents = markdown_files.read_each(paths)
+        documents = read_each(paths)
         for folder, genre in {(path.parent, genre_of(path)) for path in paths}:
             if genre in ("rules", "record"):
                 documents.append(Document(folder, takes=genre))

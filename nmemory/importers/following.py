@@ -1,6 +1,5 @@
 """Keeps the notes of imported Markdown files in step with the files of this checkout.
 
-Whatever offers notes calls `follow` first. A changed file is then imported again, as by `import`.
 While nothing has changed, that costs one query and a `stat` for each file, and loads nothing more.
 """
 

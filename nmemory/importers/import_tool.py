@@ -91,7 +91,6 @@ def _read_folder(context: Context, folder: Path) -> list[Document]:
 
 
 def _places(context: Context, request: ImportRequest) -> list[Path]:
-    """List the paths at which the source may be, the preferred one first."""
     if request.dir is not None and Path(request.dir).is_absolute():
         return [Path(request.dir)]
     home = context.variable(os_calls.HOME_VARIABLE)

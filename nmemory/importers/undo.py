@@ -39,6 +39,7 @@ class Undone:
     # What stays: an id, its headline, and why.
     kept: list[tuple[str, str, str]] = field(default_factory=list)
     erasure_pending: bool = False
+    is_dry_run: bool = False
     # The added capsules that stay.
     _why_kept: dict[int, str] = field(default_factory=dict)
 
@@ -52,7 +53,7 @@ class Undone:
             "removed": self.removed,
             "restored": len(self.restored),
             **optional(turns_removed=self.turns_removed, kept=kept),
-            **optional(erasure=self.erasure_pending and "pending"),
+            **optional(erasure=self.erasure_pending and "pending", dry_run=self.is_dry_run),
         }
 
     def keep_used(self, tx: Transaction, added: Sequence[int]) -> None:

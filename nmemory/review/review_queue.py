@@ -11,7 +11,7 @@ from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from nmemory.capture.hints import dropped
+from nmemory.capture.ingest import dropped
 from nmemory.context import Context
 from nmemory.gate import corrections, verdicts
 from nmemory.gate.items import IngestItem, admit, shell_anchor

@@ -13,10 +13,12 @@ from anyio.to_thread import run_sync
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from pydantic import ValidationError
 
 from nmemory import __version__
-from nmemory.context import Connection, Context
+from nmemory.context import AUTO, Connection, Context
 from nmemory.export.page import NotesRequest, notes_for_view, page
+from nmemory.records.anchors import path_of_file_url
 from nmemory.records.arguments import parse
 from nmemory.records.errors import NMemoryError, quoted
 from nmemory.records.limits import PATIENCE_SECONDS
@@ -27,11 +29,12 @@ from nmemory.server import catalog
 from nmemory.server.catalog import APP_TYPE, APPS_EXTENSION, CAPSULE_URI, VIEW_URI, VIEWS, Catalog
 from nmemory.server.opening import Opening
 from nmemory.server.stdio import Pipes
-from nmemory.server.working_folder import FolderTracker
-from nmemory.system import debug, error_log
+from nmemory.system import debug, error_log, os_calls
+from nmemory.system.slash_paths import realpath
 from nmemory.tools import TOOLS, find, guarded
 from nmemory.upkeep.check import start_check
-from nmemory.workspace.agent_folder import FolderListener
+from nmemory.workspace.agent_folder import FolderListener, choose_folder
+from nmemory.workspace.repositories import top_of
 
 R = TypeVar("R", bound=types.Result)
 T = TypeVar("T")
@@ -45,6 +48,8 @@ _VIEW_DATA = "nmemory/view"
 _ABSENT = ("unknown_capsule", "tombstoned_capsule")
 # The code for a missing resource in the protocol versions that open with a handshake.
 _EARLY_NOT_FOUND = -32002
+_SECONDS_FOR_ROOTS = 2.0
+_ROOTS = "roots"
 
 
 def serve(connection: Connection, opening: Opening, hook: FolderListener, *, brief: bool) -> None:
@@ -172,6 +177,76 @@ class Calls:
 
 def _text(reply: Reply | str) -> list[types.ContentBlock]:
     return [types.TextContent(text=reply if isinstance(reply, str) else to_text(reply))]
+
+
+class FolderTracker:
+    """Under `--project auto`, keeps a connection in the folder that the agent works in.
+
+    A host may start its servers anywhere, often in HOME. In rising order of authority, the folder
+    is the working directory, what the host's variables say, its MCP roots, and what its hook saw.
+    """
+
+    def __init__(self, connection: Connection, hook: FolderListener) -> None:
+        self._connection, self._hook = connection, hook
+        self._at_start = self._without_hook = connection.settings.cwd
+        self._has_asked = False
+        # Calls that come while the host is being asked wait here, and keep their order.
+        self._asking = asyncio.Lock()
+
+    async def roots_changed(self, *_: object) -> None:
+        """Have the next call ask the host for its roots again."""
+        self._has_asked = False
+
+    async def update(self, request: ServerRequestContext[Any]) -> None:
+        """Set the connection's folder to where the agent works. Call it before each tool call."""
+        settings = self._connection.settings
+        if settings.project != AUTO:
+            return
+        async with self._asking:
+            has_handshake = request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS
+            if has_handshake and _has_roots(request) and not self._has_asked:
+                self._has_asked = True
+                with debug.ignoring(MCPError, ValidationError):
+                    ask = types.ListRootsRequest(), types.ListRootsResult, _SECONDS_FOR_ROOTS
+                    self._use(await request.session.send_request(*ask))
+        seen = self._hook.folder()
+        cwd = seen if seen and os.path.isdir(seen) else self._without_hook
+        self._connection.settings = settings._replace(cwd=cwd)
+
+    def question(
+        self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.InputRequiredResult | None:
+        """Return a request for the roots of a host with no handshake, or take in its answer.
+
+        Such a host never says that they have changed, so each call asks. The roots come with a
+        second try of the call. That costs a round trip, so only a server in no project asks.
+        """
+        if request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
+            return None
+        self._without_hook = self._at_start
+        if params.input_responses is not None or params.request_state is not None:
+            answer = (params.input_responses or {}).get(_ROOTS)
+            if isinstance(answer, types.ListRootsResult):
+                self._use(answer)
+            return None
+        settings = self._connection.settings
+        top = self._at_start and top_of(self._at_start)
+        is_lost = not top or top == realpath(os_calls.home(settings.environ) or "/")
+        if settings.project == AUTO and is_lost and _has_roots(request):
+            return types.InputRequiredResult(
+                input_requests={_ROOTS: types.ListRootsRequest()}, request_state=_ROOTS
+            )
+        return None
+
+    def _use(self, answer: types.ListRootsResult) -> None:
+        local = (root.uri for root in answer.roots if root.uri.host in (None, "", "localhost"))
+        paths = [path_of_file_url(uri.path or "") for uri in local]
+        self._without_hook = choose_folder(paths, self._at_start)
+
+
+def _has_roots(request: ServerRequestContext[Any]) -> bool:
+    capabilities = request.session.client_capabilities
+    return bool(capabilities and capabilities.roots is not None)
 
 
 def _server(calls: Calls, offered: Catalog, folder: FolderTracker) -> Server[Any]:

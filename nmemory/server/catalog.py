@@ -1,7 +1,4 @@
-"""Lists the server's instructions, tools, prompts and resources as plain JSON values.
-
-It loads no SDK, so that `opening` can use it.
-"""
+"""Lists the server's instructions, tools, prompts and resources, without loading the SDK."""
 
 import os
 from typing import Any, NamedTuple

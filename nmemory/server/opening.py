@@ -155,7 +155,6 @@ _DISCOVERY = {
 
 
 def _request(line: bytes) -> Json | None:
-    """Parse a line as a well-formed JSON-RPC request, or return None."""
     try:
         message = orjson.loads(line)
     except orjson.JSONDecodeError:
@@ -175,7 +174,6 @@ def _is_stateless_meta(meta: Json) -> bool:
 
 
 def _is_client(client: Any, capabilities: Any) -> bool:
-    """Return whether a client's name, version and capabilities are well formed."""
     match client, capabilities:
         case {"name": str(), "version": str()}, dict():
             return all(isinstance(value, dict) for value in capabilities.values())

@@ -116,7 +116,7 @@ class Pipes:
             message = orjson.loads(line)
             if isinstance(message, list) and message and self._version == _BATCH_VERSION:
                 return await self._admit_batch(message)
-            if _is_message(message):
+            if isinstance(message, dict) and message.keys() & {"method", "result", "error"}:
                 await self._expect_replies([message], None)
                 return [line]
             problem = "Not a JSON-RPC request. Send one object with a method, not a batch."
@@ -212,10 +212,6 @@ async def _read_block(opening: Opening) -> bytes:
     return await run_sync(opening.next_block, abandon_on_cancel=True)
 
 
-def _is_message(value: object) -> bool:
-    return isinstance(value, dict) and bool(value.keys() & {"method", "result", "error"})
-
-
 def _may_be_batched(member: Any) -> bool:
     """Return whether the SDK would take a batch's member, and could answer it by its id."""
     try:
@@ -237,7 +233,6 @@ def _version_opened_by(request: dict[str, Any]) -> str:
 
 
 def _id_of(message: object, field: str = "id") -> _Id:
-    """Return a message's JSON-RPC id, if it has a valid one."""
     value = message.get(field) if isinstance(message, dict) else None
     return value if isinstance(value, int | str) and not isinstance(value, bool) else None
 

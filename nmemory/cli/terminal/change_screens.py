@@ -54,7 +54,6 @@ def draw_relate(result: "RelateResult", context: Context) -> None:
 
 
 def _look_up(context: Context, name: str) -> Text:
-    """Return an id with the first words of its note."""
     with context.store.read() as tx:
         capsule = capsules.get(tx, parse_id("cap", name) or 0)
     return titled(name, capsule.content if capsule else "")

@@ -59,7 +59,6 @@ def _draw_note(note: Details, lookup: Lookup) -> None:
 
 
 def _turns(fields: Reply) -> Text:
-    """Return a line for each turn, with its number, role and headline."""
     lines = [
         literal(f"{row['turn']} {row.get('role', '')}: {headline(row.get('text', _GONE))}")
         for row in fields.get("turns", ())
@@ -68,7 +67,6 @@ def _turns(fields: Reply) -> Text:
 
 
 def _history(fields: Reply) -> Text:
-    """Return a line for each version of a note, after the cursor that leads to earlier ones."""
     lines: list[Text | str] = []
     if earlier := fields.get("history_left_out"):
         lines.append(f"{earlier:,} earlier: add --cursor {fields['next_cursor']}")
@@ -82,7 +80,6 @@ def _history(fields: Reply) -> Text:
 
 
 def _edges(edges: list[Edge], prefix: str) -> Text:
-    """Return a sentence for each edge that is listed, and a count of the rest."""
     lines = [
         literal(f"{prefix}{node_id(edge.from_id)} {edge.kind} {prefix}{node_id(edge.to_id)}")
         for edge in listed_edges(edges)

@@ -7,7 +7,7 @@ from nmemory.browse.bootstrap import BootstrapRequest, bootstrap
 from nmemory.cli.terminal.overview_screens import draw_briefing
 from nmemory.cli.terminal.screen import and_more, display, grid, joined, literal, say, section
 from nmemory.context import Context
-from nmemory.importers.discovery import Importable, ImportRow
+from nmemory.importers.discovery import Importable, Sources
 from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import Undone
 from nmemory.install.known_hosts import all_hosts
@@ -41,9 +41,9 @@ def draw_report(report: ImportReport, name: str, dry_run: bool) -> None:
         say("`nmemory import --undo` takes it back.", "dim")
 
 
-def draw_undone(undone: Undone, dry_run: bool) -> None:
+def draw_undone(undone: Undone) -> None:
     """Draw what an undo removed, restored and kept."""
-    take, remove = ("Would take", "Remove") if dry_run else ("Took", "Removed")
+    take, remove = ("Would take", "Remove") if undone.is_dry_run else ("Took", "Removed")
     when, project = local_time(undone.run.at), undone.run.project
     say(f"{take} back the import of {when}, made in project {project}.", "bold")
     turns = f" and {counted(undone.turns_removed, 'turn')}" if undone.turns_removed else ""
@@ -53,17 +53,20 @@ def draw_undone(undone: Undone, dry_run: bool) -> None:
         display(literal(f"{name} stays, as {why}: {text}"))
 
 
-def draw_sources(rows: dict[int, ImportRow], title: str, context: Context, top: Path) -> None:
+def draw_sources(
+    sources: Sources, reports: dict[int, ImportReport], title: str, context: Context, top: Path
+) -> None:
     """Draw a numbered list of the sources, with what importing each does."""
     cells = []
-    for number, (source, report) in rows.items():
+    for number, source in sources.items():
+        report = reports.get(number)
         counts = _counts(report) if report else "not read yet"
         if report and (elsewhere := report.projects.total() - report.projects[context.project]):
             counts += f"; {elsewhere:,} for other projects"
         lines = joined([literal(counts), _paths(source, top)], "\n")
         cells.append((literal(number, "id"), literal(source.title), lines))
     section(title, grid(cells), f"project {context.project}")
-    if any(row.source.has_turns for row in rows.values()):
+    if any(source.has_turns for source in sources.values()):
         say("Turns are searched only on request. If you sync, they travel too.", "dim")
     if context.outside_folder:
         say("This folder is in no repository, so all such folders share these notes.", "warn")
@@ -95,7 +98,6 @@ def _how_given(file: GivenFile) -> str:
 
 
 def _counts(report: ImportReport) -> str:
-    """Return a line that counts what is new, known, rejected, changed and left out."""
     counts = {"known": report.deduped, "rejected": report.rejected}
     counts |= {_COUNT_LABELS.get(what, what): count for what, count in report.also.items()}
     counts |= {f"{what} left out": count for what, count in report.skipped.items()}
@@ -105,7 +107,6 @@ def _counts(report: ImportReport) -> str:
 
 
 def _paths(source: Importable, top: Path) -> str:
-    """Name a source's first few files, or for transcripts count them and name their folder."""
     if source.has_turns:
         folder = os.path.commonpath([path.parent for path in source.paths])
         return f"{counted(len(source.paths), 'transcript')} in {tilde_path(folder)}"

@@ -45,7 +45,6 @@ def draw_recall(recall: Recall) -> None:
 
 
 def _origin(result: Result) -> Text:
-    """Return the line under a result that gives its source, anchor, date, project and support."""
     evidence, support = result.evidence, result.hit.support
     day = local_day(evidence.valid_from)
     # An anchor from the shell already gives the date.
@@ -81,7 +80,6 @@ def _checks(evidence: Evidence) -> list[Text]:
 
 
 def _near_miss(miss: Result, needed: float) -> tuple[Text, Group]:
-    """Return a near miss's id and text, with its support and the words that it has and lacks."""
     labels = (why.text if why.kind == "form" else why.label for why in miss.hit.reasons)
     has, lacks = _word_list(list(dict.fromkeys(labels))), _word_list(miss.hit.missing_terms)
     support = miss.hit.support

@@ -118,7 +118,6 @@ class _ItemReview:
         return "archived" if key == "a" else "confirmed"
 
     def _correct(self, item: ReviewItem) -> str | None:
-        """Open the note in the editor, and store the edited text in its place."""
         number, content = item.capsule.id, item.capsule.content
         text = _edit_text(self._context, self._drafts.get(number, content), item.note.id)
         if text is None or text.splitlines() == content.rstrip().splitlines():
@@ -131,7 +130,6 @@ class _ItemReview:
         return "corrected"
 
     def _forget(self, item: ReviewItem) -> str | None:
-        """Ask once more, and then forget the note."""
         name = item.note.id
         say(f"Forget {name} for good, here and wherever this store syncs? [y/N]", "bad")
         if os_calls.read_key(sys.stdin.fileno()) != "y":
@@ -143,7 +141,6 @@ class _ItemReview:
 
 
 def _draw_item(item: ReviewItem, now: int) -> None:
-    """Draw why an item is in the queue, its note beside those that it affects, and what changed."""
     reasons = ", ".join(_REASONS[reason] for reason in item.reasons).capitalize()
     subject = _panel(item.note, now)
     others = [_panel(note, now, f"once approved, {kind}") for kind, note in item.effects]

@@ -111,7 +111,6 @@ def _field_label(line: str) -> re.Match[str] | None:
 
 
 def _field(name: str) -> str | None:
-    """Return the field of a record that a heading or label names, or None."""
     text, whole = folded_line(name[:80]), (r"^[\W\d]*+", r"(?: ?\([^()]*+\))?\W*+$")
     return next((key for key, names in _FIELDS.items() if any_of(names, *whole).match(text)), None)
 

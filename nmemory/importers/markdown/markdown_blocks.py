@@ -1,7 +1,4 @@
-"""Splits Markdown into the blocks that become notes, each under the headings above it.
-
-A block is a section, a paragraph where there are no headings, or one item of a bullet list.
-"""
+"""Splits Markdown into blocks for notes: sections, bullets, or without headings, paragraphs."""
 
 import re
 from collections import Counter

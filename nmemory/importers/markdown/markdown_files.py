@@ -1,16 +1,16 @@
-"""Reads Markdown files into notes: one for each section, paragraph, bullet or decision record."""
+"""Reads Markdown files into notes, in the way that fits each file's genre."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, combinations, product
 from pathlib import Path
+from typing import Literal
 
 from nmemory.importers import user_files
 from nmemory.importers.documents import Document, ImportedLink, ImportedNote, clean_tags, with_title
-from nmemory.importers.markdown import genres, markdown_blocks
+from nmemory.importers.markdown import markdown_blocks
 from nmemory.importers.markdown.decision_records import take_records
-from nmemory.importers.markdown.genres import Genre
 from nmemory.importers.markdown.markdown_blocks import Part, lines_place, names_of, text_of
 from nmemory.records import limits
 from nmemory.records.definitions import Kind
@@ -18,10 +18,14 @@ from nmemory.records.errors import NMemoryError
 from nmemory.safety.private_blocks import blank_private
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import scan
-from nmemory.store.imported_files import Layout
+from nmemory.store.imported_files import Layout, When
 from nmemory.store.transaction import text_hash
+from nmemory.system.slash_paths import slashed
 from nmemory.text.front_matter import FrontMatter
 from nmemory.workspace.followed_files import markdown_under, signature
+from nmemory.workspace.repositories import top_of
+
+Genre = Literal["rules", "guide", "record", "template", "notes"]
 
 _OWN_EXPORT = re.compile(r"(?m)^# nMEMORY export\s+> ADVISORY_NOT_AUTHORITY")
 # A text is looked for among the forgotten with this many parts around it, and by its beginnings.
@@ -32,6 +36,25 @@ _MENTION = re.compile(r"\[\[([^\[\]|#\n]{1,200}+)|\]\((?:\./)?([^()/\n]{1,200}?)
 _POINTER = re.compile(r"[\s*_+-]*+(?:\[\[|\[[^\n]{0,200}?\]\((?:\./)?[^()/\n]{1,200}?\.md[)#])")
 # A `feedback` memory is a standing correction by the user.
 _MEMORY_KINDS: dict[str, Kind] = {"feedback": "constraint", "reference": "doc"}
+# An agent's rules for the folder that the file, or the hidden folder around it, lies in.
+_FOLDER_RULES = re.compile(
+    r"/(?:(?:\.claude\d?/|\.codex/|\.gemini/)?(?:claude|agents?|gemini|qwen|warp)(?:\.\w+)?\.md"
+    r"|\.(?:cursor|windsurf|cline|roo)rules|(?:\.github/)?copilot-instructions\.md"
+    r"|\.junie/guidelines\.md)$"
+)
+# One of several files of rules, each on a subject of its own.
+_SUBJECT_RULES = re.compile(
+    r"/(?:\.\w+/(?:rules[\w-]*|steering|instructions)/.+|\.clinerules/.+"
+    r"|[^/]+\.(?:mdc|instructions\.md))$"
+)
+_BY_NAME: dict[Genre, str] = {
+    "template": r"/(?:[^/]*[-_. ])?templates?(?:\.\w+|/[^/]+)$",
+    "guide": r"/(?:contributing|conventions|(?:code|coding)?[-_]?style[-_]?(?:guide)?"
+    r"|(?:coding[-_])?(?:standards|guidelines))(?:[-_.][\w-]+)?\.\w+$",
+    "record": r"/(?:adrs?|(?:architecture[-_])?decisions|decision[-_]records)/"
+    r"(?!readme\.|index\.)[^/]+$|/adr[-_]?\d[^/]*$",
+}
+_EVERYTHING = {"*", "**", "**/*", "**/**", "*.*", "**/*.*"}
 
 
 def read(path: Path) -> list[Document]:
@@ -51,14 +74,14 @@ def read_file(path: Path) -> Document:
     text = _read_public_text(document)
     # The parser's memory grows with the lines, however short they are.
     limits.MARKDOWN_LINES.check(str(path), text.count("\n"))
-    header, genre = FrontMatter(text), genres.genre_of(path)
+    header, genre = FrontMatter(text), genre_of(path)
     lines = header.lines
     if genre in ("record", "notes"):
         lines = take_records(document, header, is_filed_as_one=genre == "record")
     parts = list(markdown_blocks.parse_parts(lines))
     document.notes += _notes(path, header, genre, lines, parts)
     valid_from = document.read_date(header.date, "front matter")
-    tags, globs = clean_tags(*header.tags), genres.applies_to(path, header)
+    tags, globs = clean_tags(*header.tags), applies_to(path, header)
     for note in document.notes:
         note.valid_from, note.tags, note.applies_to = valid_from, tags, globs
         note.local_only = header.private
@@ -67,7 +90,7 @@ def read_file(path: Path) -> Document:
         # The front matter's lines are blank, and so are private ones.
         first = next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
         is_masked = bool(document.skipped["private blocks"] or mask(text)[1])
-        when = genres.when_given(path, header)
+        when = when_given(path, header)
         document.layout = Layout(when, globs, first, headings, is_masked, bool(scan(text)), genre)
     return document
 
@@ -82,7 +105,7 @@ def _notes(
     top = [part for part in parts if part.level == 1]
     # The title of a CLAUDE.md only names the project.
     has_sections = len(top) == 1 and sum(part.level == 2 for part in parts) > 1
-    unsaid = top if has_sections and genres.is_for_whole_folder(path) else []
+    unsaid = top if has_sections and is_for_whole_folder(path) else []
     for own, above in markdown_blocks.split(parts, at_every_heading=genre in ("rules", "guide")):
         heading = own[:1] if own[0].level and own[1:] else []
         body = [own[0]._replace(start=own[0].end), *own[1:]] if heading else own
@@ -196,3 +219,66 @@ def _is_index_entry(note: ImportedNote) -> bool:
     text = note.content.removeprefix(f"{note.context}:")
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
     return bool(lines) and all(map(_POINTER.match, lines))
+
+
+def genre_of(path: Path) -> Genre:
+    """Tell what a Markdown file is for, by its path."""
+    if _rules_folder(path) or path.name == "SKILL.md":
+        return "rules"
+    name = _spelled(path)
+    return next((genre for genre, regex in _BY_NAME.items() if re.search(regex, name)), "notes")
+
+
+def is_for_whole_folder(path: Path) -> bool:
+    """Return whether a file has a folder's general rules, as CLAUDE.md does."""
+    return bool(_rules_folder(path)) and not _SUBJECT_RULES.search(_spelled(path))
+
+
+def when_given(path: Path, header: FrontMatter) -> When:
+    """Return when a rules file is meant to reach an agent, as its front matter or place says."""
+    mode = (header.text("inclusion", "trigger") or "").lower()
+    if mode == "manual" or path.name == "SKILL.md":
+        return "by_hand"
+    # Cursor leaves such a rule to the agent if it has a description, and else to the user.
+    if header.text("alwaysapply") and not (header.is_set("alwaysapply") or header.globs):
+        return "on_request" if header.text("description") else "by_hand"
+    return "on_request" if mode in ("auto", "model_decision") else "always"
+
+
+def applies_to(path: Path, header: FrontMatter) -> tuple[str, ...]:
+    """Return the globs that a rules file governs, from the repository's top; none if all files."""
+    folder = _rules_folder(path)
+    if folder is None:
+        return ()
+    is_always = (header.text("inclusion", "trigger") or "").lower() in ("always", "always_on")
+    globs = [] if is_always or header.is_set("alwaysapply") else header.globs
+    if _EVERYTHING.intersection(globs) and not any(glob.startswith("!") for glob in globs):
+        globs = []
+    top = top_of(str(folder))
+    if top is None or (nested := folder.resolve().relative_to(top).as_posix()) == ".":
+        return tuple(globs)
+    literal = re.sub(r"[*?\[]", r"\\\g<0>", nested)
+    return tuple(_inside(literal, glob) for glob in globs) or (f"{literal}/**",)
+
+
+def _rules_folder(path: Path) -> Path | None:
+    """Return the folder that a rules file governs, or None if it is no rules file."""
+    name = _spelled(path)
+    found = _SUBJECT_RULES.search(name) or _FOLDER_RULES.search(name)
+    folder = found and (path.parent.resolve() / path.name).parents[found[0].count("/") - 1]
+    # Below the top, `docs/agents.md` is a page about agents.
+    is_page = found and re.fullmatch(r"/\w[\w.]+md", found[0]) and not path.name[:4].isupper()
+    return None if is_page and top_of(str(folder)) not in (None, slashed(str(folder))) else folder
+
+
+def _inside(folder: str, glob: str) -> str:
+    sign, own = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    if own.startswith(f"{folder}/"):
+        return glob
+    depth = "" if "/" in own.rstrip("/") else "**/"
+    return f"{sign}{folder}/{depth}{own.lstrip('/')}"
+
+
+def _spelled(path: Path) -> str:
+    """Resolve a path's folder but not its name: CLAUDE.md is often a link to another name."""
+    return (path.parent.resolve() / path.name).as_posix().lower()

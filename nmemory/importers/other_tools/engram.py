@@ -133,7 +133,6 @@ def _contents(path: Path) -> dict[str, Any]:
 
 
 def _records(files: _Files, name: str, model: type[Record], export: ForeignExport) -> list[Record]:
-    """Return the valid records in each file's list of this name."""
     records = []
     for prefix, contents in files.items():
         values = contents.get(name) or []

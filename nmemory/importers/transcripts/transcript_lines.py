@@ -58,7 +58,6 @@ def messages_in(line: Line) -> list[Line]:
 
 
 def _text_of(content: object) -> str:
-    """Return the text of a message's content, which is a string or a list of parts."""
     if isinstance(content, str):
         return content
     parts = (part for part in _objects(content) if not part.get("thought"))
